@@ -1,0 +1,303 @@
+//! The transaction: validate, back up, journal, write, read back, restart, record.
+//!
+//! The caller holds the lock. The entry in the audit log is the point of no return: before it, any
+//! failure puts the files back and runs the services as they were last launched.
+
+use std::collections::BTreeSet;
+
+use super::plan::{Observer, Options, Outcome, Plan, Restart};
+use super::{Comparison, guard, record, redactor_for, touched};
+use crate::error::{Error, Kind, Result};
+use crate::fs::{PRIVATE, TreePath};
+use crate::git::Exposure;
+use crate::notes::listed;
+use crate::service::{self, Affected, Report, Runner, Verdict};
+use crate::store::{AuditEntry, Journal, JournalFile, Operation, Slot, Status};
+use crate::workspace::Workspace;
+
+pub fn execute(
+    workspace: &Workspace,
+    plan: &Plan,
+    options: &Options,
+    observer: &mut dyn Observer,
+) -> Result<Outcome> {
+    let (before, after) = (&plan.before, &plan.after);
+    let redactor = redactor_for(workspace, before, after)?;
+    guard::check(workspace, plan, options, &redactor)?;
+    let required = options.restart == Restart::Required;
+    let affected = service::affected(
+        workspace,
+        before,
+        after,
+        required || plan.operation == Operation::Restore,
+    )?;
+    let Comparison { mut changes, diff } = Comparison::new(before, after, &redactor);
+    for change in &mut changes {
+        change.restart_required = affected.iter().any(|service| service.feels(&change.touched));
+    }
+    observer.planned(&diff);
+
+    let mut outcome = Outcome::new(Status::Applied, options, changes, diff);
+    if required {
+        outcome.restarts = service::outsiders(workspace, before, after)?;
+        if affected.is_empty() && outcome.restarts.is_empty() {
+            workspace.notes.note("no running service is affected, so none was restarted");
+        }
+    }
+    let skipped = options.restart == Restart::Skip;
+    if outcome.changes.is_empty() && (affected.is_empty() || skipped) {
+        return settle_unchanged(workspace, plan, outcome);
+    }
+    if options.dry_run || skipped {
+        let verdict = if skipped { Verdict::NotRestarted } else { Verdict::Planned };
+        outcome
+            .restarts
+            .extend(affected.iter().map(|s| Report::new(s.name(), verdict, Some(s.pid))));
+    }
+    if options.dry_run {
+        return Ok(Outcome { status: Status::Planned, ..outcome });
+    }
+    let restarting = if skipped { &[] } else { &affected[..] };
+    let runner = Runner::new(workspace, &redactor);
+    Transaction {
+        workspace,
+        plan,
+        options,
+        observer,
+        runner,
+        restarting,
+        disturbed: Vec::new(),
+        outcome,
+    }
+    .run()
+}
+
+/// With nothing to write, the stage may still shrink, and an undo still counts as done.
+fn settle_unchanged(workspace: &Workspace, plan: &Plan, outcome: Outcome) -> Result<Outcome> {
+    let status = Status::Unchanged;
+    if !outcome.dry_run {
+        plan.stage.as_ref().map(|edits| workspace.store.write_stage(edits)).transpose()?;
+        if !plan.undoes.is_empty() {
+            let undoes = plan.undoes.clone();
+            workspace.store.audit(&AuditEntry {
+                status,
+                undoes,
+                ..workspace.entry(plan.operation)?
+            })?;
+        }
+    }
+    Ok(Outcome { status, ..outcome })
+}
+
+struct Transaction<'a> {
+    workspace: &'a Workspace,
+    plan: &'a Plan,
+    options: &'a Options,
+    observer: &'a mut dyn Observer,
+    runner: Runner<'a>,
+    restarting: &'a [Affected],
+    /// Those of them that have been stopped or started.
+    disturbed: Vec<&'a Affected>,
+    outcome: Outcome,
+}
+
+impl Transaction<'_> {
+    fn run(mut self) -> Result<Outcome> {
+        let store = &self.workspace.store;
+        // Asked before the files change, since a service may watch them.
+        let was_healthy: Vec<_> = self.restarting.iter().map(Affected::is_healthy).collect();
+        let launched = service::launched_variables(self.workspace)?;
+        let journal = self.prepare()?;
+        let mut go_on = || -> Result<bool> {
+            self.write(&journal)?;
+            if !self.restart(&was_healthy) {
+                return Ok(false);
+            }
+            let (before, after) =
+                record::record(self.workspace, self.plan, &journal.entry.id, &launched)?;
+            let (status, snapshot) = (self.outcome.status, Some(before.clone()));
+            store.audit(&AuditEntry { status, snapshot, ..journal.entry.clone() })?;
+            (self.outcome.snapshot, self.outcome.snapshot_after) = (Some(before), Some(after));
+            Ok(true)
+        };
+        match go_on() {
+            Ok(true) => self.complete(&journal),
+            Ok(false) => self.roll_back(&journal)?,
+            Err(error) => {
+                self.roll_back(&journal)?;
+                return Err(Error {
+                    message: format!("{error}; the change was rolled back"),
+                    ..error
+                });
+            }
+        }
+        Ok(self.outcome)
+    }
+
+    /// Backs up both sides and writes the journal. The user's files are still untouched.
+    fn prepare(&mut self) -> Result<Journal> {
+        let Self { workspace, plan: Plan { before, after, .. }, .. } = *self;
+        let store = &workspace.store;
+        let paths = before.differing_files(after);
+        let refuse = |error: Error| match error.kind {
+            Kind::Io => Error::new(
+                Kind::Io,
+                format!("no backup could be made, so nothing was changed: {error}"),
+            )
+            .hint("free some space, or point XDG_STATE_HOME at a folder that you can write"),
+            _ => error,
+        };
+        let mut files = Vec::new();
+        for path in &paths {
+            let back_up = |content| store.back_up(path, content).map_err(refuse);
+            let old = before.content(path).map(back_up).transpose()?;
+            let new = after.content(path).map(back_up).transpose()?;
+            let mode =
+                before.files.get(path).or(after.files.get(path)).map_or(PRIVATE, |file| file.mode);
+            let ids = [&old, &new].map(|backup| backup.as_ref().map(|backup| backup.id.clone()));
+            self.outcome.backups.extend(old);
+            let [before, after] = ids;
+            files.push(JournalFile { path: path.clone(), before, after, mode });
+        }
+        store.remember_secrets(&workspace.secrets(&[before, after])).map_err(refuse)?;
+        store.manage(&paths)?;
+        self.ignore_new_files(&paths)?;
+
+        let mut entry = AuditEntry {
+            changes: touched(&self.outcome.changes),
+            services: self.restarting.iter().map(|service| service.name().to_owned()).collect(),
+            undoes: self.plan.undoes.clone(),
+            ..workspace.entry(self.plan.operation)?
+        };
+        let given = workspace.caller.correlation_id.as_ref().or(self.plan.correlation_id.as_ref());
+        entry.correlation_id = given.unwrap_or(&entry.id).clone();
+        self.outcome.correlation_id = Some(entry.correlation_id.clone());
+        store.begin(entry, files, &self.slots())
+    }
+
+    fn ignore_new_files(&self, paths: &BTreeSet<TreePath>) -> Result<()> {
+        let repo = self.workspace.repo();
+        for path in paths.iter().filter(|path| self.plan.before.content(path).is_none()) {
+            if repo.exposure(path)? == Exposure::Unignored {
+                repo.exclude(path)?;
+                self.workspace
+                    .notes
+                    .note(format!("{path} is new, and now ignored through .git/info/exclude"));
+            }
+        }
+        Ok(())
+    }
+
+    fn slots(&self) -> Vec<Slot> {
+        let Plan { before, after, stage, .. } = self.plan;
+        let changed = [
+            (Slot::Stage, stage.is_some()),
+            (Slot::Overrides, before.overrides != after.overrides),
+            (Slot::Environment, before.environment != after.environment),
+        ];
+        changed.into_iter().filter_map(|(slot, changed)| changed.then_some(slot)).collect()
+    }
+
+    fn write(&self, journal: &Journal) -> Result<()> {
+        let (store, Plan { before, after, stage, .. }) = (&self.workspace.store, self.plan);
+        for JournalFile { path, mode, .. } in &journal.files {
+            let (found, wanted) = (store.read_file(path)?, after.content(path));
+            // Through a symlink, an earlier write of this change may have done it already.
+            if found.as_ref() == wanted {
+                continue;
+            }
+            if found.as_ref() != before.content(path) {
+                let message = format!("{path} was changed by something else just now");
+                return Err(Error::new(Kind::Conflict, message).hint("run the command again"));
+            }
+            store.write_file(path, wanted, *mode)?;
+            if store.read_file(path)?.as_ref() != wanted {
+                return Err(Error::new(
+                    Kind::Conflict,
+                    format!("{path} does not read back as it was written"),
+                ));
+            }
+        }
+        self.slots().into_iter().try_for_each(|slot| match slot {
+            Slot::Stage => store.write_stage(stage.as_deref().unwrap_or_default()),
+            Slot::Overrides => store.write_overrides(&after.overrides),
+            Slot::Environment => store.write_environment(after.environment.as_deref()),
+        })
+    }
+
+    /// Says whether the change can stay.
+    fn restart(&mut self, was_healthy: &[bool]) -> bool {
+        for (service, was_healthy) in self.restarting.iter().zip(was_healthy) {
+            let report = self.runner.relaunch(&service.new, self.observer);
+            // A check that makes no sense, or a stop that is refused, leaves it running untouched.
+            self.disturbed.extend(report.pid_old.or(report.pid_new).map(|_| service));
+            let failed = report.status == Verdict::Failed;
+            self.outcome.restarts.push(report);
+            if failed && (*was_healthy || self.runner.interrupted) {
+                return false;
+            }
+            if failed {
+                let name = service.name();
+                self.workspace.notes.note(format!(
+                    "{name} was failing before this change too, so the change stays"
+                ));
+            }
+        }
+        let missed = |report: &Report| match report.status {
+            Verdict::NotRestarted => self.options.restart == Restart::Required,
+            status => status == Verdict::Failed,
+        };
+        if self.outcome.restarts.iter().any(missed) {
+            self.outcome.status = Status::AppliedNotRestarted;
+        }
+        true
+    }
+
+    /// The change is made. What fails from here on is mentioned, and does not take it back.
+    fn complete(&mut self, journal: &Journal) {
+        let Workspace { store, notes, .. } = self.workspace;
+        let mention = |result: Result<()>| result.unwrap_or_else(|error| notes.note(error.message));
+        mention(store.finish(journal));
+        mention(store.expire_change_records());
+        if self.plan.operation != Operation::Undo && !self.outcome.changes.is_empty() {
+            notes.hint("take it back with `git env undo`");
+        }
+        for JournalFile { path, .. } in journal.files.iter().filter(|_| self.options.git_add) {
+            mention(store.repo.exposure(path).and_then(|exposure| {
+                if exposure != Exposure::Tracked {
+                    notes.note(format!("git does not track {path}, so it was not added"));
+                    return Ok(());
+                }
+                store.repo.add(path).map(|()| self.outcome.git_staged.push(path.clone()))
+            }));
+        }
+    }
+
+    fn roll_back(&mut self, journal: &Journal) -> Result<()> {
+        let store = &self.workspace.store;
+        self.observer.step("rolling back");
+        let files = store.roll_back(journal);
+        for service in &self.disturbed {
+            let mut report = self.runner.relaunch(&service.old, self.observer);
+            if report.status == Verdict::Ready {
+                report.status = Verdict::Restored;
+            }
+            self.outcome.restarts.push(Report { in_rollback: true, ..report });
+        }
+        // The journal stays, so the next command tries again.
+        files.map_err(|error| {
+            let files = listed(journal.files.iter().map(|file| &file.path));
+            let message = format!("the change failed, and {files} could not be put back: {error}");
+            Error::new(error.kind, message).hint(store.backups_hint())
+        })?;
+        self.outcome.status = Status::RolledBack;
+        let entry =
+            AuditEntry { status: Status::RolledBack, undoes: Vec::new(), ..journal.entry.clone() };
+        // What made the change fail may make these fail too, and it is the better thing to report.
+        _ = record::record_values(self.workspace, self.plan, &entry.id);
+        if let Err(error) = store.audit(&entry) {
+            self.workspace.notes.note(error.message);
+        }
+        store.finish(journal)
+    }
+}

@@ -1,0 +1,91 @@
+//! What is checked before anything is written: that it can be, and that no secret lands where git
+//! could commit it.
+
+use super::compare::differing_entries;
+use super::plan::{Options, Plan};
+use crate::error::{Error, Kind, Result, shell_word};
+use crate::format::Document;
+use crate::fs::{self, Found, TreePath};
+use crate::git::Exposure;
+use crate::secret::Redactor;
+use crate::store::{Operation, State};
+use crate::value::Content;
+use crate::workspace::Workspace;
+
+pub fn check(
+    workspace: &Workspace,
+    plan: &Plan,
+    options: &Options,
+    redactor: &Redactor,
+) -> Result<()> {
+    for path in plan.before.differing_files(&plan.after) {
+        let place = path.under(&workspace.repo().root);
+        if plan.before.content(&path).is_none()
+            && let Found::Other(what) = fs::read_config(&place)?
+        {
+            return Err(Error::new(
+                Kind::Refused,
+                format!("{path} is {what}, not a file; nothing was changed"),
+            )
+            .hint("name another file with -f"));
+        }
+        fs::check_writable(&place, path.as_str())?;
+        if !options.allow_tracked {
+            check_secrets(workspace, plan, &path, redactor)?;
+        }
+    }
+    Ok(())
+}
+
+/// Why a secret in `path` could be committed, or `None` if it could not. A file that does not
+/// exist yet will be ignored when it is made.
+pub fn exposure(
+    workspace: &Workspace,
+    state: &State,
+    path: &TreePath,
+) -> Result<Option<&'static str>> {
+    Ok(match workspace.repo().exposure(path)? {
+        Exposure::Ignored => None,
+        Exposure::Unignored if state.content(path).is_none() => None,
+        Exposure::Tracked => Some("tracks"),
+        Exposure::Unignored | Exposure::Included => Some("does not ignore"),
+    })
+}
+
+fn check_secrets(
+    workspace: &Workspace,
+    plan: &Plan,
+    path: &TreePath,
+    redactor: &Redactor,
+) -> Result<()> {
+    let Ok(new) = plan.after.document(path) else { return Ok(()) };
+    let new_secret = |old: &Document| {
+        let entries = differing_entries(old, &new).into_iter().filter_map(|(_, [_, entry])| entry);
+        let mut written = entries.filter(|entry| !entry.template.is_only_reference());
+        written
+            .find(|entry| redactor.is_secret(&entry.key, &new.written(entry)))
+            .map(|e| e.key.clone())
+    };
+    let empty = new.with_text("")?;
+    let Some(mut key) = new_secret(plan.before.document(path).as_ref().unwrap_or(&empty)) else {
+        return Ok(());
+    };
+    let Some(how) = exposure(workspace, &plan.before, path)? else { return Ok(()) };
+    if !matches!(plan.operation, Operation::Set | Operation::Apply) {
+        // Going back puts a secret where it was before. That is only wrong if git has begun to
+        // track the file, and does not have that secret already.
+        if workspace.repo().exposure(path)? != Exposure::Tracked {
+            return Ok(());
+        }
+        let committed = workspace.repo().objects()?.read(&format!("HEAD:{path}"))?;
+        let committed =
+            committed.and_then(|blob| Document::parse(path, &Content::new(blob.bytes)).ok());
+        let Some(uncommitted) = new_secret(&committed.unwrap_or(empty)) else { return Ok(()) };
+        key = uncommitted;
+    }
+    let message = format!("{key} is a secret, and git {how} {path}; nothing was changed");
+    Err(Error::new(Kind::Refused, message).hint(format!(
+        "put it in an ignored file, or have git ignore {}; `--allow tracked` writes it anyway",
+        shell_word(path)
+    )))
+}

@@ -1,0 +1,31 @@
+//! Everything that changes config. Each operation works out a `Plan`, the state before and the
+//! state after, and one executor carries any plan out or rolls it back.
+
+mod compare;
+mod diff;
+mod execute;
+mod guard;
+mod merge;
+mod plan;
+mod purge;
+mod record;
+mod restore;
+mod set;
+mod snapshots;
+mod stage;
+mod switch;
+mod target;
+mod temporary;
+mod undo;
+
+pub use compare::{Change, Comparison, compare, redactor_for, touched};
+pub use diff::{Diff, LineKind};
+pub use plan::{Observer, Options, Outcome, Restart};
+pub use purge::{Purged, purge};
+pub use restore::{restore_backup, restore_snapshot};
+pub use set::{Request, set};
+pub use snapshots::{Removed, SnapshotInfo, create_snapshot, delete_snapshots, prune_snapshots};
+pub use stage::{Dropped, apply, reset, staged_state};
+pub use switch::use_environment;
+pub use temporary::{reset_temporary, set_temporary};
+pub use undo::undo;

@@ -1,0 +1,102 @@
+//! What an operation hands to the executor, and what comes back.
+
+use serde::Serialize;
+
+use super::{Change, Diff};
+use crate::error::Result;
+use crate::fs::{Lock, TreePath};
+use crate::service::Report;
+use crate::store::{Backup, Edit, Operation, State, Status};
+use crate::workspace::{Progress, Workspace};
+
+pub struct Plan {
+    pub operation: Operation,
+    pub before: State,
+    pub after: State,
+    /// What stays staged, if the stage changes.
+    pub stage: Option<Vec<Edit>>,
+    /// The audit entries that this takes back.
+    pub undoes: Vec<String>,
+    /// For a caller who gave none: that of the staged edits.
+    pub correlation_id: Option<String>,
+}
+
+impl Plan {
+    pub fn new(operation: Operation, before: State, after: State) -> Self {
+        Self { operation, before, after, stage: None, undoes: Vec::new(), correlation_id: None }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Restart {
+    /// Restart the affected services that git env runs.
+    #[default]
+    Affected,
+    /// The user wants the new values live: also stale services, and say so if that cannot be done.
+    Required,
+    Skip,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Options {
+    pub dry_run: bool,
+    pub restart: Restart,
+    pub git_add: bool,
+    /// Lifts the refusal to write a secret where git could commit it.
+    pub allow_tracked: bool,
+}
+
+impl Options {
+    /// A dry run writes nothing, so it neither needs the lock nor waits for it.
+    pub(super) fn lock(
+        &self,
+        workspace: &Workspace,
+        progress: &mut dyn Progress,
+    ) -> Result<Option<Lock>> {
+        (!self.dry_run).then(|| workspace.lock(progress)).transpose()
+    }
+}
+
+/// Follows a change as it happens.
+pub trait Observer: Progress {
+    /// The change is valid, and is about to be made. Restarts can take a while after this.
+    fn planned(&mut self, diff: &Diff);
+}
+
+#[derive(Debug, Serialize)]
+pub struct Outcome {
+    pub status: Status,
+    pub dry_run: bool,
+    pub changes: Vec<Change>,
+    pub diff: Diff,
+    /// In order. After a failure, the restarts of the rollback follow.
+    pub restarts: Vec<Report>,
+    /// The snapshot of the state before the change.
+    pub snapshot: Option<String>,
+    pub snapshot_after: Option<String>,
+    /// The versions that were overwritten or removed.
+    pub backups: Vec<Backup>,
+    pub git_staged: Vec<TreePath>,
+    pub correlation_id: Option<String>,
+    /// The id of the snapshot or backup that was restored.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub restored: Option<String>,
+}
+
+impl Outcome {
+    pub(super) fn new(status: Status, options: &Options, changes: Vec<Change>, diff: Diff) -> Self {
+        Self {
+            status,
+            dry_run: options.dry_run,
+            changes,
+            diff,
+            restarts: Vec::new(),
+            snapshot: None,
+            snapshot_after: None,
+            backups: Vec::new(),
+            git_staged: Vec::new(),
+            correlation_id: None,
+            restored: None,
+        }
+    }
+}

@@ -1,0 +1,257 @@
+//! `backup purge`: removes a leaked secret's old values from backups, snapshots and records.
+//!
+//! Where an old value stood, the stored file gets what that key holds in the same file today, or
+//! loses the key. So restoring it later brings back neither the leak nor a placeholder.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::Serialize;
+
+use crate::error::{Error, Kind, Result};
+use crate::format::{Document, Setting, decode};
+use crate::fs::TreePath;
+use crate::notes::{counted, listed};
+use crate::secret::{Strength, strength, url_encoded};
+use crate::store::{
+    Action, Archive, AuditEntry, Backup, ChangeRecord, Operation, Overrides, State, Touched, Update,
+};
+use crate::value::{Content, Value};
+use crate::workspace::{Progress, Workspace};
+
+/// How many of each held an old value.
+#[derive(Debug, Default, Serialize)]
+pub struct Purged {
+    pub variable: String,
+    pub values: usize,
+    pub backups: usize,
+    pub snapshots: usize,
+    pub records: usize,
+    pub dry_run: bool,
+}
+
+pub fn purge(
+    workspace: &Workspace,
+    key: &str,
+    dry_run: bool,
+    progress: &mut dyn Progress,
+) -> Result<Purged> {
+    let store = &workspace.store;
+    let _lock = (!dry_run).then(|| workspace.lock(progress)).transpose()?;
+    let now = workspace.survey(&[])?;
+    let (backups, record_ids) =
+        ([store.backups()?, store.other_backups()?].concat(), store.change_ids()?);
+    let scrubber = Scrubber::new(workspace, key, &now, &backups, &record_ids)?;
+    let mut purged = Purged {
+        variable: key.to_owned(),
+        values: scrubber.old.len(),
+        dry_run,
+        ..Purged::default()
+    };
+
+    purged.snapshots = store.update_snapshots(|shelf| {
+        let mut update = Update::default();
+        for manifest in shelf.manifests.clone() {
+            let Some(mut archive) = unless_lost(shelf.load(&manifest))? else { continue };
+            if scrubber.archive(&mut archive)? {
+                update.put.push((manifest, archive));
+            }
+        }
+        let count = update.put.len();
+        Ok((if dry_run { Update::default() } else { update }, count))
+    })?;
+    for id in &record_ids {
+        let Some(mut record) = unless_lost(store.change_record(id))?.flatten() else { continue };
+        if scrubber.state(&mut record.before)? | scrubber.state(&mut record.after)? {
+            purged.records += 1;
+            (!dry_run).then(|| store.write_change_record(id, &record)).transpose()?;
+        }
+    }
+    for backup in &backups {
+        if let Some(content) = scrubber.file(&backup.file, &backup.read()?)? {
+            purged.backups += 1;
+            (!dry_run).then(|| backup.rewrite(&content)).transpose()?;
+        }
+    }
+
+    if !dry_run && purged.values > 0 {
+        let changes =
+            vec![Touched { file: None, variable: Some(key.to_owned()), action: Action::Purged }];
+        store.audit(&AuditEntry { changes, ..workspace.entry(Operation::BackupPurge)? })?;
+        workspace.notes.hint(
+            "`git gc --prune=now` drops the replaced, encrypted snapshots from git's objects",
+        );
+    }
+    Ok(purged)
+}
+
+/// What cannot be opened cannot be purged, and must not hold up the rest.
+fn unless_lost<T>(result: Result<T>) -> Result<Option<T>> {
+    result.map(Some).or_else(|error| if error.is_loss() { Ok(None) } else { Err(error) })
+}
+
+struct Scrubber<'a> {
+    key: &'a str,
+    old: BTreeSet<Value>,
+    /// What also counts as an old value where it turns up under another key, or in a comment.
+    traces: BTreeSet<Value>,
+    today: BTreeMap<TreePath, Document>,
+}
+
+impl<'a> Scrubber<'a> {
+    /// Reads everything that is stored, to learn which values `key` has had.
+    fn new(
+        workspace: &Workspace,
+        key: &'a str,
+        now: &State,
+        backups: &[Backup],
+        record_ids: &[String],
+    ) -> Result<Self> {
+        let (mut had, mut names, mut lost) = (BTreeSet::new(), BTreeSet::new(), 0);
+        let mut note = |state: &State| {
+            names.extend(
+                state.documents().flat_map(|document| document.entries).map(|entry| entry.key),
+            );
+            had.extend(values_of(key, state));
+        };
+        let mut shelf = workspace.store.shelf()?;
+        for manifest in shelf.manifests.clone() {
+            unless_lost(shelf.load(&manifest))?
+                .map_or_else(|| lost += 1, |archive| note(&archive.state));
+        }
+        for id in record_ids {
+            match unless_lost(workspace.store.change_record(id))?.flatten() {
+                Some(ChangeRecord { before, after }) => [before, after].iter().for_each(&mut note),
+                None => lost += 1,
+            }
+        }
+        for backup in backups {
+            let mut state = State::default();
+            state.put(&backup.file, backup.read()?);
+            note(&state);
+        }
+        note(now);
+        if had.is_empty() && !names.contains(key) {
+            let shown = workspace.redactor(&workspace.secrets(&[now]))?.name(&Value::new(key));
+            let error = Error::new(
+                Kind::UnknownKey,
+                format!("no backup, snapshot or record holds {shown}"),
+            );
+            return Err(error.suggest(key, names.iter().map(String::as_str)));
+        }
+        if lost > 0 {
+            workspace.notes.note(format!(
+                "{} could not be opened, and so not purged",
+                counted(lost, "encrypted item")
+            ));
+        }
+
+        let live = values_of(key, now);
+        let old = &had - &live;
+        if old.is_empty() {
+            workspace
+                .notes
+                .hint(format!("the value that {key} has now is never purged; set a new one first"));
+        }
+        let parts = old.iter().flat_map(|value| workspace.classifier.secrets_in(key, value));
+        let is_trace = |part: &Value| {
+            strength(part.expose().as_bytes()) == Strength::Distinct
+                && live.iter().all(|live| !live.expose().contains(part.expose()))
+        };
+        let traces = parts.filter(is_trace).flat_map(|part| [url_encoded(&part), part]).collect();
+        let scrubber = Self {
+            key,
+            old,
+            traces,
+            today: now.documents().map(|d| (d.path.clone(), d)).collect(),
+        };
+        let holds_trace = |document: &&Document| scrubber.has_trace(&document.text);
+        let remaining: Vec<_> =
+            scrubber.today.values().filter(holds_trace).map(|d| &d.path).collect();
+        if !remaining.is_empty() {
+            workspace.notes.note(format!(
+                "an old value of {key} is still in {}; remove it and purge again",
+                listed(remaining)
+            ));
+        }
+        Ok(scrubber)
+    }
+
+    fn has_trace(&self, text: &Value) -> bool {
+        self.traces.iter().any(|trace| text.expose().contains(trace.expose()))
+    }
+
+    fn is_tainted(&self, key: &str, value: &Value) -> bool {
+        key == self.key && self.old.contains(value) || self.has_trace(value)
+    }
+
+    fn archive(&self, archive: &mut Archive) -> Result<bool> {
+        let services = archive
+            .services
+            .values_mut()
+            .filter_map(|variables| self.variables(variables).then_some(()));
+        Ok((services.count() > 0) | self.state(&mut archive.state)?)
+    }
+
+    /// Says whether anything was removed.
+    fn state(&self, state: &mut State) -> Result<bool> {
+        let mut changed = self.variables(&mut state.overrides);
+        for (path, file) in &mut state.files {
+            if let Some(content) = self.file(path, &file.content)? {
+                (file.content, changed) = (content, true);
+            }
+        }
+        Ok(changed)
+    }
+
+    fn variables(&self, variables: &mut Overrides) -> bool {
+        let count = variables.len();
+        variables
+            .retain(|key, value| value.as_ref().is_none_or(|value| !self.is_tainted(key, value)));
+        variables.len() < count
+    }
+
+    /// `None` if it holds no old value.
+    fn file(&self, path: &TreePath, content: &Content) -> Result<Option<Content>> {
+        let mut scrubbed = content.clone();
+        if let Ok(original) = Document::parse(path, content) {
+            let tainted = original
+                .entries
+                .iter()
+                .filter(|entry| self.is_tainted(&entry.key, &original.written(entry)));
+            let mut document = original.clone();
+            for key in tainted.map(|entry| entry.key.as_str()).collect::<BTreeSet<_>>() {
+                let clean = |from: &Document| {
+                    from.get(key)
+                        .filter(|entry| !self.is_tainted(key, &from.written(entry)))
+                        .and(from.spelling(key))
+                };
+                let spelling = clean(&original).or_else(|| clean(self.today.get(path)?));
+                // An earlier duplicate can only be reached by removing them all.
+                if original.entries.iter().filter(|entry| entry.key == key).count() > 1 {
+                    document = document.edited(key, &Setting::Unset)?;
+                }
+                document =
+                    document.edited(key, &spelling.map_or(Setting::Unset, Setting::Spelled))?;
+            }
+            scrubbed = document.content()?;
+        }
+        // What is left is in comments, or in a file that cannot be read by key.
+        if let Some((text, encoding)) = decode(scrubbed.expose()) {
+            let text =
+                self.traces.iter().fold(text, |text, trace| text.replace(trace.expose(), "purged"));
+            scrubbed = encoding.encode(&text).map_or(scrubbed, Content::new);
+        }
+        Ok((scrubbed != *content).then_some(scrubbed))
+    }
+}
+
+fn values_of(key: &str, state: &State) -> BTreeSet<Value> {
+    let mut values: BTreeSet<_> = state.overrides.get(key).into_iter().flatten().cloned().collect();
+    for document in state.documents() {
+        let entries =
+            document.entries.iter().filter(|e| e.key == key && !e.template.is_only_reference());
+        values.extend(entries.map(|entry| document.written(entry)));
+    }
+    values.retain(|value| !value.expose().is_empty());
+    values
+}

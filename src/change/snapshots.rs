@@ -1,0 +1,191 @@
+//! Making, deleting and expiring snapshots.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::time::Duration;
+
+use jiff::Timestamp;
+use serde::Serialize;
+
+use crate::error::{Error, Kind, Result};
+use crate::fs::TreePath;
+use crate::secret::find_tokens;
+use crate::service::launched_variables;
+use crate::store::{
+    Archive, AuditEntry, Manifest, Operation, Overrides, Shelf, SnapshotKind, State, Update,
+};
+use crate::workspace::{Progress, Workspace};
+
+#[derive(Debug, Serialize)]
+pub struct SnapshotInfo {
+    pub id: String,
+    pub name: Option<String>,
+    pub timestamp: Timestamp,
+    pub kind: SnapshotKind,
+    pub operation: Operation,
+    pub files: Vec<TreePath>,
+    pub this_worktree: bool,
+}
+
+impl SnapshotInfo {
+    pub fn new(workspace: &Workspace, manifest: &Manifest) -> Self {
+        let Manifest { id, name, timestamp, kind, operation, files, worktree, .. } =
+            manifest.clone();
+        let this_worktree = worktree == workspace.store.worktree_id();
+        Self { id, name, timestamp, kind, operation, files, this_worktree }
+    }
+}
+
+#[derive(Debug, Serialize)]
+pub struct Removed {
+    pub removed: Vec<String>,
+    pub dry_run: bool,
+}
+
+/// Which automatic snapshots go.
+pub(super) struct Retention {
+    ttl: Duration,
+    /// So many of each work tree's newest stay, however old.
+    newest: usize,
+}
+
+impl Retention {
+    pub(super) fn usual(workspace: &Workspace) -> Self {
+        Self { ttl: workspace.config.snapshot_ttl.unwrap_or(Duration::from_hours(24)), newest: 20 }
+    }
+
+    /// `manifests` are oldest first.
+    pub(super) fn expired(&self, manifests: &[&Manifest], now: Timestamp) -> BTreeSet<String> {
+        let (mut counts, mut files_seen) = (HashMap::new(), HashSet::new());
+        let is_expired = |manifest: &&&Manifest| {
+            let count = counts.entry(manifest.worktree.clone()).or_insert(0);
+            *count += 1;
+            let files = manifest.files.iter().map(|file| (manifest.worktree.clone(), file.clone()));
+            let last_copies = files.filter(|file| files_seen.insert(file.clone())).count();
+            let age = Duration::try_from(now.duration_since(manifest.timestamp));
+            let is_old = age.is_ok_and(|age| age >= self.ttl);
+            is_old
+                && *count > self.newest
+                && last_copies == 0
+                && manifest.kind != SnapshotKind::Manual
+        };
+        manifests.iter().rev().filter(is_expired).map(|manifest| manifest.id.clone()).collect()
+    }
+}
+
+pub(super) fn archive(
+    shelf: &mut Shelf,
+    state: &State,
+    services: BTreeMap<String, Overrides>,
+) -> Result<Archive> {
+    let mut committed = BTreeMap::new();
+    for path in state.files.keys() {
+        committed.extend(committed_version(shelf, path)?.map(|id| (path.clone(), id)));
+    }
+    Ok(Archive {
+        state: state.clone(),
+        committed,
+        skipped: state.unreadable.keys().cloned().collect(),
+        services,
+    })
+}
+
+pub(super) fn committed_version(shelf: &mut Shelf, path: &TreePath) -> Result<Option<String>> {
+    Ok(shelf.objects.find(&format!("HEAD:{path}"))?.map(|blob| blob.id))
+}
+
+pub fn create_snapshot(
+    workspace: &Workspace,
+    name: Option<&str>,
+    progress: &mut dyn Progress,
+) -> Result<SnapshotInfo> {
+    let is_plain = |name: &str| {
+        (1..=200).contains(&name.len())
+            && !name.contains(char::is_control)
+            && find_tokens(name.as_bytes()).is_empty()
+    };
+    if !name.is_none_or(is_plain) {
+        return Err(Error::new(
+            Kind::Usage,
+            "a snapshot's name is one line of up to 200 bytes, and no secret",
+        ));
+    }
+    let _lock = workspace.lock(progress)?;
+    let state = workspace.survey(&[])?;
+    for error in state.unreadable.values() {
+        workspace.notes.note(format!("left out of the snapshot: {error}"));
+    }
+    if state.files.is_empty() {
+        workspace.notes.note("there is no config file here, so the snapshot is empty");
+    }
+    // A snapshot is lost with the clone or the identity. These copies are not.
+    for (path, file) in &state.files {
+        workspace.store.back_up(path, &file.content)?;
+        workspace.store.trim_backups(path)?;
+    }
+    workspace.store.remember_secrets(&workspace.secrets(&[&state]))?;
+    let manifest = workspace.store.update_snapshots(|shelf| {
+        if name.is_some() && shelf.own().any(|older| older.name.as_deref() == name) {
+            workspace
+                .notes
+                .note("an older snapshot has this name too; the name now means the new one");
+        }
+        let (mut update, archive) =
+            (Update::default(), archive(shelf, &state, launched_variables(workspace)?)?);
+        let manifest =
+            shelf.describe(&archive, SnapshotKind::Manual, Operation::SnapshotCreate, &update)?;
+        let manifest = Manifest { name: name.map(Into::into), ..manifest };
+        update.put.push((manifest.clone(), archive));
+        Ok((update, manifest))
+    })?;
+    let snapshot = Some(manifest.id.clone());
+    workspace
+        .store
+        .audit(&AuditEntry { snapshot, ..workspace.entry(Operation::SnapshotCreate)? })?;
+    Ok(SnapshotInfo::new(workspace, &manifest))
+}
+
+pub fn delete_snapshots(
+    workspace: &Workspace,
+    wanted: &[String],
+    dry_run: bool,
+) -> Result<Removed> {
+    remove(workspace, Operation::SnapshotDelete, dry_run, |shelf| {
+        wanted.iter().map(|wanted| Ok(shelf.find(wanted)?.id)).collect()
+    })
+}
+
+/// Removes what has expired, by the usual limits or by the ones given.
+pub fn prune_snapshots(
+    workspace: &Workspace,
+    ttl: Option<Duration>,
+    newest: Option<usize>,
+    dry_run: bool,
+) -> Result<Removed> {
+    let usual = Retention::usual(workspace);
+    let retention =
+        Retention { ttl: ttl.unwrap_or(usual.ttl), newest: newest.unwrap_or(usual.newest) };
+    remove(workspace, Operation::SnapshotPrune, dry_run, |shelf| {
+        Ok(retention.expired(&shelf.manifests.iter().collect::<Vec<_>>(), Timestamp::now()))
+    })
+}
+
+fn remove(
+    workspace: &Workspace,
+    operation: Operation,
+    dry_run: bool,
+    choose: impl Fn(&Shelf) -> Result<BTreeSet<String>>,
+) -> Result<Removed> {
+    let removed = if dry_run {
+        choose(&workspace.store.shelf()?)?
+    } else {
+        workspace.store.update_snapshots(|shelf| {
+            let remove = choose(shelf)?;
+            Ok((Update { remove: remove.clone(), ..Update::default() }, remove))
+        })?
+    };
+    if !dry_run && !removed.is_empty() {
+        let snapshot = removed.first().filter(|_| removed.len() == 1).cloned();
+        workspace.store.audit(&AuditEntry { snapshot, ..workspace.entry(operation)? })?;
+    }
+    Ok(Removed { removed: removed.into_iter().collect(), dry_run })
+}

@@ -1,0 +1,87 @@
+//! `use`: switches this work tree's environment.
+
+use std::collections::BTreeSet;
+
+use super::Change;
+use super::execute::execute;
+use super::plan::{Observer, Options, Outcome, Plan};
+use crate::error::{Result, near_miss};
+use crate::layers::{Resolved, Scope};
+use crate::notes::listed;
+use crate::service;
+use crate::store::{Operation, State, Status};
+use crate::workspace::{Workspace, check_environment};
+
+pub fn use_environment(
+    workspace: &Workspace,
+    name: &str,
+    options: &Options,
+    observer: &mut dyn Observer,
+) -> Result<Outcome> {
+    check_environment(name)?;
+    let _lock = options.lock(workspace, observer)?;
+    let scope_of = |environment: String| Scope { folder: workspace.folder.clone(), environment };
+    let target = scope_of(name.to_owned());
+    let before = workspace.survey(&target.files(&workspace.config))?;
+    let is_default = workspace.environment(None, &State::default()) == name;
+    let after = State { environment: (!is_default).then(|| name.to_owned()), ..before.clone() };
+    let new = workspace.resolve(&target, &after)?;
+    // One can always switch away from an environment whose files are broken.
+    let old = workspace.resolve(&scope_of(workspace.environment(None, &before)), &before).ok();
+
+    let own_files = target.own_files(&workspace.config);
+    let environments: BTreeSet<_> =
+        before.files.keys().filter_map(|path| path.name().strip_prefix(".env.")).collect();
+    let has_files =
+        own_files.iter().any(|file| before.content(file).is_some()) || environments.contains(name);
+    if !has_files && !is_default {
+        workspace.notes.note(format!("{name} has no files of its own yet"));
+        if let Some(near) = near_miss(name, environments) {
+            workspace.notes.hint(format!("did you mean {near}?"));
+        }
+    }
+    let is_own = |definition: &crate::layers::Definition| {
+        definition.source.file().is_some_and(|f| own_files.contains(f))
+    };
+    let hidden = new
+        .winners()
+        .filter(|winner| !is_own(winner) && new.by_name[&winner.name].iter().any(is_own));
+    let hidden: Vec<_> =
+        hidden.map(|winner| format!("{} ({})", winner.name, winner.source)).collect();
+    if !hidden.is_empty() {
+        workspace.notes.note(format!("a higher layer hides {name}'s value of {}", listed(hidden)));
+    }
+    if workspace.caller.environment.as_deref().is_some_and(|named| named != name) {
+        workspace.notes.note("GIT_ENV or -e names another environment, and outranks this choice");
+    }
+
+    let plan = Plan::new(Operation::Use, before, after);
+    let mut outcome = execute(workspace, &plan, options, observer)?;
+    if let Some(old) = old.filter(|_| outcome.status != Status::Unchanged) {
+        let restarts = outcome.changes.iter().any(|change| change.restart_required);
+        let effects = effects(workspace, &plan.before, [&old, &new])?.into_iter();
+        outcome
+            .changes
+            .extend(effects.map(|change| Change { restart_required: restarts, ..change }));
+    }
+    Ok(outcome)
+}
+
+/// The variables that come out differently, each with the file that supplies it.
+fn effects(
+    workspace: &Workspace,
+    state: &State,
+    [old, new]: [&Resolved; 2],
+) -> Result<Vec<Change>> {
+    let redactor = workspace.redactor(&service::secrets(workspace, &[state]))?;
+    let names: BTreeSet<_> = old.by_name.keys().chain(new.by_name.keys()).collect();
+    let change = |name: &String| {
+        let sides = [old.get(name), new.get(name)];
+        let [was, is] = sides.map(|side| side.and_then(|definition| definition.value.as_ref()));
+        let shown = sides.map(|side| side?.shown(&redactor));
+        (was != is).then(|| {
+            Change::of(sides[1].or(sides[0]).and_then(|d| d.source.file()), Some(name), shown)
+        })
+    };
+    Ok(names.into_iter().filter_map(change).collect())
+}

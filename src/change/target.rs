@@ -1,0 +1,81 @@
+//! Which file a key is written to.
+
+use super::guard::exposure;
+use crate::error::{Error, Kind, Result};
+use crate::fs::TreePath;
+use crate::layers::{Resolved, Scope};
+use crate::store::State;
+use crate::workspace::Workspace;
+
+/// The layers as they would be with the stage applied.
+pub struct Targets<'a> {
+    workspace: &'a Workspace,
+    state: &'a State,
+    scope: Scope,
+    layers: Vec<TreePath>,
+    pub resolved: Resolved,
+}
+
+impl<'a> Targets<'a> {
+    pub fn new(workspace: &'a Workspace, state: &'a State) -> Result<Self> {
+        let scope = workspace.scope(state);
+        let (layers, resolved) =
+            (scope.files(&workspace.config), workspace.resolve(&scope, state)?);
+        Ok(Self { workspace, state, scope, layers, resolved })
+    }
+
+    /// The layers that define `key`, highest first.
+    pub fn holders(&self, key: &str) -> Vec<TreePath> {
+        let definitions = self.resolved.by_name.get(key).into_iter().flatten().rev();
+        let mut files: Vec<_> = definitions.filter_map(|d| d.source.file().cloned()).collect();
+        files.dedup();
+        files
+    }
+
+    /// Whether `file` belongs to the environment that the user named. With none named, any does.
+    pub fn suits_environment(&self, file: &TreePath) -> bool {
+        let own = self.scope.own_files(&self.workspace.config);
+        !self.workspace.caller.named_environment || own.is_empty() || own.contains(file)
+    }
+
+    /// The file that supplies the key now; else the nearest that exists; else a new one.
+    pub fn choose(&self, key: &str) -> Result<TreePath> {
+        let suitable = || self.layers.iter().filter(|layer| self.suits_environment(layer));
+        let exists = |layer: &&TreePath| self.state.content(layer).is_some();
+        let holder = self.holders(key).into_iter().find(|file| self.suits_environment(file));
+
+        // A new file goes beside the nearest there is, or else to the root or the service's folder.
+        let is_service =
+            |folder: &TreePath| self.workspace.config.services.values().any(|s| s.dir == *folder);
+        let nearest = self.layers.iter().rfind(exists).map(TreePath::folder);
+        let home = nearest
+            .or_else(|| self.scope.folder.descent().into_iter().rfind(is_service))
+            .unwrap_or_default();
+        let beside = || suitable().filter(|layer| layer.folder() == home);
+        let existing = match self.workspace.caller.named_environment {
+            true => beside().find(exists),
+            false if self.workspace.config.layers.is_some() => suitable().rfind(exists),
+            false => suitable()
+                .filter(|layer| matches!(layer.name(), ".env" | ".env.local"))
+                .rfind(exists),
+        };
+        let chosen = existing.or_else(|| beside().next()).or_else(|| suitable().next());
+        holder.or(chosen.cloned()).ok_or_else(|| {
+            Error::new(Kind::Usage, "no layer can take this key").hint("name a file with -f")
+        })
+    }
+
+    /// Where a secret goes instead, if git could commit `file`: the `.local` file above it.
+    pub fn shelter(&self, key: &str, file: TreePath, files_now: &State) -> Result<TreePath> {
+        let Some(how) = exposure(self.workspace, files_now, &file)? else { return Ok(file) };
+        let local = file.folder().join(format!("{}.local", file.name()));
+        // With nowhere else to go, the write itself is refused.
+        let Some(local) = local.filter(|local| self.layers.contains(local)) else {
+            return Ok(file);
+        };
+        self.workspace
+            .notes
+            .note(format!("{key} is a secret and git {how} {file}, so it goes to {local}"));
+        Ok(local)
+    }
+}

@@ -1,0 +1,66 @@
+//! Temporary overrides: values for this work tree that touch no file. They are never staged.
+
+use super::execute::execute;
+use super::plan::{Observer, Options, Outcome, Plan};
+use super::set::check_settings;
+use crate::error::{Error, Kind, Result};
+use crate::format::Setting;
+use crate::store::{Operation, State};
+use crate::workspace::Workspace;
+
+/// Unsetting a key drops its override, or if it has none, hides it.
+pub fn set_temporary(
+    workspace: &Workspace,
+    settings: &[(String, Setting)],
+    options: &Options,
+    observer: &mut dyn Observer,
+) -> Result<Outcome> {
+    check_settings(settings)?;
+    let _lock = options.lock(workspace, observer)?;
+    let before = workspace.survey(&[])?;
+    let resolved = workspace.resolve(&workspace.scope(&before), &before)?;
+    let (mut after, mut operation) = (before.clone(), Operation::Unset);
+    for (key, setting) in settings {
+        if let Some(template) = setting.template() {
+            let now = |name: &str| {
+                resolved
+                    .get(name)
+                    .map_or(workspace.inherited.get(name).cloned(), |d| d.value.clone())
+            };
+            after.overrides.insert(key.clone(), Some(template.expand(&mut |name| Ok(now(name)))?));
+            operation = Operation::Set;
+        } else if before.overrides.get(key).is_some_and(Option::is_some) {
+            after.overrides.remove(key);
+        } else if resolved.get(key).is_some() || workspace.inherited.contains_key(key) {
+            after.overrides.insert(key.clone(), None);
+        } else {
+            return Err(unknown(workspace, &before, key, "is not set")?
+                .suggest(key, resolved.by_name.keys().map(String::as_str)));
+        }
+    }
+    execute(workspace, &Plan::new(operation, before, after), options, observer)
+}
+
+/// Drops the overrides of `keys`, or with none, all of them.
+pub fn reset_temporary(
+    workspace: &Workspace,
+    keys: &[String],
+    options: &Options,
+    observer: &mut dyn Observer,
+) -> Result<Outcome> {
+    let _lock = options.lock(workspace, observer)?;
+    let before = workspace.survey(&[])?;
+    if let Some(key) = keys.iter().find(|key| !before.overrides.contains_key(*key)) {
+        let error = unknown(workspace, &before, key, "has no temporary override")?;
+        return Err(error.suggest(key, before.overrides.keys().map(String::as_str)));
+    }
+    let mut after = before.clone();
+    after.overrides.retain(|key, _| !keys.is_empty() && !keys.contains(key));
+    execute(workspace, &Plan::new(Operation::Reset, before, after), options, observer)
+}
+
+fn unknown(workspace: &Workspace, state: &State, key: &str, what: &str) -> Result<Error> {
+    let shown =
+        workspace.redactor(&workspace.secrets(&[state]))?.name(&crate::value::Value::new(key));
+    Ok(Error::new(Kind::UnknownKey, format!("{shown} {what}")))
+}

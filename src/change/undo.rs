@@ -1,0 +1,127 @@
+//! `undo`: takes back applied changes, newest first, and keeps what was edited by hand since.
+
+use std::collections::BTreeSet;
+
+use super::execute::execute;
+use super::merge::take_back;
+use super::plan::{Observer, Options, Outcome, Plan};
+use crate::error::{Error, Kind, Result};
+use crate::format::is_dotenv;
+use crate::fs::TreePath;
+use crate::notes::listed;
+use crate::store::{AuditEntry, ChangeRecord, Operation, State, Status};
+use crate::workspace::Workspace;
+
+/// Takes back the last change, or with a correlation id, all that carry it.
+pub fn undo(
+    workspace: &Workspace,
+    options: &Options,
+    observer: &mut dyn Observer,
+) -> Result<Outcome> {
+    let _lock = options.lock(workspace, observer)?;
+    let entries = standing_changes(workspace)?;
+    let paths: Vec<_> =
+        entries.iter().flat_map(|entry| &entry.changes).filter_map(|t| t.file.clone()).collect();
+    let before = workspace.survey(&paths)?;
+    let mut after = before.clone();
+    for entry in &entries {
+        let record = workspace.store.change_record(&entry.id)?.ok_or_else(|| {
+            Error::new(Kind::Refused, format!("the record of change {} has expired", entry.id))
+                .hint("`git env snapshot list` and `git env backup list` may still have the files")
+        })?;
+        reverse(workspace, &record, &mut after)?;
+    }
+    let undoes = entries.into_iter().map(|entry| entry.id).collect();
+    execute(
+        workspace,
+        &Plan { undoes, ..Plan::new(Operation::Undo, before, after) },
+        options,
+        observer,
+    )
+}
+
+fn standing_changes(workspace: &Workspace) -> Result<Vec<AuditEntry>> {
+    let worktree = workspace.store.worktree_id();
+    let mut entries = workspace.store.audit_entries(worktree)?;
+    let took_place =
+        |entry: &&AuditEntry| !matches!(entry.status, Status::RolledBack | Status::Recovered);
+    let undone: BTreeSet<_> =
+        entries.iter().filter(took_place).flat_map(|entry| entry.undoes.clone()).collect();
+    entries.retain(|entry| {
+        matches!(entry.status, Status::Applied | Status::AppliedNotRestarted)
+            && entry.worktree == worktree
+            && entry.operation != Operation::Undo
+            && !entry.changes.is_empty()
+            && !undone.contains(&entry.id)
+    });
+    let nothing = Error::new(Kind::Refused, "there is no change to undo");
+    let Some(wanted) = &workspace.caller.correlation_id else {
+        entries.truncate(1);
+        let hint = "for a hand edit, try `git env snapshot restore`";
+        return if entries.is_empty() { Err(nothing.hint(hint)) } else { Ok(entries) };
+    };
+    let (chosen, others): (Vec<_>, Vec<_>) =
+        entries.into_iter().partition(|e| e.correlation_id == *wanted);
+    if chosen.is_empty() {
+        let nothing = Error { message: format!("{nothing} with that correlation id"), ..nothing };
+        return Err(
+            nothing.suggest(wanted, others.iter().map(|entry| entry.correlation_id.as_str()))
+        );
+    }
+    Ok(chosen)
+}
+
+fn reverse(workspace: &Workspace, record: &ChangeRecord, state: &mut State) -> Result<()> {
+    let ChangeRecord { before, after } = record;
+    for path in before.differing_files(after) {
+        reverse_file(workspace, record, &path, state)?;
+    }
+    for key in before.overrides.keys().chain(after.overrides.keys()) {
+        if state.overrides.get(key) == after.overrides.get(key) {
+            match before.overrides.get(key) {
+                Some(value) => state.overrides.insert(key.clone(), value.clone()),
+                None => state.overrides.remove(key),
+            };
+        }
+    }
+    if state.environment == after.environment {
+        state.environment.clone_from(&before.environment);
+    }
+    Ok(())
+}
+
+fn reverse_file(
+    workspace: &Workspace,
+    record: &ChangeRecord,
+    path: &TreePath,
+    state: &mut State,
+) -> Result<()> {
+    if let Some(error) = state.unreadable.get(path) {
+        return Err(error.clone());
+    }
+    if state.content(path) == record.after.content(path) {
+        state.take_from(&record.before, path);
+        return Ok(());
+    }
+    if state.content(path).is_none() {
+        return Err(Error::new(
+            Kind::Conflict,
+            format!("{path} has been deleted since the change; nothing was undone"),
+        )
+        .hint("bring it back with `git env snapshot restore`"));
+    }
+    let (Ok(before), Ok(after)) = (record.before.document(path), record.after.document(path))
+    else {
+        let why = if is_dotenv(path) { "did not parse then" } else { "is not a dotenv file" };
+        workspace.notes.note(format!("{path} was edited since and {why}, so it is left as it is"));
+        return Ok(());
+    };
+    let (reversed, kept) = take_back(&before, &after, &state.document(path)?)?;
+    if !kept.is_empty() {
+        workspace
+            .notes
+            .note(format!("changed again since, and left as it is in {path}: {}", listed(kept)));
+    }
+    state.put(path, reversed.content()?);
+    Ok(())
+}

@@ -1,0 +1,30 @@
+//! `git env get`
+
+use crate::cli::flags::{FileFlag, ServiceFlag};
+use crate::cli::render::Render;
+use crate::cli::ui::{Exit, Ui};
+use crate::error::Result;
+use crate::query::{self, Variable};
+use crate::workspace::Workspace;
+
+/// Print one variable's value; a secret takes --reveal
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  curl \"$(git env get API_URL)/health\"")]
+pub struct Args {
+    key: String,
+    #[command(flatten)]
+    file: FileFlag,
+    #[command(flatten)]
+    service: ServiceFlag,
+}
+
+pub fn run(ui: &mut Ui, workspace: &mut Workspace, args: Args) -> Result<Exit> {
+    args.service.aim(workspace)?;
+    ui.report(&query::get(workspace, &args.key, args.file.path(workspace)?.as_ref())?)
+}
+
+impl Render for Variable {
+    fn render(&self, ui: &mut Ui) {
+        self.value.iter().for_each(|value| ui.value(value));
+    }
+}

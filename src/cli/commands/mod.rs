@@ -1,0 +1,75 @@
+//! A file per command: its arguments, one call, and how the result reads.
+
+mod apply;
+mod backup;
+mod diff;
+mod explain;
+mod get;
+mod hook;
+mod list;
+mod log;
+mod reset;
+mod restore;
+mod scan;
+mod service;
+mod set;
+mod snapshot;
+mod status;
+mod switch;
+mod undo;
+mod unset;
+
+use super::ui::{Exit, Ui};
+use crate::error::Result;
+use crate::workspace::Workspace;
+
+#[derive(Default, clap::Subcommand)]
+pub enum Command {
+    /// Show what is staged, what was edited by hand, and what runs (the default)
+    #[default]
+    Status,
+    List(list::Args),
+    Get(get::Args),
+    Explain(explain::Args),
+    Diff(diff::Args),
+    Log(log::Args),
+    Set(set::Args),
+    Unset(unset::Args),
+    Apply(apply::Args),
+    Reset(reset::Args),
+    Undo(undo::Args),
+    Use(switch::Args),
+    #[command(subcommand)]
+    Snapshot(snapshot::Command),
+    #[command(subcommand)]
+    Backup(backup::Command),
+    #[command(subcommand)]
+    Service(service::Command),
+    Scan(scan::Args),
+    #[command(subcommand)]
+    Hook(hook::Command),
+}
+
+impl Command {
+    pub fn run(self, ui: &mut Ui, workspace: &mut Workspace) -> Result<Exit> {
+        match self {
+            Self::Status => status::run(ui, workspace),
+            Self::List(args) => list::run(ui, workspace, args),
+            Self::Get(args) => get::run(ui, workspace, args),
+            Self::Explain(args) => explain::run(ui, workspace, args),
+            Self::Diff(args) => diff::run(ui, workspace, args),
+            Self::Log(args) => log::run(ui, workspace, args),
+            Self::Set(args) => set::run(ui, workspace, args),
+            Self::Unset(args) => unset::run(ui, workspace, args),
+            Self::Apply(args) => apply::run(ui, workspace, args),
+            Self::Reset(args) => reset::run(ui, workspace, args),
+            Self::Undo(args) => undo::run(ui, workspace, args),
+            Self::Use(args) => switch::run(ui, workspace, args),
+            Self::Snapshot(command) => snapshot::run(ui, workspace, command),
+            Self::Backup(command) => backup::run(ui, workspace, command),
+            Self::Service(command) => service::run(ui, workspace, command),
+            Self::Scan(args) => scan::run(ui, workspace, args),
+            Self::Hook(command) => hook::run(ui, workspace, command),
+        }
+    }
+}

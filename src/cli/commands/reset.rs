@@ -1,0 +1,43 @@
+//! `git env reset`
+
+use crate::change::{self, Dropped};
+use crate::cli::flags::ChangeFlags;
+use crate::cli::render::Render;
+use crate::cli::ui::{Exit, Ui};
+use crate::error::Result;
+use crate::notes::{counted, listed};
+use crate::workspace::Workspace;
+
+/// Drop staged changes, or temporary overrides
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  git env reset --temporary LOG_LEVEL")]
+pub struct Args {
+    /// Only these keys
+    #[arg(value_name = "KEY")]
+    keys: Vec<String>,
+    /// Drop temporary overrides instead, and restart the services that this affects
+    #[arg(long)]
+    temporary: bool,
+    #[command(flatten)]
+    change: ChangeFlags,
+}
+
+pub fn run(ui: &mut Ui, workspace: &Workspace, args: Args) -> Result<Exit> {
+    if args.temporary {
+        let outcome = change::reset_temporary(workspace, &args.keys, &args.change.options(), ui)?;
+        return ui.report(&outcome);
+    }
+    let dropped = change::reset(workspace, &args.keys, args.change.dry_run, ui)?;
+    ui.report(&dropped)
+}
+
+impl Render for Dropped {
+    fn render(&self, ui: &mut Ui) {
+        let verb = if self.dry_run { "would drop" } else { "dropped" };
+        let keys = listed(self.dropped.iter().map(|edit| &edit.variable));
+        match self.dropped.len() {
+            0 => ui.say("nothing is staged"),
+            count => ui.say(format!("{verb} {}: {keys}", counted(count, "staged change"))),
+        }
+    }
+}

@@ -1,0 +1,56 @@
+//! `git env status`
+
+use crate::cli::render::{self, Render};
+use crate::cli::ui::{BOLD, Exit, GREEN, PLAIN, RED, Ui, YELLOW};
+use crate::error::Result;
+use crate::notes::listed;
+use crate::query::{self, Status};
+use crate::workspace::Workspace;
+
+pub fn run(ui: &mut Ui, workspace: &Workspace) -> Result<Exit> {
+    ui.report(&query::status(workspace)?)
+}
+
+impl Render for Status {
+    fn render(&self, ui: &mut Ui) {
+        let files = if self.files.is_empty() { "no files yet".into() } else { listed(&self.files) };
+        ui.line(PLAIN, format!("Environment {}: {files}", self.environment));
+        let since = self.snapshot.as_deref().unwrap_or_default();
+        for (title, style, changes) in [
+            (
+                "Staged (`git env apply` writes it, `git env reset` drops it):".into(),
+                GREEN,
+                &self.staged,
+            ),
+            (
+                format!("Edited by hand since {since} (`git env snapshot create` keeps it):"),
+                RED,
+                &self.hand_edits,
+            ),
+            ("Temporary (`git env reset --temporary` drops it):".into(), YELLOW, &self.temporary),
+        ] {
+            if !changes.is_empty() {
+                ui.line(PLAIN, "");
+                ui.line(BOLD, title);
+                render::changes(ui, style, changes);
+            }
+        }
+        if self.staged.is_empty() && self.hand_edits.is_empty() && self.problems.is_empty() {
+            let kept = self
+                .snapshot
+                .as_ref()
+                .map_or("no snapshot yet".into(), |id| format!("files as in {id}"));
+            ui.line(PLAIN, format!("Nothing staged; {kept}"));
+        }
+        if !self.services.is_empty() {
+            ui.line(PLAIN, "");
+            ui.line(BOLD, "Services:");
+            render::services(ui, "  ", &self.services);
+        }
+        self.problems.iter().for_each(|problem| ui.error(problem));
+    }
+
+    fn exit(&self) -> Exit {
+        if self.problems.is_empty() { Exit::Done } else { Exit::Trouble }
+    }
+}

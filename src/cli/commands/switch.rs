@@ -1,0 +1,22 @@
+//! `git env use`
+
+use crate::change;
+use crate::cli::flags::ChangeFlags;
+use crate::cli::ui::{Exit, Ui};
+use crate::error::Result;
+use crate::workspace::Workspace;
+
+/// Switch this work tree to another environment
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  git env use staging")]
+pub struct Args {
+    #[arg(value_name = "ENV")]
+    name: String,
+    #[command(flatten)]
+    change: ChangeFlags,
+}
+
+pub fn run(ui: &mut Ui, workspace: &Workspace, args: Args) -> Result<Exit> {
+    let outcome = change::use_environment(workspace, &args.name, &args.change.options(), ui)?;
+    ui.report(&outcome)
+}

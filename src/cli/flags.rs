@@ -1,0 +1,102 @@
+//! Flags that several commands share, and the typed values that they become.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use jiff::Timestamp;
+use jiff::civil::DateTime;
+use jiff::tz::TimeZone;
+
+use crate::change::{Options, Restart};
+use crate::config::parse_duration;
+use crate::error::Result;
+use crate::fs::TreePath;
+use crate::secret::find_tokens;
+use crate::workspace::Workspace;
+
+/// For every command that changes files.
+#[derive(clap::Args)]
+pub struct ChangeFlags {
+    /// Show what would change, and change nothing
+    #[arg(short = 'n', long)]
+    pub dry_run: bool,
+    /// Apply now, and fail unless the services end up running on the new values
+    #[arg(long, conflicts_with = "no_restart")]
+    pub restart: bool,
+    /// Leave running services on the old values
+    #[arg(long)]
+    no_restart: bool,
+    /// Also stage a changed, tracked file in git's index
+    #[arg(long)]
+    pub git_add: bool,
+    /// Lift one refusal
+    #[arg(long, value_name = "WHAT")]
+    allow: Vec<Allow>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+enum Allow {
+    /// Write a secret to a file that git tracks or would add
+    Tracked,
+}
+
+impl ChangeFlags {
+    pub fn options(&self) -> Options {
+        let restart = match (self.restart, self.no_restart) {
+            (true, _) => Restart::Required,
+            (_, true) => Restart::Skip,
+            _ => Restart::Affected,
+        };
+        let allow_tracked = self.allow.contains(&Allow::Tracked);
+        Options { dry_run: self.dry_run, restart, git_add: self.git_add, allow_tracked }
+    }
+}
+
+#[derive(clap::Args)]
+pub struct FileFlag {
+    /// Only this file
+    #[arg(short, long, value_name = "FILE")]
+    file: Option<PathBuf>,
+}
+
+impl FileFlag {
+    pub fn path(&self, workspace: &Workspace) -> Result<Option<TreePath>> {
+        self.file.as_deref().map(|file| workspace.path(file)).transpose()
+    }
+}
+
+#[derive(clap::Args)]
+pub struct ServiceFlag {
+    /// See the layers from this service's folder
+    #[arg(short, long, value_name = "NAME")]
+    service: Option<String>,
+}
+
+impl ServiceFlag {
+    pub fn aim(&self, workspace: &mut Workspace) -> Result<()> {
+        if let Some(name) = &self.service {
+            workspace.folder = workspace.config.service(name)?.dir.clone();
+        }
+        Ok(())
+    }
+}
+
+/// It is stored in clear, and printed.
+pub fn correlation_id(text: &str) -> Result<String, &'static str> {
+    let plain = (1..=200).contains(&text.len()) && find_tokens(text.as_bytes()).is_empty();
+    plain.then(|| text.to_owned()).ok_or("an id is 1 to 200 bytes, and no secret")
+}
+
+pub fn duration(text: &str) -> Result<Duration, &'static str> {
+    parse_duration(text).ok_or("expected a length of time, such as 90s, 2h or 7d")
+}
+
+/// A time with an offset, a local date or time, or how long ago.
+pub fn moment(text: &str) -> Result<Timestamp, &'static str> {
+    let local = || TimeZone::system().to_timestamp(text.parse::<DateTime>().ok()?).ok();
+    let ago = || Timestamp::now().checked_sub(parse_duration(text.trim_end_matches("ago"))?).ok();
+    let moment = text.parse().ok().or_else(local).or_else(ago);
+    moment.ok_or(
+        "expected a date such as 2026-01-31, a time such as 2026-01-31T10:15, or an age such as 2h",
+    )
+}

@@ -1,0 +1,76 @@
+//! The command line: parses arguments, calls one operation, and renders what it returns.
+
+mod commands;
+mod flags;
+mod render;
+mod ui;
+mod usage;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+use commands::Command;
+use ui::{Exit, Ui};
+
+use crate::error::Result;
+use crate::notes::Notes;
+use crate::workspace::{Caller, Workspace};
+
+/// Git's workflow for a project's config: stage a change, see a redacted diff, apply it, and
+/// restart what it affects, with a rollback if that fails.
+#[derive(Parser)]
+#[command(name = "git-env", bin_name = "git env", version, max_term_width = 100)]
+#[command(after_help = "Exit status: 0 done, 1 the answer is no, 2 it could not do the job.")]
+struct Cli {
+    #[command(subcommand)]
+    command: Option<Command>,
+    #[command(flatten)]
+    global: Global,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Options of every command")]
+struct Global {
+    /// Use this environment instead of the current one
+    #[arg(short, long = "env", value_name = "NAME", global = true)]
+    environment: Option<String>,
+    /// Print one JSON object, for errors too
+    #[arg(long, global = true)]
+    json: bool,
+    /// Show secrets, and record that in the audit log
+    #[arg(long, global = true)]
+    reveal: bool,
+    /// Tag changes with this id; for `log` and `undo`, choose those that have it
+    #[arg(long, value_name = "ID", global = true, value_parser = flags::correlation_id)]
+    correlation_id: Option<String>,
+    /// Answer yes to every question
+    #[arg(short, long, global = true)]
+    yes: bool,
+    /// When to use colours
+    #[arg(long, value_name = "WHEN", global = true, default_value = "auto")]
+    color: clap::ColorChoice,
+}
+
+pub fn main() -> ExitCode {
+    let notes = Notes::default();
+    let exit = match Cli::try_parse() {
+        Ok(cli) => {
+            let mut ui = Ui::new(notes.clone(), cli.global.json, cli.global.yes, cli.global.color);
+            let exit = run(&mut ui, cli, notes).unwrap_or_else(|error| ui.fail(&error));
+            ui.finish(exit)
+        }
+        Err(error) => usage::report(error, notes),
+    };
+    ExitCode::from(exit as u8)
+}
+
+fn run(ui: &mut Ui, Cli { command, global }: Cli, notes: Notes) -> Result<Exit> {
+    let caller = Caller {
+        author: "user".into(),
+        named_environment: global.environment.is_some(),
+        environment: global.environment,
+        correlation_id: global.correlation_id,
+        reveal: global.reveal,
+    };
+    command.unwrap_or_default().run(ui, &mut Workspace::open(caller, notes)?)
+}

@@ -1,0 +1,209 @@
+//! The pieces of text output that several commands share.
+
+use std::collections::BTreeSet;
+
+use anstyle::Style;
+use jiff::Timestamp;
+use jiff::tz::TimeZone;
+use serde::Serialize;
+
+use super::ui::{BOLD, CYAN, DIM, Exit, GREEN, PLAIN, RED, Ui, visible};
+use crate::change::{Change, Diff, LineKind, Outcome};
+use crate::notes::{counted, listed};
+use crate::query::Variable;
+use crate::secret::Shown;
+use crate::service::{Report, ServiceInfo, Verdict};
+use crate::store::{Action, Status, Touched};
+
+/// How a result reads as text. Its JSON is its `Serialize`.
+pub trait Render {
+    fn render(&self, ui: &mut Ui);
+
+    fn exit(&self) -> Exit {
+        Exit::Done
+    }
+}
+
+/// An enum's name in JSON, as words.
+pub fn name(variant: &impl Serialize) -> String {
+    let json = serde_json::to_value(variant).unwrap_or_default();
+    json.as_str().unwrap_or_default().replace('_', " ")
+}
+
+pub fn time(timestamp: Timestamp) -> String {
+    timestamp.to_zoned_datetime(TimeZone::system()).strftime("%Y-%m-%d %H:%M:%S").to_string()
+}
+
+/// Lines up columns, each in its own style. One very long cell does not widen the rest.
+pub fn table<const N: usize>(ui: &mut Ui, indent: &str, styles: [Style; N], rows: &[[String; N]]) {
+    let width = |cell: &String| visible(cell).chars().count();
+    let widest = |column| {
+        rows.iter().map(|row: &[String; N]| width(&row[column])).filter(|w| *w <= 60).max()
+    };
+    let widths: [usize; N] = std::array::from_fn(|column| widest(column).unwrap_or(0));
+    for row in rows {
+        let used = row.iter().rposition(|cell| !cell.is_empty()).map_or(0, |last| last + 1);
+        let pad = |column: usize| match column + 1 < used
+            && (widths[column] > 0 || !row[column].is_empty())
+        {
+            true => " ".repeat(widths[column].saturating_sub(width(&row[column])) + 2),
+            false => String::new(),
+        };
+        let cells: Vec<_> =
+            (0..used).map(|column| format!("{}{}", row[column], pad(column))).collect();
+        let cells = styles.into_iter().zip(cells.iter().map(String::as_str));
+        ui.spans(&[(PLAIN, indent)].into_iter().chain(cells).collect::<Vec<_>>());
+    }
+}
+
+pub fn assignment(Variable { name, value, .. }: &Variable) -> String {
+    value.as_ref().map_or(format!("{name} is unset"), |value| format!("{name}={value}"))
+}
+
+pub fn variables(ui: &mut Ui, indent: &str, variables: &[Variable]) {
+    let row = |variable: &Variable| [variable.source.clone(), assignment(variable)];
+    table(ui, indent, [DIM, PLAIN], &variables.iter().map(row).collect::<Vec<_>>());
+}
+
+pub fn diff(ui: &mut Ui, diff: &Diff) {
+    for (kind, text) in &diff.lines {
+        let style = match kind {
+            LineKind::Header => BOLD,
+            LineKind::Hunk => CYAN,
+            LineKind::Context => PLAIN,
+            LineKind::Removed => RED,
+            LineKind::Added => GREEN,
+        };
+        ui.line(style, text);
+    }
+}
+
+pub fn changes(ui: &mut Ui, style: Style, changes: &[Change]) {
+    let row = |Change { touched, previous, current, .. }: &Change| {
+        let shown = |value: &Shown| {
+            if value.as_str().is_empty() { "\"\"".into() } else { value.to_string() }
+        };
+        let values =
+            [previous, current].into_iter().flatten().map(shown).collect::<Vec<_>>().join(" -> ");
+        let is_change = !matches!(touched.action, Action::Revealed | Action::Purged);
+        let place =
+            if is_change || touched.file.is_some() { place(touched) } else { String::new() };
+        [name(&touched.action), place, touched.variable.clone().unwrap_or_default(), values]
+    };
+    table(ui, "  ", [style, PLAIN, BOLD, PLAIN], &changes.iter().map(row).collect::<Vec<_>>());
+}
+
+fn place(touched: &Touched) -> String {
+    match (&touched.file, &touched.variable) {
+        (Some(file), _) => file.to_string(),
+        (None, Some(_)) => "temporary overrides".into(),
+        (None, None) => "the environment".into(),
+    }
+}
+
+pub fn services(ui: &mut Ui, indent: &str, services: &[ServiceInfo]) {
+    let row = |service: &ServiceInfo| {
+        let ports = (!service.ports.is_empty()).then(|| format!("port {}", listed(&service.ports)));
+        [
+            service.name.clone(),
+            name(&service.state),
+            service.pid.map(|pid| format!("pid {pid}")).unwrap_or_default(),
+            ports.unwrap_or_default(),
+            if service.stale { "stale" } else { "" }.into(),
+        ]
+    };
+    table(
+        ui,
+        indent,
+        [BOLD, PLAIN, PLAIN, PLAIN, RED],
+        &services.iter().map(row).collect::<Vec<_>>(),
+    );
+    for service in services.iter().filter(|service| service.stale) {
+        let name = &service.name;
+        ui.hint(format!(
+            "{name} runs on old values; `git env service restart {name}` gives it the new ones"
+        ));
+    }
+}
+
+pub fn report(ui: &mut Ui, report: &Report) {
+    let Report { service, status, pid_old, pid_new, elapsed_ms, reason, log, in_rollback } = report;
+    let ready = format!("ready in {:.1}s", *elapsed_ms as f64 / 1000.0);
+    let [old, new] = [pid_old, pid_new].map(|pid| pid.unwrap_or_default());
+    match status {
+        Verdict::Ready if pid_old.is_some() => {
+            ui.say(format!("restarted {service}: {ready} (pid {old} -> {new})"))
+        }
+        Verdict::Ready => ui.say(format!("started {service}: {ready} (pid {new})")),
+        Verdict::Restored => ui.say(format!("{service} is running on the old values (pid {new})")),
+        Verdict::Stopped => ui.say(format!("stopped {service} (pid {old})")),
+        Verdict::AlreadyRunning => ui.say(format!("{service} is already running (pid {old})")),
+        Verdict::NotRunning => ui.say(format!("{service} is not running")),
+        Verdict::NotRestarted => {
+            ui.say(format!("{service} was not restarted, and holds the old values (pid {old})"))
+        }
+        Verdict::Planned => ui.say(format!("would restart {service} (pid {old})")),
+        Verdict::Failed => {
+            let reason = reason.clone().unwrap_or_default();
+            let what = if *in_rollback {
+                "did not come back on the old values"
+            } else {
+                "did not become ready"
+            };
+            ui.labelled(RED, "error", format!("{service} {what}: {reason}"));
+            log.iter().for_each(|line| ui.say(format!("  {service} | {line}")));
+        }
+    }
+}
+
+/// The diff has been shown already, when the change was planned.
+impl Render for Outcome {
+    fn render(&self, ui: &mut Ui) {
+        let switch = self
+            .changes
+            .iter()
+            .position(|c| c.touched.file.is_none() && c.touched.variable.is_none());
+        // What follows a switch of environment is its effect, not a write.
+        let written = &self.changes[..switch.map_or(self.changes.len(), |at| at + 1)];
+        changes(ui, PLAIN, &self.changes[switch.unwrap_or(self.changes.len())..]);
+        let places: BTreeSet<_> = written.iter().map(|c| place(&c.touched)).collect();
+        let (count, places) = (counted(written.len(), "change"), listed(places));
+        let from = self.restored.as_ref().map(|id| format!(" from {id}")).unwrap_or_default();
+        // In a rollback, the failure comes first, then the files, then the services' return.
+        let failure = self
+            .restarts
+            .iter()
+            .rposition(|report| report.status == Verdict::Failed && !report.in_rollback);
+        let failure = failure.filter(|_| self.status == Status::RolledBack);
+        let (failed, rest) = self.restarts.split_at(failure.map_or(0, |at| at + 1));
+        failed.iter().for_each(|failed| report(ui, failed));
+        match self.status {
+            _ if written.is_empty() && self.restored.is_some() => {
+                ui.say(format!("nothing to restore{from}"))
+            }
+            _ if written.is_empty() => ui.say("nothing to change"),
+            Status::Staged => ui.say(format!("staged {count} to {places}")),
+            Status::Planned => ui.say(format!("would make {count} to {places}{from}")),
+            Status::RolledBack => ui.say(format!("rolled back {places}")),
+            _ => ui.say(format!("applied {count} to {places}{from}")),
+        }
+        rest.iter().for_each(|restart| report(ui, restart));
+        self.git_staged.iter().for_each(|path| ui.say(format!("added {path} to git's index")));
+        match self.status {
+            Status::Staged => {
+                ui.hint("write it with `git env apply`, or drop it with `git env reset`")
+            }
+            Status::RolledBack => ui.hint(
+                "to keep the change anyway, add `--no-restart` (for `set`, `--apply --no-restart`)",
+            ),
+            _ => {}
+        }
+    }
+
+    fn exit(&self) -> Exit {
+        match self.status {
+            Status::RolledBack | Status::AppliedNotRestarted => Exit::No,
+            _ => Exit::Done,
+        }
+    }
+}

@@ -1,0 +1,254 @@
+//! Owns the streams and the prompts. Data goes to stdout, and all else to stderr.
+//!
+//! Every line is written through here, where control characters become visible escapes: a value
+//! or a file's name must not be able to steer the terminal.
+
+use std::collections::HashSet;
+use std::fmt::Display;
+use std::io::{self, BufRead, ErrorKind, IsTerminal, Read, Write};
+
+use anstream::{AutoStream, ColorChoice};
+use anstyle::{AnsiColor, Style};
+use serde::Serialize;
+
+use super::render::{self, Render};
+use crate::change::{Diff, Observer};
+use crate::error::{Error, Kind, Result};
+use crate::notes::{Notes, Remarks};
+use crate::secret::Shown;
+use crate::value::{SIZE_LIMIT, Value};
+use crate::workspace::Progress;
+
+pub const PLAIN: Style = Style::new();
+pub const BOLD: Style = Style::new().bold();
+pub const DIM: Style = Style::new().dimmed();
+pub const RED: Style = AnsiColor::Red.on_default();
+pub const GREEN: Style = AnsiColor::Green.on_default();
+pub const YELLOW: Style = AnsiColor::Yellow.on_default();
+pub const CYAN: Style = AnsiColor::Cyan.on_default();
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Exit {
+    Done = 0,
+    /// The answer is no.
+    No = 1,
+    /// It could not do the job.
+    Trouble = 2,
+}
+
+pub struct Ui {
+    notes: Notes,
+    json: bool,
+    yes: bool,
+    /// Written out before anything goes to stderr, so that the two stay in order.
+    pending: Vec<u8>,
+    colours: [bool; 2],
+    /// A preview and the change that follows it make the same remarks.
+    said: HashSet<String>,
+    diff_shown: bool,
+    write_error: Option<io::Error>,
+}
+
+#[derive(Serialize)]
+struct WithRemarks<'a, T> {
+    #[serde(flatten)]
+    body: &'a T,
+    #[serde(flatten)]
+    remarks: Remarks,
+}
+
+impl Ui {
+    pub fn new(notes: Notes, json: bool, yes: bool, color: clap::ColorChoice) -> Self {
+        let automatic = [AutoStream::choice(&io::stdout()), AutoStream::choice(&io::stderr())];
+        let colours = automatic.map(|choice| match color {
+            clap::ColorChoice::Auto => choice != ColorChoice::Never,
+            chosen => chosen == clap::ColorChoice::Always,
+        });
+        let (pending, said) = (Vec::new(), HashSet::new());
+        Self { notes, json, yes, pending, colours, said, diff_shown: false, write_error: None }
+    }
+
+    /// Prints an operation's result, and gives the exit status that goes with it.
+    pub fn report<T: Render + Serialize>(&mut self, result: &T) -> Result<Exit> {
+        self.print(result, |ui| result.render(ui));
+        Ok(result.exit())
+    }
+
+    pub fn fail(&mut self, error: &Error) -> Exit {
+        self.print(&serde_json::json!({ "error": error }), |ui| ui.error(error));
+        if error.kind.is_refusal() { Exit::No } else { Exit::Trouble }
+    }
+
+    fn print(&mut self, body: &impl Serialize, as_text: impl FnOnce(&mut Self)) {
+        if self.json {
+            let object = WithRemarks { body, remarks: self.notes.take() };
+            self.write_error =
+                serde_json::to_writer_pretty(&mut self.pending, &object).err().map(Into::into);
+            self.pending.push(b'\n');
+            return;
+        }
+        let hints = self.say_notes();
+        as_text(self);
+        hints.iter().for_each(|hint| self.hint(hint));
+    }
+
+    /// Returns the hints, which belong at the end.
+    fn say_notes(&mut self) -> Vec<String> {
+        let Remarks { notes, hints } = self.notes.take();
+        for note in notes {
+            if self.said.insert(note.clone()) {
+                self.labelled(YELLOW, "note", note);
+            }
+        }
+        hints
+    }
+
+    /// Output that could not be written is a failure, unless its reader just went away.
+    pub fn finish(mut self, exit: Exit) -> Exit {
+        self.flush();
+        match self.write_error.take().filter(|cause| cause.kind() != ErrorKind::BrokenPipe) {
+            Some(cause) => {
+                self.labelled(RED, "error", format!("cannot write the output: {cause}"));
+                Exit::Trouble
+            }
+            None => exit,
+        }
+    }
+
+    fn flush(&mut self) {
+        let mut stdout = io::stdout().lock();
+        let written =
+            stdout.write_all(&std::mem::take(&mut self.pending)).and_then(|()| stdout.flush());
+        self.write_error = self.write_error.take().or(written.err());
+    }
+
+    /// One line of data, in pieces that each have a style.
+    pub fn spans(&mut self, spans: &[(Style, &str)]) {
+        self.pending.extend(styled(spans, self.colours[0]).bytes().chain([b'\n']));
+    }
+
+    pub fn line(&mut self, style: Style, text: impl Display) {
+        self.spans(&[(style, &text.to_string())]);
+    }
+
+    /// A value for a script, exactly. Only a terminal gets it escaped.
+    pub fn value(&mut self, value: &Shown) {
+        if io::stdout().is_terminal() {
+            value.as_str().split('\n').for_each(|line| self.line(PLAIN, line));
+        } else {
+            self.pending.extend(value.as_str().bytes().chain([b'\n']));
+        }
+    }
+
+    fn write_stderr(&mut self, spans: &[(Style, &str)], end: &str) {
+        self.flush();
+        // With stderr gone there is nobody left to tell.
+        _ = io::stderr().write_all((styled(spans, self.colours[1]) + end).as_bytes());
+    }
+
+    /// One line for the person at the terminal.
+    pub fn say(&mut self, text: impl Display) {
+        self.write_stderr(&[(PLAIN, &text.to_string())], "\n");
+    }
+
+    pub fn labelled(&mut self, style: Style, label: &str, text: impl Display) {
+        self.write_stderr(
+            &[(style.bold(), label), (PLAIN, ": "), (PLAIN, &text.to_string())],
+            "\n",
+        );
+    }
+
+    pub fn hint(&mut self, text: impl Display) {
+        self.labelled(CYAN, "hint", text);
+    }
+
+    pub fn error(&mut self, error: &Error) {
+        self.labelled(RED, "error", error);
+        error.hint.iter().for_each(|hint| self.hint(hint));
+    }
+
+    /// Whether a question would be put to somebody.
+    pub fn asks(&self) -> bool {
+        !self.yes && !self.json && io::stdin().is_terminal() && io::stderr().is_terminal()
+    }
+
+    pub fn said_yes(&self) -> bool {
+        self.yes
+    }
+
+    /// Only for when `asks` holds. Anything but yes is no.
+    pub fn confirm(&mut self, question: &str) -> bool {
+        self.say_notes();
+        self.write_stderr(&[(BOLD, question), (PLAIN, " [y/N] ")], "");
+        let mut answer = String::new();
+        _ = io::stdin().lock().read_line(&mut answer);
+        matches!(answer.trim().to_lowercase().as_str(), "y" | "yes")
+    }
+
+    /// Reads the value of `key` from a hidden prompt, or without a terminal, from all of stdin.
+    pub fn read_value(&mut self, key: &Shown) -> Result<Value> {
+        let read = || -> io::Result<Vec<u8>> {
+            if io::stdin().is_terminal() {
+                return rpassword::prompt_password(format!("{key} (hidden): ")).map(Vec::from);
+            }
+            let mut bytes = Vec::new();
+            io::stdin().take(SIZE_LIMIT as u64 + 3).read_to_end(&mut bytes)?;
+            Ok(bytes)
+        };
+        let bytes = read().map_err(|cause| {
+            Error::new(Kind::Io, format!("cannot read a value for {key}: {cause}"))
+        })?;
+        let text = str::from_utf8(&bytes).map_err(|_| {
+            Error::new(Kind::Usage, format!("the value for {key} is not UTF-8 text"))
+        })?;
+        // The line end and the byte order mark belong to the pipe, not to the value.
+        let text = text.strip_suffix("\r\n").or(text.strip_suffix('\n')).unwrap_or(text);
+        match text.trim_start_matches('\u{feff}') {
+            // A command that failed before the pipe must not blank a secret.
+            "" => Err(Error::new(Kind::Usage, format!("no value was given for {key}")).hint(
+                format!("write {key}=VALUE, pipe the value in, or make it empty with {key}="),
+            )),
+            text => Ok(Value::new(text)),
+        }
+    }
+}
+
+impl Progress for Ui {
+    fn step(&mut self, what: &str) {
+        if !self.json && io::stderr().is_terminal() {
+            self.write_stderr(&[(DIM, what), (DIM, "...")], "\n");
+        }
+    }
+}
+
+impl Observer for Ui {
+    fn planned(&mut self, diff: &Diff) {
+        if !self.json && !std::mem::replace(&mut self.diff_shown, true) {
+            render::diff(self, diff);
+            self.flush();
+        }
+    }
+}
+
+fn styled(spans: &[(Style, &str)], colours: bool) -> String {
+    let span = |(style, text): &(Style, &str)| match colours {
+        true => format!("{style}{}{style:#}", visible(text)),
+        false => visible(text),
+    };
+    spans.iter().map(span).collect()
+}
+
+pub fn visible(text: &str) -> String {
+    let steers = |c: char| {
+        c.is_control() && c != '\t'
+            || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+    };
+    text.chars().fold(String::with_capacity(text.len()), |mut shown, c| {
+        if steers(c) {
+            shown.extend(c.escape_default())
+        } else {
+            shown.push(c)
+        }
+        shown
+    })
+}

@@ -1,0 +1,235 @@
+//! Reads and checks `.git-env.toml`. An error gives the line, and never quotes a value from it.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::path::Path;
+use std::time::Duration;
+
+use serde::Deserialize;
+use toml::Spanned;
+
+use super::{Check, Config, FILE, Ready, Service, is_name, parse_duration};
+use crate::error::{Error, Kind, Result};
+use crate::format::{decode, is_dotenv};
+use crate::fs::{self, Found, TreePath, real_path};
+
+type Text = Spanned<String>;
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a table")]
+struct Written {
+    environment: Option<Text>,
+    layers: Option<Spanned<Vec<Text>>>,
+    #[serde(default)]
+    files: Vec<Text>,
+    #[serde(default)]
+    services: BTreeMap<Text, WrittenService>,
+    #[serde(default)]
+    vars: BTreeMap<String, WrittenVariable>,
+    snapshots: Option<WrittenSnapshots>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a table")]
+struct WrittenService {
+    dir: Option<Text>,
+    command: Text,
+    #[serde(default)]
+    files: Vec<Text>,
+    uses: Option<Vec<String>>,
+    stop_timeout: Option<Text>,
+    ready: Option<Spanned<WrittenReady>>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a table")]
+struct WrittenReady {
+    r#type: Text,
+    url: Option<String>,
+    status: Option<u16>,
+    host: Option<String>,
+    port: Option<WrittenPort>,
+    timeout: Option<Text>,
+}
+
+#[derive(Deserialize)]
+#[serde(untagged, expecting = "a port is a number up to 65535, or a string with a reference")]
+enum WrittenPort {
+    Number(u16),
+    Reference(String),
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a table such as { secret = true }")]
+struct WrittenVariable {
+    secret: Option<bool>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a table")]
+struct WrittenSnapshots {
+    ttl: Option<Text>,
+}
+
+impl Config {
+    pub fn load(root: &Path) -> Result<Self> {
+        let unreadable = |what: &str| Error::new(Kind::Config, format!("{FILE} is {what}"));
+        let file = match fs::read_config(&root.join(FILE))? {
+            Found::Missing => return Ok(Self::default()),
+            Found::Other(what) => return Err(unreadable(what)),
+            Found::File(file) => file,
+        };
+        let (text, _) = decode(file.content.expose()).ok_or_else(|| unreadable("not text"))?;
+        let reader = Reader { root, text: &text };
+        reader.config(toml::from_str(&text).map_err(|cause| reader.explain(&cause))?)
+    }
+}
+
+struct Reader<'a> {
+    root: &'a Path,
+    text: &'a str,
+}
+
+impl Reader<'_> {
+    fn error(&self, at: Range<usize>, cause: &str) -> Error {
+        let line = 1 + self.text.bytes().take(at.start).filter(|byte| *byte == b'\n').count();
+        Error::at(Kind::Config, FILE, line, cause)
+    }
+
+    /// Rewords serde's messages, which quote the value that they did not expect.
+    fn explain(&self, cause: &toml::de::Error) -> Error {
+        let (at, message) = (cause.span().unwrap_or_default(), cause.message());
+        let quoted: Vec<_> = message.split('`').skip(1).step_by(2).collect();
+        match quoted[..] {
+            [name, ref known @ ..] if message.starts_with("unknown field") => {
+                let plain =
+                    name.len() <= 24 && name.chars().all(|c| c.is_alphabetic() || "_-".contains(c));
+                let name = if plain { name } else { "on this line" };
+                let error = self.error(at, &format!("unknown setting {name}"));
+                let error = error.hint(format!("the settings here are {}", known.join(", ")));
+                error.suggest(name, known.iter().copied())
+            }
+            [name] if message.starts_with("missing field") => {
+                self.error(at, &format!("the setting {name} is missing"))
+            }
+            _ if message.starts_with("invalid type:") || message.starts_with("invalid value:") => {
+                let wanted = message.rsplit_once(", expected ").map_or("another type", |(_, w)| w);
+                let wanted = match wanted {
+                    "a sequence" => "a list",
+                    "a map" => "a table",
+                    "u16" => "a number up to 65535",
+                    other => other,
+                };
+                self.error(at, &format!("expected {wanted}"))
+            }
+            _ => self.error(at, message.lines().next().unwrap_or("this is not valid TOML")),
+        }
+    }
+
+    fn config(&self, written: Written) -> Result<Config> {
+        let services = written
+            .services
+            .iter()
+            .map(|(name, service)| Ok((name.get_ref().clone(), self.service(name, service)?)));
+        let declared = |(name, variable): (String, WrittenVariable)| Some((name, variable.secret?));
+        Ok(Config {
+            environment: written.environment.map(|name| self.name(&name)).transpose()?,
+            layers: written.layers.map(|layers| self.layers(&layers)).transpose()?,
+            files: self.paths(&TreePath::default(), &written.files)?,
+            services: services.collect::<Result<_>>()?,
+            secrets: written.vars.into_iter().filter_map(declared).collect(),
+            snapshot_ttl: self.duration(written.snapshots.and_then(|s| s.ttl).as_ref())?,
+        })
+    }
+
+    fn name(&self, name: &Text) -> Result<String> {
+        let rule = "a name is up to 64 letters, digits, `_`, `-` and `.`";
+        let valid = is_name(name.get_ref()).then(|| name.get_ref().clone());
+        valid.ok_or_else(|| self.error(name.span(), rule))
+    }
+
+    fn layers(&self, layers: &Spanned<Vec<Text>>) -> Result<Vec<String>> {
+        if layers.get_ref().is_empty() {
+            return Err(self.error(layers.span(), "layers needs at least one file"));
+        }
+        let layer = |name: &Text| {
+            let path = self.path(&TreePath::default(), name)?;
+            let valid = is_dotenv(&path).then(|| path.as_str().to_owned());
+            valid.ok_or_else(|| {
+                self.error(name.span(), "a layer is a dotenv file, such as .env.NAME")
+            })
+        };
+        layers.get_ref().iter().map(layer).collect()
+    }
+
+    fn service(&self, name: &Text, written: &WrittenService) -> Result<Service> {
+        if written.command.get_ref().trim().is_empty() {
+            return Err(self.error(written.command.span(), "the command is empty"));
+        }
+        let dir = written.dir.as_ref().map(|dir| self.path(&TreePath::default(), dir));
+        let dir = dir.transpose()?.unwrap_or_default();
+        let ready = written.ready.as_ref();
+        let timeout = self.duration(ready.and_then(|ready| ready.get_ref().timeout.as_ref()))?;
+        let stop_timeout = self.duration(written.stop_timeout.as_ref())?;
+        Ok(Service {
+            name: self.name(name)?,
+            command: written.command.get_ref().clone(),
+            files: self.paths(&dir, &written.files)?,
+            uses: written.uses.clone(),
+            stop_timeout: stop_timeout.unwrap_or(Duration::from_secs(5)),
+            ready: Ready {
+                check: ready.map_or(Ok(Check::Process), |ready| self.check(ready))?,
+                timeout: timeout.unwrap_or(Duration::from_secs(30)),
+            },
+            dir,
+        })
+    }
+
+    fn check(&self, written: &Spanned<WrittenReady>) -> Result<Check> {
+        let WrittenReady { r#type: kind, url, status, host, port, .. } = written.get_ref();
+        let wrong = |cause| Err(self.error(written.span(), cause));
+        match (kind.get_ref().as_str(), url, port) {
+            ("http", Some(url), None) if url.starts_with("https:") => {
+                wrong("a readiness check cannot use https; check the port with type = \"tcp\"")
+            }
+            ("http", Some(url), None) if host.is_none() => {
+                Ok(Check::Http { url: url.clone(), status: *status })
+            }
+            ("http", ..) => wrong("an http check takes a url, and no host or port"),
+            ("tcp", None, Some(port)) if status.is_none() => Ok(Check::Tcp {
+                host: host.clone().unwrap_or_else(|| "localhost".into()),
+                port: match port {
+                    WrittenPort::Number(number) => number.to_string(),
+                    WrittenPort::Reference(text) => text.clone(),
+                },
+            }),
+            ("tcp", ..) => wrong("a tcp check takes a port, and no url or status"),
+            ("process", None, None) => Ok(Check::Process),
+            ("none", None, None) => Ok(Check::None),
+            ("process" | "none", ..) => wrong("this type of check takes no url or port"),
+            (other, ..) => Err(self
+                .error(kind.span(), "the type of a check is http, tcp, process or none")
+                .suggest(other, ["http", "tcp", "process", "none"])),
+        }
+    }
+
+    fn duration(&self, text: Option<&Text>) -> Result<Option<Duration>> {
+        let rule = "expected a length of time, such as \"500ms\", \"30s\" or \"7d\"";
+        text.map(|t| parse_duration(t.get_ref()).ok_or_else(|| self.error(t.span(), rule)))
+            .transpose()
+    }
+
+    fn paths(&self, from: &TreePath, written: &[Text]) -> Result<Vec<TreePath>> {
+        written.iter().map(|path| self.path(from, path)).collect()
+    }
+
+    /// The file is committed, so it may come from anyone: not even a symlink leads out.
+    fn path(&self, from: &TreePath, written: &Text) -> Result<TreePath> {
+        let inside = |path: &TreePath| {
+            let real = real_path(&path.under(self.root));
+            real.strip_prefix(self.root).is_ok_and(|real| TreePath::new(real).is_some())
+        };
+        let path = from.join(written.get_ref()).filter(inside);
+        path.ok_or_else(|| self.error(written.span(), "this path leads outside the work tree"))
+    }
+}

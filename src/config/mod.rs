@@ -1,0 +1,125 @@
+//! `.git-env.toml`: the project's optional, committed settings.
+
+mod duration;
+mod load;
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+pub use duration::parse_duration;
+use serde::{Deserialize, Serialize};
+
+use crate::error::{Error, Kind, Result};
+use crate::fs::TreePath;
+
+pub const FILE: &str = ".git-env.toml";
+
+/// The settings, checked, with paths from the root and defaults filled in.
+#[derive(Clone, Debug, Default)]
+pub struct Config {
+    pub environment: Option<String>,
+    /// File names, lowest first, in place of the usual layers. `{env}` stands for the environment.
+    pub layers: Option<Vec<String>>,
+    pub files: Vec<TreePath>,
+    pub services: BTreeMap<String, Service>,
+    /// The variables that are declared secret, or not secret.
+    pub secrets: BTreeMap<String, bool>,
+    pub snapshot_ttl: Option<Duration>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Service {
+    pub name: String,
+    pub dir: TreePath,
+    pub command: String,
+    pub files: Vec<TreePath>,
+    /// Patterns for the keys that restart it. `None` means all.
+    pub uses: Option<Vec<String>>,
+    pub stop_timeout: Duration,
+    pub ready: Ready,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Ready {
+    pub check: Check,
+    pub timeout: Duration,
+}
+
+/// How to tell that a service is up. Addresses may refer to its variables.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum Check {
+    Http {
+        url: String,
+        status: Option<u16>,
+    },
+    Tcp {
+        host: String,
+        port: String,
+    },
+    /// It is still running after a second.
+    Process,
+    None,
+}
+
+impl Config {
+    pub fn service(&self, name: &str) -> Result<&Service> {
+        self.services.get(name).ok_or_else(|| {
+            let names: Vec<_> = self.services.keys().map(String::as_str).collect();
+            let hint = if names.is_empty() {
+                format!("declare it in {FILE}, as [services.NAME] with a `command`")
+            } else {
+                format!("{FILE} declares {}", names.join(", "))
+            };
+            let error =
+                Error::new(Kind::UnknownService, format!("there is no service named {name}"));
+            error.hint(hint).suggest(name, names)
+        })
+    }
+}
+
+impl Service {
+    pub fn uses(&self, key: &str) -> bool {
+        self.uses.as_ref().is_none_or(|patterns| patterns.iter().any(|p| matches_pattern(p, key)))
+    }
+}
+
+/// Whether `name` fits `pattern`, in which `*` stands for any text.
+pub fn matches_pattern(pattern: &str, name: &str) -> bool {
+    let Some((first, rest)) = pattern.split_once('*') else { return pattern == name };
+    let (middle, last) = rest.rsplit_once('*').unwrap_or(("", rest));
+    let inner = name.strip_prefix(first).and_then(|name| name.strip_suffix(last));
+    let after = |text: &'_ str, piece: &str| text.find(piece).map(|at| at + piece.len());
+    inner.is_some_and(|inner| {
+        middle
+            .split('*')
+            .try_fold(inner, |text, piece| Some(&text[after(text, piece)?..]))
+            .is_some()
+    })
+}
+
+/// Whether `name` can name an environment or a service, and so be part of a file's name.
+pub fn is_name(name: &str) -> bool {
+    let allowed = |c: char| c.is_alphanumeric() || matches!(c, '_' | '-' | '.');
+    (1..=64).contains(&name.len()) && !name.starts_with(['.', '-']) && name.chars().all(allowed)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_star_stands_for_any_text() {
+        for (pattern, name, fits) in [
+            ("API_*", "API_URL", true),
+            ("API_*", "MY_API_URL", false),
+            ("*_URL", "API_URL", true),
+            ("A*B*C", "AxxBxxC", true),
+            ("A*B*C", "AxxC", false),
+            ("AB*BC", "ABC", false),
+            ("PORT", "PORTS", false),
+        ] {
+            assert_eq!(matches_pattern(pattern, name), fits, "{pattern} {name}");
+        }
+    }
+}

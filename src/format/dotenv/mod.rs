@@ -1,0 +1,12 @@
+//! The dotenv format. It has no standard, so this follows most of the loaders, except that it
+//! never cuts text short. `docs/dotenv.md` gives the rules.
+
+mod edit;
+mod parse;
+mod spell;
+#[cfg(test)]
+mod tests;
+
+pub use edit::edit;
+pub use parse::{is_key, parse, read_spelling, unquote};
+pub use spell::suits_every_loader;

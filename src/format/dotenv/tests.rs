@@ -1,0 +1,198 @@
+use std::collections::BTreeMap;
+
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+
+use crate::error::Result;
+use crate::format::{Document, Setting, suits_every_loader};
+use crate::fs::TreePath;
+use crate::value::{Content, Value};
+
+fn parse(bytes: impl AsRef<[u8]>) -> Result<Document> {
+    Document::parse(&TreePath::new(".env").unwrap(), &Content::new(bytes))
+}
+
+fn read(bytes: impl AsRef<[u8]>) -> Result<BTreeMap<String, String>> {
+    let mut values = BTreeMap::<String, String>::new();
+    for entry in parse(bytes)?.entries {
+        let value = entry.template.expand(&mut |name| Ok(values.get(name).map(Value::new)))?;
+        values.insert(entry.key, value.expose().to_owned());
+    }
+    Ok(values)
+}
+
+fn edit(bytes: impl AsRef<[u8]>, key: &str, setting: Setting) -> Vec<u8> {
+    let edited = parse(bytes).unwrap().edited(key, &setting).unwrap();
+    edited.content().unwrap().expose().to_vec()
+}
+
+fn set(text: &str, key: &str, value: &str) -> String {
+    String::from_utf8(edit(text, key, Setting::Literal(Value::new(value)))).unwrap()
+}
+
+#[test]
+fn reads_as_most_loaders_do_but_never_cuts_text() {
+    let departures = BTreeMap::from([
+        ("hash_nospace", Some("b#c")),
+        ("hash_first", Some("#fff")),
+        ("dollar_bare", Some("pa$word")),
+        ("dollar_double", Some("pa$word")),
+        ("dollar_dollar", Some("pa$$word")),
+        ("dq_escaped_quote", Some("b\"c")),
+        ("unterminated", None),
+    ]);
+    let table = include_str!("../../../tests/data/dotenv-dialects.json");
+    let cases: Vec<serde_json::Value> = serde_json::from_str(table).unwrap();
+    assert_eq!(cases.len(), 76);
+    for case in cases {
+        let name = case["name"].as_str().unwrap();
+        let ours = read(case["text"].as_str().unwrap()).ok();
+        if let Some(expected) = departures.get(name) {
+            assert_eq!(ours.as_ref().map(|values| values["A"].as_str()), *expected, "{name}");
+            continue;
+        }
+        let votes = |reading: &serde_json::Value| reading["loaders"].as_array().unwrap().len();
+        let readings = case["readings"].as_array().unwrap();
+        let most = readings.iter().map(votes).max().unwrap();
+        let ours = serde_json::to_value(ours).unwrap();
+        assert!(readings.iter().any(|r| votes(r) == most && r["result"] == ours), "{name}: {ours}");
+    }
+}
+
+#[test]
+fn set_changes_only_the_value() {
+    for (before, value, after) in [
+        ("# c\nA=1\n\nB=2\n", "x", "# c\nA=x\n\nB=2\n"),
+        ("  export A = 1  # why\r\n", "x", "  export A = x  # why\r\n"),
+        ("\u{feff}A=1", "x", "\u{feff}A=x"),
+        ("A=1\nA=2\n", "x", "A=1\nA=x\n"),
+        ("A=\"1\"#c\n", "x", "A=\"x\"#c\n"),
+        ("A='1\n2'\nB=2\n", "x", "A='x'\nB=2\n"),
+        ("A= # note\n", "x", "A=x # note\n"),
+        ("A=1 # note\n", "", "A=\"\" # note\n"),
+        ("A: 1\n", "x", "A: x\n"),
+        ("A: \n", "x", "A: x\n"),
+        ("A=1\r\n", "x\ny", "A='x\r\ny'\r\n"),
+        ("A=\"same\"\n", "same", "A=\"same\"\n"),
+    ] {
+        assert_eq!(set(before, "A", value), after);
+    }
+}
+
+#[test]
+fn a_new_key_follows_the_habits_of_the_file() {
+    for (before, after) in [
+        ("", "A=x\n"),
+        ("B=1", "B=1\nA=x\n"),
+        ("B=1\r\n", "B=1\r\nA=x\r\n"),
+        ("export B=1\n", "export B=1\nexport A=x\n"),
+        ("# A=1\n# AB=2\nB=1\n", "# A=1\nA=x\n# AB=2\nB=1\n"),
+        ("some words\n", "some words\nA=x\n"),
+    ] {
+        assert_eq!(set(before, "A", "x"), after);
+    }
+}
+
+#[test]
+fn values_are_spelled_for_the_most_loaders() {
+    for (value, spelled, suits_all) in [
+        ("http://h:1/a,b@c%d+e=^-", "http://h:1/a,b@c%d+e=^-", true),
+        ("two words #1", "'two words #1'", true),
+        ("it's", "\"it's\"", true),
+        ("pa$word", "'pa$word'", false),
+        ("C:\\", "'C:\\'", false),
+        ("it's \"$5\"", r#""it's \"\$5\"""#, false),
+    ] {
+        assert_eq!(set("", "A", value), format!("A={spelled}\n"));
+        assert_eq!(suits_every_loader(value), suits_all, "{value}");
+    }
+}
+
+#[test]
+fn unset_removes_every_duplicate() {
+    assert_eq!(edit("A=1\nB=2\nA='3\n4' # c\n", "A", Setting::Unset), b"B=2\n");
+}
+
+#[test]
+fn a_template_keeps_its_references() {
+    let setting = Setting::Template(Value::new(r#"${B}/${U:-${B}} "\$B""#));
+    assert_eq!(read(edit("B=x\n", "A", setting)).unwrap()["A"], "x/x \"$B\"");
+}
+
+#[test]
+fn an_unclosed_quote_is_named_by_line_and_not_quoted() {
+    for text in ["B=1\nA=\"plum\nC=2\n", "B=1\nA=\"plum\nC=\"2\"\n", "B=1\r\nA='plum"] {
+        let message = parse(text).unwrap_err().message;
+        assert_eq!(message, ".env:2: the quote that opens A is never closed");
+    }
+}
+
+#[test]
+fn pieces_of_a_pasted_key_never_become_names() {
+    let text =
+        "A=-----BEGIN X-----\nMIIB/x\nQUJD==\n-----END X-----\nq3Zk8LmN2pXv7RtY1bWc4Hs=\nB=\n";
+    assert_eq!(read(text).unwrap().into_keys().collect::<Vec<_>>(), ["A", "B"]);
+}
+
+#[test]
+fn other_encodings_are_written_back_as_they_came() {
+    let utf16 = |text: &str| text.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>();
+    let accent = || Setting::Literal(Value::new("é"));
+    assert_eq!(edit(utf16("\u{feff}A=1\r\n"), "A", accent()), utf16("\u{feff}A='é'\r\n"));
+    assert_eq!(edit(b"# caf\xe9\nA=1\n", "A", accent()), b"# caf\xe9\nA='\xe9'\n");
+    let latin1 = parse(b"# caf\xe9\n").unwrap();
+    assert!(latin1.edited("A", &Setting::Literal(Value::new("日"))).unwrap().content().is_err());
+}
+
+const AWKWARD: &str = "[a-cnr é日#=$\\\\'\"`{}():\t\r\n-]{0,12}";
+
+fn files() -> impl Strategy<Value = String> {
+    let line = prop_oneof![
+        "(export )?[A-C] ?= ?[a-z$]{0,4}( # [a-z']{0,4})?",
+        "[A-C]=\"[a-z \n]{0,6}\"",
+        "[A-C]='[a-z$\"\n]{0,6}'",
+        "(# ?[A-C]=x|some words|)",
+    ];
+    (prop::collection::vec(line, 0..6), "\n|\r\n", "\n?")
+        .prop_map(|(lines, newline, last)| lines.join(&newline) + &last)
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig {
+        cases: 2000,
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..ProptestConfig::default()
+    })]
+
+    #[test]
+    fn whatever_parses_prints_as_the_same_bytes(
+        bytes in prop_oneof![any::<Vec<u8>>(), "(A=|[ #'\"`\\\\$\r\n{}é:]){0,16}".prop_map(Vec::from)]
+    ) {
+        if let Ok(document) = parse(&bytes) {
+            prop_assert_eq!(document.content().unwrap().expose().to_vec(), bytes);
+        }
+    }
+
+    #[test]
+    fn set_reads_back_any_text_and_leaves_other_lines(file in files(), value in AWKWARD) {
+        let edited = set(&file, "A", &value);
+        prop_assert_eq!(&read(&edited).unwrap()["A"], &value);
+        let rest = |text: &str| edit(text, "A", Setting::Unset).trim_ascii_end().to_vec();
+        prop_assert_eq!(rest(&edited), rest(&file));
+    }
+
+    #[test]
+    fn any_template_can_be_written(text in AWKWARD) {
+        let setting = Setting::Template(Value::new(&text));
+        let written = parse(edit("", "A", setting.clone())).unwrap();
+        prop_assert_eq!(Some(written.entries[0].template.clone()), setting.template());
+    }
+
+    #[test]
+    fn dotenvy_reads_what_suits_every_loader(value in AWKWARD.prop_filter("", |v| suits_every_loader(v))) {
+        let file = set("", "A", &value);
+        let (_, theirs) = dotenvy::from_read_iter(file.as_bytes()).next().unwrap().unwrap();
+        prop_assert_eq!(theirs, value);
+    }
+}

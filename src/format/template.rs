@@ -1,0 +1,194 @@
+//! A value as it is written: text with `$NAME`, `${NAME}` and `${NAME:-default}` in it.
+//!
+//! Anything else after a `$`, `$(command)` included, is text.
+
+use crate::error::{Error, Kind, Result};
+use crate::value::{SIZE_LIMIT, Value};
+
+/// How deep defaults may nest before `${` counts as text.
+const NESTING_LIMIT: usize = 16;
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Template(Vec<Part>);
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+enum Part {
+    Text(Value),
+    /// `$NAME`. With no such variable it stays as written: it is most likely part of a password.
+    Plain(Value),
+    Braced {
+        name: String,
+        operator: Operator,
+        operand: Template,
+    },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Operator {
+    None,
+    Default { also_if_empty: bool },
+    Alternate { unless_empty: bool },
+}
+
+impl Template {
+    pub fn literal(text: &str) -> Self {
+        Self(vec![Part::Text(Value::new(text))])
+    }
+
+    /// Reads unquoted text, where `\$` is the only escape.
+    pub fn parse(text: &str) -> Self {
+        Self::read(text, false, 0)
+    }
+
+    /// Reads the inside of double quotes, which adds `\n`, `\r` and `\"`.
+    pub fn parse_double_quoted(text: &str) -> Self {
+        Self::read(text, true, 0)
+    }
+
+    fn read(mut rest: &str, quoted: bool, depth: usize) -> Self {
+        let (mut parts, mut text) = (Vec::new(), String::new());
+        // Once one `${` has no end, no later one is sought: that would take quadratic time.
+        let mut braces = depth < NESTING_LIMIT;
+        while let Some(at) = rest.find(['$', '\\']) {
+            text.push_str(&rest[..at]);
+            rest = &rest[at..];
+            if rest.starts_with('\\') {
+                rest = unescape(rest, quoted, &mut text);
+            } else if let Some((part, after)) = reference(&rest[1..], quoted, depth, &mut braces) {
+                if !text.is_empty() {
+                    parts.push(Part::Text(Value::new(std::mem::take(&mut text))));
+                }
+                parts.push(part);
+                rest = after;
+            } else {
+                text.push('$');
+                rest = &rest[1..];
+            }
+        }
+        text.push_str(rest);
+        if !text.is_empty() || parts.is_empty() {
+            parts.push(Part::Text(Value::new(text)));
+        }
+        Self(parts)
+    }
+
+    /// The value, if it refers to nothing.
+    pub fn as_literal(&self) -> Option<&Value> {
+        match self.0.as_slice() {
+            [Part::Text(text)] => Some(text),
+            _ => None,
+        }
+    }
+
+    /// Whether this is `${NAME}` and nothing else, so that its spelling gives nothing away.
+    pub fn is_only_reference(&self) -> bool {
+        matches!(self.0.as_slice(), [Part::Braced { operator: Operator::None, .. }])
+    }
+
+    /// The value when no variable is defined: the text and defaults that are written in it.
+    pub fn alone(&self) -> Value {
+        self.expand(&mut |_| Ok(None)).unwrap_or_default()
+    }
+
+    pub fn expand(&self, lookup: &mut dyn FnMut(&str) -> Result<Option<Value>>) -> Result<Value> {
+        if let Some(text) = self.as_literal() {
+            return Ok(text.clone());
+        }
+        let mut text = String::new();
+        for part in &self.0 {
+            let piece = match part {
+                Part::Text(piece) => piece.clone(),
+                Part::Plain(name) => lookup(name.expose())?
+                    .unwrap_or_else(|| Value::new(format!("${}", name.expose()))),
+                Part::Braced { name, operator, operand } => {
+                    let found = lookup(name)?;
+                    let counts = |strict: bool| {
+                        found.as_ref().is_some_and(|value| !strict || !value.expose().is_empty())
+                    };
+                    match *operator {
+                        Operator::Default { also_if_empty } if !counts(also_if_empty) => {
+                            operand.expand(lookup)?
+                        }
+                        Operator::Alternate { unless_empty } if counts(unless_empty) => {
+                            operand.expand(lookup)?
+                        }
+                        _ => found.unwrap_or_default(),
+                    }
+                }
+            };
+            text.push_str(piece.expose());
+            if text.len() > SIZE_LIMIT {
+                let message =
+                    format!("references expand past the limit of {} MB", SIZE_LIMIT >> 20);
+                return Err(Error::new(Kind::TooLarge, message));
+            }
+        }
+        Ok(Value::new(text))
+    }
+}
+
+/// Consumes a run of backslashes and what it escapes.
+///
+/// Most loaders keep `\\` as two characters, and so does this, except in double quotes right
+/// before something that can be escaped. There a pair is one backslash, so any text has a spelling.
+fn unescape<'a>(rest: &'a str, quoted: bool, text: &mut String) -> &'a str {
+    let after = rest.trim_start_matches('\\');
+    let run = rest.len() - after.len();
+    let escaped = match after.chars().next() {
+        Some('$') => Some('$'),
+        Some('n') if quoted => Some('\n'),
+        Some('r') if quoted => Some('\r'),
+        Some('"') | None if quoted => Some('"'),
+        _ => None,
+    };
+    let (kept, escapes) = match escaped {
+        Some(_) if quoted => (run / 2, run % 2 == 1),
+        Some(_) => (run - 1, true),
+        None => (run, false),
+    };
+    text.push_str(&rest[..kept]);
+    match escaped {
+        Some(c) if escapes && !after.is_empty() => {
+            text.push(c);
+            &after[1..]
+        }
+        _ => after,
+    }
+}
+
+/// Reads what follows a `$`.
+fn reference<'a>(
+    rest: &'a str,
+    quoted: bool,
+    depth: usize,
+    braces: &mut bool,
+) -> Option<(Part, &'a str)> {
+    let Some(inside) = rest.strip_prefix('{') else {
+        let (name, after) = split_name(rest)?;
+        return Some((Part::Plain(Value::new(name)), after));
+    };
+    let (name, after) = split_name(inside).filter(|_| *braces)?;
+    let unmarked = after.strip_prefix(':').unwrap_or(after);
+    let strict = unmarked.len() < after.len();
+    let (operator, operand) = match unmarked.split_at_checked(1)? {
+        ("}", _) if !strict => (Operator::None, unmarked),
+        ("-", operand) => (Operator::Default { also_if_empty: strict }, operand),
+        ("+", operand) => (Operator::Alternate { unless_empty: strict }, operand),
+        ("?", complaint) => (Operator::None, complaint),
+        _ => return None,
+    };
+    let mut open = 1;
+    let end = operand.find(|c| {
+        open += i64::from(c == '{') - i64::from(c == '}');
+        open == 0
+    });
+    *braces = end.is_some();
+    let (operand, after) = operand.split_at(end?);
+    let operand = Template::read(operand, quoted, depth + 1);
+    Some((Part::Braced { name: name.to_owned(), operator, operand }, &after[1..]))
+}
+
+fn split_name(text: &str) -> Option<(&str, &str)> {
+    let end = text.find(|c: char| !c.is_ascii_alphanumeric() && c != '_').unwrap_or(text.len());
+    (end > 0 && !text.starts_with(|c: char| c.is_ascii_digit())).then(|| text.split_at(end))
+}

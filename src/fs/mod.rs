@@ -1,0 +1,14 @@
+//! Files. Every write in the program goes through here, and is on disk when it returns.
+
+mod lock;
+mod path;
+mod read;
+mod write;
+
+pub use lock::Lock;
+pub use path::{TreePath, real_path};
+pub use read::{File, Found, list, read, read_config, read_tail};
+pub use write::{
+    PRIVATE, append, check_writable, discard_temporary, is_torn, open_log, remove, rename, replace,
+    truncate, write_private,
+};

@@ -1,0 +1,109 @@
+//! Paths inside the work tree, and where symlinks really lead.
+
+use std::fmt;
+use std::path::{Component, Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+/// A path from the work tree's root, without `.`, `..` or `.git`. The root itself is empty.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(try_from = "String")]
+pub struct TreePath(String);
+
+impl TreePath {
+    /// Follows `relative` from this folder. `None` if it leaves the work tree or is not UTF-8.
+    pub fn join(&self, relative: impl AsRef<Path>) -> Option<Self> {
+        let mut parts: Vec<&str> = self.0.split('/').filter(|part| !part.is_empty()).collect();
+        for component in relative.as_ref().components() {
+            match component {
+                Component::CurDir => {}
+                Component::ParentDir => _ = parts.pop()?,
+                Component::Normal(part) if !part.eq_ignore_ascii_case(".git") => {
+                    parts.push(part.to_str()?);
+                }
+                _ => return None,
+            }
+        }
+        Some(Self(parts.join("/")))
+    }
+
+    pub fn new(from_root: impl AsRef<Path>) -> Option<Self> {
+        Self::default().join(from_root)
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+
+    pub fn name(&self) -> &str {
+        self.0.rsplit_once('/').map_or(&self.0, |(_, name)| name)
+    }
+
+    pub fn folder(&self) -> Self {
+        Self(self.0.rsplit_once('/').map_or("", |(folder, _)| folder).to_owned())
+    }
+
+    /// The root, each folder on the way down, and this one.
+    pub fn descent(&self) -> Vec<Self> {
+        let ends = self.0.match_indices('/').map(|(at, _)| at).chain([self.0.len()]);
+        let below = ends.filter(|end| *end > 0).map(|end| Self(self.0[..end].to_owned()));
+        [Self::default()].into_iter().chain(below).collect()
+    }
+
+    pub fn under(&self, root: &Path) -> PathBuf {
+        root.join(&self.0)
+    }
+}
+
+impl TryFrom<String> for TreePath {
+    type Error = &'static str;
+
+    fn try_from(text: String) -> Result<Self, Self::Error> {
+        Self::new(text).ok_or("a path leads outside the work tree")
+    }
+}
+
+impl fmt::Display for TreePath {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(if self.0.is_empty() { "." } else { &self.0 })
+    }
+}
+
+/// Where a write to `path` lands: symlinks resolved, even if the file or its folder is missing.
+pub fn real_path(path: &Path) -> PathBuf {
+    fn resolve(path: &Path, links_left: u8) -> PathBuf {
+        if let Ok(real) = path.canonicalize() {
+            return real;
+        }
+        let (Some(folder), Some(name)) = (path.parent(), path.file_name()) else {
+            return path.to_owned();
+        };
+        match std::fs::read_link(path) {
+            Ok(target) if links_left > 0 => resolve(&folder.join(target), links_left - 1),
+            _ => resolve(folder, links_left).join(name),
+        }
+    }
+    resolve(path, 40)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_path_stays_inside_the_work_tree() {
+        let api = TreePath::new("apps/api").unwrap();
+        assert_eq!(api.join("../web/./.env").unwrap().as_str(), "apps/web/.env");
+        for outside in ["../../../.env", "/etc/passwd", "../../.git/config", ".GIT/x"] {
+            assert_eq!(api.join(outside), None, "{outside}");
+        }
+        assert!(serde_json::from_str::<TreePath>(r#""../x""#).is_err());
+    }
+
+    #[test]
+    fn descent_starts_at_the_root() {
+        let folders = TreePath::new("a/b").unwrap().descent();
+        assert_eq!(folders.iter().map(TreePath::as_str).collect::<Vec<_>>(), ["", "a", "a/b"]);
+        assert_eq!(TreePath::default().descent().len(), 1);
+    }
+}

@@ -1,0 +1,90 @@
+//! Reading files, where a missing one is an answer and a FIFO never blocks.
+
+use std::io::{self, ErrorKind, Read, Seek, SeekFrom};
+use std::os::unix::fs::MetadataExt;
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+
+use crate::error::{Error, Kind, Result};
+use crate::value::{Content, SIZE_LIMIT, sealed};
+
+/// A config file as it was read. Serialised only into encrypted records.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct File {
+    #[serde(with = "sealed")]
+    pub content: Content,
+    pub mode: u32,
+}
+
+pub enum Found {
+    Missing,
+    /// Something that is not a regular file, described for a message.
+    Other(&'static str),
+    File(File),
+}
+
+impl Found {
+    pub fn into_file(self) -> Option<File> {
+        match self {
+            Self::File(file) => Some(file),
+            Self::Missing | Self::Other(_) => None,
+        }
+    }
+}
+
+fn optional<T>(path: &Path, result: io::Result<T>) -> Result<Option<T>> {
+    match result {
+        Ok(found) => Ok(Some(found)),
+        Err(cause) if matches!(cause.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
+            Ok(None)
+        }
+        Err(cause) => Err(Error::io("read", path, cause)),
+    }
+}
+
+/// Reads one of the program's own files.
+pub fn read(path: &Path) -> Result<Option<Vec<u8>>> {
+    optional(path, std::fs::read(path))
+}
+
+/// Reads one of the user's files, through any symlink.
+pub fn read_config(path: &Path) -> Result<Found> {
+    let Some(metadata) = optional(path, std::fs::metadata(path))? else {
+        return Ok(Found::Missing);
+    };
+    if !metadata.is_file() {
+        return Ok(Found::Other(if metadata.is_dir() { "a folder" } else { "a pipe or device" }));
+    }
+    if metadata.len() > SIZE_LIMIT as u64 {
+        let message =
+            format!("{} is larger than the limit of {} MB", path.display(), SIZE_LIMIT >> 20);
+        return Err(Error::new(Kind::TooLarge, message));
+    }
+    let mode = metadata.mode() & 0o7777;
+    let file = |bytes| Found::File(File { content: Content::new(bytes), mode });
+    Ok(read(path)?.map_or(Found::Missing, file))
+}
+
+/// The last `most` bytes that lie at or after `from`, and the offset at which they start.
+pub fn read_tail(path: &Path, from: u64, most: u64) -> Result<(u64, Vec<u8>)> {
+    let tail = || {
+        let mut file = std::fs::File::open(path)?;
+        let start = file.metadata()?.len().saturating_sub(most).max(from);
+        file.seek(SeekFrom::Start(start))?;
+        let mut bytes = Vec::new();
+        file.take(most).read_to_end(&mut bytes)?;
+        Ok((start, bytes))
+    };
+    Ok(optional(path, tail())?.unwrap_or_default())
+}
+
+/// The UTF-8 names in a folder, sorted. A missing folder is empty.
+pub fn list(folder: &Path) -> Result<Vec<String>> {
+    let entries = std::fs::read_dir(folder).and_then(Iterator::collect::<io::Result<Vec<_>>>);
+    let entries = optional(folder, entries)?.unwrap_or_default();
+    let mut names: Vec<_> =
+        entries.iter().filter_map(|e| e.file_name().into_string().ok()).collect();
+    names.sort();
+    Ok(names)
+}

@@ -1,0 +1,100 @@
+//! What git knows about files in the work tree: which exist, and which a commit could take in.
+
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use super::Repo;
+use super::command::{attempt, failure, fields, foreign_git, run};
+use crate::error::Result;
+use crate::fs::{self, Lock, TreePath, real_path};
+
+/// Whether what is written to a file can end up in a commit.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Exposure {
+    Ignored,
+    Tracked,
+    /// No rule covers it, so `git add` would take it.
+    Unignored,
+    /// A `!` rule names it, which outranks anything in `info/exclude`.
+    Included,
+}
+
+impl Repo {
+    /// Every `.env*` file that is not inside an ignored folder, whether or not it is ignored.
+    pub fn env_files(&self) -> Result<Vec<TreePath>> {
+        let mut git = self.git();
+        git.args(["ls-files", "-z", "--cached", "--others", "--exclude-standard"]);
+        // Rules on the command line outrank the user's. A folder named .env is a virtualenv.
+        git.args(["-x", "!.env*", "-x", ".env*/", "--", ":(glob)**/.env*"]);
+        let output = run(&mut git, b"")?;
+        Ok(fields(&output).filter_map(|path| TreePath::new(OsStr::from_bytes(path))).collect())
+    }
+
+    /// Follows symlinks, also into another repository.
+    pub fn exposure(&self, path: &TreePath) -> Result<Exposure> {
+        let real = real_path(&path.under(&self.root));
+        let mut folders = real.ancestors().skip(1);
+        match folders.find(|folder| *folder == self.root || folder.join(".git").exists()) {
+            Some(root) => {
+                let git = || if root == self.root { self.git() } else { foreign_git(root) };
+                exposure(git, real.strip_prefix(root).unwrap_or(&real))
+            }
+            None => Ok(Exposure::Ignored),
+        }
+    }
+
+    /// Ignores `path` in this clone, without touching a file that is shared.
+    pub fn exclude(&self, path: &TreePath) -> Result<()> {
+        let _lock = Lock::acquire(&self.common_dir.join("env/exclude.lock"))?;
+        let file = self.common_dir.join("info/exclude");
+        let mut rules = fs::read(&file)?.unwrap_or_default();
+        if rules.last().is_some_and(|byte| *byte != b'\n') {
+            rules.push(b'\n');
+        }
+        let escape = |c: char| match c {
+            '*' | '?' | '[' | '\\' | ' ' => format!("\\{c}"),
+            '\n' | '\r' => "?".to_owned(),
+            _ => c.to_string(),
+        };
+        rules.extend(
+            format!("/{}\n", path.as_str().chars().map(escape).collect::<String>()).bytes(),
+        );
+        fs::replace(&file, &rules, 0o644)
+    }
+
+    /// Stages a file in git's index.
+    pub fn add(&self, path: &TreePath) -> Result<()> {
+        let real = real_path(&path.under(&self.root));
+        run(self.git().args(["--literal-pathspecs", "add", "--update", "--"]).arg(real), b"")
+            .map(drop)
+    }
+
+    /// The folder that git runs hooks from, which `core.hooksPath` can move.
+    pub fn hooks_folder(&self) -> Result<PathBuf> {
+        let output = run(self.git().args(["rev-parse", "--git-path", "hooks"]), b"")?;
+        Ok(self.root.join(OsStr::from_bytes(output.strip_suffix(b"\n").unwrap_or(&output))))
+    }
+}
+
+fn exposure(git: impl Fn() -> Command, path: &Path) -> Result<Exposure> {
+    // With `./`, a name that starts with a colon is not read as pathspec magic.
+    let input = [b"./", path.as_os_str().as_bytes(), b"\0"].concat();
+    let tracked = || {
+        let listed =
+            run(git().args(["--literal-pathspecs", "ls-files", "-z", "--"]).arg(path), b"");
+        listed.map(|listed| !listed.is_empty())
+    };
+    // A tracked file matches no rule here.
+    let output = attempt(git().args(["check-ignore", "-z", "--verbose", "--stdin"]), &input)?;
+    if !matches!(output.status.code(), Some(0 | 1)) {
+        return Err(failure(&output));
+    }
+    Ok(match fields(&output.stdout).nth(2) {
+        Some([b'!', ..]) => Exposure::Included,
+        Some(_) => Exposure::Ignored,
+        None if tracked()? => Exposure::Tracked,
+        None => Exposure::Unignored,
+    })
+}

@@ -1,0 +1,33 @@
+//! Everything that talks to git.
+//!
+//! It runs the user's own `git`, whose plumbing is the only thing that handles reftable, SHA-256
+//! and split or sparse indexes alike. A process costs milliseconds, so requests are batched.
+
+mod command;
+mod discover;
+mod files;
+mod import;
+mod objects;
+mod staged;
+
+use std::path::PathBuf;
+
+pub use command::REPOSITORY_VARIABLES;
+pub use files::Exposure;
+pub use import::{Head, TreeEdit};
+pub use objects::Objects;
+pub use staged::StagedFile;
+
+use crate::fs::TreePath;
+
+/// A work tree and its git directories, by their real paths.
+#[derive(Clone, Debug)]
+pub struct Repo {
+    pub root: PathBuf,
+    /// This work tree's own git directory.
+    pub git_dir: PathBuf,
+    /// The one that all work trees share.
+    pub common_dir: PathBuf,
+    /// The folder that the user is in.
+    pub folder: TreePath,
+}

@@ -1,0 +1,49 @@
+//! `git env`: git's workflow for a project's config.
+//!
+//! The modules are listed from the bottom up, and each imports only from those before it. A test
+//! reads this list and holds them to that. `docs/architecture.md` says what each is for.
+
+// Foundations.
+mod error;
+
+mod notes;
+
+mod value;
+
+mod fs;
+
+mod crypto;
+
+mod format;
+
+mod git;
+
+mod process;
+
+mod config;
+
+mod secret;
+
+mod store;
+
+mod layers;
+
+mod workspace;
+
+// Operations, which return outcomes and print nothing.
+mod service;
+
+mod change;
+
+mod query;
+
+mod scan;
+
+mod hook;
+
+// Front ends, which parse, call and render.
+mod cli;
+
+fn main() -> std::process::ExitCode {
+    cli::main()
+}

@@ -1,0 +1,56 @@
+//! Remarks that come up along the way, collected for whichever front end is in charge.
+
+use std::cell::RefCell;
+use std::rc::Rc;
+
+use serde::Serialize;
+
+/// Like an error's message, these hold names and positions, never text from a config file.
+#[derive(Debug, Default, Serialize)]
+pub struct Remarks {
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub notes: Vec<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub hints: Vec<String>,
+}
+
+/// A handle to one shared list. They are kept whether the operation succeeds or fails.
+#[derive(Clone, Default)]
+pub struct Notes(Rc<RefCell<Remarks>>);
+
+impl Notes {
+    /// Something that the user should know.
+    pub fn note(&self, text: impl Into<String>) {
+        push_once(&mut self.0.borrow_mut().notes, text.into());
+    }
+
+    /// Something that the user could type next.
+    pub fn hint(&self, text: impl Into<String>) {
+        push_once(&mut self.0.borrow_mut().hints, text.into());
+    }
+
+    pub fn take(&self) -> Remarks {
+        self.0.take()
+    }
+}
+
+fn push_once(list: &mut Vec<String>, text: String) {
+    if !list.contains(&text) {
+        list.push(text);
+    }
+}
+
+/// `1 change`, `2 changes`.
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+/// `a, b, c`, cut short after a dozen.
+pub fn listed(items: impl IntoIterator<Item = impl ToString>) -> String {
+    let mut items = items.into_iter();
+    let first = items.by_ref().take(12).map(|item| item.to_string()).collect::<Vec<_>>().join(", ");
+    match items.count() {
+        0 => first,
+        more => format!("{first} and {more} more"),
+    }
+}

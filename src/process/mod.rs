@@ -1,0 +1,69 @@
+//! Starts, finds and signals processes. Nothing else in the program sends a signal.
+
+mod interrupt;
+#[cfg(target_os = "linux")]
+mod linux;
+#[cfg(any(test, not(target_os = "linux")))]
+mod portable;
+mod spawn;
+mod tree;
+
+pub use interrupt::Interrupt;
+#[cfg(target_os = "linux")]
+use linux as system;
+#[cfg(not(target_os = "linux"))]
+use portable as system;
+use serde::{Deserialize, Serialize};
+pub use spawn::{Started, spawn_detached};
+pub use tree::{Tree, listeners_on, ports_of};
+
+/// One process for all time: a pid is reused, but not with the same start.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct ProcessId {
+    pub pid: i32,
+    /// In the system's own unit.
+    pub started: u64,
+}
+
+/// A live process, as the system lists it. Zombies are not listed.
+#[derive(Clone, Copy, Debug)]
+struct Process {
+    id: ProcessId,
+    parent: i32,
+    session: i32,
+}
+
+#[cfg(all(test, target_os = "linux"))]
+mod tests {
+    use std::io::{BufRead, BufReader};
+    use std::process::{Command, Stdio};
+
+    use super::{linux, portable};
+
+    #[test]
+    fn both_ways_of_asking_the_system_agree() {
+        let script = "import socket, sys\n\
+            s = socket.create_server(('127.0.0.1', 0))\n\
+            print(s.getsockname()[1], flush=True)\n\
+            sys.stdin.read()";
+        let mut python = Command::new("python3");
+        python.args(["-c", script]).env("MARK", "7").stdin(Stdio::piped()).stdout(Stdio::piped());
+        let mut child = python.spawn().unwrap();
+        let port = BufReader::new(child.stdout.take().unwrap()).lines().next().unwrap().unwrap();
+        let (pid, port) = (child.id() as i32, port.parse::<u16>().unwrap());
+
+        let (ours, theirs) = (linux::process(pid).unwrap(), portable::process(pid).unwrap());
+        assert_eq!((ours.parent, ours.session), (theirs.parent, theirs.session));
+        assert_eq!(ours.parent, std::process::id() as i32);
+        assert!(linux::processes().iter().any(|process| process.id == ours.id));
+        assert!(portable::processes().iter().any(|process| process.id == theirs.id));
+        assert!(linux::has_variable(pid, "MARK=7") && portable::has_variable(pid, "MARK=7"));
+        assert!(!linux::has_variable(pid, "MARK=") && !portable::has_variable(pid, "MARK="));
+        assert_eq!(linux::listening(&[pid]), [(pid, port)]);
+        assert_eq!(portable::listening(&[pid]), [(pid, port)]);
+        assert_eq!(portable::boot(), portable::boot());
+
+        child.wait().unwrap();
+        assert!(linux::process(pid).is_none() && portable::process(pid).is_none());
+    }
+}

@@ -1,0 +1,58 @@
+//! Starts a command that outlives the terminal and this program.
+
+use std::env;
+use std::os::unix::process::CommandExt;
+use std::path::Path;
+use std::process::{Child, Command, ExitStatus, Stdio};
+
+use super::tree::MARK;
+use super::{ProcessId, Tree, system};
+use crate::crypto::random_id;
+use crate::error::{Error, Kind, Result};
+use crate::fs;
+use crate::value::Variables;
+
+pub struct Started {
+    pub tree: Tree,
+    child: Child,
+}
+
+impl Started {
+    /// How the command itself ended, if it has. What it started may still run.
+    pub fn exit(&mut self) -> Option<ExitStatus> {
+        self.child.try_wait().ok().flatten()
+    }
+}
+
+/// Runs `script` with `sh` in a session of its own, with `variables` as its whole environment and
+/// its output appended to `log`.
+pub fn spawn_detached(
+    script: &str,
+    folder: &Path,
+    variables: &Variables,
+    log: &Path,
+) -> Result<Started> {
+    let mark = random_id::<8>()?;
+    let mut command = Command::new("/bin/sh");
+    command.args(["-c", script]).current_dir(folder).env_clear();
+    // What is not UTF-8 cannot be recorded with the rest, so it passes straight through.
+    command
+        .envs(env::vars_os().filter(|(name, value)| name.to_str().and(value.to_str()).is_none()));
+    command.envs(variables.iter().map(|(name, value)| (name, value.expose()))).env(MARK, &mark);
+    command.stdin(Stdio::null()).stdout(fs::open_log(log)?).stderr(fs::open_log(log)?);
+    #[expect(unsafe_code, reason = "the standard library has no stable way to start a session")]
+    // SAFETY: setsid is async-signal-safe, and the closure neither allocates nor locks.
+    unsafe {
+        command.pre_exec(|| nix::unistd::setsid().map(drop).map_err(Into::into));
+    }
+    let child = command.spawn().map_err(|cause| {
+        Error::new(
+            Kind::Service,
+            format!("cannot start a command in {}: {cause}", folder.display()),
+        )
+    })?;
+    let pid = child.id() as i32;
+    // A command that has already ended has no start time, and matches no process.
+    let leader = system::process(pid).map_or(ProcessId { pid, started: 0 }, |process| process.id);
+    Ok(Started { tree: Tree::new(leader, mark), child })
+}

@@ -1,0 +1,120 @@
+//! The processes that make up one service, and how they are ended.
+//!
+//! A signal to the first alone would orphan the server behind `npm run dev`, and one to a process
+//! group could hit bystanders. So each member is found, and signalled by pid and start time.
+
+use std::collections::{BTreeSet, HashMap};
+use std::thread::sleep;
+use std::time::{Duration, Instant};
+
+use nix::sys::signal::{Signal, kill};
+use nix::unistd::Pid;
+use serde::{Deserialize, Serialize};
+
+use super::{Process, ProcessId, system};
+use crate::error::{Error, Kind, Result};
+
+/// A variable, with a random value, that everything a service starts inherits.
+pub(super) const MARK: &str = "GIT_ENV_LAUNCH";
+
+const POLL: Duration = Duration::from_millis(2);
+const KILL_TIMEOUT: Duration = Duration::from_secs(5);
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Tree {
+    /// The command that was started. Its pid is the id of the tree's session.
+    pub leader: ProcessId,
+    /// Members seen earlier, which stay members when their parents die.
+    known: BTreeSet<ProcessId>,
+    boot: String,
+    mark: String,
+}
+
+impl Tree {
+    pub(super) fn new(leader: ProcessId, mark: String) -> Self {
+        Self { leader, known: BTreeSet::from([leader]), boot: system::boot(), mark }
+    }
+
+    /// The pids of the live members, oldest first. They are remembered.
+    pub fn members(&mut self) -> Vec<i32> {
+        if self.boot != system::boot() {
+            return Vec::new();
+        }
+        let table = system::processes();
+        let in_session = |process: &&Process| process.session == self.leader.pid;
+        let is_known = |process: &&Process| self.known.contains(&process.id);
+        // Once a session has ended its id can be reused, so a member must vouch for it.
+        let mark = format!("{MARK}={}", self.mark);
+        let mut session = table.iter().filter(in_session);
+        let ours = session.any(|p| is_known(&p) || system::has_variable(p.id.pid, &mark));
+        let mut pending: Vec<_> =
+            table.iter().filter(|p| is_known(p) || ours && in_session(p)).collect();
+
+        let mut children = HashMap::<i32, Vec<&Process>>::new();
+        for process in &table {
+            children.entry(process.parent).or_default().push(process);
+        }
+        let mut members = BTreeSet::new();
+        while let Some(process) = pending.pop() {
+            if members.insert(process.id) {
+                pending.extend(children.get(&process.id.pid).into_iter().flatten());
+            }
+        }
+        let mut oldest_first: Vec<_> = members.iter().copied().collect();
+        oldest_first.sort_by_key(|id| id.started);
+        self.known = members;
+        oldest_first.iter().map(|id| id.pid).collect()
+    }
+
+    /// Sends TERM to every member, and KILL to those left after `grace`. Says whether any was.
+    pub fn stop(&mut self, grace: Duration) -> Result<bool> {
+        if self.members().contains(&(std::process::id() as i32)) {
+            let message =
+                "git env was started by this service, and does not signal its own ancestors";
+            return Err(Error::new(Kind::Service, message).hint("run it from another shell"));
+        }
+        // A member that was stopped by Ctrl-Z only sees TERM once it runs again.
+        self.signal(&[Signal::SIGTERM, Signal::SIGCONT]);
+        if self.wait_for_end(grace, &[]) {
+            return Ok(false);
+        }
+        if self.wait_for_end(KILL_TIMEOUT, &[Signal::SIGKILL]) {
+            return Ok(true);
+        }
+        Err(Error::new(Kind::Service, format!("processes {:?} did not end", self.members())))
+    }
+
+    /// Repeats `signals` meanwhile, to catch what was forked since the last look.
+    fn wait_for_end(&mut self, timeout: Duration, signals: &[Signal]) -> bool {
+        let start = Instant::now();
+        while !self.members().is_empty() {
+            if start.elapsed() >= timeout {
+                return false;
+            }
+            self.signal(signals);
+            sleep((start.elapsed() / 10).clamp(POLL, 25 * POLL));
+        }
+        true
+    }
+
+    fn signal(&self, signals: &[Signal]) {
+        for (id, signal) in self.known.iter().flat_map(|id| signals.iter().map(move |s| (id, s))) {
+            if id.pid > 1 && system::process(id.pid).is_some_and(|now| now.id == *id) {
+                // It may have ended by itself just now.
+                _ = kill(Pid::from_raw(id.pid), *signal);
+            }
+        }
+    }
+}
+
+/// The TCP ports that these processes listen on.
+pub fn ports_of(pids: &[i32]) -> BTreeSet<u16> {
+    system::listening(pids).into_iter().map(|(_, port)| port).collect()
+}
+
+/// The processes that listen on `port`, as far as this user may see them.
+pub fn listeners_on(port: u16) -> Vec<i32> {
+    let everyone: Vec<_> = system::processes().iter().map(|process| process.id.pid).collect();
+    let sockets = system::listening(&everyone).into_iter();
+    sockets.filter(|(_, held)| *held == port).map(|(pid, _)| pid).collect()
+}

@@ -1,0 +1,148 @@
+//! `log`: the audit log, with each change's values read from its encrypted record.
+
+use std::collections::BTreeSet;
+
+use jiff::Timestamp;
+use serde::Serialize;
+
+use crate::change::{Change, compare, touched};
+use crate::config::matches_pattern;
+use crate::error::Result;
+use crate::fs::TreePath;
+use crate::store::{AuditEntry, ChangeRecord, Flaw, Operation, Status, Touched};
+use crate::workspace::Workspace;
+
+/// All that is given must hold. The caller's correlation id is a filter too.
+#[derive(Debug, Default)]
+pub struct Filter {
+    /// A name, in which `*` stands for any text.
+    pub key: Option<String>,
+    pub file: Option<TreePath>,
+    pub service: Option<String>,
+    pub since: Option<Timestamp>,
+    pub until: Option<Timestamp>,
+    pub limit: Option<usize>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Log {
+    pub entries: Vec<Entry>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Entry {
+    pub id: String,
+    pub timestamp: Timestamp,
+    pub operation: Operation,
+    pub status: Status,
+    pub correlation_id: String,
+    pub author: String,
+    pub changes: Vec<Change>,
+    pub services: Vec<String>,
+    pub snapshot: Option<String>,
+    pub undoes: Vec<String>,
+    pub this_worktree: bool,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Verification {
+    pub intact: bool,
+    pub entries: usize,
+    pub first_altered: Option<Flaw>,
+}
+
+impl Filter {
+    fn covers(&self, touched: &Touched) -> bool {
+        let fits =
+            |key: &String| touched.variable.as_ref().is_some_and(|name| matches_pattern(key, name));
+        self.key.as_ref().is_none_or(fits)
+            && self.file.as_ref().is_none_or(|file| touched.file.as_ref() == Some(file))
+    }
+
+    fn admits(&self, entry: &AuditEntry) -> bool {
+        (self.key.is_none() && self.file.is_none()
+            || entry.changes.iter().any(|touched| self.covers(touched)))
+            && self.service.as_ref().is_none_or(|service| entry.services.contains(service))
+            && self.since.is_none_or(|since| entry.timestamp >= since)
+            && self.until.is_none_or(|until| entry.timestamp <= until)
+    }
+}
+
+/// Newest first.
+pub fn log(workspace: &Workspace, filter: &Filter) -> Result<Log> {
+    let correlation_id = workspace.caller.correlation_id.as_deref();
+    let key = filter.key.as_deref().filter(|key| !key.contains('*'));
+    let mentioning = correlation_id.or(key).or(filter.service.as_deref()).unwrap_or("");
+    let mut chosen = workspace.store.audit_entries(mentioning)?;
+    if let Some(service) = filter.service.as_ref().filter(|_| chosen.is_empty()) {
+        workspace.config.service(service)?;
+    }
+    chosen.retain(|entry| {
+        filter.admits(entry) && correlation_id.is_none_or(|id| entry.correlation_id == id)
+    });
+    chosen.truncate(filter.limit.unwrap_or(usize::MAX));
+
+    // The index of past secrets can be lost, so the records' own secrets are learned as well.
+    let records =
+        chosen.iter().map(|entry| record_of(workspace, entry)).collect::<Result<Vec<_>>>()?;
+    let states: Vec<_> =
+        records.iter().flatten().flat_map(|record| [&record.before, &record.after]).collect();
+    let mut shown: Vec<_> = chosen
+        .iter()
+        .flat_map(|entry| &entry.changes)
+        .filter(|t| filter.covers(t))
+        .cloned()
+        .collect();
+    let mut seen = BTreeSet::new();
+    shown.retain(|touched| seen.insert((touched.file.clone(), touched.variable.clone())));
+    let redactor =
+        workspace.reveal(workspace.redactor(&workspace.secrets(&states))?, shown, Vec::new())?;
+
+    let describe = |(entry, record): (AuditEntry, &Option<ChangeRecord>)| {
+        let valued =
+            record.as_ref().map(|r| compare(&r.before, &r.after, &redactor)).unwrap_or_default();
+        // After a purge, or once its record has expired, an entry has names only.
+        let mut changes = match touched(&valued) == entry.changes {
+            true => valued,
+            false => entry
+                .changes
+                .into_iter()
+                .map(|touched| {
+                    let same = valued.iter().find(|change| change.touched == touched).cloned();
+                    same.unwrap_or_else(|| Change::new(touched, [None, None]))
+                })
+                .collect(),
+        };
+        changes.retain(|change| filter.covers(&change.touched));
+        changes.iter_mut().for_each(|change| change.restart_required = !entry.services.is_empty());
+        Entry {
+            this_worktree: entry.worktree == workspace.store.worktree_id(),
+            id: entry.id,
+            timestamp: entry.timestamp,
+            operation: entry.operation,
+            status: entry.status,
+            correlation_id: entry.correlation_id,
+            author: entry.author,
+            changes,
+            services: entry.services,
+            snapshot: entry.snapshot,
+            undoes: entry.undoes,
+        }
+    };
+    Ok(Log { entries: chosen.into_iter().zip(&records).map(describe).collect() })
+}
+
+fn record_of(workspace: &Workspace, entry: &AuditEntry) -> Result<Option<ChangeRecord>> {
+    match workspace.store.change_record(&entry.id) {
+        Err(error) if error.is_loss() => {
+            workspace.notes.note(format!("{error}; such entries show names only"));
+            Ok(None)
+        }
+        record => record,
+    }
+}
+
+pub fn verify(workspace: &Workspace) -> Result<Verification> {
+    let (entries, first_altered) = workspace.store.verify_audit()?;
+    Ok(Verification { intact: first_altered.is_none(), entries, first_altered })
+}

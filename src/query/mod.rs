@@ -1,0 +1,13 @@
+//! Answers to the questions that every front end asks. Nothing here changes config or waits.
+
+mod diff;
+mod history;
+mod log;
+mod status;
+mod variables;
+
+pub use diff::diff;
+pub use history::{Backups, SnapshotContents, Snapshots, backups, show_snapshot, snapshots};
+pub use log::{Filter, Log, Verification, log, verify};
+pub use status::{Status, status};
+pub use variables::{Explanation, Listing, Variable, explain, get, list, staged_keys};

@@ -1,0 +1,66 @@
+//! Decides which parts of a value are secret, from its own name and text.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use super::names::{is_secret_by_name, words};
+use super::shapes::{named_values, random_strings, url_passwords};
+use super::tokens::find_tokens;
+use crate::value::Value;
+
+#[derive(Clone, Debug, Default)]
+pub struct Classifier {
+    /// `secret = true` or `false` in the project's settings, which outranks everything else.
+    declared: BTreeMap<String, bool>,
+}
+
+impl Classifier {
+    pub fn new(declared: BTreeMap<String, bool>) -> Self {
+        Self { declared }
+    }
+
+    pub fn is_cleared(&self, name: &str) -> bool {
+        self.declared.get(name) == Some(&false)
+    }
+
+    /// Whether all of the value is secret because of what it is called.
+    pub(super) fn is_named_secret(&self, name: &str, text: &str) -> bool {
+        let declared = self.declared.get(name).copied();
+        !text.is_empty() && declared.unwrap_or_else(|| is_secret_by_name(name, text))
+    }
+
+    /// The secrets that `value` is or holds. Of `Bearer x` under a secret name, that is both.
+    pub fn secrets_in(&self, name: &str, value: &Value) -> Vec<Value> {
+        if self.is_cleared(name) {
+            return Vec::new();
+        }
+        let text = value.expose();
+        let whole = self.is_named_secret(name, text).then(|| value.clone());
+        let parts = shaped_parts(text, false).into_iter().filter(|part| !part.is_empty());
+        let parts = parts.map(|part| Value::new(&text[part]));
+        let mut secrets: Vec<_> = whole.into_iter().chain(parts).collect();
+        secrets.sort();
+        secrets.dedup();
+        secrets
+    }
+
+    /// Whether the value merely looks random under a name such as CLIENT_ID or BUILD_SHA. It is
+    /// masked to be safe, but belongs in source code too often to stop a commit.
+    pub fn is_identifier(&self, name: &str, value: &Value) -> bool {
+        const IDENTIFIERS: &[&str] = &["commit", "digest", "id", "revision", "sha", "version"];
+        words(name).last().is_some_and(|word| IDENTIFIERS.contains(&word.as_str()))
+            && !self.is_named_secret(name, value.expose())
+    }
+}
+
+/// Where `text` holds a secret that shows by its form. The ranges may overlap.
+pub(super) fn shaped_parts(text: &str, prose: bool) -> Vec<Range<usize>> {
+    let tokens = find_tokens(text.as_bytes()).into_iter().map(|token| token.range);
+    let tokens =
+        tokens.map(|at| text.floor_char_boundary(at.start)..text.ceil_char_boundary(at.end));
+    tokens
+        .chain(random_strings(text))
+        .chain(url_passwords(text))
+        .chain(named_values(text, prose))
+        .collect()
+}

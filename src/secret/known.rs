@@ -1,0 +1,92 @@
+//! The secrets that a project's files hold, gathered so that they can be found anywhere else.
+
+use std::collections::BTreeMap;
+
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
+
+use super::Classifier;
+use crate::format::Document;
+use crate::value::Value;
+
+/// How sure a sighting of a secret's text is to be that secret.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Strength {
+    /// `postgres` or `123`: masking it elsewhere would hide ordinary text, and give it away.
+    Common,
+    /// A short word. It counts in logs and comments, where it stands alone.
+    Short,
+    Distinct,
+}
+
+#[rustfmt::skip]
+const COMMON: &[&str] = &[
+    "0000", "1234", "12345", "123456", "12345678", "123456789", "admin", "admin123", "administrator",
+    "basic", "bearer", "change-me", "change_me", "changeit", "changeme", "database", "debug",
+    "default", "demo", "development", "docker", "dummy", "elastic", "example", "fake", "guest",
+    "internal", "laravel", "local", "localhost", "mariadb", "minio", "minioadmin", "mongo",
+    "mongodb", "mysql", "optional", "pass", "password", "password1", "password123", "placeholder",
+    "postgres", "postgresql", "production", "rabbitmq", "redis", "required", "root", "secret",
+    "session", "staging", "test", "testing", "todo", "token", "user", "username",
+];
+
+pub fn strength(text: &[u8]) -> Strength {
+    if text.len() < 4 || COMMON.iter().any(|word| word.as_bytes().eq_ignore_ascii_case(text)) {
+        return Strength::Common;
+    }
+    let one_kind = text.iter().all(u8::is_ascii_lowercase) || text.iter().all(u8::is_ascii_digit);
+    if text.len() >= if one_kind { 8 } else { 6 } { Strength::Distinct } else { Strength::Short }
+}
+
+/// `value` as it is spelled inside a URL.
+pub fn url_encoded(value: &Value) -> Value {
+    const RESERVED: &AsciiSet =
+        &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
+    Value::new(utf8_percent_encode(value.expose(), RESERVED).to_string())
+}
+
+/// One secret, and the variable that it came from.
+pub struct Secret<'a> {
+    pub name: &'a str,
+    pub value: &'a Value,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Secrets(BTreeMap<Value, String>);
+
+impl Secrets {
+    pub fn iter(&self) -> impl Iterator<Item = Secret<'_>> {
+        self.0.iter().map(|(value, name)| Secret { name, value })
+    }
+
+    /// Takes the secrets of every assignment, also those that a later one hides.
+    pub fn learn_document(&mut self, classifier: &Classifier, document: &Document) {
+        for entry in &document.entries {
+            self.learn(classifier, &entry.key, &entry.template.alone());
+        }
+    }
+
+    pub fn learn(&mut self, classifier: &Classifier, name: &str, value: &Value) {
+        for secret in classifier.secrets_in(name, value) {
+            self.insert(name, &secret);
+        }
+    }
+
+    /// Takes a secret as it is, and as programs print it: escaped, encoded, or a line at a time.
+    pub fn insert(&mut self, name: &str, secret: &Value) {
+        let text = secret.expose();
+        let mut forms = vec![text.to_owned()];
+        if !text.bytes().all(|b| b.is_ascii_alphanumeric() || b == b'_' || b == b'-') {
+            let json = serde_json::Value::from(text).to_string();
+            forms.push(json[1..json.len() - 1].to_owned());
+            forms.push(url_encoded(secret).expose().to_owned());
+            forms.push(percent_decode_str(text).decode_utf8_lossy().into_owned());
+            let lines = text.lines().map(str::trim);
+            forms.extend(
+                lines.filter(|line| line.len() >= 12 && !line.starts_with("-----")).map(Into::into),
+            );
+        }
+        for form in forms.iter().filter(|form| strength(form.as_bytes()) > Strength::Common) {
+            self.0.entry(Value::new(form)).or_insert_with(|| name.to_owned());
+        }
+    }
+}

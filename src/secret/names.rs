@@ -1,0 +1,110 @@
+//! Whether a name says that its value is a secret.
+
+#[rustfmt::skip]
+const SECRET_WORDS: &[&str] = &[
+    "auth", "authorization", "bearer", "cookie", "cred", "credential", "dsn", "jwt", "key",
+    "mnemonic", "otp", "pass", "passcode", "pat", "pepper", "pin", "psk", "pw", "pwd", "salt", "sig",
+    "signature", "webhook",
+];
+
+/// Words that also count at the end of a longer one: PGPASSWORD, BINDPW, APIKEY.
+#[rustfmt::skip]
+const SECRET_ENDINGS: &[&str] = &[
+    "accesskey", "apikey", "appkey", "authkey", "bindpw", "dbpass", "dbpwd", "encryptionkey",
+    "masterkey", "passphrase", "passwd", "password", "privatekey", "privkey", "rootpw", "secret",
+    "secretkey", "signingkey", "sshpass", "storepass", "token",
+];
+
+const SECRET_PREFIXES: &[&str] = &["aws", "github"];
+
+/// Last words that make a name describe a secret instead of holding it, by the kind of value.
+#[rustfmt::skip]
+const QUANTITIES: &[&str] = &[
+    "age", "attempts", "bits", "cost", "count", "days", "duration", "expiration", "expire",
+    "expires", "expiry", "hours", "in", "interval", "leeway", "length", "lifetime", "limit", "max",
+    "min", "minutes", "ms", "port", "retries", "rounds", "seconds", "size", "timeout", "tokens",
+    "ttl", "version",
+];
+#[rustfmt::skip]
+const PLACES: &[&str] = &[
+    "audience", "callback", "credentials", "dir", "endpoint", "file", "host", "issuer", "path", "uri",
+    "url",
+];
+#[rustfmt::skip]
+const LABELS: &[&str] = &[
+    "acl", "actor", "alg", "algo", "algorithm", "arn", "attribute", "audience", "backend", "branch",
+    "broker", "bucket", "claim", "domain", "driver", "email", "env", "field", "format", "guard",
+    "header", "host", "issuer", "method", "mode", "model", "name", "org", "output", "owner",
+    "policy", "prefix", "profile", "provider", "realm", "ref", "region", "repo", "repository",
+    "samesite", "scheme", "scope", "scopes", "stage", "strategy", "table", "type", "user",
+    "username", "version", "zone",
+];
+
+/// The words of `DB_PASSWORD2`, `apiKey` or `x-auth-token`, in lower case and without digits.
+pub(super) fn words(name: &str) -> Vec<String> {
+    let mut words: Vec<String> = Vec::new();
+    let mut previous = '_';
+    let mut chars = name.chars().peekable();
+    while let Some(c) = chars.next() {
+        let next_is_lower = chars.peek().is_some_and(|next| next.is_lowercase());
+        let hump = c.is_uppercase() && (previous.is_lowercase() || next_is_lower);
+        match words.last_mut() {
+            _ if !c.is_alphabetic() => {}
+            Some(word) if previous.is_alphabetic() && !hump => word.extend(c.to_lowercase()),
+            _ => words.push(c.to_lowercase().collect()),
+        }
+        previous = c;
+    }
+    words
+}
+
+fn is_secret_word(word: &str) -> bool {
+    let listed = |word: &str| {
+        SECRET_WORDS.contains(&word) || SECRET_ENDINGS.iter().any(|ending| word.ends_with(ending))
+    };
+    listed(word) || word.strip_suffix('s').is_some_and(listed)
+}
+
+/// Whether a variable of this name could be a secret, whatever its value.
+pub(super) fn may_be_secret(words: &[String]) -> bool {
+    let public = |at: usize| at > 0 && matches!(words[at - 1].as_str(), "public" | "publishable");
+    let secret =
+        |(at, word): (usize, &String)| is_secret_word(word) && !(word == "key" && public(at));
+    words.iter().enumerate().any(secret)
+        || words.len() > 1 && SECRET_PREFIXES.contains(&words[0].as_str())
+}
+
+/// Whether `value` is a secret by its name alone.
+pub fn is_secret_by_name(name: &str, value: &str) -> bool {
+    let words = words(name);
+    may_be_secret(&words) && !is_switch(value) && !describes_a_secret(&words, value)
+}
+
+fn is_switch(value: &str) -> bool {
+    #[rustfmt::skip]
+    const SWITCHES: &[&str] = &[
+        "", "0", "1", "disabled", "enabled", "false", "nil", "no", "none", "null", "off", "on",
+        "true", "undefined", "yes",
+    ];
+    SWITCHES.iter().any(|switch| switch.eq_ignore_ascii_case(value.trim()))
+}
+
+/// TOKEN_TTL=15m or AUTH_METHOD=ldap. Both the last word and the value must fit.
+fn describes_a_secret(words: &[String], value: &str) -> bool {
+    let Some(last) = words.last().map(String::as_str) else { return false };
+    // A webhook's address is the secret itself.
+    if words.iter().any(|word| word == "webhook" || word == "dsn") && value.contains("://") {
+        return false;
+    }
+    let number = value.trim_end_matches(|c: char| c.is_ascii_alphabetic() || c == ' ');
+    let is_quantity = (1..=12).contains(&number.len())
+        && value.len() - number.len() <= 8
+        && number.chars().all(|c| c.is_ascii_digit() || "._-".contains(c));
+    let is_plain = value.chars().all(|c| c.is_alphanumeric() || " _-./:@,\\".contains(c));
+    let is_place = value.contains("://")
+        || is_plain && (value.starts_with('/') || value.contains('.') && last != "credentials")
+        || ["./", "~/"].iter().any(|start| value.starts_with(start));
+    QUANTITIES.contains(&last) && is_quantity
+        || PLACES.contains(&last) && is_place
+        || LABELS.contains(&last) && is_plain
+}

@@ -1,0 +1,100 @@
+//! An index of keyed hashes that finds a secret in any text without holding it.
+//!
+//! A key that was rotated is often still live, and still in the logs. Each secret is filed under a
+//! 16-bit hash of its first four bytes, so that a search costs one multiplication per byte and
+//! only likely places are hashed in full.
+
+use std::collections::{HashMap, HashSet};
+use std::ops::Range;
+
+use serde::{Deserialize, Serialize};
+
+use super::Secrets;
+use crate::crypto::random_bytes;
+use crate::error::Result;
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct PastSecrets {
+    key: [u8; 32],
+    secrets: Vec<Filed>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+struct Filed {
+    name: String,
+    length: usize,
+    bucket: u16,
+    hash: u64,
+}
+
+/// The index, arranged for searching.
+pub struct Finder {
+    index: PastSecrets,
+    occupied: Vec<u64>,
+    /// Secrets that start alike, such as one provider's tokens, share a bucket and few lengths.
+    lengths: HashMap<u16, HashSet<usize>>,
+    by_hash: HashMap<u64, usize>,
+}
+
+impl PastSecrets {
+    pub fn with_new_key() -> Result<Self> {
+        Ok(Self { key: random_bytes()?, secrets: Vec::new() })
+    }
+
+    fn bucket(&self, start: [u8; 4]) -> u16 {
+        let multiplier = u64::from_le_bytes(self.key.as_chunks().0[0]) ^ 0x9e37_79b9_7f4a_7c15;
+        (u64::from(u32::from_le_bytes(start)).wrapping_mul(multiplier | 1) >> 48) as u16
+    }
+
+    fn hash(&self, text: &[u8]) -> u64 {
+        u64::from_le_bytes(blake3::keyed_hash(&self.key, text).as_bytes().as_chunks().0[0])
+    }
+
+    /// Says whether any of them was new.
+    pub fn add(&mut self, secrets: &Secrets) -> bool {
+        let mut filed: HashSet<_> = self.secrets.iter().map(|secret| secret.hash).collect();
+        let count = self.secrets.len();
+        for secret in secrets.iter() {
+            let text = secret.value.expose().as_bytes();
+            let hash = self.hash(text);
+            if let Some(start) = text.first_chunk().filter(|_| filed.insert(hash)) {
+                let (name, bucket) = (secret.name.to_owned(), self.bucket(*start));
+                self.secrets.push(Filed { name, length: text.len(), bucket, hash });
+            }
+        }
+        self.secrets.len() > count
+    }
+
+    pub fn into_finder(self) -> Finder {
+        let mut occupied = vec![0; 1 << 10];
+        let (mut lengths, mut by_hash) = (HashMap::<_, HashSet<_>>::new(), HashMap::new());
+        for (at, secret) in self.secrets.iter().enumerate() {
+            occupied[usize::from(secret.bucket >> 6)] |= 1 << (secret.bucket & 63);
+            lengths.entry(secret.bucket).or_default().insert(secret.length);
+            by_hash.insert(secret.hash, at);
+        }
+        Finder { index: self, occupied, lengths, by_hash }
+    }
+}
+
+impl Finder {
+    /// Each place in `text` that holds one of the secrets, with the name of its variable.
+    pub fn find(&self, text: &[u8]) -> Vec<(Range<usize>, &str)> {
+        let mut found = Vec::new();
+        for (start, window) in text.array_windows().enumerate() {
+            let bucket = self.index.bucket(*window);
+            if self.occupied[usize::from(bucket >> 6)] & (1 << (bucket & 63)) == 0 {
+                continue;
+            }
+            for length in self.lengths.get(&bucket).into_iter().flatten() {
+                let candidate = text[start..].get(..*length);
+                if let Some(at) =
+                    candidate.and_then(|text| self.by_hash.get(&self.index.hash(text)))
+                {
+                    found.push((start..start + length, self.index.secrets[*at].name.as_str()));
+                }
+            }
+        }
+        found
+    }
+}

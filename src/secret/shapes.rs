@@ -1,0 +1,154 @@
+//! Secrets that show by their form inside any text: random strings, passwords in URLs, and
+//! `password=...`. Each search takes time in proportion to the text.
+
+use std::ops::Range;
+
+use super::names::{is_secret_by_name, may_be_secret, words};
+use crate::format::Template;
+
+/// The maximal runs of bytes that pass `belongs`.
+fn runs(text: &str, belongs: impl Fn(u8) -> bool) -> impl Iterator<Item = Range<usize>> {
+    let bytes = text.as_bytes();
+    let mut next = 0;
+    std::iter::from_fn(move || {
+        let start = next + bytes[next..].iter().position(|b| belongs(*b))?;
+        next = start + bytes[start..].iter().take_while(|b| belongs(**b)).count();
+        Some(start..next)
+    })
+}
+
+/// Runs of 20 or more token characters that mostly do not read as words.
+pub fn random_strings(text: &str) -> impl Iterator<Item = Range<usize>> {
+    let tokens = runs(text, |b| b.is_ascii_alphanumeric() || b"+/_-".contains(&b));
+    tokens.filter(|run| run.len() >= 20 && is_random(&text[run.clone()])).map(|run| {
+        let padding = text[run.end..].bytes().take(2).take_while(|b| *b == b'=').count();
+        run.start..run.end + padding
+    })
+}
+
+fn is_random(run: &str) -> bool {
+    let is_uuid = |part: &str| part.split('-').map(str::len).eq([8, 4, 4, 4, 12]);
+    // Short pieces and numbers say nothing either way: `us-east-1`, `2024-07-18`.
+    let pieces =
+        run.split('/').filter(|part| !is_uuid(part)).flat_map(|part| part.split(['+', '_', '-']));
+    let pieces =
+        pieces.filter(|piece| piece.len() >= 6 && !piece.bytes().all(|b| b.is_ascii_digit()));
+    let (mut total, mut noise) = (0, 0);
+    for piece in pieces {
+        let is_hex = piece.len() >= 16 && piece.bytes().all(|b| b.is_ascii_hexdigit());
+        total += piece.len();
+        noise += piece.len() - if is_hex { 0 } else { length_in_words(piece.as_bytes()) };
+    }
+    noise >= 12 && noise * 5 >= total * 2
+}
+
+/// How much of `camelCase2Text` lies in pronounceable words.
+fn length_in_words(piece: &[u8]) -> usize {
+    let same_word = |a: &u8, b: &u8| {
+        a.is_ascii_alphabetic() && b.is_ascii_lowercase()
+            || a.is_ascii_uppercase() && b.is_ascii_uppercase()
+    };
+    let is_vowel = |b: &u8| b"aeiouy".contains(&b.to_ascii_lowercase());
+    let is_word = |word: &&[u8]| {
+        let vowels = word.iter().filter(|b| is_vowel(b)).count();
+        let one_case =
+            word[1..].iter().all(u8::is_ascii_lowercase) || word.iter().all(u8::is_ascii_uppercase);
+        word.len() >= 3
+            && one_case
+            && vowels * 4 >= word.len()
+            && word.split(is_vowel).all(|c| c.len() <= 4)
+    };
+    piece.chunk_by(same_word).filter(is_word).map(<[u8]>::len).sum()
+}
+
+/// The password of each `scheme://user:password@host`, symbols and all.
+pub fn url_passwords(text: &str) -> Vec<Range<usize>> {
+    let mut found = Vec::new();
+    for word in runs(text, |b| !b.is_ascii_whitespace()) {
+        let mut start = word.start;
+        for (index, part) in text[word].split("://").enumerate() {
+            // Go's MySQL driver writes `user:password@tcp(host)`, without a scheme.
+            if index > 0 || part.contains("@tcp(") || part.contains("@unix(") {
+                found.extend(password_of(part).map(|at| start + at.start..start + at.end));
+            }
+            start += part.len() + "://".len();
+        }
+    }
+    found.retain(|password| !is_reference(&text[password.clone()]));
+    found
+}
+
+fn password_of(after_scheme: &str) -> Option<Range<usize>> {
+    // A password can hold `@`, but one in the query, as in `?from=a@b`, does not end it.
+    let first = after_scheme.find('@')?;
+    let last = after_scheme.rfind('@')?;
+    let query = after_scheme[first..last].split_once('?').filter(|(_, query)| query.contains('='));
+    let end = query.map_or(Some(last), |(rest, _)| Some(first + rest.rfind('@')?))?;
+    let Some((user, password)) = after_scheme[..end].split_once(':') else {
+        // A long name with no password is a token.
+        return (end >= 16 && !after_scheme[..end].contains(['/', '.'])).then_some(0..end);
+    };
+    let is_port = password.split_once('/').is_some_and(|(port, _)| port.parse::<u16>().is_ok());
+    (!user.contains('/') && !is_port && !password.is_empty()).then_some(user.len() + 1..end)
+}
+
+fn is_reference(text: &str) -> bool {
+    text.starts_with("${") && Template::parse(text).is_only_reference()
+}
+
+/// The value of each `name=value`, `"name": "value"` or `--name value` whose name says that it is
+/// a secret. In `prose`, also of `name is value`, and an unquoted one takes the rest of its line.
+pub fn named_values(text: &str, prose: bool) -> Vec<Range<usize>> {
+    let (mut found, mut consumed) = (Vec::new(), 0);
+    for name in runs(text, |b| b.is_ascii_alphanumeric() || b"_.-".contains(&b)) {
+        let (rest, name) = (&text[name.end..], (name.start >= consumed).then(|| &text[name]));
+        let Some(name) = name else { continue };
+        let Some(value) =
+            after_separator(name, rest, prose).filter(|_| may_be_secret(&words(name)))
+        else {
+            continue;
+        };
+        let start = text.len() - value.len();
+        let in_query = text[..text.len() - rest.len() - name.len()].ends_with(['?', '&', ';']);
+        let span = value_span(value, prose && !in_query);
+        let inside = &value[span.clone()];
+        // The first word alone settles `SECRET=false # why`, and leaves the rest to be searched.
+        let first = inside.split([' ', '\t']).next().unwrap_or(inside);
+        let judged =
+            if inside[first.len()..].trim_start().starts_with('#') { first } else { inside };
+        let secret = is_secret_by_name(name, judged) && !is_reference(judged);
+        if secret {
+            found.push(start + span.start..start + span.end);
+        }
+        consumed = start + if secret || inside.len() > 4096 { span.end } else { 0 };
+    }
+    found
+}
+
+fn after_separator<'a>(name: &str, rest: &'a str, prose: bool) -> Option<&'a str> {
+    let unquoted = rest.trim_start_matches(['\\', '"', '\'']);
+    let next = unquoted.trim_start_matches([' ', '\t']);
+    let spaced = next.len() < unquoted.len();
+    // Without a space or quotes, a colon is more likely that of `http://auth:8080`.
+    let colon = |after: &&str| unquoted.len() < rest.len() || after.starts_with([' ', '\t']);
+    let verb = || ["is ", "was ", "is: ", "was: "].iter().find_map(|verb| next.strip_prefix(verb));
+    let value = (next.strip_prefix("=>").or_else(|| next.strip_prefix('=')))
+        .or_else(|| next.strip_prefix(':').filter(colon))
+        .or_else(|| verb().filter(|_| prose && spaced && name.to_lowercase().contains("pass")))
+        .or_else(|| (spaced && name.starts_with("--") && !next.starts_with('-')).then_some(next))?;
+    Some(value.trim_start_matches([' ', '\t']))
+}
+
+fn value_span(value: &str, rest_of_line: bool) -> Range<usize> {
+    if let Some(quote) = value.chars().next().filter(|c| "\"'`".contains(*c)) {
+        let mut closers = value.match_indices(quote).skip(1).map(|(at, _)| at);
+        let close = closers.find(|at| !value[..*at].ends_with('\\'));
+        return 1..close.or_else(|| value.find(['\n', '\r'])).unwrap_or(value.len());
+    }
+    let ends: &[char] =
+        if rest_of_line { &['\n', '\r'] } else { &['\n', '\r', ' ', '\t', '&', ';'] };
+    // `Authorization: Bearer x` names its scheme first.
+    let scheme = ["Bearer ", "Basic ", "Token "].iter().find(|scheme| value.starts_with(**scheme));
+    let start = scheme.map_or(0, |scheme| scheme.len());
+    start..value[start..].find(ends).map_or(value.len(), |end| start + end)
+}

@@ -1,0 +1,192 @@
+use super::rules::RULES;
+use super::*;
+use crate::format::Document;
+use crate::fs::TreePath;
+use crate::value::{Content, MASK, Value};
+
+/// Replaces each `<alphabet:length>` with characters drawn from `seed`.
+fn assemble(example: &str, seed: u32) -> String {
+    const B62: &str = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz";
+    let mut random = blake3::Hasher::new().update(&seed.to_le_bytes()).finalize_xof();
+    let mut pieces = example.split('<');
+    let mut text = pieces.next().unwrap().to_owned();
+    for piece in pieces {
+        let (recipe, rest) = piece.split_once('>').unwrap();
+        let (alphabet, length) = recipe.split_once(':').unwrap();
+        let alphabet = match alphabet {
+            "b62" => B62.to_owned(),
+            "b64" => format!("{B62}+/"),
+            "b32" => format!("{}234567", &B62[10..36]),
+            "hex" => format!("{}abcdef", &B62[..10]),
+            "digits" => B62[..10].to_owned(),
+            "letters" => B62[10..].to_owned(),
+            literal => literal.to_owned(),
+        };
+        let mut bytes = vec![0; length.parse().unwrap()];
+        random.fill(&mut bytes);
+        text.extend(
+            bytes.iter().map(|b| char::from(alphabet.as_bytes()[usize::from(*b) % alphabet.len()])),
+        );
+        text.push_str(rest);
+    }
+    text
+}
+
+fn shown(name: &str, value: &str) -> String {
+    Redactor::by_shape().value(name, &Value::new(value)).as_str().replace(MASK, "*")
+}
+
+fn shown_file(text: &str) -> String {
+    let document = Document::parse(&TreePath::new(".env").unwrap(), &Content::new(text)).unwrap();
+    let mut secrets = Secrets::default();
+    secrets.learn_document(&Classifier::default(), &document);
+    let redactor = Redactor::new(Classifier::default(), &secrets, PastSecrets::default());
+    let lines = redactor.lines(&document, &Vec::from_iter(0..text.lines().count()));
+    lines.iter().map(Shown::as_str).collect::<Vec<_>>().join("\n").replace(MASK, "*")
+}
+
+#[test]
+fn every_rule_finds_its_examples_and_not_its_near_misses() {
+    for rule in RULES {
+        let finds = |example: &&str| {
+            let tokens = find_tokens(assemble(example, 1).as_bytes());
+            tokens.iter().any(|token| token.rule.id == rule.id && !token.is_example)
+        };
+        let (matching, other) = rule.examples;
+        assert!(!matching.is_empty() && !other.is_empty(), "{}", rule.id);
+        assert_eq!(matching.iter().find(|example| !finds(example)), None, "{}", rule.id);
+        assert_eq!(other.iter().find(|example| finds(example)), None, "{}", rule.id);
+    }
+}
+
+#[test]
+fn names_that_say_secret_are_masked() {
+    for name in [
+        "APP_KEY",
+        "DB_PASSWORD",
+        "PGPASSWORD",
+        "LDAP_BINDPW",
+        "LDAP_PASS",
+        "apiKey",
+        "APIKey",
+        "x-auth-token",
+        "SENTRY_DSN",
+        "HASH_SALT",
+        "MYSQL_PWD",
+        "JWT",
+        "AWS_ANYTHING",
+        "GITHUB_X",
+        "PASSWORD2",
+        "API_KEYS",
+        "NEXT_PUBLIC_API_KEY",
+        "SECRET_KEY_BASE",
+        "TOKEN_TTL",
+        "AUTH_URL",
+    ] {
+        assert_eq!(shown(name, "plum!"), "*", "{name}");
+    }
+    assert_eq!(shown("DB_PASSWORD", "12345"), "*");
+    assert_eq!(shown("SLACK_WEBHOOK_URL", "https://example.com/x"), "*");
+}
+
+#[test]
+fn settings_about_secrets_are_shown() {
+    for (name, value) in [
+        ("KEYBOARD", "dvorak"),
+        ("AUTHOR", "someone"),
+        ("BYPASS", "cache"),
+        ("DB_PASSWORD", ""),
+        ("REDIS_PASSWORD", "null"),
+        ("ENABLE_AUTH", "1"),
+        ("AWS_DEFAULT_REGION", "us-east-1"),
+        ("AWS_BUCKET", "my-uploads"),
+        ("AWS_USE_PATH_STYLE_ENDPOINT", "false"),
+        ("TOKEN_TTL", "15m"),
+        ("JWT_EXPIRES_IN", "7 days"),
+        ("MAX_TOKENS", "4096"),
+        ("AUTH_METHOD", "standard"),
+        ("AUTH_URL", "http://auth:8080/login"),
+        ("TLS_KEY_FILE", "certs/server.key"),
+        ("GOOGLE_APPLICATION_CREDENTIALS", "/etc/app/account.json"),
+        ("STRIPE_PUBLIC_KEY", "pk"),
+        ("MODEL", "text-embedding-3-large-2024-07-18"),
+        ("CLASS", "org.springframework.boot.AbstractSingletonProxyFactoryBean2"),
+        ("QUEUE", "arn:aws:sqs:eu-central-1:123456789012:orders-dead-letter"),
+        ("TENANT", "3f2504e0-4f89-41d3-9a0c-0305e82c3301"),
+        ("PROFILE", "http://localhost:3000/@me?from=a@b"),
+    ] {
+        assert_eq!(shown(name, value), value, "{name}");
+    }
+}
+
+#[test]
+fn only_the_secret_part_of_a_value_is_masked() {
+    for (value, expected) in [
+        ("postgres://app:p@s/s#w?rd@db:5432/app", "postgres://app:*@db:5432/app"),
+        ("redis://:plum@cache", "redis://:*@cache"),
+        ("app:plum@tcp(db:3306)/app", "app:*@tcp(db:3306)/app"),
+        ("https://h/x?page=2&api_key=plum&v=1", "https://h/x?page=2&api_key=*&v=1"),
+        ("Server=db;Password=plum;Pooling=true", "Server=db;Password=*;Pooling=true"),
+        (r#"{"user":"a","password":"two words"}"#, r#"{"user":"a","password":"*"}"#),
+        ("--verbose --password plum", "--verbose --password *"),
+        ("Authorization: Bearer plum", "Authorization: Bearer *"),
+    ] {
+        assert_eq!(shown("SETTING", value), expected);
+    }
+}
+
+#[test]
+fn nearly_all_random_strings_are_masked() {
+    for (recipe, least) in
+        [("<hex:32>", 1000), ("<b62:24>", 950), ("<b62:32>", 990), ("<b64:43>=", 990)]
+    {
+        let masked = (0..1000).filter(|seed| shown("X", &assemble(recipe, *seed)) == "*").count();
+        assert!(masked >= least, "{recipe}: {masked}");
+    }
+}
+
+#[test]
+fn a_declaration_outranks_name_and_shape() {
+    let declared = [("LICENCE".into(), true), ("SORT_KEY".into(), false)];
+    let redactor = Redactor::new(
+        Classifier::new(declared.into()),
+        &Secrets::default(),
+        PastSecrets::default(),
+    );
+    assert!(redactor.is_secret("LICENCE", &Value::new("true")));
+    assert!(!redactor.is_secret("SORT_KEY", &Value::new(assemble("<hex:40>", 1))));
+}
+
+#[test]
+fn files_are_masked_in_values_comments_and_stray_lines() {
+    for (text, expected) in [
+        ("export TOKEN='a b' # was c\nPORT=1 # why", "export TOKEN=* # *\nPORT=1 # why"),
+        ("KEY=\"a\nb\"\nB=1", "KEY=*\n*\nB=1"),
+        ("#JWT_SECRET=two words\n# PORT=1", "#JWT_SECRET=*\n# PORT=1"),
+        ("# KEY=\"a\n# b\"\nB=1", "# KEY=\"*\n*\"\nB=1"),
+        ("# the old password was plum", "# the old password was *"),
+        ("PASS=plum-tree\nURL=\"x/plum-tree\"\n# plum-tree!", "PASS=*\nURL=\"x/*\"\n# *!"),
+        ("PASS=postgres\nUSER=postgres", "PASS=*\nUSER=postgres"),
+        ("PASS=${OTHER}\nURL=a://u:${PASS}@h", "PASS=${OTHER}\nURL=a://u:${PASS}@h"),
+        ("PASS=${OTHER:-plum}", "PASS=*"),
+        ("PASS='pl$um-1'\nX=\"a pl\\$um-1\"", "PASS=*\nX=*"),
+        ("PASS=first\nsecond half", "PASS=*\n*"),
+    ] {
+        assert_eq!(shown_file(text), expected);
+    }
+}
+
+#[test]
+fn the_index_finds_a_secret_that_it_does_not_hold() {
+    let mut secrets = Secrets::default();
+    secrets.insert("OLD", &Value::new("pl\"um tree"));
+    let mut index = PastSecrets::with_new_key().unwrap();
+    assert!(index.add(&secrets) && !index.add(&secrets));
+    let stored = serde_json::to_string(&index).unwrap();
+    assert!(!stored.contains("tree"));
+
+    let index = serde_json::from_str(&stored).unwrap();
+    let redactor = Redactor::new(Classifier::default(), &Secrets::default(), index);
+    let log = Value::new(r#"é pl"um tree, pl\"um tree, pl%22um%20tree, pl"um trek"#);
+    assert_eq!(redactor.text(&log).as_str().replace(MASK, "*"), "é *, *, *, pl\"um trek");
+}

@@ -1,0 +1,116 @@
+//! Plain copies of each file's last versions. They outlive the clone and need no key.
+//!
+//! The folder mirrors the work tree, with a folder of versions in the place of each file.
+
+use std::path::{Path, PathBuf};
+
+use jiff::civil::DateTime;
+use jiff::tz::Offset;
+use jiff::{SignedDuration, Timestamp};
+use serde::Serialize;
+
+use super::Store;
+use crate::error::{Error, Kind, Result};
+use crate::fs::{self, TreePath};
+use crate::value::Content;
+
+const VERSIONS_KEPT: usize = 10;
+const ID_FORMAT: &str = "%Y%m%d-%H%M%S%.6f";
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Backup {
+    pub id: String,
+    pub file: TreePath,
+    pub timestamp: Timestamp,
+    pub path: PathBuf,
+}
+
+impl Backup {
+    fn at(folder: &Path, file: &TreePath, id: &str) -> Option<Self> {
+        let timestamp = Offset::UTC.to_timestamp(DateTime::strptime(ID_FORMAT, id).ok()?).ok()?;
+        Some(Self { id: id.to_owned(), file: file.clone(), timestamp, path: folder.join(id) })
+    }
+
+    pub fn read(&self) -> Result<Content> {
+        let missing =
+            || Error::new(Kind::Damaged, format!("the backup {} is gone", self.path.display()));
+        fs::read(&self.path)?.map(Content::new).ok_or_else(missing)
+    }
+
+    pub fn rewrite(&self, content: &Content) -> Result<()> {
+        fs::write_private(&self.path, content.expose())
+    }
+}
+
+impl Store {
+    fn backups_folder(&self) -> PathBuf {
+        self.own_state.join("backups")
+    }
+
+    pub fn backups_hint(&self) -> String {
+        let folder = self.backups_folder();
+        format!("`git env backup list` shows the plain backups in {}", folder.display())
+    }
+
+    /// Oldest first.
+    pub fn backups_of(&self, file: &TreePath) -> Result<Vec<Backup>> {
+        let folder = file.under(&self.backups_folder());
+        Ok(fs::list(&folder)?.iter().filter_map(|id| Backup::at(&folder, file, id)).collect())
+    }
+
+    /// This work tree's, newest first.
+    pub fn backups(&self) -> Result<Vec<Backup>> {
+        self.has_state_folder()?;
+        backups_in(&self.backups_folder())
+    }
+
+    /// Those of the repository's other work trees, also of ones that were removed.
+    pub fn other_backups(&self) -> Result<Vec<Backup>> {
+        let folders = fs::list(&self.shared_state)?.into_iter().map(|n| self.shared_state.join(n));
+        let others = folders.filter(|folder| *folder != self.own_state);
+        let lists = others.map(|folder| backups_in(&folder.join("backups")));
+        Ok(lists.collect::<Result<Vec<_>>>()?.concat())
+    }
+
+    /// Makes `content` the newest version of `file`, unless it is that already.
+    pub fn back_up(&self, file: &TreePath, content: &Content) -> Result<Backup> {
+        self.make_state_folder()?;
+        let newest = self.backups_of(file)?.pop();
+        if let Some(newest) =
+            newest.as_ref().filter(|newest| newest.read().is_ok_and(|c| c == *content))
+        {
+            return Ok(newest.clone());
+        }
+        // Versions are ordered by name, even if the clock was set back.
+        let next =
+            newest.and_then(|b| b.timestamp.checked_add(SignedDuration::from_micros(1)).ok());
+        let timestamp = Timestamp::now().max(next.unwrap_or_default());
+        let id = timestamp.strftime(ID_FORMAT).to_string();
+        let path = file.under(&self.backups_folder()).join(&id);
+        let backup = Backup { id, file: file.clone(), timestamp, path };
+        backup.rewrite(content)?;
+        Ok(backup)
+    }
+
+    /// Drops all but the newest versions. Never called while a journal points at one.
+    pub fn trim_backups(&self, file: &TreePath) -> Result<()> {
+        let backups = self.backups_of(file)?;
+        backups.iter().rev().skip(VERSIONS_KEPT).try_for_each(|backup| fs::remove(&backup.path))
+    }
+}
+
+fn backups_in(top: &Path) -> Result<Vec<Backup>> {
+    let (mut found, mut pending) = (Vec::new(), vec![TreePath::default()]);
+    while let Some(file) = pending.pop() {
+        let folder = file.under(top);
+        for name in fs::list(&folder)? {
+            if folder.join(&name).is_dir() {
+                pending.extend(file.join(&name));
+            } else {
+                found.extend(Backup::at(&folder, &file, &name));
+            }
+        }
+    }
+    found.sort_by(|a, b| b.id.cmp(&a.id));
+    Ok(found)
+}

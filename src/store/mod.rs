@@ -1,0 +1,49 @@
+//! Everything that the program keeps, and its formats. `docs/storage.md` describes them.
+//!
+//! Under a git directory, values are only ever written encrypted. Backups are plain, and lie in
+//! the user's state folder.
+
+mod archive;
+mod audit;
+mod backups;
+mod changes;
+mod journal;
+mod local;
+mod past;
+mod places;
+mod record;
+mod services;
+mod snapshots;
+mod state;
+
+use std::cell::OnceCell;
+use std::path::PathBuf;
+
+pub use archive::Archive;
+pub use audit::{Action, AuditEntry, Flaw, Operation, Status, Touched};
+pub use backups::Backup;
+pub use changes::ChangeRecord;
+pub use journal::{Journal, JournalFile};
+pub use local::{Edit, Slot};
+pub use services::Launch;
+pub use snapshots::{Manifest, Shelf, SnapshotKind, Update};
+pub use state::{Overrides, State};
+
+use crate::crypto::Keyring;
+use crate::git::Repo;
+use crate::notes::Notes;
+
+pub struct Store {
+    pub repo: Repo,
+    pub notes: Notes,
+    keyring: Keyring,
+    /// `env/` in the common git directory.
+    shared: PathBuf,
+    /// `env/` in this work tree's git directory.
+    own: PathBuf,
+    /// The repository's folder in the user's state folder, and this work tree's inside it.
+    shared_state: PathBuf,
+    own_state: PathBuf,
+    /// Made by the first writer. Git reuses the names of work trees, so they cannot serve.
+    worktree_id: OnceCell<String>,
+}

@@ -1,0 +1,211 @@
+//! Snapshots: one parentless commit on a hidden ref, with a folder for each.
+//!
+//! `index.json` repeats every folder's manifest, so that listing a thousand reads one object.
+
+use std::collections::BTreeSet;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::{Archive, Operation, Store, record};
+use crate::crypto::random_id;
+use crate::error::{Error, Kind, Result};
+use crate::fs::TreePath;
+use crate::git::{Head, Objects, TreeEdit};
+use crate::notes::listed;
+
+const REF: &str = "refs/env/snapshots";
+const ID_PREFIX: &str = "env-snap-";
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Manifest {
+    pub id: String,
+    pub name: Option<String>,
+    pub timestamp: Timestamp,
+    pub worktree: String,
+    pub kind: SnapshotKind,
+    pub operation: Operation,
+    /// Of one taken after a change, the one from before it.
+    pub previous: Option<String>,
+    pub files: Vec<TreePath>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum SnapshotKind {
+    Manual,
+    Before,
+    After,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Index {
+    snapshots: Vec<Manifest>,
+}
+
+/// The snapshots as they stood when this was opened.
+pub struct Shelf<'a> {
+    store: &'a Store,
+    pub objects: Objects,
+    head: Option<Head>,
+    /// Of all work trees, oldest first.
+    pub manifests: Vec<Manifest>,
+}
+
+/// One commit's worth of changes. Putting an id that exists replaces its archive.
+#[derive(Default)]
+pub struct Update {
+    pub put: Vec<(Manifest, Archive)>,
+    pub remove: BTreeSet<String>,
+}
+
+impl Store {
+    pub fn shelf(&self) -> Result<Shelf<'_>> {
+        let mut objects = self.repo.objects()?;
+        let head = objects.head(REF)?;
+        let index = match &head {
+            Some(head) => objects.read(&format!("{}:index.json", head.tree))?,
+            None => None,
+        };
+        let index = index.map(|index| record::decode::<Index>(&index.bytes, REF));
+        let manifests = match index {
+            Some(Err(error)) if error.kind == Kind::NewerFormat => return Err(error),
+            Some(Ok(index)) => index.snapshots,
+            Some(Err(_)) | None => {
+                if head.is_some() || !self.audit_entries(ID_PREFIX)?.is_empty() {
+                    self.notes.note(format!(
+                        "{REF} was deleted or is broken, so earlier snapshots are gone"
+                    ));
+                    self.notes.hint(self.backups_hint());
+                }
+                Vec::new()
+            }
+        };
+        Ok(Shelf { store: self, objects, head, manifests })
+    }
+
+    /// Commits what `plan` makes of the current snapshots. It runs again if the ref moves meanwhile.
+    pub fn update_snapshots<T>(
+        &self,
+        mut plan: impl FnMut(&mut Shelf) -> Result<(Update, T)>,
+    ) -> Result<T> {
+        let _lock = self.lock_shared()?;
+        let mut retries = 0..3;
+        loop {
+            let mut shelf = self.shelf()?;
+            let (update, result) = plan(&mut shelf)?;
+            if update.put.is_empty() && update.remove.is_empty() {
+                return Ok(result);
+            }
+            let commit = shelf.commit(update)?;
+            let old = shelf.head.as_ref().map(|head| head.commit.as_str());
+            match self.repo.update_ref(REF, &commit, old) {
+                Ok(()) => return Ok(result),
+                Err(error) if retries.next().is_none() => return Err(error),
+                Err(_) if old.is_none() && self.repo.objects()?.head(REF)?.is_none() => {
+                    self.repo.delete_broken_ref(REF)?;
+                }
+                Err(_) => {}
+            }
+        }
+    }
+}
+
+impl Shelf<'_> {
+    /// This work tree's, newest first.
+    pub fn own(&self) -> impl Iterator<Item = &Manifest> {
+        self.manifests.iter().rev().filter(|manifest| manifest.worktree == self.store.worktree_id())
+    }
+
+    /// By id, by name (the newest, and this work tree's first), or by a unique start or end of an id.
+    pub fn find(&self, wanted: &str) -> Result<Manifest> {
+        let mut by_preference = self.own().chain(self.manifests.iter().rev());
+        let exact = self.manifests.iter().find(|manifest| manifest.id == wanted);
+        if let Some(found) =
+            exact.or_else(|| by_preference.find(|m| m.name.as_deref() == Some(wanted)))
+        {
+            return Ok(found.clone());
+        }
+        let fits = |manifest: &&Manifest| {
+            let short = manifest.id.strip_prefix(ID_PREFIX).unwrap_or(&manifest.id);
+            !wanted.is_empty()
+                && (manifest.id.starts_with(wanted)
+                    || short.starts_with(wanted)
+                    || short.rsplit('-').next() == Some(wanted))
+        };
+        let unknown = |message| Error::new(Kind::UnknownSnapshot, message);
+        match self.manifests.iter().filter(fits).collect::<Vec<_>>()[..] {
+            [only] => Ok(only.clone()),
+            [] => {
+                let names = self.manifests.iter().flat_map(|m| m.name.iter().chain([&m.id]));
+                Err(unknown(format!("there is no snapshot {wanted}"))
+                    .hint("`git env snapshot list` shows them")
+                    .suggest(wanted, names.map(String::as_str)))
+            }
+            ref several => {
+                Err(unknown(format!("{wanted} is the start of {} snapshots", several.len())).hint(
+                    format!("choose from {}", listed(several.iter().map(|manifest| &manifest.id))),
+                ))
+            }
+        }
+    }
+
+    pub fn load(&mut self, manifest: &Manifest) -> Result<Archive> {
+        let what = format!("snapshot {}", manifest.id);
+        let tree = self.head.as_ref().map_or("", |head| &head.tree);
+        let sealed = self
+            .objects
+            .read(&format!("{tree}:{}/files.tar.age", manifest.id))?
+            .ok_or_else(|| {
+                Error::new(Kind::Damaged, format!("{what} is missing from the repository"))
+                    .hint(self.store.backups_hint())
+            })?;
+        Archive::unpack(&self.store.decrypt(&sealed.bytes, &what)?, &what)
+    }
+
+    /// The manifest of a new snapshot of this work tree, with an id that `others` does not have.
+    pub fn describe(
+        &self,
+        archive: &Archive,
+        kind: SnapshotKind,
+        operation: Operation,
+        others: &Update,
+    ) -> Result<Manifest> {
+        let timestamp = Timestamp::now();
+        let taken = || self.manifests.iter().chain(others.put.iter().map(|(manifest, _)| manifest));
+        let id = loop {
+            let id =
+                format!("{ID_PREFIX}{}-{}", timestamp.strftime("%Y%m%d-%H%M%S"), random_id::<2>()?);
+            if taken().all(|manifest| manifest.id != id) {
+                break id;
+            }
+        };
+        let (worktree, files) =
+            (self.store.worktree_id().into(), archive.state.files.keys().cloned().collect());
+        Ok(Manifest { id, name: None, timestamp, worktree, kind, operation, previous: None, files })
+    }
+
+    fn commit(&self, update: Update) -> Result<String> {
+        let mut snapshots = self.manifests.clone();
+        snapshots.retain(|manifest| !update.remove.contains(&manifest.id));
+        let mut edits: Vec<_> = update.remove.into_iter().map(TreeEdit::Remove).collect();
+        for (manifest, archive) in update.put {
+            let keys = archive.state.documents().flat_map(|document| {
+                let line = |key| format!("{}\t{key}\n", document.path);
+                document.by_key().into_keys().map(line).collect::<Vec<_>>()
+            });
+            let sealed = self.store.keyring.seal(&archive.pack(manifest.timestamp)?)?;
+            let put = |name, bytes| TreeEdit::Put(format!("{}/{name}", manifest.id), bytes);
+            edits.push(put("manifest.json", record::encode(&manifest)?));
+            edits.push(put("keys.txt", keys.collect::<String>().into_bytes()));
+            edits.push(put("files.tar.age", sealed));
+            if snapshots.iter().all(|known| known.id != manifest.id) {
+                snapshots.push(manifest);
+            }
+        }
+        edits.push(TreeEdit::Put("index.json".into(), record::encode(&Index { snapshots })?));
+        // With no snapshots to keep, a broken tree is not built on.
+        let base = self.head.as_ref().filter(|_| !self.manifests.is_empty());
+        self.store.repo.commit_tree(base, &edits, "git env snapshots")
+    }
+}

@@ -1,0 +1,79 @@
+//! A work tree's config at one moment. A change is a pair of these, and a snapshot is one.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::{Deserialize, Serialize};
+
+use crate::error::{Error, Result};
+use crate::format::{Document, is_dotenv};
+use crate::fs::{File, PRIVATE, TreePath};
+use crate::value::{Content, Value, sealed};
+
+/// Temporary values by key. `None` hides the key.
+pub type Overrides = BTreeMap<String, Option<Value>>;
+
+/// Serialised only into encrypted records.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct State {
+    pub files: BTreeMap<TreePath, File>,
+    #[serde(with = "sealed")]
+    pub overrides: Overrides,
+    /// The environment chosen with `use`.
+    pub environment: Option<String>,
+    /// Files that exist but could not be read. Only what needs one of them fails.
+    #[serde(skip)]
+    pub unreadable: BTreeMap<TreePath, Error>,
+}
+
+impl State {
+    pub fn content(&self, path: &TreePath) -> Option<&Content> {
+        self.files.get(path).map(|file| &file.content)
+    }
+
+    /// A missing file reads as an empty one.
+    pub fn document(&self, path: &TreePath) -> Result<Document> {
+        match self.unreadable.get(path) {
+            Some(error) => Err(error.clone()),
+            None => Document::parse(path, self.content(path).unwrap_or(&Content::default())),
+        }
+    }
+
+    /// Every file that reads as a document.
+    pub fn documents(&self) -> impl Iterator<Item = Document> {
+        self.files.keys().filter_map(|path| self.document(path).ok())
+    }
+
+    /// Why each dotenv file that does not read as a document does not.
+    pub fn problems(&self) -> impl Iterator<Item = Error> {
+        let paths = self.files.keys().chain(self.unreadable.keys()).filter(|path| is_dotenv(path));
+        paths.filter_map(|path| self.document(path).err())
+    }
+
+    pub fn put(&mut self, path: &TreePath, content: Content) {
+        let mode = self.files.get(path).map_or(PRIVATE, |file| file.mode);
+        self.files.insert(path.clone(), File { content, mode });
+    }
+
+    /// Makes `path` what it is in `other`, or missing if it is missing there.
+    pub fn take_from(&mut self, other: &Self, path: &TreePath) {
+        match other.files.get(path) {
+            Some(file) => self.files.insert(path.clone(), file.clone()),
+            None => self.files.remove(path),
+        };
+    }
+
+    /// The files whose bytes differ, or that only one side has.
+    pub fn differing_files(&self, other: &Self) -> BTreeSet<TreePath> {
+        let readable = |path: &&TreePath| {
+            !self.unreadable.contains_key(path) && !other.unreadable.contains_key(path)
+        };
+        let paths = self.files.keys().chain(other.files.keys()).filter(readable);
+        paths.filter(|path| self.content(path) != other.content(path)).cloned().collect()
+    }
+
+    pub fn same_as(&self, other: &Self) -> bool {
+        self.overrides == other.overrides
+            && self.environment == other.environment
+            && self.differing_files(other).is_empty()
+    }
+}

@@ -1,0 +1,233 @@
+//! One work tree, opened: what every operation starts from.
+
+use std::collections::BTreeSet;
+use std::env;
+use std::path::Path;
+
+use crate::config::{Config, is_name};
+use crate::error::{Error, Kind, Result};
+use crate::fs::{self, Found, Lock, TreePath, real_path};
+use crate::git::{REPOSITORY_VARIABLES, Repo};
+use crate::layers::{DEFAULT_ENVIRONMENT, Resolved, Scope, is_layer_name};
+use crate::notes::Notes;
+use crate::secret::{Classifier, Redactor, Secrets};
+use crate::store::{Action, AuditEntry, Operation, State, Store, Touched};
+use crate::value::{Value, Variables};
+
+/// Who is asking, and how. The same for every step of one command.
+#[derive(Clone, Debug)]
+pub struct Caller {
+    pub author: String,
+    /// From `-e`, or once the workspace is open, from GIT_ENV.
+    pub environment: Option<String>,
+    /// Whether `-e` named it, which also aims a change at that environment's file.
+    pub named_environment: bool,
+    pub correlation_id: Option<String>,
+    pub reveal: bool,
+}
+
+/// Hears what a slow operation is waiting for.
+pub trait Progress {
+    fn step(&mut self, what: &str);
+}
+
+pub struct Workspace {
+    pub store: Store,
+    pub notes: Notes,
+    pub config: Config,
+    pub classifier: Classifier,
+    pub caller: Caller,
+    /// The environment of this process, without what git added to it.
+    pub inherited: Variables,
+    /// Where the layers are seen from: the current folder, or a service's.
+    pub folder: TreePath,
+}
+
+impl Workspace {
+    /// Also repairs a change that was cut off, unless its writer is still at work.
+    pub fn open(mut caller: Caller, notes: Notes) -> Result<Self> {
+        let store = Store::open(Repo::discover()?, notes.clone())?;
+        if store.has_journal()
+            && let Some(_lock) = store.try_lock()?
+        {
+            store.recover()?;
+        }
+        let config = Config::load(&store.repo.root)?;
+        let inherited: Variables = env::vars_os()
+            .filter_map(|(name, value)| {
+                Some((name.into_string().ok()?, Value::new(value.to_str()?)))
+            })
+            .filter(|(name, _)| !REPOSITORY_VARIABLES.contains(&name.as_str()))
+            .collect();
+        let from_shell = || env::var("GIT_ENV").ok().filter(|name| !name.is_empty());
+        caller.environment = caller.environment.or_else(from_shell);
+        caller.environment.as_deref().map(check_environment).transpose()?;
+        let (classifier, folder) =
+            (Classifier::new(config.secrets.clone()), store.repo.folder.clone());
+        Ok(Self { store, notes, config, classifier, caller, inherited, folder })
+    }
+
+    pub fn repo(&self) -> &Repo {
+        &self.store.repo
+    }
+
+    /// Waits for this work tree's other writers, and settles what a killed one left.
+    pub fn lock(&self, progress: &mut dyn Progress) -> Result<Lock> {
+        let lock = self.store.lock(|| progress.step("waiting for another git env to finish"))?;
+        self.store.recover()?;
+        Ok(lock)
+    }
+
+    /// A path that the user typed, which is relative to the current folder, as in git.
+    pub fn path(&self, typed: &Path) -> Result<TreePath> {
+        let repo = self.repo();
+        let absolute = || {
+            let real = real_path(typed.parent()?).join(typed.file_name()?);
+            TreePath::new(real.strip_prefix(&repo.root).ok()?)
+        };
+        let path = if typed.is_absolute() { absolute() } else { repo.folder.join(typed) };
+        path.ok_or_else(|| {
+            Error::new(Kind::Usage, format!("{} is outside the work tree", typed.display()))
+        })
+    }
+
+    /// The environment in force, given the one that was `named` on the command line, if any.
+    pub fn environment(&self, named: Option<&str>, state: &State) -> String {
+        let chosen = state.environment.as_deref().or(self.config.environment.as_deref());
+        named.or(chosen).unwrap_or(DEFAULT_ENVIRONMENT).to_owned()
+    }
+
+    pub fn scope(&self, state: &State) -> Scope {
+        let environment = self.environment(self.caller.environment.as_deref(), state);
+        Scope { folder: self.folder.clone(), environment }
+    }
+
+    pub fn resolve(&self, scope: &Scope, state: &State) -> Result<Resolved> {
+        Resolved::new(&scope.files(&self.config), state, &self.inherited, &self.classifier)
+    }
+
+    /// Reads the layers that are in scope, and `extra`. Starts no process.
+    pub fn view(&self, extra: &[TreePath]) -> Result<State> {
+        let mut state = State {
+            overrides: self.store.overrides()?,
+            environment: self.store.environment()?,
+            ..State::default()
+        };
+        let layers = self.scope(&state).files(&self.config);
+        self.read_into(&mut state, layers.iter().chain(extra));
+        Ok(state)
+    }
+
+    /// Reads every config file in the work tree, of every environment, and `extra`.
+    pub fn survey(&self, extra: &[TreePath]) -> Result<State> {
+        let mut state = self.view(extra)?;
+        self.read_all_into(&mut state, &self.repo().env_files()?)?;
+        Ok(state)
+    }
+
+    /// Adds the layers among the `found` files, and all that the settings or past changes name.
+    pub fn read_all_into(&self, state: &mut State, found: &[TreePath]) -> Result<()> {
+        let mut paths = self.store.managed_files()?;
+        paths.extend(
+            found.iter().filter(|path| is_layer_name(path)).chain(&self.config.files).cloned(),
+        );
+        let scope = self.scope(state);
+        paths.extend(scope.files(&self.config));
+        for service in self.config.services.values() {
+            let scope = Scope { folder: service.dir.clone(), ..scope.clone() };
+            paths
+                .extend(scope.files(&self.config).into_iter().chain(service.files.iter().cloned()));
+        }
+        self.read_into(state, &paths);
+        Ok(())
+    }
+
+    /// Adds the files that `state` does not have yet.
+    pub fn read_into<'a>(&self, state: &mut State, paths: impl IntoIterator<Item = &'a TreePath>) {
+        let paths: BTreeSet<_> =
+            paths.into_iter().filter(|path| !state.files.contains_key(path)).collect();
+        for path in paths {
+            match fs::read_config(&path.under(&self.repo().root)) {
+                Ok(Found::File(file)) => _ = state.files.insert(path.clone(), file),
+                Ok(Found::Missing) => {}
+                Ok(Found::Other(what)) => {
+                    self.notes.note(format!("{path} is {what}, and is skipped"))
+                }
+                Err(error) => _ = state.unreadable.insert(path.clone(), error),
+            }
+        }
+    }
+
+    /// The secrets in these states: as written, and as references build them.
+    pub fn secrets(&self, states: &[&State]) -> Secrets {
+        let mut secrets = Secrets::default();
+        let mut seen = Vec::new();
+        for state in states {
+            let mut folders = BTreeSet::new();
+            for (path, file) in &state.files {
+                if seen.contains(&(path, &file.content)) {
+                    continue;
+                }
+                seen.push((path, &file.content));
+                let Ok(document) = state.document(path) else { continue };
+                secrets.learn_document(&self.classifier, &document);
+                if document.entries.iter().any(|entry| entry.template.as_literal().is_none()) {
+                    folders.insert(path.folder());
+                }
+            }
+            for folder in folders {
+                let resolved = self.resolve(&Scope { folder, ..self.scope(state) }, state);
+                for built in
+                    resolved.iter().flat_map(Resolved::winners).filter(|d| !d.references.is_empty())
+                {
+                    secrets.learn(
+                        &self.classifier,
+                        &built.name,
+                        &built.value.clone().unwrap_or_default(),
+                    );
+                }
+            }
+            for (name, value) in &state.overrides {
+                secrets.learn(&self.classifier, name, &value.clone().unwrap_or_default());
+            }
+        }
+        secrets
+    }
+
+    /// A redactor that knows these secrets, and those that the project had before.
+    pub fn redactor(&self, secrets: &Secrets) -> Result<Redactor> {
+        Ok(Redactor::new(self.classifier.clone(), secrets, self.store.past_secrets()?))
+    }
+
+    /// Under `--reveal`, records in the audit log that `what` is shown, and lifts the masks.
+    pub fn reveal(
+        &self,
+        redactor: Redactor,
+        what: Vec<Touched>,
+        services: Vec<String>,
+    ) -> Result<Redactor> {
+        if !self.caller.reveal || what.is_empty() && services.is_empty() {
+            return Ok(redactor);
+        }
+        let changes = what
+            .into_iter()
+            .map(|touched| Touched { action: Action::Revealed, ..touched })
+            .collect();
+        self.store.audit(&AuditEntry { changes, services, ..self.entry(Operation::Reveal)? })?;
+        Ok(redactor.revealing())
+    }
+
+    /// An audit entry in the caller's name.
+    pub fn entry(&self, operation: Operation) -> Result<AuditEntry> {
+        self.store.new_entry(operation, &self.caller.author, self.caller.correlation_id.as_deref())
+    }
+}
+
+pub fn check_environment(name: &str) -> Result<()> {
+    let file = TreePath::new(format!(".env.{name}"));
+    if is_name(name) && file.is_some_and(|file| is_layer_name(&file)) {
+        return Ok(());
+    }
+    Err(Error::new(Kind::Usage, "that cannot be the name of an environment")
+        .hint("use letters, digits, `_` and `-`; endings such as example or bak mark other files"))
+}
