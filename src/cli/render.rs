@@ -159,13 +159,12 @@ pub fn report(ui: &mut Ui, report: &Report) {
 /// The diff has been shown already, when the change was planned.
 impl Render for Outcome {
     fn render(&self, ui: &mut Ui) {
-        let switch = self
-            .changes
-            .iter()
-            .position(|c| c.touched.file.is_none() && c.touched.variable.is_none());
+        let is_switch = |c: &Change| c.touched.file.is_none() && c.touched.variable.is_none();
+        let switch = self.changes.iter().position(is_switch);
         // What follows a switch of environment is its effect, not a write.
-        let written = &self.changes[..switch.map_or(self.changes.len(), |at| at + 1)];
-        changes(ui, PLAIN, &self.changes[switch.unwrap_or(self.changes.len())..]);
+        let (written, effects) =
+            self.changes.split_at(switch.map_or(self.changes.len(), |at| at + 1));
+        changes(ui, PLAIN, effects);
         let places: BTreeSet<_> = written.iter().map(|c| place(&c.touched)).collect();
         let (count, places) = (counted(written.len(), "change"), listed(places));
         let from = self.restored.as_ref().map(|id| format!(" from {id}")).unwrap_or_default();
@@ -185,6 +184,10 @@ impl Render for Outcome {
             Status::Staged => ui.say(format!("staged {count} to {places}")),
             Status::Planned => ui.say(format!("would make {count} to {places}{from}")),
             Status::RolledBack => ui.say(format!("rolled back {places}")),
+            _ if switch == Some(0) => ui.say(match &written[0].current {
+                Some(name) => format!("switched to {name}"),
+                None => "switched to the default environment".into(),
+            }),
             _ => ui.say(format!("applied {count} to {places}{from}")),
         }
         rest.iter().for_each(|restart| report(ui, restart));

@@ -186,7 +186,7 @@ impl Ui {
     }
 
     /// Reads the value of `key` from a hidden prompt, or without a terminal, from all of stdin.
-    pub fn read_value(&mut self, key: &Shown) -> Result<Value> {
+    pub fn read_value(&mut self, key: &str) -> Result<Value> {
         let read = || -> io::Result<Vec<u8>> {
             if io::stdin().is_terminal() {
                 return rpassword::prompt_password(format!("{key} (hidden): ")).map(Vec::from);

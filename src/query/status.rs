@@ -7,7 +7,7 @@ use crate::change::{Change, compare, staged_state};
 use crate::error::{Error, Result};
 use crate::fs::TreePath;
 use crate::service::{self, ServiceInfo};
-use crate::store::State;
+use crate::store::{Action, State, Touched};
 use crate::workspace::Workspace;
 
 #[derive(Debug, Serialize)]
@@ -65,8 +65,21 @@ pub fn status(workspace: &Workspace) -> Result<Status> {
         Err(error) => return Err(error),
     };
 
-    let kept = kept.unwrap_or_else(|| state.clone());
+    let mut kept = kept.unwrap_or_else(|| state.clone());
     let redactor = workspace.redactor(&workspace.secrets(&[&kept, &state, &pending]))?;
+    // A file that is gone is one line, not one for each of its keys.
+    let mut hand_edits = Vec::new();
+    for path in
+        kept.differing_files(&state).into_iter().filter(|path| state.content(path).is_none())
+    {
+        kept.files.remove(&path);
+        workspace.notes.hint(format!("{path} is gone; `git env snapshot restore` brings it back"));
+        hand_edits.push(Change::new(
+            Touched { file: Some(path), variable: None, action: Action::Removed },
+            [None, None],
+        ));
+    }
+    hand_edits.extend(compare(&kept, &state, &redactor));
     let mut files = scope.files(&workspace.config);
     files.retain(|path| state.content(path).is_some());
     Ok(Status {
@@ -74,7 +87,7 @@ pub fn status(workspace: &Workspace) -> Result<Status> {
         files,
         staged: compare(&state, &pending, &redactor),
         snapshot: newest.map(|manifest| manifest.id),
-        hand_edits: compare(&kept, &state, &redactor),
+        hand_edits,
         temporary: compare(
             &State { overrides: Default::default(), ..state.clone() },
             &state,

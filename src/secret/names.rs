@@ -67,6 +67,10 @@ fn is_secret_word(word: &str) -> bool {
 
 /// Whether a variable of this name could be a secret, whatever its value.
 pub(super) fn may_be_secret(words: &[String]) -> bool {
+    // `KeyError: 'PORT'` is the very line that says why a service did not start.
+    if words.last().is_some_and(|word| ["error", "exception", "warning"].contains(&word.as_str())) {
+        return false;
+    }
     let public = |at: usize| at > 0 && matches!(words[at - 1].as_str(), "public" | "publishable");
     let secret =
         |(at, word): (usize, &String)| is_secret_word(word) && !(word == "key" && public(at));

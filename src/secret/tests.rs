@@ -93,6 +93,7 @@ fn names_that_say_secret_are_masked() {
 fn settings_about_secrets_are_shown() {
     for (name, value) in [
         ("KEYBOARD", "dvorak"),
+        ("LAST_LINE", "KeyError: 'PORT'"),
         ("AUTHOR", "someone"),
         ("BYPASS", "cache"),
         ("DB_PASSWORD", ""),

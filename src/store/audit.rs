@@ -8,12 +8,15 @@ use std::path::PathBuf;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{Store, record};
+use super::Store;
+use super::record::{self, Empty};
 use crate::crypto::{digest, random_id};
 use crate::error::{Kind, Result};
 use crate::fs::{self, Lock, TreePath};
 
 const HASH_FIELD: &[u8] = br#","hash":""#;
+/// How much of the end is read to find the last line, at first.
+const TAIL: u64 = 1 << 14;
 const HASH_DIGITS: usize = 64;
 /// The hash field, its digits, and `"}`.
 const ENDING: usize = HASH_FIELD.len() + HASH_DIGITS + 2;
@@ -106,7 +109,7 @@ struct Head {
 }
 
 impl Store {
-    pub fn audit_path(&self) -> PathBuf {
+    fn audit_path(&self) -> PathBuf {
         self.shared.join("audit.jsonl")
     }
 
@@ -134,7 +137,17 @@ impl Store {
         })
     }
 
+    /// Refuses a log that a newer program has written to, whose chain may work another way.
+    pub(super) fn check_audit_format(&self) -> Result<()> {
+        let (_, tail) = fs::read_tail(&self.audit_path(), 0, TAIL)?;
+        match lines(&tail).next_back().map(|line| record::decode::<Empty>(line, "the audit log")) {
+            Some(Err(error)) if error.kind == Kind::NewerFormat => Err(error),
+            _ => Ok(()),
+        }
+    }
+
     pub fn audit(&self, entry: &AuditEntry) -> Result<()> {
+        self.check_audit_format()?;
         let _lock = Lock::acquire(&self.shared.join("audit.lock"))?;
         let (path, head_path) = (self.audit_path(), self.shared.join("audit-head.json"));
         let head = record::read_replaceable::<Head>(&head_path)?.map(|head| head.hash);
@@ -159,7 +172,7 @@ impl Store {
     /// The last whole line, and what must precede the next. Half a line from a power cut is no
     /// entry, and is dropped.
     fn last_line(&self) -> Result<(Vec<u8>, &'static [u8])> {
-        let mut most = 1 << 14;
+        let mut most = TAIL;
         loop {
             let (start, tail) = fs::read_tail(&self.audit_path(), 0, most)?;
             let whole = tail.strip_suffix(b"\n");

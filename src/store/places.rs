@@ -58,6 +58,7 @@ impl Store {
                 Lock::acquire(&self.own.join("lock"))?
             }
         };
+        self.check_audit_format()?;
         let path = self.own.join("worktree.json");
         let seen = record::read_replaceable::<Worktree>(&path)?;
         let now = Worktree {

@@ -9,7 +9,6 @@ use crate::error::{Error, Kind, Result};
 use crate::format::Setting;
 use crate::notes::listed;
 use crate::query;
-use crate::secret::Redactor;
 use crate::value::Value;
 use crate::workspace::Workspace;
 
@@ -66,10 +65,8 @@ pub fn run(ui: &mut Ui, workspace: &mut Workspace, args: Args) -> Result<Exit> {
     for argument in &args.assignments {
         let (key, value) = match argument.split_once('=') {
             Some((key, value)) => (key, Value::new(value)),
-            None => (
-                argument.as_str(),
-                ui.read_value(&Redactor::by_shape().name(&Value::new(argument)))?,
-            ),
+            None if is_usual_name(&argument) => (argument.as_str(), ui.read_value(argument)?),
+            None => (argument.as_str(), ui.read_value("KEY")?),
         };
         settings.push((
             key.to_owned(),

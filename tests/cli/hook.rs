@@ -1,0 +1,169 @@
+//! The pre-commit hook and `scan --staged`.
+
+use crate::sandbox::{BASE62, Sandbox, column, github_token, noise, private_key};
+
+fn guarded(env: &str) -> Sandbox {
+    let project = Sandbox::new(env);
+    project.ok("git env hook install");
+    project.write("app.py", "print(1)\n");
+    project.commit_all();
+    project
+}
+
+#[test]
+fn a_commit_with_a_secret_is_refused_with_file_and_line_and_without_the_secret() {
+    let project = guarded("DB_PASSWORD=plum-tree-1\n");
+    let aws_id = format!("AKIA{}", noise("id", &BASE62[10..36], 16));
+    for (secret, named) in [
+        (github_token("a"), "GitHub token"),
+        (aws_id, "AWS access key id"),
+        (private_key("a"), "private key"),
+        ("plum-tree-1".into(), "the value of DB_PASSWORD"),
+    ] {
+        project.write("src/a b.py", format!("import os\n\nlogin(\"\"\"{secret}\"\"\")\n"));
+        project.ok("git add .");
+        let output =
+            project.git("commit -m leak").exits(1).says(&format!("src/a b.py:3: {named}")).all();
+        assert!(secret.lines().all(|line| !output.contains(line)), "{output}");
+    }
+    assert_eq!(project.ok("git rev-list --count HEAD").stdout, "1\n");
+    insta::assert_snapshot!(project.transcript(&["git env scan --staged"]), @r#"
+    $ git env scan --staged
+    src/a b.py:3: the value of DB_PASSWORD [project-secret]
+        login("""***redacted***
+    error: this commit would introduce 1 secret
+    hint: keep it out of the code with `git env set NAME --apply`, and read it from the environment
+    hint: if it is no secret, put `git-env:allow` in a comment on its line
+    [exit 1]
+    "#);
+}
+
+#[test]
+fn the_scan_reads_the_index_that_the_commit_uses() {
+    let project = guarded("");
+    project.ok("git config color.ui always && echo '*.py -diff' > .gitattributes");
+    project.write("app.py", github_token("b"));
+    project.git("commit -am leak").exits(1).says("app.py:1");
+    project.git("commit -m leak app.py").exits(1).says("app.py:1");
+    project.ok("git add app.py && echo clean > app.py");
+    project.git("commit -m leak").exits(1).says("app.py:1");
+    project.ok("git add app.py");
+    project.write("app.py", github_token("b"));
+    assert_eq!(project.git("commit -qm clean").exits(0).all(), "");
+}
+
+#[test]
+fn only_what_the_commit_introduces_is_reported() {
+    let project = guarded("");
+    let old = format!("{}\n{}", github_token("old"), "filler\n".repeat(20));
+    project.write("app.py", &old);
+    project.git("commit -qam old --no-verify").exits(0);
+    project.write(
+        "moved.py",
+        format!("# new line\n{old}{} # git-env:allow\n", github_token("allowed")),
+    );
+    project.ok("rm app.py && git add -A && git env scan --staged");
+    project.ok(&format!("echo {} >> moved.py && git add -A", github_token("new")));
+    let findings = project.sh("git env scan --staged --json").exits(1).json()["findings"].clone();
+    assert_eq!(column(&findings, "line"), [24]);
+    assert!(findings[0]["rule"] == "github-token" && findings[0]["commit"].is_null());
+}
+
+#[test]
+fn earlier_and_encoded_secrets_are_found_and_weak_ones_are_not() {
+    let project = Sandbox::new(
+        "TOKEN=old/plum-1\nDB_PASSWORD=postgres\nAPP_SECRET=shared-dev-1\nAPI_KEY=your-key-here\n",
+    );
+    project.write(".env.example", "APP_SECRET=shared-dev-1\n");
+    project.write("api/.env", "MAIL_PASSWORD=never-touched-1\n");
+    project.commit_all();
+    project.ok("git env set TOKEN=new-plum-2 --apply && rm -r ../.local/share");
+    project.write(
+        "notes.md",
+        "postgres shared-dev-1 your-key-here\n?t=old%2Fplum-1\nnever-touched-1\n",
+    );
+    project.write(
+        "wide.txt",
+        "\u{feff}new-plum-2".encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>(),
+    );
+    let findings =
+        project.sh("git add . && git env scan --staged --json").exits(1).json()["findings"].clone();
+    assert_eq!(column(&findings, "variable"), ["TOKEN", "MAIL_PASSWORD", "TOKEN"]);
+    project
+        .sh("git reset -q && git add -f .env && git env scan --staged")
+        .exits(1)
+        .says(".env:1: the value of TOKEN");
+}
+
+#[test]
+fn install_is_idempotent_keeps_an_existing_hook_and_uninstall_puts_it_back() {
+    let project = Sandbox::new("");
+    let theirs = "#!/bin/sh\necho theirs ran\ntest ! -e veto\n";
+    project.write(".git/hooks/pre-commit", theirs);
+    project.sh("chmod +x .git/hooks/pre-commit && git env hook status").exits(1);
+    assert_eq!(project.json("hook install")["changed"], true);
+    assert_eq!(project.json("hook install")["changed"], false);
+    project.ok("git env hook status && git add .");
+    project.git("commit -m one").exits(0).says("theirs ran");
+    project.write("veto", "");
+    project.git("commit --allow-empty -m two").exits(1);
+
+    project.sh("chmod -x .git/hooks/pre-commit && git env hook status").exits(1);
+    project.ok("git env hook install && git env hook status && git env hook uninstall");
+    assert_eq!(
+        (
+            project.read(".git/hooks/pre-commit").as_str(),
+            project.mode(".git/hooks/pre-commit") & 0o100
+        ),
+        (theirs, 0o100)
+    );
+    assert!(!project.has(".git/hooks/pre-commit.before-git-env"));
+}
+
+#[test]
+fn the_hook_works_off_path_and_blocks_if_the_program_is_gone() {
+    let project = Sandbox::new("");
+    project
+        .ok("mkdir \"../it's here\" && cp ../bin/git-env \"../it's here/\" && rm ../bin/git-env");
+    project.ok("\"../it's here/git-env\" hook install && git add .");
+    // PATH keeps git alone, in case the program is installed on this machine.
+    project.ok("mkdir ../short && ln -s \"$(command -v git)\" ../short/git");
+    let commit =
+        "PATH=$HOME/short git -c user.name=t -c user.email=t@example.com commit --allow-empty -m x";
+    project.ok(commit);
+    project
+        .sh(&format!("rm \"../it's here/git-env\" && {commit}"))
+        .exits(1)
+        .says("git-env was not found");
+}
+
+#[test]
+fn a_hooks_folder_that_is_shared_is_not_written_to() {
+    let project = Sandbox::new("");
+    project
+        .sh("git config core.hooksPath .githooks && git env hook install")
+        .exits(1)
+        .says("add the line");
+    project.write(".githooks/pre-commit", "#!/bin/sh\ngit env scan --staged --quiet\n");
+    project.ok("chmod +x .githooks/pre-commit && git env hook status");
+}
+
+#[test]
+fn a_scan_that_cannot_run_does_not_pass() {
+    let project = guarded("");
+    project.ok("echo new > new.txt && git add new.txt && rm -f .git/objects/$(git rev-parse :new.txt | sed 's|..|&/|')");
+    project.sh("git env scan --staged").exits(2);
+}
+
+#[test]
+fn this_repository_passes_its_own_scan() {
+    let project = Sandbox::new("");
+    let source = env!("CARGO_MANIFEST_DIR");
+    project.ok(&format!("for part in src tests docs examples hooks benches README.md; do cp -R '{source}'/$part . || exit; done"));
+    assert!(
+        project.ok("git add . && git env scan --staged --json").json()["files_scanned"]
+            .as_u64()
+            .unwrap()
+            > 100
+    );
+}

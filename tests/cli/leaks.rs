@@ -1,0 +1,216 @@
+//! No secret is printed, and the repository holds no value in clear.
+//!
+//! One story runs every command, through failures too, in text and in JSON. The commands are read
+//! from the program's help, so a new one fails here until it joins the story.
+
+use std::collections::BTreeSet;
+
+use crate::sandbox::{BASE62, Sandbox, files_under, github_token, holds, noise, private_key};
+
+/// `$S1` to `$S9` are secrets, and `$V1` and `$V2` values that are not.
+const STORY: &[(&str, i32)] = &[
+    ("status", 0),
+    ("list", 0),
+    ("get DB_PASSWORD", 1),
+    ("get DATABASE_URL", 1),
+    ("get BUILT", 1),
+    ("get $S1", 1),
+    ("explain BUILT", 0),
+    ("explain DB_PASSWORD", 0),
+    ("hook install", 0),
+    ("hook status", 0),
+    ("snapshot create first", 0),
+    ("service start", 0),
+    ("service list", 0),
+    ("set DB_PASSWORD=$S2 PLAIN=$V2 NOTE=see-$S2", 0),
+    ("unset PEM UNNAMED LICENCE HOOK", 0),
+    ("status", 0),
+    ("diff", 0),
+    ("reset PEM", 0),
+    ("apply --dry-run", 0),
+    ("apply", 0),
+    ("set DB_PASSWORD=$S3 MODE=crash --restart", 1),
+    ("set DB_PASSWORD=$S4 --temporary", 0),
+    ("explain DB_PASSWORD", 0),
+    ("status", 0),
+    ("snapshot show", 0),
+    ("reset --temporary", 0),
+    ("set DB_PASSWORD=$S5 --everywhere --apply", 0),
+    ("set -f .env.shared API_TOKEN=$S6", 1),
+    ("set API_TOKEN $S6", 2),
+    ("set $S6", 2),
+    ("unset $S5", 1),
+    ("list $S6 $S6", 2),
+    ("use staging", 0),
+    ("service restart", 0),
+    ("service logs", 0),
+    ("undo", 0),
+    ("undo", 0),
+    ("diff first", 0),
+    ("snapshot list", 0),
+    ("snapshot show first", 0),
+    ("snapshot restore first", 0),
+    ("backup list", 0),
+    ("backup restore .env", 0),
+    ("!echo \"BROKEN_KEY='$S7\" >> .env", 0),
+    ("status", 2),
+    ("list", 2),
+    ("set A=1", 2),
+    ("diff first", 0),
+    ("service restart", 2),
+    ("service logs", 0),
+    ("snapshot create broken", 0),
+    ("snapshot show broken", 0),
+    ("snapshot restore first", 0),
+    ("log", 0),
+    ("log --verify", 0),
+    ("!echo \"[vars]\nA = \\\"$S8\\\"\" > .git-env.toml", 0),
+    ("status", 2),
+    ("!git checkout -q .git-env.toml", 0),
+    ("backup purge DB_PASSWORD --yes", 0),
+    ("snapshot delete broken", 0),
+    ("snapshot prune --older-than 0s --keep 3", 0),
+    ("set API_TOKEN=$S9 --temporary", 0),
+    ("set STAGED=$V2 STAGED_KEY=$S9", 0),
+    ("?", 0),
+    ("!cp .env leak.txt && echo \"$S1 $S2\" >> leak.txt && git add leak.txt", 0),
+    ("scan --staged", 1),
+    ("hook uninstall", 0),
+    ("service stop", 0),
+];
+
+fn tell(flag: &str) {
+    let named = |prefix: &str, n: usize| {
+        (
+            format!("{prefix}{n}"),
+            format!("plum-{}", noise(&format!("{prefix}{n}"), "abcdefghij", 7)),
+        )
+    };
+    let (planted, plain) =
+        ((1..=9).map(|n| named("S", n)).collect::<Vec<_>>(), [named("V", 1), named("V", 2)]);
+    let word = |seed: &str| format!("pear-{}", noise(seed, "abcdefghij", 7));
+    let [in_url, in_query, commented, trailing, stray, declared, staging] =
+        ["url", "query", "commented", "trailing", "stray", "declared", "staging"].map(word);
+    let (token, pem, random) =
+        (github_token("leak"), private_key("leak"), noise("leak", BASE62, 40));
+    let (s1, v1, remark) = (&planted[0].1, &plain[0].1, "a remark in a comment");
+    let (project, _) = Sandbox::with_server(&format!(
+        "# {remark}\nMODE=fine\nPLAIN={v1}\nDB_PASSWORD={s1} # was {trailing}\n#OLD_SECRET={commented}\n\
+         DATABASE_URL=postgres://app:{in_url}@db/app\nHOOK=https://h/x?token={in_query}\nBUILT=x/${{DB_PASSWORD}}\n\
+         {stray}\nPEM=\"{pem}\"\nUNNAMED={token}\nRANDOM_ONE={random}\nLICENCE={declared}\n\
+         PRINT='DB_PASSWORD DATABASE_URL HOOK BUILT PEM UNNAMED RANDOM_ONE LICENCE NOTE'\n"
+    ));
+    project.write(
+        ".git-env.toml",
+        project.read(".git-env.toml") + "[vars]\nLICENCE = { secret = true }\n",
+    );
+    project.write(".env.shared", "");
+    project.commit_all();
+    project.write(".env.staging.local", format!("DB_PASSWORD={staging}\n"));
+    project.write("worker/.env", format!("COPY={s1}\n"));
+
+    let mut secrets: Vec<&str> = planted.iter().map(|(_, secret)| secret.as_str()).collect();
+    secrets.extend(
+        [&in_url, &in_query, &commented, &trailing, &stray, &declared, &staging, &token, &random]
+            .map(String::as_str),
+    );
+    secrets.extend(pem.lines().filter(|line| !line.starts_with('-')));
+    let values = [&secrets[..], &[v1, &plain[1].1, remark]].concat();
+
+    let mut printed = String::new();
+    for (step, exit) in STORY {
+        // The test itself is about to put secrets into the index.
+        if *step == "?" {
+            assert_repository_holds_none(&project, &values);
+            continue;
+        }
+        let script =
+            planted.iter().chain(&plain).fold((*step).to_owned(), |step, (name, value)| {
+                step.replace(&format!("${name}"), value)
+            });
+        let run = project
+            .sh(&script.strip_prefix('!').map_or(format!("git env {flag} {script}"), Into::into));
+        assert_eq!(run.code, *exit, "{step}\n{}", run.all());
+        if !flag.is_empty() && !step.starts_with('!') {
+            assert!(run.json().is_object() && run.stderr.is_empty(), "{step}");
+        }
+        assert_eq!(
+            secrets.iter().find(|secret| run.all().contains(*secret)),
+            None,
+            "{step}\n{}",
+            run.all()
+        );
+        printed += &run.all();
+    }
+    // The search means something: the same commands do print values, and the log does hold secrets.
+    assert!(printed.contains(v1) && printed.contains("starting with x/***redacted***"));
+    project.ok("git env service logs -n 1000 --reveal").says(&planted[2].1);
+}
+
+fn assert_repository_holds_none(project: &Sandbox, values: &[&str]) {
+    use base64::prelude::{BASE64_STANDARD, Engine};
+
+    let files = files_under(&project.dir.join(".git"));
+    let mut places: Vec<_> = files
+        .iter()
+        .map(|path| (path.display().to_string(), std::fs::read(path).unwrap()))
+        .collect();
+    places.push(("an object".into(), project.objects()));
+    for stored in ["stage.age", "overrides.age", "audit.jsonl", "web.json"] {
+        assert!(files.iter().any(|path| path.ends_with(stored)), "{stored}");
+    }
+    assert!(holds(&project.objects(), "DB_PASSWORD"));
+
+    let whole_file = project.ok("git hash-object .env").stdout.trim().to_owned();
+    // At each alignment, without the characters that depend on what is next to it.
+    let encoded = |value: &str| {
+        (0..3)
+            .map(|skip| BASE64_STANDARD.encode(&value.as_bytes()[skip..][..9]))
+            .collect::<Vec<_>>()
+    };
+    let hashed = |value: &str| blake3::hash(value.as_bytes()).to_hex()[..16].to_owned();
+    let forms = values
+        .iter()
+        .flat_map(|value| [encoded(value), vec![hashed(value), (*value).to_owned()]].concat());
+    for form in forms.chain([whole_file, hashed(&project.read(".env"))]) {
+        assert_eq!(
+            places.iter().find(|(_, bytes)| holds(bytes, &form)).map(|(place, _)| place),
+            None,
+            "{form}"
+        );
+    }
+}
+
+#[test]
+fn nothing_leaks_in_text() {
+    tell("");
+}
+
+#[test]
+fn nothing_leaks_in_json() {
+    tell("--json");
+}
+
+#[test]
+fn the_story_has_every_command() {
+    fn commands(project: &Sandbox, parent: &str) -> BTreeSet<String> {
+        let help = project.ok(&format!("git env {parent} -h")).stdout;
+        let section = help
+            .lines()
+            .skip_while(|line| *line != "Commands:")
+            .skip(1)
+            .take_while(|line| !line.is_empty());
+        let names = section.filter_map(|line| line.strip_prefix("  ")?.split(' ').next());
+        let names: Vec<_> = names.filter(|name| !["", "help"].contains(name)).collect();
+        if names.is_empty() {
+            return BTreeSet::from([parent.trim().to_owned()]);
+        }
+        names.iter().flat_map(|name| commands(project, &format!("{parent} {name}"))).collect()
+    }
+    let all = commands(&Sandbox::bare(), "");
+    assert!(all.contains("snapshot restore") && all.contains("status"));
+    let is_told = |command: &&String| {
+        STORY.iter().any(|(step, _)| format!("{step} ").starts_with(&format!("{command} ")))
+    };
+    assert_eq!(all.iter().find(|command| !is_told(command)), None);
+}

@@ -1,0 +1,20 @@
+//! Tests of the real binary, with real git and real processes, each in a temporary HOME.
+
+mod sandbox;
+
+mod architecture;
+mod audit;
+mod backups;
+mod bad_input;
+mod changing;
+mod hook;
+mod layers;
+mod leaks;
+mod peers;
+mod readme;
+mod recovery;
+mod repositories;
+mod services;
+mod snapshots;
+mod terminal;
+mod undo;

@@ -1,0 +1,65 @@
+//! Against other real programs. `.ci/run` installs them and runs these.
+
+use crate::sandbox::{Sandbox, ask, free_port};
+
+#[test]
+#[ignore = "needs age 1.3 or later"]
+fn stock_git_age_and_tar_recover_a_snapshot() {
+    let project = Sandbox::new("TOKEN=plum-tree-1\n");
+    project.write("api/.env", "B=1\r\n");
+    let id = project.ok("git env snapshot create").stdout;
+    let mut recipe = include_str!("../../docs/storage.md").split("```sh\n").skip(1);
+    let recipe =
+        recipe.find(|block| block.contains("age --decrypt")).unwrap().split("```").next().unwrap();
+    project.ok(&format!("set -e; SNAPSHOT={id}{recipe}"));
+    assert_eq!(
+        project.ok("cat ~/recovered/files/.env ~/recovered/files/api/.env").stdout,
+        "TOKEN=plum-tree-1\nB=1\r\n"
+    );
+}
+
+#[test]
+#[ignore = "needs age 1.3 or later"]
+fn an_identity_from_age_keygen_serves() {
+    let project = Sandbox::new("A=1\n");
+    project.ok("age-keygen -pq -o ../key && export GIT_ENV_IDENTITY=~/key && git env set A=2 --apply && git env undo");
+    assert_eq!(project.read(".env"), "A=1\n");
+    assert!(!project.has("../.local/share"));
+}
+
+#[test]
+#[ignore = "needs node and npm"]
+fn npm_run_dev_is_restarted_without_an_orphan() {
+    let port = free_port();
+    let project = Sandbox::new(&format!("PORT={port}\nA=1\n"));
+    project.write("../.npmrc", "update-notifier=false\nfund=false\naudit=false\noffline=true\n");
+    project.write("package.json", r#"{"scripts": {"dev": "node server.js"}}"#);
+    project.write("server.js", "require('http').createServer((_, r) => r.end(process.env.A)).listen(process.env.PORT, '127.0.0.1')");
+    project.write(".git-env.toml", "[services.web]\ncommand = \"npm run dev\"\nready = { type = \"http\", url = \"http://localhost:${PORT}\" }\n");
+    project.ok("git env service start && git env set A=2 --restart");
+    assert_eq!(ask(port, "").unwrap(), "2");
+    project.ok("git env service stop");
+    assert_eq!(ask(port, ""), None);
+}
+
+#[test]
+#[ignore = "needs node 20.6 or later, and bash"]
+fn node_and_bash_read_what_is_written() {
+    let project = Sandbox::new("");
+    for value in ["plain", "two words #1", "it's", "a\"b", "line\nline", "C:\\new", "é=&;|*", "5$"]
+    {
+        let mut set = project.command("git");
+        assert!(
+            set.args(["env", "set", &format!("TEXT={value}"), "--apply"])
+                .output()
+                .unwrap()
+                .status
+                .success()
+        );
+        assert_eq!(
+            project.ok("node --env-file=.env -e 'process.stdout.write(process.env.TEXT)'").stdout,
+            value
+        );
+        assert_eq!(project.ok("bash -c '. ./.env; printf %s \"$TEXT\"'").stdout, value);
+    }
+}
