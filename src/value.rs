@@ -34,7 +34,7 @@ impl fmt::Debug for Value {
 }
 
 /// The exact bytes of a file.
-#[derive(Clone, Default, PartialEq, Eq)]
+#[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Content(Arc<[u8]>);
 
 impl Content {

@@ -161,14 +161,13 @@ impl Workspace {
     /// The secrets in these states: as written, and as references build them.
     pub fn secrets(&self, states: &[&State]) -> Secrets {
         let mut secrets = Secrets::default();
-        let mut seen = Vec::new();
+        let mut seen = BTreeSet::new();
         for state in states {
             let mut folders = BTreeSet::new();
             for (path, file) in &state.files {
-                if seen.contains(&(path, &file.content)) {
+                if !seen.insert((path, &file.content)) {
                     continue;
                 }
-                seen.push((path, &file.content));
                 let Ok(document) = state.document(path) else { continue };
                 secrets.learn_document(&self.classifier, &document);
                 if document.entries.iter().any(|entry| entry.template.as_literal().is_none()) {

@@ -99,6 +99,13 @@ impl Reader<'_> {
     /// Rewords serde's messages, which quote the value that they did not expect.
     fn explain(&self, cause: &toml::de::Error) -> Error {
         let (at, message) = (cause.span().unwrap_or_default(), cause.message());
+        let before = self.text.get(..at.start).unwrap_or_default();
+        let line = self.text[before.rfind('\n').map_or(0, |end| end + 1)..].lines().next();
+        if line.is_some_and(|line| line.contains('\u{a0}'))
+            && self.text.parse::<toml::Table>().is_err()
+        {
+            return self.error(at, "this line has a no-break space, as text from a web page does");
+        }
         let quoted: Vec<_> = message.split('`').skip(1).step_by(2).collect();
         match quoted[..] {
             [name, ref known @ ..] if message.starts_with("unknown field") => {

@@ -36,7 +36,7 @@ const LABELS: &[&str] = &[
     "broker", "bucket", "claim", "domain", "driver", "email", "env", "field", "format", "guard",
     "header", "host", "issuer", "method", "mode", "model", "name", "org", "output", "owner",
     "policy", "prefix", "profile", "provider", "realm", "ref", "region", "repo", "repository",
-    "samesite", "scheme", "scope", "scopes", "stage", "strategy", "table", "type", "user",
+    "samesite", "scheme", "scope", "stage", "strategy", "table", "type", "user",
     "username", "version", "zone",
 ];
 
@@ -110,5 +110,5 @@ fn describes_a_secret(words: &[String], value: &str) -> bool {
         || ["./", "~/"].iter().any(|start| value.starts_with(start));
     QUANTITIES.contains(&last) && is_quantity
         || PLACES.contains(&last) && is_place
-        || LABELS.contains(&last) && is_plain
+        || LABELS.contains(&last.strip_suffix('s').unwrap_or(last)) && is_plain
 }

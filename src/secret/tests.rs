@@ -106,6 +106,7 @@ fn settings_about_secrets_are_shown() {
         ("JWT_EXPIRES_IN", "7 days"),
         ("MAX_TOKENS", "4096"),
         ("AUTH_METHOD", "standard"),
+        ("JWT_ACCEPTED_ISSUERS", "web,mobile"),
         ("AUTH_URL", "http://auth:8080/login"),
         ("TLS_KEY_FILE", "certs/server.key"),
         ("GOOGLE_APPLICATION_CREDENTIALS", "/etc/app/account.json"),

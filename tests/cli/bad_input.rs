@@ -113,6 +113,7 @@ fn broken_settings() {
         "[services.web]\ncommand = \"x\"\nready = { type = \"tcp\", port = 99999 }\n",
         "[services.web]\ncommand = \"x\"\nstop_timeout = \"soon\"\n",
         "[services.\"../x\"]\ncommand = \"x\"\n",
+        "\nenvironment\u{a0}= \"test\"\n",
     ];
     insta::assert_snapshot!(outcomes.map(outcome).concat(), @r#"
     error: .git-env.toml:3: unknown setting comand
@@ -128,6 +129,7 @@ fn broken_settings() {
     error: .git-env.toml:3: a port is a number up to 65535, or a string with a reference
     error: .git-env.toml:3: expected a length of time, such as "500ms", "30s" or "7d"
     error: .git-env.toml:1: a name is up to 64 letters, digits, `_`, `-` and `.`
+    error: .git-env.toml:2: this line has a no-break space, as text from a web page does
     "#);
     assert_eq!(project.read(".env"), "A=1\n");
 }

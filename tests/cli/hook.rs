@@ -34,6 +34,7 @@ fn a_commit_with_a_secret_is_refused_with_file_and_line_and_without_the_secret()
     error: this commit would introduce 1 secret
     hint: keep it out of the code with `git env set NAME --apply`, and read it from the environment
     hint: if it is no secret, put `git-env:allow` in a comment on its line
+    hint: if DB_PASSWORD never is, put `DB_PASSWORD = { secret = false }` under [vars] in .git-env.toml
     [exit 1]
     "#);
 }

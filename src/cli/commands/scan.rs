@@ -53,6 +53,9 @@ impl Render for Scan {
             ui.hint("keep it out of the code with `git env set NAME --apply`, and read it from the environment");
             ui.hint("if it is no secret, put `git-env:allow` in a comment on its line");
         }
+        if let Some(name) = self.findings.iter().find_map(|finding| finding.variable.as_ref()) {
+            ui.hint(format!("if {name} never is, put `{name} = {{ secret = false }}` under [vars] in .git-env.toml"));
+        }
     }
 
     fn exit(&self) -> Exit {
