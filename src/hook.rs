@@ -11,6 +11,8 @@ use crate::workspace::Workspace;
 
 const SCRIPT: &str = include_str!("../hooks/pre-commit");
 const SIGNATURE: &str = "# Installed by `git env hook install`";
+const BY_HAND: &str =
+    "add the line `git env scan --staged --quiet || exit` to your pre-commit hook";
 
 #[derive(Debug, Serialize)]
 pub struct HookStatus {
@@ -80,9 +82,22 @@ pub fn install(workspace: &Workspace) -> Result<HookStatus> {
             "git runs hooks from {}, which is not this repository's own folder",
             folder.display()
         );
-        return Err(Error::new(Kind::Refused, message)
-            .hint("add the line `git env scan --staged --quiet` to the pre-commit hook that you keep there"));
+        return Err(Error::new(Kind::Refused, message).hint(BY_HAND));
     }
+    // Some hooks choose what to do by their own name, and under another would silently do nothing.
+    let own_name = ["basename", "${0##", "argv[0]", "$PROGRAM_NAME", "husky.sh"];
+    if !hook.is_ours()
+        && hook
+            .script
+            .as_ref()
+            .is_some_and(|script| own_name.iter().any(|use_| script.contains(use_)))
+    {
+        let message =
+            format!("{} may depend on its name, so it cannot be moved aside", hook.path.display());
+        return Err(Error::new(Kind::Refused, message).hint(BY_HAND));
+    }
+    // A linked work tree has no .env of its own, and its commits are checked against these.
+    workspace.store.remember_secrets(&workspace.secrets(&[&workspace.survey(&[])?]))?;
     let program =
         std::env::current_exe().map_err(|cause| Error::io("find", Path::new("git-env"), cause))?;
     let script = SCRIPT.replacen(

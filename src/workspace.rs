@@ -5,7 +5,7 @@ use std::env;
 use std::path::Path;
 
 use crate::config::{Config, is_name};
-use crate::error::{Error, Kind, Result};
+use crate::error::{Error, Kind, Result, near_miss};
 use crate::fs::{self, Found, Lock, TreePath, real_path};
 use crate::git::{REPOSITORY_VARIABLES, Repo};
 use crate::layers::{DEFAULT_ENVIRONMENT, Resolved, Scope, is_layer_name};
@@ -45,14 +45,22 @@ pub struct Workspace {
 
 impl Workspace {
     /// Also repairs a change that was cut off, unless its writer is still at work.
-    pub fn open(mut caller: Caller, notes: Notes) -> Result<Self> {
+    ///
+    /// What does not `need_settings` goes on without them if they are broken.
+    pub fn open(mut caller: Caller, notes: Notes, need_settings: bool) -> Result<Self> {
         let store = Store::open(Repo::discover()?, notes.clone())?;
         if store.has_journal()
             && let Some(_lock) = store.try_lock()?
         {
-            store.recover()?;
+            store.recover(false)?;
         }
-        let config = Config::load(&store.repo.root)?;
+        let config = match Config::load(&store.repo.root) {
+            Err(error) if !need_settings => {
+                notes.note(error.message);
+                Config::default()
+            }
+            config => config?,
+        };
         let inherited: Variables = env::vars_os()
             .filter_map(|(name, value)| {
                 Some((name.into_string().ok()?, Value::new(value.to_str()?)))
@@ -62,6 +70,9 @@ impl Workspace {
         let from_shell = || env::var("GIT_ENV").ok().filter(|name| !name.is_empty());
         caller.environment = caller.environment.or_else(from_shell);
         caller.environment.as_deref().map(check_environment).transpose()?;
+        if let Some(name) = caller.environment.as_deref().filter(|_| caller.named_environment) {
+            mention_near_environment(&store, name)?;
+        }
         let (classifier, folder) =
             (Classifier::new(config.secrets.clone()), store.repo.folder.clone());
         Ok(Self { store, notes, config, classifier, caller, inherited, folder })
@@ -74,7 +85,7 @@ impl Workspace {
     /// Waits for this work tree's other writers, and settles what a killed one left.
     pub fn lock(&self, progress: &mut dyn Progress) -> Result<Lock> {
         let lock = self.store.lock(|| progress.step("waiting for another git env to finish"))?;
-        self.store.recover()?;
+        self.store.recover(true)?;
         Ok(lock)
     }
 
@@ -229,4 +240,25 @@ pub fn check_environment(name: &str) -> Result<()> {
     }
     Err(Error::new(Kind::Usage, "that cannot be the name of an environment")
         .hint("use letters, digits, `_` and `-`; endings such as example or bak mark other files"))
+}
+
+/// `-e prod` is valid, since an environment needs no files, but beside `.env.production` a slip.
+fn mention_near_environment(store: &Store, name: &str) -> Result<()> {
+    let folders = store.repo.folder.descent().into_iter();
+    let files = folders
+        .map(|folder| fs::list(&folder.under(&store.repo.root)))
+        .collect::<Result<Vec<_>>>()?
+        .concat();
+    let names = files.iter().filter_map(|file| file.strip_prefix(".env."));
+    let names: Vec<_> = names
+        .map(|name| name.trim_end_matches(".local"))
+        .filter(|name| check_environment(name).is_ok())
+        .collect();
+    let longer = || names.iter().copied().find(|other| other.starts_with(name));
+    if let Some(near) =
+        near_miss(name, names.iter().copied()).or_else(longer).filter(|_| !names.contains(&name))
+    {
+        store.notes.note(format!("{name} has no files of its own; did you mean {near}?"));
+    }
+    Ok(())
 }

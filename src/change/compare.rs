@@ -103,28 +103,12 @@ pub fn compare(before: &State, after: &State, redactor: &Redactor) -> Vec<Change
     changes
 }
 
-/// The keys that read differently, with their entries on either side, in the files' own order.
-pub(super) fn differing_entries<'a>(
-    old: &'a Document,
-    new: &'a Document,
-) -> Vec<(&'a str, [Option<&'a Entry>; 2])> {
-    let (olds, news) = (old.by_key(), new.by_key());
-    let mut seen = BTreeSet::new();
-    let keys = new.entries.iter().chain(&old.entries).map(|entry| entry.key.as_str());
-    let sides = keys.map(|key| (key, [olds.get(key).copied(), news.get(key).copied()]));
-    sides
-        .filter(|(key, [a, b])| {
-            a.map(|a| &a.template) != b.map(|b| &b.template) && seen.insert(*key)
-        })
-        .collect()
-}
-
 fn compare_documents(old: &Document, new: &Document, redactor: &Redactor) -> Vec<Change> {
     let change = |(key, [was, is]): (&str, [Option<&Entry>; 2])| {
         let sides = [was.map(|e| redactor.written(old, e)), is.map(|e| redactor.written(new, e))];
         Change::of(Some(&new.path), Some(key), sides)
     };
-    differing_entries(old, new).into_iter().map(change).collect()
+    old.differing_entries(new).into_iter().map(change).collect()
 }
 
 pub(super) fn compare_overrides(before: &State, after: &State, redactor: &Redactor) -> Vec<Change> {

@@ -1,12 +1,10 @@
 //! Unified diffs, computed on the real lines and shown with the redactor's.
 
-use std::time::{Duration, Instant};
-
 use serde::{Serialize, Serializer};
-use similar::{Algorithm, DiffOp, DiffTag, capture_diff_slices_deadline, group_diff_ops};
+use similar::{DiffOp, DiffTag, group_diff_ops};
 
 use super::compare::compare_overrides;
-use crate::format::{Document, line_ranges};
+use crate::format::Document;
 use crate::secret::{Redactor, Shown};
 use crate::store::{Action, State};
 
@@ -78,7 +76,7 @@ impl Diff {
     }
 
     fn hunks(&mut self, old: &Document, new: &Document, redactor: &Redactor) {
-        let groups = group_diff_ops(line_operations(&lines_of(old), &lines_of(new)), CONTEXT);
+        let groups = group_diff_ops(old.differing_lines(new), CONTEXT);
         let operations = || groups.iter().flatten();
         let wanted_old: Vec<_> = operations().flat_map(DiffOp::old_range).collect();
         let added = operations().filter(|op| op.tag() != DiffTag::Equal);
@@ -108,15 +106,4 @@ impl Diff {
             }
         }
     }
-}
-
-pub(super) fn lines_of(document: &Document) -> Vec<&str> {
-    let text = document.text.expose();
-    line_ranges(text).map(|line| &text[line]).collect()
-}
-
-/// Past the deadline the diff is still right, only longer than it need be.
-pub(super) fn line_operations(old: &[&str], new: &[&str]) -> Vec<DiffOp> {
-    let deadline = Instant::now() + Duration::from_secs(1);
-    capture_diff_slices_deadline(Algorithm::Myers, old, new, Some(deadline))
 }

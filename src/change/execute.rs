@@ -6,13 +6,14 @@
 use std::collections::BTreeSet;
 
 use super::plan::{Observer, Options, Outcome, Plan, Restart};
-use super::{Comparison, guard, record, redactor_for, touched};
+use super::record::Recorder;
+use super::{Comparison, guard, redactor_for, touched};
 use crate::error::{Error, Kind, Result};
 use crate::fs::{PRIVATE, TreePath};
 use crate::git::Exposure;
 use crate::notes::listed;
 use crate::service::{self, Affected, Report, Runner, Verdict};
-use crate::store::{AuditEntry, Journal, JournalFile, Operation, Slot, Status};
+use crate::store::{AuditEntry, Backup, Journal, JournalFile, Operation, Slot, Status};
 use crate::workspace::Workspace;
 
 pub fn execute(
@@ -44,6 +45,7 @@ pub fn execute(
             workspace.notes.note("no running service is affected, so none was restarted");
         }
     }
+    service::mention_exited(workspace)?;
     let skipped = options.restart == Restart::Skip;
     if outcome.changes.is_empty() && (affected.is_empty() || skipped) {
         return settle_unchanged(workspace, plan, outcome);
@@ -66,7 +68,7 @@ pub fn execute(
         observer,
         runner,
         restarting,
-        disturbed: Vec::new(),
+        attempted: Vec::new(),
         outcome,
     }
     .run()
@@ -96,8 +98,8 @@ struct Transaction<'a> {
     observer: &'a mut dyn Observer,
     runner: Runner<'a>,
     restarting: &'a [Affected],
-    /// Those of them that have been stopped or started.
-    disturbed: Vec<&'a Affected>,
+    /// The backups of the new versions, which must not crowd out good ones if the change fails.
+    attempted: Vec<Backup>,
     outcome: Outcome,
 }
 
@@ -106,15 +108,14 @@ impl Transaction<'_> {
         let store = &self.workspace.store;
         // Asked before the files change, since a service may watch them.
         let was_healthy: Vec<_> = self.restarting.iter().map(Affected::is_healthy).collect();
-        let launched = service::launched_variables(self.workspace)?;
+        let recorder = Recorder::new(self.workspace, self.plan)?;
         let journal = self.prepare()?;
         let mut go_on = || -> Result<bool> {
             self.write(&journal)?;
             if !self.restart(&was_healthy) {
                 return Ok(false);
             }
-            let (before, after) =
-                record::record(self.workspace, self.plan, &journal.entry.id, &launched)?;
+            let (before, after) = recorder.applied(&journal.entry.id)?;
             let (status, snapshot) = (self.outcome.status, Some(before.clone()));
             store.audit(&AuditEntry { status, snapshot, ..journal.entry.clone() })?;
             (self.outcome.snapshot, self.outcome.snapshot_after) = (Some(before), Some(after));
@@ -122,9 +123,9 @@ impl Transaction<'_> {
         };
         match go_on() {
             Ok(true) => self.complete(&journal),
-            Ok(false) => self.roll_back(&journal)?,
+            Ok(false) => self.roll_back(&journal, &recorder)?,
             Err(error) => {
-                self.roll_back(&journal)?;
+                self.roll_back(&journal, &recorder)?;
                 return Err(Error {
                     message: format!("{error}; the change was rolled back"),
                     ..error
@@ -147,7 +148,7 @@ impl Transaction<'_> {
             .hint("free some space, or point XDG_STATE_HOME at a folder that you can write"),
             _ => error,
         };
-        let mut files = Vec::new();
+        let (mut files, began) = (Vec::new(), jiff::Timestamp::now());
         for path in &paths {
             let back_up = |content| store.back_up(path, content).map_err(refuse);
             let old = before.content(path).map(back_up).transpose()?;
@@ -156,6 +157,7 @@ impl Transaction<'_> {
                 before.files.get(path).or(after.files.get(path)).map_or(PRIVATE, |file| file.mode);
             let ids = [&old, &new].map(|backup| backup.as_ref().map(|backup| backup.id.clone()));
             self.outcome.backups.extend(old);
+            self.attempted.extend(new.filter(|backup| backup.timestamp >= began));
             let [before, after] = ids;
             files.push(JournalFile { path: path.clone(), before, after, mode });
         }
@@ -227,10 +229,10 @@ impl Transaction<'_> {
 
     /// Says whether the change can stay.
     fn restart(&mut self, was_healthy: &[bool]) -> bool {
+        self.runner
+            .clear_the_way(self.restarting.iter().map(|service| &service.new), self.observer);
         for (service, was_healthy) in self.restarting.iter().zip(was_healthy) {
             let report = self.runner.relaunch(&service.new, self.observer);
-            // A check that makes no sense, or a stop that is refused, leaves it running untouched.
-            self.disturbed.extend(report.pid_old.or(report.pid_new).map(|_| service));
             let failed = report.status == Verdict::Failed;
             self.outcome.restarts.push(report);
             if failed && (*was_healthy || self.runner.interrupted) {
@@ -273,31 +275,30 @@ impl Transaction<'_> {
         }
     }
 
-    fn roll_back(&mut self, journal: &Journal) -> Result<()> {
+    fn roll_back(&mut self, journal: &Journal, recorder: &Recorder) -> Result<()> {
         let store = &self.workspace.store;
         self.observer.step("rolling back");
         let files = store.roll_back(journal);
-        for service in &self.disturbed {
-            let mut report = self.runner.relaunch(&service.old, self.observer);
-            if report.status == Verdict::Ready {
-                report.status = Verdict::Restored;
-            }
-            self.outcome.restarts.push(Report { in_rollback: true, ..report });
-        }
+        let disturbed =
+            self.restarting.iter().filter(|service| self.runner.has_disturbed(service.name()));
+        let launches: Vec<_> = disturbed.map(|service| &service.old).collect();
+        self.outcome.restarts.extend(self.runner.put_back(&launches, self.observer));
         // The journal stays, so the next command tries again.
         files.map_err(|error| {
             let files = listed(journal.files.iter().map(|file| &file.path));
             let message = format!("the change failed, and {files} could not be put back: {error}");
             Error::new(error.kind, message).hint(store.backups_hint())
         })?;
-        self.outcome.status = Status::RolledBack;
-        let entry =
-            AuditEntry { status: Status::RolledBack, undoes: Vec::new(), ..journal.entry.clone() };
         // What made the change fail may make these fail too, and it is the better thing to report.
-        _ = record::record_values(self.workspace, self.plan, &entry.id);
-        if let Err(error) = store.audit(&entry) {
+        let snapshot = recorder.rolled_back(&journal.entry.id).ok();
+        (self.outcome.status, self.outcome.snapshot) = (Status::RolledBack, snapshot.clone());
+        let discard = if snapshot.is_some() { &self.attempted[..] } else { &[] };
+        let (status, undoes) = (Status::RolledBack, Vec::new());
+        if let Err(error) =
+            store.audit(&AuditEntry { status, snapshot, undoes, ..journal.entry.clone() })
+        {
             self.workspace.notes.note(error.message);
         }
-        store.finish(journal)
+        store.finish_rollback(journal, discard)
     }
 }

@@ -1,7 +1,7 @@
 //! What is checked before anything is written: that it can be, and that no secret lands where git
 //! could commit it.
 
-use super::compare::differing_entries;
+use super::links;
 use super::plan::{Options, Plan};
 use crate::error::{Error, Kind, Result, shell_word};
 use crate::format::Document;
@@ -18,6 +18,7 @@ pub fn check(
     options: &Options,
     redactor: &Redactor,
 ) -> Result<()> {
+    links::check(workspace, &plan.before, &plan.after)?;
     for path in plan.before.differing_files(&plan.after) {
         let place = path.under(&workspace.repo().root);
         if plan.before.content(&path).is_none()
@@ -60,7 +61,7 @@ fn check_secrets(
 ) -> Result<()> {
     let Ok(new) = plan.after.document(path) else { return Ok(()) };
     let new_secret = |old: &Document| {
-        let entries = differing_entries(old, &new).into_iter().filter_map(|(_, [_, entry])| entry);
+        let entries = old.differing_entries(&new).into_iter().filter_map(|(_, [_, entry])| entry);
         let mut written = entries.filter(|entry| !entry.template.is_only_reference());
         written
             .find(|entry| redactor.is_secret(&entry.key, &new.written(entry)))

@@ -2,10 +2,12 @@
 //! state after, and one executor carries any plan out or rolls it back.
 
 mod compare;
+mod copies;
 mod diff;
+mod effect;
 mod execute;
 mod guard;
-mod merge;
+mod links;
 mod plan;
 mod purge;
 mod record;

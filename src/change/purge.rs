@@ -13,7 +13,7 @@ use crate::fs::TreePath;
 use crate::notes::{counted, listed};
 use crate::secret::{Strength, strength, url_encoded};
 use crate::store::{
-    Action, Archive, AuditEntry, Backup, ChangeRecord, Operation, Overrides, State, Touched, Update,
+    Action, Archive, AuditEntry, ChangeRecord, Operation, Overrides, State, Touched, Update,
 };
 use crate::value::{Content, Value};
 use crate::workspace::{Progress, Workspace};
@@ -38,9 +38,16 @@ pub fn purge(
     let store = &workspace.store;
     let _lock = (!dry_run).then(|| workspace.lock(progress)).transpose()?;
     let now = workspace.survey(&[])?;
-    let (backups, record_ids) =
-        ([store.backups()?, store.other_backups()?].concat(), store.change_ids()?);
-    let scrubber = Scrubber::new(workspace, key, &now, &backups, &record_ids)?;
+    // Which values are old can only be told from files that can be read.
+    if let Some(problem) = now.problems().next() {
+        return Err(problem);
+    }
+    let own_records: BTreeSet<_> =
+        store.audit_entries(store.worktree_id())?.into_iter().map(|entry| entry.id).collect();
+    let scrubber = Scrubber::new(workspace, key, &now, &own_records)?;
+    // Another work tree's copy loses the key: this one's value has no business there.
+    let elsewhere = Scrubber { today: BTreeMap::new(), ..scrubber.clone() };
+    let scrubber_for = |own: bool| if own { &scrubber } else { &elsewhere };
     let mut purged = Purged {
         variable: key.to_owned(),
         values: scrubber.old.len(),
@@ -52,24 +59,27 @@ pub fn purge(
         let mut update = Update::default();
         for manifest in shelf.manifests.clone() {
             let Some(mut archive) = unless_lost(shelf.load(&manifest))? else { continue };
-            if scrubber.archive(&mut archive)? {
+            if scrubber_for(manifest.worktree == store.worktree_id()).archive(&mut archive)? {
                 update.put.push((manifest, archive));
             }
         }
         let count = update.put.len();
         Ok((if dry_run { Update::default() } else { update }, count))
     })?;
-    for id in &record_ids {
+    for id in &store.change_ids()? {
+        let scrubber = scrubber_for(own_records.contains(id));
         let Some(mut record) = unless_lost(store.change_record(id))?.flatten() else { continue };
         if scrubber.state(&mut record.before)? | scrubber.state(&mut record.after)? {
             purged.records += 1;
             (!dry_run).then(|| store.write_change_record(id, &record)).transpose()?;
         }
     }
-    for backup in &backups {
-        if let Some(content) = scrubber.file(&backup.file, &backup.read()?)? {
-            purged.backups += 1;
-            (!dry_run).then(|| backup.rewrite(&content)).transpose()?;
+    for (backups, own) in [(store.backups()?, true), (store.other_backups()?, false)] {
+        for backup in &backups {
+            if let Some(content) = scrubber_for(own).file(&backup.file, &backup.read()?)? {
+                purged.backups += 1;
+                (!dry_run).then(|| backup.rewrite(&content)).transpose()?;
+            }
         }
     }
 
@@ -89,47 +99,58 @@ fn unless_lost<T>(result: Result<T>) -> Result<Option<T>> {
     result.map(Some).or_else(|error| if error.is_loss() { Ok(None) } else { Err(error) })
 }
 
-struct Scrubber<'a> {
-    key: &'a str,
-    old: BTreeSet<Value>,
-    /// What also counts as an old value where it turns up under another key, or in a comment.
-    traces: BTreeSet<Value>,
-    today: BTreeMap<TreePath, Document>,
+/// The values that a key has had in this work tree, and those of them that still count.
+struct History {
+    had: BTreeSet<Value>,
+    live: BTreeSet<Value>,
 }
 
-impl<'a> Scrubber<'a> {
-    /// Reads everything that is stored, to learn which values `key` has had.
-    fn new(
+impl History {
+    fn read(
         workspace: &Workspace,
-        key: &'a str,
+        key: &str,
         now: &State,
-        backups: &[Backup],
-        record_ids: &[String],
+        own_records: &BTreeSet<String>,
     ) -> Result<Self> {
-        let (mut had, mut names, mut lost) = (BTreeSet::new(), BTreeSet::new(), 0);
-        let mut note = |state: &State| {
+        let store = &workspace.store;
+        let (mut had, mut live) = (BTreeSet::new(), values_of(key, now));
+        let (mut names, mut lost) = (BTreeSet::new(), 0);
+        // Each kind of store is read newest first. Of a file that is gone, its last copy counts.
+        let mut note = |state: &State, seen: &mut BTreeSet<TreePath>| {
             names.extend(
                 state.documents().flat_map(|document| document.entries).map(|entry| entry.key),
             );
             had.extend(values_of(key, state));
+            let mut gone = State { files: state.files.clone(), ..State::default() };
+            gone.files.retain(|path, _| now.content(path).is_none() && seen.insert(path.clone()));
+            for document in gone.documents().filter(|document| document.get(key).is_some()) {
+                workspace
+                    .notes
+                    .note(format!("{} is gone, so its last value of {key} is kept", document.path));
+            }
+            live.extend(values_of(key, &gone));
         };
-        let mut shelf = workspace.store.shelf()?;
-        for manifest in shelf.manifests.clone() {
+        let (mut shelf, mut seen) = (store.shelf()?, BTreeSet::new());
+        for manifest in shelf.own().cloned().collect::<Vec<_>>() {
             unless_lost(shelf.load(&manifest))?
-                .map_or_else(|| lost += 1, |archive| note(&archive.state));
+                .map_or_else(|| lost += 1, |archive| note(&archive.state, &mut seen));
         }
-        for id in record_ids {
-            match unless_lost(workspace.store.change_record(id))?.flatten() {
-                Some(ChangeRecord { before, after }) => [before, after].iter().for_each(&mut note),
+        let mut seen = BTreeSet::new();
+        for backup in store.backups()? {
+            let mut state = State::default();
+            state.put(&backup.file, backup.read()?);
+            note(&state, &mut seen);
+        }
+        for id in store.change_ids()?.iter().rev().filter(|id| own_records.contains(*id)) {
+            match unless_lost(store.change_record(id))?.flatten() {
+                Some(ChangeRecord { before, after }) => {
+                    [after, before].iter().for_each(|state| note(state, &mut seen))
+                }
                 None => lost += 1,
             }
         }
-        for backup in backups {
-            let mut state = State::default();
-            state.put(&backup.file, backup.read()?);
-            note(&state);
-        }
-        note(now);
+        note(now, &mut seen);
+
         if had.is_empty() && !names.contains(key) {
             let shown = workspace.redactor(&workspace.secrets(&[now]))?.name(&Value::new(key));
             let error = Error::new(
@@ -144,8 +165,27 @@ impl<'a> Scrubber<'a> {
                 counted(lost, "encrypted item")
             ));
         }
+        Ok(Self { had, live })
+    }
+}
 
-        let live = values_of(key, now);
+#[derive(Clone)]
+struct Scrubber<'a> {
+    key: &'a str,
+    old: BTreeSet<Value>,
+    /// What also counts as an old value where it turns up under another key, or in a comment.
+    traces: BTreeSet<Value>,
+    today: BTreeMap<TreePath, Document>,
+}
+
+impl<'a> Scrubber<'a> {
+    fn new(
+        workspace: &Workspace,
+        key: &'a str,
+        now: &State,
+        own_records: &BTreeSet<String>,
+    ) -> Result<Self> {
+        let History { had, live } = History::read(workspace, key, now, own_records)?;
         let old = &had - &live;
         if old.is_empty() {
             workspace

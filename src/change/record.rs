@@ -9,57 +9,76 @@ use crate::service::launched_variables;
 use crate::store::{Archive, ChangeRecord, Manifest, Overrides, Shelf, SnapshotKind, Update};
 use crate::workspace::Workspace;
 
-pub fn record_values(workspace: &Workspace, plan: &Plan, id: &str) -> Result<()> {
-    workspace.store.write_change_record(id, &ChangeRecord::new(&plan.before, &plan.after))
+pub struct Recorder<'a> {
+    workspace: &'a Workspace,
+    plan: &'a Plan,
+    /// What the services ran on before the change.
+    launched: BTreeMap<String, Overrides>,
 }
 
-/// Returns the ids of the snapshots before and after. `launched` is what services ran on before.
-pub fn record(
-    workspace: &Workspace,
-    plan: &Plan,
-    id: &str,
-    launched: &BTreeMap<String, Overrides>,
-) -> Result<(String, String)> {
-    record_values(workspace, plan, id)?;
-    let launched_now = launched_variables(workspace)?;
-    workspace.store.update_snapshots(|shelf| {
-        let mut update = Update::default();
-        let before = archive(shelf, &plan.before, launched.clone())?;
-        let previous = match newest_if_same(workspace, shelf, &before)? {
-            Some(newest) => newest.id,
-            None => {
-                let manifest =
-                    shelf.describe(&before, SnapshotKind::Before, plan.operation, &update)?;
-                update.put.push((manifest.clone(), before));
-                manifest.id
-            }
-        };
-        let after = archive(shelf, &plan.after, launched_now.clone())?;
-        let manifest = shelf.describe(&after, SnapshotKind::After, plan.operation, &update)?;
-        let ids = (previous.clone(), manifest.id.clone());
-        update.put.push((Manifest { previous: Some(previous), ..manifest }, after));
+impl<'a> Recorder<'a> {
+    pub fn new(workspace: &'a Workspace, plan: &'a Plan) -> Result<Self> {
+        Ok(Self { workspace, plan, launched: launched_variables(workspace)? })
+    }
 
-        let all: Vec<_> = shelf.manifests.iter().chain(update.put.iter().map(|(m, _)| m)).collect();
-        update.remove = Retention::usual(workspace).expired(&all, jiff::Timestamp::now());
-        Ok((update, ids))
-    })
-}
+    /// Returns the ids of the snapshots before and after the change with this `id`.
+    pub fn applied(&self, id: &str) -> Result<(String, String)> {
+        let Self { workspace, plan, .. } = *self;
+        workspace.store.write_change_record(id, &ChangeRecord::new(&plan.before, &plan.after))?;
+        let launched_now = launched_variables(workspace)?;
+        workspace.store.update_snapshots(|shelf| {
+            let mut update = Update::default();
+            let previous = self.snapshot_before(shelf, &mut update)?;
+            let after = archive(workspace, shelf, &plan.after, launched_now.clone())?;
+            let manifest = shelf.describe(&after, SnapshotKind::After, plan.operation, &update)?;
+            let ids = (previous.clone(), manifest.id.clone());
+            update.put.push((
+                Manifest { previous: Some(previous), change: Some(id.to_owned()), ..manifest },
+                after,
+            ));
 
-/// Most changes start where the last one ended, and need no snapshot of their own from before.
-fn newest_if_same(
-    workspace: &Workspace,
-    shelf: &mut Shelf,
-    before: &Archive,
-) -> Result<Option<Manifest>> {
-    let Some(newest) = shelf.own().next().cloned() else { return Ok(None) };
-    match shelf.load(&newest) {
-        Ok(kept) => Ok((kept.state.same_as(&before.state) && kept.committed == before.committed)
-            .then_some(newest)),
-        Err(error) if error.is_loss() => {
-            workspace.notes.note(format!("{error}; new snapshots are made all the same"));
-            workspace.notes.hint(workspace.store.backups_hint());
-            Ok(None)
+            let all: Vec<_> =
+                shelf.manifests.iter().chain(update.put.iter().map(|(m, _)| m)).collect();
+            update.remove = Retention::usual(workspace).expired(&all, jiff::Timestamp::now());
+            Ok((update, ids))
+        })
+    }
+
+    /// The values that were tried stay readable through `log`, and the files that stay are kept.
+    pub fn rolled_back(&self, id: &str) -> Result<String> {
+        let Self { workspace, plan, .. } = *self;
+        workspace.store.write_change_record(id, &ChangeRecord::new(&plan.before, &plan.after))?;
+        workspace.store.update_snapshots(|shelf| {
+            let mut update = Update::default();
+            self.snapshot_before(shelf, &mut update).map(|id| (update, id))
+        })
+    }
+
+    /// Most changes start where the last one ended, and need no snapshot of their own from before.
+    fn snapshot_before(&self, shelf: &mut Shelf, update: &mut Update) -> Result<String> {
+        let before = archive(self.workspace, shelf, &self.plan.before, self.launched.clone())?;
+        if let Some(newest) = self.newest_if_same(shelf, &before)? {
+            return Ok(newest.id);
         }
-        Err(error) => Err(error),
+        let manifest =
+            shelf.describe(&before, SnapshotKind::Before, self.plan.operation, update)?;
+        update.put.push((manifest.clone(), before));
+        Ok(manifest.id)
+    }
+
+    fn newest_if_same(&self, shelf: &mut Shelf, before: &Archive) -> Result<Option<Manifest>> {
+        let Workspace { notes, store, .. } = self.workspace;
+        let Some(newest) = shelf.own().next().cloned() else { return Ok(None) };
+        match shelf.load(&newest) {
+            Ok(kept) => Ok((kept.state.same_as(&before.state)
+                && kept.committed == before.committed)
+                .then_some(newest)),
+            Err(error) if error.is_loss() => {
+                notes.note(format!("{error}; new snapshots are made all the same"));
+                notes.hint(store.backups_hint());
+                Ok(None)
+            }
+            Err(error) => Err(error),
+        }
     }
 }

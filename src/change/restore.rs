@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::execute::execute;
+use super::links;
 use super::plan::{Observer, Options, Outcome, Plan};
 use super::snapshots::committed_version;
 use crate::error::{Error, Kind, Result, shell_word};
@@ -86,12 +87,21 @@ impl Restore<'_> {
             }
             None => self.whole(&archive, &mut remarks)?,
         };
+        let settled = archive.state.files.keys().filter(|_| self.file.is_none()).cloned().collect();
         for path in &paths {
             if let Some(error) = self.state.unreadable.get(path) {
                 let message = format!("{error}; it cannot be backed up, so nothing was changed");
                 return Err(Error::new(error.kind, message).hint("move it away, and restore again"));
             }
             after.take_from(&archive.state, path);
+            links::mirror(self.workspace, &mut after, path, &settled);
+            if let Some(target) =
+                archive.links.get(path).filter(|_| self.state.content(path).is_none())
+            {
+                remarks.push(format!(
+                    "{path} was a symlink to {target}, and comes back as a plain file"
+                ));
+            }
         }
         if self.file.is_none() && manifest.worktree == self.workspace.store.worktree_id() {
             (after.overrides, after.environment) =
@@ -107,12 +117,15 @@ impl Restore<'_> {
         remarks: &mut Vec<String>,
     ) -> Result<BTreeSet<TreePath>> {
         let repo = self.workspace.repo();
+        let kept: BTreeSet<_> =
+            archive.state.files.keys().map(|path| links::target(self.workspace, path)).collect();
         // Only a file that the snapshot's own search would have found can be known to be new.
         let is_new_layer = |path: &TreePath| {
             is_layer_name(path)
                 && !archive.skipped.contains(path)
                 && self.state.content(path).is_some()
                 && !path.under(&repo.root).is_symlink()
+                && !kept.contains(&path.under(&repo.root))
         };
         let layers = repo.env_files()?.into_iter().filter(is_new_layer);
         let candidates: BTreeSet<_> = archive.state.files.keys().cloned().chain(layers).collect();
@@ -151,6 +164,7 @@ pub fn restore_backup(
     }
     let mut after = before.clone();
     after.put(&backup.file, backup.read()?);
+    links::mirror(workspace, &mut after, &backup.file, &BTreeSet::new());
     let outcome =
         execute(workspace, &Plan::new(Operation::BackupRestore, before, after), options, observer)?;
     Ok(Outcome { restored: Some(backup.id), ..outcome })

@@ -2,18 +2,18 @@
 
 use std::collections::BTreeSet;
 
+use super::copies::{Copy, Rotation};
 use super::execute::execute;
 use super::guard::{self, exposure};
 use super::plan::{Observer, Options, Outcome, Plan};
 use super::stage::{check_clashes, files_of, staged_state};
 use super::target::Targets;
-use super::{Comparison, redactor_for};
+use super::{Comparison, effect, redactor_for};
 use crate::error::{Error, Kind, Result};
-use crate::format::{Setting, is_key, suits_every_loader};
+use crate::format::{Setting, is_pasted_token, suits_every_loader};
 use crate::fs::TreePath;
-use crate::layers::{Scope, Source};
 use crate::notes::listed;
-use crate::secret::{Redactor, Strength, strength};
+use crate::secret::Redactor;
 use crate::service;
 use crate::store::{Edit, Operation, State, Status};
 use crate::value::Value;
@@ -34,10 +34,9 @@ pub struct Request {
 pub(super) fn check_settings(settings: &[(String, Setting)]) -> Result<()> {
     for (index, (key, setting)) in settings.iter().enumerate() {
         // What stands where a name should may be a value, so it is not repeated.
-        if !is_key(key)
-            || key.len() > 256
-            || Redactor::by_shape().name(&Value::new(key)).as_str() != key
-        {
+        let is_token =
+            matches!(setting, Setting::Literal(rest) if is_pasted_token(key, rest.expose(), false));
+        if is_token || Redactor::by_shape().name(&Value::new(key)).as_str() != key {
             return Err(Error::new(Kind::Usage, format!("argument {} does not start with the name of a variable", index + 1))
                 .hint("a name is letters, digits, `_`, `.` and `-`, as in `git env set API_URL=http://localhost`"));
         }
@@ -73,7 +72,7 @@ pub fn set(
         edits.splice(0..0, std::mem::take(&mut staged));
     }
     let after = staged_state(workspace, &before, &edits)?;
-    explain_effect(workspace, &after, &edits)?;
+    effect::explain(workspace, &before, &after, &edits)?;
     let unsets = request.settings.iter().all(|(_, setting)| *setting == Setting::Unset);
     let mut plan = Plan::new(if unsets { Operation::Unset } else { Operation::Set }, before, after);
     if request.apply {
@@ -242,106 +241,57 @@ impl<'a> Planner<'a> {
             self.workspace.notes.note(note);
         }
         match old.as_ref().and_then(|old| old.as_literal()).filter(|old| *old != new) {
-            Some(old) => self.follow_copies(key, &file, old, new),
+            Some(old) => {
+                let classifier = &self.workspace.classifier;
+                self.follow_copies(&Rotation { classifier, file: &file, key, old, new })
+            }
             None => Ok(()),
         }
     }
 
-    /// Names, or under `--everywhere` changes, the other places that hold the `old` value.
-    fn follow_copies(
-        &mut self,
-        key: &str,
-        file: &TreePath,
-        old: &Value,
-        new: &Value,
-    ) -> Result<()> {
-        let is_secret = !self.workspace.classifier.secrets_in(key, old).is_empty();
-        if !is_secret && !self.request.everywhere {
+    /// Names, or under `--everywhere` changes, the other places that hold the old value.
+    fn follow_copies(&mut self, rotation: &Rotation) -> Result<()> {
+        let Self { workspace, request, .. } = *self;
+        if !rotation.is_of_secret() && !request.everywhere {
             return Ok(());
         }
-        // `postgres` under another name, or inside a URL, is no copy of the password.
-        let distinct = is_secret && strength(old.expose().as_bytes()) == Strength::Distinct;
-        let mut left = Vec::new();
-        for document in self.pending.documents() {
-            for entry in document.by_key().into_values() {
-                let (path, value) = (&document.path, document.written(entry));
-                let is_copy = entry.key == key && value == *old
-                    || distinct && value.expose().contains(old.expose());
-                let planned =
-                    self.edits.iter().find(|edit| edit.file == *path && edit.key == entry.key);
-                if !is_copy
-                    || path == file && entry.key == key
-                    || self.request.settings.iter().any(|(k, _)| *k == entry.key && k != key)
-                {
-                    continue;
-                }
-                let current = match planned {
-                    Some(Edit { setting: Setting::Literal(planned), .. }) => planned,
-                    _ => &value,
-                };
-                let setting = Setting::Literal(if value == *old {
-                    new.clone()
-                } else {
-                    replaced(current, old, new)
-                });
-                let exposed = self.request.everywhere
-                    && !self.options.allow_tracked
-                    && self.is_secret(&entry.key, &setting)
-                    && exposure(self.workspace, self.files, path)?.is_some();
-                if self.request.everywhere && !exposed && entry.template.as_literal().is_some() {
-                    self.push(path, &entry.key, setting)?;
-                } else {
-                    left.push(format!("{path} ({})", entry.key));
+        let (mut left, mut could_follow) = (Vec::new(), false);
+        // Two secrets of one request can lie in the same URL.
+        let so_far = staged_state(workspace, self.pending, &self.edits)?;
+        for Copy { file, key, replacement } in rotation.copies(&so_far) {
+            let setting = replacement.map(Setting::Literal);
+            let is_secret = setting.as_ref().is_some_and(|setting| self.is_secret(&key, setting));
+            let barred = is_secret
+                && !self.options.allow_tracked
+                && exposure(workspace, self.files, &file)?.is_some();
+            match setting.filter(|_| !barred) {
+                // The request has a value of its own for that key.
+                _ if key != rotation.key
+                    && request.settings.iter().any(|(named, _)| *named == key) => {}
+                Some(setting) if request.everywhere => self.push(&file, &key, setting)?,
+                setting => {
+                    could_follow |= setting.is_some();
+                    left.push(format!("{file} ({key})"));
                 }
             }
         }
         if !left.is_empty() {
-            self.workspace
+            workspace.notes.note(format!(
+                "the old value of {} is still in {}",
+                rotation.key,
+                listed(left)
+            ));
+        }
+        if could_follow {
+            let first = if request.apply && !self.options.dry_run {
+                "run `git env undo`, then "
+            } else {
+                ""
+            };
+            workspace
                 .notes
-                .note(format!("the old value of {key} is still in {}", listed(left)));
-            self.workspace.notes.hint(match self.request.everywhere {
-                true => "git could commit those files, or the values hold references; change them yourself",
-                false => "add `--everywhere` to change it there too",
-            });
+                .hint(format!("to change its copies too, {first}set it again with `--everywhere`"));
         }
         Ok(())
     }
-}
-
-/// `text` with `old` replaced by `new`, which is percent-encoded if `text` is a URL.
-fn replaced(text: &Value, old: &Value, new: &Value) -> Value {
-    let inside_url = text.expose().contains("://") && !old.expose().contains("://");
-    let new = if inside_url { crate::secret::url_encoded(new) } else { new.clone() };
-    Value::new(text.expose().replace(old.expose(), new.expose()))
-}
-
-/// Says when an edit will not have the effect that it seems to have.
-fn explain_effect(workspace: &Workspace, after: &State, edits: &[Edit]) -> Result<()> {
-    for file in files_of(edits) {
-        let here = workspace.scope(after);
-        let in_view = here.files(&workspace.config).contains(&file);
-        let scope = if in_view { here } else { Scope { folder: file.folder(), ..here } };
-        let layers = scope.files(&workspace.config);
-        let rank = |path: &TreePath| layers.iter().position(|layer| layer == path);
-        let resolved = match workspace.resolve(&scope, after) {
-            Ok(resolved) if rank(&file).is_some() => resolved,
-            Err(error) if error.kind == Kind::TooLarge && after.unreadable.is_empty() => {
-                return Err(error);
-            }
-            _ => continue,
-        };
-        for edit in edits.iter().filter(|edit| edit.file == file) {
-            let Some(winner) = resolved.get(&edit.key) else { continue };
-            let key = &edit.key;
-            workspace.notes.note(match (&winner.source, &edit.setting) {
-                (Source::Temporary, _) => format!("a temporary override hides {key} in {file}"),
-                (source, Setting::Unset) => format!("{key} is still set by {source}"),
-                (source, _) if source.file().and_then(rank) > rank(&file) => {
-                    format!("{source} hides {key} in {file}")
-                }
-                _ => continue,
-            });
-        }
-    }
-    Ok(())
 }

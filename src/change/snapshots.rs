@@ -73,6 +73,7 @@ impl Retention {
 }
 
 pub(super) fn archive(
+    workspace: &Workspace,
     shelf: &mut Shelf,
     state: &State,
     services: BTreeMap<String, Overrides>,
@@ -81,7 +82,14 @@ pub(super) fn archive(
     for path in state.files.keys() {
         committed.extend(committed_version(shelf, path)?.map(|id| (path.clone(), id)));
     }
+    let link = |path: &TreePath| {
+        Some((
+            path.clone(),
+            path.under(&workspace.repo().root).read_link().ok()?.display().to_string(),
+        ))
+    };
     Ok(Archive {
+        links: state.files.keys().filter_map(link).collect(),
         state: state.clone(),
         committed,
         skipped: state.unreadable.keys().cloned().collect(),
@@ -130,7 +138,7 @@ pub fn create_snapshot(
                 .note("an older snapshot has this name too; the name now means the new one");
         }
         let (mut update, archive) =
-            (Update::default(), archive(shelf, &state, launched_variables(workspace)?)?);
+            (Update::default(), archive(workspace, shelf, &state, launched_variables(workspace)?)?);
         let manifest =
             shelf.describe(&archive, SnapshotKind::Manual, Operation::SnapshotCreate, &update)?;
         let manifest = Manifest { name: name.map(Into::into), ..manifest };

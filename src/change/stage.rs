@@ -5,10 +5,11 @@ use std::collections::BTreeSet;
 use serde::Serialize;
 
 use super::execute::execute;
+use super::links;
 use super::plan::{Observer, Options, Outcome, Plan};
 use crate::error::{Error, Kind, Result};
 use crate::format::{Document, Setting};
-use crate::fs::{TreePath, real_path};
+use crate::fs::TreePath;
 use crate::secret::Redactor;
 use crate::store::{Edit, Operation, State};
 use crate::value::Value;
@@ -16,7 +17,6 @@ use crate::workspace::{Progress, Workspace};
 
 /// `state` with the edits made, whether or not they clash with hand edits.
 pub fn staged_state(workspace: &Workspace, state: &State, edits: &[Edit]) -> Result<State> {
-    let real = |path: &TreePath| real_path(&path.under(&workspace.repo().root));
     let mut after = state.clone();
     for path in files_of(edits) {
         let original = after.document(&path)?;
@@ -25,11 +25,8 @@ pub fn staged_state(workspace: &Workspace, state: &State, edits: &[Edit]) -> Res
             document.edited(&edit.key, &edit.setting)
         })?;
         if edited.text != original.text {
-            // One file can go by several names, through symlinks.
-            let (content, target) = (edited.content()?, real(&path));
-            for name in state.files.keys().filter(|other| real(other) == target).chain([&path]) {
-                after.put(name, content.clone());
-            }
+            after.put(&path, edited.content()?);
+            links::mirror(workspace, &mut after, &path, &BTreeSet::new());
         }
     }
     Ok(after)

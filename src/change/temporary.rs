@@ -4,8 +4,10 @@ use super::execute::execute;
 use super::plan::{Observer, Options, Outcome, Plan};
 use super::set::check_settings;
 use crate::error::{Error, Kind, Result};
-use crate::format::Setting;
+use crate::format::{Setting, Template};
+use crate::layers::Resolved;
 use crate::store::{Operation, State};
+use crate::value::{MASK, Value};
 use crate::workspace::Workspace;
 
 /// Unsetting a key drops its override, or if it has none, hides it.
@@ -22,12 +24,9 @@ pub fn set_temporary(
     let (mut after, mut operation) = (before.clone(), Operation::Unset);
     for (key, setting) in settings {
         if let Some(template) = setting.template() {
-            let now = |name: &str| {
-                resolved
-                    .get(name)
-                    .map_or(workspace.inherited.get(name).cloned(), |d| d.value.clone())
-            };
-            after.overrides.insert(key.clone(), Some(template.expand(&mut |name| Ok(now(name)))?));
+            after
+                .overrides
+                .insert(key.clone(), Some(expand(workspace, &before, &resolved, key, &template)?));
             operation = Operation::Set;
         } else if before.overrides.get(key).is_some_and(Option::is_some) {
             after.overrides.remove(key);
@@ -39,6 +38,32 @@ pub fn set_temporary(
         }
     }
     execute(workspace, &Plan::new(operation, before, after), options, observer)
+}
+
+/// An override keeps no trace of what it was built from, so a secret in it must show by itself.
+fn expand(
+    workspace: &Workspace,
+    state: &State,
+    resolved: &Resolved,
+    key: &str,
+    template: &Template,
+) -> Result<Value> {
+    let mut pieces = Vec::new();
+    let value = template.expand(&mut |name| {
+        let definition = resolved.get(name);
+        let value = definition.map_or(workspace.inherited.get(name).cloned(), |d| d.value.clone());
+        pieces.extend(definition.iter().flat_map(|d| d.secret_pieces.clone()));
+        pieces.extend(value.iter().flat_map(|value| workspace.classifier.secrets_in(name, value)));
+        Ok(value)
+    })?;
+    let shown = workspace.redactor(&workspace.secrets(&[state]))?.value(key, &value);
+    if pieces.iter().any(|piece| shown.as_str().replace(MASK, "").contains(piece.expose())) {
+        let message = format!("{key} would hold a secret that could not be masked there");
+        return Err(
+            Error::new(Kind::Refused, message).hint("set it in a file, where it stays a reference")
+        );
+    }
+    Ok(value)
 }
 
 /// Drops the overrides of `keys`, or with none, all of them.
@@ -60,7 +85,6 @@ pub fn reset_temporary(
 }
 
 fn unknown(workspace: &Workspace, state: &State, key: &str, what: &str) -> Result<Error> {
-    let shown =
-        workspace.redactor(&workspace.secrets(&[state]))?.name(&crate::value::Value::new(key));
+    let shown = workspace.redactor(&workspace.secrets(&[state]))?.name(&Value::new(key));
     Ok(Error::new(Kind::UnknownKey, format!("{shown} {what}")))
 }

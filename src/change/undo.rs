@@ -3,7 +3,6 @@
 use std::collections::BTreeSet;
 
 use super::execute::execute;
-use super::merge::take_back;
 use super::plan::{Observer, Options, Outcome, Plan};
 use crate::error::{Error, Kind, Result};
 use crate::format::is_dotenv;
@@ -31,6 +30,12 @@ pub fn undo(
         })?;
         reverse(workspace, &record, &mut after)?;
     }
+    if after.same_as(&before) {
+        workspace
+            .notes
+            .note("nothing is left of that change; `git env undo` again goes further back");
+    }
+    mention_index(workspace, &before, &after, options)?;
     let undoes = entries.into_iter().map(|entry| entry.id).collect();
     execute(
         workspace,
@@ -40,13 +45,34 @@ pub fn undo(
     )
 }
 
+/// After `--git-add`, the next commit would still hold what is being taken back.
+fn mention_index(
+    workspace: &Workspace,
+    before: &State,
+    after: &State,
+    options: &Options,
+) -> Result<()> {
+    let mut objects = workspace.repo().objects()?;
+    for path in before.differing_files(after).iter().filter(|_| !options.git_add) {
+        let Some(staged) = objects.read(&format!(":0:{path}"))? else { continue };
+        let is_committed =
+            objects.find(&format!("HEAD:{path}"))?.is_some_and(|blob| blob.id == staged.id);
+        if !is_committed
+            && before.content(path).is_some_and(|content| content.expose() == staged.bytes)
+        {
+            workspace
+                .notes
+                .note(format!("git's index still has the change to {path}; `git add` updates it"));
+        }
+    }
+    Ok(())
+}
+
 fn standing_changes(workspace: &Workspace) -> Result<Vec<AuditEntry>> {
     let worktree = workspace.store.worktree_id();
     let mut entries = workspace.store.audit_entries(worktree)?;
-    let took_place =
-        |entry: &&AuditEntry| !matches!(entry.status, Status::RolledBack | Status::Recovered);
-    let undone: BTreeSet<_> =
-        entries.iter().filter(took_place).flat_map(|entry| entry.undoes.clone()).collect();
+
+    let undone: BTreeSet<_> = entries.iter().flat_map(|entry| entry.undoes.clone()).collect();
     entries.retain(|entry| {
         matches!(entry.status, Status::Applied | Status::AppliedNotRestarted)
             && entry.worktree == worktree
@@ -116,7 +142,7 @@ fn reverse_file(
         workspace.notes.note(format!("{path} was edited since and {why}, so it is left as it is"));
         return Ok(());
     };
-    let (reversed, kept) = take_back(&before, &after, &state.document(path)?)?;
+    let (reversed, kept) = state.document(path)?.without_change(&before, &after)?;
     if !kept.is_empty() {
         workspace
             .notes

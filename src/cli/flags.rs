@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use jiff::Timestamp;
-use jiff::civil::DateTime;
+use jiff::civil::{Date, DateTime};
 use jiff::tz::TimeZone;
 
 use crate::change::{Options, Restart};
@@ -99,4 +99,10 @@ pub fn moment(text: &str) -> Result<Timestamp, &'static str> {
     moment.ok_or(
         "expected a date such as 2026-01-31, a time such as 2026-01-31T10:15, or an age such as 2h",
     )
+}
+
+/// Like `moment`, but a date takes in the whole of that day.
+pub fn last_moment(text: &str) -> Result<Timestamp, &'static str> {
+    let is_date = text.len() == "2026-01-31".len() && text.parse::<Date>().is_ok();
+    if is_date { moment(&format!("{text}T23:59:59.999999999")) } else { moment(text) }
 }

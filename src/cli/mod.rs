@@ -72,5 +72,7 @@ fn run(ui: &mut Ui, Cli { command, global }: Cli, notes: Notes) -> Result<Exit> 
         correlation_id: global.correlation_id,
         reveal: global.reveal,
     };
-    command.unwrap_or_default().run(ui, &mut Workspace::open(caller, notes)?)
+    let command = command.unwrap_or_default();
+    let mut workspace = Workspace::open(caller, notes, command.needs_settings())?;
+    command.run(ui, &mut workspace)
 }

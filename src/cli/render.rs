@@ -196,7 +196,7 @@ impl Render for Outcome {
             Status::Staged => {
                 ui.hint("write it with `git env apply`, or drop it with `git env reset`")
             }
-            Status::RolledBack => ui.hint(
+            Status::RolledBack if !written.is_empty() => ui.hint(
                 "to keep the change anyway, add `--no-restart` (for `set`, `--apply --no-restart`)",
             ),
             _ => {}

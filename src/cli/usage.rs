@@ -36,12 +36,11 @@ pub fn report(mut error: clap::Error, notes: Notes) -> Exit {
         .lines()
         .map(str::trim)
         .find_map(|line| line.strip_prefix("tip: ").or(line.strip_prefix("Usage: ")));
-    let error = match error.kind() {
-        clap::error::ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand => {
-            Error::new(Kind::Usage, "a subcommand is missing")
-        }
-        _ => Error::new(Kind::Usage, one_line(cause)),
-    };
+    let cause = one_line(cause).replace(
+        &format!("unexpected argument '{MASK}' found"),
+        "an argument is not expected here",
+    );
+    let error = Error::new(Kind::Usage, cause);
     let error = error.hint(advice.map_or("`git env help` lists the commands".into(), one_line));
 
     let json = std::env::args_os().any(|argument| argument == "--json");

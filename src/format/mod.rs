@@ -5,10 +5,11 @@
 mod document;
 mod dotenv;
 mod encoding;
+mod merge;
 mod template;
 
 pub use document::{Document, Entry, Setting};
-pub use dotenv::{is_key, suits_every_loader};
+pub use dotenv::{is_key, is_pasted_token, suits_every_loader};
 pub use encoding::{decode, line_ranges};
 pub use template::Template;
 

@@ -85,6 +85,18 @@ impl Template {
         matches!(self.0.as_slice(), [Part::Braced { operator: Operator::None, .. }])
     }
 
+    /// Each `${NAME:-default}`, as its name and its default.
+    pub fn defaults(&self) -> Vec<(&str, Value)> {
+        let mut defaults = Vec::new();
+        for part in &self.0 {
+            if let Part::Braced { name, operator: Operator::Default { .. }, operand } = part {
+                defaults.push((name.as_str(), operand.alone()));
+                defaults.extend(operand.defaults());
+            }
+        }
+        defaults
+    }
+
     /// The value when no variable is defined: the text and defaults that are written in it.
     pub fn alone(&self) -> Value {
         self.expand(&mut |_| Ok(None)).unwrap_or_default()

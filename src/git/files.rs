@@ -17,7 +17,7 @@ pub enum Exposure {
     Tracked,
     /// No rule covers it, so `git add` would take it.
     Unignored,
-    /// A `!` rule names it, which outranks anything in `info/exclude`.
+    /// The same, and beyond our `info/exclude`: a `!` rule names it, or it is another repository's.
     Included,
 }
 
@@ -32,21 +32,30 @@ impl Repo {
         Ok(fields(&output).filter_map(|path| TreePath::new(OsStr::from_bytes(path))).collect())
     }
 
-    /// Follows symlinks, also into another repository.
-    pub fn exposure(&self, path: &TreePath) -> Result<Exposure> {
+    /// The root of the repository that `path` really lies in, which through a symlink or in a
+    /// submodule is another, and its place in that one.
+    fn owner(&self, path: &TreePath) -> Option<(PathBuf, PathBuf)> {
         let real = real_path(&path.under(&self.root));
         let mut folders = real.ancestors().skip(1);
-        match folders.find(|folder| *folder == self.root || folder.join(".git").exists()) {
-            Some(root) => {
-                let git = || if root == self.root { self.git() } else { foreign_git(root) };
-                exposure(git, real.strip_prefix(root).unwrap_or(&real))
-            }
+        let root = folders.find(|folder| *folder == self.root || folder.join(".git").exists())?;
+        Some((root.to_owned(), real.strip_prefix(root).ok()?.to_owned()))
+    }
+
+    pub fn exposure(&self, path: &TreePath) -> Result<Exposure> {
+        match self.owner(path) {
+            Some((root, place)) if root == self.root => exposure(|| self.git(), &place),
+            Some((root, place)) => Ok(match exposure(|| foreign_git(&root), &place)? {
+                Exposure::Unignored => Exposure::Included,
+                other => other,
+            }),
             None => Ok(Exposure::Ignored),
         }
     }
 
-    /// Ignores `path` in this clone, without touching a file that is shared.
+    /// Ignores an unignored file in this clone, without touching a file that is shared.
     pub fn exclude(&self, path: &TreePath) -> Result<()> {
+        let real = self.owner(path).and_then(|(_, place)| TreePath::new(place));
+        let path = real.as_ref().unwrap_or(path);
         let _lock = Lock::acquire(&self.common_dir.join("env/exclude.lock"))?;
         let file = self.common_dir.join("info/exclude");
         let mut rules = fs::read(&file)?.unwrap_or_default();

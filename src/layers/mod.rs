@@ -23,12 +23,24 @@ pub struct Scope {
 impl Scope {
     /// Every file that is a layer if it exists, lowest first. A folder's lie above its parent's.
     pub fn files(&self, config: &Config) -> Vec<TreePath> {
-        let names: Vec<_> = match &config.layers {
-            Some(names) => {
-                names.iter().map(|name| name.replace("{env}", &self.environment)).collect()
-            }
-            None => USUAL.iter().map(|name| name.replace("{env}", &self.environment)).collect(),
-        };
+        self.files_named(config, |_| true)
+    }
+
+    /// The layers that are named after this environment.
+    pub fn own_files(&self, config: &Config) -> Vec<TreePath> {
+        self.files_named(config, |pattern| pattern.contains("{env}"))
+    }
+
+    fn files_named(&self, config: &Config, wanted: impl Fn(&&str) -> bool) -> Vec<TreePath> {
+        let patterns = config
+            .layers
+            .as_ref()
+            .map_or(USUAL.to_vec(), |own| own.iter().map(String::as_str).collect());
+        let names: Vec<_> = patterns
+            .into_iter()
+            .filter(wanted)
+            .map(|p| p.replace("{env}", &self.environment))
+            .collect();
         let mut files = Vec::new();
         for folder in self.folder.descent() {
             for file in names.iter().filter_map(|name| folder.join(name)) {
@@ -39,12 +51,6 @@ impl Scope {
         }
         files.retain(|file| config.layers.is_some() || is_layer_name(file));
         files
-    }
-
-    /// The layers that only this environment has.
-    pub fn own_files(&self, config: &Config) -> Vec<TreePath> {
-        let shared = Self { folder: self.folder.clone(), environment: "_".into() }.files(config);
-        self.files(config).into_iter().filter(|file| !shared.contains(file)).collect()
     }
 }
 

@@ -187,6 +187,12 @@ impl Expander<'_> {
             return Err(Error::new(Kind::TooLarge, message));
         }
         let slot = &mut self.slots[at];
+        for (name, default) in template.defaults() {
+            slot.definition.secret_pieces.extend(self.classifier.secrets_in(name, &default));
+        }
+        if self.classifier.is_cleared(&slot.definition.name) {
+            slot.definition.secret_pieces.clear();
+        }
         slot.definition.secret_pieces.sort();
         slot.definition.secret_pieces.dedup();
         (slot.definition.value, slot.busy) = (Some(value), false);
@@ -212,9 +218,7 @@ impl Expander<'_> {
             pieces.extend(self.classifier.secrets_in(name, value));
             let definition = &mut self.slots[from].definition;
             definition.references.push(name.to_owned());
-            if !self.classifier.is_cleared(&definition.name) {
-                definition.secret_pieces.extend(pieces);
-            }
+            definition.secret_pieces.extend(pieces);
         }
         Ok(value)
     }

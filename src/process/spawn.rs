@@ -5,6 +5,8 @@ use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Child, Command, ExitStatus, Stdio};
 
+use nix::libc;
+
 use super::tree::MARK;
 use super::{ProcessId, Tree, system};
 use crate::crypto::random_id;
@@ -40,10 +42,20 @@ pub fn spawn_detached(
         .envs(env::vars_os().filter(|(name, value)| name.to_str().and(value.to_str()).is_none()));
     command.envs(variables.iter().map(|(name, value)| (name, value.expose()))).env(MARK, &mark);
     command.stdin(Stdio::null()).stdout(fs::open_log(log)?).stderr(fs::open_log(log)?);
+    // A lock or pipe that our caller holds open must not live on in the service.
+    let open = fs::list(Path::new("/dev/fd")).unwrap_or_default();
+    let inherited: Vec<i32> =
+        open.iter().filter_map(|fd| fd.parse().ok()).filter(|fd| *fd > 2).collect();
     #[expect(unsafe_code, reason = "the standard library has no stable way to start a session")]
-    // SAFETY: setsid is async-signal-safe, and the closure neither allocates nor locks.
+    // SAFETY: fcntl and setsid are async-signal-safe, and the closure neither allocates nor locks.
+    // A descriptor that has been closed since it was listed only makes fcntl fail.
     unsafe {
-        command.pre_exec(|| nix::unistd::setsid().map(drop).map_err(Into::into));
+        command.pre_exec(move || {
+            for fd in &inherited {
+                libc::fcntl(*fd, libc::F_SETFD, libc::FD_CLOEXEC);
+            }
+            nix::unistd::setsid().map(drop).map_err(Into::into)
+        });
     }
     let child = command.spawn().map_err(|cause| {
         Error::new(

@@ -66,6 +66,19 @@ impl Tree {
         oldest_first.iter().map(|id| id.pid).collect()
     }
 
+    /// Processes that were started from the tree, and have left both its session and their parents.
+    /// They are not signalled: one may be an editor, or a daemon that other programs share.
+    pub fn escaped(&self) -> Vec<i32> {
+        let mark = format!("{MARK}={}", self.mark);
+        let later = system::processes()
+            .into_iter()
+            .filter(|process| process.id.started >= self.leader.started);
+        later
+            .map(|process| process.id.pid)
+            .filter(|pid| system::has_variable(*pid, &mark))
+            .collect()
+    }
+
     /// Sends TERM to every member, and KILL to those left after `grace`. Says whether any was.
     pub fn stop(&mut self, grace: Duration) -> Result<bool> {
         if self.members().contains(&(std::process::id() as i32)) {

@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use crate::change::{Change, compare, touched};
 use crate::config::matches_pattern;
-use crate::error::Result;
+use crate::error::{Result, near_miss};
 use crate::fs::TreePath;
 use crate::store::{AuditEntry, ChangeRecord, Flaw, Operation, Status, Touched};
 use crate::workspace::Workspace;
@@ -80,6 +80,17 @@ pub fn log(workspace: &Workspace, filter: &Filter) -> Result<Log> {
     chosen.retain(|entry| {
         filter.admits(entry) && correlation_id.is_none_or(|id| entry.correlation_id == id)
     });
+    if let Some(key) = key.filter(|_| chosen.is_empty()) {
+        let all = workspace.store.audit_entries("")?;
+        let names: BTreeSet<_> = all
+            .iter()
+            .flat_map(|entry| &entry.changes)
+            .filter_map(|t| t.variable.as_deref())
+            .collect();
+        if let Some(near) = near_miss(key, names.iter().copied()).filter(|_| !names.contains(key)) {
+            workspace.notes.hint(format!("did you mean {near}?"));
+        }
+    }
     chosen.truncate(filter.limit.unwrap_or(usize::MAX));
 
     // The index of past secrets can be lost, so the records' own secrets are learned as well.

@@ -65,6 +65,7 @@ pub fn status(workspace: &Workspace) -> Result<Status> {
         Err(error) => return Err(error),
     };
 
+    let newest = newest.filter(|_| kept.is_some());
     let mut kept = kept.unwrap_or_else(|| state.clone());
     let redactor = workspace.redactor(&workspace.secrets(&[&kept, &state, &pending]))?;
     // A file that is gone is one line, not one for each of its keys.

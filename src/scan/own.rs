@@ -14,6 +14,8 @@ use crate::workspace::Workspace;
 
 pub struct OwnSecrets<'a> {
     classifier: &'a Classifier,
+    /// All that the files hold now, also those too weak to report.
+    pub present: Secrets,
     finder: Finder,
     /// What a committed env file or template holds: defaults that every clone has.
     public: HashSet<Value>,
@@ -28,8 +30,9 @@ impl<'a> OwnSecrets<'a> {
         for error in state.problems() {
             workspace.notes.note(format!("{error}; its newest secrets may go unnoticed"));
         }
-        let mut index = workspace.store.past_secrets()?;
-        index.add(&workspace.secrets(&[&state]));
+        let mut index = workspace.store.past_secrets()?.without_inherited();
+        let present = workspace.secrets(&[&state]);
+        index.add(&present);
 
         let mut committed = Secrets::default();
         for path in found.iter().filter(|path| is_template(path) || state.content(path).is_some()) {
@@ -41,7 +44,7 @@ impl<'a> OwnSecrets<'a> {
             }
         }
         let public = committed.iter().map(|secret| secret.value.clone()).collect();
-        Ok(Self { classifier: &workspace.classifier, finder: index.into_finder(), public })
+        Ok(Self { classifier: &workspace.classifier, present, finder: index.into_finder(), public })
     }
 
     pub fn find(&self, text: &[u8]) -> Vec<(Range<usize>, &str)> {
@@ -60,21 +63,13 @@ impl<'a> OwnSecrets<'a> {
 
 /// `your-api-key-here` or `<token>`, as copied from a template and never filled in.
 fn is_placeholder(text: &str) -> bool {
-    const WORDS: &[&str] = &[
-        "change",
-        "changeme",
-        "dummy",
-        "example",
-        "here",
-        "placeholder",
-        "replace",
-        "todo",
-        "your",
-    ];
+    const OPENINGS: &[&str] =
+        &["change", "changeme", "dummy", "example", "placeholder", "replace", "todo", "your"];
     let lower = text.to_ascii_lowercase();
-    let mut words = lower.split(|c: char| !c.is_ascii_alphanumeric());
-    let is_filler =
-        |word: &str| WORDS.contains(&word) || word.len() >= 3 && word.bytes().all(|b| b == b'x');
-    let only_words = !text.contains(|c: char| c.is_ascii_digit());
-    only_words && words.any(is_filler) || text.starts_with('<') && text.ends_with('>')
+    let words: Vec<_> = lower.split(['-', '_', ' ']).collect();
+    let is_phrase = (text == lower || text == text.to_ascii_uppercase())
+        && words.iter().all(|word| word.bytes().all(|b| b.is_ascii_lowercase()));
+    let says_so = matches!(words[..], [first, ..] if OPENINGS.contains(&first))
+        || matches!(words[..], [.., last] if last == "here" || last.starts_with("xxx"));
+    is_phrase && says_so || text.starts_with('<') && text.ends_with('>')
 }

@@ -7,7 +7,6 @@ use super::own::OwnSecrets;
 use super::{Scan, Skipped, findings};
 use crate::error::{Error, Kind, Result};
 use crate::git::StagedFile;
-use crate::secret::Redactor;
 use crate::workspace::Workspace;
 
 /// A larger blob is reported as skipped.
@@ -21,7 +20,7 @@ pub fn staged(workspace: &Workspace) -> Result<Scan> {
         return Ok(scan);
     }
     let detector = Detector { own: OwnSecrets::load(workspace, &mut objects)? };
-    let redactor = Redactor::by_shape();
+    let redactor = workspace.redactor(&detector.own.present)?;
     for StagedFile { path, blob, earlier } in files {
         let missing = || {
             Error::new(

@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use super::names::{is_secret_by_name, words};
+use super::known::url_encoded;
+use super::names::{is_secret_by_name, may_be_secret, words};
 use super::shapes::{named_values, random_strings, url_passwords};
 use super::tokens::find_tokens;
 use crate::value::Value;
@@ -23,6 +24,11 @@ impl Classifier {
         self.declared.get(name) == Some(&false)
     }
 
+    /// Whether some value would be a secret under this name.
+    pub(super) fn may_be_secret(&self, name: &str) -> bool {
+        self.declared.get(name).copied().unwrap_or_else(|| may_be_secret(&words(name)))
+    }
+
     /// Whether all of the value is secret because of what it is called.
     pub(super) fn is_named_secret(&self, name: &str, text: &str) -> bool {
         let declared = self.declared.get(name).copied();
@@ -36,7 +42,7 @@ impl Classifier {
         }
         let text = value.expose();
         let whole = self.is_named_secret(name, text).then(|| value.clone());
-        let parts = shaped_parts(text, false).into_iter().filter(|part| !part.is_empty());
+        let parts = self.shaped_parts(text, false).into_iter().filter(|part| !part.is_empty());
         let parts = parts.map(|part| Value::new(&text[part]));
         let mut secrets: Vec<_> = whole.into_iter().chain(parts).collect();
         secrets.sort();
@@ -51,16 +57,46 @@ impl Classifier {
         words(name).last().is_some_and(|word| IDENTIFIERS.contains(&word.as_str()))
             && !self.is_named_secret(name, value.expose())
     }
-}
 
-/// Where `text` holds a secret that shows by its form. The ranges may overlap.
-pub(super) fn shaped_parts(text: &str, prose: bool) -> Vec<Range<usize>> {
-    let tokens = find_tokens(text.as_bytes()).into_iter().map(|token| token.range);
-    let tokens =
-        tokens.map(|at| text.floor_char_boundary(at.start)..text.ceil_char_boundary(at.end));
-    tokens
-        .chain(random_strings(text))
-        .chain(url_passwords(text))
-        .chain(named_values(text, prose))
-        .collect()
+    /// `value` with `new` wherever `old` stands in it as a secret, or `None` if it nowhere does.
+    pub fn replace_secret(
+        &self,
+        name: &str,
+        value: &Value,
+        old: &Value,
+        new: &Value,
+    ) -> Option<Value> {
+        let text = value.expose();
+        if value == old && self.is_named_secret(name, text) {
+            return Some(new.clone());
+        }
+        let is_url = text.contains("://") && value != old;
+        let (encoded, new) =
+            (url_encoded(old), if is_url { url_encoded(new) } else { new.clone() });
+        let mut parts = self.shaped_parts(text, false);
+        parts
+            .retain(|part| [old, &encoded].iter().any(|form| text[part.clone()] == *form.expose()));
+        parts.sort_by_key(|part| std::cmp::Reverse(part.start));
+        parts.dedup_by(|earlier, later| earlier.end > later.start);
+        let mut replaced = text.to_owned();
+        parts.iter().for_each(|part| replaced.replace_range(part.clone(), new.expose()));
+        (!parts.is_empty() && !self.is_cleared(name)).then(|| Value::new(replaced))
+    }
+
+    /// Where `text` holds a secret that shows by its form. The ranges may overlap.
+    pub(super) fn shaped_parts(&self, text: &str, prose: bool) -> Vec<Range<usize>> {
+        let tokens = find_tokens(text.as_bytes()).into_iter().map(|token| token.range);
+        let tokens =
+            tokens.map(|at| text.floor_char_boundary(at.start)..text.ceil_char_boundary(at.end));
+        // The value of an Authorization header, under whatever name.
+        let credential = ["Bearer ", "Basic "].iter().find_map(|scheme| text.strip_prefix(scheme));
+        let credential = credential.filter(|rest| {
+            rest.len() >= 8
+                && !rest.contains([' ', '$'])
+                && !rest.bytes().skip(1).all(|b| b.is_ascii_lowercase())
+        });
+        let credential = credential.map(|rest| text.len() - rest.len()..text.len());
+        let found = tokens.chain(credential).chain(random_strings(text)).chain(url_passwords(text));
+        found.chain(named_values(self, text, prose)).collect()
+    }
 }

@@ -33,8 +33,11 @@ pub fn strength(text: &[u8]) -> Strength {
     if text.len() < 4 || COMMON.iter().any(|word| word.as_bytes().eq_ignore_ascii_case(text)) {
         return Strength::Common;
     }
+    if text.len() >= 8 {
+        return Strength::Distinct;
+    }
     let one_kind = text.iter().all(u8::is_ascii_lowercase) || text.iter().all(u8::is_ascii_digit);
-    if text.len() >= if one_kind { 8 } else { 6 } { Strength::Distinct } else { Strength::Short }
+    if text.len() >= 6 && !one_kind { Strength::Distinct } else { Strength::Short }
 }
 
 /// `value` as it is spelled inside a URL.
@@ -62,6 +65,9 @@ impl Secrets {
     pub fn learn_document(&mut self, classifier: &Classifier, document: &Document) {
         for entry in &document.entries {
             self.learn(classifier, &entry.key, &entry.template.alone());
+            for (name, default) in entry.template.defaults() {
+                self.learn(classifier, name, &default);
+            }
         }
     }
 
@@ -78,6 +84,15 @@ impl Secrets {
         if !text.bytes().all(|b| b.is_ascii_alphanumeric() || b == b'_' || b == b'-') {
             let json = serde_json::Value::from(text).to_string();
             forms.push(json[1..json.len() - 1].to_owned());
+            // As Python's `json.dumps` and `repr` write it.
+            let escaped = |unit: u16| {
+                char::from_u32(unit.into())
+                    .filter(char::is_ascii)
+                    .map_or(format!("\\u{unit:04x}"), String::from)
+            };
+            forms.push(json[1..json.len() - 1].encode_utf16().map(escaped).collect());
+            let doubled = text.replace('\\', r"\\").replace('\n', r"\n");
+            forms.extend([doubled.replace('\'', r"\'"), doubled]);
             forms.push(url_encoded(secret).expose().to_owned());
             forms.push(percent_decode_str(text).decode_utf8_lossy().into_owned());
             let lines = text.lines().map(str::trim);

@@ -34,9 +34,9 @@ const PLACES: &[&str] = &[
 const LABELS: &[&str] = &[
     "acl", "actor", "alg", "algo", "algorithm", "arn", "attribute", "audience", "backend", "branch",
     "broker", "bucket", "claim", "domain", "driver", "email", "env", "field", "format", "guard",
-    "header", "host", "issuer", "method", "mode", "model", "name", "org", "output", "owner",
+    "header", "host", "issuer", "mechanism", "method", "mode", "model", "name", "org", "output", "owner",
     "policy", "prefix", "profile", "provider", "realm", "ref", "region", "repo", "repository",
-    "samesite", "scheme", "scope", "stage", "strategy", "table", "type", "user",
+    "samesite", "scheme", "scope", "source", "stage", "strategy", "table", "type", "user",
     "username", "version", "zone",
 ];
 
@@ -96,10 +96,17 @@ fn is_switch(value: &str) -> bool {
 /// TOKEN_TTL=15m or AUTH_METHOD=ldap. Both the last word and the value must fit.
 fn describes_a_secret(words: &[String], value: &str) -> bool {
     let Some(last) = words.last().map(String::as_str) else { return false };
-    // A webhook's address is the secret itself.
-    if words.iter().any(|word| word == "webhook" || word == "dsn") && value.contains("://") {
+    let has = |names: &[&str]| words.iter().any(|word| names.contains(&word.as_str()));
+    // A webhook's address is the secret itself, and a header's value is more than its name.
+    if has(&["webhook", "dsn", "secret"]) && value.contains("://")
+        || last == "header" && !value.chars().all(|c| c.is_ascii_alphabetic() || "-_".contains(c))
+    {
         return false;
     }
+    // In PASSWORD_PROD_USER the last word says whose password it is.
+    let is_word = !value.contains(|c: char| c.is_ascii_digit() || c.is_uppercase());
+    let is_owned =
+        has(&["pass", "passwd", "password", "pwd"]) && (!is_word || last.starts_with("user"));
     let number = value.trim_end_matches(|c: char| c.is_ascii_alphabetic() || c == ' ');
     let is_quantity = (1..=12).contains(&number.len())
         && value.len() - number.len() <= 8
@@ -110,5 +117,5 @@ fn describes_a_secret(words: &[String], value: &str) -> bool {
         || ["./", "~/"].iter().any(|start| value.starts_with(start));
     QUANTITIES.contains(&last) && is_quantity
         || PLACES.contains(&last) && is_place
-        || LABELS.contains(&last.strip_suffix('s').unwrap_or(last)) && is_plain
+        || LABELS.contains(&last.strip_suffix('s').unwrap_or(last)) && is_plain && !is_owned
 }

@@ -25,6 +25,8 @@ struct Filed {
     length: usize,
     bucket: u16,
     hash: u64,
+    /// From the shell that started a service, and so not one of the project's own.
+    inherited: bool,
 }
 
 /// The index, arranged for searching.
@@ -46,20 +48,38 @@ impl PastSecrets {
         (u64::from(u32::from_le_bytes(start)).wrapping_mul(multiplier | 1) >> 48) as u16
     }
 
+    /// Of a long text only the ends count, so that no search takes quadratic time.
     fn hash(&self, text: &[u8]) -> u64 {
-        u64::from_le_bytes(blake3::keyed_hash(&self.key, text).as_bytes().as_chunks().0[0])
+        const END: usize = 128;
+        let (head, rest) = text.split_at(text.len().min(END));
+        let mut hasher = blake3::Hasher::new_keyed(&self.key);
+        hasher.update(head).update(&rest[rest.len().saturating_sub(END)..]);
+        u64::from_le_bytes(hasher.finalize().as_bytes().as_chunks().0[0]) ^ text.len() as u64
     }
 
     /// Says whether any of them was new.
     pub fn add(&mut self, secrets: &Secrets) -> bool {
-        let mut filed: HashSet<_> = self.secrets.iter().map(|secret| secret.hash).collect();
+        self.file(secrets, false)
+    }
+
+    pub fn add_inherited(&mut self, secrets: &Secrets) -> bool {
+        self.file(secrets, true)
+    }
+
+    pub fn without_inherited(mut self) -> Self {
+        self.secrets.retain(|secret| !secret.inherited);
+        self
+    }
+
+    fn file(&mut self, secrets: &Secrets, inherited: bool) -> bool {
+        let mut filed: HashSet<_> = self.secrets.iter().map(|s| (s.hash, s.inherited)).collect();
         let count = self.secrets.len();
         for secret in secrets.iter() {
             let text = secret.value.expose().as_bytes();
             let hash = self.hash(text);
-            if let Some(start) = text.first_chunk().filter(|_| filed.insert(hash)) {
+            if let Some(start) = text.first_chunk().filter(|_| filed.insert((hash, inherited))) {
                 let (name, bucket) = (secret.name.to_owned(), self.bucket(*start));
-                self.secrets.push(Filed { name, length: text.len(), bucket, hash });
+                self.secrets.push(Filed { name, length: text.len(), bucket, hash, inherited });
             }
         }
         self.secrets.len() > count

@@ -5,7 +5,6 @@ use std::ops::Range;
 
 use serde::Serialize;
 
-use super::classify::shaped_parts;
 use super::past::Finder;
 use super::{Classifier, PastSecrets, Secrets, Strength, strength};
 use crate::format::{Document, Entry, is_key, line_ranges};
@@ -162,11 +161,21 @@ impl Redactor {
         if self.classifier.is_named_secret(name, text) {
             return std::iter::once(0..text.len()).collect();
         }
-        merged(shaped_parts(text, false).into_iter().chain(self.sightings(text, false)).collect())
+        merged(
+            self.classifier
+                .shaped_parts(text, false)
+                .into_iter()
+                .chain(self.sightings(text, false))
+                .collect(),
+        )
     }
 
     fn parts_of_prose(&self, text: &str) -> Vec<Range<usize>> {
-        shaped_parts(text, true).into_iter().chain(self.sightings(text, true)).collect()
+        self.classifier
+            .shaped_parts(text, true)
+            .into_iter()
+            .chain(self.sightings(text, true))
+            .collect()
     }
 
     fn sightings(&self, text: &str, prose: bool) -> impl Iterator<Item = Range<usize>> {

@@ -3,7 +3,7 @@
 
 use std::ops::Range;
 
-use super::names::{is_secret_by_name, may_be_secret, words};
+use super::Classifier;
 use crate::format::Template;
 
 /// The maximal runs of bytes that pass `belongs`.
@@ -22,7 +22,11 @@ pub fn random_strings(text: &str) -> impl Iterator<Item = Range<usize>> {
     let tokens = runs(text, |b| b.is_ascii_alphanumeric() || b"+/_-".contains(&b));
     tokens.filter(|run| run.len() >= 20 && is_random(&text[run.clone()])).map(|run| {
         let padding = text[run.end..].bytes().take(2).take_while(|b| *b == b'=').count();
-        run.start..run.end + padding
+        // In `example.com/KEY`, the end of the host is no part of it.
+        let host = text[run.clone()].split_once('/').map(|(host, _)| host).filter(|host| {
+            text[..run.start].ends_with('.') && host.bytes().all(|b| b.is_ascii_lowercase())
+        });
+        run.start + host.map_or(0, |host| host.len() + 1)..run.end + padding
     })
 }
 
@@ -65,31 +69,52 @@ fn length_in_words(piece: &[u8]) -> usize {
 pub fn url_passwords(text: &str) -> Vec<Range<usize>> {
     let mut found = Vec::new();
     for word in runs(text, |b| !b.is_ascii_whitespace()) {
-        let mut start = word.start;
-        for (index, part) in text[word].split("://").enumerate() {
-            // Go's MySQL driver writes `user:password@tcp(host)`, without a scheme.
-            if index > 0 || part.contains("@tcp(") || part.contains("@unix(") {
-                found.extend(password_of(part).map(|at| start + at.start..start + at.end));
-            }
-            start += part.len() + "://".len();
+        let (mut start, mut scheme) = (word.start, None::<&str>);
+        for part in text[word].split("://") {
+            let password = match scheme {
+                Some(scheme) => password_of(
+                    part,
+                    ["http", "https", "ws", "wss"].iter().any(|web| scheme.ends_with(web)),
+                ),
+                None => password_without_scheme(part),
+            };
+            found.extend(password.map(|at| start + at.start..start + at.end));
+            (start, scheme) = (start + part.len() + "://".len(), Some(part));
         }
     }
     found.retain(|password| !is_reference(&text[password.clone()]));
     found
 }
 
-fn password_of(after_scheme: &str) -> Option<Range<usize>> {
+fn password_of(after_scheme: &str, is_web: bool) -> Option<Range<usize>> {
     // A password can hold `@`, but one in the query, as in `?from=a@b`, does not end it.
     let first = after_scheme.find('@')?;
     let last = after_scheme.rfind('@')?;
     let query = after_scheme[first..last].split_once('?').filter(|(_, query)| query.contains('='));
     let end = query.map_or(Some(last), |(rest, _)| Some(first + rest.rfind('@')?))?;
-    let Some((user, password)) = after_scheme[..end].split_once(':') else {
+    let login = &after_scheme[..end];
+    let Some((user, password)) = login.split_once(':') else {
         // A long name with no password is a token.
-        return (end >= 16 && !after_scheme[..end].contains(['/', '.'])).then_some(0..end);
+        let is_long =
+            end >= 16 || is_web && end >= 8 && login.contains(|c: char| c.is_ascii_digit());
+        return (is_long && !login.contains(['/', '.'])).then_some(0..end);
     };
-    let is_port = password.split_once('/').is_some_and(|(port, _)| port.parse::<u16>().is_ok());
-    (!user.contains('/') && !is_port && !password.is_empty()).then_some(user.len() + 1..end)
+    // `http://host:80/@me` has no password, and `postgres://user:12/ab@host` has.
+    let has_port = password.split_once('/').is_some_and(|(port, _)| port.parse::<u16>().is_ok());
+    let is_path = has_port && (is_web || password.contains('?'));
+    (!user.contains('/') && !is_path && !password.is_empty()).then_some(user.len() + 1..end)
+}
+
+/// `user:password@host:5432`, Go's `user:password@tcp(host)`, and Oracle's `user/password@host`.
+fn password_without_scheme(word: &str) -> Option<Range<usize>> {
+    let (login, place) = word.rsplit_once('@')?;
+    if login.contains("jdbc:oracle:") {
+        return Some(login.find('/')? + 1..login.len());
+    }
+    let port = place.split(['/', '"', '\'']).next()?.rsplit_once(':').map(|(_, port)| port);
+    let is_server =
+        place.starts_with("tcp(") || place.starts_with("unix(") || port?.parse::<u16>().is_ok();
+    password_of(word, false).filter(|password| is_server && password.start > 0)
 }
 
 fn is_reference(text: &str) -> bool {
@@ -98,25 +123,36 @@ fn is_reference(text: &str) -> bool {
 
 /// The value of each `name=value`, `"name": "value"` or `--name value` whose name says that it is
 /// a secret. In `prose`, also of `name is value`, and an unquoted one takes the rest of its line.
-pub fn named_values(text: &str, prose: bool) -> Vec<Range<usize>> {
+pub fn named_values(classifier: &Classifier, text: &str, prose: bool) -> Vec<Range<usize>> {
     let (mut found, mut consumed) = (Vec::new(), 0);
     for name in runs(text, |b| b.is_ascii_alphanumeric() || b"_.-".contains(&b)) {
         let (rest, name) = (&text[name.end..], (name.start >= consumed).then(|| &text[name]));
         let Some(name) = name else { continue };
-        let Some(value) =
-            after_separator(name, rest, prose).filter(|_| may_be_secret(&words(name)))
-        else {
-            continue;
-        };
+        let before = &text[..text.len() - rest.len() - name.len()];
+        let default = rest.strip_prefix(":-").filter(|_| before.ends_with("${"));
+        let value = default.or_else(|| after_separator(name, rest, prose));
+        let Some(value) = value.filter(|_| classifier.may_be_secret(name)) else { continue };
         let start = text.len() - value.len();
-        let in_query = text[..text.len() - rest.len() - name.len()].ends_with(['?', '&', ';']);
-        let span = value_span(value, prose && !in_query);
+        let is_field = || {
+            let near = &value[..value.floor_char_boundary(256)];
+            before.trim_end_matches(' ').ends_with(';')
+                || near.lines().next().is_some_and(|line| line.contains(';'))
+        };
+        let ends: &[char] = match () {
+            () if default.is_some() => &['\n', '\r', '}'],
+            () if before.ends_with(['?', '&']) => &['\n', '\r', ' ', '\t', '&'],
+            () if prose && !before.ends_with(';') => &['\n', '\r'],
+            // In a connection string a password can hold spaces and `&`.
+            () if is_field() => &['\n', '\r', ';'],
+            () => &['\n', '\r', ' ', '\t'],
+        };
+        let span = value_span(value, ends);
         let inside = &value[span.clone()];
         // The first word alone settles `SECRET=false # why`, and leaves the rest to be searched.
         let first = inside.split([' ', '\t']).next().unwrap_or(inside);
         let judged =
             if inside[first.len()..].trim_start().starts_with('#') { first } else { inside };
-        let secret = is_secret_by_name(name, judged) && !is_reference(judged);
+        let secret = classifier.is_named_secret(name, judged) && !is_reference(judged);
         if secret {
             found.push(start + span.start..start + span.end);
         }
@@ -139,14 +175,15 @@ fn after_separator<'a>(name: &str, rest: &'a str, prose: bool) -> Option<&'a str
     Some(value.trim_start_matches([' ', '\t']))
 }
 
-fn value_span(value: &str, rest_of_line: bool) -> Range<usize> {
+fn value_span(value: &str, ends: &[char]) -> Range<usize> {
     if let Some(quote) = value.chars().next().filter(|c| "\"'`".contains(*c)) {
         let mut closers = value.match_indices(quote).skip(1).map(|(at, _)| at);
         let close = closers.find(|at| !value[..*at].ends_with('\\'));
         return 1..close.or_else(|| value.find(['\n', '\r'])).unwrap_or(value.len());
     }
-    let ends: &[char] =
-        if rest_of_line { &['\n', '\r'] } else { &['\n', '\r', ' ', '\t', '&', ';'] };
+    // ODBC puts a value that holds `;` in braces.
+    let ends =
+        if value.starts_with('{') && ends.contains(&';') { &['\n', '\r', '}'] } else { ends };
     // `Authorization: Bearer x` names its scheme first.
     let scheme = ["Bearer ", "Basic ", "Token "].iter().find(|scheme| value.starts_with(**scheme));
     let start = scheme.map_or(0, |scheme| scheme.len());

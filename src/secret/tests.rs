@@ -86,6 +86,10 @@ fn names_that_say_secret_are_masked() {
         assert_eq!(shown(name, "plum!"), "*", "{name}");
     }
     assert_eq!(shown("DB_PASSWORD", "12345"), "*");
+    assert_eq!(shown("AUTH_HEADER", "Token plum"), "*");
+    assert_eq!(shown("SMTP_PASSWORD_PROD_USER", "plum"), "*");
+    assert_eq!(shown("SECRET_URL", "https://example.com/x"), "*");
+    assert_eq!(shown("RPC", &assemble("https://example.com/<hex:32>", 1)), "https://example.com/*");
     assert_eq!(shown("SLACK_WEBHOOK_URL", "https://example.com/x"), "*");
 }
 
@@ -106,6 +110,11 @@ fn settings_about_secrets_are_shown() {
         ("JWT_EXPIRES_IN", "7 days"),
         ("MAX_TOKENS", "4096"),
         ("AUTH_METHOD", "standard"),
+        ("API_KEY_HEADER", "X-Api-Key"),
+        ("PASSWORD_RESET_TABLE", "password_resets"),
+        ("PLAN", "Basic membership"),
+        ("IMAGE", "node:20@sha256:abc"),
+        ("CONTACT", "mailto:a@example.com"),
         ("JWT_ACCEPTED_ISSUERS", "web,mobile"),
         ("AUTH_URL", "http://auth:8080/login"),
         ("TLS_KEY_FILE", "certs/server.key"),
@@ -125,6 +134,18 @@ fn settings_about_secrets_are_shown() {
 fn only_the_secret_part_of_a_value_is_masked() {
     for (value, expected) in [
         ("postgres://app:p@s/s#w?rd@db:5432/app", "postgres://app:*@db:5432/app"),
+        ("postgres://app:12/Ab+cd@db/x", "postgres://app:*@db/x"),
+        ("app:plum@db:5432/app", "app:*@db:5432/app"),
+        ("https://Plum77tree@host/x.git", "https://*@host/x.git"),
+        ("jdbc:oracle:thin:app/plum@db:1521:x", "jdbc:oracle:thin:app/*@db:1521:x"),
+        ("Server=x;Pwd=a b&c#1;User Id=sa", "Server=x;Pwd=*;User Id=sa"),
+        ("Password=a b;Server=x", "Password=*;Server=x"),
+        ("Server=x;Pwd={a;b}", "Server=x;Pwd=*}"),
+        ("Basic dXNlcjpwbHVt", "Basic *"),
+        (
+            "mongodb://db/x?authSource=admin&password=plum",
+            "mongodb://db/x?authSource=admin&password=*",
+        ),
         ("redis://:plum@cache", "redis://:*@cache"),
         ("app:plum@tcp(db:3306)/app", "app:*@tcp(db:3306)/app"),
         ("https://h/x?page=2&api_key=plum&v=1", "https://h/x?page=2&api_key=*&v=1"),
@@ -156,6 +177,7 @@ fn a_declaration_outranks_name_and_shape() {
         PastSecrets::default(),
     );
     assert!(redactor.is_secret("LICENCE", &Value::new("true")));
+    assert_eq!(redactor.text(&Value::new("# LICENCE=old")).as_str(), format!("# LICENCE={MASK}"));
     assert!(!redactor.is_secret("SORT_KEY", &Value::new(assemble("<hex:40>", 1))));
 }
 
@@ -171,6 +193,7 @@ fn files_are_masked_in_values_comments_and_stray_lines() {
         ("PASS=postgres\nUSER=postgres", "PASS=*\nUSER=postgres"),
         ("PASS=${OTHER}\nURL=a://u:${PASS}@h", "PASS=${OTHER}\nURL=a://u:${PASS}@h"),
         ("PASS=${OTHER:-plum}", "PASS=*"),
+        ("OTHER=x/${PASS:-abc}/y", "OTHER=x/${PASS:-*}/y"),
         ("PASS='pl$um-1'\nX=\"a pl\\$um-1\"", "PASS=*\nX=*"),
         ("PASS=first\nsecond half", "PASS=*\n*"),
     ] {
@@ -191,4 +214,14 @@ fn the_index_finds_a_secret_that_it_does_not_hold() {
     let redactor = Redactor::new(Classifier::default(), &Secrets::default(), index);
     let log = Value::new(r#"é pl"um tree, pl\"um tree, pl%22um%20tree, pl"um trek"#);
     assert_eq!(redactor.text(&log).as_str().replace(MASK, "*"), "é *, *, *, pl\"um trek");
+}
+
+#[test]
+fn a_secret_is_masked_as_python_escapes_it() {
+    let mut secrets = Secrets::default();
+    secrets.insert("A", &Value::new("p\u{e4}ss-word"));
+    secrets.insert("B", &Value::new(r#"ab\cd"ef"#));
+    let redactor = Redactor::new(Classifier::default(), &secrets, PastSecrets::default());
+    let log = Value::new(r#""p\u00e4ss-word" 'ab\\cd"ef'"#);
+    assert_eq!(redactor.text(&log).as_str().replace(MASK, "*"), "\"*\" '*'");
 }

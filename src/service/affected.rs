@@ -119,6 +119,19 @@ pub fn outsiders(workspace: &Workspace, before: &State, after: &State) -> Result
     Ok(reports)
 }
 
+/// A change starts nothing that is not running, and one that fixes a crash would seem not to work.
+pub fn mention_exited(workspace: &Workspace) -> Result<()> {
+    for mut record in workspace.store.service_records()? {
+        if record.tree.members().is_empty() {
+            let name = record.name;
+            workspace
+                .notes
+                .hint(format!("{name} has exited; `git env service start {name}` starts it again"));
+        }
+    }
+    Ok(())
+}
+
 fn launched_pids(workspace: &Workspace) -> Result<BTreeMap<String, Vec<i32>>> {
     let records = workspace.store.service_records()?.into_iter();
     let members = records.map(|mut record| (record.name, record.tree.members()));

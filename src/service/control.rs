@@ -43,7 +43,10 @@ pub fn control(
     let mut services = Vec::new();
     for (name, launch) in names.iter().zip(launches) {
         let record = workspace.store.service_record(name)?;
-        let running = record.and_then(|mut record| record.tree.members().first().copied());
+        let running = record.clone().and_then(|mut record| record.tree.members().first().copied());
+        let earlier = record.filter(|_| running.is_some() && order == Order::Restart);
+        let earlier =
+            earlier.map(|record| workspace.store.launch_of(&record)).transpose()?.flatten();
         let report = match launch {
             _ if runner.interrupted => break,
             None => {
@@ -56,15 +59,20 @@ pub fn control(
             }
             Some(launch) => runner.relaunch(&launch, progress),
         };
-        if report.status == Verdict::Failed && report.pid_new.is_some() {
-            runner.halt(name, progress)?;
-        }
+        let failed = report.status == Verdict::Failed && runner.has_disturbed(name);
         services.push(report);
+        match earlier.filter(|_| failed) {
+            Some(earlier) => services.extend(runner.put_back(&[&earlier], progress)),
+            None if failed => _ = runner.halt(name, progress)?,
+            None => {}
+        }
     }
 
     let failed = services.iter().any(|report| report.status == Verdict::Failed);
     let status = if failed { Status::Failed } else { Status::Done };
-    let acted = |r: &&Report| !matches!(r.status, Verdict::AlreadyRunning | Verdict::NotRunning);
+    let acted = |r: &&Report| {
+        !r.in_rollback && !matches!(r.status, Verdict::AlreadyRunning | Verdict::NotRunning)
+    };
     let acted: Vec<_> =
         services.iter().filter(acted).map(|report| report.service.clone()).collect();
     if !acted.is_empty() {

@@ -1,5 +1,7 @@
 //! What services write. On disk it is as they wrote it, so it is redacted on the way out.
 
+use std::path::Path;
+
 use anstream::adapter::strip_str;
 use serde::Serialize;
 
@@ -7,9 +9,9 @@ use crate::config::is_name;
 use crate::error::{Error, Kind, Result};
 use crate::fs;
 use crate::notes::listed;
-use crate::secret::{Redactor, Secrets, Shown};
+use crate::secret::{Classifier, Redactor, Secrets, Shown};
 use crate::store::State;
-use crate::value::Value;
+use crate::value::{Value, Variables};
 use crate::workspace::Workspace;
 
 /// A log larger than this is set aside at the next start. It is also the most that is read.
@@ -41,11 +43,22 @@ pub fn logs(workspace: &Workspace, name: Option<&str>, count: usize) -> Result<L
 /// The secrets that a log may hold: the project's, and those that a service inherits.
 pub fn secrets(workspace: &Workspace, states: &[&State]) -> Secrets {
     let mut secrets = workspace.secrets(states);
-    // PWD and SSH_AUTH_SOCK have secret names, and masking them would blank every stack trace.
-    for (name, value) in workspace.inherited.iter().filter(|(_, v)| !v.expose().starts_with('/')) {
-        secrets.learn(&workspace.classifier, name, value);
-    }
+    learn_inherited(&mut secrets, &workspace.classifier, &workspace.inherited);
     secrets
+}
+
+pub(super) fn learn_inherited(
+    secrets: &mut Secrets,
+    classifier: &Classifier,
+    inherited: &Variables,
+) {
+    // PWD and SSH_AUTH_SOCK have secret names, and masking them would blank every stack trace.
+    let is_path =
+        |value: &Value| value.expose().starts_with('/') && Path::new(value.expose()).exists();
+    for (name, value) in inherited.iter().filter(|(name, value)| *name != "PATH" && !is_path(value))
+    {
+        secrets.learn(classifier, name, value);
+    }
 }
 
 /// Makes room for a new run, and returns the offset at which its output will start.
@@ -58,7 +71,21 @@ pub(super) fn begin(workspace: &Workspace, name: &str) -> Result<u64> {
     fs::rename(&path, &path.with_extension("log.old")).map(|()| 0)
 }
 
-pub(super) fn tail(
+/// The end of a failed run's output. Of lines in a row that differ only in digits the last stays,
+/// since a server that logs each readiness check would otherwise show nothing else.
+pub(super) fn last_words(
+    workspace: &Workspace,
+    redactor: &Redactor,
+    name: &str,
+    from: u64,
+) -> Result<Vec<Shown>> {
+    let mut lines = tail(workspace, redactor, name, from, 1000)?;
+    lines.reverse();
+    lines.dedup_by_key(|line| line.as_str().replace(|c: char| c.is_ascii_digit(), ""));
+    Ok(lines.into_iter().take(20).rev().collect())
+}
+
+fn tail(
     workspace: &Workspace,
     redactor: &Redactor,
     name: &str,

@@ -8,7 +8,7 @@ mod logs;
 mod ready;
 mod run;
 
-pub use affected::{Affected, affected, launched_variables, outsiders};
+pub use affected::{Affected, affected, launched_variables, mention_exited, outsiders};
 pub use control::{Controlled, Order, control};
 pub use list::{ServiceInfo, Services, describe, list};
 pub use logs::{Logs, logs, secrets};

@@ -1,5 +1,6 @@
 //! Stops and starts one service, waits until it is ready, and reports how that went.
 
+use std::collections::BTreeMap;
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
@@ -10,6 +11,7 @@ use super::logs;
 use super::ready::Probe;
 use crate::config::Check;
 use crate::error::{Error, Kind, Result};
+use crate::notes::listed;
 use crate::process::{Interrupt, Started, listeners_on, spawn_detached};
 use crate::secret::{Redactor, Secrets, Shown};
 use crate::store::Launch;
@@ -18,7 +20,6 @@ use crate::workspace::{Progress, Workspace};
 
 /// How long a service with no other check must stay alive.
 const SETTLE: Duration = Duration::from_secs(1);
-const LOG_LINES: usize = 20;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -73,16 +74,24 @@ pub struct Runner<'a> {
     redactor: &'a Redactor,
     interrupt: Interrupt,
     pub interrupted: bool,
+    /// The services that were stopped or started, each with the pid that it had last.
+    disturbed: BTreeMap<String, Option<i32>>,
 }
 
 impl<'a> Runner<'a> {
     /// From here on, Ctrl-C fails the wait in progress instead of ending the program.
     pub fn new(workspace: &'a Workspace, redactor: &'a Redactor) -> Self {
-        Self { workspace, redactor, interrupt: Interrupt::catch(), interrupted: false }
+        Self {
+            workspace,
+            redactor,
+            interrupt: Interrupt::catch(),
+            interrupted: false,
+            disturbed: BTreeMap::new(),
+        }
     }
 
     /// Ends its processes, and returns the pid that it had if it was running. The record stays.
-    pub fn halt(&self, name: &str, progress: &mut dyn Progress) -> Result<Option<i32>> {
+    pub fn halt(&mut self, name: &str, progress: &mut dyn Progress) -> Result<Option<i32>> {
         let Some(mut record) = self.workspace.store.service_record(name)? else { return Ok(None) };
         let Some(pid) = record.tree.members().first().copied() else { return Ok(None) };
         progress.step(&format!("stopping {name}"));
@@ -92,7 +101,44 @@ impl<'a> Runner<'a> {
             let grace = record.stop_timeout;
             self.workspace.notes.note(format!("{name} ignored TERM for {grace:?}, and was killed"));
         }
+        let escaped = record.tree.escaped();
+        if !escaped.is_empty() {
+            let note = format!(
+                "left running, since it has detached itself from {name}: process {}",
+                listed(escaped)
+            );
+            self.workspace.notes.note(note);
+        }
+        self.disturbed.insert(name.to_owned(), Some(pid));
         Ok(Some(pid))
+    }
+
+    pub fn has_disturbed(&self, name: &str) -> bool {
+        self.disturbed.contains_key(name)
+    }
+
+    /// Stops them all before any starts, since one may be taking over another's port. One that
+    /// cannot be stopped or checked is left for `relaunch` to report.
+    pub fn clear_the_way<'l>(
+        &mut self,
+        launches: impl IntoIterator<Item = &'l Launch>,
+        progress: &mut dyn Progress,
+    ) {
+        for launch in launches.into_iter().filter(|launch| Probe::of(launch).is_ok()) {
+            _ = self.halt(&launch.service.name, progress);
+        }
+    }
+
+    /// Runs services again as they were before something that failed.
+    pub fn put_back(&mut self, launches: &[&Launch], progress: &mut dyn Progress) -> Vec<Report> {
+        self.clear_the_way(launches.iter().copied(), progress);
+        let relaunch = |launch: &&Launch| {
+            let report = self.relaunch(launch, progress);
+            let status =
+                if report.status == Verdict::Ready { Verdict::Restored } else { report.status };
+            Report { status, in_rollback: true, ..report }
+        };
+        launches.iter().map(relaunch).collect()
     }
 
     /// Stops what runs under that name, and starts `launch`. One that fails its check is left
@@ -103,7 +149,8 @@ impl<'a> Runner<'a> {
         let mut log_start = None;
         let mut attempt = || -> Result<Result<(), Value>> {
             let probe = Probe::of(launch)?;
-            report.pid_old = self.halt(name, progress)?;
+            self.halt(name, progress)?;
+            report.pid_old = self.disturbed.insert(name.clone(), None).flatten();
             progress.step(&format!("waiting for {name} to be ready"));
             self.remember_secrets(launch)?;
             log_start = Some(logs::begin(self.workspace, name)?);
@@ -112,7 +159,7 @@ impl<'a> Runner<'a> {
         let reason = attempt().unwrap_or_else(|error| Err(Value::new(error.message))).err();
         if let Some(reason) = reason {
             (report.status, report.reason) = (Verdict::Failed, Some(self.redactor.text(&reason)));
-            let tail = |from| logs::tail(self.workspace, self.redactor, name, from, LOG_LINES).ok();
+            let tail = |from| logs::last_words(self.workspace, self.redactor, name, from).ok();
             report.log = log_start.and_then(tail).unwrap_or_default();
         }
         Report { elapsed_ms: began.elapsed().as_millis(), ..report }
@@ -124,7 +171,9 @@ impl<'a> Runner<'a> {
         for (name, value) in &launch.variables {
             secrets.learn(&self.workspace.classifier, name, &value.clone().unwrap_or_default());
         }
-        self.workspace.store.remember_secrets(&secrets)
+        let mut inherited = Secrets::default();
+        logs::learn_inherited(&mut inherited, &self.workspace.classifier, &launch.inherited);
+        self.workspace.store.remember_launch(&secrets, &inherited)
     }
 
     fn start(

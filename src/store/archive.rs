@@ -21,6 +21,8 @@ pub struct Archive {
     pub committed: BTreeMap<TreePath, String>,
     /// Files that existed but could not be read, which a restore must not take for new ones.
     pub skipped: BTreeSet<TreePath>,
+    /// Where each file that was a symlink led.
+    pub links: BTreeMap<TreePath, String>,
     /// The variables that each running service was launched with.
     #[serde(with = "sealed")]
     pub services: BTreeMap<String, Overrides>,

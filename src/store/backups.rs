@@ -43,7 +43,7 @@ impl Backup {
 }
 
 impl Store {
-    fn backups_folder(&self) -> PathBuf {
+    pub(super) fn backups_folder(&self) -> PathBuf {
         self.own_state.join("backups")
     }
 
@@ -53,7 +53,7 @@ impl Store {
     }
 
     /// Oldest first.
-    pub fn backups_of(&self, file: &TreePath) -> Result<Vec<Backup>> {
+    fn backups_of(&self, file: &TreePath) -> Result<Vec<Backup>> {
         let folder = file.under(&self.backups_folder());
         Ok(fs::list(&folder)?.iter().filter_map(|id| Backup::at(&folder, file, id)).collect())
     }

@@ -3,12 +3,13 @@
 //! It points at backups and holds only ciphertext, so rolling back needs no key. A change is
 //! complete once its entry is in the audit log; a journal without that entry is rolled back.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::{AuditEntry, Slot, Status, Store, record};
+use super::{AuditEntry, Backup, Slot, Status, Store, record};
 use crate::error::{Error, Kind, Result};
+use crate::format::Document;
 use crate::fs::{self, TreePath, real_path};
 use crate::notes::listed;
 use crate::value::{Content, sealed};
@@ -19,6 +20,8 @@ pub struct Journal {
     pub entry: AuditEntry,
     pub files: Vec<JournalFile>,
     slots: Vec<SavedSlot>,
+    /// The next command may run with another HOME, as under sudo or from a graphical client.
+    backups: String,
 }
 
 /// One file, by the ids of its backups. `None` is a file that does not exist.
@@ -55,8 +58,12 @@ impl Store {
         let save = |&slot: &Slot| {
             Ok(SavedSlot { slot, stored: fs::read(&self.slot_path(slot))?.map(Content::new) })
         };
-        let journal =
-            Journal { entry, files, slots: slots.iter().map(save).collect::<Result<_>>()? };
+        let journal = Journal {
+            entry,
+            files,
+            slots: slots.iter().map(save).collect::<Result<_>>()?,
+            backups: self.backups_folder().to_string_lossy().into_owned(),
+        };
         record::write(&self.journal_path(), &journal)?;
         Ok(journal)
     }
@@ -81,27 +88,46 @@ impl Store {
 
     /// Returns everything to what it was. One file's failure does not hold up the others.
     pub fn roll_back(&self, journal: &Journal) -> Result<()> {
-        let files = journal.files.iter().map(|file| self.roll_back_file(file));
+        let files = journal.files.iter().map(|file| self.roll_back_file(journal, file));
         let slots = journal
             .slots
             .iter()
             .map(|saved| self.write_slot(saved.slot, saved.stored.as_ref().map(Content::expose)));
-        files.chain(slots).collect::<Vec<_>>().into_iter().collect()
+        files.chain(slots).collect::<Vec<_>>().into_iter().collect::<Result<()>>()?;
+        // If git is what failed, no snapshot was taken either.
+        _ = self.drop_snapshot_after(&journal.entry.id);
+        Ok(())
     }
 
-    fn roll_back_file(&self, file: &JournalFile) -> Result<()> {
+    /// The file before and after the change, or `None` if its backups cannot be found.
+    fn versions(
+        &self,
+        journal: &Journal,
+        file: &JournalFile,
+    ) -> Result<Option<[Option<Content>; 2]>> {
+        let read = |id: &String| -> Result<Option<Content>> {
+            let at = |folder: &Path| fs::read(&file.path.under(folder).join(id.replace('/', "")));
+            let found = at(&self.backups_folder())?
+                .map_or_else(|| at(journal.backups.as_ref()), |bytes| Ok(Some(bytes)));
+            Ok(found?.map(Content::new))
+        };
+        let [before, after] =
+            [&file.before, &file.after].map(|id| id.as_ref().map(read).transpose());
+        Ok(match [before?, after?] {
+            [Some(None), _] | [_, Some(None)] => None,
+            found => Some(found.map(Option::flatten)),
+        })
+    }
+
+    fn roll_back_file(&self, journal: &Journal, file: &JournalFile) -> Result<()> {
         let (path, place) = (&file.path, file.path.under(&self.repo.root));
         fs::discard_temporary(&place)?;
-        let backups = self.backups_of(path)?;
-        let version = |id: &Option<String>| match id {
-            Some(id) => backups.iter().find(|backup| backup.id == *id).map(|b| b.read().map(Some)),
-            None => Some(Ok(None)),
-        };
-        let (Some(before), Some(after)) = (version(&file.before), version(&file.after)) else {
-            self.notes.note(format!("the backups of {path} are gone, so it is left as it is"));
+        let Some([before, after]) = self.versions(journal, file)? else {
+            self.notes
+                .note(format!("the backups of {path} are gone, so it may still hold the change"));
             return Ok(());
         };
-        let (before, after, found) = (before?, after?, self.read_file(path)?);
+        let found = self.read_file(path)?;
         let torn = match (&found, &before, &after) {
             (Some(found), Some(old), Some(new)) => {
                 fs::is_torn(&place, found.expose(), old.expose(), new.expose())
@@ -112,24 +138,41 @@ impl Store {
             return Ok(());
         }
         if found == after || torn {
-            self.write_file(path, before.as_ref(), file.mode)?;
-            // The newest backup should be what the file holds. On a full disk that can wait.
-            _ = before.map(|content| self.back_up(path, &content));
+            return self.write_file(path, before.as_ref(), file.mode);
+        }
+        let Some(edited) = found else {
+            self.notes.note(format!("{path} was deleted meanwhile, and is left so"));
             return Ok(());
-        }
-        if let Some(content) = &found {
-            self.back_up(path, content)?;
-        }
-        self.notes.note(format!("{path} was edited by hand meanwhile, and is kept as it is"));
-        if let Some(id) = &file.before {
+        };
+        self.back_up(path, &edited)?;
+        let parse = |content: Option<Content>| Document::parse(path, &content.unwrap_or_default());
+        let merged =
+            || parse(Some(edited))?.without_change(&parse(before)?, &parse(after)?)?.0.content();
+        let Ok(merged) = merged() else {
             self.notes
-                .hint(format!("`git env backup restore {id}` brings back {path} as it was before"));
+                .note(format!("{path} was edited by hand meanwhile, and STILL HOLDS the change"));
+            self.notes.hint(self.backups_hint());
+            return Ok(());
+        };
+        self.notes.note(format!("{path} was edited by hand meanwhile, and that edit is kept"));
+        self.write_file(path, Some(&merged), file.mode)
+    }
+
+    /// Ends a change that was rolled back, with what each file holds as its newest backup.
+    pub fn finish_rollback(&self, journal: &Journal, discard: &[Backup]) -> Result<()> {
+        fs::remove(&self.journal_path())?;
+        discard.iter().try_for_each(|backup| fs::remove(&backup.path))?;
+        for JournalFile { path, .. } in &journal.files {
+            // On a full disk this can wait: the version is among the backups already.
+            _ = self.read_file(path)?.map(|content| self.back_up(path, &content));
         }
-        Ok(())
+        self.finish(journal)
     }
 
     /// Settles a change that was cut off. The caller holds the lock. Starts no service.
-    pub fn recover(&self) -> Result<()> {
+    ///
+    /// Where the backups cannot be found, as in a container, only a writer gives the change up.
+    pub fn recover(&self, is_writer: bool) -> Result<()> {
         let journal =
             record::read::<Journal>(&self.journal_path()).map_err(|error| match error.kind {
                 Kind::Damaged => {
@@ -139,18 +182,31 @@ impl Store {
                 _ => error,
             });
         let Some(journal) = journal? else { return Ok(()) };
-        if !self.audit_has(&journal.entry.id)? {
-            self.roll_back(&journal)?;
-            self.audit(&AuditEntry { status: Status::Recovered, ..journal.entry.clone() })?;
-            let files = listed(journal.files.iter().map(|file| &file.path));
-            let what = if files.is_empty() { "it".to_owned() } else { files };
-            self.notes.note(format!("a change was cut off; rolled back {what}"));
-            if !journal.entry.services.is_empty() {
-                let services = listed(&journal.entry.services);
-                self.notes.note(format!("{services} may be stale or down, and was not restarted"));
-                self.notes.hint("bring it in line with `git env service restart`");
-            }
+        if self.audit_has(&journal.entry.id)? {
+            return self.finish(&journal);
         }
-        self.finish(&journal)
+        let files = listed(journal.files.iter().map(|file| &file.path));
+        let found = journal.files.iter().map(|file| self.versions(&journal, file));
+        let is_possible = found.collect::<Result<Vec<_>>>()?.iter().all(Option::is_some);
+        self.notes.note(match (is_possible, files.as_str()) {
+            (true, "") => "a change was cut off, and is rolled back".to_owned(),
+            (true, _) => format!("a change was cut off; rolled back {files}"),
+            (false, _) => format!(
+                "a change to {files} was cut off, and its backups in {} are out of reach",
+                journal.backups
+            ),
+        });
+        if !is_possible && !is_writer {
+            return Ok(());
+        }
+        self.roll_back(&journal)?;
+        let status = if is_possible { Status::Recovered } else { Status::Failed };
+        self.audit(&AuditEntry { status, undoes: Vec::new(), ..journal.entry.clone() })?;
+        if !journal.entry.services.is_empty() {
+            let services = listed(&journal.entry.services);
+            self.notes.note(format!("{services} may be stale or down, and was not restarted"));
+            self.notes.hint("bring it in line with `git env service restart`");
+        }
+        self.finish_rollback(&journal, &[])
     }
 }

@@ -14,10 +14,19 @@ impl Store {
     }
 
     pub fn remember_secrets(&self, secrets: &Secrets) -> Result<()> {
+        self.update_secrets(|past| past.add(secrets))
+    }
+
+    /// A service's log can hold what it inherited, and be read from a shell that has none of it.
+    pub fn remember_launch(&self, own: &Secrets, inherited: &Secrets) -> Result<()> {
+        self.update_secrets(|past| past.add(own) | past.add_inherited(inherited))
+    }
+
+    fn update_secrets(&self, change: impl FnOnce(&mut PastSecrets) -> bool) -> Result<()> {
         self.make_state_folder()?;
         let _lock = self.lock_shared()?;
         let mut past = self.stored_secrets()?.map_or_else(PastSecrets::with_new_key, Ok)?;
-        if past.add(secrets) {
+        if change(&mut past) {
             record::write(&self.shared_state.join("secrets.json"), &past)?;
         }
         Ok(())

@@ -27,6 +27,8 @@ pub struct Manifest {
     pub operation: Operation,
     /// Of one taken after a change, the one from before it.
     pub previous: Option<String>,
+    /// Of one taken after a change, that change's entry in the audit log.
+    pub change: Option<String>,
     pub files: Vec<TreePath>,
 }
 
@@ -82,6 +84,23 @@ impl Store {
             }
         };
         Ok(Shelf { store: self, objects, head, manifests })
+    }
+
+    /// A change can fail after its snapshot is taken, and a restore must not bring it back.
+    pub(super) fn drop_snapshot_after(&self, change: &str) -> Result<()> {
+        self.update_snapshots(|shelf| {
+            let taken = shelf
+                .manifests
+                .iter()
+                .filter(|manifest| manifest.change.as_deref() == Some(change));
+            Ok((
+                Update {
+                    remove: taken.map(|manifest| manifest.id.clone()).collect(),
+                    ..Update::default()
+                },
+                (),
+            ))
+        })
     }
 
     /// Commits what `plan` makes of the current snapshots. It runs again if the ref moves meanwhile.
@@ -182,7 +201,17 @@ impl Shelf<'_> {
         };
         let (worktree, files) =
             (self.store.worktree_id().into(), archive.state.files.keys().cloned().collect());
-        Ok(Manifest { id, name: None, timestamp, worktree, kind, operation, previous: None, files })
+        Ok(Manifest {
+            id,
+            name: None,
+            timestamp,
+            worktree,
+            kind,
+            operation,
+            previous: None,
+            change: None,
+            files,
+        })
     }
 
     fn commit(&self, update: Update) -> Result<String> {

@@ -43,6 +43,8 @@ fn the_log_is_filtered_by_key_file_time_and_correlation_id() {
     assert!(
         operations("--until 1h").is_empty() && operations("--since 2999-01-01T10:15").is_empty()
     );
+    let day = project.json("log")["entries"][0]["timestamp"].as_str().unwrap()[..10].to_owned();
+    assert_eq!(operations(&format!("--until {day}")).len(), 4);
     let second = project.json("log")["entries"][1]["timestamp"].as_str().unwrap().to_owned();
     assert_eq!(operations(&format!("--since {second}")), ["undo", "reveal"]);
 

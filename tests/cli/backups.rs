@@ -85,3 +85,26 @@ fn purge_removes_old_values_and_a_restore_keeps_the_new_one() {
         "# first: purged\nTOKEN=fresh-plum-2\nURL=x://u:fresh-plum-2@h\nA=0\n"
     );
 }
+
+#[test]
+fn purge_never_takes_a_value_that_still_counts() {
+    let main = Sandbox::new("TOKEN=leaked-plum-1\n");
+    main.write(".env.production.local", "TOKEN=only-copy-3\n");
+    main.commit_all();
+    main.ok("git worktree add -q ../linked");
+    let linked = main.at("../linked");
+    linked.ok("echo TOKEN=its-own-plum-4 > .env && echo TOKEN=leaked-plum-1 > .env.local");
+    linked.ok("git env snapshot create keep && git clean -fdx");
+    main.ok(
+        "git env set TOKEN=fresh-plum-2 --apply && rm .env.production.local && cp .env ../good",
+    );
+    main.sh("echo 'X=\"oops' >> .env && git env backup purge TOKEN --yes")
+        .exits(2)
+        .says("never closed");
+
+    main.ok("cp ../good .env && git env backup purge TOKEN --yes").says("removed 1 old value");
+    main.ok("git env snapshot restore");
+    linked.ok("git env snapshot restore keep");
+    assert_eq!(main.read(".env.production.local"), "TOKEN=only-copy-3\n");
+    assert_eq!(linked.ok("cat .env .env.local").stdout, "TOKEN=its-own-plum-4\n");
+}

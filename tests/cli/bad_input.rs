@@ -236,7 +236,7 @@ fn a_value_in_the_wrong_place_is_not_repeated() {
     hint: a name is letters, digits, `_`, `.` and `-`, as in `git env set API_URL=http://localhost`
     [exit 2]
     $ git env get TOKEN plum-tree-2
-    error: unexpected argument '***redacted***' found
+    error: an argument is not expected here
     hint: git env get [OPTIONS] <KEY>
     [exit 2]
     $ git env get TOKEN=plum-tree-2

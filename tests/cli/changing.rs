@@ -208,6 +208,7 @@ fn git_add_stages_only_a_tracked_file() {
         json!([".env.development"])
     );
     assert_eq!(project.ok("git status --porcelain").stdout, "M  .env.development\n");
+    project.ok("git env undo").says("git's index still has the change to .env.development");
 }
 
 #[test]
@@ -237,7 +238,7 @@ fn status_shows_hand_edits_since_the_last_snapshot() {
     $ git env status
     Environment development: .env
 
-    Edited by hand since SNAPSHOT (`git env snapshot create` keeps it):
+    Changed by hand since SNAPSHOT:
       removed  api/.env
       changed  .env      API_ENDPOINT  http://localhost:3001 -> http://elsewhere
       changed  .env      STRIPE_KEY    ***redacted*** -> ***redacted***
@@ -255,4 +256,42 @@ fn a_value_cannot_steer_the_terminal() {
         assert!(!output.contains(['\x1b', '\x07']), "{command}");
     }
     assert_eq!(project.get("TITLE"), "\x1b]0;x\x07");
+}
+
+#[test]
+fn everywhere_changes_a_word_only_where_it_is_the_secret() {
+    let file = |password: &str| {
+        format!(
+            "DB_PASSWORD={password}\nDB_USER=shop_dev\nURL=pg://shop_dev:{password}@db/shop_dev\n"
+        )
+    };
+    let project = Sandbox::new(&file("shop_dev"));
+    project
+        .ok("git env set DB_PASSWORD=plum-tree-1 --everywhere --apply")
+        .says("still in .env (DB_USER)");
+    assert_eq!(project.read(".env"), file("plum-tree-1"));
+
+    project.write(".env", file("postgres"));
+    project.ok("git env set DB_PASSWORD=plum-tree-2 --everywhere").says("still in .env (URL)");
+}
+
+#[test]
+fn a_new_file_behind_a_symlink_is_ignored_where_it_really_is() {
+    let project = Sandbox::new("");
+    project.ok("rm .env && mkdir config && ln -s config/dev.env .env && git env set TOKEN=plum-tree-1 --apply");
+    assert_eq!(project.ok("git status --porcelain -uall").stdout, "?? .gitignore\n");
+}
+
+#[test]
+fn likely_slips_are_mentioned() {
+    let project = Sandbox::new("APP_DEBUG=true\nNODE_1=a\n");
+    project.write(".env.production", "");
+    project
+        .ok("git env set APP_DEBG=false --apply")
+        .says("APP_DEBG is new, and .env has APP_DEBUG");
+    assert!(!project.ok("git env set NODE_2=b").all().contains("is new"));
+    project.ok("git env list -e prod").says("did you mean production?");
+    project.ok("git env log APP_DEGB").says("did you mean APP_DEBG?");
+    project.sh("git env snapshot").exits(2).says("create, list, show, restore");
+    project.sh("echo x | git env set TOKEN dXNlcjpwbHVtMg== --apply").exits(2).says("argument 2");
 }

@@ -168,3 +168,31 @@ fn this_repository_passes_its_own_scan() {
             > 100
     );
 }
+
+#[test]
+fn a_hook_that_depends_on_its_name_is_not_moved() {
+    let project = Sandbox::new("");
+    let theirs = "#!/bin/sh\ncase $(basename \"$0\") in pre-commit) exit 1;; esac\n";
+    project.write(".git/hooks/pre-commit", theirs);
+    project.sh("git env hook install").exits(1).says("add the line");
+    assert_eq!(project.read(".git/hooks/pre-commit"), theirs);
+}
+
+#[test]
+fn a_linked_work_tree_is_checked_for_the_main_ones_secrets() {
+    let main = guarded("TOKEN=put-it-here-Zork\n");
+    main.ok("git worktree add -q ../linked");
+    let linked = main.at("../linked");
+    linked.ok("echo put-it-here-Zork > notes.txt && git add .");
+    linked.git("commit -m leak").exits(1).says("the value of TOKEN");
+}
+
+#[test]
+fn an_excerpt_masks_a_secret_too_weak_to_report() {
+    let project = guarded("DB_PASSWORD=sesame\n");
+    project.write("app.py", format!("f('sesame', '{}')", github_token("c")));
+    project
+        .sh("git add . && git env scan --staged")
+        .exits(1)
+        .says("f('***redacted***', '***redacted***\n");
+}

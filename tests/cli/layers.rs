@@ -58,6 +58,7 @@ fn a_key_goes_to_the_file_that_supplies_it() {
     assert_eq!(file(".", "NEW=x"), ".env.local");
     assert_eq!(file(".", "URL=x -e staging"), ".env.staging");
     assert_eq!(file(".", "URL=x -e production"), ".env.production");
+    assert_eq!(file(".", "URL=x -e local"), ".env.local");
     assert_eq!(file("apps/api/src", "NEW=x"), "apps/api/.env");
     assert_eq!(file("apps/api/src", "NAME=x"), ".env");
     assert_eq!(file("apps/api/src", "NAME=x -f ../.env"), "apps/api/.env");
@@ -132,6 +133,10 @@ fn a_value_built_from_a_secret_is_withheld_too() {
             "name": "COPY", "value": "x-***redacted***", "source": ".env", "line": 3, "is_secret": true,
         })
     );
+    project
+        .sh("git env set --temporary --template 'BARE=x/${TOKEN}'")
+        .exits(1)
+        .says("could not be masked");
     let withheld = project.sh("git env get COPY").exits(1).says("--reveal");
     assert_eq!((withheld.stdout.as_str(), project.get("COPY").as_str()), ("", "x-abc"));
 }
@@ -154,4 +159,19 @@ fn a_folder_or_pipe_named_env_is_skipped() {
         project.ok(&format!("rm .env && {make} && git env set A=2 --apply")).says("and is skipped");
         project.sh("git env set -f .env A=3 --apply").exits(1).says("not a file");
     }
+}
+
+#[test]
+fn a_service_that_takes_a_key_from_its_own_file_is_named() {
+    let project = monorepo();
+    project.write(".git-env.toml", "[services.api]\ndir = \"apps/api\"\ncommand = \"true\"\n");
+    project.ok("git env set PORT=9").says("api takes PORT from apps/api/.env");
+    project.ok("git env set NAME=x -s api").says(".env is not this service's alone");
+    assert_eq!(project.ok("git env get PORT -s api").stdout, "4\n");
+}
+
+#[test]
+fn the_default_of_a_secret_is_a_secret() {
+    let project = Sandbox::new("LOGIN=me/${DB_PASSWORD:-abc}\n");
+    assert_eq!(project.json("list")["variables"][0]["value"], "me/***redacted***");
 }

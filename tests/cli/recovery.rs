@@ -52,7 +52,45 @@ fn recovery_needs_no_key_and_keeps_a_hand_edit() {
         .ok("rm -r ../.local/share && echo HAND=1 >> .env.local && echo junk > .env.git-env.tmp");
     project.ok("git env list").says(".env.local was edited by hand meanwhile");
     assert!(project.read(".env").contains("MODE=fine") && !project.has(".env.git-env.tmp"));
-    assert_eq!(project.read(".env.local"), "B=1\nHAND=1\n");
+    assert_eq!(project.read(".env.local"), "HAND=1\n");
+}
+
+#[test]
+fn a_change_that_reached_only_one_file_is_rolled_back() {
+    let (project, port, writer) = in_mid_change();
+    kill(writer);
+    project.ok("rm .env.local && git env list").says("a change was cut off");
+    assert_eq!(project.read(".env"), format!("PORT={port}\nMODE=fine\n"));
+}
+
+#[test]
+fn recovery_finds_the_backups_from_another_home_or_waits_for_them() {
+    let (project, _, writer) = in_mid_change();
+    kill(writer);
+    project.ok("mv ../.local/state ../unmounted && git env list").says("out of reach");
+    assert!(project.has(".git/env/journal.json") && project.read(".env").contains("MODE=hang"));
+    project
+        .ok("mv ../unmounted ../.local/state && XDG_STATE_HOME=~/other git env list")
+        .says("rolled back");
+    assert!(project.read(".env").contains("MODE=fine") && !project.has(".env.local"));
+}
+
+#[test]
+fn a_rollback_takes_out_its_own_change_and_keeps_a_hand_edit() {
+    let (project, port, writer) = in_mid_change();
+    project.ok(&format!("echo '# mine' >> .env && kill -INT {}", writer.id()));
+    Run::from(writer.wait_with_output().unwrap()).exits(1).says("that edit is kept");
+    assert_eq!(project.read(".env"), format!("PORT={port}\nMODE=fine\n# mine\n"));
+}
+
+#[test]
+fn a_change_that_fails_after_its_snapshot_is_not_restored_later() {
+    let project = Sandbox::new("A=0\n");
+    project.ok("git env snapshot create && rm .git/env/audit.lock && mkdir .git/env/audit.lock");
+    project.sh("git env set A=bad --apply").exits(2).says("the change was rolled back");
+    project.ok("rmdir .git/env/audit.lock");
+    assert_eq!(project.json("snapshot restore")["status"], "unchanged");
+    assert_eq!(project.read(".env"), "A=0\n");
 }
 
 #[test]

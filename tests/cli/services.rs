@@ -210,6 +210,9 @@ fn a_start_that_fails_shows_why_and_leaves_nothing_running() {
         .says("it ended with exit status: 1")
         .says("web | fatal: MODE is crash");
     assert_eq!(project.json("service list")["services"][0]["state"], "exited");
+    project
+        .ok("git env set MODE=fine --restart")
+        .says("`git env service start web` starts it again");
 }
 
 #[test]
@@ -220,4 +223,73 @@ fn logs_are_redacted_with_present_and_earlier_secrets() {
     assert_eq!(project.ok("git env service logs").stdout, run.repeat(2));
     assert_eq!(project.ok("git env service logs web -n 1").stdout, "starting with shop\n");
     project.ok("git env service logs --reveal").says("plum-tree-1");
+}
+
+#[test]
+fn a_secret_from_the_starting_shell_is_masked_in_any_other() {
+    let (project, _) = Sandbox::with_server("PRINT=DEPLOY_TOKEN\n");
+    project.ok("DEPLOY_TOKEN=/plum-tree-1 git env service start");
+    assert_eq!(project.ok("git env service logs").stdout, "starting with ***redacted***\n");
+    project.sh("git env set MODE=crash --restart").exits(1).says("starting with ***redacted***");
+}
+
+#[test]
+fn failed_changes_leave_a_snapshot_and_crowd_out_no_backup() {
+    let (project, _) = running("MODE=fine\n");
+    let before = project.read(".env");
+    for _ in 0..2 {
+        project.sh("git env set MODE=crash --restart").exits(1);
+    }
+    assert_eq!(column(&project.json("backup list")["backups"], "file"), [".env"]);
+    project.ok("rm .env && git env snapshot restore");
+    assert_eq!(project.read(".env"), before);
+}
+
+#[test]
+fn two_services_can_swap_ports_and_both_come_back_if_one_fails() {
+    let (a, b) = (free_port(), free_port());
+    let (project, _) = Sandbox::with_server(&format!("A={a}\nB={b}\n"));
+    let service = |name: &str, extra: &str| {
+        format!(
+            "[services.{name}]\ncommand = 'WHO={name} PORT=${name} {extra} python3 server.py'\nready = {{ type = \"tcp\", port = \"${{{name}}}\" }}\n"
+        )
+    };
+    project.write(".git-env.toml", service("A", "MODE=") + &service("B", ""));
+    project.ok("git env service start");
+    let who = || [a, b].map(|port| ask(port, "WHO").unwrap());
+    project.sh(&format!("git env set A={b} B={a} MODE=crash --restart")).exits(1);
+    assert_eq!(who(), ["A", "B"]);
+    project.ok(&format!("git env set A={b} B={a} --restart"));
+    assert_eq!(who(), ["B", "A"]);
+}
+
+#[test]
+fn a_restart_that_fails_returns_to_the_last_launch() {
+    let (project, port) = running("MODE=fine\n");
+    project
+        .sh("echo MODE=crash >> .env && git env service restart")
+        .exits(1)
+        .says("running on the old values");
+    assert_eq!(ask(port, "MODE").unwrap(), "fine");
+    project.ok("echo broken >> .git-env.toml && git env service stop").says("stopped web");
+    assert_eq!(ask(port, "MODE"), None);
+}
+
+#[test]
+fn a_service_holds_none_of_its_callers_files_and_a_daemon_it_leaves_is_named() {
+    let (project, _) = Sandbox::with_server("");
+    project.write("daemon.py", "import os, subprocess as s\nprint(s.Popen(['sleep', '600'], start_new_session=True).pid)\n");
+    // A daemon that git env sees while it still has a parent stays a member, so it starts later.
+    let later = "(until [ -e go ]; do sleep 0.1; done; python3 daemon.py > daemon; touch gone) &";
+    let settings = project.read(".git-env.toml");
+    project.write(
+        ".git-env.toml",
+        settings.replace("python3", &format!("echo held >&7; {later} python3")),
+    );
+    project.ok("git env service start 7> callers-file && touch go");
+    wait_until("the daemon's parent is gone", || project.has("gone"));
+    let (stop, daemon) = (project.sh("git env service stop"), project.read("daemon"));
+    project.ok(&format!("kill {daemon}"));
+    stop.says(&format!("detached itself from web: process {daemon}"));
+    assert_eq!(project.read("callers-file"), "");
 }

@@ -172,3 +172,22 @@ fn expiry_keeps_the_newest_the_named_and_a_files_last_copy() {
     project.ok("git env snapshot restore -f .env.local");
     assert_eq!(project.read(".env.local"), "GONE=1\n");
 }
+
+#[test]
+fn restore_knows_that_two_names_can_be_one_file() {
+    let project = Sandbox::new("A=1\n");
+    project.write("api/.env", "B=1\n");
+    project.ok(
+        "git env snapshot create old && mv .env .env.dev && ln -s .env.dev .env && echo A=2 > .env",
+    );
+    project.ok("git env snapshot restore old");
+    assert_eq!(project.read(".env.dev"), "A=1\n");
+    project
+        .sh("ln -sf ../.env api/.env && git env snapshot restore old")
+        .exits(1)
+        .says("are one file");
+    assert_eq!(project.read(".env"), "A=1\n");
+    project
+        .ok("git env snapshot create linked && rm .env api/.env && git env snapshot restore linked")
+        .says(".env was a symlink to .env.dev");
+}

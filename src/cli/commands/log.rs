@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 
-use crate::cli::flags::{FileFlag, moment};
+use crate::cli::flags::{FileFlag, last_moment, moment};
 use crate::cli::render::{self, Render};
 use crate::cli::ui::{BOLD, DIM, Exit, PLAIN, RED, Ui, YELLOW};
 use crate::error::Result;
@@ -28,7 +28,7 @@ pub struct Args {
     #[arg(long, value_name = "TIME", value_parser = moment)]
     since: Option<Timestamp>,
     /// Nothing newer than this
-    #[arg(long, value_name = "TIME", value_parser = moment)]
+    #[arg(long, value_name = "TIME", value_parser = last_moment)]
     until: Option<Timestamp>,
     /// At most this many entries
     #[arg(short = 'n', long, value_name = "N")]

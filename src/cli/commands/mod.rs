@@ -39,18 +39,26 @@ pub enum Command {
     Reset(reset::Args),
     Undo(undo::Args),
     Use(switch::Args),
-    #[command(subcommand)]
+    #[command(subcommand, arg_required_else_help = false)]
     Snapshot(snapshot::Command),
-    #[command(subcommand)]
+    #[command(subcommand, arg_required_else_help = false)]
     Backup(backup::Command),
-    #[command(subcommand)]
+    #[command(subcommand, arg_required_else_help = false)]
     Service(service::Command),
     Scan(scan::Args),
-    #[command(subcommand)]
+    #[command(subcommand, arg_required_else_help = false)]
     Hook(hook::Command),
 }
 
 impl Command {
+    /// A slip in the settings must not keep anyone from stopping a service or removing the hook.
+    pub fn needs_settings(&self) -> bool {
+        !matches!(
+            self,
+            Self::Service(service::Command::Stop(_)) | Self::Hook(hook::Command::Uninstall)
+        )
+    }
+
     pub fn run(self, ui: &mut Ui, workspace: &mut Workspace) -> Result<Exit> {
         match self {
             Self::Status => status::run(ui, workspace),

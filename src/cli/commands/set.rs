@@ -6,7 +6,7 @@ use crate::change::{self, Request};
 use crate::cli::flags::{ChangeFlags, FileFlag, ServiceFlag};
 use crate::cli::ui::{Exit, Ui};
 use crate::error::{Error, Kind, Result};
-use crate::format::Setting;
+use crate::format::{Setting, is_key};
 use crate::notes::listed;
 use crate::query;
 use crate::value::Value;
@@ -55,7 +55,7 @@ pub fn run(ui: &mut Ui, workspace: &mut Workspace, args: Args) -> Result<Exit> {
     };
     let is_first = |name: &&String| args.assignments.first() == Some(name);
     if bare.len() > 1 && !io::stdin().is_terminal()
-        || !bare.iter().all(|name| is_first(name) || is_usual_name(name))
+        || !bare.iter().all(|name| is_first(name) && is_key(name) || is_usual_name(name))
     {
         return Err(Error::new(Kind::Usage, "an argument has no `=`; nothing was changed").hint(
             "write KEY=VALUE, in quotes if it has spaces; stdin can hold the value of one KEY",

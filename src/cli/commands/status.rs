@@ -22,11 +22,7 @@ impl Render for Status {
                 GREEN,
                 &self.staged,
             ),
-            (
-                format!("Edited by hand since {since} (`git env snapshot create` keeps it):"),
-                RED,
-                &self.hand_edits,
-            ),
+            (format!("Changed by hand since {since}:"), RED, &self.hand_edits),
             ("Temporary (`git env reset --temporary` drops it):".into(), YELLOW, &self.temporary),
         ] {
             if !changes.is_empty() {
@@ -39,7 +35,7 @@ impl Render for Status {
             let kept = self
                 .snapshot
                 .as_ref()
-                .map_or("no snapshot yet".into(), |id| format!("files as in {id}"));
+                .map_or("no snapshot to compare with".into(), |id| format!("files as in {id}"));
             ui.line(PLAIN, format!("Nothing staged; {kept}"));
         }
         if !self.services.is_empty() {

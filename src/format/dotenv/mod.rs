@@ -8,5 +8,5 @@ mod spell;
 mod tests;
 
 pub use edit::edit;
-pub use parse::{is_key, parse, read_spelling, unquote};
+pub use parse::{is_key, is_pasted_token, parse, read_spelling, unquote};
 pub use spell::suits_every_loader;

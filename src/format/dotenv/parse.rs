@@ -34,9 +34,16 @@ pub fn parse(path: &TreePath, source: Value, encoding: Encoding) -> Result<Docum
         let body = text[start..end].trim_start_matches(is_blank);
         let mut lines = 1;
         in_pasted_key &= is_base64(body.trim_end_matches(is_blank));
+        let is_assignment = |(key, rest): &(&str, &str)| {
+            let above = text[..start].trim_end_matches(['\n', '\r']).as_bytes();
+            let is_base64 = |b: &u8| b.is_ascii_alphanumeric() || b"+/".contains(b);
+            let follows_base64 =
+                above.last_chunk::<40>().is_some_and(|end| end.iter().all(is_base64));
+            !in_pasted_key && !is_pasted_token(key, rest, follows_base64)
+        };
         if body.starts_with('#') {
             comments.push(end - body.len()..end);
-        } else if let Some((key, rest)) = split_assignment(body).filter(|_| !in_pasted_key) {
+        } else if let Some((key, rest)) = split_assignment(body).filter(is_assignment) {
             let value = value_span(text, end - rest.len(), end).ok_or_else(|| {
                 Error::at(
                     Kind::Syntax,
@@ -79,18 +86,29 @@ pub(super) fn split_assignment(line: &str) -> Option<(&str, &str)> {
     let (key, rest) = rest.split_at(rest.find(|c| !is_key_char(c))?);
     let colon = || rest.strip_prefix(':').filter(|rest| rest.starts_with(is_blank));
     let rest = rest.trim_start_matches(is_blank).strip_prefix('=').or_else(colon)?;
-    (is_key(key) && !is_pasted_token(key, rest)).then_some((key, rest))
+    is_key(key).then_some((key, rest))
 }
 
-/// A padded base64 token on a line of its own reads as a long name with no value. Names are
-/// printed and stored in clear, so it counts as a stray line.
-fn is_pasted_token(key: &str, rest: &str) -> bool {
+/// Base64 that ends in padding reads as a name with no value, and names are printed and stored in
+/// clear. A short piece can only be told from `apiKeys=` if it `follows_base64` on the line above.
+pub fn is_pasted_token(key: &str, rest: &str, follows_base64: bool) -> bool {
     let changes = key.as_bytes().windows(2).filter(|pair| {
         pair[0].is_ascii_lowercase() && pair[1].is_ascii_uppercase()
             || pair[0].is_ascii_digit() && pair[1].is_ascii_alphabetic()
     });
     let padding = rest.trim_end_matches(is_blank);
-    matches!(padding, "" | "=") && key.len() >= 20 && changes.count() * 5 >= key.len()
+    let is_whole = is_base64(key)
+        && (key.len() + 1 + padding.len()).is_multiple_of(4)
+        && key.contains(|c: char| c.is_ascii_lowercase());
+    let is_random = key.len() >= 20 && changes.count() * 5 >= key.len();
+    match padding {
+        "=" => is_whole || is_random,
+        "" => {
+            is_whole && follows_base64 && key.contains(|c: char| c.is_ascii_uppercase())
+                || is_random
+        }
+        _ => false,
+    }
 }
 
 /// Where the value that follows `from` lies. `None` if it opens a quote that is never closed.

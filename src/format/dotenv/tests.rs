@@ -132,6 +132,11 @@ fn pieces_of_a_pasted_key_never_become_names() {
     let text =
         "A=-----BEGIN X-----\nMIIB/x\nQUJD==\n-----END X-----\nq3Zk8LmN2pXv7RtY1bWc4Hs=\nB=\n";
     assert_eq!(read(text).unwrap().into_keys().collect::<Vec<_>>(), ["A", "B"]);
+    let wrapped = format!("A={0}\nZ3JlZW4=\nB={0}\nEMPTY12=\napiKeys=\nbQ==\n", "QUJD".repeat(16));
+    assert_eq!(
+        read(wrapped).unwrap().into_keys().collect::<Vec<_>>(),
+        ["A", "B", "EMPTY12", "apiKeys"]
+    );
 }
 
 #[test]
