@@ -29,6 +29,9 @@ pub struct Caller {
 /// Hears what a slow operation is waiting for.
 pub trait Progress {
     fn step(&mut self, what: &str);
+
+    /// Called often, so it decides for itself when to show anything.
+    fn count(&mut self, what: &str, done: usize, total: usize);
 }
 
 pub struct Workspace {
@@ -74,7 +77,7 @@ impl Workspace {
             mention_near_environment(&store, name)?;
         }
         let (classifier, folder) =
-            (Classifier::new(config.secrets.clone()), store.repo.folder.clone());
+            (Classifier::new(config.secrets.clone(), &config.scan), store.repo.folder.clone());
         Ok(Self { store, notes, config, classifier, caller, inherited, folder })
     }
 

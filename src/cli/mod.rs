@@ -3,6 +3,7 @@
 mod commands;
 mod flags;
 mod render;
+mod sarif;
 mod ui;
 mod usage;
 
@@ -55,7 +56,8 @@ pub fn main() -> ExitCode {
     let notes = Notes::default();
     let exit = match Cli::try_parse() {
         Ok(cli) => {
-            let mut ui = Ui::new(notes.clone(), cli.global.json, cli.global.yes, cli.global.color);
+            let json = cli.global.json || cli.command.as_ref().is_some_and(Command::wants_json);
+            let mut ui = Ui::new(notes.clone(), json, cli.global.yes, cli.global.color);
             let exit = run(&mut ui, cli, notes).unwrap_or_else(|error| ui.fail(&error));
             ui.finish(exit)
         }
@@ -73,6 +75,8 @@ fn run(ui: &mut Ui, Cli { command, global }: Cli, notes: Notes) -> Result<Exit> 
         reveal: global.reveal,
     };
     let command = command.unwrap_or_default();
-    let mut workspace = Workspace::open(caller, notes, command.needs_settings())?;
-    command.run(ui, &mut workspace)
+    match Workspace::open(caller, notes, command.needs_settings()) {
+        Ok(mut workspace) => command.run(ui, &mut workspace),
+        Err(error) => command.run_without_repository(ui, error),
+    }
 }

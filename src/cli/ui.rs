@@ -6,6 +6,7 @@
 use std::collections::HashSet;
 use std::fmt::Display;
 use std::io::{self, BufRead, ErrorKind, IsTerminal, Read, Write};
+use std::time::{Duration, Instant};
 
 use anstream::{AutoStream, ColorChoice};
 use anstyle::{AnsiColor, Style};
@@ -18,6 +19,9 @@ use crate::notes::{Notes, Remarks};
 use crate::secret::Shown;
 use crate::value::{SIZE_LIMIT, Value};
 use crate::workspace::Progress;
+
+/// Work that is done sooner than this shows no counter.
+const REDRAW: Duration = Duration::from_millis(200);
 
 pub const PLAIN: Style = Style::new();
 pub const BOLD: Style = Style::new().bold();
@@ -46,6 +50,8 @@ pub struct Ui {
     /// A preview and the change that follows it make the same remarks.
     said: HashSet<String>,
     diff_shown: bool,
+    /// When the counter may next be drawn, and whether it is on the screen.
+    counter: (Instant, bool),
     write_error: Option<io::Error>,
 }
 
@@ -65,13 +71,29 @@ impl Ui {
             chosen => chosen == clap::ColorChoice::Always,
         });
         let (pending, said) = (Vec::new(), HashSet::new());
-        Self { notes, json, yes, pending, colours, said, diff_shown: false, write_error: None }
+        Self {
+            notes,
+            json,
+            yes,
+            pending,
+            colours,
+            said,
+            diff_shown: false,
+            counter: (Instant::now() + REDRAW, false),
+            write_error: None,
+        }
     }
 
     /// Prints an operation's result, and gives the exit status that goes with it.
     pub fn report<T: Render + Serialize>(&mut self, result: &T) -> Result<Exit> {
         self.print(result, |ui| result.render(ui));
         Ok(result.exit())
+    }
+
+    /// Prints a document in a JSON format that is not ours. Notes still go to stderr.
+    pub fn foreign_json(&mut self, document: &serde_json::Value) {
+        self.say_notes();
+        self.pending.extend(format!("{document:#}\n").bytes());
     }
 
     pub fn fail(&mut self, error: &Error) -> Exit {
@@ -116,6 +138,9 @@ impl Ui {
     }
 
     fn flush(&mut self) {
+        if std::mem::take(&mut self.counter.1) {
+            _ = io::stderr().write_all(b"\r\x1b[K");
+        }
         let mut stdout = io::stdout().lock();
         let written =
             stdout.write_all(&std::mem::take(&mut self.pending)).and_then(|()| stdout.flush());
@@ -172,6 +197,10 @@ impl Ui {
         !self.yes && !self.json && io::stdin().is_terminal() && io::stderr().is_terminal()
     }
 
+    pub fn is_json(&self) -> bool {
+        self.json
+    }
+
     pub fn said_yes(&self) -> bool {
         self.yes
     }
@@ -183,6 +212,14 @@ impl Ui {
         let mut answer = String::new();
         _ = io::stdin().lock().read_line(&mut answer);
         matches!(answer.trim().to_lowercase().as_str(), "y" | "yes")
+    }
+
+    /// All of stdin, where git hands a hook its input.
+    pub fn read_input(&mut self) -> Result<String> {
+        let mut bytes = Vec::new();
+        let read = io::stdin().take(SIZE_LIMIT as u64).read_to_end(&mut bytes);
+        read.map_err(|cause| Error::new(Kind::Io, format!("cannot read stdin: {cause}")))?;
+        Ok(String::from_utf8_lossy(&bytes).into_owned())
     }
 
     /// Reads the value of `key` from a hidden prompt, or without a terminal, from all of stdin.
@@ -214,6 +251,17 @@ impl Ui {
 }
 
 impl Progress for Ui {
+    fn count(&mut self, what: &str, done: usize, total: usize) {
+        if Instant::now() < self.counter.0 {
+            return;
+        }
+        self.counter.0 = Instant::now() + REDRAW;
+        if io::stderr().is_terminal() {
+            self.write_stderr(&[(DIM, &format!("{what}: {done} of {total}"))], "");
+            self.counter.1 = true;
+        }
+    }
+
     fn step(&mut self, what: &str) {
         if !self.json && io::stderr().is_terminal() {
             self.write_stderr(&[(DIM, what), (DIM, "...")], "\n");

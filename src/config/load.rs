@@ -5,10 +5,14 @@ use std::ops::Range;
 use std::path::Path;
 use std::time::Duration;
 
+use globset::{GlobBuilder, GlobSet};
+use regex::bytes::RegexBuilder;
 use serde::Deserialize;
 use toml::Spanned;
 
-use super::{Check, Config, FILE, Ready, Service, is_name, parse_duration};
+use super::{
+    Check, Config, CustomRule, FILE, Ready, ScanSettings, Service, is_name, parse_duration,
+};
 use crate::error::{Error, Kind, Result};
 use crate::format::{decode, is_dotenv};
 use crate::fs::{self, Found, TreePath, real_path};
@@ -27,6 +31,24 @@ struct Written {
     #[serde(default)]
     vars: BTreeMap<String, WrittenVariable>,
     snapshots: Option<WrittenSnapshots>,
+    #[serde(default)]
+    scan: WrittenScan,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields, expecting = "a table")]
+struct WrittenScan {
+    allow_paths: Vec<Text>,
+    secret_names: Vec<Text>,
+    rules: Vec<WrittenRule>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a table")]
+struct WrittenRule {
+    id: Text,
+    pattern: Text,
+    description: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -143,9 +165,65 @@ impl Reader<'_> {
             environment: written.environment.map(|name| self.name(&name)).transpose()?,
             layers: written.layers.map(|layers| self.layers(&layers)).transpose()?,
             files: self.paths(&TreePath::default(), &written.files)?,
+            scan: self.scan(&written.scan)?,
             services: services.collect::<Result<_>>()?,
             secrets: written.vars.into_iter().filter_map(declared).collect(),
             snapshot_ttl: self.duration(written.snapshots.and_then(|s| s.ttl).as_ref())?,
+        })
+    }
+
+    fn scan(&self, written: &WrittenScan) -> Result<ScanSettings> {
+        let mut paths = GlobSet::builder();
+        for pattern in &written.allow_paths {
+            // As in .gitignore: without a slash it matches at any depth, and a folder covers all in it.
+            let text = pattern.get_ref().trim_start_matches("./").trim_end_matches('/');
+            let text = if text.contains('/') {
+                text.trim_start_matches('/').to_owned()
+            } else {
+                format!("**/{text}")
+            };
+            for text in [format!("{text}/**"), text] {
+                let glob = GlobBuilder::new(&text).literal_separator(true).build();
+                paths.add(
+                    glob.map_err(|cause| self.error(pattern.span(), &cause.kind().to_string()))?,
+                );
+            }
+        }
+        let name = |pattern: &Text| match pattern.get_ref().split('*').any(|piece| piece.len() >= 3)
+        {
+            true => Ok(pattern.get_ref().to_uppercase()),
+            false => Err(self.error(pattern.span(), "a secret name needs three letters in a row")),
+        };
+        let rule = |WrittenRule { id, pattern, description }: &WrittenRule| {
+            let compiled =
+                RegexBuilder::new(pattern.get_ref()).unicode(false).build().map_err(|cause| {
+                    // The lines before the last quote the pattern.
+                    let cause = cause.to_string();
+                    self.error(
+                        pattern.span(),
+                        &format!(
+                            "invalid pattern: {}",
+                            cause.lines().last().unwrap_or("").trim_start_matches("error: ")
+                        ),
+                    )
+                })?;
+            if compiled.is_match(b"") {
+                return Err(self
+                    .error(pattern.span(), "this pattern matches empty text, and so every file"));
+            }
+            let id = self.name(id)?;
+            Ok(CustomRule {
+                description: description.clone().unwrap_or(id.clone()),
+                id,
+                pattern: compiled,
+            })
+        };
+        Ok(ScanSettings {
+            allow_paths: paths
+                .build()
+                .map_err(|cause| self.error(0..0, &cause.kind().to_string()))?,
+            secret_names: written.secret_names.iter().map(name).collect::<Result<_>>()?,
+            rules: written.rules.iter().map(rule).collect::<Result<_>>()?,
         })
     }
 

@@ -2,11 +2,13 @@
 
 mod duration;
 mod load;
+mod scan;
 
 use std::collections::BTreeMap;
 use std::time::Duration;
 
 pub use duration::parse_duration;
+pub use scan::{CustomRule, ScanSettings};
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Kind, Result};
@@ -25,6 +27,7 @@ pub struct Config {
     /// The variables that are declared secret, or not secret.
     pub secrets: BTreeMap<String, bool>,
     pub snapshot_ttl: Option<Duration>,
+    pub scan: ScanSettings,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

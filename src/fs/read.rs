@@ -1,7 +1,7 @@
 //! Reading files, where a missing one is an answer and a FIFO never blocks.
 
 use std::io::{self, ErrorKind, Read, Seek, SeekFrom};
-use std::os::unix::fs::MetadataExt;
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
@@ -64,6 +64,19 @@ pub fn read_config(path: &Path) -> Result<Found> {
     let mode = metadata.mode() & 0o7777;
     let file = |bytes| Found::File(File { content: Content::new(bytes), mode });
     Ok(read(path)?.map_or(Found::Missing, file))
+}
+
+/// Opens a file to stream it. A symlink is not followed, and a pipe is not waited for.
+pub fn open_regular(path: &Path) -> io::Result<impl Read + use<>> {
+    let flags = nix::libc::O_NOFOLLOW | nix::libc::O_NONBLOCK;
+    let file = std::fs::File::options().read(true).custom_flags(flags).open(path)?;
+    let metadata = file.metadata()?;
+    match metadata.file_type() {
+        // Knowing the size spares the read that would only find the end.
+        kind if kind.is_file() => Ok(file.take(metadata.len())),
+        kind if kind.is_dir() => Err(ErrorKind::IsADirectory.into()),
+        _ => Err(ErrorKind::Unsupported.into()),
+    }
 }
 
 /// The last `most` bytes that lie at or after `from`, and the offset at which they start.

@@ -1,5 +1,6 @@
 //! What git knows about files in the work tree: which exist, and which a commit could take in.
 
+use std::collections::HashSet;
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
@@ -9,6 +10,9 @@ use super::Repo;
 use super::command::{attempt, failure, fields, foreign_git, run};
 use crate::error::Result;
 use crate::fs::{self, Lock, TreePath, real_path};
+
+/// The user's ignore rules, outranked for env files. A folder named .env is a virtualenv.
+const WITH_ENV_FILES: [&str; 5] = ["--exclude-standard", "-x", "!.env*", "-x", ".env*/"];
 
 /// Whether what is written to a file can end up in a commit.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -21,15 +25,57 @@ pub enum Exposure {
     Included,
 }
 
+/// What a walk of the work tree finds beside the tracked files.
+pub struct Untracked {
+    /// Those that git would add.
+    pub files: Vec<PathBuf>,
+    /// Those named `.env*`, ignored or not.
+    pub env_files: Vec<TreePath>,
+}
+
 impl Repo {
     /// Every `.env*` file that is not inside an ignored folder, whether or not it is ignored.
     pub fn env_files(&self) -> Result<Vec<TreePath>> {
+        let arguments =
+            [&["--cached", "--others"], &WITH_ENV_FILES[..], &["--", ":(glob)**/.env*"]];
+        Ok(self.list_files(&arguments.concat())?.iter().filter_map(TreePath::new).collect())
+    }
+
+    fn list_files(&self, arguments: &[&str]) -> Result<Vec<PathBuf>> {
+        let output = run(self.git().args(["ls-files", "-z"]).args(arguments), b"")?;
+        Ok(fields(&output).map(|path| PathBuf::from(OsStr::from_bytes(path))).collect())
+    }
+
+    pub fn tracked_files(&self) -> Result<Vec<PathBuf>> {
+        self.list_files(&["--cached", "--deduplicate"])
+    }
+
+    pub fn untracked_files(&self) -> Result<Untracked> {
+        let mut files = self.list_files(&[&["--others"], &WITH_ENV_FILES[..]].concat())?;
+        let is_env = |path: &&PathBuf| {
+            path.file_name().is_some_and(|name| name.as_bytes().starts_with(b".env"))
+        };
+        let env_files: Vec<_> = files.iter().filter(is_env).filter_map(TreePath::new).collect();
+        if !env_files.is_empty() {
+            let input: String = env_files.iter().map(|path| format!("./{path}\0")).collect();
+            let output = attempt(
+                self.git().args(["check-ignore", "-z", "--no-index", "--stdin"]),
+                input.as_bytes(),
+            )?;
+            let ignored: HashSet<_> = fields(&output.stdout)
+                .map(|path| path.strip_prefix(b"./").unwrap_or(path))
+                .collect();
+            files.retain(|path| !ignored.contains(path.as_os_str().as_bytes()));
+        }
+        Ok(Untracked { files, env_files })
+    }
+
+    /// Whether a rule ignores `path`, even if it is in the index.
+    pub fn would_ignore(&self, path: &TreePath) -> Result<bool> {
         let mut git = self.git();
-        git.args(["ls-files", "-z", "--cached", "--others", "--exclude-standard"]);
-        // Rules on the command line outrank the user's. A folder named .env is a virtualenv.
-        git.args(["-x", "!.env*", "-x", ".env*/", "--", ":(glob)**/.env*"]);
-        let output = run(&mut git, b"")?;
-        Ok(fields(&output).filter_map(|path| TreePath::new(OsStr::from_bytes(path))).collect())
+        Ok(attempt(git.args(["check-ignore", "-q", "--no-index", &format!("./{path}")]), b"")?
+            .status
+            .success())
     }
 
     /// The root of the repository that `path` really lies in, which through a symlink or in a
@@ -71,6 +117,16 @@ impl Repo {
             format!("/{}\n", path.as_str().chars().map(escape).collect::<String>()).bytes(),
         );
         fs::replace(&file, &rules, 0o644)
+    }
+
+    /// Takes back `exclude`, for a path with no special characters.
+    pub fn stop_excluding(&self, path: &TreePath) -> Result<()> {
+        let _lock = Lock::acquire(&self.common_dir.join("env/exclude.lock"))?;
+        let (file, rule) = (self.common_dir.join("info/exclude"), format!("/{path}\n"));
+        let Some(rules) = fs::read(&file)? else { return Ok(()) };
+        let others =
+            rules.split_inclusive(|byte| *byte == b'\n').filter(|line| *line != rule.as_bytes());
+        fs::replace(&file, &others.collect::<Vec<_>>().concat(), 0o644)
     }
 
     /// Stages a file in git's index.

@@ -3,20 +3,20 @@
 //! It runs the user's own `git`, whose plumbing is the only thing that handles reftable, SHA-256
 //! and split or sparse indexes alike. A process costs milliseconds, so requests are batched.
 
+mod changes;
 mod command;
 mod discover;
 mod files;
 mod import;
 mod objects;
-mod staged;
 
 use std::path::PathBuf;
 
+pub use changes::FileChange;
 pub use command::REPOSITORY_VARIABLES;
 pub use files::Exposure;
 pub use import::{Head, TreeEdit};
 pub use objects::Objects;
-pub use staged::StagedFile;
 
 use crate::fs::TreePath;
 

@@ -1,75 +1,122 @@
 //! The project's own secrets, present and past, less those that are nobody's secret.
 
-use std::collections::HashSet;
-use std::ops::Range;
+use std::collections::{BTreeSet, HashSet};
 
+use super::plausible::is_placeholder;
 use crate::error::Result;
-use crate::format::Document;
+use crate::format::{Document, is_dotenv};
+use crate::fs::{self, TreePath};
 use crate::git::Objects;
 use crate::layers::is_template;
-use crate::secret::{Classifier, Finder, Secrets, Strength, strength};
+use crate::secret::{
+    Classifier, Finder, PastSecrets, Secrets, Strength, find_tokens, noise_in, strength,
+};
 use crate::store::State;
 use crate::value::{Content, Value};
 use crate::workspace::Workspace;
 
-pub struct OwnSecrets<'a> {
-    classifier: &'a Classifier,
+pub struct OwnSecrets {
     /// All that the files hold now, also those too weak to report.
     pub present: Secrets,
-    finder: Finder,
-    /// What a committed env file or template holds: defaults that every clone has.
+    pub finder: Finder,
+    /// Defaults that every clone has, and placeholders.
     public: HashSet<Value>,
 }
 
-impl<'a> OwnSecrets<'a> {
-    /// Decrypts nothing: past secrets come from the index of keyed hashes.
-    pub fn load(workspace: &'a Workspace, objects: &mut Objects) -> Result<Self> {
-        let found = workspace.repo().env_files()?;
-        let mut state = State::default();
-        workspace.read_all_into(&mut state, &found)?;
+impl OwnSecrets {
+    pub fn none() -> Self {
+        Self {
+            present: Secrets::default(),
+            finder: PastSecrets::default().into_finder(),
+            public: HashSet::new(),
+        }
+    }
+
+    /// From the `found` env files and those that the settings name. Decrypts nothing: past secrets
+    /// come from the index of keyed hashes.
+    pub fn load(workspace: &Workspace, found: &[TreePath], objects: &mut Objects) -> Result<Self> {
+        let (classifier, mut state) = (&workspace.classifier, State::default());
+        workspace.read_all_into(&mut state, found)?;
         for error in state.problems() {
             workspace.notes.note(format!("{error}; its newest secrets may go unnoticed"));
         }
-        let mut index = workspace.store.past_secrets()?.without_inherited();
         let present = workspace.secrets(&[&state]);
-        index.add(&present);
+        let mut index = workspace.store.past_secrets()?.without_inherited();
+        index.add(&present.with_base64());
 
-        let mut committed = Secrets::default();
-        for path in found.iter().filter(|path| is_template(path) || state.content(path).is_some()) {
+        let (mut committed, mut suggested, mut templates) =
+            (Secrets::default(), Secrets::default(), State::default());
+        workspace.read_into(&mut templates, found.iter().filter(|path| is_template(path)));
+        templates.documents().for_each(|template| suggested.learn_document(classifier, &template));
+        for path in state.files.keys().chain(templates.files.keys()).filter(|path| is_dotenv(path))
+        {
             let blob = objects.read(&format!("HEAD:{path}"))?;
-            if let Some(document) =
-                blob.and_then(|blob| Document::parse(path, &Content::new(blob.bytes)).ok())
-            {
-                committed.learn_document(&workspace.classifier, &document);
-            }
+            let document =
+                blob.and_then(|blob| Document::parse(path, &Content::new(blob.bytes)).ok());
+            document.inspect(|document| committed.learn_document(classifier, document));
         }
-        let public = committed.iter().map(|secret| secret.value.clone()).collect();
-        Ok(Self { classifier: &workspace.classifier, present, finder: index.into_finder(), public })
+        // A real key that was pasted into the template is the commonest leak of all.
+        let is_made_up = |value: &Value| {
+            let text = value.expose().as_bytes();
+            (text.len() < 16 || noise_in(text) * 2 < text.len()) && find_tokens(text).is_empty()
+        };
+        let defaults = suggested.iter().filter(|secret| is_made_up(secret.value));
+        let fillers = present.iter().filter(|secret| is_filler(secret.value.expose()));
+        defaults.chain(fillers).for_each(|secret| committed.insert(secret.name, secret.value));
+        let public = committed.with_base64().iter().map(|secret| secret.value.clone()).collect();
+        Ok(Self { present, finder: index.into_finder(), public })
     }
 
-    pub fn find(&self, text: &[u8]) -> Vec<(Range<usize>, &str)> {
-        let mut found = self.finder.find(text);
-        found.retain(|(range, name)| {
-            let value = Value::new(String::from_utf8_lossy(&text[range.clone()]));
-            strength(value.expose().as_bytes()) == Strength::Distinct
-                && !self.public.contains(&value)
-                && !is_placeholder(value.expose())
-                && !self.classifier.is_cleared(name)
-                && !self.classifier.is_identifier(name, &value)
-        });
-        found
+    /// Of two where one was loaded from more files than the other.
+    pub fn finds_the_same_as(&self, other: &Self) -> bool {
+        self.finder.count() == other.finder.count() && self.public == other.public
+    }
+
+    /// Whether finding this text of the variable `name` is worth a report.
+    pub fn counts(&self, text: &[u8], name: &str, classifier: &Classifier) -> bool {
+        let value = Value::new(String::from_utf8_lossy(text));
+        strength(text) == Strength::Distinct
+            && !self.public.contains(&value)
+            && !is_filler(value.expose())
+            && !classifier.is_cleared(name)
+            && !classifier.is_identifier(name, &value)
     }
 }
 
-/// `your-api-key-here` or `<token>`, as copied from a template and never filled in.
-fn is_placeholder(text: &str) -> bool {
-    const OPENINGS: &[&str] =
-        &["change", "changeme", "dummy", "example", "placeholder", "replace", "todo", "your"];
-    let lower = text.to_ascii_lowercase();
-    let words: Vec<_> = lower.split(['-', '_', ' ']).collect();
-    let is_phrase = (text == lower || text == text.to_ascii_uppercase())
-        && words.iter().all(|word| word.bytes().all(|b| b.is_ascii_lowercase()));
-    let says_so = matches!(words[..], [first, ..] if OPENINGS.contains(&first))
-        || matches!(words[..], [.., last] if last == "here" || last.starts_with("xxx"));
-    is_phrase && says_so || text.starts_with('<') && text.ends_with('>')
+/// A value that is in use gets less benefit of the doubt than one in a stranger's file.
+fn is_filler(value: &str) -> bool {
+    !value.contains(|c: char| c.is_ascii_digit()) && is_placeholder(value)
+}
+
+/// The env files near the root and near the `staged` paths. Walking the whole work tree would take
+/// longer than the rest of the hook; those further off are known from the index of past secrets.
+pub fn nearby_env_files<'a>(
+    workspace: &Workspace,
+    staged: impl Iterator<Item = &'a str>,
+) -> Vec<TreePath> {
+    /// Where monorepos keep their packages.
+    const GROUPS: &[&str] = &["apps", "packages", "services", "projects", "libs"];
+    const MOST: usize = 64;
+    let root = &workspace.repo().root;
+    let children = |folder: &TreePath| {
+        let names = fs::list(&folder.under(root)).unwrap_or_default();
+        names.into_iter().filter_map(|name| folder.join(name)).collect::<Vec<_>>()
+    };
+    let mut folders: BTreeSet<_> =
+        staged.filter_map(TreePath::new).flat_map(|path| path.folder().descent()).collect();
+    folders.insert(TreePath::default());
+    let top = children(&TreePath::default());
+    let packages = top
+        .iter()
+        .filter(|path| GROUPS.contains(&path.name()))
+        .flat_map(|group| children(group).into_iter().take(MOST));
+    let others =
+        top.iter().filter(|path| !path.name().contains('.')).take(MOST).cloned().chain(packages);
+    let has_env = |folder: &TreePath| {
+        [".env", ".env.local"].iter().any(|name| folder.under(root).join(name).is_file())
+    };
+    folders.retain(|folder| folder.as_str().is_empty() || has_env(folder));
+    folders.extend(others.filter(has_env));
+    let is_env = |path: &TreePath| path.name().starts_with(".env") && path.under(root).is_file();
+    folders.iter().flat_map(children).filter(is_env).collect()
 }

@@ -2,22 +2,63 @@
 
 use std::collections::BTreeMap;
 use std::ops::Range;
+use std::sync::Arc;
 
 use super::known::url_encoded;
 use super::names::{is_secret_by_name, may_be_secret, words};
 use super::shapes::{named_values, random_strings, url_passwords};
 use super::tokens::find_tokens;
+use crate::config::{CustomRule, ScanSettings, matches_pattern};
 use crate::value::Value;
 
 #[derive(Clone, Debug, Default)]
 pub struct Classifier {
     /// `secret = true` or `false` in the project's settings, which outranks everything else.
     declared: BTreeMap<String, bool>,
+    /// Patterns for more secret names, in upper case.
+    names: Vec<String>,
+    rules: Arc<[CustomRule]>,
 }
 
 impl Classifier {
-    pub fn new(declared: BTreeMap<String, bool>) -> Self {
-        Self { declared }
+    pub fn new(declared: BTreeMap<String, bool>, scan: &ScanSettings) -> Self {
+        Self { declared, names: scan.secret_names.clone(), rules: Arc::clone(&scan.rules) }
+    }
+
+    /// What the project's settings say of this name, if anything.
+    pub fn declaration(&self, name: &str) -> Option<bool> {
+        let fits = |pattern: &String| matches_pattern(pattern, &name.to_uppercase());
+        self.declared.get(name).copied().or_else(|| self.names.iter().any(fits).then_some(true))
+    }
+
+    /// Text that each name which is declared secret holds.
+    pub fn declared_keywords(&self) -> impl Iterator<Item = &str> {
+        let exact =
+            self.declared.iter().filter(|(_, secret)| **secret).map(|(name, _)| name.as_str());
+        exact.chain(
+            self.names
+                .iter()
+                .filter_map(|pattern| pattern.split('*').max_by_key(|piece| piece.len())),
+        )
+    }
+
+    /// What the project's own rules find.
+    pub fn custom_matches<'a>(
+        &'a self,
+        text: &[u8],
+    ) -> impl Iterator<Item = (&'a CustomRule, Range<usize>)> {
+        self.rules.iter().flat_map(move |rule| {
+            let secrets = rule
+                .pattern
+                .captures_iter(text)
+                .map(|found| found.get(1).unwrap_or(found.get_match()).range());
+            secrets.filter(|range| !range.is_empty()).map(move |range| (rule, range))
+        })
+    }
+
+    /// Whether a name that was read from any file can be repeated, and is not itself a secret.
+    pub fn is_plain_name(&self, name: &str) -> bool {
+        self.shaped_parts(name, false).is_empty()
     }
 
     pub fn is_cleared(&self, name: &str) -> bool {
@@ -26,12 +67,12 @@ impl Classifier {
 
     /// Whether some value would be a secret under this name.
     pub(super) fn may_be_secret(&self, name: &str) -> bool {
-        self.declared.get(name).copied().unwrap_or_else(|| may_be_secret(&words(name)))
+        self.declaration(name).unwrap_or_else(|| may_be_secret(&words(name)))
     }
 
     /// Whether all of the value is secret because of what it is called.
     pub(super) fn is_named_secret(&self, name: &str, text: &str) -> bool {
-        let declared = self.declared.get(name).copied();
+        let declared = self.declaration(name);
         !text.is_empty() && declared.unwrap_or_else(|| is_secret_by_name(name, text))
     }
 
@@ -86,6 +127,7 @@ impl Classifier {
     /// Where `text` holds a secret that shows by its form. The ranges may overlap.
     pub(super) fn shaped_parts(&self, text: &str, prose: bool) -> Vec<Range<usize>> {
         let tokens = find_tokens(text.as_bytes()).into_iter().map(|token| token.range);
+        let tokens = tokens.chain(self.custom_matches(text.as_bytes()).map(|(_, range)| range));
         let tokens =
             tokens.map(|at| text.floor_char_boundary(at.start)..text.ceil_char_boundary(at.end));
         // The value of an Authorization header, under whatever name.

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 
 use super::Classifier;
@@ -75,6 +76,21 @@ impl Secrets {
         for secret in classifier.secrets_in(name, value) {
             self.insert(name, &secret);
         }
+    }
+
+    /// Also each secret as it reads inside any base64, at each of the three alignments.
+    pub fn with_base64(&self) -> Self {
+        let mut all = self.clone();
+        for (secret, name) in self.0.iter().filter(|(secret, _)| secret.expose().len() >= 8) {
+            for skip in 0..3 {
+                let bytes = &secret.expose().as_bytes()[skip..];
+                let encoded = BASE64_STANDARD.encode(&bytes[..bytes.len() / 3 * 3]);
+                for form in [encoded.replace('+', "-").replace('/', "_"), encoded] {
+                    all.0.entry(Value::new(form)).or_insert_with(|| name.clone());
+                }
+            }
+        }
+        all
     }
 
     /// Takes a secret as it is, and as programs print it: escaped, encoded, or a line at a time.

@@ -2,6 +2,7 @@
 //! and the scanner.
 
 mod classify;
+mod keywords;
 mod known;
 mod names;
 mod past;
@@ -9,11 +10,14 @@ mod redact;
 mod rules;
 mod shapes;
 #[cfg(test)]
-mod tests;
+pub mod tests;
 mod tokens;
 
 pub use classify::Classifier;
+pub use keywords::Keywords;
 pub use known::{Secrets, Strength, strength, url_encoded};
+pub use names::words;
 pub use past::{Finder, PastSecrets};
 pub use redact::{Redactor, Shown};
-pub use tokens::find_tokens;
+pub use shapes::{noise_in, url_passwords};
+pub use tokens::{LONGEST_TOKEN, TokenCue, find_tokens, token_keywords};

@@ -41,7 +41,7 @@ const LABELS: &[&str] = &[
 ];
 
 /// The words of `DB_PASSWORD2`, `apiKey` or `x-auth-token`, in lower case and without digits.
-pub(super) fn words(name: &str) -> Vec<String> {
+pub fn words(name: &str) -> Vec<String> {
     let mut words: Vec<String> = Vec::new();
     let mut previous = '_';
     let mut chars = name.chars().peekable();

@@ -1,7 +1,7 @@
 //! An index of keyed hashes that finds a secret in any text without holding it.
 //!
 //! A key that was rotated is often still live, and still in the logs. Each secret is filed under a
-//! 16-bit hash of its first four bytes, so that a search costs one multiplication per byte and
+//! 16-bit hash of its start, so that a search costs one multiplication per byte and
 //! only likely places are hashed in full.
 
 use std::collections::{HashMap, HashSet};
@@ -10,6 +10,7 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 
 use super::Secrets;
+use super::keywords::{Sieve, bucket};
 use crate::crypto::random_bytes;
 use crate::error::Result;
 
@@ -32,7 +33,7 @@ struct Filed {
 /// The index, arranged for searching.
 pub struct Finder {
     index: PastSecrets,
-    occupied: Vec<u64>,
+    sieve: Sieve,
     /// Secrets that start alike, such as one provider's tokens, share a bucket and few lengths.
     lengths: HashMap<u16, HashSet<usize>>,
     by_hash: HashMap<u64, usize>,
@@ -41,11 +42,6 @@ pub struct Finder {
 impl PastSecrets {
     pub fn with_new_key() -> Result<Self> {
         Ok(Self { key: random_bytes()?, secrets: Vec::new() })
-    }
-
-    fn bucket(&self, start: [u8; 4]) -> u16 {
-        let multiplier = u64::from_le_bytes(self.key.as_chunks().0[0]) ^ 0x9e37_79b9_7f4a_7c15;
-        (u64::from(u32::from_le_bytes(start)).wrapping_mul(multiplier | 1) >> 48) as u16
     }
 
     /// Of a long text only the ends count, so that no search takes quadratic time.
@@ -78,7 +74,7 @@ impl PastSecrets {
             let text = secret.value.expose().as_bytes();
             let hash = self.hash(text);
             if let Some(start) = text.first_chunk().filter(|_| filed.insert((hash, inherited))) {
-                let (name, bucket) = (secret.name.to_owned(), self.bucket(*start));
+                let (name, bucket) = (secret.name.to_owned(), bucket(*start));
                 self.secrets.push(Filed { name, length: text.len(), bucket, hash, inherited });
             }
         }
@@ -86,14 +82,14 @@ impl PastSecrets {
     }
 
     pub fn into_finder(self) -> Finder {
-        let mut occupied = vec![0; 1 << 10];
+        let mut sieve = Sieve::new();
         let (mut lengths, mut by_hash) = (HashMap::<_, HashSet<_>>::new(), HashMap::new());
         for (at, secret) in self.secrets.iter().enumerate() {
-            occupied[usize::from(secret.bucket >> 6)] |= 1 << (secret.bucket & 63);
+            sieve.mark(secret.bucket);
             lengths.entry(secret.bucket).or_default().insert(secret.length);
             by_hash.insert(secret.hash, at);
         }
-        Finder { index: self, occupied, lengths, by_hash }
+        Finder { index: self, sieve, lengths, by_hash }
     }
 }
 
@@ -101,20 +97,33 @@ impl Finder {
     /// Each place in `text` that holds one of the secrets, with the name of its variable.
     pub fn find(&self, text: &[u8]) -> Vec<(Range<usize>, &str)> {
         let mut found = Vec::new();
-        for (start, window) in text.array_windows().enumerate() {
-            let bucket = self.index.bucket(*window);
-            if self.occupied[usize::from(bucket >> 6)] & (1 << (bucket & 63)) == 0 {
-                continue;
-            }
-            for length in self.lengths.get(&bucket).into_iter().flatten() {
-                let candidate = text[start..].get(..*length);
-                if let Some(at) =
-                    candidate.and_then(|text| self.by_hash.get(&self.index.hash(text)))
-                {
-                    found.push((start..start + length, self.index.secrets[*at].name.as_str()));
-                }
-            }
+        if !self.by_hash.is_empty() {
+            self.sieve.sift(text, |start, bucket| found.extend(self.at(text, start, bucket)));
         }
         found
+    }
+
+    pub fn count(&self) -> usize {
+        self.by_hash.len()
+    }
+
+    /// The buckets that a search must stop at.
+    pub fn buckets(&self) -> impl Iterator<Item = u16> {
+        self.lengths.keys().copied()
+    }
+
+    /// The secrets that begin at `start`, whose bucket is given.
+    #[inline]
+    pub fn at<'a>(
+        &'a self,
+        text: &[u8],
+        start: usize,
+        bucket: u16,
+    ) -> impl Iterator<Item = (Range<usize>, &'a str)> {
+        let lengths = self.sieve.has(bucket).then(|| self.lengths.get(&bucket)).flatten();
+        lengths.into_iter().flatten().filter_map(move |length| {
+            let at = self.by_hash.get(&self.index.hash(text[start..].get(..*length)?))?;
+            Some((start..start + length, self.index.secrets[*at].name.as_str()))
+        })
     }
 }

@@ -39,11 +39,19 @@ fn is_random(run: &str) -> bool {
         pieces.filter(|piece| piece.len() >= 6 && !piece.bytes().all(|b| b.is_ascii_digit()));
     let (mut total, mut noise) = (0, 0);
     for piece in pieces {
-        let is_hex = piece.len() >= 16 && piece.bytes().all(|b| b.is_ascii_hexdigit());
         total += piece.len();
-        noise += piece.len() - if is_hex { 0 } else { length_in_words(piece.as_bytes()) };
+        noise += noise_in(piece.as_bytes());
     }
     noise >= 12 && noise * 5 >= total * 2
+}
+
+/// How many of the letters and digits of `text` lie outside pronounceable words.
+pub fn noise_in(text: &[u8]) -> usize {
+    let noise = |piece: &[u8]| {
+        let is_hex = piece.len() >= 16 && piece.iter().all(u8::is_ascii_hexdigit);
+        piece.len() - if is_hex { 0 } else { length_in_words(piece) }
+    };
+    text.split(|b| !b.is_ascii_alphanumeric()).map(noise).sum()
 }
 
 /// How much of `camelCase2Text` lies in pronounceable words.

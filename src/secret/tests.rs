@@ -1,11 +1,11 @@
-use super::rules::RULES;
+use super::rules::{RULES, base62_checksum, grafana_checksum};
 use super::*;
 use crate::format::Document;
 use crate::fs::TreePath;
 use crate::value::{Content, MASK, Value};
 
 /// Replaces each `<alphabet:length>` with characters drawn from `seed`.
-fn assemble(example: &str, seed: u32) -> String {
+pub fn assemble(example: &str, seed: u32) -> String {
     const B62: &str = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz";
     let mut random = blake3::Hasher::new().update(&seed.to_le_bytes()).finalize_xof();
     let mut pieces = example.split('<');
@@ -13,8 +13,10 @@ fn assemble(example: &str, seed: u32) -> String {
     for piece in pieces {
         let (recipe, rest) = piece.split_once('>').unwrap();
         let (alphabet, length) = recipe.split_once(':').unwrap();
+        let (start, kind) = (text.len(), alphabet);
         let alphabet = match alphabet {
-            "b62" => B62.to_owned(),
+            "b62" | "crc" => B62.to_owned(),
+            "b36" => B62[..36].to_lowercase(),
             "b64" => format!("{B62}+/"),
             "b32" => format!("{}234567", &B62[10..36]),
             "hex" => format!("{}abcdef", &B62[..10]),
@@ -27,7 +29,16 @@ fn assemble(example: &str, seed: u32) -> String {
         text.extend(
             bytes.iter().map(|b| char::from(alphabet.as_bytes()[usize::from(*b) % alphabet.len()])),
         );
-        text.push_str(rest);
+        let checksum = match kind {
+            "crc" => String::from_utf8(base62_checksum(&text.as_bytes()[start..]).into()).unwrap(),
+            "atlassian" => format!("{:08X}", crc32fast::hash(&text.as_bytes()[..start])),
+            "grafana" => grafana_checksum(&text.as_bytes()[..37]),
+            _ => String::new(),
+        };
+        if ["atlassian", "grafana"].contains(&kind) {
+            text.truncate(start);
+        }
+        text += &(checksum + rest);
     }
     text
 }
@@ -47,16 +58,29 @@ fn shown_file(text: &str) -> String {
 
 #[test]
 fn every_rule_finds_its_examples_and_not_its_near_misses() {
-    for rule in RULES {
-        let finds = |example: &&str| {
-            let tokens = find_tokens(assemble(example, 1).as_bytes());
-            tokens.iter().any(|token| token.rule.id == rule.id && !token.is_example)
+    for rule in RULES.iter() {
+        let count = |example: &str| {
+            let finds = |text: &String| {
+                let mut tokens = find_tokens(text.as_bytes()).into_iter();
+                tokens.any(|token| token.rule.id == rule.id && token.is_credible(text.as_bytes()))
+            };
+            (0..200).map(|seed| assemble(example, seed)).filter(finds).count()
         };
         let (matching, other) = rule.examples;
         assert!(!matching.is_empty() && !other.is_empty(), "{}", rule.id);
-        assert_eq!(matching.iter().find(|example| !finds(example)), None, "{}", rule.id);
-        assert_eq!(other.iter().find(|example| finds(example)), None, "{}", rule.id);
+        // Now and then random letters spell words, and a rule with a weak prefix lets them pass.
+        matching
+            .iter()
+            .for_each(|example| assert!(count(example) >= 195, "{example}: {}", count(example)));
+        other.iter().for_each(|example| assert_eq!(count(example), 0, "{example}"));
     }
+}
+
+#[test]
+fn checksums_match_an_independent_computation() {
+    // From Python's zlib.crc32.
+    assert_eq!(&base62_checksum(b"123456789"), b"3jZRME");
+    assert_eq!(grafana_checksum(b"123456789"), "2639f4cb");
 }
 
 #[test]
@@ -172,7 +196,7 @@ fn nearly_all_random_strings_are_masked() {
 fn a_declaration_outranks_name_and_shape() {
     let declared = [("LICENCE".into(), true), ("SORT_KEY".into(), false)];
     let redactor = Redactor::new(
-        Classifier::new(declared.into()),
+        Classifier::new(declared.into(), &Default::default()),
         &Secrets::default(),
         PastSecrets::default(),
     );

@@ -14,7 +14,7 @@ impl Store {
     }
 
     pub fn remember_secrets(&self, secrets: &Secrets) -> Result<()> {
-        self.update_secrets(|past| past.add(secrets))
+        self.update_secrets(|past| past.add(&secrets.with_base64()))
     }
 
     /// A service's log can hold what it inherited, and be read from a shell that has none of it.

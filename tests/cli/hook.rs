@@ -29,11 +29,11 @@ fn a_commit_with_a_secret_is_refused_with_file_and_line_and_without_the_secret()
     assert_eq!(project.ok("git rev-list --count HEAD").stdout, "1\n");
     insta::assert_snapshot!(project.transcript(&["git env scan --staged"]), @r#"
     $ git env scan --staged
-    src/a b.py:3: the value of DB_PASSWORD [project-secret]
+    src/a b.py:3: the value of DB_PASSWORD [project-secret FINGERPRINT]
         login("""***redacted***
-    error: this commit would introduce 1 secret
-    hint: keep it out of the code with `git env set NAME --apply`, and read it from the environment
-    hint: if it is no secret, put `git-env:allow` in a comment on its line
+    error: found 1 secret
+    hint: move it out with `git env set NAME --apply`, and read it from the environment
+    hint: if it is no secret, run `git env scan allow FINGERPRINT`, or put `git-env:allow` on its line
     hint: if DB_PASSWORD never is, put `DB_PASSWORD = { secret = false }` under [vars] in .git-env.toml
     [exit 1]
     "#);
@@ -139,14 +139,14 @@ fn the_hook_works_off_path_and_blocks_if_the_program_is_gone() {
 }
 
 #[test]
-fn a_hooks_folder_that_is_shared_is_not_written_to() {
+fn a_hooks_folder_of_all_repositories_is_not_written_to() {
     let project = Sandbox::new("");
     project
-        .sh("git config core.hooksPath .githooks && git env hook install")
+        .sh("git config --global core.hooksPath ~/hooks && git env hook install")
         .exits(1)
         .says("add the line");
-    project.write(".githooks/pre-commit", "#!/bin/sh\ngit env scan --staged --quiet\n");
-    project.ok("chmod +x .githooks/pre-commit && git env hook status");
+    project.write("../hooks/pre-commit", "#!/bin/sh\ngit env scan --staged --quiet\n");
+    project.ok("chmod +x ../hooks/pre-commit && git env hook status");
 }
 
 #[test]

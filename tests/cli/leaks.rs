@@ -77,6 +77,12 @@ const STORY: &[(&str, i32)] = &[
     ("?", 0),
     ("!cp .env leak.txt && echo \"$S1 $S2\" >> leak.txt && git add leak.txt", 0),
     ("scan --staged", 1),
+    ("scan", 1),
+    ("!git -c user.name=t -c user.email=t@example.com commit -qm leak --no-verify", 0),
+    ("scan --history", 1),
+    ("scan allow $S1", 2),
+    ("scan allow --all", 0),
+    ("!cat .git-env-allow", 0),
     ("hook uninstall", 0),
     ("service stop", 0),
 ];

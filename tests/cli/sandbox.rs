@@ -179,6 +179,7 @@ impl Sandbox {
             (r"env-snap-[0-9]{8}-[0-9]{6}-[0-9a-f]{4}", "SNAPSHOT"),
             (r"[0-9]{8}-[0-9]{6}[-.][0-9a-f]{6,8}", "ID"),
             (r"[0-9-]{10} [0-9:]{8}", "TIME"),
+            (r"\b[0-9a-f]{12}-[0-9]\b", "FINGERPRINT"),
             (r"pid [0-9]+( -> [0-9]+)?", "pid N"),
             (r"in [0-9]+\.[0-9]s", "in Ns"),
         ];
@@ -288,8 +289,12 @@ pub fn noise(seed: &str, alphabet: &str, length: usize) -> String {
 
 pub const BASE62: &str = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz";
 
+/// With the checksum that a real one has.
 pub fn github_token(seed: &str) -> String {
-    format!("ghp_{}", noise(seed, BASE62, 36))
+    let body = noise(seed, BASE62, 30);
+    let sum = u64::from(crc32fast::hash(body.as_bytes()));
+    let digit = |place| char::from(BASE62.as_bytes()[(sum / 62u64.pow(place) % 62) as usize]);
+    format!("ghp_{body}{}", (0..6).rev().map(digit).collect::<String>())
 }
 
 pub fn private_key(seed: &str) -> String {

@@ -1,18 +1,18 @@
 //! `git env hook`
 
-use crate::cli::render::Render;
-use crate::cli::ui::{Exit, PLAIN, Ui};
+use crate::cli::render::{self, Render};
+use crate::cli::ui::{BOLD, Exit, PLAIN, Ui};
 use crate::error::Result;
-use crate::hook::{self, HookStatus};
+use crate::hook::{self, Hook, HookStatus};
 use crate::workspace::Workspace;
 
-/// Have git refuse commits that would introduce a secret
+/// Have git refuse commits and pushes that would introduce a secret
 #[derive(clap::Subcommand)]
 #[command(after_help = "Example:\n  git env hook install")]
 pub enum Command {
-    /// Install the pre-commit hook; one that is there keeps running
+    /// Install the commit, merge and push hooks, beside those that are there
     Install,
-    /// Remove the hook, and put back the one that was there
+    /// Remove them, and leave things as they were
     Uninstall,
     /// Say whether commits are scanned; exits 1 if not
     Status,
@@ -32,18 +32,30 @@ pub fn run(ui: &mut Ui, workspace: &Workspace, command: Command) -> Result<Exit>
 
 impl Render for HookStatus {
     fn render(&self, ui: &mut Ui) {
+        let is_set_up = self.hooks.iter().any(|hook| hook.active || hook.problem.is_some());
         ui.line(
             PLAIN,
             match (self.installed, self.changed) {
-                (true, true) => {
-                    format!("installed {}; commits are now scanned for secrets", self.path)
-                }
-                (true, false) => format!("commits are scanned for secrets, by {}", self.path),
-                (false, true) => "removed the hook; commits are no longer scanned".to_owned(),
-                (false, false) => {
-                    "commits are not scanned; `git env hook install` changes that".to_owned()
-                }
+                (true, true) => "commits are now scanned for secrets",
+                (true, false) => "commits are scanned for secrets",
+                (false, _) if is_set_up => "commits are not scanned",
+                (false, true) => "removed the hooks; commits are no longer scanned",
+                (false, false) => "commits are not scanned; `git env hook install` changes that",
             },
+        );
+        let row = |hook: &Hook| {
+            let state = if hook.active {
+                hook.path.clone()
+            } else {
+                hook.problem.clone().unwrap_or("not installed".into())
+            };
+            [hook.name.to_owned(), state]
+        };
+        render::table(
+            ui,
+            "  ",
+            [BOLD, PLAIN],
+            &self.hooks.iter().filter(|_| is_set_up).map(row).collect::<Vec<_>>(),
         );
         if let Some(earlier) = &self.chained {
             ui.line(PLAIN, format!("{earlier} runs first"));

@@ -20,7 +20,7 @@ mod undo;
 mod unset;
 
 use super::ui::{Exit, Ui};
-use crate::error::Result;
+use crate::error::{Error, Kind, Result};
 use crate::workspace::Workspace;
 
 #[derive(Default, clap::Subcommand)]
@@ -57,6 +57,20 @@ impl Command {
             self,
             Self::Service(service::Command::Stop(_)) | Self::Hook(hook::Command::Uninstall)
         )
+    }
+
+    pub fn wants_json(&self) -> bool {
+        matches!(self, Self::Scan(args) if args.wants_json())
+    }
+
+    /// A scan of files needs no repository. For all else, `error` stands.
+    pub fn run_without_repository(self, ui: &mut Ui, error: Error) -> Result<Exit> {
+        match self {
+            Self::Scan(args) if error.kind == Kind::NotARepository && args.is_of_files() => {
+                scan::run_loose(ui, &args)
+            }
+            _ => Err(error),
+        }
     }
 
     pub fn run(self, ui: &mut Ui, workspace: &mut Workspace) -> Result<Exit> {

@@ -1,64 +1,172 @@
 //! `git env scan`
 
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
 use crate::cli::render::Render;
+use crate::cli::sarif;
 use crate::cli::ui::{BOLD, DIM, Exit, PLAIN, RED, Ui, YELLOW};
 use crate::error::Result;
-use crate::notes::counted;
-use crate::scan::{self, Scan};
+use crate::notes::{counted, listed};
+use crate::scan::{self, Allowed, Finding, Scan};
 use crate::workspace::Workspace;
 
-/// Look for secrets that the next commit would introduce
+/// Look for secrets in files, in what is staged, or in history
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  git env scan --staged")]
+#[command(args_conflicts_with_subcommands = true, disable_help_subcommand = true)]
+#[command(after_help = "Example:\n  git env scan --history origin/main..HEAD")]
 pub struct Args {
-    /// Scan what is staged in git's index
-    #[arg(long, required = true)]
+    #[command(subcommand)]
+    allow: Option<Allow>,
+    /// By default, all that git tracks or would add
+    #[arg(value_name = "PATH", group = "source")]
+    paths: Vec<PathBuf>,
+    /// Only what the next commit would introduce
+    #[arg(long, group = "source")]
     staged: bool,
+    /// The commits of a range, or of every branch and tag
+    #[arg(long, value_name = "RANGE", num_args = 0.., group = "source")]
+    history: Option<Vec<String>>,
+    /// What a push would send, from the lines that git gives a pre-push hook on stdin
+    #[arg(long, group = "source")]
+    pre_push: bool,
+    /// How to print the findings
+    #[arg(long, default_value = "text")]
+    format: Format,
     /// Say nothing if nothing is found
     #[arg(short, long)]
     quiet: bool,
 }
 
-pub fn run(ui: &mut Ui, workspace: &Workspace, args: Args) -> Result<Exit> {
-    let scan = scan::staged(workspace)?;
-    if scan.findings.is_empty() && !args.quiet {
-        workspace
-            .notes
-            .note(format!("no secret found in {}", counted(scan.files_scanned, "staged file")));
+#[derive(clap::Subcommand)]
+enum Allow {
+    /// Let findings pass from now on, by adding them to .git-env-allow
+    Allow {
+        #[arg(value_name = "FINGERPRINT", required_unless_present = "all")]
+        fingerprints: Vec<String>,
+        /// All that the files hold now, so that only new secrets are reported
+        #[arg(long, conflicts_with = "fingerprints")]
+        all: bool,
+        /// With --all, also all that history holds
+        #[arg(long, requires = "all")]
+        history: bool,
+    },
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+enum Format {
+    Text,
+    Json,
+    Sarif,
+}
+
+impl Args {
+    pub fn wants_json(&self) -> bool {
+        self.format == Format::Json
     }
-    ui.report(&scan)
+
+    pub fn is_of_files(&self) -> bool {
+        self.allow.is_none() && !self.staged && self.history.is_none() && !self.pre_push
+    }
+
+    fn show(&self, ui: &mut Ui, mut scan: Scan) -> Result<Exit> {
+        if self.format == Format::Sarif {
+            ui.foreign_json(&sarif::document(&scan));
+            return Ok(scan.exit());
+        }
+        // A hook need not repeat the project's own settings at every commit.
+        scan.skipped.retain(|skipped| skipped.is_error || !self.quiet);
+        let exit = ui.report(&scan)?;
+        if scan.findings.is_empty() && !self.quiet && !ui.is_json() {
+            let allowed = if scan.allowed > 0 {
+                format!(", and {} allowed", scan.allowed)
+            } else {
+                String::new()
+            };
+            ui.say(format!("no secret found in {}{allowed}", counted(scan.files_scanned, "file")));
+        }
+        Ok(exit)
+    }
+}
+
+pub fn run(ui: &mut Ui, workspace: &Workspace, args: Args) -> Result<Exit> {
+    if let Some(Allow::Allow { fingerprints, all, history }) = &args.allow {
+        let allowed = if *all {
+            scan::allow_all(workspace, *history, ui)?
+        } else {
+            scan::allow(workspace, fingerprints, ui)?
+        };
+        return ui.report(&allowed);
+    }
+    let scan = match &args.history {
+        Some(range) => scan::history(workspace, range, ui)?,
+        None if args.pre_push => scan::outgoing(workspace, &ui.read_input()?, ui)?,
+        None if args.staged => scan::staged(workspace)?,
+        None => scan::tree(workspace, &args.paths)?,
+    };
+    args.show(ui, scan)
+}
+
+pub fn run_loose(ui: &mut Ui, args: &Args) -> Result<Exit> {
+    args.show(ui, scan::loose_files(&args.paths)?)
+}
+
+fn finding(ui: &mut Ui, finding: &Finding) {
+    let commit = finding.commit.as_ref().map(|id| format!(", since {}", &id[..id.len().min(10)]));
+    let details =
+        format!(" [{} {}]{}", finding.rule, finding.fingerprint, commit.unwrap_or_default());
+    ui.spans(&[
+        (BOLD, &format!("{}:{}: ", finding.path, finding.line)),
+        (RED, &finding.description),
+        (DIM, &details),
+    ]);
+    ui.line(PLAIN, format!("    {}", finding.excerpt));
 }
 
 impl Render for Scan {
     fn render(&self, ui: &mut Ui) {
-        for skipped in &self.skipped {
-            ui.labelled(
-                YELLOW,
-                "note",
-                format!("{} was not scanned: {}", skipped.path, skipped.reason),
-            );
+        let mut skipped = BTreeMap::<_, Vec<_>>::new();
+        self.skipped
+            .iter()
+            .for_each(|file| skipped.entry(&file.reason).or_default().push(&file.path));
+        for (reason, paths) in skipped {
+            ui.labelled(YELLOW, "not scanned", format!("{}: {reason}", listed(paths)));
         }
-        for finding in &self.findings {
-            let (place, rule) =
-                (format!("{}:{}: ", finding.path, finding.line), format!(" [{}]", finding.rule));
-            ui.spans(&[(BOLD, &place), (RED, &finding.description), (DIM, &rule)]);
-            ui.line(PLAIN, format!("    {}", finding.excerpt));
-        }
-        if !self.findings.is_empty() {
-            ui.labelled(
-                RED,
-                "error",
-                format!("this commit would introduce {}", counted(self.findings.len(), "secret")),
-            );
-            ui.hint("keep it out of the code with `git env set NAME --apply`, and read it from the environment");
-            ui.hint("if it is no secret, put `git-env:allow` in a comment on its line");
-        }
-        if let Some(name) = self.findings.iter().find_map(|finding| finding.variable.as_ref()) {
+        self.findings.iter().for_each(|found| finding(ui, found));
+        let Some(first) = self.findings.first() else { return };
+        ui.labelled(RED, "error", format!("found {}", counted(self.findings.len(), "secret")));
+        ui.hint(match first.commit {
+            Some(_) => {
+                "take it out of those commits, and if anyone else has had them, replace the secret"
+            }
+            None => "move it out with `git env set NAME --apply`, and read it from the environment",
+        });
+        let fingerprint = &first.fingerprint;
+        ui.hint(format!("if it is no secret, run `git env scan allow {fingerprint}`, or put `git-env:allow` on its line"));
+        let own = self.findings.iter().find(|finding| finding.rule == "project-secret");
+        if let Some(name) = own.and_then(|finding| finding.variable.as_ref()) {
             ui.hint(format!("if {name} never is, put `{name} = {{ secret = false }}` under [vars] in .git-env.toml"));
         }
     }
 
     fn exit(&self) -> Exit {
-        if self.findings.is_empty() { Exit::Done } else { Exit::No }
+        match (self.findings.is_empty(), self.is_complete()) {
+            (false, _) => Exit::No,
+            (true, false) => Exit::Trouble,
+            (true, true) => Exit::Done,
+        }
+    }
+}
+
+impl Render for Allowed {
+    fn render(&self, ui: &mut Ui) {
+        self.allowed.iter().for_each(|allowed| finding(ui, allowed));
+        match self.allowed.len() {
+            0 => ui.say("nothing new to allow"),
+            count => {
+                ui.say(format!("allowed {}", counted(count, "finding")));
+                ui.hint(format!("commit {} to share that", self.file));
+            }
+        }
     }
 }

@@ -1,0 +1,44 @@
+//! `get`, `list` and `set --apply` in a small repository.
+
+use crate::project::Project;
+use crate::verdict;
+
+const VARIABLES: usize = 50;
+const ROUNDS: usize = 300;
+
+pub fn run() -> bool {
+    // Twenty committed files, and an ignored `.env` in which every fifth variable is a secret.
+    let project = Project::new();
+    (0..19).for_each(|n| project.write(&format!("src/file{n}.txt"), "text\n"));
+    project.write(".gitignore", ".env\n");
+    let variable = |n: usize| match n % 5 {
+        0 => format!("SERVICE_{n}_TOKEN={}\n", &blake3::hash(&n.to_le_bytes()).to_hex()[..40]),
+        1 => format!("SERVICE_{n}_URL=https://service{n}.example.com/api/v1\n"),
+        _ => format!("SETTING_{n}=value{n}\n"),
+    };
+    project.write(".env", (0..VARIABLES).map(variable).collect::<String>());
+    let lines = ["git status", "git env --version", "git env get SERVICE_1_URL", "git env list"];
+    let set = "git env set SERVICE_0_TOKEN=round-{}-of-the-benchmark --apply";
+    // A project in use has an index of past secrets, which `get` and `list` read.
+    for line in
+        ["git add .", "git commit -qm b", "git env snapshot create", lines[2], lines[3], set]
+    {
+        project.run(line);
+    }
+    let times = [project.race(ROUNDS, &lines), project.race(ROUNDS, &[set])].concat();
+
+    println!("\n{VARIABLES} variables, {ROUNDS} rounds");
+    println!("{:<28}{:>10}{:>10}{:>14}", "", "median ms", "p95 ms", "x git status");
+    let floor = times[0].0;
+    let targets =
+        [None, None, Some(("2x", 2.0 * floor)), Some(("2x", 2.0 * floor)), Some(("100 ms", 100.0))];
+    let mut all_met = true;
+    for ((name, (median, p95)), target) in
+        lines.iter().chain(&["git env set --apply"]).zip(times).zip(targets)
+    {
+        let verdict = target.map(|(name, most)| verdict(name, median <= most)).unwrap_or_default();
+        println!("{name:<28}{median:>10.2}{p95:>10.2}{:>14.2}  {verdict}", median / floor);
+        all_met &= target.is_none_or(|(_, most)| median <= most);
+    }
+    all_met
+}

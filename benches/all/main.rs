@@ -1,0 +1,36 @@
+//! Times whole commands, as a user types them, beside a floor and whichever peers are on PATH.
+//!
+//! `cargo bench -- NAME...` runs some of them. It exits 1 if a target is missed.
+
+mod commands;
+mod corpus;
+mod project;
+mod recall;
+mod scanning;
+
+use std::process::ExitCode;
+
+/// Prints its table, and says whether every target was met.
+type Benchmark = fn() -> bool;
+
+const BENCHMARKS: [(&str, Benchmark); 6] = [
+    ("commands", commands::run),
+    ("hook", scanning::hook),
+    ("tree", scanning::tree),
+    ("history", scanning::history),
+    ("recall", recall::run),
+    ("memory", scanning::memory),
+];
+
+fn verdict(target: &str, met: bool) -> String {
+    format!("{target}: {}", if met { "met" } else { "MISSED" })
+}
+
+fn main() -> ExitCode {
+    let wanted: Vec<_> =
+        std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
+    let chosen =
+        BENCHMARKS.iter().filter(|(name, _)| wanted.is_empty() || wanted.iter().any(|w| w == name));
+    let missed = chosen.filter(|(_, run)| !run()).count();
+    if missed == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+}

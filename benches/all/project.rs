@@ -1,0 +1,100 @@
+//! A repository in a temporary HOME, and commands timed in it.
+
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::time::Instant;
+
+pub struct Project {
+    pub home: tempfile::TempDir,
+}
+
+impl Project {
+    pub fn new() -> Self {
+        // Not in the system's temporary folder, which may be in memory, where fsync is free.
+        let project = Self { home: tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap() };
+        project.write("../.gitconfig", "[user]\nname = b\nemail = b@example.com\n[gc]\nauto = 0\n");
+        project.run("git init -q -b main");
+        project
+    }
+
+    pub fn root(&self) -> PathBuf {
+        self.home.path().join("project")
+    }
+
+    pub fn write(&self, name: &str, content: impl AsRef<[u8]>) {
+        let path = self.root().join(name);
+        std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+        std::fs::write(path, content).unwrap();
+    }
+
+    /// `line` is split at spaces, and no shell is involved.
+    pub fn command(&self, line: &str) -> Command {
+        let programs = Path::new(env!("CARGO_BIN_EXE_git-env")).parent().unwrap();
+        let path = format!("{}:{}", programs.display(), std::env::var("PATH").unwrap());
+        let mut words = line.split(' ');
+        let program = words.next().unwrap();
+        let mut command = Command::new(if program.contains('/') {
+            self.root().join(program)
+        } else {
+            program.into()
+        });
+        command.args(words).current_dir(self.root()).env_clear().env("PATH", path);
+        command.env("HOME", self.home.path()).env("GIT_CONFIG_NOSYSTEM", "1");
+        command.stdin(Stdio::null()).stderr(Stdio::null());
+        command
+    }
+
+    pub fn run(&self, line: &str) -> String {
+        let output = self.command(line).output().unwrap();
+        assert!(output.status.success(), "{line}");
+        String::from_utf8_lossy(&output.stdout).into_owned()
+    }
+
+    /// The median and the 95th percentile of each command, in milliseconds. They take turns, so that
+    /// a busy moment on the machine slows them all alike. `{}` stands for the round.
+    pub fn race(&self, rounds: usize, lines: &[&str]) -> Vec<(f64, f64)> {
+        let mut times = vec![Vec::new(); lines.len()];
+        for round in 0..rounds {
+            for (line, times) in lines.iter().zip(&mut times) {
+                let mut command = self.command(&line.replace("{}", &round.to_string()));
+                let start = Instant::now();
+                let status = command.stdout(Stdio::null()).status().unwrap();
+                times.push(start.elapsed().as_secs_f64() * 1000.0);
+                // A scanner exits 1 for a finding, and so does rg for none. Peers have other codes.
+                assert!(!line.contains("git") || matches!(status.code(), Some(0 | 1)), "{line}");
+            }
+        }
+        let summary = |mut times: Vec<f64>| {
+            times.sort_by(f64::total_cmp);
+            (times[times.len() / 2], times[times.len() * 95 / 100])
+        };
+        times.into_iter().map(summary).collect()
+    }
+}
+
+pub fn is_on_path(line: &str) -> bool {
+    let program = line.split(' ').next().unwrap();
+    std::env::split_paths(&std::env::var_os("PATH").unwrap())
+        .any(|folder| folder.join(program).is_file())
+}
+
+/// The same numbers on every run.
+pub struct Dice(pub u64);
+
+impl Dice {
+    pub fn below(&mut self, limit: usize) -> usize {
+        self.0 =
+            self.0.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
+        (self.0 >> 33) as usize % limit
+    }
+
+    pub fn pick<'a>(&mut self, choices: &[&'a str]) -> &'a str {
+        choices[self.below(choices.len())]
+    }
+
+    pub fn text(&mut self, alphabet: &str, length: usize) -> String {
+        (0..length).map(|_| char::from(alphabet.as_bytes()[self.below(alphabet.len())])).collect()
+    }
+}
+
+pub const BASE62: &str = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz";

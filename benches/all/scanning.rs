@@ -1,0 +1,250 @@
+//! The scanner's speed and memory, in generated repositories.
+
+use std::io::Write;
+use std::process::Stdio;
+
+use crate::project::{BASE62, Dice, Project, is_on_path};
+use crate::verdict;
+
+#[rustfmt::skip]
+const WORDS: &[&str] = &[
+    "account", "add", "args", "buffer", "build", "cache", "client", "config", "context", "count", "create",
+    "data", "default", "error", "event", "field", "file", "filter", "format", "get", "handle", "header", "id",
+    "index", "input", "item", "key", "length", "line", "list", "load", "map", "message", "model", "name",
+    "node", "object", "options", "order", "output", "page", "parse", "path", "query", "read", "record",
+    "request", "response", "result", "row", "self", "set", "size", "source", "state", "status", "string",
+    "table", "target", "text", "time", "type", "update", "user", "value", "view", "write",
+];
+
+/// A line like those of a program, with a secret word in about one of ten.
+fn line(dice: &mut Dice) -> String {
+    let shape = dice.pick(&[
+        "    const @ = @.@(@, @);\n",
+        "    if (@.@ !== @) { return @; }\n",
+        "function @(@, @) {\n",
+        "    @: \"@ @\",\n",
+        "    // The @ of each @ is kept in the @.\n",
+        "    @.@ = await @(@);\n",
+        "}\n\n",
+    ]);
+    let rare = ["token", "auth", "password", "https://example.com/docs"];
+    let mut name = || match dice.below(120) {
+        0 => dice.pick(&rare).to_owned(),
+        1..40 => format!("{}_{}", dice.pick(WORDS), dice.pick(WORDS)),
+        _ => dice.pick(WORDS).to_owned(),
+    };
+    shape
+        .split_inclusive('@')
+        .map(|piece| piece.strip_suffix('@').map_or(piece.into(), |text| text.to_owned() + &name()))
+        .collect()
+}
+
+fn source(dice: &mut Dice, lines: usize) -> Vec<String> {
+    (0..lines).map(|_| line(dice)).collect()
+}
+
+fn path(file: usize) -> String {
+    format!("src/part{}/module{}/file{file}.js", file / 500, file / 25)
+}
+
+/// `files` files of about `lines` lines, then `commits` that each edit three, packed as in a clone.
+fn repository(files: usize, lines: usize, commits: usize) -> Project {
+    let (project, mut dice) = (Project::new(), Dice(1));
+    let mut import =
+        project.command("git fast-import --quiet").stdin(Stdio::piped()).spawn().unwrap();
+    let mut stream = std::io::BufWriter::new(import.stdin.take().unwrap());
+    let mut edited = Vec::new();
+    for commit in 0..=commits {
+        let time = 1_700_000_000 + commit * 600;
+        write!(
+            stream,
+            "commit refs/heads/main\ncommitter b <b@example.com> {time} +0000\ndata 4\nwork\n"
+        )
+        .unwrap();
+        for turn in 0..if commit == 0 { files } else { 3 } {
+            let file = if commit == 0 { turn } else { dice.below(files) };
+            let text = if commit == 0 {
+                let length = lines / 5 + dice.below(lines * 8 / 5);
+                let text = source(&mut dice, length);
+                edited.extend((commits > 0).then(|| text.clone()));
+                text.concat()
+            } else {
+                let at = dice.below(edited[file].len() - 3);
+                edited[file].splice(at..at + 3, source(&mut dice, 5));
+                edited[file].concat()
+            };
+            write!(stream, "M 100644 inline {}\ndata {}\n{text}\n", path(file), text.len())
+                .unwrap();
+        }
+    }
+    drop(stream);
+    assert!(import.wait().unwrap().success());
+    if commits > 0 {
+        project.run("git repack -adfq");
+    }
+    project.run("git reset -q --hard");
+    add_secrets(&project);
+    project
+}
+
+fn add_secrets(project: &Project) {
+    let mut dice = Dice(2);
+    project.write(".git/info/exclude", ".env\n");
+    project.write(
+        ".env",
+        (0..10)
+            .map(|n| format!("SERVICE_{n}_TOKEN={}\n", dice.text(BASE62, 32)))
+            .collect::<String>(),
+    );
+    project.run("git env hook install");
+}
+
+/// The first line is the floor, and the second is ours.
+fn compare(
+    title: &str,
+    project: &Project,
+    rounds: usize,
+    lines: [&str; 2],
+    peers: &[&str],
+    most: f64,
+) -> bool {
+    println!("\n{title}");
+    if !is_on_path(lines[0]) {
+        println!("not measured: `{}` is not on PATH", lines[0]);
+        return false;
+    }
+    let peers: Vec<_> = peers.iter().copied().filter(|peer| is_on_path(peer)).collect();
+    let times = [project.race(rounds, &lines), project.race(3, &peers)].concat();
+    let met = times[1].0 <= most * times[0].0;
+    for (index, (line, (median, _))) in lines.iter().chain(&peers).zip(&times).enumerate() {
+        let verdict = if index == 1 { verdict(&format!("{most}x"), met) } else { String::new() };
+        println!("{:<44.44}{median:>10.1} ms{:>8.2}x  {verdict}", line, median / times[0].0);
+    }
+    met
+}
+
+fn stage_three(project: &Project) -> String {
+    let files = [7, 1500, 4000].map(path);
+    files.iter().for_each(|file| project.write(file, source(&mut Dice(3), 300).concat()));
+    project.run(&format!("git add {}", files.join(" ")));
+    files.join(" ")
+}
+
+pub fn hook() -> bool {
+    let at_size = |files: usize| {
+        let project = repository(files, 10, 0);
+        let staged = stage_three(&project);
+        let peers = [
+            &format!("ripsecrets {staged}"),
+            &format!("detect-secrets-hook --no-verify {staged}"),
+            "kingfisher --no-update-check scan . --staged --no-validate",
+            "gitleaks git --staged",
+            "betterleaks git --staged",
+        ];
+        let title = format!("The whole hook, 3 staged files of {files}");
+        compare(&title, &project, 100, ["git diff --cached", ".git/hooks/pre-commit"], &peers, 2.0)
+    };
+    at_size(5_000) & at_size(50_000)
+}
+
+/// With SCAN_TREE set, on a copy of that folder instead.
+pub fn tree() -> bool {
+    let project = match std::env::var("SCAN_TREE") {
+        Ok(folder) => {
+            let project = Project::new();
+            assert!(
+                project
+                    .command("cp -R")
+                    .args([&format!("{folder}/."), "."])
+                    .status()
+                    .unwrap()
+                    .success()
+            );
+            project.run("git add .");
+            add_secrets(&project);
+            project
+        }
+        Err(_) => repository(5_000, 270, 0),
+    };
+    let files = project.run("git ls-files -z");
+    let sizes: Vec<_> = files
+        .split_terminator('\0')
+        .map(|file| project.root().join(file).metadata().map_or(0, |m| m.len()))
+        .collect();
+    let title =
+        format!("A tree of {} MB in {} files", sizes.iter().sum::<u64>() / 1_000_000, sizes.len());
+    let peers = [
+        "ripsecrets",
+        "kingfisher --no-update-check scan . --git-history none --no-validate",
+        "gitleaks dir",
+        "betterleaks dir",
+    ];
+    compare(&title, &project, 21, ["rg ghp_[0-9A-Za-z]{36} .", "git env scan"], &peers, 2.0)
+}
+
+pub fn history() -> bool {
+    let peers =
+        ["kingfisher --no-update-check scan . --no-validate", "gitleaks git", "betterleaks git"];
+    let lines = ["git log -p --all", "git env scan --history"];
+    compare("History of 5,000 commits", &repository(500, 270, 5_000), 7, lines, &peers, 0.5)
+}
+
+/// The peak of the anonymous memory of the command and its children together, in MB. That leaves
+/// out mapped files. It reads /proc, and so measures on Linux only.
+fn peak_memory(project: &Project, line: &str) -> u64 {
+    fn family(pid: &str) -> u64 {
+        let read = |path: String| std::fs::read_to_string(path).unwrap_or_default();
+        let status = read(format!("/proc/{pid}/status"));
+        let own = status.lines().find_map(|line| {
+            line.strip_prefix("RssAnon:")?.trim_end_matches("kB").trim().parse().ok()
+        });
+        let tasks = std::fs::read_dir(format!("/proc/{pid}/task")).into_iter().flatten().flatten();
+        let children: String =
+            tasks.map(|task| read(format!("{}/children", task.path().display()))).collect();
+        own.unwrap_or(0) + children.split_whitespace().map(family).sum::<u64>()
+    }
+    let (mut child, mut peak) = (project.command(line).stdout(Stdio::null()).spawn().unwrap(), 0);
+    while child.try_wait().unwrap().is_none() {
+        peak = peak.max(family(&child.id().to_string()));
+        std::thread::sleep(std::time::Duration::from_millis(1));
+    }
+    assert!(child.wait().unwrap().success(), "{line}");
+    peak / 1000
+}
+
+pub fn memory() -> bool {
+    println!("\nPeak memory of git env and its git processes, without mapped files");
+    let mut all_met = true;
+    let mut measure = |what: &str, project: &Project, line: &str| {
+        let peak = peak_memory(project, line);
+        println!("{what:<44}{peak:>10} MB  {}", verdict("200 MB", (1..=200).contains(&peak)));
+        all_met &= (1..=200).contains(&peak);
+    };
+    // The index alone matters to the hook, so these files are never written out.
+    let project = repository(5_000, 10, 0);
+    let blob = project.run(&format!("git rev-parse HEAD:{}", path(0)));
+    let mut index =
+        project.command("git update-index --index-info").stdin(Stdio::piped()).spawn().unwrap();
+    let entries: String =
+        (5_000..500_000).map(|file| format!("100644 {}\t{}\n", blob.trim(), path(file))).collect();
+    index.stdin.take().unwrap().write_all(entries.as_bytes()).unwrap();
+    assert!(index.wait().unwrap().success());
+    let commit =
+        project.run(&format!("git commit-tree -m b {}", project.run("git write-tree").trim()));
+    project.run(&format!("git update-ref HEAD {}", commit.trim()));
+    stage_three(&project);
+    measure("The hook, in 500,000 files", &project, ".git/hooks/pre-commit");
+    measure("A tree of 500 MB", &repository(50_000, 270, 0), "git env scan");
+    measure("History of 50,000 commits", &repository(5_000, 270, 50_000), "git env scan --history");
+
+    let project = repository(5, 10, 0);
+    let (block, mut file) = (
+        source(&mut Dice(4), 30_000).concat(),
+        std::fs::File::create(project.root().join("dump.sql")).unwrap(),
+    );
+    (0..=1_000_000_000 / block.len()).for_each(|_| file.write_all(block.as_bytes()).unwrap());
+    measure("A file of 1 GB", &project, "git env scan");
+    project.run("git -c core.compression=1 add dump.sql");
+    measure("The same file, staged", &project, ".git/hooks/pre-commit");
+    all_met
+}

@@ -1,0 +1,61 @@
+//! A scan as SARIF 2.1.0, which code hosts show beside the lines.
+
+use std::collections::BTreeSet;
+
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use serde_json::{Value, json};
+
+use crate::scan::{Finding, Scan};
+
+fn artifact(path: &str) -> Value {
+    const ESCAPED: &AsciiSet =
+        &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
+    json!({ "uri": utf8_percent_encode(path, ESCAPED).to_string() })
+}
+
+pub fn document(scan: &Scan) -> Value {
+    let rules: BTreeSet<_> = scan.findings.iter().map(|finding| &finding.rule).collect();
+    let rule = |id: &&String| {
+        json!({
+            "id": id,
+            "shortDescription": { "text": format!("Secret: {id}") },
+            "help": { "text": "Move it out with `git env set`, or allow it with `git env scan allow`." },
+            "properties": { "tags": ["security"] },
+        })
+    };
+    let result = |finding: &Finding| {
+        let region = json!({ "startLine": finding.line, "snippet": { "text": finding.excerpt } });
+        json!({
+            "ruleId": finding.rule,
+            "ruleIndex": rules.iter().position(|id| **id == finding.rule),
+            "level": "error",
+            "message": { "text": finding.description },
+            "locations": [{ "physicalLocation": { "artifactLocation": artifact(&finding.path), "region": region } }],
+            "partialFingerprints": { "gitEnv/v1": finding.fingerprint },
+            "properties": { "commit": finding.commit },
+        })
+    };
+    let notifications = scan.skipped.iter().map(|skipped| {
+        json!({
+            "level": if skipped.is_error { "error" } else { "note" },
+            "message": { "text": format!("not scanned: {}", skipped.reason) },
+            "locations": [{ "physicalLocation": { "artifactLocation": artifact(&skipped.path) } }],
+        })
+    });
+    json!({
+        "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
+        "version": "2.1.0",
+        "runs": [{
+            "tool": { "driver": {
+                "name": "git-env",
+                "version": env!("CARGO_PKG_VERSION"),
+                "rules": rules.iter().map(rule).collect::<Vec<_>>(),
+            } },
+            "invocations": [{
+                "executionSuccessful": scan.is_complete(),
+                "toolExecutionNotifications": notifications.collect::<Vec<_>>(),
+            }],
+            "results": scan.findings.iter().map(result).collect::<Vec<_>>(),
+        }],
+    })
+}

@@ -1,0 +1,111 @@
+//! lefthook renames a hook that it finds and never runs it, so the scan joins its local settings.
+//!
+//! They gain one `extends` line, which cannot clash with the hooks that they configure already.
+
+use std::path::{Path, PathBuf};
+
+use super::shared::{marked, without_block};
+use super::{HOOKS, Route, if_switched_off, scan_arguments, script, unless_executable};
+use crate::error::{Error, Kind, Result, shell_word};
+use crate::fs::{self, TreePath};
+use crate::git::{Exposure, Repo};
+use crate::workspace::Workspace;
+
+pub fn is_shim(script: &str) -> bool {
+    script.contains("call_lefthook")
+}
+
+fn existing(repo: &Repo, stem: &str) -> Option<TreePath> {
+    let names = ["", ".", ".config/"].into_iter().flat_map(|start| {
+        ["yml", "yaml", "toml", "json"].map(|end| format!("{start}{stem}.{end}"))
+    });
+    names.filter_map(TreePath::new).find(|path| path.under(&repo.root).is_file())
+}
+
+fn our_settings(repo: &Repo) -> PathBuf {
+    repo.common_dir.join("env/lefthook.yml")
+}
+
+pub(super) fn route(repo: &Repo, shim: &Path) -> Result<Option<Route>> {
+    let Some(path) = existing(repo, "lefthook-local").map(|local| local.under(&repo.root)) else {
+        return Ok(None);
+    };
+    let moved = || {
+        (!our_settings(repo).exists())
+            .then(|| format!("{} is missing", our_settings(repo).display()))
+    };
+    let problem = unless_executable(shim).or_else(moved).or_else(|| if_switched_off("LEFTHOOK"));
+    Ok(script(&path)?.contains("env/lefthook.yml").then_some(Route { path, problem }))
+}
+
+/// Does nothing in a project without lefthook. Says whether anything changed.
+pub fn install(workspace: &Workspace) -> Result<bool> {
+    let repo = workspace.repo();
+    let Some(main) = existing(repo, "lefthook") else { return Ok(false) };
+    // lefthook looks for the local file under the same kind of name as the main one.
+    let beside = || TreePath::new(format!("{}-local.yml", main.as_str().rsplit_once('.')?.0));
+    let local = existing(repo, "lefthook-local").or_else(beside).unwrap_or_default();
+    let (path, settings_path) = (local.under(&repo.root), our_settings(repo));
+
+    let program =
+        std::env::current_exe().map_err(|cause| Error::io("find", Path::new("git-env"), cause))?;
+    // A JSON string is a YAML string too.
+    let quoted = |text: String| serde_json::Value::from(text).to_string();
+    let command = |hook: &str| {
+        let run = format!(
+            "p={}; [ -x \"$p\" ] || p=git-env; \"$p\" {}",
+            shell_word(program.display()),
+            scan_arguments(hook)
+        );
+        format!(
+            "{hook}:\n  commands:\n    git-env:\n      run: {}\n      use_stdin: {}\n",
+            quoted(run),
+            hook == "pre-push"
+        )
+    };
+    let settings = HOOKS.map(command).concat();
+    let mut changed = script(&settings_path)? != settings;
+    fs::write_private(&settings_path, settings.as_bytes())?;
+
+    let old = script(&path)?;
+    let rest = without_block(&old).unwrap_or(old.clone());
+    if rest.contains("env/lefthook.yml") {
+        return Ok(changed);
+    }
+    let line = format!("extends: [{}]\n", quoted(settings_path.display().to_string()));
+    if !local.name().ends_with("ml")
+        || local.name().ends_with("toml")
+        || rest.lines().any(|line| line.starts_with("extends") || line.starts_with('{'))
+    {
+        let hint =
+            format!("add {} to its `extends` list, and run this again", settings_path.display());
+        return Err(Error::new(
+            Kind::Refused,
+            format!("{local} cannot be extended without rewriting it"),
+        )
+        .hint(hint));
+    }
+    let (start, rest) = rest.split_at(if rest.starts_with("---\n") { 4 } else { 0 });
+    let new = [start, &marked(&line), rest].concat();
+    if new != old {
+        if old.is_empty() && repo.exposure(&local)? == Exposure::Unignored {
+            repo.exclude(&local)?;
+        }
+        fs::replace(&path, new.as_bytes(), 0o644)?;
+        changed = true;
+    }
+    Ok(changed)
+}
+
+pub fn uninstall(repo: &Repo) -> Result<bool> {
+    let Some(local) = existing(repo, "lefthook-local") else { return Ok(false) };
+    let path = local.under(&repo.root);
+    match without_block(&script(&path)?) {
+        Some(rest) if rest.is_empty() => {
+            fs::remove(&path).and_then(|()| repo.stop_excluding(&local))?
+        }
+        Some(rest) => fs::replace(&path, rest.as_bytes(), 0o644)?,
+        None => return Ok(false),
+    }
+    fs::remove(&our_settings(repo)).map(|()| true)
+}

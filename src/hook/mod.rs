@@ -1,0 +1,196 @@
+//! Gets the scan into git's hooks, beside whatever else manages them.
+//!
+//! A hook manager rewrites its own files in the hooks folder, so each is entered the way that it
+//! provides for. `core.hooksPath` is never set.
+
+mod lefthook;
+mod private;
+mod shared;
+
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use serde::Serialize;
+
+use crate::error::{Error, Kind, Result};
+use crate::fs::{self, real_path};
+use crate::git::Repo;
+use crate::workspace::Workspace;
+
+/// A merge without conflicts runs only the second. A rebase or cherry-pick runs neither of the
+/// first two, and the third is the net under those.
+const HOOKS: [&str; 3] = ["pre-commit", "pre-merge-commit", "pre-push"];
+
+#[derive(Debug, Serialize)]
+pub struct HookStatus {
+    /// Whether a commit would really be scanned.
+    pub installed: bool,
+    /// The file that does it, or would.
+    pub path: String,
+    /// A pre-commit hook that was there before, and runs first.
+    pub chained: Option<String>,
+    /// Whether this command changed anything.
+    pub changed: bool,
+    pub hooks: Vec<Hook>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Hook {
+    pub name: &'static str,
+    pub path: String,
+    pub active: bool,
+    /// Why not, if the scan is set up there and would not run.
+    pub problem: Option<String>,
+}
+
+/// Where git looks for hooks.
+enum Site {
+    /// In the git directory.
+    Private(PathBuf),
+    /// In the work tree, and so committed. With husky, `shims` is the folder that git runs.
+    Shared { scripts: PathBuf, shims: Option<PathBuf> },
+    /// Elsewhere, and so for other repositories too.
+    Foreign(PathBuf),
+}
+
+impl Site {
+    fn of(repo: &Repo) -> Result<Self> {
+        let folder = real_path(&repo.hooks_folder()?);
+        Ok(match folder.parent().filter(|_| folder.ends_with("_")) {
+            _ if folder.starts_with(&repo.common_dir) => Self::Private(folder),
+            _ if !folder.starts_with(&repo.root) => Self::Foreign(folder),
+            Some(scripts) => {
+                Self::Shared { scripts: scripts.to_owned(), shims: Some(folder.clone()) }
+            }
+            None => Self::Shared { scripts: folder, shims: None },
+        })
+    }
+}
+
+/// The file through which a hook reaches the scan, and what would keep it from running.
+struct Route {
+    path: PathBuf,
+    problem: Option<String>,
+}
+
+fn script(path: &Path) -> Result<String> {
+    Ok(String::from_utf8_lossy(&fs::read(path)?.unwrap_or_default()).into_owned())
+}
+
+fn is_executable(path: &Path) -> bool {
+    path.metadata()
+        .is_ok_and(|metadata| metadata.is_file() && metadata.permissions().mode() & 0o100 != 0)
+}
+
+fn unless_executable(path: &Path) -> Option<String> {
+    (!is_executable(path)).then(|| format!("{} is missing or not executable", path.display()))
+}
+
+fn unless_on_path() -> Option<String> {
+    let found = std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default())
+        .any(|folder| is_executable(&folder.join("git-env")));
+    (!found).then(|| "git-env is not on PATH".into())
+}
+
+fn if_switched_off(variable: &str) -> Option<String> {
+    std::env::var(variable)
+        .is_ok_and(|value| value == "0" || value == "false")
+        .then(|| format!("{variable} turns hooks off"))
+}
+
+fn scan_arguments(hook: &str) -> &'static str {
+    if hook == "pre-push" { "scan --pre-push --quiet" } else { "scan --staged --quiet" }
+}
+
+/// Whether a script, the user's own perhaps, has a line that calls this hook's scan.
+fn calls_scan(script: &str, hook: &str) -> bool {
+    let call = scan_arguments(hook).trim_end_matches(" --quiet");
+    let calls = |line: &str| {
+        ["git env ", "git-env "].iter().any(|name| line.contains(&format!("{name}{call}")))
+    };
+    script.lines().any(|line| !line.trim_start().starts_with('#') && calls(line))
+}
+
+fn refuse(why: String, hook: &str) -> Error {
+    let line = format!("git env {} || exit", scan_arguments(hook));
+    Error::new(Kind::Refused, why).hint(format!("add the line `{line}` to your {hook} hook"))
+}
+
+pub fn status(workspace: &Workspace) -> Result<HookStatus> {
+    let repo = workspace.repo();
+    let site = Site::of(repo)?;
+    let shown = |path: &Path| path.strip_prefix(&repo.root).unwrap_or(path).display().to_string();
+    let (Site::Private(folder) | Site::Foreign(folder) | Site::Shared { scripts: folder, .. }) =
+        &site;
+    let describe = |name| {
+        let route = match &site {
+            Site::Shared { scripts, shims } => shared::route(scripts, shims.as_deref(), name)?,
+            _ if lefthook::is_shim(&script(&folder.join(name))?) => {
+                lefthook::route(repo, &folder.join(name))?
+            }
+            _ => private::route(folder, name)?,
+        };
+        let path = shown(route.as_ref().map_or(&folder.join(name), |route| &route.path));
+        let active = route.as_ref().is_some_and(|route| route.problem.is_none());
+        Ok(Hook { name, path, active, problem: route.and_then(|route| route.problem) })
+    };
+    let hooks = HOOKS.map(describe).into_iter().collect::<Result<Vec<_>>>()?;
+    let chained = Some(private::earlier(folder, HOOKS[0]))
+        .filter(|earlier| hooks[0].active && earlier.exists());
+    Ok(HookStatus {
+        installed: hooks[0].active,
+        path: hooks[0].path.clone(),
+        chained: chained.as_deref().map(shown),
+        changed: false,
+        hooks,
+    })
+}
+
+pub fn install(workspace: &Workspace) -> Result<HookStatus> {
+    let repo = workspace.repo();
+    let changed = match Site::of(repo)? {
+        Site::Private(folder) => {
+            // All that can be refused is refused before anything is written.
+            let steps = HOOKS
+                .map(|name| private::plan(&folder, name))
+                .into_iter()
+                .collect::<Result<Vec<_>>>()?;
+            let mut changed = lefthook::install(workspace)?;
+            for step in steps.into_iter().flatten() {
+                changed |= step.carry_out()?;
+            }
+            changed
+        }
+        Site::Shared { scripts, shims } => shared::install(workspace, &scripts, shims.is_some())?,
+        Site::Foreign(_) if status(workspace)?.installed => false,
+        Site::Foreign(folder) => {
+            return Err(refuse(
+                format!("git runs hooks from {}, which is not this repository's", folder.display()),
+                HOOKS[0],
+            ));
+        }
+    };
+    // The hook itself looks only near the root, and a linked work tree has no .env at all.
+    workspace.store.remember_secrets(&workspace.secrets(&[&workspace.survey(&[])?]))?;
+    Ok(HookStatus { changed, ..status(workspace)? })
+}
+
+pub fn uninstall(workspace: &Workspace) -> Result<HookStatus> {
+    let repo = workspace.repo();
+    let mut changed = lefthook::uninstall(repo)?;
+    let site = Site::of(repo)?;
+    for name in HOOKS {
+        // A manager that came later may have pointed git away from the usual folder.
+        changed |= private::uninstall(&repo.common_dir.join("hooks"), name)?;
+        changed |= match &site {
+            Site::Private(folder) => private::uninstall(folder, name)?,
+            Site::Shared { scripts, .. } => shared::uninstall(&scripts.join(name))?,
+            Site::Foreign(_) => false,
+        };
+    }
+    let status = status(workspace)?;
+    if status.installed {
+        workspace.notes.note(format!("{} is your own, and still calls the scan", status.path));
+    }
+    Ok(HookStatus { changed, ..status })
+}

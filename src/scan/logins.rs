@@ -1,0 +1,94 @@
+//! Files and commands whose layout says where the secret is, and key stores, which are secret as a whole.
+
+use std::ops::Range;
+
+use super::kind::{Logins, Strictness};
+use super::plausible::{Claim, is_plausible};
+
+/// The kind of key store that a file with these first bytes is.
+pub fn key_store(start: &[u8]) -> Option<&'static str> {
+    Some(match start {
+        [0xfe, 0xed, 0xfe, 0xed, 0, 0, 0, 1 | 2, ..]
+        | [0xce, 0xce, 0xce, 0xce, 0, 0, 0, 1 | 2, ..] => "Java key store",
+        [0x03, 0xd9, 0xa2, 0x9a, 0x65..=0x67, 0xfb, 0x4b, 0xb5, ..] => "KeePass database",
+        // In DER: a sequence, then the version number that each of these formats starts with.
+        [0x30, 0x82, _, _, 2, 1, 3, 0x30, ..] | [0x30, 0x80, 2, 1, 3, 0x30, ..] => {
+            "PKCS #12 key store"
+        }
+        [0x30, 0x82, _, _, 2, 1, 0, 0x30, 0x0d, ..]
+        | [0x30, 0x82, _, _, 2, 1, 0, 2, 0x81 | 0x82, ..] => "private key in DER",
+        _ => return None,
+    })
+}
+
+pub fn passwords(text: &[u8], logins: Logins) -> Vec<Range<usize>> {
+    let place = |part: &[u8]| {
+        let start = part.as_ptr().addr() - text.as_ptr().addr();
+        start..start + part.len()
+    };
+    let is_password = |part: &&[u8]| {
+        is_plausible(Claim::Password, &String::from_utf8_lossy(part), Strictness::Config)
+    };
+    let lines = text
+        .split(|byte| *byte == b'\n')
+        .map(<[u8]>::trim_ascii)
+        .filter(|line| !line.is_empty() && !line.starts_with(b"#"));
+    match logins {
+        Logins::Netrc => {
+            let words: Vec<_> = lines
+                .flat_map(|line| line.split(u8::is_ascii_whitespace))
+                .filter(|word| !word.is_empty())
+                .collect();
+            let after_password =
+                words.windows(2).filter(|pair| pair[0] == b"password").map(|pair| pair[1]);
+            after_password.filter(is_password).map(place).collect()
+        }
+        Logins::Pgpass => lines
+            .filter_map(|line| line.splitn(5, |byte| *byte == b':').nth(4))
+            .filter(is_password)
+            .map(place)
+            .collect(),
+        // A hash can be cracked at leisure.
+        Logins::Htpasswd => lines
+            .filter_map(|line| line.split(|byte| *byte == b':').nth(1))
+            .filter(|hash| hash.len() >= 13)
+            .map(place)
+            .collect(),
+        Logins::Bare => Some(text.trim_ascii())
+            .filter(|all| all.len() < 600)
+            .filter(is_password)
+            .map(place)
+            .into_iter()
+            .collect(),
+    }
+}
+
+/// Programs that take a password in a short option, which says nothing by its name.
+pub const PROGRAMS: &[&str] =
+    &["mysql", "mariadb", "sshpass ", "redis-cli ", "curl ", "docker login ", "mongosh "];
+
+/// The password on the command line that starts at `at` with one of `PROGRAMS`.
+pub fn option_password(text: &[u8], at: usize, strictness: Strictness) -> Option<Range<usize>> {
+    let rest = &text[at..text.len().min(at + 300)];
+    let line = &rest[..memchr::memchr3(b'\n', b'\r', b'|', rest).unwrap_or(rest.len())];
+    let option: &[u8] = match line {
+        // With a space after it, mysql asks for the password, and what follows is the database.
+        [b'm', b'y' | b'a', ..] => b" -p",
+        [b'r', ..] => b" -a ",
+        [b'c', ..] => b" -u ",
+        _ => b" -p ",
+    };
+    let mut start = memchr::memmem::find(line, option)? + option.len();
+    let quote = line.get(start).copied().filter(|byte| b"\"'".contains(byte));
+    start += usize::from(quote.is_some());
+    let ends = |byte: &u8| quote.map_or(b" \"'`;".contains(byte), |quote| *byte == quote);
+    let end = line[start..].iter().position(ends).map_or(line.len(), |length| start + length);
+    if option == b" -u " {
+        start += memchr::memchr(b':', &line[start..end])? + 1;
+    }
+    let password = String::from_utf8_lossy(&line[start..end]);
+    // `-p3306:3306` is a port, as in `docker run --name mysql`.
+    let is_port = password.bytes().all(|byte| byte.is_ascii_digit() || b":.".contains(&byte));
+    (!is_port && is_plausible(Claim::Password, &password, strictness))
+        .then_some(at + start..at + end)
+}

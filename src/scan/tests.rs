@@ -1,0 +1,218 @@
+use super::detector::Detector;
+use super::own::OwnSecrets;
+use super::stream::WINDOW;
+use crate::secret::Classifier;
+use crate::secret::tests::assemble;
+
+fn detector() -> Detector {
+    Detector::new(Classifier::default(), OwnSecrets::none())
+}
+
+fn secrets(path: &str, text: &str) -> Vec<String> {
+    let sightings = detector().read_whole(path, text.as_bytes());
+    sightings
+        .iter()
+        .map(|sighting| String::from_utf8_lossy(sighting.secret.expose()).into())
+        .collect()
+}
+
+/// `%` is where the secret stands.
+#[track_caller]
+fn assert_finds(secret: &str, cases: &[(&str, &str)]) {
+    let secret = assemble(secret, 1);
+    for (path, text) in cases {
+        assert_eq!(secrets(path, &text.replace('%', &secret)), [secret.as_str()], "{path}: {text}");
+    }
+}
+
+#[test]
+fn a_password_is_found_however_a_config_file_gives_it() {
+    assert_finds(
+        "Falcon2031!",
+        &[
+            (".env", "DB_PASSWORD=% # production\r\n"),
+            ("a.yml", "db:\n  password: %\n"),
+            ("a.yml", "- name: DB_PASSWORD\n  value: \"%\"\n"),
+            ("a.yml", "- \"MYSQL_ROOT_PASSWORD=%\"\n"),
+            ("a.yml", "- PASS=${DB_PASSWORD:-%}\n"),
+            ("a.json", r#"{"smtpPass":"%"}"#),
+            ("a.json", r#"{"body": "{\"password\":\"%\"}"}"#),
+            ("a.json", r#"{"db": "Server=x;Pwd=%;Pooling=true"}"#),
+            ("a.toml", "password = '%'\n"),
+            ("a.properties", "spring.datasource.password=%"),
+            ("a.xml", "<password>%</password>"),
+            ("a.config", r#"<add key="SmtpPassword" value="%"/>"#),
+            ("a.xml", r#"<Pass encoding="plain">%</Pass>"#),
+            ("a.plist", "<key>Password</key>\n<string>%</string>"),
+            (".bashrc", "export PGPASSWORD=% && psql\n"),
+            ("Dockerfile", "ENV DB_PASSWORD %\n"),
+            ("redis.conf", "requirepass %\n"),
+            ("a.sh", "mysqldump -u root -p% shop\n"),
+            ("a.sh", "curl -u 'ci:%' https://host.internal\n"),
+            ("a.sh", "login --password % host\n"),
+            ("home/.netrc", "machine a login b password %\n"),
+            (".pgpass", "db:5432:shop:shop:%\n"),
+            ("secrets/db_password.txt", "%\n"),
+            ("wp-config.php", "define( 'DB_PASSWORD', '%' );"),
+            ("app/settings.py", "'PASSWORD': os.environ.get('DB_PASSWORD', '%'),"),
+            ("a.ini", "url = mysql://shop:%@db/shop\n"),
+        ],
+    );
+    assert_finds("p@ss#w/rd$9", &[(".env", "URL=postgres://app:%@db:5432/app\n")]);
+    assert_finds("red-fox-sleeps", &[("a.yml", "password: %\n")]);
+    assert_finds("$apr1$<b62:8>$<b62:22>", &[(".htpasswd", "admin:%\n")]);
+}
+
+#[test]
+fn keys_without_a_prefix_are_found_by_their_names() {
+    assert_finds(
+        "<hex:32>",
+        &[(".env", "DD_API_KEY=%"), (".env", "TWILIO_AUTH_TOKEN=%"), ("config/master.key", "%")],
+    );
+    assert_finds("<hex:40>", &[(".env", "DD_APP_KEY=%"), (".env", "CLOUDFLARE_GLOBAL_KEY=%")]);
+    assert_finds(
+        "<b62:24>",
+        &[
+            ("a.yml", "vercel_token: %"),
+            (".env", "VAULT_TOKEN=%"),
+            ("a.ini", "access_key_secret = %"),
+        ],
+    );
+    assert_finds(
+        "<b64:40>",
+        &[
+            (".aws/credentials", "aws_secret_access_key = %"),
+            (".docker/config.json", r#"{"auth": "%"}"#),
+        ],
+    );
+}
+
+#[test]
+fn code_tests_and_docs_need_a_value_that_looks_real() {
+    assert_finds(
+        "<b62:32>",
+        &[
+            ("a.py", "API_KEY: str = \"%\""),
+            ("a.go", "clientSecret := \"%\""),
+            ("a.rs", "const TOKEN: &str = \"%\";"),
+            ("a.js", "const secret = process.env.SECRET || '%';"),
+            ("a.js", "headers['Authorization'] = 'Bearer %';"),
+            ("A.java", "source.setPassword(\"%\");"),
+            ("tests/a.py", "api_key = '%'"),
+            ("README.md", "export API_TOKEN=%"),
+        ],
+    );
+    assert_finds("Falcon2031!", &[("a.py", "connect(password='%')")]);
+    for (path, text) in [
+        ("a.py", "password = 'sunshine'"),
+        ("tests/a.py", "password = 'Falcon2031!'"),
+        (".env.example", "PASSWORD=falcon77"),
+    ] {
+        assert_eq!(secrets(path, text), [""; 0], "{path}");
+    }
+}
+
+#[test]
+fn what_is_no_secret_is_not_reported() {
+    for (path, text) in [
+        (
+            ".env",
+            "PASSWORD=changeme\nTOKEN=your-token-here\nKEY=<key>\nSECRET=xxxxxxxxxxxx\nPASS=postgres",
+        ),
+        (".env", "PASSWORD=${OTHER}\nTOKEN=$OTHER\nSECRET=$(cat /run/secret1)\nTOKEN_TTL=3600000"),
+        (
+            "a.yml",
+            "token: ${{ secrets.NPM_TOKEN }}\npassword: \"{{ vault_pw1 }}\"\nsecret: !Ref DbSecret\npassword: *shared",
+        ),
+        (
+            "a.yml",
+            "password: ENC[AES256_GCM,data:%]\nsecretName: shop-tls-2\npassword_file: /run/db1\nkey: v1-deps-%",
+        ),
+        (".env", "API_KEY=encrypted:%\nPUBLIC_KEY=%\nSTRIPE_PUBLISHABLE_KEY=pk_live_%"),
+        (
+            ".env",
+            "API_TOKEN=3f2504e0-4f89-41d3-9a0c-0305e82c3301\nCOMMIT=%\nADMIN_PASSWORD=$2b$10$%",
+        ),
+        (
+            ".env",
+            "URL=postgres://user:password@localhost/db\nB=amqp://guest:guest@mq\nC=pg://a:${PW}@db\nD=http://h:80/@me",
+        ),
+        (
+            "package.json",
+            r#"{"js-tokens": "^4.0.0", "jsonwebtoken": "9.0.2", "password": "Passwort"}"#,
+        ),
+        ("package-lock.json", r#"{"integrity": "sha512-%", "token": "%"}"#),
+        ("locales/fr.json", r#"{"password": "motdepasse"}"#),
+        (
+            "a.js",
+            "const password = process.env.PASSWORD; token = getToken(a1); if (secret === 'Falcon2031!') {}",
+        ),
+        ("a.py", "password = request.form['password1']\nnext_page_token = '%'"),
+        ("a.sh", "docker run --name mysql -p3306:3306 mysql\nmysql -u root -p shop2024"),
+        ("id.pub", "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAI% me@host"),
+    ] {
+        assert_eq!(secrets(path, &text.replace('%', &assemble("<b62:43>", 1))), [""; 0], "{text}");
+    }
+}
+
+#[test]
+fn a_token_that_fails_its_checksum_needs_a_secret_name() {
+    let token = assemble("ghp_<b62:36>", 1);
+    assert_eq!(secrets("a.py", &format!("print('{token}')")), [""; 0]);
+    assert_finds(&token, &[("a.py", "GITHUB_TOKEN = '%'")]);
+}
+
+#[test]
+fn a_key_store_is_known_by_its_first_bytes() {
+    for start in [
+        &b"\xfe\xed\xfe\xed\0\0\0\x02"[..],
+        b"\x30\x82\x0a\x11\x02\x01\x03\x30\x82",
+        b"\x03\xd9\xa2\x9a\x67\xfb\x4b\xb5",
+    ] {
+        assert_eq!(detector().read_whole("any.bin", start)[0].rule, "key-store");
+    }
+    assert!(
+        detector()
+            .read_whole("certificate.der", b"\x30\x82\x03\x11\x30\x82\x02\x01\xa0")
+            .is_empty()
+    );
+}
+
+#[test]
+fn a_secret_is_found_once_wherever_a_window_ends() {
+    let token = assemble("ghp_<crc:30>", 1);
+    let margin = 2 * crate::secret::LONGEST_TOKEN;
+    let places = [WINDOW - margin - 20, WINDOW - margin + 30, WINDOW - 20, WINDOW + 50];
+    let mut text = vec![b'\n'; WINDOW + 1000];
+    places.iter().for_each(|at| text[*at..at + token.len()].copy_from_slice(token.as_bytes()));
+    let expected: Vec<_> =
+        places.iter().zip(0..).map(|(at, before)| 1 + at - before * token.len()).collect();
+    let lines = |bytes: &[u8]| {
+        let sightings = detector().read("big", bytes, &mut Vec::new()).unwrap();
+        sightings.iter().map(|sighting| sighting.line).collect::<Vec<_>>()
+    };
+    assert_eq!(lines(&text), expected);
+    let wide: Vec<u8> =
+        [0xff, 0xfe].into_iter().chain(text.iter().flat_map(|byte| [*byte, 0])).collect();
+    assert_eq!(lines(&wide), expected);
+}
+
+proptest::proptest! {
+    #![proptest_config(proptest::prelude::ProptestConfig {
+        cases: 3000,
+        rng_seed: proptest::test_runner::RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..Default::default()
+    })]
+
+    #[test]
+    fn no_text_makes_the_detector_panic(
+        path in "a\\.yml|a\\.js|a\\.xml|\\.netrc|\\.pgpass|x\\.conf",
+        text in "(password|_KEY|token|://|mysql -p|curl -u |Bearer |value|ghp_|8Q~|[-=:\"'\\\\ \n<>@$(){},;é]|Ab1xZ9q7|\\|\\|){0,14}",
+    ) {
+        static DETECTOR: std::sync::LazyLock<Detector> = std::sync::LazyLock::new(detector);
+        for sighting in DETECTOR.read_whole(&path, text.as_bytes()) {
+            proptest::prop_assert!(!sighting.secret.expose().is_empty());
+        }
+    }
+}

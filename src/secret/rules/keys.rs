@@ -1,0 +1,33 @@
+//! Private keys and signed tokens, which belong to no one provider.
+
+super::rules! {
+    // Between the markers lie base64, headers, and whatever joins lines in a string or a comment.
+    "private-key" "private key" ["-----BEGIN ", "---- BEGIN "]
+        r#"----[- ]BEGIN [A-Z0-9 ]*PRIVATE KEY(?: BLOCK)?[- ]----(?:[\s\\"'+,#*/>!]|\\[nr]|[A-Z][A-Za-z-]+: [^\n\\]*)*[[:alnum:]+/]{40}[[:alnum:]+/=\s\\"',#*>!]*(?:-----END [A-Z0-9 ]*-----)?"#
+        finds [
+            "-----BEGIN RSA PRIVATE KEY-----\n<b64:64>\n<b64:20>==\n-----END RSA PRIVATE KEY-----",
+            "{\"private_key\": \"-----BEGIN PRIVATE KEY-----\\n<b64:64>\\n-----END PRIVATE KEY-----\\n\"}",
+            "-----BEGIN EC PRIVATE KEY-----\r\nProc-Type: 4,ENCRYPTED\r\n\r\n<b64:64>\r\n",
+            "-----BEGIN OPENSSH PRIVATE KEY-----\n<b64:30>AAAAAAAAAAAA<b64:28>\n",
+            "-----BEGIN PGP PRIVATE KEY BLOCK-----\nVersion: 2\n\n<b64:64>\n"
+        ]
+        not [
+            "-----BEGIN PRIVATE KEY-----\n...\n-----END PRIVATE KEY-----",
+            "-----BEGIN PUBLIC KEY-----\n<b64:64>\n-----END PUBLIC KEY-----"
+        ];
+    // The whole PEM file in base64, as kubeconfig and Kubernetes secrets have it. These are the
+    // encodings of the RSA, EC, OpenSSH and PKCS #8 headers.
+    "encoded-private-key" "private key in base64" ["LS0tLS1CRUdJTiB"]
+        r"LS0tLS1CRUdJTiB(?:SU0EgUFJJVkFU|FQyBQUklWQVRF|PUEVOU1NIIFBSSVZB|QUklWQVRF)[[:alnum:]+/]{100,}={0,2}"
+        finds ["LS0tLS1CRUdJTiBSU0EgUFJJVkFU<b64:200>"] not ["LS0tLS1CRUdJTiBDRVJUSUZJQ0FURS0t<b64:200>"];
+    "putty-key" "PuTTY private key" ["Private-Lines: "]
+        r"Private-Lines: [0-9]+\s+([[:alnum:]+/]{40}[[:alnum:]+/=\s]*)"
+        finds ["Private-Lines: 1\r\n<b64:48>\r\n"] not ["Private-Lines: 14\n..."];
+    "age-identity" "age identity" ["AGE-SECRET-KEY-"]
+        r"AGE-SECRET-KEY-(?:PQ-)?1[0-9A-Z]{58,}"
+        finds ["AGE-SECRET-KEY-1<b32:58>", "AGE-SECRET-KEY-PQ-1<b32:58>"] not ["AGE-SECRET-KEY-1..."];
+    "jwt" "JSON web token" ["eyJ", "eyA"]
+        r"ey[\w-]{10,}\.ey[\w-]{10,}\.[\w-]{20,}" if jwt
+        finds ["Bearer eyJhbGciOiJIUzI1NiJ9.eyJyb2xlIjoic2VydmljZV9yb2xlIn0.<b62:43>"]
+        not ["eyJhbGciOiJIUzI1NiJ9.eyJyb2xlIjoiYW5vbiJ9.<b62:43>", "eyJ<b62:33>.eyJ<b62:60>.<b62:43>"];
+}
