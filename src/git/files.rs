@@ -25,6 +25,14 @@ pub enum Exposure {
     Included,
 }
 
+pub fn is_env_file(path: &Path) -> bool {
+    path.as_os_str()
+        .as_bytes()
+        .rsplit(|byte| *byte == b'/')
+        .next()
+        .is_some_and(|name| name.starts_with(b".env"))
+}
+
 /// What a walk of the work tree finds beside the tracked files.
 pub struct Untracked {
     /// Those that git would add.
@@ -52,10 +60,8 @@ impl Repo {
 
     pub fn untracked_files(&self) -> Result<Untracked> {
         let mut files = self.list_files(&[&["--others"], &WITH_ENV_FILES[..]].concat())?;
-        let is_env = |path: &&PathBuf| {
-            path.file_name().is_some_and(|name| name.as_bytes().starts_with(b".env"))
-        };
-        let env_files: Vec<_> = files.iter().filter(is_env).filter_map(TreePath::new).collect();
+        let env_files: Vec<_> =
+            files.iter().filter(|file| is_env_file(file)).filter_map(TreePath::new).collect();
         if !env_files.is_empty() {
             let input: String = env_files.iter().map(|path| format!("./{path}\0")).collect();
             let output = attempt(

@@ -14,7 +14,7 @@ use std::path::PathBuf;
 
 pub use changes::FileChange;
 pub use command::REPOSITORY_VARIABLES;
-pub use files::Exposure;
+pub use files::{Exposure, is_env_file};
 pub use import::{Head, TreeEdit};
 pub use objects::Objects;
 

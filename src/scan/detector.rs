@@ -136,6 +136,13 @@ impl Detector {
             Cue::Url => url_password(text, at, kind.strictness, url_end)
                 .map(|range| unnamed(range, "url-password", "password in a URL", Origin::Context)),
             _ if kind.strictness == Strictness::Generated => None,
+            // The commonest word by far says nothing unless another comes before it.
+            Cue::Name
+                if keyword == b"key"
+                    && !matches!(text[..at], [.., b'a'..=b'z' | b'_' | b'-' | b'.']) =>
+            {
+                None
+            }
             Cue::Name => self.assigned(text, at, kind),
             Cue::Program => logins::option_password(text, at, kind.strictness).map(|range| {
                 unnamed(range, "password", "password on a command line", Origin::Context)

@@ -7,6 +7,7 @@ use super::blobs::{Job, scan_blobs};
 use super::introduced::Changeset;
 use super::kind::FileKind;
 use super::own::OwnSecrets;
+use super::pool::joined;
 use super::scanner::{Scanner, Seen};
 use super::tree::allowed_path;
 use crate::error::Result;
@@ -60,7 +61,7 @@ fn scan_commits(
         let env_files = scope.spawn(|| repo.env_files());
         let commits =
             repo.commits(revisions, |done, total| progress.count("reading commits", done, total));
-        (commits, env_files.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+        (commits, joined(env_files))
     });
     let commits = commits?;
     let scanner = Scanner::new(workspace, OwnSecrets::load(workspace, &env_files?, &mut objects)?);

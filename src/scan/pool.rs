@@ -28,9 +28,12 @@ pub fn share<J: Sync, R: Send>(
     thread::scope(|scope| {
         let others: Vec<_> = (1..threads).map(|_| scope.spawn(run)).collect();
         let own = run();
-        let others = others
-            .into_iter()
-            .map(|other| other.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
+        let others = others.into_iter().map(joined);
         [own].into_iter().chain(others).collect()
     })
+}
+
+/// A thread's result. If it panicked, so does this one: a scan that broke must not pass.
+pub fn joined<R>(thread: thread::ScopedJoinHandle<R>) -> R {
+    thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
 }

@@ -5,10 +5,11 @@ use std::path::{Path, PathBuf};
 
 use super::finding::{Scan, Skipped};
 use super::own::{OwnSecrets, nearby_env_files};
-use super::pool::share;
+use super::pool::{joined, share};
 use super::scanner::{Scanner, Seen};
 use crate::error::{Error, Result};
 use crate::fs::{self, TreePath, real_path};
+use crate::git::{Objects, is_env_file};
 use crate::workspace::Workspace;
 
 /// Scans `paths`, or with none, the whole work tree.
@@ -29,29 +30,24 @@ pub fn tree(workspace: &Workspace, paths: &[PathBuf]) -> Result<Scan> {
 
     // Finding the untracked files takes as long as scanning the tracked ones, so both go on at once.
     let (tracked, untracked) = std::thread::scope(|scope| {
+        let tracked = scope.spawn(|| repo.tracked_files());
         let untracked = scope.spawn(|| repo.untracked_files());
-        let mut scan_tracked = || -> Result<_> {
-            let (mut files, mut env_files) =
-                (repo.tracked_files()?, nearby_env_files(workspace, std::iter::empty()));
-            let is_env = |file: &&PathBuf| {
-                file.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b".env"))
-            };
-            env_files.extend(files.iter().filter(is_env).filter_map(TreePath::new));
-            files.retain(is_wanted);
-            let scanner =
+        let scan_tracked = || -> Result<_> {
+            let mut env_files = nearby_env_files(workspace, std::iter::empty());
+            let mut scanner =
                 Scanner::new(workspace, OwnSecrets::load(workspace, &env_files, &mut objects)?);
+            let mut files = joined(tracked)?;
+            let committed: Vec<_> =
+                files.iter().filter(|file| is_env_file(file)).filter_map(TreePath::new).collect();
+            learn(workspace, &mut scanner, &mut env_files, committed, &mut objects)?;
+            files.retain(is_wanted);
             Ok((Tally::of(&scanner, &repo.root, &files), scanner, files, env_files))
         };
-        (scan_tracked(), untracked.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+        (scan_tracked(), joined(untracked))
     });
     let ((mut tally, mut scanner, tracked, mut env_files), mut untracked) = (tracked?, untracked?);
-    if untracked.env_files.iter().any(|file| !env_files.contains(file)) {
-        env_files.extend(untracked.env_files);
-        let own = OwnSecrets::load(workspace, &env_files, &mut objects)?;
-        if !own.finds_the_same_as(&scanner.detector.own) {
-            scanner = Scanner::new(workspace, own);
-            tally = Tally::of(&scanner, &repo.root, &tracked);
-        }
+    if learn(workspace, &mut scanner, &mut env_files, untracked.env_files, &mut objects)? {
+        tally = Tally::of(&scanner, &repo.root, &tracked);
     }
     untracked.files.retain(is_wanted);
     // What is ignored is scanned all the same when it is asked for by name.
@@ -71,6 +67,24 @@ pub fn tree(workspace: &Workspace, paths: &[PathBuf]) -> Result<Scan> {
     let loose = walk(&outside, &mut tally.skipped);
     tally.add(Tally::of(&scanner, Path::new(""), &loose));
     tally.report(&scanner)
+}
+
+/// Takes `more` env files into account, and says whether that changes what the scanner finds.
+fn learn<'a>(
+    workspace: &'a Workspace,
+    scanner: &mut Scanner<'a>,
+    known: &mut Vec<TreePath>,
+    more: Vec<TreePath>,
+    objects: &mut Objects,
+) -> Result<bool> {
+    if more.iter().all(|file| known.contains(file)) {
+        return Ok(false);
+    }
+    known.extend(more);
+    let own = OwnSecrets::load(workspace, known, objects)?;
+    let differs = !own.finds_the_same_as(&scanner.detector.own);
+    *scanner = Scanner::new(workspace, own);
+    Ok(differs)
 }
 
 /// Scans `paths`, or the current folder, where there is no repository.
