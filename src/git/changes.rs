@@ -6,6 +6,7 @@
 
 use std::collections::HashSet;
 use std::io::{self, BufRead, BufReader, Write};
+use std::path::Path;
 use std::process::{Child, Stdio};
 
 use super::command::{cannot_run, failure, run};
@@ -54,34 +55,48 @@ impl Repo {
 
     /// Commits whose secrets the merge in progress does not answer for.
     fn merged_commits(&self) -> Result<Vec<String>> {
-        if let Some(heads) = fs::read(&self.git_dir.join("MERGE_HEAD"))? {
-            return Ok(String::from_utf8_lossy(&heads).lines().map(Into::into).collect());
+        let text = |path: &Path| {
+            Ok::<_, Error>(
+                String::from_utf8_lossy(&fs::read(path)?.unwrap_or_default()).into_owned(),
+            )
+        };
+        // A merge without conflicts runs its hook before it writes MERGE_HEAD, and names the other
+        // side in the environment. That is the moment to catch what no remote has yet. If it is
+        // refused, git suggests `git commit`, which must then come to the same answer.
+        let memo = self.git_dir.join("env/checked-merge");
+        let names = std::env::vars_os().filter_map(|(name, _)| name.into_string().ok());
+        let mut strict: Vec<_> =
+            names.filter_map(|name| Some(name.strip_prefix("GITHEAD_")?.to_owned())).collect();
+        let mut excused = Vec::new();
+        if strict.is_empty() {
+            let checked = text(&memo)?;
+            let heads = text(&self.git_dir.join("MERGE_HEAD"))?;
+            (strict, excused) =
+                heads.lines().map(String::from).partition(|head| checked.contains(head));
+            let squashed = text(&self.git_dir.join("SQUASH_MSG"))?;
+            strict.extend(
+                squashed.lines().find_map(|line| line.strip_prefix("commit ")).map(String::from),
+            );
+        } else {
+            fs::write_private(&memo, strict.join("\n").as_bytes())?;
         }
-        // A merge without conflicts runs its hook before it writes that file, and names the other
-        // side in the environment. It is the moment to catch what no remote has yet.
-        let mut published = Vec::new();
-        for (name, _) in std::env::vars_os() {
-            let Some(head) = name.to_str().and_then(|name| name.strip_prefix("GITHEAD_")) else {
-                continue;
-            };
-            let listed = run(
-                self.git().args([
-                    "rev-list",
-                    "--boundary",
-                    "--not",
-                    "--remotes",
-                    "--not",
-                    "--end-of-options",
-                    head,
-                ]),
-                b"",
-            )?;
-            let listed = String::from_utf8_lossy(&listed);
-            published
+        for head in strict {
+            let mut git = self.git();
+            git.args([
+                "rev-list",
+                "--boundary",
+                "--not",
+                "--remotes",
+                "--not",
+                "--end-of-options",
+                &head,
+            ]);
+            let listed = String::from_utf8_lossy(&run(&mut git, b"")?).into_owned();
+            excused
                 .extend(listed.lines().filter_map(|line| line.strip_prefix('-')).map(Into::into));
-            published.extend(listed.is_empty().then(|| head.to_owned()));
+            excused.extend(listed.is_empty().then_some(head));
         }
-        Ok(published)
+        Ok(excused)
     }
 
     /// The commits that `git rev-list` gives for these arguments, parents first.

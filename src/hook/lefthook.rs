@@ -5,7 +5,7 @@
 use std::path::{Path, PathBuf};
 
 use super::shared::{marked, without_block};
-use super::{HOOKS, Route, if_switched_off, scan_arguments, script, unless_executable};
+use super::{HOOKS, Route, if_switched_off, private, scan_arguments, script, unless_executable};
 use crate::error::{Error, Kind, Result, shell_word};
 use crate::fs::{self, TreePath};
 use crate::git::{Exposure, Repo};
@@ -26,20 +26,23 @@ fn our_settings(repo: &Repo) -> PathBuf {
     repo.common_dir.join("env/lefthook.yml")
 }
 
-pub(super) fn route(repo: &Repo, shim: &Path) -> Result<Option<Route>> {
+/// As the local file names our settings: from the root where it can be, so that the clone can move.
+fn reference(repo: &Repo) -> String {
+    let path = our_settings(repo);
+    path.strip_prefix(&repo.root).unwrap_or(&path).display().to_string()
+}
+
+pub(super) fn route(repo: &Repo, folder: &Path, hook: &str) -> Result<Option<Route>> {
     let Some(path) = existing(repo, "lefthook-local").map(|local| local.under(&repo.root)) else {
         return Ok(None);
     };
-    let moved = || {
-        (!our_settings(repo).exists())
-            .then(|| format!("{} is missing", our_settings(repo).display()))
-    };
-    let problem = unless_executable(shim).or_else(moved).or_else(|| if_switched_off("LEFTHOOK"));
-    Ok(script(&path)?.contains("env/lefthook.yml").then_some(Route { path, problem }))
+    let is_set = script(&our_settings(repo))?.contains(&format!("{hook}:"));
+    let problem = unless_executable(&folder.join(hook)).or_else(|| if_switched_off("LEFTHOOK"));
+    Ok((is_set && script(&path)?.contains(&reference(repo))).then_some(Route { path, problem }))
 }
 
 /// Does nothing in a project without lefthook. Says whether anything changed.
-pub fn install(workspace: &Workspace) -> Result<bool> {
+pub fn install(workspace: &Workspace, folder: &Path) -> Result<bool> {
     let repo = workspace.repo();
     let Some(main) = existing(repo, "lefthook") else { return Ok(false) };
     // lefthook looks for the local file under the same kind of name as the main one.
@@ -63,22 +66,27 @@ pub fn install(workspace: &Workspace) -> Result<bool> {
             hook == "pre-push"
         )
     };
-    let settings = HOOKS.map(command).concat();
+    // lefthook takes over each hook that its settings name, and would drop one of the user's own.
+    let mut settings = String::new();
+    for hook in HOOKS {
+        if is_shim(&script(&folder.join(hook))?) || !private::has_users_own(folder, hook)? {
+            settings += &command(hook);
+        }
+    }
     let mut changed = script(&settings_path)? != settings;
     fs::write_private(&settings_path, settings.as_bytes())?;
 
     let old = script(&path)?;
     let rest = without_block(&old).unwrap_or(old.clone());
-    if rest.contains("env/lefthook.yml") {
+    if rest.contains(&reference(repo)) {
         return Ok(changed);
     }
-    let line = format!("extends: [{}]\n", quoted(settings_path.display().to_string()));
+    let line = format!("extends: [{}]\n", quoted(reference(repo)));
     if !local.name().ends_with("ml")
         || local.name().ends_with("toml")
         || rest.lines().any(|line| line.starts_with("extends") || line.starts_with('{'))
     {
-        let hint =
-            format!("add {} to its `extends` list, and run this again", settings_path.display());
+        let hint = format!("add {} to its `extends` list, and run this again", reference(repo));
         return Err(Error::new(
             Kind::Refused,
             format!("{local} cannot be extended without rewriting it"),

@@ -102,13 +102,25 @@ fn scan_arguments(hook: &str) -> &'static str {
     if hook == "pre-push" { "scan --pre-push --quiet" } else { "scan --staged --quiet" }
 }
 
-/// Whether a script, the user's own perhaps, has a line that calls this hook's scan.
+/// Whether a script, the user's own perhaps, calls this hook's scan and heeds its answer.
 fn calls_scan(script: &str, hook: &str) -> bool {
     let call = scan_arguments(hook).trim_end_matches(" --quiet");
     let calls = |line: &str| {
         ["git env ", "git-env "].iter().any(|name| line.contains(&format!("{name}{call}")))
     };
-    script.lines().any(|line| !line.trim_start().starts_with('#') && calls(line))
+    let lines: Vec<_> = script
+        .lines()
+        .map(str::trim)
+        .filter(|line| !line.is_empty() && !line.starts_with('#'))
+        .collect();
+    let stops_on_failure = lines.iter().any(|line| line.starts_with("set -e"));
+    let heeds = |line: &str| {
+        line.contains("|| exit") || line.starts_with("exec ") || line.starts_with("if ")
+    };
+    let is_decisive = |line: &&str| {
+        heeds(line) || !line.contains("||") && (stops_on_failure || lines.last() == Some(line))
+    };
+    lines.iter().any(|line| calls(line) && is_decisive(line))
 }
 
 fn refuse(why: String, hook: &str) -> Error {
@@ -126,7 +138,7 @@ pub fn status(workspace: &Workspace) -> Result<HookStatus> {
         let route = match &site {
             Site::Shared { scripts, shims } => shared::route(scripts, shims.as_deref(), name)?,
             _ if lefthook::is_shim(&script(&folder.join(name))?) => {
-                lefthook::route(repo, &folder.join(name))?
+                lefthook::route(repo, folder, name)?
             }
             _ => private::route(folder, name)?,
         };
@@ -155,9 +167,9 @@ pub fn install(workspace: &Workspace) -> Result<HookStatus> {
                 .map(|name| private::plan(&folder, name))
                 .into_iter()
                 .collect::<Result<Vec<_>>>()?;
-            let mut changed = lefthook::install(workspace)?;
+            let mut changed = lefthook::install(workspace, &folder)?;
             for step in steps.into_iter().flatten() {
-                changed |= step.carry_out()?;
+                changed |= step.carry_out(&workspace.notes)?;
             }
             changed
         }

@@ -7,6 +7,7 @@ use super::{
 };
 use crate::error::{Error, Kind, Result, shell_word};
 use crate::fs;
+use crate::notes::Notes;
 
 const TEMPLATE: &str = include_str!("../../hooks/pre-commit");
 const SIGNATURE: &str = "# Installed by `git env hook install`";
@@ -41,6 +42,11 @@ pub(super) fn route(folder: &Path, hook: &str) -> Result<Option<Route>> {
     let problem =
         unless_executable(&folder.join(hook)).or_else(|| unless_executable(&path)).or_else(missing);
     Ok((is_ours || calls_scan(&text, hook)).then_some(Route { path, problem }))
+}
+
+pub fn has_users_own(folder: &Path, hook: &str) -> Result<bool> {
+    let path = folder.join(hook);
+    Ok(exists(&earlier(folder, hook)) || exists(&path) && !script(&path)?.contains(SIGNATURE))
 }
 
 pub struct Step {
@@ -83,12 +89,26 @@ pub fn plan(folder: &Path, hook: &str) -> Result<Option<Step>> {
 
 impl Step {
     /// Says whether anything changed.
-    pub fn carry_out(self) -> Result<bool> {
-        if script(&self.path)? == self.script && is_executable(&self.path) {
+    pub fn carry_out(self, notes: &Notes) -> Result<bool> {
+        let old = script(&self.path)?;
+        if old == self.script && is_executable(&self.path) {
             return Ok(false);
+        }
+        let is_known = |line: &str| {
+            line.starts_with("program=") || self.script.lines().any(|ours| ours == line)
+        };
+        let edited = (self.aside.is_none() && !old.lines().all(is_known))
+            .then(|| self.path.with_extension("edited"));
+        if let Some(edited) = &edited {
+            notes.note(format!(
+                "{} had other lines, and is kept as {}",
+                self.path.display(),
+                edited.display()
+            ));
         }
         // A file that is replaced keeps its mode, and this one may have lost the right to run.
         self.aside
+            .or(edited)
             .map_or_else(|| fs::remove(&self.path), |aside| fs::rename(&self.path, &aside))?;
         fs::replace(&self.path, self.script.as_bytes(), 0o755).map(|()| true)
     }

@@ -28,9 +28,10 @@ pub fn marked(lines: &str) -> String {
 fn block(hook: &str) -> String {
     // The list of refs can be read only once, so it is put back for the lines that follow.
     let (read, feed) = match hook {
-        "pre-push" => {
-            ("git_env_refs=$(cat)\nexec <<EOF\n$git_env_refs\nEOF\n", "echo \"$git_env_refs\" | ")
-        }
+        "pre-push" => (
+            "git_env_refs=$(cat)\n[ -z \"$git_env_refs\" ] || exec <<EOF\n$git_env_refs\nEOF\n",
+            "echo \"$git_env_refs\" | ",
+        ),
         _ => ("", ""),
     };
     marked(&format!(

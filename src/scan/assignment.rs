@@ -60,17 +60,47 @@ impl<'a> Cursor<'a> {
     /// From `name: X` or `<key>X</key>` to the start of the `value:` that goes with it.
     fn reach_paired_value(&mut self) -> bool {
         let reach = |cursor: &mut Self| {
-            cursor.eat(b"</key>");
-            cursor.skip(100, |byte| byte.is_ascii_whitespace() || b",\"".contains(&byte));
+            _ = cursor.eat(b"</key>") || cursor.eat(b"</name>");
+            cursor.skip(100, |byte| byte.is_ascii_whitespace() || b",\"{".contains(&byte));
             if cursor.eat(b"<string>") {
                 return true;
             }
+            // Terraform's and ARM's blocks can say these first.
+            while [&b"type"[..], b"description", b"sensitive"].iter().any(|field| cursor.eat(field))
+            {
+                cursor.skip(200, |byte| byte != b'\n');
+                cursor.skip(100, |byte| byte.is_ascii_whitespace() || byte == b'"');
+            }
             cursor.eat(b"<");
-            let named = cursor.eat(b"value");
+            let named = [&b"value"[..], b"ParameterValue", b"defaultValue", b"default"]
+                .iter()
+                .any(|field| cursor.eat(field));
             cursor.eat(b"\"");
+            cursor.skip_blanks();
             named && cursor.skip(1, |byte| b":=>".contains(&byte)) == 1
         };
         self.attempt(reach)
+    }
+
+    /// Over what YAML can put between a colon and its value: an anchor, a block's mark, a new line.
+    fn skip_yaml_lead(&mut self) {
+        self.skip_blanks();
+        self.attempt(|cursor| {
+            cursor.eat(b"&") && cursor.skip(64, is_name_byte) > 0 && cursor.skip_blanks() > 0
+        });
+        self.attempt(|cursor| {
+            cursor.skip(2, |byte| b">|-+".contains(&byte));
+            let is_indented = cursor.skip(2, |byte| byte == b'\r' || byte == b'\n') > 0
+                && cursor.skip_blanks() > 0;
+            cursor.eat(b"- ");
+            let line = cursor
+                .rest()
+                .split(|byte| *byte == b'\n')
+                .next()
+                .unwrap_or_default()
+                .trim_ascii_end();
+            is_indented && !line.contains(&b' ') && !line.ends_with(b":") && !line.starts_with(b"#")
+        });
     }
 
     /// Over `: str` or `: &'static str`, to the `=` after it.
@@ -130,14 +160,16 @@ pub fn assignment_at(text: &[u8], at: usize, kind: FileKind) -> Option<Assignmen
             b"}\r\n"
         }
         // Without a space or quotes, a colon is more likely that of `http://auth:8080`.
-        [b':', b' ' | b'\t' | b'"' | b'\'' | b'\\', ..] => {
+        [b':', b' ' | b'\t' | b'"' | b'\'' | b'\\' | b'\r' | b'\n' | b'{', ..] => {
             cursor.at += 1;
-            if !kind.bare_values {
-                cursor.skip_type();
+            let is_block = cursor.rest().trim_ascii_start().starts_with(b"{")
+                || cursor.rest().starts_with(b"\n");
+            if !(is_block && cursor.reach_paired_value()) {
+                if kind.bare_values { cursor.skip_yaml_lead() } else { _ = cursor.skip_type() }
             }
             if before() == b'"' && !name_is_quoted { b"\r\n\"" } else { plain }
         }
-        [b'\n' | b'\r' | b',' | b'<' | b'v' | b'V', ..]
+        [b'\n' | b'\r' | b',' | b'<' | b'{' | b'v' | b'V', ..]
             if (kind.bare_values || name_is_quoted) && cursor.reach_paired_value() =>
         {
             if text[cursor.at - 1] == b'>' { b"<" } else { plain }
@@ -178,6 +210,9 @@ pub fn assignment_at(text: &[u8], at: usize, kind: FileKind) -> Option<Assignmen
         _ => return None,
     };
     cursor.skip_blanks();
+    let ends = if cursor.eat(b"<![CDATA[") { b"]" } else { ends };
+    // Of three quotes, the last opens the string.
+    cursor.attempt(|cursor| cursor.eat(b"\"\"") && cursor.rest().starts_with(b"\""));
     let (value, is_quoted) = quoted(&mut cursor)
         .map(|value| (value, true))
         .or_else(|| Some((bare(&cursor, ends)?, false)))?;

@@ -25,6 +25,7 @@ pub fn history(
     scan_commits(
         workspace,
         &if revisions.is_empty() { everything.into() } else { named.collect::<Vec<_>>() },
+        false,
         progress,
     )
 }
@@ -47,12 +48,13 @@ pub fn outgoing(workspace: &Workspace, updates: &str, progress: &mut dyn Progres
     if new.is_empty() {
         return Ok(Scan::default());
     }
-    scan_commits(workspace, &[new, vec!["--not", "--remotes"], known].concat(), progress)
+    scan_commits(workspace, &[new, vec!["--not", "--remotes"], known].concat(), true, progress)
 }
 
 fn scan_commits(
     workspace: &Workspace,
     revisions: &[&str],
+    is_hook: bool,
     progress: &mut dyn Progress,
 ) -> Result<Scan> {
     let repo = workspace.repo();
@@ -98,7 +100,7 @@ fn scan_commits(
     let (mut seen, mut settled) = (Vec::new(), BTreeSet::new());
     for of_commit in found.chunk_by(|(a, _), (b, _)| a.0 == b.0) {
         let commit = &commits[of_commit[0].0.0];
-        let mut changeset = Changeset::new(&scanner.detector, &commit.changes);
+        let mut changeset = Changeset::new(&scanner.detector, &commit.changes, is_hook);
         for ((_, index), sightings) in of_commit {
             let change = &commit.changes[*index];
             let first_met: BTreeSet<_> = sightings

@@ -13,13 +13,15 @@ use crate::value::Content;
 pub struct Changeset<'a> {
     detector: &'a Detector,
     changes: &'a [FileChange],
+    /// Whether a file that moves whole is excused even if it is judged more strictly where it lands.
+    excuses_moves: bool,
     /// Secrets that left one of the files. Only worked out if something needs explaining.
     moved: Option<BTreeSet<Content>>,
 }
 
 impl<'a> Changeset<'a> {
-    pub fn new(detector: &'a Detector, changes: &'a [FileChange]) -> Self {
-        Self { detector, changes, moved: None }
+    pub fn new(detector: &'a Detector, changes: &'a [FileChange], excuses_moves: bool) -> Self {
+        Self { detector, changes, excuses_moves, moved: None }
     }
 
     /// Each sighting in the new version of `change`, with whether it is news.
@@ -45,9 +47,12 @@ impl<'a> Changeset<'a> {
     fn moved(&mut self, objects: &mut Objects) -> Result<&BTreeSet<Content>> {
         if self.moved.is_none() {
             let mut moved = BTreeSet::new();
-            // A file that moved whole may be judged more strictly where it lands.
-            let landings: HashMap<_, _> =
-                self.changes.iter().filter_map(|c| Some((c.blob.as_ref()?, &c.path))).collect();
+            let landings: HashMap<_, _> = self
+                .changes
+                .iter()
+                .filter(|_| self.excuses_moves)
+                .filter_map(|c| Some((c.blob.as_ref()?, &c.path)))
+                .collect();
             for change in self.changes.iter().filter(|change| !change.earlier.is_empty()) {
                 let path = change
                     .earlier

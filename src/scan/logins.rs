@@ -64,8 +64,17 @@ pub fn passwords(text: &[u8], logins: Logins) -> Vec<Range<usize>> {
 }
 
 /// Programs that take a password in a short option, which says nothing by its name.
-pub const PROGRAMS: &[&str] =
-    &["mysql", "mariadb", "sshpass ", "redis-cli ", "curl ", "docker login ", "mongosh "];
+pub const PROGRAMS: &[&str] = &[
+    "mysql",
+    "mariadb",
+    "sshpass ",
+    "redis-cli ",
+    "curl ",
+    "docker login ",
+    "mongosh ",
+    "IDENTIFIED ",
+    "identified ",
+];
 
 /// The password on the command line that starts at `at` with one of `PROGRAMS`.
 pub fn option_password(text: &[u8], at: usize, strictness: Strictness) -> Option<Range<usize>> {
@@ -74,6 +83,8 @@ pub fn option_password(text: &[u8], at: usize, strictness: Strictness) -> Option
     let option: &[u8] = match line {
         // With a space after it, mysql asks for the password, and what follows is the database.
         [b'm', b'y' | b'a', ..] => b" -p",
+        [b'I', ..] => b" BY ",
+        [b'i', ..] => b" by ",
         [b'r', ..] => b" -a ",
         [b'c', ..] => b" -u ",
         _ => b" -p ",

@@ -53,7 +53,14 @@ impl OwnSecrets {
             let blob = objects.read(&format!("HEAD:{path}"))?;
             let document =
                 blob.and_then(|blob| Document::parse(path, &Content::new(blob.bytes)).ok());
-            document.inspect(|document| committed.learn_document(classifier, document));
+            let mut held = Secrets::default();
+            document.inspect(|document| held.learn_document(classifier, document));
+            // A file that was forced past its ignore rule is a leak, not a set of defaults.
+            if held.iter().next().is_some()
+                && (is_template(path) || !workspace.repo().would_ignore(path)?)
+            {
+                held.iter().for_each(|secret| committed.insert(secret.name, secret.value));
+            }
         }
         // A real key that was pasted into the template is the commonest leak of all.
         let is_made_up = |value: &Value| {

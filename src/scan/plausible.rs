@@ -53,7 +53,7 @@ pub fn claim(name: &str) -> Option<Claim> {
         || words.iter().any(|word| word == "public" || word == "encrypted") && last == "token"
     {
         None
-    } else if ["pass", "pw", "pwd", "psk", "passcode"].contains(&last.as_str())
+    } else if ["pass", "passwords", "pw", "pwd", "psk", "passcode"].contains(&last.as_str())
         || ends(&[
             "password",
             "passwd",
@@ -129,7 +129,7 @@ pub fn is_plausible(claim: Claim, value: &str, strictness: Strictness) -> bool {
 fn is_made_of_words(value: &str) -> bool {
     #[rustfmt::skip]
     const TERMS: &[&str] = &[
-        "always", "boolean", "disabled", "enabled", "encrypted", "hidden", "ignore", "inherit", "masked",
+        "always", "boolean", "compat", "disabled", "enabled", "encrypted", "hidden", "ignore", "inherit", "masked",
         "number", "object", "prompt", "string", "undefined", "unknown", "varchar",
     ];
     value.bytes().all(|b| b.is_ascii_lowercase() || b == b'-')
@@ -161,6 +161,7 @@ pub fn is_placeholder(value: &str) -> bool {
         || is_wordy
             && (one_case || words.len() > 1 && WORDS.contains(&words[0].as_str()))
             && words.iter().any(|word| WORDS.contains(&word.as_str()))
+        || is_plain && lower.starts_with("test")
         || is_plain && SELF.iter().any(|word| lower.contains(word))
         || matches!(
             value.as_bytes(),
@@ -190,7 +191,7 @@ fn is_reference(value: &str) -> bool {
     const STARTS: &[&str] = &[
         "ENC[", "ENC(", "encrypted:", "arn:", "vault:", "env:", "file:", "ref+", "secret:", "projects/",
         "./", "../", "~/", "pbkdf2", "bcrypt", "argon2", "scrypt", "sha1$", "md5$", "sha256", "sha512",
-        "SCRAM-", "@Microsoft.KeyVault", "@string/", "AgA", "AgB", "AgC", "AgD", "%s", "%v",
+        "SCRAM-", "workspace:", "catalog:", "npm:", "link:", "@Microsoft.KeyVault", "@string/", "AgA", "AgB", "AgC", "AgD", "%s", "%v",
     ];
     let is_name =
         |text: &str| text.bytes().all(|b| b.is_ascii_alphanumeric() || b"_.:".contains(&b));

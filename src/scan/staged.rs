@@ -47,7 +47,7 @@ pub fn staged(workspace: &Workspace) -> Result<Scan> {
             found.insert(at, (job.tag, vec![sighting]));
         }
     }
-    let (mut changeset, mut seen) = (Changeset::new(&scanner.detector, &changes), Vec::new());
+    let (mut changeset, mut seen) = (Changeset::new(&scanner.detector, &changes, true), Vec::new());
     for (tag, sightings) in found {
         let sightings = changeset.sort_out(&changes[tag], sightings, &mut objects)?;
         seen.push(Seen { path: changes[tag].path.clone(), commit: None, sightings });

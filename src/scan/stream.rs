@@ -137,13 +137,24 @@ fn sightings(text: &[u8], hits: &[Hit], span: Range<usize>, mut line: usize) -> 
             name: hit.name.clone(),
             origin: hit.origin,
             secret: Content::new(&text[hit.range.clone()]),
-            lead: Value::new(
-                String::from_utf8_lossy(&text[lead.unwrap_or_default()])
-                    .trim_start_matches([' ', '\t', '\u{feff}']),
-            ),
+            lead: introduction(&String::from_utf8_lossy(&text[lead.unwrap_or_default()])),
         });
     }
     found
+}
+
+/// The end of `lead` that introduces the secret. Other arguments, columns and commands on the line
+/// may be passwords that nothing recognises, and so may any word that is not plain.
+fn introduction(lead: &str) -> Value {
+    let is_plain = |c: char| c.is_alphabetic() || " \t_-./:=\"'`()[]{}<>$?\\".contains(c);
+    let rest = lead.rsplit(|c| !is_plain(c)).next().unwrap_or_default();
+    // What was cut may have been the start of a word.
+    let rest = if rest.len() < lead.len() {
+        rest.trim_start_matches(|c: char| c.is_alphabetic() || "_-.".contains(c))
+    } else {
+        rest
+    };
+    Value::new(rest.trim_start())
 }
 
 type Unit = fn([u8; 2]) -> u16;

@@ -189,10 +189,12 @@ impl Tally {
     }
 }
 
-/// A tracked file that is deleted or not checked out, and a symlink, have no content to miss.
+/// A symlink has no content to miss.
 fn reason_for(cause: &io::Error) -> Option<(String, bool)> {
     match cause.kind() {
-        ErrorKind::NotFound | ErrorKind::NotADirectory => None,
+        ErrorKind::NotFound | ErrorKind::NotADirectory => {
+            Some(("it is deleted, or not checked out".into(), false))
+        }
         _ if cause.raw_os_error() == Some(nix::libc::ELOOP) => None,
         ErrorKind::IsADirectory => Some(("it is a repository of its own".into(), false)),
         ErrorKind::Unsupported => Some(("it is a pipe or a device".into(), false)),

@@ -109,7 +109,16 @@ impl Secrets {
             forms.push(json[1..json.len() - 1].encode_utf16().map(escaped).collect());
             let doubled = text.replace('\\', r"\\").replace('\n', r"\n");
             forms.extend([doubled.replace('\'', r"\'"), doubled]);
-            forms.push(url_encoded(secret).expose().to_owned());
+            // As PHP writes JSON, and the ways that URL encoders differ.
+            forms.push(json[1..json.len() - 1].replace('/', r"\/"));
+            let encoded = url_encoded(secret).expose().to_owned();
+            let lower = |piece: &str| {
+                piece.get(..2).map_or(piece.into(), |hex| hex.to_lowercase() + &piece[2..])
+            };
+            let mut pieces = encoded.split('%');
+            let start = pieces.next().map(String::from);
+            forms.push(start.into_iter().chain(pieces.map(lower)).collect::<Vec<_>>().join("%"));
+            forms.extend([encoded.replace("%2F", "/"), encoded.replace("%20", "+"), encoded]);
             forms.push(percent_decode_str(text).decode_utf8_lossy().into_owned());
             let lines = text.lines().map(str::trim);
             forms.extend(

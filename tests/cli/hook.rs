@@ -188,11 +188,21 @@ fn a_linked_work_tree_is_checked_for_the_main_ones_secrets() {
 }
 
 #[test]
-fn an_excerpt_masks_a_secret_too_weak_to_report() {
+fn an_excerpt_leaves_out_other_values_on_the_line() {
     let project = guarded("DB_PASSWORD=sesame\n");
-    project.write("app.py", format!("f('sesame', '{}')", github_token("c")));
+    project.write("app.py", format!("f('sesame', 'Winter2024!', '{}')", github_token("c")));
+    project.sh("git add . && git env scan --staged").exits(1).says("\n    '***redacted***\n");
+}
+
+#[test]
+fn a_hook_that_ignores_the_scans_answer_does_not_count_and_added_lines_are_kept() {
+    let project = Sandbox::new("");
+    project.write(".git/hooks/pre-commit", "#!/bin/sh\ngit env scan --staged\necho lint ok\n");
+    project.sh("chmod +x .git/hooks/pre-commit && git env hook status").exits(1);
+    project.write("leak.txt", github_token("heeded"));
+    project.ok("git env hook install && git add . && echo 'echo mine' >> .git/hooks/pre-commit");
+    project.git("commit -m leak").exits(1);
     project
-        .sh("git add . && git env scan --staged")
-        .exits(1)
-        .says("f('***redacted***', '***redacted***\n");
+        .ok("git env hook install && grep mine .git/hooks/pre-commit.edited")
+        .says("had other lines");
 }

@@ -150,7 +150,9 @@ fn a_merge_answers_for_what_is_new_in_it() {
     project.ok("git checkout -q main && git env hook install");
     project.commit_all();
     project.git("merge side -m merge").exits(1).says("theirs.txt:1");
+    project.git("commit -m 'as git suggests'").exits(1).says("theirs.txt:1");
     project.ok("git merge --abort && git push -q --no-verify origin side");
+    project.git("merge --squash side && git env scan --staged && git reset -q --hard").exits(0);
     project.git("merge side -m merge && git reset -q --hard HEAD~1").exits(0);
 
     project.git("merge --no-commit side").exits(0);
@@ -180,4 +182,18 @@ fn a_committed_hook_warns_and_passes_where_the_program_is_missing() {
         project.ok("ls .githooks && cat .githooks/*").stdout,
         format!("pre-commit\n{theirs}")
     );
+}
+
+#[test]
+#[ignore = "needs lefthook"]
+fn with_lefthook_a_hook_of_the_users_own_survives_and_so_does_a_move() {
+    let project = published();
+    project.write(
+        "lefthook.yml",
+        "pre-commit:\n  commands:\n    theirs:\n      run: touch ~/theirs-ran\n",
+    );
+    project.write(".git/hooks/pre-push", "#!/bin/sh\necho my own hook\n");
+    project.ok("chmod +x .git/hooks/pre-push && lefthook install && git env hook install && lefthook install");
+    project.ok("git push && mv ../project ../moved").says("my own hook");
+    both_work(&project.at(project.home.join("moved")));
 }

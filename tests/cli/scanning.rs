@@ -285,3 +285,30 @@ fn sarif_has_the_findings_and_no_secret() {
         })
     );
 }
+
+#[test]
+fn an_env_file_that_was_forced_in_stays_a_secret() {
+    let project = Sandbox::new("DB_PASSWORD='a long/phrase of mine'\n");
+    project.ok("git add -f .env");
+    project.write("php.json", r"a long\/phrase of mine");
+    project.write(
+        "urls.txt",
+        "a%20long/phrase%20of%20mine\na%20long%2fphrase%20of%20mine\na+long%2Fphrase+of+mine\n",
+    );
+    project.commit_all();
+    assert_eq!(
+        paths(&project, "--history"),
+        ["urls.txt", "urls.txt", "urls.txt", "php.json", ".env"]
+    );
+}
+
+#[test]
+fn history_reports_a_sample_that_became_real_config() {
+    let project = Sandbox::new("");
+    project.write("tests/a.yml", "db_password: Winter2024!\n");
+    project.commit_all();
+    project.ok("git mv tests/a.yml prod.yml && git env scan --staged");
+    project.commit_all();
+    assert_eq!(paths(&project, "--history"), ["prod.yml"]);
+    project.ok("rm prod.yml && git env scan").says("prod.yml: it is deleted, or not checked out");
+}
