@@ -27,6 +27,12 @@ pub fn tree(workspace: &Workspace, paths: &[PathBuf]) -> Result<Scan> {
         paths.is_empty() || inside.iter().any(|place| file.starts_with(place.as_str()))
     };
     let mut objects = repo.objects()?;
+    // Each folder in a path costs time at every file.
+    let root = if std::env::current_dir().is_ok_and(|here| here == repo.root) {
+        Path::new("")
+    } else {
+        &repo.root
+    };
 
     // Finding the untracked files takes as long as scanning the tracked ones, so both go on at once.
     let (tracked, untracked) = std::thread::scope(|scope| {
@@ -41,13 +47,13 @@ pub fn tree(workspace: &Workspace, paths: &[PathBuf]) -> Result<Scan> {
                 files.iter().filter(|file| is_env_file(file)).filter_map(TreePath::new).collect();
             learn(workspace, &mut scanner, &mut env_files, committed, &mut objects)?;
             files.retain(is_wanted);
-            Ok((Tally::of(&scanner, &repo.root, &files), scanner, files, env_files))
+            Ok((Tally::of(&scanner, root, &files), scanner, files, env_files))
         };
         (scan_tracked(), joined(untracked))
     });
     let ((mut tally, mut scanner, tracked, mut env_files), mut untracked) = (tracked?, untracked?);
     if learn(workspace, &mut scanner, &mut env_files, untracked.env_files, &mut objects)? {
-        tally = Tally::of(&scanner, &repo.root, &tracked);
+        tally = Tally::of(&scanner, root, &tracked);
     }
     untracked.files.retain(is_wanted);
     // What is ignored is scanned all the same when it is asked for by name.
@@ -63,7 +69,7 @@ pub fn tree(workspace: &Workspace, paths: &[PathBuf]) -> Result<Scan> {
     untracked.files.extend(
         named.iter().filter_map(|file| Some(file.strip_prefix(&repo.root).ok()?.to_owned())),
     );
-    tally.add(Tally::of(&scanner, &repo.root, &untracked.files));
+    tally.add(Tally::of(&scanner, root, &untracked.files));
     let loose = walk(&outside, &mut tally.skipped);
     tally.add(Tally::of(&scanner, Path::new(""), &loose));
     tally.report(&scanner)
