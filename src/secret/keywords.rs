@@ -1,7 +1,7 @@
 //! Finds any of some hundred short keywords in one pass.
 //!
 //! Each position costs one multiplication and one lookup, and none depends on the one before, so
-//! the processor overlaps them. An automaton's steps would each wait for the last.
+//! the processor overlaps them.
 
 /// A 16-bit hash of three bytes and two bits of a fourth. With all of the fourth, a keyword of
 /// three bytes would need a place for each byte that could follow, and they would fill the table.
