@@ -1,11 +1,14 @@
 //! One work tree, opened: what every operation starts from.
 
-use std::collections::BTreeSet;
+use std::cell::RefCell;
+use std::collections::{BTreeMap, BTreeSet};
 use std::env;
 use std::path::Path;
+use std::rc::Rc;
 
-use crate::config::{Config, is_name};
+use crate::config::{App, Config, Service, is_name};
 use crate::error::{Error, Kind, Result, near_miss};
+use crate::format::{Document, Loader};
 use crate::fs::{self, Found, Lock, TreePath, real_path};
 use crate::git::{REPOSITORY_VARIABLES, Repo};
 use crate::layers::{DEFAULT_ENVIRONMENT, Resolved, Scope, is_layer_name};
@@ -44,6 +47,10 @@ pub struct Workspace {
     pub inherited: Variables,
     /// Where the layers are seen from: the current folder, or a service's.
     pub folder: TreePath,
+    pub service: Option<String>,
+    apps: RefCell<BTreeMap<(TreePath, Option<String>), Option<App>>>,
+    /// The secrets of each document that has been looked through.
+    learned: RefCell<Vec<(Rc<Document>, Secrets)>>,
 }
 
 impl Workspace {
@@ -78,7 +85,18 @@ impl Workspace {
         }
         let (classifier, folder) =
             (Classifier::new(config.secrets.clone(), &config.scan), store.repo.folder.clone());
-        Ok(Self { store, notes, config, classifier, caller, inherited, folder })
+        Ok(Self {
+            store,
+            notes,
+            config,
+            classifier,
+            caller,
+            inherited,
+            folder,
+            service: None,
+            apps: RefCell::default(),
+            learned: RefCell::default(),
+        })
     }
 
     pub fn repo(&self) -> &Repo {
@@ -112,12 +130,98 @@ impl Workspace {
     }
 
     pub fn scope(&self, state: &State) -> Scope {
-        let environment = self.environment(self.caller.environment.as_deref(), state);
-        Scope { folder: self.folder.clone(), environment }
+        let service = self.service.as_ref().and_then(|name| self.config.services.get(name));
+        self.scope_at(&self.folder, service, self.caller.environment.as_deref(), state)
+    }
+
+    /// The layers as seen from `folder`, by `service` if one is meant.
+    pub fn scope_at(
+        &self,
+        folder: &TreePath,
+        service: Option<&Service>,
+        named: Option<&str>,
+        state: &State,
+    ) -> Scope {
+        let mut apps = self.apps.borrow_mut();
+        let app = apps.entry((folder.clone(), service.map(|service| service.name.clone())));
+        let app =
+            app.or_insert_with(|| self.config.app(&self.repo().root, folder, service)).clone();
+        let is_chosen =
+            named.is_some() || state.environment.is_some() || self.config.environment.is_some();
+        // Laravel goes by APP_ENV only if that is set before it reads any file.
+        let laravel = self.inherited.get("APP_ENV").map(Value::expose).filter(|name| {
+            !is_chosen
+                && app.as_ref().is_some_and(|app| app.loader == Loader::Laravel)
+                && check_environment(name).is_ok()
+        });
+        let environment = self.environment(named.or(laravel), state);
+        Scope {
+            folder: folder.clone(),
+            environment,
+            is_chosen: is_chosen || laravel.is_some(),
+            app,
+        }
+    }
+
+    /// The same environment, from another folder.
+    pub fn scope_from(&self, folder: &TreePath, service: Option<&Service>, state: &State) -> Scope {
+        self.scope_at(folder, service, self.caller.environment.as_deref(), state)
+    }
+
+    /// The loaders that are known to read `file`, the nearest first.
+    pub fn loaders_of(&self, file: &TreePath, state: &State) -> Vec<Loader> {
+        let services = self
+            .config
+            .services
+            .values()
+            .map(|service| self.scope_from(&service.dir, Some(service), state));
+        let shared = services.filter(|scope| {
+            scope.layers(&self.config, state).contains(file)
+                && scope.is_within_reach(&self.config, state, file)
+        });
+        let here = Some(self.scope(state)).filter(|scope| {
+            scope.files(&self.config).contains(file)
+                && scope.is_within_reach(&self.config, state, file)
+        });
+        let own = here.unwrap_or_else(|| self.scope_from(&file.folder(), None, state));
+        let mut loaders: Vec<_> =
+            [own].into_iter().chain(shared).filter_map(|scope| scope.loader()).collect();
+        let mut seen = BTreeSet::new();
+        loaders.retain(|loader| seen.insert(*loader));
+        loaders
     }
 
     pub fn resolve(&self, scope: &Scope, state: &State) -> Result<Resolved> {
-        Resolved::new(&scope.files(&self.config), state, &self.inherited, &self.classifier)
+        Resolved::new(
+            &scope.layers(&self.config, state),
+            scope.loader(),
+            state,
+            &self.inherited,
+            &self.classifier,
+        )
+    }
+
+    /// Names the files that look like layers, and that the loader does not read: all of them, or
+    /// those that set `key`.
+    pub fn mention_unread(&self, scope: &Scope, state: &State, key: Option<&str>) {
+        let Some(loader) = scope.loader().map(Loader::title) else { return };
+        let layers = scope.layers(&self.config, state);
+        let concerns = |file: &TreePath| {
+            key.is_none_or(|key| state.document(file).is_ok_and(|d| d.get(key).is_some()))
+        };
+        for file in scope
+            .files(&self.config)
+            .into_iter()
+            .filter(|file| state.content(file).is_some() && concerns(file))
+        {
+            if !layers.contains(&file) {
+                self.notes.note(format!("{loader} does not read {file}, so it is left out"));
+            } else if !scope.is_within_reach(&self.config, state, &file) {
+                self.notes.note(format!(
+                    "{loader} does not read {file}; the app gets it only if git env starts it"
+                ));
+            }
+        }
     }
 
     /// Reads the layers that are in scope, and `extra`. Starts no process.
@@ -134,7 +238,10 @@ impl Workspace {
 
     /// Reads every config file in the work tree, of every environment, and `extra`.
     pub fn survey(&self, extra: &[TreePath]) -> Result<State> {
-        let mut state = self.view(extra)?;
+        self.survey_from(self.view(extra)?)
+    }
+
+    pub fn survey_from(&self, mut state: State) -> Result<State> {
         self.read_all_into(&mut state, &self.repo().env_files()?)?;
         Ok(state)
     }
@@ -148,7 +255,7 @@ impl Workspace {
         let scope = self.scope(state);
         paths.extend(scope.files(&self.config));
         for service in self.config.services.values() {
-            let scope = Scope { folder: service.dir.clone(), ..scope.clone() };
+            let scope = self.scope_from(&service.dir, Some(service), state);
             paths
                 .extend(scope.files(&self.config).into_iter().chain(service.files.iter().cloned()));
         }
@@ -172,7 +279,7 @@ impl Workspace {
         }
     }
 
-    /// The secrets in these states: as written, and as references build them.
+    /// The secrets in these states: as written, and as references and loaders build them.
     pub fn secrets(&self, states: &[&State]) -> Secrets {
         let mut secrets = Secrets::default();
         let mut seen = BTreeSet::new();
@@ -183,15 +290,18 @@ impl Workspace {
                     continue;
                 }
                 let Ok(document) = state.document(path) else { continue };
-                secrets.learn_document(&self.classifier, &document);
-                if document.entries.iter().any(|entry| entry.template.as_literal().is_none()) {
+                self.learn_once(&mut secrets, &document);
+                if document.entries.iter().any(|entry| entry.disputed.is_some()) {
                     folders.insert(path.folder());
                 }
             }
             for folder in folders {
-                let resolved = self.resolve(&Scope { folder, ..self.scope(state) }, state);
-                for built in
-                    resolved.iter().flat_map(Resolved::winners).filter(|d| !d.references.is_empty())
+                let scope = self.scope_from(&folder, None, state);
+                let resolved = self.resolve(&scope, state);
+                for built in resolved
+                    .iter()
+                    .flat_map(Resolved::winners)
+                    .filter(|d| scope.app.is_some() || !d.references.is_empty())
                 {
                     secrets.learn(
                         &self.classifier,
@@ -205,6 +315,22 @@ impl Workspace {
             }
         }
         secrets
+    }
+
+    fn learn_once(&self, secrets: &mut Secrets, document: &Rc<Document>) {
+        let mut learned = self.learned.borrow_mut();
+        let at = learned.iter().position(|(known, _)| Rc::ptr_eq(known, document)).unwrap_or_else(
+            || {
+                let mut own = Secrets::default();
+                own.learn_document(&self.classifier, document);
+                // A change compares two or three versions of a file, and `log` goes through thousands.
+                let count = learned.len();
+                learned.drain(..count.saturating_sub(15));
+                learned.push((Rc::clone(document), own));
+                learned.len() - 1
+            },
+        );
+        secrets.extend(&learned[at].1);
     }
 
     /// A redactor that knows these secrets, and those that the project had before.

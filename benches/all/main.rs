@@ -4,6 +4,7 @@
 
 mod commands;
 mod corpus;
+mod files;
 mod project;
 mod recall;
 mod scanning;
@@ -13,8 +14,9 @@ use std::process::ExitCode;
 /// Prints its table, and says whether every target was met.
 type Benchmark = fn() -> bool;
 
-const BENCHMARKS: [(&str, Benchmark); 6] = [
+const BENCHMARKS: [(&str, Benchmark); 7] = [
     ("commands", commands::run),
+    ("files", files::run),
     ("hook", scanning::hook),
     ("tree", scanning::tree),
     ("history", scanning::history),

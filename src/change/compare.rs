@@ -106,7 +106,7 @@ pub fn compare(before: &State, after: &State, redactor: &Redactor) -> Vec<Change
 fn compare_documents(old: &Document, new: &Document, redactor: &Redactor) -> Vec<Change> {
     let change = |(key, [was, is]): (&str, [Option<&Entry>; 2])| {
         let sides = [was.map(|e| redactor.written(old, e)), is.map(|e| redactor.written(new, e))];
-        Change::of(Some(&new.path), Some(key), sides)
+        Change::of(Some(&new.path), Some(&redactor.stored_key(new, key)), sides)
     };
     old.differing_entries(new).into_iter().map(change).collect()
 }

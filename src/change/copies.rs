@@ -1,5 +1,7 @@
 //! The other places that hold a value which is being replaced.
 
+use std::rc::Rc;
+
 use crate::format::{Document, Entry};
 use crate::fs::TreePath;
 use crate::secret::{Classifier, Strength, strength, url_encoded};
@@ -28,27 +30,44 @@ impl Rotation<'_> {
     }
 
     pub fn copies(&self, state: &State) -> Vec<Copy> {
-        let is_secret = self.is_of_secret();
-        let in_document = |document: Document| {
+        let (is_secret, encoded) = (self.is_of_secret(), url_encoded(self.old));
+        let in_document = |document: Rc<Document>| {
             let others = document
-                .by_key()
-                .into_values()
-                .filter(|e| document.path != *self.file || e.key != self.key);
-            others.filter_map(|entry| self.copy(&document, entry, is_secret)).collect::<Vec<_>>()
+                .entries
+                .iter()
+                .filter(|e| !e.borrowed && (document.path != *self.file || e.key != self.key));
+            let counts = |entry: &Entry| {
+                document.is_nested()
+                    || document.get(&entry.key).is_some_and(|last| last.line == entry.line)
+            };
+            others
+                .filter_map(|entry| {
+                    self.copy(&document, entry, is_secret, &encoded).filter(|_| counts(entry))
+                })
+                .collect::<Vec<_>>()
         };
         state.documents().flat_map(in_document).collect()
     }
 
-    fn copy(&self, document: &Document, entry: &Entry, is_secret: bool) -> Option<Copy> {
+    fn copy(
+        &self,
+        document: &Document,
+        entry: &Entry,
+        is_secret: bool,
+        encoded: &Value,
+    ) -> Option<Copy> {
         let value = document.written(entry);
         let distinct = strength(self.old.expose().as_bytes()) == Strength::Distinct;
         let holds = |form: &Value| value.expose().contains(form.expose());
         let replacement = if entry.key == self.key && value == *self.old {
             Some(self.new.clone())
-        } else if is_secret && (holds(self.old) || holds(&url_encoded(self.old))) {
+        } else if is_secret && (holds(self.old) || holds(encoded)) {
             // In development one word is often the user, the password and the database. Only where
             // it stands as a secret is it a copy, and `postgres` may be another server's password.
-            match self.classifier.replace_secret(&entry.key, &value, self.old, self.new) {
+            let (name, _) =
+                self.classifier.naming(&entry.key, entry.label.as_ref(), value.expose());
+            let name = if value == *self.old { name } else { &entry.key };
+            match self.classifier.replace_secret(name, &value, self.old, self.new) {
                 None if !distinct => return None,
                 replaced => replaced.filter(|_| distinct),
             }

@@ -2,38 +2,82 @@
 
 use super::stage::files_of;
 use crate::error::{Kind, Result, near_miss};
-use crate::format::Setting;
+use crate::format::{Setting, is_nested, is_within};
 use crate::fs::TreePath;
 use crate::layers::{Scope, Source};
+use crate::notes::listed;
+use crate::secret::Redactor;
 use crate::store::{Edit, State};
 use crate::workspace::Workspace;
 
 pub fn explain(workspace: &Workspace, before: &State, after: &State, edits: &[Edit]) -> Result<()> {
-    let here = workspace.scope(after);
     for file in files_of(edits) {
-        let edits: Vec<_> = edits.iter().filter(|edit| edit.file == file).collect();
-        let in_view = here.files(&workspace.config).contains(&file);
-        let seen_from = if in_view { here.folder.clone() } else { file.folder() };
-        let services =
-            workspace.config.services.values().filter(|service| service.dir != seen_from);
-        for service in services {
-            let scope = Scope { folder: service.dir.clone(), ..here.clone() };
-            explain_hiding(workspace, &scope, after, &file, &edits, Some(&service.name))?;
-        }
-        explain_hiding(
-            workspace,
-            &Scope { folder: seen_from, ..here.clone() },
-            after,
-            &file,
-            &edits,
-            None,
-        )?;
-        if workspace.folder != workspace.repo().folder && file.folder() != workspace.folder {
-            workspace
-                .notes
-                .note(format!("{file} is not this service's alone; name another file with -f"));
+        let edits: Vec<_> =
+            edits.iter().filter(|edit| edit.file == file && !edit.is_whole()).collect();
+        if is_nested(&file) {
+            explain_anchors(workspace, before, after, &file, &edits)?;
+        } else {
+            explain_layer(workspace, after, &file, &edits)?;
         }
         explain_slips(workspace, before, &file, &edits)?;
+    }
+    Ok(())
+}
+
+fn explain_anchors(
+    workspace: &Workspace,
+    before: &State,
+    after: &State,
+    file: &TreePath,
+    edits: &[&Edit],
+) -> Result<()> {
+    let (Ok(old), new) = (before.document(file), after.document(file)?) else { return Ok(()) };
+    let is_named = |key: &str| {
+        edits.iter().any(|edit| {
+            is_within(
+                key,
+                edit.key
+                    .trim_end_matches(|c: char| c.is_ascii_digit() || c == ']')
+                    .trim_end_matches('['),
+            ) || is_within(key, &edit.key)
+        })
+    };
+    let differing = old.differing_entries(&new).into_iter();
+    let reached = differing.filter(|(key, sides)| {
+        sides.iter().flatten().all(|entry| entry.borrowed) && !is_named(key)
+    });
+    let reached: Vec<_> = reached.map(|(key, _)| Redactor::by_shape().key(key)).collect();
+    if !reached.is_empty() {
+        workspace.notes.note(format!("through an anchor, this also changes {}", listed(reached)));
+    }
+    for Edit { key, .. } in edits.iter().filter(|edit| edit.setting == Setting::Unset) {
+        if new.get(key).is_some_and(|entry| entry.borrowed) && !key.ends_with(']') {
+            workspace.notes.note(format!("{key} is still set through an anchor"));
+        }
+    }
+    Ok(())
+}
+
+fn explain_layer(
+    workspace: &Workspace,
+    after: &State,
+    file: &TreePath,
+    edits: &[&Edit],
+) -> Result<()> {
+    let here =
+        Some(workspace.scope(after)).filter(|here| here.files(&workspace.config).contains(file));
+    let here = here.unwrap_or_else(|| workspace.scope_from(&file.folder(), None, after));
+    for service in workspace.config.services.values() {
+        let scope = workspace.scope_from(&service.dir, Some(service), after);
+        if service.dir != here.folder || scope.loader() != here.loader() {
+            explain_hiding(workspace, &scope, after, file, edits, Some(&service.name))?;
+        }
+    }
+    explain_hiding(workspace, &here, after, file, edits, None)?;
+    if workspace.folder != workspace.repo().folder && file.folder() != workspace.folder {
+        workspace
+            .notes
+            .note(format!("{file} is not this service's alone; name another file with -f"));
     }
     Ok(())
 }
@@ -47,7 +91,24 @@ fn explain_hiding(
     edits: &[&Edit],
     service: Option<&str>,
 ) -> Result<()> {
-    let layers = scope.files(&workspace.config);
+    let layers = scope.layers(&workspace.config, after);
+    let is_beside = scope.app.as_ref().is_some_and(|app| app.folder == file.folder());
+    if let Some(loader) = scope.loader().filter(|_| {
+        is_beside && !layers.contains(file) && scope.files(&workspace.config).contains(file)
+    }) {
+        workspace.notes.note(format!("{} does not read {file}", service.unwrap_or(loader.title())));
+    }
+    // Without references, nothing can expand too far, and with one layer, nothing can hide a key.
+    let is_plain = |layer: &TreePath| {
+        after.document(layer).is_ok_and(|d| d.entries.iter().all(|e| e.disputed.is_none()))
+    };
+    if after.overrides.is_empty()
+        && layers
+            .iter()
+            .all(|layer| after.content(layer).is_none() || layer == file && is_plain(layer))
+    {
+        return Ok(());
+    }
     let rank = |path: &TreePath| layers.iter().position(|layer| layer == path);
     let resolved = match rank(file).map(|_| workspace.resolve(scope, after)) {
         Some(Ok(resolved)) => resolved,
@@ -81,7 +142,7 @@ fn explain_slips(
     file: &TreePath,
     edits: &[&Edit],
 ) -> Result<()> {
-    let document = before.document(file)?;
+    let Ok(document) = before.document(file) else { return Ok(()) };
     for Edit { key, .. } in
         edits.iter().filter(|edit| edit.base.is_none() && edit.setting != Setting::Unset)
     {

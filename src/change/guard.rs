@@ -1,14 +1,17 @@
 //! What is checked before anything is written: that it can be, and that no secret lands where git
 //! could commit it.
 
+use std::cell::LazyCell;
+use std::collections::HashSet;
+
 use super::links;
 use super::plan::{Options, Plan};
 use crate::error::{Error, Kind, Result, shell_word};
-use crate::format::Document;
+use crate::format::{Document, Entry};
 use crate::fs::{self, Found, TreePath};
 use crate::git::Exposure;
 use crate::secret::Redactor;
-use crate::store::{Operation, State};
+use crate::store::Operation;
 use crate::value::Content;
 use crate::workspace::Workspace;
 
@@ -40,14 +43,10 @@ pub fn check(
 
 /// Why a secret in `path` could be committed, or `None` if it could not. A file that does not
 /// exist yet will be ignored when it is made.
-pub fn exposure(
-    workspace: &Workspace,
-    state: &State,
-    path: &TreePath,
-) -> Result<Option<&'static str>> {
+pub fn exposure(workspace: &Workspace, path: &TreePath) -> Result<Option<&'static str>> {
     Ok(match workspace.repo().exposure(path)? {
         Exposure::Ignored => None,
-        Exposure::Unignored if state.content(path).is_none() => None,
+        Exposure::Unignored if !path.under(&workspace.repo().root).exists() => None,
         Exposure::Tracked => Some("tracks"),
         Exposure::Unignored | Exposure::Included => Some("does not ignore"),
     })
@@ -62,17 +61,26 @@ fn check_secrets(
     let Ok(new) = plan.after.document(path) else { return Ok(()) };
     let new_secret = |old: &Document| {
         let entries = old.differing_entries(&new).into_iter().filter_map(|(_, [_, entry])| entry);
-        let mut written = entries.filter(|entry| !entry.template.is_only_reference());
-        written
-            .find(|entry| redactor.is_secret(&entry.key, &new.written(entry)))
-            .map(|e| e.key.clone())
+        // An item that only moves within its list is not new.
+        let known = LazyCell::new(|| {
+            old.entries
+                .iter()
+                .filter(|e| redactor.hides(old, e))
+                .map(|e| old.written(e))
+                .collect::<HashSet<_>>()
+        });
+        let is_new = |entry: &&Entry| !new.is_nested() || !known.contains(&new.written(entry));
+        entries
+            .filter(|entry| redactor.hides(&new, entry))
+            .find(is_new)
+            .map(|entry| redactor.stored_key(&new, &entry.key))
     };
     let empty = new.with_text("")?;
-    let Some(mut key) = new_secret(plan.before.document(path).as_ref().unwrap_or(&empty)) else {
+    let Some(mut key) = new_secret(plan.before.document(path).as_deref().unwrap_or(&empty)) else {
         return Ok(());
     };
-    let Some(how) = exposure(workspace, &plan.before, path)? else { return Ok(()) };
-    if !matches!(plan.operation, Operation::Set | Operation::Apply) {
+    let Some(how) = exposure(workspace, path)? else { return Ok(()) };
+    if !matches!(plan.operation, Operation::Set | Operation::Write | Operation::Apply) {
         // Going back puts a secret where it was before. That is only wrong if git has begun to
         // track the file, and does not have that secret already.
         if workspace.repo().exposure(path)? != Exposure::Tracked {

@@ -5,10 +5,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use std::rc::Rc;
+
 use serde::Serialize;
 
 use crate::error::{Error, Kind, Result};
-use crate::format::{Document, Setting, decode};
+use crate::format::{Document, Setting, Type, decode};
 use crate::fs::TreePath;
 use crate::notes::{counted, listed};
 use crate::secret::{Strength, strength, url_encoded};
@@ -117,9 +119,9 @@ impl History {
         let (mut names, mut lost) = (BTreeSet::new(), 0);
         // Each kind of store is read newest first. Of a file that is gone, its last copy counts.
         let mut note = |state: &State, seen: &mut BTreeSet<TreePath>| {
-            names.extend(
-                state.documents().flat_map(|document| document.entries).map(|entry| entry.key),
-            );
+            names.extend(state.documents().flat_map(|document| {
+                document.entries.iter().map(|entry| entry.key.clone()).collect::<Vec<_>>()
+            }));
             had.extend(values_of(key, state));
             let mut gone = State { files: state.files.clone(), ..State::default() };
             gone.files.retain(|path, _| now.content(path).is_none() && seen.insert(path.clone()));
@@ -175,7 +177,7 @@ struct Scrubber<'a> {
     old: BTreeSet<Value>,
     /// What also counts as an old value where it turns up under another key, or in a comment.
     traces: BTreeSet<Value>,
-    today: BTreeMap<TreePath, Document>,
+    today: BTreeMap<TreePath, Rc<Document>>,
 }
 
 impl<'a> Scrubber<'a> {
@@ -204,7 +206,7 @@ impl<'a> Scrubber<'a> {
             traces,
             today: now.documents().map(|d| (d.path.clone(), d)).collect(),
         };
-        let holds_trace = |document: &&Document| scrubber.has_trace(&document.text);
+        let holds_trace = |document: &&Rc<Document>| scrubber.has_trace(&document.text);
         let remaining: Vec<_> =
             scrubber.today.values().filter(holds_trace).map(|d| &d.path).collect();
         if !remaining.is_empty() {
@@ -254,10 +256,9 @@ impl<'a> Scrubber<'a> {
     fn file(&self, path: &TreePath, content: &Content) -> Result<Option<Content>> {
         let mut scrubbed = content.clone();
         if let Ok(original) = Document::parse(path, content) {
-            let tainted = original
-                .entries
-                .iter()
-                .filter(|entry| self.is_tainted(&entry.key, &original.written(entry)));
+            let tainted = original.entries.iter().filter(|entry| {
+                !entry.borrowed && self.is_tainted(&entry.key, &original.written(entry))
+            });
             let mut document = original.clone();
             for key in tainted.map(|entry| entry.key.as_str()).collect::<BTreeSet<_>>() {
                 let clean = |from: &Document| {
@@ -270,8 +271,13 @@ impl<'a> Scrubber<'a> {
                 if original.entries.iter().filter(|entry| entry.key == key).count() > 1 {
                     document = document.edited(key, &Setting::Unset)?;
                 }
-                document =
-                    document.edited(key, &spelling.map_or(Setting::Unset, Setting::Spelled))?;
+                // In a nested file, other keys may count on its place, or on its anchor.
+                let none = if original.is_nested() {
+                    Setting::Typed(Type::String, Value::default())
+                } else {
+                    Setting::Unset
+                };
+                document = document.edited(key, &spelling.map_or(none, Setting::Spelled))?;
             }
             scrubbed = document.content()?;
         }

@@ -3,19 +3,19 @@
 use std::collections::BTreeSet;
 
 use super::copies::{Copy, Rotation};
-use super::execute::execute;
-use super::guard::{self, exposure};
-use super::plan::{Observer, Options, Outcome, Plan};
-use super::stage::{check_clashes, files_of, staged_state};
+use super::guard::exposure;
+use super::plan::{Observer, Options, Outcome};
+use super::propose::{Proposal, Timing, propose};
+use super::spelling::Speller;
+use super::stage::{files_of, staged_state, without_removed_items};
 use super::target::Targets;
-use super::{Comparison, effect, redactor_for};
 use crate::error::{Error, Kind, Result};
-use crate::format::{Setting, is_pasted_token, suits_every_loader};
+use crate::format::{Setting, is_nested, is_pasted_token};
 use crate::fs::TreePath;
 use crate::notes::listed;
 use crate::secret::Redactor;
 use crate::service;
-use crate::store::{Edit, Operation, State, Status};
+use crate::store::{Edit, Operation, State};
 use crate::value::Value;
 use crate::workspace::Workspace;
 
@@ -25,10 +25,7 @@ pub struct Request {
     pub file: Option<TreePath>,
     /// Also change the other files that hold the old value, or for `unset`, the key.
     pub everywhere: bool,
-    /// Apply at once instead of staging.
-    pub apply: bool,
-    /// When applying, take along what was staged before.
-    pub with_staged: bool,
+    pub timing: Timing,
 }
 
 pub(super) fn check_settings(settings: &[(String, Setting)]) -> Result<()> {
@@ -51,63 +48,30 @@ pub fn set(
     options: &Options,
     observer: &mut dyn Observer,
 ) -> Result<Outcome> {
-    check_settings(&request.settings)?;
+    let nested = request.file.as_ref().filter(|file| is_nested(file));
+    if nested.is_none() {
+        check_settings(&request.settings)?;
+    }
     let _lock = options.lock(workspace, observer)?;
     let mut staged = workspace.store.stage()?;
     let before =
         workspace.survey(&[files_of(&staged), Vec::from_iter(request.file.clone())].concat())?;
-    let mut edits = Planner::new(
-        workspace,
-        request,
-        options,
-        &before,
-        &staged_state(workspace, &before, &staged)?,
-    )?
-    .edits()?;
+    let pending = staged_state(workspace, &before, &without_removed_items(&staged))?;
+    let edits = Planner::new(workspace, request, options, &before, &pending)?.edits()?;
 
-    let was_staged = staged.len();
-    staged.retain(|old| edits.iter().all(|new| (&new.file, &new.key) != (&old.file, &old.key)));
-    if request.apply && request.with_staged {
-        check_clashes(&before, &staged)?;
-        edits.splice(0..0, std::mem::take(&mut staged));
-    }
-    let after = staged_state(workspace, &before, &edits)?;
-    effect::explain(workspace, &before, &after, &edits)?;
+    let count = staged.len();
+    staged.retain(|old| {
+        old.is_whole() || edits.iter().all(|new| (&new.file, &new.key) != (&old.file, &old.key))
+    });
     let unsets = request.settings.iter().all(|(_, setting)| *setting == Setting::Unset);
-    let mut plan = Plan::new(if unsets { Operation::Unset } else { Operation::Set }, before, after);
-    if request.apply {
-        if !staged.is_empty() {
-            let keys = listed(staged.iter().map(|edit| &edit.key));
-            workspace.notes.note(format!("still staged, and not applied: {keys}"));
-        }
-        plan.stage = (staged.len() < was_staged).then_some(staged);
-        return execute(workspace, &plan, options, observer);
-    }
-
-    let redactor = redactor_for(workspace, &plan.before, &plan.after)?;
-    guard::check(workspace, &plan, options, &redactor)?;
-    let Comparison { mut changes, diff } = Comparison::new(&plan.before, &plan.after, &redactor);
-    let affected = service::affected(workspace, &plan.before, &plan.after, false)?;
-    for change in &mut changes {
-        change.restart_required = affected.iter().any(|service| service.feels(&change.touched));
-    }
-    let changes_something = |edit: &Edit| {
-        changes.iter().any(|c| {
-            c.touched.file.as_ref() == Some(&edit.file)
-                && c.touched.variable.as_ref() == Some(&edit.key)
-        })
-    };
-    staged.extend(edits.into_iter().filter(changes_something));
-    if !options.dry_run {
-        workspace.store.write_stage(&staged)?;
-    }
-    observer.planned(&diff);
-    let status = match (changes.is_empty(), options.dry_run) {
-        (true, _) => Status::Unchanged,
-        (false, true) => Status::Planned,
-        (false, false) => Status::Staged,
-    };
-    Ok(Outcome::new(status, options, changes, diff))
+    let operation = if unsets { Operation::Unset } else { Operation::Set };
+    let (replaced, timing) = (count - staged.len(), request.timing);
+    propose(
+        workspace,
+        Proposal { operation, before, staged, replaced, edits, timing },
+        options,
+        observer,
+    )
 }
 
 struct Planner<'a> {
@@ -157,6 +121,10 @@ impl<'a> Planner<'a> {
             .then(|| Targets::new(self.workspace, self.pending))
             .transpose()?;
         for (key, setting) in &self.request.settings {
+            let key = &match &self.request.file {
+                Some(file) if is_nested(file) => self.path_in(file, key, setting)?,
+                _ => key.clone(),
+            };
             match setting {
                 Setting::Unset => self.unset(key, targets.as_ref())?,
                 _ => self.set(key, setting, targets.as_ref())?,
@@ -165,14 +133,26 @@ impl<'a> Planner<'a> {
         Ok(self.edits)
     }
 
+    /// A key of a nested file, as listings spell it.
+    fn path_in(&self, file: &TreePath, typed: &str, setting: &Setting) -> Result<String> {
+        let key = self.pending.document(file)?.key(typed)?;
+        if self.redactor.key(&key) != key {
+            let message = "that key looks like a secret, and keys are printed and logged; nothing was changed";
+            return Err(Error::new(Kind::Refused, message).hint("use `git env edit`"));
+        }
+        setting.check(&key).map(|()| key)
+    }
+
     fn push(&mut self, file: &TreePath, key: &str, setting: Setting) -> Result<()> {
-        let caller = &self.workspace.caller;
+        let (Self { workspace, pending: state, .. }, caller) = (&*self, &self.workspace.caller);
+        let setting =
+            Speller { workspace, state, document: &*state.document(file)?, key }.of(&setting)?;
         self.edits.retain(|earlier| (&earlier.file, earlier.key.as_str()) != (file, key));
         self.edits.push(Edit {
             file: file.clone(),
             key: key.to_owned(),
             setting,
-            base: self.files.document(file)?.spelling(key),
+            base: self.files.document(file).ok().and_then(|document| document.spelling(key)),
             author: caller.author.clone(),
             correlation_id: caller.correlation_id.clone(),
         });
@@ -186,8 +166,8 @@ impl<'a> Planner<'a> {
         };
         let names: BTreeSet<_> =
             documents.iter().flat_map(|d| &d.entries).map(|e| e.key.clone()).collect();
-        documents.retain(|document| document.get(key).is_some());
-        let holders: Vec<_> = documents.into_iter().map(|document| document.path).collect();
+        documents.retain(|document| document.spelling(key).is_some());
+        let holders: Vec<_> = documents.iter().map(|document| document.path.clone()).collect();
         let chosen: Vec<_> = match targets.filter(|_| !self.request.everywhere) {
             Some(targets) => targets
                 .holders(key)
@@ -200,10 +180,13 @@ impl<'a> Planner<'a> {
         if chosen.is_empty() {
             let place =
                 self.request.file.as_ref().map_or("these layers".into(), TreePath::to_string);
-            let error = Error::new(
-                Kind::UnknownKey,
-                format!("{} is not set in {place}", self.redactor.name(&Value::new(key))),
-            );
+            let is_path = self.request.file.as_ref().is_some_and(is_nested);
+            let shown = if is_path {
+                key.to_owned()
+            } else {
+                self.redactor.name(&Value::new(key)).to_string()
+            };
+            let error = Error::new(Kind::UnknownKey, format!("{shown} is not set in {place}"));
             return Err(match holders.is_empty() {
                 true => error.suggest(key, names.iter().map(String::as_str)),
                 false => error.hint(format!("it is in {}; name the file with -f", listed(holders))),
@@ -213,7 +196,7 @@ impl<'a> Planner<'a> {
     }
 
     fn is_secret(&self, key: &str, setting: &Setting) -> bool {
-        let (Setting::Literal(text) | Setting::Template(text)) = setting else { return false };
+        let Some(text) = setting.text() else { return false };
         !setting.template().is_some_and(|t| t.is_only_reference())
             && self.redactor.is_secret(key, text)
     }
@@ -223,23 +206,21 @@ impl<'a> Planner<'a> {
             (Some(targets), _) => targets.choose(key)?,
             (None, file) => file.clone().unwrap_or_default(),
         };
-        let old = self.files.document(&chosen)?.get(key).map(|entry| entry.template.clone());
+        let old = self
+            .files
+            .document(&chosen)
+            .ok()
+            .and_then(|document| Some(document.get(key)?.template.clone()));
         let shelter = self.is_secret(key, setting)
             && !self.options.allow_tracked
             && old != setting.template();
         let file = match targets.filter(|_| shelter) {
-            Some(targets) => targets.shelter(key, chosen, self.files)?,
+            Some(targets) => targets.shelter(key, chosen)?,
             None => chosen,
         };
         self.push(&file, key, setting.clone())?;
 
-        let Setting::Literal(new) = setting else { return Ok(()) };
-        if !suits_every_loader(new.expose()) {
-            let note = format!(
-                "no spelling of {key}'s value reads the same in every dotenv loader; check what your app gets"
-            );
-            self.workspace.notes.note(note);
-        }
+        let (Setting::Literal(new) | Setting::Typed(_, new)) = setting else { return Ok(()) };
         match old.as_ref().and_then(|old| old.as_literal()).filter(|old| *old != new) {
             Some(old) => {
                 let classifier = &self.workspace.classifier;
@@ -257,13 +238,16 @@ impl<'a> Planner<'a> {
         }
         let (mut left, mut could_follow) = (Vec::new(), false);
         // Two secrets of one request can lie in the same URL.
-        let so_far = staged_state(workspace, self.pending, &self.edits)?;
+        let so_far = staged_state(
+            workspace,
+            self.pending,
+            &without_removed_items(&self.edits[..self.edits.len() - 1]),
+        )?;
         for Copy { file, key, replacement } in rotation.copies(&so_far) {
             let setting = replacement.map(Setting::Literal);
             let is_secret = setting.as_ref().is_some_and(|setting| self.is_secret(&key, setting));
-            let barred = is_secret
-                && !self.options.allow_tracked
-                && exposure(workspace, self.files, &file)?.is_some();
+            let barred =
+                is_secret && !self.options.allow_tracked && exposure(workspace, &file)?.is_some();
             match setting.filter(|_| !barred) {
                 // The request has a value of its own for that key.
                 _ if key != rotation.key
@@ -283,7 +267,7 @@ impl<'a> Planner<'a> {
             ));
         }
         if could_follow {
-            let first = if request.apply && !self.options.dry_run {
+            let first = if request.timing != Timing::Stage && !self.options.dry_run {
                 "run `git env undo`, then "
             } else {
                 ""

@@ -1,14 +1,16 @@
 //! The stage: edits by key, which are laid over the files as they are when they are applied.
 
+use std::cmp::Reverse;
 use std::collections::BTreeSet;
+use std::rc::Rc;
 
 use serde::Serialize;
 
 use super::execute::execute;
 use super::links;
 use super::plan::{Observer, Options, Outcome, Plan};
-use crate::error::{Error, Kind, Result};
-use crate::format::{Document, Setting};
+use crate::error::{Error, Kind, Result, shell_word};
+use crate::format::{Document, Path, Setting, decode};
 use crate::fs::TreePath;
 use crate::secret::Redactor;
 use crate::store::{Edit, Operation, State};
@@ -19,48 +21,90 @@ use crate::workspace::{Progress, Workspace};
 pub fn staged_state(workspace: &Workspace, state: &State, edits: &[Edit]) -> Result<State> {
     let mut after = state.clone();
     for path in files_of(edits) {
-        let original = after.document(&path)?;
-        let mut edits = edits.iter().filter(|edit| edit.file == path);
-        let edited = edits.try_fold(original.clone(), |document, edit| {
-            document.edited(&edit.key, &edit.setting)
-        })?;
-        if edited.text != original.text {
-            after.put(&path, edited.content()?);
+        let mut edits: Vec<_> = edits.iter().filter(|edit| edit.file == path).collect();
+        // An index counts the items as the file has them, so those that go do so last, from the end.
+        edits.sort_by_cached_key(|edit| (!edit.is_whole(), removed_item(edit).map(Reverse)));
+        let mut edited = None;
+        for edit in edits {
+            edited = match &edit.setting {
+                Setting::Whole(text) => {
+                    let whole = Document::replacing(&path, after.content(&path), text.expose())?;
+                    Some(Rc::new(merged(&after, edit, &whole).flatten().unwrap_or(whole)))
+                }
+                setting => {
+                    let document = edited.clone().map_or_else(|| after.document(&path), Ok)?;
+                    document.changed(&edit.key, setting)?.map(Rc::new).or(edited)
+                }
+            };
+        }
+        if let Some(edited) = edited {
+            after.put_document(edited)?;
             links::mirror(workspace, &mut after, &path, &BTreeSet::new());
         }
     }
     Ok(after)
 }
 
+fn removed_item(edit: &Edit) -> Option<Path> {
+    Path::parse(&edit.key).filter(|_| edit.setting == Setting::Unset && edit.key.ends_with(']'))
+}
+
+/// With these made, every index still means what it does in the file.
+pub(super) fn without_removed_items(edits: &[Edit]) -> Vec<Edit> {
+    edits.iter().filter(|edit| removed_item(edit).is_none()).cloned().collect()
+}
+
 pub(super) fn files_of(edits: &[Edit]) -> Vec<TreePath> {
     edits.iter().map(|edit| edit.file.clone()).collect::<BTreeSet<_>>().into_iter().collect()
 }
 
-/// Refuses edits whose key was changed by hand after they were staged.
-pub(super) fn check_clashes(state: &State, edits: &[Edit]) -> Result<()> {
-    for path in files_of(edits) {
-        let document = state.document(&path)?;
-        if let Some(edit) = edits.iter().find(|edit| edit.file == path && clashes(&document, edit))
-        {
-            let key = &edit.key;
-            let place = document
-                .get(key)
-                .map_or(path.to_string(), |entry| format!("{path}:{}", entry.line));
-            let message = format!(
-                "{place}: {key} was edited by hand after it was staged; nothing was changed"
-            );
-            return Err(Error::new(Kind::Conflict, message).hint(format!(
-                "keep the hand edit with `git env reset {key}`, or set {key} again"
-            )));
-        }
-    }
-    Ok(())
+pub(super) fn text_of(state: &State, path: &TreePath) -> Option<Value> {
+    decode(state.content(path)?.expose()).map(|(text, _)| Value::new(text))
 }
 
-fn clashes(document: &Document, edit: &Edit) -> bool {
-    let now = document.get(&edit.key).map(|entry| entry.template.clone());
-    now != edit.base.clone().and_then(|base| Setting::Spelled(base).template())
-        && now != edit.setting.template()
+/// If the file was edited by hand after `whole` was staged for it: both together, if they fit.
+fn merged(state: &State, edit: &Edit, whole: &Document) -> Option<Option<Document>> {
+    let now = text_of(state, &edit.file);
+    (now != edit.base && now.as_ref() != Some(&whole.text)).then(|| {
+        let base = whole.with_text(edit.base.as_ref()?.expose()).ok()?;
+        state.document(&edit.file).ok().filter(|_| now.is_some())?.with_change(&base, whole)
+    })
+}
+
+/// Refuses edits whose key was changed by hand after they were staged.
+pub(super) fn check_clashes(state: &State, edits: &[Edit]) -> Result<()> {
+    for edit in edits {
+        let (Edit { file, key, .. }, word) = (edit, shell_word(&edit.key));
+        let (place, again) = match (&edit.setting, state.document(file)) {
+            (Setting::Whole(text), _) => {
+                match merged(state, edit, &Document::replacing(file, None, text.expose())?) {
+                    Some(None) => (String::new(), "write it again".into()),
+                    _ => continue,
+                }
+            }
+            // A file that does not parse can have its repair staged, and edits on top of that.
+            (_, Err(_)) if edits.iter().any(|other| other.is_whole() && other.file == *file) => {
+                continue;
+            }
+            (_, Err(error)) => return Err(error),
+            (setting, Ok(document)) => {
+                let base = edit.base.clone().map_or(Setting::Unset, Setting::Spelled);
+                if document.spelling(key) == edit.base
+                    || document.holds(key, &base)
+                    || document.holds(key, setting)
+                {
+                    continue;
+                }
+                let line = document.get(key).map(|entry| format!(":{}", entry.line));
+                (format!("{file}{}: ", line.unwrap_or_default()), format!("set {key} again"))
+            }
+        };
+        let message =
+            format!("{place}{key} was edited by hand after it was staged; nothing was changed");
+        return Err(Error::new(Kind::Conflict, message)
+            .hint(format!("keep the hand edit with `git env reset {word}`, or {again}")));
+    }
+    Ok(())
 }
 
 /// Writes what is staged, or with `keys`, only that part of it.
@@ -118,11 +162,17 @@ pub fn reset(
 
 fn split_stage(workspace: &Workspace, keys: &[String]) -> Result<(Vec<Edit>, Vec<Edit>)> {
     let edits = workspace.store.stage()?;
-    if let Some(key) = keys.iter().find(|key| edits.iter().all(|edit| edit.key != **key)) {
+    // A file's name stands for all that is staged for it.
+    let names = |key: &String, edit: &Edit| {
+        edit.key == *key || workspace.path(key.as_ref()).is_ok_and(|file| file == edit.file)
+    };
+    if let Some(key) = keys.iter().find(|key| !edits.iter().any(|edit| names(key, edit))) {
         let shown = Redactor::by_shape().name(&Value::new(key));
         return Err(Error::new(Kind::UnknownKey, format!("no change to {shown} is staged"))
             .hint("`git env status` shows what is")
             .suggest(key, edits.iter().map(|edit| edit.key.as_str())));
     }
-    Ok(edits.into_iter().partition(|edit| keys.is_empty() || keys.contains(&edit.key)))
+    Ok(edits
+        .into_iter()
+        .partition(|edit| keys.is_empty() || keys.iter().any(|key| names(key, edit))))
 }

@@ -6,7 +6,7 @@ use super::Change;
 use super::execute::execute;
 use super::plan::{Observer, Options, Outcome, Plan};
 use crate::error::{Result, near_miss};
-use crate::layers::{Resolved, Scope};
+use crate::layers::Resolved;
 use crate::notes::listed;
 use crate::service;
 use crate::store::{Operation, State, Status};
@@ -20,7 +20,9 @@ pub fn use_environment(
 ) -> Result<Outcome> {
     check_environment(name)?;
     let _lock = options.lock(workspace, observer)?;
-    let scope_of = |environment: String| Scope { folder: workspace.folder.clone(), environment };
+    let scope_of = |environment: String| {
+        workspace.scope_at(&workspace.folder, None, Some(&environment), &State::default())
+    };
     let target = scope_of(name.to_owned());
     let before = workspace.survey(&target.files(&workspace.config))?;
     let is_default = workspace.environment(None, &State::default()) == name;
@@ -40,6 +42,7 @@ pub fn use_environment(
             workspace.notes.hint(format!("did you mean {near}?"));
         }
     }
+    workspace.mention_unread(&target, &after, None);
     let is_own = |definition: &crate::layers::Definition| {
         definition.source.file().is_some_and(|f| own_files.contains(f))
     };

@@ -2,8 +2,9 @@
 
 use super::guard::exposure;
 use crate::error::{Error, Kind, Result};
+use crate::format::Loader;
 use crate::fs::TreePath;
-use crate::layers::{Resolved, Scope};
+use crate::layers::{DEFAULT_ENVIRONMENT, Resolved, Scope};
 use crate::store::State;
 use crate::workspace::Workspace;
 
@@ -19,9 +20,24 @@ pub struct Targets<'a> {
 impl<'a> Targets<'a> {
     pub fn new(workspace: &'a Workspace, state: &'a State) -> Result<Self> {
         let scope = workspace.scope(state);
-        let (layers, resolved) =
-            (scope.files(&workspace.config), workspace.resolve(&scope, state)?);
-        Ok(Self { workspace, state, scope, layers, resolved })
+        let resolved = workspace.resolve(&scope, state)?;
+        Ok(Self::with(workspace, state, scope, resolved))
+    }
+
+    fn with(workspace: &'a Workspace, state: &'a State, scope: Scope, resolved: Resolved) -> Self {
+        let (config, mut layers) = (&workspace.config, scope.layers(&workspace.config, state));
+        // A declared service is given its parents' layers too.
+        let is_given = scope
+            .app
+            .as_ref()
+            .is_some_and(|app| config.services.values().any(|s| s.dir == app.folder));
+        layers.retain(|layer| is_given || scope.is_within_reach(config, state, layer));
+        Self { workspace, state, scope, layers, resolved }
+    }
+
+    /// Needs no file to parse.
+    pub fn place_for_new_key(workspace: &'a Workspace, state: &'a State) -> Result<TreePath> {
+        Self::with(workspace, state, workspace.scope(state), Resolved::default()).choose("")
     }
 
     /// The layers that define `key`, highest first.
@@ -35,14 +51,21 @@ impl<'a> Targets<'a> {
     /// Whether `file` belongs to the environment that the user named. With none named, any does.
     pub fn suits_environment(&self, file: &TreePath) -> bool {
         let own = self.scope.own_files(&self.workspace.config);
-        !self.workspace.caller.named_environment || own.is_empty() || own.contains(file)
+        // To a loader with one file, that is the default environment's.
+        let is_default = self.scope.environment == DEFAULT_ENVIRONMENT
+            && !self.layers.iter().any(|layer| own.contains(layer));
+        !self.workspace.caller.named_environment
+            || own.is_empty()
+            || own.contains(file)
+            || is_default
     }
 
     /// The file that supplies the key now; else the nearest that exists; else a new one.
     pub fn choose(&self, key: &str) -> Result<TreePath> {
         let suitable = || self.layers.iter().filter(|layer| self.suits_environment(layer));
         let exists = |layer: &&TreePath| self.state.content(layer).is_some();
-        let holder = self.holders(key).into_iter().find(|file| self.suits_environment(file));
+        let holder =
+            self.holders(key).into_iter().find(|file| suitable().any(|layer| layer == file));
 
         // A new file goes beside the nearest there is, or else to the root or the service's folder.
         let is_service =
@@ -60,14 +83,18 @@ impl<'a> Targets<'a> {
                 .rfind(exists),
         };
         let chosen = existing.or_else(|| beside().next()).or_else(|| suitable().next());
-        holder.or(chosen.cloned()).ok_or_else(|| {
-            Error::new(Kind::Usage, "no layer can take this key").hint("name a file with -f")
+        holder.or(chosen.cloned()).ok_or_else(|| match (self.scope.loader(), &self.scope.environment) {
+            (Some(Loader::Laravel), name) => Error::new(Kind::Refused, format!("there is no .env.{name}, and Laravel would read it in place of .env"))
+                .hint("copy .env to it first, so that it has every key"),
+            (Some(loader), name) => Error::new(Kind::Refused, format!("{} does not read .env.{name}; nothing was changed", loader.title()))
+                .hint(format!("write it anyway with `-f .env.{name}`, or list the app's files in the `layers` setting")),
+            (None, _) => Error::new(Kind::Usage, "no layer can take this key").hint("name a file with -f"),
         })
     }
 
     /// Where a secret goes instead, if git could commit `file`: the `.local` file above it.
-    pub fn shelter(&self, key: &str, file: TreePath, files_now: &State) -> Result<TreePath> {
-        let Some(how) = exposure(self.workspace, files_now, &file)? else { return Ok(file) };
+    pub fn shelter(&self, key: &str, file: TreePath) -> Result<TreePath> {
+        let Some(how) = exposure(self.workspace, &file)? else { return Ok(file) };
         let local = file.folder().join(format!("{}.local", file.name()));
         // With nowhere else to go, the write itself is refused.
         let Some(local) = local.filter(|local| self.layers.contains(local)) else {

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::execute::execute;
 use super::plan::{Observer, Options, Outcome, Plan};
 use crate::error::{Error, Kind, Result};
-use crate::format::is_dotenv;
+use crate::format::Format;
 use crate::fs::TreePath;
 use crate::notes::listed;
 use crate::store::{AuditEntry, ChangeRecord, Operation, State, Status};
@@ -138,7 +138,8 @@ fn reverse_file(
     }
     let (Ok(before), Ok(after)) = (record.before.document(path), record.after.document(path))
     else {
-        let why = if is_dotenv(path) { "did not parse then" } else { "is not a dotenv file" };
+        let why =
+            if Format::of(path).is_some() { "did not parse then" } else { "has no keys to go by" };
         workspace.notes.note(format!("{path} was edited since and {why}, so it is left as it is"));
         return Ok(());
     };

@@ -7,10 +7,13 @@ use jiff::Timestamp;
 use jiff::civil::{Date, DateTime};
 use jiff::tz::TimeZone;
 
-use crate::change::{Options, Restart};
+use super::ui::Ui;
+use crate::change::{Options, Restart, Timing};
 use crate::config::parse_duration;
-use crate::error::Result;
+use crate::error::{Error, Kind, Result};
 use crate::fs::TreePath;
+use crate::notes::listed;
+use crate::query;
 use crate::secret::find_tokens;
 use crate::workspace::Workspace;
 
@@ -52,9 +55,40 @@ impl ChangeFlags {
     }
 }
 
+/// For the commands that stage.
+#[derive(clap::Args)]
+pub struct StageFlags {
+    /// Apply this change now instead of staging it
+    #[arg(long)]
+    apply: bool,
+    #[command(flatten)]
+    pub change: ChangeFlags,
+}
+
+impl StageFlags {
+    /// Asks whether to take along what is staged, apart from the `own` keys.
+    pub fn timing(&self, ui: &mut Ui, workspace: &Workspace, own: &[&str]) -> Result<Timing> {
+        let apply = self.apply || self.change.restart;
+        if self.change.git_add && !apply {
+            return Err(Error::new(Kind::Usage, "--git-add acts on a change that is applied")
+                .hint("add `--apply`, or give `--git-add` to `git env apply`"));
+        }
+        let mut others =
+            if apply && ui.asks() { query::staged_keys(workspace)? } else { Vec::new() };
+        others.retain(|staged| !own.contains(&staged.as_str()));
+        let takes_others = !others.is_empty()
+            && ui.confirm(&format!("Also apply what is staged for {}?", listed(others)));
+        Ok(match (apply, takes_others) {
+            (false, _) => Timing::Stage,
+            (true, false) => Timing::Apply,
+            (true, true) => Timing::ApplyAll,
+        })
+    }
+}
+
 #[derive(clap::Args)]
 pub struct FileFlag {
-    /// Only this file
+    /// Only this file; in JSON, YAML or TOML, a key is a path such as servers[0].host
     #[arg(short, long, value_name = "FILE")]
     file: Option<PathBuf>,
 }
@@ -76,6 +110,7 @@ impl ServiceFlag {
     pub fn aim(&self, workspace: &mut Workspace) -> Result<()> {
         if let Some(name) = &self.service {
             workspace.folder = workspace.config.service(name)?.dir.clone();
+            workspace.service = Some(name.clone());
         }
         Ok(())
     }

@@ -17,7 +17,7 @@ use crate::change::{Diff, Observer};
 use crate::error::{Error, Kind, Result};
 use crate::notes::{Notes, Remarks};
 use crate::secret::Shown;
-use crate::value::{SIZE_LIMIT, Value};
+use crate::value::{Content, SIZE_LIMIT, Value};
 use crate::workspace::Progress;
 
 /// Work that is done sooner than this shows no counter.
@@ -165,6 +165,15 @@ impl Ui {
         }
     }
 
+    /// A file's text, exactly, so that it can be written back. Only a terminal gets it escaped.
+    pub fn file(&mut self, text: &Shown) {
+        if io::stdout().is_terminal() {
+            text.lines().iter().for_each(|line| self.line(PLAIN, line));
+        } else {
+            self.pending.extend(text.as_str().bytes());
+        }
+    }
+
     fn write_stderr(&mut self, spans: &[(Style, &str)], end: &str) {
         self.flush();
         // With stderr gone there is nobody left to tell.
@@ -207,11 +216,36 @@ impl Ui {
 
     /// Only for when `asks` holds. Anything but yes is no.
     pub fn confirm(&mut self, question: &str) -> bool {
+        matches!(self.ask(question, " [y/N] ").as_deref(), Some("y" | "yes"))
+    }
+
+    /// The same, but Enter alone is yes.
+    pub fn offer(&mut self, question: &str) -> bool {
+        matches!(self.ask(question, " [Y/n] ").as_deref(), Some("" | "y" | "yes"))
+    }
+
+    fn ask(&mut self, question: &str, choices: &str) -> Option<String> {
         self.say_notes();
-        self.write_stderr(&[(BOLD, question), (PLAIN, " [y/N] ")], "");
+        self.write_stderr(&[(BOLD, question), (PLAIN, choices)], "");
         let mut answer = String::new();
-        _ = io::stdin().lock().read_line(&mut answer);
-        matches!(answer.trim().to_lowercase().as_str(), "y" | "yes")
+        let count = io::stdin().lock().read_line(&mut answer).ok()?;
+        (count > 0).then(|| answer.trim().to_lowercase())
+    }
+
+    /// The new content of a file, from stdin.
+    pub fn read_content(&mut self) -> Result<Content> {
+        if io::stdin().is_terminal() {
+            return Err(Error::new(Kind::Usage, "the new content comes from stdin")
+                .hint("pipe it in, or use `git env edit`"));
+        }
+        let mut bytes = Vec::new();
+        let read = io::stdin().take(SIZE_LIMIT as u64 + 1).read_to_end(&mut bytes);
+        match read.map_err(|cause| Error::new(Kind::Io, format!("cannot read stdin: {cause}")))? {
+            count if count > SIZE_LIMIT => {
+                Err(Error::new(Kind::TooLarge, "the new content is past the limit of 32 MB"))
+            }
+            _ => Ok(Content::new(bytes)),
+        }
     }
 
     /// All of stdin, where git hands a hook its input.

@@ -14,7 +14,7 @@ use super::{
     Check, Config, CustomRule, FILE, Ready, ScanSettings, Service, is_name, parse_duration,
 };
 use crate::error::{Error, Kind, Result};
-use crate::format::{decode, is_dotenv};
+use crate::format::{Loader, decode, is_dotenv};
 use crate::fs::{self, Found, TreePath, real_path};
 
 type Text = Spanned<String>;
@@ -23,6 +23,7 @@ type Text = Spanned<String>;
 #[serde(deny_unknown_fields, expecting = "a table")]
 struct Written {
     environment: Option<Text>,
+    loader: Option<Text>,
     layers: Option<Spanned<Vec<Text>>>,
     #[serde(default)]
     files: Vec<Text>,
@@ -56,6 +57,7 @@ struct WrittenRule {
 struct WrittenService {
     dir: Option<Text>,
     command: Text,
+    loader: Option<Text>,
     #[serde(default)]
     files: Vec<Text>,
     uses: Option<Vec<String>>,
@@ -164,6 +166,7 @@ impl Reader<'_> {
         Ok(Config {
             environment: written.environment.map(|name| self.name(&name)).transpose()?,
             layers: written.layers.map(|layers| self.layers(&layers)).transpose()?,
+            loader: written.loader.as_ref().map(|name| self.loader(name)).transpose()?,
             files: self.paths(&TreePath::default(), &written.files)?,
             scan: self.scan(&written.scan)?,
             services: services.collect::<Result<_>>()?,
@@ -233,6 +236,16 @@ impl Reader<'_> {
         valid.ok_or_else(|| self.error(name.span(), rule))
     }
 
+    fn loader(&self, name: &Text) -> Result<Option<Loader>> {
+        let (typed, names) = (name.get_ref().as_str(), Loader::ALL.map(Loader::name));
+        match Loader::ALL.into_iter().find(|loader| loader.name() == typed) {
+            None if typed != "none" => Err(self
+                .error(name.span(), &format!("a loader is {} or none", names.join(", ")))
+                .suggest(typed, names)),
+            loader => Ok(loader),
+        }
+    }
+
     fn layers(&self, layers: &Spanned<Vec<Text>>) -> Result<Vec<String>> {
         if layers.get_ref().is_empty() {
             return Err(self.error(layers.span(), "layers needs at least one file"));
@@ -260,6 +273,7 @@ impl Reader<'_> {
             name: self.name(name)?,
             command: written.command.get_ref().clone(),
             files: self.paths(&dir, &written.files)?,
+            loader: written.loader.as_ref().map(|name| self.loader(name)).transpose()?,
             uses: written.uses.clone(),
             stop_timeout: stop_timeout.unwrap_or(Duration::from_secs(5)),
             ready: Ready {

@@ -2,19 +2,25 @@
 
 mod duration;
 mod load;
+mod loader;
 mod scan;
 
 use std::collections::BTreeMap;
 use std::time::Duration;
 
 pub use duration::parse_duration;
+pub use loader::App;
 pub use scan::{CustomRule, ScanSettings};
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Kind, Result};
+use crate::format::Loader;
 use crate::fs::TreePath;
 
 pub const FILE: &str = ".git-env.toml";
+
+/// `None` leaves it to the manifest, and `Some(None)` says that no particular loader is meant.
+pub type LoaderSetting = Option<Option<Loader>>;
 
 /// The settings, checked, with paths from the root and defaults filled in.
 #[derive(Clone, Debug, Default)]
@@ -22,6 +28,7 @@ pub struct Config {
     pub environment: Option<String>,
     /// File names, lowest first, in place of the usual layers. `{env}` stands for the environment.
     pub layers: Option<Vec<String>>,
+    pub loader: LoaderSetting,
     pub files: Vec<TreePath>,
     pub services: BTreeMap<String, Service>,
     /// The variables that are declared secret, or not secret.
@@ -35,6 +42,8 @@ pub struct Service {
     pub name: String,
     pub dir: TreePath,
     pub command: String,
+    #[serde(skip)]
+    pub loader: LoaderSetting,
     pub files: Vec<TreePath>,
     /// Patterns for the keys that restart it. `None` means all.
     pub uses: Option<Vec<String>>,

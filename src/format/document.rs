@@ -1,91 +1,62 @@
-//! A parsed file: its text, and the place of everything in it.
+//! A parsed file of any format: its text, and the place of everything in it.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use serde::{Deserialize, Serialize};
-
-use super::encoding::{Encoding, decode};
-use super::{Template, dotenv, is_dotenv};
+use super::encoding::{Encoding, decode, line_end};
+use super::nested::{self, Tree};
+use super::{Entry, Format, Setting, Type, dotenv, line_number};
 use crate::error::{Error, Kind, Result};
 use crate::fs::TreePath;
-use crate::value::{Content, MASK, SIZE_LIMIT, Value, sealed};
+use crate::value::{Content, SIZE_LIMIT, Value};
 
 #[derive(Clone, Debug)]
 pub struct Document {
     pub path: TreePath,
     pub text: Value,
-    /// In the file's order, duplicates included.
+    /// In the file's order. A dotenv file's duplicates are among them.
     pub entries: Vec<Entry>,
-    /// Comments on lines of their own, and after values.
+    /// Those of a nested file that a duplicate key hides.
+    pub shadowed: Vec<Entry>,
+    /// Comments on lines of their own, and after values, in order.
     pub comments: Vec<Range<usize>>,
     /// Lines that are neither an assignment nor a comment, by number. They are kept as they are.
     pub strays: Vec<(usize, Range<usize>)>,
     pub(super) encoding: Encoding,
-}
-
-/// One assignment.
-#[derive(Clone, Debug)]
-pub struct Entry {
-    pub key: String,
-    pub line: usize,
-    pub template: Template,
-    /// Its whole lines, with the last line end.
-    pub span: Range<usize>,
-    /// The value as spelled, with its quotes.
-    pub value: Range<usize>,
-}
-
-/// What a key is to become. Serialised only into encrypted records.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Setting {
-    /// Exactly this text.
-    Literal(#[serde(with = "sealed")] Value),
-    /// Text whose references are expanded when it is read.
-    Template(#[serde(with = "sealed")] Value),
-    /// The file's own syntax, quotes and all, as taken from another version of it.
-    Spelled(#[serde(with = "sealed")] Value),
-    Unset,
-}
-
-impl Setting {
-    /// What reading the key must give afterwards.
-    pub fn template(&self) -> Option<Template> {
-        match self {
-            Self::Literal(text) => Some(Template::literal(text.expose())),
-            Self::Template(text) => Some(Template::parse(text.expose())),
-            Self::Spelled(text) => Some(dotenv::read_spelling(text.expose())),
-            Self::Unset => None,
-        }
-    }
-
-    /// Refuses text that cannot be a value.
-    pub fn check(&self, key: &str) -> Result<()> {
-        let (Self::Literal(text) | Self::Template(text)) = self else { return Ok(()) };
-        let (kind, why) = match text.expose() {
-            text if text.contains('\0') => (Kind::Usage, "holds a NUL byte, which no variable can"),
-            text if text.contains(MASK) => {
-                (Kind::Refused, "holds the mask that stands for a secret")
-            }
-            text if text.len() > SIZE_LIMIT => (Kind::TooLarge, "is past the limit of 32 MB"),
-            _ => return Ok(()),
-        };
-        Err(Error::new(kind, format!("the value for {key} {why}")))
-    }
+    /// `None` for a dotenv file.
+    pub(super) tree: Option<Tree>,
 }
 
 impl Document {
     pub fn parse(path: &TreePath, content: &Content) -> Result<Self> {
-        if !is_dotenv(path) {
-            return Err(Error::new(Kind::Usage, format!("{path} is not a dotenv file"))
-                .hint("only files named like .env, .env.NAME or NAME.env are read by key"));
-        }
+        let format = format_of(path)?;
         let (text, encoding) = decode(content.expose()).ok_or_else(|| {
             Error::new(Kind::Syntax, format!("{path} is not text in UTF-8, UTF-16 or Latin-1"))
                 .hint("save it as UTF-8, or bring back an earlier version with `git env snapshot restore`")
         })?;
-        dotenv::parse(path, Value::new(text), encoding)
+        Self::read(path, format, &text, encoding)
+    }
+
+    /// `text` in the encoding of the file's `old` content, which need not parse.
+    pub fn replacing(path: &TreePath, old: Option<&Content>, text: &str) -> Result<Self> {
+        let encoding = old.and_then(|old| decode(old.expose())).map(|(_, encoding)| encoding);
+        Self::read(path, format_of(path)?, text, encoding.unwrap_or(Encoding::Utf8 { bom: false }))
+    }
+
+    /// Other text in the same file and encoding.
+    pub fn with_text(&self, text: &str) -> Result<Self> {
+        Self::read(&self.path, format_of(&self.path)?, text, self.encoding)
+    }
+
+    fn read(path: &TreePath, format: Format, text: &str, encoding: Encoding) -> Result<Self> {
+        if text.len() > SIZE_LIMIT {
+            let message = format!("{path} would grow past the limit of {} MB", SIZE_LIMIT >> 20);
+            return Err(Error::new(Kind::TooLarge, message));
+        }
+        match format {
+            Format::Dotenv => dotenv::parse(path, Value::new(text), encoding),
+            Format::Nested(syntax) => nested::parse(path, syntax, Value::new(text), encoding),
+        }
     }
 
     pub fn content(&self) -> Result<Content> {
@@ -96,19 +67,37 @@ impl Document {
         })
     }
 
-    /// The assignment of `key` that counts: the last.
+    pub fn is_nested(&self) -> bool {
+        self.tree.is_some()
+    }
+
+    /// The line of the first comma that JSONC allows and JSON does not.
+    pub fn trailing_comma(&self) -> Option<usize> {
+        Some(line_number(self.text.expose(), self.tree.as_ref()?.trailing_comma?))
+    }
+
+    /// A key that the user typed, as entries spell it.
+    pub fn key(&self, typed: &str) -> Result<String> {
+        self.tree.as_ref().map_or(Ok(typed.to_owned()), |tree| tree.key(self, typed))
+    }
+
+    /// The entry of `key` that counts: the last.
     pub fn get(&self, key: &str) -> Option<&Entry> {
         self.entries.iter().rfind(|entry| entry.key == key)
     }
 
-    /// The assignments that count, by key.
+    /// The entries that count, by key.
     pub fn by_key(&self) -> BTreeMap<&str, &Entry> {
         self.entries.iter().map(|entry| (entry.key.as_str(), entry)).collect()
     }
 
-    /// How the value that counts for `key` is spelled.
+    /// The value of `key` in a form that `Setting::Spelled` writes back. In a dotenv file that is
+    /// its own text, quotes and all, and in a nested one, JSON.
     pub fn spelling(&self, key: &str) -> Option<Value> {
-        self.get(key).map(|entry| Value::new(&self.text.expose()[entry.value.clone()]))
+        match &self.tree {
+            Some(tree) => tree.spelling(key),
+            None => self.get(key).map(|entry| Value::new(&self.text.expose()[entry.value.clone()])),
+        }
     }
 
     /// The value for people to read: its text, or if it refers to others, as it is written.
@@ -117,37 +106,78 @@ impl Document {
         entry.template.as_literal().cloned().unwrap_or_else(unquoted)
     }
 
-    /// This document with one key changed. The result is read again, and refused unless that key
-    /// reads as asked and every other as before.
-    pub fn edited(&self, key: &str, setting: &Setting) -> Result<Self> {
-        let wanted = setting.template();
-        if self.get(key).map(|entry| &entry.template) == wanted.as_ref() {
-            return Ok(self.clone());
-        }
-        let text = dotenv::edit(self, key, setting);
-        if text.len() > SIZE_LIMIT {
-            let message =
-                format!("{} would grow past the limit of {} MB", self.path, SIZE_LIMIT >> 20);
-            return Err(Error::new(Kind::TooLarge, message));
-        }
-        let edited = self.with_text(&text).ok().filter(|edited| {
-            edited.get(key).map(|entry| &entry.template) == wanted.as_ref()
-                && edited.others(key).eq(self.others(key))
-        });
-        edited.ok_or_else(|| {
-            let message =
-                format!("{key} cannot be written to {} so that it reads back the same", self.path);
-            Error::new(Kind::Refused, message).hint("edit the file by hand")
-        })
+    /// What lies between the value's quotes, or below its block header. `None` if it is bare.
+    pub fn inside(&self, entry: &Entry) -> Option<Range<usize>> {
+        let (text, Range { start, end }) = (self.text.expose(), entry.value.clone());
+        let marks = match &text.as_bytes()[start..end] {
+            _ if !self.is_nested() => dotenv::unquote(&text[start..end]).0.map(|_| 1)?,
+            [b'|' | b'>', ..] => return Some(line_end(text, start).1.min(end)..end),
+            [b'"', b'"', b'"', ..] => 3,
+            [b'\'', b'\'', b'\'', ..]
+                if Format::of(&self.path) == Some(Format::Nested(nested::Syntax::Toml)) =>
+            {
+                3
+            }
+            [b'"' | b'\'', ..] => 1,
+            _ => return None,
+        };
+        Some(start + marks..end - marks)
     }
 
-    /// Other text in the same file and encoding.
-    pub fn with_text(&self, text: &str) -> Result<Self> {
-        dotenv::parse(&self.path, Value::new(text), self.encoding)
+    /// In a nested file, the type that `key` has, and the one that `text` would give it.
+    pub fn types(&self, key: &str, text: &Value) -> Option<(Option<Type>, Type)> {
+        self.tree.as_ref().map(|tree| (tree.type_at(key), tree.type_for(key, text.expose())))
     }
 
-    fn others<'a>(&'a self, key: &'a str) -> impl Iterator<Item = (&'a str, &'a Template)> {
+    /// Whether `key` already is as `setting` asks.
+    pub fn holds(&self, key: &str, setting: &Setting) -> bool {
+        match (&self.tree, setting, self.get(key)) {
+            (Some(tree), ..) => tree.holds(self, key, setting),
+            (None, Setting::Spelled(spelled), Some(entry)) if entry.disputed.is_some() => {
+                entry.disputed.as_ref() == Some(spelled)
+            }
+            (None, _, entry) => entry.map(|entry| &entry.template) == setting.template().as_ref(),
+        }
+    }
+
+    /// This document with one key changed, or `None` if it is so already. The result is read again,
+    /// and refused unless that key reads as asked and every other as before.
+    pub fn changed(&self, key: &str, setting: &Setting) -> Result<Option<Self>> {
+        if self.holds(key, setting) {
+            return Ok(None);
+        }
+        if let Some(tree) = &self.tree {
+            return tree.edited(self, key, setting).map(Some);
+        }
+        match self.with_text(&dotenv::edit(self, key, setting)) {
+            Ok(edited) if edited.holds(key, setting) && edited.others(key).eq(self.others(key)) => {
+                Ok(Some(edited))
+            }
+            Err(error) if error.kind == Kind::TooLarge => Err(error),
+            _ => {
+                let message = format!(
+                    "{key} cannot be written to {} so that it reads back the same",
+                    self.path
+                );
+                Err(Error::new(Kind::Refused, message).hint("edit the file by hand"))
+            }
+        }
+    }
+
+    pub fn edited(self, key: &str, setting: &Setting) -> Result<Self> {
+        Ok(self.changed(key, setting)?.unwrap_or(self))
+    }
+
+    fn others<'a>(&'a self, key: &'a str) -> impl Iterator<Item = (&'a str, &'a super::Template)> {
         let others = self.entries.iter().filter(move |entry| entry.key != key);
         others.map(|entry| (entry.key.as_str(), &entry.template))
     }
+}
+
+fn format_of(path: &TreePath) -> Result<Format> {
+    Format::of(path).ok_or_else(|| {
+        Error::new(Kind::Usage, format!("{path} is not a dotenv, JSON, YAML or TOML file")).hint(
+            "a file is known by its name: .env, .env.NAME, NAME.env, *.json, *.jsonc, *.yaml, *.yml or *.toml",
+        )
+    })
 }

@@ -40,6 +40,10 @@ pub fn decode(bytes: &[u8]) -> Option<(String, Encoding)> {
 }
 
 impl Encoding {
+    pub fn has_mark(self) -> bool {
+        matches!(self, Self::Utf8 { bom: true } | Self::Utf16 { bom: true, .. })
+    }
+
     /// `None` if the encoding lacks one of the characters.
     pub fn encode(self, text: &str) -> Option<Vec<u8>> {
         let mark = |bom| if bom { "\u{feff}" } else { "" };
@@ -71,4 +75,20 @@ pub fn line_ranges(text: &str) -> impl Iterator<Item = Range<usize>> {
         next = line_end(text, start).1;
         (start < text.len()).then_some(start..next)
     })
+}
+
+/// Where the line that holds `at` starts.
+pub fn line_start(text: &str, at: usize) -> usize {
+    memchr::memrchr2(b'\n', b'\r', &text.as_bytes()[..at]).map_or(0, |end| end + 1)
+}
+
+/// Of the line that holds `at`, from 1.
+pub fn line_number(text: &str, at: usize) -> usize {
+    1 + line_ranges(text).take_while(|line| line.end <= at && line.end < text.len()).count()
+}
+
+/// The line end that the text starts with, which new lines get too.
+pub fn newline_of(text: &str) -> &str {
+    let (end, next) = line_end(text, 0);
+    if end == next { "\n" } else { &text[end..next] }
 }

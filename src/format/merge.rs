@@ -1,13 +1,13 @@
 //! How two versions of a document differ, and taking a change back out of a third.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 use std::ops::Range;
 use std::time::{Duration, Instant};
 
 use similar::{Algorithm, DiffOp, DiffTag, capture_diff_slices_deadline};
 
-use super::{Document, Entry, Setting, line_ranges};
-use crate::error::Result;
+use super::{Document, Entry, Path, Setting, Type, is_within, line_ranges};
+use crate::error::{Error, Kind, Result};
 
 impl Document {
     /// The keys that read differently, with their entries on either side, in the files' own order.
@@ -15,11 +15,24 @@ impl Document {
         &'a self,
         new: &'a Self,
     ) -> Vec<(&'a str, [Option<&'a Entry>; 2])> {
-        let (olds, news) = (self.by_key(), new.by_key());
-        let mut seen = BTreeSet::new();
-        let keys = new.entries.iter().chain(&self.entries).map(|entry| entry.key.as_str());
-        let sides = keys.map(|key| (key, [olds.get(key).copied(), news.get(key).copied()]));
-        sides.filter(|(key, [a, b])| !read_alike(*a, *b) && seen.insert(*key)).collect()
+        // Most changes touch a few keys of many, and only those need to be looked up.
+        let same =
+            |(a, b): &(&Entry, &Entry)| a.key == b.key && Entry::read_alike(Some(a), Some(b));
+        let start = self.entries.iter().zip(&new.entries).take_while(same).count();
+        let [olds, news] = [self, new].map(|document| &document.entries[start..]);
+        let end = olds.iter().rev().zip(news.iter().rev()).take_while(same).count();
+        let suspects = news[..news.len() - end].iter().chain(&olds[..olds.len() - end]);
+        let mut sides: BTreeMap<_, _> =
+            suspects.clone().map(|entry| (entry.key.as_str(), [None; 2])).collect();
+        for (side, document) in [self, new].into_iter().enumerate() {
+            for entry in &document.entries {
+                if let Some(found) = sides.get_mut(entry.key.as_str()) {
+                    found[side] = Some(entry);
+                }
+            }
+        }
+        let in_order = suspects.filter_map(|entry| sides.remove_entry(entry.key.as_str()));
+        in_order.filter(|(_, [a, b])| !Entry::read_alike(*a, *b)).collect()
     }
 
     /// By line index. Past the deadline it is still right, only longer than it need be.
@@ -36,34 +49,104 @@ impl Document {
     /// This document, less the change from `before` to `after`. Also returns the keys of that
     /// change that have been edited again, and so are left alone.
     pub fn without_change(&self, before: &Self, after: &Self) -> Result<(Self, Vec<String>)> {
-        let now = self.by_key();
-        let (mut returning, mut kept) = (Vec::new(), Vec::new());
-        for (key, [was, became]) in before.differing_entries(after) {
-            if read_alike(now.get(key).copied(), became) {
-                returning.push((key, was));
-            } else if !read_alike(now.get(key).copied(), was) {
-                kept.push(key.to_owned());
-            }
-        }
-        // A merge by lines also returns comments, and puts a removed key back above those that
-        // refer to it. It is trusted only if exactly the right keys change.
-        let is_right = |merged: &Self| {
-            let entries = merged.by_key();
-            self.differing_entries(merged).len() == returning.len()
-                && returning.iter().all(|(key, was)| read_alike(entries.get(key).copied(), *was))
-        };
-        let merged = merge_lines(after, [before, self]).and_then(|text| self.with_text(&text).ok());
-        let by_key = || {
-            returning.iter().try_fold(self.clone(), |document, (key, _)| {
-                document.edited(key, &before.spelling(key).map_or(Setting::Unset, Setting::Spelled))
-            })
-        };
-        Ok((merged.filter(is_right).map_or_else(by_key, Ok)?, kept))
+        let replay = Replay::new(self, after, before);
+        let merged = replay.by_lines().map_or_else(|| replay.by_keys(), Ok)?;
+        Ok((merged, replay.clashes))
+    }
+
+    /// This document with the change from `before` to `after`, comments and all, or `None` if it has
+    /// been edited in the same places.
+    pub fn with_change(&self, before: &Self, after: &Self) -> Option<Self> {
+        Some(Replay::new(self, before, after))
+            .filter(|replay| replay.clashes.is_empty())?
+            .by_lines()
     }
 }
 
-fn read_alike(a: Option<&Entry>, b: Option<&Entry>) -> bool {
-    a.map(|entry| &entry.template) == b.map(|entry| &entry.template)
+/// The change `from` one version `to` another, to be made in a third.
+struct Replay<'a> {
+    now: &'a Document,
+    from: &'a Document,
+    to: &'a Document,
+    /// The keys that are to change, with what they become.
+    moving: Vec<(&'a str, Option<&'a Entry>)>,
+    clashes: Vec<String>,
+}
+
+impl<'a> Replay<'a> {
+    fn new(now: &'a Document, from: &'a Document, to: &'a Document) -> Self {
+        let (entries, mut moving, mut clashes) = (now.by_key(), Vec::new(), Vec::new());
+        for (key, [was, becomes]) in from.differing_entries(to) {
+            if Entry::read_alike(entries.get(key).copied(), was) {
+                moving.push((key, becomes));
+            } else if !Entry::read_alike(entries.get(key).copied(), becomes) {
+                clashes.push(key.to_owned());
+            }
+        }
+        // A list or a map is an entry only while it is empty, which others may have changed.
+        let is_filled = |key: &str| {
+            entries.keys().any(|other| is_within(other, key) && from.get(other).is_none())
+        };
+        moving.retain(|(key, becomes)| {
+            becomes.is_none_or(|entry| entry.kind != Some(Type::Json)) || !is_filled(key)
+        });
+        Self { now, from, to, moving, clashes }
+    }
+
+    /// Whether exactly the right keys change.
+    fn is_right(&self, merged: &Document) -> bool {
+        let (entries, moving) = (merged.by_key(), BTreeMap::from_iter(self.moving.iter().copied()));
+        let is_expected = |(key, sides): &(&str, [Option<&Entry>; 2])| {
+            moving.contains_key(key)
+                || sides.iter().flatten().all(|entry| entry.kind == Some(Type::Json))
+        };
+        self.now.differing_entries(merged).iter().all(is_expected)
+            && moving
+                .iter()
+                .all(|(key, becomes)| Entry::read_alike(entries.get(key).copied(), *becomes))
+    }
+
+    /// This also moves comments, and puts a removed key back above those that refer to it.
+    fn by_lines(&self) -> Option<Document> {
+        let merged = self.now.with_text(&merge_lines(self.from, [self.to, self.now])?).ok();
+        merged.filter(|merged| self.is_right(merged))
+    }
+
+    fn by_keys(&self) -> Result<Document> {
+        let (removals, settings): (Vec<_>, Vec<_>) =
+            self.moving.iter().partition(|(_, becomes)| becomes.is_none());
+        let mut merged = self.now.clone();
+        // From the end, so that a list's other items keep their places.
+        for (key, _) in removals.into_iter().rev() {
+            let key = self.widest_removal(&merged, key);
+            merged = merged.edited(&key, &Setting::Unset)?;
+        }
+        for (key, _) in
+            settings.into_iter().filter(|(_, entry)| entry.is_some_and(|entry| !entry.borrowed))
+        {
+            merged = merged
+                .edited(key, &self.to.spelling(key).map_or(Setting::Unset, Setting::Spelled))?;
+        }
+        self.is_right(&merged).then_some(merged).ok_or_else(|| {
+            let message = format!(
+                "{} has been edited in the same places since; nothing was undone",
+                self.now.path
+            );
+            Error::new(Kind::Conflict, message)
+                .hint("`git env backup list` shows its earlier versions")
+        })
+    }
+
+    /// `key`, or the parent that came with it and holds nothing else.
+    fn widest_removal(&self, document: &Document, key: &str) -> String {
+        let steps = Path::parse(key).filter(|_| document.is_nested()).unwrap_or_default().0;
+        let mut parents = (1..steps.len()).map(|depth| Path(steps[..depth].to_vec()).to_string());
+        let goes = |parent: &String| {
+            let mut inside = document.entries.iter().filter(|entry| is_within(&entry.key, parent));
+            self.to.spelling(parent).is_none() && inside.all(|entry| entry.key == key)
+        };
+        parents.find(goes).unwrap_or_else(|| key.to_owned())
+    }
 }
 
 /// `base` with the changes of both sides, or `None` if they overlap.

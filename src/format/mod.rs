@@ -5,41 +5,59 @@
 mod document;
 mod dotenv;
 mod encoding;
+mod entry;
 mod merge;
+mod nested;
+mod setting;
 mod template;
 
-pub use document::{Document, Entry, Setting};
-pub use dotenv::{is_key, is_pasted_token, suits_every_loader};
-pub use encoding::{decode, line_ranges};
+pub use document::Document;
+pub use dotenv::{Loader, Reading, is_key, is_pasted_token, suits_every_loader};
+pub use encoding::{decode, line_number, line_ranges, line_start};
+pub use entry::{Entry, Label};
+pub use nested::{Path, Step, Syntax, Type, is_within, split_assignment, top_of};
+pub use setting::Setting;
 pub use template::Template;
 
 use crate::fs::TreePath;
 
-/// Whether the file's name says that it is a dotenv file, the one format that is edited by key.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Format {
+    Dotenv,
+    Nested(Syntax),
+}
+
+impl Format {
+    /// By the file's name alone, in which `app.yaml.example` is YAML.
+    pub fn of(path: &TreePath) -> Option<Self> {
+        #[rustfmt::skip]
+        const OTHER: &[&str] = &[
+            "age", "cjs", "enc", "encrypted", "go", "gpg", "gz", "js", "json5", "md", "mjs", "php", "py",
+            "rb", "rs", "ts",
+        ];
+        let name = path.name().to_ascii_lowercase();
+        let syntax = |word: &str| match word {
+            "json" | "jsonc" | "babelrc" | "eslintrc" | "swcrc" => Some(Syntax::Json),
+            "yaml" | "yml" => Some(Syntax::Yaml),
+            "toml" | "pipfile" => Some(Syntax::Toml),
+            _ => None,
+        };
+        let says_env =
+            |part: &str| part.ends_with("env") || part.starts_with("env") || part == "vars";
+        match name.rsplit_once('.') {
+            Some((_, extension)) if OTHER.contains(&extension) => None,
+            _ if name.is_empty() => None,
+            parts => name.rsplit('.').find_map(syntax).map(Self::Nested).or_else(|| {
+                (parts.is_none() || name.split('.').any(says_env)).then_some(Self::Dotenv)
+            }),
+        }
+    }
+}
+
 pub fn is_dotenv(path: &TreePath) -> bool {
-    const OTHER: &[&str] = &[
-        "json",
-        "jsonc",
-        "yaml",
-        "yml",
-        "toml",
-        "js",
-        "mjs",
-        "cjs",
-        "ts",
-        "py",
-        "php",
-        "rb",
-        "go",
-        "rs",
-        "md",
-        "age",
-        "gpg",
-        "enc",
-        "encrypted",
-    ];
-    let name = path.name().to_ascii_lowercase();
-    let Some((_, extension)) = name.rsplit_once('.') else { return !name.is_empty() };
-    let says_so = |part: &str| part.ends_with("env") || part.starts_with("env") || part == "vars";
-    !OTHER.contains(&extension) && name.split('.').any(says_so)
+    Format::of(path) == Some(Format::Dotenv)
+}
+
+pub fn is_nested(path: &TreePath) -> bool {
+    matches!(Format::of(path), Some(Format::Nested(_)))
 }

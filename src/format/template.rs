@@ -12,7 +12,7 @@ const NESTING_LIMIT: usize = 16;
 pub struct Template(Vec<Part>);
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-enum Part {
+pub(super) enum Part {
     Text(Value),
     /// `$NAME`. With no such variable it stays as written: it is most likely part of a password.
     Plain(Value),
@@ -24,7 +24,7 @@ enum Part {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Operator {
+pub(super) enum Operator {
     None,
     Default { also_if_empty: bool },
     Alternate { unless_empty: bool },
@@ -32,7 +32,18 @@ enum Operator {
 
 impl Template {
     pub fn literal(text: &str) -> Self {
-        Self(vec![Part::Text(Value::new(text))])
+        Self::of(Value::new(text))
+    }
+
+    pub fn of(text: Value) -> Self {
+        Self(vec![Part::Text(text)])
+    }
+
+    pub(super) fn from_parts(mut parts: Vec<Part>, last: String) -> Self {
+        if !last.is_empty() || parts.is_empty() {
+            parts.push(Part::Text(Value::new(last)));
+        }
+        Self(parts)
     }
 
     /// Reads unquoted text, where `\$` is the only escape.
@@ -46,6 +57,9 @@ impl Template {
     }
 
     fn read(mut rest: &str, quoted: bool, depth: usize) -> Self {
+        if memchr::memchr2(b'$', b'\\', rest.as_bytes()).is_none() {
+            return Self::literal(rest);
+        }
         let (mut parts, mut text) = (Vec::new(), String::new());
         // Once one `${` has no end, no later one is sought: that would take quadratic time.
         let mut braces = depth < NESTING_LIMIT;
@@ -65,11 +79,7 @@ impl Template {
                 rest = &rest[1..];
             }
         }
-        text.push_str(rest);
-        if !text.is_empty() || parts.is_empty() {
-            parts.push(Part::Text(Value::new(text)));
-        }
-        Self(parts)
+        Self::from_parts(parts, text + rest)
     }
 
     /// The value, if it refers to nothing.
@@ -83,6 +93,14 @@ impl Template {
     /// Whether this is `${NAME}` and nothing else, so that its spelling gives nothing away.
     pub fn is_only_reference(&self) -> bool {
         matches!(self.0.as_slice(), [Part::Braced { operator: Operator::None, .. }])
+    }
+
+    /// Whether no variable could change what it comes to.
+    pub fn is_constant(&self) -> bool {
+        self.0.iter().all(|part| match part {
+            Part::Braced { name, .. } => name.is_empty(),
+            other => matches!(other, Part::Text(_)),
+        })
     }
 
     /// Each `${NAME:-default}`, as its name and its default.
@@ -169,7 +187,7 @@ fn unescape<'a>(rest: &'a str, quoted: bool, text: &mut String) -> &'a str {
 }
 
 /// Reads what follows a `$`.
-fn reference<'a>(
+pub(super) fn reference<'a>(
     rest: &'a str,
     quoted: bool,
     depth: usize,

@@ -9,6 +9,6 @@ pub use lock::Lock;
 pub use path::{TreePath, real_path};
 pub use read::{File, Found, list, open_regular, read, read_config, read_tail};
 pub use write::{
-    PRIVATE, append, check_writable, discard_temporary, is_torn, open_log, remove, rename, replace,
-    truncate, write_private,
+    PRIVATE, append, check_writable, discard_temporary, is_torn, open_log, remove, remove_folder,
+    rename, replace, truncate, write_private,
 };

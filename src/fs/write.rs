@@ -77,6 +77,10 @@ pub fn remove(path: &Path) -> Result<()> {
     .map_err(|cause| Error::io("remove", path, cause))
 }
 
+pub fn remove_folder(path: &Path) -> Result<()> {
+    fs::remove_dir_all(path).map_err(|cause| Error::io("remove", path, cause))
+}
+
 pub fn rename(from: &Path, to: &Path) -> Result<()> {
     fs::rename(from, to)
         .and_then(|()| sync_folder(folder_of(to)))

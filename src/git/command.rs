@@ -53,6 +53,15 @@ impl Repo {
         }
         command
     }
+
+    /// The piece of shell that git would open a file with.
+    pub fn editor(&self) -> Result<String> {
+        let output = run(self.git().args(["var", "GIT_EDITOR"]), b"").map_err(|_| {
+            Error::new(Kind::Usage, "git knows of no editor")
+                .hint("set GIT_EDITOR, or pipe the text to `git env write`")
+        })?;
+        Ok(String::from_utf8_lossy(&output).trim().to_owned())
+    }
 }
 
 pub(super) fn cannot_run(cause: io::Error) -> Error {

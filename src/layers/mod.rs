@@ -1,41 +1,91 @@
 //! Which files make up an environment, and what each variable comes to. Does no I/O.
 
+mod definition;
 mod resolve;
 
-pub use resolve::{Definition, Resolved, Source};
+pub use definition::{Definition, Source};
+pub use resolve::Resolved;
 
-use crate::config::Config;
-use crate::format::is_dotenv;
+use crate::config::{App, Config};
+use crate::format::{Loader, is_dotenv};
 use crate::fs::TreePath;
+use crate::store::State;
 
 pub const DEFAULT_ENVIRONMENT: &str = "development";
 
 /// Lowest first.
 const USUAL: [&str; 4] = [".env", ".env.{env}", ".env.local", ".env.{env}.local"];
 
-/// A point of view: the layers differ by folder and by environment.
+/// A point of view: the layers differ by folder, by environment and by the app's loader.
 #[derive(Clone, Debug)]
 pub struct Scope {
     pub folder: TreePath,
     pub environment: String,
+    /// Whether anything named the environment, or it is only the default.
+    pub is_chosen: bool,
+    pub app: Option<App>,
 }
 
 impl Scope {
-    /// Every file that is a layer if it exists, lowest first. A folder's lie above its parent's.
+    pub fn loader(&self) -> Option<Loader> {
+        self.app.as_ref().map(|app| app.loader)
+    }
+
+    /// Every file that is a layer to some loader if it exists.
     pub fn files(&self, config: &Config) -> Vec<TreePath> {
-        self.files_named(config, |_| true)
+        self.files_named(config, &USUAL, |_| true)
     }
 
-    /// The layers that are named after this environment.
+    /// Those of `files` that are named after this environment.
     pub fn own_files(&self, config: &Config) -> Vec<TreePath> {
-        self.files_named(config, |pattern| pattern.contains("{env}"))
+        self.files_named(config, &USUAL, |pattern| pattern.contains("{env}"))
     }
 
-    fn files_named(&self, config: &Config, wanted: impl Fn(&&str) -> bool) -> Vec<TreePath> {
+    /// Those of `files` that this loader reads, lowest first. A folder's lie above its parent's.
+    pub fn layers(&self, config: &Config, state: &State) -> Vec<TreePath> {
+        let Some(app) = &self.app else { return self.files(config) };
+        let own = app.folder.join(format!(".env.{}", self.environment));
+        let has_own = self.is_chosen && own.is_some_and(|own| state.content(&own).is_some());
+        let usual: &[&str] = match app.loader {
+            Loader::Next if self.environment == "test" => {
+                &[".env", ".env.{env}", ".env.{env}.local"]
+            }
+            Loader::Next => &USUAL,
+            Loader::Vite => &[".env", ".env.local", ".env.{env}", ".env.{env}.local"],
+            Loader::Laravel if has_own => &[".env.{env}"],
+            // These can be pointed at a file, which a manifest would not tell.
+            _ if has_own && !app.declared => &[".env", ".env.{env}"],
+            _ => &[".env"],
+        };
+        self.files_named(config, usual, |_| true)
+    }
+
+    /// Whether the app finds this layer by itself, and not only when git env starts it.
+    pub fn is_within_reach(&self, config: &Config, state: &State, file: &TreePath) -> bool {
+        let Some(app) = self.app.as_ref().filter(|_| config.layers.is_none()) else { return true };
+        let has_env = |folder: &TreePath| {
+            folder.join(".env").is_some_and(|env| state.content(&env).is_some())
+        };
+        // python-dotenv takes the nearest that there is.
+        let nearest = app
+            .folder
+            .descent()
+            .into_iter()
+            .rfind(has_env)
+            .filter(|_| app.loader == Loader::Python);
+        file.folder() == *nearest.as_ref().unwrap_or(&app.folder)
+    }
+
+    fn files_named(
+        &self,
+        config: &Config,
+        usual: &[&str],
+        wanted: impl Fn(&&str) -> bool,
+    ) -> Vec<TreePath> {
         let patterns = config
             .layers
             .as_ref()
-            .map_or(USUAL.to_vec(), |own| own.iter().map(String::as_str).collect());
+            .map_or(usual.to_vec(), |own| own.iter().map(String::as_str).collect());
         let names: Vec<_> = patterns
             .into_iter()
             .filter(wanted)

@@ -5,110 +5,82 @@
 //! inherited environment.
 
 use std::collections::BTreeMap;
-use std::fmt;
 
+use super::{Definition, Source};
 use crate::error::{Error, Kind, Result};
-use crate::format::Template;
+use crate::format::{Document, Entry, Loader, Reading, Template};
 use crate::fs::TreePath;
-use crate::secret::{Classifier, Redactor, Shown};
+use crate::notes::listed;
+use crate::secret::Classifier;
 use crate::store::{Overrides, State};
 use crate::value::{SIZE_LIMIT, Value, Variables};
 
 const DEPTH_LIMIT: usize = 128;
 
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Source {
-    Inherited,
-    File { path: TreePath, line: usize },
-    Temporary,
-}
-
-impl Source {
-    pub fn file(&self) -> Option<&TreePath> {
-        if let Self::File { path, .. } = self { Some(path) } else { None }
-    }
-
-    pub fn line(&self) -> Option<usize> {
-        if let Self::File { line, .. } = self { Some(*line) } else { None }
-    }
-}
-
-impl fmt::Display for Source {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Inherited => f.write_str("inherited"),
-            Self::File { path, .. } => path.fmt(f),
-            Self::Temporary => f.write_str("temporary"),
-        }
-    }
-}
-
-#[derive(Clone, Debug)]
-pub struct Definition {
-    pub name: String,
-    pub source: Source,
-    /// `None` where a temporary override hides the name.
-    pub value: Option<Value>,
-    /// The names that it refers to.
-    pub references: Vec<String>,
-    /// The secrets that those brought into it.
-    pub secret_pieces: Vec<Value>,
-}
-
-impl Definition {
-    pub fn plain(name: &str, source: Source, value: Option<Value>) -> Self {
-        Self {
-            name: name.to_owned(),
-            source,
-            value,
-            references: Vec::new(),
-            secret_pieces: Vec::new(),
-        }
-    }
-
-    pub fn is_secret(&self, redactor: &Redactor) -> bool {
-        let is_secret = |value: &Value| {
-            redactor.is_secret(&self.name, value)
-                || self.secret_pieces.iter().any(|piece| value.expose().contains(piece.expose()))
-        };
-        self.value.as_ref().is_some_and(is_secret)
-    }
-
-    pub fn shown(&self, redactor: &Redactor) -> Option<Shown> {
-        Some(redactor.built_value(&self.name, self.value.as_ref()?, &self.secret_pieces))
-    }
-}
-
 /// Every name that the layers define, with its definitions from lowest to highest.
+#[derive(Default)]
 pub struct Resolved {
     pub by_name: BTreeMap<String, Vec<Definition>>,
-    /// The lines that were passed over, by file.
-    pub strays: Vec<(TreePath, Vec<usize>)>,
+    /// What to know about lines that are passed over or misread, with the name that each sets.
+    pub remarks: Vec<(Option<String>, String)>,
 }
 
 impl Resolved {
     pub fn new(
         files: &[TreePath],
+        loader: Option<Loader>,
         state: &State,
         inherited: &Variables,
         classifier: &Classifier,
     ) -> Result<Self> {
-        let (mut slots, mut strays) = (Vec::new(), Vec::new());
+        let (mut slots, mut remarks) = (Vec::new(), Vec::new());
         for (layer, path) in files.iter().enumerate() {
             let document = state.document(path)?;
             if !document.strays.is_empty() {
-                strays
-                    .push((path.clone(), document.strays.iter().map(|(line, _)| *line).collect()));
+                let lines =
+                    listed(document.strays.iter().map(|(line, _)| format!("{path}:{line}")));
+                let fails =
+                    loader.filter(|loader| matches!(loader, Loader::Compose | Loader::Laravel));
+                let fails =
+                    fails.map(|loader| format!("; {} may refuse the file for it", loader.title()));
+                remarks.push((
+                    None,
+                    format!(
+                        "not an assignment, and passed over: {lines}{}",
+                        fails.unwrap_or_default()
+                    ),
+                ));
             }
-            slots.extend(document.entries.into_iter().map(|entry| {
+            for entry in &document.entries {
+                let (template, remark) = loader
+                    .map_or((Some(entry.template.clone()), None), |loader| {
+                        read(loader, &document, entry)
+                    });
+                remarks.extend(remark.map(|remark| (Some(entry.key.clone()), remark)));
                 let source = Source::File { path: path.clone(), line: entry.line };
+                // What is left of a secret that a loader cuts no longer shows by its shape.
+                let is_cut_secret = template.as_ref() != Some(&entry.template)
+                    && !entry.is_only_reference()
+                    && !classifier.secrets_in(&entry.key, &document.written(entry)).is_empty();
                 let definition = Definition::plain(&entry.key, source, None);
-                Slot { layer, definition, pending: Some(entry.template), busy: false }
-            }));
+                slots.extend(template.map(|template| Slot {
+                    layer,
+                    definition,
+                    pending: Some(template),
+                    busy: false,
+                    is_cut_secret,
+                }));
+            }
         }
         slots.extend(state.overrides.iter().map(|(name, value)| {
             let definition = Definition::plain(name, Source::Temporary, value.clone());
-            Slot { layer: files.len(), definition, pending: None, busy: false }
+            Slot {
+                layer: files.len(),
+                definition,
+                pending: None,
+                busy: false,
+                is_cut_secret: false,
+            }
         }));
 
         let mut positions = BTreeMap::<String, Vec<usize>>::new();
@@ -118,7 +90,14 @@ impl Resolved {
         // From the top, so that a cycle through two layers is broken at the lower one.
         let mut order: Vec<_> = (0..slots.len()).collect();
         order.sort_by_key(|at| std::cmp::Reverse(slots[*at].layer));
-        let mut expander = Expander { slots, positions, inherited, classifier, size: 0 };
+        let mut expander = Expander {
+            slots,
+            positions,
+            inherited,
+            classifier,
+            size: 0,
+            looks_ahead: loader.is_some_and(Loader::looks_ahead),
+        };
         for at in order {
             expander.expand(at, 0).map_err(|error| {
                 let Definition { name, source, .. } = &expander.slots[at].definition;
@@ -135,7 +114,7 @@ impl Resolved {
         for Slot { definition, .. } in expander.slots {
             by_name.entry(definition.name.clone()).or_default().push(definition);
         }
-        Ok(Self { by_name, strays })
+        Ok(Self { by_name, remarks })
     }
 
     /// The definition that counts.
@@ -152,11 +131,35 @@ impl Resolved {
     }
 }
 
+/// What `loader` makes of an entry, and a remark if that is not what it seems to say.
+fn read(loader: Loader, document: &Document, entry: &Entry) -> (Option<Template>, Option<String>) {
+    let remark =
+        |what: &str| Some(format!("{}:{}: {} {what}", document.path, entry.line, loader.title()));
+    match loader.read(document, entry) {
+        Reading::Skipped => (None, remark(&format!("passes over {}", entry.key))),
+        Reading::Refused => (
+            Some(entry.template.clone()),
+            remark(&format!("cannot read {}, and fails on the file", entry.key)),
+        ),
+        Reading::Value(template) => {
+            let (theirs, whole) = (template.alone(), entry.template.as_literal());
+            let is_cut = whole.is_some_and(|whole| {
+                whole.expose().contains(['#', '$']) && theirs.expose().len() < whole.expose().len()
+            });
+            let remark = is_cut.then(|| {
+                remark(&format!("takes a `#` or `$` in {} for a comment or a reference", entry.key))
+            });
+            (Some(template), remark.flatten())
+        }
+    }
+}
+
 struct Slot {
     layer: usize,
     definition: Definition,
     pending: Option<Template>,
     busy: bool,
+    is_cut_secret: bool,
 }
 
 struct Expander<'a> {
@@ -166,6 +169,7 @@ struct Expander<'a> {
     classifier: &'a Classifier,
     /// Of the values that references have built so far.
     size: usize,
+    looks_ahead: bool,
 }
 
 impl Expander<'_> {
@@ -190,6 +194,7 @@ impl Expander<'_> {
         for (name, default) in template.defaults() {
             slot.definition.secret_pieces.extend(self.classifier.secrets_in(name, &default));
         }
+        slot.definition.secret_pieces.extend(slot.is_cut_secret.then(|| value.clone()));
         if self.classifier.is_cleared(&slot.definition.name) {
             slot.definition.secret_pieces.clear();
         }
@@ -202,9 +207,17 @@ impl Expander<'_> {
     fn look_up(&mut self, name: &str, from: usize, depth: usize) -> Result<Option<Value>> {
         let positions = self.positions.get(name).map_or(&[][..], Vec::as_slice);
         let free = |at: &&usize| !self.slots[**at].busy;
-        let is_higher = |at: &&usize| self.slots[**at].layer > self.slots[from].layer;
+        let is_higher =
+            |at: &&usize| self.looks_ahead || self.slots[**at].layer > self.slots[from].layer;
         let higher = positions.last().filter(is_higher).filter(free);
-        let earlier = || positions[..positions.partition_point(|at| *at < from)].iter().rfind(free);
+        let earlier = || {
+            let is_seen =
+                |at: &&usize| !self.looks_ahead || self.slots[**at].layer < self.slots[from].layer;
+            positions[..positions.partition_point(|at| *at < from)]
+                .iter()
+                .filter(is_seen)
+                .rfind(free)
+        };
         let (value, mut pieces) = match higher.or_else(earlier).copied() {
             Some(at) => {
                 self.expand(at, depth + 1)?;
@@ -221,5 +234,80 @@ impl Expander<'_> {
             definition.secret_pieces.extend(pieces);
         }
         Ok(value)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value as Json, json};
+
+    use super::*;
+    use crate::value::Content;
+
+    /// The cases in which git env does not read as a loader does, on purpose.
+    const DEPARTURES: &[(&str, &[&str])] = &[
+        // An error with the line, where they lose or mangle the value.
+        ("unterminated", &["dotenv", "next", "vite", "python"]),
+        // Reported, where it refuses the file; the rest can still be read and edited.
+        ("junk_line", &["compose"]),
+        ("required", &["compose"]),
+        // Only the one line is lost to git env, where it swallows the next too.
+        ("trailing_backslash", &["python"]),
+        // Its stack overflows.
+        ("ref_self", &["next"]),
+    ];
+
+    fn read_as(loader: Loader, text: &str) -> Json {
+        let (mut state, path) = (State::default(), TreePath::new(".env").unwrap());
+        state.put(&path, Content::new(text));
+        match Resolved::new(
+            &[path],
+            Some(loader),
+            &state,
+            &Variables::new(),
+            &Classifier::default(),
+        ) {
+            Ok(resolved)
+                if !resolved.remarks.iter().any(|(_, remark)| remark.contains("fails on")) =>
+            {
+                resolved
+                    .values()
+                    .into_iter()
+                    .map(|(name, value)| (name, json!(value.unwrap().expose())))
+                    .collect()
+            }
+            _ => json!("error"),
+        }
+    }
+
+    #[test]
+    fn each_loader_is_followed_but_for_the_listed_cases() {
+        let cases: Vec<Json> =
+            serde_json::from_str(include_str!("../../tests/data/dotenv-dialects.json")).unwrap();
+        let mut departures = Vec::new();
+        for (case, loader) in
+            cases.iter().flat_map(|case| Loader::ALL[..5].iter().map(move |loader| (case, *loader)))
+        {
+            let mut readings = case["readings"].as_array().unwrap().iter();
+            let reading = readings.find(|reading| {
+                reading["loaders"].as_array().unwrap().contains(&json!(loader.name()))
+            });
+            let mut theirs = reading.unwrap()["result"].clone();
+            // A name with no value, or with a byte order mark in it, is no variable that an app finds.
+            theirs
+                .as_object_mut()
+                .into_iter()
+                .for_each(|all| all.retain(|name, value| !value.is_null() && name.is_ascii()));
+            if read_as(loader, case["text"].as_str().unwrap()) != theirs {
+                departures.push((case["name"].as_str().unwrap(), loader.name()));
+            }
+        }
+        let mut listed: Vec<_> = DEPARTURES
+            .iter()
+            .flat_map(|(case, loaders)| loaders.iter().map(|loader| (*case, *loader)))
+            .collect();
+        departures.sort_unstable();
+        listed.sort_unstable();
+        assert_eq!(departures, listed);
     }
 }

@@ -1,5 +1,6 @@
 //! Starts, finds and signals processes. Nothing else in the program sends a signal.
 
+mod editor;
 mod interrupt;
 #[cfg(target_os = "linux")]
 mod linux;
@@ -8,6 +9,7 @@ mod portable;
 mod spawn;
 mod tree;
 
+pub use editor::run_editor;
 pub use interrupt::Interrupt;
 #[cfg(target_os = "linux")]
 use linux as system;

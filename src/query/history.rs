@@ -60,10 +60,8 @@ pub fn show_snapshot(workspace: &Workspace, wanted: Option<&str>) -> Result<Snap
     let state = &archive.state;
     let mut definitions = Vec::new();
     for document in state.documents() {
-        definitions.extend(document.entries.iter().map(|entry| {
-            let source = Source::File { path: document.path.clone(), line: entry.line };
-            Definition::plain(&entry.key, source, Some(document.written(entry)))
-        }));
+        definitions
+            .extend(document.entries.iter().map(|entry| Definition::written(&document, entry)));
     }
     let overrides = state.overrides.iter();
     definitions.extend(

@@ -1,12 +1,14 @@
 //! Answers to the questions that every front end asks. Nothing here changes config or waits.
 
 mod diff;
+mod files;
 mod history;
 mod log;
 mod status;
 mod variables;
 
 pub use diff::diff;
+pub use files::{FileView, show};
 pub use history::{Backups, SnapshotContents, Snapshots, backups, show_snapshot, snapshots};
 pub use log::{Filter, Log, Verification, log, verify};
 pub use status::{Status, status};

@@ -2,7 +2,6 @@
 
 use serde::Serialize;
 
-use super::variables::mention_strays;
 use crate::change::{Change, compare, staged_state};
 use crate::error::{Error, Result};
 use crate::fs::TreePath;
@@ -43,7 +42,11 @@ pub fn status(workspace: &Workspace) -> Result<Status> {
         }
     };
     match workspace.resolve(&scope, &state) {
-        Ok(resolved) => mention_strays(workspace, &resolved),
+        Ok(resolved) => resolved
+            .remarks
+            .into_iter()
+            .take(24)
+            .for_each(|(_, remark)| workspace.notes.note(remark)),
         Err(error) => problem(error),
     }
     let pending = staged_state(workspace, &state, &edits)
@@ -81,7 +84,8 @@ pub fn status(workspace: &Workspace) -> Result<Status> {
         ));
     }
     hand_edits.extend(compare(&kept, &state, &redactor));
-    let mut files = scope.files(&workspace.config);
+    workspace.mention_unread(&scope, &state, None);
+    let mut files = scope.layers(&workspace.config, &state);
     files.retain(|path| state.content(path).is_some());
     Ok(Status {
         environment: scope.environment,

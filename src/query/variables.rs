@@ -2,8 +2,10 @@
 
 use serde::Serialize;
 
+use super::files::{Keys, view_with};
 use crate::config::matches_pattern;
-use crate::error::{Error, Kind, Result};
+use crate::error::{Error, Kind, Result, shell_word};
+use crate::format::{Loader, Type, is_nested, is_within};
 use crate::fs::TreePath;
 use crate::layers::{Definition, Resolved, Source};
 use crate::notes::listed;
@@ -21,6 +23,9 @@ pub struct Variable {
     pub source: String,
     pub line: Option<usize>,
     pub is_secret: bool,
+    /// In a JSON, YAML or TOML file.
+    #[serde(rename = "type", skip_serializing_if = "Option::is_none")]
+    pub kind: Option<Type>,
 }
 
 impl Variable {
@@ -30,21 +35,29 @@ impl Variable {
         redactor: Redactor,
         definitions: &[Definition],
     ) -> Result<Vec<Self>> {
-        let revealed =
-            definitions.iter().filter(|d| workspace.caller.reveal && d.is_secret(&redactor));
+        let is_secret =
+            |d: &&Definition| d.judged(&redactor).is_some_and(|(_, is_secret)| is_secret);
+        let name = |redactor: &Redactor, d: &Definition| {
+            if d.kind.is_some() { redactor.key(&d.name) } else { d.name.clone() }
+        };
+        let revealed = definitions.iter().filter(|_| workspace.caller.reveal).filter(is_secret);
         let touched = |d: &Definition| Touched {
             file: d.source.file().cloned(),
-            variable: Some(d.name.clone()),
+            variable: Some(name(&redactor, d)),
             action: Action::Revealed,
         };
         let revealed = revealed.map(touched).collect();
         let redactor = workspace.reveal(redactor, revealed, Vec::new())?;
-        let variable = |definition: &Definition| Self {
-            name: definition.name.clone(),
-            value: definition.shown(&redactor),
-            source: definition.source.to_string(),
-            line: definition.source.line(),
-            is_secret: definition.is_secret(&redactor),
+        let variable = |definition: &Definition| {
+            let (value, is_secret) = definition.judged(&redactor).unzip();
+            Self {
+                name: name(&redactor, definition),
+                value,
+                source: definition.source.to_string(),
+                line: definition.source.line(),
+                is_secret: is_secret.unwrap_or(false),
+                kind: definition.kind,
+            }
         };
         Ok(definitions.iter().map(variable).collect())
     }
@@ -61,6 +74,8 @@ pub struct Explanation {
     #[serde(flatten)]
     pub variable: Variable,
     pub environment: String,
+    /// The loader whose rules were followed.
+    pub loader: Option<Loader>,
     /// The variables that its value is built from.
     pub references: Vec<String>,
     /// The definitions that lose to it, highest first.
@@ -71,35 +86,40 @@ pub struct Explanation {
 struct View<'a> {
     workspace: &'a Workspace,
     environment: String,
+    loader: Option<Loader>,
     resolved: Resolved,
     redactor: Redactor,
     whole: bool,
 }
 
 impl<'a> View<'a> {
-    fn open(workspace: &'a Workspace, file: Option<&TreePath>) -> Result<Self> {
-        let state = workspace.view(&Vec::from_iter(file.cloned()))?;
+    /// What is remarked on is limited to `key`, if there is one.
+    fn open(workspace: &'a Workspace, file: Option<&TreePath>, key: Option<&str>) -> Result<Self> {
+        let state = file.map_or_else(|| workspace.view(&[]), |file| view_with(workspace, file))?;
         let scope = workspace.scope(&state);
         let resolved = match file {
-            None => workspace.resolve(&scope, &state)?,
-            Some(file) if state.content(file).is_none() && !state.unreadable.contains_key(file) => {
-                return Err(Error::new(Kind::Io, format!("there is no file {file}"))
-                    .suggest(file.as_str(), state.files.keys().map(TreePath::as_str)));
+            None => {
+                workspace.mention_unread(&scope, &state, key);
+                workspace.resolve(&scope, &state)?
             }
             Some(file) => {
                 let alone = State { overrides: Default::default(), ..state.clone() };
-                Resolved::new(
+                let (files, loader) = (
                     std::slice::from_ref(file),
-                    &alone,
-                    &workspace.inherited,
-                    &workspace.classifier,
-                )?
+                    workspace.loaders_of(file, &state).first().copied(),
+                );
+                Resolved::new(files, loader, &alone, &workspace.inherited, &workspace.classifier)?
             }
         };
-        mention_strays(workspace, &resolved);
+        let remarks = resolved
+            .remarks
+            .iter()
+            .filter(|(name, _)| key.is_none() || name.is_none() || name.as_deref() == key);
+        remarks.take(24).for_each(|(_, remark)| workspace.notes.note(remark));
         let redactor = workspace.redactor(&workspace.secrets(&[&state]))?;
         Ok(Self {
             workspace,
+            loader: scope.loader(),
             environment: scope.environment,
             resolved,
             redactor,
@@ -136,13 +156,6 @@ impl<'a> View<'a> {
     }
 }
 
-pub(super) fn mention_strays(workspace: &Workspace, resolved: &Resolved) {
-    for (path, lines) in &resolved.strays {
-        let lines = listed(lines.iter().map(|line| format!("{path}:{line}")));
-        workspace.notes.note(format!("not an assignment, and passed over: {lines}"));
-    }
-}
-
 pub fn staged_keys(workspace: &Workspace) -> Result<Vec<String>> {
     Ok(workspace.store.stage()?.into_iter().map(|edit| edit.key).collect())
 }
@@ -176,7 +189,13 @@ pub fn list(
     pattern: Option<&str>,
     file: Option<&TreePath>,
 ) -> Result<Listing> {
-    let (view, fits) = (View::open(workspace, file)?, name_filter(pattern));
+    let fits = name_filter(pattern);
+    if let Some(file) = file.filter(|file| is_nested(file)) {
+        let keys = Keys::open(workspace, file)?;
+        mention_stage(workspace, &fits)?;
+        return Ok(Listing { environment: keys.environment.clone(), variables: keys.list(fits)? });
+    }
+    let view = View::open(workspace, file, None)?;
     mention_stage(workspace, &fits)?;
     let winners: Vec<_> =
         view.resolved.winners().filter(|d| d.value.is_some() && fits(&d.name)).cloned().collect();
@@ -185,24 +204,49 @@ pub fn list(
 
 /// A secret is withheld unless the caller reveals: a script must never take the mask for a value.
 pub fn get(workspace: &Workspace, key: &str, file: Option<&TreePath>) -> Result<Variable> {
-    let view = View::open(workspace, file)?;
-    mention_stage(workspace, |staged| staged == key)?;
-    let winner = view.definitions(key).into_iter().next().filter(|winner| winner.value.is_some());
-    let winner = winner.ok_or_else(|| view.unknown(key))?;
-    let variable = view.show(&[winner])?.remove(0);
+    let variable = if let Some(file) = file.filter(|file| is_nested(file)) {
+        let keys = Keys::open(workspace, file)?;
+        let key = keys.document.key(key)?;
+        mention_stage(workspace, |staged| is_within(staged, &key) || staged == file.as_str())?;
+        keys.get(&key)?
+    } else {
+        let view = View::open(workspace, file, Some(key))?;
+        mention_stage(workspace, |staged| staged == key)?;
+        let winner =
+            view.definitions(key).into_iter().next().filter(|winner| winner.value.is_some());
+        let winner = winner.ok_or_else(|| view.unknown(key))?;
+        view.show(&[winner])?.remove(0)
+    };
     if variable.is_secret && !workspace.caller.reveal {
-        return Err(Error::new(Kind::Withheld, format!("{key} is a secret, and is not shown"))
-            .hint(format!("print it with `git env get {key} --reveal`")));
+        let (key, verb) =
+            (&variable.name, if variable.kind == Some(Type::Json) { "holds" } else { "is" });
+        let again = if file.is_some() {
+            "`--reveal`".into()
+        } else {
+            format!("`git env get {} --reveal`", shell_word(key))
+        };
+        return Err(Error::new(Kind::Withheld, format!("{key} {verb} a secret, and is not shown"))
+            .hint(format!("print it with {again}")));
     }
     Ok(variable)
 }
 
 pub fn explain(workspace: &Workspace, key: &str) -> Result<Explanation> {
-    let view = View::open(workspace, None)?;
+    let view = View::open(workspace, None, Some(key))?;
     mention_stage(workspace, |staged| staged == key)?;
     let (definitions, environment) = (view.definitions(key), view.environment.clone());
     let mut references = definitions.first().ok_or_else(|| view.unknown(key))?.references.clone();
     references.dedup();
+    let (loader, from_file) = (view.loader, definitions[0].source.file().is_some());
+    let inherited = definitions
+        .iter()
+        .find(|d| d.source == Source::Inherited && d.value != definitions[0].value);
+    if let Some(loader) = loader.filter(|_| from_file && inherited.is_some()) {
+        workspace.notes.note(format!(
+            "your shell sets {key} too, and {} keeps that value unless git env starts the app",
+            loader.title()
+        ));
+    }
     let mut hides = view.show(&definitions)?;
-    Ok(Explanation { variable: hides.remove(0), environment, references, hides })
+    Ok(Explanation { variable: hides.remove(0), environment, loader, references, hides })
 }

@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashSet};
 
 use super::plausible::is_placeholder;
 use crate::error::Result;
-use crate::format::{Document, is_dotenv};
+use crate::format::{Document, Format};
 use crate::fs::{self, TreePath};
 use crate::git::Objects;
 use crate::layers::is_template;
@@ -48,7 +48,11 @@ impl OwnSecrets {
             (Secrets::default(), Secrets::default(), State::default());
         workspace.read_into(&mut templates, found.iter().filter(|path| is_template(path)));
         templates.documents().for_each(|template| suggested.learn_document(classifier, &template));
-        for path in state.files.keys().chain(templates.files.keys()).filter(|path| is_dotenv(path))
+        for path in state
+            .files
+            .keys()
+            .chain(templates.files.keys())
+            .filter(|path| Format::of(path).is_some())
         {
             let blob = objects.read(&format!("HEAD:{path}"))?;
             let document =
@@ -87,7 +91,17 @@ impl OwnSecrets {
             && !is_filler(value.expose())
             && !classifier.is_cleared(name)
             && !classifier.is_identifier(name, &value)
+            && !is_bystander(name, &value, classifier)
     }
+}
+
+/// Words such as `auth.label: Company login` are masked for the key above them, and stop no commit.
+fn is_bystander(key: &str, value: &Value, classifier: &Classifier) -> bool {
+    let is_words = !value.expose().contains(|c: char| c.is_ascii_digit())
+        && noise_in(value.expose().as_bytes()) < 8;
+    key.rsplit_once('.').is_some_and(|(_, last)| {
+        is_words && last != "value" && classifier.secrets_in(last, value).is_empty()
+    })
 }
 
 /// A value that is in use gets less benefit of the doubt than one in a stranger's file.

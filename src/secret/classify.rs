@@ -9,6 +9,7 @@ use super::names::{is_secret_by_name, may_be_secret, words};
 use super::shapes::{named_values, random_strings, url_passwords};
 use super::tokens::find_tokens;
 use crate::config::{CustomRule, ScanSettings, matches_pattern};
+use crate::format::Label;
 use crate::value::Value;
 
 #[derive(Clone, Debug, Default)]
@@ -28,7 +29,14 @@ impl Classifier {
     /// What the project's settings say of this name, if anything.
     pub fn declaration(&self, name: &str) -> Option<bool> {
         let fits = |pattern: &String| matches_pattern(pattern, &name.to_uppercase());
-        self.declared.get(name).copied().or_else(|| self.names.iter().any(fits).then_some(true))
+        // A variable that is secret is so also as the last step of a path.
+        let as_step =
+            || self.declared.get(name.rsplit_once('.')?.1).copied().filter(|secret| *secret);
+        self.declared
+            .get(name)
+            .copied()
+            .or_else(as_step)
+            .or_else(|| self.names.iter().any(fits).then_some(true))
     }
 
     /// Text that each name which is declared secret holds.
@@ -59,6 +67,30 @@ impl Classifier {
     /// Whether a name that was read from any file can be repeated, and is not itself a secret.
     pub fn is_plain_name(&self, name: &str) -> bool {
         self.shaped_parts(name, false).is_empty()
+    }
+
+    /// Where the path of a nested file's value has a secret for a step.
+    pub fn parts_of_key(&self, key: &str) -> Vec<Range<usize>> {
+        let is_long = |run: &[u8]| run.len() >= 18;
+        let may_have = key.contains('"') || key.as_bytes().split(|byte| *byte == b'.').any(is_long);
+        if may_have { super::redact::merged(self.shaped_parts(key, false)) } else { Vec::new() }
+    }
+
+    /// The name that `text` is judged by, and where in it the value of that name starts.
+    pub fn naming<'a>(
+        &self,
+        key: &'a str,
+        label: Option<&'a Label>,
+        text: &'a str,
+    ) -> (&'a str, usize) {
+        let (name, start) = match label {
+            None => return (key, 0),
+            Some(Label::IsName) => return (&key[..key.rfind('.').unwrap_or(0)], 0),
+            Some(Label::Name(name)) => (name.expose(), 0),
+            Some(Label::Assignment(length)) => (&text[..*length], length + 1),
+        };
+        let settles = self.is_named_secret(name, &text[start..]) || self.is_cleared(name);
+        if settles && !self.is_named_secret(key, text) { (name, start) } else { (key, 0) }
     }
 
     pub fn is_cleared(&self, name: &str) -> bool {

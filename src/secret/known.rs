@@ -64,11 +64,24 @@ impl Secrets {
 
     /// Takes the secrets of every assignment, also those that a later one hides.
     pub fn learn_document(&mut self, classifier: &Classifier, document: &Document) {
-        for entry in &document.entries {
-            self.learn(classifier, &entry.key, &entry.template.alone());
+        let entries = document.entries.iter().chain(&document.shadowed);
+        for entry in entries.filter(|entry| !entry.is_switch() && !entry.is_only_reference()) {
+            let value = entry.template.alone();
+            match classifier.naming(&entry.key, entry.label.as_ref(), value.expose()) {
+                (name, 0) => self.learn(classifier, name, &value),
+                (name, start) => {
+                    self.learn(classifier, name, &Value::new(&value.expose()[start..]))
+                }
+            }
             for (name, default) in entry.template.defaults() {
                 self.learn(classifier, name, &default);
             }
+        }
+    }
+
+    pub fn extend(&mut self, other: &Self) {
+        for (value, name) in &other.0 {
+            self.0.entry(value.clone()).or_insert_with(|| name.clone());
         }
     }
 

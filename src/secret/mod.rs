@@ -2,9 +2,11 @@
 //! and the scanner.
 
 mod classify;
+mod files;
 mod keywords;
 mod known;
 mod names;
+mod outline;
 mod past;
 mod redact;
 mod rules;
@@ -14,6 +16,7 @@ pub mod tests;
 mod tokens;
 
 pub use classify::Classifier;
+pub use files::Mask;
 pub use keywords::Keywords;
 pub use known::{Secrets, Strength, strength, url_encoded};
 pub use names::words;

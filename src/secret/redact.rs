@@ -5,15 +5,16 @@ use std::ops::Range;
 
 use serde::Serialize;
 
+use super::outline::{Surroundings, secrets_by_outline};
 use super::past::Finder;
 use super::{Classifier, PastSecrets, Secrets, Strength, strength};
-use crate::format::{Document, Entry, is_key, line_ranges};
+use crate::format::{Document, Entry, Label, is_key, line_ranges};
 use crate::value::{MASK, Value};
 
 /// Text that is fit to print: it has been redacted, or the user asked to see it.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
 #[serde(transparent)]
-pub struct Shown(String);
+pub struct Shown(pub(super) String);
 
 impl Shown {
     pub fn as_str(&self) -> &str {
@@ -21,7 +22,9 @@ impl Shown {
     }
 
     pub fn lines(&self) -> Vec<Self> {
-        self.0.lines().map(|line| Self(line.to_owned())).collect()
+        line_ranges(&self.0)
+            .map(|line| Self(self.0[line].trim_end_matches(['\r', '\n']).to_owned()))
+            .collect()
     }
 }
 
@@ -32,9 +35,9 @@ impl fmt::Display for Shown {
 }
 
 pub struct Redactor {
-    classifier: Classifier,
+    pub(super) classifier: Classifier,
     known: Finder,
-    reveal: bool,
+    pub(super) reveal: bool,
 }
 
 impl Redactor {
@@ -60,26 +63,40 @@ impl Redactor {
     }
 
     pub fn value(&self, name: &str, value: &Value) -> Shown {
-        self.built_value(name, value, &[])
+        self.judged(name, None, value, &[]).0
     }
 
-    /// A value that references put together from `pieces` that are secret, however common.
-    pub fn built_value(&self, name: &str, value: &Value, pieces: &[Value]) -> Shown {
+    /// A value that references may have put together from `pieces` that are secret, however common.
+    /// Also says whether it has a secret, shown or not.
+    pub fn judged(
+        &self,
+        key: &str,
+        label: Option<&Label>,
+        value: &Value,
+        pieces: &[Value],
+    ) -> (Shown, bool) {
         let text = value.expose();
-        let mut parts = self.parts_of_value(name, text);
+        let mut parts = self.parts_of_labelled(key, label, text);
         for piece in pieces.iter().map(Value::expose) {
             parts.extend(text.match_indices(piece).map(|(at, _)| at..at + piece.len()));
         }
-        self.mask(text, 0..text.len(), &merged(parts))
+        let parts = merged(parts);
+        (self.mask(text, 0..text.len(), &parts), !parts.is_empty())
+    }
+
+    /// A value that has been found to hold nothing to hide.
+    pub fn open(&self, value: &Value) -> Shown {
+        Shown(value.expose().to_owned())
     }
 
     /// A value as a file has it, where `${NAME}` alone is a pointer and not a secret.
     pub fn written(&self, document: &Document, entry: &Entry) -> Shown {
         let written = document.written(entry);
-        if entry.template.is_only_reference() {
-            return Shown(written.expose().to_owned());
-        }
-        self.value(&entry.key, &written)
+        self.mask(
+            written.expose(),
+            0..written.expose().len(),
+            &self.parts_of_entry(entry, &written),
+        )
     }
 
     /// Free text: a log, a command line, something that the user typed.
@@ -103,55 +120,34 @@ impl Redactor {
         Shown(if is_name { text } else { MASK }.to_owned())
     }
 
-    /// Some lines of a file, given by index in ascending order, without their line ends.
-    pub fn lines(&self, document: &Document, wanted: &[usize]) -> Vec<Shown> {
-        let text = document.text.expose();
-        let all: Vec<_> = line_ranges(text).collect();
-        let lines: Vec<_> = wanted.iter().filter_map(|index| all.get(*index).cloned()).collect();
-        let is_wanted = |span: &Range<usize>| {
-            let first = lines.partition_point(|line| line.end <= span.start);
-            lines.get(first).is_some_and(|line| line.start < span.end)
-        };
-
-        // A stray line may be the rest of a secret that lost its quotes.
-        let mut parts: Vec<_> = document.strays.iter().map(|(_, span)| span.clone()).collect();
-        for entry in document.entries.iter().filter(|entry| is_wanted(&entry.span)) {
-            parts.extend(self.parts_of_entry(document, entry));
-        }
-        // Comments in a row are read together, since a commented-out value can span them.
-        let adjoin = |a: &Range<usize>, b: &Range<usize>| text[a.end..b.start].trim().is_empty();
-        for block in document.comments.chunk_by(adjoin) {
-            let span = block[0].start..block[block.len() - 1].end;
-            if is_wanted(&span) {
-                parts.extend(shifted(self.parts_of_prose(&text[span.clone()]), span.start));
-            }
-        }
-        let parts = merged(parts);
-        let trimmed = |line: Range<usize>| {
-            line.start..line.start + text[line].trim_end_matches(['\r', '\n']).len()
-        };
-        lines.iter().map(|line| self.mask(text, trimmed(line.clone()), &parts)).collect()
+    /// The path of a value, with any step masked that is itself a secret.
+    pub fn key(&self, key: &str) -> String {
+        // Keys go into the audit log, so this one stays masked under `--reveal` too.
+        let parts = self.classifier.parts_of_key(key).into_iter().rev();
+        parts
+            .fold(key.to_owned(), |key, part| [&key[..part.start], MASK, &key[part.end..]].concat())
     }
 
-    fn parts_of_entry(&self, document: &Document, entry: &Entry) -> Vec<Range<usize>> {
-        let text = document.text.expose();
-        let (written, spelled) = (document.written(entry), &text[entry.value.clone()]);
-        let parts = self.parts_of_value(&entry.key, written.expose());
-        let is_named = self.classifier.is_named_secret(&entry.key, "a value");
-        let mut masks = match spelled.find(written.expose()) {
-            _ if parts.is_empty() || entry.template.is_only_reference() => Vec::new(),
-            Some(at) if !parts.contains(&(0..written.expose().len())) => {
-                shifted(parts, entry.value.start + at).collect()
-            }
-            _ => vec![entry.value.clone()],
-        };
-        // A comment after a secret is often the one before it, or its own tail after a ` #`.
-        let tail = &text[entry.value.end..entry.span.end];
-        if let Some(hash) = tail.find('#').filter(|_| is_named || !masks.is_empty()) {
-            let comment = tail[hash + 1..].trim_start();
-            masks.push(entry.span.end - comment.len()..entry.span.end);
+    /// The same, for a key of any document. Those of a dotenv file are always names.
+    pub fn stored_key(&self, document: &Document, key: &str) -> String {
+        if document.is_nested() { self.key(key) } else { key.to_owned() }
+    }
+
+    /// Whether any part of this entry's value is masked.
+    pub fn hides(&self, document: &Document, entry: &Entry) -> bool {
+        !self.parts_of_entry(entry, &document.written(entry)).is_empty()
+    }
+
+    pub(super) fn parts_of_entry(&self, entry: &Entry, written: &Value) -> Vec<Range<usize>> {
+        if entry.is_switch() || entry.is_only_reference() {
+            return Vec::new();
         }
-        masks
+        self.parts_of_labelled(&entry.key, entry.label.as_ref(), written.expose())
+    }
+
+    fn parts_of_labelled(&self, key: &str, label: Option<&Label>, text: &str) -> Vec<Range<usize>> {
+        let (name, start) = self.classifier.naming(key, label, text);
+        shifted(self.parts_of_value(name, &text[start..]), start).collect()
     }
 
     fn parts_of_value(&self, name: &str, text: &str) -> Vec<Range<usize>> {
@@ -161,16 +157,27 @@ impl Redactor {
         if self.classifier.is_named_secret(name, text) {
             return std::iter::once(0..text.len()).collect();
         }
-        merged(
-            self.classifier
-                .shaped_parts(text, false)
-                .into_iter()
-                .chain(self.sightings(text, false))
-                .collect(),
-        )
+        // A value of several lines is often a config file or a script.
+        let is_long = text.contains('\n');
+        let mut parts = self.classifier.shaped_parts(text, is_long);
+        parts.extend(self.sightings(text, false));
+        if is_long {
+            let trimmed = |line: Range<usize>| {
+                let spaces = line.len() - text[line.clone()].trim_start().len();
+                (spaces, line.start + spaces..line.start + spaces + text[line].trim().len())
+            };
+            let lines = line_ranges(text).map(trimmed);
+            parts.extend(secrets_by_outline(
+                &self.classifier,
+                text,
+                lines,
+                Surroundings::default(),
+            ));
+        }
+        merged(parts)
     }
 
-    fn parts_of_prose(&self, text: &str) -> Vec<Range<usize>> {
+    pub(super) fn parts_of_prose(&self, text: &str) -> Vec<Range<usize>> {
         self.classifier
             .shaped_parts(text, true)
             .into_iter()
@@ -209,11 +216,11 @@ impl Redactor {
     }
 }
 
-fn shifted(parts: Vec<Range<usize>>, by: usize) -> impl Iterator<Item = Range<usize>> {
+pub(super) fn shifted(parts: Vec<Range<usize>>, by: usize) -> impl Iterator<Item = Range<usize>> {
     parts.into_iter().map(move |part| part.start + by..part.end + by)
 }
 
-fn merged(mut parts: Vec<Range<usize>>) -> Vec<Range<usize>> {
+pub(super) fn merged(mut parts: Vec<Range<usize>>) -> Vec<Range<usize>> {
     parts.retain(|part| !part.is_empty());
     parts.sort_by_key(|part| part.start);
     parts.dedup_by(|next, kept| {

@@ -209,9 +209,9 @@ fn a_declaration_outranks_name_and_shape() {
 fn files_are_masked_in_values_comments_and_stray_lines() {
     for (text, expected) in [
         ("export TOKEN='a b' # was c\nPORT=1 # why", "export TOKEN=* # *\nPORT=1 # why"),
-        ("KEY=\"a\nb\"\nB=1", "KEY=*\n*\nB=1"),
+        ("KEY=\"a\nb\"\nB=1", "KEY=\"*\n*\"\nB=1"),
         ("#JWT_SECRET=two words\n# PORT=1", "#JWT_SECRET=*\n# PORT=1"),
-        ("# KEY=\"a\n# b\"\nB=1", "# KEY=\"*\n*\"\nB=1"),
+        ("# KEY=\"a\n# b\"\nB=1", "# KEY=\"*\n# *\"\nB=1"),
         ("# the old password was plum", "# the old password was *"),
         ("PASS=plum-tree\nURL=\"x/plum-tree\"\n# plum-tree!", "PASS=*\nURL=\"x/*\"\n# *!"),
         ("PASS=postgres\nUSER=postgres", "PASS=*\nUSER=postgres"),

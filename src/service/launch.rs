@@ -6,7 +6,7 @@ use crate::config::Service;
 use crate::crypto::digest;
 use crate::error::Result;
 use crate::fs::TreePath;
-use crate::layers::{Resolved, Scope};
+use crate::layers::Resolved;
 use crate::store::{Launch, State};
 use crate::value::{Value, Variables};
 use crate::workspace::Workspace;
@@ -23,13 +23,15 @@ pub fn plan(
         Some(earlier) => (&earlier.inherited, &earlier.environment),
         None => (&workspace.inherited, &workspace.caller.environment),
     };
-    let layers = layers_of(workspace, service, state, environment.as_deref());
+    let scope = workspace.scope_at(&service.dir, Some(service), environment.as_deref(), state);
+    let layers = scope.layers(&workspace.config, state);
     let hash = |path: &TreePath| Some((path.clone(), digest(state.content(path)?.expose(), 64)));
     Ok(Launch {
         service: service.clone(),
         environment: environment.clone(),
         inherited: inherited.clone(),
-        variables: Resolved::new(&layers, state, inherited, &workspace.classifier)?.values(),
+        variables: Resolved::new(&layers, scope.loader(), state, inherited, &workspace.classifier)?
+            .values(),
         files: service.files.iter().filter_map(hash).collect(),
     })
 }
@@ -40,8 +42,7 @@ pub fn layers_of(
     state: &State,
     named: Option<&str>,
 ) -> Vec<TreePath> {
-    let environment = workspace.environment(named, state);
-    Scope { folder: service.dir.clone(), environment }.files(&workspace.config)
+    workspace.scope_at(&service.dir, Some(service), named, state).files(&workspace.config)
 }
 
 /// The process's whole environment.

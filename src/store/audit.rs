@@ -43,6 +43,7 @@ pub struct AuditEntry {
 pub enum Operation {
     Set,
     Unset,
+    Write,
     Apply,
     Reset,
     Undo,

@@ -14,7 +14,7 @@ use crate::format::Setting;
 use crate::fs::{self, TreePath};
 use crate::value::{Value, sealed};
 
-/// One staged change to one key.
+/// One staged change to one key, or to a whole file, whose path then stands for the key.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Edit {
     pub file: TreePath,
@@ -25,6 +25,12 @@ pub struct Edit {
     pub base: Option<Value>,
     pub author: String,
     pub correlation_id: Option<String>,
+}
+
+impl Edit {
+    pub fn is_whole(&self) -> bool {
+        matches!(self.setting, Setting::Whole(_))
+    }
 }
 
 /// A file of this work tree's that a transaction writes, and rolls back, with the user's files.

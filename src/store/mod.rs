@@ -7,6 +7,7 @@ mod archive;
 mod audit;
 mod backups;
 mod changes;
+mod drafts;
 mod journal;
 mod local;
 mod past;

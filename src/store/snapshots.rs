@@ -10,9 +10,11 @@ use serde::{Deserialize, Serialize};
 use super::{Archive, Operation, Store, record};
 use crate::crypto::random_id;
 use crate::error::{Error, Kind, Result};
+use crate::format::Document;
 use crate::fs::TreePath;
 use crate::git::{Head, Objects, TreeEdit};
 use crate::notes::listed;
+use crate::secret::Classifier;
 
 const REF: &str = "refs/env/snapshots";
 const ID_PREFIX: &str = "env-snap-";
@@ -219,14 +221,12 @@ impl Shelf<'_> {
         snapshots.retain(|manifest| !update.remove.contains(&manifest.id));
         let mut edits: Vec<_> = update.remove.into_iter().map(TreeEdit::Remove).collect();
         for (manifest, archive) in update.put {
-            let keys = archive.state.documents().flat_map(|document| {
-                let line = |key| format!("{}\t{key}\n", document.path);
-                document.by_key().into_keys().map(line).collect::<Vec<_>>()
-            });
+            let keys: String =
+                archive.state.documents().map(|document| key_lines(&document)).collect();
             let sealed = self.store.keyring.seal(&archive.pack(manifest.timestamp)?)?;
             let put = |name, bytes| TreeEdit::Put(format!("{}/{name}", manifest.id), bytes);
             edits.push(put("manifest.json", record::encode(&manifest)?));
-            edits.push(put("keys.txt", keys.collect::<String>().into_bytes()));
+            edits.push(put("keys.txt", keys.into_bytes()));
             edits.push(put("files.tar.age", sealed));
             if snapshots.iter().all(|known| known.id != manifest.id) {
                 snapshots.push(manifest);
@@ -237,4 +237,18 @@ impl Shelf<'_> {
         let base = self.head.as_ref().filter(|_| !self.manifests.is_empty());
         self.store.repo.commit_tree(base, &edits, "git env snapshots")
     }
+}
+
+/// Of a nested file only the top level is named: further down, keys are often data, such as users.
+fn key_lines(document: &Document) -> String {
+    let top = |key: &'_ str| {
+        if document.is_nested() { crate::format::top_of(key).len() } else { key.len() }
+    };
+    let mut keys: Vec<_> =
+        document.entries.iter().map(|entry| &entry.key[..top(&entry.key)]).collect();
+    keys.dedup();
+    keys.sort_unstable();
+    keys.dedup();
+    keys.retain(|key| !document.is_nested() || Classifier::default().parts_of_key(key).is_empty());
+    keys.into_iter().flat_map(|key| [document.path.as_str(), "\t", key, "\n"]).collect()
 }

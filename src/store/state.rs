@@ -1,11 +1,13 @@
 //! A work tree's config at one moment. A change is a pair of these, and a snapshot is one.
 
+use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
 
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
-use crate::format::{Document, is_dotenv};
+use crate::format::{Document, Format};
 use crate::fs::{File, PRIVATE, TreePath};
 use crate::value::{Content, Value, sealed};
 
@@ -23,7 +25,12 @@ pub struct State {
     /// Files that exist but could not be read. Only what needs one of them fails.
     #[serde(skip)]
     pub unreadable: BTreeMap<TreePath, Error>,
+    /// Shared with its clones, so that one command parses each version of a file once.
+    #[serde(skip)]
+    pub parsed: Rc<RefCell<Parsed>>,
 }
+
+type Parsed = BTreeMap<TreePath, Vec<(Content, Result<Rc<Document>>)>>;
 
 impl State {
     pub fn content(&self, path: &TreePath) -> Option<&Content> {
@@ -31,27 +38,46 @@ impl State {
     }
 
     /// A missing file reads as an empty one.
-    pub fn document(&self, path: &TreePath) -> Result<Document> {
-        match self.unreadable.get(path) {
-            Some(error) => Err(error.clone()),
-            None => Document::parse(path, self.content(path).unwrap_or(&Content::default())),
+    pub fn document(&self, path: &TreePath) -> Result<Rc<Document>> {
+        if let Some(error) = self.unreadable.get(path) {
+            return Err(error.clone());
         }
+        let (content, mut parsed) =
+            (self.content(path).cloned().unwrap_or_default(), self.parsed.borrow_mut());
+        let versions = parsed.entry(path.clone()).or_default();
+        if let Some((_, document)) = versions.iter().find(|(known, _)| *known == content) {
+            return document.clone();
+        }
+        let document = Document::parse(path, &content).map(Rc::new);
+        versions.push((content, document.clone()));
+        document
     }
 
     /// Every file that reads as a document.
-    pub fn documents(&self) -> impl Iterator<Item = Document> {
+    pub fn documents(&self) -> impl Iterator<Item = Rc<Document>> {
         self.files.keys().filter_map(|path| self.document(path).ok())
     }
 
-    /// Why each dotenv file that does not read as a document does not.
+    /// Why each file of a known format that does not read as a document does not.
     pub fn problems(&self) -> impl Iterator<Item = Error> {
-        let paths = self.files.keys().chain(self.unreadable.keys()).filter(|path| is_dotenv(path));
+        let paths = self
+            .files
+            .keys()
+            .chain(self.unreadable.keys())
+            .filter(|path| Format::of(path).is_some());
         paths.filter_map(|path| self.document(path).err())
     }
 
     pub fn put(&mut self, path: &TreePath, content: Content) {
         let mode = self.files.get(path).map_or(PRIVATE, |file| file.mode);
         self.files.insert(path.clone(), File { content, mode });
+    }
+
+    pub fn put_document(&mut self, document: Rc<Document>) -> Result<()> {
+        let (path, content) = (document.path.clone(), document.content()?);
+        self.put(&path, content.clone());
+        self.parsed.borrow_mut().entry(path).or_default().push((content, Ok(document)));
+        Ok(())
     }
 
     /// Makes `path` what it is in `other`, or missing if it is missing there.

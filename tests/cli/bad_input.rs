@@ -62,7 +62,7 @@ fn a_file_that_cannot_be_changed() {
         "git env set A=2 > /dev/null 2>&1; chmod a-w .env; git env apply",
         "git env set -f ../.env A=2",
         "git env set -f .git/config A=2",
-        "git env set -f app.yaml A=2",
+        "git env set -f app.ini A=2",
         "git env set -f big.env A=2",
         "git env set -f binary.env A=2",
     ]), @"
@@ -76,9 +76,9 @@ fn a_file_that_cannot_be_changed() {
     $ git env set -f .git/config A=2
     error: .git/config is outside the work tree
     [exit 2]
-    $ git env set -f app.yaml A=2
-    error: app.yaml is not a dotenv file
-    hint: only files named like .env, .env.NAME or NAME.env are read by key
+    $ git env set -f app.ini A=2
+    error: app.ini is not a dotenv, JSON, YAML or TOML file
+    hint: a file is known by its name: .env, .env.NAME, NAME.env, *.json, *.jsonc, *.yaml, *.yml or *.toml
     [exit 2]
     $ git env set -f big.env A=2
     error: ~/project/big.env is larger than the limit of 32 MB

@@ -41,25 +41,3 @@ fn npm_run_dev_is_restarted_without_an_orphan() {
     project.ok("git env service stop");
     assert_eq!(ask(port, ""), None);
 }
-
-#[test]
-#[ignore = "needs node 20.6 or later, and bash"]
-fn node_and_bash_read_what_is_written() {
-    let project = Sandbox::new("");
-    for value in ["plain", "two words #1", "it's", "a\"b", "line\nline", "C:\\new", "é=&;|*", "5$"]
-    {
-        let mut set = project.command("git");
-        assert!(
-            set.args(["env", "set", &format!("TEXT={value}"), "--apply"])
-                .output()
-                .unwrap()
-                .status
-                .success()
-        );
-        assert_eq!(
-            project.ok("node --env-file=.env -e 'process.stdout.write(process.env.TEXT)'").stdout,
-            value
-        );
-        assert_eq!(project.ok("bash -c '. ./.env; printf %s \"$TEXT\"'").stdout, value);
-    }
-}

@@ -74,3 +74,22 @@ fn restore_shows_its_diff_and_asks_first() {
     terminal.enter("yes", "applied 1 change");
     assert_eq!(project.read(".env"), "A=1\n");
 }
+
+#[test]
+#[ignore = "needs tmux"]
+fn a_syntax_error_in_edit_offers_to_reopen_the_same_text() {
+    let project = crate::formats::with_file("a.yaml", "a: 1\n");
+    // The first time it opens a bracket, and the second it closes it.
+    project.write(
+        "../editor",
+        "if grep -q b: \"$1\"; then echo ' ]'; else echo 'b: [2'; fi >> \"$1\"",
+    );
+    let terminal = Terminal::open(&project);
+    assert!(
+        terminal
+            .enter("GIT_EDITOR='sh ~/editor' git env edit a.yaml --apply", "[Y/n]")
+            .contains("not valid YAML")
+    );
+    terminal.enter("", "applied 1 change");
+    assert_eq!(project.read("a.yaml"), "a: 1\nb: [2\n ]\n");
+}

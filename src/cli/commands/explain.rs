@@ -33,6 +33,9 @@ impl Render for Explanation {
             PLAIN,
             format!("  from {}, in environment {}", place(&self.variable), self.environment),
         );
+        self.loader
+            .iter()
+            .for_each(|loader| ui.line(PLAIN, format!("  as {} reads it", loader.title())));
         if !self.references.is_empty() {
             ui.line(PLAIN, format!("  built from {}", listed(&self.references)));
         }

@@ -3,6 +3,7 @@
 mod apply;
 mod backup;
 mod diff;
+mod edit;
 mod explain;
 mod get;
 mod hook;
@@ -13,11 +14,13 @@ mod restore;
 mod scan;
 mod service;
 mod set;
+mod show;
 mod snapshot;
 mod status;
 mod switch;
 mod undo;
 mod unset;
+mod write;
 
 use super::ui::{Exit, Ui};
 use crate::error::{Error, Kind, Result};
@@ -31,10 +34,13 @@ pub enum Command {
     List(list::Args),
     Get(get::Args),
     Explain(explain::Args),
+    Show(show::Args),
     Diff(diff::Args),
     Log(log::Args),
     Set(set::Args),
     Unset(unset::Args),
+    Edit(edit::Args),
+    Write(write::Args),
     Apply(apply::Args),
     Reset(reset::Args),
     Undo(undo::Args),
@@ -79,10 +85,13 @@ impl Command {
             Self::List(args) => list::run(ui, workspace, args),
             Self::Get(args) => get::run(ui, workspace, args),
             Self::Explain(args) => explain::run(ui, workspace, args),
+            Self::Show(args) => show::run(ui, workspace, args),
             Self::Diff(args) => diff::run(ui, workspace, args),
             Self::Log(args) => log::run(ui, workspace, args),
             Self::Set(args) => set::run(ui, workspace, args),
             Self::Unset(args) => unset::run(ui, workspace, args),
+            Self::Edit(args) => edit::run(ui, workspace, args),
+            Self::Write(args) => write::run(ui, workspace, args),
             Self::Apply(args) => apply::run(ui, workspace, args),
             Self::Reset(args) => reset::run(ui, workspace, args),
             Self::Undo(args) => undo::run(ui, workspace, args),

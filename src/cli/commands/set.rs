@@ -3,19 +3,17 @@
 use std::io::{self, IsTerminal};
 
 use crate::change::{self, Request};
-use crate::cli::flags::{ChangeFlags, FileFlag, ServiceFlag};
+use crate::cli::flags::{FileFlag, ServiceFlag, StageFlags};
 use crate::cli::ui::{Exit, Ui};
 use crate::error::{Error, Kind, Result};
-use crate::format::{Setting, is_key};
-use crate::notes::listed;
-use crate::query;
+use crate::format::{Path, Setting, Type, is_key, is_nested, split_assignment};
 use crate::value::Value;
 use crate::workspace::Workspace;
 
 /// Stage new values, and show the diff
 #[derive(clap::Args)]
 #[command(
-    after_help = "Example:\n  git env set API_URL=http://localhost:9999 STRIPE_KEY --restart"
+    after_help = "Examples:\n  git env set API_URL=http://localhost:9999 STRIPE_KEY --restart\n  git env set -f config/app.yaml database.pool=20"
 )]
 pub struct Args {
     /// A KEY alone takes its value from a hidden prompt, or from stdin
@@ -24,15 +22,36 @@ pub struct Args {
     /// Keep ${NAME} in the value as a reference, instead of as text
     #[arg(long)]
     template: bool,
+    /// In JSON, YAML or TOML, write the value as this, whatever it was or looks like
+    #[arg(long = "type", value_name = "TYPE", conflicts_with_all = ["template", "temporary"])]
+    kind: Option<TypeFlag>,
     #[command(flatten)]
     edit: EditFlags,
 }
 
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum TypeFlag {
+    String,
+    Number,
+    Bool,
+    Json,
+}
+
+impl Args {
+    fn setting(&self, value: Value) -> Setting {
+        match self.kind {
+            Some(TypeFlag::String) => Setting::Typed(Type::String, value),
+            Some(TypeFlag::Number) => Setting::Typed(Type::Number, value),
+            Some(TypeFlag::Bool) => Setting::Typed(Type::Bool, value),
+            Some(TypeFlag::Json) => Setting::Typed(Type::Json, value),
+            None if self.template => Setting::Template(value),
+            None => Setting::Literal(value),
+        }
+    }
+}
+
 #[derive(clap::Args)]
 pub struct EditFlags {
-    /// Apply this change now instead of staging it
-    #[arg(long)]
-    apply: bool,
     /// Override it in this work tree, at once, and touch no file
     #[arg(long, conflicts_with_all = ["file", "everywhere", "git_add"])]
     temporary: bool,
@@ -44,10 +63,11 @@ pub struct EditFlags {
     #[command(flatten)]
     service: ServiceFlag,
     #[command(flatten)]
-    change: ChangeFlags,
+    stage: StageFlags,
 }
 
 pub fn run(ui: &mut Ui, workspace: &mut Workspace, args: Args) -> Result<Exit> {
+    let has_paths = args.edit.file.path(workspace)?.is_some_and(|file| is_nested(&file));
     // In `set KEY value`, the value would pass for a second name and be printed as one.
     let bare: Vec<_> = args.assignments.iter().filter(|argument| !argument.contains('=')).collect();
     let is_usual_name = |name: &&String| {
@@ -55,7 +75,10 @@ pub fn run(ui: &mut Ui, workspace: &mut Workspace, args: Args) -> Result<Exit> {
     };
     let is_first = |name: &&String| args.assignments.first() == Some(name);
     if bare.len() > 1 && !io::stdin().is_terminal()
-        || !bare.iter().all(|name| is_first(name) && is_key(name) || is_usual_name(name))
+        || !bare.iter().all(|name| {
+            is_first(name) && (is_key(name) || has_paths && Path::parse(name).is_some())
+                || is_usual_name(name)
+        })
     {
         return Err(Error::new(Kind::Usage, "an argument has no `=`; nothing was changed").hint(
             "write KEY=VALUE, in quotes if it has spaces; stdin can hold the value of one KEY",
@@ -63,15 +86,13 @@ pub fn run(ui: &mut Ui, workspace: &mut Workspace, args: Args) -> Result<Exit> {
     }
     let mut settings = Vec::new();
     for argument in &args.assignments {
-        let (key, value) = match argument.split_once('=') {
-            Some((key, value)) => (key, Value::new(value)),
-            None if is_usual_name(&argument) => (argument.as_str(), ui.read_value(argument)?),
-            None => (argument.as_str(), ui.read_value("KEY")?),
-        };
-        settings.push((
-            key.to_owned(),
-            if args.template { Setting::Template(value) } else { Setting::Literal(value) },
-        ));
+        let (key, value) =
+            match split_assignment(argument).filter(|_| has_paths).or(argument.split_once('=')) {
+                Some((key, value)) => (key, Value::new(value)),
+                None if is_usual_name(&argument) => (argument.as_str(), ui.read_value(argument)?),
+                None => (argument.as_str(), ui.read_value("KEY")?),
+            };
+        settings.push((key.to_owned(), args.setting(value)));
     }
     args.edit.run(ui, workspace, settings)
 }
@@ -84,27 +105,18 @@ impl EditFlags {
         settings: Vec<(String, Setting)>,
     ) -> Result<Exit> {
         self.service.aim(workspace)?;
-        let options = self.change.options();
+        let options = self.stage.change.options();
         if self.temporary {
             let outcome = change::set_temporary(workspace, &settings, &options, ui)?;
             return ui.report(&outcome);
         }
-        let apply = self.apply || self.change.restart;
-        if self.change.git_add && !apply {
-            return Err(Error::new(Kind::Usage, "--git-add acts on a change that is applied")
-                .hint("add `--apply`, or give `--git-add` to `git env apply`"));
-        }
-        let mut others =
-            if apply && ui.asks() { query::staged_keys(workspace)? } else { Vec::new() };
-        others.retain(|staged| settings.iter().all(|(key, _)| key != staged));
-        let with_staged = !others.is_empty()
-            && ui.confirm(&format!("Also apply what is staged for {}?", listed(others)));
+        let keys: Vec<_> = settings.iter().map(|(key, _)| key.as_str()).collect();
+        let timing = self.stage.timing(ui, workspace, &keys)?;
         let request = Request {
             settings,
             file: self.file.path(workspace)?,
             everywhere: self.everywhere,
-            apply,
-            with_staged,
+            timing,
         };
         let outcome = change::set(workspace, &request, &options, ui)?;
         ui.report(&outcome)

@@ -2,7 +2,7 @@
 
 use super::parse::{split_assignment, unquote};
 use super::spell;
-use crate::format::encoding::line_end;
+use crate::format::encoding::{line_end, newline_of};
 use crate::format::{Document, Setting};
 
 /// The text of `document` with `key` changed.
@@ -12,10 +12,13 @@ pub fn edit(document: &Document, key: &str, setting: &Setting) -> String {
     let quote = entry.and_then(|entry| unquote(&text[entry.value.clone()]).0);
     let newline = newline_of(text);
     let spelled = match setting {
-        Setting::Literal(value) => spell::literal(value.expose(), quote).replace('\n', newline),
+        Setting::Literal(value) | Setting::Typed(_, value) => {
+            spell::literal(value.expose(), quote).replace('\n', newline)
+        }
         Setting::Template(value) => spell::template(value.expose()).replace('\n', newline),
         Setting::Spelled(value) => value.expose().to_owned(),
         Setting::Unset => return remove(document, key),
+        Setting::Whole(text) => return text.expose().to_owned(),
     };
     let Some(entry) = entry else { return insert(document, key, &spelled) };
     let (before, after) = (&text[..entry.value.start], &text[entry.value.end..]);
@@ -58,9 +61,4 @@ fn insert(document: &Document, key: &str, spelled: &str) -> String {
     } else {
         [before, newline, &line, newline].concat()
     }
-}
-
-fn newline_of(text: &str) -> &str {
-    let (end, next) = line_end(text, 0);
-    if end == next { "\n" } else { &text[end..next] }
 }

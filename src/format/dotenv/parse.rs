@@ -59,8 +59,20 @@ pub fn parse(path: &TreePath, source: Value, encoding: Encoding) -> Result<Docum
             }
             next = after;
             lines = line_ranges(&text[start..next]).count();
-            let template = read_spelling(&text[value.clone()]);
-            entries.push(Entry { key: key.to_owned(), line, template, span: start..next, value });
+            let spelled = &text[value.clone()];
+            let is_disputed =
+                spelled.bytes().any(|byte| matches!(byte, b'$' | b'\\' | b'#' | b'`'));
+            entries.push(Entry {
+                key: key.to_owned(),
+                line,
+                template: read_spelling(spelled),
+                span: start..next,
+                value,
+                kind: None,
+                label: None,
+                borrowed: false,
+                disputed: is_disputed.then(|| Value::new(spelled)),
+            });
         } else if !body.is_empty() {
             strays.push((line, start..end));
         }
@@ -70,7 +82,8 @@ pub fn parse(path: &TreePath, source: Value, encoding: Encoding) -> Result<Docum
             && !body.starts_with('#');
         (start, line) = (next, line + lines);
     }
-    Ok(Document { path: path.clone(), text: source, entries, comments, strays, encoding })
+    let (path, shadowed) = (path.clone(), Vec::new());
+    Ok(Document { path, text: source, entries, shadowed, comments, strays, encoding, tree: None })
 }
 
 fn is_base64(line: &str) -> bool {
@@ -147,7 +160,7 @@ fn closing_quote(text: &str, from: usize, quote: char) -> Option<usize> {
     })
 }
 
-fn ends_value(text: &str, at: usize) -> bool {
+pub(super) fn ends_value(text: &str, at: usize) -> bool {
     let rest = text[at..].trim_start_matches(is_blank);
     rest.is_empty() || rest.starts_with(['#', '\n', '\r'])
 }

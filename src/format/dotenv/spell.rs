@@ -58,3 +58,30 @@ fn double_quoted(text: &str, escape_dollars: bool) -> String {
     }
     spelled + &"\\".repeat(backslashes) + "\""
 }
+
+/// Other ways to spell `text`, each of which only some loaders read right. The plainest come first.
+pub fn alternatives(text: &str) -> Vec<String> {
+    let one_line = |text: &str| text.replace('\n', r"\n").replace('\r', r"\r");
+    let dollars = |text: &str| text.replace('$', r"\$");
+    let escaped = one_line(&text.replace('\\', r"\\").replace('"', "\\\""));
+    let mut spellings = vec![double_quoted(text, true)];
+    // python-dotenv has no escape for `${`, but gives the default of a reference with no name.
+    let insides = [
+        dollars(&escaped),
+        escaped.clone(),
+        one_line(text),
+        dollars(&one_line(text)),
+        escaped.replace("${", "${:-$}{"),
+    ];
+    spellings.extend(insides.map(|inside| format!("\"{inside}\"")));
+    for quote in ["'", "`", ""].into_iter().filter(|_| !text.contains('\r')) {
+        spellings.extend(
+            [text.to_owned(), dollars(text)].map(|inside| format!("{quote}{inside}{quote}")),
+        );
+    }
+    // After a backslash, some loaders look further down the file for the closing quote.
+    spellings.sort_by_key(|spelled| {
+        text.ends_with('\\') && spelled.ends_with(['"', '\'', '`']) && !spelled.ends_with("\\\\\"")
+    });
+    spellings
+}

@@ -4,7 +4,7 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
 use crate::error::Result;
-use crate::format::{Document, Setting, suits_every_loader};
+use crate::format::{Document, Loader, Reading, Setting, suits_every_loader};
 use crate::fs::TreePath;
 use crate::value::{Content, Value};
 
@@ -199,5 +199,51 @@ proptest! {
         let file = set("", "A", &value);
         let (_, theirs) = dotenvy::from_read_iter(file.as_bytes()).next().unwrap().unwrap();
         prop_assert_eq!(theirs, value);
+    }
+}
+
+/// What `loader` makes of a file, or `None` if it fails on it.
+fn read_as(loader: Loader, text: &str) -> Option<BTreeMap<String, String>> {
+    let (document, mut values) = (parse(text).ok()?, BTreeMap::<String, String>::new());
+    let mut templates = Vec::new();
+    for entry in &document.entries {
+        match loader.read(&document, entry) {
+            Reading::Value(template) => templates.push((entry.key.clone(), template)),
+            Reading::Skipped => {}
+            Reading::Refused => return None,
+        }
+    }
+    let last: BTreeMap<_, _> = templates.iter().cloned().collect();
+    for (key, template) in &templates {
+        let value = template.expand(&mut |name| match loader.looks_ahead() {
+            true => Ok(last.get(name).filter(|_| name != key).map(|template| template.alone())),
+            false => Ok(values.get(name).map(Value::new)),
+        });
+        values.insert(key.clone(), value.unwrap().expose().to_owned());
+    }
+    Some(values)
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig {
+        cases: 500,
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..ProptestConfig::default()
+    })]
+
+    #[test]
+    fn what_is_spelled_for_a_loader_is_read_back_by_its_rules(
+        loader in prop::sample::select(&Loader::ALL[..]),
+        value in AWKWARD,
+    ) {
+        let document = parse("A=1 # c\nB='2'\n").unwrap();
+        match document.spell_for("A", &Value::new(&value), &[loader]) {
+            Some(setting) => {
+                let read = read_as(loader, document.edited("A", &setting).unwrap().text.expose());
+                prop_assert_eq!(read, Some(BTreeMap::from([("A".into(), value), ("B".into(), "2".into())])));
+            }
+            None => prop_assert!(!suits_every_loader(&value) || loader == Loader::Laravel),
+        }
     }
 }

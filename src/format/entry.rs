@@ -1,0 +1,62 @@
+//! One value of a document, with its key and its place.
+
+use std::ops::Range;
+
+use super::{Template, Type};
+use crate::value::Value;
+
+/// An assignment, or in a nested file, a scalar or an empty list or map.
+#[derive(Clone, Debug)]
+pub struct Entry {
+    pub key: String,
+    pub line: usize,
+    pub template: Template,
+    /// In a dotenv file its whole lines, with the last line end. Elsewhere, its key and value.
+    pub span: Range<usize>,
+    /// The value as spelled, with its quotes.
+    pub value: Range<usize>,
+    /// `None` in a dotenv file, which has no types.
+    pub kind: Option<Type>,
+    pub label: Option<Label>,
+    /// It comes through an alias or a merge, and `span` and `value` are those of the anchor.
+    pub borrowed: bool,
+    /// Its spelling, if that has a character which dotenv loaders disagree on.
+    pub disputed: Option<Value>,
+}
+
+/// What the text around a value calls it, apart from its key.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Label {
+    /// The `name` beside a `value`, or the `--option` before an item.
+    Name(Value),
+    /// It is an item `KEY=value`, and KEY has this length.
+    Assignment(usize),
+    /// It is the `key` beside a `value`, and so a name.
+    IsName,
+}
+
+impl Entry {
+    /// Whether any program would read both the same, or both are missing.
+    pub fn read_alike(a: Option<&Self>, b: Option<&Self>) -> bool {
+        let [a, b] = [a, b].map(|entry| entry.map(|e| (&e.template, e.kind, &e.disputed)));
+        a == b
+    }
+
+    /// Whether it is `${NAME}` alone: a pointer to a value, and no secret under any name.
+    pub fn is_only_reference(&self) -> bool {
+        match self.template.as_literal().map(Value::expose) {
+            Some(text) if self.kind.is_some() => {
+                let start =
+                    if let Some(Label::Assignment(name)) = self.label { name + 1 } else { 0 };
+                text[start..].starts_with("${")
+                    && Template::parse(&text[start..]).is_only_reference()
+            }
+            _ => self.template.is_only_reference(),
+        }
+    }
+
+    /// Whether there is nothing in it to hide: null, a boolean, or an empty list or map.
+    pub fn is_switch(&self) -> bool {
+        matches!(self.kind, Some(Type::Null | Type::Bool | Type::Json))
+    }
+}

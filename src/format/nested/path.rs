@@ -1,0 +1,108 @@
+//! Keys of nested files: `a.b`, `servers[0].host`, `"key.with.dots"`.
+
+use std::fmt::{self, Write};
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Step {
+    Name(String),
+    Index(usize),
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Path(pub Vec<Step>);
+
+impl Path {
+    /// Also takes `a["b.c"]`, and quotes of either kind.
+    pub fn parse(text: &str) -> Option<Self> {
+        split(text).filter(|(_, rest)| rest.is_empty()).map(|(path, _)| path)
+    }
+}
+
+/// The key and the value of `KEY=VALUE`, where a quoted name can hold `=`.
+pub fn split_assignment(text: &str) -> Option<(&str, &str)> {
+    let (_, rest) = split(text)?;
+    Some((&text[..text.len() - rest.len()], rest.strip_prefix('=')?))
+}
+
+/// Whether `key` is `parent`, or lies below it.
+pub fn is_within(key: &str, parent: &str) -> bool {
+    key.strip_prefix(parent).is_some_and(|rest| rest.is_empty() || rest.starts_with(['.', '[']))
+}
+
+/// The first step of `key`.
+pub fn top_of(key: &str) -> &str {
+    let end = || key.match_indices(['.', '[']).map(|(at, _)| at).find(|at| *at > 0);
+    &key[..quoted(key).map(|(_, rest)| key.len() - rest.len()).or_else(end).unwrap_or(key.len())]
+}
+
+fn split(mut rest: &str) -> Option<(Path, &str)> {
+    let mut steps = Vec::new();
+    loop {
+        let (step, after) = if let Some(inside) = rest.strip_prefix('[') {
+            let index = || {
+                let (digits, after) = inside.split_at(inside.find(']')?);
+                Some((Step::Index(digits.parse().ok()?), after))
+            };
+            let (step, after) = quoted(inside).or_else(index)?;
+            (step, after.strip_prefix(']')?)
+        } else if let Some(name) = rest.strip_prefix('.').filter(|_| !steps.is_empty()) {
+            quoted(name).or_else(|| bare(name))?
+        } else if steps.is_empty() {
+            quoted(rest).or_else(|| bare(rest))?
+        } else {
+            return Some((Path(steps), rest));
+        };
+        steps.push(step);
+        rest = after;
+    }
+}
+
+fn quoted(text: &str) -> Option<(Step, &str)> {
+    if let Some(inside) = text.strip_prefix('\'') {
+        return inside.split_once('\'').map(|(name, rest)| (Step::Name(name.into()), rest));
+    }
+    text.strip_prefix('"')?;
+    let mut strings = serde_json::Deserializer::from_str(text).into_iter::<String>();
+    let name = strings.next()?.ok()?;
+    Some((Step::Name(name), &text[strings.byte_offset()..]))
+}
+
+fn bare(text: &str) -> Option<(Step, &str)> {
+    let (name, rest) = text.split_at(text.find(['.', '[', ']', '"', '=']).unwrap_or(text.len()));
+    let is_name = !name.is_empty() && name.trim() == name && !name.contains(char::is_control);
+    is_name.then(|| (Step::Name(name.into()), rest))
+}
+
+pub fn push_name(key: &mut String, name: &str) {
+    if !key.is_empty() {
+        key.push('.');
+    }
+    let is_plain = |c: char| c.is_alphanumeric() || matches!(c, '_' | '-' | '$' | '@' | '/' | ':');
+    if !name.is_empty() && !name.starts_with('-') && name.chars().all(is_plain) {
+        key.push_str(name);
+    } else {
+        key.push_str(&serde_json::Value::from(name).to_string());
+    }
+}
+
+pub fn push_index(key: &mut String, index: usize) {
+    _ = write!(key, "[{index}]");
+}
+
+/// The one spelling of `steps` that listings, the stage and the log use.
+pub fn key_of(steps: &[Step]) -> String {
+    let mut key = String::new();
+    for step in steps {
+        match step {
+            Step::Name(name) => push_name(&mut key, name),
+            Step::Index(index) => push_index(&mut key, *index),
+        }
+    }
+    key
+}
+
+impl fmt::Display for Path {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&key_of(&self.0))
+    }
+}

@@ -1,0 +1,139 @@
+//! JSON, with the comments and trailing commas of JSONC.
+
+use jsonc_parser::errors::ParseErrorKind;
+use jsonc_parser::tokens::Token;
+use jsonc_parser::{Scanner, ScannerOptions};
+
+use super::{Comments, Fault};
+use crate::format::nested::tree::{Body, DEPTH_LIMIT, Id, Layout, Node};
+use crate::format::nested::{Syntax, Tree, Type};
+use crate::value::Value;
+
+/// A file with nothing but blanks and comments reads as an empty map.
+pub fn parse(text: &str) -> Result<(Tree, Comments), Fault> {
+    let options = ScannerOptions {
+        allow_single_quoted_strings: false,
+        allow_hexadecimal_numbers: false,
+        allow_unary_plus_numbers: false,
+        allow_bare_decimal_point_numbers: false,
+        allow_non_finite_numbers: false,
+        allow_extended_string_escapes: false,
+    };
+    let scanner = Scanner::new(text, &options);
+    let mut reader = Reader { text, scanner, tree: Tree::new(Syntax::Json), comments: Vec::new() };
+    match reader.next()? {
+        None => reader.tree.add(None, Node::new(Body::Map, Layout::Block, 0..0)),
+        token => reader.value(None, token, 0)?,
+    };
+    if reader.next()?.is_some() {
+        return Err(reader.fault("more follows the end of the document"));
+    }
+    Ok((reader.tree, reader.comments))
+}
+
+/// One value of any type, as a user typed it.
+pub fn value(text: &str) -> Option<Tree> {
+    let (tree, comments) = parse(text).ok()?;
+    (comments.is_empty() && tree[tree.root].layout == Layout::Inline).then_some(tree)
+}
+
+struct Reader<'a> {
+    text: &'a str,
+    scanner: Scanner<'a>,
+    tree: Tree,
+    comments: Comments,
+}
+
+impl<'a> Reader<'a> {
+    fn fault(&self, cause: &str) -> Fault {
+        Fault::syntax(self.scanner.token_start(), cause)
+    }
+
+    fn next(&mut self) -> Result<Option<Token<'a>>, Fault> {
+        loop {
+            let token = self.scanner.scan().map_err(|error| {
+                let cause = match error.kind() {
+                    // Some of these messages quote the string.
+                    ParseErrorKind::String(_) => {
+                        "a string is never closed, or has a bad escape".into()
+                    }
+                    kind => kind.to_string().to_lowercase(),
+                };
+                Fault::syntax(error.range().start, cause)
+            })?;
+            let span = self.scanner.token_start()..self.scanner.token_end();
+            match token {
+                Some(Token::CommentLine(_) | Token::CommentBlock(_)) => self.comments.push(span),
+                Some(Token::String(_)) if self.text[span].bytes().any(|b| b == b'\n') => {
+                    return Err(self.fault("a string is not closed on its line"));
+                }
+                token => return Ok(token),
+            }
+        }
+    }
+
+    fn value(
+        &mut self,
+        parent: Option<Id>,
+        token: Option<Token>,
+        depth: usize,
+    ) -> Result<Id, Fault> {
+        let span = self.scanner.token_start()..self.scanner.token_end();
+        let bare = |kind| Body::Scalar(kind, Value::new(&self.text[span.clone()]));
+        let body = match token {
+            Some(Token::OpenBrace) => Body::Map,
+            Some(Token::OpenBracket) => Body::List,
+            Some(Token::String(text)) => Body::Scalar(Type::String, Value::new(text)),
+            Some(Token::Number(_)) => bare(Type::Number),
+            Some(Token::Boolean(_)) => bare(Type::Bool),
+            Some(Token::Null) => bare(Type::Null),
+            Some(Token::Word(_)) => return Err(self.fault("a string needs double quotes")),
+            Some(_) => return Err(self.fault("expected a value")),
+            None => return Err(self.fault("the file ends where a value should be")),
+        };
+        let id = self.tree.add(parent, Node::new(body, Layout::Inline, span));
+        if self.tree[id].is_container() {
+            self.children(id, depth + 1)?;
+            self.tree[id].span.end = self.scanner.token_end();
+        }
+        Ok(id)
+    }
+
+    fn children(&mut self, id: Id, depth: usize) -> Result<(), Fault> {
+        let (is_map, opened) = (self.tree[id].body == Body::Map, self.scanner.token_start());
+        if depth > DEPTH_LIMIT {
+            return Err(Fault::too_deep(opened));
+        }
+        let close = Some(if is_map { Token::CloseBrace } else { Token::CloseBracket });
+        let mut token = self.next()?;
+        while token != close {
+            match token {
+                None => return Err(Fault::syntax(opened, "this bracket is never closed")),
+                Some(Token::String(name)) if is_map => self.member(id, name.into(), depth)?,
+                Some(_) if is_map => return Err(self.fault("expected a key in double quotes")),
+                item => _ = self.value(Some(id), item, depth)?,
+            }
+            let end = self.scanner.token_end();
+            token = self.next()?;
+            if token == Some(Token::Comma) {
+                token = self.next()?;
+                self.tree.trailing_comma =
+                    self.tree.trailing_comma.or((token == close).then_some(end));
+            } else if token != close && token.is_some() {
+                return Err(Fault::syntax(end, "expected a comma or a closing bracket"));
+            }
+        }
+        Ok(())
+    }
+
+    fn member(&mut self, map: Id, name: Box<str>, depth: usize) -> Result<(), Fault> {
+        let head = self.scanner.token_start()..self.scanner.token_end();
+        if self.next()? != Some(Token::Colon) {
+            return Err(self.fault("expected a colon after the key"));
+        }
+        let token = self.next()?;
+        let id = self.value(Some(map), token, depth)?;
+        (self.tree[id].name, self.tree[id].head) = (name, head);
+        Ok(())
+    }
+}

@@ -1,0 +1,242 @@
+//! TOML. The parser checks the grammar and decodes keys and scalars; tables are put together here.
+
+use std::borrow::Cow;
+use std::collections::HashMap;
+use std::ops::Range;
+
+use toml_parser::decoder::ScalarKind;
+use toml_parser::parser::{Event, EventKind, RecursionGuard, ValidateWhitespace, parse_document};
+use toml_parser::{Expected, ParseError, Raw, Source};
+
+use super::{Comments, Fault};
+use crate::format::nested::tree::{Body, DEPTH_LIMIT, Id, Layout, Node};
+use crate::format::nested::{Syntax, Tree, Type};
+use crate::value::Value;
+
+pub fn parse(text: &str) -> Result<(Tree, Comments), Fault> {
+    let source = Source::new(text);
+    let (mut events, mut comments, mut error) = (Vec::new(), Vec::new(), None);
+    let mut collect = |event: Event| match event.kind() {
+        EventKind::Comment => comments.push(range(&event)),
+        EventKind::Whitespace | EventKind::Newline | EventKind::KeySep | EventKind::ValueSep => {}
+        _ => events.push(event),
+    };
+    let mut checked = ValidateWhitespace::new(&mut collect, source);
+    let mut guarded = RecursionGuard::new(&mut checked, DEPTH_LIMIT as u32);
+    parse_document(&source.lex().into_vec(), &mut guarded, &mut error);
+    error.map_or(Ok(()), |error| Err(fault(&error)))?;
+
+    let mut tree = Tree::new(Syntax::Toml);
+    tree.add(None, Node::new(Body::Map, Layout::Section, 0..0));
+    let names = HashMap::with_capacity(events.len() / 3);
+    let mut reader = Reader { text, events: &events, tree, names };
+    reader.statements()?;
+    Ok((reader.tree, comments))
+}
+
+pub fn type_of(text: &str) -> Type {
+    let tree =
+        (!text.contains(['\n', '[', '{'])).then(|| parse(&format!("a = {text}")).ok()).flatten();
+    match tree.as_ref().and_then(|(tree, _)| tree.nodes.get(1)).map(|node| &node.body) {
+        Some(Body::Scalar(kind, read)) if read.expose() == text => *kind,
+        _ => Type::String,
+    }
+}
+
+fn range(event: &Event) -> Range<usize> {
+    event.span().start()..event.span().end()
+}
+
+fn fault(error: &ParseError) -> Fault {
+    let at = error.unexpected().or(error.context()).map_or(0, |span| span.start());
+    if error.description().contains("recurs") {
+        return Fault::too_deep(at);
+    }
+    let expected = error.expected().unwrap_or_default().iter().map(|expected| match expected {
+        Expected::Literal("\n") => "the end of the line".into(),
+        Expected::Literal(text) => format!("`{text}`"),
+        Expected::Description(text) => (*text).to_owned(),
+        _ => "something else".into(),
+    });
+    match expected.collect::<Vec<_>>().join(" or ") {
+        expected if expected.is_empty() => Fault::syntax(at, error.description()),
+        expected => Fault::syntax(at, format!("{}; expected {expected}", error.description())),
+    }
+}
+
+/// The parts of a dotted key, and its place.
+type Key<'a> = (Vec<Cow<'a, str>>, Range<usize>);
+
+struct Reader<'a> {
+    text: &'a str,
+    events: &'a [Event],
+    tree: Tree,
+    names: HashMap<(Id, Cow<'a, str>), Id>,
+}
+
+impl<'a> Reader<'a> {
+    fn peek(&self) -> Option<EventKind> {
+        self.events.first().map(Event::kind)
+    }
+
+    fn take(&mut self) -> Result<&'a Event, Fault> {
+        self.events
+            .split_off_first()
+            .ok_or_else(|| Fault::syntax(self.text.len(), "the file ends too soon"))
+    }
+
+    fn raw(&self, event: &Event) -> Raw<'a> {
+        Raw::new_unchecked(&self.text[range(event)], event.encoding(), event.span())
+    }
+
+    fn statements(&mut self) -> Result<(), Fault> {
+        // The tables from the root to the one that the last header opened.
+        let mut open = vec![self.tree.root];
+        while let Some(kind) = self.peek() {
+            let end = match kind {
+                EventKind::StdTableOpen | EventKind::ArrayTableOpen => self.header(&mut open)?,
+                _ => self.assignment(open[open.len() - 1], open.len())?,
+            };
+            open.iter().for_each(|table| self.tree[*table].span.end = end);
+        }
+        Ok(())
+    }
+
+    /// Also takes the `=` or the bracket that follows.
+    fn key(&mut self, depth: usize) -> Result<(Key<'a>, usize), Fault> {
+        let (mut names, mut place) = (Vec::new(), None::<Range<usize>>);
+        while self.peek() == Some(EventKind::SimpleKey) {
+            let (event, mut name, mut error) = (self.take()?, Cow::Borrowed(""), None);
+            self.raw(event).decode_key(&mut name, &mut error);
+            error.map_or(Ok(()), |error| Err(fault(&error)))?;
+            names.push(name);
+            place =
+                Some(place.map_or(event.span().start(), |place| place.start)..event.span().end());
+        }
+        let after = range(self.take()?);
+        let place = place.ok_or_else(|| Fault::syntax(after.start, "expected a key"))?;
+        if depth + names.len() > DEPTH_LIMIT + 1 {
+            return Err(Fault::too_deep(place.start));
+        }
+        Ok(((names, place), after.end))
+    }
+
+    /// The child with this name, which is made if there is none. Also says whether it is new.
+    fn table(&mut self, parent: Id, name: Cow<'a, str>, node: Node) -> (Id, bool) {
+        let (next, tree) = (self.tree.nodes.len(), &mut self.tree);
+        let id = *self.names.entry((parent, name)).or_insert_with_key(|(_, name)| {
+            tree.add(Some(parent), Node { name: name.as_ref().into(), ..node })
+        });
+        (id, id == next)
+    }
+
+    fn header(&mut self, open: &mut Vec<Id>) -> Result<usize, Fault> {
+        let bracket = self.take()?;
+        let ((names, _), end) = self.key(0)?;
+        let (head, last) = (bracket.span().start()..end, names.len() - 1);
+        let twice = || Fault::syntax(head.start, "this table is already defined");
+        let section =
+            |body| Node { head: head.clone(), ..Node::new(body, Layout::Section, head.clone()) };
+        open.truncate(1);
+        for (at, name) in names.into_iter().enumerate() {
+            let is_list = at == last && bracket.kind() == EventKind::ArrayTableOpen;
+            let implied = Node { layout: Layout::Implied, ..section(Body::Map) };
+            let (id, _) = self.table(
+                open[open.len() - 1],
+                name,
+                if is_list { section(Body::List) } else { implied },
+            );
+            open.push(id);
+            match (&self.tree[id].body, self.tree[id].layout) {
+                (Body::List, Layout::Section) if is_list => {
+                    open.push(self.tree.add(Some(id), section(Body::Map)))
+                }
+                (Body::List, Layout::Section) if at < last => {
+                    open.extend(self.tree[id].children.last())
+                }
+                (Body::Map, Layout::Implied) if at == last && !is_list => {
+                    (self.tree[id].layout, self.tree[id].head) = (Layout::Section, head.clone());
+                }
+                (Body::Map, layout) if at < last && layout != Layout::Inline => {}
+                _ => return Err(twice()),
+            }
+        }
+        Ok(end)
+    }
+
+    /// Returns where it ends.
+    fn assignment(&mut self, mut table: Id, depth: usize) -> Result<usize, Fault> {
+        let ((mut names, head), _) = self.key(depth)?;
+        let (twice, depth) =
+            (|| Fault::syntax(head.start, "this key is already defined"), depth + names.len());
+        let (name, mut dotted) = (names.pop().unwrap_or_default(), Vec::new());
+        for name in names {
+            table = self.table(table, name, Node::new(Body::Map, Layout::Dotted, head.clone())).0;
+            if self.tree[table].layout != Layout::Dotted {
+                return Err(twice());
+            }
+            dotted.push(table);
+        }
+        let node = Node { head: head.clone(), ..self.value()? };
+        let (id, true) = self.table(table, name, node) else { return Err(twice()) };
+        let end = self.children(id, depth)?;
+        dotted.into_iter().for_each(|table| self.tree[table].span.end = end);
+        Ok(end)
+    }
+
+    fn value(&mut self) -> Result<Node, Fault> {
+        let event = self.take()?;
+        let body = match event.kind() {
+            EventKind::InlineTableOpen => Body::Map,
+            EventKind::ArrayOpen => Body::List,
+            EventKind::Scalar => {
+                let (raw, mut decoded, mut error) = (self.raw(event), Cow::Borrowed(""), None);
+                let kind = raw.decode_scalar(&mut decoded, &mut error);
+                error.map_or(Ok(()), |error| Err(fault(&error)))?;
+                let bare = |kind| Body::Scalar(kind, Value::new(raw.as_str()));
+                match kind {
+                    ScalarKind::String if raw.as_str().contains("\r\n") => {
+                        Body::Scalar(Type::String, Value::new(decoded.replace("\r\n", "\n")))
+                    }
+                    ScalarKind::String => Body::Scalar(Type::String, Value::new(decoded)),
+                    ScalarKind::Boolean(_) => bare(Type::Bool),
+                    ScalarKind::Float | ScalarKind::Integer(_) => bare(Type::Number),
+                    ScalarKind::DateTime
+                        if raw.as_str().parse::<toml::value::Datetime>().is_ok() =>
+                    {
+                        bare(Type::Date)
+                    }
+                    ScalarKind::DateTime => {
+                        return Err(Fault::syntax(
+                            range(event).start,
+                            "this is not a date, and a string needs quotes",
+                        ));
+                    }
+                }
+            }
+            _ => return Err(Fault::syntax(range(event).start, "expected a value")),
+        };
+        Ok(Node::new(body, Layout::Inline, range(event)))
+    }
+
+    /// Reads on to the closing bracket, if the node has one. Returns where it ends.
+    fn children(&mut self, id: Id, depth: usize) -> Result<usize, Fault> {
+        while self.tree[id].is_container() {
+            if depth > DEPTH_LIMIT {
+                return Err(Fault::too_deep(self.tree[id].span.start));
+            }
+            if matches!(self.peek(), Some(EventKind::InlineTableClose | EventKind::ArrayClose)) {
+                self.tree[id].span.end = self.take()?.span().end();
+                break;
+            }
+            if self.tree[id].body == Body::Map {
+                self.assignment(id, depth)?;
+            } else {
+                let item = self.value()?;
+                let item = self.tree.add(Some(id), item);
+                self.children(item, depth + 1)?;
+            }
+        }
+        Ok(self.tree[id].span.end)
+    }
+}

@@ -1,0 +1,207 @@
+//! The shape of a nested file, and where each part of it lies in the text.
+
+use std::collections::HashSet;
+use std::ops::{Index, IndexMut, Range};
+
+use super::{Step, Syntax, Type};
+use crate::value::Value;
+
+pub const DEPTH_LIMIT: usize = 128;
+
+pub type Id = usize;
+
+#[derive(Clone, Debug)]
+pub struct Tree {
+    pub(super) syntax: Syntax,
+    pub(super) nodes: Vec<Node>,
+    pub(super) root: Id,
+    /// The first comma before a closing bracket, which JSONC allows and JSON does not.
+    pub(in crate::format) trailing_comma: Option<usize>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Node {
+    /// Empty for an item of a list.
+    pub name: Box<str>,
+    /// Where its key, dash or header starts, and ends.
+    pub head: Range<usize>,
+    /// In YAML, the place after its colon or dash, and after any anchor or tag.
+    pub slot: usize,
+    /// Its value, with any quotes or brackets.
+    pub span: Range<usize>,
+    pub body: Body,
+    pub layout: Layout,
+    pub children: Vec<Id>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Body {
+    Map,
+    List,
+    Scalar(Type, Value),
+    Alias(Id),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Layout {
+    /// In brackets, or a scalar that is not a block.
+    Inline,
+    /// YAML that is shaped by its indentation.
+    Block,
+    /// The documents of a YAML file that has several.
+    Stream,
+    /// A TOML table with a header, a list of those, or the top of the file.
+    Section,
+    /// A TOML table that only the headers of deeper ones name.
+    Implied,
+    /// A TOML table that dotted keys make.
+    Dotted,
+}
+
+impl Node {
+    pub fn new(body: Body, layout: Layout, span: Range<usize>) -> Self {
+        let (head, slot) = (span.start..span.start, span.start);
+        Self { name: "".into(), head, slot, span, body, layout, children: Vec::new() }
+    }
+
+    pub fn is_container(&self) -> bool {
+        matches!(self.body, Body::Map | Body::List)
+    }
+}
+
+impl Index<Id> for Tree {
+    type Output = Node;
+    fn index(&self, id: Id) -> &Node {
+        &self.nodes[id]
+    }
+}
+
+impl IndexMut<Id> for Tree {
+    fn index_mut(&mut self, id: Id) -> &mut Node {
+        &mut self.nodes[id]
+    }
+}
+
+/// A child of a map as its readers see it.
+#[derive(Clone, Copy)]
+pub struct Member {
+    pub id: Id,
+    /// It comes from another map, through YAML's `<<`.
+    pub merged: bool,
+    /// A later or nearer key of the same name counts instead.
+    pub shadowed: bool,
+}
+
+impl Tree {
+    pub(super) fn new(syntax: Syntax) -> Self {
+        Self { syntax, nodes: Vec::new(), root: 0, trailing_comma: None }
+    }
+
+    pub(super) fn add(&mut self, parent: Option<Id>, node: Node) -> Id {
+        let id = self.nodes.len();
+        self.nodes.push(node);
+        parent.inspect(|parent| self[*parent].children.push(id));
+        id
+    }
+
+    /// What an alias stands for, or else the node itself.
+    pub(super) fn real(&self, id: Id) -> Id {
+        if let Body::Alias(target) = self[id].body { target } else { id }
+    }
+
+    /// The child that is written there. Of duplicates, the last.
+    pub(super) fn child(&self, id: Id, step: &Step) -> Option<Id> {
+        let children = &self[id].children;
+        match (&self[id].body, step) {
+            (Body::Map, Step::Name(name)) => {
+                children.iter().copied().rfind(|child| *self[*child].name == **name)
+            }
+            (Body::List, Step::Index(index)) => children.get(*index).copied(),
+            _ => None,
+        }
+    }
+
+    /// The root and the nodes along `steps`, as far as they are written in place.
+    pub(super) fn chain(&self, steps: &[Step]) -> Vec<Id> {
+        let below = steps.iter().scan(self.root, |id, step| {
+            *id = self.child(*id, step)?;
+            Some(*id)
+        });
+        [self.root].into_iter().chain(below).collect()
+    }
+
+    /// What a reader finds at `steps` below `from`, through aliases and merges.
+    pub(super) fn find(&self, from: Id, steps: &[Step]) -> Option<Id> {
+        steps.iter().try_fold(self.real(from), |id, step| {
+            let merged = || {
+                let Step::Name(name) = step else { return None };
+                let members = (self[id].body == Body::Map).then(|| self.members(id))?;
+                members.iter().find(|m| !m.shadowed && *self[m.id].name == **name).map(|m| m.id)
+            };
+            Some(self.real(self.child(id, step).or_else(merged)?))
+        })
+    }
+
+    /// The members of a map, in order, with those that it merges in.
+    pub(super) fn members(&self, map: Id) -> Vec<Member> {
+        let mut members = Vec::with_capacity(self[map].children.len());
+        let mut sources = Vec::new();
+        for &id in &self[map].children {
+            match self.merge_sources(id) {
+                Some(maps) => sources.extend(maps),
+                None => members.push(Member { id, merged: false, shadowed: false }),
+            }
+        }
+        let own = members.len();
+        for source in sources {
+            let inherited = self.members(source).into_iter();
+            members.extend(inherited.map(|member| Member { merged: true, ..member }));
+        }
+        // Of its own keys the last counts, and of merged ones the first.
+        let order = (0..own).rev().chain(own..members.len());
+        if members.len() > 16 {
+            let mut seen = HashSet::with_capacity(members.len());
+            for at in order {
+                members[at].shadowed =
+                    members[at].shadowed || !seen.insert(&self[members[at].id].name);
+            }
+        } else {
+            for (rank, at) in order.clone().enumerate() {
+                let is_twin = |other: usize| {
+                    !members[other].shadowed
+                        && self[members[other].id].name == self[members[at].id].name
+                };
+                members[at].shadowed |= order.clone().take(rank).any(is_twin);
+            }
+        }
+        members
+    }
+
+    fn merge_sources(&self, id: Id) -> Option<Vec<Id>> {
+        let node = &self[id];
+        // In quotes, `<<` is a name like any other.
+        if self.syntax != Syntax::Yaml || &*node.name != "<<" || node.head.len() != 2 {
+            return None;
+        }
+        let real = self.real(id);
+        let maps = match self[real].body {
+            Body::List => self[real].children.iter().map(|item| self.real(*item)).collect(),
+            _ => vec![real],
+        };
+        maps.iter().all(|map| self[*map].body == Body::Map).then_some(maps)
+    }
+
+    /// The steps to the place where a node is written.
+    pub(super) fn steps_to(&self, from: Id, wanted: Id) -> Option<Vec<Step>> {
+        if from == wanted {
+            return Some(Vec::new());
+        }
+        self[from].children.iter().enumerate().find_map(|(index, child)| {
+            let mut steps = self.steps_to(*child, wanted)?;
+            let is_map = self[from].body == Body::Map;
+            let name = || Step::Name(self[*child].name.to_string());
+            steps.insert(0, if is_map { name() } else { Step::Index(index) });
+            Some(steps)
+        })
+    }
+}

@@ -1,0 +1,95 @@
+//! The spellings of scalars and names.
+
+use std::fmt::Write;
+
+use super::Writer;
+use crate::format::encoding::newline_of;
+use crate::format::nested::{Syntax, Type};
+
+/// Characters that some reader refuses, or takes for a line end, unless they are escaped.
+pub fn needs_escape(c: char) -> bool {
+    c.is_control() || matches!(c, '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}')
+}
+
+/// The same in all three formats.
+pub fn double_quoted(text: &str) -> String {
+    let mut spelled = String::from('"');
+    for c in text.chars() {
+        match c {
+            '"' | '\\' => spelled.extend(['\\', c]),
+            '\n' => spelled.push_str(r"\n"),
+            '\r' => spelled.push_str(r"\r"),
+            '\t' => spelled.push_str(r"\t"),
+            _ if needs_escape(c) => _ = write!(spelled, r"\u{:04x}", u32::from(c)),
+            _ => spelled.push(c),
+        }
+    }
+    spelled + "\""
+}
+
+/// Whether every YAML reader takes `text` without quotes for that string.
+fn is_plain(text: &str, in_brackets: bool) -> bool {
+    // YAML 1.1 reads `22:22` as a number in base 60, and a lone `y` as true.
+    let is_sixtieth = |part: &str| part.parse::<f64>().is_ok_and(|number| number < 60.0);
+    let is_time = text.split_once(':').is_some_and(|(whole, parts)| {
+        Type::of_bare(whole, Syntax::Yaml) == Type::Number && parts.split(':').all(is_sixtieth)
+    });
+    let is_short_date =
+        text.split('-').count() == 3 && text.split('-').all(|n| n.parse::<u16>().is_ok());
+    let start = text.strip_prefix("--").or(text.strip_prefix('-')).unwrap_or(text);
+    Type::of_bare(text, Syntax::Yaml) == Type::String
+        && !(is_time || is_short_date || ["y", "n", "Y", "N", "<<", "="].contains(&text))
+        && start.starts_with(|c: char| !"-?:,[]{}#&*!|>'\"%@` ".contains(c))
+        && !(text.trim() != text || text.ends_with(':') || text.starts_with("..."))
+        && !(text.contains(": ") || text.contains(" #") || text.contains(needs_escape))
+        && !(in_brackets && text.contains([',', '[', ']', '{', '}', '?']))
+}
+
+impl Writer<'_> {
+    pub(super) fn name(&self, name: &str) -> String {
+        let is_bare = match self.tree.syntax {
+            Syntax::Json => false,
+            Syntax::Yaml => is_plain(name, true),
+            Syntax::Toml => {
+                !name.is_empty()
+                    && name.bytes().all(|b| b.is_ascii_alphanumeric() || b"_-".contains(&b))
+            }
+        };
+        if is_bare { name.into() } else { double_quoted(name) }
+    }
+
+    /// In the quotes of the `old` spelling, where they can hold it.
+    pub(super) fn scalar(&self, kind: Type, text: &str, old: &str, in_brackets: bool) -> String {
+        let is_clean = |allowed: &str| !text.contains(|c| needs_escape(c) && !allowed.contains(c));
+        // Readers of TOML differ on whether a CRLF in a string keeps its CR.
+        let in_lines = if newline_of(self.text) == "\n" { "\n\t" } else { "\t" };
+        // TOML drops a line end that follows the opening quotes.
+        let starts_below =
+            text.starts_with('\n') || old.get(3..).is_some_and(|old| old.starts_with(['\r', '\n']));
+        let tripled = |quotes: &str| {
+            format!("{quotes}{}{text}{quotes}", if starts_below { "\n" } else { "" })
+        };
+        match (self.tree.syntax, old.as_bytes()) {
+            _ if kind != Type::String => text.into(),
+            (Syntax::Yaml, [b'\'', ..]) if is_clean("") => {
+                format!("'{}'", text.replace('\'', "''"))
+            }
+            (Syntax::Yaml, [b'"' | b'\'', ..]) => double_quoted(text),
+            (Syntax::Yaml, _) if is_plain(text, in_brackets) => text.into(),
+            (Syntax::Toml, [b'\'', b'\'', b'\'', ..])
+                if is_clean(in_lines) && !text.contains("''") && !text.ends_with('\'') =>
+            {
+                tripled("'''")
+            }
+            (Syntax::Toml, [b'"', b'"', b'"', ..])
+                if is_clean(in_lines) && !text.contains(['"', '\\']) =>
+            {
+                tripled("\"\"\"")
+            }
+            (Syntax::Toml, [b'\'', ..]) if is_clean("") && !text.contains('\'') => {
+                format!("'{text}'")
+            }
+            _ => double_quoted(text),
+        }
+    }
+}

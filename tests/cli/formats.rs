@@ -1,0 +1,294 @@
+//! JSON, YAML and TOML by key.
+
+use serde_json::json;
+
+use crate::sandbox::{Sandbox, ask, column, github_token};
+
+const APP: &str = "\
+# The app.
+defaults: &defaults
+  pool: 5  # connections
+  host: 'localhost'
+database:
+  <<: *defaults
+  password: plum-tree-1
+servers:
+  - host: a
+  - host: b
+  - host: c
+";
+
+pub fn with_file(name: &str, content: impl AsRef<[u8]>) -> Sandbox {
+    let project = Sandbox::new("");
+    project.write(".git/info/exclude", format!("{name}\n"));
+    project.write(name, content);
+    project
+}
+
+#[test]
+fn a_key_of_a_nested_file_is_staged_applied_and_undone() {
+    let project = with_file("app.yaml", APP);
+    insta::assert_snapshot!(project.transcript(&[
+        "git env list -f app.yaml pool",
+        "git env set -f app.yaml defaults.pool=20 cache.ttl=60",
+        "git env apply > /dev/null",
+        "git env get -f app.yaml servers",
+        "git env get -f app.yaml database",
+        "git env get -f app.yaml database.pol",
+        "git env set -f app.yaml servers=x",
+        "git env set -f app.yaml --type number cache.ttl=soon",
+        "git env set --type bool A=true",
+    ]), @r#"
+    $ git env list -f app.yaml pool
+    app.yaml  defaults.pool=5
+    app.yaml  database.pool=5
+    $ git env set -f app.yaml defaults.pool=20 cache.ttl=60
+    --- a/app.yaml
+    +++ b/app.yaml
+    @@ -1,6 +1,6 @@
+     # The app.
+     defaults: &defaults
+    -  pool: 5  # connections
+    +  pool: 20  # connections
+       host: 'localhost'
+     database:
+       <<: *defaults
+    @@ -9,3 +9,5 @@
+       - host: a
+       - host: b
+       - host: c
+    +cache:
+    +  ttl: 60
+    note: cache.ttl is written as a number; `--type string` makes it text
+    note: through an anchor, this also changes database.pool
+    staged 3 changes to app.yaml
+    hint: write it with `git env apply`, or drop it with `git env reset`
+    $ git env apply > /dev/null
+    applied 3 changes to app.yaml
+    hint: take it back with `git env undo`
+    $ git env get -f app.yaml servers
+    [{"host": "a"}, {"host": "b"}, {"host": "c"}]
+    $ git env get -f app.yaml database
+    error: database holds a secret, and is not shown
+    hint: print it with `--reveal`
+    [exit 1]
+    $ git env get -f app.yaml database.pol
+    error: database.pol is not set in app.yaml
+    hint: did you mean database.pool?
+    [exit 1]
+    $ git env set -f app.yaml servers=x
+    error: servers holds other keys, which this value would replace; nothing was changed
+    hint: set one of those, or say with `--type` what it is to become
+    [exit 1]
+    $ git env set -f app.yaml --type number cache.ttl=soon
+    error: the value for cache.ttl is not a number in YAML
+    [exit 2]
+    $ git env set --type bool A=true
+    error: .env is a dotenv file, where every value is a string
+    hint: leave out --type, or name a JSON, YAML or TOML file with -f
+    [exit 2]
+    "#);
+    assert_eq!(
+        project.read("app.yaml"),
+        APP.replace("pool: 5", "pool: 20") + "cache:\n  ttl: 60\n"
+    );
+    assert_eq!(project.json("get -f app.yaml database.pool")["type"], "number");
+    project.ok("git env undo");
+    assert_eq!(project.read("app.yaml"), APP);
+}
+
+#[test]
+fn the_type_flag_decides() {
+    let project = with_file("a.json", r#"{"a": 1, "b": "x", "c": "x", "d": 1}"#);
+    project.ok(
+        r#"git env set -f a.json --type string a=2 && git env set -f a.json --type bool b=true"#,
+    );
+    project
+        .ok(r#"git env set -f a.json --type json 'c={"k": [1.50]}' '"e=f"=null' && git env apply"#);
+    project.ok("echo 4711 | git env set -f a.json db.password --apply");
+    assert_eq!(
+        project.read("a.json"),
+        r#"{"a": "2", "b": true, "c": {"k": [1.50]}, "d": 1, "e=f": null, "db": {"password": "4711"}}"#
+    );
+}
+
+#[test]
+fn a_file_once_edited_is_in_every_snapshot() {
+    let project = with_file("conf/app.toml", "[db]\npool = 5\n");
+    project.ok("git env set -f conf/app.toml db.pool=6 --apply && git env snapshot create");
+    project.ok("sed -i.bak s/6/7/ conf/app.toml");
+    assert_eq!(column(&project.json("status")["hand_edits"], "variable"), ["db.pool"]);
+    project.ok("git clean -fdxq && git env snapshot restore");
+    assert_eq!(project.read("conf/app.toml"), "[db]\npool = 6\n");
+}
+
+#[test]
+fn indexes_count_the_items_as_the_file_has_them() {
+    let project = with_file("app.yaml", APP);
+    project.ok("git env unset -f app.yaml 'servers[0]' && git env unset -f app.yaml servers.1");
+    project.ok("git env set -f app.yaml 'servers[2].host=z' && git env set -f app.yaml 'servers[3].host=d'");
+    project.ok("git env set -f app.yaml 'servers[4].host=e' && git env apply");
+    assert_eq!(
+        project.get("-f app.yaml servers"),
+        r#"[{"host": "z"}, {"host": "d"}, {"host": "e"}]"#
+    );
+}
+
+#[test]
+fn a_hand_edit_survives_apply_and_undo_unless_it_is_of_the_same_key() {
+    let project = with_file("a.json", r#"{"a": 1, "b": 1}"#);
+    project.ok("git env set -f a.json a=2 c.d=3");
+    project.write("a.json", r#"{"a": 9, "b": 1}"#);
+    project.sh("git env apply").exits(1).says("a.json:1: a was edited by hand");
+    project.write("a.json", r#"{"a": 1, "b": 5}"#);
+    project.ok("git env apply && sed -i.bak s/5/6/ a.json && git env undo");
+    assert_eq!(project.read("a.json"), r#"{"a": 1, "b": 6}"#);
+}
+
+#[test]
+fn a_secret_does_not_go_into_a_tracked_file_but_a_reference_does() {
+    let project = Sandbox::new("");
+    project.write("compose.yaml", "env:\n  - A=1\n  - DB_PASSWORD=postgres\n");
+    project.commit_all();
+    project
+        .sh("git env set -f compose.yaml 'env[1]=DB_PASSWORD=two words'")
+        .exits(1)
+        .says("git tracks compose.yaml");
+    project.ok("git env unset -f compose.yaml 'env[0]' --apply");
+    project
+        .ok("git env set -f compose.yaml 'env[0]=DB_PASSWORD=${DB_PASSWORD}' --apply --git-add")
+        .says("+  - DB_PASSWORD=${DB_PASSWORD}");
+}
+
+#[test]
+fn a_rotated_secret_is_followed_into_nested_files() {
+    let project = with_file("app.yaml", APP);
+    project.write(".env", "DB_PASSWORD=plum-tree-1\n");
+    project.write(".git-env.toml", "files = [\"app.yaml\"]\n");
+    project
+        .ok("git env set DB_PASSWORD=plum-tree-2 -n")
+        .says("still in app.yaml (database.password)");
+    project.ok("git env set DB_PASSWORD=plum-tree-2 --everywhere --apply && git env backup purge DB_PASSWORD --yes");
+    assert_eq!(project.read("app.yaml"), APP.replace("tree-1", "tree-2"));
+    project.sh("grep -r plum-tree-1 ~/.local").exits(1);
+}
+
+#[test]
+fn the_scanner_knows_the_secrets_of_managed_files() {
+    let project = with_file("app.yaml", "auth:\n  label: Company login\n  value: plum-tree-1\n");
+    project.write(".git-env.toml", "files = [\"app.yaml\"]\n");
+    project.write("notes.md", "Company login\nplum-tree-1\n");
+    assert_eq!(column(&project.sh("git env scan --json").exits(1).json()["findings"], "line"), [2]);
+}
+
+#[test]
+fn a_change_to_a_services_file_restarts_it() {
+    let (project, port) = Sandbox::with_server("");
+    project.write("app.toml", "pool = 5\n");
+    project.write(".git-env.toml", project.read(".git-env.toml") + "files = [\"app.toml\"]\n");
+    project.ok("git env service start");
+    let outcome = project.json("set -f app.toml pool=6 --restart");
+    assert_eq!(column(&outcome["restarts"], "status"), ["ready"]);
+    assert_eq!(outcome["changes"][0]["restart_required"], json!(true));
+    assert!(ask(port, "health").is_some());
+}
+
+/// Each `HIDE` becomes a word of its own that only the structure gives away. `SHOW` must be shown.
+#[rustfmt::skip]
+const STRUCTURES: &[(&str, &str)] = &[
+    ("a.yaml", "credentials:\n  value: HIDE\n  nested:\n    - HIDE\n  # old: HIDE\nplain: SHOW\n"),
+    ("a.yaml", "env:\n  - name: DB_PASSWORD\n    value: HIDE two\n    # value: HIDE\n  - value: SHOW\n    name: HOST\n"),
+    ("a.yaml", "env:\n  - DB_PASSWORD=two HIDE\n  - HOST=SHOW\n  # - API_TOKEN=HIDE\nargs: [--password, HIDE]\n"),
+    ("a.yaml", "kind: Secret\nmetadata: {name: SHOW}\nstringData:\n  config: HIDE\n"),
+    ("a.yaml", "key: | # HIDE\n  HIDE\n\n  HIDE\nsecret: HIDE\n  HIDE\ntoken: 'HIDE\n  HIDE' # HIDE\nplain: SHOW\n"),
+    ("a.yaml", "script: |\n  echo SHOW\n  password: two HIDE\n  credentials:\n    value: HIDE\n"),
+    ("a.yaml", "# credentials:\n#   value: HIDE\n# key: |\n#   HIDE=\n# - name: API_TOKEN\n#   value: HIDE\n# port: SHOW\na: 1\n"),
+    ("a.yaml", "password: HIDE\npassword: HIDE\nsecrets: {a: HIDE}\nsecrets: {b: HIDE}\nplain: SHOW\n"),
+    ("a.yaml", "a: SHOW\n---\nurl: \"postgres://app:HIDE@db/\\tx\"\ntokens:\n  # - HIDE\n"),
+    ("a.json", "{\"auth\": {\"a\": [\"HIDE\"]}, /* \"pwd\": HIDE */ \"b\": \"SHOW\", \"env\": [{\"Name\": \"JWT\", \"Value\": \"HIDE\"}]}"),
+    ("a.json", "{\n  // \"credentials\": {\n  //   \"value\": \"HIDE\"\n  // },\n  // {\"name\": \"API_TOKEN\", \"value\": \"HIDE\"}\n  \"db\": \"Host=SHOW;Password=HIDE\"\n}"),
+    ("a.toml", "a = \"SHOW\"\n# [credentials]\n# value = \"HIDE\"\n\n[secrets]\nb = '''\nHIDE\nHIDE'''\n# c = \"HIDE\"\nd = { e = [\"HIDE\"] }\n"),
+    ("a.toml", "# key = \"\"\"\n# HIDE\n# HIDE\n# \"\"\"\na = \"SHOW\"\n"),
+    (".env", "A=SHOW\nKEY=\"HIDE\nHIDE\" # HIDE\nHIDE\n# TOKEN=HIDE\nTOKEN=HIDE\nTOKEN='HIDE'\n"),
+];
+
+#[test]
+fn redaction_follows_structure_and_what_is_shown_can_be_written_back() {
+    for (name, pattern) in STRUCTURES {
+        let pieces = pattern.split("HIDE").enumerate();
+        let text: String = pieces
+            .map(|(n, piece)| {
+                if n == 0 {
+                    piece.into()
+                } else {
+                    format!("plum{}{piece}", char::from(b'a' + n as u8))
+                }
+            })
+            .collect();
+        let project = with_file(name, &text);
+        let shown = project.ok(&format!("git env show {name}")).stdout;
+        assert!(shown.contains("SHOW") && shown.lines().count() == text.lines().count(), "{shown}");
+        let script = format!(
+            "git env list -f {name} && git env show {name} | sed s/SHOW/seen/ | git env write {name} --apply \
+             && git env show {name} --json && git env log && git env snapshot show"
+        );
+        let printed = shown + &project.ok(&script).all();
+        assert!(!printed.contains("plum"), "{text}\n{printed}");
+        assert_eq!(project.read(name), text.replace("SHOW", "seen"));
+    }
+}
+
+#[test]
+fn a_token_that_is_a_key_is_neither_printed_nor_stored() {
+    let token = github_token("key");
+    let text = format!("{token}:\n  user: ann\nb: 1\n");
+    let project = with_file("a.yaml", &text);
+    let script = "git env list -f a.yaml && git env show a.yaml | sed s/ann/bob/ | git env write a.yaml --apply && git env log";
+    assert!(!project.ok(script).all().contains(&token));
+    assert_eq!(project.read("a.yaml"), text.replace("ann", "bob"));
+    project
+        .sh(&format!(
+            "grep -r {token} .git || git cat-file --batch-all-objects --batch | grep -a {token}"
+        ))
+        .exits(1);
+}
+
+#[test]
+fn a_file_that_does_not_parse_shows_no_value() {
+    for (name, text) in [
+        ("a.json", "{\"a\": \"plum\" \"b\": plum}"),
+        ("a.yaml", "a: plum\n b: [plum"),
+        ("a.toml", "a = 'plum'\nb = plum"),
+    ] {
+        let project = with_file(name, "");
+        project.ok(&format!("git env set -f {name} a=1 --apply"));
+        project.write(name, text);
+        for command in ["show", "list -f", "get a -f", "set a=2 -f", "edit"] {
+            let run = project.sh(&format!("git env {command} {name}")).exits(2).says("not valid");
+            assert!(!run.all().contains("plum"), "{}", run.all());
+        }
+        assert!(!project.ok("git env status && git env snapshot restore").all().contains("plum"));
+    }
+}
+
+#[test]
+fn other_encodings_stay_as_they_are() {
+    let utf16 = |text: &str| {
+        format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>()
+    };
+    let latin1 = |text: &str| text.chars().map(|c| c as u8).collect::<Vec<_>>();
+    for encode in [&utf16 as &dyn Fn(&str) -> Vec<u8>, &latin1] {
+        for (name, text) in
+            [("a.json", "{\"é\": \"x\"}"), ("a.yaml", "é: x\r\n"), ("a.toml", "\"é\" = 'x'\r\n")]
+        {
+            let project = with_file(name, encode(text));
+            project.ok(&format!("git env set -f {name} é=ü --apply"));
+            project
+                .ok(&format!("git env show {name} | sed s/ü/üß/ | git env write {name} --apply"));
+            assert_eq!(
+                std::fs::read(project.dir.join(name)).unwrap(),
+                encode(&text.replace('x', "üß"))
+            );
+        }
+    }
+}

@@ -1,0 +1,239 @@
+//! Reading, ordering and writing dotenv files as the app's loader does.
+
+use std::path::Path;
+
+use serde_json::{Value, json};
+
+use crate::sandbox::{Sandbox, ask, noise};
+
+/// Each layer sets `TOP`, and the manifest names the loader.
+fn app(manifest: &str, text: &str) -> Sandbox {
+    let project = Sandbox::new("");
+    project.write(".gitignore", ".env*\n");
+    for name in [".env", ".env.local", ".env.development", ".env.test"] {
+        project.write(name, format!("TOP={name}\n"));
+    }
+    project.write(manifest, text);
+    project
+}
+
+#[test]
+fn the_manifest_or_the_setting_says_which_files_count() {
+    let package = |names: &str| {
+        format!("{{\"dependencies\": {{\"{}\": \"1\"}}}}", names.replace(' ', "\": \"1\", \""))
+    };
+    for (manifest, text, loader, usual, in_test) in [
+        ("package.json", package("next dotenv"), json!("next"), ".env.local", ".env.test"),
+        ("package.json", package("vite"), json!("vite"), ".env.development", ".env.test"),
+        ("package.json", package("dotenv"), json!("dotenv"), ".env", ".env.test"),
+        ("package.json", package("dotenv dotenv-flow"), json!(null), ".env.local", ".env.local"),
+        ("package.json", "{ broken".into(), json!(null), ".env.local", ".env.local"),
+        ("requirements.txt", "Python_Dotenv>=1\n".into(), json!("python"), ".env", ".env.test"),
+        ("compose.yaml", "services: {}\n".into(), json!("compose"), ".env", ".env.test"),
+        (
+            "composer.json",
+            r#"{"require": {"laravel/framework": "^12"}}"#.into(),
+            json!("laravel"),
+            ".env",
+            ".env.test",
+        ),
+        (".git-env.toml", "loader = \"python\"\n".into(), json!("python"), ".env", ".env"),
+    ] {
+        let project = app(manifest, &text);
+        project.write("src/empty", "");
+        let explained = project.at("src").json("explain TOP");
+        assert_eq!((&explained["loader"], &explained["value"]), (&loader, &json!(usual)), "{text}");
+        assert_eq!(project.get("-e test TOP"), in_test, "{text}");
+    }
+    let project = app("package.json", &package("dotenv"));
+    project.write(".git-env.toml", "loader = \"none\"\n");
+    assert_eq!(project.get("TOP"), ".env.local");
+    project.write(".git-env.toml", "loader = \"pyton\"\n");
+    project.sh("git env list").exits(2).says("did you mean python?");
+}
+
+#[test]
+fn set_never_chooses_a_file_that_the_loader_ignores() {
+    let project = app(".git-env.toml", "loader = \"python\"\n");
+    project.ok("git env set TOP=x NEW=1 --apply");
+    assert_eq!(project.read(".env"), "TOP=x\nNEW=1\n");
+    project.ok("git env get TOP").says("python-dotenv does not read .env.local");
+    project.sh("git env set -e test A=1").exits(1).says("python-dotenv does not read .env.test");
+    project.ok("git env set -f .env.local A=1 -n").says("python-dotenv does not read .env.local");
+    project.ok("git add -f .env");
+    project.sh("git env set API_TOKEN=plum-tree").exits(1).says("git tracks .env");
+
+    let project = app(".git-env.toml", "loader = \"next\"\n");
+    project.ok("git env use test && git env set NEW=1 --apply");
+    assert_eq!(project.read(".env"), "TOP=.env\nNEW=1\n");
+}
+
+#[test]
+fn laravel_reads_an_environments_file_in_place_of_the_usual_one() {
+    let project = app(".git-env.toml", "loader = \"laravel\"\n");
+    project.ok("git env set USUAL=1 --apply && APP_ENV=test git env set OWN=1 --apply");
+    assert_eq!(project.read(".env.test"), "TOP=.env.test\nOWN=1\n");
+    project.sh("git env get USUAL -e test").exits(1);
+    assert_eq!(project.get("USUAL -e staging"), "1");
+    project
+        .sh("git env set -e staging A=1")
+        .exits(1)
+        .says("Laravel would read it in place of .env");
+}
+
+#[test]
+fn a_package_is_written_to_where_its_loader_looks() {
+    let project = Sandbox::new("SHARED=1\n");
+    project.write("web/package.json", r#"{"devDependencies": {"vite": "8"}}"#);
+    project.write("api/pyproject.toml", "dependencies = [\"python-dotenv\"]\n");
+    project.at("web").ok("git env explain SHARED").says("Vite does not read .env;");
+    project.at("web").ok("git env set SHARED=2 --apply");
+    project.at("api").ok("git env set SHARED=3 --apply");
+    assert_eq!([project.read("web/.env"), project.read(".env")], ["SHARED=2\n", "SHARED=3\n"]);
+}
+
+#[test]
+fn a_value_is_spelled_for_the_loader_or_comes_with_a_warning() {
+    let project = Sandbox::new("A='pa$word'\nURL=postgres://app:plum#pear@db\n");
+    project.ok("git env set 'B=pa$word' -n").says("misread by Next.js, Vite");
+    project.write(".git-env.toml", "loader = \"next\"\n");
+    let listed =
+        project.ok("git env list").says("A=pa\n").says(".env:1: Next.js takes a `#` or `$` in A");
+    assert!(!listed.all().contains("plum"));
+    project.ok("git env set 'A=pa$word' && git env apply");
+    assert!(project.read(".env").starts_with("A=\"pa\\$word\"\n"));
+    assert_eq!(project.get("A"), "pa$word");
+
+    let services = "[services.web]\ncommand = \"true\"\nloader = \"next\"\n[services.job]\ncommand = \"true\"\nloader = \"dotenv\"\n";
+    project.write(".git-env.toml", services);
+    project.ok("git env set -s job 'A=pa$word' --apply").says("misread by Next.js");
+    assert_eq!([project.get("-s job A"), project.get("-s web A")], ["pa$word", "pa"]);
+    project
+        .sh("git env set -s job \"A=#'\\\"\\`\"")
+        .exits(1)
+        .says("dotenv cannot read the value for A");
+}
+
+#[test]
+fn a_service_gets_what_its_loader_would_read() {
+    let (project, port) = Sandbox::with_server("A=\"x\\ty\"\n");
+    project.write(".env.local", "A=ignored\n");
+    project.write(".git-env.toml", project.read(".git-env.toml") + "loader = \"python\"\n");
+    project.ok("git env service start");
+    assert_eq!(ask(port, "A").unwrap(), "x\ty");
+}
+
+/// Sets awkward values under `loader`, and checks that `script` prints them all as JSON. A value may
+/// be refused only if it is in no way plain.
+fn real_loader_agrees(loader: &str, script: &str) {
+    let project = Sandbox::new("");
+    project.write(".git-env.toml", format!("loader = \"{loader}\"\n"));
+    let fixed = [
+        "pa$word",
+        "${A}",
+        "$2b$10$abc",
+        "it's \"$5\"",
+        "a#b",
+        " a ",
+        "C:\\new\\",
+        "a\\\\b",
+        "one\ntwo",
+        "é=&;|",
+    ];
+    let random = (0..120).map(|n| noise(&n.to_string(), "abn1 #=$$\\\\'\"`{}(:-\n\t", 1 + n % 7));
+    let mut expected = serde_json::Map::new();
+    for (n, value) in fixed.map(String::from).into_iter().chain(random).enumerate() {
+        let set = project
+            .command("git")
+            .args(["env", "set", "--apply", &format!("V{n}={value}")])
+            .output()
+            .unwrap();
+        assert!(
+            set.status.success() || n >= fixed.len() && set.status.code() == Some(1),
+            "{value:?}"
+        );
+        expected.extend(set.status.success().then(|| (format!("V{n}"), json!(value))));
+    }
+    assert!(expected.len() > 120);
+    let tools = Path::new(env!("CARGO_MANIFEST_DIR")).join("target/ci-tools");
+    let found: Value = project
+        .ok(&format!(
+            "export TOOLS='{}'; export NODE_PATH=\"$TOOLS/npm/node_modules\"; {script}",
+            tools.display()
+        ))
+        .json();
+    for (name, value) in &expected {
+        assert_eq!(&found[name], value, "{name} in\n{}", project.read(".env"));
+    }
+}
+
+#[test]
+#[ignore = "needs the dotenv package"]
+fn dotenv_reads_what_is_written_for_it() {
+    real_loader_agrees(
+        "dotenv",
+        r#"node -p 'JSON.stringify(require("dotenv").parse(require("fs").readFileSync(".env")))'"#,
+    );
+}
+
+#[test]
+#[ignore = "needs the @next/env package"]
+fn next_reads_what_is_written_for_it() {
+    real_loader_agrees(
+        "next",
+        r#"node -p 'JSON.stringify(require("@next/env").loadEnvConfig(".", true).combinedEnv)'"#,
+    );
+}
+
+#[test]
+#[ignore = "needs python-dotenv"]
+fn python_dotenv_reads_what_is_written_for_it() {
+    real_loader_agrees(
+        "python",
+        r#""$TOOLS/venv/bin/python" -c 'import dotenv, json; print(json.dumps(dotenv.dotenv_values(".env")))'"#,
+    );
+}
+
+#[test]
+#[ignore = "needs node 20.6 or later, bash, dotenv and python-dotenv"]
+fn with_no_loader_known_all_read_what_comes_without_a_warning() {
+    let project = Sandbox::new("");
+    let mut expected = serde_json::Map::new();
+    let fixed = ["plain", "two words #1", "it's", "a\"b", "line\nline", "C:\\new", "é=&;|*", "5$"];
+    let random = (0..100).map(|n| noise(&n.to_string(), "abn1 #=$\\'\"`{}(:-\n\t", 1 + n % 7));
+    for (n, value) in fixed.map(String::from).into_iter().chain(random).enumerate() {
+        let set = |flag| {
+            project
+                .command("git")
+                .args(["env", "set", flag, &format!("V{n}={value}")])
+                .output()
+                .unwrap()
+        };
+        if !crate::sandbox::holds(&set("-n").stderr, "misread by") {
+            assert!(set("--apply").status.success());
+            expected.insert(format!("V{n}"), json!(value));
+        }
+    }
+    assert!(
+        expected.len() > 70 && (0..fixed.len()).all(|n| expected.contains_key(&format!("V{n}")))
+    );
+    let tools = format!("{}/target/ci-tools", env!("CARGO_MANIFEST_DIR"));
+    let dotenvy = dotenvy::from_path_iter(project.dir.join(".env")).unwrap().map(Result::unwrap);
+    let scripts = [
+        "node --env-file=.env -p 'JSON.stringify(process.env)'".into(),
+        "bash -c 'set -a; . ./.env; node -p \"JSON.stringify(process.env)\"'".into(),
+        format!(
+            r#"NODE_PATH='{tools}/npm/node_modules' node -p 'JSON.stringify(require("dotenv").parse(require("fs").readFileSync(".env")))'"#
+        ),
+        format!(
+            r#"'{tools}/venv/bin/python' -c 'import dotenv, json; print(json.dumps(dotenv.dotenv_values(".env")))'"#
+        ),
+    ];
+    let readings =
+        scripts.iter().map(|script: &String| (script.as_str(), project.ok(script).json()));
+    for (reader, found) in readings.chain([("dotenvy", dotenvy.collect())]) {
+        expected
+            .iter()
+            .for_each(|(name, value)| assert_eq!(&found[name], value, "{name}: {reader}"));
+    }
+}

@@ -1,0 +1,170 @@
+//! `show`, `write` and `edit`.
+
+use serde_json::json;
+
+use crate::formats::with_file;
+use crate::sandbox::{Sandbox, files_under};
+
+const USERS: &str = "\
+url: postgres://app:plum-1@old/db
+users:
+  - name: ann
+    password: plum-2  # was plum-3
+  - name: bob
+    password: plum-4
+level: debug
+";
+
+fn rewrite(project: &Sandbox, name: &str, filter: &str) -> crate::sandbox::Run {
+    project.sh(&format!("git env show {name} | {filter} | git env write {name} --apply"))
+}
+
+#[test]
+fn show_numbers_its_lines_and_reveals_only_on_the_record() {
+    let project = with_file("a.yaml", "a: 1\r\npin: 1234");
+    assert_eq!(project.ok("git env show a.yaml").stdout, "a: 1\r\npin: \"***redacted***\"");
+    assert_eq!(
+        project.json("show a.yaml")["lines"][1],
+        json!({"number": 2, "text": "pin: \"***redacted***\""})
+    );
+    assert_eq!(project.ok("git env show a.yaml --reveal").stdout, "a: 1\r\npin: 1234");
+    assert_eq!(project.json("log")["entries"][0]["operation"], "reveal");
+    rewrite(&project, "a.yaml", "tr -d '\\r' | sed s/1/2/").exits(0);
+    assert_eq!(project.read("a.yaml"), "a: 2\r\npin: 1234");
+}
+
+#[test]
+fn a_mask_follows_its_key() {
+    for (filter, expected) in [
+        ("sed 3,4d", USERS.replace("  - name: ann\n    password: plum-2  # was plum-3\n", "")),
+        ("sed s/@old/@new/", USERS.replace("@old", "@new")),
+        ("sed 's/^  //'", USERS.replace("\n  ", "\n")),
+        ("tr '\"' \"'\"", USERS.replace("plum-2", "'plum-2'").replace("plum-4", "'plum-4'")),
+        ("sed '1s/^/# /'", format!("# {USERS}")),
+        ("sed '4s/\"[^\"]*\"/pear-5/'", USERS.replace("plum-2", "pear-5")),
+        ("sed '2a\\\n  - name: cy\n'", USERS.replace("users:\n", "users:\n  - name: cy\n")),
+    ] {
+        let project = with_file("a.yaml", USERS);
+        let run = rewrite(&project, "a.yaml", filter).exits(0);
+        assert!(!run.all().contains("plum"), "{}", run.all());
+        assert_eq!(project.read("a.yaml"), expected, "{filter}");
+    }
+}
+
+#[test]
+fn a_reformatted_file_keeps_its_secrets() {
+    let project = with_file("a.json", r#"{"pin":1234,"b":{"token":"a\"b"}}"#);
+    rewrite(&project, "a.json", "python3 -m json.tool --sort-keys --indent 1").exits(0);
+    assert_eq!(
+        project.read("a.json"),
+        "{\n \"b\": {\n  \"token\": \"a\\\"b\"\n },\n \"pin\": 1234\n}\n"
+    );
+}
+
+#[test]
+fn a_mask_whose_value_is_in_doubt_is_refused() {
+    for (name, text, filter) in [
+        ("a.yaml", USERS, "sed s/password/note/"),
+        ("a.yaml", USERS, "sed s/bob/eve/"),
+        ("a.yaml", "tokens:\n  - plum-1\n  - plum-2\n", "sed 2d"),
+        ("a.yaml", "- name: API_TOKEN\n  value: plum\n", "sed s/API_TOKEN/NOTE/"),
+        ("a.yaml", "key: |\n  plum\n  pear\n", "sed 2d"),
+        ("a.yaml", "key: plum\n", "sed 's/\"/\"x/'"),
+        (".env", "TOKEN=plum\n", "sed 'p;s/TOKEN/COPY/'"),
+    ] {
+        let project = with_file(name, text);
+        rewrite(&project, name, filter).exits(1).says("not clear which value this mask stands for");
+        assert_eq!(project.read(name), text);
+    }
+}
+
+#[test]
+fn write_validates_before_it_stages() {
+    let project = with_file("a.json", "{}");
+    for (name, text, cause) in [
+        ("a.json", "", "is empty"),
+        ("a.json", "{\n\"a\": plum}", "a.json:2: not valid JSON"),
+        ("a.json", "{\"a\": 1,}", "a comma before a closing bracket"),
+        ("a.yaml", "a: 1\na: 2", "a.yaml:1: this key is defined again"),
+        (".env", "A=1\nplum", ".env:2: this line is neither"),
+        ("a.ini", "a=1", "not a dotenv, JSON, YAML or TOML file"),
+    ] {
+        project.write("../input", text);
+        assert!(
+            !project
+                .sh(&format!("git env write {name} < ../input"))
+                .exits(2)
+                .says(cause)
+                .all()
+                .contains("plum")
+        );
+    }
+    assert_eq!(project.json("status")["staged"], json!([]));
+    project.write("tracked.toml", "");
+    project.commit_all();
+    project.sh("echo 'token = \"plum\"' | git env write tracked.toml").exits(1).says("git tracks");
+}
+
+#[test]
+fn a_staged_file_merges_with_other_edits_or_stops() {
+    let project = Sandbox::new("A=1\nB=1\nC=1\nD=1\n");
+    project
+        .ok("git env set D=2 && git env show .env | sed 's/A=1/A=2 # why/' | git env write .env");
+    assert_eq!(project.read(".env"), "A=1\nB=1\nC=1\nD=1\n");
+    project.write(".env", "A=9\nB=1\nC=1\nD=1\n");
+    project.sh("git env apply").exits(1).says(".env was edited by hand after it was staged");
+    project.write(".env", "A=1\nB=1\nC=3\nD=1\n");
+    project.ok("git env apply");
+    assert_eq!(project.read(".env"), "A=2 # why\nB=1\nC=3\nD=2\n");
+
+    project.ok("echo A=5 | git env write .env && git env set A=2 && git env apply");
+    assert_eq!(project.read(".env"), "A=2\n");
+    project
+        .ok("echo A=6 | git env write .env && git env reset .env && git env apply")
+        .says("nothing is staged");
+}
+
+#[test]
+fn write_and_edit_mend_a_file_that_does_not_parse() {
+    let project = with_file("a.json", "{\"a\": 1");
+    project.ok("echo '{\"a\": 2}' | git env write a.json && git env set -f a.json b=3 && git env apply && git env undo");
+    assert_eq!(project.read("a.json"), "{\"a\": 1");
+    project.ok("GIT_EDITOR='echo } >>' git env edit a.json --reveal --apply");
+    assert_eq!(project.read("a.json"), "{\"a\": 1}\n");
+}
+
+fn drafts(project: &Sandbox) -> usize {
+    files_under(&project.home.join(".local/state"))
+        .iter()
+        .filter(|path| path.to_string_lossy().contains("/drafts/"))
+        .count()
+}
+
+#[test]
+fn edit_opens_a_private_masked_copy_with_what_is_staged() {
+    let project = Sandbox::new("A=1\nTOKEN=plum-1\n");
+    project.write("../my editor", "ls -l \"$1\" >&2; cat \"$1\" >&2; sed -i.bak s/A=1/A=2/ \"$1\"");
+    project.ok("git config core.editor 'sh ~/\"my editor\"' && git env set B=3");
+    let run = project.ok("git env edit").says("-rw-------").says("B=3").says("staged");
+    assert!(!run.all().contains("plum") && !run.all().contains("/project/"), "{}", run.all());
+    project.ok("git env apply");
+    assert_eq!((project.read(".env").as_str(), drafts(&project)), ("A=2\nTOKEN=plum-1\nB=3\n", 0));
+    project.ok("GIT_EDITOR=true git env edit").says("nothing to change");
+    project.sh("GIT_EDITOR=false git env edit").exits(2).says("the editor failed");
+    assert_eq!(drafts(&project), 0);
+}
+
+#[test]
+fn typing_that_does_not_parse_is_kept() {
+    let project = with_file("a.yaml", USERS);
+    let run = project
+        .sh("GIT_EDITOR='echo \"typed: [1\" >>' git env edit a.yaml")
+        .exits(2)
+        .says("not valid YAML");
+    let command = run.stderr.split('`').find(|piece| piece.starts_with("git env write")).unwrap();
+    project.ok(&format!(
+        "sed -i.bak 's/\\[1/1/' {} && {command} --apply",
+        command.split_once("< ").unwrap().1
+    ));
+    assert_eq!(project.read("a.yaml"), format!("{USERS}typed: 1\n"));
+}
