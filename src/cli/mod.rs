@@ -76,7 +76,8 @@ fn run(ui: &mut Ui, Cli { command, global }: Cli, notes: Notes) -> Result<Exit> 
     };
     let command = command.unwrap_or_default();
     match Workspace::open(caller, notes, command.needs_settings()) {
-        Ok(mut workspace) => command.run(ui, &mut workspace),
+        // It lives until the program ends, and freeing a large file's keys one by one takes time.
+        Ok(workspace) => command.run(ui, Box::leak(Box::new(workspace))),
         Err(error) => command.run_without_repository(ui, error),
     }
 }

@@ -38,8 +38,12 @@ pub enum Label {
 impl Entry {
     /// Whether any program would read both the same, or both are missing.
     pub fn read_alike(a: Option<&Self>, b: Option<&Self>) -> bool {
-        let [a, b] = [a, b].map(|entry| entry.map(|e| (&e.template, e.kind, &e.disputed)));
-        a == b
+        match (a, b) {
+            (Some(a), Some(b)) => {
+                a.template == b.template && a.kind == b.kind && a.disputed == b.disputed
+            }
+            _ => a.is_none() && b.is_none(),
+        }
     }
 
     /// Whether it is `${NAME}` alone: a pointer to a value, and no secret under any name.
@@ -48,7 +52,7 @@ impl Entry {
             Some(text) if self.kind.is_some() => {
                 let start =
                     if let Some(Label::Assignment(name)) = self.label { name + 1 } else { 0 };
-                text[start..].starts_with("${")
+                matches!(text.as_bytes()[start..], [b'$', b'{', ..])
                     && Template::parse(&text[start..]).is_only_reference()
             }
             _ => self.template.is_only_reference(),

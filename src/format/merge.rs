@@ -10,22 +10,31 @@ use super::{Document, Entry, Path, Setting, Type, is_within, line_ranges};
 use crate::error::{Error, Kind, Result};
 
 impl Document {
+    /// The entries of each side, less those that both start and end with.
+    pub fn unlike<'a>(&'a self, new: &'a Self) -> [&'a [Entry]; 2] {
+        let same = |(a, b): &(&Entry, &Entry)| {
+            a.key == b.key && a.label == b.label && Entry::read_alike(Some(a), Some(b))
+        };
+        let start = self.entries.iter().zip(&new.entries).take_while(same).count();
+        let [olds, news] = [self, new].map(|document| &document.entries[start..]);
+        let end = olds.iter().rev().zip(news.iter().rev()).take_while(same).count();
+        [&olds[..olds.len() - end], &news[..news.len() - end]]
+    }
+
     /// The keys that read differently, with their entries on either side, in the files' own order.
     pub fn differing_entries<'a>(
         &'a self,
         new: &'a Self,
     ) -> Vec<(&'a str, [Option<&'a Entry>; 2])> {
-        // Most changes touch a few keys of many, and only those need to be looked up.
-        let same =
-            |(a, b): &(&Entry, &Entry)| a.key == b.key && Entry::read_alike(Some(a), Some(b));
-        let start = self.entries.iter().zip(&new.entries).take_while(same).count();
-        let [olds, news] = [self, new].map(|document| &document.entries[start..]);
-        let end = olds.iter().rev().zip(news.iter().rev()).take_while(same).count();
-        let suspects = news[..news.len() - end].iter().chain(&olds[..olds.len() - end]);
+        let [olds, news] = self.unlike(new);
+        let suspects = news.iter().chain(olds);
         let mut sides: BTreeMap<_, _> =
             suspects.clone().map(|entry| (entry.key.as_str(), [None; 2])).collect();
-        for (side, document) in [self, new].into_iter().enumerate() {
-            for entry in &document.entries {
+        // A dotenv file can have the same key again, outside the part that differs.
+        let searched =
+            if self.is_nested() { [olds, news] } else { [&self.entries[..], &new.entries] };
+        for (side, entries) in searched.into_iter().enumerate() {
+            for entry in entries {
                 if let Some(found) = sides.get_mut(entry.key.as_str()) {
                     found[side] = Some(entry);
                 }

@@ -8,8 +8,21 @@ use crate::value::{SIZE_LIMIT, Value};
 /// How deep defaults may nest before `${` counts as text.
 const NESTING_LIMIT: usize = 16;
 
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Template(Vec<Part>);
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Template(Parts);
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+enum Parts {
+    /// Nearly every value is, and needs no list.
+    Literal(Value),
+    Several(Box<[Part]>),
+}
+
+impl Default for Template {
+    fn default() -> Self {
+        Self::of(Value::default())
+    }
+}
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) enum Part {
@@ -36,14 +49,20 @@ impl Template {
     }
 
     pub fn of(text: Value) -> Self {
-        Self(vec![Part::Text(text)])
+        Self(Parts::Literal(text))
     }
 
     pub(super) fn from_parts(mut parts: Vec<Part>, last: String) -> Self {
-        if !last.is_empty() || parts.is_empty() {
-            parts.push(Part::Text(Value::new(last)));
+        if parts.is_empty() {
+            return Self::literal(&last);
         }
-        Self(parts)
+        parts.extend((!last.is_empty()).then(|| Part::Text(Value::new(last))));
+        Self(Parts::Several(parts.into()))
+    }
+
+    /// None for a literal.
+    fn parts(&self) -> &[Part] {
+        if let Parts::Several(parts) = &self.0 { parts } else { &[] }
     }
 
     /// Reads unquoted text, where `\$` is the only escape.
@@ -84,20 +103,17 @@ impl Template {
 
     /// The value, if it refers to nothing.
     pub fn as_literal(&self) -> Option<&Value> {
-        match self.0.as_slice() {
-            [Part::Text(text)] => Some(text),
-            _ => None,
-        }
+        if let Parts::Literal(text) = &self.0 { Some(text) } else { None }
     }
 
     /// Whether this is `${NAME}` and nothing else, so that its spelling gives nothing away.
     pub fn is_only_reference(&self) -> bool {
-        matches!(self.0.as_slice(), [Part::Braced { operator: Operator::None, .. }])
+        matches!(self.parts(), [Part::Braced { operator: Operator::None, .. }])
     }
 
     /// Whether no variable could change what it comes to.
     pub fn is_constant(&self) -> bool {
-        self.0.iter().all(|part| match part {
+        self.parts().iter().all(|part| match part {
             Part::Braced { name, .. } => name.is_empty(),
             other => matches!(other, Part::Text(_)),
         })
@@ -106,7 +122,7 @@ impl Template {
     /// Each `${NAME:-default}`, as its name and its default.
     pub fn defaults(&self) -> Vec<(&str, Value)> {
         let mut defaults = Vec::new();
-        for part in &self.0 {
+        for part in self.parts() {
             if let Part::Braced { name, operator: Operator::Default { .. }, operand } = part {
                 defaults.push((name.as_str(), operand.alone()));
                 defaults.extend(operand.defaults());
@@ -125,7 +141,7 @@ impl Template {
             return Ok(text.clone());
         }
         let mut text = String::new();
-        for part in &self.0 {
+        for part in self.parts() {
             let piece = match part {
                 Part::Text(piece) => piece.clone(),
                 Part::Plain(name) => lookup(name.expose())?

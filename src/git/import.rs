@@ -72,7 +72,20 @@ impl Repo {
         stream.extend(format!("\nget-mark :1\nreset {SCRATCH}\n\ndone\n").bytes());
         // Nearly all of it is ciphertext, which neither compresses nor has deltas.
         let mut git = self.writing_git();
-        git.args(["-c", "pack.compression=0", "fast-import", "--quiet", "--done", "--depth=0"]);
+        // Unpacking would hash and write it all again. Small packs would pile up, so they are.
+        if stream.len() > 512 << 10 {
+            git.args(["-c", "fastimport.unpackLimit=1"]);
+        }
+        git.args([
+            "-c",
+            "core.looseCompression=0",
+            "-c",
+            "pack.compression=0",
+            "fast-import",
+            "--quiet",
+            "--done",
+            "--depth=0",
+        ]);
         Ok(String::from_utf8_lossy(&run(&mut git, &stream)?).trim().to_owned())
     }
 

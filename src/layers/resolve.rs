@@ -33,9 +33,30 @@ impl Resolved {
         inherited: &Variables,
         classifier: &Classifier,
     ) -> Result<Self> {
+        Self::about(None, files, loader, state, inherited, classifier)
+    }
+
+    /// May leave out all but `key`, if that is set and refers to nothing.
+    pub fn about(
+        key: Option<&str>,
+        files: &[TreePath],
+        loader: Option<Loader>,
+        state: &State,
+        inherited: &Variables,
+        classifier: &Classifier,
+    ) -> Result<Self> {
+        let documents =
+            files.iter().map(|path| state.document(path)).collect::<Result<Vec<_>>>()?;
+        let only = key.filter(|key| {
+            let mut own = documents
+                .iter()
+                .flat_map(|document| &document.entries)
+                .filter(|entry| entry.key == *key)
+                .peekable();
+            own.peek().is_some() && own.all(|entry| entry.disputed.is_none())
+        });
         let (mut slots, mut remarks) = (Vec::new(), Vec::new());
-        for (layer, path) in files.iter().enumerate() {
-            let document = state.document(path)?;
+        for (layer, (path, document)) in files.iter().zip(&documents).enumerate() {
             if !document.strays.is_empty() {
                 let lines =
                     listed(document.strays.iter().map(|(line, _)| format!("{path}:{line}")));
@@ -51,10 +72,12 @@ impl Resolved {
                     ),
                 ));
             }
-            for entry in &document.entries {
+            for entry in
+                document.entries.iter().filter(|entry| only.is_none_or(|key| entry.key == key))
+            {
                 let (template, remark) = loader
                     .map_or((Some(entry.template.clone()), None), |loader| {
-                        read(loader, &document, entry)
+                        read(loader, document, entry)
                     });
                 remarks.extend(remark.map(|remark| (Some(entry.key.clone()), remark)));
                 let source = Source::File { path: path.clone(), line: entry.line };
@@ -84,7 +107,11 @@ impl Resolved {
         }));
 
         let mut positions = BTreeMap::<String, Vec<usize>>::new();
-        for (at, slot) in slots.iter().enumerate() {
+        let refers = slots
+            .iter()
+            .filter_map(|slot| slot.pending.as_ref())
+            .any(|template| template.as_literal().is_none());
+        for (at, slot) in slots.iter().enumerate().filter(|_| refers) {
             positions.entry(slot.definition.name.clone()).or_default().push(at);
         }
         // From the top, so that a cycle through two layers is broken at the lower one.
@@ -112,7 +139,10 @@ impl Resolved {
 
         let mut by_name = BTreeMap::<String, Vec<Definition>>::new();
         for Slot { definition, .. } in expander.slots {
-            by_name.entry(definition.name.clone()).or_default().push(definition);
+            by_name
+                .entry(definition.name.clone())
+                .or_insert_with(|| Vec::with_capacity(1))
+                .push(definition);
         }
         Ok(Self { by_name, remarks })
     }

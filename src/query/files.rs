@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use serde::Serialize;
+use serde::{Serialize, Serializer};
 
 use super::Variable;
 use crate::error::{Error, Kind, Result};
@@ -19,13 +19,18 @@ pub struct FileView {
     pub file: TreePath,
     /// With the file's own line ends.
     pub content: Shown,
-    pub lines: Vec<Line>,
+    #[serde(serialize_with = "numbered")]
+    lines: Shown,
 }
 
-#[derive(Debug, Serialize)]
-pub struct Line {
-    pub number: usize,
-    pub text: Shown,
+#[derive(Serialize)]
+struct Line {
+    number: usize,
+    text: Shown,
+}
+
+fn numbered<S: Serializer>(content: &Shown, to: S) -> Result<S::Ok, S::Error> {
+    to.collect_seq(content.lines().into_iter().zip(1..).map(|(text, number)| Line { number, text }))
 }
 
 /// The layers in scope and `file`, which must exist.
@@ -50,8 +55,7 @@ pub fn show(workspace: &Workspace, file: &TreePath) -> Result<FileView> {
             .note(format!("a change to {file} is staged, and waits for `git env apply`"));
     }
     let content = masked(workspace, &state, file)?;
-    let lines = content.lines().into_iter().zip(1..).map(|(text, number)| Line { number, text });
-    Ok(FileView { file: file.clone(), lines: lines.collect(), content })
+    Ok(FileView { file: file.clone(), lines: content.clone(), content })
 }
 
 fn masked(workspace: &Workspace, state: &State, file: &TreePath) -> Result<Shown> {

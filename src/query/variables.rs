@@ -97,18 +97,24 @@ impl<'a> View<'a> {
     fn open(workspace: &'a Workspace, file: Option<&TreePath>, key: Option<&str>) -> Result<Self> {
         let state = file.map_or_else(|| workspace.view(&[]), |file| view_with(workspace, file))?;
         let scope = workspace.scope(&state);
+        let (inherited, classifier) = (&workspace.inherited, &workspace.classifier);
         let resolved = match file {
             None => {
                 workspace.mention_unread(&scope, &state, key);
-                workspace.resolve(&scope, &state)?
+                let layers = scope.layers(&workspace.config, &state);
+                Resolved::about(key, &layers, scope.loader(), &state, inherited, classifier)?
             }
             Some(file) => {
                 let alone = State { overrides: Default::default(), ..state.clone() };
-                let (files, loader) = (
+                let loader = workspace.loaders_of(file, &state).first().copied();
+                Resolved::about(
+                    key,
                     std::slice::from_ref(file),
-                    workspace.loaders_of(file, &state).first().copied(),
-                );
-                Resolved::new(files, loader, &alone, &workspace.inherited, &workspace.classifier)?
+                    loader,
+                    &alone,
+                    inherited,
+                    classifier,
+                )?
             }
         };
         let remarks = resolved

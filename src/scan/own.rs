@@ -27,7 +27,7 @@ impl OwnSecrets {
     pub fn none() -> Self {
         Self {
             present: Secrets::default(),
-            finder: PastSecrets::default().into_finder(),
+            finder: PastSecrets::default().finder(&Secrets::default()),
             public: HashSet::new(),
         }
     }
@@ -41,8 +41,8 @@ impl OwnSecrets {
             workspace.notes.note(format!("{error}; its newest secrets may go unnoticed"));
         }
         let present = workspace.secrets(&[&state]);
-        let mut index = workspace.store.past_secrets()?.without_inherited();
-        index.add(&present.with_base64());
+        let finder =
+            workspace.store.past_secrets()?.without_inherited().finder(&present.with_base64());
 
         let (mut committed, mut suggested, mut templates) =
             (Secrets::default(), Secrets::default(), State::default());
@@ -75,7 +75,7 @@ impl OwnSecrets {
         let fillers = present.iter().filter(|secret| is_filler(secret.value.expose()));
         defaults.chain(fillers).for_each(|secret| committed.insert(secret.name, secret.value));
         let public = committed.with_base64().iter().map(|secret| secret.value.clone()).collect();
-        Ok(Self { present, finder: index.into_finder(), public })
+        Ok(Self { present, finder, public })
     }
 
     /// Of two where one was loaded from more files than the other.

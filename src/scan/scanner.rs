@@ -68,7 +68,7 @@ impl<'a> Scanner<'a> {
                 Redactor::new(
                     Classifier::default(),
                     &self.detector.own.present,
-                    PastSecrets::default(),
+                    &PastSecrets::default(),
                 ),
             ),
         };

@@ -5,8 +5,8 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::known::url_encoded;
-use super::names::{is_secret_by_name, may_be_secret, words};
-use super::shapes::{named_values, random_strings, url_passwords};
+use super::names::{has_secret_word, is_secret_by_name, may_be_secret, words};
+use super::shapes::{is_shapeless, named_values, random_strings, url_passwords};
 use super::tokens::find_tokens;
 use crate::config::{CustomRule, ScanSettings, matches_pattern};
 use crate::format::Label;
@@ -28,6 +28,9 @@ impl Classifier {
 
     /// What the project's settings say of this name, if anything.
     pub fn declaration(&self, name: &str) -> Option<bool> {
+        if self.declared.is_empty() && self.names.is_empty() {
+            return None;
+        }
         let fits = |pattern: &String| matches_pattern(pattern, &name.to_uppercase());
         // A variable that is secret is so also as the last step of a path.
         let as_step =
@@ -99,7 +102,8 @@ impl Classifier {
 
     /// Whether some value would be a secret under this name.
     pub(super) fn may_be_secret(&self, name: &str) -> bool {
-        self.declaration(name).unwrap_or_else(|| may_be_secret(&words(name)))
+        self.declaration(name)
+            .unwrap_or_else(|| has_secret_word(name) && may_be_secret(&words(name)))
     }
 
     /// Whether all of the value is secret because of what it is called.
@@ -115,6 +119,13 @@ impl Classifier {
         }
         let text = value.expose();
         let whole = self.is_named_secret(name, text).then(|| value.clone());
+        // One word holds no smaller secret that would turn up without the rest of it.
+        if whole.is_some()
+            && text.bytes().all(|byte| byte.is_ascii_alphanumeric())
+            && self.rules.is_empty()
+        {
+            return Vec::from_iter(whole);
+        }
         let parts = self.shaped_parts(text, false).into_iter().filter(|part| !part.is_empty());
         let parts = parts.map(|part| Value::new(&text[part]));
         let mut secrets: Vec<_> = whole.into_iter().chain(parts).collect();
@@ -158,6 +169,9 @@ impl Classifier {
 
     /// Where `text` holds a secret that shows by its form. The ranges may overlap.
     pub(super) fn shaped_parts(&self, text: &str, prose: bool) -> Vec<Range<usize>> {
+        if !prose && self.rules.is_empty() && is_shapeless(text) {
+            return Vec::new();
+        }
         let tokens = find_tokens(text.as_bytes()).into_iter().map(|token| token.range);
         let tokens = tokens.chain(self.custom_matches(text.as_bytes()).map(|(_, range)| range));
         let tokens =

@@ -208,6 +208,11 @@ fn surroundings<'a>(
 /// The text of the comment after a value, or after its block header.
 fn trailing_comment(document: &Document, entry: &Entry) -> Option<Range<usize>> {
     let (text, comments) = (document.text.expose(), &document.comments);
+    if text[entry.value.end..].starts_with(['\n', '\r'])
+        && !text[entry.value.start..].starts_with(['|', '>'])
+    {
+        return None;
+    }
     let comment =
         comments.get(comments.partition_point(|comment| comment.start < entry.value.start))?;
     let gap = text.get(entry.value.end..comment.start).unwrap_or_default();

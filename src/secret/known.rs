@@ -1,12 +1,13 @@
 //! The secrets that a project's files hold, gathered so that they can be found anywhere else.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 
 use super::Classifier;
-use crate::format::Document;
+use crate::format::{Document, Entry};
 use crate::value::Value;
 
 /// How sure a sighting of a secret's text is to be that secret.
@@ -55,16 +56,29 @@ pub struct Secret<'a> {
 }
 
 #[derive(Clone, Debug, Default)]
-pub struct Secrets(BTreeMap<Value, String>);
+pub struct Secrets {
+    /// Those of whole files, which several sets share.
+    added: Vec<Arc<BTreeMap<Value, String>>>,
+    own: Arc<BTreeMap<Value, String>>,
+}
 
 impl Secrets {
+    /// One that two files hold may come twice.
     pub fn iter(&self) -> impl Iterator<Item = Secret<'_>> {
-        self.0.iter().map(|(value, name)| Secret { name, value })
+        let sets = self.added.iter().chain([&self.own]);
+        sets.flat_map(|set| set.iter()).map(|(value, name)| Secret { name, value })
     }
 
     /// Takes the secrets of every assignment, also those that a later one hides.
     pub fn learn_document(&mut self, classifier: &Classifier, document: &Document) {
-        let entries = document.entries.iter().chain(&document.shadowed);
+        self.learn_entries(classifier, document.entries.iter().chain(&document.shadowed));
+    }
+
+    pub fn learn_entries<'a>(
+        &mut self,
+        classifier: &Classifier,
+        entries: impl Iterator<Item = &'a Entry>,
+    ) {
         for entry in entries.filter(|entry| !entry.is_switch() && !entry.is_only_reference()) {
             let value = entry.template.alone();
             match classifier.naming(&entry.key, entry.label.as_ref(), value.expose()) {
@@ -79,9 +93,20 @@ impl Secrets {
         }
     }
 
-    pub fn extend(&mut self, other: &Self) {
-        for (value, name) in &other.0 {
-            self.0.entry(value.clone()).or_insert_with(|| name.clone());
+    pub fn add(&mut self, other: &Self) {
+        self.added.extend(other.added.iter().chain([&other.own]).cloned());
+    }
+
+    /// Whether `other` has been added.
+    pub fn includes(&self, other: &Self) -> bool {
+        self.added.iter().any(|set| Arc::ptr_eq(set, &other.own))
+    }
+
+    pub fn filtered(&self, keeps: impl Fn(&Value) -> bool) -> Self {
+        let kept = self.iter().filter(|secret| keeps(secret.value));
+        Self {
+            added: Vec::new(),
+            own: Arc::new(kept.map(|s| (s.value.clone(), s.name.to_owned())).collect()),
         }
     }
 
@@ -94,12 +119,16 @@ impl Secrets {
     /// Also each secret as it reads inside any base64, at each of the three alignments.
     pub fn with_base64(&self) -> Self {
         let mut all = self.clone();
-        for (secret, name) in self.0.iter().filter(|(secret, _)| secret.expose().len() >= 8) {
+        for Secret { name, value: secret } in
+            self.iter().filter(|secret| secret.value.expose().len() >= 8)
+        {
             for skip in 0..3 {
                 let bytes = &secret.expose().as_bytes()[skip..];
                 let encoded = BASE64_STANDARD.encode(&bytes[..bytes.len() / 3 * 3]);
                 for form in [encoded.replace('+', "-").replace('/', "_"), encoded] {
-                    all.0.entry(Value::new(form)).or_insert_with(|| name.clone());
+                    Arc::make_mut(&mut all.own)
+                        .entry(Value::new(form))
+                        .or_insert_with(|| name.to_owned());
                 }
             }
         }
@@ -139,7 +168,7 @@ impl Secrets {
             );
         }
         for form in forms.iter().filter(|form| strength(form.as_bytes()) > Strength::Common) {
-            self.0.entry(Value::new(form)).or_insert_with(|| name.to_owned());
+            Arc::make_mut(&mut self.own).entry(Value::new(form)).or_insert_with(|| name.to_owned());
         }
     }
 }

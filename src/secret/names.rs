@@ -1,5 +1,7 @@
 //! Whether a name says that its value is a secret.
 
+use std::sync::LazyLock;
+
 #[rustfmt::skip]
 const SECRET_WORDS: &[&str] = &[
     "auth", "authorization", "bearer", "cookie", "cred", "credential", "dsn", "jwt", "key",
@@ -50,19 +52,53 @@ pub fn words(name: &str) -> Vec<String> {
         let hump = c.is_uppercase() && (previous.is_lowercase() || next_is_lower);
         match words.last_mut() {
             _ if !c.is_alphabetic() => {}
-            Some(word) if previous.is_alphabetic() && !hump => word.extend(c.to_lowercase()),
-            _ => words.push(c.to_lowercase().collect()),
+            Some(word) if previous.is_alphabetic() && !hump => push_lower(word, c),
+            _ => {
+                let mut word = String::with_capacity(16);
+                push_lower(&mut word, c);
+                words.push(word);
+            }
         }
         previous = c;
     }
     words
 }
 
+fn push_lower(word: &mut String, c: char) {
+    if c.is_ascii() { word.push(c.to_ascii_lowercase()) } else { word.extend(c.to_lowercase()) }
+}
+
 fn is_secret_word(word: &str) -> bool {
     let listed = |word: &str| {
-        SECRET_WORDS.contains(&word) || SECRET_ENDINGS.iter().any(|ending| word.ends_with(ending))
+        has_secret_word(word)
+            && (SECRET_ENDINGS.iter().any(|ending| word.ends_with(ending))
+                || SECRET_WORDS.contains(&word))
     };
     listed(word) || word.strip_suffix('s').is_some_and(listed)
+}
+
+/// False for most names that are not secret, without the cost of splitting them into words.
+pub(super) fn has_secret_word(name: &str) -> bool {
+    /// The last three letters of each word, five bits to a letter. A word of two comes after any.
+    static ENDS: LazyLock<Box<[u8]>> = LazyLock::new(|| {
+        let mut ends = vec![0; (1 << 15) / 8];
+        for word in [SECRET_WORDS, SECRET_ENDINGS, SECRET_PREFIXES].concat() {
+            for before in 0..32 {
+                let end = word.bytes().fold(before, step);
+                ends[end / 8] |= 1 << (end % 8);
+            }
+        }
+        ends.into()
+    });
+    fn step(end: usize, byte: u8) -> usize {
+        (end << 5 | usize::from(byte & 31)) & 0x7fff
+    }
+    let ends = &**ENDS;
+    let mut seen = name.bytes().scan(0, |end, byte| {
+        *end = step(*end, byte);
+        Some(*end)
+    });
+    !name.is_ascii() || seen.any(|end| ends[end / 8] >> (end % 8) & 1 == 1)
 }
 
 /// Whether a variable of this name could be a secret, whatever its value.
@@ -80,6 +116,9 @@ pub(super) fn may_be_secret(words: &[String]) -> bool {
 
 /// Whether `value` is a secret by its name alone.
 pub fn is_secret_by_name(name: &str, value: &str) -> bool {
+    if !has_secret_word(name) {
+        return false;
+    }
     let words = words(name);
     may_be_secret(&words) && !is_switch(value) && !describes_a_secret(&words, value)
 }

@@ -6,6 +6,7 @@
 
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
@@ -22,7 +23,7 @@ pub struct PastSecrets {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 struct Filed {
-    name: String,
+    name: Arc<str>,
     length: usize,
     bucket: u16,
     hash: u64,
@@ -32,11 +33,22 @@ struct Filed {
 
 /// The index, arranged for searching.
 pub struct Finder {
-    index: PastSecrets,
+    key: [u8; 32],
     sieve: Sieve,
-    /// Secrets that start alike, such as one provider's tokens, share a bucket and few lengths.
-    lengths: HashMap<u16, HashSet<usize>>,
-    by_hash: HashMap<u64, usize>,
+    /// Sorted. Secrets that start alike, such as one provider's tokens, share a bucket and few lengths.
+    lengths: Vec<(u16, usize)>,
+    by_hash: HashMap<u64, Arc<str>>,
+}
+
+/// Of a long text only the ends count, so that no search takes quadratic time.
+fn hash(key: &[u8; 32], text: &[u8]) -> u64 {
+    const END: usize = 128;
+    let (head, rest) = text.split_at(text.len().min(END));
+    let digest = match &rest[rest.len().saturating_sub(END)..] {
+        [] => blake3::keyed_hash(key, head),
+        tail => blake3::keyed_hash(key, &[head, tail].concat()),
+    };
+    u64::from_le_bytes(digest.as_bytes().as_chunks().0[0]) ^ text.len() as u64
 }
 
 impl PastSecrets {
@@ -44,13 +56,11 @@ impl PastSecrets {
         Ok(Self { key: random_bytes()?, secrets: Vec::new() })
     }
 
-    /// Of a long text only the ends count, so that no search takes quadratic time.
-    fn hash(&self, text: &[u8]) -> u64 {
-        const END: usize = 128;
-        let (head, rest) = text.split_at(text.len().min(END));
-        let mut hasher = blake3::Hasher::new_keyed(&self.key);
-        hasher.update(head).update(&rest[rest.len().saturating_sub(END)..]);
-        u64::from_le_bytes(hasher.finalize().as_bytes().as_chunks().0[0]) ^ text.len() as u64
+    /// Those of `secrets` that are not filed yet.
+    pub fn missing(&self, secrets: &Secrets) -> Secrets {
+        let filed: HashSet<_> =
+            self.secrets.iter().filter(|s| !s.inherited).map(|s| s.hash).collect();
+        secrets.filtered(|value| !filed.contains(&hash(&self.key, value.expose().as_bytes())))
     }
 
     /// Says whether any of them was new.
@@ -62,9 +72,11 @@ impl PastSecrets {
         self.file(secrets, true)
     }
 
-    pub fn without_inherited(mut self) -> Self {
-        self.secrets.retain(|secret| !secret.inherited);
-        self
+    pub fn without_inherited(&self) -> Self {
+        Self {
+            key: self.key,
+            secrets: self.secrets.iter().filter(|secret| !secret.inherited).cloned().collect(),
+        }
     }
 
     fn file(&mut self, secrets: &Secrets, inherited: bool) -> bool {
@@ -72,24 +84,35 @@ impl PastSecrets {
         let count = self.secrets.len();
         for secret in secrets.iter() {
             let text = secret.value.expose().as_bytes();
-            let hash = self.hash(text);
+            let hash = hash(&self.key, text);
             if let Some(start) = text.first_chunk().filter(|_| filed.insert((hash, inherited))) {
-                let (name, bucket) = (secret.name.to_owned(), bucket(*start));
+                let (name, bucket) = (secret.name.into(), bucket(*start));
                 self.secrets.push(Filed { name, length: text.len(), bucket, hash, inherited });
             }
         }
         self.secrets.len() > count
     }
 
-    pub fn into_finder(self) -> Finder {
-        let mut sieve = Sieve::new();
-        let (mut lengths, mut by_hash) = (HashMap::<_, HashSet<_>>::new(), HashMap::new());
-        for (at, secret) in self.secrets.iter().enumerate() {
-            sieve.mark(secret.bucket);
-            lengths.entry(secret.bucket).or_default().insert(secret.length);
-            by_hash.insert(secret.hash, at);
+    /// For these and the `present` ones.
+    pub fn finder(&self, present: &Secrets) -> Finder {
+        let mut by_hash = HashMap::with_capacity(self.secrets.len());
+        by_hash.extend(self.secrets.iter().map(|secret| (secret.hash, Arc::clone(&secret.name))));
+        let mut lengths: Vec<_> =
+            self.secrets.iter().map(|secret| (secret.bucket, secret.length)).collect();
+        for secret in present.iter() {
+            let text = secret.value.expose().as_bytes();
+            if let Some(start) = text.first_chunk() {
+                by_hash.entry(hash(&self.key, text)).or_insert_with(|| {
+                    lengths.push((bucket(*start), text.len()));
+                    secret.name.into()
+                });
+            }
         }
-        Finder { index: self, sieve, lengths, by_hash }
+        lengths.sort_unstable();
+        lengths.dedup();
+        let mut sieve = Sieve::new();
+        lengths.iter().for_each(|(bucket, _)| sieve.mark(*bucket));
+        Finder { key: self.key, sieve, lengths, by_hash }
     }
 }
 
@@ -109,7 +132,7 @@ impl Finder {
 
     /// The buckets that a search must stop at.
     pub fn buckets(&self) -> impl Iterator<Item = u16> {
-        self.lengths.keys().copied()
+        self.lengths.iter().map(|(bucket, _)| *bucket)
     }
 
     /// The secrets that begin at `start`, whose bucket is given.
@@ -120,10 +143,13 @@ impl Finder {
         start: usize,
         bucket: u16,
     ) -> impl Iterator<Item = (Range<usize>, &'a str)> {
-        let lengths = self.sieve.has(bucket).then(|| self.lengths.get(&bucket)).flatten();
-        lengths.into_iter().flatten().filter_map(move |length| {
-            let at = self.by_hash.get(&self.index.hash(text[start..].get(..*length)?))?;
-            Some((start..start + length, self.index.secrets[*at].name.as_str()))
-        })
+        let first = || self.lengths.partition_point(|(other, _)| *other < bucket);
+        let lengths = if self.sieve.has(bucket) { &self.lengths[first()..] } else { &[] };
+        lengths.iter().take_while(move |(other, _)| *other == bucket).filter_map(
+            move |(_, length)| {
+                let name = self.by_hash.get(&hash(&self.key, text[start..].get(..*length)?))?;
+                Some((start..start + length, &**name))
+            },
+        )
     }
 }

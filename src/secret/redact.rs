@@ -42,14 +42,13 @@ pub struct Redactor {
 
 impl Redactor {
     /// Masks by name and shape, and wherever one of the `present` or `past` secrets turns up.
-    pub fn new(classifier: Classifier, present: &Secrets, mut past: PastSecrets) -> Self {
-        past.add(present);
-        Self { classifier, known: past.into_finder(), reveal: false }
+    pub fn new(classifier: Classifier, present: &Secrets, past: &PastSecrets) -> Self {
+        Self { classifier, known: past.finder(present), reveal: false }
     }
 
     /// For text that is shown before a project's secrets are known.
     pub fn by_shape() -> Self {
-        Self::new(Classifier::default(), &Secrets::default(), PastSecrets::default())
+        Self::new(Classifier::default(), &Secrets::default(), &PastSecrets::default())
     }
 
     /// Masks nothing from here on. The caller has recorded that in the audit log.

@@ -17,6 +17,23 @@ fn runs(text: &str, belongs: impl Fn(u8) -> bool) -> impl Iterator<Item = Range<
     })
 }
 
+/// Whether `text` is too plain for any search here, or for a token, to find something in it. Most
+/// values are, and this is several times quicker than those searches.
+pub fn is_shapeless(text: &str) -> bool {
+    let is_plain = |byte: &u8| {
+        byte.is_ascii_alphanumeric() || matches!(byte, b'.' | b'_' | b'-' | b'/' | b' ' | b',')
+    };
+    let bytes = text.as_bytes();
+    let is_lower = |word: &[u8]| word.len() < 12 && !word.iter().any(u8::is_ascii_uppercase);
+    bytes.iter().all(is_plain)
+        && !matches!(bytes, [b'B', ..] | [b'-', b'-', ..])
+        && !bytes.array_windows().any(|pair| pair == b" -")
+        && (bytes.len() < 18
+            || bytes.len() < 64
+                && bytes.split(|b| matches!(b, b'.' | b' ')).all(|word| word.len() < 18)
+                && bytes.split(|b| !b.is_ascii_alphanumeric()).all(is_lower))
+}
+
 /// Runs of 20 or more token characters that mostly do not read as words.
 pub fn random_strings(text: &str) -> impl Iterator<Item = Range<usize>> {
     let tokens = runs(text, |b| b.is_ascii_alphanumeric() || b"+/_-".contains(&b));

@@ -51,7 +51,7 @@ fn shown_file(text: &str) -> String {
     let document = Document::parse(&TreePath::new(".env").unwrap(), &Content::new(text)).unwrap();
     let mut secrets = Secrets::default();
     secrets.learn_document(&Classifier::default(), &document);
-    let redactor = Redactor::new(Classifier::default(), &secrets, PastSecrets::default());
+    let redactor = Redactor::new(Classifier::default(), &secrets, &PastSecrets::default());
     let lines = redactor.lines(&document, &Vec::from_iter(0..text.lines().count()));
     lines.iter().map(Shown::as_str).collect::<Vec<_>>().join("\n").replace(MASK, "*")
 }

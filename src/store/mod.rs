@@ -17,8 +17,9 @@ mod services;
 mod snapshots;
 mod state;
 
-use std::cell::OnceCell;
+use std::cell::{Cell, OnceCell};
 use std::path::PathBuf;
+use std::rc::Rc;
 
 pub use archive::Archive;
 pub use audit::{Action, AuditEntry, Flaw, Operation, Status, Touched};
@@ -33,6 +34,7 @@ pub use state::{Overrides, State};
 use crate::crypto::Keyring;
 use crate::git::Repo;
 use crate::notes::Notes;
+use crate::secret::PastSecrets;
 
 pub struct Store {
     pub repo: Repo,
@@ -47,4 +49,5 @@ pub struct Store {
     own_state: PathBuf,
     /// Made by the first writer. Git reuses the names of work trees, so they cannot serve.
     worktree_id: OnceCell<String>,
+    past: Cell<Option<Rc<PastSecrets>>>,
 }

@@ -1,5 +1,7 @@
 //! Keeps the index of past secrets, outside the repository.
 
+use std::rc::Rc;
+
 use super::{Store, record};
 use crate::error::Result;
 use crate::secret::{PastSecrets, Secrets};
@@ -9,26 +11,33 @@ impl Store {
         record::read_replaceable(&self.shared_state.join("secrets.json"))
     }
 
-    pub fn past_secrets(&self) -> Result<PastSecrets> {
-        Ok(self.stored_secrets()?.unwrap_or_default())
+    /// Read once, and again only after a change.
+    pub fn past_secrets(&self) -> Result<Rc<PastSecrets>> {
+        let past = self
+            .past
+            .take()
+            .map_or_else(|| Ok(Rc::new(self.stored_secrets()?.unwrap_or_default())), Ok)?;
+        self.past.set(Some(Rc::clone(&past)));
+        Ok(past)
     }
 
     pub fn remember_secrets(&self, secrets: &Secrets) -> Result<()> {
-        self.update_secrets(|past| past.add(&secrets.with_base64()))
+        self.remember_launch(secrets, &Secrets::default())
     }
 
     /// A service's log can hold what it inherited, and be read from a shell that has none of it.
     pub fn remember_launch(&self, own: &Secrets, inherited: &Secrets) -> Result<()> {
-        self.update_secrets(|past| past.add(own) | past.add_inherited(inherited))
-    }
-
-    fn update_secrets(&self, change: impl FnOnce(&mut PastSecrets) -> bool) -> Result<()> {
         self.make_state_folder()?;
+        let new = self.past_secrets()?.missing(own);
+        if new.iter().chain(inherited.iter()).next().is_none() {
+            return Ok(());
+        }
         let _lock = self.lock_shared()?;
         let mut past = self.stored_secrets()?.map_or_else(PastSecrets::with_new_key, Ok)?;
-        if change(&mut past) {
+        if past.add(&new.with_base64()) | past.add_inherited(inherited) {
             record::write(&self.shared_state.join("secrets.json"), &past)?;
         }
+        self.past.set(Some(Rc::new(past)));
         Ok(())
     }
 }

@@ -41,7 +41,17 @@ impl Store {
         }
         let keyring = Keyring::new(user_folder("XDG_DATA_HOME", ".local/share")?);
         let shared = repo.common_dir.join("env");
-        Ok(Self { repo, notes, keyring, shared, own, shared_state, own_state, worktree_id })
+        Ok(Self {
+            repo,
+            notes,
+            keyring,
+            shared,
+            own,
+            shared_state,
+            own_state,
+            worktree_id,
+            past: Default::default(),
+        })
     }
 
     /// Empty until something has been written from this work tree.

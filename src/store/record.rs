@@ -34,7 +34,12 @@ pub fn decode<T: DeserializeOwned>(bytes: &[u8], what: &str) -> Result<T> {
         version: u32,
     }
     let damaged = |_| Error::new(Kind::Damaged, format!("{what} is damaged"));
-    let Version { version } = serde_json::from_slice(bytes).map_err(damaged)?;
+    // What this version wrote says so at its start, which spares reading all of it twice.
+    let Version { version } =
+        match bytes.starts_with(format!("{{\"version\":{VERSION},").as_bytes()) {
+            true => Version { version: VERSION },
+            false => serde_json::from_slice(bytes).map_err(damaged)?,
+        };
     if version > VERSION {
         let message = format!("{what} was written by a newer git env, in format {version}");
         return Err(

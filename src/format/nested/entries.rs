@@ -16,6 +16,7 @@ pub fn flatten(tree: &Tree, text: &str) -> Result<[Vec<Entry>; 2], Fault> {
         tree,
         lines: line_ranges(text).map(|line| line.start).collect(),
         key: String::new(),
+        line: 0,
         size: 0,
         found: [Vec::with_capacity(tree.nodes.len()), Vec::new()],
     };
@@ -25,7 +26,9 @@ pub fn flatten(tree: &Tree, text: &str) -> Result<[Vec<Entry>; 2], Fault> {
 
 struct Walk<'a> {
     tree: &'a Tree,
+    /// Where each starts, and the number of the last entry's.
     lines: Vec<usize>,
+    line: usize,
     key: String,
     size: usize,
     found: [Vec<Entry>; 2],
@@ -56,9 +59,16 @@ impl Walk<'_> {
                 "its keys, written out in full, are past the limit of 256 MB",
             ));
         }
+        // It is nearly always on the line of the last entry, or just below.
+        let is_passed =
+            |line: usize| self.lines.get(line).is_some_and(|start| *start <= place.head.start);
+        let near = (self.line..self.line + 4)
+            .find(|line| *line > 0 && is_passed(line - 1) && !is_passed(*line));
+        self.line =
+            near.unwrap_or_else(|| self.lines.partition_point(|start| *start <= place.head.start));
         self.found[usize::from(context.shadowed)].push(Entry {
             key: self.key.clone(),
-            line: self.lines.partition_point(|start| *start <= place.head.start),
+            line: self.line,
             template: Template::of(text),
             span: node.head.start..node.span.end,
             value: node.span.clone(),

@@ -159,20 +159,13 @@ impl Tree {
         }
         // Of its own keys the last counts, and of merged ones the first.
         let order = (0..own).rev().chain(own..members.len());
-        if members.len() > 16 {
-            let mut seen = HashSet::with_capacity(members.len());
-            for at in order {
-                members[at].shadowed =
-                    members[at].shadowed || !seen.insert(&self[members[at].id].name);
-            }
-        } else {
-            for (rank, at) in order.clone().enumerate() {
-                let is_twin = |other: usize| {
-                    !members[other].shadowed
-                        && self[members[other].id].name == self[members[at].id].name
-                };
-                members[at].shadowed |= order.clone().take(rank).any(is_twin);
-            }
+        let (mut few, mut many) = (Vec::with_capacity(16), HashSet::new());
+        for at in order {
+            let (name, is_small) = (&*self[members[at].id].name, members.len() <= 16);
+            let member = &mut members[at];
+            member.shadowed =
+                member.shadowed || if is_small { few.contains(&name) } else { !many.insert(name) };
+            few.extend((is_small && !member.shadowed).then_some(name));
         }
         members
     }

@@ -1,20 +1,23 @@
 //! One work tree, opened: what every operation starts from.
 
+mod scopes;
+mod secrets;
+
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::env;
 use std::path::Path;
 use std::rc::Rc;
 
-use crate::config::{App, Config, Service, is_name};
+use crate::config::{App, Config, is_name};
 use crate::error::{Error, Kind, Result, near_miss};
-use crate::format::{Document, Loader};
+use crate::format::Document;
 use crate::fs::{self, Found, Lock, TreePath, real_path};
 use crate::git::{REPOSITORY_VARIABLES, Repo};
-use crate::layers::{DEFAULT_ENVIRONMENT, Resolved, Scope, is_layer_name};
+use crate::layers::is_layer_name;
 use crate::notes::Notes;
-use crate::secret::{Classifier, Redactor, Secrets};
-use crate::store::{Action, AuditEntry, Operation, State, Store, Touched};
+use crate::secret::{Classifier, Secrets};
+use crate::store::{AuditEntry, Operation, State, Store};
 use crate::value::{Value, Variables};
 
 /// Who is asking, and how. The same for every step of one command.
@@ -37,6 +40,9 @@ pub trait Progress {
     fn count(&mut self, what: &str, done: usize, total: usize);
 }
 
+/// By folder and service.
+type Apps = BTreeMap<(TreePath, Option<String>), Option<App>>;
+
 pub struct Workspace {
     pub store: Store,
     pub notes: Notes,
@@ -48,7 +54,7 @@ pub struct Workspace {
     /// Where the layers are seen from: the current folder, or a service's.
     pub folder: TreePath,
     pub service: Option<String>,
-    apps: RefCell<BTreeMap<(TreePath, Option<String>), Option<App>>>,
+    apps: RefCell<Apps>,
     /// The secrets of each document that has been looked through.
     learned: RefCell<Vec<(Rc<Document>, Secrets)>>,
 }
@@ -123,107 +129,6 @@ impl Workspace {
         })
     }
 
-    /// The environment in force, given the one that was `named` on the command line, if any.
-    pub fn environment(&self, named: Option<&str>, state: &State) -> String {
-        let chosen = state.environment.as_deref().or(self.config.environment.as_deref());
-        named.or(chosen).unwrap_or(DEFAULT_ENVIRONMENT).to_owned()
-    }
-
-    pub fn scope(&self, state: &State) -> Scope {
-        let service = self.service.as_ref().and_then(|name| self.config.services.get(name));
-        self.scope_at(&self.folder, service, self.caller.environment.as_deref(), state)
-    }
-
-    /// The layers as seen from `folder`, by `service` if one is meant.
-    pub fn scope_at(
-        &self,
-        folder: &TreePath,
-        service: Option<&Service>,
-        named: Option<&str>,
-        state: &State,
-    ) -> Scope {
-        let mut apps = self.apps.borrow_mut();
-        let app = apps.entry((folder.clone(), service.map(|service| service.name.clone())));
-        let app =
-            app.or_insert_with(|| self.config.app(&self.repo().root, folder, service)).clone();
-        let is_chosen =
-            named.is_some() || state.environment.is_some() || self.config.environment.is_some();
-        // Laravel goes by APP_ENV only if that is set before it reads any file.
-        let laravel = self.inherited.get("APP_ENV").map(Value::expose).filter(|name| {
-            !is_chosen
-                && app.as_ref().is_some_and(|app| app.loader == Loader::Laravel)
-                && check_environment(name).is_ok()
-        });
-        let environment = self.environment(named.or(laravel), state);
-        Scope {
-            folder: folder.clone(),
-            environment,
-            is_chosen: is_chosen || laravel.is_some(),
-            app,
-        }
-    }
-
-    /// The same environment, from another folder.
-    pub fn scope_from(&self, folder: &TreePath, service: Option<&Service>, state: &State) -> Scope {
-        self.scope_at(folder, service, self.caller.environment.as_deref(), state)
-    }
-
-    /// The loaders that are known to read `file`, the nearest first.
-    pub fn loaders_of(&self, file: &TreePath, state: &State) -> Vec<Loader> {
-        let services = self
-            .config
-            .services
-            .values()
-            .map(|service| self.scope_from(&service.dir, Some(service), state));
-        let shared = services.filter(|scope| {
-            scope.layers(&self.config, state).contains(file)
-                && scope.is_within_reach(&self.config, state, file)
-        });
-        let here = Some(self.scope(state)).filter(|scope| {
-            scope.files(&self.config).contains(file)
-                && scope.is_within_reach(&self.config, state, file)
-        });
-        let own = here.unwrap_or_else(|| self.scope_from(&file.folder(), None, state));
-        let mut loaders: Vec<_> =
-            [own].into_iter().chain(shared).filter_map(|scope| scope.loader()).collect();
-        let mut seen = BTreeSet::new();
-        loaders.retain(|loader| seen.insert(*loader));
-        loaders
-    }
-
-    pub fn resolve(&self, scope: &Scope, state: &State) -> Result<Resolved> {
-        Resolved::new(
-            &scope.layers(&self.config, state),
-            scope.loader(),
-            state,
-            &self.inherited,
-            &self.classifier,
-        )
-    }
-
-    /// Names the files that look like layers, and that the loader does not read: all of them, or
-    /// those that set `key`.
-    pub fn mention_unread(&self, scope: &Scope, state: &State, key: Option<&str>) {
-        let Some(loader) = scope.loader().map(Loader::title) else { return };
-        let layers = scope.layers(&self.config, state);
-        let concerns = |file: &TreePath| {
-            key.is_none_or(|key| state.document(file).is_ok_and(|d| d.get(key).is_some()))
-        };
-        for file in scope
-            .files(&self.config)
-            .into_iter()
-            .filter(|file| state.content(file).is_some() && concerns(file))
-        {
-            if !layers.contains(&file) {
-                self.notes.note(format!("{loader} does not read {file}, so it is left out"));
-            } else if !scope.is_within_reach(&self.config, state, &file) {
-                self.notes.note(format!(
-                    "{loader} does not read {file}; the app gets it only if git env starts it"
-                ));
-            }
-        }
-    }
-
     /// Reads the layers that are in scope, and `extra`. Starts no process.
     pub fn view(&self, extra: &[TreePath]) -> Result<State> {
         let mut state = State {
@@ -277,83 +182,6 @@ impl Workspace {
                 Err(error) => _ = state.unreadable.insert(path.clone(), error),
             }
         }
-    }
-
-    /// The secrets in these states: as written, and as references and loaders build them.
-    pub fn secrets(&self, states: &[&State]) -> Secrets {
-        let mut secrets = Secrets::default();
-        let mut seen = BTreeSet::new();
-        for state in states {
-            let mut folders = BTreeSet::new();
-            for (path, file) in &state.files {
-                if !seen.insert((path, &file.content)) {
-                    continue;
-                }
-                let Ok(document) = state.document(path) else { continue };
-                self.learn_once(&mut secrets, &document);
-                if document.entries.iter().any(|entry| entry.disputed.is_some()) {
-                    folders.insert(path.folder());
-                }
-            }
-            for folder in folders {
-                let scope = self.scope_from(&folder, None, state);
-                let resolved = self.resolve(&scope, state);
-                for built in resolved
-                    .iter()
-                    .flat_map(Resolved::winners)
-                    .filter(|d| scope.app.is_some() || !d.references.is_empty())
-                {
-                    secrets.learn(
-                        &self.classifier,
-                        &built.name,
-                        &built.value.clone().unwrap_or_default(),
-                    );
-                }
-            }
-            for (name, value) in &state.overrides {
-                secrets.learn(&self.classifier, name, &value.clone().unwrap_or_default());
-            }
-        }
-        secrets
-    }
-
-    fn learn_once(&self, secrets: &mut Secrets, document: &Rc<Document>) {
-        let mut learned = self.learned.borrow_mut();
-        let at = learned.iter().position(|(known, _)| Rc::ptr_eq(known, document)).unwrap_or_else(
-            || {
-                let mut own = Secrets::default();
-                own.learn_document(&self.classifier, document);
-                // A change compares two or three versions of a file, and `log` goes through thousands.
-                let count = learned.len();
-                learned.drain(..count.saturating_sub(15));
-                learned.push((Rc::clone(document), own));
-                learned.len() - 1
-            },
-        );
-        secrets.extend(&learned[at].1);
-    }
-
-    /// A redactor that knows these secrets, and those that the project had before.
-    pub fn redactor(&self, secrets: &Secrets) -> Result<Redactor> {
-        Ok(Redactor::new(self.classifier.clone(), secrets, self.store.past_secrets()?))
-    }
-
-    /// Under `--reveal`, records in the audit log that `what` is shown, and lifts the masks.
-    pub fn reveal(
-        &self,
-        redactor: Redactor,
-        what: Vec<Touched>,
-        services: Vec<String>,
-    ) -> Result<Redactor> {
-        if !self.caller.reveal || what.is_empty() && services.is_empty() {
-            return Ok(redactor);
-        }
-        let changes = what
-            .into_iter()
-            .map(|touched| Touched { action: Action::Revealed, ..touched })
-            .collect();
-        self.store.audit(&AuditEntry { changes, services, ..self.entry(Operation::Reveal)? })?;
-        Ok(redactor.revealing())
     }
 
     /// An audit entry in the caller's name.

@@ -1,0 +1,115 @@
+//! Which environment and which loader apply, from where.
+
+use std::collections::BTreeSet;
+
+use super::{Workspace, check_environment};
+use crate::config::Service;
+use crate::error::Result;
+use crate::format::Loader;
+use crate::fs::TreePath;
+use crate::layers::{DEFAULT_ENVIRONMENT, Resolved, Scope};
+use crate::store::State;
+use crate::value::Value;
+
+impl Workspace {
+    /// The environment in force, given the one that was `named` on the command line, if any.
+    pub fn environment(&self, named: Option<&str>, state: &State) -> String {
+        let chosen = state.environment.as_deref().or(self.config.environment.as_deref());
+        named.or(chosen).unwrap_or(DEFAULT_ENVIRONMENT).to_owned()
+    }
+
+    pub fn scope(&self, state: &State) -> Scope {
+        let service = self.service.as_ref().and_then(|name| self.config.services.get(name));
+        self.scope_at(&self.folder, service, self.caller.environment.as_deref(), state)
+    }
+
+    /// The layers as seen from `folder`, by `service` if one is meant.
+    pub fn scope_at(
+        &self,
+        folder: &TreePath,
+        service: Option<&Service>,
+        named: Option<&str>,
+        state: &State,
+    ) -> Scope {
+        let mut apps = self.apps.borrow_mut();
+        let app = apps.entry((folder.clone(), service.map(|service| service.name.clone())));
+        let app =
+            app.or_insert_with(|| self.config.app(&self.repo().root, folder, service)).clone();
+        let is_chosen =
+            named.is_some() || state.environment.is_some() || self.config.environment.is_some();
+        // Laravel goes by APP_ENV only if that is set before it reads any file.
+        let laravel = self.inherited.get("APP_ENV").map(Value::expose).filter(|name| {
+            !is_chosen
+                && app.as_ref().is_some_and(|app| app.loader == Loader::Laravel)
+                && check_environment(name).is_ok()
+        });
+        let environment = self.environment(named.or(laravel), state);
+        Scope {
+            folder: folder.clone(),
+            environment,
+            is_chosen: is_chosen || laravel.is_some(),
+            app,
+        }
+    }
+
+    /// The same environment, from another folder.
+    pub fn scope_from(&self, folder: &TreePath, service: Option<&Service>, state: &State) -> Scope {
+        self.scope_at(folder, service, self.caller.environment.as_deref(), state)
+    }
+
+    /// The loaders that are known to read `file`, the nearest first.
+    pub fn loaders_of(&self, file: &TreePath, state: &State) -> Vec<Loader> {
+        let services = self
+            .config
+            .services
+            .values()
+            .map(|service| self.scope_from(&service.dir, Some(service), state));
+        let shared = services.filter(|scope| {
+            scope.layers(&self.config, state).contains(file)
+                && scope.is_within_reach(&self.config, state, file)
+        });
+        let here = Some(self.scope(state)).filter(|scope| {
+            scope.files(&self.config).contains(file)
+                && scope.is_within_reach(&self.config, state, file)
+        });
+        let own = here.unwrap_or_else(|| self.scope_from(&file.folder(), None, state));
+        let mut loaders: Vec<_> =
+            [own].into_iter().chain(shared).filter_map(|scope| scope.loader()).collect();
+        let mut seen = BTreeSet::new();
+        loaders.retain(|loader| seen.insert(*loader));
+        loaders
+    }
+
+    pub fn resolve(&self, scope: &Scope, state: &State) -> Result<Resolved> {
+        Resolved::new(
+            &scope.layers(&self.config, state),
+            scope.loader(),
+            state,
+            &self.inherited,
+            &self.classifier,
+        )
+    }
+
+    /// Names the files that look like layers, and that the loader does not read: all of them, or
+    /// those that set `key`.
+    pub fn mention_unread(&self, scope: &Scope, state: &State, key: Option<&str>) {
+        let Some(loader) = scope.loader().map(Loader::title) else { return };
+        let layers = scope.layers(&self.config, state);
+        let concerns = |file: &TreePath| {
+            key.is_none_or(|key| state.document(file).is_ok_and(|d| d.get(key).is_some()))
+        };
+        for file in scope
+            .files(&self.config)
+            .into_iter()
+            .filter(|file| state.content(file).is_some() && concerns(file))
+        {
+            if !layers.contains(&file) {
+                self.notes.note(format!("{loader} does not read {file}, so it is left out"));
+            } else if !scope.is_within_reach(&self.config, state, &file) {
+                self.notes.note(format!(
+                    "{loader} does not read {file}; the app gets it only if git env starts it"
+                ));
+            }
+        }
+    }
+}

@@ -1,0 +1,100 @@
+//! The secrets that a work tree's files hold, and the redactor that knows them.
+
+use std::collections::BTreeSet;
+use std::rc::Rc;
+
+use super::Workspace;
+use crate::error::Result;
+use crate::format::Document;
+use crate::layers::Resolved;
+use crate::secret::{Redactor, Secrets};
+use crate::store::{Action, AuditEntry, Operation, State, Touched};
+
+impl Workspace {
+    /// The secrets in these states: as written, and as references and loaders build them.
+    pub fn secrets(&self, states: &[&State]) -> Secrets {
+        let mut secrets = Secrets::default();
+        let mut seen = BTreeSet::new();
+        for state in states {
+            let mut folders = BTreeSet::new();
+            for (path, file) in &state.files {
+                if !seen.insert((path, &file.content)) {
+                    continue;
+                }
+                let Ok(document) = state.document(path) else { continue };
+                self.learn_once(&mut secrets, &document);
+                if document.entries.iter().any(|entry| entry.disputed.is_some()) {
+                    folders.insert(path.folder());
+                }
+            }
+            for folder in folders {
+                let scope = self.scope_from(&folder, None, state);
+                let resolved = self.resolve(&scope, state);
+                for built in resolved
+                    .iter()
+                    .flat_map(Resolved::winners)
+                    .filter(|d| scope.app.is_some() || !d.references.is_empty())
+                {
+                    secrets.learn(
+                        &self.classifier,
+                        &built.name,
+                        &built.value.clone().unwrap_or_default(),
+                    );
+                }
+            }
+            for (name, value) in &state.overrides {
+                secrets.learn(&self.classifier, name, &value.clone().unwrap_or_default());
+            }
+        }
+        secrets
+    }
+
+    fn learn_once(&self, secrets: &mut Secrets, document: &Rc<Document>) {
+        let mut learned = self.learned.borrow_mut();
+        let same_file = learned.iter().rfind(|(known, _)| known.path == document.path);
+        match learned.iter().find(|(known, _)| Rc::ptr_eq(known, document)).or(same_file) {
+            Some((known, own)) if Rc::ptr_eq(known, document) => secrets.add(own),
+            // Where an earlier version's secrets are among these, only what differs is looked through.
+            Some((known, own)) if secrets.includes(own) => {
+                let mut more = Secrets::default();
+                more.learn_entries(
+                    &self.classifier,
+                    known.unlike(document)[1].iter().chain(&document.shadowed),
+                );
+                secrets.add(&more);
+            }
+            _ => {
+                let mut own = Secrets::default();
+                own.learn_document(&self.classifier, document);
+                secrets.add(&own);
+                // `log` goes through thousands.
+                let count = learned.len();
+                learned.drain(..count.saturating_sub(255));
+                learned.push((Rc::clone(document), own));
+            }
+        }
+    }
+
+    /// A redactor that knows these secrets, and those that the project had before.
+    pub fn redactor(&self, secrets: &Secrets) -> Result<Redactor> {
+        Ok(Redactor::new(self.classifier.clone(), secrets, &*self.store.past_secrets()?))
+    }
+
+    /// Under `--reveal`, records in the audit log that `what` is shown, and lifts the masks.
+    pub fn reveal(
+        &self,
+        redactor: Redactor,
+        what: Vec<Touched>,
+        services: Vec<String>,
+    ) -> Result<Redactor> {
+        if !self.caller.reveal || what.is_empty() && services.is_empty() {
+            return Ok(redactor);
+        }
+        let changes = what
+            .into_iter()
+            .map(|touched| Touched { action: Action::Revealed, ..touched })
+            .collect();
+        self.store.audit(&AuditEntry { changes, services, ..self.entry(Operation::Reveal)? })?;
+        Ok(redactor.revealing())
+    }
+}
