@@ -152,7 +152,9 @@ fn explain_slips(
             near.eq_ignore_ascii_case(key)
                 || key.len() > 4 && strsim::osa_distance(&letters(near), &letters(key)) == 1
         };
-        if let Some(near) = near.filter(is_slip) {
+        if let Some(near) =
+            near.filter(is_slip).filter(|near| Redactor::by_shape().key(near) == *near)
+        {
             workspace.notes.note(format!("{key} is new, and {file} has {near}"));
         }
     }

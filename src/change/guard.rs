@@ -10,7 +10,7 @@ use crate::error::{Error, Kind, Result, shell_word};
 use crate::format::{Document, Entry};
 use crate::fs::{self, Found, TreePath};
 use crate::git::Exposure;
-use crate::secret::Redactor;
+use crate::secret::{Redactor, find_tokens};
 use crate::store::Operation;
 use crate::value::Content;
 use crate::workspace::Workspace;
@@ -70,8 +70,16 @@ fn check_secrets(
                 .collect::<HashSet<_>>()
         });
         let is_new = |entry: &&Entry| !new.is_nested() || !known.contains(&new.written(entry));
+        // A commit id or a digest is masked to be safe, and belongs in a tracked file all the same.
+        let is_identifier = |entry: &Entry| {
+            let value = new.written(entry);
+            new.is_nested()
+                && workspace.classifier.is_identifier(&entry.key, &value)
+                && !value.expose().contains("://")
+                && find_tokens(value.expose().as_bytes()).is_empty()
+        };
         entries
-            .filter(|entry| redactor.hides(&new, entry))
+            .filter(|entry| redactor.hides(&new, entry) && !is_identifier(entry))
             .find(is_new)
             .map(|entry| redactor.stored_key(&new, &entry.key))
     };

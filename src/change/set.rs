@@ -9,8 +9,8 @@ use super::propose::{Proposal, Timing, propose};
 use super::spelling::Speller;
 use super::stage::{files_of, staged_state, without_removed_items};
 use super::target::Targets;
-use crate::error::{Error, Kind, Result};
-use crate::format::{Setting, is_nested, is_pasted_token};
+use crate::error::{Error, Kind, Result, shell_word};
+use crate::format::{Setting, is_nested, is_pasted_token, is_within};
 use crate::fs::TreePath;
 use crate::notes::listed;
 use crate::secret::Redactor;
@@ -56,13 +56,17 @@ pub fn set(
     let mut staged = workspace.store.stage()?;
     let before =
         workspace.survey(&[files_of(&staged), Vec::from_iter(request.file.clone())].concat())?;
-    let pending = staged_state(workspace, &before, &without_removed_items(&staged))?;
+    // What is staged for a file that no longer parses holds up only changes to that file.
+    let pending = files_of(&staged).iter().fold(before.clone(), |state, file| {
+        let mut edits = without_removed_items(&staged);
+        edits.retain(|edit| edit.file == *file);
+        staged_state(workspace, &state, &edits).unwrap_or(state)
+    });
     let edits = Planner::new(workspace, request, options, &before, &pending)?.edits()?;
 
     let count = staged.len();
-    staged.retain(|old| {
-        old.is_whole() || edits.iter().all(|new| (&new.file, &new.key) != (&old.file, &old.key))
-    });
+    staged.retain(|old| !edits.iter().any(|new| replaces(new, old, request.timing)));
+    check_overlaps(&staged, &edits, request.timing)?;
     let unsets = request.settings.iter().all(|(_, setting)| *setting == Setting::Unset);
     let operation = if unsets { Operation::Unset } else { Operation::Set };
     let (replaced, timing) = (count - staged.len(), request.timing);
@@ -72,6 +76,39 @@ pub fn set(
         options,
         observer,
     )
+}
+
+fn replaces(new: &Edit, old: &Edit, timing: Timing) -> bool {
+    // An item that is being appended keeps its place, since later ones may count on it.
+    let is_appended = old.base.is_none()
+        && old.key.contains('[')
+        && old.key == new.key
+        && timing != Timing::Apply;
+    let is_covered = old.key == new.key || is_nested(&new.file) && is_within(&old.key, &new.key);
+    old.file == new.file && !old.is_whole() && is_covered && !is_appended
+}
+
+/// Refuses an edit that something `staged` above it would undo, or send to another place.
+fn check_overlaps(staged: &[Edit], edits: &[Edit], timing: Timing) -> Result<()> {
+    for new in edits.iter().filter(|new| is_nested(&new.file)) {
+        let is_above = |old: &&Edit| {
+            old.file == new.file
+                && (old.is_whole() || old.key != new.key && is_within(&new.key, &old.key))
+        };
+        let is_in_the_way = |old: &&Edit| {
+            timing == Timing::Apply || old.setting == Setting::Unset && old.key.ends_with(']')
+        };
+        if let Some(old) = staged.iter().filter(is_above).find(is_in_the_way) {
+            let message = format!(
+                "a change to {} is staged, and covers {}; nothing was changed",
+                old.key, new.key
+            );
+            let word = shell_word(&old.key);
+            return Err(Error::new(Kind::Conflict, message)
+                .hint(format!("first run `git env apply {word}`, or `git env reset {word}`")));
+        }
+    }
+    Ok(())
 }
 
 struct Planner<'a> {
@@ -153,6 +190,7 @@ impl<'a> Planner<'a> {
             key: key.to_owned(),
             setting,
             base: self.files.document(file).ok().and_then(|document| document.spelling(key)),
+            around: self.files.document(file).ok().and_then(|document| document.list_around(key)),
             author: caller.author.clone(),
             correlation_id: caller.correlation_id.clone(),
         });
@@ -188,7 +226,13 @@ impl<'a> Planner<'a> {
             };
             let error = Error::new(Kind::UnknownKey, format!("{shown} is not set in {place}"));
             return Err(match holders.is_empty() {
-                true => error.suggest(key, names.iter().map(String::as_str)),
+                true => error.suggest(
+                    key,
+                    names
+                        .iter()
+                        .map(String::as_str)
+                        .filter(|name| self.redactor.key(name) == *name),
+                ),
                 false => error.hint(format!("it is in {}; name the file with -f", listed(holders))),
             });
         }

@@ -71,6 +71,11 @@ impl Speller<'_> {
                 .workspace
                 .notes
                 .note(format!("{key} is written as {}{choice}", new.described())),
+            Some(Type::Number) if text.expose().contains('.') && text.expose().ends_with('0') => {
+                self.workspace
+                    .notes
+                    .note(format!("{key} stays a number, whose last zero means nothing{choice}"));
+            }
             Some(_) => {}
         }
         Ok(Setting::Typed(new, text.clone()))

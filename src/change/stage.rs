@@ -87,6 +87,12 @@ pub(super) fn check_clashes(state: &State, edits: &[Edit]) -> Result<()> {
                 continue;
             }
             (_, Err(error)) => return Err(error),
+            (_, Ok(document)) if !document.keeps_place(key, edit.around.as_ref()) => {
+                let message =
+                    format!("{file}: items have moved since {key} was staged; nothing was changed");
+                return Err(Error::new(Kind::Conflict, message)
+                    .hint(format!("drop it with `git env reset {word}`, and stage it again")));
+            }
             (setting, Ok(document)) => {
                 let base = edit.base.clone().map_or(Setting::Unset, Setting::Spelled);
                 if document.spelling(key) == edit.base
@@ -152,6 +158,14 @@ pub fn reset(
 ) -> Result<Dropped> {
     let _lock = Options { dry_run, ..Options::default() }.lock(workspace, progress)?;
     let (chosen, rest) = split_stage(workspace, keys)?;
+    let files = workspace.view(&files_of(&rest))?;
+    if let Err(error) = staged_state(workspace, &files, &rest)
+        && staged_state(workspace, &files, &workspace.store.stage()?).is_ok()
+    {
+        let message =
+            format!("other staged changes build on that one ({error}); nothing was dropped");
+        return Err(Error::new(Kind::Conflict, message).hint("name those too, or their file"));
+    }
     if !dry_run {
         workspace.store.write_stage(&rest)?;
     }

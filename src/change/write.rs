@@ -8,8 +8,9 @@ use super::stage::{files_of, staged_state, text_of};
 use super::target::Targets;
 use super::unmask::unmask;
 use crate::error::{Error, Kind, Result, shell_word};
-use crate::format::{Document, Format, Setting, decode, line_ranges};
+use crate::format::{Document, Entry, Format, Setting, decode, line_ranges};
 use crate::fs::{self, TreePath};
+use crate::notes::listed;
 use crate::secret::Redactor;
 use crate::store::{Action, Edit, Operation, State, Touched};
 use crate::value::{Content, MASK, Value};
@@ -28,15 +29,23 @@ pub fn write(
     let before = workspace.survey(&[files_of(&staged), vec![file.clone()]].concat())?;
     let new = read_back(workspace, &before, file, content)?;
     // A staged edit of another key stays, since the text was made without knowing of it.
-    let old = before.document(file).ok();
+    let old = before
+        .document(file)
+        .ok()
+        .filter(|_| !staged.iter().any(|edit| edit.file == *file && edit.is_whole()));
+    let stays = |Edit { key, around, .. }: &Edit| {
+        old.as_ref().is_some_and(|old| old.spelling(key) == new.spelling(key))
+            && new.keeps_place(key, around.as_ref())
+    };
     let count = staged.len();
-    staged.retain(|edit| {
-        edit.file != *file
-            || !edit.is_whole()
-                && old
-                    .as_ref()
-                    .is_some_and(|old| old.spelling(&edit.key) == new.spelling(&edit.key))
-    });
+    let replaced: Vec<_> =
+        staged.extract_if(.., |edit| edit.file == *file && !stays(edit)).collect();
+    if !replaced.is_empty() {
+        workspace.notes.note(format!(
+            "this replaces what was staged for {}",
+            listed(replaced.iter().map(|edit| &edit.key))
+        ));
+    }
     let edits = vec![whole(workspace, &new, text_of(&before, file))];
     propose(
         workspace,
@@ -59,6 +68,7 @@ fn whole(workspace: &Workspace, new: &Document, base: Option<Value>) -> Edit {
         key: new.path.to_string(),
         setting: Setting::Whole(new.text.clone()),
         base,
+        around: None,
         author: workspace.caller.author.clone(),
         correlation_id: workspace.caller.correlation_id.clone(),
     }
@@ -89,24 +99,19 @@ fn read_back(
         ));
     }
     let old_text = text_of(source, file).unwrap_or_default();
-    let new = Document::replacing(
-        file,
-        source.content(file),
-        &with_line_ends_of(old_text.expose(), text),
-    )
-    .map_err(|error| Error { hint: None, ..error })?;
-    let old = source.document(file);
-    check_new_faults(old.as_deref().ok(), &new)?;
-    let new = match old {
-        _ if !new.text.expose().contains(MASK) => new,
-        Ok(old) => unmask(&redactor(workspace, source)?, &old, new)?,
+    let (text, old) = (with_line_ends_of(old_text.expose(), text), source.document(file));
+    let new = match &old {
+        _ if !text.contains(MASK) => Document::replacing(file, source.content(file), &text),
+        Ok(old) => unmask(&redactor(workspace, source)?, old, &text),
         Err(error) => {
-            return Err(Error::new(
-                Kind::Refused,
-                format!("the masks cannot be given values: {error}"),
-            ));
+            Err(Error::new(Kind::Refused, format!("the masks cannot be given values: {error}")))
         }
     };
+    // The usual hint is about the file, and this text is not in it.
+    let new = new.map_err(|error| {
+        if error.kind == Kind::Syntax { Error { hint: None, ..error } } else { error }
+    })?;
+    check_new_faults(old.as_deref().ok(), &new)?;
     new.content().map(|_| new)
 }
 
@@ -130,7 +135,7 @@ fn check_new_faults(old: Option<&Document>, new: &Document) -> Result<()> {
             "not valid JSON: a comma before a closing bracket",
         ));
     }
-    let is_new = |entry: &&crate::format::Entry| {
+    let is_new = |entry: &&Entry| {
         old.is_none_or(|old| old.shadowed.iter().all(|known| known.key != entry.key))
     };
     if let Some(entry) = new.shadowed.iter().filter(|entry| !entry.borrowed).find(is_new) {
@@ -143,9 +148,7 @@ fn check_new_faults(old: Option<&Document>, new: &Document) -> Result<()> {
     }
     let known = |line: &str| {
         old.is_some_and(|old| {
-            old.strays
-                .iter()
-                .any(|(_, span)| line.trim() == MASK || old.text.expose()[span.clone()] == *line)
+            old.strays.iter().any(|(_, span)| old.text.expose()[span.clone()] == *line)
         })
     };
     match new.strays.iter().find(|(_, span)| !known(&new.text.expose()[span.clone()])) {

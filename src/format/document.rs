@@ -71,6 +71,21 @@ impl Document {
         self.tree.is_some()
     }
 
+    /// Whether it is YAML with several documents, whose keys start with an index.
+    pub fn has_documents(&self) -> bool {
+        self.tree.as_ref().is_some_and(Tree::has_documents)
+    }
+
+    /// What `keeps_place` needs to know later, if `key` leads through a list.
+    pub fn list_around(&self, key: &str) -> Option<Value> {
+        self.tree.as_ref()?.list_around(key)
+    }
+
+    /// Whether `key` still leads through the same items as when `list_around` gave `around`.
+    pub fn keeps_place(&self, key: &str, around: Option<&Value>) -> bool {
+        self.tree.as_ref().zip(around).is_none_or(|(tree, around)| tree.keeps_place(key, around))
+    }
+
     /// The line of the first comma that JSONC allows and JSON does not.
     pub fn trailing_comma(&self) -> Option<usize> {
         Some(line_number(self.text.expose(), self.tree.as_ref()?.trailing_comma?))

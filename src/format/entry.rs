@@ -33,6 +33,8 @@ pub enum Label {
     Assignment(usize),
     /// It is the `key` beside a `value`, and so a name.
     IsName,
+    /// The keys of the aliases that lead to it.
+    Aliased(Value),
 }
 
 impl Entry {
@@ -52,8 +54,7 @@ impl Entry {
             Some(text) if self.kind.is_some() => {
                 let start =
                     if let Some(Label::Assignment(name)) = self.label { name + 1 } else { 0 };
-                matches!(text.as_bytes()[start..], [b'$', b'{', ..])
-                    && Template::parse(&text[start..]).is_only_reference()
+                is_pointer(&text[start..])
             }
             _ => self.template.is_only_reference(),
         }
@@ -63,4 +64,25 @@ impl Entry {
     pub fn is_switch(&self) -> bool {
         matches!(self.kind, Some(Type::Null | Type::Bool | Type::Json))
     }
+}
+
+/// Also as GitHub's workflows, Helm, Ansible and Rails write one. A string in it may be a default.
+fn is_pointer(text: &str) -> bool {
+    let inside = match text.as_bytes() {
+        [b'$', b'{', b'{', .., b'}', b'}'] => &text[3..text.len() - 2],
+        [b'{', b'{', .., b'}', b'}'] | [b'<', b'%', .., b'%', b'>'] => &text[2..text.len() - 2],
+        [b'$', b'{', ..] => return Template::parse(text).is_only_reference(),
+        _ => return false,
+    };
+    let is_name =
+        |quoted: &str| quoted.bytes().all(|byte| byte.is_ascii_uppercase() || byte == b'_');
+    inside.starts_with([' ', '.', '='])
+        && !inside.contains(['}', '%'])
+        && inside.split(['"', '\'', '`']).skip(1).step_by(2).all(is_name)
+}
+
+/// Whether this key, below an item of a list, says which item it is.
+pub fn is_identity(key: &str) -> bool {
+    const NAMES: [&str; 7] = ["name", "id", "key", "user", "username", "kind", "metadata.name"];
+    NAMES.iter().any(|name| name.eq_ignore_ascii_case(key))
 }

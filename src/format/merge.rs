@@ -94,7 +94,11 @@ impl<'a> Replay<'a> {
         }
         // A list or a map is an entry only while it is empty, which others may have changed.
         let is_filled = |key: &str| {
-            entries.keys().any(|other| is_within(other, key) && from.get(other).is_none())
+            let inside = entries
+                .range(key..)
+                .map(|(other, _)| *other)
+                .take_while(|other| other.starts_with(key));
+            inside.filter(|other| is_within(other, key)).any(|other| from.get(other).is_none())
         };
         moving.retain(|(key, becomes)| {
             becomes.is_none_or(|entry| entry.kind != Some(Type::Json)) || !is_filled(key)

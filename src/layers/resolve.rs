@@ -36,7 +36,7 @@ impl Resolved {
         Self::about(None, files, loader, state, inherited, classifier)
     }
 
-    /// May leave out all but `key`, if that is set and refers to nothing.
+    /// May leave out all but `key`, if that is set and no value has a reference.
     pub fn about(
         key: Option<&str>,
         files: &[TreePath],
@@ -47,14 +47,12 @@ impl Resolved {
     ) -> Result<Self> {
         let documents =
             files.iter().map(|path| state.document(path)).collect::<Result<Vec<_>>>()?;
-        let only = key.filter(|key| {
-            let mut own = documents
-                .iter()
-                .flat_map(|document| &document.entries)
-                .filter(|entry| entry.key == *key)
-                .peekable();
-            own.peek().is_some() && own.all(|entry| entry.disputed.is_none())
-        });
+        let entries = || documents.iter().flat_map(|document| &document.entries);
+        let refers = |entry: &Entry| {
+            entry.disputed.as_ref().is_some_and(|spelled| spelled.expose().contains('$'))
+        };
+        let only =
+            key.filter(|key| entries().any(|entry| entry.key == *key) && !entries().any(refers));
         let (mut slots, mut remarks) = (Vec::new(), Vec::new());
         for (layer, (path, document)) in files.iter().zip(&documents).enumerate() {
             if !document.strays.is_empty() {
@@ -117,14 +115,7 @@ impl Resolved {
         // From the top, so that a cycle through two layers is broken at the lower one.
         let mut order: Vec<_> = (0..slots.len()).collect();
         order.sort_by_key(|at| std::cmp::Reverse(slots[*at].layer));
-        let mut expander = Expander {
-            slots,
-            positions,
-            inherited,
-            classifier,
-            size: 0,
-            looks_ahead: loader.is_some_and(Loader::looks_ahead),
-        };
+        let mut expander = Expander { slots, positions, inherited, classifier, size: 0, loader };
         for at in order {
             expander.expand(at, 0).map_err(|error| {
                 let Definition { name, source, .. } = &expander.slots[at].definition;
@@ -199,7 +190,7 @@ struct Expander<'a> {
     classifier: &'a Classifier,
     /// Of the values that references have built so far.
     size: usize,
-    looks_ahead: bool,
+    loader: Option<Loader>,
 }
 
 impl Expander<'_> {
@@ -212,7 +203,13 @@ impl Expander<'_> {
             ));
         }
         self.slots[at].busy = true;
-        let value = template.expand(&mut |name| self.look_up(name, at, depth))?;
+        // Next.js takes a default over what the same file sets.
+        let mut defaults =
+            if self.loader == Some(Loader::Next) { template.defaults() } else { Vec::new() };
+        defaults.retain(|(_, default)| !default.expose().is_empty());
+        let value = template.expand(&mut |name| {
+            self.look_up(name, at, depth, defaults.iter().any(|(other, _)| *other == name))
+        })?;
         if template.as_literal().is_none() {
             self.size += value.expose().len();
         }
@@ -234,28 +231,36 @@ impl Expander<'_> {
         Ok(())
     }
 
-    fn look_up(&mut self, name: &str, from: usize, depth: usize) -> Result<Option<Value>> {
+    fn look_up(
+        &mut self,
+        name: &str,
+        from: usize,
+        depth: usize,
+        only_higher: bool,
+    ) -> Result<Option<Value>> {
         let positions = self.positions.get(name).map_or(&[][..], Vec::as_slice);
+        let looks_ahead = self.loader.is_some_and(Loader::looks_ahead) && !only_higher;
         let free = |at: &&usize| !self.slots[**at].busy;
         let is_higher =
-            |at: &&usize| self.looks_ahead || self.slots[**at].layer > self.slots[from].layer;
+            |at: &&usize| looks_ahead || self.slots[**at].layer > self.slots[from].layer;
         let higher = positions.last().filter(is_higher).filter(free);
         let earlier = || {
             let is_seen =
-                |at: &&usize| !self.looks_ahead || self.slots[**at].layer < self.slots[from].layer;
+                |at: &&usize| !looks_ahead || self.slots[**at].layer < self.slots[from].layer;
             positions[..positions.partition_point(|at| *at < from)]
                 .iter()
                 .filter(is_seen)
                 .rfind(free)
         };
-        let (value, mut pieces) = match higher.or_else(earlier).copied() {
-            Some(at) => {
-                self.expand(at, depth + 1)?;
-                let definition = &self.slots[at].definition;
-                (definition.value.clone(), definition.secret_pieces.clone())
-            }
-            None => (self.inherited.get(name).cloned(), Vec::new()),
-        };
+        let (value, mut pieces) =
+            match higher.or_else(|| earlier().filter(|_| !only_higher)).copied() {
+                Some(at) => {
+                    self.expand(at, depth + 1)?;
+                    let definition = &self.slots[at].definition;
+                    (definition.value.clone(), definition.secret_pieces.clone())
+                }
+                None => (self.inherited.get(name).cloned(), Vec::new()),
+            };
         // A name that is not defined may be the tail of a password, so it is not recorded.
         if let Some(value) = &value {
             pieces.extend(self.classifier.secrets_in(name, value));

@@ -39,6 +39,9 @@ pub(super) fn view_with(workspace: &Workspace, file: &TreePath) -> Result<State>
     if state.content(file).is_some() || state.unreadable.contains_key(file) {
         return Ok(state);
     }
+    if file.under(&workspace.repo().root).exists() {
+        return Err(Error::new(Kind::Io, format!("{file} is not a regular file")));
+    }
     let folder = file.folder();
     let names = crate::fs::list(&folder.under(&workspace.repo().root)).unwrap_or_default();
     let siblings: Vec<_> = names.iter().filter_map(|name| folder.join(name)).collect();

@@ -8,7 +8,7 @@ use super::kind::{FileKind, Strictness};
 use super::logins;
 use super::own::OwnSecrets;
 use super::plausible::{Claim, NAME_KEYWORDS, claim, is_plausible};
-use crate::secret::{Classifier, Keywords, TokenCue, token_keywords, url_passwords};
+use crate::secret::{Classifier, Keywords, TokenCue, command_cues, token_keywords, url_passwords};
 
 pub struct Hit<'a> {
     pub range: Range<usize>,
@@ -62,7 +62,10 @@ impl Detector {
         let names = NAME_KEYWORDS.iter().copied().chain(classifier.declared_keywords());
         let names = names.flat_map(spellings).map(|name| (name, Cue::Name));
         let urls = ["://", "@tcp(", "jdbc:oracle:"].map(|keyword| (keyword.into(), Cue::Url));
-        let programs = logins::PROGRAMS.iter().map(|program| ((*program).into(), Cue::Program));
+        // Where the cue is itself a secret word, that is followed as a name, which knows prose from config.
+        let programs =
+            command_cues().filter(|cue| !cue.to_lowercase().contains("pass") || *cue == "sshpass ");
+        let programs = programs.map(|program| (program.into(), Cue::Program));
         let mut keywords = Keywords::new(tokens.chain(names).chain(urls).chain(programs));
         own.finder.buckets().for_each(|bucket| keywords.sieve.mark(bucket));
         Self { classifier, own, keywords }

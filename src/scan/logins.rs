@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use super::kind::{Logins, Strictness};
 use super::plausible::{Claim, is_plausible};
+use crate::secret::command_password;
 
 /// The kind of key store that a file with these first bytes is.
 pub fn key_store(start: &[u8]) -> Option<&'static str> {
@@ -63,43 +64,11 @@ pub fn passwords(text: &[u8], logins: Logins) -> Vec<Range<usize>> {
     }
 }
 
-/// Programs that take a password in a short option, which says nothing by its name.
-pub const PROGRAMS: &[&str] = &[
-    "mysql",
-    "mariadb",
-    "sshpass ",
-    "redis-cli ",
-    "curl ",
-    "docker login ",
-    "mongosh ",
-    "IDENTIFIED ",
-    "identified ",
-];
-
-/// The password on the command line that starts at `at` with one of `PROGRAMS`.
+/// The password on the command line that starts at `at`.
 pub fn option_password(text: &[u8], at: usize, strictness: Strictness) -> Option<Range<usize>> {
-    let rest = &text[at..text.len().min(at + 300)];
-    let line = &rest[..memchr::memchr3(b'\n', b'\r', b'|', rest).unwrap_or(rest.len())];
-    let option: &[u8] = match line {
-        // With a space after it, mysql asks for the password, and what follows is the database.
-        [b'm', b'y' | b'a', ..] => b" -p",
-        [b'I', ..] => b" BY ",
-        [b'i', ..] => b" by ",
-        [b'r', ..] => b" -a ",
-        [b'c', ..] => b" -u ",
-        _ => b" -p ",
+    let is_real = |password: &[u8]| {
+        !password.iter().all(u8::is_ascii_digit)
+            && is_plausible(Claim::Password, &String::from_utf8_lossy(password), strictness)
     };
-    let mut start = memchr::memmem::find(line, option)? + option.len();
-    let quote = line.get(start).copied().filter(|byte| b"\"'".contains(byte));
-    start += usize::from(quote.is_some());
-    let ends = |byte: &u8| quote.map_or(b" \"'`;".contains(byte), |quote| *byte == quote);
-    let end = line[start..].iter().position(ends).map_or(line.len(), |length| start + length);
-    if option == b" -u " {
-        start += memchr::memchr(b':', &line[start..end])? + 1;
-    }
-    let password = String::from_utf8_lossy(&line[start..end]);
-    // `-p3306:3306` is a port, as in `docker run --name mysql`.
-    let is_port = password.bytes().all(|byte| byte.is_ascii_digit() || b":.".contains(&byte));
-    (!is_port && is_plausible(Claim::Password, &password, strictness))
-        .then_some(at + start..at + end)
+    command_password(text, at).filter(|range| is_real(&text[range.clone()]))
 }

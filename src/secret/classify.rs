@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
 
+use super::commands::command_passwords;
 use super::known::url_encoded;
 use super::names::{has_secret_word, is_secret_by_name, may_be_secret, words};
 use super::shapes::{is_shapeless, named_values, random_strings, url_passwords};
@@ -89,7 +90,7 @@ impl Classifier {
         let (name, start) = match label {
             None => return (key, 0),
             Some(Label::IsName) => return (&key[..key.rfind('.').unwrap_or(0)], 0),
-            Some(Label::Name(name)) => (name.expose(), 0),
+            Some(Label::Name(name) | Label::Aliased(name)) => (name.expose(), 0),
             Some(Label::Assignment(length)) => (&text[..*length], length + 1),
         };
         let settles = self.is_named_secret(name, &text[start..]) || self.is_cleared(name);
@@ -137,7 +138,8 @@ impl Classifier {
     /// Whether the value merely looks random under a name such as CLIENT_ID or BUILD_SHA. It is
     /// masked to be safe, but belongs in source code too often to stop a commit.
     pub fn is_identifier(&self, name: &str, value: &Value) -> bool {
-        const IDENTIFIERS: &[&str] = &["commit", "digest", "id", "revision", "sha", "version"];
+        const IDENTIFIERS: &[&str] =
+            &["commit", "digest", "id", "image", "ref", "revision", "sha", "uses", "version"];
         words(name).last().is_some_and(|word| IDENTIFIERS.contains(&word.as_str()))
             && !self.is_named_secret(name, value.expose())
     }
@@ -169,13 +171,6 @@ impl Classifier {
 
     /// Where `text` holds a secret that shows by its form. The ranges may overlap.
     pub(super) fn shaped_parts(&self, text: &str, prose: bool) -> Vec<Range<usize>> {
-        if !prose && self.rules.is_empty() && is_shapeless(text) {
-            return Vec::new();
-        }
-        let tokens = find_tokens(text.as_bytes()).into_iter().map(|token| token.range);
-        let tokens = tokens.chain(self.custom_matches(text.as_bytes()).map(|(_, range)| range));
-        let tokens =
-            tokens.map(|at| text.floor_char_boundary(at.start)..text.ceil_char_boundary(at.end));
         // The value of an Authorization header, under whatever name.
         let credential = ["Bearer ", "Basic "].iter().find_map(|scheme| text.strip_prefix(scheme));
         let credential = credential.filter(|rest| {
@@ -184,7 +179,17 @@ impl Classifier {
                 && !rest.bytes().skip(1).all(|b| b.is_ascii_lowercase())
         });
         let credential = credential.map(|rest| text.len() - rest.len()..text.len());
-        let found = tokens.chain(credential).chain(random_strings(text)).chain(url_passwords(text));
-        found.chain(named_values(self, text, prose)).collect()
+        let mut found = command_passwords(text, |name, value| self.is_named_secret(name, value));
+        found.extend(credential);
+        if !prose && self.rules.is_empty() && is_shapeless(text) {
+            return found;
+        }
+        let tokens = find_tokens(text.as_bytes()).into_iter().map(|token| token.range);
+        let tokens = tokens.chain(self.custom_matches(text.as_bytes()).map(|(_, range)| range));
+        let tokens =
+            tokens.map(|at| text.floor_char_boundary(at.start)..text.ceil_char_boundary(at.end));
+        found.extend(tokens.chain(random_strings(text)).chain(url_passwords(text)));
+        found.extend(named_values(self, text, prose));
+        found
     }
 }

@@ -72,6 +72,16 @@ impl Redactor {
                     && self.classifier.is_named_secret(&entry.key, "a value")
             };
             parts.extend(comment.filter(|_| !masks.is_empty() || is_named()));
+            let comments = &document.comments
+                [document.comments.partition_point(|c| c.start < entry.span.start)..];
+            let before = comments
+                .iter()
+                .take_while(|comment| !masks.is_empty() && comment.start < entry.value.start);
+            parts.extend(
+                before
+                    .flat_map(|comment| comment_lines(text, comment.clone()))
+                    .map(|(_, line)| line),
+            );
             parts.extend(masks);
         }
         for name in self.secret_names(document) {
@@ -198,6 +208,10 @@ fn surroundings<'a>(
                 .filter(|_| previous.key.to_lowercase().ends_with("name")),
         };
     }
+    let in_secret = |entry: &&&Entry| matches!(&entry.label, Some(Label::Name(name)) if name.expose() == "Secret");
+    around.parents.extend(
+        in_order[at.saturating_sub(1)..].iter().take(2).find(in_secret).map(|_| (1, "secret")),
+    );
     let follows = |next: &&&Entry| {
         document.text.expose()[block.end..next.span.start.max(block.end)].trim().is_empty()
     };

@@ -2,6 +2,7 @@
 //! and the scanner.
 
 mod classify;
+mod commands;
 mod files;
 mod keywords;
 mod known;
@@ -16,7 +17,7 @@ pub mod tests;
 mod tokens;
 
 pub use classify::Classifier;
-pub use files::Mask;
+pub use commands::{command_cues, command_password};
 pub use keywords::Keywords;
 pub use known::{Secrets, Strength, strength, url_encoded};
 pub use names::words;

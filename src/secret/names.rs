@@ -12,8 +12,8 @@ const SECRET_WORDS: &[&str] = &[
 /// Words that also count at the end of a longer one: PGPASSWORD, BINDPW, APIKEY.
 #[rustfmt::skip]
 const SECRET_ENDINGS: &[&str] = &[
-    "accesskey", "apikey", "appkey", "authkey", "bindpw", "dbpass", "dbpwd", "encryptionkey",
-    "masterkey", "passphrase", "passwd", "password", "privatekey", "privkey", "rootpw", "secret",
+    "accesskey", "apikey", "appkey", "authkey", "basicauth", "bindpw", "dbpass", "dbpwd", "encryptionkey",
+    "masterauth", "masterkey", "passphrase", "passwd", "password", "privatekey", "privkey", "requirepass", "rootpw", "secret",
     "secretkey", "signingkey", "sshpass", "storepass", "token",
 ];
 
@@ -142,10 +142,21 @@ fn describes_a_secret(words: &[String], value: &str) -> bool {
     {
         return false;
     }
+    // In a manifest, `next-auth` is a package, `id-token` a permission and `secretKeyRef` a pointer.
+    let is_version = value
+        .trim_start_matches(['^', '~', '>', '<', '=', ' '])
+        .starts_with(|c: char| c.is_ascii_digit() || c == '*');
+    if has(&["dependencies"]) && (is_version || value.starts_with("workspace:"))
+        || has(&["permissions"]) && ["read", "write"].contains(&value)
+        || matches!(words, [.., key, pointer, _] if key == "key" && pointer == "ref")
+    {
+        return true;
+    }
     // In PASSWORD_PROD_USER the last word says whose password it is.
     let is_word = !value.contains(|c: char| c.is_ascii_digit() || c.is_uppercase());
     let is_owned =
         has(&["pass", "passwd", "password", "pwd"]) && (!is_word || last.starts_with("user"));
+    let is_owned = is_owned || last.starts_with("user") && value.contains(':');
     let number = value.trim_end_matches(|c: char| c.is_ascii_alphabetic() || c == ' ');
     let is_quantity = (1..=12).contains(&number.len())
         && value.len() - number.len() <= 8

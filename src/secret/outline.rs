@@ -30,6 +30,7 @@ pub fn secrets_by_outline<'a>(
     Surroundings { mut parents, mut pair }: Surroundings<'a>,
 ) -> Vec<Range<usize>> {
     let (mut found, mut open) = (Vec::new(), Vec::<Open>::new());
+    let mut is_kubernetes_secret = false;
     for (indentation, range) in lines.filter(|(_, range)| !range.is_empty()) {
         let whole = &text[range.clone()];
         let line = whole.strip_prefix("- ").map_or(whole, str::trim_start);
@@ -61,6 +62,8 @@ pub fn secrets_by_outline<'a>(
         }
         pair =
             field(line, "name").map(|rest| rest.split([',', '}']).next().unwrap_or(rest)).or(pair);
+        is_kubernetes_secret =
+            field(line, "kind").map_or(is_kubernetes_secret, |kind| kind == "Secret");
         let paired = field(line, "value")
             .zip(pair)
             .filter(|(_, name)| classifier.is_named_secret(name, "text"));
@@ -74,6 +77,11 @@ pub fn secrets_by_outline<'a>(
                     .into_iter()
                     .find(|quotes| *quotes == value)
                     .or(value.starts_with(['|', '>']).then_some(""));
+                let name = if is_kubernetes_secret && ["data", "stringData"].contains(&name) {
+                    "secret"
+                } else {
+                    name
+                };
                 open.push(Open { indentation, name: paired.map_or(name, |(_, name)| name), text });
             }
             Some((name, value)) => {

@@ -20,18 +20,17 @@ fn runs(text: &str, belongs: impl Fn(u8) -> bool) -> impl Iterator<Item = Range<
 /// Whether `text` is too plain for any search here, or for a token, to find something in it. Most
 /// values are, and this is several times quicker than those searches.
 pub fn is_shapeless(text: &str) -> bool {
+    let bytes = text.as_bytes();
     let is_plain = |byte: &u8| {
         byte.is_ascii_alphanumeric() || matches!(byte, b'.' | b'_' | b'-' | b'/' | b' ' | b',')
     };
-    let bytes = text.as_bytes();
-    let is_lower = |word: &[u8]| word.len() < 12 && !word.iter().any(u8::is_ascii_uppercase);
-    bytes.iter().all(is_plain)
-        && !matches!(bytes, [b'B', ..] | [b'-', b'-', ..])
-        && !bytes.array_windows().any(|pair| pair == b" -")
-        && (bytes.len() < 18
-            || bytes.len() < 64
-                && bytes.split(|b| matches!(b, b'.' | b' ')).all(|word| word.len() < 18)
-                && bytes.split(|b| !b.is_ascii_alphanumeric()).all(is_lower))
+    let is_word = |word: &[u8]| word.len() < 12 && !word.iter().any(u8::is_ascii_uppercase);
+    let is_too_short = || {
+        bytes.len() < 18
+            || bytes.split(|byte| matches!(byte, b'.' | b' ')).all(|run| run.len() < 18)
+                && bytes.split(|byte| !byte.is_ascii_alphanumeric()).all(is_word)
+    };
+    bytes.iter().all(is_plain) && !bytes.array_windows().any(|pair| pair == b"--") && is_too_short()
 }
 
 /// Runs of 20 or more token characters that mostly do not read as words.
@@ -177,7 +176,9 @@ pub fn named_values(classifier: &Classifier, text: &str, prose: bool) -> Vec<Ran
         let first = inside.split([' ', '\t']).next().unwrap_or(inside);
         let judged =
             if inside[first.len()..].trim_start().starts_with('#') { first } else { inside };
-        let secret = classifier.is_named_secret(name, judged) && !is_reference(judged);
+        let secret = classifier.is_named_secret(name, judged)
+            && !is_reference(judged)
+            && !["{", "["].contains(&judged.trim());
         if secret {
             found.push(start + span.start..start + span.end);
         }

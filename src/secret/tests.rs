@@ -198,7 +198,7 @@ fn a_declaration_outranks_name_and_shape() {
     let redactor = Redactor::new(
         Classifier::new(declared.into(), &Default::default()),
         &Secrets::default(),
-        PastSecrets::default(),
+        &PastSecrets::default(),
     );
     assert!(redactor.is_secret("LICENCE", &Value::new("true")));
     assert_eq!(redactor.text(&Value::new("# LICENCE=old")).as_str(), format!("# LICENCE={MASK}"));
@@ -235,7 +235,7 @@ fn the_index_finds_a_secret_that_it_does_not_hold() {
     assert!(!stored.contains("tree"));
 
     let index = serde_json::from_str(&stored).unwrap();
-    let redactor = Redactor::new(Classifier::default(), &Secrets::default(), index);
+    let redactor = Redactor::new(Classifier::default(), &Secrets::default(), &index);
     let log = Value::new(r#"é pl"um tree, pl\"um tree, pl%22um%20tree, pl"um trek"#);
     assert_eq!(redactor.text(&log).as_str().replace(MASK, "*"), "é *, *, *, pl\"um trek");
 }
@@ -245,7 +245,21 @@ fn a_secret_is_masked_as_python_escapes_it() {
     let mut secrets = Secrets::default();
     secrets.insert("A", &Value::new("p\u{e4}ss-word"));
     secrets.insert("B", &Value::new(r#"ab\cd"ef"#));
-    let redactor = Redactor::new(Classifier::default(), &secrets, PastSecrets::default());
+    let redactor = Redactor::new(Classifier::default(), &secrets, &PastSecrets::default());
     let log = Value::new(r#""p\u00e4ss-word" 'ab\\cd"ef'"#);
     assert_eq!(redactor.text(&log).as_str().replace(MASK, "*"), "\"*\" '*'");
+}
+
+#[test]
+fn the_quick_tests_rule_out_no_secret() {
+    for (rule, seed) in RULES.iter().flat_map(|rule| (0..20).map(move |seed| (rule, seed))) {
+        assert!(
+            rule.examples.0.iter().all(|example| !shapes::is_shapeless(&assemble(example, seed))),
+            "{}",
+            rule.id
+        );
+    }
+    for name in ["PW", "dbPw", "a_pw2", "PGPASSWORD", "apiKeys", "AWS_X", "a.sig", "É_KEY"] {
+        assert!(Classifier::default().is_named_secret(name, "plum"), "{name}");
+    }
 }

@@ -23,6 +23,9 @@ pub struct Edit {
     /// How the value was spelled when this was staged, to notice a hand edit since.
     #[serde(with = "sealed")]
     pub base: Option<Value>,
+    /// The list that the key leads through, as it was then, to notice items that have moved since.
+    #[serde(default, with = "sealed")]
+    pub around: Option<Value>,
     pub author: String,
     pub correlation_id: Option<String>,
 }

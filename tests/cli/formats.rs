@@ -135,6 +135,54 @@ fn indexes_count_the_items_as_the_file_has_them() {
 }
 
 #[test]
+fn a_staged_edit_never_lands_on_another_item() {
+    let text = "s:\n- {name: a, port: 80}\n- {name: b, port: 80}\n- {name: c, port: 80}\n";
+    for moves in ["sed -i.bak 2d a.yaml", "git env unset -f a.yaml 's[0]' --apply"] {
+        let project = with_file("a.yaml", text);
+        project.ok(&format!("git env set -f a.yaml 's[1].port=99' && {moves}"));
+        project.sh("git env apply").exits(1).says("items have moved since s[1].port was staged");
+    }
+    let project = with_file("a.yaml", text);
+    project.ok("git env set -f a.yaml 's[1].port=99' && sed -i.bak '2s/80/81/;3s/}/, x: 1}/' a.yaml && git env apply");
+    assert_eq!(project.get("-f a.yaml 's[1]'"), r#"{"name": "b", "port": 99, "x": 1}"#);
+}
+
+#[test]
+fn staged_edits_that_overlap_do_what_the_last_says_or_are_refused() {
+    let project = with_file("a.json", r#"{"l": ["a", "b"]}"#);
+    let set = "git env set -f a.json";
+    project.ok("git env unset -f a.json 'l[0]'");
+    project.ok(&format!(r#"{set} 'l=["x", "y"]'"#));
+    project.sh(&format!("{set} 'l[0]=z' --apply")).exits(1).says("a change to l is staged");
+    project.ok(&format!("git env apply && {set} 'l[2]=c' 'l[3]=d' && {set} 'l[2]=C'"));
+    project.sh("git env reset 'l[2]'").exits(1).says("other staged changes build on that one");
+    project.write("a.json", "{");
+    project.ok("git env set OTHER=1");
+    project.write("a.json", r#"{"l": ["x", "y"]}"#);
+    project.ok("git env apply");
+    assert_eq!(project.read("a.json"), r#"{"l": ["x", "y", "C", "d"]}"#);
+}
+
+#[test]
+fn what_manifests_and_workflows_hold_is_no_secret() {
+    let project = Sandbox::new("");
+    project.write("a.yaml", "");
+    project.commit_all();
+    let commit = crate::sandbox::noise("commit", "0123456789abcdef", 40);
+    for assignment in [
+        "dependencies.next-auth=^5.0.0",
+        "with.token=${{ secrets.TOKEN }}",
+        "permissions.id-token=write",
+        "secretKeyRef.key=db",
+        "password=<%= ENV[\"DB_PASSWORD\"] %>",
+        &format!("uses=actions/checkout@{commit}"),
+    ] {
+        project.ok(&format!("git env set -f a.yaml '{assignment}'"));
+    }
+    project.sh("git env set -f a.yaml 'pwd=<%= ENV[\"A\"] || \"plum\" %>'").exits(1);
+}
+
+#[test]
 fn a_hand_edit_survives_apply_and_undo_unless_it_is_of_the_same_key() {
     let project = with_file("a.json", r#"{"a": 1, "b": 1}"#);
     project.ok("git env set -f a.json a=2 c.d=3");
@@ -209,6 +257,10 @@ const STRUCTURES: &[(&str, &str)] = &[
     ("a.json", "{\n  // \"credentials\": {\n  //   \"value\": \"HIDE\"\n  // },\n  // {\"name\": \"API_TOKEN\", \"value\": \"HIDE\"}\n  \"db\": \"Host=SHOW;Password=HIDE\"\n}"),
     ("a.toml", "a = \"SHOW\"\n# [credentials]\n# value = \"HIDE\"\n\n[secrets]\nb = '''\nHIDE\nHIDE'''\n# c = \"HIDE\"\nd = { e = [\"HIDE\"] }\n"),
     ("a.toml", "# key = \"\"\"\n# HIDE\n# HIDE\n# \"\"\"\na = \"SHOW\"\n"),
+    ("a.yaml", "a: SHOW\nkind: Secret\nstringData:\n  b: HIDE\n  # old: HIDE\n---\n# kind: Secret\n# data:\n#   c: HIDE\nb: 1\n"),
+    ("a.yaml", "a: redis-server --requirepass HIDE\nb: [CMD, redis-cli, -a, HIDE]\nc: mysql -uSHOW -pHIDE\nd: curl -u ann:HIDE\nbasicauth.users: ann:HIDE\n"),
+    ("a.yaml", "a: |\n  requirepass HIDE\n  CREATE USER SHOW WITH PASSWORD 'HIDE';\n  <password>HIDE</password>\n"),
+    ("a.yaml", "x: &a HIDE\npassword: *a\nm: {*a : SHOW}\npasswords: {HIDE, HIDE}\nsecret:\n  # HIDE\n  HIDE\n"),
     (".env", "A=SHOW\nKEY=\"HIDE\nHIDE\" # HIDE\nHIDE\n# TOKEN=HIDE\nTOKEN=HIDE\nTOKEN='HIDE'\n"),
 ];
 

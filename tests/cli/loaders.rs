@@ -103,6 +103,8 @@ fn a_value_is_spelled_for_the_loader_or_comes_with_a_warning() {
     project.ok("git env set 'A=pa$word' && git env apply");
     assert!(project.read(".env").starts_with("A=\"pa\\$word\"\n"));
     assert_eq!(project.get("A"), "pa$word");
+    project.write(".env.local", "K=set\nB=${K:-default}\nC=${NONE:-${K}}\n");
+    assert_eq!([project.get("B"), project.get("C")], ["default", "set"]);
 
     let services = "[services.web]\ncommand = \"true\"\nloader = \"next\"\n[services.job]\ncommand = \"true\"\nloader = \"dotenv\"\n";
     project.write(".git-env.toml", services);

@@ -39,7 +39,7 @@ fn a_mask_follows_its_key() {
         ("sed 3,4d", USERS.replace("  - name: ann\n    password: plum-2  # was plum-3\n", "")),
         ("sed s/@old/@new/", USERS.replace("@old", "@new")),
         ("sed 's/^  //'", USERS.replace("\n  ", "\n")),
-        ("tr '\"' \"'\"", USERS.replace("plum-2", "'plum-2'").replace("plum-4", "'plum-4'")),
+        ("tr '\"' \"'\"", USERS.into()),
         ("sed '1s/^/# /'", format!("# {USERS}")),
         ("sed '4s/\"[^\"]*\"/pear-5/'", USERS.replace("plum-2", "pear-5")),
         ("sed '2a\\\n  - name: cy\n'", USERS.replace("users:\n", "users:\n  - name: cy\n")),
@@ -48,6 +48,30 @@ fn a_mask_follows_its_key() {
         let run = rewrite(&project, "a.yaml", filter).exits(0);
         assert!(!run.all().contains("plum"), "{}", run.all());
         assert_eq!(project.read("a.yaml"), expected, "{filter}");
+    }
+}
+
+#[test]
+#[rustfmt::skip]
+fn a_secret_moves_with_its_line() {
+    const SWAP: &str = "sed '2{h;d;};3G'";
+    for (name, text, filter, expected) in [
+        (".env", "# DB=db://u:plum@prod\nDB=db://u:pear@dev\n", "sed '1s/^# //;2s/^/# /'", "DB=db://u:plum@prod\n# DB=db://u:pear@dev\n"),
+        (".env", "# TOKEN=plum\nTOKEN=pear\n", "sed '2s/=.*/=new/'", "# TOKEN=plum\nTOKEN=new\n"),
+        (".env", "TOKEN=plum\nTOKEN=pear\n", "sed '2s/=.*/=new/'", "TOKEN=plum\nTOKEN=new\n"),
+        (".env", "DB=db://ann:plum@h\n", "sed s/ann/bob/", "DB=db://bob:plum@h\n"),
+        ("a.yaml", "a: 1\n# password: plum\n", "sed 's/^# //'", "a: 1\npassword: plum\n"),
+        ("a.toml", "a = 1\n# password = 'plum'\n", "sed 's/^# //'", "a = 1\npassword = 'plum'\n"),
+        ("a.yaml", "a:\n  pwd: plum\nb:\n  pwd: pear\n", "sed '2s/^/#/'", "a:\n#  pwd: plum\nb:\n  pwd: pear\n"),
+        ("a.yaml", "c: |\n  A_TOKEN=plum\n  B_TOKEN=pear\n", SWAP, "c: |\n  B_TOKEN=pear\n  A_TOKEN=plum\n"),
+        ("a.yaml", "tokens:\n- plum # prod\n- pear # dev\n", "sed s/tokens/tokens/", "tokens:\n- plum # prod\n- pear # dev\n"),
+        ("a.yaml", "tokens:\n# prod\n- plum\n# dev\n- pear\n", "sed 's/prod/x/;s/dev/prod/;s/# x/# dev/'", "tokens:\n# dev\n- pear\n# prod\n- plum\n"),
+        ("a.yaml", "kind: A\npwd: plum\n", "sed '1s/^/kind: B\\\n---\\\n/'", "kind: B\n---\nkind: A\npwd: plum\n"),
+        ("a.yaml", "kind: A\npwd: plum\n---\nkind: B\npwd: pear\n", "sed 1,3d", "kind: B\npwd: pear\n"),
+    ] {
+        let project = with_file(name, text);
+        rewrite(&project, name, filter).exits(0);
+        assert_eq!(project.read(name), expected, "{filter}");
     }
 }
 
@@ -71,6 +95,22 @@ fn a_mask_whose_value_is_in_doubt_is_refused() {
         ("a.yaml", "key: |\n  plum\n  pear\n", "sed 2d"),
         ("a.yaml", "key: plum\n", "sed 's/\"/\"x/'"),
         (".env", "TOKEN=plum\n", "sed 'p;s/TOKEN/COPY/'"),
+        (".env", "TOKEN=plum\nA=1\nTOKEN=pear\n", "sed 3d"),
+        (".env", "# TOKEN=plum\nTOKEN=pear\n", "sed '1s/^# //;2d'"),
+        (".env", "# TOKEN=plum\nTOKEN=pear\n", "sed '1s/^# //;2s/^/# /'"),
+        (".env", "TOKEN=plum\n# TOKEN=pear\n", "sed '1s/^/# /;2d'"),
+        (".env", "# TOKEN=plum\n# TOKEN=pear\n", "sed 1d"),
+        ("a.yaml", "c: |\n  A_TOKEN=plum\n  B_TOKEN=pear\n", "sed s/A_/NEW_/"),
+        (
+            "a.yaml",
+            "c: |\n  a:\n    pwd: plum\n  b:\n    pwd: pear\n",
+            "sed 's/ a:/ x:/;s/ b:/ a:/;s/ x:/ b:/'",
+        ),
+        (
+            "a.yaml",
+            "- {host: a, pwd: plum}\n- {host: b, pwd: pear}\n",
+            "sed '1{s/ a,/ c,/;h;d;};2G'",
+        ),
     ] {
         let project = with_file(name, text);
         rewrite(&project, name, filter).exits(1).says("not clear which value this mask stands for");

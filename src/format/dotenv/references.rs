@@ -51,20 +51,20 @@ impl Rules {
                 .map_or(Operator::None, |(_, also_if_empty)| Operator::Default { also_if_empty }),
             operand: Template::literal(default.map_or("", |(text, _)| text)),
         };
-        let mut braced = |text: &'a str| {
-            let split = text.strip_prefix('{').filter(|_| *braces)?.split_once('}');
-            *braces = split.is_some();
-            split
-        };
         let is_word = |c: char| c.is_ascii_alphanumeric() || c == '_';
         match self.loader {
             Loader::Dotenv => None,
             Loader::Python => {
-                let (inside, after) = braced(rest)?;
-                let (name, default) = inside
-                    .split_once(":-")
-                    .map_or((inside, None), |(name, text)| (name, Some((text, false))));
-                (!name.contains(':')).then(|| (part(name, default), after))
+                let inside = rest.strip_prefix('{')?;
+                let (name, after) =
+                    inside.split_at(inside.bytes().take(256).position(|b| b == b':' || b == b'}')?);
+                let Some(default) = after.strip_prefix(":-").filter(|_| *braces) else {
+                    return Some((part(name, None), after.strip_prefix('}')?));
+                };
+                *braces = default.contains('}');
+                default
+                    .split_once('}')
+                    .map(|(text, after)| (part(name, Some((text, false))), after))
             }
             Loader::Laravel => {
                 let inside = rest.strip_prefix('{')?;
@@ -80,6 +80,9 @@ impl Rules {
                 let default = after
                     .strip_prefix(":-")
                     .map(|text| text.split_at(text.find(['}', '\\']).unwrap_or(text.len())));
+                if default.is_some_and(|(text, _)| text.contains('$')) {
+                    return reference(rest, false, 0, braces);
+                }
                 let after = default.map_or(after, |(_, after)| after);
                 let part = part(name, default.map(|(text, _)| (text, true)));
                 (!name.is_empty()).then(|| (part, after.strip_prefix('}').unwrap_or(after)))

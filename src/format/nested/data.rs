@@ -93,6 +93,16 @@ impl Data {
         })
     }
 
+    pub fn child(&self, step: &Step) -> Option<&Self> {
+        match (self, step) {
+            (Self::List(items), Step::Index(index)) => items.get(*index),
+            (Self::Map(members), Step::Name(name)) => {
+                members.iter().find(|member| member.0 == *name).map(|member| &member.1)
+            }
+            _ => None,
+        }
+    }
+
     pub fn has_null(&self) -> bool {
         match self {
             Self::Scalar(kind, _) => *kind == Type::Null,

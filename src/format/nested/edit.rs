@@ -1,166 +1,36 @@
-//! One key's change: what it means, whether it can be made, and that nothing else came of it.
+//! One key's change: whether it can be made, and which draft makes it.
 
+use super::compare::Comparison;
 use super::data::Data;
 use super::path::key_of;
-use super::tree::{Body, DEPTH_LIMIT, Id, Layout};
+use super::tree::{Body, Id, Layout};
 use super::write::{Draft, Writer};
-use super::{Path, Step, Syntax, Tree, Type};
-use crate::error::{Error, Kind, Result};
-use crate::format::{Document, Setting};
+use super::{Step, Syntax, Tree, Type};
+use crate::error::{Error, Kind, Result, shell_word};
+use crate::format::{Document, Setting, line_number};
 use crate::value::Value;
 
-impl Tree {
-    /// `typed` as listings spell it. A number steps into a list, and in a file of several
-    /// documents, a key that only one of them has needs no index.
-    pub(in crate::format) fn key(&self, document: &Document, typed: &str) -> Result<String> {
-        let Path(mut steps) = parse(typed)?;
-        if self[self.root].layout == Layout::Stream && matches!(steps[0], Step::Name(_)) {
-            let documents = self[self.root].children.iter().enumerate();
-            let holders: Vec<_> =
-                documents.filter(|(_, id)| self.find(**id, &steps).is_some()).collect();
-            let [(index, _)] = holders[..] else {
-                let (count, kind) = (
-                    self[self.root].children.len(),
-                    if holders.is_empty() { Kind::UnknownKey } else { Kind::Usage },
-                );
-                let message = format!(
-                    "{} has {count} documents, and {} of them have that key",
-                    document.path,
-                    holders.len()
-                );
-                return Err(Error::new(kind, message)
-                    .hint("start the key with the index of one, as in [0].metadata.name"));
-            };
-            steps.insert(0, Step::Index(index));
-        }
-        for at in 0..steps.len() {
-            let is_list =
-                self.find(self.root, &steps[..at]).is_some_and(|id| self[id].body == Body::List);
-            if let (true, Step::Name(name)) = (is_list, &steps[at])
-                && let Ok(index) = name.parse()
-            {
-                steps[at] = Step::Index(index);
-            }
-        }
-        Ok(key_of(&steps))
-    }
-
-    fn at(&self, key: &str) -> Option<Id> {
-        self.find(self.root, &Path::parse(key)?.0)
-    }
-
-    pub(in crate::format) fn type_at(&self, key: &str) -> Option<Type> {
-        Some(if let Body::Scalar(kind, _) = self[self.at(key)?].body { kind } else { Type::Json })
-    }
-
-    /// The value at `key` as JSON, or if it is a scalar that JSON lacks, as it is written.
-    pub(in crate::format) fn spelling(&self, key: &str) -> Option<Value> {
-        Some(Value::new(match Data::of(self, self.at(key)?) {
-            Data::Scalar(Type::Number | Type::Bool | Type::Date, text) => text,
-            data => data.to_json(),
-        }))
-    }
-
-    /// The type that `key` has now if `text` can have it, or else the one that `text` suggests.
-    pub(in crate::format) fn type_for(&self, key: &str, text: &str) -> Type {
-        let inferred = Type::inferred(text, self.syntax);
-        match self.type_at(key) {
-            Some(Type::String) => Type::String,
-            Some(old) if !text.is_empty() && Type::of_bare(text, self.syntax) == old => old,
-            _ => inferred,
-        }
-    }
-
-    /// `None` for a removal.
-    fn wanted(&self, document: &Document, key: &str, setting: &Setting) -> Result<Option<Data>> {
-        let (kind, text) = match setting {
-            Setting::Unset | Setting::Whole(_) => return Ok(None),
-            Setting::Spelled(text) => {
-                let text = text.expose();
-                let bare = || Data::Scalar(Type::of_bare(text, self.syntax), text.into());
-                return Ok(Some(Data::from_json(text).unwrap_or_else(bare)));
-            }
-            Setting::Typed(kind, text) => (*kind, text.expose()),
-            Setting::Literal(text) | Setting::Template(text) => {
-                (self.type_for(key, text.expose()), text.expose())
-            }
-        };
-        let data = match kind {
-            Type::Json => Data::from_json(text),
-            _ => (kind == Type::String || Type::of_bare(text, self.syntax) == kind)
-                .then(|| Data::Scalar(kind, text.into())),
-        };
-        let wanted = if kind == Type::Json {
-            "valid JSON".into()
-        } else {
-            format!("{} in {}", kind.described(), self.syntax.name())
-        };
-        let data = data.ok_or_else(|| {
-            Error::new(Kind::Usage, format!("the value for {key} is not {wanted}"))
-        })?;
-        if self.syntax == Syntax::Toml && data.has_null() {
-            return Err(refusal(document, key, "TOML has no null")
-                .hint("remove the key with `git env unset`"));
-        }
-        Ok(Some(data))
-    }
-
-    pub(in crate::format) fn holds(
-        &self,
-        document: &Document,
-        key: &str,
-        setting: &Setting,
-    ) -> bool {
-        let now = self.at(key).map(|id| Data::of(self, id));
-        self.wanted(document, key, setting).is_ok_and(|wanted| match (now, wanted) {
-            (Some(Data::Scalar(Type::Null, _)), Some(Data::Scalar(Type::Null, _))) => true,
-            (now, wanted) => now == wanted,
-        })
-    }
-
-    pub(in crate::format) fn edited(
-        &self,
-        document: &Document,
-        key: &str,
-        setting: &Setting,
-    ) -> Result<Document> {
-        let edit = Edit { document, tree: self, key, steps: &parse(key)?.0 };
-        match self.wanted(document, key, setting)? {
-            Some(data) => edit.set(&data),
-            None => edit.unset(),
-        }
-    }
-}
-
-fn parse(key: &str) -> Result<Path> {
-    // What stands where a key should may be a value, so it is not repeated.
-    let path = Path::parse(key).ok_or_else(|| {
-        Error::new(Kind::Usage, "that is not the path of a key")
-            .hint(r#"write it as a.b, servers[0].host or "key.with.dots""#)
-    })?;
-    if path.0.len() > DEPTH_LIMIT {
-        return Err(Error::new(
-            Kind::TooLarge,
-            format!("that key nests past the limit of {DEPTH_LIMIT} levels"),
-        ));
-    }
-    Ok(path)
-}
-
-fn refusal(document: &Document, key: &str, why: &str) -> Error {
+pub fn refusal(document: &Document, key: &str, why: &str) -> Error {
     Error::new(Kind::Refused, format!("cannot change {key} in {}: {why}", document.path))
 }
 
-struct Edit<'a> {
-    document: &'a Document,
-    tree: &'a Tree,
-    key: &'a str,
-    steps: &'a [Step],
+pub struct Edit<'a> {
+    pub document: &'a Document,
+    pub tree: &'a Tree,
+    pub key: &'a str,
+    pub steps: &'a [Step],
+    /// Of the file before any step of the edit, which may leave no line to go by.
+    pub newline: &'a str,
 }
 
 impl Edit<'_> {
     fn writer(&self) -> Writer<'_> {
-        Writer { document: self.document, tree: self.tree, text: self.document.text.expose() }
+        Writer {
+            document: self.document,
+            tree: self.tree,
+            text: self.document.text.expose(),
+            newline: self.newline,
+        }
     }
 
     fn refusal(&self, why: &str) -> Error {
@@ -176,13 +46,12 @@ impl Edit<'_> {
         let Some(source) = self.tree.find(self.tree.root, &self.steps[..depth]) else {
             return Ok(());
         };
-        let mut there = self.tree.steps_to(self.tree.root, source).unwrap_or_default();
-        there.extend_from_slice(&self.steps[depth..]);
+        let line = line_number(self.document.text.expose(), self.tree[source].head.start);
         let error = self.refusal(&format!("{} comes through an anchor", self.name(depth)));
-        Err(error.hint(format!("change it for all who share it, at {}", key_of(&there))))
+        Err(error.hint(format!("change it for all who share it, under the key on line {line}")))
     }
 
-    fn set(&self, data: &Data) -> Result<Document> {
+    pub fn set(&self, data: &Data) -> Result<Document> {
         let (tree, chain) = (self.tree, self.tree.chain(self.steps));
         let (depth, last) = (chain.len() - 1, &tree[chain[chain.len() - 1]]);
         let nested = |from: usize| {
@@ -195,7 +64,7 @@ impl Edit<'_> {
                 return Err(self.whole_document());
             }
             (None, _) if tree.syntax == Syntax::Toml && last.layout != Layout::Inline => {
-                return self.set_table(data);
+                return self.set_table(chain[depth], data);
             }
             (None, _) => self.writer().replace(&chain, data),
             (Some(_), _) if last.layout == Layout::Stream => return Err(self.whole_document()),
@@ -245,7 +114,24 @@ impl Edit<'_> {
     }
 
     /// A TOML table has no one place that a new value could take.
-    fn set_table(&self, data: &Data) -> Result<Document> {
+    fn set_table(&self, id: Id, data: &Data) -> Result<Document> {
+        if let (Data::Map(new), Data::Map(old)) = (data, Data::of(self.tree, id))
+            && !new.is_empty()
+        {
+            let sets = new
+                .iter()
+                .map(|(name, data)| (name, Setting::Typed(Type::Json, Value::new(data.to_json()))));
+            let gone = old.iter().filter(|(name, _)| new.iter().all(|(other, _)| other != name));
+            return sets.chain(gone.map(|(name, _)| (name, Setting::Unset))).try_fold(
+                self.document.clone(),
+                |document, (name, setting)| {
+                    document.edited(
+                        &key_of(&[self.steps, &[Step::Name(name.clone())]].concat()),
+                        &setting,
+                    )
+                },
+            );
+        }
         if matches!(self.steps.last(), Some(Step::Index(_))) {
             return Err(self
                 .refusal("it is a table with a header")
@@ -257,7 +143,7 @@ impl Edit<'_> {
     }
 
     /// Removes duplicates too, so that no earlier one takes over.
-    fn unset(&self) -> Result<Document> {
+    pub fn unset(&self) -> Result<Document> {
         let chain = self.tree.chain(self.steps);
         if chain.len() <= self.steps.len() {
             let is_alias = matches!(self.tree[chain[chain.len() - 1]].body, Body::Alias(_));
@@ -324,54 +210,6 @@ impl Edit<'_> {
     }
 
     fn edit_hint(&self) -> String {
-        format!("use `git env edit {}`", crate::error::shell_word(&self.document.path))
-    }
-}
-
-/// Two trees as they are written, with aliases not expanded.
-struct Comparison<'a> {
-    old: &'a Tree,
-    new: &'a Tree,
-    removes: bool,
-}
-
-impl Comparison<'_> {
-    fn agree(&self, old: Id, new: Id) -> bool {
-        let (a, b) = (&self.old[old], &self.new[new]);
-        let same_body = match (&a.body, &b.body) {
-            (Body::Alias(a), Body::Alias(b)) => self.old[*a].name == self.new[*b].name,
-            (a, b) => a == b,
-        };
-        same_body && a.name == b.name && self.all_agree(&a.children, &b.children)
-    }
-
-    fn all_agree(&self, old: &[Id], new: &[Id]) -> bool {
-        old.len() == new.len() && old.iter().zip(new).all(|(a, b)| self.agree(*a, *b))
-    }
-
-    /// Whether all but what lies at `steps` is the same. A TOML table goes when its last key does.
-    fn agree_beside(&self, old: Id, new: Option<Id>, steps: &[Step]) -> bool {
-        let Some((step, rest)) = steps.split_first() else { return true };
-        let others = |tree: &Tree, id: Id, is_left_out: bool| -> Vec<Id> {
-            let is_target = |(index, child): &(usize, &Id)| match step {
-                Step::Name(name) => *tree[**child].name == **name,
-                Step::Index(wanted) => is_left_out && index == wanted,
-            };
-            tree[id]
-                .children
-                .iter()
-                .enumerate()
-                .filter(|child| !is_target(child))
-                .map(|(_, id)| *id)
-                .collect()
-        };
-        let is_gone = self.removes && rest.is_empty();
-        let new_others = new.map(|new| others(self.new, new, !is_gone)).unwrap_or_default();
-        (new.is_some() || self.old.syntax == Syntax::Toml)
-            && new.is_none_or(|new| self.new[new].is_container())
-            && self.all_agree(&others(self.old, old, true), &new_others)
-            && self.old.child(old, step).is_none_or(|child| {
-                self.agree_beside(child, new.and_then(|new| self.new.child(new, step)), rest)
-            })
+        format!("use `git env edit {}`", shell_word(&self.document.path))
     }
 }

@@ -1,5 +1,7 @@
 //! Flattens a tree into one entry for each scalar, and for each empty list or map.
 
+use std::collections::HashMap;
+
 use super::path::{push_index, push_name};
 use super::read::Fault;
 use super::tree::{Body, DEPTH_LIMIT, Id};
@@ -21,7 +23,23 @@ pub fn flatten(tree: &Tree, text: &str) -> Result<[Vec<Entry>; 2], Fault> {
         found: [Vec::with_capacity(tree.nodes.len()), Vec::new()],
     };
     walk.children(tree.root, &Context::default())?;
+    label_anchors(&mut walk.found[0]);
     Ok(walk.found)
+}
+
+/// A value that is a secret under one of its keys is one under all.
+fn label_anchors(entries: &mut [Entry]) {
+    let mut keys = HashMap::<usize, String>::new();
+    for entry in entries.iter().filter(|entry| entry.borrowed) {
+        let keys = keys.entry(entry.value.start).or_default();
+        let name =
+            if let Some(Label::Name(name)) = &entry.label { name.expose() } else { &entry.key };
+        keys.extend((keys.len() < 1024).then_some([" ", name]).into_iter().flatten());
+    }
+    for entry in entries.iter_mut().filter(|entry| !keys.is_empty() && entry.label.is_none()) {
+        entry.label =
+            keys.get(&entry.value.start).map(|keys| Label::Aliased(Value::new(keys.trim_start())));
+    }
 }
 
 struct Walk<'a> {
@@ -92,8 +110,15 @@ impl Walk<'_> {
         };
         if tree[id].body == Body::List {
             let mut previous = None;
+            let is_redis = tree[id]
+                .children
+                .iter()
+                .take(3)
+                .any(|item| string(tree, *item) == Some("redis-cli"));
             for (index, item) in tree[id].children.iter().enumerate() {
                 let text = string(tree, *item);
+                previous = previous
+                    .map(|option| if is_redis && option == "-a" { "--pass" } else { option });
                 push_index(&mut self.key, index);
                 self.node(*item, inner(item_label(std::mem::replace(&mut previous, text), text)))?;
                 self.key.truncate(length);
@@ -150,7 +175,13 @@ fn item_label(previous: Option<&str>, text: Option<&str>) -> Option<Label> {
     let is_name = |name: &&str| is_key(name.trim_start_matches('-'));
     let option = previous.filter(|option| option.starts_with("--")).filter(is_name);
     let option = option.filter(|_| !text.is_some_and(|text| text.starts_with("--")));
-    let assigned = || text?.split_once('=').map(|(name, _)| name).filter(is_name);
+    let assigned = || {
+        text?
+            .split_once(['=', ':'])
+            .filter(|(_, value)| !value.starts_with("//"))
+            .map(|(name, _)| name)
+            .filter(is_name)
+    };
     (option.map(|option| Label::Name(Value::new(option))))
         .or_else(|| assigned().map(|name| Label::Assignment(name.len())))
 }

@@ -1,9 +1,11 @@
 //! JSON, YAML and TOML. Each is read into the same tree of spans, and an edit is a splice that is
 //! kept only if the text then reads as it should. `docs/formats.md` gives the rules.
 
+mod compare;
 mod data;
 mod edit;
 mod entries;
+mod keys;
 mod path;
 mod read;
 #[cfg(test)]

@@ -183,18 +183,4 @@ impl Tree {
         };
         maps.iter().all(|map| self[*map].body == Body::Map).then_some(maps)
     }
-
-    /// The steps to the place where a node is written.
-    pub(super) fn steps_to(&self, from: Id, wanted: Id) -> Option<Vec<Step>> {
-        if from == wanted {
-            return Some(Vec::new());
-        }
-        self[from].children.iter().enumerate().find_map(|(index, child)| {
-            let mut steps = self.steps_to(*child, wanted)?;
-            let is_map = self[from].body == Body::Map;
-            let name = || Step::Name(self[*child].name.to_string());
-            steps.insert(0, if is_map { name() } else { Step::Index(index) });
-            Some(steps)
-        })
-    }
 }

@@ -80,6 +80,7 @@ fn explain(path: &TreePath, syntax: Syntax, text: &str, Fault { kind, at, cause 
         (line.contains(['\u{feff}', '\u{200b}', '\u{1a}']), "an invisible character"),
         (line.starts_with("<<<<<<<") || line.starts_with("======="), "a conflict marker"),
         (syntax == Syntax::Yaml && line.contains("{{"), "a template's `{{`"),
+        (syntax == Syntax::Yaml && line.contains("<%"), "ERB, which only Ruby can read"),
         (
             syntax == Syntax::Toml
                 && line.ends_with(|_| text[at..].starts_with('\r'))

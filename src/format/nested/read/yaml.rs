@@ -165,10 +165,14 @@ impl<'a> Reader<'a> {
             |style| if style == StructureStyle::Flow { Layout::Inline } else { Layout::Block };
         let node = match event {
             Event::Scalar { value, style, tag, .. } => {
-                let is_typed =
-                    tag.is_none_or(|tag| tag.core_suffix().is_some_and(|name| name != "str"));
+                let tagged = tag.map(|tag| match tag.core_suffix() {
+                    Some("int" | "float") => Type::Number,
+                    Some("bool") => Type::Bool,
+                    Some("null") => Type::Null,
+                    _ => Type::String,
+                });
                 self.weight += value.len();
-                self.scalar(&value, style, is_typed, span, [start, slot])
+                self.scalar(&value, style, tagged, span, [start, slot])
             }
             Event::Alias { anchor_id, .. } => {
                 Node::new(self.alias(anchor_id, span.start)?, Layout::Inline, span)
@@ -192,15 +196,15 @@ impl<'a> Reader<'a> {
         &self,
         value: &str,
         style: ScalarStyle,
-        is_typed: bool,
+        tagged: Option<Type>,
         span: Range<usize>,
         [start, slot]: [usize; 2],
     ) -> Node {
-        let string = || Body::Scalar(Type::String, Value::new(value));
+        let string = || Body::Scalar(tagged.unwrap_or(Type::String), Value::new(value));
         match style {
             ScalarStyle::Plain { implicit, .. } => {
                 let (value, span) = if implicit { ("", slot..slot) } else { (value, span) };
-                let kind = if is_typed { type_of(value) } else { Type::String };
+                let kind = tagged.unwrap_or_else(|| type_of(value));
                 Node::new(Body::Scalar(kind, Value::new(value)), Layout::Inline, span)
             }
             ScalarStyle::Literal { .. } | ScalarStyle::Folded { .. } => {
@@ -273,6 +277,31 @@ impl<'a> Reader<'a> {
         if is_inline && spelled.starts_with("{{") && spelled.ends_with("}}") {
             self.tree[id].body = Body::Scalar(Type::String, Value::new(spelled));
             self.tree[id].children.clear();
+        } else if is_inline && is_map {
+            self.settle_lone_keys(id)?;
+        }
+        Ok(())
+    }
+
+    /// Keys are printed and logged, and one with no colon after it is more likely a value: an item
+    /// of a set such as `{a, b}`, or `{name:value}` with its space missing.
+    fn settle_lone_keys(&mut self, id: Id) -> Result<(), Fault> {
+        let children = self.tree[id].children.clone();
+        let is_lone = |child: &&Id| self.tree[**child].span.end == self.tree[**child].head.end;
+        let lone: Vec<_> = children.iter().filter(is_lone).copied().collect();
+        if let Some(slip) = lone.iter().find(|child| self.tree[**child].name.contains([':', '='])) {
+            return Err(Fault::syntax(
+                self.tree[*slip].head.start,
+                "between braces, a key needs a colon and a space",
+            ));
+        }
+        if !lone.is_empty() && lone.len() == children.len() {
+            self.tree[id].body = Body::List;
+            for child in lone {
+                let node = &mut self.tree[child];
+                node.body = Body::Scalar(Type::String, Value::new(std::mem::take(&mut node.name)));
+                node.span = node.head.clone();
+            }
         }
         Ok(())
     }
@@ -288,8 +317,9 @@ impl<'a> Reader<'a> {
             }
             key => {
                 let id = self.node(None, key, depth)?;
-                match &self.tree[self.tree.real(id)].body {
+                match &self.tree[id].body {
                     Body::Scalar(_, text) => text.expose().into(),
+                    Body::Alias(_) => self.text[self.tree[id].span.clone()].into(),
                     _ if self.tree[map].layout == Layout::Inline
                         && self.text[..start].ends_with('{') =>
                     {

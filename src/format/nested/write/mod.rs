@@ -12,7 +12,7 @@ use super::data::Data;
 use super::tree::{Id, Layout};
 use super::{Step, Syntax, Tree};
 use crate::format::Document;
-use crate::format::encoding::{line_end, line_start, newline_of};
+use crate::format::encoding::{line_end, line_start};
 
 /// Ranges of the text, in order, and what replaces each.
 pub type Draft = Vec<(Range<usize>, String)>;
@@ -21,6 +21,7 @@ pub struct Writer<'a> {
     pub document: &'a Document,
     pub tree: &'a Tree,
     pub text: &'a str,
+    pub newline: &'a str,
 }
 
 impl Writer<'_> {
@@ -28,7 +29,7 @@ impl Writer<'_> {
         let (mut text, mut at) = (String::with_capacity(self.text.len() + 256), 0);
         for (range, new) in draft {
             text.push_str(&self.text[at..range.start.max(at)]);
-            text.push_str(&new.replace("\r\n", "\n").replace('\n', newline_of(self.text)));
+            text.push_str(&new.replace("\r\n", "\n").replace('\n', self.newline));
             at = at.max(range.end);
         }
         text + &self.text[at..]

@@ -3,7 +3,6 @@
 use std::fmt::Write;
 
 use super::Writer;
-use crate::format::encoding::newline_of;
 use crate::format::nested::{Syntax, Type};
 
 /// Characters that some reader refuses, or takes for a line end, unless they are escaped.
@@ -62,7 +61,7 @@ impl Writer<'_> {
     pub(super) fn scalar(&self, kind: Type, text: &str, old: &str, in_brackets: bool) -> String {
         let is_clean = |allowed: &str| !text.contains(|c| needs_escape(c) && !allowed.contains(c));
         // Readers of TOML differ on whether a CRLF in a string keeps its CR.
-        let in_lines = if newline_of(self.text) == "\n" { "\n\t" } else { "\t" };
+        let in_lines = if self.newline == "\n" { "\n\t" } else { "\t" };
         // TOML drops a line end that follows the opening quotes.
         let starts_below =
             text.starts_with('\n') || old.get(3..).is_some_and(|old| old.starts_with(['\r', '\n']));
