@@ -34,13 +34,13 @@ fn times(
     project.write(name, text + end);
     project.run(&format!("git env set -f {name} {key}=6 --apply"));
     let lines = [
-        format!("get -f {name} {key}"),
+        format!("get -f {name} {}", key.replace("pool", "host").replace("POOL", "HOST")),
         format!("show {name}"),
         format!("set -f {name} {key}=1{{}} --apply"),
     ];
     let lines = lines.map(|line| format!("git env {line}"));
     let times = project.race(rounds, &lines.each_ref().map(String::as_str));
-    assert_eq!(project.run(&lines[0]), format!("1{}\n", rounds - 1));
+    assert_eq!(project.run(&format!("git env get -f {name} {key}")), format!("1{}\n", rounds - 1));
     times.into_iter().map(|(median, _)| median).collect()
 }
 

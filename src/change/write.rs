@@ -37,7 +37,6 @@ pub fn write(
         old.as_ref().is_some_and(|old| old.spelling(key) == new.spelling(key))
             && new.keeps_place(key, around.as_ref())
     };
-    let count = staged.len();
     let replaced: Vec<_> =
         staged.extract_if(.., |edit| edit.file == *file && !stays(edit)).collect();
     if !replaced.is_empty() {
@@ -52,7 +51,7 @@ pub fn write(
         Proposal {
             operation: Operation::Write,
             before,
-            replaced: count - staged.len(),
+            replaced: replaced.len(),
             staged,
             edits,
             timing,

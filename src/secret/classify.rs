@@ -75,6 +75,9 @@ impl Classifier {
 
     /// Where the path of a nested file's value has a secret for a step.
     pub fn parts_of_key(&self, key: &str) -> Vec<Range<usize>> {
+        if key.len() < 18 && !key.contains('"') {
+            return Vec::new();
+        }
         let is_long = |run: &[u8]| run.len() >= 18;
         let may_have = key.contains('"') || key.as_bytes().split(|byte| *byte == b'.').any(is_long);
         if may_have { super::redact::merged(self.shaped_parts(key, false)) } else { Vec::new() }

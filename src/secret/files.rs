@@ -5,6 +5,7 @@ use std::cell::LazyCell;
 use std::collections::BTreeSet;
 use std::ops::Range;
 
+use super::known::in_halves;
 use super::outline::{Surroundings, secrets_by_outline};
 use super::redact::{merged, shifted};
 use super::{Redactor, Shown};
@@ -24,7 +25,7 @@ pub struct Mask {
 const MASKS: [[&str; 2]; 2] =
     [[MASK, "***redacted***\""], ["\"***redacted***", "\"***redacted***\""]];
 
-type Wanted<'a> = &'a dyn Fn(&Range<usize>) -> bool;
+type Wanted<'a> = &'a (dyn Fn(&Range<usize>) -> bool + Sync);
 
 impl Redactor {
     /// The whole file, and the masks in it, in order.
@@ -57,14 +58,45 @@ impl Redactor {
         let mut parts: Vec<_> = document.strays.iter().map(|(_, span)| span.clone()).collect();
         // The starts of those that stand for a bare value, where the format needs quotes.
         let mut bare = BTreeSet::new();
-        for entry in document.entries.iter().chain(&document.shadowed) {
+        let judge = |entries: &[Entry]| self.parts_of_entries(document, entries, is_wanted);
+        for (more, starts) in
+            in_halves(&document.entries, judge).into_iter().chain([judge(&document.shadowed)])
+        {
+            parts.extend(more);
+            bare.extend(starts);
+        }
+        for name in self.secret_names(document) {
+            for (at, _) in text.match_indices(name) {
+                let is_whole = (at == 0 || text[..at].ends_with([' ', '\n', '\r', '.', '[', '{']))
+                    && text[at + name.len()..].starts_with([' ', ':', '=', '.', ']']);
+                let in_value = || parts.iter().any(|part| part.contains(&at));
+                bare.extend((is_whole && !in_value()).then_some(at));
+                parts.push(at..at + name.len());
+            }
+        }
+        parts.extend(self.parts_of_comments(document, is_wanted));
+        merged(parts)
+            .into_iter()
+            .flat_map(|part| by_line(text, bare.contains(&part.start), part))
+            .collect()
+    }
+
+    /// Also gives the starts of those that need quotes.
+    fn parts_of_entries(
+        &self,
+        document: &Document,
+        entries: &[Entry],
+        is_wanted: Wanted,
+    ) -> (Vec<Range<usize>>, Vec<usize>) {
+        let (text, mut parts, mut bare) = (document.text.expose(), Vec::new(), Vec::new());
+        for entry in entries {
             let comment = trailing_comment(document, entry);
             if !is_wanted(&(entry.span.start..comment.as_ref().map_or(entry.span.end, |c| c.end))) {
                 continue;
             }
             let masks = self.parts_of_spelling(document, entry);
             if document.is_nested() && masks.contains(&entry.value) {
-                bare.insert(entry.value.start);
+                bare.push(entry.value.start);
             }
             // A comment after a secret is often the one before it, or its own tail after a ` #`.
             let is_named = || {
@@ -84,20 +116,7 @@ impl Redactor {
             );
             parts.extend(masks);
         }
-        for name in self.secret_names(document) {
-            for (at, _) in text.match_indices(name) {
-                let is_whole = (at == 0 || text[..at].ends_with([' ', '\n', '\r', '.', '[', '{']))
-                    && text[at + name.len()..].starts_with([' ', ':', '=', '.', ']']);
-                let in_value = || parts.iter().any(|part| part.contains(&at));
-                bare.extend((is_whole && !in_value()).then_some(at));
-                parts.push(at..at + name.len());
-            }
-        }
-        parts.extend(self.parts_of_comments(document, is_wanted));
-        merged(parts)
-            .into_iter()
-            .flat_map(|part| by_line(text, bare.contains(&part.start), part))
-            .collect()
+        (parts, bare)
     }
 
     /// The tokens that a nested file has for keys.

@@ -1,6 +1,5 @@
 //! The secrets that a project's files hold, gathered so that they can be found anywhere else.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
@@ -55,15 +54,18 @@ pub struct Secret<'a> {
     pub value: &'a Value,
 }
 
+/// Each form of each secret, with the name of its variable.
+type Forms = Vec<(Value, Arc<str>)>;
+
 #[derive(Clone, Debug, Default)]
 pub struct Secrets {
     /// Those of whole files, which several sets share.
-    added: Vec<Arc<BTreeMap<Value, String>>>,
-    own: Arc<BTreeMap<Value, String>>,
+    added: Vec<Arc<Forms>>,
+    own: Arc<Forms>,
 }
 
 impl Secrets {
-    /// One that two files hold may come twice.
+    /// One that is in two places comes twice.
     pub fn iter(&self) -> impl Iterator<Item = Secret<'_>> {
         let sets = self.added.iter().chain([&self.own]);
         sets.flat_map(|set| set.iter()).map(|(value, name)| Secret { name, value })
@@ -71,7 +73,13 @@ impl Secrets {
 
     /// Takes the secrets of every assignment, also those that a later one hides.
     pub fn learn_document(&mut self, classifier: &Classifier, document: &Document) {
-        self.learn_entries(classifier, document.entries.iter().chain(&document.shadowed));
+        let learn = |entries: &[Entry]| {
+            let mut part = Self::default();
+            part.learn_entries(classifier, entries.iter());
+            part
+        };
+        in_halves(&document.entries, learn).iter().for_each(|part| self.add(part));
+        self.learn_entries(classifier, document.shadowed.iter());
     }
 
     pub fn learn_entries<'a>(
@@ -106,7 +114,7 @@ impl Secrets {
         let kept = self.iter().filter(|secret| keeps(secret.value));
         Self {
             added: Vec::new(),
-            own: Arc::new(kept.map(|s| (s.value.clone(), s.name.to_owned())).collect()),
+            own: Arc::new(kept.map(|s| (s.value.clone(), s.name.into())).collect()),
         }
     }
 
@@ -122,17 +130,23 @@ impl Secrets {
         for Secret { name, value: secret } in
             self.iter().filter(|secret| secret.value.expose().len() >= 8)
         {
+            let mut forms = Vec::new();
             for skip in 0..3 {
                 let bytes = &secret.expose().as_bytes()[skip..];
                 let encoded = BASE64_STANDARD.encode(&bytes[..bytes.len() / 3 * 3]);
-                for form in [encoded.replace('+', "-").replace('/', "_"), encoded] {
-                    Arc::make_mut(&mut all.own)
-                        .entry(Value::new(form))
-                        .or_insert_with(|| name.to_owned());
-                }
+                forms.extend([encoded.replace('+', "-").replace('/', "_"), encoded]);
             }
+            all.push(name, forms);
         }
         all
+    }
+
+    fn push(&mut self, name: &str, mut forms: Vec<String>) {
+        forms.sort_unstable();
+        forms.dedup();
+        let name = Arc::<str>::from(name);
+        Arc::make_mut(&mut self.own)
+            .extend(forms.into_iter().map(|form| (Value::new(form), Arc::clone(&name))));
     }
 
     /// Takes a secret as it is, and as programs print it: escaped, encoded, or a line at a time.
@@ -167,8 +181,19 @@ impl Secrets {
                 lines.filter(|line| line.len() >= 12 && !line.starts_with("-----")).map(Into::into),
             );
         }
-        for form in forms.iter().filter(|form| strength(form.as_bytes()) > Strength::Common) {
-            Arc::make_mut(&mut self.own).entry(Value::new(form)).or_insert_with(|| name.to_owned());
-        }
+        forms.retain(|form| strength(form.as_bytes()) > Strength::Common);
+        self.push(name, forms);
     }
+}
+
+/// What `work` makes of `entries`: of each half on its own core, if there are very many.
+pub(super) fn in_halves<T: Send>(entries: &[Entry], work: impl Fn(&[Entry]) -> T + Sync) -> Vec<T> {
+    if entries.len() < 2000 {
+        return vec![work(entries)];
+    }
+    let (first, second) = entries.split_at(entries.len() / 2);
+    std::thread::scope(|scope| {
+        let second = scope.spawn(|| work(second));
+        vec![work(first), second.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))]
+    })
 }

@@ -1,13 +1,12 @@
 //! An index of keyed hashes that finds a secret in any text without holding it.
 //!
 //! A key that was rotated is often still live, and still in the logs. Each secret is filed under a
-//! 16-bit hash of its start, so that a search costs one multiplication per byte and
-//! only likely places are hashed in full.
+//! 16-bit hash of its start, so that a search costs one multiplication per byte and only likely
+//! places are hashed in full. Every command reads the index, so it is stored as it is searched.
 
-use std::collections::{HashMap, HashSet};
 use std::ops::Range;
-use std::sync::Arc;
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::{Deserialize, Serialize};
 
 use super::Secrets;
@@ -16,51 +15,113 @@ use crate::crypto::random_bytes;
 use crate::error::Result;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(try_from = "Stored", into = "Stored")]
 pub struct PastSecrets {
     key: [u8; 32],
+    /// Each ends in a NUL.
+    names: String,
+    /// Sorted.
     secrets: Vec<Filed>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 struct Filed {
-    name: Arc<str>,
-    length: usize,
     bucket: u16,
+    length: u32,
     hash: u64,
     /// From the shell that started a service, and so not one of the project's own.
     inherited: bool,
+    /// Where in `names` that of its variable starts.
+    name: u32,
 }
 
-/// The index, arranged for searching.
-pub struct Finder {
+#[derive(Serialize, Deserialize)]
+struct Stored {
     key: [u8; 32],
-    sieve: Sieve,
-    /// Sorted. Secrets that start alike, such as one provider's tokens, share a bucket and few lengths.
-    lengths: Vec<(u16, usize)>,
-    by_hash: HashMap<u64, Arc<str>>,
+    names: String,
+    /// In base64, the fields of each `Filed` in their order, big-endian.
+    table: String,
 }
 
-/// Of a long text only the ends count, so that no search takes quadratic time.
-fn hash(key: &[u8; 32], text: &[u8]) -> u64 {
-    const END: usize = 128;
-    let (head, rest) = text.split_at(text.len().min(END));
-    let digest = match &rest[rest.len().saturating_sub(END)..] {
-        [] => blake3::keyed_hash(key, head),
-        tail => blake3::keyed_hash(key, &[head, tail].concat()),
-    };
-    u64::from_le_bytes(digest.as_bytes().as_chunks().0[0]) ^ text.len() as u64
+const RECORD: usize = 19;
+
+impl From<PastSecrets> for Stored {
+    fn from(PastSecrets { key, names, secrets }: PastSecrets) -> Self {
+        let mut table = Vec::with_capacity(secrets.len() * RECORD);
+        for Filed { bucket, length, hash, inherited, name } in secrets {
+            table.extend(
+                bucket
+                    .to_be_bytes()
+                    .into_iter()
+                    .chain(length.to_be_bytes())
+                    .chain(hash.to_be_bytes()),
+            );
+            table.extend([u8::from(inherited)].into_iter().chain(name.to_be_bytes()));
+        }
+        Self { key, names, table: BASE64_STANDARD.encode(table) }
+    }
+}
+
+impl TryFrom<Stored> for PastSecrets {
+    type Error = base64::DecodeError;
+
+    fn try_from(Stored { key, names, table }: Stored) -> Result<Self, Self::Error> {
+        let number =
+            |bytes: &[u8]| bytes.iter().fold(0, |number, byte| number << 8 | u64::from(*byte));
+        let filed = |record: &[u8; RECORD]| Filed {
+            bucket: number(&record[..2]) as u16,
+            length: number(&record[2..6]) as u32,
+            hash: number(&record[6..14]),
+            inherited: record[14] != 0,
+            name: number(&record[15..]) as u32,
+        };
+        Ok(Self {
+            key,
+            names,
+            secrets: BASE64_STANDARD.decode(table)?.as_chunks().0.iter().map(filed).collect(),
+        })
+    }
 }
 
 impl PastSecrets {
     pub fn with_new_key() -> Result<Self> {
-        Ok(Self { key: random_bytes()?, secrets: Vec::new() })
+        Ok(Self { key: random_bytes()?, ..Self::default() })
+    }
+
+    /// Of a long text only the ends count, so that no search takes quadratic time.
+    fn hash(&self, text: &[u8]) -> u64 {
+        const END: usize = 128;
+        let (head, rest) = text.split_at(text.len().min(END));
+        let digest = match &rest[rest.len().saturating_sub(END)..] {
+            [] => blake3::keyed_hash(&self.key, head),
+            tail => blake3::keyed_hash(&self.key, &[head, tail].concat()),
+        };
+        u64::from_le_bytes(digest.as_bytes().as_chunks().0[0])
+    }
+
+    /// With no name yet. `None` for a text that is too short to be found.
+    fn filed(&self, text: &[u8], inherited: bool) -> Option<Filed> {
+        let (bucket, length) = (bucket(*text.first_chunk()?), text.len().try_into().ok()?);
+        Some(Filed { bucket, length, hash: self.hash(text), inherited, name: 0 })
+    }
+
+    /// The first that is the same secret, from the same source or from the project.
+    fn same_as(&self, wanted: Filed) -> Option<&Filed> {
+        let identity = |filed: &Filed| (filed.bucket, filed.length, filed.hash);
+        let found = self
+            .secrets
+            .get(self.secrets.partition_point(|filed| identity(filed) < identity(&wanted)));
+        found.filter(|filed| {
+            identity(filed) == identity(&wanted) && filed.inherited <= wanted.inherited
+        })
     }
 
     /// Those of `secrets` that are not filed yet.
     pub fn missing(&self, secrets: &Secrets) -> Secrets {
-        let filed: HashSet<_> =
-            self.secrets.iter().filter(|s| !s.inherited).map(|s| s.hash).collect();
-        secrets.filtered(|value| !filed.contains(&hash(&self.key, value.expose().as_bytes())))
+        secrets.filtered(|value| {
+            self.filed(value.expose().as_bytes(), false)
+                .is_some_and(|new| self.same_as(new).is_none())
+        })
     }
 
     /// Says whether any of them was new.
@@ -73,66 +134,66 @@ impl PastSecrets {
     }
 
     pub fn without_inherited(&self) -> Self {
-        Self {
-            key: self.key,
-            secrets: self.secrets.iter().filter(|secret| !secret.inherited).cloned().collect(),
-        }
+        let mut own = self.clone();
+        own.secrets.retain(|secret| !secret.inherited);
+        own
     }
 
     fn file(&mut self, secrets: &Secrets, inherited: bool) -> bool {
-        let mut filed: HashSet<_> = self.secrets.iter().map(|s| (s.hash, s.inherited)).collect();
-        let count = self.secrets.len();
+        let (mut added, mut last) = (Vec::new(), None);
         for secret in secrets.iter() {
-            let text = secret.value.expose().as_bytes();
-            let hash = hash(&self.key, text);
-            if let Some(start) = text.first_chunk().filter(|_| filed.insert((hash, inherited))) {
-                let (name, bucket) = (secret.name.into(), bucket(*start));
-                self.secrets.push(Filed { name, length: text.len(), bucket, hash, inherited });
-            }
+            let new = self.filed(secret.value.expose().as_bytes(), inherited);
+            let Some(new) = new.filter(|new| self.same_as(*new).is_none()) else { continue };
+            let name = last
+                .filter(|(name, _)| *name == secret.name)
+                .map_or(self.names.len(), |(_, at)| at);
+            self.names.extend(
+                (name == self.names.len()).then_some([secret.name, "\0"]).into_iter().flatten(),
+            );
+            last = Some((secret.name, name));
+            added.push(Filed { name: name as u32, ..new });
         }
-        self.secrets.len() > count
+        if added.is_empty() {
+            return false;
+        }
+        self.secrets.extend(added);
+        self.secrets.sort();
+        self.secrets.dedup_by_key(|filed| Filed { name: 0, ..*filed });
+        true
     }
 
     /// For these and the `present` ones.
     pub fn finder(&self, present: &Secrets) -> Finder {
-        let mut by_hash = HashMap::with_capacity(self.secrets.len());
-        by_hash.extend(self.secrets.iter().map(|secret| (secret.hash, Arc::clone(&secret.name))));
-        let mut lengths: Vec<_> =
-            self.secrets.iter().map(|secret| (secret.bucket, secret.length)).collect();
-        for secret in present.iter() {
-            let text = secret.value.expose().as_bytes();
-            if let Some(start) = text.first_chunk() {
-                by_hash.entry(hash(&self.key, text)).or_insert_with(|| {
-                    lengths.push((bucket(*start), text.len()));
-                    secret.name.into()
-                });
-            }
-        }
-        lengths.sort_unstable();
-        lengths.dedup();
-        let mut sieve = Sieve::new();
-        lengths.iter().for_each(|(bucket, _)| sieve.mark(*bucket));
-        Finder { key: self.key, sieve, lengths, by_hash }
+        let (mut index, mut sieve) = (self.clone(), Sieve::new());
+        index.add(present);
+        index.secrets.iter().for_each(|secret| sieve.mark(secret.bucket));
+        Finder { index, sieve }
     }
+}
+
+/// The index, ready for searching.
+pub struct Finder {
+    index: PastSecrets,
+    sieve: Sieve,
 }
 
 impl Finder {
     /// Each place in `text` that holds one of the secrets, with the name of its variable.
     pub fn find(&self, text: &[u8]) -> Vec<(Range<usize>, &str)> {
         let mut found = Vec::new();
-        if !self.by_hash.is_empty() {
+        if self.count() > 0 {
             self.sieve.sift(text, |start, bucket| found.extend(self.at(text, start, bucket)));
         }
         found
     }
 
     pub fn count(&self) -> usize {
-        self.by_hash.len()
+        self.index.secrets.len()
     }
 
     /// The buckets that a search must stop at.
     pub fn buckets(&self) -> impl Iterator<Item = u16> {
-        self.lengths.iter().map(|(bucket, _)| *bucket)
+        self.index.secrets.iter().map(|secret| secret.bucket)
     }
 
     /// The secrets that begin at `start`, whose bucket is given.
@@ -143,13 +204,21 @@ impl Finder {
         start: usize,
         bucket: u16,
     ) -> impl Iterator<Item = (Range<usize>, &'a str)> {
-        let first = || self.lengths.partition_point(|(other, _)| *other < bucket);
-        let lengths = if self.sieve.has(bucket) { &self.lengths[first()..] } else { &[] };
-        lengths.iter().take_while(move |(other, _)| *other == bucket).filter_map(
-            move |(_, length)| {
-                let name = self.by_hash.get(&hash(&self.key, text[start..].get(..*length)?))?;
-                Some((start..start + length, &**name))
-            },
-        )
+        let all = &self.index.secrets;
+        // Secrets that start alike, such as one provider's tokens, share a bucket and few lengths.
+        let longer_than = move |length: u32| {
+            let next = all
+                .get(all.partition_point(|filed| (filed.bucket, filed.length) <= (bucket, length)));
+            next.filter(|filed| {
+                filed.bucket == bucket && filed.length as usize <= text.len() - start
+            })
+            .map(|filed| filed.length)
+        };
+        let first = self.sieve.has(bucket).then(|| longer_than(0)).flatten();
+        std::iter::successors(first, move |length| longer_than(*length)).filter_map(move |length| {
+            let place = start..start + length as usize;
+            let found = self.index.same_as(self.index.filed(&text[place.clone()], true)?)?;
+            Some((place, self.index.names.get(found.name as usize..)?.split('\0').next()?))
+        })
     }
 }

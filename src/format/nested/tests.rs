@@ -154,6 +154,8 @@ fn what_cannot_be_done_is_refused_with_the_reason() {
         ("yaml", "a: 1\n---\na: 2\n", "a=3", "2 documents, and 2 of them have that key"),
         ("yaml", "a: {b:c}\n", "a=1", "a key needs a colon and a space"),
         ("yaml", "a: !!int 3\n", "a=abc", "no edit of the text would"),
+        ("yaml", "a:\u{a0}1\n# c\nb: 2\n", "a=1", "no-break space"),
+        ("toml", "```toml\na = 1\n```\n", "a=1", "a fence from Markdown"),
         ("yaml", "A=b\n", "a=1", "one value, with no keys"),
         ("yaml", "a: &x [*x]\n", "a=1", "inside its own anchor"),
         ("toml", "a = 1\n", "a:=[null]", "TOML has no null"),

@@ -93,8 +93,8 @@ pub struct Member {
 }
 
 impl Tree {
-    pub(super) fn new(syntax: Syntax) -> Self {
-        Self { syntax, nodes: Vec::new(), root: 0, trailing_comma: None }
+    pub(super) fn new(syntax: Syntax, text: &str) -> Self {
+        Self { syntax, nodes: Vec::with_capacity(text.len() / 16), root: 0, trailing_comma: None }
     }
 
     pub(super) fn add(&mut self, parent: Option<Id>, node: Node) -> Id {

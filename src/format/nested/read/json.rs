@@ -20,7 +20,8 @@ pub fn parse(text: &str) -> Result<(Tree, Comments), Fault> {
         allow_extended_string_escapes: false,
     };
     let scanner = Scanner::new(text, &options);
-    let mut reader = Reader { text, scanner, tree: Tree::new(Syntax::Json), comments: Vec::new() };
+    let mut reader =
+        Reader { text, scanner, tree: Tree::new(Syntax::Json, text), comments: Vec::new() };
     match reader.next()? {
         None => reader.tree.add(None, Node::new(Body::Map, Layout::Block, 0..0)),
         token => reader.value(None, token, 0)?,

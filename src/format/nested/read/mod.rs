@@ -73,6 +73,8 @@ fn explain(path: &TreePath, syntax: Syntax, text: &str, Fault { kind, at, cause 
     if kind != Kind::Syntax {
         return Error::at(kind, path, line_number(text, at), cause);
     }
+    // YAML takes `key:` and a no-break space for text, and only stumbles further down.
+    let at = text[..at].rfind(":\u{a0}").filter(|_| syntax == Syntax::Yaml).unwrap_or(at);
     let line = &text[line_start(text, at)..line_end(text, at).0];
     let likely = [
         (line.contains('\u{a0}'), "a no-break space, as text from a web page does"),
@@ -81,12 +83,7 @@ fn explain(path: &TreePath, syntax: Syntax, text: &str, Fault { kind, at, cause 
         (line.starts_with("<<<<<<<") || line.starts_with("======="), "a conflict marker"),
         (syntax == Syntax::Yaml && line.contains("{{"), "a template's `{{`"),
         (syntax == Syntax::Yaml && line.contains("<%"), "ERB, which only Ruby can read"),
-        (
-            syntax == Syntax::Toml
-                && line.ends_with(|_| text[at..].starts_with('\r'))
-                && !text.contains('\n'),
-            "a carriage return alone for its end",
-        ),
+        (line.starts_with("```"), "a fence from Markdown"),
     ];
     let likely =
         likely.iter().find(|(is_so, _)| *is_so).map(|(_, what)| format!("; this line has {what}"));

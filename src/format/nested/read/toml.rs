@@ -26,7 +26,7 @@ pub fn parse(text: &str) -> Result<(Tree, Comments), Fault> {
     parse_document(&source.lex().into_vec(), &mut guarded, &mut error);
     error.map_or(Ok(()), |error| Err(fault(&error)))?;
 
-    let mut tree = Tree::new(Syntax::Toml);
+    let mut tree = Tree::new(Syntax::Toml, text);
     tree.add(None, Node::new(Body::Map, Layout::Section, 0..0));
     let names = HashMap::with_capacity(events.len() / 3);
     let mut reader = Reader { text, events: &events, tree, names };

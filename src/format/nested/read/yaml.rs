@@ -24,7 +24,7 @@ pub fn parse(text: &str) -> Result<(Tree, Comments), Fault> {
     let mut reader = Reader {
         text,
         parser: Parser::new_from_str_with_options(text, options),
-        tree: Tree::new(Syntax::Yaml),
+        tree: Tree::new(Syntax::Yaml, text),
         comments: Vec::new(),
         cursor: 0,
         anchors: HashMap::new(),
