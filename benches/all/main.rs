@@ -8,15 +8,17 @@ mod files;
 mod project;
 mod recall;
 mod scanning;
+mod services;
 
 use std::process::ExitCode;
 
 /// Prints its table, and says whether every target was met.
 type Benchmark = fn() -> bool;
 
-const BENCHMARKS: [(&str, Benchmark); 7] = [
+const BENCHMARKS: [(&str, Benchmark); 8] = [
     ("commands", commands::run),
     ("files", files::run),
+    ("services", services::run),
     ("hook", scanning::hook),
     ("tree", scanning::tree),
     ("history", scanning::history),

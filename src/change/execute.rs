@@ -26,35 +26,59 @@ pub fn execute(
     let redactor = redactor_for(workspace, before, after)?;
     guard::check(workspace, plan, options, &redactor)?;
     let required = options.restart == Restart::Required;
-    let affected = service::affected(
+    let mut affected = service::affected(
         workspace,
         before,
         after,
         required || plan.operation == Operation::Restore,
     )?;
+    let found = if required || !before.same_as(after) {
+        service::reached(workspace, before, after)?
+    } else {
+        Vec::new()
+    };
+    let names: Vec<_> = found.iter().map(|(found, _)| found.service.name.as_str()).collect();
+    let left = if required {
+        service::outsiders(workspace, [before, after], &names, &mut affected)?
+    } else {
+        Vec::new()
+    };
+    service::mention_exited(workspace, &names)?;
     let Comparison { mut changes, diff } = Comparison::new(before, after, &redactor);
     for change in &mut changes {
-        change.restart_required = affected.iter().any(|service| service.feels(&change.touched));
+        let mut services = affected.iter().chain(found.iter().map(|(_, service)| service));
+        change.restart_required = services.any(|service| service.feels(&change.touched));
     }
     observer.planned(&diff);
 
-    let mut outcome = Outcome::new(Status::Applied, options, changes, diff);
-    if required {
-        outcome.restarts = service::outsiders(workspace, before, after)?;
-        if affected.is_empty() && outcome.restarts.is_empty() {
-            workspace.notes.note("no running service is affected, so none was restarted");
+    let mut outcome =
+        Outcome { restarts: left, ..Outcome::new(Status::Applied, options, changes, diff) };
+    for (found, service) in found {
+        let (name, pid) = (service.name(), found.pid);
+        if !required {
+            workspace
+                .notes
+                .note(format!("{name} (pid {pid}) was started by hand, and keeps the old values"));
+            workspace.notes.hint(format!("`git env service restart {name}` takes it over"));
+        } else if options.dry_run && found.obstacle().is_none() {
+            affected.push(service);
+        } else {
+            match service::refusal(workspace, after, &found, "Restart", observer)? {
+                Some(report) => outcome.restarts.push(report),
+                None => affected.push(service),
+            }
         }
     }
-    service::mention_exited(workspace)?;
+    if required && affected.is_empty() && outcome.restarts.is_empty() {
+        workspace.notes.note("no running service is affected, so none was restarted");
+    }
     let skipped = options.restart == Restart::Skip;
     if outcome.changes.is_empty() && (affected.is_empty() || skipped) {
         return settle_unchanged(workspace, plan, outcome);
     }
     if options.dry_run || skipped {
         let verdict = if skipped { Verdict::NotRestarted } else { Verdict::Planned };
-        outcome
-            .restarts
-            .extend(affected.iter().map(|s| Report::new(s.name(), verdict, Some(s.pid))));
+        outcome.restarts.extend(affected.iter().map(|s| Report::new(s.name(), verdict, s.pid)));
     }
     if options.dry_run {
         return Ok(Outcome { status: Status::Planned, ..outcome });
@@ -76,7 +100,9 @@ pub fn execute(
 
 /// With nothing to write, the stage may still shrink, and an undo still counts as done.
 fn settle_unchanged(workspace: &Workspace, plan: &Plan, outcome: Outcome) -> Result<Outcome> {
-    let status = Status::Unchanged;
+    let is_left = outcome.restarts.iter().any(|report| report.status == Verdict::NotRestarted);
+    let status =
+        if is_left && !outcome.dry_run { Status::AppliedNotRestarted } else { Status::Unchanged };
     if !outcome.dry_run {
         plan.stage.as_ref().map(|edits| workspace.store.write_stage(edits)).transpose()?;
         if !plan.undoes.is_empty() {
@@ -107,11 +133,15 @@ impl Transaction<'_> {
     fn run(mut self) -> Result<Outcome> {
         let store = &self.workspace.store;
         // Asked before the files change, since a service may watch them.
-        let was_healthy: Vec<_> = self.restarting.iter().map(Affected::is_healthy).collect();
+        let was_healthy: Vec<_> =
+            self.restarting.iter().map(|service| service.is_healthy(self.workspace)).collect();
         let recorder = Recorder::new(self.workspace, self.plan)?;
         let journal = self.prepare()?;
         let mut go_on = || -> Result<bool> {
             self.write(&journal)?;
+            for Affected { old, tree, .. } in self.restarting {
+                tree.iter().try_for_each(|tree| self.runner.adopt(old, tree.clone()))?;
+            }
             if !self.restart(&was_healthy) {
                 return Ok(false);
             }
@@ -132,6 +162,12 @@ impl Transaction<'_> {
                 });
             }
         }
+        let taken = self
+            .restarting
+            .iter()
+            .filter(|service| service.pid.and(service.tree.as_ref()).is_some());
+        let taken = taken.filter(|service| self.runner.has_disturbed(service.name()));
+        taken.for_each(|service| service::mention_place(self.workspace, service.name()));
         Ok(self.outcome)
     }
 
@@ -229,21 +265,27 @@ impl Transaction<'_> {
 
     /// Says whether the change can stay.
     fn restart(&mut self, was_healthy: &[bool]) -> bool {
-        self.runner
-            .clear_the_way(self.restarting.iter().map(|service| &service.new), self.observer);
-        for (service, was_healthy) in self.restarting.iter().zip(was_healthy) {
-            let report = self.runner.relaunch(&service.new, self.observer);
-            let failed = report.status == Verdict::Failed;
-            self.outcome.restarts.push(report);
-            if failed && (*was_healthy || self.runner.interrupted) {
-                return false;
-            }
-            if failed {
-                let name = service.name();
-                self.workspace.notes.note(format!(
-                    "{name} was failing before this change too, so the change stays"
-                ));
-            }
+        let services = self.restarting.iter().zip(was_healthy);
+        let healthy: BTreeSet<_> = services
+            .filter(|(_, was_healthy)| **was_healthy)
+            .map(|(service, _)| service.name())
+            .collect();
+        let launches: Vec<_> = self.restarting.iter().map(|service| &service.new).collect();
+        let reports =
+            self.runner.relaunch(&launches, &|name| healthy.contains(name), self.observer);
+        let failed: Vec<_> = reports
+            .iter()
+            .filter(|report| report.status == Verdict::Failed)
+            .map(|report| report.service.clone())
+            .collect();
+        self.outcome.restarts.extend(reports);
+        if self.runner.interrupted || failed.iter().any(|name| healthy.contains(&**name)) {
+            return false;
+        }
+        for name in failed {
+            self.workspace
+                .notes
+                .note(format!("{name} was failing before this change too, so the change stays"));
         }
         let missed = |report: &Report| match report.status {
             Verdict::NotRestarted => self.options.restart == Restart::Required,

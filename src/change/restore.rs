@@ -26,7 +26,7 @@ pub fn restore_snapshot(
         Restore { workspace, shelf: workspace.store.shelf()?, file, state: workspace.survey(&[])? };
     let manifest = match wanted {
         Some(wanted) => restore.shelf.find(wanted)?,
-        None => restore.likely_snapshot()?,
+        None => Manifest { only: None, ..restore.likely_snapshot()? },
     };
     let (after, remarks) = restore.state_from(&manifest)?;
     remarks.into_iter().for_each(|remark| workspace.notes.note(remark));
@@ -66,7 +66,8 @@ impl Restore<'_> {
             .and_then(|m| m.previous.clone());
         let previous =
             self.shelf.own().filter(has_file).find(|m| Some(&m.id) == previous.as_ref()).cloned();
-        let unchanged = self.state_from(&newest)?.0.same_as(&self.state);
+        let unchanged =
+            self.state_from(&Manifest { only: None, ..newest.clone() })?.0.same_as(&self.state);
         Ok(previous.filter(|_| unchanged).unwrap_or(newest))
     }
 
@@ -85,7 +86,14 @@ impl Restore<'_> {
                 .hint(format!("it holds {}", listed(&manifest.files)))
                 .suggest(file.as_str(), manifest.files.iter().map(TreePath::as_str)));
             }
-            None => self.whole(&archive, &mut remarks)?,
+            None => {
+                let mut paths = self.whole(&archive, &mut remarks)?;
+                paths.retain(|path| {
+                    self.workspace.covers(path)
+                        && manifest.only.as_ref().is_none_or(|only| only.contains(path))
+                });
+                paths
+            }
         };
         let settled = archive.state.files.keys().filter(|_| self.file.is_none()).cloned().collect();
         for path in &paths {
@@ -103,7 +111,9 @@ impl Restore<'_> {
                 ));
             }
         }
-        if self.file.is_none() && manifest.worktree == self.workspace.store.worktree_id() {
+        let is_whole =
+            self.file.is_none() && self.workspace.service.is_none() && manifest.only.is_none();
+        if is_whole && manifest.worktree == self.workspace.store.worktree_id() {
             (after.overrides, after.environment) =
                 (archive.state.overrides, archive.state.environment);
         }

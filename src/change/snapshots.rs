@@ -30,6 +30,8 @@ impl SnapshotInfo {
     pub fn new(workspace: &Workspace, manifest: &Manifest) -> Self {
         let Manifest { id, name, timestamp, kind, operation, files, worktree, .. } =
             manifest.clone();
+        let mut files = manifest.only.clone().unwrap_or(files);
+        files.retain(|file| workspace.covers(file));
         let this_worktree = worktree == workspace.store.worktree_id();
         Self { id, name, timestamp, kind, operation, files, this_worktree }
     }
@@ -141,7 +143,9 @@ pub fn create_snapshot(
             (Update::default(), archive(workspace, shelf, &state, launched_variables(workspace)?)?);
         let manifest =
             shelf.describe(&archive, SnapshotKind::Manual, Operation::SnapshotCreate, &update)?;
-        let manifest = Manifest { name: name.map(Into::into), ..manifest };
+        let own = manifest.files.iter().filter(|file| workspace.covers(file)).cloned();
+        let only = workspace.service.as_ref().map(|_| own.collect());
+        let manifest = Manifest { name: name.map(Into::into), only, ..manifest };
         update.put.push((manifest.clone(), archive));
         Ok((update, manifest))
     })?;

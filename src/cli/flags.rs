@@ -15,6 +15,7 @@ use crate::fs::TreePath;
 use crate::notes::listed;
 use crate::query;
 use crate::secret::find_tokens;
+use crate::service;
 use crate::workspace::Workspace;
 
 /// For every command that changes files.
@@ -23,7 +24,7 @@ pub struct ChangeFlags {
     /// Show what would change, and change nothing
     #[arg(short = 'n', long)]
     pub dry_run: bool,
-    /// Apply now, and fail unless the services end up running on the new values
+    /// Apply now, take over services that were started by hand, and fail unless all end up on the new values
     #[arg(long, conflicts_with = "no_restart")]
     pub restart: bool,
     /// Leave running services on the old values
@@ -101,7 +102,7 @@ impl FileFlag {
 
 #[derive(clap::Args)]
 pub struct ServiceFlag {
-    /// See the layers from this service's folder
+    /// Only this service's files, as seen from its folder
     #[arg(short, long, value_name = "NAME")]
     service: Option<String>,
 }
@@ -109,8 +110,8 @@ pub struct ServiceFlag {
 impl ServiceFlag {
     pub fn aim(&self, workspace: &mut Workspace) -> Result<()> {
         if let Some(name) = &self.service {
-            workspace.folder = workspace.config.service(name)?.dir.clone();
-            workspace.service = Some(name.clone());
+            let service = service::named(workspace, name)?;
+            (workspace.folder, workspace.service) = (service.dir.clone(), Some(service));
         }
         Ok(())
     }

@@ -12,7 +12,7 @@ use crate::change::{Change, Diff, LineKind, Outcome};
 use crate::notes::{counted, listed};
 use crate::query::Variable;
 use crate::secret::Shown;
-use crate::service::{Report, ServiceInfo, Verdict};
+use crate::service::{Report, ServiceInfo, ServiceState, Verdict};
 use crate::store::{Action, Status, Touched};
 
 /// How a result reads as text. Its JSON is its `Serialize`.
@@ -103,46 +103,74 @@ fn place(touched: &Touched) -> String {
 
 pub fn services(ui: &mut Ui, indent: &str, services: &[ServiceInfo]) {
     let row = |service: &ServiceInfo| {
+        let is_running = service.state == ServiceState::Running;
         let ports = (!service.ports.is_empty()).then(|| format!("port {}", listed(&service.ports)));
+        let by_hand = if service.found { ", not by git env" } else { "" };
         [
             service.name.clone(),
             name(&service.state),
+            if is_running { service.r#type.into() } else { String::new() },
             service.pid.map(|pid| format!("pid {pid}")).unwrap_or_default(),
             ports.unwrap_or_default(),
+            service
+                .uptime_seconds
+                .map(|seconds| format!("up {}{by_hand}", span(seconds)))
+                .unwrap_or_default(),
+            listed(&service.config_files),
             if service.stale { "stale" } else { "" }.into(),
         ]
     };
     table(
         ui,
         indent,
-        [BOLD, PLAIN, PLAIN, PLAIN, RED],
+        [BOLD, PLAIN, PLAIN, PLAIN, PLAIN, PLAIN, DIM, RED],
         &services.iter().map(row).collect::<Vec<_>>(),
     );
-    for service in services.iter().filter(|service| service.stale) {
-        let name = &service.name;
+    for ServiceInfo { name, .. } in services.iter().filter(|service| service.stale) {
         ui.hint(format!(
             "{name} runs on old values; `git env service restart {name}` gives it the new ones"
         ));
     }
 }
 
+fn span(seconds: i64) -> String {
+    let unit =
+        [(86_400, 'd'), (3600, 'h'), (60, 'm')].into_iter().find(|(length, _)| seconds >= *length);
+    unit.map_or(format!("{seconds}s"), |(length, unit)| format!("{}{unit}", seconds / length))
+}
+
 pub fn report(ui: &mut Ui, report: &Report) {
-    let Report { service, status, pid_old, pid_new, elapsed_ms, reason, log, in_rollback } = report;
+    let Report { service, status, pid_old, pid_new, elapsed_ms, reason, log, in_rollback, .. } =
+        report;
     let ready = format!("ready in {:.1}s", *elapsed_ms as f64 / 1000.0);
-    let [old, new] = [pid_old, pid_new].map(|pid| pid.unwrap_or_default());
+    // A service that something else runs has no pid to show.
+    let [old, new] =
+        [pid_old, pid_new].map(|pid| pid.map(|pid| format!(" (pid {pid})")).unwrap_or_default());
+    let both = pid_old
+        .zip(*pid_new)
+        .map(|(old, new)| format!(" (pid {old} -> {new})"))
+        .unwrap_or_default();
     match status {
-        Verdict::Ready if pid_old.is_some() => {
-            ui.say(format!("restarted {service}: {ready} (pid {old} -> {new})"))
+        Verdict::Ready if report.was_running => {
+            ui.say(format!("restarted {service}: {ready}{both}"))
         }
-        Verdict::Ready => ui.say(format!("started {service}: {ready} (pid {new})")),
-        Verdict::Restored => ui.say(format!("{service} is running on the old values (pid {new})")),
-        Verdict::Stopped => ui.say(format!("stopped {service} (pid {old})")),
-        Verdict::AlreadyRunning => ui.say(format!("{service} is already running (pid {old})")),
+        Verdict::Ready => ui.say(format!("started {service}: {ready}{new}")),
+        Verdict::Restored => ui.say(format!("{service} is running on the old values{new}")),
+        Verdict::Stopped => ui.say(format!("stopped {service}{old}")),
+        Verdict::AlreadyRunning => ui.say(format!("{service} is already running{old}")),
         Verdict::NotRunning => ui.say(format!("{service} is not running")),
         Verdict::NotRestarted => {
-            ui.say(format!("{service} was not restarted, and holds the old values (pid {old})"))
+            ui.say(match reason {
+                Some(reason) => format!("{service} is left as it runs{old}, since {reason}"),
+                None => format!("{service} was not restarted, and holds the old values{old}"),
+            });
+            report
+                .declaration
+                .iter()
+                .flat_map(Shown::lines)
+                .for_each(|line| ui.say(format!("  {line}")));
         }
-        Verdict::Planned => ui.say(format!("would restart {service} (pid {old})")),
+        Verdict::Planned => ui.say(format!("would restart {service}{old}")),
         Verdict::Failed => {
             let reason = reason.clone().unwrap_or_default();
             let what = if *in_rollback {

@@ -137,6 +137,13 @@ impl Ui {
         }
     }
 
+    /// Writes out what there is so far, and says whether that could be done.
+    pub fn send(&mut self) -> bool {
+        self.say_notes();
+        self.flush();
+        self.write_error.is_none()
+    }
+
     fn flush(&mut self) {
         if std::mem::take(&mut self.counter.1) {
             _ = io::stderr().write_all(b"\r\x1b[K");
@@ -285,6 +292,14 @@ impl Ui {
 }
 
 impl Progress for Ui {
+    fn permits(&mut self, question: &str) -> bool {
+        let (lead, question) = question.rsplit_once('\n').unwrap_or(("", question));
+        if self.asks() {
+            lead.lines().for_each(|line| self.say(line));
+        }
+        self.yes || self.asks() && self.confirm(question)
+    }
+
     fn count(&mut self, what: &str, done: usize, total: usize) {
         if Instant::now() < self.counter.0 {
             return;

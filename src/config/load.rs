@@ -10,14 +10,13 @@ use regex::bytes::RegexBuilder;
 use serde::Deserialize;
 use toml::Spanned;
 
-use super::{
-    Check, Config, CustomRule, FILE, Ready, ScanSettings, Service, is_name, parse_duration,
-};
+use super::services::WrittenService;
+use super::{Config, CustomRule, FILE, ScanSettings, is_name, parse_duration};
 use crate::error::{Error, Kind, Result};
 use crate::format::{Loader, decode, is_dotenv};
 use crate::fs::{self, Found, TreePath, real_path};
 
-type Text = Spanned<String>;
+pub(super) type Text = Spanned<String>;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, expecting = "a table")]
@@ -53,37 +52,6 @@ struct WrittenRule {
 }
 
 #[derive(Deserialize)]
-#[serde(deny_unknown_fields, expecting = "a table")]
-struct WrittenService {
-    dir: Option<Text>,
-    command: Text,
-    loader: Option<Text>,
-    #[serde(default)]
-    files: Vec<Text>,
-    uses: Option<Vec<String>>,
-    stop_timeout: Option<Text>,
-    ready: Option<Spanned<WrittenReady>>,
-}
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields, expecting = "a table")]
-struct WrittenReady {
-    r#type: Text,
-    url: Option<String>,
-    status: Option<u16>,
-    host: Option<String>,
-    port: Option<WrittenPort>,
-    timeout: Option<Text>,
-}
-
-#[derive(Deserialize)]
-#[serde(untagged, expecting = "a port is a number up to 65535, or a string with a reference")]
-enum WrittenPort {
-    Number(u16),
-    Reference(String),
-}
-
-#[derive(Deserialize)]
 #[serde(deny_unknown_fields, expecting = "a table such as { secret = true }")]
 struct WrittenVariable {
     secret: Option<bool>,
@@ -104,18 +72,22 @@ impl Config {
             Found::File(file) => file,
         };
         let (text, _) = decode(file.content.expose()).ok_or_else(|| unreadable("not text"))?;
-        let reader = Reader { root, text: &text };
-        reader.config(toml::from_str(&text).map_err(|cause| reader.explain(&cause))?)
+        Self::parse(root, &text)
+    }
+
+    pub fn parse(root: &Path, text: &str) -> Result<Self> {
+        let reader = Reader { root, text };
+        reader.config(toml::from_str(text).map_err(|cause| reader.explain(&cause))?)
     }
 }
 
-struct Reader<'a> {
+pub(super) struct Reader<'a> {
     root: &'a Path,
     text: &'a str,
 }
 
 impl Reader<'_> {
-    fn error(&self, at: Range<usize>, cause: &str) -> Error {
+    pub(super) fn error(&self, at: Range<usize>, cause: &str) -> Error {
         let line = 1 + self.text.bytes().take(at.start).filter(|byte| *byte == b'\n').count();
         Error::at(Kind::Config, FILE, line, cause)
     }
@@ -158,10 +130,6 @@ impl Reader<'_> {
     }
 
     fn config(&self, written: Written) -> Result<Config> {
-        let services = written
-            .services
-            .iter()
-            .map(|(name, service)| Ok((name.get_ref().clone(), self.service(name, service)?)));
         let declared = |(name, variable): (String, WrittenVariable)| Some((name, variable.secret?));
         Ok(Config {
             environment: written.environment.map(|name| self.name(&name)).transpose()?,
@@ -169,7 +137,7 @@ impl Reader<'_> {
             loader: written.loader.as_ref().map(|name| self.loader(name)).transpose()?,
             files: self.paths(&TreePath::default(), &written.files)?,
             scan: self.scan(&written.scan)?,
-            services: services.collect::<Result<_>>()?,
+            services: self.services(&written.services)?,
             secrets: written.vars.into_iter().filter_map(declared).collect(),
             snapshot_ttl: self.duration(written.snapshots.and_then(|s| s.ttl).as_ref())?,
         })
@@ -230,13 +198,13 @@ impl Reader<'_> {
         })
     }
 
-    fn name(&self, name: &Text) -> Result<String> {
+    pub(super) fn name(&self, name: &Text) -> Result<String> {
         let rule = "a name is up to 64 letters, digits, `_`, `-` and `.`";
         let valid = is_name(name.get_ref()).then(|| name.get_ref().clone());
         valid.ok_or_else(|| self.error(name.span(), rule))
     }
 
-    fn loader(&self, name: &Text) -> Result<Option<Loader>> {
+    pub(super) fn loader(&self, name: &Text) -> Result<Option<Loader>> {
         let (typed, names) = (name.get_ref().as_str(), Loader::ALL.map(Loader::name));
         match Loader::ALL.into_iter().find(|loader| loader.name() == typed) {
             None if typed != "none" => Err(self
@@ -260,70 +228,18 @@ impl Reader<'_> {
         layers.get_ref().iter().map(layer).collect()
     }
 
-    fn service(&self, name: &Text, written: &WrittenService) -> Result<Service> {
-        if written.command.get_ref().trim().is_empty() {
-            return Err(self.error(written.command.span(), "the command is empty"));
-        }
-        let dir = written.dir.as_ref().map(|dir| self.path(&TreePath::default(), dir));
-        let dir = dir.transpose()?.unwrap_or_default();
-        let ready = written.ready.as_ref();
-        let timeout = self.duration(ready.and_then(|ready| ready.get_ref().timeout.as_ref()))?;
-        let stop_timeout = self.duration(written.stop_timeout.as_ref())?;
-        Ok(Service {
-            name: self.name(name)?,
-            command: written.command.get_ref().clone(),
-            files: self.paths(&dir, &written.files)?,
-            loader: written.loader.as_ref().map(|name| self.loader(name)).transpose()?,
-            uses: written.uses.clone(),
-            stop_timeout: stop_timeout.unwrap_or(Duration::from_secs(5)),
-            ready: Ready {
-                check: ready.map_or(Ok(Check::Process), |ready| self.check(ready))?,
-                timeout: timeout.unwrap_or(Duration::from_secs(30)),
-            },
-            dir,
-        })
-    }
-
-    fn check(&self, written: &Spanned<WrittenReady>) -> Result<Check> {
-        let WrittenReady { r#type: kind, url, status, host, port, .. } = written.get_ref();
-        let wrong = |cause| Err(self.error(written.span(), cause));
-        match (kind.get_ref().as_str(), url, port) {
-            ("http", Some(url), None) if url.starts_with("https:") => {
-                wrong("a readiness check cannot use https; check the port with type = \"tcp\"")
-            }
-            ("http", Some(url), None) if host.is_none() => {
-                Ok(Check::Http { url: url.clone(), status: *status })
-            }
-            ("http", ..) => wrong("an http check takes a url, and no host or port"),
-            ("tcp", None, Some(port)) if status.is_none() => Ok(Check::Tcp {
-                host: host.clone().unwrap_or_else(|| "localhost".into()),
-                port: match port {
-                    WrittenPort::Number(number) => number.to_string(),
-                    WrittenPort::Reference(text) => text.clone(),
-                },
-            }),
-            ("tcp", ..) => wrong("a tcp check takes a port, and no url or status"),
-            ("process", None, None) => Ok(Check::Process),
-            ("none", None, None) => Ok(Check::None),
-            ("process" | "none", ..) => wrong("this type of check takes no url or port"),
-            (other, ..) => Err(self
-                .error(kind.span(), "the type of a check is http, tcp, process or none")
-                .suggest(other, ["http", "tcp", "process", "none"])),
-        }
-    }
-
-    fn duration(&self, text: Option<&Text>) -> Result<Option<Duration>> {
+    pub(super) fn duration(&self, text: Option<&Text>) -> Result<Option<Duration>> {
         let rule = "expected a length of time, such as \"500ms\", \"30s\" or \"7d\"";
         text.map(|t| parse_duration(t.get_ref()).ok_or_else(|| self.error(t.span(), rule)))
             .transpose()
     }
 
-    fn paths(&self, from: &TreePath, written: &[Text]) -> Result<Vec<TreePath>> {
+    pub(super) fn paths(&self, from: &TreePath, written: &[Text]) -> Result<Vec<TreePath>> {
         written.iter().map(|path| self.path(from, path)).collect()
     }
 
     /// The file is committed, so it may come from anyone: not even a symlink leads out.
-    fn path(&self, from: &TreePath, written: &Text) -> Result<TreePath> {
+    pub(super) fn path(&self, from: &TreePath, written: &Text) -> Result<TreePath> {
         let inside = |path: &TreePath| {
             let real = real_path(&path.under(self.root));
             real.strip_prefix(self.root).is_ok_and(|real| TreePath::new(real).is_some())

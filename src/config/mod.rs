@@ -4,6 +4,7 @@ mod duration;
 mod load;
 mod loader;
 mod scan;
+mod services;
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -11,7 +12,7 @@ use std::time::Duration;
 pub use duration::parse_duration;
 pub use loader::App;
 pub use scan::{CustomRule, ScanSettings};
-use serde::{Deserialize, Serialize};
+pub use services::{Check, Service};
 
 use crate::error::{Error, Kind, Result};
 use crate::format::Loader;
@@ -37,43 +38,6 @@ pub struct Config {
     pub scan: ScanSettings,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Service {
-    pub name: String,
-    pub dir: TreePath,
-    pub command: String,
-    #[serde(skip)]
-    pub loader: LoaderSetting,
-    pub files: Vec<TreePath>,
-    /// Patterns for the keys that restart it. `None` means all.
-    pub uses: Option<Vec<String>>,
-    pub stop_timeout: Duration,
-    pub ready: Ready,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Ready {
-    pub check: Check,
-    pub timeout: Duration,
-}
-
-/// How to tell that a service is up. Addresses may refer to its variables.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(tag = "type", rename_all = "snake_case")]
-pub enum Check {
-    Http {
-        url: String,
-        status: Option<u16>,
-    },
-    Tcp {
-        host: String,
-        port: String,
-    },
-    /// It is still running after a second.
-    Process,
-    None,
-}
-
 impl Config {
     pub fn service(&self, name: &str) -> Result<&Service> {
         self.services.get(name).ok_or_else(|| {
@@ -90,12 +54,6 @@ impl Config {
     }
 }
 
-impl Service {
-    pub fn uses(&self, key: &str) -> bool {
-        self.uses.as_ref().is_none_or(|patterns| patterns.iter().any(|p| matches_pattern(p, key)))
-    }
-}
-
 /// Whether `name` fits `pattern`, in which `*` stands for any text.
 pub fn matches_pattern(pattern: &str, name: &str) -> bool {
     let Some((first, rest)) = pattern.split_once('*') else { return pattern == name };
@@ -108,6 +66,16 @@ pub fn matches_pattern(pattern: &str, name: &str) -> bool {
             .try_fold(inner, |text, piece| Some(&text[after(text, piece)?..]))
             .is_some()
     })
+}
+
+/// A pattern with `*` must fit the whole name; one without, any part. Case does not matter.
+pub fn name_filter(pattern: Option<&str>) -> impl Fn(&str) -> bool + use<> {
+    let pattern = pattern
+        .map(str::to_uppercase)
+        .map(|text| if text.contains('*') { text } else { format!("*{text}*") });
+    move |name| {
+        pattern.as_ref().is_none_or(|pattern| matches_pattern(pattern, &name.to_uppercase()))
+    }
 }
 
 /// Whether `name` can name an environment or a service, and so be part of a file's name.

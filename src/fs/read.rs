@@ -92,6 +92,12 @@ pub fn read_tail(path: &Path, from: u64, most: u64) -> Result<(u64, Vec<u8>)> {
     Ok(optional(path, tail())?.unwrap_or_default())
 }
 
+/// When a file was last written, replaced or moved into place.
+pub fn changed_at(path: &Path) -> Option<jiff::Timestamp> {
+    let metadata = std::fs::metadata(path).ok()?;
+    jiff::Timestamp::new(metadata.ctime(), metadata.ctime_nsec() as i32).ok()
+}
+
 /// The UTF-8 names in a folder, sorted. A missing folder is empty.
 pub fn list(folder: &Path) -> Result<Vec<String>> {
     let entries = std::fs::read_dir(folder).and_then(Iterator::collect::<io::Result<Vec<_>>>);

@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, LazyLock};
 
-use signal_hook::consts::{SIGINT, SIGTERM};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use signal_hook::flag;
 
 struct Flags {
@@ -31,6 +31,12 @@ impl Interrupt {
         FLAGS.raised.store(false, Ordering::SeqCst);
         FLAGS.passing.store(false, Ordering::SeqCst);
         Self(())
+    }
+
+    /// From here on a closed terminal is noted as well, and never ends the program.
+    pub fn catch_hangup_too() -> Self {
+        _ = flag::register(SIGHUP, Arc::clone(&FLAGS.raised));
+        Self::catch()
     }
 
     /// Whether a signal came since the last call.

@@ -2,7 +2,14 @@
 //! the portable ones, stay the same when the clock is set.
 
 use std::collections::HashMap;
+use std::ffi::{OsStr, OsString};
 use std::fs;
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::MetadataExt;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use jiff::Timestamp;
 
 use super::{Process, ProcessId};
 
@@ -30,10 +37,45 @@ pub fn processes() -> Vec<Process> {
     entries.filter_map(|entry| process(entry.file_name().to_str()?.parse().ok()?)).collect()
 }
 
-/// Whether the process was started with `NAME=value`.
-pub fn has_variable(pid: i32, assignment: &str) -> bool {
-    let environment = fs::read(format!("/proc/{pid}/environ")).unwrap_or_default();
-    environment.split(|byte| *byte == 0).any(|entry| entry == assignment.as_bytes())
+fn strings(pid: i32, file: &str) -> Vec<OsString> {
+    let bytes = fs::read(format!("/proc/{pid}/{file}")).unwrap_or_default();
+    let strings = bytes.split_inclusive(|byte| *byte == 0);
+    strings
+        .map(|string| OsStr::from_bytes(string.strip_suffix(b"\0").unwrap_or(string)).to_owned())
+        .collect()
+}
+
+pub fn arguments(pid: i32) -> Vec<OsString> {
+    strings(pid, "cmdline")
+}
+
+/// Each is `NAME=value`.
+pub fn environment(pid: i32) -> Vec<OsString> {
+    strings(pid, "environ")
+}
+
+/// The current folders of those that are this user's, and not in a container.
+pub fn own_folders(pids: &[i32]) -> HashMap<i32, PathBuf> {
+    let (user, mounts) = (
+        nix::unistd::geteuid().as_raw(),
+        fs::metadata("/").ok().map(|root| (root.dev(), root.ino())),
+    );
+    let is_own = |pid: i32| {
+        fs::metadata(format!("/proc/{pid}")).is_ok_and(|folder| folder.uid() == user)
+            && fs::metadata(format!("/proc/{pid}/root")).ok().map(|root| (root.dev(), root.ino()))
+                == mounts
+    };
+    let folder = |pid: &i32| Some((*pid, fs::read_link(format!("/proc/{pid}/cwd")).ok()?));
+    pids.iter().filter_map(folder).filter(|(pid, _)| is_own(*pid)).collect()
+}
+
+pub fn start_time(id: ProcessId) -> Option<Timestamp> {
+    /// `/proc` counts in these on every architecture that matters.
+    const TICK: Duration = Duration::from_millis(10);
+    let uptime = fs::read_to_string("/proc/uptime").ok()?.split(' ').next()?.parse().ok()?;
+    let age =
+        Duration::try_from_secs_f64(uptime).ok()?.saturating_sub(TICK.mul_f64(id.started as f64));
+    Timestamp::now().checked_sub(age).ok()
 }
 
 /// The TCP ports that these processes listen on.

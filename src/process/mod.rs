@@ -1,5 +1,6 @@
 //! Starts, finds and signals processes. Nothing else in the program sends a signal.
 
+mod census;
 mod editor;
 mod interrupt;
 #[cfg(target_os = "linux")]
@@ -9,6 +10,7 @@ mod portable;
 mod spawn;
 mod tree;
 
+pub use census::{Census, arguments_of, environment_of, listening};
 pub use editor::run_editor;
 pub use interrupt::Interrupt;
 #[cfg(target_os = "linux")]
@@ -59,8 +61,14 @@ mod tests {
         assert_eq!(ours.parent, std::process::id() as i32);
         assert!(linux::processes().iter().any(|process| process.id == ours.id));
         assert!(portable::processes().iter().any(|process| process.id == theirs.id));
-        assert!(linux::has_variable(pid, "MARK=7") && portable::has_variable(pid, "MARK=7"));
-        assert!(!linux::has_variable(pid, "MARK=") && !portable::has_variable(pid, "MARK="));
+        assert!(linux::environment(pid).contains(&"MARK=7".into()));
+        assert_eq!(linux::environment(pid), portable::environment(pid));
+        assert_eq!(linux::arguments(pid), portable::arguments(pid));
+        assert_eq!(linux::own_folders(&[pid])[&pid], std::env::current_dir().unwrap());
+        assert_eq!(linux::own_folders(&[pid]), portable::own_folders(&[pid]));
+        let starts =
+            [linux::start_time(ours.id), portable::start_time(theirs.id)].map(Option::unwrap);
+        assert!(starts[0].duration_since(starts[1]).as_secs().abs() <= 2);
         assert_eq!(linux::listening(&[pid]), [(pid, port)]);
         assert_eq!(portable::listening(&[pid]), [(pid, port)]);
         assert_eq!(portable::boot(), portable::boot());

@@ -1,5 +1,10 @@
 //! What systems without `/proc` say about processes. It answers the same questions as `linux`.
 
+use std::collections::HashMap;
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use jiff::Timestamp;
 use listeners::{Protocol, SocketState};
 use sysinfo::{Pid, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System, UpdateKind};
 
@@ -38,11 +43,42 @@ pub fn processes() -> Vec<Process> {
     ask(ProcessesToUpdate::All, ProcessRefreshKind::nothing(), describe)
 }
 
-pub fn has_variable(pid: i32, assignment: &str) -> bool {
+fn strings(
+    pid: i32,
+    what: ProcessRefreshKind,
+    read: fn(&sysinfo::Process) -> &[OsString],
+) -> Vec<OsString> {
     let pids = [Pid::from_u32(pid as u32)];
-    let what = ProcessRefreshKind::nothing().with_environ(UpdateKind::Always);
-    let has = |process: &sysinfo::Process| Some(process.environ().iter().any(|e| e == assignment));
-    ask(ProcessesToUpdate::Some(&pids), what, has).contains(&true)
+    ask(ProcessesToUpdate::Some(&pids), what, |process| Some(read(process).to_vec())).concat()
+}
+
+pub fn arguments(pid: i32) -> Vec<OsString> {
+    strings(pid, ProcessRefreshKind::nothing().with_cmd(UpdateKind::Always), sysinfo::Process::cmd)
+}
+
+/// Empty for the programs that macOS restricts.
+pub fn environment(pid: i32) -> Vec<OsString> {
+    strings(
+        pid,
+        ProcessRefreshKind::nothing().with_environ(UpdateKind::Always),
+        sysinfo::Process::environ,
+    )
+}
+
+pub fn own_folders(pids: &[i32]) -> HashMap<i32, PathBuf> {
+    let pids: Vec<_> = pids.iter().map(|pid| Pid::from_u32(*pid as u32)).collect();
+    let what =
+        ProcessRefreshKind::nothing().with_cwd(UpdateKind::Always).with_user(UpdateKind::Always);
+    let folder = |process: &sysinfo::Process| {
+        process.effective_user_id().filter(|user| ***user == nix::unistd::geteuid().as_raw())?;
+        Some((process.pid().as_u32() as i32, process.cwd()?.to_owned()))
+    };
+    ask(ProcessesToUpdate::Some(&pids), what, folder).into_iter().collect()
+}
+
+/// It is known to the second, and the end of that counts, so that a file saved just before is older.
+pub fn start_time(id: ProcessId) -> Option<Timestamp> {
+    Timestamp::from_second(i64::try_from(id.started).ok()? + 1).ok()
 }
 
 pub fn listening(pids: &[i32]) -> Vec<(i32, u16)> {

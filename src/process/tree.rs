@@ -20,24 +20,40 @@ pub(super) const MARK: &str = "GIT_ENV_LAUNCH";
 const POLL: Duration = Duration::from_millis(2);
 const KILL_TIMEOUT: Duration = Duration::from_secs(5);
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Tree {
     /// The command that was started. Its pid is the id of the tree's session.
     pub leader: ProcessId,
     /// Members seen earlier, which stay members when their parents die.
     known: BTreeSet<ProcessId>,
+    /// Descendants that are no part of it, such as a browser that it opened.
+    spared: BTreeSet<ProcessId>,
     boot: String,
     mark: String,
 }
 
 impl Tree {
     pub(super) fn new(leader: ProcessId, mark: String) -> Self {
-        Self { leader, known: BTreeSet::from([leader]), boot: system::boot(), mark }
+        Self { mark, ..Self::adopted(leader, BTreeSet::from([leader]), BTreeSet::new()) }
+    }
+
+    /// Of processes that git env did not start. They have no mark, and their session is not theirs.
+    pub(super) fn adopted(
+        leader: ProcessId,
+        known: BTreeSet<ProcessId>,
+        spared: BTreeSet<ProcessId>,
+    ) -> Self {
+        Self { leader, known, spared, boot: system::boot(), mark: String::new() }
+    }
+
+    /// For a service whose processes are another program's business.
+    pub fn empty() -> Self {
+        Self::adopted(ProcessId { pid: 0, started: 0 }, BTreeSet::new(), BTreeSet::new())
     }
 
     /// The pids of the live members, oldest first. They are remembered.
     pub fn members(&mut self) -> Vec<i32> {
-        if self.boot != system::boot() {
+        if self.boot != system::boot() || self.mark.is_empty() && self.known.is_empty() {
             return Vec::new();
         }
         let table = system::processes();
@@ -46,7 +62,8 @@ impl Tree {
         // Once a session has ended its id can be reused, so a member must vouch for it.
         let mark = format!("{MARK}={}", self.mark);
         let mut session = table.iter().filter(in_session);
-        let ours = session.any(|p| is_known(&p) || system::has_variable(p.id.pid, &mark));
+        let ours =
+            !self.mark.is_empty() && session.any(|p| is_known(&p) || has_variable(p.id.pid, &mark));
         let mut pending: Vec<_> =
             table.iter().filter(|p| is_known(p) || ours && in_session(p)).collect();
 
@@ -56,7 +73,7 @@ impl Tree {
         }
         let mut members = BTreeSet::new();
         while let Some(process) = pending.pop() {
-            if members.insert(process.id) {
+            if !self.spared.contains(&process.id) && members.insert(process.id) {
                 pending.extend(children.get(&process.id.pid).into_iter().flatten());
             }
         }
@@ -69,14 +86,14 @@ impl Tree {
     /// Processes that were started from the tree, and have left both its session and their parents.
     /// They are not signalled: one may be an editor, or a daemon that other programs share.
     pub fn escaped(&self) -> Vec<i32> {
+        if self.mark.is_empty() {
+            return Vec::new();
+        }
         let mark = format!("{MARK}={}", self.mark);
         let later = system::processes()
             .into_iter()
             .filter(|process| process.id.started >= self.leader.started);
-        later
-            .map(|process| process.id.pid)
-            .filter(|pid| system::has_variable(*pid, &mark))
-            .collect()
+        later.map(|process| process.id.pid).filter(|pid| has_variable(*pid, &mark)).collect()
     }
 
     /// Sends TERM to every member, and KILL to those left after `grace`. Says whether any was.
@@ -105,19 +122,31 @@ impl Tree {
                 return false;
             }
             self.signal(signals);
-            sleep((start.elapsed() / 10).clamp(POLL, 25 * POLL));
+            // Asking after those that are known is cheap, and looking through all processes is not.
+            let until = Instant::now() + 25 * POLL;
+            while Instant::now() < until && self.known.iter().any(|id| is_alive(*id)) {
+                sleep(POLL / 2);
+            }
         }
         true
     }
 
     fn signal(&self, signals: &[Signal]) {
         for (id, signal) in self.known.iter().flat_map(|id| signals.iter().map(move |s| (id, s))) {
-            if id.pid > 1 && system::process(id.pid).is_some_and(|now| now.id == *id) {
+            if id.pid > 1 && is_alive(*id) {
                 // It may have ended by itself just now.
                 _ = kill(Pid::from_raw(id.pid), *signal);
             }
         }
     }
+}
+
+fn is_alive(id: ProcessId) -> bool {
+    system::process(id.pid).is_some_and(|now| now.id == id)
+}
+
+fn has_variable(pid: i32, assignment: &str) -> bool {
+    system::environment(pid).iter().any(|entry| entry == assignment)
 }
 
 /// The TCP ports that these processes listen on.

@@ -39,6 +39,7 @@ pub fn snapshots(workspace: &Workspace, all: bool) -> Result<Snapshots> {
         shelf.manifests.iter().rev().map(|m| SnapshotInfo::new(workspace, m)).collect();
     snapshots.retain(|snapshot| all || snapshot.this_worktree);
     let others = shelf.manifests.len() - snapshots.len();
+    snapshots.retain(|snapshot| workspace.service.is_none() || !snapshot.files.is_empty());
     if others > 0 {
         workspace.notes.hint(format!(
             "`--all` also shows {} of other work trees",
@@ -59,7 +60,7 @@ pub fn show_snapshot(workspace: &Workspace, wanted: Option<&str>) -> Result<Snap
     let archive = shelf.load(&manifest)?;
     let state = &archive.state;
     let mut definitions = Vec::new();
-    for document in state.documents() {
+    for document in state.documents().filter(|document| workspace.covers(&document.path)) {
         definitions
             .extend(document.entries.iter().map(|entry| Definition::written(&document, entry)));
     }

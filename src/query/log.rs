@@ -9,6 +9,7 @@ use crate::change::{Change, compare, touched};
 use crate::config::matches_pattern;
 use crate::error::{Result, near_miss};
 use crate::fs::TreePath;
+use crate::service;
 use crate::store::{AuditEntry, ChangeRecord, Flaw, Operation, Status, Touched};
 use crate::workspace::Workspace;
 
@@ -62,7 +63,6 @@ impl Filter {
     fn admits(&self, entry: &AuditEntry) -> bool {
         (self.key.is_none() && self.file.is_none()
             || entry.changes.iter().any(|touched| self.covers(touched)))
-            && self.service.as_ref().is_none_or(|service| entry.services.contains(service))
             && self.since.is_none_or(|since| entry.timestamp >= since)
             && self.until.is_none_or(|until| entry.timestamp <= until)
     }
@@ -72,13 +72,25 @@ impl Filter {
 pub fn log(workspace: &Workspace, filter: &Filter) -> Result<Log> {
     let correlation_id = workspace.caller.correlation_id.as_deref();
     let key = filter.key.as_deref().filter(|key| !key.contains('*'));
-    let mentioning = correlation_id.or(key).or(filter.service.as_deref()).unwrap_or("");
-    let mut chosen = workspace.store.audit_entries(mentioning)?;
-    if let Some(service) = filter.service.as_ref().filter(|_| chosen.is_empty()) {
-        workspace.config.service(service)?;
-    }
+    let mut chosen = workspace.store.audit_entries(correlation_id.or(key).unwrap_or(""))?;
+    // A service that is gone is still known by the entries that name it.
+    let is_named = |name: &String| chosen.iter().any(|entry| entry.services.contains(name));
+    let service =
+        match filter.service.as_ref().map(|name| (service::named(workspace, name), is_named(name)))
+        {
+            Some((Err(error), false)) => return Err(error),
+            service => service.and_then(|(service, _)| service.ok()),
+        };
+    let concerns = |entry: &AuditEntry| {
+        let mut files = entry.changes.iter().filter_map(|touched| touched.file.as_ref());
+        let has_file =
+            service.as_ref().is_some_and(|service| files.any(|file| service.has_file(file)));
+        filter.service.as_ref().is_none_or(|name| entry.services.contains(name) || has_file)
+    };
     chosen.retain(|entry| {
-        filter.admits(entry) && correlation_id.is_none_or(|id| entry.correlation_id == id)
+        filter.admits(entry)
+            && concerns(entry)
+            && correlation_id.is_none_or(|id| entry.correlation_id == id)
     });
     if let Some(key) = key.filter(|_| chosen.is_empty()) {
         let all = workspace.store.audit_entries("")?;

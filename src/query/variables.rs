@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::files::{Keys, view_with};
-use crate::config::matches_pattern;
+use crate::config::name_filter;
 use crate::error::{Error, Kind, Result, shell_word};
 use crate::format::{Loader, Type, is_nested, is_within};
 use crate::fs::TreePath;
@@ -174,20 +174,6 @@ fn mention_stage(workspace: &Workspace, concerns: impl Fn(&str) -> bool) -> Resu
             .note(format!("a change to {} is staged, and waits for `git env apply`", listed(keys)));
     }
     Ok(())
-}
-
-/// A pattern with `*` must fit the whole name; one without, any part. Case does not matter.
-fn name_filter(pattern: Option<&str>) -> impl Fn(&str) -> bool {
-    let pattern = pattern.map(|pattern| {
-        if pattern.contains('*') {
-            pattern.to_uppercase()
-        } else {
-            format!("*{}*", pattern.to_uppercase())
-        }
-    });
-    move |name| {
-        pattern.as_ref().is_none_or(|pattern| matches_pattern(pattern, &name.to_uppercase()))
-    }
 }
 
 pub fn list(

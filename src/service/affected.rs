@@ -1,26 +1,26 @@
 //! Which running services a change reaches.
 
 use std::collections::BTreeMap;
-use std::time::Duration;
 
-use super::launch::{Difference, layers_of, plan};
+use super::launch::{Difference, plan};
 use super::ready::Probe;
+use super::wait::{is_healthy, is_up};
 use super::{Report, Verdict};
-use crate::config::FILE;
+use crate::config::{FILE, Service};
 use crate::error::Result;
-use crate::process::listeners_on;
+use crate::process::{Tree, listeners_on};
 use crate::store::{Launch, Overrides, State, Touched};
 use crate::workspace::Workspace;
 
-const HEALTH_TIMEOUT: Duration = Duration::from_secs(10);
-
 pub struct Affected {
-    pub pid: i32,
+    pub pid: Option<i32>,
     /// As it runs now, and as a rollback would run it again.
     pub old: Launch,
     pub new: Launch,
-    members: Vec<i32>,
-    difference: Difference,
+    /// Its processes, if it is not on record yet.
+    pub tree: Option<Tree>,
+    pub(super) members: Vec<i32>,
+    pub(super) difference: Difference,
 }
 
 impl Affected {
@@ -31,20 +31,21 @@ impl Affected {
     /// Whether this part of a change is among the reasons.
     pub fn feels(&self, touched: &Touched) -> bool {
         touched.variable.as_ref().is_some_and(|key| self.difference.keys.contains(key))
-            || touched.file.as_ref().is_some_and(|file| self.difference.files.contains(file))
+            || touched.file.as_ref().is_some_and(|file| {
+                self.difference.files.contains(file)
+                    || self.difference.files.contains(&file.folder())
+            })
             || touched.file.is_none() && touched.variable.is_none()
     }
 
     /// Whether it passes its check now, before the change.
-    pub fn is_healthy(&self) -> bool {
-        let timeout = self.old.service.ready.timeout.min(HEALTH_TIMEOUT);
-        Probe::of(&self.old)
-            .is_ok_and(|probe| probe.is_none_or(|p| p.ask(&self.members, timeout).is_ok()))
+    pub fn is_healthy(&self, workspace: &Workspace) -> bool {
+        is_healthy(&self.old, &self.members, &workspace.repo().root)
     }
 }
 
-/// The running services that hold other values than `after` gives them, because of this change.
-/// With `stale_too`, also those for which that was so already.
+/// The services on record that run, and hold other values than `after` gives them because of this
+/// change. With `stale_too`, also those for which that was so already.
 pub fn affected(
     workspace: &Workspace,
     before: &State,
@@ -53,57 +54,99 @@ pub fn affected(
 ) -> Result<Vec<Affected>> {
     let mut affected = Vec::new();
     for mut record in workspace.store.service_records()? {
-        let members = record.tree.members();
-        let Some(&pid) = members.first() else { continue };
-        let launched = workspace.store.launch_of(&record)?;
+        let (members, launched) = (record.tree.members(), workspace.store.launch_of(&record)?);
+        let as_run = launched.as_ref().map(|launch| &launch.service);
+        let is_outside = as_run.is_some_and(|service| service.outside.is_some());
+        if members.is_empty() && !is_outside {
+            continue;
+        }
         // The declaration can be gone, as after `git clean`, while the service runs on.
         let declared = workspace.config.services.get(&record.name);
-        let Some(service) = declared.or(launched.as_ref().map(|launch| &launch.service)) else {
+        let Some(service) = as_run.filter(|service| service.is_found).or(declared).or(as_run)
+        else {
             workspace
                 .notes
                 .note(format!("{} is no longer in {FILE}, and is left as it runs", record.name));
             continue;
         };
-        // It may have been started in an environment whose files are not in view.
-        let (mut before, mut after) = (before.clone(), after.clone());
-        let named = launched.as_ref().and_then(|launch| launch.environment.as_deref());
-        let mut unseen = layers_of(workspace, service, &after, named);
-        unseen.extend(service.files.iter().cloned());
-        unseen.retain(|path| before.content(path).is_none() && after.content(path).is_none());
-        workspace.read_into(&mut before, &unseen);
-        workspace.read_into(&mut after, &unseen);
-
-        let new = match plan(workspace, service, &after, launched.as_ref()) {
-            Ok(new) => new,
-            Err(error) if plan(workspace, service, &before, launched.as_ref()).is_err() => {
-                workspace.notes.note(format!("{} is left as it runs: {error}", record.name));
-                continue;
-            }
-            Err(error) => return Err(error),
-        };
-        let was = plan(workspace, service, &before, launched.as_ref()).ok();
-        let changed =
-            was.as_ref().is_none_or(|was| Difference::between(was, &new).matters_to(service));
-        let Some(old) = launched.clone().or(was) else { continue };
-        let difference = Difference::between(&old, &new);
-        if (changed || stale_too) && difference.matters_to(service) {
-            affected.push(Affected { pid, old, new, members, difference });
-        }
+        let reached = reach(workspace, service, launched.as_ref(), [before, after], stale_too)?;
+        let reached =
+            reached.filter(|reached| !is_outside || is_up(&reached.old, &workspace.repo().root));
+        affected.extend(reached.map(|reached| Affected {
+            pid: members.first().copied(),
+            members,
+            ..reached
+        }));
     }
     Ok(affected)
 }
 
-/// Declared services that the change affects, whose port is held by a process that git env did not
-/// start. They cannot be restarted, and must not pass for stopped.
-pub fn outsiders(workspace: &Workspace, before: &State, after: &State) -> Result<Vec<Report>> {
-    let running = launched_pids(workspace)?;
-    let mut reports = Vec::new();
-    for service in workspace.config.services.values().filter(|s| !running.contains_key(&s.name)) {
-        let launches = [before, after].map(|state| plan(workspace, service, state, None));
-        let [Ok(was), Ok(new)] = launches else { continue };
-        let probe = Probe::of(&was).ok().flatten().filter(Probe::is_local);
-        let Some(probe) = probe.filter(|_| Difference::between(&was, &new).matters_to(service))
-        else {
+fn reach(
+    workspace: &Workspace,
+    service: &Service,
+    launched: Option<&Launch>,
+    states: [&State; 2],
+    stale_too: bool,
+) -> Result<Option<Affected>> {
+    // It may have been started in an environment whose files are not in view.
+    let [mut before, mut after] = states.map(State::clone);
+    let named = launched.and_then(|launch| launch.environment.as_deref());
+    let mut unseen =
+        workspace.scope_at(&service.dir, Some(service), named, &after).files(&workspace.config);
+    unseen.extend(service.files.iter().cloned());
+    unseen.retain(|path| before.content(path).is_none() && after.content(path).is_none());
+    workspace.read_into(&mut before, &unseen);
+    workspace.read_into(&mut after, &unseen);
+
+    let was = plan(workspace, service, &before, launched).ok();
+    let new = match plan(workspace, service, &after, launched) {
+        Ok(new) => new,
+        Err(error) if was.is_none() => {
+            workspace.notes.note(format!("{} is left as it runs: {error}", service.name));
+            return Ok(None);
+        }
+        Err(error) => return Err(error),
+    };
+    let changed = was.as_ref().is_none_or(|was| Difference::between(was, &new).matters_to(service));
+    let Some(old) = launched.cloned().or(was) else { return Ok(None) };
+    let difference = Difference::between(&old, &new);
+    let matters = (changed || stale_too) && difference.matters_to(service);
+    Ok(matters.then_some(Affected {
+        pid: None,
+        old,
+        new,
+        tree: None,
+        members: Vec::new(),
+        difference,
+    }))
+}
+
+/// For when a restart was asked for: the declared services that the change affects, and that are
+/// neither on record nor `found`. One that something else runs is asked whether it does, and joins
+/// `affected`. One whose port a stranger holds cannot be restarted, and must not pass for stopped.
+pub fn outsiders(
+    workspace: &Workspace,
+    [before, after]: [&State; 2],
+    found: &[&str],
+    affected: &mut Vec<Affected>,
+) -> Result<Vec<Report>> {
+    let (running, mut reports) = (launched_pids(workspace)?, Vec::new());
+    for service in workspace
+        .config
+        .services
+        .values()
+        .filter(|s| !running.contains_key(&s.name) && !found.contains(&&*s.name))
+    {
+        let is_unknown =
+            service.outside.is_some() && workspace.store.service_record(&service.name)?.is_none();
+        let Ok(Some(reached)) = reach(workspace, service, None, [before, after], false) else {
+            continue;
+        };
+        if is_unknown && is_up(&reached.old, &workspace.repo().root) {
+            affected.push(Affected { tree: Some(Tree::empty()), ..reached });
+            continue;
+        }
+        let Some(probe) = Probe::of(&reached.old).ok().flatten().filter(Probe::must_be_own) else {
             continue;
         };
         let is_ours = |pid: &i32| running.values().any(|members| members.contains(pid));
@@ -120,9 +163,12 @@ pub fn outsiders(workspace: &Workspace, before: &State, after: &State) -> Result
 }
 
 /// A change starts nothing that is not running, and one that fixes a crash would seem not to work.
-pub fn mention_exited(workspace: &Workspace) -> Result<()> {
+pub fn mention_exited(workspace: &Workspace, found: &[&str]) -> Result<()> {
     for mut record in workspace.store.service_records()? {
-        if record.tree.members().is_empty() {
+        if record.tree.leader.pid != 0
+            && record.tree.members().is_empty()
+            && !found.contains(&&*record.name)
+        {
             let name = record.name;
             workspace
                 .notes

@@ -5,9 +5,13 @@ use std::collections::BTreeSet;
 use serde::Serialize;
 
 use super::launch::plan;
+use super::roll::{Known, Roll};
+use super::takeover::refusal;
+use super::wait::is_up;
 use super::{Report, Runner, Verdict, logs};
-use crate::config::{FILE, is_name};
+use crate::config::FILE;
 use crate::error::{Error, Kind, Result};
+use crate::process::Tree;
 use crate::store::{AuditEntry, Launch, Operation, State, Status};
 use crate::workspace::{Progress, Workspace};
 
@@ -16,12 +20,24 @@ pub enum Order {
     Start,
     Stop,
     Restart,
+    /// Only those that run on other values than the files give.
+    RestartStale,
 }
 
 #[derive(Debug, Serialize)]
 pub struct Controlled {
     pub status: Status,
     pub services: Vec<Report>,
+}
+
+/// One service's part in an order.
+struct Job {
+    name: String,
+    /// As it runs now, if it does.
+    old: Option<Launch>,
+    new: Option<Launch>,
+    /// Its processes, if it runs and is not on record.
+    stranger: Option<Tree>,
 }
 
 /// Carries out `order` for the named services, or with no names for all.
@@ -31,47 +47,37 @@ pub fn control(
     names: &[String],
     progress: &mut dyn Progress,
 ) -> Result<Controlled> {
-    let names = choose(workspace, order, names)?;
     let _lock = workspace.lock(progress)?;
-    let state = if order == Order::Stop { State::default() } else { workspace.survey(&[])? };
+    // A service can be stopped whatever state the files are in.
+    let state = workspace
+        .survey(&[])
+        .or_else(|error| if order == Order::Stop { Ok(State::default()) } else { Err(error) })?;
+    let roll = Roll::call(workspace, &state)?;
+    let (mut jobs, mut services) = (Vec::new(), Vec::new());
     // A broken file must be found before anything is stopped.
-    let launches = names.iter().map(|name| launch_for(workspace, order, name, &state));
-    let launches = launches.collect::<Result<Vec<_>>>()?;
-    let redactor = workspace.redactor(&logs::secrets(workspace, &[&state]))?;
-    let mut runner = Runner::new(workspace, &redactor);
-
-    let mut services = Vec::new();
-    for (name, launch) in names.iter().zip(launches) {
-        let record = workspace.store.service_record(name)?;
-        let running = record.clone().and_then(|mut record| record.tree.members().first().copied());
-        let earlier = record.filter(|_| running.is_some() && order == Order::Restart);
-        let earlier =
-            earlier.map(|record| workspace.store.launch_of(&record)).transpose()?.flatten();
-        let report = match launch {
-            _ if runner.interrupted => break,
-            None => {
-                let pid = runner.halt(name, progress)?;
-                workspace.store.remove_service_record(name)?;
-                Report::new(name, pid.map_or(Verdict::NotRunning, |_| Verdict::Stopped), pid)
-            }
-            Some(_) if order == Order::Start && running.is_some() => {
-                Report { pid_new: running, ..Report::new(name, Verdict::AlreadyRunning, running) }
-            }
-            Some(launch) => runner.relaunch(&launch, progress),
-        };
-        let failed = report.status == Verdict::Failed && runner.has_disturbed(name);
-        services.push(report);
-        match earlier.filter(|_| failed) {
-            Some(earlier) => services.extend(runner.put_back(&[&earlier], progress)),
-            None if failed => _ = runner.halt(name, progress)?,
-            None => {}
+    for known in choose(workspace, &roll, &state, order, names)? {
+        match job(workspace, &state, known, order, progress)? {
+            Ok(job) => jobs.push(job),
+            Err(report) => services.push(report),
         }
     }
+    let redactor = workspace.redactor(&logs::secrets(workspace, &[&state]))?;
+    let mut runner = Runner::new(workspace, &redactor);
+    for Job { old, stranger, .. } in &jobs {
+        old.iter().zip(stranger).try_for_each(|(old, tree)| runner.adopt(old, tree.clone()))?;
+    }
+    services.extend(match order {
+        Order::Stop => stop(workspace, &mut runner, &jobs, progress)?,
+        _ => start(workspace, &mut runner, &jobs, progress),
+    });
 
-    let failed = services.iter().any(|report| report.status == Verdict::Failed);
+    let failed = runner.interrupted
+        || services
+            .iter()
+            .any(|report| matches!(report.status, Verdict::Failed | Verdict::NotRestarted));
     let status = if failed { Status::Failed } else { Status::Done };
     let acted = |r: &&Report| {
-        !r.in_rollback && !matches!(r.status, Verdict::AlreadyRunning | Verdict::NotRunning)
+        !r.in_rollback && matches!(r.status, Verdict::Ready | Verdict::Failed | Verdict::Stopped)
     };
     let acted: Vec<_> =
         services.iter().filter(acted).map(|report| report.service.clone()).collect();
@@ -79,7 +85,7 @@ pub fn control(
         let operation = match order {
             Order::Start => Operation::ServiceStart,
             Order::Stop => Operation::ServiceStop,
-            Order::Restart => Operation::ServiceRestart,
+            Order::Restart | Order::RestartStale => Operation::ServiceRestart,
         };
         workspace.store.audit(&AuditEntry {
             status,
@@ -90,41 +96,180 @@ pub fn control(
     Ok(Controlled { status, services })
 }
 
-fn launch_for(
+fn stop(
     workspace: &Workspace,
-    order: Order,
-    name: &str,
-    state: &State,
-) -> Result<Option<Launch>> {
-    if order == Order::Stop {
-        return Ok(None);
-    }
-    let service = workspace.config.service(name)?;
-    let mut launch = plan(workspace, service, state, None)?;
-    // A restart takes this shell's variables, but stays in the environment that it was started in.
-    let record = workspace.store.service_record(name)?;
-    let record = record.filter(|_| order == Order::Restart && launch.environment.is_none());
-    if let Some(earlier) =
-        record.map(|record| workspace.store.launch_of(&record)).transpose()?.flatten()
-    {
-        launch.environment = earlier.environment;
-        launch = plan(workspace, service, state, Some(&launch))?;
-    }
-    Ok(Some(launch))
+    runner: &mut Runner,
+    jobs: &[Job],
+    progress: &mut dyn Progress,
+) -> Result<Vec<Report>> {
+    let names: Vec<_> = jobs.iter().map(|job| job.name.as_str()).collect();
+    let forget = |(name, report): (String, Result<Report>)| {
+        report.and_then(|report| workspace.store.remove_service_record(&name).map(|()| report))
+    };
+    runner.halt(&names, progress).into_iter().map(forget).collect::<Vec<_>>().into_iter().collect()
 }
 
-fn choose(workspace: &Workspace, order: Order, names: &[String]) -> Result<BTreeSet<String>> {
-    // One that is no longer declared can still be stopped.
-    let started =
-        if order == Order::Stop { workspace.store.service_records()? } else { Vec::new() };
-    let started = started.into_iter().map(|record| record.name).filter(|name| is_name(name));
-    let known: BTreeSet<_> = workspace.config.services.keys().cloned().chain(started).collect();
-    if let Some(unknown) = names.iter().find(|name| !known.contains(*name)) {
-        workspace.config.service(unknown)?;
+/// One that fails goes back to how it ran, or is stopped. Those that need it are not started.
+fn start(
+    workspace: &Workspace,
+    runner: &mut Runner,
+    jobs: &[Job],
+    progress: &mut dyn Progress,
+) -> Vec<Report> {
+    let launches: Vec<_> = jobs.iter().filter_map(|job| job.new.as_ref()).collect();
+    let needed: BTreeSet<_> =
+        jobs.iter().flat_map(|job| workspace.config.needs(&job.name)).collect();
+    let mut reports = runner.relaunch(&launches, &|name| needed.contains(name), progress);
+    let is_ready = |job: &Job| {
+        reports.iter().any(|report| report.service == job.name && report.status == Verdict::Ready)
+    };
+    let (ready, missed): (Vec<_>, Vec<_>) = jobs.iter().partition(|job| is_ready(job));
+    ready
+        .iter()
+        .filter(|job| job.stranger.is_some())
+        .for_each(|job| logs::mention_place(workspace, &job.name));
+    for job in missed.iter().filter(|job| job.old.is_none() && !runner.has_disturbed(&job.name)) {
+        let is_told = reports.iter().any(|report| report.service == job.name);
+        (!is_told).then(|| workspace.notes.note(format!("{} was not started", job.name)));
     }
-    if known.is_empty() && order != Order::Stop {
-        return Err(Error::new(Kind::UnknownService, "no service is declared")
-            .hint(format!("declare one in {FILE}, as [services.NAME] with a `command`")));
+    let (returning, ending): (Vec<&Job>, Vec<_>) = missed
+        .into_iter()
+        .filter(|job| runner.has_disturbed(&job.name))
+        .partition(|job| job.old.is_some());
+    let ended =
+        runner.halt(&ending.iter().map(|job| job.name.as_str()).collect::<Vec<_>>(), progress);
+    ended
+        .into_iter()
+        .filter_map(|(_, outcome)| outcome.err())
+        .for_each(|error| workspace.notes.note(error.message));
+    reports.extend(runner.put_back(
+        &returning.iter().filter_map(|job| job.old.as_ref()).collect::<Vec<_>>(),
+        progress,
+    ));
+    reports
+}
+
+/// What is to be done for one service, or why nothing is.
+fn job(
+    workspace: &Workspace,
+    state: &State,
+    known: &Known,
+    order: Order,
+    progress: &mut dyn Progress,
+) -> Result<Result<Job, Report>> {
+    let (name, root) = (known.name.clone(), &workspace.repo().root);
+    let outside =
+        known.declared.filter(|service| service.outside.is_some() && known.record.is_none());
+    let outside = outside
+        .map(|service| plan(workspace, service, state, None))
+        .transpose()?
+        .filter(|launch| is_up(launch, root));
+    if order == Order::Start && (known.is_running || outside.is_some()) {
+        // From now on it is one that the user has started, and changes restart it.
+        outside.iter().try_for_each(|launch| {
+            workspace
+                .store
+                .write_service_record(&workspace.store.new_service_record(launch, Tree::empty())?)
+        })?;
+        return Ok(Err(Report {
+            pid_new: known.pid(),
+            ..Report::new(&name, Verdict::AlreadyRunning, known.pid())
+        }));
     }
-    Ok(if names.is_empty() { known } else { names.iter().cloned().collect() })
+    if let Some(found) = known.found.as_ref().filter(|found| found.service.outside.is_none()) {
+        if let Some(report) = refusal(
+            workspace,
+            state,
+            found,
+            if order == Order::Stop { "Stop" } else { "Restart" },
+            progress,
+        )? {
+            return Ok(Err(report));
+        }
+        let old = match order {
+            Order::Stop => found.launch(workspace, &State::default())?,
+            _ if found.is_stale(workspace, state) => found.stale_launch(workspace, state)?,
+            _ => found.launch(workspace, state)?,
+        };
+        let new = (order != Order::Stop)
+            .then(|| plan(workspace, &found.service, state, Some(&old)))
+            .transpose()?;
+        return Ok(Ok(Job { name, old: Some(old), new, stranger: Some(found.tree.clone()) }));
+    }
+    let new = match (order, known.declared, &known.launched) {
+        (Order::Stop, ..) => None,
+        (_, Some(service), launched) => {
+            // A restart takes this shell's variables, but stays in the environment that it was started in.
+            let mut launch = plan(workspace, service, state, None)?;
+            let earlier = launched
+                .as_ref()
+                .filter(|_| order != Order::Start)
+                .and_then(|launch| launch.environment.clone());
+            launch.environment = launch.environment.or(earlier);
+            Some(plan(workspace, service, state, Some(&launch))?)
+        }
+        (_, None, Some(launched)) => {
+            Some(plan(workspace, &launched.service, state, Some(launched))?)
+        }
+        (_, None, None) => {
+            return workspace
+                .config
+                .service(&name)
+                .map(|_| Err(Report::new(&name, Verdict::NotRunning, None)));
+        }
+    };
+    let (stranger, old) = (
+        outside.as_ref().map(|_| Tree::empty()),
+        outside.or(known.launched.clone().filter(|_| known.is_running)),
+    );
+    Ok(Ok(Job { name, old, new, stranger }))
+}
+
+fn choose<'a>(
+    workspace: &Workspace,
+    roll: &'a Roll,
+    state: &State,
+    order: Order,
+    names: &[String],
+) -> Result<Vec<&'a Known<'a>>> {
+    let mut chosen = BTreeSet::new();
+    for name in names {
+        chosen.insert(roll.get(workspace, name)?.name.clone());
+        chosen.extend(workspace.config.needs(name).into_iter().filter(|_| order == Order::Start));
+    }
+    let is_meant = |known: &&Known| match order {
+        Order::RestartStale => {
+            (names.is_empty() || chosen.contains(&known.name)) && known.is_stale(workspace, state)
+        }
+        _ if !names.is_empty() => chosen.contains(&known.name),
+        // What was started by hand is touched only by name.
+        _ if order != Order::Start
+            && known.found.as_ref().is_some_and(|found| found.service.outside.is_none()) =>
+        {
+            workspace.notes.note(format!(
+                "{} was started by hand, and is left alone unless you name it",
+                known.name
+            ));
+            false
+        }
+        _ => known.declared.is_some() || known.record.is_some() && known.found.is_none(),
+    };
+    let meant: Vec<_> = roll.services.iter().filter(is_meant).collect();
+    match order {
+        Order::RestartStale if meant.is_empty() => workspace.notes.note("no service is stale"),
+        Order::Start | Order::Restart
+            if meant.is_empty() && workspace.config.services.is_empty() =>
+        {
+            let hint = match roll.services.first() {
+                Some(found) => format!(
+                    "name one that is running, or declare it with `git env service add {}`",
+                    found.name
+                ),
+                None => format!("declare one in {FILE}, as [services.NAME] with a `command`"),
+            };
+            return Err(Error::new(Kind::UnknownService, "no service is declared").hint(hint));
+        }
+        _ => {}
+    }
+    Ok(meant)
 }

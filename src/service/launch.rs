@@ -7,7 +7,7 @@ use crate::crypto::digest;
 use crate::error::Result;
 use crate::fs::TreePath;
 use crate::layers::Resolved;
-use crate::store::{Launch, State};
+use crate::store::{Launch, Overrides, State};
 use crate::value::{Value, Variables};
 use crate::workspace::Workspace;
 
@@ -23,34 +23,82 @@ pub fn plan(
         Some(earlier) => (&earlier.inherited, &earlier.environment),
         None => (&workspace.inherited, &workspace.caller.environment),
     };
-    let scope = workspace.scope_at(&service.dir, Some(service), environment.as_deref(), state);
-    let layers = scope.layers(&workspace.config, state);
+    let resolve = |dir: &TreePath| -> Result<Overrides> {
+        let scope = workspace.scope_at(dir, Some(service), environment.as_deref(), state);
+        let layers = scope.layers(&workspace.config, state);
+        Ok(Resolved::new(&layers, scope.loader(), state, inherited, &workspace.classifier)?
+            .values())
+    };
     let hash = |path: &TreePath| Some((path.clone(), digest(state.content(path)?.expose(), 64)));
+    let mut files: BTreeMap<_, _> = service.files.iter().filter_map(hash).collect();
+    for package in &service.packages {
+        let values = resolve(package)?.into_iter().filter(|(name, _)| service.uses(name));
+        let text: String = values
+            .map(|(name, value)| format!("{name}={}\0", value.unwrap_or_default().expose()))
+            .collect();
+        files.insert(package.clone(), digest(text.as_bytes(), 64));
+    }
+    let (variables, mut inherited) = (resolve(&service.dir)?, inherited.clone());
+    // A loader never overrides what is inherited, so a changed key must change there too. A task
+    // runner is not given new ones, which would hide those of its packages.
+    for name in earlier
+        .filter(|_| !service.inject)
+        .map(|earlier| differing(&earlier.variables, &variables))
+        .unwrap_or_default()
+    {
+        let is_given = inherited.remove(&name).is_some()
+            || service.packages.is_empty()
+            || state.overrides.contains_key(&name);
+        inherited.extend(
+            variables
+                .get(&name)
+                .cloned()
+                .flatten()
+                .filter(|_| is_given && service.is_found)
+                .map(|value| (name, value)),
+        );
+    }
+    let temporary = state.overrides.clone();
     Ok(Launch {
         service: service.clone(),
         environment: environment.clone(),
-        inherited: inherited.clone(),
-        variables: Resolved::new(&layers, scope.loader(), state, inherited, &workspace.classifier)?
-            .values(),
-        files: service.files.iter().filter_map(hash).collect(),
+        inherited,
+        variables,
+        temporary,
+        files,
     })
 }
 
-pub fn layers_of(
-    workspace: &Workspace,
-    service: &Service,
-    state: &State,
-    named: Option<&str>,
-) -> Vec<TreePath> {
-    workspace.scope_at(&service.dir, Some(service), named, state).files(&workspace.config)
+/// The layers that it reads, if they exist, and those of its packages.
+pub fn layers_of(workspace: &Workspace, service: &Service, state: &State) -> Vec<TreePath> {
+    let dirs = [&service.dir].into_iter().chain(&service.packages);
+    let mut layers: Vec<_> = dirs
+        .flat_map(|dir| {
+            workspace.scope_from(dir, Some(service), state).layers(&workspace.config, state)
+        })
+        .collect();
+    let mut seen = BTreeSet::new();
+    layers.retain(|layer| seen.insert(layer.clone()));
+    layers
 }
 
 /// The process's whole environment.
 pub fn environment(launch: &Launch) -> Variables {
+    with(launch, if launch.service.inject { &launch.variables } else { &launch.temporary })
+}
+
+/// The same, and what it loads for itself.
+pub fn effective(launch: &Launch) -> Variables {
+    let mut variables = with(launch, &launch.variables);
+    variables.extend(environment(launch));
+    variables
+}
+
+fn with(launch: &Launch, given: &Overrides) -> Variables {
     let mut variables = launch.inherited.clone();
     // Python holds back what it prints to a file, and loses it when it is stopped.
     variables.entry("PYTHONUNBUFFERED".into()).or_insert_with(|| Value::new("1"));
-    for (name, value) in &launch.variables {
+    for (name, value) in given {
         match value {
             Some(value) => variables.insert(name.clone(), value.clone()),
             None => variables.remove(name),

@@ -5,8 +5,11 @@ use std::collections::BTreeSet;
 use jiff::Timestamp;
 use serde::Serialize;
 
-use super::launch::{Difference, plan};
+use super::launch::layers_of;
+use super::programs::kind_of;
+use super::roll::{Known, Roll};
 use crate::error::Result;
+use crate::fs::TreePath;
 use crate::process::ports_of;
 use crate::store::State;
 use crate::workspace::Workspace;
@@ -18,6 +21,8 @@ pub enum ServiceState {
     Stopped,
     /// It was started and not stopped, but no process of it is left.
     Exited,
+    /// Something else runs it, and only a command from the settings could tell.
+    Unknown,
 }
 
 #[derive(Debug, Serialize)]
@@ -29,9 +34,15 @@ pub struct ServiceInfo {
     pub r#type: &'static str,
     pub ports: BTreeSet<u16>,
     pub declared: bool,
+    /// Something other than git env started it.
+    pub found: bool,
     /// It runs on other values than the files give now.
     pub stale: bool,
     pub started: Option<Timestamp>,
+    pub uptime_seconds: Option<i64>,
+    pub dir: Option<TreePath>,
+    /// The layers that exist, and its other files.
+    pub config_files: Vec<TreePath>,
 }
 
 #[derive(Debug, Serialize)]
@@ -44,53 +55,47 @@ pub fn list(workspace: &Workspace) -> Result<Services> {
 }
 
 pub fn describe(workspace: &Workspace, state: &State) -> Result<Vec<ServiceInfo>> {
-    let records = workspace.store.service_records()?;
-    let names: BTreeSet<_> =
-        workspace.config.services.keys().chain(records.iter().map(|r| &r.name)).collect();
-    let describe_one = |name: &String| {
-        let record = records.iter().find(|record| record.name == *name);
-        let members = record.map(|record| record.tree.clone().members()).unwrap_or_default();
-        let running = record.filter(|_| !members.is_empty());
-        let launched =
-            running.map(|record| workspace.store.launch_of(record)).transpose()?.flatten();
-        let declared = workspace.config.services.get(name);
-        let service = declared.or(launched.as_ref().map(|launch| &launch.service));
-        let stale = launched.as_ref().zip(service).is_some_and(|(launched, service)| {
-            let now = plan(workspace, service, state, Some(launched));
-            now.is_ok_and(|now| Difference::between(launched, &now).matters_to(service))
-        });
-        Ok(ServiceInfo {
-            name: name.clone(),
-            state: match (record, running) {
-                (_, Some(_)) => ServiceState::Running,
-                (Some(_), None) => ServiceState::Exited,
-                (None, None) => ServiceState::Stopped,
-            },
-            pid: members.first().copied(),
-            r#type: service.map_or("other", |service| kind_of(&service.command)),
-            ports: ports_of(&members),
-            declared: declared.is_some(),
-            stale,
-            started: running.map(|record| record.started),
-        })
-    };
-    names.into_iter().map(describe_one).collect()
+    Ok(Roll::call(workspace, state)?
+        .services
+        .iter()
+        .map(|known| ServiceInfo::new(workspace, state, known))
+        .collect())
 }
 
-fn kind_of(command: &str) -> &'static str {
-    const KINDS: &[(&str, &[&str])] = &[
-        ("node", &["node", "npm", "npx", "pnpm", "yarn", "bun", "deno"]),
-        ("python", &["python", "uv", "uvicorn", "gunicorn", "flask", "poetry"]),
-        ("go", &["go"]),
-        ("rust", &["cargo"]),
-        ("ruby", &["ruby", "rails", "bundle"]),
-        ("java", &["java", "mvn", "mvnw", "gradle", "gradlew"]),
-        ("php", &["php"]),
-    ];
-    let kind = |word: &str| {
-        let program =
-            word.rsplit('/').next()?.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
-        KINDS.iter().find(|(_, programs)| programs.contains(&program)).map(|(kind, _)| *kind)
-    };
-    command.split_whitespace().find_map(kind).unwrap_or("other")
+impl ServiceInfo {
+    pub(super) fn new(workspace: &Workspace, state: &State, known: &Known) -> Self {
+        let (service, found) = (known.service(), known.found.as_ref());
+        let recorded =
+            known.record.as_ref().filter(|_| known.is_running).map(|record| record.started);
+        let started = found.map_or(recorded, |found| found.started);
+        let mut config_files =
+            service.map(|service| layers_of(workspace, service, state)).unwrap_or_default();
+        config_files.retain(|layer| state.content(layer).is_some());
+        config_files.extend(service.iter().flat_map(|service| service.files.clone()));
+        Self {
+            name: known.name.clone(),
+            state: match known.record {
+                _ if known.is_running => ServiceState::Running,
+                Some(_) => ServiceState::Exited,
+                None if service.is_some_and(|service| service.outside.is_some()) => {
+                    ServiceState::Unknown
+                }
+                None => ServiceState::Stopped,
+            },
+            pid: known.pid(),
+            r#type: found
+                .map(|found| found.kind)
+                .or_else(|| kind_of(service?.command.split_whitespace()))
+                .unwrap_or("other"),
+            ports: found.map_or_else(|| ports_of(&known.members), |found| found.ports.clone()),
+            declared: known.declared.is_some(),
+            found: found.is_some(),
+            stale: known.is_stale(workspace, state),
+            started,
+            uptime_seconds: started
+                .map(|started| Timestamp::now().duration_since(started).as_secs().max(0)),
+            dir: service.map(|service| service.dir.clone()),
+            config_files,
+        }
+    }
 }

@@ -5,39 +5,53 @@ use std::path::Path;
 use anstream::adapter::strip_str;
 use serde::Serialize;
 
+use super::roll::Roll;
 use crate::config::is_name;
-use crate::error::{Error, Kind, Result};
+use crate::error::Result;
 use crate::fs;
-use crate::notes::listed;
 use crate::secret::{Classifier, Redactor, Secrets, Shown};
 use crate::store::State;
 use crate::value::{Value, Variables};
 use crate::workspace::Workspace;
 
-/// A log larger than this is set aside at the next start. It is also the most that is read.
-const LOG_SIZE: u64 = 4 << 20;
+/// A log that is found larger than this is set aside. It is also the most that is read.
+pub(super) const LOG_SIZE: u64 = 4 << 20;
 
 #[derive(Debug, Serialize)]
 pub struct Logs {
     pub service: String,
     pub lines: Vec<Shown>,
+    /// Where the next whole line starts.
+    #[serde(skip)]
+    pub(super) end: u64,
 }
 
 /// The last `count` lines of the named service's log, or of the only service's.
 pub fn logs(workspace: &Workspace, name: Option<&str>, count: usize) -> Result<Logs> {
-    let declared: Vec<_> = workspace.config.services.keys().collect();
-    let name = match (name, &declared[..]) {
-        (Some(name), _) if is_name(name) && workspace.store.log_path(name).exists() => name,
-        (Some(name), _) => &workspace.config.service(name)?.name,
-        (None, [only]) => only,
-        (None, []) => return Err(Error::new(Kind::UnknownService, "no service is declared")),
-        (None, _) => {
-            return Err(Error::new(Kind::Usage, format!("name a service: {}", listed(declared))));
+    let state = workspace.survey(&[])?;
+    let roll = Roll::call(workspace, &state)?;
+    let name = match name.filter(|name| is_name(name) && workspace.store.log_path(name).exists()) {
+        Some(name) => name,
+        None => {
+            &roll
+                .one(workspace, name, |known| known.declared.is_some() || known.record.is_some())?
+                .name
         }
     };
-    let redactor = workspace.redactor(&secrets(workspace, &[&workspace.survey(&[])?]))?;
+    if roll.services.iter().any(|known| known.name == name && known.found.is_some()) {
+        workspace
+            .notes
+            .note(format!("git env did not start {name}, whose output goes where it was started"));
+    }
+    let redactor = workspace.redactor(&secrets(workspace, &[&state]))?;
     let redactor = workspace.reveal(redactor, Vec::new(), vec![name.to_owned()])?;
-    Ok(Logs { service: name.to_owned(), lines: tail(workspace, &redactor, name, 0, count)? })
+    let (start, last) = fs::read_tail(&workspace.store.log_path(name), 0, 64 << 10)?;
+    let end = start + memchr::memrchr(b'\n', &last).map_or(0, |at| at as u64 + 1);
+    Ok(Logs {
+        service: name.to_owned(),
+        end,
+        lines: tail(workspace, &redactor, name, None, count)?,
+    })
 }
 
 /// The secrets that a log may hold: the project's, and those that a service inherits.
@@ -52,23 +66,49 @@ pub(super) fn learn_inherited(
     classifier: &Classifier,
     inherited: &Variables,
 ) {
-    // PWD and SSH_AUTH_SOCK have secret names, and masking them would blank every stack trace.
-    let is_path =
-        |value: &Value| value.expose().starts_with('/') && Path::new(value.expose()).exists();
-    for (name, value) in inherited.iter().filter(|(name, value)| *name != "PATH" && !is_path(value))
-    {
+    for (name, value) in inherited.iter().filter(|(name, value)| !is_a_place(name, value)) {
         secrets.learn(classifier, name, value);
     }
+}
+
+/// PWD and SSH_AUTH_SOCK have secret names, and masking them would blank every stack trace.
+pub(super) fn is_a_place(name: &str, value: &Value) -> bool {
+    name == "PATH" || value.expose().starts_with('/') && Path::new(value.expose()).exists()
+}
+
+pub fn mention_place(workspace: &Workspace, name: &str) {
+    let path = workspace.store.log_path(name);
+    workspace.notes.note(format!(
+        "{name} now runs in the background, and its output goes to {}",
+        path.display()
+    ));
+    workspace.notes.hint(format!(
+        "`git env service logs {name} --follow` shows it, and `git env service stop {name}` ends it"
+    ));
+}
+
+/// Moves the end of a log that has grown too large to NAME.log.old, and says whether it did. The
+/// service appends to the file that it has open, so that one is emptied and not renamed.
+pub(super) fn trim(workspace: &Workspace, name: &str) -> Result<bool> {
+    let path = workspace.store.log_path(name);
+    if fs::read_tail(&path, 0, 0)?.0 <= LOG_SIZE {
+        return Ok(false);
+    }
+    let (_, end) = fs::read_tail(&path, 0, LOG_SIZE)?;
+    fs::truncate(&path, 0)?;
+    let whole = memchr::memchr(b'\n', &end).map_or(&[][..], |cut| &end[cut + 1..]);
+    fs::write_private(&path.with_extension("log.old"), whole).map(|()| true)
 }
 
 /// Makes room for a new run, and returns the offset at which its output will start.
 pub(super) fn begin(workspace: &Workspace, name: &str) -> Result<u64> {
     let path = workspace.store.log_path(name);
     let (size, _) = fs::read_tail(&path, 0, 0)?;
-    if size <= LOG_SIZE {
-        return Ok(size);
+    // With room left, no other command trims it while the run's first lines are waited for.
+    if size > LOG_SIZE * 3 / 4 && !trim(workspace, name)? {
+        fs::rename(&path, &path.with_extension("log.old"))?;
     }
-    fs::rename(&path, &path.with_extension("log.old")).map(|()| 0)
+    Ok(fs::read_tail(&path, 0, 0)?.0)
 }
 
 /// The end of a failed run's output. Of lines in a row that differ only in digits the last stays,
@@ -79,7 +119,7 @@ pub(super) fn last_words(
     name: &str,
     from: u64,
 ) -> Result<Vec<Shown>> {
-    let mut lines = tail(workspace, redactor, name, from, 1000)?;
+    let mut lines = tail(workspace, redactor, name, Some(from), 1000)?;
     lines.reverse();
     lines.dedup_by_key(|line| line.as_str().replace(|c: char| c.is_ascii_digit(), ""));
     Ok(lines.into_iter().take(20).rev().collect())
@@ -89,16 +129,26 @@ fn tail(
     workspace: &Workspace,
     redactor: &Redactor,
     name: &str,
-    from: u64,
+    from: Option<u64>,
     count: usize,
 ) -> Result<Vec<Shown>> {
     // More is redacted than is shown, since a secret of many lines may start further up.
     let most = (count as u64).saturating_mul(1024).saturating_add(64 << 10).min(LOG_SIZE);
-    let (start, bytes) = fs::read_tail(&workspace.store.log_path(name), from, most)?;
-    let text = String::from_utf8_lossy(&bytes);
-    // A line that was cut could start in the middle of a secret, and colours could split one.
-    let whole =
-        if start > from { text.split_once('\n').map_or("", |(_, rest)| rest) } else { &text };
-    let mut lines = redactor.text(&Value::new(strip_str(whole).to_string())).lines();
+    let path = workspace.store.log_path(name);
+    let (start, mut bytes) = fs::read_tail(&path, from.unwrap_or(0), most)?;
+    let mut is_cut = start > from.unwrap_or(0);
+    if from.is_none() && !is_cut {
+        let (start, older) =
+            fs::read_tail(&path.with_extension("log.old"), 0, most - bytes.len() as u64)?;
+        (is_cut, bytes) = (start > 0, [older, bytes].concat());
+    }
+    let mut lines = lines_of(redactor, &bytes, is_cut);
     Ok(lines.split_off(lines.len().saturating_sub(count)))
+}
+
+/// A line that `is_cut` could start in the middle of a secret, and colours could split one.
+pub(super) fn lines_of(redactor: &Redactor, bytes: &[u8], is_cut: bool) -> Vec<Shown> {
+    let text = String::from_utf8_lossy(bytes);
+    let whole = if is_cut { text.split_once('\n').map_or("", |(_, rest)| rest) } else { &text };
+    redactor.text(&Value::new(strip_str(whole).to_string())).lines()
 }

@@ -1,15 +1,32 @@
-//! Declared services: starting them, telling when they are up, and which a change affects.
+//! Services, declared or found: starting them, telling when they are up, and which a change affects.
 
+mod add;
 mod affected;
 mod control;
+mod follow;
+mod found;
+mod inspect;
 mod launch;
 mod list;
 mod logs;
+mod order;
+mod programs;
 mod ready;
+mod recover;
+mod report;
+mod roll;
 mod run;
+mod takeover;
+mod wait;
 
+pub use add::{Added, add};
 pub use affected::{Affected, affected, launched_variables, mention_exited, outsiders};
 pub use control::{Controlled, Order, control};
-pub use list::{ServiceInfo, Services, describe, list};
-pub use logs::{Logs, logs, secrets};
-pub use run::{Report, Runner, Verdict};
+pub use follow::{Listener, Tails, attach};
+pub use inspect::{Inspection, inspect};
+pub use list::{ServiceInfo, ServiceState, Services, describe, list};
+pub use logs::{Logs, logs, mention_place, secrets};
+pub use report::{Report, Verdict};
+pub use roll::named;
+pub use run::Runner;
+pub use takeover::{reached, refusal};

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use ureq::http::Uri;
 
-use super::launch::environment;
+use super::launch::effective;
 use crate::config::Check;
 use crate::error::{Error, Kind, Result};
 use crate::format::Template;
@@ -20,6 +20,8 @@ use crate::value::Value;
 pub struct Probe {
     host: Value,
     pub port: u16,
+    /// Something else runs the service, and holds its port for it.
+    is_outside: bool,
     /// The URL and the wanted status, for an HTTP check.
     request: Option<(Value, Option<u16>)>,
 }
@@ -27,16 +29,21 @@ pub struct Probe {
 impl Probe {
     /// `None` if the service's check does not use the network.
     pub fn of(launch: &Launch) -> Result<Option<Self>> {
-        let variables = environment(launch);
+        let is_outside = launch.service.outside.is_some();
+        let variables = effective(launch);
         let expand =
             |text| Template::parse(text).expand(&mut |name| Ok(variables.get(name).cloned()));
         let unusable =
             |what| Error::new(Kind::Service, format!("its readiness check has no valid {what}"));
         Ok(Some(match &launch.service.ready.check {
-            Check::Process | Check::None => return Ok(None),
+            Check::Log { .. }
+            | Check::Command { .. }
+            | Check::Process
+            | Check::Usual
+            | Check::None => return Ok(None),
             Check::Tcp { host, port } => {
                 let port = expand(port)?.expose().trim().parse().map_err(|_| unusable("port"))?;
-                Self { host: expand(host)?, port, request: None }
+                Self { host: expand(host)?, port, is_outside, request: None }
             }
             Check::Http { url, status } => {
                 let url = expand(url)?;
@@ -50,21 +57,21 @@ impl Probe {
                     None => return Err(unusable("port")),
                 };
                 let host = Value::new(authority.host().trim_matches(['[', ']']));
-                Self { host, port, request: Some((url, *status)) }
+                Self { host, port, is_outside, request: Some((url, *status)) }
             }
         }))
     }
 
-    pub fn is_local(&self) -> bool {
+    pub fn must_be_own(&self) -> bool {
         let host = self.host.expose();
         let address =
             host.parse::<IpAddr>().is_ok_and(|ip| ip.is_loopback() || ip.is_unspecified());
-        address || host == "localhost" || host.ends_with(".localhost")
+        !self.is_outside && (address || host == "localhost" || host.ends_with(".localhost"))
     }
 
     /// Asks once. The reason for a no may hold the URL, and so is a `Value`.
     pub fn ask(&self, members: &[i32], timeout: Duration) -> Result<(), Value> {
-        if self.is_local() && !ports_of(members).contains(&self.port) {
+        if self.must_be_own() && !ports_of(members).contains(&self.port) {
             return Err(Value::new(format!("it did not listen on port {}", self.port)));
         }
         let Some((url, wanted)) = &self.request else {
@@ -76,10 +83,10 @@ impl Probe {
                 || Value::new(format!("{}:{} took no connection", self.host.expose(), self.port));
             return connected.then_some(()).ok_or_else(refused);
         };
-        // By default ureq would use a proxy, follow redirects elsewhere, and wait for ever.
-        let config = ureq::config::Config::builder().http_status_as_error(false).proxy(None);
-        let agent = config.max_redirects(0).timeout_global(Some(timeout)).build().new_agent();
-        let answer = match agent.get(url.expose()).call().map(|response| response.status().as_u16())
+        let answer = match agent(timeout)
+            .get(url.expose())
+            .call()
+            .map(|response| response.status().as_u16())
         {
             Ok(status) if wanted.map_or((200..400).contains(&status), |w| w == status) => {
                 return Ok(());
@@ -89,4 +96,10 @@ impl Probe {
         };
         Err(Value::new(format!("GET {} {answer}", url.expose())))
     }
+}
+
+/// By default ureq would use a proxy, follow redirects elsewhere, and wait for ever.
+pub fn agent(timeout: Duration) -> ureq::Agent {
+    let config = ureq::config::Config::builder().http_status_as_error(false).proxy(None);
+    config.max_redirects(0).timeout_global(Some(timeout)).build().new_agent()
 }

@@ -1,72 +1,21 @@
-//! Stops and starts one service, waits until it is ready, and reports how that went.
+//! Stops and starts services in their order, side by side where they do not depend on each other.
 
-use std::collections::BTreeMap;
-use std::thread::sleep;
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
-use serde::Serialize;
-
 use super::launch::environment;
-use super::logs;
+use super::order::waves;
 use super::ready::Probe;
-use crate::config::Check;
+use super::wait::{Ascent, Attempt, COMMAND_LIMIT, GivesUp, is_up, run_command};
+use super::{Report, Verdict, logs};
 use crate::error::{Error, Kind, Result};
 use crate::notes::listed;
-use crate::process::{Interrupt, Started, listeners_on, spawn_detached};
+use crate::process::{Interrupt, Tree, ports_of, spawn_detached};
 use crate::secret::{Redactor, Secrets, Shown};
-use crate::store::Launch;
+use crate::store::{Launch, ServiceRecord};
 use crate::value::Value;
 use crate::workspace::{Progress, Workspace};
-
-/// How long a service with no other check must stay alive.
-const SETTLE: Duration = Duration::from_secs(1);
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Verdict {
-    Ready,
-    Failed,
-    /// Running again as it was before a change that was rolled back.
-    Restored,
-    Stopped,
-    AlreadyRunning,
-    NotRunning,
-    /// Affected by a change, and left running on the old values.
-    NotRestarted,
-    /// A dry run would have restarted it.
-    Planned,
-}
-
-#[derive(Clone, Debug, Serialize)]
-pub struct Report {
-    pub service: String,
-    pub status: Verdict,
-    pub pid_old: Option<i32>,
-    pub pid_new: Option<i32>,
-    pub elapsed_ms: u128,
-    /// Why it failed.
-    pub reason: Option<Shown>,
-    /// If it failed, the last lines that it wrote.
-    pub log: Vec<Shown>,
-    /// Whether this was the way back to the old values.
-    pub in_rollback: bool,
-}
-
-impl Report {
-    pub fn new(service: &str, status: Verdict, pid_old: Option<i32>) -> Self {
-        let service = service.to_owned();
-        Self {
-            service,
-            status,
-            pid_old,
-            pid_new: None,
-            elapsed_ms: 0,
-            reason: None,
-            log: Vec::new(),
-            in_rollback: false,
-        }
-    }
-}
 
 /// The caller holds the work tree's lock.
 pub struct Runner<'a> {
@@ -74,8 +23,28 @@ pub struct Runner<'a> {
     redactor: &'a Redactor,
     interrupt: Interrupt,
     pub interrupted: bool,
-    /// The services that were stopped or started, each with the pid that it had last.
-    disturbed: BTreeMap<String, Option<i32>>,
+    /// The services that were stopped or started, each as it last ran.
+    disturbed: BTreeMap<String, Former>,
+}
+
+#[derive(Clone, Default)]
+struct Former {
+    was_running: bool,
+    pid: Option<i32>,
+    ports: BTreeSet<u16>,
+    stopping: Duration,
+}
+
+/// `work` on each item, on a thread of its own if there are several.
+fn side_by_side<T: Send, R: Send>(items: &mut [T], work: impl Fn(&mut T) -> R + Sync) -> Vec<R> {
+    let Some((first, rest)) = items.split_first_mut() else { return Vec::new() };
+    std::thread::scope(|scope| {
+        let others: Vec<_> = rest.iter_mut().map(|item| scope.spawn(|| work(item))).collect();
+        let joined = others
+            .into_iter()
+            .map(|other| other.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
+        [work(first)].into_iter().chain(joined).collect()
+    })
 }
 
 impl<'a> Runner<'a> {
@@ -90,169 +59,370 @@ impl<'a> Runner<'a> {
         }
     }
 
-    /// Ends its processes, and returns the pid that it had if it was running. The record stays.
-    pub fn halt(&mut self, name: &str, progress: &mut dyn Progress) -> Result<Option<i32>> {
-        let Some(mut record) = self.workspace.store.service_record(name)? else { return Ok(None) };
-        let Some(pid) = record.tree.members().first().copied() else { return Ok(None) };
-        progress.step(&format!("stopping {name}"));
-        let cannot_stop =
-            |error: Error| Error { message: format!("cannot stop {name}: {error}"), ..error };
-        if record.tree.stop(record.stop_timeout).map_err(cannot_stop)? {
-            let grace = record.stop_timeout;
-            self.workspace.notes.note(format!("{name} ignored TERM for {grace:?}, and was killed"));
-        }
-        let escaped = record.tree.escaped();
-        if !escaped.is_empty() {
-            let note = format!(
-                "left running, since it has detached itself from {name}: process {}",
-                listed(escaped)
-            );
-            self.workspace.notes.note(note);
-        }
-        self.disturbed.insert(name.to_owned(), Some(pid));
-        Ok(Some(pid))
+    /// Puts a service on record that something else started, so that it can be stopped and put back.
+    pub fn adopt(&self, launch: &Launch, tree: Tree) -> Result<()> {
+        let store = &self.workspace.store;
+        store.write_service_record(&store.new_service_record(launch, tree)?)
     }
 
     pub fn has_disturbed(&self, name: &str) -> bool {
         self.disturbed.contains_key(name)
     }
 
-    /// Stops them all before any starts, since one may be taking over another's port. One that
-    /// cannot be stopped or checked is left for `relaunch` to report.
-    pub fn clear_the_way<'l>(
+    /// Stops them, those that others depend on last. The records stay.
+    pub fn halt(
         &mut self,
-        launches: impl IntoIterator<Item = &'l Launch>,
+        names: &[&str],
         progress: &mut dyn Progress,
-    ) {
-        for launch in launches.into_iter().filter(|launch| Probe::of(launch).is_ok()) {
-            _ = self.halt(&launch.service.name, progress);
+    ) -> Vec<(String, Result<Report>)> {
+        let (mut outcomes, store) = (Vec::new(), &self.workspace.store);
+        for wave in waves(&self.workspace.config, names, |name| name).into_iter().rev() {
+            let mut jobs = Vec::new();
+            for name in wave {
+                let record = store.service_record(name);
+                match record.and_then(|record| {
+                    record.map(|record| Ok((store.launch_of(&record)?, record))).transpose()
+                }) {
+                    Ok(Some((launch, record))) => jobs.push((record, launch, store.log_path(name))),
+                    Ok(None) => outcomes.push((
+                        (*name).to_owned(),
+                        Ok(Report::new(name, Verdict::NotRunning, None)),
+                    )),
+                    Err(error) => outcomes.push(((*name).to_owned(), Err(error))),
+                }
+            }
+            jobs.iter()
+                .for_each(|(record, ..)| progress.step(&format!("stopping {}", record.name)));
+            let root = &store.repo.root;
+            let ended = side_by_side(&mut jobs, |(record, launch, log)| {
+                stop(record, launch.as_ref(), [root, log])
+            });
+            for ((record, ..), ended) in jobs.into_iter().zip(ended) {
+                let report = self.note_stop(&record, ended);
+                outcomes.push((record.name, report));
+            }
         }
+        outcomes
+    }
+
+    fn note_stop(
+        &mut self,
+        record: &ServiceRecord,
+        ended: Result<(Former, bool)>,
+    ) -> Result<Report> {
+        let (name, notes) = (&record.name, &self.workspace.notes);
+        let (former, was_killed) = ended
+            .map_err(|error| Error { message: format!("cannot stop {name}: {error}"), ..error })?;
+        if !former.was_running {
+            return Ok(Report::new(name, Verdict::NotRunning, None));
+        }
+        if was_killed {
+            notes
+                .note(format!("{name} ignored TERM for {:?}, and was killed", record.stop_timeout));
+        }
+        let escaped = record.tree.escaped();
+        if !escaped.is_empty() {
+            notes.note(format!(
+                "left running, since it has detached itself from {name}: process {}",
+                listed(escaped)
+            ));
+        }
+        let report = Report::new(name, Verdict::Stopped, former.pid);
+        // After a start that failed, the ports to wait for are still those of the last good run.
+        let ports = self
+            .disturbed
+            .remove(name)
+            .map(|earlier| earlier.ports)
+            .filter(|ports| !ports.is_empty());
+        self.disturbed
+            .insert(name.clone(), Former { ports: ports.unwrap_or(former.ports), ..former });
+        Ok(report)
     }
 
     /// Runs services again as they were before something that failed.
     pub fn put_back(&mut self, launches: &[&Launch], progress: &mut dyn Progress) -> Vec<Report> {
-        self.clear_the_way(launches.iter().copied(), progress);
-        let relaunch = |launch: &&Launch| {
-            let report = self.relaunch(launch, progress);
-            let status =
-                if report.status == Verdict::Ready { Verdict::Restored } else { report.status };
-            Report { status, in_rollback: true, ..report }
-        };
-        launches.iter().map(relaunch).collect()
+        let was_interrupted = std::mem::take(&mut self.interrupted);
+        let reports = self.relaunch(launches, &|_| false, progress);
+        self.interrupted |= was_interrupted;
+        let mut reports: Vec<_> =
+            reports.into_iter().map(|report| Report { in_rollback: true, ..report }).collect();
+        reports
+            .iter_mut()
+            .filter(|report| report.status == Verdict::Ready)
+            .for_each(|report| report.status = Verdict::Restored);
+        let names = launches.iter().map(|launch| &launch.service.name);
+        let down: Vec<_> = names
+            .filter(|name| {
+                !reports.iter().any(|r| r.service == **name && r.status == Verdict::Restored)
+            })
+            .collect();
+        if !down.is_empty() {
+            self.workspace.notes.hint(format!(
+                "down now: {}; see `git env service logs`, then `git env service restart`",
+                listed(down)
+            ));
+        }
+        reports
     }
 
-    /// Stops what runs under that name, and starts `launch`. One that fails its check is left
-    /// running, for the caller to decide about.
-    pub fn relaunch(&mut self, launch: &Launch, progress: &mut dyn Progress) -> Report {
-        let (name, began) = (&launch.service.name, Instant::now());
-        let mut report = Report::new(name, Verdict::Ready, None);
-        let mut log_start = None;
-        let mut attempt = || -> Result<Result<(), Value>> {
-            let probe = Probe::of(launch)?;
-            self.halt(name, progress)?;
-            report.pid_old = self.disturbed.insert(name.clone(), None).flatten();
-            progress.step(&format!("waiting for {name} to be ready"));
-            self.remember_secrets(launch)?;
-            log_start = Some(logs::begin(self.workspace, name)?);
-            self.start(launch, probe.as_ref(), &mut report.pid_new)
-        };
-        let reason = attempt().unwrap_or_else(|error| Err(Value::new(error.message))).err();
-        if let Some(reason) = reason {
-            (report.status, report.reason) = (Verdict::Failed, Some(self.redactor.text(&reason)));
-            let tail = |from| logs::last_words(self.workspace, self.redactor, name, from).ok();
-            report.log = log_start.and_then(tail).unwrap_or_default();
+    /// Stops them all, since one may be taking over another's port, and starts each launch. One that
+    /// fails its check is left running. If it `is_vital`, or on Ctrl-C, the rest are not waited for.
+    pub fn relaunch(
+        &mut self,
+        launches: &[&Launch],
+        is_vital: &(dyn Fn(&str) -> bool + Sync),
+        progress: &mut dyn Progress,
+    ) -> Vec<Report> {
+        let mut obstacles: BTreeMap<_, _> = launches
+            .iter()
+            .filter_map(|l| Some((l.service.name.clone(), self.check(l).err()?)))
+            .collect();
+        let stops = launches.iter().map(|launch| &launch.service).filter(|service| {
+            !obstacles.contains_key(&service.name)
+                && service.outside.as_ref().is_none_or(|outside| outside.restart.is_none())
+        });
+        let stops: Vec<_> = stops.map(|service| service.name.as_str()).collect();
+        obstacles.extend(
+            self.halt(&stops, progress)
+                .into_iter()
+                .filter_map(|(name, outcome)| Some((name, outcome.err()?))),
+        );
+
+        let mut reports = Vec::new();
+        for mut wave in
+            waves(&self.workspace.config, launches.iter().copied(), |launch| &launch.service.name)
+        {
+            for launch in wave.extract_if(.., |launch| obstacles.contains_key(&launch.service.name))
+            {
+                let reason =
+                    self.redactor.text(&Value::new(&obstacles[&launch.service.name].message));
+                reports.push(Report {
+                    reason: Some(reason),
+                    ..Report::new(&launch.service.name, Verdict::Failed, None)
+                });
+            }
+            let has_failed = |reports: &[Report]| {
+                reports
+                    .iter()
+                    .any(|report| report.status == Verdict::Failed && is_vital(&report.service))
+            };
+            if self.interrupted || has_failed(&reports) {
+                break;
+            }
+            reports.extend(self.raise(&wave, is_vital, progress));
         }
-        Report { elapsed_ms: began.elapsed().as_millis(), ..report }
+        reports
+    }
+
+    /// What can be known to fail before the old process is touched.
+    fn check(&self, launch: &Launch) -> Result<()> {
+        let dir = &launch.service.dir;
+        if !dir.under(&self.workspace.repo().root).is_dir() {
+            return Err(Error::new(Kind::Service, format!("its folder {dir} does not exist")));
+        }
+        Probe::of(launch).map(drop)
+    }
+
+    fn raise(
+        &mut self,
+        wave: &[&Launch],
+        is_vital: &(dyn Fn(&str) -> bool + Sync),
+        progress: &mut dyn Progress,
+    ) -> Vec<Report> {
+        let (began, [interrupted, abandoned]) =
+            (Instant::now(), [const { AtomicBool::new(false) }; 2]);
+        let mut climbs: Vec<_> = wave.iter().map(|launch| self.begin(launch)).collect();
+        let interrupt = &self.interrupt;
+        let gives_up = || {
+            interrupted.fetch_or(interrupt.take(), Ordering::SeqCst)
+                || interrupted.load(Ordering::SeqCst)
+                || abandoned.load(Ordering::SeqCst)
+        };
+        let step = |climb: &mut Climb, work: &(dyn Fn(&mut Climb, GivesUp) -> Attempt + Sync)| {
+            climb.outcome = climb.outcome.clone().and_then(|()| work(climb, &gives_up));
+            climb.took = began.elapsed();
+            let is_fatal = climb.outcome.is_err() && is_vital(&climb.ascent.launch.service.name);
+            climb.was_abandoned |= climb.outcome.is_err()
+                && !climb.is_cause
+                && abandoned.fetch_or(is_fatal, Ordering::SeqCst);
+            climb.is_cause = climb.outcome.is_err() && !climb.was_abandoned;
+        };
+        wave.iter().for_each(|launch| {
+            progress.step(&format!("waiting for {} to be ready", launch.service.name))
+        });
+        side_by_side(&mut climbs, |climb| step(climb, &|climb, gives_up| climb.prepare(gives_up)));
+        for climb in climbs.iter_mut().filter(|climb| climb.outcome.is_ok() && !gives_up()) {
+            climb.outcome = self.start(climb).map_err(|error| Value::new(error.message));
+        }
+        side_by_side(&mut climbs, |climb| {
+            step(climb, &|climb, gives_up| climb.ascent.wait(gives_up))
+        });
+        self.interrupted |= interrupted.load(Ordering::SeqCst);
+        climbs.into_iter().filter_map(|climb| self.conclude(climb)).collect()
+    }
+
+    fn begin<'l>(&mut self, launch: &'l Launch) -> Climb<'l> {
+        let (store, name) = (&self.workspace.store, &launch.service.name);
+        let former = self.disturbed.entry(name.clone()).or_default();
+        let restarts =
+            launch.service.outside.as_ref().is_some_and(|outside| outside.restart.is_some());
+        former.was_running |= restarts && is_up(launch, &store.repo.root);
+        let former = Former {
+            pid: former.pid.take(),
+            stopping: std::mem::take(&mut former.stopping),
+            ..former.clone()
+        };
+        let log_start =
+            self.remember_secrets(launch).and_then(|()| logs::begin(self.workspace, name));
+        let ascent = Ascent {
+            launch,
+            folder: launch.service.dir.under(&store.repo.root),
+            log: store.log_path(name),
+            log_start: *log_start.as_ref().unwrap_or(&(1 << 40)),
+            ports: former.ports.clone(),
+            started: None,
+        };
+        let outcome = log_start.map(drop).map_err(|error| Value::new(error.message));
+        Climb {
+            ascent,
+            former,
+            record: None,
+            outcome,
+            took: Duration::ZERO,
+            is_cause: false,
+            was_abandoned: false,
+        }
     }
 
     /// Whatever it is given may turn up in its log, long after the files have changed.
     fn remember_secrets(&self, launch: &Launch) -> Result<()> {
-        let mut secrets = Secrets::default();
+        let (mut secrets, mut inherited) = (Secrets::default(), Secrets::default());
         for (name, value) in &launch.variables {
             secrets.learn(&self.workspace.classifier, name, &value.clone().unwrap_or_default());
         }
-        let mut inherited = Secrets::default();
         logs::learn_inherited(&mut inherited, &self.workspace.classifier, &launch.inherited);
         self.workspace.store.remember_launch(&secrets, &inherited)
     }
 
-    fn start(
-        &mut self,
-        launch: &Launch,
-        probe: Option<&Probe>,
-        pid: &mut Option<i32>,
-    ) -> Result<Result<(), Value>> {
-        let (store, service) = (&self.workspace.store, &launch.service);
-        let folder = service.dir.under(&store.repo.root);
-        if !folder.is_dir() {
-            return Err(Error::new(
-                Kind::Service,
-                format!("its folder {} does not exist", service.dir),
-            ));
+    fn start(&self, climb: &mut Climb) -> Result<()> {
+        let (store, ascent) = (&self.workspace.store, &mut climb.ascent);
+        let service = &ascent.launch.service;
+        if service.outside.is_none() {
+            ascent.started = Some(spawn_detached(
+                &service.command,
+                &ascent.folder,
+                &environment(ascent.launch),
+                &ascent.log,
+            )?);
         }
-        let log = store.log_path(&service.name);
-        let mut started = spawn_detached(&service.command, &folder, &environment(launch), &log)?;
-        *pid = Some(started.tree.leader.pid);
+        let tree = ascent.started.as_ref().map_or_else(Tree::empty, |started| started.tree.clone());
         // A process that is not on record could never be stopped.
-        let record = store.new_service_record(launch, started.tree.clone());
-        let mut record = record
-            .and_then(|record| store.write_service_record(&record).map(|()| record))
-            .inspect_err(|_| _ = started.tree.stop(service.stop_timeout))?;
-        let outcome = self.wait(launch, probe, &mut started);
-        record.tree = started.tree;
-        store.write_service_record(&record)?;
-        Ok(outcome)
+        let record = store
+            .new_service_record(ascent.launch, tree)
+            .and_then(|record| store.write_service_record(&record).map(|()| record));
+        let end = |_: &Error| {
+            ascent
+                .started
+                .iter_mut()
+                .for_each(|started| _ = started.tree.stop(service.stop_timeout))
+        };
+        record.inspect_err(end).map(|record| climb.record = Some(record))
     }
 
-    fn wait(
-        &mut self,
-        launch: &Launch,
-        probe: Option<&Probe>,
-        started: &mut Started,
-    ) -> Result<(), Value> {
-        let (ready, began) = (&launch.service.ready, Instant::now());
-        let mut last_answer: Option<Value> = None;
-        let fail = |why: String, members: &[i32]| Err(Value::new(why + &squatter(probe, members)));
-        loop {
-            if self.interrupt.take() {
-                self.interrupted = true;
-                return Err(Value::new("the wait was interrupted"));
-            }
-            let members = started.tree.members();
-            // A command that puts its server in the background ends well, and leaves members.
-            match started.exit() {
-                Some(exit) if !exit.success() || members.is_empty() => {
-                    return fail(format!("it ended with {exit}"), &members);
+    /// `None` for one that was not waited for, since another had failed.
+    fn conclude(&self, climb: Climb) -> Option<Report> {
+        let Climb { ascent, former, record, outcome, took, was_abandoned, .. } = climb;
+        let (name, pid_new) = (
+            &ascent.launch.service.name,
+            ascent.started.as_ref().map(|started| started.tree.leader.pid),
+        );
+        if let Some((mut record, started)) =
+            record.zip(ascent.started).filter(|(record, started)| record.tree != started.tree)
+        {
+            record.tree = started.tree;
+            // Its session still finds the members that were seen since.
+            _ = self.workspace.store.write_service_record(&record);
+        }
+        let (elapsed_ms, was_running) = ((took + former.stopping).as_millis(), former.was_running);
+        let mut report = Report {
+            pid_new,
+            elapsed_ms,
+            was_running,
+            ..Report::new(name, Verdict::Ready, former.pid)
+        };
+        if let Err(reason) = outcome {
+            (report.status, report.reason) = (Verdict::Failed, Some(self.redactor.text(&reason)));
+            // What a found service inherited is in the index only since its launch.
+            let newer = self
+                .workspace
+                .redactor(&Secrets::default())
+                .unwrap_or_else(|_| Redactor::by_shape());
+            let lines = logs::last_words(self.workspace, self.redactor, name, ascent.log_start)
+                .unwrap_or_default();
+            let again = |line: Shown| {
+                if self.workspace.caller.reveal {
+                    line
+                } else {
+                    newer.text(&Value::new(line.as_str()))
                 }
-                _ => {}
-            }
-            let left = ready.timeout.saturating_sub(began.elapsed());
-            match (probe, &last_answer) {
-                (Some(_), Some(answer)) if left.is_zero() => {
-                    return fail(format!("{} for {:?}", answer.expose(), ready.timeout), &members);
-                }
-                (Some(probe), _) => {
-                    match probe.ask(&members, left.clamp(SETTLE / 4, 10 * SETTLE)) {
-                        Ok(()) => return Ok(()),
-                        Err(answer) => last_answer = Some(answer),
-                    }
-                }
-                (None, _) if matches!(ready.check, Check::None) || began.elapsed() >= SETTLE => {
-                    return Ok(());
-                }
-                (None, _) => {}
-            }
-            // Often at first, since most servers are quick; then without flooding a slow one's log.
-            sleep((began.elapsed() / 16).clamp(Duration::from_millis(3), SETTLE / 2));
+            };
+            report.log = lines.into_iter().map(again).collect();
+        }
+        (!was_abandoned).then_some(report)
+    }
+}
+
+/// One service on its way up.
+struct Climb<'a> {
+    ascent: Ascent<'a>,
+    former: Former,
+    record: Option<ServiceRecord>,
+    outcome: Attempt,
+    took: Duration,
+    /// It failed by itself, or only because another had.
+    is_cause: bool,
+    was_abandoned: bool,
+}
+
+impl Climb<'_> {
+    /// Runs `before_start`, and has whatever else runs the service start it.
+    fn prepare(&mut self, gives_up: GivesUp) -> Attempt {
+        let service = &self.ascent.launch.service;
+        service
+            .before_start
+            .iter()
+            .try_for_each(|script| self.ascent.run("before_start", script, gives_up))?;
+        match service
+            .outside
+            .as_ref()
+            .map(|outside| outside.restart.as_ref().filter(|_| self.former.was_running))
+        {
+            Some(Some(restart)) => self.ascent.run("restart", restart, gives_up),
+            Some(None) => self.ascent.run("start", &service.command, gives_up),
+            None => Ok(()),
         }
     }
 }
 
-/// Names another process that holds the service's port, which is the usual reason for a failure.
-fn squatter(probe: Option<&Probe>, members: &[i32]) -> String {
-    let holder = |probe: &Probe| {
-        let pid = listeners_on(probe.port).into_iter().find(|pid| !members.contains(pid))?;
-        Some(format!("; port {} is held by process {pid}, which is not part of it", probe.port))
-    };
-    probe.filter(|probe| probe.is_local()).and_then(holder).unwrap_or_default()
+/// Also says whether it took KILL.
+fn stop(
+    record: &mut ServiceRecord,
+    launch: Option<&Launch>,
+    [root, log]: [&std::path::Path; 2],
+) -> Result<(Former, bool)> {
+    let began = Instant::now();
+    if let Some((launch, outside)) =
+        launch.and_then(|launch| Some((launch, launch.service.outside.as_ref()?)))
+    {
+        let (was_running, places) = (is_up(launch, root), [&*launch.service.dir.under(root), log]);
+        let stopped = was_running
+            .then(|| run_command(launch, "stop", &outside.stop, places, COMMAND_LIMIT, &|| false));
+        // It holds the name of the command and how that ended, and no value.
+        stopped.transpose().map_err(|why| Error::new(Kind::Service, why.expose()))?;
+        return Ok((Former { was_running, stopping: began.elapsed(), ..Former::default() }, false));
+    }
+    let members = record.tree.members();
+    let (pid, ports) = (members.first().copied(), ports_of(&members));
+    let was_killed = pid.is_some() && record.tree.stop(record.stop_timeout)?;
+    Ok((Former { was_running: pid.is_some(), pid, ports, stopping: began.elapsed() }, was_killed))
 }

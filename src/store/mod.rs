@@ -27,7 +27,7 @@ pub use backups::Backup;
 pub use changes::ChangeRecord;
 pub use journal::{Journal, JournalFile};
 pub use local::{Edit, Slot};
-pub use services::Launch;
+pub use services::{Launch, ServiceRecord};
 pub use snapshots::{Manifest, Shelf, SnapshotKind, Update};
 pub use state::{Overrides, State};
 

@@ -21,6 +21,11 @@ impl Store {
         Ok(past)
     }
 
+    /// For a command that runs on while others change the files.
+    pub fn forget_past_secrets(&self) {
+        self.past.set(None);
+    }
+
     pub fn remember_secrets(&self, secrets: &Secrets) -> Result<()> {
         self.remember_launch(secrets, &Secrets::default())
     }

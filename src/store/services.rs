@@ -25,7 +25,10 @@ pub struct Launch {
     /// What the layers gave, over what is inherited.
     #[serde(with = "sealed")]
     pub variables: Overrides,
-    /// A hash of each of its other files.
+    /// Those of them that are in no file, and so are given even to a service that loads the rest.
+    #[serde(with = "sealed")]
+    pub temporary: Overrides,
+    /// A hash of each of its other files, and of the values of each of its packages.
     pub files: BTreeMap<TreePath, String>,
 }
 

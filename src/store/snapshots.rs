@@ -32,6 +32,9 @@ pub struct Manifest {
     /// Of one taken after a change, that change's entry in the audit log.
     pub change: Option<String>,
     pub files: Vec<TreePath>,
+    /// If it was taken for one service, the files that restoring it by name brings back.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub only: Option<Vec<TreePath>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -212,6 +215,7 @@ impl Shelf<'_> {
             operation,
             previous: None,
             change: None,
+            only: None,
             files,
         })
     }

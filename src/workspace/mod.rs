@@ -9,7 +9,7 @@ use std::env;
 use std::path::Path;
 use std::rc::Rc;
 
-use crate::config::{App, Config, is_name};
+use crate::config::{App, Config, Service, is_name};
 use crate::error::{Error, Kind, Result, near_miss};
 use crate::format::Document;
 use crate::fs::{self, Found, Lock, TreePath, real_path};
@@ -38,6 +38,9 @@ pub trait Progress {
 
     /// Called often, so it decides for itself when to show anything.
     fn count(&mut self, what: &str, done: usize, total: usize);
+
+    /// Asks for leave. With nobody to ask, it takes `--yes`.
+    fn permits(&mut self, question: &str) -> bool;
 }
 
 /// By folder and service.
@@ -53,7 +56,8 @@ pub struct Workspace {
     pub inherited: Variables,
     /// Where the layers are seen from: the current folder, or a service's.
     pub folder: TreePath,
-    pub service: Option<String>,
+    /// The one that `-s` names.
+    pub service: Option<Service>,
     apps: RefCell<Apps>,
     /// The secrets of each document that has been looked through.
     learned: RefCell<Vec<(Rc<Document>, Secrets)>>,
@@ -107,6 +111,11 @@ impl Workspace {
 
     pub fn repo(&self) -> &Repo {
         &self.store.repo
+    }
+
+    /// Whether `file` is among those that the command is aimed at.
+    pub fn covers(&self, file: &TreePath) -> bool {
+        self.service.as_ref().is_none_or(|service| service.has_file(file))
     }
 
     /// Waits for this work tree's other writers, and settles what a killed one left.

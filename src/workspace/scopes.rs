@@ -19,8 +19,12 @@ impl Workspace {
     }
 
     pub fn scope(&self, state: &State) -> Scope {
-        let service = self.service.as_ref().and_then(|name| self.config.services.get(name));
-        self.scope_at(&self.folder, service, self.caller.environment.as_deref(), state)
+        self.scope_at(
+            &self.folder,
+            self.service.as_ref(),
+            self.caller.environment.as_deref(),
+            state,
+        )
     }
 
     /// The layers as seen from `folder`, by `service` if one is meant.

@@ -124,7 +124,7 @@ fn broken_settings() {
     error: .git-env.toml:1: expected a list
     error: .git-env.toml:1: this path leads outside the work tree
     error: .git-env.toml:3: this path leads outside the work tree
-    error: .git-env.toml:3: the type of a check is http, tcp, process or none
+    error: .git-env.toml:3: the type of a check is http, tcp, log_pattern, process or none
     hint: did you mean http?
     error: .git-env.toml:3: a port is a number up to 65535, or a string with a reference
     error: .git-env.toml:3: expected a length of time, such as "500ms", "30s" or "7d"

@@ -22,6 +22,8 @@ const STORY: &[(&str, i32)] = &[
     ("snapshot create first", 0),
     ("service start", 0),
     ("service list", 0),
+    ("service inspect web", 0),
+    ("service add web", 1),
     ("set DB_PASSWORD=$S2 PLAIN=$V2 NOTE=see-$S2", 0),
     ("unset PEM UNNAMED LICENCE HOOK", 0),
     ("status", 0),

@@ -10,7 +10,7 @@ fn running(env: &str) -> (Sandbox, u16) {
     (project, port)
 }
 
-fn is_alive(project: &Sandbox, pid: &str) -> bool {
+pub fn is_alive(project: &Sandbox, pid: &str) -> bool {
     let script = format!(
         "import os, sys; os.getsid({pid}); sys.exit(os.path.exists('/proc/1') and ') Z ' in open('/proc/{pid}/stat').read())"
     );

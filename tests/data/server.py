@@ -19,11 +19,17 @@ if MODE == "hang":
     time.sleep(600)
 
 
+time.sleep(float(os.environ.get("DELAY", "0")))
+
+
 class Handler(BaseHTTPRequestHandler):
     def do_GET(self) -> None:
         self.send_response(500 if MODE == "sick" or os.path.exists("outage") else 200)
         self.end_headers()
         answer = os.getpid() if self.path == "/pid" else os.environ.get(self.path[1:], "(unset)")
+        if self.path == "/.gasoline/env":
+            answer = os.environ.get("DESCRIPTION", "")
+        print("asked for", answer) if "TALK" in os.environ else None
         self.wfile.write(str(answer).encode())
 
     def log_message(self, format: str, *args: object) -> None:

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::restore::RestoreFlags;
 use crate::change::{self, Removed, SnapshotInfo};
-use crate::cli::flags::duration;
+use crate::cli::flags::{ServiceFlag, duration};
 use crate::cli::render::{self, Render};
 use crate::cli::ui::{BOLD, Exit, PLAIN, Ui, YELLOW};
 use crate::error::Result;
@@ -20,15 +20,25 @@ use crate::workspace::Workspace;
 )]
 pub enum Command {
     /// Take a snapshot that never expires
-    Create { name: Option<String> },
+    Create {
+        name: Option<String>,
+        #[command(flatten)]
+        service: ServiceFlag,
+    },
     /// List this work tree's snapshots, newest first
     List {
         /// Those of other work trees too
         #[arg(long)]
         all: bool,
+        #[command(flatten)]
+        service: ServiceFlag,
     },
     /// Show what a snapshot holds; by default, the newest
-    Show { snapshot: Option<String> },
+    Show {
+        snapshot: Option<String>,
+        #[command(flatten)]
+        service: ServiceFlag,
+    },
     /// Bring back a snapshot's files, and restart the services that this affects
     Restore {
         /// An id, its start, or a name. By default the newest if the files have changed since, and
@@ -36,6 +46,8 @@ pub enum Command {
         snapshot: Option<String>,
         #[command(flatten)]
         flags: RestoreFlags,
+        #[command(flatten)]
+        service: ServiceFlag,
     },
     /// Delete snapshots
     Delete {
@@ -59,17 +71,24 @@ pub enum Command {
     },
 }
 
-pub fn run(ui: &mut Ui, workspace: &Workspace, command: Command) -> Result<Exit> {
+pub fn run(ui: &mut Ui, workspace: &mut Workspace, command: Command) -> Result<Exit> {
+    if let Command::Create { service, .. }
+    | Command::List { service, .. }
+    | Command::Show { service, .. }
+    | Command::Restore { service, .. } = &command
+    {
+        service.aim(workspace)?;
+    }
     match command {
-        Command::Create { name } => {
+        Command::Create { name, .. } => {
             let snapshot = change::create_snapshot(workspace, name.as_deref(), ui)?;
             ui.report(&snapshot)
         }
-        Command::List { all } => ui.report(&query::snapshots(workspace, all)?),
-        Command::Show { snapshot } => {
+        Command::List { all, .. } => ui.report(&query::snapshots(workspace, all)?),
+        Command::Show { snapshot, .. } => {
             ui.report(&query::show_snapshot(workspace, snapshot.as_deref())?)
         }
-        Command::Restore { snapshot, flags } => {
+        Command::Restore { snapshot, flags, .. } => {
             flags.run(ui, workspace, snapshot, change::restore_snapshot)
         }
         Command::Delete { snapshots, dry_run } => {

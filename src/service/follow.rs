@@ -1,0 +1,154 @@
+//! Output as it comes: `service logs --follow`, and `service start --attach`.
+
+use std::time::Duration;
+
+use super::control::{Controlled, Order, control};
+use super::roll::Roll;
+use super::{Verdict, logs};
+use crate::error::Result;
+use crate::fs;
+use crate::process::Interrupt;
+use crate::secret::{Secrets, Shown};
+use crate::store::Status;
+use crate::workspace::{Progress, Workspace};
+
+const POLL: Duration = Duration::from_millis(50);
+
+pub trait Listener: Progress {
+    /// Says whether anyone is still reading.
+    fn lines(&mut self, service: &str, lines: &[Shown]) -> bool;
+
+    fn started(&mut self, outcome: &Controlled);
+}
+
+/// The logs of some services, each from where it was last read.
+pub struct Tails<'a> {
+    workspace: &'a Workspace,
+    secrets: Secrets,
+    offsets: Vec<(String, u64)>,
+}
+
+impl<'a> Tails<'a> {
+    /// From where `logs` ended.
+    pub fn after(workspace: &'a Workspace, logs: &logs::Logs) -> Result<Self> {
+        Ok(Self { offsets: vec![(logs.service.clone(), logs.end)], ..Self::open(workspace, &[])? })
+    }
+
+    /// From their present ends.
+    fn open(workspace: &'a Workspace, names: &[String]) -> Result<Self> {
+        let end = |name: &String| {
+            Ok((name.clone(), fs::read_tail(&workspace.store.log_path(name), 0, 0)?.0))
+        };
+        let secrets = logs::secrets(workspace, &[&workspace.survey(&[])?]);
+        Ok(Self { workspace, secrets, offsets: names.iter().map(end).collect::<Result<_>>()? })
+    }
+
+    /// Passes on whole lines only, since a part of one could be a part of a secret.
+    fn pass_on(&mut self, listener: &mut dyn Listener) -> Result<bool> {
+        let workspace = self.workspace;
+        for (name, offset) in &mut self.offsets {
+            let path = workspace.store.log_path(name);
+            if fs::read_tail(&path, 0, 0)?.0 < *offset {
+                *offset = 0;
+            }
+            let (start, bytes) = fs::read_tail(&path, *offset, logs::LOG_SIZE)?;
+            let Some(end) = memchr::memrchr(b'\n', &bytes) else { continue };
+            // A change made since, from any terminal, has put its secrets in the index.
+            workspace.store.forget_past_secrets();
+            let redactor = workspace.redactor(&self.secrets)?;
+            let lines = logs::lines_of(&redactor, &bytes[..=end], start > *offset);
+            *offset = start + end as u64 + 1;
+            if !listener.lines(name, &lines) {
+                return Ok(false);
+            }
+            if logs::trim(workspace, name)? {
+                *offset = 0;
+            }
+        }
+        Ok(true)
+    }
+
+    /// Until Ctrl-C ends the program, or nobody reads.
+    pub fn follow(mut self, listener: &mut dyn Listener) -> Result<()> {
+        while self.pass_on(listener)? {
+            std::thread::sleep(POLL);
+        }
+        Ok(())
+    }
+}
+
+/// Starts services, shows their output until they have all ended or Ctrl-C comes, and stops them.
+/// They run as any others do, so a change from another terminal restarts them, and the output goes on.
+pub fn attach(
+    workspace: &Workspace,
+    names: &[String],
+    listener: &mut dyn Listener,
+) -> Result<Controlled> {
+    let roll = Roll::call(workspace, &workspace.survey(&[])?)?;
+    let mut tails = Tails::open(
+        workspace,
+        &roll.services.iter().map(|known| known.name.clone()).collect::<Vec<_>>(),
+    )?;
+    let outcome = control(workspace, Order::Start, names, listener)?;
+    listener.started(&outcome);
+    let interrupt = Interrupt::catch_hangup_too();
+    let is_ours = |name: &String| {
+        workspace.store.service_record(name).is_ok_and(|record| record.is_some())
+            && roll.services.iter().all(|known| known.name != *name || known.found.is_none())
+    };
+    let is_wanted = |status: Verdict| {
+        status == Verdict::Ready
+            || status == Verdict::AlreadyRunning && outcome.status != Status::Failed
+    };
+    let names: Vec<_> = outcome
+        .services
+        .iter()
+        .filter(|report| is_wanted(report.status))
+        .map(|report| report.service.clone())
+        .filter(is_ours)
+        .collect();
+    tails.offsets.retain(|(name, _)| names.contains(name));
+
+    let mut status = outcome.status;
+    for round in 1.. {
+        if status == Status::Failed || !tails.pass_on(listener)? || interrupt.take() {
+            break;
+        }
+        // During a restart none may be running, but then the lock is held.
+        if round % 10 == 0
+            && !any_runs(workspace, &names)?
+            && workspace.store.try_lock()?.is_some()
+            && !any_runs(workspace, &names)?
+        {
+            let has_exited = |name: &String| {
+                workspace.store.service_record(name).is_ok_and(|record| record.is_some())
+            };
+            status = if names.iter().any(has_exited) { Status::Failed } else { status };
+            workspace.notes.note("no service is running any more");
+            break;
+        }
+        std::thread::sleep(POLL);
+    }
+    drop(interrupt);
+    let left: Vec<_> = names.into_iter().filter(is_ours).collect();
+    let stopped = if left.is_empty() {
+        Vec::new()
+    } else {
+        control(workspace, Order::Stop, &left, listener)?.services
+    };
+    tails.pass_on(listener)?;
+    Ok(Controlled { status, services: stopped })
+}
+
+/// One that something else runs counts for as long as it is on record.
+fn any_runs(workspace: &Workspace, names: &[String]) -> Result<bool> {
+    let is_outside = |name: &String| {
+        workspace.config.services.get(name).is_some_and(|service| service.outside.is_some())
+    };
+    let mut records = workspace
+        .store
+        .service_records()?
+        .into_iter()
+        .filter(|record| names.contains(&record.name));
+    Ok(records.any(|mut record| is_outside(&record.name) || !record.tree.members().is_empty()))
+}

@@ -1,0 +1,367 @@
+//! Finds the servers that were started by hand: the user's own processes, with a folder in this work
+//! tree and a listening port, each with the wrappers above it and the workers below.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::path::PathBuf;
+use std::time::Duration;
+
+use jiff::Timestamp;
+
+use super::launch::plan;
+use super::programs::{Role, is_debugger, kind_of, loops_over, name_of, role_of};
+use super::ready::Probe;
+use super::recover::{Recovered, recover};
+use crate::config::{Service, is_name};
+use crate::error::Result;
+use crate::format::is_nested;
+use crate::fs::{self, TreePath};
+use crate::process::{Census, Tree, arguments_of, environment_of, listening};
+use crate::store::{Launch, State};
+use crate::value::Variables;
+use crate::workspace::Workspace;
+
+pub struct Found {
+    /// As it would be run again. Its command is empty if that could not be recovered.
+    pub service: Service,
+    pub inherited: Variables,
+    /// Its topmost process, and the one that serves.
+    pub pid: i32,
+    pub server: i32,
+    pub members: Vec<i32>,
+    pub tree: Tree,
+    pub ports: BTreeSet<u16>,
+    pub kind: &'static str,
+    pub started: Option<Timestamp>,
+    /// When the youngest process with a port started, and so last read the files.
+    loaded: Option<Timestamp>,
+    /// What would start it again, or end with it.
+    pub supervisor: Option<String>,
+}
+
+impl Found {
+    /// Why it cannot be taken over.
+    pub fn obstacle(&self) -> Option<String> {
+        let lost =
+            || self.service.command.is_empty().then(|| "its command cannot be recovered".into());
+        self.supervisor.as_ref().map(|name| format!("it runs under {name}")).or_else(lost)
+    }
+
+    /// As it runs, on the assumption that it holds what `state` gives.
+    pub fn launch(&self, workspace: &Workspace, state: &State) -> Result<Launch> {
+        let environment = self
+            .inherited
+            .get("GIT_ENV")
+            .map(|name| name.expose().to_owned())
+            .filter(|name| is_name(name));
+        let (service, inherited) = (self.service.clone(), self.inherited.clone());
+        let bare = Launch {
+            service,
+            environment,
+            inherited,
+            variables: BTreeMap::new(),
+            temporary: BTreeMap::new(),
+            files: BTreeMap::new(),
+        };
+        Ok(Launch {
+            inherited: self.inherited.clone(),
+            temporary: BTreeMap::new(),
+            ..plan(workspace, &self.service, state, Some(&bare))?
+        })
+    }
+
+    /// The same, but with the values that its environment shows it to hold.
+    pub fn stale_launch(&self, workspace: &Workspace, state: &State) -> Result<Launch> {
+        let mut launch = self.launch(workspace, state)?;
+        for (name, value) in &mut launch.variables {
+            if self.inherited.contains_key(name) || state.overrides.contains_key(name) {
+                *value = self.inherited.get(name).cloned();
+            }
+        }
+        Ok(launch)
+    }
+
+    /// What a loader read leaves no trace, so this goes by when the files last changed.
+    pub fn is_stale(&self, workspace: &Workspace, state: &State) -> bool {
+        /// The clocks of files and of processes both tick coarsely.
+        const SLACK: Duration = Duration::from_millis(20);
+        let Ok(launch) = self.launch(workspace, state) else { return false };
+        let is_newer = |file: &TreePath| {
+            let changed = fs::changed_at(&file.under(&workspace.repo().root));
+            changed.zip(self.loaded).is_some_and(|(changed, loaded)| changed > loaded + SLACK)
+        };
+        let holds = |name: &String| {
+            launch
+                .variables
+                .get(name)
+                .is_some_and(|value| value.as_ref() == self.inherited.get(name))
+        };
+        let holds_all = self.service.packages.is_empty()
+            && !launch.variables.is_empty()
+            && launch.variables.keys().all(holds);
+        let (layers, own) =
+            (super::launch::layers_of(workspace, &self.service, state), &self.service.files);
+        own.iter().any(is_newer)
+            || !holds_all && layers.iter().any(is_newer)
+            || !state.overrides.keys().filter(|name| self.service.uses(name)).all(holds)
+    }
+}
+
+pub fn discover(workspace: &Workspace, state: &State) -> Result<Vec<Found>> {
+    let (census, root) = (Census::take(), &workspace.repo().root);
+    let mut folders = census.within(root);
+    let own_line = census.own_line();
+    // A work tree or a repository inside this one has servers of its own.
+    folders.retain(|_, folder| {
+        folder
+            .ancestors()
+            .take_while(|above| above != root)
+            .all(|above| !above.join(".git").exists())
+    });
+    let pids: Vec<_> = folders.keys().copied().filter(|pid| !own_line.contains(pid)).collect();
+    let mut sockets = listening(&pids);
+    let mut taken = BTreeSet::new();
+    let records =
+        if sockets.is_empty() { Vec::new() } else { workspace.store.service_records()? };
+    for mut record in records {
+        let members = record.tree.members();
+        sockets.retain(|(pid, _)| !members.contains(pid));
+        taken.extend((!members.is_empty()).then_some(record.name));
+    }
+    let search = Search { workspace, census, folders, own_line, sockets };
+    let roots: BTreeSet<_> =
+        search.sockets.iter().filter_map(|(pid, _)| search.root_of(*pid)).collect();
+    let mut found: Vec<_> =
+        roots.into_iter().filter_map(|root| search.service_at(root, state)).collect();
+    found.sort_by_key(|service| (service.ports.first().copied(), service.pid));
+    // One that another has started is a part of that one.
+    let inner: BTreeSet<_> =
+        found.iter().flat_map(|service| service.members.iter().skip(1).copied()).collect();
+    found.retain(|service| !inner.contains(&service.pid));
+    name_all(workspace, state, &mut found, taken);
+    Ok(found)
+}
+
+struct Search<'a> {
+    workspace: &'a Workspace,
+    census: Census,
+    folders: HashMap<i32, PathBuf>,
+    own_line: BTreeSet<i32>,
+    sockets: Vec<(i32, u16)>,
+}
+
+impl Search<'_> {
+    fn folder(&self, pid: i32) -> Option<TreePath> {
+        TreePath::new(self.folders.get(&pid)?.strip_prefix(&self.workspace.repo().root).ok()?)
+    }
+
+    /// The topmost process that is there only to run the listener. `None` if that is no service.
+    fn root_of(&self, listener: i32) -> Option<i32> {
+        let arguments = arguments_of(listener);
+        let is_helper = self.census.parent(listener).is_some_and(|parent| {
+            let (parent, is_ours) = (arguments_of(parent), |word: &str| {
+                self.folders[&listener]
+                    .join(word)
+                    .canonicalize()
+                    .is_ok_and(|path| path.starts_with(&self.workspace.repo().root))
+            });
+            // An editor's helpers have its folder, and nothing of the project among their arguments.
+            role_of(&parent) == Role::Tool
+                && !["tmux", "screen", "sshd"].contains(&&*name_of(&parent))
+                && role_of(&arguments) == Role::Other
+                && !arguments.iter().any(|word| !word.expose().is_empty() && is_ours(word.expose()))
+        });
+        if is_helper || !matches!(role_of(&arguments), Role::Wrapper | Role::Other) {
+            return None;
+        }
+        let mut root = listener;
+        while let Some(wrapper) = self.wrapper_of(root) {
+            root = wrapper;
+        }
+        Some(root)
+    }
+
+    /// A shell is a wrapper only on its way up to another, since it may be the user's own.
+    fn wrapper_of(&self, child: i32) -> Option<i32> {
+        let parent = self
+            .census
+            .parent(child)
+            .filter(|pid| self.folders.contains_key(pid) && !self.own_line.contains(pid))?;
+        let (arguments, own) = (arguments_of(parent), arguments_of(child));
+        let has_port = |pid: i32, port: &u16| self.sockets.contains(&(pid, *port));
+        let is_wrapper = match role_of(&arguments) {
+            Role::Wrapper => true,
+            Role::Shell
+                if arguments.len() > 1
+                    && !arguments
+                        .iter()
+                        .any(|argument| ["-i", "-l", "--login"].contains(&argument.expose())) =>
+            {
+                return self.wrapper_of(parent);
+            }
+            // The master of workers, or a server that runs itself again to reload.
+            Role::Other => {
+                arguments.len() > 1 && arguments.get(1..) == own.get(1..)
+                    || self
+                        .sockets
+                        .iter()
+                        .any(|(pid, port)| *pid == child && has_port(parent, port))
+            }
+            _ => false,
+        };
+        is_wrapper.then_some(parent)
+    }
+
+    fn supervisor_of(&self, root: i32, inherited: &Variables) -> Option<String> {
+        if inherited.get("SYSTEMD_EXEC_PID").is_some_and(|pid| pid.expose() == root.to_string()) {
+            return Some("systemd".into());
+        }
+        let own = arguments_of(root);
+        let programs = [name_of(&own), name_of(&own[..own.len().min(1)])];
+        let mut pid = root;
+        loop {
+            pid = self.census.parent(pid)?;
+            let arguments = arguments_of(pid);
+            match role_of(&arguments) {
+                Role::Supervisor if is_debugger(&arguments) => return Some("a debugger".into()),
+                Role::Supervisor => return Some(name_of(&arguments)),
+                Role::Shell => {
+                    let script = arguments
+                        .iter()
+                        .skip(1)
+                        .map(|argument| argument.expose())
+                        .find(|word| !word.starts_with('-'))?;
+                    let file =
+                        self.folders.get(&pid).map_or(script.into(), |folder| folder.join(script));
+                    let file = fs::read_config(&file).ok().and_then(fs::Found::into_file);
+                    let text = file.as_ref().map_or(script.into(), |file| {
+                        String::from_utf8_lossy(file.content.expose())
+                    });
+                    if programs.iter().any(|program| loops_over(&text, program)) {
+                        return Some("a shell loop".into());
+                    }
+                }
+                _ => return None,
+            }
+        }
+    }
+
+    fn service_at(&self, root: i32, state: &State) -> Option<Found> {
+        let is_spared =
+            |pid: i32| role_of(&arguments_of(pid)) == Role::Tool && !self.own_line.contains(&pid);
+        let (tree, members) = self.census.tree(root, is_spared)?;
+        let sockets: Vec<_> =
+            self.sockets.iter().filter(|(pid, _)| members.contains(pid)).collect();
+        let server = sockets
+            .iter()
+            .map(|(pid, _)| *pid)
+            .max_by_key(|pid| (self.census.started(*pid), *pid))?;
+        let top = &self.workspace.repo().root;
+        let recovered = recover(&self.census, root, self.folders.get(&root)?)
+            .filter(|found| found.folder.starts_with(top));
+        let Recovered { command, folder, inherited } = recovered.unwrap_or_else(|| Recovered {
+            command: String::new(),
+            folder: self.folders[&root].clone(),
+            inherited: environment_of(root),
+        });
+        let dir = TreePath::new(folder.strip_prefix(top).ok()?)?;
+        let packages: BTreeSet<_> = sockets
+            .iter()
+            .filter_map(|(pid, _)| self.folder(*pid))
+            .filter(|folder| *folder != dir)
+            .collect();
+        let is_own = |file: &&TreePath| {
+            is_nested(file)
+                && file.folder().descent().contains(&dir)
+                && file.name() != crate::config::FILE
+        };
+        let files = state.files.keys().filter(is_own).cloned().collect();
+        let words = [server, root].map(arguments_of).concat();
+        let by_manifest = || {
+            [("go.mod", "go"), ("Cargo.toml", "rust")]
+                .into_iter()
+                .find(|(name, _)| folder.join(name).exists())
+        };
+        Some(Found {
+            kind: kind_of(
+                words.iter().take(1).chain(words.last()).chain(&words).map(|word| word.expose()),
+            )
+            .or_else(|| by_manifest().map(|(_, kind)| kind))
+            .unwrap_or("other"),
+            supervisor: self.supervisor_of(root, &inherited),
+            service: Service {
+                command,
+                dir,
+                files,
+                packages: packages.into_iter().collect(),
+                ..Service::found()
+            },
+            ports: sockets.iter().map(|(_, port)| *port).collect(),
+            started: self.census.started(root),
+            loaded: self.census.started(server),
+            inherited,
+            pid: root,
+            server,
+            members,
+            tree,
+        })
+    }
+}
+
+/// Each takes the name and the settings of the declared service that it is, or its folder's name.
+fn name_all(workspace: &Workspace, state: &State, all: &mut [Found], mut taken: BTreeSet<String>) {
+    let dirs: Vec<_> = all.iter().map(|found| found.service.dir.clone()).collect();
+    for found in all {
+        let is_it = |declared: &&Service| {
+            let probe = plan(workspace, declared, state, None)
+                .ok()
+                .and_then(|launch| Probe::of(&launch).ok().flatten());
+            let beside = workspace
+                .config
+                .services
+                .values()
+                .filter(|other| other.dir == declared.dir && other.outside.is_none())
+                .count();
+            let is_only =
+                beside == 1 && dirs.iter().filter(|dir| **dir == declared.dir).count() == 1;
+            let is_like = match probe {
+                Some(probe) => found.ports.contains(&probe.port),
+                None if declared.outside.is_some() => found.supervisor.is_some(),
+                None => {
+                    declared.command == found.service.command
+                        || is_only && kind_of(declared.command.split(' ')) == Some(found.kind)
+                }
+            };
+            declared.dir == found.service.dir && !taken.contains(&declared.name) && is_like
+        };
+        if let Some(declared) = workspace.config.services.values().find(is_it) {
+            let Service { command, packages, .. } = found.service.clone();
+            found.service =
+                Service { command, packages, is_found: true, inject: false, ..declared.clone() };
+        } else {
+            let folder = found
+                .service
+                .dir
+                .under(&workspace.repo().root)
+                .components()
+                .next_back()
+                .map(|name| name.as_os_str().to_string_lossy().into_owned());
+            let plain =
+                folder.unwrap_or_default().replace(|c: char| !c.is_alphanumeric() && c != '_', "-");
+            let plain = Some(plain.trim_matches('-'))
+                .filter(|name| is_name(name) && name.len() < 50)
+                .unwrap_or("app");
+            let is_shared = dirs.iter().filter(|dir| **dir == found.service.dir).count() > 1;
+            let is_free = |name: &String| {
+                !taken.contains(name) && !workspace.config.services.contains_key(name)
+            };
+            let names =
+                [plain.to_owned(), format!("{plain}-{}", found.ports.first().unwrap_or(&0))];
+            found.service.name = names
+                .into_iter()
+                .skip(usize::from(is_shared))
+                .find(is_free)
+                .unwrap_or(format!("{plain}-{}", found.pid));
+        }
+        taken.insert(found.service.name.clone());
+    }
+}

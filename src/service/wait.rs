@@ -1,0 +1,212 @@
+//! One service's way up: its commands, and the wait until it is ready. Touches no store, so that
+//! several can run side by side.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::thread::sleep;
+use std::time::{Duration, Instant};
+
+use anstream::adapter::strip_str;
+use regex::bytes::RegexBuilder;
+
+use super::launch::environment;
+use super::ready::Probe;
+use crate::config::Check;
+use crate::fs;
+use crate::process::{Started, listeners_on, ports_of, spawn_detached};
+use crate::store::Launch;
+use crate::value::Value;
+
+/// How long a service with no other check must stay alive.
+const SETTLE: Duration = Duration::from_secs(1);
+/// For a build, or a command that fetches an image.
+pub const COMMAND_LIMIT: Duration = Duration::from_mins(10);
+const STATUS_LIMIT: Duration = Duration::from_secs(10);
+
+/// Why it failed. It may hold a value, and is redacted before it is shown.
+pub type Attempt<T = ()> = Result<T, Value>;
+
+pub type GivesUp<'a> = &'a (dyn Fn() -> bool + Sync);
+
+pub struct Ascent<'a> {
+    pub launch: &'a Launch,
+    pub folder: PathBuf,
+    pub log: PathBuf,
+    /// Where this run's output starts.
+    pub log_start: u64,
+    /// What it listened on before it was stopped.
+    pub ports: BTreeSet<u16>,
+    /// `None` for a service that something else runs.
+    pub started: Option<Started>,
+}
+
+/// Runs one of the service's commands to its end.
+pub fn run_command(
+    launch: &Launch,
+    what: &str,
+    script: &str,
+    [folder, log]: [&Path; 2],
+    limit: Duration,
+    gives_up: GivesUp,
+) -> Attempt {
+    let mut command = spawn_detached(script, folder, &environment(launch), log)
+        .map_err(|error| Value::new(error.message))?;
+    let began = Instant::now();
+    let why = loop {
+        match command.exit() {
+            Some(exit) if exit.success() => return Ok(()),
+            Some(exit) => return Err(Value::new(format!("its {what} command ended with {exit}"))),
+            None if gives_up() => break "the wait was interrupted".into(),
+            None if began.elapsed() > limit => {
+                break format!("its {what} command took more than {limit:?}");
+            }
+            None => sleep(pause(began)),
+        }
+    };
+    _ = command.tree.stop(SETTLE);
+    Err(Value::new(why))
+}
+
+/// Whether the `status` command of a service that something else runs says that it does.
+pub fn is_up(launch: &Launch, root: &Path) -> bool {
+    let places = [&*launch.service.dir.under(root), Path::new("/dev/null")];
+    let status = launch.service.outside.as_ref().map(|outside| &outside.status);
+    status.is_some_and(|status| {
+        run_command(launch, "status", status, places, STATUS_LIMIT, &|| false).is_ok()
+    })
+}
+
+/// Whether it passes its check now. `members` are its processes.
+pub fn is_healthy(launch: &Launch, members: &[i32], root: &Path) -> bool {
+    let (timeout, places) = (
+        launch.service.ready.timeout.min(STATUS_LIMIT),
+        [&*launch.service.dir.under(root), Path::new("/dev/null")],
+    );
+    match (&launch.service.ready.check, Probe::of(launch)) {
+        (Check::Command { command }, _) => {
+            run_command(launch, "check", command, places, timeout, &|| false).is_ok()
+        }
+        (_, probe) => {
+            probe.is_ok_and(|probe| probe.is_none_or(|probe| probe.ask(members, timeout).is_ok()))
+        }
+    }
+}
+
+/// Often at first, since most servers are quick; then without flooding a slow one's log.
+fn pause(began: Instant) -> Duration {
+    (began.elapsed() / 32).clamp(Duration::from_millis(2), SETTLE / 4)
+}
+
+impl Ascent<'_> {
+    pub fn run(&self, what: &str, script: &str, gives_up: GivesUp) -> Attempt {
+        run_command(self.launch, what, script, [&self.folder, &self.log], COMMAND_LIMIT, gives_up)
+    }
+
+    pub fn wait(&mut self, gives_up: GivesUp) -> Attempt {
+        let (ready, began) = (&self.launch.service.ready, Instant::now());
+        let probe = Probe::of(self.launch).map_err(|error| Value::new(error.message))?;
+        let (mut next_ask, mut listens_since) = (began, None);
+        loop {
+            if gives_up() {
+                return Err(Value::new("the wait was interrupted"));
+            }
+            let members =
+                self.started.as_mut().map(|started| started.tree.members()).unwrap_or_default();
+            let ports: BTreeSet<_> = probe
+                .iter()
+                .filter(|probe| probe.must_be_own())
+                .map(|probe| probe.port)
+                .chain(self.ports.iter().copied())
+                .collect();
+            let fail = |why: String| Err(Value::new(why + &squatter(&ports, &members)));
+            // A command that puts its server in the background ends well, and leaves members.
+            if let Some(exit) = self
+                .started
+                .as_mut()
+                .and_then(Started::exit)
+                .filter(|exit| !exit.success() || members.is_empty())
+            {
+                return fail(format!("it ended with {exit}"));
+            }
+            let left = ready.timeout.saturating_sub(began.elapsed());
+            if Instant::now() >= next_ask || left.is_zero() {
+                let patience = left.clamp(SETTLE / 4, 10 * SETTLE);
+                let answer = match (&probe, &ready.check) {
+                    (Some(probe), _) => probe.ask(&members, patience),
+                    (_, Check::Command { command }) => run_command(
+                        self.launch,
+                        "check",
+                        command,
+                        [&self.folder, Path::new("/dev/null")],
+                        patience,
+                        gives_up,
+                    ),
+                    (_, Check::Log { pattern }) => self.finds_in_log(pattern),
+                    (_, Check::Usual) if !self.ports.is_empty() => {
+                        self.listens_again(&members, &mut listens_since)
+                    }
+                    (_, Check::None) => Ok(()),
+                    _ if began.elapsed() < SETTLE.min(ready.timeout) => Err(Value::default()),
+                    _ if self.started.is_some() => Ok(()),
+                    _ => self.launch.service.outside.as_ref().map_or(Ok(()), |outside| {
+                        run_command(
+                            self.launch,
+                            "status",
+                            &outside.status,
+                            [&self.folder, Path::new("/dev/null")],
+                            patience,
+                            gives_up,
+                        )
+                    }),
+                };
+                match answer {
+                    Ok(()) => return Ok(()),
+                    Err(answer) if left.is_zero() => {
+                        return fail(format!("{} for {:?}", answer.expose(), ready.timeout));
+                    }
+                    Err(_) => next_ask = Instant::now() + ready.interval.unwrap_or_default(),
+                }
+            }
+            sleep(pause(began));
+        }
+    }
+
+    fn finds_in_log(&self, pattern: &str) -> Attempt {
+        let (_, bytes) = fs::read_tail(&self.log, self.log_start, 4 << 20).unwrap_or_default();
+        let text = strip_str(&String::from_utf8_lossy(&bytes)).to_string();
+        let pattern = RegexBuilder::new(pattern).unicode(false).multi_line(true).build();
+        pattern
+            .is_ok_and(|pattern| pattern.is_match(text.as_bytes()))
+            .then_some(())
+            .ok_or_else(|| Value::new("its output did not match the pattern"))
+    }
+
+    /// On a port that it had or that a variable names. Any other may be a debugger's, or the new one.
+    fn listens_again(&self, members: &[i32], since: &mut Option<Instant>) -> Attempt {
+        let now = ports_of(members);
+        let is_named = |port: &u16| {
+            self.launch
+                .variables
+                .values()
+                .flatten()
+                .any(|value| value.expose().rsplit(':').next() == Some(&port.to_string()))
+        };
+        let is_expected = now.iter().all(|port| self.ports.contains(port) || is_named(port));
+        *since = since.or(Some(Instant::now())).filter(|_| !now.is_empty());
+        let has_settled = since.is_some_and(|since| {
+            since.elapsed() >= SETTLE * if now.len() < self.ports.len() { 5 } else { 1 }
+        });
+        (now.len() >= self.ports.len() && is_expected || has_settled)
+            .then_some(())
+            .ok_or_else(|| Value::new("it did not listen on a port"))
+    }
+}
+
+/// Names another process that holds the service's port, which is the usual reason for a failure.
+fn squatter(ports: &BTreeSet<u16>, members: &[i32]) -> String {
+    let holder = |port: &u16| {
+        let pid = listeners_on(*port).into_iter().find(|pid| !members.contains(pid))?;
+        Some(format!("; port {port} is held by process {pid}, which is not part of it"))
+    };
+    ports.iter().find_map(holder).unwrap_or_default()
+}

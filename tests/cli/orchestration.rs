@@ -1,0 +1,194 @@
+//! Several services, their checks and their commands, and their output as it comes.
+
+use std::io::{BufRead, BufReader};
+
+use nix::sys::signal::{Signal, kill};
+use nix::unistd::Pid;
+use serde_json::json;
+
+use crate::sandbox::{Sandbox, ask, column, free_port, wait_until};
+
+/// Services `a`, `b` and `c`, each a server on its own port that notes when it starts and ends.
+fn three(extra: [&str; 3]) -> (Sandbox, [u16; 3]) {
+    let (project, _) = Sandbox::with_server("A=1\n");
+    let ports = [free_port(), free_port(), free_port()];
+    let service = |((name, port), extra): ((&str, u16), &str)| {
+        let run = format!(
+            "trap 'echo stop {name} >> order; exit' TERM; echo start {name} >> order; MODE=$MODE_{name} PORT={port} python3 server.py & wait $!"
+        );
+        format!(
+            "[services.{name}]\ncommand = \"{run}\"\nready = {{ type = \"tcp\", port = {port} }}\n{extra}\n"
+        )
+    };
+    project.write(
+        ".git-env.toml",
+        ["a", "b", "c"].into_iter().zip(ports).zip(extra).map(service).collect::<String>(),
+    );
+    (project, ports)
+}
+
+const CHAIN: [&str; 3] = ["depends_on = [\"b\"]", "depends_on = [\"c\"]", ""];
+
+#[test]
+fn services_start_after_what_they_depend_on_and_stop_before_it() {
+    let (project, _) = three(CHAIN);
+    project.ok("git env service start a && git env service stop");
+    assert_eq!(project.read("order"), "start c\nstart b\nstart a\nstop a\nstop b\nstop c\n");
+    let (project, _) = three([CHAIN[0], CHAIN[1], "depends_on = [\"a\"]"]);
+    project.sh("git env service start").exits(2).says("cycle through a, b, c");
+}
+
+#[test]
+fn independent_services_start_side_by_side() {
+    let project = Sandbox::new("");
+    // Neither can be ready until the other has started.
+    let service = |own: &str, other: &str| {
+        format!(
+            "[services.{own}]\ncommand = \"touch {own}; sleep 600\"\nready = {{ type = \"process\", command = \"test -e {other}\", interval = \"20ms\" }}\n"
+        )
+    };
+    project.write(".git-env.toml", service("a", "b") + &service("b", "a"));
+    assert_eq!(column(&project.json("service start")["services"], "status"), ["ready", "ready"]);
+}
+
+#[test]
+fn if_the_third_fails_all_return_and_what_does_not_is_named() {
+    let (project, ports) = three(CHAIN);
+    project.ok("git env service start");
+    project.sh("git env set A=2 MODE_a=crash --restart").exits(1).says("a did not become ready");
+    assert_eq!(ports.map(|port| ask(port, "A").unwrap()), ["1"; 3]);
+    project.ok("rm server.py");
+    project.sh("git env set A=2 --restart").exits(1).says("down now: a, b, c");
+    assert_eq!(project.get("A"), "1");
+}
+
+#[test]
+fn a_failure_does_not_wait_for_a_slower_service() {
+    let (project, ports) = three(["", "", ""]);
+    project.ok("git env service start");
+    let outcome =
+        project.sh("git env set MODE_a=hang MODE_b=crash --restart --json").exits(1).json();
+    let failed = outcome["restarts"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .filter(|report| report["status"] == "failed");
+    assert_eq!(failed.map(|report| &report["service"]).collect::<Vec<_>>(), ["b"]);
+    assert!(ports.iter().all(|port| ask(*port, "A").is_some()));
+}
+
+#[test]
+fn only_new_output_matches_a_log_pattern() {
+    let project = Sandbox::new("SAY=ready\n");
+    project.write(".git-env.toml", "[services.job]\ncommand = \"echo $SAY; sleep 600\"\nready = { type = \"log_pattern\", pattern = \"^ready$\", timeout = \"2s\" }\n");
+    project.ok("git env service start");
+    project
+        .sh("git env set SAY=busy --restart")
+        .exits(1)
+        .says("its output did not match")
+        .says("job is running on the old values");
+}
+
+#[test]
+fn with_no_check_declared_it_must_listen_again() {
+    let (project, port) = Sandbox::with_server("");
+    project.declare("");
+    project.ok("git env service start");
+    wait_until("it listens", || ask(port, "pid").is_some());
+    project.ok("git env set DELAY=1.3 --restart");
+    assert_eq!(ask(port, "DELAY").unwrap(), "1.3");
+}
+
+#[test]
+fn before_start_runs_first_and_on_rollback_and_inject_can_be_off() {
+    let (project, port) = Sandbox::with_server("A=1\n");
+    let settings = "before_start = \"! grep -q bad .env && grep ^A= .env >> built\"\ninject = false\nready = { type = \"tcp\", port = \"${PORT}\" }";
+    project.write(
+        ".git-env.toml",
+        format!("[services.web]\ncommand = \"PORT={port} python3 server.py\"\n{settings}\n"),
+    );
+    project.ok("git env service start && git env set A=2 --apply && git env set B=1 --temporary");
+    assert_eq!([ask(port, "A").unwrap(), ask(port, "B").unwrap()], ["(unset)", "1"]);
+    project.sh("git env set A=bad --restart").exits(1).says("its before_start command ended with");
+    assert_eq!(project.read("built"), "A=1\nA=2\nA=2\nA=2\n");
+}
+
+#[test]
+fn looking_runs_no_status_command_of_a_service_that_nobody_started() {
+    let project = Sandbox::new("A=1\n");
+    let commands =
+        "start = \"echo $A > up\"\nstop = \"rm up\"\nstatus = \"touch asked; test -e up\"";
+    project.write(
+        ".git-env.toml",
+        format!("[services.db]\n{commands}\nready = {{ type = \"none\" }}\n"),
+    );
+    project.ok("git env status && git env service inspect && git env set A=2 --apply");
+    assert!(
+        !project.has("asked") && project.json("service list")["services"][0]["state"] == "unknown"
+    );
+    project.ok("git env service start && git env set A=3 --apply").says("restarted db");
+    assert_eq!(project.read("up"), "3\n");
+    project.ok("rm up && git env set A=4 --apply && git env service start && git env service stop");
+    assert!(!project.has("up"));
+}
+
+#[test]
+fn snapshots_and_the_log_can_be_limited_to_a_service() {
+    let project = Sandbox::new("");
+    project.write(".git-env.toml", "[services.a]\ndir = \"a\"\ncommand = \"true\"\n[services.b]\ndir = \"b\"\ncommand = \"true\"\n");
+    ["a/.env", "b/.env"].iter().for_each(|file| project.write(file, "V=1\n"));
+    project.ok("git env snapshot create all && git env snapshot create -s b own");
+    project.ok("git env set -s a V=2 --apply && git env set -s b V=2 --apply");
+    assert_eq!(project.json("log -s a")["entries"].as_array().unwrap().len(), 1);
+    assert_eq!(project.json("snapshot show all -s a")["files"], json!([".env", "a/.env"]));
+    let values = || [project.get("-s a V"), project.get("-s b V")];
+    project.ok("git env snapshot restore own");
+    assert_eq!(values(), ["2", "1"]);
+    project.ok("git env undo && git env snapshot restore all -s a");
+    assert_eq!(values(), ["1", "2"]);
+}
+
+#[test]
+fn attached_services_show_their_output_through_a_restart_and_end_with_ctrl_c() {
+    let (project, port) = Sandbox::with_server("PRINT='A TOKEN'\nA=1\nTOKEN=plum-tree-1\n");
+    let mut attached = project.spawn(&["service", "start", "--attach"]);
+    let mut lines = BufReader::new(attached.stdout.take().unwrap()).lines().map(Result::unwrap);
+    let mut next_two = || lines.by_ref().take(2).collect::<Vec<_>>();
+    let first = next_two();
+    let changed = project.sh("git env set A=2 TOKEN=plum-tree-2 --apply");
+    let second = next_two();
+    kill(Pid::from_raw(attached.id() as i32), Signal::SIGINT).unwrap();
+    assert!(attached.wait().unwrap().success());
+    changed.exits(0).says("restarted web");
+    assert_eq!(
+        [first, second],
+        [1, 2].map(|a| [
+            format!("web | starting with {a}"),
+            "web | starting with ***redacted***".into()
+        ])
+    );
+    assert_eq!(ask(port, "A"), None);
+}
+
+#[test]
+fn a_log_can_be_followed_and_is_kept_private_and_small() {
+    let (project, port) = Sandbox::with_server("TALK=1\nA=marker\nTOKEN=plum-tree-1\n");
+    project.ok("git env service start");
+    ask(port, "A");
+    let mut follower = project.spawn(&["service", "logs", "-n", "1", "--follow"]);
+    let mut lines = BufReader::new(follower.stdout.take().unwrap()).lines().map(Result::unwrap);
+    let first = lines.next();
+    ask(port, "TOKEN");
+    let second = lines.next();
+    follower.kill().unwrap();
+    follower.wait().unwrap();
+    assert_eq!([first.unwrap(), second.unwrap()], ["asked for marker", "asked for ***redacted***"]);
+
+    let log = project.ok("ls ~/.local/state/git-env/*/*/logs/web.log").stdout.trim().to_owned();
+    project.ok(&format!("seq 2000000 >> '{log}' && git env status"));
+    ask(port, "A");
+    assert_eq!(project.ok("git env service logs -n 2").stdout, "2000000\nasked for marker\n");
+    for file in [log.clone(), log + ".old"] {
+        assert!(project.mode(&file) == 0o600 && project.read(&file).len() <= 4 << 20);
+    }
+}
