@@ -89,7 +89,7 @@ pub fn run() -> bool {
 
     let floor = median(|value| {
         timed(|| {
-            server = None;
+            drop(server.take());
             server = Some(by_hand(&value));
         })
     });

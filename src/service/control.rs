@@ -40,6 +40,11 @@ struct Job {
     stranger: Option<Tree>,
 }
 
+enum Task {
+    Do(Box<Job>),
+    Tell(Report),
+}
+
 /// Carries out `order` for the named services, or with no names for all.
 pub fn control(
     workspace: &Workspace,
@@ -57,8 +62,8 @@ pub fn control(
     // A broken file must be found before anything is stopped.
     for known in choose(workspace, &roll, &state, order, names)? {
         match job(workspace, &state, known, order, progress)? {
-            Ok(job) => jobs.push(job),
-            Err(report) => services.push(report),
+            Task::Do(job) => jobs.push(*job),
+            Task::Tell(report) => services.push(report),
         }
     }
     let redactor = workspace.redactor(&logs::secrets(workspace, &[&state]))?;
@@ -156,7 +161,7 @@ fn job(
     known: &Known,
     order: Order,
     progress: &mut dyn Progress,
-) -> Result<Result<Job, Report>> {
+) -> Result<Task> {
     let (name, root) = (known.name.clone(), &workspace.repo().root);
     let outside =
         known.declared.filter(|service| service.outside.is_some() && known.record.is_none());
@@ -171,7 +176,7 @@ fn job(
                 .store
                 .write_service_record(&workspace.store.new_service_record(launch, Tree::empty())?)
         })?;
-        return Ok(Err(Report {
+        return Ok(Task::Tell(Report {
             pid_new: known.pid(),
             ..Report::new(&name, Verdict::AlreadyRunning, known.pid())
         }));
@@ -184,7 +189,7 @@ fn job(
             if order == Order::Stop { "Stop" } else { "Restart" },
             progress,
         )? {
-            return Ok(Err(report));
+            return Ok(Task::Tell(report));
         }
         let old = match order {
             Order::Stop => found.launch(workspace, &State::default())?,
@@ -194,7 +199,12 @@ fn job(
         let new = (order != Order::Stop)
             .then(|| plan(workspace, &found.service, state, Some(&old)))
             .transpose()?;
-        return Ok(Ok(Job { name, old: Some(old), new, stranger: Some(found.tree.clone()) }));
+        return Ok(Task::Do(Box::new(Job {
+            name,
+            old: Some(old),
+            new,
+            stranger: Some(found.tree.clone()),
+        })));
     }
     let new = match (order, known.declared, &known.launched) {
         (Order::Stop, ..) => None,
@@ -215,14 +225,14 @@ fn job(
             return workspace
                 .config
                 .service(&name)
-                .map(|_| Err(Report::new(&name, Verdict::NotRunning, None)));
+                .map(|_| Task::Tell(Report::new(&name, Verdict::NotRunning, None)));
         }
     };
     let (stranger, old) = (
         outside.as_ref().map(|_| Tree::empty()),
         outside.or(known.launched.clone().filter(|_| known.is_running)),
     );
-    Ok(Ok(Job { name, old, new, stranger }))
+    Ok(Task::Do(Box::new(Job { name, old, new, stranger })))
 }
 
 fn choose<'a>(

@@ -197,7 +197,7 @@ fn a_reused_pid_and_a_copy_of_the_clone_signal_nothing() {
     project.write(path, record.to_string());
     let stop = project.sh("git env service stop");
     project.write(path, genuine);
-    stop.exits(0).says("not running");
+    stop.exits(0).says("is left alone");
     assert!(ask(port, "pid").is_some());
 }
 
