@@ -39,7 +39,12 @@ pub fn execute(
     };
     let names: Vec<_> = found.iter().map(|(found, _)| found.service.name.as_str()).collect();
     let left = if required {
-        service::outsiders(workspace, [before, after], &names, &mut affected)?
+        service::outsiders(
+            workspace,
+            [before, after],
+            &names,
+            (!options.dry_run).then_some(&mut affected),
+        )?
     } else {
         Vec::new()
     };
@@ -166,7 +171,12 @@ impl Transaction<'_> {
             .restarting
             .iter()
             .filter(|service| service.pid.and(service.tree.as_ref()).is_some());
-        let taken = taken.filter(|service| self.runner.has_disturbed(service.name()));
+        let taken = taken.filter(|service| {
+            self.outcome.restarts.iter().any(|report| {
+                report.service == service.name()
+                    && matches!(report.status, Verdict::Ready | Verdict::Restored)
+            })
+        });
         taken.for_each(|service| service::mention_place(self.workspace, service.name()));
         Ok(self.outcome)
     }
@@ -325,6 +335,7 @@ impl Transaction<'_> {
             self.restarting.iter().filter(|service| self.runner.has_disturbed(service.name()));
         let launches: Vec<_> = disturbed.map(|service| &service.old).collect();
         self.outcome.restarts.extend(self.runner.put_back(&launches, self.observer));
+        service::mention_down(self.workspace, &self.outcome.restarts);
         // The journal stays, so the next command tries again.
         files.map_err(|error| {
             let files = listed(journal.files.iter().map(|file| &file.path));

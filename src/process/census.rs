@@ -1,4 +1,4 @@
-//! One look at all processes, for finding servers that something else started.
+//! One look at the processes in a folder, for finding servers that something else started.
 
 use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
@@ -10,30 +10,30 @@ use crate::value::{Value, Variables};
 
 pub struct Census {
     processes: HashMap<i32, Process>,
+    pub folders: HashMap<i32, PathBuf>,
 }
 
 impl Census {
-    pub fn take() -> Self {
+    /// Of the user's own processes whose folder is `root` or lies below it.
+    pub fn take(root: &Path) -> Self {
+        let folders = system::own_folders(root);
         Self {
-            processes: system::processes()
-                .into_iter()
-                .map(|process| (process.id.pid, process))
+            processes: folders
+                .keys()
+                .filter_map(|pid| Some((*pid, system::process(*pid)?)))
                 .collect(),
+            folders,
         }
     }
 
-    /// The user's own processes whose folder is `root` or lies below it.
-    pub fn within(&self, root: &Path) -> HashMap<i32, PathBuf> {
-        let mut found = system::own_folders(&self.processes.keys().copied().collect::<Vec<_>>());
-        found.retain(|_, folder| folder.starts_with(root));
-        found
-    }
-
+    /// Of any process.
     pub fn parent(&self, pid: i32) -> Option<i32> {
         self.processes
             .get(&pid)
+            .copied()
+            .or_else(|| system::process(pid))
             .map(|process| process.parent)
-            .filter(|parent| self.processes.contains_key(parent))
+            .filter(|parent| *parent > 0)
     }
 
     /// Oldest first.
@@ -55,18 +55,15 @@ impl Census {
         system::start_time(self.processes.get(&pid)?.id)
     }
 
-    /// `root` and its descendants, but for those that are `spared`, and theirs. Also gives their pids.
-    pub fn tree(&self, root: i32, is_spared: impl Fn(i32) -> bool) -> Option<(Tree, Vec<i32>)> {
-        let (mut members, mut spared, mut at) = (vec![root], BTreeSet::new(), 0);
+    /// The tree of `root`, and those of its members that were counted, less any that `is_apart`.
+    pub fn tree(&self, root: i32, is_apart: impl Fn(i32) -> bool) -> Option<(Tree, Vec<i32>)> {
+        let (mut members, mut at) = (vec![root], 0);
         while let Some(pid) = members.get(at).filter(|_| at < self.processes.len()) {
-            let (left, taken): (Vec<_>, Vec<_>) =
-                self.children(*pid).into_iter().partition(|child| is_spared(*child));
-            spared.extend(left.iter().map(|pid| self.processes[pid].id));
-            members.extend(taken);
+            members.extend(self.children(*pid).into_iter().filter(|child| !is_apart(*child)));
             at += 1;
         }
         let known = members.iter().filter_map(|pid| Some(self.processes.get(pid)?.id)).collect();
-        Some((Tree::adopted(self.processes.get(&root)?.id, known, spared), members))
+        Some((Tree::adopted(self.processes.get(&root)?.id, known), members))
     }
 }
 

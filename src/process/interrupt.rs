@@ -1,52 +1,60 @@
 //! Turns Ctrl-C into a flag, so that a change in progress is rolled back instead of cut off.
 
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, LazyLock};
+use std::sync::{Arc, LazyLock, Mutex};
+use std::time::{Duration, Instant};
 
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use signal_hook::flag;
+
+/// Git passes a signal on that the terminal has sent to both, so one Ctrl-C can arrive twice.
+const ECHO: Duration = Duration::from_secs(1);
 
 struct Flags {
     raised: Arc<AtomicBool>,
     /// Handlers cannot be taken out again, so while this is set they act as the default would.
     passing: Arc<AtomicBool>,
+    last_taken: Mutex<Option<Instant>>,
 }
 
 static FLAGS: LazyLock<Flags> = LazyLock::new(|| {
-    let flags = Flags { raised: Arc::default(), passing: Arc::new(AtomicBool::new(true)) };
-    for signal in [SIGINT, SIGTERM] {
+    let flags = Flags {
+        raised: Arc::default(),
+        passing: Arc::new(AtomicBool::new(true)),
+        last_taken: Mutex::default(),
+    };
+    for signal in [SIGINT, SIGTERM, SIGHUP] {
         // Without the handlers a signal ends the program, and the journal covers that.
         _ = flag::register_conditional_default(signal, Arc::clone(&flags.passing));
         _ = flag::register(signal, Arc::clone(&flags.raised));
-        _ = flag::register(signal, Arc::clone(&flags.passing));
     }
     flags
 });
 
-/// While this lives, the first INT or TERM is only noted. A second one ends the program.
-pub struct Interrupt(());
+/// While this lives, INT, TERM and HUP are only noted.
+pub struct Interrupt {
+    is_outermost: bool,
+}
 
 impl Interrupt {
     pub fn catch() -> Self {
-        FLAGS.raised.store(false, Ordering::SeqCst);
-        FLAGS.passing.store(false, Ordering::SeqCst);
-        Self(())
-    }
-
-    /// From here on a closed terminal is noted as well, and never ends the program.
-    pub fn catch_hangup_too() -> Self {
-        _ = flag::register(SIGHUP, Arc::clone(&FLAGS.raised));
-        Self::catch()
+        let is_outermost = FLAGS.passing.swap(false, Ordering::SeqCst);
+        FLAGS.raised.fetch_and(!is_outermost, Ordering::SeqCst);
+        Self { is_outermost }
     }
 
     /// Whether a signal came since the last call.
     pub fn take(&self) -> bool {
-        FLAGS.raised.swap(false, Ordering::SeqCst)
+        let Ok(mut last) = FLAGS.last_taken.lock() else { return false };
+        let is_new = FLAGS.raised.swap(false, Ordering::SeqCst)
+            && last.is_none_or(|last| last.elapsed() > ECHO);
+        *last = is_new.then(Instant::now).or(*last);
+        is_new
     }
 }
 
 impl Drop for Interrupt {
     fn drop(&mut self) {
-        FLAGS.passing.store(true, Ordering::SeqCst);
+        FLAGS.passing.store(self.is_outermost, Ordering::SeqCst);
     }
 }

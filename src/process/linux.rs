@@ -4,12 +4,15 @@
 use std::collections::HashMap;
 use std::ffi::{OsStr, OsString};
 use std::fs;
+use std::io::{Read, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use jiff::Timestamp;
+use nix::libc;
+use nix::sys::socket::{AddressFamily, SockFlag, SockProtocol, SockType, socket};
 
 use super::{Process, ProcessId};
 
@@ -19,9 +22,12 @@ pub fn boot() -> String {
 }
 
 pub fn process(pid: i32) -> Option<Process> {
-    let stat = fs::read(format!("/proc/{pid}/stat")).ok()?;
+    // One read of a known size, where `fs::read` would make four calls.
+    let mut stat = [0; 1024];
+    let length = fs::File::open(format!("/proc/{pid}/stat")).ok()?.read(&mut stat).ok()?;
+    let stat = &stat[..length];
     // The name before the last parenthesis can hold anything.
-    let fields = &stat[memchr::memrchr(b')', &stat)? + 1..];
+    let fields = &stat[memchr::memrchr(b')', stat)? + 1..];
     let fields: Vec<_> = str::from_utf8(fields).ok()?.split_ascii_whitespace().take(20).collect();
     let [state, parent, _, session, .., threads, _, started] = fields[..] else { return None };
     // The first thread shows as a zombie while the others, which hold the sockets, still run.
@@ -32,9 +38,13 @@ pub fn process(pid: i32) -> Option<Process> {
     Some(Process { id, parent: parent.parse().ok()?, session: session.parse().ok()? })
 }
 
-pub fn processes() -> Vec<Process> {
+fn pids() -> impl Iterator<Item = i32> {
     let entries = fs::read_dir("/proc").into_iter().flatten().flatten();
-    entries.filter_map(|entry| process(entry.file_name().to_str()?.parse().ok()?)).collect()
+    entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok())
+}
+
+pub fn processes() -> Vec<Process> {
+    pids().filter_map(process).collect()
 }
 
 fn strings(pid: i32, file: &str) -> Vec<OsString> {
@@ -54,8 +64,8 @@ pub fn environment(pid: i32) -> Vec<OsString> {
     strings(pid, "environ")
 }
 
-/// The current folders of those that are this user's, and not in a container.
-pub fn own_folders(pids: &[i32]) -> HashMap<i32, PathBuf> {
+/// The current folders at or below `top` of processes that are this user's, and not in a container.
+pub fn own_folders(top: &Path) -> HashMap<i32, PathBuf> {
     let (user, mounts) = (
         nix::unistd::geteuid().as_raw(),
         fs::metadata("/").ok().map(|root| (root.dev(), root.ino())),
@@ -65,8 +75,11 @@ pub fn own_folders(pids: &[i32]) -> HashMap<i32, PathBuf> {
             && fs::metadata(format!("/proc/{pid}/root")).ok().map(|root| (root.dev(), root.ino()))
                 == mounts
     };
-    let folder = |pid: &i32| Some((*pid, fs::read_link(format!("/proc/{pid}/cwd")).ok()?));
-    pids.iter().filter_map(folder).filter(|(pid, _)| is_own(*pid)).collect()
+    let folder = |pid: i32| Some((pid, fs::read_link(format!("/proc/{pid}/cwd")).ok()?));
+    pids()
+        .filter_map(folder)
+        .filter(|(pid, folder)| folder.starts_with(top) && is_own(*pid))
+        .collect()
 }
 
 pub fn start_time(id: ProcessId) -> Option<Timestamp> {
@@ -92,11 +105,60 @@ pub fn listening(pids: &[i32]) -> Vec<(i32, u16)> {
     if held.is_empty() {
         return Vec::new();
     }
-    let ports = ports_by_inode();
+    let ports = ports_from_kernel().unwrap_or_else(ports_from_tables);
     held.iter().filter_map(|(pid, inode)| Some((*pid, *ports.get(inode)?))).collect()
 }
 
-fn ports_by_inode() -> HashMap<u64, u16> {
+/// By inode, through the kernel's socket diagnostics, which can be asked for listeners alone. The
+/// tables in `/proc` go through every connection, and take over 10 ms even when there is none.
+pub(super) fn ports_from_kernel() -> Option<HashMap<u64, u16>> {
+    const BY_FAMILY: u16 = 20;
+    const LISTEN: u32 = 1 << 10;
+    let (kind, mut ports, mut reply) = (SockType::Datagram, HashMap::new(), vec![0; 32 << 10]);
+    let mut socket = fs::File::from(
+        socket(AddressFamily::Netlink, kind, SockFlag::SOCK_CLOEXEC, SockProtocol::NetlinkSockDiag)
+            .ok()?,
+    );
+    for family in [libc::AF_INET, libc::AF_INET6] {
+        // A header of 16 bytes, and a request of 56 whose filter is left empty.
+        let flags = (libc::NLM_F_REQUEST | libc::NLM_F_DUMP) as u16;
+        let wanted = [family as u8, libc::IPPROTO_TCP as u8, 0, 0];
+        let request = [
+            &72u32.to_ne_bytes()[..],
+            &BY_FAMILY.to_ne_bytes(),
+            &flags.to_ne_bytes(),
+            &[0; 8],
+            &wanted,
+            &LISTEN.to_ne_bytes(),
+            &[0; 48],
+        ];
+        socket.write_all(&request.concat()).ok()?;
+        'dump: loop {
+            let length = socket.read(&mut reply).ok().filter(|length| *length > 0)?;
+            let mut rest = &reply[..length];
+            while let Some(length) =
+                rest.first_chunk().map(|length| u32::from_ne_bytes(*length) as usize)
+            {
+                match u16::from_ne_bytes(*rest.get(4..)?.first_chunk()?) {
+                    BY_FAMILY if length >= 88 => {
+                        let inode = u32::from_ne_bytes(*rest.get(84..)?.first_chunk()?);
+                        ports.insert(inode.into(), u16::from_be_bytes(*rest[20..].first_chunk()?));
+                    }
+                    kind if i32::from(kind) == libc::NLMSG_DONE
+                        && rest.get(16..20).is_none_or(|error| error == [0; 4]) =>
+                    {
+                        break 'dump;
+                    }
+                    _ => return None,
+                }
+                rest = rest.get(length.next_multiple_of(4)..).unwrap_or_default();
+            }
+        }
+    }
+    Some(ports)
+}
+
+pub(super) fn ports_from_tables() -> HashMap<u64, u16> {
     const LISTEN: &str = "0A";
     let socket = |line: &str| {
         let fields: Vec<_> = line.split_ascii_whitespace().take(10).collect();

@@ -64,12 +64,24 @@ mod tests {
         assert!(linux::environment(pid).contains(&"MARK=7".into()));
         assert_eq!(linux::environment(pid), portable::environment(pid));
         assert_eq!(linux::arguments(pid), portable::arguments(pid));
-        assert_eq!(linux::own_folders(&[pid])[&pid], std::env::current_dir().unwrap());
-        assert_eq!(linux::own_folders(&[pid]), portable::own_folders(&[pid]));
+        let here = std::env::current_dir().unwrap();
+        assert_eq!(
+            [&linux::own_folders(&here)[&pid], &portable::own_folders(&here)[&pid]],
+            [&here; 2]
+        );
         let starts =
             [linux::start_time(ours.id), portable::start_time(theirs.id)].map(Option::unwrap);
         assert!(starts[0].duration_since(starts[1]).as_secs().abs() <= 2);
         assert_eq!(linux::listening(&[pid]), [(pid, port)]);
+        let own = |ports: std::collections::HashMap<u64, u16>| {
+            ports.into_iter().find(|(_, held)| *held == port)
+        };
+        let from_tables = own(linux::ports_from_tables());
+        // A sandbox may not have the diagnostics, and then the tables serve.
+        assert!(
+            from_tables.is_some()
+                && linux::ports_from_kernel().is_none_or(|ports| own(ports) == from_tables)
+        );
         assert_eq!(portable::listening(&[pid]), [(pid, port)]);
         assert_eq!(portable::boot(), portable::boot());
 

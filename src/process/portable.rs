@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 use listeners::{Protocol, SocketState};
@@ -65,15 +65,17 @@ pub fn environment(pid: i32) -> Vec<OsString> {
     )
 }
 
-pub fn own_folders(pids: &[i32]) -> HashMap<i32, PathBuf> {
-    let pids: Vec<_> = pids.iter().map(|pid| Pid::from_u32(*pid as u32)).collect();
+pub fn own_folders(top: &Path) -> HashMap<i32, PathBuf> {
     let what =
         ProcessRefreshKind::nothing().with_cwd(UpdateKind::Always).with_user(UpdateKind::Always);
     let folder = |process: &sysinfo::Process| {
         process.effective_user_id().filter(|user| ***user == nix::unistd::geteuid().as_raw())?;
-        Some((process.pid().as_u32() as i32, process.cwd()?.to_owned()))
+        Some((
+            process.pid().as_u32() as i32,
+            process.cwd().filter(|folder| folder.starts_with(top))?.to_owned(),
+        ))
     };
-    ask(ProcessesToUpdate::Some(&pids), what, folder).into_iter().collect()
+    ask(ProcessesToUpdate::All, what, folder).into_iter().collect()
 }
 
 /// It is known to the second, and the end of that counts, so that a file saved just before is older.

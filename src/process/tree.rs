@@ -34,21 +34,17 @@ pub struct Tree {
 
 impl Tree {
     pub(super) fn new(leader: ProcessId, mark: String) -> Self {
-        Self { mark, ..Self::adopted(leader, BTreeSet::from([leader]), BTreeSet::new()) }
+        Self { mark, ..Self::adopted(leader, BTreeSet::from([leader])) }
     }
 
     /// Of processes that git env did not start. They have no mark, and their session is not theirs.
-    pub(super) fn adopted(
-        leader: ProcessId,
-        known: BTreeSet<ProcessId>,
-        spared: BTreeSet<ProcessId>,
-    ) -> Self {
-        Self { leader, known, spared, boot: system::boot(), mark: String::new() }
+    pub(super) fn adopted(leader: ProcessId, known: BTreeSet<ProcessId>) -> Self {
+        Self { leader, known, spared: BTreeSet::new(), boot: system::boot(), mark: String::new() }
     }
 
     /// For a service whose processes are another program's business.
     pub fn empty() -> Self {
-        Self::adopted(ProcessId { pid: 0, started: 0 }, BTreeSet::new(), BTreeSet::new())
+        Self::adopted(ProcessId { pid: 0, started: 0 }, BTreeSet::new())
     }
 
     /// The pids of the live members, oldest first. They are remembered.
@@ -81,6 +77,24 @@ impl Tree {
         oldest_first.sort_by_key(|id| id.started);
         self.known = members;
         oldest_first.iter().map(|id| id.pid).collect()
+    }
+
+    /// Leaves out for good the members that are `bystanders`, and all below them. Gives the rest.
+    pub fn spare(&mut self, is_bystander: impl Fn(i32) -> bool) -> Vec<i32> {
+        let (mut members, mut spared) = (self.members(), BTreeSet::new());
+        // Oldest first, so a parent comes before its children.
+        for process in members
+            .iter()
+            .filter_map(|pid| system::process(*pid))
+            .filter(|process| process.id != self.leader)
+        {
+            if spared.contains(&process.parent) || is_bystander(process.id.pid) {
+                spared.insert(process.id.pid);
+                self.spared.insert(process.id);
+            }
+        }
+        members.retain(|pid| !spared.contains(pid));
+        members
     }
 
     /// Processes that were started from the tree, and have left both its session and their parents.

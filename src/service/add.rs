@@ -136,7 +136,13 @@ pub fn add(
 
 /// The settings that would let git env restart a service which it cannot take over.
 pub(super) fn declaration(workspace: &Workspace, state: &State, found: &Found) -> Result<String> {
-    let fields = fields(workspace, state, &found.service, Some(found), &found.ports);
+    let mut service = found.service.clone();
+    if let Some((key, value)) =
+        found.baked.as_ref().and_then(|key| Some((key, found.inherited.get(key)?)))
+    {
+        service.command = service.command.replace(value.expose(), &format!("${{{key}}}"));
+    }
+    let fields = fields(workspace, state, &service, Some(found), &found.ports);
     Ok(with_service(settings(&Content::default())?, &found.service.name, &fields, &[])?
         .text
         .expose()

@@ -123,12 +123,12 @@ fn reach(
 
 /// For when a restart was asked for: the declared services that the change affects, and that are
 /// neither on record nor `found`. One that something else runs is asked whether it does, and joins
-/// `affected`. One whose port a stranger holds cannot be restarted, and must not pass for stopped.
+/// `affected`, unless that is `None`, as in a dry run. One whose port a stranger holds cannot be restarted, and must not pass for stopped.
 pub fn outsiders(
     workspace: &Workspace,
     [before, after]: [&State; 2],
     found: &[&str],
-    affected: &mut Vec<Affected>,
+    mut affected: Option<&mut Vec<Affected>>,
 ) -> Result<Vec<Report>> {
     let (running, mut reports) = (launched_pids(workspace)?, Vec::new());
     for service in workspace
@@ -142,7 +142,9 @@ pub fn outsiders(
         let Ok(Some(reached)) = reach(workspace, service, None, [before, after], false) else {
             continue;
         };
-        if is_unknown && is_up(&reached.old, &workspace.repo().root) {
+        if let Some(affected) =
+            affected.as_mut().filter(|_| is_unknown && is_up(&reached.old, &workspace.repo().root))
+        {
             affected.push(Affected { tree: Some(Tree::empty()), ..reached });
             continue;
         }

@@ -8,7 +8,7 @@ use super::launch::plan;
 use super::roll::{Known, Roll};
 use super::takeover::refusal;
 use super::wait::is_up;
-use super::{Report, Runner, Verdict, logs};
+use super::{Report, Runner, Verdict, logs, mention_down};
 use crate::config::FILE;
 use crate::error::{Error, Kind, Result};
 use crate::process::Tree;
@@ -115,10 +115,10 @@ fn stop(
 }
 
 /// One that fails goes back to how it ran, or is stopped. Those that need it are not started.
-fn start(
+fn start<'a>(
     workspace: &Workspace,
     runner: &mut Runner,
-    jobs: &[Job],
+    jobs: &'a [Job],
     progress: &mut dyn Progress,
 ) -> Vec<Report> {
     let launches: Vec<_> = jobs.iter().filter_map(|job| job.new.as_ref()).collect();
@@ -147,10 +147,15 @@ fn start(
         .into_iter()
         .filter_map(|(_, outcome)| outcome.err())
         .for_each(|error| workspace.notes.note(error.message));
-    reports.extend(runner.put_back(
-        &returning.iter().filter_map(|job| job.old.as_ref()).collect::<Vec<_>>(),
-        progress,
-    ));
+    let olds =
+        |jobs: &[&'a Job]| jobs.iter().filter_map(|job| job.old.as_ref()).collect::<Vec<_>>();
+    let mut back = runner.put_back(&olds(&returning), progress);
+    // One that did restart may now hold the port that another needs back.
+    if back.iter().any(|report| report.status == Verdict::Failed) && !olds(&ready).is_empty() {
+        back = runner.put_back(&olds(&[returning, ready].concat()), progress);
+    }
+    mention_down(workspace, &back);
+    reports.extend(back);
     reports
 }
 
@@ -193,7 +198,9 @@ fn job(
         }
         let old = match order {
             Order::Stop => found.launch(workspace, &State::default())?,
-            _ if found.is_stale(workspace, state) => found.stale_launch(workspace, state)?,
+            _ if found.is_stale(workspace, state) => {
+                found.stale_launch(workspace, state, &|_| true)?
+            }
             _ => found.launch(workspace, state)?,
         };
         let new = (order != Order::Stop)
@@ -253,14 +260,16 @@ fn choose<'a>(
         }
         _ if !names.is_empty() => chosen.contains(&known.name),
         // What was started by hand is touched only by name.
-        _ if order != Order::Start
-            && known.found.as_ref().is_some_and(|found| found.service.outside.is_none()) =>
-        {
+        _ if order != Order::Start && known.is_by_hand() => {
             workspace.notes.note(format!(
                 "{} was started by hand, and is left alone unless you name it",
                 known.name
             ));
             false
+        }
+        // To stop all is no leave to run the commands of one that was never started.
+        Order::Stop if known.record.is_none() => {
+            known.declared.is_some_and(|service| service.outside.is_none())
         }
         _ => known.declared.is_some() || known.record.is_some() && known.found.is_none(),
     };

@@ -52,7 +52,10 @@ impl<'a> Tails<'a> {
                 *offset = 0;
             }
             let (start, bytes) = fs::read_tail(&path, *offset, logs::LOG_SIZE)?;
-            let Some(end) = memchr::memrchr(b'\n', &bytes) else { continue };
+            let Some(end) = memchr::memrchr(b'\n', &bytes) else {
+                logs::trim(workspace, name)?;
+                continue;
+            };
             // A change made since, from any terminal, has put its secrets in the index.
             workspace.store.forget_past_secrets();
             let redactor = workspace.redactor(&self.secrets)?;
@@ -89,55 +92,65 @@ pub fn attach(
         workspace,
         &roll.services.iter().map(|known| known.name.clone()).collect::<Vec<_>>(),
     )?;
+    let interrupt = Interrupt::catch();
     let outcome = control(workspace, Order::Start, names, listener)?;
     listener.started(&outcome);
-    let interrupt = Interrupt::catch_hangup_too();
-    let is_ours = |name: &String| {
-        workspace.store.service_record(name).is_ok_and(|record| record.is_some())
-            && roll.services.iter().all(|known| known.name != *name || known.found.is_none())
-    };
+    let is_on_record =
+        |name: &String| workspace.store.service_record(name).is_ok_and(|record| record.is_some());
+    let is_by_hand =
+        |name: &String| roll.services.iter().any(|known| known.name == *name && known.is_by_hand());
     let is_wanted = |status: Verdict| {
         status == Verdict::Ready
             || status == Verdict::AlreadyRunning && outcome.status != Status::Failed
     };
-    let names: Vec<_> = outcome
+    let names = outcome
         .services
         .iter()
         .filter(|report| is_wanted(report.status))
-        .map(|report| report.service.clone())
-        .filter(is_ours)
-        .collect();
+        .map(|report| report.service.clone());
+    let (by_hand, names): (Vec<_>, Vec<_>) = names.partition(is_by_hand);
+    for name in by_hand {
+        workspace
+            .notes
+            .note(format!("{name} was started by hand, and its output cannot be shown here"));
+    }
     tails.offsets.retain(|(name, _)| names.contains(name));
 
-    let mut status = outcome.status;
-    for round in 1.. {
-        if status == Status::Failed || !tails.pass_on(listener)? || interrupt.take() {
-            break;
+    let mut watch = || -> Result<Status> {
+        for round in 1.. {
+            if outcome.status == Status::Failed
+                || names.is_empty()
+                || !tails.pass_on(listener)?
+                || interrupt.take()
+            {
+                break;
+            }
+            // During a restart none may be running, but then the lock is held.
+            if round % 10 == 0
+                && !any_runs(workspace, &names)?
+                && workspace.store.try_lock()?.is_some()
+                && !any_runs(workspace, &names)?
+            {
+                workspace.notes.note("no service is running any more");
+                return Ok(if names.iter().any(is_on_record) {
+                    Status::Failed
+                } else {
+                    Status::Done
+                });
+            }
+            std::thread::sleep(POLL);
         }
-        // During a restart none may be running, but then the lock is held.
-        if round % 10 == 0
-            && !any_runs(workspace, &names)?
-            && workspace.store.try_lock()?.is_some()
-            && !any_runs(workspace, &names)?
-        {
-            let has_exited = |name: &String| {
-                workspace.store.service_record(name).is_ok_and(|record| record.is_some())
-            };
-            status = if names.iter().any(has_exited) { Status::Failed } else { status };
-            workspace.notes.note("no service is running any more");
-            break;
-        }
-        std::thread::sleep(POLL);
-    }
-    drop(interrupt);
-    let left: Vec<_> = names.into_iter().filter(is_ours).collect();
+        Ok(outcome.status)
+    };
+    let status = watch();
+    let left: Vec<_> = names.into_iter().filter(is_on_record).collect();
     let stopped = if left.is_empty() {
         Vec::new()
     } else {
         control(workspace, Order::Stop, &left, listener)?.services
     };
     tails.pass_on(listener)?;
-    Ok(Controlled { status, services: stopped })
+    Ok(Controlled { status: status?, services: stopped })
 }
 
 /// One that something else runs counts for as long as it is on record.

@@ -8,16 +8,19 @@ use std::time::Duration;
 use jiff::Timestamp;
 
 use super::launch::plan;
-use super::programs::{Role, is_debugger, kind_of, loops_over, name_of, role_of};
+use super::programs::{
+    Role, is_bystander, is_debugger, kind_of, loops_over, name_of, role_of, script_of,
+};
 use super::ready::Probe;
 use super::recover::{Recovered, recover};
 use crate::config::{Service, is_name};
 use crate::error::Result;
 use crate::format::is_nested;
 use crate::fs::{self, TreePath};
+use crate::notes::listed;
 use crate::process::{Census, Tree, arguments_of, environment_of, listening};
 use crate::store::{Launch, State};
-use crate::value::Variables;
+use crate::value::{Value, Variables};
 use crate::workspace::Workspace;
 
 pub struct Found {
@@ -36,6 +39,8 @@ pub struct Found {
     loaded: Option<Timestamp>,
     /// What would start it again, or end with it.
     pub supervisor: Option<String>,
+    /// A key that is changing, and whose old value a shell has put among its arguments.
+    pub baked: Option<String>,
 }
 
 impl Found {
@@ -43,7 +48,14 @@ impl Found {
     pub fn obstacle(&self) -> Option<String> {
         let lost =
             || self.service.command.is_empty().then(|| "its command cannot be recovered".into());
-        self.supervisor.as_ref().map(|name| format!("it runs under {name}")).or_else(lost)
+        let baked = || {
+            self.baked.as_ref().map(|key| format!("its command line holds the old value of {key}"))
+        };
+        self.supervisor
+            .as_ref()
+            .map(|name| format!("it runs under {name}"))
+            .or_else(lost)
+            .or_else(baked)
     }
 
     /// As it runs, on the assumption that it holds what `state` gives.
@@ -69,13 +81,30 @@ impl Found {
         })
     }
 
-    /// The same, but with the values that its environment shows it to hold.
-    pub fn stale_launch(&self, workspace: &Workspace, state: &State) -> Result<Launch> {
-        let mut launch = self.launch(workspace, state)?;
+    /// The same, but with the inherited values that the files contradict, where those are `outdated`.
+    /// A restart replaces them. The others were set on purpose.
+    pub fn stale_launch(
+        &self,
+        workspace: &Workspace,
+        state: &State,
+        is_outdated: &dyn Fn(&str) -> bool,
+    ) -> Result<Launch> {
+        let (mut launch, mut replaced) = (self.launch(workspace, state)?, Vec::new());
         for (name, value) in &mut launch.variables {
-            if self.inherited.contains_key(name) || state.overrides.contains_key(name) {
-                *value = self.inherited.get(name).cloned();
+            let held = self.inherited.get(name);
+            if held != value.as_ref()
+                && (held.is_some() && is_outdated(name) || state.overrides.contains_key(name))
+            {
+                *value = held.cloned();
+                replaced.push(name.clone());
             }
+        }
+        if !replaced.is_empty() {
+            workspace.notes.note(format!(
+                "a restart also replaces what {} inherited for {}",
+                self.service.name,
+                listed(replaced)
+            ));
         }
         Ok(launch)
     }
@@ -107,8 +136,9 @@ impl Found {
 }
 
 pub fn discover(workspace: &Workspace, state: &State) -> Result<Vec<Found>> {
-    let (census, root) = (Census::take(), &workspace.repo().root);
-    let mut folders = census.within(root);
+    let root = &workspace.repo().root;
+    let census = Census::take(root);
+    let mut folders = census.folders.clone();
     let own_line = census.own_line();
     // A work tree or a repository inside this one has servers of its own.
     folders.retain(|_, folder| {
@@ -170,7 +200,8 @@ impl Search<'_> {
                 && role_of(&arguments) == Role::Other
                 && !arguments.iter().any(|word| !word.expose().is_empty() && is_ours(word.expose()))
         });
-        if is_helper || !matches!(role_of(&arguments), Role::Wrapper | Role::Other) {
+        if is_helper || !matches!(role_of(&arguments), Role::Wrapper | Role::Package | Role::Other)
+        {
             return None;
         }
         let mut root = listener;
@@ -188,16 +219,19 @@ impl Search<'_> {
             .filter(|pid| self.folders.contains_key(pid) && !self.own_line.contains(pid))?;
         let (arguments, own) = (arguments_of(parent), arguments_of(child));
         let has_port = |pid: i32, port: &u16| self.sockets.contains(&(pid, *port));
+        let is_inside = |path: &Value| {
+            let path = std::path::Path::new(path.expose());
+            path.starts_with(&self.workspace.repo().root)
+                || self.folder(parent).and_then(|folder| folder.join(path)).is_some()
+        };
         let is_wrapper = match role_of(&arguments) {
-            Role::Wrapper => true,
-            Role::Shell
-                if arguments.len() > 1
-                    && !arguments
-                        .iter()
-                        .any(|argument| ["-i", "-l", "--login"].contains(&argument.expose())) =>
-            {
-                return self.wrapper_of(parent);
+            // An agent or a web terminal may be run by the same programs, from somewhere else.
+            Role::Wrapper if ["bun", "deno", "dotnet", "tsx"].contains(&&*name_of(&arguments)) => {
+                arguments.iter().skip(1).all(is_inside)
             }
+            Role::Wrapper => true,
+            Role::Package => arguments.get(1).is_some_and(is_inside),
+            Role::Shell if script_of(&arguments).is_some() => return self.wrapper_of(parent),
             // The master of workers, or a server that runs itself again to reload.
             Role::Other => {
                 arguments.len() > 1 && arguments.get(1..) == own.get(1..)
@@ -225,11 +259,7 @@ impl Search<'_> {
                 Role::Supervisor if is_debugger(&arguments) => return Some("a debugger".into()),
                 Role::Supervisor => return Some(name_of(&arguments)),
                 Role::Shell => {
-                    let script = arguments
-                        .iter()
-                        .skip(1)
-                        .map(|argument| argument.expose())
-                        .find(|word| !word.starts_with('-'))?;
+                    let script = script_of(&arguments)?;
                     let file =
                         self.folders.get(&pid).map_or(script.into(), |folder| folder.join(script));
                     let file = fs::read_config(&file).ok().and_then(fs::Found::into_file);
@@ -246,8 +276,7 @@ impl Search<'_> {
     }
 
     fn service_at(&self, root: i32, state: &State) -> Option<Found> {
-        let is_spared =
-            |pid: i32| role_of(&arguments_of(pid)) == Role::Tool && !self.own_line.contains(&pid);
+        let is_spared = |pid: i32| is_bystander(&arguments_of(pid));
         let (tree, members) = self.census.tree(root, is_spared)?;
         let sockets: Vec<_> =
             self.sockets.iter().filter(|(pid, _)| members.contains(pid)).collect();
@@ -298,6 +327,7 @@ impl Search<'_> {
             ports: sockets.iter().map(|(_, port)| *port).collect(),
             started: self.census.started(root),
             loaded: self.census.started(server),
+            baked: None,
             inherited,
             pid: root,
             server,

@@ -89,7 +89,7 @@ impl ServiceInfo {
                 .unwrap_or("other"),
             ports: found.map_or_else(|| ports_of(&known.members), |found| found.ports.clone()),
             declared: known.declared.is_some(),
-            found: found.is_some(),
+            found: known.is_by_hand() || found.is_some() && known.record.is_none(),
             stale: known.is_stale(workspace, state),
             started,
             uptime_seconds: started

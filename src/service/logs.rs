@@ -38,7 +38,7 @@ pub fn logs(workspace: &Workspace, name: Option<&str>, count: usize) -> Result<L
                 .name
         }
     };
-    if roll.services.iter().any(|known| known.name == name && known.found.is_some()) {
+    if roll.services.iter().any(|known| known.name == name && known.is_by_hand()) {
         workspace
             .notes
             .note(format!("git env did not start {name}, whose output goes where it was started"));

@@ -2,6 +2,7 @@
 
 mod add;
 mod affected;
+mod climb;
 mod control;
 mod follow;
 mod found;
@@ -16,6 +17,7 @@ mod recover;
 mod report;
 mod roll;
 mod run;
+mod stop;
 mod takeover;
 mod wait;
 
@@ -26,7 +28,7 @@ pub use follow::{Listener, Tails, attach};
 pub use inspect::{Inspection, inspect};
 pub use list::{ServiceInfo, ServiceState, Services, describe, list};
 pub use logs::{Logs, logs, mention_place, secrets};
-pub use report::{Report, Verdict};
+pub use report::{Report, Verdict, mention_down};
 pub use roll::named;
 pub use run::Runner;
 pub use takeover::{reached, refusal};

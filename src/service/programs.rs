@@ -11,6 +11,8 @@ pub enum Role {
     Shell,
     /// It runs a service on the user's behalf, and is restarted with it.
     Wrapper,
+    /// A program from npm: a wrapper if it is one of the project's own packages.
+    Package,
     Other,
 }
 
@@ -118,9 +120,54 @@ pub fn role_of(arguments: &[Value]) -> Role {
             Role::Tool
         }
         name if SUPERVISORS.contains(&name) && !is_own_script => Role::Supervisor,
-        name if WRAPPERS.contains(&name) && !is_own_script || is_package => Role::Wrapper,
-        _ if words().any(|word| word == "--reload" || word.starts_with("--watch")) => Role::Wrapper,
+        name if WRAPPERS.contains(&name) && !is_own_script => Role::Wrapper,
+        _ if is_package => Role::Package,
+        _ if words().take(2).map(program).eq(["node", "watch"]) => Role::Wrapper,
         _ => Role::Other,
+    }
+}
+
+/// What a shell was given to run: a command, or a file. `None` if it takes them from a person.
+pub fn script_of(arguments: &[Value]) -> Option<&str> {
+    let mut words = arguments.iter().skip(1).map(Value::expose);
+    loop {
+        match words.next()? {
+            "--rcfile" | "--init-file" | "--init-command" | "-C" | "-o" | "-O" | "+o" | "+O" => {
+                _ = words.next()
+            }
+            "--interactive" => return None,
+            word if word.starts_with("--") => {}
+            word if word.starts_with('-') && word.contains(['i', 's']) => return None,
+            word if word.starts_with('-') => {}
+            script => return Some(script),
+        }
+    }
+}
+
+/// Whether a process is the user's own affair, even if a service started it.
+pub fn is_bystander(arguments: &[Value]) -> bool {
+    const JOBS: &[&str] = &[
+        "git",
+        "git-env",
+        "jest",
+        "kubectl",
+        "mocha",
+        "playwright",
+        "pyright",
+        "pytest",
+        "ssh",
+        "tsserver",
+        "vitest",
+    ];
+    let is_driven = |argument: &Value| {
+        ["--headless", "--remote-debugging", "--stdio"]
+            .iter()
+            .any(|flag| argument.expose().starts_with(flag))
+    };
+    match role_of(arguments) {
+        Role::Shell => script_of(arguments).is_none(),
+        Role::Tool => !JOBS.contains(&&*name_of(arguments)) && !arguments.iter().any(is_driven),
+        _ => false,
     }
 }
 
@@ -162,7 +209,7 @@ mod tests {
         for (line, role) in [
             ("npm run dev", Role::Wrapper),
             ("node|/app/node_modules/.bin/turbo|dev", Role::Wrapper),
-            ("/app/.venv/bin/python3|/app/.venv/bin/uvicorn|a:b|--reload", Role::Wrapper),
+            ("/app/.venv/bin/python3|/app/.venv/bin/uvicorn|a:b|--reload", Role::Other),
             ("PM2 v6.0.1: God Daemon (/home/a/.pm2)", Role::Supervisor),
             ("python3|-m|debugpy|--listen|5678|a.py", Role::Supervisor),
             ("-zsh", Role::Shell),
@@ -177,6 +224,18 @@ mod tests {
             assert_eq!(
                 role_of(&line.split('|').map(Value::new).collect::<Vec<_>>()),
                 role,
+                "{line}"
+            );
+        }
+        for (line, script) in [
+            ("sh|-ec|a", Some("a")),
+            ("bash|--rcfile|x", None),
+            ("bash|-il", None),
+            ("bash|-o|pipefail|a.sh", Some("a.sh")),
+        ] {
+            assert_eq!(
+                script_of(&line.split('|').map(Value::new).collect::<Vec<_>>()),
+                script,
                 "{line}"
             );
         }

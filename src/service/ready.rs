@@ -69,19 +69,20 @@ impl Probe {
         !self.is_outside && (address || host == "localhost" || host.ends_with(".localhost"))
     }
 
+    pub fn connects(&self, timeout: Duration) -> bool {
+        let mut addresses = (self.host.expose(), self.port).to_socket_addrs().into_iter().flatten();
+        addresses.any(|address| TcpStream::connect_timeout(&address, timeout).is_ok())
+    }
+
     /// Asks once. The reason for a no may hold the URL, and so is a `Value`.
     pub fn ask(&self, members: &[i32], timeout: Duration) -> Result<(), Value> {
         if self.must_be_own() && !ports_of(members).contains(&self.port) {
             return Err(Value::new(format!("it did not listen on port {}", self.port)));
         }
         let Some((url, wanted)) = &self.request else {
-            let mut addresses =
-                (self.host.expose(), self.port).to_socket_addrs().into_iter().flatten();
-            let connected =
-                addresses.any(|address| TcpStream::connect_timeout(&address, timeout).is_ok());
             let refused =
                 || Value::new(format!("{}:{} took no connection", self.host.expose(), self.port));
-            return connected.then_some(()).ok_or_else(refused);
+            return self.connects(timeout).then_some(()).ok_or_else(refused);
         };
         let answer = match agent(timeout)
             .get(url.expose())

@@ -1,8 +1,12 @@
 //! What became of one service.
 
+use std::collections::BTreeSet;
+
 use serde::Serialize;
 
+use crate::notes::listed;
 use crate::secret::Shown;
+use crate::workspace::Workspace;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -54,5 +58,17 @@ impl Report {
             declaration: None,
             was_running: pid_old.is_some(),
         }
+    }
+}
+
+/// Names the services that a rollback could not bring back.
+pub fn mention_down(workspace: &Workspace, reports: &[Report]) {
+    let down =
+        reports.iter().filter(|report| report.in_rollback && report.status == Verdict::Failed);
+    let down = listed(down.map(|report| &report.service).collect::<BTreeSet<_>>());
+    if !down.is_empty() {
+        workspace.notes.hint(format!(
+            "down now: {down}; see `git env service logs`, then `git env service restart`"
+        ));
     }
 }

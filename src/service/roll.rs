@@ -103,6 +103,11 @@ impl<'a> Roll<'a> {
 }
 
 impl Known<'_> {
+    /// Whether git env neither started it, nor has commands that reach it.
+    pub fn is_by_hand(&self) -> bool {
+        self.found.as_ref().is_some_and(|found| found.service.outside.is_none())
+    }
+
     pub fn pid(&self) -> Option<i32> {
         self.members.first().copied()
     }

@@ -1,17 +1,19 @@
 //! Stops and starts services in their order, side by side where they do not depend on each other.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
+use super::climb::Climb;
 use super::launch::environment;
 use super::order::waves;
 use super::ready::Probe;
-use super::wait::{Ascent, Attempt, COMMAND_LIMIT, GivesUp, is_up, run_command};
+use super::stop::{Former, stop};
+use super::wait::{Ascent, Attempt, GivesUp, is_up};
 use super::{Report, Verdict, logs};
 use crate::error::{Error, Kind, Result};
 use crate::notes::listed;
-use crate::process::{Interrupt, Tree, ports_of, spawn_detached};
+use crate::process::{Interrupt, Tree, spawn_detached};
 use crate::secret::{Redactor, Secrets, Shown};
 use crate::store::{Launch, ServiceRecord};
 use crate::value::Value;
@@ -25,14 +27,6 @@ pub struct Runner<'a> {
     pub interrupted: bool,
     /// The services that were stopped or started, each as it last ran.
     disturbed: BTreeMap<String, Former>,
-}
-
-#[derive(Clone, Default)]
-struct Former {
-    was_running: bool,
-    pid: Option<i32>,
-    ports: BTreeSet<u16>,
-    stopping: Duration,
 }
 
 /// `work` on each item, on a thread of its own if there are several.
@@ -150,17 +144,16 @@ impl<'a> Runner<'a> {
             .iter_mut()
             .filter(|report| report.status == Verdict::Ready)
             .for_each(|report| report.status = Verdict::Restored);
-        let names = launches.iter().map(|launch| &launch.service.name);
-        let down: Vec<_> = names
-            .filter(|name| {
-                !reports.iter().any(|r| r.service == **name && r.status == Verdict::Restored)
-            })
-            .collect();
-        if !down.is_empty() {
-            self.workspace.notes.hint(format!(
-                "down now: {}; see `git env service logs`, then `git env service restart`",
-                listed(down)
-            ));
+        // After a second Ctrl-C, some were never tried.
+        for name in launches.iter().map(|launch| &launch.service.name) {
+            if reports.iter().all(|report| report.service != *name) {
+                let reason = Some(self.redactor.text(&Value::new("it was not started")));
+                reports.push(Report {
+                    in_rollback: true,
+                    reason,
+                    ..Report::new(name, Verdict::Failed, None)
+                });
+            }
         }
         reports
     }
@@ -178,8 +171,18 @@ impl<'a> Runner<'a> {
             .filter_map(|l| Some((l.service.name.clone(), self.check(l).err()?)))
             .collect();
         let stops = launches.iter().map(|launch| &launch.service).filter(|service| {
+            // Its declaration may have changed since git env itself started it.
+            let has_processes = || {
+                self.workspace
+                    .store
+                    .service_record(&service.name)
+                    .is_ok_and(|record| record.is_some_and(|record| record.tree.leader.pid != 0))
+            };
             !obstacles.contains_key(&service.name)
-                && service.outside.as_ref().is_none_or(|outside| outside.restart.is_none())
+                && service
+                    .outside
+                    .as_ref()
+                    .is_none_or(|outside| outside.restart.is_none() || has_processes())
         });
         let stops: Vec<_> = stops.map(|service| service.name.as_str()).collect();
         obstacles.extend(
@@ -279,6 +282,7 @@ impl<'a> Runner<'a> {
             folder: launch.service.dir.under(&store.repo.root),
             log: store.log_path(name),
             log_start: *log_start.as_ref().unwrap_or(&(1 << 40)),
+            own_start: 0,
             ports: former.ports.clone(),
             started: None,
         };
@@ -317,9 +321,10 @@ impl<'a> Runner<'a> {
         }
         let tree = ascent.started.as_ref().map_or_else(Tree::empty, |started| started.tree.clone());
         // A process that is not on record could never be stopped.
-        let record = store
-            .new_service_record(ascent.launch, tree)
-            .and_then(|record| store.write_service_record(&record).map(|()| record));
+        let record = store.new_service_record(ascent.launch, tree).and_then(|mut record| {
+            record.ports.clone_from(&ascent.ports);
+            store.write_service_record(&record).map(|()| record)
+        });
         let end = |_: &Error| {
             ascent
                 .started
@@ -370,59 +375,4 @@ impl<'a> Runner<'a> {
         }
         (!was_abandoned).then_some(report)
     }
-}
-
-/// One service on its way up.
-struct Climb<'a> {
-    ascent: Ascent<'a>,
-    former: Former,
-    record: Option<ServiceRecord>,
-    outcome: Attempt,
-    took: Duration,
-    /// It failed by itself, or only because another had.
-    is_cause: bool,
-    was_abandoned: bool,
-}
-
-impl Climb<'_> {
-    /// Runs `before_start`, and has whatever else runs the service start it.
-    fn prepare(&mut self, gives_up: GivesUp) -> Attempt {
-        let service = &self.ascent.launch.service;
-        service
-            .before_start
-            .iter()
-            .try_for_each(|script| self.ascent.run("before_start", script, gives_up))?;
-        match service
-            .outside
-            .as_ref()
-            .map(|outside| outside.restart.as_ref().filter(|_| self.former.was_running))
-        {
-            Some(Some(restart)) => self.ascent.run("restart", restart, gives_up),
-            Some(None) => self.ascent.run("start", &service.command, gives_up),
-            None => Ok(()),
-        }
-    }
-}
-
-/// Also says whether it took KILL.
-fn stop(
-    record: &mut ServiceRecord,
-    launch: Option<&Launch>,
-    [root, log]: [&std::path::Path; 2],
-) -> Result<(Former, bool)> {
-    let began = Instant::now();
-    if let Some((launch, outside)) =
-        launch.and_then(|launch| Some((launch, launch.service.outside.as_ref()?)))
-    {
-        let (was_running, places) = (is_up(launch, root), [&*launch.service.dir.under(root), log]);
-        let stopped = was_running
-            .then(|| run_command(launch, "stop", &outside.stop, places, COMMAND_LIMIT, &|| false));
-        // It holds the name of the command and how that ended, and no value.
-        stopped.transpose().map_err(|why| Error::new(Kind::Service, why.expose()))?;
-        return Ok((Former { was_running, stopping: began.elapsed(), ..Former::default() }, false));
-    }
-    let members = record.tree.members();
-    let (pid, ports) = (members.first().copied(), ports_of(&members));
-    let was_killed = pid.is_some() && record.tree.stop(record.stop_timeout)?;
-    Ok((Former { was_running: pid.is_some(), pid, ports, stopping: began.elapsed() }, was_killed))
 }

@@ -1,12 +1,15 @@
 //! Which hand-started services a change reaches, and the user's leave to restart them.
 
+use std::cell::LazyCell;
+
 use super::affected::Affected;
 use super::found::{Found, discover};
 use super::launch::{Difference, plan};
 use super::{Report, Verdict, add, logs};
 use crate::config::FILE;
 use crate::error::Result;
-use crate::store::State;
+use crate::format::Document;
+use crate::store::{Launch, State};
 use crate::value::Value;
 use crate::workspace::{Progress, Workspace};
 
@@ -17,30 +20,78 @@ pub fn reached(
     after: &State,
 ) -> Result<Vec<(Found, Affected)>> {
     let mut reached = Vec::new();
-    for found in
+    for mut found in
         discover(workspace, after)?.into_iter().filter(|found| found.service.outside.is_none())
     {
-        let is_stale = before.same_as(after) && found.is_stale(workspace, before);
+        let (is_stale, is_all) = (found.is_stale(workspace, before), before.same_as(after));
+        let earlier = LazyCell::new(|| earlier_versions(workspace, &found));
+        // With no earlier version to go by, a value that the files contradict is taken to be from one.
+        let is_outdated = |name: &str| {
+            let had = |version: &Document| {
+                version
+                    .get(name)
+                    .is_some_and(|entry| Some(&entry.template.alone()) == found.inherited.get(name))
+            };
+            is_all || earlier.is_empty() || earlier.iter().any(had)
+        };
         let old = if is_stale {
-            found.stale_launch(workspace, before)
+            found.stale_launch(workspace, before, &is_outdated)
         } else {
             found.launch(workspace, before)
         };
         // With files that did not parse, all that is known is what its environment shows.
         let (was_broken, Ok(old)) =
-            (old.is_err(), old.or_else(|_| found.stale_launch(workspace, after)))
+            (old.is_err(), old.or_else(|_| found.stale_launch(workspace, after, &|_| true)))
         else {
             continue;
         };
-        let Ok(new) = plan(workspace, &found.service, after, Some(&old)) else { continue };
-        let difference = Difference::between(&old, &new);
-        if is_stale || was_broken || difference.matters_to(&found.service) {
+        let [Ok(was), Ok(new)] = [before, after].map(|state| {
+            plan(workspace, &found.service, state, Some(&old))
+                .or_else(|_| plan(workspace, &found.service, after, Some(&old)))
+        }) else {
+            continue;
+        };
+        if is_stale && is_all
+            || was_broken
+            || Difference::between(&was, &new).matters_to(&found.service)
+        {
+            let difference = Difference::between(&old, &new);
+            found.baked = difference
+                .keys
+                .iter()
+                .find(|key| is_baked(&found.service.command, &old, key))
+                .cloned();
             let (pid, members, tree) =
                 (Some(found.pid), found.members.clone(), Some(found.tree.clone()));
             reached.push((found, Affected { pid, old, new, members, difference, tree }));
         }
     }
     Ok(reached)
+}
+
+fn earlier_versions(workspace: &Workspace, found: &Found) -> Vec<Document> {
+    let backups = workspace
+        .store
+        .backups()
+        .unwrap_or_default()
+        .into_iter()
+        .filter(|backup| found.service.has_file(&backup.file));
+    backups.filter_map(|backup| Document::parse(&backup.file, &backup.read().ok()?).ok()).collect()
+}
+
+/// As in `php -S localhost:$PORT`. A short value would match by chance.
+fn is_baked(command: &str, launch: &Launch, key: &str) -> bool {
+    let value = launch
+        .variables
+        .get(key)
+        .and_then(Option::as_ref)
+        .map(Value::expose)
+        .filter(|value| value.len() >= 4);
+    let is_apart = |at: usize, value: &str| {
+        command[..at].ends_with([' ', '=', ':', '\''])
+            && !command[at + value.len()..].starts_with(|c: char| c != ' ' && c != '\'')
+    };
+    value.is_some_and(|value| command.match_indices(value).any(|(at, _)| is_apart(at, value)))
 }
 
 /// `None` if it may be signalled; else why it is left as it runs.
@@ -59,9 +110,12 @@ pub fn refusal(
     if let Some(obstacle) =
         found.obstacle().filter(|_| verb != "Stop" || found.supervisor.is_some())
     {
-        workspace.notes.hint(format!(
-            "restart {name} yourself, or put that in {FILE}, as `git env service add {name}` does"
-        ));
+        let add = if found.baked.is_none() {
+            format!(", as `git env service add {name}` does")
+        } else {
+            String::new()
+        };
+        workspace.notes.hint(format!("restart {name} yourself, or put that in {FILE}{add}"));
         report.reason = Some(redactor.text(&Value::new(obstacle)));
         report.declaration =
             Some(redactor.text(&Value::new(add::declaration(workspace, state, found)?)));

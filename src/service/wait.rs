@@ -34,6 +34,8 @@ pub struct Ascent<'a> {
     pub log: PathBuf,
     /// Where this run's output starts.
     pub log_start: u64,
+    /// Where that of `before_start` ends.
+    pub own_start: u64,
     /// What it listened on before it was stopped.
     pub ports: BTreeSet<u16>,
     /// `None` for a service that something else runs.
@@ -102,6 +104,10 @@ impl Ascent<'_> {
         run_command(self.launch, what, script, [&self.folder, &self.log], COMMAND_LIMIT, gives_up)
     }
 
+    pub fn skip_output_so_far(&mut self) {
+        self.own_start = fs::read_tail(&self.log, 0, 0).map_or(self.log_start, |(end, _)| end);
+    }
+
     pub fn wait(&mut self, gives_up: GivesUp) -> Attempt {
         let (ready, began) = (&self.launch.service.ready, Instant::now());
         let probe = Probe::of(self.launch).map_err(|error| Value::new(error.message))?;
@@ -109,6 +115,18 @@ impl Ascent<'_> {
         loop {
             if gives_up() {
                 return Err(Value::new("the wait was interrupted"));
+            }
+            // Looking through all processes takes time from the service, and is put off while it can be.
+            let has_ended = self.started.as_mut().and_then(Started::exit).is_some();
+            if !has_ended
+                && ready.interval.is_none()
+                && began.elapsed() < ready.timeout.min(SETTLE)
+                && probe
+                    .as_ref()
+                    .is_some_and(|probe| probe.must_be_own() && !probe.connects(SETTLE / 4))
+            {
+                sleep(pause(began));
+                continue;
             }
             let members =
                 self.started.as_mut().map(|started| started.tree.members()).unwrap_or_default();
@@ -172,7 +190,7 @@ impl Ascent<'_> {
     }
 
     fn finds_in_log(&self, pattern: &str) -> Attempt {
-        let (_, bytes) = fs::read_tail(&self.log, self.log_start, 4 << 20).unwrap_or_default();
+        let (_, bytes) = fs::read_tail(&self.log, self.own_start, 4 << 20).unwrap_or_default();
         let text = strip_str(&String::from_utf8_lossy(&bytes)).to_string();
         let pattern = RegexBuilder::new(pattern).unicode(false).multi_line(true).build();
         pattern

@@ -1,6 +1,6 @@
 //! The record of each service that was started from this work tree, and where its log lies.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -39,6 +39,9 @@ pub struct ServiceRecord {
     pub tree: Tree,
     pub started: Timestamp,
     pub stop_timeout: Duration,
+    /// Those that it listened on before this start, and so should again.
+    #[serde(default)]
+    pub ports: BTreeSet<u16>,
     root: String,
     #[serde(with = "sealed")]
     launch: Content,
@@ -73,6 +76,7 @@ impl Store {
             tree,
             started: Timestamp::now(),
             stop_timeout: launch.service.stop_timeout,
+            ports: BTreeSet::new(),
             root: self.repo.root.to_string_lossy().into_owned(),
             launch: Content::new(self.seal(launch)?),
         })

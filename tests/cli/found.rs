@@ -162,6 +162,47 @@ fn a_takeover_that_fails_brings_the_server_back_on_the_old_values() {
 }
 
 #[test]
+fn a_takeover_catches_up_with_earlier_changes_and_keeps_what_was_set_on_purpose() {
+    let (project, port) = undeclared("A=1\nB=1\nOWN=file\n");
+    let _server =
+        ByHand::start(&project, &format!("{EXPORTED} OWN=shell exec python3 server.py"), port);
+    project
+        .ok("git env set A=2 --apply && git env set B=2 --restart --yes")
+        .says("replaces what project inherited for A");
+    assert_eq!(["A", "B", "OWN"].map(|name| ask(port, name).unwrap()), ["2", "2", "shell"]);
+}
+
+#[test]
+fn an_agent_or_a_shell_above_a_server_and_an_editor_below_it_are_not_signalled() {
+    let (project, port) = undeclared("A=1\n");
+    let opens = "import subprocess\nopen('../editors', 'a').write(f\"{subprocess.Popen(['../vim', '600'], cwd='.').pid} \")\n";
+    project.write("server.py", opens.to_owned() + &project.read("server.py"));
+    project.write(
+        "../node_modules/agent/cli.py",
+        "import os, time\nos.system('python3 server.py; true')\ntime.sleep(600)",
+    );
+    project.ok("cp \"$(command -v sleep)\" ../vim");
+    let mut agent = ByHand::start(
+        &project,
+        &format!("{EXPORTED} exec python3 ../node_modules/agent/cli.py"),
+        port,
+    );
+    project
+        .ok("git env set A=2 --restart --yes && git env set A=3 --apply && git env service stop");
+    let editors = project.read("../editors");
+    let alive = editors.split_whitespace().filter(|pid| is_alive(&project, pid)).count();
+    project.sh(&format!("kill {editors}"));
+    assert_eq!((alive, agent.runs(), ask(port, "A")), (3, true, None));
+
+    let (project, port) = undeclared("A=1\n");
+    project.write("Makefile", "shell:\n\t@bash --norc < typed\n");
+    project.write("typed", "python3 server.py\nsleep 600\n");
+    let mut make = ByHand::start(&project, &format!("{EXPORTED} exec make"), port);
+    project.ok("git env set A=2 --restart --yes");
+    assert!(make.runs() && ask(port, "A").unwrap() == "2");
+}
+
+#[test]
 fn the_port_of_a_found_service_can_change() {
     let (project, port) = undeclared("");
     let (_server, new) =
@@ -196,12 +237,13 @@ fn what_would_respawn_or_cannot_be_run_again_is_left_with_a_declaration() {
     for (script, reason) in [
         ("while true; do python3 server.py; done", "it runs under a shell loop"),
         ("exec python3 - < server.py", "its command cannot be recovered"),
+        ("exec python3 server.py --name=$NAME", "its command line holds the old value of NAME"),
     ] {
-        let (project, port) = undeclared("A=1\n");
+        let (project, port) = undeclared("A=1\nNAME=first\n");
         let _server = ByHand::start(&project, &format!("{EXPORTED} {script}"), port);
         let pid = ask(port, "pid");
         project
-            .sh("git env set A=2 --restart --yes")
+            .sh("git env set A=2 NAME=second --restart --yes")
             .exits(1)
             .says(reason)
             .says("[services.project]");

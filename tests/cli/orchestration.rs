@@ -78,9 +78,35 @@ fn a_failure_does_not_wait_for_a_slower_service() {
 }
 
 #[test]
+fn ctrl_c_rolls_back_although_git_passes_it_on_and_so_does_a_closed_terminal() {
+    for signal in [Signal::SIGINT, Signal::SIGHUP] {
+        let (project, port) = Sandbox::with_server("A=1\n");
+        project.ok("git env service start");
+        let change = project.spawn(&["set", "MODE=hang", "--restart"]);
+        wait_until("it hangs", || project.ok("git env service logs").stdout.contains("hanging"));
+        kill(Pid::from_raw(change.id() as i32), signal).unwrap();
+        wait_until("the file is back", || !project.read(".env").contains("hang"));
+        kill(Pid::from_raw(change.id() as i32), signal).unwrap();
+        crate::sandbox::Run::from(change.wait_with_output().unwrap())
+            .exits(1)
+            .says("web is running on the old values");
+        assert_eq!(ask(port, "MODE").unwrap(), "(unset)");
+    }
+}
+
+#[test]
+fn a_service_that_is_handed_to_another_program_leaves_no_orphan() {
+    let (project, port) = Sandbox::with_server("A=1\n");
+    project.ok("git env service start");
+    project.write(".git-env.toml", "[services.web]\nstart = \"true\"\nrestart = \"true\"\nstop = \"true\"\nstatus = \"true\"\nready = { type = \"none\" }\n");
+    project.ok("git env set A=2 --apply");
+    assert_eq!(ask(port, "A"), None);
+}
+
+#[test]
 fn only_new_output_matches_a_log_pattern() {
     let project = Sandbox::new("SAY=ready\n");
-    project.write(".git-env.toml", "[services.job]\ncommand = \"echo $SAY; sleep 600\"\nready = { type = \"log_pattern\", pattern = \"^ready$\", timeout = \"2s\" }\n");
+    project.write(".git-env.toml", "[services.job]\nbefore_start = \"echo ready\"\ncommand = \"echo $SAY; sleep 600\"\nready = { type = \"log_pattern\", pattern = \"^ready$\", timeout = \"2s\" }\n");
     project.ok("git env service start");
     project
         .sh("git env set SAY=busy --restart")
@@ -122,7 +148,7 @@ fn looking_runs_no_status_command_of_a_service_that_nobody_started() {
         ".git-env.toml",
         format!("[services.db]\n{commands}\nready = {{ type = \"none\" }}\n"),
     );
-    project.ok("git env status && git env service inspect && git env set A=2 --apply");
+    project.ok("git env status && git env service inspect && git env set A=2 --apply && git env set A=5 --restart -n && git env service stop");
     assert!(
         !project.has("asked") && project.json("service list")["services"][0]["state"] == "unknown"
     );
