@@ -145,14 +145,14 @@ fn a_dry_run_writes_nothing_anywhere() {
 #[test]
 fn mode_symlink_and_hard_link_stay() {
     let project = Sandbox::new("");
-    project.write("../shared.env", "\u{feff}A=1\r\nB=2");
-    project.ok("chmod 640 ../shared.env && ln -sf ../shared.env .env && git env set A=x --apply");
+    project.write("../common.env", "\u{feff}A=1\r\nB=2");
+    project.ok("chmod 640 ../common.env && ln -sf ../common.env .env && git env set A=x --apply");
     assert!(project.dir.join(".env").is_symlink());
     assert_eq!(
-        (project.read("../shared.env").as_str(), project.mode(".env")),
+        (project.read("../common.env").as_str(), project.mode(".env")),
         ("\u{feff}A=x\r\nB=2", 0o640)
     );
-    project.ok("ln ../shared.env ../twin && git env unset A --apply");
+    project.ok("ln ../common.env ../twin && git env unset A --apply");
     assert_eq!(project.read("../twin"), "\u{feff}B=2");
 }
 
