@@ -82,6 +82,26 @@ fn a_server_is_found_and_inspected_without_its_secrets() {
 }
 
 #[test]
+fn a_secret_in_its_command_is_neither_declared_nor_printed() {
+    let (project, port) = undeclared("A=1\n");
+    let script = format!(
+        "{EXPORTED} export OWN_TOKEN=plum-tree-1; while true; do python3 server.py $OWN_TOKEN; done"
+    );
+    let _server = ByHand::start(&project, &script, port);
+    for flag in ["", "--json"] {
+        let added =
+            project.sh(&format!("git env service add {flag}")).exits(1).says("holds a secret");
+        let left = project
+            .sh(&format!("git env service restart project --yes {flag}"))
+            .exits(1)
+            .says("python3 server.py ***redacted***");
+        let printed = added.all() + &left.all();
+        assert!(!printed.contains("plum"), "{printed}");
+    }
+    assert!(!project.has(".git-env.toml"));
+}
+
+#[test]
 fn tools_and_other_work_trees_have_no_services() {
     let (project, port) = undeclared("");
     project.commit_all();
