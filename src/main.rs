@@ -8,6 +8,11 @@ mod error;
 
 mod notes;
 
+mod threads;
+
+#[cfg(test)]
+mod properties;
+
 mod value;
 
 mod fs;

@@ -46,7 +46,8 @@ fn explain_anchors(
     let reached = differing.filter(|(key, sides)| {
         sides.iter().flatten().all(|entry| entry.borrowed) && !is_named(key)
     });
-    let reached: Vec<_> = reached.map(|(key, _)| Redactor::by_shape().key(key)).collect();
+    let redactor = Redactor::by_shape();
+    let reached: Vec<_> = reached.map(|(key, _)| redactor.key(key)).collect();
     if !reached.is_empty() {
         workspace.notes.note(format!("through an anchor, this also changes {}", listed(reached)));
     }

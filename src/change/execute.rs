@@ -68,7 +68,7 @@ pub fn execute(
         } else if options.dry_run && found.obstacle().is_none() {
             affected.push(service);
         } else {
-            match service::refusal(workspace, after, &found, "Restart", observer)? {
+            match service::refusal(workspace, after, &found, service::Order::Restart, observer)? {
                 Some(report) => outcome.restarts.push(report),
                 None => affected.push(service),
             }
@@ -145,7 +145,7 @@ impl Transaction<'_> {
         let mut go_on = || -> Result<bool> {
             self.write(&journal)?;
             for Affected { old, tree, .. } in self.restarting {
-                tree.iter().try_for_each(|tree| self.runner.adopt(old, tree.clone()))?;
+                tree.iter().try_for_each(|tree| store.adopt_service(old, tree.clone()))?;
             }
             if !self.restart(&was_healthy) {
                 return Ok(false);

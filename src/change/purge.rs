@@ -4,7 +4,6 @@
 //! loses the key. So restoring it later brings back neither the leak nor a placeholder.
 
 use std::collections::{BTreeMap, BTreeSet};
-
 use std::rc::Rc;
 
 use serde::Serialize;

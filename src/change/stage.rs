@@ -10,7 +10,7 @@ use super::execute::execute;
 use super::links;
 use super::plan::{Observer, Options, Outcome, Plan};
 use crate::error::{Error, Kind, Result, shell_word};
-use crate::format::{Document, Path, Setting, decode};
+use crate::format::{Document, Path, Setting};
 use crate::fs::TreePath;
 use crate::secret::Redactor;
 use crate::store::{Edit, Operation, State};
@@ -58,13 +58,9 @@ pub(super) fn files_of(edits: &[Edit]) -> Vec<TreePath> {
     edits.iter().map(|edit| edit.file.clone()).collect::<BTreeSet<_>>().into_iter().collect()
 }
 
-pub(super) fn text_of(state: &State, path: &TreePath) -> Option<Value> {
-    decode(state.content(path)?.expose()).map(|(text, _)| Value::new(text))
-}
-
 /// If the file was edited by hand after `whole` was staged for it: both together, if they fit.
 fn merged(state: &State, edit: &Edit, whole: &Document) -> Option<Option<Document>> {
-    let now = text_of(state, &edit.file);
+    let now = state.text(&edit.file);
     (now != edit.base && now.as_ref() != Some(&whole.text)).then(|| {
         let base = whole.with_text(edit.base.as_ref()?.expose()).ok()?;
         state.document(&edit.file).ok().filter(|_| now.is_some())?.with_change(&base, whole)

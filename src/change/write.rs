@@ -4,15 +4,14 @@ use std::path::PathBuf;
 
 use super::plan::{Observer, Options, Outcome};
 use super::propose::{Proposal, Timing, propose};
-use super::stage::{files_of, staged_state, text_of};
+use super::stage::{check_clashes, files_of, staged_state};
 use super::target::Targets;
 use super::unmask::unmask;
 use crate::error::{Error, Kind, Result, shell_word};
-use crate::format::{Document, Entry, Format, Setting, decode, line_ranges};
+use crate::format::{Document, Entry, Setting, decode, line_ranges};
 use crate::fs::{self, TreePath};
 use crate::notes::listed;
-use crate::secret::Redactor;
-use crate::store::{Action, Edit, Operation, State, Touched};
+use crate::store::{Edit, Operation, State};
 use crate::value::{Content, MASK, Value};
 use crate::workspace::Workspace;
 
@@ -45,7 +44,7 @@ pub fn write(
             listed(replaced.iter().map(|edit| &edit.key))
         ));
     }
-    let edits = vec![whole(workspace, &new, text_of(&before, file))];
+    let edits = vec![whole(workspace, &new, before.text(file))];
     propose(
         workspace,
         Proposal {
@@ -73,10 +72,6 @@ fn whole(workspace: &Workspace, new: &Document, base: Option<Value>) -> Edit {
     }
 }
 
-fn redactor(workspace: &Workspace, state: &State) -> Result<Redactor> {
-    workspace.redactor(&workspace.secrets(&[state]))
-}
-
 /// The document that `content` asks for in place of the file that `source` has.
 fn read_back(
     workspace: &Workspace,
@@ -97,11 +92,11 @@ fn read_back(
             format!("the new content of {file} is empty; nothing was changed"),
         ));
     }
-    let old_text = text_of(source, file).unwrap_or_default();
+    let old_text = source.text(file).unwrap_or_default();
     let (text, old) = (with_line_ends_of(old_text.expose(), text), source.document(file));
     let new = match &old {
         _ if !text.contains(MASK) => Document::replacing(file, source.content(file), &text),
-        Ok(old) => unmask(&redactor(workspace, source)?, old, &text),
+        Ok(old) => unmask(&workspace.redactor(&workspace.secrets(&[source]))?, old, &text),
         Err(error) => {
             Err(Error::new(Kind::Refused, format!("the masks cannot be given values: {error}")))
         }
@@ -181,38 +176,18 @@ impl Draft {
             workspace.survey(&[files_of(&included), Vec::from_iter(file.clone())].concat())?;
         let file = file.map_or_else(|| Targets::place_for_new_key(workspace, &files), Ok)?;
         included.retain(|edit| edit.file == file);
-        super::stage::check_clashes(&files, &included)?;
+        check_clashes(&files, &included)?;
         let source = staged_state(workspace, &files, &included)?;
-        let touched =
-            Touched { file: Some(file.clone()), variable: None, action: Action::Revealed };
-        let text =
-            match (source.document(&file), text_of(&source, &file)) {
-                (Ok(document), _) => {
-                    workspace
-                        .reveal(redactor(workspace, &source)?, vec![touched], Vec::new())?
-                        .file(&document)
-                        .0
-                }
-                (Err(error), Some(text))
-                    if error.kind == Kind::Syntax && Format::of(&file).is_some() =>
-                {
-                    match workspace.caller.reveal {
-                        true => workspace
-                            .reveal(redactor(workspace, &source)?, vec![touched], Vec::new())?
-                            .text(&text),
-                        false => return Err(error.hint(format!(
-                            "its secrets cannot be masked; mend it with `git env edit --reveal {}`",
-                            shell_word(&file)
-                        ))),
-                    }
-                }
-                (Err(error), _) => return Err(error),
-            };
+        let hint = format!(
+            "its secrets cannot be masked; mend it with `git env edit --reveal {}`",
+            shell_word(&file)
+        );
+        let text = workspace.shown_file(&source, &file, &hint)?;
         let (opened, place) = (
             Content::new(text.as_str()),
             workspace.store.new_draft(file.name(), text.as_str().as_bytes())?,
         );
-        Ok(Self { base: text_of(&files, &file), file, place, opened, source, included })
+        Ok(Self { base: files.text(&file), file, place, opened, source, included })
     }
 
     /// Returns when the editor does.
@@ -255,7 +230,7 @@ impl Draft {
                 format!("other text was staged for {} meanwhile", self.file),
             ));
         }
-        super::stage::check_clashes(&before, &edits)?;
+        check_clashes(&before, &edits)?;
         propose(
             workspace,
             Proposal {

@@ -245,22 +245,16 @@ impl Ui {
             return Err(Error::new(Kind::Usage, "the new content comes from stdin")
                 .hint("pipe it in, or use `git env edit`"));
         }
-        let mut bytes = Vec::new();
-        let read = io::stdin().take(SIZE_LIMIT as u64 + 1).read_to_end(&mut bytes);
-        match read.map_err(|cause| Error::new(Kind::Io, format!("cannot read stdin: {cause}")))? {
-            count if count > SIZE_LIMIT => {
-                Err(Error::new(Kind::TooLarge, "the new content is past the limit of 32 MB"))
-            }
-            _ => Ok(Content::new(bytes)),
+        let bytes = read_stdin(SIZE_LIMIT + 1)?;
+        if bytes.len() > SIZE_LIMIT {
+            return Err(Error::new(Kind::TooLarge, "the new content is past the limit of 32 MB"));
         }
+        Ok(Content::new(bytes))
     }
 
     /// All of stdin, where git hands a hook its input.
     pub fn read_input(&mut self) -> Result<String> {
-        let mut bytes = Vec::new();
-        let read = io::stdin().take(SIZE_LIMIT as u64).read_to_end(&mut bytes);
-        read.map_err(|cause| Error::new(Kind::Io, format!("cannot read stdin: {cause}")))?;
-        Ok(String::from_utf8_lossy(&bytes).into_owned())
+        Ok(String::from_utf8_lossy(&read_stdin(SIZE_LIMIT)?).into_owned())
     }
 
     /// Reads the value of `key` from a hidden prompt, or without a terminal, from all of stdin.
@@ -289,6 +283,13 @@ impl Ui {
             text => Ok(Value::new(text)),
         }
     }
+}
+
+fn read_stdin(most: usize) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    let read = io::stdin().take(most as u64).read_to_end(&mut bytes);
+    read.map_err(|cause| Error::new(Kind::Io, format!("cannot read stdin: {cause}")))?;
+    Ok(bytes)
 }
 
 impl Progress for Ui {

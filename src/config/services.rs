@@ -189,10 +189,10 @@ impl Reader<'_> {
                 );
                 return Err(error.suggest(other.get_ref(), services.keys().map(String::as_str)));
             }
-            if needs(&services, name).contains(name) {
-                let cycle = needs(&services, name)
-                    .into_iter()
-                    .filter(|other| needs(&services, other).contains(name));
+            let needed = needs(&services, name);
+            if needed.contains(name) {
+                let cycle =
+                    needed.into_iter().filter(|other| needs(&services, other).contains(name));
                 return Err(self.error(
                     other.span(),
                     &format!(

@@ -92,6 +92,11 @@ pub fn read_tail(path: &Path, from: u64, most: u64) -> Result<(u64, Vec<u8>)> {
     Ok(optional(path, tail())?.unwrap_or_default())
 }
 
+/// A missing file has none.
+pub fn size(path: &Path) -> Result<u64> {
+    Ok(optional(path, std::fs::metadata(path))?.map_or(0, |metadata| metadata.len()))
+}
+
 /// When a file was last written, replaced or moved into place.
 pub fn changed_at(path: &Path) -> Option<jiff::Timestamp> {
     let metadata = std::fs::metadata(path).ok()?;

@@ -47,6 +47,11 @@ impl Tree {
         Self::adopted(ProcessId { pid: 0, started: 0 }, BTreeSet::new())
     }
 
+    /// Whether it was made `empty`, as against one whose processes have ended.
+    pub fn is_empty(&self) -> bool {
+        self.leader.pid == 0
+    }
+
     /// The pids of the live members, oldest first. They are remembered.
     pub fn members(&mut self) -> Vec<i32> {
         if self.boot != system::boot() || self.mark.is_empty() && self.known.is_empty() {

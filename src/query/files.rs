@@ -6,12 +6,11 @@ use serde::{Serialize, Serializer};
 
 use super::Variable;
 use crate::error::{Error, Kind, Result};
-use crate::format::{Document, Type, decode, is_within};
+use crate::format::{Document, Type, is_within};
 use crate::fs::TreePath;
 use crate::layers::{Definition, Source};
 use crate::secret::{Redactor, Shown};
-use crate::store::{Action, State, Touched};
-use crate::value::Value;
+use crate::store::State;
 use crate::workspace::Workspace;
 
 #[derive(Debug, Serialize)]
@@ -57,28 +56,9 @@ pub fn show(workspace: &Workspace, file: &TreePath) -> Result<FileView> {
             .notes
             .note(format!("a change to {file} is staged, and waits for `git env apply`"));
     }
-    let content = masked(workspace, &state, file)?;
+    let hint = "nothing says where its secrets are, so it is shown only with `--reveal`";
+    let content = workspace.shown_file(&state, file, hint)?;
     Ok(FileView { file: file.clone(), lines: content.clone(), content })
-}
-
-fn masked(workspace: &Workspace, state: &State, file: &TreePath) -> Result<Shown> {
-    let redactor = workspace.redactor(&workspace.secrets(&[state]))?;
-    let reveal = |redactor| {
-        let whole = Touched { file: Some(file.clone()), variable: None, action: Action::Revealed };
-        workspace.reveal(redactor, vec![whole], Vec::new())
-    };
-    match (state.document(file), state.content(file).and_then(|content| decode(content.expose()))) {
-        (Ok(document), _) => Ok(reveal(redactor)?.file(&document).0),
-        (Err(error), Some((text, _))) if error.kind == Kind::Syntax => {
-            match workspace.caller.reveal {
-                true => Ok(reveal(redactor)?.text(&Value::new(text))),
-                false => Err(error.hint(
-                    "nothing says where its secrets are, so it is shown only with `--reveal`",
-                )),
-            }
-        }
-        (Err(error), _) => Err(error),
-    }
 }
 
 pub(super) struct Keys<'a> {

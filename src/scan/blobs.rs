@@ -4,10 +4,10 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::mpsc;
 
 use super::detector::Detector;
-use super::pool::share;
 use super::stream::Sighting;
 use crate::error::{Error, Kind, Result};
 use crate::git::{Objects, Repo};
+use crate::threads::share;
 use crate::workspace::Progress;
 
 /// Few enough that their names fit a pipe's buffer, so that asking for them all cannot block.

@@ -7,11 +7,11 @@ use super::blobs::{Job, scan_blobs};
 use super::introduced::Changeset;
 use super::kind::FileKind;
 use super::own::OwnSecrets;
-use super::pool::joined;
 use super::scanner::{Scanner, Seen};
 use super::tree::allowed_path;
 use crate::error::Result;
 use crate::git::FileChange;
+use crate::threads::joined;
 use crate::workspace::{Progress, Workspace};
 
 /// The commits of `revisions`, as `git log` takes them, or with none, of every branch and tag.

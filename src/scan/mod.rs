@@ -14,7 +14,6 @@ mod kind;
 mod logins;
 mod own;
 mod plausible;
-mod pool;
 mod scanner;
 mod staged;
 mod stream;

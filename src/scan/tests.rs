@@ -1,6 +1,7 @@
 use super::detector::Detector;
 use super::own::OwnSecrets;
 use super::stream::WINDOW;
+use crate::properties::seeded;
 use crate::secret::Classifier;
 use crate::secret::tests::assemble;
 
@@ -213,12 +214,7 @@ fn a_secret_is_found_once_wherever_a_window_ends() {
 }
 
 proptest::proptest! {
-    #![proptest_config(proptest::prelude::ProptestConfig {
-        cases: 3000,
-        rng_seed: proptest::test_runner::RngSeed::Fixed(1),
-        failure_persistence: None,
-        ..Default::default()
-    })]
+    #![proptest_config(seeded(3000))]
 
     #[test]
     fn no_text_makes_the_detector_panic(

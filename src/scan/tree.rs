@@ -5,11 +5,11 @@ use std::path::{Path, PathBuf};
 
 use super::finding::{Scan, Skipped};
 use super::own::{OwnSecrets, nearby_env_files};
-use super::pool::{joined, share};
 use super::scanner::{Scanner, Seen};
 use crate::error::{Error, Result};
 use crate::fs::{self, TreePath, real_path};
 use crate::git::{Objects, is_env_file};
+use crate::threads::{joined, share};
 use crate::workspace::Workspace;
 
 /// Scans `paths`, or with none, the whole work tree.

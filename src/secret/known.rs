@@ -7,6 +7,7 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_perc
 
 use super::Classifier;
 use crate::format::{Document, Entry};
+use crate::threads::side_by_side;
 use crate::value::Value;
 
 /// How sure a sighting of a secret's text is to be that secret.
@@ -192,8 +193,5 @@ pub(super) fn in_halves<T: Send>(entries: &[Entry], work: impl Fn(&[Entry]) -> T
         return vec![work(entries)];
     }
     let (first, second) = entries.split_at(entries.len() / 2);
-    std::thread::scope(|scope| {
-        let second = scope.spawn(|| work(second));
-        vec![work(first), second.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))]
-    })
+    side_by_side(&mut [first, second], |half| work(half))
 }

@@ -106,11 +106,8 @@ pub fn add(
         ..error
     })?;
     let lines = with_service(settings(&Content::default())?, name, &fields, &patterns)?.text;
-    let mut secrets = logs::secrets(workspace, &[&state]);
-    known.found.iter().for_each(|found| {
-        logs::learn_inherited(&mut secrets, &workspace.classifier, &found.inherited)
-    });
-    let redactor = workspace.redactor(&secrets)?;
+    let redactor =
+        logs::redactor_with(workspace, &state, known.found.iter().map(|found| &found.inherited))?;
     let is_secret = |text: &str| redactor.is_secret("", &Value::new(text));
     if fields.iter().filter_map(|(_, value)| value.as_str()).any(is_secret) {
         return Err(Error::new(

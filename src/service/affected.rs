@@ -123,7 +123,8 @@ fn reach(
 
 /// For when a restart was asked for: the declared services that the change affects, and that are
 /// neither on record nor `found`. One that something else runs is asked whether it does, and joins
-/// `affected`, unless that is `None`, as in a dry run. One whose port a stranger holds cannot be restarted, and must not pass for stopped.
+/// `affected`, unless that is `None`, as in a dry run. One whose port a stranger holds cannot be
+/// restarted, and must not pass for stopped.
 pub fn outsiders(
     workspace: &Workspace,
     [before, after]: [&State; 2],
@@ -167,7 +168,7 @@ pub fn outsiders(
 /// A change starts nothing that is not running, and one that fixes a crash would seem not to work.
 pub fn mention_exited(workspace: &Workspace, found: &[&str]) -> Result<()> {
     for mut record in workspace.store.service_records()? {
-        if record.tree.leader.pid != 0
+        if !record.tree.is_empty()
             && record.tree.members().is_empty()
             && !found.contains(&&*record.name)
         {

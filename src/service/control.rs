@@ -69,7 +69,9 @@ pub fn control(
     let redactor = workspace.redactor(&logs::secrets(workspace, &[&state]))?;
     let mut runner = Runner::new(workspace, &redactor);
     for Job { old, stranger, .. } in &jobs {
-        old.iter().zip(stranger).try_for_each(|(old, tree)| runner.adopt(old, tree.clone()))?;
+        old.iter()
+            .zip(stranger)
+            .try_for_each(|(old, tree)| workspace.store.adopt_service(old, tree.clone()))?;
     }
     services.extend(match order {
         Order::Stop => stop(workspace, &mut runner, &jobs, progress)?,
@@ -176,24 +178,16 @@ fn job(
         .filter(|launch| is_up(launch, root));
     if order == Order::Start && (known.is_running || outside.is_some()) {
         // From now on it is one that the user has started, and changes restart it.
-        outside.iter().try_for_each(|launch| {
-            workspace
-                .store
-                .write_service_record(&workspace.store.new_service_record(launch, Tree::empty())?)
-        })?;
+        outside
+            .iter()
+            .try_for_each(|launch| workspace.store.adopt_service(launch, Tree::empty()))?;
         return Ok(Task::Tell(Report {
             pid_new: known.pid(),
             ..Report::new(&name, Verdict::AlreadyRunning, known.pid())
         }));
     }
     if let Some(found) = known.found.as_ref().filter(|found| found.service.outside.is_none()) {
-        if let Some(report) = refusal(
-            workspace,
-            state,
-            found,
-            if order == Order::Stop { "Stop" } else { "Restart" },
-            progress,
-        )? {
+        if let Some(report) = refusal(workspace, state, found, order, progress)? {
             return Ok(Task::Tell(report));
         }
         let old = match order {
@@ -222,8 +216,11 @@ fn job(
                 .as_ref()
                 .filter(|_| order != Order::Start)
                 .and_then(|launch| launch.environment.clone());
-            launch.environment = launch.environment.or(earlier);
-            Some(plan(workspace, service, state, Some(&launch))?)
+            if launch.environment.is_none() && earlier.is_some() {
+                launch.environment = earlier;
+                launch = plan(workspace, service, state, Some(&launch))?;
+            }
+            Some(launch)
         }
         (_, None, Some(launched)) => {
             Some(plan(workspace, &launched.service, state, Some(launched))?)

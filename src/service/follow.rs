@@ -36,9 +36,7 @@ impl<'a> Tails<'a> {
 
     /// From their present ends.
     fn open(workspace: &'a Workspace, names: &[String]) -> Result<Self> {
-        let end = |name: &String| {
-            Ok((name.clone(), fs::read_tail(&workspace.store.log_path(name), 0, 0)?.0))
-        };
+        let end = |name: &String| Ok((name.clone(), fs::size(&workspace.store.log_path(name))?));
         let secrets = logs::secrets(workspace, &[&workspace.survey(&[])?]);
         Ok(Self { workspace, secrets, offsets: names.iter().map(end).collect::<Result<_>>()? })
     }
@@ -48,7 +46,7 @@ impl<'a> Tails<'a> {
         let workspace = self.workspace;
         for (name, offset) in &mut self.offsets {
             let path = workspace.store.log_path(name);
-            if fs::read_tail(&path, 0, 0)?.0 < *offset {
+            if fs::size(&path)? < *offset {
                 *offset = 0;
             }
             let (start, bytes) = fs::read_tail(&path, *offset, logs::LOG_SIZE)?;

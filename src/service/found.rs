@@ -342,6 +342,9 @@ fn name_all(workspace: &Workspace, state: &State, all: &mut [Found], mut taken: 
     let dirs: Vec<_> = all.iter().map(|found| found.service.dir.clone()).collect();
     for found in all {
         let is_it = |declared: &&Service| {
+            if declared.dir != found.service.dir || taken.contains(&declared.name) {
+                return false;
+            }
             let probe = plan(workspace, declared, state, None)
                 .ok()
                 .and_then(|launch| Probe::of(&launch).ok().flatten());
@@ -353,15 +356,14 @@ fn name_all(workspace: &Workspace, state: &State, all: &mut [Found], mut taken: 
                 .count();
             let is_only =
                 beside == 1 && dirs.iter().filter(|dir| **dir == declared.dir).count() == 1;
-            let is_like = match probe {
+            match probe {
                 Some(probe) => found.ports.contains(&probe.port),
                 None if declared.outside.is_some() => found.supervisor.is_some(),
                 None => {
                     declared.command == found.service.command
                         || is_only && kind_of(declared.command.split(' ')) == Some(found.kind)
                 }
-            };
-            declared.dir == found.service.dir && !taken.contains(&declared.name) && is_like
+            }
         };
         if let Some(declared) = workspace.config.services.values().find(is_it) {
             let Service { command, packages, .. } = found.service.clone();

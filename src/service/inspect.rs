@@ -68,12 +68,8 @@ pub fn inspect(
         None => roll.services.iter().filter(|known| known.is_running).collect(),
     };
     let live: Vec<_> = chosen.iter().map(|known| live_variables(known)).collect();
-    let mut secrets = logs::secrets(workspace, &[&state]);
-    live.iter().for_each(|variables| {
-        logs::learn_inherited(&mut secrets, &workspace.classifier, variables)
-    });
     let redactor = workspace.reveal(
-        workspace.redactor(&secrets)?,
+        logs::redactor_with(workspace, &state, &live)?,
         Vec::new(),
         chosen.iter().map(|known| known.name.clone()).collect(),
     )?;

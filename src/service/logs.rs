@@ -61,6 +61,19 @@ pub fn secrets(workspace: &Workspace, states: &[&State]) -> Secrets {
     secrets
 }
 
+/// Also knows the secrets of processes that git env did not start, which no index has.
+pub(super) fn redactor_with<'a>(
+    workspace: &Workspace,
+    state: &State,
+    environments: impl IntoIterator<Item = &'a Variables>,
+) -> Result<Redactor> {
+    let mut secrets = secrets(workspace, &[state]);
+    for variables in environments {
+        learn_inherited(&mut secrets, &workspace.classifier, variables);
+    }
+    workspace.redactor(&secrets)
+}
+
 pub(super) fn learn_inherited(
     secrets: &mut Secrets,
     classifier: &Classifier,
@@ -91,7 +104,7 @@ pub fn mention_place(workspace: &Workspace, name: &str) {
 /// service appends to the file that it has open, so that one is emptied and not renamed.
 pub(super) fn trim(workspace: &Workspace, name: &str) -> Result<bool> {
     let path = workspace.store.log_path(name);
-    if fs::read_tail(&path, 0, 0)?.0 <= LOG_SIZE {
+    if fs::size(&path)? <= LOG_SIZE {
         return Ok(false);
     }
     let (_, end) = fs::read_tail(&path, 0, LOG_SIZE)?;
@@ -103,12 +116,11 @@ pub(super) fn trim(workspace: &Workspace, name: &str) -> Result<bool> {
 /// Makes room for a new run, and returns the offset at which its output will start.
 pub(super) fn begin(workspace: &Workspace, name: &str) -> Result<u64> {
     let path = workspace.store.log_path(name);
-    let (size, _) = fs::read_tail(&path, 0, 0)?;
     // With room left, no other command trims it while the run's first lines are waited for.
-    if size > LOG_SIZE * 3 / 4 && !trim(workspace, name)? {
+    if fs::size(&path)? > LOG_SIZE * 3 / 4 && !trim(workspace, name)? {
         fs::rename(&path, &path.with_extension("log.old"))?;
     }
-    Ok(fs::read_tail(&path, 0, 0)?.0)
+    fs::size(&path)
 }
 
 /// The end of a failed run's output. Of lines in a row that differ only in digits the last stays,

@@ -16,6 +16,7 @@ use crate::notes::listed;
 use crate::process::{Interrupt, Tree, spawn_detached};
 use crate::secret::{Redactor, Secrets, Shown};
 use crate::store::{Launch, ServiceRecord};
+use crate::threads::side_by_side;
 use crate::value::Value;
 use crate::workspace::{Progress, Workspace};
 
@@ -29,18 +30,6 @@ pub struct Runner<'a> {
     disturbed: BTreeMap<String, Former>,
 }
 
-/// `work` on each item, on a thread of its own if there are several.
-fn side_by_side<T: Send, R: Send>(items: &mut [T], work: impl Fn(&mut T) -> R + Sync) -> Vec<R> {
-    let Some((first, rest)) = items.split_first_mut() else { return Vec::new() };
-    std::thread::scope(|scope| {
-        let others: Vec<_> = rest.iter_mut().map(|item| scope.spawn(|| work(item))).collect();
-        let joined = others
-            .into_iter()
-            .map(|other| other.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
-        [work(first)].into_iter().chain(joined).collect()
-    })
-}
-
 impl<'a> Runner<'a> {
     /// From here on, Ctrl-C fails the wait in progress instead of ending the program.
     pub fn new(workspace: &'a Workspace, redactor: &'a Redactor) -> Self {
@@ -51,12 +40,6 @@ impl<'a> Runner<'a> {
             interrupted: false,
             disturbed: BTreeMap::new(),
         }
-    }
-
-    /// Puts a service on record that something else started, so that it can be stopped and put back.
-    pub fn adopt(&self, launch: &Launch, tree: Tree) -> Result<()> {
-        let store = &self.workspace.store;
-        store.write_service_record(&store.new_service_record(launch, tree)?)
     }
 
     pub fn has_disturbed(&self, name: &str) -> bool {
@@ -176,7 +159,7 @@ impl<'a> Runner<'a> {
                 self.workspace
                     .store
                     .service_record(&service.name)
-                    .is_ok_and(|record| record.is_some_and(|record| record.tree.leader.pid != 0))
+                    .is_ok_and(|record| record.is_some_and(|record| !record.tree.is_empty()))
             };
             !obstacles.contains_key(&service.name)
                 && service

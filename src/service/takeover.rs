@@ -5,7 +5,7 @@ use std::cell::LazyCell;
 use super::affected::Affected;
 use super::found::{Found, discover};
 use super::launch::{Difference, plan};
-use super::{Report, Verdict, add, logs};
+use super::{Order, Report, Verdict, add, logs};
 use crate::config::FILE;
 use crate::error::Result;
 use crate::format::Document;
@@ -19,11 +19,11 @@ pub fn reached(
     before: &State,
     after: &State,
 ) -> Result<Vec<(Found, Affected)>> {
-    let mut reached = Vec::new();
+    let (mut reached, is_all) = (Vec::new(), before.same_as(after));
     for mut found in
         discover(workspace, after)?.into_iter().filter(|found| found.service.outside.is_none())
     {
-        let (is_stale, is_all) = (found.is_stale(workspace, before), before.same_as(after));
+        let is_stale = found.is_stale(workspace, before);
         let earlier = LazyCell::new(|| earlier_versions(workspace, &found));
         // With no earlier version to go by, a value that the files contradict is taken to be from one.
         let is_outdated = |name: &str| {
@@ -99,16 +99,14 @@ pub fn refusal(
     workspace: &Workspace,
     state: &State,
     found: &Found,
-    verb: &str,
+    order: Order,
     progress: &mut dyn Progress,
 ) -> Result<Option<Report>> {
-    let mut secrets = logs::secrets(workspace, &[state]);
-    logs::learn_inherited(&mut secrets, &workspace.classifier, &found.inherited);
-    let redactor = workspace.redactor(&secrets)?;
+    let redactor = logs::redactor_with(workspace, state, [&found.inherited])?;
     let (name, pid) = (&found.service.name, found.pid);
     let mut report = Report::new(name, Verdict::NotRestarted, Some(pid));
     if let Some(obstacle) =
-        found.obstacle().filter(|_| verb != "Stop" || found.supervisor.is_some())
+        found.obstacle().filter(|_| order != Order::Stop || found.supervisor.is_some())
     {
         let add = if found.baked.is_none() {
             format!(", as `git env service add {name}` does")
@@ -121,6 +119,7 @@ pub fn refusal(
             Some(redactor.text(&Value::new(add::declaration(workspace, state, found)?)));
         return Ok(Some(report));
     }
+    let verb = if order == Order::Stop { "Stop" } else { "Restart" };
     let command = redactor.text(&Value::new(&found.service.command));
     if progress
         .permits(&format!("{verb} {name} (pid {pid}, `{command}`), which was started by hand?"))

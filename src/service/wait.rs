@@ -7,9 +7,10 @@ use std::thread::sleep;
 use std::time::{Duration, Instant};
 
 use anstream::adapter::strip_str;
-use regex::bytes::RegexBuilder;
+use regex::bytes::{Regex, RegexBuilder};
 
 use super::launch::environment;
+use super::logs::LOG_SIZE;
 use super::ready::Probe;
 use crate::config::Check;
 use crate::fs;
@@ -69,24 +70,34 @@ pub fn run_command(
     Err(Value::new(why))
 }
 
+/// Runs a command that answers by its exit status. Its output is no part of the log.
+fn ask(
+    launch: &Launch,
+    what: &str,
+    script: &str,
+    folder: &Path,
+    limit: Duration,
+    gives_up: GivesUp,
+) -> Attempt {
+    run_command(launch, what, script, [folder, Path::new("/dev/null")], limit, gives_up)
+}
+
 /// Whether the `status` command of a service that something else runs says that it does.
 pub fn is_up(launch: &Launch, root: &Path) -> bool {
-    let places = [&*launch.service.dir.under(root), Path::new("/dev/null")];
+    let folder = launch.service.dir.under(root);
     let status = launch.service.outside.as_ref().map(|outside| &outside.status);
     status.is_some_and(|status| {
-        run_command(launch, "status", status, places, STATUS_LIMIT, &|| false).is_ok()
+        ask(launch, "status", status, &folder, STATUS_LIMIT, &|| false).is_ok()
     })
 }
 
 /// Whether it passes its check now. `members` are its processes.
 pub fn is_healthy(launch: &Launch, members: &[i32], root: &Path) -> bool {
-    let (timeout, places) = (
-        launch.service.ready.timeout.min(STATUS_LIMIT),
-        [&*launch.service.dir.under(root), Path::new("/dev/null")],
-    );
+    let timeout = launch.service.ready.timeout.min(STATUS_LIMIT);
     match (&launch.service.ready.check, Probe::of(launch)) {
         (Check::Command { command }, _) => {
-            run_command(launch, "check", command, places, timeout, &|| false).is_ok()
+            ask(launch, "check", command, &launch.service.dir.under(root), timeout, &|| false)
+                .is_ok()
         }
         (_, probe) => {
             probe.is_ok_and(|probe| probe.is_none_or(|probe| probe.ask(members, timeout).is_ok()))
@@ -105,12 +116,20 @@ impl Ascent<'_> {
     }
 
     pub fn skip_output_so_far(&mut self) {
-        self.own_start = fs::read_tail(&self.log, 0, 0).map_or(self.log_start, |(end, _)| end);
+        self.own_start = fs::size(&self.log).unwrap_or(self.log_start);
     }
 
     pub fn wait(&mut self, gives_up: GivesUp) -> Attempt {
         let (ready, began) = (&self.launch.service.ready, Instant::now());
         let probe = Probe::of(self.launch).map_err(|error| Value::new(error.message))?;
+        let own_port = probe.iter().filter(|probe| probe.must_be_own()).map(|probe| probe.port);
+        let ports: BTreeSet<_> = own_port.chain(self.ports.iter().copied()).collect();
+        let pattern = match &ready.check {
+            Check::Log { pattern } => {
+                RegexBuilder::new(pattern).unicode(false).multi_line(true).build().ok()
+            }
+            _ => None,
+        };
         let (mut next_ask, mut listens_since) = (began, None);
         loop {
             if gives_up() {
@@ -130,12 +149,6 @@ impl Ascent<'_> {
             }
             let members =
                 self.started.as_mut().map(|started| started.tree.members()).unwrap_or_default();
-            let ports: BTreeSet<_> = probe
-                .iter()
-                .filter(|probe| probe.must_be_own())
-                .map(|probe| probe.port)
-                .chain(self.ports.iter().copied())
-                .collect();
             let fail = |why: String| Err(Value::new(why + &squatter(&ports, &members)));
             // A command that puts its server in the background ends well, and leaves members.
             if let Some(exit) = self
@@ -149,33 +162,24 @@ impl Ascent<'_> {
             let left = ready.timeout.saturating_sub(began.elapsed());
             if Instant::now() >= next_ask || left.is_zero() {
                 let patience = left.clamp(SETTLE / 4, 10 * SETTLE);
+                let run =
+                    |what, script| ask(self.launch, what, script, &self.folder, patience, gives_up);
                 let answer = match (&probe, &ready.check) {
                     (Some(probe), _) => probe.ask(&members, patience),
-                    (_, Check::Command { command }) => run_command(
-                        self.launch,
-                        "check",
-                        command,
-                        [&self.folder, Path::new("/dev/null")],
-                        patience,
-                        gives_up,
-                    ),
-                    (_, Check::Log { pattern }) => self.finds_in_log(pattern),
+                    (_, Check::Command { command }) => run("check", command),
+                    (_, Check::Log { .. }) => self.finds_in_log(pattern.as_ref()),
                     (_, Check::Usual) if !self.ports.is_empty() => {
                         self.listens_again(&members, &mut listens_since)
                     }
                     (_, Check::None) => Ok(()),
                     _ if began.elapsed() < SETTLE.min(ready.timeout) => Err(Value::default()),
                     _ if self.started.is_some() => Ok(()),
-                    _ => self.launch.service.outside.as_ref().map_or(Ok(()), |outside| {
-                        run_command(
-                            self.launch,
-                            "status",
-                            &outside.status,
-                            [&self.folder, Path::new("/dev/null")],
-                            patience,
-                            gives_up,
-                        )
-                    }),
+                    _ => self
+                        .launch
+                        .service
+                        .outside
+                        .as_ref()
+                        .map_or(Ok(()), |outside| run("status", &outside.status)),
                 };
                 match answer {
                     Ok(()) => return Ok(()),
@@ -189,12 +193,11 @@ impl Ascent<'_> {
         }
     }
 
-    fn finds_in_log(&self, pattern: &str) -> Attempt {
-        let (_, bytes) = fs::read_tail(&self.log, self.own_start, 4 << 20).unwrap_or_default();
+    fn finds_in_log(&self, pattern: Option<&Regex>) -> Attempt {
+        let (_, bytes) = fs::read_tail(&self.log, self.own_start, LOG_SIZE).unwrap_or_default();
         let text = strip_str(&String::from_utf8_lossy(&bytes)).to_string();
-        let pattern = RegexBuilder::new(pattern).unicode(false).multi_line(true).build();
         pattern
-            .is_ok_and(|pattern| pattern.is_match(text.as_bytes()))
+            .is_some_and(|pattern| pattern.is_match(text.as_bytes()))
             .then_some(())
             .ok_or_else(|| Value::new("its output did not match the pattern"))
     }

@@ -82,6 +82,11 @@ impl Store {
         })
     }
 
+    /// Puts a service on record that something else started, so that it can be stopped and put back.
+    pub fn adopt_service(&self, launch: &Launch, tree: Tree) -> Result<()> {
+        self.write_service_record(&self.new_service_record(launch, tree)?)
+    }
+
     pub fn write_service_record(&self, record: &ServiceRecord) -> Result<()> {
         record::write(&self.service_path(&record.name), record)
     }

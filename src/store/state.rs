@@ -7,7 +7,7 @@ use std::rc::Rc;
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
-use crate::format::{Document, Format};
+use crate::format::{Document, Format, decode};
 use crate::fs::{File, PRIVATE, TreePath};
 use crate::value::{Content, Value, sealed};
 
@@ -35,6 +35,11 @@ type Parsed = BTreeMap<TreePath, Vec<(Content, Result<Rc<Document>>)>>;
 impl State {
     pub fn content(&self, path: &TreePath) -> Option<&Content> {
         self.files.get(path).map(|file| &file.content)
+    }
+
+    /// `None` if the file is missing, or is not text.
+    pub fn text(&self, path: &TreePath) -> Option<Value> {
+        decode(self.content(path)?.expose()).map(|(text, _)| Value::new(text))
     }
 
     /// A missing file reads as an empty one.

@@ -19,12 +19,7 @@ impl Workspace {
     }
 
     pub fn scope(&self, state: &State) -> Scope {
-        self.scope_at(
-            &self.folder,
-            self.service.as_ref(),
-            self.caller.environment.as_deref(),
-            state,
-        )
+        self.scope_from(&self.folder, self.service.as_ref(), state)
     }
 
     /// The layers as seen from `folder`, by `service` if one is meant.

@@ -4,10 +4,11 @@ use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use super::Workspace;
-use crate::error::Result;
+use crate::error::{Kind, Result};
 use crate::format::Document;
+use crate::fs::TreePath;
 use crate::layers::Resolved;
-use crate::secret::{Redactor, Secrets};
+use crate::secret::{Redactor, Secrets, Shown};
 use crate::store::{Action, AuditEntry, Operation, State, Touched};
 
 impl Workspace {
@@ -78,6 +79,25 @@ impl Workspace {
     /// A redactor that knows these secrets, and those that the project had before.
     pub fn redactor(&self, secrets: &Secrets) -> Result<Redactor> {
         Ok(Redactor::new(self.classifier.clone(), secrets, &*self.store.past_secrets()?))
+    }
+
+    /// A whole file, masked. One that does not parse is shown only if the caller reveals, and is
+    /// otherwise an error with this `hint`.
+    pub fn shown_file(&self, state: &State, file: &TreePath, hint: &str) -> Result<Shown> {
+        let redactor = || {
+            let whole =
+                Touched { file: Some(file.clone()), variable: None, action: Action::Revealed };
+            self.reveal(self.redactor(&self.secrets(&[state]))?, vec![whole], Vec::new())
+        };
+        let error = match state.document(file) {
+            Ok(document) => return Ok(redactor()?.file(&document).0),
+            Err(error) => error,
+        };
+        match state.text(file).filter(|_| error.kind == Kind::Syntax) {
+            Some(text) if self.caller.reveal => Ok(redactor()?.text(&text)),
+            Some(_) => Err(error.hint(hint)),
+            None => Err(error),
+        }
     }
 
     /// Under `--reveal`, records in the audit log that `what` is shown, and lifts the masks.

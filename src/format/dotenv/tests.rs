@@ -1,11 +1,11 @@
 use std::collections::BTreeMap;
 
 use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
 
 use crate::error::Result;
 use crate::format::{Document, Loader, Reading, Setting, suits_every_loader};
 use crate::fs::TreePath;
+use crate::properties::seeded;
 use crate::value::{Content, Value};
 
 fn parse(bytes: impl AsRef<[u8]>) -> Result<Document> {
@@ -163,12 +163,7 @@ fn files() -> impl Strategy<Value = String> {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig {
-        cases: 2000,
-        rng_seed: RngSeed::Fixed(1),
-        failure_persistence: None,
-        ..ProptestConfig::default()
-    })]
+    #![proptest_config(seeded(2000))]
 
     #[test]
     fn whatever_parses_prints_as_the_same_bytes(
@@ -225,12 +220,7 @@ fn read_as(loader: Loader, text: &str) -> Option<BTreeMap<String, String>> {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig {
-        cases: 500,
-        rng_seed: RngSeed::Fixed(1),
-        failure_persistence: None,
-        ..ProptestConfig::default()
-    })]
+    #![proptest_config(seeded(500))]
 
     #[test]
     fn what_is_spelled_for_a_loader_is_read_back_by_its_rules(

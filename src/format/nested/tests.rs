@@ -1,10 +1,10 @@
 use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
 use serde_json::{Value as Json, json};
 
 use crate::error::{Kind, Result};
 use crate::format::{Document, Path, Setting, Step, Type};
 use crate::fs::TreePath;
+use crate::properties::seeded;
 use crate::value::{Content, Value};
 
 fn parse(extension: &str, bytes: impl AsRef<[u8]>) -> Result<Document> {
@@ -271,12 +271,7 @@ fn actions() -> impl Strategy<Value = Vec<(prop::sample::Index, prop::sample::In
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig {
-        cases: 2000,
-        rng_seed: RngSeed::Fixed(1),
-        failure_persistence: None,
-        ..ProptestConfig::default()
-    })]
+    #![proptest_config(seeded(2000))]
 
     #[test]
     fn whatever_parses_prints_as_the_same_bytes(

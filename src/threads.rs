@@ -1,4 +1,4 @@
-//! Shares a list of jobs among the cores.
+//! Work on several threads, which all end before the call returns.
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread;
@@ -25,15 +25,22 @@ pub fn share<J: Sync, R: Send>(
     } else {
         1
     };
-    thread::scope(|scope| {
-        let others: Vec<_> = (1..threads).map(|_| scope.spawn(run)).collect();
-        let own = run();
-        let others = others.into_iter().map(joined);
-        [own].into_iter().chain(others).collect()
-    })
+    side_by_side(&mut vec![(); threads], |()| run())
 }
 
 /// A thread's result. If it panicked, so does this one: a scan that broke must not pass.
 pub fn joined<R>(thread: thread::ScopedJoinHandle<R>) -> R {
     thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+}
+
+/// `work` on each item, on a thread of its own if there are several.
+pub fn side_by_side<T: Send, R: Send>(
+    items: &mut [T],
+    work: impl Fn(&mut T) -> R + Sync,
+) -> Vec<R> {
+    let Some((first, rest)) = items.split_first_mut() else { return Vec::new() };
+    thread::scope(|scope| {
+        let others: Vec<_> = rest.iter_mut().map(|item| scope.spawn(|| work(item))).collect();
+        [work(first)].into_iter().chain(others.into_iter().map(joined)).collect()
+    })
 }
