@@ -33,13 +33,14 @@ pub enum Kind {
     ReadOnly,
     Conflict,
     Service,
+    Invalid,
 }
 
 impl Kind {
     /// Whether the command did its job and the answer is no, as opposed to failing at it.
     pub fn is_refusal(self) -> bool {
         use Kind::*;
-        matches!(self, UnknownKey | Withheld | Refused | ReadOnly | Conflict | Service)
+        matches!(self, UnknownKey | Withheld | Refused | ReadOnly | Conflict | Service | Invalid)
     }
 }
 
@@ -104,6 +105,12 @@ pub fn shell_word(word: impl Display) -> String {
     } else {
         format!("'{}'", word.replace('\'', r"'\''"))
     }
+}
+
+/// Whether a shell can have a variable of this name.
+pub fn is_shell_name(name: &str) -> bool {
+    name.starts_with(|c: char| !c.is_ascii_digit())
+        && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
 }
 
 #[cfg(test)]

@@ -36,15 +36,25 @@ mod layers;
 mod workspace;
 
 // Operations, which return outcomes and print nothing.
+mod detect;
+
+mod check;
+
 mod service;
 
 mod change;
 
 mod query;
 
+mod run;
+
 mod scan;
 
 mod hook;
+
+mod contract;
+
+mod init;
 
 // Front ends, which parse, call and render.
 mod cli;

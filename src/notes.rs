@@ -29,6 +29,12 @@ impl Notes {
         push_once(&mut self.0.borrow_mut().hints, text.into());
     }
 
+    /// For an operation whose steps made a remark that does not hold for the whole.
+    pub fn withdraw(&self, mentioning: &str) {
+        let Remarks { notes, hints } = &mut *self.0.borrow_mut();
+        [notes, hints].into_iter().for_each(|list| list.retain(|text| !text.contains(mentioning)));
+    }
+
     pub fn take(&self) -> Remarks {
         self.0.take()
     }

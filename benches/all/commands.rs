@@ -6,8 +6,8 @@ use crate::verdict;
 const VARIABLES: usize = 50;
 const ROUNDS: usize = 300;
 
-pub fn run() -> bool {
-    // Twenty committed files, and an ignored `.env` in which every fifth variable is a secret.
+/// Twenty files, and an ignored `.env` in which every fifth variable is a secret.
+pub fn small_project() -> Project {
     let project = Project::new();
     (0..19).for_each(|n| project.write(&format!("src/file{n}.txt"), "text\n"));
     project.write(".gitignore", ".env\n");
@@ -17,6 +17,11 @@ pub fn run() -> bool {
         _ => format!("SETTING_{n}=value{n}\n"),
     };
     project.write(".env", (0..VARIABLES).map(variable).collect::<String>());
+    project
+}
+
+pub fn run() -> bool {
+    let project = small_project();
     let lines = ["git status", "git env --version", "git env get SERVICE_1_URL", "git env list"];
     let set = "git env set SERVICE_0_TOKEN=round-{}-of-the-benchmark --apply";
     // A project in use has an index of past secrets, which `get` and `list` read.

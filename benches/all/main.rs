@@ -9,14 +9,17 @@ mod project;
 mod recall;
 mod scanning;
 mod services;
+mod setup;
 
 use std::process::ExitCode;
 
 /// Prints its table, and says whether every target was met.
 type Benchmark = fn() -> bool;
 
-const BENCHMARKS: [(&str, Benchmark); 8] = [
+const BENCHMARKS: [(&str, Benchmark); 10] = [
     ("commands", commands::run),
+    ("run", setup::run),
+    ("init", setup::init),
     ("files", files::run),
     ("services", services::run),
     ("hook", scanning::hook),

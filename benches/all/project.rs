@@ -39,7 +39,10 @@ impl Project {
             program.into()
         });
         command.args(words).current_dir(self.root()).env_clear().env("PATH", path);
-        command.env("HOME", self.home.path()).env("GIT_CONFIG_NOSYSTEM", "1");
+        command
+            .env("HOME", self.home.path())
+            .env("GIT_CONFIG_NOSYSTEM", "1")
+            .env("SOPS_DISABLE_VERSION_CHECK", "1");
         command.stdin(Stdio::null()).stderr(Stdio::null());
         command
     }

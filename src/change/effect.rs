@@ -128,6 +128,9 @@ fn explain_hiding(
             }
             (Some(_), ..) => continue,
             (None, Source::Temporary, _) => format!("a temporary override hides {key} in {file}"),
+            (None, Source::Inherited, _) => {
+                format!("your shell's own {key} hides the one in {file}")
+            }
             (None, _, Setting::Unset) => format!("{key} is still set by {source}"),
             (None, ..) if is_higher => format!("{source} hides {key} in {file}"),
             (None, ..) => continue,

@@ -25,6 +25,10 @@ pub fn execute(
     let (before, after) = (&plan.before, &plan.after);
     let redactor = redactor_for(workspace, before, after)?;
     guard::check(workspace, plan, options, &redactor)?;
+    if let Some(why) = guard::invalidity(workspace, plan, options)? {
+        return Err(Error::new(Kind::Invalid, format!("{why}; nothing was changed"))
+            .hint("mend the value, or apply it anyway with `--allow invalid`"));
+    }
     let required = options.restart == Restart::Required;
     let mut affected = service::affected(
         workspace,
@@ -201,6 +205,7 @@ impl Transaction<'_> {
             let new = after.content(path).map(back_up).transpose()?;
             let mode =
                 before.files.get(path).or(after.files.get(path)).map_or(PRIVATE, |file| file.mode);
+            let mode = if old.is_none() && self.is_for_sharing(path) { 0o644 } else { mode };
             let ids = [&old, &new].map(|backup| backup.as_ref().map(|backup| backup.id.clone()));
             self.outcome.backups.extend(old);
             self.attempted.extend(new.filter(|backup| backup.timestamp >= began));
@@ -223,10 +228,16 @@ impl Transaction<'_> {
         store.begin(entry, files, &self.slots())
     }
 
+    /// A template without values is made to be committed.
+    fn is_for_sharing(&self, path: &TreePath) -> bool {
+        self.plan.operation != Operation::Restore
+            && super::template::is_blank_template(&self.plan.after, path)
+    }
+
     fn ignore_new_files(&self, paths: &BTreeSet<TreePath>) -> Result<()> {
         let repo = self.workspace.repo();
         for path in paths.iter().filter(|path| self.plan.before.content(path).is_none()) {
-            if repo.exposure(path)? == Exposure::Unignored {
+            if !self.is_for_sharing(path) && repo.exposure(path)? == Exposure::Unignored {
                 repo.exclude(path)?;
                 self.workspace
                     .notes

@@ -88,7 +88,10 @@ fn check_secrets(
         return Ok(());
     };
     let Some(how) = exposure(workspace, path)? else { return Ok(()) };
-    if !matches!(plan.operation, Operation::Set | Operation::Write | Operation::Apply) {
+    if !matches!(
+        plan.operation,
+        Operation::Set | Operation::Write | Operation::Apply | Operation::Template
+    ) {
         // Going back puts a secret where it was before. That is only wrong if git has begun to
         // track the file, and does not have that secret already.
         if workspace.repo().exposure(path)? != Exposure::Tracked {
@@ -105,4 +108,19 @@ fn check_secrets(
         "put it in an ignored file, or have git ignore {}; `--allow tracked` writes it anyway",
         shell_word(path)
     )))
+}
+
+/// Why `plan` would be refused as invalid. Going back to an earlier state never is.
+pub fn invalidity(workspace: &Workspace, plan: &Plan, options: &Options) -> Result<Option<String>> {
+    let goes_back = matches!(
+        plan.operation,
+        Operation::Undo | Operation::Restore | Operation::BackupRestore | Operation::Reset
+    );
+    if goes_back || options.allow_invalid {
+        return Ok(None);
+    }
+    let problems = crate::check::introduced(workspace, &plan.before, &plan.after)?;
+    let told: Vec<_> =
+        problems.iter().map(|problem| format!("{}{}", problem.place(), problem.message)).collect();
+    Ok((!told.is_empty()).then(|| told.join("; ")))
 }

@@ -44,6 +44,8 @@ pub struct Options {
     pub git_add: bool,
     /// Lifts the refusal to write a secret where git could commit it.
     pub allow_tracked: bool,
+    /// Lifts the refusal of a change that brings in an error.
+    pub allow_invalid: bool,
 }
 
 impl Options {

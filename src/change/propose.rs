@@ -78,6 +78,9 @@ fn stage(
 
     let redactor = redactor_for(workspace, &plan.before, &plan.after)?;
     guard::check(workspace, &plan, options, &redactor)?;
+    if let Some(why) = guard::invalidity(workspace, &plan, options)? {
+        workspace.notes.note(format!("as it stands, `git env apply` will refuse this: {why}"));
+    }
     let Comparison { mut changes, diff } = Comparison::new(&plan.before, &plan.after, &redactor);
     let affected = service::affected(workspace, &plan.before, &plan.after, false)?;
     for change in &mut changes {

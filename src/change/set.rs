@@ -7,7 +7,7 @@ use super::guard::exposure;
 use super::plan::{Observer, Options, Outcome};
 use super::propose::{Proposal, Timing, propose};
 use super::spelling::Speller;
-use super::stage::{files_of, staged_state, without_removed_items};
+use super::stage::{edit_of, files_of, staged_state, without_removed_items};
 use super::target::Targets;
 use crate::error::{Error, Kind, Result, shell_word};
 use crate::format::{Setting, is_nested, is_pasted_token, is_within};
@@ -181,19 +181,11 @@ impl<'a> Planner<'a> {
     }
 
     fn push(&mut self, file: &TreePath, key: &str, setting: Setting) -> Result<()> {
-        let (Self { workspace, pending: state, .. }, caller) = (&*self, &self.workspace.caller);
+        let (workspace, state) = (self.workspace, self.pending);
         let setting =
             Speller { workspace, state, document: &*state.document(file)?, key }.of(&setting)?;
         self.edits.retain(|earlier| (&earlier.file, earlier.key.as_str()) != (file, key));
-        self.edits.push(Edit {
-            file: file.clone(),
-            key: key.to_owned(),
-            setting,
-            base: self.files.document(file).ok().and_then(|document| document.spelling(key)),
-            around: self.files.document(file).ok().and_then(|document| document.list_around(key)),
-            author: caller.author.clone(),
-            correlation_id: caller.correlation_id.clone(),
-        });
+        self.edits.push(edit_of(workspace, self.files, file, key, setting));
         Ok(())
     }
 

@@ -1,7 +1,7 @@
 //! How a value is put in its file: with which type, or spelled for which loaders.
 
 use crate::error::{Error, Kind, Result};
-use crate::format::{Document, Loader, Setting, Type, suits_every_loader};
+use crate::format::{Document, Loader, Setting, Template, Type, suits_every_loader};
 use crate::notes::listed;
 use crate::store::State;
 use crate::value::Value;
@@ -29,8 +29,9 @@ impl Speller<'_> {
                 format!("{path} is a dotenv file, where every value is a string"),
             )
             .hint("leave out --type, or name a JSON, YAML or TOML file with -f")),
-            Setting::Template(_)
-                if self.workspace.loaders_of(path, self.state).contains(&Loader::Dotenv) =>
+            Setting::Template(text)
+                if !Template::parse(text.expose()).needs_git_env()
+                    && self.workspace.loaders_of(path, self.state).contains(&Loader::Dotenv) =>
             {
                 self.workspace.notes.note(format!(
                     "dotenv does not expand references, and reads {} as it is written",

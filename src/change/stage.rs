@@ -45,6 +45,26 @@ pub fn staged_state(workspace: &Workspace, state: &State, edits: &[Edit]) -> Res
     Ok(after)
 }
 
+/// A change to one key in the caller's name, which remembers what `files` have there now.
+pub(super) fn edit_of(
+    workspace: &Workspace,
+    files: &State,
+    file: &TreePath,
+    key: &str,
+    setting: Setting,
+) -> Edit {
+    let document = files.document(file).ok();
+    Edit {
+        file: file.clone(),
+        key: key.to_owned(),
+        setting,
+        base: document.as_ref().and_then(|document| document.spelling(key)),
+        around: document.and_then(|document| document.list_around(key)),
+        author: workspace.caller.author.clone(),
+        correlation_id: workspace.caller.correlation_id.clone(),
+    }
+}
+
 fn removed_item(edit: &Edit) -> Option<Path> {
     Path::parse(&edit.key).filter(|_| edit.setting == Setting::Unset && edit.key.ends_with(']'))
 }

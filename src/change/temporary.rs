@@ -4,8 +4,8 @@ use super::execute::execute;
 use super::plan::{Observer, Options, Outcome, Plan};
 use super::set::check_settings;
 use crate::error::{Error, Kind, Result};
-use crate::format::{Setting, Template};
-use crate::layers::Resolved;
+use crate::format::{Need, Setting, Template};
+use crate::layers::{Resolved, Surroundings};
 use crate::store::{Operation, State};
 use crate::value::{MASK, Value};
 use crate::workspace::Workspace;
@@ -49,7 +49,21 @@ fn expand(
     template: &Template,
 ) -> Result<Value> {
     let mut pieces = Vec::new();
-    let value = template.expand(&mut |name| {
+    let value = template.expand_with(&mut |need| {
+        let name = match need {
+            Need::Variable { name, .. } => name,
+            Need::Dynamic(dynamic) => return workspace.dynamic(dynamic).map(Some),
+            Need::File(_) => {
+                return Err(Error::new(Kind::Refused, "`$file:` works only in a file")
+                    .hint("leave out `--temporary`"));
+            }
+            Need::Missing { name, .. } => {
+                return Err(Error::new(
+                    Kind::Invalid,
+                    format!("{key} needs {name}, which has no value"),
+                ));
+            }
+        };
         let definition = resolved.get(name);
         let value = definition.map_or(workspace.inherited.get(name).cloned(), |d| d.value.clone());
         pieces.extend(definition.iter().flat_map(|d| d.secret_pieces.clone()));

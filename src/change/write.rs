@@ -60,7 +60,7 @@ pub fn write(
     )
 }
 
-fn whole(workspace: &Workspace, new: &Document, base: Option<Value>) -> Edit {
+pub(super) fn whole(workspace: &Workspace, new: &Document, base: Option<Value>) -> Edit {
     Edit {
         file: new.path.clone(),
         key: new.path.to_string(),

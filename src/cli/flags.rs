@@ -11,11 +11,14 @@ use super::ui::Ui;
 use crate::change::{Options, Restart, Timing};
 use crate::config::parse_duration;
 use crate::error::{Error, Kind, Result};
+use crate::format::is_key;
 use crate::fs::TreePath;
 use crate::notes::listed;
 use crate::query;
-use crate::secret::find_tokens;
+use crate::run::Choices;
+use crate::secret::{Redactor, find_tokens};
 use crate::service;
+use crate::value::Value;
 use crate::workspace::Workspace;
 
 /// For every command that changes files.
@@ -40,6 +43,8 @@ pub struct ChangeFlags {
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 enum Allow {
+    /// Apply a change that breaks a [vars] rule or a reference
+    Invalid,
     /// Write a secret to a file that git tracks or would add
     Tracked,
 }
@@ -52,7 +57,13 @@ impl ChangeFlags {
             _ => Restart::Affected,
         };
         let allow_tracked = self.allow.contains(&Allow::Tracked);
-        Options { dry_run: self.dry_run, restart, git_add: self.git_add, allow_tracked }
+        Options {
+            dry_run: self.dry_run,
+            restart,
+            git_add: self.git_add,
+            allow_tracked,
+            allow_invalid: self.allow.contains(&Allow::Invalid),
+        }
     }
 }
 
@@ -141,4 +152,42 @@ pub fn moment(text: &str) -> Result<Timestamp, &'static str> {
 pub fn last_moment(text: &str) -> Result<Timestamp, &'static str> {
     let is_date = text.len() == "2026-01-31".len() && text.parse::<Date>().is_ok();
     if is_date { moment(&format!("{text}T23:59:59.999999999")) } else { moment(text) }
+}
+
+/// For the commands that hand the variables on.
+#[derive(clap::Args)]
+pub struct ChoiceFlags {
+    /// Lay [overrides.NAME] over the files
+    #[arg(long, value_name = "NAME")]
+    profile: Option<String>,
+    /// Lay this over everything
+    #[arg(long = "set", value_name = "KEY=VALUE")]
+    values: Vec<String>,
+    /// Whether your shell's variables lie above the files or below them
+    #[arg(long, value_name = "PLACE", value_parser = ["highest", "lowest"])]
+    inherited: Option<String>,
+    #[command(flatten)]
+    service: ServiceFlag,
+}
+
+impl ChoiceFlags {
+    pub fn choices(self, workspace: &mut Workspace) -> Result<Choices> {
+        self.service.aim(workspace)?;
+        Ok(Choices {
+            profile: self.profile,
+            values: self.values.iter().map(|text| assignment(text)).collect::<Result<_>>()?,
+            inherited_wins: self.inherited.map(|place| place == "highest"),
+        })
+    }
+}
+
+/// Not left to clap, which would quote it.
+fn assignment(text: &str) -> Result<(String, Value)> {
+    let is_plain =
+        |key: &str| Redactor::by_shape().name(&Value::new(key)).as_str() == key && is_key(key);
+    let (key, value) = text
+        .split_once('=')
+        .filter(|(key, _)| is_plain(key))
+        .ok_or_else(|| Error::new(Kind::Usage, "--set takes KEY=VALUE"))?;
+    Ok((key.to_owned(), Value::new(value)))
 }

@@ -2,6 +2,7 @@
 
 mod commands;
 mod flags;
+mod questions;
 mod render;
 mod sarif;
 mod ui;
@@ -63,7 +64,7 @@ pub fn main() -> ExitCode {
         }
         Err(error) => usage::report(error, notes),
     };
-    ExitCode::from(exit as u8)
+    ExitCode::from(exit.code())
 }
 
 fn run(ui: &mut Ui, Cli { command, global }: Cli, notes: Notes) -> Result<Exit> {

@@ -33,11 +33,24 @@ pub const CYAN: Style = AnsiColor::Cyan.on_default();
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Exit {
-    Done = 0,
+    Done,
     /// The answer is no.
-    No = 1,
+    No,
     /// It could not do the job.
-    Trouble = 2,
+    Trouble,
+    /// That of the command which `run` stood in for.
+    Other(u8),
+}
+
+impl Exit {
+    pub fn code(self) -> u8 {
+        match self {
+            Self::Done => 0,
+            Self::No => 1,
+            Self::Trouble => 2,
+            Self::Other(code) => code,
+        }
+    }
 }
 
 pub struct Ui {
@@ -217,26 +230,38 @@ impl Ui {
         self.json
     }
 
+    /// For a command that tells of its changes in its own words.
+    pub fn skip_diff(&mut self) {
+        self.diff_shown = true;
+    }
+
     pub fn said_yes(&self) -> bool {
         self.yes
     }
 
     /// Only for when `asks` holds. Anything but yes is no.
     pub fn confirm(&mut self, question: &str) -> bool {
-        matches!(self.ask(question, " [y/N] ").as_deref(), Some("y" | "yes"))
+        matches!(
+            self.ask(question, " [y/N] ").map(|answer| answer.to_lowercase()).as_deref(),
+            Some("y" | "yes")
+        )
     }
 
     /// The same, but Enter alone is yes.
     pub fn offer(&mut self, question: &str) -> bool {
-        matches!(self.ask(question, " [Y/n] ").as_deref(), Some("" | "y" | "yes"))
+        matches!(
+            self.ask(question, " [Y/n] ").map(|answer| answer.to_lowercase()).as_deref(),
+            Some("" | "y" | "yes")
+        )
     }
 
-    fn ask(&mut self, question: &str, choices: &str) -> Option<String> {
+    /// The next line that is typed, or `None` at the end of the input.
+    pub fn ask(&mut self, question: &str, choices: &str) -> Option<String> {
         self.say_notes();
         self.write_stderr(&[(BOLD, question), (PLAIN, choices)], "");
         let mut answer = String::new();
         let count = io::stdin().lock().read_line(&mut answer).ok()?;
-        (count > 0).then(|| answer.trim().to_lowercase())
+        (count > 0).then(|| answer.trim().to_owned())
     }
 
     /// The new content of a file, from stdin.

@@ -6,12 +6,11 @@ use std::path::Path;
 use std::time::Duration;
 
 use globset::{GlobBuilder, GlobSet};
-use regex::bytes::RegexBuilder;
 use serde::Deserialize;
 use toml::Spanned;
 
 use super::services::WrittenService;
-use super::{Config, CustomRule, FILE, ScanSettings, is_name, parse_duration};
+use super::{Config, CustomRule, FILE, ScanSettings, is_name, parse_duration, vars};
 use crate::error::{Error, Kind, Result};
 use crate::format::{Loader, decode, is_dotenv};
 use crate::fs::{self, Found, TreePath, real_path};
@@ -29,7 +28,10 @@ struct Written {
     #[serde(default)]
     services: BTreeMap<Text, WrittenService>,
     #[serde(default)]
-    vars: BTreeMap<String, WrittenVariable>,
+    vars: BTreeMap<Text, vars::WrittenRule>,
+    #[serde(default)]
+    overrides: BTreeMap<String, BTreeMap<Text, Spanned<vars::Scalar>>>,
+    inherited: Option<Text>,
     snapshots: Option<WrittenSnapshots>,
     #[serde(default)]
     scan: WrittenScan,
@@ -49,12 +51,6 @@ struct WrittenRule {
     id: Text,
     pattern: Text,
     description: Option<String>,
-}
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields, expecting = "a table such as { secret = true }")]
-struct WrittenVariable {
-    secret: Option<bool>,
 }
 
 #[derive(Deserialize)]
@@ -87,9 +83,13 @@ pub(super) struct Reader<'a> {
 }
 
 impl Reader<'_> {
+    pub(super) fn line(&self, at: Range<usize>) -> usize {
+        1 + memchr::memchr_iter(b'\n', &self.text.as_bytes()[..at.start.min(self.text.len())])
+            .count()
+    }
+
     pub(super) fn error(&self, at: Range<usize>, cause: &str) -> Error {
-        let line = 1 + self.text.bytes().take(at.start).filter(|byte| *byte == b'\n').count();
-        Error::at(Kind::Config, FILE, line, cause)
+        Error::at(Kind::Config, FILE, self.line(at), cause)
     }
 
     /// Rewords serde's messages, which quote the value that they did not expect.
@@ -120,6 +120,7 @@ impl Reader<'_> {
                 let wanted = match wanted {
                     "a sequence" => "a list",
                     "a map" => "a table",
+                    "f64" => "a number",
                     "u16" => "a number up to 65535",
                     other => other,
                 };
@@ -130,7 +131,24 @@ impl Reader<'_> {
     }
 
     fn config(&self, written: Written) -> Result<Config> {
-        let declared = |(name, variable): (String, WrittenVariable)| Some((name, variable.secret?));
+        let rules = written
+            .vars
+            .iter()
+            .map(|(name, rule)| Ok((name.get_ref().clone(), self.rule(name, rule)?)));
+        let secrets = written
+            .vars
+            .iter()
+            .filter_map(|(name, rule)| Some((name.get_ref().clone(), rule.secret?)));
+        let overrides = written
+            .overrides
+            .iter()
+            .map(|(name, table)| Ok((name.clone(), self.overrides(table)?)));
+        let inherited_wins = match &written.inherited {
+            Some(place) if !["highest", "lowest"].contains(&place.get_ref().as_str()) => {
+                return Err(self.error(place.span(), "inherited is \"highest\" or \"lowest\""));
+            }
+            place => place.as_ref().is_some_and(|place| place.get_ref() == "highest"),
+        };
         Ok(Config {
             environment: written.environment.map(|name| self.name(&name)).transpose()?,
             layers: written.layers.map(|layers| self.layers(&layers)).transpose()?,
@@ -138,7 +156,10 @@ impl Reader<'_> {
             files: self.paths(&TreePath::default(), &written.files)?,
             scan: self.scan(&written.scan)?,
             services: self.services(&written.services)?,
-            secrets: written.vars.into_iter().filter_map(declared).collect(),
+            secrets: secrets.collect(),
+            rules: rules.collect::<Result<_>>()?,
+            overrides: overrides.collect::<Result<_>>()?,
+            inherited_wins,
             snapshot_ttl: self.duration(written.snapshots.and_then(|s| s.ttl).as_ref())?,
         })
     }
@@ -166,18 +187,8 @@ impl Reader<'_> {
             false => Err(self.error(pattern.span(), "a secret name needs three letters in a row")),
         };
         let rule = |WrittenRule { id, pattern, description }: &WrittenRule| {
-            let compiled =
-                RegexBuilder::new(pattern.get_ref()).unicode(false).build().map_err(|cause| {
-                    // The lines before the last quote the pattern.
-                    let cause = cause.to_string();
-                    self.error(
-                        pattern.span(),
-                        &format!(
-                            "invalid pattern: {}",
-                            cause.lines().last().unwrap_or("").trim_start_matches("error: ")
-                        ),
-                    )
-                })?;
+            let compiled = vars::compile(pattern.get_ref())
+                .map_err(|cause| self.error(pattern.span(), &cause))?;
             if compiled.is_match(b"") {
                 return Err(self
                     .error(pattern.span(), "this pattern matches empty text, and so every file"));

@@ -5,6 +5,7 @@ mod load;
 mod loader;
 mod scan;
 mod services;
+mod vars;
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -13,6 +14,7 @@ pub use duration::parse_duration;
 pub use loader::App;
 pub use scan::{CustomRule, ScanSettings};
 pub use services::{Check, Service};
+pub use vars::{Override, Rule, ValueType};
 
 use crate::error::{Error, Kind, Result};
 use crate::format::Loader;
@@ -34,6 +36,11 @@ pub struct Config {
     pub services: BTreeMap<String, Service>,
     /// The variables that are declared secret, or not secret.
     pub secrets: BTreeMap<String, bool>,
+    pub rules: BTreeMap<String, Rule>,
+    /// By profile.
+    pub overrides: BTreeMap<String, Vec<Override>>,
+    /// The inherited environment lies above the files, and not below.
+    pub inherited_wins: bool,
     pub snapshot_ttl: Option<Duration>,
     pub scan: ScanSettings,
 }

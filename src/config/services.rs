@@ -20,6 +20,11 @@ pub struct Service {
     pub command: String,
     pub outside: Option<Outside>,
     pub before_start: Option<String>,
+    /// For the set-up script of the contract. Git env never runs these two.
+    #[serde(skip)]
+    pub migrate: Option<String>,
+    #[serde(skip)]
+    pub seed: Option<String>,
     #[serde(skip)]
     pub loader: LoaderSetting,
     /// Whether it is given the layers' variables, or loads them itself.
@@ -86,6 +91,8 @@ impl Service {
             command: String::new(),
             outside: None,
             before_start: None,
+            migrate: None,
+            seed: None,
             loader: None,
             inject: false,
             files: Vec::new(),
@@ -138,6 +145,8 @@ pub(super) struct WrittenService {
     stop: Option<Text>,
     status: Option<Text>,
     before_start: Option<Text>,
+    migrate: Option<Text>,
+    seed: Option<Text>,
     loader: Option<Text>,
     inject: Option<bool>,
     #[serde(default)]
@@ -251,6 +260,8 @@ impl Reader<'_> {
             command,
             outside,
             before_start: before_start?,
+            migrate: self.script(written.migrate.as_ref())?,
+            seed: self.script(written.seed.as_ref())?,
             loader: written.loader.as_ref().map(|name| self.loader(name)).transpose()?,
             inject: written.inject.unwrap_or(true),
             files: self.paths(&dir, &written.files)?,

@@ -1,4 +1,5 @@
-//! A value as it is written: text with `$NAME`, `${NAME}` and `${NAME:-default}` in it.
+//! A value as it is written: text with `$NAME`, `${NAME}` and `${NAME:-default}` in it, and the
+//! forms that only git env knows: `${timestamp}`, `${git:branch}` and `$file:PATH:KEY`.
 //!
 //! Anything else after a `$`, `$(command)` included, is text.
 
@@ -34,6 +35,44 @@ pub(super) enum Part {
         operator: Operator,
         operand: Template,
     },
+    Dynamic(Dynamic),
+    /// Always the whole value.
+    File(Value),
+}
+
+/// A value that comes from the moment, and not from a variable.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Dynamic {
+    Timestamp,
+    Commit,
+    ShortCommit,
+    Branch,
+}
+
+impl Dynamic {
+    pub const ALL: [Self; 4] = [Self::Timestamp, Self::Commit, Self::ShortCommit, Self::Branch];
+
+    pub fn spelling(self) -> &'static str {
+        ["${timestamp}", "${git:commit}", "${git:commit:short}", "${git:branch}"][self as usize]
+    }
+}
+
+/// What a template asks for as it is expanded.
+#[derive(Clone, Copy)]
+pub enum Need<'a> {
+    /// It `is_expected` if it is in braces, with nothing to fall back on.
+    Variable {
+        name: &'a str,
+        is_expected: bool,
+    },
+    Dynamic(Dynamic),
+    /// What follows `$file:`.
+    File(&'a Value),
+    /// `${NAME:?message}` found nothing. No answer is expected.
+    Missing {
+        name: &'a str,
+        message: &'a Value,
+    },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -41,6 +80,7 @@ pub(super) enum Operator {
     None,
     Default { also_if_empty: bool },
     Alternate { unless_empty: bool },
+    Required { also_if_empty: bool },
 }
 
 impl Template {
@@ -79,6 +119,12 @@ impl Template {
         if memchr::memchr2(b'$', b'\\', rest.as_bytes()).is_none() {
             return Self::literal(rest);
         }
+        if let Some(place) =
+            rest.strip_prefix("$file:").filter(|place| depth == 0 && !place.is_empty())
+        {
+            let place = if quoted { place.replace("\\\"", "\"") } else { place.to_owned() };
+            return Self::from_parts(vec![Part::File(Value::new(place))], String::new());
+        }
         let (mut parts, mut text) = (Vec::new(), String::new());
         // Once one `${` has no end, no later one is sought: that would take quadratic time.
         let mut braces = depth < NESTING_LIMIT;
@@ -106,9 +152,31 @@ impl Template {
         if let Parts::Literal(text) = &self.0 { Some(text) } else { None }
     }
 
-    /// Whether this is `${NAME}` and nothing else, so that its spelling gives nothing away.
+    /// Whether this is one reference and nothing else, so that its spelling gives nothing away.
     pub fn is_only_reference(&self) -> bool {
-        matches!(self.parts(), [Part::Braced { operator: Operator::None, .. }])
+        matches!(
+            self.parts(),
+            [Part::Braced { operator: Operator::None | Operator::Required { .. }, .. }
+                | Part::Dynamic(_)
+                | Part::File(_)]
+        )
+    }
+
+    /// Whether it has a form that no loader knows.
+    pub fn needs_git_env(&self) -> bool {
+        self.parts().iter().any(|part| match part {
+            Part::Braced { operand, .. } => operand.needs_git_env(),
+            other => matches!(other, Part::Dynamic(_) | Part::File(_)),
+        })
+    }
+
+    /// What follows `$file:`, if that is what this is.
+    pub fn as_file(&self) -> Option<&Value> {
+        if let [Part::File(place)] = self.parts() { Some(place) } else { None }
+    }
+
+    pub fn is_only_dynamic(&self) -> bool {
+        matches!(self.parts(), [Part::Dynamic(_)])
     }
 
     /// Whether no variable could change what it comes to.
@@ -136,7 +204,18 @@ impl Template {
         self.expand(&mut |_| Ok(None)).unwrap_or_default()
     }
 
+    /// With variables alone. Git env's own forms come to nothing.
     pub fn expand(&self, lookup: &mut dyn FnMut(&str) -> Result<Option<Value>>) -> Result<Value> {
+        self.expand_with(&mut |need| match need {
+            Need::Variable { name, .. } => lookup(name),
+            _ => Ok(None),
+        })
+    }
+
+    pub fn expand_with(
+        &self,
+        supply: &mut dyn FnMut(Need) -> Result<Option<Value>>,
+    ) -> Result<Value> {
         if let Some(text) = self.as_literal() {
             return Ok(text.clone());
         }
@@ -144,19 +223,29 @@ impl Template {
         for part in self.parts() {
             let piece = match part {
                 Part::Text(piece) => piece.clone(),
-                Part::Plain(name) => lookup(name.expose())?
-                    .unwrap_or_else(|| Value::new(format!("${}", name.expose()))),
+                Part::Plain(name) => {
+                    supply(Need::Variable { name: name.expose(), is_expected: false })?
+                        .unwrap_or_else(|| Value::new(format!("${}", name.expose())))
+                }
+                Part::Dynamic(dynamic) => supply(Need::Dynamic(*dynamic))?.unwrap_or_default(),
+                Part::File(place) => supply(Need::File(place))?.unwrap_or_default(),
                 Part::Braced { name, operator, operand } => {
-                    let found = lookup(name)?;
+                    let is_expected =
+                        matches!(operator, Operator::None | Operator::Required { .. });
+                    let found = supply(Need::Variable { name, is_expected })?;
                     let counts = |strict: bool| {
                         found.as_ref().is_some_and(|value| !strict || !value.expose().is_empty())
                     };
                     match *operator {
                         Operator::Default { also_if_empty } if !counts(also_if_empty) => {
-                            operand.expand(lookup)?
+                            operand.expand_with(supply)?
                         }
                         Operator::Alternate { unless_empty } if counts(unless_empty) => {
-                            operand.expand(lookup)?
+                            operand.expand_with(supply)?
+                        }
+                        Operator::Required { also_if_empty } if !counts(also_if_empty) => {
+                            supply(Need::Missing { name, message: &operand.alone() })?
+                                .unwrap_or_default()
                         }
                         _ => found.unwrap_or_default(),
                     }
@@ -213,6 +302,12 @@ pub(super) fn reference<'a>(
         let (name, after) = split_name(rest)?;
         return Some((Part::Plain(Value::new(name)), after));
     };
+    let dynamic = |dynamic: Dynamic| {
+        Some((Part::Dynamic(dynamic), rest.strip_prefix(&dynamic.spelling()[1..])?))
+    };
+    if let Some(found) = Dynamic::ALL.into_iter().find_map(dynamic) {
+        return Some(found);
+    }
     let (name, after) = split_name(inside).filter(|_| *braces)?;
     let unmarked = after.strip_prefix(':').unwrap_or(after);
     let strict = unmarked.len() < after.len();
@@ -220,7 +315,7 @@ pub(super) fn reference<'a>(
         ("}", _) if !strict => (Operator::None, unmarked),
         ("-", operand) => (Operator::Default { also_if_empty: strict }, operand),
         ("+", operand) => (Operator::Alternate { unless_empty: strict }, operand),
-        ("?", complaint) => (Operator::None, complaint),
+        ("?", complaint) => (Operator::Required { also_if_empty: strict }, complaint),
         _ => return None,
     };
     let mut open = 1;

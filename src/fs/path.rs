@@ -50,6 +50,25 @@ impl TreePath {
         [Self::default()].into_iter().chain(below).collect()
     }
 
+    /// Whether `other` is this folder, or lies below it.
+    pub fn holds(&self, other: &Self) -> bool {
+        self.0.is_empty()
+            || other
+                .0
+                .strip_prefix(&self.0)
+                .is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+    }
+
+    /// This path, relative to `folder`.
+    pub fn seen_from(&self, folder: &Self) -> String {
+        let folders = folder.descent();
+        let shared = folders.iter().rposition(|above| above.holds(self)).unwrap_or(0);
+        let rest = self.0[folders[shared].0.len()..].split('/').filter(|part| !part.is_empty());
+        let steps: Vec<_> =
+            std::iter::repeat_n("..", folders.len() - 1 - shared).chain(rest).collect();
+        if steps.is_empty() { ".".into() } else { steps.join("/") }
+    }
+
     pub fn under(&self, root: &Path) -> PathBuf {
         root.join(&self.0)
     }

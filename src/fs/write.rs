@@ -41,6 +41,14 @@ pub fn replace(path: &Path, bytes: &[u8], mode_if_new: u32) -> Result<()> {
     .map_err(|cause| Error::io("write", path, cause))
 }
 
+/// Like `replace`, but the file ends up with `mode` whatever it had, and at no time has a wider one.
+pub fn replace_as(path: &Path, bytes: &[u8], mode: u32) -> Result<()> {
+    match fs::set_permissions(path, Permissions::from_mode(mode)) {
+        Err(cause) if cause.kind() != ErrorKind::NotFound => Err(Error::io("write", path, cause)),
+        _ => replace(path, bytes, mode),
+    }
+}
+
 /// Whether `found` is what an overwrite in place leaves when it stops between `old` and `new`.
 pub fn is_torn(path: &Path, found: &[u8], old: &[u8], new: &[u8]) -> bool {
     let written = found.iter().zip(new).take_while(|(a, b)| a == b).count();

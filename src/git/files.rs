@@ -33,6 +33,16 @@ pub fn is_env_file(path: &Path) -> bool {
         .is_some_and(|name| name.starts_with(b".env"))
 }
 
+/// The rule that ignores this one file.
+pub fn ignore_rule(path: &TreePath) -> String {
+    let escape = |c: char| match c {
+        '*' | '?' | '[' | '\\' | ' ' => format!("\\{c}"),
+        '\n' | '\r' => "?".to_owned(),
+        _ => c.to_string(),
+    };
+    format!("/{}", path.as_str().chars().map(escape).collect::<String>())
+}
+
 /// What a walk of the work tree finds beside the tracked files.
 pub struct Untracked {
     /// Those that git would add.
@@ -52,6 +62,14 @@ impl Repo {
     fn list_files(&self, arguments: &[&str]) -> Result<Vec<PathBuf>> {
         let output = run(self.git().args(["ls-files", "-z"]).args(arguments), b"")?;
         Ok(fields(&output).map(|path| PathBuf::from(OsStr::from_bytes(path))).collect())
+    }
+
+    /// Every file that git tracks or would add, without looking into folders named as in `skipped`.
+    pub fn project_files(&self, skipped: &[&str]) -> Result<Vec<TreePath>> {
+        let rules: Vec<_> = skipped.iter().map(|name| format!("--exclude={name}/")).collect();
+        let mut arguments = vec!["--cached", "--others", "--exclude-standard"];
+        arguments.extend(rules.iter().map(String::as_str));
+        Ok(self.list_files(&arguments)?.iter().filter_map(TreePath::new).collect())
     }
 
     pub fn tracked_files(&self) -> Result<Vec<PathBuf>> {
@@ -114,14 +132,7 @@ impl Repo {
         if rules.last().is_some_and(|byte| *byte != b'\n') {
             rules.push(b'\n');
         }
-        let escape = |c: char| match c {
-            '*' | '?' | '[' | '\\' | ' ' => format!("\\{c}"),
-            '\n' | '\r' => "?".to_owned(),
-            _ => c.to_string(),
-        };
-        rules.extend(
-            format!("/{}\n", path.as_str().chars().map(escape).collect::<String>()).bytes(),
-        );
+        rules.extend(format!("{}\n", ignore_rule(path)).bytes());
         fs::replace(&file, &rules, 0o644)
     }
 

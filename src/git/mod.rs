@@ -7,6 +7,7 @@ mod changes;
 mod command;
 mod discover;
 mod files;
+mod head;
 mod import;
 mod objects;
 
@@ -14,7 +15,7 @@ use std::path::PathBuf;
 
 pub use changes::FileChange;
 pub use command::REPOSITORY_VARIABLES;
-pub use files::{Exposure, is_env_file};
+pub use files::{Exposure, ignore_rule, is_env_file};
 pub use import::{Head, TreeEdit};
 pub use objects::Objects;
 

@@ -2,16 +2,28 @@
 
 use std::fmt;
 
+use super::Fault;
+use crate::config::FILE;
+use crate::error::{Error, Kind};
 use crate::format::{Document, Entry, Label, Type};
 use crate::fs::TreePath;
-use crate::secret::{Redactor, Shown};
+use crate::secret::{Classifier, Redactor, Secrets, Shown};
 use crate::value::Value;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Source {
     Inherited,
-    File { path: TreePath, line: usize },
+    File {
+        path: TreePath,
+        line: usize,
+    },
+    /// A line of an `[overrides.NAME]` table.
+    Profile {
+        name: String,
+        line: usize,
+    },
     Temporary,
+    CommandLine,
 }
 
 impl Source {
@@ -20,7 +32,20 @@ impl Source {
     }
 
     pub fn line(&self) -> Option<usize> {
-        if let Self::File { line, .. } = self { Some(*line) } else { None }
+        if let Self::File { line, .. } | Self::Profile { line, .. } = self {
+            Some(*line)
+        } else {
+            None
+        }
+    }
+
+    /// The file that has its line, which may be the settings.
+    pub fn holder(&self) -> Option<TreePath> {
+        if matches!(self, Self::Profile { .. }) {
+            TreePath::new(FILE)
+        } else {
+            self.file().cloned()
+        }
     }
 }
 
@@ -29,7 +54,9 @@ impl fmt::Display for Source {
         match self {
             Self::Inherited => f.write_str("inherited"),
             Self::File { path, .. } => path.fmt(f),
+            Self::Profile { name, .. } => write!(f, "overrides.{name}"),
             Self::Temporary => f.write_str("temporary"),
+            Self::CommandLine => f.write_str("command line"),
         }
     }
 }
@@ -49,6 +76,10 @@ pub struct Definition {
     pub label: Option<Label>,
     /// It is known to hold nothing to hide, whatever its name.
     pub is_open: bool,
+    /// The names that it expected to find, and did not.
+    pub undefined: Vec<String>,
+    /// Why its value is not what it is meant to be, and must not be given to a program.
+    pub fault: Option<Fault>,
 }
 
 impl Definition {
@@ -62,6 +93,8 @@ impl Definition {
             kind: None,
             label: None,
             is_open: false,
+            undefined: Vec::new(),
+            fault: None,
         }
     }
 
@@ -83,6 +116,24 @@ impl Definition {
             true => (redactor.open(value), false),
             false => redactor.judged(&self.name, self.label.as_ref(), value, &self.secret_pieces),
         })
+    }
+
+    /// Adds its secrets, also those that are so only because of where they came from.
+    pub fn teach(&self, secrets: &mut Secrets, classifier: &Classifier) {
+        if let Some(value) = self.value.as_ref().filter(|_| !self.is_open) {
+            secrets.learn(classifier, &self.name, value);
+            let is_from_file = self.references.is_empty() && self.secret_pieces.contains(value);
+            is_from_file.then(|| secrets.insert(&self.name, value));
+        }
+    }
+
+    pub fn error(&self, redactor: &Redactor) -> Option<Error> {
+        let (message, hint) = self.fault.as_ref()?.describe(&self.name, redactor);
+        let error = match self.source.holder().zip(self.source.line()) {
+            Some((file, line)) => Error::at(Kind::Invalid, file, line, message),
+            None => Error::new(Kind::Invalid, message),
+        };
+        Some(Error { hint, ..error })
     }
 
     pub fn shown(&self, redactor: &Redactor) -> Option<Shown> {

@@ -1,10 +1,12 @@
 //! Which files make up an environment, and what each variable comes to. Does no I/O.
 
 mod definition;
+mod faults;
 mod resolve;
 
 pub use definition::{Definition, Source};
-pub use resolve::Resolved;
+pub use faults::Fault;
+pub use resolve::{Resolved, Stack, Surroundings};
 
 use crate::config::{App, Config};
 use crate::format::{Loader, is_dotenv};

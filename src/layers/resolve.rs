@@ -6,9 +6,10 @@
 
 use std::collections::BTreeMap;
 
-use super::{Definition, Source};
+use super::{Definition, Fault, Source, faults};
+use crate::config::Override;
 use crate::error::{Error, Kind, Result};
-use crate::format::{Document, Entry, Loader, Reading, Template};
+use crate::format::{Document, Dynamic, Entry, Loader, Need, Reading, Template};
 use crate::fs::TreePath;
 use crate::notes::listed;
 use crate::secret::Classifier;
@@ -25,26 +26,82 @@ pub struct Resolved {
     pub remarks: Vec<(Option<String>, String)>,
 }
 
+/// What a template can ask of the world outside the layers.
+pub trait Surroundings {
+    fn dynamic(&self, dynamic: Dynamic) -> Result<Value>;
+
+    /// The value that `$file:PLACE` stands for, where `holder` says so.
+    fn file(&self, holder: &TreePath, place: &Value, state: &State) -> Result<Value>;
+}
+
+/// All that the variables are worked out from.
+#[derive(Clone, Copy)]
+pub struct Stack<'a> {
+    /// Lowest first.
+    pub files: &'a [TreePath],
+    pub loader: Option<Loader>,
+    pub state: &'a State,
+    pub inherited: &'a Variables,
+    pub inherited_wins: bool,
+    /// The name and the lines of an `[overrides.NAME]` table.
+    pub profile: Option<(&'a str, &'a [Override])>,
+    pub command_line: &'a [(String, Value)],
+    /// What `${timestamp}` gives, if not the present.
+    pub time: Option<&'a Value>,
+    pub classifier: &'a Classifier,
+    pub surroundings: &'a dyn Surroundings,
+}
+
+impl Stack<'_> {
+    /// Adds what lies above the files: a profile, the shell if it wins, and what the user typed.
+    fn add_upper_layers(&self, slots: &mut Vec<Slot>) {
+        let slot = |above: usize, definition, pending| Slot {
+            layer: self.files.len() + above,
+            definition,
+            pending,
+            busy: false,
+            is_cut_secret: false,
+        };
+        for (profile, lines) in self.profile.iter() {
+            slots.extend(lines.iter().map(|Override { name, template, line }| {
+                let source = Source::Profile { name: (*profile).to_owned(), line: *line };
+                slot(0, Definition::plain(name, source, None), Some(template.clone()))
+            }));
+        }
+        let defined =
+            slots.iter().take_while(|_| self.inherited_wins).map(|slot| &slot.definition.name);
+        let shell: BTreeMap<_, _> =
+            defined.filter_map(|name| self.inherited.get_key_value(name)).collect();
+        let fixed = |above, name: &str, source, value| {
+            slot(above, Definition::plain(name, source, value), None)
+        };
+        slots.extend(
+            shell
+                .into_iter()
+                .map(|(name, value)| fixed(1, name, Source::Inherited, Some(value.clone()))),
+        );
+        slots.extend(
+            self.state
+                .overrides
+                .iter()
+                .map(|(name, value)| fixed(2, name, Source::Temporary, value.clone())),
+        );
+        slots.extend(
+            self.command_line
+                .iter()
+                .map(|(name, value)| fixed(3, name, Source::CommandLine, Some(value.clone()))),
+        );
+    }
+}
+
 impl Resolved {
-    pub fn new(
-        files: &[TreePath],
-        loader: Option<Loader>,
-        state: &State,
-        inherited: &Variables,
-        classifier: &Classifier,
-    ) -> Result<Self> {
-        Self::about(None, files, loader, state, inherited, classifier)
+    pub fn new(stack: Stack) -> Result<Self> {
+        Self::about(None, stack)
     }
 
     /// May leave out all but `key`, if that is set and no value has a reference.
-    pub fn about(
-        key: Option<&str>,
-        files: &[TreePath],
-        loader: Option<Loader>,
-        state: &State,
-        inherited: &Variables,
-        classifier: &Classifier,
-    ) -> Result<Self> {
+    pub fn about(key: Option<&str>, stack: Stack) -> Result<Self> {
+        let Stack { files, loader, state, classifier, .. } = stack;
         let documents =
             files.iter().map(|path| state.document(path)).collect::<Result<Vec<_>>>()?;
         let entries = || documents.iter().flat_map(|document| &document.entries);
@@ -93,16 +150,7 @@ impl Resolved {
                 }));
             }
         }
-        slots.extend(state.overrides.iter().map(|(name, value)| {
-            let definition = Definition::plain(name, Source::Temporary, value.clone());
-            Slot {
-                layer: files.len(),
-                definition,
-                pending: None,
-                busy: false,
-                is_cut_secret: false,
-            }
-        }));
+        stack.add_upper_layers(&mut slots);
 
         let mut positions = BTreeMap::<String, Vec<usize>>::new();
         let refers = slots
@@ -115,7 +163,7 @@ impl Resolved {
         // From the top, so that a cycle through two layers is broken at the lower one.
         let mut order: Vec<_> = (0..slots.len()).collect();
         order.sort_by_key(|at| std::cmp::Reverse(slots[*at].layer));
-        let mut expander = Expander { slots, positions, inherited, classifier, size: 0, loader };
+        let mut expander = Expander { slots, positions, stack, size: 0 };
         for at in order {
             expander.expand(at, 0).map_err(|error| {
                 let Definition { name, source, .. } = &expander.slots[at].definition;
@@ -134,6 +182,9 @@ impl Resolved {
                 .entry(definition.name.clone())
                 .or_insert_with(|| Vec::with_capacity(1))
                 .push(definition);
+        }
+        if refers {
+            faults::spread(&mut by_name);
         }
         Ok(Self { by_name, remarks })
     }
@@ -186,11 +237,9 @@ struct Slot {
 struct Expander<'a> {
     slots: Vec<Slot>,
     positions: BTreeMap<String, Vec<usize>>,
-    inherited: &'a Variables,
-    classifier: &'a Classifier,
+    stack: Stack<'a>,
     /// Of the values that references have built so far.
     size: usize,
-    loader: Option<Loader>,
 }
 
 impl Expander<'_> {
@@ -205,10 +254,28 @@ impl Expander<'_> {
         self.slots[at].busy = true;
         // Next.js takes a default over what the same file sets.
         let mut defaults =
-            if self.loader == Some(Loader::Next) { template.defaults() } else { Vec::new() };
+            if self.stack.loader == Some(Loader::Next) { template.defaults() } else { Vec::new() };
         defaults.retain(|(_, default)| !default.expose().is_empty());
-        let value = template.expand(&mut |name| {
-            self.look_up(name, at, depth, defaults.iter().any(|(other, _)| *other == name))
+        let value = template.expand_with(&mut |need| match need {
+            Need::Variable { name, is_expected } => {
+                let found = self.look_up(
+                    name,
+                    at,
+                    depth,
+                    defaults.iter().any(|(other, _)| *other == name),
+                )?;
+                self.slots[at]
+                    .definition
+                    .undefined
+                    .extend((is_expected && found.is_none()).then(|| name.to_owned()));
+                Ok(found)
+            }
+            // A variable of that name was there first.
+            Need::Dynamic(Dynamic::Timestamp) => Ok(self
+                .look_up("timestamp", at, depth, false)?
+                .or(self.stack.time.cloned())
+                .or_else(|| self.fetch(need, at))),
+            _ => Ok(self.fetch(need, at)),
         })?;
         if template.as_literal().is_none() {
             self.size += value.expose().len();
@@ -219,16 +286,41 @@ impl Expander<'_> {
         }
         let slot = &mut self.slots[at];
         for (name, default) in template.defaults() {
-            slot.definition.secret_pieces.extend(self.classifier.secrets_in(name, &default));
+            slot.definition.secret_pieces.extend(self.stack.classifier.secrets_in(name, &default));
         }
         slot.definition.secret_pieces.extend(slot.is_cut_secret.then(|| value.clone()));
-        if self.classifier.is_cleared(&slot.definition.name) {
+        if self.stack.classifier.is_cleared(&slot.definition.name) {
             slot.definition.secret_pieces.clear();
         }
         slot.definition.secret_pieces.sort();
         slot.definition.secret_pieces.dedup();
+        slot.definition.is_open =
+            template.is_only_dynamic() && slot.definition.references.is_empty();
         (slot.definition.value, slot.busy) = (Some(value), false);
         Ok(())
+    }
+
+    /// What is not a variable. Where there is no answer, the definition gets a fault.
+    fn fetch(&mut self, need: Need, at: usize) -> Option<Value> {
+        let (Stack { surroundings, state, .. }, definition) =
+            (self.stack, &mut self.slots[at].definition);
+        let answer = match need {
+            Need::Variable { .. } => return None,
+            Need::Dynamic(dynamic) => surroundings.dynamic(dynamic),
+            Need::File(place) => {
+                let value = surroundings.file(&definition.source.holder()?, place, state);
+                definition
+                    .secret_pieces
+                    .extend(value.iter().filter(|value| !value.expose().is_empty()).cloned());
+                value
+            }
+            Need::Missing { name, message } => {
+                definition.fault =
+                    Some(Fault::Missing { name: name.to_owned(), message: message.clone() });
+                return None;
+            }
+        };
+        answer.map_err(|error| definition.fault = Some(Fault::Unavailable(error.into()))).ok()
     }
 
     fn look_up(
@@ -239,7 +331,7 @@ impl Expander<'_> {
         only_higher: bool,
     ) -> Result<Option<Value>> {
         let positions = self.positions.get(name).map_or(&[][..], Vec::as_slice);
-        let looks_ahead = self.loader.is_some_and(Loader::looks_ahead) && !only_higher;
+        let looks_ahead = self.stack.loader.is_some_and(Loader::looks_ahead) && !only_higher;
         let free = |at: &&usize| !self.slots[**at].busy;
         let is_higher =
             |at: &&usize| looks_ahead || self.slots[**at].layer > self.slots[from].layer;
@@ -252,18 +344,20 @@ impl Expander<'_> {
                 .filter(is_seen)
                 .rfind(free)
         };
-        let (value, mut pieces) =
+        let (value, mut pieces, is_open) =
             match higher.or_else(|| earlier().filter(|_| !only_higher)).copied() {
                 Some(at) => {
                     self.expand(at, depth + 1)?;
                     let definition = &self.slots[at].definition;
-                    (definition.value.clone(), definition.secret_pieces.clone())
+                    (definition.value.clone(), definition.secret_pieces.clone(), definition.is_open)
                 }
-                None => (self.inherited.get(name).cloned(), Vec::new()),
+                None => (self.stack.inherited.get(name).cloned(), Vec::new(), false),
             };
         // A name that is not defined may be the tail of a password, so it is not recorded.
         if let Some(value) = &value {
-            pieces.extend(self.classifier.secrets_in(name, value));
+            pieces.extend(
+                self.stack.classifier.secrets_in(name, value).into_iter().filter(|_| !is_open),
+            );
             let definition = &mut self.slots[from].definition;
             definition.references.push(name.to_owned());
             definition.secret_pieces.extend(pieces);
@@ -292,16 +386,34 @@ mod tests {
         ("ref_self", &["next"]),
     ];
 
+    struct Nowhere;
+
+    impl Surroundings for Nowhere {
+        fn dynamic(&self, _: Dynamic) -> Result<Value> {
+            unreachable!("no loader has dynamic values")
+        }
+
+        fn file(&self, _: &TreePath, _: &Value, _: &State) -> Result<Value> {
+            unreachable!("no loader reads other files")
+        }
+    }
+
     fn read_as(loader: Loader, text: &str) -> Json {
         let (mut state, path) = (State::default(), TreePath::new(".env").unwrap());
         state.put(&path, Content::new(text));
-        match Resolved::new(
-            &[path],
-            Some(loader),
-            &state,
-            &Variables::new(),
-            &Classifier::default(),
-        ) {
+        let stack = Stack {
+            files: &[path],
+            loader: Some(loader),
+            state: &state,
+            inherited: &Variables::new(),
+            inherited_wins: false,
+            profile: None,
+            command_line: &[],
+            time: None,
+            classifier: &Classifier::default(),
+            surroundings: &Nowhere,
+        };
+        match Resolved::new(stack) {
             Ok(resolved)
                 if !resolved.remarks.iter().any(|(_, remark)| remark.contains("fails on")) =>
             {

@@ -2,6 +2,7 @@
 
 mod census;
 mod editor;
+mod foreground;
 mod interrupt;
 #[cfg(target_os = "linux")]
 mod linux;
@@ -12,6 +13,7 @@ mod tree;
 
 pub use census::{Census, arguments_of, environment_of, listening};
 pub use editor::run_editor;
+pub use foreground::{Output, Program};
 pub use interrupt::Interrupt;
 #[cfg(target_os = "linux")]
 use linux as system;

@@ -7,8 +7,7 @@ use crate::config::name_filter;
 use crate::error::{Error, Kind, Result, shell_word};
 use crate::format::{Loader, Type, is_nested, is_within};
 use crate::fs::TreePath;
-use crate::layers::{Definition, Resolved, Source};
-use crate::notes::listed;
+use crate::layers::{Definition, Resolved, Source, Stack};
 use crate::secret::{Redactor, Shown};
 use crate::store::{Action, State, Touched};
 use crate::value::Value;
@@ -97,24 +96,18 @@ impl<'a> View<'a> {
     fn open(workspace: &'a Workspace, file: Option<&TreePath>, key: Option<&str>) -> Result<Self> {
         let state = file.map_or_else(|| workspace.view(&[]), |file| view_with(workspace, file))?;
         let scope = workspace.scope(&state);
-        let (inherited, classifier) = (&workspace.inherited, &workspace.classifier);
+
         let resolved = match file {
             None => {
                 workspace.mention_unread(&scope, &state, key);
                 let layers = scope.layers(&workspace.config, &state);
-                Resolved::about(key, &layers, scope.loader(), &state, inherited, classifier)?
+                Resolved::about(key, workspace.stack(&layers, scope.loader(), &state))?
             }
             Some(file) => {
                 let alone = State { overrides: Default::default(), ..state.clone() };
                 let loader = workspace.loaders_of(file, &state).first().copied();
-                Resolved::about(
-                    key,
-                    std::slice::from_ref(file),
-                    loader,
-                    &alone,
-                    inherited,
-                    classifier,
-                )?
+                let stack = workspace.stack(std::slice::from_ref(file), loader, &alone);
+                Resolved::about(key, Stack { inherited_wins: false, ..stack })?
             }
         };
         let remarks = resolved
@@ -135,7 +128,12 @@ impl<'a> View<'a> {
 
     /// Every definition of `key`, highest first, down to the inherited one.
     fn definitions(&self, key: &str) -> Vec<Definition> {
-        let inherited = self.workspace.inherited.get(key).filter(|_| self.whole);
+        let is_listed = self
+            .resolved
+            .by_name
+            .get(key)
+            .is_some_and(|all| all.iter().any(|d| d.source == Source::Inherited));
+        let inherited = self.workspace.inherited.get(key).filter(|_| self.whole && !is_listed);
         let inherited =
             inherited.map(|value| Definition::plain(key, Source::Inherited, Some(value.clone())));
         self.resolved
@@ -158,22 +156,14 @@ impl<'a> View<'a> {
     }
 
     fn show(self, definitions: &[Definition]) -> Result<Vec<Variable>> {
+        let errors = definitions.iter().filter_map(|definition| definition.error(&self.redactor));
+        errors.take(24).for_each(|error| self.workspace.notes.note(error.message));
         Variable::show(self.workspace, self.redactor, definitions)
     }
 }
 
 pub fn staged_keys(workspace: &Workspace) -> Result<Vec<String>> {
     Ok(workspace.store.stage()?.into_iter().map(|edit| edit.key).collect())
-}
-
-fn mention_stage(workspace: &Workspace, concerns: impl Fn(&str) -> bool) -> Result<()> {
-    let keys: Vec<_> = staged_keys(workspace)?.into_iter().filter(|key| concerns(key)).collect();
-    if !keys.is_empty() {
-        workspace
-            .notes
-            .note(format!("a change to {} is staged, and waits for `git env apply`", listed(keys)));
-    }
-    Ok(())
 }
 
 pub fn list(
@@ -184,11 +174,11 @@ pub fn list(
     let fits = name_filter(pattern);
     if let Some(file) = file.filter(|file| is_nested(file)) {
         let keys = Keys::open(workspace, file)?;
-        mention_stage(workspace, &fits)?;
+        workspace.mention_stage(&fits)?;
         return Ok(Listing { environment: keys.environment.clone(), variables: keys.list(fits)? });
     }
     let view = View::open(workspace, file, None)?;
-    mention_stage(workspace, &fits)?;
+    workspace.mention_stage(&fits)?;
     let winners: Vec<_> =
         view.resolved.winners().filter(|d| d.value.is_some() && fits(&d.name)).cloned().collect();
     Ok(Listing { environment: view.environment.clone(), variables: view.show(&winners)? })
@@ -199,14 +189,15 @@ pub fn get(workspace: &Workspace, key: &str, file: Option<&TreePath>) -> Result<
     let variable = if let Some(file) = file.filter(|file| is_nested(file)) {
         let keys = Keys::open(workspace, file)?;
         let key = keys.document.key(key)?;
-        mention_stage(workspace, |staged| is_within(staged, &key) || staged == file.as_str())?;
+        workspace.mention_stage(|staged| is_within(staged, &key) || staged == file.as_str())?;
         keys.get(&key)?
     } else {
         let view = View::open(workspace, file, Some(key))?;
-        mention_stage(workspace, |staged| staged == key)?;
+        workspace.mention_stage(|staged| staged == key)?;
         let winner =
             view.definitions(key).into_iter().next().filter(|winner| winner.value.is_some());
         let winner = winner.ok_or_else(|| view.unknown(key))?;
+        winner.error(&view.redactor).map_or(Ok(()), Err)?;
         view.show(&[winner])?.remove(0)
     };
     if variable.is_secret && !workspace.caller.reveal {
@@ -225,7 +216,7 @@ pub fn get(workspace: &Workspace, key: &str, file: Option<&TreePath>) -> Result<
 
 pub fn explain(workspace: &Workspace, key: &str) -> Result<Explanation> {
     let view = View::open(workspace, None, Some(key))?;
-    mention_stage(workspace, |staged| staged == key)?;
+    workspace.mention_stage(|staged| staged == key)?;
     let (definitions, environment) = (view.definitions(key), view.environment.clone());
     let mut references = definitions.first().ok_or_else(|| view.unknown(key))?.references.clone();
     references.dedup();

@@ -48,6 +48,9 @@ impl OwnSecrets {
             (Secrets::default(), Secrets::default(), State::default());
         workspace.read_into(&mut templates, found.iter().filter(|path| is_template(path)));
         templates.documents().for_each(|template| suggested.learn_document(classifier, &template));
+        for (name, rule) in &workspace.config.rules {
+            rule.test_value.iter().for_each(|value| suggested.insert(name, &Value::new(value)));
+        }
         for path in state
             .files
             .keys()

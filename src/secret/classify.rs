@@ -104,6 +104,11 @@ impl Classifier {
         self.declared.get(name) == Some(&false)
     }
 
+    /// Whether an ordinary value would be a secret under this name.
+    pub fn is_secret_name(&self, name: &str) -> bool {
+        self.is_named_secret(name, "a value")
+    }
+
     /// Whether some value would be a secret under this name.
     pub(super) fn may_be_secret(&self, name: &str) -> bool {
         self.declaration(name)

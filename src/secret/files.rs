@@ -101,7 +101,7 @@ impl Redactor {
             // A comment after a secret is often the one before it, or its own tail after a ` #`.
             let is_named = || {
                 entry.kind.is_none_or(|_| !entry.is_switch() || entry.value.is_empty())
-                    && self.classifier.is_named_secret(&entry.key, "a value")
+                    && self.classifier.is_secret_name(&entry.key)
             };
             parts.extend(comment.filter(|_| !masks.is_empty() || is_named()));
             let comments = &document.comments

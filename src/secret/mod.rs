@@ -12,6 +12,7 @@ mod past;
 mod redact;
 mod rules;
 mod shapes;
+mod stream;
 #[cfg(test)]
 pub mod tests;
 mod tokens;
@@ -24,4 +25,5 @@ pub use names::words;
 pub use past::{Finder, PastSecrets};
 pub use redact::{Redactor, Shown};
 pub use shapes::{noise_in, url_passwords};
+pub use stream::{Flow, StreamMask};
 pub use tokens::{LONGEST_TOKEN, TokenCue, find_tokens, token_keywords};

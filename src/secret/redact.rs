@@ -104,6 +104,38 @@ impl Redactor {
         self.mask(text, 0..text.len(), &merged(self.parts_of_prose(text)))
     }
 
+    /// For a file that is committed: `value` with a reference in place of each secret. That names the
+    /// variable which is known to hold it, or else is `${stand_in}`.
+    pub fn with_references(&self, name: Option<&str>, value: &Value, stand_in: &str) -> Shown {
+        let text = value.expose();
+        let parts = merged(
+            name.map_or_else(|| self.parts_of_prose(text), |name| self.parts_of_value(name, text)),
+        );
+        let (known, mut shown) = (self.known.find(text.as_bytes()), text.to_owned());
+        for part in parts.into_iter().rev() {
+            // The default of a reference can be the secret, and its name is none.
+            let opening = text[..text.ceil_char_boundary(part.start + 2)].rfind("${");
+            let around = opening
+                .and_then(|start| Some(start..start + text[start..].find('}')? + 1))
+                .filter(|around| around.end >= part.end);
+            let is_word = |c: char| c.is_ascii_alphanumeric() || c == '_';
+            let holder =
+                match &around {
+                    Some(around) => text[around.start + 2..].split(|c| !is_word(c)).next(),
+                    None if name.is_some() && part.len() == text.len() => None,
+                    // A password that is known only from inside a URL has no variable of its own.
+                    None => known.iter().filter(|(at, _)| *at == part).map(|(_, name)| *name).find(
+                        |name| name.chars().all(is_word) && self.classifier.is_secret_name(name),
+                    ),
+                };
+            let place = around.unwrap_or(part);
+            if shown.get(..place.end) == text.get(..place.end) {
+                shown.replace_range(place, &format!("${{{}}}", holder.unwrap_or(stand_in)));
+            }
+        }
+        Shown(shown)
+    }
+
     /// The text that comes before a secret on its line, and a mask for the secret.
     pub fn lead_to_secret(&self, lead: &Value) -> Shown {
         let text = format!("{}{MASK}", lead.expose());

@@ -111,6 +111,13 @@ fn reach(
     let Some(old) = launched.cloned().or(was) else { return Ok(None) };
     let difference = Difference::between(&old, &new);
     let matters = (changed || stale_too) && difference.matters_to(service);
+    // The comparison kept the time of its last launch, and the new one has its own.
+    let new = match launched.filter(|_| matters) {
+        Some(launched) => {
+            plan(workspace, service, &after, Some(&Launch { time: None, ..launched.clone() }))?
+        }
+        None => new,
+    };
     Ok(matters.then_some(Affected {
         pid: None,
         old,

@@ -9,7 +9,7 @@ use super::roll::{Known, Roll};
 use super::takeover::refusal;
 use super::wait::is_up;
 use super::{Report, Runner, Verdict, logs, mention_down};
-use crate::config::FILE;
+use crate::config::{FILE, Service};
 use crate::error::{Error, Kind, Result};
 use crate::process::Tree;
 use crate::store::{AuditEntry, Launch, Operation, State, Status};
@@ -211,6 +211,7 @@ fn job(
         (Order::Stop, ..) => None,
         (_, Some(service), launched) => {
             // A restart takes this shell's variables, but stays in the environment that it was started in.
+            check_before_start(workspace, service, state)?;
             let mut launch = plan(workspace, service, state, None)?;
             let earlier = launched
                 .as_ref()
@@ -288,4 +289,23 @@ fn choose<'a>(
         _ => {}
     }
     Ok(meant)
+}
+
+/// A reference that cannot be met would give it a wrong value. A broken rule is its own to judge.
+fn check_before_start(workspace: &Workspace, service: &Service, state: &State) -> Result<()> {
+    let resolved =
+        workspace.resolve(&workspace.scope_from(&service.dir, Some(service), state), state)?;
+    if let Some(faulty) =
+        resolved.winners().find(|winner| winner.fault.is_some() && service.uses(&winner.name))
+    {
+        faulty.error(&workspace.redactor(&workspace.secrets(&[state]))?).map_or(Ok(()), Err)?;
+    }
+    let problems = crate::check::errors(workspace, state, &service.dir, &resolved)?;
+    for problem in problems
+        .iter()
+        .filter(|problem| problem.variable.as_ref().is_some_and(|name| service.uses(name)))
+    {
+        workspace.notes.note(format!("{}{}", problem.place(), problem.message));
+    }
+    Ok(())
 }

@@ -67,6 +67,7 @@ impl Found {
             .filter(|name| is_name(name));
         let (service, inherited) = (self.service.clone(), self.inherited.clone());
         let bare = Launch {
+            time: None,
             service,
             environment,
             inherited,

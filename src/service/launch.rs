@@ -5,8 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use crate::config::Service;
 use crate::crypto::digest;
 use crate::error::Result;
+use crate::format::Dynamic;
 use crate::fs::TreePath;
-use crate::layers::Resolved;
+use crate::layers::{Resolved, Stack, Surroundings};
 use crate::store::{Launch, Overrides, State};
 use crate::value::{Value, Variables};
 use crate::workspace::Workspace;
@@ -23,10 +24,17 @@ pub fn plan(
         Some(earlier) => (&earlier.inherited, &earlier.environment),
         None => (&workspace.inherited, &workspace.caller.environment),
     };
+    // Otherwise a service whose files have `${timestamp}` would be stale a second after its start.
+    let time = earlier
+        .and_then(|earlier| earlier.time.clone())
+        .or(workspace.dynamic(Dynamic::Timestamp).ok());
     let resolve = |dir: &TreePath| -> Result<Overrides> {
         let scope = workspace.scope_at(dir, Some(service), environment.as_deref(), state);
         let layers = scope.layers(&workspace.config, state);
-        Ok(Resolved::new(&layers, scope.loader(), state, inherited, &workspace.classifier)?
+        // What a server that was started by hand inherited is often an old copy of the files.
+        let inherited_wins = workspace.config.inherited_wins && !service.is_found;
+        let stack = workspace.stack(&layers, scope.loader(), state);
+        Ok(Resolved::new(Stack { inherited, inherited_wins, time: time.as_ref(), ..stack })?
             .values())
     };
     let hash = |path: &TreePath| Some((path.clone(), digest(state.content(path)?.expose(), 64)));
@@ -66,6 +74,7 @@ pub fn plan(
         variables,
         temporary,
         files,
+        time,
     })
 }
 

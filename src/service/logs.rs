@@ -85,7 +85,7 @@ pub(super) fn learn_inherited(
 }
 
 /// PWD and SSH_AUTH_SOCK have secret names, and masking them would blank every stack trace.
-pub(super) fn is_a_place(name: &str, value: &Value) -> bool {
+pub fn is_a_place(name: &str, value: &Value) -> bool {
     name == "PATH" || value.expose().starts_with('/') && Path::new(value.expose()).exists()
 }
 

@@ -27,7 +27,7 @@ pub use control::{Controlled, Order, control};
 pub use follow::{Listener, Tails, attach};
 pub use inspect::{Inspection, inspect};
 pub use list::{ServiceInfo, ServiceState, Services, describe, list};
-pub use logs::{Logs, logs, mention_place, secrets};
+pub use logs::{Logs, is_a_place, logs, mention_place, secrets};
 pub use report::{Report, Verdict, mention_down};
 pub use roll::named;
 pub use run::Runner;

@@ -58,6 +58,7 @@ pub enum Operation {
     ServiceStop,
     ServiceRestart,
     Reveal,
+    Template,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -3,6 +3,7 @@
 //! Under a git directory, values are only ever written encrypted. Backups are plain, and lie in
 //! the user's state folder.
 
+mod allowed;
 mod archive;
 mod audit;
 mod backups;

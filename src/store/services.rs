@@ -12,7 +12,7 @@ use crate::config::Service;
 use crate::error::Result;
 use crate::fs::{self, TreePath};
 use crate::process::Tree;
-use crate::value::{Content, Variables, sealed};
+use crate::value::{Content, Value, Variables, sealed};
 
 /// All that it takes to run a service again exactly as before. Stored encrypted.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -30,6 +30,9 @@ pub struct Launch {
     pub temporary: Overrides,
     /// A hash of each of its other files, and of the values of each of its packages.
     pub files: BTreeMap<TreePath, String>,
+    /// What `${timestamp}` gave.
+    #[serde(default, with = "sealed")]
+    pub time: Option<Value>,
 }
 
 /// Stopping a service needs no key, so only its launch is encrypted.

@@ -2,6 +2,7 @@
 
 mod scopes;
 mod secrets;
+mod surroundings;
 
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
@@ -9,13 +10,15 @@ use std::env;
 use std::path::Path;
 use std::rc::Rc;
 
+pub use surroundings::Pointer;
+
 use crate::config::{App, Config, Service, is_name};
 use crate::error::{Error, Kind, Result, near_miss};
 use crate::format::Document;
 use crate::fs::{self, Found, Lock, TreePath, real_path};
 use crate::git::{REPOSITORY_VARIABLES, Repo};
 use crate::layers::is_layer_name;
-use crate::notes::Notes;
+use crate::notes::{Notes, listed};
 use crate::secret::{Classifier, Secrets};
 use crate::store::{AuditEntry, Operation, State, Store};
 use crate::value::{Value, Variables};
@@ -43,6 +46,21 @@ pub trait Progress {
     fn permits(&mut self, question: &str) -> bool;
 }
 
+/// Puts open questions to the user.
+pub trait Questions {
+    /// Whether there is anyone to ask. If not, the others are not called.
+    fn asks(&self) -> bool;
+
+    /// A line of text. `None` if it is left empty.
+    fn line(&mut self, question: &str) -> Result<Option<Value>>;
+
+    /// The same, without showing what is typed.
+    fn hidden(&mut self, question: &str) -> Result<Option<Value>>;
+
+    /// The first letter of one of `choices`. Enter takes the last.
+    fn choose(&mut self, question: &str, choices: &[&str]) -> Result<char>;
+}
+
 /// By folder and service.
 type Apps = BTreeMap<(TreePath, Option<String>), Option<App>>;
 
@@ -59,6 +77,7 @@ pub struct Workspace {
     /// The one that `-s` names.
     pub service: Option<Service>,
     apps: RefCell<Apps>,
+    answers: surroundings::Answers,
     /// The secrets of each document that has been looked through.
     learned: RefCell<Vec<(Rc<Document>, Secrets)>>,
 }
@@ -105,8 +124,34 @@ impl Workspace {
             folder,
             service: None,
             apps: RefCell::default(),
+            answers: Default::default(),
             learned: RefCell::default(),
         })
+    }
+
+    /// Goes on with other settings than those that it was opened with.
+    pub fn reconfigure(&mut self, config: Config) {
+        self.classifier = Classifier::new(config.secrets.clone(), &config.scan);
+        (self.config, self.apps, self.learned) = (config, RefCell::default(), RefCell::default());
+    }
+
+    /// Writes a file that is no config file of the app's, such as the settings, after a backup of what
+    /// it held. The caller holds the lock.
+    pub fn write_aside(&self, path: &TreePath, bytes: &[u8], mode_if_new: u32) -> Result<()> {
+        let place = path.under(&self.repo().root);
+        if real_path(&place).strip_prefix(&self.repo().root).ok().and_then(TreePath::new).is_none()
+        {
+            return Err(Error::new(
+                Kind::Refused,
+                format!("{path} leads outside the work tree, and was not written"),
+            ));
+        }
+        fs::check_writable(&place, path.as_str())?;
+        if let Some(old) = self.store.read_file(path)? {
+            self.store.back_up(path, &old)?;
+            self.store.trim_backups(path)?;
+        }
+        fs::replace(&place, bytes, mode_if_new)
     }
 
     pub fn repo(&self) -> &Repo {
@@ -191,6 +236,24 @@ impl Workspace {
                 Err(error) => _ = state.unreadable.insert(path.clone(), error),
             }
         }
+    }
+
+    /// For a command that reads the files, while changes to the keys that it `concerns` are staged.
+    pub fn mention_stage(&self, concerns: impl Fn(&str) -> bool) -> Result<()> {
+        let keys: Vec<_> = self
+            .store
+            .stage()?
+            .into_iter()
+            .map(|edit| edit.key)
+            .filter(|key| concerns(key))
+            .collect();
+        if !keys.is_empty() {
+            self.notes.note(format!(
+                "a change to {} is staged, and waits for `git env apply`",
+                listed(keys)
+            ));
+        }
+        Ok(())
     }
 
     /// An audit entry in the caller's name.

@@ -7,7 +7,7 @@ use crate::config::Service;
 use crate::error::Result;
 use crate::format::Loader;
 use crate::fs::TreePath;
-use crate::layers::{DEFAULT_ENVIRONMENT, Resolved, Scope};
+use crate::layers::{DEFAULT_ENVIRONMENT, Resolved, Scope, Stack};
 use crate::store::State;
 use crate::value::Value;
 
@@ -79,14 +79,29 @@ impl Workspace {
         loaders
     }
 
-    pub fn resolve(&self, scope: &Scope, state: &State) -> Result<Resolved> {
-        Resolved::new(
-            &scope.layers(&self.config, state),
-            scope.loader(),
+    /// These files with nothing above them but the temporary overrides, as this process sees them.
+    pub fn stack<'a>(
+        &'a self,
+        files: &'a [TreePath],
+        loader: Option<Loader>,
+        state: &'a State,
+    ) -> Stack<'a> {
+        Stack {
+            files,
+            loader,
             state,
-            &self.inherited,
-            &self.classifier,
-        )
+            inherited: &self.inherited,
+            inherited_wins: self.config.inherited_wins,
+            profile: None,
+            command_line: &[],
+            time: None,
+            classifier: &self.classifier,
+            surroundings: self,
+        }
+    }
+
+    pub fn resolve(&self, scope: &Scope, state: &State) -> Result<Resolved> {
+        Resolved::new(self.stack(&scope.layers(&self.config, state), scope.loader(), state))
     }
 
     /// Names the files that look like layers, and that the loader does not read: all of them, or

@@ -31,16 +31,11 @@ impl Workspace {
             for folder in folders {
                 let scope = self.scope_from(&folder, None, state);
                 let resolved = self.resolve(&scope, state);
-                for built in resolved
-                    .iter()
-                    .flat_map(Resolved::winners)
-                    .filter(|d| scope.app.is_some() || !d.references.is_empty())
-                {
-                    secrets.learn(
-                        &self.classifier,
-                        &built.name,
-                        &built.value.clone().unwrap_or_default(),
-                    );
+                let winners = resolved.iter().flat_map(Resolved::winners);
+                for built in winners.filter(|d| {
+                    scope.app.is_some() || !d.references.is_empty() || !d.secret_pieces.is_empty()
+                }) {
+                    built.teach(&mut secrets, &self.classifier);
                 }
             }
             for (name, value) in &state.overrides {

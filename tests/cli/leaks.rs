@@ -57,6 +57,23 @@ const STORY: &[(&str, i32)] = &[
     ("get -f app.yaml credentials", 1),
     ("show app.yaml", 0),
     ("unset -f app.yaml credentials --apply", 0),
+    ("check --code", 0),
+    ("run -- true", 0),
+    ("run --redact --set EXTRA_TOKEN=$S8 -- env", 0),
+    ("run --no-secrets -- env", 0),
+    ("run --set $S8 -- true", 2),
+    ("run -- $S5", 127),
+    ("export --format shell", 1),
+    ("export --no-secrets --format json", 0),
+    ("template update --apply", 0),
+    ("!echo 'NEW_TOKEN=' >> .env.example", 0),
+    ("template fill", 0),
+    ("reset NEW_TOKEN", 0),
+    ("template allow", 0),
+    ("init --dry-run", 0),
+    ("init", 0),
+    ("contract export", 0),
+    ("!cat .git-env.toml .env.example harness/*/*", 0),
     ("use staging", 0),
     ("service restart", 0),
     ("service logs", 0),
@@ -153,7 +170,9 @@ fn tell(flag: &str) {
         let run = project
             .sh(&script.strip_prefix('!').map_or(format!("git env {flag} {script}"), Into::into));
         assert_eq!(run.code, *exit, "{step}\n{}", run.all());
-        if !flag.is_empty() && !step.starts_with('!') {
+        // What `run` starts has the output to itself.
+        let is_handed_over = step.starts_with("run ") && *exit == 0;
+        if !flag.is_empty() && !step.starts_with('!') && !is_handed_over {
             assert!(run.json().is_object() && run.stderr.is_empty(), "{step}");
         }
         assert_eq!(

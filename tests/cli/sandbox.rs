@@ -302,3 +302,26 @@ pub fn private_key(seed: &str) -> String {
     let kind = "RSA PRIVATE KEY";
     format!("-----BEGIN {kind}-----\n{}\n-----END {kind}-----", lines.join("\n"))
 }
+
+/// Each problem of `git env check ARGUMENTS`, as `SEVERITY FILE:LINE VARIABLE RULE`.
+pub fn problems(project: &Sandbox, arguments: &str) -> Vec<String> {
+    let report = project.sh(&format!("git env check --json {arguments}")).json();
+    let line = |p: &Value| {
+        format!("{} {}:{} {} {}", p["severity"], p["file"], p["line"], p["variable"], p["rule"])
+            .replace('"', "")
+    };
+    report["problems"].as_array().unwrap().iter().map(line).collect()
+}
+
+/// Values that a shell, a dotenv loader or JSON could take for something else.
+pub const HOSTILE: [&str; 9] = [
+    "$(touch pwned)",
+    "`touch pwned`",
+    "it's \"x\"; touch pwned #",
+    "two\nlines\n",
+    "${HOME} $PATH",
+    "back\\slash\\",
+    "  ",
+    "-n *",
+    "\u{e9}\u{1f510}\t!!",
+];

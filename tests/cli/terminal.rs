@@ -93,3 +93,57 @@ fn a_syntax_error_in_edit_offers_to_reopen_the_same_text() {
     terminal.enter("", "applied 1 change");
     assert_eq!(project.read("a.yaml"), "a: 1\nb: [2\n ]\n");
 }
+
+#[test]
+#[ignore = "needs tmux"]
+fn init_asks_for_what_it_cannot_know() {
+    let project = crate::detection::with_files(&[
+        ("requirements.txt", "tornado\npsycopg\n"),
+        (
+            ".env.example",
+            "# Signs\nA_TOKEN=\nB_TOKEN=changeme\nC_TOKEN=\nD_TOKEN=\nDATABASE_URL=\n",
+        ),
+        ("../keys", "C_TOKEN=fig-tree-3\n"),
+    ]);
+    let terminal = Terminal::open(&project);
+    for (typed, asked) in [
+        ("git env init", "Which command starts the project?"),
+        ("python3 serve.py", "Which address answers"),
+        (
+            "http://localhost:4000/up",
+            "A_TOKEN is a secret that .env needs (Signs).\n  [e]nter it (hidden), [t]est value, [f]ile that holds it, [s]kip? [s]",
+        ),
+        ("e", "A_TOKEN (hidden):"),
+        ("plum-tree-1", "B_TOKEN is"),
+        ("t", "C_TOKEN is"),
+        ("f", "PATH:KEY"),
+        ("~/keys", "D_TOKEN is"),
+        ("", "Which PostgreSQL database"),
+        ("e", "DATABASE_URL (hidden):"),
+    ] {
+        terminal.enter(typed, asked);
+    }
+    let screen = terminal.enter("postgres://u:pear-tree-2@h/d", "first snapshot");
+    assert!(screen.contains("D_TOKEN in .env") && !screen.contains("-tree-"), "{screen}");
+    assert_eq!(
+        ["A_TOKEN", "C_TOKEN", "D_TOKEN", "DATABASE_URL"].map(|key| project.get(key)),
+        ["plum-tree-1", "fig-tree-3", "", "postgres://u:pear-tree-2@h/d"]
+    );
+    assert!(
+        project.get("B_TOKEN").starts_with("test-")
+            && project.read(".env").contains("$file:~/keys:C_TOKEN")
+    );
+    assert!(project.read(".git-env.toml").contains("command = \"python3 serve.py\"\nready = { type = \"http\", url = \"http://localhost:4000/up\" }"));
+}
+
+#[test]
+#[ignore = "needs tmux"]
+fn run_hands_over_the_terminal_and_ctrl_c() {
+    let project = Sandbox::new("TOKEN=plum-tree-1\n");
+    project.write("ask.sh", "trap 'echo caught $TOKEN; exit 7' INT; test -t 0 && echo keyboard; test -t 1 && echo screen; echo waits; while :; do sleep 0.1; done");
+    let terminal = Terminal::open(&project);
+    terminal.enter("git env run sh ask.sh", "keyboard\nscreen\nwaits");
+    terminal.enter("\x03", "caught plum-tree-1");
+    terminal.enter("git env run --redact sh ask.sh", "keyboard\nwaits");
+    terminal.enter("\x03", "caught ***redacted***");
+}

@@ -2,15 +2,20 @@
 
 mod apply;
 mod backup;
+mod check;
+mod contract;
 mod diff;
 mod edit;
 mod explain;
+mod export;
 mod get;
 mod hook;
+mod init;
 mod list;
 mod log;
 mod reset;
 mod restore;
+mod run;
 mod scan;
 mod service;
 mod set;
@@ -18,6 +23,7 @@ mod show;
 mod snapshot;
 mod status;
 mod switch;
+mod template;
 mod undo;
 mod unset;
 mod write;
@@ -37,6 +43,7 @@ pub enum Command {
     Show(show::Args),
     Diff(diff::Args),
     Log(log::Args),
+    Check(check::Args),
     Set(set::Args),
     Unset(unset::Args),
     Edit(edit::Args),
@@ -49,11 +56,18 @@ pub enum Command {
     Snapshot(snapshot::Command),
     #[command(subcommand, arg_required_else_help = false)]
     Backup(backup::Command),
+    Run(run::Args),
+    Export(export::Args),
     #[command(subcommand, arg_required_else_help = false)]
     Service(service::Command),
     Scan(scan::Args),
     #[command(subcommand, arg_required_else_help = false)]
     Hook(hook::Command),
+    Init(init::Args),
+    #[command(subcommand, arg_required_else_help = false)]
+    Template(template::Command),
+    #[command(subcommand, arg_required_else_help = false)]
+    Contract(contract::Command),
 }
 
 impl Command {
@@ -88,6 +102,12 @@ impl Command {
             Self::Show(args) => show::run(ui, workspace, args),
             Self::Diff(args) => diff::run(ui, workspace, args),
             Self::Log(args) => log::run(ui, workspace, args),
+            Self::Check(args) => check::run(ui, workspace, args),
+            Self::Run(args) => run::run(ui, workspace, args),
+            Self::Export(args) => export::run(ui, workspace, args),
+            Self::Template(command) => template::run(ui, workspace, command),
+            Self::Init(args) => init::run(ui, workspace, args),
+            Self::Contract(command) => contract::run(ui, workspace, command),
             Self::Set(args) => set::run(ui, workspace, args),
             Self::Unset(args) => unset::run(ui, workspace, args),
             Self::Edit(args) => edit::run(ui, workspace, args),

@@ -62,6 +62,8 @@ impl Loader {
             Self::Vite if follows_mark => Reading::Skipped,
             Self::Dotenv | Self::Next if entry.key.contains(is_odd) => Reading::Skipped,
             Self::Laravel if entry.key.contains('-') => Reading::Refused,
+            // No loader knows these forms, so they can only be meant for git env to expand.
+            _ if entry.template.needs_git_env() => Reading::Value(entry.template.clone()),
             Self::Compose => self.read_value(rest),
             _ if rest.contains('\r') => {
                 self.read_value(&rest.replace("\r\n", "\n").replace('\r', "\n"))

@@ -12,4 +12,4 @@ mod tests;
 pub use dialect::{Loader, Reading};
 pub use edit::edit;
 pub use parse::{is_key, is_pasted_token, parse, read_spelling, unquote};
-pub use spell::suits_every_loader;
+pub use spell::{literal as spell_literal, suits_every_loader};

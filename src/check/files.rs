@@ -1,0 +1,139 @@
+//! Warnings about one dotenv file: who can get at it, and lines that may not mean what they seem to.
+
+use std::collections::BTreeMap;
+
+use super::Problem;
+use crate::error::{Result, shell_word};
+use crate::format::{Document, Entry, Loader, Need, Reading, Template};
+use crate::fs::TreePath;
+use crate::git::Exposure;
+use crate::notes::listed;
+use crate::secret::Redactor;
+use crate::store::State;
+use crate::value::Value;
+use crate::workspace::Workspace;
+
+pub fn exposure(
+    workspace: &Workspace,
+    state: &State,
+    file: &TreePath,
+    redactor: &Redactor,
+) -> Result<Vec<Problem>> {
+    let document = state.document(file).ok();
+    let secret = document
+        .as_ref()
+        .and_then(|document| document.entries.iter().find(|entry| redactor.hides(document, entry)));
+    let (exposure, word) =
+        (workspace.repo().exposure(file)?, shell_word(file.seen_from(&workspace.repo().folder)));
+    let warning = |rule, message: String| Problem {
+        file: Some(file.clone()),
+        ..Problem::warning(rule, message)
+    };
+    let untrack = format!("ignore it, and take it out of git with `git rm --cached {word}`");
+    let committable = match (exposure, secret) {
+        (Exposure::Ignored, _) => None,
+        (Exposure::Tracked, Some(entry)) => Some(
+            warning("tracked", format!("git tracks this file, and {} is a secret", entry.key))
+                .at(file, entry.line, &entry.key)
+                .hint(untrack),
+        ),
+        // Defaults without secrets are often committed on purpose.
+        (Exposure::Tracked, None) => file.name().ends_with(".local").then(|| {
+            warning("tracked", "git tracks this file, which is meant for one machine".into())
+                .hint(untrack)
+        }),
+        _ => Some(
+            warning("not_ignored", "this file is not ignored, so `git add` would take it".into())
+                .hint("add it to .gitignore, or run `git env init`"),
+        ),
+    };
+    let mode = state.files.get(file).map_or(0, |file| file.mode & 0o777);
+    let is_open = mode & 0o044 != 0 && exposure != Exposure::Tracked;
+    let readable = is_open.then(|| {
+        warning("permissions", format!("this file is readable by others (mode {mode:o})"))
+            .hint(format!("run `chmod 600 {word}`"))
+    });
+    Ok(committable.into_iter().chain(readable).collect())
+}
+
+pub fn lines(workspace: &Workspace, state: &State, document: &Document) -> Vec<Problem> {
+    let (file, known) = (&document.path, workspace.loaders_of(&document.path, state));
+    let stray = |(line, _): &(usize, _)| Problem {
+        file: Some(file.clone()),
+        line: Some(*line),
+        ..Problem::warning(
+            "loaders",
+            "this line is not an assignment; some loaders pass over it, and others refuse the file"
+                .into(),
+        )
+    };
+    let (mut problems, mut first_lines) =
+        (document.strays.iter().map(stray).collect::<Vec<_>>(), BTreeMap::new());
+    for entry in &document.entries {
+        let key = &entry.key;
+        if let Some(earlier) = first_lines.insert(key, entry.line) {
+            problems.push(
+                Problem::warning(
+                    "duplicate",
+                    format!("{key} is a duplicate of line {earlier}, and this one counts"),
+                )
+                .at(file, entry.line, key),
+            );
+        }
+        problems.extend(
+            disagreement(document, entry, &known).map(|problem| problem.at(file, entry.line, key)),
+        );
+    }
+    problems
+}
+
+/// What a template comes to if each name in braces has a value of its own.
+fn outline(template: &Template) -> Option<Value> {
+    let supply = &mut |need: Need| {
+        Ok(if let Need::Variable { name, .. } = need {
+            Some(Value::new(format!("\0{name}\0")))
+        } else {
+            None
+        })
+    };
+    template.expand_with(supply).ok()
+}
+
+fn disagreement(document: &Document, entry: &Entry, known: &[Loader]) -> Option<Problem> {
+    let key = &entry.key;
+    if entry.template.needs_git_env() {
+        let problem = |loader: &Loader| {
+            Problem::warning(
+                "loaders",
+                format!(
+                    "only git env can expand {key}, and {} reads it as text or as empty",
+                    loader.title()
+                ),
+            )
+        };
+        return known.first().map(|loader| {
+            problem(loader).hint("start the app with `git env run` or as a service")
+        });
+    }
+    // Plain dotenv expands nothing and Laravel refuses much, which is news only to those who use them.
+    let is_likely = |loader: &&Loader| {
+        **loader != Loader::Laravel
+            && (**loader != Loader::Dotenv || entry.template.as_literal().is_some())
+    };
+    let asked: Vec<_> = if known.is_empty() {
+        Loader::ALL.iter().filter(is_likely).collect()
+    } else {
+        known.iter().collect()
+    };
+    let meant = outline(&entry.template);
+    let differs = |loader: &&Loader| !matches!(loader.read(document, entry), Reading::Value(template) if outline(&template) == meant);
+    let titles: Vec<_> = asked.into_iter().filter(differs).map(|loader| loader.title()).collect();
+    let problem =
+        Problem::warning("loaders", format!("{key} is read differently by {}", listed(&titles)));
+    (!titles.is_empty()).then(|| {
+        problem.hint(format!(
+            "`git env set {}` writes a value so that it reads right",
+            shell_word(key)
+        ))
+    })
+}

@@ -1,0 +1,59 @@
+# Sets REPLY to $1 with ${NAME}, ${NAME:-default} and $NAME filled in. With $2, it is the inside of
+# double quotes. Nothing in it is run.
+expand() {
+    local _rest=$1 _name _found
+    local _next='^([^$\\]*)(\\.|\$\{([A-Za-z_][A-Za-z0-9_]*)((:?)([-?])([^}]*))?\}|\$([A-Za-z_][A-Za-z0-9_]*)|.)(.*)$'
+    REPLY=
+    while [[ $_rest =~ $_next ]]; do
+        _found=("${BASH_REMATCH[@]}")
+        REPLY+=${_found[1]} _rest=${_found[9]} _name=${_found[3]}${_found[8]}
+        if [[ -n $_name && -n ${!_name+set} && (-n ${!_name} || -z ${_found[5]}) ]]; then
+            REPLY+=${!_name}
+        elif [[ ${_found[6]} == - ]]; then
+            REPLY+=${_found[7]}
+        elif [[ -z ${_found[3]} ]]; then
+            case ${2-}${_found[2]} in
+            *\\\$) REPLY+='$' ;;
+            quoted\\n) REPLY+=$'\n' ;;
+            quoted\\r) REPLY+=$'\r' ;;
+            quoted\\\") REPLY+='"' ;;
+            *) REPLY+=${_found[2]} ;;
+            esac
+        fi
+    done
+    REPLY+=$_rest
+}
+
+# Exports the variables of dotenv files, which are given lowest first. What is set already wins.
+load() {
+    local _file _line _more _key _value _own=' '
+    local _assignment='^[[:space:]]*(export[[:space:]]+)?([A-Za-z_][A-Za-z0-9_]*)[[:space:]]*=[[:space:]]*(.*)$'
+    local _single="^'([^']*)'" _double='^"((\\.|[^"\\])*)"' _own_form='^\$file:|\$\{(git:|timestamp\})'
+    for _file; do
+        [[ -f $root/$_file ]] || continue
+        while IFS= read -r _line || [[ -n $_line ]]; do
+            _line=${_line#$'\xef\xbb\xbf'}
+            [[ ${_line%$'\r'} =~ $_assignment ]] || continue
+            _key=${BASH_REMATCH[2]} _value=${BASH_REMATCH[3]}
+            while [[ $_value == [\"\']* && ! $_value =~ $_single && ! $_value =~ $_double ]] &&
+                { IFS= read -r _more || [[ -n $_more ]]; }; do
+                _value+=$'\n'${_more%$'\r'}
+            done
+            [[ -z ${!_key+set} || $_own == *" $_key "* ]] || continue
+            if [[ $_value =~ $_single ]]; then
+                REPLY=${BASH_REMATCH[1]}
+            elif [[ ${_value#\"} =~ $_own_form ]]; then
+                echo "warning: only git env can expand $_key in $_file, so it is left unset" >&2
+                continue
+            elif [[ $_value =~ $_double ]]; then
+                expand "${BASH_REMATCH[1]}" quoted
+            else
+                [[ $_line == *=[[:space:]]* && $_value == \#* ]] && _value=
+                _value=${_value%%[[:space:]]#*}
+                expand "${_value%"${_value##*[![:space:]]}"}"
+            fi
+            export "$_key=$REPLY"
+            _own+="$_key "
+        done <"$root/$_file"
+    done
+}

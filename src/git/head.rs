@@ -1,0 +1,34 @@
+//! What is checked out.
+
+use super::Repo;
+use super::command::attempt;
+use crate::error::Result;
+
+impl Repo {
+    fn answer(&self, arguments: &[&str]) -> Result<Option<String>> {
+        let output = attempt(self.git().args(arguments), b"")?;
+        Ok(output
+            .status
+            .success()
+            .then(|| String::from_utf8_lossy(&output.stdout).trim_end().to_owned()))
+    }
+
+    /// `None` before the first commit.
+    pub fn commit(&self, is_short: bool) -> Result<Option<String>> {
+        self.answer(&[
+            "rev-parse",
+            "--quiet",
+            if is_short { "--short" } else { "--verify" },
+            "HEAD",
+        ])
+    }
+
+    /// `HEAD` if none is checked out.
+    pub fn branch(&self) -> Result<String> {
+        let name = self.answer(&["symbolic-ref", "--quiet", "HEAD"])?;
+        Ok(name
+            .as_deref()
+            .map_or("HEAD", |name| name.strip_prefix("refs/heads/").unwrap_or(name))
+            .to_owned())
+    }
+}

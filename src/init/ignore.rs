@@ -1,0 +1,80 @@
+//! Has git ignore the env files, for everyone who clones the project.
+
+use crate::error::{Result, shell_word};
+use crate::fs::TreePath;
+use crate::git::Exposure;
+use crate::layers::is_layer_name;
+use crate::notes::listed;
+use crate::value::Content;
+use crate::workspace::Workspace;
+
+pub const FILE: &str = ".gitignore";
+
+/// The new `.gitignore` and a few words on it, if it lacks a rule. `new` files are about to be made.
+pub fn plan<'a>(
+    workspace: &Workspace,
+    new: impl Iterator<Item = &'a TreePath>,
+    todos: &mut Vec<String>,
+) -> Result<Option<(Content, String)>> {
+    let (repo, state) = (workspace.repo(), workspace.survey(&[])?);
+    let redactor = workspace.redactor(&workspace.secrets(&[&state]))?;
+    let usual = [".env", ".env.local", ".env.development.local"]
+        .map(|name| TreePath::new(name).unwrap_or_default());
+    let (mut rules, mut shared) = (Vec::new(), Vec::new());
+    for file in usual
+        .iter()
+        .cloned()
+        .chain(state.files.keys().filter(|file| is_layer_name(file)).cloned())
+        .chain(new.cloned())
+    {
+        let has_secret = state.document(&file).is_ok_and(|document| {
+            document.entries.iter().any(|entry| redactor.hides(&document, entry))
+        });
+        let (name, exposure) = (file.name(), repo.exposure(&file)?);
+        let rule =
+            if name.ends_with(".local") && name != ".env.local" { ".env.*.local" } else { name }
+                .to_owned();
+        let todo = match exposure {
+            Exposure::Tracked if has_secret => format!(
+                "git tracks {file}, which holds a secret; take it out with `git rm --cached {}`, and change that secret",
+                shell_word(&file)
+            ),
+            Exposure::Included if has_secret => {
+                format!("a `!` rule keeps git from ignoring {file}, which holds a secret")
+            }
+            _ => String::new(),
+        };
+        todos.extend((!todo.is_empty() && !todos.contains(&todo)).then_some(todo));
+        match exposure {
+            // Defaults without secrets are committed on purpose, and a rule for their name would hide others like them.
+            Exposure::Tracked if !has_secret => shared.push(rule),
+            Exposure::Unignored => rules.push((rule, file)),
+            Exposure::Tracked if !repo.would_ignore(&file)? => rules.push((rule, file)),
+            _ => {}
+        }
+    }
+    let mut lines = Vec::new();
+    for (rule, file) in rules {
+        let line = if shared.contains(&rule) { crate::git::ignore_rule(&file) } else { rule };
+        lines.extend((!lines.contains(&line)).then_some(line));
+    }
+    if lines.is_empty() {
+        return Ok(None);
+    }
+    let mut bytes = workspace
+        .store
+        .read_file(&TreePath::new(FILE).unwrap_or_default())?
+        .unwrap_or_default()
+        .expose()
+        .to_vec();
+    let newline = if bytes.ends_with(b"\r\n") { "\r\n" } else { "\n" };
+    let gap = newline.repeat(
+        usize::from(!bytes.is_empty())
+            + usize::from(bytes.last().is_some_and(|last| *last != b'\n')),
+    );
+    bytes.extend(
+        format!("{gap}# Config that is not for sharing{newline}{}{newline}", lines.join(newline))
+            .bytes(),
+    );
+    Ok(Some((Content::new(bytes), format!("{} into {FILE}", listed(lines)))))
+}

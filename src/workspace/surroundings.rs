@@ -1,0 +1,203 @@
+//! What templates ask for besides variables: the time, the commit, and values in other files.
+
+use std::cell::{OnceCell, RefCell};
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+
+use super::Workspace;
+use crate::error::{Error, Kind, Result, shell_word};
+use crate::format::{Document, Dynamic, Format, Need, decode};
+use crate::fs::{self, TreePath, real_path};
+use crate::git::Exposure;
+use crate::layers::Surroundings;
+use crate::store::State;
+use crate::value::{Content, Value};
+
+/// References that one `$file:` may lead through, in all.
+const MOST_STEPS: usize = 64;
+
+/// Each is asked once, so that one command sees one answer.
+#[derive(Default)]
+pub(super) struct Answers {
+    dynamic: [OnceCell<Result<Value>>; 4],
+    is_tracked: RefCell<BTreeMap<TreePath, bool>>,
+}
+
+/// The two parts of `$file:PATH:KEY`.
+pub struct Pointer {
+    /// With symlinks resolved.
+    pub path: PathBuf,
+    written: String,
+    /// With none, the whole file is meant.
+    key: Option<String>,
+}
+
+fn unavailable(message: String) -> Error {
+    Error::new(Kind::Invalid, message)
+}
+
+impl Pointer {
+    /// A relative path starts from `folder`.
+    pub fn new(folder: &Path, place: &Value) -> Self {
+        let (written, key) = place
+            .expose()
+            .split_once(':')
+            .map_or((place.expose(), None), |(path, key)| (path, Some(key.to_owned())));
+        let in_home =
+            written.strip_prefix("~/").and_then(|rest| Some(std::env::home_dir()?.join(rest)));
+        Self {
+            path: real_path(&in_home.unwrap_or_else(|| folder.join(written))),
+            written: written.to_owned(),
+            key,
+        }
+    }
+}
+
+impl Surroundings for Workspace {
+    fn dynamic(&self, dynamic: Dynamic) -> Result<Value> {
+        let ask = || match dynamic {
+            Dynamic::Timestamp => {
+                Ok(jiff::Timestamp::now().strftime("%Y-%m-%dT%H:%M:%SZ").to_string())
+            }
+            Dynamic::Branch => self.repo().branch(),
+            _ => self.repo().commit(dynamic == Dynamic::ShortCommit)?.ok_or_else(|| {
+                unavailable(format!("{} has no value before the first commit", dynamic.spelling()))
+            }),
+        };
+        self.answers.dynamic[dynamic as usize].get_or_init(|| ask().map(Value::new)).clone()
+    }
+
+    fn file(&self, holder: &TreePath, place: &Value, state: &State) -> Result<Value> {
+        let mut trail = Trail { workspace: self, state, open: Vec::new(), steps: 0 };
+        trail.follow(&holder.under(&self.repo().root), place)
+    }
+}
+
+impl Workspace {
+    fn inside(&self, path: &Path) -> Option<TreePath> {
+        TreePath::new(path.strip_prefix(&self.repo().root).ok()?)
+    }
+
+    /// Refuses a way out of the work tree that may have come with a clone. `holder` is the file that
+    /// has the pointer. One outside was reached with leave, and is the user's own.
+    pub fn check_reach(&self, holder: &Path, pointer: &Pointer) -> Result<()> {
+        let Some(holder) = self.inside(holder).filter(|_| self.inside(&pointer.path).is_none())
+        else {
+            return Ok(());
+        };
+        let known = self.answers.is_tracked.borrow().get(&holder).copied();
+        let is_tracked =
+            known.map_or_else(|| Ok(self.repo().exposure(&holder)? == Exposure::Tracked), Ok)?;
+        self.answers.is_tracked.borrow_mut().insert(holder.clone(), is_tracked);
+        if !is_tracked || self.store.allowed_files()?.contains(&pointer.path) {
+            return Ok(());
+        }
+        Err(unavailable(format!(
+            "{} is outside the work tree, and git tracks {holder}, so it is not read",
+            pointer.written
+        ))
+        .hint(format!(
+            "if you trust that, run `git env template allow {}`",
+            shell_word(pointer.path.display())
+        )))
+    }
+}
+
+/// The way from one `$file:` to its value, which may be built on others.
+struct Trail<'a> {
+    workspace: &'a Workspace,
+    state: &'a State,
+    /// The keys that are being worked out, each with its file and the name that was used for it.
+    open: Vec<(PathBuf, String, String)>,
+    steps: usize,
+}
+
+impl Trail<'_> {
+    fn follow(&mut self, holder: &Path, place: &Value) -> Result<Value> {
+        let pointer = Pointer::new(holder.parent().unwrap_or(holder), place);
+        self.workspace.check_reach(holder, &pointer)?;
+        let Pointer { path, written, key } = &pointer;
+        // A change to that file must show in the state after it.
+        let inside = self.workspace.inside(path);
+        let content = match inside.as_ref().and_then(|path| self.state.content(path)) {
+            Some(content) => content.clone(),
+            None => {
+                fs::read_config(path)?
+                    .into_file()
+                    .ok_or_else(|| unavailable(format!("there is no file {written}")))?
+                    .content
+            }
+        };
+        let value = match key {
+            Some(key) => {
+                let document = parse(&pointer, inside, &content)?;
+                let value = self.value(&pointer, &document, &document.key(key)?)?;
+                value.ok_or_else(|| unavailable(format!("{written} has no value for {key}")))?
+            }
+            None => {
+                let (text, _) = decode(content.expose())
+                    .ok_or_else(|| unavailable(format!("{written} is not text")))?;
+                Value::new(text.trim_end_matches(['\r', '\n']))
+            }
+        };
+        if value.expose().contains('\0') {
+            return Err(unavailable(format!(
+                "the value in {written} holds a NUL byte, which no variable can"
+            )));
+        }
+        Ok(value)
+    }
+
+    /// References are to the other keys of the same file.
+    fn value(
+        &mut self,
+        pointer: &Pointer,
+        document: &Rc<Document>,
+        key: &str,
+    ) -> Result<Option<Value>> {
+        let Some(entry) = document.get(key) else { return Ok(document.spelling(key)) };
+        let name = format!("{}:{key}", pointer.written);
+        if let Some(start) =
+            self.open.iter().position(|(path, open, _)| *path == pointer.path && open == key)
+        {
+            let round: Vec<_> = self.open[start..].iter().map(|(.., name)| name.as_str()).collect();
+            return Err(unavailable(format!(
+                "references go round in a cycle: {} -> {name}",
+                round.join(" -> ")
+            )));
+        }
+        self.steps += 1;
+        if self.steps > MOST_STEPS {
+            return Err(unavailable(format!(
+                "{name} is reached through more than {MOST_STEPS} references"
+            )));
+        }
+        self.open.push((pointer.path.clone(), key.to_owned(), name));
+        let value = entry.template.expand_with(&mut |need| match need {
+            Need::Variable { name, .. } if name != key => self.value(pointer, document, name),
+            Need::Variable { .. } => Ok(None),
+            Need::Dynamic(dynamic) => self.workspace.dynamic(dynamic).map(Some),
+            Need::File(place) => self.follow(&pointer.path, place).map(Some),
+            Need::Missing { name, .. } => {
+                Err(unavailable(format!("{} has no value for {name}", pointer.written)))
+            }
+        });
+        self.open.pop();
+        value.map(Some)
+    }
+}
+
+/// A file whose name says nothing of its format is read as dotenv.
+fn parse(pointer: &Pointer, inside: Option<TreePath>, content: &Content) -> Result<Rc<Document>> {
+    let names = [
+        TreePath::new(Path::new(&pointer.written).file_name().unwrap_or_default()),
+        inside,
+        TreePath::new(".env"),
+    ];
+    let name =
+        names.into_iter().flatten().find(|name| Format::of(name).is_some()).unwrap_or_default();
+    Document::parse(&name, content)
+        .map(Rc::new)
+        .map_err(|error| unavailable(format!("{} cannot be read: {error}", pointer.written)))
+}

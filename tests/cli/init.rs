@@ -1,0 +1,190 @@
+//! What `init` writes.
+
+use serde_json::json;
+
+use crate::detection::with_files;
+use crate::sandbox::{Sandbox, column, files_under, github_token};
+
+pub const COMPOSE: &str = "x-common: &common {restart: always}
+services:
+  db:
+    <<: *common
+    image: postgres:17
+    ports: [\"127.0.0.1:${DB_PORT:-5433}:5432\"]
+    environment:
+      - POSTGRES_USER=shop
+      - POSTGRES_PASSWORD=fig-tree-3
+      - POSTGRES_DB
+  queue:
+    image: docker.io/library/rabbitmq:4
+    env_file: queue.env
+";
+
+pub fn shop() -> Sandbox {
+    with_files(&[
+        (
+            "package.json",
+            r#"{"name": "shop", "scripts": {"dev": "node s.js", "migrate": "node m.js"}, "dependencies": {"express": "5", "ioredis": "5"}}"#,
+        ),
+        ("package-lock.json", "{}"),
+        (
+            "s.js",
+            "app.get('/health', ok)\nsign(process.env.JWT_SECRET, process.env.SALT || 'pear-tree-2')\napp.listen(process.env.PORT || 4000)\n",
+        ),
+        (
+            ".env.example",
+            "# Signs the sessions\nJWT_SECRET=\n\nLEVEL=info # how much to log\nMAIL_KEY=<yours> # optional\n",
+        ),
+        ("compose.yaml", COMPOSE),
+        ("queue.env", "RABBITMQ_DEFAULT_VHOST=shop\n"),
+    ])
+}
+
+#[test]
+fn a_fresh_clone_gets_settings_an_env_file_the_hook_and_a_snapshot() {
+    let project = shop();
+    insta::assert_snapshot!(project.transcript(&["git env init", "cat .git-env.toml .gitignore"]), @r#"
+    $ git env init
+    note: package.json:1 calls for Redis, and no Compose file runs one; start it yourself
+    Project
+      language         javascript                     package.json
+      package manager  npm                            package-lock.json
+      kind             web-api                        package.json:1
+      start            npm run dev                    package.json:1
+      port             ${PORT:-4000}                  s.js:3
+      health           /health                        s.js:1
+      migrate          npm run migrate                package.json:1
+      dependency       Redis                          package.json:1
+      dependency       PostgreSQL, as db in Compose   compose.yaml:5
+      dependency       RabbitMQ, as queue in Compose  compose.yaml:12
+    Variables
+      JWT_SECRET  required, secret                          .env.example:2
+      LEVEL       optional                                  .env.example:4
+      MAIL_KEY    optional, secret                          .env.example:5
+      PORT        optional, default 4000                    s.js:3
+      SALT        optional, secret, default ***redacted***  s.js:2
+    Blank (`git env set KEY` gives one a value)
+      JWT_SECRET in .env
+      MAIL_KEY in .env
+    wrote .git-env.toml, with 3 services and 2 rules
+    wrote .env, .env.local, .env.*.local into .gitignore
+    created .env from .env.example
+    installed the hooks that keep secrets out of commits
+    took a first snapshot, named init
+    hint: `git env service start` starts db, queue, web
+    $ cat .git-env.toml .gitignore
+    # Settings for git env. Commit this file: it holds no secrets.
+
+    # From compose.yaml:5
+    [services.db]
+    start = "docker compose up -d db"
+    restart = "docker compose up -d --force-recreate db"
+    stop = "docker compose stop db"
+    status = "docker compose exec -T db true"
+    uses = ["DB_PORT", "POSTGRES_DB"]
+    migrate = "npm run migrate"
+    ready = { type = "tcp", port = "${DB_PORT:-5433}" }
+
+    # From compose.yaml:12
+    [services.queue]
+    start = "docker compose up -d queue"
+    restart = "docker compose up -d --force-recreate queue"
+    stop = "docker compose stop queue"
+    status = "docker compose exec -T queue true"
+    uses = ["RABBITMQ_DEFAULT_VHOST"]
+    files = ["queue.env"]
+
+    # From package.json:1
+    [services.web]
+    command = "npm run dev"
+    before_start = "test -d node_modules || npm install"
+    depends_on = ["db", "queue"]
+    ready = { type = "http", url = "http://localhost:${PORT:-4000}/health" }
+
+    # `git env check` holds the values to these.
+    [vars]
+    JWT_SECRET = { required = true, secret = true, description = "Signs the sessions" }  # .env.example:2
+    PORT = { type = "port" }  # s.js:3
+    # Config that is not for sharing
+    .env
+    .env.local
+    .env.*.local
+    "#);
+    assert_eq!((project.read(".env"), project.mode(".env")), (project.read(".env.example"), 0o600));
+    assert_eq!(project.json("snapshot list")["snapshots"][0]["name"], "init");
+    project.write("leak.js", format!("const t = '{}'", github_token("init")));
+    project.ok("git add leak.js");
+    project.git("commit -m leak").exits(1).says("leak.js:1");
+}
+
+#[test]
+fn a_dry_run_writes_nothing() {
+    let project = shop();
+    let files = || {
+        files_under(&project.home)
+            .into_iter()
+            .map(|path| (path.metadata().unwrap().modified().unwrap(), path))
+            .collect::<Vec<_>>()
+    };
+    let before = files();
+    project
+        .ok("git env init --dry-run")
+        .says("[services.web]")
+        .says("would create .env from .env.example");
+    project
+        .ok("git env contract export --dry-run")
+        .says("would write harness/scripts/start-server.sh");
+    assert_eq!(files(), before);
+}
+
+#[test]
+fn a_second_run_keeps_what_the_user_wrote() {
+    let project = shop();
+    let own = "# mine\r\n[vars]\r\nPORT = { min = 2000 }  # also mine\r\n\r\n[services.site]\r\ncommand = \"node s.js --mine\"";
+    project.write(".git-env.toml", own);
+    project.write(".env", "JWT_SECRET=plum-tree-1\n");
+    project.ok("git env init");
+    let settings = project.read(".git-env.toml");
+    let mut lines = settings.split("\r\n");
+    assert!(own.split("\r\n").all(|line| lines.any(|kept| kept == line)), "{settings}");
+    assert_eq!(column(&project.json("service list")["services"], "name"), ["db", "queue", "site"]);
+    assert!(settings.contains("JWT_SECRET = { required = true"));
+
+    assert_eq!(project.json("init")["steps"], json!([]));
+    assert_eq!(
+        [project.read(".git-env.toml"), project.read(".env")],
+        [&settings, "JWT_SECRET=plum-tree-1\n"]
+    );
+}
+
+#[test]
+fn what_cannot_be_known_is_a_todo_and_no_guess() {
+    let project = with_files(&[
+        ("requirements.txt", "tornado\n"),
+        (".env", "TOKEN=plum-tree-1\n"),
+        ("api/go.mod", "module a\n"),
+        ("api/Procfile", &format!("web: ./a --token {}\n", github_token("p"))),
+    ]);
+    project.commit_all();
+    let report = project.json("init --yes");
+    assert_eq!(report["services"], json!([]));
+    let (todos, settings) = (report["todos"].to_string(), project.read(".git-env.toml"));
+    for words in
+        ["no start command was found", "holds a secret; declare it", "git rm --cached .env"]
+    {
+        assert!(todos.contains(words), "{todos}");
+    }
+    assert!(
+        settings.contains("# TODO: no start command")
+            && !(settings + &report.to_string()).contains("ghp_")
+    );
+}
+
+#[test]
+fn a_files_name_cannot_add_a_setting() {
+    let name = "a\n[services.evil]\ncommand = 'x'\n#$(touch pwned).js";
+    let project = with_files(&[(name, "server.listen(4000); use(process.env.A)")]);
+    assert_eq!(project.json("init")["services"], json!(["web"]));
+    project.sh("git env service start");
+    assert!(!project.has("pwned"));
+}
