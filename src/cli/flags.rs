@@ -21,7 +21,7 @@ use crate::service;
 use crate::value::Value;
 use crate::workspace::Workspace;
 
-/// For every command that changes files.
+// For every command that changes files.
 #[derive(clap::Args)]
 pub struct ChangeFlags {
     /// Show what would change, and change nothing
@@ -67,7 +67,7 @@ impl ChangeFlags {
     }
 }
 
-/// For the commands that stage.
+// For the commands that stage.
 #[derive(clap::Args)]
 pub struct StageFlags {
     /// Apply this change now instead of staging it
@@ -154,7 +154,7 @@ pub fn last_moment(text: &str) -> Result<Timestamp, &'static str> {
     if is_date { moment(&format!("{text}T23:59:59.999999999")) } else { moment(text) }
 }
 
-/// For the commands that hand the variables on.
+// For the commands that hand the variables on.
 #[derive(clap::Args)]
 pub struct ChoiceFlags {
     /// Lay [overrides.NAME] over the files

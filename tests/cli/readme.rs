@@ -46,3 +46,22 @@ fn the_walk_through_runs_as_shown() {
         assert!(fits(shown, printed.trim_end()), "$ {command}\n{printed}\nis not\n{shown}");
     }
 }
+
+/// A command's arguments are built late, when a comment on a shared group of flags would replace its summary.
+#[test]
+fn each_command_opens_its_help_with_the_summary_that_its_parent_lists() {
+    let project = Sandbox::bare();
+    let mut parents = vec![String::new()];
+    while let Some(parent) = parents.pop() {
+        let help = project.ok(&format!("COLUMNS=500 git env {parent} -h")).stdout;
+        let rows = help.lines().skip_while(|line| *line != "Commands:").skip(1);
+        let rows = rows.take_while(|line| !line.is_empty()).filter(|line| !line.starts_with("   "));
+        for row in rows.filter(|row| !row.starts_with("  help ")) {
+            let (name, summary) = row.trim().split_once("  ").unwrap_or_else(|| panic!("{row}"));
+            let command = format!("{parent} {name}");
+            let own = project.ok(&format!("git env {command} -h")).stdout;
+            assert!(own.starts_with(summary.trim()), "{command}: {own}");
+            parents.push(command);
+        }
+    }
+}

@@ -6,7 +6,6 @@ use crate::cli::ui::{Exit, Ui};
 use crate::error::Result;
 use crate::workspace::Workspace;
 
-/// Write what is staged, restart the services it affects, and roll back if one fails
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  git env apply --dry-run")]
 pub struct Args {

@@ -13,6 +13,7 @@ use crate::workspace::Workspace;
 
 /// Bring back plain copies of a file, which outlive the clone and need no key
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 #[command(after_help = "Example:\n  git env backup restore .env")]
 pub enum Command {
     /// List this work tree's backups, newest first

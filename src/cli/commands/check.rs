@@ -10,7 +10,6 @@ use crate::error::{Error, Kind, Result};
 use crate::notes::{counted, listed};
 use crate::workspace::Workspace;
 
-/// Check the variables against their rules, their template and each other
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  git env check -e production --strict")]
 pub struct Args {

@@ -8,6 +8,7 @@ use crate::workspace::Workspace;
 
 /// Describe how the project runs, for tools that do not have git env
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 #[command(after_help = "Example:\n  git env contract export && harness/scripts/start-server.sh")]
 pub enum Command {
     /// Write harness/config/environment.json, and scripts to set up, start and tear down

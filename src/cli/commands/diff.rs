@@ -8,7 +8,6 @@ use crate::error::Result;
 use crate::query;
 use crate::workspace::Workspace;
 
-/// Show what is staged, or compare a snapshot with the files or with another
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  git env diff before-upgrade")]
 pub struct Args {

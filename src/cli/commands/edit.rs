@@ -9,7 +9,6 @@ use crate::error::{Error, Kind, Result, shell_word};
 use crate::store::Status;
 use crate::workspace::Workspace;
 
-/// Open a private copy of a file in git's editor, and stage the result; masks keep their values
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  git env edit config/app.yaml --restart")]
 pub struct Args {

@@ -8,7 +8,6 @@ use crate::notes::listed;
 use crate::query::{self, Explanation, Variable};
 use crate::workspace::Workspace;
 
-/// Show where a variable's value comes from, and what it hides
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  git env explain PORT -e production")]
 pub struct Args {

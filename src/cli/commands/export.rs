@@ -10,7 +10,6 @@ use crate::notes::counted;
 use crate::run::{self, ExportFormat, ExportRequest, Exported};
 use crate::workspace::Workspace;
 
-/// Print the variables for another program; the secrets take --reveal
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  eval \"$(git env export --format shell --reveal)\"")]
 pub struct Args {

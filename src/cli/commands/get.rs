@@ -7,7 +7,6 @@ use crate::error::Result;
 use crate::query::{self, Variable};
 use crate::workspace::Workspace;
 
-/// Print one variable's value; a secret takes --reveal
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  curl \"$(git env get API_URL)/health\"")]
 pub struct Args {

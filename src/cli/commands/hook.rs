@@ -8,6 +8,7 @@ use crate::workspace::Workspace;
 
 /// Have git refuse commits and pushes that would introduce a secret
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 #[command(after_help = "Example:\n  git env hook install")]
 pub enum Command {
     /// Install the commit, merge and push hooks, beside those that are there

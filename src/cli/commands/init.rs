@@ -9,7 +9,6 @@ use crate::workspace::Workspace;
 /// More optional variables than this are only counted.
 const MOST_OPTIONAL: usize = 20;
 
-/// Work out how the project runs, and set up its settings, its .env and the hooks
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  git env init && git env service start")]
 pub struct Args {

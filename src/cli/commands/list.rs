@@ -7,7 +7,6 @@ use crate::error::Result;
 use crate::query::{self, Listing};
 use crate::workspace::Workspace;
 
-/// List the variables, each with the file that it comes from
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  git env list 'DB_*'")]
 pub struct Args {

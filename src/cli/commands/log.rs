@@ -10,7 +10,6 @@ use crate::notes::listed;
 use crate::query::{self, Filter, Log, Verification};
 use crate::workspace::Workspace;
 
-/// Show the audit log, newest first
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  git env log DB_PASSWORD --since 7d")]
 pub struct Args {

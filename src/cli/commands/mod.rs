@@ -32,37 +32,58 @@ use super::ui::{Exit, Ui};
 use crate::error::{Error, Kind, Result};
 use crate::workspace::Workspace;
 
+// Only the chosen command's arguments are built, since every hook and `get` pays for the start.
 #[derive(Default, clap::Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Show what is staged, what was edited by hand, and what runs (the default)
     #[default]
     Status,
+    /// List the variables, each with the file that it comes from
     List(list::Args),
+    /// Print one variable's value; a secret takes --reveal
     Get(get::Args),
+    /// Show where a variable's value comes from, and what it hides
     Explain(explain::Args),
+    /// Print a config file, with its secrets masked
     Show(show::Args),
+    /// Show what is staged, or compare a snapshot with the files or with another
     Diff(diff::Args),
+    /// Show the audit log, newest first
     Log(log::Args),
+    /// Check the variables against their rules, their template and each other
     Check(check::Args),
+    /// Stage new values, and show the diff
     Set(set::Args),
+    /// Stage the removal of variables, and show the diff
     Unset(unset::Args),
+    /// Open a private copy of a file in git's editor, and stage the result; masks keep their values
     Edit(edit::Args),
+    /// Stage new content for a file, read from stdin; masks in it keep their values
     Write(write::Args),
+    /// Write what is staged, restart the services it affects, and roll back if one fails
     Apply(apply::Args),
+    /// Drop staged changes, or temporary overrides
     Reset(reset::Args),
+    /// Take back the last applied change, and keep later hand edits
     Undo(undo::Args),
+    /// Switch this work tree to another environment
     Use(switch::Args),
     #[command(subcommand, arg_required_else_help = false)]
     Snapshot(snapshot::Command),
     #[command(subcommand, arg_required_else_help = false)]
     Backup(backup::Command),
+    /// Run a command with the variables in its environment
     Run(run::Args),
+    /// Print the variables for another program; the secrets take --reveal
     Export(export::Args),
     #[command(subcommand, arg_required_else_help = false)]
     Service(service::Command),
+    /// Look for secrets in files, in what is staged, or in history
     Scan(scan::Args),
     #[command(subcommand, arg_required_else_help = false)]
     Hook(hook::Command),
+    /// Work out how the project runs, and set up its settings, its .env and the hooks
     Init(init::Args),
     #[command(subcommand, arg_required_else_help = false)]
     Template(template::Command),

@@ -8,7 +8,6 @@ use crate::error::Result;
 use crate::notes::{counted, listed};
 use crate::workspace::Workspace;
 
-/// Drop staged changes, or temporary overrides
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  git env reset --temporary LOG_LEVEL")]
 pub struct Args {

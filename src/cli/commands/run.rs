@@ -15,7 +15,6 @@ use crate::secret::{Flow, Redactor, StreamMask};
 use crate::value::Value;
 use crate::workspace::Workspace;
 
-/// Run a command with the variables in its environment
 #[derive(clap::Args)]
 #[command(
     after_help = "Examples:\n  git env run -- npm test\n  git env run --no-secrets -- my-coding-agent"

@@ -11,7 +11,6 @@ use crate::notes::{counted, listed};
 use crate::scan::{self, Allowed, Finding, Scan};
 use crate::workspace::Workspace;
 
-/// Look for secrets in files, in what is staged, or in history
 #[derive(clap::Args)]
 #[command(args_conflicts_with_subcommands = true, disable_help_subcommand = true)]
 #[command(after_help = "Example:\n  git env scan --history origin/main..HEAD")]

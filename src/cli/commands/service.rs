@@ -11,6 +11,7 @@ use crate::workspace::{Progress, Workspace};
 
 /// See and run the services that are declared, or were found running
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 #[command(
     after_help = "Examples:\n  git env service inspect api 'DB_*'\n  git env service restart --stale"
 )]

@@ -10,7 +10,6 @@ use crate::format::{Path, Setting, Type, is_key, is_nested, split_assignment};
 use crate::value::Value;
 use crate::workspace::Workspace;
 
-/// Stage new values, and show the diff
 #[derive(clap::Args)]
 #[command(
     after_help = "Examples:\n  git env set API_URL=http://localhost:9999 STRIPE_KEY --restart\n  git env set -f config/app.yaml database.pool=20"

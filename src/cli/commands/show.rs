@@ -8,7 +8,6 @@ use crate::error::Result;
 use crate::query::{self, FileView};
 use crate::workspace::Workspace;
 
-/// Print a config file, with its secrets masked
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  git env show config/app.yaml")]
 pub struct Args {

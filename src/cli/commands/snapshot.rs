@@ -15,6 +15,7 @@ use crate::workspace::Workspace;
 
 /// Keep and bring back encrypted copies of all config files
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 #[command(
     after_help = "Example:\n  git env snapshot create before-upgrade\n  git env snapshot restore before-upgrade"
 )]

@@ -6,7 +6,6 @@ use crate::cli::ui::{Exit, Ui};
 use crate::error::Result;
 use crate::workspace::Workspace;
 
-/// Switch this work tree to another environment
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  git env use staging")]
 pub struct Args {

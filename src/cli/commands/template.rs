@@ -11,6 +11,7 @@ use crate::workspace::Workspace;
 
 /// Keep the files and their template, such as .env.example, in step
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 #[command(after_help = "Example:\n  git pull && git env template fill --apply")]
 pub enum Command {
     /// Stage the keys that the template has and the files lack, and ask for the secrets

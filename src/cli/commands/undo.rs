@@ -6,7 +6,6 @@ use crate::cli::ui::{Exit, Ui};
 use crate::error::Result;
 use crate::workspace::Workspace;
 
-/// Take back the last applied change, and keep later hand edits
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  git env undo --correlation-id load-test")]
 pub struct Args {

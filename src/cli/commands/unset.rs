@@ -6,7 +6,6 @@ use crate::error::Result;
 use crate::format::Setting;
 use crate::workspace::Workspace;
 
-/// Stage the removal of variables, and show the diff
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  git env unset OLD_FLAG --everywhere --apply")]
 pub struct Args {

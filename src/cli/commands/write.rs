@@ -8,7 +8,6 @@ use crate::cli::ui::{Exit, Ui};
 use crate::error::Result;
 use crate::workspace::Workspace;
 
-/// Stage new content for a file, read from stdin; masks in it keep their values
 #[derive(clap::Args)]
 #[command(
     after_help = "Example:\n  git env show app.yaml | sed s/debug/info/ | git env write app.yaml --apply"
