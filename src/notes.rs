@@ -29,10 +29,11 @@ impl Notes {
         push_once(&mut self.0.borrow_mut().hints, text.into());
     }
 
-    /// For an operation whose steps made a remark that does not hold for the whole.
-    pub fn withdraw(&self, mentioning: &str) {
-        let Remarks { notes, hints } = &mut *self.0.borrow_mut();
-        [notes, hints].into_iter().for_each(|list| list.retain(|text| !text.contains(mentioning)));
+    /// For a step whose remarks do not hold for the whole.
+    pub fn muted<T>(&self, step: impl FnOnce() -> T) -> T {
+        let (said, result) = (self.take(), step());
+        self.0.replace(said);
+        result
     }
 
     pub fn take(&self) -> Remarks {

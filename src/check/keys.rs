@@ -93,9 +93,9 @@ fn is_private(
 ) -> bool {
     let (key, value) = (&definition.name, definition.value.clone().unwrap_or_default());
     let own = &key[prefix.len()..];
-    let is_published = words(own)
-        .iter()
-        .any(|word| ["anon", "publishable", "public", "site", "sentry"].contains(&word.as_str()));
+    let has = |any: &[&str]| words(own).iter().any(|word| any.contains(&word.as_str()));
+    let is_published = has(&["anon", "publishable", "public", "site", "sentry"])
+        && !has(&["secret", "password", "private", "auth"]);
     let is_masked = definition.judged(redactor).is_some_and(|(_, is_secret)| is_secret)
         || !workspace.classifier.secrets_in(own, &value).is_empty();
     let is_harmless = is_published

@@ -3,15 +3,14 @@
 //! The settings decide what they can say, and Compose what it says. Of the rest, what an earlier
 //! contract has stays, since it may have been corrected by hand, and detection fills the gaps.
 
-use std::collections::BTreeSet;
-
 use serde_json::{Value as Json, json};
 
-use super::read::{self, READY_HOST, USUAL_NAME};
+use super::read::{self, USUAL_NAME};
 use super::scripts::SCRIPTS;
+use super::scrub::scrub;
 use super::{VERSION, items, members, merge, object};
 use crate::config::{Check, Service};
-use crate::detect::{Backend, Container, Fact, Package, Project, ProjectKind};
+use crate::detect::{Fact, Package, Project, ProjectKind};
 use crate::error::{Result, shell_word};
 use crate::format::Template;
 use crate::fs::TreePath;
@@ -53,11 +52,19 @@ pub fn build(sources: &Sources) -> Result<Json> {
     if stands && earlier["startup"]["env"].is_object() {
         merge::apply(&mut startup, &json!({ "env": null }));
     }
-    if !stands || main.is_none() && read::startup(earlier).is_none() {
+    // A start command that the settings could not take stays where it is.
+    if main.map_or(read::startup(earlier).is_none(), |_| !stands) {
         merge::apply(
             &mut kept,
             &json!({ "startup": { "command": null, "args": null, "working_dir": null, "readiness": null }, "endpoints": { "health": null, "base_url": null } }),
         );
+    }
+    // The port may come from a variable, which changes while the settings stand.
+    let [port, kept_port] =
+        [&startup, &kept["startup"]].map(|of| &of["readiness"]["config"]["port"]);
+    if port.is_number() && kept_port.is_number() && port != kept_port {
+        let moved = json!({ "startup": { "readiness": { "config": { "port": null } } }, "endpoints": { "base_url": null } });
+        merge::apply(&mut kept, &moved);
     }
     merge::apply(
         &mut kept,
@@ -75,7 +82,7 @@ pub fn build(sources: &Sources) -> Result<Json> {
     ] {
         merge::fill(&mut contract, &lower);
     }
-    sources.scrub("", &mut contract);
+    scrub(sources.redactor, "", &mut contract);
 
     contract["_meta"]["git_env"] =
         object([("startup", json!((name != USUAL_NAME).then_some(name)))]);
@@ -87,7 +94,7 @@ pub fn build(sources: &Sources) -> Result<Json> {
         &mut extra,
         &object([("settings", merge::between(&implied, &wanted).unwrap_or_default())]),
     );
-    sources.scrub("", &mut extra);
+    scrub(sources.redactor, "", &mut extra);
     merge::apply(&mut contract["_meta"], &json!({ "git_env": null }));
     if extra != json!({}) {
         contract["_meta"]["git_env"] = extra;
@@ -100,7 +107,7 @@ fn text(fact: Option<&Fact>) -> Json {
 }
 
 /// `command`, which runs in `dir`, as it is run from the root.
-fn from_root(dir: &TreePath, command: &str) -> String {
+pub(super) fn from_root(dir: &TreePath, command: &str) -> String {
     if dir.as_str().is_empty() {
         command.to_owned()
     } else {
@@ -268,202 +275,6 @@ impl<'a> Sources<'a> {
         (startup, endpoints)
     }
 
-    fn dependencies(&self, main: Option<&Service>) -> Json {
-        let (config, project) = (&self.workspace.config, self.project);
-        let needed = main.map(|service| config.needs(&service.name)).unwrap_or_default();
-        let mut services = Vec::<Json>::new();
-        for service in config.services.values().filter(|service| service.outside.is_some()) {
-            let container = project.containers.iter().find(|container| {
-                container.file.folder() == service.dir
-                    && service.command.split(' ').next_back() == Some(&container.name)
-            });
-            // A database's migrations may stand with the app that has them.
-            let is_database =
-                container.and_then(|container| container.backend).is_some_and(Backend::is_database);
-            let users = config
-                .services
-                .values()
-                .filter(|user| is_database && user.depends_on.contains(&service.name));
-            let command = |field: fn(&Service) -> &Option<String>| {
-                json!(
-                    [service]
-                        .into_iter()
-                        .chain(users.clone())
-                        .find_map(|owner| Some(from_root(&owner.dir, field(owner).as_ref()?)))
-                )
-            };
-            let mut entry = json!({ "name": service.name, "setup": object([("migration_command", command(|service| &service.migrate)), ("seed_command", command(|service| &service.seed))]) });
-            merge::fill(
-                &mut entry,
-                &container.map(|container| self.of_container(container)).unwrap_or_default(),
-            );
-            entry["required"] = json!(main.is_none() || needed.contains(&service.name));
-            services.push(entry);
-        }
-        for old in items(&self.earlier["services"]).iter().filter(|old| old.is_object()) {
-            match services.iter_mut().find(|entry| entry["name"] == old["name"]) {
-                Some(entry) => merge::fill(entry, old),
-                None => services.push(old.clone()),
-            }
-        }
-        let backend_of = |entry: &Json| entry["type"].as_str().and_then(Backend::of_image);
-        for (package, need) in project
-            .packages
-            .iter()
-            .flat_map(|package| package.needs.iter().map(move |need| (package, need.value)))
-        {
-            if services.iter().all(|entry| backend_of(entry) != Some(need)) {
-                let command = |fact: &Option<Fact>| {
-                    json!(
-                        fact.as_ref()
-                            .filter(|_| need.is_database())
-                            .map(|fact| from_root(&package.dir, &fact.value))
-                    )
-                };
-                let setup = object([
-                    ("migration_command", command(&package.migrate)),
-                    ("seed_command", command(&package.seed)),
-                ]);
-                services.push(json!({ "name": need.traits().name, "type": need.traits().name, "connection": self.connection(need, None), "setup": setup }));
-            }
-        }
-        let is_old = |entry: &Json| {
-            items(&self.earlier["services"]).iter().position(|old| old["name"] == entry["name"])
-        };
-        let blank = json!({ "type": "other", "required": true, "image": null, "ports": [], "env": {}, "health_check": null, "connection": {}, "setup": {} });
-        services
-            .iter_mut()
-            .filter(|entry| is_old(entry).is_none())
-            .for_each(|entry| merge::fill(entry, &blank));
-        services.sort_by_key(|entry| is_old(entry).unwrap_or(usize::MAX));
-        services.into()
-    }
-
-    fn of_container(&self, container: &Container) -> Json {
-        object([
-            ("type", json!(container.backend.map(|backend| backend.traits().name))),
-            ("image", json!(container.image)),
-            ("ports", json!(container.ports)),
-            ("env", json!(container.environment)),
-            (
-                "health_check",
-                json!(
-                    container
-                        .health_check
-                        .as_deref()
-                        .or(container.backend.and_then(|backend| backend.traits().probe))
-                ),
-            ),
-            (
-                "connection",
-                container
-                    .backend
-                    .map(|backend| self.connection(backend, Some(container)))
-                    .unwrap_or_default(),
-            ),
-        ])
-    }
-
-    fn connection(&self, backend: Backend, container: Option<&Container>) -> Json {
-        let (traits, port) =
-            (backend.traits(), container.and_then(Container::port).and_then(|port| port.number));
-        let setting = |endings: &[&str]| {
-            container
-                .into_iter()
-                .flat_map(|container| &container.environment)
-                .filter(|(name, _)| endings.iter().any(|ending| name.ends_with(ending)))
-                .min_by_key(|(name, _)| name.len())
-        };
-        let user = setting(&["_USER", "_USERNAME"])
-            .map_or(if backend == Backend::Postgres { "postgres" } else { "root" }, |(_, user)| {
-                user
-            });
-        let login = setting(&["_PASSWORD", "_PASS"])
-            .map(|(name, value)| {
-                format!(
-                    "{user}:{}@",
-                    self.redactor.with_references(Some(name), &Value::new(value), name)
-                )
-            })
-            .unwrap_or_default();
-        let database =
-            setting(&["_DB", "_DATABASE"]).map(|(_, name)| format!("/{name}")).unwrap_or_default();
-        let address = format!("{READY_HOST}:{}", port.unwrap_or(traits.port));
-        let url = if traits.scheme.is_empty() {
-            address
-        } else {
-            format!("{}://{login}{address}{database}", traits.scheme)
-        };
-        json!({ "url_env": self.project.address_of(backend).0, "default_url": url })
-    }
-
-    fn variables(&self) -> Json {
-        let (config, earlier) = (&self.workspace.config, &self.earlier["env_vars"]);
-        let listed = ["required", "optional"]
-            .into_iter()
-            .flat_map(|group| members(&earlier[group]).map(|(name, _)| name));
-        let names: BTreeSet<_> = self
-            .project
-            .variables
-            .iter()
-            .map(|variable| &variable.name)
-            .chain(config.rules.keys())
-            .chain(listed)
-            .collect();
-        let mut groups = json!({ "required": {}, "optional": {} });
-        for name in names {
-            let (rule, found) = (
-                config.rules.get(name).cloned().unwrap_or_default(),
-                self.project.variables.iter().find(|variable| variable.name == *name),
-            );
-            let group = if rule.required { "required" } else { "optional" };
-            let is_secret = found
-                .map_or(self.workspace.classifier.is_secret_name(name), |variable| {
-                    variable.is_secret
-                });
-            let is_sensitive = config
-                .secrets
-                .get(name)
-                .copied()
-                .unwrap_or(is_secret || Backend::of_variable(name).is_some());
-            // Of a secret not even a template's value is repeated, unless it is a URL without its password.
-            let shown = |value: Option<&Value>| {
-                json!(
-                    value
-                        .filter(|value| !self.workspace.classifier.is_secret_name(name)
-                            || !self.redactor.is_secret(name, value))
-                        .map(Value::expose)
-                )
-            };
-            let purpose =
-                found.and_then(|variable| variable.description.as_ref()).map_or("", Value::expose);
-            let (example, default) = (
-                found.and_then(|variable| variable.example.as_ref()),
-                found.and_then(|variable| variable.default.as_ref()),
-            );
-            let mut entry = object([
-                ("purpose", json!(rule.description)),
-                ("sensitive", json!(config.secrets.get(name))),
-                ("test_value", json!(rule.test_value)),
-                ("test_value_ok", json!(rule.test_value.as_ref().map(|_| true))),
-            ]);
-            let usual = match rule.required {
-                true => {
-                    json!({ "purpose": purpose, "sensitive": is_sensitive, "example": shown(example), "test_value_ok": false, "test_value": null })
-                }
-                false => {
-                    json!({ "purpose": purpose, "sensitive": is_sensitive, "default": shown(default.or(example)) })
-                }
-            };
-            merge::fill(
-                &mut entry,
-                earlier[group].get(name).filter(|old| old.is_object()).unwrap_or(&usual),
-            );
-            groups[group][name] = entry;
-        }
-        groups
-    }
-
     fn meta(&self, required: &Json) -> Json {
         let with_earlier = |field: &str, new: Vec<Json>| {
             let old = items(&self.earlier["_meta"][field]);
@@ -487,48 +298,5 @@ impl<'a> Sources<'a> {
             "requires_user_input": with_earlier("requires_user_input", open.collect()),
             "todos": with_earlier("todos", self.todos.iter().map(|text| json!(text)).collect()),
         })
-    }
-
-    /// Leaves a reference wherever a secret stood. `owner` is the nearest variable's name.
-    fn scrub(&self, owner: &str, value: &mut Json) {
-        match value {
-            Json::String(text) => {
-                *text = self
-                    .redactor
-                    .with_references(
-                        None,
-                        &Value::new(&text),
-                        if owner.is_empty() { "PASSWORD" } else { owner },
-                    )
-                    .to_string()
-            }
-            Json::Array(list) => list.iter_mut().for_each(|item| self.scrub(owner, item)),
-            Json::Object(fields) => {
-                for (field, value) in fields {
-                    let is_variable = !field.contains(char::is_lowercase);
-                    let name = if is_variable { field.as_str() } else { owner };
-                    match value.as_str().map(Value::new) {
-                        // A digest is no secret, and a test value is declared for all to see.
-                        Some(text)
-                            if ["image", "test_value"].contains(&field.as_str())
-                                && crate::secret::find_tokens(text.expose().as_bytes())
-                                    .is_empty() => {}
-                        Some(text)
-                            if is_variable || ["default", "example"].contains(&field.as_str()) =>
-                        {
-                            let stand_in = if text.expose().contains("://") {
-                                format!("{}_PASSWORD", name.trim_end_matches("_URL"))
-                            } else {
-                                name.to_owned()
-                            };
-                            *value =
-                                json!(self.redactor.with_references(Some(name), &text, &stand_in));
-                        }
-                        _ => self.scrub(name, value),
-                    }
-                }
-            }
-            _ => {}
-        }
     }
 }

@@ -4,15 +4,19 @@
 //! the settings say and the schema has no place for travels in `_meta.git_env`, as a merge patch.
 
 mod build;
+mod dependencies;
 mod merge;
 mod read;
 mod scripts;
+mod scrub;
+mod variables;
 
 use serde_json::Value as Json;
 
 pub use build::{Sources, build};
 pub use read::{READY_HOST, settings_of};
 pub use scripts::scripts;
+pub use scrub::pass_secrets_on;
 
 use crate::error::{Error, Kind, Result};
 use crate::format::decode;

@@ -22,8 +22,9 @@ fn word(text: &str) -> String {
     match reference {
         _ if text.is_empty() => shell_word(text),
         Some((before, (inside, after)))
-            if is_plain(inside)
-                && inside.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_') =>
+            if inside.split_once('-').map_or(is_plain(inside), |(name, default)| {
+                is_plain(name) && !default.contains(['"', '\'', '$', '`', '\\', '{', '\n'])
+            }) && inside.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_') =>
         {
             // A port needs no quotes, and reads better without.
             let mark = if Port::parse(&format!("${{{inside}}}"))

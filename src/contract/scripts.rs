@@ -2,8 +2,9 @@
 //! quoted word in them, and a command is run by `sh -c`, as git env runs it.
 
 use super::Sources;
+use super::dependencies::Probe;
 use crate::config::{Check, Service};
-use crate::error::shell_word;
+use crate::error::{is_shell_name, shell_word};
 use crate::value::Value;
 
 pub const SCRIPTS: [&str; 3] = [
@@ -101,11 +102,26 @@ impl Sources<'_> {
 
     /// `lines`, in the service's folder and with its variables.
     fn step(&self, service: &Service, lines: impl IntoIterator<Item = String>) -> String {
-        let layers = self
-            .workspace
-            .scope_from(&service.dir, Some(service), self.state)
-            .layers(&self.workspace.config, self.state);
-        let load = format!("load {}", layers.iter().map(shell_word).collect::<Vec<_>>().join(" "));
+        self.step_for(service, false, lines)
+    }
+
+    /// The app itself has its loader, where a migration or a container's command may have none.
+    fn step_for(
+        &self,
+        service: &Service,
+        is_app: bool,
+        lines: impl IntoIterator<Item = String>,
+    ) -> String {
+        let (config, state) = (&self.workspace.config, self.state);
+        let scope = self.workspace.scope_from(&service.dir, Some(service), state);
+        let layers = scope.layers(config, state);
+        let mut words: Vec<_> = layers.iter().map(shell_word).collect();
+        let is_its_own =
+            |layer| is_app && scope.app.is_some() && scope.is_within_reach(config, state, layer);
+        if let Some(first) = layers.iter().position(is_its_own) {
+            words.insert(first, "--its-own".into());
+        }
+        let load = format!("load {}", words.join(" "));
         let enter = format!(
             "cd \"$root\"{}",
             if service.dir.as_str().is_empty() {
@@ -137,25 +153,33 @@ impl Sources<'_> {
             }
             (Check::Process | Check::Usual, None) => "process".into(),
         };
-        let mut lines =
-            Vec::from_iter(service.before_start.as_ref().map(|command| self.command(command)));
+        let rules = self.workspace.config.rules.iter();
+        let required: Vec<_> = rules
+            .filter(|(name, rule)| rule.is_required_in(&service.dir) && is_shell_name(name))
+            .map(|(name, _)| name.as_str())
+            .collect();
+        let is_given = service.inject && service.outside.is_none() && !required.is_empty();
+        let mut lines = Vec::from_iter(is_given.then(|| format!("expect {}", required.join(" "))));
+        lines.extend(service.before_start.as_ref().map(|command| self.command(command)));
         match &service.outside {
             None => lines
                 .push(format!("start {name} {patience} {} {check}", self.word(&service.command))),
-            Some(outside) => {
+            Some(_) => {
                 lines.extend([
                     self.command(&service.command),
                     format!("await {name} {patience} {check}"),
                 ]);
                 // A container's port is open before the database in it takes connections.
-                let container = self.project.containers.iter().find(|container| {
-                    outside.status.ends_with(&format!(" {} true", container.name))
-                });
-                let probe = container.and_then(|container| {
-                    container.health_check.as_deref().or(container.backend?.traits().probe)
-                });
-                let probe = probe.map(|probe| {
-                    format!("{}sh -c {}", outside.status.trim_end_matches("true"), self.word(probe))
+                let probe = self.container_of(service).and_then(|container| {
+                    Some(match self.probe(container)? {
+                        Probe::FromHost(command) => command,
+                        Probe::Inside(command) => format!(
+                            "{} exec -T {} sh -c {}",
+                            container.compose(),
+                            shell_word(&container.name),
+                            shell_word(command)
+                        ),
+                    })
                 });
                 lines.extend(probe.map(|probe| {
                     format!(
@@ -166,7 +190,7 @@ impl Sources<'_> {
                 }));
             }
         }
-        self.step(service, lines)
+        self.step_for(service, service.outside.is_none(), lines)
     }
 
     /// One that fails does not keep the others running.

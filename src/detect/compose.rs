@@ -8,6 +8,7 @@ use super::manifest::{Manifest, scalar};
 use super::pattern::Pattern;
 use super::tree::is_aside;
 use super::{Backend, Port, Tree};
+use crate::config::Service;
 use crate::error::shell_word;
 use crate::fs::TreePath;
 
@@ -32,6 +33,8 @@ pub struct Container {
     pub env_files: Vec<TreePath>,
     /// The variables that its lines refer to, or pass on.
     pub references: BTreeSet<String>,
+    /// Those of them that it refuses to start without, by `${NAME:?}`.
+    pub demands: BTreeSet<String>,
     pub health_check: Option<String>,
     pub depends_on: Vec<String>,
 }
@@ -45,6 +48,14 @@ impl Container {
         }
     }
 
+    /// Whether `service` is declared to start it.
+    pub fn is_run_by(&self, service: &Service) -> bool {
+        let name = shell_word(&self.name);
+        service.dir == self.file.folder()
+            && service.command.contains("compose")
+            && service.command.split(' ').any(|word| word == name)
+    }
+
     /// Where the host reaches it.
     pub fn port(&self) -> Option<Port> {
         let own = self.backend.map(|backend| format!(":{}", backend.traits().port));
@@ -56,8 +67,7 @@ impl Container {
     }
 }
 
-/// A lone item counts as a list of one.
-fn items(value: &Json) -> &[Json] {
+fn one_or_more(value: &Json) -> &[Json] {
     value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice)
 }
 
@@ -102,7 +112,9 @@ pub fn containers(tree: &Tree) -> Vec<Container> {
     let read = |file: TreePath| {
         let manifest = Manifest::read(tree, &file.folder(), file.name());
         let services = manifest.names(&["services"]).into_iter();
+        // `docker compose up` leaves out one that belongs to a profile.
         services
+            .filter(|name| manifest.has(&["services", &name.value, "profiles"]).is_none())
             .map(|name| {
                 container(
                     &file,
@@ -118,6 +130,7 @@ pub fn containers(tree: &Tree) -> Vec<Container> {
 
 fn container(file: &TreePath, service: &Json, name: String, source: String) -> Container {
     static REFERENCE: Pattern = Pattern::new(r"\$\$|\$\{?([A-Za-z_]\w*)");
+    static DEMAND: Pattern = Pattern::new(r"\$\$|\$\{([A-Za-z_]\w*):?\?");
     let path =
         |value: &Json, field: &str| file.folder().join(value.as_str().or(value[field].as_str())?);
     let assignment = |item: &Json| {
@@ -130,7 +143,7 @@ fn container(file: &TreePath, service: &Json, name: String, source: String) -> C
         Json::Object(table) => {
             table.iter().map(|(key, value)| (key.clone(), scalar(value))).collect()
         }
-        list => items(list).iter().filter_map(assignment).collect(),
+        list => one_or_more(list).iter().filter_map(assignment).collect(),
     };
     // A name with no value passes on the variable of that name.
     let passed_on = |(key, value): (String, Option<String>)| {
@@ -138,6 +151,9 @@ fn container(file: &TreePath, service: &Json, name: String, source: String) -> C
     };
     let environment: BTreeMap<_, _> = assignments.into_iter().map(passed_on).collect();
     let text = format!("{service} {environment:?}");
+    let names = |pattern: &Pattern| {
+        pattern.all(&text).filter_map(|found| found.group(1).map(Into::into)).collect()
+    };
     let mapping = |port: &Json| {
         scalar(port).or_else(|| {
             Some(format!("{}:{}", scalar(&port["published"])?, scalar(&port["target"])?))
@@ -153,22 +169,20 @@ fn container(file: &TreePath, service: &Json, name: String, source: String) -> C
         context: path(&service["build"], "context")
             .or(service["build"].is_object().then(|| file.folder())),
         command: script(&service["command"]),
-        ports: items(&service["ports"]).iter().filter_map(mapping).collect(),
-        env_files: items(&service["env_file"])
+        ports: one_or_more(&service["ports"]).iter().filter_map(mapping).collect(),
+        env_files: one_or_more(&service["env_file"])
             .iter()
             .filter_map(|item| path(item, "path"))
             .collect(),
-        references: REFERENCE
-            .all(&text)
-            .filter_map(|found| found.group(1).map(Into::into))
-            .collect(),
+        references: names(&REFERENCE),
+        demands: names(&DEMAND),
         environment,
         health_check: script(&service["healthcheck"]["test"])
             .filter(|test| test != "NONE")
             .map(|test| test.replace("$$", "$")),
         depends_on: match &service["depends_on"] {
             Json::Object(table) => table.keys().cloned().collect(),
-            list => items(list).iter().filter_map(scalar).collect(),
+            list => one_or_more(list).iter().filter_map(scalar).collect(),
         },
     }
 }

@@ -60,7 +60,7 @@ pub fn project(workspace: &Workspace) -> Result<Project> {
     let (code, containers) = (code::read(&tree), compose::containers(&tree));
     let templates = templates(workspace, &workspace.repo().env_files()?);
     let packages = package::all(&tree, &code, &containers);
-    let variables = variables::gather(workspace, &code.reads, &templates, &packages);
+    let variables = variables::gather(workspace, &code.reads, &containers, &templates, &packages);
     Ok(Project { packages, containers, templates, variables })
 }
 

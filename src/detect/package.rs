@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 
 use super::code::{Code, Read, Sighting, Sign};
-use super::languages::Ecosystem;
+use super::languages::{Ecosystem, in_environment};
+use super::pattern::Pattern;
 use super::tree::is_aside;
 use super::{Backend, Container, Fact, Port, Tree, port, start};
 use crate::fs::TreePath;
@@ -84,6 +85,9 @@ const SERVERS: &[&str] = &[
     "spring-boot-starter-web", "spring-boot-starter-webmvc", "spring-boot-starter-webflux", "quarkus-rest", "javalin", "rails",
     "sinatra", "laravel/framework", "symfony/framework-bundle", "slim/slim",
 ];
+/// Entries of a Procfile that are run by hand or at a deployment, and end by themselves.
+const ONE_OFFS: &[&str] =
+    &["console", "migrate", "postdeploy", "predeploy", "rake", "seed", "setup", "shell", "test"];
 const FRONTENDS: &[&str] = &[
     "next",
     "nuxt",
@@ -99,14 +103,14 @@ const FRONTENDS: &[&str] = &[
 pub(super) fn all(tree: &Tree, code: &Code, containers: &[Container]) -> Vec<Package> {
     let mut marks = BTreeMap::<TreePath, (Ecosystem, &TreePath)>::new();
     let manifests = tree.files.iter().filter_map(|file| Some((Ecosystem::of(file.name())?, file)));
-    for mark in manifests.filter(|(_, file)| !is_aside(file) && !file.as_str().starts_with('.')) {
+    let manifests =
+        manifests.filter(|(_, file)| !is_aside(file) && !file.as_str().starts_with('.'));
+    for mark in manifests.filter(|(ecosystem, file)| !is_for_tools(tree, code, *ecosystem, file)) {
         marks.entry(mark.1.folder()).and_modify(|known| *known = mark.min(*known)).or_insert(mark);
     }
     // A script or two need no manifest.
-    let programs = code
-        .sightings
-        .iter()
-        .filter(|seen| matches!(seen.sign, Sign::Listens(_) | Sign::App { .. } | Sign::Main));
+    let programs =
+        code.sightings.iter().filter(|seen| seen.sign.serves() || seen.sign == Sign::Main);
     if let Some(mark) = programs
         .filter(|_| marks.is_empty())
         .find_map(|seen| Some((Ecosystem::of_source(&seen.file)?, &seen.file)))
@@ -135,10 +139,41 @@ pub(super) fn all(tree: &Tree, code: &Code, containers: &[Container]) -> Vec<Pac
         && (root.has_members || root.language.is_none())
         && members.iter().any(|member| member.start.is_some() && root.dir.holds(&member.dir))
     {
-        (root.start, root.port, root.health, root.kind, root.has_members) =
-            (None, None, None, None, true);
+        root.has_members = !is_a_server_too(root, &sites[&root.dir]);
+        if root.has_members {
+            (root.start, root.port, root.health, root.kind) = (None, None, None, None);
+        }
     }
     packages
+}
+
+/// Whether a Python manifest beside a `package.json` only lists tools, such as pre-commit.
+fn is_for_tools(tree: &Tree, code: &Code, ecosystem: Ecosystem, manifest: &TreePath) -> bool {
+    let dir = manifest.folder();
+    let serves = |language| {
+        code.sightings.iter().any(|seen| {
+            seen.sign.serves()
+                && dir.holds(&seen.file)
+                && seen.file.name().ends_with(".py") == (language == Ecosystem::Python)
+        })
+    };
+    ecosystem == Ecosystem::Python
+        && tree.find(&dir, &["package.json"]).is_some()
+        && tree.find(&dir, &["manage.py"]).is_none()
+        && !serves(Ecosystem::Python)
+        && (serves(Ecosystem::JavaScript)
+            || !tree.below(&dir).any(|file| file.name().ends_with(".py")))
+}
+
+/// Whether the root of a workspace has a server of its own, and a script that starts only that.
+fn is_a_server_too(root: &Package, site: &Site) -> bool {
+    static RUNS_OTHERS: Pattern = Pattern::new(
+        r"concurrently|turbo|lerna|\bnx |npm-run-all|run-[ps] |workspace| -(?:w|r|F|-filter|-prefix|-cwd)\b|\bcd ",
+    );
+    let script = root.start.as_ref().and_then(|start| root.scripts.get(&start.value));
+    site.sightings.iter().any(|seen| seen.sign.serves())
+        && root.start.is_some()
+        && !script.is_some_and(|script| RUNS_OTHERS.is_in(script))
 }
 
 fn describe(
@@ -170,6 +205,9 @@ fn describe(
     }
 
     package.workers = start::processes(site);
+    for (_, command) in &mut package.workers {
+        *command = in_environment(site, package.manager.as_ref(), command);
+    }
     let mut process = |name: &str| {
         package
             .workers
@@ -177,11 +215,14 @@ fn describe(
             .next()
             .map(|(_, command)| command)
     };
-    let (web, release) = (process("web"), process("release"));
+    let (web, release) = (process("web"), process("release").or_else(|| process("migrate")));
+    package.workers.retain(|(name, _)| !ONE_OFFS.contains(&name.as_str()));
     package.migrate = package.migrate.take().or(release);
     package.kind = kind(site, &package, web.as_ref()).filter(|_| mark.is_some() || web.is_some());
     let serves = package.kind.as_ref().is_some_and(|kind| kind.value > ProjectKind::Cli);
-    let written = web.or_else(|| start::from_containers(site, containers)).or(run);
+    let contained = || start::from_containers(site, containers);
+    let written =
+        web.or_else(|| Some(in_environment(site, package.manager.as_ref(), &contained()?))).or(run);
     // For a tool or a library, `run` or `start` ends by itself. `dev` in a package.json rarely does.
     let is_plain_script = package.start.is_some()
         && package.scripts.contains_key("npm start")
@@ -227,8 +268,7 @@ fn kind(site: &Site, package: &Package, web: Option<&Fact>) -> Option<Fact<Proje
         };
         package.libraries.iter().find(is_named)
     };
-    let listens =
-        site.sightings.iter().find(|seen| matches!(seen.sign, Sign::Listens(_) | Sign::App { .. }));
+    let listens = site.sightings.iter().find(|seen| seen.sign.serves());
     let has_page = site.tree.find(&site.dir, &["index.html"]).is_some();
     let frontend = library(FRONTENDS).filter(|library| library.value != "vite" || has_page);
     let server = library(SERVERS)
@@ -262,8 +302,13 @@ fn kind(site: &Site, package: &Package, web: Option<&Fact>) -> Option<Fact<Proje
 }
 
 fn health(site: &Site) -> Option<Fact> {
-    let routes = site.sightings.iter().filter_map(|seen| {
-        if let Sign::Health(path) = &seen.sign { Some(seen.fact::<String>(path)) } else { None }
+    // Where routers are mounted under prefixes, the path of a route on one is not its address.
+    let has_prefixes = site.sightings.iter().any(|seen| seen.sign == Sign::Mounts);
+    let routes = site.sightings.iter().filter_map(|seen| match &seen.sign {
+        Sign::Health { path, is_on_app } if *is_on_app || !has_prefixes => {
+            Some(seen.fact::<String>(path))
+        }
+        _ => None,
     });
     // Next.js, Nuxt and SvelteKit name a route by its file.
     let by_file = site

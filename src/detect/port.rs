@@ -70,8 +70,9 @@ pub fn of(site: &Site, script: &Fact) -> Option<Fact<Port>> {
     static OPTION: Pattern = Pattern::new(
         r#"(?:--port[= ]|\s-p ?|\bPORT=|(?:--bind[= ]|\s-b |\s-S )["']?[\w.\[\]]*:|runserver (?:[\w.]+:)?|http\.server )["']?(\d+|\$\{[^}]*\}|\$\w+)"#,
     );
-    let given =
-        OPTION.capture(&script.value).and_then(Port::parse).map(|port| script.with::<Port>(port));
+    static IS_NO_SERVER: Pattern = Pattern::new(r"\b(?:mkdir|tsc|cp|install)\b[^;&|]*\z");
+    let mut options = OPTION.all(&script.value).filter(|found| !IS_NO_SERVER.is_in(found.before()));
+    let given = options.find_map(|found| Some(script.with::<Port>(Port::parse(found.taken())?)));
     let found = given.or_else(|| of_tool(site, script)).or_else(|| in_code(site));
     let exposed = || {
         static EXPOSE: Pattern = Pattern::new(r"(?i)^EXPOSE\s+(\d+)");
@@ -92,7 +93,10 @@ fn number(text: Fact) -> Option<Fact<Port>> {
 }
 
 fn of_tool(site: &Site, script: &Fact) -> Option<Fact<Port>> {
-    static CONFIGURED: Pattern = Pattern::new(r"\bserver\s*:\s*\{[^}]*?\bport\s*:[^,}\d]*(\d+)");
+    // Tables inside `server`, such as `hmr` and `proxy`, have ports of their own, and are passed over.
+    static CONFIGURED: Pattern = Pattern::new(
+        r"\bserver\s*:\s*\{(?:[^{}]|\{(?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*\})*\})*?\bport\s*:[^,}\d]*(\d+)",
+    );
     static SPRING: Pattern =
         Pattern::new(r"^(?:server\.port\s*[=:]|server:(?:\s*\n[ \t].*)*?\s*\n\s+port:)\s*(\S+)");
     let words = format!(" {} ", script.value.replace(['/', '\n', '"', '\''], " "));

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::code::{Read, Reliance};
-use super::{EnvTemplate, Package, is_placeholder};
+use super::{Container, EnvTemplate, Package, is_placeholder};
 use crate::fs::TreePath;
 use crate::value::Value;
 use crate::workspace::Workspace;
@@ -26,6 +26,7 @@ pub struct Variable {
 pub(super) fn gather(
     workspace: &Workspace,
     reads: &[Read],
+    containers: &[Container],
     templates: &[EnvTemplate],
     packages: &[Package],
 ) -> Vec<Variable> {
@@ -86,6 +87,13 @@ pub(super) fn gather(
         };
         reliance.into_iter().for_each(|reliance| *reliance = read.reliance.max(*reliance));
     }
+    for container in containers {
+        for name in &container.demands {
+            let (_, reliances, _) =
+                all.entry(name.clone()).or_insert_with(|| new(name, container.source.clone()));
+            reliances.insert(container.file.folder(), Reliance::Vital);
+        }
+    }
     let conclude = |(mut variable, reliances, blank_in): (
         Variable,
         BTreeMap<TreePath, Reliance>,
@@ -113,7 +121,9 @@ pub(super) fn gather(
             Reliance::Nullable => !is_optional && is_weighty,
         };
         variable.required_in = match reliances.is_empty() {
-            true => blank_in.clone(),
+            // Templates list many blanks for features that are off, and a wrong rule stops `run`.
+            true if variable.is_secret && reads.is_empty() => blank_in.clone(),
+            true => BTreeSet::new(),
             false => reliances
                 .into_iter()
                 .filter(|(_, reliance)| needs(reliance))

@@ -46,13 +46,16 @@ impl Draft {
     pub fn new(
         workspace: &Workspace,
         project: &Project,
-        contract: Option<&Json>,
+        mut contract: Option<&mut Json>,
         redactor: &Redactor,
         questions: Option<&mut dyn Questions>,
     ) -> Result<Self> {
+        let todos = contract.as_mut().map(|contract| contract::pass_secrets_on(contract, redactor));
+        let contract = contract.as_deref();
         let mut draft = contract
             .and_then(|contract| Self::of_contract(workspace, contract))
             .unwrap_or_default();
+        draft.todos.extend(todos.unwrap_or_default());
         let is_listed = |name: &String| {
             contract.is_some_and(|contract| {
                 ["required", "optional"]

@@ -33,7 +33,15 @@ pub fn export_contract(
     let earlier = contract::load(workspace)
         .map_err(|error| error.hint("mend it, or delete it; nothing was written"))?;
     let (project, redactor) = (detect::project(workspace)?, super::redactor(workspace)?);
-    let mut draft = Draft::new(workspace, &project, earlier.as_ref(), &redactor, None)?;
+    let (written_before, mut earlier) = (earlier.clone().unwrap_or_default(), earlier);
+    let mut draft = Draft::new(workspace, &project, earlier.as_mut(), &redactor, None)?;
+    let about_it = draft.todos.iter().filter(|todo| todo.contains(contract::PATH));
+    about_it.for_each(|todo| workspace.notes.note(todo));
+    // Whoever has rules has chosen which there are, unless a contract from elsewhere has more.
+    if !workspace.config.rules.is_empty() {
+        let maker = written_before["_meta"]["generated_by"].as_str().unwrap_or("");
+        draft.rules.retain(|rule| rule.source == contract::PATH && !maker.starts_with("git env"));
+    }
     // Whoever declared some servers has chosen which there are.
     if workspace.config.services.values().any(|service| service.outside.is_none()) {
         draft.services.retain(|item| item.fields.get("command").is_none());
@@ -68,7 +76,7 @@ pub fn export_contract(
         &mut contract["_meta"]["generated_at"],
         earlier["_meta"]["generated_at"].clone(),
     );
-    let is_same = contract == earlier;
+    let is_same = contract == written_before;
     if !is_same {
         contract["_meta"]["generated_at"] = now;
     }

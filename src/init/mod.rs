@@ -70,12 +70,12 @@ pub fn init(
 ) -> Result<Initialised> {
     workspace.folder = TreePath::default();
     let (project, redactor) = (detect::project(workspace)?, redactor(workspace)?);
-    let earlier = contract::load(workspace).unwrap_or_else(|error| {
+    let mut earlier = contract::load(workspace).unwrap_or_else(|error| {
         workspace.notes.note(format!("{error}; going on without it"));
         None
     });
     let asker = (!dry_run && user.asks()).then_some(&mut *user as &mut dyn Questions);
-    let mut draft = Draft::new(workspace, &project, earlier.as_ref(), &redactor, asker)?;
+    let mut draft = Draft::new(workspace, &project, earlier.as_mut(), &redactor, asker)?;
     let settings = draft.settle(workspace)?;
     let (conclusions, variables) = findings::list(&project, &draft, &redactor);
     workspace.reconfigure(settings.config);
@@ -119,6 +119,8 @@ pub fn init(
         let options = Options { allow_invalid: true, restart: Restart::Skip, ..Options::default() };
         let done =
             if dry_run { Ok(()) } else { filling.propose(Timing::Apply, &options, user).map(drop) };
+        // What to type next is for the whole to say.
+        workspace.notes.take().notes.into_iter().for_each(|note| workspace.notes.note(note));
         for (file, template) in created.iter().filter(|_| done.is_ok()) {
             match template {
                 Some(template) => step("create", Some(file), format!("{file} from {template}")),
@@ -144,12 +146,11 @@ pub fn init(
         .own()
         .all(|manifest| manifest.name.as_deref() != Some(FIRST_SNAPSHOT));
     let snapshot = (is_first && !dry_run)
-        .then(|| change::create_snapshot(workspace, Some(FIRST_SNAPSHOT), user))
+        .then(|| {
+            workspace.notes.muted(|| change::create_snapshot(workspace, Some(FIRST_SNAPSHOT), user))
+        })
         .transpose()?;
     is_first.then(|| step("snapshot", None, format!("a first snapshot, named {FIRST_SNAPSHOT}")));
-    ["git env undo", "snapshot is empty"]
-        .into_iter()
-        .for_each(|words| workspace.notes.withdraw(words));
 
     let shown =
         |lines: &[String]| lines.iter().map(|line| redactor.text(&Value::new(line))).collect();

@@ -72,14 +72,12 @@ impl<'a> Proposer<'a> {
     fn is_declared(&self, dir: &TreePath) -> bool {
         let mut declared =
             self.workspace.config.services.values().filter(|service| service.dir == *dir);
-        let is_dependency = |command: &str| {
-            self.project.containers.iter().any(|container| {
-                container.backend.is_some() && command.ends_with(&format!(" {}", container.name))
-            })
-        };
+        let backends: Vec<_> =
+            self.project.containers.iter().filter(|it| it.backend.is_some()).collect();
         declared.any(|service| {
             service.outside.is_none()
-                || !is_dependency(&service.command) && !service.command.contains("docker run")
+                || !backends.iter().any(|container| container.is_run_by(service))
+                    && !service.command.contains("docker run")
         }) || self.draft.services.iter().any(|item| {
             item.fields.get("command").is_some()
                 && item.fields["dir"].as_str().unwrap_or("") == dir.as_str()
@@ -112,11 +110,9 @@ impl<'a> Proposer<'a> {
         let (compose, name, folder) =
             (container.compose(), shell_word(&container.name), container.file.folder());
         self.ports.extend(container.port().and_then(|port| port.number));
-        let runs_it =
-            |start: &str| start.contains("compose") && start.split(' ').any(|word| word == name);
         let mut declared = self.workspace.config.services.values();
         if let Some(service) = declared.find(|service| {
-            service.dir == folder && (runs_it(&service.command) || service.name == container.name)
+            container.is_run_by(service) || service.dir == folder && service.name == container.name
         }) {
             return service.name.clone();
         }
@@ -230,7 +226,7 @@ impl<'a> Proposer<'a> {
                 json!({ "type": "http", "url": format!("http://{READY_HOST}:{}/{}", port.spelling(), path.trim_start_matches('/')) })
             }
             (_, Some(port)) => {
-                self.draft.todos.extend((!is_page).then(|| format!("no health route was found for {title}, so it counts as ready once it listens; give its `ready` a url")));
+                self.draft.todos.extend((!is_page).then(|| format!("no health route of {title} is known for sure, so it counts as ready once it listens; give its `ready` a url")));
                 json!({ "type": "tcp", "port": port.setting() })
             }
             (_, None) => {

@@ -58,6 +58,15 @@ impl Environment {
         let (workspace, state) = (&*workspace, workspace.view(&[])?);
         let scope = workspace.scope(&state);
         let layers = scope.layers(&workspace.config, &state);
+        if workspace.caller.named_environment
+            && scope.environment != workspace.environment(None, &State::default())
+            && scope.own_files(&workspace.config).iter().all(|file| state.content(file).is_none())
+        {
+            let name = &scope.environment;
+            workspace
+                .notes
+                .note(format!("{name} has no files here, so only the shared layers count"));
+        }
         let resolved = Resolved::new(Stack {
             profile: profile.as_ref().and_then(|name| {
                 Some((name.as_str(), workspace.config.overrides.get(name)?.as_slice()))

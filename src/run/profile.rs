@@ -33,7 +33,7 @@ pub fn choose(
         let error = Error::new(Kind::Usage, format!("{FILE} has no such profile"));
         return Err(error
             .hint("declare it as [overrides.NAME]")
-            .suggest(&name, tables.keys().map(String::as_str)));
+            .suggest(&name, tables.keys().map(String::as_str).chain(["test"])));
     }
     if has_files && !workspace.caller.named_environment {
         workspace.caller.environment = Some(name.clone());

@@ -158,3 +158,18 @@ fn a_monorepo_requires_a_key_where_it_is_needed() {
     project.at("web").ok("git env check && git env run true");
     project.at("api").sh("git env run true").exits(1).says("DB is required in api");
 }
+
+#[test]
+fn a_word_for_something_public_does_not_excuse_a_secret_under_a_browser_prefix() {
+    let project = Sandbox::new(
+        "VITE_SITE_KEY=plum-tree-1\nVITE_SITE_SECRET=plum-tree-2\nVITE_SENTRY_AUTH_TOKEN=plum-tree-3\n",
+    );
+    project.ok("chmod 600 .env");
+    assert_eq!(
+        problems(&project, ""),
+        [
+            "warning .env:2 VITE_SITE_SECRET public_secret",
+            "warning .env:3 VITE_SENTRY_AUTH_TOKEN public_secret"
+        ]
+    );
+}

@@ -182,3 +182,44 @@ seed = "x"
         project.ok("git env contract export && shellcheck harness/scripts/*.sh");
     }
 }
+
+#[test]
+fn a_start_command_outlives_a_secret_beside_it_and_a_default_with_spaces() {
+    let env = json!({"JWT_SECRET": "plum-tree-1", "A": "${A:-hello world?&}"});
+    let theirs =
+        json!({"version": "2.0", "startup": {"command": "printenv", "args": ["A"], "env": env}});
+    let project = with_files(&[(PATH, &theirs.to_string())]);
+    project.ok("git env contract export && git env init").says("git env set JWT_SECRET");
+    assert_eq!(contract(&project)["startup"]["command"], "printenv");
+    assert!(!project.ok("cat harness/*/* .git-env.toml").stdout.contains("plum"));
+    let command = settings(&project)["services"]["web"]["command"].take();
+    assert_eq!(project.ok(command.as_str().unwrap()).stdout, "hello world?&\n");
+}
+
+#[test]
+fn a_new_export_follows_the_port_and_the_rules_and_names_no_invented_variable() {
+    let project = shop();
+    let cache = "services:\n  cache:\n    image: redis\n    healthcheck:\n      test: [CMD, redis-cli, -a, Plum3344z, ping]\n";
+    project.write("extra/compose.yaml", cache);
+    project.ok("git env init && git env set PORT=4100 --apply && git env contract export");
+    project.ok("sed -i.bak /^JWT_SECRET/d .git-env.toml && git env set PORT=4101 --apply && git env contract export");
+    let written = contract(&project);
+    assert_eq!(written["startup"]["readiness"]["config"]["port"], 4101);
+    assert_eq!(written["endpoints"]["base_url"], "http://localhost:4101");
+    assert!(written["env_vars"]["optional"]["JWT_SECRET"].is_object());
+    let all = project.ok("cat harness/*/*").says("(healthy)").stdout;
+    assert!(!all.contains("${PASSWORD}") && !all.contains("Plum3344z"));
+}
+
+#[test]
+fn the_start_script_follows_references_and_leaves_disputed_values_to_the_apps_loader() {
+    let project = Sandbox::new("A=1\nB=${NOPE:-${A}}x\nC=a#b\n");
+    let settings = "[vars]\nD = { required = true }\n[services.web]\ncommand = \"true\"\nbefore_start = 'echo \"$A $B $C.\"; false'\n";
+    project.write(".git-env.toml", settings);
+    let start = "git env contract export && harness/scripts/start-server.sh";
+    project.sh(start).says("1 1x a#b.").says("warning: D is required");
+    project.write(".git-env.toml", format!("loader = \"dotenv\"\n{settings}"));
+    project.sh(start).says("1  .");
+    project.write(".env", "A=${NOPE:?set it}\n");
+    project.sh(start).exits(1).says("error: NOPE has no value");
+}

@@ -273,3 +273,64 @@ fn a_malformed_manifest_is_a_note_that_quotes_nothing() {
         !run.all().contains("plum") && project.read(".git-env.toml").contains("uvicorn main:app")
     );
 }
+
+#[test]
+fn a_port_is_not_taken_from_another_tools_options_or_an_inner_table() {
+    let scripts = |scripts: &str| {
+        format!(r#"{{"scripts": {{{scripts}}}, "devDependencies": {{"vite": "6"}}}}"#)
+    };
+    let (plain, page) = (scripts(r#""dev": "vite""#), ("index.html", ""));
+    for inner in ["hmr: { port: 24678 }", "proxy: { '/a': { target: 'x' } }"] {
+        let config = format!("export default {{ server: {{ {inner}, port: 3001 }} }}");
+        concludes(&[("package.json", &plain), page, ("vite.config.js", &config)], &["port: 3001"]);
+    }
+    let calling =
+        scripts(r#""dev": "mkdir -p 2024 && npm run dev:web", "dev:web": "vite --port 4000""#);
+    concludes(&[("package.json", &calling), page], &["port: 4000"]);
+}
+
+const EXPRESS: (&str, &str) =
+    ("package.json", r#"{"scripts": {"start": "node a.js"}, "dependencies": {"express": "4"}}"#);
+
+#[test]
+fn a_route_under_a_prefix_is_no_health_address_and_a_list_of_tools_is_no_language() {
+    let server = "router.get('/health', ok)\napp.use('/api', router)\napp.listen(4000)\n";
+    concludes(
+        &[EXPRESS, ("a.js", server), ("requirements.txt", "pre-commit\n")],
+        &["language: javascript", "start: npm start", "health: "],
+    );
+}
+
+#[test]
+fn a_python_command_from_a_procfile_runs_in_the_projects_environment() {
+    let (procfile, libraries) =
+        (("Procfile", "web: uvicorn main:app\n"), ("requirements.txt", "fastapi\n"));
+    concludes(
+        &[procfile, libraries, (".venv/bin/uvicorn", "")],
+        &["start: .venv/bin/uvicorn main:app"],
+    );
+    concludes(&[procfile, libraries, ("uv.lock", "")], &["start: uv run uvicorn main:app"]);
+    concludes(&[procfile, libraries], &["start: uvicorn main:app"]);
+}
+
+#[test]
+fn the_services_are_those_that_run_all_the_time() {
+    let project = with_files(&[
+        ("package.json", r#"{"workspaces": ["client"], "scripts": {"start": "node a.js"}}"#),
+        ("a.js", "app.listen(4000)\n"),
+        ("Procfile", "web: node a.js\nconsole: node\npostdeploy: echo done\n"),
+        (
+            "client/package.json",
+            r#"{"scripts": {"dev": "vite"}, "devDependencies": {"vite": "6"}}"#,
+        ),
+        ("client/index.html", ""),
+        (
+            "compose.yaml",
+            "services:\n  db:\n    image: postgres\n    environment:\n      POSTGRES_PASSWORD: ${DB_PASSWORD:?set it}\n  testdb:\n    image: postgres\n    profiles: [test]\n",
+        ),
+        (".env.example", "AWS_BUCKET=\nAVATAR_URL=\n"),
+    ]);
+    assert_eq!(project.json("init")["services"], serde_json::json!(["client", "db", "web"]));
+    project.sh("git env run -- true").exits(1).says("DB_PASSWORD");
+    project.ok("git env run --set DB_PASSWORD=x -- true");
+}

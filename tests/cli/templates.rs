@@ -160,3 +160,14 @@ fn update_adds_keys_without_values_to_a_template_that_can_be_committed() {
     assert_eq!(project.read(".env.example"), "# Mine\nA=5\n# B=\nTOKEN=\nNEW_KEY=\n");
     assert_eq!(problems(&project, ""), [""; 0]);
 }
+
+#[test]
+fn filling_in_a_dynamic_value_changes_nothing_around_it() {
+    let project = Sandbox::new("");
+    project.write(".env.example", "A=\"${git:branch} \\\"hi\\\"\\n2\"\nB=\\${timestamp} ${git:branch}\nC=\"${B} \\${git:branch}\\n${git:branch}\"\n");
+    project.ok("git env template fill --apply && git checkout -qb other");
+    assert_eq!(
+        ["A", "B", "C"].map(|key| project.get(key)),
+        ["main \"hi\"\n2", "${timestamp} main", "${timestamp} main ${git:branch}\nmain"]
+    );
+}

@@ -12,7 +12,7 @@ use crate::change::stage::{edit_of, files_of, staged_state};
 use crate::change::write::whole;
 use crate::detect::{EnvTemplate, is_placeholder};
 use crate::error::{Error, Kind, Result};
-use crate::format::{Document, Dynamic, Entry, Setting};
+use crate::format::{Document, Dynamic, Entry, Need, Setting};
 use crate::fs::TreePath;
 use crate::layers::Surroundings;
 use crate::notes::listed;
@@ -154,20 +154,34 @@ impl<'a> Filling<'a> {
         if !entry.template.needs_git_env() || entry.template.as_file().is_some() {
             return Ok(Setting::Spelled(document.spelling(&entry.key).unwrap_or_default()));
         }
-        let mut text = document.written(entry).expose().to_owned();
+        let mut has_variables = false;
+        let whole = entry.template.expand_with(&mut |need| match need {
+            Need::Dynamic(dynamic) => workspace.dynamic(dynamic).map(Some),
+            _ => {
+                has_variables = true;
+                Ok(None)
+            }
+        })?;
+        if !has_variables {
+            return Ok(Setting::Literal(whole));
+        }
+        // References to variables stay, so the rest is spliced into the spelling.
+        let mut text = document.spelling(&entry.key).unwrap_or_default().expose().to_owned();
+        let quote = if document.inside(entry).is_some() { "\\\"" } else { "\"" };
         for dynamic in Dynamic::ALL {
-            if text.contains(dynamic.spelling()) {
-                text = text.replace(
-                    dynamic.spelling(),
-                    &workspace.dynamic(dynamic)?.expose().replace('$', r"\$"),
-                );
+            let places: Vec<_> =
+                text.rmatch_indices(dynamic.spelling()).map(|(at, _)| at).collect();
+            for at in places {
+                if !text[..at].ends_with('\\') {
+                    let value = workspace.dynamic(dynamic)?.expose().replace('$', r"\$");
+                    text.replace_range(
+                        at..at + dynamic.spelling().len(),
+                        &value.replace('"', quote),
+                    );
+                }
             }
         }
-        let setting = Setting::Template(Value::new(text));
-        Ok(setting
-            .template()
-            .and_then(|template| template.as_literal().cloned())
-            .map_or(setting, Setting::Literal))
+        Ok(Setting::Spelled(Value::new(text)))
     }
 
     /// Counts `key` among the blanks unless `folder` sees a value. An answer goes to a file in `home`.

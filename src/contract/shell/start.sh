@@ -22,3 +22,11 @@ start() {
     stop "$_name" 5
     return 1
 }
+
+# Names those of these variables that have no value.
+expect() {
+    local _name
+    for _name; do
+        [[ -n ${!_name-} ]] || echo "warning: $_name is required, and has no value" >&2
+    done
+}

@@ -1,16 +1,21 @@
 # Sets REPLY to $1 with ${NAME}, ${NAME:-default} and $NAME filled in. With $2, it is the inside of
 # double quotes. Nothing in it is run.
 expand() {
-    local _rest=$1 _name _found
-    local _next='^([^$\\]*)(\\.|\$\{([A-Za-z_][A-Za-z0-9_]*)((:?)([-?])([^}]*))?\}|\$([A-Za-z_][A-Za-z0-9_]*)|.)(.*)$'
+    local _rest=$1 _name _found _done
+    local _next='^([^$\\]*)(\\.|\$\{([A-Za-z_][A-Za-z0-9_]*)((:?)([-?])((\$\{[^}]*\}|[^}])*))?\}|\$([A-Za-z_][A-Za-z0-9_]*)|.)(.*)$'
     REPLY=
     while [[ $_rest =~ $_next ]]; do
         _found=("${BASH_REMATCH[@]}")
-        REPLY+=${_found[1]} _rest=${_found[9]} _name=${_found[3]}${_found[8]}
+        REPLY+=${_found[1]} _rest=${_found[10]} _name=${_found[3]}${_found[9]}
         if [[ -n $_name && -n ${!_name+set} && (-n ${!_name} || -z ${_found[5]}) ]]; then
             REPLY+=${!_name}
         elif [[ ${_found[6]} == - ]]; then
-            REPLY+=${_found[7]}
+            _done=$REPLY
+            expand "${_found[7]}" "${2-}"
+            REPLY=$_done$REPLY
+        elif [[ ${_found[6]} == \? ]]; then
+            echo "error: $_name has no value, and another variable needs it" >&2
+            return 1
         elif [[ -z ${_found[3]} ]]; then
             case ${2-}${_found[2]} in
             *\\\$) REPLY+='$' ;;
@@ -25,11 +30,13 @@ expand() {
 }
 
 # Exports the variables of dotenv files, which are given lowest first. What is set already wins.
+# The app reads the files after --its-own itself, and is left the values that loaders disagree on.
 load() {
-    local _file _line _more _key _value _own=' '
+    local _file _line _more _key _value _own=' ' _is_its_own=
     local _assignment='^[[:space:]]*(export[[:space:]]+)?([A-Za-z_][A-Za-z0-9_]*)[[:space:]]*=[[:space:]]*(.*)$'
     local _single="^'([^']*)'" _double='^"((\\.|[^"\\])*)"' _own_form='^\$file:|\$\{(git:|timestamp\})'
     for _file; do
+        [[ $_file != --its-own ]] || _is_its_own=1
         [[ -f $root/$_file ]] || continue
         while IFS= read -r _line || [[ -n $_line ]]; do
             _line=${_line#$'\xef\xbb\xbf'}
@@ -53,6 +60,7 @@ load() {
                 expand "${_value%"${_value##*[![:space:]]}"}"
             fi
             export "$_key=$REPLY"
+            [[ -z $_is_its_own || $_value != *[\$\#\`\\]* ]] || export -n "${_key?}"
             _own+="$_key "
         done <"$root/$_file"
     done

@@ -54,7 +54,9 @@ static PYTHON: Pattern = Pattern::new(
 );
 static SETTINGS_CLASS: Pattern =
     Pattern::new(r"^class \w+\(\s*BaseSettings\b.*\r?\n((?:(?:[ \t].*)?\r?\n)*)");
-static SETTINGS_FIELD: Pattern = Pattern::new(r"^    ([A-Za-z]\w*)\s*:\s*[^=\n]+?(?:=\s*(.*))?$");
+static SETTINGS_FIELD: Pattern = Pattern::new(
+    r#"(?s:""".*?""")|^    ([A-Za-z]\w*)\s*:\s*([^=#\r\n]+)(?:=\s*(Field\((?:[^()]|\([^()]*\))*\)|.*))?"#,
+);
 static SETTINGS_PREFIX: Pattern = Pattern::new(r#"env_prefix\s*=\s*["'](\w*)"#);
 static GO: Pattern = Pattern::new(
     r#"\b\w*[eE]nv\w*\(\s*"([A-Z][A-Z0-9_]*)"|Getenv\("(\w+)"|\benv(?:config)?:"([A-Z][A-Z0-9_]*)"#,
@@ -203,7 +205,7 @@ fn handling(syntax: Syntax, call: &str, found: &Match) -> Option<Handling> {
     {
         return optional(default);
     }
-    let is_tested = IS_TESTED.is_in(found.before()) || TESTS.is_in(rest);
+    let is_tested = IS_TESTED.is_in(found.before()) || TESTS.is_in(rest) || is_tested_later(found);
     let throws = match syntax {
         Syntax::Python => !call.contains("get"),
         Syntax::Ruby => call.contains(".fetch"),
@@ -219,6 +221,15 @@ fn handling(syntax: Syntax, call: &str, found: &Match) -> Option<Handling> {
         _ => Reliance::Assumed,
     };
     Some((reliance, None))
+}
+
+/// `const limit = process.env.LIMIT`, and then `limit ? … : …` or `if (limit)`.
+fn is_tested_later(found: &Match) -> bool {
+    static HOLDER: Pattern = Pattern::new(r"\b(?:const|let|var) (\w+)\s*=\s*\z");
+    static TESTED: Pattern = Pattern::new(r"\bif\s*\((\w+)\)|(\w+)\s*(?:\?[^.:]|\|\||&&)");
+    HOLDER
+        .capture(found.before())
+        .is_some_and(|holder| TESTED.all(found.after()).any(|tested| tested.taken() == holder))
 }
 
 fn in_rust(found: &Match) -> Handling {
@@ -260,18 +271,30 @@ fn destructured(text: &str, add: &mut impl FnMut(&str, usize, Handling)) {
 
 /// Each field of a pydantic `BaseSettings` class is a variable.
 fn settings_fields(text: &str, add: &mut impl FnMut(&str, usize, Handling)) {
+    static ALIAS: Pattern = Pattern::new(r#"\b(?:(?:validation_)?alias|env)\s*=\s*["'](\w+)"#);
+    // Ends with the first character of the default, which is named or comes first.
+    static DEFAULT: Pattern =
+        Pattern::new(r#"\bdefault(?:_factory)?\s*=\s*[^.\s]|\A\s*["'\d\[{NTF-]"#);
     for class in SETTINGS_CLASS.all(text) {
         let (body, first) = (class.taken(), class.line());
         let prefix = SETTINGS_PREFIX.capture(body).unwrap_or("");
-        for field in SETTINGS_FIELD.all(body).filter(|field| field.taken() != "model_config") {
-            let default = field.group(2).filter(|text| !text.starts_with("Field(..."));
+        for field in SETTINGS_FIELD.all(body) {
+            let Some((name, kind)) = field.group(1).zip(field.group(2)) else { continue };
+            if name == "model_config" || kind.starts_with("ClassVar") {
+                continue;
+            }
+            let options = field.group(3).and_then(|text| text.strip_prefix("Field("));
+            let default = match options {
+                Some(options) => {
+                    DEFAULT.first(options).map(|found| &options[found.range().end - 1..])
+                }
+                None => field.group(3),
+            };
             let handling =
                 default.map_or((Reliance::Vital, None), |text| (Reliance::Optional, literal(text)));
-            add(
-                &format!("{prefix}{}", field.taken()).to_uppercase(),
-                first + field.line(),
-                handling,
-            );
+            let alias = options.and_then(|options| ALIAS.capture(options));
+            let name = alias.map_or(format!("{prefix}{name}"), String::from);
+            add(&name.to_uppercase(), first + field.line(), handling);
         }
     }
 }

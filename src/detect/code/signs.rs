@@ -9,7 +9,13 @@ use crate::fs::TreePath;
 pub enum Sign {
     /// With the port, if that is written there.
     Listens(Option<u16>),
-    Health(String),
+    Health {
+        path: String,
+        /// It is not on a router, which may have a prefix.
+        is_on_app: bool,
+    },
+    /// Some routes get a prefix here.
+    Mounts,
     Imports(Backend),
     /// A Python module makes an app of this framework, under this name.
     App {
@@ -18,6 +24,12 @@ pub enum Sign {
     },
     /// The file is a program.
     Main,
+}
+
+impl Sign {
+    pub fn serves(&self) -> bool {
+        matches!(self, Self::Listens(_) | Self::App { .. })
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -47,6 +59,10 @@ static ROUTE: Pattern = Pattern::new(
 static DECLARES_ROUTE: Pattern = Pattern::new(
     r"(?i)(?:\b(?:get|all|use|route|path|re_path|url|handle|handlefunc|getmapping|requestmapping|createcontext|controller|starts_with|case)[ (:]+(?:value\s*=\s*|path\s*=\s*|r)?|==\s*)\z",
 );
+static MOUNTS: Pattern = Pattern::new(
+    r#"(?:\.(?:use|route|nest|Group|Mount)\(\s*["'`]/\w[\w/-]*["'`]\s*(?:\)|,\s*(?:[\w.]+(?:\(\))?\s*\)|require\())|\b(?:url_)?prefix\s*[=:]\s*["']/\w|path\(r?["']\^?\w[^"'\n]*["'],\s*include\(|setGlobalPrefix\()"#,
+);
+static ON_APP: Pattern = Pattern::new(r"\b(?:app|server|http|mux)\.\w+\(\z");
 static IS_CLIENT: Pattern = Pattern::new(
     r"(?i)(?:axios|client|requests|httpx|\bapi|\bhttp|redis|cache|data|params|dict)\.get\(\z",
 );
@@ -88,9 +104,12 @@ pub fn find(syntax: Syntax, file: &TreePath, text: &str) -> Vec<Sighting> {
             && (before.trim_start().starts_with('@') || !IS_CLIENT.is_in(before))
             || found.after().trim_start().starts_with("=>");
         if is_path && is_declared {
-            add(&found, Sign::Health(format!("/{}", path.trim_start_matches('/'))));
+            let is_on_app = ON_APP.is_in(before) || file.name() == "urls.py" && has("admin.site");
+            let path = format!("/{}", path.trim_start_matches('/'));
+            add(&found, Sign::Health { path, is_on_app });
         }
     }
+    MOUNTS.first(text).inspect(|found| add(found, Sign::Mounts));
     let imports = match syntax {
         Syntax::JavaScript => &IMPORTS[0],
         Syntax::Python => &IMPORTS[1],

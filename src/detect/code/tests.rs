@@ -31,6 +31,11 @@ fn a_read_is_found_with_its_default_and_how_much_rests_on_it() {
         ("a.py", "env.bool('A', default=False)", Optional, Some("False")),
         ("a.py", "KEY = env('A')\n", Vital, None),
         ("a.py", "class S(BaseSettings):\n    a: int = 4\n\nb: int\n", Optional, Some("4")),
+        ("a.py", "class S(BaseSettings):\n    \"\"\"\n    Attributes: below\n    \"\"\"\n    N: ClassVar[int]\n    a: str  # default = none\n", Vital, None),
+        ("a.py", "class S(BaseSettings):\n    db: str = Field(\n        alias='A', description='x')\n", Vital, None),
+        ("a.py", "class S(BaseSettings):\n    a: int = Field(gt=0, default=5)\n", Optional, Some("5")),
+        ("a.py", "class S(BaseSettings):\n    a: str = Field('b')\n", Optional, Some("b")),
+        ("a.js", "const t = process.env.A;\nwait(t ? +t : 30)", Optional, None),
         ("a.go", "db := open(os.Getenv(\"A\"))\n", Assumed, None),
         ("a.go", "p := os.Getenv(\"A\")\nif p == \"\" {\n\tp = \"8080\"\n}", Optional, Some("8080")),
         ("a.go", "p := os.Getenv(\"A\")\nif p == \"\" {\n\tlog.Fatal(\"no\")\n}", Vital, None),
@@ -73,7 +78,7 @@ fn comments_assignments_and_the_systems_variables_are_no_reads() {
 
 #[test]
 fn ports_and_health_routes_are_seen() {
-    let health = |path: &str| vec![Sign::Health(path.into())];
+    let health = |path: &str, is_on_app| vec![Sign::Health { path: path.into(), is_on_app }];
     for (name, text, signs) in [
         ("a.js", "app.listen(4000, () => {})", vec![Sign::Listens(Some(4000))]),
         ("a.js", "const port = 4001\napp.listen(port)", vec![Sign::Listens(Some(4001))]),
@@ -81,11 +86,17 @@ fn ports_and_health_routes_are_seen() {
         ("a.go", "http.ListenAndServe(\":8080\", nil)", vec![Sign::Listens(Some(8080))]),
         ("a.rs", "TcpListener::bind(\"127.0.0.1:7878\")", vec![Sign::Listens(Some(7878))]),
         ("a.py", "app.run(host='0.0.0.0', port=5001)", vec![Sign::Listens(Some(5001))]),
-        ("a.js", "app.get('/api/health', ok)", health("/api/health")),
-        ("a.js", "if (request.url === \"/healthz\") ok()", health("/healthz")),
-        ("a.go", "mux.HandleFunc(\"GET /health\", ok)", health("/health")),
-        ("urls.py", "path('health/', views.ok),", health("/health/")),
-        ("A.java", "@GetMapping(\"/ping\")", health("/ping")),
+        ("a.js", "app.get('/api/health', ok)", health("/api/health", true)),
+        ("a.js", "if (request.url === \"/healthz\") ok()", health("/healthz", false)),
+        ("a.go", "mux.HandleFunc(\"GET /health\", ok)", health("/health", true)),
+        ("urls.py", "path('health/', views.ok),", health("/health/", false)),
+        ("A.java", "@GetMapping(\"/ping\")", health("/ping", false)),
+        (
+            "a.js",
+            "app.use('/api', router); app.use('/files', express.static('x'))",
+            vec![Sign::Mounts],
+        ),
+        ("urls.py", "path('api/', include('api.urls')),", vec![Sign::Mounts]),
         ("a.js", "axios.get('/health'); fetch('/health'); map.get('health')", vec![]),
     ] {
         let found: Vec<_> = code(name, text).sightings.into_iter().map(|seen| seen.sign).collect();

@@ -52,7 +52,7 @@ pub fn describe(site: &Site, _: &TreePath, package: &mut Package) {
             ("npm" | "yarn" | "pnpm", "start" | "test") => format!("{tool} {name}"),
             _ => format!("{tool} run {name}"),
         };
-        package.scripts.insert(command.clone(), body.value.clone());
+        package.scripts.insert(command.clone(), with_called(&manifest, &body.value, 3));
         Some(body.with(command))
     };
     // A Procfile or a Dockerfile may name either, whichever the package would start by itself.
@@ -90,6 +90,16 @@ pub fn describe(site: &Site, _: &TreePath, package: &mut Package) {
         .seed
         .take()
         .or(manifest.has(&["prisma", "seed"]).map(|seed| seed.with("npx prisma db seed")));
+}
+
+/// A script's text, followed by that of the scripts that it runs, so many levels deep.
+fn with_called(manifest: &Manifest, script: &str, depth: usize) -> String {
+    static CALL: Pattern = Pattern::new(r"\b(?:npm run|(?:yarn|pnpm|bun)(?: run)?) ([\w:.-]+)");
+    let called = CALL.all(script).take(if depth > 0 { 4 } else { 0 });
+    let bodies = called.filter_map(|call| manifest.text(&["scripts", call.taken()]));
+    bodies.fold(script.to_owned(), |text, body| {
+        text + "\n" + &with_called(manifest, &body.value, depth - 1)
+    })
 }
 
 /// Also gives the folder that it installs into.

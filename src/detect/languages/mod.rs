@@ -8,6 +8,8 @@ mod python;
 mod ruby;
 mod rust;
 
+pub(super) use python::in_environment;
+
 use super::package::Site;
 use super::pattern::Pattern;
 use super::{Fact, Package};

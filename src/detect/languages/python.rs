@@ -5,7 +5,7 @@ use crate::detect::manifest::Manifest;
 use crate::detect::package::Site;
 use crate::detect::pattern::Pattern;
 use crate::detect::{Fact, Package};
-use crate::error::shell_word;
+use crate::error::{is_shell_name, shell_word};
 use crate::fs::TreePath;
 
 static REQUIREMENT: Pattern = Pattern::new(r"^[ \t]*([A-Za-z][\w.-]*)");
@@ -122,4 +122,24 @@ fn entry_point(site: &Site, python: &str) -> Option<Fact> {
         })?;
         Some(seen.fact(format!("{python} {}", shell_word(site.way_to(&seen.file)))))
     })
+}
+
+/// A command that was written for an image or a host where the libraries are on PATH, as it runs here.
+pub fn in_environment(site: &Site, manager: Option<&Fact>, command: &Fact) -> Fact {
+    let (program, rest) =
+        command.value.split_at(command.value.find(' ').unwrap_or(command.value.len()));
+    let is_tool = |name: &str| ["uv", "poetry", "pdm", "pipenv"].contains(&name);
+    let places = [".venv", "venv"].map(|folder| format!("{folder}/bin/{program}"));
+    match manager.map(|manager| manager.value.as_str()) {
+        _ if is_tool(program) || !is_shell_name(&program.replace(['-', '.'], "_")) => {
+            command.clone()
+        }
+        Some(tool) if is_tool(tool) => command.with(format!("{tool} run {}", command.value)),
+        Some("pip") => {
+            let found = site.tree.find_above(&site.dir, &places.each_ref().map(String::as_str));
+            found
+                .map_or(command.clone(), |file| command.with(shell_word(site.way_to(&file)) + rest))
+        }
+        _ => command.clone(),
+    }
 }
