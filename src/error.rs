@@ -34,13 +34,17 @@ pub enum Kind {
     Conflict,
     Service,
     Invalid,
+    NoAccess,
 }
 
 impl Kind {
     /// Whether the command did its job and the answer is no, as opposed to failing at it.
     pub fn is_refusal(self) -> bool {
         use Kind::*;
-        matches!(self, UnknownKey | Withheld | Refused | ReadOnly | Conflict | Service | Invalid)
+        matches!(
+            self,
+            UnknownKey | Withheld | Refused | ReadOnly | Conflict | Service | Invalid | NoAccess
+        )
     }
 }
 

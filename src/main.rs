@@ -44,6 +44,8 @@ mod service;
 
 mod change;
 
+mod hub;
+
 mod query;
 
 mod run;

@@ -4,6 +4,7 @@
 
 mod commands;
 mod corpus;
+mod encrypted;
 mod files;
 mod project;
 mod recall;
@@ -16,10 +17,11 @@ use std::process::ExitCode;
 /// Prints its table, and says whether every target was met.
 type Benchmark = fn() -> bool;
 
-const BENCHMARKS: [(&str, Benchmark); 10] = [
+const BENCHMARKS: [(&str, Benchmark); 11] = [
     ("commands", commands::run),
     ("run", setup::run),
     ("init", setup::init),
+    ("encrypted", encrypted::run),
     ("files", files::run),
     ("services", services::run),
     ("hook", scanning::hook),

@@ -1,5 +1,7 @@
 //! Says when an edit will not have the effect that it seems to have.
 
+use std::collections::BTreeSet;
+
 use super::stage::files_of;
 use crate::error::{Kind, Result, near_miss};
 use crate::format::{Setting, is_nested, is_within};
@@ -11,15 +13,27 @@ use crate::store::{Edit, State};
 use crate::workspace::Workspace;
 
 pub fn explain(workspace: &Workspace, before: &State, after: &State, edits: &[Edit]) -> Result<()> {
+    let settings = edits.iter().filter(|edit| edit.setting != Setting::Unset);
+    let kept: BTreeSet<_> = settings.map(|edit| &edit.key).collect();
     for file in files_of(edits) {
-        let edits: Vec<_> =
-            edits.iter().filter(|edit| edit.file == file && !edit.is_whole()).collect();
+        // That a key which moves to another file is still set is no news.
+        let is_moved = |edit: &Edit| edit.setting == Setting::Unset && kept.contains(&edit.key);
+        let edits: Vec<_> = edits
+            .iter()
+            .filter(|edit| edit.file == file && !edit.is_whole() && !is_moved(edit))
+            .collect();
         if is_nested(&file) {
             explain_anchors(workspace, before, after, &file, &edits)?;
         } else {
             explain_layer(workspace, after, &file, &edits)?;
         }
         explain_slips(workspace, before, &file, &edits)?;
+        if let Some(vault) = after.vault(&file)? {
+            let team = listed(vault.team());
+            workspace
+                .notes
+                .note(format!("{file} is shared once it is committed, and {team} can read it"));
+        }
     }
     Ok(())
 }

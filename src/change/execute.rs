@@ -9,6 +9,7 @@ use super::plan::{Observer, Options, Outcome, Plan, Restart};
 use super::record::Recorder;
 use super::{Comparison, guard, redactor_for, touched};
 use crate::error::{Error, Kind, Result};
+use crate::format::is_encrypted;
 use crate::fs::{PRIVATE, TreePath};
 use crate::git::Exposure;
 use crate::notes::listed;
@@ -220,6 +221,7 @@ impl Transaction<'_> {
             changes: touched(&self.outcome.changes),
             services: self.restarting.iter().map(|service| service.name().to_owned()).collect(),
             undoes: self.plan.undoes.clone(),
+            read_only: workspace.read_only_among(&paths),
             ..workspace.entry(self.plan.operation)?
         };
         let given = workspace.caller.correlation_id.as_ref().or(self.plan.correlation_id.as_ref());
@@ -228,10 +230,11 @@ impl Transaction<'_> {
         store.begin(entry, files, &self.slots())
     }
 
-    /// A template without values is made to be committed.
+    /// An encrypted file, and a template without values, are made to be committed.
     fn is_for_sharing(&self, path: &TreePath) -> bool {
-        self.plan.operation != Operation::Restore
-            && super::template::is_blank_template(&self.plan.after, path)
+        is_encrypted(path)
+            || self.plan.operation != Operation::Restore
+                && super::template::is_blank_template(&self.plan.after, path)
     }
 
     fn ignore_new_files(&self, paths: &BTreeSet<TreePath>) -> Result<()> {
@@ -324,6 +327,9 @@ impl Transaction<'_> {
         let mention = |result: Result<()>| result.unwrap_or_else(|error| notes.note(error.message));
         mention(store.finish(journal));
         mention(store.expire_change_records());
+        for JournalFile { path, .. } in &journal.files {
+            mention(super::access::settle(self.workspace, self.plan, path));
+        }
         if self.plan.operation != Operation::Undo && !self.outcome.changes.is_empty() {
             notes.hint("take it back with `git env undo`");
         }

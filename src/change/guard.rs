@@ -4,14 +4,14 @@
 use std::cell::LazyCell;
 use std::collections::HashSet;
 
-use super::links;
 use super::plan::{Options, Plan};
+use super::{compare, links, touched};
 use crate::error::{Error, Kind, Result, shell_word};
-use crate::format::{Document, Entry};
+use crate::format::{Document, Entry, is_encrypted};
 use crate::fs::{self, Found, TreePath};
 use crate::git::Exposure;
 use crate::secret::{Redactor, find_tokens};
-use crate::store::Operation;
+use crate::store::Standing;
 use crate::value::Content;
 use crate::workspace::Workspace;
 
@@ -22,7 +22,12 @@ pub fn check(
     redactor: &Redactor,
 ) -> Result<()> {
     links::check(workspace, &plan.before, &plan.after)?;
-    for path in plan.before.differing_files(&plan.after) {
+    let paths = plan.before.differing_files(&plan.after);
+    if !options.allow_read_only && !workspace.read_only_among(&paths).is_empty() {
+        let changes = touched(&compare(&plan.before, &plan.after, redactor));
+        workspace.check_read_only(plan.operation, changes, options.is_meant())?;
+    }
+    for path in paths {
         let place = path.under(&workspace.repo().root);
         if plan.before.content(&path).is_none()
             && let Found::Other(what) = fs::read_config(&place)?
@@ -34,16 +39,36 @@ pub fn check(
             .hint("name another file with -f"));
         }
         fs::check_writable(&place, path.as_str())?;
-        if !options.allow_tracked {
+        if is_encrypted(&path) {
+            check_key(workspace, plan, &path)?;
+        } else if !options.allow_tracked {
             check_secrets(workspace, plan, &path, redactor)?;
         }
     }
     Ok(())
 }
 
+/// Nothing new is encrypted with a key that somebody who was removed still has.
+fn check_key(workspace: &Workspace, plan: &Plan, path: &TreePath) -> Result<()> {
+    if plan.operation.goes_back() {
+        return Ok(());
+    }
+    let Some(vault) = plan.after.vault(path)? else { return Ok(()) };
+    if workspace.store.standing(path, vault.key()?)? != Standing::Retired {
+        return Ok(());
+    }
+    let message =
+        format!("{path} has a key that was retired when somebody was removed; nothing was changed");
+    Err(Error::new(Kind::Refused, message)
+        .hint("merge the commit that removed them, or let them read on with `git env key trust`"))
+}
+
 /// Why a secret in `path` could be committed, or `None` if it could not. A file that does not
 /// exist yet will be ignored when it is made.
 pub fn exposure(workspace: &Workspace, path: &TreePath) -> Result<Option<&'static str>> {
+    if is_encrypted(path) {
+        return Ok(None);
+    }
     Ok(match workspace.repo().exposure(path)? {
         Exposure::Ignored => None,
         Exposure::Unignored if !path.under(&workspace.repo().root).exists() => None,
@@ -88,10 +113,7 @@ fn check_secrets(
         return Ok(());
     };
     let Some(how) = exposure(workspace, path)? else { return Ok(()) };
-    if !matches!(
-        plan.operation,
-        Operation::Set | Operation::Write | Operation::Apply | Operation::Template
-    ) {
+    if plan.operation.goes_back() {
         // Going back puts a secret where it was before. That is only wrong if git has begun to
         // track the file, and does not have that secret already.
         if workspace.repo().exposure(path)? != Exposure::Tracked {
@@ -112,11 +134,7 @@ fn check_secrets(
 
 /// Why `plan` would be refused as invalid. Going back to an earlier state never is.
 pub fn invalidity(workspace: &Workspace, plan: &Plan, options: &Options) -> Result<Option<String>> {
-    let goes_back = matches!(
-        plan.operation,
-        Operation::Undo | Operation::Restore | Operation::BackupRestore | Operation::Reset
-    );
-    if goes_back || options.allow_invalid {
+    if plan.operation.goes_back() || options.allow_invalid {
         return Ok(None);
     }
     let problems = crate::check::introduced(workspace, &plan.before, &plan.after)?;

@@ -1,10 +1,13 @@
 //! Everything that changes config. Each operation works out a `Plan`, the state before and the
 //! state after, and one executor carries any plan out or rolls it back.
 
+mod access;
+mod carry;
 mod compare;
 mod copies;
 mod diff;
 mod effect;
+mod encrypt;
 mod execute;
 mod guard;
 mod links;
@@ -12,6 +15,7 @@ mod plan;
 mod propose;
 mod purge;
 mod record;
+mod replay;
 mod restore;
 mod set;
 mod snapshots;
@@ -25,11 +29,16 @@ mod undo;
 mod unmask;
 mod write;
 
+pub use access::{Access, Revoked, access, add_reader, fingerprint, remove_reader, trust};
+pub use carry::portable;
 pub use compare::{Change, Comparison, compare, redactor_for, touched};
 pub use diff::{Diff, LineKind};
-pub use plan::{Observer, Options, Outcome, Restart};
+pub use encrypt::{Selection, decrypt, encrypt};
+pub use execute::execute;
+pub use plan::{Observer, Options, Outcome, Plan, Restart};
 pub use propose::Timing;
 pub use purge::{Purged, purge};
+pub use replay::replay;
 pub use restore::{restore_backup, restore_snapshot};
 pub use set::{Request, set};
 pub use snapshots::{Removed, SnapshotInfo, create_snapshot, delete_snapshots, prune_snapshots};

@@ -46,15 +46,22 @@ pub struct Options {
     pub allow_tracked: bool,
     /// Lifts the refusal of a change that brings in an error.
     pub allow_invalid: bool,
+    pub allow_read_only: bool,
+    /// The dry run is the first step of a change that is meant, so its refusal is audited.
+    pub is_preview: bool,
 }
 
 impl Options {
+    pub fn preview(self) -> Self {
+        Self { dry_run: true, is_preview: true, ..self }
+    }
+
+    pub fn is_meant(&self) -> bool {
+        !self.dry_run || self.is_preview
+    }
+
     /// A dry run writes nothing, so it neither needs the lock nor waits for it.
-    pub(super) fn lock(
-        &self,
-        workspace: &Workspace,
-        progress: &mut dyn Progress,
-    ) -> Result<Option<Lock>> {
+    pub fn lock(&self, workspace: &Workspace, progress: &mut dyn Progress) -> Result<Option<Lock>> {
         (!self.dry_run).then(|| workspace.lock(progress)).transpose()
     }
 }

@@ -9,7 +9,7 @@ use std::rc::Rc;
 use serde::Serialize;
 
 use crate::error::{Error, Kind, Result};
-use crate::format::{Document, Setting, Type, decode};
+use crate::format::{Document, Setting, Type, decode, is_encrypted};
 use crate::fs::TreePath;
 use crate::notes::{counted, listed};
 use crate::secret::{Strength, strength, url_encoded};
@@ -84,6 +84,13 @@ pub fn purge(
         }
     }
 
+    let shared = now.documents().filter(|it| is_encrypted(&it.path) && it.get(key).is_some());
+    for document in shared {
+        let file = &document.path;
+        workspace
+            .notes
+            .note(format!("earlier versions of {file} stay as they are, here as in git's history"));
+    }
     if !dry_run && purged.values > 0 {
         let changes =
             vec![Touched { file: None, variable: Some(key.to_owned()), action: Action::Purged }];
@@ -292,7 +299,7 @@ impl<'a> Scrubber<'a> {
 
 fn values_of(key: &str, state: &State) -> BTreeSet<Value> {
     let mut values: BTreeSet<_> = state.overrides.get(key).into_iter().flatten().cloned().collect();
-    for document in state.documents() {
+    for document in state.documents().filter(|document| !is_encrypted(&document.path)) {
         let entries =
             document.entries.iter().filter(|e| e.key == key && !e.template.is_only_reference());
         values.extend(entries.map(|entry| document.written(entry)));

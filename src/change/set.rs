@@ -6,8 +6,8 @@ use super::copies::{Copy, Rotation};
 use super::guard::exposure;
 use super::plan::{Observer, Options, Outcome};
 use super::propose::{Proposal, Timing, propose};
-use super::spelling::Speller;
-use super::stage::{edit_of, files_of, staged_state, without_removed_items};
+use super::spelling::spelled_edit;
+use super::stage::{files_of, staged_state, without_removed_items};
 use super::target::Targets;
 use crate::error::{Error, Kind, Result, shell_word};
 use crate::format::{Setting, is_nested, is_pasted_token, is_within};
@@ -26,6 +26,8 @@ pub struct Request {
     /// Also change the other files that hold the old value, or for `unset`, the key.
     pub everywhere: bool,
     pub timing: Timing,
+    /// What the audit log calls it, if not `set` or `unset`.
+    pub operation: Option<Operation>,
 }
 
 pub(super) fn check_settings(settings: &[(String, Setting)]) -> Result<()> {
@@ -52,24 +54,39 @@ pub fn set(
     if nested.is_none() {
         check_settings(&request.settings)?;
     }
+    let unsets = request.settings.iter().all(|(_, setting)| *setting == Setting::Unset);
+    let usual = if unsets { Operation::Unset } else { Operation::Set };
+    let how = (request.operation.unwrap_or(usual), request.timing);
+    submit(workspace, how, request.file.as_slice(), options, observer, |files, pending| {
+        Planner::new(workspace, request, options, files, pending)?.edits()
+    })
+}
+
+/// Stages or applies the edits that `plan` makes of the files as they are, and as they would be with
+/// the stage applied. Those include the `named` ones.
+pub(super) fn submit(
+    workspace: &Workspace,
+    (operation, timing): (Operation, Timing),
+    named: &[TreePath],
+    options: &Options,
+    observer: &mut dyn Observer,
+    plan: impl FnOnce(&State, &State) -> Result<Vec<Edit>>,
+) -> Result<Outcome> {
     let _lock = options.lock(workspace, observer)?;
     let mut staged = workspace.store.stage()?;
-    let before =
-        workspace.survey(&[files_of(&staged), Vec::from_iter(request.file.clone())].concat())?;
+    let before = workspace.survey(&[&files_of(&staged), named].concat())?;
     // What is staged for a file that no longer parses holds up only changes to that file.
     let pending = files_of(&staged).iter().fold(before.clone(), |state, file| {
         let mut edits = without_removed_items(&staged);
         edits.retain(|edit| edit.file == *file);
         staged_state(workspace, &state, &edits).unwrap_or(state)
     });
-    let edits = Planner::new(workspace, request, options, &before, &pending)?.edits()?;
+    let edits = plan(&before, &pending)?;
 
     let count = staged.len();
-    staged.retain(|old| !edits.iter().any(|new| replaces(new, old, request.timing)));
-    check_overlaps(&staged, &edits, request.timing)?;
-    let unsets = request.settings.iter().all(|(_, setting)| *setting == Setting::Unset);
-    let operation = if unsets { Operation::Unset } else { Operation::Set };
-    let (replaced, timing) = (count - staged.len(), request.timing);
+    staged.retain(|old| !edits.iter().any(|new| replaces(new, old, timing)));
+    check_overlaps(&staged, &edits, timing)?;
+    let replaced = count - staged.len();
     propose(
         workspace,
         Proposal { operation, before, staged, replaced, edits, timing },
@@ -181,15 +198,15 @@ impl<'a> Planner<'a> {
     }
 
     fn push(&mut self, file: &TreePath, key: &str, setting: Setting) -> Result<()> {
-        let (workspace, state) = (self.workspace, self.pending);
-        let setting =
-            Speller { workspace, state, document: &*state.document(file)?, key }.of(&setting)?;
+        let edit = spelled_edit(self.workspace, [self.files, self.pending], file, key, &setting)?;
         self.edits.retain(|earlier| (&earlier.file, earlier.key.as_str()) != (file, key));
-        self.edits.push(edit_of(workspace, self.files, file, key, setting));
+        self.edits.push(edit);
         Ok(())
     }
 
     fn unset(&mut self, key: &str, targets: Option<&Targets>) -> Result<()> {
+        let supplier = targets.and_then(|targets| targets.holders(key).into_iter().next());
+        supplier.map(|file| self.pending.opened(&file)).transpose()?;
         let mut documents: Vec<_> = match &self.request.file {
             Some(file) if !self.request.everywhere => vec![self.pending.document(file)?],
             _ => self.pending.documents().collect(),

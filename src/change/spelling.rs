@@ -1,11 +1,25 @@
 //! How a value is put in its file: with which type, or spelled for which loaders.
 
+use super::stage::edit_of;
 use crate::error::{Error, Kind, Result};
-use crate::format::{Document, Loader, Setting, Template, Type, suits_every_loader};
+use crate::format::{Document, Loader, Setting, Template, Type, is_encrypted, suits_every_loader};
+use crate::fs::TreePath;
 use crate::notes::listed;
-use crate::store::State;
+use crate::store::{Edit, State};
 use crate::value::Value;
 use crate::workspace::Workspace;
+
+/// An edit that gives `key` this setting in `file`, as the `pending` version of that would spell it.
+pub fn spelled_edit(
+    workspace: &Workspace,
+    [files, pending]: [&State; 2],
+    file: &TreePath,
+    key: &str,
+    setting: &Setting,
+) -> Result<Edit> {
+    let speller = Speller { workspace, state: pending, document: &*pending.opened(file)?, key };
+    Ok(edit_of(workspace, files, file, key, speller.of(setting)?))
+}
 
 pub struct Speller<'a> {
     pub workspace: &'a Workspace,
@@ -100,7 +114,8 @@ impl Speller<'_> {
                         .hint("encode it, or keep it in a file of its own and set the path")
                 })?,
         };
-        if loaders.is_empty() && suits_every_loader(value.expose()) {
+        if is_encrypted(&document.path) || loaders.is_empty() && suits_every_loader(value.expose())
+        {
             return Ok(setting);
         }
         let asked = if loaders.is_empty() { &Loader::ALL[..] } else { &loaders };

@@ -38,7 +38,7 @@ pub fn staged_state(workspace: &Workspace, state: &State, edits: &[Edit]) -> Res
             };
         }
         if let Some(edited) = edited {
-            after.put_document(edited)?;
+            workspace.put_document(&mut after, edited)?;
             links::mirror(workspace, &mut after, &path, &BTreeSet::new());
         }
     }

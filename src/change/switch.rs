@@ -32,8 +32,11 @@ pub fn use_environment(
     let old = workspace.resolve(&scope_of(workspace.environment(None, &before)), &before).ok();
 
     let own_files = target.own_files(&workspace.config);
-    let environments: BTreeSet<_> =
-        before.files.keys().filter_map(|path| path.name().strip_prefix(".env.")).collect();
+    let environments: BTreeSet<_> = before
+        .files
+        .keys()
+        .filter_map(|path| path.name().trim_end_matches(".encrypted").strip_prefix(".env."))
+        .collect();
     let has_files =
         own_files.iter().any(|file| before.content(file).is_some()) || environments.contains(name);
     if !has_files && !is_default {

@@ -2,7 +2,7 @@
 
 use super::guard::exposure;
 use crate::error::{Error, Kind, Result};
-use crate::format::Loader;
+use crate::format::{Loader, is_encrypted};
 use crate::fs::TreePath;
 use crate::layers::{DEFAULT_ENVIRONMENT, Resolved, Scope};
 use crate::store::State;
@@ -31,7 +31,11 @@ impl<'a> Targets<'a> {
             .app
             .as_ref()
             .is_some_and(|app| config.services.values().any(|s| s.dir == app.folder));
-        layers.retain(|layer| is_given || scope.is_within_reach(config, state, layer));
+        // Only `encrypt` and `-f` start an encrypted file.
+        layers.retain(|layer| match is_encrypted(layer) {
+            true => state.vault(layer).map_or(true, |vault| vault.is_some()),
+            false => is_given || scope.is_within_reach(config, state, layer),
+        });
         Self { workspace, state, scope, layers, resolved }
     }
 
@@ -53,7 +57,7 @@ impl<'a> Targets<'a> {
         let own = self.scope.own_files(&self.workspace.config);
         // To a loader with one file, that is the default environment's.
         let is_default = self.scope.environment == DEFAULT_ENVIRONMENT
-            && !self.layers.iter().any(|layer| own.contains(layer));
+            && !self.layers.iter().any(|layer| own.contains(layer) && !is_encrypted(layer));
         !self.workspace.caller.named_environment
             || own.is_empty()
             || own.contains(file)
@@ -77,7 +81,9 @@ impl<'a> Targets<'a> {
         let beside = || suitable().filter(|layer| layer.folder() == home);
         let existing = match self.workspace.caller.named_environment {
             true => beside().find(exists),
-            false if self.workspace.config.layers.is_some() => suitable().rfind(exists),
+            false if self.workspace.config.layers.is_some() => {
+                suitable().filter(|layer| !is_encrypted(layer)).rfind(exists)
+            }
             false => suitable()
                 .filter(|layer| matches!(layer.name(), ".env" | ".env.local"))
                 .rfind(exists),

@@ -149,6 +149,5 @@ fn reverse_file(
             .notes
             .note(format!("changed again since, and left as it is in {path}: {}", listed(kept)));
     }
-    state.put(path, reversed.content()?);
-    Ok(())
+    state.put_document(reversed.into())
 }

@@ -8,7 +8,7 @@ use super::stage::{check_clashes, files_of, staged_state};
 use super::target::Targets;
 use super::unmask::unmask;
 use crate::error::{Error, Kind, Result, shell_word};
-use crate::format::{Document, Entry, Setting, decode, line_ranges};
+use crate::format::{Document, Entry, Setting, decode, is_encrypted, line_ranges};
 use crate::fs::{self, TreePath};
 use crate::notes::listed;
 use crate::store::{Edit, Operation, State};
@@ -79,6 +79,7 @@ fn read_back(
     file: &TreePath,
     content: &Content,
 ) -> Result<Document> {
+    is_encrypted(file).then(|| source.opened(file)).transpose()?;
     if let Some(error) = source.unreadable.get(file) {
         return Err(error.clone());
     }
@@ -106,7 +107,7 @@ fn read_back(
         if error.kind == Kind::Syntax { Error { hint: None, ..error } } else { error }
     })?;
     check_new_faults(old.as_deref().ok(), &new)?;
-    new.content().map(|_| new)
+    if is_encrypted(file) { Ok(new) } else { new.content().map(|_| new) }
 }
 
 /// Tools and editors hand back LF for CRLF, which would make a change of every line.

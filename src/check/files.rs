@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::Problem;
 use crate::error::{Result, shell_word};
-use crate::format::{Document, Entry, Loader, Need, Reading, Template};
+use crate::format::{Document, Entry, Loader, Need, Reading, Template, is_encrypted};
 use crate::fs::TreePath;
 use crate::git::Exposure;
 use crate::notes::listed;
@@ -29,6 +29,14 @@ pub fn exposure(
         file: Some(file.clone()),
         ..Problem::warning(rule, message)
     };
+    if is_encrypted(file) {
+        let is_hidden =
+            exposure == Exposure::Ignored && state.vault(file).is_ok_and(|it| it.is_some());
+        let problem = warning("ignored", "this file is for sharing, and git ignores it".into());
+        return Ok(Vec::from_iter(
+            is_hidden.then(|| problem.hint(format!("run `git add -f {word}`"))),
+        ));
+    }
     let untrack = format!("ignore it, and take it out of git with `git rm --cached {word}`");
     let committable = match (exposure, secret) {
         (Exposure::Ignored, _) => None,
@@ -54,6 +62,27 @@ pub fn exposure(
             .hint(format!("run `chmod 600 {word}`"))
     });
     Ok(committable.into_iter().chain(readable).collect())
+}
+
+/// Of an encrypted file: that the user cannot read it, or that somebody wrote themselves in.
+pub fn access(state: &State, file: &TreePath) -> Result<Vec<Problem>> {
+    let Some(vault) = state.vault(file)? else { return Ok(Vec::new()) };
+    let problem = |line, message, hint| Problem {
+        file: Some(file.clone()),
+        line,
+        hint,
+        ..Problem::error("access", message)
+    };
+    let forged = vault.intruders().map(|(line, what)| {
+        problem(
+            Some(line),
+            what,
+            Some("delete the line, or grant access with `git env key add`".into()),
+        )
+    });
+    Ok(forged
+        .chain(vault.key().err().map(|error| problem(None, error.message, error.hint)))
+        .collect())
 }
 
 pub fn lines(workspace: &Workspace, state: &State, document: &Document) -> Vec<Problem> {

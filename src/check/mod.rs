@@ -17,6 +17,7 @@ pub use rules::errors;
 
 use crate::detect;
 use crate::error::{Error, Result};
+use crate::format::is_encrypted;
 use crate::fs::TreePath;
 use crate::layers::{Definition, Resolved, Scope, is_layer_name};
 use crate::store::State;
@@ -192,7 +193,10 @@ pub fn check(workspace: &Workspace, with_code: bool, is_strict: bool) -> Result<
         problems.extend(files::exposure(workspace, &state, file, &redactor)?);
     }
     for file in &layers {
-        problems.extend(files::lines(workspace, &state, &*state.document(file)?));
+        problems.extend(match is_encrypted(file) {
+            true => files::access(&state, file)?,
+            false => files::lines(workspace, &state, &*state.document(file)?),
+        });
     }
     problems.extend(
         vantages

@@ -104,7 +104,7 @@ fn faults(workspace: &Workspace, state: &State, resolved: &Resolved) -> Result<V
     let redactor = workspace.redactor(&workspace.secrets(&[state]))?;
     // What is built on a fault is mended with it, and a cycle is named once.
     let is_cause = |(definition, fault): &(&Definition, &Fault)| match fault {
-        Fault::Through(_) => false,
+        Fault::Through(_) | Fault::Locked(_) => false,
         Fault::Cycle(names) => names[0] == definition.name,
         _ => true,
     };

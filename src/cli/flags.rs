@@ -45,6 +45,8 @@ pub struct ChangeFlags {
 enum Allow {
     /// Apply a change that breaks a [vars] rule or a reference
     Invalid,
+    /// Change a file of an environment that the settings make read-only
+    ReadOnly,
     /// Write a secret to a file that git tracks or would add
     Tracked,
 }
@@ -63,6 +65,8 @@ impl ChangeFlags {
             git_add: self.git_add,
             allow_tracked,
             allow_invalid: self.allow.contains(&Allow::Invalid),
+            allow_read_only: self.allow.contains(&Allow::ReadOnly),
+            is_preview: false,
         }
     }
 }

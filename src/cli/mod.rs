@@ -14,7 +14,7 @@ use clap::Parser;
 use commands::Command;
 use ui::{Exit, Ui};
 
-use crate::error::Result;
+use crate::error::{Error, Kind, Result};
 use crate::notes::Notes;
 use crate::workspace::{Caller, Workspace};
 
@@ -33,16 +33,16 @@ struct Cli {
 #[derive(clap::Args)]
 #[command(next_help_heading = "Options of every command")]
 struct Global {
-    /// Use this environment instead of the current one
+    /// Use this environment instead of the current one; `diff` takes two
     #[arg(short, long = "env", value_name = "NAME", global = true)]
-    environment: Option<String>,
+    environments: Vec<String>,
     /// Print one JSON object, for errors too
     #[arg(long, global = true)]
     json: bool,
     /// Show secrets, and record that in the audit log
     #[arg(long, global = true)]
     reveal: bool,
-    /// Tag changes with this id; for `log` and `undo`, choose those that have it
+    /// Tag changes with this id; for `log`, `undo` and `replay`, choose those that have it
     #[arg(long, value_name = "ID", global = true, value_parser = flags::correlation_id)]
     correlation_id: Option<String>,
     /// Answer yes to every question
@@ -68,14 +68,22 @@ pub fn main() -> ExitCode {
 }
 
 fn run(ui: &mut Ui, Cli { command, global }: Cli, notes: Notes) -> Result<Exit> {
+    let mut command = command.unwrap_or_default();
+    let environment = match (&mut command, &global.environments[..]) {
+        (_, named @ ([] | [_])) => named.first().cloned(),
+        (Command::Diff(args), [a, b]) => {
+            args.environments = Some([a.clone(), b.clone()]);
+            None
+        }
+        _ => return Err(Error::new(Kind::Usage, "-e is given once, or to `diff` twice")),
+    };
     let caller = Caller {
         author: "user".into(),
-        named_environment: global.environment.is_some(),
-        environment: global.environment,
+        named_environment: environment.is_some(),
+        environment,
         correlation_id: global.correlation_id,
         reveal: global.reveal,
     };
-    let command = command.unwrap_or_default();
     match Workspace::open(caller, notes, command.needs_settings()) {
         // It lives until the program ends, and freeing a large file's keys one by one takes time.
         Ok(workspace) => command.run(ui, Box::leak(Box::new(workspace))),

@@ -26,6 +26,8 @@ struct Written {
     #[serde(default)]
     files: Vec<Text>,
     #[serde(default)]
+    read_only: Vec<Text>,
+    #[serde(default)]
     services: BTreeMap<Text, WrittenService>,
     #[serde(default)]
     vars: BTreeMap<Text, vars::WrittenRule>,
@@ -154,6 +156,11 @@ impl Reader<'_> {
             layers: written.layers.map(|layers| self.layers(&layers)).transpose()?,
             loader: written.loader.as_ref().map(|name| self.loader(name)).transpose()?,
             files: self.paths(&TreePath::default(), &written.files)?,
+            read_only: written
+                .read_only
+                .iter()
+                .map(|name| self.name(name))
+                .collect::<Result<_>>()?,
             scan: self.scan(&written.scan)?,
             services: self.services(&written.services)?,
             secrets: secrets.collect(),

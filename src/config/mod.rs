@@ -33,6 +33,8 @@ pub struct Config {
     pub layers: Option<Vec<String>>,
     pub loader: LoaderSetting,
     pub files: Vec<TreePath>,
+    /// The environments whose files refuse changes.
+    pub read_only: Vec<String>,
     pub services: BTreeMap<String, Service>,
     /// The variables that are declared secret, or not secret.
     pub secrets: BTreeMap<String, bool>,
@@ -46,6 +48,10 @@ pub struct Config {
 }
 
 impl Config {
+    pub fn is_local(&self, name: &str) -> bool {
+        self.rules.get(name).is_some_and(|rule| rule.local)
+    }
+
     pub fn service(&self, name: &str) -> Result<&Service> {
         self.services.get(name).ok_or_else(|| {
             let names: Vec<_> = self.services.keys().map(String::as_str).collect();

@@ -17,6 +17,8 @@ pub struct Rule {
     /// In the settings.
     pub line: usize,
     pub required: bool,
+    /// Each work tree has a value of its own.
+    pub local: bool,
     /// The folders that it is required in, with those below them. With none, in any.
     pub dirs: Vec<TreePath>,
     pub kind: Option<ValueType>,
@@ -74,6 +76,7 @@ pub(super) fn compile(pattern: &str) -> Result<Regex, String> {
 pub(super) struct WrittenRule {
     pub secret: Option<bool>,
     required: Option<bool>,
+    local: Option<bool>,
     #[serde(default)]
     dirs: Vec<Text>,
     r#type: Option<Text>,
@@ -119,6 +122,7 @@ impl Reader<'_> {
             return Ok(Rule {
                 line: self.line(name.span()),
                 required: written.required.unwrap_or(false),
+                local: written.local.unwrap_or(false),
                 dirs: self.paths(&TreePath::default(), &written.dirs)?,
                 kind,
                 min,

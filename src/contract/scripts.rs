@@ -114,7 +114,8 @@ impl Sources<'_> {
     ) -> String {
         let (config, state) = (&self.workspace.config, self.state);
         let scope = self.workspace.scope_from(&service.dir, Some(service), state);
-        let layers = scope.layers(config, state);
+        let mut layers = scope.layers(config, state);
+        layers.retain(|layer| !crate::format::is_encrypted(layer));
         let mut words: Vec<_> = layers.iter().map(shell_word).collect();
         let is_its_own =
             |layer| is_app && scope.app.is_some() && scope.is_within_reach(config, state, layer);

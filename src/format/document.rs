@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use super::encoding::{Encoding, decode, line_end};
 use super::nested::{self, Tree};
-use super::{Entry, Format, Setting, Type, dotenv, line_number};
+use super::{Entry, Format, Setting, Type, dotenv, is_encrypted, line_number};
 use crate::error::{Error, Kind, Result};
 use crate::fs::TreePath;
 use crate::value::{Content, SIZE_LIMIT, Value};
@@ -22,6 +22,8 @@ pub struct Document {
     pub comments: Vec<Range<usize>>,
     /// Lines that are neither an assignment nor a comment, by number. They are kept as they are.
     pub strays: Vec<(usize, Range<usize>)>,
+    /// Of an encrypted file, why the user cannot read it. Its values are then stand-ins.
+    pub locked: Option<Error>,
     pub(super) encoding: Encoding,
     /// `None` for a dotenv file.
     pub(super) tree: Option<Tree>,
@@ -30,6 +32,7 @@ pub struct Document {
 impl Document {
     pub fn parse(path: &TreePath, content: &Content) -> Result<Self> {
         let format = format_of(path)?;
+        check_plain(path)?;
         let (text, encoding) = decode(content.expose()).ok_or_else(|| {
             Error::new(Kind::Syntax, format!("{path} is not text in UTF-8, UTF-16 or Latin-1"))
                 .hint("save it as UTF-8, or bring back an earlier version with `git env snapshot restore`")
@@ -60,6 +63,7 @@ impl Document {
     }
 
     pub fn content(&self) -> Result<Content> {
+        check_plain(&self.path)?;
         self.encoding.encode(self.text.expose()).map(Content::new).ok_or_else(|| {
             let message =
                 format!("{} is saved as Latin-1, which lacks a character of the value", self.path);
@@ -186,6 +190,14 @@ impl Document {
     fn others<'a>(&'a self, key: &'a str) -> impl Iterator<Item = (&'a str, &'a super::Template)> {
         let others = self.entries.iter().filter(move |entry| entry.key != key);
         others.map(|entry| (entry.key.as_str(), &entry.template))
+    }
+}
+
+/// An encrypted file's bytes are never taken for its text, nor its text written as its bytes.
+fn check_plain(path: &TreePath) -> Result<()> {
+    match is_encrypted(path) {
+        true => Err(Error::new(Kind::Refused, format!("{path} is encrypted"))),
+        false => Ok(()),
     }
 }
 

@@ -35,6 +35,8 @@ pub enum Label {
     IsName,
     /// The keys of the aliases that lead to it.
     Aliased(Value),
+    /// It comes from an encrypted file, and so is a secret under any name.
+    Encrypted,
 }
 
 impl Entry {

@@ -44,6 +44,34 @@ impl Document {
         in_order.filter(|(_, [a, b])| !Entry::read_alike(*a, *b)).collect()
     }
 
+    /// The settings that give any version of this file what `new` has wherever it differs from this.
+    pub fn settings_toward(&self, new: &Self) -> Vec<(String, Setting)> {
+        let mut settings = Vec::new();
+        for (key, [was, becomes]) in self.differing_entries(new) {
+            let setting = match (becomes, new.spelling(key)) {
+                // It follows its anchor, or is a list or map that has been filled.
+                _ if becomes.or(was).is_some_and(|entry| entry.borrowed) => continue,
+                (None, Some(_)) => continue,
+                (Some(_), Some(spelling)) => (key.to_owned(), Setting::Spelled(spelling)),
+                (_, None) => {
+                    let mut places = self.parents(key).into_iter();
+                    (
+                        places.find(|parent| new.spelling(parent).is_none()).unwrap_or(key.into()),
+                        Setting::Unset,
+                    )
+                }
+            };
+            settings.extend((settings.last() != Some(&setting)).then_some(setting));
+        }
+        settings
+    }
+
+    /// The paths that lead to `key`, outermost first.
+    fn parents(&self, key: &str) -> Vec<String> {
+        let steps = Path::parse(key).filter(|_| self.is_nested()).unwrap_or_default().0;
+        (1..steps.len()).map(|depth| Path(steps[..depth].to_vec()).to_string()).collect()
+    }
+
     /// By line index. Past the deadline it is still right, only longer than it need be.
     pub fn differing_lines(&self, new: &Self) -> Vec<DiffOp> {
         let deadline = Instant::now() + Duration::from_secs(1);
@@ -152,13 +180,11 @@ impl<'a> Replay<'a> {
 
     /// `key`, or the parent that came with it and holds nothing else.
     fn widest_removal(&self, document: &Document, key: &str) -> String {
-        let steps = Path::parse(key).filter(|_| document.is_nested()).unwrap_or_default().0;
-        let mut parents = (1..steps.len()).map(|depth| Path(steps[..depth].to_vec()).to_string());
         let goes = |parent: &String| {
             let mut inside = document.entries.iter().filter(|entry| is_within(&entry.key, parent));
             self.to.spelling(parent).is_none() && inside.all(|entry| entry.key == key)
         };
-        parents.find(goes).unwrap_or_else(|| key.to_owned())
+        document.parents(key).into_iter().find(goes).unwrap_or_else(|| key.to_owned())
     }
 }
 

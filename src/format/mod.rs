@@ -6,6 +6,7 @@ mod document;
 mod dotenv;
 mod encoding;
 mod entry;
+mod envelope;
 mod merge;
 mod nested;
 mod setting;
@@ -15,6 +16,7 @@ pub use document::Document;
 pub use dotenv::{Loader, Reading, is_key, is_pasted_token, spell_literal, suits_every_loader};
 pub use encoding::{decode, line_number, line_ranges, line_start};
 pub use entry::{Entry, Label, is_identity};
+pub use envelope::{Envelope, Row, Rows, damage, is_encrypted, is_reader_name};
 pub use nested::{Path, Step, Syntax, Type, is_within, split_assignment, top_of};
 pub use setting::Setting;
 pub use template::{Dynamic, Need, Template};
@@ -45,6 +47,7 @@ impl Format {
         let says_env =
             |part: &str| part.ends_with("env") || part.starts_with("env") || part == "vars";
         match name.rsplit_once('.') {
+            _ if is_encrypted(path) => Some(Self::Dotenv),
             Some((_, extension)) if OTHER.contains(&extension) => None,
             _ if name.is_empty() => None,
             parts => name.rsplit('.').find_map(syntax).map(Self::Nested).or_else(|| {
@@ -54,6 +57,7 @@ impl Format {
     }
 }
 
+/// Encrypted or not.
 pub fn is_dotenv(path: &TreePath) -> bool {
     Format::of(path) == Some(Format::Dotenv)
 }

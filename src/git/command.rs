@@ -44,6 +44,9 @@ pub(super) fn foreign_git(folder: &Path) -> Command {
 impl Repo {
     /// Git at the root of this work tree.
     pub(super) fn git(&self) -> Command {
+        if self.is_foreign {
+            return foreign_git(&self.root);
+        }
         let mut command = git_in(&self.root);
         command.env("GIT_DIR", &self.git_dir).env("GIT_WORK_TREE", &self.root);
         // A hook is told which index the commit uses, sometimes by a relative path.

@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use super::Repo;
-use super::command::{attempt, failure};
+use super::command::{attempt, failure, foreign_git};
 use crate::error::{Error, Kind, Result};
 use crate::fs::{TreePath, real_path};
 
@@ -21,13 +21,24 @@ type Layout = [PathBuf; 3];
 impl Repo {
     pub fn discover() -> Result<Self> {
         let here = env::current_dir().map_err(|cause| Error::io("find", Path::new("."), cause))?;
-        let [root, git_dir, common_dir] = ordinary_layout(&here).map_or_else(ask_git, Ok)?;
+        let [root, git_dir, common_dir] =
+            ordinary_layout(&here).map_or_else(|| ask_git(&here, || Command::new("git")), Ok)?;
         let folder = TreePath::new(here.strip_prefix(&root).unwrap_or(Path::new("")));
         let folder = folder.ok_or_else(|| {
             let message = "the current folder is inside .git, or its name is not UTF-8";
             Error::new(Kind::Usage, message).hint("run git env from the root of the work tree")
         })?;
-        Ok(Self { root, git_dir, common_dir, folder })
+        Ok(Self { root, git_dir, common_dir, folder, is_foreign: false })
+    }
+
+    /// The work tree that `place` lies in, whatever git's variables say of the current one. It is seen
+    /// from `folder`, if it has one of that name.
+    pub fn at(place: &Path, folder: &TreePath) -> Result<Self> {
+        place.read_dir().map_err(|cause| Error::io("open", place, cause))?;
+        let [root, git_dir, common_dir] = ask_git(place, || foreign_git(place))?;
+        let folder =
+            if folder.under(&root).is_dir() { folder.clone() } else { TreePath::default() };
+        Ok(Self { root, git_dir, common_dir, folder, is_foreign: true })
     }
 }
 
@@ -59,15 +70,15 @@ fn ordinary_layout(here: &Path) -> Option<Layout> {
     (trusted && plain && git_dir.join("HEAD").is_file()).then(|| [root.into(), git_dir, common_dir])
 }
 
-fn ask_git() -> Result<Layout> {
+fn ask_git(here: &Path, git: impl Fn() -> Command) -> Result<Layout> {
     let ask = |question: &str| {
-        let mut git = Command::new("git");
+        let mut git = git();
         let output = attempt(git.env("LC_ALL", "C").args(["rev-parse", question]), b"")?;
         let said = String::from_utf8_lossy(&output.stderr);
         if output.status.success() {
             let path = output.stdout.strip_suffix(b"\n").unwrap_or(&output.stdout);
-            let path = Path::new(OsStr::from_bytes(path));
-            path.canonicalize().map_err(|cause| Error::io("find", path, cause))
+            let path = here.join(OsStr::from_bytes(path));
+            path.canonicalize().map_err(|cause| Error::io("find", &path, cause))
         } else if said.contains("not a git repository") {
             Err(Error::new(Kind::NotARepository, "this folder is not inside a git repository")
                 .hint("go to your project, or make this folder one with `git init`"))

@@ -72,6 +72,14 @@ impl Repo {
         Ok(self.list_files(&arguments)?.iter().filter_map(TreePath::new).collect())
     }
 
+    /// The ignored files that do not lie in an ignored folder.
+    pub fn ignored_files(&self) -> Result<Vec<TreePath>> {
+        let listed =
+            self.list_files(&["--others", "--ignored", "--exclude-standard", "--directory"])?;
+        let files = listed.iter().filter(|path| !path.as_os_str().as_bytes().ends_with(b"/"));
+        Ok(files.filter_map(TreePath::new).collect())
+    }
+
     pub fn tracked_files(&self) -> Result<Vec<PathBuf>> {
         self.list_files(&["--cached", "--deduplicate"])
     }

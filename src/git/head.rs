@@ -1,4 +1,4 @@
-//! What is checked out.
+//! What is checked out, and by whom.
 
 use super::Repo;
 use super::command::attempt;
@@ -11,6 +11,11 @@ impl Repo {
             .status
             .success()
             .then(|| String::from_utf8_lossy(&output.stdout).trim_end().to_owned()))
+    }
+
+    /// From git's config.
+    pub fn setting(&self, name: &str) -> Result<Option<String>> {
+        self.answer(&["config", "--get", name])
     }
 
     /// `None` before the first commit.

@@ -10,6 +10,7 @@ mod files;
 mod head;
 mod import;
 mod objects;
+mod worktrees;
 
 use std::path::PathBuf;
 
@@ -31,4 +32,6 @@ pub struct Repo {
     pub common_dir: PathBuf,
     /// The folder that the user is in.
     pub folder: TreePath,
+    /// It is not the one that the command was started in, and which git's variables speak of.
+    is_foreign: bool,
 }

@@ -5,7 +5,9 @@
 use std::path::{Path, PathBuf};
 
 use super::shared::{marked, without_block};
-use super::{HOOKS, Route, if_switched_off, private, scan_arguments, script, unless_executable};
+use super::{
+    Route, WORKTREE_HOOK, if_switched_off, private, scan_arguments, script, unless_executable,
+};
 use crate::error::{Error, Kind, Result, shell_word};
 use crate::fs::{self, TreePath};
 use crate::git::{Exposure, Repo};
@@ -42,7 +44,7 @@ pub(super) fn route(repo: &Repo, folder: &Path, hook: &str) -> Result<Option<Rou
 }
 
 /// Does nothing in a project without lefthook. Says whether anything changed.
-pub fn install(workspace: &Workspace, folder: &Path) -> Result<bool> {
+pub fn install(workspace: &Workspace, folder: &Path, hooks: &[&str]) -> Result<bool> {
     let repo = workspace.repo();
     let Some(main) = existing(repo, "lefthook") else { return Ok(false) };
     // lefthook looks for the local file under the same kind of name as the main one.
@@ -58,7 +60,7 @@ pub fn install(workspace: &Workspace, folder: &Path) -> Result<bool> {
         let run = format!(
             "p={}; [ -x \"$p\" ] || p=git-env; \"$p\" {}",
             shell_word(program.display()),
-            scan_arguments(hook)
+            scan_arguments(hook).replace("\"$1\"", "{1}")
         );
         format!(
             "{hook}:\n  commands:\n    git-env:\n      run: {}\n      use_stdin: {}\n",
@@ -68,7 +70,8 @@ pub fn install(workspace: &Workspace, folder: &Path) -> Result<bool> {
     };
     // lefthook takes over each hook that its settings name, and would drop one of the user's own.
     let mut settings = String::new();
-    for hook in HOOKS {
+    let had_it = script(&settings_path)?.contains(WORKTREE_HOOK) && !hooks.contains(&WORKTREE_HOOK);
+    for hook in hooks.iter().copied().chain(had_it.then_some(WORKTREE_HOOK)) {
         if is_shim(&script(&folder.join(hook))?) || !private::has_users_own(folder, hook)? {
             settings += &command(hook);
         }

@@ -21,6 +21,9 @@ use crate::workspace::Workspace;
 /// first two, and the third is the net under those.
 const HOOKS: [&str; 3] = ["pre-commit", "pre-merge-commit", "pre-push"];
 
+/// Gives a new work tree its files, if the user asks for that.
+const WORKTREE_HOOK: &str = "post-checkout";
+
 #[derive(Debug, Serialize)]
 pub struct HookStatus {
     /// Whether a commit would really be scanned.
@@ -32,6 +35,8 @@ pub struct HookStatus {
     /// Whether this command changed anything.
     pub changed: bool,
     pub hooks: Vec<Hook>,
+    /// Whether `git worktree add` brings the ignored config files.
+    pub worktrees: bool,
 }
 
 #[derive(Debug, Serialize)]
@@ -99,7 +104,11 @@ fn if_switched_off(variable: &str) -> Option<String> {
 }
 
 fn scan_arguments(hook: &str) -> &'static str {
-    if hook == "pre-push" { "scan --pre-push --quiet" } else { "scan --staged --quiet" }
+    match hook {
+        "pre-push" => "scan --pre-push --quiet",
+        WORKTREE_HOOK => "hub sync --after-checkout \"$1\"",
+        _ => "scan --staged --quiet",
+    }
 }
 
 /// Whether a script, the user's own perhaps, calls this hook's scan and heeds its answer.
@@ -154,31 +163,37 @@ pub fn status(workspace: &Workspace) -> Result<HookStatus> {
         path: hooks[0].path.clone(),
         chained: chained.as_deref().map(shown),
         changed: false,
+        worktrees: describe(WORKTREE_HOOK)?.active,
         hooks,
     })
 }
 
-pub fn install(workspace: &Workspace) -> Result<HookStatus> {
+pub fn install(workspace: &Workspace, for_worktrees: bool) -> Result<HookStatus> {
     let repo = workspace.repo();
+    let hooks = [&HOOKS[..], for_worktrees.then_some(WORKTREE_HOOK).as_slice()].concat();
     let changed = match Site::of(repo)? {
         Site::Private(folder) => {
             // All that can be refused is refused before anything is written.
-            let steps = HOOKS
-                .map(|name| private::plan(&folder, name))
-                .into_iter()
-                .collect::<Result<Vec<_>>>()?;
-            let mut changed = lefthook::install(workspace, &folder)?;
+            let steps = hooks.iter().map(|name| private::plan(&folder, name));
+            let steps = steps.collect::<Result<Vec<_>>>()?;
+            let mut changed = lefthook::install(workspace, &folder, &hooks)?;
             for step in steps.into_iter().flatten() {
                 changed |= step.carry_out(&workspace.notes)?;
             }
             changed
         }
-        Site::Shared { scripts, shims } => shared::install(workspace, &scripts, shims.is_some())?,
-        Site::Foreign(_) if status(workspace)?.installed => false,
+        Site::Shared { scripts, shims } => {
+            shared::install(workspace, &scripts, shims.is_some(), &hooks)?
+        }
+        Site::Foreign(_)
+            if status(workspace).map(|it| it.installed && (it.worktrees || !for_worktrees))? =>
+        {
+            false
+        }
         Site::Foreign(folder) => {
             return Err(refuse(
                 format!("git runs hooks from {}, which is not this repository's", folder.display()),
-                HOOKS[0],
+                if status(workspace)?.installed { WORKTREE_HOOK } else { HOOKS[0] },
             ));
         }
     };
@@ -191,7 +206,7 @@ pub fn uninstall(workspace: &Workspace) -> Result<HookStatus> {
     let repo = workspace.repo();
     let mut changed = lefthook::uninstall(repo)?;
     let site = Site::of(repo)?;
-    for name in HOOKS {
+    for name in HOOKS.into_iter().chain([WORKTREE_HOOK]) {
         // A manager that came later may have pointed git away from the usual folder.
         changed |= private::uninstall(&repo.common_dir.join("hooks"), name)?;
         changed |= match &site {

@@ -3,13 +3,15 @@
 use std::path::{Path, PathBuf};
 
 use super::{
-    Route, calls_scan, is_executable, lefthook, refuse, script, unless_executable, unless_on_path,
+    Route, WORKTREE_HOOK, calls_scan, is_executable, lefthook, refuse, script, unless_executable,
+    unless_on_path,
 };
 use crate::error::{Error, Kind, Result, shell_word};
 use crate::fs;
 use crate::notes::Notes;
 
 const TEMPLATE: &str = include_str!("../../hooks/pre-commit");
+const WORKTREE_TEMPLATE: &str = include_str!("../../hooks/post-checkout");
 const SIGNATURE: &str = "# Installed by `git env hook install`";
 
 /// Where a hook that was in our place is kept.
@@ -79,12 +81,14 @@ pub fn plan(folder: &Path, hook: &str) -> Result<Option<Step>> {
     }
     let program =
         std::env::current_exe().map_err(|cause| Error::io("find", Path::new("git-env"), cause))?;
-    let settings = format!("\nhook={hook}\nprogram={}\n", shell_word(program.display()));
-    Ok(Some(Step {
-        path,
-        script: TEMPLATE.replacen("\nhook=pre-commit\nprogram=git-env\n", &settings, 1),
-        aside,
-    }))
+    let script = if hook == WORKTREE_HOOK { WORKTREE_TEMPLATE } else { TEMPLATE }
+        .replacen("\nhook=pre-commit\n", &format!("\nhook={hook}\n"), 1)
+        .replacen(
+            "\nprogram=git-env\n",
+            &format!("\nprogram={}\n", shell_word(program.display())),
+            1,
+        );
+    Ok(Some(Step { path, script, aside }))
 }
 
 impl Step {

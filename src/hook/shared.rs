@@ -4,8 +4,8 @@
 use std::path::Path;
 
 use super::{
-    HOOKS, Route, calls_scan, if_switched_off, refuse, scan_arguments, script, unless_executable,
-    unless_on_path,
+    Route, WORKTREE_HOOK, calls_scan, if_switched_off, refuse, scan_arguments, script,
+    unless_executable, unless_on_path,
 };
 use crate::error::Result;
 use crate::fs;
@@ -26,6 +26,12 @@ pub fn marked(lines: &str) -> String {
 }
 
 fn block(hook: &str) -> String {
+    if hook == WORKTREE_HOOK {
+        let call = scan_arguments(hook);
+        return marked(&format!(
+            "if command -v git-env >/dev/null 2>&1; then\n  git-env {call} || exit\nfi\n"
+        ));
+    }
     // The list of refs can be read only once, so it is put back for the lines that follow.
     let (read, feed) = match hook {
         "pre-push" => (
@@ -51,9 +57,14 @@ pub(super) fn route(scripts: &Path, shims: Option<&Path>, hook: &str) -> Result<
 }
 
 /// Husky runs its scripts with `sh`, so they need no first line of their own.
-pub fn install(workspace: &Workspace, scripts: &Path, is_husky: bool) -> Result<bool> {
+pub fn install(
+    workspace: &Workspace,
+    scripts: &Path,
+    is_husky: bool,
+    hooks: &[&str],
+) -> Result<bool> {
     let mut writes = Vec::new();
-    for hook in HOOKS {
+    for hook in hooks {
         let path = scripts.join(hook);
         let old = String::from_utf8(fs::read(&path)?.unwrap_or_default())
             .ok()

@@ -1,6 +1,7 @@
 //! Has git ignore the env files, for everyone who clones the project.
 
 use crate::error::{Result, shell_word};
+use crate::format::is_encrypted;
 use crate::fs::TreePath;
 use crate::git::Exposure;
 use crate::layers::is_layer_name;
@@ -24,7 +25,9 @@ pub fn plan<'a>(
     for file in usual
         .iter()
         .cloned()
-        .chain(state.files.keys().filter(|file| is_layer_name(file)).cloned())
+        .chain(
+            state.files.keys().filter(|file| is_layer_name(file) && !is_encrypted(file)).cloned(),
+        )
         .chain(new.cloned())
     {
         let has_secret = state.document(&file).is_ok_and(|document| {

@@ -131,7 +131,7 @@ pub fn init(
             .todos
             .extend(done.err().map(|error| format!("{error}; then run `git env template fill`")));
     }
-    match if dry_run { hook::status(workspace) } else { hook::install(workspace) } {
+    match if dry_run { hook::status(workspace) } else { hook::install(workspace, false) } {
         Ok(status) if status.changed || dry_run && !status.installed => {
             step("hook", None, "the hooks that keep secrets out of commits".into())
         }

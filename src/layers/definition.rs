@@ -8,7 +8,7 @@ use crate::error::{Error, Kind};
 use crate::format::{Document, Entry, Label, Type};
 use crate::fs::TreePath;
 use crate::secret::{Classifier, Redactor, Secrets, Shown};
-use crate::value::Value;
+use crate::value::{MASK, Value};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Source {
@@ -113,6 +113,7 @@ impl Definition {
     pub fn judged(&self, redactor: &Redactor) -> Option<(Shown, bool)> {
         let value = self.value.as_ref()?;
         Some(match self.is_open {
+            _ if self.lock().is_some() => (redactor.open(&Value::new(MASK)), true),
             true => (redactor.open(value), false),
             false => redactor.judged(&self.name, self.label.as_ref(), value, &self.secret_pieces),
         })
@@ -120,14 +121,23 @@ impl Definition {
 
     /// Adds its secrets, also those that are so only because of where they came from.
     pub fn teach(&self, secrets: &mut Secrets, classifier: &Classifier) {
-        if let Some(value) = self.value.as_ref().filter(|_| !self.is_open) {
+        if let Some(value) = self.value.as_ref().filter(|_| !self.is_open && self.lock().is_none())
+        {
             secrets.learn(classifier, &self.name, value);
             let is_from_file = self.references.is_empty() && self.secret_pieces.contains(value);
             is_from_file.then(|| secrets.insert(&self.name, value));
         }
     }
 
+    /// Why the user cannot have its value, if that is for lack of access.
+    pub fn lock(&self) -> Option<&Error> {
+        if let Some(Fault::Locked(error)) = &self.fault { Some(error) } else { None }
+    }
+
     pub fn error(&self, redactor: &Redactor) -> Option<Error> {
+        if let Some(error) = self.lock() {
+            return Some(error.clone());
+        }
         let (message, hint) = self.fault.as_ref()?.describe(&self.name, redactor);
         let error = match self.source.holder().zip(self.source.line()) {
             Some((file, line)) => Error::at(Kind::Invalid, file, line, message),

@@ -17,6 +17,8 @@ pub enum Fault {
     Missing { name: String, message: Value },
     /// A file or git would not give the value.
     Unavailable(Rc<Error>),
+    /// It is encrypted, or built on a value that is, and the user has no access.
+    Locked(Rc<Error>),
     /// It is built on this variable, which has a fault.
     Through(String),
 }
@@ -46,6 +48,7 @@ impl Fault {
                 (message, Some(format!("give it one with `git env set {other}`")))
             }
             Self::Unavailable(error) => (format!("in {name}, {error}"), error.hint.clone()),
+            Self::Locked(error) => (error.message.clone(), error.hint.clone()),
             Self::Through(other) => (
                 format!("{name} is built on {other}, which cannot be worked out"),
                 Some("`git env check` says why".into()),
@@ -87,7 +90,10 @@ pub(super) fn spread(by_name: &mut BTreeMap<String, Vec<Definition>>) {
                 Some(_) => {}
                 None => {
                     let spoiled = edges[at].iter().find(|other| all[**other].fault.is_some());
-                    let through = spoiled.map(|other| Fault::Through(all[*other].name.clone()));
+                    let through = spoiled.map(|other| match &all[*other].fault {
+                        Some(locked @ Fault::Locked(_)) => locked.clone(),
+                        _ => Fault::Through(all[*other].name.clone()),
+                    });
                     all[at].fault = all[at].fault.take().or(through);
                     depths[at] = Some(usize::MAX);
                     path.pop();

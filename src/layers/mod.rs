@@ -1,6 +1,7 @@
 //! Which files make up an environment, and what each variable comes to. Does no I/O.
 
 mod definition;
+mod expand;
 mod faults;
 mod resolve;
 
@@ -16,7 +17,11 @@ use crate::store::State;
 pub const DEFAULT_ENVIRONMENT: &str = "development";
 
 /// Lowest first.
-const USUAL: [&str; 4] = [".env", ".env.{env}", ".env.local", ".env.{env}.local"];
+const USUAL: [&str; 6] =
+    [".env", SHARED, ".env.{env}", OWN_SHARED, ".env.local", ".env.{env}.local"];
+/// No loader reads these two, so they are layers under every loader.
+const SHARED: &str = ".env.encrypted";
+const OWN_SHARED: &str = ".env.{env}.encrypted";
 
 /// A point of view: the layers differ by folder, by environment and by the app's loader.
 #[derive(Clone, Debug)]
@@ -50,14 +55,16 @@ impl Scope {
         let has_own = self.is_chosen && own.is_some_and(|own| state.content(&own).is_some());
         let usual: &[&str] = match app.loader {
             Loader::Next if self.environment == "test" => {
-                &[".env", ".env.{env}", ".env.{env}.local"]
+                &[".env", SHARED, ".env.{env}", OWN_SHARED, ".env.{env}.local"]
             }
             Loader::Next => &USUAL,
-            Loader::Vite => &[".env", ".env.local", ".env.{env}", ".env.{env}.local"],
-            Loader::Laravel if has_own => &[".env.{env}"],
+            Loader::Vite => {
+                &[".env", SHARED, ".env.local", ".env.{env}", OWN_SHARED, ".env.{env}.local"]
+            }
+            Loader::Laravel if has_own => &[SHARED, ".env.{env}", OWN_SHARED],
             // These can be pointed at a file, which a manifest would not tell.
-            _ if has_own && !app.declared => &[".env", ".env.{env}"],
-            _ => &[".env"],
+            _ if has_own && !app.declared => &[".env", SHARED, ".env.{env}", OWN_SHARED],
+            _ => &[".env", SHARED, OWN_SHARED],
         };
         self.files_named(config, usual, |_| true)
     }

@@ -1,22 +1,18 @@
 //! Expands every definition in a stack of layers, and keeps where each came from.
-//!
-//! A reference sees what a higher layer sets the name to, so `PORT` in `.env.local` reaches a URL
-//! in `.env`. Otherwise it sees the last definition above it, as loaders do, and failing that the
-//! inherited environment.
 
 use std::collections::BTreeMap;
+use std::rc::Rc;
 
+use super::expand::{Expander, Slot};
 use super::{Definition, Fault, Source, faults};
 use crate::config::Override;
-use crate::error::{Error, Kind, Result};
-use crate::format::{Document, Dynamic, Entry, Loader, Need, Reading, Template};
+use crate::error::{Error, Result};
+use crate::format::{Document, Dynamic, Entry, Label, Loader, Reading, Template};
 use crate::fs::TreePath;
 use crate::notes::listed;
 use crate::secret::Classifier;
 use crate::store::{Overrides, State};
-use crate::value::{SIZE_LIMIT, Value, Variables};
-
-const DEPTH_LIMIT: usize = 128;
+use crate::value::{MASK, Value, Variables};
 
 /// Every name that the layers define, with its definitions from lowest to highest.
 #[derive(Default)]
@@ -60,7 +56,7 @@ impl Stack<'_> {
             definition,
             pending,
             busy: false,
-            is_cut_secret: false,
+            is_secret: false,
         };
         for (profile, lines) in self.profile.iter() {
             slots.extend(lines.iter().map(|Override { name, template, line }| {
@@ -112,6 +108,7 @@ impl Resolved {
             key.filter(|key| entries().any(|entry| entry.key == *key) && !entries().any(refers));
         let (mut slots, mut remarks) = (Vec::new(), Vec::new());
         for (layer, (path, document)) in files.iter().zip(&documents).enumerate() {
+            let locked = document.locked.clone().map(Rc::new);
             if !document.strays.is_empty() {
                 let lines =
                     listed(document.strays.iter().map(|(line, _)| format!("{path}:{line}")));
@@ -131,22 +128,31 @@ impl Resolved {
                 document.entries.iter().filter(|entry| only.is_none_or(|key| entry.key == key))
             {
                 let (template, remark) = loader
+                    .filter(|_| entry.label != Some(Label::Encrypted))
                     .map_or((Some(entry.template.clone()), None), |loader| {
                         read(loader, document, entry)
                     });
                 remarks.extend(remark.map(|remark| (Some(entry.key.clone()), remark)));
                 let source = Source::File { path: path.clone(), line: entry.line };
                 // What is left of a secret that a loader cuts no longer shows by its shape.
-                let is_cut_secret = template.as_ref() != Some(&entry.template)
-                    && !entry.is_only_reference()
-                    && !classifier.secrets_in(&entry.key, &document.written(entry)).is_empty();
-                let definition = Definition::plain(&entry.key, source, None);
+                let is_cut_secret = || {
+                    template.as_ref() != Some(&entry.template)
+                        && !classifier.secrets_in(&entry.key, &document.written(entry)).is_empty()
+                };
+                let is_secret = (entry.label == Some(Label::Encrypted) || is_cut_secret())
+                    && !entry.is_only_reference();
+                let definition = Definition {
+                    fault: locked.clone().map(Fault::Locked),
+                    ..Definition::plain(&entry.key, source, None)
+                };
+                let template =
+                    if locked.is_some() { Some(Template::literal(MASK)) } else { template };
                 slots.extend(template.map(|template| Slot {
                     layer,
                     definition,
                     pending: Some(template),
                     busy: false,
-                    is_cut_secret,
+                    is_secret,
                 }));
             }
         }
@@ -198,6 +204,11 @@ impl Resolved {
         self.by_name.values().filter_map(|definitions| definitions.last())
     }
 
+    /// Fails if a variable that counts is locked away from the user.
+    pub fn require_access(&self) -> Result<()> {
+        self.winners().find_map(Definition::lock).cloned().map_or(Ok(()), Err)
+    }
+
     pub fn values(&self) -> Overrides {
         self.winners().map(|winner| (winner.name.clone(), winner.value.clone())).collect()
     }
@@ -223,146 +234,6 @@ fn read(loader: Loader, document: &Document, entry: &Entry) -> (Option<Template>
             });
             (Some(template), remark.flatten())
         }
-    }
-}
-
-struct Slot {
-    layer: usize,
-    definition: Definition,
-    pending: Option<Template>,
-    busy: bool,
-    is_cut_secret: bool,
-}
-
-struct Expander<'a> {
-    slots: Vec<Slot>,
-    positions: BTreeMap<String, Vec<usize>>,
-    stack: Stack<'a>,
-    /// Of the values that references have built so far.
-    size: usize,
-}
-
-impl Expander<'_> {
-    fn expand(&mut self, at: usize, depth: usize) -> Result<()> {
-        let Some(template) = self.slots[at].pending.take() else { return Ok(()) };
-        if depth > DEPTH_LIMIT {
-            return Err(Error::new(
-                Kind::TooLarge,
-                format!("references nest past {DEPTH_LIMIT} levels"),
-            ));
-        }
-        self.slots[at].busy = true;
-        // Next.js takes a default over what the same file sets.
-        let mut defaults =
-            if self.stack.loader == Some(Loader::Next) { template.defaults() } else { Vec::new() };
-        defaults.retain(|(_, default)| !default.expose().is_empty());
-        let value = template.expand_with(&mut |need| match need {
-            Need::Variable { name, is_expected } => {
-                let found = self.look_up(
-                    name,
-                    at,
-                    depth,
-                    defaults.iter().any(|(other, _)| *other == name),
-                )?;
-                self.slots[at]
-                    .definition
-                    .undefined
-                    .extend((is_expected && found.is_none()).then(|| name.to_owned()));
-                Ok(found)
-            }
-            // A variable of that name was there first.
-            Need::Dynamic(Dynamic::Timestamp) => Ok(self
-                .look_up("timestamp", at, depth, false)?
-                .or(self.stack.time.cloned())
-                .or_else(|| self.fetch(need, at))),
-            _ => Ok(self.fetch(need, at)),
-        })?;
-        if template.as_literal().is_none() {
-            self.size += value.expose().len();
-        }
-        if self.size > SIZE_LIMIT {
-            let message = format!("references expand past the limit of {} MB", SIZE_LIMIT >> 20);
-            return Err(Error::new(Kind::TooLarge, message));
-        }
-        let slot = &mut self.slots[at];
-        for (name, default) in template.defaults() {
-            slot.definition.secret_pieces.extend(self.stack.classifier.secrets_in(name, &default));
-        }
-        slot.definition.secret_pieces.extend(slot.is_cut_secret.then(|| value.clone()));
-        if self.stack.classifier.is_cleared(&slot.definition.name) {
-            slot.definition.secret_pieces.clear();
-        }
-        slot.definition.secret_pieces.sort();
-        slot.definition.secret_pieces.dedup();
-        slot.definition.is_open =
-            template.is_only_dynamic() && slot.definition.references.is_empty();
-        (slot.definition.value, slot.busy) = (Some(value), false);
-        Ok(())
-    }
-
-    /// What is not a variable. Where there is no answer, the definition gets a fault.
-    fn fetch(&mut self, need: Need, at: usize) -> Option<Value> {
-        let (Stack { surroundings, state, .. }, definition) =
-            (self.stack, &mut self.slots[at].definition);
-        let answer = match need {
-            Need::Variable { .. } => return None,
-            Need::Dynamic(dynamic) => surroundings.dynamic(dynamic),
-            Need::File(place) => {
-                let value = surroundings.file(&definition.source.holder()?, place, state);
-                definition
-                    .secret_pieces
-                    .extend(value.iter().filter(|value| !value.expose().is_empty()).cloned());
-                value
-            }
-            Need::Missing { name, message } => {
-                definition.fault =
-                    Some(Fault::Missing { name: name.to_owned(), message: message.clone() });
-                return None;
-            }
-        };
-        answer.map_err(|error| definition.fault = Some(Fault::Unavailable(error.into()))).ok()
-    }
-
-    fn look_up(
-        &mut self,
-        name: &str,
-        from: usize,
-        depth: usize,
-        only_higher: bool,
-    ) -> Result<Option<Value>> {
-        let positions = self.positions.get(name).map_or(&[][..], Vec::as_slice);
-        let looks_ahead = self.stack.loader.is_some_and(Loader::looks_ahead) && !only_higher;
-        let free = |at: &&usize| !self.slots[**at].busy;
-        let is_higher =
-            |at: &&usize| looks_ahead || self.slots[**at].layer > self.slots[from].layer;
-        let higher = positions.last().filter(is_higher).filter(free);
-        let earlier = || {
-            let is_seen =
-                |at: &&usize| !looks_ahead || self.slots[**at].layer < self.slots[from].layer;
-            positions[..positions.partition_point(|at| *at < from)]
-                .iter()
-                .filter(is_seen)
-                .rfind(free)
-        };
-        let (value, mut pieces, is_open) =
-            match higher.or_else(|| earlier().filter(|_| !only_higher)).copied() {
-                Some(at) => {
-                    self.expand(at, depth + 1)?;
-                    let definition = &self.slots[at].definition;
-                    (definition.value.clone(), definition.secret_pieces.clone(), definition.is_open)
-                }
-                None => (self.stack.inherited.get(name).cloned(), Vec::new(), false),
-            };
-        // A name that is not defined may be the tail of a password, so it is not recorded.
-        if let Some(value) = &value {
-            pieces.extend(
-                self.stack.classifier.secrets_in(name, value).into_iter().filter(|_| !is_open),
-            );
-            let definition = &mut self.slots[from].definition;
-            definition.references.push(name.to_owned());
-            definition.secret_pieces.extend(pieces);
-        }
-        Ok(value)
     }
 }
 

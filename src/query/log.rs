@@ -42,6 +42,8 @@ pub struct Entry {
     pub services: Vec<String>,
     pub snapshot: Option<String>,
     pub undoes: Vec<String>,
+    /// The read-only environments that it changed, or was kept from changing.
+    pub read_only: Vec<String>,
     pub this_worktree: bool,
 }
 
@@ -150,6 +152,7 @@ pub fn log(workspace: &Workspace, filter: &Filter) -> Result<Log> {
             services: entry.services,
             snapshot: entry.snapshot,
             undoes: entry.undoes,
+            read_only: entry.read_only,
         }
     };
     Ok(Log { entries: chosen.into_iter().zip(&records).map(describe).collect() })

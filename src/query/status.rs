@@ -1,10 +1,16 @@
 //! `status`: what is staged, what was edited by hand, and what runs.
 
+use std::collections::BTreeMap;
+
 use serde::Serialize;
 
 use crate::change::{Change, compare, staged_state};
 use crate::error::{Error, Result};
+use crate::format::is_encrypted;
 use crate::fs::TreePath;
+use crate::git::Exposure;
+use crate::hub;
+use crate::layers::{Definition, Resolved};
 use crate::service::{self, ServiceInfo};
 use crate::store::{Action, State, Touched};
 use crate::workspace::Workspace;
@@ -19,9 +25,44 @@ pub struct Status {
     pub snapshot: Option<String>,
     pub hand_edits: Vec<Change>,
     pub temporary: Vec<Change>,
+    /// The local values that keep a shared one from counting.
+    pub hiding: Vec<Hiding>,
+    /// In a new work tree, the ignored config files that the main one has.
+    pub lacking: Vec<TreePath>,
     pub services: Vec<ServiceInfo>,
     /// Files that cannot be read. The rest of the status is given all the same.
     pub problems: Vec<Error>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Hiding {
+    pub variable: String,
+    pub source: String,
+    /// The encrypted file.
+    pub shared: TreePath,
+    pub is_equal: bool,
+}
+
+fn hiding(workspace: &Workspace, resolved: &Resolved) -> Vec<Hiding> {
+    let is_shared = |definition: &&Definition| definition.source.file().is_some_and(is_encrypted);
+    let mut is_tracked = BTreeMap::new();
+    let hides = |definitions: &Vec<Definition>| {
+        let winner = definitions.last().filter(|winner| !is_shared(winner))?;
+        let hidden = definitions.iter().rfind(is_shared)?;
+        // A committed layer that does so is the team's own choice.
+        let ask = |file| workspace.repo().exposure(file).is_ok_and(|it| it == Exposure::Tracked);
+        let is_committed = winner
+            .source
+            .file()
+            .is_some_and(|file| *is_tracked.entry(file.clone()).or_insert_with(|| ask(file)));
+        Some(Hiding {
+            variable: winner.name.clone(),
+            source: winner.source.to_string(),
+            shared: hidden.source.file().filter(|_| !is_committed)?.clone(),
+            is_equal: winner.value == hidden.value,
+        })
+    };
+    resolved.by_name.values().filter_map(hides).collect()
 }
 
 pub fn status(workspace: &Workspace) -> Result<Status> {
@@ -41,13 +82,17 @@ pub fn status(workspace: &Workspace) -> Result<Status> {
             problems.push(error);
         }
     };
-    match workspace.resolve(&scope, &state) {
-        Ok(resolved) => resolved
-            .remarks
-            .into_iter()
-            .take(24)
-            .for_each(|(_, remark)| workspace.notes.note(remark)),
-        Err(error) => problem(error),
+    let resolved = workspace.resolve(&scope, &state).map_err(&mut problem).unwrap_or_default();
+    resolved.remarks.iter().take(24).for_each(|(_, remark)| workspace.notes.note(remark));
+    if let Err(error) = resolved.require_access() {
+        workspace.notes.note(error.message);
+        error.hint.into_iter().for_each(|hint| workspace.notes.hint(hint));
+    }
+    // The main work tree may be gone or broken, which is no fault of this one's.
+    let is_new = workspace.repo().is_linked() && newest.is_none();
+    let lacking = is_new.then(|| hub::lacking(workspace).ok()).flatten().unwrap_or_default();
+    if !lacking.is_empty() {
+        workspace.notes.hint("`git env hub sync` brings them, and `git env hook install --worktrees` does so for each new work tree");
     }
     let pending = staged_state(workspace, &state, &edits)
         .map_err(&mut problem)
@@ -98,6 +143,8 @@ pub fn status(workspace: &Workspace) -> Result<Status> {
             &state,
             &redactor,
         ),
+        hiding: hiding(workspace, &resolved),
+        lacking,
         services: service::describe(workspace, &state)?,
         problems,
     })

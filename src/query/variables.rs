@@ -156,6 +156,8 @@ impl<'a> View<'a> {
     }
 
     fn show(self, definitions: &[Definition]) -> Result<Vec<Variable>> {
+        let locked = definitions.iter().find_map(Definition::lock);
+        locked.filter(|_| self.workspace.caller.reveal).cloned().map_or(Ok(()), Err)?;
         let errors = definitions.iter().filter_map(|definition| definition.error(&self.redactor));
         errors.take(24).for_each(|error| self.workspace.notes.note(error.message));
         Variable::show(self.workspace, self.redactor, definitions)

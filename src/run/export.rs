@@ -12,7 +12,7 @@ use crate::fs::{self, Found, TreePath, real_path};
 use crate::git::Exposure;
 use crate::notes::listed;
 use crate::secret::Shown;
-use crate::store::{Action, Touched};
+use crate::store::{Action, Operation, Touched};
 use crate::value::Value;
 use crate::workspace::{Progress, Workspace};
 
@@ -58,7 +58,9 @@ pub fn export(
         .resolved
         .winners()
         .partition(|winner| format != ExportFormat::Shell || is_shell_name(&winner.name));
-    all.iter().find_map(|winner| winner.error(&redactor)).map_or(Ok(()), Err)?;
+    let mut needed =
+        all.iter().filter(|winner| winner.lock().is_none() || !request.without_secrets);
+    needed.find_map(|winner| winner.error(&redactor)).map_or(Ok(()), Err)?;
     if !unnamable.is_empty() {
         workspace.notes.note(format!(
             "left out, since a shell has no such names: {}",
@@ -156,12 +158,17 @@ impl Place {
             let is_layer = crate::layers::is_layer_name(path)
                 || workspace.config.files.contains(path)
                 || path.as_str() == crate::config::FILE;
-            if is_layer && real.exists() {
+            if is_layer && real.exists() || crate::format::is_encrypted(path) {
                 return refuse(
                     format!("{name} is one of the project's own config files"),
                     "name another, or pipe the output to `git env write`",
                 );
             }
+            let whole =
+                Touched { file: Some(path.clone()), variable: None, action: Action::Changed };
+            workspace
+                .check_read_only(Operation::Export, vec![whole], true)
+                .map_err(|error| error.hint("name another file"))?;
             let exposure = repo.exposure(path)?;
             if has_secrets
                 && exposure != Exposure::Ignored

@@ -99,6 +99,7 @@ fn is_secret(definition: &Definition, redactor: &Redactor) -> bool {
 pub fn prepare(workspace: &mut Workspace, request: Request) -> Result<Prepared> {
     let environment = Environment::resolve(workspace, &request.choices, &request.command)?;
     let (workspace, Environment { state, resolved }) = (&*workspace, &environment);
+    request.with_secrets.then(|| resolved.require_access()).transpose()?;
     let secrets =
         (!request.with_secrets || request.redacts).then(|| environment.secrets(workspace));
     let mut problems = if request.checks {

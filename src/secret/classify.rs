@@ -91,7 +91,7 @@ impl Classifier {
         text: &'a str,
     ) -> (&'a str, usize) {
         let (name, start) = match label {
-            None => return (key, 0),
+            None | Some(Label::Encrypted) => return (key, 0),
             Some(Label::IsName) => return (&key[..key.rfind('.').unwrap_or(0)], 0),
             Some(Label::Name(name) | Label::Aliased(name)) => (name.expose(), 0),
             Some(Label::Assignment(length)) => (&text[..*length], length + 1),

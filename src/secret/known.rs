@@ -6,7 +6,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 
 use super::Classifier;
-use crate::format::{Document, Entry};
+use crate::format::{Document, Entry, Label};
 use crate::threads::side_by_side;
 use crate::value::Value;
 
@@ -90,6 +90,9 @@ impl Secrets {
     ) {
         for entry in entries.filter(|entry| !entry.is_switch() && !entry.is_only_reference()) {
             let value = entry.template.alone();
+            if entry.label == Some(Label::Encrypted) && !classifier.is_cleared(&entry.key) {
+                entry.template.as_literal().inspect(|value| self.insert(&entry.key, value));
+            }
             match classifier.naming(&entry.key, entry.label.as_ref(), value.expose()) {
                 (name, 0) => self.learn(classifier, name, &value),
                 (name, start) => {

@@ -177,6 +177,9 @@ impl Redactor {
     }
 
     fn parts_of_labelled(&self, key: &str, label: Option<&Label>, text: &str) -> Vec<Range<usize>> {
+        if label == Some(&Label::Encrypted) && !self.classifier.is_cleared(key) {
+            return merged(Vec::from_iter(Some(0..text.len())));
+        }
         let (name, start) = self.classifier.naming(key, label, text);
         shifted(self.parts_of_value(name, &text[start..]), start).collect()
     }

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use crate::config::Service;
 use crate::crypto::digest;
 use crate::error::Result;
-use crate::format::Dynamic;
+use crate::format::{Dynamic, is_encrypted};
 use crate::fs::TreePath;
 use crate::layers::{Resolved, Stack, Surroundings};
 use crate::store::{Launch, Overrides, State};
@@ -28,25 +28,27 @@ pub fn plan(
     let time = earlier
         .and_then(|earlier| earlier.time.clone())
         .or(workspace.dynamic(Dynamic::Timestamp).ok());
-    let resolve = |dir: &TreePath| -> Result<Overrides> {
+    let resolve = |dir: &TreePath| -> Result<Resolved> {
         let scope = workspace.scope_at(dir, Some(service), environment.as_deref(), state);
         let layers = scope.layers(&workspace.config, state);
         // What a server that was started by hand inherited is often an old copy of the files.
         let inherited_wins = workspace.config.inherited_wins && !service.is_found;
         let stack = workspace.stack(&layers, scope.loader(), state);
-        Ok(Resolved::new(Stack { inherited, inherited_wins, time: time.as_ref(), ..stack })?
-            .values())
+        let resolved =
+            Resolved::new(Stack { inherited, inherited_wins, time: time.as_ref(), ..stack })?;
+        resolved.require_access().map(|()| resolved)
     };
     let hash = |path: &TreePath| Some((path.clone(), digest(state.content(path)?.expose(), 64)));
     let mut files: BTreeMap<_, _> = service.files.iter().filter_map(hash).collect();
     for package in &service.packages {
-        let values = resolve(package)?.into_iter().filter(|(name, _)| service.uses(name));
+        let values = resolve(package)?.values().into_iter().filter(|(name, _)| service.uses(name));
         let text: String = values
             .map(|(name, value)| format!("{name}={}\0", value.unwrap_or_default().expose()))
             .collect();
         files.insert(package.clone(), digest(text.as_bytes(), 64));
     }
-    let (variables, mut inherited) = (resolve(&service.dir)?, inherited.clone());
+    let resolved = resolve(&service.dir)?;
+    let (variables, mut inherited) = (resolved.values(), inherited.clone());
     // A loader never overrides what is inherited, so a changed key must change there too. A task
     // runner is not given new ones, which would hide those of its packages.
     for name in earlier
@@ -66,7 +68,10 @@ pub fn plan(
                 .map(|value| (name, value)),
         );
     }
-    let temporary = state.overrides.clone();
+    // An app that loads its own files can no more read an encrypted one than an override.
+    let shared = resolved.winners().filter(|it| it.source.file().is_some_and(is_encrypted));
+    let mut temporary = state.overrides.clone();
+    temporary.extend(shared.map(|winner| (winner.name.clone(), winner.value.clone())));
     Ok(Launch {
         service: service.clone(),
         environment: environment.clone(),

@@ -36,6 +36,9 @@ pub struct AuditEntry {
     pub snapshot: Option<String>,
     /// The entries that this one took back.
     pub undoes: Vec<String>,
+    /// The read-only environments that this changed, or was kept from changing.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub read_only: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -59,6 +62,21 @@ pub enum Operation {
     ServiceRestart,
     Reveal,
     Template,
+    Encrypt,
+    Decrypt,
+    KeyAdd,
+    KeyRemove,
+    KeyTrust,
+    Sync,
+    Replay,
+    Export,
+}
+
+impl Operation {
+    /// Whether it returns to an earlier state, and so brings in nothing new.
+    pub fn goes_back(self) -> bool {
+        matches!(self, Self::Undo | Self::Restore | Self::BackupRestore | Self::Reset)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -75,6 +93,8 @@ pub enum Status {
     Planned,
     Done,
     Failed,
+    /// It would have changed a read-only environment.
+    Refused,
 }
 
 /// What an event was about. With no file it is a temporary override or the environment; with no
@@ -136,6 +156,7 @@ impl Store {
             services: Vec::new(),
             snapshot: None,
             undoes: Vec::new(),
+            read_only: Vec::new(),
         })
     }
 

@@ -39,7 +39,12 @@ impl Store {
     /// `None` if it has expired.
     pub fn change_record(&self, id: &str) -> Result<Option<ChangeRecord>> {
         let sealed = fs::read(&self.change_path(id))?;
-        sealed.map(|sealed| self.unseal(&sealed, "the record of a change")).transpose()
+        let Some(sealed) = sealed else { return Ok(None) };
+        let mut record: ChangeRecord = self.unseal(&sealed, "the record of a change")?;
+        for state in [&mut record.before, &mut record.after] {
+            state.keyring = Some(self.keyring.clone());
+        }
+        Ok(Some(record))
     }
 
     pub fn write_change_record(&self, id: &str, record: &ChangeRecord) -> Result<()> {

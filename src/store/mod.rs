@@ -9,6 +9,7 @@ mod audit;
 mod backups;
 mod changes;
 mod drafts;
+mod hub;
 mod journal;
 mod local;
 mod past;
@@ -17,6 +18,8 @@ mod record;
 mod services;
 mod snapshots;
 mod state;
+mod trust;
+mod vault;
 
 use std::cell::{Cell, OnceCell};
 use std::path::PathBuf;
@@ -28,9 +31,12 @@ pub use backups::Backup;
 pub use changes::ChangeRecord;
 pub use journal::{Journal, JournalFile};
 pub use local::{Edit, Slot};
+pub use places::own_keyring;
 pub use services::{Launch, ServiceRecord};
 pub use snapshots::{Manifest, Shelf, SnapshotKind, Update};
 pub use state::{Overrides, State};
+pub use trust::Standing;
+pub use vault::Vault;
 
 use crate::crypto::Keyring;
 use crate::git::Repo;
@@ -40,7 +46,7 @@ use crate::secret::PastSecrets;
 pub struct Store {
     pub repo: Repo,
     pub notes: Notes,
-    keyring: Keyring,
+    pub keyring: Rc<Keyring>,
     /// `env/` in the common git directory.
     shared: PathBuf,
     /// `env/` in this work tree's git directory.

@@ -39,7 +39,7 @@ impl Store {
             follow_move(Path::new(&seen.root), &repo.root, &own_state);
             worktree_id.get_or_init(|| seen.id);
         }
-        let keyring = Keyring::new(user_folder("XDG_DATA_HOME", ".local/share")?);
+        let keyring = own_keyring()?.into();
         let shared = repo.common_dir.join("env");
         Ok(Self {
             repo,
@@ -106,6 +106,10 @@ impl Store {
         fs::write_private(&self.shared_state.join(".gitignore"), b"*\n")?;
         record::write(&self.shared_state.join("format.json"), &Empty {})
     }
+}
+
+pub fn own_keyring() -> Result<Keyring> {
+    user_folder("XDG_DATA_HOME", ".local/share").map(Keyring::new)
 }
 
 fn user_folder(variable: &str, default: &str) -> Result<PathBuf> {

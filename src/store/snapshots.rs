@@ -184,7 +184,9 @@ impl Shelf<'_> {
                 Error::new(Kind::Damaged, format!("{what} is missing from the repository"))
                     .hint(self.store.backups_hint())
             })?;
-        Archive::unpack(&self.store.decrypt(&sealed.bytes, &what)?, &what)
+        let mut archive = Archive::unpack(&self.store.decrypt(&sealed.bytes, &what)?, &what)?;
+        archive.state.keyring = Some(self.store.keyring.clone());
+        Ok(archive)
     }
 
     /// The manifest of a new snapshot of this work tree, with an id that `others` does not have.

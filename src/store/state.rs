@@ -6,8 +6,10 @@ use std::rc::Rc;
 
 use serde::{Deserialize, Serialize};
 
+use super::Vault;
+use crate::crypto::Keyring;
 use crate::error::{Error, Result};
-use crate::format::{Document, Format, decode};
+use crate::format::{Document, Format, decode, is_encrypted};
 use crate::fs::{File, PRIVATE, TreePath};
 use crate::value::{Content, Value, sealed};
 
@@ -28,6 +30,9 @@ pub struct State {
     /// Shared with its clones, so that one command parses each version of a file once.
     #[serde(skip)]
     pub parsed: Rc<RefCell<Parsed>>,
+    /// Without it, encrypted files stay locked.
+    #[serde(skip)]
+    pub keyring: Option<Rc<Keyring>>,
 }
 
 type Parsed = BTreeMap<TreePath, Vec<(Content, Result<Rc<Document>>)>>;
@@ -39,7 +44,23 @@ impl State {
 
     /// `None` if the file is missing, or is not text.
     pub fn text(&self, path: &TreePath) -> Option<Value> {
-        decode(self.content(path)?.expose()).map(|(text, _)| Value::new(text))
+        let content = self.content(path)?;
+        match is_encrypted(path) {
+            true => self.document(path).ok().map(|document| document.text.clone()),
+            false => decode(content.expose()).map(|(text, _)| Value::new(text)),
+        }
+    }
+
+    /// `None` unless `path` is an encrypted file of ours.
+    pub fn vault(&self, path: &TreePath) -> Result<Option<Vault>> {
+        let content = self.content(path).filter(|_| is_encrypted(path));
+        content.map_or(Ok(None), |content| Vault::open(path, content, self.keyring.as_deref()))
+    }
+
+    /// Has this version of a file read as `error`, while its bytes can still be kept and replaced.
+    pub fn refuse(&self, path: &TreePath, error: Error) {
+        let content = self.content(path).cloned().unwrap_or_default();
+        self.parsed.borrow_mut().entry(path.clone()).or_default().insert(0, (content, Err(error)));
     }
 
     /// A missing file reads as an empty one.
@@ -53,14 +74,25 @@ impl State {
         if let Some((_, document)) = versions.iter().find(|(known, _)| *known == content) {
             return document.clone();
         }
-        let document = Document::parse(path, &content).map(Rc::new);
+        let document = match self.vault(path).transpose() {
+            Some(vault) => vault.and_then(|vault| vault.document()),
+            None if is_encrypted(path) => Document::replacing(path, None, ""),
+            None => Document::parse(path, &content),
+        };
+        let document = document.map(Rc::new);
         versions.push((content, document.clone()));
         document
     }
 
-    /// Every file that reads as a document.
+    /// A document with its real values, which a locked one does not have.
+    pub fn opened(&self, path: &TreePath) -> Result<Rc<Document>> {
+        let document = self.document(path)?;
+        document.locked.clone().map_or(Ok(document), Err)
+    }
+
+    /// Every file that reads as a document, and is not locked.
     pub fn documents(&self) -> impl Iterator<Item = Rc<Document>> {
-        self.files.keys().filter_map(|path| self.document(path).ok())
+        self.files.keys().filter_map(|path| self.opened(path).ok())
     }
 
     /// Why each file of a known format that does not read as a document does not.
@@ -79,6 +111,12 @@ impl State {
     }
 
     pub fn put_document(&mut self, document: Rc<Document>) -> Result<()> {
+        if is_encrypted(&document.path) {
+            let (path, old) = (&document.path, self.opened(&document.path)?);
+            let vault = self.vault(path)?.ok_or_else(|| Vault::foreign(path))?;
+            self.put(path, vault.with_values(&old, &document)?);
+            return self.opened(path).map(drop);
+        }
         let (path, content) = (document.path.clone(), document.content()?);
         self.put(&path, content.clone());
         self.parsed.borrow_mut().entry(path).or_default().push((content, Ok(document)));

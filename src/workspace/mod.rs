@@ -1,5 +1,7 @@
 //! One work tree, opened: what every operation starts from.
 
+mod encrypted;
+mod read_only;
 mod scopes;
 mod secrets;
 mod surroundings;
@@ -10,11 +12,9 @@ use std::env;
 use std::path::Path;
 use std::rc::Rc;
 
-pub use surroundings::Pointer;
-
 use crate::config::{App, Config, Service, is_name};
 use crate::error::{Error, Kind, Result, near_miss};
-use crate::format::Document;
+use crate::format::{Document, is_encrypted};
 use crate::fs::{self, Found, Lock, TreePath, real_path};
 use crate::git::{REPOSITORY_VARIABLES, Repo};
 use crate::layers::is_layer_name;
@@ -86,8 +86,20 @@ impl Workspace {
     /// Also repairs a change that was cut off, unless its writer is still at work.
     ///
     /// What does not `need_settings` goes on without them if they are broken.
-    pub fn open(mut caller: Caller, notes: Notes, need_settings: bool) -> Result<Self> {
-        let store = Store::open(Repo::discover()?, notes.clone())?;
+    pub fn open(caller: Caller, notes: Notes, need_settings: bool) -> Result<Self> {
+        Self::with(Store::open(Repo::discover()?, notes)?, caller, need_settings)
+    }
+
+    /// Another work tree, for the same caller and with notes of its own. It is seen from the same
+    /// folder, if it has one of that name.
+    pub fn open_other(&self, root: &Path) -> Result<Self> {
+        let mut store = Store::open(Repo::at(root, &self.folder)?, Notes::default())?;
+        store.keyring = Rc::clone(&self.store.keyring);
+        Self::with(store, self.caller.clone(), true)
+    }
+
+    fn with(store: Store, mut caller: Caller, need_settings: bool) -> Result<Self> {
+        let notes = store.notes.clone();
         if store.has_journal()
             && let Some(_lock) = store.try_lock()?
         {
@@ -188,6 +200,7 @@ impl Workspace {
         let mut state = State {
             overrides: self.store.overrides()?,
             environment: self.store.environment()?,
+            keyring: Some(Rc::clone(&self.store.keyring)),
             ..State::default()
         };
         let layers = self.scope(&state).files(&self.config);
@@ -228,7 +241,10 @@ impl Workspace {
             paths.into_iter().filter(|path| !state.files.contains_key(path)).collect();
         for path in paths {
             match fs::read_config(&path.under(&self.repo().root)) {
-                Ok(Found::File(file)) => _ = state.files.insert(path.clone(), file),
+                Ok(Found::File(file)) => {
+                    state.files.insert(path.clone(), file);
+                    self.admit(state, path);
+                }
                 Ok(Found::Missing) => {}
                 Ok(Found::Other(what)) => {
                     self.notes.note(format!("{path} is {what}, and is skipped"))
@@ -264,7 +280,7 @@ impl Workspace {
 
 pub fn check_environment(name: &str) -> Result<()> {
     let file = TreePath::new(format!(".env.{name}"));
-    if is_name(name) && file.is_some_and(|file| is_layer_name(&file)) {
+    if is_name(name) && file.is_some_and(|file| is_layer_name(&file) && !is_encrypted(&file)) {
         return Ok(());
     }
     Err(Error::new(Kind::Usage, "that cannot be the name of an environment")
@@ -280,7 +296,7 @@ fn mention_near_environment(store: &Store, name: &str) -> Result<()> {
         .concat();
     let names = files.iter().filter_map(|file| file.strip_prefix(".env."));
     let names: Vec<_> = names
-        .map(|name| name.trim_end_matches(".local"))
+        .map(|name| name.trim_end_matches(".local").trim_end_matches(".encrypted"))
         .filter(|name| check_environment(name).is_ok())
         .collect();
     let longer = || names.iter().copied().find(|other| other.starts_with(name));

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::{Workspace, check_environment};
 use crate::config::Service;
 use crate::error::Result;
-use crate::format::Loader;
+use crate::format::{Loader, is_encrypted};
 use crate::fs::TreePath;
 use crate::layers::{DEFAULT_ENVIRONMENT, Resolved, Scope, Stack};
 use crate::store::State;
@@ -58,6 +58,9 @@ impl Workspace {
 
     /// The loaders that are known to read `file`, the nearest first.
     pub fn loaders_of(&self, file: &TreePath, state: &State) -> Vec<Loader> {
+        if is_encrypted(file) {
+            return Vec::new();
+        }
         let services = self
             .config
             .services
@@ -107,6 +110,11 @@ impl Workspace {
     /// Names the files that look like layers, and that the loader does not read: all of them, or
     /// those that set `key`.
     pub fn mention_unread(&self, scope: &Scope, state: &State, key: Option<&str>) {
+        for file in state.files.keys().filter(|file| key.is_none() && is_encrypted(file)) {
+            if let Ok(None) = state.vault(file) {
+                self.notes.note(format!("{file} was not written by git env, and is passed over"));
+            }
+        }
         let Some(loader) = scope.loader().map(Loader::title) else { return };
         let layers = scope.layers(&self.config, state);
         let concerns = |file: &TreePath| {
@@ -115,7 +123,7 @@ impl Workspace {
         for file in scope
             .files(&self.config)
             .into_iter()
-            .filter(|file| state.content(file).is_some() && concerns(file))
+            .filter(|file| !is_encrypted(file) && state.content(file).is_some() && concerns(file))
         {
             if !layers.contains(&file) {
                 self.notes.note(format!("{loader} does not read {file}, so it is left out"));

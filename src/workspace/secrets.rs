@@ -22,7 +22,7 @@ impl Workspace {
                 if !seen.insert((path, &file.content)) {
                     continue;
                 }
-                let Ok(document) = state.document(path) else { continue };
+                let Ok(document) = state.opened(path) else { continue };
                 self.learn_once(&mut secrets, &document);
                 if document.entries.iter().any(|entry| entry.disputed.is_some()) {
                     folders.insert(path.folder());
@@ -84,7 +84,7 @@ impl Workspace {
                 Touched { file: Some(file.clone()), variable: None, action: Action::Revealed };
             self.reveal(self.redactor(&self.secrets(&[state]))?, vec![whole], Vec::new())
         };
-        let error = match state.document(file) {
+        let error = match state.opened(file) {
             Ok(document) => return Ok(redactor()?.file(&document).0),
             Err(error) => error,
         };

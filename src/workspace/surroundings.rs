@@ -7,7 +7,7 @@ use std::rc::Rc;
 
 use super::Workspace;
 use crate::error::{Error, Kind, Result, shell_word};
-use crate::format::{Document, Dynamic, Format, Need, decode};
+use crate::format::{Document, Dynamic, Format, Need, decode, is_encrypted};
 use crate::fs::{self, TreePath, real_path};
 use crate::git::Exposure;
 use crate::layers::Surroundings;
@@ -25,7 +25,7 @@ pub(super) struct Answers {
 }
 
 /// The two parts of `$file:PATH:KEY`.
-pub struct Pointer {
+struct Pointer {
     /// With symlinks resolved.
     pub path: PathBuf,
     written: String,
@@ -79,9 +79,15 @@ impl Workspace {
         TreePath::new(path.strip_prefix(&self.repo().root).ok()?)
     }
 
+    /// In an untracked file a pointer would be honoured, so it must not be copied there without leave.
+    pub fn check_copy(&self, holder: &TreePath, place: &Value) -> Result<()> {
+        let holder = holder.under(&self.repo().root);
+        self.check_reach(&holder, &Pointer::new(holder.parent().unwrap_or(&holder), place))
+    }
+
     /// Refuses a way out of the work tree that may have come with a clone. `holder` is the file that
     /// has the pointer. One outside was reached with leave, and is the user's own.
-    pub fn check_reach(&self, holder: &Path, pointer: &Pointer) -> Result<()> {
+    fn check_reach(&self, holder: &Path, pointer: &Pointer) -> Result<()> {
         let Some(holder) = self.inside(holder).filter(|_| self.inside(&pointer.path).is_none())
         else {
             return Ok(());
@@ -118,6 +124,12 @@ impl Trail<'_> {
         let pointer = Pointer::new(holder.parent().unwrap_or(holder), place);
         self.workspace.check_reach(holder, &pointer)?;
         let Pointer { path, written, key } = &pointer;
+        if path.file_name().and_then(TreePath::new).is_some_and(|name| is_encrypted(&name)) {
+            return Err(unavailable(format!(
+                "{written} is encrypted, and `$file:` reads only plain files"
+            ))
+            .hint("it is a layer, so `${NAME}` reaches its values"));
+        }
         // A change to that file must show in the state after it.
         let inside = self.workspace.inside(path);
         let content = match inside.as_ref().and_then(|path| self.state.content(path)) {

@@ -14,7 +14,7 @@ fn with_history() -> Sandbox {
 
 #[test]
 fn the_log_has_changes_and_reveals_newest_first() {
-    insta::assert_snapshot!(with_history().transcript(&["git env log", "git env log --verify"]), @"
+    insta::assert_snapshot!(with_history().transcript(&["git env log", "git env log --verify"]), @r"
     $ git env log
     TIME  undo: applied  (ID, user)
       removed  .env.local  B  1
@@ -22,7 +22,7 @@ fn the_log_has_changes_and_reveals_newest_first() {
       revealed  .env  TOKEN
     TIME  set: applied  (ID, user)
       added  .env.local  B  1
-    TIME  set: applied  (job-7, user)
+    TIME  set: applied  (ID, job-7, user)
       changed  .env  A      0 -> 1
       changed  .env  TOKEN  ***redacted*** -> ***redacted***
     $ git env log --verify

@@ -152,7 +152,7 @@ fn an_unknown_name_gets_its_near_miss() {
         "git env use ../x",
         "git env aply",
         "git env set A=1 --restrat",
-    ]), @"
+    ]), @r"
     $ git env get DB_HSOT
     error: DB_HSOT is not set
     hint: did you mean DB_HOST?
@@ -199,7 +199,7 @@ fn an_unknown_name_gets_its_near_miss() {
     [exit 2]
     $ git env aply
     error: unrecognized subcommand 'aply'
-    hint: a similar subcommand exists: 'apply'
+    hint: some similar subcommands exist: 'replay', 'apply'
     [exit 2]
     $ git env set A=1 --restrat
     error: unexpected argument '--restrat' found

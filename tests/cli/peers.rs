@@ -41,3 +41,13 @@ fn npm_run_dev_is_restarted_without_an_orphan() {
     project.ok("git env service stop");
     assert_eq!(ask(port, ""), None);
 }
+
+#[test]
+#[ignore = "needs age 1.3 or later, and Python's PyNaCl"]
+fn stock_age_and_libsodium_read_an_encrypted_file_by_the_documented_format() {
+    let project = Sandbox::new("API_KEY='plum tree'\n");
+    project.write("read.py", include_str!("../data/read_encrypted.py"));
+    let python = concat!(env!("CARGO_MANIFEST_DIR"), "/target/ci-tools/venv/bin/python");
+    project.ok("git env encrypt --apply");
+    assert_eq!(project.ok(&format!("{python} read.py")).stdout, "API_KEY='plum tree'\n");
+}

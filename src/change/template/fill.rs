@@ -18,7 +18,7 @@ use crate::layers::Surroundings;
 use crate::notes::listed;
 use crate::store::{Edit, Operation, State};
 use crate::value::Value;
-use crate::workspace::{Pointer, Questions, Workspace};
+use crate::workspace::{Questions, Workspace};
 
 /// What is to be added. It is worked out, and asked about, before any lock is taken.
 pub struct Filling<'a> {
@@ -145,12 +145,11 @@ impl<'a> Filling<'a> {
     /// The entry as its template spells it, with the values of the moment in place.
     fn rendered(&self, template: &EnvTemplate, entry: &Entry) -> Result<Setting> {
         let (workspace, document) = (self.workspace, &template.document);
-        // In an untracked file it would be honoured, so it must not get there without leave.
-        if let Some(place) = entry.template.as_file() {
-            let holder = document.path.under(&workspace.repo().root);
-            workspace
-                .check_reach(&holder, &Pointer::new(holder.parent().unwrap_or(&holder), place))?;
-        }
+        entry
+            .template
+            .as_file()
+            .map(|place| workspace.check_copy(&document.path, place))
+            .transpose()?;
         if !entry.template.needs_git_env() || entry.template.as_file().is_some() {
             return Ok(Setting::Spelled(document.spelling(&entry.key).unwrap_or_default()));
         }

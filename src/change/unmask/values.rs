@@ -242,6 +242,6 @@ fn label(document: &Document, entry: &Entry) -> Option<Value> {
     match entry.label.as_ref()? {
         Label::Name(name) => Some(name.clone()),
         Label::Assignment(length) => Some(Value::new(&document.written(entry).expose()[..*length])),
-        Label::IsName | Label::Aliased(_) => None,
+        Label::Encrypted | Label::IsName | Label::Aliased(_) => None,
     }
 }

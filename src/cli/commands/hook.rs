@@ -12,7 +12,11 @@ use crate::workspace::Workspace;
 #[command(after_help = "Example:\n  git env hook install")]
 pub enum Command {
     /// Install the commit, merge and push hooks, beside those that are there
-    Install,
+    Install {
+        /// Also have `git worktree add` bring the ignored config files of the main work tree
+        #[arg(long)]
+        worktrees: bool,
+    },
     /// Remove them, and leave things as they were
     Uninstall,
     /// Say whether commits are scanned; exits 1 if not
@@ -21,7 +25,7 @@ pub enum Command {
 
 pub fn run(ui: &mut Ui, workspace: &Workspace, command: Command) -> Result<Exit> {
     match command {
-        Command::Install => ui.report(&hook::install(workspace)?),
+        Command::Install { worktrees } => ui.report(&hook::install(workspace, worktrees)?),
         Command::Uninstall => ui.report(&hook::uninstall(workspace)?),
         Command::Status => {
             let status = hook::status(workspace)?;
@@ -58,6 +62,9 @@ impl Render for HookStatus {
             [BOLD, PLAIN],
             &self.hooks.iter().filter(|_| is_set_up).map(row).collect::<Vec<_>>(),
         );
+        if self.worktrees {
+            ui.line(PLAIN, "a new work tree gets the main one's ignored config files");
+        }
         if let Some(earlier) = &self.chained {
             ui.line(PLAIN, format!("{earlier} runs first"));
         }

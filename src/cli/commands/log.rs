@@ -59,9 +59,17 @@ impl Render for Log {
             let what =
                 format!("  {}: {}", render::name(&entry.operation), render::name(&entry.status));
             let elsewhere = if entry.this_worktree { "" } else { ", another work tree" };
-            let who = format!("  ({}, {}{elsewhere})", entry.correlation_id, entry.author);
+            let tag = if entry.correlation_id == entry.id {
+                String::new()
+            } else {
+                format!(", {}", entry.correlation_id)
+            };
+            let who = format!("  ({}{tag}, {}{elsewhere})", entry.id, entry.author);
             ui.spans(&[(YELLOW, &render::time(entry.timestamp)), (BOLD, &what), (DIM, &who)]);
             render::changes(ui, PLAIN, &entry.changes);
+            if !entry.read_only.is_empty() {
+                ui.line(PLAIN, format!("  read-only: {}", listed(&entry.read_only)));
+            }
             if !entry.services.is_empty() {
                 ui.line(PLAIN, format!("  services: {}", listed(&entry.services)));
             }

@@ -6,13 +6,17 @@ mod check;
 mod contract;
 mod diff;
 mod edit;
+mod encrypt;
 mod explain;
 mod export;
 mod get;
 mod hook;
+mod hub;
 mod init;
+mod key;
 mod list;
 mod log;
+mod replay;
 mod reset;
 mod restore;
 mod run;
@@ -30,6 +34,7 @@ mod write;
 
 use super::ui::{Exit, Ui};
 use crate::error::{Error, Kind, Result};
+use crate::store::own_keyring;
 use crate::workspace::Workspace;
 
 // Only the chosen command's arguments are built, since every hook and `get` pays for the start.
@@ -47,7 +52,7 @@ pub enum Command {
     Explain(explain::Args),
     /// Print a config file, with its secrets masked
     Show(show::Args),
-    /// Show what is staged, or compare a snapshot with the files or with another
+    /// Show what is staged, or compare snapshots, or two environments
     Diff(diff::Args),
     /// Show the audit log, newest first
     Log(log::Args),
@@ -69,6 +74,8 @@ pub enum Command {
     Undo(undo::Args),
     /// Switch this work tree to another environment
     Use(switch::Args),
+    /// Stage logged changes again, here or in another work tree
+    Replay(replay::Args),
     #[command(subcommand, arg_required_else_help = false)]
     Snapshot(snapshot::Command),
     #[command(subcommand, arg_required_else_help = false)]
@@ -83,6 +90,14 @@ pub enum Command {
     Scan(scan::Args),
     #[command(subcommand, arg_required_else_help = false)]
     Hook(hook::Command),
+    /// Stage the move of secrets into .env.encrypted, which is committed and shared
+    Encrypt(encrypt::EncryptArgs),
+    /// Stage a copy of encrypted values in an ignored file
+    Decrypt(encrypt::DecryptArgs),
+    #[command(subcommand, arg_required_else_help = false)]
+    Key(key::Command),
+    #[command(subcommand, arg_required_else_help = false)]
+    Hub(hub::Command),
     /// Work out how the project runs, and set up its settings, its .env and the hooks
     Init(init::Args),
     #[command(subcommand, arg_required_else_help = false)]
@@ -104,11 +119,17 @@ impl Command {
         matches!(self, Self::Scan(args) if args.wants_json())
     }
 
-    /// A scan of files needs no repository. For all else, `error` stands.
+    /// A scan of files needs no repository, and nor does the identity. For all else, `error` stands.
     pub fn run_without_repository(self, ui: &mut Ui, error: Error) -> Result<Exit> {
         match self {
             Self::Scan(args) if error.kind == Kind::NotARepository && args.is_of_files() => {
                 scan::run_loose(ui, &args)
+            }
+            Self::Key(key::Command::Show) if error.kind == Kind::NotARepository => {
+                key::show(ui, &own_keyring()?)
+            }
+            Self::Key(key::Command::Store { place }) if error.kind == Kind::NotARepository => {
+                key::store(ui, &own_keyring()?, place)
             }
             _ => Err(error),
         }
@@ -140,6 +161,11 @@ impl Command {
             Self::Snapshot(command) => snapshot::run(ui, workspace, command),
             Self::Backup(command) => backup::run(ui, workspace, command),
             Self::Service(command) => service::run(ui, workspace, command),
+            Self::Replay(args) => replay::run(ui, workspace, args),
+            Self::Encrypt(args) => encrypt::encrypt(ui, workspace, args),
+            Self::Decrypt(args) => encrypt::decrypt(ui, workspace, args),
+            Self::Key(command) => key::run(ui, workspace, command),
+            Self::Hub(command) => hub::run(ui, workspace, command),
             Self::Scan(args) => scan::run(ui, workspace, args),
             Self::Hook(command) => hook::run(ui, workspace, command),
         }

@@ -28,13 +28,8 @@ impl RestoreFlags {
     ) -> Result<Exit> {
         let (file, options) = (self.file.path(workspace)?, self.change.options());
         if ui.asks() && !options.dry_run {
-            let preview = restore(
-                workspace,
-                wanted.as_deref(),
-                file.as_ref(),
-                &Options { dry_run: true, ..options },
-                ui,
-            )?;
+            let preview =
+                restore(workspace, wanted.as_deref(), file.as_ref(), &options.preview(), ui)?;
             // What is restored is what was shown, even if a newer one is made meanwhile.
             wanted = preview.restored;
             let question = format!("Restore {}?", wanted.as_deref().unwrap_or_default());

@@ -116,6 +116,7 @@ impl EditFlags {
             file: self.file.path(workspace)?,
             everywhere: self.everywhere,
             timing,
+            operation: None,
         };
         let outcome = change::set(workspace, &request, &options, ui)?;
         ui.report(&outcome)

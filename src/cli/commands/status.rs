@@ -15,6 +15,22 @@ impl Render for Status {
     fn render(&self, ui: &mut Ui) {
         let files = if self.files.is_empty() { "no files yet".into() } else { listed(&self.files) };
         ui.line(PLAIN, format!("Environment {}: {files}", self.environment));
+        if !self.lacking.is_empty() {
+            ui.line(
+                YELLOW,
+                format!("This work tree lacks {}, which the main one has", listed(&self.lacking)),
+            );
+        }
+        for hiding in &self.hiding {
+            let equal = if hiding.is_equal { ", which is the same for now" } else { "" };
+            ui.line(
+                YELLOW,
+                format!(
+                    "{} in {} hides the shared value in {}{equal}",
+                    hiding.variable, hiding.source, hiding.shared
+                ),
+            );
+        }
         let since = self.snapshot.as_deref().unwrap_or_default();
         for (title, style, changes) in [
             (

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use crate::error::{Error, Kind, Result};
 use crate::format::encoding::{Encoding, line_end, line_ranges};
-use crate::format::{Document, Entry, Template};
+use crate::format::{Document, Entry, Label, Template, is_encrypted};
 use crate::fs::TreePath;
 use crate::value::Value;
 
@@ -26,7 +26,7 @@ fn is_blank(c: char) -> bool {
 pub fn parse(path: &TreePath, source: Value, encoding: Encoding) -> Result<Document> {
     let text = source.expose();
     let (mut entries, mut comments, mut strays) = (Vec::new(), Vec::new(), Vec::new());
-    let (mut start, mut line) = (0, 1);
+    let (mut start, mut line, label) = (0, 1, is_encrypted(path).then_some(Label::Encrypted));
     // The body of a key pasted without quotes can end in `=`, which must not make it a name.
     let mut in_pasted_key = false;
     while start < text.len() {
@@ -69,7 +69,7 @@ pub fn parse(path: &TreePath, source: Value, encoding: Encoding) -> Result<Docum
                 span: start..next,
                 value,
                 kind: None,
-                label: None,
+                label: label.clone(),
                 borrowed: false,
                 disputed: is_disputed.then(|| Value::new(spelled)),
             });
@@ -83,7 +83,17 @@ pub fn parse(path: &TreePath, source: Value, encoding: Encoding) -> Result<Docum
         (start, line) = (next, line + lines);
     }
     let (path, shadowed) = (path.clone(), Vec::new());
-    Ok(Document { path, text: source, entries, shadowed, comments, strays, encoding, tree: None })
+    Ok(Document {
+        path,
+        text: source,
+        entries,
+        shadowed,
+        comments,
+        strays,
+        locked: None,
+        encoding,
+        tree: None,
+    })
 }
 
 fn is_base64(line: &str) -> bool {

@@ -65,7 +65,17 @@ pub fn parse(
     let ([entries, shadowed], tree, comments) =
         read().map_err(|fault| explain(path, syntax, text, fault))?;
     let (path, tree, strays) = (path.clone(), Some(tree), Vec::new());
-    Ok(Document { path, text: source, entries, shadowed, comments, strays, encoding, tree })
+    Ok(Document {
+        path,
+        text: source,
+        entries,
+        shadowed,
+        comments,
+        strays,
+        locked: None,
+        encoding,
+        tree,
+    })
 }
 
 fn explain(path: &TreePath, syntax: Syntax, text: &str, Fault { kind, at, cause }: Fault) -> Error {

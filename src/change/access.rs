@@ -1,0 +1,291 @@
+//! `key`: who can read the encrypted files.
+
+use serde::Serialize;
+
+use super::execute::execute;
+use super::plan::{Observer, Options, Outcome, Plan};
+use crate::crypto::{digest, public_key_of};
+use crate::error::{Error, Kind, Result};
+use crate::format::{is_encrypted, is_reader_name};
+use crate::fs::TreePath;
+use crate::notes::listed;
+use crate::secret::Redactor;
+use crate::store::{Action, AuditEntry, Operation, Standing, State, Touched, Vault};
+use crate::value::Value;
+use crate::workspace::{Progress, Workspace};
+
+#[derive(Debug, Serialize)]
+pub struct Access {
+    pub readers: Vec<ReaderInfo>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct ReaderInfo {
+    pub file: TreePath,
+    pub name: String,
+    /// A short hash of the public key, to compare by.
+    pub fingerprint: String,
+    pub is_you: bool,
+    /// Whether a holder of the file's key wrote the line. `None` if the user has no access.
+    pub is_genuine: Option<bool>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Revoked {
+    #[serde(flatten)]
+    pub outcome: Outcome,
+    pub name: String,
+    /// What they could read, and may have kept.
+    pub could_read: Vec<Readable>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Readable {
+    pub file: TreePath,
+    pub variable: String,
+}
+
+/// The encrypted files of the work tree: all, or the named `file`, or those of the named environment.
+fn vaults(
+    workspace: &Workspace,
+    state: &State,
+    file: Option<&TreePath>,
+) -> Result<Vec<(TreePath, Vault)>> {
+    let named =
+        workspace.caller.environment.as_ref().filter(|_| workspace.caller.named_environment);
+    let is_meant = |path: &&TreePath| {
+        file.is_none_or(|file| file == *path)
+            && named.is_none_or(|name| path.name() == format!(".env.{name}.encrypted"))
+    };
+    let mut vaults = Vec::new();
+    for path in state
+        .files
+        .keys()
+        .chain(state.unreadable.keys())
+        .filter(|path| is_encrypted(path))
+        .filter(is_meant)
+    {
+        state.unreadable.get(path).cloned().map_or(Ok(()), Err)?;
+        vaults.extend(state.vault(path)?.map(|vault| (path.clone(), vault)));
+    }
+    if vaults.is_empty() {
+        let is_staged = workspace.store.stage()?.iter().any(|edit| is_encrypted(&edit.file));
+        return Err(Error::new(Kind::Refused, "there is no such encrypted file in this work tree")
+            .hint(if is_staged {
+                "one is staged, and waits for `git env apply`"
+            } else {
+                "`git env encrypt --apply` makes one"
+            }));
+    }
+    Ok(vaults)
+}
+
+pub fn access(workspace: &Workspace, file: Option<&TreePath>) -> Result<Access> {
+    let state = workspace.survey(&Vec::from_iter(file.cloned()))?;
+    let own = workspace.store.keyring.known_public_key()?.map(|key| key.to_string());
+    let mut readers = Vec::new();
+    for (file, vault) in vaults(workspace, &state, file)? {
+        state
+            .document(&file)
+            .err()
+            .into_iter()
+            .for_each(|error| workspace.notes.note(error.message));
+        readers.extend(vault.readers().map(|reader| ReaderInfo {
+            file: file.clone(),
+            name: reader.name.to_owned(),
+            fingerprint: fingerprint(reader.public_key),
+            is_you: own.as_deref() == Some(reader.public_key),
+            is_genuine: reader.is_genuine,
+        }));
+    }
+    Ok(Access { readers })
+}
+
+pub fn fingerprint(public_key: &str) -> String {
+    digest(public_key.as_bytes(), 32)
+}
+
+/// A slip can put a key where the name belongs, and names are printed and committed.
+fn check_name(name: &str) -> Result<()> {
+    match is_reader_name(name) && Redactor::by_shape().text(&Value::new(name)).as_str() == name {
+        true => Ok(()),
+        false => Err(Error::new(
+            Kind::Usage,
+            "a name is up to 64 letters, digits and `_-.@+`, and comes before the key",
+        )),
+    }
+}
+
+/// With no `key`, it is the one that this name has in another of the files.
+pub fn add_reader(
+    workspace: &Workspace,
+    (name, key): (&str, Option<&Value>),
+    file: Option<&TreePath>,
+    options: &Options,
+    observer: &mut dyn Observer,
+) -> Result<Outcome> {
+    check_name(name)?;
+    let given = key.map(|key| public_key_of(key.expose())).transpose()?;
+    let _lock = options.lock(workspace, observer)?;
+    let before = workspace.survey(&Vec::from_iter(file.cloned()))?;
+    let all = vaults(workspace, &before, file)?;
+    let key =
+        given.map(|key| key.to_string()).or_else(|| known_key(&before, name)).ok_or_else(|| {
+            Error::new(Kind::Usage, format!("the public key of {name} is not known"))
+                .hint("give it after the name; they print it with `git env key show`")
+        })?;
+    let (mut after, is_open) = (before.clone(), |(path, vault): &(TreePath, Vault)| {
+        vault.key().is_ok()
+            && (options.allow_read_only || workspace.read_only_among([path]).is_empty())
+    });
+    // Where there is no other, the one that is closed gives its own error.
+    let has_open = all.iter().any(is_open);
+    for found @ (path, vault) in &all {
+        if has_open && !is_open(found) {
+            workspace
+                .notes
+                .note(format!("{path} is read-only or closed to you, and is left as it is"));
+            continue;
+        }
+        before.opened(path)?;
+        let mut genuine = vault.readers().filter(|reader| reader.is_genuine == Some(true));
+        match genuine.find(|reader| reader.name == name || reader.public_key == key) {
+            None => after.put(path, vault.with_reader(name, &key)?),
+            Some(reader) if reader.name == name && reader.public_key == key => {}
+            Some(reader) => {
+                let other = if reader.name == name { "another key" } else { "that key" };
+                return Err(Error::new(
+                    Kind::Conflict,
+                    format!("{} reads {path} already, with {other}", reader.name),
+                )
+                .hint(format!("first run `git env key remove {}`", reader.name)));
+            }
+        }
+    }
+    if !after.same_as(&before) {
+        workspace
+            .notes
+            .note(format!("the key of {name} has the fingerprint {}", fingerprint(&key)));
+    }
+    execute(workspace, &Plan::new(Operation::KeyAdd, before, after), options, observer)
+}
+
+fn known_key(state: &State, name: &str) -> Option<String> {
+    let mut vaults = state.documents().filter_map(|document| state.vault(&document.path).ok()?);
+    vaults.find_map(|vault| {
+        let reader = vault.readers().find(|it| it.name == name && it.is_genuine == Some(true))?;
+        Some(reader.public_key.to_owned())
+    })
+}
+
+/// Gives each file that they could read a new key.
+pub fn remove_reader(
+    workspace: &Workspace,
+    name: &str,
+    file: Option<&TreePath>,
+    options: &Options,
+    observer: &mut dyn Observer,
+) -> Result<Revoked> {
+    check_name(name)?;
+    let _lock = options.lock(workspace, observer)?;
+    let before = workspace.survey(&Vec::from_iter(file.cloned()))?;
+    let all = vaults(workspace, &before, file)?;
+    let theirs: Vec<_> =
+        all.iter().filter(|(_, vault)| vault.readers().any(|it| it.name == name)).collect();
+    if theirs.is_empty() {
+        let names: std::collections::BTreeSet<_> =
+            all.iter().flat_map(|(_, vault)| vault.team()).collect();
+        let error = Error::new(Kind::UnknownKey, format!("no encrypted file names {name}"));
+        return Err(error.hint(format!("they name {}", listed(&names))).suggest(name, names));
+    }
+    let (mut after, mut could_read) = (before.clone(), Vec::new());
+    let has_open = theirs.iter().any(|(_, vault)| vault.key().is_ok());
+    for (path, vault) in theirs {
+        if has_open && vault.key().is_err() {
+            workspace
+                .notes
+                .note(format!("{name} can STILL READ {path}, to which you have no access"));
+            continue;
+        }
+        let document = before.opened(path)?;
+        if vault.team().iter().all(|reader| *reader == name) {
+            return Err(Error::new(
+                Kind::Refused,
+                format!("only {name} can read {path}, and its values would be lost"),
+            )
+            .hint("first add somebody else, or run `git env decrypt --remove`"));
+        }
+        after.put(path, vault.without_reader(name)?);
+        if after.opened(path).is_err() {
+            return Err(Error::new(
+                Kind::Refused,
+                format!("you are {name}, and would still hold the new key of {path}"),
+            )
+            .hint("have a teammate remove you"));
+        }
+        let keys = document.entries.iter().filter(|_| vault.team().contains(&name));
+        could_read
+            .extend(keys.map(|entry| Readable { file: path.clone(), variable: entry.key.clone() }));
+    }
+    let outcome =
+        execute(workspace, &Plan::new(Operation::KeyRemove, before, after), options, observer)?;
+    Ok(Revoked { outcome, name: name.to_owned(), could_read })
+}
+
+/// Accepts the keys that the files have now, where those are strange or retired.
+pub fn trust(
+    workspace: &Workspace,
+    file: Option<&TreePath>,
+    progress: &mut dyn Progress,
+) -> Result<Access> {
+    let _lock = workspace.lock(progress)?;
+    let (state, mut changes) = (workspace.survey(&Vec::from_iter(file.cloned()))?, Vec::new());
+    for (path, vault) in vaults(workspace, &state, file)? {
+        let Ok(key) = vault.key() else { continue };
+        if workspace.store.standing(&path, key)? == Standing::Current {
+            continue;
+        }
+        let team = listed(vault.team());
+        if !progress.permits(&format!(
+            "Let {team}, and whoever made the key of {path}, read what you set there?"
+        )) {
+            return Err(Error::new(Kind::Refused, format!("the key of {path} is not trusted"))
+                .hint(format!("{team} could read what you set there; `--yes` accepts that")));
+        }
+        workspace.store.trust_key(&path, key)?;
+        changes.push(Touched { file: Some(path), variable: None, action: Action::Changed });
+    }
+    if !changes.is_empty() {
+        workspace.store.audit(&AuditEntry { changes, ..workspace.entry(Operation::KeyTrust)? })?;
+    }
+    access(workspace, file)
+}
+
+/// After a change to `path`, if that is encrypted: its key is the user's own doing, and git must see it.
+pub(super) fn settle(workspace: &Workspace, plan: &Plan, path: &TreePath) -> Result<()> {
+    if plan.operation.goes_back() {
+        return Ok(());
+    }
+    let Some(vault) = plan.after.vault(path)? else { return Ok(()) };
+    if workspace.store.standing(path, vault.key()?)? != Standing::Current {
+        workspace.store.trust_key(path, vault.key()?)?;
+    }
+    if workspace.repo().exposure(path)? != crate::git::Exposure::Ignored {
+        return Ok(());
+    }
+    // The rules of its own folder outrank all others.
+    let rules = path.folder().join(".gitignore").unwrap_or_default();
+    let mut bytes = workspace.store.read_file(&rules)?.unwrap_or_default().expose().to_vec();
+    let newline = if bytes.ends_with(b"\r\n") { "\r\n" } else { "\n" };
+    let gap = if bytes.last().is_some_and(|last| *last != b'\n') { newline } else { "" };
+    let rule = format!("!{}", path.name());
+    if String::from_utf8_lossy(&bytes).lines().last() != Some(&rule) {
+        bytes.extend(format!("{gap}{rule}{newline}").bytes());
+        workspace.write_aside(&rules, &bytes, 0o644)?;
+    }
+    workspace.notes.note(match workspace.repo().would_ignore(path)? {
+        true => format!("git ignores the folder of {path}; `git add -f` adds it all the same"),
+        false => format!("a rule hid {path} from git, so {rules} now has `{rule}`"),
+    });
+    Ok(())
+}

@@ -1,0 +1,284 @@
+//! `hub sync`: carries values from one member to others, each through its own transaction.
+
+use std::collections::BTreeSet;
+
+use serde::Serialize;
+
+use super::members::{Member, Members, Role};
+use super::{files, ports};
+use crate::change::{self, Observer, Options, Outcome, Plan, Request, Timing, portable};
+use crate::error::{Error, Kind, Result};
+use crate::format::Setting;
+use crate::fs::TreePath;
+use crate::git::Exposure;
+use crate::layers::is_layer_name;
+use crate::notes::listed;
+use crate::secret::Redactor;
+use crate::store::{Action, Operation, State, Touched};
+use crate::value::{MASK, Value};
+use crate::workspace::Workspace;
+
+#[derive(Debug, Default)]
+pub struct SyncRequest {
+    /// With none, every ignored config file.
+    pub keys: Vec<String>,
+    pub file: Option<TreePath>,
+    pub from: Option<String>,
+    pub to: Vec<String>,
+    pub all: bool,
+    /// Only whole files that a target lacks.
+    pub only_missing: bool,
+    /// Also remove the keys that the source lacks.
+    pub prune: bool,
+    /// Stage named keys in each target, and do not apply them.
+    pub only_stages: bool,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Synced {
+    pub from: String,
+    pub dry_run: bool,
+    pub targets: Vec<SyncedTarget>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct SyncedTarget {
+    pub name: String,
+    pub path: String,
+    #[serde(flatten)]
+    pub outcome: Option<Outcome>,
+    pub error: Option<Error>,
+    pub notes: Vec<String>,
+}
+
+impl SyncRequest {
+    /// Values go from the main work tree to this one, and where targets are named, from this one.
+    fn ends<'a>(&self, members: &'a Members) -> Result<(&'a Member, Vec<&'a Member>)> {
+        let has_targets = self.all || !self.to.is_empty();
+        let source = match &self.from {
+            Some(name) => members.find(name)?,
+            None if has_targets => members.find(".")?,
+            None => members
+                .members
+                .iter()
+                .find(|it| it.kind == Role::Main)
+                .map_or(members.find("."), Ok)?,
+        };
+        let mut targets = match self.all {
+            true => members.members.iter().collect(),
+            false if !has_targets => vec![members.find(".")?],
+            false => self.to.iter().map(|name| members.find(name)).collect::<Result<_>>()?,
+        };
+        let mut seen = BTreeSet::from([&source.path]);
+        targets.retain(|target| seen.insert(&target.path));
+        if targets.is_empty() {
+            return Err(Error::new(Kind::Usage, format!("{} is the source, and there is no other target", source.name))
+                .hint("name one with `--to` or `--all`, or another source with `--from`; `git env hub list` shows them"));
+        }
+        Ok((source, targets))
+    }
+}
+
+struct Source<'a> {
+    workspace: Workspace,
+    request: &'a SyncRequest,
+    state: State,
+    ignored: BTreeSet<TreePath>,
+    /// Of the named keys.
+    settings: Vec<(String, Setting)>,
+    /// The keys that are secret here as a whole, which a target's own settings may not say.
+    secrets: BTreeSet<String>,
+}
+
+/// A target that fails is reported, and the others go on.
+pub fn sync(
+    workspace: &Workspace,
+    request: &SyncRequest,
+    options: &Options,
+    observer: &mut dyn Observer,
+) -> Result<Synced> {
+    let members = super::list(workspace)?;
+    let (from, targets) = request.ends(&members)?;
+    let source = Source::read(from.open(workspace)?, request)?;
+    let said = source.workspace.notes.take().notes;
+    said.iter().for_each(|note| workspace.notes.note(format!("in {}: {note}", from.name)));
+    let mut sync_one = |member: &Member| {
+        let mut notes = Vec::new();
+        let result = member.open(workspace).and_then(|mut target| {
+            let outcome = source.send(&mut target, options, observer);
+            notes = target.notes.take().notes;
+            outcome
+        });
+        let (name, path, error) =
+            (member.name.clone(), member.path.clone(), result.as_ref().err().cloned());
+        SyncedTarget { name, path, outcome: result.ok(), error, notes }
+    };
+    let targets = targets.into_iter().map(&mut sync_one).collect();
+    Ok(Synced { from: from.name.clone(), dry_run: options.dry_run, targets })
+}
+
+impl<'a> Source<'a> {
+    fn read(workspace: Workspace, request: &'a SyncRequest) -> Result<Self> {
+        let (mut state, mut ignored) = files::survey(&workspace)?;
+        workspace.read_into(&mut state, &request.file);
+        state.overrides.clear();
+        let own = workspace.scope(&state).own_files(&workspace.config);
+        let is_own = |file: &TreePath| own.iter().any(|own| own.name() == file.name());
+        ignored.retain(|file| match &request.file {
+            Some(named) => named == file,
+            None => !workspace.caller.named_environment || is_own(file),
+        });
+        if ignored.is_empty() && request.keys.is_empty() {
+            workspace.notes.note("there is no such ignored config file to bring");
+        }
+        let redactor = workspace.redactor(&workspace.secrets(&[&state]))?;
+        let mut secrets = BTreeSet::new();
+        for document in state.documents() {
+            let hidden = document
+                .entries
+                .iter()
+                .filter(|it| redactor.written(&document, it).as_str() == MASK);
+            secrets.extend(hidden.map(|entry| entry.key.clone()));
+        }
+        let mut source = Self { workspace, request, state, ignored, settings: Vec::new(), secrets };
+        source.settings =
+            request.keys.iter().map(|key| source.setting(key, &redactor)).collect::<Result<_>>()?;
+        Ok(source)
+    }
+
+    fn setting(&self, key: &str, redactor: &Redactor) -> Result<(String, Setting)> {
+        let Self { workspace, state, .. } = self;
+        let supplier = || -> Result<_> {
+            let resolved = workspace.resolve(&workspace.scope(state), state)?;
+            let mut definitions = resolved.by_name.get(key).into_iter().flatten().rev();
+            Ok(definitions.find_map(|definition| definition.source.file().cloned()))
+        };
+        let file = self.request.file.clone().map_or_else(supplier, |file| Ok(Some(file)))?;
+        if let Some(document) = file.map(|file| state.opened(&file)).transpose()? {
+            let key = document.key(key)?;
+            if document.spelling(&key).is_some() {
+                return portable(workspace, state, &document, &key).map(|setting| (key, setting));
+            }
+        }
+        let (shown, documents) =
+            (redactor.text(&Value::new(key)), Vec::from_iter(state.documents()));
+        let plain = documents.iter().filter(|document| !document.is_nested());
+        Err(Error::new(Kind::UnknownKey, format!("{shown} is not set in the source's files"))
+            .suggest(key, plain.flat_map(|document| &document.entries).map(|entry| &*entry.key)))
+    }
+
+    fn send(
+        &self,
+        target: &mut Workspace,
+        options: &Options,
+        observer: &mut dyn Observer,
+    ) -> Result<Outcome> {
+        let mut config = target.config.clone();
+        for key in self.secrets.iter().filter(|key| !target.classifier.is_secret_name(key)) {
+            config.secrets.insert(key.clone(), true);
+        }
+        // A work tree on an older branch may lack the rule that makes a key local.
+        for (name, rule) in self.workspace.config.rules.iter().filter(|(_, rule)| rule.local) {
+            let own = config.rules.entry(name.clone()).or_default();
+            (own.local, own.kind) = (true, own.kind.or(rule.kind));
+        }
+        target.reconfigure(config);
+        if self.request.keys.is_empty() {
+            let _lock = options.lock(target, observer)?;
+            return change::execute(target, &self.plan(target, options)?, options, observer);
+        }
+        let (local, settings): (Vec<_>, _) =
+            self.settings.iter().cloned().partition(|(key, _)| target.config.is_local(key));
+        mention_local(target, local.iter().map(|(key, _)| key));
+        let timing = if self.request.only_stages { Timing::Stage } else { Timing::Apply };
+        let file = self.request.file.clone();
+        let request =
+            Request { settings, file, everywhere: false, timing, operation: Some(Operation::Sync) };
+        change::set(target, &request, options, observer)
+    }
+
+    fn plan(&self, target: &Workspace, options: &Options) -> Result<Plan> {
+        let before = target.survey(&Vec::from_iter(self.ignored.iter().cloned()))?;
+        let (mut after, mut new) = (before.clone(), BTreeSet::new());
+        for file in &self.ignored {
+            let (kept, mut next) = (before.content(file), after.clone());
+            let Some(content) = self.state.content(file).filter(|content| Some(*content) != kept)
+            else {
+                self.state.unreadable.get(file).inspect(|error| target.notes.note(&error.message));
+                continue;
+            };
+            let why_not = match kept {
+                Some(_) if self.request.only_missing => continue,
+                _ if before.unreadable.contains_key(file) => Some("it cannot be read here".into()),
+                _ if target.repo().exposure(file)? == Exposure::Tracked => {
+                    Some("git tracks it here".into())
+                }
+                None if is_layer_name(file)
+                    && !file.folder().under(&target.repo().root).is_dir() =>
+                {
+                    Some("its folder is not here".into())
+                }
+                None => {
+                    next.put(file, content.clone());
+                    None
+                }
+                Some(_) => self.merge(target, &mut next, file).err().map(|error| error.message),
+            };
+            let action = if kept.is_some() { Action::Changed } else { Action::Added };
+            let is_barred = !options.allow_read_only && next.content(file) != kept;
+            let whole =
+                is_barred.then(|| Touched { file: Some(file.clone()), variable: None, action });
+            // One that is read-only keeps no other file from coming, unless it is all that was asked for.
+            match (
+                why_not,
+                target.check_read_only(Operation::Sync, Vec::from_iter(whole), !options.dry_run),
+            ) {
+                (Some(why), _) => target.notes.note(format!("{file} is left out: {why}")),
+                (_, Err(error)) if self.ignored.len() == 1 => return Err(error),
+                (_, Err(error)) => {
+                    target.notes.note(format!("{error}; `--allow read-only` brings it"))
+                }
+                (None, Ok(())) => {
+                    new.extend(kept.is_none().then(|| file.clone()));
+                    after = next;
+                }
+            }
+        }
+        let is_new_tree = self.ignored.iter().all(|file| before.content(file).is_none())
+            && target.store.shelf()?.own().next().is_none();
+        if is_new_tree || !new.is_empty() {
+            ports::assign(target, &mut after, &new)?;
+        }
+        Ok(Plan::new(Operation::Sync, before, after))
+    }
+
+    /// Gives a file that both have the source's values, key by key.
+    fn merge(&self, target: &Workspace, state: &mut State, file: &TreePath) -> Result<()> {
+        let (theirs, ours) = (self.state.document(file)?, state.document(file)?);
+        let (local, settings): (Vec<_>, Vec<_>) = ours
+            .settings_toward(&theirs)
+            .into_iter()
+            .partition(|(key, _)| target.config.is_local(key));
+        let (mut removals, mut settings): (Vec<_>, Vec<_>) =
+            settings.into_iter().partition(|(_, setting)| *setting == Setting::Unset);
+        mention_local(target, local.iter().map(|(key, _)| key));
+        if self.request.prune {
+            // From the end, so that a list's other items keep their places.
+            settings.extend(removals.drain(..).rev());
+        } else if !removals.is_empty() {
+            let keys =
+                listed(removals.iter().map(|(key, _)| Redactor::by_shape().stored_key(&ours, key)));
+            target.notes.note(format!("kept in {file}, though the source lacks them: {keys}"));
+        }
+        let edited = settings
+            .iter()
+            .try_fold((*ours).clone(), |document, (key, setting)| document.edited(key, setting))?;
+        state.put_document(edited.into())
+    }
+}
+
+fn mention_local<'k>(target: &Workspace, keys: impl ExactSizeIterator<Item = &'k String>) {
+    if keys.len() > 0 {
+        target.notes.note(format!("local, and left as they are: {}", listed(keys)));
+    }
+}

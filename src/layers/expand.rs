@@ -1,0 +1,160 @@
+//! Works out the value of one definition after another.
+//!
+//! A reference sees what a higher layer sets the name to, so `PORT` in `.env.local` reaches a URL
+//! in `.env`. Otherwise it sees the last definition above it, as loaders do, and failing that the
+//! inherited environment.
+
+use std::collections::BTreeMap;
+
+use super::{Definition, Fault, Stack};
+use crate::error::{Error, Kind, Result};
+use crate::format::{Dynamic, Loader, Need, Template, is_encrypted};
+use crate::value::{SIZE_LIMIT, Value};
+
+const DEPTH_LIMIT: usize = 128;
+
+pub(super) struct Slot {
+    pub layer: usize,
+    pub definition: Definition,
+    pub pending: Option<Template>,
+    pub busy: bool,
+    /// All of its value is, whatever it looks like.
+    pub is_secret: bool,
+}
+
+pub(super) struct Expander<'a> {
+    pub slots: Vec<Slot>,
+    pub positions: BTreeMap<String, Vec<usize>>,
+    pub stack: Stack<'a>,
+    /// Of the values that references have built so far.
+    pub size: usize,
+}
+
+impl Expander<'_> {
+    pub(super) fn expand(&mut self, at: usize, depth: usize) -> Result<()> {
+        let Some(template) = self.slots[at].pending.take() else { return Ok(()) };
+        if depth > DEPTH_LIMIT {
+            return Err(Error::new(
+                Kind::TooLarge,
+                format!("references nest past {DEPTH_LIMIT} levels"),
+            ));
+        }
+        self.slots[at].busy = true;
+        // Next.js takes a default over what the same file sets.
+        let mut defaults =
+            if self.stack.loader == Some(Loader::Next) { template.defaults() } else { Vec::new() };
+        defaults.retain(|(_, default)| !default.expose().is_empty());
+        let value = template.expand_with(&mut |need| match need {
+            Need::Variable { name, is_expected } => {
+                let found = self.look_up(
+                    name,
+                    at,
+                    depth,
+                    defaults.iter().any(|(other, _)| *other == name),
+                )?;
+                self.slots[at]
+                    .definition
+                    .undefined
+                    .extend((is_expected && found.is_none()).then(|| name.to_owned()));
+                Ok(found)
+            }
+            // A variable of that name was there first.
+            Need::Dynamic(Dynamic::Timestamp) => Ok(self
+                .look_up("timestamp", at, depth, false)?
+                .or(self.stack.time.cloned())
+                .or_else(|| self.fetch(need, at))),
+            _ => Ok(self.fetch(need, at)),
+        })?;
+        if template.as_literal().is_none() {
+            self.size += value.expose().len();
+        }
+        if self.size > SIZE_LIMIT {
+            let message = format!("references expand past the limit of {} MB", SIZE_LIMIT >> 20);
+            return Err(Error::new(Kind::TooLarge, message));
+        }
+        let slot = &mut self.slots[at];
+        for (name, default) in template.defaults() {
+            slot.definition.secret_pieces.extend(self.stack.classifier.secrets_in(name, &default));
+        }
+        slot.definition
+            .secret_pieces
+            .extend((slot.is_secret && !value.expose().is_empty()).then(|| value.clone()));
+        if self.stack.classifier.is_cleared(&slot.definition.name) {
+            slot.definition.secret_pieces.clear();
+        }
+        slot.definition.secret_pieces.sort();
+        slot.definition.secret_pieces.dedup();
+        slot.definition.is_open =
+            template.is_only_dynamic() && slot.definition.references.is_empty();
+        (slot.definition.value, slot.busy) = (Some(value), false);
+        Ok(())
+    }
+
+    /// What is not a variable. Where there is no answer, the definition gets a fault.
+    fn fetch(&mut self, need: Need, at: usize) -> Option<Value> {
+        let (Stack { surroundings, state, .. }, definition) =
+            (self.stack, &mut self.slots[at].definition);
+        let answer = match need {
+            Need::Variable { .. } => return None,
+            Need::Dynamic(dynamic) => surroundings.dynamic(dynamic),
+            Need::File(place) => {
+                let value = surroundings.file(&definition.source.holder()?, place, state);
+                definition
+                    .secret_pieces
+                    .extend(value.iter().filter(|value| !value.expose().is_empty()).cloned());
+                value
+            }
+            Need::Missing { name, message } => {
+                definition.fault =
+                    Some(Fault::Missing { name: name.to_owned(), message: message.clone() });
+                return None;
+            }
+        };
+        answer.map_err(|error| definition.fault = Some(Fault::Unavailable(error.into()))).ok()
+    }
+
+    fn look_up(
+        &mut self,
+        name: &str,
+        from: usize,
+        depth: usize,
+        only_higher: bool,
+    ) -> Result<Option<Value>> {
+        let positions = self.positions.get(name).map_or(&[][..], Vec::as_slice);
+        // An encrypted file is in order of name, which says nothing of what is built on what.
+        let is_sorted = self.slots[from].definition.source.file().is_some_and(is_encrypted);
+        let looks_ahead =
+            is_sorted || self.stack.loader.is_some_and(Loader::looks_ahead) && !only_higher;
+        let free = |at: &&usize| !self.slots[**at].busy;
+        let is_higher =
+            |at: &&usize| looks_ahead || self.slots[**at].layer > self.slots[from].layer;
+        let higher = positions.last().filter(is_higher).filter(free);
+        let earlier = || {
+            let is_seen =
+                |at: &&usize| !looks_ahead || self.slots[**at].layer < self.slots[from].layer;
+            positions[..positions.partition_point(|at| *at < from)]
+                .iter()
+                .filter(is_seen)
+                .rfind(free)
+        };
+        let (value, mut pieces, is_open) =
+            match higher.or_else(|| earlier().filter(|_| !only_higher)).copied() {
+                Some(at) => {
+                    self.expand(at, depth + 1)?;
+                    let definition = &self.slots[at].definition;
+                    (definition.value.clone(), definition.secret_pieces.clone(), definition.is_open)
+                }
+                None => (self.stack.inherited.get(name).cloned(), Vec::new(), false),
+            };
+        // A name that is not defined may be the tail of a password, so it is not recorded.
+        if let Some(value) = &value {
+            pieces.extend(
+                self.stack.classifier.secrets_in(name, value).into_iter().filter(|_| !is_open),
+            );
+            let definition = &mut self.slots[from].definition;
+            definition.references.push(name.to_owned());
+            definition.secret_pieces.extend(pieces);
+        }
+        Ok(value)
+    }
+}

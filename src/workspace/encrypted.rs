@@ -1,0 +1,63 @@
+//! What happens when an encrypted file is read from the work tree, or first written to.
+
+use std::rc::Rc;
+
+use super::Workspace;
+use crate::error::{Error, Kind, Result};
+use crate::format::{Document, is_encrypted, is_reader_name};
+use crate::fs::TreePath;
+use crate::secret::Secrets;
+use crate::store::{Standing, State, Vault};
+
+impl Workspace {
+    /// Holds the file's key against those that are known, and tells the hook's index of its secrets.
+    /// Whatever else is wrong with it is left for the command that needs it to report.
+    pub(super) fn admit(&self, state: &State, path: &TreePath) {
+        let (Ok(Some(vault)), Some(content)) = (state.vault(path), state.content(path)) else {
+            return;
+        };
+        let Ok(key) = vault.key() else { return };
+        let standing = match self.store.standing(path, key) {
+            Ok(Standing::Stranger) => return state.refuse(path, stranger(path, &vault)),
+            Err(error) => return state.refuse(path, error),
+            Ok(standing) => standing,
+        };
+        vault
+            .intruders()
+            .for_each(|(line, what)| self.notes.note(format!("{path}:{line}: {what}")));
+        let Ok(document) = state.document(path) else { return };
+        let learn = || {
+            let mut secrets = Secrets::default();
+            secrets.learn_document(&self.classifier, &document);
+            self.store.remember_secrets(&secrets)
+        };
+        // Reading goes on where nothing can be written, as in a container.
+        if standing != Standing::New || self.store.trust_key(path, key).is_ok() {
+            _ = self.store.once_per_version(path, content, learn);
+        }
+    }
+
+    /// `State::put_document`, which also starts an encrypted file that is not there yet.
+    pub fn put_document(&self, state: &mut State, document: Rc<Document>) -> Result<()> {
+        let path = &document.path;
+        if is_encrypted(path) && state.content(path).is_none_or(|old| old.expose().is_empty()) {
+            state.put(path, Vault::create(path, &self.own_name()?, &self.store.keyring)?);
+        }
+        state.put_document(document)
+    }
+
+    /// What teammates see in the file, and are told to ask.
+    fn own_name(&self) -> Result<String> {
+        let (repo, login) = (self.repo(), std::env::var("USER").ok());
+        let names = [repo.setting("user.name")?, repo.setting("user.email")?, login];
+        let mut names = names.into_iter().flatten().map(|name| name.replace(' ', "-"));
+        Ok(names.find(|name| is_reader_name(name)).unwrap_or("owner".into()))
+    }
+}
+
+fn stranger(path: &TreePath, vault: &Vault) -> Error {
+    let cause = "the file's key was replaced by someone who cannot show that they had the last one";
+    Error::at(Kind::Damaged, path, vault.key_line(), cause).hint(
+        "see who did it with `git log`, and who reads it with `git env key list`; `git env key trust` accepts it",
+    )
+}

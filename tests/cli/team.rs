@@ -1,0 +1,191 @@
+//! Several people with homes of their own, and an encrypted file that travels through a bare remote.
+
+use crate::sandbox::{Sandbox, holds};
+
+const FILE: &str = ".env.encrypted";
+
+fn introduce(person: &Sandbox, name: &str) {
+    person.ok(&format!(
+        "git config --global user.name {name} && git config --global user.email {name}@example.com"
+    ));
+}
+
+/// Has encrypted three secrets, and pushed them.
+fn founder() -> Sandbox {
+    let ada = Sandbox::new("A_KEY=plum-tree-1\nB_KEY=plum-tree-2\nD_KEY=plum-tree-4\nPORT=1\n");
+    introduce(&ada, "ada");
+    ada.write(".gitignore", ".env*\n");
+    ada.ok("git init -q --bare -b main ~/remote && git remote add origin ~/remote");
+    ada.ok("git env hook install && git env encrypt --apply")
+        .says("needs `git env run` or a service");
+    share(&ada);
+    ada
+}
+
+fn newcomer(founder: &Sandbox, name: &str) -> Sandbox {
+    let person = Sandbox::bare();
+    introduce(&person, name);
+    person.ok(&format!("git clone -q {}/remote . && git env hook install", founder.home.display()));
+    person
+}
+
+#[track_caller]
+fn share(person: &Sandbox) {
+    person.ok("git add -A && git commit -qm work && { git pull -q --no-rebase origin main || ! git ls-remote origin | grep -q .; } && git push -qu origin main");
+}
+
+fn admit(member: &Sandbox, person: &Sandbox, name: &str) {
+    member.ok(&format!("git env key add {name} {}", person.ok("git env key show").stdout));
+    share(member);
+    person.ok("git pull -q --no-rebase");
+}
+
+#[test]
+fn from_encrypting_to_being_locked_out() {
+    let ada = founder();
+    assert_eq!(ada.read(".env"), "PORT=1\n");
+    let bob = newcomer(&ada, "bob");
+    for command in [
+        "run -- env",
+        "run --no-check -- env",
+        "get A_KEY --reveal",
+        "list --reveal",
+        "export --reveal",
+        "show .env.encrypted",
+        "set A_KEY=x",
+        "unset A_KEY",
+        "decrypt",
+        "check",
+    ] {
+        let run = bob
+            .sh(&format!("git env {command}"))
+            .exits(1)
+            .says("no access to .env.encrypted; ask ada");
+        assert!(!run.all().contains("encrypted:") || command == "check", "{command}");
+    }
+    assert!(
+        !bob.ok("git env set PORT=2 --apply && git env run --no-secrets -- env")
+            .says("PORT=2")
+            .stdout
+            .contains("A_KEY")
+    );
+    bob.ok("git env list").says("A_KEY=***redacted***").says("ask ada");
+
+    admit(&ada, &bob, "bob");
+    assert_eq!(bob.ok("git env run -- printenv A_KEY").stdout, "plum-tree-1\n");
+
+    // Neighbours change, and keys are added right beside them.
+    ada.ok("git env set A_KEY=plum-tree-5 --apply && git env set -f .env.encrypted C_KEY=plum-tree-3 --apply");
+    bob.ok("git env set B_KEY=plum-tree-6 D_KEY=plum-tree-7 --apply && git env set -f .env.encrypted AB_KEY=plum-tree-8 --apply");
+    share(&ada);
+    share(&bob);
+    ada.ok("git pull -q --no-rebase");
+    let all = "git env run -- sh -c 'echo $A_KEY $AB_KEY $B_KEY $C_KEY $D_KEY'";
+    for person in [&ada, &bob] {
+        assert_eq!(
+            person.ok(all).stdout,
+            "plum-tree-5 plum-tree-8 plum-tree-6 plum-tree-3 plum-tree-7\n"
+        );
+    }
+
+    let removed = ada.json("key remove bob");
+    assert_eq!(
+        crate::sandbox::column(&removed["could_read"], "variable"),
+        ["AB_KEY", "A_KEY", "B_KEY", "C_KEY", "D_KEY"]
+    );
+    ada.ok("git env set A_KEY=plum-tree-9 --apply");
+    share(&ada);
+    bob.sh("git pull -q --no-rebase && git env get A_KEY --reveal").exits(1).says("ask ada");
+    // Nor does his old line open the new values.
+    let old = bob.ok("git show HEAD~:.env.encrypted | grep '^#:access bob'").stdout;
+    bob.write(FILE, bob.read(FILE) + &old);
+    assert!(!bob.sh("git env get A_KEY --reveal").exits(2).all().contains("plum"));
+    assert!(!holds(&ada.at("../remote").objects(), "plum-tree"));
+}
+
+#[test]
+fn somebody_who_writes_themselves_in_never_gains_the_key() {
+    let ada = founder();
+    let (bob, eve) = (newcomer(&ada, "bob"), newcomer(&ada, "eve"));
+    admit(&ada, &bob, "bob");
+    // The best that she can write is a line from a file of her own.
+    eve.ok("git pull -q && mkdir own && cd own && git env set -f .env.encrypted A=1 --apply && grep '^#:access' .env.encrypted >> ../.env.encrypted");
+    eve.ok("git commit -qam mine && git push -q");
+    let line = eve.read(FILE).lines().count();
+    let told = format!(".env.encrypted:{line}: eve was not added by anyone who has the file's key");
+    ada.ok("git pull -q && git env status").says(&told);
+    ada.sh("git env check").exits(1).says(&told);
+    assert!(!ada.ok("git env key remove bob").stdout.contains("+# readable by ada, eve"));
+    assert!(!ada.read(FILE).contains("access eve"));
+    share(&ada);
+    eve.sh("git pull -q && git env get A_KEY --reveal").exits(1).says("no access");
+}
+
+#[test]
+fn a_file_under_a_strangers_key_is_neither_read_nor_written() {
+    let ada = founder();
+    let eve = newcomer(&ada, "eve");
+    let key = ada.ok("git env key show").stdout;
+    eve.ok(&format!(
+        "rm {FILE} && git env set -f {FILE} A_KEY=hers --apply && git env key add ada {key}"
+    ));
+    share(&eve);
+    ada.ok("git pull -q");
+    for command in ["get A_KEY --reveal", "set A_KEY=plum-tree-5 --apply", "key remove eve"] {
+        ada.sh(&format!("git env {command}"))
+            .exits(2)
+            .says(".env.encrypted:2: the file's key was replaced");
+    }
+    ada.sh("git env key trust").exits(1).says("ada, eve could read");
+    assert_eq!(
+        ada.ok("git env key trust --yes > /dev/null && git env get A_KEY --reveal").stdout,
+        "hers\n"
+    );
+}
+
+#[test]
+fn a_removal_holds_for_the_others_and_on_an_older_branch() {
+    let ada = founder();
+    let (bob, cy) = (newcomer(&ada, "bob"), newcomer(&ada, "cy"));
+    admit(&ada, &bob, "bob");
+    admit(&ada, &cy, "cy");
+    cy.ok("git checkout -qb old && git env set -f .env.encrypted C_KEY=plum-tree-3 --apply && git commit -qam c && git checkout -q main");
+    ada.ok("git env key remove bob");
+    share(&ada);
+    assert_eq!(cy.ok("git pull -q && git env get A_KEY --reveal").stdout, "plum-tree-1\n");
+
+    assert_eq!(cy.ok("git checkout -q old && git env get C_KEY --reveal").stdout, "plum-tree-3\n");
+    cy.sh("git env set C_KEY=plum-tree-5 --apply").exits(1).says("a key that was retired");
+    cy.sh("git merge -q main && git env list")
+        .exits(2)
+        .says("C_KEY is encrypted with a key that was retired");
+}
+
+#[test]
+fn a_machine_is_given_its_identity_through_the_environment() {
+    let ada = founder();
+    let (maker, machine) = (Sandbox::bare(), newcomer(&ada, "ci"));
+    ada.ok(&format!(
+        "echo '{}' | fold -w 70 | git env key add ci -",
+        maker.ok("git env key show").stdout
+    ));
+    share(&ada);
+    let identity = maker.home.join(".local/share/git-env/identity").display().to_string();
+    for given in [format!("GIT_ENV_IDENTITY={identity}"), format!("GIT_ENV_KEY=$(cat {identity})")]
+    {
+        assert_eq!(
+            machine.ok(&format!("git pull -q && {given} git env run -- printenv B_KEY")).stdout,
+            "plum-tree-2\n"
+        );
+    }
+    // The hook knows a shared secret, though no plain file here has ever held it.
+    machine
+        .sh("echo plum-tree-2 > notes && git add notes && git commit -m leak")
+        .exits(1)
+        .says("the value of B_KEY");
+    let refused =
+        ada.sh(&format!("git env key add oops $(cat {identity})")).exits(2).says("a private key");
+    assert!(!refused.all().contains("AGE-SECRET"));
+    ada.sh("git env key remove ada").exits(1).says("have a teammate remove you");
+    ada.sh("git env key remove ci && git env key remove ada").exits(1).says("would be lost");
+}
