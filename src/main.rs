@@ -8,6 +8,8 @@ mod error;
 
 mod notes;
 
+mod display;
+
 mod threads;
 
 #[cfg(test)]
@@ -59,6 +61,10 @@ mod contract;
 mod init;
 
 // Front ends, which parse, call and render.
+mod mcp;
+
+mod tui;
+
 mod cli;
 
 fn main() -> std::process::ExitCode {

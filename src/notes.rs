@@ -3,15 +3,25 @@
 use std::cell::RefCell;
 use std::rc::Rc;
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
 /// Like an error's message, these hold names and positions, never text from a config file.
-#[derive(Debug, Default, Serialize)]
+#[derive(Debug, Default, Serialize, JsonSchema)]
 pub struct Remarks {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub notes: Vec<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub hints: Vec<String>,
+}
+
+/// The JSON object of a command or a tool.
+#[derive(Serialize, JsonSchema)]
+pub struct WithRemarks<T> {
+    #[serde(flatten)]
+    pub body: T,
+    #[serde(flatten)]
+    pub remarks: Remarks,
 }
 
 /// A handle to one shared list. They are kept whether the operation succeeds or fails.

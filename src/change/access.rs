@@ -6,8 +6,8 @@ use super::execute::execute;
 use super::plan::{Observer, Options, Outcome, Plan};
 use crate::crypto::{digest, public_key_of};
 use crate::error::{Error, Kind, Result};
-use crate::format::{is_encrypted, is_reader_name};
-use crate::fs::TreePath;
+use crate::format::{decode, is_encrypted, is_reader_name};
+use crate::fs::{self, TreePath};
 use crate::notes::listed;
 use crate::secret::Redactor;
 use crate::store::{Action, AuditEntry, Operation, Standing, State, Touched, Vault};
@@ -125,7 +125,7 @@ pub fn add_reader(
     observer: &mut dyn Observer,
 ) -> Result<Outcome> {
     check_name(name)?;
-    let given = key.map(|key| public_key_of(key.expose())).transpose()?;
+    let given = key.map(|key| public_key_of(&text_of(key))).transpose()?;
     let _lock = options.lock(workspace, observer)?;
     let before = workspace.survey(&Vec::from_iter(file.cloned()))?;
     let all = vaults(workspace, &before, file)?;
@@ -134,19 +134,12 @@ pub fn add_reader(
             Error::new(Kind::Usage, format!("the public key of {name} is not known"))
                 .hint("give it after the name; they print it with `git env key show`")
         })?;
-    let (mut after, is_open) = (before.clone(), |(path, vault): &(TreePath, Vault)| {
-        vault.key().is_ok()
-            && (options.allow_read_only || workspace.read_only_among([path]).is_empty())
-    });
-    // Where there is no other, the one that is closed gives its own error.
-    let has_open = all.iter().any(is_open);
-    for found @ (path, vault) in &all {
-        if has_open && !is_open(found) {
-            workspace
-                .notes
-                .note(format!("{path} is read-only or closed to you, and is left as it is"));
-            continue;
-        }
+    let mut after = before.clone();
+    let bar = |path: &TreePath| {
+        let is_barred = !options.allow_read_only && !workspace.read_only_among([path]).is_empty();
+        is_barred.then_some("it is read-only; `--allow read-only` includes it")
+    };
+    for (path, vault) in within_reach(workspace, &all, bar) {
         before.opened(path)?;
         let mut genuine = vault.readers().filter(|reader| reader.is_genuine == Some(true));
         match genuine.find(|reader| reader.name == name || reader.public_key == key) {
@@ -168,6 +161,13 @@ pub fn add_reader(
             .note(format!("the key of {name} has the fingerprint {}", fingerprint(&key)));
     }
     execute(workspace, &Plan::new(Operation::KeyAdd, before, after), options, observer)
+}
+
+/// The key itself, or that in the file which it names.
+fn text_of(given: &Value) -> String {
+    let file = fs::read_config(given.expose().as_ref()).ok().and_then(|found| found.into_file());
+    file.and_then(|file| decode(file.content.expose()))
+        .map_or(given.expose().to_owned(), |(text, _)| text)
 }
 
 fn known_key(state: &State, name: &str) -> Option<String> {
@@ -196,17 +196,14 @@ pub fn remove_reader(
         let names: std::collections::BTreeSet<_> =
             all.iter().flat_map(|(_, vault)| vault.team()).collect();
         let error = Error::new(Kind::UnknownKey, format!("no encrypted file names {name}"));
-        return Err(error.hint(format!("they name {}", listed(&names))).suggest(name, names));
+        let hint = format!(
+            "they name {}; if a line was deleted by hand, run `git env key rotate`",
+            listed(&names)
+        );
+        return Err(error.hint(hint).suggest(name, names));
     }
     let (mut after, mut could_read) = (before.clone(), Vec::new());
-    let has_open = theirs.iter().any(|(_, vault)| vault.key().is_ok());
-    for (path, vault) in theirs {
-        if has_open && vault.key().is_err() {
-            workspace
-                .notes
-                .note(format!("{name} can STILL READ {path}, to which you have no access"));
-            continue;
-        }
+    for (path, vault) in within_reach(workspace, theirs, |_| None) {
         let document = before.opened(path)?;
         if vault.team().iter().all(|reader| *reader == name) {
             return Err(Error::new(
@@ -230,6 +227,48 @@ pub fn remove_reader(
     let outcome =
         execute(workspace, &Plan::new(Operation::KeyRemove, before, after), options, observer)?;
     Ok(Revoked { outcome, name: name.to_owned(), could_read })
+}
+
+/// Gives each file that the user can read a new key, for its present readers.
+pub fn rotate(
+    workspace: &Workspace,
+    file: Option<&TreePath>,
+    options: &Options,
+    observer: &mut dyn Observer,
+) -> Result<Outcome> {
+    let _lock = options.lock(workspace, observer)?;
+    let before = workspace.survey(&Vec::from_iter(file.cloned()))?;
+    let (all, mut after) = (vaults(workspace, &before, file)?, before.clone());
+    for (path, vault) in within_reach(workspace, &all, |_| None) {
+        before.opened(path)?;
+        after.put(path, vault.without_reader("")?);
+    }
+    execute(workspace, &Plan::new(Operation::KeyRotate, before, after), options, observer)
+}
+
+/// Those that the user can read, and that `bar` says nothing against; the others are named. Where
+/// none is left, all are returned, so that the first gives its own error.
+fn within_reach<'a>(
+    workspace: &Workspace,
+    all: impl IntoIterator<Item = &'a (TreePath, Vault)>,
+    bar: impl Fn(&TreePath) -> Option<&'static str>,
+) -> Vec<&'a (TreePath, Vault)> {
+    let why_not = |(path, vault): &(TreePath, Vault)| {
+        vault.key().map_or(Some("you have no access to it"), |_| bar(path))
+    };
+    let (open, closed): (Vec<_>, Vec<_>) =
+        all.into_iter().partition(|found| why_not(found).is_none());
+    if open.is_empty() {
+        return closed;
+    }
+    for found in closed {
+        workspace.notes.note(format!(
+            "{} is LEFT AS IT IS, since {}",
+            found.0,
+            why_not(found).unwrap_or_default()
+        ));
+    }
+    open
 }
 
 /// Accepts the keys that the files have now, where those are strange or retired.
@@ -259,33 +298,4 @@ pub fn trust(
         workspace.store.audit(&AuditEntry { changes, ..workspace.entry(Operation::KeyTrust)? })?;
     }
     access(workspace, file)
-}
-
-/// After a change to `path`, if that is encrypted: its key is the user's own doing, and git must see it.
-pub(super) fn settle(workspace: &Workspace, plan: &Plan, path: &TreePath) -> Result<()> {
-    if plan.operation.goes_back() {
-        return Ok(());
-    }
-    let Some(vault) = plan.after.vault(path)? else { return Ok(()) };
-    if workspace.store.standing(path, vault.key()?)? != Standing::Current {
-        workspace.store.trust_key(path, vault.key()?)?;
-    }
-    if workspace.repo().exposure(path)? != crate::git::Exposure::Ignored {
-        return Ok(());
-    }
-    // The rules of its own folder outrank all others.
-    let rules = path.folder().join(".gitignore").unwrap_or_default();
-    let mut bytes = workspace.store.read_file(&rules)?.unwrap_or_default().expose().to_vec();
-    let newline = if bytes.ends_with(b"\r\n") { "\r\n" } else { "\n" };
-    let gap = if bytes.last().is_some_and(|last| *last != b'\n') { newline } else { "" };
-    let rule = format!("!{}", path.name());
-    if String::from_utf8_lossy(&bytes).lines().last() != Some(&rule) {
-        bytes.extend(format!("{gap}{rule}{newline}").bytes());
-        workspace.write_aside(&rules, &bytes, 0o644)?;
-    }
-    workspace.notes.note(match workspace.repo().would_ignore(path)? {
-        true => format!("git ignores the folder of {path}; `git add -f` adds it all the same"),
-        false => format!("a rule hid {path} from git, so {rules} now has `{rule}`"),
-    });
-    Ok(())
 }

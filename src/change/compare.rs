@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::Diff;
@@ -14,7 +15,7 @@ use crate::store::{Action, State, Touched};
 use crate::value::Value;
 use crate::workspace::Workspace;
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Change {
     #[serde(flatten)]
     pub touched: Touched,

@@ -1,5 +1,6 @@
 //! `encrypt` and `decrypt`: values move between a plain layer and the encrypted one beside it.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 use super::carry::portable;
@@ -8,15 +9,16 @@ use super::plan::{Observer, Options, Outcome};
 use super::propose::Timing;
 use super::set::submit;
 use super::spelling::spelled_edit;
+use super::stage::staged_state;
 use crate::error::{Error, Kind, Result, shell_word};
 use crate::format::{Document, Entry, Setting, is_encrypted};
 use crate::fs::TreePath;
 use crate::git::Exposure;
 use crate::layers::is_layer_name;
 use crate::notes::listed;
-use crate::store::{Operation, State};
+use crate::store::{Edit, Operation, State};
 use crate::value::Value;
-use crate::workspace::Workspace;
+use crate::workspace::{Workspace, check_environment};
 
 pub struct Selection {
     /// With none, every secret, or for `decrypt`, every value.
@@ -93,7 +95,7 @@ impl Selection {
                     .suggest(key, names))
             }
         };
-        let keys: std::collections::BTreeSet<_> = self.keys.iter().collect();
+        let keys: BTreeSet<_> = self.keys.iter().collect();
         keys.into_iter().map(find).collect()
     }
 }
@@ -162,6 +164,11 @@ pub fn encrypt(
             ));
             workspace.notes.hint("`git env encrypt KEY` replaces a shared value, for everyone");
         }
+        for (environment, names) in side_effects(workspace, pending, &edits)? {
+            workspace
+                .notes
+                .note(format!("in {environment}, this changes the value of {}", listed(names)));
+        }
         if let [_, removal, ..] = &edits[..] {
             workspace.notes.note("no dotenv loader reads an encrypted file, so the app now needs `git env run` or a service");
             if workspace.repo().exposure(&removal.file)? == Exposure::Tracked {
@@ -173,6 +180,36 @@ pub fn encrypt(
         }
         Ok(edits)
     })
+}
+
+/// The variables that would come to something else after `edits`, by environment. A move should change none.
+fn side_effects(
+    workspace: &Workspace,
+    before: &State,
+    edits: &[Edit],
+) -> Result<Vec<(String, Vec<String>)>> {
+    let (after, folder) = (
+        staged_state(workspace, before, edits)?,
+        edits.first().map(|edit| edit.file.folder()).unwrap_or_default(),
+    );
+    let named =
+        after.files.keys().filter_map(|file| stem(file).strip_prefix(".env.").map(String::from));
+    let all: BTreeSet<_> = named
+        .filter(|name| check_environment(name).is_ok())
+        .chain([workspace.scope(before).environment])
+        .collect();
+    let differing = |environment: String| {
+        let resolve = |state| {
+            workspace
+                .resolve(&workspace.scope_at(&folder, None, Some(&environment), state), state)
+                .ok()
+        };
+        let (old, new) = (resolve(before)?, resolve(&after)?.values());
+        let changed = old.winners().filter(|winner| new.get(&winner.name) != Some(&winner.value));
+        let names: Vec<_> = changed.map(|winner| winner.name.clone()).collect();
+        (!names.is_empty()).then_some((environment, names))
+    };
+    Ok(all.into_iter().filter_map(differing).collect())
 }
 
 fn check_layer(workspace: &Workspace, file: &TreePath) -> Result<()> {
@@ -207,12 +244,12 @@ pub fn decrypt(
                 .collect(),
             false => selection.named(workspace, pending, &sources)?,
         };
-        // In a plain file, a reference sees only what is above it.
+        // A new key goes above what refers to it, so those with references are placed first.
         let (plain, built): (Vec<_>, Vec<_>) = chosen.into_iter().partition(|(source, key)| {
             source.get(key).is_some_and(|entry| entry.template.is_constant())
         });
-        let (mut edits, mut targets) = (Vec::new(), std::collections::BTreeMap::new());
-        for (source, key) in plain.into_iter().chain(built) {
+        let (mut edits, mut targets) = (Vec::new(), BTreeMap::new());
+        for (source, key) in built.into_iter().chain(plain) {
             if !targets.contains_key(&source.path) {
                 targets.insert(
                     source.path.clone(),
@@ -236,6 +273,13 @@ pub fn decrypt(
                     &Setting::Unset,
                 )?);
             }
+        }
+        if let Some((environment, names)) = side_effects(workspace, pending, &edits)?.pop() {
+            let message = format!(
+                "in {environment}, this would change the value of {}; nothing was decrypted",
+                listed(names)
+            );
+            return Err(Error::new(Kind::Refused, message).hint("name other keys, or unset a local value first; `git env explain KEY` shows the layers"));
         }
         if !remove && !edits.is_empty() {
             workspace.notes.note("a copy does not follow when a teammate changes the shared value");

@@ -327,10 +327,13 @@ impl Transaction<'_> {
         let mention = |result: Result<()>| result.unwrap_or_else(|error| notes.note(error.message));
         mention(store.finish(journal));
         mention(store.expire_change_records());
+        mention(super::requests::settle(self.workspace, &journal.entry.changes));
         for JournalFile { path, .. } in &journal.files {
-            mention(super::access::settle(self.workspace, self.plan, path));
+            mention(super::sharing::settle(self.workspace, self.plan, path));
         }
-        if self.plan.operation != Operation::Undo && !self.outcome.changes.is_empty() {
+        if self.plan.operation.is_of_access() {
+            notes.hint("commit it and push it, so that it holds for the team");
+        } else if self.plan.operation != Operation::Undo && !self.outcome.changes.is_empty() {
             notes.hint("take it back with `git env undo`");
         }
         for JournalFile { path, .. } in journal.files.iter().filter(|_| self.options.git_add) {

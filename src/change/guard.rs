@@ -5,7 +5,7 @@ use std::cell::LazyCell;
 use std::collections::HashSet;
 
 use super::plan::{Options, Plan};
-use super::{compare, links, touched};
+use super::{agent, compare, links, touched};
 use crate::error::{Error, Kind, Result, shell_word};
 use crate::format::{Document, Entry, is_encrypted};
 use crate::fs::{self, Found, TreePath};
@@ -22,6 +22,7 @@ pub fn check(
     redactor: &Redactor,
 ) -> Result<()> {
     links::check(workspace, &plan.before, &plan.after)?;
+    workspace.caller.is_agent().then(|| agent::check(workspace, plan, redactor)).transpose()?;
     let paths = plan.before.differing_files(&plan.after);
     if !options.allow_read_only && !workspace.read_only_among(&paths).is_empty() {
         let changes = touched(&compare(&plan.before, &plan.after, redactor));

@@ -2,6 +2,7 @@
 //! state after, and one executor carries any plan out or rolls it back.
 
 mod access;
+mod agent;
 mod carry;
 mod compare;
 mod copies;
@@ -16,8 +17,10 @@ mod propose;
 mod purge;
 mod record;
 mod replay;
+mod requests;
 mod restore;
 mod set;
+mod sharing;
 mod snapshots;
 mod spelling;
 mod stage;
@@ -29,7 +32,8 @@ mod undo;
 mod unmask;
 mod write;
 
-pub use access::{Access, Revoked, access, add_reader, fingerprint, remove_reader, trust};
+pub use access::{Access, Revoked, access, add_reader, fingerprint, remove_reader, rotate, trust};
+pub use agent::{check_output, check_reach};
 pub use carry::portable;
 pub use compare::{Change, Comparison, compare, redactor_for, touched};
 pub use diff::{Diff, LineKind};
@@ -39,6 +43,7 @@ pub use plan::{Observer, Options, Outcome, Plan, Restart};
 pub use propose::Timing;
 pub use purge::{Purged, purge};
 pub use replay::replay;
+pub use requests::{Asked, WaitingRequest, request, requests};
 pub use restore::{restore_backup, restore_snapshot};
 pub use set::{Request, set};
 pub use snapshots::{Removed, SnapshotInfo, create_snapshot, delete_snapshots, prune_snapshots};

@@ -1,5 +1,6 @@
 //! What an operation hands to the executor, and what comes back.
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::{Change, Diff};
@@ -72,11 +73,12 @@ pub trait Observer: Progress {
     fn planned(&mut self, diff: &Diff);
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, JsonSchema)]
 pub struct Outcome {
     pub status: Status,
     pub dry_run: bool,
     pub changes: Vec<Change>,
+    #[schemars(with = "String")]
     pub diff: Diff,
     /// In order. After a failure, the restarts of the rollback follow.
     pub restarts: Vec<Report>,
@@ -93,6 +95,10 @@ pub struct Outcome {
 }
 
 impl Outcome {
+    pub fn is_success(&self) -> bool {
+        !matches!(self.status, Status::RolledBack | Status::AppliedNotRestarted)
+    }
+
     pub(super) fn new(status: Status, options: &Options, changes: Vec<Change>, diff: Diff) -> Self {
         Self {
             status,

@@ -3,7 +3,7 @@
 use super::execute::execute;
 use super::plan::{Observer, Options, Outcome, Plan};
 use super::stage::{check_clashes, staged_state, without_removed_items};
-use super::{Comparison, effect, guard, redactor_for};
+use super::{Comparison, agent, effect, guard, redactor_for};
 use crate::error::Result;
 use crate::format::is_nested;
 use crate::notes::listed;
@@ -39,6 +39,7 @@ pub fn propose(
     observer: &mut dyn Observer,
 ) -> Result<Outcome> {
     let Proposal { operation, before, mut staged, replaced, mut edits, timing } = proposal;
+    workspace.caller.is_agent().then(|| agent::check_stage(workspace, &staged)).transpose()?;
     if timing == Timing::Stage {
         return stage(workspace, operation, &before, [staged, edits], options, observer);
     }

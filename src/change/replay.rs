@@ -30,6 +30,11 @@ pub fn replay(
             )
         })?;
         for (file, key, setting) in settings(source, &entry, &record)? {
+            let is_local = source.config.is_local(&key) || target.config.is_local(&key);
+            if is_local && entry.worktree != target.store.worktree_id() {
+                target.notes.note(format!("{key} is local, and is left as it is"));
+                continue;
+            }
             wanted.retain(|(other, old, _)| {
                 *other != file || *old != key && !(is_nested(&file) && is_within(old, &key))
             });
@@ -82,7 +87,8 @@ fn entries(workspace: &Workspace, range: Option<&str>) -> Result<Vec<AuditEntry>
         let is_tagged = |id| entry.correlation_id == id && entry.operation != Operation::Undo;
         (is_done || is_alone && entry.status == Status::RolledBack)
             && !entry.changes.is_empty()
-            && (range.is_some() || id.is_some_and(is_tagged))
+            // A sync brought another work tree what this one may have changed since.
+            && id.map_or(is_alone || entry.operation != Operation::Sync, is_tagged)
     };
     let chosen: Vec<_> =
         entries.iter().take(end).skip(start).filter(|entry| counts(entry)).cloned().collect();

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use super::execute::execute;
 use super::links;
 use super::plan::{Observer, Options, Outcome, Plan};
+use super::sharing::keep_access;
 use super::snapshots::committed_version;
 use crate::error::{Error, Kind, Result, shell_word};
 use crate::fs::TreePath;
@@ -102,6 +103,7 @@ impl Restore<'_> {
                 return Err(Error::new(error.kind, message).hint("move it away, and restore again"));
             }
             after.take_from(&archive.state, path);
+            keep_access(self.workspace, &self.state, &mut after, path)?;
             links::mirror(self.workspace, &mut after, path, &settled);
             if let Some(target) =
                 archive.links.get(path).filter(|_| self.state.content(path).is_none())
@@ -174,6 +176,7 @@ pub fn restore_backup(
     }
     let mut after = before.clone();
     after.put(&backup.file, backup.read()?);
+    keep_access(workspace, &before, &mut after, &backup.file)?;
     links::mirror(workspace, &mut after, &backup.file, &BTreeSet::new());
     let outcome =
         execute(workspace, &Plan::new(Operation::BackupRestore, before, after), options, observer)?;

@@ -225,8 +225,12 @@ impl<'a> Planner<'a> {
             None => holders.clone(),
         };
         if chosen.is_empty() {
-            let place =
-                self.request.file.as_ref().map_or("these layers".into(), TreePath::to_string);
+            let layers = if self.workspace.caller.named_environment {
+                "this environment's own files"
+            } else {
+                "these layers"
+            };
+            let place = self.request.file.as_ref().map_or(layers.into(), TreePath::to_string);
             let is_path = self.request.file.as_ref().is_some_and(is_nested);
             let shown = if is_path {
                 key.to_owned()

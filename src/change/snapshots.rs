@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::time::Duration;
 
 use jiff::Timestamp;
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::error::{Error, Kind, Result};
@@ -15,10 +16,11 @@ use crate::store::{
 };
 use crate::workspace::{Progress, Workspace};
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, JsonSchema)]
 pub struct SnapshotInfo {
     pub id: String,
     pub name: Option<String>,
+    #[schemars(with = "String")]
     pub timestamp: Timestamp,
     pub kind: SnapshotKind,
     pub operation: Operation,

@@ -156,6 +156,8 @@ pub fn apply(
 #[derive(Debug, Serialize)]
 pub struct Dropped {
     pub dropped: Vec<DroppedEdit>,
+    /// The variables that an agent had asked for.
+    pub declined: Vec<String>,
     pub dry_run: bool,
 }
 
@@ -173,7 +175,19 @@ pub fn reset(
     progress: &mut dyn Progress,
 ) -> Result<Dropped> {
     let _lock = Options { dry_run, ..Options::default() }.lock(workspace, progress)?;
-    let (chosen, rest) = split_stage(workspace, keys)?;
+    let (mut requests, staged) = (workspace.store.requests()?, workspace.store.stage()?);
+    let is_declined =
+        |name: &String| keys.contains(name) && staged.iter().all(|edit| edit.key != *name);
+    let declined: Vec<_> = requests
+        .extract_if(.., |request| is_declined(&request.name))
+        .map(|request| request.name)
+        .collect();
+    let others: Vec<_> = keys.iter().filter(|key| !declined.contains(key)).cloned().collect();
+    let (chosen, rest) = if others.is_empty() && !keys.is_empty() {
+        (Vec::new(), staged)
+    } else {
+        split_stage(workspace, &others)?
+    };
     let files = workspace.view(&files_of(&rest))?;
     if let Err(error) = staged_state(workspace, &files, &rest)
         && staged_state(workspace, &files, &workspace.store.stage()?).is_ok()
@@ -184,10 +198,11 @@ pub fn reset(
     }
     if !dry_run {
         workspace.store.write_stage(&rest)?;
+        (!declined.is_empty()).then(|| workspace.store.write_requests(&requests)).transpose()?;
     }
     let dropped =
         chosen.into_iter().map(|edit| DroppedEdit { file: edit.file, variable: edit.key });
-    Ok(Dropped { dropped: dropped.collect(), dry_run })
+    Ok(Dropped { dropped: dropped.collect(), declined, dry_run })
 }
 
 fn split_stage(workspace: &Workspace, keys: &[String]) -> Result<(Vec<Edit>, Vec<Edit>)> {

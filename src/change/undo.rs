@@ -24,6 +24,13 @@ pub fn undo(
     let before = workspace.survey(&paths)?;
     let mut after = before.clone();
     for entry in &entries {
+        // Taking a reader's line away would leave them the key, and putting one back a retired key.
+        if entry.operation.is_of_access() {
+            workspace
+                .notes
+                .note("who can read a file is changed only by `git env key add` and `key remove`");
+            continue;
+        }
         let record = workspace.store.change_record(&entry.id)?.ok_or_else(|| {
             Error::new(Kind::Refused, format!("the record of change {} has expired", entry.id))
                 .hint("`git env snapshot list` and `git env backup list` may still have the files")
@@ -77,10 +84,12 @@ fn standing_changes(workspace: &Workspace) -> Result<Vec<AuditEntry>> {
         matches!(entry.status, Status::Applied | Status::AppliedNotRestarted)
             && entry.worktree == worktree
             && entry.operation != Operation::Undo
+            && (!workspace.caller.is_agent() || entry.author == workspace.caller.author)
             && !entry.changes.is_empty()
             && !undone.contains(&entry.id)
     });
-    let nothing = Error::new(Kind::Refused, "there is no change to undo");
+    let whose = if workspace.caller.is_agent() { " of yours" } else { "" };
+    let nothing = Error::new(Kind::Refused, format!("there is no change{whose} to undo"));
     let Some(wanted) = &workspace.caller.correlation_id else {
         entries.truncate(1);
         let hint = "for a hand edit, try `git env snapshot restore`";

@@ -16,7 +16,7 @@ use crate::fs::TreePath;
 use crate::notes::listed;
 use crate::query;
 use crate::run::Choices;
-use crate::secret::{Redactor, find_tokens};
+use crate::secret::Redactor;
 use crate::service;
 use crate::value::Value;
 use crate::workspace::Workspace;
@@ -124,18 +124,8 @@ pub struct ServiceFlag {
 
 impl ServiceFlag {
     pub fn aim(&self, workspace: &mut Workspace) -> Result<()> {
-        if let Some(name) = &self.service {
-            let service = service::named(workspace, name)?;
-            (workspace.folder, workspace.service) = (service.dir.clone(), Some(service));
-        }
-        Ok(())
+        service::aim(workspace, self.service.as_deref())
     }
-}
-
-/// It is stored in clear, and printed.
-pub fn correlation_id(text: &str) -> Result<String, &'static str> {
-    let plain = (1..=200).contains(&text.len()) && find_tokens(text.as_bytes()).is_empty();
-    plain.then(|| text.to_owned()).ok_or("an id is 1 to 200 bytes, and no secret")
 }
 
 pub fn duration(text: &str) -> Result<Duration, &'static str> {

@@ -16,7 +16,7 @@ use ui::{Exit, Ui};
 
 use crate::error::{Error, Kind, Result};
 use crate::notes::Notes;
-use crate::workspace::{Caller, Workspace};
+use crate::workspace::{Caller, correlation_id};
 
 /// Git's workflow for a project's config: stage a change, see a redacted diff, apply it, and
 /// restart what it affects, with a rollback if that fails.
@@ -43,7 +43,7 @@ struct Global {
     #[arg(long, global = true)]
     reveal: bool,
     /// Tag changes with this id; for `log`, `undo` and `replay`, choose those that have it
-    #[arg(long, value_name = "ID", global = true, value_parser = flags::correlation_id)]
+    #[arg(long, value_name = "ID", global = true, value_parser = correlation_id)]
     correlation_id: Option<String>,
     /// Answer yes to every question
     #[arg(short, long, global = true)]
@@ -78,15 +78,11 @@ fn run(ui: &mut Ui, Cli { command, global }: Cli, notes: Notes) -> Result<Exit> 
         _ => return Err(Error::new(Kind::Usage, "-e is given once, or to `diff` twice")),
     };
     let caller = Caller {
-        author: "user".into(),
         named_environment: environment.is_some(),
         environment,
         correlation_id: global.correlation_id,
         reveal: global.reveal,
+        ..Caller::user()
     };
-    match Workspace::open(caller, notes, command.needs_settings()) {
-        // It lives until the program ends, and freeing a large file's keys one by one takes time.
-        Ok(workspace) => command.run(ui, Box::leak(Box::new(workspace))),
-        Err(error) => command.run_without_repository(ui, error),
-    }
+    command.start(ui, caller, notes)
 }

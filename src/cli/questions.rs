@@ -1,6 +1,7 @@
 //! Open questions, at the terminal.
 
-use super::ui::{Ui, visible};
+use super::ui::Ui;
+use crate::display::visible;
 use crate::error::{Error, Kind, Result};
 use crate::value::Value;
 use crate::workspace::Questions;

@@ -3,12 +3,11 @@
 use std::collections::BTreeSet;
 
 use anstyle::Style;
-use jiff::Timestamp;
-use jiff::tz::TimeZone;
-use serde::Serialize;
 
-use super::ui::{BOLD, CYAN, DIM, Exit, GREEN, PLAIN, RED, Ui, visible};
+use super::ui::{BOLD, CYAN, DIM, Exit, GREEN, PLAIN, RED, Ui};
 use crate::change::{Change, Diff, LineKind, Outcome};
+use crate::display::visible;
+pub use crate::display::{name, time};
 use crate::notes::{counted, listed};
 use crate::query::Variable;
 use crate::secret::Shown;
@@ -22,16 +21,6 @@ pub trait Render {
     fn exit(&self) -> Exit {
         Exit::Done
     }
-}
-
-/// An enum's name in JSON, as words.
-pub fn name(variant: &impl Serialize) -> String {
-    let json = serde_json::to_value(variant).unwrap_or_default();
-    json.as_str().unwrap_or_default().replace('_', " ")
-}
-
-pub fn time(timestamp: Timestamp) -> String {
-    timestamp.to_zoned_datetime(TimeZone::system()).strftime("%Y-%m-%d %H:%M:%S").to_string()
 }
 
 /// Lines up columns, each in its own style. One very long cell does not widen the rest.
@@ -85,7 +74,8 @@ pub fn changes(ui: &mut Ui, style: Style, changes: &[Change]) {
         };
         let values =
             [previous, current].into_iter().flatten().map(shown).collect::<Vec<_>>().join(" -> ");
-        let is_change = !matches!(touched.action, Action::Revealed | Action::Purged);
+        let is_change =
+            !matches!(touched.action, Action::Revealed | Action::Purged | Action::Requested);
         let place =
             if is_change || touched.file.is_some() { place(touched) } else { String::new() };
         [name(&touched.action), place, touched.variable.clone().unwrap_or_default(), values]
@@ -232,9 +222,6 @@ impl Render for Outcome {
     }
 
     fn exit(&self) -> Exit {
-        match self.status {
-            Status::RolledBack | Status::AppliedNotRestarted => Exit::No,
-            _ => Exit::Done,
-        }
+        if self.is_success() { Exit::Done } else { Exit::No }
     }
 }

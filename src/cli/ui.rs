@@ -14,8 +14,9 @@ use serde::Serialize;
 
 use super::render::{self, Render};
 use crate::change::{Diff, Observer};
+use crate::display::visible;
 use crate::error::{Error, Kind, Result};
-use crate::notes::{Notes, Remarks};
+use crate::notes::{Notes, Remarks, WithRemarks};
 use crate::secret::Shown;
 use crate::value::{Content, SIZE_LIMIT, Value};
 use crate::workspace::Progress;
@@ -66,14 +67,6 @@ pub struct Ui {
     /// When the counter may next be drawn, and whether it is on the screen.
     counter: (Instant, bool),
     write_error: Option<io::Error>,
-}
-
-#[derive(Serialize)]
-struct WithRemarks<'a, T> {
-    #[serde(flatten)]
-    body: &'a T,
-    #[serde(flatten)]
-    remarks: Remarks,
 }
 
 impl Ui {
@@ -226,6 +219,10 @@ impl Ui {
         !self.yes && !self.json && io::stdin().is_terminal() && io::stderr().is_terminal()
     }
 
+    pub fn has_colours(&self) -> bool {
+        self.colours[0]
+    }
+
     pub fn is_json(&self) -> bool {
         self.json
     }
@@ -359,19 +356,4 @@ fn styled(spans: &[(Style, &str)], colours: bool) -> String {
         false => visible(text),
     };
     spans.iter().map(span).collect()
-}
-
-pub fn visible(text: &str) -> String {
-    let steers = |c: char| {
-        c.is_control() && c != '\t'
-            || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
-    };
-    text.chars().fold(String::with_capacity(text.len()), |mut shown, c| {
-        if steers(c) {
-            shown.extend(c.escape_default())
-        } else {
-            shown.push(c)
-        }
-        shown
-    })
 }

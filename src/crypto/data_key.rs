@@ -7,7 +7,7 @@ use chacha20poly1305::{KeyInit, XChaCha20Poly1305};
 use hkdf::Hkdf;
 use sha2::{Digest, Sha256};
 
-use super::keyring::seal_for;
+use super::recipient::seal_for;
 use super::{hex, random_bytes};
 use crate::error::{Error, Kind, Result};
 
@@ -25,10 +25,10 @@ pub struct DataKey {
     cipher: XChaCha20Poly1305,
 }
 
-fn derive(secret: &Bytes, purpose: &str) -> Bytes {
-    let mut derived = [0; 32];
+fn derive<const N: usize>(secret: &Bytes, purpose: &str) -> [u8; N] {
+    let mut derived = [0; N];
     let expanded = Hkdf::<Sha256>::new(None, secret).expand(purpose.as_bytes(), &mut derived);
-    expanded.expect("32 bytes are within HKDF's limit");
+    expanded.expect("a few bytes are within HKDF's limit");
     derived
 }
 
@@ -42,7 +42,7 @@ fn id_of(proof: &Bytes) -> String {
 
 impl DataKey {
     fn new(secret: Bytes, earlier: Vec<Bytes>) -> Self {
-        let cipher = XChaCha20Poly1305::new(&derive(&secret, "git-env 1 cipher").into());
+        let cipher = XChaCha20Poly1305::new(&derive::<32>(&secret, "git-env 1 cipher").into());
         Self { id: id_of(&proof_of(&secret)), secret, earlier, cipher }
     }
 
@@ -71,8 +71,11 @@ impl DataKey {
     }
 
     /// `text`, which holds no NUL, in a form that opens only together with `context`.
+    ///
+    /// The nonce is derived from both, so two branches that set one value write one line, and merge.
     pub fn seal(&self, context: &str, text: &str) -> Result<String> {
-        let (nonce, mut clear) = (random_bytes::<24>()?, text.as_bytes().to_vec());
+        let nonce = derive::<24>(&self.secret, &format!("git-env 1 nonce {context}\0{text}"));
+        let mut clear = text.as_bytes().to_vec();
         clear.resize((text.len() / PADDING + 1) * PADDING, 0);
         let payload = Payload { msg: &clear, aad: context.as_bytes() };
         let sealed = self.cipher.encrypt(&nonce.into(), payload);

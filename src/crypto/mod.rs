@@ -3,9 +3,11 @@
 mod data_key;
 mod keychain;
 mod keyring;
+mod recipient;
 
 pub use data_key::DataKey;
-pub use keyring::{Keeper, Keyring, public_key_of};
+pub use keyring::{Keeper, Keyring};
+pub use recipient::public_key_of;
 
 use crate::error::{Error, Kind, Result};
 

@@ -12,6 +12,8 @@ use crate::error::{Error, Kind, Result};
 use crate::fs::TreePath;
 use crate::value::{Content, SIZE_LIMIT};
 
+/// Of a key's id, so many digits stand before what it seals, to tell a stale line from a damaged one.
+pub const SHORT_ID: usize = 8;
 const VERSION: u32 = 1;
 const FORMAT: &str = "#:git-env ";
 const ACCESS: &str = "#:access ";
@@ -85,10 +87,12 @@ impl Envelope {
 
     /// `None` if it is empty, or another program's: Laravel has a file of the same name.
     pub fn parse(path: &TreePath, content: &Content) -> Result<Option<Self>> {
-        let is_ours =
-            |(text, _): &(String, _)| [FORMAT, ACCESS].iter().any(|mark| text.contains(mark));
-        let Some((text, encoding)) = decode(content.expose()).filter(is_ours) else {
-            return Ok(None);
+        let (bytes, decoded) = (content.expose(), decode(content.expose()));
+        let Some((text, encoding)) = decoded.filter(|(text, _)| has_marks(text)) else {
+            let clean = bytes.split(|byte| *byte == 0).next().unwrap_or_default();
+            let line = 1 + memchr::memchr_iter(b'\n', clean).count();
+            let is_ours = has_marks(&String::from_utf8_lossy(bytes));
+            return if is_ours { Err(damage(path, line, "this is not text")) } else { Ok(None) };
         };
         let (mut key, mut readers, mut values) = (None, Vec::new(), Vec::new());
         for (range, line) in line_ranges(&text).zip(1..) {
@@ -213,6 +217,14 @@ impl Envelope {
         let end = before.strip_suffix("\r\n").or(before.strip_suffix(['\n', '\r']))?.len();
         Some(line_start(&self.text, end)..end)
     }
+}
+
+/// Whether any line is one that only git env writes.
+fn has_marks(text: &str) -> bool {
+    let has_short_id =
+        |rest: &str| rest.split_once(':').is_some_and(|(id, _)| id.len() == SHORT_ID);
+    [FORMAT, ACCESS].iter().any(|mark| text.contains(mark))
+        || text.split(VALUE).skip(1).any(has_short_id)
 }
 
 pub fn damage(path: &TreePath, line: usize, cause: &str) -> Error {

@@ -85,6 +85,13 @@ pub fn remove(path: &Path) -> Result<()> {
     .map_err(|cause| Error::io("remove", path, cause))
 }
 
+/// Makes a symlink where nothing is.
+pub fn link(path: &Path, target: &Path) -> Result<()> {
+    let linked =
+        std::os::unix::fs::symlink(target, path).and_then(|()| sync_folder(folder_of(path)));
+    linked.map_err(|cause| Error::io("make the link", path, cause))
+}
+
 pub fn remove_folder(path: &Path) -> Result<()> {
     fs::remove_dir_all(path).map_err(|cause| Error::io("remove", path, cause))
 }

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::files;
@@ -14,12 +15,12 @@ use crate::store::{Action, State, Touched};
 use crate::value::{MASK, Value};
 use crate::workspace::{Workspace, check_environment};
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, JsonSchema)]
 pub struct Differences {
     pub comparisons: Vec<Pair>,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, JsonSchema)]
 pub struct Pair {
     pub a: String,
     pub b: String,
@@ -28,7 +29,7 @@ pub struct Pair {
     pub error: Option<Error>,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, JsonSchema)]
 pub struct Row {
     pub name: String,
     /// A folder further down, or a JSON, YAML or TOML file. `None` for the current folder's layers.
@@ -39,7 +40,7 @@ pub struct Row {
     pub b: Option<Shown>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Likeness {
     Same,

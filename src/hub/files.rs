@@ -48,8 +48,10 @@ pub(super) fn survey(workspace: &Workspace) -> Result<(State, BTreeSet<TreePath>
 
 /// For a linked work tree, the ignored config files that the main one has and it lacks.
 pub fn lacking(workspace: &Workspace) -> Result<Vec<TreePath>> {
-    let members = super::list(workspace)?.members;
-    let Some(main) = members.first().filter(|main| !main.is_current) else { return Ok(Vec::new()) };
+    let members = super::list(workspace)?;
+    let Some(main) = members.main().ok().filter(|main| !main.is_current) else {
+        return Ok(Vec::new());
+    };
     let (root, (_, ignored)) = (&workspace.repo().root, survey(&main.open(workspace)?)?);
     let is_lacking =
         |file: &TreePath| !file.under(root).exists() && file.folder().under(root).is_dir();

@@ -56,12 +56,11 @@ impl Member {
     }
 }
 
-/// The main work tree comes first.
 pub fn list(workspace: &Workspace) -> Result<Members> {
-    let trees = workspace.repo().worktrees()?.into_iter().enumerate();
+    let trees = workspace.repo().worktrees()?.into_iter();
     let mut all: Vec<_> = trees
-        .map(|(at, (root, branch))| {
-            (root, branch, if at == 0 { Role::Main } else { Role::Worktree })
+        .map(|tree| {
+            (tree.root, tree.branch, if tree.is_main { Role::Main } else { Role::Worktree })
         })
         .collect();
     for root in workspace.store.registered()? {
@@ -93,6 +92,13 @@ fn absolute(typed: &Path) -> PathBuf {
 }
 
 impl Members {
+    pub(super) fn main(&self) -> Result<&Member> {
+        self.members.iter().find(|member| member.kind == Role::Main).ok_or_else(|| {
+            Error::new(Kind::Usage, "this bare repository has no work tree on its main branch")
+                .hint("name the source with `--from`")
+        })
+    }
+
     /// By its name, its path or its branch. `main` is also the main work tree, and `.` this one.
     pub(super) fn find(&self, wanted: &str) -> Result<&Member> {
         let path = absolute(wanted.as_ref());

@@ -1,6 +1,7 @@
 //! The hub: this repository's work trees, and the other repositories that were registered with it.
 
 mod compare;
+mod delivery;
 mod files;
 mod members;
 mod ports;

@@ -2,19 +2,18 @@
 
 use std::collections::BTreeSet;
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::members::{Member, Members, Role};
-use super::{files, ports};
-use crate::change::{self, Observer, Options, Outcome, Plan, Request, Timing, portable};
+use super::delivery::{Delivery, mention_local};
+use super::files;
+use super::members::{Member, Members};
+use crate::change::{self, Observer, Options, Outcome, Request, Timing, portable};
 use crate::error::{Error, Kind, Result};
 use crate::format::Setting;
 use crate::fs::TreePath;
-use crate::git::Exposure;
-use crate::layers::is_layer_name;
-use crate::notes::listed;
 use crate::secret::Redactor;
-use crate::store::{Action, Operation, State, Touched};
+use crate::store::{Operation, State};
 use crate::value::{MASK, Value};
 use crate::workspace::Workspace;
 
@@ -34,14 +33,14 @@ pub struct SyncRequest {
     pub only_stages: bool,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, JsonSchema)]
 pub struct Synced {
     pub from: String,
     pub dry_run: bool,
     pub targets: Vec<SyncedTarget>,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, JsonSchema)]
 pub struct SyncedTarget {
     pub name: String,
     pub path: String,
@@ -51,6 +50,12 @@ pub struct SyncedTarget {
     pub notes: Vec<String>,
 }
 
+impl Synced {
+    pub fn is_success(&self) -> bool {
+        self.targets.iter().all(|target| target.outcome.as_ref().is_some_and(Outcome::is_success))
+    }
+}
+
 impl SyncRequest {
     /// Values go from the main work tree to this one, and where targets are named, from this one.
     fn ends<'a>(&self, members: &'a Members) -> Result<(&'a Member, Vec<&'a Member>)> {
@@ -58,11 +63,7 @@ impl SyncRequest {
         let source = match &self.from {
             Some(name) => members.find(name)?,
             None if has_targets => members.find(".")?,
-            None => members
-                .members
-                .iter()
-                .find(|it| it.kind == Role::Main)
-                .map_or(members.find("."), Ok)?,
+            None => members.main()?,
         };
         let mut targets = match self.all {
             true => members.members.iter().collect(),
@@ -177,15 +178,19 @@ impl<'a> Source<'a> {
         for key in self.secrets.iter().filter(|key| !target.classifier.is_secret_name(key)) {
             config.secrets.insert(key.clone(), true);
         }
-        // A work tree on an older branch may lack the rule that makes a key local.
+        // A work tree on an older branch may lack the settings that make a key local, or a file read-only.
         for (name, rule) in self.workspace.config.rules.iter().filter(|(_, rule)| rule.local) {
             let own = config.rules.entry(name.clone()).or_default();
             (own.local, own.kind) = (true, own.kind.or(rule.kind));
         }
+        if target.repo().common_dir == self.workspace.repo().common_dir {
+            config.read_only.extend(self.workspace.config.read_only.iter().cloned());
+        }
         target.reconfigure(config);
         if self.request.keys.is_empty() {
-            let _lock = options.lock(target, observer)?;
-            return change::execute(target, &self.plan(target, options)?, options, observer);
+            let Self { workspace, state, ignored, request, .. } = self;
+            return Delivery { source: workspace, state, ignored, request, target, options }
+                .run(observer);
         }
         let (local, settings): (Vec<_>, _) =
             self.settings.iter().cloned().partition(|(key, _)| target.config.is_local(key));
@@ -195,90 +200,5 @@ impl<'a> Source<'a> {
         let request =
             Request { settings, file, everywhere: false, timing, operation: Some(Operation::Sync) };
         change::set(target, &request, options, observer)
-    }
-
-    fn plan(&self, target: &Workspace, options: &Options) -> Result<Plan> {
-        let before = target.survey(&Vec::from_iter(self.ignored.iter().cloned()))?;
-        let (mut after, mut new) = (before.clone(), BTreeSet::new());
-        for file in &self.ignored {
-            let (kept, mut next) = (before.content(file), after.clone());
-            let Some(content) = self.state.content(file).filter(|content| Some(*content) != kept)
-            else {
-                self.state.unreadable.get(file).inspect(|error| target.notes.note(&error.message));
-                continue;
-            };
-            let why_not = match kept {
-                Some(_) if self.request.only_missing => continue,
-                _ if before.unreadable.contains_key(file) => Some("it cannot be read here".into()),
-                _ if target.repo().exposure(file)? == Exposure::Tracked => {
-                    Some("git tracks it here".into())
-                }
-                None if is_layer_name(file)
-                    && !file.folder().under(&target.repo().root).is_dir() =>
-                {
-                    Some("its folder is not here".into())
-                }
-                None => {
-                    next.put(file, content.clone());
-                    None
-                }
-                Some(_) => self.merge(target, &mut next, file).err().map(|error| error.message),
-            };
-            let action = if kept.is_some() { Action::Changed } else { Action::Added };
-            let is_barred = !options.allow_read_only && next.content(file) != kept;
-            let whole =
-                is_barred.then(|| Touched { file: Some(file.clone()), variable: None, action });
-            // One that is read-only keeps no other file from coming, unless it is all that was asked for.
-            match (
-                why_not,
-                target.check_read_only(Operation::Sync, Vec::from_iter(whole), !options.dry_run),
-            ) {
-                (Some(why), _) => target.notes.note(format!("{file} is left out: {why}")),
-                (_, Err(error)) if self.ignored.len() == 1 => return Err(error),
-                (_, Err(error)) => {
-                    target.notes.note(format!("{error}; `--allow read-only` brings it"))
-                }
-                (None, Ok(())) => {
-                    new.extend(kept.is_none().then(|| file.clone()));
-                    after = next;
-                }
-            }
-        }
-        let is_new_tree = self.ignored.iter().all(|file| before.content(file).is_none())
-            && target.store.shelf()?.own().next().is_none();
-        if is_new_tree || !new.is_empty() {
-            ports::assign(target, &mut after, &new)?;
-        }
-        Ok(Plan::new(Operation::Sync, before, after))
-    }
-
-    /// Gives a file that both have the source's values, key by key.
-    fn merge(&self, target: &Workspace, state: &mut State, file: &TreePath) -> Result<()> {
-        let (theirs, ours) = (self.state.document(file)?, state.document(file)?);
-        let (local, settings): (Vec<_>, Vec<_>) = ours
-            .settings_toward(&theirs)
-            .into_iter()
-            .partition(|(key, _)| target.config.is_local(key));
-        let (mut removals, mut settings): (Vec<_>, Vec<_>) =
-            settings.into_iter().partition(|(_, setting)| *setting == Setting::Unset);
-        mention_local(target, local.iter().map(|(key, _)| key));
-        if self.request.prune {
-            // From the end, so that a list's other items keep their places.
-            settings.extend(removals.drain(..).rev());
-        } else if !removals.is_empty() {
-            let keys =
-                listed(removals.iter().map(|(key, _)| Redactor::by_shape().stored_key(&ours, key)));
-            target.notes.note(format!("kept in {file}, though the source lacks them: {keys}"));
-        }
-        let edited = settings
-            .iter()
-            .try_fold((*ours).clone(), |document, (key, setting)| document.edited(key, setting))?;
-        state.put_document(edited.into())
-    }
-}
-
-fn mention_local<'k>(target: &Workspace, keys: impl ExactSizeIterator<Item = &'k String>) {
-    if keys.len() > 0 {
-        target.notes.note(format!("local, and left as they are: {}", listed(keys)));
     }
 }

@@ -1,10 +1,10 @@
 //! Turns Ctrl-C into a flag, so that a change in progress is rolled back instead of cut off.
 
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, LazyLock, Mutex};
 use std::time::{Duration, Instant};
 
-use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
 use signal_hook::flag;
 
 /// Git passes a signal on that the terminal has sent to both, so one Ctrl-C can arrive twice.
@@ -56,5 +56,32 @@ impl Interrupt {
 impl Drop for Interrupt {
     fn drop(&mut self) {
         FLAGS.passing.store(self.is_outermost, Ordering::SeqCst);
+    }
+}
+
+/// For a program that has the terminal to give back: while this lives, a signal only asks it to end.
+pub struct Ending {
+    signal: Arc<AtomicUsize>,
+    _interrupt: Interrupt,
+}
+
+impl Ending {
+    pub fn catch() -> Self {
+        let signal = Arc::<AtomicUsize>::default();
+        for number in [SIGINT, SIGTERM, SIGHUP, SIGQUIT] {
+            _ = flag::register_usize(number, Arc::clone(&signal), number as usize);
+        }
+        Self { signal, _interrupt: Interrupt::catch() }
+    }
+
+    /// The number of the signal that came, if one did.
+    pub fn signal(&self) -> Option<u8> {
+        u8::try_from(self.signal.load(Ordering::SeqCst)).ok().filter(|number| *number > 0)
+    }
+
+    /// Fails a wait for a service as Ctrl-C would, where the terminal sends that as a key, or forgets
+    /// that this was asked for.
+    pub fn interrupt(&self, is_asked: bool) {
+        FLAGS.raised.store(is_asked, Ordering::SeqCst);
     }
 }

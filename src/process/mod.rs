@@ -14,7 +14,7 @@ mod tree;
 pub use census::{Census, arguments_of, environment_of, listening};
 pub use editor::run_editor;
 pub use foreground::{Output, Program};
-pub use interrupt::Interrupt;
+pub use interrupt::{Ending, Interrupt};
 #[cfg(target_os = "linux")]
 use linux as system;
 #[cfg(not(target_os = "linux"))]

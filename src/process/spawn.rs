@@ -16,13 +16,22 @@ use crate::value::Variables;
 
 pub struct Started {
     pub tree: Tree,
-    child: Child,
+    child: Option<Child>,
+}
+
+/// The MCP server and the terminal UI outlive the services that they start, and must leave no zombies.
+impl Drop for Started {
+    fn drop(&mut self) {
+        if let Some(mut child) = self.exit().is_none().then(|| self.child.take()).flatten() {
+            _ = std::thread::Builder::new().spawn(move || child.wait());
+        }
+    }
 }
 
 impl Started {
     /// How the command itself ended, if it has. What it started may still run.
     pub fn exit(&mut self) -> Option<ExitStatus> {
-        self.child.try_wait().ok().flatten()
+        self.child.as_mut()?.try_wait().ok().flatten()
     }
 }
 
@@ -66,5 +75,5 @@ pub fn spawn_detached(
     let pid = child.id() as i32;
     // A command that has already ended has no start time, and matches no process.
     let leader = system::process(pid).map_or(ProcessId { pid, started: 0 }, |process| process.id);
-    Ok(Started { tree: Tree::new(leader, mark), child })
+    Ok(Started { tree: Tree::new(leader, mark), child: Some(child) })
 }

@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use schemars::JsonSchema;
 use serde::{Serialize, Serializer};
 
 use super::Variable;
@@ -13,16 +14,17 @@ use crate::secret::{Redactor, Shown};
 use crate::store::State;
 use crate::workspace::Workspace;
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, JsonSchema)]
 pub struct FileView {
     pub file: TreePath,
     /// With the file's own line ends.
     pub content: Shown,
     #[serde(serialize_with = "numbered")]
+    #[schemars(with = "Vec<Line>")]
     lines: Shown,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 struct Line {
     number: usize,
     text: Shown,

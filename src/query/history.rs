@@ -1,5 +1,6 @@
 //! What can be brought back: the snapshots and the backups.
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::Variable;
@@ -11,7 +12,7 @@ use crate::notes::counted;
 use crate::store::Backup;
 use crate::workspace::Workspace;
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, JsonSchema)]
 pub struct Snapshots {
     pub snapshots: Vec<SnapshotInfo>,
 }

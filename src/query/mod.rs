@@ -4,6 +4,7 @@ mod diff;
 mod files;
 mod history;
 mod log;
+mod overview;
 mod status;
 mod variables;
 
@@ -11,5 +12,6 @@ pub use diff::diff;
 pub use files::{FileView, show};
 pub use history::{Backups, SnapshotContents, Snapshots, backups, show_snapshot, snapshots};
 pub use log::{Filter, Log, Verification, log, verify};
+pub use overview::{Detail, Overview, overview};
 pub use status::{Status, status};
 pub use variables::{Explanation, Listing, Variable, explain, get, list, staged_keys};

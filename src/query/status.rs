@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use crate::change::{Change, compare, staged_state};
+use crate::change::{Change, WaitingRequest, compare, requests, staged_state};
 use crate::error::{Error, Result};
 use crate::format::is_encrypted;
 use crate::fs::TreePath;
@@ -25,6 +25,8 @@ pub struct Status {
     pub snapshot: Option<String>,
     pub hand_edits: Vec<Change>,
     pub temporary: Vec<Change>,
+    /// The variables that agents are waiting for.
+    pub requests: Vec<WaitingRequest>,
     /// The local values that keep a shared one from counting.
     pub hiding: Vec<Hiding>,
     /// In a new work tree, the ignored config files that the main one has.
@@ -143,6 +145,7 @@ pub fn status(workspace: &Workspace) -> Result<Status> {
             &state,
             &redactor,
         ),
+        requests: requests(workspace, &state, &redactor)?,
         hiding: hiding(workspace, &resolved),
         lacking,
         services: service::describe(workspace, &state)?,

@@ -1,5 +1,6 @@
 //! `list`, `get` and `explain`: what the layers come to, and why.
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::files::{Keys, view_with};
@@ -13,7 +14,7 @@ use crate::store::{Action, State, Touched};
 use crate::value::Value;
 use crate::workspace::Workspace;
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, JsonSchema)]
 pub struct Variable {
     pub name: String,
     /// `None` where a temporary override hides the name.
@@ -25,6 +26,9 @@ pub struct Variable {
     /// In a JSON, YAML or TOML file.
     #[serde(rename = "type", skip_serializing_if = "Option::is_none")]
     pub kind: Option<Type>,
+    /// In a list, the sources whose values lose to this one, highest first.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub overrides: Vec<String>,
 }
 
 impl Variable {
@@ -56,19 +60,20 @@ impl Variable {
                 line: definition.source.line(),
                 is_secret: is_secret.unwrap_or(false),
                 kind: definition.kind,
+                overrides: Vec::new(),
             }
         };
         Ok(definitions.iter().map(variable).collect())
     }
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, JsonSchema)]
 pub struct Listing {
     pub environment: String,
     pub variables: Vec<Variable>,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, JsonSchema)]
 pub struct Explanation {
     #[serde(flatten)]
     pub variable: Variable,
@@ -183,12 +188,26 @@ pub fn list(
     workspace.mention_stage(&fits)?;
     let winners: Vec<_> =
         view.resolved.winners().filter(|d| d.value.is_some() && fits(&d.name)).cloned().collect();
-    Ok(Listing { environment: view.environment.clone(), variables: view.show(&winners)? })
+    let losers = |winner: &Definition| {
+        let lower = view.resolved.by_name[&winner.name].iter().rev().skip(1);
+        lower.map(|loser| loser.source.to_string()).collect()
+    };
+    let (losers, environment): (Vec<_>, _) =
+        (winners.iter().map(losers).collect(), view.environment.clone());
+    let variables = view.show(&winners)?.into_iter().zip(losers);
+    Ok(Listing {
+        environment,
+        variables: variables.map(|(it, overrides)| Variable { overrides, ..it }).collect(),
+    })
 }
 
 /// A secret is withheld unless the caller reveals: a script must never take the mask for a value.
 pub fn get(workspace: &Workspace, key: &str, file: Option<&TreePath>) -> Result<Variable> {
-    let variable = if let Some(file) = file.filter(|file| is_nested(file)) {
+    withhold(workspace, look_up(workspace, key, file)?, file)
+}
+
+fn look_up(workspace: &Workspace, key: &str, file: Option<&TreePath>) -> Result<Variable> {
+    Ok(if let Some(file) = file.filter(|file| is_nested(file)) {
         let keys = Keys::open(workspace, file)?;
         let key = keys.document.key(key)?;
         workspace.mention_stage(|staged| is_within(staged, &key) || staged == file.as_str())?;
@@ -201,7 +220,14 @@ pub fn get(workspace: &Workspace, key: &str, file: Option<&TreePath>) -> Result<
         let winner = winner.ok_or_else(|| view.unknown(key))?;
         winner.error(&view.redactor).map_or(Ok(()), Err)?;
         view.show(&[winner])?.remove(0)
-    };
+    })
+}
+
+fn withhold(
+    workspace: &Workspace,
+    variable: Variable,
+    file: Option<&TreePath>,
+) -> Result<Variable> {
     if variable.is_secret && !workspace.caller.reveal {
         let (key, verb) =
             (&variable.name, if variable.kind == Some(Type::Json) { "holds" } else { "is" });
@@ -216,7 +242,19 @@ pub fn get(workspace: &Workspace, key: &str, file: Option<&TreePath>) -> Result<
     Ok(variable)
 }
 
-pub fn explain(workspace: &Workspace, key: &str) -> Result<Explanation> {
+/// In one `file`, there is nothing to tell but the value.
+pub fn explain(workspace: &Workspace, key: &str, file: Option<&TreePath>) -> Result<Explanation> {
+    if file.is_some() {
+        let environment = workspace.scope(&workspace.view(&[])?).environment;
+        let variable = look_up(workspace, key, file)?;
+        return Ok(Explanation {
+            variable,
+            environment,
+            loader: None,
+            references: Vec::new(),
+            hides: Vec::new(),
+        });
+    }
     let view = View::open(workspace, None, Some(key))?;
     workspace.mention_stage(|staged| staged == key)?;
     let (definitions, environment) = (view.definitions(key), view.environment.clone());

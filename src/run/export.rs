@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use serde::Serialize;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
 use super::{Choices, Environment, is_secret};
 use crate::error::{Error, Kind, Result, is_shell_name, shell_word};
@@ -16,7 +17,7 @@ use crate::store::{Action, Operation, Touched};
 use crate::value::Value;
 use crate::workspace::{Progress, Workspace};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum ExportFormat {
     Dotenv,
@@ -33,7 +34,7 @@ pub struct ExportRequest {
     pub allow_tracked: bool,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, JsonSchema)]
 pub struct Exported {
     pub format: ExportFormat,
     /// `None` if it went to a file.

@@ -1,12 +1,13 @@
 //! What a scan reports, and the fingerprints that name a finding.
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::stream::Sighting;
 use crate::crypto::digest;
 use crate::secret::{Shown, noise_in};
 
-#[derive(Debug, Default, Serialize)]
+#[derive(Debug, Default, Serialize, JsonSchema)]
 pub struct Scan {
     pub findings: Vec<Finding>,
     /// Files, or in history, versions of files.
@@ -16,7 +17,7 @@ pub struct Scan {
     pub skipped: Vec<Skipped>,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, JsonSchema)]
 pub struct Finding {
     pub path: String,
     pub line: usize,
@@ -34,7 +35,7 @@ pub struct Finding {
     pub(super) pass: String,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, JsonSchema)]
 pub struct Skipped {
     pub path: String,
     pub reason: String,

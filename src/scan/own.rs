@@ -32,11 +32,12 @@ impl OwnSecrets {
         }
     }
 
-    /// From the `found` env files and those that the settings name. Decrypts nothing: past secrets
-    /// come from the index of keyed hashes.
+    /// From the `found` env files and those that the settings name. Past and encrypted secrets come
+    /// from the index of keyed hashes.
     pub fn load(workspace: &Workspace, found: &[TreePath], objects: &mut Objects) -> Result<Self> {
         let (classifier, mut state) = (&workspace.classifier, State::default());
         workspace.read_all_into(&mut state, found)?;
+        workspace.learn_pulled_secrets(&state);
         for error in state.problems() {
             workspace.notes.note(format!("{error}; its newest secrets may go unnoticed"));
         }

@@ -3,6 +3,7 @@
 use std::fmt;
 use std::ops::Range;
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::outline::{Surroundings, secrets_by_outline};
@@ -12,7 +13,7 @@ use crate::format::{Document, Entry, Label, is_key, line_ranges};
 use crate::value::{MASK, Value};
 
 /// Text that is fit to print: it has been redacted, or the user asked to see it.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(transparent)]
 pub struct Shown(pub(super) String);
 

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::launch::plan;
@@ -24,7 +25,7 @@ pub enum Order {
     RestartStale,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, JsonSchema)]
 pub struct Controlled {
     pub status: Status,
     pub services: Vec<Report>,

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::launch::{environment, layers_of, plan};
@@ -10,18 +11,19 @@ use super::{ServiceInfo, logs};
 use crate::config::name_filter;
 use crate::error::Result;
 use crate::fs::{self, TreePath};
+use crate::layers::Definition;
 use crate::process::{environment_of, listening};
 use crate::secret::{Redactor, Shown};
 use crate::store::State;
 use crate::value::{Value, Variables};
 use crate::workspace::Workspace;
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, JsonSchema)]
 pub struct Inspection {
     pub services: Vec<Inspected>,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, JsonSchema)]
 pub struct Inspected {
     #[serde(flatten)]
     pub info: ServiceInfo,
@@ -30,14 +32,14 @@ pub struct Inspected {
     pub variables: Vec<LiveVariable>,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, JsonSchema)]
 pub struct ConfigFile {
     pub path: TreePath,
     pub exists: bool,
     pub writable: bool,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, JsonSchema)]
 pub struct LiveVariable {
     pub name: String,
     /// `None` if it was not started with one. Its own loader may have set it since.
@@ -113,10 +115,15 @@ fn one(
     });
     let (wanted, fits) =
         (now.map(|launch| launch.variables).unwrap_or_default(), name_filter(pattern));
+    // What is secret by where it comes from need not look like one.
+    let scope = service.map(|service| workspace.scope_from(&service.dir, Some(service), state));
+    let resolved =
+        scope.and_then(|scope| workspace.resolve(&scope, state).ok()).unwrap_or_default();
     let variable = |name: &String| {
+        let definition = resolved.get(name);
         let (held, written) = (live.get(name), wanted.get(name).and_then(Option::as_ref));
-        let [value, file_value] =
-            [held, written].map(|value| value.map(|value| judged(redactor, name, value)));
+        let [value, file_value] = [held, written]
+            .map(|value| value.map(|value| judged(redactor, name, value, definition)));
         let was_given = launched.is_some_and(|launch| launch.variables.contains_key(name));
         let is_owed = launched.is_some_and(|launch| known.is_running && launch.service.inject);
         let is_secret =
@@ -151,10 +158,21 @@ fn one(
     }
 }
 
-fn judged(redactor: &Redactor, name: &str, value: &Value) -> (Shown, bool) {
-    if logs::is_a_place(name, value) {
-        (redactor.open(value), false)
-    } else {
-        redactor.judged(name, None, value, &[])
+fn judged(
+    redactor: &Redactor,
+    name: &str,
+    value: &Value,
+    definition: Option<&Definition>,
+) -> (Shown, bool) {
+    let pieces = definition.map_or(&[][..], |definition| &definition.secret_pieces);
+    let is_whole =
+        definition.and_then(|it| it.value.as_ref()).is_some_and(|own| pieces.contains(own));
+    match pieces {
+        [] if logs::is_a_place(name, value) => (redactor.open(value), false),
+        // The process may hold an earlier value.
+        _ if is_whole && !value.expose().is_empty() => {
+            redactor.judged(name, None, value, std::slice::from_ref(value))
+        }
+        _ => redactor.judged(name, None, value, pieces),
     }
 }

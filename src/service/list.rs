@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use jiff::Timestamp;
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::launch::layers_of;
@@ -14,7 +15,7 @@ use crate::process::ports_of;
 use crate::store::State;
 use crate::workspace::Workspace;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum ServiceState {
     Running,
@@ -25,7 +26,7 @@ pub enum ServiceState {
     Unknown,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, JsonSchema)]
 pub struct ServiceInfo {
     pub name: String,
     pub state: ServiceState,
@@ -38,6 +39,7 @@ pub struct ServiceInfo {
     pub found: bool,
     /// It runs on other values than the files give now.
     pub stale: bool,
+    #[schemars(with = "Option<String>")]
     pub started: Option<Timestamp>,
     pub uptime_seconds: Option<i64>,
     pub dir: Option<TreePath>,

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use anstream::adapter::strip_str;
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::roll::Roll;
@@ -17,7 +18,7 @@ use crate::workspace::Workspace;
 /// A log that is found larger than this is set aside. It is also the most that is read.
 pub(super) const LOG_SIZE: u64 = 4 << 20;
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, JsonSchema)]
 pub struct Logs {
     pub service: String,
     pub lines: Vec<Shown>,

@@ -29,6 +29,6 @@ pub use inspect::{Inspection, inspect};
 pub use list::{ServiceInfo, ServiceState, Services, describe, list};
 pub use logs::{Logs, is_a_place, logs, mention_place, secrets};
 pub use report::{Report, Verdict, mention_down};
-pub use roll::named;
+pub use roll::{aim, named};
 pub use run::Runner;
 pub use takeover::{reached, refusal};

@@ -146,3 +146,11 @@ pub fn named(workspace: &Workspace, name: &str) -> Result<Service> {
         .cloned()
         .map_or_else(|| workspace.config.service(name).cloned(), Ok)
 }
+
+/// Has the workspace look from the named service's folder, and at its files alone.
+pub fn aim(workspace: &mut Workspace, name: Option<&str>) -> Result<()> {
+    if let Some(service) = name.map(|name| named(workspace, name)).transpose()? {
+        (workspace.folder, workspace.service) = (service.dir.clone(), Some(service));
+    }
+    Ok(())
+}

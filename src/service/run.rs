@@ -25,6 +25,8 @@ pub struct Runner<'a> {
     workspace: &'a Workspace,
     redactor: &'a Redactor,
     interrupt: Interrupt,
+    /// The caller's, which holds for new values and not for the way back.
+    patience: Option<Duration>,
     pub interrupted: bool,
     /// The services that were stopped or started, each as it last ran.
     disturbed: BTreeMap<String, Former>,
@@ -37,6 +39,7 @@ impl<'a> Runner<'a> {
             workspace,
             redactor,
             interrupt: Interrupt::catch(),
+            patience: workspace.caller.patience,
             interrupted: false,
             disturbed: BTreeMap::new(),
         }
@@ -118,6 +121,7 @@ impl<'a> Runner<'a> {
 
     /// Runs services again as they were before something that failed.
     pub fn put_back(&mut self, launches: &[&Launch], progress: &mut dyn Progress) -> Vec<Report> {
+        self.patience = None;
         let was_interrupted = std::mem::take(&mut self.interrupted);
         let reports = self.relaunch(launches, &|_| false, progress);
         self.interrupted |= was_interrupted;
@@ -262,6 +266,7 @@ impl<'a> Runner<'a> {
             self.remember_secrets(launch).and_then(|()| logs::begin(self.workspace, name));
         let ascent = Ascent {
             launch,
+            timeout: self.patience.unwrap_or(launch.service.ready.timeout),
             folder: launch.service.dir.under(&store.repo.root),
             log: store.log_path(name),
             log_start: *log_start.as_ref().unwrap_or(&(1 << 40)),
@@ -327,7 +332,7 @@ impl<'a> Runner<'a> {
         if let Some((mut record, started)) =
             record.zip(ascent.started).filter(|(record, started)| record.tree != started.tree)
         {
-            record.tree = started.tree;
+            record.tree = started.tree.clone();
             // Its session still finds the members that were seen since.
             _ = self.workspace.store.write_service_record(&record);
         }

@@ -31,6 +31,7 @@ pub type GivesUp<'a> = &'a (dyn Fn() -> bool + Sync);
 
 pub struct Ascent<'a> {
     pub launch: &'a Launch,
+    pub timeout: Duration,
     pub folder: PathBuf,
     pub log: PathBuf,
     /// Where this run's output starts.
@@ -139,7 +140,7 @@ impl Ascent<'_> {
             let has_ended = self.started.as_mut().and_then(Started::exit).is_some();
             if !has_ended
                 && ready.interval.is_none()
-                && began.elapsed() < ready.timeout.min(SETTLE)
+                && began.elapsed() < self.timeout.min(SETTLE)
                 && probe
                     .as_ref()
                     .is_some_and(|probe| probe.must_be_own() && !probe.connects(SETTLE / 4))
@@ -159,7 +160,7 @@ impl Ascent<'_> {
             {
                 return fail(format!("it ended with {exit}"));
             }
-            let left = ready.timeout.saturating_sub(began.elapsed());
+            let left = self.timeout.saturating_sub(began.elapsed());
             if Instant::now() >= next_ask || left.is_zero() {
                 let patience = left.clamp(SETTLE / 4, 10 * SETTLE);
                 let run =
@@ -172,7 +173,7 @@ impl Ascent<'_> {
                         self.listens_again(&members, &mut listens_since)
                     }
                     (_, Check::None) => Ok(()),
-                    _ if began.elapsed() < SETTLE.min(ready.timeout) => Err(Value::default()),
+                    _ if began.elapsed() < SETTLE.min(self.timeout) => Err(Value::default()),
                     _ if self.started.is_some() => Ok(()),
                     _ => self
                         .launch
@@ -184,7 +185,7 @@ impl Ascent<'_> {
                 match answer {
                     Ok(()) => return Ok(()),
                     Err(answer) if left.is_zero() => {
-                        return fail(format!("{} for {:?}", answer.expose(), ready.timeout));
+                        return fail(format!("{} for {:?}", answer.expose(), self.timeout));
                     }
                     Err(_) => next_ask = Instant::now() + ready.interval.unwrap_or_default(),
                 }

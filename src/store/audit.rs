@@ -6,6 +6,7 @@
 use std::path::PathBuf;
 
 use jiff::Timestamp;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::Store;
@@ -41,7 +42,7 @@ pub struct AuditEntry {
     pub read_only: Vec<String>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Operation {
     Set,
@@ -66,20 +67,27 @@ pub enum Operation {
     Decrypt,
     KeyAdd,
     KeyRemove,
+    KeyRotate,
     KeyTrust,
     Sync,
     Replay,
     Export,
+    Request,
 }
 
 impl Operation {
+    /// Whether it changes who can read an encrypted file.
+    pub fn is_of_access(self) -> bool {
+        matches!(self, Self::KeyAdd | Self::KeyRemove | Self::KeyRotate)
+    }
+
     /// Whether it returns to an earlier state, and so brings in nothing new.
     pub fn goes_back(self) -> bool {
         matches!(self, Self::Undo | Self::Restore | Self::BackupRestore | Self::Reset)
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Status {
     Staged,
@@ -99,14 +107,14 @@ pub enum Status {
 
 /// What an event was about. With no file it is a temporary override or the environment; with no
 /// variable, a file as a whole.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Touched {
     pub file: Option<TreePath>,
     pub variable: Option<String>,
     pub action: Action,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Action {
     Added,
@@ -114,6 +122,7 @@ pub enum Action {
     Removed,
     Revealed,
     Purged,
+    Requested,
 }
 
 /// The first place where the log is not as it was written.

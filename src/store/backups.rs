@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use jiff::civil::DateTime;
 use jiff::tz::Offset;
 use jiff::{SignedDuration, Timestamp};
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::Store;
@@ -17,10 +18,11 @@ use crate::value::Content;
 const VERSIONS_KEPT: usize = 10;
 const ID_FORMAT: &str = "%Y%m%d-%H%M%S%.6f";
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Backup {
     pub id: String,
     pub file: TreePath,
+    #[schemars(with = "String")]
     pub timestamp: Timestamp,
     pub path: PathBuf,
 }

@@ -2,7 +2,7 @@
 //! that it manages besides the usual ones.
 
 use std::collections::BTreeSet;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -80,8 +80,12 @@ impl Store {
         bytes.map_or_else(|| fs::remove(&path), |bytes| fs::write_private(&path, bytes))
     }
 
-    fn read_sealed<T: DeserializeOwned + Default>(&self, slot: Slot, what: &str) -> Result<T> {
-        let Some(sealed) = fs::read(&self.slot_path(slot))? else { return Ok(T::default()) };
+    pub(super) fn read_sealed<T: DeserializeOwned + Default>(
+        &self,
+        path: &Path,
+        what: &str,
+    ) -> Result<T> {
+        let Some(sealed) = fs::read(path)? else { return Ok(T::default()) };
         match self.unseal(&sealed, what) {
             Err(error) if error.is_loss() => {
                 self.notes.note(format!("{error}; going on without"));
@@ -104,7 +108,7 @@ impl Store {
     }
 
     pub fn stage(&self) -> Result<Vec<Edit>> {
-        Ok(self.read_sealed::<Stage>(Slot::Stage, "the staged changes")?.edits)
+        Ok(self.read_sealed::<Stage>(&self.slot_path(Slot::Stage), "the staged changes")?.edits)
     }
 
     pub fn write_stage(&self, edits: &[Edit]) -> Result<()> {
@@ -113,7 +117,9 @@ impl Store {
     }
 
     pub fn overrides(&self) -> Result<Overrides> {
-        Ok(self.read_sealed::<Temporary>(Slot::Overrides, "the temporary overrides")?.overrides)
+        Ok(self
+            .read_sealed::<Temporary>(&self.slot_path(Slot::Overrides), "the temporary overrides")?
+            .overrides)
     }
 
     pub fn write_overrides(&self, overrides: &Overrides) -> Result<()> {

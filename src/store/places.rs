@@ -54,6 +54,11 @@ impl Store {
         })
     }
 
+    /// What changes when any command changes something in this work tree.
+    pub fn landmarks(&self) -> [PathBuf; 3] {
+        [self.own.clone(), self.own.join("services"), self.shared.join("audit.jsonl")]
+    }
+
     /// Empty until something has been written from this work tree.
     pub fn worktree_id(&self) -> &str {
         self.worktree_id.get().map_or("", String::as_str)

@@ -78,21 +78,25 @@ impl Store {
         })
     }
 
-    /// Calls `learn`, unless that was done for this version of the file.
-    pub fn once_per_version(
-        &self,
-        path: &TreePath,
-        content: &Content,
-        learn: impl FnOnce() -> Result<()>,
-    ) -> Result<()> {
-        let version = digest(content.expose(), 16);
-        if self.trust()?.files.get(path).is_some_and(|keys| keys.learned.contains(&version)) {
-            return Ok(());
-        }
-        learn()?;
+    /// Whether an encrypted file of ours has been read under this name.
+    pub fn has_met(&self, path: &TreePath) -> bool {
+        self.trust().is_ok_and(|trust| trust.files.contains_key(path))
+    }
+
+    /// Whether the index of past secrets has those of this version of the file.
+    pub fn has_learned(&self, path: &TreePath, content: &Content) -> bool {
+        let is_in = |keys: &Keys| keys.learned.contains(&version(content));
+        self.trust().is_ok_and(|trust| trust.files.get(path).is_some_and(is_in))
+    }
+
+    pub fn note_learned(&self, path: &TreePath, content: &Content) -> Result<()> {
         self.update_trust(path, |keys| {
-            keys.learned.insert(0, version);
+            keys.learned.insert(0, version(content));
             keys.learned.truncate(VERSIONS);
         })
     }
+}
+
+fn version(content: &Content) -> String {
+    digest(content.expose(), 16)
 }

@@ -7,13 +7,10 @@ use std::rc::Rc;
 
 use crate::crypto::{DataKey, Keyring, digest, public_key_of};
 use crate::error::{Error, Kind, Result};
-use crate::format::{Document, Envelope, Row, Rows, damage};
+use crate::format::{Document, Envelope, Row, Rows, SHORT_ID, damage};
 use crate::fs::TreePath;
 use crate::notes::listed;
 use crate::value::Content;
-
-/// Of a key's id, so many digits stand before each value, to tell a stale line from a damaged one.
-const SHORT_ID: usize = 8;
 
 pub struct Vault {
     envelope: Envelope,
@@ -36,17 +33,33 @@ fn fields(row: &Row) -> [&str; 3] {
     [(); 3].map(|()| fields.next().unwrap_or(""))
 }
 
-fn access_context(name: &str, public_key: &str) -> String {
-    format!("access {name} {public_key}")
+fn access_context(name: &str, public_key: &str, wrapped: &str) -> String {
+    format!("access {name} {public_key} {wrapped}")
+}
+
+fn seal(key: &DataKey, context: &str, text: &str) -> Result<String> {
+    Ok(format!("{}:{}", &key.id[..SHORT_ID], key.seal(context, text)?))
+}
+
+fn unseal(key: &DataKey, context: &str, data: &str) -> Option<String> {
+    key.open(context, data.strip_prefix(&key.id[..SHORT_ID])?.strip_prefix(':')?)
+}
+
+/// Whether `data` says that it was sealed with a key that this one replaced.
+fn is_stale(key: &DataKey, data: &str) -> bool {
+    key.earlier_ids().any(|earlier| data.starts_with(&earlier[..SHORT_ID]))
 }
 
 fn access_row(key: &DataKey, name: &str, public_key: &str) -> Result<String> {
     let wrapped = key.wrap_for(&public_key_of(public_key)?)?;
-    Ok(format!("{public_key} {wrapped} {}", key.seal(&access_context(name, public_key), "")?))
+    Ok(format!(
+        "{public_key} {wrapped} {}",
+        seal(key, &access_context(name, public_key, &wrapped), "")?
+    ))
 }
 
 fn value_row(key: &DataKey, name: &str, spelling: &str) -> Result<String> {
-    Ok(format!("{}:{}", &key.id[..SHORT_ID], key.seal(&format!("value {name}"), spelling)?))
+    seal(key, &format!("value {name}"), spelling)
 }
 
 impl Vault {
@@ -88,9 +101,9 @@ impl Vault {
 
     pub fn readers(&self) -> impl Iterator<Item = Reader<'_>> {
         self.envelope.readers.iter().map(|row| {
-            let [public_key, _, seal] = fields(row);
-            let opens = |key: &DataKey| key.open(&access_context(&row.name, public_key), seal);
-            let is_genuine = self.key().ok().map(|key| opens(key).is_some());
+            let [public_key, wrapped, seal] = fields(row);
+            let context = access_context(&row.name, public_key, wrapped);
+            let is_genuine = self.key().ok().map(|key| unseal(key, &context, seal).is_some());
             Reader { name: &row.name, public_key, line: row.line, is_genuine }
         })
     }
@@ -103,15 +116,18 @@ impl Vault {
 
     /// Each line of access that no holder of the key wrote, and what to say of it.
     pub fn intruders(&self) -> impl Iterator<Item = (usize, String)> {
-        let forged = self.readers().filter(|reader| reader.is_genuine == Some(false));
-        forged.map(|Reader { name, line, .. }| {
-            (
-                line,
-                format!(
-                    "{name} was not added by anyone who has the file's key, and gets no access"
-                ),
-            )
-        })
+        let rows = self.readers().zip(&self.envelope.readers);
+        rows.filter(|(reader, _)| reader.is_genuine == Some(false)).map(
+            |(Reader { name, line, .. }, row)| {
+                let what = match self.key().is_ok_and(|key| is_stale(key, fields(row)[2])) {
+                    true => "has a line from before the key was changed",
+                    false => {
+                        "was not added by anyone who has the file's key, or the line was altered"
+                    }
+                };
+                (line, format!("{name} {what}, and gets no access"))
+            },
+        )
     }
 
     /// Without the key, a stand-in that changes with the value, so that a diff can still name it.
@@ -120,8 +136,7 @@ impl Vault {
         let Ok(key) = self.key() else {
             return Ok(format!("locked-{}", digest(data.as_bytes(), 8)));
         };
-        let (id, sealed) = data.split_once(':').unwrap_or_default();
-        if key.earlier_ids().any(|earlier| earlier[..SHORT_ID] == *id) {
+        if is_stale(key, data) {
             let cause = format!(
                 "{name} is encrypted with a key that was retired when somebody was removed"
             );
@@ -129,14 +144,13 @@ impl Vault {
                 "a merge brings that about; delete the line, and set a new value, since they can read this one",
             ));
         }
-        let opened =
-            key.open(&format!("value {name}"), sealed).filter(|_| key.id[..SHORT_ID] == *id);
+        let opened = unseal(key, &format!("value {name}"), data);
         opened
             .ok_or_else(|| damage(path, *line, &format!("{name} is damaged, or was tampered with")))
     }
 
     /// Its first line names the readers, so that a change of access shows in a diff.
-    fn heading(&self) -> String {
+    pub fn heading(&self) -> String {
         format!(
             "# readable by {} (key {})",
             self.team().join(", "),
@@ -219,9 +233,15 @@ fn own_key(envelope: &Envelope, keyring: Option<&Keyring>) -> Result<Rc<DataKey>
     let Envelope { path, readers, .. } = envelope;
     let own = keyring.map(Keyring::known_public_key).transpose()?.flatten();
     let own = own.map(|own| own.to_string());
-    let mut rows = readers.iter().filter(|row| Some(fields(row)[0]) == own.as_deref()).peekable();
+    // One under another key is left from a merge, and its owner has to be added again.
+    let is_current = |row: &&Row| fields(row)[2].starts_with(&envelope.key.name[..SHORT_ID]);
+    let current = || readers.iter().filter(is_current);
+    let mut rows = current().filter(|row| Some(fields(row)[0]) == own.as_deref()).peekable();
+    if current().next().is_none() {
+        return Err(damage(path, envelope.key.line, "no line of access is for this key"));
+    }
     let (Some(first), Some(keyring)) = (rows.peek().map(|row| row.line), keyring) else {
-        let names = listed(readers.iter().map(|row| &row.name));
+        let names = listed(current().map(|row| &row.name));
         return Err(Error::new(
             Kind::NoAccess,
             format!("you have no access to {path}; ask {names}"),

@@ -3,8 +3,9 @@
 use std::rc::Rc;
 
 use super::Workspace;
+use crate::crypto::Keeper;
 use crate::error::{Error, Kind, Result};
-use crate::format::{Document, is_encrypted, is_reader_name};
+use crate::format::{Document, damage, is_encrypted, is_reader_name};
 use crate::fs::TreePath;
 use crate::secret::Secrets;
 use crate::store::{Standing, State, Vault};
@@ -13,8 +14,14 @@ impl Workspace {
     /// Holds the file's key against those that are known, and tells the hook's index of its secrets.
     /// Whatever else is wrong with it is left for the command that needs it to report.
     pub(super) fn admit(&self, state: &State, path: &TreePath) {
-        let (Ok(Some(vault)), Some(content)) = (state.vault(path), state.content(path)) else {
-            return;
+        let Some(content) = state.content(path).filter(|_| is_encrypted(path)) else { return };
+        let vault = match state.vault(path) {
+            Ok(Some(vault)) => vault,
+            Ok(None) if self.store.has_met(path) => {
+                let cause = "this was a file of git env's, and is now empty or something else";
+                return state.refuse(path, damage(path, 1, cause));
+            }
+            _ => return,
         };
         let Ok(key) = vault.key() else { return };
         let standing = match self.store.standing(path, key) {
@@ -26,14 +33,42 @@ impl Workspace {
             .intruders()
             .for_each(|(line, what)| self.notes.note(format!("{path}:{line}: {what}")));
         let Ok(document) = state.document(path) else { return };
+        if standing == Standing::Retired {
+            self.notes.note(format!(
+                "{path} has a key from before somebody was removed, and takes no new values"
+            ));
+        }
         let learn = || {
+            (standing == Standing::New).then(|| self.store.trust_key(path, key)).transpose()?;
+            if self.store.has_learned(path, content) {
+                return Ok(());
+            }
             let mut secrets = Secrets::default();
             secrets.learn_document(&self.classifier, &document);
-            self.store.remember_secrets(&secrets)
+            self.store.remember_secrets(&secrets)?;
+            self.store.note_learned(path, content)
         };
         // Reading goes on where nothing can be written, as in a container.
-        if standing != Standing::New || self.store.trust_key(path, key).is_ok() {
-            _ = self.store.once_per_version(path, content, learn);
+        _ = learn();
+    }
+
+    /// For the scanner, whose `state` has no identity: opens the encrypted files that came with a pull
+    /// and have not been read since, if that needs no keychain.
+    pub fn learn_pulled_secrets(&self, state: &State) {
+        let keyring = &self.store.keyring;
+        let is_new =
+            |path: &TreePath, content| is_encrypted(path) && !self.store.has_learned(path, content);
+        for (path, _) in state.files.iter().filter(|(path, file)| is_new(path, &file.content)) {
+            let open = State {
+                files: state.files.clone(),
+                keyring: Some(Rc::clone(keyring)),
+                ..State::default()
+            };
+            if keyring.keeper() != Keeper::Keychain {
+                self.notes.muted(|| self.admit(&open, path));
+            } else if self.store.has_met(path) {
+                self.notes.note(format!("the newest values of {path} are not looked for until `git env status` has read them"));
+            }
         }
     }
 

@@ -11,6 +11,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::env;
 use std::path::Path;
 use std::rc::Rc;
+use std::time::Duration;
 
 use crate::config::{App, Config, Service, is_name};
 use crate::error::{Error, Kind, Result, near_miss};
@@ -19,9 +20,11 @@ use crate::fs::{self, Found, Lock, TreePath, real_path};
 use crate::git::{REPOSITORY_VARIABLES, Repo};
 use crate::layers::is_layer_name;
 use crate::notes::{Notes, listed};
-use crate::secret::{Classifier, Secrets};
+use crate::secret::{Classifier, Secrets, find_tokens};
 use crate::store::{AuditEntry, Operation, State, Store};
 use crate::value::{Value, Variables};
+
+const AGENT: &str = "mcp:";
 
 /// Who is asking, and how. The same for every step of one command.
 #[derive(Clone, Debug)]
@@ -33,6 +36,38 @@ pub struct Caller {
     pub named_environment: bool,
     pub correlation_id: Option<String>,
     pub reveal: bool,
+    /// How long a restarted service may take to become ready, in place of its own setting.
+    pub patience: Option<Duration>,
+}
+
+impl Caller {
+    pub fn user() -> Self {
+        Self {
+            author: "user".into(),
+            environment: None,
+            named_environment: false,
+            correlation_id: None,
+            reveal: false,
+            patience: None,
+        }
+    }
+
+    /// A client of the MCP server, which may do less than the user.
+    pub fn agent(client: &str) -> Self {
+        let plain =
+            client.chars().map(|c| if c.is_alphanumeric() || "_.".contains(c) { c } else { '-' });
+        Self { author: format!("{AGENT}{}", plain.take(48).collect::<String>()), ..Self::user() }
+    }
+
+    pub fn is_agent(&self) -> bool {
+        self.author.starts_with(AGENT)
+    }
+}
+
+/// A correlation id is stored in clear, and printed.
+pub fn correlation_id(text: &str) -> Result<String, &'static str> {
+    let plain = (1..=200).contains(&text.len()) && find_tokens(text.as_bytes()).is_empty();
+    plain.then(|| text.to_owned()).ok_or("an id is 1 to 200 bytes, and no secret")
 }
 
 /// Hears what a slow operation is waiting for.

@@ -45,7 +45,7 @@ fn each_power_stays_in_its_module() {
         (&writes, &["fs"]),
         (&["Command::new"], &["git", "process"]),
         (&["signal::", "unsafe "], &["process"]),
-        (&["print!", "println!", "io::stdout", "io::stderr"], &["cli"]),
+        (&["print!", "println!", "io::stdout", "io::stderr"], &["cli", "tui"]),
         (&[".revealing()"], &["workspace"]),
     ];
     for (module, name, code) in sources() {
@@ -56,7 +56,7 @@ fn each_power_stays_in_its_module() {
             assert_eq!(misplaced, None, "{name}");
         }
         assert!(
-            module != "cli" || !code.contains("expose"),
+            !["cli", "tui", "mcp"].contains(&module.as_str()) || !code.contains("expose"),
             "{name} reads a value that is not redacted"
         );
     }

@@ -111,7 +111,7 @@ fn a_change_touches_one_line_and_is_logged_and_undone_by_key() {
     // Whatever is encrypted is a secret, under any name.
     project.sh("git env get AA").exits(1);
     project.ok("git env show .env.encrypted | sed /^AA/d | git env write .env.encrypted --apply && git env unset AB --apply");
-    assert_eq!(project.ok("git diff --numstat").stdout, "1\t1\t.env.encrypted\n");
+    project.ok("git diff --exit-code");
     project
         .sh("(git env show .env.encrypted; echo '# new') | git env write .env.encrypted")
         .exits(1)
@@ -238,4 +238,34 @@ fn a_pointer_out_of_a_clone_is_not_honoured_by_way_of_decrypt() {
     project.sh("git env decrypt --apply").exits(1).says("outside the work tree");
     project.write(".env", "B=$file:.env.encrypted\n");
     project.sh("git env get B --reveal").exits(1).says("is encrypted");
+}
+
+#[test]
+fn a_file_that_is_damaged_past_recognition_is_not_taken_for_another_programs() {
+    let project = encrypted("A_KEY=plum-tree-1\n");
+    project.commit_all();
+    for damage in [
+        "printf '\\0\\0' >> .env.encrypted",
+        "sed -i.bak '/^#/d' .env.encrypted",
+        ": > .env.encrypted",
+    ] {
+        project
+            .sh(&format!("git checkout -q . && {damage} && git env run -- true"))
+            .exits(2)
+            .says(".env.encrypted:");
+    }
+}
+
+#[test]
+fn decrypt_changes_no_value_in_any_environment() {
+    let text = "A=1\nDB_PASSWORD=plum-tree-1\n# Where\nURL=postgres://a:${DB_PASSWORD}@db/a\n";
+    let project = encrypted(text);
+    project.ok("git env decrypt --remove --apply");
+    assert_eq!(project.read(".env"), text);
+
+    project.ok("git env encrypt --apply && git add -f .env && git env set -f .env.production.encrypted DB_PASSWORD=plum-tree-2 --apply");
+    project
+        .sh("git env decrypt --apply")
+        .exits(1)
+        .says("in production, this would change the value of DB_PASSWORD");
 }

@@ -191,3 +191,30 @@ fn diff_says_whether_secrets_are_equal_and_shows_none() {
     main.ok("git env hub diff feature main --reveal").says("plum-tree-3  plum-tree-2");
     assert_eq!(column(&main.json("log")["entries"], "operation"), ["reveal", "reveal"]);
 }
+
+#[test]
+fn in_a_bare_repository_the_tree_on_its_branch_is_the_main_one_and_links_stay_links() {
+    let origin = Sandbox::new("");
+    origin.write("web/main.js", "");
+    origin.commit_all();
+    origin.ok("git clone -q --bare . ../bare && git -C ../bare worktree add -q ../trunk main");
+    let trunk = origin.at("../trunk");
+    trunk.ok("echo A=1 > .env && ln -s ../.env web/.env && git env hook install --worktrees && git worktree add -q ../aaa");
+    assert_eq!(trunk.ok("cat ../aaa/.env && readlink ../aaa/web/.env").stdout, "A=1\n../.env\n");
+    assert_eq!(column(&trunk.json("hub list")["members"], "kind"), ["worktree", "main"]);
+}
+
+#[test]
+fn a_tree_on_an_older_branch_keeps_its_read_only_files_and_its_local_keys() {
+    let (main, feature) = with_worktree("");
+    main.write(".git-env.toml", "read_only = [\"production\"]\n[vars]\nPORT = { local = true }\n");
+    main.write(".env.production.local", "A=1\n");
+    feature.write(".env.production.local", "A=2\n");
+    feature.write(".env", "PORT=2\n");
+    main.ok("git env hub sync --to feature").says("makes production read-only");
+    main.ok("git env set PORT=1 B=1 --apply --correlation-id c && git env replay --correlation-id c --to feature --apply");
+    assert_eq!(
+        [".env", ".env.production.local"].map(|file| feature.read(file)),
+        ["PORT=2\nB=1\n", "A=2\n"]
+    );
+}

@@ -5,9 +5,11 @@
 
 use std::collections::BTreeSet;
 
+use crate::client::Client;
 use crate::sandbox::{BASE62, Sandbox, files_under, github_token, holds, noise, private_key};
 
-/// `$S1` to `$S9` are secrets, and `$V1` and `$V2` values that are not.
+/// `$S1` to `$S9` are secrets, and `$V1` and `$V2` values that are not. A step that starts with `!` is a
+/// line of shell, and one with `@` is an MCP tool.
 const STORY: &[(&str, i32)] = &[
     ("status", 0),
     ("list", 0),
@@ -84,6 +86,7 @@ const STORY: &[(&str, i32)] = &[
     ("key add bob - < ../bob.pub", 0),
     ("key list", 0),
     ("key remove bob", 0),
+    ("key rotate", 0),
     ("key trust", 0),
     ("key store file", 0),
     ("decrypt --remove --apply --correlation-id back", 0),
@@ -97,6 +100,30 @@ const STORY: &[(&str, i32)] = &[
     ("hub remove other", 0),
     ("diff -e staging -e development", 0),
     ("replay .. --to feature --dry-run", 0),
+    ("ui", 2),
+    ("mcp", 0),
+    ("@env_list {}", 0),
+    (r#"@env_list {"include_secrets": true}"#, 1),
+    (r#"@env_list {"include_secrets": "$S6"}"#, 1),
+    (r#"@env_get {"name": "BUILT"}"#, 0),
+    (r#"@env_get {"name": "$S5"}"#, 1),
+    (r#"@env_set {"name": "AGENT_KEY", "value": "$S8"}"#, 0),
+    (r#"@environment_modify {"changes": {"DB_PASSWORD": "$S9", "MODE": "crash"}}"#, 1),
+    ("@environment_inspect {}", 0),
+    (r#"@config_read {"file": ".env"}"#, 0),
+    (r#"@config_write {"file": ".env", "content": "COPY=***redacted***"}"#, 1),
+    (r#"@snapshot {"operation": "restore", "name": "first"}"#, 0),
+    ("@env_undo {}", 0),
+    ("@environment_audit {}", 0),
+    (r#"@env_export {"format": "shell"}"#, 0),
+    (r#"@env_check {"code": true}"#, 0),
+    ("@env_scan {}", 0),
+    ("@service_restart {}", 0),
+    ("@service_logs {}", 0),
+    (r#"@env_request {"name": "WANTED_KEY", "reason": "in place of $S5"}"#, 0),
+    ("status", 0),
+    ("@hub_env_diff {}", 0),
+    (r#"@hub_env_sync {"to": "feature"}"#, 0),
     ("use staging", 0),
     ("service restart", 0),
     ("service logs", 0),
@@ -179,7 +206,7 @@ fn tell(flag: &str) {
     secrets.extend(pem.lines().filter(|line| !line.starts_with('-')));
     let values = [&secrets[..], &[v1, &plain[1].1, remark]].concat();
 
-    let mut printed = String::new();
+    let (mut printed, mut agent) = (String::new(), Client::start(&project, ""));
     for (step, exit) in STORY {
         // The test itself is about to put secrets into the index.
         if *step == "?" {
@@ -190,11 +217,15 @@ fn tell(flag: &str) {
             planted.iter().chain(&plain).fold((*step).to_owned(), |step, (name, value)| {
                 step.replace(&format!("${name}"), value)
             });
-        let run = project
-            .sh(&script.strip_prefix('!').map_or(format!("git env {flag} {script}"), Into::into));
+        let run = match script.strip_prefix('@').and_then(|call| call.split_once(' ')) {
+            Some((tool, arguments)) => agent.call(tool, serde_json::from_str(arguments).unwrap()),
+            None => project.sh(&script
+                .strip_prefix('!')
+                .map_or(format!("git env {flag} {script}"), Into::into)),
+        };
         assert_eq!(run.code, *exit, "{step}\n{}", run.all());
         // What `run` starts has the output to itself.
-        let is_handed_over = step.starts_with("run ") && *exit == 0;
+        let is_handed_over = (step.starts_with("run ") || *step == "mcp") && *exit == 0;
         if !flag.is_empty() && !step.starts_with('!') && !is_handed_over {
             assert!(run.json().is_object() && run.stderr.is_empty(), "{step}");
         }
@@ -256,7 +287,7 @@ fn nothing_leaks_in_json() {
 }
 
 #[test]
-fn the_story_has_every_command() {
+fn the_story_has_every_command_and_tool() {
     fn commands(project: &Sandbox, parent: &str) -> BTreeSet<String> {
         let help = project.ok(&format!("git env {parent} -h")).stdout;
         let section = help
@@ -271,7 +302,10 @@ fn the_story_has_every_command() {
         }
         names.iter().flat_map(|name| commands(project, &format!("{parent} {name}"))).collect()
     }
-    let all = commands(&Sandbox::bare(), "");
+    let mut all = commands(&Sandbox::bare(), "");
+    all.extend(
+        Client::start(&Sandbox::bare(), "").tool_names().iter().map(|name| format!("@{name}")),
+    );
     assert!(all.contains("snapshot restore") && all.contains("status"));
     let is_told = |command: &&String| {
         STORY.iter().any(|(step, _)| format!("{step} ").starts_with(&format!("{command} ")))

@@ -1,5 +1,6 @@
 //! Tests of the real binary, with real git and real processes, each in a temporary HOME.
 
+mod client;
 mod sandbox;
 
 mod architecture;
@@ -23,6 +24,7 @@ mod layers;
 mod leaks;
 mod loaders;
 mod managers;
+mod mcp;
 mod orchestration;
 mod peers;
 mod read_only;
@@ -38,5 +40,6 @@ mod snapshots;
 mod team;
 mod templates;
 mod terminal;
+mod tui;
 mod undo;
 mod whole_files;

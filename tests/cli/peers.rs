@@ -2,6 +2,8 @@
 
 use crate::sandbox::{Sandbox, ask, free_port};
 
+const PYTHON: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/target/ci-tools/venv/bin/python");
+
 #[test]
 #[ignore = "needs age 1.3 or later"]
 fn stock_git_age_and_tar_recover_a_snapshot() {
@@ -47,7 +49,18 @@ fn npm_run_dev_is_restarted_without_an_orphan() {
 fn stock_age_and_libsodium_read_an_encrypted_file_by_the_documented_format() {
     let project = Sandbox::new("API_KEY='plum tree'\n");
     project.write("read.py", include_str!("../data/read_encrypted.py"));
-    let python = concat!(env!("CARGO_MANIFEST_DIR"), "/target/ci-tools/venv/bin/python");
     project.ok("git env encrypt --apply");
-    assert_eq!(project.ok(&format!("{python} read.py")).stdout, "API_KEY='plum tree'\n");
+    assert_eq!(project.ok(&format!("{PYTHON} read.py")).stdout, "API_KEY='plum tree'\n");
+}
+
+#[test]
+#[ignore = "needs the MCP SDK for Python"]
+fn the_official_mcp_client_inspects_changes_restores_and_audits_a_live_server() {
+    // The handshake of the older protocol, and the newest that both know.
+    for mode in ["legacy", "auto"] {
+        let (project, port) = Sandbox::with_server("GREETING=hello\nTOKEN=plum-tree-1\n");
+        project.commit_all();
+        project.write("../agent.py", include_str!("../data/agent.py"));
+        project.ok(&format!("git worktree add -q ../feature && git env service start && {PYTHON} ../agent.py {port} {mode}"));
+    }
 }

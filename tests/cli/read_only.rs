@@ -59,6 +59,6 @@ fn a_new_work_tree_gets_all_but_the_read_only_files() {
     project.commit_all();
     project
         .ok("git worktree add -q ../feature && cd ../feature && git env hub sync")
-        .says("`--allow read-only` brings it");
+        .says("`--allow read-only` changes it");
     assert!(project.has("../feature/.env") && !project.has("../feature/.env.production.local"));
 }

@@ -99,7 +99,7 @@ fn from_encrypting_to_being_locked_out() {
     // Nor does his old line open the new values.
     let old = bob.ok("git show HEAD~:.env.encrypted | grep '^#:access bob'").stdout;
     bob.write(FILE, bob.read(FILE) + &old);
-    assert!(!bob.sh("git env get A_KEY --reveal").exits(2).all().contains("plum"));
+    assert!(!bob.sh("git env get A_KEY --reveal").exits(1).all().contains("plum"));
     assert!(!holds(&ada.at("../remote").objects(), "plum-tree"));
 }
 
@@ -188,4 +188,66 @@ fn a_machine_is_given_its_identity_through_the_environment() {
     assert!(!refused.all().contains("AGE-SECRET"));
     ada.sh("git env key remove ada").exits(1).says("have a teammate remove you");
     ada.sh("git env key remove ci && git env key remove ada").exits(1).says("would be lost");
+}
+
+#[test]
+fn going_back_never_changes_who_can_read() {
+    let ada = founder();
+    let bob = newcomer(&ada, "bob");
+    ada.ok("git env snapshot create alone && git env set A_KEY=plum-tree-5 --apply");
+    admit(&ada, &bob, "bob");
+    let readers = || crate::sandbox::column(&ada.json("key list")["readers"], "name");
+    ada.ok("git env undo").says("changed only by `git env key add` and `key remove`");
+    ada.ok("git env undo && git env set B_KEY=plum-tree-6 --apply && git checkout -q . && git env snapshot restore alone -f .env.encrypted").says("keeps its present readers");
+    assert_eq!(
+        (readers(), ada.get("A_KEY")),
+        (vec!["ada".into(), "bob".into()], "plum-tree-1".into())
+    );
+
+    ada.ok("git env snapshot create both && git env key remove bob && git env snapshot restore both -f .env.encrypted && git env set A_KEY=plum-tree-7 --apply");
+    assert_eq!(readers(), ["ada"]);
+}
+
+#[test]
+fn a_reader_whose_line_is_stale_or_altered_is_named_and_can_be_added_again() {
+    let ada = founder();
+    let bob = newcomer(&ada, "bob");
+    admit(&ada, &bob, "bob");
+    let (line, key) =
+        (ada.ok("grep '^#:access bob' .env.encrypted").stdout, bob.ok("git env key show").stdout);
+    ada.write("../bob.pub", &key);
+    ada.write(FILE, ada.read(FILE).replace(line.split(' ').nth(3).unwrap(), "AAAA"));
+    ada.sh("git env check").exits(1).says("or the line was altered");
+    ada.ok("git env key add bob ../bob.pub && git env key remove bob");
+    ada.write(FILE, ada.read(FILE) + &line);
+    ada.ok("git env status").says("bob has a line from before the key was changed");
+    share(&ada);
+    bob.sh("git pull -q && git env get A_KEY --reveal").exits(1).says("ask ada\n");
+}
+
+#[test]
+fn the_hook_knows_a_secret_that_came_with_a_pull_and_one_value_set_twice_merges() {
+    let ada = founder();
+    let bob = newcomer(&ada, "bob");
+    admit(&ada, &bob, "bob");
+    bob.ok("git env set A_KEY=plum-tree-5 D_KEY=plum-tree-6 --apply");
+    ada.ok("git env set A_KEY=plum-tree-5 --apply");
+    share(&ada);
+    share(&bob);
+    ada.sh("git pull -q && echo plum-tree-6 > notes && git add notes && git commit -m leak")
+        .exits(1)
+        .says("the value of D_KEY");
+}
+
+#[test]
+fn init_in_a_clone_makes_the_plain_file_beside_the_encrypted_one() {
+    let ada = founder();
+    ada.write(".env.example", "A_KEY=\nPORT=3000\n");
+    ada.ok("git add -f .env.example");
+    share(&ada);
+    let bob = newcomer(&ada, "bob");
+    assert_eq!(
+        (bob.json("init")["blanks"].to_string(), bob.read(".env")),
+        ("[]".into(), "PORT=3000\n".into())
+    );
 }

@@ -3,10 +3,10 @@
 use crate::sandbox::{Sandbox, wait_until};
 
 /// A tmux server of the test's own, with one shell in it.
-struct Terminal<'a>(&'a Sandbox);
+pub struct Terminal<'a>(&'a Sandbox);
 
 impl<'a> Terminal<'a> {
-    fn open(project: &'a Sandbox) -> Self {
+    pub fn open(project: &'a Sandbox) -> Self {
         let terminal = Self(project);
         terminal.tmux(&[
             "-f",
@@ -23,14 +23,19 @@ impl<'a> Terminal<'a> {
         terminal
     }
 
-    fn tmux(&self, arguments: &[&str]) -> String {
-        let output =
-            self.0.command("tmux").arg("-S").arg(self.0.home.join("tmux")).args(arguments).output();
+    pub fn tmux(&self, arguments: &[&str]) -> String {
+        let output = self
+            .0
+            .command("tmux")
+            .args(["-u", "-S"])
+            .arg(self.0.home.join("tmux"))
+            .args(arguments)
+            .output();
         String::from_utf8(output.unwrap().stdout).unwrap()
     }
 
     /// Types a line, waits until `answer` shows, and returns the screen.
-    fn enter(&self, line: &str, answer: &str) -> String {
+    pub fn enter(&self, line: &str, answer: &str) -> String {
         let screen = || self.tmux(&["capture-pane", "-p"]);
         let seen = screen().matches(answer).count();
         self.tmux(&["send-keys", "-l", &format!("{line}\r")]);

@@ -28,7 +28,7 @@ _, name, public, wrapped, seal = next(line for line in lines if line.startswith(
 command = ["age", "--decrypt", "-i", str(Path.home() / ".local/share/git-env/identity")]
 key = subprocess.run(command, input=unpack(wrapped), capture_output=True, check=True).stdout[:32]
 assert "#:git-env 1 " + hashlib.sha256(derive(key, b"git-env 1 proof")).hexdigest()[:32] in lines
-assert unseal(key, f"access {name} {public}", seal) == ""
+assert unseal(key, f"access {name} {public} {wrapped}", seal.split(":")[1]) == ""
 for line in lines:
     if "=encrypted:" in line:
         name, value = line.split("=")

@@ -12,7 +12,7 @@ use crate::change::stage::{edit_of, files_of, staged_state};
 use crate::change::write::whole;
 use crate::detect::{EnvTemplate, is_placeholder};
 use crate::error::{Error, Kind, Result};
-use crate::format::{Document, Dynamic, Entry, Need, Setting};
+use crate::format::{Document, Dynamic, Entry, Need, Setting, is_encrypted};
 use crate::fs::TreePath;
 use crate::layers::Surroundings;
 use crate::notes::listed;
@@ -72,10 +72,11 @@ impl<'a> Filling<'a> {
                 filling.add(template, entry)?;
             }
             // Where another layer has some of the keys, a copy would only get in its way.
-            let is_fresh = resolved.winners().all(|winner| {
-                winner.source.file().is_none_or(|file| file.folder() != scope.folder)
-            });
-            if only_new_files && !is_fresh {
+            let sources = resolved.winners().filter_map(|winner| winner.source.file());
+            let beside: Vec<_> = sources.filter(|file| file.folder() == scope.folder).collect();
+            let is_fresh = beside.is_empty();
+            // An encrypted file comes with the clone, and has only the secrets.
+            if only_new_files && !beside.into_iter().all(is_encrypted) {
                 filling.keys.truncate(count);
             } else if !is_there && is_fresh && filling.keys.len() > count {
                 filling.copies.insert(template.target.clone(), Rc::clone(&template.document));
@@ -213,6 +214,7 @@ impl<'a> Filling<'a> {
             });
             known.question = question.or(known.question.take());
         } else if !is_below
+            && definition.is_none_or(|definition| definition.lock().is_none())
             && definition.and_then(|definition| definition.value.as_ref()).is_none_or(|value| {
                 value.expose().is_empty() || question.is_some() && is_placeholder(value)
             })

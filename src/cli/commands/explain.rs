@@ -18,7 +18,7 @@ pub struct Args {
 
 pub fn run(ui: &mut Ui, workspace: &mut Workspace, args: Args) -> Result<Exit> {
     args.service.aim(workspace)?;
-    ui.report(&query::explain(workspace, &args.key)?)
+    ui.report(&query::explain(workspace, &args.key, None)?)
 }
 
 impl Render for Explanation {

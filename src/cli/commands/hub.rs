@@ -93,6 +93,8 @@ fn after_checkout(ui: &mut Ui, workspace: &Workspace, earlier: &str) -> Exit {
             ui,
         ) {
             Ok(synced) => synced.tell(ui, false),
+            // This is the first work tree of a bare repository.
+            Err(error) if error.kind == Kind::Usage => {}
             Err(error) => ui.error(&error),
         }
     }
@@ -151,11 +153,7 @@ impl Render for Synced {
     }
 
     fn exit(&self) -> Exit {
-        let failed = self
-            .targets
-            .iter()
-            .any(|target| target.outcome.as_ref().is_none_or(|it| it.exit() != Exit::Done));
-        if failed { Exit::No } else { Exit::Done }
+        if self.is_success() { Exit::Done } else { Exit::No }
     }
 }
 

@@ -15,9 +15,7 @@ use crate::workspace::Workspace;
 /// Manage who can read the encrypted files, and where your own identity is kept
 #[derive(clap::Subcommand)]
 #[command(defer = true)]
-#[command(
-    after_help = "Examples:\n  git env key show > ada.pub\n  git env key add ada - < ada.pub"
-)]
+#[command(after_help = "Examples:\n  git env key show > ada.pub\n  git env key add ada ada.pub")]
 pub enum Command {
     /// Print your public key, for a teammate to add
     Show,
@@ -26,7 +24,7 @@ pub enum Command {
     /// Let somebody read the encrypted files: all, or those of -f or -e
     Add {
         name: String,
-        /// What their `git env key show` prints, or - for stdin; not needed if another file has it
+        /// What their `git env key show` prints, a file that holds it, or - for stdin; not needed if another file has it
         key: Option<String>,
         #[command(flatten)]
         file: FileFlag,
@@ -36,6 +34,13 @@ pub enum Command {
     /// Give the files a new key that this person does not get, and list what they could read
     Remove {
         name: String,
+        #[command(flatten)]
+        file: FileFlag,
+        #[command(flatten)]
+        change: ChangeFlags,
+    },
+    /// Give the files a new key, for their present readers
+    Rotate {
         #[command(flatten)]
         file: FileFlag,
         #[command(flatten)]
@@ -87,6 +92,11 @@ pub fn run(ui: &mut Ui, workspace: &Workspace, command: Command) -> Result<Exit>
                 &change.options(),
                 ui,
             )?;
+            ui.report(&outcome)
+        }
+        Command::Rotate { file, change } => {
+            let outcome =
+                change::rotate(workspace, file.path(workspace)?.as_ref(), &change.options(), ui)?;
             ui.report(&outcome)
         }
         Command::Remove { name, file, change } => {

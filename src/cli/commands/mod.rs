@@ -16,6 +16,7 @@ mod init;
 mod key;
 mod list;
 mod log;
+mod mcp;
 mod replay;
 mod reset;
 mod restore;
@@ -34,8 +35,9 @@ mod write;
 
 use super::ui::{Exit, Ui};
 use crate::error::{Error, Kind, Result};
+use crate::notes::Notes;
 use crate::store::own_keyring;
-use crate::workspace::Workspace;
+use crate::workspace::{Caller, Workspace};
 
 // Only the chosen command's arguments are built, since every hook and `get` pays for the start.
 #[derive(Default, clap::Subcommand)]
@@ -104,11 +106,16 @@ pub enum Command {
     Template(template::Command),
     #[command(subcommand, arg_required_else_help = false)]
     Contract(contract::Command),
+    /// Browse and change it all in the terminal
+    #[command(after_help = "Example:\n  git env ui -e staging")]
+    Ui,
+    /// Serve coding agents over MCP on stdio, without showing them a secret
+    Mcp(mcp::Args),
 }
 
 impl Command {
     /// A slip in the settings must not keep anyone from stopping a service or removing the hook.
-    pub fn needs_settings(&self) -> bool {
+    fn needs_settings(&self) -> bool {
         !matches!(
             self,
             Self::Service(service::Command::Stop(_)) | Self::Hook(hook::Command::Uninstall)
@@ -120,8 +127,9 @@ impl Command {
     }
 
     /// A scan of files needs no repository, and nor does the identity. For all else, `error` stands.
-    pub fn run_without_repository(self, ui: &mut Ui, error: Error) -> Result<Exit> {
+    fn run_without_repository(self, ui: &mut Ui, caller: Caller, error: Error) -> Result<Exit> {
         match self {
+            Self::Mcp(args) => mcp::run(caller, args),
             Self::Scan(args) if error.kind == Kind::NotARepository && args.is_of_files() => {
                 scan::run_loose(ui, &args)
             }
@@ -135,8 +143,21 @@ impl Command {
         }
     }
 
-    pub fn run(self, ui: &mut Ui, workspace: &mut Workspace) -> Result<Exit> {
+    pub fn start(self, ui: &mut Ui, caller: Caller, notes: Notes) -> Result<Exit> {
+        match Workspace::open(caller.clone(), notes, self.needs_settings()) {
+            // It lives until the program ends, and freeing a large file's keys one by one takes time.
+            Ok(workspace) => self.run(ui, Box::leak(Box::new(workspace))),
+            Err(error) => self.run_without_repository(ui, caller, error),
+        }
+    }
+
+    fn run(self, ui: &mut Ui, workspace: &mut Workspace) -> Result<Exit> {
         match self {
+            Self::Mcp(args) => mcp::run(workspace.caller.clone(), args),
+            Self::Ui => {
+                let signal = crate::tui::run(workspace.caller.clone(), ui.has_colours())?;
+                Ok(signal.map_or(Exit::Done, |number| Exit::Other(128 + number)))
+            }
             Self::Status => status::run(ui, workspace),
             Self::List(args) => list::run(ui, workspace, args),
             Self::Get(args) => get::run(ui, workspace, args),

@@ -34,7 +34,9 @@ impl Render for Dropped {
     fn render(&self, ui: &mut Ui) {
         let verb = if self.dry_run { "would drop" } else { "dropped" };
         let keys = listed(self.dropped.iter().map(|edit| &edit.variable));
+        self.declined.iter().for_each(|name| ui.say(format!("{verb} the request for {name}")));
         match self.dropped.len() {
+            0 if !self.declined.is_empty() => {}
             0 => ui.say("nothing is staged"),
             count => ui.say(format!("{verb} {}: {keys}", counted(count, "staged change"))),
         }

@@ -54,6 +54,26 @@ impl Render for Status {
                 .map_or("no snapshot to compare with".into(), |id| format!("files as in {id}"));
             ui.line(PLAIN, format!("Nothing staged; {kept}"));
         }
+        if !self.requests.is_empty() {
+            ui.line(PLAIN, "");
+            ui.line(
+                BOLD,
+                "Asked for (`git env set NAME --apply` answers, `git env reset NAME` declines):",
+            );
+            let rows = self.requests.iter().map(|request| {
+                let dir = if request.dir.as_str().is_empty() {
+                    String::new()
+                } else {
+                    format!(", in {}", request.dir)
+                };
+                [
+                    request.name.clone(),
+                    format!("by {}{dir}", request.author),
+                    request.reason.to_string(),
+                ]
+            });
+            render::table(ui, "  ", [BOLD, YELLOW, PLAIN], &rows.collect::<Vec<_>>());
+        }
         if !self.services.is_empty() {
             ui.line(PLAIN, "");
             ui.line(BOLD, "Services:");

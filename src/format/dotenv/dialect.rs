@@ -3,6 +3,7 @@
 //! A document has one structure whatever its loader. Each loader then reads an entry's text its own
 //! way, so a file that two programs share is still one file.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::parse::{ends_value, unquote};
@@ -12,7 +13,9 @@ use crate::format::encoding::{line_end, newline_of};
 use crate::format::{Document, Entry, Setting, Template};
 use crate::value::Value;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
 #[serde(rename_all = "snake_case")]
 pub enum Loader {
     Dotenv,

@@ -1,8 +1,10 @@
 //! Splices one change into the text of a dotenv file.
 
+use std::ops::Range;
+
 use super::parse::{split_assignment, unquote};
 use super::spell;
-use crate::format::encoding::{line_end, newline_of};
+use crate::format::encoding::{line_end, line_start, newline_of};
 use crate::format::{Document, Setting};
 
 /// The text of `document` with `key` changed.
@@ -38,7 +40,37 @@ fn remove(document: &Document, key: &str) -> String {
     text
 }
 
-/// Adds `key` below its commented-out default, or else at the end.
+/// Where the first value that refers to `key` starts, with the comments above it, unless `spelled`
+/// itself refers to something from there on.
+fn first_use(document: &Document, key: &str, spelled: &str) -> Option<usize> {
+    let text = document.text.expose();
+    let refers =
+        |value: &str, name: &str| value.contains('$') && references_in(value).any(|it| it == name);
+    let first = document.entries.iter().position(|entry| {
+        entry.template.as_literal().is_none() && refers(&text[entry.value.clone()], key)
+    })?;
+    let later = &document.entries[first..];
+    let above = |start: usize, comment: &Range<usize>| {
+        let is_next = line_end(text, comment.end).1 == start
+            && line_start(text, comment.start) == comment.start;
+        if is_next { comment.start } else { start }
+    };
+    later
+        .iter()
+        .all(|entry| !refers(spelled, &entry.key))
+        .then(|| document.comments.iter().rev().fold(later[0].span.start, above))
+}
+
+/// Every word after a `$`, since loaders differ in which of those they expand.
+pub fn references_in(spelled: &str) -> impl Iterator<Item = &str> {
+    let is_end = |c: char| !c.is_alphanumeric() && c != '_';
+    spelled
+        .split('$')
+        .skip(1)
+        .filter_map(move |rest| rest.trim_start_matches('{').split(is_end).next())
+}
+
+/// Adds `key` below its commented-out default, or else at the end; but above whatever refers to it.
 fn insert(document: &Document, key: &str, spelled: &str) -> String {
     let text = document.text.expose();
     let is_default = |comment: &str| {
@@ -48,7 +80,9 @@ fn insert(document: &Document, key: &str, spelled: &str) -> String {
     let default = document.comments.iter().rfind(|comment| is_default(&text[(*comment).clone()]));
     // A value can only refer to what is above it, so one with references goes last.
     let default = default.filter(|_| !spelled.contains('$'));
-    let (before, after) = text.split_at(default.map_or(text.len(), |c| line_end(text, c.end).1));
+    let usual = default.map_or(text.len(), |comment| line_end(text, comment.end).1);
+    let (before, after) =
+        text.split_at(first_use(document, key, spelled).map_or(usual, |at| at.min(usual)));
 
     // A file that is sourced by a shell exports every line, and needs this one exported too.
     let mut lines = document.entries.iter().map(|entry| text[entry.span.clone()].trim_start());

@@ -10,6 +10,6 @@ mod spell;
 mod tests;
 
 pub use dialect::{Loader, Reading};
-pub use edit::edit;
+pub use edit::{edit, references_in};
 pub use parse::{is_key, is_pasted_token, parse, read_spelling, unquote};
 pub use spell::{literal as spell_literal, suits_every_loader};

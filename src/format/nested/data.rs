@@ -1,11 +1,12 @@
 //! Values apart from any file, and the types that text can have.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::tree::{Body, Id};
 use super::{Step, Syntax, Tree, read};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Type {
     String,

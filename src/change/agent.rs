@@ -1,0 +1,214 @@
+//! What an MCP client may not do, though the user may. It is checked on the plan, so it holds for
+//! every tool alike.
+
+use std::collections::BTreeSet;
+
+use super::plan::Plan;
+use crate::config::{FILE, matches_pattern};
+use crate::error::{Error, Kind, Result};
+use crate::format::{Document, Entry, is_dotenv, references_in};
+use crate::fs::{TreePath, real_path};
+use crate::layers::{is_layer_name, is_template};
+use crate::secret::Redactor;
+use crate::store::{Edit, State};
+use crate::workspace::Workspace;
+
+/// Variables that make a shell, a runtime or a package manager load or run other code.
+#[rustfmt::skip]
+const LOADS_CODE: &[&str] = &[
+    "BASH_ENV", "BASH_FUNC_*", "BROWSER", "BUNDLE_GEMFILE", "BUN_OPTIONS", "CARGO_BUILD_*", "CARGO_HOME", "CARGO_TARGET_*", "CLASSPATH",
+    "COMPOSE_FILE", "CORECLR_PROFILER*", "DOCKER_CONFIG", "DOCKER_HOST", "DOTENV_CONFIG_*", "DOTNET_STARTUP_HOOKS", "DYLD_*", "EDITOR",
+    "GCONV_PATH", "GEM_HOME", "GEM_PATH", "GIT_ASKPASS", "GIT_CONFIG*", "GIT_DIR", "GIT_EDITOR", "GIT_ENV*", "GIT_EXEC_PATH",
+    "GIT_EXTERNAL_DIFF", "GIT_PAGER", "GIT_SSH*", "GOFLAGS", "GRADLE_OPTS", "HOME", "JAVA_HOME", "JAVA_OPTS", "*JAVA_OPTIONS",
+    "JAVA_TOOL_OPTIONS", "LD_AUDIT", "LD_LIBRARY_PATH", "LD_PRELOAD", "LUA_INIT", "MAKEFILES", "MAKEFLAGS", "MAVEN_OPTS", "NODE_OPTIONS",
+    "NODE_PATH", "NPM_CONFIG_*", "OPENSSL_CONF", "PAGER", "PATH", "PERL5LIB", "PERL5OPT", "PERLLIB", "PHPRC", "PHP_INI_SCAN_DIR",
+    "PNPM_CONFIG_*", "PROMPT_COMMAND", "PS4", "PYTHONBREAKPOINT", "PYTHONHOME", "PYTHONPATH", "PYTHONSTARTUP", "PYTHONUSERBASE",
+    "PYTHONWARNINGS", "RUBYLIB", "RUBYOPT", "RUSTC", "RUSTC_*WRAPPER", "RUSTFLAGS", "SHELL", "SHELLOPTS", "SSH_ASKPASS", "VISUAL",
+    "XDG_CONFIG_HOME", "YARN_YARN_PATH", "ZDOTDIR",
+];
+
+pub(super) fn loads_code(name: &str) -> bool {
+    let name = name.to_uppercase().replace('-', "_");
+    LOADS_CODE.iter().any(|pattern| matches_pattern(pattern, &name))
+}
+
+fn refused(message: String) -> Error {
+    Error::new(Kind::Refused, message)
+        .hint("only the user can do that; tell them what is needed, and why")
+}
+
+/// Refuses a file that is not one of the project's config files, under its own name or a link's target's.
+pub fn check_reach(workspace: &Workspace, file: &TreePath) -> Result<()> {
+    let (config, root, changed) =
+        (&workspace.config, &workspace.repo().root, workspace.store.managed_files()?);
+    let is_managed = |file: &TreePath| {
+        let is_listed = |pattern: &String| {
+            matches_pattern(&format!("*/{}", pattern.replace("{env}", "*")), &format!("/{file}"))
+        };
+        let is_layer = is_dotenv(file) && config.layers.iter().flatten().any(is_listed);
+        !file.name().eq_ignore_ascii_case(FILE)
+            && (is_layer
+                || is_layer_name(file)
+                || is_template(file) && file.name().starts_with(".env")
+                || changed.contains(file)
+                || config
+                    .files
+                    .iter()
+                    .chain(config.services.values().flat_map(|it| &it.files))
+                    .any(|it| it == file))
+    };
+    let real = real_path(&file.under(root));
+    match real.strip_prefix(root).ok().and_then(TreePath::new) {
+        Some(real) if is_managed(file) && is_managed(&real) => Ok(()),
+        None => Err(refused(format!("{file} leads outside the work tree"))),
+        Some(_) => Err(Error::new(
+            Kind::Refused,
+            format!("{file} is not a config file that git env manages"),
+        )
+        .hint(format!(
+            "those are the dotenv layers, and what the user lists under `files` in {FILE}"
+        ))),
+    }
+}
+
+/// Refuses a place for an export where something is already, or where a program would pick it up.
+pub fn check_output(workspace: &Workspace, file: &TreePath) -> Result<()> {
+    let (place, name) = (file.under(&workspace.repo().root), file.name());
+    let is_named_so = name.starts_with(".env.")
+        || !name.starts_with('.')
+            && [".env", ".json", ".sh"].iter().any(|ending| name.ends_with(ending));
+    let is_hidden = file.folder().as_str().split('/').any(|folder| folder.starts_with('.'));
+    let layers =
+        workspace.scope_from(&file.folder(), None, &workspace.view(&[])?).files(&workspace.config);
+    if place.symlink_metadata().is_ok() || real_path(&place) != place {
+        Err(Error::new(Kind::Refused, format!("{file} exists, or lies behind a link"))
+            .hint("name a new file"))
+    } else if !is_named_so || is_hidden || layers.contains(file) {
+        Err(Error::new(Kind::Refused, format!("{file} is no place for an export"))
+            .hint("name a new *.env, *.json or *.sh file, outside any hidden folder"))
+    } else {
+        Ok(())
+    }
+}
+
+fn mentions<'a>(document: &'a Document, entry: &Entry) -> impl Iterator<Item = &'a str> + use<'a> {
+    references_in(&document.text.expose()[entry.value.clone()])
+}
+
+/// `start`, and the names that references lead to from there, or with `backwards`, from which they lead there.
+fn closure<'a>(
+    mut start: BTreeSet<&'a str>,
+    edges: &[(&'a str, &'a str)],
+    backwards: bool,
+) -> BTreeSet<&'a str> {
+    let edges: BTreeSet<_> =
+        edges.iter().map(|&(from, to)| if backwards { (to, from) } else { (from, to) }).collect();
+    let mut open = Vec::from_iter(start.iter().copied());
+    while let Some(name) = open.pop() {
+        let next = edges.range((name, "")..).take_while(|(from, _)| *from == name);
+        open.extend(next.map(|(_, to)| *to).filter(|to| start.insert(to)));
+    }
+    start
+}
+
+pub(super) fn check(workspace: &Workspace, plan: &Plan, redactor: &Redactor) -> Result<()> {
+    let Plan { before, after, .. } = plan;
+    let paths = before.differing_files(after);
+    paths.iter().try_for_each(|file| check_reach(workspace, file))?;
+    if plan.operation.goes_back() {
+        return Ok(());
+    }
+    let documents: Vec<_> = [before, after]
+        .into_iter()
+        .flat_map(State::documents)
+        .filter(|it| !it.is_nested())
+        .collect();
+    let entries = || {
+        documents
+            .iter()
+            .flat_map(|document| document.entries.iter().map(move |entry| (&**document, entry)))
+    };
+    let edges: Vec<_> = entries()
+        .flat_map(|(document, entry)| mentions(document, entry).map(|to| (&*entry.key, to)))
+        .collect();
+    let loaders = closure(
+        entries().map(|(_, entry)| &*entry.key).filter(|key| loads_code(key)).collect(),
+        &edges,
+        false,
+    );
+    let hidden = entries().filter(|(document, entry)| {
+        redactor.hides(document, entry) || entry.template.as_file().is_some()
+    });
+    let given = workspace
+        .inherited
+        .iter()
+        .chain(before.overrides.iter().filter_map(|(key, value)| Some((key, value.as_ref()?))));
+    let given = given
+        .filter(|(name, value)| redactor.is_secret(name, value))
+        .map(|(name, _)| name.as_str());
+    let secrets =
+        closure(hidden.map(|(_, entry)| &*entry.key).chain(given).collect(), &edges, true);
+
+    let check_name = |key: &str| match loads_code(key) || loaders.contains(key) {
+        true => Err(refused(format!("{key} decides which code is loaded; nothing was changed"))),
+        false => Ok(()),
+    };
+    for key in
+        after.overrides.keys().filter(|key| before.overrides.get(*key) != after.overrides.get(*key))
+    {
+        check_name(key)?;
+    }
+    for file in paths.iter().filter(|file| is_dotenv(file)) {
+        let new = after.document(file)?;
+        let old = before.document(file).or_else(|_| new.with_text("").map(Into::into))?;
+        // A duplicate that does not count is still shown, and may count later.
+        let known: BTreeSet<_> =
+            old.entries.iter().map(|it| (&it.key, &old.text.expose()[it.value.clone()])).collect();
+        for entry in new
+            .entries
+            .iter()
+            .filter(|it| !known.contains(&(&it.key, &new.text.expose()[it.value.clone()])))
+        {
+            let (key, earlier) = (&entry.key, old.get(&entry.key));
+            check_name(key)?;
+            if entry.template.as_file().is_some() {
+                return Err(refused(format!("{key} would read another file; nothing was changed")));
+            }
+            let is_new = |name: &&str| {
+                earlier.is_none_or(|earlier| mentions(&old, earlier).all(|had| had != *name))
+            };
+            let is_secret = |name: &&str| {
+                secrets.contains(name)
+                    || workspace.classifier.is_secret_name(name)
+                        && new.text.expose().contains(&format!("${{{name}"))
+            };
+            if mentions(&new, entry).filter(is_new).any(|name| is_secret(&name)) {
+                return Err(refused(format!(
+                    "{key} would be built from a secret; nothing was changed"
+                )));
+            }
+        }
+    }
+    Ok(())
+}
+
+/// Refuses to drop what somebody else has staged, where only `kept` is to stay.
+pub(super) fn check_stage(workspace: &Workspace, kept: &[Edit]) -> Result<()> {
+    let is_dropped = |edit: &&Edit| {
+        kept.iter().all(|other| (&other.file, &other.key) != (&edit.file, &edit.key))
+    };
+    match workspace
+        .store
+        .stage()?
+        .iter()
+        .filter(is_dropped)
+        .find(|edit| edit.author != workspace.caller.author)
+    {
+        Some(Edit { key, author, .. }) => Err(Error::new(
+            Kind::Conflict,
+            format!("a change to {key} by {author} is staged; nothing was changed"),
+        )
+        .hint("the user has to apply it or drop it first")),
+        None => Ok(()),
+    }
+}

@@ -1,0 +1,60 @@
+//! The terminal UI. This thread only reads keys and draws; every operation runs on another, with a
+//! work tree that it opens for itself, so the screen stays live through a restart.
+
+mod actions;
+mod app;
+mod draw;
+mod field;
+mod keys;
+mod rows;
+mod screen;
+mod views;
+mod work;
+
+use std::time::Duration;
+
+use ratatui::crossterm::event;
+
+use crate::error::{Error, Kind, Result};
+use crate::process::Ending;
+use crate::workspace::Caller;
+use app::App;
+use screen::Screen;
+
+/// How long a key is waited for, before looking for what else has happened.
+const TICK: Duration = Duration::from_millis(40);
+
+/// Returns when the user quits, or with the number of the signal that ended it.
+pub fn run(caller: Caller, has_colours: bool) -> Result<Option<u8>> {
+    if caller.reveal {
+        return Err(Error::new(Kind::Usage, "--reveal is not for the terminal UI")
+            .hint("there, `m` unmasks one value"));
+    }
+    let ending = Ending::catch();
+    let (mut screen, mut app) = (Screen::open()?, App::new(caller, has_colours, &ending));
+    let mut converse = || -> std::io::Result<()> {
+        let mut is_drawn = false;
+        while !app.is_done() && ending.signal().is_none() && !screen::has_panicked() {
+            if app.catch_up() || !is_drawn {
+                screen.terminal.draw(|frame| draw::frame(frame, &mut app))?;
+            }
+            is_drawn = !event::poll(TICK)?;
+            // Keys that came together, as from a held arrow, are drawn once.
+            while !is_drawn && ending.signal().is_none() && event::poll(Duration::ZERO)? {
+                keys::handle(&mut app, event::read()?);
+            }
+        }
+        Ok(())
+    };
+    let result = converse();
+    drop(screen);
+    // A change in progress ends or rolls back, and is not cut off.
+    app.worker.finish();
+    match (result, ending.signal()) {
+        _ if screen::has_panicked() => Err(Error::new(Kind::Io, "the terminal UI failed inside")),
+        (Err(cause), None) => {
+            Err(Error::new(Kind::Io, format!("cannot use the terminal: {cause}")))
+        }
+        (_, signal) => Ok(signal),
+    }
+}

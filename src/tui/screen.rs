@@ -1,0 +1,63 @@
+//! Takes the terminal over, and gives it back however the program ends.
+
+use std::io::{self, IsTerminal, Stdout};
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use ratatui::Terminal;
+use ratatui::backend::CrosstermBackend;
+use ratatui::crossterm::event::{DisableBracketedPaste, EnableBracketedPaste};
+use ratatui::crossterm::terminal::{
+    EnterAlternateScreen, LeaveAlternateScreen, disable_raw_mode, enable_raw_mode,
+};
+use ratatui::crossterm::{cursor, execute};
+
+use crate::error::{Error, Kind, Result};
+
+static IS_TAKEN: AtomicBool = AtomicBool::new(false);
+static HAS_PANICKED: AtomicBool = AtomicBool::new(false);
+
+pub struct Screen {
+    pub terminal: Terminal<CrosstermBackend<Stdout>>,
+}
+
+/// On any thread. The terminal has been given back by then, and must not be drawn on.
+pub fn has_panicked() -> bool {
+    HAS_PANICKED.load(Ordering::SeqCst)
+}
+
+fn give_back() {
+    if IS_TAKEN.swap(false, Ordering::SeqCst) {
+        // After a hang-up there is no terminal left to mend.
+        _ = disable_raw_mode();
+        _ = execute!(io::stdout(), DisableBracketedPaste, LeaveAlternateScreen, cursor::Show);
+    }
+}
+
+impl Screen {
+    pub fn open() -> Result<Self> {
+        let is_dumb = std::env::var_os("TERM").is_some_and(|name| name == "dumb");
+        if !io::stdin().is_terminal() || !io::stdout().is_terminal() || is_dumb {
+            return Err(Error::new(Kind::Usage, "`git env ui` needs a terminal")
+                .hint("`git env status` and `git env list` print the same"));
+        }
+        let usual = std::panic::take_hook();
+        std::panic::set_hook(Box::new(move |panic| {
+            HAS_PANICKED.store(true, Ordering::SeqCst);
+            give_back();
+            usual(panic);
+        }));
+        let take = || {
+            let screen = Self { terminal: Terminal::new(CrosstermBackend::new(io::stdout()))? };
+            IS_TAKEN.store(true, Ordering::SeqCst);
+            enable_raw_mode()?;
+            execute!(io::stdout(), EnterAlternateScreen, EnableBracketedPaste).map(|()| screen)
+        };
+        take().map_err(|cause| Error::new(Kind::Io, format!("cannot use the terminal: {cause}")))
+    }
+}
+
+impl Drop for Screen {
+    fn drop(&mut self) {
+        give_back();
+    }
+}

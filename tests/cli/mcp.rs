@@ -1,0 +1,351 @@
+//! The MCP server: its tools, the user's policy, and what no agent may do.
+
+use serde_json::{Value, json};
+
+use crate::client::Client;
+use crate::sandbox::{Sandbox, ask, column, wait_until};
+
+#[test]
+fn every_tool_is_listed_with_schemas_and_hints() {
+    let tools = Client::start(&Sandbox::bare(), "").tools();
+    let line = |tool: &Value| {
+        assert!(
+            tool["outputSchema"]["type"] == "object"
+                && tool["description"].as_str().unwrap().len() > 60
+        );
+        let (hints, input) = (&tool["annotations"], &tool["inputSchema"]);
+        let arguments: Vec<_> =
+            input["properties"].as_object().unwrap().keys().map(String::as_str).collect();
+        let effect = if hints["readOnlyHint"] == true {
+            "reads"
+        } else if hints["destructiveHint"] == true {
+            "replaces"
+        } else {
+            "adds"
+        };
+        format!("{} {effect}: {}\n", tool["name"].as_str().unwrap(), arguments.join(" "))
+    };
+    insta::assert_snapshot!(tools.as_array().unwrap().iter().map(line).collect::<String>(), @r"
+    env_list reads: file filter include_secrets service
+    env_get reads: file include_secrets name service
+    environment_inspect reads: filter redact_secrets service
+    config_read reads: file redact_secrets
+    environment_audit reads: correlation_id limit name service
+    env_check reads: code service strict
+    env_scan reads: scope
+    service_logs reads: lines service
+    hub_env_diff reads: a b
+    env_set replaces: correlation_id file name temporary value
+    environment_modify replaces: changes correlation_id file permanent restart_service service timeout_ms
+    config_write replaces: content correlation_id file git_add restart_service
+    snapshot replaces: name operation service snapshot_id
+    env_export adds: format include_secrets output_file service
+    env_request adds: name reason replace service
+    service_restart replaces: correlation_id service timeout_ms
+    hub_env_sync replaces: all correlation_id dry_run from keys to
+    env_undo replaces: correlation_id
+    ");
+}
+
+#[test]
+fn a_failure_is_a_tool_error_with_its_hint_and_the_server_goes_on() {
+    Client::start(&Sandbox::bare(), "")
+        .call("env_list", json!({}))
+        .exits(1)
+        .says("not inside a git repository");
+    let project = Sandbox::new("DB_HOST=a\n");
+    project.write(".env.local", "DB_HOST=b\n");
+    let mut agent = Client::start(&project, "");
+    agent.call("env_get", json!({"name": "DB_HSOT"})).exits(1).says("did you mean DB_HOST?");
+    agent.call("env_lsit", json!({})).exits(1).says("did you mean env_list?");
+    agent
+        .call("env_set", json!({"name": "A", "value": "1", "force": true}))
+        .exits(1)
+        .says("unknown field `force`");
+    agent
+        .call("env_set", json!({"name": "A", "value": []}))
+        .exits(1)
+        .says("expected a string, a number or a boolean");
+    agent.send("not JSON");
+    assert_eq!(
+        agent.ok("env_list", json!({"filter": "db"}))["variables"],
+        json!([{"name": "DB_HOST", "value": "b", "source": ".env.local", "line": 1, "is_secret": false, "overrides": [".env"]}])
+    );
+}
+
+#[test]
+fn a_change_restarts_the_service_or_is_rolled_back_and_leaves_no_zombie() {
+    let (project, port) = Sandbox::with_server("MODE=fine\nGONE=1\n");
+    let mut agent = Client::start(&project, "");
+    let first =
+        agent.ok("service_restart", json!({"service": "web"}))["services"][0]["pid_new"].take();
+    let outcome = agent
+        .ok("environment_modify", json!({"service": "web", "changes": {"A": 1, "GONE": null}}));
+    assert_eq!(column(&outcome["changes"], "action"), ["added", "removed"]);
+    assert_eq!(
+        (&outcome["restarts"][0]["pid_old"], ask(port, "A").unwrap().as_str()),
+        (&first, "1")
+    );
+    wait_until("the old process is gone", || project.sh(&format!("kill -0 {first}")).code != 0);
+
+    let slow = json!({"changes": {"A": 2}, "timeout_ms": 1});
+    assert_eq!(agent.call("environment_modify", slow).exits(1).json()["status"], "rolled_back");
+    assert_eq!(ask(port, "A").unwrap(), "1");
+    agent.ok(
+        "environment_modify",
+        json!({"changes": {"A": 3}, "permanent": false, "restart_service": false}),
+    );
+    assert_eq!(
+        (ask(port, "A").unwrap(), project.get("A"), project.read(".env").contains("A=1")),
+        ("1".into(), "3".into(), true)
+    );
+}
+
+#[test]
+fn a_server_that_was_started_by_hand_is_never_taken_over() {
+    let (project, port) = Sandbox::with_server("A=1\n");
+    let mut server = project
+        .command("python3")
+        .arg("server.py")
+        .env("PORT", port.to_string())
+        .env("A", "1")
+        .stdout(std::process::Stdio::null())
+        .stderr(std::process::Stdio::null())
+        .spawn()
+        .unwrap();
+    wait_until("it answers", || ask(port, "A").is_some());
+    let mut agent = Client::start(&project, "--yes");
+    let runs = [
+        agent.call("environment_modify", json!({"changes": {"A": 2}, "restart_service": true})),
+        agent.call("service_restart", json!({"service": "web"})),
+    ];
+    let still_runs = server.try_wait().unwrap().is_none();
+    server.kill().and_then(|()| server.wait()).unwrap();
+    assert!(still_runs);
+    runs.into_iter().for_each(|run| _ = run.exits(1).says("started by hand"));
+}
+
+#[test]
+fn the_user_chooses_whether_changes_apply_and_whether_secrets_show() {
+    let project = Sandbox::new("TOKEN=plum-tree-1\n");
+    project.ok("git env snapshot create first");
+    let mut staging = Client::start(&project, "--stage-only");
+    assert_eq!(staging.ok("env_set", json!({"name": "A", "value": "1"}))["status"], "staged");
+    for (tool, arguments) in [
+        ("env_set", json!({"name": "A", "value": "1", "temporary": true})),
+        ("snapshot", json!({"operation": "restore", "name": "first"})),
+        ("hub_env_sync", json!({})),
+        ("env_undo", json!({})),
+    ] {
+        staging.call(tool, arguments).exits(1).says("stage");
+    }
+    assert_eq!(project.read(".env"), "TOKEN=plum-tree-1\n");
+    assert_eq!(project.ok("git env apply > /dev/null; git env get A").stdout, "1\n");
+
+    let mut reading = Client::start(&project, "--read-only");
+    assert!(
+        column(&reading.tools(), "annotations").iter().all(|hints| hints["readOnlyHint"] == true)
+    );
+    reading.call("env_set", json!({"name": "A", "value": "2"})).exits(1);
+    reading.call("snapshot", json!({"operation": "create"})).exits(1);
+    reading.call("env_export", json!({"output_file": "a.env"})).exits(1);
+    assert_eq!(reading.ok("env_export", json!({}))["withheld"], json!(["TOKEN"]));
+
+    let mut revealing = Client::start(&project, "--allow-reveal");
+    for (tool, arguments) in [
+        ("config_read", json!({"file": ".env", "redact_secrets": false})),
+        ("env_list", json!({"include_secrets": true})),
+    ] {
+        staging.call(tool, arguments.clone()).exits(1).says("has not allowed");
+        revealing.call(tool, arguments).says("plum-tree-1");
+    }
+    assert!(!revealing.call("env_list", json!({})).stdout.contains("plum"));
+    let log = project.json("log -n 2");
+    assert_eq!(
+        [column(&log["entries"], "operation"), column(&log["entries"], "author")],
+        [["reveal"; 2], ["mcp:Test-Agent"; 2]]
+    );
+}
+
+#[test]
+fn tools_reach_only_the_projects_config_files() {
+    let project = Sandbox::new("A=1\n");
+    project.write(
+        ".git-env.toml",
+        "files = [\"app.yaml\", \".git-env.toml\"]\nread_only = [\"production\"]\n",
+    );
+    for file in ["app.yaml", "package.json", "../outside.env"] {
+        project.write(file, "{}\n");
+    }
+    project.ok("ln -s ../outside.env .env.outside && ln -s .git-env.toml .env.settings && ln -s .git/config .env.git");
+    let mut agent = Client::start(&project, "");
+    for file in [
+        ".git-env.toml",
+        ".git/config",
+        "../outside.env",
+        "/etc/hostname",
+        "package.json",
+        ".envrc",
+        ".env.outside",
+        ".env.settings",
+        ".env.git",
+    ] {
+        agent.call("config_read", json!({"file": file})).exits(1);
+        agent.call("config_write", json!({"file": file, "content": "a = 1\n"})).exits(1);
+        agent.call("env_set", json!({"file": file, "name": "a", "value": "1"})).exits(1);
+    }
+    for file in
+        ["app.yaml", ".env.local", ".envrc", ".git/x.env", "../x.env", ".husky/x.sh", "conftest.py"]
+    {
+        agent.call("env_export", json!({"output_file": file})).exits(1);
+    }
+    agent
+        .call("env_set", json!({"file": ".env.production", "name": "A", "value": "1"}))
+        .exits(1)
+        .says("no argument overrides this");
+    agent.ok("env_set", json!({"file": "app.yaml", "name": "pool", "value": 5}));
+    agent.ok("env_export", json!({"output_file": "out.json", "format": "json"}));
+    project.ok("git check-ignore out.json && grep -q 'pool: 5' app.yaml && grep -qx '{}' package.json ../outside.env");
+}
+
+#[test]
+fn no_variable_that_loads_code_can_be_set_by_any_way() {
+    let text = "EXTRA=\nNODE_OPTIONS=--trace-warnings ${EXTRA}\n";
+    let project = Sandbox::new(text);
+    let mut agent = Client::start(&project, "");
+    for name in [
+        "LD_PRELOAD",
+        "NODE_OPTIONS",
+        "PATH",
+        "npm_config_script_shell",
+        "DYLD_INSERT_LIBRARIES",
+        "EXTRA",
+    ] {
+        for (tool, arguments) in [
+            ("env_set", json!({"name": name, "value": "x"})),
+            ("env_set", json!({"name": name, "value": "x", "temporary": true})),
+            (
+                "config_write",
+                json!({"file": ".env.local", "content": format!("export {name}=x\n")}),
+            ),
+        ] {
+            agent.call(tool, arguments).exits(1).says("decides which code is loaded");
+        }
+    }
+    agent.ok("config_write", json!({"file": ".env", "content": format!("{text}LD_SDK_URL=x\n")}));
+}
+
+#[test]
+fn a_secret_cannot_be_copied_to_where_it_would_show() {
+    let project =
+        Sandbox::new("DB_PASSWORD=plum\nURL=postgres://a:${DB_PASSWORD}@old/a\nX=1\nOPEN=${X}\n");
+    project.write(".git-env.toml", "[vars]\nOPEN = { secret = false }\n");
+    project.write("../private", "plum");
+    let mut agent = Client::start(&project, "");
+    let shown =
+        agent.ok("config_read", json!({"file": ".env"}))["content"].as_str().unwrap().to_owned();
+    for line in [
+        "X=${DB_PASSWORD}",
+        "X='$DB_PASSWORD'",
+        "X=${NONE:-${URL}}",
+        "X=$file:../private",
+        "X=$file:.env:DB_PASSWORD",
+        "X=***redacted***",
+        "X=${DB_PASSWORD}\nX=1",
+    ] {
+        let run = agent
+            .call("config_write", json!({"file": ".env", "content": shown.replace("X=1", line)}))
+            .exits(1);
+        assert!(!run.stdout.contains("plum"));
+    }
+    agent
+        .call(
+            "config_write",
+            json!({"file": ".env", "content": shown.replace("DB_PASSWORD=", "OTHER=")}),
+        )
+        .exits(1);
+    agent.ok("config_write", json!({"file": ".env", "content": shown.replace("@old", "@new")}));
+    assert_eq!(project.get("URL"), "postgres://a:plum@new/a");
+}
+
+#[test]
+fn what_is_secret_by_its_origin_is_masked_in_a_running_process_too() {
+    let (project, _) =
+        Sandbox::with_server("PIN=4711\nDB_PASSWORD=plum\nJOINED=x${DB_PASSWORD}x\n");
+    project.ok("git env encrypt PIN --apply && git env service start");
+    let inspection =
+        Client::start(&project, "").ok("environment_inspect", json!({"filter": "*IN*"}));
+    let variables = inspection["services"][0]["variables"].as_array().unwrap();
+    let value = |name: &str| {
+        variables.iter().find(|variable| variable["name"] == name).unwrap()["value"].clone()
+    };
+    assert_eq!([value("PIN"), value("JOINED")], ["***redacted***", "x***redacted***x"]);
+}
+
+#[test]
+fn an_agent_takes_back_and_replaces_only_what_is_its_own() {
+    let project = Sandbox::new("");
+    let (mut agent, mut other) =
+        (Client::start(&project, ""), Client::named(&project, "", "other"));
+    agent.ok("env_set", json!({"name": "A", "value": "1"}));
+    project.ok("git env set B=1 --apply && git env set C=1");
+    other.call("env_undo", json!({})).exits(1).says("no change of yours");
+    agent.ok("env_undo", json!({}));
+    agent.call("env_undo", json!({})).exits(1);
+    agent
+        .call("env_set", json!({"name": "C", "value": "2"}))
+        .exits(1)
+        .says("a change to C by user is staged");
+    project.ok("git env apply");
+    assert_eq!(project.read(".env"), "B=1\nC=1\n");
+}
+
+#[test]
+fn the_user_answers_or_declines_a_request() {
+    let project = Sandbox::new("STRIPE_KEY=your-key-here\nOLD_KEY=plum-tree-1\n");
+    let mut agent = Client::start(&project, "");
+    let mut status = |name: &str, replace: bool| {
+        agent.ok(
+            "env_request",
+            json!({"name": name, "reason": "For\u{1b}[2J payments", "replace": replace}),
+        )["status"]
+            .take()
+    };
+    assert_eq!(
+        [
+            status("STRIPE_KEY", false),
+            status("OLD_KEY", false),
+            status("OLD_KEY", true),
+            status("OLD_KEY", false)
+        ],
+        ["waiting", "set", "waiting", "waiting"]
+    );
+    project.ok("git env status").says("STRIPE_KEY  by mcp:Test-Agent  For\\u{1b}[2J payments");
+    project
+        .ok("echo plum-tree-2 | git env set STRIPE_KEY && git env reset OLD_KEY")
+        .says("dropped the request for OLD_KEY");
+    assert_eq!(status("STRIPE_KEY", false), "staged");
+    project.ok("git env apply");
+    assert_eq!(status("STRIPE_KEY", false), "set");
+    project.ok("git env undo");
+    assert_eq!(project.json("status")["requests"], json!([]));
+}
+
+#[test]
+fn a_long_result_is_cut_and_says_so_but_a_file_never_is() {
+    let project = Sandbox::new(
+        &(0..3000).map(|n| format!("SETTING_{n}=value number {n}\n")).collect::<String>(),
+    );
+    project.write(".env.local", format!("LONG={}\n", "a b ".repeat(50_000)));
+    let mut agent = Client::start(&project, "");
+    for filter in ["SETTING", "LONG"] {
+        let run = agent.call("env_list", json!({"filter": filter})).exits(0).says("cut short");
+        assert!(
+            (30_000..50_000).contains(&run.stdout.len()) && run.json()["truncated"] == true,
+            "{}",
+            run.stdout.len()
+        );
+    }
+    assert!(agent.ok("env_list", json!({"filter": "SETTING_29"}))["truncated"].is_null());
+    agent.call("config_read", json!({"file": ".env"})).exits(1).says("past the limit");
+}

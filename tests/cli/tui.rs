@@ -1,0 +1,199 @@
+//! The terminal UI: the real binary in tmux, at 80 by 24.
+
+use crate::client::Client;
+use crate::sandbox::{Sandbox, ask, column, wait_until};
+use crate::terminal::Terminal;
+
+struct Screen<'a>(Terminal<'a>);
+
+impl<'a> Screen<'a> {
+    /// Afterwards the shell prints the exit status, and whether the terminal is as it was.
+    fn open(project: &'a Sandbox, variables: &str) -> Self {
+        let screen = Self(Terminal::open(project));
+        screen.resize(80, 24);
+        let run = format!("{variables} sh -c 'echo $$ > ~/pid; exec git-env ui'");
+        project.write("../start", format!("was=$(stty -g)\n{run}\necho \"exit $?, $([ \"$was\" = \"$(stty -g)\" ] && echo restored)\"\n"));
+        screen.0.enter("sh ~/start", "variable");
+        screen
+    }
+
+    fn resize(&self, width: u16, height: u16) {
+        self.0.tmux(&["resize-window", "-x", &width.to_string(), "-y", &height.to_string()]);
+    }
+
+    /// Waits until `text` shows, and returns the screen once it has settled.
+    #[track_caller]
+    fn shows(&self, text: &str) -> String {
+        let mut last = String::new();
+        wait_until(text, || {
+            let earlier = std::mem::replace(&mut last, self.0.tmux(&["capture-pane", "-p"]));
+            last.contains(text) && !last.contains("loading...") && last == earlier
+        });
+        last
+    }
+
+    /// `keys` are tmux's names for them, or text.
+    #[track_caller]
+    fn press(&self, keys: &[&str], then: &str) -> String {
+        self.0.tmux(&[&["send-keys"], keys].concat());
+        self.shows(then)
+    }
+
+    fn paste(&self, text: &str) {
+        self.0.tmux(&["set-buffer", "--", text, ";", "paste-buffer", "-p"]);
+    }
+}
+
+/// Keeps each line's length, since the boxes end where it does.
+fn steady(screen: &str) -> String {
+    let variable =
+        regex::bytes::RegexBuilder::new(r"env-snap-\S+|\d{4}-\d\d-\d\d [\d:]+|pid \d+ *")
+            .unicode(false)
+            .build()
+            .unwrap();
+    let blanked = variable.replace_all(screen.as_bytes(), |found: &regex::bytes::Captures| {
+        "#".repeat(found[0].len())
+    });
+    String::from_utf8(blanked.into_owned()).unwrap()
+}
+
+#[test]
+#[ignore = "needs tmux"]
+fn every_view_at_80_by_24() {
+    let project = Sandbox::new(
+        "# Where\nHOST=db\nURL=postgres://a:${DB_PASSWORD}@${HOST}/a\nDB_PASSWORD=plum-tree-1\nLEVEL=loud\nTITLE=\u{65e5}\u{672c}\u{8a9e}\u{306e}\u{5e97}\nODD='a\u{1b}[2Jb\tc'\n",
+    );
+    project.write(".env.local", "LEVEL=louder\n");
+    let service = "[services.job]\ncommand = \"echo signed in with $DB_PASSWORD; exec sleep 600\"\nready = { type = \"log_pattern\", pattern = \"signed\" }\n";
+    project.write(".git-env.toml", format!("[vars]\nLEVEL = {{ enum = [\"info\", \"debug\"] }}\nNEEDED = {{ required = true }}\n{service}"));
+    project.ok("git env set HOST=localhost --apply && git env service start && git env set DB_PASSWORD=plum-tree-2 ADDED=1");
+    Client::start(&project, "")
+        .ok("env_request", serde_json::json!({"name": "STRIPE_KEY", "reason": "To try a payment"}));
+    let screen = Screen::open(&project, "");
+    let views = [
+        screen.press(&["Down", "Down", "Down", "Down"], "rule:"),
+        screen.press(&["?"], "Keys"),
+        screen.press(&["Space", "Tab"], "[Changes"),
+        screen.press(&["Tab", "Down"], "+HOST=db"),
+        screen.press(&["Tab"], "signed in"),
+        screen.press(&["Tab"], "[Log"),
+    ];
+    insta::assert_snapshot!(steady(&views.join("\n")));
+    screen.resize(20, 6);
+    screen.press(&["Tab", "?"], "Keys");
+    screen.resize(120, 40);
+    assert_eq!(screen.press(&["Space"], "q quit").lines().nth(1).unwrap().chars().count(), 120);
+    screen.press(&["q"], "exit 0, restored");
+}
+
+#[test]
+#[ignore = "needs tmux"]
+fn edits_are_staged_and_applied_while_the_screen_stays_live() {
+    let (project, port) = Sandbox::with_server("A=1\nB=${A}!\nGONE=1\n");
+    project.write(
+        ".git-env.toml",
+        project.read(".git-env.toml")
+            + "before_start = \"while [ -e hold ]; do sleep 0.05; done\"\n",
+    );
+    project.ok("git env service start && touch hold");
+    let screen = Screen::open(&project, "");
+    screen.press(&["e", "BSpace", "2", "Enter"], "Changes (1)");
+    screen.press(&["Down", "Enter", "?", "Enter"], "Changes (2)");
+    screen.press(&["Down", "d"], "Changes (3)");
+    screen.press(&["a", "TLS_KEY", "Enter"], "TLS_KEY (hidden)");
+    screen.paste("plum-tree-1\nplum-tree-2\n");
+    assert!(!screen.shows("2 lines").contains("plum"));
+    assert!(!screen.press(&["Enter"], "Changes (4)").contains("plum"));
+    assert_eq!(project.get("A"), "1");
+
+    screen.press(&["Tab", "a"], "stopping web");
+    screen.press(&["Tab", "Tab"], "Output of web");
+    project.ok("rm hold");
+    screen.shows("applied 4 changes");
+    assert_eq!(
+        ["B", "TLS_KEY", "GONE"].map(|key| ask(port, key).unwrap()),
+        ["2!?", "plum-tree-1\nplum-tree-2", "(unset)"]
+    );
+
+    screen.press(&["3", "Down"], "+GONE=1");
+    screen.press(&["Enter"], "[y/N]");
+    screen.press(&["y"], "applied 4 changes");
+    assert_eq!(ask(port, "B").unwrap(), "1!");
+    screen.press(&["4"], "Output of web");
+    screen.press(&["s"], "web: stopped");
+    screen.press(&["Enter"], "web is ready");
+}
+
+#[test]
+#[ignore = "needs tmux"]
+fn a_failed_restart_is_told_and_a_signal_during_one_rolls_back() {
+    let (project, port) = Sandbox::with_server("MODE=fine\n");
+    project.ok("git env service start && git env set MODE=crash");
+    let screen = Screen::open(&project, "");
+    screen.press(&["2", "a"], "rolled back: the files are as they were");
+    project.write(
+        ".git-env.toml",
+        project.read(".git-env.toml") + "before_start = \"touch held; sleep 600\"\n",
+    );
+    screen.press(&["a"], "working");
+    wait_until("the wait has begun", || project.has("held"));
+    project.ok("kill -TERM $(cat ~/pid)");
+    screen.shows("exit 143, restored");
+    assert_eq!((project.get("MODE"), ask(port, "MODE").unwrap()), ("fine".into(), "fine".into()));
+}
+
+#[test]
+#[ignore = "needs tmux"]
+fn unmasking_exporting_and_looking_at_another_environment() {
+    let project = Sandbox::new("A_KEY=plum-tree-1\nB=1\n");
+    project.write(".env.staging", "B=2\n");
+    let screen = Screen::open(&project, "");
+    screen.press(&["m"], "unmasked: plum-tree-1");
+    assert!(!screen.press(&["Down"], ".env:2").contains("plum"));
+    assert_eq!(column(&project.json("log")["entries"], "operation"), ["reveal"]);
+    screen.press(&["x", "Enter", "n"], "wrote 1 variable to export.env");
+    assert_eq!(project.read("export.env"), "B=1\n");
+
+    screen.press(&["E"], "staging (not in use): 2 variables");
+    screen.press(&["e", "3", "Enter"], "staged for .env.staging: 23");
+    screen.press(&["U", "y"], "staging: 2 variables");
+    assert_eq!(project.json("status")["environment"], "staging");
+}
+
+#[test]
+#[ignore = "needs tmux"]
+fn among_ten_thousand_it_searches_filters_and_notices_outside_edits() {
+    let project = Sandbox::new(
+        &(0..10_000)
+            .map(|n| format!("V{n:04}_{}=plum-{n}\n", if n % 100 == 0 { "KEY" } else { "NAME" }))
+            .collect::<String>(),
+    );
+    let screen = Screen::open(&project, "NO_COLOR=1");
+    screen.press(&["G"], ".env:10000");
+    screen.press(&["/", "v12", "Enter"], "100 of 10000 variables (/v12)");
+    screen.press(&["f"], "1 of 10000 variables (secrets, /v12)");
+    project.ok("echo V12_TOKEN=plum >> .env");
+    screen.shows("2 of 10001 variables");
+    let styled = screen.0.tmux(&["capture-pane", "-pe"]);
+    assert!(
+        styled.contains("7m")
+            && !["[32m", "[36m", "[38;"].iter().any(|colour| styled.contains(colour))
+    );
+    project.ok("echo \"A='\" >> .env");
+    screen.shows("never closed");
+}
+
+#[test]
+#[ignore = "needs tmux"]
+#[cfg(debug_assertions)]
+fn the_terminal_comes_back_after_a_panic() {
+    let project = Sandbox::new("A=1\n");
+    let screen = Screen::open(&project, "");
+    assert!(screen.press(&["F12"], "exit 2, restored").contains("panicked"));
+    assert_eq!(screen.0.tmux(&["display", "-p", "#{alternate_on} #{cursor_flag}"]), "0 1\n");
+}
+
+#[test]
+fn it_refuses_to_start_without_a_terminal() {
+    Sandbox::new("A=1\n").sh("git env ui").exits(2).says("needs a terminal");
+}
