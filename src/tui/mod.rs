@@ -1,4 +1,4 @@
-//! The terminal UI. This thread only reads keys and draws; every operation runs on another, with a
+//! The terminal UI. This thread only handles keys and draws; every operation runs on another, with a
 //! work tree that it opens for itself, so the screen stays live through a restart.
 
 mod actions;
@@ -12,8 +12,6 @@ mod views;
 mod work;
 
 use std::time::Duration;
-
-use ratatui::crossterm::event;
 
 use crate::error::{Error, Kind, Result};
 use crate::process::Ending;
@@ -32,16 +30,18 @@ pub fn run(caller: Caller, has_colours: bool) -> Result<Option<u8>> {
     }
     let ending = Ending::catch();
     let (mut screen, mut app) = (Screen::open()?, App::new(caller, has_colours, &ending));
+    let events = screen::events();
     let mut converse = || -> std::io::Result<()> {
         let mut is_drawn = false;
-        while !app.is_done() && ending.signal().is_none() && !screen::has_panicked() {
+        while !app.is_done() && ending.signal().is_none() && screen::is_there() {
             if app.catch_up() || !is_drawn {
                 screen.terminal.draw(|frame| draw::frame(frame, &mut app))?;
             }
-            is_drawn = !event::poll(TICK)?;
+            is_drawn = true;
             // Keys that came together, as from a held arrow, are drawn once.
-            while !is_drawn && ending.signal().is_none() && event::poll(Duration::ZERO)? {
-                keys::handle(&mut app, event::read()?);
+            for event in events.recv_timeout(TICK).into_iter().chain(events.try_iter()) {
+                keys::handle(&mut app, event?);
+                is_drawn = false;
             }
         }
         Ok(())

@@ -2,10 +2,11 @@
 
 use std::io::{self, IsTerminal, Stdout};
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc::{Receiver, sync_channel};
 
 use ratatui::Terminal;
 use ratatui::backend::CrosstermBackend;
-use ratatui::crossterm::event::{DisableBracketedPaste, EnableBracketedPaste};
+use ratatui::crossterm::event::{self, DisableBracketedPaste, EnableBracketedPaste, Event};
 use ratatui::crossterm::terminal::{
     EnterAlternateScreen, LeaveAlternateScreen, disable_raw_mode, enable_raw_mode,
 };
@@ -23,6 +24,18 @@ pub struct Screen {
 /// On any thread. The terminal has been given back by then, and must not be drawn on.
 pub fn has_panicked() -> bool {
     HAS_PANICKED.load(Ordering::SeqCst)
+}
+
+/// False after a panic, and once the terminal has hung up, which no signal need tell.
+pub fn is_there() -> bool {
+    !has_panicked() && io::stdin().is_terminal()
+}
+
+/// Read on a thread of their own: after a hang-up, crossterm's read spins and never returns.
+pub fn events() -> Receiver<io::Result<Event>> {
+    let (sender, events) = sync_channel(1024);
+    std::thread::spawn(move || while sender.send(event::read()).is_ok() {});
+    events
 }
 
 fn give_back() {

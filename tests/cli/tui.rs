@@ -194,6 +194,16 @@ fn the_terminal_comes_back_after_a_panic() {
 }
 
 #[test]
+#[ignore = "needs tmux"]
+fn it_ends_when_its_terminal_is_closed() {
+    let project = Sandbox::new("A=1\n");
+    drop(Screen::open(&project, ""));
+    wait_until("it has ended", || {
+        !project.sh("ps -o stat= -p $(cat ~/pid)").stdout.starts_with(['R', 'S'])
+    });
+}
+
+#[test]
 fn it_refuses_to_start_without_a_terminal() {
     Sandbox::new("A=1\n").sh("git env ui").exits(2).says("needs a terminal");
 }
