@@ -47,3 +47,41 @@ pub fn run() -> bool {
     }
     all_met
 }
+
+/// The same jobs on the same variables, which sops has encrypted.
+pub fn beside_sops() -> bool {
+    let project = small_project();
+    if !crate::setup::encrypt_with_sops(&project) {
+        println!("\nsops and age-keygen are not on PATH, and so are not measured");
+        return true;
+    }
+    println!("\n{:<14}{:>12}{:>10}{:>12}", "beside sops", "git env ms", "sops ms", "x git env");
+    let jobs = [
+        (
+            "get",
+            "git env get SERVICE_1_URL",
+            r#"sops decrypt --extract ["SERVICE_1_URL"] sops.env"#,
+            5.0,
+        ),
+        ("list", "git env list", "sops decrypt sops.env", 5.0),
+        (
+            "set --apply",
+            "git env set SERVICE_0_TOKEN=round-{}-of-the-benchmark --apply",
+            r#"sops set sops.env ["SERVICE_0_TOKEN"] "round-{}-of-the-benchmark""#,
+            1.0,
+        ),
+    ];
+    let met = jobs.map(|(job, ours, theirs, least)| {
+        [ours, theirs].iter().for_each(|line| _ = project.run(line));
+        let times = project.race(100, &[ours, theirs]);
+        let (ours, theirs) = (times[0].0, times[1].0);
+        let met = theirs / ours >= least;
+        println!(
+            "{job:<14}{ours:>12.2}{theirs:>10.2}{:>12.2}  {}",
+            theirs / ours,
+            verdict(&format!("{least}x"), met)
+        );
+        met
+    });
+    !met.contains(&false)
+}

@@ -8,6 +8,7 @@ mod encrypted;
 mod files;
 mod project;
 mod recall;
+mod scale;
 mod scanning;
 mod services;
 mod setup;
@@ -17,8 +18,12 @@ use std::process::ExitCode;
 /// Prints its table, and says whether every target was met.
 type Benchmark = fn() -> bool;
 
-const BENCHMARKS: [(&str, Benchmark); 11] = [
+const BENCHMARKS: [(&str, Benchmark); 15] = [
     ("commands", commands::run),
+    ("sops", commands::beside_sops),
+    ("status", scale::status),
+    ("snapshots", scale::snapshots),
+    ("log", scale::log),
     ("run", setup::run),
     ("init", setup::init),
     ("encrypted", encrypted::run),

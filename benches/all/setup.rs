@@ -5,18 +5,24 @@ use crate::verdict;
 
 const FILES: usize = 50_000;
 
+/// Writes `sops.env`, if sops is there.
+pub fn encrypt_with_sops(project: &Project) -> bool {
+    if !is_on_path("sops") || !is_on_path("age-keygen") {
+        return false;
+    }
+    // Where sops looks by itself, in the project's own HOME.
+    project.write("../.config/sops/age/keys.txt", project.run("age-keygen"));
+    let recipient = project.run("age-keygen -y ../.config/sops/age/keys.txt");
+    project
+        .write("sops.env", project.run(&format!("sops encrypt --age {} .env", recipient.trim())));
+    true
+}
+
 pub fn run() -> bool {
     let project = crate::commands::small_project();
     project.write(".git-env.toml", "[vars]\nSERVICE_1_URL = { type = \"url\", required = true }\nSETTING_2 = { pattern = \"^value\" }\n");
     let mut peers = Vec::from_iter(is_on_path("dotenv").then_some("dotenv run -- true"));
-    if is_on_path("sops") && is_on_path("age-keygen") {
-        // Where sops looks by itself, in the project's own HOME.
-        project.write("../.config/sops/age/keys.txt", project.run("age-keygen"));
-        let recipient = project.run("age-keygen -y ../.config/sops/age/keys.txt");
-        project.write(
-            "sops.env",
-            project.run(&format!("sops encrypt --age {} .env", recipient.trim())),
-        );
+    if encrypt_with_sops(&project) {
         peers.push("sops exec-env sops.env true");
     }
     let lines = [&["git env run -- true"], &peers[..]].concat();

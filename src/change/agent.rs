@@ -20,8 +20,9 @@ const LOADS_CODE: &[&str] = &[
     "COMPOSE_FILE", "CORECLR_PROFILER*", "DOCKER_CONFIG", "DOCKER_HOST", "DOTENV_CONFIG_*", "DOTNET_STARTUP_HOOKS", "DYLD_*", "EDITOR",
     "GCONV_PATH", "GEM_HOME", "GEM_PATH", "GIT_ASKPASS", "GIT_CONFIG*", "GIT_DIR", "GIT_EDITOR", "GIT_ENV*", "GIT_EXEC_PATH",
     "GIT_EXTERNAL_DIFF", "GIT_PAGER", "GIT_SSH*", "GOFLAGS", "GRADLE_OPTS", "HOME", "JAVA_HOME", "JAVA_OPTS", "*JAVA_OPTIONS",
-    "JAVA_TOOL_OPTIONS", "LD_AUDIT", "LD_LIBRARY_PATH", "LD_PRELOAD", "LUA_INIT", "MAKEFILES", "MAKEFLAGS", "MAVEN_OPTS", "NODE_OPTIONS",
+    "JAVA_TOOL_OPTIONS", "LD_AUDIT", "LD_LIBRARY_PATH", "LD_PRELOAD", "LUA_*PATH", "LUA_INIT", "MAKEFILES", "MAKEFLAGS", "MAVEN_OPTS", "NODE_OPTIONS",
     "NODE_PATH", "NPM_CONFIG_*", "OPENSSL_CONF", "PAGER", "PATH", "PERL5LIB", "PERL5OPT", "PERLLIB", "PHPRC", "PHP_INI_SCAN_DIR",
+    "PIP_*INDEX_URL", "PIP_FIND_LINKS", "UV_*INDEX*",
     "PNPM_CONFIG_*", "PROMPT_COMMAND", "PS4", "PYTHONBREAKPOINT", "PYTHONHOME", "PYTHONPATH", "PYTHONSTARTUP", "PYTHONUSERBASE",
     "PYTHONWARNINGS", "RUBYLIB", "RUBYOPT", "RUSTC", "RUSTC_*WRAPPER", "RUSTFLAGS", "SHELL", "SHELLOPTS", "SSH_ASKPASS", "VISUAL",
     "XDG_CONFIG_HOME", "YARN_YARN_PATH", "ZDOTDIR",
@@ -74,18 +75,27 @@ pub fn check_reach(workspace: &Workspace, file: &TreePath) -> Result<()> {
 /// Refuses a place for an export where something is already, or where a program would pick it up.
 pub fn check_output(workspace: &Workspace, file: &TreePath) -> Result<()> {
     let (place, name) = (file.under(&workspace.repo().root), file.name());
-    let is_named_so = name.starts_with(".env.")
+    const READ_BY_TOOLS: [&str; 8] =
+        ["composer", "config", "deno", "manifest", "package", "settings", "turbo", "vercel"];
+    let is_named_so = name.starts_with(".env.export")
         || !name.starts_with('.')
-            && [".env", ".json", ".sh"].iter().any(|ending| name.ends_with(ending));
+            && [".env", ".json", ".sh"].iter().any(|ending| name.ends_with(ending))
+            && !(name.ends_with(".json") && READ_BY_TOOLS.iter().any(|part| name.contains(part)));
     let is_hidden = file.folder().as_str().split('/').any(|folder| folder.starts_with('.'));
     let layers =
         workspace.scope_from(&file.folder(), None, &workspace.view(&[])?).files(&workspace.config);
     if place.symlink_metadata().is_ok() || real_path(&place) != place {
         Err(Error::new(Kind::Refused, format!("{file} exists, or lies behind a link"))
             .hint("name a new file"))
-    } else if !is_named_so || is_hidden || layers.contains(file) {
-        Err(Error::new(Kind::Refused, format!("{file} is no place for an export"))
-            .hint("name a new *.env, *.json or *.sh file, outside any hidden folder"))
+    } else if !is_named_so
+        || is_hidden
+        || is_template(file)
+        || layers.contains(file)
+        || !name.starts_with(".env.export") && check_reach(workspace, file).is_ok()
+    {
+        Err(Error::new(Kind::Refused, format!("{file} is no place for an export")).hint(
+            "name a new file that no program reads, such as export.env, export.json or export.sh",
+        ))
     } else {
         Ok(())
     }
@@ -153,14 +163,19 @@ pub(super) fn check(workspace: &Workspace, plan: &Plan, redactor: &Redactor) -> 
         true => Err(refused(format!("{key} decides which code is loaded; nothing was changed"))),
         false => Ok(()),
     };
-    for key in
-        after.overrides.keys().filter(|key| before.overrides.get(*key) != after.overrides.get(*key))
-    {
+    let overridden = before.overrides.keys().chain(after.overrides.keys());
+    for key in overridden.filter(|key| before.overrides.get(*key) != after.overrides.get(*key)) {
         check_name(key)?;
     }
     for file in paths.iter().filter(|file| is_dotenv(file)) {
         let new = after.document(file)?;
         let old = before.document(file).or_else(|_| new.with_text("").map(Into::into))?;
+        // Once it is gone, another layer's value counts, or an earlier line's.
+        let kept: BTreeSet<_> =
+            new.entries.iter().map(|it| (&it.key, &new.text.expose()[it.value.clone()])).collect();
+        let is_gone =
+            |it: &&Entry| !kept.contains(&(&it.key, &old.text.expose()[it.value.clone()]));
+        old.entries.iter().filter(is_gone).try_for_each(|it| check_name(&it.key))?;
         // A duplicate that does not count is still shown, and may count later.
         let known: BTreeSet<_> =
             old.entries.iter().map(|it| (&it.key, &old.text.expose()[it.value.clone()])).collect();
@@ -171,6 +186,17 @@ pub(super) fn check(workspace: &Workspace, plan: &Plan, redactor: &Redactor) -> 
         {
             let (key, earlier) = (&entry.key, old.get(&entry.key));
             check_name(key)?;
+            let has_path = |it: &Document| it.is_nested() && it.get(key).is_some();
+            if earlier.is_none()
+                && key.contains('.')
+                && let Some(other) = before.documents().find(|it| has_path(it))
+            {
+                return Err(Error::new(
+                    Kind::Refused,
+                    format!("{key} is a path in {}, and would be new in {file}", other.path),
+                )
+                .hint(format!("name {} as `file`", other.path)));
+            }
             if entry.template.as_file().is_some() {
                 return Err(refused(format!("{key} would read another file; nothing was changed")));
             }

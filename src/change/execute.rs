@@ -327,7 +327,7 @@ impl Transaction<'_> {
         let mention = |result: Result<()>| result.unwrap_or_else(|error| notes.note(error.message));
         mention(store.finish(journal));
         mention(store.expire_change_records());
-        mention(super::requests::settle(self.workspace, &journal.entry.changes));
+        mention(super::requests::settle(self.workspace));
         for JournalFile { path, .. } in &journal.files {
             mention(super::sharing::settle(self.workspace, self.plan, path));
         }

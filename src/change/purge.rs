@@ -79,7 +79,7 @@ pub fn purge(
         for backup in &backups {
             if let Some(content) = scrubber_for(own).file(&backup.file, &backup.read()?)? {
                 purged.backups += 1;
-                (!dry_run).then(|| backup.rewrite(&content)).transpose()?;
+                (!dry_run).then(|| store.write_backup(backup, &content)).transpose()?;
             }
         }
     }

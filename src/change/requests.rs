@@ -25,6 +25,7 @@ pub enum RequestState {
     /// The user has answered, and not applied it yet.
     Staged,
     Set,
+    Declined,
 }
 
 #[derive(Debug, Serialize, JsonSchema)]
@@ -70,7 +71,11 @@ pub fn requests(
         timestamp,
         dir: folder,
     };
-    Ok(open_requests(workspace, state)?.into_iter().map(waiting).collect())
+    Ok(open_requests(workspace, state)?
+        .into_iter()
+        .filter(|it| !it.is_declined)
+        .map(waiting)
+        .collect())
 }
 
 /// Asking again only tells how it stands. A variable that has a value is asked for only to `replace` that.
@@ -98,14 +103,17 @@ pub fn request(
     let (state, folder) = (workspace.survey(&[])?, workspace.folder.clone());
     let (mut open, base) =
         (open_requests(workspace, &state)?, value_in(workspace, &state, &folder, name));
-    let is_open = open.iter().any(|request| request.name == name);
+    open.retain(|it| !(replace && it.is_declined && it.name == name));
+    let earlier = open.iter().find(|request| request.name == name);
+    let is_open = earlier.is_some();
     let status = match &base {
         Some(value) if !is_open && !replace && !is_placeholder(value) => RequestState::Set,
         _ if workspace.store.stage()?.iter().any(|edit| edit.key == name) => RequestState::Staged,
+        _ if earlier.is_some_and(|it| it.is_declined) => RequestState::Declined,
         _ => RequestState::Waiting,
     };
     if status == RequestState::Waiting && !is_open {
-        if open.len() >= MOST {
+        if open.iter().filter(|it| !it.is_declined).count() >= MOST {
             return Err(Error::new(Kind::TooLarge, format!("{MOST} requests are waiting already")));
         }
         let (author, reason) = (workspace.caller.author.clone(), reason.clone());
@@ -116,6 +124,7 @@ pub fn request(
             timestamp: Timestamp::now(),
             folder,
             base,
+            is_declined: false,
         });
         workspace.store.write_requests(&open)?;
         let changes = vec![Touched {
@@ -127,20 +136,24 @@ pub fn request(
     }
     match status {
         RequestState::Waiting => workspace.notes.hint(format!(
-            "tell the user to run `git env set {name} --apply` in a terminal, then ask again"
+            "tell the user to run `git env set {name} --apply` in a terminal{}, then ask again",
+            Some(workspace.folder.as_str())
+                .filter(|it| !it.is_empty())
+                .map(|it| format!(" in {it}"))
+                .unwrap_or_default()
         )),
         RequestState::Staged => workspace.notes.hint("the user has yet to run `git env apply`"),
-        RequestState::Set => {}
+        RequestState::Set | RequestState::Declined => {}
     }
     Ok(Asked { name: name.to_owned(), status })
 }
 
-/// Drops the requests that these applied changes answer.
-pub(super) fn settle(workspace: &Workspace, changes: &[Touched]) -> Result<()> {
-    let mut requests = workspace.store.requests()?;
-    let answers = |name: &String| {
-        changes.iter().any(|it| it.action != Action::Removed && it.variable.as_ref() == Some(name))
-    };
-    let answered = requests.extract_if(.., |request| answers(&request.name)).count();
-    if answered > 0 { workspace.store.write_requests(&requests) } else { Ok(()) }
+/// Drops the requests that have been answered, so that an undo does not bring them back.
+pub(super) fn settle(workspace: &Workspace) -> Result<()> {
+    match workspace.store.requests()?.is_empty() {
+        true => Ok(()),
+        false => {
+            workspace.store.write_requests(&open_requests(workspace, &workspace.survey(&[])?)?)
+        }
+    }
 }

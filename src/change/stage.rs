@@ -178,10 +178,11 @@ pub fn reset(
     let (mut requests, staged) = (workspace.store.requests()?, workspace.store.stage()?);
     let is_declined =
         |name: &String| keys.contains(name) && staged.iter().all(|edit| edit.key != *name);
-    let declined: Vec<_> = requests
-        .extract_if(.., |request| is_declined(&request.name))
-        .map(|request| request.name)
-        .collect();
+    let mut declined = Vec::new();
+    for request in requests.iter_mut().filter(|it| !it.is_declined && is_declined(&it.name)) {
+        request.is_declined = true;
+        declined.push(request.name.clone());
+    }
     let others: Vec<_> = keys.iter().filter(|key| !declined.contains(key)).cloned().collect();
     let (chosen, rest) = if others.is_empty() && !keys.is_empty() {
         (Vec::new(), staged)

@@ -9,12 +9,14 @@ use jiff::tz::TimeZone;
 
 use super::ui::Ui;
 use crate::change::{Options, Restart, Timing};
+use crate::cli::complete::offer;
 use crate::config::parse_duration;
 use crate::error::{Error, Kind, Result};
 use crate::format::is_key;
 use crate::fs::TreePath;
 use crate::notes::listed;
 use crate::query;
+use crate::query::Names;
 use crate::run::Choices;
 use crate::secret::Redactor;
 use crate::service;
@@ -119,6 +121,7 @@ impl FileFlag {
 pub struct ServiceFlag {
     /// Only this service's files, as seen from its folder
     #[arg(short, long, value_name = "NAME")]
+    #[arg(add = offer(Names::Services))]
     service: Option<String>,
 }
 

@@ -1,6 +1,7 @@
 //! The command line: parses arguments, calls one operation, and renders what it returns.
 
 mod commands;
+mod complete;
 mod flags;
 mod questions;
 mod render;
@@ -16,7 +17,9 @@ use ui::{Exit, Ui};
 
 use crate::error::{Error, Kind, Result};
 use crate::notes::Notes;
+use crate::query::Names;
 use crate::workspace::{Caller, correlation_id};
+use complete::offer;
 
 /// Git's workflow for a project's config: stage a change, see a redacted diff, apply it, and
 /// restart what it affects, with a rollback if that fails.
@@ -35,6 +38,7 @@ struct Cli {
 struct Global {
     /// Use this environment instead of the current one; `diff` takes two
     #[arg(short, long = "env", value_name = "NAME", global = true)]
+    #[arg(add = offer(Names::Environments))]
     environments: Vec<String>,
     /// Print one JSON object, for errors too
     #[arg(long, global = true)]

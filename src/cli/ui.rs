@@ -10,13 +10,16 @@ use std::time::{Duration, Instant};
 
 use anstream::{AutoStream, ColorChoice};
 use anstyle::{AnsiColor, Style};
+use ratatui::crossterm::terminal;
 use serde::Serialize;
 
 use super::render::{self, Render};
 use crate::change::{Diff, Observer};
 use crate::display::visible;
 use crate::error::{Error, Kind, Result};
+use crate::git::Repo;
 use crate::notes::{Notes, Remarks, WithRemarks};
+use crate::process::run_pager;
 use crate::secret::Shown;
 use crate::value::{Content, SIZE_LIMIT, Value};
 use crate::workspace::Progress;
@@ -67,6 +70,8 @@ pub struct Ui {
     /// When the counter may next be drawn, and whether it is on the screen.
     counter: (Instant, bool),
     write_error: Option<io::Error>,
+    /// Whose pager is to show output that does not fit the terminal.
+    pager: Option<Repo>,
 }
 
 impl Ui {
@@ -87,6 +92,7 @@ impl Ui {
             diff_shown: false,
             counter: (Instant::now() + REDRAW, false),
             write_error: None,
+            pager: None,
         }
     }
 
@@ -150,9 +156,31 @@ impl Ui {
         self.write_error.is_none()
     }
 
+    pub fn page_through(&mut self, repo: Option<Repo>) {
+        self.pager = repo;
+    }
+
+    /// Says whether a pager has shown what is pending.
+    fn page(&self) -> bool {
+        let overflows = || {
+            let lines = memchr::memchr_iter(b'\n', &self.pending).count();
+            io::stdout().is_terminal()
+                && terminal::size().is_ok_and(|(_, rows)| lines >= rows.into())
+        };
+        let pager = self
+            .pager
+            .as_ref()
+            .filter(|_| !self.pending.is_empty() && overflows())
+            .and_then(Repo::pager);
+        pager.is_some_and(|pager| run_pager(&pager, &self.pending))
+    }
+
     fn flush(&mut self) {
         if std::mem::take(&mut self.counter.1) {
             _ = io::stderr().write_all(b"\r\x1b[K");
+        }
+        if self.page() {
+            self.pending.clear();
         }
         let mut stdout = io::stdout().lock();
         let written =

@@ -21,7 +21,10 @@ fn key(steps: &[&str]) -> String {
 pub fn scalar(value: &Json) -> Option<String> {
     match value {
         Json::String(text) => Some(text.clone()),
-        Json::Number(_) | Json::Bool(_) => Some(value.to_string()),
+        // Some programs write a port as 3000.0.
+        Json::Number(_) | Json::Bool(_) => {
+            Some(value.to_string().trim_end_matches(".0").to_owned())
+        }
         _ => None,
     }
 }

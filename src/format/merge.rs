@@ -141,7 +141,11 @@ impl<'a> Replay<'a> {
             moving.contains_key(key)
                 || sides.iter().flatten().all(|entry| entry.kind == Some(Type::Json))
         };
+        // A line that somebody has put back by hand is not put back a second time.
+        let repeats = |document: &Document| document.entries.len() - document.by_key().len();
         self.now.differing_entries(merged).iter().all(is_expected)
+            && repeats(merged)
+                <= repeats(self.now) + repeats(self.to).saturating_sub(repeats(self.from))
             && moving
                 .iter()
                 .all(|(key, becomes)| Entry::read_alike(entries.get(key).copied(), *becomes))

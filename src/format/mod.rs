@@ -20,7 +20,7 @@ pub use encoding::{decode, line_number, line_ranges, line_start};
 pub use entry::{Entry, Label, is_identity};
 pub use envelope::{Envelope, Row, Rows, SHORT_ID, damage, is_encrypted, is_reader_name};
 pub use nested::{Path, Step, Syntax, Type, is_within, split_assignment, top_of};
-pub use setting::Setting;
+pub use setting::{Setting, assignments};
 pub use template::{Dynamic, Need, Template};
 
 use crate::fs::TreePath;

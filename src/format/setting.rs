@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Template, Type, dotenv};
 use crate::error::{Error, Kind, Result};
+use crate::fs::TreePath;
 use crate::value::{MASK, SIZE_LIMIT, Value, sealed};
 
 /// Serialised only into encrypted records.
@@ -47,11 +48,24 @@ impl Setting {
         let (kind, why) = match self.text().map_or("", Value::expose) {
             text if text.contains('\0') => (Kind::Usage, "holds a NUL byte, which no variable can"),
             text if text.contains(MASK) => {
-                (Kind::Refused, "holds the mask that stands for a secret")
+                let message =
+                    format!("the value for {key} holds the mask that stands for a secret");
+                return Err(Error::new(Kind::Refused, message).hint("a mask keeps its value only where the whole file is written, as by `git env edit` or config_write"));
             }
             text if text.len() > SIZE_LIMIT => (Kind::TooLarge, "is past the limit of 32 MB"),
             _ => return Ok(()),
         };
         Err(Error::new(kind, format!("the value for {key} {why}")))
     }
+}
+
+/// What pasted lines of a dotenv file set, each spelled as it is there.
+pub fn assignments(lines: &Value) -> Result<Vec<(String, Setting)>> {
+    if lines.expose().contains(MASK) {
+        return Err(Error::new(Kind::Refused, "that holds the mask that stands for a secret"));
+    }
+    let path = TreePath::new("pasted.env").unwrap_or_default();
+    let document = super::Document::replacing(&path, None, lines.expose())?;
+    let spelled = |key: &str| Some((key.to_owned(), Setting::Spelled(document.spelling(key)?)));
+    Ok(document.by_key().into_keys().filter_map(spelled).collect())
 }

@@ -1,5 +1,6 @@
 //! Files. Every write in the program goes through here, and is on disk when it returns.
 
+pub mod fault;
 mod lock;
 mod path;
 mod read;
@@ -10,5 +11,5 @@ pub use path::{TreePath, real_path};
 pub use read::{File, Found, changed_at, list, open_regular, read, read_config, read_tail, size};
 pub use write::{
     PRIVATE, append, check_writable, discard_temporary, is_torn, link, open_log, remove,
-    remove_folder, rename, replace, replace_as, truncate, write_private,
+    remove_folder, rename, replace, replace_as, truncate, write_private, write_private_by,
 };

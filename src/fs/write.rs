@@ -11,6 +11,7 @@ use std::path::{Path, PathBuf};
 
 use nix::unistd::{AccessFlags, access};
 
+use super::fault::{self, Step};
 use super::path::real_path;
 use crate::error::{Error, Kind, Result, shell_word};
 
@@ -19,24 +20,30 @@ pub const PRIVATE: u32 = 0o600;
 
 /// Writes one of the program's own files, in folders that only the user can enter.
 pub fn write_private(path: &Path, bytes: &[u8]) -> Result<()> {
+    write_private_by(path, &temporary_twin(path), bytes)
+}
+
+/// The same, by way of a `twin` on the same file system that the caller can find again.
+pub fn write_private_by(path: &Path, twin: &Path, bytes: &[u8]) -> Result<()> {
     make_folder(folder_of(path), 0o700)
-        .and_then(|()| swap_in(path, bytes, PRIVATE, None))
+        .and_then(|()| swap_in([path, twin], bytes, PRIVATE, None))
         .map_err(|cause| Error::io("write", path, cause))
 }
 
 /// Writes one of the user's files. One that exists keeps its mode, owner and links.
 pub fn replace(path: &Path, bytes: &[u8], mode_if_new: u32) -> Result<()> {
     let real = real_path(path);
+    let names = [&*real, &temporary_twin(&real)];
     match fs::metadata(&real) {
         // A rename would cut this name loose from its hard links.
         Ok(old) if old.nlink() > 1 => overwrite(&real, bytes),
-        Ok(old) => match swap_in(&real, bytes, old.mode() & 0o7777, Some(&old)) {
+        Ok(old) => match swap_in(names, bytes, old.mode() & 0o7777, Some(&old)) {
             // A file that is mounted into a container cannot be renamed over.
             Err(cause) if cause.kind() == ErrorKind::ResourceBusy => overwrite(&real, bytes),
             done => done,
         },
         Err(_) => make_folder(folder_of(&real), 0o777)
-            .and_then(|()| swap_in(&real, bytes, mode_if_new, None)),
+            .and_then(|()| swap_in(names, bytes, mode_if_new, None)),
     }
     .map_err(|cause| Error::io("write", path, cause))
 }
@@ -78,7 +85,7 @@ pub fn check_writable(path: &Path, name: &str) -> Result<()> {
 
 /// Removes a file, or a symlink but not its target. A missing one is already removed.
 pub fn remove(path: &Path) -> Result<()> {
-    match fs::remove_file(path) {
+    match fault::step(Step::Change).and_then(|()| fs::remove_file(path)) {
         Err(cause) if cause.kind() == ErrorKind::NotFound => Ok(()),
         removed => removed.and_then(|()| sync_folder(folder_of(path))),
     }
@@ -119,7 +126,8 @@ pub fn append(path: &Path, bytes: &[u8]) -> Result<()> {
     let mut file = open_log(path)?;
     let failed = |cause| Error::io("append to", path, cause);
     let length = file.metadata().map_err(failed)?.len();
-    file.write_all(bytes)
+    fault::step(Step::Write)
+        .and_then(|()| file.write_all(bytes))
         .and_then(|()| file.sync_data())
         .and_then(|()| if length == 0 { sync_folder(folder_of(path)) } else { Ok(()) })
         .inspect_err(|_| _ = file.set_len(length))
@@ -133,11 +141,16 @@ pub fn truncate(path: &Path, length: u64) -> Result<()> {
         .map_err(|cause| Error::io("truncate", path, cause))
 }
 
-fn swap_in(path: &Path, bytes: &[u8], mode: u32, old: Option<&Metadata>) -> io::Result<()> {
-    let twin = temporary_twin(path);
+fn swap_in(
+    [path, twin]: [&Path; 2],
+    bytes: &[u8],
+    mode: u32,
+    old: Option<&Metadata>,
+) -> io::Result<()> {
     let write = || {
-        _ = fs::remove_file(&twin);
-        let mut file = OpenOptions::new().write(true).create_new(true).mode(PRIVATE).open(&twin)?;
+        _ = fs::remove_file(twin);
+        let mut file = OpenOptions::new().write(true).create_new(true).mode(PRIVATE).open(twin)?;
+        fault::step(Step::Write)?;
         file.write_all(bytes)?;
         if let Some(old) = old {
             // Only root may give a file away; anyone else can at most keep its group.
@@ -146,9 +159,10 @@ fn swap_in(path: &Path, bytes: &[u8], mode: u32, old: Option<&Metadata>) -> io::
         }
         file.set_permissions(Permissions::from_mode(mode))?;
         file.sync_all()?;
-        fs::rename(&twin, path)
+        fault::step(Step::Change)?;
+        fs::rename(twin, path)
     };
-    write().inspect_err(|_| _ = fs::remove_file(&twin))?;
+    write().inspect_err(|_| _ = fs::remove_file(twin))?;
     sync_folder(folder_of(path))
 }
 

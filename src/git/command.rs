@@ -4,10 +4,11 @@ use std::env;
 use std::io::{self, Write};
 use std::os::unix::process::CommandExt;
 use std::path::Path;
-use std::process::{Command, Output, Stdio};
+use std::process::{Child, Command, Output, Stdio};
 
 use super::Repo;
 use crate::error::{Error, Kind, Result};
+use crate::fs::fault::{self, Step};
 
 /// What git sets for its hooks and subcommands, and would misdirect a git started elsewhere.
 pub const REPOSITORY_VARIABLES: &[&str] = &[
@@ -72,10 +73,14 @@ pub(super) fn cannot_run(cause: io::Error) -> Error {
         .hint("git 2.39 or later must be on PATH")
 }
 
+pub(super) fn start(command: &mut Command) -> Result<Child> {
+    fault::step(Step::Git).and_then(|()| command.spawn()).map_err(cannot_run)
+}
+
 /// Runs to the end, whatever the exit status.
 pub(super) fn attempt(command: &mut Command, input: &[u8]) -> Result<Output> {
     command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-    let mut child = command.spawn().map_err(cannot_run)?;
+    let mut child = start(command)?;
     let stdin = child.stdin.take().filter(|_| !input.is_empty());
     std::thread::scope(|scope| {
         if let Some(mut stdin) = stdin {

@@ -13,6 +13,15 @@ impl Repo {
             .then(|| String::from_utf8_lossy(&output.stdout).trim_end().to_owned()))
     }
 
+    /// The piece of shell that git would page with, if any.
+    pub fn pager(&self) -> Option<String> {
+        let pager = match self.setting("pager.env").ok()? {
+            Some(own) if ["false", "no", "off", "0"].contains(&own.as_str()) => None,
+            _ => self.answer(&["var", "GIT_PAGER"]).ok()?,
+        };
+        pager.filter(|pager| !["", "cat"].contains(&pager.as_str()))
+    }
+
     /// From git's config.
     pub fn setting(&self, name: &str) -> Result<Option<String>> {
         self.answer(&["config", "--get", name])

@@ -27,7 +27,7 @@ impl Repo {
         git.args(["-c", "core.bigFileThreshold=16m", "-c", "core.deltaBaseCacheLimit=32m"]);
         git.args(["cat-file", "--batch-command"]).env("GIT_NO_LAZY_FETCH", "1");
         git.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
-        let mut child = git.spawn().map_err(cannot_run)?;
+        let mut child = super::command::start(&mut git)?;
         let pipes = child.stdin.take().zip(child.stdout.take());
         let (requests, answers) =
             pipes.ok_or_else(|| cannot_run(io::ErrorKind::BrokenPipe.into()))?;

@@ -22,7 +22,7 @@ pub fn bound(mut result: Json, notes: &Notes) -> Result<Json> {
         .hint("read parts of it with env_list and a filter, or export it to an output_file"));
     }
     // Of a log, the end counts.
-    let keeps_end = result["service"].is_string();
+    let keeps_end = result["lines"].is_array();
     let mut cut = std::collections::BTreeSet::new();
     while size(&result) > LIMIT {
         let Some(field) = shorten(&mut result, "", keeps_end) else { break };

@@ -38,19 +38,17 @@ impl Observer for Unattended {
     fn planned(&mut self, _: &Diff) {}
 }
 
-/// `true` or `false`.
-#[derive(Clone, Copy, Default, Deserialize, JsonSchema)]
-#[serde(transparent)]
-#[schemars(
-    description = "By default, running services that the change affects are restarted. true also restarts stale ones, and fails unless all end up on the new values; false restarts none."
-)]
-pub struct RestartService(Option<bool>);
+/// By default, running services that the change affects are restarted. true also restarts stale ones, and fails unless all end up on the new values; false restarts none.
+#[derive(Deserialize, JsonSchema)]
+pub struct RestartService(bool);
 
 impl RestartService {
-    pub fn options(self) -> Options {
-        let restart = self.0.map_or(Restart::Affected, |wanted| {
-            if wanted { Restart::Required } else { Restart::Skip }
-        });
+    pub fn options(given: Option<Self>) -> Options {
+        let restart = match given {
+            None => Restart::Affected,
+            Some(Self(true)) => Restart::Required,
+            Some(Self(false)) => Restart::Skip,
+        };
         Options { restart, ..Options::default() }
     }
 }
@@ -64,8 +62,9 @@ impl<'a> Call<'a> {
         service::aim(&mut self.workspace, service)
     }
 
+    /// From the root of the work tree, as results name files.
     pub fn file(&self, typed: &str) -> Result<TreePath> {
-        let file = self.workspace.path(typed.as_ref())?;
+        let file = self.workspace.path(&self.workspace.repo().root.join(typed))?;
         change::check_reach(&self.workspace, &file).map(|()| file)
     }
 

@@ -57,7 +57,7 @@ pub fn tools(writes: Writes) -> Vec<Tool> {
         Tool::new(
             "env_request",
             Adds,
-            "Ask the user to set a variable whose value you should not see, such as an API key. Returns at once; call it again to learn whether `status` has become `set`.",
+            "Ask the user to set a variable whose value you should not see, such as an API key. Returns at once; call it again to learn whether `status` has become `set` or `declined`.",
             request,
         ),
         Tool::new(
@@ -69,12 +69,12 @@ pub fn tools(writes: Writes) -> Vec<Tool> {
         Tool::new(
             "hub_env_sync",
             Replaces,
-            "Copy values, secrets included and unseen, between work trees or registered repositories. With no arguments, it gives this work tree the main one's ignored config files. It never deletes a key.",
+            "Copy values, secrets included and unseen, between work trees or registered repositories. With no arguments, it gives this work tree the main one's ignored config files. It never deletes a key. env_undo takes back only what came into this work tree.",
             hub_sync,
         ),
     ];
     if writes == Writes::Apply {
-        tools.push(Tool::new("env_undo", Replaces, "Take back your own last change, or all of yours with a correlation id, and restart the services that this affects. Called again, it goes further back.", undo));
+        tools.push(Tool::new("env_undo", Replaces, "Take back your own last change in this work tree, or all of yours with a correlation id, and restart the services that this affects. Called again, it goes further back.", undo));
     }
     tools
 }
@@ -149,6 +149,8 @@ struct SetArguments {
     value: Scalar,
     /// By default, the file that the app reads it from; for JSON, YAML or TOML, the name is a path such as `database.pool`
     file: Option<String>,
+    /// Change it as this service sees the files
+    service: Option<String>,
     /// Override it in this work tree, and touch no file
     #[serde(default)]
     temporary: bool,
@@ -158,12 +160,19 @@ struct SetArguments {
 
 fn set(
     call: &mut Call,
-    SetArguments { name, value, file, temporary, correlation_id }: SetArguments,
+    SetArguments { name, value, file, service, temporary, correlation_id }: SetArguments,
 ) -> Result<Outcome> {
     let (changes, permanent) = ([(name, Some(value))].into(), Some(!temporary));
     modify(
         call,
-        ModifyArguments { changes, file, permanent, correlation_id, ..ModifyArguments::default() },
+        ModifyArguments {
+            changes,
+            file,
+            service,
+            permanent,
+            correlation_id,
+            ..ModifyArguments::default()
+        },
     )
 }
 
@@ -178,9 +187,7 @@ struct ModifyArguments {
     file: Option<String>,
     /// true by default; false overrides them in this work tree, and touches no file
     permanent: Option<bool>,
-    #[serde(default)]
-    #[schemars(!default)]
-    restart_service: RestartService,
+    restart_service: Option<RestartService>,
     /// How long a restarted service may take to become ready, in place of its own setting
     timeout_ms: Option<u64>,
     /// A tag, to find or undo related changes by
@@ -195,7 +202,8 @@ fn modify(call: &mut Call, arguments: ModifyArguments) -> Result<Outcome> {
         .changes
         .into_iter()
         .map(|(name, value)| (name, value.map_or(Setting::Unset, Scalar::setting)));
-    let (settings, options) = (Vec::from_iter(settings), arguments.restart_service.options());
+    let (settings, options) =
+        (Vec::from_iter(settings), RestartService::options(arguments.restart_service));
     let outcome = match (arguments.permanent, call.optional_file(arguments.file.as_deref())?) {
         (Some(false), Some(_)) => {
             Err(Error::new(Kind::Usage, "a temporary override is in no file"))
@@ -218,9 +226,7 @@ struct WriteArguments {
     file: String,
     /// All of the new text
     content: String,
-    #[serde(default)]
-    #[schemars(!default)]
-    restart_service: RestartService,
+    restart_service: Option<RestartService>,
     /// A tag, to find or undo related changes by
     correlation_id: Option<String>,
     /// If git tracks the file, also stage it for the next commit
@@ -232,7 +238,10 @@ fn write(call: &mut Call, arguments: WriteArguments) -> Result<Outcome> {
     call.tag(arguments.correlation_id.as_deref())?;
     arguments.git_add.then(|| call.check_applies("git_add")).transpose()?;
     let (file, content) = (call.file(&arguments.file)?, Content::new(arguments.content));
-    let options = Options { git_add: arguments.git_add, ..arguments.restart_service.options() };
+    let options = Options {
+        git_add: arguments.git_add,
+        ..RestartService::options(arguments.restart_service)
+    };
     let outcome =
         change::write(&call.workspace, &file, &content, call.timing(), &options, &mut Unattended)?;
     Ok(call.conclude(outcome))
@@ -306,7 +315,7 @@ struct ExportArguments {
     format: Option<ExportFormat>,
     /// As this service sees the files
     service: Option<String>,
-    /// A new *.env, *.json or *.sh file in the work tree
+    /// A new *.env, *.json or *.sh file in the work tree, such as `export.env`
     output_file: Option<String>,
     /// Works only if the user has allowed it, and is audited
     #[serde(default)]
@@ -319,14 +328,11 @@ fn export(
 ) -> Result<Exported> {
     call.reveal(include_secrets)?;
     call.aim(service.as_deref())?;
-    output_file.iter().try_for_each(|typed| {
-        change::check_output(&call.workspace, &call.workspace.path(typed.as_ref())?)
-    })?;
     let request = ExportRequest {
         format: format.unwrap_or(ExportFormat::Dotenv),
         choices: Choices::default(),
         without_secrets: !include_secrets,
-        output: output_file.map(Into::into),
+        output: output_file.map(|typed| call.workspace.repo().root.join(typed)),
         allow_tracked: false,
     };
     run::export(&mut call.workspace, &request, &mut Unattended)
@@ -340,7 +346,7 @@ struct RequestArguments {
     reason: String,
     /// The service that needs it
     service: Option<String>,
-    /// Ask although it has a value, as when a key has expired; leave this out when you ask again
+    /// Ask although it has a value, as when a key has expired, or was declined; leave this out when you ask again
     #[serde(default)]
     replace: bool,
 }
@@ -405,7 +411,7 @@ struct SyncArguments {
     /// Show what would change, and change nothing
     #[serde(default)]
     dry_run: bool,
-    /// A tag, to find or undo related changes by
+    /// A tag for the log of each work tree that changes
     correlation_id: Option<String>,
 }
 
@@ -417,6 +423,11 @@ fn hub_sync(
     (keys.is_empty() && !dry_run)
         .then(|| call.check_applies("a sync of whole files"))
         .transpose()?;
+    if !dry_run && (all || to.is_some()) {
+        call.workspace.notes.note(
+            "env_undo does not reach another work tree; the user can run `git env undo` there",
+        );
+    }
     let only_stages = call.timing() == Timing::Stage;
     let request = SyncRequest {
         keys,

@@ -1,17 +1,20 @@
 //! The tools that only read.
 
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use super::Writes;
 use super::call::{Call, Unattended};
 use super::tool::Effect::Reads;
 use super::tool::Tool;
 use crate::check::{self, Checked};
-use crate::error::Result;
+use crate::error::{Kind, Result};
+use crate::fs::TreePath;
 use crate::hub::{self, Differences};
+use crate::notes::listed;
 use crate::query::{self, Explanation, FileView, Filter, Listing, Log};
 use crate::scan::{self, Scan};
+use crate::secret::Shown;
 use crate::service::{self, Inspection, Logs};
 
 pub fn tools(writes: Writes) -> Vec<Tool> {
@@ -97,6 +100,16 @@ fn list(
 ) -> Result<Listing> {
     call.reveal(include_secrets)?;
     call.aim(service.as_deref())?;
+    if file.is_none() && service.is_none() {
+        let (notes, services) = (&call.workspace.notes, &call.workspace.config.services);
+        let others = query::other_files(&call.workspace, None)?;
+        if !others.is_empty() {
+            notes.note(format!("other config files, for `file`: {}", listed(others)));
+        }
+        if !services.is_empty() {
+            notes.note(format!("services, for `service`: {}", listed(services.keys())));
+        }
+    }
     query::list(&call.workspace, filter.as_deref(), call.optional_file(file.as_deref())?.as_ref())
 }
 
@@ -119,7 +132,14 @@ fn get(
 ) -> Result<Explanation> {
     call.reveal(include_secrets)?;
     call.aim(service.as_deref())?;
-    query::explain(&call.workspace, &name, call.optional_file(file.as_deref())?.as_ref())
+    let found =
+        query::explain(&call.workspace, &name, call.optional_file(file.as_deref())?.as_ref());
+    found.or_else(|error| match query::other_files(&call.workspace, Some(&name))? {
+        others if error.kind == Kind::UnknownKey && !others.is_empty() => {
+            Err(error.hint(format!("it is in {}; name that as `file`", listed(others))))
+        }
+        _ => Err(error),
+    })
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -138,16 +158,15 @@ fn inspect(
     InspectArguments { service, filter, redact_secrets }: InspectArguments,
 ) -> Result<Inspection> {
     call.reveal(redact_secrets == Some(false))?;
-    let inspection =
+    let mut inspection =
         service::inspect(&call.workspace, service.as_deref(), filter.as_deref().or(Some("*")))?;
+    inspection.services.iter_mut().for_each(|it| it.files.retain(|file| file.exists));
     let declared = call.workspace.config.services.keys();
     let idle: Vec<_> = declared
         .filter(|name| inspection.services.iter().all(|it| it.info.name != **name))
         .collect();
     if service.is_none() && !idle.is_empty() {
-        call.workspace
-            .notes
-            .note(format!("declared, and not running: {}", crate::notes::listed(idle)));
+        call.workspace.notes.note(format!("declared, and not running: {}", listed(idle)));
     }
     Ok(inspection)
 }
@@ -161,12 +180,16 @@ struct ReadArguments {
     redact_secrets: Option<bool>,
 }
 
-fn read(
-    call: &mut Call,
-    ReadArguments { file, redact_secrets }: ReadArguments,
-) -> Result<FileView> {
+#[derive(Serialize, JsonSchema)]
+struct Read {
+    file: TreePath,
+    content: Shown,
+}
+
+fn read(call: &mut Call, ReadArguments { file, redact_secrets }: ReadArguments) -> Result<Read> {
     call.reveal(redact_secrets == Some(false))?;
-    query::show(&call.workspace, &call.file(&file)?)
+    let FileView { file, content, .. } = query::show(&call.workspace, &call.file(&file)?)?;
+    Ok(Read { file, content })
 }
 
 #[derive(Deserialize, JsonSchema)]

@@ -46,7 +46,7 @@ struct Server {
 const INSTRUCTIONS: &str = "Reads and changes this project's config: dotenv files, and the JSON, YAML and TOML files that the \
     user has listed. Use these tools and do not open those files. Secrets show as ***redacted***, and you never need their \
     values: services get them from git env, and env_request asks the user for one that is missing. A change is backed up, \
-    restarts the services that it affects, and is rolled back if they do not come up. Paths start at the server's folder.";
+    restarts the services that it affects, and is rolled back if they do not come up. Paths start at the root of the work tree.";
 
 impl ServerHandler for Server {
     fn get_info(&self) -> ServerConfig {

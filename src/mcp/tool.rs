@@ -11,9 +11,9 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value as Json, json};
 
-use super::Policy;
 use super::bound::bound;
 use super::call::Call;
+use super::{Policy, Writes};
 use crate::error::{Error, Kind, Result};
 use crate::notes::{Notes, WithRemarks};
 use crate::secret::Redactor;
@@ -104,9 +104,12 @@ pub fn answer(
         let names = || tools.iter().map(|tool| &*tool.listing.name);
         let tool =
             tools.iter().find(|tool| tool.listing.name == request.name).ok_or_else(|| {
-                Error::new(Kind::Usage, "this server offers no such tool")
-                    .hint("the user's choice of --stage-only or --read-only leaves some out")
-                    .suggest(&request.name, names())
+                let error = Error::new(Kind::Usage, "this server offers no such tool");
+                match policy.writes {
+                    Writes::Apply => error.suggest(&request.name, names()),
+                    _ => error
+                        .hint("the user's choice of --stage-only or --read-only leaves some out"),
+                }
             })?;
         let mut call = Call::new(Workspace::open(caller, notes.clone(), true)?, policy);
         let body = (tool.run)(&mut call, request.arguments.unwrap_or_default().into())?;
@@ -124,15 +127,15 @@ pub fn answer(
     }
 }
 
-/// A hint that names an override is for the user to act on.
+/// Hints are worded for the command line. A flag is an argument here, or else for the user alone.
 fn for_agents(error: Error) -> Error {
-    match error
-        .hint
-        .clone()
-        .filter(|hint| ["--allow", "--reveal", "--yes"].iter().any(|flag| hint.contains(flag)))
-    {
-        Some(hint) => error
-            .hint(format!("no argument overrides this; for the user, on the command line: {hint}")),
-        None => error,
-    }
+    let as_argument =
+        |hint: String, name| hint.replace(&format!("`--{name}`"), &format!("`{name}`"));
+    let reworded = |hint| match ["to", "all", "from"].into_iter().fold(hint, as_argument) {
+        hint if ["--allow", "--reveal", "--yes"].iter().any(|flag| hint.contains(flag)) => {
+            format!("{hint} (that flag is for the user: no argument overrides this)")
+        }
+        hint => hint,
+    };
+    Error { hint: error.hint.map(reworded), ..error }
 }

@@ -12,7 +12,7 @@ mod spawn;
 mod tree;
 
 pub use census::{Census, arguments_of, environment_of, listening};
-pub use editor::run_editor;
+pub use editor::{run_editor, run_pager};
 pub use foreground::{Output, Program};
 pub use interrupt::{Ending, Interrupt};
 #[cfg(target_os = "linux")]

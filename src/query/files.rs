@@ -122,3 +122,14 @@ impl<'a> Keys<'a> {
         Ok(Variable::show(self.workspace, self.redactor, &[definition])?.remove(0))
     }
 }
+
+/// The config files that are no layer here, and if a `key` is given, have it.
+pub fn other_files(workspace: &Workspace, key: Option<&str>) -> Result<Vec<TreePath>> {
+    let state = workspace.survey(&[])?;
+    let layers = workspace.scope(&state).files(&workspace.config);
+    let fits = |file: &&TreePath| {
+        let has = |key| state.document(file).is_ok_and(|document| document.get(key).is_some());
+        !layers.contains(file) && state.content(file).is_some() && key.is_none_or(has)
+    };
+    Ok(state.files.keys().filter(fits).cloned().collect())
+}

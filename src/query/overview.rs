@@ -4,21 +4,28 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use super::{Status, Variable};
-use crate::change::Diff;
+use crate::change::{Diff, staged_state};
 use crate::check;
 use crate::config::{FILE, Rule};
 use crate::display::name;
 use crate::error::Result;
-use crate::layers::{DEFAULT_ENVIRONMENT, Definition, is_layer_name};
+use crate::format::{Document, Entry, Template};
+use crate::fs::TreePath;
+use crate::layers::Definition;
 use crate::secret::{Classifier, Shown};
 use crate::store::State;
-use crate::workspace::{Workspace, check_environment};
+use crate::workspace::Workspace;
 
 pub struct Overview {
     pub status: Status,
     pub variables: Vec<Detail>,
     /// Of what is staged.
-    pub diff: Diff,
+    pub diff: Result<Diff>,
+    /// Of this environment, whether or not they exist.
+    pub layers: Vec<TreePath>,
+    /// For each value that has references once the stage is applied, the text that sets it again as a
+    /// template. `None` if no text does, or if it would show a secret.
+    pub templates: BTreeMap<String, Option<String>>,
     /// Those that have files, and the default.
     pub environments: BTreeSet<String>,
     /// The one that counts where none is named.
@@ -54,6 +61,34 @@ fn describe(rule: &Rule) -> String {
     if parts.is_empty() { format!("{FILE}:{}", rule.line) } else { parts.join(", ") }
 }
 
+/// Visits the entries that have references, and that no higher layer hides.
+fn each_template(workspace: &Workspace, state: &State, mut visit: impl FnMut(&Document, &Entry)) {
+    let mut seen = BTreeSet::from_iter(state.overrides.keys().cloned());
+    let layers = workspace.scope(state).layers(&workspace.config, state);
+    for document in layers.iter().rev().filter_map(|file| state.opened(file).ok()) {
+        for (key, entry) in document.by_key() {
+            if seen.insert(key.to_owned()) && entry.template.as_literal().is_none() {
+                visit(&document, entry);
+            }
+        }
+    }
+}
+
+fn templates(workspace: &Workspace, state: &State) -> Result<BTreeMap<String, Option<String>>> {
+    // `diff` reports a stage that no longer fits.
+    let staged = staged_state(workspace, state, &workspace.store.stage()?);
+    let staged = staged.as_ref().unwrap_or(state);
+    let (redactor, mut all) =
+        (workspace.redactor(&workspace.secrets(&[state, staged]))?, BTreeMap::new());
+    each_template(workspace, staged, |document, entry| {
+        let text = redactor.written(document, entry).to_string();
+        let unescaped = text.replace("\\n", "\n").replace("\\r", "\r").replace("\\\"", "\"");
+        let is_same = |text: &String| Template::parse(text) == entry.template;
+        all.insert(entry.key.clone(), [text, unescaped].into_iter().find(is_same));
+    });
+    Ok(all)
+}
+
 fn details(workspace: &Workspace, state: &State) -> Result<Vec<Detail>> {
     // `status` reports a file that cannot be read.
     let resolved = workspace.resolve(&workspace.scope(state), state).unwrap_or_default();
@@ -72,52 +107,34 @@ fn details(workspace: &Workspace, state: &State) -> Result<Vec<Detail>> {
             vec![Definition::plain(name, crate::layers::Source::Inherited, None)]
         });
     }
-    let template = |winner: &Definition| {
-        let has_references =
-            winner.references.len() + winner.undefined.len() + winner.secret_pieces.len() > 0
-                || winner.is_open;
-        let document = state.opened(winner.source.file().filter(|_| has_references)?).ok()?;
-        document
-            .get(&winner.name)
-            .filter(|entry| !entry.template.is_constant())
-            .map(|entry| redactor.written(&document, entry))
-    };
-    let templates: Vec<_> =
-        all.values().map(|definitions| definitions.last().and_then(template)).collect();
+    let mut written = BTreeMap::new();
+    each_template(workspace, state, |document, entry| {
+        written.insert(entry.key.clone(), redactor.written(document, entry));
+    });
     let flat: Vec<_> =
         all.values().flat_map(|definitions| definitions.iter().rev().cloned()).collect();
     let mut shown = Variable::show(workspace, redactor, &flat)?.into_iter();
-    let detail = |((name, definitions), template): ((&String, &Vec<Definition>), _)| Detail {
+    let detail = |(name, definitions): (&String, &Vec<Definition>)| Detail {
         layers: shown.by_ref().take(definitions.len()).collect(),
-        template,
+        template: written.remove(name),
         rule: workspace.config.rules.get(name).map(describe),
         problems: problems.remove(name).unwrap_or_default(),
     };
-    Ok(all.iter().zip(templates).map(detail).collect())
+    Ok(all.iter().map(detail).collect())
 }
 
 pub fn overview(workspace: &Workspace) -> Result<Overview> {
     let (state, root) = (workspace.survey(&[])?, &workspace.repo().root);
     let scope = workspace.scope(&state);
     let usual_environment = workspace.environment(None, &state);
-    let named = state
-        .files
-        .keys()
-        .filter(|file| is_layer_name(file))
-        .filter_map(|file| file.name().strip_prefix(".env."));
-    let named = named.map(|name| name.trim_end_matches(".encrypted").trim_end_matches(".local"));
-    let named = named.filter(|name| *name != "local" && check_environment(name).is_ok());
     let files = scope.files(&workspace.config).into_iter().chain(state.files.keys().cloned());
     Ok(Overview {
         status: super::status(workspace)?,
         variables: details(workspace, &state)?,
-        diff: super::diff(workspace, None, None, None)
-            .map(|staged| staged.diff)
-            .unwrap_or_default(),
-        environments: named
-            .chain([DEFAULT_ENVIRONMENT, &usual_environment])
-            .map(String::from)
-            .collect(),
+        diff: super::diff(workspace, None, None, None).map(|staged| staged.diff),
+        layers: scope.files(&workspace.config),
+        templates: templates(workspace, &state)?,
+        environments: super::names::environments(workspace, &state),
         is_read_only: workspace.config.read_only.contains(&scope.environment),
         usual_environment,
         classifier: workspace.classifier.clone(),

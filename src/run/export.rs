@@ -52,6 +52,9 @@ pub fn export(
     request: &ExportRequest,
     progress: &mut dyn Progress,
 ) -> Result<Exported> {
+    if let Some(typed) = request.output.as_ref().filter(|_| workspace.caller.is_agent()) {
+        crate::change::check_output(workspace, &workspace.path(typed)?)?;
+    }
     let environment = Environment::resolve(workspace, &request.choices, &[])?;
     let (workspace, format) = (&*workspace, request.format);
     let redactor = workspace.redactor(&environment.secrets(workspace))?;
@@ -198,7 +201,10 @@ impl Place {
             old.as_ref().filter(|old| !old.expose().is_empty() && old.expose() != bytes),
         ) {
             (Some(path), Some(old)) => {
-                store.back_up(path, old).and_then(|_| store.trim_backups(path))?
+                store.back_up(path, old).and_then(|_| store.trim_backups(path))?;
+                workspace
+                    .notes
+                    .note(format!("{path} was replaced; `git env backup list` has what it held"));
             }
             (None, Some(_))
                 if !progress.permits(&format!(

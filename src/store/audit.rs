@@ -185,18 +185,22 @@ impl Store {
         let head = record::read_replaceable::<Head>(&head_path)?.map(|head| head.hash);
         let (last, separator) = self.last_line()?;
         // Chain to the recorded head, so that an end that was cut off stays a break for good.
-        // The one line that may rightly follow it is from a writer killed before it moved the head.
-        let follows =
-            |head: &str| split(&last).is_some_and(|(body, hash)| chain(head, body) == hash);
-        let previous = match (head, split(&last)) {
-            (Some(head), _) if !follows(&head) => head,
-            (_, last) => last.map(|(_, hash)| hash.to_owned()).unwrap_or_default(),
+        // Lines may rightly follow it, from writers that were killed or had no room to move it.
+        let is_in_log = |head: &str| {
+            let has =
+                |bytes: Vec<u8>| lines(&bytes).filter_map(split).any(|(_, hash)| hash == head);
+            self.audit_bytes().map(has)
+        };
+        let last = split(&last).map(|(_, hash)| hash.to_owned()).unwrap_or_default();
+        let previous = match head {
+            Some(head) if head != last && !is_in_log(&head)? => head,
+            _ => last,
         };
         let mut body = record::encode(entry)?;
         body.pop();
         let hash = chain(&previous, &body);
         fs::append(&path, &[separator, &body, HASH_FIELD, hash.as_bytes(), b"\"}\n"].concat())?;
-        // The entry is in. A head that lags by one is expected above.
+        // The entry is in. A head that lags is expected above.
         _ = record::write(&head_path, &Head { hash });
         Ok(())
     }

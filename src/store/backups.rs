@@ -38,10 +38,6 @@ impl Backup {
             || Error::new(Kind::Damaged, format!("the backup {} is gone", self.path.display()));
         fs::read(&self.path)?.map(Content::new).ok_or_else(missing)
     }
-
-    pub fn rewrite(&self, content: &Content) -> Result<()> {
-        fs::write_private(&self.path, content.expose())
-    }
 }
 
 impl Store {
@@ -90,8 +86,18 @@ impl Store {
         let id = timestamp.strftime(ID_FORMAT).to_string();
         let path = file.under(&self.backups_folder()).join(&id);
         let backup = Backup { id, file: file.clone(), timestamp, path };
-        backup.rewrite(content)?;
+        self.write_backup(&backup, content)?;
         Ok(backup)
+    }
+
+    /// Where a backup is written first. It has one name, so that what a kill leaves is found again.
+    pub(super) fn unfinished_backup(&self) -> PathBuf {
+        self.backups_folder().join("unfinished.tmp")
+    }
+
+    /// The caller holds the lock.
+    pub fn write_backup(&self, backup: &Backup, content: &Content) -> Result<()> {
+        fs::write_private_by(&backup.path, &self.unfinished_backup(), content.expose())
     }
 
     /// Drops all but the newest versions. Never called while a journal points at one.

@@ -45,8 +45,9 @@ impl Store {
         self.own.join("journal.json")
     }
 
-    pub fn has_journal(&self) -> bool {
-        self.journal_path().exists()
+    /// Whether a writer is at work, or was cut off.
+    pub fn is_unsettled(&self) -> bool {
+        self.journal_path().exists() || self.unfinished_backup().exists()
     }
 
     pub fn begin(
@@ -173,6 +174,10 @@ impl Store {
     ///
     /// Where the backups cannot be found, as in a container, only a writer gives the change up.
     pub fn recover(&self, is_writer: bool) -> Result<()> {
+        self.unfinished_backup()
+            .exists()
+            .then(|| fs::remove(&self.unfinished_backup()))
+            .transpose()?;
         let journal =
             record::read::<Journal>(&self.journal_path()).map_err(|error| match error.kind {
                 Kind::Damaged => {

@@ -32,7 +32,7 @@ pub use backups::Backup;
 pub use changes::ChangeRecord;
 pub use journal::{Journal, JournalFile};
 pub use local::{Edit, Slot};
-pub use places::own_keyring;
+pub use places::{own_keyring, user_base};
 pub use requests::Request;
 pub use services::{Launch, ServiceRecord};
 pub use snapshots::{Manifest, Shelf, SnapshotKind, Update};

@@ -117,11 +117,17 @@ pub fn own_keyring() -> Result<Keyring> {
     user_folder("XDG_DATA_HOME", ".local/share").map(Keyring::new)
 }
 
-fn user_folder(variable: &str, default: &str) -> Result<PathBuf> {
+/// One of the XDG base folders.
+pub fn user_base(variable: &str, default: &str) -> Result<PathBuf> {
     let named = env::var_os(variable).map(PathBuf::from).filter(|path| path.is_absolute());
     let usual = || env::home_dir().filter(|home| home.is_absolute()).map(|home| home.join(default));
-    let folder = named.or_else(usual).map(|folder| folder.join("git-env"));
-    folder.ok_or_else(|| Error::new(Kind::Io, format!("neither HOME nor {variable} is set")))
+    named
+        .or_else(usual)
+        .ok_or_else(|| Error::new(Kind::Io, format!("neither HOME nor {variable} is set")))
+}
+
+fn user_folder(variable: &str, default: &str) -> Result<PathBuf> {
+    Ok(user_base(variable, default)?.join("git-env"))
 }
 
 /// `shop-3f9a1c0b72de`: a name for people, and a hash of the path.

@@ -20,6 +20,9 @@ pub struct Request {
     /// What it was then. Any other value answers it, also one from a hand edit.
     #[serde(with = "sealed")]
     pub base: Option<Value>,
+    /// Kept so that the agent can learn it.
+    #[serde(default)]
+    pub is_declined: bool,
 }
 
 #[derive(Default, Serialize, Deserialize)]

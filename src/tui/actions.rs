@@ -2,14 +2,14 @@
 
 use std::path::Path;
 
-use super::app::{App, Tone};
+use super::app::{App, Dialog, Tone};
 use super::work::Reporter;
-use crate::change::{self, Options, Outcome, Request};
+use crate::change::{self, Change, Options, Outcome, Request};
 use crate::display::name;
 use crate::error::Result;
 use crate::format::Setting;
 use crate::fs::TreePath;
-use crate::notes::counted;
+use crate::notes::{counted, listed};
 use crate::query;
 use crate::run::{self, Choices, ExportFormat, ExportRequest};
 use crate::service::{self, Order, Report, Verdict};
@@ -20,7 +20,7 @@ type Lines = Vec<(Tone, String)>;
 
 pub enum Action {
     /// From this folder, if not the current one.
-    Stage(String, Setting, Option<TreePath>),
+    Stage(Vec<(String, Setting)>, Option<TreePath>),
     DropOverride(String),
     /// Of these keys, or with none, all that is staged.
     Reset(Vec<String>),
@@ -39,11 +39,11 @@ impl Action {
     fn perform(self, workspace: &mut Workspace, reporter: &mut Reporter) -> Result<Lines> {
         let options = &Options::default();
         let outcome = match self {
-            Self::Stage(key, setting, folder) => {
+            Self::Stage(settings, folder) => {
                 workspace.folder = folder.unwrap_or(workspace.folder.clone());
                 change::set(
                     workspace,
-                    &Request { settings: vec![(key, setting)], ..Request::default() },
+                    &Request { settings, ..Request::default() },
                     options,
                     reporter,
                 )
@@ -141,26 +141,59 @@ fn tell_report(Report { service, status, reason, log, elapsed_ms, .. }: &Report)
 }
 
 impl App<'_> {
-    /// One at a time. A second is refused, since it was chosen with the first's result not in view.
+    /// One at a time. An edit waits its turn; anything else is refused, since it was chosen with the
+    /// first one's result not in view.
     pub fn act(&mut self, action: Action) {
-        if self.worker.is_writing() {
-            return self.messages.push((
-                Tone::Warning,
-                "that was not done, since another change is in progress".into(),
-            ));
+        match action {
+            _ if !self.worker.is_writing() => {
+                self.messages.clear();
+                self.begin(action);
+            }
+            Action::Stage(..) => self.waiting.push_back(action),
+            _ => self.messages.push((
+                Tone::Bad,
+                "that was not done, since another change was in progress".into(),
+            )),
         }
+    }
+
+    fn begin(&mut self, action: Action) {
         self.ending.interrupt(false);
-        (self.messages, self.unmasked) = (Vec::new(), None);
+        self.unmasked = None;
         let job = |workspace: &mut Workspace, reporter: &mut Reporter| {
             action.perform(workspace, reporter)
         };
         let writer = self.worker.start(self.caller.clone(), job, |app, lines, remarks| {
             app.worker.finish();
-            app.messages = remarks.notes.into_iter().map(|note| (Tone::Warning, note)).collect();
+            app.messages.retain(|(tone, _)| *tone == Tone::Bad);
+            app.messages.extend(remarks.notes.into_iter().map(|note| (Tone::Warning, note)));
             app.messages.extend(lines.unwrap_or_else(|error| tell_error(&error)));
             app.reload();
+            if let Some(next) = app.waiting.pop_front() {
+                app.begin(next);
+            }
         });
         self.worker.hold(writer);
+    }
+
+    /// Asks, and names what would be taken back.
+    pub fn offer_undo(&mut self) {
+        let options = Options { dry_run: true, ..Options::default() };
+        self.worker.start(
+            self.caller.clone(),
+            move |workspace, reporter| change::undo(workspace, &options, reporter),
+            |app, outcome, _| match outcome {
+                Ok(outcome) => {
+                    let name = |Change { touched, .. }: &Change| {
+                        touched.variable.clone().or(touched.file.as_ref().map(TreePath::to_string))
+                    };
+                    let names = listed(outcome.changes.iter().filter_map(name));
+                    let question = format!("Take back the last applied change ({names})?");
+                    app.dialog.get_or_insert(Dialog::Confirm(question, Action::Undo));
+                }
+                Err(error) => app.messages = tell_error(&error),
+            },
+        );
     }
 
     pub fn unmask(&mut self, key: String) {
@@ -170,7 +203,8 @@ impl App<'_> {
             move |workspace, _| query::get(workspace, &key, None),
             |app, variable, _| match variable {
                 Ok(variable) if app.row().is_some_and(|row| row.name == name) => {
-                    app.unmasked = Some(name).zip(variable.value)
+                    (app.unmasked, app.unmasked_at) =
+                        (Some(name).zip(variable.value), app.current_stamps())
                 }
                 Ok(_) => {}
                 Err(error) => app.messages = tell_error(&error),

@@ -1,5 +1,6 @@
 //! What is on the screen, and keeping it up to date.
 
+use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
@@ -62,6 +63,8 @@ pub enum Question {
         name: String,
         is_hidden: bool,
         is_template: bool,
+        /// The text that leaves the value as it is.
+        old: Option<String>,
     },
     ExportFile,
     /// With the file's name. One key answers it.
@@ -117,6 +120,10 @@ pub struct App<'a> {
     pub search: String,
     /// The name and the real value of the selected row, until the selection moves.
     pub unmasked: Option<(String, Shown)>,
+    /// The landmarks as they were then. Once one changes, the value may be out of date.
+    pub unmasked_at: Vec<Option<Timestamp>>,
+    /// Edits that came while another change was in progress.
+    pub waiting: VecDeque<Action>,
     pub dialog: Option<Dialog>,
     pub messages: Vec<(Tone, String)>,
     pub wants_to_quit: bool,
@@ -144,6 +151,8 @@ impl<'a> App<'a> {
             filter: Filter::All,
             search: String::new(),
             unmasked: None,
+            unmasked_at: Vec::new(),
+            waiting: VecDeque::new(),
             dialog: None,
             messages: Vec::new(),
             wants_to_quit: false,
@@ -210,7 +219,7 @@ impl<'a> App<'a> {
         has_news
     }
 
-    fn current_stamps(&self) -> Vec<Option<Timestamp>> {
+    pub fn current_stamps(&self) -> Vec<Option<Timestamp>> {
         self.loaded()
             .into_iter()
             .flat_map(|overview| &overview.landmarks)
@@ -233,6 +242,9 @@ impl<'a> App<'a> {
                 app.rows = overview.as_mut().map(Row::all).unwrap_or_default();
                 (app.overview, app.overview_load.runs) = (Some(overview), false);
                 app.relist(selected);
+                if app.current_stamps() != app.unmasked_at {
+                    app.unmasked = None;
+                }
             },
         );
     }
@@ -285,7 +297,15 @@ impl<'a> App<'a> {
         self.worker.start(self.caller.clone(), job, move |app, page, _| {
             app.page_load.runs = false;
             if app.view == view {
-                app.page = page.unwrap_or_else(Page::Failed);
+                let old = std::mem::replace(&mut app.page, page.unwrap_or_else(Page::Failed));
+                // New snapshots come in at the top, and the selection stays on its own.
+                if let (Page::Snapshots(old, _), Page::Snapshots(new, _)) = (&old, &app.page)
+                    && let Some(chosen) = old.get(app.selected())
+                    && let Some(at) = new.iter().position(|it| it.id == chosen.id)
+                {
+                    app.page_load.is_due |= at != app.selected();
+                    app.places[view as usize].selected = at;
+                }
             }
         });
     }

@@ -2,11 +2,11 @@
 
 use ratatui::crossterm::event::{Event, KeyCode, KeyEvent, KeyEventKind, KeyModifiers};
 
-use super::actions::Action;
+use super::actions::{Action, tell_error};
 use super::app::{App, Dialog, Page, Question, Tone, View};
 use super::field::Field;
 use super::rows::Filter;
-use crate::format::Setting;
+use crate::format::{Setting, assignments};
 use crate::service::Order;
 use crate::value::{MASK, Value};
 
@@ -36,7 +36,15 @@ pub fn handle(app: &mut App, event: Event) {
         (Event::Key(_), _) => {}
         (Event::Paste(text), Some(Dialog::Ask(question, mut field))) => {
             field.paste(&text);
-            go_on(app, question, field);
+            match question {
+                Question::Name if field.text.contains('=') => {
+                    match assignments(&Value::new(field.text)) {
+                        Ok(settings) => app.act(Action::Stage(settings, None)),
+                        Err(error) => app.messages = tell_error(&error),
+                    }
+                }
+                _ => go_on(app, question, field),
+            }
         }
         (_, dialog) => app.dialog = dialog,
     }
@@ -50,7 +58,10 @@ fn press(app: &mut App, key: KeyCode) {
     match key {
         KeyCode::Char('q') => app.wants_to_quit = true,
         KeyCode::Char('?') => app.dialog = Some(Dialog::Help),
-        KeyCode::Char('r') => app.reload(),
+        KeyCode::Char('r') => {
+            app.unmasked = None;
+            app.reload()
+        }
         KeyCode::Char('E') => next_environment(app),
         KeyCode::Char('U') => {
             let name = app.loaded().map(|overview| overview.status.environment.clone());
@@ -150,7 +161,7 @@ fn in_variables(app: &mut App, key: KeyCode) {
                 Action::Reset(vec![row.name.clone()])
             }
             Some(winner) if winner.source == "temporary" => Action::DropOverride(row.name.clone()),
-            _ => Action::Stage(row.name.clone(), Setting::Unset, None),
+            _ => Action::Stage(vec![(row.name.clone(), Setting::Unset)], None),
         }),
         _ => {}
     }
@@ -159,17 +170,32 @@ fn in_variables(app: &mut App, key: KeyCode) {
 /// A secret starts empty and hidden. Any other value starts as it is written, references and all.
 fn ask_for_value(app: &mut App, name: String, start: Option<&str>) {
     let row = app.rows.iter().find(|row| row.name == name);
-    let template = row.and_then(|row| row.detail.as_ref()?.template.as_ref());
+    let template = app.loaded().and_then(|overview| overview.templates.get(&name));
     let staged = row.and_then(|row| row.staged.as_ref()?.current.as_ref());
-    let text =
-        staged.or(template).or(row.and_then(|row| row.value())).map_or("", |text| text.as_str());
+    let text = match template {
+        Some(template) => template.as_deref().unwrap_or(MASK),
+        None => staged.or(row.and_then(|row| row.value())).map_or("", |text| text.as_str()),
+    };
     let is_hidden = text.contains(MASK)
         || row.is_some_and(|row| row.request.is_some() || row.is_secret() && template.is_none())
         || text.is_empty()
             && app.loaded().is_some_and(|overview| overview.classifier.is_secret_name(&name));
     let is_template = template.is_some() && !is_hidden && start.is_none();
-    let field = Field::with(start.unwrap_or(if is_hidden { "" } else { text }));
-    go_on(app, Question::Value { name, is_hidden, is_template }, field);
+    let shown = if is_hidden { "" } else { text };
+    let (field, old) = (
+        Field::with(start.unwrap_or(shown)),
+        (is_hidden || !text.is_empty()).then(|| shown.to_owned()),
+    );
+    go_on(app, Question::Value { name, is_hidden, is_template, old }, field);
+}
+
+/// Whether a URL has come to its password, which the classifier knows only once the `@` follows.
+fn reaches_password(text: &str) -> bool {
+    let authority =
+        text.split_once("://").and_then(|(_, rest)| rest.split(['/', '@', '$', '[']).next());
+    let after_name = authority.and_then(|authority| authority.split_once(':'));
+    after_name
+        .is_some_and(|(_, rest)| rest.contains(char::is_alphabetic) && !rest.contains([',', ' ']))
 }
 
 /// Keeps a question open with what has been typed.
@@ -180,7 +206,6 @@ fn go_on(app: &mut App, mut question: Question, field: Field) {
                 (field.text.clone(), 0, None);
             app.relist(None);
         }
-        // A whole line may be pasted where the name is asked for.
         Question::Name => {
             if let Some((name, value)) = field.text.split_once('=') {
                 return ask_for_value(
@@ -190,11 +215,12 @@ fn go_on(app: &mut App, mut question: Question, field: Field) {
                 );
             }
         }
-        Question::Value { name, is_hidden, is_template: false } if !*is_hidden => {
+        Question::Value { name, is_hidden, is_template, .. } if !*is_hidden => {
             let looks_secret = |overview: &crate::query::Overview| {
                 !overview.classifier.secrets_in(name, &Value::new(&field.text)).is_empty()
             };
-            *is_hidden = app.loaded().is_some_and(looks_secret);
+            *is_hidden = reaches_password(&field.text)
+                || !*is_template && app.loaded().is_some_and(looks_secret);
         }
         _ => {}
     }
@@ -205,7 +231,7 @@ fn answer(app: &mut App, key: KeyEvent, question: Question, mut field: Field) {
     match (key.code, question) {
         (KeyCode::Esc, Question::Search) => in_variables(app, KeyCode::Esc),
         (KeyCode::Esc, _) | (KeyCode::Enter, Question::Search) => {}
-        (code, Question::ExportSecrets(file)) => {
+        (code @ (KeyCode::Char('y' | 'n') | KeyCode::Enter), Question::ExportSecrets(file)) => {
             app.act(Action::Export { file, with_secrets: code == KeyCode::Char('y') })
         }
         (KeyCode::Enter, Question::Name | Question::ExportFile) if field.text.trim().is_empty() => {
@@ -214,18 +240,15 @@ fn answer(app: &mut App, key: KeyEvent, question: Question, mut field: Field) {
         (KeyCode::Enter, Question::ExportFile) => {
             go_on(app, Question::ExportSecrets(field.text), Field::default())
         }
-        (KeyCode::Enter, Question::Value { is_hidden: true, .. }) if field.text.is_empty() => {
+        (KeyCode::Enter, Question::Value { old, .. }) if old.as_ref() == Some(&field.text) => {
             app.messages = vec![(Tone::Plain, "nothing was typed, so the value stays".into())];
         }
-        // What was typed is kept until it can be taken.
-        (KeyCode::Enter, question) if app.worker.is_writing() => go_on(app, question, field),
         (KeyCode::Enter, Question::Value { name, is_template, .. }) => {
             let setting = if is_template { Setting::Template } else { Setting::Literal };
             let request =
                 app.rows.iter().find(|row| row.name == name).and_then(|row| row.request.as_ref());
             app.act(Action::Stage(
-                name,
-                setting(Value::new(field.text)),
+                vec![(name, setting(Value::new(field.text)))],
                 request.map(|request| request.dir.clone()),
             ));
         }
@@ -243,9 +266,7 @@ fn in_other_views(app: &mut App, key: KeyCode) {
         (View::Changes, KeyCode::Char('d'), _) => {
             confirm("Drop all that is staged?", Action::Reset(Vec::new()))
         }
-        (View::Changes | View::Log, KeyCode::Char('u'), _) => {
-            confirm("Take back the last applied change?", Action::Undo)
-        }
+        (View::Changes | View::Log, KeyCode::Char('u'), _) => return app.offer_undo(),
         (_, KeyCode::Enter, Page::Snapshots(all, _)) => all
             .get(app.selected())
             .and_then(|it| confirm(&format!("Restore {}?", it.id), Action::Restore(it.id.clone()))),

@@ -48,8 +48,7 @@ pub fn run(caller: Caller, has_colours: bool) -> Result<Option<u8>> {
     };
     let result = converse();
     drop(screen);
-    // A change in progress ends or rolls back, and is not cut off.
-    app.worker.finish();
+    drop(app);
     match (result, ending.signal()) {
         _ if screen::has_panicked() => Err(Error::new(Kind::Io, "the terminal UI failed inside")),
         (Err(cause), None) => {

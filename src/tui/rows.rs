@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 
 use crate::change::{Change, WaitingRequest};
-use crate::format::is_nested;
 use crate::query::{Detail, Overview, Variable};
 use crate::secret::Shown;
 
@@ -43,11 +42,9 @@ impl Row {
             let row = rows.entry(detail.layers[0].name.clone()).or_default();
             row.detail = Some(detail);
         }
-        let staged = overview
-            .status
-            .staged
-            .iter()
-            .filter(|it| !it.touched.file.as_ref().is_some_and(is_nested));
+        let staged = overview.status.staged.iter().filter(|it| {
+            it.touched.file.as_ref().is_some_and(|file| overview.layers.contains(file))
+        });
         for (name, change) in
             staged.filter_map(|change| Some((change.touched.variable.clone()?, change)))
         {

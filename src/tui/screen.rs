@@ -1,6 +1,7 @@
 //! Takes the terminal over, and gives it back however the program ends.
 
 use std::io::{self, IsTerminal, Stdout};
+use std::mem::ManuallyDrop;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{Receiver, sync_channel};
 
@@ -18,7 +19,8 @@ static IS_TAKEN: AtomicBool = AtomicBool::new(false);
 static HAS_PANICKED: AtomicBool = AtomicBool::new(false);
 
 pub struct Screen {
-    pub terminal: Terminal<CrosstermBackend<Stdout>>,
+    /// Never dropped: after a hang-up that prints to stderr, and panics.
+    pub terminal: ManuallyDrop<Terminal<CrosstermBackend<Stdout>>>,
 }
 
 /// On any thread. The terminal has been given back by then, and must not be drawn on.
@@ -60,7 +62,8 @@ impl Screen {
             usual(panic);
         }));
         let take = || {
-            let screen = Self { terminal: Terminal::new(CrosstermBackend::new(io::stdout()))? };
+            let terminal = Terminal::new(CrosstermBackend::new(io::stdout()))?;
+            let screen = Self { terminal: ManuallyDrop::new(terminal) };
             IS_TAKEN.store(true, Ordering::SeqCst);
             enable_raw_mode()?;
             execute!(io::stdout(), EnterAlternateScreen, EnableBracketedPaste).map(|()| screen)

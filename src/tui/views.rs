@@ -167,7 +167,7 @@ fn variables(mut canvas: Canvas, app: &App, overview: &Overview) {
         };
         let unmasked = app.unmasked.as_ref().filter(|(name, _)| *name == row.name);
         let (value, source) = match (&row.staged, row.winner()) {
-            _ if unmasked.is_some() => (
+            (None, _) if unmasked.is_some() => (
                 span(unmasked.map_or("", |(_, value)| value.as_str()), PLAIN.bold()),
                 row.winner().map_or("", |it| &it.source),
             ),
@@ -222,7 +222,11 @@ fn detail(app: &App, overview: &Overview, row: &Row) -> Lines {
         lines.push(Line::from(vec![span(&format!("{label} "), label_style), span(text, PLAIN)]))
     };
     if let Some((_, value)) = app.unmasked.as_ref().filter(|(name, _)| *name == row.name) {
-        add("unmasked:", PLAIN.red().bold(), value.as_str());
+        add(
+            if row.staged.is_some() { "unmasked, before the staged change:" } else { "unmasked:" },
+            PLAIN.red().bold(),
+            value.as_str(),
+        );
     }
     row.request.iter().for_each(|it| {
         add(&format!("{} asks for it:", it.author), PLAIN.yellow(), it.reason.as_str())
@@ -275,7 +279,11 @@ fn diff_lines(diff: &Diff, if_empty: &str) -> Lines {
 fn changes(mut canvas: Canvas, Overview { status, diff, .. }: &Overview) {
     let mut lines: Lines =
         status.problems.iter().flat_map(|error| toned(&tell_error(error))).collect();
-    lines.extend(diff_lines(diff, "Nothing is staged."));
+    match diff {
+        Ok(diff) => lines.extend(diff_lines(diff, "Nothing is staged.")),
+        Err(error) if lines.is_empty() => lines = toned(&tell_error(error)),
+        Err(_) => {}
+    }
     if !status.hand_edits.is_empty() {
         lines.extend([
             Line::default(),

@@ -83,3 +83,10 @@ impl Worker {
         self.updates.try_iter().collect()
     }
 }
+
+/// However the screen ends, a change in progress finishes or rolls back, and is not cut off.
+impl Drop for Worker {
+    fn drop(&mut self) {
+        self.finish();
+    }
+}

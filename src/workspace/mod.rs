@@ -135,7 +135,7 @@ impl Workspace {
 
     fn with(store: Store, mut caller: Caller, need_settings: bool) -> Result<Self> {
         let notes = store.notes.clone();
-        if store.has_journal()
+        if store.is_unsettled()
             && let Some(_lock) = store.try_lock()?
         {
             store.recover(false)?;

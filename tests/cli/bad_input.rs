@@ -255,6 +255,7 @@ fn a_value_in_the_wrong_place_is_not_repeated() {
     [exit 2]
     $ git env set 'TOKEN=***redacted***'
     error: the value for TOKEN holds the mask that stands for a secret
+    hint: a mask keeps its value only where the whole file is written, as by `git env edit` or config_write
     [exit 1]
     $ printf 'a\0b' | git env set TOKEN
     error: the value for TOKEN holds a NUL byte, which no variable can

@@ -14,8 +14,11 @@ fn every_tool_is_listed_with_schemas_and_hints() {
                 && tool["description"].as_str().unwrap().len() > 60
         );
         let (hints, input) = (&tool["annotations"], &tool["inputSchema"]);
+        let is_required =
+            |name: &str| input["required"].as_array().is_some_and(|all| all.contains(&json!(name)));
+        let marked = |name: &String| format!("{name}{}", if is_required(name) { "!" } else { "" });
         let arguments: Vec<_> =
-            input["properties"].as_object().unwrap().keys().map(String::as_str).collect();
+            input["properties"].as_object().unwrap().keys().map(marked).collect();
         let effect = if hints["readOnlyHint"] == true {
             "reads"
         } else if hints["destructiveHint"] == true {
@@ -27,20 +30,20 @@ fn every_tool_is_listed_with_schemas_and_hints() {
     };
     insta::assert_snapshot!(tools.as_array().unwrap().iter().map(line).collect::<String>(), @r"
     env_list reads: file filter include_secrets service
-    env_get reads: file include_secrets name service
+    env_get reads: file include_secrets name! service
     environment_inspect reads: filter redact_secrets service
-    config_read reads: file redact_secrets
+    config_read reads: file! redact_secrets
     environment_audit reads: correlation_id limit name service
     env_check reads: code service strict
     env_scan reads: scope
     service_logs reads: lines service
     hub_env_diff reads: a b
-    env_set replaces: correlation_id file name temporary value
-    environment_modify replaces: changes correlation_id file permanent restart_service service timeout_ms
-    config_write replaces: content correlation_id file git_add restart_service
-    snapshot replaces: name operation service snapshot_id
+    env_set replaces: correlation_id file name! service temporary value!
+    environment_modify replaces: changes! correlation_id file permanent restart_service service timeout_ms
+    config_write replaces: content! correlation_id file! git_add restart_service
+    snapshot replaces: name operation! service snapshot_id
     env_export adds: format include_secrets output_file service
-    env_request adds: name reason replace service
+    env_request adds: name! reason! replace service
     service_restart replaces: correlation_id service timeout_ms
     hub_env_sync replaces: all correlation_id dry_run from keys to
     env_undo replaces: correlation_id
@@ -194,9 +197,18 @@ fn tools_reach_only_the_projects_config_files() {
         agent.call("config_write", json!({"file": file, "content": "a = 1\n"})).exits(1);
         agent.call("env_set", json!({"file": file, "name": "a", "value": "1"})).exits(1);
     }
-    for file in
-        ["app.yaml", ".env.local", ".envrc", ".git/x.env", "../x.env", ".husky/x.sh", "conftest.py"]
-    {
+    for file in [
+        "app.yaml",
+        ".env.local",
+        ".envrc",
+        ".git/x.env",
+        "../x.env",
+        ".husky/x.sh",
+        "conftest.py",
+        ".env.staging.local",
+        ".env.example",
+        "tsconfig.json",
+    ] {
         agent.call("env_export", json!({"output_file": file})).exits(1);
     }
     agent
@@ -232,6 +244,10 @@ fn no_variable_that_loads_code_can_be_set_by_any_way() {
             agent.call(tool, arguments).exits(1).says("decides which code is loaded");
         }
     }
+    agent
+        .call("environment_modify", json!({"changes": {"NODE_OPTIONS": null}}))
+        .exits(1)
+        .says("decides which code");
     agent.ok("config_write", json!({"file": ".env", "content": format!("{text}LD_SDK_URL=x\n")}));
 }
 
@@ -324,7 +340,7 @@ fn the_user_answers_or_declines_a_request() {
     project
         .ok("echo plum-tree-2 | git env set STRIPE_KEY && git env reset OLD_KEY")
         .says("dropped the request for OLD_KEY");
-    assert_eq!(status("STRIPE_KEY", false), "staged");
+    assert_eq!([status("STRIPE_KEY", false), status("OLD_KEY", false)], ["staged", "declined"]);
     project.ok("git env apply");
     assert_eq!(status("STRIPE_KEY", false), "set");
     project.ok("git env undo");
@@ -348,4 +364,35 @@ fn a_long_result_is_cut_and_says_so_but_a_file_never_is() {
     }
     assert!(agent.ok("env_list", json!({"filter": "SETTING_29"}))["truncated"].is_null());
     agent.call("config_read", json!({"file": ".env"})).exits(1).says("past the limit");
+}
+
+#[test]
+fn in_a_monorepo_an_agent_is_led_to_the_right_file_and_the_user_to_the_right_folder() {
+    let project = Sandbox::new("A=1\n");
+    project.ok("mkdir api && echo OLD_KEY=plum-tree-1 > api/.env && printf 'db:\\n  pool: 5\\n' > app.yaml");
+    project.write(
+        ".git-env.toml",
+        "files = [\"app.yaml\"]\n[services.api]\ndir = \"api\"\ncommand = \"sleep 600\"\n",
+    );
+    let mut agent = Client::start(&project, "");
+    agent.call("env_list", json!({})).says("api/.env, app.yaml").says("`service`: api");
+    agent.call("env_get", json!({"name": "db.pool"})).exits(1).says("it is in app.yaml");
+    agent
+        .call("env_set", json!({"name": "db.pool", "value": 6}))
+        .exits(1)
+        .says("name app.yaml as `file`");
+    agent.ok("env_set", json!({"name": "B", "value": 2, "service": "api", "file": "api/.env"}));
+    assert_eq!(project.read("api/.env"), "OLD_KEY=plum-tree-1\nB=2\n");
+
+    let mut ask = |replace: bool| {
+        agent.call(
+            "env_request",
+            json!({"name": "OLD_KEY", "reason": "expired", "service": "api", "replace": replace}),
+        )
+    };
+    ask(true).says("in a terminal in api");
+    project.ok("git env set OLD_KEY=plum-tree-2 --apply");
+    assert_eq!(ask(false).json()["status"], "waiting");
+    project.ok("cd api && git env set OLD_KEY=plum-tree-3 --apply");
+    assert_eq!(ask(false).json()["status"], "set");
 }

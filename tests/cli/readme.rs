@@ -49,7 +49,7 @@ fn the_walk_through_runs_as_shown() {
 
 /// A command's arguments are built late, when a comment on a shared group of flags would replace its summary.
 #[test]
-fn each_command_opens_its_help_with_the_summary_that_its_parent_lists() {
+fn each_command_opens_its_help_with_the_summary_that_its_parent_lists_and_has_an_example() {
     let project = Sandbox::bare();
     let mut parents = vec![String::new()];
     while let Some(parent) = parents.pop() {
@@ -61,6 +61,10 @@ fn each_command_opens_its_help_with_the_summary_that_its_parent_lists() {
             let command = format!("{parent} {name}");
             let own = project.ok(&format!("git env {command} -h")).stdout;
             assert!(own.starts_with(summary.trim()), "{command}: {own}");
+            assert!(
+                own.contains("Example") && own.contains(&format!("git env{command}")),
+                "{command}"
+            );
             parents.push(command);
         }
     }

@@ -207,3 +207,54 @@ fn it_ends_when_its_terminal_is_closed() {
 fn it_refuses_to_start_without_a_terminal() {
     Sandbox::new("A=1\n").sh("git env ui").exits(2).says("needs a terminal");
 }
+
+#[test]
+#[ignore = "needs tmux"]
+fn an_edit_changes_only_what_was_typed() {
+    let project = Sandbox::new("H=h\nA=${NONE:-d e}\nB=\"${H}\\nx \\$y\"\nC=${H}\n");
+    project.ok("git env set 'C=a$H' && git env set --template 'D=${H}/z'");
+    let screen = Screen::open(&project, "");
+    screen.press(&["e", "Enter"], "the value stays");
+    let edit = ["e", "!", "Enter", "Down"];
+    screen.press(&[edit, edit, edit, edit].concat(), "${H}/z!");
+    screen.press(&["a"], "Name of");
+    screen.paste("export E=\"x y\" # c\nF=2\n");
+    screen.shows("Changes (6)");
+    assert!(!screen.press(&["a", "G=pg://app:plum"], "(hidden)").contains("plum"));
+    screen.press(&["Escape"], "q quit");
+    screen.press(&["2", "a"], "applied 6 changes");
+    project.ok("git env set H=i NONE=n --apply");
+    assert_eq!(
+        ["A", "B", "C", "D", "E", "F"].map(|key| project.get(key)),
+        ["n!", "i\nx $y!", "a$H!", "i/z!", "x y", "2"]
+    );
+    screen.press(&["u"], "change (H, NONE)?");
+}
+
+#[test]
+#[ignore = "needs tmux"]
+fn an_unmasked_value_goes_when_its_file_changes() {
+    let project = Sandbox::new("A_KEY=plum-tree-1\n");
+    let screen = Screen::open(&project, "");
+    screen.press(&["m"], "unmasked: plum-tree-1");
+    project.write(".env", "A_KEY=plum-tree-2\nB=1\n");
+    assert!(!screen.shows("2 variables").contains("plum"));
+}
+
+#[test]
+#[ignore = "needs tmux"]
+fn closing_the_terminal_during_a_restart_rolls_back() {
+    let (project, port) = Sandbox::with_server("A=1\n");
+    project.ok("git env service start && git env set A=2");
+    project.write(
+        ".git-env.toml",
+        project.read(".git-env.toml") + "before_start = \"touch held; sleep 600\"\n",
+    );
+    let screen = Screen::open(&project, "");
+    screen.press(&["2", "a"], "working");
+    wait_until("the wait has begun", || project.has("held"));
+    drop(screen);
+    wait_until("it is as it was", || {
+        project.read(".env").contains("A=1") && ask(port, "A").as_deref() == Some("1")
+    });
+}

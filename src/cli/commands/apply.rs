@@ -1,9 +1,11 @@
 //! `git env apply`
 
 use crate::change;
+use crate::cli::complete::offer;
 use crate::cli::flags::ChangeFlags;
 use crate::cli::ui::{Exit, Ui};
 use crate::error::Result;
+use crate::query::Names;
 use crate::workspace::Workspace;
 
 #[derive(clap::Args)]
@@ -11,6 +13,7 @@ use crate::workspace::Workspace;
 pub struct Args {
     /// Only the changes to these keys
     #[arg(value_name = "KEY")]
+    #[arg(add = offer(Names::Staged))]
     keys: Vec<String>,
     #[command(flatten)]
     change: ChangeFlags,

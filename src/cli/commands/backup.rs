@@ -2,11 +2,13 @@
 
 use super::restore::RestoreFlags;
 use crate::change::{self, Purged};
+use crate::cli::complete::offer;
 use crate::cli::flags::FileFlag;
 use crate::cli::render::{self, Render};
 use crate::cli::ui::{Exit, PLAIN, Ui, YELLOW};
 use crate::error::{Error, Kind, Result};
 use crate::notes::counted;
+use crate::query::Names;
 use crate::query::{self, Backups};
 use crate::store::Backup;
 use crate::workspace::Workspace;
@@ -17,6 +19,7 @@ use crate::workspace::Workspace;
 #[command(after_help = "Example:\n  git env backup restore .env")]
 pub enum Command {
     /// List this work tree's backups, newest first
+    #[command(after_help = "Example:\n  git env backup list -f .env")]
     List {
         #[command(flatten)]
         file: FileFlag,
@@ -25,6 +28,7 @@ pub enum Command {
         all: bool,
     },
     /// Bring back one version of a file
+    #[command(after_help = "Example:\n  git env backup restore .env")]
     Restore {
         /// An id or its start; or a file, for its newest version that differs from it
         backup: Option<String>,
@@ -32,7 +36,9 @@ pub enum Command {
         flags: RestoreFlags,
     },
     /// Remove a variable's old values from all backups, snapshots and records, for good
+    #[command(after_help = "Example:\n  git env backup purge STRIPE_KEY")]
     Purge {
+        #[arg(add = offer(Names::Keys))]
         key: String,
         /// Count what holds them, and remove nothing
         #[arg(short = 'n', long)]

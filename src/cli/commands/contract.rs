@@ -12,6 +12,7 @@ use crate::workspace::Workspace;
 #[command(after_help = "Example:\n  git env contract export && harness/scripts/start-server.sh")]
 pub enum Command {
     /// Write harness/config/environment.json, and scripts to set up, start and tear down
+    #[command(after_help = "Example:\n  git env contract export --dry-run")]
     Export {
         /// Say what would change, and write nothing; with --json, show the contract
         #[arg(short = 'n', long)]

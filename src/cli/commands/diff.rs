@@ -1,12 +1,14 @@
 //! `git env diff`
 
 use crate::change::Comparison;
+use crate::cli::complete::offer;
 use crate::cli::flags::FileFlag;
 use crate::cli::render::{self, Render};
 use crate::cli::ui::{Exit, Ui};
 use crate::error::{Error, Kind, Result};
 use crate::hub;
 use crate::query;
+use crate::query::Names;
 use crate::workspace::Workspace;
 
 #[derive(clap::Args)]
@@ -15,8 +17,10 @@ use crate::workspace::Workspace;
 )]
 pub struct Args {
     /// A snapshot: its id, the start of its id, or its name
+    #[arg(add = offer(Names::Snapshots))]
     from: Option<String>,
     /// Another snapshot, in place of the files
+    #[arg(add = offer(Names::Snapshots))]
     to: Option<String>,
     #[command(flatten)]
     file: FileFlag,

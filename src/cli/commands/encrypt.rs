@@ -1,9 +1,11 @@
 //! `git env encrypt` and `git env decrypt`
 
 use crate::change::{self, Selection};
+use crate::cli::complete::offer;
 use crate::cli::flags::{FileFlag, ServiceFlag, StageFlags};
 use crate::cli::ui::{Exit, Ui};
 use crate::error::Result;
+use crate::query::Names;
 use crate::workspace::Workspace;
 
 #[derive(clap::Args)]
@@ -13,6 +15,7 @@ use crate::workspace::Workspace;
 pub struct EncryptArgs {
     /// By default, every secret of the nearest .env
     #[arg(value_name = "KEY")]
+    #[arg(add = offer(Names::Keys))]
     keys: Vec<String>,
     #[command(flatten)]
     flags: Flags,
@@ -23,6 +26,7 @@ pub struct EncryptArgs {
 pub struct DecryptArgs {
     /// By default, every value of the highest encrypted layer
     #[arg(value_name = "KEY")]
+    #[arg(add = offer(Names::Keys))]
     keys: Vec<String>,
     /// Also take them out of the encrypted file, for everyone
     #[arg(long)]

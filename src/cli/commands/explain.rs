@@ -1,16 +1,19 @@
 //! `git env explain`
 
+use crate::cli::complete::offer;
 use crate::cli::flags::ServiceFlag;
 use crate::cli::render::{self, Render};
 use crate::cli::ui::{BOLD, Exit, PLAIN, Ui};
 use crate::error::Result;
 use crate::notes::listed;
+use crate::query::Names;
 use crate::query::{self, Explanation, Variable};
 use crate::workspace::Workspace;
 
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  git env explain PORT -e production")]
 pub struct Args {
+    #[arg(add = offer(Names::Keys))]
     key: String,
     #[command(flatten)]
     service: ServiceFlag,

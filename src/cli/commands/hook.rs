@@ -12,14 +12,17 @@ use crate::workspace::Workspace;
 #[command(after_help = "Example:\n  git env hook install")]
 pub enum Command {
     /// Install the commit, merge and push hooks, beside those that are there
+    #[command(after_help = "Example:\n  git env hook install --worktrees")]
     Install {
         /// Also have `git worktree add` bring the ignored config files of the main work tree
         #[arg(long)]
         worktrees: bool,
     },
     /// Remove them, and leave things as they were
+    #[command(after_help = "Example:\n  git env hook uninstall")]
     Uninstall,
     /// Say whether commits are scanned; exits 1 if not
+    #[command(after_help = "Example:\n  git env hook status")]
     Status,
 }
 

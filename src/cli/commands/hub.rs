@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use crate::change::Options;
+use crate::cli::complete::offer;
 use crate::cli::flags::{ChangeFlags, FileFlag};
 use crate::cli::render::{self, Render};
 use crate::cli::ui::{BOLD, DIM, Exit, PLAIN, RED, Ui, YELLOW};
@@ -11,6 +12,7 @@ use crate::hub::{
     self, Differences, Likeness, Members, Registration, Row, SyncRequest, Synced, SyncedTarget,
 };
 use crate::notes::counted;
+use crate::query::Names;
 use crate::secret::Shown;
 use crate::store::Status;
 use crate::workspace::Workspace;
@@ -23,18 +25,24 @@ use crate::workspace::Workspace;
 )]
 pub enum Command {
     /// List this repository's work trees, and the repositories that were added
+    #[command(after_help = "Example:\n  git env hub list")]
     List,
     /// Register another repository
+    #[command(after_help = "Example:\n  git env hub add ../billing")]
     Add { path: PathBuf },
     /// Forget a repository that was added
+    #[command(after_help = "Example:\n  git env hub remove billing")]
     Remove { member: String },
     /// Compare two members by key; by default, this one with each of the others
+    #[command(after_help = "Example:\n  git env hub diff main feature")]
     Diff {
         /// A name from `hub list`, a branch or a path
         #[arg(value_name = "MEMBER", num_args = 0..=2)]
+        #[arg(add = offer(Names::Members))]
         members: Vec<String>,
     },
     /// Carry values to other members; by default, every ignored config file from the main work tree to this one
+    #[command(after_help = "Example:\n  git env hub sync STRIPE_KEY --from main --all")]
     Sync(SyncArgs),
 }
 
@@ -42,12 +50,15 @@ pub enum Command {
 pub struct SyncArgs {
     /// Only these keys
     #[arg(value_name = "KEY")]
+    #[arg(add = offer(Names::Keys))]
     keys: Vec<String>,
     /// The source; by default the main work tree, or with --to or --all, this one
     #[arg(long, value_name = "MEMBER")]
+    #[arg(add = offer(Names::Members))]
     from: Option<String>,
     /// A target; by default, this work tree
     #[arg(long, value_name = "MEMBER")]
+    #[arg(add = offer(Names::Members))]
     to: Vec<String>,
     /// To every other member
     #[arg(long, conflicts_with = "to")]

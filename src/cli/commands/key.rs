@@ -18,10 +18,13 @@ use crate::workspace::Workspace;
 #[command(after_help = "Examples:\n  git env key show > ada.pub\n  git env key add ada ada.pub")]
 pub enum Command {
     /// Print your public key, for a teammate to add
+    #[command(after_help = "Example:\n  git env key show > ada.pub")]
     Show,
     /// List who can read each encrypted file
+    #[command(after_help = "Example:\n  git env key list -e production")]
     List(FileFlag),
     /// Let somebody read the encrypted files: all, or those of -f or -e
+    #[command(after_help = "Example:\n  git env key add ada ada.pub")]
     Add {
         name: String,
         /// What their `git env key show` prints, a file that holds it, or - for stdin; not needed if another file has it
@@ -32,6 +35,7 @@ pub enum Command {
         change: ChangeFlags,
     },
     /// Give the files a new key that this person does not get, and list what they could read
+    #[command(after_help = "Example:\n  git env key remove ada")]
     Remove {
         name: String,
         #[command(flatten)]
@@ -40,6 +44,7 @@ pub enum Command {
         change: ChangeFlags,
     },
     /// Give the files a new key, for their present readers
+    #[command(after_help = "Example:\n  git env key rotate")]
     Rotate {
         #[command(flatten)]
         file: FileFlag,
@@ -47,8 +52,10 @@ pub enum Command {
         change: ChangeFlags,
     },
     /// Accept a file's key that was replaced without proof, or is retired
+    #[command(after_help = "Example:\n  git env key trust -f .env.encrypted")]
     Trust(FileFlag),
     /// Move your identity into the system's keychain, or back into its file
+    #[command(after_help = "Example:\n  git env key store keychain")]
     Store { place: Place },
 }
 

@@ -1,9 +1,11 @@
 //! `git env list`
 
+use crate::cli::complete::offer;
 use crate::cli::flags::{FileFlag, ServiceFlag};
 use crate::cli::render::{self, Render};
 use crate::cli::ui::{Exit, Ui};
 use crate::error::Result;
+use crate::query::Names;
 use crate::query::{self, Listing};
 use crate::workspace::Workspace;
 
@@ -11,6 +13,7 @@ use crate::workspace::Workspace;
 #[command(after_help = "Example:\n  git env list 'DB_*'")]
 pub struct Args {
     /// Part of a name, or a whole one in which * stands for any text
+    #[arg(add = offer(Names::Keys))]
     pattern: Option<String>,
     #[command(flatten)]
     file: FileFlag,

@@ -2,11 +2,13 @@
 
 use jiff::Timestamp;
 
+use crate::cli::complete::offer;
 use crate::cli::flags::{FileFlag, last_moment, moment};
 use crate::cli::render::{self, Render};
 use crate::cli::ui::{BOLD, DIM, Exit, PLAIN, RED, Ui, YELLOW};
 use crate::error::Result;
 use crate::notes::listed;
+use crate::query::Names;
 use crate::query::{self, Filter, Log, Verification};
 use crate::workspace::Workspace;
 
@@ -14,6 +16,7 @@ use crate::workspace::Workspace;
 #[command(after_help = "Example:\n  git env log DB_PASSWORD --since 7d")]
 pub struct Args {
     /// Only this variable; * stands for any text
+    #[arg(add = offer(Names::Keys))]
     key: Option<String>,
     /// The same as KEY
     #[arg(short = 'k', long = "key", value_name = "KEY", conflicts_with = "key")]
@@ -22,6 +25,7 @@ pub struct Args {
     file: FileFlag,
     /// Only what started, stopped or restarted this service
     #[arg(short, long, value_name = "NAME")]
+    #[arg(add = offer(Names::Services))]
     service: Option<String>,
     /// Nothing older than this: a date, a time, or an age such as 2h
     #[arg(long, value_name = "TIME", value_parser = moment)]

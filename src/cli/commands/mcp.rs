@@ -20,7 +20,7 @@ pub struct Args {
 }
 
 /// A client shows little of a server that does not start, so a missing repository is told by each tool.
-pub fn run(caller: Caller, args: Args) -> Result<Exit> {
+pub fn run(caller: &Caller, args: Args) -> Result<Exit> {
     if caller.reveal {
         return Err(Error::new(Kind::Usage, "--reveal is not for the MCP server")
             .hint("`--allow-reveal` lets its tools be asked for secrets"));
@@ -33,7 +33,7 @@ pub fn run(caller: Caller, args: Args) -> Result<Exit> {
     mcp::serve(Policy {
         writes,
         allows_reveal: args.allow_reveal,
-        environment: caller.environment.filter(|_| caller.named_environment),
+        environment: caller.environment.clone(),
     })
     .map(|()| Exit::Done)
 }

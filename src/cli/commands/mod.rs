@@ -24,6 +24,7 @@ mod run;
 mod scan;
 mod service;
 mod set;
+mod setup;
 mod show;
 mod snapshot;
 mod status;
@@ -33,8 +34,9 @@ mod undo;
 mod unset;
 mod write;
 
+use super::complete::{self, Shell};
 use super::ui::{Exit, Ui};
-use crate::error::{Error, Kind, Result};
+use crate::error::{Kind, Result};
 use crate::notes::Notes;
 use crate::store::own_keyring;
 use crate::workspace::{Caller, Workspace};
@@ -45,6 +47,7 @@ use crate::workspace::{Caller, Workspace};
 pub enum Command {
     /// Show what is staged, what was edited by hand, and what runs (the default)
     #[default]
+    #[command(after_help = "Example:\n  git env status -e staging")]
     Status,
     /// List the variables, each with the file that it comes from
     List(list::Args),
@@ -111,6 +114,16 @@ pub enum Command {
     Ui,
     /// Serve coding agents over MCP on stdio, without showing them a secret
     Mcp(mcp::Args),
+    /// Install the man pages, and completion for bash, zsh and fish
+    Setup(setup::Args),
+    /// Print the completion script for a shell
+    #[command(after_help = "Example:\n  git env completions bash >> ~/.bashrc")]
+    Completions { shell: Shell },
+    #[command(hide = true)]
+    Complete {
+        #[arg(last = true)]
+        words: Vec<std::ffi::OsString>,
+    },
 }
 
 impl Command {
@@ -126,34 +139,57 @@ impl Command {
         matches!(self, Self::Scan(args) if args.wants_json())
     }
 
-    /// A scan of files needs no repository, and nor does the identity. For all else, `error` stands.
-    fn run_without_repository(self, ui: &mut Ui, caller: Caller, error: Error) -> Result<Exit> {
+    /// Whether it only looks, and may have much to show.
+    fn is_paged(&self) -> bool {
         match self {
-            Self::Mcp(args) => mcp::run(caller, args),
-            Self::Scan(args) if error.kind == Kind::NotARepository && args.is_of_files() => {
-                scan::run_loose(ui, &args)
+            Self::Snapshot(command) => {
+                matches!(command, snapshot::Command::List { .. } | snapshot::Command::Show { .. })
             }
-            Self::Key(key::Command::Show) if error.kind == Kind::NotARepository => {
-                key::show(ui, &own_keyring()?)
-            }
-            Self::Key(key::Command::Store { place }) if error.kind == Kind::NotARepository => {
-                key::store(ui, &own_keyring()?, place)
-            }
-            _ => Err(error),
+            Self::Backup(command) => matches!(command, backup::Command::List { .. }),
+            Self::Service(command) => matches!(
+                command,
+                service::Command::Inspect { .. } | service::Command::Logs { follow: false, .. }
+            ),
+            Self::Hub(command) => matches!(command, hub::Command::Diff { .. }),
+            Self::Scan(args) => args.is_of_files() || args.is_of_history(),
+            other => matches!(other, Self::List(_) | Self::Show(_) | Self::Diff(_) | Self::Log(_)),
         }
     }
 
     pub fn start(self, ui: &mut Ui, caller: Caller, notes: Notes) -> Result<Exit> {
-        match Workspace::open(caller.clone(), notes, self.needs_settings()) {
-            // It lives until the program ends, and freeing a large file's keys one by one takes time.
-            Ok(workspace) => self.run(ui, Box::leak(Box::new(workspace))),
-            Err(error) => self.run_without_repository(ui, caller, error),
+        let needs_settings = self.needs_settings();
+        let open = || Workspace::open(caller.clone(), notes.clone(), needs_settings);
+        match self {
+            Self::Mcp(args) => mcp::run(&caller, args),
+            Self::Setup(args) => setup::run(ui, args),
+            Self::Completions { shell } => setup::completions(ui, shell),
+            Self::Complete { words } => {
+                complete::candidates(ui, words);
+                Ok(Exit::Done)
+            }
+            Self::Key(key::Command::Show) => key::show(ui, &own_keyring()?),
+            Self::Key(key::Command::Store { place }) => key::store(ui, &own_keyring()?, place),
+            command => match (open(), command) {
+                (Ok(workspace), command) => {
+                    ui.page_through(command.is_paged().then(|| workspace.repo().clone()));
+                    // It lives until the program ends, and freeing a large file's keys one by one takes time.
+                    command.run(ui, Box::leak(Box::new(workspace)))
+                }
+                (Err(error), Self::Scan(args))
+                    if error.kind == Kind::NotARepository && args.is_of_files() =>
+                {
+                    scan::run_loose(ui, &args)
+                }
+                (Err(error), _) => Err(error),
+            },
         }
     }
 
     fn run(self, ui: &mut Ui, workspace: &mut Workspace) -> Result<Exit> {
         match self {
-            Self::Mcp(args) => mcp::run(workspace.caller.clone(), args),
+            Self::Mcp(_) | Self::Setup(_) | Self::Completions { .. } | Self::Complete { .. } => {
+                unreachable!("these open no work tree")
+            }
             Self::Ui => {
                 let signal = crate::tui::run(workspace.caller.clone(), ui.has_colours())?;
                 Ok(signal.map_or(Exit::Done, |number| Exit::Other(128 + number)))

@@ -1,10 +1,12 @@
 //! `git env replay`
 
 use crate::change;
+use crate::cli::complete::offer;
 use crate::cli::flags::StageFlags;
 use crate::cli::ui::{Exit, Ui};
 use crate::error::Result;
 use crate::hub;
+use crate::query::Names;
 use crate::workspace::Workspace;
 
 #[derive(clap::Args)]
@@ -17,6 +19,7 @@ pub struct Args {
     range: Option<String>,
     /// Stage them in this member of the hub, and not here
     #[arg(long, value_name = "MEMBER")]
+    #[arg(add = offer(Names::Members))]
     to: Option<String>,
     #[command(flatten)]
     stage: StageFlags,

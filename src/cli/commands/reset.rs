@@ -1,11 +1,13 @@
 //! `git env reset`
 
 use crate::change::{self, Dropped};
+use crate::cli::complete::offer;
 use crate::cli::flags::ChangeFlags;
 use crate::cli::render::Render;
 use crate::cli::ui::{Exit, Ui};
 use crate::error::Result;
 use crate::notes::{counted, listed};
+use crate::query::Names;
 use crate::workspace::Workspace;
 
 #[derive(clap::Args)]
@@ -13,6 +15,7 @@ use crate::workspace::Workspace;
 pub struct Args {
     /// Only these keys
     #[arg(value_name = "KEY")]
+    #[arg(add = offer(Names::Staged))]
     keys: Vec<String>,
     /// Drop temporary overrides instead, and restart the services that this affects
     #[arg(long)]

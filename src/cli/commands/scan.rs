@@ -40,6 +40,7 @@ pub struct Args {
 #[derive(clap::Subcommand)]
 enum Allow {
     /// Let findings pass from now on, by adding them to .git-env-allow
+    #[command(after_help = "Example:\n  git env scan allow 3f9a1c0b72de")]
     Allow {
         #[arg(value_name = "FINGERPRINT", required_unless_present = "all")]
         fingerprints: Vec<String>,
@@ -62,6 +63,10 @@ enum Format {
 impl Args {
     pub fn wants_json(&self) -> bool {
         self.format == Format::Json
+    }
+
+    pub fn is_of_history(&self) -> bool {
+        self.history.is_some()
     }
 
     pub fn is_of_files(&self) -> bool {

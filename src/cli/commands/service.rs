@@ -1,9 +1,11 @@
 //! `git env service`
 
+use crate::cli::complete::offer;
 use crate::cli::render::{self, Render};
 use crate::cli::ui::{BOLD, CYAN, DIM, Exit, PLAIN, RED, Ui};
 use crate::config::FILE;
 use crate::error::{Error, Kind, Result};
+use crate::query;
 use crate::secret::Shown;
 use crate::service::{self, Added, Controlled, Inspection, Listener, Logs, Order, Services, Tails};
 use crate::store::Status;
@@ -17,17 +19,22 @@ use crate::workspace::{Progress, Workspace};
 )]
 pub enum Command {
     /// Show each service's state, and whether it runs on old values
+    #[command(after_help = "Example:\n  git env service list")]
     List,
     /// Show what running services hold, redacted, and where that differs from the files
+    #[command(after_help = "Example:\n  git env service inspect api 'DB_*'")]
     Inspect {
         /// By default, all that run
+        #[arg(add = offer(query::Names::Services))]
         name: Option<String>,
         /// Part of a variable's name, or a whole one in which * stands for any text
         pattern: Option<String>,
     },
     /// Write a service that was found running into .git-env.toml
+    #[command(after_help = "Example:\n  git env service add web --as api")]
     Add {
         /// Not needed if there is only one
+        #[arg(add = offer(query::Names::Services))]
         name: Option<String>,
         /// Declare it under this name
         #[arg(long = "as", value_name = "NAME")]
@@ -37,6 +44,7 @@ pub enum Command {
         dry_run: bool,
     },
     /// Start services and what they depend on, and wait until they are ready
+    #[command(after_help = "Example:\n  git env service start --attach")]
     Start {
         #[command(flatten)]
         names: Names,
@@ -45,8 +53,10 @@ pub enum Command {
         attach: bool,
     },
     /// Stop services, with everything that they started
+    #[command(after_help = "Example:\n  git env service stop api")]
     Stop(Names),
     /// Stop services, and start them on the current values
+    #[command(after_help = "Example:\n  git env service restart --stale")]
     Restart {
         #[command(flatten)]
         names: Names,
@@ -55,8 +65,10 @@ pub enum Command {
         stale: bool,
     },
     /// Show the end of a service's log, redacted
+    #[command(after_help = "Example:\n  git env service logs api --follow")]
     Logs {
         /// Not needed if there is only one
+        #[arg(add = offer(query::Names::Services))]
         name: Option<String>,
         /// How many lines
         #[arg(short = 'n', long, value_name = "N", default_value_t = 100)]
@@ -71,6 +83,7 @@ pub enum Command {
 pub struct Names {
     /// By default, all that are declared or that git env runs
     #[arg(value_name = "NAME")]
+    #[arg(add = offer(query::Names::Services))]
     names: Vec<String>,
 }
 

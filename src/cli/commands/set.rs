@@ -3,10 +3,12 @@
 use std::io::{self, IsTerminal};
 
 use crate::change::{self, Request};
+use crate::cli::complete::offer;
 use crate::cli::flags::{FileFlag, ServiceFlag, StageFlags};
 use crate::cli::ui::{Exit, Ui};
 use crate::error::{Error, Kind, Result};
 use crate::format::{Path, Setting, Type, is_key, is_nested, split_assignment};
+use crate::query::Names;
 use crate::value::Value;
 use crate::workspace::Workspace;
 
@@ -17,6 +19,7 @@ use crate::workspace::Workspace;
 pub struct Args {
     /// A KEY alone takes its value from a hidden prompt, or from stdin
     #[arg(value_name = "KEY[=VALUE]", required = true)]
+    #[arg(add = offer(Names::Assignments))]
     assignments: Vec<String>,
     /// Keep ${NAME} in the value as a reference, instead of as text
     #[arg(long)]

@@ -4,11 +4,13 @@ use std::time::Duration;
 
 use super::restore::RestoreFlags;
 use crate::change::{self, Removed, SnapshotInfo};
+use crate::cli::complete::offer;
 use crate::cli::flags::{ServiceFlag, duration};
 use crate::cli::render::{self, Render};
 use crate::cli::ui::{BOLD, Exit, PLAIN, Ui, YELLOW};
 use crate::error::Result;
 use crate::notes::{counted, listed};
+use crate::query::Names;
 use crate::query::{self, SnapshotContents, Snapshots};
 use crate::store::SnapshotKind;
 use crate::workspace::Workspace;
@@ -21,12 +23,14 @@ use crate::workspace::Workspace;
 )]
 pub enum Command {
     /// Take a snapshot that never expires
+    #[command(after_help = "Example:\n  git env snapshot create before-upgrade")]
     Create {
         name: Option<String>,
         #[command(flatten)]
         service: ServiceFlag,
     },
     /// List this work tree's snapshots, newest first
+    #[command(after_help = "Example:\n  git env snapshot list --all")]
     List {
         /// Those of other work trees too
         #[arg(long)]
@@ -35,15 +39,19 @@ pub enum Command {
         service: ServiceFlag,
     },
     /// Show what a snapshot holds; by default, the newest
+    #[command(after_help = "Example:\n  git env snapshot show before-upgrade")]
     Show {
+        #[arg(add = offer(Names::Snapshots))]
         snapshot: Option<String>,
         #[command(flatten)]
         service: ServiceFlag,
     },
     /// Bring back a snapshot's files, and restart the services that this affects
+    #[command(after_help = "Example:\n  git env snapshot restore before-upgrade -f .env")]
     Restore {
         /// An id, its start, or a name. By default the newest if the files have changed since, and
         /// else the one from before the last change
+        #[arg(add = offer(Names::Snapshots))]
         snapshot: Option<String>,
         #[command(flatten)]
         flags: RestoreFlags,
@@ -51,14 +59,17 @@ pub enum Command {
         service: ServiceFlag,
     },
     /// Delete snapshots
+    #[command(after_help = "Example:\n  git env snapshot delete before-upgrade")]
     Delete {
         #[arg(value_name = "SNAPSHOT", required = true)]
+        #[arg(add = offer(Names::Snapshots))]
         snapshots: Vec<String>,
         /// Show which, and delete none
         #[arg(short = 'n', long)]
         dry_run: bool,
     },
     /// Delete the automatic snapshots that have expired
+    #[command(after_help = "Example:\n  git env snapshot prune --older-than 2h --keep 5")]
     Prune {
         /// In place of the setting snapshots.ttl, which is 24h by default
         #[arg(long, value_name = "AGE", value_parser = duration)]

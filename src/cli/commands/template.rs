@@ -15,10 +15,13 @@ use crate::workspace::Workspace;
 #[command(after_help = "Example:\n  git pull && git env template fill --apply")]
 pub enum Command {
     /// Stage the keys that the template has and the files lack, and ask for the secrets
+    #[command(after_help = "Example:\n  git env template fill --apply")]
     Fill(Flags),
     /// Stage the keys that the files have and the template lacks, without their values
+    #[command(after_help = "Example:\n  git env template update")]
     Update(Flags),
     /// Let tracked files read a file outside the work tree through $file:
+    #[command(after_help = "Example:\n  git env template allow ~/.config/acme/credentials.json")]
     Allow {
         /// With none, list those that are allowed
         path: Option<PathBuf>,

@@ -1,0 +1,13 @@
+# Completion for `git env` in bash. Git's own completion calls this, and sets these variables.
+# shellcheck disable=SC2154
+_git_env() {
+    local first=$((${__git_cmd_idx:-1} + 1)) word
+    COMPREPLY=()
+    while IFS=$'\t' read -r word _; do
+        # Bash replaces only what follows the last `=`.
+        [[ $cur == *=* ]] && word=${word#"${cur%=*}="}
+        printf -v word %q "$word"
+        [[ $word == *[/=] ]] || word+=' '
+        COMPREPLY+=("$word")
+    done < <(git-env complete -- "${words[@]:first:cword-first}" "$cur" 2>/dev/null)
+}
