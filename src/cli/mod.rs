@@ -11,7 +11,7 @@ mod usage;
 
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{Args, CommandFactory, FromArgMatches, Parser};
 use commands::Command;
 use ui::{Exit, Ui};
 
@@ -57,9 +57,17 @@ struct Global {
     color: clap::ColorChoice,
 }
 
+/// Parses with the named command alone, which spares copying the global flags into all the others.
+/// Help and errors are left to the whole definition.
+fn parse_named() -> Option<Cli> {
+    let named = Cli::command().find_subcommand(std::env::args_os().nth(1)?)?.clone();
+    let alone = Global::augment_args(clap::Command::new("git-env")).subcommand(named);
+    Cli::from_arg_matches_mut(&mut alone.try_get_matches().ok()?).ok()
+}
+
 pub fn main() -> ExitCode {
     let notes = Notes::default();
-    let exit = match Cli::try_parse() {
+    let exit = match parse_named().map_or_else(Cli::try_parse, Ok) {
         Ok(cli) => {
             let json = cli.global.json || cli.command.as_ref().is_some_and(Command::wants_json);
             let mut ui = Ui::new(notes.clone(), json, cli.global.yes, cli.global.color);

@@ -76,26 +76,29 @@ impl Filter {
 pub fn log(workspace: &Workspace, filter: &Filter) -> Result<Log> {
     let correlation_id = workspace.caller.correlation_id.as_deref();
     let key = filter.key.as_deref().filter(|key| !key.contains('*'));
-    let mut chosen = workspace.store.audit_entries(correlation_id.or(key).unwrap_or(""))?;
+    let mentioning = correlation_id.or(key).unwrap_or("");
     // A service that is gone is still known by the entries that name it.
-    let is_named = |name: &String| chosen.iter().any(|entry| entry.services.contains(name));
-    let service =
-        match filter.service.as_ref().map(|name| (service::named(workspace, name), is_named(name)))
-        {
-            Some((Err(error), false)) => return Err(error),
-            service => service.and_then(|(service, _)| service.ok()),
-        };
+    let is_named = |name: &String| {
+        let found = workspace.store.newest_entries(name, 1, |entry| entry.services.contains(name));
+        found.map(|found| !found.is_empty())
+    };
+    let service = match filter.service.as_ref().map(|name| (service::named(workspace, name), name))
+    {
+        Some((Err(error), name)) if !is_named(name)? => return Err(error),
+        service => service.and_then(|(service, _)| service.ok()),
+    };
     let concerns = |entry: &AuditEntry| {
         let mut files = entry.changes.iter().filter_map(|touched| touched.file.as_ref());
         let has_file =
             service.as_ref().is_some_and(|service| files.any(|file| service.has_file(file)));
         filter.service.as_ref().is_none_or(|name| entry.services.contains(name) || has_file)
     };
-    chosen.retain(|entry| {
+    let most = filter.limit.unwrap_or(usize::MAX);
+    let chosen = workspace.store.newest_entries(mentioning, most, |entry| {
         filter.admits(entry)
             && concerns(entry)
             && correlation_id.is_none_or(|id| entry.correlation_id == id)
-    });
+    })?;
     if let Some(key) = key.filter(|_| chosen.is_empty()) {
         let all = workspace.store.audit_entries("")?;
         let names: BTreeSet<_> = all
@@ -107,7 +110,6 @@ pub fn log(workspace: &Workspace, filter: &Filter) -> Result<Log> {
             workspace.notes.hint(format!("did you mean {near}?"));
         }
     }
-    chosen.truncate(filter.limit.unwrap_or(usize::MAX));
 
     // The index of past secrets can be lost, so the records' own secrets are learned as well.
     let records =

@@ -237,12 +237,23 @@ impl Store {
 
     /// Newest first. Only lines that hold the text `mentioning` are parsed.
     pub fn audit_entries(&self, mentioning: &str) -> Result<Vec<AuditEntry>> {
+        self.newest_entries(mentioning, usize::MAX, |_| true)
+    }
+
+    /// The same, until `most` have been found that `fit`.
+    pub fn newest_entries(
+        &self,
+        mentioning: &str,
+        most: usize,
+        fit: impl Fn(&AuditEntry) -> bool,
+    ) -> Result<Vec<AuditEntry>> {
         let quoted = serde_json::Value::from(mentioning).to_string();
         let finder = memchr::memmem::Finder::new(&quoted.as_bytes()[1..quoted.len() - 1]);
         let mut entries = Vec::new();
         for line in lines(&self.audit_bytes()?).rev().filter(|line| finder.find(line).is_some()) {
             match record::decode(line, "the audit log") {
-                Ok(entry) => entries.push(entry),
+                _ if entries.len() == most => break,
+                Ok(entry) => entries.extend(Some(entry).filter(&fit)),
                 Err(error) if error.kind == Kind::Damaged => {
                     self.notes
                         .note("the audit log has a damaged line; `git env log --verify` names it");
