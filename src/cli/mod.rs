@@ -61,7 +61,7 @@ struct Global {
 /// Help and errors are left to the whole definition.
 fn parse_named() -> Option<Cli> {
     let named = Cli::command().find_subcommand(std::env::args_os().nth(1)?)?.clone();
-    let alone = Global::augment_args(clap::Command::new("git-env")).subcommand(named);
+    let alone = Global::augment_args(clap::Command::default().name("git-env")).subcommand(named);
     Cli::from_arg_matches_mut(&mut alone.try_get_matches().ok()?).ok()
 }
 

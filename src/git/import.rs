@@ -5,7 +5,7 @@ use std::process::Command;
 
 use super::command::{attempt, run};
 use super::{Objects, Repo};
-use crate::error::Result;
+use crate::error::{Error, Kind, Result};
 use crate::fs;
 
 /// The commit that a ref points at.
@@ -43,10 +43,28 @@ impl Repo {
     /// Commits `base` with `edits` made to it, and returns the id. No ref points at it yet.
     pub fn commit_tree(
         &self,
+        objects: &mut Objects,
         base: Option<&Head>,
         edits: &[TreeEdit],
         message: &str,
     ) -> Result<String> {
+        // Beside a `git gc`, an import can report success and yet lack an object.
+        for _ in 0..3 {
+            let (commit, mut is_whole) = (self.import(base, edits, message)?, true);
+            for edit in edits {
+                if let TreeEdit::Put(path, _) = edit {
+                    is_whole &= objects.find(&format!("{commit}:{path}"))?.is_some();
+                }
+            }
+            if is_whole {
+                return Ok(commit);
+            }
+        }
+        Err(Error::new(Kind::Git, "git lost objects as they were written")
+            .hint("check the repository with `git fsck`"))
+    }
+
+    fn import(&self, base: Option<&Head>, edits: &[TreeEdit], message: &str) -> Result<String> {
         // fast-import cannot compare a ref before it moves it, so its ref is reset unwritten.
         const SCRATCH: &str = "refs/env/scratch";
         let now = jiff::Timestamp::now().as_second();

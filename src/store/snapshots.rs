@@ -223,7 +223,7 @@ impl Shelf<'_> {
         })
     }
 
-    fn commit(&self, update: Update) -> Result<String> {
+    fn commit(&mut self, update: Update) -> Result<String> {
         let mut snapshots = self.manifests.clone();
         snapshots.retain(|manifest| !update.remove.contains(&manifest.id));
         let mut edits: Vec<_> = update.remove.into_iter().map(TreeEdit::Remove).collect();
@@ -242,7 +242,7 @@ impl Shelf<'_> {
         edits.push(TreeEdit::Put("index.json".into(), record::encode(&Index { snapshots })?));
         // With no snapshots to keep, a broken tree is not built on.
         let base = self.head.as_ref().filter(|_| !self.manifests.is_empty());
-        self.store.repo.commit_tree(base, &edits, "git env snapshots")
+        self.store.repo.commit_tree(&mut self.objects, base, &edits, "git env snapshots")
     }
 }
 

@@ -211,3 +211,18 @@ fn without_a_home_that_can_be_written_it_reads_and_changes_nothing() {
     project.ok("export XDG_DATA_HOME=~/data XDG_STATE_HOME=~/state; unset HOME; git env set A=2 --apply && git env undo");
     assert_eq!(project.read(".env"), "A=0\n");
 }
+
+#[test]
+fn an_object_that_git_loses_without_a_word_is_written_again() {
+    let project = Sandbox::new("A=0\n");
+    let real = project.ok("command -v git").stdout;
+    let lose = "case \"$*\" in *fast-import*) mkdir ~/lost 2>/dev/null && rm -f .git/objects/$(echo $KEYS | sed 's,..,&/,');; esac";
+    project.write(
+        "../bin/git",
+        format!("#!/bin/sh\n{} \"$@\" || exit\n{lose}\nexit 0\n", real.trim()),
+    );
+    project.ok("chmod +x ~/bin/git && KEYS=$(printf '.env\\tA\\n' | git hash-object --stdin) PATH=~/bin:$PATH git-env snapshot create");
+    assert!(project.has("../lost"));
+    project.ok("git cat-file -e $(printf '.env\\tA\\n' | git hash-object --stdin)");
+    assert_sound(&project, "after all");
+}
