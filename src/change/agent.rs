@@ -105,6 +105,16 @@ fn mentions<'a>(document: &'a Document, entry: &Entry) -> impl Iterator<Item = &
     references_in(&document.text.expose()[entry.value.clone()])
 }
 
+/// The entries of `one` that `other` does not have as they are spelled. A duplicate that does not
+/// count is among them, since it is still shown, and may count later.
+fn only_in<'a>(one: &'a Document, other: &'a Document) -> impl Iterator<Item = &'a Entry> {
+    let spelled = |document: &'a Document, entry: &'a Entry| {
+        (&entry.key, &document.text.expose()[entry.value.clone()])
+    };
+    let known: BTreeSet<_> = other.entries.iter().map(|entry| spelled(other, entry)).collect();
+    one.entries.iter().filter(move |entry| !known.contains(&spelled(one, entry)))
+}
+
 /// `start`, and the names that references lead to from there, or with `backwards`, from which they lead there.
 fn closure<'a>(
     mut start: BTreeSet<&'a str>,
@@ -171,19 +181,8 @@ pub(super) fn check(workspace: &Workspace, plan: &Plan, redactor: &Redactor) -> 
         let new = after.document(file)?;
         let old = before.document(file).or_else(|_| new.with_text("").map(Into::into))?;
         // Once it is gone, another layer's value counts, or an earlier line's.
-        let kept: BTreeSet<_> =
-            new.entries.iter().map(|it| (&it.key, &new.text.expose()[it.value.clone()])).collect();
-        let is_gone =
-            |it: &&Entry| !kept.contains(&(&it.key, &old.text.expose()[it.value.clone()]));
-        old.entries.iter().filter(is_gone).try_for_each(|it| check_name(&it.key))?;
-        // A duplicate that does not count is still shown, and may count later.
-        let known: BTreeSet<_> =
-            old.entries.iter().map(|it| (&it.key, &old.text.expose()[it.value.clone()])).collect();
-        for entry in new
-            .entries
-            .iter()
-            .filter(|it| !known.contains(&(&it.key, &new.text.expose()[it.value.clone()])))
-        {
+        only_in(&old, &new).try_for_each(|entry| check_name(&entry.key))?;
+        for entry in only_in(&new, &old) {
             let (key, earlier) = (&entry.key, old.get(&entry.key));
             check_name(key)?;
             let has_path = |it: &Document| it.is_nested() && it.get(key).is_some();
