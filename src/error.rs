@@ -49,13 +49,20 @@ impl Kind {
     }
 }
 
-#[derive(Clone, Debug, Serialize, thiserror::Error, JsonSchema)]
-#[error("{message}")]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Error {
     pub kind: Kind,
     pub message: String,
     pub hint: Option<String>,
 }
+
+impl Display for Error {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&self.message)
+    }
+}
+
+impl std::error::Error for Error {}
 
 impl Error {
     pub fn new(kind: Kind, message: impl Into<String>) -> Self {
@@ -69,6 +76,11 @@ impl Error {
 
     pub fn io(action: &str, path: &Path, cause: impl Into<io::Error>) -> Self {
         Self::new(Kind::Io, format!("cannot {action} {}: {}", path.display(), cause.into()))
+    }
+
+    pub fn changed_meanwhile(file: impl Display) -> Self {
+        Self::new(Kind::Conflict, format!("{file} was changed by something else just now"))
+            .hint("run the command again")
     }
 
     pub fn hint(mut self, hint: impl Into<String>) -> Self {
@@ -101,23 +113,6 @@ pub fn near_miss<'a>(
         .map(|(_, name)| name)
 }
 
-/// Quotes `word` for a command in a hint or a script, so that a shell reads it as text.
-pub fn shell_word(word: impl Display) -> String {
-    let word = word.to_string();
-    let plain = |c: char| c.is_ascii_alphanumeric() || "_-./:@+,".contains(c);
-    if !word.is_empty() && word.chars().all(plain) {
-        word
-    } else {
-        format!("'{}'", word.replace('\'', r"'\''"))
-    }
-}
-
-/// Whether a shell can have a variable of this name.
-pub fn is_shell_name(name: &str) -> bool {
-    name.starts_with(|c: char| !c.is_ascii_digit())
-        && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -129,14 +124,5 @@ mod tests {
         assert_eq!(near_miss("app_url", names), Some("APP_URL"));
         assert_eq!(near_miss("TIMEZONE", names), None);
         assert_eq!(near_miss("A", names), None);
-    }
-
-    #[test]
-    fn a_shell_reads_a_quoted_word_as_text() {
-        for word in ["plain", "", "two words", "it's", "$(touch x)", "a\nb", "`x`\\"] {
-            let script = format!("printf %s {}", shell_word(word));
-            let output = std::process::Command::new("sh").args(["-c", &script]).output().unwrap();
-            assert_eq!(output.stdout, word.as_bytes());
-        }
     }
 }

@@ -7,6 +7,7 @@
 mod error;
 
 mod notes;
+mod shell;
 
 mod display;
 

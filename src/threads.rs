@@ -6,6 +6,9 @@ use std::thread;
 /// Beyond this, reading is the limit, and each thread only adds its buffers.
 const MOST_THREADS: usize = 8;
 
+/// Hears how many jobs have been taken, and how many there are.
+pub type Counter<'a> = &'a mut dyn FnMut(usize, usize);
+
 /// Runs `work` on each core. Each takes the next batch of `jobs` from the
 /// iterator that it is given until none is left.
 pub fn share<J: Sync, R: Send>(
@@ -13,19 +16,35 @@ pub fn share<J: Sync, R: Send>(
     batch: usize,
     work: impl Fn(&mut dyn Iterator<Item = &[J]>) -> R + Sync,
 ) -> Vec<R> {
+    share_counted(jobs, batch, &mut |_, _| {}, work)
+}
+
+/// The same, and this thread tells `counter` whenever it takes a batch.
+pub fn share_counted<J: Sync, R: Send>(
+    jobs: &[J],
+    batch: usize,
+    counter: Counter,
+    work: impl Fn(&mut dyn Iterator<Item = &[J]>) -> R + Sync,
+) -> Vec<R> {
     let next = AtomicUsize::new(0);
-    let take = || {
-        let start = next.fetch_add(batch, Ordering::Relaxed);
-        (start < jobs.len()).then(|| &jobs[start..jobs.len().min(start + batch)])
+    let run = |counter: Counter| {
+        work(&mut std::iter::from_fn(|| {
+            let start = next.fetch_add(batch, Ordering::Relaxed);
+            let rest = jobs.get(start..).filter(|rest| !rest.is_empty())?;
+            counter(start, jobs.len());
+            Some(&rest[..rest.len().min(batch)])
+        }))
     };
-    let run = || work(&mut std::iter::from_fn(take));
     let wanted = jobs.len().div_ceil(batch).min(MOST_THREADS);
     let threads = if wanted > 1 {
         thread::available_parallelism().map_or(1, usize::from).min(wanted)
     } else {
         1
     };
-    side_by_side(&mut vec![(); threads], |()| run())
+    thread::scope(|scope| {
+        let others: Vec<_> = (1..threads).map(|_| scope.spawn(|| run(&mut |_, _| {}))).collect();
+        [run(counter)].into_iter().chain(others.into_iter().map(joined)).collect()
+    })
 }
 
 /// A thread's result. If it panicked, so does this one: a scan that broke must not pass.

@@ -7,11 +7,18 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
 
+use crate::error::{Error, Kind};
+
 /// What stands in for a secret wherever one would be shown.
 pub const MASK: &str = "***redacted***";
 
 /// The most that a config file, or the values of one environment once expanded, may hold.
 pub const SIZE_LIMIT: usize = 32 << 20;
+
+/// `what` is a subject and its verb, such as "references expand".
+pub fn too_large(what: impl fmt::Display) -> Error {
+    Error::new(Kind::TooLarge, format!("{what} past the limit of {} MB", SIZE_LIMIT >> 20))
+}
 
 /// Text from a config file, the environment or a service's log.
 #[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]

@@ -212,7 +212,7 @@ pub fn remove_reader(
             )
             .hint("first add somebody else, or run `git env decrypt --remove`"));
         }
-        after.put(path, vault.without_reader(name)?);
+        after.put(path, vault.rotated(Some(name))?);
         if after.opened(path).is_err() {
             return Err(Error::new(
                 Kind::Refused,
@@ -241,7 +241,7 @@ pub fn rotate(
     let (all, mut after) = (vaults(workspace, &before, file)?, before.clone());
     for (path, vault) in within_reach(workspace, &all, |_| None) {
         before.opened(path)?;
-        after.put(path, vault.without_reader("")?);
+        after.put(path, vault.rotated(None)?);
     }
     execute(workspace, &Plan::new(Operation::KeyRotate, before, after), options, observer)
 }

@@ -8,7 +8,7 @@ use crate::config::{FILE, matches_pattern};
 use crate::error::{Error, Kind, Result};
 use crate::format::{Document, Entry, is_dotenv, references_in};
 use crate::fs::{TreePath, real_path};
-use crate::layers::{is_layer_name, is_template};
+use crate::layers::is_template;
 use crate::secret::Redactor;
 use crate::store::{Edit, State};
 use crate::workspace::Workspace;
@@ -40,26 +40,14 @@ fn refused(message: String) -> Error {
 
 /// Refuses a file that is not one of the project's config files, under its own name or a link's target's.
 pub fn check_reach(workspace: &Workspace, file: &TreePath) -> Result<()> {
-    let (config, root, changed) =
-        (&workspace.config, &workspace.repo().root, workspace.store.managed_files()?);
+    let changed = workspace.store.managed_files()?;
     let is_managed = |file: &TreePath| {
-        let is_listed = |pattern: &String| {
-            matches_pattern(&format!("*/{}", pattern.replace("{env}", "*")), &format!("/{file}"))
-        };
-        let is_layer = is_dotenv(file) && config.layers.iter().flatten().any(is_listed);
         !file.name().eq_ignore_ascii_case(FILE)
-            && (is_layer
-                || is_layer_name(file)
+            && (workspace.is_config_file(file)
                 || is_template(file) && file.name().starts_with(".env")
-                || changed.contains(file)
-                || config
-                    .files
-                    .iter()
-                    .chain(config.services.values().flat_map(|it| &it.files))
-                    .any(|it| it == file))
+                || changed.contains(file))
     };
-    let real = real_path(&file.under(root));
-    match real.strip_prefix(root).ok().and_then(TreePath::new) {
+    match file.resolved(&workspace.repo().root) {
         Some(real) if is_managed(file) && is_managed(&real) => Ok(()),
         None => Err(refused(format!("{file} leads outside the work tree"))),
         Some(_) => Err(Error::new(
@@ -229,9 +217,13 @@ pub(super) fn check_stage(workspace: &Workspace, kept: &[Edit]) -> Result<()> {
         .filter(is_dropped)
         .find(|edit| edit.author != workspace.caller.author)
     {
-        Some(Edit { key, author, .. }) => Err(Error::new(
+        Some(edit) => Err(Error::new(
             Kind::Conflict,
-            format!("a change to {key} by {author} is staged; nothing was changed"),
+            format!(
+                "a change to {} by {} is staged; nothing was changed",
+                edit.name(),
+                edit.author
+            ),
         )
         .hint("the user has to apply it or drop it first")),
         None => Ok(()),

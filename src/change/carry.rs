@@ -1,7 +1,8 @@
 //! A value on its way from one file to another, which other rules may read.
 
-use crate::error::{Error, Kind, Result, shell_word};
+use crate::error::{Error, Kind, Result};
 use crate::format::{Document, Reading, Setting};
+use crate::shell::shell_word;
 use crate::store::State;
 use crate::workspace::Workspace;
 

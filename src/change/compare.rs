@@ -83,7 +83,14 @@ pub fn compare(before: &State, after: &State, redactor: &Redactor) -> Vec<Change
     let mut changes = Vec::new();
     for path in before.differing_files(after) {
         let by_key = match (before.document(&path), after.document(&path)) {
-            (Ok(old), Ok(new)) => compare_documents(&old, &new, redactor),
+            // Of a file that only one side can open, no key is known to differ.
+            (Ok(old), Ok(new))
+                if old.entries.is_empty()
+                    || new.entries.is_empty()
+                    || old.locked.is_some() == new.locked.is_some() =>
+            {
+                compare_documents(&old, &new, redactor)
+            }
             _ => Vec::new(),
         };
         // Only comments differ, or it is not a file whose keys can be read.

@@ -6,10 +6,11 @@ use super::stage::files_of;
 use crate::error::{Kind, Result, near_miss};
 use crate::format::{Setting, is_nested, is_within};
 use crate::fs::TreePath;
-use crate::layers::{Scope, Source};
+use crate::layers::{Definition, Scope, Source};
 use crate::notes::listed;
 use crate::secret::Redactor;
 use crate::store::{Edit, State};
+use crate::value::Value;
 use crate::workspace::Workspace;
 
 pub fn explain(workspace: &Workspace, before: &State, after: &State, edits: &[Edit]) -> Result<()> {
@@ -133,7 +134,13 @@ fn explain_hiding(
         _ => return Ok(()),
     };
     for Edit { key, setting, .. } in edits {
-        let Some(source) = resolved.get(key).map(|winner| &winner.source) else { continue };
+        let Some(Definition { source, undefined, .. }) = resolved.get(key) else { continue };
+        if service.is_none() && matches!(setting, Setting::Template(_)) && !undefined.is_empty() {
+            let names = undefined.iter().map(|name| Redactor::by_shape().name(&Value::new(name)));
+            workspace
+                .notes
+                .note(format!("{key} refers to {}, which is not set here", listed(names)));
+        }
         let is_below = source.file().is_some_and(|winner| winner.folder() != file.folder());
         let is_higher = source.file().and_then(rank) > rank(file);
         workspace.notes.note(match (service, source, setting) {

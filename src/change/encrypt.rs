@@ -7,18 +7,19 @@ use super::carry::portable;
 use super::guard::exposure;
 use super::plan::{Observer, Options, Outcome};
 use super::propose::Timing;
-use super::set::submit;
 use super::spelling::spelled_edit;
 use super::stage::staged_state;
-use crate::error::{Error, Kind, Result, shell_word};
+use super::submit::submit;
+use crate::error::{Error, Kind, Result};
 use crate::format::{Document, Entry, Setting, is_encrypted};
 use crate::fs::TreePath;
 use crate::git::Exposure;
 use crate::layers::is_layer_name;
 use crate::notes::listed;
+use crate::shell::shell_word;
 use crate::store::{Edit, Operation, State};
 use crate::value::Value;
-use crate::workspace::{Workspace, check_environment};
+use crate::workspace::{Workspace, environment_of};
 
 pub struct Selection {
     /// With none, every secret, or for `decrypt`, every value.
@@ -66,6 +67,7 @@ impl Selection {
             });
         }
         if files.is_empty() {
+            workspace.mention_layers_below(state);
             let what = if encrypted { "encrypted" } else { "plain" };
             return Err(Error::new(
                 Kind::Refused,
@@ -86,8 +88,7 @@ impl Selection {
         let find = |key: &String| match sources.iter().find(|source| source.get(key).is_some()) {
             Some(source) => Ok((Rc::clone(source), key.clone())),
             None => {
-                let shown =
-                    workspace.redactor(&workspace.secrets(&[state]))?.name(&Value::new(key));
+                let shown = workspace.redactor_of(state)?.name(&Value::new(key));
                 let files = listed(sources.iter().map(|source| &source.path));
                 let names =
                     sources.iter().flat_map(|source| &source.entries).map(|entry| &*entry.key);
@@ -106,7 +107,7 @@ fn secrets_of(
     state: &State,
     sources: &[Rc<Document>],
 ) -> Result<Vec<(Rc<Document>, String)>> {
-    let redactor = workspace.redactor(&workspace.secrets(&[state]))?;
+    let redactor = workspace.redactor_of(state)?;
     for source in sources.iter().filter(|source| source.path.folder() == sources[0].path.folder()) {
         let is_shareable = |entry: &&Entry| {
             redactor.hides(source, entry) && !workspace.config.is_local(&entry.key)
@@ -192,12 +193,8 @@ fn side_effects(
         staged_state(workspace, before, edits)?,
         edits.first().map(|edit| edit.file.folder()).unwrap_or_default(),
     );
-    let named =
-        after.files.keys().filter_map(|file| stem(file).strip_prefix(".env.").map(String::from));
-    let all: BTreeSet<_> = named
-        .filter(|name| check_environment(name).is_ok())
-        .chain([workspace.scope(before).environment])
-        .collect();
+    let named = after.files.keys().filter_map(|file| environment_of(file.name()).map(String::from));
+    let all: BTreeSet<_> = named.chain([workspace.scope(before).environment]).collect();
     let differing = |environment: String| {
         let resolve = |state| {
             workspace
@@ -213,7 +210,7 @@ fn side_effects(
 }
 
 fn check_layer(workspace: &Workspace, file: &TreePath) -> Result<()> {
-    let environment = stem(file).strip_prefix(".env.").unwrap_or("");
+    let environment = environment_of(file.name()).unwrap_or("");
     let fits = |pattern: &String| pattern.replace("{env}", environment) == file.name();
     match workspace.config.layers.as_ref().is_none_or(|layers| layers.iter().any(fits)) {
         true => Ok(()),

@@ -47,7 +47,7 @@ pub fn execute(
         service::outsiders(
             workspace,
             [before, after],
-            &names,
+            &found,
             (!options.dry_run).then_some(&mut affected),
         )?
     } else {
@@ -146,6 +146,8 @@ impl Transaction<'_> {
         let was_healthy: Vec<_> =
             self.restarting.iter().map(|service| service.is_healthy(self.workspace)).collect();
         let recorder = Recorder::new(self.workspace, self.plan)?;
+        // Not before a restart, which is long enough for a `git gc` to clear their temporary files.
+        self.restarting.is_empty().then(|| store.expect_update()).transpose()?;
         let journal = self.prepare()?;
         let mut go_on = || -> Result<bool> {
             self.write(&journal)?;
@@ -165,7 +167,8 @@ impl Transaction<'_> {
             Ok(true) => self.complete(&journal),
             Ok(false) => self.roll_back(&journal, &recorder)?,
             Err(error) => {
-                self.roll_back(&journal, &recorder)?;
+                self.roll_back(&journal, &recorder)
+                    .map_err(|second| Error { message: format!("{error}; {second}"), ..second })?;
                 return Err(Error {
                     message: format!("{error}; the change was rolled back"),
                     ..error
@@ -269,8 +272,7 @@ impl Transaction<'_> {
                 continue;
             }
             if found.as_ref() != before.content(path) {
-                let message = format!("{path} was changed by something else just now");
-                return Err(Error::new(Kind::Conflict, message).hint("run the command again"));
+                return Err(Error::changed_meanwhile(path));
             }
             store.write_file(path, wanted, *mode)?;
             if store.read_file(path)?.as_ref() != wanted {

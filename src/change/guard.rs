@@ -6,11 +6,12 @@ use std::collections::HashSet;
 
 use super::plan::{Options, Plan};
 use super::{agent, compare, links, touched};
-use crate::error::{Error, Kind, Result, shell_word};
-use crate::format::{Document, Entry, is_encrypted};
+use crate::error::{Error, Kind, Result};
+use crate::format::{Document, Entry, is_encrypted, line_number};
 use crate::fs::{self, Found, TreePath};
 use crate::git::Exposure;
 use crate::secret::{Redactor, find_tokens};
+use crate::shell::shell_word;
 use crate::store::Standing;
 use crate::value::Content;
 use crate::workspace::Workspace;
@@ -70,7 +71,7 @@ pub fn exposure(workspace: &Workspace, path: &TreePath) -> Result<Option<&'stati
     if is_encrypted(path) {
         return Ok(None);
     }
-    Ok(match workspace.repo().exposure(path)? {
+    Ok(match workspace.exposure(path)? {
         Exposure::Ignored => None,
         Exposure::Unignored if !path.under(&workspace.repo().root).exists() => None,
         Exposure::Tracked => Some("tracks"),
@@ -108,6 +109,7 @@ fn check_secrets(
             .filter(|entry| redactor.hides(&new, entry) && !is_identifier(entry))
             .find(is_new)
             .map(|entry| redactor.stored_key(&new, &entry.key))
+            .or_else(|| new_secret_aside(redactor, old, &new))
     };
     let empty = new.with_text("")?;
     let Some(mut key) = new_secret(plan.before.document(path).as_deref().unwrap_or(&empty)) else {
@@ -131,6 +133,33 @@ fn check_secrets(
         "put it in an ignored file, or have git ignore {}; `--allow tracked` writes it anyway",
         shell_word(path)
     )))
+}
+
+/// Names a secret that comes into a file outside the values that count: in an assignment that a later
+/// one hides, or in a comment.
+fn new_secret_aside(redactor: &Redactor, old: &Document, new: &Document) -> Option<String> {
+    let had = LazyCell::new(|| {
+        old.entries
+            .iter()
+            .chain(&old.shadowed)
+            .map(|entry| old.written(entry))
+            .collect::<HashSet<_>>()
+    });
+    let is_new = |entry: &&Entry| redactor.hides(new, entry) && !had.contains(&new.written(entry));
+    // A dotenv file has its duplicates among the entries.
+    let edited = if new.is_nested() { &[] } else { old.unlike(new)[1] };
+    if let Some(entry) = edited.iter().chain(&new.shadowed).find(is_new) {
+        return Some(redactor.stored_key(new, &entry.key));
+    }
+    let spans = new.comments.iter().chain(new.strays.iter().map(|(_, span)| span));
+    let (text, before) = (new.text.expose(), old.text.expose());
+    let mut found = spans.flat_map(|span| {
+        let aside = &text[span.clone()];
+        redactor.recognised(aside).map(move |at| (span.start + at.start, &aside[at]))
+    });
+    let mut kept = HashSet::new();
+    let (at, _) = found.find(|(_, secret)| kept.insert(*secret) && !before.contains(secret))?;
+    Some(format!("what line {} gains", line_number(text, at)))
 }
 
 /// Why `plan` would be refused as invalid. Going back to an earlier state never is.

@@ -24,6 +24,7 @@ mod sharing;
 mod snapshots;
 mod spelling;
 mod stage;
+mod submit;
 mod switch;
 mod target;
 mod template;

@@ -61,9 +61,8 @@ impl Options {
         !self.dry_run || self.is_preview
     }
 
-    /// A dry run writes nothing, so it neither needs the lock nor waits for it.
     pub fn lock(&self, workspace: &Workspace, progress: &mut dyn Progress) -> Result<Option<Lock>> {
-        (!self.dry_run).then(|| workspace.lock(progress)).transpose()
+        workspace.lock_unless(self.dry_run, progress)
     }
 }
 

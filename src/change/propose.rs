@@ -38,11 +38,15 @@ pub fn propose(
     options: &Options,
     observer: &mut dyn Observer,
 ) -> Result<Outcome> {
-    let Proposal { operation, before, mut staged, replaced, mut edits, timing } = proposal;
-    workspace.caller.is_agent().then(|| agent::check_stage(workspace, &staged)).transpose()?;
-    if timing == Timing::Stage {
-        return stage(workspace, operation, &before, [staged, edits], options, observer);
+    workspace
+        .caller
+        .is_agent()
+        .then(|| agent::check_stage(workspace, &proposal.staged))
+        .transpose()?;
+    if proposal.timing == Timing::Stage {
+        return stage(workspace, proposal, options, observer);
     }
+    let Proposal { operation, before, mut staged, replaced, mut edits, timing } = proposal;
     let stage_changes = replaced > 0 || timing == Timing::ApplyAll && !staged.is_empty();
     if timing == Timing::ApplyAll {
         check_clashes(&before, &staged)?;
@@ -51,7 +55,7 @@ pub fn propose(
     let after = staged_state(workspace, &before, &edits)?;
     effect::explain(workspace, &before, &after, &edits)?;
     if !staged.is_empty() {
-        let keys = listed(staged.iter().map(|edit| &edit.key));
+        let keys = listed(staged.iter().map(Edit::name));
         workspace.notes.note(format!("still staged, and not applied: {keys}"));
     }
     let plan =
@@ -61,9 +65,7 @@ pub fn propose(
 
 fn stage(
     workspace: &Workspace,
-    operation: Operation,
-    files: &State,
-    [mut staged, edits]: [Vec<Edit>; 2],
+    Proposal { operation, before: ref files, mut staged, edits, .. }: Proposal,
     options: &Options,
     observer: &mut dyn Observer,
 ) -> Result<Outcome> {

@@ -37,7 +37,7 @@ pub fn purge(
     progress: &mut dyn Progress,
 ) -> Result<Purged> {
     let store = &workspace.store;
-    let _lock = (!dry_run).then(|| workspace.lock(progress)).transpose()?;
+    let _lock = workspace.lock_unless(dry_run, progress)?;
     let now = workspace.survey(&[])?;
     // Which values are old can only be told from files that can be read.
     if let Some(problem) = now.problems().next() {
@@ -160,7 +160,7 @@ impl History {
         note(now, &mut seen);
 
         if had.is_empty() && !names.contains(key) {
-            let shown = workspace.redactor(&workspace.secrets(&[now]))?.name(&Value::new(key));
+            let shown = workspace.redactor_of(now)?.name(&Value::new(key));
             let error = Error::new(
                 Kind::UnknownKey,
                 format!("no backup, snapshot or record holds {shown}"),

@@ -2,8 +2,8 @@
 
 use super::plan::{Observer, Options, Outcome};
 use super::propose::Timing;
-use super::set::submit;
 use super::stage::{edit_of, staged_state};
+use super::submit::submit;
 use crate::error::{Error, Kind, Result};
 use crate::format::{Setting, is_nested, is_within};
 use crate::fs::TreePath;

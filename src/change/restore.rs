@@ -7,10 +7,11 @@ use super::links;
 use super::plan::{Observer, Options, Outcome, Plan};
 use super::sharing::keep_access;
 use super::snapshots::committed_version;
-use crate::error::{Error, Kind, Result, shell_word};
+use crate::error::{Error, Kind, Result};
 use crate::fs::TreePath;
 use crate::layers::is_layer_name;
 use crate::notes::listed;
+use crate::shell::shell_word;
 use crate::store::{Archive, Backup, Manifest, Operation, Shelf, SnapshotKind, State};
 use crate::workspace::Workspace;
 

@@ -7,6 +7,7 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use crate::display::name;
 use crate::error::{Error, Kind, Result};
 use crate::fs::TreePath;
 use crate::secret::find_tokens;
@@ -36,6 +37,14 @@ impl SnapshotInfo {
         files.retain(|file| workspace.covers(file));
         let this_worktree = worktree == workspace.store.worktree_id();
         Self { id, name, timestamp, kind, operation, files, this_worktree }
+    }
+
+    /// Its name, or what it was taken for.
+    pub fn occasion(&self) -> String {
+        match self.kind {
+            SnapshotKind::Manual => self.name.clone().unwrap_or_else(|| "manual".into()),
+            kind => format!("{} {}", name(&kind), name(&self.operation)),
+        }
     }
 }
 

@@ -9,7 +9,7 @@ use serde::Serialize;
 use super::execute::execute;
 use super::links;
 use super::plan::{Observer, Options, Outcome, Plan};
-use crate::error::{Error, Kind, Result, shell_word};
+use crate::error::{Error, Kind, Result};
 use crate::format::{Document, Path, Setting};
 use crate::fs::TreePath;
 use crate::secret::Redactor;
@@ -90,7 +90,8 @@ fn merged(state: &State, edit: &Edit, whole: &Document) -> Option<Option<Documen
 /// Refuses edits whose key was changed by hand after they were staged.
 pub(super) fn check_clashes(state: &State, edits: &[Edit]) -> Result<()> {
     for edit in edits {
-        let (Edit { file, key, .. }, word) = (edit, shell_word(&edit.key));
+        let Edit { file, key, .. } = edit;
+        let (name, word) = (edit.name(), edit.word());
         let (place, again) = match (&edit.setting, state.document(file)) {
             (Setting::Whole(text), _) => {
                 match merged(state, edit, &Document::replacing(file, None, text.expose())?) {
@@ -104,8 +105,9 @@ pub(super) fn check_clashes(state: &State, edits: &[Edit]) -> Result<()> {
             }
             (_, Err(error)) => return Err(error),
             (_, Ok(document)) if !document.keeps_place(key, edit.around.as_ref()) => {
-                let message =
-                    format!("{file}: items have moved since {key} was staged; nothing was changed");
+                let message = format!(
+                    "{file}: items have moved since {name} was staged; nothing was changed"
+                );
                 return Err(Error::new(Kind::Conflict, message)
                     .hint(format!("drop it with `git env reset {word}`, and stage it again")));
             }
@@ -118,11 +120,11 @@ pub(super) fn check_clashes(state: &State, edits: &[Edit]) -> Result<()> {
                     continue;
                 }
                 let line = document.get(key).map(|entry| format!(":{}", entry.line));
-                (format!("{file}{}: ", line.unwrap_or_default()), format!("set {key} again"))
+                (format!("{file}{}: ", line.unwrap_or_default()), format!("set {name} again"))
             }
         };
         let message =
-            format!("{place}{key} was edited by hand after it was staged; nothing was changed");
+            format!("{place}{name} was edited by hand after it was staged; nothing was changed");
         return Err(Error::new(Kind::Conflict, message)
             .hint(format!("keep the hand edit with `git env reset {word}`, or {again}")));
     }
@@ -137,7 +139,7 @@ pub fn apply(
     observer: &mut dyn Observer,
 ) -> Result<Outcome> {
     let _lock = options.lock(workspace, observer)?;
-    let (chosen, rest) = split_stage(workspace, keys)?;
+    let (chosen, rest) = split_stage(workspace, keys, None)?;
     if chosen.is_empty() {
         workspace.notes.note("nothing is staged");
     }
@@ -167,14 +169,15 @@ pub struct DroppedEdit {
     pub variable: String,
 }
 
-/// Drops the staged edits of `keys`, or with none, all of them.
+/// Drops the staged edits of `keys`, or with none, all of them; in any file, or `only` in one.
 pub fn reset(
     workspace: &Workspace,
     keys: &[String],
+    only: Option<&TreePath>,
     dry_run: bool,
     progress: &mut dyn Progress,
 ) -> Result<Dropped> {
-    let _lock = Options { dry_run, ..Options::default() }.lock(workspace, progress)?;
+    let _lock = workspace.lock_unless(dry_run, progress)?;
     let (mut requests, staged) = (workspace.store.requests()?, workspace.store.stage()?);
     let is_declined =
         |name: &String| keys.contains(name) && staged.iter().all(|edit| edit.key != *name);
@@ -187,7 +190,7 @@ pub fn reset(
     let (chosen, rest) = if others.is_empty() && !keys.is_empty() {
         (Vec::new(), staged)
     } else {
-        split_stage(workspace, &others)?
+        split_stage(workspace, &others, only)?
     };
     let files = workspace.view(&files_of(&rest))?;
     if let Err(error) = staged_state(workspace, &files, &rest)
@@ -197,26 +200,43 @@ pub fn reset(
             format!("other staged changes build on that one ({error}); nothing was dropped");
         return Err(Error::new(Kind::Conflict, message).hint("name those too, or their file"));
     }
+    // `encrypt` and `decrypt` stage a move as two edits.
+    let was_moving = |removal: &&Edit| {
+        removal.setting == Setting::Unset
+            && chosen.iter().any(|edit| edit.key == removal.key && edit.setting != Setting::Unset)
+    };
+    for removal in rest.iter().filter(was_moving) {
+        let (name, file) = (removal.name(), &removal.file);
+        workspace
+            .notes
+            .note(format!("{name} is still staged to leave {file}, and now goes nowhere"));
+        workspace.notes.hint(format!("keep it there with `git env reset {}`", removal.word()));
+    }
     if !dry_run {
         workspace.store.write_stage(&rest)?;
         (!declined.is_empty()).then(|| workspace.store.write_requests(&requests)).transpose()?;
     }
     let dropped =
-        chosen.into_iter().map(|edit| DroppedEdit { file: edit.file, variable: edit.key });
+        chosen.into_iter().map(|edit| DroppedEdit { variable: edit.name(), file: edit.file });
     Ok(Dropped { dropped: dropped.collect(), declined, dry_run })
 }
 
-fn split_stage(workspace: &Workspace, keys: &[String]) -> Result<(Vec<Edit>, Vec<Edit>)> {
+fn split_stage(
+    workspace: &Workspace,
+    keys: &[String],
+    only: Option<&TreePath>,
+) -> Result<(Vec<Edit>, Vec<Edit>)> {
     let edits = workspace.store.stage()?;
     // A file's name stands for all that is staged for it.
     let names = |key: &String, edit: &Edit| {
-        edit.key == *key || workspace.path(key.as_ref()).is_ok_and(|file| file == edit.file)
+        edit.key == *key && only.is_none_or(|file| *file == edit.file)
+            || workspace.path(key.as_ref()).is_ok_and(|file| file == edit.file)
     };
     if let Some(key) = keys.iter().find(|key| !edits.iter().any(|edit| names(key, edit))) {
         let shown = Redactor::by_shape().name(&Value::new(key));
         return Err(Error::new(Kind::UnknownKey, format!("no change to {shown} is staged"))
             .hint("`git env status` shows what is")
-            .suggest(key, edits.iter().map(|edit| edit.key.as_str())));
+            .suggest(key, edits.iter().filter(|it| it.name() == it.key).map(|it| &*it.key)));
     }
     Ok(edits
         .into_iter()

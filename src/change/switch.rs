@@ -10,7 +10,7 @@ use crate::layers::Resolved;
 use crate::notes::listed;
 use crate::service;
 use crate::store::{Operation, State, Status};
-use crate::workspace::{Workspace, check_environment};
+use crate::workspace::{Workspace, check_environment, environment_of};
 
 pub fn use_environment(
     workspace: &Workspace,
@@ -32,11 +32,8 @@ pub fn use_environment(
     let old = workspace.resolve(&scope_of(workspace.environment(None, &before)), &before).ok();
 
     let own_files = target.own_files(&workspace.config);
-    let environments: BTreeSet<_> = before
-        .files
-        .keys()
-        .filter_map(|path| path.name().trim_end_matches(".encrypted").strip_prefix(".env."))
-        .collect();
+    let environments: BTreeSet<_> =
+        before.files.keys().filter_map(|path| environment_of(path.name())).collect();
     let has_files =
         own_files.iter().any(|file| before.content(file).is_some()) || environments.contains(name);
     if !has_files && !is_default {

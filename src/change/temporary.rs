@@ -70,7 +70,7 @@ fn expand(
         pieces.extend(value.iter().flat_map(|value| workspace.classifier.secrets_in(name, value)));
         Ok(value)
     })?;
-    let shown = workspace.redactor(&workspace.secrets(&[state]))?.value(key, &value);
+    let shown = workspace.redactor_of(state)?.value(key, &value);
     if pieces.iter().any(|piece| shown.as_str().replace(MASK, "").contains(piece.expose())) {
         let message = format!("{key} would hold a secret that could not be masked there");
         return Err(
@@ -99,6 +99,6 @@ pub fn reset_temporary(
 }
 
 fn unknown(workspace: &Workspace, state: &State, key: &str, what: &str) -> Result<Error> {
-    let shown = workspace.redactor(&workspace.secrets(&[state]))?.name(&Value::new(key));
+    let shown = workspace.redactor_of(state)?.name(&Value::new(key));
     Ok(Error::new(Kind::UnknownKey, format!("{shown} {what}")))
 }

@@ -154,9 +154,9 @@ fn reverse_file(
     };
     let (reversed, kept) = state.document(path)?.without_change(&before, &after)?;
     if !kept.is_empty() {
-        workspace
-            .notes
-            .note(format!("changed again since, and left as it is in {path}: {}", listed(kept)));
+        let redactor = workspace.redactor_of(state)?;
+        let kept = listed(kept.iter().map(|key| redactor.stored_key(&after, key)));
+        workspace.notes.note(format!("changed again since, and left as it is in {path}: {kept}"));
     }
     state.put_document(reversed.into())
 }

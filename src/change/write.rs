@@ -7,10 +7,11 @@ use super::propose::{Proposal, Timing, propose};
 use super::stage::{check_clashes, files_of, staged_state};
 use super::target::Targets;
 use super::unmask::unmask;
-use crate::error::{Error, Kind, Result, shell_word};
+use crate::error::{Error, Kind, Result};
 use crate::format::{Document, Entry, Setting, decode, is_encrypted, line_ranges};
 use crate::fs::{self, TreePath};
 use crate::notes::listed;
+use crate::shell::shell_word;
 use crate::store::{Edit, Operation, State};
 use crate::value::{Content, MASK, Value};
 use crate::workspace::Workspace;
@@ -41,7 +42,7 @@ pub fn write(
     if !replaced.is_empty() {
         workspace.notes.note(format!(
             "this replaces what was staged for {}",
-            listed(replaced.iter().map(|edit| &edit.key))
+            listed(replaced.iter().map(Edit::name))
         ));
     }
     let edits = vec![whole(workspace, &new, before.text(file))];
@@ -97,7 +98,7 @@ fn read_back(
     let (text, old) = (with_line_ends_of(old_text.expose(), text), source.document(file));
     let new = match &old {
         _ if !text.contains(MASK) => Document::replacing(file, source.content(file), &text),
-        Ok(old) => unmask(&workspace.redactor(&workspace.secrets(&[source]))?, old, &text),
+        Ok(old) => unmask(&workspace.redactor_of(source)?, old, &text),
         Err(error) => {
             Err(Error::new(Kind::Refused, format!("the masks cannot be given values: {error}")))
         }

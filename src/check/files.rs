@@ -3,12 +3,13 @@
 use std::collections::BTreeMap;
 
 use super::Problem;
-use crate::error::{Result, shell_word};
+use crate::error::Result;
 use crate::format::{Document, Entry, Loader, Need, Reading, Template, is_encrypted};
 use crate::fs::TreePath;
 use crate::git::Exposure;
 use crate::notes::listed;
 use crate::secret::Redactor;
+use crate::shell::shell_word;
 use crate::store::State;
 use crate::value::Value;
 use crate::workspace::Workspace;

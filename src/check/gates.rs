@@ -4,10 +4,11 @@ use std::collections::BTreeSet;
 
 use super::{Problem, folders, rules};
 use crate::error::Result;
-use crate::fs::TreePath;
+use crate::format::is_encrypted;
+use crate::fs::{File, TreePath};
 use crate::layers::Resolved;
 use crate::store::State;
-use crate::workspace::{Workspace, check_environment};
+use crate::workspace::{Workspace, environment_of};
 
 /// The errors of what a command in the current folder is about to be given.
 pub fn before_running(
@@ -56,14 +57,16 @@ fn is_met_below(
 
 /// The errors of `after` that `before` did not have, in each folder and environment that is touched.
 pub fn introduced(workspace: &Workspace, before: &State, after: &State) -> Result<Vec<Problem>> {
-    let refers = |file: &crate::fs::File| file.content.expose().contains(&b'$');
-    if workspace.config.rules.is_empty() && !after.files.values().any(refers) {
+    let refers = |path| after.text(path).is_some_and(|text| text.expose().contains('$'));
+    let may_refer = |(path, file): (_, &File)| match is_encrypted(path) {
+        true => refers(path),
+        false => file.content.expose().contains(&b'$'),
+    };
+    if workspace.config.rules.is_empty() && !after.files.iter().any(may_refer) {
         return Ok(Vec::new());
     }
     let changed = before.differing_files(after);
-    let named =
-        changed.iter().filter_map(|file| file.name().strip_prefix(".env.")?.split('.').next());
-    let named = named.filter(|name| *name != "local" && check_environment(name).is_ok()).map(Some);
+    let named = changed.iter().filter_map(|file| environment_of(file.name())).map(Some);
     let (places, mut problems) = (folders(workspace, after), Vec::new());
     for environment in
         named.chain([workspace.caller.environment.as_deref()]).collect::<BTreeSet<_>>()

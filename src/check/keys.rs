@@ -96,8 +96,8 @@ fn is_private(
     let has = |any: &[&str]| words(own).iter().any(|word| any.contains(&word.as_str()));
     let is_published = has(&["anon", "publishable", "public", "site", "sentry"])
         && !has(&["secret", "password", "private", "auth"]);
-    let is_masked = definition.judged(redactor).is_some_and(|(_, is_secret)| is_secret)
-        || !workspace.classifier.secrets_in(own, &value).is_empty();
+    let is_masked =
+        definition.is_secret(redactor) || !workspace.classifier.secrets_in(own, &value).is_empty();
     let is_harmless = is_published
         || workspace.classifier.is_identifier(own, &value)
             && find_tokens(value.expose().as_bytes()).is_empty();
@@ -292,7 +292,11 @@ impl<'a> Keys<'a> {
             );
         };
         let mut found: BTreeSet<_> = tree
-            .read_each(|file| !names.is_empty() && !is_prose(file) && !is_listing(file), search)
+            .read_each(
+                |file| !names.is_empty() && !is_prose(file) && !is_listing(file),
+                &mut |_, _| {},
+                search,
+            )
             .into_iter()
             .flatten()
             .collect();

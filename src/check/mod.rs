@@ -185,7 +185,7 @@ pub fn check(workspace: &Workspace, with_code: bool, is_strict: bool) -> Result<
     }
     workspace.config.rules.values().try_for_each(|rule| rule.pattern().map(drop))?;
 
-    let redactor = workspace.redactor(&workspace.secrets(&[&state]))?;
+    let redactor = workspace.redactor_of(&state)?;
     let all = state
         .files
         .keys()

@@ -2,11 +2,12 @@
 
 use super::Problem;
 use crate::config::{FILE, Rule, ValueType};
-use crate::error::{Result, near_miss, shell_word};
+use crate::error::{Result, near_miss};
 use crate::format::is_nested;
 use crate::fs::TreePath;
 use crate::layers::{Definition, Fault, Resolved, Source};
 use crate::notes::listed;
+use crate::shell::shell_word;
 use crate::store::State;
 use crate::workspace::Workspace;
 
@@ -101,7 +102,7 @@ fn faults(workspace: &Workspace, state: &State, resolved: &Resolved) -> Result<V
     if faulty.is_empty() {
         return Ok(Vec::new());
     }
-    let redactor = workspace.redactor(&workspace.secrets(&[state]))?;
+    let redactor = workspace.redactor_of(state)?;
     // What is built on a fault is mended with it, and a cycle is named once.
     let is_cause = |(definition, fault): &(&Definition, &Fault)| match fault {
         Fault::Through(_) | Fault::Locked(_) => false,

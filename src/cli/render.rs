@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use anstyle::Style;
+use unicode_width::UnicodeWidthStr;
 
 use super::ui::{BOLD, CYAN, DIM, Exit, GREEN, PLAIN, RED, Ui};
 use crate::change::{Change, Diff, LineKind, Outcome};
@@ -25,7 +26,7 @@ pub trait Render {
 
 /// Lines up columns, each in its own style. One very long cell does not widen the rest.
 pub fn table<const N: usize>(ui: &mut Ui, indent: &str, styles: [Style; N], rows: &[[String; N]]) {
-    let width = |cell: &String| visible(cell).chars().count();
+    let width = |cell: &String| visible(cell).width();
     let widest = |column| {
         rows.iter().map(|row: &[String; N]| width(&row[column])).filter(|w| *w <= 60).max()
     };
@@ -130,8 +131,7 @@ fn span(seconds: i64) -> String {
 }
 
 pub fn report(ui: &mut Ui, report: &Report) {
-    let Report { service, status, pid_old, pid_new, elapsed_ms, reason, log, in_rollback, .. } =
-        report;
+    let Report { service, status, pid_old, pid_new, elapsed_ms, reason, log, .. } = report;
     let ready = format!("ready in {:.1}s", *elapsed_ms as f64 / 1000.0);
     // A service that something else runs has no pid to show.
     let [old, new] =
@@ -163,12 +163,7 @@ pub fn report(ui: &mut Ui, report: &Report) {
         Verdict::Planned => ui.say(format!("would restart {service}{old}")),
         Verdict::Failed => {
             let reason = reason.clone().unwrap_or_default();
-            let what = if *in_rollback {
-                "did not come back on the old values"
-            } else {
-                "did not become ready"
-            };
-            ui.labelled(RED, "error", format!("{service} {what}: {reason}"));
+            ui.labelled(RED, "error", format!("{}: {reason}", report.failure()));
             log.iter().for_each(|line| ui.say(format!("  {service} | {line}")));
         }
     }

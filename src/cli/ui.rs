@@ -8,10 +8,12 @@ use std::fmt::Display;
 use std::io::{self, BufRead, ErrorKind, IsTerminal, Read, Write};
 use std::time::{Duration, Instant};
 
+use anstream::adapter::strip_str;
 use anstream::{AutoStream, ColorChoice};
 use anstyle::{AnsiColor, Style};
 use ratatui::crossterm::terminal;
 use serde::Serialize;
+use unicode_width::UnicodeWidthStr;
 
 use super::render::{self, Render};
 use crate::change::{Diff, Observer};
@@ -21,7 +23,7 @@ use crate::git::Repo;
 use crate::notes::{Notes, Remarks, WithRemarks};
 use crate::process::run_pager;
 use crate::secret::Shown;
-use crate::value::{Content, SIZE_LIMIT, Value};
+use crate::value::{Content, SIZE_LIMIT, Value, too_large};
 use crate::workspace::Progress;
 
 /// Work that is done sooner than this shows no counter.
@@ -163,9 +165,16 @@ impl Ui {
     /// Says whether a pager has shown what is pending.
     fn page(&self) -> bool {
         let overflows = || {
-            let lines = memchr::memchr_iter(b'\n', &self.pending).count();
-            io::stdout().is_terminal()
-                && terminal::size().is_ok_and(|(_, rows)| lines >= rows.into())
+            let fills = |(columns, rows): (u16, u16)| {
+                let text = String::from_utf8_lossy(&self.pending);
+                let width = |line| strip_str(line).to_string().width();
+                let wrapped = text
+                    .lines()
+                    .take(rows.into())
+                    .map(|line| width(line).div_ceil(columns.max(1).into()).max(1));
+                wrapped.sum::<usize>() >= rows.into()
+            };
+            io::stdout().is_terminal() && terminal::size().is_ok_and(fills)
         };
         let pager = self
             .pager
@@ -297,7 +306,7 @@ impl Ui {
         }
         let bytes = read_stdin(SIZE_LIMIT + 1)?;
         if bytes.len() > SIZE_LIMIT {
-            return Err(Error::new(Kind::TooLarge, "the new content is past the limit of 32 MB"));
+            return Err(too_large("the new content is"));
         }
         Ok(Content::new(bytes))
     }
@@ -309,17 +318,14 @@ impl Ui {
 
     /// Reads the value of `key` from a hidden prompt, or without a terminal, from all of stdin.
     pub fn read_value(&mut self, key: &str) -> Result<Value> {
-        let read = || -> io::Result<Vec<u8>> {
-            if io::stdin().is_terminal() {
-                return rpassword::prompt_password(format!("{key} (hidden): ")).map(Vec::from);
+        let bytes = match io::stdin().is_terminal() {
+            true => {
+                rpassword::prompt_password(format!("{key} (hidden): ")).map(Vec::from).map_err(
+                    |cause| Error::new(Kind::Io, format!("cannot read a value for {key}: {cause}")),
+                )?
             }
-            let mut bytes = Vec::new();
-            io::stdin().take(SIZE_LIMIT as u64 + 3).read_to_end(&mut bytes)?;
-            Ok(bytes)
+            false => read_stdin(SIZE_LIMIT + 3)?,
         };
-        let bytes = read().map_err(|cause| {
-            Error::new(Kind::Io, format!("cannot read a value for {key}: {cause}"))
-        })?;
         let text = str::from_utf8(&bytes).map_err(|_| {
             Error::new(Kind::Usage, format!("the value for {key} is not UTF-8 text"))
         })?;

@@ -13,7 +13,7 @@ use super::services::WrittenService;
 use super::{Config, CustomRule, FILE, ScanSettings, is_name, parse_duration, vars};
 use crate::error::{Error, Kind, Result};
 use crate::format::{Loader, decode, is_dotenv};
-use crate::fs::{self, Found, TreePath, real_path};
+use crate::fs::{self, Found, TreePath};
 
 pub(super) type Text = Spanned<String>;
 
@@ -258,11 +258,7 @@ impl Reader<'_> {
 
     /// The file is committed, so it may come from anyone: not even a symlink leads out.
     pub(super) fn path(&self, from: &TreePath, written: &Text) -> Result<TreePath> {
-        let inside = |path: &TreePath| {
-            let real = real_path(&path.under(self.root));
-            real.strip_prefix(self.root).is_ok_and(|real| TreePath::new(real).is_some())
-        };
-        let path = from.join(written.get_ref()).filter(inside);
+        let path = from.join(written.get_ref()).filter(|path| path.resolved(self.root).is_some());
         path.ok_or_else(|| self.error(written.span(), "this path leads outside the work tree"))
     }
 }

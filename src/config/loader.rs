@@ -17,7 +17,8 @@ pub struct App {
 }
 
 const PYTHON: [&str; 4] = ["pyproject.toml", "Pipfile", "setup.py", "setup.cfg"];
-const COMPOSE: [&str; 4] =
+/// As Compose itself prefers them.
+pub const COMPOSE: [&str; 4] =
     ["compose.yaml", "compose.yml", "docker-compose.yaml", "docker-compose.yml"];
 #[rustfmt::skip]
 const OTHER_MANIFESTS: [&str; 10] = [

@@ -11,9 +11,9 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 pub use duration::parse_duration;
-pub use loader::App;
+pub use loader::{App, COMPOSE};
 pub use scan::{CustomRule, ScanSettings};
-pub use services::{Check, Service};
+pub use services::{Check, Service, log_pattern};
 pub use vars::{Override, Rule, ValueType};
 
 use crate::error::{Error, Kind, Result};
@@ -48,6 +48,10 @@ pub struct Config {
 }
 
 impl Config {
+    pub fn path() -> TreePath {
+        TreePath::new(FILE).unwrap_or_default()
+    }
+
     pub fn is_local(&self, name: &str) -> bool {
         self.rules.get(name).is_some_and(|rule| rule.local)
     }
@@ -89,6 +93,13 @@ pub fn name_filter(pattern: Option<&str>) -> impl Fn(&str) -> bool + use<> {
     move |name| {
         pattern.as_ref().is_none_or(|pattern| matches_pattern(pattern, &name.to_uppercase()))
     }
+}
+
+/// A service's name from a folder's or a script's, with room left for a number.
+pub fn name_from(text: &str) -> String {
+    let plain = text.replace(|c: char| !c.is_alphanumeric() && c != '_', "-");
+    let short = plain[..plain.floor_char_boundary(56)].trim_matches('-');
+    if is_name(short) { short } else { "app" }.to_owned()
 }
 
 /// Whether `name` can name an environment or a service, and so be part of a file's name.

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use regex::bytes::RegexBuilder;
+use regex::bytes::{Regex, RegexBuilder};
 use serde::{Deserialize, Serialize};
 use toml::Spanned;
 
@@ -314,12 +314,10 @@ impl Reader<'_> {
                 },
             }),
             ("tcp", ..) => wrong("a tcp check takes a port, and no url or status"),
-            ("log_pattern", None, None) => match pattern.clone().filter(|pattern| {
-                RegexBuilder::new(pattern)
-                    .unicode(false)
-                    .build()
-                    .is_ok_and(|regex| !regex.is_match(b""))
-            }) {
+            ("log_pattern", None, None) => match pattern
+                .clone()
+                .filter(|pattern| log_pattern(pattern).is_some_and(|regex| !regex.is_match(b"")))
+            {
                 Some(pattern) => Ok(Check::Log { pattern }),
                 None => wrong("the pattern is not a regular expression, or matches empty text"),
             },
@@ -338,4 +336,9 @@ impl Reader<'_> {
                 .suggest(other, TYPES)),
         }
     }
+}
+
+/// `None` if it is no regular expression.
+pub fn log_pattern(pattern: &str) -> Option<Regex> {
+    RegexBuilder::new(pattern).unicode(false).multi_line(true).build().ok()
 }

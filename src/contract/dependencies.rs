@@ -6,7 +6,7 @@ use super::build::from_root;
 use super::{READY_HOST, Sources, items, merge, object};
 use crate::config::Service;
 use crate::detect::{Backend, Container, Fact};
-use crate::error::shell_word;
+use crate::shell::shell_word;
 use crate::value::Value;
 
 /// How to ask a container whether the server in it takes connections.

@@ -32,9 +32,8 @@ pub fn path() -> TreePath {
 
 /// The project's contract, if it has one. An error never quotes it.
 pub fn load(workspace: &Workspace) -> Result<Option<Json>> {
-    let (root, place) =
-        (&workspace.repo().root, fs::real_path(&path().under(&workspace.repo().root)));
-    if !place.starts_with(root) {
+    let (root, place) = (&workspace.repo().root, path().under(&workspace.repo().root));
+    if path().resolved(root).is_none() {
         return Err(Error::new(Kind::Refused, format!("{PATH} leads outside the work tree")));
     }
     let Some(file) = fs::read_config(&place)?.into_file() else { return Ok(None) };

@@ -5,8 +5,8 @@ use serde_json::{Value as Json, json};
 use super::{items, members, merge, object};
 use crate::config::is_name;
 use crate::detect::{Backend, Port, scalar};
-use crate::error::{is_shell_name, shell_word};
 use crate::secret::Classifier;
+use crate::shell::{is_shell_name, shell_word};
 
 /// Vite and others listen on whichever loopback address this name has.
 pub const READY_HOST: &str = "localhost";

@@ -4,7 +4,7 @@
 use super::Sources;
 use super::dependencies::Probe;
 use crate::config::{Check, Service};
-use crate::error::{is_shell_name, shell_word};
+use crate::shell::{is_shell_name, shell_word};
 use crate::value::Value;
 
 pub const SCRIPTS: [&str; 3] = [

@@ -1,6 +1,6 @@
 //! A contract is committed, so each secret in it gives way to a reference.
 
-use serde_json::{Value as Json, json};
+use serde_json::{Map, Value as Json, json};
 
 use super::PATH;
 use crate::secret::Redactor;
@@ -33,29 +33,39 @@ pub(super) fn scrub(redactor: &Redactor, owner: &str, value: &mut Json) {
                 .to_string()
         }
         Json::Array(list) => list.iter_mut().for_each(|item| scrub(redactor, owner, item)),
-        Json::Object(fields) => {
-            for (field, value) in fields {
-                let is_variable = !field.contains(char::is_lowercase);
-                let name = if is_variable { field.as_str() } else { owner };
-                match value.as_str().map(Value::new) {
-                    // A digest is no secret, and a test value is declared for all to see.
-                    Some(text)
-                        if ["image", "test_value"].contains(&field.as_str())
-                            && crate::secret::find_tokens(text.expose().as_bytes()).is_empty() => {}
-                    Some(text)
-                        if is_variable || ["default", "example"].contains(&field.as_str()) =>
-                    {
-                        let stand_in = if text.expose().contains("://") {
-                            format!("{}_PASSWORD", name.trim_end_matches("_URL"))
-                        } else {
-                            name.to_owned()
-                        };
-                        *value = json!(redactor.with_references(Some(name), &text, &stand_in));
-                    }
-                    _ => scrub(redactor, name, value),
-                }
-            }
-        }
+        Json::Object(fields) => scrub_fields(redactor, owner, fields, false),
         _ => {}
+    }
+}
+
+fn scrub_fields(
+    redactor: &Redactor,
+    owner: &str,
+    fields: &mut Map<String, Json>,
+    are_variables: bool,
+) {
+    for (field, value) in fields {
+        let is_variable = are_variables || !field.contains(char::is_lowercase);
+        let name = if is_variable { field.as_str() } else { owner };
+        match value.as_str().map(Value::new) {
+            // A digest is no secret, and a test value is declared for all to see.
+            Some(text)
+                if !are_variables
+                    && ["image", "test_value"].contains(&field.as_str())
+                    && crate::secret::find_tokens(text.expose().as_bytes()).is_empty() => {}
+            Some(text) if is_variable || ["default", "example"].contains(&field.as_str()) => {
+                let stand_in = if text.expose().contains("://") {
+                    format!("{}_PASSWORD", name.trim_end_matches("_URL"))
+                } else {
+                    name.to_owned()
+                };
+                let stand_in = stand_in.replace(|c: char| !c.is_ascii_alphanumeric(), "_");
+                *value = json!(redactor.with_references(Some(name), &text, &stand_in));
+            }
+            _ => match value.as_object_mut().filter(|_| field == "env") {
+                Some(variables) => scrub_fields(redactor, name, variables, true),
+                None => scrub(redactor, name, value),
+            },
+        }
     }
 }

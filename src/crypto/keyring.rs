@@ -100,17 +100,25 @@ impl Keyring {
 
     /// Decrypts. `what` names the data in an error.
     pub fn open(&self, sealed: &[u8], what: &str) -> Result<Vec<u8>> {
-        let failed = |kind, why: &str| Error::new(kind, format!("cannot open {what}: {why}"));
-        let Some(identity) = self.load()? else {
-            let why = format!("the identity {} is missing", self.path.display());
-            return Err(failed(Kind::Identity, &why));
-        };
-        age::decrypt(identity, sealed).map_err(|cause| match cause {
-            age::DecryptError::NoMatchingKeys => {
-                failed(Kind::Identity, "it was encrypted to another identity")
-            }
-            _ => failed(Kind::Damaged, "it is damaged"),
-        })
+        self.opener()(sealed, what)
+    }
+
+    /// `open`, for any thread. It fetches the identity at once.
+    pub fn opener(&self) -> impl Fn(&[u8], &str) -> Result<Vec<u8>> + Sync {
+        let (identity, path) = (self.load(), &self.path);
+        move |sealed, what| {
+            let failed = |kind, why: &str| Error::new(kind, format!("cannot open {what}: {why}"));
+            let Some(identity) = identity.clone()? else {
+                let why = format!("the identity {} is missing", path.display());
+                return Err(failed(Kind::Identity, &why));
+            };
+            age::decrypt(identity, sealed).map_err(|cause| match cause {
+                age::DecryptError::NoMatchingKeys => {
+                    failed(Kind::Identity, "it was encrypted to another identity")
+                }
+                _ => failed(Kind::Damaged, "it is damaged"),
+            })
+        }
     }
 
     /// `None` if `wrapped` is not a data key for this identity.

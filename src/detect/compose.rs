@@ -8,13 +8,12 @@ use super::manifest::{Manifest, scalar};
 use super::pattern::Pattern;
 use super::tree::is_aside;
 use super::{Backend, Port, Tree};
+use crate::config::COMPOSE;
 use crate::config::Service;
-use crate::error::shell_word;
 use crate::fs::TreePath;
+use crate::shell::shell_word;
 
-/// As Compose itself prefers them, and then those that it must be told of.
-const NAMES: [&str; 4] =
-    ["compose.yaml", "compose.yml", "docker-compose.yaml", "docker-compose.yml"];
+/// Those that Compose must be told of.
 const FOR_DEVELOPMENT: [&str; 4] =
     ["compose.dev.yaml", "compose.dev.yml", "docker-compose.dev.yaml", "docker-compose.dev.yml"];
 
@@ -43,7 +42,7 @@ impl Container {
     /// `docker compose` for its file, from that file's folder.
     pub fn compose(&self) -> String {
         match self.file.name() {
-            name if NAMES.contains(&name) => "docker compose".into(),
+            name if COMPOSE.contains(&name) => "docker compose".into(),
             name => format!("docker compose -f {name}"),
         }
     }
@@ -102,13 +101,13 @@ fn quoted(word: &String) -> String {
 
 pub fn containers(tree: &Tree) -> Vec<Container> {
     let is_compose = |path: &&TreePath| {
-        (NAMES.contains(&path.name()) || FOR_DEVELOPMENT.contains(&path.name()))
+        (COMPOSE.contains(&path.name()) || FOR_DEVELOPMENT.contains(&path.name()))
             && !is_aside(path)
             && !path.as_str().starts_with('.')
     };
     let folders: BTreeSet<_> = tree.files.iter().filter(is_compose).map(TreePath::folder).collect();
     let files =
-        folders.iter().filter_map(|folder| tree.find(folder, &[NAMES, FOR_DEVELOPMENT].concat()));
+        folders.iter().filter_map(|folder| tree.find(folder, &[COMPOSE, FOR_DEVELOPMENT].concat()));
     let read = |file: TreePath| {
         let manifest = Manifest::read(tree, &file.folder(), file.name());
         let services = manifest.names(&["services"]).into_iter();

@@ -28,7 +28,7 @@ pub use tree::Tree;
 pub use variables::Variable;
 
 use crate::error::Result;
-use crate::workspace::Workspace;
+use crate::workspace::{Progress, Workspace};
 
 /// A conclusion, and where it comes from: a file, a file and line, or a few words.
 #[derive(Clone, Debug)]
@@ -55,9 +55,10 @@ pub struct Project {
     pub variables: Vec<Variable>,
 }
 
-pub fn project(workspace: &Workspace) -> Result<Project> {
+pub fn project(workspace: &Workspace, progress: &mut dyn Progress) -> Result<Project> {
     let tree = Tree::list(workspace)?;
-    let (code, containers) = (code::read(&tree), compose::containers(&tree));
+    let counter = &mut |done, total| progress.count("reading the code", done, total);
+    let (code, containers) = (code::read(&tree, counter), compose::containers(&tree));
     let templates = templates(workspace, &workspace.repo().env_files()?);
     let packages = package::all(&tree, &code, &containers);
     let variables = variables::gather(workspace, &code.reads, &containers, &templates, &packages);
@@ -66,7 +67,7 @@ pub fn project(workspace: &Workspace) -> Result<Project> {
 
 /// Every place where the code reads a variable.
 pub fn reads(tree: &Tree) -> Vec<Read> {
-    code::read(tree).reads
+    code::read(tree, &mut |_, _| {}).reads
 }
 
 impl Project {

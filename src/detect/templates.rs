@@ -6,8 +6,8 @@ use std::rc::Rc;
 use super::pattern::Pattern;
 use super::tree::is_aside;
 use crate::format::{Document, Entry, is_dotenv, line_start};
-use crate::fs::{TreePath, real_path};
-use crate::layers::{is_layer_name, is_template};
+use crate::fs::TreePath;
+use crate::layers::{TEMPLATE_WORDS, is_layer_name, is_template};
 use crate::store::State;
 use crate::value::Value;
 use crate::workspace::Workspace;
@@ -28,10 +28,7 @@ pub fn templates(workspace: &Workspace, found: &[TreePath]) -> Vec<EnvTemplate> 
         .collect();
     paths.sort_by_key(|path| (path.folder(), !path.name().contains(".example"), path.name()));
     for path in paths {
-        let parts = path
-            .name()
-            .split('.')
-            .filter(|part| !["example", "sample", "template", "dist"].contains(part));
+        let parts = path.name().split('.').filter(|part| !TEMPLATE_WORDS.contains(part));
         let target = path.folder().join(parts.collect::<Vec<_>>().join(".")).filter(is_layer_name);
         let Some(target) =
             target.filter(|target| templates.iter().all(|known| known.target != *target))
@@ -39,7 +36,7 @@ pub fn templates(workspace: &Workspace, found: &[TreePath]) -> Vec<EnvTemplate> 
             continue;
         };
         // It came with the clone, and its text goes into other files.
-        if real_path(&path.under(root)).strip_prefix(root).ok().and_then(TreePath::new).is_none() {
+        if path.resolved(root).is_none() {
             workspace
                 .notes
                 .note(format!("{path} leads outside the work tree; going on without it"));

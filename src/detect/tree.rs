@@ -8,8 +8,8 @@ use super::Fact;
 use super::pattern::Pattern;
 use crate::error::Result;
 use crate::format::decode;
-use crate::fs::{self, TreePath, real_path};
-use crate::threads::share;
+use crate::fs::{self, TreePath};
+use crate::threads::{Counter, share_counted};
 use crate::workspace::Workspace;
 
 /// Left out even where no rule ignores them, as just after a generator has run.
@@ -83,13 +83,8 @@ impl<'a> Tree<'a> {
 
     /// A symlink is followed only within the work tree: what is read here may end up in a commit.
     pub fn text(&self, path: &TreePath) -> Option<String> {
-        let real = real_path(&path.under(self.root()));
-        let text = real
-            .strip_prefix(self.root())
-            .ok()
-            .and_then(TreePath::new)
-            .and_then(|_| text_of(&real));
-        if text.is_none() && real.exists() {
+        let text = path.resolved(self.root()).and_then(|real| text_of(&real.under(self.root())));
+        if text.is_none() && path.under(self.root()).exists() {
             self.pass_over(format!("{path} is not a text file of up to 1 MB inside the work tree"));
         }
         text
@@ -112,11 +107,12 @@ impl<'a> Tree<'a> {
     pub fn read_each<T: Default + Send>(
         &self,
         wanted: impl Fn(&TreePath) -> bool,
+        counter: Counter,
         read: impl Fn(&mut T, &TreePath, &str) + Sync,
     ) -> Vec<T> {
         let (root, paths) =
             (self.root(), self.files.iter().filter(|path| wanted(path)).collect::<Vec<_>>());
-        share(&paths, 64, |batches| {
+        share_counted(&paths, 64, counter, |batches| {
             let mut found = T::default();
             for path in batches.flatten() {
                 text_of(&path.under(root)).inspect(|text| read(&mut found, path, text));

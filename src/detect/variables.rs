@@ -37,7 +37,7 @@ pub(super) fn gather(
     let mut all =
         BTreeMap::<String, (Variable, BTreeMap<TreePath, Reliance>, BTreeSet<TreePath>)>::new();
     let new = |name: &str, source: String| {
-        let is_secret = workspace.classifier.is_secret_name(name);
+        let is_secret = workspace.classifier.wants_secret(name);
         let variable = Variable {
             name: name.to_owned(),
             source,

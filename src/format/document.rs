@@ -8,7 +8,7 @@ use super::nested::{self, Tree};
 use super::{Entry, Format, Setting, Type, dotenv, is_encrypted, line_number};
 use crate::error::{Error, Kind, Result};
 use crate::fs::TreePath;
-use crate::value::{Content, SIZE_LIMIT, Value};
+use crate::value::{Content, SIZE_LIMIT, Value, too_large};
 
 #[derive(Clone, Debug)]
 pub struct Document {
@@ -53,8 +53,7 @@ impl Document {
 
     fn read(path: &TreePath, format: Format, text: &str, encoding: Encoding) -> Result<Self> {
         if text.len() > SIZE_LIMIT {
-            let message = format!("{path} would grow past the limit of {} MB", SIZE_LIMIT >> 20);
-            return Err(Error::new(Kind::TooLarge, message));
+            return Err(too_large(format!("{path} would grow")));
         }
         match format {
             Format::Dotenv => dotenv::parse(path, Value::new(text), encoding),

@@ -27,7 +27,7 @@ pub struct Entry {
 /// What the text around a value calls it, apart from its key.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Label {
-    /// The `name` beside a `value`, or the `--option` before an item.
+    /// The `name` beside a `value`, or the `--option` before an item. Several stand on a line each.
     Name(Value),
     /// It is an item `KEY=value`, and KEY has this length.
     Assignment(usize),

@@ -10,7 +10,7 @@ use super::encoding::{Encoding, decode, line_end, line_ranges, line_start, newli
 use super::is_key;
 use crate::error::{Error, Kind, Result};
 use crate::fs::TreePath;
-use crate::value::{Content, SIZE_LIMIT};
+use crate::value::{Content, SIZE_LIMIT, too_large};
 
 /// Of a key's id, so many digits stand before what it seals, to tell a stale line from a damaged one.
 pub const SHORT_ID: usize = 8;
@@ -157,9 +157,7 @@ impl Envelope {
         text += &self.text[at..];
         let bytes = self.encoding.encode(&text).unwrap_or_else(|| text.into_bytes());
         if bytes.len() > SIZE_LIMIT {
-            let message =
-                format!("{} would grow past the limit of {} MB", self.path, SIZE_LIMIT >> 20);
-            return Err(Error::new(Kind::TooLarge, message));
+            return Err(too_large(format!("{} would grow", self.path)));
         }
         Ok(Content::new(bytes))
     }

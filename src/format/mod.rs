@@ -16,7 +16,7 @@ pub use document::Document;
 pub use dotenv::{
     Loader, Reading, is_key, is_pasted_token, references_in, spell_literal, suits_every_loader,
 };
-pub use encoding::{decode, line_number, line_ranges, line_start};
+pub use encoding::{decode, line_number, line_ranges, line_start, newline_of};
 pub use entry::{Entry, Label, is_identity};
 pub use envelope::{Envelope, Row, Rows, SHORT_ID, damage, is_encrypted, is_reader_name};
 pub use nested::{Path, Step, Syntax, Type, is_within, split_assignment, top_of};

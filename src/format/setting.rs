@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::{Template, Type, dotenv};
 use crate::error::{Error, Kind, Result};
 use crate::fs::TreePath;
-use crate::value::{MASK, SIZE_LIMIT, Value, sealed};
+use crate::value::{MASK, SIZE_LIMIT, Value, sealed, too_large};
 
 /// Serialised only into encrypted records.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -52,7 +52,9 @@ impl Setting {
                     format!("the value for {key} holds the mask that stands for a secret");
                 return Err(Error::new(Kind::Refused, message).hint("a mask keeps its value only where the whole file is written, as by `git env edit` or config_write"));
             }
-            text if text.len() > SIZE_LIMIT => (Kind::TooLarge, "is past the limit of 32 MB"),
+            text if text.len() > SIZE_LIMIT => {
+                return Err(too_large(format!("the value for {key} is")));
+            }
             _ => return Ok(()),
         };
         Err(Error::new(kind, format!("the value for {key} {why}")))

@@ -3,8 +3,8 @@
 //!
 //! Anything else after a `$`, `$(command)` included, is text.
 
-use crate::error::{Error, Kind, Result};
-use crate::value::{SIZE_LIMIT, Value};
+use crate::error::Result;
+use crate::value::{SIZE_LIMIT, Value, too_large};
 
 /// How deep defaults may nest before `${` counts as text.
 const NESTING_LIMIT: usize = 16;
@@ -253,9 +253,7 @@ impl Template {
             };
             text.push_str(piece.expose());
             if text.len() > SIZE_LIMIT {
-                let message =
-                    format!("references expand past the limit of {} MB", SIZE_LIMIT >> 20);
-                return Err(Error::new(Kind::TooLarge, message));
+                return Err(too_large("references expand"));
             }
         }
         Ok(Value::new(text))

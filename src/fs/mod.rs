@@ -8,7 +8,10 @@ mod write;
 
 pub use lock::Lock;
 pub use path::{TreePath, real_path};
-pub use read::{File, Found, changed_at, list, open_regular, read, read_config, read_tail, size};
+pub use read::{
+    File, Found, changed_at, lines_backwards, list, open_regular, read, read_config, read_tail,
+    size,
+};
 pub use write::{
     PRIVATE, append, check_writable, discard_temporary, is_torn, link, open_log, remove,
     remove_folder, rename, replace, replace_as, truncate, write_private, write_private_by,

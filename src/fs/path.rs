@@ -72,6 +72,11 @@ impl TreePath {
         if steps.is_empty() { ".".into() } else { steps.join("/") }
     }
 
+    /// Where this leads through symlinks. `None` if that is outside the work tree at `root`.
+    pub fn resolved(&self, root: &Path) -> Option<Self> {
+        Self::new(real_path(&self.under(root)).strip_prefix(root).ok()?)
+    }
+
     pub fn under(&self, root: &Path) -> PathBuf {
         root.join(&self.0)
     }

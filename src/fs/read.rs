@@ -1,7 +1,7 @@
 //! Reading files, where a missing one is an answer and a FIFO never blocks.
 
 use std::io::{self, ErrorKind, Read, Seek, SeekFrom};
-use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
+use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt};
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
@@ -92,6 +92,33 @@ pub fn read_tail(path: &Path, from: u64, most: u64) -> Result<(u64, Vec<u8>)> {
     Ok(optional(path, tail())?.unwrap_or_default())
 }
 
+/// Passes each line that is not empty to `visit`, from the last, for as long as it says to go on.
+pub fn lines_backwards(path: &Path, mut visit: impl FnMut(&[u8]) -> Result<bool>) -> Result<()> {
+    let Some(file) = optional(path, std::fs::File::open(path))? else { return Ok(()) };
+    let failed = |cause| Error::io("read", path, cause);
+    let (mut end, mut buffer) = (file.metadata().map_err(failed)?.len(), vec![0; 1 << 16]);
+    while end > 0 {
+        let start = end.saturating_sub(buffer.len() as u64);
+        let length = file.read_at(&mut buffer[..(end - start) as usize], start).map_err(failed)?;
+        let mut rest = &buffer[..length];
+        while let Some(cut) =
+            memchr::memrchr(b'\n', rest).or((start == 0 && !rest.is_empty()).then_some(0))
+        {
+            let line = rest[cut..].strip_prefix(b"\n").unwrap_or(&rest[cut..]);
+            if !line.is_empty() && !visit(line)? {
+                return Ok(());
+            }
+            rest = &rest[..cut];
+        }
+        // The start of the line that is left lies further up.
+        end = start + rest.len() as u64;
+        if rest.len() == buffer.len() {
+            buffer.resize(buffer.len() * 4, 0);
+        }
+    }
+    Ok(())
+}
+
 /// A missing file has none.
 pub fn size(path: &Path) -> Result<u64> {
     Ok(optional(path, std::fs::metadata(path))?.map_or(0, |metadata| metadata.len()))
@@ -111,4 +138,25 @@ pub fn list(folder: &Path) -> Result<Vec<String>> {
         entries.iter().filter_map(|e| e.file_name().into_string().ok()).collect();
     names.sort();
     Ok(names)
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn lines_of_any_length_come_whole_and_from_the_last() {
+        let lengths = (0..3000).map(|n| n % 97).chain([65_535, 65_536, 300_000, 1]);
+        let lines: Vec<_> =
+            lengths.zip(b"abc".iter().cycle()).map(|(n, byte)| vec![*byte; n]).collect();
+        let file = tempfile::NamedTempFile::new().unwrap();
+        for (skipped, ending) in [(0, &b""[..]), (1, b"\n"), (3002, b"\n")] {
+            std::fs::write(&file, [&lines[skipped..].join(&b'\n'), ending].concat()).unwrap();
+            let mut read = Vec::new();
+            super::lines_backwards(file.path(), |line| {
+                read.push(line.to_vec());
+                Ok(true)
+            })
+            .unwrap();
+            assert!(read.iter().rev().eq(lines[skipped..].iter().filter(|line| !line.is_empty())));
+        }
+    }
 }

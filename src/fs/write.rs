@@ -13,7 +13,8 @@ use nix::unistd::{AccessFlags, access};
 
 use super::fault::{self, Step};
 use super::path::real_path;
-use crate::error::{Error, Kind, Result, shell_word};
+use crate::error::{Error, Kind, Result};
+use crate::shell::shell_word;
 
 /// The mode of every file that the program creates.
 pub const PRIVATE: u32 = 0o600;

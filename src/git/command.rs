@@ -1,10 +1,10 @@
 //! Runs git and turns its failures into errors.
 
 use std::env;
-use std::io::{self, Write};
+use std::io::{self, BufReader, Write};
 use std::os::unix::process::CommandExt;
 use std::path::Path;
-use std::process::{Child, Command, Output, Stdio};
+use std::process::{Child, ChildStdin, ChildStdout, Command, Output, Stdio};
 
 use super::Repo;
 use crate::error::{Error, Kind, Result};
@@ -77,10 +77,11 @@ pub(super) fn start(command: &mut Command) -> Result<Child> {
     fault::step(Step::Git).and_then(|()| command.spawn()).map_err(cannot_run)
 }
 
-/// Runs to the end, whatever the exit status.
-pub(super) fn attempt(command: &mut Command, input: &[u8]) -> Result<Output> {
-    command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-    let mut child = start(command)?;
+fn start_piped(command: &mut Command) -> Result<Child> {
+    start(command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()))
+}
+
+fn feed(mut child: Child, input: &[u8]) -> Result<Output> {
     let stdin = child.stdin.take().filter(|_| !input.is_empty());
     std::thread::scope(|scope| {
         if let Some(mut stdin) = stdin {
@@ -91,10 +92,60 @@ pub(super) fn attempt(command: &mut Command, input: &[u8]) -> Result<Output> {
     })
 }
 
+/// Runs to the end, whatever the exit status.
+pub(super) fn attempt(command: &mut Command, input: &[u8]) -> Result<Output> {
+    feed(start_piped(command)?, input)
+}
+
 /// Runs to a successful end, and returns what was printed.
 pub(super) fn run(command: &mut Command, input: &[u8]) -> Result<Vec<u8>> {
-    let output = attempt(command, input)?;
-    if output.status.success() { Ok(output.stdout) } else { Err(failure(&output)) }
+    Waiting::start(command)?.finish(input)
+}
+
+/// A git that has started and waits for its input. If it is dropped, it gets none.
+pub(super) struct Waiting(Option<Child>);
+
+impl Waiting {
+    pub fn start(command: &mut Command) -> Result<Self> {
+        start_piped(command).map(|child| Self(Some(child)))
+    }
+
+    pub fn finish(mut self, input: &[u8]) -> Result<Vec<u8>> {
+        let child = self.0.take().ok_or_else(|| cannot_run(io::ErrorKind::BrokenPipe.into()))?;
+        let output = feed(child, input)?;
+        if output.status.success() { Ok(output.stdout) } else { Err(failure(&output)) }
+    }
+}
+
+impl Drop for Waiting {
+    fn drop(&mut self) {
+        _ = self.0.take().map(|child| feed(child, b""));
+    }
+}
+
+/// A git that only reads, and answers one request after another until it is dropped.
+pub(super) struct Dialogue {
+    child: Child,
+    pub requests: ChildStdin,
+    pub answers: BufReader<ChildStdout>,
+}
+
+impl Dialogue {
+    pub fn start(command: &mut Command) -> Result<Self> {
+        let mut child =
+            start(command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()))?;
+        let pipes = child.stdin.take().zip(child.stdout.take());
+        let (requests, answers) =
+            pipes.ok_or_else(|| cannot_run(io::ErrorKind::BrokenPipe.into()))?;
+        Ok(Self { child, requests, answers: BufReader::with_capacity(1 << 16, answers) })
+    }
+}
+
+impl Drop for Dialogue {
+    fn drop(&mut self) {
+        _ = self.child.kill();
+        _ = self.child.wait();
+    }
 }
 
 pub(super) fn failure(output: &Output) -> Error {

@@ -12,7 +12,7 @@ use crate::error::Result;
 use crate::fs::{self, Lock, TreePath, real_path};
 
 /// The user's ignore rules, outranked for env files. A folder named .env is a virtualenv.
-const WITH_ENV_FILES: [&str; 5] = ["--exclude-standard", "-x", "!.env*", "-x", ".env*/"];
+pub(super) const WITH_ENV_FILES: [&str; 5] = ["--exclude-standard", "-x", "!.env*", "-x", ".env*/"];
 
 /// Whether what is written to a file can end up in a commit.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -23,6 +23,10 @@ pub enum Exposure {
     Unignored,
     /// The same, and beyond our `info/exclude`: a `!` rule names it, or it is another repository's.
     Included,
+}
+
+pub(super) fn path_of(field: &[u8]) -> PathBuf {
+    OsStr::from_bytes(field).into()
 }
 
 pub fn is_env_file(path: &Path) -> bool {
@@ -52,16 +56,9 @@ pub struct Untracked {
 }
 
 impl Repo {
-    /// Every `.env*` file that is not inside an ignored folder, whether or not it is ignored.
-    pub fn env_files(&self) -> Result<Vec<TreePath>> {
-        let arguments =
-            [&["--cached", "--others"], &WITH_ENV_FILES[..], &["--", ":(glob)**/.env*"]];
-        Ok(self.list_files(&arguments.concat())?.iter().filter_map(TreePath::new).collect())
-    }
-
-    fn list_files(&self, arguments: &[&str]) -> Result<Vec<PathBuf>> {
+    pub(super) fn list_files(&self, arguments: &[&str]) -> Result<Vec<PathBuf>> {
         let output = run(self.git().args(["ls-files", "-z"]).args(arguments), b"")?;
-        Ok(fields(&output).map(|path| PathBuf::from(OsStr::from_bytes(path))).collect())
+        Ok(fields(&output).map(path_of).collect())
     }
 
     /// Every file that git tracks or would add, without looking into folders named as in `skipped`.

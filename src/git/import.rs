@@ -3,7 +3,7 @@
 
 use std::process::Command;
 
-use super::command::{attempt, run};
+use super::command::{Waiting, attempt};
 use super::{Objects, Repo};
 use crate::error::{Error, Kind, Result};
 use crate::fs;
@@ -19,6 +19,23 @@ pub struct Head {
 pub enum TreeEdit {
     Put(String, Vec<u8>),
     Remove(String),
+}
+
+/// The two gits that write, started ahead so that their start takes place beside other work.
+pub struct Writer {
+    import: Option<Waiting>,
+    mover: Waiting,
+}
+
+impl Writer {
+    /// Moves `reference` only if it is still at `old`, or with no `old`, does not exist.
+    pub fn update_ref(self, reference: &str, new: &str, old: Option<&str>) -> Result<()> {
+        let order = match old {
+            Some(old) => format!("update {reference} {new} {old}\n"),
+            None => format!("create {reference} {new}\n"),
+        };
+        self.mover.finish(order.as_bytes()).map(drop)
+    }
 }
 
 impl Objects {
@@ -40,17 +57,42 @@ impl Repo {
         git
     }
 
+    pub fn writer(&self) -> Result<Writer> {
+        let import = Some(self.start_import(false)?);
+        Ok(Writer {
+            import,
+            mover: Waiting::start(self.writing_git().args(["update-ref", "--stdin"]))?,
+        })
+    }
+
+    fn start_import(&self, is_large: bool) -> Result<Waiting> {
+        let mut git = self.writing_git();
+        // Unpacking would hash and write it all again. Small packs would pile up, so they are.
+        if is_large {
+            git.args(["-c", "fastimport.unpackLimit=1"]);
+        }
+        // Nearly all of it is ciphertext, which neither compresses nor has deltas.
+        git.args(["-c", "core.looseCompression=0", "-c", "pack.compression=0"]);
+        Waiting::start(git.args(["fast-import", "--quiet", "--depth=0"]))
+    }
+
     /// Commits `base` with `edits` made to it, and returns the id. No ref points at it yet.
     pub fn commit_tree(
         &self,
-        objects: &mut Objects,
+        (writer, objects): (&mut Writer, &mut Objects),
         base: Option<&Head>,
         edits: &[TreeEdit],
         message: &str,
     ) -> Result<String> {
+        let stream = import_stream(base, edits, message);
+        let is_large = stream.len() > 512 << 10;
         // Beside a `git gc`, an import can report success and yet lack an object.
         for _ in 0..3 {
-            let (commit, mut is_whole) = (self.import(base, edits, message)?, true);
+            let import = writer.import.take().filter(|_| !is_large);
+            let printed =
+                import.map_or_else(|| self.start_import(is_large), Ok)?.finish(&stream)?;
+            let (commit, mut is_whole) =
+                (String::from_utf8_lossy(&printed).trim().to_owned(), true);
             for edit in edits {
                 if let TreeEdit::Put(path, _) = edit {
                     is_whole &= objects.find(&format!("{commit}:{path}"))?.is_some();
@@ -64,59 +106,37 @@ impl Repo {
             .hint("check the repository with `git fsck`"))
     }
 
-    fn import(&self, base: Option<&Head>, edits: &[TreeEdit], message: &str) -> Result<String> {
-        // fast-import cannot compare a ref before it moves it, so its ref is reset unwritten.
-        const SCRATCH: &str = "refs/env/scratch";
-        let now = jiff::Timestamp::now().as_second();
-        let mut stream = format!(
-            "commit {SCRATCH}\nmark :1\ncommitter git env <git-env@localhost> {now} +0000\ndata {}\n{message}\n",
-            message.len()
-        )
-        .into_bytes();
-        if let Some(base) = base {
-            stream.extend(format!("M 040000 {} \"\"\n", base.tree).bytes());
-        }
-        for edit in edits {
-            match edit {
-                TreeEdit::Put(path, bytes) => {
-                    stream
-                        .extend(format!("M 100644 inline {path}\ndata {}\n", bytes.len()).bytes());
-                    stream.extend(bytes);
-                    stream.push(b'\n');
-                }
-                TreeEdit::Remove(path) => stream.extend(format!("D {path}\n").bytes()),
-            }
-        }
-        stream.extend(format!("\nget-mark :1\nreset {SCRATCH}\n\ndone\n").bytes());
-        // Nearly all of it is ciphertext, which neither compresses nor has deltas.
-        let mut git = self.writing_git();
-        // Unpacking would hash and write it all again. Small packs would pile up, so they are.
-        if stream.len() > 512 << 10 {
-            git.args(["-c", "fastimport.unpackLimit=1"]);
-        }
-        git.args([
-            "-c",
-            "core.looseCompression=0",
-            "-c",
-            "pack.compression=0",
-            "fast-import",
-            "--quiet",
-            "--done",
-            "--depth=0",
-        ]);
-        Ok(String::from_utf8_lossy(&run(&mut git, &stream)?).trim().to_owned())
-    }
-
-    /// Moves `reference` only if it is still at `old`, or with no `old`, does not exist.
-    pub fn update_ref(&self, reference: &str, new: &str, old: Option<&str>) -> Result<()> {
-        run(self.writing_git().args(["update-ref", reference, new, old.unwrap_or("")]), b"")
-            .map(drop)
-    }
-
     /// Deletes a ref that leads nowhere, which would make the user's next `git gc` fail.
     pub fn delete_broken_ref(&self, reference: &str) -> Result<()> {
         // Git refuses to touch a ref file that it cannot parse.
         fs::remove(&self.common_dir.join(reference))?;
         attempt(self.writing_git().args(["update-ref", "-d", reference]), b"").map(drop)
     }
+}
+
+fn import_stream(base: Option<&Head>, edits: &[TreeEdit], message: &str) -> Vec<u8> {
+    // fast-import cannot compare a ref before it moves it, so its ref is reset unwritten.
+    const SCRATCH: &str = "refs/env/scratch";
+    let now = jiff::Timestamp::now().as_second();
+    // With `feature done`, a stream that is cut short fails, and one that never began does not.
+    let mut stream = format!(
+        "feature done\ncommit {SCRATCH}\nmark :1\ncommitter git env <git-env@localhost> {now} +0000\ndata {}\n{message}\n",
+        message.len()
+    )
+    .into_bytes();
+    if let Some(base) = base {
+        stream.extend(format!("M 040000 {} \"\"\n", base.tree).bytes());
+    }
+    for edit in edits {
+        match edit {
+            TreeEdit::Put(path, bytes) => {
+                stream.extend(format!("M 100644 inline {path}\ndata {}\n", bytes.len()).bytes());
+                stream.extend(bytes);
+                stream.push(b'\n');
+            }
+            TreeEdit::Remove(path) => stream.extend(format!("D {path}\n").bytes()),
+        }
+    }
+    stream.extend(format!("\nget-mark :1\nreset {SCRATCH}\n\ndone\n").bytes());
+    stream
 }

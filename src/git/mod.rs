@@ -10,6 +10,7 @@ mod files;
 mod head;
 mod import;
 mod objects;
+mod search;
 mod worktrees;
 
 use std::path::PathBuf;
@@ -17,8 +18,9 @@ use std::path::PathBuf;
 pub use changes::FileChange;
 pub use command::REPOSITORY_VARIABLES;
 pub use files::{Exposure, ignore_rule, is_env_file};
-pub use import::{Head, TreeEdit};
+pub use import::{Head, TreeEdit, Writer};
 pub use objects::Objects;
+pub use search::Folders;
 
 use crate::fs::TreePath;
 

@@ -1,17 +1,12 @@
 //! Reads any number of objects through one `git cat-file`.
 
-use std::io::{self, BufRead, BufReader, Read, Write};
-use std::process::{Child, ChildStdin, ChildStdout, Stdio};
+use std::io::{self, BufRead, Read, Write};
 
 use super::Repo;
-use super::command::cannot_run;
+use super::command::Dialogue;
 use crate::error::{Error, Kind, Result};
 
-pub struct Objects {
-    child: Child,
-    requests: ChildStdin,
-    answers: BufReader<ChildStdout>,
-}
+pub struct Objects(Dialogue);
 
 pub struct Object {
     pub id: String,
@@ -26,12 +21,7 @@ impl Repo {
         // Git streams a blob past this size instead of holding it. Its cache is one for each core.
         git.args(["-c", "core.bigFileThreshold=16m", "-c", "core.deltaBaseCacheLimit=32m"]);
         git.args(["cat-file", "--batch-command"]).env("GIT_NO_LAZY_FETCH", "1");
-        git.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
-        let mut child = super::command::start(&mut git)?;
-        let pipes = child.stdin.take().zip(child.stdout.take());
-        let (requests, answers) =
-            pipes.ok_or_else(|| cannot_run(io::ErrorKind::BrokenPipe.into()))?;
-        Ok(Objects { child, requests, answers: BufReader::with_capacity(1 << 16, answers) })
+        Dialogue::start(&mut git).map(Objects)
     }
 }
 
@@ -61,7 +51,7 @@ impl Objects {
     /// be taken with `receive`, in order.
     pub fn request<'a>(&mut self, ids: impl Iterator<Item = &'a str>) -> Result<()> {
         let lines: String = ids.flat_map(|id| ["contents ", id, "\n"]).collect();
-        self.requests.write_all(lines.as_bytes()).map_err(|cause| unreadable("an object", &cause))
+        self.0.requests.write_all(lines.as_bytes()).map_err(|cause| unreadable("an object", &cause))
     }
 
     pub fn receive<T>(
@@ -76,7 +66,8 @@ impl Objects {
         if name.contains('\n') {
             return Ok(None);
         }
-        self.requests
+        self.0
+            .requests
             .write_all(format!("{verb} {name}\n").as_bytes())
             .map_err(|cause| unreadable(name, &cause))?;
         self.header(name)
@@ -84,7 +75,7 @@ impl Objects {
 
     fn header(&mut self, name: &str) -> Result<Option<Object>> {
         let mut header = String::new();
-        if self.answers.read_line(&mut header).map_err(|cause| unreadable(name, &cause))? == 0 {
+        if self.0.answers.read_line(&mut header).map_err(|cause| unreadable(name, &cause))? == 0 {
             return Err(unreadable(name, &io::ErrorKind::UnexpectedEof.into()));
         }
         // `ID TYPE SIZE`, or the name and a word such as `missing`.
@@ -103,11 +94,11 @@ impl Objects {
         consume: impl FnOnce(&mut dyn Read) -> io::Result<T>,
     ) -> Result<T> {
         let read = || {
-            let mut bytes = (&mut self.answers).take(size);
+            let mut bytes = (&mut self.0.answers).take(size);
             let result = consume(&mut bytes)?;
             io::copy(&mut bytes, &mut io::sink())?;
             // If the object was cut short, this line end is missing too.
-            self.answers.read_exact(&mut [0]).map(|()| result)
+            self.0.answers.read_exact(&mut [0]).map(|()| result)
         };
         read().map_err(|cause| unreadable(name, &cause))
     }
@@ -116,11 +107,4 @@ impl Objects {
 fn unreadable(name: &str, cause: &io::Error) -> Error {
     Error::new(Kind::Git, format!("git could not read {name}: {cause}"))
         .hint("check the repository with `git fsck`")
-}
-
-impl Drop for Objects {
-    fn drop(&mut self) {
-        _ = self.child.kill();
-        _ = self.child.wait();
-    }
 }

@@ -4,11 +4,12 @@
 
 use std::path::{Path, PathBuf};
 
-use super::shared::{marked, without_block};
+use super::shared::{marked, read_without_block, without_block};
 use super::{
-    Route, WORKTREE_HOOK, if_switched_off, private, scan_arguments, script, unless_executable,
+    Route, WORKTREE_HOOK, exact_script, if_switched_off, private, program, scan_arguments, script,
+    unless_executable,
 };
-use crate::error::{Error, Kind, Result, shell_word};
+use crate::error::{Error, Kind, Result};
 use crate::fs::{self, TreePath};
 use crate::git::{Exposure, Repo};
 use crate::workspace::Workspace;
@@ -52,14 +53,12 @@ pub fn install(workspace: &Workspace, folder: &Path, hooks: &[&str]) -> Result<b
     let local = existing(repo, "lefthook-local").or_else(beside).unwrap_or_default();
     let (path, settings_path) = (local.under(&repo.root), our_settings(repo));
 
-    let program =
-        std::env::current_exe().map_err(|cause| Error::io("find", Path::new("git-env"), cause))?;
+    let program = program()?;
     // A JSON string is a YAML string too.
     let quoted = |text: String| serde_json::Value::from(text).to_string();
     let command = |hook: &str| {
         let run = format!(
-            "p={}; [ -x \"$p\" ] || p=git-env; \"$p\" {}",
-            shell_word(program.display()),
+            "p={program}; [ -x \"$p\" ] || p=git-env; \"$p\" {}",
             scan_arguments(hook).replace("\"$1\"", "{1}")
         );
         format!(
@@ -76,25 +75,25 @@ pub fn install(workspace: &Workspace, folder: &Path, hooks: &[&str]) -> Result<b
             settings += &command(hook);
         }
     }
-    let mut changed = script(&settings_path)? != settings;
-    fs::write_private(&settings_path, settings.as_bytes())?;
-
-    let old = script(&path)?;
+    let old = exact_script(&path)?;
     let rest = without_block(&old).unwrap_or(old.clone());
-    if rest.contains(&reference(repo)) {
-        return Ok(changed);
-    }
+    let is_extended = rest.contains(&reference(repo));
     let line = format!("extends: [{}]\n", quoted(reference(repo)));
-    if !local.name().ends_with("ml")
+    let is_rigid = !local.name().ends_with("ml")
         || local.name().ends_with("toml")
-        || rest.lines().any(|line| line.starts_with("extends") || line.starts_with('{'))
-    {
+        || rest.lines().any(|line| line.starts_with("extends") || line.starts_with('{'));
+    if is_rigid && !is_extended {
         let hint = format!("add {} to its `extends` list, and run this again", reference(repo));
         return Err(Error::new(
             Kind::Refused,
             format!("{local} cannot be extended without rewriting it"),
         )
         .hint(hint));
+    }
+    let mut changed = script(&settings_path)? != settings;
+    fs::write_private(&settings_path, settings.as_bytes())?;
+    if is_extended {
+        return Ok(changed);
     }
     let (start, rest) = rest.split_at(if rest.starts_with("---\n") { 4 } else { 0 });
     let new = [start, &marked(&line), rest].concat();
@@ -111,7 +110,7 @@ pub fn install(workspace: &Workspace, folder: &Path, hooks: &[&str]) -> Result<b
 pub fn uninstall(repo: &Repo) -> Result<bool> {
     let Some(local) = existing(repo, "lefthook-local") else { return Ok(false) };
     let path = local.under(&repo.root);
-    match without_block(&script(&path)?) {
+    match read_without_block(&path)? {
         Some(rest) if rest.is_empty() => {
             fs::remove(&path).and_then(|()| repo.stop_excluding(&local))?
         }

@@ -15,6 +15,7 @@ use serde::Serialize;
 use crate::error::{Error, Kind, Result};
 use crate::fs::{self, real_path};
 use crate::git::Repo;
+use crate::shell::shell_word;
 use crate::workspace::Workspace;
 
 /// A merge without conflicts runs only the second. A rebase or cherry-pick runs neither of the
@@ -82,6 +83,21 @@ fn script(path: &Path) -> Result<String> {
     Ok(String::from_utf8_lossy(&fs::read(path)?.unwrap_or_default()).into_owned())
 }
 
+/// For a file that is written back, which must lose no byte.
+fn exact_script(path: &Path) -> Result<String> {
+    String::from_utf8(fs::read(path)?.unwrap_or_default()).map_err(|_| {
+        Error::new(Kind::Refused, format!("{} is not UTF-8, and is left as it is", path.display()))
+            .hint("save it as UTF-8, and run this again")
+    })
+}
+
+/// This program, as a word of shell.
+fn program() -> Result<String> {
+    let path =
+        std::env::current_exe().map_err(|cause| Error::io("find", Path::new("git-env"), cause))?;
+    Ok(shell_word(path.display()))
+}
+
 fn is_executable(path: &Path) -> bool {
     path.metadata()
         .is_ok_and(|metadata| metadata.is_file() && metadata.permissions().mode() & 0o100 != 0)
@@ -126,8 +142,18 @@ fn calls_scan(script: &str, hook: &str) -> bool {
     let heeds = |line: &str| {
         line.contains("|| exit") || line.starts_with("exec ") || line.starts_with("if ")
     };
+    // A pipe, `&` or `;` puts another command's status in the place of the scan's.
+    let is_lost = |line: &str| {
+        let after = line.split_once(call).map_or("", |(_, after)| after);
+        let own = ["||", "&&", "; then", " #"]
+            .iter()
+            .fold(after, |text, end| text.split(end).next().unwrap_or(text));
+        own.replace(">&", "").replace("&>", "").trim_end_matches(';').contains(['|', '&', ';'])
+    };
     let is_decisive = |line: &&str| {
-        heeds(line) || !line.contains("||") && (stops_on_failure || lines.last() == Some(line))
+        !is_lost(line)
+            && (heeds(line)
+                || !line.contains("||") && (stops_on_failure || lines.last() == Some(line)))
     };
     lines.iter().any(|line| calls(line) && is_decisive(line))
 }
@@ -208,9 +234,9 @@ pub fn uninstall(workspace: &Workspace) -> Result<HookStatus> {
     let site = Site::of(repo)?;
     for name in HOOKS.into_iter().chain([WORKTREE_HOOK]) {
         // A manager that came later may have pointed git away from the usual folder.
-        changed |= private::uninstall(&repo.common_dir.join("hooks"), name)?;
+        changed |= private::uninstall(&repo.common_dir.join("hooks"), name, &workspace.notes)?;
         changed |= match &site {
-            Site::Private(folder) => private::uninstall(folder, name)?,
+            Site::Private(folder) => private::uninstall(folder, name, &workspace.notes)?,
             Site::Shared { scripts, .. } => shared::uninstall(&scripts.join(name))?,
             Site::Foreign(_) => false,
         };

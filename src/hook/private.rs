@@ -3,10 +3,10 @@
 use std::path::{Path, PathBuf};
 
 use super::{
-    Route, WORKTREE_HOOK, calls_scan, is_executable, lefthook, refuse, script, unless_executable,
-    unless_on_path,
+    Route, WORKTREE_HOOK, calls_scan, is_executable, lefthook, program, refuse, script,
+    unless_executable, unless_on_path,
 };
-use crate::error::{Error, Kind, Result, shell_word};
+use crate::error::{Error, Kind, Result};
 use crate::fs;
 use crate::notes::Notes;
 
@@ -79,56 +79,53 @@ pub fn plan(folder: &Path, hook: &str) -> Result<Option<Step>> {
         let message = format!("{} and {} both exist", path.display(), aside.display());
         return Err(Error::new(Kind::Refused, message).hint("merge them into one, or remove one"));
     }
-    let program =
-        std::env::current_exe().map_err(|cause| Error::io("find", Path::new("git-env"), cause))?;
-    let script = if hook == WORKTREE_HOOK { WORKTREE_TEMPLATE } else { TEMPLATE }
+    Ok(Some(Step { path, script: our_script(hook)?, aside }))
+}
+
+fn our_script(hook: &str) -> Result<String> {
+    Ok(if hook == WORKTREE_HOOK { WORKTREE_TEMPLATE } else { TEMPLATE }
         .replacen("\nhook=pre-commit\n", &format!("\nhook={hook}\n"), 1)
-        .replacen(
-            "\nprogram=git-env\n",
-            &format!("\nprogram={}\n", shell_word(program.display())),
-            1,
-        );
-    Ok(Some(Step { path, script, aside }))
+        .replacen("\nprogram=git-env\n", &format!("\nprogram={}\n", program()?), 1))
+}
+
+/// Takes away what is at `path`. If it has lines that `ours` lacks, it stays under a free name.
+fn clear(path: &Path, ours: &str, notes: &Notes) -> Result<()> {
+    let is_known = |line: &str| line.starts_with("program=") || ours.lines().any(|own| own == line);
+    if script(path)?.lines().all(is_known) {
+        return fs::remove(path);
+    }
+    let (mut kept, mut number) = (path.with_extension("edited"), 1);
+    while exists(&kept) {
+        number += 1;
+        kept = path.with_extension(format!("edited-{number}"));
+    }
+    notes.note(format!("{} had other lines, and is kept as {}", path.display(), kept.display()));
+    fs::rename(path, &kept)
 }
 
 impl Step {
     /// Says whether anything changed.
     pub fn carry_out(self, notes: &Notes) -> Result<bool> {
-        let old = script(&self.path)?;
-        if old == self.script && is_executable(&self.path) {
+        if script(&self.path)? == self.script && is_executable(&self.path) {
             return Ok(false);
         }
-        let is_known = |line: &str| {
-            line.starts_with("program=") || self.script.lines().any(|ours| ours == line)
-        };
-        let edited = (self.aside.is_none() && !old.lines().all(is_known))
-            .then(|| self.path.with_extension("edited"));
-        if let Some(edited) = &edited {
-            notes.note(format!(
-                "{} had other lines, and is kept as {}",
-                self.path.display(),
-                edited.display()
-            ));
-        }
         // A file that is replaced keeps its mode, and this one may have lost the right to run.
-        self.aside
-            .or(edited)
-            .map_or_else(|| fs::remove(&self.path), |aside| fs::rename(&self.path, &aside))?;
+        match &self.aside {
+            Some(aside) => fs::rename(&self.path, aside)?,
+            None => clear(&self.path, &self.script, notes)?,
+        }
         fs::replace(&self.path, self.script.as_bytes(), 0o755).map(|()| true)
     }
 }
 
 /// Also finds our script where a manager that came later has moved it.
-pub fn uninstall(folder: &Path, hook: &str) -> Result<bool> {
+pub fn uninstall(folder: &Path, hook: &str, notes: &Notes) -> Result<bool> {
     let mut changed = false;
     for path in ["", ".legacy", ".old"].map(|ending| folder.join(format!("{hook}{ending}"))) {
         if script(&path)?.contains(SIGNATURE) {
             let earlier = earlier(folder, hook);
-            if exists(&earlier) {
-                fs::rename(&earlier, &path)?
-            } else {
-                fs::remove(&path)?
-            }
+            clear(&path, &our_script(hook)?, notes)?;
+            exists(&earlier).then(|| fs::rename(&earlier, &path)).transpose()?;
             changed = true;
         }
     }

@@ -4,8 +4,8 @@
 use std::path::Path;
 
 use super::{
-    Route, WORKTREE_HOOK, calls_scan, if_switched_off, refuse, scan_arguments, script,
-    unless_executable, unless_on_path,
+    Route, WORKTREE_HOOK, calls_scan, exact_script, if_switched_off, refuse, scan_arguments,
+    script, unless_executable, unless_on_path,
 };
 use crate::error::Result;
 use crate::fs;
@@ -14,6 +14,14 @@ use crate::workspace::Workspace;
 const BEGIN: &str = "# >>> git env: refuses secrets; `git env hook uninstall` removes this\n";
 const END: &str = "# <<< git env\n";
 const SHEBANG: &str = "#!/bin/sh\n";
+
+/// The file without the marked lines, or `None` if it has none.
+pub fn read_without_block(path: &Path) -> Result<Option<String>> {
+    Ok(match script(path)?.contains(BEGIN) {
+        true => without_block(&exact_script(path)?),
+        false => None,
+    })
+}
 
 /// `text` without the marked lines, or `None` if it has none.
 pub fn without_block(text: &str) -> Option<String> {
@@ -69,10 +77,14 @@ pub fn install(
         let old = String::from_utf8(fs::read(&path)?.unwrap_or_default())
             .ok()
             .filter(|_| !path.is_symlink());
+        let is_posix = |word: &str| ["sh", "ash", "bash", "dash", "ksh", "zsh"].contains(&word);
         let is_shell = |text: &String| {
             is_husky
                 || !text.starts_with("#!")
-                || text.lines().next().is_some_and(|line| line.contains("sh"))
+                || text
+                    .lines()
+                    .next()
+                    .is_some_and(|line| line.split(['/', ' ', '\t']).any(is_posix))
         };
         let old = old.filter(is_shell).ok_or_else(|| {
             refuse(format!("{} is not a plain shell script", path.display()), hook)
@@ -100,7 +112,7 @@ pub fn install(
 }
 
 pub fn uninstall(path: &Path) -> Result<bool> {
-    match without_block(&script(path)?) {
+    match read_without_block(path)? {
         Some(rest) if rest.is_empty() || rest == SHEBANG => fs::remove(path).map(|()| true),
         Some(rest) => fs::replace(path, rest.as_bytes(), 0o755).map(|()| true),
         None => Ok(false),

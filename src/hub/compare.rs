@@ -11,7 +11,7 @@ use crate::format::{Entry, is_nested};
 use crate::fs::TreePath;
 use crate::layers::{Definition, is_layer_name};
 use crate::secret::{Redactor, Secrets, Shown};
-use crate::store::{Action, State, Touched};
+use crate::store::State;
 use crate::value::{MASK, Value};
 use crate::workspace::{Workspace, check_environment};
 
@@ -110,19 +110,7 @@ impl<'a> Side<'a> {
         let mut secrets = self.secrets.clone();
         secrets.add(&other.secrets);
         let (workspace, judge) = (self.workspace, self.workspace.redactor(&secrets)?);
-        let hidden = self.values.values().filter(|it| {
-            workspace.caller.reveal && it.judged(&judge).is_some_and(|(_, is_secret)| is_secret)
-        });
-        let touched = |it: &Definition| Touched {
-            file: it.source.file().cloned(),
-            variable: Some(judge.key(&it.name)),
-            action: Action::Revealed,
-        };
-        let shower = workspace.reveal(
-            workspace.redactor(&secrets)?,
-            hidden.map(touched).collect(),
-            Vec::new(),
-        )?;
+        let shower = workspace.reveal_among(workspace.redactor(&secrets)?, self.values.values())?;
         Ok([judge, shower])
     }
 
@@ -160,13 +148,17 @@ impl<'a> Side<'a> {
     }
 }
 
-/// With one name, this work tree against that. With none, against every other member.
-pub fn compare_members(workspace: &Workspace, names: &[String]) -> Result<Differences> {
+/// `a`, or this work tree, against `b`, or against every other member.
+pub fn compare_members(
+    workspace: &Workspace,
+    a: Option<&str>,
+    b: Option<&str>,
+) -> Result<Differences> {
     let members = super::list(workspace)?;
-    let (first, others) = match names {
-        [a, b, ..] => (members.find(a)?, vec![members.find(b)?]),
-        [b] => (members.find(".")?, vec![members.find(b)?]),
-        [] => (members.find(".")?, members.members.iter().filter(|it| !it.is_current).collect()),
+    let first = members.find(a.unwrap_or("."))?;
+    let others = match b {
+        Some(b) => vec![members.find(b)?],
+        None => members.members.iter().filter(|other| other.path != first.path).collect(),
     };
     if others.is_empty() {
         return Err(Error::new(Kind::Usage, "the hub has only this work tree")

@@ -5,9 +5,9 @@ use std::path::PathBuf;
 
 use super::{SyncRequest, ports};
 use crate::change::{self, Observer, Options, Outcome, Plan};
-use crate::error::Result;
+use crate::error::{Kind, Result};
 use crate::format::Setting;
-use crate::fs::{self, TreePath, real_path};
+use crate::fs::{self, TreePath};
 use crate::git::Exposure;
 use crate::layers::is_layer_name;
 use crate::notes::listed;
@@ -26,7 +26,8 @@ pub struct Delivery<'a> {
 }
 
 impl Delivery<'_> {
-    pub fn run(&self, observer: &mut dyn Observer) -> Result<Outcome> {
+    /// Adds the files that could not be brought to `failed`.
+    pub fn run(&self, failed: &mut Vec<TreePath>, observer: &mut dyn Observer) -> Result<Outcome> {
         let Self { target, options, ignored, .. } = *self;
         let _lock = options.lock(target, observer)?;
         let before = target.survey(&Vec::from_iter(ignored.iter().cloned()))?;
@@ -37,8 +38,13 @@ impl Delivery<'_> {
                 (None, Some(way)) => {
                     links.extend(before.content(file).is_none().then_some((file, way)))
                 }
-                (None, None) => self.bring(&mut after, file)?,
+                (None, None) => {
+                    failed.extend((!self.bring(&mut after, file)?).then(|| file.clone()))
+                }
             }
+            let is_unreadable =
+                [self.state, &before].iter().any(|it| it.unreadable.contains_key(file));
+            failed.extend(is_unreadable.then(|| file.clone()));
         }
         let new: BTreeSet<_> =
             after.files.keys().filter(|file| before.content(file).is_none()).cloned().collect();
@@ -73,13 +79,13 @@ impl Delivery<'_> {
     /// Where `file` is a link to another of the source's config files, the way to that from its folder.
     fn link(&self, file: &TreePath) -> Option<PathBuf> {
         let (root, place) = (&self.source.repo().root, file.under(&self.source.repo().root));
-        let real = TreePath::new(real_path(&place).strip_prefix(root).ok()?)?;
+        let real = file.resolved(root)?;
         (place.is_symlink() && self.state.content(&real).is_some())
             .then(|| real.seen_from(&file.folder()).into())
     }
 
-    /// One that cannot come keeps no other from coming, unless it is all that was asked for.
-    fn bring(&self, state: &mut State, file: &TreePath) -> Result<()> {
+    /// One that cannot come keeps no other from coming, unless it is all that was asked for. Says whether it went as it should.
+    fn bring(&self, state: &mut State, file: &TreePath) -> Result<bool> {
         let (mut next, kept) = (state.clone(), state.content(file).cloned());
         let mut attempt = || {
             match self.state.content(file) {
@@ -105,9 +111,11 @@ impl Delivery<'_> {
             Err(error) => {
                 let hint = error.hint.as_ref().map(|hint| format!("; {hint}")).unwrap_or_default();
                 self.target.notes.note(format!("{error}{hint}"));
+                // To leave a read-only file is what the settings ask for.
+                return Ok(error.kind == Kind::ReadOnly);
             }
         }
-        Ok(())
+        Ok(true)
     }
 
     /// Gives a file that both have the source's values, key by key.

@@ -122,7 +122,7 @@ fn mention_addresses(workspace: &Workspace, state: &State, moved: &BTreeMap<u16,
     }
     if !keys.is_empty() {
         workspace.notes.note(format!(
-            "still on the old port: {}; a reference such as ${{PORT}} would follow",
+            "still on the old port: {}; where the port is in the same layers, a reference such as ${{PORT}} would follow",
             listed(keys)
         ));
     }

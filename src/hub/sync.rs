@@ -48,11 +48,15 @@ pub struct SyncedTarget {
     pub outcome: Option<Outcome>,
     pub error: Option<Error>,
     pub notes: Vec<String>,
+    /// The files that could not be brought, for a reason in `notes`.
+    pub failed: Vec<TreePath>,
 }
 
 impl Synced {
     pub fn is_success(&self) -> bool {
-        self.targets.iter().all(|target| target.outcome.as_ref().is_some_and(Outcome::is_success))
+        self.targets.iter().all(|target| {
+            target.failed.is_empty() && target.outcome.as_ref().is_some_and(Outcome::is_success)
+        })
     }
 }
 
@@ -104,15 +108,15 @@ pub fn sync(
     let said = source.workspace.notes.take().notes;
     said.iter().for_each(|note| workspace.notes.note(format!("in {}: {note}", from.name)));
     let mut sync_one = |member: &Member| {
-        let mut notes = Vec::new();
+        let (mut notes, mut failed) = (Vec::new(), Vec::new());
         let result = member.open(workspace).and_then(|mut target| {
-            let outcome = source.send(&mut target, options, observer);
+            let outcome = source.send(&mut target, options, &mut failed, observer);
             notes = target.notes.take().notes;
             outcome
         });
         let (name, path, error) =
             (member.name.clone(), member.path.clone(), result.as_ref().err().cloned());
-        SyncedTarget { name, path, outcome: result.ok(), error, notes }
+        SyncedTarget { name, path, outcome: result.ok(), error, notes, failed }
     };
     let targets = targets.into_iter().map(&mut sync_one).collect();
     Ok(Synced { from: from.name.clone(), dry_run: options.dry_run, targets })
@@ -132,7 +136,7 @@ impl<'a> Source<'a> {
         if ignored.is_empty() && request.keys.is_empty() {
             workspace.notes.note("there is no such ignored config file to bring");
         }
-        let redactor = workspace.redactor(&workspace.secrets(&[&state]))?;
+        let redactor = workspace.redactor_of(&state)?;
         let mut secrets = BTreeSet::new();
         for document in state.documents() {
             let hidden = document
@@ -172,6 +176,7 @@ impl<'a> Source<'a> {
         &self,
         target: &mut Workspace,
         options: &Options,
+        failed: &mut Vec<TreePath>,
         observer: &mut dyn Observer,
     ) -> Result<Outcome> {
         let mut config = target.config.clone();
@@ -190,7 +195,7 @@ impl<'a> Source<'a> {
         if self.request.keys.is_empty() {
             let Self { workspace, state, ignored, request, .. } = self;
             return Delivery { source: workspace, state, ignored, request, target, options }
-                .run(observer);
+                .run(failed, observer);
         }
         let (local, settings): (Vec<_>, _) =
             self.settings.iter().cloned().partition(|(key, _)| target.config.is_local(key));

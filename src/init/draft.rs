@@ -119,20 +119,15 @@ impl Draft {
 
     /// The settings are committed, and a command or a comment in the project may have had one in it.
     fn drop_secrets(&mut self, redactor: &Redactor) {
-        let has_secret = |value: &Json| {
-            value.as_str().is_some_and(|text| {
-                redactor.with_references(None, &Value::new(text), "PASSWORD").as_str() != text
-            })
+        let has_secret = |fields: &Json| {
+            // The names of variables and of files are no secrets, whatever they look like.
+            members(fields).any(|(_, value)| !value.is_array() && redactor.is_in_json(value))
         };
-        for item in self.services.extract_if(.., |item| {
-            members(&item.fields)
-                .chain(members(&item.fields["ready"]))
-                .any(|(_, value)| has_secret(value))
-        }) {
+        for item in self.services.extract_if(.., |item| has_secret(&item.fields)) {
             self.todos.push(format!("a command of {} ({}) holds a secret; declare it in {FILE} with `$NAME` in its place", item.name, item.source));
         }
         for fields in self.rules.iter_mut().filter_map(|rule| rule.fields.as_object_mut()) {
-            fields.retain(|field, value| field != "description" || !has_secret(value));
+            fields.retain(|field, value| field != "description" || !redactor.is_in_json(value));
         }
     }
 

@@ -29,10 +29,10 @@ pub fn export_contract(
     progress: &mut dyn Progress,
 ) -> Result<ContractWritten> {
     workspace.folder = TreePath::default();
-    let _lock = (!dry_run).then(|| workspace.lock(progress)).transpose()?;
+    let _lock = workspace.lock_unless(dry_run, progress)?;
     let earlier = contract::load(workspace)
         .map_err(|error| error.hint("mend it, or delete it; nothing was written"))?;
-    let (project, redactor) = (detect::project(workspace)?, super::redactor(workspace)?);
+    let (project, redactor) = (detect::project(workspace, progress)?, super::redactor(workspace)?);
     let (written_before, mut earlier) = (earlier.clone().unwrap_or_default(), earlier);
     let mut draft = Draft::new(workspace, &project, earlier.as_mut(), &redactor, None)?;
     let about_it = draft.todos.iter().filter(|todo| todo.contains(contract::PATH));

@@ -1,11 +1,12 @@
 //! Has git ignore the env files, for everyone who clones the project.
 
-use crate::error::{Result, shell_word};
+use crate::error::Result;
 use crate::format::is_encrypted;
 use crate::fs::TreePath;
 use crate::git::Exposure;
 use crate::layers::is_layer_name;
 use crate::notes::listed;
+use crate::shell::shell_word;
 use crate::value::Content;
 use crate::workspace::Workspace;
 
@@ -18,7 +19,7 @@ pub fn plan<'a>(
     todos: &mut Vec<String>,
 ) -> Result<Option<(Content, String)>> {
     let (repo, state) = (workspace.repo(), workspace.survey(&[])?);
-    let redactor = workspace.redactor(&workspace.secrets(&[&state]))?;
+    let redactor = workspace.redactor_of(&state)?;
     let usual = [".env", ".env.local", ".env.development.local"]
         .map(|name| TreePath::new(name).unwrap_or_default());
     let (mut rules, mut shared) = (Vec::new(), Vec::new());

@@ -13,7 +13,7 @@ pub use export::{ContractWritten, export_contract};
 pub use findings::{Conclusion, FoundVariable};
 
 use crate::change::{self, Filling, Observer, Options, Question, Restart, Timing};
-use crate::config::FILE;
+use crate::config::{Config, FILE};
 use crate::contract;
 use crate::detect::{self, Project, ProjectKind};
 use crate::error::Result;
@@ -59,7 +59,7 @@ pub struct Blank {
 }
 
 fn redactor(workspace: &Workspace) -> Result<Redactor> {
-    workspace.redactor(&workspace.secrets(&[&workspace.survey(&[])?]))
+    workspace.redactor_of(&workspace.survey(&[])?)
 }
 
 /// Every question is put before anything is written.
@@ -69,7 +69,8 @@ pub fn init(
     user: &mut (impl Observer + Questions),
 ) -> Result<Initialised> {
     workspace.folder = TreePath::default();
-    let (project, redactor) = (detect::project(workspace)?, redactor(workspace)?);
+    let (project, redactor) = (detect::project(workspace, user)?, redactor(workspace)?);
+    let found_settings = workspace.store.read_file(&Config::path())?;
     let mut earlier = contract::load(workspace).unwrap_or_else(|error| {
         workspace.notes.note(format!("{error}; going on without it"));
         None
@@ -80,6 +81,14 @@ pub fn init(
     let (conclusions, variables) = findings::list(&project, &draft, &redactor);
     workspace.reconfigure(settings.config);
     let workspace = &*workspace;
+
+    for schema in workspace.repo().env_files()?.iter().filter(|file| file.name() == ".env.schema") {
+        if project.templates.iter().all(|template| template.target.folder() != schema.folder()) {
+            draft.todos.push(format!(
+                "{schema} is varlock's, and is not read; set the variables that it names"
+            ));
+        }
+    }
 
     // A file that is broken keeps nothing else from being set up.
     let mut filling = filling(workspace, &project, !dry_run && user.asks(), &mut draft.todos)
@@ -98,7 +107,9 @@ pub fn init(
     let mut step = |action, file: Option<&TreePath>, description: String| {
         steps.push(Step { action, file: file.cloned(), description })
     };
-    let lock = (!dry_run).then(|| workspace.lock(user)).transpose()?;
+    let lock = workspace.lock_unless(dry_run, user)?;
+    // The questions may have taken minutes.
+    workspace.check_unchanged(&Config::path(), found_settings.as_ref())?;
     let writes = [
         ("settings", settings.change.as_ref().map(|change| (FILE, change, settings.summary))),
         (
@@ -187,7 +198,7 @@ fn filling<'a>(
         .config
         .rules
         .iter()
-        .filter(|(name, rule)| rule.required && crate::error::is_shell_name(name))
+        .filter(|(name, rule)| rule.required && crate::shell::is_shell_name(name))
     {
         for dir in rule.dirs.iter().chain(rule.dirs.is_empty().then_some(&workspace.folder)) {
             let question = workspace

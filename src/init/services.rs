@@ -3,13 +3,14 @@
 use serde_json::{Value as Json, json};
 
 use super::draft::{Draft, Item};
-use crate::config::{FILE, is_name};
+use crate::config::{FILE, name_from};
 use crate::contract::{READY_HOST, object};
 use crate::detect::{Container, Fact, Package, Port, Project, ProjectKind};
-use crate::error::{Result, shell_word};
+use crate::error::Result;
 use crate::format::is_dotenv;
 use crate::fs::TreePath;
 use crate::layers::is_layer_name;
+use crate::shell::shell_word;
 use crate::workspace::{Questions, Workspace};
 
 pub struct Proposer<'a> {
@@ -86,12 +87,7 @@ impl<'a> Proposer<'a> {
 
     /// Adds a service under a name that no other has, which is returned.
     fn add(&mut self, wanted: &str, fields: Json, source: &str) -> String {
-        let stem: String = wanted
-            .chars()
-            .map(|c| if c.is_alphanumeric() || c == '_' { c } else { '-' })
-            .take(14 * 4)
-            .collect();
-        let stem = Some(stem.trim_matches('-')).filter(|stem| is_name(stem)).unwrap_or("app");
+        let stem = &name_from(wanted);
         let is_free = |name: &String| {
             !self.workspace.config.services.contains_key(name)
                 && self.draft.services.iter().all(|item| item.name != *name)

@@ -109,7 +109,7 @@ pub fn extend(old: &str, draft: &Draft) -> (String, String) {
             (String::new(), 0)
         }
     };
-    let newline = if old.contains("\r\n") { "\r\n" } else { "\n" };
+    let newline = crate::format::newline_of(old);
     let gap = if old.is_empty() || old.ends_with('\n') || end.is_empty() { "" } else { newline };
     let [top, middle, end] = [top, middle, end].map(|text| text.replace('\n', newline));
     ([&top, &old[..at], &middle, &old[at..], gap, &end].concat(), added)

@@ -119,6 +119,15 @@ impl Definition {
         })
     }
 
+    pub fn is_secret(&self, redactor: &Redactor) -> bool {
+        self.judged(redactor).is_some_and(|(_, is_secret)| is_secret)
+    }
+
+    /// In a nested file, a step of the name can be a secret.
+    pub fn shown_name(&self, redactor: &Redactor) -> String {
+        if self.kind.is_some() { redactor.key(&self.name) } else { self.name.clone() }
+    }
+
     /// Adds its secrets, also those that are so only because of where they came from.
     pub fn teach(&self, secrets: &mut Secrets, classifier: &Classifier) {
         if let Some(value) = self.value.as_ref().filter(|_| !self.is_open && self.lock().is_none())

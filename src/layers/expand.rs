@@ -9,7 +9,7 @@ use std::collections::BTreeMap;
 use super::{Definition, Fault, Stack};
 use crate::error::{Error, Kind, Result};
 use crate::format::{Dynamic, Loader, Need, Template, is_encrypted};
-use crate::value::{SIZE_LIMIT, Value};
+use crate::value::{SIZE_LIMIT, Value, too_large};
 
 const DEPTH_LIMIT: usize = 128;
 
@@ -69,8 +69,7 @@ impl Expander<'_> {
             self.size += value.expose().len();
         }
         if self.size > SIZE_LIMIT {
-            let message = format!("references expand past the limit of {} MB", SIZE_LIMIT >> 20);
-            return Err(Error::new(Kind::TooLarge, message));
+            return Err(too_large("references expand"));
         }
         let slot = &mut self.slots[at];
         for (name, default) in template.defaults() {
@@ -146,7 +145,7 @@ impl Expander<'_> {
                 }
                 None => (self.stack.inherited.get(name).cloned(), Vec::new(), false),
             };
-        // A name that is not defined may be the tail of a password, so it is not recorded.
+        // A name that is not defined may be the tail of a password, so it is no reference.
         if let Some(value) = &value {
             pieces.extend(
                 self.stack.classifier.secrets_in(name, value).into_iter().filter(|_| !is_open),

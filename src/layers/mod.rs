@@ -128,9 +128,11 @@ pub fn is_layer_name(path: &TreePath) -> bool {
             && parts.is_some_and(|mut parts| parts.all(is_environment))
 }
 
+pub const TEMPLATE_WORDS: [&str; 4] = ["example", "sample", "template", "dist"];
+
 /// Whether this is a file to copy from, such as `.env.example`.
 pub fn is_template(path: &TreePath) -> bool {
-    path.name().split('.').any(|part| ["example", "sample", "template", "dist"].contains(&part))
+    path.name().split('.').any(|part| TEMPLATE_WORDS.contains(&part))
 }
 
 #[cfg(test)]

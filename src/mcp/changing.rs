@@ -133,12 +133,23 @@ enum Scalar {
 }
 
 impl Scalar {
-    fn setting(self) -> Setting {
-        Setting::Literal(Value::new(match self {
+    fn setting(self) -> Result<Setting> {
+        Ok(Setting::Literal(Value::new(match self {
             Self::Text(text) => text,
-            Self::Number(number) => number.to_string(),
+            Self::Number(number) => {
+                // A float keeps 15 digits for sure, and the digits that were sent are gone by now.
+                let text = number.to_string();
+                if number.is_f64()
+                    && (text.contains('e') || text.matches(char::is_numeric).count() > 15)
+                {
+                    let message =
+                        "a number with so many digits may have been rounded; nothing was changed";
+                    return Err(Error::new(Kind::Usage, message).hint("give it as a string"));
+                }
+                text
+            }
             Self::Switch(switch) => switch.to_string(),
-        }))
+        })))
     }
 }
 
@@ -201,9 +212,9 @@ fn modify(call: &mut Call, arguments: ModifyArguments) -> Result<Outcome> {
     let settings = arguments
         .changes
         .into_iter()
-        .map(|(name, value)| (name, value.map_or(Setting::Unset, Scalar::setting)));
+        .map(|(name, value)| Ok((name, value.map_or(Ok(Setting::Unset), Scalar::setting)?)));
     let (settings, options) =
-        (Vec::from_iter(settings), RestartService::options(arguments.restart_service));
+        (settings.collect::<Result<Vec<_>>>()?, RestartService::options(arguments.restart_service));
     let outcome = match (arguments.permanent, call.optional_file(arguments.file.as_deref())?) {
         (Some(false), Some(_)) => {
             Err(Error::new(Kind::Usage, "a temporary override is in no file"))

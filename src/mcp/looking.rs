@@ -134,12 +134,15 @@ fn get(
     call.aim(service.as_deref())?;
     let found =
         query::explain(&call.workspace, &name, call.optional_file(file.as_deref())?.as_ref());
-    found.or_else(|error| match query::other_files(&call.workspace, Some(&name))? {
-        others if error.kind == Kind::UnknownKey && !others.is_empty() => {
-            Err(error.hint(format!("it is in {}; name that as `file`", listed(others))))
+    match found {
+        Err(error) if error.kind == Kind::UnknownKey => {
+            Err(match query::other_files(&call.workspace, Some(&name))? {
+                others if others.is_empty() => error,
+                others => error.hint(format!("it is in {}; name that as `file`", listed(others))),
+            })
         }
-        _ => Err(error),
-    })
+        found => found,
+    }
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -214,6 +217,7 @@ fn audit(
     let mut log = query::log(
         &call.workspace,
         &Filter { service, key: name, limit: Some(limit + 1), ..Filter::default() },
+        &mut Unattended,
     )?;
     if log.entries.drain(limit.min(log.entries.len())..).count() > 0 {
         call.workspace.notes.note(format!("only the newest {limit} entries are shown"));
@@ -261,7 +265,7 @@ struct ScanArguments {
 
 fn scan(call: &mut Call, ScanArguments { scope }: ScanArguments) -> Result<Scan> {
     let scan = match scope.unwrap_or_default() {
-        Place::Files => scan::tree(&call.workspace, &[]),
+        Place::Files => scan::tree(&call.workspace, &[], &mut Unattended),
         Place::Staged => scan::staged(&call.workspace),
         Place::History => scan::history(&call.workspace, &[], &mut Unattended),
     };
@@ -291,8 +295,7 @@ struct HubDiffArguments {
 }
 
 fn hub_diff(call: &mut Call, HubDiffArguments { a, b }: HubDiffArguments) -> Result<Differences> {
-    let differences =
-        hub::compare_members(&call.workspace, &Vec::from_iter(a.into_iter().chain(b)))?;
+    let differences = hub::compare_members(&call.workspace, a.as_deref(), b.as_deref())?;
     call.has_failed = differences.comparisons.iter().all(|pair| pair.error.is_some());
     Ok(differences)
 }

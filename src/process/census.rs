@@ -83,3 +83,9 @@ pub fn environment_of(pid: i32) -> Variables {
 pub fn listening(pids: &[i32]) -> Vec<(i32, u16)> {
     system::listening(pids)
 }
+
+/// `None` if it has ended.
+pub fn age_of(pid: i32) -> Option<std::time::Duration> {
+    let started = system::start_time(system::process(pid)?.id)?;
+    Some(Timestamp::now().duration_since(started).unsigned_abs())
+}

@@ -11,7 +11,7 @@ mod portable;
 mod spawn;
 mod tree;
 
-pub use census::{Census, arguments_of, environment_of, listening};
+pub use census::{Census, age_of, arguments_of, environment_of, listening};
 pub use editor::{run_editor, run_pager};
 pub use foreground::{Output, Program};
 pub use interrupt::{Ending, Interrupt};

@@ -117,7 +117,9 @@ impl Tree {
 
     /// Sends TERM to every member, and KILL to those left after `grace`. Says whether any was.
     pub fn stop(&mut self, grace: Duration) -> Result<bool> {
-        if self.members().contains(&(std::process::id() as i32)) {
+        let parent = |pid: &i32| system::process(*pid).map(|process| process.parent);
+        let (own, members) = (Some(std::process::id() as i32), self.members());
+        if std::iter::successors(own, parent).take(1000).any(|pid| members.contains(&pid)) {
             let message =
                 "git env was started by this service, and does not signal its own ancestors";
             return Err(Error::new(Kind::Service, message).hint("run it from another shell"));

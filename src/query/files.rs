@@ -74,12 +74,7 @@ impl<'a> Keys<'a> {
     pub fn open(workspace: &'a Workspace, file: &TreePath) -> Result<Self> {
         let state = view_with(workspace, file)?;
         let (document, environment) = (state.document(file)?, workspace.scope(&state).environment);
-        Ok(Self {
-            workspace,
-            environment,
-            document,
-            redactor: workspace.redactor(&workspace.secrets(&[&state]))?,
-        })
+        Ok(Self { workspace, environment, document, redactor: workspace.redactor_of(&state)? })
     }
 
     /// In the file's order.

@@ -69,7 +69,7 @@ pub fn show_snapshot(workspace: &Workspace, wanted: Option<&str>) -> Result<Snap
     definitions.extend(
         overrides.map(|(key, value)| Definition::plain(key, Source::Temporary, value.clone())),
     );
-    let redactor = workspace.redactor(&workspace.secrets(&[state]))?;
+    let redactor = workspace.redactor_of(state)?;
     Ok(SnapshotContents {
         snapshot: SnapshotInfo::new(workspace, &manifest),
         environment: workspace.environment(None, state),

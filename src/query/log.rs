@@ -10,9 +10,10 @@ use crate::change::{Change, compare, touched};
 use crate::config::matches_pattern;
 use crate::error::{Result, near_miss};
 use crate::fs::TreePath;
+use crate::secret::Secrets;
 use crate::service;
 use crate::store::{AuditEntry, ChangeRecord, Flaw, Operation, Status, Touched};
-use crate::workspace::Workspace;
+use crate::workspace::{Progress, Workspace};
 
 /// All that is given must hold. The caller's correlation id is a filter too.
 #[derive(Debug, Default)]
@@ -73,7 +74,7 @@ impl Filter {
 }
 
 /// Newest first.
-pub fn log(workspace: &Workspace, filter: &Filter) -> Result<Log> {
+pub fn log(workspace: &Workspace, filter: &Filter, progress: &mut dyn Progress) -> Result<Log> {
     let correlation_id = workspace.caller.correlation_id.as_deref();
     let key = filter.key.as_deref().filter(|key| !key.contains('*'));
     let mentioning = correlation_id.or(key).unwrap_or("");
@@ -112,10 +113,23 @@ pub fn log(workspace: &Workspace, filter: &Filter) -> Result<Log> {
     }
 
     // The index of past secrets can be lost, so the records' own secrets are learned as well.
-    let records =
-        chosen.iter().map(|entry| record_of(workspace, entry)).collect::<Result<Vec<_>>>()?;
-    let states: Vec<_> =
-        records.iter().flatten().flat_map(|record| [&record.before, &record.after]).collect();
+    let (mut secrets, mut done) = (Secrets::default(), 0);
+    let mut records: Vec<_> = chosen.iter().map(|_| None).collect();
+    workspace.store.each_change_record(chosen.iter().map(|entry| &*entry.id), |at, record| {
+        done += 1;
+        progress.count("reading changes", done, chosen.len());
+        match record {
+            Ok(record) => {
+                workspace.learn_secrets(&mut secrets, &[&record.before, &record.after]);
+                records[at] = Some(record);
+            }
+            Err(error) if error.is_loss() => {
+                workspace.notes.note(format!("{error}; such entries show names only"));
+            }
+            Err(error) => return Err(error),
+        }
+        Ok(())
+    })?;
     let mut shown: Vec<_> = chosen
         .iter()
         .flat_map(|entry| &entry.changes)
@@ -124,8 +138,7 @@ pub fn log(workspace: &Workspace, filter: &Filter) -> Result<Log> {
         .collect();
     let mut seen = BTreeSet::new();
     shown.retain(|touched| seen.insert((touched.file.clone(), touched.variable.clone())));
-    let redactor =
-        workspace.reveal(workspace.redactor(&workspace.secrets(&states))?, shown, Vec::new())?;
+    let redactor = workspace.reveal(workspace.redactor(&secrets)?, shown, Vec::new())?;
 
     let describe = |(entry, record): (AuditEntry, &Option<ChangeRecord>)| {
         let valued =
@@ -160,16 +173,6 @@ pub fn log(workspace: &Workspace, filter: &Filter) -> Result<Log> {
         }
     };
     Ok(Log { entries: chosen.into_iter().zip(&records).map(describe).collect() })
-}
-
-fn record_of(workspace: &Workspace, entry: &AuditEntry) -> Result<Option<ChangeRecord>> {
-    match workspace.store.change_record(&entry.id) {
-        Err(error) if error.is_loss() => {
-            workspace.notes.note(format!("{error}; such entries show names only"));
-            Ok(None)
-        }
-        record => record,
-    }
 }
 
 pub fn verify(workspace: &Workspace) -> Result<Verification> {

@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 
 use crate::error::Result;
 use crate::hub;
-use crate::layers::{DEFAULT_ENVIRONMENT, is_layer_name};
+use crate::layers::DEFAULT_ENVIRONMENT;
 use crate::store::State;
-use crate::workspace::{Workspace, check_environment};
+use crate::workspace::{Workspace, environment_of};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Names {
@@ -22,15 +22,10 @@ pub enum Names {
 
 /// Those that have files, the one in use, and the default.
 pub(super) fn environments(workspace: &Workspace, state: &State) -> BTreeSet<String> {
-    let named = state
+    state
         .files
         .keys()
-        .filter(|file| is_layer_name(file))
-        .filter_map(|file| file.name().strip_prefix(".env."));
-    let named = named.map(|name| name.trim_end_matches(".encrypted").trim_end_matches(".local"));
-    let named = named
-        .filter(|name| !["local", "encrypted"].contains(name) && check_environment(name).is_ok());
-    named
+        .filter_map(|file| environment_of(file.name()))
         .chain([DEFAULT_ENVIRONMENT])
         .map(String::from)
         .chain([workspace.environment(None, state)])

@@ -8,7 +8,7 @@ use crate::change::{Diff, staged_state};
 use crate::check;
 use crate::config::{FILE, Rule};
 use crate::display::name;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::format::{Document, Entry, Template};
 use crate::fs::TreePath;
 use crate::layers::Definition;
@@ -92,11 +92,13 @@ fn templates(workspace: &Workspace, state: &State) -> Result<BTreeMap<String, Op
 fn details(workspace: &Workspace, state: &State) -> Result<Vec<Detail>> {
     // `status` reports a file that cannot be read.
     let resolved = workspace.resolve(&workspace.scope(state), state).unwrap_or_default();
-    let (redactor, mut problems) =
-        (workspace.redactor(&workspace.secrets(&[state]))?, BTreeMap::<_, Vec<_>>::new());
-    for problem in
-        check::check(workspace, false, false).map(|checked| checked.problems).unwrap_or_default()
-    {
+    let (redactor, mut problems) = (workspace.redactor_of(state)?, BTreeMap::<_, Vec<_>>::new());
+    let checked = check::check(workspace, false, false).map(|checked| checked.problems);
+    let unchecked = |error: Error| {
+        workspace.notes.note(format!("the variables could not be checked: {error}"));
+        Vec::new()
+    };
+    for problem in checked.unwrap_or_else(unchecked) {
         let text = format!("{}: {}{}", name(&problem.severity), problem.place(), problem.message);
         problems.entry(problem.variable.unwrap_or_default()).or_default().push(text);
     }

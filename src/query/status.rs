@@ -132,6 +132,7 @@ pub fn status(workspace: &Workspace) -> Result<Status> {
     }
     hand_edits.extend(compare(&kept, &state, &redactor));
     workspace.mention_unread(&scope, &state, None);
+    workspace.mention_layers_below(&state);
     let mut files = scope.layers(&workspace.config, &state);
     files.retain(|path| state.content(path).is_some());
     Ok(Status {

@@ -5,12 +5,14 @@ use serde::Serialize;
 
 use super::files::{Keys, view_with};
 use crate::config::name_filter;
-use crate::error::{Error, Kind, Result, shell_word};
+use crate::error::{Error, Kind, Result};
 use crate::format::{Loader, Type, is_nested, is_within};
 use crate::fs::TreePath;
 use crate::layers::{Definition, Resolved, Source, Stack};
+use crate::notes::listed;
 use crate::secret::{Redactor, Shown};
-use crate::store::{Action, State, Touched};
+use crate::shell::shell_word;
+use crate::store::{Edit, State};
 use crate::value::Value;
 use crate::workspace::Workspace;
 
@@ -38,23 +40,11 @@ impl Variable {
         redactor: Redactor,
         definitions: &[Definition],
     ) -> Result<Vec<Self>> {
-        let is_secret =
-            |d: &&Definition| d.judged(&redactor).is_some_and(|(_, is_secret)| is_secret);
-        let name = |redactor: &Redactor, d: &Definition| {
-            if d.kind.is_some() { redactor.key(&d.name) } else { d.name.clone() }
-        };
-        let revealed = definitions.iter().filter(|_| workspace.caller.reveal).filter(is_secret);
-        let touched = |d: &Definition| Touched {
-            file: d.source.file().cloned(),
-            variable: Some(name(&redactor, d)),
-            action: Action::Revealed,
-        };
-        let revealed = revealed.map(touched).collect();
-        let redactor = workspace.reveal(redactor, revealed, Vec::new())?;
+        let redactor = workspace.reveal_among(redactor, definitions)?;
         let variable = |definition: &Definition| {
             let (value, is_secret) = definition.judged(&redactor).unzip();
             Self {
-                name: name(&redactor, definition),
+                name: definition.shown_name(&redactor),
                 value,
                 source: definition.source.to_string(),
                 line: definition.source.line(),
@@ -105,6 +95,7 @@ impl<'a> View<'a> {
         let resolved = match file {
             None => {
                 workspace.mention_unread(&scope, &state, key);
+                key.is_none().then(|| workspace.mention_layers_below(&state));
                 let layers = scope.layers(&workspace.config, &state);
                 Resolved::about(key, workspace.stack(&layers, scope.loader(), &state))?
             }
@@ -120,7 +111,7 @@ impl<'a> View<'a> {
             .iter()
             .filter(|(name, _)| key.is_none() || name.is_none() || name.as_deref() == key);
         remarks.take(24).for_each(|(_, remark)| workspace.notes.note(remark));
-        let redactor = workspace.redactor(&workspace.secrets(&[&state]))?;
+        let redactor = workspace.redactor_of(&state)?;
         Ok(Self {
             workspace,
             loader: scope.loader(),
@@ -157,7 +148,13 @@ impl<'a> View<'a> {
             Kind::UnknownKey,
             format!("{} is not set", self.redactor.name(&Value::new(key))),
         );
-        error.suggest(key, self.resolved.by_name.keys().map(String::as_str))
+        let workspace = self.workspace;
+        let all = workspace.notes.muted(|| workspace.survey(&[])).unwrap_or_default();
+        let holders = workspace.layers_below(&all, Some(key));
+        match workspace.way_to(&holders).filter(|_| self.whole) {
+            Some(way) => error.hint(format!("it is in {}; {way}", listed(holders))),
+            None => error.suggest(key, self.resolved.by_name.keys().map(String::as_str)),
+        }
     }
 
     fn show(self, definitions: &[Definition]) -> Result<Vec<Variable>> {
@@ -170,7 +167,7 @@ impl<'a> View<'a> {
 }
 
 pub fn staged_keys(workspace: &Workspace) -> Result<Vec<String>> {
-    Ok(workspace.store.stage()?.into_iter().map(|edit| edit.key).collect())
+    Ok(workspace.store.stage()?.iter().map(Edit::name).collect())
 }
 
 pub fn list(

@@ -6,13 +6,14 @@ use std::path::{Path, PathBuf};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Choices, Environment, is_secret};
-use crate::error::{Error, Kind, Result, is_shell_name, shell_word};
+use super::{Choices, Environment};
+use crate::error::{Error, Kind, Result};
 use crate::format::spell_literal;
 use crate::fs::{self, Found, TreePath, real_path};
 use crate::git::Exposure;
 use crate::notes::listed;
 use crate::secret::Shown;
+use crate::shell::{is_shell_name, shell_word};
 use crate::store::{Action, Operation, Touched};
 use crate::value::Value;
 use crate::workspace::{Progress, Workspace};
@@ -73,7 +74,7 @@ pub fn export(
     }
     let reveals = workspace.caller.reveal && !request.without_secrets;
     let (secret, plain): (Vec<_>, Vec<_>) =
-        all.into_iter().partition(|winner| is_secret(winner, &redactor));
+        all.into_iter().partition(|winner| winner.is_secret(&redactor));
     let (revealed, withheld) = if reveals { (secret, Vec::new()) } else { (Vec::new(), secret) };
     let place = request
         .output
@@ -81,12 +82,7 @@ pub fn export(
         .map(|typed| Place::of(workspace, typed, !revealed.is_empty() && !request.allow_tracked))
         .transpose()?;
 
-    let touched = revealed.iter().map(|winner| Touched {
-        file: winner.source.file().cloned(),
-        variable: Some(winner.name.clone()),
-        action: Action::Revealed,
-    });
-    let redactor = workspace.reveal(redactor, touched.collect(), Vec::new())?;
+    let redactor = workspace.reveal_among(redactor, revealed.iter().copied())?;
     let variables: BTreeMap<_, _> = plain
         .iter()
         .chain(&revealed)
@@ -159,9 +155,7 @@ impl Place {
         }
         fs::check_writable(&real, &name.to_string())?;
         if let Some(path) = &inside {
-            let is_layer = crate::layers::is_layer_name(path)
-                || workspace.config.files.contains(path)
-                || path.as_str() == crate::config::FILE;
+            let is_layer = workspace.is_config_file(path) || path.as_str() == crate::config::FILE;
             if is_layer && real.exists() || crate::format::is_encrypted(path) {
                 return refuse(
                     format!("{name} is one of the project's own config files"),

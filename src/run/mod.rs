@@ -13,7 +13,7 @@ use crate::format::Setting;
 use crate::layers::{Definition, Resolved, Source, Stack};
 use crate::notes::listed;
 use crate::process::Program;
-use crate::secret::{Redactor, Secrets, StreamMask};
+use crate::secret::{Secrets, StreamMask};
 use crate::service;
 use crate::store::State;
 use crate::value::Value;
@@ -56,6 +56,7 @@ impl Environment {
             .try_for_each(|(key, value)| Setting::Literal(value.clone()).check(key))?;
         let profile = profile::choose(workspace, choices.profile.as_deref(), command)?;
         let (workspace, state) = (&*workspace, workspace.view(&[])?);
+        workspace.mention_layers_below(&state);
         let scope = workspace.scope(&state);
         let layers = scope.layers(&workspace.config, &state);
         if workspace.caller.named_environment
@@ -91,10 +92,6 @@ impl Environment {
     }
 }
 
-fn is_secret(definition: &Definition, redactor: &Redactor) -> bool {
-    definition.judged(redactor).is_some_and(|(_, is_secret)| is_secret)
-}
-
 /// Works out what the command is given. Starting it is left to the front end, which has the terminal.
 pub fn prepare(workspace: &mut Workspace, request: Request) -> Result<Prepared> {
     let environment = Environment::resolve(workspace, &request.choices, &request.command)?;
@@ -117,7 +114,7 @@ pub fn prepare(workspace: &mut Workspace, request: Request) -> Result<Prepared> 
         let redactor = workspace.redactor(secrets)?;
         let own = resolved
             .winners()
-            .filter(|winner| is_secret(winner, &redactor))
+            .filter(|winner| winner.is_secret(&redactor))
             .map(|winner| &winner.name);
         let inherited = workspace.inherited.iter().filter(|(name, value)| {
             resolved.get(name).is_none()

@@ -18,17 +18,20 @@ pub fn choose(
     command: &[OsString],
 ) -> Result<Option<String>> {
     let tables = &workspace.config.overrides;
+    let has_files = |name: &str| {
+        let (folder, service) = (&workspace.folder, workspace.service.as_ref());
+        let scope = workspace.scope_at(folder, service, Some(name), &State::default());
+        let files = scope.own_files(&workspace.config);
+        files.iter().any(|file| file.under(&workspace.repo().root).exists())
+    };
     let of_script = || {
         let script = script_of(command)?;
-        [script, script.split(':').next()?].into_iter().find(|name| tables.contains_key(*name))
+        let is_profile =
+            |name: &&str| tables.contains_key(*name) || *name == "test" && has_files(name);
+        [script, script.split(':').next()?].into_iter().find(is_profile)
     };
     let Some(name) = named.or_else(of_script).map(String::from) else { return Ok(None) };
-    let has_files = check_environment(&name).is_ok() && {
-        let files = workspace
-            .scope_at(&workspace.folder, workspace.service.as_ref(), Some(&name), &State::default())
-            .own_files(&workspace.config);
-        name == "test" || files.iter().any(|file| file.under(&workspace.repo().root).exists())
-    };
+    let has_files = check_environment(&name).is_ok() && (name == "test" || has_files(&name));
     if !has_files && !tables.contains_key(&name) {
         let error = Error::new(Kind::Usage, format!("{FILE} has no such profile"));
         return Err(error

@@ -8,8 +8,7 @@ use super::{Finding, history, staged, tree};
 use crate::error::{Error, Kind, Result};
 use crate::format::decode;
 use crate::fs::{self, TreePath};
-use crate::secret::Redactor;
-use crate::value::Value;
+use crate::value::MASK;
 use crate::workspace::{Progress, Workspace};
 
 const FILE: &str = ".git-env-allow";
@@ -48,7 +47,7 @@ pub fn allow(
         let scan = match source {
             _ if missing.is_empty() => break,
             0 => staged(workspace)?,
-            1 => tree(workspace, &[])?,
+            1 => tree(workspace, &[], progress)?,
             _ => history(workspace, &[], progress)?,
         };
         let (wanted, rest): (Vec<_>, Vec<_>) =
@@ -64,11 +63,7 @@ pub fn allow(
     if let Some(typed) = missing.iter().find(|typed| !is_known(typed)) {
         let is_fingerprint =
             typed.len() <= 18 && typed.bytes().all(|b| b.is_ascii_hexdigit() || b == b'-');
-        let shown = if is_fingerprint {
-            typed.clone()
-        } else {
-            Redactor::by_shape().lead_to_secret(&Value::default()).to_string()
-        };
+        let shown = if is_fingerprint { typed.clone() } else { MASK.to_owned() };
         return Err(Error::new(Kind::Usage, format!("no finding has the fingerprint {shown}"))
             .hint("`git env scan` prints each finding's fingerprint")
             .suggest(typed, others.iter().map(String::as_str)));
@@ -82,7 +77,7 @@ pub fn allow_all(
     with_history: bool,
     progress: &mut dyn Progress,
 ) -> Result<Allowed> {
-    let mut findings = tree(workspace, &[])?.findings;
+    let mut findings = tree(workspace, &[], progress)?.findings;
     findings.extend(staged(workspace)?.findings);
     if with_history {
         findings.extend(history(workspace, &[], progress)?.findings);
@@ -109,7 +104,7 @@ fn write(
         ));
     }
     let mut text = Some(read(workspace)?).filter(|text| !text.is_empty()).unwrap_or(HEADER.into());
-    let newline = if text.contains("\r\n") { "\r\n" } else { "\n" };
+    let newline = &crate::format::newline_of(&text).to_owned();
     if !text.ends_with('\n') {
         text += newline;
     }

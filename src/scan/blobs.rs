@@ -1,14 +1,10 @@
 //! Scans many blobs, with one `git cat-file` for each core.
 
-use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::mpsc;
-
 use super::detector::Detector;
 use super::stream::Sighting;
 use crate::error::{Error, Kind, Result};
 use crate::git::{Objects, Repo};
-use crate::threads::share;
-use crate::workspace::Progress;
+use crate::threads::{Counter, share_counted};
 
 /// Few enough that their names fit a pipe's buffer, so that asking for them all cannot block.
 const BATCH: usize = 64;
@@ -27,7 +23,7 @@ pub fn scan_blobs<T: Copy + Ord + Send + Sync>(
     detector: &Detector,
     jobs: &[Job<T>],
     objects: &mut Objects,
-    progress: Option<&mut dyn Progress>,
+    counter: Counter,
 ) -> Result<Found<T>> {
     let mut found = Vec::new();
     if jobs.len() <= BATCH {
@@ -35,31 +31,14 @@ pub fn scan_blobs<T: Copy + Ord + Send + Sync>(
         found.sort_by_key(|(tag, _)| *tag);
         return Ok(found);
     }
-    let done = AtomicUsize::new(0);
     let work = |batches: &mut dyn Iterator<Item = &[Job<T>]>| -> Result<Found<T>> {
         let (mut objects, mut buffer, mut found) = (repo.objects()?, Vec::new(), Vec::new());
         for batch in batches {
             scan_batch(detector, batch, &mut objects, &mut buffer, &mut found)?;
-            done.fetch_add(batch.len(), Ordering::Relaxed);
         }
         Ok(found)
     };
-    let (finished, results) = mpsc::channel();
-    let parts = std::thread::scope(|scope| {
-        scope.spawn(move || finished.send(share(jobs, BATCH, work)));
-        let mut progress = progress;
-        loop {
-            match results.recv_timeout(std::time::Duration::from_millis(100)) {
-                Err(mpsc::RecvTimeoutError::Timeout) => {
-                    progress.iter_mut().for_each(|p| {
-                        p.count("scanning", done.load(Ordering::Relaxed), jobs.len())
-                    });
-                }
-                parts => break parts.unwrap_or_default(),
-            }
-        }
-    });
-    for part in parts {
+    for part in share_counted(jobs, BATCH, counter, work) {
         found.extend(part?);
     }
     found.sort_by_key(|(tag, _)| *tag);

@@ -8,7 +8,9 @@ use super::kind::{FileKind, Strictness};
 use super::logins;
 use super::own::OwnSecrets;
 use super::plausible::{Claim, NAME_KEYWORDS, claim, is_plausible};
-use crate::secret::{Classifier, Keywords, TokenCue, command_cues, token_keywords, url_passwords};
+use crate::secret::{
+    Classifier, Keywords, TokenCue, command_cues, scheme_length, token_keywords, url_passwords,
+};
 
 pub struct Hit<'a> {
     pub range: Range<usize>,
@@ -157,10 +159,7 @@ impl Detector {
         let assignment = assignment_at(text, at, kind).filter(|found| found.value.len() >= 4)?;
         let name = str::from_utf8(&text[assignment.name]).ok()?.trim_start_matches(['-', '.']);
         let mut range = assignment.value;
-        let scheme = [&b"Bearer "[..], b"Basic ", b"Token ", b"token "]
-            .into_iter()
-            .find(|s| text[range.clone()].starts_with(s));
-        range.start += scheme.map_or(0, <[u8]>::len);
+        range.start += scheme_length(&text[range.clone()]).unwrap_or(0);
         let value = String::from_utf8_lossy(&text[range.clone()]);
         let declared = self.classifier.declaration(name.rsplit('.').next()?);
         // Most mentions end here, before the name is taken apart.
@@ -208,7 +207,9 @@ fn url_password(
     // Nearly every URL has no `@` at all.
     let login = memchr::memchr3(b'@', b' ', b'\n', rest).filter(|first| rest[*first] == b'@')?;
     let start = at - text[..at].iter().rev().take(100).take_while(in_url).count();
-    *end = at + rest.iter().take_while(in_url).count();
+    // In a list of URLs, each has a cue of its own.
+    let next = memchr::memmem::find(&rest[1..], b"://").map_or(rest.len(), |next| next + 1);
+    *end = at + rest[..next].iter().take_while(in_url).count();
     let url = str::from_utf8(&text[start..*end]).ok().filter(|_| at + login < *end)?;
     let password = url_passwords(url).pop()?;
     let (before, host) = (&url[..password.start], &url[password.end..]);

@@ -95,7 +95,8 @@ fn scan_commits(
         .collect();
     // A file's versions are deltas of one another, newest first, and git caches what it just built.
     jobs.sort_by_key(|job| (job.path, std::cmp::Reverse(job.tag)));
-    let found = scan_blobs(repo, &scanner.detector, &jobs, &mut objects, Some(progress))?;
+    let counter = &mut |done, total| progress.count("scanning", done, total);
+    let found = scan_blobs(repo, &scanner.detector, &jobs, &mut objects, counter)?;
 
     let (mut seen, mut settled) = (Vec::new(), BTreeSet::new());
     for of_commit in found.chunk_by(|(a, _), (b, _)| a.0 == b.0) {

@@ -3,7 +3,7 @@
 //! The classifier masks whatever might be one. A finding stops a commit, so this asks for more.
 
 use super::kind::Strictness;
-use crate::secret::{Strength, noise_in, strength, words};
+use crate::secret::{Strength, is_uuid, noise_in, strength, words};
 
 /// Every name that makes a claim holds one of these.
 #[rustfmt::skip]
@@ -153,12 +153,10 @@ pub fn is_placeholder(value: &str) -> bool {
     const SELF: &[&str] = &["password", "passwd", "secret", "token", "apikey"];
     let lower = value.to_ascii_lowercase();
     let words = words(value);
-    // Among random characters, short words turn up by chance.
-    let is_wordy = noise_in(value.as_bytes()) * 3 < value.len();
     let is_plain = value.bytes().all(|b| b.is_ascii_alphabetic() || b"_-.".contains(&b));
     let one_case = value == lower || value == value.to_ascii_uppercase();
     ANYWHERE.iter().any(|filler| lower.contains(filler))
-        || is_wordy
+        || is_wordy(value)
             && (one_case || words.len() > 1 && WORDS.contains(&words[0].as_str()))
             && words.iter().any(|word| WORDS.contains(&word.as_str()))
         || is_plain && lower.starts_with("test")
@@ -195,7 +193,6 @@ fn is_reference(value: &str) -> bool {
     ];
     let is_name =
         |text: &str| text.bytes().all(|b| b.is_ascii_alphanumeric() || b"_.:".contains(&b));
-    let is_wordy = |text: &str| noise_in(text.as_bytes()) * 3 < text.len();
     INSIDE.iter().any(|mark| value.contains(mark))
         || STARTS.iter().any(|start| value.starts_with(start))
         || match value.as_bytes() {
@@ -222,8 +219,6 @@ fn is_reference(value: &str) -> bool {
 fn is_other_data(value: &str) -> bool {
     const FILES: &[&str] =
         &[".crt", ".jks", ".js", ".json", ".key", ".p12", ".pem", ".txt", ".yaml", ".yml"];
-    let is_wordy = noise_in(value.as_bytes()) * 3 < value.len();
-    let is_uuid = value.split('-').map(str::len).eq([8, 4, 4, 4, 12]);
     let version = value.trim_start_matches(['^', '~', '>', '<', '=', 'v']);
     let is_version =
         version.split(['.', '-']).take(2).filter(|part| part.parse::<u16>().is_ok()).count() == 2
@@ -234,12 +229,17 @@ fn is_other_data(value: &str) -> bool {
         && value.trim_end_matches([',', ';']).ends_with([')', ']', '(']);
     let is_constant = value.contains('_')
         && value.bytes().all(|b| b.is_ascii_uppercase() || b.is_ascii_digit() || b == b'_');
-    is_uuid
+    is_uuid(value)
         || is_version
         || is_call
-        || is_wordy && is_constant
+        || is_wordy(value) && is_constant
         || FILES.iter().any(|ending| value.ends_with(ending))
         || !value.is_ascii() && !value.contains(|c: char| c.is_ascii_digit())
         || value.starts_with("-----")
         || value.starts_with("0x") && value.len() <= 18
+}
+
+/// Among random characters, short words turn up by chance, so most of it must be words.
+fn is_wordy(text: &str) -> bool {
+    noise_in(text.as_bytes()) * 3 < text.len()
 }

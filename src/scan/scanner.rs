@@ -9,7 +9,7 @@ use super::own::OwnSecrets;
 use super::stream::Sighting;
 use crate::config::ScanSettings;
 use crate::error::Result;
-use crate::secret::{Classifier, PastSecrets, Redactor};
+use crate::secret::{Classifier, Redactor};
 use crate::workspace::Workspace;
 
 pub struct Scanner<'a> {
@@ -63,14 +63,7 @@ impl<'a> Scanner<'a> {
             Some(workspace) => {
                 (read_passes(workspace)?, workspace.redactor(&self.detector.own.present)?)
             }
-            None => (
-                HashSet::new(),
-                Redactor::new(
-                    Classifier::default(),
-                    &self.detector.own.present,
-                    &PastSecrets::default(),
-                ),
-            ),
+            None => (HashSet::new(), Redactor::by_shape()),
         };
         // For each file, the guessable secrets met so far, which share a fingerprint but for a number.
         let mut numbers = HashMap::<String, HashMap<String, usize>>::new();

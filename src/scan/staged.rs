@@ -39,7 +39,7 @@ pub fn staged(workspace: &Workspace) -> Result<Scan> {
             None => {}
         }
     }
-    let mut found = scan_blobs(repo, &scanner.detector, &jobs, &mut objects, None)?;
+    let mut found = scan_blobs(repo, &scanner.detector, &jobs, &mut objects, &mut |_, _| {})?;
     for job in jobs.iter().filter(|job| changes[job.tag].earlier.is_empty()) {
         if let Err(at) = found.binary_search_by_key(&job.tag, |(tag, _)| *tag)
             && let Some(sighting) = forced_env_file(workspace, job, &mut objects)?

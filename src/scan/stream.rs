@@ -42,7 +42,7 @@ impl Detector {
         // With room to spare, a small file takes one read.
         buffer.reserve(WINDOW);
         source.by_ref().take(WINDOW as u64).read_to_end(buffer)?;
-        if buffer.len() < WINDOW {
+        if buffer.len() < WINDOW || key_store(buffer).is_some() {
             return Ok(self.read_whole(path, buffer));
         }
         let start = io::Cursor::new(std::mem::take(buffer));

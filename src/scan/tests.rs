@@ -1,3 +1,5 @@
+//! Lines that the scanner must find, and lines that it must pass.
+
 use super::detector::Detector;
 use super::own::OwnSecrets;
 use super::stream::WINDOW;
@@ -226,4 +228,18 @@ proptest::proptest! {
             proptest::prop_assert!(!sighting.secret.expose().is_empty());
         }
     }
+}
+
+#[test]
+fn each_url_of_a_list_is_looked_at() {
+    assert_finds("Falcon2031x", &[("a.yml", "nodes: redis://:%@a:1,redis://:changeme@b:1")]);
+    let both = "nodes: redis://:%1@a:1,redis://:%2@b:1".replace('%', "Falcon2031");
+    assert_eq!(secrets("a.yml", &both), ["Falcon20311", "Falcon20312"]);
+}
+
+#[test]
+fn a_key_store_is_found_whatever_its_size() {
+    let bytes = [&[0x03, 0xd9, 0xa2, 0x9a, 0x67, 0xfb, 0x4b, 0xb5][..], &vec![7; WINDOW]].concat();
+    let found = detector().read("a.kdbx", &bytes[..], &mut Vec::new()).unwrap();
+    assert_eq!(found.iter().map(|it| &*it.rule).collect::<Vec<_>>(), ["key-store"]);
 }

@@ -9,11 +9,11 @@ use super::scanner::{Scanner, Seen};
 use crate::error::{Error, Result};
 use crate::fs::{self, TreePath, real_path};
 use crate::git::{Objects, is_env_file};
-use crate::threads::{joined, share};
-use crate::workspace::Workspace;
+use crate::threads::{joined, share_counted};
+use crate::workspace::{Progress, Workspace};
 
 /// Scans `paths`, or with none, the whole work tree.
-pub fn tree(workspace: &Workspace, paths: &[PathBuf]) -> Result<Scan> {
+pub fn tree(workspace: &Workspace, paths: &[PathBuf], progress: &mut dyn Progress) -> Result<Scan> {
     let repo = workspace.repo();
     let (mut inside, mut outside) = (Vec::new(), Vec::new());
     for path in paths {
@@ -47,13 +47,13 @@ pub fn tree(workspace: &Workspace, paths: &[PathBuf]) -> Result<Scan> {
                 files.iter().filter(|file| is_env_file(file)).filter_map(TreePath::new).collect();
             learn(workspace, &mut scanner, &mut env_files, committed, &mut objects)?;
             files.retain(is_wanted);
-            Ok((Tally::of(&scanner, root, &files), scanner, files, env_files))
+            Ok((Tally::of(&scanner, root, &files, progress), scanner, files, env_files))
         };
         (scan_tracked(), joined(untracked))
     });
     let ((mut tally, mut scanner, tracked, mut env_files), mut untracked) = (tracked?, untracked?);
     if learn(workspace, &mut scanner, &mut env_files, untracked.env_files, &mut objects)? {
-        tally = Tally::of(&scanner, root, &tracked);
+        tally = Tally::of(&scanner, root, &tracked, progress);
     }
     untracked.files.retain(is_wanted);
     // What is ignored is scanned all the same when it is asked for by name.
@@ -69,9 +69,9 @@ pub fn tree(workspace: &Workspace, paths: &[PathBuf]) -> Result<Scan> {
     untracked.files.extend(
         named.iter().filter_map(|file| Some(file.strip_prefix(&repo.root).ok()?.to_owned())),
     );
-    tally.add(Tally::of(&scanner, root, &untracked.files));
+    tally.add(Tally::of(&scanner, root, &untracked.files, progress));
     let loose = walk(&outside, &mut tally.skipped);
-    tally.add(Tally::of(&scanner, Path::new(""), &loose));
+    tally.add(Tally::of(&scanner, Path::new(""), &loose, progress));
     tally.report(&scanner)
 }
 
@@ -94,12 +94,12 @@ fn learn<'a>(
 }
 
 /// Scans `paths`, or the current folder, where there is no repository.
-pub fn loose_files(paths: &[PathBuf]) -> Result<Scan> {
+pub fn loose_files(paths: &[PathBuf], progress: &mut dyn Progress) -> Result<Scan> {
     paths.iter().try_for_each(|path| existing(path).map(drop))?;
     let (scanner, mut tally, here) = (Scanner::plain(), Tally::default(), [PathBuf::from(".")]);
     let mut files = walk(if paths.is_empty() { &here } else { paths }, &mut tally.skipped);
     files.iter_mut().for_each(|file| *file = file.strip_prefix(".").unwrap_or(file).to_owned());
-    tally.add(Tally::of(&scanner, Path::new(""), &files));
+    tally.add(Tally::of(&scanner, Path::new(""), &files, progress));
     tally.report(&scanner)
 }
 
@@ -147,9 +147,15 @@ struct Tally {
 }
 
 impl Tally {
-    fn of(scanner: &Scanner, folder: &Path, files: &[PathBuf]) -> Self {
+    fn of(
+        scanner: &Scanner,
+        folder: &Path,
+        files: &[PathBuf],
+        progress: &mut dyn Progress,
+    ) -> Self {
         let (detector, settings) = (&scanner.detector, &scanner.settings);
-        let parts = share(files, 8, |batches| {
+        let counter = &mut |done, total| progress.count("scanning", done, total);
+        let parts = share_counted(files, 8, counter, |batches| {
             let (mut buffer, mut tally) = (Vec::new(), Self::default());
             for file in batches.flatten() {
                 let path = file.to_string_lossy();

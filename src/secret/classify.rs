@@ -7,7 +7,7 @@ use std::sync::Arc;
 use super::commands::command_passwords;
 use super::known::url_encoded;
 use super::names::{has_secret_word, is_secret_by_name, may_be_secret, words};
-use super::shapes::{is_shapeless, named_values, random_strings, url_passwords};
+use super::shapes::{is_shapeless, named_values, random_strings, scheme_length, url_passwords};
 use super::tokens::find_tokens;
 use crate::config::{CustomRule, ScanSettings, matches_pattern};
 use crate::format::Label;
@@ -93,7 +93,11 @@ impl Classifier {
         let (name, start) = match label {
             None | Some(Label::Encrypted) => return (key, 0),
             Some(Label::IsName) => return (&key[..key.rfind('.').unwrap_or(0)], 0),
-            Some(Label::Name(name) | Label::Aliased(name)) => (name.expose(), 0),
+            Some(Label::Name(names) | Label::Aliased(names)) => {
+                let names = || names.expose().rsplit('\n');
+                let secret = names().find(|name| self.is_named_secret(name, text));
+                (secret.or(names().next()).unwrap_or(key), 0)
+            }
             Some(Label::Assignment(length)) => (&text[..*length], length + 1),
         };
         let settles = self.is_named_secret(name, &text[start..]) || self.is_cleared(name);
@@ -107,6 +111,11 @@ impl Classifier {
     /// Whether an ordinary value would be a secret under this name.
     pub fn is_secret_name(&self, name: &str) -> bool {
         self.is_named_secret(name, "a value")
+    }
+
+    /// Whether a blank is to be filled with a secret. AUTH_URL wants an address, and TOKEN_TTL a number.
+    pub fn wants_secret(&self, name: &str) -> bool {
+        ["a value", "http://localhost", "60"].iter().all(|value| self.is_named_secret(name, value))
     }
 
     /// Whether some value would be a secret under this name.
@@ -164,23 +173,28 @@ impl Classifier {
         if value == old && self.is_named_secret(name, text) {
             return Some(new.clone());
         }
-        let is_url = text.contains("://") && value != old;
-        let (encoded, new) =
-            (url_encoded(old), if is_url { url_encoded(new) } else { new.clone() });
-        let mut parts = self.shaped_parts(text, false);
+        // Only a URL's rules of escape are known here. In JSON or on a command line, a symbol of the
+        // new value could end it.
+        let (encoded, mut replaced) = (url_encoded(old), text.to_owned());
+        let is_whole = |part: &Range<usize>| part.len() == text.len();
+        let mut parts = match value == old {
+            true => Vec::from_iter(self.shaped_parts(text, false).into_iter().find(is_whole)),
+            false => url_passwords(text),
+        };
         parts
             .retain(|part| [old, &encoded].iter().any(|form| text[part.clone()] == *form.expose()));
-        parts.sort_by_key(|part| std::cmp::Reverse(part.start));
-        parts.dedup_by(|earlier, later| earlier.end > later.start);
-        let mut replaced = text.to_owned();
-        parts.iter().for_each(|part| replaced.replace_range(part.clone(), new.expose()));
+        for part in parts.iter().rev() {
+            let word = text[..part.start].rsplit(char::is_whitespace).next().unwrap_or("");
+            let new = if word.contains("://") { url_encoded(new) } else { new.clone() };
+            replaced.replace_range(part.clone(), new.expose());
+        }
         (!parts.is_empty() && !self.is_cleared(name)).then(|| Value::new(replaced))
     }
 
     /// Where `text` holds a secret that shows by its form. The ranges may overlap.
     pub(super) fn shaped_parts(&self, text: &str, prose: bool) -> Vec<Range<usize>> {
         // The value of an Authorization header, under whatever name.
-        let credential = ["Bearer ", "Basic "].iter().find_map(|scheme| text.strip_prefix(scheme));
+        let credential = scheme_length(text.as_bytes()).map(|length| &text[length..]);
         let credential = credential.filter(|rest| {
             rest.len() >= 8
                 && !rest.contains([' ', '$'])

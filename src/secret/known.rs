@@ -114,8 +114,8 @@ impl Secrets {
         self.added.iter().any(|set| Arc::ptr_eq(set, &other.own))
     }
 
-    pub fn filtered(&self, keeps: impl Fn(&Value) -> bool) -> Self {
-        let kept = self.iter().filter(|secret| keeps(secret.value));
+    pub fn filtered(&self, keeps: impl Fn(&Secret) -> bool) -> Self {
+        let kept = self.iter().filter(keeps);
         Self {
             added: Vec::new(),
             own: Arc::new(kept.map(|s| (s.value.clone(), s.name.into())).collect()),

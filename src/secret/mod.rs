@@ -24,6 +24,6 @@ pub use known::{Secrets, Strength, strength, url_encoded};
 pub use names::words;
 pub use past::{Finder, PastSecrets};
 pub use redact::{Redactor, Shown};
-pub use shapes::{noise_in, url_passwords};
+pub use shapes::{is_uuid, noise_in, scheme_length, url_passwords};
 pub use stream::{Flow, StreamMask};
 pub use tokens::{LONGEST_TOKEN, TokenCue, find_tokens, token_keywords};

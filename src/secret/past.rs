@@ -9,8 +9,9 @@ use std::ops::Range;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::{Deserialize, Serialize};
 
-use super::Secrets;
 use super::keywords::{Sieve, bucket};
+use super::known::Secret;
+use super::{Classifier, Secrets, Strength, strength};
 use crate::crypto::random_bytes;
 use crate::error::Result;
 
@@ -34,6 +35,16 @@ struct Filed {
     /// Where in `names` that of its variable starts.
     name: u32,
 }
+
+impl Filed {
+    fn secret(&self) -> (u16, u32, u64) {
+        (self.bucket, self.length, self.hash)
+    }
+}
+
+/// A secret is filed under each of its names, since one name may excuse it where another does not.
+/// The limit keeps a value that thousands of keys share from making each search slow.
+const MOST_NAMES: usize = 8;
 
 #[derive(Serialize, Deserialize)]
 struct Stored {
@@ -105,23 +116,29 @@ impl PastSecrets {
         Some(Filed { bucket, length, hash: self.hash(text), inherited, name: 0 })
     }
 
-    /// The first that is the same secret, from the same source or from the project.
-    fn same_as(&self, wanted: Filed) -> Option<&Filed> {
-        let identity = |filed: &Filed| (filed.bucket, filed.length, filed.hash);
-        let found = self
-            .secrets
-            .get(self.secrets.partition_point(|filed| identity(filed) < identity(&wanted)));
-        found.filter(|filed| {
-            identity(filed) == identity(&wanted) && filed.inherited <= wanted.inherited
+    /// Those that are the same secret, from the same source or from the project.
+    fn same_as(&self, wanted: Filed) -> impl Iterator<Item = &Filed> {
+        let first = self.secrets.partition_point(|filed| filed.secret() < wanted.secret());
+        self.secrets[first..].iter().take_while(move |filed| {
+            filed.secret() == wanted.secret() && filed.inherited <= wanted.inherited
         })
+    }
+
+    fn name_of(&self, filed: &Filed) -> &str {
+        let rest = self.names.get(filed.name as usize..).unwrap_or("");
+        rest.split('\0').next().unwrap_or(rest)
+    }
+
+    /// Its record, unless it has one under this name or is too short for any.
+    fn unfiled(&self, secret: &Secret, inherited: bool) -> Option<Filed> {
+        let new = self.filed(secret.value.expose().as_bytes(), inherited)?;
+        let settles = |(at, known)| at + 1 == MOST_NAMES || self.name_of(known) == secret.name;
+        (!self.same_as(new).enumerate().any(settles)).then_some(new)
     }
 
     /// Those of `secrets` that are not filed yet.
     pub fn missing(&self, secrets: &Secrets) -> Secrets {
-        secrets.filtered(|value| {
-            self.filed(value.expose().as_bytes(), false)
-                .is_some_and(|new| self.same_as(new).is_none())
-        })
+        secrets.filtered(|secret| self.unfiled(secret, false).is_some())
     }
 
     /// Says whether any of them was new.
@@ -142,8 +159,7 @@ impl PastSecrets {
     fn file(&mut self, secrets: &Secrets, inherited: bool) -> bool {
         let (mut added, mut last) = (Vec::new(), None);
         for secret in secrets.iter() {
-            let new = self.filed(secret.value.expose().as_bytes(), inherited);
-            let Some(new) = new.filter(|new| self.same_as(*new).is_none()) else { continue };
+            let Some(new) = self.unfiled(&secret, inherited) else { continue };
             let name = last
                 .filter(|(name, _)| *name == secret.name)
                 .map_or(self.names.len(), |(_, at)| at);
@@ -156,9 +172,20 @@ impl PastSecrets {
         if added.is_empty() {
             return false;
         }
-        self.secrets.extend(added);
-        self.secrets.sort();
-        self.secrets.dedup_by_key(|filed| Filed { name: 0, ..*filed });
+        let mut all = std::mem::take(&mut self.secrets);
+        all.extend(added);
+        all.sort();
+        for same in all.chunk_by(|a, b| (a.secret(), a.inherited) == (b.secret(), b.inherited)) {
+            let first = self.secrets.len();
+            for filed in same {
+                let kept = &self.secrets[first..];
+                if kept.len() < MOST_NAMES
+                    && kept.iter().all(|it| self.name_of(it) != self.name_of(filed))
+                {
+                    self.secrets.push(*filed);
+                }
+            }
+        }
         true
     }
 
@@ -185,6 +212,18 @@ impl Finder {
             self.sieve.sift(text, |start, bucket| found.extend(self.at(text, start, bucket)));
         }
         found
+    }
+
+    /// The places to mask. A short word counts only where it `stands_alone`.
+    pub(super) fn sightings(
+        &self,
+        text: &[u8],
+        classifier: &Classifier,
+        stands_alone: impl Fn(&Range<usize>) -> bool,
+    ) -> impl Iterator<Item = Range<usize>> {
+        let found = self.find(text).into_iter().filter(|(_, name)| !classifier.is_cleared(name));
+        let is_distinct = |at: &Range<usize>| strength(&text[at.clone()]) == Strength::Distinct;
+        found.map(|(at, _)| at).filter(move |at| is_distinct(at) || stands_alone(at))
     }
 
     pub fn count(&self) -> usize {
@@ -215,10 +254,11 @@ impl Finder {
             .map(|filed| filed.length)
         };
         let first = self.sieve.has(bucket).then(|| longer_than(0)).flatten();
-        std::iter::successors(first, move |length| longer_than(*length)).filter_map(move |length| {
+        std::iter::successors(first, move |length| longer_than(*length)).flat_map(move |length| {
             let place = start..start + length as usize;
-            let found = self.index.same_as(self.index.filed(&text[place.clone()], true)?)?;
-            Some((place, self.index.names.get(found.name as usize..)?.split('\0').next()?))
+            let found = self.index.filed(&text[place.clone()], true).into_iter();
+            let found = found.flat_map(|wanted| self.index.same_as(wanted));
+            found.map(move |filed| (place.clone(), self.index.name_of(filed)))
         })
     }
 }

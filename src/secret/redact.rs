@@ -5,10 +5,11 @@ use std::ops::Range;
 
 use schemars::JsonSchema;
 use serde::Serialize;
+use serde_json::Value as Json;
 
 use super::outline::{Surroundings, secrets_by_outline};
 use super::past::Finder;
-use super::{Classifier, PastSecrets, Secrets, Strength, strength};
+use super::{Classifier, PastSecrets, Secrets, find_tokens};
 use crate::format::{Document, Entry, Label, is_key, line_ranges};
 use crate::value::{MASK, Value};
 
@@ -137,6 +138,18 @@ impl Redactor {
         Shown(shown)
     }
 
+    /// Whether any string in `value`, at any depth, has a secret where a reference belongs.
+    pub fn is_in_json(&self, value: &Json) -> bool {
+        match value {
+            Json::String(text) => {
+                self.with_references(None, &Value::new(text), "PASSWORD").as_str() != text
+            }
+            Json::Array(items) => items.iter().any(|item| self.is_in_json(item)),
+            Json::Object(fields) => fields.values().any(|field| self.is_in_json(field)),
+            _ => false,
+        }
+    }
+
     /// The text that comes before a secret on its line, and a mask for the secret.
     pub fn lead_to_secret(&self, lead: &Value) -> Shown {
         let text = format!("{}{MASK}", lead.expose());
@@ -168,6 +181,14 @@ impl Redactor {
     /// Whether any part of this entry's value is masked.
     pub fn hides(&self, document: &Document, entry: &Entry) -> bool {
         !self.parts_of_entry(entry, &document.written(entry)).is_empty()
+    }
+
+    /// Where `text` has a token or one of the project's secrets, which leaves no room for doubt.
+    pub fn recognised(&self, text: &str) -> impl Iterator<Item = Range<usize>> {
+        let tokens = find_tokens(text.as_bytes()).into_iter().map(|token| token.range);
+        let tokens =
+            tokens.map(|at| text.floor_char_boundary(at.start)..text.ceil_char_boundary(at.end));
+        tokens.chain(self.sightings(text, false))
     }
 
     pub(super) fn parts_of_entry(&self, entry: &Entry, written: &Value) -> Vec<Range<usize>> {
@@ -225,13 +246,7 @@ impl Redactor {
             !text[..at.start].ends_with(char::is_alphanumeric)
                 && !text[at.end..].starts_with(char::is_alphanumeric)
         };
-        let found = self.known.find(text.as_bytes()).into_iter();
-        found.filter(|(_, name)| !self.classifier.is_cleared(name)).map(|(at, _)| at).filter(
-            move |at| {
-                strength(&text.as_bytes()[at.clone()]) == Strength::Distinct
-                    || prose && stands_alone(at)
-            },
-        )
+        self.known.sightings(text.as_bytes(), &self.classifier, move |at| prose && stands_alone(at))
     }
 
     /// `text[span]`, with a mask for each of the sorted, disjoint `parts` that reaches into it.

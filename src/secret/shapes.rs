@@ -46,8 +46,11 @@ pub fn random_strings(text: &str) -> impl Iterator<Item = Range<usize>> {
     })
 }
 
+pub fn is_uuid(text: &str) -> bool {
+    text.split('-').map(str::len).eq([8, 4, 4, 4, 12])
+}
+
 fn is_random(run: &str) -> bool {
-    let is_uuid = |part: &str| part.split('-').map(str::len).eq([8, 4, 4, 4, 12]);
     // Short pieces and numbers say nothing either way: `us-east-1`, `2024-07-18`.
     let pieces =
         run.split('/').filter(|part| !is_uuid(part)).flat_map(|part| part.split(['+', '_', '-']));
@@ -170,7 +173,7 @@ pub fn named_values(classifier: &Classifier, text: &str, prose: bool) -> Vec<Ran
             () if is_field() => &['\n', '\r', ';'],
             () => &['\n', '\r', ' ', '\t'],
         };
-        let span = value_span(value, ends);
+        let span = value_span(name, value, ends);
         let inside = &value[span.clone()];
         // The first word alone settles `SECRET=false # why`, and leaves the rest to be searched.
         let first = inside.split([' ', '\t']).next().unwrap_or(inside);
@@ -201,7 +204,15 @@ fn after_separator<'a>(name: &str, rest: &'a str, prose: bool) -> Option<&'a str
     Some(value.trim_start_matches([' ', '\t']))
 }
 
-fn value_span(value: &str, ends: &[char]) -> Range<usize> {
+/// Of the `Bearer ` that comes before a credential, or of another usual scheme.
+pub fn scheme_length(value: &[u8]) -> Option<usize> {
+    let starts = |scheme: &&str| {
+        value.get(..scheme.len()).is_some_and(|start| start.eq_ignore_ascii_case(scheme.as_bytes()))
+    };
+    ["Bearer ", "Basic ", "Token "].into_iter().find(starts).map(str::len)
+}
+
+fn value_span(name: &str, value: &str, ends: &[char]) -> Range<usize> {
     if let Some(quote) = value.chars().next().filter(|c| "\"'`".contains(*c)) {
         let mut closers = value.match_indices(quote).skip(1).map(|(at, _)| at);
         let close = closers.find(|at| !value[..*at].ends_with('\\'));
@@ -210,8 +221,13 @@ fn value_span(value: &str, ends: &[char]) -> Range<usize> {
     // ODBC puts a value that holds `;` in braces.
     let ends =
         if value.starts_with('{') && ends.contains(&';') { &['\n', '\r', '}'] } else { ends };
-    // `Authorization: Bearer x` names its scheme first.
-    let scheme = ["Bearer ", "Basic ", "Token "].iter().find(|scheme| value.starts_with(**scheme));
-    let start = scheme.map_or(0, |scheme| scheme.len());
-    start..value[start..].find(ends).map_or(value.len(), |end| start + end)
+    let start = scheme_length(value.as_bytes()).unwrap_or(0);
+    let end_from = |from: usize| value[from..].find(ends).map_or(value.len(), |end| from + end);
+    let end = end_from(start);
+    // A first word that is not known may be a scheme or the credential, so it goes with the second.
+    let has_more = start == 0
+        && value[end..].starts_with(' ')
+        && value[..end].bytes().all(|byte| byte.is_ascii_alphabetic() || byte == b'-')
+        && name.to_ascii_lowercase().ends_with("authorization");
+    start..if has_more { end_from(end + 1) } else { end }
 }

@@ -8,9 +8,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::redact::merged;
-use super::{
-    Classifier, Finder, LONGEST_TOKEN, PastSecrets, Secrets, Strength, find_tokens, strength,
-};
+use super::{Classifier, Finder, LONGEST_TOKEN, PastSecrets, Secrets, find_tokens};
 use crate::value::{MASK, Value};
 
 struct Known {
@@ -86,13 +84,7 @@ impl StreamMask {
             !(if at.start == 0 { self.follows_word } else { is_word(text.get(at.start - 1)) })
                 && !is_word(text.get(at.end))
         };
-        let known = finder
-            .find(text)
-            .into_iter()
-            .filter(|(_, name)| !classifier.is_cleared(name))
-            .map(|(at, _)| at);
-        let known = known
-            .filter(|at| strength(&text[at.clone()]) == Strength::Distinct || stands_alone(at));
+        let known = finder.sightings(text, classifier, stands_alone);
         let tokens = find_tokens(text).into_iter().map(|token| token.range);
         merged(
             known.chain(tokens).chain(classifier.custom_matches(text).map(|(_, at)| at)).collect(),

@@ -1,3 +1,5 @@
+//! What is masked, and what is not.
+
 use super::rules::{RULES, base62_checksum, grafana_checksum};
 use super::*;
 use crate::format::Document;
@@ -262,4 +264,32 @@ fn the_quick_tests_rule_out_no_secret() {
     for name in ["PW", "dbPw", "a_pw2", "PGPASSWORD", "apiKeys", "AWS_X", "a.sig", "É_KEY"] {
         assert!(Classifier::default().is_named_secret(name, "plum"), "{name}");
     }
+}
+
+#[test]
+fn the_credential_is_masked_after_any_scheme() {
+    for (value, masked) in [
+        ("Authorization: token %", "Authorization: token *"),
+        ("authorization: bearer %", "authorization: bearer *"),
+        ("Authorization=Api-Token %", "Authorization=*"),
+    ] {
+        assert_eq!(shown("HEADERS", &value.replace('%', "plum-tree-1")), masked);
+    }
+}
+
+#[test]
+fn a_last_word_clears_a_label_and_not_a_password() {
+    for name in ["SESSION_SECRET_BACKEND", "JWT_SECRET_STAGE", "SLACK_TOKEN_USER"] {
+        assert_eq!(shown(name, "Falcon2031x"), "*", "{name}");
+    }
+    for (name, label) in [("JWT_ALGORITHM", "HmacSHA256"), ("AUTH_PROVIDER", "GoogleOAuth2")] {
+        assert_eq!(shown(name, label), label);
+    }
+}
+
+#[test]
+fn a_blank_that_wants_an_address_or_a_number_wants_no_secret() {
+    let wants = |name| Classifier::default().wants_secret(name);
+    assert_eq!(["AUTH_URL", "TOKEN_TTL"].map(wants), [false; 2]);
+    assert_eq!(["AUTH_SECRET", "SLACK_WEBHOOK_URL", "API_KEY"].map(wants), [true; 3]);
 }

@@ -11,11 +11,12 @@ use super::launch::plan;
 use super::roll::Roll;
 use super::{logs, ready};
 use crate::config::{Config, FILE, Service, is_name, parse_duration};
-use crate::error::{Error, Kind, Result, shell_word};
+use crate::error::{Error, Kind, Result};
 use crate::format::{Document, Path, Setting, Step, Type};
-use crate::fs::{self, TreePath};
+use crate::fs::TreePath;
 use crate::process::ports_of;
 use crate::secret::Shown;
+use crate::shell::shell_word;
 use crate::store::State;
 use crate::value::{Content, Value};
 use crate::workspace::{Progress, Workspace};
@@ -51,7 +52,7 @@ pub fn add(
     dry_run: bool,
     progress: &mut dyn Progress,
 ) -> Result<Added> {
-    let _lock = workspace.lock(progress)?;
+    let _lock = workspace.lock_unless(dry_run, progress)?;
     let state = workspace.survey(&[])?;
     let roll = Roll::call(workspace, &state)?;
     let known = roll.one(workspace, name, |known| known.is_running && known.declared.is_none())?;
@@ -98,9 +99,10 @@ pub fn add(
         )));
     }
 
-    let place = workspace.repo().root.join(FILE);
-    let content = fs::read_config(&place)?.into_file().map(|file| file.content).unwrap_or_default();
-    let new = with_service(settings(&content)?, name, &fields, &patterns)?;
+    let file = Config::path();
+    let content = workspace.store.read_file(&file)?;
+    let new =
+        with_service(settings(&content.clone().unwrap_or_default())?, name, &fields, &patterns)?;
     Config::parse(&workspace.repo().root, new.text.expose()).map_err(|error| Error {
         message: format!("the declaration would not be valid: {error}"),
         ..error
@@ -108,11 +110,10 @@ pub fn add(
     let lines = with_service(settings(&Content::default())?, name, &fields, &patterns)?.text;
     let redactor =
         logs::redactor_with(workspace, &state, known.found.iter().map(|found| &found.inherited))?;
-    let is_secret = |text: &str| redactor.is_secret("", &Value::new(text));
-    if fields.iter().filter_map(|(_, value)| value.as_str()).any(is_secret) {
+    if fields.iter().any(|(_, value)| redactor.is_in_json(value)) {
         return Err(Error::new(
             Kind::Refused,
-            format!("the command of {name} holds a secret, and {FILE} is for committing"),
+            format!("the declaration of {name} holds a secret, and {FILE} is for committing"),
         )
         .hint("declare it by hand, with `$NAME` in place of the secret"));
     }
@@ -121,7 +122,8 @@ pub fn add(
         format!("{name} proposes a part of this itself:\n{declaration}Write it to {FILE}?");
     let written = !dry_run && (described.is_none() || progress.permits(&question));
     if written {
-        fs::replace(&place, new.content()?.expose(), 0o644)?;
+        workspace.check_unchanged(&file, content.as_ref())?;
+        workspace.write_aside(&file, new.content()?.expose(), 0o644)?;
     }
     Ok(Added {
         service: name.to_owned(),

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use super::found::Found;
 use super::launch::{Difference, plan};
 use super::ready::Probe;
 use super::wait::{is_healthy, is_up};
@@ -135,16 +136,13 @@ fn reach(
 pub fn outsiders(
     workspace: &Workspace,
     [before, after]: [&State; 2],
-    found: &[&str],
+    found: &[(Found, Affected)],
     mut affected: Option<&mut Vec<Affected>>,
 ) -> Result<Vec<Report>> {
     let (running, mut reports) = (launched_pids(workspace)?, Vec::new());
-    for service in workspace
-        .config
-        .services
-        .values()
-        .filter(|s| !running.contains_key(&s.name) && !found.contains(&&*s.name))
-    {
+    for service in workspace.config.services.values().filter(|s| {
+        !running.contains_key(&s.name) && found.iter().all(|(it, _)| it.service.name != s.name)
+    }) {
         let is_unknown =
             service.outside.is_some() && workspace.store.service_record(&service.name)?.is_none();
         let Ok(Some(reached)) = reach(workspace, service, None, [before, after], false) else {
@@ -159,7 +157,10 @@ pub fn outsiders(
         let Some(probe) = Probe::of(&reached.old).ok().flatten().filter(Probe::must_be_own) else {
             continue;
         };
-        let is_ours = |pid: &i32| running.values().any(|members| members.contains(pid));
+        // A task runner that was found may be running it among others.
+        let trees = running.values().chain(found.iter().map(|(it, _)| &it.members));
+        let known: Vec<_> = trees.flatten().collect();
+        let is_ours = |pid: &i32| known.contains(&pid);
         if let Some(pid) = listeners_on(probe.port).into_iter().find(|pid| !is_ours(pid)) {
             let (name, port) = (&service.name, probe.port);
             workspace.notes.note(format!(

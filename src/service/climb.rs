@@ -18,13 +18,14 @@ pub struct Climb<'a> {
 }
 
 impl Climb<'_> {
-    /// Runs `before_start`, and has whatever else runs the service start it.
+    pub fn run_before_start(&mut self, gives_up: GivesUp) -> Attempt {
+        let script = &self.ascent.launch.service.before_start;
+        script.iter().try_for_each(|script| self.ascent.run("before_start", script, gives_up))
+    }
+
+    /// Has whatever else runs the service start it.
     pub fn prepare(&mut self, gives_up: GivesUp) -> Attempt {
         let service = &self.ascent.launch.service;
-        service
-            .before_start
-            .iter()
-            .try_for_each(|script| self.ascent.run("before_start", script, gives_up))?;
         self.ascent.skip_output_so_far();
         match service
             .outside

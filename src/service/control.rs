@@ -6,14 +6,17 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::launch::plan;
+use super::ready::Probe;
 use super::roll::{Known, Roll};
 use super::takeover::refusal;
 use super::wait::is_up;
 use super::{Report, Runner, Verdict, logs, mention_down};
 use crate::config::{FILE, Service};
 use crate::error::{Error, Kind, Result};
-use crate::process::Tree;
+use crate::process::{Tree, ports_of};
+use crate::secret::Redactor;
 use crate::store::{AuditEntry, Launch, Operation, State, Status};
+use crate::value::Value;
 use crate::workspace::{Progress, Workspace};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -63,7 +66,15 @@ pub fn control(
     // A broken file must be found before anything is stopped.
     for known in choose(workspace, &roll, &state, order, names)? {
         match job(workspace, &state, known, order, progress)? {
-            Task::Do(job) => jobs.push(*job),
+            Task::Do(job) => match runner_of(&roll, &job).filter(|_| order == Order::Start) {
+                Some((other, port)) => {
+                    let why = format!("{other} already listens on its port {port}");
+                    let reason = Some(Redactor::by_shape().text(&Value::new(why)));
+                    services
+                        .push(Report { reason, ..Report::new(&job.name, Verdict::Failed, None) });
+                }
+                None => jobs.push(*job),
+            },
             Task::Tell(report) => services.push(report),
         }
     }
@@ -74,12 +85,16 @@ pub fn control(
             .zip(stranger)
             .try_for_each(|(old, tree)| workspace.store.adopt_service(old, tree.clone()))?;
     }
-    services.extend(match order {
-        Order::Stop => stop(workspace, &mut runner, &jobs, progress)?,
-        _ => start(workspace, &mut runner, &jobs, progress),
-    });
+    let mut errors = Vec::new();
+    if order == Order::Stop {
+        let stopped = stop(workspace, &mut runner, &jobs, progress).into_iter();
+        services.extend(stopped.filter_map(|report| report.map_err(|it| errors.push(it)).ok()));
+    } else {
+        services.extend(start(workspace, &mut runner, &jobs, progress));
+    }
 
     let failed = runner.interrupted
+        || !errors.is_empty()
         || services
             .iter()
             .any(|report| matches!(report.status, Verdict::Failed | Verdict::NotRestarted));
@@ -101,7 +116,7 @@ pub fn control(
             ..workspace.entry(operation)?
         })?;
     }
-    Ok(Controlled { status, services })
+    errors.into_iter().next().map_or(Ok(Controlled { status, services }), Err)
 }
 
 fn stop(
@@ -109,12 +124,12 @@ fn stop(
     runner: &mut Runner,
     jobs: &[Job],
     progress: &mut dyn Progress,
-) -> Result<Vec<Report>> {
+) -> Vec<Result<Report>> {
     let names: Vec<_> = jobs.iter().map(|job| job.name.as_str()).collect();
     let forget = |(name, report): (String, Result<Report>)| {
         report.and_then(|report| workspace.store.remove_service_record(&name).map(|()| report))
     };
-    runner.halt(&names, progress).into_iter().map(forget).collect::<Vec<_>>().into_iter().collect()
+    runner.halt(&names, progress).into_iter().map(forget).collect()
 }
 
 /// One that fails goes back to how it ran, or is stopped. Those that need it are not started.
@@ -160,6 +175,13 @@ fn start<'a>(
     mention_down(workspace, &back);
     reports.extend(back);
     reports
+}
+
+/// The service that holds the port of this one, as a task runner does that runs it among others.
+fn runner_of<'a>(roll: &'a Roll, job: &Job) -> Option<(&'a str, u16)> {
+    let port = Probe::of(job.new.as_ref()?).ok()?.filter(Probe::must_be_own)?.port;
+    let holder = roll.services.iter().find(|known| ports_of(&known.members).contains(&port))?;
+    Some((&holder.name, port))
 }
 
 /// What is to be done for one service, or why nothing is.
@@ -299,7 +321,7 @@ fn check_before_start(workspace: &Workspace, service: &Service, state: &State) -
     if let Some(faulty) =
         resolved.winners().find(|winner| winner.fault.is_some() && service.uses(&winner.name))
     {
-        faulty.error(&workspace.redactor(&workspace.secrets(&[state]))?).map_or(Ok(()), Err)?;
+        faulty.error(&workspace.redactor_of(state)?).map_or(Ok(()), Err)?;
     }
     let problems = crate::check::errors(workspace, state, &service.dir, &resolved)?;
     for problem in problems

@@ -8,7 +8,7 @@ use super::{Verdict, logs};
 use crate::error::Result;
 use crate::fs;
 use crate::process::Interrupt;
-use crate::secret::{Secrets, Shown};
+use crate::secret::{Redactor, Secrets, Shown};
 use crate::store::Status;
 use crate::workspace::{Progress, Workspace};
 
@@ -25,20 +25,34 @@ pub trait Listener: Progress {
 pub struct Tails<'a> {
     workspace: &'a Workspace,
     secrets: Secrets,
+    /// One that masks nothing, if the caller reveals.
+    revealed: Option<Redactor>,
     offsets: Vec<(String, u64)>,
 }
 
 impl<'a> Tails<'a> {
     /// From where `logs` ended.
     pub fn after(workspace: &'a Workspace, logs: &logs::Logs) -> Result<Self> {
-        Ok(Self { offsets: vec![(logs.service.clone(), logs.end)], ..Self::open(workspace, &[])? })
+        let reveal =
+            || workspace.reveal(Redactor::by_shape(), Vec::new(), vec![logs.service.clone()]);
+        let revealed = workspace.caller.reveal.then(reveal).transpose()?;
+        Ok(Self {
+            offsets: vec![(logs.service.clone(), logs.end)],
+            revealed,
+            ..Self::open(workspace, &[])?
+        })
     }
 
     /// From their present ends.
     fn open(workspace: &'a Workspace, names: &[String]) -> Result<Self> {
         let end = |name: &String| Ok((name.clone(), fs::size(&workspace.store.log_path(name))?));
         let secrets = logs::secrets(workspace, &[&workspace.survey(&[])?]);
-        Ok(Self { workspace, secrets, offsets: names.iter().map(end).collect::<Result<_>>()? })
+        Ok(Self {
+            workspace,
+            secrets,
+            revealed: None,
+            offsets: names.iter().map(end).collect::<Result<_>>()?,
+        })
     }
 
     /// Passes on whole lines only, since a part of one could be a part of a secret.
@@ -57,7 +71,11 @@ impl<'a> Tails<'a> {
             // A change made since, from any terminal, has put its secrets in the index.
             workspace.store.forget_past_secrets();
             let redactor = workspace.redactor(&self.secrets)?;
-            let lines = logs::lines_of(&redactor, &bytes[..=end], start > *offset);
+            let redactor = match &self.revealed {
+                Some(revealed) => revealed,
+                None => &redactor,
+            };
+            let lines = logs::lines_of(redactor, &bytes[..=end], start > *offset);
             *offset = start + end as u64 + 1;
             if !listener.lines(name, &lines) {
                 return Ok(false);

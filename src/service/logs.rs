@@ -108,10 +108,13 @@ pub(super) fn trim(workspace: &Workspace, name: &str) -> Result<bool> {
     if fs::size(&path)? <= LOG_SIZE {
         return Ok(false);
     }
-    let (_, end) = fs::read_tail(&path, 0, LOG_SIZE)?;
-    fs::truncate(&path, 0)?;
+    let (start, end) = fs::read_tail(&path, 0, LOG_SIZE)?;
     let whole = memchr::memchr(b'\n', &end).map_or(&[][..], |cut| &end[cut + 1..]);
-    fs::write_private(&path.with_extension("log.old"), whole).map(|()| true)
+    fs::write_private(&path.with_extension("log.old"), whole)?;
+    // What came meanwhile is kept too.
+    let (_, more) = fs::read_tail(&path, start + end.len() as u64, LOG_SIZE)?;
+    fs::truncate(&path, 0)?;
+    fs::append(&path.with_extension("log.old"), &more).map(|()| true)
 }
 
 /// Makes room for a new run, and returns the offset at which its output will start.

@@ -4,6 +4,7 @@ mod add;
 mod affected;
 mod climb;
 mod control;
+mod discover;
 mod follow;
 mod found;
 mod inspect;

@@ -2,8 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::error::shell_word;
 use crate::process::{Census, arguments_of, environment_of};
+use crate::shell::shell_word;
 use crate::value::{Value, Variables};
 
 pub struct Recovered {

@@ -60,6 +60,12 @@ impl Report {
             was_running: pid_old.is_some(),
         }
     }
+
+    /// How to say that it failed.
+    pub fn failure(&self) -> String {
+        let what = if self.in_rollback { "come back on the old values" } else { "become ready" };
+        format!("{} did not {what}", self.service)
+    }
 }
 
 /// Names the services that a rollback could not bring back.

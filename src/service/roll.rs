@@ -2,7 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use super::found::{Found, discover};
+use super::discover::discover;
+use super::found::Found;
 use super::launch::{Difference, plan};
 use super::logs;
 use super::wait::is_up;

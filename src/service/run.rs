@@ -1,6 +1,6 @@
 //! Stops and starts services in their order, side by side where they do not depend on each other.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
@@ -237,6 +237,13 @@ impl<'a> Runner<'a> {
                 && abandoned.fetch_or(is_fatal, Ordering::SeqCst);
             climb.is_cause = climb.outcome.is_err() && !climb.was_abandoned;
         };
+        // One at a time: in a monorepo, two of them may install into the same folder.
+        for climb in climbs.iter_mut().filter(|it| it.ascent.launch.service.before_start.is_some())
+        {
+            let name = &climb.ascent.launch.service.name;
+            progress.step(&format!("running the before_start command of {name}"));
+            step(climb, &|climb, gives_up| climb.run_before_start(gives_up));
+        }
         wave.iter().for_each(|launch| {
             progress.step(&format!("waiting for {} to be ready", launch.service.name))
         });
@@ -269,9 +276,10 @@ impl<'a> Runner<'a> {
             timeout: self.patience.unwrap_or(launch.service.ready.timeout),
             folder: launch.service.dir.under(&store.repo.root),
             log: store.log_path(name),
-            log_start: *log_start.as_ref().unwrap_or(&(1 << 40)),
+            log_start: log_start.as_ref().ok().copied(),
             own_start: 0,
             ports: former.ports.clone(),
+            lost: BTreeSet::new(),
             started: None,
         };
         let outcome = log_start.map(drop).map_err(|error| Value::new(error.message));
@@ -329,6 +337,11 @@ impl<'a> Runner<'a> {
             &ascent.launch.service.name,
             ascent.started.as_ref().map(|started| started.tree.leader.pid),
         );
+        if outcome.is_ok() && !ascent.lost.is_empty() {
+            self.workspace
+                .notes
+                .note(format!("{name} no longer listens on port {}", listed(&ascent.lost)));
+        }
         if let Some((mut record, started)) =
             record.zip(ascent.started).filter(|(record, started)| record.tree != started.tree)
         {
@@ -350,8 +363,9 @@ impl<'a> Runner<'a> {
                 .workspace
                 .redactor(&Secrets::default())
                 .unwrap_or_else(|_| Redactor::by_shape());
-            let lines = logs::last_words(self.workspace, self.redactor, name, ascent.log_start)
-                .unwrap_or_default();
+            let last_words =
+                |from| logs::last_words(self.workspace, self.redactor, name, from).ok();
+            let lines = ascent.log_start.and_then(last_words).unwrap_or_default();
             let again = |line: Shown| {
                 if self.workspace.caller.reveal {
                     line

@@ -3,7 +3,8 @@
 use std::cell::LazyCell;
 
 use super::affected::Affected;
-use super::found::{Found, discover};
+use super::discover::discover;
+use super::found::Found;
 use super::launch::{Difference, plan};
 use super::{Order, Report, Verdict, add, logs};
 use crate::config::FILE;

@@ -7,14 +7,15 @@ use std::thread::sleep;
 use std::time::{Duration, Instant};
 
 use anstream::adapter::strip_str;
-use regex::bytes::{Regex, RegexBuilder};
+use regex::bytes::Regex;
 
 use super::launch::environment;
 use super::logs::LOG_SIZE;
 use super::ready::Probe;
-use crate::config::Check;
+use crate::config::{Check, FILE};
 use crate::fs;
-use crate::process::{Started, listeners_on, ports_of, spawn_detached};
+use crate::notes::listed;
+use crate::process::{Started, age_of, listeners_on, ports_of, spawn_detached};
 use crate::store::Launch;
 use crate::value::Value;
 
@@ -22,6 +23,9 @@ use crate::value::Value;
 const SETTLE: Duration = Duration::from_secs(1);
 /// For a build, or a command that fetches an image.
 pub const COMMAND_LIMIT: Duration = Duration::from_mins(10);
+/// How long a server that has just started, as after a save under a reloader, may take to listen.
+const RELOAD_LIMIT: Duration = Duration::from_secs(15);
+const FIRST_PICKED_PORT: u16 = 32768;
 const STATUS_LIMIT: Duration = Duration::from_secs(10);
 
 /// Why it failed. It may hold a value, and is redacted before it is shown.
@@ -34,12 +38,14 @@ pub struct Ascent<'a> {
     pub timeout: Duration,
     pub folder: PathBuf,
     pub log: PathBuf,
-    /// Where this run's output starts.
-    pub log_start: u64,
+    /// Where this run's output starts, if the log could be opened.
+    pub log_start: Option<u64>,
     /// Where that of `before_start` ends.
     pub own_start: u64,
     /// What it listened on before it was stopped.
     pub ports: BTreeSet<u16>,
+    /// Those of them that it has come up without.
+    pub lost: BTreeSet<u16>,
     /// `None` for a service that something else runs.
     pub started: Option<Started>,
 }
@@ -100,8 +106,29 @@ pub fn is_healthy(launch: &Launch, members: &[i32], root: &Path) -> bool {
             ask(launch, "check", command, &launch.service.dir.under(root), timeout, &|| false)
                 .is_ok()
         }
-        (_, probe) => {
-            probe.is_ok_and(|probe| probe.is_none_or(|probe| probe.ask(members, timeout).is_ok()))
+        (_, probe) => probe.is_ok_and(|probe| {
+            probe.is_none_or(|probe| {
+                let limit = launch.service.ready.timeout.min(RELOAD_LIMIT);
+                let is_young = |pid: &i32| age_of(*pid).is_some_and(|age| age < limit);
+                let is_loading = || {
+                    probe.must_be_own() && !probe.connects(SETTLE) && members.iter().any(is_young)
+                };
+                while is_loading() {
+                    sleep(SETTLE / 20);
+                }
+                probe.ask(members, timeout).is_ok()
+            })
+        }),
+    }
+}
+
+/// A port that is written out in the check does not follow a change of `PORT`.
+fn listens_elsewhere(probe: &Probe, members: &[i32]) -> String {
+    let ports = ports_of(members);
+    match ports.is_empty() || ports.contains(&probe.port) || !probe.must_be_own() {
+        true => String::new(),
+        false => {
+            format!("; it listens on {}, which is not what `ready` in {FILE} names", listed(ports))
         }
     }
 }
@@ -117,7 +144,7 @@ impl Ascent<'_> {
     }
 
     pub fn skip_output_so_far(&mut self) {
-        self.own_start = fs::size(&self.log).unwrap_or(self.log_start);
+        self.own_start = fs::size(&self.log).ok().or(self.log_start).unwrap_or(0);
     }
 
     pub fn wait(&mut self, gives_up: GivesUp) -> Attempt {
@@ -126,9 +153,7 @@ impl Ascent<'_> {
         let own_port = probe.iter().filter(|probe| probe.must_be_own()).map(|probe| probe.port);
         let ports: BTreeSet<_> = own_port.chain(self.ports.iter().copied()).collect();
         let pattern = match &ready.check {
-            Check::Log { pattern } => {
-                RegexBuilder::new(pattern).unicode(false).multi_line(true).build().ok()
-            }
+            Check::Log { pattern } => crate::config::log_pattern(pattern),
             _ => None,
         };
         let (mut next_ask, mut listens_since) = (began, None);
@@ -183,9 +208,20 @@ impl Ascent<'_> {
                         .map_or(Ok(()), |outside| run("status", &outside.status)),
                 };
                 match answer {
-                    Ok(()) => return Ok(()),
+                    Ok(()) => {
+                        if matches!(ready.check, Check::Usual) && self.ports.len() > 1 {
+                            self.lost = self.lost_among(&ports_of(&members));
+                        }
+                        return Ok(());
+                    }
                     Err(answer) if left.is_zero() => {
-                        return fail(format!("{} for {:?}", answer.expose(), self.timeout));
+                        let elsewhere =
+                            probe.as_ref().map(|probe| listens_elsewhere(probe, &members));
+                        let (answer, timeout) = (answer.expose(), self.timeout);
+                        return fail(format!(
+                            "{answer} for {timeout:?}{}",
+                            elsewhere.unwrap_or_default()
+                        ));
                     }
                     Err(_) => next_ask = Instant::now() + ready.interval.unwrap_or_default(),
                 }
@@ -203,9 +239,21 @@ impl Ascent<'_> {
             .ok_or_else(|| Value::new("its output did not match the pattern"))
     }
 
+    /// The ports that it had, if it `now` has fewer. Those that the system picks differ at each start.
+    fn lost_among(&self, now: &BTreeSet<u16>) -> BTreeSet<u16> {
+        let [had, has] = [&self.ports, now].map(|ports| ports.range(..FIRST_PICKED_PORT));
+        let has_fewer = has.count() < had.clone().count();
+        had.filter(|port| has_fewer && !now.contains(port)).copied().collect()
+    }
+
     /// On a port that it had or that a variable names. Any other may be a debugger's, or the new one.
     fn listens_again(&self, members: &[i32], since: &mut Option<Instant>) -> Attempt {
         let now = ports_of(members);
+        // A task runner lives on when one of its apps does not.
+        let lost = self.lost_among(&now);
+        if !self.launch.service.packages.is_empty() && !lost.is_empty() {
+            return Err(Value::new(format!("it did not listen on port {}", listed(lost))));
+        }
         let is_named = |port: &u16| {
             self.launch
                 .variables

@@ -250,17 +250,22 @@ impl Store {
         let quoted = serde_json::Value::from(mentioning).to_string();
         let finder = memchr::memmem::Finder::new(&quoted.as_bytes()[1..quoted.len() - 1]);
         let mut entries = Vec::new();
-        for line in lines(&self.audit_bytes()?).rev().filter(|line| finder.find(line).is_some()) {
-            match record::decode(line, "the audit log") {
-                _ if entries.len() == most => break,
-                Ok(entry) => entries.extend(Some(entry).filter(&fit)),
-                Err(error) if error.kind == Kind::Damaged => {
+        fs::lines_backwards(&self.audit_path(), |line| {
+            match finder
+                .find(line)
+                .filter(|_| most > 0)
+                .map(|_| record::decode(line, "the audit log"))
+            {
+                None => {}
+                Some(Ok(entry)) => entries.extend(Some(entry).filter(&fit)),
+                Some(Err(error)) if error.kind == Kind::Damaged => {
                     self.notes
                         .note("the audit log has a damaged line; `git env log --verify` names it");
                 }
-                Err(error) => return Err(error),
+                Some(Err(error)) => return Err(error),
             }
-        }
+            Ok(entries.len() < most)
+        })?;
         Ok(entries)
     }
 

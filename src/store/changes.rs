@@ -1,14 +1,17 @@
 //! The encrypted record beside each change's audit entry, which `log` and `undo` read values from.
 
 use std::path::PathBuf;
+use std::sync::mpsc;
 
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
-use super::{State, Store};
+use super::{State, Store, record};
 use crate::error::Result;
 use crate::fs;
+use crate::threads::share;
 
+const WHAT: &str = "the record of a change";
 const KEPT_FOR: SignedDuration = SignedDuration::from_hours(90 * 24);
 
 /// Both sides of a change, with only the files that it touched.
@@ -39,12 +42,39 @@ impl Store {
     /// `None` if it has expired.
     pub fn change_record(&self, id: &str) -> Result<Option<ChangeRecord>> {
         let sealed = fs::read(&self.change_path(id))?;
-        let Some(sealed) = sealed else { return Ok(None) };
-        let mut record: ChangeRecord = self.unseal(&sealed, "the record of a change")?;
+        sealed.map(|sealed| self.record_from(&self.decrypt(&sealed, WHAT)?)).transpose()
+    }
+
+    fn record_from(&self, clear: &[u8]) -> Result<ChangeRecord> {
+        let mut record: ChangeRecord = record::decode(clear, WHAT)?;
         for state in [&mut record.before, &mut record.after] {
             state.keyring = Some(self.keyring.clone());
         }
-        Ok(Some(record))
+        Ok(record)
+    }
+
+    /// Hands over each record that has not expired, with the index of its id, in any order. Other
+    /// threads decrypt the next meanwhile.
+    pub fn each_change_record<'a>(
+        &self,
+        ids: impl Iterator<Item = &'a str>,
+        mut take: impl FnMut(usize, Result<ChangeRecord>) -> Result<()>,
+    ) -> Result<()> {
+        let paths = ids.map(|id| self.change_path(id)).enumerate();
+        let paths: Vec<_> = paths.filter(|(_, path)| path.exists()).collect();
+        if paths.is_empty() {
+            return Ok(());
+        }
+        let (open, (sender, opened)) = (self.keyring.opener(), mpsc::sync_channel(16));
+        let work = move |batches: &mut dyn Iterator<Item = &[(usize, PathBuf)]>| {
+            let read = |path| fs::read(path)?.map(|sealed| open(&sealed, WHAT)).transpose();
+            batches.flatten().all(|(at, path)| sender.send((*at, read(path).transpose())).is_ok())
+        };
+        std::thread::scope(|scope| {
+            scope.spawn(|| share(&paths, 4, work));
+            let mut present = opened.into_iter().filter_map(|(at, clear)| Some((at, clear?)));
+            present.try_for_each(|(at, clear)| take(at, clear.and_then(|it| self.record_from(&it))))
+        })
     }
 
     pub fn write_change_record(&self, id: &str, record: &ChangeRecord) -> Result<()> {

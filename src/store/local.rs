@@ -10,8 +10,10 @@ use serde::{Deserialize, Serialize};
 use super::{Overrides, Store, record};
 use crate::crypto::random_id;
 use crate::error::Result;
-use crate::format::Setting;
+use crate::format::{Setting, is_nested};
 use crate::fs::{self, TreePath};
+use crate::secret::Redactor;
+use crate::shell::shell_word;
 use crate::value::{Value, sealed};
 
 /// One staged change to one key, or to a whole file, whose path then stands for the key.
@@ -33,6 +35,17 @@ pub struct Edit {
 impl Edit {
     pub fn is_whole(&self) -> bool {
         matches!(self.setting, Setting::Whole(_))
+    }
+
+    /// The key as it may be printed: in a nested file, a step of it can be a secret.
+    pub fn name(&self) -> String {
+        let is_path = is_nested(&self.file) && !self.is_whole();
+        if is_path { Redactor::by_shape().key(&self.key) } else { self.key.clone() }
+    }
+
+    /// What to type to `apply` or `reset` for it.
+    pub fn word(&self) -> String {
+        shell_word(if self.name() == self.key { &self.key } else { self.file.as_str() })
     }
 }
 

@@ -9,6 +9,7 @@ mod audit;
 mod backups;
 mod changes;
 mod drafts;
+mod folders;
 mod hub;
 mod journal;
 mod local;
@@ -41,7 +42,7 @@ pub use trust::Standing;
 pub use vault::Vault;
 
 use crate::crypto::Keyring;
-use crate::git::Repo;
+use crate::git::{Objects, Repo, Writer};
 use crate::notes::Notes;
 use crate::secret::PastSecrets;
 
@@ -59,4 +60,5 @@ pub struct Store {
     /// Made by the first writer. Git reuses the names of work trees, so they cannot serve.
     worktree_id: OnceCell<String>,
     past: Cell<Option<Rc<PastSecrets>>>,
+    gits: Cell<Option<(Objects, Writer)>>,
 }

@@ -51,6 +51,7 @@ impl Store {
             own_state,
             worktree_id,
             past: Default::default(),
+            gits: Default::default(),
         })
     }
 

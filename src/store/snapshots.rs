@@ -13,7 +13,7 @@ use crate::crypto::random_id;
 use crate::error::{Error, Kind, Result};
 use crate::format::Document;
 use crate::fs::TreePath;
-use crate::git::{Head, Objects, TreeEdit};
+use crate::git::{Head, Objects, TreeEdit, Writer};
 use crate::notes::listed;
 use crate::secret::Classifier;
 
@@ -68,8 +68,17 @@ pub struct Update {
 }
 
 impl Store {
+    /// Starts the gits that the next update needs, while the caller waits for the disk.
+    pub fn expect_update(&self) -> Result<()> {
+        self.gits.set(Some((self.repo.objects()?, self.repo.writer()?)));
+        Ok(())
+    }
+
     pub fn shelf(&self) -> Result<Shelf<'_>> {
-        let mut objects = self.repo.objects()?;
+        self.shelf_in(self.repo.objects()?)
+    }
+
+    fn shelf_in(&self, mut objects: Objects) -> Result<Shelf<'_>> {
         let head = objects.head(REF)?;
         let index = match &head {
             Some(head) => objects.read(&format!("{}:index.json", head.tree))?,
@@ -117,14 +126,16 @@ impl Store {
         let _lock = self.lock_shared()?;
         let mut retries = 0..3;
         loop {
-            let mut shelf = self.shelf()?;
+            let (objects, writer) = self.gits.take().unzip();
+            let mut shelf = self.shelf_in(objects.map_or_else(|| self.repo.objects(), Ok)?)?;
             let (update, result) = plan(&mut shelf)?;
             if update.put.is_empty() && update.remove.is_empty() {
                 return Ok(result);
             }
-            let commit = shelf.commit(update)?;
+            let mut writer = writer.map_or_else(|| self.repo.writer(), Ok)?;
+            let commit = shelf.commit(update, &mut writer)?;
             let old = shelf.head.as_ref().map(|head| head.commit.as_str());
-            match self.repo.update_ref(REF, &commit, old) {
+            match writer.update_ref(REF, &commit, old) {
                 Ok(()) => return Ok(result),
                 Err(error) if retries.next().is_none() => return Err(error),
                 Err(_) if old.is_none() && self.repo.objects()?.head(REF)?.is_none() => {
@@ -223,8 +234,9 @@ impl Shelf<'_> {
         })
     }
 
-    fn commit(&mut self, update: Update) -> Result<String> {
-        let mut snapshots = self.manifests.clone();
+    fn commit(&mut self, update: Update, writer: &mut Writer) -> Result<String> {
+        let has_any = !self.manifests.is_empty();
+        let mut snapshots = std::mem::take(&mut self.manifests);
         snapshots.retain(|manifest| !update.remove.contains(&manifest.id));
         let mut edits: Vec<_> = update.remove.into_iter().map(TreeEdit::Remove).collect();
         for (manifest, archive) in update.put {
@@ -241,8 +253,8 @@ impl Shelf<'_> {
         }
         edits.push(TreeEdit::Put("index.json".into(), record::encode(&Index { snapshots })?));
         // With no snapshots to keep, a broken tree is not built on.
-        let base = self.head.as_ref().filter(|_| !self.manifests.is_empty());
-        self.store.repo.commit_tree(&mut self.objects, base, &edits, "git env snapshots")
+        let base = self.head.as_ref().filter(|_| has_any);
+        self.store.repo.commit_tree((writer, &mut self.objects), base, &edits, "git env snapshots")
     }
 }
 

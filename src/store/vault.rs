@@ -210,12 +210,14 @@ impl Vault {
         self.envelope.edited(&key.id, &rows.into(), &Rows::new())
     }
 
-    /// Under a new key, which only the other genuine readers get.
-    pub fn without_reader(&self, name: &str) -> Result<Content> {
+    /// Under a new key, which the genuine readers get, except one who is `removed`.
+    pub fn rotated(&self, removed: Option<&str>) -> Result<Content> {
         let key = self.key()?.successor()?;
         let mut readers: Rows =
             self.readers().map(|reader| (reader.name.to_owned(), None)).collect();
-        for reader in self.readers().filter(|it| it.name != name && it.is_genuine == Some(true)) {
+        for reader in
+            self.readers().filter(|it| Some(it.name) != removed && it.is_genuine == Some(true))
+        {
             readers.insert(
                 reader.name.to_owned(),
                 Some(access_row(&key, reader.name, reader.public_key)?),

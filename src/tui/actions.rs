@@ -22,8 +22,8 @@ pub enum Action {
     /// From this folder, if not the current one.
     Stage(Vec<(String, Setting)>, Option<TreePath>),
     DropOverride(String),
-    /// Of these keys, or with none, all that is staged.
-    Reset(Vec<String>),
+    /// Of these keys, or with none, all that is staged; in any file, or in this one.
+    Reset(Vec<String>, Option<TreePath>),
     Apply,
     Undo,
     Use(String),
@@ -59,8 +59,8 @@ impl Action {
             Self::Restore(id) => {
                 change::restore_snapshot(workspace, Some(&id), None, options, reporter)
             }
-            Self::Reset(keys) => {
-                let dropped = change::reset(workspace, &keys, false, reporter)?;
+            Self::Reset(keys, only) => {
+                let dropped = change::reset(workspace, &keys, only.as_ref(), false, reporter)?;
                 let what = if dropped.declined.is_empty() {
                     counted(dropped.dropped.len(), "staged change")
                 } else {
@@ -124,13 +124,14 @@ fn tell_outcome(outcome: &Outcome) -> Lines {
     outcome.restarts.iter().flat_map(tell_report).chain([end]).collect()
 }
 
-fn tell_report(Report { service, status, reason, log, elapsed_ms, .. }: &Report) -> Lines {
+fn tell_report(report: &Report) -> Lines {
+    let Report { service, status, reason, log, elapsed_ms, .. } = report;
     let reason = reason.as_ref().map(|reason| format!(": {reason}")).unwrap_or_default();
     let first = match status {
         Verdict::Ready => {
             (Tone::Good, format!("{service} is ready, after {:.1}s", *elapsed_ms as f64 / 1000.0))
         }
-        Verdict::Failed => (Tone::Bad, format!("{service} did not become ready{reason}")),
+        Verdict::Failed => (Tone::Bad, report.failure() + &reason),
         Verdict::Restored => (Tone::Warning, format!("{service} is running on the old values")),
         other => (Tone::Plain, format!("{service}: {}{reason}", name(other))),
     };

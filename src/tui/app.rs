@@ -291,6 +291,7 @@ impl<'a> App<'a> {
                 View::Log => Page::Log(query::log(
                     workspace,
                     &query::Filter { limit: Some(LOG_ENTRIES), ..Default::default() },
+                    reporter,
                 )?),
             })
         };

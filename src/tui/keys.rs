@@ -158,7 +158,8 @@ fn in_variables(app: &mut App, key: KeyCode) {
         (KeyCode::Char('m'), Some(row)) if row.is_secret() => app.unmask(row.name.clone()),
         (KeyCode::Char('d'), Some(row)) => app.act(match row.winner() {
             _ if row.staged.is_some() || row.request.is_some() => {
-                Action::Reset(vec![row.name.clone()])
+                let file = row.staged.as_ref().and_then(|change| change.touched.file.clone());
+                Action::Reset(vec![row.name.clone()], file)
             }
             Some(winner) if winner.source == "temporary" => Action::DropOverride(row.name.clone()),
             _ => Action::Stage(vec![(row.name.clone(), Setting::Unset)], None),
@@ -264,7 +265,7 @@ fn in_other_views(app: &mut App, key: KeyCode) {
     app.dialog = match (app.view, key, &app.page) {
         (View::Changes, KeyCode::Char('a') | KeyCode::Enter, _) => return app.act(Action::Apply),
         (View::Changes, KeyCode::Char('d'), _) => {
-            confirm("Drop all that is staged?", Action::Reset(Vec::new()))
+            confirm("Drop all that is staged?", Action::Reset(Vec::new(), None))
         }
         (View::Changes | View::Log, KeyCode::Char('u'), _) => return app.offer_undo(),
         (_, KeyCode::Enter, Page::Snapshots(all, _)) => all

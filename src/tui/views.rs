@@ -323,12 +323,10 @@ fn snapshots(mut canvas: Canvas, all: &[SnapshotInfo], preview: Option<&(String,
         return canvas.text(&title, faint("Every applied change takes one."));
     }
     let cells = |at: usize| {
-        let SnapshotInfo { timestamp, name: given, kind, operation, files, .. } = &all[at];
-        let occasion =
-            given.clone().unwrap_or_else(|| format!("{} {}", name(kind), name(operation)));
+        let SnapshotInfo { timestamp, files, .. } = &all[at];
         [
             span(&time(*timestamp), PLAIN.yellow()),
-            span(&occasion, PLAIN.bold()),
+            span(&all[at].occasion(), PLAIN.bold()),
             span(&listed(files), PLAIN.dim()),
         ]
     };

@@ -1,28 +1,29 @@
 //! One work tree, opened: what every operation starts from.
 
+mod below;
 mod encrypted;
 mod read_only;
 mod scopes;
 mod secrets;
 mod surroundings;
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::{BTreeMap, BTreeSet};
 use std::env;
 use std::path::Path;
 use std::rc::Rc;
 use std::time::Duration;
 
-use crate::config::{App, Config, Service, is_name};
+use crate::config::{App, Config, Service, is_name, matches_pattern};
 use crate::error::{Error, Kind, Result, near_miss};
-use crate::format::{Document, is_encrypted};
+use crate::format::{Document, is_dotenv, is_encrypted};
 use crate::fs::{self, Found, Lock, TreePath, real_path};
-use crate::git::{REPOSITORY_VARIABLES, Repo};
+use crate::git::{Exposure, Folders, REPOSITORY_VARIABLES, Repo};
 use crate::layers::is_layer_name;
 use crate::notes::{Notes, listed};
 use crate::secret::{Classifier, Secrets, find_tokens};
-use crate::store::{AuditEntry, Operation, State, Store};
-use crate::value::{Value, Variables};
+use crate::store::{AuditEntry, Edit, Operation, State, Store};
+use crate::value::{Content, Value, Variables};
 
 const AGENT: &str = "mcp:";
 
@@ -113,6 +114,9 @@ pub struct Workspace {
     pub service: Option<Service>,
     apps: RefCell<Apps>,
     answers: surroundings::Answers,
+    has_locked: Cell<bool>,
+    /// The files that git has said it ignores, since the lock was taken.
+    ignored: RefCell<BTreeSet<TreePath>>,
     /// The secrets of each document that has been looked through.
     learned: RefCell<Vec<(Rc<Document>, Secrets)>>,
 }
@@ -172,6 +176,8 @@ impl Workspace {
             service: None,
             apps: RefCell::default(),
             answers: Default::default(),
+            has_locked: Cell::new(false),
+            ignored: RefCell::default(),
             learned: RefCell::default(),
         })
     }
@@ -186,8 +192,7 @@ impl Workspace {
     /// it held. The caller holds the lock.
     pub fn write_aside(&self, path: &TreePath, bytes: &[u8], mode_if_new: u32) -> Result<()> {
         let place = path.under(&self.repo().root);
-        if real_path(&place).strip_prefix(&self.repo().root).ok().and_then(TreePath::new).is_none()
-        {
+        if path.resolved(&self.repo().root).is_none() {
             return Err(Error::new(
                 Kind::Refused,
                 format!("{path} leads outside the work tree, and was not written"),
@@ -214,7 +219,41 @@ impl Workspace {
     pub fn lock(&self, progress: &mut dyn Progress) -> Result<Lock> {
         let lock = self.store.lock(|| progress.step("waiting for another git env to finish"))?;
         self.store.recover(true)?;
+        self.ignored.take();
+        self.has_locked.set(true);
         Ok(lock)
+    }
+
+    /// A dry run writes nothing, so it neither needs the lock nor waits for it.
+    pub fn lock_unless(&self, dry_run: bool, progress: &mut dyn Progress) -> Result<Option<Lock>> {
+        (!dry_run).then(|| self.lock(progress)).transpose()
+    }
+
+    /// Git is asked about an ignored file once for each change.
+    pub fn exposure(&self, path: &TreePath) -> Result<Exposure> {
+        if self.ignored.borrow().contains(path) {
+            return Ok(Exposure::Ignored);
+        }
+        let exposure = self.repo().exposure(path)?;
+        self.ignored.borrow_mut().extend((exposure == Exposure::Ignored).then(|| path.clone()));
+        Ok(exposure)
+    }
+
+    /// Refuses to go on if a file no longer holds what was `read` from it.
+    pub fn check_unchanged(&self, path: &TreePath, read: Option<&Content>) -> Result<()> {
+        let is_same = self.store.read_file(path)?.as_ref() == read;
+        if is_same { Ok(()) } else { Err(Error::changed_meanwhile(path)) }
+    }
+
+    /// Whether `file` is one of the app's config files, by its name or by the settings.
+    pub fn is_config_file(&self, file: &TreePath) -> bool {
+        let is_listed = |pattern: &String| {
+            matches_pattern(&format!("*/{}", pattern.replace("{env}", "*")), &format!("/{file}"))
+        };
+        let of_services = self.config.services.values().flat_map(|service| &service.files);
+        is_layer_name(file)
+            || is_dotenv(file) && self.config.layers.iter().flatten().any(is_listed)
+            || self.config.files.iter().chain(of_services).any(|named| named == file)
     }
 
     /// A path that the user typed, which is relative to the current folder, as in git.
@@ -249,7 +288,11 @@ impl Workspace {
     }
 
     pub fn survey_from(&self, mut state: State) -> Result<State> {
-        self.read_all_into(&mut state, &self.repo().env_files()?)?;
+        let is_writer = self.has_locked.get();
+        let earlier = || if is_writer { Folders::default() } else { self.store.folders() };
+        let (found, folders) = self.repo().search(earlier)?;
+        is_writer.then(|| self.store.keep_folders(&folders));
+        self.read_all_into(&mut state, &found)?;
         Ok(state)
     }
 
@@ -291,13 +334,9 @@ impl Workspace {
 
     /// For a command that reads the files, while changes to the keys that it `concerns` are staged.
     pub fn mention_stage(&self, concerns: impl Fn(&str) -> bool) -> Result<()> {
-        let keys: Vec<_> = self
-            .store
-            .stage()?
-            .into_iter()
-            .map(|edit| edit.key)
-            .filter(|key| concerns(key))
-            .collect();
+        let edits = self.store.stage()?;
+        let keys: Vec<_> =
+            edits.iter().filter(|edit| concerns(&edit.key)).map(Edit::name).collect();
         if !keys.is_empty() {
             self.notes.note(format!(
                 "a change to {} is staged, and waits for `git env apply`",
@@ -322,6 +361,12 @@ pub fn check_environment(name: &str) -> Result<()> {
         .hint("use letters, digits, `_` and `-`; endings such as example or bak mark other files"))
 }
 
+/// The environment that a layer is named after: `staging`, of `.env.staging.local`.
+pub fn environment_of(file_name: &str) -> Option<&str> {
+    let stem = file_name.trim_end_matches(".encrypted").trim_end_matches(".local");
+    stem.strip_prefix(".env.").filter(|name| check_environment(name).is_ok())
+}
+
 /// `-e prod` is valid, since an environment needs no files, but beside `.env.production` a slip.
 fn mention_near_environment(store: &Store, name: &str) -> Result<()> {
     let folders = store.repo.folder.descent().into_iter();
@@ -329,11 +374,7 @@ fn mention_near_environment(store: &Store, name: &str) -> Result<()> {
         .map(|folder| fs::list(&folder.under(&store.repo.root)))
         .collect::<Result<Vec<_>>>()?
         .concat();
-    let names = files.iter().filter_map(|file| file.strip_prefix(".env."));
-    let names: Vec<_> = names
-        .map(|name| name.trim_end_matches(".local").trim_end_matches(".encrypted"))
-        .filter(|name| check_environment(name).is_ok())
-        .collect();
+    let names: Vec<_> = files.iter().filter_map(|file| environment_of(file)).collect();
     let longer = || names.iter().copied().find(|other| other.starts_with(name));
     if let Some(near) =
         near_miss(name, names.iter().copied()).or_else(longer).filter(|_| !names.contains(&name))

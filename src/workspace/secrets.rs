@@ -7,7 +7,7 @@ use super::Workspace;
 use crate::error::{Kind, Result};
 use crate::format::Document;
 use crate::fs::TreePath;
-use crate::layers::Resolved;
+use crate::layers::{Definition, Resolved};
 use crate::secret::{Redactor, Secrets, Shown};
 use crate::store::{Action, AuditEntry, Operation, State, Touched};
 
@@ -15,6 +15,11 @@ impl Workspace {
     /// The secrets in these states: as written, and as references and loaders build them.
     pub fn secrets(&self, states: &[&State]) -> Secrets {
         let mut secrets = Secrets::default();
+        self.learn_secrets(&mut secrets, states);
+        secrets
+    }
+
+    pub fn learn_secrets(&self, secrets: &mut Secrets, states: &[&State]) {
         let mut seen = BTreeSet::new();
         for state in states {
             let mut folders = BTreeSet::new();
@@ -23,7 +28,7 @@ impl Workspace {
                     continue;
                 }
                 let Ok(document) = state.opened(path) else { continue };
-                self.learn_once(&mut secrets, &document);
+                self.learn_once(secrets, &document);
                 if document.entries.iter().any(|entry| entry.disputed.is_some()) {
                     folders.insert(path.folder());
                 }
@@ -35,14 +40,13 @@ impl Workspace {
                 for built in winners.filter(|d| {
                     scope.app.is_some() || !d.references.is_empty() || !d.secret_pieces.is_empty()
                 }) {
-                    built.teach(&mut secrets, &self.classifier);
+                    built.teach(secrets, &self.classifier);
                 }
             }
             for (name, value) in &state.overrides {
                 secrets.learn(&self.classifier, name, &value.clone().unwrap_or_default());
             }
         }
-        secrets
     }
 
     fn learn_once(&self, secrets: &mut Secrets, document: &Rc<Document>) {
@@ -76,13 +80,35 @@ impl Workspace {
         Ok(Redactor::new(self.classifier.clone(), secrets, &*self.store.past_secrets()?))
     }
 
+    /// The same, for the secrets of one state.
+    pub fn redactor_of(&self, state: &State) -> Result<Redactor> {
+        self.redactor(&self.secrets(&[state]))
+    }
+
+    /// `reveal`, for the secrets among `definitions`.
+    pub fn reveal_among<'a>(
+        &self,
+        redactor: Redactor,
+        definitions: impl IntoIterator<Item = &'a Definition>,
+    ) -> Result<Redactor> {
+        let secrets =
+            definitions.into_iter().filter(|it| self.caller.reveal && it.is_secret(&redactor));
+        let touched = |secret: &Definition| Touched {
+            file: secret.source.file().cloned(),
+            variable: Some(secret.shown_name(&redactor)),
+            action: Action::Revealed,
+        };
+        let touched = secrets.map(touched).collect();
+        self.reveal(redactor, touched, Vec::new())
+    }
+
     /// A whole file, masked. One that does not parse is shown only if the caller reveals, and is
     /// otherwise an error with this `hint`.
     pub fn shown_file(&self, state: &State, file: &TreePath, hint: &str) -> Result<Shown> {
         let redactor = || {
             let whole =
                 Touched { file: Some(file.clone()), variable: None, action: Action::Revealed };
-            self.reveal(self.redactor(&self.secrets(&[state]))?, vec![whole], Vec::new())
+            self.reveal(self.redactor_of(state)?, vec![whole], Vec::new())
         };
         let error = match state.opened(file) {
             Ok(document) => return Ok(redactor()?.file(&document).0),

@@ -6,11 +6,12 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use super::Workspace;
-use crate::error::{Error, Kind, Result, shell_word};
+use crate::error::{Error, Kind, Result};
 use crate::format::{Document, Dynamic, Format, Need, decode, is_encrypted};
 use crate::fs::{self, TreePath, real_path};
 use crate::git::Exposure;
 use crate::layers::Surroundings;
+use crate::shell::shell_word;
 use crate::store::State;
 use crate::value::{Content, Value};
 

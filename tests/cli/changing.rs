@@ -295,3 +295,36 @@ fn likely_slips_are_mentioned() {
     project.sh("git env snapshot").exits(2).says("create, list, show, restore");
     project.sh("echo x | git env set TOKEN dXNlcjpwbHVtMg== --apply").exits(2).says("argument 2");
 }
+
+#[test]
+fn a_secret_in_a_comment_or_a_hidden_assignment_stays_out_of_a_tracked_file() {
+    let (project, token) = (Sandbox::new("A=1\n"), crate::sandbox::github_token("aside"));
+    project.write(".env.local", "DB_PASSWORD=plum-tree-1\n");
+    project.ok("git add -f .env");
+    for lines in
+        [format!("# {token}\n"), "# was plum-tree-1\n".into(), "TOKEN=plum-tree-2\nTOKEN=\n".into()]
+    {
+        project.write("../new", format!("A=1\n{lines}"));
+        project.sh("git env write .env --apply < ~/new").exits(1).says("git tracks .env");
+    }
+    project.write("../new", "A=1\n# DB_PASSWORD=ask a teammate\nAPI_KEY= # from the dashboard\n");
+    project.ok("git env write .env --apply < ~/new");
+}
+
+#[test]
+fn everywhere_only_names_a_place_whose_escapes_it_does_not_know() {
+    let others =
+        "A='Endpoint=https://db.test/;Password=plum-tree-1'\nB='{\"password\":\"plum-tree-1\"}'\n";
+    let project = Sandbox::new(&format!(
+        "DB_PASSWORD=plum-tree-1\n{others}C=u:plum-tree-1@db:5432\nD=db://u:plum-tree-1@db\n"
+    ));
+    project
+        .ok("git env set DB_PASSWORD=pear+tree=2 --everywhere --apply")
+        .says("still in .env (A), .env (B)");
+    assert_eq!(
+        project.read(".env"),
+        format!(
+            "DB_PASSWORD=pear+tree=2\n{others}C=u:pear+tree=2@db:5432\nD=db://u:pear%2Btree%3D2@db\n"
+        )
+    );
+}

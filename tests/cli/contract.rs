@@ -223,3 +223,15 @@ fn the_start_script_follows_references_and_leaves_disputed_values_to_the_apps_lo
     project.write(".env", "A=${NOPE:?set it}\n");
     project.sh(start).exits(1).says("error: NOPE has no value");
 }
+
+#[test]
+fn a_password_under_a_lower_case_name_stays_out_of_the_contract() {
+    let password = ["horse", "battery7"].concat();
+    let compose = format!(
+        "services:\n  db:\n    image: postgres:16\n    environment:\n      db_password: {password}\n      spring.datasource.password: {password}x\n"
+    );
+    let project = with_files(&[("compose.yaml", &compose)]);
+    project.ok("git env contract export");
+    let text = project.read(PATH);
+    assert!(text.contains("${spring_datasource_password}") && !text.contains(&password), "{text}");
+}

@@ -269,3 +269,20 @@ fn decrypt_changes_no_value_in_any_environment() {
         .exits(1)
         .says("in production, this would change the value of DB_PASSWORD");
 }
+
+#[test]
+fn a_broken_reference_is_refused_in_an_encrypted_file_too() {
+    let project = encrypted("TOKEN=plum-tree-1\n");
+    project
+        .sh("git env set -f .env.encrypted --template 'B=${NOPE:?}' --apply")
+        .exits(1)
+        .says("NOPE");
+}
+
+#[test]
+fn dropping_half_of_a_move_names_the_other_half() {
+    let project = Sandbox::new("TOKEN=plum-tree-1\n");
+    project
+        .ok("git env encrypt && git env reset .env.encrypted")
+        .says("TOKEN is still staged to leave .env");
+}

@@ -344,3 +344,38 @@ fn other_encodings_stay_as_they_are() {
         }
     }
 }
+
+#[test]
+fn a_token_that_is_a_key_is_masked_in_notes_and_on_the_stage() {
+    let token = github_token("key");
+    let text = |level: &str| {
+        format!("{{\"tokens\": {{\"{token}\": \"{level}\"}}, \"password\": \"plum-tree-1\"}}")
+    };
+    let project = with_file("app.json", text("read"));
+    project.write("../new", text("write"));
+    project.ok("git env write app.json --apply --correlation-id job < ~/new");
+    project.write("app.json", text("plum-tree-1"));
+    for (command, said) in [
+        ("set -f app.json password=plum-tree-2 -n", "is still in app.json"),
+        ("undo -n", "changed again since"),
+        ("replay --correlation-id job", "staged"),
+        ("set A=1 --apply", "still staged"),
+        ("reset --json", "dropped"),
+    ] {
+        let printed = project.ok(&format!("git env {command}")).says(said).all();
+        assert!(!printed.contains(&token), "{printed}");
+    }
+}
+
+#[test]
+fn any_name_beside_or_above_a_value_makes_it_secret() {
+    for text in [
+        "- name: api\n  values:\n    env:\n      - name: DB_PASSWORD\n        value: plum-tree-1\n",
+        "- name: Database login\n  key: DB_PASSWORD\n  value: plum-tree-1\n",
+        "- key: plum-tree-1\n  default: true\n",
+    ] {
+        let project = with_file("app.yaml", text);
+        let printed = project.ok("git env show app.yaml && git env list -f app.yaml").all();
+        assert!(printed.contains("redacted") && !printed.contains("plum"), "{printed}");
+    }
+}

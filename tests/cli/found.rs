@@ -313,3 +313,26 @@ fn what_a_service_says_of_itself_is_only_a_proposal() {
     );
     assert!(!project.has("ran"));
 }
+
+#[test]
+fn add_writes_no_secret_of_a_check_and_nothing_outside_the_work_tree() {
+    let (project, port) = undeclared("TOKEN=plum-tree-1\n");
+    let serve = |path: &str| {
+        let description = json!({"health_endpoint": path});
+        ByHand::start(
+            &project,
+            &format!("{EXPORTED} DESCRIPTION='{description}' exec python3 server.py"),
+            port,
+        )
+    };
+    let server = serve("/up?token=plum-tree-1");
+    project.sh("git env service add --yes").exits(1).says("holds a secret");
+    assert!(!project.has(".git-env.toml"));
+    drop(server);
+    wait_until("the port is free", || ask(port, "pid").is_none());
+
+    let _server = serve("/up");
+    project.ok("touch ~/outside.toml && ln -s ../outside.toml .git-env.toml");
+    project.sh("git env service add --yes").says("outside the work tree");
+    assert_eq!(project.read("../outside.toml"), "");
+}

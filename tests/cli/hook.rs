@@ -32,9 +32,9 @@ fn a_commit_with_a_secret_is_refused_with_file_and_line_and_without_the_secret()
     src/a b.py:3: the value of DB_PASSWORD [project-secret FINGERPRINT]
         login("""***redacted***
     error: found 1 secret
-    hint: move it out with `git env set NAME --apply`, and read it from the environment
+    hint: your config has it already, so read it from the environment
     hint: if it is no secret, run `git env scan allow FINGERPRINT`, or put `git-env:allow` on its line
-    hint: if DB_PASSWORD never is, put `DB_PASSWORD = { secret = false }` under [vars] in .git-env.toml
+    hint: if DB_PASSWORD is not a secret at all, put `DB_PASSWORD = { secret = false }` under [vars] in .git-env.toml
     [exit 1]
     "#);
 }
@@ -205,4 +205,47 @@ fn a_hook_that_ignores_the_scans_answer_does_not_count_and_added_lines_are_kept(
     project
         .ok("git env hook install && grep mine .git/hooks/pre-commit.edited")
         .says("had other lines");
+}
+
+#[test]
+fn a_hook_whose_scan_ends_in_a_pipe_or_in_the_background_does_not_count() {
+    let project = Sandbox::new("A=1\n");
+    for (ending, counts) in [
+        ("| tee log", false),
+        ("&", false),
+        ("; true", false),
+        ("| cat || exit", false),
+        (">&2 || exit 1", true),
+        ("2>&1 # first; always", true),
+    ] {
+        project
+            .write(".git/hooks/pre-commit", format!("#!/bin/sh\ngit env scan --staged {ending}\n"));
+        let status = project.sh("chmod +x .git/hooks/pre-commit; git env hook status --json");
+        assert_eq!(status.json()["installed"], counts, "{ending}");
+    }
+}
+
+#[test]
+fn uninstall_keeps_each_hook_that_was_added_to() {
+    let project = Sandbox::new("A=1\n");
+    for (line, kept) in [("echo one", "pre-commit.edited"), ("echo two", "pre-commit.edited-2")] {
+        project.ok(&format!("git env hook install && echo {line} >> .git/hooks/pre-commit"));
+        project.ok("git env hook uninstall").says(kept);
+        assert!(project.read(&format!(".git/hooks/{kept}")).ends_with(&format!("{line}\n")));
+    }
+    assert!(!project.has(".git/hooks/pre-commit") && !project.has(".git/hooks/pre-push.edited"));
+}
+
+#[test]
+fn a_committed_hook_in_another_language_or_encoding_is_left_as_it_is() {
+    let project = Sandbox::new("A=1\n");
+    project.write("hooks/pre-commit", "#!/usr/bin/env fish\ntrue\n");
+    project
+        .sh("git config core.hooksPath hooks; git env hook install")
+        .exits(1)
+        .says("plain shell");
+    project.write("hooks/pre-commit", "#!/usr/bin/env bash\ntrue\n");
+    project.ok(r"git env hook install && printf '# caf\351\n' >> hooks/pre-commit && cp hooks/pre-commit was");
+    project.sh("git env hook uninstall").exits(1).says("not UTF-8");
+    project.ok("cmp was hooks/pre-commit");
 }

@@ -41,7 +41,7 @@ fn a_new_work_tree_says_what_it_lacks_and_gets_it() {
     let feature = main.at("../feature");
     insta::assert_snapshot!(feature.transcript(&["git env status", "git env hub list", "git env hub sync > /dev/null", "git env hub sync"]), @r"
     $ git env status
-    Environment development: no files yet
+    Environment development: no files here
     This work tree lacks .env, .env.test.local, api/.env, config/local.json, which the main one has
     Nothing staged; no snapshot to compare with
     hint: `git env hub sync` brings them, and `git env hook install --worktrees` does so for each new work tree
@@ -217,4 +217,24 @@ fn a_tree_on_an_older_branch_keeps_its_read_only_files_and_its_local_keys() {
         [".env", ".env.production.local"].map(|file| feature.read(file)),
         ["PORT=2\nB=1\n", "A=2\n"]
     );
+}
+
+#[test]
+fn a_file_that_cannot_come_fails_the_sync_and_stops_no_other() {
+    let (main, feature) = with_worktree("A=1\n");
+    main.write(".env.local", "B=1\n");
+    feature.write(".env", "A=\"never closed\n");
+    let synced = feature.sh("git env hub sync --yes --json").exits(1).json();
+    assert_eq!(synced["targets"][0]["failed"], json!([".env"]));
+    assert_eq!(feature.read(".env.local"), "B=1\n");
+}
+
+#[test]
+fn an_agent_can_compare_one_member_with_all_others() {
+    let (main, _) = with_worktree("A=1\n");
+    main.ok("git worktree add -q ../third");
+    let compared =
+        crate::client::Client::start(&main, "").ok("hub_env_diff", json!({"a": "feature"}));
+    assert_eq!(column(&compared["comparisons"], "a"), ["feature", "feature"]);
+    assert_eq!(column(&compared["comparisons"], "b"), ["project", "third"]);
 }

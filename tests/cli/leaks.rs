@@ -7,6 +7,7 @@ use std::collections::BTreeSet;
 
 use crate::client::Client;
 use crate::sandbox::{BASE62, Sandbox, files_under, github_token, holds, noise, private_key};
+use crate::shipping::helps;
 
 /// `$S1` to `$S9` are secrets, and `$V1` and `$V2` values that are not. A step that starts with `!` is a
 /// line of shell, and one with `@` is an MCP tool.
@@ -291,21 +292,9 @@ fn nothing_leaks_in_json() {
 
 #[test]
 fn the_story_has_every_command_and_tool() {
-    fn commands(project: &Sandbox, parent: &str) -> BTreeSet<String> {
-        let help = project.ok(&format!("git env {parent} -h")).stdout;
-        let section = help
-            .lines()
-            .skip_while(|line| *line != "Commands:")
-            .skip(1)
-            .take_while(|line| !line.is_empty());
-        let names = section.filter_map(|line| line.strip_prefix("  ")?.split(' ').next());
-        let names: Vec<_> = names.filter(|name| !["", "help"].contains(name)).collect();
-        if names.is_empty() {
-            return BTreeSet::from([parent.trim().to_owned()]);
-        }
-        names.iter().flat_map(|name| commands(project, &format!("{parent} {name}"))).collect()
-    }
-    let mut all = commands(&Sandbox::bare(), "");
+    let helps = helps(&Sandbox::bare(), "git env").into_iter();
+    let leaves = helps.filter(|(_, help)| !help.contains("\nCommands:"));
+    let mut all: BTreeSet<_> = leaves.map(|(name, _)| name.replace("git env ", "")).collect();
     all.extend(
         Client::start(&Sandbox::bare(), "").tool_names().iter().map(|name| format!("@{name}")),
     );

@@ -27,6 +27,7 @@ mod loaders;
 mod managers;
 mod mcp;
 mod model;
+mod monorepo;
 mod orchestration;
 mod peers;
 mod read_only;

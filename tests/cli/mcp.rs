@@ -396,3 +396,15 @@ fn in_a_monorepo_an_agent_is_led_to_the_right_file_and_the_user_to_the_right_fol
     project.ok("cd api && git env set OLD_KEY=plum-tree-3 --apply");
     assert_eq!(ask(false).json()["status"], "set");
 }
+
+#[test]
+fn a_number_that_json_has_rounded_is_refused() {
+    let project = Sandbox::new("A=1\n");
+    let mut client = Client::start(&project, "");
+    client
+        .call("env_set", json!({"name": "A", "value": 1.234_567_890_123_456_7e23}))
+        .exits(1)
+        .says("as a string");
+    client.ok("env_set", json!({"name": "A", "value": 0.5}));
+    assert_eq!(project.read(".env"), "A=0.5\n");
+}

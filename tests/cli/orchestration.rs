@@ -218,3 +218,17 @@ fn a_log_can_be_followed_and_is_kept_private_and_small() {
         assert!(project.mode(&file) == 0o600 && project.read(&file).len() <= 4 << 20);
     }
 }
+
+#[test]
+fn a_reveal_holds_for_the_lines_that_follow() {
+    let (project, port) = Sandbox::with_server("TALK=1\nTOKEN=plum-tree-1\n");
+    project.ok("git env service start");
+    ask(port, "TOKEN");
+    let mut follower = project.spawn(&["service", "logs", "-n", "1", "--follow", "--reveal"]);
+    let mut lines = BufReader::new(follower.stdout.take().unwrap()).lines().map(Result::unwrap);
+    let first = lines.next();
+    ask(port, "TOKEN");
+    let second = lines.next();
+    follower.kill().and_then(|()| follower.wait()).unwrap();
+    assert_eq!([first.unwrap(), second.unwrap()], ["asked for plum-tree-1"; 2]);
+}

@@ -111,9 +111,20 @@ fn a_task_runner_is_restarted_whole() {
     wait_until("both listen", || ask(other, "pid").is_some());
     let old = ask(other, "pid");
     assert_eq!(column(&project.json("service list")["services"], "ports"), [json!([port, other])]);
+    let declared = format!(
+        "[services.a]\ndir = \"a\"\ncommand = \"node server.js\"\nready = {{ type = \"tcp\", port = {port} }}\n"
+    );
+    project.write(".git-env.toml", declared);
     project.at("a").ok("git env set A=2 --restart --yes");
     assert_eq!([port, other].map(|port| ask(port, "A").unwrap()), ["2", "1"]);
     assert_ne!(ask(other, "pid"), old);
+    // The runner outlives the app that this breaks.
+    project
+        .at("b")
+        .sh("git env set PORT=99999 --apply")
+        .exits(1)
+        .says(&format!("did not listen on port {other}"));
+    assert_eq!([port, other].map(|port| ask(port, "A").unwrap()), ["2", "1"]);
     project.ok("git env service stop");
     assert_eq!(residents(&project), [""; 0]);
 }

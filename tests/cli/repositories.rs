@@ -88,3 +88,70 @@ fn parallel_writers_wait_their_turn_and_all_land() {
     main.ok("for n in $(seq 8); do git env undo || exit; done");
     assert_eq!(main.read(".env"), "A=main\n");
 }
+
+#[test]
+fn the_config_files_are_those_that_git_itself_lists() {
+    let project = Sandbox::new("A=1\n");
+    let folders = [
+        "a/b/c/d",
+        "built",
+        "built/kept",
+        "built/forced",
+        "deep/logs",
+        "deep/other/logs",
+        "{x,y}",
+        "x",
+        ":(top)",
+        "st*r",
+        "sp ace",
+        "global",
+        "excluded",
+        ".env.venv",
+        "nested",
+        "left/over",
+        "module",
+    ];
+    folders.iter().for_each(|folder| project.write(&format!("{folder}/.env"), "A=1\n"));
+    (0..40).for_each(|n| project.write(&format!("many/m{n}/.env.local"), "A=1\n"));
+    project.write(".gitignore", ".env\nbuilt/*\n!built/kept\n{x,y}\nst\\*r/\n");
+    project.write("deep/.gitignore", "/logs/\n");
+    project.write("../.config/git/ignore", "global\n");
+    project.write(".git/info/exclude", "excluded\n");
+    project.write("module/.git", "gitdir: ../nested/.git\n");
+    project.ok("git init -q nested && mkdir left/.git && ln -s a linked && ln -s ../.env x/.env.test && git add -f built/forced/.env");
+
+    let listed = project
+        .ok("git ls-files -z -co --exclude-standard -x '!.env*' -x '.env*/' -- ':(glob)**/.env*'")
+        .stdout;
+    let mut listed: Vec<_> = listed.split_terminator('\0').collect();
+    listed.sort_unstable();
+    assert_eq!(listed.len(), 51);
+    assert_eq!(project.json("snapshot create")["files"], serde_json::json!(listed));
+}
+
+#[test]
+fn in_a_large_tree_a_look_rereads_the_folders_that_changed_and_a_writer_all() {
+    let project = Sandbox::new("A=1\n");
+    (0..320).for_each(|n| project.write(&format!("p{n}/file"), ""));
+    project.write("hidden/.env", "A=1\n");
+    project.write(".git/info/exclude", "hidden\n");
+    crate::sandbox::wait_until("the folders are old enough to go by", || {
+        project.ok("git env snapshot create");
+        project.has(".git/env/folders.json")
+            && project.read(".git/env/folders.json").contains("\"\":{")
+    });
+    project.write("p7/deeper/.env", "A=1\n");
+    project.write(".git/info/exclude", "");
+    assert_eq!(
+        column(&project.json("status")["hand_edits"], "file"),
+        ["hidden/.env", "p7/deeper/.env"]
+    );
+
+    let mut stale: serde_json::Value =
+        serde_json::from_str(&project.read(".git/env/folders.json")).unwrap();
+    stale["folders"][""]["folders"] = serde_json::json!([]);
+    project.write(".git/env/folders.json", stale.to_string());
+    assert_eq!(column(&project.json("status")["hand_edits"], "file"), [""; 0]);
+    assert_eq!(project.json("snapshot create")["files"].as_array().unwrap().len(), 3);
+    project.ok("echo damaged > .git/env/folders.json && git env status");
+}

@@ -69,6 +69,7 @@ fn a_profile_is_named_or_follows_the_script() {
         );
     }
     project.sh("git env run --profile tset -- make").exits(2).says("did you mean test?");
+    assert_eq!(project.ok("rm .git-env.toml && git env run -- npm test").stdout, "base test\n");
 }
 
 #[test]
@@ -222,4 +223,21 @@ fn an_exported_file_is_private_ignored_and_loses_nothing() {
         [project.read("tracked.json"), project.read(".env"), project.read("../far")],
         ["{}", "TOKEN=plum-tree-1\n", "theirs\n"]
     );
+}
+
+#[test]
+fn an_export_replaces_no_file_that_the_settings_name() {
+    let project = Sandbox::new("");
+    project.write(
+        ".git-env.toml",
+        "layers = [\"cfg/dev.env\"]\n[services.a]\ncommand = \"true\"\nfiles = [\"app.json\"]\n",
+    );
+    for (file, text) in [("cfg/dev.env", "A=1\nTOKEN=plum-tree-1\n"), ("app.json", "{}")] {
+        project.write(file, text);
+        project
+            .sh(&format!("git env export --no-secrets -o {file}"))
+            .exits(1)
+            .says("own config files");
+        assert_eq!(project.read(file), text);
+    }
 }

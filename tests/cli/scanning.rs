@@ -312,3 +312,15 @@ fn history_reports_a_sample_that_became_real_config() {
     assert_eq!(paths(&project, "--history"), ["prod.yml"]);
     project.ok("rm prod.yml && git env scan").says("prod.yml: it is deleted, or not checked out");
 }
+
+#[test]
+fn one_name_of_a_secret_does_not_excuse_it_under_another() {
+    let value = crate::sandbox::noise("both", "0123456789abcdef", 32);
+    let project = Sandbox::new(&format!("A_ID={value}\n"));
+    project.write("notes.txt", format!("use {value}\n"));
+    project.ok(&format!(
+        "git env snapshot create && git env scan && git env set Z_SECRET={value} --apply"
+    ));
+    project.sh("git env scan").exits(1).says("the value of Z_SECRET");
+    project.sh("rm .env && git env scan").exits(1).says("the value of Z_SECRET");
+}

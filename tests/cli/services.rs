@@ -293,3 +293,17 @@ fn a_service_holds_none_of_its_callers_files_and_a_daemon_it_leaves_is_named() {
     stop.says(&format!("detached itself from web: process {daemon}"));
     assert_eq!(project.read("callers-file"), "");
 }
+
+#[test]
+fn a_service_is_not_signalled_by_a_git_env_that_it_led_to() {
+    let project = Sandbox::new("");
+    let wait = "until [ -e go ]; do sleep 0.02; done";
+    let command = format!(
+        "echo up; {wait}; echo 'git-env service stop 2>said; touch asked' | sh; touch lives"
+    );
+    project.write(".git-env.toml", format!("[services.x]\ncommand = \"{command}\"\nready = {{ type = \"log_pattern\", pattern = \"up\" }}\n"));
+    project.ok("git env service start && touch go");
+    wait_until("it has asked", || project.has("asked"));
+    assert!(project.read("said").contains("its own ancestors"), "{}", project.read("said"));
+    wait_until("it goes on", || project.has("lives"));
+}

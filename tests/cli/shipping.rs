@@ -5,6 +5,17 @@ use std::path::Path;
 use crate::sandbox::{Sandbox, wait_until};
 use crate::terminal::Terminal;
 
+/// The command `name` and all below it, each with its help.
+pub fn helps(project: &Sandbox, name: &str) -> Vec<(String, String)> {
+    let help = project.ok(&format!("{name} -h")).stdout;
+    let section = help.lines().skip_while(|line| *line != "Commands:").skip(1);
+    let below = section.take_while(|line| !line.is_empty());
+    let below = below.filter_map(|line| line.strip_prefix("  ")?.split(' ').next());
+    let below = below.filter(|word| !["", "help"].contains(word));
+    let below = below.flat_map(|word| helps(project, &format!("{name} {word}")));
+    [(name.to_owned(), help.clone())].into_iter().chain(below).collect()
+}
+
 #[test]
 fn the_committed_man_pages_and_completions_are_those_that_setup_installs() {
     let (project, root) = (Sandbox::bare(), Path::new(env!("CARGO_MANIFEST_DIR")).display());

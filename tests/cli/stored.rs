@@ -6,18 +6,19 @@ use serde_json::{Value, json};
 
 use crate::client::Client;
 use crate::sandbox::{Sandbox, column};
+use crate::shipping::helps;
 
 /// The home folder that `tests/stored/make.sh` packed. It has moved since, as a user's may.
-fn unpacked(version: u32) -> Sandbox {
+fn unpacked(name: &str) -> Sandbox {
     let project = Sandbox::bare();
-    let archive = format!("{}/tests/stored/{version}.tar.gz", env!("CARGO_MANIFEST_DIR"));
+    let archive = format!("{}/tests/stored/{name}.tar.gz", env!("CARGO_MANIFEST_DIR"));
     project.ok(&format!("tar -C ~ -xzof '{archive}'"));
     project
 }
 
 #[test]
 fn all_that_version_1_stored_opens_whole() {
-    let project = unpacked(1);
+    let project = unpacked("1");
     let values =
         ["API_TOKEN", "GREETING", "LEVEL", "REGION", "SHARED_KEY"].map(|key| project.get(key));
     assert_eq!(values, ["plum-tree-3", "welcome", "debug", "north", "plum-tree-2"]);
@@ -41,28 +42,25 @@ fn all_that_version_1_stored_opens_whole() {
     );
 }
 
-/// A line for each command, with its flags.
-fn commands(project: &Sandbox, name: &str) -> Vec<String> {
-    let help = project.ok(&format!("{name} -h")).stdout;
-    let section = |title: &'static str| {
-        help.lines()
-            .skip_while(move |line| *line != title)
-            .skip(1)
-            .take_while(|line| !line.is_empty())
-    };
+#[test]
+fn a_change_that_version_1_left_half_done_is_rolled_back() {
+    let project = unpacked("1-killed");
+    assert_eq!(project.read(".env"), "GREETING=welcome\nAPI_TOKEN=plum-tree-1\n");
+    project.ok("git env log").says("a change was cut off; rolled back .env").says("recovered");
+    assert_eq!(project.read(".env"), "GREETING=hello\nAPI_TOKEN=plum-tree-1\n");
+    project.ok("git env diff").says("+GREETING=welcome");
+    // With the settings gone, only its record says how it ran.
+    project.ok("rm .git-env.toml && git env service inspect other --json").says("sleep 600");
+}
+
+fn with_flags((name, help): (String, String)) -> String {
     let flags = help.lines().filter(|line| line.starts_with("  -") || line.starts_with("      --"));
     let flags = flags.flat_map(|line| {
         line.split([' ', ','])
             .filter(|word| !word.is_empty())
             .take_while(|word| word.starts_with('-'))
     });
-    let own = format!("{name}: {}", Vec::from_iter(BTreeSet::from_iter(flags)).join(" "));
-    let below = section("Commands:").filter_map(|line| line.strip_prefix("  ")?.split(' ').next());
-    let below = below.filter(|word| !["", "help"].contains(word));
-    [own]
-        .into_iter()
-        .chain(below.flat_map(|word| commands(project, &format!("{name} {word}"))))
-        .collect()
+    format!("{name}: {}", Vec::from_iter(BTreeSet::from_iter(flags)).join(" "))
 }
 
 fn fields(value: &Value, path: &str, found: &mut BTreeSet<String>) {
@@ -102,7 +100,7 @@ fn schema_fields(schema: &Value, path: &str, found: &mut BTreeSet<String>) {
 /// A line may be added to this snapshot, or a flag to a line. Taking one away breaks somebody's program.
 #[test]
 fn the_interface_only_grows() {
-    let (project, mut found) = (unpacked(1), BTreeSet::new());
+    let (project, mut found) = (unpacked("1"), BTreeSet::new());
     for command in [
         "status",
         "list",
@@ -143,6 +141,7 @@ fn the_interface_only_grows() {
         schema_fields(&tool["outputSchema"], &format!("{name} gives "), &mut found);
     }
     insta::assert_snapshot!(
-        [commands(&project, "git env"), Vec::from_iter(found)].concat().join("\n")
+        Vec::from_iter(helps(&project, "git env").into_iter().map(with_flags).chain(found))
+            .join("\n")
     );
 }

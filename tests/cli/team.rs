@@ -251,3 +251,15 @@ fn init_in_a_clone_makes_the_plain_file_beside_the_encrypted_one() {
         ("[]".into(), "PORT=3000\n".into())
     );
 }
+
+#[test]
+fn gaining_access_is_no_change_of_any_value() {
+    let ada = founder();
+    let bob = newcomer(&ada, "bob");
+    bob.ok("git env snapshot create");
+    admit(&ada, &bob, "bob");
+    assert_eq!(
+        crate::sandbox::column(&bob.json("status")["hand_edits"], "variable"),
+        [serde_json::Value::Null]
+    );
+}

@@ -171,3 +171,19 @@ fn filling_in_a_dynamic_value_changes_nothing_around_it() {
         ["main \"hi\"\n2", "${timestamp} main", "${timestamp} main ${git:branch}\nmain"]
     );
 }
+
+#[test]
+fn fill_puts_no_placeholder_over_a_value_that_is_only_staged_to_go() {
+    let project = Sandbox::new("API_KEY=plum-tree-1\n");
+    project.write(".env.example", "API_KEY=changeme\nB=2\n");
+    project.ok("git env unset API_KEY && git env template fill --apply");
+    assert_eq!(project.read(".env"), "API_KEY=plum-tree-1\nB=2\n");
+}
+
+#[test]
+fn a_reference_to_nothing_is_mentioned_when_it_is_set() {
+    let project = Sandbox::new("A=1\n");
+    project
+        .ok("git env set --template 'URL=http://localhost:${PORT}'")
+        .says("URL refers to PORT, which is not set");
+}

@@ -152,3 +152,17 @@ fn run_hands_over_the_terminal_and_ctrl_c() {
     terminal.enter("git env run --redact sh ask.sh", "keyboard\nwaits");
     terminal.enter("\x03", "caught ***redacted***");
 }
+
+#[test]
+#[ignore = "needs tmux"]
+fn init_keeps_settings_that_are_edited_while_it_asks() {
+    let project = Sandbox::bare();
+    project.write(".env.example", "API_TOKEN=\n");
+    project.ok("git init -q");
+    let terminal = Terminal::open(&project);
+    terminal.enter("git env init", "Which command starts the project?");
+    terminal.enter("", "API_TOKEN is a secret");
+    project.write(".git-env.toml", "# Mine\n");
+    terminal.enter("", ".git-env.toml was changed by something else");
+    assert_eq!(project.read(".git-env.toml"), "# Mine\n");
+}

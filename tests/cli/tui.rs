@@ -258,3 +258,12 @@ fn closing_the_terminal_during_a_restart_rolls_back() {
         project.read(".env").contains("A=1") && ask(port, "A").as_deref() == Some("1")
     });
 }
+
+#[test]
+#[ignore = "needs tmux"]
+fn dropping_an_edit_leaves_that_of_another_environment() {
+    let project = Sandbox::new("A=1\n");
+    project.ok("git env set A=2 && git env set -f .env.production A=3");
+    Screen::open(&project, "").press(&["d"], "dropped 1 staged change");
+    assert_eq!(column(&project.json("status")["staged"], "file"), [".env.production"]);
+}

@@ -68,7 +68,10 @@ impl<'a> Filling<'a> {
             }
             let resolved = workspace.resolve(&scope, &filling.state)?;
             let (all, count) = (template.entries(), filling.keys.len());
-            for entry in all.iter().filter(|entry| resolved.get(&entry.key).is_none()) {
+            // A key that is only staged to go still has its value, which a placeholder must not replace.
+            let present = workspace.resolve(&scope, &files).unwrap_or_default();
+            let is_missing = |key| resolved.get(key).or(present.get(key)).is_none();
+            for entry in all.iter().filter(|entry| is_missing(&entry.key)) {
                 filling.add(template, entry)?;
             }
             // Where another layer has some of the keys, a copy would only get in its way.
@@ -102,7 +105,7 @@ impl<'a> Filling<'a> {
             .is_some_and(|template| template.as_literal() == Some(&Value::default()));
         let is_blank = is_empty || !entry.is_only_reference() && is_placeholder(&written);
         let is_secret = if is_empty {
-            workspace.classifier.is_secret_name(key)
+            workspace.classifier.wants_secret(key)
         } else {
             !workspace.classifier.secrets_in(key, &written).is_empty()
         };
@@ -306,11 +309,7 @@ impl<'a> Filling<'a> {
         if let Some(file) =
             self.files().keys().find(|file| pending.content(file) != self.state.content(file))
         {
-            return Err(Error::new(
-                Kind::Conflict,
-                format!("{file} was changed by something else just now"),
-            )
-            .hint("run the command again"));
+            return Err(Error::changed_meanwhile(file));
         }
         let mut edits = Vec::<Edit>::new();
         for file in self.files().keys() {

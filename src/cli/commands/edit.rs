@@ -5,7 +5,8 @@ use std::path::PathBuf;
 use crate::change::{Draft, Outcome};
 use crate::cli::flags::{ServiceFlag, StageFlags};
 use crate::cli::ui::{Exit, Ui};
-use crate::error::{Error, Kind, Result, shell_word};
+use crate::error::{Error, Kind, Result};
+use crate::shell::shell_word;
 use crate::store::Status;
 use crate::workspace::Workspace;
 

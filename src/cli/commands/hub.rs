@@ -83,7 +83,11 @@ pub fn run(ui: &mut Ui, workspace: &Workspace, command: Command) -> Result<Exit>
         Command::List => ui.report(&hub::list(workspace)?),
         Command::Add { path } => ui.report(&hub::add(workspace, &path)?),
         Command::Remove { member } => ui.report(&hub::remove(workspace, &member)?),
-        Command::Diff { members } => ui.report(&hub::compare_members(workspace, &members)?),
+        Command::Diff { members } => {
+            let mut names = members.iter().rev().map(String::as_str);
+            let (b, a) = (names.next(), names.next());
+            ui.report(&hub::compare_members(workspace, a, b)?)
+        }
         Command::Sync(SyncArgs { after_checkout: Some(earlier), .. }) => {
             Ok(after_checkout(ui, workspace, &earlier))
         }

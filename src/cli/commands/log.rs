@@ -54,7 +54,8 @@ pub fn run(ui: &mut Ui, workspace: &Workspace, args: Args) -> Result<Exit> {
         until,
         limit,
     };
-    ui.report(&query::log(workspace, &filter)?)
+    let log = query::log(workspace, &filter, ui)?;
+    ui.report(&log)
 }
 
 impl Render for Log {

@@ -29,7 +29,7 @@ pub fn run(ui: &mut Ui, workspace: &Workspace, args: Args) -> Result<Exit> {
         let outcome = change::reset_temporary(workspace, &args.keys, &args.change.options(), ui)?;
         return ui.report(&outcome);
     }
-    let dropped = change::reset(workspace, &args.keys, args.change.dry_run, ui)?;
+    let dropped = change::reset(workspace, &args.keys, None, args.change.dry_run, ui)?;
     ui.report(&dropped)
 }
 

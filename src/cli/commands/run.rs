@@ -20,6 +20,7 @@ use crate::workspace::Workspace;
     after_help = "Examples:\n  git env run -- npm test\n  git env run --no-secrets -- my-coding-agent"
 )]
 pub struct Args {
+    /// The program and its arguments, which run in the current folder
     #[arg(value_name = "COMMAND", required = true, trailing_var_arg = true)]
     command: Vec<OsString>,
     #[command(flatten)]

@@ -9,6 +9,7 @@ use crate::cli::ui::{BOLD, DIM, Exit, PLAIN, RED, Ui, YELLOW};
 use crate::error::Result;
 use crate::notes::{counted, listed};
 use crate::scan::{self, Allowed, Finding, Scan};
+use crate::shell::shell_word;
 use crate::workspace::Workspace;
 
 #[derive(clap::Args)]
@@ -106,13 +107,14 @@ pub fn run(ui: &mut Ui, workspace: &Workspace, args: Args) -> Result<Exit> {
         Some(range) => scan::history(workspace, range, ui)?,
         None if args.pre_push => scan::outgoing(workspace, &ui.read_input()?, ui)?,
         None if args.staged => scan::staged(workspace)?,
-        None => scan::tree(workspace, &args.paths)?,
+        None => scan::tree(workspace, &args.paths, ui)?,
     };
     args.show(ui, scan)
 }
 
 pub fn run_loose(ui: &mut Ui, args: &Args) -> Result<Exit> {
-    args.show(ui, scan::loose_files(&args.paths)?)
+    let scan = scan::loose_files(&args.paths, ui)?;
+    args.show(ui, scan)
 }
 
 fn finding(ui: &mut Ui, finding: &Finding) {
@@ -139,9 +141,22 @@ impl Render for Scan {
         self.findings.iter().for_each(|found| finding(ui, found));
         let Some(first) = self.findings.first() else { return };
         ui.labelled(RED, "error", format!("found {}", counted(self.findings.len(), "secret")));
+        let env_file = self.findings.iter().find(|found| found.rule == "ignored-env-file");
+        if let Some(Finding { path, .. }) = env_file {
+            ui.hint(format!(
+                "take it out of the commit with `git rm --cached {}`",
+                shell_word(format!(":/{path}"))
+            ));
+        }
         ui.hint(match first.commit {
             Some(_) => {
                 "take it out of those commits, and if anyone else has had them, replace the secret"
+            }
+            None if env_file.is_some() => {
+                "to share its secrets, commit what `git env encrypt` makes"
+            }
+            None if first.rule == "project-secret" => {
+                "your config has it already, so read it from the environment"
             }
             None => "move it out with `git env set NAME --apply`, and read it from the environment",
         });
@@ -149,7 +164,7 @@ impl Render for Scan {
         ui.hint(format!("if it is no secret, run `git env scan allow {fingerprint}`, or put `git-env:allow` on its line"));
         let own = self.findings.iter().find(|finding| finding.rule == "project-secret");
         if let Some(name) = own.and_then(|finding| finding.variable.as_ref()) {
-            ui.hint(format!("if {name} never is, put `{name} = {{ secret = false }}` under [vars] in .git-env.toml"));
+            ui.hint(format!("if {name} is not a secret at all, put `{name} = {{ secret = false }}` under [vars] in .git-env.toml"));
         }
     }
 

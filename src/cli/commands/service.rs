@@ -5,6 +5,7 @@ use crate::cli::render::{self, Render};
 use crate::cli::ui::{BOLD, CYAN, DIM, Exit, PLAIN, RED, Ui};
 use crate::config::FILE;
 use crate::error::{Error, Kind, Result};
+use crate::layers::is_layer_name;
 use crate::query;
 use crate::secret::Shown;
 use crate::service::{self, Added, Controlled, Inspection, Listener, Logs, Order, Services, Tails};
@@ -182,7 +183,8 @@ impl Render for Inspection {
                 .command
                 .iter()
                 .for_each(|command| ui.line(PLAIN, format!("  command: {command}")));
-            for file in &service.files {
+            // A layer is optional, and most are missing.
+            for file in service.files.iter().filter(|it| it.exists || !is_layer_name(&it.path)) {
                 let state = if !file.exists {
                     "missing"
                 } else if file.writable {

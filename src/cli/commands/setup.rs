@@ -9,8 +9,9 @@ use crate::cli::Cli;
 use crate::cli::complete::Shell;
 use crate::cli::render::Render;
 use crate::cli::ui::{Exit, PLAIN, Ui};
-use crate::error::{Error, Result, shell_word};
+use crate::error::{Error, Result};
 use crate::fs;
+use crate::shell::shell_word;
 use crate::store::user_base;
 
 #[derive(clap::Args)]
@@ -108,7 +109,7 @@ impl Render for Installed {
         ));
         if !self.is_man_found {
             ui.hint(format!(
-                "if `git env --help` finds no page, add {} to MANPATH",
+                "for `git env --help`, put `export MANPATH={}:$MANPATH` in your shell's profile",
                 folder(&self.man_pages)
             ));
         }

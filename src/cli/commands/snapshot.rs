@@ -12,7 +12,6 @@ use crate::error::Result;
 use crate::notes::{counted, listed};
 use crate::query::Names;
 use crate::query::{self, SnapshotContents, Snapshots};
-use crate::store::SnapshotKind;
 use crate::workspace::Workspace;
 
 /// Keep and bring back encrypted copies of all config files
@@ -114,15 +113,11 @@ pub fn run(ui: &mut Ui, workspace: &mut Workspace, command: Command) -> Result<E
 
 fn rows<'a>(ui: &mut Ui, snapshots: impl IntoIterator<Item = &'a SnapshotInfo>) {
     let row = |snapshot: &SnapshotInfo| {
-        let occasion = match snapshot.kind {
-            SnapshotKind::Manual => snapshot.name.clone().unwrap_or_else(|| "manual".into()),
-            kind => format!("{} {}", render::name(&kind), render::name(&snapshot.operation)),
-        };
         let elsewhere = if snapshot.this_worktree { "" } else { " (another work tree)" };
         [
             snapshot.id.clone(),
             render::time(snapshot.timestamp),
-            occasion,
+            snapshot.occasion(),
             listed(&snapshot.files) + elsewhere,
         ]
     };

@@ -13,7 +13,8 @@ pub fn run(ui: &mut Ui, workspace: &Workspace) -> Result<Exit> {
 
 impl Render for Status {
     fn render(&self, ui: &mut Ui) {
-        let files = if self.files.is_empty() { "no files yet".into() } else { listed(&self.files) };
+        let files =
+            if self.files.is_empty() { "no files here".into() } else { listed(&self.files) };
         ui.line(PLAIN, format!("Environment {}: {files}", self.environment));
         if !self.lacking.is_empty() {
             ui.line(

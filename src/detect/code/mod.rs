@@ -11,6 +11,7 @@ pub use signs::{Sighting, Sign};
 use super::Tree;
 use super::tree::is_aside;
 use crate::fs::TreePath;
+use crate::threads::Counter;
 
 #[derive(Default)]
 pub struct Code {
@@ -71,9 +72,9 @@ impl Code {
     }
 }
 
-pub fn read(tree: &Tree) -> Code {
+pub fn read(tree: &Tree, counter: Counter) -> Code {
     let mut code = Code::default();
-    for part in tree.read_each(is_source, Code::add) {
+    for part in tree.read_each(is_source, counter, Code::add) {
         code.reads.extend(part.reads);
         code.sightings.extend(part.sightings);
     }

@@ -46,7 +46,7 @@ impl Sighting {
 }
 
 static LISTENS: Pattern = Pattern::new(
-    r"\.listen\(|\.Listen\(|ListenAndServe|TcpListener::bind\(|Server::(?:bind|http)\(|(?:Bun|Deno)\.serve\(|HTTPServer\(|TCPServer[.(]|HttpServer\.create\(|uvicorn\.run\(|app\.run\(|\.Run\(.:|\.bind\(\(?.(?:127|0)\.0\.0",
+    r"\.listen\(|\.Listen\(|ListenAndServe|TcpListener::bind\(|Server::(?:bind|http)\(|(?:Bun|Deno)\.serve\(|\bserve\(\s*\{\s*(?:fetch|port)\b|HTTPServer\(|TCPServer[.(]|HttpServer\.create\(|uvicorn\.run\(|app\.run\(|\.Run\(.:|\.bind\(\(?.(?:127|0)\.0\.0",
 );
 static PORT_ARGUMENT: Pattern =
     Pattern::new(r#"\A(?:[^\n;=]*?(?:[(:,]|port\s*=))??\s*(\d{4,5})(?:["'),}\s]|\z)"#);

@@ -1,3 +1,5 @@
+//! What each language's code is found to read.
+
 use super::Reliance::{Assumed, Nullable, Optional, Vital};
 use super::*;
 

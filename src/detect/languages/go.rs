@@ -4,8 +4,8 @@ use crate::detect::code::Sign;
 use crate::detect::package::Site;
 use crate::detect::pattern::Pattern;
 use crate::detect::{Fact, Package};
-use crate::error::shell_word;
 use crate::fs::TreePath;
+use crate::shell::shell_word;
 
 static MODULE: Pattern = Pattern::new(r"^module\s+(?:\S*/)?([\w.-]+)");
 static VERSION: Pattern = Pattern::new(r"^go\s+(\d\S*)");

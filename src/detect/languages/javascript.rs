@@ -5,8 +5,8 @@ use crate::detect::manifest::Manifest;
 use crate::detect::package::Site;
 use crate::detect::pattern::Pattern;
 use crate::detect::{Fact, Package};
-use crate::error::shell_word;
 use crate::fs::TreePath;
+use crate::shell::shell_word;
 
 const LOCKS: [(&str, &str); 6] = [
     ("pnpm-lock.yaml", "pnpm"),

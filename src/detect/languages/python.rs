@@ -5,8 +5,8 @@ use crate::detect::manifest::Manifest;
 use crate::detect::package::Site;
 use crate::detect::pattern::Pattern;
 use crate::detect::{Fact, Package};
-use crate::error::{is_shell_name, shell_word};
 use crate::fs::TreePath;
+use crate::shell::{is_shell_name, shell_word};
 
 static REQUIREMENT: Pattern = Pattern::new(r"^[ \t]*([A-Za-z][\w.-]*)");
 static QUOTED_REQUIREMENT: Pattern =

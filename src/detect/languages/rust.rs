@@ -4,8 +4,8 @@ use crate::detect::code::Sign;
 use crate::detect::manifest::Manifest;
 use crate::detect::package::Site;
 use crate::detect::{Fact, Package};
-use crate::error::shell_word;
 use crate::fs::TreePath;
+use crate::shell::shell_word;
 
 pub fn describe(site: &Site, path: &TreePath, package: &mut Package) {
     let (manifest, usual) =

@@ -1,3 +1,5 @@
+//! Tables and seeded properties for reading, spelling and editing dotenv files.
+
 use std::collections::BTreeMap;
 
 use proptest::prelude::*;

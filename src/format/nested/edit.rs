@@ -3,11 +3,13 @@
 use super::compare::Comparison;
 use super::data::Data;
 use super::path::key_of;
+use super::read::NO_ANCHOR;
 use super::tree::{Body, Id, Layout};
 use super::write::{Draft, Writer};
 use super::{Step, Syntax, Tree, Type};
-use crate::error::{Error, Kind, Result, shell_word};
+use crate::error::{Error, Kind, Result};
 use crate::format::{Document, Setting, line_number};
+use crate::shell::shell_word;
 use crate::value::Value;
 
 pub fn refusal(document: &Document, key: &str, why: &str) -> Error {
@@ -190,7 +192,7 @@ impl Edit<'_> {
             match self.document.with_text(&self.writer().apply(&draft)) {
                 Ok(edited) if edited.tree.as_ref().is_some_and(&is_right) => return Ok(edited),
                 Err(cause) if cause.kind == Kind::TooLarge => return Err(cause),
-                Err(cause) if cause.message.contains("has no anchor") => {
+                Err(cause) if cause.message.contains(NO_ANCHOR) => {
                     error = self.refusal("it holds an anchor that other keys use");
                 }
                 _ => {}

@@ -105,7 +105,14 @@ impl Walk<'_> {
         }
         let inner = |label: Option<Label>| Context {
             depth: outer.depth + 1,
-            label: outer.label.clone().or(label),
+            label: match (&outer.label, label) {
+                (Some(Label::Name(outer)), Some(Label::Name(own)))
+                    if outer.expose().len() < 1024 =>
+                {
+                    Some(Label::Name(Value::new([outer.expose(), own.expose()].join("\n"))))
+                }
+                (outer, own) => outer.clone().or(own),
+            },
             ..*outer
         };
         if tree[id].body == Body::List {
@@ -128,20 +135,30 @@ impl Walk<'_> {
         let members = tree.members(id);
         let sibling = |names: &[&str]| {
             let named = members.iter().filter(|member| is_one_of(&tree[member.id].name, names));
-            named.filter_map(|member| string(tree, member.id)).next()
+            let all: Vec<_> = named.filter_map(|member| string(tree, member.id)).collect();
+            (!all.is_empty()).then(|| Value::new(all.join("\n")))
         };
         let (mut pair_name, mut kind) = (None, None);
         for member in &members {
             let name = &*tree[member.id].name;
             let label = if is_one_of(name, PAIR_VALUES) {
-                *pair_name.get_or_insert_with(|| sibling(PAIR_NAMES))
+                pair_name.get_or_insert_with(|| sibling(PAIR_NAMES)).clone()
             } else if ["data", "stringData"].contains(&name) {
-                kind.get_or_insert_with(|| sibling(&["kind"])).filter(|kind| *kind == "Secret")
+                kind.get_or_insert_with(|| sibling(&["kind"]))
+                    .clone()
+                    .filter(|kind| kind.expose() == "Secret")
             } else {
                 None
             };
-            let mut context = inner(label.map(|name| Label::Name(Value::new(name))));
-            let has_value = || members.iter().any(|m| is_one_of(&tree[m.id].name, PAIR_VALUES));
+            let mut context = inner(label.map(Label::Name));
+            // Beside `default: true`, a key is more likely one of several credentials.
+            let is_flag = |id: Id| {
+                tree[id].name.eq_ignore_ascii_case("default")
+                    && matches!(tree[tree.real(id)].body, Body::Scalar(Type::Bool, _))
+            };
+            let has_value = || {
+                members.iter().any(|m| is_one_of(&tree[m.id].name, PAIR_VALUES) && !is_flag(m.id))
+            };
             if !member.shadowed && is_one_of(name, &["key", "parameterkey"]) && has_value() {
                 context.label.get_or_insert(Label::IsName);
             }

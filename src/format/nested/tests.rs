@@ -1,3 +1,5 @@
+//! Tables and seeded properties for reading and editing JSON, YAML and TOML.
+
 use proptest::prelude::*;
 use serde_json::{Value as Json, json};
 

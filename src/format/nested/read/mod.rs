@@ -100,3 +100,6 @@ fn explain(path: &TreePath, syntax: Syntax, text: &str, Fault { kind, at, cause 
     let cause = format!("not valid {}: {cause}{}", syntax.name(), likely.unwrap_or_default());
     Error::at(kind, path, line_number(text, at), cause)
 }
+
+/// An edit that takes an anchor away is known by this.
+pub const NO_ANCHOR: &str = "this alias has no anchor; text that starts with `*` needs quotes";

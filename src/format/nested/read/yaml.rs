@@ -352,9 +352,7 @@ fn fault(error: &ScanError) -> Fault {
         ErrorKind::UnexpectedCharacter { .. } => {
             Fault::syntax(at, "a value that starts with this character needs quotes")
         }
-        ErrorKind::UnknownAnchor => {
-            Fault::syntax(at, "this alias has no anchor; text that starts with `*` needs quotes")
-        }
+        ErrorKind::UnknownAnchor => Fault::syntax(at, super::NO_ANCHOR),
         _ => Fault::syntax(at, error.info()),
     }
 }

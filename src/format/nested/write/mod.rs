@@ -134,7 +134,7 @@ impl Writer<'_> {
         ranges.into_iter().map(|range| (range, String::new())).collect()
     }
 
-    /// The comments from `from` to the next key or header that are a default for `name`: `# name: 1`.
+    /// The comments in `parent`, up to the next key or header, that are a default for `name`: `# name: 1`.
     fn commented_defaults(&self, parent: Id, name: &str, separator: char) -> Vec<usize> {
         let Range { start, end } = self.extent(parent);
         let heads = self.tree.nodes.iter().map(|node| node.head.start);
