@@ -8,6 +8,10 @@ const ROUNDS: usize = 300;
 
 /// Twenty files, and an ignored `.env` in which every fifth variable is a secret.
 pub fn small_project() -> Project {
+    project_with(VARIABLES)
+}
+
+pub fn project_with(variables: usize) -> Project {
     let project = Project::new();
     (0..19).for_each(|n| project.write(&format!("src/file{n}.txt"), "text\n"));
     project.write(".gitignore", ".env\n");
@@ -16,7 +20,7 @@ pub fn small_project() -> Project {
         1 => format!("SERVICE_{n}_URL=https://service{n}.example.com/api/v1\n"),
         _ => format!("SETTING_{n}=value{n}\n"),
     };
-    project.write(".env", (0..VARIABLES).map(variable).collect::<String>());
+    project.write(".env", (0..variables).map(variable).collect::<String>());
     project
 }
 

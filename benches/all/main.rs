@@ -18,12 +18,13 @@ use std::process::ExitCode;
 /// Prints its table, and says whether every target was met.
 type Benchmark = fn() -> bool;
 
-const BENCHMARKS: [(&str, Benchmark); 15] = [
+const BENCHMARKS: [(&str, Benchmark); 16] = [
     ("commands", commands::run),
     ("sops", commands::beside_sops),
     ("status", scale::status),
     ("snapshots", scale::snapshots),
     ("log", scale::log),
+    ("growth", scale::growth),
     ("run", setup::run),
     ("init", setup::init),
     ("encrypted", encrypted::run),

@@ -53,6 +53,30 @@ impl Project {
         String::from_utf8_lossy(&output.stdout).into_owned()
     }
 
+    /// The peak of the anonymous memory of the command and its children together, in MB. That leaves
+    /// out mapped files. It reads /proc, and so measures on Linux only.
+    pub fn peak_memory(&self, line: &str) -> f64 {
+        fn family(pid: &str) -> u64 {
+            let read = |path: String| std::fs::read_to_string(path).unwrap_or_default();
+            let status = read(format!("/proc/{pid}/status"));
+            let own = status.lines().find_map(|line| {
+                line.strip_prefix("RssAnon:")?.trim_end_matches("kB").trim().parse().ok()
+            });
+            let tasks =
+                std::fs::read_dir(format!("/proc/{pid}/task")).into_iter().flatten().flatten();
+            let children: String =
+                tasks.map(|task| read(format!("{}/children", task.path().display()))).collect();
+            own.unwrap_or(0) + children.split_whitespace().map(family).sum::<u64>()
+        }
+        let (mut child, mut peak) = (self.command(line).stdout(Stdio::null()).spawn().unwrap(), 0);
+        while child.try_wait().unwrap().is_none() {
+            peak = peak.max(family(&child.id().to_string()));
+            std::thread::sleep(std::time::Duration::from_micros(300));
+        }
+        assert!(child.wait().unwrap().success(), "{line}");
+        peak as f64 / 1000.0
+    }
+
     /// The median and the 95th percentile of each command, in milliseconds. They take turns, so that
     /// a busy moment on the machine slows them all alike. `{}` stands for the round.
     pub fn race(&self, rounds: usize, lines: &[&str]) -> Vec<(f64, f64)> {

@@ -189,36 +189,13 @@ pub fn history() -> bool {
     compare("History of 5,000 commits", &repository(500, 270, 5_000), 7, lines, &peers, 0.5)
 }
 
-/// The peak of the anonymous memory of the command and its children together, in MB. That leaves
-/// out mapped files. It reads /proc, and so measures on Linux only.
-fn peak_memory(project: &Project, line: &str) -> u64 {
-    fn family(pid: &str) -> u64 {
-        let read = |path: String| std::fs::read_to_string(path).unwrap_or_default();
-        let status = read(format!("/proc/{pid}/status"));
-        let own = status.lines().find_map(|line| {
-            line.strip_prefix("RssAnon:")?.trim_end_matches("kB").trim().parse().ok()
-        });
-        let tasks = std::fs::read_dir(format!("/proc/{pid}/task")).into_iter().flatten().flatten();
-        let children: String =
-            tasks.map(|task| read(format!("{}/children", task.path().display()))).collect();
-        own.unwrap_or(0) + children.split_whitespace().map(family).sum::<u64>()
-    }
-    let (mut child, mut peak) = (project.command(line).stdout(Stdio::null()).spawn().unwrap(), 0);
-    while child.try_wait().unwrap().is_none() {
-        peak = peak.max(family(&child.id().to_string()));
-        std::thread::sleep(std::time::Duration::from_millis(1));
-    }
-    assert!(child.wait().unwrap().success(), "{line}");
-    peak / 1000
-}
-
 pub fn memory() -> bool {
     println!("\nPeak memory of git env and its git processes, without mapped files");
     let mut all_met = true;
     let mut measure = |what: &str, project: &Project, line: &str| {
-        let peak = peak_memory(project, line);
-        println!("{what:<44}{peak:>10} MB  {}", verdict("200 MB", (1..=200).contains(&peak)));
-        all_met &= (1..=200).contains(&peak);
+        let peak = project.peak_memory(line);
+        println!("{what:<44}{peak:>10.0} MB  {}", verdict("200 MB", (1.0..=200.0).contains(&peak)));
+        all_met &= (1.0..=200.0).contains(&peak);
     };
     // The index alone matters to the hook, so these files are never written out.
     let project = repository(5_000, 10, 0);
