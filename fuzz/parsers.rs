@@ -1,36 +1,134 @@
-//! Reads any bytes as each format, and edits what reads. The first byte chooses the format.
+//! Reads any bytes as each format, and then edits, merges, masks and scans what reads. The first
+//! byte chooses the file's name.
 
 #![no_main]
 // The program has no library, so its lowest modules are compiled again, and most of each is not called.
 #![allow(dead_code, unused_imports)]
 
+#[path = "../src/config/mod.rs"]
+mod config;
 #[path = "../src/error.rs"]
 mod error;
 #[path = "../src/format/mod.rs"]
 mod format;
 #[path = "../src/fs/mod.rs"]
 mod fs;
+#[path = "../src/notes.rs"]
+mod notes;
+#[path = "../src/secret/mod.rs"]
+mod secret;
+#[path = "../src/shell.rs"]
+mod shell;
+#[path = "../src/threads.rs"]
+mod threads;
+#[path = "../src/change/unmask/mod.rs"]
+mod unmask;
 #[path = "../src/value.rs"]
 mod value;
 
-use format::{Document, Envelope, Setting, Template};
+#[path = "../src/scan"]
+mod scan {
+    mod assignment;
+    pub mod detector;
+    mod kind;
+    mod logins;
+    mod plausible;
+    mod stream;
+
+    /// The real one reads a work tree.
+    pub mod own {
+        use crate::secret::{Classifier, Finder};
+
+        pub struct OwnSecrets {
+            pub finder: Finder,
+        }
+
+        impl OwnSecrets {
+            pub fn counts(&self, _: &[u8], _: &str, _: &Classifier) -> bool {
+                true
+            }
+        }
+    }
+}
+
+/// A run must repeat, and the real one would bring in age and the keychain.
+mod crypto {
+    pub fn random_bytes<const N: usize>() -> crate::error::Result<[u8; N]> {
+        Ok([0; N])
+    }
+}
+
+use format::{Document, Envelope, Loader, Rows, Setting, Template, Type};
+use scan::detector::Detector;
+use secret::{Classifier, Flow, PastSecrets, Redactor, Secrets, StreamMask};
 use value::{Content, Value};
 
-const FILES: [&str; 5] = [".env", "a.json", "a.yaml", "a.toml", ".env.encrypted"];
+#[rustfmt::skip]
+const FILES: [&str; 12] = [
+    ".env", "a.json", "a.yaml", "a.toml", ".env.encrypted", ".git-env.toml", "a.py", "a.xml", "a.md",
+    ".netrc", ".pgpass", "a.sh",
+];
+
+thread_local! {
+    static DETECTOR: Detector = {
+        let finder = PastSecrets::default().finder(&Secrets::default());
+        Detector::new(Classifier::default(), scan::own::OwnSecrets { finder })
+    };
+}
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let Some((choice, bytes)) = input.split_first() else { return };
     let path = fs::TreePath::new(FILES[usize::from(*choice) % FILES.len()]).unwrap();
     let (content, text) = (Content::new(bytes.to_vec()), String::from_utf8_lossy(bytes));
-    _ = (Envelope::parse(&path, &content), Template::parse(&text), format::Path::parse(&text));
+    DETECTOR.with(|detector| detector.read_whole(path.as_str(), bytes));
+    _ = Template::parse(&text).expand(&mut |name| Ok(Some(Value::new(name))));
+    _ = (format::Path::parse(&text), format::split_assignment(&text));
+    if path.as_str() == config::FILE {
+        _ = config::Config::parse("/".as_ref(), &text);
+    }
+    if let Ok(Some(envelope)) = Envelope::parse(&path, &content) {
+        _ = envelope.edited("0", &Rows::new(), &[("NEW".into(), Some("x".into()))].into());
+    }
+    let (redactor, whole) = (Redactor::by_shape(), Value::new(&text));
+    _ = (redactor.text(&whole), redactor.with_references(None, &whole, "A"));
+
     let Ok(document) = Document::parse(&path, &content) else { return };
     assert!(document.content().unwrap().expose() == bytes, "it does not write back as it was read");
-    let keys = document.entries.iter().take(3).map(|entry| &*entry.key).chain(["NEW"]);
-    for key in keys {
-        for setting in [Setting::Unset, Setting::Literal(Value::new("a 'b' #\"c\"\n$d"))] {
-            if let Ok(Some(edited)) = document.changed(key, &setting) {
-                _ = edited.without_change(&document, &edited);
-            }
+    edit(&document);
+    mask(&document, bytes);
+});
+
+fn edit(document: &Document) {
+    let hostile = || Value::new("a 'b' #\"c\"\n$d");
+    let mut others = Vec::new();
+    for key in document.entries.iter().take(2).map(|entry| &*entry.key).chain(["NEW"]) {
+        let settings = [
+            Setting::Unset,
+            Setting::Literal(hostile()),
+            Setting::Typed(Type::Json, Value::new("[1]")),
+        ];
+        let settings = &settings[..2 + usize::from(document.is_nested())];
+        others.extend(settings.iter().filter_map(|it| document.changed(key, it).ok().flatten()));
+    }
+    for [ours, theirs] in others.array_windows() {
+        _ = (ours.with_change(document, theirs), ours.without_change(theirs, document));
+    }
+    if !document.is_nested() {
+        use Loader::*;
+        for loader in [Dotenv, Next, Vite, Python, Compose, Laravel] {
+            document.entries.iter().for_each(|entry| _ = loader.read(document, entry));
         }
     }
-});
+}
+
+fn mask(document: &Document, bytes: &[u8]) {
+    let (classifier, past, mut secrets) =
+        (Classifier::default(), PastSecrets::default(), Secrets::default());
+    secrets.learn_document(&classifier, document);
+    let mut stream = StreamMask::new(&classifier, &secrets, &past);
+    bytes.chunks(61).for_each(|chunk| _ = stream.pass(chunk, Flow::Continues));
+    let redactor = Redactor::new(classifier, &secrets, &past);
+    if let Ok(back) = unmask::unmask(&redactor, document, redactor.file(document).0.as_str()) {
+        assert!(back.differing_entries(document).is_empty(), "what was shown does not write back");
+    }
+}
