@@ -146,8 +146,7 @@ impl Transaction<'_> {
         let was_healthy: Vec<_> =
             self.restarting.iter().map(|service| service.is_healthy(self.workspace)).collect();
         let recorder = Recorder::new(self.workspace, self.plan)?;
-        // Not before a restart, which is long enough for a `git gc` to clear their temporary files.
-        self.restarting.is_empty().then(|| store.expect_update()).transpose()?;
+        store.expect_update()?;
         let journal = self.prepare()?;
         let mut go_on = || -> Result<bool> {
             self.write(&journal)?;

@@ -21,6 +21,7 @@ pub struct Keyring {
     /// A file that the user named is never created: a typo must not start a second identity.
     named_by_user: bool,
     identity: OnceCell<Identity>,
+    public: OnceCell<Recipient>,
     /// Why the keychain is not asked, or not asked again.
     barred: Cell<Option<Error>>,
     /// By their wrapped form, since `log` meets the same one in thousands of records.
@@ -54,6 +55,7 @@ impl Keyring {
             named_by_user: named.is_some(),
             path: named.map_or_else(|| data_folder.join("identity"), PathBuf::from),
             identity: OnceCell::new(),
+            public: OnceCell::new(),
             barred: Cell::new(None),
             unwrapped: RefCell::default(),
         }
@@ -95,7 +97,13 @@ impl Keyring {
     }
 
     pub fn seal(&self, clear: &[u8]) -> Result<Vec<u8>> {
-        seal_for(&self.public_key()?, clear)
+        // Working it out from the identity takes as long as the encryption.
+        match self.public.get() {
+            Some(public) => seal_for(public, clear),
+            None => {
+                self.public_key().and_then(|key| seal_for(self.public.get_or_init(|| key), clear))
+            }
+        }
     }
 
     /// Decrypts. `what` names the data in an error.

@@ -5,11 +5,12 @@
 
 mod changes;
 mod command;
+mod commit;
 mod discover;
 mod files;
 mod head;
-mod import;
 mod objects;
+mod pack;
 mod search;
 mod worktrees;
 
@@ -17,10 +18,10 @@ use std::path::PathBuf;
 
 pub use changes::FileChange;
 pub use command::REPOSITORY_VARIABLES;
+pub use commit::{Head, TreeEdit, Writer};
 pub use files::{Exposure, ignore_rule, is_env_file};
-pub use import::{Head, TreeEdit, Writer};
 pub use objects::Objects;
-pub use search::Folders;
+pub use search::{Folders, Search};
 
 use crate::fs::TreePath;
 

@@ -3,7 +3,7 @@
 //! `git ls-files --others` would do it, but on one core, and it looks each name up in the index. So the
 //! folders are read here, a level at a time, and git only says which of them are ignored.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::io::{self, BufRead, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
@@ -37,17 +37,28 @@ pub struct Listing {
     is_doubtful: bool,
 }
 
+pub struct Search {
+    pub files: Vec<TreePath>,
+    /// Some of them that are known to be `Exposure::Ignored`.
+    pub ignored: Vec<TreePath>,
+    pub folders: Folders,
+}
+
 impl Repo {
     /// Every `.env*` file that is tracked or not inside an ignored folder, whether or not it is ignored.
     pub fn env_files(&self) -> Result<Vec<TreePath>> {
-        self.search(Folders::default).map(|(files, _)| files)
+        self.search(Folders::default).map(|search| search.files)
     }
 
     /// The same, without reading a folder that is as `earlier` has it.
-    pub fn search(&self, earlier: impl FnOnce() -> Folders) -> Result<(Vec<TreePath>, Folders)> {
+    pub fn search(&self, earlier: impl FnOnce() -> Folders) -> Result<Search> {
         let tracked =
             Waiting::start(self.git().args(["ls-files", "-z", "--", ".env*", "*/.env*"]))?;
-        let (began, walked) = (jiff::Timestamp::now().as_second(), self.walk(&earlier()));
+        let mut git = self.git();
+        git.args(["check-ignore", "-z", "--no-index", "--verbose", "--non-matching", "--stdin"]);
+        let mut rules = Dialogue::start(git.env("GIT_FLUSH", "1"))?;
+        let (began, walked) =
+            (jiff::Timestamp::now().as_second(), self.walk(&earlier(), &mut rules));
         // If git is broken, only `ls-files` says how.
         let mut listed: Vec<_> = fields(&tracked.finish(b"")?).map(path_of).collect();
         let (mut files, mut doubtful, mut folders) = (Vec::new(), Vec::new(), HashMap::new());
@@ -59,6 +70,12 @@ impl Repo {
                 folders.insert(folder.as_str().to_owned(), listing);
             }
         }
+        // While git is here, it is asked what a change would have to start another to ask.
+        let tracked: HashSet<_> = listed.iter().filter_map(TreePath::new).collect();
+        let is_plain =
+            |file: &&TreePath| !tracked.contains(file) && !file.under(&self.root).is_symlink();
+        let untracked = files.iter().filter(is_plain).cloned().collect();
+        let [_, ignored] = by_rules(&mut rules, untracked).map_err(cannot_run)?;
         if !doubtful.is_empty() {
             let mut arguments = [&["--others"], &WITH_ENV_FILES[..], &["--"]].concat();
             arguments.extend(doubtful.iter().map(String::as_str));
@@ -67,13 +84,10 @@ impl Repo {
         files.extend(listed.iter().filter(|path| is_env_file(path)).filter_map(TreePath::new));
         files.sort();
         files.dedup();
-        Ok((files, Folders { folders }))
+        Ok(Search { files, ignored, folders: Folders { folders } })
     }
 
-    fn walk(&self, earlier: &Folders) -> Result<Vec<(TreePath, Listing)>> {
-        let mut git = self.git();
-        git.args(["check-ignore", "-z", "--no-index", "--verbose", "--non-matching", "--stdin"]);
-        let mut rules = Dialogue::start(git.env("GIT_FLUSH", "1"))?;
+    fn walk(&self, earlier: &Folders, rules: &mut Dialogue) -> Result<Vec<(TreePath, Listing)>> {
         // As in git, a folder that cannot be read is passed over.
         let list = |folder: &TreePath| {
             let place = folder.under(&self.root);
@@ -93,7 +107,7 @@ impl Repo {
                 below.extend(listing.folders.iter().filter_map(|name| folder.join(name)));
                 all.push((folder, listing));
             }
-            level = unignored(&mut rules, below).map_err(cannot_run)?;
+            [level, _] = by_rules(rules, below).map_err(cannot_run)?;
         }
         Ok(all)
     }
@@ -121,18 +135,19 @@ fn read(folder: &Path, is_root: bool) -> io::Result<Listing> {
     Ok(listing)
 }
 
-fn unignored(rules: &mut Dialogue, mut folders: Vec<TreePath>) -> io::Result<Vec<TreePath>> {
-    if folders.is_empty() {
-        return Ok(folders);
-    }
+/// Those of `paths` that no rule ignores, and the others.
+fn by_rules(rules: &mut Dialogue, mut paths: Vec<TreePath>) -> io::Result<[Vec<TreePath>; 2]> {
     // In order, git reads each folder's rules once. With `./`, no name is read as pathspec magic.
-    folders.sort();
-    let questions: String = folders.iter().flat_map(|it| ["./", it.as_str(), "\0"]).collect();
+    paths.sort();
+    let questions: String = paths.iter().flat_map(|it| ["./", it.as_str(), "\0"]).collect();
     let Dialogue { requests, answers, .. } = rules;
     std::thread::scope(|scope| {
-        let asking = scope.spawn(|| requests.write_all(questions.as_bytes()));
-        let (mut kept, mut pattern) = (Vec::new(), Vec::new());
-        for folder in folders {
+        // What does not fit the pipe is written while the answers are read.
+        let (first, rest) = questions.as_bytes().split_at(questions.len().min(512));
+        requests.write_all(first)?;
+        let asking = (!rest.is_empty()).then(|| scope.spawn(|| requests.write_all(rest)));
+        let (mut parted, mut pattern) = ([Vec::new(), Vec::new()], Vec::new());
+        for path in paths {
             // The rule's file, line and pattern, which are empty if none matches, and the path.
             answers.skip_until(0)?;
             answers.skip_until(0)?;
@@ -141,8 +156,8 @@ fn unignored(rules: &mut Dialogue, mut folders: Vec<TreePath>) -> io::Result<Vec
             if answers.skip_until(0)? == 0 {
                 return Err(io::ErrorKind::UnexpectedEof.into());
             }
-            kept.extend(matches!(pattern[..], [0 | b'!', ..]).then_some(folder));
+            parted[usize::from(!matches!(pattern[..], [0 | b'!', ..]))].push(path);
         }
-        joined(asking).map(|()| kept)
+        asking.map(joined).transpose().map(|_| parted)
     })
 }

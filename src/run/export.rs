@@ -105,7 +105,7 @@ pub fn export(
     Ok(Exported {
         format,
         content: place.is_none().then_some(content),
-        file: request.output.clone(),
+        file: place.map(|place| place.inside.map_or(place.real, |path| path.as_str().into())),
         exported,
         withheld,
         complete,

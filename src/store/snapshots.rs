@@ -238,23 +238,25 @@ impl Shelf<'_> {
         let has_any = !self.manifests.is_empty();
         let mut snapshots = std::mem::take(&mut self.manifests);
         snapshots.retain(|manifest| !update.remove.contains(&manifest.id));
-        let mut edits: Vec<_> = update.remove.into_iter().map(TreeEdit::Remove).collect();
+        let mut edits: Vec<_> = update.remove.into_iter().map(TreeEdit::RemoveFolder).collect();
         for (manifest, archive) in update.put {
             let keys: String =
                 archive.state.documents().map(|document| key_lines(&document)).collect();
             let sealed = self.store.keyring.seal(&archive.pack(manifest.timestamp)?)?;
-            let put = |name, bytes| TreeEdit::Put(format!("{}/{name}", manifest.id), bytes);
-            edits.push(put("manifest.json", record::encode(&manifest)?));
-            edits.push(put("keys.txt", keys.into_bytes()));
-            edits.push(put("files.tar.age", sealed));
+            let files = vec![
+                ("manifest.json", record::encode(&manifest)?),
+                ("keys.txt", keys.into_bytes()),
+                ("files.tar.age", sealed),
+            ];
+            edits.push(TreeEdit::Folder(manifest.id.clone(), files));
             if snapshots.iter().all(|known| known.id != manifest.id) {
                 snapshots.push(manifest);
             }
         }
-        edits.push(TreeEdit::Put("index.json".into(), record::encode(&Index { snapshots })?));
+        edits.push(TreeEdit::File("index.json", record::encode(&Index { snapshots })?));
         // With no snapshots to keep, a broken tree is not built on.
         let base = self.head.as_ref().filter(|_| has_any);
-        self.store.repo.commit_tree((writer, &mut self.objects), base, &edits, "git env snapshots")
+        self.store.repo.commit_tree((writer, &mut self.objects), base, edits, "git env snapshots")
     }
 }
 

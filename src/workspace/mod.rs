@@ -18,7 +18,7 @@ use crate::config::{App, Config, Service, is_name, matches_pattern};
 use crate::error::{Error, Kind, Result, near_miss};
 use crate::format::{Document, is_dotenv, is_encrypted};
 use crate::fs::{self, Found, Lock, TreePath, real_path};
-use crate::git::{Exposure, Folders, REPOSITORY_VARIABLES, Repo};
+use crate::git::{Exposure, Folders, REPOSITORY_VARIABLES, Repo, Search};
 use crate::layers::is_layer_name;
 use crate::notes::{Notes, listed};
 use crate::secret::{Classifier, Secrets, find_tokens};
@@ -115,7 +115,7 @@ pub struct Workspace {
     apps: RefCell<Apps>,
     answers: surroundings::Answers,
     has_locked: Cell<bool>,
-    /// The files that git has said it ignores, since the lock was taken.
+    /// The files that git has said it ignores, in the last survey or since.
     ignored: RefCell<BTreeSet<TreePath>>,
     /// The secrets of each document that has been looked through.
     learned: RefCell<Vec<(Rc<Document>, Secrets)>>,
@@ -290,9 +290,10 @@ impl Workspace {
     pub fn survey_from(&self, mut state: State) -> Result<State> {
         let is_writer = self.has_locked.get();
         let earlier = || if is_writer { Folders::default() } else { self.store.folders() };
-        let (found, folders) = self.repo().search(earlier)?;
+        let Search { files, ignored, folders } = self.repo().search(earlier)?;
+        self.ignored.replace(ignored.into_iter().collect());
         is_writer.then(|| self.store.keep_folders(&folders));
-        self.read_all_into(&mut state, &found)?;
+        self.read_all_into(&mut state, &files)?;
         Ok(state)
     }
 

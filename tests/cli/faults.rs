@@ -216,7 +216,7 @@ fn without_a_home_that_can_be_written_it_reads_and_changes_nothing() {
 fn an_object_that_git_loses_without_a_word_is_written_again() {
     let project = Sandbox::new("A=0\n");
     let real = project.ok("command -v git").stdout;
-    let lose = "case \"$*\" in *fast-import*) mkdir ~/lost 2>/dev/null && rm -f .git/objects/$(echo $KEYS | sed 's,..,&/,');; esac";
+    let lose = "case \"$*\" in *unpack-objects*) mkdir ~/lost 2>/dev/null && rm -f .git/objects/$(echo $KEYS | sed 's,..,&/,');; esac";
     project.write(
         "../bin/git",
         format!("#!/bin/sh\n{} \"$@\" || exit\n{lose}\nexit 0\n", real.trim()),

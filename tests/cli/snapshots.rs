@@ -191,3 +191,19 @@ fn restore_knows_that_two_names_can_be_one_file() {
         .ok("git env snapshot create linked && rm .env api/.env && git env snapshot restore linked")
         .says(".env was a symlink to .env.dev");
 }
+
+#[test]
+fn a_snapshot_that_git_keeps_as_a_pack_is_sound() {
+    for options in ["", "--object-format=sha256"] {
+        let env: String = (0..30_000).map(|n| format!("A_LONG_NAME_{n}=value\n")).collect();
+        let project = Sandbox::with_init(options, &env);
+        project.ok(
+            "git env snapshot create large && echo A=1 > .env && git env snapshot create small",
+        );
+        project.ok("git count-objects -v").says("packs: 1");
+        project.ok(
+            "git fsck --strict && git gc -q --prune=now && git env snapshot restore large --yes",
+        );
+        assert_eq!(project.read(".env"), env);
+    }
+}

@@ -33,13 +33,14 @@ pub fn parse(path: &TreePath, source: Value, encoding: Encoding) -> Result<Docum
         let (end, mut next) = line_end(text, start);
         let body = text[start..end].trim_start_matches(is_blank);
         let mut lines = 1;
-        in_pasted_key &= is_base64(body.trim_end_matches(is_blank));
+        in_pasted_key = in_pasted_key && is_base64(body.trim_end_matches(is_blank));
         let is_assignment = |(key, rest): &(&str, &str)| {
-            let above = text[..start].trim_end_matches(['\n', '\r']).as_bytes();
-            let is_base64 = |b: &u8| b.is_ascii_alphanumeric() || b"+/".contains(b);
-            let follows_base64 =
-                above.last_chunk::<40>().is_some_and(|end| end.iter().all(is_base64));
-            !in_pasted_key && !is_pasted_token(key, rest, follows_base64)
+            let follows_base64 = || {
+                let above = text[..start].trim_end_matches(['\n', '\r']).as_bytes();
+                above.last_chunk::<40>().is_some_and(|end| end.iter().all(is_base64_byte))
+            };
+            let has_value = rest.starts_with(|c| c != '=' && !is_blank(c));
+            !in_pasted_key && (has_value || !is_pasted_token(key, rest, follows_base64()))
         };
         if body.starts_with('#') {
             comments.push(end - body.len()..end);
@@ -53,12 +54,14 @@ pub fn parse(path: &TreePath, source: Value, encoding: Encoding) -> Result<Docum
                 )
                 .hint("close it, or bring back an earlier version with `git env snapshot restore`")
             })?;
-            let (last_end, after) = line_end(text, value.end);
+            let is_one_line = value.end <= end;
+            let (last_end, after) =
+                if is_one_line { (end, next) } else { line_end(text, value.end) };
             if let Some(at) = text[value.end..last_end].find('#') {
                 comments.push(value.end + at..last_end);
             }
             next = after;
-            lines = line_ranges(&text[start..next]).count();
+            lines = if is_one_line { 1 } else { line_ranges(&text[start..next]).count() };
             let spelled = &text[value.clone()];
             let is_disputed =
                 spelled.bytes().any(|byte| matches!(byte, b'$' | b'\\' | b'#' | b'`'));
@@ -77,6 +80,7 @@ pub fn parse(path: &TreePath, source: Value, encoding: Encoding) -> Result<Docum
             strays.push((line, start..end));
         }
         in_pasted_key |= lines == 1
+            && body.as_bytes().contains(&b'-')
             && body.contains("-----BEGIN")
             && !body.contains("-----END")
             && !body.starts_with('#');
@@ -98,7 +102,11 @@ pub fn parse(path: &TreePath, source: Value, encoding: Encoding) -> Result<Docum
 
 fn is_base64(line: &str) -> bool {
     let body = line.trim_end_matches('=');
-    !body.is_empty() && body.bytes().all(|b| b.is_ascii_alphanumeric() || b == b'+' || b == b'/')
+    !body.is_empty() && body.as_bytes().iter().all(is_base64_byte)
+}
+
+fn is_base64_byte(byte: &u8) -> bool {
+    byte.is_ascii_alphanumeric() || b"+/".contains(byte)
 }
 
 /// Splits `[export] KEY = rest` or `KEY: rest`.
@@ -109,7 +117,7 @@ pub(super) fn split_assignment(line: &str) -> Option<(&str, &str)> {
     let (key, rest) = rest.split_at(rest.find(|c| !is_key_char(c))?);
     let colon = || rest.strip_prefix(':').filter(|rest| rest.starts_with(is_blank));
     let rest = rest.trim_start_matches(is_blank).strip_prefix('=').or_else(colon)?;
-    is_key(key).then_some((key, rest))
+    (!key.is_empty() && !key.starts_with('-')).then_some((key, rest))
 }
 
 /// Base64 that ends in padding reads as a name with no value, and names are printed and stored in
