@@ -63,3 +63,14 @@ pub fn side_by_side<T: Send, R: Send>(
         [work(first)].into_iter().chain(others.into_iter().map(joined)).collect()
     })
 }
+
+/// `work` on each job, with the results in order. It waits for the disk, so it gets more threads than
+/// there are cores. Each has a number, which `work` is told.
+pub fn overlapped<J: Sync, R: Send>(jobs: &[J], work: impl Fn(usize, &J) -> R + Sync) -> Vec<R> {
+    let mut parts: Vec<_> =
+        jobs.chunks(jobs.len().div_ceil(MOST_THREADS).max(1)).enumerate().collect();
+    let results = side_by_side(&mut parts, |(number, jobs)| {
+        jobs.iter().map(|job| work(*number, job)).collect::<Vec<_>>()
+    });
+    results.into_iter().flatten().collect()
+}

@@ -25,6 +25,8 @@ pub fn run() -> bool {
     if encrypt_with_sops(&project) {
         peers.push("sops exec-env sops.env true");
     }
+    let dotenvx = "dotenvx run --no-armor --no-native --no-1password --no-bitwarden -- true";
+    peers.extend(is_on_path(dotenvx).then_some(dotenvx));
     let lines = [&["git env run -- true"], &peers[..]].concat();
     lines.iter().for_each(|line| _ = project.run(line));
     let times = project.race(100, &lines);
@@ -32,11 +34,11 @@ pub fn run() -> bool {
     for (index, (line, (median, _))) in lines.iter().zip(&times).enumerate() {
         let target =
             if index == 0 { String::new() } else { verdict("5x", median / times[0].0 >= 5.0) };
-        println!("{line:<36}{median:>14.2}{:>12.2}  {target}", median / times[0].0);
+        println!("{line:<36.36}{median:>14.2}{:>12.2}  {target}", median / times[0].0);
     }
-    if peers.len() < 2 {
+    if peers.len() < 3 {
         println!(
-            "not on PATH, and so not measured: one of sops with age-keygen, and python-dotenv's dotenv"
+            "not on PATH, and so not measured: one of sops with age-keygen, dotenvx, and python-dotenv's dotenv"
         );
     }
     times[1..].iter().all(|(median, _)| median / times[0].0 >= 5.0)

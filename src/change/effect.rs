@@ -90,7 +90,10 @@ fn explain_layer(
         }
     }
     explain_hiding(workspace, &here, after, file, edits, None)?;
-    if workspace.folder != workspace.repo().folder && file.folder() != workspace.folder {
+    if workspace.folder != workspace.repo().folder
+        && file.folder() != workspace.folder
+        && file.folder().holds(&workspace.folder)
+    {
         workspace
             .notes
             .note(format!("{file} is not this service's alone; name another file with -f"));

@@ -10,7 +10,7 @@ use super::record::Recorder;
 use super::{Comparison, guard, redactor_for, touched};
 use crate::error::{Error, Kind, Result};
 use crate::format::is_encrypted;
-use crate::fs::{PRIVATE, TreePath};
+use crate::fs::{Batch, PRIVATE, TreePath};
 use crate::git::Exposure;
 use crate::notes::listed;
 use crate::service::{self, Affected, Report, Runner, Verdict};
@@ -202,10 +202,11 @@ impl Transaction<'_> {
             _ => error,
         };
         let (mut files, began) = (Vec::new(), jiff::Timestamp::now());
-        for path in &paths {
-            let back_up = |content| store.back_up(path, content).map_err(refuse);
-            let old = before.content(path).map(back_up).transpose()?;
-            let new = after.content(path).map(back_up).transpose()?;
+        let versions = |path| (path, [before.content(path), after.content(path)]);
+        let backups =
+            store.back_up_all(&Vec::from_iter(paths.iter().map(versions))).map_err(refuse)?;
+        for (path, mut made) in paths.iter().zip(backups) {
+            let (new, old) = (made.pop().flatten(), made.pop().flatten());
             let mode =
                 before.files.get(path).or(after.files.get(path)).map_or(PRIVATE, |file| file.mode);
             let mode = if old.is_none() && self.is_for_sharing(path) { 0o644 } else { mode };
@@ -264,6 +265,7 @@ impl Transaction<'_> {
 
     fn write(&self, journal: &Journal) -> Result<()> {
         let (store, Plan { before, after, stage, .. }) = (&self.workspace.store, self.plan);
+        let mut batch = Batch::default();
         for JournalFile { path, mode, .. } in &journal.files {
             let (found, wanted) = (store.read_file(path)?, after.content(path));
             // Through a symlink, an earlier write of this change may have done it already.
@@ -273,7 +275,12 @@ impl Transaction<'_> {
             if found.as_ref() != before.content(path) {
                 return Err(Error::changed_meanwhile(path));
             }
-            store.write_file(path, wanted, *mode)?;
+            match wanted {
+                Some(content) => {
+                    batch.replace(&path.under(&store.repo.root), content.expose(), *mode)?
+                }
+                None => store.write_file(path, None, *mode)?,
+            }
             if store.read_file(path)?.as_ref() != wanted {
                 return Err(Error::new(
                     Kind::Conflict,
@@ -281,6 +288,7 @@ impl Transaction<'_> {
                 ));
             }
         }
+        batch.finish()?;
         self.slots().into_iter().try_for_each(|slot| match slot {
             Slot::Stage => store.write_stage(stage.as_deref().unwrap_or_default()),
             Slot::Overrides => store.write_overrides(&after.overrides),

@@ -105,11 +105,12 @@ fn check_secrets(
                 && !value.expose().contains("://")
                 && find_tokens(value.expose().as_bytes()).is_empty()
         };
+        let is_secret = |entry: &Entry| redactor.hides(&new, entry) && !is_identifier(entry);
         entries
-            .filter(|entry| redactor.hides(&new, entry) && !is_identifier(entry))
+            .filter(|entry| is_secret(entry))
             .find(is_new)
             .map(|entry| redactor.stored_key(&new, &entry.key))
-            .or_else(|| new_secret_aside(redactor, old, &new))
+            .or_else(|| new_secret_aside(redactor, [old, &new], is_secret))
     };
     let empty = new.with_text("")?;
     let Some(mut key) = new_secret(plan.before.document(path).as_deref().unwrap_or(&empty)) else {
@@ -137,7 +138,11 @@ fn check_secrets(
 
 /// Names a secret that comes into a file outside the values that count: in an assignment that a later
 /// one hides, or in a comment.
-fn new_secret_aside(redactor: &Redactor, old: &Document, new: &Document) -> Option<String> {
+fn new_secret_aside(
+    redactor: &Redactor,
+    [old, new]: [&Document; 2],
+    is_secret: impl Fn(&Entry) -> bool,
+) -> Option<String> {
     let had = LazyCell::new(|| {
         old.entries
             .iter()
@@ -145,7 +150,7 @@ fn new_secret_aside(redactor: &Redactor, old: &Document, new: &Document) -> Opti
             .map(|entry| old.written(entry))
             .collect::<HashSet<_>>()
     });
-    let is_new = |entry: &&Entry| redactor.hides(new, entry) && !had.contains(&new.written(entry));
+    let is_new = |entry: &&Entry| is_secret(entry) && !had.contains(&new.written(entry));
     // A dotenv file has its duplicates among the entries.
     let edited = if new.is_nested() { &[] } else { old.unlike(new)[1] };
     if let Some(entry) = edited.iter().chain(&new.shadowed).find(is_new) {
@@ -159,7 +164,7 @@ fn new_secret_aside(redactor: &Redactor, old: &Document, new: &Document) -> Opti
     });
     let mut kept = HashSet::new();
     let (at, _) = found.find(|(_, secret)| kept.insert(*secret) && !before.contains(secret))?;
-    Some(format!("what line {} gains", line_number(text, at)))
+    Some(format!("a part of line {}", line_number(text, at)))
 }
 
 /// Why `plan` would be refused as invalid. Going back to an earlier state never is.

@@ -1,6 +1,6 @@
 //! One file can go by several names, through symlinks. A plan must say the same of them all.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 use std::path::PathBuf;
 
 use crate::error::{Error, Kind, Result};
@@ -30,10 +30,12 @@ pub fn mirror(
 /// Refuses a change that would overwrite or remove a file through another of its names.
 pub fn check(workspace: &Workspace, before: &State, after: &State) -> Result<()> {
     let names: BTreeSet<_> = before.files.keys().chain(after.files.keys()).collect();
-    let targets: Vec<_> = names.into_iter().map(|name| (name, target(workspace, name))).collect();
+    let mut by_target = HashMap::<_, Vec<_>>::new();
+    names
+        .into_iter()
+        .for_each(|name| by_target.entry(target(workspace, name)).or_default().push(name));
     for path in before.differing_files(after) {
-        let real = target(workspace, &path);
-        let mut twins = targets.iter().filter(|(_, target)| *target == real).map(|(name, _)| name);
+        let mut twins = by_target.get(&target(workspace, &path)).into_iter().flatten();
         if let Some(twin) = twins.find(|twin| after.content(twin) != after.content(&path)) {
             let message = format!(
                 "{path} and {twin} are one file through a symlink, and would have to differ"

@@ -58,10 +58,10 @@ pub fn purge(
 
     purged.snapshots = store.update_snapshots(|shelf| {
         let mut update = Update::default();
-        for manifest in shelf.manifests.clone() {
-            let Some(mut archive) = unless_lost(shelf.load(&manifest))? else { continue };
+        for manifest in shelf.manifests.clone().iter() {
+            let Some(mut archive) = unless_lost(shelf.load(manifest))? else { continue };
             if scrubber_for(manifest.worktree == store.worktree_id()).archive(&mut archive)? {
-                update.put.push((manifest, archive));
+                update.put.push((manifest.clone(), archive));
             }
         }
         let count = update.put.len();

@@ -6,7 +6,6 @@ use super::execute::execute;
 use super::links;
 use super::plan::{Observer, Options, Outcome, Plan};
 use super::sharing::keep_access;
-use super::snapshots::committed_version;
 use crate::error::{Error, Kind, Result};
 use crate::fs::TreePath;
 use crate::layers::is_layer_name;
@@ -97,7 +96,9 @@ impl Restore<'_> {
                 paths
             }
         };
-        let settled = archive.state.files.keys().filter(|_| self.file.is_none()).cloned().collect();
+        let settled: BTreeSet<_> =
+            archive.state.files.keys().filter(|_| self.file.is_none()).cloned().collect();
+        let has_others = after.files.keys().any(|path| !settled.contains(path));
         for path in &paths {
             if let Some(error) = self.state.unreadable.get(path) {
                 let message = format!("{error}; it cannot be backed up, so nothing was changed");
@@ -105,7 +106,7 @@ impl Restore<'_> {
             }
             after.take_from(&archive.state, path);
             keep_access(self.workspace, &self.state, &mut after, path)?;
-            links::mirror(self.workspace, &mut after, path, &settled);
+            has_others.then(|| links::mirror(self.workspace, &mut after, path, &settled));
             if let Some(target) =
                 archive.links.get(path).filter(|_| self.state.content(path).is_none())
             {
@@ -147,7 +148,7 @@ impl Restore<'_> {
             .into_iter()
             .filter(|path| archive.state.content(path) != self.state.content(path))
         {
-            let committed = committed_version(&mut self.shelf, &path)?;
+            let committed = self.shelf.committed(&path)?;
             if committed.is_some() && committed.as_ref() != archive.committed.get(&path) {
                 let name = shell_word(&path);
                 remarks.push(format!(

@@ -214,11 +214,10 @@ impl<'a> Planner<'a> {
         if targets.is_some_and(|targets| targets.holders(key).is_empty()) {
             let holders = self.workspace.layers_below(self.pending, Some(key));
             if let Some(way) = self.workspace.way_to(&holders) {
-                self.workspace.notes.note(format!(
-                    "{key} is new here, and {} keeps its own value",
-                    listed(holders)
-                ));
-                self.workspace.notes.hint(format!("to change that one instead, {way}"));
+                self.workspace
+                    .notes
+                    .note(format!("{key} is new here, and stays as it is in {}", listed(holders)));
+                self.workspace.notes.hint(format!("to change it there, {way}"));
             }
         }
 

@@ -68,20 +68,23 @@ impl Retention {
 
     /// `manifests` are oldest first.
     pub(super) fn expired(&self, manifests: &[&Manifest], now: Timestamp) -> BTreeSet<String> {
-        let (mut counts, mut files_seen) = (HashMap::new(), HashSet::new());
-        let is_expired = |manifest: &&&Manifest| {
-            let count = counts.entry(manifest.worktree.clone()).or_insert(0);
-            *count += 1;
-            let files = manifest.files.iter().map(|file| (manifest.worktree.clone(), file.clone()));
-            let last_copies = files.filter(|file| files_seen.insert(file.clone())).count();
+        let is_due = |manifest: &Manifest| {
             let age = Duration::try_from(now.duration_since(manifest.timestamp));
-            let is_old = age.is_ok_and(|age| age >= self.ttl);
-            is_old
-                && *count > self.newest
-                && last_copies == 0
-                && manifest.kind != SnapshotKind::Manual
+            age.is_ok_and(|age| age >= self.ttl) && manifest.kind != SnapshotKind::Manual
         };
-        manifests.iter().rev().filter(is_expired).map(|manifest| manifest.id.clone()).collect()
+        let oldest_due = manifests.iter().position(|it| is_due(it)).unwrap_or(manifests.len());
+        let (mut newer, mut expired) = (HashMap::<_, (usize, HashSet<_>)>::new(), BTreeSet::new());
+        for manifest in manifests[oldest_due..].iter().rev() {
+            let (count, files_seen) = newer.entry(&manifest.worktree).or_default();
+            let known = files_seen.len();
+            files_seen.extend(&manifest.files);
+            *count += 1;
+            let has_last_copy = files_seen.len() > known;
+            if is_due(manifest) && *count > self.newest && !has_last_copy {
+                expired.insert(manifest.id.clone());
+            }
+        }
+        expired
     }
 }
 
@@ -93,7 +96,7 @@ pub(super) fn archive(
 ) -> Result<Archive> {
     let mut committed = BTreeMap::new();
     for path in state.files.keys() {
-        committed.extend(committed_version(shelf, path)?.map(|id| (path.clone(), id)));
+        committed.extend(shelf.committed(path)?.map(|id| (path.clone(), id)));
     }
     let link = |path: &TreePath| {
         Some((
@@ -108,10 +111,6 @@ pub(super) fn archive(
         skipped: state.unreadable.keys().cloned().collect(),
         services,
     })
-}
-
-pub(super) fn committed_version(shelf: &mut Shelf, path: &TreePath) -> Result<Option<String>> {
-    Ok(shelf.objects.find(&format!("HEAD:{path}"))?.map(|blob| blob.id))
 }
 
 pub fn create_snapshot(
@@ -139,10 +138,9 @@ pub fn create_snapshot(
         workspace.notes.note("there is no config file here, so the snapshot is empty");
     }
     // A snapshot is lost with the clone or the identity. These copies are not.
-    for (path, file) in &state.files {
-        workspace.store.back_up(path, &file.content)?;
-        workspace.store.trim_backups(path)?;
-    }
+    let versions = state.files.iter().map(|(path, file)| (path, [Some(&file.content)]));
+    workspace.store.back_up_all(&Vec::from_iter(versions))?;
+    state.files.keys().try_for_each(|path| workspace.store.trim_backups(path))?;
     workspace.store.remember_secrets(&workspace.secrets(&[&state]))?;
     let manifest = workspace.store.update_snapshots(|shelf| {
         if name.is_some() && shelf.own().any(|older| older.name.as_deref() == name) {

@@ -13,6 +13,6 @@ pub use read::{
     size,
 };
 pub use write::{
-    PRIVATE, append, check_writable, discard_temporary, is_torn, link, open_log, remove,
-    remove_folder, rename, replace, replace_as, truncate, write_private, write_private_by,
+    Batch, PRIVATE, append, check_writable, discard, discard_temporary, is_torn, link, open_log,
+    remove, remove_folder, rename, replace, replace_as, truncate, write_private, write_private_by,
 };

@@ -86,6 +86,13 @@ impl TryFrom<String> for TreePath {
     type Error = &'static str;
 
     fn try_from(text: String) -> Result<Self, Self::Error> {
+        // The index of snapshots has a hundred thousand, all of them plain already.
+        let is_plain = |part: &[u8]| {
+            !matches!(part, b"" | b"." | b"..") && !part.eq_ignore_ascii_case(b".git")
+        };
+        if text.as_bytes().split(|byte| *byte == b'/').all(is_plain) {
+            return Ok(Self(text));
+        }
         Self::new(text).ok_or("a path leads outside the work tree")
     }
 }

@@ -3,6 +3,7 @@
 //! Callers hold a lock that covers the file, so its temporary twin can have a fixed name, and
 //! recovery knows what a killed writer left behind.
 
+use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::fs::{self, DirBuilder, File, Metadata, OpenOptions, Permissions};
 use std::io::{self, ErrorKind, Write};
@@ -15,6 +16,7 @@ use super::fault::{self, Step};
 use super::path::real_path;
 use crate::error::{Error, Kind, Result};
 use crate::shell::shell_word;
+use crate::threads::overlapped;
 
 /// The mode of every file that the program creates.
 pub const PRIVATE: u32 = 0o600;
@@ -28,25 +30,49 @@ pub fn write_private(path: &Path, bytes: &[u8]) -> Result<()> {
 pub fn write_private_by(path: &Path, twin: &Path, bytes: &[u8]) -> Result<()> {
     make_folder(folder_of(path), 0o700)
         .and_then(|()| swap_in([path, twin], bytes, PRIVATE, None))
+        .and_then(|()| sync_folder(folder_of(path)))
         .map_err(|cause| Error::io("write", path, cause))
 }
 
 /// Writes one of the user's files. One that exists keeps its mode, owner and links.
 pub fn replace(path: &Path, bytes: &[u8], mode_if_new: u32) -> Result<()> {
-    let real = real_path(path);
-    let names = [&*real, &temporary_twin(&real)];
-    match fs::metadata(&real) {
-        // A rename would cut this name loose from its hard links.
-        Ok(old) if old.nlink() > 1 => overwrite(&real, bytes),
-        Ok(old) => match swap_in(names, bytes, old.mode() & 0o7777, Some(&old)) {
-            // A file that is mounted into a container cannot be renamed over.
-            Err(cause) if cause.kind() == ErrorKind::ResourceBusy => overwrite(&real, bytes),
-            done => done,
-        },
-        Err(_) => make_folder(folder_of(&real), 0o777)
-            .and_then(|()| swap_in(names, bytes, mode_if_new, None)),
+    let mut batch = Batch::default();
+    batch.replace(path, bytes, mode_if_new)?;
+    batch.finish()
+}
+
+/// Several replacements, which wait for their folders together. Until `finish`, a power cut may leave
+/// any of the files as it was.
+#[derive(Default)]
+pub struct Batch {
+    folders: BTreeSet<PathBuf>,
+}
+
+impl Batch {
+    pub fn replace(&mut self, path: &Path, bytes: &[u8], mode_if_new: u32) -> Result<()> {
+        let real = real_path(path);
+        self.folders.insert(folder_of(&real).to_owned());
+        let names = [&*real, &temporary_twin(&real)];
+        match fs::metadata(&real) {
+            // A rename would cut this name loose from its hard links.
+            Ok(old) if old.nlink() > 1 => overwrite(&real, bytes),
+            Ok(old) => match swap_in(names, bytes, old.mode() & 0o7777, Some(&old)) {
+                // A file that is mounted into a container cannot be renamed over.
+                Err(cause) if cause.kind() == ErrorKind::ResourceBusy => overwrite(&real, bytes),
+                done => done,
+            },
+            Err(_) => make_folder(folder_of(&real), 0o777)
+                .and_then(|()| swap_in(names, bytes, mode_if_new, None)),
+        }
+        .map_err(|cause| Error::io("write", path, cause))
     }
-    .map_err(|cause| Error::io("write", path, cause))
+
+    pub fn finish(self) -> Result<()> {
+        let sync = |_, folder: &PathBuf| {
+            sync_folder(folder).map_err(|it| Error::io("write in", folder, it))
+        };
+        overlapped(&Vec::from_iter(self.folders), sync).into_iter().collect()
+    }
 }
 
 /// Like `replace`, but the file ends up with `mode` whatever it had, and at no time has a wider one.
@@ -91,6 +117,14 @@ pub fn remove(path: &Path) -> Result<()> {
         removed => removed.and_then(|()| sync_folder(folder_of(path))),
     }
     .map_err(|cause| Error::io("remove", path, cause))
+}
+
+/// Removes a file that would do no harm if a power cut brought it back, and so does not wait for the disk.
+pub fn discard(path: &Path) -> Result<()> {
+    match fault::step(Step::Change).and_then(|()| fs::remove_file(path)) {
+        Err(cause) if cause.kind() != ErrorKind::NotFound => Err(Error::io("remove", path, cause)),
+        _ => Ok(()),
+    }
 }
 
 /// Makes a symlink where nothing is.
@@ -142,6 +176,7 @@ pub fn truncate(path: &Path, length: u64) -> Result<()> {
         .map_err(|cause| Error::io("truncate", path, cause))
 }
 
+/// The new name is on disk once its folder has been synced.
 fn swap_in(
     [path, twin]: [&Path; 2],
     bytes: &[u8],
@@ -163,8 +198,7 @@ fn swap_in(
         fault::step(Step::Change)?;
         fs::rename(twin, path)
     };
-    write().inspect_err(|_| _ = fs::remove_file(twin))?;
-    sync_folder(folder_of(path))
+    write().inspect_err(|_| _ = fs::remove_file(twin))
 }
 
 fn overwrite(path: &Path, bytes: &[u8]) -> io::Result<()> {

@@ -42,6 +42,12 @@ impl Repo {
     }
 }
 
+/// Where a file that holds a path after `prefix` leads.
+pub(super) fn pointer(file: PathBuf, prefix: &str) -> Option<PathBuf> {
+    let text = std::fs::read_to_string(&file).ok()?;
+    Some(file.parent()?.join(text.strip_prefix(prefix)?.trim_end_matches(['\n', '\r'])))
+}
+
 fn ordinary_layout(here: &Path) -> Option<Layout> {
     let steering = ["GIT_DIR", "GIT_WORK_TREE", "GIT_COMMON_DIR", "GIT_CEILING_DIRECTORIES"];
     if steering.iter().any(|name| env::var_os(name).is_some()) {
@@ -49,10 +55,6 @@ fn ordinary_layout(here: &Path) -> Option<Layout> {
     }
     let marked = |folder: &&Path| folder.join(".git").exists() || folder.join("HEAD").exists();
     let root = here.ancestors().find(marked)?;
-    let pointer = |file: PathBuf, prefix: &str| {
-        let text = std::fs::read_to_string(&file).ok()?;
-        Some(file.parent()?.join(text.strip_prefix(prefix)?.trim_end_matches(['\n', '\r'])))
-    };
     let dot_git = root.join(".git");
     let git_dir = if dot_git.is_dir() { dot_git } else { pointer(dot_git, "gitdir: ")? };
     let git_dir = git_dir.canonicalize().ok()?;

@@ -7,12 +7,13 @@ use std::collections::{HashMap, HashSet};
 use std::io::{self, BufRead, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
 use super::Repo;
-use super::command::{Dialogue, Waiting, cannot_run, fields};
+use super::command::{Dialogue, Waiting, attempt, cannot_run, fields};
+use super::discover::pointer;
 use super::files::{WITH_ENV_FILES, is_env_file, path_of};
 use crate::error::Result;
 use crate::fs::TreePath;
@@ -22,6 +23,8 @@ use crate::threads::{joined, share};
 #[derive(Default, Serialize, Deserialize)]
 pub struct Folders {
     pub folders: HashMap<String, Listing>,
+    /// The tracked env files. Only those in ignored folders would not be found without this.
+    tracked: Vec<TreePath>,
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -32,7 +35,7 @@ pub struct Listing {
     env_files: Vec<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     folders: Vec<String>,
-    /// It has a `.git` folder. Only git can tell a repository of its own from a leftover.
+    /// It has a `.git`. Only git can tell a repository of its own from a leftover.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     is_doubtful: bool,
 }
@@ -47,20 +50,22 @@ pub struct Search {
 impl Repo {
     /// Every `.env*` file that is tracked or not inside an ignored folder, whether or not it is ignored.
     pub fn env_files(&self) -> Result<Vec<TreePath>> {
-        self.search(Folders::default).map(|search| search.files)
+        self.search(None).map(|search| search.files)
     }
 
-    /// The same, without reading a folder that is as `earlier` has it.
-    pub fn search(&self, earlier: impl FnOnce() -> Folders) -> Result<Search> {
-        let tracked =
-            Waiting::start(self.git().args(["ls-files", "-z", "--", ".env*", "*/.env*"]))?;
+    /// The same. Given an `earlier` search, it reads neither git's index nor a folder that is as it was.
+    pub fn search(&self, earlier: Option<Folders>) -> Result<Search> {
+        let start = || Waiting::start(self.git().args(["ls-files", "-z", "--", "*.env*"]));
+        let (index, earlier) =
+            (earlier.is_none().then(start).transpose()?, earlier.unwrap_or_default());
         let mut git = self.git();
         git.args(["check-ignore", "-z", "--no-index", "--verbose", "--non-matching", "--stdin"]);
         let mut rules = Dialogue::start(git.env("GIT_FLUSH", "1"))?;
-        let (began, walked) =
-            (jiff::Timestamp::now().as_second(), self.walk(&earlier(), &mut rules));
+        let (began, walked) = (jiff::Timestamp::now().as_second(), self.walk(&earlier, &mut rules));
         // If git is broken, only `ls-files` says how.
-        let mut listed: Vec<_> = fields(&tracked.finish(b"")?).map(path_of).collect();
+        let (is_fresh, listed) = (index.is_some(), index.map(|git| git.finish(b"")).transpose()?);
+        let tracked =
+            listed.map_or(earlier.tracked, |listed| env_files_among(fields(&listed).map(path_of)));
         let (mut files, mut doubtful, mut folders) = (Vec::new(), Vec::new(), HashMap::new());
         for (folder, listing) in walked? {
             files.extend(listing.env_files.iter().filter_map(|name| folder.join(name)));
@@ -70,21 +75,41 @@ impl Repo {
                 folders.insert(folder.as_str().to_owned(), listing);
             }
         }
+        // A submodule that is not checked out has no `.git`.
+        for module in self.submodules(&files)? {
+            let held = files.extract_if(.., |file| module.holds(file)).count();
+            doubtful.extend((held > 0).then(|| format!(":(literal){module}")));
+        }
         // While git is here, it is asked what a change would have to start another to ask.
-        let tracked: HashSet<_> = listed.iter().filter_map(TreePath::new).collect();
-        let is_plain =
-            |file: &&TreePath| !tracked.contains(file) && !file.under(&self.root).is_symlink();
+        let known: HashSet<_> = tracked.iter().collect();
+        let is_plain = |file: &&TreePath| {
+            is_fresh && !known.contains(file) && !file.under(&self.root).is_symlink()
+        };
         let untracked = files.iter().filter(is_plain).cloned().collect();
         let [_, ignored] = by_rules(&mut rules, untracked).map_err(cannot_run)?;
         if !doubtful.is_empty() {
             let mut arguments = [&["--others"], &WITH_ENV_FILES[..], &["--"]].concat();
             arguments.extend(doubtful.iter().map(String::as_str));
-            listed.extend(self.list_files(&arguments)?);
+            files.extend(env_files_among(self.list_files(&arguments)?.into_iter()));
         }
-        files.extend(listed.iter().filter(|path| is_env_file(path)).filter_map(TreePath::new));
+        files.extend(tracked.iter().cloned());
         files.sort();
         files.dedup();
-        Ok(Search { files, ignored, folders: Folders { folders } })
+        Ok(Search { files, ignored, folders: Folders { folders, tracked } })
+    }
+
+    /// The folders that `.gitmodules` names, unless none of `files` could lie in one.
+    fn submodules(&self, files: &[TreePath]) -> Result<Vec<TreePath>> {
+        if files.iter().all(|file| !file.as_str().contains('/'))
+            || !self.root.join(".gitmodules").is_file()
+        {
+            return Ok(Vec::new());
+        }
+        let question =
+            ["config", "-z", "--file", ".gitmodules", "--get-regexp", r"^submodule\..*\.path$"];
+        let answer = attempt(self.git().args(question), b"")?.stdout;
+        let path = |field| TreePath::new(str::from_utf8(field).ok()?.split_once('\n')?.1);
+        Ok(fields(&answer).filter_map(path).collect())
     }
 
     fn walk(&self, earlier: &Folders, rules: &mut Dialogue) -> Result<Vec<(TreePath, Listing)>> {
@@ -113,6 +138,10 @@ impl Repo {
     }
 }
 
+fn env_files_among(paths: impl Iterator<Item = PathBuf>) -> Vec<TreePath> {
+    paths.filter(|path| is_env_file(path)).filter_map(TreePath::new).collect()
+}
+
 fn read(folder: &Path, is_root: bool) -> io::Result<Listing> {
     let mut listing = Listing::default();
     for entry in folder.read_dir()? {
@@ -122,8 +151,12 @@ fn read(folder: &Path, is_root: bool) -> io::Result<Listing> {
         let is_env = name.as_bytes().starts_with(b".env");
         match name.as_bytes() {
             b".git" if is_root => {}
-            // As a file, it marks a submodule or another work tree.
-            b".git" => return Ok(Listing { is_doubtful: kind.is_dir(), ..Listing::default() }),
+            b".git" => {
+                // A pointer that leads somewhere marks a submodule or another work tree.
+                let target = kind.is_file().then(|| pointer(entry.path(), "gitdir: ")).flatten();
+                let is_doubtful = !target.is_some_and(|target| target.join("HEAD").exists());
+                return Ok(Listing { is_doubtful, ..Listing::default() });
+            }
             _ if is_env && (kind.is_file() || kind.is_symlink()) => {
                 listing.env_files.extend(name.into_string())
             }

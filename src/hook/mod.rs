@@ -145,7 +145,7 @@ fn calls_scan(script: &str, hook: &str) -> bool {
     // A pipe, `&` or `;` puts another command's status in the place of the scan's.
     let is_lost = |line: &str| {
         let after = line.split_once(call).map_or("", |(_, after)| after);
-        let own = ["||", "&&", "; then", " #"]
+        let own = ["||", "&&", "; then", ";then", "; exit $?", " #"]
             .iter()
             .fold(after, |text, end| text.split(end).next().unwrap_or(text));
         own.replace(">&", "").replace("&>", "").trim_end_matches(';').contains(['|', '&', ';'])

@@ -6,8 +6,8 @@ use std::sync::Arc;
 
 use super::commands::command_passwords;
 use super::known::url_encoded;
-use super::names::{has_secret_word, is_secret_by_name, may_be_secret, words};
-use super::shapes::{is_shapeless, named_values, random_strings, scheme_length, url_passwords};
+use super::names::{has_secret_word, is_jumble, is_secret_by_name, may_be_secret, words};
+use super::shapes::{is_shapeless, named_values, random_strings, url_passwords};
 use super::tokens::find_tokens;
 use crate::config::{CustomRule, ScanSettings, matches_pattern};
 use crate::format::Label;
@@ -92,6 +92,8 @@ impl Classifier {
     ) -> (&'a str, usize) {
         let (name, start) = match label {
             None | Some(Label::Encrypted) => return (key, 0),
+            // Beside `default: true`, a `key` may be one of several credentials.
+            Some(Label::IsName) if is_jumble(text) && key.ends_with("key") => return (key, 0),
             Some(Label::IsName) => return (&key[..key.rfind('.').unwrap_or(0)], 0),
             Some(Label::Name(names) | Label::Aliased(names)) => {
                 let names = || names.expose().rsplit('\n');
@@ -194,7 +196,7 @@ impl Classifier {
     /// Where `text` holds a secret that shows by its form. The ranges may overlap.
     pub(super) fn shaped_parts(&self, text: &str, prose: bool) -> Vec<Range<usize>> {
         // The value of an Authorization header, under whatever name.
-        let credential = scheme_length(text.as_bytes()).map(|length| &text[length..]);
+        let credential = ["Bearer ", "Basic "].iter().find_map(|scheme| text.strip_prefix(scheme));
         let credential = credential.filter(|rest| {
             rest.len() >= 8
                 && !rest.contains([' ', '$'])

@@ -123,6 +123,15 @@ pub fn is_secret_by_name(name: &str, value: &str) -> bool {
     may_be_secret(&words) && !is_switch(value) && !describes_a_secret(&words, value)
 }
 
+/// Whether it reads more like a password than like a name.
+pub(super) fn is_jumble(value: &str) -> bool {
+    value.len() >= 10
+        && value.bytes().all(|byte| byte.is_ascii_alphanumeric())
+        && value.bytes().filter(u8::is_ascii_digit).count() >= 2
+        && value.contains(char::is_uppercase)
+        && value.contains(char::is_lowercase)
+}
+
 fn is_switch(value: &str) -> bool {
     #[rustfmt::skip]
     const SWITCHES: &[&str] = &[
@@ -157,13 +166,9 @@ fn describes_a_secret(words: &[String], value: &str) -> bool {
     let is_owned =
         has(&["pass", "passwd", "password", "pwd"]) && (!is_word || last.starts_with("user"));
     let is_owned = is_owned || last.starts_with("user") && value.contains(':');
-    // In API_KEY_BACKEND the last word may say whose key it is, and no label reads like a password.
-    let is_jumble = value.len() >= 10
-        && !last.starts_with("alg")
-        && value.bytes().all(|byte| byte.is_ascii_alphanumeric())
-        && value.bytes().filter(u8::is_ascii_digit).count() >= 2
-        && value.contains(char::is_uppercase)
-        && value.contains(char::is_lowercase);
+    // So it may in API_KEY_BACKEND.
+    let is_owned = is_owned
+        || ["backend", "env", "owner", "stage", "user"].contains(&last) && is_jumble(value);
     let number = value.trim_end_matches(|c: char| c.is_ascii_alphabetic() || c == ' ');
     let is_quantity = (1..=12).contains(&number.len())
         && value.len() - number.len() <= 8
@@ -174,8 +179,5 @@ fn describes_a_secret(words: &[String], value: &str) -> bool {
         || ["./", "~/"].iter().any(|start| value.starts_with(start));
     QUANTITIES.contains(&last) && is_quantity
         || PLACES.contains(&last) && is_place
-        || LABELS.contains(&last.strip_suffix('s').unwrap_or(last))
-            && is_plain
-            && !is_owned
-            && !is_jumble
+        || LABELS.contains(&last.strip_suffix('s').unwrap_or(last)) && is_plain && !is_owned
 }

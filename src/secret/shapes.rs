@@ -221,13 +221,16 @@ fn value_span(name: &str, value: &str, ends: &[char]) -> Range<usize> {
     // ODBC puts a value that holds `;` in braces.
     let ends =
         if value.starts_with('{') && ends.contains(&';') { &['\n', '\r', '}'] } else { ends };
-    let start = scheme_length(value.as_bytes()).unwrap_or(0);
+    // Under any other name, `basic` is more likely the password itself.
+    let is_header = name.to_ascii_lowercase().ends_with("authorization");
+    let scheme = scheme_length(value.as_bytes());
+    let start = scheme.filter(|_| is_header || value.starts_with(char::is_uppercase)).unwrap_or(0);
     let end_from = |from: usize| value[from..].find(ends).map_or(value.len(), |end| from + end);
     let end = end_from(start);
     // A first word that is not known may be a scheme or the credential, so it goes with the second.
     let has_more = start == 0
         && value[end..].starts_with(' ')
-        && value[..end].bytes().all(|byte| byte.is_ascii_alphabetic() || byte == b'-')
-        && name.to_ascii_lowercase().ends_with("authorization");
+        && value[..end].bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-')
+        && is_header;
     start..if has_more { end_from(end + 1) } else { end }
 }

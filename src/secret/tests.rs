@@ -272,6 +272,9 @@ fn the_credential_is_masked_after_any_scheme() {
         ("Authorization: token %", "Authorization: token *"),
         ("authorization: bearer %", "authorization: bearer *"),
         ("Authorization=Api-Token %", "Authorization=*"),
+        ("Authorization: AWS4-HMAC-SHA256 %", "Authorization: *"),
+        ("host=h password=basic user=me", "host=h password=* user=me"),
+        ("basic monthly-2", "basic monthly-2"),
     ] {
         assert_eq!(shown("HEADERS", &value.replace('%', "plum-tree-1")), masked);
     }
@@ -282,7 +285,11 @@ fn a_last_word_clears_a_label_and_not_a_password() {
     for name in ["SESSION_SECRET_BACKEND", "JWT_SECRET_STAGE", "SLACK_TOKEN_USER"] {
         assert_eq!(shown(name, "Falcon2031x"), "*", "{name}");
     }
-    for (name, label) in [("JWT_ALGORITHM", "HmacSHA256"), ("AUTH_PROVIDER", "GoogleOAuth2")] {
+    for (name, label) in [
+        ("JWT_ALGORITHM", "HmacSHA256"),
+        ("AUTH_BACKEND", "GoogleOAuth2"),
+        ("AWS_S3_BUCKET", "MyBucket2024"),
+    ] {
         assert_eq!(shown(name, label), label);
     }
 }

@@ -239,11 +239,13 @@ impl Ascent<'_> {
             .ok_or_else(|| Value::new("its output did not match the pattern"))
     }
 
-    /// The ports that it had, if it `now` has fewer. Those that the system picks differ at each start.
+    /// The ports that it had, if it `now` has fewer. Those that the system picks come and go, so a high
+    /// one counts only as a gain.
     fn lost_among(&self, now: &BTreeSet<u16>) -> BTreeSet<u16> {
-        let [had, has] = [&self.ports, now].map(|ports| ports.range(..FIRST_PICKED_PORT));
-        let has_fewer = has.count() < had.clone().count();
-        had.filter(|port| has_fewer && !now.contains(port)).copied().collect()
+        let [had, has] = [&self.ports, now].map(|ports| ports.range(..FIRST_PICKED_PORT).count());
+        let moved = (now.len() - has).saturating_sub(self.ports.len() - had);
+        let gone = self.ports.range(..FIRST_PICKED_PORT).filter(|port| !now.contains(port));
+        gone.filter(|_| has + moved < had).copied().collect()
     }
 
     /// On a port that it had or that a variable names. Any other may be a debugger's, or the new one.

@@ -13,6 +13,7 @@ use serde::Serialize;
 use super::Store;
 use crate::error::{Error, Kind, Result};
 use crate::fs::{self, TreePath};
+use crate::threads::overlapped;
 use crate::value::Content;
 
 const VERSIONS_KEPT: usize = 10;
@@ -50,12 +51,6 @@ impl Store {
         format!("`git env backup list` shows the plain backups in {}", folder.display())
     }
 
-    /// Oldest first.
-    fn backups_of(&self, file: &TreePath) -> Result<Vec<Backup>> {
-        let folder = file.under(&self.backups_folder());
-        Ok(fs::list(&folder)?.iter().filter_map(|id| Backup::at(&folder, file, id)).collect())
-    }
-
     /// This work tree's, newest first.
     pub fn backups(&self) -> Result<Vec<Backup>> {
         self.has_state_folder()?;
@@ -73,38 +68,72 @@ impl Store {
     /// Makes `content` the newest version of `file`, unless it is that already.
     pub fn back_up(&self, file: &TreePath, content: &Content) -> Result<Backup> {
         self.make_state_folder()?;
-        let newest = self.backups_of(file)?.pop();
-        if let Some(newest) =
-            newest.as_ref().filter(|newest| newest.read().is_ok_and(|c| c == *content))
-        {
-            return Ok(newest.clone());
-        }
-        // Versions are ordered by name, even if the clock was set back.
-        let next =
-            newest.and_then(|b| b.timestamp.checked_add(SignedDuration::from_micros(1)).ok());
-        let timestamp = Timestamp::now().max(next.unwrap_or_default());
-        let id = timestamp.strftime(ID_FORMAT).to_string();
-        let path = file.under(&self.backups_folder()).join(&id);
-        let backup = Backup { id, file: file.clone(), timestamp, path };
-        self.write_backup(&backup, content)?;
-        Ok(backup)
+        back_up(&self.backups_folder(), 0, file, content)
     }
 
-    /// Where a backup is written first. It has one name, so that what a kill leaves is found again.
-    pub(super) fn unfinished_backup(&self) -> PathBuf {
-        self.backups_folder().join("unfinished.tmp")
+    /// The same for many files side by side, and for each one's versions in turn.
+    pub fn back_up_all<const N: usize>(
+        &self,
+        files: &[(&TreePath, [Option<&Content>; N])],
+    ) -> Result<Vec<Vec<Option<Backup>>>> {
+        self.make_state_folder()?;
+        let top = self.backups_folder();
+        let made = overlapped(files, |writer, (file, versions)| {
+            let one =
+                |content: &Option<_>| content.map(|it| back_up(&top, writer, file, it)).transpose();
+            versions.iter().map(one).collect()
+        });
+        made.into_iter().collect()
+    }
+
+    /// What a writer of backups left when it was killed.
+    pub(super) fn unfinished_backups(&self) -> Vec<PathBuf> {
+        let top = self.backups_folder();
+        let names = fs::list(&top).unwrap_or_default().into_iter();
+        let names = names.filter(|name| name.starts_with("unfinished") && name.ends_with(".tmp"));
+        names.map(|name| top.join(name)).filter(|path| path.is_file()).collect()
     }
 
     /// The caller holds the lock.
     pub fn write_backup(&self, backup: &Backup, content: &Content) -> Result<()> {
-        fs::write_private_by(&backup.path, &self.unfinished_backup(), content.expose())
+        write(&self.backups_folder(), 0, backup, content)
     }
 
     /// Drops all but the newest versions. Never called while a journal points at one.
     pub fn trim_backups(&self, file: &TreePath) -> Result<()> {
-        let backups = self.backups_of(file)?;
-        backups.iter().rev().skip(VERSIONS_KEPT).try_for_each(|backup| fs::remove(&backup.path))
+        let backups = versions_of(&self.backups_folder(), file)?;
+        backups.iter().rev().skip(VERSIONS_KEPT).try_for_each(|backup| fs::discard(&backup.path))
     }
+}
+
+/// Oldest first.
+fn versions_of(top: &Path, file: &TreePath) -> Result<Vec<Backup>> {
+    let folder = file.under(top);
+    Ok(fs::list(&folder)?.iter().filter_map(|id| Backup::at(&folder, file, id)).collect())
+}
+
+fn back_up(top: &Path, writer: usize, file: &TreePath, content: &Content) -> Result<Backup> {
+    let newest = versions_of(top, file)?.pop();
+    if let Some(newest) =
+        newest.as_ref().filter(|newest| newest.read().is_ok_and(|c| c == *content))
+    {
+        return Ok(newest.clone());
+    }
+    // Versions are ordered by name, even if the clock was set back.
+    let next = newest.and_then(|b| b.timestamp.checked_add(SignedDuration::from_micros(1)).ok());
+    let timestamp = Timestamp::now().max(next.unwrap_or_default());
+    let id = timestamp.strftime(ID_FORMAT).to_string();
+    let backup = Backup { path: file.under(top).join(&id), id, file: file.clone(), timestamp };
+    write(top, writer, &backup, content).map(|()| backup)
+}
+
+/// Each writer goes by way of one name in one folder, so that what a kill leaves is found again.
+fn write(top: &Path, writer: usize, backup: &Backup, content: &Content) -> Result<()> {
+    fs::write_private_by(
+        &backup.path,
+        &top.join(format!("unfinished-{writer}.tmp")),
+        content.expose(),
+    )
 }
 
 fn backups_in(top: &Path) -> Result<Vec<Backup>> {

@@ -10,15 +10,16 @@ use crate::git::Folders;
 const WORTH_KEEPING: usize = 300;
 
 impl Store {
-    /// It only saves time, so whatever is wrong with it, it counts as empty.
-    pub fn folders(&self) -> Folders {
-        record::read(&self.own.join("folders.json")).ok().flatten().unwrap_or_default()
+    /// It only saves time, so whatever is wrong with it, it counts as missing.
+    pub fn folders(&self) -> Option<Folders> {
+        record::read(&self.own.join("folders.json")).ok().flatten()
     }
 
     /// The caller holds the lock.
     pub fn keep_folders(&self, folders: &Folders) {
-        if folders.folders.len() >= WORTH_KEEPING {
-            _ = record::write(&self.own.join("folders.json"), folders);
+        let path = self.own.join("folders.json");
+        if folders.folders.len() >= WORTH_KEEPING || path.exists() {
+            _ = record::write(&path, folders);
         }
     }
 }

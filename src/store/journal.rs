@@ -47,7 +47,7 @@ impl Store {
 
     /// Whether a writer is at work, or was cut off.
     pub fn is_unsettled(&self) -> bool {
-        self.journal_path().exists() || self.unfinished_backup().exists()
+        self.journal_path().exists() || !self.unfinished_backups().is_empty()
     }
 
     pub fn begin(
@@ -174,10 +174,7 @@ impl Store {
     ///
     /// Where the backups cannot be found, as in a container, only a writer gives the change up.
     pub fn recover(&self, is_writer: bool) -> Result<()> {
-        self.unfinished_backup()
-            .exists()
-            .then(|| fs::remove(&self.unfinished_backup()))
-            .transpose()?;
+        self.unfinished_backups().iter().try_for_each(|path| fs::remove(path))?;
         let journal =
             record::read::<Journal>(&self.journal_path()).map_err(|error| match error.kind {
                 Kind::Damaged => {

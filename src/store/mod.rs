@@ -42,7 +42,7 @@ pub use trust::Standing;
 pub use vault::Vault;
 
 use crate::crypto::Keyring;
-use crate::git::{Objects, Repo, Writer};
+use crate::git::{Head, Objects, Repo, Writer};
 use crate::notes::Notes;
 use crate::secret::PastSecrets;
 
@@ -60,5 +60,7 @@ pub struct Store {
     /// Made by the first writer. Git reuses the names of work trees, so they cannot serve.
     worktree_id: OnceCell<String>,
     past: Cell<Option<Rc<PastSecrets>>>,
+    /// The snapshots' manifests as they were last read, and from which commit.
+    index: Cell<Option<(Head, Rc<[Manifest]>)>>,
     gits: Cell<Option<(Objects, Writer)>>,
 }

@@ -52,6 +52,7 @@ impl Store {
             worktree_id,
             past: Default::default(),
             gits: Default::default(),
+            index: Default::default(),
         })
     }
 

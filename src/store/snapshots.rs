@@ -2,7 +2,8 @@
 //!
 //! `index.json` repeats every folder's manifest, so that listing a thousand reads one object.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
+use std::rc::Rc;
 
 use jiff::Timestamp;
 use schemars::JsonSchema;
@@ -47,17 +48,18 @@ pub enum SnapshotKind {
 }
 
 #[derive(Serialize, Deserialize)]
-struct Index {
-    snapshots: Vec<Manifest>,
+struct Index<T> {
+    snapshots: Vec<T>,
 }
 
 /// The snapshots as they stood when this was opened.
 pub struct Shelf<'a> {
     store: &'a Store,
-    pub objects: Objects,
+    objects: Objects,
+    committed: HashMap<TreePath, Option<String>>,
     head: Option<Head>,
     /// Of all work trees, oldest first.
-    pub manifests: Vec<Manifest>,
+    pub manifests: Rc<[Manifest]>,
 }
 
 /// One commit's worth of changes. Putting an id that exists replaces its archive.
@@ -80,12 +82,21 @@ impl Store {
 
     fn shelf_in(&self, mut objects: Objects) -> Result<Shelf<'_>> {
         let head = objects.head(REF)?;
-        let index = match &head {
+        let manifests = match self.index.take().filter(|(read, _)| head.as_ref() == Some(read)) {
+            Some((_, manifests)) => manifests,
+            None => self.read_index(&mut objects, head.as_ref())?.into(),
+        };
+        self.index.set(head.clone().map(|head| (head, Rc::clone(&manifests))));
+        Ok(Shelf { store: self, objects, committed: HashMap::new(), head, manifests })
+    }
+
+    fn read_index(&self, objects: &mut Objects, head: Option<&Head>) -> Result<Vec<Manifest>> {
+        let index = match head {
             Some(head) => objects.read(&format!("{}:index.json", head.tree))?,
             None => None,
         };
-        let index = index.map(|index| record::decode::<Index>(&index.bytes, REF));
-        let manifests = match index {
+        let index = index.map(|index| record::decode::<Index<Manifest>>(&index.bytes, REF));
+        Ok(match index {
             Some(Err(error)) if error.kind == Kind::NewerFormat => return Err(error),
             Some(Ok(index)) => index.snapshots,
             Some(Err(_)) | None => {
@@ -97,8 +108,7 @@ impl Store {
                 }
                 Vec::new()
             }
-        };
-        Ok(Shelf { store: self, objects, head, manifests })
+        })
     }
 
     /// A change can fail after its snapshot is taken, and a restore must not bring it back.
@@ -186,6 +196,16 @@ impl Shelf<'_> {
         }
     }
 
+    /// The id of the file's blob in HEAD.
+    pub fn committed(&mut self, path: &TreePath) -> Result<Option<String>> {
+        if let Some(known) = self.committed.get(path) {
+            return Ok(known.clone());
+        }
+        let id = self.objects.find(&format!("HEAD:{path}"))?.map(|blob| blob.id);
+        self.committed.insert(path.clone(), id.clone());
+        Ok(id)
+    }
+
     pub fn load(&mut self, manifest: &Manifest) -> Result<Archive> {
         let what = format!("snapshot {}", manifest.id);
         let tree = self.head.as_ref().map_or("", |head| &head.tree);
@@ -235,16 +255,15 @@ impl Shelf<'_> {
     }
 
     fn commit(&mut self, update: Update, writer: &mut Writer) -> Result<String> {
-        let has_any = !self.manifests.is_empty();
-        let mut snapshots = std::mem::take(&mut self.manifests);
-        snapshots.retain(|manifest| !update.remove.contains(&manifest.id));
+        let kept = self.manifests.iter().filter(|manifest| !update.remove.contains(&manifest.id));
+        let mut snapshots: Vec<_> = kept.collect();
         let mut edits: Vec<_> = update.remove.into_iter().map(TreeEdit::RemoveFolder).collect();
-        for (manifest, archive) in update.put {
+        for (manifest, archive) in &update.put {
             let keys: String =
                 archive.state.documents().map(|document| key_lines(&document)).collect();
             let sealed = self.store.keyring.seal(&archive.pack(manifest.timestamp)?)?;
             let files = vec![
-                ("manifest.json", record::encode(&manifest)?),
+                ("manifest.json", record::encode(manifest)?),
                 ("keys.txt", keys.into_bytes()),
                 ("files.tar.age", sealed),
             ];
@@ -255,7 +274,7 @@ impl Shelf<'_> {
         }
         edits.push(TreeEdit::File("index.json", record::encode(&Index { snapshots })?));
         // With no snapshots to keep, a broken tree is not built on.
-        let base = self.head.as_ref().filter(|_| has_any);
+        let base = self.head.as_ref().filter(|_| !self.manifests.is_empty());
         self.store.repo.commit_tree((writer, &mut self.objects), base, edits, "git env snapshots")
     }
 }

@@ -18,7 +18,7 @@ use crate::config::{App, Config, Service, is_name, matches_pattern};
 use crate::error::{Error, Kind, Result, near_miss};
 use crate::format::{Document, is_dotenv, is_encrypted};
 use crate::fs::{self, Found, Lock, TreePath, real_path};
-use crate::git::{Exposure, Folders, REPOSITORY_VARIABLES, Repo, Search};
+use crate::git::{Exposure, REPOSITORY_VARIABLES, Repo, Search};
 use crate::layers::is_layer_name;
 use crate::notes::{Notes, listed};
 use crate::secret::{Classifier, Secrets, find_tokens};
@@ -289,7 +289,7 @@ impl Workspace {
 
     pub fn survey_from(&self, mut state: State) -> Result<State> {
         let is_writer = self.has_locked.get();
-        let earlier = || if is_writer { Folders::default() } else { self.store.folders() };
+        let earlier = (!is_writer).then(|| self.store.folders()).flatten();
         let Search { files, ignored, folders } = self.repo().search(earlier)?;
         self.ignored.replace(ignored.into_iter().collect());
         is_writer.then(|| self.store.keep_folders(&folders));

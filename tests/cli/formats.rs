@@ -372,10 +372,22 @@ fn any_name_beside_or_above_a_value_makes_it_secret() {
     for text in [
         "- name: api\n  values:\n    env:\n      - name: DB_PASSWORD\n        value: plum-tree-1\n",
         "- name: Database login\n  key: DB_PASSWORD\n  value: plum-tree-1\n",
-        "- key: plum-tree-1\n  default: true\n",
+        "- key: plum2031Tree\n  default: true\n",
+        "a: &a\n  kind: Secret\nb:\n  <<: *a\n  kind: Secret\n  stringData:\n    db: plum-tree\n",
     ] {
         let project = with_file("app.yaml", text);
         let printed = project.ok("git env show app.yaml && git env list -f app.yaml").all();
         assert!(printed.contains("redacted") && !printed.contains("plum"), "{printed}");
     }
+}
+
+#[test]
+fn the_name_of_a_flag_and_a_commit_over_a_merged_one_can_go_into_a_tracked_file() {
+    let project = with_file("app.yaml", "flags:\n  - key: dark_mode\n    default: false\n");
+    project
+        .ok("git add -f app.yaml && git env set -f app.yaml 'flags[0].key=dark_theme' --apply")
+        .says("dark_theme");
+    let [old, new] = ["old", "new"].map(|seed| crate::sandbox::noise(seed, "0123456789abcdef", 40));
+    project.write("../new", format!("a: &a\n  commit: {old}\nb:\n  <<: *a\n  commit: {new}\n"));
+    project.ok("git env write app.yaml --apply < ~/new");
 }

@@ -216,6 +216,7 @@ fn a_hook_whose_scan_ends_in_a_pipe_or_in_the_background_does_not_count() {
         ("; true", false),
         ("| cat || exit", false),
         (">&2 || exit 1", true),
+        ("; exit $?", true),
         ("2>&1 # first; always", true),
     ] {
         project

@@ -110,6 +110,9 @@ fn the_config_files_are_those_that_git_itself_lists() {
         "nested",
         "left/over",
         "module",
+        "dangling",
+        "absent",
+        "former",
     ];
     folders.iter().for_each(|folder| project.write(&format!("{folder}/.env"), "A=1\n"));
     (0..40).for_each(|n| project.write(&format!("many/m{n}/.env.local"), "A=1\n"));
@@ -117,6 +120,12 @@ fn the_config_files_are_those_that_git_itself_lists() {
     project.write("deep/.gitignore", "/logs/\n");
     project.write("../.config/git/ignore", "global\n");
     project.write(".git/info/exclude", "excluded\n");
+    project.write("dangling/.git", "gitdir: ../nowhere\n");
+    project.write(
+        ".gitmodules",
+        "[submodule \"a\"]\npath = absent\n[submodule \"b\"]\npath = former\n",
+    );
+    project.ok(&format!("git update-index --add --cacheinfo 160000,{},absent", "1".repeat(40)));
     project.write("module/.git", "gitdir: ../nested/.git\n");
     project.ok("git init -q nested && mkdir left/.git && ln -s a linked && ln -s ../.env x/.env.test && git add -f built/forced/.env");
 
@@ -125,7 +134,7 @@ fn the_config_files_are_those_that_git_itself_lists() {
         .stdout;
     let mut listed: Vec<_> = listed.split_terminator('\0').collect();
     listed.sort_unstable();
-    assert_eq!(listed.len(), 51);
+    assert_eq!(listed.len(), 53);
     assert_eq!(project.json("snapshot create")["files"], serde_json::json!(listed));
 }
 

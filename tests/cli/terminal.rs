@@ -166,3 +166,29 @@ fn init_keeps_settings_that_are_edited_while_it_asks() {
     terminal.enter("", ".git-env.toml was changed by something else");
     assert_eq!(project.read(".git-env.toml"), "# Mine\n");
 }
+
+#[test]
+#[ignore = "needs tmux"]
+fn long_work_shows_its_progress_on_a_terminal_only() {
+    let project = Sandbox::new("");
+    (0..20).for_each(|n| project.write(&format!("f{n}.js"), ""));
+    // The work is long because git is slow to list the files.
+    let real = project.ok("command -v git").stdout;
+    project.write(
+        "../slow/git",
+        format!(
+            "#!/bin/sh\ncase \"$*\" in *ls-files*) sleep 0.3;; esac\nexec {} \"$@\"\n",
+            real.trim()
+        ),
+    );
+    project.ok("chmod +x ~/slow/git");
+    let terminal = Terminal::open(&project);
+    terminal.tmux(&["pipe-pane", "cat > ~/shown"]);
+    for (command, progress) in [("scan", "scanning: "), ("init -n -y", "reading the code: ")] {
+        let line = format!("PATH=~/slow:$PATH git-env {command}");
+        assert!(!project.ok(&line).all().contains(progress));
+        terminal.enter(&format!("{line}; expr 600 + 66"), "666");
+        wait_until(progress, || project.read("../shown").contains(progress));
+        assert!(!terminal.enter("expr 700 + 77", "777").contains(progress));
+    }
+}

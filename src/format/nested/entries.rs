@@ -146,19 +146,12 @@ impl Walk<'_> {
             } else if ["data", "stringData"].contains(&name) {
                 kind.get_or_insert_with(|| sibling(&["kind"]))
                     .clone()
-                    .filter(|kind| kind.expose() == "Secret")
+                    .filter(|kind| kind.expose().lines().any(|kind| kind == "Secret"))
             } else {
                 None
             };
             let mut context = inner(label.map(Label::Name));
-            // Beside `default: true`, a key is more likely one of several credentials.
-            let is_flag = |id: Id| {
-                tree[id].name.eq_ignore_ascii_case("default")
-                    && matches!(tree[tree.real(id)].body, Body::Scalar(Type::Bool, _))
-            };
-            let has_value = || {
-                members.iter().any(|m| is_one_of(&tree[m.id].name, PAIR_VALUES) && !is_flag(m.id))
-            };
+            let has_value = || members.iter().any(|m| is_one_of(&tree[m.id].name, PAIR_VALUES));
             if !member.shadowed && is_one_of(name, &["key", "parameterkey"]) && has_value() {
                 context.label.get_or_insert(Label::IsName);
             }
