@@ -35,7 +35,7 @@ pub fn run(caller: Caller, has_colours: bool) -> Result<Option<u8>> {
         let mut is_drawn = false;
         while !app.is_done() && ending.signal().is_none() && screen::is_there() {
             if app.catch_up() || !is_drawn {
-                screen.terminal.draw(|frame| draw::frame(frame, &mut app))?;
+                screen.draw(|frame| draw::frame(frame, &mut app))?;
             }
             is_drawn = true;
             // Keys that came together, as from a held arrow, are drawn once.

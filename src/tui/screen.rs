@@ -5,13 +5,13 @@ use std::mem::ManuallyDrop;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{Receiver, sync_channel};
 
-use ratatui::Terminal;
 use ratatui::backend::CrosstermBackend;
 use ratatui::crossterm::event::{self, DisableBracketedPaste, EnableBracketedPaste, Event};
 use ratatui::crossterm::terminal::{
     EnterAlternateScreen, LeaveAlternateScreen, disable_raw_mode, enable_raw_mode,
 };
 use ratatui::crossterm::{cursor, execute};
+use ratatui::{Frame, Terminal};
 
 use crate::error::{Error, Kind, Result};
 
@@ -20,7 +20,7 @@ static HAS_PANICKED: AtomicBool = AtomicBool::new(false);
 
 pub struct Screen {
     /// Never dropped: after a hang-up that prints to stderr, and panics.
-    pub terminal: ManuallyDrop<Terminal<CrosstermBackend<Stdout>>>,
+    terminal: ManuallyDrop<Terminal<CrosstermBackend<Stdout>>>,
 }
 
 /// On any thread. The terminal has been given back by then, and must not be drawn on.
@@ -69,6 +69,12 @@ impl Screen {
             execute!(io::stdout(), EnterAlternateScreen, EnableBracketedPaste).map(|()| screen)
         };
         take().map_err(|cause| Error::new(Kind::Io, format!("cannot use the terminal: {cause}")))
+    }
+
+    pub fn draw(&mut self, draw: impl FnOnce(&mut Frame)) -> io::Result<()> {
+        // Another thread's panic gives the terminal back before this frame or after it, never within.
+        let _lock = io::stdout().lock();
+        if has_panicked() { Ok(()) } else { self.terminal.draw(draw).map(drop) }
     }
 }
 
