@@ -132,8 +132,20 @@ impl Repo {
                 below.extend(listing.folders.iter().filter_map(|name| folder.join(name)));
                 all.push((folder, listing));
             }
-            [level, _] = by_rules(rules, below).map_err(cannot_run)?;
+            let unknown =
+                below.extract_if(.., |it| !earlier.folders.contains_key(it.as_str())).collect();
+            [level, _] = by_rules(rules, unknown).map_err(cannot_run)?;
+            level.append(&mut below);
         }
+        // Whether a folder has been ignored since the earlier search matters only if it holds something.
+        let holds_any = |(folder, listing): &&(TreePath, Listing)| {
+            let is_known =
+                !folder.as_str().is_empty() && earlier.folders.contains_key(folder.as_str());
+            is_known && !listing.env_files.is_empty()
+        };
+        let holders = all.iter().filter(holds_any).map(|(folder, _)| folder.clone()).collect();
+        let [_, ignored] = by_rules(rules, holders).map_err(cannot_run)?;
+        all.retain(|(folder, _)| ignored.binary_search(folder).is_err());
         Ok(all)
     }
 }
@@ -168,7 +180,7 @@ fn read(folder: &Path, is_root: bool) -> io::Result<Listing> {
     Ok(listing)
 }
 
-/// Those of `paths` that no rule ignores, and the others.
+/// Those of `paths` that no rule ignores, and the others, each in order.
 fn by_rules(rules: &mut Dialogue, mut paths: Vec<TreePath>) -> io::Result<[Vec<TreePath>; 2]> {
     // In order, git reads each folder's rules once. With `./`, no name is read as pathspec magic.
     paths.sort();

@@ -156,11 +156,16 @@ fn in_a_large_tree_a_look_rereads_the_folders_that_changed_and_a_writer_all() {
         ["hidden/.env", "p7/deeper/.env"]
     );
 
+    project.write("p8/.env", "A=1\n");
+    project.write(".git/info/exclude", "p7\np8\n");
+    assert_eq!(column(&project.json("status")["hand_edits"], "file"), ["hidden/.env"]);
+    project.write(".git/info/exclude", "");
+
     let mut stale: serde_json::Value =
         serde_json::from_str(&project.read(".git/env/folders.json")).unwrap();
     stale["folders"][""]["folders"] = serde_json::json!([]);
     project.write(".git/env/folders.json", stale.to_string());
     assert_eq!(column(&project.json("status")["hand_edits"], "file"), [""; 0]);
-    assert_eq!(project.json("snapshot create")["files"].as_array().unwrap().len(), 3);
+    assert_eq!(project.json("snapshot create")["files"].as_array().unwrap().len(), 4);
     project.ok("echo damaged > .git/env/folders.json && git env status");
 }
