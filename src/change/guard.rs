@@ -158,6 +158,8 @@ fn new_secret_aside(
     }
     let spans = new.comments.iter().chain(new.strays.iter().map(|(_, span)| span));
     let (text, before) = (new.text.expose(), old.text.expose());
+    let unchanged: HashSet<_> = old.comments.iter().map(|span| &before[span.clone()]).collect();
+    let spans = spans.filter(|span| !unchanged.contains(&text[(*span).clone()]));
     let mut found = spans.flat_map(|span| {
         let aside = &text[span.clone()];
         redactor.recognised(aside).map(move |at| (span.start + at.start, &aside[at]))

@@ -45,13 +45,10 @@ pub(super) fn settle(workspace: &Workspace, plan: &Plan, path: &TreePath) -> Res
     }
     // The rules of its own folder outrank all others.
     let rules = path.folder().join(".gitignore").unwrap_or_default();
-    let mut bytes = workspace.store.read_file(&rules)?.unwrap_or_default().expose().to_vec();
-    let newline = if bytes.ends_with(b"\r\n") { "\r\n" } else { "\n" };
-    let gap = if bytes.last().is_some_and(|last| *last != b'\n') { newline } else { "" };
+    let bytes = workspace.store.read_file(&rules)?.unwrap_or_default().expose().to_vec();
     let rule = format!("!{}", path.name());
     if String::from_utf8_lossy(&bytes).lines().last() != Some(&rule) {
-        bytes.extend(format!("{gap}{rule}{newline}").bytes());
-        workspace.write_aside(&rules, &bytes, 0o644)?;
+        workspace.write_aside(&rules, &crate::git::with_rules(bytes, &[&rule]), 0o644)?;
     }
     workspace.notes.note(match workspace.repo().would_ignore(path)? {
         true => format!("git ignores the folder of {path}; `git add -f` adds it all the same"),

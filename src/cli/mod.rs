@@ -90,11 +90,9 @@ fn run(ui: &mut Ui, Cli { command, global }: Cli, notes: Notes) -> Result<Exit> 
         _ => return Err(Error::new(Kind::Usage, "-e is given once, or to `diff` twice")),
     };
     let caller = Caller {
-        named_environment: environment.is_some(),
-        environment,
         correlation_id: global.correlation_id,
         reveal: global.reveal,
-        ..Caller::user()
+        ..Caller::user().in_environment(environment)
     };
     command.start(ui, caller, notes)
 }

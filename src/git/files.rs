@@ -47,6 +47,16 @@ pub fn ignore_rule(path: &TreePath) -> String {
     format!("/{}", path.as_str().chars().map(escape).collect::<String>())
 }
 
+/// `rules` with `lines` after them, which end as its own do.
+pub fn with_rules(mut rules: Vec<u8>, lines: &[&str]) -> Vec<u8> {
+    let newline = if rules.ends_with(b"\r\n") { "\r\n" } else { "\n" };
+    if rules.last().is_some_and(|last| *last != b'\n') {
+        rules.extend(newline.bytes());
+    }
+    rules.extend(lines.iter().flat_map(|line| [*line, newline]).flat_map(str::bytes));
+    rules
+}
+
 /// What a walk of the work tree finds beside the tracked files.
 pub struct Untracked {
     /// Those that git would add.
@@ -133,21 +143,18 @@ impl Repo {
         let path = real.as_ref().unwrap_or(path);
         let _lock = Lock::acquire(&self.common_dir.join("env/exclude.lock"))?;
         let file = self.common_dir.join("info/exclude");
-        let mut rules = fs::read(&file)?.unwrap_or_default();
-        if rules.last().is_some_and(|byte| *byte != b'\n') {
-            rules.push(b'\n');
-        }
-        rules.extend(format!("{}\n", ignore_rule(path)).bytes());
+        let rules = with_rules(fs::read(&file)?.unwrap_or_default(), &[&ignore_rule(path)]);
         fs::replace(&file, &rules, 0o644)
     }
 
     /// Takes back `exclude`, for a path with no special characters.
     pub fn stop_excluding(&self, path: &TreePath) -> Result<()> {
         let _lock = Lock::acquire(&self.common_dir.join("env/exclude.lock"))?;
-        let (file, rule) = (self.common_dir.join("info/exclude"), format!("/{path}\n"));
+        let (file, rule) = (self.common_dir.join("info/exclude"), format!("/{path}"));
         let Some(rules) = fs::read(&file)? else { return Ok(()) };
-        let others =
-            rules.split_inclusive(|byte| *byte == b'\n').filter(|line| *line != rule.as_bytes());
+        let others = rules
+            .split_inclusive(|byte| *byte == b'\n')
+            .filter(|line| line.trim_ascii_end() != rule.as_bytes());
         fs::replace(&file, &others.collect::<Vec<_>>().concat(), 0o644)
     }
 

@@ -19,7 +19,7 @@ use std::path::PathBuf;
 pub use changes::FileChange;
 pub use command::REPOSITORY_VARIABLES;
 pub use commit::{Head, TreeEdit, Writer};
-pub use files::{Exposure, ignore_rule, is_env_file};
+pub use files::{Exposure, ignore_rule, is_env_file, with_rules};
 pub use objects::Objects;
 pub use search::{Folders, Search};
 

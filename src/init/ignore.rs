@@ -65,20 +65,14 @@ pub fn plan<'a>(
     if lines.is_empty() {
         return Ok(None);
     }
-    let mut bytes = workspace
+    let bytes = workspace
         .store
         .read_file(&TreePath::new(FILE).unwrap_or_default())?
         .unwrap_or_default()
         .expose()
         .to_vec();
-    let newline = if bytes.ends_with(b"\r\n") { "\r\n" } else { "\n" };
-    let gap = newline.repeat(
-        usize::from(!bytes.is_empty())
-            + usize::from(bytes.last().is_some_and(|last| *last != b'\n')),
-    );
-    bytes.extend(
-        format!("{gap}# Config that is not for sharing{newline}{}{newline}", lines.join(newline))
-            .bytes(),
-    );
+    let heading = &["", "# Config that is not for sharing"][usize::from(bytes.is_empty())..];
+    let added: Vec<_> = heading.iter().copied().chain(lines.iter().map(String::as_str)).collect();
+    let bytes = crate::git::with_rules(bytes, &added);
     Ok(Some((Content::new(bytes), format!("{} into {FILE}", listed(lines)))))
 }

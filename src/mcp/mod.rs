@@ -78,12 +78,7 @@ impl ServerHandler for Server {
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
         let client = context.client_info().map_or("unnamed".into(), |client| client.name);
-        let environment = self.policy.environment.clone();
-        let caller = Caller {
-            named_environment: environment.is_some(),
-            environment,
-            ..Caller::agent(&client)
-        };
+        let caller = Caller::agent(&client).in_environment(self.policy.environment.clone());
         let (policy, tools) = (self.policy.clone(), Arc::clone(&self.tools));
         // A change runs to its end even if the client gives up on it, and pings are answered meanwhile.
         let result =

@@ -85,7 +85,7 @@ pub fn status(workspace: &Workspace) -> Result<Status> {
         }
     };
     let resolved = workspace.resolve(&scope, &state).map_err(&mut problem).unwrap_or_default();
-    resolved.remarks.iter().take(24).for_each(|(_, remark)| workspace.notes.note(remark));
+    workspace.mention_remarks(&resolved, None);
     if let Err(error) = resolved.require_access() {
         workspace.notes.note(error.message);
         error.hint.into_iter().for_each(|hint| workspace.notes.hint(hint));

@@ -106,11 +106,7 @@ impl<'a> View<'a> {
                 Resolved::about(key, Stack { inherited_wins: false, ..stack })?
             }
         };
-        let remarks = resolved
-            .remarks
-            .iter()
-            .filter(|(name, _)| key.is_none() || name.is_none() || name.as_deref() == key);
-        remarks.take(24).for_each(|(_, remark)| workspace.notes.note(remark));
+        workspace.mention_remarks(&resolved, key);
         let redactor = workspace.redactor_of(&state)?;
         Ok(Self {
             workspace,

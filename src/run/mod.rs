@@ -76,7 +76,7 @@ impl Environment {
             inherited_wins: choices.inherited_wins.unwrap_or(workspace.config.inherited_wins),
             ..workspace.stack(&layers, scope.loader(), &state)
         })?;
-        resolved.remarks.iter().take(24).for_each(|(_, remark)| workspace.notes.note(remark));
+        workspace.mention_remarks(&resolved, None);
         workspace.mention_stage(|_| true)?;
         Ok(Self { state, resolved })
     }

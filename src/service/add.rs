@@ -8,8 +8,9 @@ use serde_json::{Value as Json, json};
 
 use super::found::Found;
 use super::launch::plan;
+use super::ready;
 use super::roll::Roll;
-use super::{logs, ready};
+use super::secrets;
 use crate::config::{Config, FILE, Service, is_name, parse_duration};
 use crate::error::{Error, Kind, Result};
 use crate::format::{Document, Path, Setting, Step, Type};
@@ -108,8 +109,11 @@ pub fn add(
         ..error
     })?;
     let lines = with_service(settings(&Content::default())?, name, &fields, &patterns)?.text;
-    let redactor =
-        logs::redactor_with(workspace, &state, known.found.iter().map(|found| &found.inherited))?;
+    let redactor = secrets::redactor_with(
+        workspace,
+        &state,
+        known.found.iter().map(|found| &found.inherited),
+    )?;
     if fields.iter().any(|(_, value)| redactor.is_in_json(value)) {
         return Err(Error::new(
             Kind::Refused,

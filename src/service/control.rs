@@ -8,6 +8,7 @@ use serde::Serialize;
 use super::launch::plan;
 use super::ready::Probe;
 use super::roll::{Known, Roll};
+use super::secrets;
 use super::takeover::refusal;
 use super::wait::is_up;
 use super::{Report, Runner, Verdict, logs, mention_down};
@@ -78,7 +79,7 @@ pub fn control(
             Task::Tell(report) => services.push(report),
         }
     }
-    let redactor = workspace.redactor(&logs::secrets(workspace, &[&state]))?;
+    let redactor = workspace.redactor(&secrets::secrets(workspace, &[&state]))?;
     let mut runner = Runner::new(workspace, &redactor);
     for Job { old, stranger, .. } in &jobs {
         old.iter()

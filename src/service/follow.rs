@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use super::control::{Controlled, Order, control};
 use super::roll::Roll;
+use super::secrets;
 use super::{Verdict, logs};
 use crate::error::Result;
 use crate::fs;
@@ -46,7 +47,7 @@ impl<'a> Tails<'a> {
     /// From their present ends.
     fn open(workspace: &'a Workspace, names: &[String]) -> Result<Self> {
         let end = |name: &String| Ok((name.clone(), fs::size(&workspace.store.log_path(name))?));
-        let secrets = logs::secrets(workspace, &[&workspace.survey(&[])?]);
+        let secrets = secrets::secrets(workspace, &[&workspace.survey(&[])?]);
         Ok(Self {
             workspace,
             secrets,

@@ -5,9 +5,10 @@ use std::collections::BTreeSet;
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::ServiceInfo;
 use super::launch::{environment, layers_of, plan};
 use super::roll::{Known, Roll};
-use super::{ServiceInfo, logs};
+use super::secrets;
 use crate::config::name_filter;
 use crate::error::Result;
 use crate::fs::{self, TreePath};
@@ -71,7 +72,7 @@ pub fn inspect(
     };
     let live: Vec<_> = chosen.iter().map(|known| live_variables(known)).collect();
     let redactor = workspace.reveal(
-        logs::redactor_with(workspace, &state, &live)?,
+        secrets::redactor_with(workspace, &state, &live)?,
         Vec::new(),
         chosen.iter().map(|known| known.name.clone()).collect(),
     )?;
@@ -168,7 +169,7 @@ fn judged(
     let is_whole =
         definition.and_then(|it| it.value.as_ref()).is_some_and(|own| pieces.contains(own));
     match pieces {
-        [] if logs::is_a_place(name, value) => (redactor.open(value), false),
+        [] if secrets::is_a_place(name, value) => (redactor.open(value), false),
         // The process may hold an earlier value.
         _ if is_whole && !value.expose().is_empty() => {
             redactor.judged(name, None, value, std::slice::from_ref(value))

@@ -1,18 +1,16 @@
 //! What services write. On disk it is as they wrote it, so it is redacted on the way out.
 
-use std::path::Path;
-
 use anstream::adapter::strip_str;
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::roll::Roll;
+use super::secrets::secrets;
 use crate::config::is_name;
 use crate::error::Result;
 use crate::fs;
-use crate::secret::{Classifier, Redactor, Secrets, Shown};
-use crate::store::State;
-use crate::value::{Value, Variables};
+use crate::secret::{Redactor, Shown};
+use crate::value::Value;
 use crate::workspace::Workspace;
 
 /// A log that is found larger than this is set aside. It is also the most that is read.
@@ -53,41 +51,6 @@ pub fn logs(workspace: &Workspace, name: Option<&str>, count: usize) -> Result<L
         end,
         lines: tail(workspace, &redactor, name, None, count)?,
     })
-}
-
-/// The secrets that a log may hold: the project's, and those that a service inherits.
-pub fn secrets(workspace: &Workspace, states: &[&State]) -> Secrets {
-    let mut secrets = workspace.secrets(states);
-    learn_inherited(&mut secrets, &workspace.classifier, &workspace.inherited);
-    secrets
-}
-
-/// Also knows the secrets of processes that git env did not start, which no index has.
-pub(super) fn redactor_with<'a>(
-    workspace: &Workspace,
-    state: &State,
-    environments: impl IntoIterator<Item = &'a Variables>,
-) -> Result<Redactor> {
-    let mut secrets = secrets(workspace, &[state]);
-    for variables in environments {
-        learn_inherited(&mut secrets, &workspace.classifier, variables);
-    }
-    workspace.redactor(&secrets)
-}
-
-pub(super) fn learn_inherited(
-    secrets: &mut Secrets,
-    classifier: &Classifier,
-    inherited: &Variables,
-) {
-    for (name, value) in inherited.iter().filter(|(name, value)| !is_a_place(name, value)) {
-        secrets.learn(classifier, name, value);
-    }
-}
-
-/// PWD and SSH_AUTH_SOCK have secret names, and masking them would blank every stack trace.
-pub fn is_a_place(name: &str, value: &Value) -> bool {
-    name == "PATH" || value.expose().starts_with('/') && Path::new(value.expose()).exists()
 }
 
 pub fn mention_place(workspace: &Workspace, name: &str) {

@@ -8,6 +8,7 @@ use super::climb::Climb;
 use super::launch::environment;
 use super::order::waves;
 use super::ready::Probe;
+use super::secrets;
 use super::stop::{Former, stop};
 use super::wait::{Ascent, Attempt, GivesUp, is_up};
 use super::{Report, Verdict, logs};
@@ -300,7 +301,7 @@ impl<'a> Runner<'a> {
         for (name, value) in &launch.variables {
             secrets.learn(&self.workspace.classifier, name, &value.clone().unwrap_or_default());
         }
-        logs::learn_inherited(&mut inherited, &self.workspace.classifier, &launch.inherited);
+        secrets::learn_inherited(&mut inherited, &self.workspace.classifier, &launch.inherited);
         self.workspace.store.remember_launch(&secrets, &inherited)
     }
 

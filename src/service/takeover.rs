@@ -6,7 +6,8 @@ use super::affected::Affected;
 use super::discover::discover;
 use super::found::Found;
 use super::launch::{Difference, plan};
-use super::{Order, Report, Verdict, add, logs};
+use super::secrets;
+use super::{Order, Report, Verdict, add};
 use crate::config::FILE;
 use crate::error::Result;
 use crate::format::Document;
@@ -103,7 +104,7 @@ pub fn refusal(
     order: Order,
     progress: &mut dyn Progress,
 ) -> Result<Option<Report>> {
-    let redactor = logs::redactor_with(workspace, state, [&found.inherited])?;
+    let redactor = secrets::redactor_with(workspace, state, [&found.inherited])?;
     let (name, pid) = (&found.service.name, found.pid);
     let mut report = Report::new(name, Verdict::NotRestarted, Some(pid));
     if let Some(obstacle) =

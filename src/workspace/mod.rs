@@ -60,6 +60,11 @@ impl Caller {
         Self { author: format!("{AGENT}{}", plain.take(48).collect::<String>()), ..Self::user() }
     }
 
+    /// As if by `-e`.
+    pub fn in_environment(self, environment: Option<String>) -> Self {
+        Self { named_environment: environment.is_some(), environment, ..self }
+    }
+
     pub fn is_agent(&self) -> bool {
         self.author.starts_with(AGENT)
     }

@@ -107,6 +107,14 @@ impl Workspace {
         Resolved::new(self.stack(&scope.layers(&self.config, state), scope.loader(), state))
     }
 
+    /// Passes on the first few remarks on these variables, or on `key` and the files as a whole.
+    pub fn mention_remarks(&self, resolved: &Resolved, key: Option<&str>) {
+        let concerns =
+            |name: &Option<String>| key.is_none() || name.is_none() || name.as_deref() == key;
+        let remarks = resolved.remarks.iter().filter(|(name, _)| concerns(name));
+        remarks.take(24).for_each(|(_, remark)| self.notes.note(remark));
+    }
+
     /// Names the files that look like layers, and that the loader does not read: all of them, or
     /// those that set `key`.
     pub fn mention_unread(&self, scope: &Scope, state: &State, key: Option<&str>) {
