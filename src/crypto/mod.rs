@@ -24,7 +24,7 @@ pub fn random_id<const N: usize>() -> Result<String> {
     Ok(hex(&random_bytes::<N>()?))
 }
 
-fn hex(bytes: &[u8]) -> String {
+pub fn hex(bytes: &[u8]) -> String {
     bytes.iter().map(|byte| format!("{byte:02x}")).collect()
 }
 

@@ -4,8 +4,9 @@
 use std::process::Command;
 
 use super::command::{Waiting, attempt, run};
-use super::pack::{Pack, Tree, Type, hex};
+use super::pack::{Pack, Tree, Type};
 use super::{Objects, Repo};
+use crate::crypto::hex;
 use crate::error::{Error, Kind, Result};
 use crate::fs;
 

@@ -8,6 +8,8 @@ use std::collections::BTreeMap;
 use miniz_oxide::deflate::compress_to_vec_zlib;
 use sha2::Digest;
 
+use crate::crypto::hex;
+
 /// Each is its number in a pack.
 #[derive(Clone, Copy)]
 pub enum Type {
@@ -29,10 +31,6 @@ type Id = Vec<u8>;
 pub struct Tree(BTreeMap<Vec<u8>, (Vec<u8>, Id)>);
 
 const FOLDER: &[u8] = b"40000";
-
-pub fn hex(id: &[u8]) -> String {
-    id.iter().map(|byte| format!("{byte:02x}")).collect()
-}
 
 impl Tree {
     pub fn put(&mut self, name: &str, kind: Type, id: Id) {
