@@ -112,18 +112,20 @@ pub fn check_writable(path: &Path, name: &str) -> Result<()> {
 
 /// Removes a file, or a symlink but not its target. A missing one is already removed.
 pub fn remove(path: &Path) -> Result<()> {
-    match fault::step(Step::Change).and_then(|()| fs::remove_file(path)) {
-        Err(cause) if cause.kind() == ErrorKind::NotFound => Ok(()),
-        removed => removed.and_then(|()| sync_folder(folder_of(path))),
-    }
-    .map_err(|cause| Error::io("remove", path, cause))
+    let sync = |was_there| if was_there { sync_folder(folder_of(path)) } else { Ok(()) };
+    unlink(path).and_then(sync).map_err(|cause| Error::io("remove", path, cause))
 }
 
 /// Removes a file that would do no harm if a power cut brought it back, and so does not wait for the disk.
 pub fn discard(path: &Path) -> Result<()> {
+    unlink(path).map(drop).map_err(|cause| Error::io("remove", path, cause))
+}
+
+/// Says whether it was there.
+fn unlink(path: &Path) -> io::Result<bool> {
     match fault::step(Step::Change).and_then(|()| fs::remove_file(path)) {
-        Err(cause) if cause.kind() != ErrorKind::NotFound => Err(Error::io("remove", path, cause)),
-        _ => Ok(()),
+        Err(cause) if cause.kind() == ErrorKind::NotFound => Ok(false),
+        removed => removed.map(|()| true),
     }
 }
 

@@ -95,7 +95,7 @@ impl<'a> View<'a> {
         let resolved = match file {
             None => {
                 workspace.mention_unread(&scope, &state, key);
-                key.is_none().then(|| workspace.mention_layers_below(&state));
+                key.is_none().then(|| workspace.look_for_layers_below(&state));
                 let layers = scope.layers(&workspace.config, &state);
                 Resolved::about(key, workspace.stack(&layers, scope.loader(), &state))?
             }
@@ -145,9 +145,10 @@ impl<'a> View<'a> {
             format!("{} is not set", self.redactor.name(&Value::new(key))),
         );
         let workspace = self.workspace;
-        let all = workspace.notes.muted(|| workspace.survey(&[])).unwrap_or_default();
+        let survey = || workspace.notes.muted(|| workspace.survey(&[])).ok();
+        let all = self.whole.then(survey).flatten().unwrap_or_default();
         let holders = workspace.layers_below(&all, Some(key));
-        match workspace.way_to(&holders).filter(|_| self.whole) {
+        match workspace.way_to(&holders) {
             Some(way) => error.hint(format!("it is in {}; {way}", listed(holders))),
             None => error.suggest(key, self.resolved.by_name.keys().map(String::as_str)),
         }

@@ -56,7 +56,7 @@ impl Environment {
             .try_for_each(|(key, value)| Setting::Literal(value.clone()).check(key))?;
         let profile = profile::choose(workspace, choices.profile.as_deref(), command)?;
         let (workspace, state) = (&*workspace, workspace.view(&[])?);
-        workspace.mention_layers_below(&state);
+        workspace.look_for_layers_below(&state);
         let scope = workspace.scope(&state);
         let layers = scope.layers(&workspace.config, &state);
         if workspace.caller.named_environment

@@ -67,15 +67,19 @@ pub fn control(
     // A broken file must be found before anything is stopped.
     for known in choose(workspace, &roll, &state, order, names)? {
         match job(workspace, &state, known, order, progress)? {
-            Task::Do(job) => match runner_of(&roll, &job).filter(|_| order == Order::Start) {
-                Some((other, port)) => {
-                    let why = format!("{other} already listens on its port {port}");
-                    let reason = Some(Redactor::by_shape().text(&Value::new(why)));
-                    services
-                        .push(Report { reason, ..Report::new(&job.name, Verdict::Failed, None) });
+            Task::Do(job) => {
+                match (order == Order::Start).then(|| runner_of(&roll, &job)).flatten() {
+                    Some((other, port)) => {
+                        let why = format!("{other} already listens on its port {port}");
+                        let reason = Some(Redactor::by_shape().text(&Value::new(why)));
+                        services.push(Report {
+                            reason,
+                            ..Report::new(&job.name, Verdict::Failed, None)
+                        });
+                    }
+                    None => jobs.push(*job),
                 }
-                None => jobs.push(*job),
-            },
+            }
             Task::Tell(report) => services.push(report),
         }
     }

@@ -24,15 +24,25 @@ impl Workspace {
         Some(format!("go to {} first{flag}", shell_word(folder.seen_from(&self.repo().folder))))
     }
 
-    /// If this folder has no layer at all, names those further down.
+    fn has_layer(&self, state: &State) -> bool {
+        self.scope(state).files(&self.config).iter().any(|layer| state.content(layer).is_some())
+    }
+
+    /// If this folder has no layer at all, looks for those further down, and names them.
+    pub fn look_for_layers_below(&self, view: &State) {
+        if !self.has_layer(view) {
+            // It is a courtesy, and what keeps git from looking fails no command.
+            let all = self.notes.muted(|| self.survey_from(view.clone())).unwrap_or_default();
+            self.mention_layers_below(&all);
+        }
+    }
+
+    /// The same, in a `state` that is surveyed already.
     pub fn mention_layers_below(&self, state: &State) {
-        let layers = self.scope(state).files(&self.config);
-        if layers.iter().any(|layer| state.content(layer).is_some()) {
+        if self.has_layer(state) {
             return;
         }
-        // It is a courtesy, and what keeps git from looking fails no command.
-        let all = self.notes.muted(|| self.survey_from(state.clone())).unwrap_or_default();
-        let files = self.layers_below(&all, None);
+        let files = self.layers_below(state, None);
         if let Some(way) = self.way_to(&files) {
             let files = listed(files);
             self.notes.note(format!("this folder has no dotenv file; to use {files}, {way}"));
