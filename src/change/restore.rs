@@ -84,7 +84,7 @@ impl Restore<'_> {
                     Kind::UnknownSnapshot,
                     format!("snapshot {} does not hold {file}", manifest.id),
                 )
-                .hint(format!("it holds {}", listed(&manifest.files)))
+                .hint(format!("it holds {}", listed(&*manifest.files)))
                 .suggest(file.as_str(), manifest.files.iter().map(TreePath::as_str)));
             }
             None => {

@@ -33,7 +33,7 @@ impl SnapshotInfo {
     pub fn new(workspace: &Workspace, manifest: &Manifest) -> Self {
         let Manifest { id, name, timestamp, kind, operation, files, worktree, .. } =
             manifest.clone();
-        let mut files = manifest.only.clone().unwrap_or(files);
+        let mut files = manifest.only.clone().unwrap_or_else(|| files.to_vec());
         files.retain(|file| workspace.covers(file));
         let this_worktree = worktree == workspace.store.worktree_id();
         Self { id, name, timestamp, kind, operation, files, this_worktree }
@@ -77,7 +77,7 @@ impl Retention {
         for manifest in manifests[oldest_due..].iter().rev() {
             let (count, files_seen) = newer.entry(&manifest.worktree).or_default();
             let known = files_seen.len();
-            files_seen.extend(&manifest.files);
+            files_seen.extend(&*manifest.files);
             *count += 1;
             let has_last_copy = files_seen.len() > known;
             if is_due(manifest) && *count > self.newest && !has_last_copy {

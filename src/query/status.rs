@@ -74,7 +74,7 @@ pub fn status(workspace: &Workspace) -> Result<Status> {
     let paths = edits
         .iter()
         .map(|edit| &edit.file)
-        .chain(newest.iter().flat_map(|manifest| &manifest.files));
+        .chain(newest.iter().flat_map(|manifest| &*manifest.files));
     let state = workspace.survey(&paths.cloned().collect::<Vec<_>>())?;
     let scope = workspace.scope(&state);
 

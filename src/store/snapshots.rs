@@ -1,15 +1,11 @@
 //! Snapshots: one parentless commit on a hidden ref, with a folder for each.
-//!
-//! `index.json` repeats every folder's manifest, so that listing a thousand reads one object.
 
 use std::collections::{BTreeSet, HashMap};
 use std::rc::Rc;
 
 use jiff::Timestamp;
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
 
-use super::{Archive, Operation, Store, record};
+use super::{Archive, Manifest, Operation, SnapshotKind, Store, manifest, record};
 use crate::crypto::random_id;
 use crate::error::{Error, Kind, Result};
 use crate::format::Document;
@@ -20,37 +16,6 @@ use crate::secret::Classifier;
 
 const REF: &str = "refs/env/snapshots";
 const ID_PREFIX: &str = "env-snap-";
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Manifest {
-    pub id: String,
-    pub name: Option<String>,
-    pub timestamp: Timestamp,
-    pub worktree: String,
-    pub kind: SnapshotKind,
-    pub operation: Operation,
-    /// Of one taken after a change, the one from before it.
-    pub previous: Option<String>,
-    /// Of one taken after a change, that change's entry in the audit log.
-    pub change: Option<String>,
-    pub files: Vec<TreePath>,
-    /// If it was taken for one service, the files that restoring it by name brings back.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub only: Option<Vec<TreePath>>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum SnapshotKind {
-    Manual,
-    Before,
-    After,
-}
-
-#[derive(Serialize, Deserialize)]
-struct Index<T> {
-    snapshots: Vec<T>,
-}
 
 /// The snapshots as they stood when this was opened.
 pub struct Shelf<'a> {
@@ -95,10 +60,10 @@ impl Store {
             Some(head) => objects.read(&format!("{}:index.json", head.tree))?,
             None => None,
         };
-        let index = index.map(|index| record::decode::<Index<Manifest>>(&index.bytes, REF));
+        let index = index.map(|index| manifest::read_index(&index.bytes, REF));
         Ok(match index {
             Some(Err(error)) if error.kind == Kind::NewerFormat => return Err(error),
-            Some(Ok(index)) => index.snapshots,
+            Some(Ok(manifests)) => manifests,
             Some(Err(_)) | None => {
                 if head.is_some() || !self.audit_entries(ID_PREFIX)?.is_empty() {
                     self.notes.note(format!(
@@ -272,7 +237,7 @@ impl Shelf<'_> {
                 snapshots.push(manifest);
             }
         }
-        edits.push(TreeEdit::File("index.json", record::encode(&Index { snapshots })?));
+        edits.push(TreeEdit::File("index.json", manifest::write_index(&snapshots)?));
         // With no snapshots to keep, a broken tree is not built on.
         let base = self.head.as_ref().filter(|_| !self.manifests.is_empty());
         self.store.repo.commit_tree((writer, &mut self.objects), base, edits, "git env snapshots")
