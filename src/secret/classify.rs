@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::commands::command_passwords;
 use super::known::url_encoded;
-use super::names::{has_secret_word, is_jumble, is_secret_by_name, may_be_secret, words};
+use super::names::{is_jumble, is_secret_by_name, may_be_secret, words};
 use super::shapes::{is_shapeless, named_values, random_strings, url_passwords};
 use super::tokens::find_tokens;
 use crate::config::{CustomRule, ScanSettings, matches_pattern};
@@ -122,8 +122,7 @@ impl Classifier {
 
     /// Whether some value would be a secret under this name.
     pub(super) fn may_be_secret(&self, name: &str) -> bool {
-        self.declaration(name)
-            .unwrap_or_else(|| has_secret_word(name) && may_be_secret(&words(name)))
+        self.declaration(name).unwrap_or_else(|| may_be_secret(name))
     }
 
     /// Whether all of the value is secret because of what it is called.

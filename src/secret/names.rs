@@ -44,28 +44,28 @@ const LABELS: &[&str] = &[
 
 /// The words of `DB_PASSWORD2`, `apiKey` or `x-auth-token`, in lower case and without digits.
 pub fn words(name: &str) -> Vec<String> {
-    let mut words: Vec<String> = Vec::new();
-    let mut previous = '_';
+    with_words(name, |words| words.iter().map(|word| (*word).to_owned()).collect())
+}
+
+/// `judge` of those words, which all lie in one string: a large file has thousands of names.
+fn with_words<T>(name: &str, judge: impl FnOnce(&[&str]) -> T) -> T {
+    let (mut spaced, mut previous) = (String::with_capacity(name.len() + 8), '_');
     let mut chars = name.chars().peekable();
     while let Some(c) = chars.next() {
-        let next_is_lower = chars.peek().is_some_and(|next| next.is_lowercase());
-        let hump = c.is_uppercase() && (previous.is_lowercase() || next_is_lower);
-        match words.last_mut() {
-            _ if !c.is_alphabetic() => {}
-            Some(word) if previous.is_alphabetic() && !hump => push_lower(word, c),
-            _ => {
-                let mut word = String::with_capacity(16);
-                push_lower(&mut word, c);
-                words.push(word);
+        if c.is_alphabetic() {
+            let next_is_lower = chars.peek().is_some_and(|next| next.is_lowercase());
+            let hump = c.is_uppercase() && (previous.is_lowercase() || next_is_lower);
+            if hump || !previous.is_alphabetic() {
+                spaced.push(' ');
+            }
+            match c.is_ascii() {
+                true => spaced.push(c.to_ascii_lowercase()),
+                false => spaced.extend(c.to_lowercase()),
             }
         }
         previous = c;
     }
-    words
-}
-
-fn push_lower(word: &mut String, c: char) {
-    if c.is_ascii() { word.push(c.to_ascii_lowercase()) } else { word.extend(c.to_lowercase()) }
+    judge(&Vec::from_iter(spaced.split_ascii_whitespace()))
 }
 
 fn is_secret_word(word: &str) -> bool {
@@ -78,7 +78,7 @@ fn is_secret_word(word: &str) -> bool {
 }
 
 /// False for most names that are not secret, without the cost of splitting them into words.
-pub(super) fn has_secret_word(name: &str) -> bool {
+fn has_secret_word(name: &str) -> bool {
     /// The last three letters of each word, five bits to a letter. A word of two comes after any.
     static ENDS: LazyLock<Box<[u8]>> = LazyLock::new(|| {
         let mut ends = vec![0; (1 << 15) / 8];
@@ -102,25 +102,27 @@ pub(super) fn has_secret_word(name: &str) -> bool {
 }
 
 /// Whether a variable of this name could be a secret, whatever its value.
-pub(super) fn may_be_secret(words: &[String]) -> bool {
+pub(super) fn may_be_secret(name: &str) -> bool {
+    has_secret_word(name) && with_words(name, says_secret)
+}
+
+fn says_secret(words: &[&str]) -> bool {
     // `KeyError: 'PORT'` is the very line that says why a service did not start.
-    if words.last().is_some_and(|word| ["error", "exception", "warning"].contains(&word.as_str())) {
+    if words.last().is_some_and(|word| ["error", "exception", "warning"].contains(word)) {
         return false;
     }
-    let public = |at: usize| at > 0 && matches!(words[at - 1].as_str(), "public" | "publishable");
+    let public = |at: usize| at > 0 && matches!(words[at - 1], "public" | "publishable");
     let secret =
-        |(at, word): (usize, &String)| is_secret_word(word) && !(word == "key" && public(at));
-    words.iter().enumerate().any(secret)
-        || words.len() > 1 && SECRET_PREFIXES.contains(&words[0].as_str())
+        |(at, word): (usize, &&str)| is_secret_word(word) && !(*word == "key" && public(at));
+    words.iter().enumerate().any(secret) || words.len() > 1 && SECRET_PREFIXES.contains(&words[0])
 }
 
 /// Whether `value` is a secret by its name alone.
 pub fn is_secret_by_name(name: &str, value: &str) -> bool {
-    if !has_secret_word(name) {
-        return false;
-    }
-    let words = words(name);
-    may_be_secret(&words) && !is_switch(value) && !describes_a_secret(&words, value)
+    let judge = |words: &[&str]| {
+        says_secret(words) && !is_switch(value) && !describes_a_secret(words, value)
+    };
+    has_secret_word(name) && with_words(name, judge)
 }
 
 /// Whether it reads more like a password than like a name.
@@ -142,9 +144,9 @@ fn is_switch(value: &str) -> bool {
 }
 
 /// TOKEN_TTL=15m or AUTH_METHOD=ldap. Both the last word and the value must fit.
-fn describes_a_secret(words: &[String], value: &str) -> bool {
-    let Some(last) = words.last().map(String::as_str) else { return false };
-    let has = |names: &[&str]| words.iter().any(|word| names.contains(&word.as_str()));
+fn describes_a_secret(words: &[&str], value: &str) -> bool {
+    let Some(last) = words.last().copied() else { return false };
+    let has = |names: &[&str]| words.iter().any(|word| names.contains(word));
     // A webhook's address is the secret itself, and a header's value is more than its name.
     if has(&["webhook", "dsn", "secret"]) && value.contains("://")
         || last == "header" && !value.chars().all(|c| c.is_ascii_alphabetic() || "-_".contains(c))
@@ -157,7 +159,7 @@ fn describes_a_secret(words: &[String], value: &str) -> bool {
         .starts_with(|c: char| c.is_ascii_digit() || c == '*');
     if has(&["dependencies"]) && (is_version || value.starts_with("workspace:"))
         || has(&["permissions"]) && ["read", "write"].contains(&value)
-        || matches!(words, [.., key, pointer, _] if key == "key" && pointer == "ref")
+        || matches!(words, [.., "key", "ref", _])
     {
         return true;
     }

@@ -6,7 +6,7 @@ use std::sync::{LazyLock, OnceLock};
 use regex::bytes::{Regex, RegexBuilder};
 
 use super::keywords::Keywords;
-use super::names::{may_be_secret, words};
+use super::names::may_be_secret;
 use super::rules::{RULES, Rule, Standing};
 
 /// No token, and no private key, is longer.
@@ -163,5 +163,5 @@ fn follows_secret_name(text: &[u8], at: usize) -> bool {
         String::from_utf8_lossy(&lead[memchr::memrchr(b'\n', lead).map_or(0, |end| end + 1)..]);
     let names = lead.rsplit(|c: char| !c.is_ascii_alphanumeric() && !"_-.".contains(c));
     // The second last, for `token: str = ` and `TOKEN", "`.
-    names.filter(|name| !name.is_empty()).take(2).any(|name| may_be_secret(&words(name)))
+    names.filter(|name| !name.is_empty()).take(2).any(may_be_secret)
 }
