@@ -65,7 +65,7 @@ pub fn run() -> bool {
         "ripsecrets .",
         "detect-secrets scan --all-files --no-verify",
         "kingfisher --no-update-check scan . --no-validate --no-dedup --format jsonl",
-        "gitleaks dir --report-format json --report-path -",
+        "gitleaks detect --no-git --report-path /dev/stdout",
         "betterleaks dir --report-format json --report-path -",
     ];
 

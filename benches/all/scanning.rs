@@ -1,4 +1,6 @@
 //! The scanner's speed and memory, in generated repositories.
+//!
+//! gitleaks is called by its older command names, the only ones that Debian's build knows.
 
 use std::io::Write;
 use std::process::Stdio;
@@ -138,7 +140,7 @@ pub fn hook() -> bool {
             &format!("ripsecrets {staged}"),
             &format!("detect-secrets-hook --no-verify {staged}"),
             "kingfisher --no-update-check scan . --staged --no-validate",
-            "gitleaks git --staged",
+            "gitleaks protect --staged",
             "betterleaks git --staged",
         ];
         let title = format!("The whole hook, 3 staged files of {files}");
@@ -176,7 +178,7 @@ pub fn tree() -> bool {
     let peers = [
         "ripsecrets",
         "kingfisher --no-update-check scan . --git-history none --no-validate",
-        "gitleaks dir",
+        "gitleaks detect --no-git",
         "betterleaks dir",
     ];
     compare(&title, &project, 21, ["rg ghp_[0-9A-Za-z]{36} .", "git env scan"], &peers, 2.0)
@@ -184,7 +186,7 @@ pub fn tree() -> bool {
 
 pub fn history() -> bool {
     let peers =
-        ["kingfisher --no-update-check scan . --no-validate", "gitleaks git", "betterleaks git"];
+        ["kingfisher --no-update-check scan . --no-validate", "gitleaks detect", "betterleaks git"];
     let lines = ["git log -p --all", "git env scan --history"];
     compare("History of 5,000 commits", &repository(500, 270, 5_000), 7, lines, &peers, 0.5)
 }
