@@ -31,9 +31,9 @@ pub struct SnapshotInfo {
 
 impl SnapshotInfo {
     pub fn new(workspace: &Workspace, manifest: &Manifest) -> Self {
-        let Manifest { id, name, timestamp, kind, operation, files, worktree, .. } =
+        let Manifest { id, name, timestamp, kind, operation, files, only, worktree, .. } =
             manifest.clone();
-        let mut files = manifest.only.clone().unwrap_or_else(|| files.to_vec());
+        let mut files = only.unwrap_or_else(|| files.to_vec());
         files.retain(|file| workspace.covers(file));
         let this_worktree = worktree == workspace.store.worktree_id();
         Self { id, name, timestamp, kind, operation, files, this_worktree }
