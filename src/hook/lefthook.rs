@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 
 use super::shared::{marked, read_without_block, without_block};
 use super::{
-    Route, WORKTREE_HOOK, exact_script, if_switched_off, private, program, scan_arguments, script,
-    unless_executable,
+    Route, WORKTREE_HOOK, exact_script, if_switched_off, lfs, private, program, scan_arguments,
+    script, unless_executable,
 };
 use crate::error::{Error, Kind, Result};
 use crate::fs::{self, TreePath};
@@ -44,6 +44,34 @@ pub(super) fn route(repo: &Repo, folder: &Path, hook: &str) -> Result<Option<Rou
     Ok((is_set && script(&path)?.contains(&reference(repo))).then_some(Route { path, problem }))
 }
 
+/// The text of the project's own lefthook settings, without our block.
+fn project_settings(repo: &Repo) -> Result<String> {
+    let mut all = String::new();
+    for file in ["lefthook", "lefthook-local"].into_iter().filter_map(|stem| existing(repo, stem)) {
+        let text = script(&file.under(&repo.root))?;
+        all += &without_block(&text).unwrap_or(text);
+    }
+    Ok(all)
+}
+
+/// Removes lefthook's shim for a hook of Git LFS, if the project's settings cannot name that hook.
+/// Returns whether it did.
+///
+/// The shim runs LFS only while some settings name the hook. Ours are missing in a new work tree,
+/// after `git clean -x` and after `hook uninstall`, and a push would then upload nothing.
+pub fn remove_unused_shim(repo: &Repo, folder: &Path, hook: &str) -> Result<bool> {
+    let path = folder.join(hook);
+    if !lfs::needs_hook(hook) || !is_shim(&script(&path)?) {
+        return Ok(false);
+    }
+    let settings = project_settings(repo)?;
+    let may_name_it = [hook, "extends", "remote"].iter().any(|word| settings.contains(word));
+    if settings.is_empty() || may_name_it {
+        return Ok(false);
+    }
+    fs::remove(&path).map(|()| true)
+}
+
 /// Does nothing in a project without lefthook. Says whether anything changed.
 pub fn install(workspace: &Workspace, folder: &Path, hooks: &[&str]) -> Result<bool> {
     let repo = workspace.repo();
@@ -68,13 +96,9 @@ pub fn install(workspace: &Workspace, folder: &Path, hooks: &[&str]) -> Result<b
         )
     };
     // lefthook takes over each hook that its settings name, and would drop one of the user's own.
-    let mut settings = String::new();
+    let (mut settings, mut changed) = (String::new(), false);
+    let project = project_settings(repo)?;
     let had_it = script(&settings_path)?.contains(WORKTREE_HOOK) && !hooks.contains(&WORKTREE_HOOK);
-    for hook in hooks.iter().copied().chain(had_it.then_some(WORKTREE_HOOK)) {
-        if is_shim(&script(&folder.join(hook))?) || !private::has_users_own(folder, hook)? {
-            settings += &command(hook);
-        }
-    }
     let old = exact_script(&path)?;
     let rest = without_block(&old).unwrap_or(old.clone());
     let is_extended = rest.contains(&reference(repo));
@@ -90,12 +114,24 @@ pub fn install(workspace: &Workspace, folder: &Path, hooks: &[&str]) -> Result<b
         )
         .hint(hint));
     }
-    let mut changed = script(&settings_path)? != settings;
+    for hook in hooks.iter().copied().chain(had_it.then_some(WORKTREE_HOOK)) {
+        if hooks.contains(&hook) {
+            changed |= remove_unused_shim(repo, folder, hook)?;
+        }
+        // A hook of Git LFS is left out unless lefthook takes it over anyway.
+        let is_wanted = !lfs::needs_hook(hook) || project.contains(hook);
+        let has_shim = is_shim(&script(&folder.join(hook))?);
+        if has_shim || is_wanted && !private::has_users_own(folder, hook)? {
+            settings += &command(hook);
+        }
+    }
+    changed |= script(&settings_path)? != settings;
     fs::write_private(&settings_path, settings.as_bytes())?;
     if is_extended {
         return Ok(changed);
     }
-    let (start, rest) = rest.split_at(if rest.starts_with("---\n") { 4 } else { 0 });
+    let marker = ["---\n", "---\r\n"].into_iter().find(|marker| rest.starts_with(marker));
+    let (start, rest) = rest.split_at(marker.map_or(0, str::len));
     let new = [start, &marked(&line), rest].concat();
     if new != old {
         if old.is_empty() && repo.exposure(&local)? == Exposure::Unignored {

@@ -4,12 +4,14 @@
 //! provides for. `core.hooksPath` is never set.
 
 mod lefthook;
+mod lfs;
 mod private;
 mod shared;
 
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
+pub use lfs::{before_commit, before_push};
 use serde::Serialize;
 
 use crate::error::{Error, Kind, Result};
@@ -91,11 +93,13 @@ fn exact_script(path: &Path) -> Result<String> {
     })
 }
 
+fn program_path() -> Result<PathBuf> {
+    std::env::current_exe().map_err(|cause| Error::io("find", Path::new("git-env"), cause))
+}
+
 /// This program, as a word of shell.
 fn program() -> Result<String> {
-    let path =
-        std::env::current_exe().map_err(|cause| Error::io("find", Path::new("git-env"), cause))?;
-    Ok(shell_word(path.display()))
+    Ok(shell_word(program_path()?.display()))
 }
 
 fn is_executable(path: &Path) -> bool {
@@ -171,7 +175,9 @@ pub fn status(workspace: &Workspace) -> Result<HookStatus> {
         &site;
     let describe = |name| {
         let route = match &site {
-            Site::Shared { scripts, shims } => shared::route(scripts, shims.as_deref(), name)?,
+            Site::Shared { scripts, shims } => {
+                shared::route(repo, scripts, shims.as_deref(), name)?
+            }
             _ if lefthook::is_shim(&script(&folder.join(name))?) => {
                 lefthook::route(repo, folder, name)?
             }
@@ -197,19 +203,11 @@ pub fn status(workspace: &Workspace) -> Result<HookStatus> {
 pub fn install(workspace: &Workspace, for_worktrees: bool) -> Result<HookStatus> {
     let repo = workspace.repo();
     let hooks = [&HOOKS[..], for_worktrees.then_some(WORKTREE_HOOK).as_slice()].concat();
-    let changed = match Site::of(repo)? {
-        Site::Private(folder) => {
-            // All that can be refused is refused before anything is written.
-            let steps = hooks.iter().map(|name| private::plan(&folder, name));
-            let steps = steps.collect::<Result<Vec<_>>>()?;
-            let mut changed = lefthook::install(workspace, &folder, &hooks)?;
-            for step in steps.into_iter().flatten() {
-                changed |= step.carry_out(&workspace.notes)?;
-            }
-            changed
-        }
+    let site = Site::of(repo)?;
+    let mut changed = match &site {
+        Site::Private(folder) => install_private(workspace, folder, &hooks)?,
         Site::Shared { scripts, shims } => {
-            shared::install(workspace, &scripts, shims.is_some(), &hooks)?
+            shared::install(workspace, scripts, shims.is_some(), &hooks)?
         }
         Site::Foreign(_)
             if status(workspace).map(|it| it.installed && (it.worktrees || !for_worktrees))? =>
@@ -223,24 +221,59 @@ pub fn install(workspace: &Workspace, for_worktrees: bool) -> Result<HookStatus>
             ));
         }
     };
+    changed |= lfs::add_missing_hooks(repo, &site)?;
     // The hook itself looks only near the root, and a linked work tree has no .env at all.
     workspace.store.remember_secrets(&workspace.secrets(&[&workspace.survey(&[])?]))?;
     Ok(HookStatus { changed, ..status(workspace)? })
 }
 
-pub fn uninstall(workspace: &Workspace) -> Result<HookStatus> {
-    let repo = workspace.repo();
-    let mut changed = lefthook::uninstall(repo)?;
-    let site = Site::of(repo)?;
-    for name in HOOKS.into_iter().chain([WORKTREE_HOOK]) {
-        // A manager that came later may have pointed git away from the usual folder.
-        changed |= private::uninstall(&repo.common_dir.join("hooks"), name, &workspace.notes)?;
-        changed |= match &site {
-            Site::Private(folder) => private::uninstall(folder, name, &workspace.notes)?,
-            Site::Shared { scripts, .. } => shared::uninstall(&scripts.join(name))?,
-            Site::Foreign(_) => false,
-        };
+/// Returns whether anything changed.
+fn install_private(workspace: &Workspace, folder: &Path, hooks: &[&str]) -> Result<bool> {
+    // All that can be refused is refused before anything is written.
+    for name in hooks {
+        private::plan(folder, name)?;
     }
+    let mut changed = lefthook::install(workspace, folder, hooks)?;
+    // lefthook's step may have freed a hook, so the plans are made again.
+    for name in hooks {
+        if let Some(step) = private::plan(folder, name)? {
+            changed |= step.carry_out(&workspace.notes)?;
+        }
+    }
+    Ok(changed)
+}
+
+pub fn uninstall(workspace: &Workspace) -> Result<HookStatus> {
+    let (repo, notes) = (workspace.repo(), &workspace.notes);
+    let site = Site::of(repo)?;
+    let all_hooks = || HOOKS.into_iter().chain([WORKTREE_HOOK]);
+    let mut changed = lefthook::uninstall(repo)?;
+    // A manager that came later may have pointed git away from the usual folder.
+    let mut private_folders = vec![repo.common_dir.join("hooks")];
+    match &site {
+        Site::Private(folder) => private_folders.insert(0, folder.clone()),
+        Site::Shared { scripts, shims } => {
+            for name in all_hooks() {
+                changed |= shared::uninstall(&scripts.join(name))?;
+            }
+            if changed && shims.is_none() {
+                lfs::hand_back(repo, scripts)?;
+            }
+        }
+        Site::Foreign(_) => {}
+    }
+    for folder in &private_folders {
+        for name in all_hooks() {
+            if changed {
+                lefthook::remove_unused_shim(repo, folder, name)?;
+            }
+            changed |= private::uninstall(folder, name, notes)?;
+        }
+        if changed {
+            lfs::hand_back(repo, folder)?;
+        }
+    }
+    shared::forget_install(repo)?;
     let status = status(workspace)?;
     if status.installed {
         workspace.notes.note(format!("{} is your own, and still calls the scan", status.path));

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::{
-    Route, WORKTREE_HOOK, calls_scan, is_executable, lefthook, program, refuse, script,
+    Route, WORKTREE_HOOK, calls_scan, is_executable, lefthook, lfs, program, refuse, script,
     unless_executable, unless_on_path,
 };
 use crate::error::{Error, Kind, Result};
@@ -46,9 +46,29 @@ pub(super) fn route(folder: &Path, hook: &str) -> Result<Option<Route>> {
     Ok((is_ours || calls_scan(&text, hook)).then_some(Route { path, problem }))
 }
 
+/// The text of our script for `hook`, if that is where git or a hook manager runs it.
+pub fn installed_script(folder: &Path, hook: &str) -> Result<Option<String>> {
+    let text = script(&place(folder, hook)?)?;
+    Ok(text.contains(SIGNATURE).then_some(text))
+}
+
+/// Rewrites our script for `hook`, unless the user has added lines. Returns whether it did.
+pub fn update_if_unedited(folder: &Path, hook: &str) -> Result<bool> {
+    let (path, current) = (place(folder, hook)?, our_script(hook)?);
+    if has_other_lines(&script(&path)?, &current) {
+        return Ok(false);
+    }
+    fs::replace(&path, current.as_bytes(), 0o755).map(|()| true)
+}
+
 pub fn has_users_own(folder: &Path, hook: &str) -> Result<bool> {
     let path = folder.join(hook);
-    Ok(exists(&earlier(folder, hook)) || exists(&path) && !script(&path)?.contains(SIGNATURE))
+    // lefthook runs Git LFS itself, so LFS's own hook is not lost when lefthook replaces it.
+    let is_users = |path: &Path| -> Result<bool> {
+        let text = script(path)?;
+        Ok(exists(path) && !text.contains(SIGNATURE) && !lfs::is_stock_hook(&text, hook))
+    };
+    Ok(is_users(&earlier(folder, hook))? || is_users(&path)?)
 }
 
 pub struct Step {
@@ -56,6 +76,8 @@ pub struct Step {
     script: String,
     /// Where the hook that is there now goes.
     aside: Option<PathBuf>,
+    /// The hook that is there now is a second copy of LFS's own, and need not be kept.
+    is_redundant: bool,
 }
 
 /// `None` if the hook is lefthook's, or the user's own and calls the scan already.
@@ -74,12 +96,14 @@ pub fn plan(folder: &Path, hook: &str) -> Result<Option<Step>> {
             hook,
         ));
     }
-    let aside = is_theirs.then(|| earlier(folder, hook));
+    // `git lfs update --force` overwrites our script, and leaves the earlier hook where it is.
+    let is_redundant = lfs::is_stock_hook(&text, hook) && exists(&earlier(folder, hook));
+    let aside = (is_theirs && !is_redundant).then(|| earlier(folder, hook));
     if let Some(aside) = aside.as_ref().filter(|aside| exists(aside)) {
         let message = format!("{} and {} both exist", path.display(), aside.display());
         return Err(Error::new(Kind::Refused, message).hint("merge them into one, or remove one"));
     }
-    Ok(Some(Step { path, script: our_script(hook)?, aside }))
+    Ok(Some(Step { path, script: our_script(hook)?, aside, is_redundant }))
 }
 
 fn our_script(hook: &str) -> Result<String> {
@@ -88,10 +112,15 @@ fn our_script(hook: &str) -> Result<String> {
         .replacen("\nprogram=git-env\n", &format!("\nprogram={}\n", program()?), 1))
 }
 
+/// A line is never removed from the templates, so an older version of our script has no other lines.
+fn has_other_lines(text: &str, ours: &str) -> bool {
+    let is_known = |line: &str| line.starts_with("program=") || ours.lines().any(|own| own == line);
+    !text.lines().all(is_known)
+}
+
 /// Takes away what is at `path`. If it has lines that `ours` lacks, it stays under a free name.
 fn clear(path: &Path, ours: &str, notes: &Notes) -> Result<()> {
-    let is_known = |line: &str| line.starts_with("program=") || ours.lines().any(|own| own == line);
-    if script(path)?.lines().all(is_known) {
+    if !has_other_lines(&script(path)?, ours) {
         return fs::remove(path);
     }
     let (mut kept, mut number) = (path.with_extension("edited"), 1);
@@ -112,6 +141,7 @@ impl Step {
         // A file that is replaced keeps its mode, and this one may have lost the right to run.
         match &self.aside {
             Some(aside) => fs::rename(&self.path, aside)?,
+            None if self.is_redundant => fs::remove(&self.path)?,
             None => clear(&self.path, &self.script, notes)?,
         }
         fs::replace(&self.path, self.script.as_bytes(), 0o755).map(|()| true)
@@ -125,7 +155,9 @@ pub fn uninstall(folder: &Path, hook: &str, notes: &Notes) -> Result<bool> {
         if script(&path)?.contains(SIGNATURE) {
             let earlier = earlier(folder, hook);
             clear(&path, &our_script(hook)?, notes)?;
-            exists(&earlier).then(|| fs::rename(&earlier, &path)).transpose()?;
+            if exists(&earlier) {
+                fs::rename(&earlier, &path)?;
+            }
             changed = true;
         }
     }

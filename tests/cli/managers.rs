@@ -3,7 +3,7 @@
 use crate::sandbox::{Sandbox, github_token};
 
 /// A project with one commit, which a remote has too.
-fn published() -> Sandbox {
+pub fn published() -> Sandbox {
     let project = Sandbox::new("");
     project.commit_all();
     project.ok("git init -q --bare ../remote.git && git remote add origin ../remote.git && git push -qu origin main");
@@ -161,26 +161,71 @@ fn a_merge_answers_for_what_is_new_in_it() {
     project.git("commit -m merge").exits(1).says("found 1 secret");
 }
 
+const COMMIT_OFF_PATH: &str =
+    "PATH=$HOME/short git -c user.name=t -c user.email=t@example.com commit --allow-empty -m x";
+
+/// Installs the hooks from a copy of the program, and then takes that copy away.
+fn blocks_only_where_it_was_installed(project: &Sandbox, activate_hooks: &str) {
+    project.ok("mkdir ../short ../copy && cp ../bin/git-env ../copy/");
+    project.ok(
+        "for p in git touch sh basename dirname; do ln -s \"$(command -v $p)\" ../short/; done",
+    );
+    project.ok("../copy/git-env hook install && git add -A");
+    project.ok(COMMIT_OFF_PATH);
+    project.write("leak.txt", github_token("off path"));
+    project.sh(&format!("git add leak.txt && {COMMIT_OFF_PATH}")).exits(1).says("leak.txt:1");
+    project.ok("git rm -qf leak.txt && rm ../copy/git-env");
+    project.sh(COMMIT_OFF_PATH).exits(1).says("git-env was not found");
+    project
+        .sh("PATH=$HOME/short ../bin/git-env hook status")
+        .exits(1)
+        .says("git-env is not on PATH");
+
+    project.ok("git clone -q . ../teammate");
+    let teammate = project.at("../teammate");
+    teammate.ok(activate_hooks);
+    teammate.ok(COMMIT_OFF_PATH).says("warning: git-env is not installed");
+}
+
 #[test]
-fn a_committed_hook_warns_and_passes_where_the_program_is_missing() {
+fn without_the_program_a_committed_hook_blocks_only_where_it_was_installed() {
     let project = published();
     let theirs = "#!/bin/sh\nexec touch ../theirs-ran\n";
     project.write(".githooks/pre-commit", theirs);
     project.ok("chmod +x .githooks/pre-commit && git config core.hooksPath .githooks && git env hook install");
     both_work(&project);
-
-    project.ok("mkdir ../short && ln -s \"$(command -v git)\" \"$(command -v touch)\" ../short/");
-    let commit =
-        "PATH=$HOME/short git -c user.name=t -c user.email=t@example.com commit --allow-empty -m x";
-    project.ok(commit).says("warning: git-env is not installed");
-    project
-        .sh("PATH=$HOME/short ../bin/git-env hook status")
-        .exits(1)
-        .says("git-env is not on PATH");
+    blocks_only_where_it_was_installed(&project, "git config core.hooksPath .githooks");
     project.ok("git env hook uninstall");
     assert_eq!(
         project.ok("ls .githooks && cat .githooks/*").stdout,
         format!("pre-commit\n{theirs}")
+    );
+}
+
+#[test]
+#[ignore = "needs husky"]
+fn without_the_program_a_husky_hook_blocks_only_where_it_was_installed() {
+    let project = published();
+    project.ok("husky");
+    blocks_only_where_it_was_installed(&project, "husky");
+}
+
+#[test]
+fn the_block_is_found_after_a_checkout_with_crlf() {
+    let project = published();
+    project.write(".githooks/pre-commit", "#!/bin/sh\necho theirs\n");
+    project.ok("chmod +x .githooks/pre-commit && git config core.hooksPath .githooks && git env hook install");
+    project.commit_all();
+    let check_out = "git config core.autocrlf true && rm -r .githooks && git checkout -q .githooks";
+    project.ok(check_out);
+    project.sh("git env hook status").exits(1).says("CRLF");
+    project.ok("git env hook install");
+    assert_eq!(project.read(".githooks/pre-push").matches("# >>> git env").count(), 1);
+
+    project.ok(&format!("{check_out} && git env hook uninstall"));
+    assert_eq!(
+        project.ok("ls .githooks && cat .githooks/*").stdout,
+        "pre-commit\n#!/bin/sh\r\necho theirs\r\n"
     );
 }
 

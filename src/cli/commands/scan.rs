@@ -7,6 +7,7 @@ use crate::cli::render::Render;
 use crate::cli::sarif;
 use crate::cli::ui::{BOLD, DIM, Exit, PLAIN, RED, Ui, YELLOW};
 use crate::error::Result;
+use crate::hook;
 use crate::notes::{counted, listed};
 use crate::scan::{self, Allowed, Finding, Scan};
 use crate::shell::shell_word;
@@ -105,8 +106,14 @@ pub fn run(ui: &mut Ui, workspace: &Workspace, args: Args) -> Result<Exit> {
     }
     let scan = match &args.history {
         Some(range) => scan::history(workspace, range, ui)?,
-        None if args.pre_push => scan::outgoing(workspace, &ui.read_input()?, ui)?,
-        None if args.staged => scan::staged(workspace)?,
+        None if args.pre_push => {
+            hook::before_push(workspace)?;
+            scan::outgoing(workspace, &ui.read_input()?, ui)?
+        }
+        None if args.staged => {
+            hook::before_commit(workspace);
+            scan::staged(workspace)?
+        }
         None => scan::tree(workspace, &args.paths, ui)?,
     };
     args.show(ui, scan)
