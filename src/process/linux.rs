@@ -14,6 +14,7 @@ use jiff::Timestamp;
 use nix::libc;
 use nix::sys::socket::{AddressFamily, SockFlag, SockProtocol, SockType, socket};
 
+use super::shared_read::SharedRead;
 use super::{Process, ProcessId};
 
 /// Tells this boot from others, in which the same pid and start time may have occurred.
@@ -105,7 +106,8 @@ pub fn listening(pids: &[i32]) -> Vec<(i32, u16)> {
     if held.is_empty() {
         return Vec::new();
     }
-    let ports = ports_from_kernel().unwrap_or_else(ports_from_tables);
+    static PORTS: SharedRead<HashMap<u64, u16>> = SharedRead::new();
+    let ports = PORTS.get(|| ports_from_kernel().unwrap_or_else(ports_from_tables));
     held.iter().filter_map(|(pid, inode)| Some((*pid, *ports.get(inode)?))).collect()
 }
 

@@ -8,7 +8,9 @@ mod interrupt;
 mod linux;
 #[cfg(any(test, not(target_os = "linux")))]
 mod portable;
+mod shared_read;
 mod spawn;
+mod table;
 mod tree;
 
 pub use census::{Census, age_of, arguments_of, environment_of, listening};
@@ -21,7 +23,8 @@ use linux as system;
 use portable as system;
 use serde::{Deserialize, Serialize};
 pub use spawn::{Started, spawn_detached};
-pub use tree::{Tree, listeners_on, ports_of};
+pub use table::ProcessTable;
+pub use tree::{Tree, all_listeners, listeners_on, ports_of};
 
 /// One process for all time: a pid is reused, but not with the same start.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]

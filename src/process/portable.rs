@@ -1,6 +1,6 @@
 //! What systems without `/proc` say about processes. It answers the same questions as `linux`.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
@@ -8,6 +8,7 @@ use jiff::Timestamp;
 use listeners::{Protocol, SocketState};
 use sysinfo::{Pid, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System, UpdateKind};
 
+use super::shared_read::SharedRead;
 use super::{Process, ProcessId};
 
 /// Start times here are calendar times, which no other boot repeats.
@@ -84,10 +85,16 @@ pub fn start_time(id: ProcessId) -> Option<Timestamp> {
 }
 
 pub fn listening(pids: &[i32]) -> Vec<(i32, u16)> {
-    let sockets = listeners::get_all().unwrap_or_default().into_iter();
-    sockets
-        .filter(|socket| socket.protocol == Protocol::TCP && socket.state == SocketState::Listen)
-        .map(|socket| (socket.process.pid as i32, socket.socket.port()))
-        .filter(|(pid, _)| pids.contains(pid))
-        .collect()
+    static LISTENERS: SharedRead<Vec<(i32, u16)>> = SharedRead::new();
+    let all = LISTENERS.get(|| {
+        let sockets = listeners::get_all().unwrap_or_default().into_iter();
+        sockets
+            .filter(|socket| {
+                socket.protocol == Protocol::TCP && socket.state == SocketState::Listen
+            })
+            .map(|socket| (socket.process.pid as i32, socket.socket.port()))
+            .collect()
+    });
+    let pids: HashSet<_> = pids.iter().collect();
+    all.iter().copied().filter(|(pid, _)| pids.contains(pid)).collect()
 }

@@ -3,7 +3,7 @@
 //! A signal to the first alone would orphan the server behind `npm run dev`, and one to a process
 //! group could hit bystanders. So each member is found, and signalled by pid and start time.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
@@ -11,7 +11,9 @@ use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 use serde::{Deserialize, Serialize};
 
-use super::{Process, ProcessId, system};
+use super::shared_read::SharedRead;
+use super::table::{LazyTable, ProcessTable, mark_of};
+use super::{ProcessId, system};
 use crate::error::{Error, Kind, Result};
 
 /// A variable, with a random value, that everything a service starts inherits.
@@ -54,28 +56,28 @@ impl Tree {
 
     /// The pids of the live members, oldest first. They are remembered.
     pub fn members(&mut self) -> Vec<i32> {
+        self.members_in(&ProcessTable::lazy())
+    }
+
+    /// Like `members`, with a table that several trees share.
+    pub fn members_in(&mut self, table: &LazyTable) -> Vec<i32> {
         if self.boot != system::boot() || self.mark.is_empty() && self.known.is_empty() {
             return Vec::new();
         }
-        let table = system::processes();
-        let in_session = |process: &&Process| process.session == self.leader.pid;
-        let is_known = |process: &&Process| self.known.contains(&process.id);
-        // Once a session has ended its id can be reused, so a member must vouch for it.
-        let mark = format!("{MARK}={}", self.mark);
-        let mut session = table.iter().filter(in_session);
-        let ours =
-            !self.mark.is_empty() && session.any(|p| is_known(&p) || has_variable(p.id.pid, &mark));
         let mut pending: Vec<_> =
-            table.iter().filter(|p| is_known(p) || ours && in_session(p)).collect();
-
-        let mut children = HashMap::<i32, Vec<&Process>>::new();
-        for process in &table {
-            children.entry(process.parent).or_default().push(process);
+            self.known.iter().copied().filter(|id| table.contains(*id)).collect();
+        // Once a session has ended its id can be reused, so a member must vouch for it.
+        let session = table.session(self.leader.pid);
+        let is_known = |id: &ProcessId| self.known.contains(id);
+        let is_marked = |id: &ProcessId| mark_of(id.pid).is_some_and(|mark| mark == self.mark);
+        if !self.mark.is_empty() && (session.iter().any(is_known) || session.iter().any(is_marked))
+        {
+            pending.extend(session);
         }
         let mut members = BTreeSet::new();
-        while let Some(process) = pending.pop() {
-            if !self.spared.contains(&process.id) && members.insert(process.id) {
-                pending.extend(children.get(&process.id.pid).into_iter().flatten());
+        while let Some(id) = pending.pop() {
+            if !self.spared.contains(&id) && members.insert(id) {
+                pending.extend(table.children(id.pid));
             }
         }
         let mut oldest_first: Vec<_> = members.iter().copied().collect();
@@ -102,17 +104,15 @@ impl Tree {
         members
     }
 
-    /// Processes that were started from the tree, and have left both its session and their parents.
-    /// They are not signalled: one may be an editor, or a daemon that other programs share.
-    pub fn escaped(&self) -> Vec<i32> {
-        if self.mark.is_empty() {
-            return Vec::new();
-        }
-        let mark = format!("{MARK}={}", self.mark);
-        let later = system::processes()
-            .into_iter()
-            .filter(|process| process.id.started >= self.leader.started);
-        later.map(|process| process.id.pid).filter(|pid| has_variable(*pid, &mark)).collect()
+    /// For each of the stopped `trees`, the processes that it started and that have left both its
+    /// session and their parents. They are not signalled: one may be an editor, or a shared daemon.
+    pub fn escaped(trees: &[&Self]) -> Vec<Vec<i32>> {
+        let marked = trees.iter().filter(|tree| !tree.mark.is_empty());
+        let earliest = marked.map(|tree| tree.leader.started).min();
+        let mut by_mark =
+            earliest.map(|since| ProcessTable::read().by_mark(since)).unwrap_or_default();
+        by_mark.remove("");
+        trees.iter().map(|tree| by_mark.remove(&tree.mark).unwrap_or_default()).collect()
     }
 
     /// Sends TERM to every member, and KILL to those left after `grace`. Says whether any was.
@@ -146,7 +146,7 @@ impl Tree {
             // Asking after those that are known is cheap, and looking through all processes is not.
             let until = Instant::now() + 25 * POLL;
             while Instant::now() < until && self.known.iter().any(|id| is_alive(*id)) {
-                sleep(POLL / 2);
+                sleep((start.elapsed() / 16).clamp(POLL / 2, 25 * POLL));
             }
         }
         true
@@ -166,18 +166,20 @@ fn is_alive(id: ProcessId) -> bool {
     system::process(id.pid).is_some_and(|now| now.id == id)
 }
 
-fn has_variable(pid: i32, assignment: &str) -> bool {
-    system::environment(pid).iter().any(|entry| entry == assignment)
-}
-
 /// The TCP ports that these processes listen on.
 pub fn ports_of(pids: &[i32]) -> BTreeSet<u16> {
     system::listening(pids).into_iter().map(|(_, port)| port).collect()
 }
 
-/// The processes that listen on `port`, as far as this user may see them.
-pub fn listeners_on(port: u16) -> Vec<i32> {
+/// Each listening process with its port, as far as this user may see them.
+pub fn all_listeners() -> Vec<(i32, u16)> {
     let everyone: Vec<_> = system::processes().iter().map(|process| process.id.pid).collect();
-    let sockets = system::listening(&everyone).into_iter();
-    sockets.filter(|(_, held)| *held == port).map(|(pid, _)| pid).collect()
+    system::listening(&everyone)
+}
+
+/// The processes that listen on `port`. Threads that ask at the same time share the work.
+pub fn listeners_on(port: u16) -> Vec<i32> {
+    static LISTENERS: SharedRead<Vec<(i32, u16)>> = SharedRead::new();
+    let sockets = LISTENERS.get(all_listeners);
+    sockets.iter().filter(|(_, held)| *held == port).map(|(pid, _)| *pid).collect()
 }

@@ -1,6 +1,8 @@
 //! Which running services a change reaches.
 
-use std::collections::BTreeMap;
+use std::borrow::Cow;
+use std::cell::LazyCell;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::found::Found;
 use super::launch::{Difference, plan};
@@ -9,7 +11,7 @@ use super::wait::{is_healthy, is_up};
 use super::{Report, Verdict};
 use crate::config::{FILE, Service};
 use crate::error::Result;
-use crate::process::{Tree, listeners_on};
+use crate::process::{ProcessTable, Tree, all_listeners};
 use crate::store::{Launch, Overrides, State, Touched};
 use crate::workspace::Workspace;
 
@@ -53,9 +55,10 @@ pub fn affected(
     after: &State,
     stale_too: bool,
 ) -> Result<Vec<Affected>> {
-    let mut affected = Vec::new();
+    let (mut affected, table) = (Vec::new(), ProcessTable::lazy());
     for mut record in workspace.store.service_records()? {
-        let (members, launched) = (record.tree.members(), workspace.store.launch_of(&record)?);
+        let (members, launched) =
+            (record.tree.members_in(&table), workspace.store.launch_of(&record)?);
         let as_run = launched.as_ref().map(|launch| &launch.service);
         let is_outside = as_run.is_some_and(|service| service.outside.is_some());
         if members.is_empty() && !is_outside {
@@ -90,14 +93,18 @@ fn reach(
     stale_too: bool,
 ) -> Result<Option<Affected>> {
     // It may have been started in an environment whose files are not in view.
-    let [mut before, mut after] = states.map(State::clone);
+    let [mut before, mut after] = states.map(Cow::Borrowed);
     let named = launched.and_then(|launch| launch.environment.as_deref());
     let mut unseen =
         workspace.scope_at(&service.dir, Some(service), named, &after).files(&workspace.config);
     unseen.extend(service.files.iter().cloned());
     unseen.retain(|path| before.content(path).is_none() && after.content(path).is_none());
-    workspace.read_into(&mut before, &unseen);
-    workspace.read_into(&mut after, &unseen);
+    // A state has the files of all services, so it is copied only if there is something to add.
+    unseen.retain(|path| path.under(&workspace.repo().root).symlink_metadata().is_ok());
+    if !unseen.is_empty() {
+        workspace.read_into(before.to_mut(), &unseen);
+        workspace.read_into(after.to_mut(), &unseen);
+    }
 
     let was = plan(workspace, service, &before, launched).ok();
     let new = match plan(workspace, service, &after, launched) {
@@ -140,6 +147,14 @@ pub fn outsiders(
     mut affected: Option<&mut Vec<Affected>>,
 ) -> Result<Vec<Report>> {
     let (running, mut reports) = (launched_pids(workspace)?, Vec::new());
+    // By port, a process that listens and is part of no service. A task runner that was found may
+    // be running a declared service among others.
+    let strangers = LazyCell::new(|| {
+        let trees = running.values().chain(found.iter().map(|(it, _)| &it.members));
+        let known: BTreeSet<_> = trees.flatten().collect();
+        let others = all_listeners().into_iter().rev().filter(|(pid, _)| !known.contains(pid));
+        others.map(|(pid, port)| (port, pid)).collect::<BTreeMap<_, _>>()
+    });
     for service in workspace.config.services.values().filter(|s| {
         !running.contains_key(&s.name) && found.iter().all(|(it, _)| it.service.name != s.name)
     }) {
@@ -157,11 +172,7 @@ pub fn outsiders(
         let Some(probe) = Probe::of(&reached.old).ok().flatten().filter(Probe::must_be_own) else {
             continue;
         };
-        // A task runner that was found may be running it among others.
-        let trees = running.values().chain(found.iter().map(|(it, _)| &it.members));
-        let known: Vec<_> = trees.flatten().collect();
-        let is_ours = |pid: &i32| known.contains(&pid);
-        if let Some(pid) = listeners_on(probe.port).into_iter().find(|pid| !is_ours(pid)) {
+        if let Some(&pid) = strangers.get(&probe.port) {
             let (name, port) = (&service.name, probe.port);
             workspace.notes.note(format!(
                 "process {pid} holds {name}'s port {port}, and git env did not start it"
@@ -175,9 +186,10 @@ pub fn outsiders(
 
 /// A change starts nothing that is not running, and one that fixes a crash would seem not to work.
 pub fn mention_exited(workspace: &Workspace, found: &[&str]) -> Result<()> {
+    let table = ProcessTable::lazy();
     for mut record in workspace.store.service_records()? {
         if !record.tree.is_empty()
-            && record.tree.members().is_empty()
+            && record.tree.members_in(&table).is_empty()
             && !found.contains(&&*record.name)
         {
             let name = record.name;
@@ -190,16 +202,16 @@ pub fn mention_exited(workspace: &Workspace, found: &[&str]) -> Result<()> {
 }
 
 fn launched_pids(workspace: &Workspace) -> Result<BTreeMap<String, Vec<i32>>> {
-    let records = workspace.store.service_records()?.into_iter();
-    let members = records.map(|mut record| (record.name, record.tree.members()));
+    let (records, table) = (workspace.store.service_records()?.into_iter(), ProcessTable::lazy());
+    let members = records.map(|mut record| (record.name, record.tree.members_in(&table)));
     Ok(members.filter(|(_, members)| !members.is_empty()).collect())
 }
 
 /// What each running service was given by the layers.
 pub fn launched_variables(workspace: &Workspace) -> Result<BTreeMap<String, Overrides>> {
-    let mut variables = BTreeMap::new();
+    let (mut variables, table) = (BTreeMap::new(), ProcessTable::lazy());
     for mut record in workspace.store.service_records()? {
-        if !record.tree.members().is_empty()
+        if !record.tree.members_in(&table).is_empty()
             && let Some(launch) = workspace.store.launch_of(&record)?
         {
             variables.insert(record.name, launch.variables);

@@ -15,7 +15,7 @@ use crate::config::{Service, name_from};
 use crate::error::Result;
 use crate::format::is_nested;
 use crate::fs::{self, TreePath};
-use crate::process::{Census, arguments_of, environment_of, listening};
+use crate::process::{Census, ProcessTable, arguments_of, environment_of, listening};
 use crate::store::State;
 use crate::value::{Value, Variables};
 use crate::workspace::Workspace;
@@ -37,11 +37,13 @@ pub fn discover(workspace: &Workspace, state: &State) -> Result<Vec<Found>> {
     let mut taken = BTreeSet::new();
     let records =
         if sockets.is_empty() { Vec::new() } else { workspace.store.service_records()? };
+    let (table, mut recorded) = (ProcessTable::lazy(), BTreeSet::new());
     for mut record in records {
-        let members = record.tree.members();
-        sockets.retain(|(pid, _)| !members.contains(pid));
+        let members = record.tree.members_in(&table);
         taken.extend((!members.is_empty()).then_some(record.name));
+        recorded.extend(members);
     }
+    sockets.retain(|(pid, _)| !recorded.contains(pid));
     let search = Search { workspace, census, folders, own_line, sockets };
     let roots: BTreeSet<_> =
         search.sockets.iter().filter_map(|(pid, _)| search.root_of(*pid)).collect();

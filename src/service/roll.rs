@@ -1,6 +1,6 @@
 //! Every service by its name: declared, on record from an earlier start, or found running.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::discover::discover;
 use super::found::Found;
@@ -10,6 +10,7 @@ use super::wait::is_up;
 use crate::config::{Service, is_name};
 use crate::error::{Error, Kind, Result};
 use crate::notes::listed;
+use crate::process::ProcessTable;
 use crate::store::{Launch, ServiceRecord, State};
 use crate::workspace::Workspace;
 
@@ -32,22 +33,26 @@ pub struct Known<'a> {
 impl<'a> Roll<'a> {
     /// Runs the `status` command only of a service that was started through git env, as it was then.
     pub fn call(workspace: &'a Workspace, state: &State) -> Result<Self> {
-        let (mut records, mut all_found) =
+        let (records, mut all_found) =
             (workspace.store.service_records()?, discover(workspace, state)?);
         let names = records.iter().map(|record| &record.name).filter(|name| is_name(name));
         let names = names
             .chain(all_found.iter().map(|found| &found.service.name))
             .chain(workspace.config.services.keys());
         let names: BTreeSet<_> = names.cloned().collect();
+        let mut records: BTreeMap<_, _> =
+            records.into_iter().map(|it| (it.name.clone(), it)).collect();
+        let table = ProcessTable::lazy();
         let know = |name: String| {
-            let mut record = records.extract_if(.., |record| record.name == name).next();
+            let mut record = records.remove(&name);
             let found = all_found.extract_if(.., |found| found.service.name == name).next();
             let launched = record
                 .as_ref()
                 .map(|record| workspace.store.launch_of(record))
                 .transpose()?
                 .flatten();
-            let own = record.as_mut().map(|record| record.tree.members()).unwrap_or_default();
+            let own =
+                record.as_mut().map(|record| record.tree.members_in(&table)).unwrap_or_default();
             let members = found.as_ref().map_or(own, |found| found.members.clone());
             let is_running = !members.is_empty()
                 || launched.as_ref().is_some_and(|launch| is_up(launch, &workspace.repo().root));

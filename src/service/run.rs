@@ -78,8 +78,10 @@ impl<'a> Runner<'a> {
             let ended = side_by_side(&mut jobs, |(record, launch, log)| {
                 stop(record, launch.as_ref(), [root, log])
             });
-            for ((record, ..), ended) in jobs.into_iter().zip(ended) {
-                let report = self.note_stop(&record, ended);
+            let escaped =
+                Tree::escaped(&Vec::from_iter(jobs.iter().map(|(record, ..)| &record.tree)));
+            for (((record, ..), ended), escaped) in jobs.into_iter().zip(ended).zip(escaped) {
+                let report = self.note_stop(&record, ended, &escaped);
                 outcomes.push((record.name, report));
             }
         }
@@ -90,6 +92,7 @@ impl<'a> Runner<'a> {
         &mut self,
         record: &ServiceRecord,
         ended: Result<(Former, bool)>,
+        escaped: &[i32],
     ) -> Result<Report> {
         let (name, notes) = (&record.name, &self.workspace.notes);
         let (former, was_killed) = ended
@@ -101,7 +104,6 @@ impl<'a> Runner<'a> {
             notes
                 .note(format!("{name} ignored TERM for {:?}, and was killed", record.stop_timeout));
         }
-        let escaped = record.tree.escaped();
         if !escaped.is_empty() {
             notes.note(format!(
                 "left running, since it has detached itself from {name}: process {}",
@@ -222,7 +224,9 @@ impl<'a> Runner<'a> {
     ) -> Vec<Report> {
         let (began, [interrupted, abandoned]) =
             (Instant::now(), [const { AtomicBool::new(false) }; 2]);
-        let mut climbs: Vec<_> = wave.iter().map(|launch| self.begin(launch)).collect();
+        let remembered = self.remember_secrets(wave);
+        let mut climbs: Vec<_> =
+            wave.iter().map(|launch| self.begin(launch, remembered.clone())).collect();
         let interrupt = &self.interrupt;
         let gives_up = || {
             interrupted.fetch_or(interrupt.take(), Ordering::SeqCst)
@@ -259,7 +263,8 @@ impl<'a> Runner<'a> {
         climbs.into_iter().filter_map(|climb| self.conclude(climb)).collect()
     }
 
-    fn begin<'l>(&mut self, launch: &'l Launch) -> Climb<'l> {
+    /// The start fails unless the launch's secrets were `remembered`.
+    fn begin<'l>(&mut self, launch: &'l Launch, remembered: Result<()>) -> Climb<'l> {
         let (store, name) = (&self.workspace.store, &launch.service.name);
         let former = self.disturbed.entry(name.clone()).or_default();
         let restarts =
@@ -270,8 +275,7 @@ impl<'a> Runner<'a> {
             stopping: std::mem::take(&mut former.stopping),
             ..former.clone()
         };
-        let log_start =
-            self.remember_secrets(launch).and_then(|()| logs::begin(self.workspace, name));
+        let log_start = remembered.and_then(|()| logs::begin(self.workspace, name));
         let ascent = Ascent {
             launch,
             timeout: self.patience.unwrap_or(launch.service.ready.timeout),
@@ -295,13 +299,16 @@ impl<'a> Runner<'a> {
         }
     }
 
-    /// Whatever it is given may turn up in its log, long after the files have changed.
-    fn remember_secrets(&self, launch: &Launch) -> Result<()> {
+    /// Whatever a service is given may turn up in its log, long after the files have changed.
+    fn remember_secrets(&self, launches: &[&Launch]) -> Result<()> {
         let (mut secrets, mut inherited) = (Secrets::default(), Secrets::default());
-        for (name, value) in &launch.variables {
+        let variables: BTreeSet<_> = launches.iter().flat_map(|launch| &launch.variables).collect();
+        for (name, value) in variables {
             secrets.learn(&self.workspace.classifier, name, &value.clone().unwrap_or_default());
         }
-        secrets::learn_inherited(&mut inherited, &self.workspace.classifier, &launch.inherited);
+        for variables in BTreeSet::from_iter(launches.iter().map(|launch| &launch.inherited)) {
+            secrets::learn_inherited(&mut inherited, &self.workspace.classifier, variables);
+        }
         self.workspace.store.remember_launch(&secrets, &inherited)
     }
 

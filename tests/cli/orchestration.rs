@@ -232,3 +232,18 @@ fn a_reveal_holds_for_the_lines_that_follow() {
     follower.kill().and_then(|()| follower.wait()).unwrap();
     assert_eq!([first.unwrap(), second.unwrap()], ["asked for plum-tree-1"; 2]);
 }
+
+#[test]
+fn many_services_restart_and_stop_together() {
+    let project = Sandbox::new("A=1\n");
+    let service = |n| {
+        format!("[services.s{n}]\ncommand = \"sleep 600; exit\"\nready = {{ type = \"none\" }}\n")
+    };
+    project.write(".git-env.toml", (0..40).map(service).collect::<String>());
+    let started = column(&project.json("service start")["services"], "pid_new");
+    let restarts = project.json("set A=2 --apply")["restarts"].take();
+    assert_eq!(column(&restarts, "pid_old"), started);
+    let stopped = project.json("service stop")["services"].take();
+    assert_eq!(column(&stopped, "status"), vec![json!("stopped"); 40]);
+    assert_eq!(column(&stopped, "pid_old"), column(&restarts, "pid_new"));
+}
