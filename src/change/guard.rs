@@ -12,7 +12,7 @@ use crate::fs::{self, Found, TreePath};
 use crate::git::Exposure;
 use crate::secret::{Redactor, find_tokens};
 use crate::shell::shell_word;
-use crate::store::Standing;
+use crate::store::{Standing, State};
 use crate::value::Content;
 use crate::workspace::Workspace;
 
@@ -65,15 +65,27 @@ fn check_key(workspace: &Workspace, plan: &Plan, path: &TreePath) -> Result<()> 
         .hint("merge the commit that removed them, or let them read on with `git env key trust`"))
 }
 
-/// Why a secret in `path` could be committed, or `None` if it could not. A file that does not
-/// exist yet will be ignored when it is made.
+/// Why a secret should go to another file than `path`, or `None` if it need not.
+///
+/// A file that another tool has encrypted gives `None`. The write to it is then refused, and the
+/// secret does not land in plain text beside it.
 pub fn exposure(workspace: &Workspace, path: &TreePath) -> Result<Option<&'static str>> {
+    let Some(how) = commit_risk(workspace, path)? else { return Ok(None) };
+    let mut state = State::default();
+    workspace.read_into(&mut state, [path]);
+    Ok(state.encrypted_by(path).is_none().then_some(how))
+}
+
+/// Why plain text in `path` could be committed, or `None` if it could not. A file that does not
+/// exist yet will be ignored when it is made.
+fn commit_risk(workspace: &Workspace, path: &TreePath) -> Result<Option<&'static str>> {
     if is_encrypted(path) {
         return Ok(None);
     }
     Ok(match workspace.exposure(path)? {
         Exposure::Ignored => None,
         Exposure::Unignored if !path.under(&workspace.repo().root).exists() => None,
+        _ if workspace.repo().is_unlocked_git_crypt(path)? => None,
         Exposure::Tracked => Some("tracks"),
         Exposure::Unignored | Exposure::Included => Some("does not ignore"),
     })
@@ -105,7 +117,9 @@ fn check_secrets(
                 && !value.expose().contains("://")
                 && find_tokens(value.expose().as_bytes()).is_empty()
         };
-        let is_secret = |entry: &Entry| redactor.hides(&new, entry) && !is_identifier(entry);
+        let is_secret = |entry: &Entry| {
+            new.lock_of(entry).is_none() && redactor.hides(&new, entry) && !is_identifier(entry)
+        };
         entries
             .filter(|entry| is_secret(entry))
             .find(is_new)
@@ -116,7 +130,7 @@ fn check_secrets(
     let Some(mut key) = new_secret(plan.before.document(path).as_deref().unwrap_or(&empty)) else {
         return Ok(());
     };
-    let Some(how) = exposure(workspace, path)? else { return Ok(()) };
+    let Some(how) = commit_risk(workspace, path)? else { return Ok(()) };
     if plan.operation.goes_back() {
         // Going back puts a secret where it was before. That is only wrong if git has begun to
         // track the file, and does not have that secret already.

@@ -9,7 +9,7 @@ use std::rc::Rc;
 use serde::Serialize;
 
 use crate::error::{Error, Kind, Result};
-use crate::format::{Document, Setting, Type, decode, is_encrypted};
+use crate::format::{Document, EncryptionTool, Setting, Type, decode, is_encrypted};
 use crate::fs::TreePath;
 use crate::notes::{counted, listed};
 use crate::secret::{Strength, strength, url_encoded};
@@ -262,6 +262,10 @@ impl<'a> Scrubber<'a> {
     fn file(&self, path: &TreePath, content: &Content) -> Result<Option<Content>> {
         let mut scrubbed = content.clone();
         if let Ok(original) = Document::parse(path, content) {
+            // Any edit would break the MAC, and sops could no longer decrypt this copy.
+            if original.encrypted_by() == Some(EncryptionTool::Sops) {
+                return Ok(None);
+            }
             let tainted = original.entries.iter().filter(|entry| {
                 !entry.borrowed && self.is_tainted(&entry.key, &original.written(entry))
             });

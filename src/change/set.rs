@@ -146,6 +146,18 @@ impl<'a> Planner<'a> {
             Some(file) if !self.request.everywhere => vec![self.pending.document(file)?],
             _ => self.pending.documents().collect(),
         };
+        if self.request.everywhere {
+            // "Everywhere" must not succeed while another tool's encrypted file keeps the key.
+            for file in self.pending.files.keys() {
+                if self
+                    .pending
+                    .document(file)
+                    .is_ok_and(|it| it.is_foreign() && it.get(key).is_some())
+                {
+                    self.pending.check_editable(file)?;
+                }
+            }
+        }
         let names: BTreeSet<_> =
             documents.iter().flat_map(|d| &d.entries).map(|e| e.key.clone()).collect();
         documents.retain(|document| document.spelling(key).is_some());

@@ -93,6 +93,9 @@ impl Speller<'_> {
             }
             Some(_) => {}
         }
+        if new == Type::Number {
+            return Ok(Setting::Typed(new, self.document.number_for(key, text)));
+        }
         Ok(Setting::Typed(new, text.clone()))
     }
 

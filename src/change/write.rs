@@ -80,6 +80,7 @@ fn read_back(
     file: &TreePath,
     content: &Content,
 ) -> Result<Document> {
+    source.check_editable(file)?;
     is_encrypted(file).then(|| source.opened(file)).transpose()?;
     if let Some(error) = source.unreadable.get(file) {
         return Err(error.clone());

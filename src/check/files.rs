@@ -4,7 +4,9 @@ use std::collections::BTreeMap;
 
 use super::Problem;
 use crate::error::Result;
-use crate::format::{Document, Entry, Loader, Need, Reading, Template, is_encrypted};
+use crate::format::{
+    Document, EncryptionTool, Entry, Loader, Need, Reading, Template, is_encrypted,
+};
 use crate::fs::TreePath;
 use crate::git::Exposure;
 use crate::notes::listed;
@@ -21,9 +23,9 @@ pub fn exposure(
     redactor: &Redactor,
 ) -> Result<Vec<Problem>> {
     let document = state.document(file).ok();
-    let secret = document
-        .as_ref()
-        .and_then(|document| document.entries.iter().find(|entry| redactor.hides(document, entry)));
+    let secret = document.as_ref().and_then(|document| {
+        document.readable_entries().find(|entry| redactor.hides(document, entry))
+    });
     let (exposure, word) =
         (workspace.repo().exposure(file)?, shell_word(file.seen_from(&workspace.repo().folder)));
     let warning = |rule, message: String| Problem {
@@ -39,8 +41,18 @@ pub fn exposure(
         ));
     }
     let untrack = format!("ignore it, and take it out of git with `git rm --cached {word}`");
+    let tool = workspace.encryption_tool(state, file)?;
     let committable = match (exposure, secret) {
         (Exposure::Ignored, _) => None,
+        // Git is meant to track this file. Only a secret that the tool left in plain text is at risk.
+        _ if tool.is_some() => {
+            let partial = tool.filter(|tool| *tool != EncryptionTool::GitCrypt);
+            partial.zip(secret).map(|(tool, entry)| {
+                warning("tracked", format!("{} is a secret, and is not encrypted", entry.key))
+                    .at(file, entry.line, &entry.key)
+                    .hint(format!("encrypt it with {}", tool.name()))
+            })
+        }
         (Exposure::Tracked, Some(entry)) => Some(
             warning("tracked", format!("git tracks this file, and {} is a secret", entry.key))
                 .at(file, entry.line, &entry.key)
@@ -57,7 +69,8 @@ pub fn exposure(
         ),
     };
     let mode = state.files.get(file).map_or(0, |file| file.mode & 0o777);
-    let is_open = mode & 0o044 != 0 && exposure != Exposure::Tracked;
+    let is_only_ciphertext = state.encrypted_by(file).is_some() && secret.is_none();
+    let is_open = mode & 0o044 != 0 && exposure != Exposure::Tracked && !is_only_ciphertext;
     let readable = is_open.then(|| {
         warning("permissions", format!("this file is readable by others (mode {mode:o})"))
             .hint(format!("run `chmod 600 {word}`"))
@@ -87,6 +100,10 @@ pub fn access(state: &State, file: &TreePath) -> Result<Vec<Problem>> {
 }
 
 pub fn lines(workspace: &Workspace, state: &State, document: &Document) -> Vec<Problem> {
+    // The tool that encrypted the file reads it, and no dotenv loader does.
+    if document.is_foreign() {
+        return Vec::new();
+    }
     let (file, known) = (&document.path, workspace.loaders_of(&document.path, state));
     let stray = |(line, _): &(usize, _)| Problem {
         file: Some(file.clone()),

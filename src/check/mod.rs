@@ -17,7 +17,7 @@ pub use gates::{before_running, introduced};
 pub use rules::errors;
 
 use crate::detect;
-use crate::error::{Error, Result};
+use crate::error::{Error, Kind, Result};
 use crate::format::is_encrypted;
 use crate::fs::TreePath;
 use crate::layers::{Definition, Resolved, Scope, is_layer_name};
@@ -80,11 +80,12 @@ impl Problem {
             error.message.strip_prefix(&format!("{file}:")).and_then(|rest| rest.split_once(": "));
         let placed = placed.and_then(|(line, cause)| Some((Some(line.parse().ok()?), cause)));
         let (line, cause) = placed.unwrap_or((None, &error.message));
+        let rule = if error.kind == Kind::NoAccess { "access" } else { "syntax" };
         Self {
             file: Some(file.clone()),
             line,
             hint: error.hint.clone(),
-            ..Self::error("syntax", cause.to_owned())
+            ..Self::error(rule, cause.to_owned())
         }
     }
 

@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use super::pattern::Pattern;
 use super::tree::is_aside;
-use crate::format::{Document, Entry, is_dotenv, line_start};
+use crate::format::{Document, Entry, has_dotenv_name, line_start};
 use crate::fs::TreePath;
 use crate::layers::{TEMPLATE_WORDS, is_layer_name, is_template};
 use crate::store::State;
@@ -24,7 +24,7 @@ pub fn templates(workspace: &Workspace, found: &[TreePath]) -> Vec<EnvTemplate> 
     let root = &workspace.repo().root;
     let mut paths: Vec<_> = found
         .iter()
-        .filter(|path| is_template(path) && is_dotenv(path) && !is_aside(path))
+        .filter(|path| is_template(path) && has_dotenv_name(path) && !is_aside(path))
         .collect();
     paths.sort_by_key(|path| (path.folder(), !path.name().contains(".example"), path.name()));
     for path in paths {

@@ -22,7 +22,7 @@ pub struct Document {
     pub comments: Vec<Range<usize>>,
     /// Lines that are neither an assignment nor a comment, by number. They are kept as they are.
     pub strays: Vec<(usize, Range<usize>)>,
-    /// Of an encrypted file, why the user cannot read it. Its values are then stand-ins.
+    /// Of an encrypted file, why the user cannot read it. `lock_of` says which values that affects.
     pub locked: Option<Error>,
     pub(super) encoding: Encoding,
     /// `None` for a dotenv file.
@@ -33,6 +33,7 @@ impl Document {
     pub fn parse(path: &TreePath, content: &Content) -> Result<Self> {
         let format = format_of(path)?;
         check_plain(path)?;
+        super::foreign::check_readable(path, content.expose())?;
         let (text, encoding) = decode(content.expose()).ok_or_else(|| {
             Error::new(Kind::Syntax, format!("{path} is not text in UTF-8, UTF-16 or Latin-1"))
                 .hint("save it as UTF-8, or bring back an earlier version with `git env snapshot restore`")
@@ -55,10 +56,12 @@ impl Document {
         if text.len() > SIZE_LIMIT {
             return Err(too_large(format!("{path} would grow")));
         }
-        match format {
+        let mut document = match format {
             Format::Dotenv => dotenv::parse(path, Value::new(text), encoding),
             Format::Nested(syntax) => nested::parse(path, syntax, Value::new(text), encoding),
-        }
+        }?;
+        document.lock_if_foreign();
+        Ok(document)
     }
 
     pub fn content(&self) -> Result<Content> {
@@ -201,9 +204,5 @@ fn check_plain(path: &TreePath) -> Result<()> {
 }
 
 fn format_of(path: &TreePath) -> Result<Format> {
-    Format::of(path).ok_or_else(|| {
-        Error::new(Kind::Usage, format!("{path} is not a dotenv, JSON, YAML or TOML file")).hint(
-            "a file is known by its name: .env, .env.NAME, NAME.env, *.json, *.jsonc, *.yaml, *.yml or *.toml",
-        )
-    })
+    Format::of(path).ok_or_else(|| super::unknown_format(path))
 }

@@ -7,7 +7,9 @@ mod dotenv;
 mod encoding;
 mod entry;
 mod envelope;
+mod foreign;
 mod merge;
+mod names;
 mod nested;
 mod setting;
 mod template;
@@ -19,10 +21,13 @@ pub use dotenv::{
 pub use encoding::{decode, line_number, line_ranges, line_start, newline_of};
 pub use entry::{Entry, Label, is_identity};
 pub use envelope::{Envelope, Row, Rows, SHORT_ID, damage, is_encrypted, is_reader_name};
+pub use foreign::EncryptionTool;
+pub use names::has_dotenv_name;
 pub use nested::{Path, Step, Syntax, Type, is_within, split_assignment, top_of};
 pub use setting::{Setting, assignments};
 pub use template::{Dynamic, Need, Template};
 
+use crate::error::{Error, Kind};
 use crate::fs::TreePath;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -32,7 +37,10 @@ pub enum Format {
 }
 
 impl Format {
-    /// By the file's name alone, in which `app.yaml.example` is YAML.
+    /// The parser for a file, by its name alone, in which `app.yaml.example` is YAML.
+    ///
+    /// `Dotenv` includes names such as `config/vars`, which are dotenv files only if the `layers`
+    /// setting lists them. `Workspace::check_format` refuses the others.
     pub fn of(path: &TreePath) -> Option<Self> {
         #[rustfmt::skip]
         const OTHER: &[&str] = &[
@@ -57,6 +65,12 @@ impl Format {
             }),
         }
     }
+}
+
+pub fn unknown_format(path: &TreePath) -> Error {
+    Error::new(Kind::Usage, format!("{path} is not a dotenv, JSON, YAML or TOML file")).hint(
+        "a file is known by its name: .env, .env.NAME, NAME.env, *.json, *.jsonc, *.yaml, *.yml or *.toml",
+    )
 }
 
 /// Encrypted or not.

@@ -8,6 +8,7 @@ mod command;
 mod commit;
 mod discover;
 mod files;
+mod filters;
 mod head;
 mod objects;
 mod pack;

@@ -121,7 +121,7 @@ impl Delivery<'_> {
     /// Gives a file that both have the source's values, key by key.
     fn merge(&self, state: &mut State, file: &TreePath) -> Result<()> {
         let target = self.target;
-        let (theirs, ours) = (self.state.document(file)?, state.document(file)?);
+        let (theirs, ours) = (self.state.opened(file)?, state.opened(file)?);
         let (local, settings): (Vec<_>, Vec<_>) = ours
             .settings_toward(&theirs)
             .into_iter()

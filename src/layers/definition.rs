@@ -105,6 +105,7 @@ impl Definition {
             kind: entry.kind,
             label: entry.label.clone(),
             is_open: entry.is_switch() || entry.is_only_reference(),
+            fault: document.lock_of(entry).map(|error| Fault::Locked(error.clone().into())),
             ..Self::plain(&entry.key, source, Some(document.written(entry)))
         }
     }

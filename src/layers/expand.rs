@@ -140,6 +140,10 @@ impl Expander<'_> {
             match higher.or_else(|| earlier().filter(|_| !only_higher)).copied() {
                 Some(at) => {
                     self.expand(at, depth + 1)?;
+                    // `faults::spread` sees only the winners, and this definition may be a lower one.
+                    if let Some(locked @ Fault::Locked(_)) = &self.slots[at].definition.fault {
+                        self.slots[from].definition.fault = Some(locked.clone());
+                    }
                     let definition = &self.slots[at].definition;
                     (definition.value.clone(), definition.secret_pieces.clone(), definition.is_open)
                 }

@@ -127,6 +127,7 @@ impl Resolved {
             for entry in
                 document.entries.iter().filter(|entry| only.is_none_or(|key| entry.key == key))
             {
+                let locked = locked.as_ref().filter(|_| document.lock_of(entry).is_some());
                 let (template, remark) = loader
                     .filter(|_| entry.label != Some(Label::Encrypted))
                     .map_or((Some(entry.template.clone()), None), |loader| {
@@ -142,7 +143,7 @@ impl Resolved {
                 let is_secret = (entry.label == Some(Label::Encrypted) || is_cut_secret())
                     && !entry.is_only_reference();
                 let definition = Definition {
-                    fault: locked.clone().map(Fault::Locked),
+                    fault: locked.cloned().map(Fault::Locked),
                     ..Definition::plain(&entry.key, source, None)
                 };
                 let template =

@@ -124,6 +124,10 @@ pub fn reading_halves() -> [Tool; 2] {
     ]
 }
 
+/// The largest integer that a JSON client with 64-bit floats cannot have rounded.
+const MAX_EXACT_INTEGER: u64 = (1 << 53) - 1;
+
+/// Give decimals and very large integers as strings.
 #[derive(Deserialize, JsonSchema)]
 #[serde(untagged, expecting = "a value of another type, expected a string, a number or a boolean")]
 enum Scalar {
@@ -136,18 +140,14 @@ impl Scalar {
     fn setting(self) -> Result<Setting> {
         Ok(Setting::Literal(Value::new(match self {
             Self::Text(text) => text,
-            Self::Number(number) => {
-                // A float keeps 15 digits for sure, and the digits that were sent are gone by now.
-                let text = number.to_string();
-                if number.is_f64()
-                    && (text.contains('e') || text.matches(char::is_numeric).count() > 15)
-                {
-                    let message =
-                        "a number with so many digits may have been rounded; nothing was changed";
+            Self::Number(number) => match number.as_i64() {
+                Some(integer) if integer.unsigned_abs() <= MAX_EXACT_INTEGER => integer.to_string(),
+                // The client may have rewritten it already, so not even the raw message would help.
+                _ => {
+                    let message = "JSON may have changed this number, as it turns 3.10 into 3.1; nothing was changed";
                     return Err(Error::new(Kind::Usage, message).hint("give it as a string"));
                 }
-                text
-            }
+            },
             Self::Switch(switch) => switch.to_string(),
         })))
     }

@@ -90,6 +90,9 @@ impl<'a> Keys<'a> {
         let Self { document, redactor, .. } = &self;
         let inside: Vec<_> =
             document.entries.iter().filter(|entry| is_within(&entry.key, key)).collect();
+        if let Some(error) = inside.iter().find_map(|entry| document.lock_of(entry)) {
+            return Err(error.clone());
+        }
         let definition = match inside[..] {
             [] => {
                 let message = format!("{} is not set in {}", redactor.key(key), document.path);

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Choices, Environment};
 use crate::error::{Error, Kind, Result};
-use crate::format::spell_literal;
+use crate::format::{EncryptionTool, spell_literal};
 use crate::fs::{self, Found, TreePath, real_path};
 use crate::git::Exposure;
 use crate::notes::listed;
@@ -147,11 +147,18 @@ impl Place {
         if real.starts_with(&repo.common_dir) {
             return refuse(format!("{name} is in the git directory"), "name a file elsewhere");
         }
-        if let Found::Other(what) = fs::read_config(&real)? {
-            return refuse(
-                format!("{name} is {what}"),
-                "name a file, or leave out -o and use a pipe",
-            );
+        match fs::read_config(&real)? {
+            Found::Other(what) => {
+                let hint = "name a file, or leave out -o and use a pipe";
+                return refuse(format!("{name} is {what}"), hint);
+            }
+            Found::File(file) => {
+                if let Some(tool) = EncryptionTool::found_in(file.content.expose()) {
+                    let why = format!("{name} is encrypted by {}", tool.name());
+                    return refuse(why, "name another file");
+                }
+            }
+            Found::Missing => {}
         }
         fs::check_writable(&real, &name.to_string())?;
         if let Some(path) = &inside {

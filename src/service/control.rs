@@ -1,11 +1,12 @@
 //! `service start`, `stop` and `restart`.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::launch::plan;
+use super::launch::{definitions, plan};
+use super::order::dependencies;
 use super::ready::Probe;
 use super::roll::{Known, Roll};
 use super::secrets;
@@ -14,7 +15,8 @@ use super::wait::is_up;
 use super::{Report, Runner, Verdict, logs, mention_down};
 use crate::config::{FILE, Service};
 use crate::error::{Error, Kind, Result};
-use crate::process::{Tree, ports_of};
+use crate::layers::Definition;
+use crate::process::{Tree, listening};
 use crate::secret::Redactor;
 use crate::store::{AuditEntry, Launch, Operation, State, Status};
 use crate::value::Value;
@@ -64,11 +66,12 @@ pub fn control(
         .or_else(|error| if order == Order::Stop { Ok(State::default()) } else { Err(error) })?;
     let roll = Roll::call(workspace, &state)?;
     let (mut jobs, mut services) = (Vec::new(), Vec::new());
+    let holders = if order == Order::Start { port_holders(&roll) } else { BTreeMap::new() };
     // A broken file must be found before anything is stopped.
     for known in choose(workspace, &roll, &state, order, names)? {
         match job(workspace, &state, known, order, progress)? {
             Task::Do(job) => {
-                match (order == Order::Start).then(|| runner_of(&roll, &job)).flatten() {
+                match (order == Order::Start).then(|| runner_of(&holders, &job)).flatten() {
                     Some((other, port)) => {
                         let why = format!("{other} already listens on its port {port}");
                         let reason = Some(Redactor::by_shape().text(&Value::new(why)));
@@ -145,12 +148,11 @@ fn start<'a>(
     progress: &mut dyn Progress,
 ) -> Vec<Report> {
     let launches: Vec<_> = jobs.iter().filter_map(|job| job.new.as_ref()).collect();
-    let needed: BTreeSet<_> =
-        jobs.iter().flat_map(|job| workspace.config.needs(&job.name)).collect();
+    let needed = dependencies(&workspace.config, jobs.iter().map(|job| job.name.as_str()));
     let mut reports = runner.relaunch(&launches, &|name| needed.contains(name), progress);
-    let is_ready = |job: &Job| {
-        reports.iter().any(|report| report.service == job.name && report.status == Verdict::Ready)
-    };
+    let passed = reports.iter().filter(|report| report.status == Verdict::Ready);
+    let passed: BTreeSet<_> = passed.map(|report| &report.service).collect();
+    let is_ready = |job: &Job| passed.contains(&job.name);
     let (ready, missed): (Vec<_>, Vec<_>) = jobs.iter().partition(|job| is_ready(job));
     ready
         .iter()
@@ -182,11 +184,21 @@ fn start<'a>(
     reports
 }
 
+/// The name of the running service that listens on each port.
+fn port_holders<'a>(roll: &'a Roll) -> BTreeMap<u16, &'a str> {
+    let members = |known: &'a Known| known.members.iter().map(|pid| (*pid, known.name.as_str()));
+    let names: BTreeMap<_, _> = roll.services.iter().flat_map(members).collect();
+    if names.is_empty() {
+        return BTreeMap::new();
+    }
+    let sockets = listening(&Vec::from_iter(names.keys().copied()));
+    sockets.into_iter().map(|(pid, port)| (port, names[&pid])).collect()
+}
+
 /// The service that holds the port of this one, as a task runner does that runs it among others.
-fn runner_of<'a>(roll: &'a Roll, job: &Job) -> Option<(&'a str, u16)> {
+fn runner_of<'a>(holders: &BTreeMap<u16, &'a str>, job: &Job) -> Option<(&'a str, u16)> {
     let port = Probe::of(job.new.as_ref()?).ok()?.filter(Probe::must_be_own)?.port;
-    let holder = roll.services.iter().find(|known| ports_of(&known.members).contains(&port))?;
-    Some((&holder.name, port))
+    Some((holders.get(&port)?, port))
 }
 
 /// What is to be done for one service, or why nothing is.
@@ -238,17 +250,9 @@ fn job(
     let new = match (order, known.declared, &known.launched) {
         (Order::Stop, ..) => None,
         (_, Some(service), launched) => {
-            // A restart takes this shell's variables, but stays in the environment that it was started in.
-            check_before_start(workspace, service, state)?;
-            let mut launch = plan(workspace, service, state, None)?;
-            let earlier = launched
-                .as_ref()
-                .filter(|_| order != Order::Start)
-                .and_then(|launch| launch.environment.clone());
-            if launch.environment.is_none() && earlier.is_some() {
-                launch.environment = earlier;
-                launch = plan(workspace, service, state, Some(&launch))?;
-            }
+            let earlier = launched.as_ref().filter(|_| order != Order::Start);
+            let launch = next_launch(workspace, service, state, earlier)?;
+            check_before_start(workspace, &launch, state)?;
             Some(launch)
         }
         (_, None, Some(launched)) => {
@@ -319,13 +323,34 @@ fn choose<'a>(
     Ok(meant)
 }
 
+/// The launch of a declared service, which stays in the environment of its `earlier` launch unless
+/// the caller names another.
+///
+/// A user's restart takes the variables of the user's shell. An agent's restart keeps the earlier
+/// ones, because MCP clients start the server with little more than HOME and PATH.
+fn next_launch(
+    workspace: &Workspace,
+    service: &Service,
+    state: &State,
+    earlier: Option<&Launch>,
+) -> Result<Launch> {
+    let Some(earlier) = earlier else { return plan(workspace, service, state, None) };
+    let environment = workspace.caller.environment.clone().or(earlier.environment.clone());
+    let mut base = Launch { environment, time: None, ..earlier.clone() };
+    if !workspace.caller.is_agent() {
+        base.inherited = workspace.inherited.clone();
+        // Nothing in this shell is left over from the earlier launch, so nothing is to be replaced.
+        base.variables = plan(workspace, service, state, Some(&base))?.variables;
+    }
+    plan(workspace, service, state, Some(&base))
+}
+
 /// A reference that cannot be met would give it a wrong value. A broken rule is its own to judge.
-fn check_before_start(workspace: &Workspace, service: &Service, state: &State) -> Result<()> {
-    let resolved =
-        workspace.resolve(&workspace.scope_from(&service.dir, Some(service), state), state)?;
-    if let Some(faulty) =
-        resolved.winners().find(|winner| winner.fault.is_some() && service.uses(&winner.name))
-    {
+fn check_before_start(workspace: &Workspace, launch: &Launch, state: &State) -> Result<()> {
+    let (service, resolved) = (&launch.service, definitions(workspace, launch, state)?);
+    // `plan` has already refused the locked values that the service would be given.
+    let is_faulty = |winner: &&Definition| winner.fault.is_some() && winner.lock().is_none();
+    if let Some(faulty) = resolved.winners().filter(is_faulty).find(|it| service.uses(&it.name)) {
         faulty.error(&workspace.redactor_of(state)?).map_or(Ok(()), Err)?;
     }
     let problems = crate::check::errors(workspace, state, &service.dir, &resolved)?;

@@ -7,7 +7,7 @@ use crate::crypto::digest;
 use crate::error::Result;
 use crate::format::{Dynamic, is_encrypted};
 use crate::fs::TreePath;
-use crate::layers::{Resolved, Stack, Surroundings};
+use crate::layers::{Definition, Resolved, Stack, Surroundings};
 use crate::store::{Launch, Overrides, State};
 use crate::value::{Value, Variables};
 use crate::workspace::Workspace;
@@ -29,26 +29,28 @@ pub fn plan(
         .and_then(|earlier| earlier.time.clone())
         .or(workspace.dynamic(Dynamic::Timestamp).ok());
     let resolve = |dir: &TreePath| -> Result<Resolved> {
-        let scope = workspace.scope_at(dir, Some(service), environment.as_deref(), state);
-        let layers = scope.layers(&workspace.config, state);
-        // What a server that was started by hand inherited is often an old copy of the files.
-        let inherited_wins = workspace.config.inherited_wins && !service.is_found;
-        let stack = workspace.stack(&layers, scope.loader(), state);
-        let resolved =
-            Resolved::new(Stack { inherited, inherited_wins, time: time.as_ref(), ..stack })?;
-        resolved.require_access().map(|()| resolved)
+        let context =
+            LaunchContext { inherited, environment: environment.as_deref(), time: time.as_ref() };
+        let resolved = context.resolve(workspace, service, dir, state)?;
+        check_access(service, &resolved)?;
+        Ok(resolved)
     };
     let hash = |path: &TreePath| Some((path.clone(), digest(state.content(path)?.expose(), 64)));
     let mut files: BTreeMap<_, _> = service.files.iter().filter_map(hash).collect();
     for package in &service.packages {
-        let values = resolve(package)?.values().into_iter().filter(|(name, _)| service.uses(name));
+        let values =
+            readable_values(&resolve(package)?).into_iter().filter(|(name, _)| service.uses(name));
         let text: String = values
             .map(|(name, value)| format!("{name}={}\0", value.unwrap_or_default().expose()))
             .collect();
         files.insert(package.clone(), digest(text.as_bytes(), 64));
     }
     let resolved = resolve(&service.dir)?;
-    let (variables, mut inherited) = (resolved.values(), inherited.clone());
+    // An encrypted value cannot be compared, so any change to its file counts.
+    let locked = resolved.winners().filter(|it| it.lock().is_some() && service.uses(&it.name));
+    let locked_files: BTreeSet<_> = locked.filter_map(|winner| winner.source.file()).collect();
+    files.extend(locked_files.into_iter().filter_map(hash));
+    let (variables, mut inherited) = (readable_values(&resolved), inherited.clone());
     // A loader never overrides what is inherited, so a changed key must change there too. A task
     // runner is not given new ones, which would hide those of its packages.
     for name in earlier
@@ -81,6 +83,54 @@ pub fn plan(
         files,
         time,
     })
+}
+
+/// What a launch takes from the command that starts it.
+struct LaunchContext<'a> {
+    inherited: &'a Variables,
+    environment: Option<&'a str>,
+    time: Option<&'a Value>,
+}
+
+impl LaunchContext<'_> {
+    fn resolve(
+        &self,
+        workspace: &Workspace,
+        service: &Service,
+        dir: &TreePath,
+        state: &State,
+    ) -> Result<Resolved> {
+        let Self { inherited, environment, time } = *self;
+        let scope = workspace.scope_at(dir, Some(service), environment, state);
+        let layers = scope.layers(&workspace.config, state);
+        // What a server that was started by hand inherited is often an old copy of the files.
+        let inherited_wins = workspace.config.inherited_wins && !service.is_found;
+        let stack = workspace.stack(&layers, scope.loader(), state);
+        Resolved::new(Stack { inherited, inherited_wins, time, ..stack })
+    }
+}
+
+/// The definitions behind the variables of `launch`, with their sources and faults.
+pub fn definitions(workspace: &Workspace, launch: &Launch, state: &State) -> Result<Resolved> {
+    let Launch { service, inherited, environment, time, .. } = launch;
+    let context =
+        LaunchContext { inherited, environment: environment.as_deref(), time: time.as_ref() };
+    context.resolve(workspace, service, &service.dir, state)
+}
+
+/// Fails if git env would have to give the service a value that it cannot decrypt. An app that loads
+/// its own files, as under `dotenvx run`, is given only the values of git env's encrypted files.
+fn check_access(service: &Service, resolved: &Resolved) -> Result<()> {
+    let is_given = |it: &&Definition| service.inject || it.source.file().is_some_and(is_encrypted);
+    match resolved.winners().filter(is_given).find_map(Definition::lock) {
+        Some(error) => Err(error.clone()),
+        None => Ok(()),
+    }
+}
+
+fn readable_values(resolved: &Resolved) -> Overrides {
+    let readable = resolved.winners().filter(|winner| winner.lock().is_none());
+    readable.map(|winner| (winner.name.clone(), winner.value.clone())).collect()
 }
 
 /// The layers that it reads, if they exist, and those of its packages.

@@ -8,8 +8,8 @@ use serde::{Deserialize, Serialize};
 
 use super::Vault;
 use crate::crypto::Keyring;
-use crate::error::{Error, Result};
-use crate::format::{Document, Format, decode, is_encrypted};
+use crate::error::{Error, Kind, Result};
+use crate::format::{Document, EncryptionTool, Format, decode, is_encrypted};
 use crate::fs::{File, PRIVATE, TreePath};
 use crate::value::{Content, Value, sealed};
 
@@ -102,7 +102,26 @@ impl State {
             .keys()
             .chain(self.unreadable.keys())
             .filter(|path| Format::of(path).is_some());
-        paths.filter_map(|path| self.document(path).err())
+        // A usage error says that the file has no known format after all.
+        paths.filter_map(|path| self.document(path).err()).filter(|error| error.kind != Kind::Usage)
+    }
+
+    /// The other tool whose ciphertext the file at `path` holds.
+    pub fn encrypted_by(&self, path: &TreePath) -> Option<EncryptionTool> {
+        let whole = EncryptionTool::of_whole_file(path, self.content(path)?.expose());
+        whole.or_else(|| self.document(path).ok()?.encrypted_by())
+    }
+
+    /// Refuses to edit a file that another tool has encrypted, or that is of no known format.
+    /// A file with a syntax error passes, since new text may repair it.
+    pub fn check_editable(&self, path: &TreePath) -> Result<()> {
+        if let Some(tool) = self.encrypted_by(path) {
+            return Err(tool.error(path));
+        }
+        match self.document(path) {
+            Err(error) if error.kind == Kind::Usage => Err(error),
+            _ => Ok(()),
+        }
     }
 
     pub fn put(&mut self, path: &TreePath, content: Content) {
@@ -117,6 +136,7 @@ impl State {
             self.put(path, vault.with_values(&old, &document)?);
             return self.opened(path).map(drop);
         }
+        self.check_editable(&document.path)?;
         let (path, content) = (document.path.clone(), document.content()?);
         self.put(&path, content.clone());
         self.parsed.borrow_mut().entry(path).or_default().push((content, Ok(document)));

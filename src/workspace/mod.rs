@@ -2,6 +2,7 @@
 
 mod below;
 mod encrypted;
+mod formats;
 mod read_only;
 mod scopes;
 mod secrets;
@@ -14,9 +15,9 @@ use std::path::Path;
 use std::rc::Rc;
 use std::time::Duration;
 
-use crate::config::{App, Config, Service, is_name, matches_pattern};
+use crate::config::{App, Config, Service, is_name};
 use crate::error::{Error, Kind, Result, near_miss};
-use crate::format::{Document, is_dotenv, is_encrypted};
+use crate::format::{Document, is_encrypted};
 use crate::fs::{self, Found, Lock, TreePath, real_path};
 use crate::git::{Exposure, REPOSITORY_VARIABLES, Repo, Search};
 use crate::layers::is_layer_name;
@@ -252,12 +253,9 @@ impl Workspace {
 
     /// Whether `file` is one of the app's config files, by its name or by the settings.
     pub fn is_config_file(&self, file: &TreePath) -> bool {
-        let is_listed = |pattern: &String| {
-            matches_pattern(&format!("*/{}", pattern.replace("{env}", "*")), &format!("/{file}"))
-        };
         let of_services = self.config.services.values().flat_map(|service| &service.files);
         is_layer_name(file)
-            || is_dotenv(file) && self.config.layers.iter().flatten().any(is_listed)
+            || self.is_declared_layer(file)
             || self.config.files.iter().chain(of_services).any(|named| named == file)
     }
 
@@ -334,6 +332,9 @@ impl Workspace {
                     self.notes.note(format!("{path} is {what}, and is skipped"))
                 }
                 Err(error) => _ = state.unreadable.insert(path.clone(), error),
+            }
+            if let Err(error) = self.check_format(path) {
+                state.refuse(path, error);
             }
         }
     }

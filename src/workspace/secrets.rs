@@ -27,7 +27,11 @@ impl Workspace {
                 if !seen.insert((path, &file.content)) {
                     continue;
                 }
-                let Ok(document) = state.opened(path) else { continue };
+                let Ok(document) = state.document(path) else { continue };
+                if document.locked.is_some() {
+                    secrets.learn_entries(&self.classifier, document.readable_entries());
+                    continue;
+                }
                 self.learn_once(secrets, &document);
                 if document.entries.iter().any(|entry| entry.disputed.is_some()) {
                     folders.insert(path.folder());

@@ -7,7 +7,7 @@ use std::rc::Rc;
 
 use super::Workspace;
 use crate::error::{Error, Kind, Result};
-use crate::format::{Document, Dynamic, Format, Need, decode, is_encrypted};
+use crate::format::{Document, Dynamic, EncryptionTool, Format, Need, decode, is_encrypted};
 use crate::fs::{self, TreePath, real_path};
 use crate::git::Exposure;
 use crate::layers::Surroundings;
@@ -142,6 +142,13 @@ impl Trail<'_> {
                     .content
             }
         };
+        let name = TreePath::new(path.file_name().unwrap_or_default()).unwrap_or_default();
+        let encrypted = |tool: EncryptionTool| {
+            unavailable(format!("{written} is encrypted by {}, and cannot be read", tool.name()))
+        };
+        if let Some(tool) = EncryptionTool::of_whole_file(&name, content.expose()) {
+            return Err(encrypted(tool));
+        }
         let value = match key {
             Some(key) => {
                 let document = parse(&pointer, inside, &content)?;
@@ -154,6 +161,9 @@ impl Trail<'_> {
                 Value::new(text.trim_end_matches(['\r', '\n']))
             }
         };
+        if let Some(tool) = EncryptionTool::found_in(value.expose().as_bytes()) {
+            return Err(encrypted(tool));
+        }
         if value.expose().contains('\0') {
             return Err(unavailable(format!(
                 "the value in {written} holds a NUL byte, which no variable can"

@@ -398,13 +398,33 @@ fn in_a_monorepo_an_agent_is_led_to_the_right_file_and_the_user_to_the_right_fol
 }
 
 #[test]
-fn a_number_that_json_has_rounded_is_refused() {
+fn a_number_that_json_may_have_changed_is_refused() {
     let project = Sandbox::new("A=1\n");
     let mut client = Client::start(&project, "");
-    client
-        .call("env_set", json!({"name": "A", "value": 1.234_567_890_123_456_7e23}))
-        .exits(1)
-        .says("as a string");
-    client.ok("env_set", json!({"name": "A", "value": 0.5}));
-    assert_eq!(project.read(".env"), "A=0.5\n");
+    // A client in JavaScript sends 3.10 as 3.1, and 9007199254740993 as 9007199254740992.
+    for number in ["3.10", "3.1", "1e3", "-0", "9007199254740992", "123456789012345678901234"] {
+        let value: serde_json::Value = serde_json::from_str(number).unwrap();
+        client.call("env_set", json!({"name": "A", "value": value})).exits(1).says("as a string");
+        client.call("environment_modify", json!({"changes": {"A": value}})).exits(1);
+    }
+    assert_eq!(project.read(".env"), "A=1\n");
+    client.ok(
+        "environment_modify",
+        json!({"changes": {"A": "3.10", "B": -9_007_199_254_740_991_i64}}),
+    );
+    assert_eq!(project.read(".env"), "A=3.10\nB=-9007199254740991\n");
+}
+
+#[test]
+fn a_restart_keeps_the_variables_that_the_service_was_launched_with() {
+    let (project, port) = Sandbox::with_server("URL=${REGION:?is needed}/v1\n");
+    project.ok("REGION=north git env service start");
+    let mut client = Client::start(&project, "");
+    client.ok("service_restart", json!({"service": "web"}));
+    assert_eq!([ask(port, "REGION").unwrap(), ask(port, "URL").unwrap()], ["north", "north/v1"]);
+    client.ok("env_set", json!({"name": "A", "value": 2}));
+    assert_eq!([ask(port, "REGION").unwrap(), ask(port, "A").unwrap()], ["north", "2"]);
+
+    project.ok("REGION=south git env service restart");
+    assert_eq!(ask(port, "URL").unwrap(), "south/v1");
 }

@@ -35,6 +35,7 @@ load() {
     local _file _line _more _key _value _own=' ' _is_its_own=
     local _assignment='^[[:space:]]*(export[[:space:]]+)?([A-Za-z_][A-Za-z0-9_]*)[[:space:]]*=[[:space:]]*(.*)$'
     local _single="^'([^']*)'" _double='^"((\\.|[^"\\])*)"' _own_form='^\$file:|\$\{(git:|timestamp\})'
+    local _encrypted=$'^["\']?(encrypted:[A-Za-z0-9+/]{88}|ENC\\[AES256_GCM,)'
     for _file; do
         [[ $_file != --its-own ]] || _is_its_own=1
         [[ -f $root/$_file ]] || continue
@@ -47,7 +48,10 @@ load() {
                 _value+=$'\n'${_more%$'\r'}
             done
             [[ -z ${!_key+set} || $_own == *" $_key "* ]] || continue
-            if [[ $_value =~ $_single ]]; then
+            if [[ $_value =~ $_encrypted ]]; then
+                echo "warning: $_key is encrypted in $_file, so it is left unset" >&2
+                continue
+            elif [[ $_value =~ $_single ]]; then
                 REPLY=${BASH_REMATCH[1]}
             elif [[ ${_value#\"} =~ $_own_form ]]; then
                 echo "warning: only git env can expand $_key in $_file, so it is left unset" >&2

@@ -3,7 +3,9 @@
 use std::fmt::Write;
 
 use super::Writer;
+use crate::format::Document;
 use crate::format::nested::{Syntax, Type};
+use crate::value::Value;
 
 /// Characters that some reader refuses, or takes for a line end, unless they are escaped.
 pub fn needs_escape(c: char) -> bool {
@@ -42,6 +44,34 @@ fn is_plain(text: &str, in_brackets: bool) -> bool {
         && !(text.trim() != text || text.ends_with(':') || text.starts_with("..."))
         && !(text.contains(": ") || text.contains(" #") || text.contains(needs_escape))
         && !(in_brackets && text.contains([',', '[', ']', '{', '}', '?']))
+}
+
+/// Whether a number of YAML or TOML is a float, such as `0.5`, `1e3` or `inf`.
+fn is_float(number: &str) -> bool {
+    let digits = number.trim_start_matches(['+', '-']);
+    let is_hexadecimal = digits.starts_with("0x") || digits.starts_with("0X");
+    !is_hexadecimal && digits.contains(['.', 'e', 'E']) || matches!(digits, "inf" | "nan")
+}
+
+/// A leading zero is excluded, because YAML 1.1 reads `010` as octal.
+fn is_decimal_integer(number: &str) -> bool {
+    let digits = number.trim_start_matches(['+', '-']);
+    digits.bytes().all(|byte| byte.is_ascii_digit() || byte == b'_')
+        && (digits == "0" || !digits.starts_with('0'))
+}
+
+impl Document {
+    /// How to write `number` so that `key` keeps its type: `1` becomes `1.0` where it replaces a
+    /// float. YAML and TOML have separate types for integers and floats; JSON has only one.
+    pub fn number_for(&self, key: &str, number: &Value) -> Value {
+        let has_floats = self.tree.as_ref().is_some_and(|tree| tree.syntax != Syntax::Json);
+        let old = self.get(key).filter(|entry| entry.kind == Some(Type::Number));
+        let was_float = old.is_some_and(|entry| is_float(self.written(entry).expose()));
+        if has_floats && was_float && is_decimal_integer(number.expose()) {
+            return Value::new(format!("{}.0", number.expose()));
+        }
+        number.clone()
+    }
 }
 
 impl Writer<'_> {

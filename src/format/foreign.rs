@@ -1,0 +1,159 @@
+//! Recognises files that dotenvx, sops or git-crypt has encrypted. It decrypts nothing.
+//!
+//! Such a document is `locked`, so no operation edits it or copies values out of it. The values
+//! that the tool left in plain text can still be read.
+
+use memchr::memmem;
+
+use super::{Document, Entry, is_encrypted};
+use crate::error::{Error, Kind, Result};
+use crate::fs::TreePath;
+use crate::shell::shell_word;
+
+const DOTENVX_PREFIX: &str = "encrypted:";
+const DOTENVX_PUBLIC_KEY: &str = "DOTENV_PUBLIC_KEY";
+/// The base64 length of the key, nonce and tag that start every dotenvx ciphertext.
+const DOTENVX_MIN_LENGTH: usize = 88;
+const SOPS_PREFIX: &str = "ENC[AES256_GCM,data:";
+const GIT_CRYPT_HEADER: &[u8] = b"\0GITCRYPT\0";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum EncryptionTool {
+    Dotenvx,
+    Sops,
+    GitCrypt,
+}
+
+impl EncryptionTool {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Dotenvx => "dotenvx",
+            Self::Sops => "sops",
+            Self::GitCrypt => "git-crypt",
+        }
+    }
+
+    /// The tool that encrypted `bytes` as a whole, so that not even the keys can be read.
+    pub fn of_whole_file(path: &TreePath, bytes: &[u8]) -> Option<Self> {
+        if bytes.starts_with(GIT_CRYPT_HEADER) {
+            return Some(Self::GitCrypt);
+        }
+        // sops does not know names such as `.env.production`, and wraps those files in JSON.
+        let is_wrapped = bytes.starts_with(b"{")
+            && !super::is_nested(path)
+            && memmem::find(bytes, SOPS_PREFIX.as_bytes()).is_some();
+        is_wrapped.then_some(Self::Sops)
+    }
+
+    /// The tool whose ciphertext occurs anywhere in `bytes`, which can have any format.
+    pub fn found_in(bytes: &[u8]) -> Option<Self> {
+        if bytes.starts_with(GIT_CRYPT_HEADER) {
+            return Some(Self::GitCrypt);
+        }
+        if memmem::find(bytes, SOPS_PREFIX.as_bytes()).is_some() {
+            return Some(Self::Sops);
+        }
+        let mut starts = memmem::find_iter(bytes, DOTENVX_PREFIX);
+        starts.any(|start| is_dotenvx_ciphertext(&bytes[start..])).then_some(Self::Dotenvx)
+    }
+
+    /// The error for any attempt to read the encrypted values of `path`, or to change the file.
+    pub fn error(self, path: &TreePath) -> Error {
+        let file = shell_word(path);
+        let hint = match self {
+            Self::Dotenvx => format!(
+                "use `dotenvx run -f {file} -- COMMAND` or `dotenvx set KEY VALUE -f {file}`"
+            ),
+            Self::Sops => format!("use `sops decrypt {file}` or `sops edit {file}`"),
+            Self::GitCrypt => "run `git-crypt unlock` first".to_owned(),
+        };
+        let message =
+            format!("{path} is encrypted by {}; git env cannot decrypt or change it", self.name());
+        Error::new(Kind::NoAccess, message).hint(hint)
+    }
+}
+
+fn is_dotenvx_ciphertext(text: &[u8]) -> bool {
+    let is_base64 = |byte: &u8| byte.is_ascii_alphanumeric() || b"+/=".contains(byte);
+    let body = text.strip_prefix(DOTENVX_PREFIX.as_bytes()).unwrap_or_default();
+    body.get(..DOTENVX_MIN_LENGTH).is_some_and(|start| start.iter().all(is_base64))
+}
+
+fn literal(entry: &Entry) -> &str {
+    entry.template.as_literal().map_or("", |value| value.expose())
+}
+
+/// Refuses bytes that another tool has encrypted as a whole.
+pub(super) fn check_readable(path: &TreePath, bytes: &[u8]) -> Result<()> {
+    match EncryptionTool::of_whole_file(path, bytes) {
+        Some(tool) => Err(tool.error(path)),
+        None => Ok(()),
+    }
+}
+
+impl Document {
+    /// Locks the document if another tool has encrypted its values, and drops that tool's metadata
+    /// from the entries, since those are not variables of the app.
+    pub(super) fn lock_if_foreign(&mut self) {
+        let Some(tool) = self.detect_tool() else { return };
+        let is_metadata: fn(&str) -> bool = match (tool, self.is_nested(), self.has_documents()) {
+            (EncryptionTool::Sops, false, _) => |key| key.starts_with("sops_"),
+            (EncryptionTool::Sops, true, false) => |key| key.starts_with("sops."),
+            (EncryptionTool::Sops, true, true) => {
+                |key| key.split_once('.').is_some_and(|(_, path)| path.starts_with("sops."))
+            }
+            _ => |key| key.starts_with(DOTENVX_PUBLIC_KEY),
+        };
+        self.entries.retain(|entry| !is_metadata(&entry.key));
+        self.locked = Some(tool.error(&self.path));
+    }
+
+    fn detect_tool(&self) -> Option<EncryptionTool> {
+        if is_encrypted(&self.path) {
+            return None;
+        }
+        if self.entries.iter().any(|entry| literal(entry).starts_with(SOPS_PREFIX)) {
+            return Some(EncryptionTool::Sops);
+        }
+        if self.is_nested() {
+            return None;
+        }
+        // Beside dotenvx's public key, a value that was cut short still counts as ciphertext.
+        let has_key = self.entries.iter().any(|entry| entry.key.starts_with(DOTENVX_PUBLIC_KEY));
+        let is_ciphertext = |value: &str| {
+            is_dotenvx_ciphertext(value.as_bytes()) || has_key && value.starts_with(DOTENVX_PREFIX)
+        };
+        self.entries.iter().map(literal).any(is_ciphertext).then_some(EncryptionTool::Dotenvx)
+    }
+
+    /// Whether another tool has encrypted this file's values.
+    pub fn is_foreign(&self) -> bool {
+        self.locked.is_some() && !is_encrypted(&self.path)
+    }
+
+    /// The other tool that has encrypted this file's values.
+    pub fn encrypted_by(&self) -> Option<EncryptionTool> {
+        if !self.is_foreign() {
+            return None;
+        }
+        // A sops file may have no encrypted value left among its entries, but it always has a MAC.
+        if self.text.expose().contains(SOPS_PREFIX) {
+            Some(EncryptionTool::Sops)
+        } else {
+            Some(EncryptionTool::Dotenvx)
+        }
+    }
+
+    /// Why the value of `entry` cannot be read, or `None` if it can.
+    pub fn lock_of(&self, entry: &Entry) -> Option<&Error> {
+        let error = self.locked.as_ref()?;
+        let is_ciphertext =
+            [SOPS_PREFIX, DOTENVX_PREFIX].iter().any(|prefix| literal(entry).starts_with(prefix));
+        (is_ciphertext || !self.is_foreign()).then_some(error)
+    }
+
+    /// The entries whose values can be read. In a file that is not locked, that is all of them.
+    pub fn readable_entries(&self) -> impl Iterator<Item = &Entry> {
+        self.entries.iter().filter(|entry| self.lock_of(entry).is_none())
+    }
+}

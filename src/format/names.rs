@@ -1,0 +1,47 @@
+//! Which file names say that a file is a dotenv file.
+
+use crate::fs::TreePath;
+
+/// What may follow `env` in a name such as `env.example` or `app.env.production`. Any other ending
+/// could be the extension of another language, as in `env.sh` or `env.xml`.
+#[rustfmt::skip]
+const ENDINGS: &[&str] = &[
+    "backup", "bak", "ci", "default", "defaults", "demo", "dev", "development", "dist", "docker",
+    "example", "list", "local", "old", "orig", "preview", "prod", "production", "qa", "sample",
+    "secret", "secrets", "shared", "stage", "staging", "template", "test", "testing", "tpl", "txt",
+    "uat",
+];
+
+/// Whether the name of `path` marks it as a dotenv file, without help from the settings.
+pub fn has_dotenv_name(path: &TreePath) -> bool {
+    if !super::is_dotenv(path) {
+        return false;
+    }
+    let name = path.name().to_ascii_lowercase();
+    let starts_with = |stem: &str| {
+        let rest = name.strip_prefix(stem);
+        rest.is_some_and(|rest| rest.is_empty() || rest.starts_with(['.', '-', '_']))
+    };
+    if [".env", ".flaskenv", ".dev.vars"].into_iter().any(starts_with) {
+        return true;
+    }
+    let last_word = name.rsplit('.').find(|part| !ENDINGS.contains(part));
+    matches!(last_word, Some("env" | "dotenv")) || super::is_encrypted(path)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_name_that_says_so_is_a_dotenv_name() {
+        let is_dotenv = |name: &&str| has_dotenv_name(&TreePath::new(name).unwrap());
+        let dotenv = ".env a/.env.eu-west.local .env-prod .env_local app.env App.ENV .local.env env \
+            env.example env.production app.env.local .dev.vars .dev.vars.staging .flaskenv \
+            .env.encrypted";
+        assert_eq!(dotenv.split(' ').find(|name| !is_dotenv(name)), None);
+        let others = "environment.xml envoy.conf vars.tf Makefile Dockerfile .envrc .envrc.example \
+            env.sh env.xml env.d.ts .zshenv .pyenv setenv.bat vars local .env.json .env.js";
+        assert_eq!(others.split(' ').find(is_dotenv), None);
+    }
+}
