@@ -44,7 +44,8 @@ pub fn log() -> bool {
 }
 
 pub fn growth() -> bool {
-    let jobs: [fn(usize) -> Job; 5] = [
+    let jobs: [fn(usize) -> Job; 6] = [
+        many_services,
         many_variables,
         many_entries,
         |times| many_snapshots([times, 1]),
@@ -94,6 +95,22 @@ fn many_variables(times: usize) -> Job {
         "git env set SERVICE_0_TOKEN=round-{}-of-them --apply",
     ];
     Job { title, project, lines }
+}
+
+/// The last line stops the services. If the benchmark is killed before that, they end by themselves.
+fn many_services(times: usize) -> Job {
+    let (project, count) = (small_project(), 20 * times);
+    let service = |n| {
+        format!("[services.s{n}]\ncommand = \"exec sleep 600\"\nready = {{ type = \"none\" }}\n")
+    };
+    project.write(".git-env.toml", (0..count).map(service).collect::<String>());
+    let lines = &[
+        "git env service start",
+        "git env service restart",
+        "git env set ROUND={} --apply",
+        "git env service stop",
+    ];
+    Job { title: format!("{count} services"), project, lines }
 }
 
 fn many_files(times: usize) -> Job {

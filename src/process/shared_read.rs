@@ -1,32 +1,32 @@
 //! Lets many threads share one expensive question to the system.
 
-use std::sync::{Arc, Mutex, PoisonError};
-use std::time::Instant;
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
-/// The latest answer, with the time at which the question was asked.
-///
 /// This is not a cache: a caller never gets an answer from before its call. But all threads that
 /// arrive during one read share the next, so 200 waiting services cost two reads and not 200.
-pub struct SharedRead<T>(Mutex<Option<(Instant, Arc<T>)>>);
+pub struct SharedRead<T> {
+    /// The answer that callers are waiting for, and whose read has not begun.
+    next: Mutex<Option<Arc<OnceLock<Arc<T>>>>>,
+    /// Held during a read.
+    reading: Mutex<()>,
+}
 
 impl<T> SharedRead<T> {
     pub const fn new() -> Self {
-        Self(Mutex::new(None))
+        Self { next: Mutex::new(None), reading: Mutex::new(()) }
     }
 
     /// The result of a call to `read` that began after this call did.
     pub fn get(&self, read: impl FnOnce() -> T) -> Arc<T> {
-        let asked = Instant::now();
-        let mut latest = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some((began, answer)) = &*latest
-            && *began > asked
-        {
-            return Arc::clone(answer);
-        }
-        let began = Instant::now();
-        let answer = Arc::new(read());
-        *latest = Some((began, Arc::clone(&answer)));
-        answer
+        let next = || self.next.lock().unwrap_or_else(PoisonError::into_inner);
+        let answer = Arc::clone(next().get_or_insert_default());
+        // One caller reads, and the others wait here and are all woken together.
+        Arc::clone(answer.get_or_init(|| {
+            let _reading = self.reading.lock().unwrap_or_else(PoisonError::into_inner);
+            // Whoever comes from now on needs a later read.
+            *next() = None;
+            Arc::new(read())
+        }))
     }
 }
 

@@ -138,18 +138,20 @@ impl Tree {
     /// Repeats `signals` meanwhile, to catch what was forked since the last look.
     fn wait_for_end(&mut self, timeout: Duration, signals: &[Signal]) -> bool {
         let start = Instant::now();
-        while !self.members().is_empty() {
-            if start.elapsed() >= timeout {
-                return false;
-            }
+        loop {
             self.signal(signals);
             // Asking after those that are known is cheap, and looking through all processes is not.
             let until = Instant::now() + 25 * POLL;
             while Instant::now() < until && self.known.iter().any(|id| is_alive(*id)) {
                 sleep((start.elapsed() / 16).clamp(POLL / 2, 25 * POLL));
             }
+            if self.members().is_empty() {
+                return true;
+            }
+            if start.elapsed() >= timeout {
+                return false;
+            }
         }
-        true
     }
 
     fn signal(&self, signals: &[Signal]) {

@@ -57,6 +57,7 @@ impl<'a> Runner<'a> {
         progress: &mut dyn Progress,
     ) -> Vec<(String, Result<Report>)> {
         let (mut outcomes, store) = (Vec::new(), &self.workspace.store);
+        let mut stopped = Vec::new();
         for wave in waves(&self.workspace.config, names, |name| name).into_iter().rev() {
             let mut jobs = Vec::new();
             for name in wave {
@@ -78,21 +79,35 @@ impl<'a> Runner<'a> {
             let ended = side_by_side(&mut jobs, |(record, launch, log)| {
                 stop(record, launch.as_ref(), [root, log])
             });
-            let escaped =
-                Tree::escaped(&Vec::from_iter(jobs.iter().map(|(record, ..)| &record.tree)));
-            for (((record, ..), ended), escaped) in jobs.into_iter().zip(ended).zip(escaped) {
-                let report = self.note_stop(&record, ended, &escaped);
+            for ((record, ..), ended) in jobs.into_iter().zip(ended) {
+                let report = self.note_stop(&record, ended);
+                if report.as_ref().is_ok_and(|report| report.status == Verdict::Stopped) {
+                    stopped.push(record.clone());
+                }
                 outcomes.push((record.name, report));
             }
         }
+        self.note_escaped(&stopped);
         outcomes
+    }
+
+    /// Names the processes that have detached themselves from the `stopped` services.
+    fn note_escaped(&self, stopped: &[ServiceRecord]) {
+        let trees: Vec<_> = stopped.iter().map(|record| &record.tree).collect();
+        for (ServiceRecord { name, .. }, pids) in stopped.iter().zip(Tree::escaped(&trees)) {
+            if !pids.is_empty() {
+                self.workspace.notes.note(format!(
+                    "left running, since it has detached itself from {name}: process {}",
+                    listed(pids)
+                ));
+            }
+        }
     }
 
     fn note_stop(
         &mut self,
         record: &ServiceRecord,
         ended: Result<(Former, bool)>,
-        escaped: &[i32],
     ) -> Result<Report> {
         let (name, notes) = (&record.name, &self.workspace.notes);
         let (former, was_killed) = ended
@@ -103,12 +118,6 @@ impl<'a> Runner<'a> {
         if was_killed {
             notes
                 .note(format!("{name} ignored TERM for {:?}, and was killed", record.stop_timeout));
-        }
-        if !escaped.is_empty() {
-            notes.note(format!(
-                "left running, since it has detached itself from {name}: process {}",
-                listed(escaped)
-            ));
         }
         let report = Report::new(name, Verdict::Stopped, former.pid);
         // After a start that failed, the ports to wait for are still those of the last good run.
