@@ -257,3 +257,19 @@ fn an_unlocked_git_crypt_file_is_edited_in_place() {
     project.ok("git-crypt lock");
     project.sh("git env snapshot restore unlocked -f .env --yes").exits(1).says("git tracks .env");
 }
+
+#[test]
+#[ignore = "needs dotenvx, sops and age"]
+fn the_contracts_scripts_leave_encrypted_values_unset() {
+    let by_sops = project_with(PLAIN);
+    sops_encrypt(&by_sops, ".env");
+    for project in [with_dotenvx(PLAIN), by_sops] {
+        let service =
+            "command = \"true\"\nbefore_start = 'echo \"got ${GREETING-nothing}\"; false'";
+        project.write(".git-env.toml", format!("[services.web]\n{service}\n"));
+        project
+            .sh("git env contract export && harness/scripts/start-server.sh")
+            .says("warning: GREETING is encrypted in .env")
+            .says("got nothing");
+    }
+}
