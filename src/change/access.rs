@@ -160,7 +160,25 @@ pub fn add_reader(
             .notes
             .note(format!("the key of {name} has the fingerprint {}", fingerprint(&key)));
     }
-    execute(workspace, &Plan::new(Operation::KeyAdd, before, after), options, observer)
+    execute(
+        workspace,
+        &plan_with_vouches(workspace, Operation::KeyAdd, before, after)?,
+        options,
+        observer,
+    )
+}
+
+/// A file with a new key or a new reader may be new to a teammate's clone, and must prove itself there.
+fn plan_with_vouches(
+    workspace: &Workspace,
+    operation: Operation,
+    before: State,
+    mut after: State,
+) -> Result<Plan> {
+    for path in before.differing_files(&after) {
+        workspace.vouch_for(&mut after, &path)?;
+    }
+    Ok(Plan::new(operation, before, after))
 }
 
 /// The key itself, or that in the file which it names.
@@ -224,8 +242,12 @@ pub fn remove_reader(
         could_read
             .extend(keys.map(|entry| Readable { file: path.clone(), variable: entry.key.clone() }));
     }
-    let outcome =
-        execute(workspace, &Plan::new(Operation::KeyRemove, before, after), options, observer)?;
+    let outcome = execute(
+        workspace,
+        &plan_with_vouches(workspace, Operation::KeyRemove, before, after)?,
+        options,
+        observer,
+    )?;
     Ok(Revoked { outcome, name: name.to_owned(), could_read })
 }
 
@@ -243,7 +265,12 @@ pub fn rotate(
         before.opened(path)?;
         after.put(path, vault.rotated(None)?);
     }
-    execute(workspace, &Plan::new(Operation::KeyRotate, before, after), options, observer)
+    execute(
+        workspace,
+        &plan_with_vouches(workspace, Operation::KeyRotate, before, after)?,
+        options,
+        observer,
+    )
 }
 
 /// Those that the user can read, and that `bar` says nothing against; the others are named. Where
@@ -271,7 +298,7 @@ fn within_reach<'a>(
     open
 }
 
-/// Accepts the keys that the files have now, where those are strange or retired.
+/// Accepts the keys that the files have now, where those are not trusted or are retired.
 pub fn trust(
     workspace: &Workspace,
     file: Option<&TreePath>,

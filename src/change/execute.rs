@@ -10,11 +10,13 @@ use super::record::Recorder;
 use super::{Comparison, guard, redactor_for, touched};
 use crate::error::{Error, Kind, Result};
 use crate::format::is_encrypted;
-use crate::fs::{Batch, PRIVATE, TreePath};
+use crate::fs::{self, PRIVATE, TreePath};
 use crate::git::Exposure;
 use crate::notes::listed;
 use crate::service::{self, Affected, Report, Runner, Verdict};
-use crate::store::{AuditEntry, Backup, Journal, JournalFile, Operation, Slot, Status};
+use crate::store::{
+    AuditEntry, Backup, FileWrite, Journal, JournalFile, JournalLink, Operation, Slot, Status,
+};
 use crate::workspace::Workspace;
 
 pub fn execute(
@@ -198,11 +200,11 @@ impl Transaction<'_> {
                 Kind::Io,
                 format!("no backup could be made, so nothing was changed: {error}"),
             )
-            .hint("free some space, or point XDG_STATE_HOME at a folder that you can write"),
+            .hint("free some space, or check that you can write in that folder"),
             _ => error,
         };
         let (mut files, began) = (Vec::new(), jiff::Timestamp::now());
-        let versions = |path| (path, [before.content(path), after.content(path)]);
+        let versions = |path| (path, self.plan.versions(path));
         let backups =
             store.back_up_all(&Vec::from_iter(paths.iter().map(versions))).map_err(refuse)?;
         for (path, mut made) in paths.iter().zip(backups) {
@@ -214,10 +216,15 @@ impl Transaction<'_> {
             self.outcome.backups.extend(old);
             self.attempted.extend(new.filter(|backup| backup.timestamp >= began));
             let [before, after] = ids;
-            files.push(JournalFile { path: path.clone(), before, after, mode });
+            let link = self.plan.links.get(path).map(|link| JournalLink {
+                target: link.target.clone(),
+                is_new: self.plan.before.content(path).is_none(),
+            });
+            files.push(JournalFile { path: path.clone(), before, after, mode, link });
         }
         store.remember_secrets(&workspace.secrets(&[before, after])).map_err(refuse)?;
         store.manage(&paths)?;
+        super::sharing::remember_new_keys(workspace, self.plan, &paths)?;
         self.ignore_new_files(&paths)?;
 
         let mut entry = AuditEntry {
@@ -264,31 +271,20 @@ impl Transaction<'_> {
     }
 
     fn write(&self, journal: &Journal) -> Result<()> {
-        let (store, Plan { before, after, stage, .. }) = (&self.workspace.store, self.plan);
-        let mut batch = Batch::default();
-        for JournalFile { path, mode, .. } in &journal.files {
-            let (found, wanted) = (store.read_file(path)?, after.content(path));
-            // Through a symlink, an earlier write of this change may have done it already.
-            if found.as_ref() == wanted {
-                continue;
-            }
-            if found.as_ref() != before.content(path) {
-                return Err(Error::changed_meanwhile(path));
-            }
-            match wanted {
-                Some(content) => {
-                    batch.replace(&path.under(&store.repo.root), content.expose(), *mode)?
-                }
-                None => store.write_file(path, None, *mode)?,
-            }
-            if store.read_file(path)?.as_ref() != wanted {
-                return Err(Error::new(
-                    Kind::Conflict,
-                    format!("{path} does not read back as it was written"),
-                ));
-            }
+        let (store, Plan { after, stage, .. }) = (&self.workspace.store, self.plan);
+        let links =
+            || journal.files.iter().filter_map(|file| Some((&file.path, file.link.as_ref()?)));
+        for (path, link) in links().filter(|(_, link)| link.is_new) {
+            fs::link(&store.link_place(path)?, link.target.as_ref())?;
         }
-        batch.finish()?;
+        let writes = journal.files.iter().map(|JournalFile { path, mode, .. }| {
+            let [expected, wanted] = self.plan.versions(path);
+            FileWrite { path, expected, wanted, mode: *mode }
+        });
+        store.write_files(&Vec::from_iter(writes))?;
+        for (path, _) in links().filter(|(_, link)| !link.is_new) {
+            fs::remove(&store.link_place(path)?)?;
+        }
         self.slots().into_iter().try_for_each(|slot| match slot {
             Slot::Stage => store.write_stage(stage.as_deref().unwrap_or_default()),
             Slot::Overrides => store.write_overrides(&after.overrides),

@@ -22,7 +22,12 @@ pub fn check(
     options: &Options,
     redactor: &Redactor,
 ) -> Result<()> {
-    links::check(workspace, &plan.before, &plan.after)?;
+    // A symlink that is removed is no longer a name of its target.
+    let (mut before, mut after) = (plan.before.clone(), plan.after.clone());
+    for state in [&mut before, &mut after] {
+        state.files.retain(|path, _| !plan.links.contains_key(path));
+    }
+    links::check(workspace, &before, &after)?;
     workspace.caller.is_agent().then(|| agent::check(workspace, plan, redactor)).transpose()?;
     let paths = plan.before.differing_files(&plan.after);
     if !options.allow_read_only && !workspace.read_only_among(&paths).is_empty() {
@@ -30,7 +35,7 @@ pub fn check(
         workspace.check_read_only(plan.operation, changes, options.is_meant())?;
     }
     for path in paths {
-        let place = path.under(&workspace.repo().root);
+        let place = workspace.store.locate(&path)?;
         if plan.before.content(&path).is_none()
             && let Found::Other(what) = fs::read_config(&place)?
         {
@@ -43,7 +48,7 @@ pub fn check(
         fs::check_writable(&place, path.as_str())?;
         if is_encrypted(&path) {
             check_key(workspace, plan, &path)?;
-        } else if !options.allow_tracked {
+        } else if !options.allow_tracked && !plan.links.contains_key(&path) {
             check_secrets(workspace, plan, &path, redactor)?;
         }
     }

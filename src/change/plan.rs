@@ -7,13 +7,15 @@ use super::{Change, Diff};
 use crate::error::Result;
 use crate::fs::{Lock, TreePath};
 use crate::service::Report;
-use crate::store::{Backup, Edit, Operation, State, Status};
+use crate::store::{Backup, Edit, LinkChanges, Operation, State, Status};
+use crate::value::Content;
 use crate::workspace::{Progress, Workspace};
 
 pub struct Plan {
     pub operation: Operation,
     pub before: State,
     pub after: State,
+    pub links: LinkChanges,
     /// What stays staged, if the stage changes.
     pub stage: Option<Vec<Edit>>,
     /// The audit entries that this takes back.
@@ -24,7 +26,22 @@ pub struct Plan {
 
 impl Plan {
     pub fn new(operation: Operation, before: State, after: State) -> Self {
-        Self { operation, before, after, stage: None, undoes: Vec::new(), correlation_id: None }
+        Self {
+            operation,
+            before,
+            after,
+            links: LinkChanges::new(),
+            stage: None,
+            undoes: Vec::new(),
+            correlation_id: None,
+        }
+    }
+
+    /// The bytes on disk before and after the change. For a symlink that is made or removed, these are
+    /// the bytes of its target.
+    pub(super) fn versions(&self, path: &TreePath) -> [Option<&Content>; 2] {
+        let of_target = self.links.get(path).and_then(|link| link.target_content.as_ref());
+        [&self.before, &self.after].map(|state| state.content(path).or(of_target))
     }
 }
 

@@ -57,7 +57,7 @@ pub fn purge(
     };
 
     purged.snapshots = store.update_snapshots(|shelf| {
-        let mut update = Update::default();
+        let mut update = Update { repairs_ref: true, ..Update::default() };
         for manifest in shelf.manifests.clone().iter() {
             let Some(mut archive) = unless_lost(shelf.load(manifest))? else { continue };
             if scrubber_for(manifest.worktree == store.worktree_id()).archive(&mut archive)? {
@@ -70,7 +70,7 @@ pub fn purge(
     for id in &store.change_ids()? {
         let scrubber = scrubber_for(own_records.contains(id));
         let Some(mut record) = unless_lost(store.change_record(id))?.flatten() else { continue };
-        if scrubber.state(&mut record.before)? | scrubber.state(&mut record.after)? {
+        if scrubber.record(&mut record)? {
             purged.records += 1;
             (!dry_run).then(|| store.write_change_record(id, &record)).transpose()?;
         }
@@ -84,6 +84,14 @@ pub fn purge(
         }
     }
 
+    if !dry_run {
+        let present = values_of(key, &now);
+        store.remove_unreachable_archives(|mut archive| {
+            Ok(!values_of(key, &archive.state).is_subset(&present)
+                || scrubber.archive(&mut archive)?)
+        })?;
+    }
+
     let shared = now.documents().filter(|it| is_encrypted(&it.path) && it.get(key).is_some());
     for document in shared {
         let file = &document.path;
@@ -95,9 +103,6 @@ pub fn purge(
         let changes =
             vec![Touched { file: None, variable: Some(key.to_owned()), action: Action::Purged }];
         store.audit(&AuditEntry { changes, ..workspace.entry(Operation::BackupPurge)? })?;
-        workspace.notes.hint(
-            "`git gc --prune=now` drops the replaced, encrypted snapshots from git's objects",
-        );
     }
     Ok(purged)
 }
@@ -151,7 +156,7 @@ impl History {
         }
         for id in store.change_ids()?.iter().rev().filter(|id| own_records.contains(*id)) {
             match unless_lost(store.change_record(id))?.flatten() {
-                Some(ChangeRecord { before, after }) => {
+                Some(ChangeRecord { before, after, .. }) => {
                     [after, before].iter().for_each(|state| note(state, &mut seen))
                 }
                 None => lost += 1,
@@ -238,6 +243,18 @@ impl<'a> Scrubber<'a> {
             .values_mut()
             .filter_map(|variables| self.variables(variables).then_some(()));
         Ok((services.count() > 0) | self.state(&mut archive.state)?)
+    }
+
+    fn record(&self, record: &mut ChangeRecord) -> Result<bool> {
+        let mut changed = self.state(&mut record.before)? | self.state(&mut record.after)?;
+        for (path, link) in &mut record.links {
+            if let Some(content) = &link.target_content
+                && let Some(scrubbed) = self.file(path, content)?
+            {
+                (link.target_content, changed) = (Some(scrubbed), true);
+            }
+        }
+        Ok(changed)
     }
 
     /// Says whether anything was removed.

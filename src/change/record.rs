@@ -24,7 +24,7 @@ impl<'a> Recorder<'a> {
     /// Returns the ids of the snapshots before and after the change with this `id`.
     pub fn applied(&self, id: &str) -> Result<(String, String)> {
         let Self { workspace, plan, .. } = *self;
-        workspace.store.write_change_record(id, &ChangeRecord::new(&plan.before, &plan.after))?;
+        self.write_record(id)?;
         let launched_now = launched_variables(workspace)?;
         workspace.store.update_snapshots(|shelf| {
             let mut update = Update::default();
@@ -46,17 +46,25 @@ impl<'a> Recorder<'a> {
 
     /// The values that were tried stay readable through `log`, and the files that stay are kept.
     pub fn rolled_back(&self, id: &str) -> Result<String> {
-        let Self { workspace, plan, .. } = *self;
-        workspace.store.write_change_record(id, &ChangeRecord::new(&plan.before, &plan.after))?;
-        workspace.store.update_snapshots(|shelf| {
+        self.write_record(id)?;
+        self.workspace.store.update_snapshots(|shelf| {
             let mut update = Update::default();
             self.snapshot_before(shelf, &mut update).map(|id| (update, id))
         })
     }
 
+    fn write_record(&self, id: &str) -> Result<()> {
+        let Plan { before, after, links, .. } = self.plan;
+        self.workspace.store.write_change_record(id, &ChangeRecord::new(before, after, links))
+    }
+
     /// Most changes start where the last one ended, and need no snapshot of their own from before.
     fn snapshot_before(&self, shelf: &mut Shelf, update: &mut Update) -> Result<String> {
-        let before = archive(self.workspace, shelf, &self.plan.before, self.launched.clone())?;
+        let mut before = archive(self.workspace, shelf, &self.plan.before, self.launched.clone())?;
+        // A link that this change removed can no longer be read from the disk.
+        let links =
+            self.plan.links.iter().filter(|(path, _)| before.state.files.contains_key(path));
+        before.links.extend(links.map(|(path, link)| (path.clone(), link.target.clone())));
         if let Some(newest) = self.newest_if_same(shelf, &before)? {
             return Ok(newest.id);
         }
@@ -71,7 +79,8 @@ impl<'a> Recorder<'a> {
         let Some(newest) = shelf.own().next().cloned() else { return Ok(None) };
         match shelf.load(&newest) {
             Ok(kept) => Ok((kept.state.same_as(&before.state)
-                && kept.committed == before.committed)
+                && kept.committed == before.committed
+                && kept.links == before.links)
                 .then_some(newest)),
             Err(error) if error.is_loss() => {
                 notes.note(format!("{error}; new snapshots are made all the same"));

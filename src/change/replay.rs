@@ -109,7 +109,7 @@ fn settings(
     entry: &AuditEntry,
     record: &ChangeRecord,
 ) -> Result<Vec<(TreePath, String, Setting)>> {
-    let ChangeRecord { before, after } = record;
+    let ChangeRecord { before, after, .. } = record;
     let left_out =
         |what: &str| workspace.notes.note(format!("not replayed: {what}, in {}", entry.id));
     if before.overrides != after.overrides || before.environment != after.environment {

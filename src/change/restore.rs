@@ -5,13 +5,14 @@ use std::collections::BTreeSet;
 use super::execute::execute;
 use super::links;
 use super::plan::{Observer, Options, Outcome, Plan};
+use super::relink::Relinker;
 use super::sharing::keep_access;
 use crate::error::{Error, Kind, Result};
 use crate::fs::TreePath;
 use crate::layers::is_layer_name;
 use crate::notes::listed;
 use crate::shell::shell_word;
-use crate::store::{Archive, Backup, Manifest, Operation, Shelf, SnapshotKind, State};
+use crate::store::{Archive, Backup, LinkChanges, Manifest, Operation, Shelf, SnapshotKind, State};
 use crate::workspace::Workspace;
 
 /// Restores the `wanted` snapshot, or the one that the user most likely means; whole, or one `file`.
@@ -29,9 +30,12 @@ pub fn restore_snapshot(
         Some(wanted) => restore.shelf.find(wanted)?,
         None => Manifest { only: None, ..restore.likely_snapshot()? },
     };
-    let (after, remarks) = restore.state_from(&manifest)?;
+    let archive = restore.shelf.load(&manifest)?;
+    let (mut after, remarks) = restore.state_from(&manifest, &archive)?;
     remarks.into_iter().for_each(|remark| workspace.notes.note(remark));
-    let plan = Plan::new(Operation::Restore, restore.state, after);
+    let relinker = Relinker { workspace, manifest: &manifest, archive: &archive };
+    let links = relinker.plan(&mut restore.state, &mut after)?;
+    let plan = Plan { links, ..Plan::new(Operation::Restore, restore.state, after) };
     Ok(Outcome { restored: Some(manifest.id), ..execute(workspace, &plan, options, observer)? })
 }
 
@@ -67,14 +71,19 @@ impl Restore<'_> {
             .and_then(|m| m.previous.clone());
         let previous =
             self.shelf.own().filter(has_file).find(|m| Some(&m.id) == previous.as_ref()).cloned();
-        let unchanged =
-            self.state_from(&Manifest { only: None, ..newest.clone() })?.0.same_as(&self.state);
+        let archive = self.shelf.load(&newest)?;
+        let (restored, _) =
+            self.state_from(&Manifest { only: None, ..newest.clone() }, &archive)?;
+        let unchanged = restored.same_as(&self.state);
         Ok(previous.filter(|_| unchanged).unwrap_or(newest))
     }
 
     /// The state after restoring, and remarks on what is left alone.
-    fn state_from(&mut self, manifest: &Manifest) -> Result<(State, Vec<String>)> {
-        let archive = self.shelf.load(manifest)?;
+    fn state_from(
+        &mut self,
+        manifest: &Manifest,
+        archive: &Archive,
+    ) -> Result<(State, Vec<String>)> {
         self.workspace.read_into(&mut self.state, archive.state.files.keys());
         let (mut after, mut remarks) = (self.state.clone(), Vec::new());
         let paths = match self.file {
@@ -88,7 +97,7 @@ impl Restore<'_> {
                 .suggest(file.as_str(), manifest.files.iter().map(TreePath::as_str)));
             }
             None => {
-                let mut paths = self.whole(&archive, &mut remarks)?;
+                let mut paths = self.whole(archive, &mut remarks)?;
                 paths.retain(|path| {
                     self.workspace.covers(path)
                         && manifest.only.as_ref().is_none_or(|only| only.contains(path))
@@ -107,19 +116,12 @@ impl Restore<'_> {
             after.take_from(&archive.state, path);
             keep_access(self.workspace, &self.state, &mut after, path)?;
             has_others.then(|| links::mirror(self.workspace, &mut after, path, &settled));
-            if let Some(target) =
-                archive.links.get(path).filter(|_| self.state.content(path).is_none())
-            {
-                remarks.push(format!(
-                    "{path} was a symlink to {target}, and comes back as a plain file"
-                ));
-            }
         }
         let is_whole =
             self.file.is_none() && self.workspace.service.is_none() && manifest.only.is_none();
         if is_whole && manifest.worktree == self.workspace.store.worktree_id() {
             (after.overrides, after.environment) =
-                (archive.state.overrides, archive.state.environment);
+                (archive.state.overrides.clone(), archive.state.environment.clone());
         }
         Ok((after, remarks))
     }
@@ -172,7 +174,7 @@ pub fn restore_backup(
 ) -> Result<Outcome> {
     let _lock = options.lock(workspace, observer)?;
     let backup = find_backup(workspace, wanted, file)?;
-    let before = workspace.survey(std::slice::from_ref(&backup.file))?;
+    let mut before = workspace.survey(std::slice::from_ref(&backup.file))?;
     if let Some(error) = before.unreadable.get(&backup.file) {
         return Err(error.clone());
     }
@@ -180,9 +182,24 @@ pub fn restore_backup(
     after.put(&backup.file, backup.read()?);
     keep_access(workspace, &before, &mut after, &backup.file)?;
     links::mirror(workspace, &mut after, &backup.file, &BTreeSet::new());
-    let outcome =
-        execute(workspace, &Plan::new(Operation::BackupRestore, before, after), options, observer)?;
-    Ok(Outcome { restored: Some(backup.id), ..outcome })
+    let mut links = LinkChanges::new();
+    if before.content(&backup.file).is_none()
+        && let Some((manifest, archive)) = last_snapshot_of(workspace, &backup.file)
+    {
+        let relinker = Relinker { workspace, manifest: &manifest, archive: &archive };
+        links = relinker.plan(&mut before, &mut after)?;
+    }
+    let plan = Plan { links, ..Plan::new(Operation::BackupRestore, before, after) };
+    Ok(Outcome { restored: Some(backup.id), ..execute(workspace, &plan, options, observer)? })
+}
+
+/// A backup does not say whether its file was a symlink, and a snapshot does. Backups must work when
+/// snapshots do not, so an error here counts as no snapshot.
+fn last_snapshot_of(workspace: &Workspace, file: &TreePath) -> Option<(Manifest, Archive)> {
+    let mut shelf = workspace.store.shelf().ok()?;
+    let manifest = shelf.own().find(|manifest| manifest.files.contains(file))?.clone();
+    let archive = shelf.load(&manifest).ok()?;
+    Some((manifest, archive))
 }
 
 fn find_backup(

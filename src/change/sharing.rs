@@ -1,5 +1,7 @@
 //! What any change does besides, where it touches an encrypted file.
 
+use std::collections::BTreeSet;
+
 use super::plan::Plan;
 use crate::error::Result;
 use crate::fs::TreePath;
@@ -27,6 +29,24 @@ pub(super) fn keep_access(
         workspace
             .notes
             .note(format!("{path} keeps its present readers and key, and only its values go back"));
+    }
+    Ok(())
+}
+
+/// Before a change makes an encrypted file. Its key must be trusted from the moment that the file exists,
+/// since a service that restarts may read it.
+pub(super) fn remember_new_keys(
+    workspace: &Workspace,
+    plan: &Plan,
+    paths: &BTreeSet<TreePath>,
+) -> Result<()> {
+    if plan.operation.goes_back() {
+        return Ok(());
+    }
+    for path in paths.iter().filter(|path| matches!(plan.before.vault(path), Ok(None))) {
+        if let Some(vault) = plan.after.vault(path)? {
+            workspace.store.note_made_here(vault.key()?)?;
+        }
     }
     Ok(())
 }

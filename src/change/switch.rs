@@ -2,15 +2,48 @@
 
 use std::collections::BTreeSet;
 
+use serde::Serialize;
+
 use super::Change;
 use super::execute::execute;
 use super::plan::{Observer, Options, Outcome, Plan};
-use crate::error::{Result, near_miss};
+use crate::error::{Error, Kind, Result};
 use crate::layers::Resolved;
 use crate::notes::listed;
 use crate::service;
 use crate::store::{Operation, State, Status};
-use crate::workspace::{Workspace, check_environment, environment_of};
+use crate::workspace::{Workspace, check_environment};
+
+#[derive(Debug, Serialize)]
+pub struct Environments {
+    /// The one in force.
+    pub environment: String,
+    pub environments: BTreeSet<String>,
+}
+
+pub fn environments(workspace: &Workspace) -> Result<Environments> {
+    let state = workspace.survey(&[])?;
+    let environment = workspace.scope(&state).environment;
+    let mut environments = workspace.defined_environments(&state);
+    environments.insert(environment.clone());
+    Ok(Environments { environment, environments })
+}
+
+fn check_defined(workspace: &Workspace, state: &State, name: &str) -> Result<()> {
+    let defined = workspace.defined_environments(state);
+    if defined.contains(name) {
+        return Ok(());
+    }
+    let message = format!(
+        "there is no environment {name} (available: {}); nothing was changed",
+        listed(&defined)
+    );
+    Err(Error::new(Kind::Refused, message)
+        .hint(format!(
+            "to start it, give it a value with `git env set -e {name} KEY=VALUE --apply`"
+        ))
+        .suggest(name, defined.iter().map(String::as_str)))
+}
 
 pub fn use_environment(
     workspace: &Workspace,
@@ -25,6 +58,7 @@ pub fn use_environment(
     };
     let target = scope_of(name.to_owned());
     let before = workspace.survey(&target.files(&workspace.config))?;
+    check_defined(workspace, &before, name)?;
     let is_default = workspace.environment(None, &State::default()) == name;
     let after = State { environment: (!is_default).then(|| name.to_owned()), ..before.clone() };
     let new = workspace.resolve(&target, &after)?;
@@ -32,16 +66,6 @@ pub fn use_environment(
     let old = workspace.resolve(&scope_of(workspace.environment(None, &before)), &before).ok();
 
     let own_files = target.own_files(&workspace.config);
-    let environments: BTreeSet<_> =
-        before.files.keys().filter_map(|path| environment_of(path.name())).collect();
-    let has_files =
-        own_files.iter().any(|file| before.content(file).is_some()) || environments.contains(name);
-    if !has_files && !is_default {
-        workspace.notes.note(format!("{name} has no files of its own yet"));
-        if let Some(near) = near_miss(name, environments) {
-            workspace.notes.hint(format!("did you mean {near}?"));
-        }
-    }
     workspace.mention_unread(&target, &after, None);
     let is_own = |definition: &crate::layers::Definition| {
         definition.source.file().is_some_and(|f| own_files.contains(f))

@@ -14,6 +14,8 @@ pub struct Targets<'a> {
     state: &'a State,
     scope: Scope,
     layers: Vec<TreePath>,
+    /// Whether only the environment's own files may be written.
+    targets_environment: bool,
     pub resolved: Resolved,
 }
 
@@ -36,7 +38,8 @@ impl<'a> Targets<'a> {
             true => state.vault(layer).map_or(true, |vault| vault.is_some()),
             false => is_given || scope.is_within_reach(config, state, layer),
         });
-        Self { workspace, state, scope, layers, resolved }
+        let targets_environment = workspace.targets_environment(state);
+        Self { workspace, state, scope, layers, targets_environment, resolved }
     }
 
     /// Needs no file to parse.
@@ -52,16 +55,13 @@ impl<'a> Targets<'a> {
         files
     }
 
-    /// Whether `file` belongs to the environment that the user named. With none named, any does.
+    /// Whether `file` belongs to the environment that the user chose. With none chosen, any does.
     pub fn suits_environment(&self, file: &TreePath) -> bool {
         let own = self.scope.own_files(&self.workspace.config);
         // To a loader with one file, that is the default environment's.
         let is_default = self.scope.environment == DEFAULT_ENVIRONMENT
             && !self.layers.iter().any(|layer| own.contains(layer) && !is_encrypted(layer));
-        !self.workspace.caller.named_environment
-            || own.is_empty()
-            || own.contains(file)
-            || is_default
+        !self.targets_environment || own.is_empty() || own.contains(file) || is_default
     }
 
     /// The file that supplies the key now; else the nearest that exists; else a new one.
@@ -79,7 +79,7 @@ impl<'a> Targets<'a> {
             .or_else(|| self.scope.folder.descent().into_iter().rfind(is_service))
             .unwrap_or_default();
         let beside = || suitable().filter(|layer| layer.folder() == home);
-        let existing = match self.workspace.caller.named_environment {
+        let existing = match self.targets_environment {
             true => beside().find(exists),
             false if self.workspace.config.layers.is_some() => {
                 suitable().filter(|layer| !is_encrypted(layer)).rfind(exists)

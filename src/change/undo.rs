@@ -8,7 +8,7 @@ use crate::error::{Error, Kind, Result};
 use crate::format::Format;
 use crate::fs::TreePath;
 use crate::notes::listed;
-use crate::store::{AuditEntry, ChangeRecord, Operation, State, Status};
+use crate::store::{AuditEntry, ChangeRecord, LinkChanges, Operation, State, Status};
 use crate::workspace::Workspace;
 
 /// Takes back the last change, or with a correlation id, all that carry it.
@@ -22,7 +22,7 @@ pub fn undo(
     let paths: Vec<_> =
         entries.iter().flat_map(|entry| &entry.changes).filter_map(|t| t.file.clone()).collect();
     let before = workspace.survey(&paths)?;
-    let mut after = before.clone();
+    let (mut after, mut links) = (before.clone(), LinkChanges::new());
     for entry in &entries {
         // Taking a reader's line away would leave them the key, and putting one back a retired key.
         if entry.operation.is_of_access() {
@@ -36,6 +36,12 @@ pub fn undo(
                 .hint("`git env snapshot list` and `git env backup list` may still have the files")
         })?;
         reverse(workspace, &record, &mut after)?;
+        // Where the change made a symlink, the link goes, and its target gets back what it held.
+        let root = &workspace.repo().root;
+        links.extend(record.links.into_iter().filter(|(path, link)| {
+            after.content(path).is_none()
+                && path.under(root).read_link().is_ok_and(|target| target == *link.target)
+        }));
     }
     if after.same_as(&before) {
         workspace
@@ -46,7 +52,7 @@ pub fn undo(
     let undoes = entries.into_iter().map(|entry| entry.id).collect();
     execute(
         workspace,
-        &Plan { undoes, ..Plan::new(Operation::Undo, before, after) },
+        &Plan { undoes, links, ..Plan::new(Operation::Undo, before, after) },
         options,
         observer,
     )
@@ -107,7 +113,7 @@ fn standing_changes(workspace: &Workspace) -> Result<Vec<AuditEntry>> {
 }
 
 fn reverse(workspace: &Workspace, record: &ChangeRecord, state: &mut State) -> Result<()> {
-    let ChangeRecord { before, after } = record;
+    let ChangeRecord { before, after, .. } = record;
     for path in before.differing_files(after) {
         reverse_file(workspace, record, &path, state)?;
     }
@@ -136,6 +142,12 @@ fn reverse_file(
     }
     if state.content(path) == record.after.content(path) {
         state.take_from(&record.before, path);
+        return Ok(());
+    }
+    if record.links.contains_key(path) && state.content(path).is_some() {
+        workspace
+            .notes
+            .note(format!("{path} was edited since it came back, so it is left as it is"));
         return Ok(());
     }
     if state.content(path).is_none() {

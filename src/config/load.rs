@@ -13,7 +13,7 @@ use super::services::WrittenService;
 use super::{Config, CustomRule, FILE, ScanSettings, is_name, parse_duration, vars};
 use crate::error::{Error, Kind, Result};
 use crate::format::{Loader, decode, is_dotenv};
-use crate::fs::{self, Found, TreePath};
+use crate::fs::{Found, TreePath};
 
 pub(super) type Text = Spanned<String>;
 
@@ -62,9 +62,10 @@ struct WrittenSnapshots {
 }
 
 impl Config {
-    pub fn load(root: &Path) -> Result<Self> {
+    /// `found` is what the work tree at `root` has in place of the settings file.
+    pub fn load(root: &Path, found: Found) -> Result<Self> {
         let unreadable = |what: &str| Error::new(Kind::Config, format!("{FILE} is {what}"));
-        let file = match fs::read_config(&root.join(FILE))? {
+        let file = match found {
             Found::Missing => return Ok(Self::default()),
             Found::Other(what) => return Err(unreadable(what)),
             Found::File(file) => file,
@@ -155,7 +156,7 @@ impl Reader<'_> {
             environment: written.environment.map(|name| self.name(&name)).transpose()?,
             layers: written.layers.map(|layers| self.layers(&layers)).transpose()?,
             loader: written.loader.as_ref().map(|name| self.loader(name)).transpose()?,
-            files: self.paths(&TreePath::default(), &written.files)?,
+            files: self.files(&TreePath::default(), &written.files)?,
             read_only: written
                 .read_only
                 .iter()
@@ -237,7 +238,7 @@ impl Reader<'_> {
             return Err(self.error(layers.span(), "layers needs at least one file"));
         }
         let layer = |name: &Text| {
-            let path = self.path(&TreePath::default(), name)?;
+            let path = self.file(&TreePath::default(), name)?;
             let valid = is_dotenv(&path).then(|| path.as_str().to_owned());
             valid.ok_or_else(|| {
                 self.error(name.span(), "a layer is a dotenv file, such as .env.NAME")
@@ -254,6 +255,17 @@ impl Reader<'_> {
 
     pub(super) fn paths(&self, from: &TreePath, written: &[Text]) -> Result<Vec<TreePath>> {
         written.iter().map(|path| self.path(from, path)).collect()
+    }
+
+    pub(super) fn files(&self, from: &TreePath, written: &[Text]) -> Result<Vec<TreePath>> {
+        written.iter().map(|file| self.file(from, file)).collect()
+    }
+
+    /// Like `path`, but the file itself may be a symlink, which is checked when it is read or written.
+    fn file(&self, from: &TreePath, written: &Text) -> Result<TreePath> {
+        let path = from.join(written.get_ref());
+        let path = path.filter(|path| path.folder().resolved(self.root).is_some());
+        path.ok_or_else(|| self.error(written.span(), "this path leads outside the work tree"))
     }
 
     /// The file is committed, so it may come from anyone: not even a symlink leads out.

@@ -57,16 +57,18 @@ impl Config {
             return match declared.first().copied().or(self.loader) {
                 _ if declared.len() > 1 => None,
                 Some(choice) => choice.map(|loader| app(loader, true)),
-                None => detect(&folder.under(root), &names).map(|loader| app(loader, false)),
+                None => detect(root, &folder, &names).map(|loader| app(loader, false)),
             };
         }
         None
     }
 }
 
-fn detect(folder: &Path, names: &[String]) -> Option<Loader> {
+fn detect(root: &Path, folder: &TreePath, names: &[String]) -> Option<Loader> {
     let read = |name: &String| {
-        Some(decode(fs::read_config(&folder.join(name)).ok()?.into_file()?.content.expose())?.0)
+        // A manifest that leads outside the work tree is not this project's.
+        let real = folder.join(name)?.resolved(root)?.under(root);
+        Some(decode(fs::read_config(&real).ok()?.into_file()?.content.expose())?.0)
     };
     let dependencies = |manifest: &str, lists: [&str; 2]| -> BTreeSet<String> {
         let text = names.iter().find(|name| *name == manifest).and_then(read).unwrap_or_default();

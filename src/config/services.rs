@@ -264,7 +264,7 @@ impl Reader<'_> {
             seed: self.script(written.seed.as_ref())?,
             loader: written.loader.as_ref().map(|name| self.loader(name)).transpose()?,
             inject: written.inject.unwrap_or(true),
-            files: self.paths(&dir, &written.files)?,
+            files: self.files(&dir, &written.files)?,
             uses: written.uses.clone(),
             depends_on: written.depends_on.iter().map(|name| name.get_ref().clone()).collect(),
             stop_timeout: self

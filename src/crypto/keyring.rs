@@ -2,7 +2,7 @@
 
 use std::cell::{Cell, OnceCell, RefCell};
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::{env, fmt};
 
@@ -20,6 +20,10 @@ pub struct Keyring {
     path: PathBuf,
     /// A file that the user named is never created: a typo must not start a second identity.
     named_by_user: bool,
+    /// The identity's text, from `GIT_ENV_KEY`.
+    given_key: Option<String>,
+    /// The user's other identities that this repository was used with. Nothing is encrypted to them.
+    others: Vec<Keyring>,
     identity: OnceCell<Identity>,
     public: OnceCell<Recipient>,
     /// Why the keychain is not asked, or not asked again.
@@ -44,16 +48,54 @@ impl fmt::Debug for Keyring {
     }
 }
 
-fn given_key() -> Option<String> {
-    env::var("GIT_ENV_KEY").ok().filter(|text| !text.trim().is_empty())
-}
+const FILE: &str = "identity";
 
 impl Keyring {
-    pub fn new(data_folder: PathBuf) -> Self {
-        let named = env::var_os("GIT_ENV_IDENTITY").filter(|path| !path.is_empty());
+    /// The identity that a variable gives, or else the one in `folder`. Data that it cannot open is tried
+    /// with the identities in the `known` folders.
+    pub fn new(folder: &Path, known: &[PathBuf]) -> Self {
+        let mut keyring = Self::in_file(folder.join(FILE)).unless_given();
+        let files = known.iter().map(|folder| folder.join(FILE));
+        let is_other = |file: &PathBuf| keyring.given_key.is_some() || *file != keyring.path;
+        keyring.others = files.filter(is_other).map(Self::in_file).collect();
+        keyring
+    }
+
+    /// As if `GIT_ENV_IDENTITY` named this file, unless a variable gives another identity.
+    pub fn named(file: &Path) -> Self {
+        Self { named_by_user: true, ..Self::in_file(file.to_owned()) }.unless_given()
+    }
+
+    /// Whether an identity was made in `folder`, even if it has moved to the keychain since.
+    pub fn exists_in(folder: &Path) -> bool {
+        let keyring = Self::in_file(folder.join(FILE));
+        keyring.path.exists() || keyring.marker().exists()
+    }
+
+    /// The file that the user named, if that is where the identity comes from.
+    pub fn named_file(&self) -> Option<&Path> {
+        (self.named_by_user && self.given_key.is_none()).then_some(&self.path)
+    }
+
+    /// The other identities that may open a team's file. A user who names an identity means that one alone.
+    pub fn other_readers(&self) -> &[Self] {
+        if self.keeper() == Keeper::Environment { &[] } else { &self.others }
+    }
+
+    fn unless_given(mut self) -> Self {
+        if let Some(path) = env::var_os("GIT_ENV_IDENTITY").filter(|path| !path.is_empty()) {
+            (self.path, self.named_by_user) = (path.into(), true);
+        }
+        self.given_key = env::var("GIT_ENV_KEY").ok().filter(|text| !text.trim().is_empty());
+        self
+    }
+
+    fn in_file(path: PathBuf) -> Self {
         Self {
-            named_by_user: named.is_some(),
-            path: named.map_or_else(|| data_folder.join("identity"), PathBuf::from),
+            path,
+            named_by_user: false,
+            given_key: None,
+            others: Vec::new(),
             identity: OnceCell::new(),
             public: OnceCell::new(),
             barred: Cell::new(None),
@@ -64,6 +106,7 @@ impl Keyring {
     /// For a hook, which must never raise a prompt. Encrypting goes on, since it needs no secret.
     pub fn leave_keychain_alone(&self) {
         self.barred.set(Some(Error::new(Kind::Identity, "a hook does not open the keychain")));
+        self.others.iter().for_each(Self::leave_keychain_alone);
     }
 
     /// Holds the public half while the identity is in the keychain, and so says that it is.
@@ -72,7 +115,7 @@ impl Keyring {
     }
 
     pub fn keeper(&self) -> Keeper {
-        match self.named_by_user || given_key().is_some() {
+        match self.named_by_user || self.given_key.is_some() {
             true => Keeper::Environment,
             false if !self.path.exists() && self.marker().exists() => Keeper::Keychain,
             false => Keeper::File,
@@ -108,11 +151,20 @@ impl Keyring {
 
     /// Decrypts. `what` names the data in an error.
     pub fn open(&self, sealed: &[u8], what: &str) -> Result<Vec<u8>> {
-        self.opener()(sealed, what)
+        let opened = self.own_opener()(sealed, what);
+        open_with_others(opened, self.others.iter().map(|other| other.own_opener()(sealed, what)))
     }
 
-    /// `open`, for any thread. It fetches the identity at once.
+    /// `open`, for any thread. It fetches the identities at once.
     pub fn opener(&self) -> impl Fn(&[u8], &str) -> Result<Vec<u8>> + Sync {
+        let (own, others) =
+            (self.own_opener(), Vec::from_iter(self.others.iter().map(Self::own_opener)));
+        move |sealed, what| {
+            open_with_others(own(sealed, what), others.iter().map(|open| open(sealed, what)))
+        }
+    }
+
+    fn own_opener(&self) -> impl Fn(&[u8], &str) -> Result<Vec<u8>> + Sync {
         let (identity, path) = (self.load(), &self.path);
         move |sealed, what| {
             let failed = |kind, why: &str| Error::new(kind, format!("cannot open {what}: {why}"));
@@ -144,8 +196,8 @@ impl Keyring {
         if let Some(identity) = self.identity.get() {
             return Ok(Some(identity));
         }
-        let identity = match given_key() {
-            Some(text) => parse(&text, "GIT_ENV_KEY")?,
+        let identity = match &self.given_key {
+            Some(text) => parse(text, "GIT_ENV_KEY")?,
             None if self.keeper() == Keeper::Keychain => self.ask_keychain()?,
             None => match fs::read(&self.path)? {
                 Some(bytes) => {
@@ -247,6 +299,17 @@ impl Keyring {
         })?;
         fs::write_private(&self.marker(), format!("{public}\n").as_bytes())?;
         fs::remove(&self.path).map(|()| true)
+    }
+}
+
+/// If the first identity was the wrong one, the result of the first of the `others` that is right.
+fn open_with_others(
+    first: Result<Vec<u8>>,
+    mut others: impl Iterator<Item = Result<Vec<u8>>>,
+) -> Result<Vec<u8>> {
+    match first {
+        Err(error) if error.kind == Kind::Identity => others.find_map(Result::ok).ok_or(error),
+        opened => opened,
     }
 }
 

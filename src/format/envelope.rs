@@ -17,6 +17,7 @@ pub const SHORT_ID: usize = 8;
 const VERSION: u32 = 1;
 const FORMAT: &str = "#:git-env ";
 const ACCESS: &str = "#:access ";
+const VOUCH: &str = "#:vouch ";
 const VALUE: &str = "=encrypted:";
 const END: &str = "# --- end";
 
@@ -52,6 +53,8 @@ pub struct Envelope {
     pub key: Row,
     pub readers: Vec<Row>,
     pub values: Vec<Row>,
+    /// The id of the key that is vouched for stands for the name.
+    pub vouches: Vec<Row>,
     text: String,
     encoding: Encoding,
 }
@@ -95,6 +98,7 @@ impl Envelope {
             return if is_ours { Err(damage(path, line, "this is not text")) } else { Ok(None) };
         };
         let (mut key, mut readers, mut values) = (None, Vec::new(), Vec::new());
+        let mut vouches = Vec::new();
         for (range, line) in line_ranges(&text).zip(1..) {
             let span = range.start..line_end(&text, range.start).0;
             let row = |(name, data): (&str, &str)| Row {
@@ -112,6 +116,8 @@ impl Envelope {
             } else if let Some(rest) = body.strip_prefix(ACCESS) {
                 let parts = rest.split_once(' ').filter(|(name, _)| is_reader_name(name));
                 readers.push(row(parts.ok_or_else(|| fault("this line of access is damaged"))?));
+            } else if let Some(rest) = body.strip_prefix(VOUCH) {
+                vouches.extend(rest.split_once(' ').map(row));
             } else if let Some(parts) = body.split_once(VALUE).filter(|(name, _)| is_key(name)) {
                 values.push(row(parts));
             } else if ["<<<<<<<", "=======", ">>>>>>>", "|||||||"]
@@ -135,17 +141,32 @@ impl Envelope {
         }
         let key =
             key.ok_or_else(|| damage(path, 1, "the line that names the file's key is missing"))?;
-        Ok(Some(Self { path: path.clone(), key, readers, values, text, encoding }))
+        Ok(Some(Self { path: path.clone(), key, readers, values, vouches, text, encoding }))
     }
 
     /// The file with these rows changed, and every other byte as it is.
     pub fn edited(&self, key_id: &str, readers: &Rows, values: &Rows) -> Result<Content> {
-        let mut splices = Vec::from_iter(
-            (key_id != self.key.name)
-                .then(|| (self.key.span.clone(), format!("{FORMAT}{VERSION} {key_id}"))),
-        );
+        let mut splices = Vec::new();
+        if key_id != self.key.name {
+            splices.push((self.key.span.clone(), format!("{FORMAT}{VERSION} {key_id}")));
+            // Each vouch here is for the old key, or by it.
+            let whole_line = |row: &Row| row.span.start..line_end(&self.text, row.span.end).1;
+            splices.extend(self.vouches.iter().map(|row| (whole_line(row), String::new())));
+        }
         splices.extend(self.splices(Section::Readers, readers));
         splices.extend(self.splices(Section::Values, values));
+        self.spliced(splices)
+    }
+
+    /// The file with these vouches, each a key's id and a seal, below the line that names its key.
+    pub fn with_vouches(&self, vouches: &[(String, String)]) -> Result<Content> {
+        let newline = newline_of(&self.text);
+        let lines = vouches.iter().map(|(id, seal)| format!("{VOUCH}{id} {seal}{newline}"));
+        let at = line_end(&self.text, self.key.span.end).1;
+        self.spliced(vec![(at..at, lines.collect())])
+    }
+
+    fn spliced(&self, mut splices: Vec<(Range<usize>, String)>) -> Result<Content> {
         splices.sort_by_key(|(span, _)| (span.start, span.end));
         let (mut text, mut at) = (String::new(), 0);
         for (span, new) in splices {

@@ -1,7 +1,8 @@
 //! Makes one step of a command fail, for the tests. A release build has none of this.
 //!
 //! `GIT_ENV_FAULT=KIND:N` strikes at the Nth step: `kill` ends the program there, `full` fails every
-//! write from there on, `refuse` that one write, and `git` that one start of git.
+//! write from there on, `refuse` that one write, and `git` that one start of git. `append` and `save`
+//! add a line to `.env` at that moment, as a shell and an editor would.
 
 use std::io;
 
@@ -46,6 +47,15 @@ pub fn step(step: Step) -> io::Result<()> {
     match kind {
         // No destructor runs, as none would after a kill.
         "kill" if count == at => std::process::exit(137),
+        "append" if count == at => {
+            let mut file = std::fs::File::options().append(true).create(true).open(".env")?;
+            io::Write::write_all(&mut file, b"BY_HAND=1\n")
+        }
+        "save" if count == at => {
+            let old = std::fs::read(".env").unwrap_or_default();
+            std::fs::write("saved", [&old[..], b"BY_HAND=1\n"].concat())?;
+            std::fs::rename("saved", ".env")
+        }
         "full" if count >= at => Err(io::ErrorKind::StorageFull.into()),
         _ if count == at => Err(io::ErrorKind::PermissionDenied.into()),
         _ => Ok(()),

@@ -74,7 +74,7 @@ impl TreePath {
 
     /// Where this leads through symlinks. `None` if that is outside the work tree at `root`.
     pub fn resolved(&self, root: &Path) -> Option<Self> {
-        Self::new(real_path(&self.under(root)).strip_prefix(root).ok()?)
+        Self::new(Route::from(root, self.0.as_ref())?.end.strip_prefix(root).ok()?)
     }
 
     pub fn under(&self, root: &Path) -> PathBuf {
@@ -105,19 +105,53 @@ impl fmt::Display for TreePath {
 
 /// Where a write to `path` lands: symlinks resolved, even if the file or its folder is missing.
 pub fn real_path(path: &Path) -> PathBuf {
-    fn resolve(path: &Path, links_left: u8) -> PathBuf {
-        if let Ok(real) = path.canonicalize() {
-            return real;
-        }
-        let (Some(folder), Some(name)) = (path.parent(), path.file_name()) else {
-            return path.to_owned();
-        };
-        match std::fs::read_link(path) {
-            Ok(target) if links_left > 0 => resolve(&folder.join(target), links_left - 1),
-            _ => resolve(folder, links_left).join(name),
-        }
+    Route::of(path).map_or_else(|| path.to_owned(), |route| route.end)
+}
+
+/// The way that the system takes to reach a path. Parts that do not exist count as plain names.
+pub struct Route {
+    /// The path that is reached, with no symlink, `.` or `..` in it.
+    pub end: PathBuf,
+    /// Each symlink that is followed, by the real path of the link itself.
+    pub links: Vec<PathBuf>,
+}
+
+impl Route {
+    /// As on Linux.
+    const MOST_LINKS: usize = 40;
+
+    /// `None` if the links form a loop.
+    pub fn of(path: &Path) -> Option<Self> {
+        Self::from(Path::new("/"), &std::path::absolute(path).ok()?)
     }
-    resolve(path, 40)
+
+    /// Like `of`, for a `path` that is relative to `start`, which is a real path already.
+    pub fn from(start: &Path, path: &Path) -> Option<Self> {
+        let mut route = Self { end: start.to_owned(), links: Vec::new() };
+        route.follow(path)?;
+        Some(route)
+    }
+
+    fn follow(&mut self, path: &Path) -> Option<()> {
+        for component in path.components() {
+            match component {
+                Component::CurDir => {}
+                Component::ParentDir => _ = self.end.pop(),
+                Component::RootDir | Component::Prefix(_) => self.end.push(component),
+                Component::Normal(name) => {
+                    self.end.push(name);
+                    let Ok(target) = std::fs::read_link(&self.end) else { continue };
+                    if self.links.len() == Self::MOST_LINKS {
+                        return None;
+                    }
+                    self.links.push(self.end.clone());
+                    self.end.pop();
+                    self.follow(&target)?;
+                }
+            }
+        }
+        Some(())
+    }
 }
 
 #[cfg(test)]

@@ -14,6 +14,7 @@ use crate::value::{Content, SIZE_LIMIT, sealed};
 pub struct File {
     #[serde(with = "sealed")]
     pub content: Content,
+    /// The mode to create it with, which gives nobody more access than the file did.
     pub mode: u32,
 }
 
@@ -61,7 +62,7 @@ pub fn read_config(path: &Path) -> Result<Found> {
             format!("{} is larger than the limit of {} MB", path.display(), SIZE_LIMIT >> 20);
         return Err(Error::new(Kind::TooLarge, message));
     }
-    let mode = metadata.mode() & 0o7777;
+    let mode = super::attributes::mode_without_acl(path, metadata.mode() & 0o7777);
     let file = |bytes| Found::File(File { content: Content::new(bytes), mode });
     Ok(read(path)?.map_or(Found::Missing, file))
 }

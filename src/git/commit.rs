@@ -1,6 +1,7 @@
 //! Writes a parentless commit and moves a ref to it, durably and without the user's identity,
 //! filters or signing.
 
+use std::path::PathBuf;
 use std::process::Command;
 
 use super::command::{Waiting, attempt, run};
@@ -9,6 +10,8 @@ use super::{Objects, Repo};
 use crate::crypto::hex;
 use crate::error::{Error, Kind, Result};
 use crate::fs;
+
+pub(super) const EMAIL: &str = "<git-env@localhost>";
 
 /// The commit that a ref points at.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -24,13 +27,20 @@ pub enum TreeEdit {
     RemoveFolder(String),
 }
 
-/// The two gits that write, started ahead so that their start takes place beside other work.
+/// The gits that an update of a ref needs, started ahead so that their start takes place beside other work.
 pub struct Writer {
+    checker: Option<Waiting>,
     unpacker: Option<Waiting>,
     mover: Waiting,
 }
 
 impl Writer {
+    /// Whether git has every object that the ref leads to. It can be asked once.
+    pub fn is_complete(&mut self) -> bool {
+        let missing = self.checker.take().map(|checker| checker.finish(b""));
+        matches!(missing, Some(Ok(missing)) if missing.is_empty())
+    }
+
     /// Moves `reference` only if it is still at `old`, or with no `old`, does not exist.
     pub fn update_ref(self, reference: &str, new: &str, old: Option<&str>) -> Result<()> {
         let order = match old {
@@ -49,10 +59,16 @@ impl Objects {
             Some(Head { tree: first.strip_prefix("tree ")?.to_owned(), commit: commit.id })
         }))
     }
+
+    /// The names of the folders at the top of a commit. `None` if git cannot read them.
+    pub fn folders(&mut self, commit: &str) -> Result<Option<Vec<String>>> {
+        let Some(tree) = self.read(&format!("{commit}^{{tree}}"))? else { return Ok(None) };
+        Ok(Pack::new(tree.id.len() == 64).read_tree(&tree.bytes).map(|tree| tree.folders()))
+    }
 }
 
 impl Repo {
-    fn writing_git(&self) -> Command {
+    pub(super) fn writing_git(&self) -> Command {
         let mut git = self.git();
         git.args(["-c", "core.fsync=loose-object,pack,pack-metadata,reference"]);
         // A reflog would keep pruned and purged data alive.
@@ -60,10 +76,38 @@ impl Repo {
         git
     }
 
-    pub fn writer(&self) -> Result<Writer> {
+    pub fn writer(&self, reference: &str) -> Result<Writer> {
+        let check = ["rev-list", "--objects", "--quiet", "--missing=print", reference, "--"];
+        let checker = Some(Waiting::start(self.git().args(check))?);
         let unpacker = Some(self.start_storing(false)?);
-        let mover = Waiting::start(self.writing_git().args(["update-ref", "--stdin"]))?;
-        Ok(Writer { unpacker, mover })
+        // If the ref was made to point at a branch, that branch must not move.
+        let mover =
+            Waiting::start(self.writing_git().args(["update-ref", "--no-deref", "--stdin"]))?;
+        Ok(Writer { checker, unpacker, mover })
+    }
+
+    /// The id that a ref holds, whether or not git has that object.
+    pub fn ref_value(&self, reference: &str) -> Result<Option<String>> {
+        let output =
+            attempt(self.git().args(["rev-parse", "--quiet", "--verify", reference]), b"")?;
+        let id = String::from_utf8_lossy(&output.stdout).trim().to_owned();
+        Ok(output.status.success().then_some(id))
+    }
+
+    pub(super) fn loose_object(&self, id: &str) -> PathBuf {
+        let (folder, name) = id.split_at(2);
+        self.common_dir.join("objects").join(folder).join(name)
+    }
+
+    /// Git does not write an object whose file exists, even if that file is corrupt.
+    fn remove_corrupt_objects(&self, pack: &Pack) -> Result<()> {
+        for id in pack.ids() {
+            let path = self.loose_object(&id);
+            if fs::read(&path)?.is_some_and(|file| !pack.is_loose_object(&id, &file)) {
+                fs::remove(&path)?;
+            }
+        }
+        Ok(())
     }
 
     fn start_storing(&self, keeps_pack: bool) -> Result<Waiting> {
@@ -94,6 +138,9 @@ impl Repo {
             }
         };
         let commit = add_commit(&mut pack, tree, edits, message);
+        if base.is_none() {
+            self.remove_corrupt_objects(&pack)?;
+        }
         let (bytes, is_large) = (pack.bytes(), pack.is_large());
         // Beside a `git gc`, git can report success and yet lack an object.
         for _ in 0..3 {
@@ -112,7 +159,8 @@ impl Repo {
     pub fn delete_broken_ref(&self, reference: &str) -> Result<()> {
         // Git refuses to touch a ref file that it cannot parse.
         fs::remove(&self.common_dir.join(reference))?;
-        attempt(self.writing_git().args(["update-ref", "-d", reference]), b"").map(drop)
+        attempt(self.writing_git().args(["update-ref", "--no-deref", "-d", reference]), b"")
+            .map(drop)
     }
 }
 
@@ -130,7 +178,7 @@ fn add_commit(pack: &mut Pack, mut tree: Tree, edits: Vec<TreeEdit>, message: &s
             TreeEdit::RemoveFolder(name) => tree.remove_folder(&name),
         }
     }
-    let who = format!("git env <git-env@localhost> {} +0000", jiff::Timestamp::now().as_second());
+    let who = format!("git env {EMAIL} {} +0000", jiff::Timestamp::now().as_second());
     let tree = hex(&pack.add_tree(&tree));
     let commit = format!("tree {tree}\nauthor {who}\ncommitter {who}\n\n{message}\n");
     hex(&pack.add(Type::Commit, commit.into_bytes()))

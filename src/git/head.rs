@@ -37,6 +37,18 @@ impl Repo {
         ])
     }
 
+    /// The oldest commit in the reflog of HEAD: for a clone, the one that it started from. Where git keeps
+    /// no reflog, the present commit. `None` before the first commit.
+    pub fn first_checked_out(&self) -> Result<Option<String>> {
+        for head in ["main-worktree/HEAD", "HEAD"] {
+            let commits = self.answer(&["rev-list", "--walk-reflogs", head, "--"])?;
+            if let Some(oldest) = commits.as_deref().and_then(|all| all.lines().next_back()) {
+                return Ok(Some(oldest.to_owned()));
+            }
+        }
+        self.commit(false)
+    }
+
     /// `HEAD` if none is checked out.
     pub fn branch(&self) -> Result<String> {
         let name = self.answer(&["symbolic-ref", "--quiet", "HEAD"])?;

@@ -10,8 +10,10 @@ mod discover;
 mod files;
 mod filters;
 mod head;
+mod links;
 mod objects;
 mod pack;
+mod prune;
 mod search;
 mod worktrees;
 

@@ -6,6 +6,7 @@
 use std::collections::BTreeMap;
 
 use miniz_oxide::deflate::compress_to_vec_zlib;
+use miniz_oxide::inflate::decompress_to_vec_zlib;
 use sha2::Digest;
 
 use crate::crypto::hex;
@@ -41,6 +42,11 @@ impl Tree {
     fn insert(&mut self, name: &[u8], mode: &[u8], id: Id) {
         let ending: &[u8] = if mode == FOLDER { b"/" } else { b"" };
         self.0.insert([name, ending].concat(), (mode.to_vec(), id));
+    }
+
+    pub fn folders(&self) -> Vec<String> {
+        let names = self.0.keys().filter_map(|name| name.strip_suffix(b"/"));
+        names.map(|name| String::from_utf8_lossy(name).into_owned()).collect()
     }
 
     pub fn remove_folder(&mut self, name: &str) {
@@ -92,6 +98,11 @@ impl Pack {
 
     pub fn ids(&self) -> impl Iterator<Item = String> {
         self.objects.keys().map(|id| hex(id))
+    }
+
+    /// Whether `file` is the object with this id, as git stores it outside a pack.
+    pub fn is_loose_object(&self, id: &str, file: &[u8]) -> bool {
+        decompress_to_vec_zlib(file).is_ok_and(|object| hex(&self.hash([&object, b""])) == id)
     }
 
     /// Whether git should keep it whole. Unpacking writes it all again, but small packs would pile up.

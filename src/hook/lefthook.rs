@@ -79,7 +79,7 @@ pub fn install(workspace: &Workspace, folder: &Path, hooks: &[&str]) -> Result<b
     // lefthook looks for the local file under the same kind of name as the main one.
     let beside = || TreePath::new(format!("{}-local.yml", main.as_str().rsplit_once('.')?.0));
     let local = existing(repo, "lefthook-local").or_else(beside).unwrap_or_default();
-    let (path, settings_path) = (local.under(&repo.root), our_settings(repo));
+    let (path, settings_path) = (workspace.store.locate(&local)?, our_settings(repo));
 
     let program = program()?;
     // A JSON string is a YAML string too.
@@ -143,9 +143,10 @@ pub fn install(workspace: &Workspace, folder: &Path, hooks: &[&str]) -> Result<b
     Ok(changed)
 }
 
-pub fn uninstall(repo: &Repo) -> Result<bool> {
+pub fn uninstall(workspace: &Workspace) -> Result<bool> {
+    let repo = workspace.repo();
     let Some(local) = existing(repo, "lefthook-local") else { return Ok(false) };
-    let path = local.under(&repo.root);
+    let path = workspace.store.locate(&local)?;
     match read_without_block(&path)? {
         Some(rest) if rest.is_empty() => {
             fs::remove(&path).and_then(|()| repo.stop_excluding(&local))?

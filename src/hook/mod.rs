@@ -247,7 +247,7 @@ pub fn uninstall(workspace: &Workspace) -> Result<HookStatus> {
     let (repo, notes) = (workspace.repo(), &workspace.notes);
     let site = Site::of(repo)?;
     let all_hooks = || HOOKS.into_iter().chain([WORKTREE_HOOK]);
-    let mut changed = lefthook::uninstall(repo)?;
+    let mut changed = lefthook::uninstall(workspace)?;
     // A manager that came later may have pointed git away from the usual folder.
     let mut private_folders = vec![repo.common_dir.join("hooks")];
     match &site {

@@ -176,6 +176,10 @@ pub fn install(
 
 /// Removes the block from the hook at `path`. Returns whether it had one.
 pub fn uninstall(path: &Path) -> Result<bool> {
+    // No block is installed through a symlink, so this one is another repository's.
+    if path.is_symlink() {
+        return Ok(false);
+    }
     match read_without_block(path)? {
         Some(rest) if rest.is_empty() || rest.lines().eq(SHEBANG.lines()) => {
             fs::remove(path).map(|()| true)

@@ -10,7 +10,6 @@ use crate::contract::{self, members, object};
 use crate::detect::{Project, Variable};
 use crate::error::Result;
 use crate::format::decode;
-use crate::fs;
 use crate::secret::Redactor;
 use crate::value::{Content, Value};
 use crate::workspace::{Questions, Workspace};
@@ -144,7 +143,9 @@ impl Draft {
             needs.retain(|name| names.contains(name) || declared(name));
         }
         let root = &workspace.repo().root;
-        let old = fs::read_config(&root.join(FILE))?
+        let old = workspace
+            .store
+            .read_config(&Config::path())?
             .into_file()
             .and_then(|file| decode(file.content.expose()));
         let (old_text, encoding) =

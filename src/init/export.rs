@@ -85,7 +85,7 @@ pub fn export_contract(
     let mut unchanged = Vec::from_iter(is_same.then(contract::path));
     for (path, text) in contract::scripts(&sources) {
         let path = TreePath::new(path).unwrap_or_default();
-        match fs::read_config(&path.under(&workspace.repo().root))?.into_file() {
+        match workspace.store.read_config(&path)?.into_file() {
             Some(old) if old.content.expose() == text.as_bytes() && old.mode & 0o100 != 0 => {
                 unchanged.push(path)
             }

@@ -19,6 +19,8 @@ pub const DEFAULT_ENVIRONMENT: &str = "development";
 /// Lowest first.
 const USUAL: [&str; 6] =
     [".env", SHARED, ".env.{env}", OWN_SHARED, ".env.local", ".env.{env}.local"];
+/// Tests must give the same result on every machine, and must not reach the development database.
+const IN_TEST: [&str; 5] = [".env", SHARED, ".env.{env}", OWN_SHARED, ".env.{env}.local"];
 /// No loader reads these two, so they are layers under every loader.
 const SHARED: &str = ".env.encrypted";
 const OWN_SHARED: &str = ".env.{env}.encrypted";
@@ -50,14 +52,12 @@ impl Scope {
 
     /// Those of `files` that this loader reads, lowest first. A folder's lie above its parent's.
     pub fn layers(&self, config: &Config, state: &State) -> Vec<TreePath> {
-        let Some(app) = &self.app else { return self.files(config) };
+        let standard: &[&str] = if self.environment == "test" { &IN_TEST } else { &USUAL };
+        let Some(app) = &self.app else { return self.files_named(config, standard, |_| true) };
         let own = app.folder.join(format!(".env.{}", self.environment));
         let has_own = self.is_chosen && own.is_some_and(|own| state.content(&own).is_some());
         let usual: &[&str] = match app.loader {
-            Loader::Next if self.environment == "test" => {
-                &[".env", SHARED, ".env.{env}", OWN_SHARED, ".env.{env}.local"]
-            }
-            Loader::Next => &USUAL,
+            Loader::Next => standard,
             Loader::Vite => {
                 &[".env", SHARED, ".env.local", ".env.{env}", OWN_SHARED, ".env.{env}.local"]
             }

@@ -4,9 +4,8 @@ use std::collections::BTreeSet;
 
 use crate::error::Result;
 use crate::hub;
-use crate::layers::DEFAULT_ENVIRONMENT;
 use crate::store::State;
-use crate::workspace::{Workspace, environment_of};
+use crate::workspace::Workspace;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Names {
@@ -20,16 +19,11 @@ pub enum Names {
     Members,
 }
 
-/// Those that have files, the one in use, and the default.
+/// Those that are defined, and the one in use.
 pub(super) fn environments(workspace: &Workspace, state: &State) -> BTreeSet<String> {
-    state
-        .files
-        .keys()
-        .filter_map(|file| environment_of(file.name()))
-        .chain([DEFAULT_ENVIRONMENT])
-        .map(String::from)
-        .chain([workspace.environment(None, state)])
-        .collect()
+    let mut names = workspace.defined_environments(state);
+    names.insert(workspace.environment(None, state));
+    names
 }
 
 pub fn names(workspace: &Workspace, names: Names) -> Result<BTreeSet<String>> {

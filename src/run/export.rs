@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::{Choices, Environment};
 use crate::error::{Error, Kind, Result};
 use crate::format::{EncryptionTool, spell_literal};
-use crate::fs::{self, Found, TreePath, real_path};
+use crate::fs::{self, Found, TreePath};
 use crate::git::Exposure;
 use crate::notes::listed;
 use crate::secret::Shown;
@@ -136,17 +136,12 @@ struct Place {
 impl Place {
     /// With `has_secrets`, it must be one that git cannot commit.
     fn of(workspace: &Workspace, typed: &Path, has_secrets: bool) -> Result<Self> {
-        let real = real_path(
-            &std::path::absolute(typed).map_err(|cause| Error::io("find", typed, cause))?,
-        );
         let (repo, name) = (workspace.repo(), typed.display());
+        let real = workspace.store.locate_anywhere(typed, &name.to_string())?;
         let inside = real.strip_prefix(&repo.root).ok().and_then(TreePath::new);
         let refuse = |why: String, hint: &str| {
             Err(Error::new(Kind::Refused, format!("{why}; nothing was written")).hint(hint))
         };
-        if real.starts_with(&repo.common_dir) {
-            return refuse(format!("{name} is in the git directory"), "name a file elsewhere");
-        }
         match fs::read_config(&real)? {
             Found::Other(what) => {
                 let hint = "name a file, or leave out -o and use a pipe";

@@ -1,5 +1,5 @@
-//! The files outside the work tree that a committed `$file:` may read. Their paths are parts of
-//! values, so they are kept outside the repository, where no clone can bring its own.
+//! The files outside the work tree that a tracked symlink or `$file:` may reach. Their paths can be
+//! parts of values, so they are kept outside the repository, where no clone can bring its own.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};

@@ -73,6 +73,9 @@ pub enum Operation {
     Replay,
     Export,
     Request,
+    /// One that a later release has added.
+    #[serde(other)]
+    Unknown,
 }
 
 impl Operation {

@@ -59,10 +59,16 @@ impl Store {
 
     /// Those of the repository's other work trees, also of ones that were removed.
     pub fn other_backups(&self) -> Result<Vec<Backup>> {
-        let folders = fs::list(&self.shared_state)?.into_iter().map(|n| self.shared_state.join(n));
-        let others = folders.filter(|folder| *folder != self.own_state);
-        let lists = others.map(|folder| backups_in(&folder.join("backups")));
-        Ok(lists.collect::<Result<Vec<_>>>()?.concat())
+        let mut backups = Vec::new();
+        for state in self.other_states.iter().chain([&self.shared_state]) {
+            for folder in fs::list(state)?.into_iter().map(|name| state.join(name)) {
+                // A symlink is a second name for another of the folders.
+                if folder != self.own_state && !folder.is_symlink() {
+                    backups.extend(backups_in(&folder.join("backups"))?);
+                }
+            }
+        }
+        Ok(backups)
     }
 
     /// Makes `content` the newest version of `file`, unless it is that already.
@@ -96,7 +102,12 @@ impl Store {
 
     /// The caller holds the lock.
     pub fn write_backup(&self, backup: &Backup, content: &Content) -> Result<()> {
-        write(&self.backups_folder(), 0, backup, content)
+        // Another state folder may be on another file system, which a rename cannot cross.
+        if backup.path.starts_with(&self.shared_state) {
+            write(&self.backups_folder(), 0, backup, content)
+        } else {
+            fs::write_private(&backup.path, content.expose())
+        }
     }
 
     /// Drops all but the newest versions. Never called while a journal points at one.

@@ -1,5 +1,6 @@
 //! The encrypted record beside each change's audit entry, which `log` and `undo` read values from.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::mpsc;
 
@@ -8,28 +9,44 @@ use serde::{Deserialize, Serialize};
 
 use super::{State, Store, record};
 use crate::error::Result;
-use crate::fs;
+use crate::fs::{self, TreePath};
 use crate::threads::share;
+use crate::value::{Content, sealed};
 
 const WHAT: &str = "the record of a change";
 const KEPT_FOR: SignedDuration = SignedDuration::from_hours(90 * 24);
+/// So many of the newest records stay whatever their age, since the clock can be wrong.
+const ALWAYS_KEPT: usize = 100;
 
 /// Both sides of a change, with only the files that it touched.
 #[derive(Serialize, Deserialize)]
 pub struct ChangeRecord {
     pub before: State,
     pub after: State,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub links: LinkChanges,
+}
+
+/// The symlinks that a change makes or removes. A link's path is missing on one side of the change.
+pub type LinkChanges = BTreeMap<TreePath, LinkChange>;
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct LinkChange {
+    pub target: String,
+    /// What the target holds on the side of the change that has no link.
+    #[serde(with = "sealed")]
+    pub target_content: Option<Content>,
 }
 
 impl ChangeRecord {
-    pub fn new(before: &State, after: &State) -> Self {
+    pub fn new(before: &State, after: &State, links: &LinkChanges) -> Self {
         let touched = before.differing_files(after);
         let narrow = |state: &State| {
             let mut state = state.clone();
             state.files.retain(|path, _| touched.contains(path));
             state
         };
-        Self { before: narrow(before), after: narrow(after) }
+        Self { before: narrow(before), after: narrow(after), links: links.clone() }
     }
 }
 
@@ -91,7 +108,8 @@ impl Store {
         // An id starts with its date.
         let oldest = (Timestamp::now() - KEPT_FOR).strftime("%Y%m%d").to_string();
         let ids = self.change_ids()?;
-        ids.iter()
+        ids[..ids.len().saturating_sub(ALWAYS_KEPT)]
+            .iter()
             .take_while(|id| **id < oldest)
             .try_for_each(|id| fs::remove(&self.change_path(id)))
     }

@@ -7,10 +7,10 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::{AuditEntry, Backup, Slot, Status, Store, record};
+use super::{AuditEntry, Backup, FileWrite, Slot, Status, Store, record};
 use crate::error::{Error, Kind, Result};
 use crate::format::Document;
-use crate::fs::{self, TreePath, real_path};
+use crate::fs::{self, TreePath};
 use crate::notes::listed;
 use crate::value::{Content, sealed};
 
@@ -31,6 +31,16 @@ pub struct JournalFile {
     pub before: Option<String>,
     pub after: Option<String>,
     pub mode: u32,
+    /// Set if the change also makes or removes a symlink here. The backups are then of its target.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub link: Option<JournalLink>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct JournalLink {
+    pub target: String,
+    /// Whether the change makes the link, as opposed to removing it.
+    pub is_new: bool,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -74,17 +84,9 @@ impl Store {
         journal.files.iter().try_for_each(|file| self.trim_backups(&file.path))
     }
 
-    /// Writes a file of the user's, or with no `content` removes it.
-    pub fn write_file(&self, path: &TreePath, content: Option<&Content>, mode: u32) -> Result<()> {
-        let path = path.under(&self.repo.root);
-        match content {
-            Some(content) => fs::replace(&path, content.expose(), mode),
-            None => fs::remove(&real_path(&path)),
-        }
-    }
-
-    pub fn read_file(&self, path: &TreePath) -> Result<Option<Content>> {
-        Ok(fs::read_config(&path.under(&self.repo.root))?.into_file().map(|file| file.content))
+    /// Where the symlink that is named `path` lies, as opposed to where it leads.
+    pub fn link_place(&self, path: &TreePath) -> Result<PathBuf> {
+        Ok(self.locate(&path.folder())?.join(path.name()))
     }
 
     /// Returns everything to what it was. One file's failure does not hold up the others.
@@ -121,31 +123,51 @@ impl Store {
     }
 
     fn roll_back_file(&self, journal: &Journal, file: &JournalFile) -> Result<()> {
-        let (path, place) = (&file.path, file.path.under(&self.repo.root));
-        fs::discard_temporary(&place)?;
+        let Some(link) = &file.link else { return self.roll_back_content(journal, file) };
+        let place = self.link_place(&file.path)?;
+        if !link.is_new && place.symlink_metadata().is_err() {
+            fs::link(&place, link.target.as_ref())?;
+        }
+        if !place.is_symlink() {
+            return Ok(());
+        }
+        self.roll_back_content(journal, file)?;
+        if link.is_new { fs::remove(&place) } else { Ok(()) }
+    }
+
+    fn roll_back_content(&self, journal: &Journal, file: &JournalFile) -> Result<()> {
+        let path = &file.path;
         let Some([before, after]) = self.versions(journal, file)? else {
             self.notes
                 .note(format!("the backups of {path} are gone, so it may still hold the change"));
             return Ok(());
         };
+        self.clear_leftover(path, [before.as_ref(), after.as_ref()])?;
         let found = self.read_file(path)?;
-        let torn = match (&found, &before, &after) {
-            (Some(found), Some(old), Some(new)) => {
-                fs::is_torn(&place, found.expose(), old.expose(), new.expose())
-            }
-            _ => false,
+        let write = |wanted: Option<&Content>| {
+            self.write_files(&[FileWrite {
+                path,
+                expected: found.as_ref(),
+                wanted,
+                mode: file.mode,
+            }])
         };
         if found == before {
             return Ok(());
         }
-        if found == after || torn {
-            return self.write_file(path, before.as_ref(), file.mode);
+        if found == after {
+            return write(before.as_ref());
         }
-        let Some(edited) = found else {
+        let Some(edited) = found.clone() else {
             self.notes.note(format!("{path} was deleted meanwhile, and is left so"));
             return Ok(());
         };
         self.back_up(path, &edited)?;
+        if let (Some(old), Some(new)) = (&before, &after)
+            && fs::is_torn(edited.expose(), old.expose(), new.expose())
+        {
+            return write(Some(old));
+        }
         let parse = |content: Option<Content>| Document::parse(path, &content.unwrap_or_default());
         let merged =
             || parse(Some(edited))?.without_change(&parse(before)?, &parse(after)?)?.0.content();
@@ -156,7 +178,7 @@ impl Store {
             return Ok(());
         };
         self.notes.note(format!("{path} was edited by hand meanwhile, and that edit is kept"));
-        self.write_file(path, Some(&merged), file.mode)
+        write(Some(&merged))
     }
 
     /// Ends a change that was rolled back, with what each file holds as its newest backup.

@@ -8,20 +8,29 @@ mod archive;
 mod audit;
 mod backups;
 mod changes;
+mod containment;
 mod drafts;
+mod files;
 mod folders;
 mod hub;
 mod journal;
 mod local;
+mod locations;
 mod manifest;
 mod past;
 mod places;
 mod record;
 mod requests;
 mod services;
+mod snapshot_catalog;
+mod snapshot_copies;
+mod snapshot_garbage;
+mod snapshot_ref;
 mod snapshots;
 mod state;
+mod state_folder;
 mod trust;
+mod user_folders;
 mod vault;
 
 use std::cell::{Cell, OnceCell};
@@ -31,20 +40,22 @@ use std::rc::Rc;
 pub use archive::Archive;
 pub use audit::{Action, AuditEntry, Flaw, Operation, Status, Touched};
 pub use backups::Backup;
-pub use changes::ChangeRecord;
-pub use journal::{Journal, JournalFile};
+pub use changes::{ChangeRecord, LinkChange, LinkChanges};
+pub use files::FileWrite;
+pub use journal::{Journal, JournalFile, JournalLink};
 pub use local::{Edit, Slot};
+pub use locations::own_keyring;
 pub use manifest::{Manifest, SnapshotKind};
-pub use places::{own_keyring, user_base};
 pub use requests::Request;
 pub use services::{Launch, ServiceRecord};
 pub use snapshots::{Shelf, Update};
 pub use state::{Overrides, State};
-pub use trust::Standing;
+pub use trust::{Standing, Trust};
+pub use user_folders::user_base;
 pub use vault::Vault;
 
 use crate::crypto::Keyring;
-use crate::git::{Head, Objects, Repo, Writer};
+use crate::git::{Objects, Repo, Writer};
 use crate::notes::Notes;
 use crate::secret::PastSecrets;
 
@@ -59,10 +70,14 @@ pub struct Store {
     /// The repository's folder in the user's state folder, and this work tree's inside it.
     shared_state: PathBuf,
     own_state: PathBuf,
+    /// More state folders of this repository, whose backups can still be restored and purged.
+    other_states: Vec<PathBuf>,
+    /// `shared_state` belongs to the repository that this is a copy of, and is only read.
+    is_state_borrowed: bool,
     /// Made by the first writer. Git reuses the names of work trees, so they cannot serve.
     worktree_id: OnceCell<String>,
     past: Cell<Option<Rc<PastSecrets>>>,
-    /// The snapshots' manifests as they were last read, and from which commit.
-    index: Cell<Option<(Head, Rc<[Manifest]>)>>,
+    /// The snapshots as they were last read.
+    catalog: Cell<Option<Rc<snapshot_catalog::Catalog>>>,
     gits: Cell<Option<(Objects, Writer)>>,
 }

@@ -1,59 +1,76 @@
-//! Where a work tree's data lies, and the locks on it.
-//!
-//! State folders are named after the path of the clone, so that a new clone in the same place
-//! finds the backups of the old one. When a clone moves, they are renamed after it.
+//! Opens a work tree's store: where its data lies, and the locks on it.
 
 use std::cell::OnceCell;
-use std::env;
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
 use super::Store;
+use super::locations::{Locations, prefer};
 use super::record::{self, Empty};
-use crate::crypto::{Keyring, digest, random_id};
-use crate::error::{Error, Kind, Result};
+use super::state_folder::{self, StateFolder};
+use super::user_folders::{DATA, STATE};
+use crate::crypto::random_id;
+use crate::error::{Error, Result};
 use crate::fs::{self, Lock};
 use crate::git::Repo;
 use crate::notes::Notes;
 
-/// Who this work tree is, and where it was last seen.
+const WORKTREE: &str = "worktree.json";
+
+/// Who this work tree is, and where it was at its last change.
 #[derive(PartialEq, Serialize, Deserialize)]
 struct Worktree {
     id: String,
     root: String,
     common_dir: String,
+    /// The name of its folder in the repository's state folder. Without it, that is named after `root`.
+    #[serde(default)]
+    folder: Option<String>,
+}
+
+impl Worktree {
+    fn folder_name(&self) -> String {
+        let recorded = self.folder.as_ref().and_then(|name| Path::new(name).file_name()?.to_str());
+        recorded.map_or_else(|| state_folder::folder_name(self.root.as_ref()), str::to_owned)
+    }
 }
 
 impl Store {
-    /// Creates nothing.
+    /// Creates nothing for a repository that has no state yet. For one that has, it records a move, and
+    /// gives a copy its own state folder.
     pub fn open(repo: Repo, notes: Notes) -> Result<Self> {
-        let states = user_folder("XDG_STATE_HOME", ".local/state")?;
-        let own = repo.git_dir.join("env");
-        let shared_state = states.join(folder_name(&repo.common_dir));
-        let own_state = shared_state.join(folder_name(&repo.root));
-        let worktree_id = OnceCell::new();
-        if let Some(seen) = record::read_replaceable::<Worktree>(&own.join("worktree.json"))? {
-            follow_move(Path::new(&seen.common_dir), &repo.common_dir, &shared_state);
-            follow_move(Path::new(&seen.root), &repo.root, &own_state);
-            worktree_id.get_or_init(|| seen.id);
+        let (own, shared) = (repo.git_dir.join("env"), repo.common_dir.join("env"));
+        let seen = record::read_replaceable::<Worktree>(&own.join(WORKTREE))?;
+        let locations = Locations::read(&repo.common_dir)?;
+        let last_seen = seen.as_ref().map(|seen| Path::new(&seen.common_dir));
+        let mut state = StateFolder::find(&repo.common_dir, &locations, last_seen)?;
+        if state.is_shared {
+            // A copy that cannot be written goes on reading the original's state.
+            state = separate_copy(&repo, last_seen).unwrap_or(state);
         }
-        let keyring = own_keyring()?.into();
-        let shared = repo.common_dir.join("env");
-        Ok(Self {
+        let own_state = worktree_state_folder(&repo, &state.path, seen.as_ref());
+        let store = Self {
+            keyring: locations.keyring()?.into(),
+            worktree_id: seen.map_or_else(OnceCell::new, |seen| seen.id.into()),
             repo,
             notes,
-            keyring,
             shared,
             own,
-            shared_state,
             own_state,
-            worktree_id,
+            shared_state: state.path,
+            other_states: state.others,
+            is_state_borrowed: state.is_shared,
             past: Default::default(),
             gits: Default::default(),
-            index: Default::default(),
-        })
+            catalog: Default::default(),
+        };
+        if store.shared_state.is_dir() {
+            _ = store.record_locations(&locations, false);
+        } else if DATA.named().is_some_and(|folder| folder.is_dir()) {
+            DATA.remember();
+        }
+        Ok(store)
     }
 
     /// What changes when any command changes something in this work tree.
@@ -76,14 +93,18 @@ impl Store {
             }
         };
         self.check_audit_format()?;
-        let path = self.own.join("worktree.json");
+        let path = self.own.join(WORKTREE);
         let seen = record::read_replaceable::<Worktree>(&path)?;
         let now = Worktree {
             id: seen.as_ref().map_or_else(random_id::<8>, |seen| Ok(seen.id.clone()))?,
             root: self.repo.root.to_string_lossy().into_owned(),
             common_dir: self.repo.common_dir.to_string_lossy().into_owned(),
+            folder: self.own_state.file_name().map(|name| name.to_string_lossy().into_owned()),
         };
+        // First, because the old `worktree.json` may be all that leads to the state folder.
+        self.record_locations(&Locations::read(&self.repo.common_dir)?, true)?;
         if seen.as_ref() != Some(&now) {
+            state_folder::add_alias(&self.own_state, &self.repo.root);
             record::write(&path, &now)?;
         }
         self.worktree_id.get_or_init(|| now.id);
@@ -101,50 +122,120 @@ impl Store {
 
     /// Whether the state folder exists. One in a newer format is refused.
     pub(super) fn has_state_folder(&self) -> Result<bool> {
-        Ok(record::read_replaceable::<Empty>(&self.shared_state.join("format.json"))?.is_some())
+        let format = record::read_replaceable::<Empty>(&self.shared_state.join("format.json"))?;
+        if format.is_none() {
+            self.mention_lost_state()?;
+        }
+        Ok(format.is_some())
     }
 
     pub(super) fn make_state_folder(&self) -> Result<()> {
+        if self.is_state_borrowed {
+            let cause =
+                std::io::Error::other("it belongs to the repository that this is a copy of");
+            return Err(Error::io("write in", &self.shared_state, cause));
+        }
         if self.has_state_folder()? {
             return Ok(());
         }
         let _lock = self.lock_shared()?;
         // A home folder can itself be a work tree.
         fs::write_private(&self.shared_state.join(".gitignore"), b"*\n")?;
+        self.record_locations(&Locations::read(&self.repo.common_dir)?, false)?;
         record::write(&self.shared_state.join("format.json"), &Empty {})
     }
-}
 
-pub fn own_keyring() -> Result<Keyring> {
-    user_folder("XDG_DATA_HOME", ".local/share").map(Keyring::new)
-}
-
-/// One of the XDG base folders.
-pub fn user_base(variable: &str, default: &str) -> Result<PathBuf> {
-    let named = env::var_os(variable).map(PathBuf::from).filter(|path| path.is_absolute());
-    let usual = || env::home_dir().filter(|home| home.is_absolute()).map(|home| home.join(default));
-    named
-        .or_else(usual)
-        .ok_or_else(|| Error::new(Kind::Io, format!("neither HOME nor {variable} is set")))
-}
-
-fn user_folder(variable: &str, default: &str) -> Result<PathBuf> {
-    Ok(user_base(variable, default)?.join("git-env"))
-}
-
-/// `shop-3f9a1c0b72de`: a name for people, and a hash of the path.
-fn folder_name(path: &Path) -> String {
-    let named = if path.ends_with(".git") { path.parent().unwrap_or(path) } else { path };
-    let name = named.file_name().unwrap_or_default().to_string_lossy();
-    let name: String =
-        name.chars().filter(|c| c.is_alphanumeric() || "-_".contains(*c)).take(40).collect();
-    format!("{name}-{}", digest(path.as_os_str().as_bytes(), 12))
-}
-
-/// If the old place still exists, this is a copy, and the state stays with the original.
-fn follow_move(old: &Path, new: &Path, state: &Path) {
-    if old != new && !old.exists() && !state.exists() {
-        // There may be nothing to rename, as when a container sees the clone at another path.
-        _ = fs::rename(&state.with_file_name(folder_name(old)), state);
+    fn mention_lost_state(&self) -> Result<()> {
+        if self.shared_state.is_dir() {
+            return Ok(());
+        }
+        let place = match Locations::read(&self.repo.common_dir)?.states.first() {
+            Some(folder) => format!(" in {folder}"),
+            None if self.shared.join("changes").is_dir() => String::new(),
+            None => return Ok(()),
+        };
+        self.notes.note(format!(
+            "this repository's earlier backups{place} cannot be found; new ones go to {}",
+            self.shared_state.display()
+        ));
+        self.notes
+            .hint("if they have moved, set XDG_STATE_HOME to the folder that holds `git-env`");
+        Ok(())
     }
+
+    /// Brings the `recorded` locations up to date with the state folder and identity that are in use.
+    fn record_locations(&self, recorded: &Locations, is_writer: bool) -> Result<()> {
+        if self.is_state_borrowed {
+            return Ok(());
+        }
+        let (common_dir, has_state) = (&self.repo.common_dir, self.shared_state.is_dir());
+        let updated = |mut locations: Locations| -> Result<Locations> {
+            if has_state {
+                for folder in self.other_states.iter().rev().chain([&self.shared_state]) {
+                    prefer(&mut locations.states, folder);
+                }
+            }
+            match self.keyring.named_file() {
+                Some(file) if is_writer => {
+                    locations.named_identity = Some(fs::real_path(file).display().to_string());
+                }
+                Some(_) => {}
+                None => {
+                    let folder = locations.identity_folder()?;
+                    prefer(&mut locations.identities, &folder);
+                }
+            }
+            Ok(locations)
+        };
+        let needs_claim = has_state && !state_folder::is_claimed(&self.shared_state, common_dir);
+        if !needs_claim && updated(recorded.clone())? == *recorded {
+            return Ok(());
+        }
+        let _lock = lock_locations(&self.repo)?;
+        updated(Locations::read(common_dir)?)?.write(common_dir)?;
+        if needs_claim {
+            state_folder::claim(&self.shared_state, common_dir)?;
+            self.copy_trust_to_repository()?;
+        }
+        STATE.remember();
+        DATA.remember();
+        Ok(())
+    }
+}
+
+fn lock_locations(repo: &Repo) -> Result<Lock> {
+    Lock::acquire(&repo.common_dir.join("env/locations.lock"))
+}
+
+/// Gives a copy of a repository its own state folder, unless another command has just done so.
+fn separate_copy(repo: &Repo, last_seen: Option<&Path>) -> Result<StateFolder> {
+    let _lock = lock_locations(repo)?;
+    let mut locations = Locations::read(&repo.common_dir)?;
+    let mut state = StateFolder::find(&repo.common_dir, &locations, last_seen)?;
+    if state.is_shared {
+        state.separate(&repo.common_dir)?;
+        locations.states = vec![state.path.to_string_lossy().into_owned()];
+        locations.write(&repo.common_dir)?;
+    }
+    Ok(state)
+}
+
+/// This work tree's folder in the repository's `state` folder.
+fn worktree_state_folder(repo: &Repo, state: &Path, seen: Option<&Worktree>) -> PathBuf {
+    if let Some(seen) = seen.filter(|seen| seen.folder.is_some()) {
+        return state.join(seen.folder_name());
+    }
+    let is_taken = |folder: &Path| {
+        let linked = repo.common_dir.join("worktrees");
+        let git_dirs = fs::list(&linked).unwrap_or_default().into_iter().map(|it| linked.join(it));
+        let others = git_dirs.chain([repo.common_dir.clone()]).filter(|it| *it != repo.git_dir);
+        others
+            .filter_map(|git_dir| {
+                record::read::<Worktree>(&git_dir.join("env").join(WORKTREE)).ok()?
+            })
+            .any(|other| folder.ends_with(other.folder_name()))
+    };
+    state_folder::find_by_path(state, &repo.root, is_taken)
+        .or_else(|| seen.map(|seen| state.join(seen.folder_name())).filter(|it| it.is_dir()))
+        .unwrap_or_else(|| state_folder::unused_name(state, &repo.root))
 }

@@ -1,28 +1,28 @@
-//! Snapshots: one parentless commit on a hidden ref, with a folder for each.
+//! Snapshots. Each has a copy in the state folder, and a folder in one parentless commit on a hidden ref.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::rc::Rc;
 
 use jiff::Timestamp;
 
-use super::{Archive, Manifest, Operation, SnapshotKind, Store, manifest, record};
+use super::snapshot_catalog::{Catalog, ID_PREFIX, REF};
+use super::snapshot_copies::StoredSnapshot;
+use super::snapshot_ref::Publication;
+use super::{Archive, Manifest, Operation, SnapshotKind, Store, record};
 use crate::crypto::random_id;
 use crate::error::{Error, Kind, Result};
 use crate::format::Document;
 use crate::fs::TreePath;
-use crate::git::{Head, Objects, TreeEdit, Writer};
+use crate::git::Objects;
 use crate::notes::listed;
 use crate::secret::Classifier;
-
-const REF: &str = "refs/env/snapshots";
-const ID_PREFIX: &str = "env-snap-";
 
 /// The snapshots as they stood when this was opened.
 pub struct Shelf<'a> {
     store: &'a Store,
     objects: Objects,
     committed: HashMap<TreePath, Option<String>>,
-    head: Option<Head>,
+    catalog: Rc<Catalog>,
     /// Of all work trees, oldest first.
     pub manifests: Rc<[Manifest]>,
 }
@@ -32,12 +32,14 @@ pub struct Shelf<'a> {
 pub struct Update {
     pub put: Vec<(Manifest, Archive)>,
     pub remove: BTreeSet<String>,
+    /// Builds the ref anew if something else has changed it, even when there is nothing to put or remove.
+    pub repairs_ref: bool,
 }
 
 impl Store {
     /// Starts the gits that the next update needs, while the caller waits for the disk.
     pub fn expect_update(&self) -> Result<()> {
-        self.gits.set(Some((self.repo.objects()?, self.repo.writer()?)));
+        self.gits.set(Some((self.repo.objects()?, self.repo.writer(REF)?)));
         Ok(())
     }
 
@@ -46,34 +48,21 @@ impl Store {
     }
 
     fn shelf_in(&self, mut objects: Objects) -> Result<Shelf<'_>> {
-        let head = objects.head(REF)?;
-        let manifests = match self.index.take().filter(|(read, _)| head.as_ref() == Some(read)) {
-            Some((_, manifests)) => manifests,
-            None => self.read_index(&mut objects, head.as_ref())?.into(),
-        };
-        self.index.set(head.clone().map(|head| (head, Rc::clone(&manifests))));
-        Ok(Shelf { store: self, objects, committed: HashMap::new(), head, manifests })
-    }
-
-    fn read_index(&self, objects: &mut Objects, head: Option<&Head>) -> Result<Vec<Manifest>> {
-        let index = match head {
-            Some(head) => objects.read(&format!("{}:index.json", head.tree))?,
-            None => None,
-        };
-        let index = index.map(|index| manifest::read_index(&index.bytes, REF));
-        Ok(match index {
-            Some(Err(error)) if error.kind == Kind::NewerFormat => return Err(error),
-            Some(Ok(manifests)) => manifests,
-            Some(Err(_)) | None => {
-                if head.is_some() || !self.audit_entries(ID_PREFIX)?.is_empty() {
-                    self.notes.note(format!(
-                        "{REF} was deleted or is broken, so earlier snapshots are gone"
-                    ));
-                    self.notes.hint(self.backups_hint());
-                }
-                Vec::new()
-            }
-        })
+        let catalog = self.read_catalog(&mut objects)?;
+        if !catalog.unread.is_empty() && catalog.unread != catalog.published.unread {
+            self.notes.note(format!(
+                "git cannot read some of the snapshots on {REF}; they are left out until it can"
+            ));
+            self.notes.hint("check the repository with `git fsck`");
+        } else if catalog.manifests.is_empty()
+            && !catalog.is_ref_current
+            && !self.audit_entries(ID_PREFIX)?.is_empty()
+        {
+            self.notes.note(format!("{REF} and the copies of its snapshots are both gone"));
+            self.notes.hint(self.backups_hint());
+        }
+        let manifests = Rc::clone(&catalog.manifests);
+        Ok(Shelf { store: self, objects, committed: HashMap::new(), catalog, manifests })
     }
 
     /// A change can fail after its snapshot is taken, and a restore must not bring it back.
@@ -93,32 +82,44 @@ impl Store {
         })
     }
 
-    /// Commits what `plan` makes of the current snapshots. It runs again if the ref moves meanwhile.
+    /// Stores what `plan` makes of the current snapshots.
     pub fn update_snapshots<T>(
         &self,
-        mut plan: impl FnMut(&mut Shelf) -> Result<(Update, T)>,
+        plan: impl FnOnce(&mut Shelf) -> Result<(Update, T)>,
     ) -> Result<T> {
+        self.make_state_folder()?;
         let _lock = self.lock_shared()?;
-        let mut retries = 0..3;
-        loop {
-            let (objects, writer) = self.gits.take().unzip();
-            let mut shelf = self.shelf_in(objects.map_or_else(|| self.repo.objects(), Ok)?)?;
-            let (update, result) = plan(&mut shelf)?;
-            if update.put.is_empty() && update.remove.is_empty() {
-                return Ok(result);
-            }
-            let mut writer = writer.map_or_else(|| self.repo.writer(), Ok)?;
-            let commit = shelf.commit(update, &mut writer)?;
-            let old = shelf.head.as_ref().map(|head| head.commit.as_str());
-            match writer.update_ref(REF, &commit, old) {
-                Ok(()) => return Ok(result),
-                Err(error) if retries.next().is_none() => return Err(error),
-                Err(_) if old.is_none() && self.repo.objects()?.head(REF)?.is_none() => {
-                    self.repo.delete_broken_ref(REF)?;
-                }
-                Err(_) => {}
+        let (objects, writer) = self.gits.take().unzip();
+        let mut shelf = self.shelf_in(objects.map_or_else(|| self.repo.objects(), Ok)?)?;
+        let (update, result) = plan(&mut shelf)?;
+        let needs_repair = update.repairs_ref && !shelf.catalog.is_ref_current;
+        if update.put.is_empty() && update.remove.is_empty() && !needs_repair {
+            return Ok(result);
+        }
+
+        let mut manifests: Vec<_> =
+            shelf.manifests.iter().filter(|it| !update.remove.contains(&it.id)).collect();
+        let known: HashSet<_> = manifests.iter().map(|manifest| manifest.id.as_str()).collect();
+        let mut put = BTreeMap::new();
+        for (manifest, archive) in &update.put {
+            put.insert(manifest.id.clone(), self.to_stored(manifest, archive)?);
+            if !known.contains(manifest.id.as_str()) {
+                manifests.push(manifest);
             }
         }
+        let (catalog, remove) = (&shelf.catalog, &update.remove);
+        Publication { store: self, catalog, manifests, put, remove }
+            .run(&mut shelf.objects, writer)?;
+        Ok(result)
+    }
+
+    fn to_stored(&self, manifest: &Manifest, archive: &Archive) -> Result<StoredSnapshot> {
+        let keys: String = archive.state.documents().map(|document| key_lines(&document)).collect();
+        Ok(StoredSnapshot {
+            manifest: record::encode(manifest)?,
+            keys: keys.into_bytes(),
+            archive: self.keyring.seal(&archive.pack(manifest.timestamp)?)?,
+        })
     }
 }
 
@@ -171,17 +172,25 @@ impl Shelf<'_> {
         Ok(id)
     }
 
+    /// From the copy, or from the ref if the copy is missing or damaged.
     pub fn load(&mut self, manifest: &Manifest) -> Result<Archive> {
-        let what = format!("snapshot {}", manifest.id);
-        let tree = self.head.as_ref().map_or("", |head| &head.tree);
-        let sealed = self
-            .objects
-            .read(&format!("{tree}:{}/files.tar.age", manifest.id))?
-            .ok_or_else(|| {
-                Error::new(Kind::Damaged, format!("{what} is missing from the repository"))
-                    .hint(self.store.backups_hint())
-            })?;
-        let mut archive = Archive::unpack(&self.store.decrypt(&sealed.bytes, &what)?, &what)?;
+        let (store, id) = (self.store, &manifest.id);
+        let what = format!("snapshot {id}");
+        let mut clear = store.read_copy(id)?.map(|copy| store.decrypt(&copy.archive, &what));
+        if clear
+            .as_ref()
+            .is_none_or(|clear| clear.as_ref().is_err_and(|it| it.kind == Kind::Damaged))
+        {
+            let on_ref = self.catalog.head.as_ref().map(|head| format!("{}:{id}", head.commit));
+            if let Some(folder) = self.catalog.only_in_git.get(id).or(on_ref.as_ref())
+                && let Some(stored) = store.read_from_git(&mut self.objects, folder)?
+            {
+                clear = Some(store.decrypt(&stored.archive, &what));
+            }
+        }
+        let missing =
+            || Error::new(Kind::Damaged, format!("{what} is missing")).hint(store.backups_hint());
+        let mut archive = Archive::unpack(&clear.ok_or_else(missing)??, &what)?;
         archive.state.keyring = Some(self.store.keyring.clone());
         Ok(archive)
     }
@@ -217,30 +226,6 @@ impl Shelf<'_> {
             only: None,
             files,
         })
-    }
-
-    fn commit(&mut self, update: Update, writer: &mut Writer) -> Result<String> {
-        let kept = self.manifests.iter().filter(|manifest| !update.remove.contains(&manifest.id));
-        let mut snapshots: Vec<_> = kept.collect();
-        let mut edits: Vec<_> = update.remove.into_iter().map(TreeEdit::RemoveFolder).collect();
-        for (manifest, archive) in &update.put {
-            let keys: String =
-                archive.state.documents().map(|document| key_lines(&document)).collect();
-            let sealed = self.store.keyring.seal(&archive.pack(manifest.timestamp)?)?;
-            let files = vec![
-                ("manifest.json", record::encode(manifest)?),
-                ("keys.txt", keys.into_bytes()),
-                ("files.tar.age", sealed),
-            ];
-            edits.push(TreeEdit::Folder(manifest.id.clone(), files));
-            if snapshots.iter().all(|known| known.id != manifest.id) {
-                snapshots.push(manifest);
-            }
-        }
-        edits.push(TreeEdit::File("index.json", manifest::write_index(&snapshots)?));
-        // With no snapshots to keep, a broken tree is not built on.
-        let base = self.head.as_ref().filter(|_| !self.manifests.is_empty());
-        self.store.repo.commit_tree((writer, &mut self.objects), base, edits, "git env snapshots")
     }
 }
 

@@ -1,7 +1,9 @@
-//! The data keys that this clone has met, kept outside the repository.
+//! The data keys that this clone trusts.
 //!
-//! Anyone can wrap a key of their own for the team, and would then read whatever is set next. So a
-//! file's first key is remembered, and a later one must prove that its maker held one that is known.
+//! Anyone who can push can wrap a key of their own for the team, and would then read whatever is set
+//! next. So each file's key is remembered, and a later one must prove that its maker held one that is
+//! known. The record is kept in the state folder, which outlives the clone, and in the git directory,
+//! which goes wherever the repository goes. No clone or fetch can bring either.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
@@ -14,12 +16,16 @@ use crate::error::Result;
 use crate::fs::TreePath;
 use crate::value::Content;
 
+const FILE: &str = "keys.json";
 /// Enough for each work tree to have a version of its own.
 const VERSIONS: usize = 16;
 
 #[derive(Default, Serialize, Deserialize)]
-struct Trust {
+pub struct Trust {
     files: BTreeMap<TreePath, Keys>,
+    /// The first keys of the files that were made in this clone.
+    #[serde(default)]
+    made_here: BTreeSet<String>,
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -30,52 +36,116 @@ struct Keys {
     learned: Vec<String>,
 }
 
+#[derive(Serialize, Deserialize)]
+struct FirstCommit {
+    commit: String,
+}
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Standing {
-    /// The file is new here, or its key follows from one that is current.
+    /// Trusted, and not recorded yet: the key follows from one that is current, or was made here.
     New,
     Current,
     /// Somebody who was removed has it.
     Retired,
+    /// The file had another key, and this one does not follow from it.
     Stranger,
+    /// No key is recorded for a file of this name.
+    UnknownFile,
+}
+
+impl Trust {
+    pub fn standing(&self, path: &TreePath, key: &DataKey) -> Standing {
+        match self.files.get(path) {
+            Some(keys) if keys.current.contains(&key.id) => Standing::Current,
+            Some(keys) if keys.retired.contains(&key.id) => Standing::Retired,
+            Some(keys) if key.earlier_ids().any(|id| keys.current.contains(&id)) => Standing::New,
+            Some(_) => Standing::Stranger,
+            None if self.made_here.contains(&key.id) && !self.is_retired(&key.id) => Standing::New,
+            None => Standing::UnknownFile,
+        }
+    }
+
+    /// Whether a key has been replaced, in a file of any name.
+    pub fn is_retired(&self, id: &str) -> bool {
+        self.files.values().any(|keys| keys.retired.contains(id))
+    }
+
+    /// Whether a key is in use in a file of any name, and replaced in none.
+    pub fn is_current(&self, id: &str) -> bool {
+        self.files.values().any(|keys| keys.current.contains(id)) && !self.is_retired(id)
+    }
+
+    /// Also retires the keys that `key` replaced.
+    pub fn add(&mut self, path: &TreePath, key: &DataKey) {
+        let keys = self.files.entry(path.clone()).or_default();
+        keys.retired.extend(key.earlier_ids());
+        keys.retired.remove(&key.id);
+        keys.current.retain(|id| !keys.retired.contains(id));
+        keys.current.insert(key.id.clone());
+    }
 }
 
 impl Store {
     fn trust_path(&self) -> PathBuf {
-        self.shared_state.join("keys.json")
+        self.shared_state.join(FILE)
     }
 
-    fn trust(&self) -> Result<Trust> {
-        Ok(record::read_replaceable(&self.trust_path())?.unwrap_or_default())
+    pub fn trust(&self) -> Result<Trust> {
+        match record::read_replaceable(&self.trust_path())? {
+            Some(trust) => Ok(trust),
+            None => Ok(record::read_replaceable(&self.shared.join(FILE))?.unwrap_or_default()),
+        }
     }
 
-    fn update_trust(&self, path: &TreePath, change: impl FnOnce(&mut Keys)) -> Result<()> {
+    fn update_trust(&self, change: impl FnOnce(&mut Trust)) -> Result<()> {
         self.make_state_folder()?;
         let _lock = self.lock_shared()?;
         let mut trust = self.trust()?;
-        change(trust.files.entry(path.clone()).or_default());
-        record::write(&self.trust_path(), &trust)
+        change(&mut trust);
+        record::write(&self.trust_path(), &trust)?;
+        self.write_repository_copy(trust)
+    }
+
+    pub(super) fn copy_trust_to_repository(&self) -> Result<()> {
+        match record::read_replaceable(&self.trust_path())? {
+            Some(trust) => self.write_repository_copy(trust),
+            None => Ok(()),
+        }
+    }
+
+    fn write_repository_copy(&self, mut trust: Trust) -> Result<()> {
+        // What the hook has learned is in the state folder, and is lost with it.
+        trust.files.values_mut().for_each(|keys| keys.learned.clear());
+        record::write(&self.shared.join(FILE), &trust)
     }
 
     pub fn standing(&self, path: &TreePath, key: &DataKey) -> Result<Standing> {
-        Ok(match self.trust()?.files.get(path) {
-            Some(keys) if keys.current.contains(&key.id) => Standing::Current,
-            Some(keys) if keys.retired.contains(&key.id) => Standing::Retired,
-            Some(keys) if key.earlier_ids().all(|id| !keys.current.contains(&id)) => {
-                Standing::Stranger
-            }
-            _ => Standing::New,
-        })
+        Ok(self.trust()?.standing(path, key))
     }
 
     /// Also retires the keys that it replaced.
     pub fn trust_key(&self, path: &TreePath, key: &DataKey) -> Result<()> {
-        self.update_trust(path, |keys| {
-            keys.retired.extend(key.earlier_ids());
-            keys.retired.remove(&key.id);
-            keys.current.retain(|id| !keys.retired.contains(id));
-            keys.current.insert(key.id.clone());
-        })
+        self.update_trust(|trust| trust.add(path, key))
+    }
+
+    /// Records the key of a file that is about to be made, whether or not the change then succeeds.
+    pub fn note_made_here(&self, key: &DataKey) -> Result<()> {
+        self.update_trust(|trust| _ = trust.made_here.insert(key.id.clone()))
+    }
+
+    /// The commit that this clone started from. It is recorded, since git's reflog expires.
+    pub fn first_commit(&self) -> Result<Option<String>> {
+        let path = self.shared.join("first-commit.json");
+        if let Some(FirstCommit { commit }) = record::read_replaceable(&path)? {
+            return Ok(Some(commit));
+        }
+        let Some(commit) = self.repo.first_checked_out()? else { return Ok(None) };
+        // Reading goes on where nothing can be written, as in a container.
+        if let Ok(_lock) = self.lock_shared() {
+            _ = record::write(&path, &FirstCommit { commit: commit.clone() });
+        }
+        Ok(Some(commit))
     }
 
     /// Whether an encrypted file of ours has been read under this name.
@@ -90,7 +160,8 @@ impl Store {
     }
 
     pub fn note_learned(&self, path: &TreePath, content: &Content) -> Result<()> {
-        self.update_trust(path, |keys| {
+        self.update_trust(|trust| {
+            let keys = trust.files.entry(path.clone()).or_default();
             keys.learned.insert(0, version(content));
             keys.learned.truncate(VERSIONS);
         })

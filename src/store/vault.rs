@@ -62,6 +62,10 @@ fn value_row(key: &DataKey, name: &str, spelling: &str) -> Result<String> {
     seal(key, &format!("value {name}"), spelling)
 }
 
+fn vouch_context(key: &DataKey) -> String {
+    format!("vouch {}", key.id)
+}
+
 impl Vault {
     /// A new file that only the user can read.
     pub fn create(path: &TreePath, own_name: &str, keyring: &Keyring) -> Result<Content> {
@@ -84,7 +88,13 @@ impl Vault {
         keyring: Option<&Keyring>,
     ) -> Result<Option<Self>> {
         let Some(envelope) = Envelope::parse(path, content)? else { return Ok(None) };
-        let key = match own_key(&envelope, keyring) {
+        let mut key = own_key(&envelope, keyring);
+        for other in keyring.iter().flat_map(|keyring| keyring.other_readers()) {
+            if key.as_ref().is_err_and(|error| error.kind == Kind::NoAccess) {
+                key = own_key(&envelope, Some(other));
+            }
+        }
+        let key = match key {
             Err(error) if error.kind == Kind::Damaged => return Err(error),
             key => key,
         };
@@ -208,6 +218,31 @@ impl Vault {
         let key = self.key()?;
         let rows = [(name.to_owned(), Some(access_row(key, name, public_key)?))];
         self.envelope.edited(&key.id, &rows.into(), &Rows::new())
+    }
+
+    /// Whether this file has a line in which one of `vouchers` vouches for `key`.
+    pub fn has_vouch(&self, key: &DataKey, vouchers: &[&DataKey]) -> bool {
+        let mut rows = self.envelope.vouches.iter().filter(|row| row.name == key.id);
+        rows.any(|row| {
+            vouchers.iter().any(|by| unseal(by, &vouch_context(key), &row.data).is_some())
+        })
+    }
+
+    /// The file with a vouch for its key from each of `others`. If its key has replaced an earlier one,
+    /// it also vouches for them, since the vouches of the earlier key no longer count.
+    pub fn with_vouches(&self, others: &[&DataKey]) -> Result<Content> {
+        let own = self.key()?;
+        let mut pairs: Vec<_> = others.iter().map(|other| (own, *other)).collect();
+        if own.earlier_ids().next().is_some() {
+            pairs.extend(others.iter().map(|other| (*other, own)));
+        }
+        let mut vouches = Vec::new();
+        for (key, voucher) in pairs {
+            if key.id != voucher.id && !self.has_vouch(key, &[voucher]) {
+                vouches.push((key.id.clone(), seal(voucher, &vouch_context(key), "")?));
+            }
+        }
+        self.envelope.with_vouches(&vouches)
     }
 
     /// Under a new key, which the genuine readers get, except one who is `removed`.

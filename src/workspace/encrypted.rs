@@ -24,7 +24,8 @@ impl Workspace {
             _ => return,
         };
         let Ok(key) = vault.key() else { return };
-        let standing = match self.store.standing(path, key) {
+        let standing = match self.judge_key(path, &vault) {
+            Ok(Standing::UnknownFile) => return state.refuse(path, unknown_file(path, &vault)),
             Ok(Standing::Stranger) => return state.refuse(path, stranger(path, &vault)),
             Err(error) => return state.refuse(path, error),
             Ok(standing) => standing,
@@ -77,6 +78,7 @@ impl Workspace {
         let path = &document.path;
         if is_encrypted(path) && state.content(path).is_none_or(|old| old.expose().is_empty()) {
             state.put(path, Vault::create(path, &self.own_name()?, &self.store.keyring)?);
+            self.vouch_for(state, path)?;
         }
         state.put_document(document)
     }
@@ -94,5 +96,12 @@ fn stranger(path: &TreePath, vault: &Vault) -> Error {
     let cause = "the file's key was replaced by someone who cannot show that they had the last one";
     Error::at(Kind::Damaged, path, vault.key_line(), cause).hint(
         "see who did it with `git log`, and who reads it with `git env key list`; `git env key trust` accepts it",
+    )
+}
+
+fn unknown_file(path: &TreePath, vault: &Vault) -> Error {
+    let cause = "this file is new in this clone, and no key that you trust vouches for it; whoever made it could read what you set there";
+    Error::at(Kind::Damaged, path, vault.key_line(), cause).hint(
+        "see who added it with `git log`; if it is a teammate's, accept it with `git env key trust`",
     )
 }

@@ -2,11 +2,13 @@
 
 mod below;
 mod encrypted;
+mod environments;
 mod formats;
 mod read_only;
 mod scopes;
 mod secrets;
 mod surroundings;
+mod vouching;
 
 use std::cell::{Cell, RefCell};
 use std::collections::{BTreeMap, BTreeSet};
@@ -23,7 +25,7 @@ use crate::git::{Exposure, REPOSITORY_VARIABLES, Repo, Search};
 use crate::layers::is_layer_name;
 use crate::notes::{Notes, listed};
 use crate::secret::{Classifier, Secrets, find_tokens};
-use crate::store::{AuditEntry, Edit, Operation, State, Store};
+use crate::store::{AuditEntry, Edit, FileWrite, Operation, State, Store};
 use crate::value::{Content, Value, Variables};
 
 const AGENT: &str = "mcp:";
@@ -139,7 +141,10 @@ impl Workspace {
     /// folder, if it has one of that name.
     pub fn open_other(&self, root: &Path) -> Result<Self> {
         let mut store = Store::open(Repo::at(root, &self.folder)?, Notes::default())?;
-        store.keyring = Rc::clone(&self.store.keyring);
+        // Another repository has its own record of which identity it uses.
+        if store.repo.common_dir == self.repo().common_dir {
+            store.keyring = Rc::clone(&self.store.keyring);
+        }
         Self::with(store, self.caller.clone(), true)
     }
 
@@ -150,7 +155,10 @@ impl Workspace {
         {
             store.recover(false)?;
         }
-        let config = match Config::load(&store.repo.root) {
+        let config = match store
+            .read_config(&Config::path())
+            .and_then(|found| Config::load(&store.repo.root, found))
+        {
             Err(error) if !need_settings => {
                 notes.note(error.message);
                 Config::default()
@@ -166,7 +174,7 @@ impl Workspace {
         let from_shell = || env::var("GIT_ENV").ok().filter(|name| !name.is_empty());
         caller.environment = caller.environment.or_else(from_shell);
         caller.environment.as_deref().map(check_environment).transpose()?;
-        if let Some(name) = caller.environment.as_deref().filter(|_| caller.named_environment) {
+        if let Some(name) = caller.environment.as_deref() {
             mention_near_environment(&store, name)?;
         }
         let (classifier, folder) =
@@ -205,11 +213,13 @@ impl Workspace {
             ));
         }
         fs::check_writable(&place, path.as_str())?;
-        if let Some(old) = self.store.read_file(path)? {
-            self.store.back_up(path, &old)?;
+        let old = self.store.read_file(path)?;
+        if let Some(old) = &old {
+            self.store.back_up(path, old)?;
             self.store.trim_backups(path)?;
         }
-        fs::replace(&place, bytes, mode_if_new)
+        let (expected, wanted) = (old.as_ref(), Some(&Content::new(bytes)));
+        self.store.write_files(&[FileWrite { path, expected, wanted, mode: mode_if_new }])
     }
 
     pub fn repo(&self) -> &Repo {
@@ -322,7 +332,7 @@ impl Workspace {
         let paths: BTreeSet<_> =
             paths.into_iter().filter(|path| !state.files.contains_key(path)).collect();
         for path in paths {
-            match fs::read_config(&path.under(&self.repo().root)) {
+            match self.store.read_config(path) {
                 Ok(Found::File(file)) => {
                     state.files.insert(path.clone(), file);
                     self.admit(state, path);

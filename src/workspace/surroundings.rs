@@ -29,6 +29,8 @@ pub(super) struct Answers {
 struct Pointer {
     /// With symlinks resolved.
     pub path: PathBuf,
+    /// Without symlinks resolved.
+    way: PathBuf,
     written: String,
     /// With none, the whole file is meant.
     key: Option<String>,
@@ -47,11 +49,8 @@ impl Pointer {
             .map_or((place.expose(), None), |(path, key)| (path, Some(key.to_owned())));
         let in_home =
             written.strip_prefix("~/").and_then(|rest| Some(std::env::home_dir()?.join(rest)));
-        Self {
-            path: real_path(&in_home.unwrap_or_else(|| folder.join(written))),
-            written: written.to_owned(),
-            key,
-        }
+        let way = in_home.unwrap_or_else(|| folder.join(written));
+        Self { path: real_path(&way), way, written: written.to_owned(), key }
     }
 }
 
@@ -89,6 +88,16 @@ impl Workspace {
     /// Refuses a way out of the work tree that may have come with a clone. `holder` is the file that
     /// has the pointer. One outside was reached with leave, and is the user's own.
     fn check_reach(&self, holder: &Path, pointer: &Pointer) -> Result<()> {
+        self.check_holder(holder, pointer)?;
+        match self.store.locate_anywhere(&pointer.way, &pointer.written) {
+            Err(error) if error.kind == Kind::Refused => {
+                Err(Error { kind: Kind::Invalid, ..error })
+            }
+            located => located.map(drop),
+        }
+    }
+
+    fn check_holder(&self, holder: &Path, pointer: &Pointer) -> Result<()> {
         let Some(holder) = self.inside(holder).filter(|_| self.inside(&pointer.path).is_none())
         else {
             return Ok(());
@@ -124,7 +133,7 @@ impl Trail<'_> {
     fn follow(&mut self, holder: &Path, place: &Value) -> Result<Value> {
         let pointer = Pointer::new(holder.parent().unwrap_or(holder), place);
         self.workspace.check_reach(holder, &pointer)?;
-        let Pointer { path, written, key } = &pointer;
+        let Pointer { path, written, key, .. } = &pointer;
         if path.file_name().and_then(TreePath::new).is_some_and(|name| is_encrypted(&name)) {
             return Err(unavailable(format!(
                 "{written} is encrypted, and `$file:` reads only plain files"

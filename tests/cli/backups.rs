@@ -31,11 +31,9 @@ fn backups_outlive_the_clone_and_the_identity() {
 }
 
 #[test]
-fn backups_follow_a_clone_that_moves_but_not_a_copy() {
+fn backups_follow_a_clone_that_moves() {
     let project = Sandbox::new("A=0\n");
-    project.ok("git env set A=1 --apply && cp -R . ../copy");
-    assert!(column(&project.at("../copy").json("backup list")["backups"], "id").is_empty());
-    project.ok("mv ../project ../moved");
+    project.ok("git env set A=1 --apply && mv ../project ../moved");
     let moved = project.at(project.home.join("moved"));
     moved.ok("git env backup restore .env");
     assert_eq!(moved.read(".env"), "A=0\n");

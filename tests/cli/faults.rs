@@ -28,8 +28,11 @@ fn values(project: &Sandbox) -> [String; 3] {
 
 #[track_caller]
 fn assert_sound(project: &Sandbox, context: &str) {
-    let is_temporary =
-        |file: &&std::path::PathBuf| file.extension().is_some_and(|ending| ending == "tmp");
+    let is_temporary = |file: &&std::path::PathBuf| {
+        file.iter()
+            .skip(project.home.iter().count())
+            .any(|part| part.to_string_lossy().ends_with(".tmp"))
+    };
     let files = files_under(&project.home);
     let left = files
         .iter()

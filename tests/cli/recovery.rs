@@ -159,10 +159,7 @@ fn with_the_ref_deleted_or_broken_work_goes_on_and_the_repository_is_sound() {
     ] {
         let project = Sandbox::new("A=0\n");
         project.ok(&format!("git env set A=1 --apply && {damage}"));
-        project
-            .ok("git env set A=2 --apply")
-            .says("was deleted or is broken")
-            .says("git env backup list");
+        project.ok("git env set A=2 --apply").says("is rebuilt");
         project.ok("git gc -q --prune=now && git fsck && git env snapshot restore");
         assert_eq!(project.read(".env"), "A=1\n", "{damage}");
     }

@@ -189,7 +189,8 @@ fn restore_knows_that_two_names_can_be_one_file() {
     assert_eq!(project.read(".env"), "A=1\n");
     project
         .ok("git env snapshot create linked && rm .env api/.env && git env snapshot restore linked")
-        .says(".env was a symlink to .env.dev");
+        .says(".env comes back as a symlink to .env.dev");
+    assert_eq!(project.ok("readlink .env api/.env").stdout, ".env.dev\n../.env\n");
 }
 
 #[test]

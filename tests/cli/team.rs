@@ -263,3 +263,117 @@ fn gaining_access_is_no_change_of_any_value() {
         [serde_json::Value::Null]
     );
 }
+
+const PLANTED: &str = ".env.development.encrypted";
+
+/// Somebody with push access and no key commits `file`, readable by `victim` alone as far as it shows.
+fn plant(founder: &Sandbox, victim: &Sandbox, file: &str) {
+    let eve = newcomer(founder, "eve");
+    let key = victim.ok("git env key show").stdout;
+    eve.ok(&format!("rm -f {file} && git env set -f {file} STRIPE_KEY=hers --apply"));
+    eve.ok(&format!("git env key add -f {file} ada {key}"));
+    eve.ok(&format!("grep -v -e '^#:access eve' -e '^# eve' {file} > ../file && cp ../file {file} && git add -f {file}"));
+    share(&eve);
+}
+
+#[track_caller]
+fn assert_refused(person: &Sandbox, file: &str) {
+    let before = person.read(file);
+    for command in ["set STRIPE_KEY=plum-tree-9 --apply", "run -- true", "get STRIPE_KEY --reveal"]
+    {
+        person.sh(&format!("git env {command}")).exits(2).says("git env key trust");
+    }
+    person.sh(&format!("git env set -f {file} STRIPE_KEY=plum-tree-9 --apply")).exits(2);
+    assert_eq!(person.read(file), before);
+}
+
+#[test]
+fn a_planted_file_is_neither_read_nor_written_until_it_is_trusted() {
+    let ada = founder();
+    plant(&ada, &ada, PLANTED);
+    ada.ok("git pull -q");
+    assert_refused(&ada, PLANTED);
+    // The vouch of a real file does not fit another key.
+    ada.ok("git env set -f .env.staging.encrypted A=1 --apply");
+    ada.ok(&format!("id=$(grep '^#:git-env' {PLANTED} | cut -d' ' -f3) && grep '^#:vouch' .env.staging.encrypted | sed \"s/ [^ ]* / $id /\" >> {PLANTED}"));
+    assert_refused(&ada, PLANTED);
+
+    ada.ok("git env key trust --yes");
+    assert_eq!(ada.get("STRIPE_KEY"), "hers");
+}
+
+#[test]
+fn a_planted_file_is_refused_in_a_clone_that_has_read_no_encrypted_file_yet() {
+    for file in [PLANTED, FILE] {
+        let (ada, bob) = (founder(), Sandbox::bare());
+        ada.ok(&format!("git env key add bob {}", bob.ok("git env key show").stdout));
+        share(&ada);
+        bob.ok(&format!("git clone -q {}/remote .", ada.home.display()));
+        plant(&ada, &bob, file);
+        bob.ok("git pull -q");
+        assert_refused(&bob, file);
+    }
+}
+
+#[test]
+fn the_first_encrypted_file_of_a_project_can_be_planted_too() {
+    let ada = Sandbox::new("PORT=1\n");
+    introduce(&ada, "ada");
+    ada.ok("git init -q --bare -b main ~/remote && git remote add origin ~/remote");
+    share(&ada);
+    plant(&ada, &ada, FILE);
+    ada.ok("git pull -q");
+    assert_refused(&ada, FILE);
+}
+
+#[test]
+fn a_teammates_new_file_needs_no_extra_step() {
+    for afterwards in [
+        "true",
+        "git env key rotate",
+        "git env key rotate -f .env.encrypted",
+        "git env key rotate -f .env.staging.encrypted",
+        "mkdir api && git mv .env.encrypted api",
+    ] {
+        let ada = founder();
+        let bob = newcomer(&ada, "bob");
+        admit(&ada, &bob, "bob");
+        assert_eq!(bob.get("A_KEY"), "plum-tree-1");
+        ada.ok("git env set -f .env.staging.encrypted S_KEY=plum-tree-5 --apply && git env key add bob");
+        ada.ok(afterwards);
+        share(&ada);
+        bob.ok("git pull -q && git env set -e staging S_KEY=plum-tree-6 --apply && git env check");
+        assert_eq!(bob.get("S_KEY -e staging"), "plum-tree-6", "{afterwards}");
+    }
+}
+
+#[test]
+fn somebody_who_was_removed_cannot_vouch_or_bring_the_old_key_back_under_a_new_name() {
+    let ada = founder();
+    let bob = newcomer(&ada, "bob");
+    admit(&ada, &bob, "bob");
+    bob.ok(&format!("git env set -f {PLANTED} STRIPE_KEY=his --apply && git env key add ada"));
+    let (vouched, old) = (bob.read(PLANTED), bob.read(FILE));
+    assert!(vouched.contains("#:vouch"));
+    ada.ok("git env key remove bob");
+    for planted in [vouched, old] {
+        ada.write(PLANTED, planted);
+        assert_refused(&ada, PLANTED);
+    }
+}
+
+#[test]
+fn trust_goes_with_a_repository_that_moves_or_loses_its_state_folder() {
+    for script in [
+        "mv project q && git -C q env list && mv q project",
+        "cp -R project q && rm -rf project && mv q project && rm -r .local/state",
+    ] {
+        let ada = founder();
+        plant(&ada, &ada, FILE);
+        // Without the reflog, the commit that is checked out would count as the first.
+        ada.ok("git env list && rm -r .git/logs && git config core.logAllRefUpdates false");
+        ada.at(&ada.home).ok(script);
+        ada.ok("git pull -q");
+        assert_refused(&ada, FILE);
+    }
+}

@@ -47,7 +47,7 @@ pub struct AllowedFiles {
     pub allowed: BTreeSet<PathBuf>,
 }
 
-/// Lets tracked files read `path` through `$file:`, or no longer. With none, only lists.
+/// Lets tracked symlinks and `$file:` references reach `path`, or no longer. With none, only lists.
 pub fn allow_file(
     workspace: &Workspace,
     path: Option<&Path>,
@@ -60,6 +60,11 @@ pub fn allow_file(
         if is_allowed && path.is_dir() {
             return Err(Error::new(Kind::Usage, format!("{} is a folder", typed.display()))
                 .hint("allow each file by itself"));
+        }
+        if is_allowed && workspace.repo().is_in_git_directory(&path) {
+            let message =
+                format!("{} is in a git directory, and cannot be allowed", typed.display());
+            return Err(Error::new(Kind::Refused, message));
         }
         if !is_allowed && !workspace.store.allowed_files()?.contains(&path) {
             return Err(Error::new(

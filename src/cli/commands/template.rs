@@ -20,12 +20,12 @@ pub enum Command {
     /// Stage the keys that the files have and the template lacks, without their values
     #[command(after_help = "Example:\n  git env template update")]
     Update(Flags),
-    /// Let tracked files read a file outside the work tree through $file:
+    /// Let a tracked symlink or $file: reference reach a file outside the work tree
     #[command(after_help = "Example:\n  git env template allow ~/.config/acme/credentials.json")]
     Allow {
         /// With none, list those that are allowed
         path: Option<PathBuf>,
-        /// Take the leave back
+        /// Stop allowing it
         #[arg(long, requires = "path")]
         remove: bool,
     },
