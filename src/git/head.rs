@@ -41,9 +41,10 @@ impl Repo {
     /// no reflog, the present commit. `None` before the first commit.
     pub fn first_checked_out(&self) -> Result<Option<String>> {
         for head in ["main-worktree/HEAD", "HEAD"] {
-            let commits = self.answer(&["rev-list", "--walk-reflogs", head, "--"])?;
-            if let Some(oldest) = commits.as_deref().and_then(|all| all.lines().next_back()) {
-                return Ok(Some(oldest.to_owned()));
+            // For a date before the reflog starts, git gives the value from before its first entry.
+            let oldest = format!("{head}@{{1971-01-01}}");
+            if let Some(commit) = self.answer(&["rev-parse", "--quiet", "--verify", &oldest])? {
+                return Ok(Some(commit));
             }
         }
         self.commit(false)

@@ -81,13 +81,21 @@ struct Route {
     problem: Option<String>,
 }
 
+/// A committed hook can be a symlink to a device or a pipe, which reads as empty here.
+fn read_bytes(path: &Path) -> Result<Vec<u8>> {
+    Ok(fs::read_config(path)?
+        .into_file()
+        .map(|file| file.content.expose().to_vec())
+        .unwrap_or_default())
+}
+
 fn script(path: &Path) -> Result<String> {
-    Ok(String::from_utf8_lossy(&fs::read(path)?.unwrap_or_default()).into_owned())
+    Ok(String::from_utf8_lossy(&read_bytes(path)?).into_owned())
 }
 
 /// For a file that is written back, which must lose no byte.
 fn exact_script(path: &Path) -> Result<String> {
-    String::from_utf8(fs::read(path)?.unwrap_or_default()).map_err(|_| {
+    String::from_utf8(read_bytes(path)?).map_err(|_| {
         Error::new(Kind::Refused, format!("{} is not UTF-8, and is left as it is", path.display()))
             .hint("save it as UTF-8, and run this again")
     })

@@ -142,9 +142,7 @@ pub fn install(
     let mut writes = Vec::new();
     for hook in hooks {
         let path = scripts.join(hook);
-        let old = String::from_utf8(fs::read(&path)?.unwrap_or_default())
-            .ok()
-            .filter(|_| !path.is_symlink());
+        let old = String::from_utf8(super::read_bytes(&path)?).ok().filter(|_| !path.is_symlink());
         let is_posix = |word: &str| ["sh", "ash", "bash", "dash", "ksh", "zsh"].contains(&word);
         let is_shell = |text: &String| {
             is_husky

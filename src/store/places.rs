@@ -1,6 +1,7 @@
 //! Opens a work tree's store: where its data lies, and the locks on it.
 
 use std::cell::OnceCell;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
@@ -103,6 +104,10 @@ impl Store {
         };
         // First, because the old `worktree.json` may be all that leads to the state folder.
         self.record_locations(&Locations::read(&self.repo.common_dir)?, true)?;
+        if seen.is_none() {
+            // Recorded now, since by the time that an encrypted file arrives the reflog may have expired.
+            self.first_commit()?;
+        }
         if seen.as_ref() != Some(&now) {
             state_folder::add_alias(&self.own_state, &self.repo.root);
             record::write(&path, &now)?;
@@ -145,6 +150,13 @@ impl Store {
         record::write(&self.shared_state.join("format.json"), &Empty {})
     }
 
+    /// Under sudo, or as root in a container, a record that is written to the git directory could not be
+    /// read by the repository's owner.
+    pub(super) fn owns_repository(&self) -> bool {
+        let user = nix::unistd::geteuid().as_raw();
+        self.repo.common_dir.metadata().is_ok_and(|folder| folder.uid() == user)
+    }
+
     fn mention_lost_state(&self) -> Result<()> {
         if self.shared_state.is_dir() {
             return Ok(());
@@ -165,7 +177,7 @@ impl Store {
 
     /// Brings the `recorded` locations up to date with the state folder and identity that are in use.
     fn record_locations(&self, recorded: &Locations, is_writer: bool) -> Result<()> {
-        if self.is_state_borrowed {
+        if self.is_state_borrowed || !self.owns_repository() {
             return Ok(());
         }
         let (common_dir, has_state) = (&self.repo.common_dir, self.shared_state.is_dir());

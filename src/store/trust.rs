@@ -115,6 +115,9 @@ impl Store {
     }
 
     fn write_repository_copy(&self, mut trust: Trust) -> Result<()> {
+        if !self.owns_repository() {
+            return Ok(());
+        }
         // What the hook has learned is in the state folder, and is lost with it.
         trust.files.values_mut().for_each(|keys| keys.learned.clear());
         record::write(&self.shared.join(FILE), &trust)
@@ -142,7 +145,9 @@ impl Store {
         }
         let Some(commit) = self.repo.first_checked_out()? else { return Ok(None) };
         // Reading goes on where nothing can be written, as in a container.
-        if let Ok(_lock) = self.lock_shared() {
+        if self.owns_repository()
+            && let Ok(_lock) = self.lock_shared()
+        {
             _ = record::write(&path, &FirstCommit { commit: commit.clone() });
         }
         Ok(Some(commit))

@@ -107,6 +107,7 @@ fn the_settings_and_the_hooks_do_not_leave_through_a_tracked_link() {
 
     for script in [
         "mkdir .husky && ln -s ../../outside/file .husky/pre-commit",
+        "mkdir .husky && ln -s /dev/zero .husky/pre-commit",
         "ln -s ../outside .husky",
         "touch lefthook.yml && ln -s ../outside/file lefthook-local.yml",
     ] {

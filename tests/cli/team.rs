@@ -310,7 +310,8 @@ fn a_planted_file_is_refused_in_a_clone_that_has_read_no_encrypted_file_yet() {
         share(&ada);
         bob.ok(&format!("git clone -q {}/remote .", ada.home.display()));
         plant(&ada, &bob, file);
-        bob.ok("git pull -q");
+        // As after months in which the clone was not used.
+        bob.ok("git reflog expire --expire=all --all && git pull -q");
         assert_refused(&bob, file);
     }
 }
