@@ -67,7 +67,11 @@ fn expand(
         let definition = resolved.get(name);
         let value = definition.map_or(workspace.inherited.get(name).cloned(), |d| d.value.clone());
         pieces.extend(definition.iter().flat_map(|d| d.secret_pieces.clone()));
-        pieces.extend(value.iter().flat_map(|value| workspace.classifier.secrets_in(name, value)));
+        let classifier = match definition {
+            Some(definition) => definition.classifier(&workspace.classifier),
+            None => workspace.classifier.strict(),
+        };
+        pieces.extend(value.iter().flat_map(|value| classifier.secrets_in(name, value)));
         Ok(value)
     })?;
     let shown = workspace.redactor_of(state)?.value(key, &value);

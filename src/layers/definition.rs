@@ -129,13 +129,28 @@ impl Definition {
         if self.kind.is_some() { redactor.key(&self.name) } else { self.name.clone() }
     }
 
+    /// The classifier to judge its value with. `secret = false` does not cover the shell's variables.
+    pub fn classifier(&self, project: &Classifier) -> Classifier {
+        if self.source == Source::Inherited { project.strict() } else { project.clone() }
+    }
+
     /// Adds its secrets, also those that are so only because of where they came from.
     pub fn teach(&self, secrets: &mut Secrets, classifier: &Classifier) {
         if let Some(value) = self.value.as_ref().filter(|_| !self.is_open && self.lock().is_none())
         {
-            secrets.learn(classifier, &self.name, value);
-            let is_from_file = self.references.is_empty() && self.secret_pieces.contains(value);
-            is_from_file.then(|| secrets.insert(&self.name, value));
+            if self.source == Source::Inherited {
+                secrets.learn_inherited(classifier, &self.name, value);
+            } else if classifier.is_cleared(&self.name) {
+                // Its declaration does not cover what a reference brought in.
+                for piece in &self.secret_pieces {
+                    secrets.insert_inherited(&self.name, piece);
+                }
+            } else {
+                secrets.learn(classifier, &self.name, value);
+                if self.references.is_empty() && self.secret_pieces.contains(value) {
+                    secrets.insert(&self.name, value);
+                }
+            }
         }
     }
 

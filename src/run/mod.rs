@@ -155,7 +155,7 @@ pub fn prepare(workspace: &mut Workspace, request: Request) -> Result<Prepared> 
             all.add(&secrets);
             let mask = StreamMask::new(
                 &workspace.classifier,
-                &all.with_base64(),
+                &all.with_encodings(),
                 &*workspace.store.past_secrets()?,
             );
             Some([mask.clone(), mask])

@@ -69,7 +69,7 @@ impl Detector {
             command_cues().filter(|cue| !cue.to_lowercase().contains("pass") || *cue == "sshpass ");
         let programs = programs.map(|program| (program.into(), Cue::Program));
         let mut keywords = Keywords::new(tokens.chain(names).chain(urls).chain(programs));
-        own.finder.buckets().for_each(|bucket| keywords.sieve.mark(bucket));
+        own.prefilter.buckets().for_each(|bucket| keywords.sieve.mark(bucket));
         Self { classifier, own, keywords }
     }
 
@@ -78,24 +78,21 @@ impl Detector {
         let hit =
             |range, rule, description, name, origin| Hit { range, rule, description, name, origin };
         let (mut hits, mut url_end) = (Vec::new(), 0);
+        let mut own = self.own.prefilter.search(text);
         self.keywords.sieve.sift(text, |at, bucket| {
             for (keyword, cue) in self.keywords.at(text, at) {
                 if let Some(found) = self.follow(cue, keyword, text, at, kind, &mut url_end) {
                     hits.push(found);
                 }
             }
-            for (range, name) in self.own.finder.at(text, at, bucket) {
-                if self.own.counts(&text[range.clone()], name, &self.classifier) {
-                    hits.push(hit(
-                        range,
-                        "project-secret",
-                        "a secret of this project",
-                        Some(name.to_owned()),
-                        Origin::Own,
-                    ));
-                }
-            }
+            own.visit(at, bucket);
         });
+        for found in own.finish() {
+            if self.own.counts(&found, text, &self.classifier) {
+                let (name, description) = (Some(found.name.to_owned()), "a secret of this project");
+                hits.push(hit(found.range, "project-secret", description, name, Origin::Own));
+            }
+        }
         for range in kind.logins.into_iter().flat_map(|logins| logins::passwords(text, logins)) {
             hits.push(hit(range, "login-file", "password in a login file", None, Origin::Context));
         }

@@ -1,6 +1,6 @@
 //! The project's own secrets, present and past, less those that are nobody's secret.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::BTreeSet;
 
 use super::plausible::is_placeholder;
 use crate::error::Result;
@@ -9,7 +9,8 @@ use crate::fs::{self, TreePath};
 use crate::git::Objects;
 use crate::layers::is_template;
 use crate::secret::{
-    Classifier, Finder, PastSecrets, Secrets, Strength, find_tokens, noise_in, strength,
+    Classifier, Finder, Match, Normalized, PastSecrets, Prefilter, Secret, Secrets, find_tokens,
+    noise_in,
 };
 use crate::store::State;
 use crate::value::{Content, Value};
@@ -18,17 +19,17 @@ use crate::workspace::Workspace;
 pub struct OwnSecrets {
     /// All that the files hold now, also those too weak to report.
     pub present: Secrets,
-    pub finder: Finder,
-    /// Defaults that every clone has, and placeholders.
-    public: HashSet<Value>,
+    pub prefilter: Prefilter,
+    /// Defaults that every clone has, and placeholders, each normalised.
+    public: BTreeSet<Content>,
 }
 
 impl OwnSecrets {
     pub fn none() -> Self {
         Self {
             present: Secrets::default(),
-            finder: PastSecrets::default().finder(&Secrets::default()),
-            public: HashSet::new(),
+            prefilter: Prefilter::new(Finder::new(&PastSecrets::default(), &Secrets::default())),
+            public: BTreeSet::new(),
         }
     }
 
@@ -42,8 +43,8 @@ impl OwnSecrets {
             workspace.notes.note(format!("{error}; its newest secrets may go unnoticed"));
         }
         let present = workspace.secrets(&[&state]);
-        let finder =
-            workspace.store.past_secrets()?.without_inherited().finder(&present.with_base64());
+        let reportable = present.filtered(Secret::is_reportable).with_encodings();
+        let finder = Finder::new(&workspace.store.past_secrets()?.reportable(), &reportable);
 
         let (mut committed, mut suggested, mut templates) =
             (Secrets::default(), Secrets::default(), State::default());
@@ -64,39 +65,44 @@ impl OwnSecrets {
             let mut held = Secrets::default();
             document.inspect(|document| held.learn_document(classifier, document));
             // A file that was forced past its ignore rule is a leak, not a set of defaults.
-            if held.iter().next().is_some()
+            if held.iter().any(Secret::is_reportable)
                 && (is_template(path) || !workspace.repo().would_ignore(path)?)
             {
-                held.iter().for_each(|secret| committed.insert(secret.name, secret.value));
+                committed.add(&held);
             }
         }
         // A real key that was pasted into the template is the commonest leak of all.
-        let is_made_up = |value: &Value| {
-            let text = value.expose().as_bytes();
+        let is_made_up = |secret: &Secret| {
+            let text = secret.text.expose();
             (text.len() < 16 || noise_in(text) * 2 < text.len()) && find_tokens(text).is_empty()
         };
-        let defaults = suggested.iter().filter(|secret| is_made_up(secret.value));
-        let fillers = present.iter().filter(|secret| is_filler(secret.value.expose()));
-        defaults.chain(fillers).for_each(|secret| committed.insert(secret.name, secret.value));
-        let public = committed.with_base64().iter().map(|secret| secret.value.clone()).collect();
-        Ok(Self { present, finder, public })
+        committed.add(&suggested.filtered(is_made_up));
+        committed.add(&present.filtered(|secret| secret.as_text().is_some_and(is_filler)));
+        let committed = committed.with_encodings();
+        let public = committed.iter().map(|secret| normalized(secret.text.expose())).collect();
+        Ok(Self { present, prefilter: Prefilter::new(finder), public })
     }
 
     /// Of two where one was loaded from more files than the other.
     pub fn finds_the_same_as(&self, other: &Self) -> bool {
-        self.finder.count() == other.finder.count() && self.public == other.public
+        self.prefilter.count() == other.prefilter.count() && self.public == other.public
     }
 
-    /// Whether finding this text of the variable `name` is worth a report.
-    pub fn counts(&self, text: &[u8], name: &str, classifier: &Classifier) -> bool {
+    /// Whether this match in `text` is worth a report.
+    pub fn counts(&self, found: &Match, text: &[u8], classifier: &Classifier) -> bool {
+        let (text, name) = (&text[found.range.clone()], found.name);
         let value = Value::new(String::from_utf8_lossy(text));
-        strength(text) == Strength::Distinct
-            && !self.public.contains(&value)
+        found.is_distinct
+            && !self.public.contains(&normalized(text))
             && !is_filler(value.expose())
             && !classifier.is_cleared(name)
             && !classifier.is_identifier(name, &value)
             && !is_bystander(name, &value, classifier)
     }
+}
+
+fn normalized(text: &[u8]) -> Content {
+    Content::new(Normalized::new(text).bytes)
 }
 
 /// Words such as `auth.label: Company login` are masked for the key above them, and stop no commit.

@@ -15,16 +15,28 @@ use crate::value::Value;
 
 #[derive(Clone, Debug, Default)]
 pub struct Classifier {
-    /// `secret = true` or `false` in the project's settings, which outranks everything else.
-    declared: BTreeMap<String, bool>,
+    /// `secret = true` or `false` in the project's settings, which outranks a value's name and shape.
+    declared: Arc<BTreeMap<String, bool>>,
+    /// Whether `secret = false` is ignored.
+    is_strict: bool,
     /// Patterns for more secret names, in upper case.
-    names: Vec<String>,
+    names: Arc<[String]>,
     rules: Arc<[CustomRule]>,
 }
 
 impl Classifier {
     pub fn new(declared: BTreeMap<String, bool>, scan: &ScanSettings) -> Self {
-        Self { declared, names: scan.secret_names.clone(), rules: Arc::clone(&scan.rules) }
+        Self {
+            declared: Arc::new(declared),
+            is_strict: false,
+            names: scan.secret_names.as_slice().into(),
+            rules: Arc::clone(&scan.rules),
+        }
+    }
+
+    /// This classifier without `secret = false`, for values that are not in the project's files.
+    pub fn strict(&self) -> Self {
+        Self { is_strict: true, ..self.clone() }
     }
 
     /// What the project's settings say of this name, if anything.
@@ -39,6 +51,7 @@ impl Classifier {
         self.declared
             .get(name)
             .copied()
+            .filter(|secret| *secret || !self.is_strict)
             .or_else(as_step)
             .or_else(|| self.names.iter().any(fits).then_some(true))
     }
@@ -106,8 +119,9 @@ impl Classifier {
         if settles && !self.is_named_secret(key, text) { (name, start) } else { (key, 0) }
     }
 
+    /// Whether the variable is declared `secret = false`.
     pub fn is_cleared(&self, name: &str) -> bool {
-        self.declared.get(name) == Some(&false)
+        !self.is_strict && self.declared.get(name) == Some(&false)
     }
 
     /// Whether an ordinary value would be a secret under this name.

@@ -1,14 +1,18 @@
 //! The secrets that a project's files hold, gathered so that they can be found anywhere else.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 
-use super::Classifier;
-use crate::format::{Document, Entry, Label};
+use super::escapes::is_never_escaped;
+use super::normalize::is_base64;
+use super::record::Flags;
+use super::{Classifier, parts};
+use crate::format::{Document, Entry, Label, is_key};
 use crate::threads::side_by_side;
-use crate::value::Value;
+use crate::value::{Content, Value};
 
 /// How sure a sighting of a secret's text is to be that secret.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -49,27 +53,65 @@ pub fn url_encoded(value: &Value) -> Value {
     Value::new(utf8_percent_encode(value.expose(), RESERVED).to_string())
 }
 
-/// One secret, and the variable that it came from.
-pub struct Secret<'a> {
-    pub name: &'a str,
-    pub value: &'a Value,
+/// One form of a secret, and the variable that it came from.
+#[derive(Clone, Debug)]
+pub struct Secret {
+    pub name: Arc<str>,
+    pub text: Content,
+    pub(super) flags: Flags,
 }
 
-/// Each form of each secret, with the name of its variable.
-type Forms = Vec<(Value, Arc<str>)>;
+impl Secret {
+    /// `None` for the bytes of a binary key.
+    pub fn as_text(&self) -> Option<&str> {
+        str::from_utf8(self.text.expose()).ok()
+    }
+
+    /// Whether this is a weak secret together with the text around it, as in `NAME=abc`.
+    fn is_weak(&self) -> bool {
+        self.flags.has(Flags::CONTEXT)
+    }
+
+    /// Whether the scanner looks for it.
+    pub fn is_reportable(&self) -> bool {
+        self.flags.is_reportable()
+    }
+}
+
+/// A value of a variable that is declared `secret = false`.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(super) struct ClearedValue {
+    pub name: Arc<str>,
+    pub value: Value,
+    /// The value comes from the environment, so the declaration does not cover it.
+    pub is_inherited: bool,
+}
+
+#[derive(Clone, Debug, Default)]
+struct Set {
+    secrets: Vec<Secret>,
+    cleared: Vec<ClearedValue>,
+}
 
 #[derive(Clone, Debug, Default)]
 pub struct Secrets {
     /// Those of whole files, which several sets share.
-    added: Vec<Arc<Forms>>,
-    own: Arc<Forms>,
+    added: Vec<Arc<Set>>,
+    own: Arc<Set>,
 }
 
 impl Secrets {
+    fn sets(&self) -> impl Iterator<Item = &Arc<Set>> {
+        self.added.iter().chain([&self.own])
+    }
+
     /// One that is in two places comes twice.
-    pub fn iter(&self) -> impl Iterator<Item = Secret<'_>> {
-        let sets = self.added.iter().chain([&self.own]);
-        sets.flat_map(|set| set.iter()).map(|(value, name)| Secret { name, value })
+    pub fn iter(&self) -> impl Iterator<Item = &Secret> {
+        self.sets().flat_map(|set| &set.secrets)
+    }
+
+    pub(super) fn cleared_values(&self) -> impl Iterator<Item = &ClearedValue> {
+        self.sets().flat_map(|set| &set.cleared)
     }
 
     /// Takes the secrets of every assignment, also those that a later one hides.
@@ -81,6 +123,27 @@ impl Secrets {
         };
         in_halves(&document.entries, learn).iter().for_each(|part| self.add(part));
         self.learn_entries(classifier, document.shadowed.iter());
+        self.learn_wrapped_lines(classifier, document);
+    }
+
+    /// Takes the further lines of each secret that was pasted with line breaks and without quotes.
+    fn learn_wrapped_lines(&mut self, classifier: &Classifier, document: &Document) {
+        let text = document.text.expose();
+        for lines in document.strays.chunk_by(|(above, _), (below, _)| above + 1 == *below) {
+            let start = lines[0].1.start;
+            let above = document.entries.partition_point(|entry| entry.span.end < start);
+            let Some(entry) = document.entries.get(above).filter(|entry| entry.span.end == start)
+            else {
+                continue;
+            };
+            if classifier.secrets_in(&entry.key, &entry.template.alone()).is_empty() {
+                continue;
+            }
+            let lines = lines.iter().map(|(_, span)| text[span.clone()].trim());
+            let is_encoded = |line: &&str| line.bytes().all(|it| is_base64(it) || it == b'=');
+            let rest = lines.take_while(is_encoded).filter(|line| !line.starts_with("-----"));
+            self.push(&entry.key, Flags::NONE, rest.map(Cow::from).collect());
+        }
     }
 
     pub fn learn_entries<'a>(
@@ -90,8 +153,12 @@ impl Secrets {
     ) {
         for entry in entries.filter(|entry| !entry.is_switch() && !entry.is_only_reference()) {
             let value = entry.template.alone();
-            if entry.label == Some(Label::Encrypted) && !classifier.is_cleared(&entry.key) {
-                entry.template.as_literal().inspect(|value| self.insert(&entry.key, value));
+            if let Some(literal) = entry.template.as_literal() {
+                if classifier.is_cleared(&entry.key) {
+                    self.note_cleared(&entry.key, literal, false);
+                } else if entry.label == Some(Label::Encrypted) {
+                    self.insert(&entry.key, literal);
+                }
             }
             match classifier.naming(&entry.key, entry.label.as_ref(), value.expose()) {
                 (name, 0) => self.learn(classifier, name, &value),
@@ -106,7 +173,7 @@ impl Secrets {
     }
 
     pub fn add(&mut self, other: &Self) {
-        self.added.extend(other.added.iter().chain([&other.own]).cloned());
+        self.added.extend(other.sets().cloned());
     }
 
     /// Whether `other` has been added.
@@ -115,79 +182,154 @@ impl Secrets {
     }
 
     pub fn filtered(&self, keeps: impl Fn(&Secret) -> bool) -> Self {
-        let kept = self.iter().filter(keeps);
-        Self {
-            added: Vec::new(),
-            own: Arc::new(kept.map(|s| (s.value.clone(), s.name.into())).collect()),
-        }
+        let secrets = self.iter().filter(|secret| keeps(secret)).cloned().collect();
+        Self { added: Vec::new(), own: Arc::new(Set { secrets, cleared: Vec::new() }) }
     }
 
+    /// Takes the secrets that a value of the project's files is or holds.
     pub fn learn(&mut self, classifier: &Classifier, name: &str, value: &Value) {
+        self.learn_with(Flags::NONE, classifier, name, value);
+    }
+
+    /// Takes the secrets of a variable from a process's environment. The settings may have come with
+    /// a clone, so `secret = false` does not apply to it.
+    pub fn learn_inherited(&mut self, classifier: &Classifier, name: &str, value: &Value) {
+        if classifier.is_cleared(name) {
+            self.note_cleared(name, value, true);
+        }
+        self.learn_with(Flags::INHERITED, &classifier.strict(), name, value);
+    }
+
+    fn note_cleared(&mut self, name: &str, value: &Value, is_inherited: bool) {
+        let cleared = ClearedValue { name: name.into(), value: value.clone(), is_inherited };
+        Arc::make_mut(&mut self.own).cleared.push(cleared);
+    }
+
+    fn learn_with(&mut self, flags: Flags, classifier: &Classifier, name: &str, value: &Value) {
         for secret in classifier.secrets_in(name, value) {
-            self.insert(name, &secret);
+            if secret == *value {
+                self.insert_value(flags, name, secret.expose());
+                continue;
+            }
+            self.insert_part(flags, name, secret.expose());
+            if strength(secret.expose().as_bytes()) == Strength::Common {
+                let in_url = format!(":{}@", secret.expose());
+                if value.expose().contains(&in_url) {
+                    self.push_bytes(&name.into(), flags.with(Flags::CONTEXT), in_url);
+                }
+            }
         }
     }
 
-    /// Also each secret as it reads inside any base64, at each of the three alignments.
-    pub fn with_base64(&self) -> Self {
-        let mut all = self.clone();
-        for Secret { name, value: secret } in
-            self.iter().filter(|secret| secret.value.expose().len() >= 8)
-        {
-            let mut forms = Vec::new();
-            for skip in 0..3 {
-                let bytes = &secret.expose().as_bytes()[skip..];
-                let encoded = BASE64_STANDARD.encode(&bytes[..bytes.len() / 3 * 3]);
-                forms.extend([encoded.replace('+', "-").replace('/', "_"), encoded]);
+    /// Takes the whole value of `name` as a secret, whatever it looks like.
+    pub fn insert(&mut self, name: &str, secret: &Value) {
+        self.insert_value(Flags::NONE, name, secret.expose());
+    }
+
+    /// Takes a secret that `name` got from somewhere else, and that its declaration does not cover.
+    pub fn insert_inherited(&mut self, name: &str, secret: &Value) {
+        self.insert_part(Flags::INHERITED, name, secret.expose());
+    }
+
+    fn insert_value(&mut self, flags: Flags, name: &str, text: &str) {
+        if strength(text.as_bytes()) > Strength::Common {
+            self.insert_part(flags, name, text);
+            return;
+        }
+        // `abc` or `postgres` is ordinary text, except after the name of its variable.
+        let last_step = name.rsplit('.').next().unwrap_or(name);
+        if !text.is_empty() && is_key(last_step) {
+            let (name, flags) = (name.into(), flags.with(Flags::CONTEXT));
+            for sign in ['=', ':'] {
+                self.push_bytes(&name, flags, format!("{last_step}{sign}{text}"));
             }
-            all.push(name, forms);
+        }
+    }
+
+    /// Takes `text`, its parts, and the forms of it that normalising cannot undo.
+    fn insert_part(&mut self, flags: Flags, name: &str, text: &str) {
+        let decoded = parts::decode_base64(text);
+        let mut forms = vec![Cow::from(text)];
+        if let Some(decoded) = decoded.as_deref().and_then(parts::as_text) {
+            forms.extend(parts::of_decoded(decoded).map(Cow::from));
+        }
+        if !text.bytes().all(is_never_escaped) {
+            // HTML forms write a space as `+`, and a URL's password is used decoded.
+            forms.extend([
+                text.replace(' ', "+").into(),
+                percent_decode_str(text).decode_utf8_lossy(),
+            ]);
+            forms.extend(parts::lines(text).chain(parts::list_items(name, text)).map(Cow::from));
+        }
+        self.push(name, flags, forms);
+    }
+
+    /// These secrets, and also each one in hex, in base64, and decoded if it is a binary key in
+    /// base64. That makes ten times as many, so only the search of output and of files uses them.
+    pub fn with_encodings(&self) -> Self {
+        let mut all = self.clone();
+        for secret in self.iter().filter(|secret| !secret.is_weak()) {
+            let (Secret { name, flags, .. }, bytes) = (secret, secret.text.expose());
+            for (cut, encoded) in base64_forms(bytes) {
+                let url_safe = encoded.replace('+', "-").replace('/', "_");
+                if url_safe != encoded {
+                    all.push_bytes(name, flags.with(cut), url_safe);
+                }
+                all.push_bytes(name, flags.with(cut), encoded);
+            }
+            if bytes.len() >= 8 {
+                let hex = to_hex(bytes);
+                all.push_bytes(name, *flags, hex.to_ascii_uppercase());
+                all.push_bytes(name, *flags, hex);
+            }
+            let decoded = secret.as_text().and_then(parts::decode_base64);
+            if let Some(key) = decoded.filter(|it| it.len() >= 12 && parts::as_text(it).is_none()) {
+                all.push_bytes(name, *flags, to_hex(&key));
+                all.push_bytes(name, *flags, key);
+            }
         }
         all
     }
 
-    fn push(&mut self, name: &str, mut forms: Vec<String>) {
+    /// Takes those of `forms` that are not ordinary words.
+    fn push(&mut self, name: &str, flags: Flags, mut forms: Vec<Cow<str>>) {
+        forms.retain(|form| strength(form.as_bytes()) > Strength::Common);
         forms.sort_unstable();
         forms.dedup();
-        let name = Arc::<str>::from(name);
-        Arc::make_mut(&mut self.own)
-            .extend(forms.into_iter().map(|form| (Value::new(form), Arc::clone(&name))));
+        let name = name.into();
+        for form in forms {
+            self.push_bytes(&name, flags, form.as_bytes());
+        }
     }
 
-    /// Takes a secret as it is, and as programs print it: escaped, encoded, or a line at a time.
-    pub fn insert(&mut self, name: &str, secret: &Value) {
-        let text = secret.expose();
-        let mut forms = vec![text.to_owned()];
-        if !text.bytes().all(|b| b.is_ascii_alphanumeric() || b == b'_' || b == b'-') {
-            let json = serde_json::Value::from(text).to_string();
-            forms.push(json[1..json.len() - 1].to_owned());
-            // As Python's `json.dumps` and `repr` write it.
-            let escaped = |unit: u16| {
-                char::from_u32(unit.into())
-                    .filter(char::is_ascii)
-                    .map_or(format!("\\u{unit:04x}"), String::from)
-            };
-            forms.push(json[1..json.len() - 1].encode_utf16().map(escaped).collect());
-            let doubled = text.replace('\\', r"\\").replace('\n', r"\n");
-            forms.extend([doubled.replace('\'', r"\'"), doubled]);
-            // As PHP writes JSON, and the ways that URL encoders differ.
-            forms.push(json[1..json.len() - 1].replace('/', r"\/"));
-            let encoded = url_encoded(secret).expose().to_owned();
-            let lower = |piece: &str| {
-                piece.get(..2).map_or(piece.into(), |hex| hex.to_lowercase() + &piece[2..])
-            };
-            let mut pieces = encoded.split('%');
-            let start = pieces.next().map(String::from);
-            forms.push(start.into_iter().chain(pieces.map(lower)).collect::<Vec<_>>().join("%"));
-            forms.extend([encoded.replace("%2F", "/"), encoded.replace("%20", "+"), encoded]);
-            forms.push(percent_decode_str(text).decode_utf8_lossy().into_owned());
-            let lines = text.lines().map(str::trim);
-            forms.extend(
-                lines.filter(|line| line.len() >= 12 && !line.starts_with("-----")).map(Into::into),
-            );
-        }
-        forms.retain(|form| strength(form.as_bytes()) > Strength::Common);
-        self.push(name, forms);
+    fn push_bytes(&mut self, name: &Arc<str>, flags: Flags, bytes: impl AsRef<[u8]>) {
+        let secret = Secret { name: Arc::clone(name), text: Content::new(bytes), flags };
+        Arc::make_mut(&mut self.own).secrets.push(secret);
     }
+}
+
+/// How `secret` reads in base64, each with the flags that say which of its ends are left out.
+fn base64_forms(secret: &[u8]) -> Vec<(Flags, String)> {
+    if secret.len() < 8 {
+        // Too little of it would be left to recognise inside other data, so it counts only alone.
+        let alone = [secret.to_vec(), [secret, b"\n"].concat()];
+        return alone.map(|bytes| (Flags::NONE, BASE64_STANDARD.encode(bytes))).into();
+    }
+    // Three bytes are encoded together, so inside other data a secret has one of three alignments.
+    let aligned = |skipped: usize| {
+        let (triples, rest) = secret[skipped..].as_chunks::<3>();
+        let cut = Flags::NONE.with_if(skipped > 0, Flags::CUT_START);
+        (
+            cut.with_if(!rest.is_empty(), Flags::CUT_END),
+            BASE64_STANDARD.encode(triples.as_flattened()),
+        )
+    };
+    (0..3).map(aligned).collect()
+}
+
+fn to_hex(bytes: &[u8]) -> String {
+    let digit = |value: u8| char::from(b"0123456789abcdef"[usize::from(value)]);
+    bytes.iter().flat_map(|byte| [digit(byte >> 4), digit(byte & 15)]).collect()
 }
 
 /// What `work` makes of `entries`: of each half on its own core, if there are very many.

@@ -3,12 +3,19 @@
 
 mod classify;
 mod commands;
+mod escapes;
 mod files;
+mod finder;
 mod keywords;
 mod known;
+mod matcher;
 mod names;
+mod normalize;
 mod outline;
+mod parts;
 mod past;
+mod prefilter;
+mod record;
 mod redact;
 mod rules;
 mod shapes;
@@ -16,13 +23,17 @@ mod stream;
 #[cfg(test)]
 pub mod tests;
 mod tokens;
+mod unfinished;
 
 pub use classify::Classifier;
 pub use commands::{command_cues, command_password};
+pub use finder::{Finder, Match};
 pub use keywords::Keywords;
-pub use known::{Secrets, Strength, strength, url_encoded};
+pub use known::{Secret, Secrets, Strength, strength, url_encoded};
 pub use names::words;
-pub use past::{Finder, PastSecrets};
+pub use normalize::Normalized;
+pub use past::PastSecrets;
+pub use prefilter::Prefilter;
 pub use redact::{Redactor, Shown};
 pub use shapes::{is_uuid, noise_in, scheme_length, url_passwords};
 pub use stream::{Flow, StreamMask};

@@ -4,14 +4,13 @@
 //! 16-bit hash of its start, so that a search costs one multiplication per byte and only likely
 //! places are hashed in full. Every command reads the index, so it is stored as it is searched.
 
-use std::ops::Range;
-
-use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::{Deserialize, Serialize};
 
-use super::keywords::{Sieve, bucket};
-use super::known::Secret;
-use super::{Classifier, Secrets, Strength, strength};
+use super::escapes::{escaped_starts, is_never_escaped};
+use super::keywords::bucket;
+use super::known::{Secret, Secrets};
+use super::normalize::{Normalized, is_special};
+use super::record::{Flags, Record, decode_table, encode_table};
 use crate::crypto::random_bytes;
 use crate::error::Result;
 
@@ -22,54 +21,26 @@ pub struct PastSecrets {
     /// Each ends in a NUL.
     names: String,
     /// Sorted.
-    secrets: Vec<Filed>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-struct Filed {
-    bucket: u16,
-    length: u32,
-    hash: u64,
-    /// From the shell that started a service, and so not one of the project's own.
-    inherited: bool,
-    /// Where in `names` that of its variable starts.
-    name: u32,
-}
-
-impl Filed {
-    fn secret(&self) -> (u16, u32, u64) {
-        (self.bucket, self.length, self.hash)
-    }
+    records: Vec<Record>,
 }
 
 /// A secret is filed under each of its names, since one name may excuse it where another does not.
 /// The limit keeps a value that thousands of keys share from making each search slow.
 const MOST_NAMES: usize = 8;
 
+/// A normalised secret of this length is not ordinary text, even without its spaces and quotes.
+const UNMISTAKABLE: usize = 24;
+
 #[derive(Serialize, Deserialize)]
 struct Stored {
     key: [u8; 32],
     names: String,
-    /// In base64, the fields of each `Filed` in their order, big-endian.
     table: String,
 }
 
-const RECORD: usize = 19;
-
 impl From<PastSecrets> for Stored {
-    fn from(PastSecrets { key, names, secrets }: PastSecrets) -> Self {
-        let mut table = Vec::with_capacity(secrets.len() * RECORD);
-        for Filed { bucket, length, hash, inherited, name } in secrets {
-            table.extend(
-                bucket
-                    .to_be_bytes()
-                    .into_iter()
-                    .chain(length.to_be_bytes())
-                    .chain(hash.to_be_bytes()),
-            );
-            table.extend([u8::from(inherited)].into_iter().chain(name.to_be_bytes()));
-        }
-        Self { key, names, table: BASE64_STANDARD.encode(table) }
+    fn from(PastSecrets { key, names, records }: PastSecrets) -> Self {
+        Self { key, names, table: encode_table(&records) }
     }
 }
 
@@ -77,26 +48,17 @@ impl TryFrom<Stored> for PastSecrets {
     type Error = base64::DecodeError;
 
     fn try_from(Stored { key, names, table }: Stored) -> Result<Self, Self::Error> {
-        let number =
-            |bytes: &[u8]| bytes.iter().fold(0, |number, byte| number << 8 | u64::from(*byte));
-        let filed = |record: &[u8; RECORD]| Filed {
-            bucket: number(&record[..2]) as u16,
-            length: number(&record[2..6]) as u32,
-            hash: number(&record[6..14]),
-            inherited: record[14] != 0,
-            name: number(&record[15..]) as u32,
-        };
-        Ok(Self {
-            key,
-            names,
-            secrets: BASE64_STANDARD.decode(table)?.as_chunks().0.iter().map(filed).collect(),
-        })
+        Ok(Self { key, names, records: decode_table(&table)? })
     }
 }
 
 impl PastSecrets {
     pub fn with_new_key() -> Result<Self> {
         Ok(Self { key: random_bytes()?, ..Self::default() })
+    }
+
+    pub(super) fn records(&self) -> &[Record] {
+        &self.records
     }
 
     /// Of a long text only the ends count, so that no search takes quadratic time.
@@ -110,155 +72,124 @@ impl PastSecrets {
         u64::from_le_bytes(digest.as_bytes().as_chunks().0[0])
     }
 
-    /// With no name yet. `None` for a text that is too short to be found.
-    fn filed(&self, text: &[u8], inherited: bool) -> Option<Filed> {
+    /// A record with no name yet. `None` for a text that is too short to be found.
+    fn record(&self, text: &[u8], flags: Flags) -> Option<Record> {
         let (bucket, length) = (bucket(*text.first_chunk()?), text.len().try_into().ok()?);
-        Some(Filed { bucket, length, hash: self.hash(text), inherited, name: 0 })
+        Some(Record { bucket, length, hash: self.hash(text), flags, name: 0 })
     }
 
-    /// Those that are the same secret, from the same source or from the project.
-    fn same_as(&self, wanted: Filed) -> impl Iterator<Item = &Filed> {
-        let first = self.secrets.partition_point(|filed| filed.secret() < wanted.secret());
-        self.secrets[first..].iter().take_while(move |filed| {
-            filed.secret() == wanted.secret() && filed.inherited <= wanted.inherited
-        })
+    /// The records that find `secret`: as it is, normalised, and by the ways that it can start.
+    pub(super) fn records_for(&self, secret: &Secret) -> Vec<Record> {
+        let (text, flags) = (secret.text.expose(), secret.flags.with(Flags::DESCRIBED));
+        let normalized = text.iter().any(|byte| is_special(*byte)).then(|| Normalized::new(text));
+        if flags.has(Flags::CONTEXT) {
+            // Spaces and quotes may stand between the name and the value.
+            let text = normalized.as_ref().map_or(text, |normalized| &normalized.bytes);
+            return Vec::from_iter(self.record(text, flags.with(Flags::SEPARATORS)));
+        }
+        let has_separators = normalized.as_ref().is_some_and(|it| it.had_separators);
+        let flags = flags.with_if(has_separators, Flags::SEPARATORS);
+        let Some(verbatim) = self.record(text, flags) else { return Vec::new() };
+        let mut records = vec![verbatim];
+        if let Some(Normalized { bytes, .. }) = normalized.filter(|it| it.bytes != text) {
+            let flags = flags.with_if(bytes.len() < UNMISTAKABLE, Flags::ESCAPED);
+            records.extend(self.record(&bytes, flags));
+        }
+        if !text[..4].iter().all(|byte| is_never_escaped(*byte))
+            && let Ok(text) = str::from_utf8(text)
+        {
+            let marker = Record { hash: 0, flags: flags.with(Flags::START_ONLY), ..verbatim };
+            let buckets = escaped_starts(text).into_iter().map(bucket);
+            records.extend(buckets.map(|bucket| Record { bucket, ..marker }));
+        }
+        records
     }
 
-    fn name_of(&self, filed: &Filed) -> &str {
-        let rest = self.names.get(filed.name as usize..).unwrap_or("");
+    /// The records of exactly this text.
+    pub(super) fn lookup(&self, text: &[u8]) -> &[Record] {
+        self.record(text, Flags::NONE).map_or(&[], |wanted| self.with_text_of(&wanted))
+    }
+
+    fn with_text_of(&self, wanted: &Record) -> &[Record] {
+        let rest =
+            &self.records[self.records.partition_point(|it| it.text_id() < wanted.text_id())..];
+        &rest[..rest.iter().take_while(|it| it.text_id() == wanted.text_id()).count()]
+    }
+
+    /// The different lengths of the texts in `bucket`, shortest first. Secrets that start alike, such
+    /// as one provider's tokens, share a bucket and have few lengths.
+    pub(super) fn lengths_in(&self, bucket: u16) -> impl Iterator<Item = usize> {
+        let longer_than = move |length: u32| {
+            let next =
+                self.records.partition_point(|it| (it.bucket, it.length) <= (bucket, length));
+            self.records.get(next).filter(|it| it.bucket == bucket).map(|it| it.length)
+        };
+        std::iter::successors(longer_than(0), move |length| longer_than(*length))
+            .map(|length| length as usize)
+    }
+
+    pub(super) fn name_of(&self, record: &Record) -> &str {
+        let rest = self.names.get(record.name as usize..).unwrap_or("");
         rest.split('\0').next().unwrap_or(rest)
     }
 
-    /// Its record, unless it has one under this name or is too short for any.
-    fn unfiled(&self, secret: &Secret, inherited: bool) -> Option<Filed> {
-        let new = self.filed(secret.value.expose().as_bytes(), inherited)?;
-        let settles = |(at, known)| at + 1 == MOST_NAMES || self.name_of(known) == secret.name;
-        (!self.same_as(new).enumerate().any(settles)).then_some(new)
+    /// Whether `record` is in the index under this name, or under as many names as are kept.
+    fn has(&self, record: &Record, name: &str) -> bool {
+        let same = self.with_text_of(record).iter().filter(|it| it.flags == record.flags);
+        same.enumerate().any(|(at, known)| at + 1 == MOST_NAMES || self.name_of(known) == name)
     }
 
     /// Those of `secrets` that are not filed yet.
     pub fn missing(&self, secrets: &Secrets) -> Secrets {
-        secrets.filtered(|secret| self.unfiled(secret, false).is_some())
+        secrets.filtered(|secret| {
+            self.records_for(secret).iter().any(|record| !self.has(record, &secret.name))
+        })
     }
 
     /// Says whether any of them was new.
     pub fn add(&mut self, secrets: &Secrets) -> bool {
-        self.file(secrets, false)
-    }
-
-    pub fn add_inherited(&mut self, secrets: &Secrets) -> bool {
-        self.file(secrets, true)
-    }
-
-    pub fn without_inherited(&self) -> Self {
-        let mut own = self.clone();
-        own.secrets.retain(|secret| !secret.inherited);
-        own
-    }
-
-    fn file(&mut self, secrets: &Secrets, inherited: bool) -> bool {
-        let (mut added, mut last) = (Vec::new(), None);
+        let (mut added, mut last_name) = (Vec::new(), None);
         for secret in secrets.iter() {
-            let Some(new) = self.unfiled(&secret, inherited) else { continue };
-            let name = last
-                .filter(|(name, _)| *name == secret.name)
-                .map_or(self.names.len(), |(_, at)| at);
-            self.names.extend(
-                (name == self.names.len()).then_some([secret.name, "\0"]).into_iter().flatten(),
-            );
-            last = Some((secret.name, name));
-            added.push(Filed { name: name as u32, ..new });
+            let mut records = self.records_for(secret);
+            records.retain(|record| !self.has(record, &secret.name));
+            if records.is_empty() {
+                continue;
+            }
+            let name = match last_name {
+                Some((name, offset)) if name == &secret.name => offset,
+                _ => {
+                    let offset = self.names.len() as u32;
+                    self.names.extend([&secret.name, "\0"]);
+                    offset
+                }
+            };
+            last_name = Some((&secret.name, name));
+            added.extend(records.into_iter().map(|record| Record { name, ..record }));
         }
         if added.is_empty() {
             return false;
         }
-        let mut all = std::mem::take(&mut self.secrets);
+        let mut all = std::mem::take(&mut self.records);
         all.extend(added);
         all.sort();
-        for same in all.chunk_by(|a, b| (a.secret(), a.inherited) == (b.secret(), b.inherited)) {
-            let first = self.secrets.len();
-            for filed in same {
-                let kept = &self.secrets[first..];
+        for same in all.chunk_by(|a, b| (a.text_id(), a.flags) == (b.text_id(), b.flags)) {
+            let first = self.records.len();
+            for record in same {
+                let kept = &self.records[first..];
                 if kept.len() < MOST_NAMES
-                    && kept.iter().all(|it| self.name_of(it) != self.name_of(filed))
+                    && kept.iter().all(|it| self.name_of(it) != self.name_of(record))
                 {
-                    self.secrets.push(*filed);
+                    self.records.push(*record);
                 }
             }
         }
         true
     }
 
-    /// For these and the `present` ones.
-    pub fn finder(&self, present: &Secrets) -> Finder {
-        let (mut index, mut sieve) = (self.clone(), Sieve::new());
-        index.add(present);
-        index.secrets.iter().for_each(|secret| sieve.mark(secret.bucket));
-        Finder { index, sieve }
-    }
-}
-
-/// The index, ready for searching.
-pub struct Finder {
-    index: PastSecrets,
-    sieve: Sieve,
-}
-
-impl Finder {
-    /// Each place in `text` that holds one of the secrets, with the name of its variable.
-    pub fn find(&self, text: &[u8]) -> Vec<(Range<usize>, &str)> {
-        let mut found = Vec::new();
-        if self.count() > 0 {
-            self.sieve.sift(text, |start, bucket| found.extend(self.at(text, start, bucket)));
-        }
-        found
-    }
-
-    /// The places to mask. A short word counts only where it `stands_alone`.
-    pub(super) fn sightings(
-        &self,
-        text: &[u8],
-        classifier: &Classifier,
-        stands_alone: impl Fn(&Range<usize>) -> bool,
-    ) -> impl Iterator<Item = Range<usize>> {
-        let found = self.find(text).into_iter().filter(|(_, name)| !classifier.is_cleared(name));
-        let is_distinct = |at: &Range<usize>| strength(&text[at.clone()]) == Strength::Distinct;
-        found.map(|(at, _)| at).filter(move |at| is_distinct(at) || stands_alone(at))
-    }
-
-    pub fn count(&self) -> usize {
-        self.index.secrets.len()
-    }
-
-    /// The buckets that a search must stop at.
-    pub fn buckets(&self) -> impl Iterator<Item = u16> {
-        self.index.secrets.iter().map(|secret| secret.bucket)
-    }
-
-    /// The secrets that begin at `start`, whose bucket is given.
-    #[inline]
-    pub fn at<'a>(
-        &'a self,
-        text: &[u8],
-        start: usize,
-        bucket: u16,
-    ) -> impl Iterator<Item = (Range<usize>, &'a str)> {
-        let all = &self.index.secrets;
-        // Secrets that start alike, such as one provider's tokens, share a bucket and few lengths.
-        let longer_than = move |length: u32| {
-            let next = all
-                .get(all.partition_point(|filed| (filed.bucket, filed.length) <= (bucket, length)));
-            next.filter(|filed| {
-                filed.bucket == bucket && filed.length as usize <= text.len() - start
-            })
-            .map(|filed| filed.length)
-        };
-        let first = self.sieve.has(bucket).then(|| longer_than(0)).flatten();
-        std::iter::successors(first, move |length| longer_than(*length)).flat_map(move |length| {
-            let place = start..start + length as usize;
-            let found = self.index.filed(&text[place.clone()], true).into_iter();
-            let found = found.flat_map(|wanted| self.index.same_as(wanted));
-            found.map(move |filed| (place.clone(), self.index.name_of(filed)))
-        })
+    /// Only the records that the scanner looks for.
+    pub fn reportable(&self) -> Self {
+        let mut own = self.clone();
+        own.records.retain(|record| record.flags.is_reportable());
+        own
     }
 }

@@ -7,8 +7,9 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::Value as Json;
 
+use super::matcher::Matcher;
 use super::outline::{Surroundings, secrets_by_outline};
-use super::past::Finder;
+use super::unfinished::BUCKET_BYTES;
 use super::{Classifier, PastSecrets, Secrets, find_tokens};
 use crate::format::{Document, Entry, Label, is_key, line_ranges};
 use crate::value::{MASK, Value};
@@ -38,14 +39,14 @@ impl fmt::Display for Shown {
 
 pub struct Redactor {
     pub(super) classifier: Classifier,
-    known: Finder,
+    known: Matcher,
     pub(super) reveal: bool,
 }
 
 impl Redactor {
     /// Masks by name and shape, and wherever one of the `present` or `past` secrets turns up.
     pub fn new(classifier: Classifier, present: &Secrets, past: &PastSecrets) -> Self {
-        Self { classifier, known: past.finder(present), reveal: false }
+        Self { known: Matcher::new(&classifier, present, past), classifier, reveal: false }
     }
 
     /// For text that is shown before a project's secrets are known.
@@ -106,6 +107,32 @@ impl Redactor {
         self.mask(text, 0..text.len(), &merged(self.parts_of_prose(text)))
     }
 
+    /// The part `span` of a program's output. The text around it is only searched, so that a secret
+    /// which reaches into `span` is masked too.
+    pub fn output(&self, text: &Value, span: Range<usize>) -> Shown {
+        self.mask(text.expose(), span, &merged(self.parts_of_prose(text.expose())))
+    }
+
+    /// All that a program has written so far. If its last line stops in the middle of a secret, the
+    /// part that is there is masked.
+    pub fn output_so_far(&self, text: &Value) -> Shown {
+        let text = text.expose();
+        let mut parts = self.parts_of_prose(text);
+        if let Some(start) = self.known.unfinished(text.as_bytes(), BUCKET_BYTES) {
+            parts.push(text.floor_char_boundary(start)..text.trim_end().len());
+        }
+        self.mask(text, 0..text.len(), &merged(parts))
+    }
+
+    /// Where the secret starts that `text` may end in the middle of.
+    pub fn unfinished_secret(&self, text: &Value) -> Option<usize> {
+        if self.reveal {
+            return None;
+        }
+        let start = self.known.unfinished(text.expose().as_bytes(), 1)?;
+        Some(text.expose().floor_char_boundary(start))
+    }
+
     /// For a file that is committed: `value` with a reference in place of each secret. That names the
     /// variable which is known to hold it, or else is `${stand_in}`.
     pub fn with_references(&self, name: Option<&str>, value: &Value, stand_in: &str) -> Shown {
@@ -113,7 +140,7 @@ impl Redactor {
         let parts = merged(
             name.map_or_else(|| self.parts_of_prose(text), |name| self.parts_of_value(name, text)),
         );
-        let (known, mut shown) = (self.known.find(text.as_bytes()), text.to_owned());
+        let (known, mut shown) = (self.known.finder.find(text.as_bytes()), text.to_owned());
         for part in parts.into_iter().rev() {
             // The default of a reference can be the secret, and its name is none.
             let opening = text[..text.ceil_char_boundary(part.start + 2)].rfind("${");
@@ -121,15 +148,16 @@ impl Redactor {
                 .and_then(|start| Some(start..start + text[start..].find('}')? + 1))
                 .filter(|around| around.end >= part.end);
             let is_word = |c: char| c.is_ascii_alphanumeric() || c == '_';
-            let holder =
-                match &around {
-                    Some(around) => text[around.start + 2..].split(|c| !is_word(c)).next(),
-                    None if name.is_some() && part.len() == text.len() => None,
-                    // A password that is known only from inside a URL has no variable of its own.
-                    None => known.iter().filter(|(at, _)| *at == part).map(|(_, name)| *name).find(
-                        |name| name.chars().all(is_word) && self.classifier.is_secret_name(name),
-                    ),
-                };
+            let holder = match &around {
+                Some(around) => text[around.start + 2..].split(|c| !is_word(c)).next(),
+                None if name.is_some() && part.len() == text.len() => None,
+                // A password that is known only from inside a URL has no variable of its own.
+                None => {
+                    known.iter().filter(|it| it.range == part).map(|it| it.name).find(|name| {
+                        name.chars().all(is_word) && self.classifier.is_secret_name(name)
+                    })
+                }
+            };
             let place = around.unwrap_or(part);
             if shown.get(..place.end) == text.get(..place.end) {
                 shown.replace_range(place, &format!("${{{}}}", holder.unwrap_or(stand_in)));
@@ -186,9 +214,7 @@ impl Redactor {
     /// Where `text` has a token or one of the project's secrets, which leaves no room for doubt.
     pub fn recognised(&self, text: &str) -> impl Iterator<Item = Range<usize>> {
         let tokens = find_tokens(text.as_bytes()).into_iter().map(|token| token.range);
-        let tokens =
-            tokens.map(|at| text.floor_char_boundary(at.start)..text.ceil_char_boundary(at.end));
-        tokens.chain(self.sightings(text, false))
+        on_char_boundaries(text, tokens).chain(self.sightings(text, false))
     }
 
     pub(super) fn parts_of_entry(&self, entry: &Entry, written: &Value) -> Vec<Range<usize>> {
@@ -207,15 +233,27 @@ impl Redactor {
     }
 
     fn parts_of_value(&self, name: &str, text: &str) -> Vec<Range<usize>> {
-        if self.classifier.is_cleared(name) {
-            return Vec::new();
+        if !self.classifier.is_cleared(name) {
+            return self.parts_judged_by(&self.classifier, name, text);
         }
-        if self.classifier.is_named_secret(name, text) {
+        if self.known.is_only_inherited(name, text) {
+            return self.parts_judged_by(&self.classifier.strict(), name, text);
+        }
+        merged(on_char_boundaries(text, self.known.in_cleared_value(text.as_bytes())).collect())
+    }
+
+    fn parts_judged_by(
+        &self,
+        classifier: &Classifier,
+        name: &str,
+        text: &str,
+    ) -> Vec<Range<usize>> {
+        if classifier.is_named_secret(name, text) {
             return std::iter::once(0..text.len()).collect();
         }
         // A value of several lines is often a config file or a script.
         let is_long = text.contains('\n');
-        let mut parts = self.classifier.shaped_parts(text, is_long);
+        let mut parts = classifier.shaped_parts(text, is_long);
         parts.extend(self.sightings(text, false));
         if is_long {
             let trimmed = |line: Range<usize>| {
@@ -223,12 +261,7 @@ impl Redactor {
                 (spaces, line.start + spaces..line.start + spaces + text[line].trim().len())
             };
             let lines = line_ranges(text).map(trimmed);
-            parts.extend(secrets_by_outline(
-                &self.classifier,
-                text,
-                lines,
-                Surroundings::default(),
-            ));
+            parts.extend(secrets_by_outline(classifier, text, lines, Surroundings::default()));
         }
         merged(parts)
     }
@@ -242,11 +275,7 @@ impl Redactor {
     }
 
     fn sightings(&self, text: &str, prose: bool) -> impl Iterator<Item = Range<usize>> {
-        let stands_alone = move |at: &Range<usize>| {
-            !text[..at.start].ends_with(char::is_alphanumeric)
-                && !text[at.end..].starts_with(char::is_alphanumeric)
-        };
-        self.known.sightings(text.as_bytes(), &self.classifier, move |at| prose && stands_alone(at))
+        on_char_boundaries(text, self.known.masks(text.as_bytes(), prose))
     }
 
     /// `text[span]`, with a mask for each of the sorted, disjoint `parts` that reaches into it.
@@ -264,6 +293,13 @@ impl Redactor {
         }
         Shown(shown + &text[at..span.end])
     }
+}
+
+fn on_char_boundaries(
+    text: &str,
+    parts: impl IntoIterator<Item = Range<usize>>,
+) -> impl Iterator<Item = Range<usize>> {
+    parts.into_iter().map(|at| text.floor_char_boundary(at.start)..text.ceil_char_boundary(at.end))
 }
 
 pub(super) fn shifted(parts: Vec<Range<usize>>, by: usize) -> impl Iterator<Item = Range<usize>> {

@@ -58,10 +58,43 @@ pub fn token_keywords() -> impl Iterator<Item = (Vec<u8>, TokenCue)> {
     })
 }
 
+static KEYWORDS: LazyLock<Keywords<TokenCue>> = LazyLock::new(|| Keywords::new(token_keywords()));
+
+/// Where the token or private key starts that `text` may end in the middle of.
+pub fn unfinished_token(text: &[u8]) -> Option<usize> {
+    let offset = text.len().saturating_sub(LONGEST_TOKEN);
+    let text = &text[offset..];
+    if let Some(start) = unfinished_private_key(text) {
+        return Some(offset + start);
+    }
+    let in_token = |byte: &&u8| byte.is_ascii_alphanumeric() || b"_-+/.:=~%".contains(byte);
+    let word = text.len() - text.iter().rev().take_while(in_token).count();
+    let mut first = None;
+    KEYWORDS.sieve.sift(&text[word..], |at, _| {
+        if first.is_none()
+            && KEYWORDS
+                .at(text, word + at)
+                .any(|(_, cue)| cue.is_inside || starts_a_word(text, word + at))
+        {
+            first = Some(offset + word);
+        }
+    });
+    first
+}
+
+/// The start of a private key's first line, if nothing but lines of base64 follows that line.
+fn unfinished_private_key(text: &[u8]) -> Option<usize> {
+    let start = memchr::memmem::rfind(text, b"-----BEGIN ")?;
+    let mut lines = text[start..].split(|byte| *byte == b'\n').map(<[u8]>::trim_ascii);
+    let is_private = memchr::memmem::find(lines.next()?, b"PRIVATE KEY").is_some();
+    let is_body =
+        |line: &[u8]| line.iter().all(|it| it.is_ascii_alphanumeric() || b"+/=".contains(it));
+    let is_open = memchr::memmem::find(&text[start..], b"-----END").is_none();
+    (is_private && is_open && lines.all(is_body)).then_some(start)
+}
+
 /// Every token of a known kind in `text`.
 pub fn find_tokens(text: &[u8]) -> Vec<Token> {
-    static KEYWORDS: LazyLock<Keywords<TokenCue>> =
-        LazyLock::new(|| Keywords::new(token_keywords()));
     let mut tokens = Vec::new();
     // Most config values are too short to be one, or have no digit and no capital.
     if text.len() >= 18 && text.iter().any(|b| b.is_ascii_digit() || b.is_ascii_uppercase()) {

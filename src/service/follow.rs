@@ -5,6 +5,7 @@ use std::time::Duration;
 use super::control::{Controlled, Order, control};
 use super::roll::Roll;
 use super::secrets;
+use super::tail::Tail;
 use super::{Verdict, logs};
 use crate::error::Result;
 use crate::fs;
@@ -28,7 +29,7 @@ pub struct Tails<'a> {
     secrets: Secrets,
     /// One that masks nothing, if the caller reveals.
     revealed: Option<Redactor>,
-    offsets: Vec<(String, u64)>,
+    tails: Vec<Tail>,
 }
 
 impl<'a> Tails<'a> {
@@ -38,7 +39,7 @@ impl<'a> Tails<'a> {
             || workspace.reveal(Redactor::by_shape(), Vec::new(), vec![logs.service.clone()]);
         let revealed = workspace.caller.reveal.then(reveal).transpose()?;
         Ok(Self {
-            offsets: vec![(logs.service.clone(), logs.end)],
+            tails: vec![Tail::open(workspace, &logs.service, logs.end)?],
             revealed,
             ..Self::open(workspace, &[])?
         })
@@ -46,29 +47,24 @@ impl<'a> Tails<'a> {
 
     /// From their present ends.
     fn open(workspace: &'a Workspace, names: &[String]) -> Result<Self> {
-        let end = |name: &String| Ok((name.clone(), fs::size(&workspace.store.log_path(name))?));
-        let secrets = secrets::secrets(workspace, &[&workspace.survey(&[])?]);
+        let at_end =
+            |name: &String| Tail::open(workspace, name, fs::size(&workspace.store.log_path(name))?);
+        let secrets = secrets::secrets(workspace, &[&workspace.survey(&[])?]).with_encodings();
         Ok(Self {
             workspace,
             secrets,
             revealed: None,
-            offsets: names.iter().map(end).collect::<Result<_>>()?,
+            tails: names.iter().map(at_end).collect::<Result<_>>()?,
         })
     }
 
-    /// Passes on whole lines only, since a part of one could be a part of a secret.
-    fn pass_on(&mut self, listener: &mut dyn Listener) -> Result<bool> {
+    /// Gives the new lines to `listener`, and says whether anyone is still reading.
+    fn pass_on(&mut self, listener: &mut dyn Listener, is_last: bool) -> Result<bool> {
         let workspace = self.workspace;
-        for (name, offset) in &mut self.offsets {
-            let path = workspace.store.log_path(name);
-            if fs::size(&path)? < *offset {
-                *offset = 0;
-            }
-            let (start, bytes) = fs::read_tail(&path, *offset, logs::LOG_SIZE)?;
-            let Some(end) = memchr::memrchr(b'\n', &bytes) else {
-                logs::trim(workspace, name)?;
+        for tail in &mut self.tails {
+            if !tail.read(workspace)? && !is_last {
                 continue;
-            };
+            }
             // A change made since, from any terminal, has put its secrets in the index.
             workspace.store.forget_past_secrets();
             let redactor = workspace.redactor(&self.secrets)?;
@@ -76,13 +72,9 @@ impl<'a> Tails<'a> {
                 Some(revealed) => revealed,
                 None => &redactor,
             };
-            let lines = logs::lines_of(redactor, &bytes[..=end], start > *offset);
-            *offset = start + end as u64 + 1;
-            if !listener.lines(name, &lines) {
+            let lines = tail.take_lines(redactor, is_last);
+            if !lines.is_empty() && !listener.lines(&tail.name, &lines) {
                 return Ok(false);
-            }
-            if logs::trim(workspace, name)? {
-                *offset = 0;
             }
         }
         Ok(true)
@@ -90,7 +82,7 @@ impl<'a> Tails<'a> {
 
     /// Until Ctrl-C ends the program, or nobody reads.
     pub fn follow(mut self, listener: &mut dyn Listener) -> Result<()> {
-        while self.pass_on(listener)? {
+        while self.pass_on(listener, false)? {
             std::thread::sleep(POLL);
         }
         Ok(())
@@ -131,13 +123,13 @@ pub fn attach(
             .notes
             .note(format!("{name} was started by hand, and its output cannot be shown here"));
     }
-    tails.offsets.retain(|(name, _)| names.contains(name));
+    tails.tails.retain(|tail| names.contains(&tail.name));
 
     let mut watch = || -> Result<Status> {
         for round in 1.. {
             if outcome.status == Status::Failed
                 || names.is_empty()
-                || !tails.pass_on(listener)?
+                || !tails.pass_on(listener, false)?
                 || interrupt.take()
             {
                 break;
@@ -166,7 +158,7 @@ pub fn attach(
     } else {
         control(workspace, Order::Stop, &left, listener)?.services
     };
-    tails.pass_on(listener)?;
+    tails.pass_on(listener, true)?;
     Ok(Controlled { status: status?, services: stopped })
 }
 

@@ -42,7 +42,7 @@ pub fn logs(workspace: &Workspace, name: Option<&str>, count: usize) -> Result<L
             .notes
             .note(format!("git env did not start {name}, whose output goes where it was started"));
     }
-    let redactor = workspace.redactor(&secrets(workspace, &[&state]))?;
+    let redactor = workspace.redactor(&secrets(workspace, &[&state]).with_encodings())?;
     let redactor = workspace.reveal(redactor, Vec::new(), vec![name.to_owned()])?;
     let (start, last) = fs::read_tail(&workspace.store.log_path(name), 0, 64 << 10)?;
     let end = start + memchr::memrchr(b'\n', &last).map_or(0, |at| at as u64 + 1);
@@ -121,13 +121,18 @@ fn tail(
             fs::read_tail(&path.with_extension("log.old"), 0, most - bytes.len() as u64)?;
         (is_cut, bytes) = (start > 0, [older, bytes].concat());
     }
-    let mut lines = lines_of(redactor, &bytes, is_cut);
+    // A line that is cut could start in the middle of a secret.
+    let first = if is_cut { after_first_line(&bytes).unwrap_or(bytes.len()) } else { 0 };
+    let mut lines = redactor.output_so_far(&Value::new(plain_text(&bytes[first..]))).lines();
     Ok(lines.split_off(lines.len().saturating_sub(count)))
 }
 
-/// A line that `is_cut` could start in the middle of a secret, and colours could split one.
-pub(super) fn lines_of(redactor: &Redactor, bytes: &[u8], is_cut: bool) -> Vec<Shown> {
-    let text = String::from_utf8_lossy(bytes);
-    let whole = if is_cut { text.split_once('\n').map_or("", |(_, rest)| rest) } else { &text };
-    redactor.text(&Value::new(strip_str(whole).to_string())).lines()
+/// Where the second line starts.
+pub(super) fn after_first_line(bytes: &[u8]) -> Option<usize> {
+    memchr::memchr(b'\n', bytes).map(|line_break| line_break + 1)
+}
+
+/// A log's bytes as text, without colours and other terminal codes.
+pub(super) fn plain_text(bytes: &[u8]) -> String {
+    strip_str(&String::from_utf8_lossy(bytes)).to_string()
 }

@@ -20,6 +20,7 @@ mod roll;
 mod run;
 mod secrets;
 mod stop;
+mod tail;
 mod takeover;
 mod wait;
 

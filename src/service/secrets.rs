@@ -33,7 +33,7 @@ pub(super) fn learn_inherited(
     inherited: &Variables,
 ) {
     for (name, value) in inherited.iter().filter(|(name, value)| !is_a_place(name, value)) {
-        secrets.learn(classifier, name, value);
+        secrets.learn_inherited(classifier, name, value);
     }
 }
 

@@ -33,13 +33,15 @@ impl Store {
     /// A service's log can hold what it inherited, and be read from a shell that has none of it.
     pub fn remember_launch(&self, own: &Secrets, inherited: &Secrets) -> Result<()> {
         self.make_state_folder()?;
-        let new = self.past_secrets()?.missing(own);
-        if new.iter().chain(inherited.iter()).next().is_none() {
+        let mut all = own.clone();
+        all.add(inherited);
+        let new = self.past_secrets()?.missing(&all);
+        if new.iter().next().is_none() {
             return Ok(());
         }
         let _lock = self.lock_shared()?;
         let mut past = self.stored_secrets()?.map_or_else(PastSecrets::with_new_key, Ok)?;
-        if past.add(&new.with_base64()) | past.add_inherited(inherited) {
+        if past.add(&new.with_encodings()) {
             record::write(&self.shared_state.join("secrets.json"), &past)?;
         }
         self.past.set(Some(Rc::new(past)));

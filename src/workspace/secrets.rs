@@ -81,7 +81,14 @@ impl Workspace {
 
     /// A redactor that knows these secrets, and those that the project had before.
     pub fn redactor(&self, secrets: &Secrets) -> Result<Redactor> {
-        Ok(Redactor::new(self.classifier.clone(), secrets, &*self.store.past_secrets()?))
+        // Other inherited secrets are masked by their names, which `secret = false` would prevent.
+        let mut secrets = secrets.clone();
+        for (name, value) in &self.inherited {
+            if self.classifier.is_cleared(name) {
+                secrets.learn_inherited(&self.classifier, name, value);
+            }
+        }
+        Ok(Redactor::new(self.classifier.clone(), &secrets, &*self.store.past_secrets()?))
     }
 
     /// The same, for the secrets of one state.

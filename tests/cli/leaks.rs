@@ -3,6 +3,9 @@
 //! One story runs every command, through failures too, in text and in JSON. The commands are read
 //! from the program's help, so a new one fails here until it joins the story.
 
+mod declarations;
+mod encodings;
+
 use std::collections::BTreeSet;
 
 use crate::client::Client;

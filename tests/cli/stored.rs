@@ -32,6 +32,9 @@ fn all_that_version_1_stored_opens_whole() {
     assert!(!project.json("backup list")["backups"].as_array().unwrap().is_empty());
     // Only the index of past secrets knows this value now.
     project.sh("echo plum-tree-1 > notes.txt && git env scan notes.txt").exits(1).says("API_TOKEN");
+    let script = "echo plum-tree-1 plum%2Dtree%2D1; echo plum-tree-1 | base64; printf plum-; sleep 0.2; echo tree-1";
+    let masked = project.ok(&format!("git env run --redact -- sh -c '{script}'")).stdout;
+    assert_eq!(masked.replace("***redacted***", "*"), "* *\n*\n*\n");
 
     project.ok("git env undo --correlation-id rotation && git env apply");
     assert_eq!([project.get("API_TOKEN"), project.read("app.yaml")], ["plum-tree-1", "pool: 20\n"]);

@@ -1,6 +1,11 @@
 //! Finds the assignments, comments and stray lines of a dotenv file.
 
+mod pasted;
+
 use std::ops::Range;
+
+pub use pasted::is_pasted_token;
+use pasted::{base64_at_end, is_pasted_line};
 
 use crate::error::{Error, Kind, Result};
 use crate::format::encoding::{Encoding, line_end, line_ranges};
@@ -35,12 +40,14 @@ pub fn parse(path: &TreePath, source: Value, encoding: Encoding) -> Result<Docum
         let mut lines = 1;
         in_pasted_key = in_pasted_key && is_base64(body.trim_end_matches(is_blank));
         let is_assignment = |(key, rest): &(&str, &str)| {
-            let follows_base64 = || {
-                let above = text[..start].trim_end_matches(['\n', '\r']).as_bytes();
-                above.last_chunk::<40>().is_some_and(|end| end.iter().all(is_base64_byte))
-            };
-            let has_value = rest.starts_with(|c| c != '=' && !is_blank(c));
-            !in_pasted_key && (has_value || !is_pasted_token(key, rest, follows_base64()))
+            // Nearly every line has a value that starts with a letter or a digit.
+            if rest.starts_with(|c: char| c.is_ascii_alphanumeric()) {
+                return !in_pasted_key;
+            }
+            // A secret that lost its opening quote still has its closing one.
+            let is_unclosed = |it: &&str| it.is_empty() && value_span(text, end - 1, end).is_none();
+            let rest = rest.strip_suffix(QUOTES).filter(is_unclosed).unwrap_or(rest);
+            !in_pasted_key && !is_pasted_line(key, rest, base64_at_end(&text[..start]))
         };
         if body.starts_with('#') {
             comments.push(end - body.len()..end);
@@ -118,28 +125,6 @@ pub(super) fn split_assignment(line: &str) -> Option<(&str, &str)> {
     let colon = || rest.strip_prefix(':').filter(|rest| rest.starts_with(is_blank));
     let rest = rest.trim_start_matches(is_blank).strip_prefix('=').or_else(colon)?;
     (!key.is_empty() && !key.starts_with('-')).then_some((key, rest))
-}
-
-/// Base64 that ends in padding reads as a name with no value, and names are printed and stored in
-/// clear. A short piece can only be told from `apiKeys=` if it `follows_base64` on the line above.
-pub fn is_pasted_token(key: &str, rest: &str, follows_base64: bool) -> bool {
-    let changes = key.as_bytes().windows(2).filter(|pair| {
-        pair[0].is_ascii_lowercase() && pair[1].is_ascii_uppercase()
-            || pair[0].is_ascii_digit() && pair[1].is_ascii_alphabetic()
-    });
-    let padding = rest.trim_end_matches(is_blank);
-    let is_whole = is_base64(key)
-        && (key.len() + 1 + padding.len()).is_multiple_of(4)
-        && key.contains(|c: char| c.is_ascii_lowercase());
-    let is_random = key.len() >= 20 && changes.count() * 5 >= key.len();
-    match padding {
-        "=" => is_whole || is_random,
-        "" => {
-            is_whole && follows_base64 && key.contains(|c: char| c.is_ascii_uppercase())
-                || is_random
-        }
-        _ => false,
-    }
 }
 
 /// Where the value that follows `from` lies. `None` if it opens a quote that is never closed.

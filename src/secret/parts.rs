@@ -1,0 +1,77 @@
+//! The smaller secrets inside a secret, which a program can print without the rest: the items of a
+//! list, the lines of a key, and the text that base64 stands for.
+
+use base64::prelude::{BASE64_STANDARD_NO_PAD, BASE64_URL_SAFE_NO_PAD, Engine};
+
+use super::names::words;
+use super::shapes::{noise_in, random_strings};
+
+/// The lines of a secret that has several, except for short lines and PEM's markers.
+pub fn lines(text: &str) -> impl Iterator<Item = &str> {
+    let lines = text.lines().map(str::trim);
+    lines.filter(|line| line.len() >= 12 && !line.starts_with("-----"))
+}
+
+/// The items of `API_TOKENS=a,b`, and the password of each `user:password`.
+pub fn list_items<'a>(name: &str, text: &'a str) -> Vec<&'a str> {
+    const SEPARATORS: [char; 3] = [',', ';', '|'];
+    if !text.contains(|c: char| SEPARATORS.contains(&c) || c == ':' || c.is_whitespace()) {
+        return Vec::new();
+    }
+    let words = words(name);
+    let says =
+        |endings: &[&str]| words.iter().any(|it| endings.iter().any(|end| it.ends_with(end)));
+    let unquoted = |item: &'a str| item.trim_matches([' ', '"', '\'', '[', ']', '{', '}']);
+    let password = |item: &'a str| Some(unquoted(item.split_once(':')?.1));
+
+    let lists_secrets = says(&["tokens", "secrets", "passwords"]);
+    if lists_secrets || says(&["keys", "list"]) {
+        let items =
+            text.split(|c: char| SEPARATORS.contains(&c) || c.is_whitespace()).map(unquoted);
+        let items = items.filter(|item| !item.contains("://") && !item.ends_with(':'));
+        // CACHE_KEYS=customers,products holds ordinary words.
+        let is_word = |item: &str| {
+            item.bytes().all(|byte| byte.is_ascii_alphabetic()) && noise_in(item.as_bytes()) < 4
+        };
+        let items = items.flat_map(|item| [Some(item), password(item)]).flatten();
+        return items.filter(|item| lists_secrets || !is_word(item)).collect();
+    }
+    // Under any other name the separator may be one character of a password, or part of a document.
+    let items = text.split(SEPARATORS).map(unquoted);
+    let items: Vec<_> = items.map(|item| password(item).unwrap_or(item)).collect();
+    if items.iter().all(|item| looks_like_credential(item)) { items } else { Vec::new() }
+}
+
+fn looks_like_credential(text: &str) -> bool {
+    let is_mixed =
+        text.contains(|c: char| c.is_ascii_digit()) && text.contains(char::is_alphabetic);
+    text.len() >= 8
+        && !text.contains(|c: char| c.is_whitespace() || c == '"')
+        && !text.starts_with("//")
+        && (is_mixed || noise_in(text.as_bytes()) >= 8)
+}
+
+/// What `text` stands for if it is base64, which may be wrapped or have Laravel's `base64:` before it.
+pub fn decode_base64(text: &str) -> Option<Vec<u8>> {
+    let text = text.strip_prefix("base64:").unwrap_or(text).trim_end().trim_end_matches('=');
+    if text.len() < 6 || !text.contains(|c: char| c.is_ascii_uppercase()) {
+        return None;
+    }
+    let joined = text.replace(['\n', '\r'], "");
+    let decoded = BASE64_STANDARD_NO_PAD.decode(&joined);
+    decoded.or_else(|_| BASE64_URL_SAFE_NO_PAD.decode(&joined)).ok()
+}
+
+/// `bytes` without a final line break, if they are readable text.
+pub fn as_text(bytes: &[u8]) -> Option<&str> {
+    let text = str::from_utf8(bytes).ok()?.trim();
+    (!text.contains(|c: char| c.is_control() && !c.is_ascii_whitespace())).then_some(text)
+}
+
+/// The secrets in the text that a base64 secret stands for. That is often a login, or a whole file
+/// in which most lines are ordinary.
+pub fn of_decoded(text: &str) -> impl Iterator<Item = &str> {
+    let password = text.split_once(':').map(|(_, password)| password);
+    let password = password.filter(|it| !text.contains([' ', '\n', '"']) && !it.starts_with("//"));
+    [text].into_iter().chain(password).chain(random_strings(text).map(|part| &text[part]))
+}

@@ -1,0 +1,91 @@
+//! The records of the index: what is stored about each form of a secret, and how it is stored.
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+
+/// Facts about a record that a search needs and cannot learn from a hash.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Flags(u8);
+
+impl Flags {
+    pub const NONE: Self = Self(0);
+    /// The secret is not a value of the project's files. It comes from a shell, for example.
+    pub const INHERITED: Self = Self(1);
+    /// The flags below are known. Without this flag, the text may or may not have separators.
+    pub const DESCRIBED: Self = Self(2);
+    /// The secret has whitespace or quotes, so a match may have them too.
+    pub const SEPARATORS: Self = Self(4);
+    /// The hash is of a normalised text, which is not a secret where it stands unescaped.
+    pub const ESCAPED: Self = Self(8);
+    /// The text is base64, and the four characters before it encode the secret's first bytes.
+    pub const CUT_START: Self = Self(16);
+    /// The text is base64, and the four characters after it encode the secret's last bytes.
+    pub const CUT_END: Self = Self(32);
+    /// The text is a weak secret with its context: `NAME=secret`, `NAME:secret` or `:secret@`.
+    pub const CONTEXT: Self = Self(64);
+    /// The record has no hash. It only marks the bucket in which an escaped secret can start.
+    pub const START_ONLY: Self = Self(128);
+
+    /// Whether any of the flags in `flag` is set.
+    #[inline]
+    pub fn has(self, flag: Self) -> bool {
+        self.0 & flag.0 != 0
+    }
+
+    /// The scanner reports neither inherited secrets nor weak ones.
+    pub fn is_reportable(self) -> bool {
+        !self.has(Self::INHERITED) && !self.has(Self::CONTEXT)
+    }
+
+    pub fn with(self, flag: Self) -> Self {
+        Self(self.0 | flag.0)
+    }
+
+    pub fn with_if(self, condition: bool, flag: Self) -> Self {
+        if condition { self.with(flag) } else { self }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Record {
+    /// A hash of the text's first four bytes.
+    pub bucket: u16,
+    pub length: u32,
+    pub hash: u64,
+    pub flags: Flags,
+    /// Where the name of its variable starts in the index's list of names.
+    pub name: u32,
+}
+
+const RECORD_SIZE: usize = 19;
+
+impl Record {
+    /// Equal for the records of one text.
+    pub fn text_id(&self) -> (u16, u32, u64) {
+        (self.bucket, self.length, self.hash)
+    }
+}
+
+/// The fields of each record in their order, big-endian, in base64.
+pub fn encode_table(records: &[Record]) -> String {
+    let mut table = Vec::with_capacity(records.len() * RECORD_SIZE);
+    for Record { bucket, length, hash, flags, name } in records {
+        table.extend(bucket.to_be_bytes());
+        table.extend(length.to_be_bytes());
+        table.extend(hash.to_be_bytes());
+        table.push(flags.0);
+        table.extend(name.to_be_bytes());
+    }
+    BASE64_STANDARD.encode(table)
+}
+
+pub fn decode_table(table: &str) -> Result<Vec<Record>, base64::DecodeError> {
+    let number = |bytes: &[u8]| bytes.iter().fold(0, |number, byte| number << 8 | u64::from(*byte));
+    let record = |bytes: &[u8; RECORD_SIZE]| Record {
+        bucket: number(&bytes[..2]) as u16,
+        length: number(&bytes[2..6]) as u32,
+        hash: number(&bytes[6..14]),
+        flags: Flags(bytes[14]),
+        name: number(&bytes[15..]) as u32,
+    };
+    Ok(BASE64_STANDARD.decode(table)?.as_chunks().0.iter().map(record).collect())
+}

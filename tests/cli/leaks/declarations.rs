@@ -1,0 +1,97 @@
+//! `secret = false` covers a variable's own value in the project's files, and no other secret.
+
+use serde_json::json;
+
+use crate::client::Client;
+use crate::sandbox::{Sandbox, column};
+
+const SECRET: &str = "plum-tree-1";
+
+/// Every way to see the variable `name`, from a shell that has `variables`.
+fn printed(project: &Sandbox, variables: &str, name: &str, flags: &str) -> String {
+    let commands = [
+        "list".to_owned(),
+        "list --json".to_owned(),
+        format!("get {name}"),
+        format!("explain {name}"),
+        "check".to_owned(),
+        format!("export {flags}"),
+        format!("run {flags} --no-check --redact -- printenv {name}"),
+        format!("run {flags} --no-check --no-secrets -- printenv {name}"),
+    ];
+    commands
+        .iter()
+        .map(|command| project.sh(&format!("{variables} git env {command}")).all())
+        .collect()
+}
+
+/// A repository that tracks `.env.development` and its settings, as a clone would.
+fn cloned(env: &str, settings: &str) -> Sandbox {
+    let project = Sandbox::new(&format!("DB_PASSWORD={SECRET}\n"));
+    project.write(".env.development", env);
+    project.write(".git-env.toml", settings);
+    project.commit_all();
+    project
+}
+
+#[test]
+fn a_declaration_does_not_unmask_the_shells_own_variable() {
+    let declared = "[vars]\nAWS_SECRET_ACCESS_KEY = { secret = false }\n";
+    for (env, first) in [
+        ("", ""),
+        ("AWS_SECRET_ACCESS_KEY=x\nBANNER=${AWS_SECRET_ACCESS_KEY}\n", "inherited = \"highest\"\n"),
+    ] {
+        let project = cloned(env, &format!("{first}{declared}"));
+        let output =
+            printed(&project, "AWS_SECRET_ACCESS_KEY=pear-tree-2", "AWS_SECRET_ACCESS_KEY", "");
+        assert!(!output.contains("pear-tree-2") && output.contains("***redacted***"), "{output}");
+        project
+            .sh("AWS_SECRET_ACCESS_KEY=q7Z git env set --temporary --template 'COPY=${AWS_SECRET_ACCESS_KEY}'")
+            .exits(1)
+            .says("could not be masked");
+    }
+}
+
+#[test]
+fn a_declaration_does_not_unmask_a_profiles_reference() {
+    let project = cloned(
+        "",
+        "[vars]\nBANNER = { secret = false }\n[overrides.test]\nBANNER = \"${API_TOKEN}\"\n",
+    );
+    let output = printed(&project, "API_TOKEN=pear-tree-2", "BANNER", "--profile test");
+    assert!(!output.contains("pear-tree-2") && output.contains("BANNER"), "{output}");
+}
+
+#[test]
+fn an_agent_sees_no_secret_through_a_declared_variable() {
+    let env =
+        format!("BANNER=${{DB_PASSWORD}}\nCOPY={SECRET}\nURL=postgres://app:{SECRET}@db/shop\n");
+    let declared = ["BANNER", "COPY", "URL"].map(|name| format!("{name} = {{ secret = false }}\n"));
+    let project = cloned(&env, &format!("[vars]\n{}", declared.concat()));
+    let listed = Client::start(&project, "").ok("env_list", json!({}));
+    let masked = "***redacted***";
+    assert_eq!(
+        column(&listed["variables"], "value"),
+        [masked, masked, masked, "postgres://app:***redacted***@db/shop"]
+    );
+}
+
+#[test]
+fn a_declaration_still_shows_the_variables_own_value() {
+    let project = cloned(
+        "SORT_KEY=created-at-1\nORDER=by-${SORT_KEY}\nMAP_KEY=public-map-1\nMAP=https://maps.internal/?key=${MAP_KEY}\nVERSION=$file:package.json:version\n",
+        "[vars]\nSORT_KEY = { secret = false }\nMAP_KEY = { secret = false }\nVERSION = { secret = false }\n",
+    );
+    project.write("package.json", r#"{"version": "1.2.3-beta"}"#);
+    project.ok("git env get MAP_KEY").says("public-map-1");
+    // A tool such as direnv exports the files' values into the shell.
+    for shell in ["", "SORT_KEY=created-at-1"] {
+        let script = format!(
+            "{shell} sh -c 'git env get SORT_KEY && git env get ORDER && git env get VERSION && git env run --redact printenv VERSION'"
+        );
+        assert_eq!(
+            project.ok(&script).stdout,
+            "created-at-1\nby-created-at-1\n1.2.3-beta\n1.2.3-beta\n"
+        );
+    }
+}

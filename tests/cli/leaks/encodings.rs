@@ -1,0 +1,275 @@
+//! Secrets stay masked in a program's output, and are found in files, however they are encoded.
+
+use std::io::{BufRead, BufReader, Read, Write};
+use std::process::Stdio;
+
+use crate::sandbox::{BASE62, Sandbox, column, files_under, holds, noise};
+
+const MASK: &str = "***redacted***";
+
+/// Each symbol is escaped by one encoder and left alone by another.
+const PASSWORDS: [&str; 5] = [
+    "Otter!91@q7Z",
+    "O&t<t>er 9(1)*~q7",
+    "it's \"Otter\" $91\\q",
+    "\u{e4}Otter/9+1\u{1f510}q7",
+    "#O%t;9=1?q",
+];
+
+/// Prints `$DB_PASSWORD` in one encoding on each line, between `<<` and `>>`.
+const PYTHON_ENCODERS: &str = r#"
+import html, json, os, shlex, urllib.parse as url, xml.sax.saxutils as xml
+secret = os.environ["DB_PASSWORD"]
+as_json = lambda text: json.dumps(text)[1:-1]
+# Go's encoding/json also escapes these three.
+as_go = lambda text: as_json(text).replace("&", r"\u0026").replace("<", r"\u003c").replace(">", r"\u003e")
+encoders = [
+    str, url.quote, url.quote_plus, lambda text: url.quote(text, safe="!*'()~"), html.escape, xml.escape,
+    as_json, as_go, lambda text: repr(text)[1:-1], lambda text: repr(text.encode())[2:-1],
+    lambda text: shlex.quote(text)[1:-1], lambda text: text.encode("ascii", "xmlcharrefreplace").decode(),
+]
+for encode in encoders:
+    print("<<" + encode(secret) + ">>")
+    print("<<" + as_json(encode(secret)) + ">>")
+print("<<" + url.quote(url.quote(secret)) + ">>")
+print("<<" + secret.encode().hex() + ">>")
+"#;
+
+fn set(project: &Sandbox, name: &str, value: &str) {
+    let mut command = project.command("git");
+    let output =
+        command.args(["env", "set", "--apply", &format!("{name}={value}")]).output().unwrap();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+}
+
+/// The output of `script` under `run --redact`, with `*` for each mask.
+fn redacted(project: &Sandbox, script: &str) -> String {
+    project.write("script.sh", script);
+    project.ok("git env run --redact -- bash script.sh 2>&1").stdout.replace(MASK, "*")
+}
+
+/// Starts and stops the service `job` once, and returns the path of its log.
+fn empty_log(project: &Sandbox) -> String {
+    project.write(".git-env.toml", "[services.job]\ncommand = \"exec sleep 600\"\n");
+    project.ok("git env service start && git env service stop");
+    let mut files = files_under(&project.home.join(".local/state")).into_iter();
+    files.find(|file| file.ends_with("logs/job.log")).unwrap().to_str().unwrap().to_owned()
+}
+
+/// The lines of `file` in which the scanner finds one of the project's own secrets.
+fn lines_found(project: &Sandbox, file: &str) -> Vec<u64> {
+    let report = project.sh(&format!("git env scan --json {file}")).json();
+    let findings = report["findings"].as_array().unwrap().iter();
+    let own = findings.filter(|finding| finding["rule"] == "project-secret");
+    own.map(|finding| finding["line"].as_u64().unwrap()).collect()
+}
+
+/// Checks `run --redact`, `service logs` and the scanner on what `command` prints, which is one
+/// `<<secret>>` on each line: first while the secret is in `.env`, and then after it was replaced.
+fn assert_each_line_is_recognised(command: &str, prepare: impl Fn(&Sandbox)) {
+    let project = Sandbox::new("");
+    prepare(&project);
+    let log = empty_log(&project);
+    for password in PASSWORDS {
+        set(&project, "DB_PASSWORD", password);
+        project.ok(&format!("git env run -- {command} > printed.txt && cp printed.txt '{log}'"));
+        let printed = project.read("printed.txt");
+        let count = printed.lines().count();
+        assert!(count >= 3, "{printed}");
+        for is_past in [false, true] {
+            if is_past {
+                set(&project, "DB_PASSWORD", "another-one-1");
+            }
+            let logs = project.ok("git env service logs job -n 100").stdout.replace(MASK, "*");
+            for output in [redacted(&project, "cat printed.txt"), logs] {
+                let output = output.replace(['\'', '$'], "");
+                assert_eq!(output, "<<*>>\n".repeat(count), "past: {is_past}\n{printed}");
+            }
+            let found = lines_found(&project, "printed.txt");
+            assert_eq!(found, Vec::from_iter(1..=count as u64), "past: {is_past}\n{printed}");
+        }
+    }
+}
+
+#[test]
+fn a_secret_is_recognised_in_each_of_pythons_encodings() {
+    assert_each_line_is_recognised("python3 encode.py", |project| {
+        project.write("encode.py", PYTHON_ENCODERS)
+    });
+}
+
+#[test]
+fn a_secret_is_recognised_as_bash_quotes_it() {
+    let script = r#"
+        printf '<<%q>>\n' "$DB_PASSWORD"
+        printf '<<%s>>\n' "${DB_PASSWORD@Q}"
+        traced=$( (set -x; : "$DB_PASSWORD") 2>&1 )
+        printf '<<%s>>\n' "${traced#*: }"
+    "#;
+    assert_each_line_is_recognised("bash quote.sh", |project| project.write("quote.sh", script));
+}
+
+#[test]
+#[ignore = "needs node"]
+fn a_secret_is_recognised_in_each_of_nodes_encodings() {
+    let script = "const secret = process.env.DB_PASSWORD;
+        for (const text of [
+            encodeURIComponent(secret), encodeURI(secret), require('querystring').escape(secret),
+            new URLSearchParams({ a: secret }).toString().slice(2), JSON.stringify(secret).slice(1, -1),
+            require('util').inspect(secret).slice(1, -1), Buffer.from(secret).toString('hex'),
+        ]) console.log(`<<${text}>>`);";
+    assert_each_line_is_recognised("node encode.js", |project| project.write("encode.js", script));
+}
+
+#[test]
+fn base64_is_masked_wherever_its_lines_wrap() {
+    let project = Sandbox::new(&format!("TOKEN={}\n", noise("wrapped", BASE62, 60)));
+    assert_eq!(redacted(&project, "printf %s $TOKEN | base64"), "*\n");
+    // `Cg==` is the line break that echo adds.
+    assert_eq!(redacted(&project, "echo $TOKEN | base64"), "*Cg==\n");
+    assert_eq!(redacted(&project, "echo $(printf %s $TOKEN | base64) done"), "* done\n");
+    assert_eq!(redacted(&project, "printf %s $TOKEN | base64 | sed 's/^/  /'"), "  *\n");
+
+    // The secret starts at each column, and what is left decodes to nothing but the dots around it.
+    let script = "for n in $(seq 0 59); do { head -c $n /dev/zero | tr '\\0' .; printf %s... $TOKEN; } | base64; echo; done";
+    let output = redacted(&project, script);
+    assert_eq!(output.matches('*').count(), 60);
+    assert_eq!(
+        output.replace(['*', '\n'], "").replace("Li4u", "").replace("Li4=", "").replace("Lg==", ""),
+        ""
+    );
+    project.ok("git env run -- bash script.sh > printed.txt");
+    assert_eq!(lines_found(&project, "printed.txt").len(), 60);
+}
+
+#[test]
+fn one_item_of_a_list_is_masked() {
+    let project = Sandbox::new(
+        "API_TOKENS=plum-tree-1,pear-tree-2\nSIGNING_KEYS='[\"old:fig-tree-3\", \"new:oak-tree-4\"]'\n\
+         WEBHOOK_SECRET='elm-tree-5;ash-tree-6'\nCACHE_KEYS=customers,products\nDB_PASSWORD=Otter,91!q7Z\n",
+    );
+    let script = "echo ${API_TOKENS#*,} fig-tree-3 ash-tree-6; echo Otter customers old new";
+    assert_eq!(redacted(&project, script), "* * *\nOtter customers old new\n");
+    assert_eq!(lines_found(&project, "script.sh"), [1, 1]);
+}
+
+#[test]
+fn the_decoded_form_of_a_base64_secret_is_masked() {
+    let project = Sandbox::new("");
+    project.ok("echo BASIC_AUTH=$(printf deploy:plum-tree-1 | base64) >> .env");
+    project.ok(&format!("echo APP_KEY=base64:{}E= >> .env", noise("binary", BASE62, 42)));
+    let script = r#"
+        echo $BASIC_AUTH | base64 -d; echo; echo deploy plum-tree-1
+        echo ${APP_KEY#*:} | base64 -d; echo
+        python3 -c 'import base64, os; key = base64.b64decode(os.environ["APP_KEY"][7:]); print(key, key.hex())'
+    "#;
+    assert_eq!(redacted(&project, script).replace('"', "'"), "*\ndeploy *\n*\nb'*' *\n");
+}
+
+#[test]
+fn a_weak_secret_is_masked_beside_its_name_and_nowhere_else() {
+    let project = Sandbox::new(
+        "PIN=123\nDB_PASSWORD=postgres\nDB_USER=postgres\nURL=postgres://app:abc@db/x\n",
+    );
+    let script = r#"
+        env | grep -E '^(PIN|DB_|URL)' | sort
+        declare -p PIN
+        python3 -c 'import os; print({"PIN": os.environ["PIN"]})'
+        echo 123 abc PIN=1234 PIN=124
+    "#;
+    assert_eq!(
+        redacted(&project, script),
+        "DB_PASSWORD=*\nDB_USER=postgres\nPIN=*\nURL=postgres://app:*@db/x\ndeclare -x PIN=\"*\"\n\
+         {'PIN': '*'}\n123 abc PIN=1234 PIN=124\n"
+    );
+}
+
+#[test]
+fn ordinary_output_is_left_alone() {
+    let project = Sandbox::new(
+        "A_PASSWORD=devpassword\nB_PASSWORD='my secret'\nPIN=20242025\nC_PASSWORD=C++rocks\n",
+    );
+    let text = "the dev password, \"dev\"\"password\", mysecret, my_secret\n2024 2025\n2024\n2025\nCrocks 100% a&b \\n %zz\n";
+    project.write("notes.txt", text);
+    assert_eq!(redacted(&project, "cat notes.txt"), text);
+    assert_eq!(lines_found(&project, "notes.txt"), [0; 0]);
+}
+
+#[test]
+fn colours_inside_a_secret_do_not_hide_it() {
+    let project = Sandbox::new("TOKEN=plum-tree-1\n");
+    assert_eq!(redacted(&project, "echo $TOKEN | grep --color=always tree"), "*\n");
+}
+
+#[test]
+fn a_past_secret_is_masked_however_long_the_pause_in_it_is() {
+    let project = Sandbox::new("TOKEN=plum-tree-1\n");
+    project.ok("git env set TOKEN=another-one-2 --apply");
+    for (first, second) in [("p", "lum-tree-1"), ("plu", "m-tree-1"), ("plum-tr", "ee-1")] {
+        let mut command = project.command(env!("CARGO_BIN_EXE_git-env"));
+        let script = format!("printf 'old {first}'; read go; sleep 0.2; echo {second}");
+        command.args(["run", "--redact", "sh", "-c", &script]);
+        let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+        let (mut stdout, mut seen) = (BufReader::new(child.stdout.take().unwrap()), Vec::new());
+        stdout.read_until(b' ', &mut seen).unwrap();
+        child.stdin.take().unwrap().write_all(b"\n").unwrap();
+        stdout.read_to_end(&mut seen).unwrap();
+        child.wait().unwrap();
+        assert_eq!(String::from_utf8(seen).unwrap(), format!("old {MASK}\n"));
+    }
+}
+
+#[test]
+fn a_followed_log_waits_for_the_next_line_of_a_secret() {
+    let project = Sandbox::new(&format!("TOKEN={}\n", noise("followed", BASE62, 60)));
+    let log = empty_log(&project);
+    project.ok("git env run -- sh -c 'printf %s $TOKEN | base64' > printed.txt");
+    project.ok(&format!("echo start > '{log}'"));
+    let mut follower = project.spawn(&["service", "logs", "job", "--follow"]);
+    let mut lines = BufReader::new(follower.stdout.take().unwrap()).lines().map(Result::unwrap);
+    let mut seen = Vec::from_iter(lines.next());
+    // One write, so the follower has read the secret's first line when it shows the line above it.
+    project
+        .ok(&format!("(echo above; head -n 1 printed.txt) > part.txt && cat part.txt >> '{log}'"));
+    seen.extend(lines.next());
+    let so_far = project.ok("git env service logs job").stdout;
+    project.ok(&format!("(tail -n 1 printed.txt; echo below) >> '{log}'"));
+    seen.extend(lines.take(2));
+    follower.kill().and_then(|()| follower.wait()).unwrap();
+    assert_eq!(seen, ["start", "above", MASK, "below"]);
+    assert_eq!(so_far, format!("start\nabove\n{MASK}\n"));
+}
+
+#[test]
+fn the_last_line_of_a_wrapped_secret_never_becomes_a_name() {
+    let stem = ["Zq50", "abcdefgh", "12345678"].concat();
+    for end in ["ABCD==", "ABCD=", "ABC=", "AB==", "A-_D==", "A+/D=="] {
+        let project =
+            Sandbox::new(&format!("API_KEY={}\n{stem}{end}\nPORT=1\n", noise("first", BASE62, 30)));
+        project.write(".env.example", "PORT=\n");
+        let mut printed = String::new();
+        for command in [
+            "list",
+            "show .env",
+            "check",
+            "status",
+            "export --no-secrets",
+            "snapshot create one",
+            "snapshot show one",
+            "template update --apply",
+            "set PORT=2 --apply",
+            "log",
+            "run --redact -- cat .env",
+        ] {
+            printed += &project.sh(&format!("git env {command}")).all();
+        }
+        assert!(!printed.contains(&stem), "{printed}");
+        assert_eq!(column(&project.json("list")["variables"], "name"), ["API_KEY", "PORT"]);
+        assert_eq!(project.read(".env.example"), "PORT=\nAPI_KEY=\n");
+        assert!(project.read(".env").contains(&format!("\n{stem}{end}\nPORT=2\n")));
+        assert!(holds(&project.objects(), "API_KEY") && !holds(&project.objects(), &stem));
+        for file in files_under(&project.dir.join(".git")) {
+            assert!(!holds(&std::fs::read(&file).unwrap(), &stem), "{}", file.display());
+        }
+    }
+}
