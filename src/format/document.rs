@@ -1,7 +1,19 @@
 //! A parsed file of any format: its text, and the place of everything in it.
 
+mod edit;
+mod limits;
+mod name_index;
+#[cfg(test)]
+mod tests;
+
 use std::collections::BTreeMap;
 use std::ops::Range;
+use std::sync::Arc;
+
+pub(super) use edit::KeyEdit;
+use limits::check_counts;
+pub(super) use limits::{ENTRY_LIMIT, too_many};
+pub(super) use name_index::NameIndex;
 
 use super::encoding::{Encoding, decode, line_end};
 use super::nested::{self, Tree};
@@ -27,6 +39,8 @@ pub struct Document {
     pub(super) encoding: Encoding,
     /// `None` for a dotenv file.
     pub(super) tree: Option<Tree>,
+    /// Finds `entries` by key.
+    pub(super) index: Arc<NameIndex>,
 }
 
 impl Document {
@@ -56,6 +70,7 @@ impl Document {
         if text.len() > SIZE_LIMIT {
             return Err(too_large(format!("{path} would grow")));
         }
+        check_counts(path, format, text)?;
         let mut document = match format {
             Format::Dotenv => dotenv::parse(path, Value::new(text), encoding),
             Format::Nested(syntax) => nested::parse(path, syntax, Value::new(text), encoding),
@@ -104,7 +119,21 @@ impl Document {
 
     /// The entry of `key` that counts: the last.
     pub fn get(&self, key: &str) -> Option<&Entry> {
-        self.entries.iter().rfind(|entry| entry.key == key)
+        self.entries_of(key).next_back()
+    }
+
+    /// Every entry of `key`, in the file's order.
+    pub fn entries_of(&self, key: &str) -> impl DoubleEndedIterator<Item = &Entry> + use<'_> {
+        let positions = self.index.positions(&self.entries, |entry| &entry.key, key);
+        positions.into_iter().map(|position| &self.entries[position])
+    }
+
+    /// Whether `key` has a value. In a nested file, that can also be a list or a map.
+    pub fn has(&self, key: &str) -> bool {
+        match &self.tree {
+            Some(tree) => tree.type_at(key).is_some(),
+            None => self.get(key).is_some(),
+        }
     }
 
     /// The entries that count, by key.
@@ -159,39 +188,6 @@ impl Document {
             }
             (None, _, entry) => entry.map(|entry| &entry.template) == setting.template().as_ref(),
         }
-    }
-
-    /// This document with one key changed, or `None` if it is so already. The result is read again,
-    /// and refused unless that key reads as asked and every other as before.
-    pub fn changed(&self, key: &str, setting: &Setting) -> Result<Option<Self>> {
-        if self.holds(key, setting) {
-            return Ok(None);
-        }
-        if let Some(tree) = &self.tree {
-            return tree.edited(self, key, setting).map(Some);
-        }
-        match self.with_text(&dotenv::edit(self, key, setting)) {
-            Ok(edited) if edited.holds(key, setting) && edited.others(key).eq(self.others(key)) => {
-                Ok(Some(edited))
-            }
-            Err(error) if error.kind == Kind::TooLarge => Err(error),
-            _ => {
-                let message = format!(
-                    "{key} cannot be written to {} so that it reads back the same",
-                    self.path
-                );
-                Err(Error::new(Kind::Refused, message).hint("edit the file by hand"))
-            }
-        }
-    }
-
-    pub fn edited(self, key: &str, setting: &Setting) -> Result<Self> {
-        Ok(self.changed(key, setting)?.unwrap_or(self))
-    }
-
-    fn others<'a>(&'a self, key: &'a str) -> impl Iterator<Item = (&'a str, &'a super::Template)> {
-        let others = self.entries.iter().filter(move |entry| entry.key != key);
-        others.map(|entry| (entry.key.as_str(), &entry.template))
     }
 }
 

@@ -1,6 +1,6 @@
 //! How two versions of a document differ, and taking a change back out of a third.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::ops::Range;
 use std::time::{Duration, Instant};
 
@@ -55,10 +55,7 @@ impl Document {
                 (Some(_), Some(spelling)) => (key.to_owned(), Setting::Spelled(spelling)),
                 (_, None) => {
                     let mut places = self.parents(key).into_iter();
-                    (
-                        places.find(|parent| new.spelling(parent).is_none()).unwrap_or(key.into()),
-                        Setting::Unset,
-                    )
+                    (places.find(|parent| !new.has(parent)).unwrap_or(key.into()), Setting::Unset)
                 }
             };
             settings.extend((settings.last() != Some(&setting)).then_some(setting));
@@ -158,20 +155,17 @@ impl<'a> Replay<'a> {
     }
 
     fn by_keys(&self) -> Result<Document> {
-        let (removals, settings): (Vec<_>, Vec<_>) =
-            self.moving.iter().partition(|(_, becomes)| becomes.is_none());
-        let mut merged = self.now.clone();
-        // From the end, so that a list's other items keep their places.
-        for (key, _) in removals.into_iter().rev() {
-            let key = self.widest_removal(&merged, key);
-            merged = merged.edited(&key, &Setting::Unset)?;
+        let (removals, settings): (Vec<(&str, _)>, Vec<(&str, _)>) =
+            self.moving.iter().copied().partition(|(_, becomes)| becomes.is_none());
+        let removals = self.widest_removals(removals.into_iter().map(|(key, _)| key).collect());
+        let mut edits: Vec<_> = removals.into_iter().map(|key| (key, Setting::Unset)).collect();
+        for (key, entry) in settings {
+            if entry.is_some_and(|entry| !entry.borrowed) {
+                let setting = self.to.spelling(key).map_or(Setting::Unset, Setting::Spelled);
+                edits.push((key.to_owned(), setting));
+            }
         }
-        for (key, _) in
-            settings.into_iter().filter(|(_, entry)| entry.is_some_and(|entry| !entry.borrowed))
-        {
-            merged = merged
-                .edited(key, &self.to.spelling(key).map_or(Setting::Unset, Setting::Spelled))?;
-        }
+        let merged = self.now.clone().edited_all(&edits)?;
         self.is_right(&merged).then_some(merged).ok_or_else(|| {
             let message = format!(
                 "{} has been edited in the same places since; nothing was undone",
@@ -182,13 +176,29 @@ impl<'a> Replay<'a> {
         })
     }
 
-    /// `key`, or the parent that came with it and holds nothing else.
-    fn widest_removal(&self, document: &Document, key: &str) -> String {
-        let goes = |parent: &String| {
-            let mut inside = document.entries.iter().filter(|entry| is_within(&entry.key, parent));
-            self.to.spelling(parent).is_none() && inside.all(|entry| entry.key == key)
+    /// The paths to remove so that `keys` are gone. A parent that came with its keys and holds nothing
+    /// else is removed in their place. The last comes first, so that a list's items keep their places.
+    fn widest_removals(&self, keys: Vec<&str>) -> Vec<String> {
+        let removed: HashSet<_> = keys.iter().copied().collect();
+        let others = self.now.entries.iter().filter(|entry| !removed.contains(&*entry.key));
+        let mut others: Vec<_> = others.map(|entry| entry.key.as_str()).collect();
+        others.sort_unstable();
+        let holds_others = |parent: &str| {
+            let has_key_from = |start: String| {
+                let next = others.get(others.partition_point(|key| **key < *start));
+                next.is_some_and(|key| key.starts_with(&start))
+            };
+            others.binary_search(&parent).is_ok()
+                || has_key_from(format!("{parent}."))
+                || has_key_from(format!("{parent}["))
         };
-        document.parents(key).into_iter().find(goes).unwrap_or_else(|| key.to_owned())
+        let widest = |key: &str| {
+            let mut parents = self.now.parents(key).into_iter();
+            let goes = |parent: &String| !self.to.has(parent) && !holds_others(parent);
+            parents.find(goes).unwrap_or_else(|| key.to_owned())
+        };
+        let mut seen = HashSet::new();
+        keys.into_iter().rev().map(widest).filter(|path| seen.insert(path.clone())).collect()
     }
 }
 

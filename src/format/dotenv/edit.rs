@@ -1,98 +1,122 @@
-//! Splices one change into the text of a dotenv file.
+//! Splices changes into the text of a dotenv file, and checks that the result reads back right.
 
-use std::ops::Range;
+use std::collections::HashSet;
 
-use super::parse::{split_assignment, unquote};
+use super::insert::with_new_lines;
+use super::parse::unquote;
 use super::spell;
-use crate::format::encoding::{line_end, line_start, newline_of};
-use crate::format::{Document, Setting};
+use crate::error::{Error, Kind, Result};
+use crate::format::document::KeyEdit;
+use crate::format::encoding::newline_of;
+use crate::format::{Document, Entry, Setting, Template};
 
-/// The text of `document` with `key` changed.
-pub fn edit(document: &Document, key: &str, setting: &Setting) -> String {
-    let text = document.text.expose();
-    let entry = document.get(key);
-    let quote = entry.and_then(|entry| unquote(&text[entry.value.clone()]).0);
-    let newline = newline_of(text);
-    let spelled = match setting {
-        Setting::Literal(value) | Setting::Typed(_, value) => {
-            spell::literal(value.expose(), quote).replace('\n', newline)
-        }
-        Setting::Template(value) => spell::template(value.expose()).replace('\n', newline),
-        Setting::Spelled(value) => value.expose().to_owned(),
-        Setting::Unset => return remove(document, key),
-        Setting::Whole(text) => return text.expose().to_owned(),
-    };
-    let Some(entry) = entry else { return insert(document, key, &spelled) };
-    let (before, after) = (&text[..entry.value.start], &text[entry.value.end..]);
-    // Some loaders take the comment after an empty value for the value.
-    let commented = after.trim_start_matches([' ', '\t']).starts_with('#');
-    let spelled = if spelled.is_empty() && commented { "\"\"" } else { &spelled };
-    let gap = if after.starts_with('#') && unquote(spelled).0.is_none() { " " } else { "" };
-    [before, spelled, gap, after].concat()
-}
-
-/// Removes every assignment of `key`, so that no earlier duplicate takes over.
-fn remove(document: &Document, key: &str) -> String {
-    let mut text = document.text.expose().to_owned();
-    for entry in document.entries.iter().rev().filter(|entry| entry.key == key) {
-        text.replace_range(entry.span.clone(), "");
-    }
-    text
-}
-
-/// Where the first value that refers to `key` starts, with the comments above it, unless `spelled`
-/// itself refers to something from there on.
-fn first_use(document: &Document, key: &str, spelled: &str) -> Option<usize> {
-    let text = document.text.expose();
-    let refers =
-        |value: &str, name: &str| value.contains('$') && references_in(value).any(|it| it == name);
-    let first = document.entries.iter().position(|entry| {
-        entry.template.as_literal().is_none() && refers(&text[entry.value.clone()], key)
-    })?;
-    let later = &document.entries[first..];
-    let above = |start: usize, comment: &Range<usize>| {
-        let is_next = line_end(text, comment.end).1 == start
-            && line_start(text, comment.start) == comment.start;
-        if is_next { comment.start } else { start }
-    };
-    later
-        .iter()
-        .all(|entry| !refers(spelled, &entry.key))
-        .then(|| document.comments.iter().rev().fold(later[0].span.start, above))
-}
-
-/// Every word after a `$`, since loaders differ in which of those they expand.
-pub fn references_in(spelled: &str) -> impl Iterator<Item = &str> {
-    let is_end = |c: char| !c.is_alphanumeric() && c != '_';
-    spelled
-        .split('$')
-        .skip(1)
-        .filter_map(move |rest| rest.trim_start_matches('{').split(is_end).next())
-}
-
-/// Adds `key` below its commented-out default, or else at the end; but above whatever refers to it.
-fn insert(document: &Document, key: &str, spelled: &str) -> String {
-    let text = document.text.expose();
-    let is_default = |comment: &str| {
-        let assignment = comment.trim_start_matches(['#', ' ', '\t']);
-        split_assignment(assignment).is_some_and(|(name, _)| name == key)
-    };
-    let default = document.comments.iter().rfind(|comment| is_default(&text[(*comment).clone()]));
-    // A value can only refer to what is above it, so one with references goes last.
-    let default = default.filter(|_| !spelled.contains('$'));
-    let usual = default.map_or(text.len(), |comment| line_end(text, comment.end).1);
-    let (before, after) =
-        text.split_at(first_use(document, key, spelled).map_or(usual, |at| at.min(usual)));
-
-    // A file that is sourced by a shell exports every line, and needs this one exported too.
-    let mut lines = document.entries.iter().map(|entry| text[entry.span.clone()].trim_start());
-    let exported = !document.entries.is_empty() && lines.all(|line| line.starts_with("export "));
-    let line = format!("{}{key}={spelled}", if exported { "export " } else { "" });
-
-    let newline = newline_of(text);
-    if before.is_empty() || before.ends_with(['\n', '\r']) {
-        [before, &line, newline, after].concat()
+/// `document` with one key changed.
+pub fn edit(document: &Document, key: &str, setting: &Setting) -> Result<Document> {
+    let edits = [(key, setting)];
+    let text = if is_addition(document, &edits[0]) {
+        with_additions(document, &edits)
     } else {
-        [before, newline, &line, newline].concat()
+        with_replacements(document, &edits)
+    };
+    match text.map(|text| document.with_text(&text)) {
+        Some(Ok(edited)) if reads_back(document, &edited, &edits) => Ok(edited),
+        Some(Err(error)) if error.kind == Kind::TooLarge => Err(error),
+        _ => {
+            let message = format!(
+                "{key} cannot be written to {} so that it reads back the same",
+                document.path
+            );
+            Err(Error::new(Kind::Refused, message).hint("edit the file by hand"))
+        }
     }
+}
+
+/// `document` with many keys changed, or `None` if the edits cannot be made together.
+pub fn edit_batch(document: &Document, edits: &[KeyEdit]) -> Option<Document> {
+    let mut keys = HashSet::new();
+    if !edits.iter().all(|(key, _)| keys.insert(*key)) {
+        return None;
+    }
+    let needed: Vec<_> =
+        edits.iter().copied().filter(|(key, setting)| !document.holds(key, setting)).collect();
+    let (additions, replacements): (Vec<_>, Vec<_>) =
+        needed.iter().partition(|edit| is_addition(document, edit));
+    // New lines come last, because their place depends on what the other values refer to.
+    let mut edited = None;
+    if !replacements.is_empty() {
+        edited = Some(document.with_text(&with_replacements(document, &replacements)?).ok()?);
+    }
+    if !additions.is_empty() {
+        let text = with_additions(edited.as_ref().unwrap_or(document), &additions)?;
+        edited = Some(document.with_text(&text).ok()?);
+    }
+    edited.filter(|edited| reads_back(document, edited, &needed))
+}
+
+fn is_addition(document: &Document, (key, setting): &KeyEdit) -> bool {
+    *setting != &Setting::Unset && document.get(key).is_none()
+}
+
+/// Whether the edited keys read as asked in `new`, and all other keys as they do in `old`.
+fn reads_back(old: &Document, new: &Document, edits: &[KeyEdit]) -> bool {
+    fn key_and_value(entry: &Entry) -> (&str, &Template) {
+        (&entry.key, &entry.template)
+    }
+    let mut keys: Vec<_> = edits.iter().map(|(key, _)| *key).collect();
+    keys.sort_unstable();
+    let is_other = |entry: &&Entry| keys.binary_search(&entry.key.as_str()).is_err();
+    let [old_others, new_others] =
+        [old, new].map(|document| document.entries.iter().filter(is_other).map(key_and_value));
+    edits.iter().all(|(key, setting)| new.holds(key, setting)) && new_others.eq(old_others)
+}
+
+/// The text of a value, in `quote` if that can hold it. `None` if `setting` is not a value.
+fn spelling(setting: &Setting, quote: Option<char>, newline: &str) -> Option<String> {
+    match setting {
+        Setting::Literal(value) | Setting::Typed(_, value) => {
+            Some(spell::literal(value.expose(), quote).replace('\n', newline))
+        }
+        Setting::Template(value) => Some(spell::template(value.expose()).replace('\n', newline)),
+        Setting::Spelled(value) => Some(value.expose().to_owned()),
+        Setting::Unset | Setting::Whole(_) => None,
+    }
+}
+
+/// The text with a line for each of these keys, which the document does not have.
+fn with_additions(document: &Document, edits: &[KeyEdit]) -> Option<String> {
+    let newline = newline_of(document.text.expose());
+    let assignments =
+        edits.iter().map(|(key, setting)| Some((*key, spelling(setting, None, newline)?)));
+    with_new_lines(document, &assignments.collect::<Option<Vec<_>>>()?)
+}
+
+/// The text with these keys, which the document has, changed or removed.
+fn with_replacements(document: &Document, edits: &[KeyEdit]) -> Option<String> {
+    let text = document.text.expose();
+    let (newline, mut splices) = (newline_of(text), Vec::new());
+    for (key, setting) in edits {
+        if *setting == &Setting::Unset {
+            // Every assignment goes, so that no earlier duplicate takes over.
+            splices.extend(document.entries_of(key).map(|it| (it.span.clone(), String::new())));
+            continue;
+        }
+        let value = document.get(key)?.value.clone();
+        let mut spelled = spelling(setting, unquote(&text[value.clone()]).0, newline)?;
+        let after = &text[value.end..];
+        // Some loaders take the comment after an empty value for the value.
+        if spelled.is_empty() && after.trim_start_matches([' ', '\t']).starts_with('#') {
+            spelled.push_str("\"\"");
+        }
+        if after.starts_with('#') && unquote(&spelled).0.is_none() {
+            spelled.push(' ');
+        }
+        splices.push((value, spelled));
+    }
+    splices.sort_by_key(|(range, _)| range.start);
+    let (mut edited, mut copied) = (String::with_capacity(text.len()), 0);
+    for (range, replacement) in splices {
+        edited.extend([&text[copied..range.start], &replacement]);
+        copied = range.end;
+    }
+    Some(edited + &text[copied..])
 }

@@ -3,6 +3,7 @@
 
 mod dialect;
 mod edit;
+mod insert;
 mod parse;
 mod references;
 mod spell;
@@ -10,6 +11,7 @@ mod spell;
 mod tests;
 
 pub use dialect::{Loader, Reading};
-pub use edit::{edit, references_in};
+pub use edit::{edit, edit_batch};
+pub use insert::references_in;
 pub use parse::{is_key, is_pasted_token, parse, read_spelling, unquote};
 pub use spell::{literal as spell_literal, suits_every_loader};

@@ -104,6 +104,7 @@ pub fn parse(path: &TreePath, source: Value, encoding: Encoding) -> Result<Docum
         locked: None,
         encoding,
         tree: None,
+        index: Default::default(),
     })
 }
 

@@ -1,4 +1,6 @@
-//! That an edit changed nothing but its own key.
+//! Checks that edits changed nothing but their own keys.
+
+use std::collections::BTreeMap;
 
 use super::tree::{Body, Id};
 use super::{Step, Syntax, Tree};
@@ -7,10 +9,16 @@ use super::{Step, Syntax, Tree};
 pub struct Comparison<'a> {
     pub old: &'a Tree,
     pub new: &'a Tree,
+    /// Whether the edits remove their keys. Otherwise they set them.
     pub removes: bool,
 }
 
 impl Comparison<'_> {
+    /// Whether the trees are the same except at `paths`, whose indexes are those of the old tree.
+    pub fn agree_except(&self, paths: &[&[Step]]) -> bool {
+        self.agree_below(self.old.root, Some(self.new.root), paths)
+    }
+
     fn agree(&self, old: Id, new: Id) -> bool {
         let (a, b) = (&self.old[old], &self.new[new]);
         let same_body = match (&a.body, &b.body) {
@@ -24,29 +32,56 @@ impl Comparison<'_> {
         old.len() == new.len() && old.iter().zip(new).all(|(a, b)| self.agree(*a, *b))
     }
 
-    /// Whether all but what lies at `steps` is the same. A TOML table goes when its last key does.
-    pub fn agree_beside(&self, old: Id, new: Option<Id>, steps: &[Step]) -> bool {
-        let Some((step, rest)) = steps.split_first() else { return true };
-        let others = |tree: &Tree, id: Id, is_left_out: bool| -> Vec<Id> {
-            let is_target = |(index, child): &(usize, &Id)| match step {
-                Step::Name(name) => *tree[**child].name == **name,
-                Step::Index(wanted) => is_left_out && index == wanted,
+    /// `new` is `None` if the node is gone, as a TOML table is when its last key has been removed.
+    fn agree_below(&self, old: Id, new: Option<Id>, paths: &[&[Step]]) -> bool {
+        let mut by_step = BTreeMap::<&Step, Vec<&[Step]>>::new();
+        for path in paths {
+            let Some((step, rest)) = path.split_first() else { return true };
+            by_step.entry(step).or_default().push(rest);
+        }
+        let (mut new_steps, mut removed_items) = (Vec::new(), 0);
+        for (step, rests) in &by_step {
+            let new_step = match step {
+                Step::Index(_) if self.removes && rests.iter().any(|rest| rest.is_empty()) => {
+                    removed_items += 1;
+                    continue;
+                }
+                Step::Index(index) => Step::Index(index - removed_items),
+                Step::Name(_) => (*step).clone(),
             };
-            tree[id]
-                .children
-                .iter()
-                .enumerate()
-                .filter(|child| !is_target(child))
-                .map(|(_, id)| *id)
-                .collect()
-        };
-        let is_gone = self.removes && rest.is_empty();
-        let new_others = new.map(|new| others(self.new, new, !is_gone)).unwrap_or_default();
-        (new.is_some() || self.old.syntax == Syntax::Toml)
-            && new.is_none_or(|new| self.new[new].is_container())
-            && self.all_agree(&others(self.old, old, true), &new_others)
-            && self.old.child(old, step).is_none_or(|child| {
-                self.agree_beside(child, new.and_then(|new| self.new.child(new, step)), rest)
-            })
+            let new_child = new.and_then(|new| self.new.child(new, &new_step));
+            let old_child = self.old.child(old, step);
+            if old_child.is_some_and(|child| !self.agree_below(child, new_child, rests)) {
+                return false;
+            }
+            new_steps.push(new_step);
+        }
+        let old_others = children_except(self.old, old, by_step.into_keys());
+        match new {
+            Some(new) => {
+                self.new[new].is_container()
+                    && self.all_agree(&old_others, &children_except(self.new, new, &new_steps))
+            }
+            None => self.old.syntax == Syntax::Toml && old_others.is_empty(),
+        }
     }
+}
+
+/// The children of `parent` that none of `steps` leads to. The steps are in ascending order.
+fn children_except<'a>(
+    tree: &Tree,
+    parent: Id,
+    steps: impl IntoIterator<Item = &'a Step>,
+) -> Vec<Id> {
+    let (mut names, mut indexes) = (Vec::new(), Vec::new());
+    for step in steps {
+        match step {
+            Step::Name(name) => names.push(name.as_str()),
+            Step::Index(index) => indexes.push(*index),
+        }
+    }
+    let is_other = |(index, child): &(usize, &Id)| {
+        indexes.binary_search(index).is_err() && names.binary_search(&&*tree[**child].name).is_err()
+    };
+    tree[parent].children.iter().enumerate().filter(is_other).map(|(_, child)| *child).collect()
 }

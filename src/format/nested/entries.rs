@@ -70,6 +70,9 @@ impl Walk<'_> {
             Body::List => (Type::Json, Value::new("[]")),
             _ => (Type::Json, Value::new("{}")),
         };
+        // An alias adds entries that the reader has not counted.
+        let count = self.found[0].len() + self.found[1].len() + 1;
+        Fault::check_count(count, "entries", place.head.start)?;
         self.size += self.key.len();
         if self.size > KEYS_LIMIT {
             return Err(Fault::too_large(

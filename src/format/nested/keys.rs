@@ -1,9 +1,12 @@
 //! A tree by its keys: finding one, its type, and what a setting asks of it.
 
+use std::sync::PoisonError;
+
 use super::data::Data;
 use super::edit::{Edit, refusal};
 use super::path::key_of;
 use super::tree::{Body, DEPTH_LIMIT, Id, Layout};
+use super::write::Writer;
 use super::{Path, Step, Syntax, Tree, Type};
 use crate::error::{Error, Kind, Result};
 use crate::format::encoding::newline_of;
@@ -80,13 +83,19 @@ impl Tree {
     pub(in crate::format) fn list_around(&self, key: &str) -> Option<Value> {
         let steps = Path::parse(key)?.0;
         let depth = steps.iter().position(|step| matches!(step, Step::Index(_)))?;
-        Some(Value::new(Data::of(self, self.find(self.root, &steps[..depth])?).to_json()))
+        let list = self.find(self.root, &steps[..depth])?;
+        let mut known = self.lists_as_json.lock().unwrap_or_else(PoisonError::into_inner);
+        let json = known.entry(list).or_insert_with(|| Value::new(Data::of(self, list).to_json()));
+        Some(json.clone())
     }
 
     /// Whether each index in `key` still means the item that it did when the list was `around`.
     pub(in crate::format) fn keeps_place(&self, key: &str, around: &Value) -> bool {
-        let [old, new] = [Some(around.clone()), self.list_around(key)]
-            .map(|list| Data::from_json(list?.expose()));
+        let now = self.list_around(key);
+        if now.as_ref() == Some(around) {
+            return true;
+        }
+        let [old, new] = [Some(around.clone()), now].map(|list| Data::from_json(list?.expose()));
         let steps = Path::parse(key).unwrap_or_default().0;
         let depth = steps.iter().position(|step| matches!(step, Step::Index(_))).unwrap_or(0);
         is_in_place(old.as_ref(), new.as_ref(), &steps[depth..])
@@ -103,7 +112,12 @@ impl Tree {
     }
 
     /// `None` for a removal.
-    fn wanted(&self, document: &Document, key: &str, setting: &Setting) -> Result<Option<Data>> {
+    pub(super) fn wanted(
+        &self,
+        document: &Document,
+        key: &str,
+        setting: &Setting,
+    ) -> Result<Option<Data>> {
         let (kind, text) = match setting {
             Setting::Unset | Setting::Whole(_) => return Ok(None),
             Setting::Spelled(text) => {
@@ -155,8 +169,8 @@ impl Tree {
         key: &str,
         setting: &Setting,
     ) -> Result<Document> {
-        let newline = newline_of(document.text.expose());
-        let edit = Edit { document, tree: self, key, steps: &parse(key)?.0, newline };
+        let writer = Writer::new(document, self, newline_of(document.text.expose()));
+        let edit = Edit { writer: &writer, key, steps: &parse(key)?.0 };
         match self.wanted(document, key, setting)? {
             Some(data) => edit.set(&data),
             None => edit.unset(),

@@ -1,6 +1,7 @@
 //! JSON, YAML and TOML. Each is read into the same tree of spans, and an edit is a splice that is
 //! kept only if the text then reads as it should. `docs/formats.md` gives the rules.
 
+mod batch;
 mod compare;
 mod data;
 mod edit;
@@ -13,6 +14,7 @@ mod tests;
 mod tree;
 mod write;
 
+pub use batch::edit_batch;
 pub use data::Type;
 pub use path::{Path, Step, is_within, split_assignment, top_of};
 pub use read::parse;

@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Write};
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Step {
     Name(String),
     Index(usize),
@@ -15,6 +15,11 @@ impl Path {
     /// Also takes `a["b.c"]`, and quotes of either kind.
     pub fn parse(text: &str) -> Option<Self> {
         split(text).filter(|(_, rest)| rest.is_empty()).map(|(path, _)| path)
+    }
+
+    /// Each start of `key` that `key` lies below, as `is_within` sees it. The outermost is first.
+    pub fn prefixes(key: &str) -> impl Iterator<Item = &str> {
+        key.match_indices(['.', '[']).map(|(at, _)| &key[..at])
     }
 }
 

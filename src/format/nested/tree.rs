@@ -1,12 +1,18 @@
 //! The shape of a nested file, and where each part of it lies in the text.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::ops::{Index, IndexMut, Range};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use super::{Step, Syntax, Type};
+use crate::format::document::ENTRY_LIMIT;
+use crate::format::document::NameIndex;
 use crate::value::Value;
 
 pub const DEPTH_LIMIT: usize = 128;
+
+/// A map with at most this many keys is searched without an index.
+const SMALL_MAP: usize = 16;
 
 pub type Id = usize;
 
@@ -17,6 +23,10 @@ pub struct Tree {
     pub(super) root: Id,
     /// The first comma before a closing bracket, which JSONC allows and JSON does not.
     pub(in crate::format) trailing_comma: Option<usize>,
+    /// An index for each large map. It is made at the first lookup, when the tree is complete.
+    indexes: Arc<OnceLock<HashMap<Id, NameIndex>>>,
+    /// The lists that `list_around` has written as JSON, which all edits of their items share.
+    pub(super) lists_as_json: Arc<Mutex<HashMap<Id, Value>>>,
 }
 
 #[derive(Clone, Debug)]
@@ -94,7 +104,14 @@ pub struct Member {
 
 impl Tree {
     pub(super) fn new(syntax: Syntax, text: &str) -> Self {
-        Self { syntax, nodes: Vec::with_capacity(text.len() / 16), root: 0, trailing_comma: None }
+        Self {
+            syntax,
+            nodes: Vec::with_capacity((text.len() / 16).min(ENTRY_LIMIT)),
+            root: 0,
+            trailing_comma: None,
+            indexes: Arc::default(),
+            lists_as_json: Arc::default(),
+        }
     }
 
     pub(super) fn add(&mut self, parent: Option<Id>, node: Node) -> Id {
@@ -104,6 +121,11 @@ impl Tree {
         id
     }
 
+    /// Whether `id` is a TOML table that is not written between braces.
+    pub(super) fn is_toml_table(&self, id: Id) -> bool {
+        self.syntax == Syntax::Toml && self[id].layout != Layout::Inline
+    }
+
     /// What an alias stands for, or else the node itself.
     pub(super) fn real(&self, id: Id) -> Id {
         if let Body::Alias(target) = self[id].body { target } else { id }
@@ -111,14 +133,25 @@ impl Tree {
 
     /// The child that is written there. Of duplicates, the last.
     pub(super) fn child(&self, id: Id, step: &Step) -> Option<Id> {
-        let children = &self[id].children;
         match (&self[id].body, step) {
-            (Body::Map, Step::Name(name)) => {
-                children.iter().copied().rfind(|child| *self[*child].name == **name)
-            }
-            (Body::List, Step::Index(index)) => children.get(*index).copied(),
+            (Body::Map, Step::Name(name)) => self.children_named(id, name).pop(),
+            (Body::List, Step::Index(index)) => self[id].children.get(*index).copied(),
             _ => None,
         }
+    }
+
+    /// In the file's order.
+    fn children_named(&self, map: Id, name: &str) -> Vec<Id> {
+        let children = &self[map].children;
+        if children.len() <= SMALL_MAP {
+            return children.iter().copied().filter(|child| *self[*child].name == *name).collect();
+        }
+        let indexes = self.indexes.get_or_init(|| {
+            let large = (0..self.nodes.len()).filter(|id| self[*id].children.len() > SMALL_MAP);
+            large.map(|id| (id, NameIndex::default())).collect()
+        });
+        let positions = indexes[&map].positions(children, |child| &self[*child].name, name);
+        positions.into_iter().map(|position| children[position]).collect()
     }
 
     /// The root and the nodes along `steps`, as far as they are written in place.
@@ -132,14 +165,22 @@ impl Tree {
 
     /// What a reader finds at `steps` below `from`, through aliases and merges.
     pub(super) fn find(&self, from: Id, steps: &[Step]) -> Option<Id> {
-        steps.iter().try_fold(self.real(from), |id, step| {
-            let merged = || {
-                let Step::Name(name) = step else { return None };
-                let members = (self[id].body == Body::Map).then(|| self.members(id))?;
-                members.iter().find(|m| !m.shadowed && *self[m.id].name == **name).map(|m| m.id)
-            };
-            Some(self.real(self.child(id, step).or_else(merged)?))
-        })
+        steps.iter().try_fold(self.real(from), |id, step| Some(self.real(self.member(id, step)?)))
+    }
+
+    /// The child that is written there, or else the one from the first merged map that has it.
+    fn member(&self, id: Id, step: &Step) -> Option<Id> {
+        let merged = || self.merged_maps(id).into_iter().find_map(|map| self.member(map, step));
+        self.child(id, step).or_else(merged)
+    }
+
+    /// The maps that YAML's `<<` merges into `id`, in order.
+    pub(super) fn merged_maps(&self, id: Id) -> Vec<Id> {
+        if self.syntax != Syntax::Yaml || self[id].body != Body::Map {
+            return Vec::new();
+        }
+        let merges = self.children_named(id, "<<").into_iter();
+        merges.filter_map(|merge| self.merge_sources(merge)).flatten().collect()
     }
 
     /// The members of a map, in order, with those that it merges in.

@@ -64,7 +64,10 @@ impl<'a> Reader<'a> {
             })?;
             let span = self.scanner.token_start()..self.scanner.token_end();
             match token {
-                Some(Token::CommentLine(_) | Token::CommentBlock(_)) => self.comments.push(span),
+                Some(Token::CommentLine(_) | Token::CommentBlock(_)) => {
+                    Fault::check_count(self.comments.len() + 1, "comments", span.start)?;
+                    self.comments.push(span);
+                }
                 Some(Token::String(_)) if self.text[span].bytes().any(|b| b == b'\n') => {
                     return Err(self.fault("a string is not closed on its line"));
                 }
@@ -92,6 +95,7 @@ impl<'a> Reader<'a> {
             Some(_) => return Err(self.fault("expected a value")),
             None => return Err(self.fault("the file ends where a value should be")),
         };
+        Fault::check_count(self.tree.nodes.len(), "entries", span.start)?;
         let id = self.tree.add(parent, Node::new(body, Layout::Inline, span));
         if self.tree[id].is_container() {
             self.children(id, depth + 1)?;

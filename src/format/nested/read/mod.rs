@@ -15,6 +15,7 @@ use super::tree::DEPTH_LIMIT;
 use super::{Syntax, Tree};
 use crate::error::{Error, Kind, Result};
 use crate::format::Document;
+use crate::format::document::{ENTRY_LIMIT, too_many};
 use crate::format::encoding::{Encoding, line_end, line_number, line_start};
 use crate::fs::TreePath;
 use crate::value::Value;
@@ -32,6 +33,11 @@ impl Fault {
 
     pub fn too_large(at: usize, cause: impl Into<String>) -> Self {
         Self { kind: Kind::TooLarge, at, cause: cause.into() }
+    }
+
+    /// Fails if a file has `count` entries or comments, and that is past the limit.
+    pub fn check_count(count: usize, things: &str, at: usize) -> Result<(), Self> {
+        if count > ENTRY_LIMIT { Err(Self::too_large(at, too_many(things))) } else { Ok(()) }
     }
 
     pub fn too_deep(at: usize) -> Self {
@@ -75,6 +81,7 @@ pub fn parse(
         locked: None,
         encoding,
         tree,
+        index: Default::default(),
     })
 }
 

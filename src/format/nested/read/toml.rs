@@ -5,16 +5,19 @@ use std::collections::HashMap;
 use std::ops::Range;
 
 use toml_parser::decoder::ScalarKind;
+use toml_parser::lexer::{Token, TokenKind};
 use toml_parser::parser::{Event, EventKind, RecursionGuard, ValidateWhitespace, parse_document};
 use toml_parser::{Expected, ParseError, Raw, Source};
 
 use super::{Comments, Fault};
+use crate::format::document::ENTRY_LIMIT;
 use crate::format::nested::tree::{Body, DEPTH_LIMIT, Id, Layout, Node};
 use crate::format::nested::{Syntax, Tree, Type};
 use crate::value::Value;
 
 pub fn parse(text: &str) -> Result<(Tree, Comments), Fault> {
     let source = Source::new(text);
+    check_tokens(source)?;
     let (mut events, mut comments, mut error) = (Vec::new(), Vec::new(), None);
     let mut collect = |event: Event| match event.kind() {
         EventKind::Comment => comments.push(range(&event)),
@@ -28,10 +31,26 @@ pub fn parse(text: &str) -> Result<(Tree, Comments), Fault> {
 
     let mut tree = Tree::new(Syntax::Toml, text);
     tree.add(None, Node::new(Body::Map, Layout::Section, 0..0));
-    let names = HashMap::with_capacity(events.len() / 3);
+    let names = HashMap::with_capacity((events.len() / 3).min(ENTRY_LIMIT));
     let mut reader = Reader { text, events: &events, tree, names };
     reader.statements()?;
     Ok((reader.tree, comments))
+}
+
+/// Refuses a file that is certain to be past the limit on entries, before its tokens are stored. An
+/// entry accounts for at most three of these marks: its `=`, its opening bracket and its comma.
+fn check_tokens(source: Source) -> Result<(), Fault> {
+    use TokenKind::{Comma, Equals, LeftCurlyBracket, LeftSquareBracket};
+    if source.input().len() <= 3 * ENTRY_LIMIT {
+        return Ok(());
+    }
+    let is_mark = |token: &Token| {
+        matches!(token.kind(), Comma | Equals | LeftCurlyBracket | LeftSquareBracket)
+    };
+    for (count, mark) in source.lex().filter(is_mark).enumerate() {
+        Fault::check_count(count / 3, "entries", mark.span().start())?;
+    }
+    Ok(())
 }
 
 pub fn type_of(text: &str) -> Type {
@@ -89,6 +108,11 @@ impl<'a> Reader<'a> {
         Raw::new_unchecked(&self.text[range(event)], event.encoding(), event.span())
     }
 
+    /// The root is not an entry.
+    fn check_count(&self, at: usize) -> Result<(), Fault> {
+        Fault::check_count(self.tree.nodes.len() - 1, "entries", at)
+    }
+
     fn statements(&mut self) -> Result<(), Fault> {
         // The tables from the root to the one that the last header opened.
         let mut open = vec![self.tree.root];
@@ -97,6 +121,7 @@ impl<'a> Reader<'a> {
                 EventKind::StdTableOpen | EventKind::ArrayTableOpen => self.header(&mut open)?,
                 _ => self.assignment(open[open.len() - 1], open.len())?,
             };
+            self.check_count(end)?;
             open.iter().for_each(|table| self.tree[*table].span.end = end);
         }
         Ok(())
@@ -221,6 +246,7 @@ impl<'a> Reader<'a> {
 
     /// Reads on to the closing bracket, if the node has one. Returns where it ends.
     fn children(&mut self, id: Id, depth: usize) -> Result<usize, Fault> {
+        self.check_count(self.tree[id].span.start)?;
         while self.tree[id].is_container() {
             if depth > DEPTH_LIMIT {
                 return Err(Fault::too_deep(self.tree[id].span.start));

@@ -184,6 +184,7 @@ impl<'a> Reader<'a> {
         self.weight += NODE_WEIGHT;
         let is_indented = node.is_container() && node.layout == Layout::Block;
         self.cursor = if is_indented { slot } else { node.span.end };
+        Fault::check_count(self.tree.nodes.len(), "entries", node.span.start)?;
         let id = self.tree.add(parent, Node { slot, ..node });
         if self.tree[id].is_container() {
             self.children(id, depth + 1)?;

@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::scalars::double_quoted;
 use super::{Draft, Writer};
 use crate::format::nested::data::Data;
-use crate::format::nested::tree::{Body, Id, Layout};
+use crate::format::nested::tree::{Body, Id};
 use crate::format::nested::{Syntax, Type};
 
 impl Writer<'_> {
@@ -76,16 +76,11 @@ impl Writer<'_> {
         spellings.into_iter().map(|new| vec![(node.span.clone(), format!("{gap}{new}"))]).collect()
     }
 
-    /// What is written between the brackets. In TOML, a dotted key is several nodes and one of these.
-    pub(super) fn written_children(&self, id: Id) -> Vec<Id> {
-        let expand = |child: &Id| match self.tree[*child].layout {
-            Layout::Dotted => self.written_children(*child),
-            Layout::Inline => vec![*child],
-            _ => Vec::new(),
-        };
-        let mut children: Vec<_> = self.tree[id].children.iter().flat_map(expand).collect();
-        children.sort_by_key(|child| self.tree[*child].head.start);
-        children
+    /// The comment that starts before `at` and ends after it.
+    fn comment_around(&self, at: usize) -> Option<&Range<usize>> {
+        let comments = &self.document.comments;
+        let next = comments.get(comments.partition_point(|comment| comment.end <= at));
+        next.filter(|comment| comment.start < at)
     }
 
     /// Where the comma is that follows `at`, past blanks and comments.
@@ -100,8 +95,14 @@ impl Writer<'_> {
         }
     }
 
-    /// `key` is as it will be written.
-    pub(super) fn insert_in_brackets(&self, parent: Id, key: Option<String>, data: &Data) -> Draft {
+    /// `key` is as it will be written. `follows_new` is as for `insert`.
+    pub(super) fn insert_in_brackets(
+        &self,
+        parent: Id,
+        key: Option<String>,
+        data: &Data,
+        follows_new: bool,
+    ) -> Draft {
         let close = self.tree[parent].span.end - 1;
         let children = self.written_children(parent);
         let Some(&last) = children.last() else { return self.fill_brackets(parent, key, data) };
@@ -127,13 +128,13 @@ impl Writer<'_> {
             (format!("\n{}{child}", self.indentation(start)), self.comma_after(end));
         let mut at = self.end_of_line(comma.unwrap_or(end));
         // A block comment that starts on that line may run on below it.
-        while let Some(comment) = self.document.comments.iter().find(|c| c.start < at && at < c.end)
-        {
+        while let Some(comment) = self.comment_around(at) {
             at = self.end_of_line(comment.end);
         }
         match comma {
             _ if at > close => vec![(end..end, format!(",{line}"))],
             Some(_) => vec![(at..at, line + ",")],
+            None if follows_new => vec![(at..at, format!(",{line}"))],
             None => vec![(end..end, ",".into()), (at..at, line)],
         }
     }
@@ -158,23 +159,25 @@ impl Writer<'_> {
         let (children, span) = (self.written_children(parent), &self.tree[parent].span);
         let own_comma = self.comma_after(child.end);
         let end = own_comma.map_or(child.end, |comma| comma + 1);
-        let previous =
-            children.iter().map(|id| self.tree[*id].span.end).rfind(|end| *end <= child.start);
+        let before = children.partition_point(|id| self.tree[*id].span.end <= child.start);
+        let previous = children[..before].last().map(|id| self.tree[*id].span.end);
         let previous_comma =
             previous.filter(|_| own_comma.is_none()).and_then(|end| self.comma_after(end));
         let (inside, nothing) = (span.start + 1..span.end - 1, String::new);
-        let is_blank =
-            |range: Range<usize>| self.text.get(range).is_some_and(|text| text.trim().is_empty());
+        let is_blank = |range: Range<usize>| {
+            self.text.get(range).is_some_and(|text| text.trim_start().is_empty())
+        };
         if is_blank(inside.start..child.start) && is_blank(end..inside.end) {
             return vec![(inside, nothing())];
         }
-        let rest = self.text[end..self.end_of_line(end)].trim_start();
-        let ends_line = rest.is_empty() || rest.starts_with('#') || rest.starts_with("//");
+        let rest = self.text[end..].trim_start_matches([' ', '\t']);
+        let ends_line =
+            rest.is_empty() || rest.starts_with(['\n', '\r', '#']) || rest.starts_with("//");
         let mut draft = Vec::from_iter(previous_comma.map(|comma| (comma..comma + 1, nothing())));
         if self.starts_line(child.start) && ends_line {
             draft.extend(self.without_lines(std::slice::from_ref(&(child.start..end))));
         } else if own_comma.is_some() && !ends_line {
-            draft.push((child.start..self.end_of_line(end) - rest.len(), nothing()));
+            draft.push((child.start..self.text.len() - rest.len(), nothing()));
         } else {
             draft.push((self.text[..child.start].trim_end_matches(' ').len()..end, nothing()));
         }

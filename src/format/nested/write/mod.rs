@@ -2,12 +2,14 @@
 //! most like the rest of the file first; the caller takes the first that reads back right.
 
 mod brackets;
+mod lookups;
 mod scalars;
 mod toml;
 mod yaml;
 
 use std::ops::Range;
 
+use self::lookups::Lookups;
 use super::data::Data;
 use super::tree::{Id, Layout};
 use super::{Step, Syntax, Tree};
@@ -21,10 +23,16 @@ pub struct Writer<'a> {
     pub document: &'a Document,
     pub tree: &'a Tree,
     pub text: &'a str,
+    /// Of the file before any edit, since an edit may leave no line to go by.
     pub newline: &'a str,
+    lookups: Lookups<'a>,
 }
 
-impl Writer<'_> {
+impl<'a> Writer<'a> {
+    pub fn new(document: &'a Document, tree: &'a Tree, newline: &'a str) -> Self {
+        Self { document, tree, text: document.text.expose(), newline, lookups: Lookups::default() }
+    }
+
     pub fn apply(&self, draft: &Draft) -> String {
         let (mut text, mut at) = (String::with_capacity(self.text.len() + 256), 0);
         for (range, new) in draft {
@@ -47,19 +55,42 @@ impl Writer<'_> {
         }
     }
 
-    /// A new child for the last node of `chain`, which `steps` lead to.
-    pub fn insert(&self, chain: &[Id], steps: &[Step], step: &Step, data: &Data) -> Vec<Draft> {
+    /// A new child for the last node of `chain`, which `steps` lead to. It `follows_new` if another
+    /// edit of the same batch has already added a child there.
+    pub fn insert(
+        &self,
+        chain: &[Id],
+        steps: &[Step],
+        step: &Step,
+        data: &Data,
+        follows_new: bool,
+    ) -> Vec<Draft> {
         let parent = chain[chain.len() - 1];
         let name = if let Step::Name(name) = step { Some(name.as_str()) } else { None };
         match (self.tree.syntax, self.tree[parent].layout) {
-            (Syntax::Toml, _) => self.insert_in_table(chain, steps, name, data),
+            (Syntax::Toml, _) => self.insert_in_table(chain, steps, name, data, follows_new),
             (Syntax::Yaml, Layout::Block) => self.insert_in_block(parent, name, data),
             (Syntax::Json, Layout::Block) => {
                 let whole = Data::Map(vec![(name.unwrap_or_default().into(), data.clone())]);
                 vec![self.append_lines(&self.in_brackets(&whole, Some("")))]
             }
-            _ => vec![self.insert_in_brackets(parent, name.map(|name| self.name(name)), data)],
+            _ => vec![self.insert_in_brackets(
+                parent,
+                name.map(|name| self.name(name)),
+                data,
+                follows_new,
+            )],
         }
+    }
+
+    /// Whether a new child of `parent` has no sibling whose layout it can follow. The child
+    /// `is_deep` if `data` goes below further new keys.
+    pub fn adds_first_child(&self, parent: Id, is_deep: bool, data: &Data) -> bool {
+        let has_own_header = self.tree.is_toml_table(parent) && (is_deep || toml::is_section(data));
+        self.tree[parent].children.is_empty()
+            || self.tree.syntax == Syntax::Toml
+                && !has_own_header
+                && self.written_children(parent).is_empty()
     }
 
     /// Takes out the last node of `chain`.
@@ -88,7 +119,8 @@ impl Writer<'_> {
     }
 
     fn starts_line(&self, at: usize) -> bool {
-        self.lead(at).bytes().all(|byte| byte == b' ' || byte == b'\t')
+        let before = self.text[..at].trim_end_matches([' ', '\t']);
+        before.is_empty() || before.ends_with(['\n', '\r'])
     }
 
     fn indentation(&self, at: usize) -> &str {
@@ -137,22 +169,14 @@ impl Writer<'_> {
     /// The comments in `parent`, up to the next key or header, that are a default for `name`: `# name: 1`.
     fn commented_defaults(&self, parent: Id, name: &str, separator: char) -> Vec<usize> {
         let Range { start, end } = self.extent(parent);
-        let heads = self.tree.nodes.iter().map(|node| node.head.start);
-        let end = heads.filter(|head| *head >= end).min().unwrap_or(self.text.len());
+        let end = self.next_head(end).unwrap_or(self.text.len());
         let start = if parent == self.tree.root { 0 } else { start };
-        let is_default = |comment: &&Range<usize>| {
-            let rest =
-                self.text[(*comment).clone()].trim_start_matches(['#', ' ']).strip_prefix(name);
-            (start..end).contains(&comment.start)
-                && rest.is_some_and(|rest| rest.trim_start().starts_with(separator))
+        let is_default = |comment: &Range<usize>| {
+            let rest = self.comment_text(comment).strip_prefix(name);
+            rest.is_some_and(|rest| rest.trim_start().starts_with(separator))
                 && self.starts_line(comment.start)
         };
-        self.document
-            .comments
-            .iter()
-            .filter(is_default)
-            .map(|comment| comment.end)
-            .take(3)
-            .collect()
+        let candidates = self.comments_named(name, start..end);
+        candidates.filter(is_default).map(|comment| comment.end).take(3).collect()
     }
 }

@@ -27,11 +27,17 @@ impl Writer<'_> {
         steps: &[Step],
         name: Option<&str>,
         data: &Data,
+        follows_new: bool,
     ) -> Vec<Draft> {
         let (parent, depth) = (chain[chain.len() - 1], self.enclosing(chain));
         let key = self.dotted(&steps[depth..], name);
         if self.tree[chain[depth]].layout == Layout::Inline {
-            return vec![self.insert_in_brackets(chain[depth], name.map(|_| key), data)];
+            return vec![self.insert_in_brackets(
+                chain[depth],
+                name.map(|_| key),
+                data,
+                follows_new,
+            )];
         }
         let node = &self.tree[parent];
         let statements = self.written_children(parent);
@@ -46,8 +52,7 @@ impl Writer<'_> {
             }
         };
         let path = self.dotted(steps, name);
-        let uses_dots = node.layout == Layout::Dotted
-            || node.children.iter().any(|c| self.tree[*c].layout == Layout::Dotted);
+        let uses_dots = node.layout == Layout::Dotted || self.has_dotted_child(parent);
         match (name, data) {
             (None, Data::Map(_)) => {
                 return vec![new_section(path, &Data::List(vec![data.clone()]))];
@@ -154,7 +159,7 @@ impl Writer<'_> {
 }
 
 /// Whether it is written under a header of its own: a map, or a list of them.
-fn is_section(data: &Data) -> bool {
+pub(super) fn is_section(data: &Data) -> bool {
     match data {
         Data::Scalar(..) => false,
         Data::Map(members) => !members.is_empty(),

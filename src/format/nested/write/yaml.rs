@@ -10,15 +10,15 @@ use crate::format::nested::tree::{Body, Id, Layout};
 
 /// Lays data out in lines, with the steps of indentation that the file uses.
 #[derive(Clone, Copy)]
-struct Blocks<'a> {
-    writer: &'a Writer<'a>,
+struct Blocks<'w, 'a> {
+    writer: &'w Writer<'a>,
     map_step: usize,
     list_step: usize,
     /// Whether text with line ends may be a block scalar. What follows it could spoil one.
     literals: bool,
 }
 
-impl Blocks<'_> {
+impl Blocks<'_, '_> {
     /// A key or a dash at `column` with its value, without the indentation of its first line.
     fn child(self, name: Option<&str>, data: &Data, column: usize) -> String {
         let head = name.map_or("-".into(), |name| self.writer.name(name) + ":");
@@ -70,12 +70,12 @@ fn block_scalar(indicator: char, text: &str, column: usize) -> Option<String> {
     Some(format!("{indicator}{chomping}{}", body.split('\n').map(line).collect::<String>()))
 }
 
-impl Writer<'_> {
+impl<'a> Writer<'a> {
     fn column(&self, id: Id) -> usize {
         self.lead(self.tree[id].head.start).len()
     }
 
-    fn blocks(&self) -> [Blocks<'_>; 2] {
+    fn blocks(&self) -> [Blocks<'_, 'a>; 2] {
         let step = |body: Body| {
             let nodes = self.tree.nodes.iter().enumerate();
             let mut nested = nodes
@@ -84,8 +84,10 @@ impl Writer<'_> {
                 self.column(*node.children.first()?).checked_sub(self.column(id))
             })
         };
-        let map_step = step(Body::Map).unwrap_or(2);
-        let list_step = step(Body::List).unwrap_or(map_step);
+        let [map_step, list_step] = *self.lookups.yaml_steps.get_or_init(|| {
+            let map_step = step(Body::Map).unwrap_or(2);
+            [map_step, step(Body::List).unwrap_or(map_step)]
+        });
         [true, false].map(|literals| Blocks { writer: self, map_step, list_step, literals })
     }
 
