@@ -4,7 +4,7 @@
 //! in `.env`. Otherwise it sees the last definition above it, as loaders do, and failing that the
 //! inherited environment.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 
 use super::{Definition, Fault, Stack};
 use crate::error::{Error, Kind, Result};
@@ -12,6 +12,13 @@ use crate::format::{Dynamic, Loader, Need, Template, is_encrypted};
 use crate::value::{SIZE_LIMIT, Value, too_large};
 
 const DEPTH_LIMIT: usize = 128;
+
+/// In a chain such as `A=${A}x`, each value contains the one before, so searching them all for
+/// secrets takes quadratic time. A value that is built from references and is longer than
+/// `LONG_VALUE` is searched only while such values add up to less than `SEARCH_BUDGET` bytes. After
+/// that, all of it counts as a secret, which can only mask more.
+const LONG_VALUE: usize = 1024;
+const SEARCH_BUDGET: usize = 1 << 20;
 
 pub(super) struct Slot {
     pub layer: usize,
@@ -24,13 +31,26 @@ pub(super) struct Slot {
 
 pub(super) struct Expander<'a> {
     pub slots: Vec<Slot>,
-    pub positions: BTreeMap<String, Vec<usize>>,
-    pub stack: Stack<'a>,
+    positions: BTreeMap<String, Vec<usize>>,
+    stack: Stack<'a>,
     /// Of the values that references have built so far.
-    pub size: usize,
+    size: usize,
+    /// The secrets in each slot that something has referred to.
+    secrets: HashMap<usize, Vec<Value>>,
+    /// How much of `SEARCH_BUDGET` is spent.
+    searched: usize,
 }
 
-impl Expander<'_> {
+impl<'a> Expander<'a> {
+    /// `slots` are in order of layer, and `positions` lists the slots of each name.
+    pub(super) fn new(
+        slots: Vec<Slot>,
+        positions: BTreeMap<String, Vec<usize>>,
+        stack: Stack<'a>,
+    ) -> Self {
+        Self { slots, positions, stack, size: 0, secrets: HashMap::new(), searched: 0 }
+    }
+
     pub(super) fn expand(&mut self, at: usize, depth: usize) -> Result<()> {
         let Some(template) = self.slots[at].pending.take() else { return Ok(()) };
         if depth > DEPTH_LIMIT {
@@ -129,35 +149,57 @@ impl Expander<'_> {
             |at: &&usize| looks_ahead || self.slots[**at].layer > self.slots[from].layer;
         let higher = positions.last().filter(is_higher).filter(free);
         let earlier = || {
-            let is_seen =
-                |at: &&usize| !looks_ahead || self.slots[**at].layer < self.slots[from].layer;
-            positions[..positions.partition_point(|at| *at < from)]
-                .iter()
-                .filter(is_seen)
-                .rfind(free)
-        };
-        let (value, mut pieces, is_open) =
-            match higher.or_else(|| earlier().filter(|_| !only_higher)).copied() {
-                Some(at) => {
-                    self.expand(at, depth + 1)?;
-                    // `faults::spread` sees only the winners, and this definition may be a lower one.
-                    if let Some(locked @ Fault::Locked(_)) = &self.slots[at].definition.fault {
-                        self.slots[from].definition.fault = Some(locked.clone());
-                    }
-                    let definition = &self.slots[at].definition;
-                    (definition.value.clone(), definition.secret_pieces.clone(), definition.is_open)
-                }
-                None => (self.stack.inherited.get(name).cloned(), Vec::new(), false),
+            let is_seen = |at: &usize| match looks_ahead {
+                true => self.slots[*at].layer < self.slots[from].layer,
+                false => *at < from,
             };
+            positions[..positions.partition_point(is_seen)].iter().rfind(free)
+        };
+        let (value, pieces) = match higher.or_else(|| earlier().filter(|_| !only_higher)).copied() {
+            Some(at) => {
+                self.expand(at, depth + 1)?;
+                // `faults::spread` sees only the winners, and this definition may be a lower one.
+                if let Some(locked @ Fault::Locked(_)) = &self.slots[at].definition.fault {
+                    self.slots[from].definition.fault = Some(locked.clone());
+                }
+                (self.slots[at].definition.value.clone(), self.secrets_of(at))
+            }
+            None => {
+                let value = self.stack.inherited.get(name);
+                let pieces = value.map(|value| self.stack.classifier.secrets_in(name, value));
+                (value.cloned(), pieces.unwrap_or_default())
+            }
+        };
         // A name that is not defined may be the tail of a password, so it is no reference.
-        if let Some(value) = &value {
-            pieces.extend(
-                self.stack.classifier.secrets_in(name, value).into_iter().filter(|_| !is_open),
-            );
+        if value.is_some() {
             let definition = &mut self.slots[from].definition;
             definition.references.push(name.to_owned());
             definition.secret_pieces.extend(pieces);
         }
         Ok(value)
+    }
+
+    /// The secrets that a reference to the expanded slot `at` brings into another value.
+    fn secrets_of(&mut self, at: usize) -> Vec<Value> {
+        if let Some(known) = self.secrets.get(&at) {
+            return known.clone();
+        }
+        let Definition { name, value, references, secret_pieces, is_open, .. } =
+            &self.slots[at].definition;
+        let Some(value) = value else { return Vec::new() };
+        let length: usize = secret_pieces.iter().chain([value]).map(|it| it.expose().len()).sum();
+        let is_long = !references.is_empty() && length > LONG_VALUE;
+        if is_long {
+            self.searched += length;
+        }
+        let secrets = if is_long && self.searched > SEARCH_BUDGET {
+            Vec::from_iter(Some(value.clone()).filter(|value| !value.expose().is_empty()))
+        } else if *is_open {
+            secret_pieces.clone()
+        } else {
+            [secret_pieces.clone(), self.stack.classifier.secrets_in(name, value)].concat()
+        };
+        self.secrets.insert(at, secrets.clone());
+        secrets
     }
 }

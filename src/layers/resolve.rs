@@ -170,7 +170,7 @@ impl Resolved {
         // From the top, so that a cycle through two layers is broken at the lower one.
         let mut order: Vec<_> = (0..slots.len()).collect();
         order.sort_by_key(|at| std::cmp::Reverse(slots[*at].layer));
-        let mut expander = Expander { slots, positions, stack, size: 0 };
+        let mut expander = Expander::new(slots, positions, stack);
         for at in order {
             expander.expand(at, 0).map_err(|error| {
                 let Definition { name, source, .. } = &expander.slots[at].definition;
