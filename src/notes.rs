@@ -1,6 +1,7 @@
 //! Remarks that come up along the way, collected for whichever front end is in charge.
 
 use std::cell::RefCell;
+use std::collections::HashSet;
 use std::rc::Rc;
 
 use schemars::JsonSchema;
@@ -26,34 +27,50 @@ pub struct WithRemarks<T> {
 
 /// A handle to one shared list. They are kept whether the operation succeeds or fails.
 #[derive(Clone, Default)]
-pub struct Notes(Rc<RefCell<Remarks>>);
+pub struct Notes(Rc<RefCell<Collected>>);
+
+#[derive(Default)]
+struct Collected {
+    notes: UniqueList,
+    hints: UniqueList,
+}
+
+/// Texts in the order in which they first came.
+#[derive(Default)]
+struct UniqueList {
+    texts: Vec<String>,
+    seen: HashSet<String>,
+}
+
+impl UniqueList {
+    fn push(&mut self, text: String) {
+        if self.seen.insert(text.clone()) {
+            self.texts.push(text);
+        }
+    }
+}
 
 impl Notes {
     /// Something that the user should know.
     pub fn note(&self, text: impl Into<String>) {
-        push_once(&mut self.0.borrow_mut().notes, text.into());
+        self.0.borrow_mut().notes.push(text.into());
     }
 
     /// Something that the user could type next.
     pub fn hint(&self, text: impl Into<String>) {
-        push_once(&mut self.0.borrow_mut().hints, text.into());
+        self.0.borrow_mut().hints.push(text.into());
     }
 
     /// For a step whose remarks do not hold for the whole.
     pub fn muted<T>(&self, step: impl FnOnce() -> T) -> T {
-        let (said, result) = (self.take(), step());
+        let (said, result) = (self.0.take(), step());
         self.0.replace(said);
         result
     }
 
     pub fn take(&self) -> Remarks {
-        self.0.take()
-    }
-}
-
-fn push_once(list: &mut Vec<String>, text: String) {
-    if !list.contains(&text) {
-        list.push(text);
+        let Collected { notes, hints } = self.0.take();
+        Remarks { notes: notes.texts, hints: hints.texts }
     }
 }
 

@@ -41,8 +41,15 @@ impl fmt::Debug for Value {
 }
 
 /// The exact bytes of a file.
-#[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Default, Eq, PartialOrd, Ord)]
 pub struct Content(Arc<[u8]>);
+
+/// A parsed file is looked up by its content once for each key, so a clone must compare at once.
+impl PartialEq for Content {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0) || self.0 == other.0
+    }
+}
 
 impl Content {
     pub fn new(bytes: impl AsRef<[u8]>) -> Self {

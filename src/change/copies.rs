@@ -1,7 +1,9 @@
 //! The other places that hold a value which is being replaced.
 
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::rc::Rc;
 
+use crate::error::Result;
 use crate::format::{Document, Entry};
 use crate::fs::TreePath;
 use crate::secret::{Classifier, Strength, strength, url_encoded};
@@ -9,12 +11,13 @@ use crate::store::State;
 use crate::value::Value;
 
 /// One key's change of value, in one file.
-pub struct Rotation<'a> {
-    pub classifier: &'a Classifier,
-    pub file: &'a TreePath,
-    pub key: &'a str,
-    pub old: &'a Value,
-    pub new: &'a Value,
+pub struct Rotation {
+    pub file: TreePath,
+    pub key: String,
+    pub old: Value,
+    pub new: Value,
+    /// Whether the old value is or holds a secret.
+    pub is_secret: bool,
 }
 
 pub struct Copy {
@@ -24,50 +27,103 @@ pub struct Copy {
     pub replacement: Option<Value>,
 }
 
-impl Rotation<'_> {
-    pub fn is_of_secret(&self) -> bool {
-        !self.classifier.secrets_in(self.key, self.old).is_empty()
+/// The position of a document, and of an entry in that document.
+type Position = (usize, usize);
+
+/// Finds the copies of all the old values of one request, with a single pass over the files.
+pub struct CopyFinder<'a> {
+    classifier: &'a Classifier,
+    documents: Vec<Rc<Document>>,
+    /// The entries of the keys that the request names.
+    by_key: HashMap<&'a str, Vec<Position>>,
+    /// The entries of other keys that contain an old secret, by that secret or its URL encoding.
+    by_secret: HashMap<Value, Vec<Position>>,
+    /// The copies that have been given a new value. Two secrets can lie in the same URL.
+    replaced: HashMap<(TreePath, String), Value>,
+}
+
+impl<'a> CopyFinder<'a> {
+    /// The request has a value of its own for each of `named_keys`, so an entry with such a key
+    /// never counts as a copy of another key's value.
+    pub fn new(
+        classifier: &'a Classifier,
+        state: &State,
+        rotations: &[Rotation],
+        named_keys: &HashSet<&'a str>,
+    ) -> Result<Self> {
+        let secrets = rotations.iter().filter(|rotation| rotation.is_secret);
+        let forms: BTreeSet<_> = secrets
+            .flat_map(|rotation| [rotation.old.clone(), url_encoded(&rotation.old)])
+            .collect();
+        let forms = Vec::from_iter(forms);
+
+        let documents: Vec<_> = state.documents().collect();
+        let mut by_key = HashMap::<_, Vec<_>>::new();
+        let mut holders = vec![Vec::new(); forms.len()];
+        for (document_at, document) in documents.iter().enumerate() {
+            for (entry_at, entry) in document.entries.iter().enumerate() {
+                let position = (document_at, entry_at);
+                if let Some(key) = named_keys.get(entry.key.as_str()) {
+                    by_key.entry(*key).or_default().push(position);
+                    continue;
+                }
+                let value = document.written(entry);
+                for (form, holders) in forms.iter().zip(&mut holders) {
+                    if value.expose().contains(form.expose()) {
+                        holders.push(position);
+                    }
+                }
+            }
+        }
+        let by_secret = forms.into_iter().zip(holders).collect();
+        Ok(Self { classifier, documents, by_key, by_secret, replaced: HashMap::new() })
     }
 
-    pub fn copies(&self, state: &State) -> Vec<Copy> {
-        let (is_secret, encoded) = (self.is_of_secret(), url_encoded(self.old));
-        let in_document = |document: Rc<Document>| {
-            let others = document
-                .entries
-                .iter()
-                .filter(|e| !e.borrowed && (document.path != *self.file || e.key != self.key));
-            let counts = |entry: &Entry| {
-                document.is_nested()
-                    || document.get(&entry.key).is_some_and(|last| last.line == entry.line)
-            };
-            others
-                .filter_map(|entry| {
-                    self.copy(&document, entry, is_secret, &encoded).filter(|_| counts(entry))
-                })
-                .collect::<Vec<_>>()
+    /// In the order of the files and their entries.
+    pub fn copies(&self, rotation: &Rotation) -> Vec<Copy> {
+        let encoded = url_encoded(&rotation.old);
+        let holders = [&rotation.old, &encoded].map(|form| self.by_secret.get(form));
+        let candidates = holders.into_iter().chain([self.by_key.get(rotation.key.as_str())]);
+        let candidates: BTreeSet<_> = candidates.flatten().flatten().collect();
+        let copy = |&(document_at, entry_at): &Position| {
+            let document = &self.documents[document_at];
+            let entry = &document.entries[entry_at];
+            let is_original = document.path == rotation.file && entry.key == rotation.key;
+            let is_hidden = || document.get(&entry.key).is_some_and(|last| last.line != entry.line);
+            if entry.borrowed || is_original || !document.is_nested() && is_hidden() {
+                return None;
+            }
+            self.copy(rotation, &encoded, document, entry)
         };
-        state.documents().flat_map(in_document).collect()
+        candidates.into_iter().filter_map(copy).collect()
+    }
+
+    /// Records that a copy gets this value, so that the next rotation starts from it.
+    pub fn replace(&mut self, file: TreePath, key: String, value: Value) {
+        self.replaced.insert((file, key), value);
     }
 
     fn copy(
         &self,
+        rotation: &Rotation,
+        encoded: &Value,
         document: &Document,
         entry: &Entry,
-        is_secret: bool,
-        encoded: &Value,
     ) -> Option<Copy> {
-        let value = document.written(entry);
-        let distinct = strength(self.old.expose().as_bytes()) == Strength::Distinct;
+        let Rotation { old, new, .. } = rotation;
+        let place = (document.path.clone(), entry.key.clone());
+        let value = self.replaced.get(&place).cloned().unwrap_or_else(|| document.written(entry));
+        let distinct = strength(old.expose().as_bytes()) == Strength::Distinct;
         let holds = |form: &Value| value.expose().contains(form.expose());
-        let replacement = if entry.key == self.key && value == *self.old {
-            Some(self.new.clone())
-        } else if is_secret && (holds(self.old) || holds(encoded)) {
+        let replacement = if entry.key == rotation.key && value == *old {
+            Some(new.clone())
+        } else if rotation.is_secret && (holds(old) || holds(encoded)) {
             // In development one word is often the user, the password and the database. Only where
             // it stands as a secret is it a copy, and `postgres` may be another server's password.
             let (name, _) =
                 self.classifier.naming(&entry.key, entry.label.as_ref(), value.expose());
-            let name = if value == *self.old { name } else { &entry.key };
-            match self.classifier.replace_secret(name, &value, self.old, self.new) {
+            let name = if value == *old { name } else { &entry.key };
+            match self.classifier.replace_secret(name, &value, old, new) {
                 None if !distinct => return None,
                 replaced => replaced.filter(|_| distinct),
             }
@@ -75,6 +131,6 @@ impl Rotation<'_> {
             return None;
         };
         let replacement = replacement.filter(|_| entry.template.as_literal().is_some());
-        Some(Copy { file: document.path.clone(), key: entry.key.clone(), replacement })
+        Some(Copy { file: place.0, key: place.1, replacement })
     }
 }

@@ -2,9 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use super::stage::files_of;
+use super::stage::by_file;
 use crate::error::{Kind, Result, near_miss};
-use crate::format::{Setting, is_nested, is_within};
+use crate::format::{Path, Setting, is_nested};
 use crate::fs::TreePath;
 use crate::layers::{Definition, Scope, Source};
 use crate::notes::listed;
@@ -13,23 +13,24 @@ use crate::store::{Edit, State};
 use crate::value::Value;
 use crate::workspace::Workspace;
 
+/// Each new key is compared with every key of its file, so only the first few are checked for slips.
+/// More than that were not typed by hand.
+const KEYS_CHECKED_FOR_SLIPS: usize = 24;
+
 pub fn explain(workspace: &Workspace, before: &State, after: &State, edits: &[Edit]) -> Result<()> {
     let settings = edits.iter().filter(|edit| edit.setting != Setting::Unset);
     let kept: BTreeSet<_> = settings.map(|edit| &edit.key).collect();
-    for file in files_of(edits) {
+    for (file, mut edits) in by_file(edits) {
         // That a key which moves to another file is still set is no news.
         let is_moved = |edit: &Edit| edit.setting == Setting::Unset && kept.contains(&edit.key);
-        let edits: Vec<_> = edits
-            .iter()
-            .filter(|edit| edit.file == file && !edit.is_whole() && !is_moved(edit))
-            .collect();
-        if is_nested(&file) {
-            explain_anchors(workspace, before, after, &file, &edits)?;
+        edits.retain(|edit| !edit.is_whole() && !is_moved(edit));
+        if is_nested(file) {
+            explain_anchors(workspace, before, after, file, &edits)?;
         } else {
-            explain_layer(workspace, after, &file, &edits)?;
+            explain_layer(workspace, after, file, &edits)?;
         }
-        explain_slips(workspace, before, &file, &edits)?;
-        if let Some(vault) = after.vault(&file)? {
+        explain_slips(workspace, before, file, &edits)?;
+        if let Some(vault) = after.vault(file)? {
             let team = listed(vault.team());
             workspace
                 .notes
@@ -47,16 +48,13 @@ fn explain_anchors(
     edits: &[&Edit],
 ) -> Result<()> {
     let (Ok(old), new) = (before.document(file), after.document(file)?) else { return Ok(()) };
-    let is_named = |key: &str| {
-        edits.iter().any(|edit| {
-            is_within(
-                key,
-                edit.key
-                    .trim_end_matches(|c: char| c.is_ascii_digit() || c == ']')
-                    .trim_end_matches('['),
-            ) || is_within(key, &edit.key)
-        })
-    };
+    // An edit of an item names its whole list, since the other items may move.
+    let mut named = BTreeSet::new();
+    for Edit { key, .. } in edits {
+        let list = key.trim_end_matches(|c: char| c.is_ascii_digit() || c == ']');
+        named.extend([list.trim_end_matches('['), key]);
+    }
+    let is_named = |key: &str| Path::prefixes(key).chain([key]).any(|it| named.contains(it));
     let differing = old.differing_entries(&new).into_iter();
     let reached = differing.filter(|(key, sides)| {
         sides.iter().flatten().all(|entry| entry.borrowed) && !is_named(key)
@@ -171,9 +169,8 @@ fn explain_slips(
     edits: &[&Edit],
 ) -> Result<()> {
     let Ok(document) = before.document(file) else { return Ok(()) };
-    for Edit { key, .. } in
-        edits.iter().filter(|edit| edit.base.is_none() && edit.setting != Setting::Unset)
-    {
+    let added = edits.iter().filter(|edit| edit.base.is_none() && edit.setting != Setting::Unset);
+    for Edit { key, .. } in added.take(KEYS_CHECKED_FOR_SLIPS) {
         let letters = |name: &str| name.to_uppercase().replace(|c: char| c.is_ascii_digit(), "");
         let near = near_miss(key, document.entries.iter().map(|entry| entry.key.as_str()));
         let is_slip = |near: &&str| {

@@ -12,31 +12,57 @@ pub fn target(workspace: &Workspace, path: &TreePath) -> PathBuf {
     real_path(&path.under(&workspace.repo().root))
 }
 
-/// Gives what `state` has at `path` to that file's other names, except to those in `settled`.
+/// The names of each file, looked up once for a whole change.
+pub struct Names<'a> {
+    workspace: &'a Workspace,
+    by_target: HashMap<PathBuf, BTreeSet<TreePath>>,
+}
+
+impl<'a> Names<'a> {
+    pub fn new<'p>(
+        workspace: &'a Workspace,
+        paths: impl IntoIterator<Item = &'p TreePath>,
+    ) -> Self {
+        let mut by_target = HashMap::<_, BTreeSet<_>>::new();
+        for path in paths {
+            by_target.entry(target(workspace, path)).or_default().insert(path.clone());
+        }
+        Self { workspace, by_target }
+    }
+
+    /// Every known name of the file at `path`.
+    fn of(&self, path: &TreePath) -> impl Iterator<Item = &TreePath> {
+        self.by_target.get(&target(self.workspace, path)).into_iter().flatten()
+    }
+
+    /// Gives what `state` has at `path` to that file's other names, except to those in `settled`.
+    pub fn mirror(&self, state: &mut State, path: &TreePath, settled: &BTreeSet<TreePath>) {
+        let Some(content) = state.content(path).cloned() else { return };
+        for name in self.of(path).filter(|name| !settled.contains(name)) {
+            if let Some(file) = state.files.get_mut(name) {
+                file.content = content.clone();
+            }
+        }
+    }
+}
+
+/// `Names::mirror`, for a change to a single file.
 pub fn mirror(
     workspace: &Workspace,
     state: &mut State,
     path: &TreePath,
     settled: &BTreeSet<TreePath>,
 ) {
-    let Some(content) = state.content(path).cloned() else { return };
-    let real = target(workspace, path);
-    let names = state.files.iter_mut().filter(|(name, _)| !settled.contains(name));
-    for (_, file) in names.filter(|(name, _)| target(workspace, name) == real) {
-        file.content = content.clone();
-    }
+    Names::new(workspace, state.files.keys()).mirror(state, path, settled);
 }
 
 /// Refuses a change that would overwrite or remove a file through another of its names.
 pub fn check(workspace: &Workspace, before: &State, after: &State) -> Result<()> {
-    let names: BTreeSet<_> = before.files.keys().chain(after.files.keys()).collect();
-    let mut by_target = HashMap::<_, Vec<_>>::new();
-    names
-        .into_iter()
-        .for_each(|name| by_target.entry(target(workspace, name)).or_default().push(name));
+    let paths: BTreeSet<_> = before.files.keys().chain(after.files.keys()).collect();
+    let names = Names::new(workspace, paths);
     for path in before.differing_files(after) {
-        let mut twins = by_target.get(&target(workspace, &path)).into_iter().flatten();
-        if let Some(twin) = twins.find(|twin| after.content(twin) != after.content(&path)) {
+        if let Some(twin) = names.of(&path).find(|twin| after.content(twin) != after.content(&path))
+        {
             let message = format!(
                 "{path} and {twin} are one file through a symlink, and would have to differ"
             );

@@ -1,5 +1,7 @@
 //! New edits join the stage, or are applied at once.
 
+use std::collections::BTreeSet;
+
 use super::execute::execute;
 use super::plan::{Observer, Options, Outcome, Plan};
 use super::stage::{check_clashes, staged_state, without_removed_items};
@@ -70,9 +72,9 @@ fn stage(
     observer: &mut dyn Observer,
 ) -> Result<Outcome> {
     // The keys of a dotenv file stand alone. Any other edit may build on an earlier one.
-    let is_beneath = |old: &&Edit| {
-        (old.is_whole() || is_nested(&old.file)) && edits.iter().any(|new| new.file == old.file)
-    };
+    let edited_files: BTreeSet<_> = edits.iter().map(|new| &new.file).collect();
+    let is_beneath =
+        |old: &&Edit| (old.is_whole() || is_nested(&old.file)) && edited_files.contains(&old.file);
     let beneath: Vec<_> = staged.iter().filter(is_beneath).cloned().collect();
     let before = staged_state(workspace, files, &beneath)?;
     let after = staged_state(workspace, files, &[&beneath[..], &edits].concat())?;

@@ -1,16 +1,21 @@
 //! `replay`: stages logged changes again, with the values that their records hold.
 
+use std::collections::{BTreeMap, HashSet};
+
 use super::plan::{Observer, Options, Outcome};
 use super::propose::Timing;
 use super::stage::{edit_of, staged_state};
 use super::submit::submit;
 use crate::error::{Error, Kind, Result};
-use crate::format::{Setting, is_nested, is_within};
+use crate::format::{Path, Setting, is_nested};
 use crate::fs::TreePath;
 use crate::secret::Redactor;
 use crate::store::{AuditEntry, ChangeRecord, Edit, Operation, Status};
 use crate::value::Value;
 use crate::workspace::Workspace;
+
+/// A file, a key, and what the key is to become.
+type FileChange = (TreePath, String, Setting);
 
 /// Takes the entries of `source`'s log that `range` names and that have the caller's correlation id,
 /// and proposes their changes to `target`.
@@ -21,7 +26,7 @@ pub fn replay(
     options: &Options,
     observer: &mut dyn Observer,
 ) -> Result<Outcome> {
-    let mut wanted = Vec::<(TreePath, String, Setting)>::new();
+    let mut wanted = Vec::new();
     for entry in entries(source, range)? {
         let record = source.store.change_record(&entry.id)?.ok_or_else(|| {
             Error::new(
@@ -35,22 +40,34 @@ pub fn replay(
                 target.notes.note(format!("{key} is local, and is left as it is"));
                 continue;
             }
-            wanted.retain(|(other, old, _)| {
-                *other != file || *old != key && !(is_nested(&file) && is_within(old, &key))
-            });
             wanted.push((file, key, setting));
         }
     }
+    let wanted = without_overwritten(wanted);
     let named: Vec<_> = wanted.iter().map(|(file, ..)| file.clone()).collect();
     submit(target, (Operation::Replay, timing), &named, options, observer, |files, pending| {
         let mut edits = Vec::<Edit>::new();
         for (file, key, setting) in wanted {
-            if setting != Setting::Unset || pending.opened(&file)?.spelling(&key).is_some() {
+            if setting != Setting::Unset || pending.opened(&file)?.has(&key) {
                 edits.push(edit_of(target, files, &file, &key, setting));
             }
         }
         staged_state(target, pending, &edits).map(|_| edits)
     })
+}
+
+/// `changes` without those that a later change of the same key, or of a key above it, overwrites.
+fn without_overwritten(changes: Vec<FileChange>) -> Vec<FileChange> {
+    let (mut later, mut kept) = (BTreeMap::<TreePath, HashSet<String>>::new(), Vec::new());
+    for (file, key, setting) in changes.into_iter().rev() {
+        let later = later.entry(file.clone()).or_default();
+        let is_covered = is_nested(&file) && Path::prefixes(&key).any(|it| later.contains(it));
+        if later.insert(key.clone()) && !is_covered {
+            kept.push((file, key, setting));
+        }
+    }
+    kept.reverse();
+    kept
 }
 
 /// Oldest first.
@@ -108,7 +125,7 @@ fn settings(
     workspace: &Workspace,
     entry: &AuditEntry,
     record: &ChangeRecord,
-) -> Result<Vec<(TreePath, String, Setting)>> {
+) -> Result<Vec<FileChange>> {
     let ChangeRecord { before, after, .. } = record;
     let left_out =
         |what: &str| workspace.notes.note(format!("not replayed: {what}, in {}", entry.id));

@@ -1,13 +1,12 @@
 //! `set` and `unset`: turns a request into edits, and stages or applies them.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
-use super::copies::{Copy, Rotation};
+use super::copies::{Copy, CopyFinder, Rotation};
 use super::guard::exposure;
 use super::plan::{Observer, Options, Outcome};
 use super::propose::Timing;
 use super::spelling::spelled_edit;
-use super::stage::{staged_state, without_removed_items};
 use super::submit::submit;
 use super::target::Targets;
 use crate::error::{Error, Kind, Result};
@@ -72,6 +71,10 @@ struct Planner<'a> {
     pending: &'a State,
     redactor: Redactor,
     edits: Vec<Edit>,
+    /// The changes of value whose other copies are to be looked for.
+    rotations: Vec<Rotation>,
+    /// Whether git could commit each file that has been asked about.
+    exposed: BTreeMap<TreePath, bool>,
 }
 
 impl<'a> Planner<'a> {
@@ -98,6 +101,8 @@ impl<'a> Planner<'a> {
             pending,
             redactor: workspace.redactor(&secrets)?,
             edits: Vec::new(),
+            rotations: Vec::new(),
+            exposed: BTreeMap::new(),
         })
     }
 
@@ -109,6 +114,7 @@ impl<'a> Planner<'a> {
             .is_none()
             .then(|| Targets::new(self.workspace, self.pending))
             .transpose()?;
+        let mut named_keys = HashSet::new();
         for (key, setting) in &self.request.settings {
             let key = &match &self.request.file {
                 Some(file) if is_nested(file) => self.path_in(file, key, setting)?,
@@ -118,8 +124,10 @@ impl<'a> Planner<'a> {
                 Setting::Unset => self.unset(key, targets.as_ref())?,
                 _ => self.set(key, setting, targets.as_ref())?,
             }
+            named_keys.insert(key.clone());
         }
-        Ok(self.edits)
+        self.follow_all_copies(&named_keys.iter().map(String::as_str).collect())?;
+        Ok(last_of_each(self.edits, |edit| (edit.file.clone(), edit.key.clone())))
     }
 
     /// A key of a nested file, as listings spell it.
@@ -134,7 +142,6 @@ impl<'a> Planner<'a> {
 
     fn push(&mut self, file: &TreePath, key: &str, setting: Setting) -> Result<()> {
         let edit = spelled_edit(self.workspace, [self.files, self.pending], file, key, &setting)?;
-        self.edits.retain(|earlier| (&earlier.file, earlier.key.as_str()) != (file, key));
         self.edits.push(edit);
         Ok(())
     }
@@ -142,7 +149,7 @@ impl<'a> Planner<'a> {
     fn unset(&mut self, key: &str, targets: Option<&Targets>) -> Result<()> {
         let supplier = targets.and_then(|targets| targets.holders(key).into_iter().next());
         supplier.map(|file| self.pending.opened(&file)).transpose()?;
-        let mut documents: Vec<_> = match &self.request.file {
+        let documents: Vec<_> = match &self.request.file {
             Some(file) if !self.request.everywhere => vec![self.pending.document(file)?],
             _ => self.pending.documents().collect(),
         };
@@ -158,10 +165,8 @@ impl<'a> Planner<'a> {
                 }
             }
         }
-        let names: BTreeSet<_> =
-            documents.iter().flat_map(|d| &d.entries).map(|e| e.key.clone()).collect();
-        documents.retain(|document| document.spelling(key).is_some());
-        let holders: Vec<_> = documents.iter().map(|document| document.path.clone()).collect();
+        let holders = documents.iter().filter(|document| document.has(key));
+        let holders: Vec<_> = holders.map(|document| document.path.clone()).collect();
         let chosen: Vec<_> = match targets.filter(|_| !self.request.everywhere) {
             Some(targets) => targets
                 .holders(key)
@@ -185,13 +190,12 @@ impl<'a> Planner<'a> {
                 self.redactor.name(&Value::new(key)).to_string()
             };
             let error = Error::new(Kind::UnknownKey, format!("{shown} is not set in {place}"));
+            let names: BTreeSet<_> =
+                documents.iter().flat_map(|d| &d.entries).map(|e| e.key.as_str()).collect();
             return Err(match holders.is_empty() {
                 true => error.suggest(
                     key,
-                    names
-                        .iter()
-                        .map(String::as_str)
-                        .filter(|name| self.redactor.key(name) == *name),
+                    names.into_iter().filter(|name| self.redactor.key(name) == *name),
                 ),
                 false => error.hint(format!("it is in {}; name the file with -f", listed(holders))),
             });
@@ -234,41 +238,49 @@ impl<'a> Planner<'a> {
         }
 
         let (Setting::Literal(new) | Setting::Typed(_, new)) = setting else { return Ok(()) };
-        match old.as_ref().and_then(|old| old.as_literal()).filter(|old| *old != new) {
-            Some(old) => {
-                let classifier = &self.workspace.classifier;
-                self.follow_copies(&Rotation { classifier, file: &file, key, old, new })
-            }
-            None => Ok(()),
+        if let Some(old) = old.as_ref().and_then(|old| old.as_literal()) {
+            let is_secret = !self.workspace.classifier.secrets_in(key, old).is_empty();
+            let (key, old, new) = (key.to_owned(), old.clone(), new.clone());
+            self.rotations.push(Rotation { file, key, old, new, is_secret });
         }
+        Ok(())
+    }
+
+    fn is_exposed(&mut self, file: &TreePath) -> Result<bool> {
+        if !self.exposed.contains_key(file) {
+            self.exposed.insert(file.clone(), exposure(self.workspace, file)?.is_some());
+        }
+        Ok(self.exposed[file])
+    }
+
+    fn follow_all_copies(&mut self, named_keys: &HashSet<&str>) -> Result<()> {
+        let mut rotations = last_of_each(std::mem::take(&mut self.rotations), |it| it.key.clone());
+        rotations.retain(|it| it.old != it.new && (it.is_secret || self.request.everywhere));
+        if rotations.is_empty() {
+            return Ok(());
+        }
+        let classifier = &self.workspace.classifier;
+        let mut finder = CopyFinder::new(classifier, self.pending, &rotations, named_keys)?;
+        rotations.iter().try_for_each(|rotation| self.follow_copies(&mut finder, rotation))
     }
 
     /// Names, or under `--everywhere` changes, the other places that hold the old value.
-    fn follow_copies(&mut self, rotation: &Rotation) -> Result<()> {
+    fn follow_copies(&mut self, finder: &mut CopyFinder, rotation: &Rotation) -> Result<()> {
         let Self { workspace, request, .. } = *self;
-        if !rotation.is_of_secret() && !request.everywhere {
-            return Ok(());
-        }
         let (mut left, mut could_follow) = (Vec::new(), false);
-        // Two secrets of one request can lie in the same URL.
-        let so_far = staged_state(
-            workspace,
-            self.pending,
-            &without_removed_items(&self.edits[..self.edits.len() - 1]),
-        )?;
-        for Copy { file, key, replacement } in rotation.copies(&so_far) {
-            let setting = replacement.map(Setting::Literal);
-            let is_secret = setting.as_ref().is_some_and(|setting| self.is_secret(&key, setting));
-            let barred =
-                is_secret && !self.options.allow_tracked && exposure(workspace, &file)?.is_some();
-            match setting.filter(|_| !barred) {
-                // The request has a value of its own for that key.
-                _ if key != rotation.key
-                    && request.settings.iter().any(|(named, _)| *named == key) => {}
-                Some(setting) if request.everywhere => self.push(&file, &key, setting)?,
-                setting => {
-                    could_follow |= setting.is_some();
-                    let key = self.redactor.stored_key(&*so_far.document(&file)?, &key);
+        for Copy { file, key, replacement } in finder.copies(rotation) {
+            let is_secret = replacement
+                .as_ref()
+                .is_some_and(|value| self.is_secret(&key, &Setting::Literal(value.clone())));
+            let barred = is_secret && !self.options.allow_tracked && self.is_exposed(&file)?;
+            match replacement.filter(|_| !barred) {
+                Some(value) if request.everywhere => {
+                    self.push(&file, &key, Setting::Literal(value.clone()))?;
+                    finder.replace(file, key, value);
+                }
+                value => {
+                    could_follow |= value.is_some();
+                    let key = self.redactor.stored_key(&*self.pending.document(&file)?, &key);
                     left.push(format!("{file} ({key})"));
                 }
             }
@@ -292,4 +304,12 @@ impl<'a> Planner<'a> {
         }
         Ok(())
     }
+}
+
+/// `items` without those that a later item with the same key replaces.
+pub(super) fn last_of_each<T, K: Ord>(items: Vec<T>, key_of: impl Fn(&T) -> K) -> Vec<T> {
+    let mut seen = BTreeSet::new();
+    let mut kept: Vec<_> = items.into_iter().rev().filter(|it| seen.insert(key_of(it))).collect();
+    kept.reverse();
+    kept
 }

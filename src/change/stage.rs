@@ -1,13 +1,13 @@
 //! The stage: edits by key, which are laid over the files as they are when they are applied.
 
 use std::cmp::Reverse;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::rc::Rc;
 
 use serde::Serialize;
 
 use super::execute::execute;
-use super::links;
+use super::links::Names;
 use super::plan::{Observer, Options, Outcome, Plan};
 use crate::error::{Error, Kind, Result};
 use crate::format::{Document, Path, Setting};
@@ -19,30 +19,72 @@ use crate::workspace::{Progress, Workspace};
 
 /// `state` with the edits made, whether or not they clash with hand edits.
 pub fn staged_state(workspace: &Workspace, state: &State, edits: &[Edit]) -> Result<State> {
-    let mut after = state.clone();
-    for path in files_of(edits) {
-        let mut edits: Vec<_> = edits.iter().filter(|edit| edit.file == path).collect();
-        // An index counts the items as the file has them, so those that go do so last, from the end.
-        edits.sort_by_cached_key(|edit| (!edit.is_whole(), removed_item(edit).map(Reverse)));
-        let mut edited = None;
-        for edit in edits {
-            edited = match &edit.setting {
-                Setting::Whole(text) => {
-                    let whole = Document::replacing(&path, after.content(&path), text.expose())?;
-                    Some(Rc::new(merged(&after, edit, &whole).flatten().unwrap_or(whole)))
-                }
-                setting => {
-                    let document = edited.clone().map_or_else(|| after.document(&path), Ok)?;
-                    document.changed(&edit.key, setting)?.map(Rc::new).or(edited)
-                }
-            };
-        }
-        if let Some(edited) = edited {
-            workspace.put_document(&mut after, edited)?;
-            links::mirror(workspace, &mut after, &path, &BTreeSet::new());
-        }
+    make_edits(workspace, state, edits, Err)
+}
+
+/// The same, except that a file whose edits cannot be made stays as it is.
+pub(super) fn staged_state_where_possible(
+    workspace: &Workspace,
+    state: &State,
+    edits: &[Edit],
+) -> Result<State> {
+    make_edits(workspace, state, edits, |_| Ok(()))
+}
+
+fn make_edits(
+    workspace: &Workspace,
+    state: &State,
+    edits: &[Edit],
+    on_error: impl Fn(Error) -> Result<()>,
+) -> Result<State> {
+    let (mut after, by_file) = (state.clone(), by_file(edits));
+    if edits.is_empty() {
+        return Ok(after);
+    }
+    let names = Names::new(workspace, state.files.keys().chain(by_file.keys().copied()));
+    for (path, edits) in by_file {
+        let mut edit_file = |edits| {
+            if let Some(edited) = edited_document(&after, path, edits)? {
+                workspace.put_document(&mut after, Rc::new(edited))?;
+                names.mirror(&mut after, path, &BTreeSet::new());
+            }
+            Ok(())
+        };
+        edit_file(edits).or_else(&on_error)?;
     }
     Ok(after)
+}
+
+/// The file at `path` with its `edits` made, or `None` if they change nothing.
+fn edited_document(
+    state: &State,
+    path: &TreePath,
+    mut edits: Vec<&Edit>,
+) -> Result<Option<Document>> {
+    // An index counts the items as the file has them, so those that go do so last, from the end.
+    edits.sort_by_cached_key(|edit| removed_item(edit).map(Reverse));
+    let (mut rewritten, mut by_key) = (None, Vec::new());
+    for edit in edits {
+        if let Setting::Whole(text) = &edit.setting {
+            let whole = Document::replacing(path, state.content(path), text.expose())?;
+            rewritten = Some(merged(state, edit, &whole).flatten().unwrap_or(whole));
+        } else {
+            by_key.push((edit.key.as_str(), &edit.setting));
+        }
+    }
+    match rewritten {
+        Some(whole) => Ok(whole.changed_all(&by_key)?.or(Some(whole))),
+        None => state.document(path)?.changed_all(&by_key),
+    }
+}
+
+/// The edits of each file, in their order.
+pub(super) fn by_file(edits: &[Edit]) -> BTreeMap<&TreePath, Vec<&Edit>> {
+    let mut by_file = BTreeMap::<_, Vec<_>>::new();
+    for edit in edits {
+        by_file.entry(&edit.file).or_default().push(edit);
+    }
+    by_file
 }
 
 /// A change to one key in the caller's name, which remembers what `files` have there now.
@@ -89,6 +131,8 @@ fn merged(state: &State, edit: &Edit, whole: &Document) -> Option<Option<Documen
 
 /// Refuses edits whose key was changed by hand after they were staged.
 pub(super) fn check_clashes(state: &State, edits: &[Edit]) -> Result<()> {
+    let rewritten: BTreeSet<_> =
+        edits.iter().filter(|edit| edit.is_whole()).map(|edit| &edit.file).collect();
     for edit in edits {
         let Edit { file, key, .. } = edit;
         let (name, word) = (edit.name(), edit.word());
@@ -100,9 +144,7 @@ pub(super) fn check_clashes(state: &State, edits: &[Edit]) -> Result<()> {
                 }
             }
             // A file that does not parse can have its repair staged, and edits on top of that.
-            (_, Err(_)) if edits.iter().any(|other| other.is_whole() && other.file == *file) => {
-                continue;
-            }
+            (_, Err(_)) if rewritten.contains(file) => continue,
             (_, Err(error)) => return Err(error),
             (_, Ok(document)) if !document.keeps_place(key, edit.around.as_ref()) => {
                 let message = format!(
@@ -201,10 +243,10 @@ pub fn reset(
         return Err(Error::new(Kind::Conflict, message).hint("name those too, or their file"));
     }
     // `encrypt` and `decrypt` stage a move as two edits.
-    let was_moving = |removal: &&Edit| {
-        removal.setting == Setting::Unset
-            && chosen.iter().any(|edit| edit.key == removal.key && edit.setting != Setting::Unset)
-    };
+    let settings = chosen.iter().filter(|edit| edit.setting != Setting::Unset);
+    let dropped_keys: HashSet<_> = settings.map(|edit| &edit.key).collect();
+    let was_moving =
+        |removal: &&Edit| removal.setting == Setting::Unset && dropped_keys.contains(&removal.key);
     for removal in rest.iter().filter(was_moving) {
         let (name, file) = (removal.name(), &removal.file);
         workspace
@@ -228,17 +270,25 @@ fn split_stage(
 ) -> Result<(Vec<Edit>, Vec<Edit>)> {
     let edits = workspace.store.stage()?;
     // A file's name stands for all that is staged for it.
-    let names = |key: &String, edit: &Edit| {
-        edit.key == *key && only.is_none_or(|file| *file == edit.file)
-            || workspace.path(key.as_ref()).is_ok_and(|file| file == edit.file)
+    let files: Vec<_> = keys.iter().map(|key| workspace.path(key.as_ref()).ok()).collect();
+    let is_in_reach = |edit: &Edit| only.is_none_or(|file| *file == edit.file);
+    let staged_files: BTreeSet<_> = edits.iter().map(|edit| &edit.file).collect();
+    let staged_keys: HashSet<_> =
+        edits.iter().filter(|edit| is_in_reach(edit)).map(|edit| &edit.key).collect();
+    let is_staged = |(key, file): &(&String, &Option<TreePath>)| {
+        staged_keys.contains(key) || file.as_ref().is_some_and(|file| staged_files.contains(file))
     };
-    if let Some(key) = keys.iter().find(|key| !edits.iter().any(|edit| names(key, edit))) {
+    if let Some((key, _)) = keys.iter().zip(&files).find(|named| !is_staged(named)) {
         let shown = Redactor::by_shape().name(&Value::new(key));
         return Err(Error::new(Kind::UnknownKey, format!("no change to {shown} is staged"))
             .hint("`git env status` shows what is")
             .suggest(key, edits.iter().filter(|it| it.name() == it.key).map(|it| &*it.key)));
     }
-    Ok(edits
-        .into_iter()
-        .partition(|edit| keys.is_empty() || keys.iter().any(|key| names(key, edit))))
+    let named_keys: HashSet<_> = keys.iter().collect();
+    let named_files: BTreeSet<_> = files.iter().flatten().collect();
+    Ok(edits.into_iter().partition(|edit| {
+        keys.is_empty()
+            || named_files.contains(&edit.file)
+            || is_in_reach(edit) && named_keys.contains(&edit.key)
+    }))
 }

@@ -1,6 +1,6 @@
 //! The errors that stop a command from running, or a change from being applied.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Problem, folders, rules};
 use crate::error::Result;
@@ -36,7 +36,7 @@ fn resolve_all(
     state: &State,
     folders: &BTreeSet<TreePath>,
     environment: Option<&str>,
-) -> Vec<(TreePath, Resolved)> {
+) -> BTreeMap<TreePath, Resolved> {
     let resolve = |folder: &TreePath| {
         workspace.resolve(&workspace.scope_at(folder, None, environment, state), state).ok()
     };
@@ -47,9 +47,9 @@ fn is_met_below(
     workspace: &Workspace,
     problem: &Problem,
     folder: &TreePath,
-    all: &[(TreePath, Resolved)],
+    all: &BTreeMap<TreePath, Resolved>,
 ) -> bool {
-    let below = || all.iter().filter(|(other, _)| other != folder && folder.holds(other));
+    let below = || all.iter().filter(|(other, _)| *other != folder && folder.holds(other));
     rules::is_met_elsewhere(workspace, problem, &|name| {
         below().any(|(_, resolved)| rules::has_value(resolved, name))
     })
@@ -75,7 +75,7 @@ pub fn introduced(workspace: &Workspace, before: &State, after: &State) -> Resul
             [before, after].map(|state| resolve_all(workspace, state, &places, environment));
         for (folder, resolved) in &new {
             // Where the files did not parse before, any change is a repair.
-            let Some((_, earlier)) = old.iter().find(|(other, _)| other == folder) else {
+            let Some(earlier) = old.get(folder) else {
                 continue;
             };
             let errors = |state, resolved, all| -> Result<Vec<Problem>> {

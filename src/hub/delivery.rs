@@ -86,17 +86,18 @@ impl Delivery<'_> {
 
     /// One that cannot come keeps no other from coming, unless it is all that was asked for. Says whether it went as it should.
     fn bring(&self, state: &mut State, file: &TreePath) -> Result<bool> {
-        let (mut next, kept) = (state.clone(), state.content(file).cloned());
+        let (kept, mut original) = (state.content(file).cloned(), State::default());
+        original.take_from(state, file);
         let mut attempt = || {
             match self.state.content(file) {
-                Some(content) if kept.is_none() => next.put(file, content.clone()),
+                Some(content) if kept.is_none() => state.put(file, content.clone()),
                 content if content != kept.as_ref() && !self.request.only_missing => {
-                    self.merge(&mut next, file)?
+                    self.merge(state, file)?
                 }
                 _ => {}
             }
             let action = if kept.is_some() { Action::Changed } else { Action::Added };
-            let is_barred = !self.options.allow_read_only && next.content(file) != kept.as_ref();
+            let is_barred = !self.options.allow_read_only && state.content(file) != kept.as_ref();
             let whole =
                 is_barred.then(|| Touched { file: Some(file.clone()), variable: None, action });
             self.target.check_read_only(
@@ -105,17 +106,15 @@ impl Delivery<'_> {
                 !self.options.dry_run,
             )
         };
-        match attempt() {
-            Ok(()) => *state = next,
-            Err(error) if self.ignored.len() == 1 => return Err(error),
-            Err(error) => {
-                let hint = error.hint.as_ref().map(|hint| format!("; {hint}")).unwrap_or_default();
-                self.target.notes.note(format!("{error}{hint}"));
-                // To leave a read-only file is what the settings ask for.
-                return Ok(error.kind == Kind::ReadOnly);
-            }
+        let Err(error) = attempt() else { return Ok(true) };
+        state.take_from(&original, file);
+        if self.ignored.len() == 1 {
+            return Err(error);
         }
-        Ok(true)
+        let hint = error.hint.as_ref().map(|hint| format!("; {hint}")).unwrap_or_default();
+        self.target.notes.note(format!("{error}{hint}"));
+        // To leave a read-only file is what the settings ask for.
+        Ok(error.kind == Kind::ReadOnly)
     }
 
     /// Gives a file that both have the source's values, key by key.
@@ -145,9 +144,7 @@ impl Delivery<'_> {
                 listed(removals.iter().map(|(key, _)| Redactor::by_shape().stored_key(&ours, key)));
             target.notes.note(format!("kept in {file}, though the source lacks them: {keys}"));
         }
-        let edited = settings
-            .iter()
-            .try_fold((*ours).clone(), |document, (key, setting)| document.edited(key, setting))?;
+        let edited = (*ours).clone().edited_all(&settings)?;
         state.put_document(edited.into())
     }
 }

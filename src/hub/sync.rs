@@ -12,6 +12,7 @@ use crate::change::{self, Observer, Options, Outcome, Request, Timing, portable}
 use crate::error::{Error, Kind, Result};
 use crate::format::Setting;
 use crate::fs::TreePath;
+use crate::layers::Resolved;
 use crate::secret::Redactor;
 use crate::store::{Operation, State};
 use crate::value::{MASK, Value};
@@ -146,19 +147,30 @@ impl<'a> Source<'a> {
             secrets.extend(hidden.map(|entry| entry.key.clone()));
         }
         let mut source = Self { workspace, request, state, ignored, settings: Vec::new(), secrets };
-        source.settings =
-            request.keys.iter().map(|key| source.setting(key, &redactor)).collect::<Result<_>>()?;
+        source.settings = source.named_settings(&redactor)?;
         Ok(source)
     }
 
-    fn setting(&self, key: &str, redactor: &Redactor) -> Result<(String, Setting)> {
-        let Self { workspace, state, .. } = self;
-        let supplier = || -> Result<_> {
-            let resolved = workspace.resolve(&workspace.scope(state), state)?;
-            let mut definitions = resolved.by_name.get(key).into_iter().flatten().rev();
-            Ok(definitions.find_map(|definition| definition.source.file().cloned()))
+    fn named_settings(&self, redactor: &Redactor) -> Result<Vec<(String, Setting)>> {
+        let Self { workspace, state, request, .. } = self;
+        // With a file named, no layer needs to parse.
+        let resolved = match request.file.is_none() && !request.keys.is_empty() {
+            true => workspace.resolve(&workspace.scope(state), state)?,
+            false => Resolved::default(),
         };
-        let file = self.request.file.clone().map_or_else(supplier, |file| Ok(Some(file)))?;
+        request.keys.iter().map(|key| self.setting(key, &resolved, redactor)).collect()
+    }
+
+    fn setting(
+        &self,
+        key: &str,
+        resolved: &Resolved,
+        redactor: &Redactor,
+    ) -> Result<(String, Setting)> {
+        let Self { workspace, state, .. } = self;
+        let mut definitions = resolved.by_name.get(key).into_iter().flatten().rev();
+        let supplier = definitions.find_map(|definition| definition.source.file().cloned());
+        let file = self.request.file.clone().or(supplier);
         if let Some(document) = file.map(|file| state.opened(&file)).transpose()? {
             let key = document.key(key)?;
             if document.spelling(&key).is_some() {

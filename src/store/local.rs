@@ -1,7 +1,7 @@
 //! What belongs to one work tree alone: its stage, its overrides, its environment, and the files
 //! that it manages besides the usual ones.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use serde::de::DeserializeOwned;
@@ -61,6 +61,39 @@ pub enum Slot {
 #[derive(Default, Serialize, Deserialize)]
 struct Stage {
     edits: Vec<Edit>,
+    /// Pairs of positions: an edit whose `around` is left out, and an earlier edit that has the same.
+    /// Otherwise edits of a thousand items of a list would store that list a thousand times.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    same_around: Vec<(usize, usize)>,
+}
+
+impl Stage {
+    fn of(edits: &[Edit]) -> Self {
+        let (mut stage, mut first_holders) = (Self::default(), BTreeMap::new());
+        for (position, edit) in edits.iter().enumerate() {
+            let mut stored = edit.clone();
+            if let Some(around) = &edit.around {
+                // The edits that were staged together share one allocation.
+                let first = *first_holders.entry(around.expose().as_ptr()).or_insert(position);
+                if first != position {
+                    stage.same_around.push((position, first));
+                    stored.around = None;
+                }
+            }
+            stage.edits.push(stored);
+        }
+        stage
+    }
+
+    fn into_edits(mut self) -> Vec<Edit> {
+        for (position, first) in self.same_around {
+            let around = self.edits.get(first).and_then(|edit| edit.around.clone());
+            if let Some(edit) = self.edits.get_mut(position) {
+                edit.around = around;
+            }
+        }
+        self.edits
+    }
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -121,11 +154,13 @@ impl Store {
     }
 
     pub fn stage(&self) -> Result<Vec<Edit>> {
-        Ok(self.read_sealed::<Stage>(&self.slot_path(Slot::Stage), "the staged changes")?.edits)
+        Ok(self
+            .read_sealed::<Stage>(&self.slot_path(Slot::Stage), "the staged changes")?
+            .into_edits())
     }
 
     pub fn write_stage(&self, edits: &[Edit]) -> Result<()> {
-        let stage = (!edits.is_empty()).then(|| Stage { edits: edits.to_vec() });
+        let stage = (!edits.is_empty()).then(|| Stage::of(edits));
         self.write_sealed(Slot::Stage, stage.as_ref())
     }
 

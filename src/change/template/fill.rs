@@ -7,6 +7,7 @@ use super::{Question, answers, templates_in_view};
 use crate::change::guard::exposure;
 use crate::change::plan::{Observer, Options, Outcome};
 use crate::change::propose::{Proposal, Timing, propose};
+use crate::change::set::last_of_each;
 use crate::change::spelling::Speller;
 use crate::change::stage::{edit_of, files_of, staged_state};
 use crate::change::write::whole;
@@ -29,6 +30,8 @@ pub struct Filling<'a> {
     copies: BTreeMap<TreePath, Rc<Document>>,
     keys: Vec<Addition>,
     has_template: bool,
+    /// Where the secrets go that are meant for each file.
+    secret_places: BTreeMap<TreePath, TreePath>,
 }
 
 struct Addition {
@@ -56,6 +59,7 @@ impl<'a> Filling<'a> {
             copies: BTreeMap::new(),
             keys: Vec::new(),
             has_template: !templates.is_empty(),
+            secret_places: BTreeMap::new(),
         };
         for template in &templates {
             let scope = workspace.scope_from(&template.target.folder(), None, &filling.state);
@@ -85,6 +89,8 @@ impl<'a> Filling<'a> {
                 filling.copies.insert(template.target.clone(), Rc::clone(&template.document));
             }
         }
+        // Two templates can have the same key for the same file.
+        filling.keys = last_of_each(filling.keys, |it| (it.file.clone(), it.key.clone()));
         Ok(filling)
     }
 
@@ -119,7 +125,6 @@ impl<'a> Filling<'a> {
             "{key} is a secret that {file} needs{}.",
             purpose.map(|text| format!(" ({text})")).unwrap_or_default()
         );
-        self.keys.retain(|known| (&known.file, &known.key) != (&file, key));
         self.keys.push(Addition {
             file,
             key: key.clone(),
@@ -131,19 +136,22 @@ impl<'a> Filling<'a> {
     }
 
     /// A secret goes to the `.local` file above one that git could commit.
-    fn place(&self, file: TreePath, is_secret: bool) -> Result<TreePath> {
-        let layers = self
-            .workspace
-            .scope_from(&file.folder(), None, &self.state)
-            .layers(&self.workspace.config, &self.state);
-        let local = file
-            .folder()
-            .join(format!("{}.local", file.name()))
-            .filter(|local| is_secret && layers.contains(local));
-        Ok(match local {
+    fn place(&mut self, file: TreePath, is_secret: bool) -> Result<TreePath> {
+        if !is_secret {
+            return Ok(file);
+        }
+        if let Some(place) = self.secret_places.get(&file) {
+            return Ok(place.clone());
+        }
+        let scope = self.workspace.scope_from(&file.folder(), None, &self.state);
+        let layers = scope.layers(&self.workspace.config, &self.state);
+        let local = file.folder().join(format!("{}.local", file.name()));
+        let place = match local.filter(|local| layers.contains(local)) {
             Some(local) if exposure(self.workspace, &file)?.is_some() => local,
-            _ => file,
-        })
+            _ => file.clone(),
+        };
+        self.secret_places.insert(file, place.clone());
+        Ok(place)
     }
 
     /// The entry as its template spells it, with the values of the moment in place.
@@ -312,11 +320,11 @@ impl<'a> Filling<'a> {
             return Err(Error::changed_meanwhile(file));
         }
         let mut edits = Vec::<Edit>::new();
-        for file in self.files().keys() {
-            let own = self
-                .keys
-                .iter()
-                .filter(|addition| addition.file == *file && addition.setting != Setting::Unset);
+        let mut by_file = BTreeMap::<_, Vec<_>>::new();
+        for addition in self.keys.iter().filter(|addition| addition.setting != Setting::Unset) {
+            by_file.entry(&addition.file).or_default().push(addition);
+        }
+        for (file, additions) in by_file {
             let document = match self.copies.get(file) {
                 Some(template) => Document::replacing(file, None, template.text.expose())?,
                 None => (*pending.document(file)?).clone(),
@@ -327,7 +335,7 @@ impl<'a> Filling<'a> {
                     Speller { workspace, state: &pending, document: &document, key }.of(setting)?,
                 ))
             };
-            let settings = own.map(spell).collect::<Result<Vec<_>>>()?;
+            let settings = additions.into_iter().map(spell).collect::<Result<Vec<_>>>()?;
             if self.copies.contains_key(file) {
                 edits.push(whole(workspace, &copy(document, &settings)?, None));
             } else {
@@ -361,5 +369,5 @@ fn copy(template: Document, settings: &[(String, Setting)]) -> Result<Document> 
     });
     let added = settings.iter().filter(|(key, _)| template.get(key).is_none()).cloned();
     let changes: Vec<_> = changes.chain(added).collect();
-    changes.iter().try_fold(template, |document, (key, setting)| document.edited(key, setting))
+    template.edited_all(&changes)
 }

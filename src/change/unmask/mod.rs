@@ -30,10 +30,11 @@ pub fn unmask(redactor: &Redactor, real: &Document, text: &str) -> Result<Docume
         olds.contains_key(origin)
             && !Entry::read_alike(news.get(key).copied(), olds.get(origin).copied())
     };
-    for (key, origin) in exact.into_iter().filter(misread).collect::<Vec<_>>() {
-        restored = restored
-            .edited(key, &real.spelling(origin).map_or(Setting::Unset, Setting::Spelled))?;
-    }
+    let respelled = |(key, origin): (&str, &str)| {
+        (key.to_owned(), real.spelling(origin).map_or(Setting::Unset, Setting::Spelled))
+    };
+    let settings: Vec<_> = exact.into_iter().filter(misread).map(respelled).collect();
+    restored = restored.edited_all(&settings)?;
     let (text, own) = (restored.text.expose(), real.text.expose().matches(MASK).count());
     match text.match_indices(MASK).nth(own) {
         Some((at, _)) => Err(doubt(&real.path, text, at)),
