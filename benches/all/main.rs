@@ -1,9 +1,11 @@
 //! Times whole commands, as a user types them, beside a floor and whichever peers are on PATH.
 //!
-//! `cargo bench -- NAME...` runs some of them. It exits 1 if a target is missed.
+//! `cargo bench -- NAME...` runs some of them, and `growth` stands for every `growth-*`. It exits 1
+//! if a target is missed.
 
 mod commands;
 mod corpus;
+mod edits;
 mod encrypted;
 mod files;
 mod project;
@@ -18,13 +20,14 @@ use std::process::ExitCode;
 /// Prints its table, and says whether every target was met.
 type Benchmark = fn() -> bool;
 
-const BENCHMARKS: [(&str, Benchmark); 16] = [
+const BENCHMARKS: [(&str, Benchmark); 17] = [
     ("commands", commands::run),
     ("sops", commands::beside_sops),
     ("status", scale::status),
     ("snapshots", scale::snapshots),
     ("log", scale::log),
-    ("growth", scale::growth),
+    ("growth-projects", scale::growth),
+    ("growth-edits", edits::growth),
     ("run", setup::run),
     ("init", setup::init),
     ("encrypted", encrypted::run),
@@ -44,8 +47,9 @@ fn verdict(target: &str, met: bool) -> String {
 fn main() -> ExitCode {
     let wanted: Vec<_> =
         std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
-    let chosen =
-        BENCHMARKS.iter().filter(|(name, _)| wanted.is_empty() || wanted.iter().any(|w| w == name));
+    let is_wanted =
+        |name: &str| wanted.iter().any(|it| it == name || name.starts_with(&format!("{it}-")));
+    let chosen = BENCHMARKS.iter().filter(|(name, _)| wanted.is_empty() || is_wanted(name));
     let missed = chosen.filter(|(_, run)| !run()).count();
     if missed == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE }
 }

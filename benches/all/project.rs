@@ -56,6 +56,11 @@ impl Project {
     /// The peak of the anonymous memory of the command and its children together, in MB. That leaves
     /// out mapped files. It reads /proc, and so measures on Linux only.
     pub fn peak_memory(&self, line: &str) -> f64 {
+        self.peak_memory_exiting(line, 0)
+    }
+
+    /// The same, for a command that must exit with `status`.
+    pub fn peak_memory_exiting(&self, line: &str, status: i32) -> f64 {
         fn family(pid: &str) -> u64 {
             let read = |path: String| std::fs::read_to_string(path).unwrap_or_default();
             let status = read(format!("/proc/{pid}/status"));
@@ -73,7 +78,7 @@ impl Project {
             peak = peak.max(family(&child.id().to_string()));
             std::thread::sleep(std::time::Duration::from_micros(300));
         }
-        assert!(child.wait().unwrap().success(), "{line}");
+        assert_eq!(child.wait().unwrap().code(), Some(status), "{line:.80}");
         peak as f64 / 1000.0
     }
 
