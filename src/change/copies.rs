@@ -3,12 +3,14 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::rc::Rc;
 
+use aho_corasick::AhoCorasick;
+
 use crate::error::Result;
 use crate::format::{Document, Entry};
 use crate::fs::TreePath;
 use crate::secret::{Classifier, Strength, strength, url_encoded};
 use crate::store::State;
-use crate::value::Value;
+use crate::value::{Value, too_large};
 
 /// One key's change of value, in one file.
 pub struct Rotation {
@@ -56,6 +58,8 @@ impl<'a> CopyFinder<'a> {
             .flat_map(|rotation| [rotation.old.clone(), url_encoded(&rotation.old)])
             .collect();
         let forms = Vec::from_iter(forms);
+        let searcher = AhoCorasick::new(forms.iter().map(Value::expose))
+            .map_err(|_| too_large("the old values are"))?;
 
         let documents: Vec<_> = state.documents().collect();
         let mut by_key = HashMap::<_, Vec<_>>::new();
@@ -67,9 +71,9 @@ impl<'a> CopyFinder<'a> {
                     by_key.entry(*key).or_default().push(position);
                     continue;
                 }
-                let value = document.written(entry);
-                for (form, holders) in forms.iter().zip(&mut holders) {
-                    if value.expose().contains(form.expose()) {
+                for found in searcher.find_overlapping_iter(document.written(entry).expose()) {
+                    let holders = &mut holders[found.pattern().as_usize()];
+                    if holders.last() != Some(&position) {
                         holders.push(position);
                     }
                 }

@@ -108,6 +108,8 @@ impl Restore<'_> {
         let settled: BTreeSet<_> =
             archive.state.files.keys().filter(|_| self.file.is_none()).cloned().collect();
         let has_others = after.files.keys().any(|path| !settled.contains(path));
+        let names =
+            has_others.then(|| links::Names::new(self.workspace, after.files.keys().chain(&paths)));
         for path in &paths {
             if let Some(error) = self.state.unreadable.get(path) {
                 let message = format!("{error}; it cannot be backed up, so nothing was changed");
@@ -115,7 +117,9 @@ impl Restore<'_> {
             }
             after.take_from(&archive.state, path);
             keep_access(self.workspace, &self.state, &mut after, path)?;
-            has_others.then(|| links::mirror(self.workspace, &mut after, path, &settled));
+            if let Some(names) = &names {
+                names.mirror(&mut after, path, &settled);
+            }
         }
         let is_whole =
             self.file.is_none() && self.workspace.service.is_none() && manifest.only.is_none();

@@ -1,5 +1,8 @@
 //! Which file a key is written to.
 
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+
 use super::guard::exposure;
 use crate::error::{Error, Kind, Result};
 use crate::format::{Loader, is_encrypted};
@@ -17,6 +20,8 @@ pub struct Targets<'a> {
     /// Whether only the environment's own files may be written.
     targets_environment: bool,
     pub resolved: Resolved,
+    /// What `exposure` has said of each file, so that git is not asked again for every key.
+    exposures: RefCell<BTreeMap<TreePath, Option<&'static str>>>,
 }
 
 impl<'a> Targets<'a> {
@@ -39,7 +44,15 @@ impl<'a> Targets<'a> {
             false => is_given || scope.is_within_reach(config, state, layer),
         });
         let targets_environment = workspace.targets_environment(state);
-        Self { workspace, state, scope, layers, targets_environment, resolved }
+        Self {
+            workspace,
+            state,
+            scope,
+            layers,
+            targets_environment,
+            resolved,
+            exposures: RefCell::default(),
+        }
     }
 
     /// Needs no file to parse.
@@ -100,7 +113,11 @@ impl<'a> Targets<'a> {
 
     /// Where a secret goes instead, if git could commit `file`: the `.local` file above it.
     pub fn shelter(&self, key: &str, file: TreePath) -> Result<TreePath> {
-        let Some(how) = exposure(self.workspace, &file)? else { return Ok(file) };
+        let mut exposures = self.exposures.borrow_mut();
+        if !exposures.contains_key(&file) {
+            exposures.insert(file.clone(), exposure(self.workspace, &file)?);
+        }
+        let Some(how) = exposures[&file] else { return Ok(file) };
         let local = file.folder().join(format!("{}.local", file.name()));
         // With nowhere else to go, the write itself is refused.
         let Some(local) = local.filter(|local| self.layers.contains(local)) else {
