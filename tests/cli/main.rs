@@ -26,6 +26,7 @@ mod hub;
 mod init;
 #[cfg(target_os = "linux")]
 mod keychain;
+mod large_changes;
 mod layers;
 mod leaks;
 mod lfs;
