@@ -10,7 +10,7 @@ use super::record::Recorder;
 use super::{Comparison, guard, redactor_for, touched};
 use crate::error::{Error, Kind, Result};
 use crate::format::is_encrypted;
-use crate::fs::{self, PRIVATE, TreePath};
+use crate::fs::{PRIVATE, TreePath};
 use crate::git::Exposure;
 use crate::notes::listed;
 use crate::service::{self, Affected, Report, Runner, Verdict};
@@ -216,8 +216,8 @@ impl Transaction<'_> {
             self.outcome.backups.extend(old);
             self.attempted.extend(new.filter(|backup| backup.timestamp >= began));
             let [before, after] = ids;
-            let link = self.plan.links.get(path).map(|link| JournalLink {
-                target: link.target.clone(),
+            let link = self.plan.links.get(path).map(|target| JournalLink {
+                target: target.clone(),
                 is_new: self.plan.before.content(path).is_none(),
             });
             files.push(JournalFile { path: path.clone(), before, after, mode, link });
@@ -272,18 +272,16 @@ impl Transaction<'_> {
 
     fn write(&self, journal: &Journal) -> Result<()> {
         let (store, Plan { after, stage, .. }) = (&self.workspace.store, self.plan);
-        let links =
-            || journal.files.iter().filter_map(|file| Some((&file.path, file.link.as_ref()?)));
-        for (path, link) in links().filter(|(_, link)| link.is_new) {
-            fs::link(&store.link_place(path)?, link.target.as_ref())?;
-        }
-        let writes = journal.files.iter().map(|JournalFile { path, mode, .. }| {
+        let files = journal.files.iter().filter(|file| file.link.is_none());
+        let writes = files.map(|JournalFile { path, mode, .. }| {
             let [expected, wanted] = self.plan.versions(path);
             FileWrite { path, expected, wanted, mode: *mode }
         });
         store.write_files(&Vec::from_iter(writes))?;
-        for (path, _) in links().filter(|(_, link)| !link.is_new) {
-            fs::remove(&store.link_place(path)?)?;
+        for JournalFile { path, link, .. } in &journal.files {
+            if let Some(link) = link {
+                store.set_link(path, &link.target, link.is_new)?;
+            }
         }
         self.slots().into_iter().try_for_each(|slot| match slot {
             Slot::Stage => store.write_stage(stage.as_deref().unwrap_or_default()),

@@ -37,11 +37,12 @@ impl Plan {
         }
     }
 
-    /// The bytes on disk before and after the change. For a symlink that is made or removed, these are
-    /// the bytes of its target.
+    /// The bytes of a file before and after the change. A symlink that is made or removed has none.
     pub(super) fn versions(&self, path: &TreePath) -> [Option<&Content>; 2] {
-        let of_target = self.links.get(path).and_then(|link| link.target_content.as_ref());
-        [&self.before, &self.after].map(|state| state.content(path).or(of_target))
+        if self.links.contains_key(path) {
+            return [None, None];
+        }
+        [self.before.content(path), self.after.content(path)]
     }
 }
 

@@ -70,12 +70,12 @@ pub fn purge(
     for id in &store.change_ids()? {
         let scrubber = scrubber_for(own_records.contains(id));
         let Some(mut record) = unless_lost(store.change_record(id))?.flatten() else { continue };
-        if scrubber.record(&mut record)? {
+        if scrubber.state(&mut record.before)? | scrubber.state(&mut record.after)? {
             purged.records += 1;
             (!dry_run).then(|| store.write_change_record(id, &record)).transpose()?;
         }
     }
-    for (backups, own) in [(store.backups()?, true), (store.other_backups()?, false)] {
+    for (backups, own) in [(store.own_backups()?, true), (store.related_backups()?, false)] {
         for backup in &backups {
             if let Some(content) = scrubber_for(own).file(&backup.file, &backup.read()?)? {
                 purged.backups += 1;
@@ -84,12 +84,13 @@ pub fn purge(
         }
     }
 
+    let mut still_held = Ok(());
     if !dry_run {
         let present = values_of(key, &now);
-        store.remove_unreachable_archives(|mut archive| {
+        still_held = store.remove_unreachable_archives(|mut archive| {
             Ok(!values_of(key, &archive.state).is_subset(&present)
                 || scrubber.archive(&mut archive)?)
-        })?;
+        });
     }
 
     let shared = now.documents().filter(|it| is_encrypted(&it.path) && it.get(key).is_some());
@@ -104,7 +105,7 @@ pub fn purge(
             vec![Touched { file: None, variable: Some(key.to_owned()), action: Action::Purged }];
         store.audit(&AuditEntry { changes, ..workspace.entry(Operation::BackupPurge)? })?;
     }
-    Ok(purged)
+    still_held.map(|()| purged)
 }
 
 /// What cannot be opened cannot be purged, and must not hold up the rest.
@@ -243,18 +244,6 @@ impl<'a> Scrubber<'a> {
             .values_mut()
             .filter_map(|variables| self.variables(variables).then_some(()));
         Ok((services.count() > 0) | self.state(&mut archive.state)?)
-    }
-
-    fn record(&self, record: &mut ChangeRecord) -> Result<bool> {
-        let mut changed = self.state(&mut record.before)? | self.state(&mut record.after)?;
-        for (path, link) in &mut record.links {
-            if let Some(content) = &link.target_content
-                && let Some(scrubbed) = self.file(path, content)?
-            {
-                (link.target_content, changed) = (Some(scrubbed), true);
-            }
-        }
-        Ok(changed)
     }
 
     /// Says whether anything was removed.

@@ -64,7 +64,7 @@ impl<'a> Recorder<'a> {
         // A link that this change removed can no longer be read from the disk.
         let links =
             self.plan.links.iter().filter(|(path, _)| before.state.files.contains_key(path));
-        before.links.extend(links.map(|(path, link)| (path.clone(), link.target.clone())));
+        before.links.extend(links.map(|(path, target)| (path.clone(), target.clone())));
         if let Some(newest) = self.newest_if_same(shelf, &before)? {
             return Ok(newest.id);
         }

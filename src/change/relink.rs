@@ -3,8 +3,8 @@
 use std::path::Path;
 
 use crate::error::Result;
-use crate::fs::{self, Found, TreePath};
-use crate::store::{Archive, LinkChange, LinkChanges, Manifest, State};
+use crate::fs::{self, TreePath};
+use crate::store::{Archive, LinkChanges, Manifest, State};
 use crate::workspace::Workspace;
 
 /// The snapshot that says which files were symlinks.
@@ -15,61 +15,75 @@ pub struct Relinker<'a> {
 }
 
 impl Relinker<'_> {
-    /// The links to make, among the files that `after` brings back. A target inside the work tree is
-    /// added to both states, so that it is checked and shown under its own name.
+    /// The links to make, among the files that `after` brings back.
     pub fn plan(&self, before: &mut State, after: &mut State) -> Result<LinkChanges> {
+        let Workspace { store, notes, .. } = self.workspace;
         let mut links = LinkChanges::new();
         for (path, target) in &self.archive.links {
-            if before.content(path).is_some() || after.content(path).is_none() {
+            let comes_back = before.content(path).is_none() && after.content(path).is_some();
+            // A link that is still there only lacks its target.
+            if !comes_back || store.link_place(path)?.is_symlink() {
                 continue;
             }
-            // The link itself is still there, and only its target is missing.
-            if self.workspace.store.link_place(path)?.is_symlink() {
-                continue;
-            }
-            match self.link(path, target, [before, after])? {
-                Some(link) => {
-                    self.workspace.notes.note(format!("{path} comes back as a symlink to {target}"));
-                    links.insert(path.clone(), link);
+            let way = store.locate(&path.folder())?.join(target);
+            let is_possible = match store.locate_anywhere(&way, path.as_str()) {
+                Err(_) => false,
+                Ok(real) => {
+                    match real.strip_prefix(&store.repo.root).ok().and_then(TreePath::new) {
+                        Some(inside) => self.restore_target(path, &inside, before, after),
+                        None => self.keep_outside_target(path, &real, after)?,
+                    }
                 }
-                None => self.workspace.notes.note(format!(
+            };
+            if is_possible {
+                notes.note(format!("{path} comes back as a symlink to {target}"));
+                links.insert(path.clone(), target.clone());
+            } else {
+                notes.note(format!(
                     "{path} was a symlink to {target}, which is gone or not allowed, so it comes back as a plain file"
-                )),
+                ));
             }
         }
         Ok(links)
     }
 
-    fn link(
+    /// Restores a `target` inside the work tree under its own name, so that it is checked, shown and backed
+    /// up like any file. Returns whether there is such a file.
+    fn restore_target(
         &self,
         path: &TreePath,
-        target: &str,
-        [before, after]: [&mut State; 2],
-    ) -> Result<Option<LinkChange>> {
-        let store = &self.workspace.store;
-        let way = store.locate(&path.folder())?.join(target);
-        let Ok(real) = store.locate_anywhere(&way, path.as_str()) else { return Ok(None) };
-        let inside = real.strip_prefix(&store.repo.root).ok().and_then(TreePath::new);
-        if inside.is_none() && !self.may_leave_work_tree(path, &real)? {
-            return Ok(None);
+        target: &TreePath,
+        before: &mut State,
+        after: &mut State,
+    ) -> bool {
+        self.workspace.read_into(before, [target]);
+        if after.content(target).is_none() {
+            after.take_from(before, target);
         }
-        let target_content = match fs::read_config(&real)? {
-            Found::File(file) => Some(file.content),
-            Found::Missing if inside.as_ref().is_some_and(|it| after.content(it).is_some()) => None,
-            Found::Missing | Found::Other(_) => return Ok(None),
+        let (Some(_), Some(content)) = (after.content(target), after.content(path).cloned()) else {
+            return false;
         };
-        if let (Some(inside), Some(content)) = (&inside, after.content(path).cloned()) {
-            self.workspace.read_into(before, [inside]);
-            if after.content(inside).is_none() {
-                after.take_from(before, inside);
-            }
-            after.put(inside, content);
-        } else if target_content.as_ref() != after.content(path) {
-            fs::check_writable(&real, path.as_str())?;
-            let target = real.display();
-            self.workspace.notes.note(format!("{target} has changed since, and is restored too"));
+        after.put(target, content);
+        true
+    }
+
+    /// A target outside the work tree may be shared with others, and may have newer values that no diff of
+    /// a missing file would show. So it stays as it is. Returns whether the link can be made.
+    fn keep_outside_target(&self, path: &TreePath, real: &Path, after: &mut State) -> Result<bool> {
+        if !self.may_leave_work_tree(path, real)? {
+            return Ok(false);
         }
-        Ok(Some(LinkChange { target: target.to_owned(), target_content }))
+        let Some(file) = fs::read_config(real)?.into_file() else { return Ok(false) };
+        if after.content(path) != Some(&file.content) {
+            let notes = &self.workspace.notes;
+            notes.note(format!(
+                "{} has changed since, and keeps its present values",
+                real.display()
+            ));
+            notes.hint("to write the earlier values there, run the same restore again");
+        }
+        after.put(path, file.content);
+        Ok(true)
     }
 
     /// A link that came with a clone must not return as one of the user's own. Nor is a snapshot from

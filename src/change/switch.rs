@@ -58,14 +58,16 @@ pub fn use_environment(
     };
     let target = scope_of(name.to_owned());
     let before = workspace.survey(&target.files(&workspace.config))?;
-    check_defined(workspace, &before, name)?;
+    let own_files = target.own_files(&workspace.config);
+    if own_files.iter().all(|file| before.content(file).is_none()) {
+        check_defined(workspace, &before, name)?;
+    }
     let is_default = workspace.environment(None, &State::default()) == name;
     let after = State { environment: (!is_default).then(|| name.to_owned()), ..before.clone() };
     let new = workspace.resolve(&target, &after)?;
     // One can always switch away from an environment whose files are broken.
     let old = workspace.resolve(&scope_of(workspace.environment(None, &before)), &before).ok();
 
-    let own_files = target.own_files(&workspace.config);
     workspace.mention_unread(&target, &after, None);
     let is_own = |definition: &crate::layers::Definition| {
         definition.source.file().is_some_and(|f| own_files.contains(f))

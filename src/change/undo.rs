@@ -36,11 +36,11 @@ pub fn undo(
                 .hint("`git env snapshot list` and `git env backup list` may still have the files")
         })?;
         reverse(workspace, &record, &mut after)?;
-        // Where the change made a symlink, the link goes, and its target gets back what it held.
+        // Where the change made a symlink, the link goes and its target stays.
         let root = &workspace.repo().root;
-        links.extend(record.links.into_iter().filter(|(path, link)| {
+        links.extend(record.links.into_iter().filter(|(path, target)| {
             after.content(path).is_none()
-                && path.under(root).read_link().is_ok_and(|target| target == *link.target)
+                && path.under(root).read_link().is_ok_and(|found| found == **target)
         }));
     }
     if after.same_as(&before) {

@@ -118,12 +118,12 @@ impl Document {
         if self.is_nested() {
             return None;
         }
-        // Beside dotenvx's public key, a value that was cut short still counts as ciphertext.
-        let has_key = self.entries.iter().any(|entry| entry.key.starts_with(DOTENVX_PUBLIC_KEY));
-        let is_ciphertext = |value: &str| {
-            is_dotenvx_ciphertext(value.as_bytes()) || has_key && value.starts_with(DOTENVX_PREFIX)
+        // With its public key, a file is dotenvx's even while it has no encrypted value.
+        let is_of_dotenvx = |entry: &Entry| {
+            entry.key.starts_with(DOTENVX_PUBLIC_KEY) && !literal(entry).is_empty()
+                || is_dotenvx_ciphertext(literal(entry).as_bytes())
         };
-        self.entries.iter().map(literal).any(is_ciphertext).then_some(EncryptionTool::Dotenvx)
+        self.entries.iter().any(is_of_dotenvx).then_some(EncryptionTool::Dotenvx)
     }
 
     /// Whether another tool has encrypted this file's values.

@@ -44,8 +44,9 @@ impl Format {
     pub fn of(path: &TreePath) -> Option<Self> {
         #[rustfmt::skip]
         const OTHER: &[&str] = &[
-            "age", "cjs", "enc", "encrypted", "go", "gpg", "gz", "js", "json5", "md", "mjs", "php", "py",
-            "rb", "rs", "ts",
+            "age", "bat", "cjs", "cmd", "enc", "encrypted", "exs", "fish", "go", "gpg", "gz", "hcl",
+            "html", "ini", "java", "js", "json5", "jsx", "lua", "md", "mjs", "mts", "nix", "php", "plist",
+            "properties", "ps1", "py", "rb", "rs", "swift", "tf", "tfvars", "ts", "tsx", "xml",
         ];
         let name = path.name().to_ascii_lowercase();
         let syntax = |word: &str| match word {

@@ -18,6 +18,10 @@ pub fn has_dotenv_name(path: &TreePath) -> bool {
         return false;
     }
     let name = path.name().to_ascii_lowercase();
+    // The first is env-cmd's JSON, and the second a program.
+    if name.starts_with(".env-cmdrc") || name == "env" && path.folder().name() == "bin" {
+        return false;
+    }
     let starts_with = |stem: &str| {
         let rest = name.strip_prefix(stem);
         rest.is_some_and(|rest| rest.is_empty() || rest.starts_with(['.', '-', '_']))
@@ -41,7 +45,8 @@ mod tests {
             .env.encrypted";
         assert_eq!(dotenv.split(' ').find(|name| !is_dotenv(name)), None);
         let others = "environment.xml envoy.conf vars.tf Makefile Dockerfile .envrc .envrc.example \
-            env.sh env.xml env.d.ts .zshenv .pyenv setenv.bat vars local .env.json .env.js";
+            env.sh env.xml env.d.ts .zshenv .pyenv setenv.bat vars local .env.json .env.js \
+            .env.xml .env.ini .env.nix .env.ps1 .env-cmdrc bin/env";
         assert_eq!(others.split(' ').find(is_dotenv), None);
     }
 }

@@ -18,6 +18,6 @@ pub use replace::{
     Batch, check_writable, discard_temporary, displaced, is_torn, replace, replace_as,
 };
 pub use write::{
-    PRIVATE, append, copy_folder, discard, link, open_log, remove, remove_folder, rename, truncate,
+    PRIVATE, append, discard, link, open_log, remove, remove_folder, rename, truncate,
     write_private, write_private_by,
 };

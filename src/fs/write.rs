@@ -63,35 +63,6 @@ pub fn link(path: &Path, target: &Path) -> Result<()> {
         .map_err(|cause| Error::io("make the link", path, cause))
 }
 
-/// Copies a folder of the program's own to a new name, where it appears whole or not at all. Symlinks are
-/// left out, and so is what `is_left_out` picks by its path inside the folder.
-pub fn copy_folder(from: &Path, to: &Path, is_left_out: &dyn Fn(&Path) -> bool) -> Result<()> {
-    let temporary = temporary_name(to);
-    let copy = || {
-        _ = fs::remove_dir_all(&temporary);
-        let mut pending = vec![PathBuf::new()];
-        while let Some(folder) = pending.pop() {
-            make_folder(&temporary.join(&folder), 0o700)?;
-            for entry in fs::read_dir(from.join(&folder))? {
-                let entry = entry?;
-                let (kind, inside) = (entry.file_type()?, folder.join(entry.file_name()));
-                if kind.is_dir() && !is_left_out(&inside) {
-                    pending.push(inside);
-                } else if kind.is_file() && !is_left_out(&inside) {
-                    write_temporary(&temporary.join(inside), &fs::read(entry.path())?)?
-                        .sync_all()?;
-                }
-            }
-            sync_folder(&temporary.join(&folder))?;
-        }
-        fs::rename(&temporary, to)?;
-        sync_folder(folder_of(to))
-    };
-    copy()
-        .inspect_err(|_| _ = fs::remove_dir_all(&temporary))
-        .map_err(|cause| Error::io("copy", from, cause))
-}
-
 pub fn remove_folder(path: &Path) -> Result<()> {
     fs::remove_dir_all(path).map_err(|cause| Error::io("remove", path, cause))
 }

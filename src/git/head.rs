@@ -37,17 +37,19 @@ impl Repo {
         ])
     }
 
-    /// The oldest commit in the reflog of HEAD: for a clone, the one that it started from. Where git keeps
-    /// no reflog, the present commit. `None` before the first commit.
-    pub fn first_checked_out(&self) -> Result<Option<String>> {
+    /// The oldest commit in the reflog of HEAD: for a clone, the one that it started from.
+    pub fn oldest_in_reflog(&self) -> Result<Option<String>> {
         for head in ["main-worktree/HEAD", "HEAD"] {
-            // For a date before the reflog starts, git gives the value from before its first entry.
-            let oldest = format!("{head}@{{1971-01-01}}");
-            if let Some(commit) = self.answer(&["rev-parse", "--quiet", "--verify", &oldest])? {
-                return Ok(Some(commit));
+            // For a date before the reflog starts, git gives the value from before its first entry. For
+            // an empty reflog it may give the present value, so that case is ruled out first.
+            let newest =
+                self.answer(&["rev-list", "--walk-reflogs", "--max-count=1", head, "--"])?;
+            if newest.is_some_and(|commit| !commit.is_empty()) {
+                let oldest = format!("{head}@{{1971-01-01}}");
+                return self.answer(&["rev-parse", "--quiet", "--verify", &oldest]);
             }
         }
-        self.commit(false)
+        Ok(None)
     }
 
     /// `HEAD` if none is checked out.

@@ -1,10 +1,12 @@
 //! What git knows about the places that symlinks lead through.
 
+use std::collections::HashSet;
 use std::ffi::OsString;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::Repo;
-use super::command::{foreign_git, run};
+use super::command::{attempt, fields, foreign_git, run};
+use super::files::path_of;
 use crate::error::Result;
 
 impl Repo {
@@ -26,6 +28,35 @@ impl Repo {
             }
         }
         false
+    }
+
+    /// The targets, as they are written, of the symlinks in the index and in HEAD.
+    pub fn tracked_link_targets(&self) -> Result<HashSet<PathBuf>> {
+        const LINK_MODE: &str = "120000";
+        let in_index = run(self.git().args(["ls-files", "-z", "--stage"]), b"")?;
+        // It fails before the first commit.
+        let removed =
+            attempt(self.git().args(["diff-index", "-z", "--cached", "HEAD", "--"]), b"")?;
+        let mut ids = HashSet::new();
+        for line in fields(&in_index).chain(fields(&removed.stdout)) {
+            // `MODE ID STAGE`, or `:OLD-MODE NEW-MODE OLD-ID NEW-ID STATUS`.
+            let line = String::from_utf8_lossy(line);
+            let mut words = line.split(' ');
+            let id = match words.next() {
+                Some(LINK_MODE) => words.next(),
+                Some(mode) if mode.strip_prefix(':') == Some(LINK_MODE) => words.nth(1),
+                _ => None,
+            };
+            ids.extend(id.map(str::to_owned));
+        }
+        let mut targets = HashSet::new();
+        if !ids.is_empty() {
+            let mut objects = self.objects()?;
+            for id in ids {
+                targets.extend(objects.read(&id)?.map(|blob| path_of(&blob.bytes)));
+            }
+        }
+        Ok(targets)
     }
 
     /// Whether the symlink at this path from the root is tracked, here or in a submodule.

@@ -2,6 +2,7 @@
 //!
 //! The folder mirrors the work tree, with a folder of versions in the place of each file.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use jiff::civil::DateTime;
@@ -11,8 +12,9 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::Store;
+use super::state_folder::{self, EarlierFolder};
 use crate::error::{Error, Kind, Result};
-use crate::fs::{self, TreePath};
+use crate::fs::{self, TreePath, real_path};
 use crate::threads::overlapped;
 use crate::value::Content;
 
@@ -51,21 +53,62 @@ impl Store {
         format!("`git env backup list` shows the plain backups in {}", folder.display())
     }
 
-    /// This work tree's, newest first.
+    /// This work tree's, newest first, with those of the repository that it was copied from or replaced.
     pub fn backups(&self) -> Result<Vec<Backup>> {
+        let mut backups = self.own_backups()?;
+        for EarlierFolder { folder, until } in state_folder::earlier_folders(&self.shared_state)? {
+            let mut trees: BTreeSet<_> =
+                state_folder::named_after(&folder, &self.repo.root).collect();
+            trees.extend(self.own_state.file_name().map(|name| real_path(&folder.join(name))));
+            for tree in trees {
+                let found = backups_in(&tree.join("backups"))?.into_iter();
+                backups.extend(found.filter(|backup| backup.timestamp <= until));
+            }
+        }
+        backups.sort_by(|a, b| b.id.cmp(&a.id));
+        Ok(backups)
+    }
+
+    /// The backups that this work tree made itself, newest first.
+    pub fn own_backups(&self) -> Result<Vec<Backup>> {
         self.has_state_folder()?;
         backups_in(&self.backups_folder())
     }
 
     /// Those of the repository's other work trees, also of ones that were removed.
     pub fn other_backups(&self) -> Result<Vec<Backup>> {
+        let mut others = self.backups_of_other_trees(&self.shared_state)?;
+        for state in &self.other_states {
+            others.extend(self.backups_of_other_trees(state)?);
+        }
+        for EarlierFolder { folder, until } in state_folder::earlier_folders(&self.shared_state)? {
+            let found = self.backups_of_other_trees(&folder)?.into_iter();
+            others.extend(found.filter(|backup| backup.timestamp <= until));
+        }
+        let own: BTreeSet<_> = self.backups()?.into_iter().map(|backup| backup.path).collect();
+        others.retain(|backup| !own.contains(&backup.path));
+        Ok(others)
+    }
+
+    /// All but `own_backups` that can hold this repository's values: also those of its copies, and of the
+    /// repositories that it came from.
+    pub fn related_backups(&self) -> Result<Vec<Backup>> {
+        let mut states: BTreeSet<_> =
+            self.other_states.iter().chain([&self.shared_state]).cloned().collect();
+        states.extend(
+            state_folder::earlier_folders(&self.shared_state)?.into_iter().map(|it| it.folder),
+        );
+        states.extend(state_folder::later_folders(&self.shared_state)?);
+        let lists = states.iter().map(|state| self.backups_of_other_trees(state));
+        Ok(lists.collect::<Result<Vec<_>>>()?.concat())
+    }
+
+    fn backups_of_other_trees(&self, state: &Path) -> Result<Vec<Backup>> {
         let mut backups = Vec::new();
-        for state in self.other_states.iter().chain([&self.shared_state]) {
-            for folder in fs::list(state)?.into_iter().map(|name| state.join(name)) {
-                // A symlink is a second name for another of the folders.
-                if folder != self.own_state && !folder.is_symlink() {
-                    backups.extend(backups_in(&folder.join("backups"))?);
-                }
+        for folder in fs::list(state)?.into_iter().map(|name| state.join(name)) {
+            // A symlink is a second name for another of the folders.
+            if folder != self.own_state && !folder.is_symlink() {
+                backups.extend(backups_in(&folder.join("backups"))?);
             }
         }
         Ok(backups)

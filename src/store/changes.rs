@@ -11,7 +11,6 @@ use super::{State, Store, record};
 use crate::error::Result;
 use crate::fs::{self, TreePath};
 use crate::threads::share;
-use crate::value::{Content, sealed};
 
 const WHAT: &str = "the record of a change";
 const KEPT_FOR: SignedDuration = SignedDuration::from_hours(90 * 24);
@@ -27,16 +26,9 @@ pub struct ChangeRecord {
     pub links: LinkChanges,
 }
 
-/// The symlinks that a change makes or removes. A link's path is missing on one side of the change.
-pub type LinkChanges = BTreeMap<TreePath, LinkChange>;
-
-#[derive(Clone, Serialize, Deserialize)]
-pub struct LinkChange {
-    pub target: String,
-    /// What the target holds on the side of the change that has no link.
-    #[serde(with = "sealed")]
-    pub target_content: Option<Content>,
-}
+/// The symlinks that a change makes or removes, with their targets. A link's path is missing on one side
+/// of the change, and nothing is written through it.
+pub type LinkChanges = BTreeMap<TreePath, String>;
 
 impl ChangeRecord {
     pub fn new(before: &State, after: &State, links: &LinkChanges) -> Self {

@@ -46,11 +46,23 @@ impl Store {
         }
         // A tracked link counts wherever it is on the way: it can lead through one of the user's own.
         for link in links.iter().filter_map(|link| link.strip_prefix(&self.repo.root).ok()) {
-            if self.repo.tracks_link(link)? {
+            if self.repo.tracks_link(link)? || self.is_copy_of_tracked_link(link)? {
                 return Err(not_allowed(name, link, &end));
             }
         }
         Ok(end)
+    }
+
+    /// A tracked link does not become the user's own by `mv`, `cp` or `git rm --cached`.
+    fn is_copy_of_tracked_link(&self, link: &Path) -> Result<bool> {
+        let targets = match self.tracked_targets.get() {
+            Some(targets) => targets,
+            None => {
+                let targets = self.repo.tracked_link_targets()?;
+                self.tracked_targets.get_or_init(|| targets)
+            }
+        };
+        Ok(self.repo.root.join(link).read_link().is_ok_and(|target| targets.contains(&target)))
     }
 }
 

@@ -31,7 +31,7 @@ pub struct JournalFile {
     pub before: Option<String>,
     pub after: Option<String>,
     pub mode: u32,
-    /// Set if the change also makes or removes a symlink here. The backups are then of its target.
+    /// Set if the change makes or removes a symlink here, and writes no file.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub link: Option<JournalLink>,
 }
@@ -89,6 +89,17 @@ impl Store {
         Ok(self.locate(&path.folder())?.join(path.name()))
     }
 
+    /// Makes the symlink to `target` exist or not. Anything else that is in its place stays.
+    pub fn set_link(&self, path: &TreePath, target: &str, exists: bool) -> Result<()> {
+        let place = self.link_place(path)?;
+        let is_there = place.read_link().is_ok_and(|found| found == *target);
+        match (is_there, exists) {
+            (false, true) => fs::link(&place, target.as_ref()),
+            (true, false) => fs::remove(&place),
+            _ => Ok(()),
+        }
+    }
+
     /// Returns everything to what it was. One file's failure does not hold up the others.
     pub fn roll_back(&self, journal: &Journal) -> Result<()> {
         let files = journal.files.iter().map(|file| self.roll_back_file(journal, file));
@@ -123,19 +134,9 @@ impl Store {
     }
 
     fn roll_back_file(&self, journal: &Journal, file: &JournalFile) -> Result<()> {
-        let Some(link) = &file.link else { return self.roll_back_content(journal, file) };
-        let place = self.link_place(&file.path)?;
-        if !link.is_new && place.symlink_metadata().is_err() {
-            fs::link(&place, link.target.as_ref())?;
+        if let Some(link) = &file.link {
+            return self.set_link(&file.path, &link.target, !link.is_new);
         }
-        if !place.is_symlink() {
-            return Ok(());
-        }
-        self.roll_back_content(journal, file)?;
-        if link.is_new { fs::remove(&place) } else { Ok(()) }
-    }
-
-    fn roll_back_content(&self, journal: &Journal, file: &JournalFile) -> Result<()> {
         let path = &file.path;
         let Some([before, after]) = self.versions(journal, file)? else {
             self.notes

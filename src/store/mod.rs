@@ -34,13 +34,14 @@ mod user_folders;
 mod vault;
 
 use std::cell::{Cell, OnceCell};
+use std::collections::HashSet;
 use std::path::PathBuf;
 use std::rc::Rc;
 
 pub use archive::Archive;
 pub use audit::{Action, AuditEntry, Flaw, Operation, Status, Touched};
 pub use backups::Backup;
-pub use changes::{ChangeRecord, LinkChange, LinkChanges};
+pub use changes::{ChangeRecord, LinkChanges};
 pub use files::FileWrite;
 pub use journal::{Journal, JournalFile, JournalLink};
 pub use local::{Edit, Slot};
@@ -50,7 +51,7 @@ pub use requests::Request;
 pub use services::{Launch, ServiceRecord};
 pub use snapshots::{Shelf, Update};
 pub use state::{Overrides, State};
-pub use trust::{Standing, Trust};
+pub use trust::{CloneStart, Standing, Trust};
 pub use user_folders::user_base;
 pub use vault::Vault;
 
@@ -72,12 +73,14 @@ pub struct Store {
     own_state: PathBuf,
     /// More state folders of this repository, whose backups can still be restored and purged.
     other_states: Vec<PathBuf>,
-    /// `shared_state` belongs to the repository that this is a copy of, and is only read.
-    is_state_borrowed: bool,
+    /// `shared_state` belongs to another repository, because this one could not be given its own.
+    is_state_read_only: bool,
     /// Made by the first writer. Git reuses the names of work trees, so they cannot serve.
     worktree_id: OnceCell<String>,
     past: Cell<Option<Rc<PastSecrets>>>,
     /// The snapshots as they were last read.
     catalog: Cell<Option<Rc<snapshot_catalog::Catalog>>>,
+    /// Where the symlinks that git tracks lead, asked when a link first leaves the work tree.
+    tracked_targets: OnceCell<HashSet<PathBuf>>,
     gits: Cell<Option<(Objects, Writer)>>,
 }

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::Store;
 use super::locations::{Locations, prefer};
 use super::record::{self, Empty};
-use super::state_folder::{self, StateFolder};
+use super::state_folder::{self, Origin, StateFolder};
 use super::user_folders::{DATA, STATE};
 use crate::crypto::random_id;
 use crate::error::{Error, Result};
@@ -30,6 +30,13 @@ struct Worktree {
     folder: Option<String>,
 }
 
+/// What the command that is running does to the repository.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Access {
+    Read,
+    Write,
+}
+
 impl Worktree {
     fn folder_name(&self) -> String {
         let recorded = self.folder.as_ref().and_then(|name| Path::new(name).file_name()?.to_str());
@@ -39,16 +46,17 @@ impl Worktree {
 
 impl Store {
     /// Creates nothing for a repository that has no state yet. For one that has, it records a move, and
-    /// gives a copy its own state folder.
+    /// gives a copy or a new clone a state folder of its own.
     pub fn open(repo: Repo, notes: Notes) -> Result<Self> {
         let (own, shared) = (repo.git_dir.join("env"), repo.common_dir.join("env"));
         let seen = record::read_replaceable::<Worktree>(&own.join(WORKTREE))?;
-        let locations = Locations::read(&repo.common_dir)?;
+        let mut locations = Locations::read(&repo.common_dir)?;
         let last_seen = seen.as_ref().map(|seen| Path::new(&seen.common_dir));
         let mut state = StateFolder::find(&repo.common_dir, &locations, last_seen)?;
-        if state.is_shared {
-            // A copy that cannot be written goes on reading the original's state.
-            state = separate_copy(&repo, last_seen).unwrap_or(state);
+        if state.origin != Origin::Own && owns(&repo) {
+            // A repository that cannot be written goes on reading the other one's state.
+            state = separate(&repo, last_seen).unwrap_or(state);
+            locations = Locations::read(&repo.common_dir)?;
         }
         let own_state = worktree_state_folder(&repo, &state.path, seen.as_ref());
         let store = Self {
@@ -61,13 +69,14 @@ impl Store {
             own_state,
             shared_state: state.path,
             other_states: state.others,
-            is_state_borrowed: state.is_shared,
+            is_state_read_only: state.origin != Origin::Own,
             past: Default::default(),
+            tracked_targets: OnceCell::new(),
             gits: Default::default(),
             catalog: Default::default(),
         };
         if store.shared_state.is_dir() {
-            _ = store.record_locations(&locations, false);
+            _ = store.record_locations(&locations, Access::Read);
         } else if DATA.named().is_some_and(|folder| folder.is_dir()) {
             DATA.remember();
         }
@@ -103,11 +112,9 @@ impl Store {
             folder: self.own_state.file_name().map(|name| name.to_string_lossy().into_owned()),
         };
         // First, because the old `worktree.json` may be all that leads to the state folder.
-        self.record_locations(&Locations::read(&self.repo.common_dir)?, true)?;
-        if seen.is_none() {
-            // Recorded now, since by the time that an encrypted file arrives the reflog may have expired.
-            self.first_commit()?;
-        }
+        self.record_locations(&Locations::read(&self.repo.common_dir)?, Access::Write)?;
+        // Recorded now, since by the time that an encrypted file arrives the reflog may have expired.
+        self.clone_start()?;
         if seen.as_ref() != Some(&now) {
             state_folder::add_alias(&self.own_state, &self.repo.root);
             record::write(&path, &now)?;
@@ -135,9 +142,8 @@ impl Store {
     }
 
     pub(super) fn make_state_folder(&self) -> Result<()> {
-        if self.is_state_borrowed {
-            let cause =
-                std::io::Error::other("it belongs to the repository that this is a copy of");
+        if self.is_state_read_only {
+            let cause = std::io::Error::other("it belongs to another repository");
             return Err(Error::io("write in", &self.shared_state, cause));
         }
         if self.has_state_folder()? {
@@ -146,15 +152,17 @@ impl Store {
         let _lock = self.lock_shared()?;
         // A home folder can itself be a work tree.
         fs::write_private(&self.shared_state.join(".gitignore"), b"*\n")?;
-        self.record_locations(&Locations::read(&self.repo.common_dir)?, false)?;
+        self.record_locations(&Locations::read(&self.repo.common_dir)?, Access::Read)?;
         record::write(&self.shared_state.join("format.json"), &Empty {})
     }
 
-    /// Under sudo, or as root in a container, a record that is written to the git directory could not be
-    /// read by the repository's owner.
     pub(super) fn owns_repository(&self) -> bool {
-        let user = nix::unistd::geteuid().as_raw();
-        self.repo.common_dir.metadata().is_ok_and(|folder| folder.uid() == user)
+        owns(&self.repo)
+    }
+
+    /// Whether any change has been made in this work tree.
+    pub(super) fn was_used(&self) -> bool {
+        self.worktree_id.get().is_some()
     }
 
     fn mention_lost_state(&self) -> Result<()> {
@@ -176,8 +184,8 @@ impl Store {
     }
 
     /// Brings the `recorded` locations up to date with the state folder and identity that are in use.
-    fn record_locations(&self, recorded: &Locations, is_writer: bool) -> Result<()> {
-        if self.is_state_borrowed || !self.owns_repository() {
+    fn record_locations(&self, recorded: &Locations, access: Access) -> Result<()> {
+        if self.is_state_read_only || !self.owns_repository() {
             return Ok(());
         }
         let (common_dir, has_state) = (&self.repo.common_dir, self.shared_state.is_dir());
@@ -187,15 +195,16 @@ impl Store {
                     prefer(&mut locations.states, folder);
                 }
             }
+            // An identity that is named for one look must not become the repository's.
             match self.keyring.named_file() {
-                Some(file) if is_writer => {
+                Some(file) if access == Access::Write => {
                     locations.named_identity = Some(fs::real_path(file).display().to_string());
                 }
-                Some(_) => {}
-                None => {
+                None if access == Access::Write || locations.identities.is_empty() => {
                     let folder = locations.identity_folder()?;
                     prefer(&mut locations.identities, &folder);
                 }
+                _ => {}
             }
             Ok(locations)
         };
@@ -215,17 +224,24 @@ impl Store {
     }
 }
 
+/// Under sudo, or as root in a container, a record that is written to the git directory could not be
+/// read by the repository's owner.
+fn owns(repo: &Repo) -> bool {
+    let user = nix::unistd::geteuid().as_raw();
+    repo.common_dir.metadata().is_ok_and(|folder| folder.uid() == user)
+}
+
 fn lock_locations(repo: &Repo) -> Result<Lock> {
     Lock::acquire(&repo.common_dir.join("env/locations.lock"))
 }
 
-/// Gives a copy of a repository its own state folder, unless another command has just done so.
-fn separate_copy(repo: &Repo, last_seen: Option<&Path>) -> Result<StateFolder> {
+/// Gives the repository its own state folder, unless another command has just done so.
+fn separate(repo: &Repo, last_seen: Option<&Path>) -> Result<StateFolder> {
     let _lock = lock_locations(repo)?;
     let mut locations = Locations::read(&repo.common_dir)?;
     let mut state = StateFolder::find(&repo.common_dir, &locations, last_seen)?;
-    if state.is_shared {
-        state.separate(&repo.common_dir)?;
+    if state.origin != Origin::Own {
+        state = state.separate(&repo.common_dir)?;
         locations.states = vec![state.path.to_string_lossy().into_owned()];
         locations.write(&repo.common_dir)?;
     }
@@ -247,7 +263,8 @@ fn worktree_state_folder(repo: &Repo, state: &Path, seen: Option<&Worktree>) -> 
             })
             .any(|other| folder.ends_with(other.folder_name()))
     };
-    state_folder::find_by_path(state, &repo.root, is_taken)
+    state_folder::named_after(state, &repo.root)
+        .find(|folder| !is_taken(folder))
         .or_else(|| seen.map(|seen| state.join(seen.folder_name())).filter(|it| it.is_dir()))
         .unwrap_or_else(|| state_folder::unused_name(state, &repo.root))
 }

@@ -36,7 +36,10 @@ impl Store {
         let head = self.despite_damage(objects, |objects| objects.head(REF))?;
         let (published, copies) = (self.published()?, self.copy_ids()?);
         let is_same = |known: &Rc<Catalog>| {
-            known.head == head && known.published == published && known.copies == copies
+            known.damaged_copies.is_empty()
+                && known.head == head
+                && known.published == published
+                && known.copies == copies
         };
         let catalog = match self.catalog.take().filter(is_same) {
             Some(known) => known,
@@ -142,6 +145,31 @@ impl Store {
         Ok(())
     }
 
+    /// Makes a copy of each snapshot that only git has, and returns what git could not read. The caller
+    /// holds the shared lock.
+    pub(super) fn copy_from_git(
+        &self,
+        catalog: &Catalog,
+        objects: &mut Objects,
+    ) -> Result<BTreeSet<String>> {
+        catalog.damaged_copies.iter().try_for_each(|id| self.set_copy_aside(id))?;
+        let listed: HashMap<_, _> = catalog.manifests.iter().map(|it| (&it.id, it)).collect();
+        let mut unread = catalog.unread.clone();
+        for (id, folder) in &catalog.only_in_git {
+            let Some(mut snapshot) = self.read_from_git(objects, folder)? else {
+                unread.insert(folder.clone());
+                continue;
+            };
+            if let Some(manifest) = listed.get(id)
+                && understood(id, &snapshot.manifest).is_none()
+            {
+                snapshot.manifest = record::encode(manifest)?;
+            }
+            self.write_copy(id, &snapshot)?;
+        }
+        Ok(unread)
+    }
+
     /// The snapshot in a `COMMIT:ID`. `None` if git cannot read its archive.
     pub(super) fn read_from_git(
         &self,
@@ -178,7 +206,7 @@ fn is_id(name: &str) -> bool {
 }
 
 /// `None` for a manifest that this release cannot list. Its snapshot is kept all the same.
-pub fn understood(id: &str, manifest: &[u8]) -> Option<Manifest> {
+fn understood(id: &str, manifest: &[u8]) -> Option<Manifest> {
     record::decode::<Manifest>(manifest, id).ok().filter(|manifest| manifest.id == id)
 }
 

@@ -5,14 +5,16 @@ use std::io::Read;
 
 use super::snapshot_catalog::REF;
 use super::{Archive, Store};
-use crate::error::Result;
+use crate::error::{Error, Kind, Result};
 use crate::notes::listed;
+use crate::shell::shell_word;
 
 const AGE_HEADER: &[u8] = b"age-encryption.org/v1\n";
 
 impl Store {
     /// Removes the unreachable archives that are `unwanted` from the object store. Only a blob that the
-    /// user's identity opens, and that is a snapshot inside, can be one.
+    /// user's identity opens, and that is a snapshot inside, can be one. It is an error if archives stay
+    /// where this cannot remove them.
     pub fn remove_unreachable_archives(
         &self,
         mut unwanted: impl FnMut(Archive) -> Result<bool>,
@@ -34,18 +36,24 @@ impl Store {
 
         let mut objects = self.repo.objects()?;
         if ids.iter().any(|id| matches!(objects.find(id), Ok(Some(_)))) {
-            self.notes
-                .note("a repository that this one borrows objects from still has old snapshots");
-            self.notes.hint("purge the key there too; .git/objects/info/alternates names it");
+            return Err(incomplete("a repository that this one borrows objects from")
+                .hint("purge the key there too; .git/objects/info/alternates names it"));
         }
         let mut others = self.repo.refs_to_own_commits()?;
         others.retain(|name| name != REF);
-        if !others.is_empty() {
-            self.notes.note(format!("old snapshots are still on {}", listed(others)));
-            self.notes.hint("delete that ref with `git update-ref -d`, and purge again");
+        match others.first() {
+            None => Ok(()),
+            Some(first) => Err(incomplete(&listed(&others))
+                .hint(format!("run `git update-ref -d {}`, and purge again", shell_word(first)))),
         }
-        Ok(())
     }
+}
+
+fn incomplete(holder: &str) -> Error {
+    Error::new(
+        Kind::Refused,
+        format!("the purge is not complete: {holder} still has old snapshots"),
+    )
 }
 
 /// The user's own blobs can be of any size, and are not held in memory.

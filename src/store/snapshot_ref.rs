@@ -2,9 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::snapshot_catalog::{Catalog, REF, understood};
+use super::snapshot_catalog::{Catalog, REF};
 use super::snapshot_copies::{Published, StoredSnapshot};
-use super::{Manifest, Store, manifest, record};
+use super::{Manifest, Store, manifest};
 use crate::error::{Error, Kind, Result};
 use crate::git::{Head, Objects, TreeEdit, Writer};
 use crate::shell::shell_word;
@@ -25,7 +25,7 @@ pub struct Publication<'a> {
 impl Publication<'_> {
     pub fn run(self, objects: &mut Objects, writer: Option<Writer>) -> Result<()> {
         let Self { store, catalog, .. } = self;
-        let unread = self.copy_from_git(objects)?;
+        let unread = store.copy_from_git(catalog, objects)?;
         let is_new =
             |id: &&String| !catalog.copies.contains(*id) && !catalog.only_in_git.contains_key(*id);
         let new: Vec<_> = self.put.keys().filter(is_new).collect();
@@ -44,28 +44,6 @@ impl Publication<'_> {
             }
             moved => moved.inspect_err(drop_new),
         }
-    }
-
-    /// Makes a copy of each snapshot that only git has. Returns what git could not read.
-    fn copy_from_git(&self, objects: &mut Objects) -> Result<BTreeSet<String>> {
-        let Self { store, catalog, .. } = *self;
-        catalog.damaged_copies.iter().try_for_each(|id| store.set_copy_aside(id))?;
-        let listed: BTreeMap<_, _> = self.manifests.iter().map(|it| (&it.id, *it)).collect();
-        let mut unread = catalog.unread.clone();
-        for (id, folder) in catalog.only_in_git.iter().filter(|(id, _)| !self.remove.contains(*id))
-        {
-            let Some(mut snapshot) = store.read_from_git(objects, folder)? else {
-                unread.insert(folder.clone());
-                continue;
-            };
-            if let Some(manifest) = listed.get(id)
-                && understood(id, &snapshot.manifest).is_none()
-            {
-                snapshot.manifest = record::encode(manifest)?;
-            }
-            store.write_copy(id, &snapshot)?;
-        }
-        Ok(unread)
     }
 
     fn write_copies(&self) -> Result<()> {

@@ -44,7 +44,20 @@ impl Store {
     }
 
     pub fn shelf(&self) -> Result<Shelf<'_>> {
-        self.shelf_in(self.repo.objects()?)
+        let mut shelf = self.shelf_in(self.repo.objects()?)?;
+        if !shelf.catalog.only_in_git.is_empty() {
+            // Looking goes on where nothing can be written.
+            _ = self.copy_uncopied(&mut shelf.objects);
+        }
+        Ok(shelf)
+    }
+
+    /// Snapshots that only git has are at risk until they have a copy, so this does not wait for a change.
+    fn copy_uncopied(&self, objects: &mut Objects) -> Result<()> {
+        self.make_state_folder()?;
+        let _lock = self.lock_shared()?;
+        let catalog = self.read_catalog(objects)?;
+        self.copy_from_git(&catalog, objects).map(drop)
     }
 
     fn shelf_in(&self, mut objects: Objects) -> Result<Shelf<'_>> {

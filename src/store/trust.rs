@@ -6,7 +6,7 @@
 //! which goes wherever the repository goes. No clone or fetch can bring either.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
@@ -34,6 +34,13 @@ struct Keys {
     retired: BTreeSet<String>,
     /// Hashes of the encrypted versions whose secrets the hook knows.
     learned: Vec<String>,
+}
+
+/// What a clone started from. It trusts the encrypted files that it had then.
+pub enum CloneStart {
+    Commit(String),
+    NoCommitYet,
+    Unknown,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -76,13 +83,27 @@ impl Trust {
         self.files.values().any(|keys| keys.current.contains(id)) && !self.is_retired(id)
     }
 
-    /// Also retires the keys that `key` replaced.
-    pub fn add(&mut self, path: &TreePath, key: &DataKey) {
+    /// Also retires the keys that `key` replaced. `root` is that of the work tree.
+    pub fn add(&mut self, root: &Path, path: &TreePath, key: &DataKey) {
+        if key.earlier_ids().any(|id| self.is_current(&id)) {
+            self.retire_absent_files(root);
+        }
         let keys = self.files.entry(path.clone()).or_default();
         keys.retired.extend(key.earlier_ids());
         keys.retired.remove(&key.id);
         keys.current.retain(|id| !keys.retired.contains(id));
         keys.current.insert(key.id.clone());
+    }
+
+    /// A removal changes the keys of only the files that are there. Whoever was removed still holds the
+    /// key of a file that was deleted or is on another branch, and could bring it back.
+    fn retire_absent_files(&mut self, root: &Path) {
+        let (present, absent): (Vec<_>, Vec<_>) =
+            self.files.iter_mut().partition(|(path, _)| path.under(root).exists());
+        let in_use: BTreeSet<_> = present.iter().flat_map(|(_, keys)| &keys.current).collect();
+        for (_, keys) in absent {
+            keys.retired.extend(keys.current.extract_if(.., |id| !in_use.contains(id)));
+        }
     }
 }
 
@@ -129,7 +150,7 @@ impl Store {
 
     /// Also retires the keys that it replaced.
     pub fn trust_key(&self, path: &TreePath, key: &DataKey) -> Result<()> {
-        self.update_trust(|trust| trust.add(path, key))
+        self.update_trust(|trust| trust.add(&self.repo.root, path, key))
     }
 
     /// Records the key of a file that is about to be made, whether or not the change then succeeds.
@@ -137,20 +158,26 @@ impl Store {
         self.update_trust(|trust| _ = trust.made_here.insert(key.id.clone()))
     }
 
-    /// The commit that this clone started from. It is recorded, since git's reflog expires.
-    pub fn first_commit(&self) -> Result<Option<String>> {
+    /// Records the answer, since git's reflog expires.
+    pub fn clone_start(&self) -> Result<CloneStart> {
         let path = self.shared.join("first-commit.json");
         if let Some(FirstCommit { commit }) = record::read_replaceable(&path)? {
-            return Ok(Some(commit));
+            return Ok(CloneStart::Commit(commit));
         }
-        let Some(commit) = self.repo.first_checked_out()? else { return Ok(None) };
+        let Some(head) = self.repo.commit(false)? else { return Ok(CloneStart::NoCommitYet) };
+        let commit = match self.repo.oldest_in_reflog()? {
+            Some(oldest) => oldest,
+            // The present commit may have come long after the clone.
+            None if self.was_used() => return Ok(CloneStart::Unknown),
+            None => head,
+        };
         // Reading goes on where nothing can be written, as in a container.
         if self.owns_repository()
             && let Ok(_lock) = self.lock_shared()
         {
             _ = record::write(&path, &FirstCommit { commit: commit.clone() });
         }
-        Ok(Some(commit))
+        Ok(CloneStart::Commit(commit))
     }
 
     /// Whether an encrypted file of ours has been read under this name.
@@ -166,9 +193,10 @@ impl Store {
 
     pub fn note_learned(&self, path: &TreePath, content: &Content) -> Result<()> {
         self.update_trust(|trust| {
-            let keys = trust.files.entry(path.clone()).or_default();
-            keys.learned.insert(0, version(content));
-            keys.learned.truncate(VERSIONS);
+            if let Some(keys) = trust.files.get_mut(path) {
+                keys.learned.insert(0, version(content));
+                keys.learned.truncate(VERSIONS);
+            }
         })
     }
 }

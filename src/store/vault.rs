@@ -105,6 +105,10 @@ impl Vault {
         self.key.as_deref().map_err(Error::clone)
     }
 
+    pub fn key_id(&self) -> &str {
+        &self.envelope.key.name
+    }
+
     pub fn key_line(&self) -> usize {
         self.envelope.key.line
     }

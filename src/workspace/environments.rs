@@ -48,14 +48,20 @@ impl Workspace {
     /// Whether a change goes to the environment's own files. The other files are shared with the other
     /// environments, whose values must stay.
     pub fn targets_environment(&self, state: &State) -> bool {
+        let scope = self.scope(state);
+        if self.caller.named_environment {
+            return true;
+        }
+        // The shared files are the default environment's own.
+        if scope.environment == DEFAULT_ENVIRONMENT {
+            return false;
+        }
         if self.caller.environment.is_some() || state.environment.is_some() {
             return true;
         }
-        // A project can also just give its usual environment another name, and keep it in `.env`.
-        let scope = self.scope(state);
-        let has_files =
-            scope.own_files(&self.config).iter().any(|file| state.content(file).is_some());
-        scope.environment != DEFAULT_ENVIRONMENT
-            && (has_files || self.config.read_only.contains(&scope.environment))
+        // The `environment` setting can also just give the usual environment another name.
+        let own_files = scope.own_files(&self.config);
+        own_files.iter().any(|file| state.content(file).is_some())
+            || self.config.read_only.contains(&scope.environment)
     }
 }

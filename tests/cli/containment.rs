@@ -169,3 +169,19 @@ fn work_trees_inside_a_bare_repository_can_share_a_file() {
     project.at("../all.git/two").ok("ln -s ../one/.env .env && git env set A=2 --apply");
     assert_eq!(project.read("../all.git/one/.env"), "A=2\n");
 }
+
+#[test]
+fn a_tracked_link_does_not_become_the_users_own_by_a_move_or_by_leaving_the_index() {
+    for (step, file) in [
+        ("git rm -q --cached api/.env", "api/.env"),
+        ("mv api backend", "backend/.env"),
+        ("cp -P api/.env api/.env.local", "api/.env.local"),
+    ] {
+        let clone = clone_of("mkdir api && ln -s ../../outside api/.env");
+        clone
+            .sh(&format!("{step} && git env set -f {file} A=1 --apply"))
+            .exits(1)
+            .says("git tracks");
+        assert!(!clone.has("../outside"), "{step}");
+    }
+}

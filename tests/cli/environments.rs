@@ -95,3 +95,11 @@ fn tests_do_not_get_the_values_of_env_local() {
     project.write(".env.test.local", "DB=mine\n");
     assert_eq!(project.ok(&format!("GIT_ENV=test git env run -- {print}")).stdout, "mine\n");
 }
+
+#[test]
+fn naming_the_default_environment_in_the_shell_changes_nothing() {
+    let project = Sandbox::new("A=1\n");
+    project.write(".env.local", "A=2\n");
+    project.ok("GIT_ENV=development git env set A=3 --apply");
+    assert_eq!(project.read(".env.local"), "A=3\n");
+}

@@ -27,25 +27,47 @@ fn target_of(project: &Sandbox, link: &str) -> String {
     project.ok(&format!("readlink {link}")).stdout.trim_end().to_owned()
 }
 
-#[test]
-fn a_deleted_symlink_comes_back_as_a_link_and_undo_removes_only_the_link() {
-    for target in ["../shared.env", "private/real.env"] {
-        for restore in
-            ["snapshot restore old", "snapshot restore old -f .env", "backup restore .env"]
-        {
-            let project = Sandbox::new("");
-            project.write(target, "A=1\n");
-            project.ok(&format!("echo private >> .gitignore && ln -sf {target} .env"));
-            project.ok(&format!("git env snapshot create old && rm .env && echo A=2 > {target}"));
-            project.ok(&format!("git env {restore} --dry-run")).says("comes back as a symlink");
-            assert!(!project.has(".env"));
+const RESTORES: [&str; 3] =
+    ["snapshot restore old", "snapshot restore old -f .env", "backup restore .env"];
 
-            project.ok(&format!("git env {restore}"));
-            assert_eq!([target_of(&project, ".env"), project.read(target)], [target, "A=1\n"]);
-            project.ok("git env undo");
-            assert!(!project.has(".env"), "{target}: {restore}");
-            assert_eq!(project.read(target), "A=2\n", "{target}: {restore}");
-        }
+/// `.env` was a link to `target`, which held `A=1` at the snapshot `old` and holds `A=2` now.
+fn with_deleted_link(target: &str) -> Sandbox {
+    let project = Sandbox::new("");
+    project.write(target, "A=1\n");
+    project.ok(&format!("echo private >> .gitignore && ln -sf {target} .env"));
+    project.ok(&format!("git env snapshot create old && rm .env && echo A=2 > {target}"));
+    project
+}
+
+#[test]
+fn a_deleted_symlink_comes_back_as_a_link_with_its_target() {
+    let target = "private/real.env";
+    for restore in RESTORES {
+        let project = with_deleted_link(target);
+        project
+            .ok(&format!("git env {restore} --dry-run"))
+            .says("comes back as a symlink")
+            .says("-A=2");
+        assert!(!project.has(".env"));
+
+        project.ok(&format!("git env {restore}"));
+        assert_eq!([target_of(&project, ".env"), project.read(target)], [target, "A=1\n"]);
+        project.ok("git env undo");
+        assert!(!project.has(".env") && project.read(target) == "A=2\n", "{restore}");
+    }
+}
+
+#[test]
+fn a_target_outside_the_work_tree_is_not_changed_by_the_return_of_its_link() {
+    let target = "../shared.env";
+    for restore in RESTORES {
+        let project = with_deleted_link(target);
+        project.ok(&format!("git env {restore}")).says("keeps its present values");
+        assert_eq!([target_of(&project, ".env"), project.read(target)], [target, "A=2\n"]);
+        project.ok(&format!("git env {restore}")).says("-A=2");
+        assert_eq!(project.read(target), "A=1\n", "{restore}");
+        project.ok("git env undo && git env undo");
+        assert!(!project.has(".env") && project.read(target) == "A=2\n", "{restore}");
     }
 }
 
@@ -130,11 +152,11 @@ fn a_line_that_is_written_as_a_file_is_removed_is_kept() {
 #[test]
 #[cfg(debug_assertions)]
 fn a_kill_while_a_link_is_restored_leaves_all_or_nothing() {
-    let setup = "mv .env ../real && ln -s ../real .env && git env snapshot create && rm .env && echo A=2 > ../real";
+    let setup = "mv .env real.env && echo real.env >> .gitignore && ln -s real.env .env && git env snapshot create && rm .env && echo A=2 > real.env";
     at_every_step("kill", setup, "snapshot restore", |project, _, context| {
         project.ok("git env status");
         let expected = if project.has(".env") { "TOKEN=plum-tree-0\n" } else { "A=2\n" };
-        assert_eq!(project.read("../real"), expected, "{context}");
+        assert_eq!(project.read("real.env"), expected, "{context}");
     });
 }
 

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use crate::client::Client;
-use crate::sandbox::{Sandbox, column, files_under};
+use crate::sandbox::{Sandbox, column, files_under, holds};
 
 /// The content of each backup, newest first, as seen from this folder of HOME.
 fn backups(project: &Sandbox, folder: &str) -> String {
@@ -44,7 +44,8 @@ fn a_copy_starts_with_the_originals_state_and_then_has_its_own() {
     project.ok("git env set A=1 --apply && git env snapshot create both && cp -R . ../copy");
     project.at("../copy").ok("git env set A=2 --apply && git env snapshot delete both");
     project.ok("git env set A=3 --apply && git update-ref -d refs/env/snapshots && git env snapshot show both");
-    assert_eq!(backups(&project, "copy"), "A=2\nA=1\nA=0\n");
+    // The copy's own two, and then the original's from before the copy was first used.
+    assert_eq!(backups(&project, "copy"), "A=2\nA=1\nA=1\nA=0\n");
     assert_eq!(backups(&project, "project"), "A=3\nA=1\nA=0\n");
 }
 
@@ -132,4 +133,45 @@ fn state_that_is_out_of_reach_is_named_and_found_again() {
     project.ok("git env set A=2 --apply").says("earlier backups in").says("cannot be found");
     project.ok(&format!("{XDG} mv ~/unmounted ~/state && git env backup list --all > ~/listed"));
     assert_eq!(project.read("../listed").lines().count(), 4);
+}
+
+#[test]
+fn another_project_in_the_old_place_takes_nothing_from_one_that_has_not_been_used_since_it_moved() {
+    let project = Sandbox::new("A=0\n");
+    project.ok("git env set A=1 --apply && git env snapshot create mine && git env template allow ../outside");
+    in_home(&project, "mv project q && git init -q project");
+    project.ok("for n in $(seq 11); do git env set B=$n --apply || exit; done");
+    assert_eq!(backups(&project, "q"), "A=1\nA=0\n");
+    assert!(!project.ok("git env snapshot list --all").stdout.contains("mine"));
+    assert_eq!(project.json("template allow")["allowed"], json!([]));
+}
+
+#[test]
+fn a_purge_reaches_the_backups_of_copies_and_of_earlier_clones() {
+    for script in [
+        "cp -R project copy && git -C copy env set A=1 --apply && rm -rf copy",
+        "cp -R project copy && rm -rf project && mv copy moved && git -C moved env list && mv moved project",
+        "rm -rf project/.git && git init -q project",
+    ] {
+        let project = Sandbox::new("TOKEN=leaked-plum-1\n");
+        project.ok("git env set A=0 --apply");
+        in_home(&project, script);
+        project.ok("echo TOKEN=fresh-plum-2 > .env && git env backup purge TOKEN --yes");
+        for file in files_under(&project.home.join(".local")) {
+            assert!(
+                !holds(&std::fs::read(&file).unwrap(), "leaked"),
+                "{script}: {}",
+                file.display()
+            );
+        }
+    }
+}
+
+#[test]
+fn looking_with_another_identity_does_not_change_the_repositorys() {
+    let project = Sandbox::new("A=0\n");
+    let key = project.ok("git env set A=1 --apply > /dev/null && git env key show").stdout;
+    project.at(&project.home).ok(&format!("{XDG} git env key show"));
+    project.ok(&format!("{XDG} git env list"));
+    assert_eq!(project.ok("git env key show").stdout, key);
 }

@@ -203,3 +203,25 @@ fn purge_removes_old_snapshots_from_the_object_store_and_nothing_of_the_users() 
         assert!(project.ok("git env snapshot show kept --reveal").stdout.contains("fresh-plum-2"));
     }
 }
+
+#[test]
+fn purge_says_that_it_is_not_complete_while_another_ref_has_old_snapshots() {
+    let project = with_snapshots();
+    project.ok(&format!(
+        "git env set TOKEN=leaked-plum-1 --apply && git update-ref refs/original/{REF} {REF}"
+    ));
+    let purge = "git env backup purge TOKEN --yes";
+    project.ok("git env set TOKEN=fresh-plum-2 --apply");
+    project.sh(purge).exits(1).says(&format!("git update-ref -d refs/original/{REF}"));
+    project.ok(&format!("git update-ref -d refs/original/{REF} && {purge}"));
+    assert!(!holds(&decrypted_objects(&project), "leaked-plum-1"));
+}
+
+#[test]
+fn a_look_at_snapshots_that_only_git_has_copies_them() {
+    let project = with_snapshots();
+    project.ok(&format!(
+        "rm -r {COPIES} && git env status && git update-ref -d {REF} && git gc -q --prune=now"
+    ));
+    assert_whole(&project, "after status");
+}

@@ -378,3 +378,47 @@ fn trust_goes_with_a_repository_that_moves_or_loses_its_state_folder() {
         assert_refused(&ada, FILE);
     }
 }
+
+#[test]
+fn somebody_who_was_removed_cannot_bring_back_a_file_that_was_deleted_before() {
+    let ada = founder();
+    let (bob, cy) = (newcomer(&ada, "bob"), newcomer(&ada, "cy"));
+    ada.ok("git env set -f .env.qa.encrypted STRIPE_KEY=plum-tree-5 --apply");
+    admit(&ada, &bob, "bob");
+    admit(&ada, &cy, "cy");
+    cy.ok("git env status");
+    let old = ada.read(".env.qa.encrypted");
+    ada.ok("git rm -q .env.qa.encrypted && git env key remove bob");
+    share(&ada);
+    cy.ok("git pull -q");
+    for person in [&ada, &cy] {
+        person.write(PLANTED, &old);
+        assert_refused(person, PLANTED);
+        person.ok(&format!("mv {PLANTED} .env.qa.encrypted"));
+        person.sh("git env set -e qa STRIPE_KEY=plum-tree-9 --apply").exits(1).says("retired");
+    }
+}
+
+#[test]
+fn a_fresh_clone_can_run_a_commit_from_before_a_change_of_key() {
+    let ada = founder();
+    let bob = Sandbox::bare();
+    ada.ok(&format!("git env key add bob {}", bob.ok("git env key show").stdout));
+    share(&ada);
+    ada.ok("git env key rotate");
+    share(&ada);
+    bob.ok(&format!("git clone -q {}/remote . && git checkout -q HEAD~", ada.home.display()));
+    assert_eq!(bob.ok("git env run -- printenv A_KEY").stdout, "plum-tree-1\n");
+    bob.sh("git env set A_KEY=plum-tree-5 --apply").exits(1).says("retired");
+    bob.ok("git checkout -q main && git env set A_KEY=plum-tree-5 --apply");
+}
+
+#[test]
+fn a_used_clone_that_has_lost_its_reflog_trusts_no_new_file() {
+    let ada = founder();
+    plant(&ada, &ada, PLANTED);
+    ada.ok(
+        "git pull -q && rm -f .git/env/first-commit.json && git reflog expire --expire=all --all",
+    );
+    assert_refused(&ada, PLANTED);
+}
