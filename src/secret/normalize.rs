@@ -38,7 +38,17 @@ pub fn is_special(byte: u8) -> bool {
 /// Whether this byte belongs to base64's standard or URL-safe alphabet.
 #[inline]
 pub fn is_base64(byte: u8) -> bool {
-    byte.is_ascii_alphanumeric() || matches!(byte, b'+' | b'/' | b'-' | b'_')
+    // A table, because the branches of a comparison are mispredicted all the time in ordinary text.
+    static IS_BASE64: [bool; 256] = {
+        let (mut table, mut byte) = ([false; 256], 0u8);
+        while byte < 128 {
+            table[byte as usize] =
+                byte.is_ascii_alphanumeric() || matches!(byte, b'+' | b'/' | b'-' | b'_');
+            byte += 1;
+        }
+        table
+    };
+    IS_BASE64[usize::from(byte)]
 }
 
 /// Whether the whitespace at `at` wraps a line of base64.
@@ -83,14 +93,21 @@ impl Normalized {
     fn decode(&mut self, text: &[u8]) {
         // Past this length, the top of the stack cannot be an escape sequence.
         let mut escape_limit = 0;
-        for (at, &byte) in (0..).zip(text) {
+        let mut next = 0;
+        while next < text.len() {
+            if self.bytes.len() >= escape_limit {
+                let plain = text[next..].iter().take_while(|byte| !starts_escape(**byte)).count();
+                self.bytes.extend(&text[next..next + plain]);
+                self.sources.extend((next as u32..(next + plain) as u32).map(|at| at..at + 1));
+                next += plain;
+            }
+            let Some(&byte) = text.get(next) else { break };
+            let at = next as u32;
+            next += 1;
             self.bytes.push(byte);
             self.sources.push(at..at + 1);
             if starts_escape(byte) {
                 escape_limit = self.bytes.len() + LONGEST_ESCAPE;
-            }
-            if self.bytes.len() > escape_limit {
-                continue;
             }
             while let Some((length, decoded)) = escape_at_end(&self.bytes) {
                 let first = self.bytes.len() - length;
@@ -126,7 +143,7 @@ impl Normalized {
             } else if byte != b'\\' {
                 (line, in_wrap) = (if is_base64(byte) { line + 1 } else { 0 }, false);
                 self.bytes[kept] = byte;
-                self.sources.swap(kept, at);
+                self.sources[kept] = self.sources[at].clone();
                 kept += 1;
             }
         }
