@@ -34,7 +34,7 @@ pub(super) fn check_settings(settings: &[(String, Setting)]) -> Result<()> {
     for (index, (key, setting)) in settings.iter().enumerate() {
         // What stands where a name should may be a value, so it is not repeated.
         let is_token =
-            matches!(setting, Setting::Literal(rest) if is_pasted_token(key, rest.expose(), false));
+            matches!(setting, Setting::Literal(rest) if is_pasted_token(key, rest.expose()));
         if is_token || Redactor::by_shape().name(&Value::new(key)).as_str() != key {
             return Err(Error::new(Kind::Usage, format!("argument {} does not start with the name of a variable", index + 1))
                 .hint("a name is letters, digits, `_`, `.` and `-`, as in `git env set API_URL=http://localhost`"));

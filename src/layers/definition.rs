@@ -7,7 +7,7 @@ use crate::config::FILE;
 use crate::error::{Error, Kind};
 use crate::format::{Document, Entry, Label, Type};
 use crate::fs::TreePath;
-use crate::secret::{Classifier, Redactor, Secrets, Shown};
+use crate::secret::{Classifier, Redactor, Secrets, Shown, Strength, strength};
 use crate::value::{MASK, Value};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -147,7 +147,9 @@ impl Definition {
                 }
             } else {
                 secrets.learn(classifier, &self.name, value);
-                if self.references.is_empty() && self.secret_pieces.contains(value) {
+                // A secret from a reference is known already, but a weak one only beside its own name.
+                let is_weak = || strength(value.expose().as_bytes()) == Strength::Common;
+                if self.secret_pieces.contains(value) && (self.references.is_empty() || is_weak()) {
                     secrets.insert(&self.name, value);
                 }
             }

@@ -95,11 +95,10 @@ impl<'a> Expander<'a> {
         for (name, default) in template.defaults() {
             slot.definition.secret_pieces.extend(self.stack.classifier.secrets_in(name, &default));
         }
-        slot.definition
-            .secret_pieces
-            .extend((slot.is_secret && !value.expose().is_empty()).then(|| value.clone()));
-        if self.stack.classifier.is_cleared(&slot.definition.name) {
-            slot.definition.secret_pieces.clear();
+        // `secret = false` covers the variable's own text, and not what its references bring in.
+        let is_cleared = self.stack.classifier.is_cleared(&slot.definition.name);
+        if slot.is_secret && !is_cleared && !value.expose().is_empty() {
+            slot.definition.secret_pieces.push(value.clone());
         }
         slot.definition.secret_pieces.sort();
         slot.definition.secret_pieces.dedup();
@@ -111,16 +110,21 @@ impl<'a> Expander<'a> {
 
     /// What is not a variable. Where there is no answer, the definition gets a fault.
     fn fetch(&mut self, need: Need, at: usize) -> Option<Value> {
-        let (Stack { surroundings, state, .. }, definition) =
+        let (Stack { surroundings, state, classifier, .. }, definition) =
             (self.stack, &mut self.slots[at].definition);
         let answer = match need {
             Need::Variable { .. } => return None,
             Need::Dynamic(dynamic) => surroundings.dynamic(dynamic),
             Need::File(place) => {
-                let value = surroundings.file(&definition.source.holder()?, place, state);
-                definition
-                    .secret_pieces
-                    .extend(value.iter().filter(|value| !value.expose().is_empty()).cloned());
+                let holder = definition.source.holder()?;
+                let value = surroundings.file(&holder, place, state);
+                if let Ok(value) = &value
+                    && !value.expose().is_empty()
+                    && (!classifier.is_cleared(&definition.name)
+                        || surroundings.file_has_secret(&holder, place, state))
+                {
+                    definition.secret_pieces.push(value.clone());
+                }
                 value
             }
             Need::Missing { name, message } => {
@@ -166,7 +170,8 @@ impl<'a> Expander<'a> {
             }
             None => {
                 let value = self.stack.inherited.get(name);
-                let pieces = value.map(|value| self.stack.classifier.secrets_in(name, value));
+                let pieces =
+                    value.map(|value| self.stack.classifier.strict().secrets_in(name, value));
                 (value.cloned(), pieces.unwrap_or_default())
             }
         };
@@ -197,7 +202,8 @@ impl<'a> Expander<'a> {
         } else if *is_open {
             secret_pieces.clone()
         } else {
-            [secret_pieces.clone(), self.stack.classifier.secrets_in(name, value)].concat()
+            let classifier = self.slots[at].definition.classifier(self.stack.classifier);
+            [secret_pieces.clone(), classifier.secrets_in(name, value)].concat()
         };
         self.secrets.insert(at, secrets.clone());
         secrets

@@ -28,6 +28,9 @@ pub trait Surroundings {
 
     /// The value that `$file:PLACE` stands for, where `holder` says so.
     fn file(&self, holder: &TreePath, place: &Value, state: &State) -> Result<Value>;
+
+    /// Whether that value, or anything that it is built from, is a secret in the file that has it.
+    fn file_has_secret(&self, holder: &TreePath, place: &Value, state: &State) -> bool;
 }
 
 /// All that the variables are worked out from.
@@ -266,6 +269,10 @@ mod tests {
         }
 
         fn file(&self, _: &TreePath, _: &Value, _: &State) -> Result<Value> {
+            unreachable!("no loader reads other files")
+        }
+
+        fn file_has_secret(&self, _: &TreePath, _: &Value, _: &State) -> bool {
             unreachable!("no loader reads other files")
         }
     }

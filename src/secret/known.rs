@@ -228,7 +228,7 @@ impl Secrets {
 
     /// Takes a secret that `name` got from somewhere else, and that its declaration does not cover.
     pub fn insert_inherited(&mut self, name: &str, secret: &Value) {
-        self.insert_part(Flags::INHERITED, name, secret.expose());
+        self.insert_value(Flags::INHERITED, name, secret.expose());
     }
 
     fn insert_value(&mut self, flags: Flags, name: &str, text: &str) {

@@ -13,7 +13,7 @@ use crate::value::Value;
 
 pub struct Matcher {
     pub finder: Finder,
-    classifier: Classifier,
+    pub classifier: Classifier,
     present: Secrets,
     cleared: HashSet<ClearedValue>,
     /// Only the masking of output needs these.

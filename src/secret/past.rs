@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::escapes::{escaped_starts, is_never_escaped};
 use super::keywords::bucket;
-use super::known::{Secret, Secrets};
+use super::known::{Secret, Secrets, Strength, strength};
 use super::normalize::{Normalized, is_special};
 use super::record::{Flags, Record, decode_table, encode_table};
 use crate::crypto::random_bytes;
@@ -91,9 +91,13 @@ impl PastSecrets {
         let flags = flags.with_if(has_separators, Flags::SEPARATORS);
         let Some(verbatim) = self.record(text, flags) else { return Vec::new() };
         let mut records = vec![verbatim];
-        if let Some(Normalized { bytes, .. }) = normalized.filter(|it| it.bytes != text) {
-            let flags = flags.with_if(bytes.len() < UNMISTAKABLE, Flags::ESCAPED);
-            records.extend(self.record(&bytes, flags));
+        if let Some(normalized) = normalized.filter(|it| it.bytes != text && !it.bytes.is_empty()) {
+            let bytes = &normalized.bytes;
+            // If only a quote at one end was removed, the rest stands unescaped in every encoding.
+            let differs_inside = normalized.source(&(0..bytes.len())).len() != bytes.len();
+            let is_ordinary =
+                differs_inside && bytes.len() < UNMISTAKABLE || strength(bytes) == Strength::Common;
+            records.extend(self.record(bytes, flags.with_if(is_ordinary, Flags::ESCAPED)));
         }
         if !text[..4].iter().all(|byte| is_never_escaped(*byte))
             && let Ok(text) = str::from_utf8(text)

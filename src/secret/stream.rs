@@ -20,7 +20,6 @@ const CONTEXT: usize = 512;
 #[derive(Clone)]
 pub struct StreamMask {
     matcher: Arc<Matcher>,
-    classifier: Classifier,
     /// The context, and then the bytes that are held back.
     buffer: Vec<u8>,
     /// The length of the context.
@@ -42,7 +41,6 @@ impl StreamMask {
     pub fn new(classifier: &Classifier, secrets: &Secrets, past: &PastSecrets) -> Self {
         Self {
             matcher: Arc::new(Matcher::new(classifier, secrets, past)),
-            classifier: classifier.clone(),
             buffer: Vec::new(),
             passed: 0,
             mask_end: None,
@@ -83,7 +81,7 @@ impl StreamMask {
     fn secrets(&self) -> Vec<Range<usize>> {
         let mut parts = self.matcher.masks(&self.buffer, true);
         parts.extend(find_tokens(&self.buffer).into_iter().map(|token| token.range));
-        parts.extend(self.classifier.custom_matches(&self.buffer).map(|(_, range)| range));
+        parts.extend(self.matcher.classifier.custom_matches(&self.buffer).map(|(_, range)| range));
         parts.extend(self.mask_end.map(|end| self.passed..end));
         merged(parts)
     }

@@ -7,10 +7,13 @@ use std::rc::Rc;
 
 use super::Workspace;
 use crate::error::{Error, Kind, Result};
-use crate::format::{Document, Dynamic, EncryptionTool, Format, Need, decode, is_encrypted};
+use crate::format::{
+    Document, Dynamic, EncryptionTool, Entry, Format, Need, decode, is_encrypted, is_within,
+};
 use crate::fs::{self, TreePath, real_path};
 use crate::git::Exposure;
 use crate::layers::Surroundings;
+use crate::secret::{PastSecrets, Redactor, Secrets, find_tokens};
 use crate::shell::shell_word;
 use crate::store::State;
 use crate::value::{Content, Value};
@@ -69,8 +72,14 @@ impl Surroundings for Workspace {
     }
 
     fn file(&self, holder: &TreePath, place: &Value, state: &State) -> Result<Value> {
-        let mut trail = Trail { workspace: self, state, open: Vec::new(), steps: 0 };
-        trail.follow(&holder.under(&self.repo().root), place)
+        Trail::new(self, state, None).follow(&holder.under(&self.repo().root), place)
+    }
+
+    fn file_has_secret(&self, holder: &TreePath, place: &Value, state: &State) -> bool {
+        let redactor =
+            Redactor::new(self.classifier.strict(), &Secrets::default(), &PastSecrets::default());
+        let mut trail = Trail::new(self, state, Some(redactor));
+        trail.follow(&holder.under(&self.repo().root), place).is_err() || trail.has_secret
     }
 }
 
@@ -127,9 +136,39 @@ struct Trail<'a> {
     /// The keys that are being worked out, each with its file and the name that was used for it.
     open: Vec<(PathBuf, String, String)>,
     steps: usize,
+    /// Judges each value on the way, if the caller wants to know `has_secret`.
+    redactor: Option<Redactor>,
+    has_secret: bool,
 }
 
-impl Trail<'_> {
+impl<'a> Trail<'a> {
+    fn new(workspace: &'a Workspace, state: &'a State, redactor: Option<Redactor>) -> Self {
+        Self { workspace, state, open: Vec::new(), steps: 0, redactor, has_secret: false }
+    }
+
+    /// Notes whether `key`, or anything below it, is a secret. A commit hash or an id only looks like one.
+    fn judge_key(&mut self, document: &Document, key: &str) {
+        let Some(redactor) = &self.redactor else { return };
+        let is_secret = |entry: &Entry| {
+            let value = document.written(entry);
+            let is_identifier =
+                self.workspace.classifier.strict().is_identifier(&entry.key, &value)
+                    && find_tokens(value.expose().as_bytes()).is_empty();
+            redactor.hides(document, entry) && !is_identifier
+        };
+        let mut entries = document.entries.iter().filter(|entry| is_within(&entry.key, key));
+        self.has_secret |= entries.any(is_secret);
+    }
+
+    /// Notes whether a whole file is or holds a secret, by its content or by either of its names.
+    fn judge_file(&mut self, pointer: &Pointer, content: &Value) {
+        let Some(redactor) = &self.redactor else { return };
+        let real_name = pointer.path.file_name().unwrap_or_default().to_string_lossy();
+        self.has_secret |= redactor.is_secret(&pointer.written, content)
+            || redactor.is_secret(&real_name, content)
+            || redactor.text(content).as_str() != content.expose();
+    }
+
     fn follow(&mut self, holder: &Path, place: &Value) -> Result<Value> {
         let pointer = Pointer::new(holder.parent().unwrap_or(holder), place);
         self.workspace.check_reach(holder, &pointer)?;
@@ -167,7 +206,9 @@ impl Trail<'_> {
             None => {
                 let (text, _) = decode(content.expose())
                     .ok_or_else(|| unavailable(format!("{written} is not text")))?;
-                Value::new(text.trim_end_matches(['\r', '\n']))
+                let value = Value::new(text.trim_end_matches(['\r', '\n']));
+                self.judge_file(&pointer, &value);
+                value
             }
         };
         if let Some(tool) = EncryptionTool::found_in(value.expose().as_bytes()) {
@@ -188,6 +229,7 @@ impl Trail<'_> {
         document: &Rc<Document>,
         key: &str,
     ) -> Result<Option<Value>> {
+        self.judge_key(document, key);
         let Some(entry) = document.get(key) else { return Ok(document.spelling(key)) };
         let name = format!("{}:{key}", pointer.written);
         if let Some(start) =

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use crate::client::Client;
-use crate::sandbox::{Sandbox, column};
+use crate::sandbox::{Sandbox, column, noise};
 
 const SECRET: &str = "plum-tree-1";
 
@@ -35,6 +35,28 @@ fn cloned(env: &str, settings: &str) -> Sandbox {
 }
 
 #[test]
+fn a_declaration_does_not_unmask_what_a_reference_brings() {
+    let settings = "[vars]\nBANNER = { secret = false, pattern = \"^$\" }\nSTEP = { secret = false }\n\
+        AWS_SECRET_ACCESS_KEY = { secret = false }\n";
+    // The second secret is too short to be recognised inside another value.
+    for shell_secret in ["pear-tree-2", "q7Z4"] {
+        for env in [
+            "BANNER=${AWS_SECRET_ACCESS_KEY}",
+            "BANNER=\"see $AWS_SECRET_ACCESS_KEY and ${DB_PASSWORD}\"",
+            "BANNER=${MISSING:-${AWS_SECRET_ACCESS_KEY}}",
+            "STEP=${AWS_SECRET_ACCESS_KEY}\nBANNER=${STEP}",
+            "AWS_SECRET_ACCESS_KEY=${AWS_SECRET_ACCESS_KEY}\nBANNER=${AWS_SECRET_ACCESS_KEY}",
+        ] {
+            let project = cloned(env, settings);
+            let output =
+                printed(&project, &format!("AWS_SECRET_ACCESS_KEY={shell_secret}"), "BANNER", "");
+            assert!(!output.contains(shell_secret) && !output.contains(SECRET), "{env}\n{output}");
+            assert!(output.contains("***redacted***"), "{env}\n{output}");
+        }
+    }
+}
+
+#[test]
 fn a_declaration_does_not_unmask_the_shells_own_variable() {
     let declared = "[vars]\nAWS_SECRET_ACCESS_KEY = { secret = false }\n";
     for (env, first) in [
@@ -63,6 +85,30 @@ fn a_declaration_does_not_unmask_a_profiles_reference() {
 }
 
 #[test]
+fn a_declaration_does_not_unmask_a_secret_in_another_file() {
+    for place in [
+        "private.ini:PASSWORD",
+        "private.ini",
+        "private.ini:ALIAS",
+        "step.env:STEP",
+        "db_password",
+        "app.json:db",
+    ] {
+        let project =
+            cloned(&format!("BANNER=$file:{place}\n"), "[vars]\nBANNER = { secret = false }\n");
+        project.write("private.ini", "PASSWORD=pear-tree-2\nALIAS=${PASSWORD}\n");
+        project.write("step.env", "STEP=$file:private.ini:PASSWORD\n");
+        project.write("db_password", "pear-tree-2\n");
+        project.write("app.json", r#"{"db": [{"name": "DB_PASSWORD", "value": "pear-tree-2"}]}"#);
+        let output = printed(&project, "", "BANNER", "");
+        assert!(
+            !output.contains("pear-tree-2") && output.contains("***redacted***"),
+            "{place}\n{output}"
+        );
+    }
+}
+
+#[test]
 fn an_agent_sees_no_secret_through_a_declared_variable() {
     let env =
         format!("BANNER=${{DB_PASSWORD}}\nCOPY={SECRET}\nURL=postgres://app:{SECRET}@db/shop\n");
@@ -79,10 +125,12 @@ fn an_agent_sees_no_secret_through_a_declared_variable() {
 #[test]
 fn a_declaration_still_shows_the_variables_own_value() {
     let project = cloned(
-        "SORT_KEY=created-at-1\nORDER=by-${SORT_KEY}\nMAP_KEY=public-map-1\nMAP=https://maps.internal/?key=${MAP_KEY}\nVERSION=$file:package.json:version\n",
-        "[vars]\nSORT_KEY = { secret = false }\nMAP_KEY = { secret = false }\nVERSION = { secret = false }\n",
+        "SORT_KEY=created-at-1\nORDER=by-${SORT_KEY}\nMAP_KEY=public-map-1\nMAP=https://maps.internal/?key=${MAP_KEY}\nVERSION=$file:package.json:version\nBUILD=$file:package.json:sha\n",
+        "[vars]\nSORT_KEY = { secret = false }\nMAP_KEY = { secret = false }\nVERSION = { secret = false }\nBUILD = { secret = false }\n",
     );
-    project.write("package.json", r#"{"version": "1.2.3-beta"}"#);
+    let sha = noise("build", "0123456789abcdef", 40);
+    project.write("package.json", json!({"version": "1.2.3-beta", "sha": sha}).to_string());
+    project.ok("git env get BUILD").says(&sha);
     project.ok("git env get MAP_KEY").says("public-map-1");
     // A tool such as direnv exports the files' values into the shell.
     for shell in ["", "SORT_KEY=created-at-1"] {

@@ -169,7 +169,7 @@ fn the_decoded_form_of_a_base64_secret_is_masked() {
 #[test]
 fn a_weak_secret_is_masked_beside_its_name_and_nowhere_else() {
     let project = Sandbox::new(
-        "PIN=123\nDB_PASSWORD=postgres\nDB_USER=postgres\nURL=postgres://app:abc@db/x\n",
+        "PIN=123\nDB_COPY=${PIN}\nDB_PASSWORD=postgres\nDB_USER=postgres\nURL=postgres://app:abc@db/x\n",
     );
     let script = r#"
         env | grep -E '^(PIN|DB_|URL)' | sort
@@ -179,7 +179,7 @@ fn a_weak_secret_is_masked_beside_its_name_and_nowhere_else() {
     "#;
     assert_eq!(
         redacted(&project, script),
-        "DB_PASSWORD=*\nDB_USER=postgres\nPIN=*\nURL=postgres://app:*@db/x\ndeclare -x PIN=\"*\"\n\
+        "DB_COPY=*\nDB_PASSWORD=*\nDB_USER=postgres\nPIN=*\nURL=postgres://app:*@db/x\ndeclare -x PIN=\"*\"\n\
          {'PIN': '*'}\n123 abc PIN=1234 PIN=124\n"
     );
 }

@@ -125,8 +125,8 @@ impl Line<'_> {
 }
 
 /// Whether an argument `key=rest` is a token with its padding, and not a name and a value.
-pub fn is_pasted_token(key: &str, rest: &str, follows_base64: bool) -> bool {
-    is_pasted_line(key, rest, if follows_base64 { FULL_LINE } else { 0 })
+pub fn is_pasted_token(key: &str, rest: &str) -> bool {
+    is_pasted_line(key, rest, 0)
 }
 
 /// Whether a new word would start in `key` at every fifth character or more often.
