@@ -133,6 +133,8 @@ fn dotenv_keys(times: usize) -> Story {
         measured("decrypt --remove --apply", "decrypt --remove --apply"),
         unmeasured("undo"),
         unmeasured("undo"),
+        measured("set --temporary", format!("{rotate} --temporary")),
+        unmeasured("undo"),
         measured("replay --apply", "replay --correlation-id first --apply"),
         unmeasured("undo"),
     ];
@@ -179,6 +181,9 @@ fn nested_keys(times: usize, extension: &str) -> Story {
         measured("set --apply, new keys", apply("set", |n| format!("new.key_{n}={n}"))),
         unmeasured("undo"),
         measured("set --apply, new items", apply("set", |n| format!("list[{n}]={n}"))),
+        unmeasured(format!("set -f {file} {}", joined(count, " ", |n| format!("list[{n}]=1{n}")))),
+        measured("apply, staged items", "apply"),
+        unmeasured("undo"),
         unmeasured("undo"),
         measured("unset --apply", apply("unset", |n| format!("old.key_{n}"))),
         unmeasured("undo"),

@@ -6,6 +6,7 @@ use super::set::check_settings;
 use crate::error::{Error, Kind, Result};
 use crate::format::{Need, Setting, Template};
 use crate::layers::{Resolved, Surroundings};
+use crate::secret::Redactor;
 use crate::store::{Operation, State};
 use crate::value::{MASK, Value};
 use crate::workspace::Workspace;
@@ -22,11 +23,11 @@ pub fn set_temporary(
     let before = workspace.survey(&[])?;
     let resolved = workspace.resolve(&workspace.scope(&before), &before)?;
     let (mut after, mut operation) = (before.clone(), Operation::Unset);
+    let redactor = workspace.redactor_of(&before)?;
     for (key, setting) in settings {
         if let Some(template) = setting.template() {
-            after
-                .overrides
-                .insert(key.clone(), Some(expand(workspace, &before, &resolved, key, &template)?));
+            let value = expand(workspace, &redactor, &resolved, key, &template)?;
+            after.overrides.insert(key.clone(), Some(value));
             operation = Operation::Set;
         } else if before.overrides.get(key).is_some_and(Option::is_some) {
             after.overrides.remove(key);
@@ -43,7 +44,7 @@ pub fn set_temporary(
 /// An override keeps no trace of what it was built from, so a secret in it must show by itself.
 fn expand(
     workspace: &Workspace,
-    state: &State,
+    redactor: &Redactor,
     resolved: &Resolved,
     key: &str,
     template: &Template,
@@ -74,7 +75,7 @@ fn expand(
         pieces.extend(value.iter().flat_map(|value| classifier.secrets_in(name, value)));
         Ok(value)
     })?;
-    let shown = workspace.redactor_of(state)?.value(key, &value);
+    let shown = redactor.value(key, &value);
     if pieces.iter().any(|piece| shown.as_str().replace(MASK, "").contains(piece.expose())) {
         let message = format!("{key} would hold a secret that could not be masked there");
         return Err(
@@ -98,7 +99,12 @@ pub fn reset_temporary(
         return Err(error.suggest(key, before.overrides.keys().map(String::as_str)));
     }
     let mut after = before.clone();
-    after.overrides.retain(|key, _| !keys.is_empty() && !keys.contains(key));
+    if keys.is_empty() {
+        after.overrides.clear();
+    }
+    for key in keys {
+        after.overrides.remove(key);
+    }
     execute(workspace, &Plan::new(Operation::Reset, before, after), options, observer)
 }
 

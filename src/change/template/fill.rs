@@ -15,7 +15,7 @@ use crate::detect::{EnvTemplate, is_placeholder};
 use crate::error::{Error, Kind, Result};
 use crate::format::{Document, Dynamic, Entry, Need, Setting, is_encrypted};
 use crate::fs::TreePath;
-use crate::layers::Surroundings;
+use crate::layers::{Resolved, Surroundings};
 use crate::notes::listed;
 use crate::store::{Edit, Operation, State};
 use crate::value::Value;
@@ -32,6 +32,8 @@ pub struct Filling<'a> {
     has_template: bool,
     /// Where the secrets go that are meant for each file.
     secret_places: BTreeMap<TreePath, TreePath>,
+    /// The variables of each folder that `want` has been asked about.
+    resolved: BTreeMap<TreePath, Resolved>,
 }
 
 struct Addition {
@@ -60,6 +62,7 @@ impl<'a> Filling<'a> {
             keys: Vec::new(),
             has_template: !templates.is_empty(),
             secret_places: BTreeMap::new(),
+            resolved: BTreeMap::new(),
         };
         for template in &templates {
             let scope = workspace.scope_from(&template.target.folder(), None, &filling.state);
@@ -203,10 +206,11 @@ impl<'a> Filling<'a> {
         key: &str,
         question: Option<Question>,
     ) -> Result<()> {
-        let resolved = self
-            .workspace
-            .resolve(&self.workspace.scope_from(folder, None, &self.state), &self.state)?;
-        let definition = resolved.get(key);
+        if !self.resolved.contains_key(folder) {
+            let scope = self.workspace.scope_from(folder, None, &self.state);
+            self.resolved.insert(folder.clone(), self.workspace.resolve(&scope, &self.state)?);
+        }
+        let definition = self.resolved[folder].get(key);
         // At the root, it is enough that some package has it.
         let is_root = folder.as_str().is_empty();
         let is_below = is_root

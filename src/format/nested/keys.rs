@@ -1,7 +1,5 @@
 //! A tree by its keys: finding one, its type, and what a setting asks of it.
 
-use std::sync::PoisonError;
-
 use super::data::Data;
 use super::edit::{Edit, refusal};
 use super::path::key_of;
@@ -10,7 +8,7 @@ use super::write::Writer;
 use super::{Path, Step, Syntax, Tree, Type};
 use crate::error::{Error, Kind, Result};
 use crate::format::encoding::newline_of;
-use crate::format::{Document, Setting, is_identity};
+use crate::format::{Document, Setting};
 use crate::value::Value;
 
 impl Tree {
@@ -77,28 +75,6 @@ impl Tree {
 
     pub(in crate::format) fn has_documents(&self) -> bool {
         self[self.root].layout == Layout::Stream
-    }
-
-    /// The outermost list on the way to `key`, as JSON.
-    pub(in crate::format) fn list_around(&self, key: &str) -> Option<Value> {
-        let steps = Path::parse(key)?.0;
-        let depth = steps.iter().position(|step| matches!(step, Step::Index(_)))?;
-        let list = self.find(self.root, &steps[..depth])?;
-        let mut known = self.lists_as_json.lock().unwrap_or_else(PoisonError::into_inner);
-        let json = known.entry(list).or_insert_with(|| Value::new(Data::of(self, list).to_json()));
-        Some(json.clone())
-    }
-
-    /// Whether each index in `key` still means the item that it did when the list was `around`.
-    pub(in crate::format) fn keeps_place(&self, key: &str, around: &Value) -> bool {
-        let now = self.list_around(key);
-        if now.as_ref() == Some(around) {
-            return true;
-        }
-        let [old, new] = [Some(around.clone()), now].map(|list| Data::from_json(list?.expose()));
-        let steps = Path::parse(key).unwrap_or_default().0;
-        let depth = steps.iter().position(|step| matches!(step, Step::Index(_))).unwrap_or(0);
-        is_in_place(old.as_ref(), new.as_ref(), &steps[depth..])
     }
 
     /// The type that `key` has now if `text` can have it, or else the one that `text` suggests.
@@ -176,27 +152,6 @@ impl Tree {
             None => edit.unset(),
         }
     }
-}
-
-fn is_in_place(old: Option<&Data>, new: Option<&Data>, steps: &[Step]) -> bool {
-    let Some((step, rest)) = steps.split_first() else { return true };
-    let [was, is] = [old, new].map(|data| data?.child(step));
-    let is_same = match (old, new, step) {
-        (Some(Data::List(olds)), Some(Data::List(news)), Step::Index(index)) => {
-            let others_stay = olds.len() == news.len()
-                && (0..olds.len()).all(|at| at == *index || olds[at] == news[at]);
-            let name = |item: Option<&Data>| match item? {
-                Data::Map(members) => {
-                    members.iter().find(|(name, _)| is_identity(name) && name != "kind").cloned()
-                }
-                _ => None,
-            };
-            was == is || others_stay || name(was).is_some() && name(was) == name(is)
-        }
-        (Some(Data::List(_)), ..) => false,
-        _ => true,
-    };
-    is_same && is_in_place(was, is, rest)
 }
 
 fn parse(key: &str) -> Result<Path> {

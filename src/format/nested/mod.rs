@@ -8,6 +8,7 @@ mod edit;
 mod entries;
 mod keys;
 mod path;
+mod places;
 mod read;
 #[cfg(test)]
 mod tests;

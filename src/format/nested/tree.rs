@@ -4,6 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::ops::{Index, IndexMut, Range};
 use std::sync::{Arc, Mutex, OnceLock};
 
+use super::places::ListCache;
 use super::{Step, Syntax, Type};
 use crate::format::document::ENTRY_LIMIT;
 use crate::format::document::NameIndex;
@@ -25,8 +26,7 @@ pub struct Tree {
     pub(in crate::format) trailing_comma: Option<usize>,
     /// An index for each large map. It is made at the first lookup, when the tree is complete.
     indexes: Arc<OnceLock<HashMap<Id, NameIndex>>>,
-    /// The lists that `list_around` has written as JSON, which all edits of their items share.
-    pub(super) lists_as_json: Arc<Mutex<HashMap<Id, Value>>>,
+    pub(super) lists: Arc<Mutex<ListCache>>,
 }
 
 #[derive(Clone, Debug)]
@@ -110,7 +110,7 @@ impl Tree {
             root: 0,
             trailing_comma: None,
             indexes: Arc::default(),
-            lists_as_json: Arc::default(),
+            lists: Arc::default(),
         }
     }
 
