@@ -19,10 +19,17 @@ use crate::git::Repo;
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Locations {
     pub states: Vec<String>,
+    pub identities: Vec<Identities>,
+}
+
+/// The identities that were used with one HOME. Another HOME stands for another person.
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Identities {
+    home: String,
     /// Folders that hold an identity.
-    pub identities: Vec<String>,
+    pub folders: Vec<String>,
     /// The file that `GIT_ENV_IDENTITY` named in the last change that was made with it.
-    pub named_identity: Option<String>,
+    pub named_file: Option<String>,
 }
 
 impl Locations {
@@ -38,6 +45,20 @@ impl Locations {
         record::write(&Self::path(common_dir), self)
     }
 
+    /// Those of this process's HOME. If that variable is not set either, the first that were recorded.
+    pub fn own_identities(&self) -> Identities {
+        let home = std::env::var_os("HOME").unwrap_or_default().to_string_lossy().into_owned();
+        let recorded = self.identities.iter().find(|it| home.is_empty() || it.home == home);
+        recorded.cloned().unwrap_or(Identities { home, ..Identities::default() })
+    }
+
+    pub fn set_own_identities(&mut self, own: Identities) {
+        match self.identities.iter_mut().find(|it| it.home == own.home) {
+            Some(recorded) => *recorded = own,
+            None => self.identities.push(own),
+        }
+    }
+
     /// The folder with the identity that this repository encrypts to, or where one is to be made.
     pub fn identity_folder(&self) -> Result<PathBuf> {
         self.identity_folders().into_iter().next().map_or_else(|| DATA.preferred(), Ok)
@@ -45,7 +66,7 @@ impl Locations {
 
     /// The folders that hold an identity, with the preferred one first.
     fn identity_folders(&self) -> Vec<PathBuf> {
-        let recorded = self.identities.iter().map(PathBuf::from);
+        let recorded = self.own_identities().folders.into_iter().map(PathBuf::from);
         let mut folders = Vec::new();
         for folder in DATA.named().into_iter().chain(recorded).chain(DATA.preferred().ok()) {
             if !folders.contains(&folder) && Keyring::exists_in(&folder) && is_users_own(&folder) {
@@ -59,10 +80,10 @@ impl Locations {
         let folders = self.identity_folders();
         // A user whose only identity is named by a variable must not get a second one without it.
         if folders.is_empty()
-            && let Some(file) = self.named_identity.as_deref().map(Path::new)
+            && let Some(file) = self.own_identities().named_file.map(PathBuf::from)
             && file.is_file()
         {
-            return Ok(Keyring::named(file));
+            return Ok(Keyring::named(&file));
         }
         Ok(Keyring::new(&self.identity_folder()?, &folders))
     }

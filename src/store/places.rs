@@ -196,16 +196,17 @@ impl Store {
                 }
             }
             // An identity that is named for one look must not become the repository's.
+            let mut own = locations.own_identities();
             match self.keyring.named_file() {
                 Some(file) if access == Access::Write => {
-                    locations.named_identity = Some(fs::real_path(file).display().to_string());
+                    own.named_file = Some(fs::real_path(file).display().to_string());
                 }
-                None if access == Access::Write || locations.identities.is_empty() => {
-                    let folder = locations.identity_folder()?;
-                    prefer(&mut locations.identities, &folder);
+                None if access == Access::Write || own.folders.is_empty() => {
+                    prefer(&mut own.folders, &locations.identity_folder()?);
                 }
                 _ => {}
             }
+            locations.set_own_identities(own);
             Ok(locations)
         };
         let needs_claim = has_state && !state_folder::is_claimed(&self.shared_state, common_dir);

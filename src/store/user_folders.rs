@@ -68,7 +68,7 @@ impl UserFolder {
 }
 
 fn remembered_path() -> Option<PathBuf> {
-    in_home(".config/git-env/folders.json")
+    Some(absolute_path_in("HOME")?.join(".config/git-env/folders.json"))
 }
 
 fn read_remembered() -> Remembered {

@@ -76,10 +76,9 @@ fn use_switches_the_environment_and_can_be_undone() {
     switched to staging
     hint: take it back with `git env undo`
     $ git env use stagign -n
-    note: stagign has no files of its own yet
-      changed  .env  NAME  stage -> shop
-    would make 1 change to the environment
+    error: there is no environment stagign (available: development, staging); nothing was changed
     hint: did you mean staging?
+    [exit 1]
     ");
     assert_eq!(project.get("NAME"), "stage");
     assert_eq!(project.ok("GIT_ENV=other git env get NAME").stdout, "shop\n");
