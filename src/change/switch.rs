@@ -8,7 +8,7 @@ use super::Change;
 use super::execute::execute;
 use super::plan::{Observer, Options, Outcome, Plan};
 use crate::error::{Error, Kind, Result};
-use crate::layers::Resolved;
+use crate::layers::{Resolved, TEST_ENVIRONMENT};
 use crate::notes::listed;
 use crate::service;
 use crate::store::{Operation, State, Status};
@@ -31,7 +31,7 @@ pub fn environments(workspace: &Workspace) -> Result<Environments> {
 
 fn check_defined(workspace: &Workspace, state: &State, name: &str) -> Result<()> {
     let defined = workspace.defined_environments(state);
-    if defined.contains(name) {
+    if defined.contains(name) || name == TEST_ENVIRONMENT {
         return Ok(());
     }
     let message = format!(

@@ -15,6 +15,8 @@ use crate::fs::TreePath;
 use crate::store::State;
 
 pub const DEFAULT_ENVIRONMENT: &str = "development";
+/// It differs from the others even with no file of its own, since it leaves `.env.local` out.
+pub const TEST_ENVIRONMENT: &str = "test";
 
 /// Lowest first.
 const USUAL: [&str; 6] =
@@ -52,7 +54,7 @@ impl Scope {
 
     /// Those of `files` that this loader reads, lowest first. A folder's lie above its parent's.
     pub fn layers(&self, config: &Config, state: &State) -> Vec<TreePath> {
-        let standard: &[&str] = if self.environment == "test" { &IN_TEST } else { &USUAL };
+        let standard: &[&str] = if self.environment == TEST_ENVIRONMENT { &IN_TEST } else { &USUAL };
         let Some(app) = &self.app else { return self.files_named(config, standard, |_| true) };
         let own = app.folder.join(format!(".env.{}", self.environment));
         let has_own = self.is_chosen && own.is_some_and(|own| state.content(&own).is_some());

@@ -88,8 +88,10 @@ fn an_expired_record_leaves_its_entry() {
     let project = with_history();
     project
         .ok("cd .git/env/changes && n=0 && for f in *; do n=$((n+1)); mv $f 20200101-$n.age; done");
+    // Only those behind the newest hundred expire.
+    project.ok("cd .git/env/changes && for n in $(seq 99); do touch 20210101-$n.age; done");
     project.ok("git env set A=9 --apply");
-    assert_eq!(project.ok("ls .git/env/changes | wc -l").stdout.trim(), "1");
+    assert_eq!(project.ok("ls .git/env/changes | grep -v ^2021 | wc -l").stdout.trim(), "1");
     let change = &project.json("log --correlation-id job-7")["entries"][0]["changes"][0];
     assert!(change["variable"] == "A" && change["current"].is_null());
 }

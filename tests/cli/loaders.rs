@@ -26,8 +26,8 @@ fn the_manifest_or_the_setting_says_which_files_count() {
         ("package.json", package("next dotenv"), json!("next"), ".env.local", ".env.test"),
         ("package.json", package("vite"), json!("vite"), ".env.development", ".env.test"),
         ("package.json", package("dotenv"), json!("dotenv"), ".env", ".env.test"),
-        ("package.json", package("dotenv dotenv-flow"), json!(null), ".env.local", ".env.local"),
-        ("package.json", "{ broken".into(), json!(null), ".env.local", ".env.local"),
+        ("package.json", package("dotenv dotenv-flow"), json!(null), ".env.local", ".env.test"),
+        ("package.json", "{ broken".into(), json!(null), ".env.local", ".env.test"),
         ("requirements.txt", "Python_Dotenv>=1\n".into(), json!("python"), ".env", ".env.test"),
         ("compose.yaml", "services: {}\n".into(), json!("compose"), ".env", ".env.test"),
         (
@@ -65,7 +65,7 @@ fn set_never_chooses_a_file_that_the_loader_ignores() {
 
     let project = app(".git-env.toml", "loader = \"next\"\n");
     project.ok("git env use test && git env set NEW=1 --apply");
-    assert_eq!(project.read(".env"), "TOP=.env\nNEW=1\n");
+    assert_eq!(project.read(".env.test"), "TOP=.env.test\nNEW=1\n");
 }
 
 #[test]
