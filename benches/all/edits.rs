@@ -55,7 +55,7 @@ impl Story {
 }
 
 pub fn growth() -> bool {
-    let stories: [fn(usize) -> Story; 9] = [
+    let stories: [fn(usize) -> Story; 8] = [
         dotenv_keys,
         template_keys,
         |times| nested_keys(times, "json"),
@@ -63,7 +63,6 @@ pub fn growth() -> bool {
         |times| nested_keys(times, "toml"),
         synced_keys,
         many_files,
-        |times| chain_of_references(800 * times),
         |times| chain_of_references(1250 * times),
     ];
     !stories.map(compare).contains(&false)
@@ -231,7 +230,6 @@ fn many_files(times: usize) -> Story {
 fn chain_of_references(lines: usize) -> Story {
     let project = ignoring_config();
     project.write(".env", "A=${A}x\n".repeat(lines));
-    // The values of 8,192 lines add up to more than 32 MB, which is refused.
-    let steps = vec![Step { status: if lines < 8192 { 0 } else { 2 }, ..measured("list", "list") }];
+    let steps = vec![measured("list", "list")];
     Story { title: format!("{lines} lines of A=${{A}}x"), project, steps }
 }

@@ -9,7 +9,7 @@ use std::collections::{BTreeMap, HashMap};
 use super::{Definition, Fault, Stack};
 use crate::error::{Error, Kind, Result};
 use crate::format::{Dynamic, Loader, Need, Template, is_encrypted};
-use crate::value::{SIZE_LIMIT, Value, too_large};
+use crate::value::{MASK, SIZE_LIMIT, Value, too_large};
 
 const DEPTH_LIMIT: usize = 128;
 
@@ -19,6 +19,9 @@ const DEPTH_LIMIT: usize = 128;
 /// that, all of it counts as a secret, which can only mask more.
 const LONG_VALUE: usize = 1024;
 const SEARCH_BUDGET: usize = 1 << 20;
+
+/// The most that references may build in all, the values that are dropped again included.
+const WORK_LIMIT: usize = 8 * SIZE_LIMIT;
 
 pub(super) struct Slot {
     pub layer: usize,
@@ -33,8 +36,10 @@ pub(super) struct Expander<'a> {
     pub slots: Vec<Slot>,
     positions: BTreeMap<String, Vec<usize>>,
     stack: Stack<'a>,
-    /// Of the values that references have built so far.
+    /// The size of the values that references have built and that are still held.
     size: usize,
+    /// The size of all values that references have built.
+    built: usize,
     /// The secrets in each slot that something has referred to.
     secrets: HashMap<usize, Vec<Value>>,
     /// How much of `SEARCH_BUDGET` is spent.
@@ -48,7 +53,7 @@ impl<'a> Expander<'a> {
         positions: BTreeMap<String, Vec<usize>>,
         stack: Stack<'a>,
     ) -> Self {
-        Self { slots, positions, stack, size: 0, secrets: HashMap::new(), searched: 0 }
+        Self { slots, positions, stack, size: 0, built: 0, secrets: HashMap::new(), searched: 0 }
     }
 
     pub(super) fn expand(&mut self, at: usize, depth: usize) -> Result<()> {
@@ -87,6 +92,14 @@ impl<'a> Expander<'a> {
         })?;
         if template.as_literal().is_none() {
             self.size += value.expose().len();
+            self.built += value.expose().len();
+        }
+        if depth == 0 {
+            self.drop_replaced_value(at);
+        }
+        if self.built > WORK_LIMIT {
+            let message = format!("references build more than {} MB of text", WORK_LIMIT >> 20);
+            return Err(Error::new(Kind::TooLarge, message));
         }
         if self.size > SIZE_LIMIT {
             return Err(too_large("references expand"));
@@ -106,6 +119,25 @@ impl<'a> Expander<'a> {
             template.is_only_dynamic() && slot.definition.references.is_empty();
         (slot.definition.value, slot.busy) = (Some(value), false);
         Ok(())
+    }
+
+    /// Keeping each value of a chain such as `A=${A}x` would take quadratic memory. So a long value that
+    /// was built from references becomes a mask once the slot `at` has replaced it in the same file.
+    ///
+    /// No reference can reach it after that, provided that the slots before `at` are all expanded.
+    fn drop_replaced_value(&mut self, at: usize) {
+        let Some(positions) = self.positions.get(&self.slots[at].definition.name) else { return };
+        let Some(&earlier) = positions[..positions.partition_point(|it| *it < at)].last() else {
+            return;
+        };
+        let is_in_same_file = self.slots[earlier].layer == self.slots[at].layer;
+        let definition = &mut self.slots[earlier].definition;
+        let length = definition.value.as_ref().map_or(0, |value| value.expose().len());
+        if is_in_same_file && length > LONG_VALUE && !definition.references.is_empty() {
+            (definition.value, definition.secret_pieces) = (Some(Value::new(MASK)), Vec::new());
+            self.secrets.remove(&earlier);
+            self.size -= length;
+        }
     }
 
     /// What is not a variable. Where there is no answer, the definition gets a fault.

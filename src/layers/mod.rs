@@ -54,7 +54,8 @@ impl Scope {
 
     /// Those of `files` that this loader reads, lowest first. A folder's lie above its parent's.
     pub fn layers(&self, config: &Config, state: &State) -> Vec<TreePath> {
-        let standard: &[&str] = if self.environment == TEST_ENVIRONMENT { &IN_TEST } else { &USUAL };
+        let standard: &[&str] =
+            if self.environment == TEST_ENVIRONMENT { &IN_TEST } else { &USUAL };
         let Some(app) = &self.app else { return self.files_named(config, standard, |_| true) };
         let own = app.folder.join(format!(".env.{}", self.environment));
         let has_own = self.is_chosen && own.is_some_and(|own| state.content(&own).is_some());

@@ -133,7 +133,9 @@ fn a_long_chain_of_references_has_its_value_and_keeps_a_secret_masked() {
     project.write(".env", "A=${A}/usr/local/bin:\n".repeat(100));
     assert_eq!(project.ok("git env get A").stdout, "/usr/local/bin:".repeat(100) + "\n");
     project.write(".env", "A=${A}x\n".repeat(12_500));
-    project.sh("git env list").exits(2).says("references expand past the limit of 32 MB");
+    assert_eq!(project.get("A"), "x".repeat(12_500));
+    project.write(".env", "A=${A}x\n".repeat(125_000));
+    project.sh("git env list").exits(2).says("references build more than 256 MB of text");
 }
 
 #[test]
