@@ -150,7 +150,7 @@ impl History {
                 .map_or_else(|| lost += 1, |archive| note(&archive.state, &mut seen));
         }
         let mut seen = BTreeSet::new();
-        for backup in store.backups()? {
+        for backup in store.unshared_backups()? {
             let mut state = State::default();
             state.put(&backup.file, backup.read()?);
             note(&state, &mut seen);

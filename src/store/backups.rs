@@ -55,8 +55,22 @@ impl Store {
 
     /// This work tree's, newest first, with those of the repository that it was copied from or replaced.
     pub fn backups(&self) -> Result<Vec<Backup>> {
+        self.backups_with(state_folder::earlier_folders(&self.shared_state)?)
+    }
+
+    /// Like `backups`, but without those of an original that still exists. The original may have had
+    /// values since the copy was made, which this work tree never had.
+    pub fn unshared_backups(&self) -> Result<Vec<Backup>> {
+        let mut earlier = state_folder::earlier_folders(&self.shared_state)?;
+        earlier.retain(|it| {
+            !state_folder::is_used_by_another(&it.folder, &self.repo.common_dir, None)
+        });
+        self.backups_with(earlier)
+    }
+
+    fn backups_with(&self, earlier: Vec<EarlierFolder>) -> Result<Vec<Backup>> {
         let mut backups = self.own_backups()?;
-        for EarlierFolder { folder, until } in state_folder::earlier_folders(&self.shared_state)? {
+        for EarlierFolder { folder, until } in earlier {
             let mut trees: BTreeSet<_> =
                 state_folder::named_after(&folder, &self.repo.root).collect();
             trees.extend(self.own_state.file_name().map(|name| real_path(&folder.join(name))));

@@ -234,7 +234,7 @@ fn read_owner(folder: &Path) -> Option<PathBuf> {
 }
 
 /// Whether a repository other than the one at `common_dir` exists and uses this folder.
-fn is_used_by_another(folder: &Path, common_dir: &Path, last_seen: Option<&Path>) -> bool {
+pub fn is_used_by_another(folder: &Path, common_dir: &Path, last_seen: Option<&Path>) -> bool {
     let inode = |path: &Path| path.metadata().ok().map(|it| (it.dev(), it.ino()));
     let is_another = |other: &Path| other.join("env").is_dir() && inode(other) != inode(common_dir);
     let Some(owner) = read_owner(folder) else {

@@ -175,3 +175,15 @@ fn looking_with_another_identity_does_not_change_the_repositorys() {
     project.ok(&format!("{XDG} git env list"));
     assert_eq!(project.ok("git env key show").stdout, key);
 }
+
+#[test]
+fn a_purge_in_a_copy_keeps_the_values_that_only_the_original_had() {
+    let project = Sandbox::new("TOKEN=leaked-plum-1\n");
+    project.ok("git env set A=0 --apply");
+    in_home(&project, "cp -R project copy");
+    project.ok("git env set TOKEN=original-plum-2 --apply");
+    let copy = project.at("../copy");
+    copy.ok("git env set TOKEN=copy-plum-3 --apply && git env backup purge TOKEN --yes");
+    project.ok("rm .env && git env backup restore .env --yes");
+    assert_eq!(project.read(".env"), "TOKEN=original-plum-2\nA=0\n");
+}
