@@ -105,14 +105,12 @@ pub fn lines(workspace: &Workspace, state: &State, document: &Document) -> Vec<P
         return Vec::new();
     }
     let (file, known) = (&document.path, workspace.loaders_of(&document.path, state));
+    const STRAY: &str = "this line is not an assignment; some loaders pass over it, and others refuse \
+        the file; if it continues the value above, join the two lines";
     let stray = |(line, _): &(usize, _)| Problem {
         file: Some(file.clone()),
         line: Some(*line),
-        ..Problem::warning(
-            "loaders",
-            "this line is not an assignment; some loaders pass over it, and others refuse the file"
-                .into(),
-        )
+        ..Problem::warning("loaders", STRAY.into())
     };
     let (mut problems, mut first_lines) =
         (document.strays.iter().map(stray).collect::<Vec<_>>(), BTreeMap::new());

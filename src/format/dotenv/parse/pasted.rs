@@ -3,22 +3,24 @@
 //! Base64 ends in `=` or `==`, so its last line reads as an assignment. Names are printed, stored in
 //! clear and copied into templates, so such a line must not become one.
 
+use std::sync::LazyLock;
+
+use regex::bytes::Regex;
+
 use super::is_blank;
 
 /// A line continues the base64 above it only if that has at least this many characters.
 const WRAPPED_LINE: usize = 16;
 
-/// Base64 of this length is most likely a whole line that an encoder or an editor wrapped.
-const FULL_LINE: usize = 40;
-
 /// How many base64 characters `text` ends in, on its last line.
 pub fn base64_at_end(text: &str) -> usize {
     let line =
         text.trim_end_matches(['\n', '\r']).trim_end_matches(is_blank).trim_end_matches('\\');
-    line.bytes()
-        .rev()
-        .take_while(|byte| byte.is_ascii_alphanumeric() || b"+/-_".contains(byte))
-        .count()
+    let before = line.trim_end_matches(|c: char| c.is_ascii_alphanumeric() || "+/-_".contains(c));
+    let end = &line[before.len()..];
+    // A hash or a UUID is complete as it is.
+    let is_hex = end.bytes().all(|byte| byte.is_ascii_hexdigit() || byte == b'-');
+    if is_hex { 0 } else { end.len() }
 }
 
 /// Whether the line `key=rest` is base64 with its padding. `above` is the number of base64 characters
@@ -56,6 +58,9 @@ struct Line<'a> {
 impl Line<'_> {
     /// `NAME=` is common, so the name itself has to look random. A shorter one will do below base64.
     fn is_unlike_a_blank_variable(&self) -> bool {
+        if self.continues() && self.has_both_cases() && is_camel_case(self.key) {
+            return false;
+        }
         if self.is_random(if self.continues() { 6 } else { 12 }) {
             return true;
         }
@@ -68,7 +73,7 @@ impl Line<'_> {
         if self.completes() && (self.has_noise(25) || changes_often(self.key)) {
             return true;
         }
-        if self.above >= FULL_LINE && self.is_alphanumeric() && self.fills_groups(0) {
+        if self.is_alphanumeric() && self.completes() {
             // Before one `=`, the last character of base64 has two zero bits.
             return self.key.ends_with(|last| "AEIMQUYcgkosw048".contains(last));
         }
@@ -127,6 +132,16 @@ impl Line<'_> {
 /// Whether an argument `key=rest` is a token with its padding, and not a name and a value.
 pub fn is_pasted_token(key: &str, rest: &str) -> bool {
     is_pasted_line(key, rest, 0)
+}
+
+/// Whether `key` is two or more words in a row, as in `adminEmails`, `mysqlPw` or `mailAPI`.
+fn is_camel_case(key: &str) -> bool {
+    static WORDS: LazyLock<Option<Regex>> = LazyLock::new(|| {
+        Regex::new("(?-u)^[A-Za-z][a-z]+[0-9]?([A-Z][a-z]+[0-9]?)*([A-Z][a-z]+[0-9]?|[A-Z]{2,}s?)$")
+            .ok()
+    });
+    length_in_words(key) * 3 >= key.len() * 2
+        && WORDS.as_ref().is_some_and(|words| words.is_match(key.as_bytes()))
 }
 
 /// Whether a new word would start in `key` at every fifth character or more often.
@@ -189,6 +204,7 @@ mod tests {
             ("Zq50abcdefgh12345678ABCD==;EndpointSuffix=core", 0),
             ("Zq50abcdefgh12345678ABC=@db/shop", 20),
             ("Zq50abc=", 20),
+            ("ppyXuwNwpeA=", 32),
             ("QQ==", 64),
             ("MFRGGZDFMZTWQ2LKNNWG23Q=", 32),
             ("MFRGGZDFMY======", 0),
@@ -203,7 +219,8 @@ mod tests {
         let names = "API_KEY KEY URL DEBUG EMPTY12 S3_BUCKET AUTH0_CLIENT_ID PGSSLROOTCERT NEXT_PUBLIC_GA4_ID \
             host password address http_proxy s3Bucket dbUrl apiKey smtpPwd jwtSecret Auth0__ClientId \
             ConnectionStrings__Default oauth2ClientId googleMapsApiKey spring.datasource.url \
-            awsS3BucketName myApiKeyForTheWebApp";
+            awsS3BucketName myApiKeyForTheWebApp adminEmails apiKeys mailAddress corsOrigins allowedUrls \
+            smtpTls mysqlPw mailAPI";
         for (name, above) in names.split(' ').flat_map(|name| [0, 32, 41, 64].map(|it| (name, it)))
         {
             assert!(!is_pasted_line(name, "", above), "{name} below {above}");
