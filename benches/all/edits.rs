@@ -55,7 +55,7 @@ impl Story {
 }
 
 pub fn growth() -> bool {
-    let stories: [fn(usize) -> Story; 8] = [
+    let stories: [fn(usize) -> Story; 9] = [
         dotenv_keys,
         template_keys,
         |times| nested_keys(times, "json"),
@@ -64,6 +64,7 @@ pub fn growth() -> bool {
         synced_keys,
         many_files,
         |times| chain_of_references(1250 * times),
+        file_references,
     ];
     !stories.map(compare).contains(&false)
 }
@@ -230,6 +231,17 @@ fn many_files(times: usize) -> Story {
 fn chain_of_references(lines: usize) -> Story {
     let project = ignoring_config();
     project.write(".env", "A=${A}x\n".repeat(lines));
-    let steps = vec![measured("list", "list")];
+    let steps = vec![measured("list", "list"), measured("export", "export --no-secrets")];
     Story { title: format!("{lines} lines of A=${{A}}x"), project, steps }
+}
+
+fn file_references(times: usize) -> Story {
+    let (project, count) = (ignoring_config(), 500 * times);
+    let lines = |line: fn(usize) -> String| (0..count).map(line).collect::<String>();
+    project.write("other.yaml", lines(|n| format!("k{n}: value {n}\n")));
+    project.write(".env", lines(|n| format!("K{n}=$file:other.yaml:k{n}\n")));
+    let declarations = lines(|n| format!("K{n} = {{ secret = false }}\n"));
+    project.write(".git-env.toml", format!("[vars]\n{declarations}"));
+    let steps = vec![measured("list", "list"), measured("check", "check")];
+    Story { title: format!("{count} references to another file"), project, steps }
 }

@@ -83,11 +83,16 @@ impl Environment {
 
     fn secrets(&self, workspace: &Workspace) -> Secrets {
         let mut secrets = service::secrets(workspace, &[&self.state]);
-        self.resolved
-            .by_name
-            .values()
-            .flatten()
-            .for_each(|definition| definition.teach(&mut secrets, &workspace.classifier));
+        for definitions in self.resolved.by_name.values() {
+            // A step of `A=${A}x` within one file reaches no program, and its parts are known already.
+            for in_one_file in definitions.chunk_by(|a, b| a.source.file() == b.source.file()) {
+                for (at, definition) in in_one_file.iter().enumerate() {
+                    if at + 1 == in_one_file.len() || definition.references.is_empty() {
+                        definition.teach(&mut secrets, &workspace.classifier);
+                    }
+                }
+            }
+        }
         secrets
     }
 }

@@ -1,5 +1,7 @@
 //! What a file's path says about the secrets to expect in it.
 
+use crate::secret::Logins;
+
 /// How real a value must look before a secret name makes it a finding.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Strictness {
@@ -10,16 +12,6 @@ pub enum Strictness {
     Sample,
     /// Lock files, bundles and translations. Only known tokens count.
     Generated,
-}
-
-/// Files that hold logins without naming them.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Logins {
-    Netrc,
-    Pgpass,
-    Htpasswd,
-    /// The whole file is one password or key.
-    Bare,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -110,7 +102,7 @@ impl FileKind {
                 || name.ends_with("rc")
                 || name.starts_with("dockerfile")
                 || name.starts_with("containerfile"),
-            logins: logins(folder, name).filter(|_| strictness < Strictness::Sample),
+            logins: Logins::of_file(folder, name).filter(|_| strictness < Strictness::Sample),
         }
     }
 }
@@ -135,17 +127,4 @@ fn is_config_name(folder: &str, name: &str) -> bool {
         || folder.contains("/.")
         || name.ends_with("rc")
         || STARTS.iter().any(|start| name.starts_with(start))
-}
-
-fn logins(folder: &str, name: &str) -> Option<Logins> {
-    let stem = name.trim_start_matches(['.', '_']).trim_end_matches(".txt");
-    let holds_one = ["master.key", "vault_pass", "vault-pass", "vault-token"].contains(&stem)
-        || stem.ends_with(".key") && folder.ends_with("credentials")
-        || ["password", "secret", "token"].iter().any(|word| stem.ends_with(word));
-    match stem {
-        "netrc" | "authinfo" => Some(Logins::Netrc),
-        "pgpass" | "pgpass.conf" => Some(Logins::Pgpass),
-        _ if stem.ends_with("htpasswd") || stem == "shadow" => Some(Logins::Htpasswd),
-        _ => holds_one.then_some(Logins::Bare),
-    }
 }

@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 
-use super::kind::{Logins, Strictness};
+use super::kind::Strictness;
 use super::plausible::{Claim, is_plausible};
-use crate::secret::command_password;
+use crate::secret::{Logins, command_password};
 
 /// The kind of key store that a file with these first bytes is.
 pub fn key_store(start: &[u8]) -> Option<&'static str> {

@@ -3,11 +3,15 @@
 
 use std::ops::Range;
 
+use super::base64_text::{Base64Text, decodes_to_text, long_runs, wrapped_blocks};
 use super::keywords::Sieve;
 use super::known::{Secrets, Strength, strength};
 use super::normalize::{Normalized, is_base64, is_separator, is_special};
-use super::past::PastSecrets;
+use super::past::{PastSecrets, UNMISTAKABLE};
 use super::record::{Flags, Record};
+
+/// How many layers of base64 are decoded. A Kubernetes Secret with registry logins has two.
+const BASE64_DEPTH: usize = 3;
 
 /// One place that holds a secret.
 pub struct Match<'a> {
@@ -22,6 +26,13 @@ pub struct Match<'a> {
     pub is_distinct: bool,
     /// Whether no letter or digit adjoins it.
     pub stands_alone: bool,
+}
+
+impl Match<'_> {
+    /// This match, with its positions translated to another text.
+    pub(super) fn moved(self, translate: impl Fn(&Range<usize>) -> Range<usize>) -> Self {
+        Self { range: translate(&self.range), mask: translate(&self.mask), ..self }
+    }
 }
 
 /// The index, ready for searching.
@@ -44,6 +55,11 @@ impl Finder {
 
     /// The matches may overlap, and are in no order.
     pub fn find(&self, text: &[u8]) -> Vec<Match<'_>> {
+        self.find_at_depth(text, 0)
+    }
+
+    /// `depth` counts the layers of base64 that were decoded to get `text`.
+    fn find_at_depth(&self, text: &[u8], depth: usize) -> Vec<Match<'_>> {
         let mut found = Vec::new();
         if self.count() == 0 {
             return found;
@@ -52,7 +68,31 @@ impl Finder {
         if text.iter().any(|byte| is_special(*byte)) {
             self.search(View::Normalized(&Normalized::new(text)), &mut found);
         }
+        for block in wrapped_blocks(text) {
+            self.search_wrapped(&block, &mut found);
+            self.search_decoded(&block, depth, &mut found);
+        }
+        for run in long_runs(text).filter(|run| decodes_to_text(&text[run.clone()])) {
+            self.search_decoded(&Base64Text::single(text, run), depth, &mut found);
+        }
         found
+    }
+
+    /// Adds the secrets that the lines of `block` hold when they are joined.
+    pub(super) fn search_wrapped<'a>(&'a self, block: &Base64Text, found: &mut Vec<Match<'a>>) {
+        let mut joined = Vec::new();
+        self.search(View::Verbatim(&block.bytes), &mut joined);
+        found.extend(joined.into_iter().map(|it| it.moved(|range| block.source(range))));
+    }
+
+    /// Adds the secrets that were escaped or encoded before `base64` was made of them.
+    fn search_decoded<'a>(&'a self, base64: &Base64Text, depth: usize, found: &mut Vec<Match<'a>>) {
+        if depth < BASE64_DEPTH
+            && let Some(decoded) = base64.decoded()
+        {
+            let inside = self.find_at_depth(&decoded, depth + 1).into_iter();
+            found.extend(inside.map(|it| it.moved(|range| base64.source_of_decoded(range))));
+        }
     }
 
     pub(super) fn search<'a>(&'a self, view: View, found: &mut Vec<Match<'a>>) {
@@ -80,7 +120,9 @@ impl Finder {
     fn confirm(&self, view: View, place: Range<usize>, record: &Record) -> Option<Match<'_>> {
         let (bytes, flags) = (view.bytes(), record.flags);
         // The secret `devpassword` is not in "dev password", and `dev password` is not in "devpassword".
-        if view.has_separator(&place) && !flags.has(Flags::SEPARATORS)
+        // A long secret counts wherever a program has broken it into lines.
+        let allows_separators = flags.has(Flags::SEPARATORS) || place.len() >= UNMISTAKABLE;
+        if view.has_separator(&place) && !allows_separators
             || flags.has(Flags::ESCAPED) && view.source(&place).len() == place.len()
         {
             return None;

@@ -24,6 +24,9 @@ pub enum Strength {
     Distinct,
 }
 
+/// Node prints only this many bytes of a `Buffer`.
+const NODE_BUFFER_BYTES: usize = 50;
+
 #[rustfmt::skip]
 const COMMON: &[&str] = &[
     "0000", "1234", "12345", "123456", "12345678", "123456789", "admin", "admin123", "administrator",
@@ -140,8 +143,7 @@ impl Secrets {
                 continue;
             }
             let lines = lines.iter().map(|(_, span)| text[span.clone()].trim());
-            let is_encoded = |line: &&str| line.bytes().all(|it| is_base64(it) || it == b'=');
-            let rest = lines.take_while(is_encoded).filter(|line| !line.starts_with("-----"));
+            let rest = lines.map_while(base64_part).filter(|line| !line.starts_with("-----"));
             self.push(&entry.key, Flags::NONE, rest.map(Cow::from).collect());
         }
     }
@@ -278,17 +280,24 @@ impl Secrets {
                 all.push_bytes(name, flags.with(cut), encoded);
             }
             if bytes.len() >= 8 {
-                let hex = to_hex(bytes);
-                all.push_bytes(name, *flags, hex.to_ascii_uppercase());
-                all.push_bytes(name, *flags, hex);
+                all.push_bytes(name, *flags, to_hex(bytes, "").to_ascii_uppercase());
+                all.push_hex(secret, bytes);
             }
             let decoded = secret.as_text().and_then(parts::decode_base64);
             if let Some(key) = decoded.filter(|it| it.len() >= 12 && parts::as_text(it).is_none()) {
-                all.push_bytes(name, *flags, to_hex(&key));
+                all.push_hex(secret, &key);
                 all.push_bytes(name, *flags, key);
             }
         }
         all
+    }
+
+    /// Takes `bytes` in hex: joined, as Node prints a `Buffer`, and as OpenSSL prints a key.
+    fn push_hex(&mut self, secret: &Secret, bytes: &[u8]) {
+        self.push_bytes(&secret.name, secret.flags, to_hex(bytes, ""));
+        let printed_by_node = &bytes[..bytes.len().min(NODE_BUFFER_BYTES)];
+        self.push_bytes(&secret.name, secret.flags, to_hex(printed_by_node, " "));
+        self.push_bytes(&secret.name, secret.flags, to_hex(bytes, ":"));
     }
 
     /// Takes those of `forms` that are not ordinary words.
@@ -306,6 +315,14 @@ impl Secrets {
         let secret = Secret { name: Arc::clone(name), text: Content::new(bytes), flags };
         Arc::make_mut(&mut self.own).secrets.push(secret);
     }
+}
+
+/// The line if it is all base64, or its start if that is base64 which ends in padding.
+fn base64_part(line: &str) -> Option<&str> {
+    let rest = line.trim_start_matches(|c: char| u8::try_from(c).is_ok_and(is_base64));
+    let after_padding = rest.trim_start_matches('=');
+    let is_padded = after_padding.len() < rest.len();
+    (rest.is_empty() || is_padded).then(|| &line[..line.len() - after_padding.len()])
 }
 
 /// How `secret` reads in base64, each with the flags that say which of its ends are left out.
@@ -327,9 +344,14 @@ fn base64_forms(secret: &[u8]) -> Vec<(Flags, String)> {
     (0..3).map(aligned).collect()
 }
 
-fn to_hex(bytes: &[u8]) -> String {
+fn to_hex(bytes: &[u8], separator: &str) -> String {
     let digit = |value: u8| char::from(b"0123456789abcdef"[usize::from(value)]);
-    bytes.iter().flat_map(|byte| [digit(byte >> 4), digit(byte & 15)]).collect()
+    let mut hex = String::new();
+    for byte in bytes {
+        hex.push_str(if hex.is_empty() { "" } else { separator });
+        hex.extend([digit(byte >> 4), digit(byte & 15)]);
+    }
+    hex
 }
 
 /// What `work` makes of `entries`: of each half on its own core, if there are very many.

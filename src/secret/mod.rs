@@ -1,6 +1,7 @@
 //! What is a secret, and how text is shown without one. One classifier serves both the redactor
 //! and the scanner.
 
+mod base64_text;
 mod classify;
 mod commands;
 mod escapes;
@@ -8,6 +9,7 @@ mod files;
 mod finder;
 mod keywords;
 mod known;
+mod login_files;
 mod matcher;
 mod names;
 mod normalize;
@@ -30,6 +32,7 @@ pub use commands::{command_cues, command_password};
 pub use finder::{Finder, Match};
 pub use keywords::Keywords;
 pub use known::{Secret, Secrets, Strength, strength, url_encoded};
+pub use login_files::Logins;
 pub use names::words;
 pub use normalize::Normalized;
 pub use past::PastSecrets;

@@ -4,7 +4,11 @@
 use base64::prelude::{BASE64_STANDARD_NO_PAD, BASE64_URL_SAFE_NO_PAD, Engine};
 
 use super::names::words;
+use super::normalize::is_base64;
 use super::shapes::{noise_in, random_strings};
+
+/// An item of a secret list that is this long is a secret, even if it reads like words.
+const LONG_ITEM: usize = 12;
 
 /// The lines of a secret that has several, except for short lines and PEM's markers.
 pub fn lines(text: &str) -> impl Iterator<Item = &str> {
@@ -33,13 +37,31 @@ pub fn list_items<'a>(name: &str, text: &'a str) -> Vec<&'a str> {
         let is_word = |item: &str| {
             item.bytes().all(|byte| byte.is_ascii_alphabetic()) && noise_in(item.as_bytes()) < 4
         };
-        let items = items.flat_map(|item| [Some(item), password(item)]).flatten();
-        return items.filter(|item| lists_secrets || !is_word(item)).collect();
+        let items: Vec<_> = items.flat_map(|item| [Some(item), password(item)]).flatten().collect();
+        let keeps_words = lists_secrets || items.iter().any(|item| looks_like_credential(item));
+        return items.into_iter().filter(|item| keeps_words || !is_word(item)).collect();
     }
     // Under any other name the separator may be one character of a password, or part of a document.
     let items = text.split(SEPARATORS).map(unquoted);
     let items: Vec<_> = items.map(|item| password(item).unwrap_or(item)).collect();
-    if items.iter().all(|item| looks_like_credential(item)) { items } else { Vec::new() }
+    if items.iter().all(|item| looks_like_credential(item)) {
+        return items;
+    }
+    let is_bare_list =
+        text.contains(SEPARATORS) && text.split(SEPARATORS).map(str::trim).all(is_bare);
+    if is_bare_list {
+        let is_secret = |item: &&str| item.len() >= LONG_ITEM || looks_like_credential(item);
+        return items.into_iter().filter(is_secret).collect();
+    }
+    if text.split_whitespace().all(is_bare) {
+        return text.split_whitespace().filter(|item| looks_like_credential(item)).collect();
+    }
+    Vec::new()
+}
+
+/// Whether `item` is one token, without the punctuation of a document or a connection string.
+fn is_bare(item: &str) -> bool {
+    item.trim_end_matches('=').bytes().all(|byte| is_base64(byte) || byte == b'.')
 }
 
 fn looks_like_credential(text: &str) -> bool {

@@ -29,7 +29,7 @@ pub struct PastSecrets {
 const MOST_NAMES: usize = 8;
 
 /// A normalised secret of this length is not ordinary text, even without its spaces and quotes.
-const UNMISTAKABLE: usize = 24;
+pub(super) const UNMISTAKABLE: usize = 24;
 
 #[derive(Serialize, Deserialize)]
 struct Stored {

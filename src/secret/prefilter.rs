@@ -6,6 +6,7 @@
 
 use std::ops::Range;
 
+use super::base64_text::wrapped_block_before;
 use super::escapes::starts_escape;
 use super::finder::{Finder, Match, View};
 use super::normalize::{FULL_LINE, MOST_GROWTH, Normalized, is_special, is_wrap_at};
@@ -66,7 +67,7 @@ impl Prefilter {
     }
 
     pub fn search<'a, 't>(&'a self, text: &'t [u8]) -> Search<'a, 't> {
-        Search { prefilter: self, text, found: Vec::new(), regions: Vec::new() }
+        Search { prefilter: self, text, found: Vec::new(), regions: Vec::new(), unwrapped_until: 0 }
     }
 }
 
@@ -77,6 +78,8 @@ pub struct Search<'a, 't> {
     found: Vec<Match<'a>>,
     /// The parts of the text to normalise. They are sorted and do not overlap.
     regions: Vec<Range<usize>>,
+    /// The end of the last block of wrapped base64 that was searched.
+    unwrapped_until: usize,
 }
 
 impl<'a> Search<'a, '_> {
@@ -101,6 +104,13 @@ impl<'a> Search<'a, '_> {
         let word_end = special.filter(|offset| !starts_escape(ahead[*offset]));
         if word_end.is_none_or(|length| length >= bucket.shortest_word) {
             finder.search_at(View::Verbatim(text), at, number, &mut self.found);
+        }
+        if let Some(length) = word_end
+            && at >= self.unwrapped_until
+            && let Some(block) = wrapped_block_before(text, at + length)
+        {
+            self.unwrapped_until = block.source_end();
+            finder.search_wrapped(&block, &mut self.found);
         }
         let may_be_escaped = match (special, word_end) {
             (None, _) => bucket.longest > LOOKAHEAD,
@@ -141,14 +151,11 @@ impl<'a> Search<'a, '_> {
     /// The matches may overlap, and are in no order.
     pub fn finish(mut self) -> Vec<Match<'a>> {
         for region in self.regions {
-            let first = self.found.len();
-            let normalized = Normalized::new(&self.text[region.clone()]);
-            self.prefilter.finder.search(View::Normalized(&normalized), &mut self.found);
-            for found in &mut self.found[first..] {
-                for range in [&mut found.range, &mut found.mask] {
-                    *range = region.start + range.start..region.start + range.end;
-                }
-            }
+            let (normalized, mut found) = (Normalized::new(&self.text[region.clone()]), Vec::new());
+            self.prefilter.finder.search(View::Normalized(&normalized), &mut found);
+            let in_text =
+                |range: &Range<usize>| region.start + range.start..region.start + range.end;
+            self.found.extend(found.into_iter().map(|it| it.moved(in_text)));
         }
         self.found
     }

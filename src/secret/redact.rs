@@ -3,6 +3,7 @@
 use std::fmt;
 use std::ops::Range;
 
+use aho_corasick::AhoCorasick;
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::Value as Json;
@@ -79,9 +80,7 @@ impl Redactor {
     ) -> (Shown, bool) {
         let text = value.expose();
         let mut parts = self.parts_of_labelled(key, label, text);
-        for piece in pieces.iter().map(Value::expose) {
-            parts.extend(text.match_indices(piece).map(|(at, _)| at..at + piece.len()));
-        }
+        parts.extend(occurrences(text, pieces));
         let parts = merged(parts);
         (self.mask(text, 0..text.len(), &parts), !parts.is_empty())
     }
@@ -119,7 +118,10 @@ impl Redactor {
         let text = text.expose();
         let mut parts = self.parts_of_prose(text);
         if let Some(start) = self.known.unfinished(text.as_bytes(), BUCKET_BYTES) {
-            parts.push(text.floor_char_boundary(start)..text.trim_end().len());
+            // Punctuation at the end of a complete line, as in `" +`, belongs to the wrapping.
+            let is_wrapping =
+                |c: char| c.is_whitespace() || text.ends_with('\n') && "\"'+,;>\\".contains(c);
+            parts.push(text.floor_char_boundary(start)..text.trim_end_matches(is_wrapping).len());
         }
         self.mask(text, 0..text.len(), &merged(parts))
     }
@@ -293,6 +295,19 @@ impl Redactor {
         }
         Shown(shown + &text[at..span.end])
     }
+}
+
+/// Every place where one of `pieces` stands in `text`.
+fn occurrences(text: &str, pieces: &[Value]) -> Vec<Range<usize>> {
+    /// Up to this many, a search for each piece is cheaper than building an automaton.
+    const FEW: usize = 16;
+    let pieces = pieces.iter().map(Value::expose);
+    if pieces.len() > FEW
+        && let Ok(automaton) = AhoCorasick::new(pieces.clone())
+    {
+        return automaton.find_overlapping_iter(text).map(|found| found.range()).collect();
+    }
+    pieces.flat_map(|piece| text.match_indices(piece).map(|(at, it)| at..at + it.len())).collect()
 }
 
 fn on_char_boundaries(

@@ -5,6 +5,7 @@
 
 use std::collections::{BTreeMap, HashSet};
 
+use super::base64_text::wrapped_blocks;
 use super::finder::View;
 use super::keywords::bucket;
 use super::known::Secrets;
@@ -93,7 +94,11 @@ impl SecretStarts {
     pub fn unfinished(&self, text: &[u8], shortest: usize) -> Option<usize> {
         let offset = text.len().saturating_sub(self.longest * MOST_GROWTH + FULL_LINE);
         let text = &text[offset..];
-        let starts = [self.verbatim_start(text, shortest), self.normalized_start(text, shortest)];
+        let starts = [
+            self.verbatim_start(text, shortest),
+            self.normalized_start(text, shortest),
+            self.wrapped_start(text),
+        ];
         starts.into_iter().flatten().min().map(|start| offset + start)
     }
 
@@ -107,6 +112,24 @@ impl SecretStarts {
             self.verbatim.any_starts_with(rest) && !rest.trim_ascii().is_empty()
                 || *start >= last_word && fits_hashed()
         })
+    }
+
+    /// Looks at wrapped base64 in the last complete lines, whose next line may have a prefix.
+    fn wrapped_start(&self, text: &[u8]) -> Option<usize> {
+        let complete_lines = &text[..=memchr::memrchr(b'\n', text)?];
+        let block = wrapped_blocks(complete_lines).last()?;
+        if block.continues_at != Some(complete_lines.len()) {
+            return None;
+        }
+        // A hash of a start also fits other text, for which a prompt must not wait.
+        let may_be_prompt = complete_lines.len() < text.len();
+        let end = block.bytes.len();
+        let start = (end.saturating_sub(self.longest)..=end - BUCKET_BYTES).find(|start| {
+            let rest = &block.bytes[*start..];
+            self.is_present_start(rest, false)
+                || !may_be_prompt && self.is_hashed_start(rest, false)
+        })?;
+        Some(block.source(&(start..end)).start)
     }
 
     fn normalized_start(&self, text: &[u8], shortest: usize) -> Option<usize> {

@@ -13,7 +13,7 @@ use crate::format::{
 use crate::fs::{self, TreePath, real_path};
 use crate::git::Exposure;
 use crate::layers::Surroundings;
-use crate::secret::{PastSecrets, Redactor, Secrets, find_tokens};
+use crate::secret::{Logins, PastSecrets, Redactor, Secrets, find_tokens};
 use crate::shell::shell_word;
 use crate::store::State;
 use crate::value::{Content, Value};
@@ -26,6 +26,42 @@ const MOST_STEPS: usize = 64;
 pub(super) struct Answers {
     dynamic: [OnceCell<Result<Value>>; 4],
     is_tracked: RefCell<BTreeMap<TreePath, bool>>,
+    /// The files that `$file:` has read from the disk, by real path.
+    contents: RefCell<BTreeMap<PathBuf, Content>>,
+    /// The last version of each file that `$file:` has parsed, by its path as it was written.
+    documents: RefCell<BTreeMap<PathBuf, (Content, Rc<Document>)>>,
+}
+
+impl Answers {
+    fn content(&self, pointer: &Pointer) -> Result<Content> {
+        if let Some(content) = self.contents.borrow().get(&pointer.path) {
+            return Ok(content.clone());
+        }
+        let file = fs::read_config(&pointer.path)?.into_file();
+        let file =
+            file.ok_or_else(|| unavailable(format!("there is no file {}", pointer.written)))?;
+        self.contents.borrow_mut().insert(pointer.path.clone(), file.content.clone());
+        Ok(file.content)
+    }
+
+    fn document(
+        &self,
+        pointer: &Pointer,
+        inside: Option<TreePath>,
+        content: &Content,
+    ) -> Result<Rc<Document>> {
+        let mut documents = self.documents.borrow_mut();
+        if let Some((known, document)) = documents.get_mut(&pointer.way)
+            && known == content
+        {
+            // A clone of the same content compares at once the next time.
+            *known = content.clone();
+            return Ok(Rc::clone(document));
+        }
+        let document = parse(pointer, inside, content)?;
+        documents.insert(pointer.way.clone(), (content.clone(), Rc::clone(&document)));
+        Ok(document)
+    }
 }
 
 /// The two parts of `$file:PATH:KEY`.
@@ -156,15 +192,20 @@ impl<'a> Trail<'a> {
                     && find_tokens(value.expose().as_bytes()).is_empty();
             redactor.hides(document, entry) && !is_identifier
         };
-        let mut entries = document.entries.iter().filter(|entry| is_within(&entry.key, key));
-        self.has_secret |= entries.any(is_secret);
+        self.has_secret |= if document.get(key).is_some() {
+            document.entries_of(key).any(is_secret)
+        } else {
+            document.entries.iter().filter(|entry| is_within(&entry.key, key)).any(is_secret)
+        };
     }
 
     /// Notes whether a whole file is or holds a secret, by its content or by either of its names.
     fn judge_file(&mut self, pointer: &Pointer, content: &Value) {
         let Some(redactor) = &self.redactor else { return };
         let real_name = pointer.path.file_name().unwrap_or_default().to_string_lossy();
-        self.has_secret |= redactor.is_secret(&pointer.written, content)
+        let folder = pointer.path.parent().unwrap_or(&pointer.path).to_string_lossy();
+        self.has_secret |= Logins::of_file(&folder, &real_name.to_lowercase()).is_some()
+            || redactor.is_secret(&pointer.written, content)
             || redactor.is_secret(&real_name, content)
             || redactor.text(content).as_str() != content.expose();
     }
@@ -183,12 +224,7 @@ impl<'a> Trail<'a> {
         let inside = self.workspace.inside(path);
         let content = match inside.as_ref().and_then(|path| self.state.content(path)) {
             Some(content) => content.clone(),
-            None => {
-                fs::read_config(path)?
-                    .into_file()
-                    .ok_or_else(|| unavailable(format!("there is no file {written}")))?
-                    .content
-            }
+            None => self.workspace.answers.content(&pointer)?,
         };
         let name = TreePath::new(path.file_name().unwrap_or_default()).unwrap_or_default();
         let encrypted = |tool: EncryptionTool| {
@@ -199,7 +235,7 @@ impl<'a> Trail<'a> {
         }
         let value = match key {
             Some(key) => {
-                let document = parse(&pointer, inside, &content)?;
+                let document = self.workspace.answers.document(&pointer, inside, &content)?;
                 let value = self.value(&pointer, &document, &document.key(key)?)?;
                 value.ok_or_else(|| unavailable(format!("{written} has no value for {key}")))?
             }

@@ -143,3 +143,11 @@ fn a_declaration_still_shows_the_variables_own_value() {
         );
     }
 }
+
+#[test]
+fn a_declaration_does_not_unmask_a_file_of_logins() {
+    let project = cloned("B=$file:.pgpass\n", "[vars]\nB = { secret = false }\n");
+    project.write(".pgpass", "db:5432:shop:bob:Swordfish77\n");
+    let output = printed(&project, "", "B", "");
+    assert!(output.contains("B=***redacted***") && !output.contains("Swordfish"), "{output}");
+}

@@ -273,3 +273,69 @@ fn the_last_line_of_a_wrapped_secret_never_becomes_a_name() {
         }
     }
 }
+
+#[test]
+fn wrapped_base64_is_masked_with_other_text_around_each_line() {
+    for length in [60, 200] {
+        let project = Sandbox::new(&format!("TOKEN={}\n", noise("prefixed", BASE62, length)));
+        for (edit, expected) in [
+            ("s/^/web-1  | /", "web-1  | *\n"),
+            ("s/^/# /", "# *\n"),
+            (r#"s/.*/  "&" +/"#, "  \"*\" +\n"),
+        ] {
+            let print = format!("printf %s $TOKEN | base64 | sed '{edit}'");
+            let slowly =
+                format!("{print} | while IFS= read -r line; do echo \"$line\"; sleep 0.1; done");
+            assert_eq!(redacted(&project, &slowly), expected);
+            assert_eq!(redacted(&project, &print), expected);
+            project.ok("git env run -- bash script.sh > printed.txt");
+            assert_eq!(lines_found(&project, "printed.txt"), [1], "{edit}");
+        }
+    }
+}
+
+#[test]
+fn a_secret_is_masked_inside_base64_of_other_encodings() {
+    let project = Sandbox::new("DB_PASSWORD='Otter!91@q7Z'\n");
+    let script = r#"
+        printf 'postgres://user:Otter%%2191%%40q7Z@host/shop' | base64
+        printf '{"auths":{"auth":"%s"}}' $(printf "deploy:$DB_PASSWORD" | base64) | base64
+    "#;
+    let output = redacted(&project, script);
+    assert_eq!(output.matches('*').count(), 2, "{output}");
+    // What is left of the lines encodes `postgres://user:` and `{"auths":{"auth":"ZGVwbG9`.
+    let starts: Vec<_> = output.lines().map(|line| line.split('*').next().unwrap()).collect();
+    assert_eq!(starts, ["cG9zdGdyZXM6Ly91c2VyO", "eyJhdXRocyI6eyJhdXRoIjoiWkdWd2JHOT"]);
+}
+
+#[test]
+fn a_folded_secret_and_spaced_hex_are_masked() {
+    let token = format!("{}!@{}", noise("folded", BASE62, 25), noise("lines", BASE62, 25));
+    let project = Sandbox::new(&format!("TOKEN='{token}'\nDB_PASSWORD='Otter!91@q7Z'\n"));
+    let script = r#"
+        echo "$TOKEN" | fold -w 32
+        python3 -c 'import os; raw = os.environ["DB_PASSWORD"].encode(); print(raw.hex(" "), raw.hex(":"))'
+    "#;
+    assert_eq!(redacted(&project, script), "*\n* *\n");
+}
+
+#[test]
+fn a_list_under_a_singular_name_has_its_items_masked() {
+    let project = Sandbox::new(
+        "SESSION_SECRET=newsigningsecret,oldsigningsecret\nAPI_KEY=aaaa1111bbbb,short1\n\
+         AUTH_TOKEN=\"tokA81xLm2q tokB72yPn3w\"\nAPI_KEYS=Kq7xLm2pZt,abcdefghijkl\n",
+    );
+    let script = "echo oldsigningsecret aaaa1111bbbb tokB72yPn3w abcdefghijkl";
+    assert_eq!(redacted(&project, script), "* * * *\n");
+}
+
+#[test]
+fn a_blank_variable_below_a_token_is_still_a_variable() {
+    for alphabet in ["0123456789abcdef", BASE62] {
+        let project =
+            Sandbox::new(&format!("githubToken={}\nadminEmails=\n", noise("blank", alphabet, 40)));
+        assert_eq!(project.get("adminEmails"), "");
+        project.write(".env.example", "githubToken=\nadminEmails=\n");
+        assert_eq!(lines_found(&project, ".env.example"), [0; 0]);
+    }
+}
