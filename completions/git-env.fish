@@ -1,4 +1,5 @@
-# Completion for `git env` in fish. It belongs in conf.d, since fish 3.6 hands no line on from git to git-env.
+# Completion for `git env` in fish. Install this file in conf.d, not in completions:
+# fish 3.6 does not load the completion of git-env when the command line starts with `git env`.
 function __git_env_complete
     set -l words (commandline -opc)
     set -l current (commandline -ct)

@@ -7,44 +7,46 @@
 
 #[path = "../src/config/mod.rs"]
 mod config;
+#[path = "../src/diagnostic/mod.rs"]
+mod diagnostic;
+#[path = "../src/display.rs"]
+mod display;
 #[path = "../src/error.rs"]
 mod error;
 #[path = "../src/format/mod.rs"]
 mod format;
 #[path = "../src/fs/mod.rs"]
 mod fs;
-#[path = "../src/notes.rs"]
-mod notes;
 #[path = "../src/secret/mod.rs"]
 mod secret;
 #[path = "../src/shell.rs"]
 mod shell;
-#[path = "../src/threads.rs"]
-mod threads;
-#[path = "../src/change/unmask/mod.rs"]
+#[path = "../src/edit/unmask/mod.rs"]
 mod unmask;
 #[path = "../src/value.rs"]
 mod value;
+#[path = "../src/wording/mod.rs"]
+mod wording;
 
 #[path = "../src/scan"]
 mod scan {
     mod assignment;
     pub mod detector;
-    mod kind;
+    mod file_kind;
     mod logins;
     mod plausible;
     mod stream;
 
     /// The real one reads a work tree.
     pub mod own {
-        use crate::secret::{Classifier, Finder};
+        use crate::secret::{Classifier, Match, Prefilter};
 
         pub struct OwnSecrets {
-            pub finder: Finder,
+            pub prefilter: Prefilter,
         }
 
         impl OwnSecrets {
-            pub fn counts(&self, _: &[u8], _: &str, _: &Classifier) -> bool {
+            pub fn should_report(&self, _: &Match, _: &[u8], _: &Classifier) -> bool {
                 true
             }
         }
@@ -58,9 +60,9 @@ mod crypto {
     }
 }
 
-use format::{Document, Envelope, Loader, Rows, Setting, Template, Type};
+use format::{Document, EditOp, Envelope, Loader, RowChanges, Template, Type};
 use scan::detector::Detector;
-use secret::{Classifier, Flow, PastSecrets, Redactor, Secrets, StreamMask};
+use secret::{Classifier, Finder, Flow, PastSecrets, Prefilter, Redactor, Secrets, StreamMask};
 use value::{Content, Value};
 
 #[rustfmt::skip]
@@ -71,8 +73,9 @@ const FILES: [&str; 12] = [
 
 thread_local! {
     static DETECTOR: Detector = {
-        let finder = PastSecrets::default().finder(&Secrets::default());
-        Detector::new(Classifier::default(), scan::own::OwnSecrets { finder })
+        let finder = Finder::new(&PastSecrets::default(), &Secrets::default());
+        let prefilter = Prefilter::new(finder);
+        Detector::new(Classifier::default(), scan::own::OwnSecrets { prefilter })
     };
 }
 
@@ -83,11 +86,11 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     DETECTOR.with(|detector| detector.read_whole(path.as_str(), bytes));
     _ = Template::parse(&text).expand(&mut |name| Ok(Some(Value::new(name))));
     _ = (format::Path::parse(&text), format::split_assignment(&text));
-    if path.as_str() == config::FILE {
+    if path.as_str() == config::SETTINGS_FILE {
         _ = config::Config::parse("/".as_ref(), &text);
     }
     if let Ok(Some(envelope)) = Envelope::parse(&path, &content) {
-        _ = envelope.edited("0", &Rows::new(), &[("NEW".into(), Some("x".into()))].into());
+        _ = envelope.edited("0", &RowChanges::new(), &[("NEW".into(), Some("x".into()))].into());
     }
     let (redactor, whole) = (Redactor::by_shape(), Value::new(&text));
     _ = (redactor.text(&whole), redactor.with_references(None, &whole, "A"));
@@ -102,18 +105,18 @@ fn edit(document: &Document) {
     let hostile = || Value::new("a 'b' #\"c\"\n$d");
     let mut others = Vec::new();
     for key in document.entries.iter().take(2).map(|entry| &*entry.key).chain(["NEW"]) {
-        let settings = [
-            Setting::Unset,
-            Setting::Literal(hostile()),
-            Setting::Typed(Type::Json, Value::new("[1]")),
+        let edits = [
+            EditOp::Unset,
+            EditOp::Literal(hostile()),
+            EditOp::Typed(Type::Json, Value::new("[1]")),
         ];
-        let settings = &settings[..2 + usize::from(document.is_nested())];
-        others.extend(settings.iter().filter_map(|it| document.changed(key, it).ok().flatten()));
+        let edits = &edits[..2 + usize::from(document.format().has_typed_values())];
+        others.extend(edits.iter().filter_map(|edit| document.changed(key, edit).ok().flatten()));
     }
     for [ours, theirs] in others.array_windows() {
         _ = (ours.with_change(document, theirs), ours.without_change(theirs, document));
     }
-    if !document.is_nested() {
+    if document.format().defines_variables() {
         use Loader::*;
         for loader in [Dotenv, Next, Vite, Python, Compose, Laravel] {
             document.entries.iter().for_each(|entry| _ = loader.read(document, entry));
@@ -124,9 +127,9 @@ fn edit(document: &Document) {
 fn mask(document: &Document, bytes: &[u8]) {
     let (classifier, past, mut secrets) =
         (Classifier::default(), PastSecrets::default(), Secrets::default());
-    secrets.learn_document(&classifier, document);
+    secrets.collect_from_document(&classifier, document);
     let mut stream = StreamMask::new(&classifier, &secrets, &past);
-    bytes.chunks(61).for_each(|chunk| _ = stream.pass(chunk, Flow::Continues));
+    bytes.chunks(61).for_each(|chunk| _ = stream.feed(chunk, Flow::Continues));
     let redactor = Redactor::new(classifier, &secrets, &past);
     if let Ok(back) = unmask::unmask(&redactor, document, redactor.file(document).0.as_str()) {
         assert!(back.differing_entries(document).is_empty(), "what was shown does not write back");

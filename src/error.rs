@@ -1,6 +1,6 @@
-//! The one error type: a kind for programs, a message and a hint for people.
+//! The program's error type. It has a kind for scripts, and a message and a hint for people.
 //!
-//! A message may hold names and positions, never text from a config file.
+//! A message may contain names and positions, but never text from a config file.
 
 use std::fmt::Display;
 use std::io;
@@ -9,37 +9,54 @@ use std::path::Path;
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use crate::diagnostic::{Hint, Note, PlatformHint};
+
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// What went wrong. These names are the `kind` field of an error in JSON.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Kind {
+    // These are not doc comments, because doc comments would change the JSON schema.
+
+    // The arguments are wrong.
     Usage,
     NotARepository,
     Io,
     Git,
+    // A config file cannot be parsed.
     Syntax,
+    // git env's own settings are wrong.
     Config,
     TooLarge,
+    // The user's identity is missing, unreadable or not the right one.
     Identity,
+    // Stored data is corrupt.
     Damaged,
+    // A newer version of git env wrote the data.
     NewerFormat,
     UnknownService,
     UnknownSnapshot,
     UnknownBackup,
     UnknownKey,
+    // A secret was requested but not revealed.
     Withheld,
+    // A safety check stopped the command.
     Refused,
     ReadOnly,
+    // Something else changed the same data.
     Conflict,
+    // A service could not be started or stopped.
     Service,
+    // A value is not valid, or cannot be resolved.
     Invalid,
+    // The user cannot decrypt an encrypted file.
     NoAccess,
 }
 
 impl Kind {
-    /// Whether the command did its job and the answer is no, as opposed to failing at it.
+    /// Whether the command worked and its answer is no (exit status 1). For the other kinds, the
+    /// command could not do its job (exit status 2).
     pub fn is_refusal(self) -> bool {
         use Kind::*;
         matches!(
@@ -53,7 +70,8 @@ impl Kind {
 pub struct Error {
     pub kind: Kind,
     pub message: String,
-    pub hint: Option<String>,
+    #[schemars(with = "Option<String>")]
+    pub hint: Option<Hint>,
 }
 
 impl Display for Error {
@@ -63,6 +81,13 @@ impl Display for Error {
 }
 
 impl std::error::Error for Error {}
+
+/// Reports an error that does not stop the command.
+impl From<Error> for Note {
+    fn from(error: Error) -> Self {
+        Self::Error(error.message)
+    }
+}
 
 impl Error {
     pub fn new(kind: Kind, message: impl Into<String>) -> Self {
@@ -74,41 +99,62 @@ impl Error {
         Self::new(kind, format!("{file}:{line}: {cause}"))
     }
 
+    /// The error "cannot ACTION PATH: CAUSE".
     pub fn io(action: &str, path: &Path, cause: impl Into<io::Error>) -> Self {
         Self::new(Kind::Io, format!("cannot {action} {}: {}", path.display(), cause.into()))
     }
 
-    pub fn changed_meanwhile(file: impl Display) -> Self {
-        Self::new(Kind::Conflict, format!("{file} was changed by something else just now"))
-            .hint("run the command again")
+    /// The error for a file that another program changed after git env read it.
+    pub fn changed_concurrently(file: impl Display) -> Self {
+        Self::new(
+            Kind::Conflict,
+            format!("{file} was changed by something else while this command was running"),
+        )
+        .hint(PlatformHint::RunAgain)
     }
 
-    pub fn hint(mut self, hint: impl Into<String>) -> Self {
+    /// The error for something that requires a cargo feature that this build does not have.
+    #[cfg(not(all(feature = "mcp", feature = "tui", feature = "keychain")))]
+    pub fn missing_feature(kind: Kind, feature: &str) -> Self {
+        Self::new(kind, format!("this git env was built without the cargo feature `{feature}`"))
+    }
+
+    /// Sets the hint, which tells the user what to do next.
+    pub fn hint(mut self, hint: impl Into<Hint>) -> Self {
         self.hint = Some(hint.into());
         self
     }
 
-    /// Replaces the hint with the candidate nearest to `typed`, if any is near.
+    /// A note with the message and the hint, for a place where only notes are shown.
+    pub fn to_note_with_hint(&self) -> Note {
+        let message = self.message.clone();
+        match self.hint.clone() {
+            Some(hint) => Note::ErrorWithHint { message, hint },
+            None => Note::Error(message),
+        }
+    }
+
+    /// Replaces the hint with "did you mean", if one of the `candidates` is similar to `typed`.
     pub fn suggest<'a>(self, typed: &str, candidates: impl IntoIterator<Item = &'a str>) -> Self {
-        match near_miss(typed, candidates) {
-            Some(name) => self.hint(format!("did you mean {name}?")),
+        match closest_match(typed, candidates) {
+            Some(name) => self.hint(Hint::DidYouMean(name.to_owned())),
             None => self,
         }
     }
 }
 
-/// The candidate that `typed` is most likely a slip for.
-pub fn near_miss<'a>(
+/// The candidate that the user most likely meant, if `typed` is a typo.
+pub fn closest_match<'a>(
     typed: &str,
     candidates: impl IntoIterator<Item = &'a str>,
 ) -> Option<&'a str> {
-    let wanted = typed.to_lowercase();
-    let tolerance = (wanted.len() / 3).clamp(1, 3);
+    let lowercase = typed.to_lowercase();
+    let max_distance = (lowercase.len() / 3).clamp(1, 3);
     candidates
         .into_iter()
-        .filter(|name| *name != typed && name.len().abs_diff(typed.len()) <= tolerance)
-        .map(|name| (strsim::osa_distance(&wanted, &name.to_lowercase()), name))
-        .filter(|(distance, _)| *distance <= tolerance && *distance < wanted.len())
+        .filter(|name| *name != typed && name.len().abs_diff(typed.len()) <= max_distance)
+        .map(|name| (strsim::osa_distance(&lowercase, &name.to_lowercase()), name))
+        .filter(|(distance, _)| *distance <= max_distance && *distance < lowercase.len())
         .min_by_key(|(distance, _)| *distance)
         .map(|(_, name)| name)
 }
@@ -120,9 +166,9 @@ mod tests {
     #[test]
     fn only_a_close_name_is_suggested() {
         let names = ["DB_HOST", "DB_PORT", "APP_URL", "B"];
-        assert_eq!(near_miss("DB_PROT", names), Some("DB_PORT"));
-        assert_eq!(near_miss("app_url", names), Some("APP_URL"));
-        assert_eq!(near_miss("TIMEZONE", names), None);
-        assert_eq!(near_miss("A", names), None);
+        assert_eq!(closest_match("DB_PROT", names), Some("DB_PORT"));
+        assert_eq!(closest_match("app_url", names), Some("APP_URL"));
+        assert_eq!(closest_match("TIMEZONE", names), None);
+        assert_eq!(closest_match("A", names), None);
     }
 }

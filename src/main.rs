@@ -1,17 +1,19 @@
 //! `git env`: git's workflow for a project's config.
 //!
-//! The modules are listed from the bottom up, and each imports only from those before it. A test
-//! reads this list and holds them to that. `docs/architecture.md` says what each is for.
+//! The modules are listed from the bottom up, and each imports only from the ones before it. A test
+//! checks this list. `docs/architecture.md` says what each module is for.
 
-// Foundations.
+// Some operations are called only by the MCP server or the terminal UI.
+#![cfg_attr(not(all(feature = "mcp", feature = "tui")), allow(dead_code, unused_imports))]
+
+// The platform.
+mod diagnostic;
+
 mod error;
 
-mod notes;
 mod shell;
 
 mod display;
-
-mod threads;
 
 #[cfg(test)]
 mod properties;
@@ -24,28 +26,42 @@ mod crypto;
 
 mod format;
 
-mod git;
-
 mod process;
 
+mod git;
+
+// The model.
 mod config;
 
 mod secret;
 
 mod store;
 
-mod layers;
+mod source;
 
-mod workspace;
+mod resolve;
 
-// Operations, which return outcomes and print nothing.
+mod project;
+
+// The engine.
 mod detect;
 
 mod check;
 
 mod service;
 
-mod change;
+mod transaction;
+
+// Operations. They return data, and print nothing.
+mod edit;
+
+mod history;
+
+mod team;
+
+mod template;
+
+mod agent;
 
 mod hub;
 
@@ -57,13 +73,15 @@ mod scan;
 
 mod hook;
 
-mod contract;
+mod setup;
 
-mod init;
+// Front ends. They parse arguments, call one operation, and put its result into words.
+mod wording;
 
-// Front ends, which parse, call and render.
+#[cfg(feature = "mcp")]
 mod mcp;
 
+#[cfg(feature = "tui")]
 mod tui;
 
 mod cli;

@@ -1,19 +1,19 @@
-//! Text that a shell will read.
+//! Quotes words and checks variable names for a POSIX shell.
 
 use std::fmt::Display;
 
 /// Quotes `word` for a command in a hint or a script, so that a shell reads it as text.
 pub fn shell_word(word: impl Display) -> String {
     let word = word.to_string();
-    let plain = |c: char| c.is_ascii_alphanumeric() || "_-./:@+,".contains(c);
-    if !word.is_empty() && word.chars().all(plain) {
+    let needs_no_quotes = |c: char| c.is_ascii_alphanumeric() || "_-./:@+,".contains(c);
+    if !word.is_empty() && word.chars().all(needs_no_quotes) {
         word
     } else {
         format!("'{}'", word.replace('\'', r"'\''"))
     }
 }
 
-/// Whether a shell can have a variable of this name.
+/// Whether `name` is a valid name for a shell variable.
 pub fn is_shell_name(name: &str) -> bool {
     name.starts_with(|c: char| !c.is_ascii_digit())
         && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')

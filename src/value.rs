@@ -1,7 +1,7 @@
 //! Config values and file contents, in types that cannot be printed by accident.
 //!
-//! Neither has `Display` or `Serialize`, and their `Debug` is masked. The way out is `expose`,
-//! which the front ends may not call; they get text from the redactor.
+//! Neither type has `Display` or `Serialize`, and their `Debug` output is masked. Only `expose`
+//! gives the text. The front ends must not call it: they get their text from the redactor.
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -9,15 +9,19 @@ use std::sync::Arc;
 
 use crate::error::{Error, Kind};
 
-/// What stands in for a secret wherever one would be shown.
+/// The text that is shown in place of a secret.
 pub const MASK: &str = "***redacted***";
 
-/// The most that a config file, or the values of one environment once expanded, may hold.
+/// The maximum size in bytes of a config file, and of all expanded values of one environment.
 pub const SIZE_LIMIT: usize = 32 << 20;
 
-/// `what` is a subject and its verb, such as "references expand".
-pub fn too_large(what: impl fmt::Display) -> Error {
-    Error::new(Kind::TooLarge, format!("{what} past the limit of {} MB", SIZE_LIMIT >> 20))
+/// The error for exceeding `SIZE_LIMIT`. `subject_and_verb` starts the message, for example
+/// "references expand".
+pub fn too_large(subject_and_verb: impl fmt::Display) -> Error {
+    Error::new(
+        Kind::TooLarge,
+        format!("{subject_and_verb} past the limit of {} MB", SIZE_LIMIT >> 20),
+    )
 }
 
 /// Text from a config file, the environment or a service's log.
@@ -29,6 +33,7 @@ impl Value {
         Self(text.as_ref().into())
     }
 
+    /// The unmasked text. It must not be printed or put into a message.
     pub fn expose(&self) -> &str {
         &self.0
     }
@@ -44,7 +49,8 @@ impl fmt::Debug for Value {
 #[derive(Clone, Default, Eq, PartialOrd, Ord)]
 pub struct Content(Arc<[u8]>);
 
-/// A parsed file is looked up by its content once for each key, so a clone must compare at once.
+/// Compares pointers first. A parsed file is looked up by its content once for each key, so
+/// comparing two clones must be fast.
 impl PartialEq for Content {
     fn eq(&self, other: &Self) -> bool {
         Arc::ptr_eq(&self.0, &other.0) || self.0 == other.0
@@ -56,6 +62,7 @@ impl Content {
         Self(bytes.as_ref().into())
     }
 
+    /// The unmasked bytes. They must not be printed or put into a message.
     pub fn expose(&self) -> &[u8] {
         &self.0
     }
@@ -70,7 +77,8 @@ impl fmt::Debug for Content {
 /// Variables by name, as a process receives them.
 pub type Variables = BTreeMap<String, Value>;
 
-/// `#[serde(with = "sealed")]`, for the fields of a record that is only ever stored encrypted.
+/// Serializes values in clear text, with `#[serde(with = "sealed")]`. Use it only for the fields of
+/// a record that is always encrypted before it is stored.
 pub mod sealed {
     use base64::prelude::{BASE64_STANDARD, Engine};
     use serde::de::{DeserializeOwned, Error};
@@ -78,13 +86,14 @@ pub mod sealed {
 
     use super::{BTreeMap, Content, Value};
 
-    pub trait Sealable: Sized {
+    /// Converts a type that holds secrets to and from a type that serde can handle.
+    pub trait SerializeSecret: Sized {
         type Raw: Serialize + DeserializeOwned;
         fn to_raw(&self) -> Self::Raw;
         fn from_raw(raw: Self::Raw) -> Option<Self>;
     }
 
-    impl Sealable for Value {
+    impl SerializeSecret for Value {
         type Raw = String;
         fn to_raw(&self) -> String {
             self.expose().to_owned()
@@ -94,7 +103,7 @@ pub mod sealed {
         }
     }
 
-    impl Sealable for Content {
+    impl SerializeSecret for Content {
         type Raw = String;
         fn to_raw(&self) -> String {
             BASE64_STANDARD.encode(self.expose())
@@ -104,17 +113,20 @@ pub mod sealed {
         }
     }
 
-    impl<T: Sealable> Sealable for Option<T> {
+    impl<T: SerializeSecret> SerializeSecret for Option<T> {
         type Raw = Option<T::Raw>;
         fn to_raw(&self) -> Self::Raw {
             self.as_ref().map(T::to_raw)
         }
         fn from_raw(raw: Self::Raw) -> Option<Self> {
-            raw.map_or(Some(None), |raw| T::from_raw(raw).map(Some))
+            match raw {
+                Some(raw) => Some(Some(T::from_raw(raw)?)),
+                None => Some(None),
+            }
         }
     }
 
-    impl<T: Sealable> Sealable for BTreeMap<String, T> {
+    impl<T: SerializeSecret> SerializeSecret for BTreeMap<String, T> {
         type Raw = BTreeMap<String, T::Raw>;
         fn to_raw(&self) -> Self::Raw {
             self.iter().map(|(name, item)| (name.clone(), item.to_raw())).collect()
@@ -124,12 +136,18 @@ pub mod sealed {
         }
     }
 
-    pub fn serialize<T: Sealable, S: Serializer>(item: &T, to: S) -> Result<S::Ok, S::Error> {
-        item.to_raw().serialize(to)
+    pub fn serialize<T: SerializeSecret, S: Serializer>(
+        item: &T,
+        serializer: S,
+    ) -> Result<S::Ok, S::Error> {
+        item.to_raw().serialize(serializer)
     }
 
-    pub fn deserialize<'de, T: Sealable, D: Deserializer<'de>>(from: D) -> Result<T, D::Error> {
-        T::from_raw(T::Raw::deserialize(from)?).ok_or_else(|| D::Error::custom("not base64"))
+    pub fn deserialize<'de, T: SerializeSecret, D: Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<T, D::Error> {
+        T::from_raw(T::Raw::deserialize(deserializer)?)
+            .ok_or_else(|| D::Error::custom("not base64"))
     }
 }
 
@@ -143,7 +161,8 @@ mod tests {
         assert_eq!(format!("{both:?}"), format!("({MASK}, {MASK})"));
     }
 
-    /// Compiles only while `$type` lacks `$bound`: with it, both impls apply and `_` is ambiguous.
+    /// Compiles only if `$type` does not implement `$bound`. Otherwise both impls apply, and `_` is
+    /// ambiguous.
     macro_rules! assert_lacks {
         ($type:ty: $bound:path) => {
             const _: fn() = || {

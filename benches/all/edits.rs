@@ -4,21 +4,22 @@ use std::process::Stdio;
 use std::time::Instant;
 
 use crate::project::Project;
-use crate::verdict;
+use crate::report::verdict;
 
-/// Linear work takes ten times as long, and sorting adds a little.
-const TARGET: f64 = 12.0;
+/// The allowed growth at ten times the size.
+/// Linear work grows ten times, and sorting adds a little.
+const MAX_GROWTH: f64 = 12.0;
 const ROUNDS: usize = 3;
 
-/// Commands that run in order, and leave the project as they found it.
-struct Story {
+/// Commands that run in order, and leave the project in its original state.
+struct Scenario {
     title: String,
     project: Project,
     steps: Vec<Step>,
 }
 
 struct Step {
-    /// The name of its row. A step without one only prepares the next, and is not measured.
+    /// The label in the table. A step without a name only prepares the next step.
     name: Option<String>,
     line: String,
     status: i32,
@@ -32,11 +33,12 @@ fn unmeasured(line: impl AsRef<str>) -> Step {
     Step { name: None, line: format!("git env {}", line.as_ref()), status: 0 }
 }
 
-impl Story {
-    /// Runs every step, and gives the milliseconds of those that are measured.
+impl Scenario {
+    /// Runs every step, and returns the milliseconds of each measured step.
     fn times(&self) -> Vec<f64> {
         let time = |step: &Step| {
-            let (mut command, start) = (self.project.command(&step.line), Instant::now());
+            let mut command = self.project.command(&step.line);
+            let start = Instant::now();
             let status = command.stdout(Stdio::null()).status().unwrap();
             assert_eq!(status.code(), Some(step.status), "{:.80}", step.line);
             step.name.as_ref().map(|_| start.elapsed().as_secs_f64() * 1000.0)
@@ -44,7 +46,7 @@ impl Story {
         self.steps.iter().filter_map(time).collect()
     }
 
-    /// The same, for the peak memory in MB.
+    /// Runs every step, and returns the peak memory of each measured step in MB.
     fn peaks(&self) -> Vec<f64> {
         let peak = |step: &Step| {
             let peak = self.project.peak_memory_exiting(&step.line, step.status);
@@ -55,26 +57,26 @@ impl Story {
 }
 
 pub fn growth() -> bool {
-    let stories: [fn(usize) -> Story; 9] = [
+    let scenarios: [fn(usize) -> Scenario; 9] = [
         dotenv_keys,
         template_keys,
-        |times| nested_keys(times, "json"),
-        |times| nested_keys(times, "yaml"),
-        |times| nested_keys(times, "toml"),
+        |scale| nested_keys(scale, "json"),
+        |scale| nested_keys(scale, "yaml"),
+        |scale| nested_keys(scale, "toml"),
         synced_keys,
         many_files,
-        |times| chain_of_references(1250 * times),
+        |scale| chain_of_references(1250 * scale),
         file_references,
     ];
-    !stories.map(compare).contains(&false)
+    !scenarios.map(compare).contains(&false)
 }
 
-fn compare(story: fn(usize) -> Story) -> bool {
-    let sizes = [1, 10].map(story);
+fn compare(scenario: fn(usize) -> Scenario) -> bool {
+    let sizes = [1, 10].map(scenario);
     println!("\n{}, and {}", sizes[0].title, sizes[1].title);
-    let peaks = sizes.each_ref().map(Story::peaks);
-    // The two sizes take turns, so that a busy moment on the machine slows both.
-    let rounds: Vec<_> = (0..ROUNDS).map(|_| sizes.each_ref().map(Story::times)).collect();
+    let peaks = sizes.each_ref().map(Scenario::peaks);
+    // The two sizes alternate, so that other load on the machine slows both.
+    let rounds: Vec<_> = (0..ROUNDS).map(|_| sizes.each_ref().map(Scenario::times)).collect();
     let mut all_met = true;
     for (row, name) in sizes[0].steps.iter().filter_map(|step| step.name.as_ref()).enumerate() {
         let [ms, more_ms] = [0, 1].map(|size| {
@@ -83,19 +85,19 @@ fn compare(story: fn(usize) -> Story) -> bool {
             times[ROUNDS / 2]
         });
         let [mb, more_mb] = [0, 1].map(|size| peaks[size][row]);
-        let met = more_ms <= TARGET * ms && more_mb <= TARGET * mb;
+        let met = more_ms <= MAX_GROWTH * ms && more_mb <= MAX_GROWTH * mb;
         println!(
             "{name:<36}{ms:>7.1} ->{more_ms:>7.1} ms ({:.1}x){mb:>7.1} ->{more_mb:>6.1} MB ({:.1}x)  {}",
             more_ms / ms,
             more_mb / mb,
-            verdict(&format!("{TARGET}x"), met)
+            verdict(&format!("{MAX_GROWTH}x"), met)
         );
         all_met &= met;
     }
     all_met
 }
 
-fn ignoring_config() -> Project {
+fn project_with_ignored_config() -> Project {
     let project = Project::new();
     project.write(".gitignore", ".env\napp.*\n");
     project
@@ -113,8 +115,9 @@ fn secrets(count: usize, version: &str, separator: &str) -> String {
     joined(count, separator, |n| format!("TOKEN_{n}={}", secret(version, n)))
 }
 
-fn dotenv_keys(times: usize) -> Story {
-    let (project, count) = (ignoring_config(), 500 * times);
+fn dotenv_keys(scale: usize) -> Scenario {
+    let project = project_with_ignored_config();
+    let count = 500 * scale;
     project.write(".env", secrets(count, "old", "\n") + "\n");
     let names = joined(count, " ", |n| format!("TOKEN_{n}"));
     let rotate = format!("set {}", secrets(count, "new", " "));
@@ -140,11 +143,12 @@ fn dotenv_keys(times: usize) -> Story {
     ];
     project.run(&format!("git env {rotate} --apply --correlation-id first"));
     project.run("git env undo");
-    Story { title: format!("{count} keys of a dotenv file"), project, steps }
+    Scenario { title: format!("{count} keys of a dotenv file"), project, steps }
 }
 
-fn template_keys(times: usize) -> Story {
-    let (project, count) = (ignoring_config(), 500 * times);
+fn template_keys(scale: usize) -> Scenario {
+    let project = project_with_ignored_config();
+    let count = 500 * scale;
     let line = |n: usize| match n % 2 {
         0 => format!("# What it is for.\nSETTING_{n}=value\n"),
         _ => format!("TOKEN_{n}=\n"),
@@ -157,11 +161,12 @@ fn template_keys(times: usize) -> Story {
         measured("template update --apply", "template update --apply"),
         unmeasured("undo"),
     ];
-    Story { title: format!("{count} keys of a template"), project, steps }
+    Scenario { title: format!("{count} keys of a template"), project, steps }
 }
 
-fn nested_keys(times: usize, extension: &str) -> Story {
-    let (project, count) = (ignoring_config(), 500 * times);
+fn nested_keys(scale: usize, extension: &str) -> Scenario {
+    let project = project_with_ignored_config();
+    let count = 500 * scale;
     let text = match extension {
         "json" => {
             let members = joined(count, ",\n", |n| format!("    \"key_{n}\": {n}"));
@@ -188,11 +193,12 @@ fn nested_keys(times: usize, extension: &str) -> Story {
         measured("unset --apply", apply("unset", |n| format!("old.key_{n}"))),
         unmeasured("undo"),
     ];
-    Story { title: format!("{count} keys of {file}"), project, steps }
+    Scenario { title: format!("{count} keys of {file}"), project, steps }
 }
 
-fn synced_keys(times: usize) -> Story {
-    let (project, count) = (ignoring_config(), 500 * times);
+fn synced_keys(scale: usize) -> Scenario {
+    let project = project_with_ignored_config();
+    let count = 500 * scale;
     for line in ["git add .", "git commit -qm b", "git worktree add -q ../main-copy"] {
         project.run(line);
     }
@@ -208,11 +214,12 @@ fn synced_keys(times: usize) -> Story {
         ),
         unmeasured("undo"),
     ];
-    Story { title: format!("{count} keys of another work tree"), project, steps }
+    Scenario { title: format!("{count} keys of another work tree"), project, steps }
 }
 
-fn many_files(times: usize) -> Story {
-    let (project, count) = (ignoring_config(), 200 * times);
+fn many_files(scale: usize) -> Scenario {
+    let project = project_with_ignored_config();
+    let count = 200 * scale;
     let [old, new] = ["old", "new"].map(|version| secret(version, 0));
     project.write(".env", format!("DB_PASSWORD={old}\n"));
     for n in 1..count {
@@ -225,23 +232,24 @@ fn many_files(times: usize) -> Story {
         measured("unset --everywhere, staged", "unset DB_PASSWORD --everywhere"),
         unmeasured("reset"),
     ];
-    Story { title: format!("{count} files"), project, steps }
+    Scenario { title: format!("{count} files"), project, steps }
 }
 
-fn chain_of_references(lines: usize) -> Story {
-    let project = ignoring_config();
+fn chain_of_references(lines: usize) -> Scenario {
+    let project = project_with_ignored_config();
     project.write(".env", "A=${A}x\n".repeat(lines));
     let steps = vec![measured("list", "list"), measured("export", "export --no-secrets")];
-    Story { title: format!("{lines} lines of A=${{A}}x"), project, steps }
+    Scenario { title: format!("{lines} lines of A=${{A}}x"), project, steps }
 }
 
-fn file_references(times: usize) -> Story {
-    let (project, count) = (ignoring_config(), 500 * times);
+fn file_references(scale: usize) -> Scenario {
+    let project = project_with_ignored_config();
+    let count = 500 * scale;
     let lines = |line: fn(usize) -> String| (0..count).map(line).collect::<String>();
     project.write("other.yaml", lines(|n| format!("k{n}: value {n}\n")));
     project.write(".env", lines(|n| format!("K{n}=$file:other.yaml:k{n}\n")));
     let declarations = lines(|n| format!("K{n} = {{ secret = false }}\n"));
     project.write(".git-env.toml", format!("[vars]\n{declarations}"));
     let steps = vec![measured("list", "list"), measured("check", "check")];
-    Story { title: format!("{count} references to another file"), project, steps }
+    Scenario { title: format!("{count} references to another file"), project, steps }
 }

@@ -1,35 +1,40 @@
-//! Times whole commands, as a user types them, beside a floor and whichever peers are on PATH.
+//! Times whole commands as a user types them. Each is compared with a baseline, such as a git
+//! command, or with similar tools ("peers") that are on PATH.
 //!
-//! `cargo bench -- NAME...` runs some of them, and `growth` stands for every `growth-*`. It exits 1
-//! if a target is missed.
+//! `cargo bench -- NAME...` runs the named benchmarks, and `growth` selects every `growth-*`.
+//! The exit status is 1 if a target is missed.
 
 mod commands;
 mod corpus;
 mod edits;
 mod encrypted;
 mod files;
+mod init;
+mod peers;
 mod project;
+mod random;
 mod recall;
+mod report;
+mod sample_projects;
 mod scale;
 mod scanning;
 mod services;
-mod setup;
 
 use std::process::ExitCode;
 
-/// Prints its table, and says whether every target was met.
+/// Prints a table of results, and returns whether every target was met.
 type Benchmark = fn() -> bool;
 
 const BENCHMARKS: [(&str, Benchmark); 17] = [
     ("commands", commands::run),
-    ("sops", commands::beside_sops),
+    ("sops", peers::read_and_write),
     ("status", scale::status),
     ("snapshots", scale::snapshots),
     ("log", scale::log),
     ("growth-projects", scale::growth),
     ("growth-edits", edits::growth),
-    ("run", setup::run),
-    ("init", setup::init),
+    ("run", peers::run_command),
+    ("init", init::run),
     ("encrypted", encrypted::run),
     ("files", files::run),
     ("services", services::run),
@@ -40,15 +45,12 @@ const BENCHMARKS: [(&str, Benchmark); 17] = [
     ("memory", scanning::memory),
 ];
 
-fn verdict(target: &str, met: bool) -> String {
-    format!("{target}: {}", if met { "met" } else { "MISSED" })
-}
-
 fn main() -> ExitCode {
     let wanted: Vec<_> =
         std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
-    let is_wanted =
-        |name: &str| wanted.iter().any(|it| it == name || name.starts_with(&format!("{it}-")));
+    let is_wanted = |name: &str| {
+        wanted.iter().any(|filter| filter == name || name.starts_with(&format!("{filter}-")))
+    };
     let chosen = BENCHMARKS.iter().filter(|(name, _)| wanted.is_empty() || is_wanted(name));
     let missed = chosen.filter(|(_, run)| !run()).count();
     if missed == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE }

@@ -1,8 +1,15 @@
-//! A repository in a temporary HOME, and commands timed in it.
+//! A repository in a temporary HOME, and the time and memory that commands use in it.
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::Instant;
+
+/// The run time of one command over several rounds, in milliseconds.
+#[derive(Clone, Copy)]
+pub struct Timing {
+    pub median: f64,
+    pub p95: f64,
+}
 
 pub struct Project {
     pub home: tempfile::TempDir,
@@ -10,7 +17,7 @@ pub struct Project {
 
 impl Project {
     pub fn new() -> Self {
-        // Not in the system's temporary folder, which may be in memory, where fsync is free.
+        // Avoid the system's temporary directory: it may be in memory, where fsync takes no time.
         let project = Self { home: tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap() };
         project.write("../.gitconfig", "[user]\nname = b\nemail = b@example.com\n[gc]\nauto = 0\n");
         project.run("git init -q -b main");
@@ -47,21 +54,22 @@ impl Project {
         command
     }
 
+    /// Runs a command that must succeed, and returns its stdout.
     pub fn run(&self, line: &str) -> String {
         let output = self.command(line).output().unwrap();
         assert!(output.status.success(), "{line}");
         String::from_utf8_lossy(&output.stdout).into_owned()
     }
 
-    /// The peak of the anonymous memory of the command and its children together, in MB. That leaves
-    /// out mapped files. It reads /proc, and so measures on Linux only.
+    /// The peak anonymous memory of the command and its descendants together, in MB. Mapped files
+    /// are not counted. This reads /proc, so it works only on Linux.
     pub fn peak_memory(&self, line: &str) -> f64 {
         self.peak_memory_exiting(line, 0)
     }
 
-    /// The same, for a command that must exit with `status`.
+    /// Like [`Project::peak_memory`], for a command that must exit with `status`.
     pub fn peak_memory_exiting(&self, line: &str, status: i32) -> f64 {
-        fn family(pid: &str) -> u64 {
+        fn process_tree_kb(pid: &str) -> u64 {
             let read = |path: String| std::fs::read_to_string(path).unwrap_or_default();
             let status = read(format!("/proc/{pid}/status"));
             let own = status.lines().find_map(|line| {
@@ -71,20 +79,21 @@ impl Project {
                 std::fs::read_dir(format!("/proc/{pid}/task")).into_iter().flatten().flatten();
             let children: String =
                 tasks.map(|task| read(format!("{}/children", task.path().display()))).collect();
-            own.unwrap_or(0) + children.split_whitespace().map(family).sum::<u64>()
+            own.unwrap_or(0) + children.split_whitespace().map(process_tree_kb).sum::<u64>()
         }
-        let (mut child, mut peak) = (self.command(line).stdout(Stdio::null()).spawn().unwrap(), 0);
+        let mut child = self.command(line).stdout(Stdio::null()).spawn().unwrap();
+        let mut peak = 0;
         while child.try_wait().unwrap().is_none() {
-            peak = peak.max(family(&child.id().to_string()));
+            peak = peak.max(process_tree_kb(&child.id().to_string()));
             std::thread::sleep(std::time::Duration::from_micros(300));
         }
         assert_eq!(child.wait().unwrap().code(), Some(status), "{line:.80}");
         peak as f64 / 1000.0
     }
 
-    /// The median and the 95th percentile of each command, in milliseconds. They take turns, so that
-    /// a busy moment on the machine slows them all alike. `{}` stands for the round.
-    pub fn race(&self, rounds: usize, lines: &[&str]) -> Vec<(f64, f64)> {
+    /// Times each command. The commands alternate, so that other load on the machine slows them
+    /// equally. `{}` in a command is replaced by the number of the round.
+    pub fn time_commands(&self, rounds: usize, lines: &[&str]) -> Vec<Timing> {
         let mut times = vec![Vec::new(); lines.len()];
         for round in 0..rounds {
             for (line, times) in lines.iter().zip(&mut times) {
@@ -92,41 +101,21 @@ impl Project {
                 let start = Instant::now();
                 let status = command.stdout(Stdio::null()).status().unwrap();
                 times.push(start.elapsed().as_secs_f64() * 1000.0);
-                // A scanner exits 1 for a finding, and so does rg for none. Peers have other codes.
+                // Our scanner exits with 1 when it finds a secret. Peers have their own statuses.
                 assert!(!line.contains("git") || matches!(status.code(), Some(0 | 1)), "{line}");
             }
         }
         let summary = |mut times: Vec<f64>| {
             times.sort_by(f64::total_cmp);
-            (times[times.len() / 2], times[times.len() * 95 / 100])
+            Timing { median: times[times.len() / 2], p95: times[times.len() * 95 / 100] }
         };
         times.into_iter().map(summary).collect()
     }
 }
 
+/// Whether the program of a command line is installed.
 pub fn is_on_path(line: &str) -> bool {
     let program = line.split(' ').next().unwrap();
     std::env::split_paths(&std::env::var_os("PATH").unwrap())
-        .any(|folder| folder.join(program).is_file())
+        .any(|directory| directory.join(program).is_file())
 }
-
-/// The same numbers on every run.
-pub struct Dice(pub u64);
-
-impl Dice {
-    pub fn below(&mut self, limit: usize) -> usize {
-        self.0 =
-            self.0.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
-        (self.0 >> 33) as usize % limit
-    }
-
-    pub fn pick<'a>(&mut self, choices: &[&'a str]) -> &'a str {
-        choices[self.below(choices.len())]
-    }
-
-    pub fn text(&mut self, alphabet: &str, length: usize) -> String {
-        (0..length).map(|_| char::from(alphabet.as_bytes()[self.below(alphabet.len())])).collect()
-    }
-}
-
-pub const BASE62: &str = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz";

@@ -1,8 +1,9 @@
-//! How many planted secrets each scanner finds in generated config files.
+//! How many known secrets each scanner finds in generated config files.
 
 use crate::corpus::FILES;
-use crate::project::{BASE62, Dice, Project, is_on_path};
-use crate::verdict;
+use crate::project::{Project, is_on_path};
+use crate::random::{BASE62, Random};
+use crate::report::verdict;
 
 const COPIES: usize = 20;
 
@@ -12,25 +13,25 @@ const WORDS: &[&str] = &[
     "orange", "phoenix", "rocket", "summer", "tiger", "winter",
 ];
 
-/// As people and as password managers make them, in equal parts.
-fn password(dice: &mut Dice, symbols: &str) -> String {
+/// A password as a person would choose it or as a password manager would generate it, half each.
+fn password(random: &mut Random, symbols: &str) -> String {
     let capital = |word: &str| word[..1].to_uppercase() + &word[1..];
-    match dice.below(6) {
+    match random.below(6) {
         0 => format!(
             "{}{}{}",
-            capital(dice.pick(WORDS)),
-            1970 + dice.below(60),
-            dice.text(symbols, 1)
+            capital(random.pick(WORDS)),
+            1970 + random.below(60),
+            random.text(symbols, 1)
         ),
-        1 => format!("{}{}", dice.pick(WORDS), dice.below(1000)),
-        2 => [0; 3].map(|_| dice.pick(WORDS)).join("-"),
-        3 => dice.text(BASE62, 12),
-        4 => dice.text(BASE62, 24),
-        _ => dice.text(BASE62, 1) + &dice.text(&format!("{BASE62}{symbols}"), 15),
+        1 => format!("{}{}", random.pick(WORDS), random.below(1000)),
+        2 => [0; 3].map(|_| random.pick(WORDS)).join("-"),
+        3 => random.text(BASE62, 12),
+        4 => random.text(BASE62, 24),
+        _ => random.text(BASE62, 1) + &random.text(&format!("{BASE62}{symbols}"), 15),
     }
 }
 
-/// The files that a scanner's output names. Each holds one secret and no other.
+/// For each path, whether the scanner's output mentions it. Each file contains exactly one secret.
 fn found(project: &Project, line: &str, paths: &[String]) -> Vec<bool> {
     let output = project.command(line).output().unwrap();
     let output = String::from_utf8_lossy(&output.stdout);
@@ -41,21 +42,23 @@ fn found(project: &Project, line: &str, paths: &[String]) -> Vec<bool> {
 }
 
 pub fn run() -> bool {
-    let (project, mut dice, mut paths) = (Project::new(), Dice(5), Vec::new());
+    let project = Project::new();
+    let mut random = Random(5);
+    let mut paths = Vec::new();
     for (copy, (name, template)) in
         (0..COPIES).flat_map(|copy| FILES.iter().map(move |file| (copy, file)))
     {
-        let token_length = 24 + dice.below(40);
+        let token_length = 24 + random.below(40);
         let text = template
-            .replace("%T", &dice.text(BASE62, token_length))
-            .replace("%H", &dice.text("0123456789abcdef", 32))
-            .replace("%B", &(dice.text(&format!("{BASE62}+/"), 43) + "="))
-            .replace("%U", &password(&mut dice, "!*_-."))
-            .replace("%P", &password(&mut dice, "!#$&*+@^_-"));
+            .replace("%T", &random.text(BASE62, token_length))
+            .replace("%H", &random.text("0123456789abcdef", 32))
+            .replace("%B", &(random.text(&format!("{BASE62}+/"), 43) + "="))
+            .replace("%U", &password(&mut random, "!*_-."))
+            .replace("%P", &password(&mut random, "!#$&*+@^_-"));
         paths.push(format!("site{copy:02}/{name}"));
         project.write(&paths[paths.len() - 1], text);
     }
-    // Ours runs outside a repository, so that it cannot know the .env files as the project's own.
+    // Scan outside a repository, so that git env cannot learn the secrets from the .env files.
     std::fs::remove_dir_all(project.root().join(".git")).unwrap();
     let ours = format!(
         "env GIT_CEILING_DIRECTORIES={} git env scan --json",
@@ -70,21 +73,21 @@ pub fn run() -> bool {
     ];
 
     println!("\nRecall on {} files of {} kinds, with one secret each", paths.len(), FILES.len());
-    let share = |found: &[bool]| {
+    let percent = |found: &[bool]| {
         100.0 * found.iter().filter(|found| **found).count() as f64 / found.len() as f64
     };
     let by_us = found(&project, &ours, &paths);
     println!(
         "{:<44}{:>10.1} %  {}",
         "git env scan",
-        share(&by_us),
-        verdict("95 %", share(&by_us) >= 95.0)
+        percent(&by_us),
+        verdict("95 %", percent(&by_us) >= 95.0)
     );
     for peer in peers.into_iter().filter(|peer| is_on_path(peer)) {
         println!(
             "{:<44}{:>10.1} %",
             peer.split(' ').next().unwrap(),
-            share(&found(&project, peer, &paths))
+            percent(&found(&project, peer, &paths))
         );
     }
     if std::env::var_os("SHOW_MISSES").is_some() {
@@ -92,5 +95,5 @@ pub fn run() -> bool {
             println!("{path}: {:?}", std::fs::read_to_string(project.root().join(path)).unwrap());
         }
     }
-    share(&by_us) >= 95.0
+    percent(&by_us) >= 95.0
 }

@@ -1,46 +1,50 @@
-//! `status`, snapshots and `log` in projects that have grown, and each job at ten times the size.
+//! `status`, snapshots and `log` in large projects, and how their cost grows at ten times the size.
 
 use std::io::Write;
 use std::process::Stdio;
 
 use serde_json::{Value, json};
 
-use crate::commands::{project_with, small_project};
 use crate::project::Project;
-use crate::verdict;
+use crate::report::verdict;
+use crate::sample_projects::{project_with, small_project};
 
 struct Job {
     title: String,
     project: Project,
-    /// They take turns, in this order.
+    /// The commands to time. Each round runs them in this order.
     lines: &'static [&'static str],
 }
 
 impl Job {
-    fn report(&self, most: f64) -> bool {
-        let times = self.project.race(21, &[&["git status"], self.lines].concat());
-        println!("\n{}; git status takes {:.1} ms", self.title, times[0].0);
-        let fails = |(line, (median, _)): &(&&str, &(f64, f64))| {
-            println!(
-                "{line:<52}{median:>8.1} ms  {}",
-                verdict(&format!("{most} ms"), *median <= most)
-            );
-            *median > most
-        };
-        self.lines.iter().zip(&times[1..]).filter(fails).count() == 0
+    /// Prints each command's time. `limit_ms` computes the target from the time of `git status`.
+    fn report(&self, limit_ms: impl Fn(f64) -> f64) -> bool {
+        let timings = self.project.time_commands(21, &[&["git status"], self.lines].concat());
+        let git_status_ms = timings[0].median;
+        println!("\n{}; git status takes {git_status_ms:.1} ms", self.title);
+        let limit = limit_ms(git_status_ms);
+        let mut all_met = true;
+        for (line, timing) in self.lines.iter().zip(&timings[1..]) {
+            let met = timing.median <= limit;
+            let verdict = verdict(&format!("{limit:.1} ms"), met);
+            println!("{line:<52}{:>8.1} ms  {verdict}", timing.median);
+            all_met &= met;
+        }
+        all_met
     }
 }
 
+/// In 50,000 files, `git env status` must be no slower than `git status`.
 pub fn status() -> bool {
-    many_files(1).report(50.0)
+    many_files(1).report(|git_status_ms| git_status_ms)
 }
 
 pub fn snapshots() -> bool {
-    many_snapshots([1, 1]).report(500.0)
+    many_snapshots(100, 1_000).report(|_| 500.0)
 }
 
 pub fn log() -> bool {
-    many_entries(1).report(50.0)
+    many_entries(1).report(|_| 50.0)
 }
 
 pub fn growth() -> bool {
@@ -48,16 +52,17 @@ pub fn growth() -> bool {
         many_services,
         many_variables,
         many_entries,
-        |times| many_snapshots([times, 1]),
-        |times| many_snapshots([1, times]),
+        |scale| many_snapshots(100 * scale, 1_000),
+        |scale| many_snapshots(100, 1_000 * scale),
         many_files,
     ];
     let compare = |job: fn(usize) -> Job| {
         let [small, large] = [1, 10].map(job);
         println!("\n{}, and {}", small.title, large.title);
-        // The two sizes take turns as well.
+        // The two sizes alternate too, so that other load on the machine slows both.
         let round = |job: &Job| {
-            let times = job.project.race(3, job.lines).into_iter().map(|(median, _)| median);
+            let times =
+                job.project.time_commands(3, job.lines).into_iter().map(|timing| timing.median);
             let peaks =
                 job.lines.iter().map(|line| job.project.peak_memory(&line.replace("{}", "x")));
             times.zip(peaks).map(<[f64; 2]>::from).collect::<Vec<_>>()
@@ -66,7 +71,8 @@ pub fn growth() -> bool {
         let row = |(at, line): (usize, &&str)| {
             let [[ms, mb], [more_ms, more_mb]] = [0, 1].map(|size| {
                 [0, 1].map(|measure| {
-                    let mut all: Vec<_> = rounds.iter().map(|it| it[size][at][measure]).collect();
+                    let mut all: Vec<_> =
+                        rounds.iter().map(|round| round[size][at][measure]).collect();
                     all.sort_by(f64::total_cmp);
                     all[all.len() / 2]
                 })
@@ -85,8 +91,9 @@ pub fn growth() -> bool {
     !jobs.map(compare).contains(&false)
 }
 
-fn many_variables(times: usize) -> Job {
-    let (project, title) = (project_with(50 * times), format!("{} variables", 50 * times));
+fn many_variables(scale: usize) -> Job {
+    let project = project_with(50 * scale);
+    let title = format!("{} variables", 50 * scale);
     project.run("git env snapshot create");
     let lines = &[
         "git env get SERVICE_1_URL",
@@ -97,9 +104,10 @@ fn many_variables(times: usize) -> Job {
     Job { title, project, lines }
 }
 
-/// The last line stops the services. If the benchmark is killed before that, they end by themselves.
-fn many_services(times: usize) -> Job {
-    let (project, count) = (small_project(), 20 * times);
+/// The last command stops the services. If the benchmark is killed, they exit after ten minutes.
+fn many_services(scale: usize) -> Job {
+    let project = small_project();
+    let count = 20 * scale;
     let service = |n| {
         format!("[services.s{n}]\ncommand = \"exec sleep 600\"\nready = {{ type = \"none\" }}\n")
     };
@@ -113,8 +121,9 @@ fn many_services(times: usize) -> Job {
     Job { title: format!("{count} services"), project, lines }
 }
 
-fn many_files(times: usize) -> Job {
-    let (project, files) = (small_project(), 50_000 * times);
+fn many_files(scale: usize) -> Job {
+    let project = small_project();
+    let files = 50_000 * scale;
     project.write(".gitignore", ".env\nnode_modules\n");
     for n in 0..files {
         project.write(&format!("src/p{}/m{}/f{n}.ts", n / 500, n / 25), "text\n");
@@ -132,15 +141,15 @@ fn many_files(times: usize) -> Job {
     }
 }
 
-fn many_snapshots([files, kept]: [usize; 2]) -> Job {
-    let (project, files, kept) = (small_project(), 100 * files, 1_000 * kept);
+fn many_snapshots(files: usize, kept: usize) -> Job {
+    let project = small_project();
     let text = std::fs::read(project.root().join(".env")).unwrap();
     let write_all =
         |text: &[u8]| (1..files).for_each(|n| project.write(&format!("apps/a{n}/.env"), text));
     write_all(&text);
     project.run("git env snapshot create kept");
     repeat_snapshot(&project, kept);
-    // So that each restore has every file to write.
+    // Change every file, so that each restore must write all of them.
     write_all(&[&text[..], b"MORE=1\n"].concat());
     project.run("git env snapshot create other");
     let lines = &[
@@ -151,7 +160,7 @@ fn many_snapshots([files, kept]: [usize; 2]) -> Job {
     Job { title: format!("{files} files with {kept} snapshots"), project, lines }
 }
 
-/// Files the one snapshot that there is under more ids, which is quicker than taking each.
+/// Copies the only snapshot under more ids, which is faster than creating each snapshot.
 fn repeat_snapshot(project: &Project, count: usize) {
     const REF: &str = "refs/env/snapshots";
     let mut index: Value =
@@ -164,12 +173,13 @@ fn repeat_snapshot(project: &Project, count: usize) {
         root.trim()
     );
     for n in 1..count {
-        let (mut copy, id) = (real.clone(), format!("env-snap-20200101-000000-{n:04x}"));
+        let mut copy = real.clone();
+        let id = format!("env-snap-20200101-000000-{n:04x}");
         stream += &format!("M 040000 {} {id}\n", tree.trim());
         (copy["id"], copy["name"]) = (json!(id), json!(format!("copy-{n}")));
         index["snapshots"].as_array_mut().unwrap().push(copy);
     }
-    // As git env writes it, with the version first.
+    // The version comes first, as it does when git env writes the index.
     let index = format!("{{\"version\":1,\"snapshots\":{}}}", index["snapshots"]);
     stream += &format!("M 100644 inline index.json\ndata {}\n{index}\n", index.len());
     let mut import =
@@ -180,9 +190,10 @@ fn repeat_snapshot(project: &Project, count: usize) {
     assert_eq!(project.run("git env snapshot list --all").lines().count(), count);
 }
 
-/// A hundred real entries, repeated. `log` does not follow the chain, which only `--verify` does.
-fn many_entries(times: usize) -> Job {
-    let (project, entries) = (small_project(), 10_000 * times);
+/// Repeats a hundred real entries. This breaks the hash chain, which only `log --verify` checks.
+fn many_entries(scale: usize) -> Job {
+    let project = small_project();
+    let entries = 10_000 * scale;
     (0..100).for_each(|n| {
         _ = project.run(&format!("git env set KEY_{n}=1 --apply --correlation-id job-{n}"))
     });

@@ -5,8 +5,9 @@
 use std::io::Write;
 use std::process::Stdio;
 
-use crate::project::{BASE62, Dice, Project, is_on_path};
-use crate::verdict;
+use crate::project::{Project, Timing, is_on_path};
+use crate::random::{BASE62, Random};
+use crate::report::verdict;
 
 #[rustfmt::skip]
 const WORDS: &[&str] = &[
@@ -18,9 +19,9 @@ const WORDS: &[&str] = &[
     "table", "target", "text", "time", "type", "update", "user", "value", "view", "write",
 ];
 
-/// A line like those of a program, with a secret word in about one of ten.
-fn line(dice: &mut Dice) -> String {
-    let shape = dice.pick(&[
+/// A line that looks like source code. About one line in ten has a word such as "token".
+fn line(random: &mut Random) -> String {
+    let shape = random.pick(&[
         "    const @ = @.@(@, @);\n",
         "    if (@.@ !== @) { return @; }\n",
         "function @(@, @) {\n",
@@ -30,10 +31,10 @@ fn line(dice: &mut Dice) -> String {
         "}\n\n",
     ]);
     let rare = ["token", "auth", "password", "https://example.com/docs"];
-    let mut name = || match dice.below(120) {
-        0 => dice.pick(&rare).to_owned(),
-        1..40 => format!("{}_{}", dice.pick(WORDS), dice.pick(WORDS)),
-        _ => dice.pick(WORDS).to_owned(),
+    let mut name = || match random.below(120) {
+        0 => random.pick(&rare).to_owned(),
+        1..40 => format!("{}_{}", random.pick(WORDS), random.pick(WORDS)),
+        _ => random.pick(WORDS).to_owned(),
     };
     shape
         .split_inclusive('@')
@@ -41,8 +42,8 @@ fn line(dice: &mut Dice) -> String {
         .collect()
 }
 
-fn source(dice: &mut Dice, lines: usize) -> Vec<String> {
-    (0..lines).map(|_| line(dice)).collect()
+fn source(random: &mut Random, lines: usize) -> Vec<String> {
+    (0..lines).map(|_| line(random)).collect()
 }
 
 fn path(file: usize) -> String {
@@ -51,7 +52,8 @@ fn path(file: usize) -> String {
 
 /// `files` files of about `lines` lines, then `commits` that each edit three, packed as in a clone.
 fn repository(files: usize, lines: usize, commits: usize) -> Project {
-    let (project, mut dice) = (Project::new(), Dice(1));
+    let project = Project::new();
+    let mut random = Random(1);
     let mut import =
         project.command("git fast-import --quiet").stdin(Stdio::piped()).spawn().unwrap();
     let mut stream = std::io::BufWriter::new(import.stdin.take().unwrap());
@@ -64,15 +66,17 @@ fn repository(files: usize, lines: usize, commits: usize) -> Project {
         )
         .unwrap();
         for turn in 0..if commit == 0 { files } else { 3 } {
-            let file = if commit == 0 { turn } else { dice.below(files) };
+            let file = if commit == 0 { turn } else { random.below(files) };
             let text = if commit == 0 {
-                let length = lines / 5 + dice.below(lines * 8 / 5);
-                let text = source(&mut dice, length);
-                edited.extend((commits > 0).then(|| text.clone()));
+                let length = lines / 5 + random.below(lines * 8 / 5);
+                let text = source(&mut random, length);
+                if commits > 0 {
+                    edited.push(text.clone());
+                }
                 text.concat()
             } else {
-                let at = dice.below(edited[file].len() - 3);
-                edited[file].splice(at..at + 3, source(&mut dice, 5));
+                let at = random.below(edited[file].len() - 3);
+                edited[file].splice(at..at + 3, source(&mut random, 5));
                 edited[file].concat()
             };
             write!(stream, "M 100644 inline {}\ndata {}\n{text}\n", path(file), text.len())
@@ -90,25 +94,25 @@ fn repository(files: usize, lines: usize, commits: usize) -> Project {
 }
 
 fn add_secrets(project: &Project) {
-    let mut dice = Dice(2);
+    let mut random = Random(2);
     project.write(".git/info/exclude", ".env\n");
     project.write(
         ".env",
         (0..10)
-            .map(|n| format!("SERVICE_{n}_TOKEN={}\n", dice.text(BASE62, 32)))
+            .map(|n| format!("SERVICE_{n}_TOKEN={}\n", random.text(BASE62, 32)))
             .collect::<String>(),
     );
     project.run("git env hook install");
 }
 
-/// The first line is the floor, and the second is ours.
+/// `lines` are the baseline command and our command. Ours may take `max_ratio` times as long.
 fn compare(
     title: &str,
     project: &Project,
     rounds: usize,
     lines: [&str; 2],
     peers: &[&str],
-    most: f64,
+    max_ratio: f64,
 ) -> bool {
     println!("\n{title}");
     if !is_on_path(lines[0]) {
@@ -116,18 +120,20 @@ fn compare(
         return false;
     }
     let peers: Vec<_> = peers.iter().copied().filter(|peer| is_on_path(peer)).collect();
-    let times = [project.race(rounds, &lines), project.race(3, &peers)].concat();
-    let met = times[1].0 <= most * times[0].0;
-    for (index, (line, (median, _))) in lines.iter().chain(&peers).zip(&times).enumerate() {
-        let verdict = if index == 1 { verdict(&format!("{most}x"), met) } else { String::new() };
-        println!("{:<44.44}{median:>10.1} ms{:>8.2}x  {verdict}", line, median / times[0].0);
+    let times = [project.time_commands(rounds, &lines), project.time_commands(3, &peers)].concat();
+    let met = times[1].median <= max_ratio * times[0].median;
+    for (index, (line, Timing { median, .. })) in lines.iter().chain(&peers).zip(&times).enumerate()
+    {
+        let verdict =
+            if index == 1 { verdict(&format!("{max_ratio}x"), met) } else { String::new() };
+        println!("{:<44.44}{median:>10.1} ms{:>8.2}x  {verdict}", line, median / times[0].median);
     }
     met
 }
 
-fn stage_three(project: &Project) -> String {
+fn stage_three_files(project: &Project) -> String {
     let files = [7, 1500, 4000].map(path);
-    files.iter().for_each(|file| project.write(file, source(&mut Dice(3), 300).concat()));
+    files.iter().for_each(|file| project.write(file, source(&mut Random(3), 300).concat()));
     project.run(&format!("git add {}", files.join(" ")));
     files.join(" ")
 }
@@ -135,7 +141,7 @@ fn stage_three(project: &Project) -> String {
 pub fn hook() -> bool {
     let at_size = |files: usize| {
         let project = repository(files, 10, 0);
-        let staged = stage_three(&project);
+        let staged = stage_three_files(&project);
         let peers = [
             &format!("ripsecrets {staged}"),
             &format!("detect-secrets-hook --no-verify {staged}"),
@@ -149,15 +155,15 @@ pub fn hook() -> bool {
     at_size(5_000) & at_size(50_000)
 }
 
-/// With SCAN_TREE set, on a copy of that folder instead.
+/// Scans a generated tree, or a copy of the directory that SCAN_TREE names.
 pub fn tree() -> bool {
     let project = match std::env::var("SCAN_TREE") {
-        Ok(folder) => {
+        Ok(directory) => {
             let project = Project::new();
             assert!(
                 project
                     .command("cp -R")
-                    .args([&format!("{folder}/."), "."])
+                    .args([&format!("{directory}/."), "."])
                     .status()
                     .unwrap()
                     .success()
@@ -171,7 +177,7 @@ pub fn tree() -> bool {
     let files = project.run("git ls-files -z");
     let sizes: Vec<_> = files
         .split_terminator('\0')
-        .map(|file| project.root().join(file).metadata().map_or(0, |m| m.len()))
+        .map(|file| project.root().join(file).metadata().map_or(0, |metadata| metadata.len()))
         .collect();
     let title =
         format!("A tree of {} MB in {} files", sizes.iter().sum::<u64>() / 1_000_000, sizes.len());
@@ -199,7 +205,7 @@ pub fn memory() -> bool {
         println!("{what:<44}{peak:>10.0} MB  {}", verdict("200 MB", (1.0..=200.0).contains(&peak)));
         all_met &= (1.0..=200.0).contains(&peak);
     };
-    // The index alone matters to the hook, so these files are never written out.
+    // The hook reads only the index, so these files are not written to the work tree.
     let project = repository(5_000, 10, 0);
     let blob = project.run(&format!("git rev-parse HEAD:{}", path(0)));
     let mut index =
@@ -211,16 +217,14 @@ pub fn memory() -> bool {
     let commit =
         project.run(&format!("git commit-tree -m b {}", project.run("git write-tree").trim()));
     project.run(&format!("git update-ref HEAD {}", commit.trim()));
-    stage_three(&project);
+    stage_three_files(&project);
     measure("The hook, in 500,000 files", &project, ".git/hooks/pre-commit");
     measure("A tree of 500 MB", &repository(50_000, 270, 0), "git env scan");
     measure("History of 50,000 commits", &repository(5_000, 270, 50_000), "git env scan --history");
 
     let project = repository(5, 10, 0);
-    let (block, mut file) = (
-        source(&mut Dice(4), 30_000).concat(),
-        std::fs::File::create(project.root().join("dump.sql")).unwrap(),
-    );
+    let block = source(&mut Random(4), 30_000).concat();
+    let mut file = std::fs::File::create(project.root().join("dump.sql")).unwrap();
     (0..=1_000_000_000 / block.len()).for_each(|_| file.write_all(block.as_bytes()).unwrap());
     measure("A file of 1 GB", &project, "git env scan");
     project.run("git -c core.compression=1 add dump.sql");

@@ -6,14 +6,14 @@ use std::process::{Child, Stdio};
 use std::time::{Duration, Instant};
 
 use crate::project::{Project, is_on_path};
-use crate::verdict;
+use crate::report::verdict;
 
 const ROUNDS: usize = 21;
 
-/// Processes that end with the benchmark, however that ends.
-struct Crowd(Vec<Child>);
+/// Kills its processes when it is dropped, also after a panic.
+struct ChildProcesses(Vec<Child>);
 
-impl Drop for Crowd {
+impl Drop for ChildProcesses {
     fn drop(&mut self) {
         self.0.iter_mut().for_each(|child| _ = child.kill());
         self.0.iter_mut().for_each(|child| _ = child.wait());
@@ -22,7 +22,8 @@ impl Drop for Crowd {
 
 fn wait_for(port: u16, value: &str) {
     let answer = || {
-        let (mut stream, mut text) = (TcpStream::connect(("127.0.0.1", port)).ok()?, String::new());
+        let mut stream = TcpStream::connect(("127.0.0.1", port)).ok()?;
+        let mut text = String::new();
         stream.write_all(b"GET / HTTP/1.0\r\n\r\n").ok()?;
         stream.read_to_string(&mut text).ok().map(|_| text)
     };
@@ -51,13 +52,13 @@ pub fn run() -> bool {
         println!("not measured: `node` is not on PATH");
         return false;
     }
-    let (project, port) =
-        (Project::new(), TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port());
+    let project = Project::new();
+    let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
     project.write(".gitignore", ".env\n");
     project.write(".env", "A=start\n");
     project.write("server.js", format!("require('http').createServer((_, r) => r.end(process.env.A)).listen({port}, '127.0.0.1')"));
     let by_hand = |value: &str| {
-        let server = Crowd(vec![
+        let server = ChildProcesses(vec![
             project
                 .command("node server.js")
                 .env("A", value)
@@ -78,23 +79,31 @@ pub fn run() -> bool {
     };
 
     let mut server = Some(by_hand("start"));
-    let crowd = Crowd(
+    let other_processes = ChildProcesses(
         (0..1000).map(|_| project.command("sleep 600").current_dir("/").spawn().unwrap()).collect(),
     );
     assert!(project.run("git env service list").contains(&port.to_string()));
-    let times = project.race(ROUNDS, &["git env service list", "git env service inspect"]);
-    row("service list, among 1,000 processes", times[0].0, Some(("100 ms", times[0].0 <= 100.0)));
-    row("service inspect, among 1,000 processes", times[1].0, Some(("50 ms", times[1].0 <= 50.0)));
-    drop(crowd);
+    let times = project.time_commands(ROUNDS, &["git env service list", "git env service inspect"]);
+    row(
+        "service list, among 1,000 processes",
+        times[0].median,
+        Some(("100 ms", times[0].median <= 100.0)),
+    );
+    row(
+        "service inspect, among 1,000 processes",
+        times[1].median,
+        Some(("50 ms", times[1].median <= 50.0)),
+    );
+    drop(other_processes);
 
-    let floor = median(|value| {
+    let baseline = median(|value| {
         timed(|| {
             drop(server.take());
             server = Some(by_hand(&value));
         })
     });
     drop(server);
-    row("kill, spawn and poll", floor, None);
+    row("kill, spawn and poll", baseline, None);
     let ready = format!("ready = {{ type = \"http\", url = \"http://127.0.0.1:{port}/\" }}");
     project
         .write(".git-env.toml", format!("[services.web]\ncommand = \"node server.js\"\n{ready}\n"));
@@ -111,10 +120,10 @@ pub fn run() -> bool {
     row(
         "our restart, from TERM until ready",
         restart,
-        Some(("25 ms more", restart <= floor + 25.0)),
+        Some(("25 ms more", restart <= baseline + 25.0)),
     );
 
-    let pm2 = is_on_path("pm2").then(|| {
+    let pm2 = if is_on_path("pm2") {
         let pm2 = |line: &str, value: &str| {
             let offline = [
                 ("PM2_DISCRETE_MODE", "true"),
@@ -139,9 +148,13 @@ pub fn run() -> bool {
             })
         });
         pm2("pm2 kill", "");
-        time
-    });
+        Some(time)
+    } else {
+        None
+    };
     row("the whole set --restart", whole, pm2.map(|pm2| ("half of pm2", whole * 2.0 <= pm2)));
-    pm2.inspect(|pm2| row("pm2 restart --update-env, until ready", *pm2, None));
+    if let Some(pm2) = pm2 {
+        row("pm2 restart --update-env, until ready", pm2, None);
+    }
     all_met
 }

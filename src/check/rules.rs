@@ -1,18 +1,22 @@
-//! The errors: values that break a `[vars]` rule, and references that cannot be met.
+//! Finds the errors in one directory: values that break a `[vars]` rule, and references that cannot
+//! be resolved.
 
 use super::Problem;
-use crate::config::{FILE, Rule, ValueType};
-use crate::error::{Result, near_miss};
-use crate::format::is_nested;
+use super::typo::is_likely_typo;
+use super::value_rules::{Violation, violations};
+use crate::config::{Rule, SETTINGS_FILE};
+use crate::diagnostic::CheckHint;
+use crate::error::{Result, closest_match};
+use crate::format::FileFormat;
 use crate::fs::TreePath;
-use crate::layers::{Definition, Fault, Resolved, Source};
-use crate::notes::listed;
-use crate::shell::shell_word;
+use crate::project::{Project, Selection};
+use crate::resolve::{Definition, Failure, Resolved, Source};
 use crate::store::State;
-use crate::workspace::Workspace;
 
+/// The rule id for a required variable that is unset or empty.
 pub const REQUIRED: &str = "required";
 
+/// Whether the variable `name` is set and is not empty.
 pub fn has_value(resolved: &Resolved, name: &str) -> bool {
     resolved
         .get(name)
@@ -20,177 +24,152 @@ pub fn has_value(resolved: &Resolved, name: &str) -> bool {
         .is_some_and(|value| !value.expose().is_empty())
 }
 
-/// A rule that names no folders does not say which package needs the variable, so any may have it.
-pub fn is_met_elsewhere(
-    workspace: &Workspace,
+/// Whether `problem` is about an unset required variable that another directory provides.
+///
+/// A rule without `dirs` does not say which package needs the variable, so any package may set it.
+/// `is_set` says whether one of the other directories sets a variable.
+pub fn is_set_elsewhere(
+    project: &Project,
     problem: &Problem,
     is_set: &dyn Fn(&str) -> bool,
 ) -> bool {
-    let name =
-        problem.variable.as_deref().filter(|_| problem.rule == REQUIRED && problem.value.is_none());
-    name.is_some_and(|name| {
-        workspace.config.rules.get(name).is_some_and(|rule| rule.dirs.is_empty()) && is_set(name)
-    })
+    let Some(name) = &problem.variable else { return false };
+    let is_unset = problem.rule == REQUIRED && problem.value.is_none();
+    is_unset
+        && project.config.rules.get(name).is_some_and(|rule| rule.dirs.is_empty())
+        && is_set(name)
 }
 
-/// As seen from `folder`. Starts no process, and is quick where there are no rules.
-pub fn errors(
-    workspace: &Workspace,
+/// The errors in `resolved`, which has the variables of `directory`. This starts no process, and is
+/// fast if there are no rules.
+pub fn find_errors(
+    project: &Project,
+    selection: &Selection,
     state: &State,
-    folder: &TreePath,
+    directory: &TreePath,
     resolved: &Resolved,
 ) -> Result<Vec<Problem>> {
-    let mut problems = faults(workspace, state, resolved)?;
-    let nested: Vec<_> = state.files.keys().filter(|file| is_nested(file)).collect();
-    for (name, rule) in &workspace.config.rules {
-        let inherited = || {
-            Some(Definition::plain(
-                name,
-                Source::Inherited,
-                Some(workspace.inherited.get(name)?.clone()),
-            ))
-        };
-        let mut definitions = Vec::from_iter(resolved.get(name).cloned().or_else(inherited));
-        // A rule can also be for a path in a JSON, YAML or TOML file.
-        for document in nested
-            .iter()
-            .filter(|_| name.contains(['.', '[']) || name.contains(char::is_lowercase))
-            .filter_map(|file| state.document(file).ok())
-        {
-            definitions
-                .extend(document.get(name).map(|entry| Definition::written(&document, entry)));
-        }
+    let mut problems = reference_errors(project, selection, state, resolved)?;
+    let standalone_files: Vec<_> =
+        state.files.keys().filter(|file| FileFormat::of(file).is_standalone_config()).collect();
+    for (name, rule) in &project.config.rules {
+        let mut definitions = Vec::from_iter(effective_definition(project, resolved, name));
+        definitions.extend(standalone_definitions(state, &standalone_files, name));
         definitions.retain(|definition| definition.value.is_some());
-        if definitions.is_empty() && rule.is_required_in(folder) {
-            problems.push(missing(name, rule, folder, resolved));
+        if definitions.is_empty() && rule.is_required_in(directory) {
+            problems.push(unset_error(name, rule, directory, resolved));
         }
-        for definition in definitions.iter().filter(|definition| definition.fault.is_none()) {
-            let value = definition.value.clone().unwrap_or_default();
-            let whose = match definition.source {
-                Source::File { .. } | Source::Profile { .. } => name.clone(),
-                Source::Inherited => format!("{name}, from your shell,"),
-                Source::Temporary => format!("{name}, as a temporary override,"),
-                Source::CommandLine => format!("{name}, from --set,"),
-            };
-            let broken = match value.expose() {
-                "" => Vec::from_iter(
-                    rule.is_required_in(folder)
-                        .then(|| (REQUIRED, "is required, and is empty".to_owned())),
-                ),
-                text => breaches(rule, text)?,
-            };
-            for (kind, what) in broken {
-                let problem = Problem {
-                    value: Some(value.clone()),
-                    ..Problem::error(kind, format!("{whose} {what}"))
-                };
-                problems.push(Problem {
-                    hint: rule.description.as_ref().map(|text| format!("{name}: {text}")),
-                    ..problem.of(definition)
-                });
-            }
+        for definition in definitions.iter().filter(|definition| definition.failure.is_none()) {
+            problems.extend(value_errors(name, rule, directory, definition)?);
         }
     }
     Ok(problems)
 }
 
-fn faults(workspace: &Workspace, state: &State, resolved: &Resolved) -> Result<Vec<Problem>> {
-    let faulty: Vec<_> = resolved
-        .winners()
-        .filter_map(|definition| Some((definition, definition.fault.as_ref()?)))
-        .collect();
-    if faulty.is_empty() {
+/// The definition of `name` from the layers, or else from the shell.
+fn effective_definition(project: &Project, resolved: &Resolved, name: &str) -> Option<Definition> {
+    if let Some(definition) = resolved.get(name) {
+        return Some(definition.clone());
+    }
+    let value = project.inherited.get(name)?;
+    Some(Definition::new(name, Source::Inherited, Some(value.clone())))
+}
+
+/// The definitions of `name` in the JSON, YAML and TOML `files`. They are searched only if `name`
+/// looks like a key path, and not like the name of an environment variable.
+fn standalone_definitions(state: &State, files: &[&TreePath], name: &str) -> Vec<Definition> {
+    let is_key_path = name.contains(['.', '[']) || name.contains(char::is_lowercase);
+    if !is_key_path {
+        return Vec::new();
+    }
+    let documents = files.iter().filter_map(|file| state.document(file).ok());
+    documents
+        .filter_map(|document| Some(Definition::from_entry(&document, document.get(name)?)))
+        .collect()
+}
+
+/// One error for each part of `rule` that the value of `definition` breaks.
+fn value_errors(
+    name: &str,
+    rule: &Rule,
+    directory: &TreePath,
+    definition: &Definition,
+) -> Result<Vec<Problem>> {
+    let value = definition.value.clone().unwrap_or_default();
+    let violations = match value.expose() {
+        "" if rule.is_required_in(directory) => {
+            vec![Violation { rule_id: REQUIRED, requirement: "is required, and is empty".into() }]
+        }
+        "" => Vec::new(),
+        text => violations(rule, text)?,
+    };
+    let subject = match definition.source {
+        Source::File { .. } | Source::Profile { .. } => name.to_owned(),
+        Source::Inherited => format!("{name}, from your shell,"),
+        Source::Temporary => format!("{name}, as a temporary override,"),
+        Source::CommandLine => format!("{name}, from --set,"),
+    };
+    let mut problems = Vec::new();
+    for Violation { rule_id, requirement } in violations {
+        let message = format!("{subject} {requirement}");
+        let mut problem = Problem::error(rule_id, message).at_definition(definition);
+        problem.value = Some(value.clone());
+        if let Some(description) = rule.description.clone() {
+            let name = name.to_owned();
+            problem = problem.hint(CheckHint::VariableDescription { name, description });
+        }
+        problems.push(problem);
+    }
+    Ok(problems)
+}
+
+/// One error for each cause of a failed reference.
+fn reference_errors(
+    project: &Project,
+    selection: &Selection,
+    state: &State,
+    resolved: &Resolved,
+) -> Result<Vec<Problem>> {
+    if resolved.effective_definitions().all(|definition| definition.failure.is_none()) {
         return Ok(Vec::new());
     }
-    let redactor = workspace.redactor_of(state)?;
-    // What is built on a fault is mended with it, and a cycle is named once.
-    let is_cause = |(definition, fault): &(&Definition, &Fault)| match fault {
-        Fault::Through(_) | Fault::Locked(_) => false,
-        Fault::Cycle(names) => names[0] == definition.name,
-        _ => true,
+    let redactor = project.redactor_for_state(selection, state)?;
+    let mut problems = Vec::new();
+    for definition in resolved.effective_definitions() {
+        let Some(failure) = &definition.failure else { continue };
+        let rule_id = match failure {
+            // Fixing the other variable fixes this variable too.
+            Failure::DependsOn(_) => continue,
+            // A lack of access is reported for the file, and not for each variable.
+            Failure::NoAccess(_) => continue,
+            // A cycle is reported only for its first variable.
+            Failure::Cycle(names) if names[0] != definition.name => continue,
+            Failure::Cycle(_) => "cycle",
+            Failure::Missing { .. } | Failure::Unavailable(_) => "reference",
+        };
+        let error = failure.to_error(&definition.name, &redactor);
+        problems.push(Problem::from_error(rule_id, error).at_definition(definition));
+    }
+    Ok(problems)
+}
+
+/// The error for a required variable that is not set. It points to the rule in the settings file.
+fn unset_error(name: &str, rule: &Rule, directory: &TreePath, resolved: &Resolved) -> Problem {
+    let required_in =
+        rule.dirs.iter().find(|dir| dir.contains(directory) && !dir.as_str().is_empty());
+    let message = match required_in {
+        Some(dir) => format!("{name} is required in {dir}, and is not set"),
+        None => format!("{name} is required, and is not set"),
     };
-    let problem = |(definition, fault): (&Definition, &Fault)| {
-        let (message, hint) = fault.describe(&definition.name, &redactor);
-        Problem {
-            hint,
-            ..Problem::error(
-                if matches!(fault, Fault::Cycle(_)) { "cycle" } else { "reference" },
-                message,
-            )
-            .of(definition)
+    let hint = match closest_match(name, resolved.by_name.keys().map(String::as_str)) {
+        Some(similar) if is_likely_typo(similar, name) => {
+            CheckHint::SimilarVariableIsSet { name: name.to_owned(), similar: similar.to_owned() }
         }
+        _ => CheckHint::SetRequiredVariable {
+            name: name.to_owned(),
+            description: rule.description.clone(),
+        },
     };
-    Ok(faulty.into_iter().filter(is_cause).map(problem).collect())
-}
-
-fn missing(name: &str, rule: &Rule, folder: &TreePath, resolved: &Resolved) -> Problem {
-    let dir = rule.dirs.iter().find(|dir| dir.holds(folder) && !dir.as_str().is_empty());
-    let problem = Problem::error(
-        REQUIRED,
-        format!(
-            "{name} is required{}, and is not set",
-            dir.map(|dir| format!(" in {dir}")).unwrap_or_default()
-        ),
-    );
-    let purpose = rule.description.as_ref().map(|text| format!("{text}; ")).unwrap_or_default();
-    let hint = match near_miss(name, resolved.by_name.keys().map(String::as_str))
-        .filter(|near| super::keys::is_slip(near, name))
-    {
-        Some(near) => format!("{near} is set; is that a slip for it?"),
-        None => format!("{purpose}set it with `git env set {}`", shell_word(name)),
-    };
-    problem.at(&TreePath::new(FILE).unwrap_or_default(), rule.line, name).hint(hint)
-}
-
-fn number(text: &str) -> Option<f64> {
-    text.parse().ok().filter(|number: &f64| number.is_finite())
-}
-
-fn is_url(text: &str) -> bool {
-    let Some((scheme, rest)) = text.split_once("://") else { return false };
-    let is_scheme = scheme.starts_with(|c: char| c.is_ascii_alphabetic())
-        && scheme.chars().all(|c| c.is_ascii_alphanumeric() || "+-.:".contains(c));
-    // `sqlite:///file` has no host, and a web address must.
-    let has_host = !rest.starts_with(['/', ':', '?', '#']) || !scheme.starts_with("http");
-    is_scheme && has_host && !rest.is_empty() && !text.contains(char::is_whitespace)
-}
-
-/// Each part of the rule that `text` breaks, and how.
-fn breaches(rule: &Rule, text: &str) -> Result<Vec<(&'static str, String)>> {
-    const SWITCHES: [&str; 8] = ["true", "false", "1", "0", "yes", "no", "on", "off"];
-    let kind = rule.kind.or(rule.min.or(rule.max).map(|_| ValueType::Number));
-    let is_port = text.bytes().all(|byte| byte.is_ascii_digit())
-        && text.parse::<u16>().is_ok_and(|port| port > 0);
-    let wanted = match kind {
-        Some(ValueType::Number) if number(text).is_none() => Some("a number"),
-        Some(ValueType::Port) if !is_port => Some("a port, from 1 to 65535"),
-        Some(ValueType::Bool)
-            if !SWITCHES.iter().any(|switch| switch.eq_ignore_ascii_case(text)) =>
-        {
-            Some("true or false (or 1, 0, yes, no, on, off)")
-        }
-        Some(ValueType::Url) if !is_url(text) => Some("a URL, such as https://host/path"),
-        _ => None,
-    };
-    let mut broken = Vec::from_iter(wanted.map(|wanted| ("type", format!("must be {wanted}"))));
-    let (size, unit) = match kind {
-        Some(ValueType::String) => (Some(text.chars().count() as f64), " characters long"),
-        _ => (number(text).filter(|_| wanted.is_none()), ""),
-    };
-    broken.extend(
-        rule.min
-            .filter(|min| size.is_some_and(|size| size < *min))
-            .map(|min| ("min", format!("must be at least {min}{unit}"))),
-    );
-    broken.extend(
-        rule.max
-            .filter(|max| size.is_some_and(|size| size > *max))
-            .map(|max| ("max", format!("must be at most {max}{unit}"))),
-    );
-    let choices =
-        rule.choices.as_ref().filter(|choices| !choices.iter().any(|choice| choice == text));
-    broken.extend(choices.map(|choices| ("enum", format!("must be one of {}", listed(choices)))));
-    let pattern = rule.pattern()?.filter(|pattern| !pattern.is_match(text.as_bytes()));
-    broken.extend(pattern.map(|pattern| ("pattern", format!("must match the pattern {pattern}"))));
-    Ok(broken)
+    let settings_file = TreePath::new(SETTINGS_FILE).unwrap_or_default();
+    Problem::error(REQUIRED, message).at(&settings_file, rule.line, name).hint(hint)
 }

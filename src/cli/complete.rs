@@ -1,16 +1,15 @@
-//! Completion. Each shell's script only asks `git env complete`, which goes by the same definitions
-//! that parse the command line.
+//! Shell completion. The script of each shell only calls `git env complete`, which uses the same
+//! definition of commands and flags as the parser.
 
 use std::ffi::OsString;
 
-use clap::CommandFactory;
 use clap_complete::engine::{self, ArgValueCandidates, CompletionCandidate};
 
-use super::Cli;
-use super::ui::{PLAIN, Ui};
-use crate::notes::Notes;
-use crate::query::{self, Names};
-use crate::workspace::{Caller, Workspace};
+use super::style::PLAIN;
+use super::ui::Ui;
+use crate::diagnostic::Notes;
+use crate::project::{Caller, Project};
+use crate::query::{self, CompletionKind};
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 pub enum Shell {
@@ -29,35 +28,35 @@ impl Shell {
     }
 }
 
-/// Where the names cannot be had, none are offered: a Tab must neither complain nor raise a prompt.
-pub fn offer(names: Names) -> ArgValueCandidates {
+/// Completes an argument with names from the project, such as its keys or its services.
+///
+/// If the names cannot be read, there are no candidates: pressing Tab must not print an error or
+/// open a keychain prompt.
+pub fn complete_names(kind: CompletionKind) -> ArgValueCandidates {
     ArgValueCandidates::new(move || {
-        let found =
-            Workspace::open(Caller::user(), Notes::default(), false).and_then(|workspace| {
-                workspace.store.keyring.leave_keychain_alone();
-                query::names(&workspace, names)
-            });
-        found.into_iter().flatten().map(CompletionCandidate::new).collect()
+        let names = Project::open(Caller::user(), Notes::default(), false).and_then(|project| {
+            project.store.keyring.disable_keychain();
+            query::completions(&project, &project.select(None)?, kind)
+        });
+        names.into_iter().flatten().map(CompletionCandidate::new).collect()
     })
 }
 
-/// Prints what the last of `words` could become: a line for each, with a tab before its description.
-pub fn candidates(ui: &mut Ui, words: Vec<OsString>) {
+/// Prints the completions of the last of `words`, one per line: the word, a tab, a description.
+pub fn print_candidates(ui: &mut Ui, mut definition: clap::Command, mut words: Vec<OsString>) {
     let wants_flags = words.last().is_some_and(|word| word.as_encoded_bytes().starts_with(b"-"));
-    let (at, words) = (words.len(), ["git-env".into()].into_iter().chain(words).collect());
-    let found =
-        engine::complete(&mut Cli::command(), words, at, std::env::current_dir().ok().as_deref());
-    // Files that start with a dot count as hidden too, and here they are the ones that matter.
-    let is_offered = |it: &&CompletionCandidate| {
-        !it.is_hide_set() || it.get_value().as_encoded_bytes().contains(&b'.')
-    };
-    for candidate in found.iter().flatten().filter(is_offered) {
-        let (word, help) = (
-            candidate.get_value().to_string_lossy(),
-            candidate.get_help().map(ToString::to_string),
-        );
-        if wants_flags || !word.starts_with('-') {
-            ui.line(PLAIN, format!("{word}\t{}", help.unwrap_or_default()));
+    words.insert(0, "git-env".into());
+    let last_index = words.len() - 1;
+    let current_dir = std::env::current_dir().ok();
+    let candidates = engine::complete(&mut definition, words, last_index, current_dir.as_deref());
+    for candidate in candidates.unwrap_or_default() {
+        let word = candidate.get_value().to_string_lossy();
+        // clap also marks files such as `.env` as hidden, but users need exactly those files.
+        let is_hidden = candidate.is_hide_set() && !word.contains('.');
+        if is_hidden || (word.starts_with('-') && !wants_flags) {
+            continue;
         }
+        let description = candidate.get_help().map(ToString::to_string).unwrap_or_default();
+        ui.line(PLAIN, format!("{word}\t{description}"));
     }
 }

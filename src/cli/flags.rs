@@ -1,4 +1,7 @@
-//! Flags that several commands share, and the typed values that they become.
+//! Flags that several commands share, and their conversion into typed values.
+//!
+//! The structs have `//` comments, because clap would show a doc comment as the summary of every
+//! command that includes the struct.
 
 use std::path::PathBuf;
 use std::time::Duration;
@@ -8,48 +11,50 @@ use jiff::civil::{Date, DateTime};
 use jiff::tz::TimeZone;
 
 use super::ui::Ui;
-use crate::change::{Options, Restart, Timing};
-use crate::cli::complete::offer;
+use crate::cli::complete::complete_names;
 use crate::config::parse_duration;
+use crate::display::comma_list;
+use crate::edit::Timing;
 use crate::error::{Error, Kind, Result};
 use crate::format::is_key;
 use crate::fs::TreePath;
-use crate::notes::listed;
+use crate::project::{Project, Selection};
 use crate::query;
-use crate::query::Names;
-use crate::run::Choices;
+use crate::query::CompletionKind;
+use crate::run::CommandOverrides;
 use crate::secret::Redactor;
 use crate::service;
+use crate::transaction::{Options, Restart};
 use crate::value::Value;
-use crate::workspace::Workspace;
 
-// For every command that changes files.
+// The flags of every command that changes files.
 #[derive(clap::Args)]
 pub struct ChangeFlags {
-    /// Show what would change, and change nothing
+    /// Show what would change, without changing anything
     #[arg(short = 'n', long)]
     pub dry_run: bool,
-    /// Apply now, take over services that were started by hand, and fail unless all end up on the new values
+    /// Apply now, also restart services that were started manually, and fail unless every affected
+    /// service gets the new values
     #[arg(long, conflicts_with = "no_restart")]
     pub restart: bool,
-    /// Leave running services on the old values
+    /// Do not restart services; they keep using the old values
     #[arg(long)]
     no_restart: bool,
-    /// Also stage a changed, tracked file in git's index
+    /// Also run `git add` on changed files that git tracks
     #[arg(long)]
     pub git_add: bool,
-    /// Lift one refusal
-    #[arg(long, value_name = "WHAT")]
-    allow: Vec<Allow>,
+    /// Override a safety check
+    #[arg(long, value_name = "CHECK")]
+    allow: Vec<SafetyCheck>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
-enum Allow {
+enum SafetyCheck {
     /// Apply a change that breaks a [vars] rule or a reference
     Invalid,
-    /// Change a file of an environment that the settings make read-only
+    /// Change a file of an environment that is marked read-only in .git-env.toml
     ReadOnly,
-    /// Write a secret to a file that git tracks or would add
+    /// Write a secret to a file that git tracks or does not ignore
     Tracked,
 }
 
@@ -60,20 +65,19 @@ impl ChangeFlags {
             (_, true) => Restart::Skip,
             _ => Restart::Affected,
         };
-        let allow_tracked = self.allow.contains(&Allow::Tracked);
         Options {
             dry_run: self.dry_run,
             restart,
             git_add: self.git_add,
-            allow_tracked,
-            allow_invalid: self.allow.contains(&Allow::Invalid),
-            allow_read_only: self.allow.contains(&Allow::ReadOnly),
+            allow_tracked: self.allow.contains(&SafetyCheck::Tracked),
+            allow_invalid: self.allow.contains(&SafetyCheck::Invalid),
+            allow_read_only: self.allow.contains(&SafetyCheck::ReadOnly),
             is_preview: false,
         }
     }
 }
 
-// For the commands that stage.
+// The flags of commands that stage a change by default.
 #[derive(clap::Args)]
 pub struct StageFlags {
     /// Apply this change now instead of staging it
@@ -84,107 +88,118 @@ pub struct StageFlags {
 }
 
 impl StageFlags {
-    /// Asks whether to take along what is staged, apart from the `own` keys.
-    pub fn timing(&self, ui: &mut Ui, workspace: &Workspace, own: &[&str]) -> Result<Timing> {
-        let apply = self.apply || self.change.restart;
-        if self.change.git_add && !apply {
-            return Err(Error::new(Kind::Usage, "--git-add acts on a change that is applied")
-                .hint("add `--apply`, or give `--git-add` to `git env apply`"));
+    /// Decides whether the change is staged or applied. If it is applied while keys other than
+    /// `changed_keys` are staged, asks whether to apply those too.
+    pub fn timing(&self, ui: &mut Ui, project: &Project, changed_keys: &[&str]) -> Result<Timing> {
+        if !self.apply && !self.change.restart {
+            if self.change.git_add {
+                return Err(Error::new(Kind::Usage, "--git-add requires the change to be applied")
+                    .hint_text("add `--apply`, or run `git env apply --git-add` later"));
+            }
+            return Ok(Timing::Stage);
         }
-        let mut others =
-            if apply && ui.asks() { query::staged_keys(workspace)? } else { Vec::new() };
-        others.retain(|staged| !own.contains(&staged.as_str()));
-        let takes_others = !others.is_empty()
-            && ui.confirm(&format!("Also apply what is staged for {}?", listed(others)));
-        Ok(match (apply, takes_others) {
-            (false, _) => Timing::Stage,
-            (true, false) => Timing::Apply,
-            (true, true) => Timing::ApplyAll,
-        })
+        if !ui.can_ask() {
+            return Ok(Timing::Apply);
+        }
+        let mut other_keys = query::staged_keys(project)?;
+        other_keys.retain(|staged| !changed_keys.contains(&staged.as_str()));
+        if other_keys.is_empty() {
+            return Ok(Timing::Apply);
+        }
+        let question = format!("Also apply what is staged for {}?", comma_list(other_keys));
+        Ok(if ui.ask_default_no(&question) { Timing::ApplyAll } else { Timing::Apply })
     }
 }
 
 #[derive(clap::Args)]
 pub struct FileFlag {
-    /// Only this file; in JSON, YAML or TOML, a key is a path such as servers[0].host
+    /// Use only this file (in JSON, YAML or TOML, a key is a path such as servers[0].host)
     #[arg(short, long, value_name = "FILE")]
     file: Option<PathBuf>,
 }
 
 impl FileFlag {
-    pub fn path(&self, workspace: &Workspace) -> Result<Option<TreePath>> {
-        self.file.as_deref().map(|file| workspace.path(file)).transpose()
+    pub fn path(&self, project: &Project) -> Result<Option<TreePath>> {
+        self.file.as_deref().map(|file| project.to_tree_path(file)).transpose()
     }
 }
 
 #[derive(clap::Args)]
 pub struct ServiceFlag {
-    /// Only this service's files, as seen from its folder
+    /// Use only this service's files, as if you were in its directory
     #[arg(short, long, value_name = "NAME")]
-    #[arg(add = offer(Names::Services))]
+    #[arg(add = complete_names(CompletionKind::Services))]
     service: Option<String>,
 }
 
 impl ServiceFlag {
-    pub fn aim(&self, workspace: &mut Workspace) -> Result<()> {
-        service::aim(workspace, self.service.as_deref())
+    pub fn select(&self, project: &Project, selection: &Selection) -> Result<Selection> {
+        service::select_service(project, selection, self.service.as_deref())
     }
 }
 
-pub fn duration(text: &str) -> Result<Duration, &'static str> {
+/// Parses a flag's value such as `90s` or `7d`.
+pub fn parse_age(text: &str) -> Result<Duration, &'static str> {
     parse_duration(text).ok_or("expected a length of time, such as 90s, 2h or 7d")
 }
 
-/// A time with an offset, a local date or time, or how long ago.
-pub fn moment(text: &str) -> Result<Timestamp, &'static str> {
-    let local = || TimeZone::system().to_timestamp(text.parse::<DateTime>().ok()?).ok();
-    let ago = || Timestamp::now().checked_sub(parse_duration(text.trim_end_matches("ago"))?).ok();
-    let moment = text.parse().ok().or_else(local).or_else(ago);
-    moment.ok_or(
+/// Parses a timestamp with a UTC offset, a local date or time, or an age such as `2h ago`.
+pub fn parse_time(text: &str) -> Result<Timestamp, &'static str> {
+    let as_local = || TimeZone::system().to_timestamp(text.parse::<DateTime>().ok()?).ok();
+    let as_age =
+        || Timestamp::now().checked_sub(parse_duration(text.trim_end_matches("ago"))?).ok();
+    text.parse().ok().or_else(as_local).or_else(as_age).ok_or(
         "expected a date such as 2026-01-31, a time such as 2026-01-31T10:15, or an age such as 2h",
     )
 }
 
-/// Like `moment`, but a date takes in the whole of that day.
-pub fn last_moment(text: &str) -> Result<Timestamp, &'static str> {
+/// Parses the end of a time range. A date without a time means the end of that day.
+pub fn parse_end_time(text: &str) -> Result<Timestamp, &'static str> {
     let is_date = text.len() == "2026-01-31".len() && text.parse::<Date>().is_ok();
-    if is_date { moment(&format!("{text}T23:59:59.999999999")) } else { moment(text) }
+    if is_date { parse_time(&format!("{text}T23:59:59.999999999")) } else { parse_time(text) }
 }
 
-// For the commands that hand the variables on.
+// The flags of `run` and `export`, which pass the variables to another program.
 #[derive(clap::Args)]
-pub struct ChoiceFlags {
-    /// Lay [overrides.NAME] over the files
+pub struct OverrideFlags {
+    /// Override the files with the values in [overrides.NAME] of .git-env.toml
     #[arg(long, value_name = "NAME")]
     profile: Option<String>,
-    /// Lay this over everything
+    /// Set this variable, overriding all other sources
     #[arg(long = "set", value_name = "KEY=VALUE")]
     values: Vec<String>,
-    /// Whether your shell's variables lie above the files or below them
-    #[arg(long, value_name = "PLACE", value_parser = ["highest", "lowest"])]
+    /// Whether your shell's variables override the files (highest), or the files override them
+    /// (lowest)
+    #[arg(long, value_name = "PRIORITY", value_parser = ["highest", "lowest"])]
     inherited: Option<String>,
     #[command(flatten)]
-    service: ServiceFlag,
+    pub service: ServiceFlag,
 }
 
-impl ChoiceFlags {
-    pub fn choices(self, workspace: &mut Workspace) -> Result<Choices> {
-        self.service.aim(workspace)?;
-        Ok(Choices {
+impl OverrideFlags {
+    pub fn into_overrides(self) -> Result<CommandOverrides> {
+        Ok(CommandOverrides {
             profile: self.profile,
-            values: self.values.iter().map(|text| assignment(text)).collect::<Result<_>>()?,
-            inherited_wins: self.inherited.map(|place| place == "highest"),
+            values: self.values.iter().map(|text| parse_assignment(text)).collect::<Result<_>>()?,
+            inherited_wins: self.inherited.map(|priority| priority == "highest"),
         })
     }
 }
 
-/// Not left to clap, which would quote it.
-fn assignment(text: &str) -> Result<(String, Value)> {
-    let is_plain =
-        |key: &str| Redactor::by_shape().name(&Value::new(key)).as_str() == key && is_key(key);
-    let (key, value) = text
-        .split_once('=')
-        .filter(|(key, _)| is_plain(key))
-        .ok_or_else(|| Error::new(Kind::Usage, "--set takes KEY=VALUE"))?;
-    Ok((key.to_owned(), Value::new(value)))
+/// Parses the value of `--set`. This is not a clap value parser, so that no error can quote it.
+fn parse_assignment(text: &str) -> Result<(String, Value)> {
+    match text.split_once('=') {
+        Some((key, value)) if is_printable_name(key) => Ok((key.to_owned(), Value::new(value))),
+        _ => Err(Error::new(Kind::Usage, "--set takes KEY=VALUE")),
+    }
+}
+
+/// Whether `text` is a valid variable name that does not look like a secret token.
+pub fn is_printable_name(text: &str) -> bool {
+    is_key(text) && Redactor::by_shape().name(&Value::new(text)).as_str() == text
+}
+
+/// Whether `text` has only the characters of a name such as `DB_PORT`.
+pub fn is_conventional_name(text: &str) -> bool {
+    text.bytes().all(|byte| byte.is_ascii_uppercase() || byte.is_ascii_digit() || byte == b'_')
 }

@@ -1,53 +1,49 @@
-//! Open questions, at the terminal.
+//! Asks an operation's questions on the terminal: free text, hidden text, or a choice.
 
 use super::ui::Ui;
-use crate::display::visible;
+use crate::display::escape_control_characters;
 use crate::error::{Error, Kind, Result};
+use crate::project::Questions;
 use crate::value::Value;
-use crate::workspace::Questions;
 
-fn given(text: String) -> Option<Value> {
+fn non_empty_value(text: String) -> Option<Value> {
     (!text.is_empty()).then(|| Value::new(text))
 }
 
-fn ended() -> Error {
-    Error::new(Kind::Usage, "the input ended before the questions did; nothing was changed")
-        .hint("`--yes` asks none")
+fn input_ended() -> Error {
+    let message = "the input ended before all questions were answered; nothing was changed";
+    Error::new(Kind::Usage, message).hint_text("use `--yes` to skip the questions")
 }
 
 impl Questions for Ui {
-    fn asks(&self) -> bool {
-        self.asks()
+    fn can_ask(&self) -> bool {
+        self.can_ask()
     }
 
-    fn line(&mut self, question: &str) -> Result<Option<Value>> {
-        self.ask(question, ": ").map(given).ok_or_else(ended)
+    fn ask_line(&mut self, question: &str) -> Result<Option<Value>> {
+        self.ask(question, ": ").map(non_empty_value).ok_or_else(input_ended)
     }
 
-    fn hidden(&mut self, question: &str) -> Result<Option<Value>> {
-        self.send();
-        rpassword::prompt_password(format!("{} (hidden): ", visible(question)))
-            .map(given)
-            .map_err(|_| ended())
+    fn ask_hidden_line(&mut self, question: &str) -> Result<Option<Value>> {
+        self.flush_with_notes();
+        rpassword::prompt_password(format!("{} (hidden): ", escape_control_characters(question)))
+            .map(non_empty_value)
+            .map_err(|_| input_ended())
     }
 
+    /// Returns the first letter of the chosen word. The last of `choices` is the default.
     fn choose(&mut self, question: &str, choices: &[&str]) -> Result<char> {
-        let marked: Vec<_> =
+        let labels: Vec<_> =
             choices.iter().map(|choice| format!("[{}]{}", &choice[..1], &choice[1..])).collect();
-        let usual = choices.last().map_or("", |choice| &choice[..1]);
+        let default = choices.last().map_or("", |choice| &choice[..1]);
+        let prompt = format!("  {}? [{default}] ", labels.join(", "));
         loop {
-            self.send();
+            self.flush_with_notes();
             self.say(question);
-            let answer = self
-                .ask("", &format!("  {}? [{usual}] ", marked.join(", ")))
-                .ok_or_else(ended)?
-                .to_lowercase();
-            let answer = if answer.is_empty() { usual } else { &answer };
-            if let Some(letter) = choices
-                .iter()
-                .find(|choice| choice.starts_with(answer))
-                .and_then(|choice| choice.chars().next())
-            {
+            let answer = self.ask("", &prompt).ok_or_else(input_ended)?.to_lowercase();
+            let answer = if answer.is_empty() { default } else { &answer };
+            let chosen = choices.iter().find(|choice| choice.starts_with(answer));
+            if let Some(letter) = chosen.and_then(|choice| choice.chars().next()) {
                 return Ok(letter);
             }
         }

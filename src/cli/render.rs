@@ -1,210 +1,199 @@
-//! The pieces of text output that several commands share.
+//! Text output that several commands share: tables of variables, changes and services, and the
+//! outcome of a change.
 
 use std::collections::BTreeSet;
 
-use anstyle::Style;
 use unicode_width::UnicodeWidthStr;
 
-use super::ui::{BOLD, CYAN, DIM, Exit, GREEN, PLAIN, RED, Ui};
-use crate::change::{Change, Diff, LineKind, Outcome};
-use crate::display::visible;
-pub use crate::display::{name, time};
-use crate::notes::{counted, listed};
+use super::style::{BOLD, DIM, PLAIN, RED, Style};
+use super::ui::{Exit, Render, Ui};
+use crate::display::{comma_list, escape_control_characters, pluralize, variant_name};
 use crate::query::Variable;
-use crate::secret::Shown;
-use crate::service::{Report, ServiceInfo, ServiceState, Verdict};
-use crate::store::{Action, Status, Touched};
+use crate::secret::Redacted;
+use crate::service::{Report, ReportStatus, ServiceInfo, ServiceState};
+use crate::store::{Action, AuditItem, Status};
+use crate::transaction::{Change, Outcome};
 
-/// How a result reads as text. Its JSON is its `Serialize`.
-pub trait Render {
-    fn render(&self, ui: &mut Ui);
+/// A cell that is wider than this does not widen its column.
+const MAX_COLUMN_WIDTH: usize = 60;
+const COLUMN_GAP: usize = 2;
 
-    fn exit(&self) -> Exit {
-        Exit::Done
+/// Prints `rows` in aligned columns, with one style for each column.
+pub fn table<const N: usize>(
+    ui: &mut Ui,
+    indent: &str,
+    styles: [Style; N],
+    rows: impl IntoIterator<Item = [String; N]>,
+) {
+    let rows: Vec<_> = rows.into_iter().collect();
+    let column_widths: [usize; N] = std::array::from_fn(|column| {
+        let widths = rows.iter().map(|row| cell_width(&row[column]));
+        widths.filter(|width| *width <= MAX_COLUMN_WIDTH).max().unwrap_or(0)
+    });
+    for mut row in rows {
+        let last_filled = row.iter().rposition(|cell| !cell.is_empty()).unwrap_or(0);
+        for (cell, column_width) in row[..last_filled].iter_mut().zip(column_widths) {
+            // A column that is empty in every row takes no space.
+            if column_width > 0 || !cell.is_empty() {
+                let padding = column_width.saturating_sub(cell_width(cell)) + COLUMN_GAP;
+                cell.push_str(&" ".repeat(padding));
+            }
+        }
+        let mut spans = vec![(PLAIN, indent)];
+        spans.extend(styles.into_iter().zip(row[..=last_filled].iter().map(String::as_str)));
+        ui.spans(&spans);
     }
 }
 
-/// Lines up columns, each in its own style. One very long cell does not widen the rest.
-pub fn table<const N: usize>(ui: &mut Ui, indent: &str, styles: [Style; N], rows: &[[String; N]]) {
-    let width = |cell: &String| visible(cell).width();
-    let widest = |column| {
-        rows.iter().map(|row: &[String; N]| width(&row[column])).filter(|w| *w <= 60).max()
-    };
-    let widths: [usize; N] = std::array::from_fn(|column| widest(column).unwrap_or(0));
-    for row in rows {
-        let used = row.iter().rposition(|cell| !cell.is_empty()).map_or(0, |last| last + 1);
-        let pad = |column: usize| match column + 1 < used
-            && (widths[column] > 0 || !row[column].is_empty())
-        {
-            true => " ".repeat(widths[column].saturating_sub(width(&row[column])) + 2),
-            false => String::new(),
-        };
-        let cells: Vec<_> =
-            (0..used).map(|column| format!("{}{}", row[column], pad(column))).collect();
-        let cells = styles.into_iter().zip(cells.iter().map(String::as_str));
-        ui.spans(&[(PLAIN, indent)].into_iter().chain(cells).collect::<Vec<_>>());
+fn cell_width(cell: &str) -> usize {
+    escape_control_characters(cell).width()
+}
+
+/// `NAME=value`, or `NAME is unset`.
+pub fn assignment(variable: &Variable) -> String {
+    match &variable.value {
+        Some(value) => format!("{}={value}", variable.name),
+        None => format!("{} is unset", variable.name),
     }
 }
 
-pub fn assignment(Variable { name, value, .. }: &Variable) -> String {
-    value.as_ref().map_or(format!("{name} is unset"), |value| format!("{name}={value}"))
-}
-
+/// Prints a row for each variable: its source, its name and its value.
 pub fn variables(ui: &mut Ui, indent: &str, variables: &[Variable]) {
     let row = |variable: &Variable| [variable.source.clone(), assignment(variable)];
-    table(ui, indent, [DIM, PLAIN], &variables.iter().map(row).collect::<Vec<_>>());
+    table(ui, indent, [DIM, PLAIN], variables.iter().map(row));
 }
 
-pub fn diff(ui: &mut Ui, diff: &Diff) {
-    for (kind, text) in &diff.lines {
-        let style = match kind {
-            LineKind::Header => BOLD,
-            LineKind::Hunk => CYAN,
-            LineKind::Context => PLAIN,
-            LineKind::Removed => RED,
-            LineKind::Added => GREEN,
-        };
-        ui.line(style, text);
-    }
+/// Prints a row for each change: the action, the file, the variable, and `old -> new`.
+pub fn changes(ui: &mut Ui, action_style: Style, changes: &[Change]) {
+    table(ui, "  ", [action_style, PLAIN, BOLD, PLAIN], changes.iter().map(change_row));
 }
 
-pub fn changes(ui: &mut Ui, style: Style, changes: &[Change]) {
-    let row = |Change { touched, previous, current, .. }: &Change| {
-        let shown = |value: &Shown| {
-            if value.as_str().is_empty() { "\"\"".into() } else { value.to_string() }
-        };
-        let values =
-            [previous, current].into_iter().flatten().map(shown).collect::<Vec<_>>().join(" -> ");
-        let is_change =
-            !matches!(touched.action, Action::Revealed | Action::Purged | Action::Requested);
-        let place =
-            if is_change || touched.file.is_some() { place(touched) } else { String::new() };
-        [name(&touched.action), place, touched.variable.clone().unwrap_or_default(), values]
+fn change_row(change: &Change) -> [String; 4] {
+    let quote_if_empty = |value: &Redacted| {
+        if value.as_str().is_empty() { "\"\"".into() } else { value.to_string() }
     };
-    table(ui, "  ", [style, PLAIN, BOLD, PLAIN], &changes.iter().map(row).collect::<Vec<_>>());
+    let values: Vec<_> =
+        change.previous.iter().chain(&change.current).map(quote_if_empty).collect();
+    let item = &change.touched;
+    let is_write = !matches!(item.action, Action::Revealed | Action::Purged | Action::Requested);
+    let target = if is_write || item.file.is_some() { change_target(item) } else { String::new() };
+    [
+        variant_name(&item.action),
+        target,
+        item.variable.clone().unwrap_or_default(),
+        values.join(" -> "),
+    ]
 }
 
-fn place(touched: &Touched) -> String {
-    match (&touched.file, &touched.variable) {
+/// What a change was made to: a file, the temporary overrides, or the choice of environment.
+fn change_target(item: &AuditItem) -> String {
+    match (&item.file, &item.variable) {
         (Some(file), _) => file.to_string(),
         (None, Some(_)) => "temporary overrides".into(),
         (None, None) => "the environment".into(),
     }
 }
 
+/// Prints a row for each service, and a hint for each service that still uses old values.
 pub fn services(ui: &mut Ui, indent: &str, services: &[ServiceInfo]) {
-    let row = |service: &ServiceInfo| {
-        let is_running = service.state == ServiceState::Running;
-        let ports = (!service.ports.is_empty()).then(|| format!("port {}", listed(&service.ports)));
-        let by_hand = if service.found { ", not by git env" } else { "" };
-        [
-            service.name.clone(),
-            name(&service.state),
-            if is_running { service.r#type.into() } else { String::new() },
-            service.pid.map(|pid| format!("pid {pid}")).unwrap_or_default(),
-            ports.unwrap_or_default(),
-            service
-                .uptime_seconds
-                .map(|seconds| format!("up {}{by_hand}", span(seconds)))
-                .unwrap_or_default(),
-            listed(&service.config_files),
-            if service.stale { "stale" } else { "" }.into(),
-        ]
-    };
-    table(
-        ui,
-        indent,
-        [BOLD, PLAIN, PLAIN, PLAIN, PLAIN, PLAIN, DIM, RED],
-        &services.iter().map(row).collect::<Vec<_>>(),
-    );
-    for ServiceInfo { name, .. } in services.iter().filter(|service| service.stale) {
+    let styles = [BOLD, PLAIN, PLAIN, PLAIN, PLAIN, PLAIN, DIM, RED];
+    table(ui, indent, styles, services.iter().map(service_row));
+    for service in services.iter().filter(|service| service.stale) {
+        let name = &service.name;
         ui.hint(format!(
-            "{name} runs on old values; `git env service restart {name}` gives it the new ones"
+            "{name} still uses old values; restart it with `git env service restart {name}`"
         ));
     }
 }
 
-fn span(seconds: i64) -> String {
-    let unit =
-        [(86_400, 'd'), (3600, 'h'), (60, 'm')].into_iter().find(|(length, _)| seconds >= *length);
-    unit.map_or(format!("{seconds}s"), |(length, unit)| format!("{}{unit}", seconds / length))
+fn service_row(service: &ServiceInfo) -> [String; 8] {
+    let is_running = service.state == ServiceState::Running;
+    let ports = &service.ports;
+    let origin = if service.found { ", not started by git env" } else { "" };
+    let uptime = |seconds| format!("up {}{origin}", short_duration(seconds));
+    [
+        service.name.clone(),
+        variant_name(&service.state),
+        if is_running { service.r#type.into() } else { String::new() },
+        service.pid.map(|pid| format!("pid {pid}")).unwrap_or_default(),
+        if ports.is_empty() { String::new() } else { format!("port {}", comma_list(ports)) },
+        service.uptime_seconds.map(uptime).unwrap_or_default(),
+        comma_list(&service.config_files),
+        if service.stale { "stale" } else { "" }.into(),
+    ]
 }
 
-pub fn report(ui: &mut Ui, report: &Report) {
-    let Report { service, status, pid_old, pid_new, elapsed_ms, reason, log, .. } = report;
-    let ready = format!("ready in {:.1}s", *elapsed_ms as f64 / 1000.0);
-    // A service that something else runs has no pid to show.
-    let [old, new] =
-        [pid_old, pid_new].map(|pid| pid.map(|pid| format!(" (pid {pid})")).unwrap_or_default());
-    let both = pid_old
-        .zip(*pid_new)
-        .map(|(old, new)| format!(" (pid {old} -> {new})"))
-        .unwrap_or_default();
-    match status {
-        Verdict::Ready if report.was_running => {
-            ui.say(format!("restarted {service}: {ready}{both}"))
+/// Rounds down to the largest unit that fits, such as `3h`.
+fn short_duration(seconds: i64) -> String {
+    match seconds {
+        86_400.. => format!("{}d", seconds / 86_400),
+        3600.. => format!("{}h", seconds / 3600),
+        60.. => format!("{}m", seconds / 60),
+        _ => format!("{seconds}s"),
+    }
+}
+
+/// Prints what happened when a service was started, stopped or restarted.
+pub fn service_report(ui: &mut Ui, report: &Report) {
+    let service = &report.service;
+    let ready = format!("ready in {:.1}s", report.elapsed_ms as f64 / 1000.0);
+    // A service that another tool runs has no pid to show.
+    let old_pid = report.pid_old.map(|pid| format!(" (pid {pid})")).unwrap_or_default();
+    let new_pid = report.pid_new.map(|pid| format!(" (pid {pid})")).unwrap_or_default();
+    let both_pids = match (report.pid_old, report.pid_new) {
+        (Some(old), Some(new)) => format!(" (pid {old} -> {new})"),
+        _ => String::new(),
+    };
+    match report.status {
+        ReportStatus::Ready if report.was_running => {
+            ui.say(format!("restarted {service}: {ready}{both_pids}"))
         }
-        Verdict::Ready => ui.say(format!("started {service}: {ready}{new}")),
-        Verdict::Restored => ui.say(format!("{service} is running on the old values{new}")),
-        Verdict::Stopped => ui.say(format!("stopped {service}{old}")),
-        Verdict::AlreadyRunning => ui.say(format!("{service} is already running{old}")),
-        Verdict::NotRunning => ui.say(format!("{service} is not running")),
-        Verdict::NotRestarted => {
-            ui.say(match reason {
-                Some(reason) => format!("{service} is left as it runs{old}, since {reason}"),
-                None => format!("{service} was not restarted, and holds the old values{old}"),
+        ReportStatus::Ready => ui.say(format!("started {service}: {ready}{new_pid}")),
+        ReportStatus::Restored => {
+            ui.say(format!("{service} is running on the old values{new_pid}"))
+        }
+        ReportStatus::Stopped => ui.say(format!("stopped {service}{old_pid}")),
+        ReportStatus::AlreadyRunning => ui.say(format!("{service} is already running{old_pid}")),
+        ReportStatus::NotRunning => ui.say(format!("{service} is not running")),
+        ReportStatus::NotRestarted => {
+            ui.say(match &report.reason {
+                Some(reason) => format!("{service} was not restarted{old_pid}, because {reason}"),
+                None => format!("{service} was not restarted, and still uses old values{old_pid}"),
             });
-            report
-                .declaration
-                .iter()
-                .flat_map(Shown::lines)
-                .for_each(|line| ui.say(format!("  {line}")));
+            for line in report.declaration.iter().flat_map(Redacted::lines) {
+                ui.say(format!("  {line}"));
+            }
         }
-        Verdict::Planned => ui.say(format!("would restart {service}{old}")),
-        Verdict::Failed => {
-            let reason = reason.clone().unwrap_or_default();
-            ui.labelled(RED, "error", format!("{}: {reason}", report.failure()));
-            log.iter().for_each(|line| ui.say(format!("  {service} | {line}")));
+        ReportStatus::Planned => ui.say(format!("would restart {service}{old_pid}")),
+        ReportStatus::Failed => {
+            let reason = report.reason.clone().unwrap_or_default();
+            ui.say_labeled(RED, "error", format!("{}: {reason}", report.failure_summary()));
+            for line in &report.log {
+                ui.say(format!("  {service} | {line}"));
+            }
         }
     }
 }
 
-/// The diff has been shown already, when the change was planned.
+/// The diff is not part of this output. `Ui` printed it when the change was planned.
 impl Render for Outcome {
     fn render(&self, ui: &mut Ui) {
-        let is_switch = |c: &Change| c.touched.file.is_none() && c.touched.variable.is_none();
-        let switch = self.changes.iter().position(is_switch);
-        // What follows a switch of environment is its effect, not a write.
-        let (written, effects) =
-            self.changes.split_at(switch.map_or(self.changes.len(), |at| at + 1));
+        // The entries after a switch of environment are effects of the switch. No file was written.
+        let switch = self.changes.iter().position(is_environment_switch);
+        let written_count = switch.map_or(self.changes.len(), |index| index + 1);
+        let (written, effects) = self.changes.split_at(written_count);
         changes(ui, PLAIN, effects);
-        let places: BTreeSet<_> = written.iter().map(|c| place(&c.touched)).collect();
-        let (count, places) = (counted(written.len(), "change"), listed(places));
-        let from = self.restored.as_ref().map(|id| format!(" from {id}")).unwrap_or_default();
-        // In a rollback, the failure comes first, then the files, then the services' return.
-        let failure = self
-            .restarts
-            .iter()
-            .rposition(|report| report.status == Verdict::Failed && !report.in_rollback);
-        let failure = failure.filter(|_| self.status == Status::RolledBack);
-        let (failed, rest) = self.restarts.split_at(failure.map_or(0, |at| at + 1));
-        failed.iter().for_each(|failed| report(ui, failed));
-        match self.status {
-            _ if written.is_empty() && self.restored.is_some() => {
-                ui.say(format!("nothing to restore{from}"))
-            }
-            _ if written.is_empty() => ui.say("nothing to change"),
-            Status::Staged => ui.say(format!("staged {count} to {places}")),
-            Status::Planned => ui.say(format!("would make {count} to {places}{from}")),
-            Status::RolledBack => ui.say(format!("rolled back {places}")),
-            _ if switch == Some(0) => ui.say(match &written[0].current {
-                Some(name) => format!("switched to {name}"),
-                None => "switched to the default environment".into(),
-            }),
-            _ => ui.say(format!("applied {count} to {places}{from}")),
+
+        // A rollback is printed in the order in which it happened: the service that failed, the
+        // files that were rolled back, and then the services that were started again.
+        let (before, after) = self.restarts.split_at(reports_before_rollback(self));
+        before.iter().for_each(|report| service_report(ui, report));
+        ui.say(summary(self, written));
+        after.iter().for_each(|report| service_report(ui, report));
+
+        for path in &self.git_staged {
+            ui.say(format!("added {path} to git's index"));
         }
-        rest.iter().for_each(|restart| report(ui, restart));
-        self.git_staged.iter().for_each(|path| ui.say(format!("added {path} to git's index")));
         match self.status {
             Status::Staged => {
                 ui.hint("write it with `git env apply`, or drop it with `git env reset`")
@@ -218,5 +207,41 @@ impl Render for Outcome {
 
     fn exit(&self) -> Exit {
         if self.is_success() { Exit::Done } else { Exit::No }
+    }
+}
+
+fn is_environment_switch(change: &Change) -> bool {
+    change.touched.file.is_none() && change.touched.variable.is_none()
+}
+
+/// The number of restart reports up to and including the failure that caused a rollback.
+fn reports_before_rollback(outcome: &Outcome) -> usize {
+    if outcome.status != Status::RolledBack {
+        return 0;
+    }
+    let is_cause = |report: &Report| report.status == ReportStatus::Failed && !report.in_rollback;
+    outcome.restarts.iter().rposition(is_cause).map_or(0, |index| index + 1)
+}
+
+/// One line that says what happened to the `written` changes.
+fn summary(outcome: &Outcome, written: &[Change]) -> String {
+    let from = outcome.restored.as_ref().map(|id| format!(" from {id}")).unwrap_or_default();
+    let Some(first) = written.first() else {
+        let verb = if outcome.restored.is_some() { "restore" } else { "change" };
+        return format!("nothing to {verb}{from}");
+    };
+    let count = pluralize(written.len(), "change");
+    let targets: BTreeSet<_> =
+        written.iter().map(|change| change_target(&change.touched)).collect();
+    let targets = comma_list(targets);
+    match outcome.status {
+        Status::Staged => format!("staged {count} to {targets}"),
+        Status::Planned => format!("would make {count} to {targets}{from}"),
+        Status::RolledBack => format!("rolled back {targets}"),
+        _ if is_environment_switch(first) => match &first.current {
+            Some(name) => format!("switched to {name}"),
+            None => "switched to the default environment".into(),
+        },
+        _ => format!("applied {count} to {targets}{from}"),
     }
 }

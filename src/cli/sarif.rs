@@ -1,4 +1,4 @@
-//! A scan as SARIF 2.1.0, which code hosts show beside the lines.
+//! Formats scan results as SARIF 2.1.0, which hosts such as GitHub show next to the source lines.
 
 use std::collections::BTreeSet;
 
@@ -7,7 +7,10 @@ use serde_json::{Value, json};
 
 use crate::scan::{Finding, Scan};
 
-fn artifact(path: &str) -> Value {
+const RULE_HELP: &str = "Move the secret into a config file with `git env set`. \
+    If it is not a secret, allow it with `git env scan allow`.";
+
+fn artifact_location(path: &str) -> Value {
     const ESCAPED: &AsciiSet =
         &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
     json!({ "uri": utf8_percent_encode(path, ESCAPED).to_string() })
@@ -19,7 +22,7 @@ pub fn document(scan: &Scan) -> Value {
         json!({
             "id": id,
             "shortDescription": { "text": format!("Secret: {id}") },
-            "help": { "text": "Move it out with `git env set`, or allow it with `git env scan allow`." },
+            "help": { "text": RULE_HELP },
             "properties": { "tags": ["security"] },
         })
     };
@@ -30,7 +33,10 @@ pub fn document(scan: &Scan) -> Value {
             "ruleIndex": rules.iter().position(|id| **id == finding.rule),
             "level": "error",
             "message": { "text": finding.description },
-            "locations": [{ "physicalLocation": { "artifactLocation": artifact(&finding.path), "region": region } }],
+            "locations": [{ "physicalLocation": {
+                "artifactLocation": artifact_location(&finding.path),
+                "region": region,
+            } }],
             "partialFingerprints": { "gitEnv/v1": finding.fingerprint },
             "properties": { "commit": finding.commit },
         })
@@ -39,7 +45,9 @@ pub fn document(scan: &Scan) -> Value {
         json!({
             "level": if skipped.is_error { "error" } else { "note" },
             "message": { "text": format!("not scanned: {}", skipped.reason) },
-            "locations": [{ "physicalLocation": { "artifactLocation": artifact(&skipped.path) } }],
+            "locations": [{ "physicalLocation": {
+                "artifactLocation": artifact_location(&skipped.path),
+            } }],
         })
     });
     json!({

@@ -1,50 +1,39 @@
-//! Owns the streams and the prompts. Data goes to stdout, and all else to stderr.
+//! Owns stdout, stderr and the prompts. Data goes to stdout, and everything else to stderr.
 //!
-//! Every line is written through here, where control characters become visible escapes: a value
-//! or a file's name must not be able to steer the terminal.
+//! Every line is written through `Ui`, which turns control characters into visible escapes, so
+//! that a value or a file name cannot send commands to the terminal.
 
 use std::collections::HashSet;
 use std::fmt::Display;
-use std::io::{self, BufRead, ErrorKind, IsTerminal, Read, Write};
+use std::io::{self, BufRead, ErrorKind, IsTerminal, Write};
 use std::time::{Duration, Instant};
 
-use anstream::adapter::strip_str;
 use anstream::{AutoStream, ColorChoice};
-use anstyle::{AnsiColor, Style};
-use ratatui::crossterm::terminal;
 use serde::Serialize;
-use unicode_width::UnicodeWidthStr;
 
-use super::render::{self, Render};
-use crate::change::{Diff, Observer};
-use crate::display::visible;
-use crate::error::{Error, Kind, Result};
+use super::pager::page_if_long;
+use super::style::{BOLD, CYAN, DIM, GREEN, PLAIN, RED, Style, YELLOW};
+use crate::diagnostic::Notes;
+use crate::display::escape_control_characters;
+use crate::error::{Error, Result};
 use crate::git::Repo;
-use crate::notes::{Notes, Remarks, WithRemarks};
-use crate::process::run_pager;
-use crate::secret::Shown;
-use crate::value::{Content, SIZE_LIMIT, Value, too_large};
-use crate::workspace::Progress;
+use crate::project::Progress;
+use crate::secret::Redacted;
+use crate::transaction::{Diff, LineKind, Observer};
+use crate::wording::{Messages, WithMessages, Wording};
 
-/// Work that is done sooner than this shows no counter.
-const REDRAW: Duration = Duration::from_millis(200);
+/// How often the progress counter is drawn. Work that ends sooner shows no counter.
+const COUNTER_INTERVAL: Duration = Duration::from_millis(200);
 
-pub const PLAIN: Style = Style::new();
-pub const BOLD: Style = Style::new().bold();
-pub const DIM: Style = Style::new().dimmed();
-pub const RED: Style = AnsiColor::Red.on_default();
-pub const GREEN: Style = AnsiColor::Green.on_default();
-pub const YELLOW: Style = AnsiColor::Yellow.on_default();
-pub const CYAN: Style = AnsiColor::Cyan.on_default();
-
+/// The exit status of a command.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Exit {
     Done,
-    /// The answer is no.
+    /// The command worked, and the answer is no: a check failed, or a change was refused.
     No,
-    /// It could not do the job.
-    Trouble,
-    /// That of the command which `run` stood in for.
+    /// An error stopped the command.
+    Failed,
+    /// The status of the program that `git env run` started, or 128 plus a signal number.
     Other(u8),
 }
 
@@ -53,341 +42,326 @@ impl Exit {
         match self {
             Self::Done => 0,
             Self::No => 1,
-            Self::Trouble => 2,
+            Self::Failed => 2,
             Self::Other(code) => code,
         }
     }
 }
 
+/// Prints the result of an operation as text. With `--json`, `Serialize` is used instead.
+pub trait Render {
+    fn render(&self, ui: &mut Ui);
+
+    /// The exit status for this result, in both text and JSON mode.
+    fn exit(&self) -> Exit {
+        Exit::Done
+    }
+}
+
 pub struct Ui {
     notes: Notes,
+    /// Notes that a command wrote itself as text. They follow the notes of the operation.
+    text_notes: Vec<String>,
     json: bool,
-    yes: bool,
-    /// Written out before anything goes to stderr, so that the two stay in order.
-    pending: Vec<u8>,
-    colours: [bool; 2],
-    /// A preview and the change that follows it make the same remarks.
-    said: HashSet<String>,
+    assume_yes: bool,
+    /// Flushed before each write to stderr, so that the two streams stay in order.
+    stdout_buffer: Vec<u8>,
+    stdout_color: bool,
+    stderr_color: bool,
+    /// A preview and the change that follows it report the same notes. Each is printed once.
+    printed_notes: HashSet<String>,
     diff_shown: bool,
-    /// When the counter may next be drawn, and whether it is on the screen.
-    counter: (Instant, bool),
+    next_counter_draw: Instant,
+    counter_on_screen: bool,
     write_error: Option<io::Error>,
-    /// Whose pager is to show output that does not fit the terminal.
-    pager: Option<Repo>,
+    /// If set, long output goes through the pager that git has configured for this repository.
+    pager_repo: Option<Repo>,
 }
 
 impl Ui {
-    pub fn new(notes: Notes, json: bool, yes: bool, color: clap::ColorChoice) -> Self {
-        let automatic = [AutoStream::choice(&io::stdout()), AutoStream::choice(&io::stderr())];
-        let colours = automatic.map(|choice| match color {
-            clap::ColorChoice::Auto => choice != ColorChoice::Never,
-            chosen => chosen == clap::ColorChoice::Always,
-        });
-        let (pending, said) = (Vec::new(), HashSet::new());
+    pub fn new(notes: Notes, json: bool, assume_yes: bool, color: clap::ColorChoice) -> Self {
+        let uses_color = |detected: ColorChoice| match color {
+            clap::ColorChoice::Auto => detected != ColorChoice::Never,
+            clap::ColorChoice::Always => true,
+            clap::ColorChoice::Never => false,
+        };
         Self {
             notes,
+            text_notes: Vec::new(),
             json,
-            yes,
-            pending,
-            colours,
-            said,
+            assume_yes,
+            stdout_buffer: Vec::new(),
+            stdout_color: uses_color(AutoStream::choice(&io::stdout())),
+            stderr_color: uses_color(AutoStream::choice(&io::stderr())),
+            printed_notes: HashSet::new(),
             diff_shown: false,
-            counter: (Instant::now() + REDRAW, false),
+            next_counter_draw: Instant::now() + COUNTER_INTERVAL,
+            counter_on_screen: false,
             write_error: None,
-            pager: None,
+            pager_repo: None,
         }
     }
 
-    /// Prints an operation's result, and gives the exit status that goes with it.
+    /// Prints the result of an operation, and returns its exit status.
     pub fn report<T: Render + Serialize>(&mut self, result: &T) -> Result<Exit> {
         self.print(result, |ui| result.render(ui));
         Ok(result.exit())
     }
 
-    /// Prints a document in a JSON format that is not ours. Notes still go to stderr.
-    pub fn foreign_json(&mut self, document: &serde_json::Value) {
-        self.say_notes();
-        self.pending.extend(format!("{document:#}\n").bytes());
+    /// Prints a document in another tool's JSON format, such as SARIF. Notes go to stderr.
+    pub fn print_raw_json(&mut self, document: &serde_json::Value) {
+        self.print_notes();
+        self.stdout_buffer.extend(format!("{document:#}\n").bytes());
     }
 
+    /// Prints the error that ended the command, and returns its exit status.
     pub fn fail(&mut self, error: &Error) -> Exit {
         self.print(&serde_json::json!({ "error": error }), |ui| ui.error(error));
-        if error.kind.is_refusal() { Exit::No } else { Exit::Trouble }
+        if error.kind.is_refusal() { Exit::No } else { Exit::Failed }
     }
 
-    fn print(&mut self, body: &impl Serialize, as_text: impl FnOnce(&mut Self)) {
+    fn print(&mut self, body: &impl Serialize, print_text: impl FnOnce(&mut Self)) {
         if self.json {
-            let object = WithRemarks { body, remarks: self.notes.take() };
-            self.write_error =
-                serde_json::to_writer_pretty(&mut self.pending, &object).err().map(Into::into);
-            self.pending.push(b'\n');
+            let object = WithMessages { body, messages: self.take_messages() };
+            let result = serde_json::to_writer_pretty(&mut self.stdout_buffer, &object);
+            self.write_error = result.err().map(Into::into);
+            self.stdout_buffer.push(b'\n');
             return;
         }
-        let hints = self.say_notes();
-        as_text(self);
-        hints.iter().for_each(|hint| self.hint(hint));
+        let hints = self.print_notes();
+        print_text(self);
+        for hint in hints {
+            self.hint(hint);
+        }
     }
 
-    /// Returns the hints, which belong at the end.
-    fn say_notes(&mut self) -> Vec<String> {
-        let Remarks { notes, hints } = self.notes.take();
+    /// Adds a note to the next result or error, in both text and JSON mode.
+    pub fn add_note(&mut self, text: String) {
+        self.text_notes.push(text);
+    }
+
+    fn take_messages(&mut self) -> Messages {
+        let mut messages = Messages::new(self.notes.take());
+        messages.notes.append(&mut self.text_notes);
+        messages
+    }
+
+    /// Prints the notes that have been collected. Returns the hints, which go after the result.
+    fn print_notes(&mut self) -> Vec<String> {
+        let Messages { notes, hints } = self.take_messages();
         for note in notes {
-            if self.said.insert(note.clone()) {
-                self.labelled(YELLOW, "note", note);
+            if self.printed_notes.insert(note.clone()) {
+                self.say_labeled(YELLOW, "note", note);
             }
         }
         hints
     }
 
-    /// Output that could not be written is a failure, unless its reader just went away.
+    /// Flushes the output. A write error makes the command fail, unless it is a closed pipe.
     pub fn finish(mut self, exit: Exit) -> Exit {
         self.flush();
-        match self.write_error.take().filter(|cause| cause.kind() != ErrorKind::BrokenPipe) {
-            Some(cause) => {
-                self.labelled(RED, "error", format!("cannot write the output: {cause}"));
-                Exit::Trouble
+        match self.write_error.take() {
+            Some(cause) if cause.kind() != ErrorKind::BrokenPipe => {
+                self.say_labeled(RED, "error", format!("cannot write the output: {cause}"));
+                Exit::Failed
             }
-            None => exit,
+            _ => exit,
         }
     }
 
-    /// Writes out what there is so far, and says whether that could be done.
-    pub fn send(&mut self) -> bool {
-        self.say_notes();
+    /// Prints the notes and the buffered output. Returns false if stdout cannot be written.
+    pub fn flush_with_notes(&mut self) -> bool {
+        self.print_notes();
         self.flush();
         self.write_error.is_none()
     }
 
-    pub fn page_through(&mut self, repo: Option<Repo>) {
-        self.pager = repo;
-    }
-
-    /// Says whether a pager has shown what is pending.
-    fn page(&self) -> bool {
-        let overflows = || {
-            let fills = |(columns, rows): (u16, u16)| {
-                let text = String::from_utf8_lossy(&self.pending);
-                let width = |line| strip_str(line).to_string().width();
-                let wrapped = text
-                    .lines()
-                    .take(rows.into())
-                    .map(|line| width(line).div_ceil(columns.max(1).into()).max(1));
-                wrapped.sum::<usize>() >= rows.into()
-            };
-            io::stdout().is_terminal() && terminal::size().is_ok_and(fills)
-        };
-        let pager = self
-            .pager
-            .as_ref()
-            .filter(|_| !self.pending.is_empty() && overflows())
-            .and_then(Repo::pager);
-        pager.is_some_and(|pager| run_pager(&pager, &self.pending))
+    /// Sends output that does not fit on the screen through the pager of `repo`.
+    pub fn enable_pager(&mut self, repo: Repo) {
+        self.pager_repo = Some(repo);
     }
 
     fn flush(&mut self) {
-        if std::mem::take(&mut self.counter.1) {
+        if std::mem::take(&mut self.counter_on_screen) {
+            // Erase the line that holds the counter.
             _ = io::stderr().write_all(b"\r\x1b[K");
         }
-        if self.page() {
-            self.pending.clear();
+        let output = std::mem::take(&mut self.stdout_buffer);
+        if self.pager_repo.as_ref().is_some_and(|repo| page_if_long(repo, &output)) {
+            return;
         }
         let mut stdout = io::stdout().lock();
-        let written =
-            stdout.write_all(&std::mem::take(&mut self.pending)).and_then(|()| stdout.flush());
-        self.write_error = self.write_error.take().or(written.err());
+        if let Err(error) = stdout.write_all(&output).and_then(|()| stdout.flush()) {
+            self.write_error.get_or_insert(error);
+        }
     }
 
-    /// One line of data, in pieces that each have a style.
+    /// Prints one line to stdout, from pieces that each have their own style.
     pub fn spans(&mut self, spans: &[(Style, &str)]) {
-        self.pending.extend(styled(spans, self.colours[0]).bytes().chain([b'\n']));
+        self.stdout_buffer.extend(styled(spans, self.stdout_color).bytes().chain([b'\n']));
     }
 
+    /// Prints one line to stdout.
     pub fn line(&mut self, style: Style, text: impl Display) {
         self.spans(&[(style, &text.to_string())]);
     }
 
-    /// A value for a script, exactly. Only a terminal gets it escaped.
-    pub fn value(&mut self, value: &Shown) {
+    /// Prints a value and a newline. Scripts get the exact bytes, and a terminal gets escapes.
+    pub fn value(&mut self, value: &Redacted) {
         if io::stdout().is_terminal() {
             value.as_str().split('\n').for_each(|line| self.line(PLAIN, line));
         } else {
-            self.pending.extend(value.as_str().bytes().chain([b'\n']));
+            self.stdout_buffer.extend(value.as_str().bytes().chain([b'\n']));
         }
     }
 
-    /// A file's text, exactly, so that it can be written back. Only a terminal gets it escaped.
-    pub fn file(&mut self, text: &Shown) {
+    /// Prints the text of a file. A pipe gets the exact bytes, so that the text can be written
+    /// back. A terminal gets escapes.
+    pub fn file(&mut self, text: &Redacted) {
         if io::stdout().is_terminal() {
             text.lines().iter().for_each(|line| self.line(PLAIN, line));
         } else {
-            self.pending.extend(text.as_str().bytes());
+            self.stdout_buffer.extend(text.as_str().bytes());
         }
     }
 
-    fn write_stderr(&mut self, spans: &[(Style, &str)], end: &str) {
-        self.flush();
-        // With stderr gone there is nobody left to tell.
-        _ = io::stderr().write_all((styled(spans, self.colours[1]) + end).as_bytes());
+    /// Prints a diff to stdout, in git's colors.
+    pub fn diff(&mut self, diff: &Diff) {
+        for (kind, text) in &diff.lines {
+            let style = match kind {
+                LineKind::Header => BOLD,
+                LineKind::Hunk => CYAN,
+                LineKind::Context => PLAIN,
+                LineKind::Removed => RED,
+                LineKind::Added => GREEN,
+            };
+            self.line(style, text);
+        }
     }
 
-    /// One line for the person at the terminal.
+    fn write_stderr(&mut self, spans: &[(Style, &str)], ending: &str) {
+        self.flush();
+        // If stderr cannot be written, there is no other place to report that.
+        _ = io::stderr().write_all((styled(spans, self.stderr_color) + ending).as_bytes());
+    }
+
+    /// Prints one line to stderr.
     pub fn say(&mut self, text: impl Display) {
         self.write_stderr(&[(PLAIN, &text.to_string())], "\n");
     }
 
-    pub fn labelled(&mut self, style: Style, label: &str, text: impl Display) {
-        self.write_stderr(
-            &[(style.bold(), label), (PLAIN, ": "), (PLAIN, &text.to_string())],
-            "\n",
-        );
+    /// Prints `label: text` to stderr, with the label in `style`.
+    pub fn say_labeled(&mut self, style: Style, label: &str, text: impl Display) {
+        let text = format!(": {text}");
+        self.write_stderr(&[(style.bold(), label), (PLAIN, &text)], "\n");
     }
 
+    /// Prints a hint to stderr immediately. The hint does not appear in JSON output.
     pub fn hint(&mut self, text: impl Display) {
-        self.labelled(CYAN, "hint", text);
+        self.say_labeled(CYAN, "hint", text);
     }
 
+    /// Prints an error and its hint to stderr.
     pub fn error(&mut self, error: &Error) {
-        self.labelled(RED, "error", error);
-        error.hint.iter().for_each(|hint| self.hint(hint));
+        self.say_labeled(RED, "error", error);
+        if let Some(hint) = &error.hint {
+            self.hint(hint.text());
+        }
     }
 
-    /// Whether a question would be put to somebody.
-    pub fn asks(&self) -> bool {
-        !self.yes && !self.json && io::stdin().is_terminal() && io::stderr().is_terminal()
+    /// Whether prompts are possible: there is a terminal, and neither `--yes` nor `--json` is set.
+    pub fn can_ask(&self) -> bool {
+        !self.assume_yes && !self.json && io::stdin().is_terminal() && io::stderr().is_terminal()
     }
 
-    pub fn has_colours(&self) -> bool {
-        self.colours[0]
+    pub fn stdout_has_color(&self) -> bool {
+        self.stdout_color
     }
 
     pub fn is_json(&self) -> bool {
         self.json
     }
 
-    /// For a command that tells of its changes in its own words.
+    /// Turns off the diff of a planned change, for a command that describes its changes itself.
     pub fn skip_diff(&mut self) {
         self.diff_shown = true;
     }
 
-    pub fn said_yes(&self) -> bool {
-        self.yes
+    /// Whether `--yes` was given.
+    pub fn assumes_yes(&self) -> bool {
+        self.assume_yes
     }
 
-    /// Only for when `asks` holds. Anything but yes is no.
-    pub fn confirm(&mut self, question: &str) -> bool {
-        matches!(
-            self.ask(question, " [y/N] ").map(|answer| answer.to_lowercase()).as_deref(),
-            Some("y" | "yes")
-        )
+    /// Asks a yes/no question whose default is no. Check `can_ask` first.
+    pub fn ask_default_no(&mut self, question: &str) -> bool {
+        let Some(answer) = self.ask(question, " [y/N] ") else { return false };
+        matches!(answer.to_lowercase().as_str(), "y" | "yes")
     }
 
-    /// The same, but Enter alone is yes.
-    pub fn offer(&mut self, question: &str) -> bool {
-        matches!(
-            self.ask(question, " [Y/n] ").map(|answer| answer.to_lowercase()).as_deref(),
-            Some("" | "y" | "yes")
-        )
+    /// Asks a yes/no question whose default is yes. Check `can_ask` first.
+    pub fn ask_default_yes(&mut self, question: &str) -> bool {
+        let Some(answer) = self.ask(question, " [Y/n] ") else { return false };
+        matches!(answer.to_lowercase().as_str(), "" | "y" | "yes")
     }
 
-    /// The next line that is typed, or `None` at the end of the input.
-    pub fn ask(&mut self, question: &str, choices: &str) -> Option<String> {
-        self.say_notes();
-        self.write_stderr(&[(BOLD, question), (PLAIN, choices)], "");
+    /// Prints a prompt and returns the line that the user types, or `None` at the end of input.
+    pub fn ask(&mut self, question: &str, suffix: &str) -> Option<String> {
+        self.print_notes();
+        self.write_stderr(&[(BOLD, question), (PLAIN, suffix)], "");
         let mut answer = String::new();
-        let count = io::stdin().lock().read_line(&mut answer).ok()?;
-        (count > 0).then(|| answer.trim().to_owned())
+        let bytes_read = io::stdin().lock().read_line(&mut answer).ok()?;
+        (bytes_read > 0).then(|| answer.trim().to_owned())
     }
-
-    /// The new content of a file, from stdin.
-    pub fn read_content(&mut self) -> Result<Content> {
-        if io::stdin().is_terminal() {
-            return Err(Error::new(Kind::Usage, "the new content comes from stdin")
-                .hint("pipe it in, or use `git env edit`"));
-        }
-        let bytes = read_stdin(SIZE_LIMIT + 1)?;
-        if bytes.len() > SIZE_LIMIT {
-            return Err(too_large("the new content is"));
-        }
-        Ok(Content::new(bytes))
-    }
-
-    /// All of stdin, where git hands a hook its input.
-    pub fn read_input(&mut self) -> Result<String> {
-        Ok(String::from_utf8_lossy(&read_stdin(SIZE_LIMIT)?).into_owned())
-    }
-
-    /// Reads the value of `key` from a hidden prompt, or without a terminal, from all of stdin.
-    pub fn read_value(&mut self, key: &str) -> Result<Value> {
-        let bytes = match io::stdin().is_terminal() {
-            true => {
-                rpassword::prompt_password(format!("{key} (hidden): ")).map(Vec::from).map_err(
-                    |cause| Error::new(Kind::Io, format!("cannot read a value for {key}: {cause}")),
-                )?
-            }
-            false => read_stdin(SIZE_LIMIT + 3)?,
-        };
-        let text = str::from_utf8(&bytes).map_err(|_| {
-            Error::new(Kind::Usage, format!("the value for {key} is not UTF-8 text"))
-        })?;
-        // The line end and the byte order mark belong to the pipe, not to the value.
-        let text = text.strip_suffix("\r\n").or(text.strip_suffix('\n')).unwrap_or(text);
-        match text.trim_start_matches('\u{feff}') {
-            // A command that failed before the pipe must not blank a secret.
-            "" => Err(Error::new(Kind::Usage, format!("no value was given for {key}")).hint(
-                format!("write {key}=VALUE, pipe the value in, or make it empty with {key}="),
-            )),
-            text => Ok(Value::new(text)),
-        }
-    }
-}
-
-fn read_stdin(most: usize) -> Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    let read = io::stdin().take(most as u64).read_to_end(&mut bytes);
-    read.map_err(|cause| Error::new(Kind::Io, format!("cannot read stdin: {cause}")))?;
-    Ok(bytes)
 }
 
 impl Progress for Ui {
-    fn permits(&mut self, question: &str) -> bool {
-        let (lead, question) = question.rsplit_once('\n').unwrap_or(("", question));
-        if self.asks() {
-            lead.lines().for_each(|line| self.say(line));
+    fn ask_consent(&mut self, question: &str) -> bool {
+        if !self.can_ask() {
+            return self.assume_yes;
         }
-        self.yes || self.asks() && self.confirm(question)
+        // The last line is the question. Any lines before it explain the question.
+        let (explanation, question) = question.rsplit_once('\n').unwrap_or(("", question));
+        explanation.lines().for_each(|line| self.say(line));
+        self.ask_default_no(question)
     }
 
-    fn count(&mut self, what: &str, done: usize, total: usize) {
-        if Instant::now() < self.counter.0 {
+    fn count(&mut self, label: &str, done: usize, total: usize) {
+        if Instant::now() < self.next_counter_draw {
             return;
         }
-        self.counter.0 = Instant::now() + REDRAW;
+        self.next_counter_draw = Instant::now() + COUNTER_INTERVAL;
         if io::stderr().is_terminal() {
-            self.write_stderr(&[(DIM, &format!("{what}: {done} of {total}"))], "");
-            self.counter.1 = true;
+            self.write_stderr(&[(DIM, &format!("{label}: {done} of {total}"))], "");
+            self.counter_on_screen = true;
         }
     }
 
-    fn step(&mut self, what: &str) {
+    fn step(&mut self, label: &str) {
         if !self.json && io::stderr().is_terminal() {
-            self.write_stderr(&[(DIM, what), (DIM, "...")], "\n");
+            self.write_stderr(&[(DIM, label), (DIM, "...")], "\n");
         }
     }
 }
 
 impl Observer for Ui {
     fn planned(&mut self, diff: &Diff) {
-        if !self.json && !std::mem::replace(&mut self.diff_shown, true) {
-            render::diff(self, diff);
-            self.flush();
+        if self.json || self.diff_shown {
+            return;
         }
+        self.diff_shown = true;
+        self.diff(diff);
+        self.flush();
     }
 }
 
-fn styled(spans: &[(Style, &str)], colours: bool) -> String {
-    let span = |(style, text): &(Style, &str)| match colours {
-        true => format!("{style}{}{style:#}", visible(text)),
-        false => visible(text),
+/// Joins `spans` into one line, with control characters escaped.
+fn styled(spans: &[(Style, &str)], use_color: bool) -> String {
+    let format_span = |(style, text): &(Style, &str)| {
+        if use_color {
+            style.style(escape_control_characters(text)).to_string()
+        } else {
+            escape_control_characters(text)
+        }
     };
-    spans.iter().map(span).collect()
+    spans.iter().map(format_span).collect()
 }

@@ -1,50 +1,239 @@
-//! Reports a mistake in the arguments. clap would quote them, and one may be a secret.
+//! Turns clap's parse errors into messages that never repeat a secret.
+//!
+//! clap quotes the wrong argument, which may be a secret value in the wrong place. The messages
+//! here name only a flag, the key of `KEY=value`, a misspelled command, or a position.
 
-use clap::error::{ContextKind, ContextValue};
+use std::ffi::OsString;
 
+use clap::error::{ContextKind, ContextValue, ErrorKind};
+
+use super::args::definition;
+use super::flags::{is_conventional_name, is_printable_name};
+use super::suggest::{hint_for_habit, is_safe_to_suggest, similar_subcommand};
 use super::ui::{Exit, Ui};
+use crate::diagnostic::Notes;
 use crate::error::{Error, Kind};
-use crate::notes::Notes;
-use crate::value::MASK;
 
-pub fn report(mut error: clap::Error, notes: Notes) -> Exit {
+/// An unknown flag that is longer than this may be a secret, and is not printed.
+const MAX_FLAG_LENGTH: usize = 20;
+
+/// Prints a parse error, or the help or version text, which clap also returns as an error.
+pub fn report(error: &clap::Error, arguments: &[OsString]) -> Exit {
     if !error.use_stderr() {
-        // Help or the version. If the pipe is closed, nobody wants it.
+        // A closed pipe, as in `git env -h | head -1`, is not a failure.
         _ = error.print();
         return Exit::Done;
     }
-    let typed = match error.kind() {
-        clap::error::ErrorKind::UnknownArgument => ContextKind::InvalidArg,
-        clap::error::ErrorKind::InvalidSubcommand => ContextKind::InvalidSubcommand,
-        _ => ContextKind::InvalidValue,
-    };
-    let is_slip = |text: &str| {
-        let is_word = text.len() <= 20 && text.bytes().all(|b| b.is_ascii_lowercase() || b == b'-');
-        is_word && (typed != ContextKind::InvalidArg || text.starts_with('-'))
-    };
-    if matches!(error.get(typed), Some(ContextValue::String(text)) if !is_slip(text)) {
-        error.insert(typed, ContextValue::String(MASK.into()));
-    }
-    // The tip on passing it as a value repeats it.
-    error.remove(ContextKind::Suggested);
-
-    let text = error.render().to_string();
-    let (cause, rest) =
-        text.trim_start_matches("error: ").split_once("\n\n").unwrap_or((&text, ""));
-    let one_line = |text: &str| text.split_whitespace().collect::<Vec<_>>().join(" ");
-    let advice = rest
-        .lines()
-        .map(str::trim)
-        .find_map(|line| line.strip_prefix("tip: ").or(line.strip_prefix("Usage: ")));
-    let cause = one_line(cause).replace(
-        &format!("unexpected argument '{MASK}' found"),
-        "an argument is not expected here",
-    );
-    let error = Error::new(Kind::Usage, cause);
-    let error = error.hint(advice.map_or("`git env help` lists the commands".into(), one_line));
-
-    let json = std::env::args_os().any(|argument| argument == "--json");
-    let mut ui = Ui::new(notes, json, false, clap::ColorChoice::Auto);
-    let exit = ui.fail(&error);
+    let json = arguments.iter().any(|argument| argument == "--json");
+    let mut ui = Ui::new(Notes::default(), json, false, clap::ColorChoice::Auto);
+    let exit = ui.fail(&describe(error, arguments));
     ui.finish(exit)
+}
+
+fn describe(error: &clap::Error, arguments: &[OsString]) -> Error {
+    let wrong = WrongArgument::find(error, arguments);
+    // When clap reports a conflict with a subcommand, it quotes whatever stands in that place.
+    let quotes_subcommand = error.get(ContextKind::InvalidSubcommand).is_some();
+    let (message, hint) = match error.kind() {
+        ErrorKind::InvalidSubcommand => return unknown_command(&wrong),
+        ErrorKind::UnknownArgument => (unexpected_argument(&wrong), similar_flag_hint(error)),
+        ErrorKind::InvalidValue | ErrorKind::ValueValidation | ErrorKind::TooManyValues => {
+            (invalid_value(error), possible_values_hint(error))
+        }
+        _ if quotes_subcommand && error.kind() == ErrorKind::ArgumentConflict => {
+            (unexpected_argument(&wrong), None)
+        }
+        _ => (clap_message(error), None),
+    };
+    let hint = hint
+        .or_else(|| usage_hint(error))
+        .unwrap_or_else(|| format!("run `{} -h` for help", wrong.command_name()));
+    Error::new(Kind::Usage, message).hint_text(hint)
+}
+
+/// The argument at which parsing failed.
+struct WrongArgument {
+    /// The first argument after `git env` has position 1.
+    position: usize,
+    /// What the user typed. It may be a secret.
+    text: String,
+    /// The command that the argument was given to.
+    command: clap::Command,
+}
+
+impl WrongArgument {
+    /// clap does not report a position, so this searches for the shortest start of `arguments`
+    /// that fails with the same kind of error.
+    fn find(error: &clap::Error, arguments: &[OsString]) -> Self {
+        let fails_at = |position: usize| {
+            let result = definition().try_get_matches_from(&arguments[..=position]);
+            result.is_err_and(|other| other.kind() == error.kind())
+        };
+        let positions: Vec<_> = (0..arguments.len()).collect();
+        let position = positions.partition_point(|position| !fails_at(*position));
+
+        let mut root = definition();
+        root.build();
+        let mut command = &root;
+        for word in arguments.iter().take(position).skip(1).filter(|word| *word != "help") {
+            command = command.find_subcommand(word).unwrap_or(command);
+        }
+        let text = arguments.get(position).map(|text| text.to_string_lossy()).unwrap_or_default();
+        Self { position, text: text.into_owned(), command: command.clone() }
+    }
+
+    /// For example, `git env snapshot`.
+    fn command_name(&self) -> &str {
+        self.command.get_bin_name().unwrap_or("git env")
+    }
+
+    /// The name of the flag without its value, if the argument looks like a flag.
+    fn flag(&self) -> Option<&str> {
+        let name = self.text.split('=').next()?;
+        let is_flag = match name.as_bytes() {
+            [b'-', letter] => letter.is_ascii_alphabetic(),
+            [b'-', b'-', word @ ..] => {
+                word.iter().all(|byte| byte.is_ascii_lowercase() || *byte == b'-')
+            }
+            _ => false,
+        };
+        (is_flag && name.len() <= MAX_FLAG_LENGTH).then_some(name)
+    }
+
+    /// The key, if the argument looks like `KEY=value`.
+    fn key(&self) -> Option<&str> {
+        let (key, value) = self.text.split_once('=')?;
+        // A base64 or base32 secret ends in `=`. The text before that padding is not a key.
+        let is_padding = value.bytes().all(|byte| byte == b'=');
+        (!is_padding && is_conventional_name(key) && is_printable_name(key)).then_some(key)
+    }
+
+    /// Identifies the argument in a message, without its value.
+    fn label(&self) -> String {
+        match self.key() {
+            Some(key) => format!("the argument `{key}=...`"),
+            None => format!("argument {} (counted after `git env`)", self.position),
+        }
+    }
+}
+
+fn unknown_command(wrong: &WrongArgument) -> Error {
+    let parent = wrong.command_name();
+    let typed = &wrong.text;
+    let habit_hint = if parent == "git env" { hint_for_habit(typed) } else { None };
+    let similar = similar_subcommand(&wrong.command, typed);
+    // A word that resembles a command is safe to print. Any other word may be a secret.
+    let is_lowercase = typed.chars().all(|c| c.is_ascii_lowercase() || c == '-');
+    let resembles_command = habit_hint.is_some() || similar.is_some() && is_lowercase;
+    let label = if resembles_command { format!("`{typed}`") } else { wrong.label() };
+    let hint = match (habit_hint, similar) {
+        (Some(hint), _) => hint.to_owned(),
+        (None, Some(name)) if is_safe_to_suggest(name) => {
+            format!("did you mean `{parent} {name}`?")
+        }
+        _ => format!("run `{parent} -h` to list the commands"),
+    };
+    Error::new(Kind::Usage, format!("{label} is not a `{parent}` command")).hint_text(hint)
+}
+
+fn unexpected_argument(wrong: &WrongArgument) -> String {
+    match wrong.flag() {
+        Some(flag) => format!("`{}` has no option `{flag}`", wrong.command_name()),
+        None => format!("`{}` does not expect {}", wrong.command_name(), wrong.label()),
+    }
+}
+
+fn invalid_value(error: &clap::Error) -> String {
+    // For these errors, `InvalidArg` is the name from the definition, such as `--since <TIME>`.
+    let name = context(error, ContextKind::InvalidArg).unwrap_or_default();
+    if error.kind() == ErrorKind::TooManyValues {
+        return format!("too many values for `{name}`");
+    }
+    if context(error, ContextKind::InvalidValue).is_none() {
+        return format!("`{name}` requires a value");
+    }
+    match std::error::Error::source(error) {
+        Some(reason) => format!("invalid value for `{name}`: {reason}"),
+        None => format!("invalid value for `{name}`"),
+    }
+}
+
+/// clap's own message on one line. Only for kinds of error that quote nothing the user typed.
+fn clap_message(error: &clap::Error) -> String {
+    let text = error.render().to_string();
+    let first_paragraph = text.trim_start_matches("error: ").split("\n\n").next();
+    first_paragraph.unwrap_or_default().split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+fn similar_flag_hint(error: &clap::Error) -> Option<String> {
+    let flag = context(error, ContextKind::SuggestedArg)?;
+    is_safe_to_suggest(&flag).then(|| format!("did you mean `{flag}`?"))
+}
+
+fn possible_values_hint(error: &clap::Error) -> Option<String> {
+    context(error, ContextKind::ValidValue).map(|values| format!("possible values: {values}"))
+}
+
+fn usage_hint(error: &clap::Error) -> Option<String> {
+    // clap puts the flag that it suggests into the usage line, even a destructive flag.
+    if error.get(ContextKind::SuggestedArg).is_some() {
+        return None;
+    }
+    let usage = context(error, ContextKind::Usage)?;
+    Some(format!("usage: {}", usage.lines().next()?.trim_start_matches("Usage: ")))
+}
+
+/// One detail of `error` as text, or `None` if the detail is missing or empty.
+fn context(error: &clap::Error, kind: ContextKind) -> Option<String> {
+    error.get(kind).map(ContextValue::to_string).filter(|text| !text.is_empty())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::wording::Wording;
+
+    /// The message and the hint for a command line, joined by ` / `.
+    fn usage_error(line: &str) -> String {
+        let words = ["git-env"].into_iter().chain(line.split(' '));
+        let arguments: Vec<_> = words.map(OsString::from).collect();
+        let error = definition().try_get_matches_from(&arguments).unwrap_err();
+        let error = describe(&error, &arguments);
+        format!("{} / {}", error.message, error.hint.unwrap().text())
+    }
+
+    #[test]
+    fn the_wrong_argument_is_named_without_its_value() {
+        for (line, expected) in [
+            ("get TOKEN plum", "does not expect argument 3 "),
+            ("-e plum get TOKEN plum --json", "does not expect argument 5 "),
+            ("get A TOKEN=plum", "does not expect the argument `TOKEN=...`"),
+            ("get A PLUM====", "does not expect argument 3 "),
+            ("get A --token=plum", "has no option `--token`"),
+            ("get A -plum", "does not expect argument 3 "),
+            ("plum", "argument 1 (counted after `git env`) is not a `git env` command"),
+            ("snapshot plum", "is not a `git env snapshot` command"),
+            ("export --format plum", "possible values: dotenv, json, shell"),
+            ("log --since plum", "invalid value for `--since <TIME>`: expected a date"),
+            ("log --verify=plum", "too many values for `--verify`"),
+            ("log --since", "`--since <TIME>` requires a value"),
+        ] {
+            let text = usage_error(line);
+            assert!(text.contains(expected), "{line}: {text}");
+            assert!(!text.to_lowercase().contains("plum"), "{line}: {text}");
+        }
+    }
+
+    #[test]
+    fn commit_points_to_apply() {
+        assert!(usage_error("commit -am message").contains("`git env apply`"));
+    }
+
+    #[test]
+    fn a_command_that_discards_work_is_never_suggested() {
+        assert!(usage_error("aply").ends_with("did you mean `git env apply`?"));
+        assert!(!usage_error("reste").contains("reset"));
+        assert!(!usage_error("snapshot delte").contains("delete"));
+        assert!(!usage_error("hub sync --prun").contains("prune"));
+    }
 }

@@ -1,29 +1,106 @@
-//! The `[scan]` settings, compiled.
+//! Reads the `[scan]` settings, and compiles their patterns.
 
 use std::sync::Arc;
 
-use globset::GlobSet;
+use globset::{GlobBuilder, GlobSet};
 use regex::bytes::Regex;
+use serde::Deserialize;
+
+use super::reader::{SettingsReader, SpannedString};
+use super::vars;
+use crate::error::Result;
 
 #[derive(Clone, Debug, Default)]
 pub struct ScanSettings {
+    /// Paths in which the scanner reports no secrets.
     pub allow_paths: GlobSet,
-    /// Patterns for more names whose values are secret.
+    /// Upper-case patterns for additional variable names whose values are secret.
     pub secret_names: Vec<String>,
     pub rules: Arc<[CustomRule]>,
 }
 
-/// A kind of token that the project knows and git env does not.
+/// A token format that the project adds to the built-in rules.
 #[derive(Debug)]
 pub struct CustomRule {
     pub id: String,
     pub description: String,
-    /// The secret is its first group, or else the whole match.
+    /// The secret is the first capture group, or the whole match if there is no group.
     pub pattern: Regex,
 }
 
 impl ScanSettings {
     pub fn allows_path(&self, path: &str) -> bool {
         !self.allow_paths.is_empty() && self.allow_paths.is_match(path)
+    }
+}
+
+/// The `[scan]` table as it is in the file, before it is checked.
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields, expecting = "a table")]
+pub(super) struct RawScan {
+    allow_paths: Vec<SpannedString>,
+    secret_names: Vec<SpannedString>,
+    rules: Vec<RawRule>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a table")]
+struct RawRule {
+    id: SpannedString,
+    pattern: SpannedString,
+    description: Option<String>,
+}
+
+impl SettingsReader<'_> {
+    pub(super) fn scan(&self, raw: &RawScan) -> Result<ScanSettings> {
+        let mut paths = GlobSet::builder();
+        for pattern in &raw.allow_paths {
+            // As in .gitignore, a pattern without a slash matches at any depth, and a pattern for a
+            // directory matches everything in it.
+            let text = pattern.get_ref().trim_start_matches("./").trim_end_matches('/');
+            let text = if text.contains('/') {
+                text.trim_start_matches('/').to_owned()
+            } else {
+                format!("**/{text}")
+            };
+            for text in [format!("{text}/**"), text] {
+                let glob = GlobBuilder::new(&text).literal_separator(true).build();
+                paths.add(
+                    glob.map_err(|cause| self.error(pattern.span(), &cause.kind().to_string()))?,
+                );
+            }
+        }
+        Ok(ScanSettings {
+            allow_paths: paths
+                .build()
+                .map_err(|cause| self.error(0..0, &cause.kind().to_string()))?,
+            secret_names: raw
+                .secret_names
+                .iter()
+                .map(|pattern| self.secret_name(pattern))
+                .collect::<Result<_>>()?,
+            rules: raw.rules.iter().map(|rule| self.custom_rule(rule)).collect::<Result<_>>()?,
+        })
+    }
+
+    fn secret_name(&self, pattern: &SpannedString) -> Result<String> {
+        if !pattern.get_ref().split('*').any(|piece| piece.len() >= 3) {
+            let cause = "a pattern in secret_names needs at least three letters in a row";
+            return Err(self.error(pattern.span(), cause));
+        }
+        Ok(pattern.get_ref().to_uppercase())
+    }
+
+    fn custom_rule(&self, raw: &RawRule) -> Result<CustomRule> {
+        let span = raw.pattern.span();
+        let pattern = vars::compile(raw.pattern.get_ref())
+            .map_err(|cause| self.error(span.clone(), &cause))?;
+        if pattern.is_match(b"") {
+            let cause = "this pattern matches empty text, so it would match every file";
+            return Err(self.error(span, cause));
+        }
+        let id = self.name(&raw.id)?;
+        let description = raw.description.clone().unwrap_or(id.clone());
+        Ok(CustomRule { id, description, pattern })
     }
 }

@@ -1,4 +1,4 @@
-//! The `[vars]` rules, and the `[overrides.NAME]` tables.
+//! Reads the `[vars]` rules and the `[overrides.NAME]` tables of the settings file.
 
 use std::collections::BTreeMap;
 
@@ -6,28 +6,30 @@ use regex::bytes::{Regex, RegexBuilder};
 use serde::{Deserialize, Serialize};
 use toml::Spanned;
 
-use super::FILE;
-use super::load::{Reader, Text};
+use super::file_name::SETTINGS_FILE;
+use super::reader::{SettingsReader, SpannedString};
 use crate::error::{Error, Kind, Result};
 use crate::format::{Template, is_key};
 use crate::fs::TreePath;
 
+/// What the `[vars]` table declares about one variable.
 #[derive(Clone, Debug, Default)]
 pub struct Rule {
-    /// In the settings.
+    /// The line of the rule in the settings file.
     pub line: usize,
     pub required: bool,
-    /// Each work tree has a value of its own.
+    /// Whether each work tree has its own value.
     pub local: bool,
-    /// The folders that it is required in, with those below them. With none, in any.
+    /// The variable is required in these directories and below them. Empty means everywhere.
     pub dirs: Vec<TreePath>,
     pub kind: Option<ValueType>,
     pub min: Option<f64>,
     pub max: Option<f64>,
+    /// The allowed values, from the `enum` setting.
     pub choices: Option<Vec<String>>,
     pattern: Option<String>,
     pub description: Option<String>,
-    /// What will do in place of a real secret.
+    /// A value that can be used in place of the real secret.
     pub test_value: Option<String>,
 }
 
@@ -50,20 +52,22 @@ pub struct Override {
 }
 
 impl Rule {
-    pub fn is_required_in(&self, folder: &TreePath) -> bool {
-        self.required && (self.dirs.is_empty() || self.dirs.iter().any(|dir| dir.holds(folder)))
+    pub fn is_required_in(&self, directory: &TreePath) -> bool {
+        self.required
+            && (self.dirs.is_empty() || self.dirs.iter().any(|dir| dir.contains(directory)))
     }
 
-    /// Compiled only when it is needed, so that the hook does not pay for it.
+    /// Compiles the `pattern` setting. This is not done at load time, to keep the git hook fast.
     pub fn pattern(&self) -> Result<Option<Regex>> {
         let compiled = self.pattern.as_deref().map(compile).transpose();
-        compiled.map_err(|cause| Error::at(Kind::Config, FILE, self.line, cause))
+        compiled.map_err(|cause| Error::at(Kind::Config, SETTINGS_FILE, self.line, cause))
     }
 }
 
+/// Compiles a regular expression from the settings. The error does not quote the pattern.
 pub(super) fn compile(pattern: &str) -> Result<Regex, String> {
     RegexBuilder::new(pattern).unicode(false).build().map_err(|cause| {
-        // The lines before the last quote the pattern.
+        // Use only the last line of the message, because the other lines quote the pattern.
         let cause = cause.to_string();
         format!(
             "invalid pattern: {}",
@@ -72,15 +76,16 @@ pub(super) fn compile(pattern: &str) -> Result<Regex, String> {
     })
 }
 
+/// An entry of `[vars]` as it is in the file, before it is checked.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, expecting = "a table such as { secret = true }")]
-pub(super) struct WrittenRule {
+pub(super) struct RawRule {
     pub secret: Option<bool>,
     required: Option<bool>,
     local: Option<bool>,
     #[serde(default)]
-    dirs: Vec<Text>,
-    r#type: Option<Text>,
+    dirs: Vec<SpannedString>,
+    r#type: Option<SpannedString>,
     min: Option<f64>,
     max: Option<f64>,
     r#enum: Option<Vec<Scalar>>,
@@ -93,51 +98,52 @@ pub(super) struct WrittenRule {
 #[serde(untagged, expecting = "expected a string, a number, true or false")]
 pub(super) enum Scalar {
     Text(String),
-    Whole(i64),
-    Fraction(f64),
-    Switch(bool),
+    Integer(i64),
+    Float(f64),
+    Bool(bool),
 }
 
 impl Scalar {
     fn text(&self) -> String {
         match self {
             Self::Text(text) => text.clone(),
-            Self::Whole(number) => number.to_string(),
-            Self::Fraction(number) => format!("{number:?}"),
-            Self::Switch(switch) => switch.to_string(),
+            Self::Integer(number) => number.to_string(),
+            Self::Float(number) => format!("{number:?}"),
+            Self::Bool(value) => value.to_string(),
         }
     }
 }
 
-impl Reader<'_> {
-    pub(super) fn rule(&self, name: &Text, written: &WrittenRule) -> Result<Rule> {
-        let kind = written.r#type.as_ref().map(|name| self.value_type(name)).transpose()?;
-        let WrittenRule { min, max, .. } = *written;
-        let fault = if min.zip(max).is_some_and(|(min, max)| min > max) {
-            "min is greater than max"
-        } else if min.or(max).is_some() && matches!(kind, Some(ValueType::Bool | ValueType::Url)) {
-            "min and max go with a number, a port, or the length of a string"
-        } else if written.r#enum.as_ref().is_some_and(Vec::is_empty) {
-            "enum needs at least one value"
-        } else {
-            return Ok(Rule {
-                line: self.line(name.span()),
-                required: written.required.unwrap_or(false),
-                local: written.local.unwrap_or(false),
-                dirs: self.paths(&TreePath::default(), &written.dirs)?,
-                kind,
-                min,
-                max,
-                choices: written.r#enum.as_ref().map(|all| all.iter().map(Scalar::text).collect()),
-                pattern: written.pattern.clone(),
-                description: written.description.clone(),
-                test_value: written.test_value.as_ref().map(Scalar::text),
-            });
-        };
-        Err(self.error(name.span(), fault))
+impl SettingsReader<'_> {
+    pub(super) fn rule(&self, name: &SpannedString, raw: &RawRule) -> Result<Rule> {
+        let kind = raw.r#type.as_ref().map(|name| self.value_type(name)).transpose()?;
+        let RawRule { min, max, .. } = *raw;
+        if min.zip(max).is_some_and(|(min, max)| min > max) {
+            return Err(self.error(name.span(), "min is greater than max"));
+        }
+        if min.or(max).is_some() && matches!(kind, Some(ValueType::Bool | ValueType::Url)) {
+            let cause = "min and max apply only to a number, a port, or the length of a string";
+            return Err(self.error(name.span(), cause));
+        }
+        if raw.r#enum.as_ref().is_some_and(Vec::is_empty) {
+            return Err(self.error(name.span(), "enum needs at least one value"));
+        }
+        Ok(Rule {
+            line: self.line(name.span()),
+            required: raw.required.unwrap_or(false),
+            local: raw.local.unwrap_or(false),
+            dirs: self.paths(&TreePath::default(), &raw.dirs)?,
+            kind,
+            min,
+            max,
+            choices: raw.r#enum.as_ref().map(|all| all.iter().map(Scalar::text).collect()),
+            pattern: raw.pattern.clone(),
+            description: raw.description.clone(),
+            test_value: raw.test_value.as_ref().map(Scalar::text),
+        })
     }
 
-    fn value_type(&self, name: &Text) -> Result<ValueType> {
+    fn value_type(&self, name: &SpannedString) -> Result<ValueType> {
         Ok(match name.get_ref().as_str() {
             "string" => ValueType::String,
             "number" => ValueType::Number,
@@ -145,7 +151,8 @@ impl Reader<'_> {
             "url" => ValueType::Url,
             "port" => ValueType::Port,
             other => {
-                let error = self.error(name.span(), "a type is string, number, bool, url or port");
+                let error =
+                    self.error(name.span(), "the type must be string, number, bool, url or port");
                 return Err(error.suggest(other, ["string", "number", "bool", "url", "port"]));
             }
         })
@@ -153,24 +160,26 @@ impl Reader<'_> {
 
     pub(super) fn overrides(
         &self,
-        table: &BTreeMap<Text, Spanned<Scalar>>,
+        table: &BTreeMap<SpannedString, Spanned<Scalar>>,
     ) -> Result<Vec<Override>> {
         let mut lines: Vec<_> = table.iter().collect();
-        // A reference sees the lines above it.
+        // Keep the order of the file, because a line may refer to the lines above it.
         lines.sort_by_key(|(name, _)| name.span().start);
-        let read = |(name, value): (&Text, &Spanned<Scalar>)| match value.get_ref().text() {
-            _ if !is_key(name.get_ref()) => {
-                Err(self.error(name.span(), "this is not the name of a variable"))
+        let mut overrides = Vec::new();
+        for (name, value) in lines {
+            if !is_key(name.get_ref()) {
+                return Err(self.error(name.span(), "this is not a valid variable name"));
             }
-            text if text.contains('\0') => {
-                Err(self.error(name.span(), "no variable can hold a NUL byte"))
+            let text = value.get_ref().text();
+            if text.contains('\0') {
+                return Err(self.error(name.span(), "a variable cannot contain a NUL byte"));
             }
-            text => Ok(Override {
+            overrides.push(Override {
                 name: name.get_ref().clone(),
                 template: Template::parse(&text),
                 line: self.line(name.span()),
-            }),
-        };
-        lines.into_iter().map(read).collect()
+            });
+        }
+        Ok(overrides)
     }
 }

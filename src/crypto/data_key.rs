@@ -7,86 +7,98 @@ use chacha20poly1305::{KeyInit, XChaCha20Poly1305};
 use hkdf::Hkdf;
 use sha2::{Digest, Sha256};
 
-use super::recipient::seal_for;
+use super::recipient::encrypt_for;
 use super::{hex, random_bytes};
 use crate::error::{Error, Kind, Result};
 
-type Bytes = [u8; 32];
+type KeyBytes = [u8; 32];
 
-/// A value's length shows only to within this many bytes.
-const PADDING: usize = 32;
+/// A value is padded to a multiple of this many bytes, to hide its exact length.
+const PADDING_BLOCK: usize = 32;
 
+/// The symmetric key that encrypts the values of one file.
 pub struct DataKey {
-    /// Public: a hash of its proof.
+    /// The public id of the key, which is a hash of its proof.
     pub id: String,
-    secret: Bytes,
-    /// The proofs of the keys that it replaced. One shows that its maker held that key, and opens nothing.
-    earlier: Vec<Bytes>,
+    secret: KeyBytes,
+    /// The proofs of the keys that this key replaced, newest first.
+    previous_proofs: Vec<KeyBytes>,
     cipher: XChaCha20Poly1305,
 }
 
-fn derive<const N: usize>(secret: &Bytes, purpose: &str) -> [u8; N] {
+fn derive<const N: usize>(secret: &KeyBytes, purpose: &str) -> [u8; N] {
     let mut derived = [0; N];
     let expanded = Hkdf::<Sha256>::new(None, secret).expand(purpose.as_bytes(), &mut derived);
     expanded.expect("a few bytes are within HKDF's limit");
     derived
 }
 
-fn proof_of(secret: &Bytes) -> Bytes {
+/// A value that only a holder of the key can compute. It cannot decrypt anything.
+fn proof_of(secret: &KeyBytes) -> KeyBytes {
     derive(secret, "git-env 1 proof")
 }
 
-fn id_of(proof: &Bytes) -> String {
+fn id_of(proof: &KeyBytes) -> String {
     hex(&Sha256::digest(proof)[..16])
 }
 
 impl DataKey {
-    fn new(secret: Bytes, earlier: Vec<Bytes>) -> Self {
+    fn new(secret: KeyBytes, previous_proofs: Vec<KeyBytes>) -> Self {
         let cipher = XChaCha20Poly1305::new(&derive::<32>(&secret, "git-env 1 cipher").into());
-        Self { id: id_of(&proof_of(&secret)), secret, earlier, cipher }
+        Self { id: id_of(&proof_of(&secret)), secret, previous_proofs, cipher }
     }
 
     pub fn generate() -> Result<Self> {
         Ok(Self::new(random_bytes()?, Vec::new()))
     }
 
-    /// A new key that can show that it was made by a holder of this one.
+    /// Creates a replacement key, which contains proof that its creator held this key.
     pub fn successor(&self) -> Result<Self> {
-        Ok(Self::new(random_bytes()?, [&[proof_of(&self.secret)], &self.earlier[..]].concat()))
+        Ok(Self::new(
+            random_bytes()?,
+            [&[proof_of(&self.secret)], &self.previous_proofs[..]].concat(),
+        ))
     }
 
-    pub fn earlier_ids(&self) -> impl Iterator<Item = String> {
-        self.earlier.iter().map(id_of)
+    /// The ids of the keys that this key replaced, newest first.
+    pub fn previous_ids(&self) -> impl Iterator<Item = String> {
+        self.previous_proofs.iter().map(id_of)
     }
 
+    /// Encrypts this key and its proofs to a reader's public key, and returns base64.
     pub fn wrap_for(&self, recipient: &Recipient) -> Result<String> {
-        let clear = [&self.secret[..], self.earlier.as_flattened()].concat();
-        Ok(BASE64.encode(seal_for(recipient, &clear)?))
+        let plaintext = [&self.secret[..], self.previous_proofs.as_flattened()].concat();
+        Ok(BASE64.encode(encrypt_for(recipient, &plaintext)?))
     }
 
+    /// Decrypts the result of `wrap_for`. `None` if it is damaged or is for another identity.
     pub(super) fn unwrap(wrapped: &str, identity: &Identity) -> Option<Self> {
-        let clear = age::decrypt(identity, &BASE64.decode(wrapped).ok()?).ok()?;
-        let ([secret, earlier @ ..], []) = clear.as_chunks() else { return None };
-        Some(Self::new(*secret, earlier.to_vec()))
+        let plaintext = age::decrypt(identity, &BASE64.decode(wrapped).ok()?).ok()?;
+        let ([secret, previous_proofs @ ..], []) = plaintext.as_chunks() else { return None };
+        Some(Self::new(*secret, previous_proofs.to_vec()))
     }
 
-    /// `text`, which holds no NUL, in a form that opens only together with `context`.
+    /// Encrypts `text`, which must contain no NUL. Decrypting requires the same `context`.
     ///
-    /// The nonce is derived from both, so two branches that set one value write one line, and merge.
-    pub fn seal(&self, context: &str, text: &str) -> Result<String> {
+    /// The nonce is derived from the context and the text. So two branches that set the same value
+    /// write the same line, and merge without a conflict.
+    pub fn encrypt(&self, context: &str, text: &str) -> Result<String> {
         let nonce = derive::<24>(&self.secret, &format!("git-env 1 nonce {context}\0{text}"));
-        let mut clear = text.as_bytes().to_vec();
-        clear.resize((text.len() / PADDING + 1) * PADDING, 0);
-        let payload = Payload { msg: &clear, aad: context.as_bytes() };
-        let sealed = self.cipher.encrypt(&nonce.into(), payload);
-        let sealed = sealed.map_err(|_| Error::new(Kind::Identity, "cannot encrypt a value"))?;
-        Ok(BASE64.encode([&nonce[..], &sealed].concat()))
+        let mut plaintext = text.as_bytes().to_vec();
+        plaintext.resize((text.len() / PADDING_BLOCK + 1) * PADDING_BLOCK, 0);
+        let payload = Payload { msg: &plaintext, aad: context.as_bytes() };
+        let ciphertext = self.cipher.encrypt(&nonce.into(), payload);
+        let ciphertext =
+            ciphertext.map_err(|_| Error::new(Kind::Identity, "cannot encrypt a value"))?;
+        Ok(BASE64.encode([&nonce[..], &ciphertext].concat()))
     }
 
-    pub fn open(&self, context: &str, sealed: &str) -> Option<String> {
-        let bytes = BASE64.decode(sealed).ok()?;
+    /// Decrypts the result of `seal`. `None` if the key or context is wrong, or the data is
+    /// damaged.
+    pub fn decrypt(&self, context: &str, ciphertext: &str) -> Option<String> {
+        let bytes = BASE64.decode(ciphertext).ok()?;
         let (nonce, msg) = bytes.split_first_chunk::<24>()?;
-        let clear = self.cipher.decrypt(nonce.into(), Payload { msg, aad: context.as_bytes() });
-        Some(String::from_utf8(clear.ok()?).ok()?.trim_end_matches('\0').to_owned())
+        let plaintext = self.cipher.decrypt(nonce.into(), Payload { msg, aad: context.as_bytes() });
+        Some(String::from_utf8(plaintext.ok()?).ok()?.trim_end_matches('\0').to_owned())
     }
 }

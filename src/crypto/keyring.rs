@@ -1,4 +1,4 @@
-//! The user's age identity, where it is kept, and encryption to it.
+//! Loads, creates and moves the user's age identity, and encrypts and decrypts with it.
 
 use std::cell::{Cell, OnceCell, RefCell};
 use std::collections::BTreeMap;
@@ -10,32 +10,34 @@ use age::pq::{Identity, Recipient};
 use age::secrecy::ExposeSecret;
 use serde::Serialize;
 
-use super::recipient::seal_for;
+use super::recipient::encrypt_for;
 use super::{DataKey, digest, keychain};
+use crate::diagnostic::PlatformHint;
 use crate::error::{Error, Kind, Result};
 use crate::fs::{self, Lock};
 
-/// The identity, loaded when first needed: most commands that only look never are.
+/// The user's identity. It is loaded on first use, and most read-only commands never need it.
 pub struct Keyring {
     path: PathBuf,
-    /// A file that the user named is never created: a typo must not start a second identity.
+    /// Whether the user chose `path`. Such a file is never created, because a typo in the path must
+    /// not create a second identity.
     named_by_user: bool,
     /// The identity's text, from `GIT_ENV_KEY`.
-    given_key: Option<String>,
-    /// The user's other identities that this repository was used with. Nothing is encrypted to them.
+    key_from_environment: Option<String>,
+    /// The user's other identities that this repository was used with. They only decrypt.
     others: Vec<Keyring>,
     identity: OnceCell<Identity>,
     public: OnceCell<Recipient>,
-    /// Why the keychain is not asked, or not asked again.
-    barred: Cell<Option<Error>>,
-    /// By their wrapped form, since `log` meets the same one in thousands of records.
-    unwrapped: RefCell<BTreeMap<String, Rc<DataKey>>>,
+    /// If set, the keychain is not used and this error is returned instead.
+    keychain_error: Cell<Option<Error>>,
+    /// Decrypted data keys by their wrapped form. `log` finds the same key in thousands of records.
+    data_key_cache: RefCell<BTreeMap<String, Rc<DataKey>>>,
 }
 
-/// Where the identity is.
+/// Where the identity is stored.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Keeper {
+pub enum IdentityStore {
     File,
     Keychain,
     /// `GIT_ENV_KEY` or `GIT_ENV_IDENTITY`.
@@ -48,142 +50,170 @@ impl fmt::Debug for Keyring {
     }
 }
 
-const FILE: &str = "identity";
+const IDENTITY_FILE: &str = "identity";
 
 impl Keyring {
-    /// The identity that a variable gives, or else the one in `folder`. Data that it cannot open is tried
-    /// with the identities in the `known` folders.
-    pub fn new(folder: &Path, known: &[PathBuf]) -> Self {
-        let mut keyring = Self::in_file(folder.join(FILE)).unless_given();
-        let files = known.iter().map(|folder| folder.join(FILE));
-        let is_other = |file: &PathBuf| keyring.given_key.is_some() || *file != keyring.path;
-        keyring.others = files.filter(is_other).map(Self::in_file).collect();
+    /// Uses the identity from `GIT_ENV_KEY` or `GIT_ENV_IDENTITY`, or else the identity in
+    /// `directory`. If it cannot decrypt some data, the identities in the `known` directories are
+    /// tried.
+    pub fn new(directory: &Path, known: &[PathBuf]) -> Self {
+        let mut keyring =
+            Self::from_file(directory.join(IDENTITY_FILE)).with_environment_overrides();
+        let files = known.iter().map(|directory| directory.join(IDENTITY_FILE));
+        let is_other =
+            |file: &PathBuf| keyring.key_from_environment.is_some() || *file != keyring.path;
+        keyring.others = files.filter(is_other).map(Self::from_file).collect();
         keyring
     }
 
-    /// As if `GIT_ENV_IDENTITY` named this file, unless a variable gives another identity.
-    pub fn named(file: &Path) -> Self {
-        Self { named_by_user: true, ..Self::in_file(file.to_owned()) }.unless_given()
+    /// Uses the identity in `file`, which is never created. `GIT_ENV_KEY` and `GIT_ENV_IDENTITY`
+    /// override it.
+    pub fn from_named_file(file: &Path) -> Self {
+        Self { named_by_user: true, ..Self::from_file(file.to_owned()) }
+            .with_environment_overrides()
     }
 
-    /// Whether an identity was made in `folder`, even if it has moved to the keychain since.
-    pub fn exists_in(folder: &Path) -> bool {
-        let keyring = Self::in_file(folder.join(FILE));
-        keyring.path.exists() || keyring.marker().exists()
+    /// Whether an identity was made in `directory`, even if it has moved to the keychain since.
+    pub fn exists_in(directory: &Path) -> bool {
+        let keyring = Self::from_file(directory.join(IDENTITY_FILE));
+        keyring.path.exists() || keyring.keychain_marker().exists()
     }
 
     /// The file that the user named, if that is where the identity comes from.
     pub fn named_file(&self) -> Option<&Path> {
-        (self.named_by_user && self.given_key.is_none()).then_some(&self.path)
+        (self.named_by_user && self.key_from_environment.is_none()).then_some(&self.path)
     }
 
-    /// The other identities that may open a team's file. A user who names an identity means that one alone.
+    /// The other identities that may decrypt a team's file. Empty if the user chose an identity
+    /// explicitly.
     pub fn other_readers(&self) -> &[Self] {
-        if self.keeper() == Keeper::Environment { &[] } else { &self.others }
+        if self.identity_store() == IdentityStore::Environment { &[] } else { &self.others }
     }
 
-    fn unless_given(mut self) -> Self {
+    fn with_environment_overrides(mut self) -> Self {
         if let Some(path) = env::var_os("GIT_ENV_IDENTITY").filter(|path| !path.is_empty()) {
-            (self.path, self.named_by_user) = (path.into(), true);
+            self.path = path.into();
+            self.named_by_user = true;
         }
-        self.given_key = env::var("GIT_ENV_KEY").ok().filter(|text| !text.trim().is_empty());
+        self.key_from_environment =
+            env::var("GIT_ENV_KEY").ok().filter(|text| !text.trim().is_empty());
         self
     }
 
-    fn in_file(path: PathBuf) -> Self {
+    fn from_file(path: PathBuf) -> Self {
         Self {
             path,
             named_by_user: false,
-            given_key: None,
+            key_from_environment: None,
             others: Vec::new(),
             identity: OnceCell::new(),
             public: OnceCell::new(),
-            barred: Cell::new(None),
-            unwrapped: RefCell::default(),
+            keychain_error: Cell::new(None),
+            data_key_cache: RefCell::default(),
         }
     }
 
-    /// For a hook, which must never raise a prompt. Encrypting goes on, since it needs no secret.
-    pub fn leave_keychain_alone(&self) {
-        self.barred.set(Some(Error::new(Kind::Identity, "a hook does not open the keychain")));
-        self.others.iter().for_each(Self::leave_keychain_alone);
+    /// Disables the keychain, because a hook must never show a prompt. Encryption still works,
+    /// because it needs only the public key.
+    pub fn disable_keychain(&self) {
+        self.keychain_error
+            .set(Some(Error::new(Kind::Identity, "a hook does not open the keychain")));
+        self.others.iter().for_each(Self::disable_keychain);
     }
 
-    /// Holds the public half while the identity is in the keychain, and so says that it is.
-    fn marker(&self) -> PathBuf {
+    /// The file whose existence shows that the identity is in the keychain. It holds the public
+    /// key.
+    fn keychain_marker(&self) -> PathBuf {
         self.path.with_extension("keychain")
     }
 
-    pub fn keeper(&self) -> Keeper {
-        match self.named_by_user || self.given_key.is_some() {
-            true => Keeper::Environment,
-            false if !self.path.exists() && self.marker().exists() => Keeper::Keychain,
-            false => Keeper::File,
+    /// Where this identity is stored, or will be stored when it is created.
+    pub fn identity_store(&self) -> IdentityStore {
+        if self.named_by_user || self.key_from_environment.is_some() {
+            IdentityStore::Environment
+        } else if !self.path.exists() && self.keychain_marker().exists() {
+            IdentityStore::Keychain
+        } else {
+            IdentityStore::File
         }
     }
 
-    /// The public half, or `None` before the first use. Never asks the keychain.
-    pub fn known_public_key(&self) -> Result<Option<Recipient>> {
-        if self.keeper() != Keeper::Keychain {
+    /// The public key, or `None` if no identity exists yet. This never uses the keychain.
+    pub fn existing_public_key(&self) -> Result<Option<Recipient>> {
+        if self.identity_store() != IdentityStore::Keychain {
             return Ok(self.load()?.map(Identity::to_public));
         }
-        let text = fs::read(&self.marker())?.unwrap_or_default();
+        let text = fs::read(&self.keychain_marker())?.unwrap_or_default();
         String::from_utf8_lossy(&text).trim().parse().map(Some).map_err(|_| {
-            Error::new(Kind::Identity, format!("{} is damaged", self.marker().display()))
-                .hint("put your public key in it again, from identity.pub beside it")
+            Error::new(Kind::Identity, format!("{} is damaged", self.keychain_marker().display()))
+                .hint(PlatformHint::RestoreKeychainMarker)
         })
     }
 
-    /// The identity is made on first use.
+    /// The public key. Creates the identity if it does not exist yet.
     pub fn public_key(&self) -> Result<Recipient> {
-        self.known_public_key()?.map_or_else(|| Ok(self.create()?.to_public()), Ok)
-    }
-
-    pub fn seal(&self, clear: &[u8]) -> Result<Vec<u8>> {
-        // Working it out from the identity takes as long as the encryption.
-        match self.public.get() {
-            Some(public) => seal_for(public, clear),
-            None => {
-                self.public_key().and_then(|key| seal_for(self.public.get_or_init(|| key), clear))
-            }
+        match self.existing_public_key()? {
+            Some(key) => Ok(key),
+            None => Ok(self.create()?.to_public()),
         }
     }
 
-    /// Decrypts. `what` names the data in an error.
-    pub fn open(&self, sealed: &[u8], what: &str) -> Result<Vec<u8>> {
-        let opened = self.own_opener()(sealed, what);
-        open_with_others(opened, self.others.iter().map(|other| other.own_opener()(sealed, what)))
+    /// Encrypts data to this identity.
+    pub fn encrypt(&self, plaintext: &[u8]) -> Result<Vec<u8>> {
+        // Deriving the public key takes as long as the encryption, so the key is cached.
+        if let Some(public) = self.public.get() {
+            return encrypt_for(public, plaintext);
+        }
+        let public = self.public_key()?;
+        encrypt_for(self.public.get_or_init(|| public), plaintext)
     }
 
-    /// `open`, for any thread. It fetches the identities at once.
-    pub fn opener(&self) -> impl Fn(&[u8], &str) -> Result<Vec<u8>> + Sync {
-        let (own, others) =
-            (self.own_opener(), Vec::from_iter(self.others.iter().map(Self::own_opener)));
-        move |sealed, what| {
-            open_with_others(own(sealed, what), others.iter().map(|open| open(sealed, what)))
+    /// Decrypts data. `description` names the data in an error message.
+    pub fn decrypt(&self, ciphertext: &[u8], description: &str) -> Result<Vec<u8>> {
+        let decrypted = self.own_decryptor()(ciphertext, description);
+        fall_back_to_others(
+            decrypted,
+            self.others.iter().map(|other| other.own_decryptor()(ciphertext, description)),
+        )
+    }
+
+    /// A function that works like `decrypt` and that threads can share. All identities are loaded
+    /// immediately.
+    pub fn decryptor(&self) -> impl Fn(&[u8], &str) -> Result<Vec<u8>> + Sync {
+        let own = self.own_decryptor();
+        let others: Vec<_> = self.others.iter().map(Self::own_decryptor).collect();
+        move |ciphertext, description| {
+            fall_back_to_others(
+                own(ciphertext, description),
+                others.iter().map(|decrypt| decrypt(ciphertext, description)),
+            )
         }
     }
 
-    fn own_opener(&self) -> impl Fn(&[u8], &str) -> Result<Vec<u8>> + Sync {
-        let (identity, path) = (self.load(), &self.path);
-        move |sealed, what| {
-            let failed = |kind, why: &str| Error::new(kind, format!("cannot open {what}: {why}"));
-            let Some(identity) = identity.clone()? else {
-                let why = format!("the identity {} is missing", path.display());
-                return Err(failed(Kind::Identity, &why));
+    /// A function that decrypts with this identity only.
+    fn own_decryptor(&self) -> impl Fn(&[u8], &str) -> Result<Vec<u8>> + Sync {
+        let identity = self.load();
+        let path = &self.path;
+        move |ciphertext, description| {
+            let decrypt_error = |kind, reason: &str| {
+                Error::new(kind, format!("cannot open {description}: {reason}"))
             };
-            age::decrypt(identity, sealed).map_err(|cause| match cause {
+            let Some(identity) = identity.clone()? else {
+                let reason = format!("the identity {} is missing", path.display());
+                return Err(decrypt_error(Kind::Identity, &reason));
+            };
+            age::decrypt(identity, ciphertext).map_err(|cause| match cause {
                 age::DecryptError::NoMatchingKeys => {
-                    failed(Kind::Identity, "it was encrypted to another identity")
+                    decrypt_error(Kind::Identity, "it was encrypted to another identity")
                 }
-                _ => failed(Kind::Damaged, "it is damaged"),
+                _ => decrypt_error(Kind::Damaged, "it is damaged"),
             })
         }
     }
 
-    /// `None` if `wrapped` is not a data key for this identity.
-    pub fn unwrap(&self, wrapped: &str) -> Result<Option<Rc<DataKey>>> {
-        let mut known = self.unwrapped.borrow_mut();
+    /// Decrypts a wrapped data key. `None` if the key was not wrapped for this identity.
+    pub fn unwrap_data_key(&self, wrapped: &str) -> Result<Option<Rc<DataKey>>> {
+        let mut known = self.data_key_cache.borrow_mut();
         if !known.contains_key(wrapped)
             && let Some(key) = self.load()?.and_then(|own| DataKey::unwrap(wrapped, own))
         {
@@ -192,16 +222,19 @@ impl Keyring {
         Ok(known.get(wrapped).cloned())
     }
 
+    /// The identity, or `None` if its file does not exist.
     fn load(&self) -> Result<Option<&Identity>> {
         if let Some(identity) = self.identity.get() {
             return Ok(Some(identity));
         }
-        let identity = match &self.given_key {
-            Some(text) => parse(text, "GIT_ENV_KEY")?,
-            None if self.keeper() == Keeper::Keychain => self.ask_keychain()?,
+        let identity = match &self.key_from_environment {
+            Some(text) => parse_identity(text, "GIT_ENV_KEY")?,
+            None if self.identity_store() == IdentityStore::Keychain => {
+                self.read_from_keychain()?
+            }
             None => match fs::read(&self.path)? {
                 Some(bytes) => {
-                    parse(&String::from_utf8_lossy(&bytes), &self.path.to_string_lossy())?
+                    parse_identity(&String::from_utf8_lossy(&bytes), &self.path.to_string_lossy())?
                 }
                 None => return Ok(None),
             },
@@ -209,24 +242,29 @@ impl Keyring {
         Ok(Some(self.identity.get_or_init(|| identity)))
     }
 
-    /// Named after the public key, so that two data folders never overwrite each other's.
-    fn item(&self) -> Result<keychain::Item> {
+    /// The keychain item. Its name comes from the public key, so that two data directories never
+    /// overwrite each other's identity.
+    fn keychain_item(&self) -> Result<keychain::Item> {
         let public = self.public_key()?.to_string();
         keychain::Item::new(&format!("identity-{}", digest(public.as_bytes(), 16)))
     }
 
-    /// Whoever dismissed one prompt is not shown another.
-    fn ask_keychain(&self) -> Result<Identity> {
-        let ask = || parse(&self.item()?.read()?, "the keychain");
-        let answer = self.barred.take().map_or_else(ask, Err);
-        self.barred.set(answer.as_ref().err().cloned());
-        answer.map_err(|error| {
-            Error::new(error.kind, format!("your identity is kept in the keychain, and {error}"))
-                .hint("unlock it; where it works, `git env key store file` moves the identity to a file")
+    /// Reads the identity. A failure is remembered, so a user who dismissed the prompt is not
+    /// prompted again.
+    fn read_from_keychain(&self) -> Result<Identity> {
+        let read = || parse_identity(&self.keychain_item()?.read()?, "the keychain");
+        let result = match self.keychain_error.take() {
+            Some(error) => Err(error),
+            None => read(),
+        };
+        self.keychain_error.set(result.as_ref().err().cloned());
+        result.map_err(|error| {
+            Error::new(error.kind, format!("your identity is kept in the keychain, but {error}"))
+                .hint(PlatformHint::UnlockKeychain)
         })
     }
 
-    /// Two first runs in different repositories must agree on one identity.
+    /// Locks the identity, so that two first runs in different repositories create only one.
     fn lock(&self) -> Result<Lock> {
         Lock::acquire(&self.path.with_extension("lock"))
     }
@@ -235,14 +273,13 @@ impl Keyring {
         if self.named_by_user {
             let message =
                 format!("GIT_ENV_IDENTITY names {}, which is missing", self.path.display());
-            return Err(Error::new(Kind::Identity, message)
-                .hint("correct the path, or make an identity there with `age-keygen -pq`"));
+            return Err(Error::new(Kind::Identity, message).hint(PlatformHint::FixIdentityPath));
         }
         let _lock = self.lock()?;
         if let Some(identity) = self.load()? {
             return Ok(identity);
         }
-        // A home folder can itself be a work tree.
+        // The home directory can itself be a git work tree.
         fs::write_private(&self.path.with_file_name(".gitignore"), b"*\n")?;
         let identity = Identity::generate();
         let public = format!("{}\n", identity.to_public());
@@ -256,70 +293,88 @@ impl Keyring {
         fs::write_private(&self.path, private.as_bytes())
     }
 
-    /// The old copy goes only once the new one has been read back. Says whether it moved.
-    pub fn move_to(&self, keeper: Keeper) -> Result<bool> {
-        if self.keeper() == Keeper::Environment {
-            let message = "GIT_ENV_KEY or GIT_ENV_IDENTITY gives the identity, which is left there";
-            return Err(Error::new(Kind::Refused, message).hint("unset it to move your own"));
+    /// Moves the identity between its file and the keychain, and returns whether it was moved. The
+    /// old copy is removed only after the new copy has been read back.
+    pub fn move_to(&self, destination: IdentityStore) -> Result<bool> {
+        if self.identity_store() == IdentityStore::Environment {
+            let message = "an identity from GIT_ENV_KEY or GIT_ENV_IDENTITY cannot be moved";
+            return Err(
+                Error::new(Kind::Refused, message).hint(PlatformHint::UnsetIdentityVariable)
+            );
         }
         let public = self.public_key()?;
         let _lock = self.lock()?;
-        let Some(identity) = self.load()?.filter(|_| self.keeper() != keeper) else {
+        let Some(identity) = self.load()? else { return Ok(false) };
+        if self.identity_store() == destination {
             return Ok(false);
-        };
-        let reads_back = |text: &str| match parse(text, "the copy")?.to_public() == public {
-            true => Ok(()),
-            false => Err(Error::new(Kind::Identity, "the copy does not read back as written")),
-        };
-        if keeper == Keeper::File {
-            let item = self.item()?;
-            self.write_file(identity)?;
-            let copy = fs::read(&self.path)?.unwrap_or_default();
-            reads_back(&String::from_utf8_lossy(&copy))
-                .inspect_err(|_| _ = fs::remove(&self.path))?;
-            fs::remove(&self.marker())?;
-            item.remove().map_err(|error| {
-                Error::new(
-                    error.kind,
-                    format!("the identity is in its file, and in the keychain too: {error}"),
-                )
-            })?;
-            return Ok(true);
         }
+        if destination == IdentityStore::File {
+            self.move_to_file(identity, &public)?;
+        } else {
+            self.move_to_keychain(identity, &public)?;
+        }
+        Ok(true)
+    }
+
+    fn move_to_file(&self, identity: &Identity, public: &Recipient) -> Result<()> {
+        let item = self.keychain_item()?;
+        self.write_file(identity)?;
+        let copy = fs::read(&self.path)?.unwrap_or_default();
+        if let Err(error) = verify_copy(&String::from_utf8_lossy(&copy), public) {
+            _ = fs::remove(&self.path);
+            return Err(error);
+        }
+        fs::remove(&self.keychain_marker())?;
+        item.remove().map_err(|error| {
+            let message = format!(
+                "the identity was written to its file, but is also still in the keychain: {error}"
+            );
+            Error::new(error.kind, message)
+        })
+    }
+
+    fn move_to_keychain(&self, identity: &Identity, public: &Recipient) -> Result<()> {
         let copy = || {
-            let item = self.item()?;
+            let item = self.keychain_item()?;
             item.write(identity.to_string().expose_secret())?;
-            reads_back(&item.read()?)
+            verify_copy(&item.read()?, public)
         };
         copy().map_err(|error| {
-            Error::new(
-                Kind::Refused,
-                format!("{error}; the identity stays in {}", self.path.display()),
-            )
+            let message = format!("{error}; the identity stays in {}", self.path.display());
+            Error::new(Kind::Refused, message)
         })?;
-        fs::write_private(&self.marker(), format!("{public}\n").as_bytes())?;
-        fs::remove(&self.path).map(|()| true)
+        fs::write_private(&self.keychain_marker(), format!("{public}\n").as_bytes())?;
+        fs::remove(&self.path)
     }
 }
 
-/// If the first identity was the wrong one, the result of the first of the `others` that is right.
-fn open_with_others(
+/// Checks that `text` is the identity whose public key is `public`.
+fn verify_copy(text: &str, public: &Recipient) -> Result<()> {
+    if parse_identity(text, "the copy")?.to_public() != *public {
+        return Err(Error::new(
+            Kind::Identity,
+            "the new copy of the identity differs from the original",
+        ));
+    }
+    Ok(())
+}
+
+/// Returns `first`, unless it failed because of the identity and one of the `others` succeeds.
+fn fall_back_to_others(
     first: Result<Vec<u8>>,
     mut others: impl Iterator<Item = Result<Vec<u8>>>,
 ) -> Result<Vec<u8>> {
     match first {
         Err(error) if error.kind == Kind::Identity => others.find_map(Result::ok).ok_or(error),
-        opened => opened,
+        decrypted => decrypted,
     }
 }
 
-/// Reads an identity file as `age-keygen` writes it, comments and all.
-fn parse(text: &str, origin: &str) -> Result<Identity> {
+/// Parses an identity file as `age-keygen` writes it, including its comment lines.
+fn parse_identity(text: &str, origin: &str) -> Result<Identity> {
     let mut lines = text.trim_start_matches('\u{feff}').lines();
     lines.find_map(|line| line.trim().parse().ok()).ok_or_else(|| {
         Error::new(Kind::Identity, format!("{origin} does not hold a post-quantum age identity"))
-            .hint(
-                "it needs the line that `age-keygen -pq` writes, which starts AGE-SECRET-KEY-PQ-1",
-            )
+            .hint(PlatformHint::IdentityFormat)
     })
 }

@@ -1,26 +1,27 @@
-//! Other people's public keys.
+//! Parses public keys, and encrypts data to them.
 
 use age::pq::Recipient;
 
+use crate::diagnostic::PlatformHint;
 use crate::error::{Error, Kind, Result};
 
-pub(super) fn seal_for(recipient: &Recipient, clear: &[u8]) -> Result<Vec<u8>> {
-    age::encrypt(recipient, clear)
+pub(super) fn encrypt_for(recipient: &Recipient, plaintext: &[u8]) -> Result<Vec<u8>> {
+    age::encrypt(recipient, plaintext)
         .map_err(|cause| Error::new(Kind::Identity, format!("cannot encrypt: {cause}")))
 }
 
-/// Reads a teammate's public key, also one that a mail or a chat has broken into lines. What was
-/// given is never repeated: it may be the private one.
-pub fn public_key_of(text: &str) -> Result<Recipient> {
+/// Parses a teammate's public key, even if an email or a chat has split it into lines. The error
+/// never includes `text`, because the user may have given a private key by mistake.
+pub fn parse_public_key(text: &str) -> Result<Recipient> {
     let joined: String = text.trim_start_matches('\u{feff}').split_whitespace().collect();
     joined.parse().map_err(|_| {
-        let why = match &joined {
+        let message = match &joined {
             text if text.contains("AGE-SECRET-KEY-") => {
-                "that is a private key, which is never shared"
+                "that is a private key, which must never be shared"
             }
-            text if text.starts_with("age1pq1") => "that public key is cut short or mistyped",
-            _ => "that is not a post-quantum age public key, which starts age1pq1",
+            text if text.starts_with("age1pq1") => "that public key is incomplete or mistyped",
+            _ => "that is not a post-quantum age public key, which starts with age1pq1",
         };
-        Error::new(Kind::Usage, why).hint("its owner prints the right one with `git env key show`")
+        Error::new(Kind::Usage, message).hint(PlatformHint::AskForPublicKey)
     })
 }

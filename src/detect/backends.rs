@@ -1,4 +1,5 @@
-//! The databases and brokers that a project can depend on, and the names that give each away.
+//! The databases and message brokers that a project can depend on, and the names of images,
+//! libraries and variables by which they are recognized.
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Backend {
@@ -10,25 +11,29 @@ pub enum Backend {
     Rabbitmq,
 }
 
-pub struct Traits {
-    /// Its `type` in a contract.
+/// Fixed information about one backend.
+pub struct BackendInfo {
+    /// The `type` of the backend in a contract.
     pub name: &'static str,
+    /// The name to show to users.
     pub title: &'static str,
+    /// The default port.
     pub port: u16,
-    /// Of its URL. Kafka has only addresses.
+    /// The URL scheme. It is empty for Kafka, which uses plain addresses.
     pub scheme: &'static str,
-    /// Variables that usually say where it is. The first is the commonest.
+    /// Variables that usually hold the address of the backend, the most common first.
     pub variables: &'static [&'static str],
-    /// Run in its container, this exits 0 once it takes connections.
-    pub probe: Option<&'static str>,
+    /// A command to run in the container. It exits with 0 when the backend accepts connections.
+    pub ready_command: Option<&'static str>,
     images: &'static [&'static str],
     libraries: &'static [&'static str],
 }
 
+/// In the order of the variants of `Backend`.
 #[rustfmt::skip]
-const TRAITS: [Traits; 6] = [
-    Traits {
-        name: "postgres", title: "PostgreSQL", port: 5432, scheme: "postgres", probe: Some("pg_isready -h 127.0.0.1"),
+const BACKENDS: [BackendInfo; 6] = [
+    BackendInfo {
+        name: "postgres", title: "PostgreSQL", port: 5432, scheme: "postgres", ready_command: Some("pg_isready -h 127.0.0.1"),
         variables: &["DATABASE_URL", "POSTGRES_URL", "DB_URL", "DATABASE_URI"],
         images: &["postgres", "postgresql", "postgis", "pgvector", "timescaledb"],
         libraries: &[
@@ -36,8 +41,8 @@ const TRAITS: [Traits; 6] = [
             "tokio-postgres", "deadpool-postgres", "r2dbc-postgresql", "ext-pgsql", "ext-pdo_pgsql",
         ],
     },
-    Traits {
-        name: "mysql", title: "MySQL", port: 3306, scheme: "mysql", probe: None,
+    BackendInfo {
+        name: "mysql", title: "MySQL", port: 3306, scheme: "mysql", ready_command: None,
         variables: &["DATABASE_URL", "MYSQL_URL", "DB_URL", "DATABASE_URI"],
         images: &["mysql", "mysql-server", "mariadb", "percona"],
         libraries: &[
@@ -45,8 +50,8 @@ const TRAITS: [Traits; 6] = [
             "mysql_async", "mysql-connector-j", "mysql-connector-java", "mariadb-java-client", "trilogy", "ext-pdo_mysql",
         ],
     },
-    Traits {
-        name: "redis", title: "Redis", port: 6379, scheme: "redis", probe: Some("redis-cli ping"),
+    BackendInfo {
+        name: "redis", title: "Redis", port: 6379, scheme: "redis", ready_command: Some("redis-cli ping"),
         variables: &["REDIS_URL", "REDIS_URI"],
         images: &["redis", "redis-stack", "redis-stack-server", "valkey"],
         libraries: &[
@@ -54,8 +59,8 @@ const TRAITS: [Traits; 6] = [
             "spring-boot-starter-data-redis", "sidekiq", "predis",
         ],
     },
-    Traits {
-        name: "mongodb", title: "MongoDB", port: 27017, scheme: "mongodb", probe: None,
+    BackendInfo {
+        name: "mongodb", title: "MongoDB", port: 27017, scheme: "mongodb", ready_command: None,
         variables: &["MONGODB_URI", "MONGO_URI", "MONGO_URL", "MONGODB_URL"],
         images: &["mongo", "mongodb", "mongodb-community-server"],
         libraries: &[
@@ -63,8 +68,8 @@ const TRAITS: [Traits; 6] = [
             "spring-boot-starter-data-mongodb", "mongo", "mongoid",
         ],
     },
-    Traits {
-        name: "kafka", title: "Kafka", port: 9092, scheme: "", probe: None,
+    BackendInfo {
+        name: "kafka", title: "Kafka", port: 9092, scheme: "", ready_command: None,
         variables: &["KAFKA_BROKERS", "KAFKA_BOOTSTRAP_SERVERS", "KAFKA_URL"],
         images: &["kafka", "cp-kafka", "kafka-native", "redpanda"],
         libraries: &[
@@ -72,8 +77,8 @@ const TRAITS: [Traits; 6] = [
             "kafka-go", "confluent-kafka-go", "franz-go", "rdkafka", "kafka-clients", "spring-kafka", "ruby-kafka", "karafka",
         ],
     },
-    Traits {
-        name: "rabbitmq", title: "RabbitMQ", port: 5672, scheme: "amqp", probe: Some("rabbitmq-diagnostics -q ping"),
+    BackendInfo {
+        name: "rabbitmq", title: "RabbitMQ", port: 5672, scheme: "amqp", ready_command: Some("rabbitmq-diagnostics -q ping"),
         variables: &["AMQP_URL", "RABBITMQ_URL"],
         images: &["rabbitmq"],
         libraries: &[
@@ -87,35 +92,37 @@ impl Backend {
     const ALL: [Self; 6] =
         [Self::Postgres, Self::Mysql, Self::Redis, Self::Mongodb, Self::Kafka, Self::Rabbitmq];
 
-    pub fn traits(self) -> &'static Traits {
-        &TRAITS[self as usize]
+    /// The name, default port and other fixed information of the backend.
+    pub fn info(self) -> &'static BackendInfo {
+        &BACKENDS[self as usize]
     }
 
     pub fn is_database(self) -> bool {
         matches!(self, Self::Postgres | Self::Mysql | Self::Mongodb)
     }
 
-    /// Also takes a contract's `type`.
-    pub fn of_image(image: &str) -> Option<Self> {
+    /// Recognizes the name of a container image, or the `type` in a contract.
+    pub fn from_image(image: &str) -> Option<Self> {
         let name = image.rsplit('/').next()?.split([':', '@']).next()?;
-        Self::ALL.into_iter().find(|backend| backend.traits().images.contains(&name))
+        Self::ALL.into_iter().find(|backend| backend.info().images.contains(&name))
     }
 
-    /// The one whose URL this variable usually holds.
-    pub fn of_variable(name: &str) -> Option<Self> {
+    /// The backend whose URL is usually in the variable `name`.
+    pub fn from_variable(name: &str) -> Option<Self> {
         Self::ALL
             .into_iter()
-            .find(|backend| backend.traits().variables.contains(&name) && *backend != Self::Kafka)
+            .find(|backend| backend.info().variables.contains(&name) && *backend != Self::Kafka)
     }
 
-    /// `name` may be a path, as Go's modules and Composer's packages are.
-    pub fn of_library(name: &str) -> Option<Self> {
+    /// Recognizes a client library. `name` may be a path, as in Go and Composer.
+    pub fn from_library(name: &str) -> Option<Self> {
         let name = name.to_ascii_lowercase();
-        let fits =
-            |backend: &Self| name.split('/').any(|part| backend.traits().libraries.contains(&part));
+        // These imports are files of the project itself.
+        if name.starts_with(['.', '/', '~']) || name.starts_with("@/") {
+            return None;
+        }
         Self::ALL
             .into_iter()
-            .filter(|_| !name.starts_with(['.', '/', '~']) && !name.starts_with("@/"))
-            .find(fits)
+            .find(|backend| name.split('/').any(|part| backend.info().libraries.contains(&part)))
     }
 }

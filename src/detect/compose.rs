@@ -1,67 +1,68 @@
-//! The services of a Compose file.
+//! Reads the services of the project's Compose files.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value as Json;
 
-use super::manifest::{Manifest, scalar};
+use super::backends::Backend;
+use super::files::{ProjectFiles, is_test_or_tooling};
+use super::manifest::{Manifest, scalar_text};
 use super::pattern::Pattern;
-use super::tree::is_aside;
-use super::{Backend, Port, Tree};
-use crate::config::COMPOSE;
-use crate::config::Service;
+use super::port::Port;
+use crate::config::{COMPOSE_FILES, Service};
 use crate::fs::TreePath;
 use crate::shell::shell_word;
 
-/// Those that Compose must be told of.
-const FOR_DEVELOPMENT: [&str; 4] =
+/// Compose files for development. Compose uses them only when they are named with `-f`.
+const DEVELOPMENT_FILES: [&str; 4] =
     ["compose.dev.yaml", "compose.dev.yml", "docker-compose.dev.yaml", "docker-compose.dev.yml"];
 
+/// A service in a Compose file.
 pub struct Container {
     pub name: String,
     pub file: TreePath,
+    /// The `file:line` of the service.
     pub source: String,
     pub image: Option<String>,
     pub backend: Option<Backend>,
-    /// The folder that its image is built from.
-    pub context: Option<TreePath>,
+    /// The directory that the image is built from.
+    pub build_context: Option<TreePath>,
     pub command: Option<String>,
-    /// As `HOST:CONTAINER`.
+    /// The published ports, as `HOST:CONTAINER`.
     pub ports: Vec<String>,
     pub environment: BTreeMap<String, String>,
     pub env_files: Vec<TreePath>,
-    /// The variables that its lines refer to, or pass on.
+    /// The variables that the service's definition refers to, or passes to the container.
     pub references: BTreeSet<String>,
-    /// Those of them that it refuses to start without, by `${NAME:?}`.
-    pub demands: BTreeSet<String>,
+    /// The variables that Compose requires, because they are written as `${NAME:?}`.
+    pub required_variables: BTreeSet<String>,
     pub health_check: Option<String>,
     pub depends_on: Vec<String>,
 }
 
 impl Container {
-    /// `docker compose` for its file, from that file's folder.
-    pub fn compose(&self) -> String {
-        match self.file.name() {
-            name if COMPOSE.contains(&name) => "docker compose".into(),
+    /// The `docker compose` command for the container's file, to run in that file's directory.
+    pub fn compose_command(&self) -> String {
+        match self.file.file_name() {
+            name if COMPOSE_FILES.contains(&name) => "docker compose".into(),
             name => format!("docker compose -f {name}"),
         }
     }
 
-    /// Whether `service` is declared to start it.
+    /// Whether the command of the declared `service` starts this container.
     pub fn is_run_by(&self, service: &Service) -> bool {
         let name = shell_word(&self.name);
-        service.dir == self.file.folder()
+        service.dir == self.file.parent()
             && service.command.contains("compose")
             && service.command.split(' ').any(|word| word == name)
     }
 
-    /// Where the host reaches it.
+    /// The port on the host. A backend's default port is preferred over the first published port.
     pub fn port(&self) -> Option<Port> {
-        let own = self.backend.map(|backend| format!(":{}", backend.traits().port));
-        let mapping = self
-            .ports
-            .iter()
-            .find(|mapping| own.as_ref().is_some_and(|own| mapping.ends_with(own)));
+        let backend_suffix = self.backend.map(|backend| format!(":{}", backend.info().port));
+        let mapping = self.ports.iter().find(|mapping| {
+            backend_suffix.as_ref().is_some_and(|backend_suffix| mapping.ends_with(backend_suffix))
+        });
         Port::published(mapping.or(self.ports.first())?)
     }
 }
@@ -70,9 +71,10 @@ fn one_or_more(value: &Json) -> &[Json] {
     value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice)
 }
 
-/// A command as a string, or as a list of words.
-pub fn script(value: &Json) -> Option<String> {
-    let words = value.as_array().map(|words| words.iter().filter_map(scalar).collect::<Vec<_>>());
+/// Converts a Docker command, which is a string or a list of words, to a shell command.
+pub fn shell_command(value: &Json) -> Option<String> {
+    let words =
+        value.as_array().map(|words| words.iter().filter_map(scalar_text).collect::<Vec<_>>());
     match words.as_deref() {
         Some([shell, flag, script]) if shell.ends_with("sh") && flag == "-c" => {
             Some(script.clone())
@@ -82,106 +84,108 @@ pub fn script(value: &Json) -> Option<String> {
             words
                 .iter()
                 .skip_while(|word| *word == "CMD")
-                .map(quoted)
+                .map(|word| quote_word(word))
                 .collect::<Vec<_>>()
                 .join(" "),
         ),
-        None => scalar(value),
+        None => scalar_text(value),
     }
 }
 
-/// A word with `=` needs no quotes after the first.
-fn quoted(word: &String) -> String {
+/// Quotes a word for the shell. An `=` alone is no reason to quote, as it is harmless in arguments.
+fn quote_word(word: &str) -> String {
     if shell_word(word.replace('=', "")) == word.replace('=', "") {
-        word.clone()
+        word.to_owned()
     } else {
         shell_word(word)
     }
 }
 
-pub fn containers(tree: &Tree) -> Vec<Container> {
+/// The services of one Compose file in each directory, outside tests and top-level dot directories.
+pub fn containers(files: &ProjectFiles) -> Vec<Container> {
     let is_compose = |path: &&TreePath| {
-        (COMPOSE.contains(&path.name()) || FOR_DEVELOPMENT.contains(&path.name()))
-            && !is_aside(path)
+        (COMPOSE_FILES.contains(&path.file_name()) || DEVELOPMENT_FILES.contains(&path.file_name()))
+            && !is_test_or_tooling(path)
             && !path.as_str().starts_with('.')
     };
-    let folders: BTreeSet<_> = tree.files.iter().filter(is_compose).map(TreePath::folder).collect();
-    let files =
-        folders.iter().filter_map(|folder| tree.find(folder, &[COMPOSE, FOR_DEVELOPMENT].concat()));
-    let read = |file: TreePath| {
-        let manifest = Manifest::read(tree, &file.folder(), file.name());
-        let services = manifest.names(&["services"]).into_iter();
-        // `docker compose up` leaves out one that belongs to a profile.
-        services
-            .filter(|name| manifest.has(&["services", &name.value, "profiles"]).is_none())
-            .map(|name| {
-                container(
-                    &file,
-                    &manifest.json(&["services", &name.value]),
-                    name.value,
-                    name.source,
-                )
+    let directories: BTreeSet<_> =
+        files.paths.iter().filter(is_compose).map(TreePath::parent).collect();
+    let file_names = [COMPOSE_FILES, DEVELOPMENT_FILES].concat();
+    let mut containers = Vec::new();
+    for file in directories.iter().filter_map(|directory| files.find(directory, &file_names)) {
+        let manifest = Manifest::read(files, &file.parent(), file.file_name());
+        for name in manifest.names(&["services"]) {
+            // `docker compose up` does not start a service that belongs to a profile.
+            if manifest.locate(&["services", &name.value, "profiles"]).is_some() {
+                continue;
+            }
+            let service = manifest.json(&["services", &name.value]);
+            containers.push(container(&file, &service, name.value, name.source));
+        }
+    }
+    containers
+}
+
+/// Reads an `environment` setting, which is a table or a list of `NAME=value`.
+fn read_environment(setting: &Json) -> BTreeMap<String, String> {
+    // A name without a value passes the host's variable of that name to the container.
+    let reference_to = |key: &str| format!("${{{key}}}");
+    if let Json::Object(table) = setting {
+        return table
+            .iter()
+            .map(|(key, value)| {
+                (key.clone(), scalar_text(value).unwrap_or_else(|| reference_to(key)))
             })
-            .collect::<Vec<_>>()
-    };
-    files.flat_map(read).collect()
+            .collect();
+    }
+    let items = one_or_more(setting).iter().filter_map(Json::as_str);
+    items
+        .map(|item| match item.split_once('=') {
+            Some((key, value)) => (key.to_owned(), value.to_owned()),
+            None => (item.to_owned(), reference_to(item)),
+        })
+        .collect()
 }
 
 fn container(file: &TreePath, service: &Json, name: String, source: String) -> Container {
     static REFERENCE: Pattern = Pattern::new(r"\$\$|\$\{?([A-Za-z_]\w*)");
-    static DEMAND: Pattern = Pattern::new(r"\$\$|\$\{([A-Za-z_]\w*):?\?");
+    static REQUIRED_REFERENCE: Pattern = Pattern::new(r"\$\$|\$\{([A-Za-z_]\w*):?\?");
     let path =
-        |value: &Json, field: &str| file.folder().join(value.as_str().or(value[field].as_str())?);
-    let assignment = |item: &Json| {
-        let item = item.as_str()?;
-        Some(item.split_once('=').map_or((item.to_owned(), None), |(key, value)| {
-            (key.to_owned(), Some(value.to_owned()))
-        }))
-    };
-    let assignments: Vec<_> = match &service["environment"] {
-        Json::Object(table) => {
-            table.iter().map(|(key, value)| (key.clone(), scalar(value))).collect()
-        }
-        list => one_or_more(list).iter().filter_map(assignment).collect(),
-    };
-    // A name with no value passes on the variable of that name.
-    let passed_on = |(key, value): (String, Option<String>)| {
-        (key.clone(), value.unwrap_or(format!("${{{key}}}")))
-    };
-    let environment: BTreeMap<_, _> = assignments.into_iter().map(passed_on).collect();
+        |value: &Json, field: &str| file.parent().join(value.as_str().or(value[field].as_str())?);
+    let environment = read_environment(&service["environment"]);
     let text = format!("{service} {environment:?}");
     let names = |pattern: &Pattern| {
         pattern.all(&text).filter_map(|found| found.group(1).map(Into::into)).collect()
     };
     let mapping = |port: &Json| {
-        scalar(port).or_else(|| {
-            Some(format!("{}:{}", scalar(&port["published"])?, scalar(&port["target"])?))
+        scalar_text(port).or_else(|| {
+            Some(format!("{}:{}", scalar_text(&port["published"])?, scalar_text(&port["target"])?))
         })
     };
-    let image = scalar(&service["image"]);
+    let image = scalar_text(&service["image"]);
     Container {
         name,
         file: file.clone(),
         source,
-        backend: image.as_deref().and_then(Backend::of_image),
+        backend: image.as_deref().and_then(Backend::from_image),
         image,
-        context: path(&service["build"], "context")
-            .or(service["build"].is_object().then(|| file.folder())),
-        command: script(&service["command"]),
+        build_context: path(&service["build"], "context")
+            .or(service["build"].is_object().then(|| file.parent())),
+        command: shell_command(&service["command"]),
         ports: one_or_more(&service["ports"]).iter().filter_map(mapping).collect(),
         env_files: one_or_more(&service["env_file"])
             .iter()
             .filter_map(|item| path(item, "path"))
             .collect(),
         references: names(&REFERENCE),
-        demands: names(&DEMAND),
+        required_variables: names(&REQUIRED_REFERENCE),
         environment,
-        health_check: script(&service["healthcheck"]["test"])
+        health_check: shell_command(&service["healthcheck"]["test"])
             .filter(|test| test != "NONE")
             .map(|test| test.replace("$$", "$")),
         depends_on: match &service["depends_on"] {
             Json::Object(table) => table.keys().cloned().collect(),
-            list => one_or_more(list).iter().filter_map(scalar).collect(),
+            list => one_or_more(list).iter().filter_map(scalar_text).collect(),
         },
     }
 }

@@ -1,15 +1,18 @@
-//! A JSON, YAML or TOML file that describes the project, with the line of each value.
+//! Reads values from a JSON, YAML or TOML manifest, together with their line numbers.
 
 use serde_json::Value as Json;
 
-use super::{Fact, Tree};
+use super::fact::Fact;
+use super::files::ProjectFiles;
 use crate::format::{Document, Path, Step, is_within};
 use crate::fs::TreePath;
 use crate::value::Content;
 
+/// A file such as `package.json`. In its methods, `steps` is the path of keys to a value, such as
+/// `["scripts", "test"]`.
 pub struct Manifest {
     pub path: TreePath,
-    /// `None` if it is missing or malformed. It then has no values.
+    /// `None` if the file is missing or invalid. The manifest then has no values.
     document: Option<Document>,
 }
 
@@ -17,8 +20,8 @@ fn key(steps: &[&str]) -> String {
     Path(steps.iter().map(|name| Step::Name((*name).to_owned())).collect()).to_string()
 }
 
-/// A string as it is, and a number or a boolean as it is written.
-pub fn scalar(value: &Json) -> Option<String> {
+/// Converts a string, number or boolean to text. Returns `None` for any other value.
+pub fn scalar_text(value: &Json) -> Option<String> {
     match value {
         Json::String(text) => Some(text.clone()),
         // Some programs write a port as 3000.0.
@@ -30,37 +33,43 @@ pub fn scalar(value: &Json) -> Option<String> {
 }
 
 impl Manifest {
-    pub fn read(tree: &Tree, dir: &TreePath, name: &str) -> Self {
+    pub fn read(files: &ProjectFiles, dir: &TreePath, name: &str) -> Self {
         let path = dir.join(name).unwrap_or_default();
-        let document = tree.text(&path).map(|text| Document::parse(&path, &Content::new(text)));
-        Self {
-            document: document.and_then(|read| read.map_err(|error| tree.pass_over(error)).ok()),
-            path,
+        let Some(text) = files.text(&path) else { return Self { path, document: None } };
+        match Document::parse(&path, &Content::new(text)) {
+            Ok(document) => Self { path, document: Some(document) },
+            Err(error) => {
+                files.note_invalid_file(error);
+                Self { path, document: None }
+            }
         }
     }
 
+    /// The value at `steps`, or null if there is none.
     pub fn json(&self, steps: &[&str]) -> Json {
-        let spelled = self.document.as_ref().and_then(|document| document.spelling(&key(steps)));
-        spelled.and_then(|text| serde_json::from_str(text.expose()).ok()).unwrap_or_default()
+        let raw_value = self.document.as_ref().and_then(|document| document.raw_value(&key(steps)));
+        raw_value.and_then(|text| serde_json::from_str(text.expose()).ok()).unwrap_or_default()
     }
 
-    /// The file, and the line on which that key's first value stands.
+    /// The `file:line` of the first value at or below `steps`, or only the file if there is none.
     pub fn source(&self, steps: &[&str]) -> String {
-        let (key, mut entries) =
-            (key(steps), self.document.iter().flat_map(|document| &document.entries));
+        let key = key(steps);
+        let mut entries = self.document.iter().flat_map(|document| &document.entries);
         let entry = entries.find(|entry| is_within(&entry.key, &key));
         entry.map_or(self.path.to_string(), |entry| format!("{}:{}", self.path, entry.line))
     }
 
-    pub fn has(&self, steps: &[&str]) -> Option<Fact<()>> {
+    /// The position of the value at `steps`, if there is a value.
+    pub fn locate(&self, steps: &[&str]) -> Option<Fact<()>> {
         (!self.json(steps).is_null()).then(|| Fact::new((), self.source(steps)))
     }
 
+    /// The string, number or boolean at `steps`.
     pub fn text(&self, steps: &[&str]) -> Option<Fact> {
-        Some(Fact::new(scalar(&self.json(steps))?, self.source(steps)))
+        Some(Fact::new(scalar_text(&self.json(steps))?, self.source(steps)))
     }
 
-    /// The keys of a table.
+    /// The keys of the table at `steps`.
     pub fn names(&self, steps: &[&str]) -> Vec<Fact> {
         let table = self.json(steps);
         let names = table.as_object().into_iter().flat_map(|table| table.keys());

@@ -1,15 +1,18 @@
-//! Regular expressions over source text, compiled at first use.
+//! Regular expressions for searching source code. Each is compiled when it is first used.
 
 use std::ops::Range;
 use std::sync::OnceLock;
 
 use regex::bytes::{Captures, Regex, RegexBuilder};
 
+/// A regular expression that can be a `static`. It is ASCII-only, and `^` and `$` match at each
+/// line.
 pub struct Pattern {
     source: &'static str,
     compiled: OnceLock<Regex>,
 }
 
+/// One match of a `Pattern`, with access to the text around it.
 pub struct Match<'a> {
     text: &'a str,
     captures: Captures<'a>,
@@ -26,7 +29,7 @@ impl Pattern {
         self.compiled.get_or_init(|| build().expect("the pattern is a constant"))
     }
 
-    pub fn is_in(&self, text: &str) -> bool {
+    pub fn is_match(&self, text: &str) -> bool {
         self.regex().is_match(text.as_bytes())
     }
 
@@ -38,9 +41,9 @@ impl Pattern {
         self.all(text).next()
     }
 
-    /// The text of the first group that takes part in the first match.
+    /// The first capture of the first match.
     pub fn capture<'a>(&'a self, text: &'a str) -> Option<&'a str> {
-        self.first(text).map(|found| found.taken())
+        self.first(text).map(|found| found.first_capture())
     }
 }
 
@@ -53,28 +56,31 @@ impl<'a> Match<'a> {
         self.text.get(self.captures.get(index)?.range())
     }
 
-    /// The first group that took part.
-    pub fn taken(&self) -> &'a str {
+    /// The text of the first capture group that matched, or "" if no group matched.
+    pub fn first_capture(&self) -> &'a str {
         (1..self.captures.len()).find_map(|index| self.group(index)).unwrap_or("")
     }
 
+    /// The number of the line on which the match starts, counted from 1.
     pub fn line(&self) -> usize {
         1 + memchr::memchr_iter(b'\n', &self.text.as_bytes()[..self.range().start]).count()
     }
 
-    /// Its line up to it. A line of minified code has no end worth seeking.
+    /// The text between the start of the line and the match. It is limited to about 200 bytes,
+    /// because a line of minified code can be very long.
     pub fn before(&self) -> &'a str {
         let start = self.text.floor_char_boundary(self.range().start);
         let near = &self.text[self.text.floor_char_boundary(start.saturating_sub(200))..start];
         near.rsplit('\n').next().unwrap_or("")
     }
 
-    /// A few lines' worth of what follows it.
+    /// Up to 300 bytes of the text after the match, which is a few lines.
     pub fn after(&self) -> &'a str {
         let rest = &self.text[self.text.ceil_char_boundary(self.range().end)..];
         &rest[..rest.floor_char_boundary(300)]
     }
 
+    /// Guesses whether the match is in a comment. `#[` starts an attribute, not a comment.
     pub fn is_commented(&self) -> bool {
         let before = self.before().trim_start();
         !before.starts_with("#[")

@@ -1,65 +1,87 @@
-//! Start commands that a project has written down: in a Procfile, a Dockerfile, Compose or a Makefile.
+//! Finds commands that the project has written down in a Procfile, a Dockerfile, a Compose file
+//! or a Makefile.
 
-use super::compose::script;
-use super::package::Site;
+use super::compose::{Container, shell_command};
+use super::context::PackageContext;
+use super::fact::Fact;
 use super::pattern::Pattern;
-use super::{Container, Fact};
 
-/// Each process, by its name. `web` is the server.
-pub fn processes(site: &Site) -> Vec<(String, Fact)> {
+/// The name and command of each process in the Procfile. The process `web` is the server.
+pub fn procfile_processes(context: &PackageContext) -> Vec<(String, Fact)> {
     static PROCESS: Pattern = Pattern::new(r"^([\w-]+):[ \t]*(\S.*)$");
-    // Heroku and foreman always set PORT, and a shell does not.
+    // Heroku and foreman always set PORT, but a shell does not, so the command gets a default.
     static PORT: Pattern = Pattern::new(r"\$PORT\b|\$\{PORT\}");
-    let Some(path) = site.tree.find(&site.dir, &["Procfile.dev", "Procfile"]) else {
+    let Some(path) = context.files.find(&context.dir, &["Procfile.dev", "Procfile"]) else {
         return Vec::new();
     };
-    let text = site.tree.text(&path).unwrap_or_default();
+    let text = context.files.text(&path).unwrap_or_default();
     let processes = PROCESS.all(&text).map(|found| {
         let mut command = found.group(2).unwrap_or("").trim_end().to_owned();
-        let places: Vec<_> = PORT.all(&command).map(|found| found.range()).collect();
-        places.into_iter().rev().for_each(|place| command.replace_range(place, "${PORT:-5000}"));
-        (found.taken().to_owned(), Fact::new(command, format!("{path}:{}", found.line())))
+        let ranges: Vec<_> = PORT.all(&command).map(|found| found.range()).collect();
+        for range in ranges.into_iter().rev() {
+            command.replace_range(range, "${PORT:-5000}");
+        }
+        (found.first_capture().to_owned(), Fact::new(command, format!("{path}:{}", found.line())))
     });
     processes.collect()
 }
 
-/// The command of its image, and then of its Compose services, where that also works on the host.
-pub fn from_containers(site: &Site, containers: &[Container]) -> Option<Fact> {
-    let own = containers.iter().filter(|container| container.context.as_ref() == Some(&site.dir));
-    let composed =
-        own.filter_map(|container| Some(Fact::new(container.command.as_ref()?, &container.source)));
-    from_dockerfile(site)
+/// The command from the package's Dockerfile, or else from a Compose service that is built from the
+/// package. Only a command that also works on the host is returned.
+pub fn from_containers(context: &PackageContext, containers: &[Container]) -> Option<Fact> {
+    let built_here = containers
+        .iter()
+        .filter(|container| container.build_context.as_ref() == Some(&context.dir));
+    let compose_commands = built_here
+        .filter_map(|container| Some(Fact::new(container.command.as_ref()?, &container.source)));
+    from_dockerfile(context)
         .into_iter()
-        .chain(composed)
-        .find(|command| runs_on_host(site, &command.value))
+        .chain(compose_commands)
+        .find(|command| runs_on_host(context, &command.value))
 }
 
-fn from_dockerfile(site: &Site) -> Option<Fact> {
+fn from_dockerfile(context: &PackageContext) -> Option<Fact> {
     static INSTRUCTION: Pattern =
         Pattern::new(r"(?i)^[ \t]*(FROM|CMD|ENTRYPOINT)[ \t]+((?:.*\\\r?\n)*.*)");
     static BUILDS: Pattern = Pattern::new(
         r"(?i)^RUN\b.*\b(?:run build|yarn build|pnpm build|tsc|next build|collectstatic|assets:precompile)\b",
     );
-    let path = site.tree.find(&site.dir, &["Dockerfile.dev", "Dockerfile"])?;
-    // Its command then runs what was built, and a clone does not have that.
-    let text = site.tree.text(&path).filter(|text| !BUILDS.is_in(text))?;
-    let (mut parts, mut line) = ([None, None], 0);
-    for found in INSTRUCTION.all(&text) {
-        let written = found.group(2)?.replace("\\\r\n", " ").replace("\\\n", " ");
-        let command = serde_json::from_str(&written).ok().and_then(|words| script(&words));
-        let command =
-            command.unwrap_or_else(|| written.split_whitespace().collect::<Vec<_>>().join(" "));
-        match found.taken().to_uppercase().as_str() {
-            "FROM" => parts = [None, None],
-            name => (parts[usize::from(name == "CMD")], line) = (Some(command), found.line()),
-        }
+    let path = context.files.find(&context.dir, &["Dockerfile.dev", "Dockerfile"])?;
+    let text = context.files.text(&path)?;
+    // If the image builds the app, its command runs build output, which a new clone lacks.
+    if BUILDS.is_match(&text) {
+        return None;
     }
-    let command = parts.into_iter().flatten().collect::<Vec<_>>().join(" ");
-    (!command.is_empty()).then(|| Fact::new(command, format!("{path}:{line}")))
+    let mut entrypoint = None;
+    let mut cmd = None;
+    let mut line = 0;
+    for found in INSTRUCTION.all(&text) {
+        let arguments = found.group(2)?.replace("\\\r\n", " ").replace("\\\n", " ");
+        let command = serde_json::from_str(&arguments).ok().and_then(|words| shell_command(&words));
+        let command =
+            command.unwrap_or_else(|| arguments.split_whitespace().collect::<Vec<_>>().join(" "));
+        match found.first_capture().to_uppercase().as_str() {
+            // Only the last build stage counts.
+            "FROM" => {
+                entrypoint = None;
+                cmd = None;
+                continue;
+            }
+            "CMD" => cmd = Some(command),
+            _ => entrypoint = Some(command),
+        }
+        line = found.line();
+    }
+    let command = entrypoint.into_iter().chain(cmd).collect::<Vec<_>>().join(" ");
+    if command.is_empty() {
+        return None;
+    }
+    Some(Fact::new(command, format!("{path}:{line}")))
 }
 
-/// Whether it is a language's own tool, every file that it names is here, and its port needs no root.
-fn runs_on_host(site: &Site, command: &str) -> bool {
+/// Whether `command` works outside its container: it runs a standard tool of a language, every file
+/// that it names exists, and it does not use port 80, which requires root.
+fn runs_on_host(context: &PackageContext, command: &str) -> bool {
     #[rustfmt::skip]
     const TOOLS: &[&str] = &[
         "bun", "bundle", "cargo", "deno", "fastapi", "flask", "go", "gunicorn", "node", "npm", "npx", "php", "pnpm", "poetry",
@@ -68,25 +90,30 @@ fn runs_on_host(site: &Site, command: &str) -> bool {
     let words: Vec<_> = command.split_whitespace().collect();
     let is_missing = |word: &&str| {
         let is_file = word.contains('/')
-            || [".js", ".mjs", ".ts", ".py", ".rb"].iter().any(|ending| word.ends_with(ending));
-        is_file && site.tree.find(&site.dir, &[word]).is_none()
+            || [".js", ".mjs", ".ts", ".py", ".rb"]
+                .iter()
+                .any(|extension| word.ends_with(extension));
+        is_file && context.files.find(&context.dir, &[word]).is_none()
     };
     words.first().is_some_and(|tool| TOOLS.contains(tool))
         && !words.iter().any(is_missing)
         && !words.iter().any(|word| word.rsplit([':', '=']).next() == Some("80"))
 }
 
-/// `make TARGET` for the first of `names` whose recipe stays on the host, and that recipe.
-pub fn make_target(site: &Site, names: &[&str]) -> Option<(Fact, String)> {
+/// Finds the first of the targets `names` whose recipe does not use Docker or Compose. Returns the
+/// command `make TARGET` and the text of the recipe.
+pub fn make_target(context: &PackageContext, names: &[&str]) -> Option<(Fact, String)> {
     static RULE: Pattern =
         Pattern::new(r"^([\w:\\-]+?)[ \t]*:(?:[ \t][^=\n]*)?\r?\n((?:\t.*(?:\r?\n|\z))*)");
-    let path = site.tree.find(&site.dir, &["GNUmakefile", "Makefile", "makefile"])?;
-    let text = site.tree.text(&path)?;
+    let path = context.files.find(&context.dir, &["GNUmakefile", "Makefile", "makefile"])?;
+    let text = context.files.text(&path)?;
     names.iter().find_map(|name| {
-        let rule = RULE.all(&text).find(|rule| rule.taken() == *name)?;
-        let recipe = rule.group(2).filter(|recipe| {
-            !recipe.to_lowercase().contains("docker") && !recipe.to_lowercase().contains("compose")
-        })?;
+        let rule = RULE.all(&text).find(|rule| rule.first_capture() == *name)?;
+        let recipe = rule.group(2)?;
+        let lowercase = recipe.to_lowercase();
+        if lowercase.contains("docker") || lowercase.contains("compose") {
+            return None;
+        }
         Some((
             Fact::new(format!("make {name}"), format!("{path}:{}", rule.line())),
             recipe.replace("$$", "$"),

@@ -1,64 +1,76 @@
-//! Files such as `.env.example`, and the layers that they stand for.
+//! Finds template files such as `.env.example`, and the layer that each is copied to.
 
 use std::collections::BTreeSet;
+use std::ops::Range;
 use std::rc::Rc;
 
+use super::files::is_test_or_tooling;
 use super::pattern::Pattern;
-use super::tree::is_aside;
+use crate::diagnostic::ConfigNote;
 use crate::format::{Document, Entry, has_dotenv_name, line_start};
 use crate::fs::TreePath;
-use crate::layers::{TEMPLATE_WORDS, is_layer_name, is_template};
+use crate::project::Project;
+use crate::resolve::{TEMPLATE_WORDS, is_layer_name, is_template};
 use crate::store::State;
 use crate::value::Value;
-use crate::workspace::Workspace;
 
 pub struct EnvTemplate {
     pub document: Rc<Document>,
-    /// The layer that it is copied to.
+    /// The layer that the template is copied to.
     pub target: TreePath,
 }
 
-/// One for each layer that has any, among the `found` files. Those that do not parse are noted.
-pub fn templates(workspace: &Workspace, found: &[TreePath]) -> Vec<EnvTemplate> {
-    let (mut state, mut templates) = (State::default(), Vec::<EnvTemplate>::new());
-    let root = &workspace.repo().root;
+/// Loads the templates among the `found` files, at most one for each layer. A name with `.example`
+/// is preferred. A template that cannot be parsed is skipped with a note.
+pub fn load_templates(project: &Project, found: &[TreePath]) -> Vec<EnvTemplate> {
+    let mut state = State::default();
+    let mut templates = Vec::<EnvTemplate>::new();
+    let root = &project.repo().root;
     let mut paths: Vec<_> = found
         .iter()
-        .filter(|path| is_template(path) && has_dotenv_name(path) && !is_aside(path))
+        .filter(|path| is_template(path) && has_dotenv_name(path) && !is_test_or_tooling(path))
         .collect();
-    paths.sort_by_key(|path| (path.folder(), !path.name().contains(".example"), path.name()));
+    paths.sort_by_key(|path| {
+        (path.parent(), !path.file_name().contains(".example"), path.file_name())
+    });
     for path in paths {
-        let parts = path.name().split('.').filter(|part| !TEMPLATE_WORDS.contains(part));
-        let target = path.folder().join(parts.collect::<Vec<_>>().join(".")).filter(is_layer_name);
-        let Some(target) =
-            target.filter(|target| templates.iter().all(|known| known.target != *target))
-        else {
-            continue;
-        };
-        // It came with the clone, and its text goes into other files.
-        if path.resolved(root).is_none() {
-            workspace
-                .notes
-                .note(format!("{path} leads outside the work tree; going on without it"));
+        let Some(target) = target_layer(path) else { continue };
+        if templates.iter().any(|template| template.target == target) {
             continue;
         }
-        workspace.read_into(&mut state, [path]);
+        // A template comes with the clone, so it is not trusted, and its text is copied into other
+        // files. It must not be a symlink to a file outside the work tree.
+        if path.resolve_symlinks(root).is_none() {
+            project.notes.note(ConfigNote::TemplateOutsideWorkTree { path: path.to_string() });
+            continue;
+        }
+        project.load_files(&mut state, [path]);
         match state.document(path) {
             Ok(document) => {
-                templates.extend(state.content(path).map(|_| EnvTemplate { document, target }))
+                if state.content(path).is_some() {
+                    templates.push(EnvTemplate { document, target });
+                }
             }
-            Err(error) => workspace.notes.note(format!("{error}; going on without it")),
+            Err(error) => project.notes.note(ConfigNote::InvalidFile { error: error.message }),
         }
     }
     templates
 }
 
-/// Whether a template's value only says what to put there. `postgres` is a value that works.
+/// The layer that a template is copied to, such as `.env.local` for `.env.local.example`.
+fn target_layer(template: &TreePath) -> Option<TreePath> {
+    let parts: Vec<_> =
+        template.file_name().split('.').filter(|part| !TEMPLATE_WORDS.contains(part)).collect();
+    template.parent().join(parts.join(".")).filter(is_layer_name)
+}
+
+/// Whether a value only tells the user what to fill in, like `<your key>` or `changeme`. A value
+/// that works as it is, such as `postgres`, is not a placeholder.
 pub fn is_placeholder(value: &Value) -> bool {
-    static FILLER: Pattern = Pattern::new(
+    static PLACEHOLDER: Pattern = Pattern::new(
         r"(?i)\A(?:<.*>|\[.*\]|todo|tbd)\z|change.?(?:me|this|it)|replace.?(?:me|this|with)|(?:\A|[^a-z])(?:your|insert|placeholder)[^a-z]|[^a-z]here\z|xxx|\.\.\.|\*\*\*",
     );
-    FILLER.is_in(value.expose())
+    PLACEHOLDER.is_match(value.expose())
 }
 
 impl EnvTemplate {
@@ -66,14 +78,14 @@ impl EnvTemplate {
         &self.document.path
     }
 
-    /// Those that count, in the file's order.
+    /// The effective entry for each key, in the order of the file.
     pub fn entries(&self) -> Vec<&Entry> {
         let mut entries: Vec<_> = self.document.by_key().into_values().collect();
         entries.sort_by_key(|entry| entry.line);
         entries
     }
 
-    /// Its keys, and those that it shows commented out.
+    /// The keys of the template, including keys that are commented out.
     pub fn known_keys(&self) -> BTreeSet<&str> {
         let commented = self
             .document
@@ -85,21 +97,28 @@ impl EnvTemplate {
 
     /// The comment after an entry, or on the line above it.
     pub fn comment(&self, entry: &Entry) -> Option<Value> {
-        let (text, comments) = (self.document.text.expose(), &self.document.comments);
-        let near = &comments[comments.partition_point(|span| span.end + 2 < entry.span.start)..];
-        let is_own = |span: &&std::ops::Range<usize>| {
+        let text = self.document.text.expose();
+        let comments = &self.document.comments;
+        let nearby = &comments[comments.partition_point(|span| span.end + 2 < entry.span.start)..];
+        let belongs_to_entry = |span: &&Range<usize>| {
             span.start > entry.span.start
                 || text[line_start(text, span.start)..span.start].trim().is_empty()
                     && !text[span.end..entry.span.start].contains("\n\n")
         };
-        let span =
-            near.iter().take_while(|span| span.start < entry.span.end).filter(is_own).last()?;
+        let span = nearby
+            .iter()
+            .take_while(|span| span.start < entry.span.end)
+            .filter(belongs_to_entry)
+            .last()?;
         let words = text[span.clone()].trim_matches(['#', '-', '=', ' ', '\t']);
-        (!words.is_empty() && commented_key(&text[span.clone()]).is_none())
-            .then(|| Value::new(words))
+        if words.is_empty() || commented_key(&text[span.clone()]).is_some() {
+            return None;
+        }
+        Some(Value::new(words))
     }
 }
 
+/// The key of an assignment that is commented out, such as `# PORT=3000`.
 fn commented_key(comment: &str) -> Option<&str> {
     static ASSIGNMENT: Pattern = Pattern::new(r"\A[#\s]+(?:export\s+)?([A-Za-z_][\w.]*)=");
     ASSIGNMENT.capture(comment)

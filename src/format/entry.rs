@@ -1,75 +1,84 @@
-//! One value of a document, with its key and its place.
+//! One value of a document, with its key and its position in the text.
 
 use std::ops::Range;
 
 use super::{Template, Type};
 use crate::value::Value;
 
-/// An assignment, or in a nested file, a scalar or an empty list or map.
+/// An assignment in a dotenv file. In a nested file (JSON, YAML or TOML), an entry is a scalar, an
+/// empty list or an empty map.
 #[derive(Clone, Debug)]
 pub struct Entry {
     pub key: String,
     pub line: usize,
     pub template: Template,
-    /// In a dotenv file its whole lines, with the last line end. Elsewhere, its key and value.
+    /// In a dotenv file, the whole lines of the assignment, including the last line ending. In a
+    /// nested file, the key and the value.
     pub span: Range<usize>,
-    /// The value as spelled, with its quotes.
+    /// The position of the raw value: the value as it is written, including its quotes.
     pub value: Range<usize>,
     /// `None` in a dotenv file, which has no types.
     pub kind: Option<Type>,
     pub label: Option<Label>,
-    /// It comes through an alias or a merge, and `span` and `value` are those of the anchor.
-    pub borrowed: bool,
-    /// Its spelling, if that has a character which dotenv loaders disagree on.
-    pub disputed: Option<Value>,
+    /// Whether the value comes through a YAML alias or merge key. If so, `span` and `value` point
+    /// to the anchor.
+    pub via_alias: bool,
+    /// The raw value, if it contains a character that dotenv loaders read differently.
+    pub loader_dependent: Option<Value>,
 }
 
-/// What the text around a value calls it, apart from its key.
+/// What the surrounding text says about a value, apart from its key. This helps to decide whether
+/// the value is a secret.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Label {
-    /// The `name` beside a `value`, or the `--option` before an item. Several stand on a line each.
+    /// The `name` next to a `value`, or the `--option` before a list item. Several names are
+    /// separated by newlines.
     Name(Value),
-    /// It is an item `KEY=value`, and KEY has this length.
+    /// The value is a list item of the form `KEY=value`. The number is the length of KEY.
     Assignment(usize),
-    /// It is the `key` beside a `value`, and so a name.
+    /// The value is the `key` next to a `value`, so it is itself a name.
     IsName,
-    /// The keys of the aliases that lead to it.
+    /// The keys of the YAML aliases that refer to the value, separated by spaces.
     Aliased(Value),
-    /// It comes from an encrypted file, and so is a secret under any name.
+    /// The value comes from an encrypted file, so it is a secret whatever its name is.
     Encrypted,
 }
 
 impl Entry {
-    /// Whether any program would read both the same, or both are missing.
-    pub fn read_alike(a: Option<&Self>, b: Option<&Self>) -> bool {
+    /// Whether every program would read the same value from both entries, or both are missing.
+    pub fn have_same_value(a: Option<&Self>, b: Option<&Self>) -> bool {
         match (a, b) {
             (Some(a), Some(b)) => {
-                a.template == b.template && a.kind == b.kind && a.disputed == b.disputed
+                a.template == b.template
+                    && a.kind == b.kind
+                    && a.loader_dependent == b.loader_dependent
             }
             _ => a.is_none() && b.is_none(),
         }
     }
 
-    /// Whether it is `${NAME}` alone: a pointer to a value, and no secret under any name.
+    /// Whether the value is only a reference such as `${NAME}`, which is never a secret.
     pub fn is_only_reference(&self) -> bool {
         match self.template.as_literal().map(Value::expose) {
             Some(text) if self.kind.is_some() => {
                 let start =
                     if let Some(Label::Assignment(name)) = self.label { name + 1 } else { 0 };
-                is_pointer(&text[start..])
+                is_reference_expression(&text[start..])
             }
             _ => self.template.is_only_reference(),
         }
     }
 
-    /// Whether there is nothing in it to hide: null, a boolean, or an empty list or map.
-    pub fn is_switch(&self) -> bool {
+    /// Whether the value cannot be a secret: null, a boolean, or an empty list or map.
+    pub fn is_trivial_value(&self) -> bool {
         matches!(self.kind, Some(Type::Null | Type::Bool | Type::Json))
     }
 }
 
-/// Also as GitHub's workflows, Helm, Ansible and Rails write one. A string in it may be a default.
-fn is_pointer(text: &str) -> bool {
+/// Whether `text` is one reference, in the syntax of dotenv, GitHub Actions, Helm, Ansible or
+/// Rails. A quoted string inside the reference may be a default value, so only quoted variable
+/// names are accepted.
+fn is_reference_expression(text: &str) -> bool {
     let inside = match text.as_bytes() {
         [b'$', b'{', b'{', .., b'}', b'}'] => &text[3..text.len() - 2],
         [b'{', b'{', .., b'}', b'}'] | [b'<', b'%', .., b'%', b'>'] => &text[2..text.len() - 2],
@@ -83,8 +92,8 @@ fn is_pointer(text: &str) -> bool {
         && inside.split(['"', '\'', '`']).skip(1).step_by(2).all(is_name)
 }
 
-/// Whether this key, below an item of a list, says which item it is.
-pub fn is_identity(key: &str) -> bool {
+/// Whether `key`, inside a list item, identifies that item.
+pub fn is_identifying_key(key: &str) -> bool {
     const NAMES: [&str; 7] = ["name", "id", "key", "user", "username", "kind", "metadata.name"];
     NAMES.iter().any(|name| name.eq_ignore_ascii_case(key))
 }

@@ -1,32 +1,31 @@
-//! The lines of an encrypted dotenv file, apart from what they say. `docs/teams.md` describes them.
+//! Parses and edits the lines of an encrypted dotenv file, without decrypting them. `docs/teams.md`
+//! describes this stored format.
 //!
-//! Git merges two changes only if a line that neither touches lies between them. So each row has a
-//! comment with its name above it and an empty line below, and the rows are kept in order of name.
+//! Git merges two changes only if an unchanged line lies between them. Each row therefore has a
+//! comment with its name above it and an empty line below it, and the rows are sorted by name.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use super::encoding::{Encoding, decode, line_end, line_ranges, line_start, newline_of};
+use super::encoding::{Encoding, decode, line_end, line_ending_of, line_ranges, line_start};
 use super::is_key;
+use crate::diagnostic::FormatHint;
 use crate::error::{Error, Kind, Result};
 use crate::fs::TreePath;
 use crate::value::{Content, SIZE_LIMIT, too_large};
 
-/// Of a key's id, so many digits stand before what it seals, to tell a stale line from a damaged one.
-pub const SHORT_ID: usize = 8;
+/// The number of digits of the data key's id that precede each ciphertext. They distinguish a line
+/// that was encrypted with an older key from a damaged line.
+pub const SHORT_KEY_ID_LENGTH: usize = 8;
 const VERSION: u32 = 1;
-const FORMAT: &str = "#:git-env ";
-const ACCESS: &str = "#:access ";
-const VOUCH: &str = "#:vouch ";
-const VALUE: &str = "=encrypted:";
-const END: &str = "# --- end";
+const HEADER_PREFIX: &str = "#:git-env ";
+const ACCESS_PREFIX: &str = "#:access ";
+const VOUCH_PREFIX: &str = "#:vouch ";
+const VALUE_SEPARATOR: &str = "=encrypted:";
+const END_MARKER: &str = "# --- end";
+const CONFLICT_MARKERS: [&str; 4] = ["<<<<<<<", "=======", ">>>>>>>", "|||||||"];
 
-/// By its name alone.
-pub fn is_encrypted(path: &TreePath) -> bool {
-    path.name().starts_with(".env.") && path.name().ends_with(".encrypted")
-}
-
-/// Whether `name` can stand for a teammate, or for a machine.
+/// Whether `name` is a valid name for a reader, which is a teammate or a machine.
 pub fn is_reader_name(name: &str) -> bool {
     let allowed = |c: char| c.is_alphanumeric() || "_-.@+".contains(c);
     (1..=64).contains(&name.len()) && !name.starts_with('-') && name.chars().all(allowed)
@@ -38,35 +37,39 @@ pub enum Section {
     Values,
 }
 
+/// A line of the file that holds data.
 pub struct Row {
     pub name: String,
-    /// All that follows the name.
+    /// The rest of the line after the name and its separator.
     pub data: String,
     pub line: usize,
-    /// Without the line's end.
+    /// The position of the line, without its line ending.
     span: Range<usize>,
 }
 
+/// An encrypted dotenv file, split into rows.
 pub struct Envelope {
     pub path: TreePath,
-    /// The id of the data key stands for its name.
+    /// The line that names the data key. The `name` of the row is the id of the key.
     pub key: Row,
+    /// One row for each reader, with the data key encrypted for that reader.
     pub readers: Vec<Row>,
     pub values: Vec<Row>,
-    /// The id of the key that is vouched for stands for the name.
+    /// The `#:vouch` lines, in which one data key endorses another. The `name` of each row is the
+    /// id of the endorsed key.
     pub vouches: Vec<Row>,
     text: String,
     encoding: Encoding,
 }
 
-/// New data by name, or `None` to remove every row of that name.
-pub type Rows = BTreeMap<String, Option<String>>;
+/// Changes to rows, by name: the new data, or `None` to remove every row with that name.
+pub type RowChanges = BTreeMap<String, Option<String>>;
 
 impl Section {
     fn line(self, name: &str, data: &str) -> String {
         match self {
-            Self::Readers => format!("{ACCESS}{name} {data}"),
-            Self::Values => format!("{name}{VALUE}{data}"),
+            Self::Readers => format!("{ACCESS_PREFIX}{name} {data}"),
+            Self::Values => format!("{name}{VALUE_SEPARATOR}{data}"),
         }
     }
 
@@ -81,23 +84,29 @@ impl Section {
 
 impl Envelope {
     /// A file with no readers and no values.
-    pub fn blank(key_id: &str) -> Content {
+    pub fn empty_file(key_id: &str) -> Content {
         Content::new(format!(
             "# Encrypted by git env, and made to be committed. Change it with `git env set` and `git env key`.\n\
-             {FORMAT}{VERSION} {key_id}\n\n# --- values\n\n{END}\n"
+             {HEADER_PREFIX}{VERSION} {key_id}\n\n# --- values\n\n{END_MARKER}\n"
         ))
     }
 
-    /// `None` if it is empty, or another program's: Laravel has a file of the same name.
+    /// Returns `None` if the file is empty or belongs to another program. Laravel has a file with
+    /// the same name.
     pub fn parse(path: &TreePath, content: &Content) -> Result<Option<Self>> {
-        let (bytes, decoded) = (content.expose(), decode(content.expose()));
-        let Some((text, encoding)) = decoded.filter(|(text, _)| has_marks(text)) else {
-            let clean = bytes.split(|byte| *byte == 0).next().unwrap_or_default();
-            let line = 1 + memchr::memchr_iter(b'\n', clean).count();
-            let is_ours = has_marks(&String::from_utf8_lossy(bytes));
-            return if is_ours { Err(damage(path, line, "this is not text")) } else { Ok(None) };
+        let bytes = content.expose();
+        let Some((text, encoding)) = decode(bytes).filter(|(text, _)| has_git_env_markers(text))
+        else {
+            if !has_git_env_markers(&String::from_utf8_lossy(bytes)) {
+                return Ok(None);
+            }
+            let before_nul = bytes.split(|byte| *byte == 0).next().unwrap_or_default();
+            let line = 1 + memchr::memchr_iter(b'\n', before_nul).count();
+            return Err(damaged_line_error(path, line, "this line is not valid text"));
         };
-        let (mut key, mut readers, mut values) = (None, Vec::new(), Vec::new());
+        let mut key = None;
+        let mut readers = Vec::new();
+        let mut values = Vec::new();
         let mut vouches = Vec::new();
         for (range, line) in line_ranges(&text).zip(1..) {
             let span = range.start..line_end(&text, range.start).0;
@@ -107,72 +116,77 @@ impl Envelope {
                 line,
                 span: span.clone(),
             };
-            let (body, fault) =
-                (text[span.clone()].trim(), |cause: &str| damage(path, line, cause));
-            if let Some(rest) = body.strip_prefix(FORMAT) {
+            let body = text[span.clone()].trim();
+            let damaged = |cause: &str| damaged_line_error(path, line, cause);
+            if let Some(rest) = body.strip_prefix(HEADER_PREFIX) {
                 let found = key_id(rest, path, line)?;
-                key.replace(row((found, "")))
-                    .map_or(Ok(()), |_| Err(fault("the file has two keys")))?;
-            } else if let Some(rest) = body.strip_prefix(ACCESS) {
+                if key.is_some() {
+                    return Err(damaged("the file names two data keys"));
+                }
+                key = Some(row((found, "")));
+            } else if let Some(rest) = body.strip_prefix(ACCESS_PREFIX) {
                 let parts = rest.split_once(' ').filter(|(name, _)| is_reader_name(name));
-                readers.push(row(parts.ok_or_else(|| fault("this line of access is damaged"))?));
-            } else if let Some(rest) = body.strip_prefix(VOUCH) {
+                readers.push(row(parts.ok_or_else(|| damaged("this `#:access` line is damaged"))?));
+            } else if let Some(rest) = body.strip_prefix(VOUCH_PREFIX) {
                 vouches.extend(rest.split_once(' ').map(row));
-            } else if let Some(parts) = body.split_once(VALUE).filter(|(name, _)| is_key(name)) {
-                values.push(row(parts));
-            } else if ["<<<<<<<", "=======", ">>>>>>>", "|||||||"]
-                .iter()
-                .any(|mark| body.starts_with(mark))
+            } else if let Some(parts) =
+                body.split_once(VALUE_SEPARATOR).filter(|(name, _)| is_key(name))
             {
-                return Err(fault("a merge left a conflict here").hint(
-                    "keep one line for each name, delete git's markers, and `git add` the file",
-                ));
+                values.push(row(parts));
+            } else if CONFLICT_MARKERS.iter().any(|marker| body.starts_with(marker)) {
+                return Err(
+                    damaged("a merge left a conflict here").hint(FormatHint::ResolveMergeConflict)
+                );
             } else if !body.is_empty() && !body.starts_with('#') {
-                return Err(fault("this line is not an encrypted value")
-                    .hint("delete it, and add the value with `git env set -f FILE KEY`"));
+                return Err(damaged("this line is not an encrypted value")
+                    .hint(FormatHint::ReplaceUnencryptedLine));
             }
         }
-        let mut lines = BTreeMap::new();
-        for Row { name, line, .. } in &values {
-            if let Some(first) = lines.insert(name, *line) {
-                return Err(damage(path, *line, &format!("{name} is on line {first} as well"))
-                    .hint("delete the line that is not meant"));
-            }
-        }
-        let key =
-            key.ok_or_else(|| damage(path, 1, "the line that names the file's key is missing"))?;
+        check_no_duplicates(path, &values)?;
+        let key = key.ok_or_else(|| {
+            damaged_line_error(path, 1, "the line that names the file's key is missing")
+        })?;
         Ok(Some(Self { path: path.clone(), key, readers, values, vouches, text, encoding }))
     }
 
-    /// The file with these rows changed, and every other byte as it is.
-    pub fn edited(&self, key_id: &str, readers: &Rows, values: &Rows) -> Result<Content> {
+    /// The content with these rows changed. All other bytes stay the same.
+    pub fn edited(
+        &self,
+        key_id: &str,
+        readers: &RowChanges,
+        values: &RowChanges,
+    ) -> Result<Content> {
         let mut splices = Vec::new();
         if key_id != self.key.name {
-            splices.push((self.key.span.clone(), format!("{FORMAT}{VERSION} {key_id}")));
-            // Each vouch here is for the old key, or by it.
+            splices.push((self.key.span.clone(), format!("{HEADER_PREFIX}{VERSION} {key_id}")));
+            // Each `#:vouch` line was made for the old key or by the old key, so it is removed.
             let whole_line = |row: &Row| row.span.start..line_end(&self.text, row.span.end).1;
             splices.extend(self.vouches.iter().map(|row| (whole_line(row), String::new())));
         }
         splices.extend(self.splices(Section::Readers, readers));
         splices.extend(self.splices(Section::Values, values));
-        self.spliced(splices)
+        self.apply_splices(splices)
     }
 
-    /// The file with these vouches, each a key's id and a seal, below the line that names its key.
+    /// The content with new `#:vouch` lines below the line that names the data key. Each pair holds
+    /// the id of the endorsed key and the proof.
     pub fn with_vouches(&self, vouches: &[(String, String)]) -> Result<Content> {
-        let newline = newline_of(&self.text);
-        let lines = vouches.iter().map(|(id, seal)| format!("{VOUCH}{id} {seal}{newline}"));
+        let newline = line_ending_of(&self.text);
+        let lines = vouches.iter().map(|(id, seal)| format!("{VOUCH_PREFIX}{id} {seal}{newline}"));
         let at = line_end(&self.text, self.key.span.end).1;
-        self.spliced(vec![(at..at, lines.collect())])
+        self.apply_splices(vec![(at..at, lines.collect())])
     }
 
-    fn spliced(&self, mut splices: Vec<(Range<usize>, String)>) -> Result<Content> {
+    /// The content with each range replaced by its new text.
+    fn apply_splices(&self, mut splices: Vec<(Range<usize>, String)>) -> Result<Content> {
         splices.sort_by_key(|(span, _)| (span.start, span.end));
-        let (mut text, mut at) = (String::new(), 0);
+        let mut text = String::new();
+        let mut at = 0;
         for (span, new) in splices {
             text += &self.text[at..span.start.max(at)];
-            let is_open = span.is_empty() && !text.is_empty() && !text.ends_with(['\n', '\r']);
-            text.extend([if is_open { newline_of(&self.text) } else { "" }, &new]);
+            let needs_newline =
+                span.is_empty() && !text.is_empty() && !text.ends_with(['\n', '\r']);
+            text.extend([if needs_newline { line_ending_of(&self.text) } else { "" }, &new]);
             at = span.end.max(at);
         }
         text += &self.text[at..];
@@ -183,43 +197,43 @@ impl Envelope {
         Ok(Content::new(bytes))
     }
 
-    fn splices(&self, section: Section, changes: &Rows) -> Vec<(Range<usize>, String)> {
+    /// The replacements that apply `changes` to the rows of `section`.
+    fn splices(&self, section: Section, changes: &RowChanges) -> Vec<(Range<usize>, String)> {
         let rows = if section == Section::Readers { &self.readers } else { &self.values };
-        let (mut splices, mut left) = (Vec::new(), changes.clone());
+        let mut splices = Vec::new();
+        let mut remaining = changes.clone();
         for row in rows.iter().filter(|row| changes.contains_key(&row.name)) {
-            splices.push(match left.remove(&row.name).flatten() {
+            splices.push(match remaining.remove(&row.name).flatten() {
                 Some(data) => (row.span.clone(), section.line(&row.name, &data)),
-                None => (self.block(section, row), String::new()),
+                None => (self.row_with_padding(section, row), String::new()),
             });
         }
         let last = match (rows.last(), section) {
-            (Some(row), _) => self.block(section, row).end,
-            (None, Section::Readers) => self.block(section, &self.key).end,
+            (Some(row), _) => self.row_with_padding(section, row).end,
+            (None, Section::Readers) => self.row_with_padding(section, &self.key).end,
             (None, Section::Values) => {
-                self.text.rfind(END).map_or(self.text.len(), |at| line_start(&self.text, at))
+                self.text.rfind(END_MARKER).map_or(self.text.len(), |at| line_start(&self.text, at))
             }
         };
-        let mut later = rows.iter().peekable();
-        for (name, data) in left.into_iter().filter_map(|(name, data)| Some((name, data?))) {
-            while later.next_if(|row| row.name < name).is_some() {}
-            let at = later.peek().map_or(last, |row| self.comments_above(row));
+        let mut following_rows = rows.iter().peekable();
+        for (name, data) in remaining.into_iter().filter_map(|(name, data)| Some((name, data?))) {
+            while following_rows.next_if(|row| row.name < name).is_some() {}
+            let at = following_rows.peek().map_or(last, |row| self.comments_above(row));
             let lines = [&section.title(&name), &section.line(&name, &data), "", ""];
-            splices.push((at..at, lines.join(newline_of(&self.text))));
+            splices.push((at..at, lines.join(line_ending_of(&self.text))));
         }
         splices
     }
 
-    /// A row with its title and the empty line after it.
-    fn block(&self, section: Section, row: &Row) -> Range<usize> {
+    /// The range of a row, including its title comment and the empty line after it.
+    fn row_with_padding(&self, section: Section, row: &Row) -> Range<usize> {
         let above = self.line_above(row.span.start);
         let above = above.filter(|line| self.text[line.clone()].trim() == section.title(&row.name));
         let next = line_end(&self.text, row.span.end).1;
         let (end, after) = line_end(&self.text, next);
-        above.map_or(row.span.start, |line| line.start)..if self.text[next..end].trim().is_empty() {
-            after
-        } else {
-            next
-        }
+        let start = above.map_or(row.span.start, |line| line.start);
+        let next_is_blank = self.text[next..end].trim().is_empty();
+        if next_is_blank { start..after } else { start..next }
     }
 
     /// Where the comments that belong to a row start.
@@ -238,17 +252,30 @@ impl Envelope {
     }
 }
 
-/// Whether any line is one that only git env writes.
-fn has_marks(text: &str) -> bool {
-    let has_short_id =
-        |rest: &str| rest.split_once(':').is_some_and(|(id, _)| id.len() == SHORT_ID);
-    [FORMAT, ACCESS].iter().any(|mark| text.contains(mark))
-        || text.split(VALUE).skip(1).any(has_short_id)
+fn check_no_duplicates(path: &TreePath, values: &[Row]) -> Result<()> {
+    let mut lines = BTreeMap::new();
+    for Row { name, line, .. } in values {
+        if let Some(first) = lines.insert(name, *line) {
+            let cause = format!("{name} is also defined on line {first}");
+            return Err(
+                damaged_line_error(path, *line, &cause).hint(FormatHint::DeleteDuplicateLine)
+            );
+        }
+    }
+    Ok(())
 }
 
-pub fn damage(path: &TreePath, line: usize, cause: &str) -> Error {
-    Error::at(Kind::Damaged, path, line, cause)
-        .hint("`git diff` and `git log -p` show who changed the file, and git can bring it back")
+/// Whether `text` contains a marker that only git env writes.
+fn has_git_env_markers(text: &str) -> bool {
+    let has_short_id =
+        |rest: &str| rest.split_once(':').is_some_and(|(id, _)| id.len() == SHORT_KEY_ID_LENGTH);
+    [HEADER_PREFIX, ACCESS_PREFIX].iter().any(|mark| text.contains(mark))
+        || text.split(VALUE_SEPARATOR).skip(1).any(has_short_id)
+}
+
+/// The error for a damaged line of an encrypted file.
+pub fn damaged_line_error(path: &TreePath, line: usize, cause: &str) -> Error {
+    Error::at(Kind::Damaged, path, line, cause).hint(FormatHint::RestoreDamagedFileWithGit)
 }
 
 fn key_id<'a>(rest: &'a str, path: &TreePath, line: usize) -> Result<&'a str> {
@@ -257,8 +284,8 @@ fn key_id<'a>(rest: &'a str, path: &TreePath, line: usize) -> Result<&'a str> {
         Ok(VERSION) if id.len() == 32 && id.bytes().all(|byte| byte.is_ascii_hexdigit()) => Ok(id),
         Ok(newer) if newer > VERSION => {
             let message = format!("{path} was written by a newer git env, in format {newer}");
-            Err(Error::new(Kind::NewerFormat, message).hint("upgrade git env; nothing was changed"))
+            Err(Error::new(Kind::NewerFormat, message).hint(FormatHint::Upgrade))
         }
-        _ => Err(damage(path, line, "the line that names the file's key is damaged")),
+        _ => Err(damaged_line_error(path, line, "the line that names the file's key is damaged")),
     }
 }

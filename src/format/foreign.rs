@@ -5,10 +5,11 @@
 
 use memchr::memmem;
 
-use super::{Document, Entry, is_encrypted};
+use super::encryption::{Encryption, EncryptionTool};
+use super::{Document, Entry, FileFormat};
+use crate::diagnostic::FormatHint;
 use crate::error::{Error, Kind, Result};
 use crate::fs::TreePath;
-use crate::shell::shell_word;
 
 const DOTENVX_PREFIX: &str = "encrypted:";
 const DOTENVX_PUBLIC_KEY: &str = "DOTENV_PUBLIC_KEY";
@@ -16,13 +17,6 @@ const DOTENVX_PUBLIC_KEY: &str = "DOTENV_PUBLIC_KEY";
 const DOTENVX_MIN_LENGTH: usize = 88;
 const SOPS_PREFIX: &str = "ENC[AES256_GCM,data:";
 const GIT_CRYPT_HEADER: &[u8] = b"\0GITCRYPT\0";
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum EncryptionTool {
-    Dotenvx,
-    Sops,
-    GitCrypt,
-}
 
 impl EncryptionTool {
     pub fn name(self) -> &'static str {
@@ -40,7 +34,7 @@ impl EncryptionTool {
         }
         // sops does not know names such as `.env.production`, and wraps those files in JSON.
         let is_wrapped = bytes.starts_with(b"{")
-            && !super::is_nested(path)
+            && !FileFormat::of(path).is_standalone_config()
             && memmem::find(bytes, SOPS_PREFIX.as_bytes()).is_some();
         is_wrapped.then_some(Self::Sops)
     }
@@ -59,13 +53,10 @@ impl EncryptionTool {
 
     /// The error for any attempt to read the encrypted values of `path`, or to change the file.
     pub fn error(self, path: &TreePath) -> Error {
-        let file = shell_word(path);
         let hint = match self {
-            Self::Dotenvx => format!(
-                "use `dotenvx run -f {file} -- COMMAND` or `dotenvx set KEY VALUE -f {file}`"
-            ),
-            Self::Sops => format!("use `sops decrypt {file}` or `sops edit {file}`"),
-            Self::GitCrypt => "run `git-crypt unlock` first".to_owned(),
+            Self::Dotenvx => FormatHint::UseDotenvx { path: path.to_string() },
+            Self::Sops => FormatHint::UseSops { path: path.to_string() },
+            Self::GitCrypt => FormatHint::UnlockGitCrypt,
         };
         let message =
             format!("{path} is encrypted by {}; git env cannot decrypt or change it", self.name());
@@ -96,7 +87,8 @@ impl Document {
     /// from the entries, since those are not variables of the app.
     pub(super) fn lock_if_foreign(&mut self) {
         let Some(tool) = self.detect_tool() else { return };
-        let is_metadata: fn(&str) -> bool = match (tool, self.is_nested(), self.has_documents()) {
+        let has_key_paths = self.format.has_key_paths();
+        let is_metadata: fn(&str) -> bool = match (tool, has_key_paths, self.is_multi_document()) {
             (EncryptionTool::Sops, false, _) => |key| key.starts_with("sops_"),
             (EncryptionTool::Sops, true, false) => |key| key.starts_with("sops."),
             (EncryptionTool::Sops, true, true) => {
@@ -106,54 +98,53 @@ impl Document {
         };
         self.entries.retain(|entry| !is_metadata(&entry.key));
         self.locked = Some(tool.error(&self.path));
+        // The marker of sops takes precedence wherever it occurs in the text.
+        let has_sops_marker = self.text.expose().contains(SOPS_PREFIX);
+        self.format.encryption =
+            Encryption::Foreign(if has_sops_marker { EncryptionTool::Sops } else { tool });
     }
 
     fn detect_tool(&self) -> Option<EncryptionTool> {
-        if is_encrypted(&self.path) {
+        if self.format.has_envelope() {
             return None;
         }
         if self.entries.iter().any(|entry| literal(entry).starts_with(SOPS_PREFIX)) {
             return Some(EncryptionTool::Sops);
         }
-        if self.is_nested() {
+        if !self.format.defines_variables() {
             return None;
         }
-        // With its public key, a file is dotenvx's even while it has no encrypted value.
-        let is_of_dotenvx = |entry: &Entry| {
+        // A file with a dotenvx public key belongs to dotenvx, even before it has encrypted values.
+        let belongs_to_dotenvx = |entry: &Entry| {
             entry.key.starts_with(DOTENVX_PUBLIC_KEY) && !literal(entry).is_empty()
                 || is_dotenvx_ciphertext(literal(entry).as_bytes())
         };
-        self.entries.iter().any(is_of_dotenvx).then_some(EncryptionTool::Dotenvx)
+        self.entries.iter().any(belongs_to_dotenvx).then_some(EncryptionTool::Dotenvx)
     }
 
     /// Whether another tool has encrypted this file's values.
-    pub fn is_foreign(&self) -> bool {
-        self.locked.is_some() && !is_encrypted(&self.path)
+    pub fn is_encrypted_by_other_tool(&self) -> bool {
+        self.encrypted_by().is_some()
     }
 
     /// The other tool that has encrypted this file's values.
     pub fn encrypted_by(&self) -> Option<EncryptionTool> {
-        if !self.is_foreign() {
-            return None;
-        }
-        // A sops file may have no encrypted value left among its entries, but it always has a MAC.
-        if self.text.expose().contains(SOPS_PREFIX) {
-            Some(EncryptionTool::Sops)
-        } else {
-            Some(EncryptionTool::Dotenvx)
+        match self.format.encryption {
+            Encryption::Foreign(tool) => Some(tool),
+            Encryption::None | Encryption::Envelope => None,
         }
     }
 
     /// Why the value of `entry` cannot be read, or `None` if it can.
-    pub fn lock_of(&self, entry: &Entry) -> Option<&Error> {
+    pub fn read_error_for(&self, entry: &Entry) -> Option<&Error> {
         let error = self.locked.as_ref()?;
         let is_ciphertext =
             [SOPS_PREFIX, DOTENVX_PREFIX].iter().any(|prefix| literal(entry).starts_with(prefix));
-        (is_ciphertext || !self.is_foreign()).then_some(error)
+        (is_ciphertext || !self.is_encrypted_by_other_tool()).then_some(error)
     }
 
     /// The entries whose values can be read. In a file that is not locked, that is all of them.
     pub fn readable_entries(&self) -> impl Iterator<Item = &Entry> {
-        self.entries.iter().filter(|entry| self.lock_of(entry).is_none())
+        self.entries.iter().filter(|entry| self.read_error_for(entry).is_none())
     }
 }

@@ -1,4 +1,4 @@
-//! How two versions of a document differ, and taking a change back out of a third.
+//! Compares two versions of a document, and applies or reverts their difference in a third version.
 
 use std::collections::{BTreeMap, HashSet};
 use std::ops::Range;
@@ -6,33 +6,37 @@ use std::time::{Duration, Instant};
 
 use similar::{Algorithm, DiffOp, DiffTag, capture_diff_slices_deadline};
 
-use super::{Document, Entry, Path, Setting, Type, is_within, line_ranges};
+use super::{Document, EditOp, Entry, Path, Type, is_within, line_ranges};
+use crate::diagnostic::FormatHint;
 use crate::error::{Error, Kind, Result};
 
 impl Document {
-    /// The entries of each side, less those that both start and end with.
-    pub fn unlike<'a>(&'a self, new: &'a Self) -> [&'a [Entry]; 2] {
+    /// The entries of `[self, new]`, without the equal entries at the start and at the end.
+    pub fn trim_common_entries<'a>(&'a self, new: &'a Self) -> [&'a [Entry]; 2] {
         let same = |(a, b): &(&Entry, &Entry)| {
-            a.key == b.key && a.label == b.label && Entry::read_alike(Some(a), Some(b))
+            a.key == b.key && a.label == b.label && Entry::have_same_value(Some(a), Some(b))
         };
         let start = self.entries.iter().zip(&new.entries).take_while(same).count();
-        let [olds, news] = [self, new].map(|document| &document.entries[start..]);
-        let end = olds.iter().rev().zip(news.iter().rev()).take_while(same).count();
-        [&olds[..olds.len() - end], &news[..news.len() - end]]
+        let [old_entries, new_entries] = [self, new].map(|document| &document.entries[start..]);
+        let end = old_entries.iter().rev().zip(new_entries.iter().rev()).take_while(same).count();
+        [&old_entries[..old_entries.len() - end], &new_entries[..new_entries.len() - end]]
     }
 
-    /// The keys that read differently, with their entries on either side, in the files' own order.
+    /// The keys whose values differ, in file order, each with its `[old, new]` entries.
     pub fn differing_entries<'a>(
         &'a self,
         new: &'a Self,
     ) -> Vec<(&'a str, [Option<&'a Entry>; 2])> {
-        let [olds, news] = self.unlike(new);
-        let suspects = news.iter().chain(olds);
+        let [old_entries, new_entries] = self.trim_common_entries(new);
+        let candidates = new_entries.iter().chain(old_entries);
         let mut sides: BTreeMap<_, _> =
-            suspects.clone().map(|entry| (entry.key.as_str(), [None; 2])).collect();
+            candidates.clone().map(|entry| (entry.key.as_str(), [None; 2])).collect();
         // A dotenv file can have the same key again, outside the part that differs.
-        let searched =
-            if self.is_nested() { [olds, news] } else { [&self.entries[..], &new.entries] };
+        let searched = if self.format.lists_duplicate_keys() {
+            [&self.entries[..], &new.entries]
+        } else {
+            [old_entries, new_entries]
+        };
         for (side, entries) in searched.into_iter().enumerate() {
             for entry in entries {
                 if let Some(found) = sides.get_mut(entry.key.as_str()) {
@@ -40,36 +44,43 @@ impl Document {
                 }
             }
         }
-        let in_order = suspects.filter_map(|entry| sides.remove_entry(entry.key.as_str()));
-        in_order.filter(|(_, [a, b])| !Entry::read_alike(*a, *b)).collect()
+        let in_order = candidates.filter_map(|entry| sides.remove_entry(entry.key.as_str()));
+        in_order.filter(|(_, [a, b])| !Entry::have_same_value(*a, *b)).collect()
     }
 
-    /// The settings that give any version of this file what `new` has wherever it differs from this.
-    pub fn settings_toward(&self, new: &Self) -> Vec<(String, Setting)> {
-        let mut settings = Vec::new();
-        for (key, [was, becomes]) in self.differing_entries(new) {
-            let setting = match (becomes, new.spelling(key)) {
-                // It follows its anchor, or is a list or map that has been filled.
-                _ if becomes.or(was).is_some_and(|entry| entry.borrowed) => continue,
+    /// The edits that turn this document into `new`. They can be applied to any version of the
+    /// file.
+    pub fn edits_to_match(&self, new: &Self) -> Vec<(String, EditOp)> {
+        let mut ops = Vec::new();
+        for (key, [old_entry, new_entry]) in self.differing_entries(new) {
+            let op = match (new_entry, new.raw_value(key)) {
+                // Skip a value that comes from an anchor, and an empty list or map that got items.
+                _ if new_entry.or(old_entry).is_some_and(|entry| entry.via_alias) => continue,
                 (None, Some(_)) => continue,
-                (Some(_), Some(spelling)) => (key.to_owned(), Setting::Spelled(spelling)),
+                (Some(_), Some(raw_value)) => (key.to_owned(), EditOp::Raw(raw_value)),
                 (_, None) => {
                     let mut places = self.parents(key).into_iter();
-                    (places.find(|parent| !new.has(parent)).unwrap_or(key.into()), Setting::Unset)
+                    (places.find(|parent| !new.has(parent)).unwrap_or(key.into()), EditOp::Unset)
                 }
             };
-            settings.extend((settings.last() != Some(&setting)).then_some(setting));
+            if ops.last() != Some(&op) {
+                ops.push(op);
+            }
         }
-        settings
+        ops
     }
 
     /// The paths that lead to `key`, outermost first.
     fn parents(&self, key: &str) -> Vec<String> {
-        let steps = Path::parse(key).filter(|_| self.is_nested()).unwrap_or_default().0;
+        if !self.format.has_key_paths() {
+            return Vec::new();
+        }
+        let steps = Path::parse(key).unwrap_or_default().0;
         (1..steps.len()).map(|depth| Path(steps[..depth].to_vec()).to_string()).collect()
     }
 
-    /// By line index. Past the deadline it is still right, only longer than it need be.
+    /// A line diff from this document to `new`. After one second the search stops; the diff is then
+    /// still correct, but may not be the shortest.
     pub fn differing_lines(&self, new: &Self) -> Vec<DiffOp> {
         let deadline = Instant::now() + Duration::from_secs(1);
         capture_diff_slices_deadline(Algorithm::Myers, &self.lines(), &new.lines(), Some(deadline))
@@ -80,44 +91,53 @@ impl Document {
         line_ranges(text).map(|line| &text[line]).collect()
     }
 
-    /// This document, less the change from `before` to `after`. Also returns the keys of that
-    /// change that have been edited again, and so are left alone.
+    /// Reverts the change from `before` to `after` in this document. Also returns the keys that
+    /// were edited again after that change. Those keys are not reverted.
     pub fn without_change(&self, before: &Self, after: &Self) -> Result<(Self, Vec<String>)> {
         let replay = Replay::new(self, after, before);
-        let merged = replay.by_lines().map_or_else(|| replay.by_keys(), Ok)?;
-        Ok((merged, replay.clashes))
+        let merged = match replay.merge_by_lines() {
+            Some(merged) => merged,
+            None => replay.merge_by_keys()?,
+        };
+        Ok((merged, replay.conflicts))
     }
 
-    /// This document with the change from `before` to `after`, comments and all, or `None` if it has
-    /// been edited in the same places.
+    /// Applies the change from `before` to `after`, including comments, to this document. Returns
+    /// `None` if this document was edited in the same places.
     pub fn with_change(&self, before: &Self, after: &Self) -> Option<Self> {
-        Some(Replay::new(self, before, after))
-            .filter(|replay| replay.clashes.is_empty())?
-            .by_lines()
+        let replay = Replay::new(self, before, after);
+        if !replay.conflicts.is_empty() {
+            return None;
+        }
+        replay.merge_by_lines()
     }
 }
 
-/// The change `from` one version `to` another, to be made in a third.
+/// Applies the difference between `from` and `to` to the `current` document.
 struct Replay<'a> {
-    now: &'a Document,
+    current: &'a Document,
     from: &'a Document,
     to: &'a Document,
-    /// The keys that are to change, with what they become.
-    moving: Vec<(&'a str, Option<&'a Entry>)>,
-    clashes: Vec<String>,
+    /// The keys to change, each with its new entry, or `None` to remove the key.
+    planned: Vec<(&'a str, Option<&'a Entry>)>,
+    /// The keys whose current value matches neither `from` nor `to`.
+    conflicts: Vec<String>,
 }
 
 impl<'a> Replay<'a> {
-    fn new(now: &'a Document, from: &'a Document, to: &'a Document) -> Self {
-        let (entries, mut moving, mut clashes) = (now.by_key(), Vec::new(), Vec::new());
-        for (key, [was, becomes]) in from.differing_entries(to) {
-            if Entry::read_alike(entries.get(key).copied(), was) {
-                moving.push((key, becomes));
-            } else if !Entry::read_alike(entries.get(key).copied(), becomes) {
-                clashes.push(key.to_owned());
+    fn new(current: &'a Document, from: &'a Document, to: &'a Document) -> Self {
+        let entries = current.by_key();
+        let mut planned = Vec::new();
+        let mut conflicts = Vec::new();
+        for (key, [old_entry, new_entry]) in from.differing_entries(to) {
+            if Entry::have_same_value(entries.get(key).copied(), old_entry) {
+                planned.push((key, new_entry));
+            } else if !Entry::have_same_value(entries.get(key).copied(), new_entry) {
+                conflicts.push(key.to_owned());
             }
         }
-        // A list or a map is an entry only while it is empty, which others may have changed.
+        // A list or a map is an entry only while it is empty. Do not make it empty if another edit
+        // has added items to it.
         let is_filled = |key: &str| {
             let inside = entries
                 .range(key..)
@@ -125,62 +145,67 @@ impl<'a> Replay<'a> {
                 .take_while(|other| other.starts_with(key));
             inside.filter(|other| is_within(other, key)).any(|other| from.get(other).is_none())
         };
-        moving.retain(|(key, becomes)| {
-            becomes.is_none_or(|entry| entry.kind != Some(Type::Json)) || !is_filled(key)
+        planned.retain(|(key, new_entry)| {
+            new_entry.is_none_or(|entry| entry.kind != Some(Type::Json)) || !is_filled(key)
         });
-        Self { now, from, to, moving, clashes }
+        Self { current, from, to, planned, conflicts }
     }
 
-    /// Whether exactly the right keys change.
-    fn is_right(&self, merged: &Document) -> bool {
-        let (entries, moving) = (merged.by_key(), BTreeMap::from_iter(self.moving.iter().copied()));
+    /// Whether `merged` has all the planned changes and no others.
+    fn has_expected_changes(&self, merged: &Document) -> bool {
+        let entries = merged.by_key();
+        let planned = BTreeMap::from_iter(self.planned.iter().copied());
         let is_expected = |(key, sides): &(&str, [Option<&Entry>; 2])| {
-            moving.contains_key(key)
+            planned.contains_key(key)
                 || sides.iter().flatten().all(|entry| entry.kind == Some(Type::Json))
         };
-        // A line that somebody has put back by hand is not put back a second time.
-        let repeats = |document: &Document| document.entries.len() - document.by_key().len();
-        self.now.differing_entries(merged).iter().all(is_expected)
-            && repeats(merged)
-                <= repeats(self.now) + repeats(self.to).saturating_sub(repeats(self.from))
-            && moving
-                .iter()
-                .all(|(key, becomes)| Entry::read_alike(entries.get(key).copied(), *becomes))
+        // Count duplicate keys, so that a line that was restored by hand is not added again.
+        let duplicate_count =
+            |document: &Document| document.entries.len() - document.by_key().len();
+        self.current.differing_entries(merged).iter().all(is_expected)
+            && duplicate_count(merged)
+                <= duplicate_count(self.current)
+                    + duplicate_count(self.to).saturating_sub(duplicate_count(self.from))
+            && planned.iter().all(|(key, new_entry)| {
+                Entry::have_same_value(entries.get(key).copied(), *new_entry)
+            })
     }
 
-    /// This also moves comments, and puts a removed key back above those that refer to it.
-    fn by_lines(&self) -> Option<Document> {
-        let merged = self.now.with_text(&merge_lines(self.from, [self.to, self.now])?).ok();
-        merged.filter(|merged| self.is_right(merged))
+    /// Merges line by line. Unlike `merge_by_keys`, this also moves comments, and restores a
+    /// removed key above the values that refer to it.
+    fn merge_by_lines(&self) -> Option<Document> {
+        let merged = self.current.with_text(&merge_lines(self.from, [self.to, self.current])?).ok();
+        merged.filter(|merged| self.has_expected_changes(merged))
     }
 
-    fn by_keys(&self) -> Result<Document> {
-        let (removals, settings): (Vec<(&str, _)>, Vec<(&str, _)>) =
-            self.moving.iter().copied().partition(|(_, becomes)| becomes.is_none());
-        let removals = self.widest_removals(removals.into_iter().map(|(key, _)| key).collect());
-        let mut edits: Vec<_> = removals.into_iter().map(|key| (key, Setting::Unset)).collect();
-        for (key, entry) in settings {
-            if entry.is_some_and(|entry| !entry.borrowed) {
-                let setting = self.to.spelling(key).map_or(Setting::Unset, Setting::Spelled);
-                edits.push((key.to_owned(), setting));
+    fn merge_by_keys(&self) -> Result<Document> {
+        let (removals, ops): (Vec<(&str, _)>, Vec<(&str, _)>) =
+            self.planned.iter().copied().partition(|(_, new_entry)| new_entry.is_none());
+        let removals = self.paths_to_remove(removals.into_iter().map(|(key, _)| key).collect());
+        let mut edits: Vec<_> = removals.into_iter().map(|key| (key, EditOp::Unset)).collect();
+        for (key, entry) in ops {
+            if entry.is_some_and(|entry| !entry.via_alias) {
+                let op = self.to.raw_value(key).map_or(EditOp::Unset, EditOp::Raw);
+                edits.push((key.to_owned(), op));
             }
         }
-        let merged = self.now.clone().edited_all(&edits)?;
-        self.is_right(&merged).then_some(merged).ok_or_else(|| {
+        let merged = self.current.clone().edited_all(&edits)?;
+        if !self.has_expected_changes(&merged) {
             let message = format!(
-                "{} has been edited in the same places since; nothing was undone",
-                self.now.path
+                "{} has been edited in the same places since that change; nothing was undone",
+                self.current.path
             );
-            Error::new(Kind::Conflict, message)
-                .hint("`git env backup list` shows its earlier versions")
-        })
+            return Err(Error::new(Kind::Conflict, message).hint(FormatHint::ListBackups));
+        }
+        Ok(merged)
     }
 
-    /// The paths to remove so that `keys` are gone. A parent that came with its keys and holds nothing
-    /// else is removed in their place. The last comes first, so that a list's items keep their places.
-    fn widest_removals(&self, keys: Vec<&str>) -> Vec<String> {
+    /// The paths to remove so that `keys` are gone. If a parent was added together with its keys
+    /// and contains nothing else, the parent is removed instead. The order is reversed, so that a
+    /// removal does not shift the indexes of the remaining paths.
+    fn paths_to_remove(&self, keys: Vec<&str>) -> Vec<String> {
         let removed: HashSet<_> = keys.iter().copied().collect();
-        let others = self.now.entries.iter().filter(|entry| !removed.contains(&*entry.key));
+        let others = self.current.entries.iter().filter(|entry| !removed.contains(&*entry.key));
         let mut others: Vec<_> = others.map(|entry| entry.key.as_str()).collect();
         others.sort_unstable();
         let holds_others = |parent: &str| {
@@ -192,13 +217,17 @@ impl<'a> Replay<'a> {
                 || has_key_from(format!("{parent}."))
                 || has_key_from(format!("{parent}["))
         };
-        let widest = |key: &str| {
-            let mut parents = self.now.parents(key).into_iter();
-            let goes = |parent: &String| !self.to.has(parent) && !holds_others(parent);
-            parents.find(goes).unwrap_or_else(|| key.to_owned())
+        let outermost_removable = |key: &str| {
+            let mut parents = self.current.parents(key).into_iter();
+            let is_removable = |parent: &String| !self.to.has(parent) && !holds_others(parent);
+            parents.find(is_removable).unwrap_or_else(|| key.to_owned())
         };
         let mut seen = HashSet::new();
-        keys.into_iter().rev().map(widest).filter(|path| seen.insert(path.clone())).collect()
+        keys.into_iter()
+            .rev()
+            .map(outermost_removable)
+            .filter(|path| seen.insert(path.clone()))
+            .collect()
     }
 }
 
@@ -213,7 +242,9 @@ fn merge_lines(base: &Document, sides: [&Document; 2]) -> Option<String> {
     }
     hunks.sort_by_key(|(replaced, _)| (replaced.start, replaced.end));
     hunks.dedup();
-    let (lines, mut merged, mut at) = (base.lines(), String::new(), 0);
+    let lines = base.lines();
+    let mut merged = String::new();
+    let mut at = 0;
     for (replaced, text) in hunks {
         merged += &(lines.get(at..replaced.start)?.concat() + &text);
         at = replaced.end;

@@ -1,5 +1,6 @@
-//! Which file names say that a file is a dotenv file.
+//! Recognises dotenv files by their names.
 
+use super::{FileFormat, is_dotenv};
 use crate::fs::TreePath;
 
 /// What may follow `env` in a name such as `env.example` or `app.env.production`. Any other ending
@@ -14,12 +15,12 @@ const ENDINGS: &[&str] = &[
 
 /// Whether the name of `path` marks it as a dotenv file, without help from the settings.
 pub fn has_dotenv_name(path: &TreePath) -> bool {
-    if !super::is_dotenv(path) {
+    if !is_dotenv(path) {
         return false;
     }
-    let name = path.name().to_ascii_lowercase();
-    // The first is env-cmd's JSON, and the second a program.
-    if name.starts_with(".env-cmdrc") || name == "env" && path.folder().name() == "bin" {
+    let name = path.file_name().to_ascii_lowercase();
+    // `.env-cmdrc` is the JSON file of env-cmd, and `bin/env` is a program.
+    if name.starts_with(".env-cmdrc") || name == "env" && path.parent().file_name() == "bin" {
         return false;
     }
     let starts_with = |stem: &str| {
@@ -30,7 +31,7 @@ pub fn has_dotenv_name(path: &TreePath) -> bool {
         return true;
     }
     let last_word = name.rsplit('.').find(|part| !ENDINGS.contains(part));
-    matches!(last_word, Some("env" | "dotenv")) || super::is_encrypted(path)
+    matches!(last_word, Some("env" | "dotenv")) || FileFormat::of(path).has_envelope()
 }
 
 #[cfg(test)]

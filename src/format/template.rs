@@ -1,7 +1,7 @@
-//! A value as it is written: text with `$NAME`, `${NAME}` and `${NAME:-default}` in it, and the
+//! Parses and expands the references in a value: `$NAME`, `${NAME}` and `${NAME:-default}`, and the
 //! forms that only git env knows: `${timestamp}`, `${git:branch}` and `$file:PATH:KEY`.
 //!
-//! Anything else after a `$`, `$(command)` included, is text.
+//! Anything else after a `$`, including `$(command)`, is plain text.
 
 use crate::error::Result;
 use crate::value::{SIZE_LIMIT, Value, too_large};
@@ -9,12 +9,13 @@ use crate::value::{SIZE_LIMIT, Value, too_large};
 /// How deep defaults may nest before `${` counts as text.
 const NESTING_LIMIT: usize = 16;
 
+/// A value as a sequence of text and references.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Template(Parts);
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 enum Parts {
-    /// Nearly every value is, and needs no list.
+    /// Text without references. Nearly every value has this form, which avoids allocating a list.
     Literal(Value),
     Several(Box<[Part]>),
 }
@@ -28,20 +29,22 @@ impl Default for Template {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) enum Part {
     Text(Value),
-    /// `$NAME`. With no such variable it stays as written: it is most likely part of a password.
+    /// `$NAME`. If the variable is not defined, the text stays as written, because it is most
+    /// likely part of a password.
     Plain(Value),
+    /// `${NAME}`, or a form with an operator such as `${NAME:-operand}`.
     Braced {
         name: String,
         operator: Operator,
         operand: Template,
     },
     Dynamic(Dynamic),
-    /// Always the whole value.
+    /// The text after `$file:`. This part is always the whole value.
     File(Value),
 }
 
-/// A value that comes from the moment, and not from a variable.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// A value that comes from the clock or from git, and not from a variable.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Dynamic {
     Timestamp,
     Commit,
@@ -52,29 +55,37 @@ pub enum Dynamic {
 impl Dynamic {
     pub const ALL: [Self; 4] = [Self::Timestamp, Self::Commit, Self::ShortCommit, Self::Branch];
 
-    pub fn spelling(self) -> &'static str {
-        ["${timestamp}", "${git:commit}", "${git:commit:short}", "${git:branch}"][self as usize]
+    /// The reference as it is written in a file.
+    pub fn reference_text(self) -> &'static str {
+        match self {
+            Self::Timestamp => "${timestamp}",
+            Self::Commit => "${git:commit}",
+            Self::ShortCommit => "${git:commit:short}",
+            Self::Branch => "${git:branch}",
+        }
     }
 }
 
-/// What a template asks for as it is expanded.
+/// A request that a template makes while it is expanded.
 #[derive(Clone, Copy)]
-pub enum Need<'a> {
-    /// It `is_expected` if it is in braces, with nothing to fall back on.
+pub enum ExpansionRequest<'a> {
+    /// The value of a variable. `is_expected` is true for a reference in braces that has no
+    /// fallback.
     Variable {
         name: &'a str,
         is_expected: bool,
     },
     Dynamic(Dynamic),
-    /// What follows `$file:`.
+    /// The value that the text after `$file:` points to.
     File(&'a Value),
-    /// `${NAME:?message}` found nothing. No answer is expected.
+    /// Reports that the variable of `${NAME:?message}` has no value. No answer is expected.
     Missing {
         name: &'a str,
         message: &'a Value,
     },
 }
 
+/// The operator in a braced reference: `-` (default), `+` (alternate) or `?` (required).
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Operator {
     None,
@@ -88,6 +99,7 @@ impl Template {
         Self::of(Value::new(text))
     }
 
+    /// A template that is exactly `text`, without references.
     pub fn of(text: Value) -> Self {
         Self(Parts::Literal(text))
     }
@@ -96,11 +108,13 @@ impl Template {
         if parts.is_empty() {
             return Self::literal(&last);
         }
-        parts.extend((!last.is_empty()).then(|| Part::Text(Value::new(last))));
+        if !last.is_empty() {
+            parts.push(Part::Text(Value::new(last)));
+        }
         Self(Parts::Several(parts.into()))
     }
 
-    /// None for a literal.
+    /// The parts of the template. A literal has no parts.
     fn parts(&self) -> &[Part] {
         if let Parts::Several(parts) = &self.0 { parts } else { &[] }
     }
@@ -119,21 +133,25 @@ impl Template {
         if memchr::memchr2(b'$', b'\\', rest.as_bytes()).is_none() {
             return Self::literal(rest);
         }
-        if let Some(place) =
-            rest.strip_prefix("$file:").filter(|place| depth == 0 && !place.is_empty())
+        if depth == 0
+            && let Some(target) = rest.strip_prefix("$file:")
+            && !target.is_empty()
         {
-            let place = if quoted { place.replace("\\\"", "\"") } else { place.to_owned() };
-            return Self::from_parts(vec![Part::File(Value::new(place))], String::new());
+            let target = if quoted { target.replace("\\\"", "\"") } else { target.to_owned() };
+            return Self::from_parts(vec![Part::File(Value::new(target))], String::new());
         }
-        let (mut parts, mut text) = (Vec::new(), String::new());
-        // Once one `${` has no end, no later one is sought: that would take quadratic time.
-        let mut braces = depth < NESTING_LIMIT;
+        let mut parts = Vec::new();
+        let mut text = String::new();
+        // After an unclosed `${`, stop searching for closing braces, to avoid quadratic time.
+        let mut allow_braces = depth < NESTING_LIMIT;
         while let Some(at) = rest.find(['$', '\\']) {
             text.push_str(&rest[..at]);
             rest = &rest[at..];
             if rest.starts_with('\\') {
                 rest = unescape(rest, quoted, &mut text);
-            } else if let Some((part, after)) = reference(&rest[1..], quoted, depth, &mut braces) {
+            } else if let Some((part, after)) =
+                parse_reference(&rest[1..], quoted, depth, &mut allow_braces)
+            {
                 if !text.is_empty() {
                     parts.push(Part::Text(Value::new(std::mem::take(&mut text))));
                 }
@@ -152,7 +170,7 @@ impl Template {
         if let Parts::Literal(text) = &self.0 { Some(text) } else { None }
     }
 
-    /// Whether this is one reference and nothing else, so that its spelling gives nothing away.
+    /// Whether the template is a single reference, so that showing it reveals no secret.
     pub fn is_only_reference(&self) -> bool {
         matches!(
             self.parts(),
@@ -162,7 +180,7 @@ impl Template {
         )
     }
 
-    /// Whether it has a form that no loader knows.
+    /// Whether the template has a reference that only git env can expand.
     pub fn needs_git_env(&self) -> bool {
         self.parts().iter().any(|part| match part {
             Part::Braced { operand, .. } => operand.needs_git_env(),
@@ -170,16 +188,30 @@ impl Template {
         })
     }
 
-    /// What follows `$file:`, if that is what this is.
+    /// The text after `$file:`, if the template is a file reference.
     pub fn as_file(&self) -> Option<&Value> {
-        if let [Part::File(place)] = self.parts() { Some(place) } else { None }
+        if let [Part::File(target)] = self.parts() { Some(target) } else { None }
     }
 
-    pub fn is_only_dynamic(&self) -> bool {
-        matches!(self.parts(), [Part::Dynamic(_)])
+    /// The dynamic value, if the template consists of exactly one.
+    pub fn as_dynamic(&self) -> Option<Dynamic> {
+        if let [Part::Dynamic(dynamic)] = self.parts() { Some(*dynamic) } else { None }
     }
 
-    /// Whether no variable could change what it comes to.
+    /// Every dynamic value in the template, including those inside defaults.
+    pub fn dynamics(&self) -> Vec<Dynamic> {
+        let mut found = Vec::new();
+        for part in self.parts() {
+            match part {
+                Part::Dynamic(dynamic) => found.push(*dynamic),
+                Part::Braced { operand, .. } => found.extend(operand.dynamics()),
+                _ => {}
+            }
+        }
+        found
+    }
+
+    /// Whether the template expands to the same text whatever variables are defined.
     pub fn is_constant(&self) -> bool {
         self.parts().iter().all(|part| match part {
             Part::Braced { name, .. } => name.is_empty(),
@@ -192,29 +224,30 @@ impl Template {
         let mut defaults = Vec::new();
         for part in self.parts() {
             if let Part::Braced { name, operator: Operator::Default { .. }, operand } = part {
-                defaults.push((name.as_str(), operand.alone()));
+                defaults.push((name.as_str(), operand.expand_without_variables()));
                 defaults.extend(operand.defaults());
             }
         }
         defaults
     }
 
-    /// The value when no variable is defined: the text and defaults that are written in it.
-    pub fn alone(&self) -> Value {
+    /// The value when no variable is defined: only the literal text and the defaults.
+    pub fn expand_without_variables(&self) -> Value {
         self.expand(&mut |_| Ok(None)).unwrap_or_default()
     }
 
-    /// With variables alone. Git env's own forms come to nothing.
+    /// Expands variables with `lookup`. Dynamic values and file references become empty.
     pub fn expand(&self, lookup: &mut dyn FnMut(&str) -> Result<Option<Value>>) -> Result<Value> {
         self.expand_with(&mut |need| match need {
-            Need::Variable { name, .. } => lookup(name),
+            ExpansionRequest::Variable { name, .. } => lookup(name),
             _ => Ok(None),
         })
     }
 
+    /// Expands all references. `supply` answers each request, with `None` if there is no value.
     pub fn expand_with(
         &self,
-        supply: &mut dyn FnMut(Need) -> Result<Option<Value>>,
+        supply: &mut dyn FnMut(ExpansionRequest) -> Result<Option<Value>>,
     ) -> Result<Value> {
         if let Some(text) = self.as_literal() {
             return Ok(text.clone());
@@ -224,28 +257,35 @@ impl Template {
             let piece = match part {
                 Part::Text(piece) => piece.clone(),
                 Part::Plain(name) => {
-                    supply(Need::Variable { name: name.expose(), is_expected: false })?
+                    supply(ExpansionRequest::Variable { name: name.expose(), is_expected: false })?
                         .unwrap_or_else(|| Value::new(format!("${}", name.expose())))
                 }
-                Part::Dynamic(dynamic) => supply(Need::Dynamic(*dynamic))?.unwrap_or_default(),
-                Part::File(place) => supply(Need::File(place))?.unwrap_or_default(),
+                Part::Dynamic(dynamic) => {
+                    supply(ExpansionRequest::Dynamic(*dynamic))?.unwrap_or_default()
+                }
+                Part::File(target) => supply(ExpansionRequest::File(target))?.unwrap_or_default(),
                 Part::Braced { name, operator, operand } => {
                     let is_expected =
                         matches!(operator, Operator::None | Operator::Required { .. });
-                    let found = supply(Need::Variable { name, is_expected })?;
-                    let counts = |strict: bool| {
-                        found.as_ref().is_some_and(|value| !strict || !value.expose().is_empty())
+                    let found = supply(ExpansionRequest::Variable { name, is_expected })?;
+                    let is_set = |treat_empty_as_unset: bool| {
+                        found.as_ref().is_some_and(|value| {
+                            !treat_empty_as_unset || !value.expose().is_empty()
+                        })
                     };
                     match *operator {
-                        Operator::Default { also_if_empty } if !counts(also_if_empty) => {
+                        Operator::Default { also_if_empty } if !is_set(also_if_empty) => {
                             operand.expand_with(supply)?
                         }
-                        Operator::Alternate { unless_empty } if counts(unless_empty) => {
+                        Operator::Alternate { unless_empty } if is_set(unless_empty) => {
                             operand.expand_with(supply)?
                         }
-                        Operator::Required { also_if_empty } if !counts(also_if_empty) => {
-                            supply(Need::Missing { name, message: &operand.alone() })?
-                                .unwrap_or_default()
+                        Operator::Required { also_if_empty } if !is_set(also_if_empty) => {
+                            supply(ExpansionRequest::Missing {
+                                name,
+                                message: &operand.expand_without_variables(),
+                            })?
+                            .unwrap_or_default()
                         }
                         _ => found.unwrap_or_default(),
                     }
@@ -260,10 +300,11 @@ impl Template {
     }
 }
 
-/// Consumes a run of backslashes and what it escapes.
+/// Appends a run of backslashes and the escaped character to `text`, and returns the rest.
 ///
-/// Most loaders keep `\\` as two characters, and so does this, except in double quotes right
-/// before something that can be escaped. There a pair is one backslash, so any text has a spelling.
+/// Most loaders keep `\\` as two characters, and so does git env. The exception is inside double
+/// quotes, directly before a character that can be escaped. There a pair means one backslash, so
+/// that any text can be written.
 fn unescape<'a>(rest: &'a str, quoted: bool, text: &mut String) -> &'a str {
     let after = rest.trim_start_matches('\\');
     let run = rest.len() - after.len();
@@ -289,31 +330,34 @@ fn unescape<'a>(rest: &'a str, quoted: bool, text: &mut String) -> &'a str {
     }
 }
 
-/// Reads what follows a `$`.
-pub(super) fn reference<'a>(
+/// Parses the reference after a `$`, and returns it with the remaining text.
+pub(super) fn parse_reference<'a>(
     rest: &'a str,
     quoted: bool,
     depth: usize,
-    braces: &mut bool,
+    allow_braces: &mut bool,
 ) -> Option<(Part, &'a str)> {
     let Some(inside) = rest.strip_prefix('{') else {
         let (name, after) = split_name(rest)?;
         return Some((Part::Plain(Value::new(name)), after));
     };
     let dynamic = |dynamic: Dynamic| {
-        Some((Part::Dynamic(dynamic), rest.strip_prefix(&dynamic.spelling()[1..])?))
+        Some((Part::Dynamic(dynamic), rest.strip_prefix(&dynamic.reference_text()[1..])?))
     };
     if let Some(found) = Dynamic::ALL.into_iter().find_map(dynamic) {
         return Some(found);
     }
-    let (name, after) = split_name(inside).filter(|_| *braces)?;
-    let unmarked = after.strip_prefix(':').unwrap_or(after);
-    let strict = unmarked.len() < after.len();
-    let (operator, operand) = match unmarked.split_at_checked(1)? {
-        ("}", _) if !strict => (Operator::None, unmarked),
-        ("-", operand) => (Operator::Default { also_if_empty: strict }, operand),
-        ("+", operand) => (Operator::Alternate { unless_empty: strict }, operand),
-        ("?", complaint) => (Operator::Required { also_if_empty: strict }, complaint),
+    if !*allow_braces {
+        return None;
+    }
+    let (name, after) = split_name(inside)?;
+    let after_colon = after.strip_prefix(':').unwrap_or(after);
+    let treat_empty_as_unset = after_colon.len() < after.len();
+    let (operator, operand) = match after_colon.split_at_checked(1)? {
+        ("}", _) if !treat_empty_as_unset => (Operator::None, after_colon),
+        ("-", operand) => (Operator::Default { also_if_empty: treat_empty_as_unset }, operand),
+        ("+", operand) => (Operator::Alternate { unless_empty: treat_empty_as_unset }, operand),
+        ("?", message) => (Operator::Required { also_if_empty: treat_empty_as_unset }, message),
         _ => return None,
     };
     let mut open = 1;
@@ -321,7 +365,7 @@ pub(super) fn reference<'a>(
         open += i64::from(c == '{') - i64::from(c == '}');
         open == 0
     });
-    *braces = end.is_some();
+    *allow_braces = end.is_some();
     let (operand, after) = operand.split_at(end?);
     let operand = Template::read(operand, quoted, depth + 1);
     Some((Part::Braced { name: name.to_owned(), operator, operand }, &after[1..]))

@@ -1,12 +1,13 @@
-//! Exclusive `flock`s. The kernel frees one when its holder dies, and no child inherits it.
+//! Exclusive file locks (`flock`). The kernel releases a lock when its process ends, and child
+//! processes do not inherit it.
 
 use std::fs::{File, TryLockError};
 use std::path::Path;
 
-use super::write::open_log;
+use super::write::open_for_append;
 use crate::error::{Error, Result};
 
-/// Held until dropped.
+/// A lock on a file, which is released when this value is dropped.
 pub struct Lock {
     _file: File,
 }
@@ -14,14 +15,14 @@ pub struct Lock {
 impl Lock {
     /// Waits for the lock.
     pub fn acquire(path: &Path) -> Result<Self> {
-        let file = open_log(path)?;
+        let file = open_for_append(path)?;
         file.lock().map_err(|cause| Error::io("lock", path, cause))?;
         Ok(Self { _file: file })
     }
 
-    /// Takes the lock only if it is free.
+    /// Takes the lock without waiting. `None` if it is already held.
     pub fn try_acquire(path: &Path) -> Result<Option<Self>> {
-        let file = open_log(path)?;
+        let file = open_for_append(path)?;
         match file.try_lock() {
             Ok(()) => Ok(Some(Self { _file: file })),
             Err(TryLockError::WouldBlock) => Ok(None),

@@ -1,23 +1,31 @@
-//! Files. Every write in the program goes through here, and is on disk when it returns.
+//! Reads and writes files. Every write in the program goes through this module. Unless a function
+//! says otherwise, the data is on disk when it returns.
 
 mod attributes;
+mod concurrent;
 pub mod fault;
 mod lock;
+mod metadata;
 mod path;
 mod read;
 mod replace;
 mod write;
 
+pub use concurrent::write_concurrently;
 pub use lock::Lock;
-pub use path::{Route, TreePath, real_path};
+pub use metadata::{
+    file_id, is_executable, is_owned_by_current_user, is_same_stream, is_symlink_error,
+};
+pub use path::{ResolvedPath, TreePath, path_from_bytes, real_path};
 pub use read::{
-    File, Found, changed_at, lines_backwards, list, open_regular, read, read_config, read_tail,
-    size,
+    FileData, FileLookup, changed_at, list_directory, open_regular, read, read_config,
+    read_lines_backwards, read_tail, size,
 };
 pub use replace::{
-    Batch, check_writable, discard_temporary, displaced, is_torn, replace, replace_as,
+    ReplaceBatch, check_writable, discard_temporary, is_partial_overwrite, read_displaced, replace,
+    replace_with_mode,
 };
 pub use write::{
-    PRIVATE, append, discard, link, open_log, remove, remove_folder, rename, truncate,
-    write_private, write_private_by,
+    PRIVATE_MODE, append, create_symlink, discard, open_for_append, remove, remove_directory,
+    rename, truncate, write_private, write_private_via,
 };

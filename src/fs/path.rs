@@ -1,6 +1,8 @@
-//! Paths inside the work tree, and where symlinks really lead.
+//! Paths inside the work tree, and symlink resolution.
 
+use std::ffi::OsStr;
 use std::fmt;
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Component, Path, PathBuf};
 
 use schemars::JsonSchema;
@@ -14,7 +16,8 @@ use serde::{Deserialize, Serialize};
 pub struct TreePath(String);
 
 impl TreePath {
-    /// Follows `relative` from this folder. `None` if it leaves the work tree or is not UTF-8.
+    /// Appends `relative` to this directory. `None` if the result is outside the work tree, is
+    /// inside `.git`, or is not UTF-8.
     pub fn join(&self, relative: impl AsRef<Path>) -> Option<Self> {
         let mut parts: Vec<&str> = self.0.split('/').filter(|part| !part.is_empty()).collect();
         for component in relative.as_ref().components() {
@@ -30,6 +33,7 @@ impl TreePath {
         Some(Self(parts.join("/")))
     }
 
+    /// Normalizes a path that is relative to the root. Returns `None` in the same cases as `join`.
     pub fn new(from_root: impl AsRef<Path>) -> Option<Self> {
         Self::default().join(from_root)
     }
@@ -38,23 +42,25 @@ impl TreePath {
         &self.0
     }
 
-    pub fn name(&self) -> &str {
+    /// The last component of the path.
+    pub fn file_name(&self) -> &str {
         self.0.rsplit_once('/').map_or(&self.0, |(_, name)| name)
     }
 
-    pub fn folder(&self) -> Self {
-        Self(self.0.rsplit_once('/').map_or("", |(folder, _)| folder).to_owned())
+    /// The directory that contains this path. The parent of the root is the root.
+    pub fn parent(&self) -> Self {
+        Self(self.0.rsplit_once('/').map_or("", |(directory, _)| directory).to_owned())
     }
 
-    /// The root, each folder on the way down, and this one.
-    pub fn descent(&self) -> Vec<Self> {
-        let ends = self.0.match_indices('/').map(|(at, _)| at).chain([self.0.len()]);
+    /// The root, each directory below it that contains this path, and this path, in that order.
+    pub fn ancestors(&self) -> Vec<Self> {
+        let ends = self.0.match_indices('/').map(|(index, _)| index).chain([self.0.len()]);
         let below = ends.filter(|end| *end > 0).map(|end| Self(self.0[..end].to_owned()));
         [Self::default()].into_iter().chain(below).collect()
     }
 
-    /// Whether `other` is this folder, or lies below it.
-    pub fn holds(&self, other: &Self) -> bool {
+    /// Whether `other` is this directory or is inside it.
+    pub fn contains(&self, other: &Self) -> bool {
         self.0.is_empty()
             || other
                 .0
@@ -62,22 +68,25 @@ impl TreePath {
                 .is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
     }
 
-    /// This path, relative to `folder`.
-    pub fn seen_from(&self, folder: &Self) -> String {
-        let folders = folder.descent();
-        let shared = folders.iter().rposition(|above| above.holds(self)).unwrap_or(0);
-        let rest = self.0[folders[shared].0.len()..].split('/').filter(|part| !part.is_empty());
+    /// This path, relative to `directory`.
+    pub fn relative_to(&self, directory: &Self) -> String {
+        let directories = directory.ancestors();
+        let shared = directories.iter().rposition(|ancestor| ancestor.contains(self)).unwrap_or(0);
+        let rest = self.0[directories[shared].0.len()..].split('/').filter(|part| !part.is_empty());
         let steps: Vec<_> =
-            std::iter::repeat_n("..", folders.len() - 1 - shared).chain(rest).collect();
+            std::iter::repeat_n("..", directories.len() - 1 - shared).chain(rest).collect();
         if steps.is_empty() { ".".into() } else { steps.join("/") }
     }
 
-    /// Where this leads through symlinks. `None` if that is outside the work tree at `root`.
-    pub fn resolved(&self, root: &Path) -> Option<Self> {
-        Self::new(Route::from(root, self.0.as_ref())?.end.strip_prefix(root).ok()?)
+    /// This path with its symlinks resolved. `None` if the result is outside the work tree.
+    pub fn resolve_symlinks(&self, root: &Path) -> Option<Self> {
+        Self::new(
+            ResolvedPath::resolve_from(root, self.0.as_ref())?.target.strip_prefix(root).ok()?,
+        )
     }
 
-    pub fn under(&self, root: &Path) -> PathBuf {
+    /// The file system path, for the work tree at `root`.
+    pub fn to_path(&self, root: &Path) -> PathBuf {
         root.join(&self.0)
     }
 }
@@ -86,11 +95,11 @@ impl TryFrom<String> for TreePath {
     type Error = &'static str;
 
     fn try_from(text: String) -> Result<Self, Self::Error> {
-        // The index of snapshots has a hundred thousand, all of them plain already.
-        let is_plain = |part: &[u8]| {
+        // Fast path: the snapshot index can hold 100,000 paths, all of them already normalized.
+        let is_normal = |part: &[u8]| {
             !matches!(part, b"" | b"." | b"..") && !part.eq_ignore_ascii_case(b".git")
         };
-        if text.as_bytes().split(|byte| *byte == b'/').all(is_plain) {
+        if text.as_bytes().split(|byte| *byte == b'/').all(is_normal) {
             return Ok(Self(text));
         }
         Self::new(text).ok_or("a path leads outside the work tree")
@@ -103,49 +112,56 @@ impl fmt::Display for TreePath {
     }
 }
 
-/// Where a write to `path` lands: symlinks resolved, even if the file or its folder is missing.
-pub fn real_path(path: &Path) -> PathBuf {
-    Route::of(path).map_or_else(|| path.to_owned(), |route| route.end)
+/// Converts a path that a program printed. The bytes need not be UTF-8.
+pub fn path_from_bytes(bytes: &[u8]) -> PathBuf {
+    OsStr::from_bytes(bytes).into()
 }
 
-/// The way that the system takes to reach a path. Parts that do not exist count as plain names.
-pub struct Route {
-    /// The path that is reached, with no symlink, `.` or `..` in it.
-    pub end: PathBuf,
-    /// Each symlink that is followed, by the real path of the link itself.
+/// The path that a write to `path` would change. Symlinks are resolved even if the file or its
+/// directory is missing.
+pub fn real_path(path: &Path) -> PathBuf {
+    ResolvedPath::resolve(path).map_or_else(|| path.to_owned(), |resolved| resolved.target)
+}
+
+/// The result of resolving the symlinks in a path. A component that does not exist is treated as an
+/// ordinary name.
+pub struct ResolvedPath {
+    /// The resolved path, which has no symlink, `.` or `..` in it.
+    pub target: PathBuf,
+    /// The location of each symlink that was followed, with its parent directories resolved.
     pub links: Vec<PathBuf>,
 }
 
-impl Route {
-    /// As on Linux.
-    const MOST_LINKS: usize = 40;
+impl ResolvedPath {
+    /// The same limit as in Linux.
+    const MAX_SYMLINKS: usize = 40;
 
-    /// `None` if the links form a loop.
-    pub fn of(path: &Path) -> Option<Self> {
-        Self::from(Path::new("/"), &std::path::absolute(path).ok()?)
+    /// Resolves `path`. `None` if the symlinks form a loop.
+    pub fn resolve(path: &Path) -> Option<Self> {
+        Self::resolve_from(Path::new("/"), &std::path::absolute(path).ok()?)
     }
 
-    /// Like `of`, for a `path` that is relative to `start`, which is a real path already.
-    pub fn from(start: &Path, path: &Path) -> Option<Self> {
-        let mut route = Self { end: start.to_owned(), links: Vec::new() };
-        route.follow(path)?;
-        Some(route)
+    /// Resolves a `path` that is relative to `start`. `start` must already be resolved.
+    pub fn resolve_from(start: &Path, path: &Path) -> Option<Self> {
+        let mut resolved = Self { target: start.to_owned(), links: Vec::new() };
+        resolved.follow(path)?;
+        Some(resolved)
     }
 
     fn follow(&mut self, path: &Path) -> Option<()> {
         for component in path.components() {
             match component {
                 Component::CurDir => {}
-                Component::ParentDir => _ = self.end.pop(),
-                Component::RootDir | Component::Prefix(_) => self.end.push(component),
+                Component::ParentDir => _ = self.target.pop(),
+                Component::RootDir | Component::Prefix(_) => self.target.push(component),
                 Component::Normal(name) => {
-                    self.end.push(name);
-                    let Ok(target) = std::fs::read_link(&self.end) else { continue };
-                    if self.links.len() == Self::MOST_LINKS {
+                    self.target.push(name);
+                    let Ok(target) = std::fs::read_link(&self.target) else { continue };
+                    if self.links.len() == Self::MAX_SYMLINKS {
                         return None;
                     }
-                    self.links.push(self.end.clone());
-                    self.end.pop();
+                    self.links.push(self.target.clone());
+                    self.target.pop();
                     self.follow(&target)?;
                 }
             }
@@ -169,9 +185,9 @@ mod tests {
     }
 
     #[test]
-    fn descent_starts_at_the_root() {
-        let folders = TreePath::new("a/b").unwrap().descent();
-        assert_eq!(folders.iter().map(TreePath::as_str).collect::<Vec<_>>(), ["", "a", "a/b"]);
-        assert_eq!(TreePath::default().descent().len(), 1);
+    fn ancestors_start_at_the_root() {
+        let directories = TreePath::new("a/b").unwrap().ancestors();
+        assert_eq!(directories.iter().map(TreePath::as_str).collect::<Vec<_>>(), ["", "a", "a/b"]);
+        assert_eq!(TreePath::default().ancestors().len(), 1);
     }
 }

@@ -1,4 +1,4 @@
-//! Reading files, where a missing one is an answer and a FIFO never blocks.
+//! Reads files. A missing file is not an error, and reading a config file never waits for a FIFO.
 
 use std::io::{self, ErrorKind, Read, Seek, SeekFrom};
 use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt};
@@ -9,32 +9,33 @@ use serde::{Deserialize, Serialize};
 use crate::error::{Error, Kind, Result};
 use crate::value::{Content, SIZE_LIMIT, sealed};
 
-/// A config file as it was read. Serialised only into encrypted records.
+/// The content and mode of a config file. It is serialized only into encrypted records.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct File {
+pub struct FileData {
     #[serde(with = "sealed")]
     pub content: Content,
-    /// The mode to create it with, which gives nobody more access than the file did.
+    /// The mode for a copy of the file. It gives nobody more access than the original did.
     pub mode: u32,
 }
 
-pub enum Found {
+/// The result of `read_config`.
+pub enum FileLookup {
     Missing,
-    /// Something that is not a regular file, described for a message.
-    Other(&'static str),
-    File(File),
+    /// The path is not a regular file. The text says what it is, for use in a message.
+    NotRegular(&'static str),
+    File(FileData),
 }
 
-impl Found {
-    pub fn into_file(self) -> Option<File> {
+impl FileLookup {
+    pub fn into_file(self) -> Option<FileData> {
         match self {
             Self::File(file) => Some(file),
-            Self::Missing | Self::Other(_) => None,
+            Self::Missing | Self::NotRegular(_) => None,
         }
     }
 }
 
-fn optional<T>(path: &Path, result: io::Result<T>) -> Result<Option<T>> {
+fn none_if_missing<T>(path: &Path, result: io::Result<T>) -> Result<Option<T>> {
     match result {
         Ok(found) => Ok(Some(found)),
         Err(cause) if matches!(cause.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
@@ -44,18 +45,22 @@ fn optional<T>(path: &Path, result: io::Result<T>) -> Result<Option<T>> {
     }
 }
 
-/// Reads one of the program's own files.
+/// Reads one of the program's own files. `None` if the file is missing.
 pub fn read(path: &Path) -> Result<Option<Vec<u8>>> {
-    optional(path, std::fs::read(path))
+    none_if_missing(path, std::fs::read(path))
 }
 
-/// Reads one of the user's files, through any symlink.
-pub fn read_config(path: &Path) -> Result<Found> {
-    let Some(metadata) = optional(path, std::fs::metadata(path))? else {
-        return Ok(Found::Missing);
+/// Reads one of the user's files, and follows symlinks. A file above `SIZE_LIMIT` is an error.
+pub fn read_config(path: &Path) -> Result<FileLookup> {
+    let Some(metadata) = none_if_missing(path, std::fs::metadata(path))? else {
+        return Ok(FileLookup::Missing);
     };
     if !metadata.is_file() {
-        return Ok(Found::Other(if metadata.is_dir() { "a folder" } else { "a pipe or device" }));
+        return Ok(FileLookup::NotRegular(if metadata.is_dir() {
+            "a directory"
+        } else {
+            "a pipe or device"
+        }));
     }
     if metadata.len() > SIZE_LIMIT as u64 {
         let message =
@@ -63,55 +68,64 @@ pub fn read_config(path: &Path) -> Result<Found> {
         return Err(Error::new(Kind::TooLarge, message));
     }
     let mode = super::attributes::mode_without_acl(path, metadata.mode() & 0o7777);
-    let file = |bytes| Found::File(File { content: Content::new(bytes), mode });
-    Ok(read(path)?.map_or(Found::Missing, file))
+    let file = |bytes| FileLookup::File(FileData { content: Content::new(bytes), mode });
+    Ok(read(path)?.map_or(FileLookup::Missing, file))
 }
 
-/// Opens a file to stream it. A symlink is not followed, and a pipe is not waited for.
+/// Opens a regular file for streaming. Fails for a symlink or a pipe, without blocking.
 pub fn open_regular(path: &Path) -> io::Result<impl Read + use<>> {
     let flags = nix::libc::O_NOFOLLOW | nix::libc::O_NONBLOCK;
     let file = std::fs::File::options().read(true).custom_flags(flags).open(path)?;
     let metadata = file.metadata()?;
     match metadata.file_type() {
-        // Knowing the size spares the read that would only find the end.
+        // The size limit saves the last `read` call, which would only find the end of the file.
         kind if kind.is_file() => Ok(file.take(metadata.len())),
         kind if kind.is_dir() => Err(ErrorKind::IsADirectory.into()),
         _ => Err(ErrorKind::Unsupported.into()),
     }
 }
 
-/// The last `most` bytes that lie at or after `from`, and the offset at which they start.
-pub fn read_tail(path: &Path, from: u64, most: u64) -> Result<(u64, Vec<u8>)> {
+/// Reads the end of a file: at most `max_bytes`, and nothing before the offset `from`. Returns the
+/// offset of the first byte, and the bytes.
+pub fn read_tail(path: &Path, from: u64, max_bytes: u64) -> Result<(u64, Vec<u8>)> {
     let tail = || {
         let mut file = std::fs::File::open(path)?;
-        let start = file.metadata()?.len().saturating_sub(most).max(from);
+        let start = file.metadata()?.len().saturating_sub(max_bytes).max(from);
         file.seek(SeekFrom::Start(start))?;
         let mut bytes = Vec::new();
-        file.take(most).read_to_end(&mut bytes)?;
+        file.take(max_bytes).read_to_end(&mut bytes)?;
         Ok((start, bytes))
     };
-    Ok(optional(path, tail())?.unwrap_or_default())
+    Ok(none_if_missing(path, tail())?.unwrap_or_default())
 }
 
-/// Passes each line that is not empty to `visit`, from the last, for as long as it says to go on.
-pub fn lines_backwards(path: &Path, mut visit: impl FnMut(&[u8]) -> Result<bool>) -> Result<()> {
-    let Some(file) = optional(path, std::fs::File::open(path))? else { return Ok(()) };
-    let failed = |cause| Error::io("read", path, cause);
-    let (mut end, mut buffer) = (file.metadata().map_err(failed)?.len(), vec![0; 1 << 16]);
+/// Passes each non-empty line to `visit`, last line first, until `visit` returns false.
+pub fn read_lines_backwards(
+    path: &Path,
+    mut visit: impl FnMut(&[u8]) -> Result<bool>,
+) -> Result<()> {
+    let Some(file) = none_if_missing(path, std::fs::File::open(path))? else { return Ok(()) };
+    let read_error = |cause| Error::io("read", path, cause);
+    let mut end = file.metadata().map_err(read_error)?.len();
+    let mut buffer = vec![0; 1 << 16];
     while end > 0 {
         let start = end.saturating_sub(buffer.len() as u64);
-        let length = file.read_at(&mut buffer[..(end - start) as usize], start).map_err(failed)?;
+        let length =
+            file.read_at(&mut buffer[..(end - start) as usize], start).map_err(read_error)?;
         let mut rest = &buffer[..length];
-        while let Some(cut) =
-            memchr::memrchr(b'\n', rest).or((start == 0 && !rest.is_empty()).then_some(0))
-        {
-            let line = rest[cut..].strip_prefix(b"\n").unwrap_or(&rest[cut..]);
+        while !rest.is_empty() {
+            let line_start = match memchr::memrchr(b'\n', rest) {
+                Some(newline) => newline,
+                None if start == 0 => 0,
+                None => break,
+            };
+            let line = rest[line_start..].strip_prefix(b"\n").unwrap_or(&rest[line_start..]);
             if !line.is_empty() && !visit(line)? {
                 return Ok(());
             }
-            rest = &rest[..cut];
+            rest = &rest[..line_start];
         }
-        // The start of the line that is left lies further up.
+        // `rest` is the end of a line that starts earlier in the file, so it is read again.
         end = start + rest.len() as u64;
         if rest.len() == buffer.len() {
             buffer.resize(buffer.len() * 4, 0);
@@ -120,9 +134,9 @@ pub fn lines_backwards(path: &Path, mut visit: impl FnMut(&[u8]) -> Result<bool>
     Ok(())
 }
 
-/// A missing file has none.
+/// The size of a file in bytes, or 0 if the file is missing.
 pub fn size(path: &Path) -> Result<u64> {
-    Ok(optional(path, std::fs::metadata(path))?.map_or(0, |metadata| metadata.len()))
+    Ok(none_if_missing(path, std::fs::metadata(path))?.map_or(0, |metadata| metadata.len()))
 }
 
 /// When a file was last written, replaced or moved into place.
@@ -131,12 +145,12 @@ pub fn changed_at(path: &Path) -> Option<jiff::Timestamp> {
     jiff::Timestamp::new(metadata.ctime(), metadata.ctime_nsec() as i32).ok()
 }
 
-/// The UTF-8 names in a folder, sorted. A missing folder is empty.
-pub fn list(folder: &Path) -> Result<Vec<String>> {
-    let entries = std::fs::read_dir(folder).and_then(Iterator::collect::<io::Result<Vec<_>>>);
-    let entries = optional(folder, entries)?.unwrap_or_default();
+/// The UTF-8 names in a directory, sorted. A missing directory is empty.
+pub fn list_directory(directory: &Path) -> Result<Vec<String>> {
+    let entries = std::fs::read_dir(directory).and_then(Iterator::collect::<io::Result<Vec<_>>>);
+    let entries = none_if_missing(directory, entries)?.unwrap_or_default();
     let mut names: Vec<_> =
-        entries.iter().filter_map(|e| e.file_name().into_string().ok()).collect();
+        entries.iter().filter_map(|entry| entry.file_name().into_string().ok()).collect();
     names.sort();
     Ok(names)
 }
@@ -144,7 +158,7 @@ pub fn list(folder: &Path) -> Result<Vec<String>> {
 #[cfg(test)]
 mod tests {
     #[test]
-    fn lines_of_any_length_come_whole_and_from_the_last() {
+    fn lines_of_any_length_are_read_whole_in_reverse_order() {
         let lengths = (0..3000).map(|n| n % 97).chain([65_535, 65_536, 300_000, 1]);
         let lines: Vec<_> =
             lengths.zip(b"abc".iter().cycle()).map(|(n, byte)| vec![*byte; n]).collect();
@@ -152,7 +166,7 @@ mod tests {
         for (skipped, ending) in [(0, &b""[..]), (1, b"\n"), (3002, b"\n")] {
             std::fs::write(&file, [&lines[skipped..].join(&b'\n'), ending].concat()).unwrap();
             let mut read = Vec::new();
-            super::lines_backwards(file.path(), |line| {
+            super::read_lines_backwards(file.path(), |line| {
                 read.push(line.to_vec());
                 Ok(true)
             })

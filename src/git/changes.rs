@@ -1,105 +1,123 @@
-//! The blobs that the index, or a commit, adds, changes or removes.
+//! Lists the blobs that the index or a commit adds, changes or removes.
 //!
-//! They come from plumbing, never from `git diff` text, which colours, attributes and text
-//! conversion can all empty. Renames are not sought: that is slow, and the scanner follows what
-//! moves between files by itself.
+//! The list comes from git's plumbing commands, because colours, attributes and text conversion can
+//! all hide changes in the text of `git diff`. Rename detection is off: it is slow, and the scanner
+//! itself recognises text that moves between files.
 
 use std::collections::HashSet;
 use std::io::{self, BufRead, BufReader, Write};
 use std::path::Path;
 use std::process::{Child, Stdio};
 
-use super::command::{cannot_run, failure, run};
-use super::{Objects, Repo};
+use super::command::{exit_error, run, spawn_error};
+use super::{ObjectReader, Repo};
+use crate::diagnostic::PlatformHint;
 use crate::error::{Error, Kind, Result};
 use crate::fs;
 
-const RAW: [&str; 5] = ["--raw", "-z", "--no-abbrev", "--no-renames", "--ignore-submodules"];
+const RAW_DIFF_OPTIONS: [&str; 5] =
+    ["--raw", "-z", "--no-abbrev", "--no-renames", "--ignore-submodules"];
 
+/// A file that the index or a commit adds, changes or removes.
 pub struct FileChange {
     pub path: String,
-    /// `None` if it is removed.
+    /// The id of the new content. `None` if the file is removed.
     pub blob: Option<String>,
-    /// Names of the objects that it follows: its old self, and in a merge the other side's.
-    pub earlier: Vec<String>,
+    /// The object names of the file's previous versions. In a merge, they include the version of
+    /// the other side.
+    pub previous_versions: Vec<String>,
 }
 
+/// A commit and the files that it changes.
 pub struct Commit {
     pub id: String,
-    /// Of a merge, what differs from every parent.
+    /// For a merge, only the files that differ from every parent.
     pub changes: Vec<FileChange>,
 }
 
-/// A `git diff-index` that is under way.
+/// A running `git diff-index`. The caller can do other work before it calls `finish`.
 pub struct StagedListing<'a> {
     repo: &'a Repo,
     child: Child,
 }
 
 impl Repo {
-    pub fn list_staged(&self) -> Result<StagedListing<'_>> {
+    /// Starts to list the changes in git's index.
+    pub fn start_listing_staged(&self) -> Result<StagedListing<'_>> {
         Ok(StagedListing { repo: self, child: self.diff_index("HEAD")? })
     }
 
     fn diff_index(&self, base: &str) -> Result<Child> {
         let mut git = self.git();
         git.args(["diff-index", "--cached", "--ita-invisible-in-index"])
-            .args(RAW)
+            .args(RAW_DIFF_OPTIONS)
             .args([base, "--"]);
         git.stdin(Stdio::null())
             .stdout(Stdio::piped())
             .stderr(Stdio::piped())
             .spawn()
-            .map_err(cannot_run)
+            .map_err(spawn_error)
     }
 
-    /// Commits whose secrets the merge in progress does not answer for.
-    fn merged_commits(&self) -> Result<Vec<String>> {
-        let text = |path: &Path| {
-            Ok::<_, Error>(
-                String::from_utf8_lossy(&fs::read(path)?.unwrap_or_default()).into_owned(),
-            )
-        };
+    /// The commits whose content the merge in progress only takes over. Their secrets do not count
+    /// as added by the merge.
+    fn merge_baseline_commits(&self) -> Result<Vec<String>> {
         // A merge without conflicts runs its hook before it writes MERGE_HEAD, and names the other
-        // side in the environment. That is the moment to catch what no remote has yet. If it is
-        // refused, git suggests `git commit`, which must then come to the same answer.
-        let memo = self.git_dir.join("env/checked-merge");
-        let names = std::env::vars_os().filter_map(|(name, _)| name.into_string().ok());
-        let mut strict: Vec<_> =
-            names.filter_map(|name| Some(name.strip_prefix("GITHEAD_")?.to_owned())).collect();
-        let mut excused = Vec::new();
-        if strict.is_empty() {
-            let checked = text(&memo)?;
-            let heads = text(&self.git_dir.join("MERGE_HEAD"))?;
-            (strict, excused) =
-                heads.lines().map(String::from).partition(|head| checked.contains(head));
-            let squashed = text(&self.git_dir.join("SQUASH_MSG"))?;
-            strict.extend(
-                squashed.lines().find_map(|line| line.strip_prefix("commit ")).map(String::from),
-            );
+        // side in a `GITHEAD_` variable. Such a merge is checked for everything that no remote has
+        // yet. If the hook refuses, git suggests `git commit`, which must give the same result, so
+        // the heads are saved in this file.
+        let checked_heads_file = self.git_dir.join("env/checked-merge");
+        let mut heads_to_check = merge_heads_from_environment();
+        let mut baseline = Vec::new();
+        if heads_to_check.is_empty() {
+            let checked_heads = read_text(&checked_heads_file)?;
+            for head in read_text(&self.git_dir.join("MERGE_HEAD"))?.lines() {
+                if checked_heads.contains(head) {
+                    heads_to_check.push(head.to_owned());
+                } else {
+                    baseline.push(head.to_owned());
+                }
+            }
+            let squash_message = read_text(&self.git_dir.join("SQUASH_MSG"))?;
+            let squashed = squash_message.lines().find_map(|line| line.strip_prefix("commit "));
+            heads_to_check.extend(squashed.map(String::from));
         } else {
-            fs::write_private(&memo, strict.join("\n").as_bytes())?;
+            fs::write_private(&checked_heads_file, heads_to_check.join("\n").as_bytes())?;
         }
-        for head in strict {
-            let mut git = self.git();
-            git.args([
-                "rev-list",
-                "--boundary",
-                "--not",
-                "--remotes",
-                "--not",
-                "--end-of-options",
-                &head,
-            ]);
-            let listed = String::from_utf8_lossy(&run(&mut git, b"")?).into_owned();
-            excused
-                .extend(listed.lines().filter_map(|line| line.strip_prefix('-')).map(Into::into));
-            excused.extend(listed.is_empty().then_some(head));
+        for head in heads_to_check {
+            baseline.extend(self.newest_pushed_commits(head)?);
         }
-        Ok(excused)
+        Ok(baseline)
     }
 
-    /// The commits that `git rev-list` gives for these arguments, parents first.
+    /// The newest commits in the history of `head` that a remote already has.
+    fn newest_pushed_commits(&self, head: String) -> Result<Vec<String>> {
+        let mut git = self.git();
+        git.args(["rev-list", "--boundary", "--not", "--remotes", "--not", "--end-of-options"]);
+        let output = run(git.arg(&head), b"")?;
+        if output.is_empty() {
+            return Ok(vec![head]);
+        }
+        // Git marks each boundary commit with `-`.
+        let listed = String::from_utf8_lossy(&output);
+        Ok(listed.lines().filter_map(|line| line.strip_prefix('-')).map(String::from).collect())
+    }
+
+    /// Fails if a shallow clone lacks the parents of any commit in `ids`, which has one id per
+    /// line.
+    fn check_history_is_complete(&self, ids: &str) -> Result<()> {
+        let shallow_file = fs::read(&self.common_dir.join("shallow"))?.unwrap_or_default();
+        let shallow_commits: HashSet<_> =
+            str::from_utf8(&shallow_file).unwrap_or_default().lines().collect();
+        if let Some(id) = ids.lines().find(|id| shallow_commits.contains(id)) {
+            let message = format!("this clone is shallow, and its history is cut off at {id}");
+            return Err(Error::new(Kind::Git, message).hint(PlatformHint::FetchFullHistory));
+        }
+        Ok(())
+    }
+
+    /// The commits that `git rev-list` gives for `revisions`, parents first. `progress` receives
+    /// (commits read, total commits).
     pub fn commits(
         &self,
         revisions: &[&str],
@@ -108,94 +126,108 @@ impl Repo {
         let mut git = self.git();
         git.env("GIT_NO_REPLACE_OBJECTS", "1").args(["rev-list", "--reverse", "--date-order"]);
         let ids = String::from_utf8_lossy(&run(git.args(revisions).arg("--"), b"")?).into_owned();
-        let cut = fs::read(&self.common_dir.join("shallow"))?.unwrap_or_default();
-        let cut: HashSet<_> = str::from_utf8(&cut).unwrap_or_default().lines().collect();
-        if let Some(id) = ids.lines().find(|id| cut.contains(id)) {
-            return Err(Error::new(
-                Kind::Git,
-                format!("this clone is shallow, and its history is cut off at {id}"),
-            )
-            .hint(
-                "fetch the rest with `git fetch --unshallow`, or name a range that starts after it",
-            ));
-        }
+        self.check_history_is_complete(&ids)?;
 
         let mut git = self.git();
         git.env("GIT_NO_REPLACE_OBJECTS", "1")
             .args(["diff-tree", "--stdin", "-r", "-c", "--root"])
-            .args(RAW);
+            .args(RAW_DIFF_OPTIONS);
         git.env("GIT_FLUSH", "0")
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .stderr(Stdio::piped());
-        let mut child = git.spawn().map_err(cannot_run)?;
+        let mut child = git.spawn().map_err(spawn_error)?;
         let pipes = child.stdin.take().zip(child.stdout.take());
         let (mut input, output) =
-            pipes.ok_or_else(|| cannot_run(io::ErrorKind::BrokenPipe.into()))?;
+            pipes.ok_or_else(|| spawn_error(io::ErrorKind::BrokenPipe.into()))?;
         let total = ids.lines().count();
         let commits = std::thread::scope(|scope| {
             // If git stops reading, its exit status says why.
             scope.spawn(move || _ = input.write_all(ids.as_bytes()));
-            parse(BufReader::with_capacity(1 << 16, output), |done| progress(done, total))
+            parse_raw_diff(BufReader::with_capacity(1 << 16, output), |done| progress(done, total))
         });
-        let output = child.wait_with_output().map_err(cannot_run)?;
-        if output.status.success() { commits.map_err(cannot_run) } else { Err(failure(&output)) }
+        let output = child.wait_with_output().map_err(spawn_error)?;
+        if output.status.success() {
+            commits.map_err(spawn_error)
+        } else {
+            Err(exit_error(&output))
+        }
     }
 }
 
 impl StagedListing<'_> {
-    pub fn finish(self, objects: &mut Objects) -> Result<Vec<FileChange>> {
+    /// Waits for git and returns the staged changes.
+    pub fn finish(self, objects: &mut ObjectReader) -> Result<Vec<FileChange>> {
         let Self { repo, child } = self;
-        let mut output = child.wait_with_output().map_err(cannot_run)?;
+        let mut output = child.wait_with_output().map_err(spawn_error)?;
         if !output.status.success() && objects.find("HEAD")?.is_none() {
-            let empty = run(repo.git().args(["hash-object", "-t", "tree", "--stdin"]), b"")?;
+            // Before the first commit, the index is compared with the empty tree.
+            let empty_tree = run(repo.git().args(["hash-object", "-t", "tree", "--stdin"]), b"")?;
             output = repo
-                .diff_index(String::from_utf8_lossy(&empty).trim())?
+                .diff_index(String::from_utf8_lossy(&empty_tree).trim())?
                 .wait_with_output()
-                .map_err(cannot_run)?;
+                .map_err(spawn_error)?;
         }
         if !output.status.success() {
-            return Err(failure(&output));
+            return Err(exit_error(&output));
         }
-        let listed = parse([b"index\0", &output.stdout[..]].concat().as_slice(), |_| {})
-            .map_err(cannot_run)?;
+        // The parser expects a commit id first, so "index" is given as a placeholder.
+        let listed = parse_raw_diff([b"index\0", &output.stdout[..]].concat().as_slice(), |_| {})
+            .map_err(spawn_error)?;
         let mut changes: Vec<_> = listed.into_iter().flat_map(|index| index.changes).collect();
-        for commit in repo.merged_commits()? {
-            changes
-                .iter_mut()
-                .for_each(|change| change.earlier.push(format!("{commit}:{}", change.path)));
+        for commit in repo.merge_baseline_commits()? {
+            for change in &mut changes {
+                change.previous_versions.push(format!("{commit}:{}", change.path));
+            }
         }
         Ok(changes)
     }
 }
 
-/// Reads commit ids, each followed by pairs of `:MODE... ID... STATUS` and a path. A merge has a
-/// colon, a mode and an id for each parent, and the result's come last.
-fn parse(output: impl BufRead, mut progress: impl FnMut(usize)) -> io::Result<Vec<Commit>> {
+fn merge_heads_from_environment() -> Vec<String> {
+    let names = std::env::vars_os().filter_map(|(name, _)| name.into_string().ok());
+    names.filter_map(|name| Some(name.strip_prefix("GITHEAD_")?.to_owned())).collect()
+}
+
+/// The text of a file in the git directory. Empty if the file is missing.
+fn read_text(path: &Path) -> Result<String> {
+    Ok(String::from_utf8_lossy(&fs::read(path)?.unwrap_or_default()).into_owned())
+}
+
+/// Parses commit ids, each followed by pairs of `:MODE... ID... STATUS` and a path. A merge has a
+/// colon, a mode and an id for each parent. The mode and id of the new version come last.
+fn parse_raw_diff(
+    output: impl BufRead,
+    mut progress: impl FnMut(usize),
+) -> io::Result<Vec<Commit>> {
     let mut commits: Vec<Commit> = Vec::new();
     let mut fields = output
         .split(0)
         .map(|field| field.map(|bytes| String::from_utf8_lossy(&bytes).into_owned()));
     while let Some(header) = fields.next().transpose()? {
-        let Some(commit) = commits.last_mut().filter(|_| header.starts_with(':')) else {
-            commits.push(Commit { id: header, changes: Vec::new() });
-            progress(commits.len());
-            continue;
+        let commit = match commits.last_mut() {
+            Some(commit) if header.starts_with(':') => commit,
+            _ => {
+                commits.push(Commit { id: header, changes: Vec::new() });
+                progress(commits.len());
+                continue;
+            }
         };
         let path = fields.next().transpose()?.ok_or(io::ErrorKind::UnexpectedEof)?;
         let parts: Vec<_> = header.trim_start_matches(':').split(' ').collect();
         let (modes, ids) = parts[..parts.len() - 1].split_at(parts.len() / 2);
-        let blob = |(mode, id): (&&str, &&str)| {
+        // Mode 000000 is a missing file, and 160000 is a submodule.
+        let blob_id = |(mode, id): (&&str, &&str)| {
             (!matches!(*mode, "000000" | "160000")).then(|| (*id).to_owned())
         };
-        let mut versions: Vec<_> = modes.iter().zip(ids).map(blob).collect();
+        let mut versions: Vec<_> = modes.iter().zip(ids).map(blob_id).collect();
         let blob = versions.pop().flatten();
         // With the same blob, only the mode has changed.
         if blob.is_none() || !versions.contains(&blob) {
             commit.changes.push(FileChange {
                 path,
                 blob,
-                earlier: versions.into_iter().flatten().collect(),
+                previous_versions: versions.into_iter().flatten().collect(),
             });
         }
     }

@@ -2,15 +2,17 @@
 
 use std::env;
 use std::io::{self, BufReader, Write};
-use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Child, ChildStdin, ChildStdout, Command, Output, Stdio};
 
 use super::Repo;
+use crate::diagnostic::PlatformHint;
 use crate::error::{Error, Kind, Result};
 use crate::fs::fault::{self, Step};
+use crate::process::use_own_process_group;
 
-/// What git sets for its hooks and subcommands, and would misdirect a git started elsewhere.
+/// The variables that git sets for its hooks and subcommands. They would make a git that is started
+/// in another repository work on this repository instead.
 pub const REPOSITORY_VARIABLES: &[&str] = &[
     "GIT_ALTERNATE_OBJECT_DIRECTORIES",
     "GIT_COMMON_DIR",
@@ -23,19 +25,22 @@ pub const REPOSITORY_VARIABLES: &[&str] = &[
     "GIT_WORK_TREE",
 ];
 
-fn git_in(folder: &Path) -> Command {
+fn git_in(directory: &Path) -> Command {
     let mut command = Command::new("git");
-    // In a group of its own, git finishes its step on Ctrl-C, and we decide what follows.
-    command.current_dir(folder).process_group(0);
+    // In its own process group, git does not receive Ctrl-C. It finishes its step, and git env
+    // decides what happens next.
+    use_own_process_group(&mut command);
+    command.current_dir(directory);
     for mode in ["LITERAL", "GLOB", "NOGLOB", "ICASE"] {
         command.env_remove(format!("GIT_{mode}_PATHSPECS"));
     }
     command
 }
 
-/// Git for whichever repository `folder` belongs to, which may not be ours.
-pub(super) fn foreign_git(folder: &Path) -> Command {
-    let mut command = git_in(folder);
+/// A git command for the repository that contains `directory`, which may be another repository than
+/// the current one.
+pub(super) fn git_for_other_repository(directory: &Path) -> Command {
+    let mut command = git_in(directory);
     for name in REPOSITORY_VARIABLES {
         command.env_remove(name);
     }
@@ -43,118 +48,119 @@ pub(super) fn foreign_git(folder: &Path) -> Command {
 }
 
 impl Repo {
-    /// Git at the root of this work tree.
+    /// A git command that runs at the root of this work tree.
     pub(super) fn git(&self) -> Command {
-        if self.is_foreign {
-            return foreign_git(&self.root);
+        if self.ignores_git_variables {
+            return git_for_other_repository(&self.root);
         }
         let mut command = git_in(&self.root);
         command.env("GIT_DIR", &self.git_dir).env("GIT_WORK_TREE", &self.root);
         // A hook is told which index the commit uses, sometimes by a relative path.
-        if let Some(index) = env::var_os("GIT_INDEX_FILE").and_then(|p| std::path::absolute(p).ok())
+        if let Some(index) =
+            env::var_os("GIT_INDEX_FILE").and_then(|path| std::path::absolute(path).ok())
         {
             command.env("GIT_INDEX_FILE", index);
         }
         command
     }
 
-    /// The piece of shell that git would open a file with.
+    /// A git command that waits until the objects and refs that it writes are on disk.
+    pub(super) fn durable_git(&self) -> Command {
+        let mut git = self.git();
+        git.args(["-c", "core.fsync=loose-object,pack,pack-metadata,reference"]);
+        // A reflog would keep pruned and purged data alive.
+        git.args(["-c", "core.fsyncMethod=batch", "-c", "core.logAllRefUpdates=false"]);
+        git
+    }
+
+    /// The shell command for the user's editor, as git would choose it.
     pub fn editor(&self) -> Result<String> {
         let output = run(self.git().args(["var", "GIT_EDITOR"]), b"").map_err(|_| {
-            Error::new(Kind::Usage, "git knows of no editor")
-                .hint("set GIT_EDITOR, or pipe the text to `git env write`")
+            Error::new(Kind::Usage, "no editor is configured for git").hint(PlatformHint::SetEditor)
         })?;
         Ok(String::from_utf8_lossy(&output).trim().to_owned())
     }
 }
 
-pub(super) fn cannot_run(cause: io::Error) -> Error {
-    Error::new(Kind::Git, format!("cannot run git: {cause}"))
-        .hint("git 2.39 or later must be on PATH")
+/// The error for a git process that could not be started or communicated with.
+pub(super) fn spawn_error(cause: io::Error) -> Error {
+    Error::new(Kind::Git, format!("cannot run git: {cause}")).hint(PlatformHint::InstallGit)
 }
 
 pub(super) fn start(command: &mut Command) -> Result<Child> {
-    fault::step(Step::Git).and_then(|()| command.spawn()).map_err(cannot_run)
+    fault::step(Step::Git).and_then(|()| command.spawn()).map_err(spawn_error)
 }
 
-fn start_piped(command: &mut Command) -> Result<Child> {
+/// Starts git with pipes for its input, output and error output.
+pub(super) fn start_piped(command: &mut Command) -> Result<Child> {
     start(command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()))
 }
 
-fn feed(mut child: Child, input: &[u8]) -> Result<Output> {
-    let stdin = child.stdin.take().filter(|_| !input.is_empty());
+fn send_input_and_wait(mut child: Child, input: &[u8]) -> Result<Output> {
+    if input.is_empty() {
+        // This also closes the input pipe.
+        return child.wait_with_output().map_err(spawn_error);
+    }
+    let stdin = child.stdin.take();
     std::thread::scope(|scope| {
         if let Some(mut stdin) = stdin {
             // If git stops reading, its exit status says why.
             scope.spawn(move || _ = stdin.write_all(input));
         }
-        child.wait_with_output().map_err(cannot_run)
+        child.wait_with_output().map_err(spawn_error)
     })
 }
 
-/// Runs to the end, whatever the exit status.
-pub(super) fn attempt(command: &mut Command, input: &[u8]) -> Result<Output> {
-    feed(start_piped(command)?, input)
+/// Runs git and returns its output and exit status. A non-zero status is not an error.
+pub(super) fn run_unchecked(command: &mut Command, input: &[u8]) -> Result<Output> {
+    send_input_and_wait(start_piped(command)?, input)
 }
 
-/// Runs to a successful end, and returns what was printed.
+/// Runs git and returns its standard output. A non-zero exit status is an error.
 pub(super) fn run(command: &mut Command, input: &[u8]) -> Result<Vec<u8>> {
-    Waiting::start(command)?.finish(input)
+    finish(start_piped(command)?, input)
 }
 
-/// A git that has started and waits for its input. If it is dropped, it gets none.
-pub(super) struct Waiting(Option<Child>);
-
-impl Waiting {
-    pub fn start(command: &mut Command) -> Result<Self> {
-        start_piped(command).map(|child| Self(Some(child)))
-    }
-
-    pub fn finish(mut self, input: &[u8]) -> Result<Vec<u8>> {
-        let child = self.0.take().ok_or_else(|| cannot_run(io::ErrorKind::BrokenPipe.into()))?;
-        let output = feed(child, input)?;
-        if output.status.success() { Ok(output.stdout) } else { Err(failure(&output)) }
-    }
+/// Like `run`, for a process from `start_piped`.
+pub(super) fn finish(child: Child, input: &[u8]) -> Result<Vec<u8>> {
+    let output = send_input_and_wait(child, input)?;
+    if output.status.success() { Ok(output.stdout) } else { Err(exit_error(&output)) }
 }
 
-impl Drop for Waiting {
-    fn drop(&mut self) {
-        _ = self.0.take().map(|child| feed(child, b""));
-    }
-}
-
-/// A git that only reads, and answers one request after another until it is dropped.
-pub(super) struct Dialogue {
+/// A git process that answers one request after another. It is killed when dropped, so it must not
+/// write to the repository.
+pub(super) struct BatchProcess {
     child: Child,
     pub requests: ChildStdin,
-    pub answers: BufReader<ChildStdout>,
+    pub responses: BufReader<ChildStdout>,
 }
 
-impl Dialogue {
+impl BatchProcess {
     pub fn start(command: &mut Command) -> Result<Self> {
         let mut child =
             start(command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()))?;
         let pipes = child.stdin.take().zip(child.stdout.take());
-        let (requests, answers) =
-            pipes.ok_or_else(|| cannot_run(io::ErrorKind::BrokenPipe.into()))?;
-        Ok(Self { child, requests, answers: BufReader::with_capacity(1 << 16, answers) })
+        let (requests, responses) =
+            pipes.ok_or_else(|| spawn_error(io::ErrorKind::BrokenPipe.into()))?;
+        Ok(Self { child, requests, responses: BufReader::with_capacity(1 << 16, responses) })
     }
 }
 
-impl Drop for Dialogue {
+impl Drop for BatchProcess {
     fn drop(&mut self) {
         _ = self.child.kill();
         _ = self.child.wait();
     }
 }
 
-pub(super) fn failure(output: &Output) -> Error {
-    let said = String::from_utf8_lossy(&output.stderr);
-    let said = said.lines().next().map_or_else(|| output.status.to_string(), str::to_owned);
-    Error::new(Kind::Git, format!("git failed: {said}"))
+/// The error for a git process that failed, with the first line of its error output.
+pub(super) fn exit_error(output: &Output) -> Error {
+    let stderr = String::from_utf8_lossy(&output.stderr);
+    let reason = stderr.lines().next().map_or_else(|| output.status.to_string(), str::to_owned);
+    Error::new(Kind::Git, format!("git failed: {reason}"))
 }
 
-/// The fields of `-z` output.
+/// Splits the output of a `-z` command at its NUL bytes.
 pub(super) fn fields(output: &[u8]) -> impl Iterator<Item = &[u8]> {
     output
         .split_inclusive(|byte| *byte == 0)

@@ -2,184 +2,169 @@
 //! filters or signing.
 
 use std::path::PathBuf;
-use std::process::Command;
 
-use super::command::{Waiting, attempt, run};
-use super::pack::{Pack, Tree, Type};
-use super::{Objects, Repo};
+use miniz_oxide::inflate::decompress_to_vec_zlib;
+use sha2::Digest;
+
+use super::command::{run, run_unchecked};
+use super::fast_import::{ImportScript, TreeEdit};
+use super::{ObjectReader, Repo};
 use crate::crypto::hex;
+use crate::diagnostic::PlatformHint;
 use crate::error::{Error, Kind, Result};
 use crate::fs;
 
-pub(super) const EMAIL: &str = "<git-env@localhost>";
+/// While `git gc` runs, git can report success and still lack an object, so a write is repeated.
+const WRITE_ATTEMPTS: usize = 3;
+
+/// The length of an object id, in hex digits, in a SHA-256 repository.
+const SHA256_ID_LENGTH: usize = 64;
 
 /// The commit that a ref points at.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Head {
+pub struct RefTarget {
     pub commit: String,
     pub tree: String,
 }
 
-pub enum TreeEdit {
-    File(&'static str, Vec<u8>),
-    /// With all that it is to hold.
-    Folder(String, Vec<(&'static str, Vec<u8>)>),
-    RemoveFolder(String),
-}
-
-/// The gits that an update of a ref needs, started ahead so that their start takes place beside other work.
-pub struct Writer {
-    checker: Option<Waiting>,
-    unpacker: Option<Waiting>,
-    mover: Waiting,
-}
-
-impl Writer {
-    /// Whether git has every object that the ref leads to. It can be asked once.
-    pub fn is_complete(&mut self) -> bool {
-        let missing = self.checker.take().map(|checker| checker.finish(b""));
-        matches!(missing, Some(Ok(missing)) if missing.is_empty())
-    }
-
-    /// Moves `reference` only if it is still at `old`, or with no `old`, does not exist.
-    pub fn update_ref(self, reference: &str, new: &str, old: Option<&str>) -> Result<()> {
-        let order = match old {
-            Some(old) => format!("update {reference} {new} {old}\n"),
-            None => format!("create {reference} {new}\n"),
-        };
-        self.mover.finish(order.as_bytes()).map(drop)
-    }
-}
-
-impl Objects {
-    /// `None` if the ref is missing, or leads to no commit.
-    pub fn head(&mut self, reference: &str) -> Result<Option<Head>> {
+impl ObjectReader {
+    /// The commit that `reference` points at. `None` if the ref is missing or has no commit.
+    pub fn ref_target(&mut self, reference: &str) -> Result<Option<RefTarget>> {
         Ok(self.read(reference)?.and_then(|commit| {
-            let first = str::from_utf8(&commit.bytes).ok()?.lines().next()?;
-            Some(Head { tree: first.strip_prefix("tree ")?.to_owned(), commit: commit.id })
+            let first_line = str::from_utf8(&commit.bytes).ok()?.lines().next()?;
+            Some(RefTarget {
+                tree: first_line.strip_prefix("tree ")?.to_owned(),
+                commit: commit.id,
+            })
         }))
     }
 
-    /// The names of the folders at the top of a commit. `None` if git cannot read them.
-    pub fn folders(&mut self, commit: &str) -> Result<Option<Vec<String>>> {
+    fn has_all(&mut self, ids: &[String]) -> Result<bool> {
+        for id in ids {
+            if self.find(id)?.is_none() {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
+    /// The names of the directories at the top of a commit. `None` if git cannot read them.
+    pub fn top_level_directories(&mut self, commit: &str) -> Result<Option<Vec<String>>> {
         let Some(tree) = self.read(&format!("{commit}^{{tree}}"))? else { return Ok(None) };
-        Ok(Pack::new(tree.id.len() == 64).read_tree(&tree.bytes).map(|tree| tree.folders()))
+        Ok(directory_names(&tree.bytes, tree.id.len() / 2))
     }
 }
 
 impl Repo {
-    pub(super) fn writing_git(&self) -> Command {
-        let mut git = self.git();
-        git.args(["-c", "core.fsync=loose-object,pack,pack-metadata,reference"]);
-        // A reflog would keep pruned and purged data alive.
-        git.args(["-c", "core.fsyncMethod=batch", "-c", "core.logAllRefUpdates=false"]);
-        git
+    /// Whether git has every object that `reference` leads to.
+    pub fn has_all_objects(&self, reference: &str) -> Result<bool> {
+        let list_missing = ["rev-list", "--objects", "--quiet", "--missing=print", reference, "--"];
+        let output = run_unchecked(self.git().args(list_missing), b"")?;
+        Ok(output.status.success() && output.stdout.is_empty())
     }
 
-    pub fn writer(&self, reference: &str) -> Result<Writer> {
-        let check = ["rev-list", "--objects", "--quiet", "--missing=print", reference, "--"];
-        let checker = Some(Waiting::start(self.git().args(check))?);
-        let unpacker = Some(self.start_storing(false)?);
+    /// Moves `reference` to `new` if it still points at `old`. With no `old`, it must not exist.
+    pub fn update_ref(&self, reference: &str, new: &str, old: Option<&str>) -> Result<()> {
+        let instruction = match old {
+            Some(old) => format!("update {reference} {new} {old}\n"),
+            None => format!("create {reference} {new}\n"),
+        };
         // If the ref was made to point at a branch, that branch must not move.
-        let mover =
-            Waiting::start(self.writing_git().args(["update-ref", "--no-deref", "--stdin"]))?;
-        Ok(Writer { checker, unpacker, mover })
+        let arguments = ["update-ref", "--no-deref", "--stdin"];
+        run(self.durable_git().args(arguments), instruction.as_bytes()).map(drop)
     }
 
     /// The id that a ref holds, whether or not git has that object.
     pub fn ref_value(&self, reference: &str) -> Result<Option<String>> {
         let output =
-            attempt(self.git().args(["rev-parse", "--quiet", "--verify", reference]), b"")?;
+            run_unchecked(self.git().args(["rev-parse", "--quiet", "--verify", reference]), b"")?;
         let id = String::from_utf8_lossy(&output.stdout).trim().to_owned();
         Ok(output.status.success().then_some(id))
     }
 
+    /// The path of the file that holds the object `id` if it is not packed.
     pub(super) fn loose_object(&self, id: &str) -> PathBuf {
-        let (folder, name) = id.split_at(2);
-        self.common_dir.join("objects").join(folder).join(name)
+        let (directory, name) = id.split_at(2);
+        self.common_dir.join("objects").join(directory).join(name)
     }
 
-    /// Git does not write an object whose file exists, even if that file is corrupt.
-    fn remove_corrupt_objects(&self, pack: &Pack) -> Result<()> {
-        for id in pack.ids() {
-            let path = self.loose_object(&id);
-            if fs::read(&path)?.is_some_and(|file| !pack.is_loose_object(&id, &file)) {
+    /// Removes each corrupt loose object among `ids`, and returns whether there was any. Git does
+    /// not write an object whose file exists, even if that file is corrupt.
+    fn remove_corrupt_objects(&self, ids: &[String]) -> Result<bool> {
+        let mut has_removed = false;
+        for id in ids {
+            let path = self.loose_object(id);
+            if fs::read(&path)?.is_some_and(|file| !is_intact_loose_object(id, &file)) {
                 fs::remove(&path)?;
+                has_removed = true;
             }
         }
-        Ok(())
+        Ok(has_removed)
     }
 
-    fn start_storing(&self, keeps_pack: bool) -> Result<Waiting> {
-        // Nearly all of it is ciphertext, which does not compress.
-        let unpack = ["-c", "core.looseCompression=0", "unpack-objects", "-q"];
-        let arguments = if keeps_pack { &["index-pack", "--stdin"][..] } else { &unpack };
-        Waiting::start(self.writing_git().args(arguments))
-    }
-
-    /// Commits `base` with `edits` made to it, and returns the id. No ref points at it yet.
+    /// Commits the tree of `base` with `edits` applied, and returns the commit's id. No ref points
+    /// at the commit yet.
     pub fn commit_tree(
         &self,
-        (writer, objects): (&mut Writer, &mut Objects),
-        base: Option<&Head>,
-        edits: Vec<TreeEdit>,
+        objects: &mut ObjectReader,
+        base: Option<&RefTarget>,
+        edits: &[TreeEdit],
         message: &str,
     ) -> Result<String> {
-        let lost = |what| Error::new(Kind::Git, what).hint("check the repository with `git fsck`");
-        let (mut pack, tree) = match base {
-            Some(base) => {
-                let (pack, tree) = (Pack::new(base.tree.len() == 64), objects.read(&base.tree)?);
-                let tree = tree.and_then(|tree| pack.read_tree(&tree.bytes));
-                (pack, tree.ok_or_else(|| lost("git has lost the snapshots' tree"))?)
-            }
-            None => {
-                let format = run(self.git().args(["rev-parse", "--show-object-format"]), b"")?;
-                (Pack::new(format.starts_with(b"sha256")), Tree::default())
-            }
-        };
-        let commit = add_commit(&mut pack, tree, edits, message);
-        if base.is_none() {
-            self.remove_corrupt_objects(&pack)?;
+        let git_error =
+            |message| Error::new(Kind::Git, message).hint(PlatformHint::CheckRepository);
+        let base_tree = base.map(|base| base.tree.as_str());
+        if let Some(tree) = base_tree
+            && objects.read(tree)?.is_none()
+        {
+            return Err(git_error("the git tree object that holds the snapshots is missing"));
         }
-        let (bytes, is_large) = (pack.bytes(), pack.is_large());
-        // Beside a `git gc`, git can report success and yet lack an object.
-        for _ in 0..3 {
-            let started = writer.unpacker.take().filter(|_| !is_large);
-            started.map_or_else(|| self.start_storing(is_large), Ok)?.finish(&bytes)?;
-            let found =
-                pack.ids().map(|id| objects.find(&id)).collect::<Result<Option<Vec<_>>>>()?;
-            if found.is_some() {
-                return Ok(commit);
+        let script = ImportScript::new(base_tree, edits, message);
+        for _ in 0..WRITE_ATTEMPTS {
+            let imported = self.import(&script)?;
+            // A commit without a base may be the repair of a damaged object store.
+            if base.is_none() && self.remove_corrupt_objects(&imported.objects)? {
+                continue;
+            }
+            if objects.has_all(&imported.objects)? {
+                return Ok(imported.commit);
             }
         }
-        Err(lost("git lost objects as they were written"))
+        Err(git_error("objects that git has just written are missing from the repository"))
     }
 
-    /// Deletes a ref that leads nowhere, which would make the user's next `git gc` fail.
+    /// Deletes a ref whose object is missing. Such a ref makes the user's next `git gc` fail.
     pub fn delete_broken_ref(&self, reference: &str) -> Result<()> {
         // Git refuses to touch a ref file that it cannot parse.
         fs::remove(&self.common_dir.join(reference))?;
-        attempt(self.writing_git().args(["update-ref", "--no-deref", "-d", reference]), b"")
+        run_unchecked(self.durable_git().args(["update-ref", "--no-deref", "-d", reference]), b"")
             .map(drop)
     }
 }
 
-fn add_commit(pack: &mut Pack, mut tree: Tree, edits: Vec<TreeEdit>, message: &str) -> String {
-    for edit in edits {
-        match edit {
-            TreeEdit::File(name, bytes) => tree.put(name, Type::Blob, pack.add(Type::Blob, bytes)),
-            TreeEdit::Folder(name, files) => {
-                let mut folder = Tree::default();
-                for (name, bytes) in files {
-                    folder.put(name, Type::Blob, pack.add(Type::Blob, bytes));
-                }
-                tree.put(&name, Type::Tree, pack.add_tree(&folder));
-            }
-            TreeEdit::RemoveFolder(name) => tree.remove_folder(&name),
-        }
+/// Whether the content of a loose object's file has the hash `id`.
+fn is_intact_loose_object(id: &str, file: &[u8]) -> bool {
+    let Ok(object) = decompress_to_vec_zlib(file) else { return false };
+    if id.len() == SHA256_ID_LENGTH {
+        hex(&sha2::Sha256::digest(&object)) == id
+    } else {
+        hex(&sha1::Sha1::digest(&object)) == id
     }
-    let who = format!("git env {EMAIL} {} +0000", jiff::Timestamp::now().as_second());
-    let tree = hex(&pack.add_tree(&tree));
-    let commit = format!("tree {tree}\nauthor {who}\ncommitter {who}\n\n{message}\n");
-    hex(&pack.add(Type::Commit, commit.into_bytes()))
+}
+
+/// The names of the directories in a tree object. `None` if the bytes are not a tree.
+///
+/// Each entry is `MODE NAME`, a zero byte, and an id of `id_bytes` bytes.
+fn directory_names(mut tree: &[u8], id_bytes: usize) -> Option<Vec<String>> {
+    let mut names = Vec::new();
+    while !tree.is_empty() {
+        let name_end = memchr::memchr(0, tree)?;
+        let mode_and_name = String::from_utf8_lossy(&tree[..name_end]);
+        let (mode, name) = mode_and_name.split_once(' ')?;
+        if mode == "40000" {
+            names.push(name.to_owned());
+        }
+        tree = tree.get(name_end + 1 + id_bytes..)?;
+    }
+    Some(names)
 }

@@ -1,95 +1,139 @@
-//! Finds the repository around the current folder.
+//! Finds the repository around the current directory.
 //!
-//! Asking git would double the time of `git env get`, so the ordinary layouts are recognised here.
-//! Anything that could make git answer otherwise is left to git.
+//! Starting git would double the time of `git env get`, so gix finds ordinary repositories.
+//! `git rev-parse` decides every case in which git might give a different answer than gix.
 
 use std::env;
-use std::ffi::OsStr;
-use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use super::Repo;
-use super::command::{attempt, failure, foreign_git};
-use crate::error::{Error, Kind, Result};
-use crate::fs::{TreePath, real_path};
+use gix_discover::path::from_plain_file;
 
-/// The root, the git directory and the common directory.
-type Layout = [PathBuf; 3];
+use super::Repo;
+use super::command::{exit_error, git_for_other_repository, run_unchecked};
+use crate::diagnostic::PlatformHint;
+use crate::error::{Error, Kind, Result};
+use crate::fs::{self, TreePath, path_from_bytes, real_path};
+
+/// The environment variables that change which repository git finds.
+const DISCOVERY_VARIABLES: [&str; 4] =
+    ["GIT_DIR", "GIT_WORK_TREE", "GIT_COMMON_DIR", "GIT_CEILING_DIRECTORIES"];
+
+/// The real paths of a repository's directories, as in `Repo`.
+struct RepoPaths {
+    root: PathBuf,
+    git_dir: PathBuf,
+    common_dir: PathBuf,
+}
 
 impl Repo {
+    /// Finds the repository that contains the current directory.
     pub fn discover() -> Result<Self> {
-        let here = env::current_dir().map_err(|cause| Error::io("find", Path::new("."), cause))?;
-        let [root, git_dir, common_dir] =
-            ordinary_layout(&here).map_or_else(|| ask_git(&here, || Command::new("git")), Ok)?;
-        let folder = TreePath::new(here.strip_prefix(&root).unwrap_or(Path::new("")));
-        let folder = folder.ok_or_else(|| {
-            let message = "the current folder is inside .git, or its name is not UTF-8";
-            Error::new(Kind::Usage, message).hint("run git env from the root of the work tree")
+        let start = env::current_dir().map_err(|cause| Error::io("find", Path::new("."), cause))?;
+        let RepoPaths { root, git_dir, common_dir } = match find_with_gix(&start) {
+            Some(paths) => paths,
+            None => find_with_git(&start, || Command::new("git"))?,
+        };
+        let directory = TreePath::new(start.strip_prefix(&root).unwrap_or(Path::new("")));
+        let directory = directory.ok_or_else(|| {
+            let message = "the current directory is inside .git, or its name is not UTF-8";
+            Error::new(Kind::Usage, message).hint(PlatformHint::RunFromRoot)
         })?;
-        Ok(Self { root, git_dir, common_dir, folder, is_foreign: false })
+        Ok(Self {
+            root,
+            git_dir,
+            common_dir,
+            current_directory: directory,
+            ignores_git_variables: false,
+        })
     }
 
-    /// The work tree that `place` lies in, whatever git's variables say of the current one. It is seen
-    /// from `folder`, if it has one of that name.
-    pub fn at(place: &Path, folder: &TreePath) -> Result<Self> {
-        place.read_dir().map_err(|cause| Error::io("open", place, cause))?;
-        let [root, git_dir, common_dir] = ask_git(place, || foreign_git(place))?;
-        let folder =
-            if folder.under(&root).is_dir() { folder.clone() } else { TreePath::default() };
-        Ok(Self { root, git_dir, common_dir, folder, is_foreign: true })
+    /// Opens the work tree that contains `path`, and ignores `GIT_DIR` and similar variables.
+    /// `directory` becomes the current directory if it exists there; otherwise the root does.
+    pub fn open_at(path: &Path, directory: &TreePath) -> Result<Self> {
+        path.read_dir().map_err(|cause| Error::io("open", path, cause))?;
+        let RepoPaths { root, git_dir, common_dir } =
+            find_with_git(path, || git_for_other_repository(path))?;
+        let directory =
+            if directory.to_path(&root).is_dir() { directory.clone() } else { TreePath::default() };
+        Ok(Self {
+            root,
+            git_dir,
+            common_dir,
+            current_directory: directory,
+            ignores_git_variables: true,
+        })
     }
 }
 
-/// Where a file that holds a path after `prefix` leads.
-pub(super) fn pointer(file: PathBuf, prefix: &str) -> Option<PathBuf> {
-    let text = std::fs::read_to_string(&file).ok()?;
-    Some(file.parent()?.join(text.strip_prefix(prefix)?.trim_end_matches(['\n', '\r'])))
-}
-
-fn ordinary_layout(here: &Path) -> Option<Layout> {
-    let steering = ["GIT_DIR", "GIT_WORK_TREE", "GIT_COMMON_DIR", "GIT_CEILING_DIRECTORIES"];
-    if steering.iter().any(|name| env::var_os(name).is_some()) {
+/// The repository that gix finds from `start`. `None` if git has to decide.
+fn find_with_gix(start: &Path) -> Option<RepoPaths> {
+    if DISCOVERY_VARIABLES.iter().any(|name| env::var_os(name).is_some()) {
         return None;
     }
-    let marked = |folder: &&Path| folder.join(".git").exists() || folder.join("HEAD").exists();
-    let root = here.ancestors().find(marked)?;
-    let dot_git = root.join(".git");
-    let git_dir = if dot_git.is_dir() { dot_git } else { pointer(dot_git, "gitdir: ")? };
+    // Like git, gix does not search beyond the file system of `start`.
+    let (repository, _trust) = gix_discover::upwards(start).ok()?;
+    let (git_dir, work_tree) = repository.into_repository_and_work_tree_directories();
+    let root = work_tree?.canonicalize().ok()?;
     let git_dir = git_dir.canonicalize().ok()?;
-    let common_dir =
-        pointer(git_dir.join("commondir"), "").map_or(git_dir.clone(), |p| real_path(&p));
+    let common_dir = match from_plain_file(&git_dir.join("commondir")) {
+        Some(relative) => real_path(&git_dir.join(relative.ok()?)),
+        None => git_dir.clone(),
+    };
 
-    // Git distrusts another user's repository, and does not look across file systems.
-    let user = nix::unistd::geteuid().as_raw();
-    let (top, inner) = (root.metadata().ok()?, git_dir.metadata().ok()?);
-    let trusted =
-        top.uid() == user && inner.uid() == user && top.dev() == here.metadata().ok()?.dev();
-    let config = std::fs::read_to_string(common_dir.join("config")).ok()?.to_ascii_lowercase();
-    let plain =
-        !config.contains("worktree") && !config.replace("bare = false", "").contains("bare");
-    (trusted && plain && git_dir.join("HEAD").is_file()).then(|| [root.into(), git_dir, common_dir])
+    // Another user's repository requires `safe.directory`, which only git reads. The trust level
+    // from gix is not used: gix accepts `SUDO_UID` for every user, and git only for root.
+    let is_owned_by_user = [&root, &root.join(".git"), &git_dir]
+        .into_iter()
+        .all(|path| fs::is_owned_by_current_user(path));
+    if !is_owned_by_user
+        || has_skipped_a_repository(start, &root)
+        || may_move_work_tree(&common_dir)
+    {
+        return None;
+    }
+    Some(RepoPaths { root, git_dir, common_dir })
 }
 
-fn ask_git(here: &Path, git: impl Fn() -> Command) -> Result<Layout> {
-    let ask = |question: &str| {
+/// Whether a directory between `start` and `root` looks like a repository. gix skips a broken
+/// `.git` file and continues in the parent directory, but git reports an error.
+fn has_skipped_a_repository(start: &Path, root: &Path) -> bool {
+    start
+        .ancestors()
+        .take_while(|directory| *directory != root)
+        .any(|directory| directory.join(".git").exists() || directory.join("HEAD").exists())
+}
+
+/// Whether the repository's config may set `core.worktree`, `core.bare` or
+/// `extensions.worktreeConfig`. gix-discover does not read the config.
+fn may_move_work_tree(common_dir: &Path) -> bool {
+    let Ok(config) = std::fs::read_to_string(common_dir.join("config")) else { return true };
+    let config = config.to_ascii_lowercase();
+    config.contains("worktree") || config.replace("bare = false", "").contains("bare")
+}
+
+fn find_with_git(start: &Path, git: impl Fn() -> Command) -> Result<RepoPaths> {
+    let rev_parse = |option: &str| {
         let mut git = git();
-        let output = attempt(git.env("LC_ALL", "C").args(["rev-parse", question]), b"")?;
-        let said = String::from_utf8_lossy(&output.stderr);
+        let output = run_unchecked(git.env("LC_ALL", "C").args(["rev-parse", option]), b"")?;
+        let stderr = String::from_utf8_lossy(&output.stderr);
         if output.status.success() {
             let path = output.stdout.strip_suffix(b"\n").unwrap_or(&output.stdout);
-            let path = here.join(OsStr::from_bytes(path));
+            let path = start.join(path_from_bytes(path));
             path.canonicalize().map_err(|cause| Error::io("find", &path, cause))
-        } else if said.contains("not a git repository") {
-            Err(Error::new(Kind::NotARepository, "this folder is not inside a git repository")
-                .hint("go to your project, or make this folder one with `git init`"))
-        } else if said.contains("must be run in a work tree") {
-            Err(Error::new(Kind::NotARepository, "this folder is not inside a work tree")
-                .hint("config files live in a checkout, not in .git or a bare repository"))
+        } else if stderr.contains("not a git repository") {
+            Err(Error::new(Kind::NotARepository, "this directory is not inside a git repository")
+                .hint(PlatformHint::EnterOrCreateRepository))
+        } else if stderr.contains("must be run in a work tree") {
+            Err(Error::new(Kind::NotARepository, "this directory is not inside a work tree")
+                .hint(PlatformHint::EnterWorkTree))
         } else {
-            Err(failure(&output))
+            Err(exit_error(&output))
         }
     };
-    Ok([ask("--show-toplevel")?, ask("--git-dir")?, ask("--git-common-dir")?])
+    Ok(RepoPaths {
+        root: rev_parse("--show-toplevel")?,
+        git_dir: rev_parse("--git-dir")?,
+        common_dir: rev_parse("--git-common-dir")?,
+    })
 }

@@ -1,4 +1,4 @@
-//! Whether git encrypts a file on its way into a commit.
+//! Detects files that git-crypt encrypts when they are committed.
 
 use super::Repo;
 use super::command::{fields, run};
@@ -15,13 +15,13 @@ impl Repo {
         if !self.git_dir.join("git-crypt").is_dir() {
             return Ok(false);
         }
-        let Some(real) = path.resolved(&self.root) else { return Ok(false) };
+        let Some(real) = path.resolve_symlinks(&self.root) else { return Ok(false) };
         let output =
             run(self.git().args(["check-attr", "-z", "filter", "--", real.as_str()]), b"")?;
         let filter = String::from_utf8_lossy(fields(&output).nth(2).unwrap_or_default());
         if filter != "git-crypt" && !filter.starts_with("git-crypt-") {
             return Ok(false);
         }
-        Ok(self.setting(&format!("filter.{filter}.clean"))?.is_some())
+        Ok(self.config_value(&format!("filter.{filter}.clean"))?.is_some())
     }
 }

@@ -1,42 +1,43 @@
-//! What git knows about the places that symlinks lead through.
+//! Asks git about symlinks and their targets, so that a symlink from a clone is not trusted.
 
 use std::collections::HashSet;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use super::Repo;
-use super::command::{attempt, fields, foreign_git, run};
-use super::files::path_of;
+use super::command::{fields, git_for_other_repository, run, run_unchecked};
 use crate::error::Result;
+use crate::fs::path_from_bytes;
 
 impl Repo {
-    /// Whether a real path lies in the git directory of this repository or of any other.
-    pub fn is_in_git_directory(&self, real: &Path) -> bool {
-        for folder in real.ancestors() {
-            // Work trees are sometimes kept inside a bare repository's own folder.
-            if folder == self.root {
+    /// Whether a path is inside the git directory of any repository. The symlinks in the path must
+    /// already be resolved.
+    pub fn is_in_git_directory(&self, resolved: &Path) -> bool {
+        for directory in resolved.ancestors() {
+            // Work trees are sometimes kept inside a bare repository's own directory.
+            if directory == self.root {
                 return false;
             }
-            if folder.file_name().is_some_and(|name| name.eq_ignore_ascii_case(".git"))
-                || folder == self.git_dir
-                || folder == self.common_dir
+            if directory.file_name().is_some_and(|name| name.eq_ignore_ascii_case(".git"))
+                || directory == self.git_dir
+                || directory == self.common_dir
             {
                 return true;
             }
-            if !folder.starts_with(&self.root) && folder.join(".git").is_file() {
+            if !directory.starts_with(&self.root) && directory.join(".git").is_file() {
                 return false;
             }
         }
         false
     }
 
-    /// The targets, as they are written, of the symlinks in the index and in HEAD.
+    /// The targets of the symlinks in the index and in HEAD, exactly as they are stored.
     pub fn tracked_link_targets(&self) -> Result<HashSet<PathBuf>> {
         const LINK_MODE: &str = "120000";
         let in_index = run(self.git().args(["ls-files", "-z", "--stage"]), b"")?;
-        // It fails before the first commit.
+        // This command fails before the first commit, so the exit status is ignored.
         let removed =
-            attempt(self.git().args(["diff-index", "-z", "--cached", "HEAD", "--"]), b"")?;
+            run_unchecked(self.git().args(["diff-index", "-z", "--cached", "HEAD", "--"]), b"")?;
         let mut ids = HashSet::new();
         for line in fields(&in_index).chain(fields(&removed.stdout)) {
             // `MODE ID STAGE`, or `:OLD-MODE NEW-MODE OLD-ID NEW-ID STATUS`.
@@ -51,26 +52,28 @@ impl Repo {
         }
         let mut targets = HashSet::new();
         if !ids.is_empty() {
-            let mut objects = self.objects()?;
+            let mut objects = self.object_reader()?;
             for id in ids {
-                targets.extend(objects.read(&id)?.map(|blob| path_of(&blob.bytes)));
+                targets.extend(objects.read(&id)?.map(|blob| path_from_bytes(&blob.bytes)));
             }
         }
         Ok(targets)
     }
 
-    /// Whether the symlink at this path from the root is tracked, here or in a submodule.
+    /// Whether this repository or a submodule tracks the symlink. `link` is relative to the root.
     pub fn tracks_link(&self, link: &Path) -> Result<bool> {
-        for folder in link.ancestors().skip(1) {
-            let place = self.root.join(folder);
-            let mut git = match folder.as_os_str().is_empty() {
-                true => self.git(),
-                false if place.join(".git").exists() => foreign_git(&place),
-                false => continue,
+        for directory in link.ancestors().skip(1) {
+            let absolute = self.root.join(directory);
+            let mut git = if directory.as_os_str().is_empty() {
+                self.git()
+            } else if absolute.join(".git").exists() {
+                git_for_other_repository(&absolute)
+            } else {
+                continue;
             };
             // Where the file system ignores case, a tracked `.ENV` is also `.env`.
             let mut pathspec = OsString::from(":(literal,icase)");
-            pathspec.push(link.strip_prefix(folder).unwrap_or(link));
+            pathspec.push(link.strip_prefix(directory).unwrap_or(link));
             if !run(git.args(["ls-files", "-z", "--"]).arg(pathspec), b"")?.is_empty() {
                 return Ok(true);
             }

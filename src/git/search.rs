@@ -1,152 +1,147 @@
 //! Finds the `.env*` files of a work tree.
 //!
-//! `git ls-files --others` would do it, but on one core, and it looks each name up in the index. So the
-//! folders are read here, a level at a time, and git only says which of them are ignored.
+//! `git ls-files --others` could do this, but it uses one core and looks up each name in the index.
+//! So this file reads the directories, one level at a time, and only asks git which are ignored.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::io::{self, BufRead, Write};
-use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::{panic, thread};
 
-use serde::{Deserialize, Serialize};
+use gix_discover::path::from_gitdir_file;
+use rayon::prelude::*;
 
 use super::Repo;
-use super::command::{Dialogue, Waiting, attempt, cannot_run, fields};
-use super::discover::pointer;
-use super::files::{WITH_ENV_FILES, is_env_file, path_of};
+use super::command::{BatchProcess, fields, run, run_unchecked, spawn_error};
+use super::files::{INCLUDE_ENV_FILES, is_env_file};
 use crate::error::Result;
-use crate::fs::TreePath;
-use crate::threads::{joined, share};
+use crate::fs::{TreePath, path_from_bytes};
 
-/// What a search found in each folder, by which the next can skip those that have not changed.
-#[derive(Default, Serialize, Deserialize)]
-pub struct Folders {
-    pub folders: HashMap<String, Listing>,
-    /// The tracked env files. Only those in ignored folders would not be found without this.
-    tracked: Vec<TreePath>,
-}
+/// Up to this many directories of one level are read without starting the thread pool.
+const MAX_SEQUENTIAL_DIRECTORIES: usize = 32;
 
-#[derive(Clone, Default, Serialize, Deserialize)]
-pub struct Listing {
-    /// The folder's inode, and the seconds and nanoseconds of its last change.
-    stamp: (u64, i64, i64),
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    env_files: Vec<String>,
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    folders: Vec<String>,
-    /// It has a `.git`. Only git can tell a repository of its own from a leftover.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    is_doubtful: bool,
-}
-
-pub struct Search {
+/// The result of a search for `.env*` files.
+pub struct EnvFileSearch {
+    /// Every `.env*` file that is tracked or is outside the ignored directories, sorted.
     pub files: Vec<TreePath>,
-    /// Some of them that are known to be `Exposure::Ignored`.
+    /// Some of the `files` that are known to be `GitExposure::Ignored`.
     pub ignored: Vec<TreePath>,
-    pub folders: Folders,
+}
+
+/// What was found in one directory, or in several.
+#[derive(Default)]
+struct Listing {
+    env_files: Vec<TreePath>,
+    /// The subdirectories that have not been read yet.
+    subdirectories: Vec<TreePath>,
+    /// Directories with a `.git`. Only git can tell a nested repository from a leftover.
+    possible_repositories: Vec<TreePath>,
+}
+
+/// Paths, divided by git's ignore rules. Both lists are sorted.
+#[derive(Default)]
+struct IgnoreCheck {
+    included: Vec<TreePath>,
+    ignored: Vec<TreePath>,
 }
 
 impl Repo {
-    /// Every `.env*` file that is tracked or not inside an ignored folder, whether or not it is ignored.
+    /// Every `.env*` file that is tracked or is outside the ignored directories. The file itself
+    /// may be ignored.
     pub fn env_files(&self) -> Result<Vec<TreePath>> {
-        self.search(None).map(|search| search.files)
+        self.search_env_files().map(|search| search.files)
     }
 
-    /// The same. Given an `earlier` search, it reads neither git's index nor a folder that is as it was.
-    pub fn search(&self, earlier: Option<Folders>) -> Result<Search> {
-        let start = || Waiting::start(self.git().args(["ls-files", "-z", "--", "*.env*"]));
-        let (index, earlier) =
-            (earlier.is_none().then(start).transpose()?, earlier.unwrap_or_default());
+    /// Finds the files that `env_files` returns, and also says which of them git ignores.
+    pub fn search_env_files(&self) -> Result<EnvFileSearch> {
         let mut git = self.git();
         git.args(["check-ignore", "-z", "--no-index", "--verbose", "--non-matching", "--stdin"]);
-        let mut rules = Dialogue::start(git.env("GIT_FLUSH", "1"))?;
-        let (began, walked) = (jiff::Timestamp::now().as_second(), self.walk(&earlier, &mut rules));
-        // If git is broken, only `ls-files` says how.
-        let (is_fresh, listed) = (index.is_some(), index.map(|git| git.finish(b"")).transpose()?);
-        let tracked =
-            listed.map_or(earlier.tracked, |listed| env_files_among(fields(&listed).map(path_of)));
-        let (mut files, mut doubtful, mut folders) = (Vec::new(), Vec::new(), HashMap::new());
-        for (folder, listing) in walked? {
-            files.extend(listing.env_files.iter().filter_map(|name| folder.join(name)));
-            doubtful.extend(listing.is_doubtful.then(|| format!(":(literal){folder}")));
-            // A second change within a tick of the file system's clock would leave the same stamp.
-            if listing.stamp.1 < began - 2 {
-                folders.insert(folder.as_str().to_owned(), listing);
+        let mut ignore_checker = BatchProcess::start(git.env("GIT_FLUSH", "1"))?;
+        // In a large repository, reading the index takes about as long as reading the directories.
+        let (walked, tracked) = thread::scope(|scope| {
+            let tracked = scope.spawn(|| self.tracked_env_files());
+            let walked = self.walk(&mut ignore_checker);
+            (walked, tracked.join().unwrap_or_else(|cause| panic::resume_unwind(cause)))
+        });
+        // If git is broken, only the error from `ls-files` gives the cause, so it comes first.
+        let tracked = tracked?;
+        let Listing { env_files: mut files, mut possible_repositories, .. } = walked?;
+
+        // A submodule that is not checked out has no `.git`.
+        for submodule in self.submodules(&files)? {
+            if files.extract_if(.., |file| submodule.contains(file)).count() > 0 {
+                possible_repositories.push(submodule);
             }
         }
-        // A submodule that is not checked out has no `.git`.
-        for module in self.submodules(&files)? {
-            let held = files.extract_if(.., |file| module.holds(file)).count();
-            doubtful.extend((held > 0).then(|| format!(":(literal){module}")));
-        }
-        // While git is here, it is asked what a change would have to start another to ask.
-        let known: HashSet<_> = tracked.iter().collect();
-        let is_plain = |file: &&TreePath| {
-            is_fresh && !known.contains(file) && !file.under(&self.root).is_symlink()
-        };
-        let untracked = files.iter().filter(is_plain).cloned().collect();
-        let [_, ignored] = by_rules(&mut rules, untracked).map_err(cannot_run)?;
-        if !doubtful.is_empty() {
-            let mut arguments = [&["--others"], &WITH_ENV_FILES[..], &["--"]].concat();
-            arguments.extend(doubtful.iter().map(String::as_str));
-            files.extend(env_files_among(self.list_files(&arguments)?.into_iter()));
-        }
-        files.extend(tracked.iter().cloned());
+        // A change needs to know which files are ignored. Asking now saves a second git process.
+        let tracked_set: HashSet<_> = tracked.iter().collect();
+        let untracked = files
+            .iter()
+            .filter(|file| !tracked_set.contains(file) && !file.to_path(&self.root).is_symlink())
+            .cloned()
+            .collect();
+        let ignored = check_ignore(&mut ignore_checker, untracked).map_err(spawn_error)?.ignored;
+
+        files.extend(self.untracked_env_files_in(&possible_repositories)?);
+        files.extend(tracked);
         files.sort();
         files.dedup();
-        Ok(Search { files, ignored, folders: Folders { folders, tracked } })
+        Ok(EnvFileSearch { files, ignored })
     }
 
-    /// The folders that `.gitmodules` names, unless none of `files` could lie in one.
+    fn tracked_env_files(&self) -> Result<Vec<TreePath>> {
+        let output = run(self.git().args(["ls-files", "-z", "--", "*.env*"]), b"")?;
+        Ok(env_files_among(fields(&output).map(path_from_bytes)))
+    }
+
+    /// Lets git search these directories. Git skips those that are repositories.
+    fn untracked_env_files_in(&self, directories: &[TreePath]) -> Result<Vec<TreePath>> {
+        if directories.is_empty() {
+            return Ok(Vec::new());
+        }
+        let pathspecs: Vec<_> =
+            directories.iter().map(|directory| format!(":(literal){directory}")).collect();
+        let mut arguments = [&["--others"], &INCLUDE_ENV_FILES[..], &["--"]].concat();
+        arguments.extend(pathspecs.iter().map(String::as_str));
+        Ok(env_files_among(self.list_files(&arguments)?.into_iter()))
+    }
+
+    /// The directories that `.gitmodules` lists. Empty if all of `files` are at the root, where no
+    /// submodule can contain them.
     fn submodules(&self, files: &[TreePath]) -> Result<Vec<TreePath>> {
         if files.iter().all(|file| !file.as_str().contains('/'))
             || !self.root.join(".gitmodules").is_file()
         {
             return Ok(Vec::new());
         }
-        let question =
+        let arguments =
             ["config", "-z", "--file", ".gitmodules", "--get-regexp", r"^submodule\..*\.path$"];
-        let answer = attempt(self.git().args(question), b"")?.stdout;
+        let output = run_unchecked(self.git().args(arguments), b"")?.stdout;
         let path = |field| TreePath::new(str::from_utf8(field).ok()?.split_once('\n')?.1);
-        Ok(fields(&answer).filter_map(path).collect())
+        Ok(fields(&output).filter_map(path).collect())
     }
 
-    fn walk(&self, earlier: &Folders, rules: &mut Dialogue) -> Result<Vec<(TreePath, Listing)>> {
-        // As in git, a folder that cannot be read is passed over.
-        let list = |folder: &TreePath| {
-            let place = folder.under(&self.root);
-            let stamp = place.metadata().map(|it| (it.ino(), it.ctime(), it.ctime_nsec())).ok()?;
-            let same =
-                earlier.folders.get(folder.as_str()).filter(|listing| listing.stamp == stamp);
-            let listing =
-                same.cloned().or_else(|| read(&place, folder.as_str().is_empty()).ok())?;
-            Some((folder.clone(), Listing { stamp, ..listing }))
-        };
-        let (mut all, mut level) = (Vec::new(), vec![TreePath::default()]);
+    /// Reads every directory that is not ignored.
+    fn walk(&self, ignore_checker: &mut BatchProcess) -> Result<Listing> {
+        // As in git, a directory that cannot be read is skipped.
+        let list = |directory: &TreePath| read_directory(&self.root, directory).ok();
+        let mut found = Listing::default();
+        let mut level = vec![TreePath::default()];
         while !level.is_empty() {
-            let lists =
-                share(&level, 32, |batches| Vec::from_iter(batches.flatten().filter_map(list)));
-            let mut below = Vec::new();
-            for (folder, listing) in lists.into_iter().flatten() {
-                below.extend(listing.folders.iter().filter_map(|name| folder.join(name)));
-                all.push((folder, listing));
+            let listings: Vec<_> = if level.len() <= MAX_SEQUENTIAL_DIRECTORIES {
+                level.iter().filter_map(list).collect()
+            } else {
+                level.par_iter().filter_map(list).collect()
+            };
+            let mut subdirectories = Vec::new();
+            for listing in listings {
+                found.env_files.extend(listing.env_files);
+                found.possible_repositories.extend(listing.possible_repositories);
+                subdirectories.extend(listing.subdirectories);
             }
-            let unknown =
-                below.extract_if(.., |it| !earlier.folders.contains_key(it.as_str())).collect();
-            [level, _] = by_rules(rules, unknown).map_err(cannot_run)?;
-            level.append(&mut below);
+            level = check_ignore(ignore_checker, subdirectories).map_err(spawn_error)?.included;
         }
-        // Whether a folder has been ignored since the earlier search matters only if it holds something.
-        let holds_any = |(folder, listing): &&(TreePath, Listing)| {
-            let is_known =
-                !folder.as_str().is_empty() && earlier.folders.contains_key(folder.as_str());
-            is_known && !listing.env_files.is_empty()
-        };
-        let holders = all.iter().filter(holds_any).map(|(folder, _)| folder.clone()).collect();
-        let [_, ignored] = by_rules(rules, holders).map_err(cannot_run)?;
-        all.retain(|(folder, _)| ignored.binary_search(folder).is_err());
-        Ok(all)
+        Ok(found)
     }
 }
 
@@ -154,55 +149,73 @@ fn env_files_among(paths: impl Iterator<Item = PathBuf>) -> Vec<TreePath> {
     paths.filter(|path| is_env_file(path)).filter_map(TreePath::new).collect()
 }
 
-fn read(folder: &Path, is_root: bool) -> io::Result<Listing> {
+fn read_directory(root: &Path, directory: &TreePath) -> io::Result<Listing> {
     let mut listing = Listing::default();
-    for entry in folder.read_dir()? {
+    for entry in directory.to_path(root).read_dir()? {
         let entry = entry?;
         let Ok(kind) = entry.file_type() else { continue };
         let name = entry.file_name();
-        let is_env = name.as_bytes().starts_with(b".env");
-        match name.as_bytes() {
-            b".git" if is_root => {}
-            b".git" => {
-                // A pointer that leads somewhere marks a submodule or another work tree.
-                let target = kind.is_file().then(|| pointer(entry.path(), "gitdir: ")).flatten();
-                let is_doubtful = !target.is_some_and(|target| target.join("HEAD").exists());
-                return Ok(Listing { is_doubtful, ..Listing::default() });
+        if name == ".git" {
+            if directory.as_str().is_empty() {
+                continue;
             }
-            _ if is_env && (kind.is_file() || kind.is_symlink()) => {
-                listing.env_files.extend(name.into_string())
+            // A `.git` file that leads to a git directory marks a submodule or another work tree.
+            let is_repository = kind.is_file()
+                && from_gitdir_file(&entry.path()).is_ok_and(|target| target.join("HEAD").exists());
+            let possible_repositories =
+                if is_repository { vec![] } else { vec![directory.clone()] };
+            return Ok(Listing { possible_repositories, ..Listing::default() });
+        }
+        if name.as_encoded_bytes().starts_with(b".env") {
+            // A directory named `.env` is a Python virtualenv, and is not searched.
+            if kind.is_file() || kind.is_symlink() {
+                listing.env_files.extend(directory.join(&name));
             }
-            // A folder named .env is a virtualenv.
-            _ if !is_env && kind.is_dir() => listing.folders.extend(name.into_string()),
-            _ => {}
+        } else if kind.is_dir() {
+            listing.subdirectories.extend(directory.join(&name));
         }
     }
     Ok(listing)
 }
 
-/// Those of `paths` that no rule ignores, and the others, each in order.
-fn by_rules(rules: &mut Dialogue, mut paths: Vec<TreePath>) -> io::Result<[Vec<TreePath>; 2]> {
-    // In order, git reads each folder's rules once. With `./`, no name is read as pathspec magic.
+/// Asks a running `git check-ignore` which of `paths` are ignored.
+fn check_ignore(
+    ignore_checker: &mut BatchProcess,
+    mut paths: Vec<TreePath>,
+) -> io::Result<IgnoreCheck> {
+    if paths.is_empty() {
+        return Ok(IgnoreCheck::default());
+    }
+    // With sorted paths, git reads each directory's rules once. With `./`, git reads no name as
+    // pathspec magic.
     paths.sort();
-    let questions: String = paths.iter().flat_map(|it| ["./", it.as_str(), "\0"]).collect();
-    let Dialogue { requests, answers, .. } = rules;
-    std::thread::scope(|scope| {
-        // What does not fit the pipe is written while the answers are read.
-        let (first, rest) = questions.as_bytes().split_at(questions.len().min(512));
-        requests.write_all(first)?;
-        let asking = (!rest.is_empty()).then(|| scope.spawn(|| requests.write_all(rest)));
-        let (mut parted, mut pattern) = ([Vec::new(), Vec::new()], Vec::new());
+    let input: String = paths.iter().flat_map(|path| ["./", path.as_str(), "\0"]).collect();
+    let BatchProcess { requests, responses, .. } = ignore_checker;
+    thread::scope(|scope| {
+        // The questions may not fit in the pipe, so they are written while the answers are read.
+        // If the write fails, git has ended, and reading the answers fails too.
+        scope.spawn(|| _ = requests.write_all(input.as_bytes()));
+        let mut check = IgnoreCheck::default();
         for path in paths {
-            // The rule's file, line and pattern, which are empty if none matches, and the path.
-            answers.skip_until(0)?;
-            answers.skip_until(0)?;
-            pattern.clear();
-            answers.read_until(0, &mut pattern)?;
-            if answers.skip_until(0)? == 0 {
-                return Err(io::ErrorKind::UnexpectedEof.into());
+            if read_is_ignored(responses)? {
+                check.ignored.push(path);
+            } else {
+                check.included.push(path);
             }
-            parted[usize::from(!matches!(pattern[..], [0 | b'!', ..]))].push(path);
         }
-        asking.map(joined).transpose().map(|_| parted)
+        Ok(check)
     })
+}
+
+/// Reads one answer of `git check-ignore`. It has four fields: the matching rule's file, line and
+/// pattern (all empty if no rule matches), and the path.
+fn read_is_ignored(responses: &mut impl BufRead) -> io::Result<bool> {
+    responses.skip_until(0)?;
+    responses.skip_until(0)?;
+    let mut pattern = Vec::new();
+    responses.read_until(0, &mut pattern)?;
+    if responses.skip_until(0)? == 0 {
+        return Err(io::ErrorKind::UnexpectedEof.into());
+    }
+    Ok(pattern != b"\0" && !pattern.starts_with(b"!"))
 }

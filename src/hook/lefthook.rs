@@ -1,158 +1,198 @@
-//! lefthook renames a hook that it finds and never runs it, so the scan joins its local settings.
+//! Adds the scan to lefthook's settings, because lefthook disables any hook script that it finds.
 //!
-//! They gain one `extends` line, which cannot clash with the hooks that they configure already.
+//! Our commands are in a settings file in the git directory. The user's `lefthook-local` file gets
+//! one `extends` line that points to it, which cannot conflict with the hooks configured there.
 
 use std::path::{Path, PathBuf};
 
-use super::shared::{marked, read_without_block, without_block};
-use super::{
-    Route, WORKTREE_HOOK, exact_script, if_switched_off, lfs, private, program, scan_arguments,
-    script, unless_executable,
-};
+use super::block::{read_without_block, without_block, wrap_in_markers};
+use super::git_dir::has_user_script;
+use super::lfs_scripts::is_lfs_hook;
+use super::names::{PRE_PUSH, WORKTREE_HOOK, git_env_arguments};
+use super::problems::{HookSetup, check_executable, check_manager_enabled};
+use super::program::quoted_program_path;
+use super::script::{is_lefthook_shim, read_lossy, read_utf8};
+use crate::diagnostic::HookHint;
 use crate::error::{Error, Kind, Result};
 use crate::fs::{self, TreePath};
-use crate::git::{Exposure, Repo};
-use crate::workspace::Workspace;
+use crate::git::{GitExposure, Repo};
+use crate::project::Project;
 
-pub fn is_shim(script: &str) -> bool {
-    script.contains("call_lefthook")
-}
+const MAIN_STEM: &str = "lefthook";
+const LOCAL_STEM: &str = "lefthook-local";
 
-fn existing(repo: &Repo, stem: &str) -> Option<TreePath> {
-    let names = ["", ".", ".config/"].into_iter().flat_map(|start| {
-        ["yml", "yaml", "toml", "json"].map(|end| format!("{start}{stem}.{end}"))
+/// The settings file with this `stem`, under any of the names that lefthook accepts.
+fn find_settings_file(repo: &Repo, stem: &str) -> Option<TreePath> {
+    let names = ["", ".", ".config/"].into_iter().flat_map(|prefix| {
+        ["yml", "yaml", "toml", "json"].map(|extension| format!("{prefix}{stem}.{extension}"))
     });
-    names.filter_map(TreePath::new).find(|path| path.under(&repo.root).is_file())
+    names.filter_map(TreePath::new).find(|path| path.to_path(&repo.root).is_file())
 }
 
-fn our_settings(repo: &Repo) -> PathBuf {
+/// The path for a new local settings file. lefthook expects the same prefix as on the `main` file.
+fn new_local_file(main: &TreePath) -> Option<TreePath> {
+    let (without_extension, _) = main.as_str().rsplit_once('.')?;
+    TreePath::new(format!("{without_extension}-local.yml"))
+}
+
+fn our_settings_path(repo: &Repo) -> PathBuf {
     repo.common_dir.join("env/lefthook.yml")
 }
 
-/// As the local file names our settings: from the root where it can be, so that the clone can move.
-fn reference(repo: &Repo) -> String {
-    let path = our_settings(repo);
+/// The path of our settings as it is written in `extends`. It is relative to the root if possible,
+/// so that the clone can be moved.
+fn extends_entry(repo: &Repo) -> String {
+    let path = our_settings_path(repo);
     path.strip_prefix(&repo.root).unwrap_or(&path).display().to_string()
 }
 
-pub(super) fn route(repo: &Repo, folder: &Path, hook: &str) -> Result<Option<Route>> {
-    let Some(path) = existing(repo, "lefthook-local").map(|local| local.under(&repo.root)) else {
+/// How lefthook calls git env for `hook`. `None` if it does not.
+pub fn find_setup(repo: &Repo, directory: &Path, hook: &str) -> Result<Option<HookSetup>> {
+    let Some(local) = find_settings_file(repo, LOCAL_STEM) else { return Ok(None) };
+    let path = local.to_path(&repo.root);
+    let has_command = read_lossy(&our_settings_path(repo))?.contains(&format!("{hook}:"));
+    if !has_command || !read_lossy(&path)?.contains(&extends_entry(repo)) {
         return Ok(None);
-    };
-    let is_set = script(&our_settings(repo))?.contains(&format!("{hook}:"));
-    let problem = unless_executable(&folder.join(hook)).or_else(|| if_switched_off("LEFTHOOK"));
-    Ok((is_set && script(&path)?.contains(&reference(repo))).then_some(Route { path, problem }))
-}
-
-/// The text of the project's own lefthook settings, without our block.
-fn project_settings(repo: &Repo) -> Result<String> {
-    let mut all = String::new();
-    for file in ["lefthook", "lefthook-local"].into_iter().filter_map(|stem| existing(repo, stem)) {
-        let text = script(&file.under(&repo.root))?;
-        all += &without_block(&text).unwrap_or(text);
     }
-    Ok(all)
+    let problem =
+        check_executable(&directory.join(hook)).or_else(|| check_manager_enabled("LEFTHOOK"));
+    Ok(Some(HookSetup { path, problem }))
 }
 
-/// Removes lefthook's shim for a hook of Git LFS, if the project's settings cannot name that hook.
-/// Returns whether it did.
+/// The text of the project's main and local lefthook settings, without our block.
+fn read_project_settings(repo: &Repo) -> Result<String> {
+    let mut settings = String::new();
+    for stem in [MAIN_STEM, LOCAL_STEM] {
+        if let Some(file) = find_settings_file(repo, stem) {
+            let text = read_lossy(&file.to_path(&repo.root))?;
+            settings += &without_block(&text).unwrap_or(text);
+        }
+    }
+    Ok(settings)
+}
+
+/// Removes lefthook's shim for a hook of Git LFS, if the project's settings certainly do not
+/// configure that hook. Returns whether it did.
 ///
-/// The shim runs LFS only while some settings name the hook. Ours are missing in a new work tree,
-/// after `git clean -x` and after `hook uninstall`, and a push would then upload nothing.
-pub fn remove_unused_shim(repo: &Repo, folder: &Path, hook: &str) -> Result<bool> {
-    let path = folder.join(hook);
-    if !lfs::needs_hook(hook) || !is_shim(&script(&path)?) {
+/// The shim runs LFS only while some settings configure the hook. Our settings are not loaded in a
+/// new work tree, after `git clean -x` or after `hook uninstall`. A push would then upload nothing.
+pub fn remove_unused_shim(repo: &Repo, directory: &Path, hook: &str) -> Result<bool> {
+    let path = directory.join(hook);
+    if !is_lfs_hook(hook) || !is_lefthook_shim(&read_lossy(&path)?) {
         return Ok(false);
     }
-    let settings = project_settings(repo)?;
-    let may_name_it = [hook, "extends", "remote"].iter().any(|word| settings.contains(word));
-    if settings.is_empty() || may_name_it {
+    let settings = read_project_settings(repo)?;
+    let may_configure_hook = [hook, "extends", "remote"].iter().any(|word| settings.contains(word));
+    if settings.is_empty() || may_configure_hook {
         return Ok(false);
     }
-    fs::remove(&path).map(|()| true)
+    fs::remove(&path)?;
+    Ok(true)
 }
 
-/// Does nothing in a project without lefthook. Says whether anything changed.
-pub fn install(workspace: &Workspace, folder: &Path, hooks: &[&str]) -> Result<bool> {
-    let repo = workspace.repo();
-    let Some(main) = existing(repo, "lefthook") else { return Ok(false) };
-    // lefthook looks for the local file under the same kind of name as the main one.
-    let beside = || TreePath::new(format!("{}-local.yml", main.as_str().rsplit_once('.')?.0));
-    let local = existing(repo, "lefthook-local").or_else(beside).unwrap_or_default();
-    let (path, settings_path) = (workspace.store.locate(&local)?, our_settings(repo));
+/// Adds `hooks` to lefthook's settings, if the project uses lefthook. Returns whether anything
+/// changed.
+pub fn install(project: &Project, directory: &Path, hooks: &[&str]) -> Result<bool> {
+    let repo = project.repo();
+    let Some(main) = find_settings_file(repo, MAIN_STEM) else { return Ok(false) };
+    let local =
+        find_settings_file(repo, LOCAL_STEM).or_else(|| new_local_file(&main)).unwrap_or_default();
+    let local_path = project.store.checked_real_path(&local)?;
+    let old_text = read_utf8(&local_path)?;
+    let user_text = without_block(&old_text).unwrap_or(old_text.clone());
+    let entry = extends_entry(repo);
+    let is_extended_by_user = user_text.contains(&entry);
+    if !is_extended_by_user && !can_add_extends_line(&local, &user_text) {
+        let message = format!("git env cannot add an `extends` line to {local} safely");
+        return Err(Error::new(Kind::Refused, message).hint(HookHint::AddToExtends { entry }));
+    }
 
-    let program = program()?;
-    // A JSON string is a YAML string too.
-    let quoted = |text: String| serde_json::Value::from(text).to_string();
-    let command = |hook: &str| {
-        let run = format!(
-            "p={program}; [ -x \"$p\" ] || p=git-env; \"$p\" {}",
-            scan_arguments(hook).replace("\"$1\"", "{1}")
-        );
-        format!(
-            "{hook}:\n  commands:\n    git-env:\n      run: {}\n      use_stdin: {}\n",
-            quoted(run),
-            hook == "pre-push"
-        )
-    };
-    // lefthook takes over each hook that its settings name, and would drop one of the user's own.
-    let (mut settings, mut changed) = (String::new(), false);
-    let project = project_settings(repo)?;
-    let had_it = script(&settings_path)?.contains(WORKTREE_HOOK) && !hooks.contains(&WORKTREE_HOOK);
-    let old = exact_script(&path)?;
-    let rest = without_block(&old).unwrap_or(old.clone());
-    let is_extended = rest.contains(&reference(repo));
-    let line = format!("extends: [{}]\n", quoted(reference(repo)));
-    let is_rigid = !local.name().ends_with("ml")
-        || local.name().ends_with("toml")
-        || rest.lines().any(|line| line.starts_with("extends") || line.starts_with('{'));
-    if is_rigid && !is_extended {
-        let hint = format!("add {} to its `extends` list, and run this again", reference(repo));
-        return Err(Error::new(
-            Kind::Refused,
-            format!("{local} cannot be extended without rewriting it"),
-        )
-        .hint(hint));
-    }
-    for hook in hooks.iter().copied().chain(had_it.then_some(WORKTREE_HOOK)) {
-        if hooks.contains(&hook) {
-            changed |= remove_unused_shim(repo, folder, hook)?;
-        }
-        // A hook of Git LFS is left out unless lefthook takes it over anyway.
-        let is_wanted = !lfs::needs_hook(hook) || project.contains(hook);
-        let has_shim = is_shim(&script(&folder.join(hook))?);
-        if has_shim || is_wanted && !private::has_users_own(folder, hook)? {
-            settings += &command(hook);
-        }
-    }
-    changed |= script(&settings_path)? != settings;
-    fs::write_private(&settings_path, settings.as_bytes())?;
-    if is_extended {
+    let changed = write_our_settings(repo, directory, hooks)?;
+    if is_extended_by_user {
         return Ok(changed);
     }
-    let marker = ["---\n", "---\r\n"].into_iter().find(|marker| rest.starts_with(marker));
-    let (start, rest) = rest.split_at(marker.map_or(0, str::len));
-    let new = [start, &marked(&line), rest].concat();
-    if new != old {
-        if old.is_empty() && repo.exposure(&local)? == Exposure::Unignored {
-            repo.exclude(&local)?;
-        }
-        fs::replace(&path, new.as_bytes(), 0o644)?;
-        changed = true;
+    let new_text = with_extends_block(&user_text, &entry);
+    if new_text == old_text {
+        return Ok(changed);
     }
-    Ok(changed)
+    if old_text.is_empty() && repo.exposure(&local)? == GitExposure::Unignored {
+        repo.exclude(&local)?;
+    }
+    fs::replace(&local_path, new_text.as_bytes(), 0o644)?;
+    Ok(true)
 }
 
-pub fn uninstall(workspace: &Workspace) -> Result<bool> {
-    let repo = workspace.repo();
-    let Some(local) = existing(repo, "lefthook-local") else { return Ok(false) };
-    let path = workspace.store.locate(&local)?;
-    match read_without_block(&path)? {
-        Some(rest) if rest.is_empty() => {
-            fs::remove(&path).and_then(|()| repo.stop_excluding(&local))?
-        }
-        Some(rest) => fs::replace(&path, rest.as_bytes(), 0o644)?,
-        None => return Ok(false),
+/// A line can be added only to block-style YAML that has no `extends` key yet.
+fn can_add_extends_line(file: &TreePath, text: &str) -> bool {
+    let is_yaml = file.file_name().ends_with("ml") && !file.file_name().ends_with("toml");
+    is_yaml && !text.lines().any(|line| line.starts_with("extends") || line.starts_with('{'))
+}
+
+/// `text` with our block at the top, but after YAML's `---` line if there is one.
+fn with_extends_block(text: &str, entry: &str) -> String {
+    let marker = ["---\n", "---\r\n"].into_iter().find(|marker| text.starts_with(marker));
+    let (marker, body) = text.split_at(marker.map_or(0, str::len));
+    let block = wrap_in_markers(&format!("extends: [{}]\n", yaml_string(entry)));
+    [marker, &block, body].concat()
+}
+
+/// Writes a command for each of `requested` that lefthook should run. Returns whether anything
+/// changed.
+fn write_our_settings(repo: &Repo, directory: &Path, requested: &[&str]) -> Result<bool> {
+    let program = quoted_program_path()?;
+    let project_settings = read_project_settings(repo)?;
+    let path = our_settings_path(repo);
+    let old_settings = read_lossy(&path)?;
+    let mut hooks = requested.to_vec();
+    // Keep the work tree hook if an earlier `hook install` added it.
+    if old_settings.contains(WORKTREE_HOOK) && !requested.contains(&WORKTREE_HOOK) {
+        hooks.push(WORKTREE_HOOK);
     }
-    fs::remove(&our_settings(repo)).map(|()| true)
+
+    let mut settings = String::new();
+    let mut changed = false;
+    for hook in hooks {
+        if requested.contains(&hook) {
+            changed |= remove_unused_shim(repo, directory, hook)?;
+        }
+        // lefthook takes over each hook that its settings mention. Do not make it take over a hook
+        // of Git LFS, or a hook for which the user has a script, which would stop running.
+        let is_safe_for_lfs = !is_lfs_hook(hook) || project_settings.contains(hook);
+        let is_already_managed = is_lefthook_shim(&read_lossy(&directory.join(hook))?);
+        if is_already_managed || is_safe_for_lfs && !has_user_script(directory, hook)? {
+            settings += &render_command(hook, &program);
+        }
+    }
+    fs::write_private(&path, settings.as_bytes())?;
+    Ok(changed || settings != old_settings)
+}
+
+/// The YAML that makes lefthook call git env for `hook`. `program` is quoted for the shell.
+fn render_command(hook: &str, program: &str) -> String {
+    // lefthook's name for the hook's first argument is `{1}`.
+    let arguments = git_env_arguments(hook).replace("\"$1\"", "{1}");
+    let run = yaml_string(&format!("p={program}; [ -x \"$p\" ] || p=git-env; \"$p\" {arguments}"));
+    let use_stdin = hook == PRE_PUSH;
+    format!("{hook}:\n  commands:\n    git-env:\n      run: {run}\n      use_stdin: {use_stdin}\n")
+}
+
+/// Quotes `text` as a JSON string, which is also a valid YAML string.
+fn yaml_string(text: &str) -> String {
+    serde_json::Value::from(text).to_string()
+}
+
+/// Removes our block and our settings file. Returns whether the block was there.
+pub fn uninstall(project: &Project) -> Result<bool> {
+    let repo = project.repo();
+    let Some(local) = find_settings_file(repo, LOCAL_STEM) else { return Ok(false) };
+    let path = project.store.checked_real_path(&local)?;
+    let Some(rest) = read_without_block(&path)? else { return Ok(false) };
+    if rest.is_empty() {
+        fs::remove(&path)?;
+        repo.stop_excluding(&local)?;
+    } else {
+        fs::replace(&path, rest.as_bytes(), 0o644)?;
+    }
+    fs::remove(&our_settings_path(repo))?;
+    Ok(true)
 }

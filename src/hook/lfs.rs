@@ -1,164 +1,148 @@
 //! Keeps Git LFS working beside our hooks.
 //!
-//! LFS installs `pre-push` first, only if there is none, and skips its other three hooks if it
-//! cannot. Without `pre-push`, a push succeeds and uploads no object. So our `pre-push` runs
-//! `git lfs pre-push` itself, and this module adds the other three once a repository uses LFS.
+//! LFS installs its four hooks only if no other `pre-push` hook exists. Without the `pre-push` hook
+//! of LFS, a push succeeds but uploads no objects. So our `pre-push` runs `git lfs pre-push`
+//! itself, and this module adds the other three hooks when a repository uses LFS.
 
 use std::path::Path;
 
-use super::{Site, lefthook, private, script, shared};
+use super::block::has_block;
+use super::git_dir;
+use super::lfs_scripts::{LFS_LOCKING_HOOKS, runs_lfs};
+use super::location::HookLocation;
+use super::names::PRE_PUSH;
+use super::script::{exists, is_lefthook_shim, read_lossy};
+use crate::diagnostic::{HookHint, HookNote};
 use crate::error::{Error, Kind, Result};
 use crate::fs;
 use crate::git::Repo;
-use crate::workspace::Workspace;
+use crate::project::Project;
 
-pub const PRE_PUSH: &str = "pre-push";
-/// These set the permissions of lockable files.
-const OTHER_HOOKS: [&str; 3] = ["post-checkout", "post-commit", "post-merge"];
-const TEMPLATE: &str = include_str!("../../hooks/lfs");
+const FORWARDING_TEMPLATE: &str = include_str!("../../hooks/lfs");
 /// LFS recognises exactly this text as its own, and replaces it with its current hook.
 const MINIMAL_PRE_PUSH: &str = "#!/bin/sh\ngit lfs pre-push \"$@\"\n";
-
-/// Whether `hook` is one of the four that LFS installs.
-pub fn needs_hook(hook: &str) -> bool {
-    hook == PRE_PUSH || OTHER_HOOKS.contains(&hook)
-}
 
 /// LFS creates this directory the first time that it runs in a repository.
 fn has_storage(repo: &Repo) -> bool {
     repo.common_dir.join("lfs").is_dir()
 }
 
-/// The hook scripts make the same test.
-fn is_used(repo: &Repo) -> Result<bool> {
-    Ok(has_storage(repo) || repo.setting("lfs.storage")?.is_some())
+/// Whether the repository uses LFS. The scripts in `hooks/` make the same test.
+fn uses_lfs(repo: &Repo) -> Result<bool> {
+    Ok(has_storage(repo) || repo.config_value("lfs.storage")?.is_some())
 }
 
-fn code_lines(script: &str) -> impl Iterator<Item = &str> {
-    script.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with('#'))
-}
-
-/// Whether `script` runs the LFS command for `hook`.
-pub fn is_run_by(script: &str, hook: &str) -> bool {
-    code_lines(script).any(|line| line.contains(&format!("lfs {hook}")))
-}
-
-/// Whether `script` is the hook that LFS installs, with nothing added.
-pub fn is_stock_hook(script: &str, hook: &str) -> bool {
-    let call = format!("git lfs {hook} \"$@\"");
-    match code_lines(script).collect::<Vec<_>>()[..] {
-        [only] => only == call,
-        [check, last] => check.starts_with("command -v git-lfs ") && last == call,
-        _ => false,
-    }
-}
-
+/// A script for `hook` that only calls LFS.
 fn forwarding_script(hook: &str) -> String {
-    TEMPLATE.replace("post-commit", hook)
+    FORWARDING_TEMPLATE.replace("post-commit", hook)
 }
 
 /// The directory in which our `pre-push` hook keeps LFS from installing its hooks.
-fn occupied_folder(site: &Site) -> Result<Option<&Path>> {
-    let (folder, is_occupied) = match site {
-        Site::Private(folder) => {
-            let is_shim = lefthook::is_shim(&script(&folder.join(PRE_PUSH))?);
-            (folder, is_shim || private::installed_script(folder, PRE_PUSH)?.is_some())
+fn directory_blocked_for_lfs(location: &HookLocation) -> Result<Option<&Path>> {
+    let (directory, is_blocked) = match location {
+        HookLocation::GitDir(directory) => {
+            let is_shim = is_lefthook_shim(&read_lossy(&directory.join(PRE_PUSH))?);
+            (directory, is_shim || git_dir::installed_script(directory, PRE_PUSH)?.is_some())
         }
-        Site::Shared { scripts, shims: None } => {
-            (scripts, shared::has_block(&script(&scripts.join(PRE_PUSH))?))
+        HookLocation::Committed { scripts, husky_shims: None } => {
+            (scripts, has_block(&read_lossy(&scripts.join(PRE_PUSH))?))
         }
         // husky has a file for every hook, with or without git env.
-        Site::Shared { .. } | Site::Foreign(_) => return Ok(None),
+        HookLocation::Committed { .. } | HookLocation::External(_) => return Ok(None),
     };
-    Ok(is_occupied.then_some(folder))
+    Ok(is_blocked.then_some(directory))
 }
 
-/// Adds the hooks that LFS could not. Returns whether any was missing.
-pub(super) fn add_missing_hooks(repo: &Repo, site: &Site) -> Result<bool> {
-    let Some(folder) = occupied_folder(site)? else { return Ok(false) };
-    let is_missing = |hook: &&str| folder.join(hook).symlink_metadata().is_err();
-    let missing: Vec<_> = OTHER_HOOKS.into_iter().filter(is_missing).collect();
-    if missing.is_empty() || !is_used(repo)? {
+/// Adds the hooks that LFS could not install. Returns whether any hook was added.
+pub fn add_missing_hooks(repo: &Repo, location: &HookLocation) -> Result<bool> {
+    let Some(directory) = directory_blocked_for_lfs(location)? else { return Ok(false) };
+    let is_missing = |hook: &&str| !exists(&directory.join(hook));
+    let missing: Vec<_> = LFS_LOCKING_HOOKS.into_iter().filter(is_missing).collect();
+    if missing.is_empty() || !uses_lfs(repo)? {
         return Ok(false);
     }
     for hook in missing {
-        fs::replace(&folder.join(hook), forwarding_script(hook).as_bytes(), 0o755)?;
+        fs::replace(&directory.join(hook), forwarding_script(hook).as_bytes(), 0o755)?;
     }
     Ok(true)
 }
 
-/// After our hooks have left `folder`, gives LFS its place back. It installs all four hooks the next
-/// time that it filters a file, but a push may come before that.
-pub(super) fn hand_back(repo: &Repo, folder: &Path) -> Result<()> {
-    for hook in OTHER_HOOKS {
-        let path = folder.join(hook);
-        if script(&path)?.lines().eq(forwarding_script(hook).lines()) {
+/// Removes our forwarding scripts from `directory`, and writes a `pre-push` hook for LFS. LFS
+/// installs all four hooks the next time that it filters a file, but a push may come before that.
+pub fn restore_after_uninstall(repo: &Repo, directory: &Path) -> Result<()> {
+    for hook in LFS_LOCKING_HOOKS {
+        let path = directory.join(hook);
+        if read_lossy(&path)?.lines().eq(forwarding_script(hook).lines()) {
             fs::remove(&path)?;
         }
     }
-    let pre_push = folder.join(PRE_PUSH);
-    if pre_push.symlink_metadata().is_err() && is_used(repo)? {
+    let pre_push = directory.join(PRE_PUSH);
+    if !exists(&pre_push) && uses_lfs(repo)? {
         fs::replace(&pre_push, MINIMAL_PRE_PUSH.as_bytes(), 0o755)?;
     }
     Ok(())
 }
 
 /// Whether git runs a `pre-push` hook of ours that does not run LFS.
-fn skips_upload(site: &Site) -> Result<bool> {
-    match site {
-        Site::Private(folder) => {
-            let Some(ours) = private::installed_script(folder, PRE_PUSH)? else { return Ok(false) };
-            let earlier = script(&private::earlier(folder, PRE_PUSH))?;
-            Ok(!is_run_by(&ours, PRE_PUSH) && !is_run_by(&earlier, PRE_PUSH))
+fn skips_upload(location: &HookLocation) -> Result<bool> {
+    match location {
+        HookLocation::GitDir(directory) => {
+            let Some(ours) = git_dir::installed_script(directory, PRE_PUSH)? else {
+                return Ok(false);
+            };
+            let previous = read_lossy(&git_dir::previous_hook_path(directory, PRE_PUSH))?;
+            Ok(!runs_lfs(&ours, PRE_PUSH) && !runs_lfs(&previous, PRE_PUSH))
         }
-        Site::Shared { scripts, .. } => {
-            let text = script(&scripts.join(PRE_PUSH))?;
-            Ok(shared::has_block(&text) && !is_run_by(&text, PRE_PUSH))
+        HookLocation::Committed { scripts, .. } => {
+            let text = read_lossy(&scripts.join(PRE_PUSH))?;
+            Ok(has_block(&text) && !runs_lfs(&text, PRE_PUSH))
         }
-        Site::Foreign(_) => Ok(false),
+        HookLocation::External(_) => Ok(false),
     }
 }
 
 /// Brings the hooks up to date in a repository that uses LFS. Returns whether `pre-push` would have
 /// skipped the upload. A hook that is committed, or that the user has edited, is not rewritten.
-fn repair(workspace: &Workspace, site: &Site) -> Result<bool> {
-    let skipped = skips_upload(site)?;
-    if let (true, Site::Private(folder)) = (skipped, site)
-        && private::update_if_unedited(folder, PRE_PUSH)?
+fn repair(project: &Project, location: &HookLocation) -> Result<bool> {
+    let skipped_upload = skips_upload(location)?;
+    if skipped_upload
+        && let HookLocation::GitDir(directory) = location
+        && git_dir::update_if_unedited(directory, PRE_PUSH)?
     {
-        workspace.notes.note("the pre-push hook did not run Git LFS, and has been updated");
-        workspace.notes.hint("upload what earlier pushes missed with `git lfs push --all REMOTE`");
+        project.notes.note(HookNote::PrePushUpdatedForLfs);
+        project.notes.hint(HookHint::UploadMissedLfsObjects);
     }
-    add_missing_hooks(workspace.repo(), site)?;
-    Ok(skipped)
+    add_missing_hooks(project.repo(), location)?;
+    Ok(skipped_upload)
 }
 
-/// Called from the commit hooks, since LFS may have come into use after `hook install`.
-pub fn before_commit(workspace: &Workspace) {
+/// Repairs the hooks for LFS. The commit hooks call this, because the repository may have started
+/// to use LFS after `hook install`.
+pub fn before_commit(project: &Project) {
     // Git sets this for the commit hooks. A scan that the user runs changes nothing.
     let is_in_hook = std::env::var_os("GIT_INDEX_FILE").is_some();
-    if !is_in_hook || !has_storage(workspace.repo()) {
+    if !is_in_hook || !has_storage(project.repo()) {
         return;
     }
     // The commit loses nothing if this fails, and `before_push` tries again.
-    if let Err(error) = Site::of(workspace.repo()).and_then(|site| repair(workspace, &site)) {
-        workspace.notes.note(error.message);
+    let result = HookLocation::find(project.repo()).and_then(|location| repair(project, &location));
+    if let Err(error) = result {
+        project.notes.note(error);
     }
 }
 
-/// Called from the `pre-push` hook. Refuses a push that would leave the LFS objects behind.
-pub fn before_push(workspace: &Workspace) -> Result<()> {
-    if !is_used(workspace.repo())? {
+/// Called from the `pre-push` hook. Refuses a push that would not upload the LFS objects.
+pub fn before_push(project: &Project) -> Result<()> {
+    if !uses_lfs(project.repo())? {
         return Ok(());
     }
-    let site = Site::of(workspace.repo())?;
-    if !repair(workspace, &site)? {
+    let location = HookLocation::find(project.repo())?;
+    if !repair(project, &location)? {
         return Ok(());
     }
-    let hint = if skips_upload(&site)? {
-        "run `git env hook install`, or add `git lfs pre-push \"$@\"` to the hook; then push again"
-    } else {
-        "push again"
-    };
-    Err(Error::new(Kind::Refused, "this push would not upload the Git LFS objects").hint(hint))
+    let hint =
+        if skips_upload(&location)? { HookHint::AddLfsToPrePush } else { HookHint::PushAgain };
+    let message =
+        "the push was stopped, because the pre-push hook would not upload the Git LFS objects";
+    Err(Error::new(Kind::Refused, message).hint(hint))
 }

@@ -1,176 +1,246 @@
-//! `hub diff`, and `diff` of two environments: what each side's variables come to, key by key.
+//! Compares the resolved variables of two hub members (`hub diff`), or of two environments
+//! (`diff -e A -e B`).
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::files;
+use super::ignored_files::ConfigFiles;
+use super::members;
+use crate::diagnostic::{HubHint, HubNote};
 use crate::error::{Error, Kind, Result};
-use crate::format::{Entry, is_nested};
+use crate::format::FileFormat;
 use crate::fs::TreePath;
-use crate::layers::{Definition, is_layer_name};
-use crate::secret::{Redactor, Secrets, Shown};
+use crate::project::{Project, Selection, check_environment_name};
+use crate::resolve::{Definition, is_layer_name};
+use crate::secret::{Redacted, Redactor, Secrets};
 use crate::store::State;
-use crate::value::{MASK, Value};
-use crate::workspace::{Workspace, check_environment};
+use crate::value::MASK;
 
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct Differences {
     pub comparisons: Vec<Pair>,
 }
 
+/// The comparison of the two members or environments that `a` and `b` name.
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct Pair {
     pub a: String,
     pub b: String,
-    pub variables: Vec<Row>,
+    pub variables: Vec<ComparedVariable>,
     /// Why `b` could not be compared.
     pub error: Option<Error>,
 }
 
+/// One variable, with its value on each side.
 #[derive(Debug, Serialize, JsonSchema)]
-pub struct Row {
+pub struct ComparedVariable {
     pub name: String,
-    /// A folder further down, or a JSON, YAML or TOML file. `None` for the current folder's layers.
+    /// The subdirectory, or the JSON, YAML or TOML file, that defines the variable. `None` for the
+    /// layers of the current directory.
     pub place: Option<TreePath>,
-    pub status: Likeness,
+    pub status: ComparisonStatus,
     pub is_secret: bool,
-    pub a: Option<Shown>,
-    pub b: Option<Shown>,
+    pub a: Option<Redacted>,
+    pub b: Option<Redacted>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
-pub enum Likeness {
+pub enum ComparisonStatus {
     Same,
     Different,
     OnlyInA,
     OnlyInB,
 }
 
+/// Identifies the same variable on both sides of a comparison.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct VariableId {
+    /// A subdirectory or a structured file. `None` for the layers of the current directory.
+    location: Option<TreePath>,
+    name: String,
+}
+
+/// The variables of one member or one environment.
 struct Side<'a> {
     name: &'a str,
-    workspace: &'a Workspace,
+    project: &'a Project,
     secrets: Secrets,
-    values: BTreeMap<(Option<TreePath>, String), Definition>,
+    definitions: BTreeMap<VariableId, Definition>,
+}
+
+/// The redactors of one side. They know the secrets of both sides.
+struct Redactors {
+    /// Always masks secrets. It decides whether a value is secret.
+    masking: Redactor,
+    /// Produces the output. It masks nothing if the caller uses `--reveal`.
+    output: Redactor,
+}
+
+/// The value of a variable on one side, as it may be printed.
+#[derive(Default)]
+struct SideValue {
+    /// `None` if this side does not set the variable.
+    text: Option<Redacted>,
+    is_secret: bool,
+    /// Whether the whole value is secret, and not only a part such as the password in a URL.
+    is_fully_secret: bool,
+}
+
+impl SideValue {
+    fn new(definition: Option<&Definition>, redactors: &Redactors) -> Self {
+        let Some(definition) = definition else { return Self::default() };
+        let Some((masked, is_secret)) = definition.redact_and_classify(&redactors.masking) else {
+            return Self::default();
+        };
+        Self {
+            text: definition.redacted_value(&redactors.output),
+            is_secret,
+            is_fully_secret: masked.as_str() == MASK,
+        }
+    }
+
+    fn mask_unless_empty(&mut self) {
+        if self.text.as_ref().is_some_and(|text| !text.as_str().is_empty()) {
+            self.text = Some(Redacted::mask());
+        }
+    }
 }
 
 impl<'a> Side<'a> {
-    fn read(
+    /// Resolves the layers of the selected directory and of each subdirectory that has layers.
+    fn from_layers(
         name: &'a str,
-        workspace: &'a Workspace,
+        project: &'a Project,
+        selection: &'a Selection,
         environment: Option<&str>,
         state: &State,
     ) -> Result<Self> {
-        let (here, mut values, mut secrets) =
-            (&workspace.folder, BTreeMap::new(), workspace.secrets(&[state]));
-        let layered = state.files.keys().filter(|file| is_layer_name(file)).map(TreePath::folder);
-        for folder in layered
-            .filter(|folder| here.holds(folder))
-            .chain([here.clone()])
-            .collect::<BTreeSet<_>>()
-        {
-            let resolved =
-                workspace.resolve(&workspace.scope_at(&folder, None, environment, state), state)?;
+        let current = &selection.directory;
+        let mut secrets = project.secrets(selection, &[state]);
+        let layers = state.files.keys().filter(|file| is_layer_name(file));
+        let mut directories: BTreeSet<_> =
+            layers.map(TreePath::parent).filter(|directory| current.contains(directory)).collect();
+        directories.insert(current.clone());
+
+        let mut definitions = BTreeMap::new();
+        for directory in directories {
+            let scope = project.scope_in_environment(&directory, None, environment, state);
+            let resolved = project.resolve(&scope, state)?;
             resolved.require_access()?;
-            let place = (folder != *here).then_some(folder);
-            let is_own = |winner: &&Definition| {
-                place.is_none() || winner.source.file().map(TreePath::folder) == place
-            };
-            for winner in resolved.winners().filter(|winner| winner.value.is_some()).filter(is_own)
-            {
-                winner.teach(&mut secrets, &workspace.classifier);
-                values.insert((place.clone(), winner.name.clone()), winner.clone());
+            let location = if directory == *current { None } else { Some(directory) };
+            for definition in resolved.effective_definitions() {
+                // A subdirectory does not repeat the variables that it gets from its parents.
+                let is_from_parent = location.is_some()
+                    && definition.source.file().map(TreePath::parent) != location;
+                if definition.value.is_none() || is_from_parent {
+                    continue;
+                }
+                definition.collect_secrets(&mut secrets, &project.classifier);
+                let id = VariableId { location: location.clone(), name: definition.name.clone() };
+                definitions.insert(id, definition.clone());
             }
         }
-        Ok(Self { name, workspace, secrets, values })
+        Ok(Self { name, project, secrets, definitions })
     }
 
-    fn of_member(name: &'a str, workspace: &'a Workspace) -> Result<Self> {
-        let (state, _) = files::survey(workspace)?;
-        let mut side =
-            Self::read(name, workspace, workspace.caller.environment.as_deref(), &state)?;
-        for document in
-            state.documents().filter(|it| is_nested(&it.path) && workspace.folder.holds(&it.path))
-        {
-            let place = |entry: &Entry| {
-                (
-                    (Some(document.path.clone()), entry.key.clone()),
-                    Definition::written(&document, entry),
-                )
-            };
-            side.values.extend(document.entries.iter().map(place));
+    /// Reads a member's layers, and also the keys of its JSON, YAML and TOML files.
+    fn from_member(name: &'a str, project: &'a Project, selection: &'a Selection) -> Result<Self> {
+        let state = ConfigFiles::load(project, selection)?.state;
+        let environment = selection.environment.as_deref();
+        let mut side = Self::from_layers(name, project, selection, environment, &state)?;
+        let structured_files = state.documents().filter(|document| {
+            document.format().is_standalone_config() && selection.directory.contains(&document.path)
+        });
+        for document in structured_files {
+            for entry in document.entries.iter() {
+                let location = Some(document.path.clone());
+                let id = VariableId { location, name: entry.key.clone() };
+                side.definitions.insert(id, Definition::from_entry(&document, entry));
+            }
         }
         Ok(side)
     }
 
-    /// Knows the other side's secrets too. The first judges, and the second shows.
-    fn redactors(&self, other: &Self) -> Result<[Redactor; 2]> {
+    fn redactors(&self, other: &Self) -> Result<Redactors> {
+        let project = self.project;
         let mut secrets = self.secrets.clone();
         secrets.add(&other.secrets);
-        let (workspace, judge) = (self.workspace, self.workspace.redactor(&secrets)?);
-        let shower = workspace.reveal_among(workspace.redactor(&secrets)?, self.values.values())?;
-        Ok([judge, shower])
+        Ok(Redactors {
+            masking: project.redactor(&secrets)?,
+            output: project
+                .reveal_definitions(project.redactor(&secrets)?, self.definitions.values())?,
+        })
     }
 
-    fn against(&self, other: &Self) -> Result<Pair> {
-        let redactors = [self.redactors(other)?, other.redactors(self)?];
-        let row = |key: &(Option<TreePath>, String)| {
-            let sides = [self.values.get(key), other.values.get(key)];
-            let judged = [0, 1].map(|side| sides[side]?.judged(&redactors[side][0]));
-            // What one side's settings declare secret is so on the other too.
-            let is_whole = judged.iter().flatten().any(|(shown, _)| shown.as_str() == MASK);
-            let [a, b] = [0, 1].map(|side| {
-                let (definition, redactor) = (sides[side]?, &redactors[side][1]);
-                let shown = definition.shown(redactor)?;
-                let hides = is_whole && !self.workspace.caller.reveal && !shown.as_str().is_empty();
-                Some(if hides { redactor.open(&Value::new(MASK)) } else { shown })
+    /// Compares this side, as `a`, with `other`, as `b`.
+    fn compare_with(&self, other: &Self) -> Result<Pair> {
+        let redactors_a = self.redactors(other)?;
+        let redactors_b = other.redactors(self)?;
+        let ids: BTreeSet<_> = self.definitions.keys().chain(other.definitions.keys()).collect();
+        let mut variables = Vec::new();
+        for id in ids {
+            let definition_a = self.definitions.get(id);
+            let definition_b = other.definitions.get(id);
+            let mut a = SideValue::new(definition_a, &redactors_a);
+            let mut b = SideValue::new(definition_b, &redactors_b);
+            // If the settings of one side declare a variable secret, it is masked on both sides.
+            if (a.is_fully_secret || b.is_fully_secret) && !self.project.caller.reveal {
+                a.mask_unless_empty();
+                b.mask_unless_empty();
+            }
+            // In a structured file, a key path can contain a secret.
+            let is_key_path =
+                id.location.as_ref().is_some_and(|file| FileFormat::of(file).has_key_paths());
+            variables.push(ComparedVariable {
+                name: if is_key_path { redactors_a.masking.key(&id.name) } else { id.name.clone() },
+                place: id.location.clone(),
+                status: compare_definitions(definition_a, definition_b),
+                is_secret: a.is_secret || b.is_secret,
+                a: a.text,
+                b: b.text,
             });
-            let status = match sides.map(|side| side.map(|it| (&it.value, it.kind))) {
-                [Some(_), None] => Likeness::OnlyInA,
-                [None, _] => Likeness::OnlyInB,
-                [a, b] if a == b => Likeness::Same,
-                _ => Likeness::Different,
-            };
-            let is_path = key.0.as_ref().is_some_and(is_nested);
-            let name = if is_path { redactors[0][0].key(&key.1) } else { key.1.clone() };
-            let is_secret = judged.iter().flatten().any(|(_, is_secret)| *is_secret);
-            Row { name, place: key.0.clone(), status, is_secret, a, b }
-        };
-        let keys: BTreeSet<_> = self.values.keys().chain(other.values.keys()).collect();
-        Ok(Pair {
-            a: self.name.into(),
-            b: other.name.into(),
-            variables: keys.into_iter().map(row).collect(),
-            error: None,
-        })
+        }
+        Ok(Pair { a: self.name.into(), b: other.name.into(), variables, error: None })
     }
 }
 
-/// `a`, or this work tree, against `b`, or against every other member.
+fn compare_definitions(a: Option<&Definition>, b: Option<&Definition>) -> ComparisonStatus {
+    match (a, b) {
+        (Some(_), None) => ComparisonStatus::OnlyInA,
+        (None, _) => ComparisonStatus::OnlyInB,
+        (Some(a), Some(b)) if a.value == b.value && a.kind == b.kind => ComparisonStatus::Same,
+        (Some(_), Some(_)) => ComparisonStatus::Different,
+    }
+}
+
+/// Compares member `a` (default: this work tree) with member `b` (default: each other member).
 pub fn compare_members(
-    workspace: &Workspace,
+    project: &Project,
+    selection: &Selection,
     a: Option<&str>,
     b: Option<&str>,
 ) -> Result<Differences> {
-    let members = super::list(workspace)?;
+    let members = members::list(project)?;
     let first = members.find(a.unwrap_or("."))?;
     let others = match b {
         Some(b) => vec![members.find(b)?],
         None => members.members.iter().filter(|other| other.path != first.path).collect(),
     };
     if others.is_empty() {
-        return Err(Error::new(Kind::Usage, "the hub has only this work tree")
-            .hint("add one with `git worktree add`, or a repository with `git env hub add PATH`"));
+        let message = "the hub has only this work tree, so there is nothing to compare";
+        return Err(Error::new(Kind::Usage, message).hint(HubHint::AddMember));
     }
-    let opened = first.open(workspace)?;
-    let a = Side::of_member(&first.name, &opened)?;
+    let opened = first.open(project, selection)?;
+    let first_side = Side::from_member(&first.name, &opened.project, &opened.selection)?;
     let mut comparisons = Vec::new();
     for member in others {
-        let pair = member
-            .open(workspace)
-            .and_then(|other| a.against(&Side::of_member(&member.name, &other)?));
+        let pair = member.open(project, selection).and_then(|other| {
+            let other_side = Side::from_member(&member.name, &other.project, &other.selection)?;
+            first_side.compare_with(&other_side)
+        });
         comparisons.push(pair.unwrap_or_else(|error| Pair {
             a: first.name.clone(),
             b: member.name.clone(),
@@ -181,17 +251,27 @@ pub fn compare_members(
     Ok(Differences { comparisons })
 }
 
-pub fn compare_environments(workspace: &Workspace, names: [&str; 2]) -> Result<Differences> {
-    let mut state = State { overrides: Default::default(), ..workspace.survey(&[])? };
+/// Compares two environments of this work tree. Temporary overrides are ignored.
+pub fn compare_environments(
+    project: &Project,
+    selection: &Selection,
+    names: [&str; 2],
+) -> Result<Differences> {
+    let mut state = project.load_all_files(selection, &[])?;
+    state.overrides.clear();
     for name in names {
-        check_environment(name)?;
-        let scope = workspace.scope_at(&workspace.folder, None, Some(name), &state);
-        workspace.read_into(&mut state, &scope.files(&workspace.config));
-        let own = scope.own_files(&workspace.config);
-        if !state.files.keys().any(|file| own.iter().any(|own| own.name() == file.name())) {
-            workspace.notes.note(format!("{name} has no files of its own"));
+        check_environment_name(name)?;
+        let scope = project.scope_in_environment(&selection.directory, None, Some(name), &state);
+        project.load_files(&mut state, &scope.candidate_files(&project.config));
+        let candidates = scope.environment_files(&project.config);
+        // Only the file names are compared, so a file in any directory counts.
+        let exists = |candidate: &TreePath| {
+            state.files.keys().any(|file| file.file_name() == candidate.file_name())
+        };
+        if !candidates.iter().any(exists) {
+            project.notes.note(HubNote::NoEnvironmentFile { environment: name.to_owned() });
         }
     }
-    let [a, b] = names.map(|name| Side::read(name, workspace, Some(name), &state));
-    Ok(Differences { comparisons: vec![a?.against(&b?)?] })
+    let [a, b] = names.map(|name| Side::from_layers(name, project, selection, Some(name), &state));
+    Ok(Differences { comparisons: vec![a?.compare_with(&b?)?] })
 }

@@ -1,32 +1,35 @@
-//! Who belongs to the hub, and what each is called.
+//! Lists, finds, adds and removes the members of the hub.
 
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
+use crate::diagnostic::HubHint;
 use crate::error::{Error, Kind, Result};
 use crate::fs::{TreePath, real_path};
 use crate::git::Repo;
-use crate::notes::listed;
-use crate::workspace::Workspace;
+use crate::project::{Project, Selection};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Role {
+pub enum MemberKind {
+    /// The main work tree of this repository.
     Main,
+    /// A linked work tree of this repository.
     Worktree,
+    /// Another repository, added with `hub add`.
     Repository,
 }
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Member {
-    /// Its folder's name, or its path where two share that.
+    /// The name of the member's directory, or its full path if two members have the same name.
     pub name: String,
     pub path: String,
-    pub kind: Role,
+    pub kind: MemberKind,
     pub branch: Option<String>,
     pub is_current: bool,
-    /// Whether it is still where it was.
+    /// `false` if the member was moved or deleted.
     pub exists: bool,
     #[serde(skip)]
     root: PathBuf,
@@ -37,6 +40,7 @@ pub struct Members {
     pub members: Vec<Member>,
 }
 
+/// The result of `hub add` or `hub remove`.
 #[derive(Debug, Serialize)]
 pub struct Registration {
     pub path: String,
@@ -44,113 +48,137 @@ pub struct Registration {
     pub changed: bool,
 }
 
+/// Another work tree, with the same directory and environment selected as in this work tree.
+pub struct OpenedMember {
+    pub project: Project,
+    pub selection: Selection,
+}
+
 impl Member {
-    pub fn open(&self, from: &Workspace) -> Result<Workspace> {
-        let opened = self.exists.then(|| from.open_other(&self.root)).transpose()?;
-        opened.filter(|opened| opened.repo().root == self.root).ok_or_else(|| {
-            Error::new(Kind::Io, format!("{} is no longer at {}", self.name, self.path)).hint(match self.kind {
-                Role::Repository => "register its new place with `git env hub add`, or drop it with `git env hub remove`",
-                _ => "tell git with `git worktree repair`, or `git worktree prune`",
-            })
-        })
+    pub fn open(&self, project: &Project, selection: &Selection) -> Result<OpenedMember> {
+        if self.exists {
+            let other = project.open_other(&self.root, &selection.directory)?;
+            if other.repo().root == self.root {
+                let selection = other.select(selection.named_environment())?;
+                return Ok(OpenedMember { project: other, selection });
+            }
+        }
+        let hint = match self.kind {
+            MemberKind::Repository => HubHint::UpdateMovedRepository,
+            MemberKind::Main | MemberKind::Worktree => HubHint::RepairOrPruneWorktree,
+        };
+        Err(Error::new(Kind::Io, format!("{} is no longer at {}", self.name, self.path)).hint(hint))
     }
 }
 
-pub fn list(workspace: &Workspace) -> Result<Members> {
-    let trees = workspace.repo().worktrees()?.into_iter();
-    let mut all: Vec<_> = trees
-        .map(|tree| {
-            (tree.root, tree.branch, if tree.is_main { Role::Main } else { Role::Worktree })
-        })
-        .collect();
-    for root in workspace.store.registered()? {
-        all.extend(all.iter().all(|(known, ..)| *known != root).then_some((
-            root,
-            None,
-            Role::Repository,
-        )));
+/// A member before it has a name. The name depends on the names of the other members.
+struct Location {
+    root: PathBuf,
+    branch: Option<String>,
+    kind: MemberKind,
+}
+
+/// Lists this repository's work trees, and then the added repositories.
+pub fn list(project: &Project) -> Result<Members> {
+    let mut locations = Vec::new();
+    for worktree in project.repo().worktrees()? {
+        let kind = if worktree.is_main { MemberKind::Main } else { MemberKind::Worktree };
+        locations.push(Location { root: worktree.root, branch: worktree.branch, kind });
     }
-    let member = |(root, branch, kind): &(PathBuf, Option<String>, Role)| {
-        let is_unique =
-            all.iter().filter(|(other, ..)| other.file_name() == root.file_name()).count() == 1;
-        let name = root.file_name().filter(|_| is_unique).unwrap_or(root.as_os_str());
-        Member {
+    for root in project.store.hub_repositories()? {
+        if locations.iter().all(|known| known.root != root) {
+            locations.push(Location { root, branch: None, kind: MemberKind::Repository });
+        }
+    }
+
+    let mut members = Vec::new();
+    for Location { root, branch, kind } in &locations {
+        let same_name = locations.iter().filter(|other| other.root.file_name() == root.file_name());
+        let name = match root.file_name() {
+            Some(name) if same_name.count() == 1 => name,
+            _ => root.as_os_str(),
+        };
+        members.push(Member {
             name: name.to_string_lossy().into_owned(),
             path: root.to_string_lossy().into_owned(),
             kind: *kind,
             branch: branch.clone(),
-            is_current: *root == workspace.repo().root,
+            is_current: *root == project.repo().root,
             exists: root.join(".git").exists(),
             root: root.clone(),
-        }
-    };
-    Ok(Members { members: all.iter().map(member).collect() })
+        });
+    }
+    Ok(Members { members })
 }
 
-fn absolute(typed: &Path) -> PathBuf {
-    real_path(&std::path::absolute(typed).unwrap_or(typed.to_owned()))
+fn absolute_real_path(path: &Path) -> PathBuf {
+    real_path(&std::path::absolute(path).unwrap_or(path.to_owned()))
 }
 
 impl Members {
+    /// The main work tree.
     pub(super) fn main(&self) -> Result<&Member> {
-        self.members.iter().find(|member| member.kind == Role::Main).ok_or_else(|| {
+        self.members.iter().find(|member| member.kind == MemberKind::Main).ok_or_else(|| {
             Error::new(Kind::Usage, "this bare repository has no work tree on its main branch")
-                .hint("name the source with `--from`")
+                .hint(HubHint::NameSource)
         })
     }
 
-    /// By its name, its path or its branch. `main` is also the main work tree, and `.` this one.
+    /// Finds a member by its name, branch or path. `main` also means the main work tree, and `.`
+    /// means this work tree.
     pub(super) fn find(&self, wanted: &str) -> Result<&Member> {
-        let path = absolute(wanted.as_ref());
-        let tests: [&dyn Fn(&Member) -> bool; 5] = [
+        let path = absolute_real_path(wanted.as_ref());
+        // An earlier kind of match has priority over a later kind.
+        let matchers: [&dyn Fn(&Member) -> bool; 5] = [
             &|member| member.name == wanted,
-            &|member| wanted == "main" && member.kind == Role::Main,
+            &|member| wanted == "main" && member.kind == MemberKind::Main,
             &|member| member.branch.as_deref() == Some(wanted),
             &|member| wanted == "." && member.is_current,
             &|member| member.root == path,
         ];
-        tests.iter().find_map(|fits| self.members.iter().find(|member| fits(member))).ok_or_else(
-            || {
-                let names = || self.members.iter().map(|member| member.name.as_str());
-                Error::new(Kind::Usage, format!("{wanted} is not in the hub"))
-                    .hint(format!(
-                        "it has {}; `git env hub add PATH` registers a repository",
-                        listed(names())
-                    ))
-                    .suggest(wanted, names())
-            },
-        )
+        for matches in matchers {
+            if let Some(member) = self.members.iter().find(|member| matches(member)) {
+                return Ok(member);
+            }
+        }
+        let names: Vec<_> = self.members.iter().map(|member| member.name.clone()).collect();
+        Err(Error::new(Kind::Usage, format!("{wanted} is not in the hub"))
+            .hint(HubHint::AvailableMembers { names: names.clone() })
+            .suggest(wanted, names.iter().map(String::as_str)))
     }
 }
 
-pub fn named(workspace: &Workspace, wanted: &str) -> Result<Workspace> {
-    list(workspace)?.find(wanted)?.open(workspace)
+/// Opens the member that has `wanted` as its name, branch or path.
+pub fn open_member(project: &Project, selection: &Selection, wanted: &str) -> Result<OpenedMember> {
+    list(project)?.find(wanted)?.open(project, selection)
 }
 
-pub fn add(workspace: &Workspace, typed: &Path) -> Result<Registration> {
-    let repo =
-        Repo::at(&absolute(typed), &TreePath::default()).map_err(|error| match error.kind {
-            Kind::NotARepository => {
-                Error::new(error.kind, format!("{} is not in a work tree", typed.display()))
-            }
-            _ => error,
-        })?;
-    let is_own = repo.common_dir == workspace.repo().common_dir;
-    let changed =
-        !is_own && workspace.store.update_registered(|all| all.insert(repo.root.clone()))?;
+/// Adds the repository at `path` to the hub. A work tree of this repository is already a member.
+pub fn add(project: &Project, path: &Path) -> Result<Registration> {
+    let repo = match Repo::open_at(&absolute_real_path(path), &TreePath::default()) {
+        Err(error) if error.kind == Kind::NotARepository => {
+            let message = format!("{} is not in a work tree", path.display());
+            return Err(Error::new(error.kind, message));
+        }
+        result => result?,
+    };
+    let is_this_repository = repo.common_dir == project.repo().common_dir;
+    let changed = !is_this_repository
+        && project.store.update_hub_repositories(|roots| roots.insert(repo.root.clone()))?;
     Ok(Registration { path: repo.root.to_string_lossy().into_owned(), is_member: true, changed })
 }
 
-pub fn remove(workspace: &Workspace, wanted: &str) -> Result<Registration> {
-    let members = list(workspace)?;
+/// Removes an added repository from the hub. Its files are not changed.
+pub fn remove(project: &Project, wanted: &str) -> Result<Registration> {
+    let members = list(project)?;
     let member = members.find(wanted)?;
-    if member.kind != Role::Repository {
-        return Err(Error::new(
-            Kind::Refused,
-            format!("{} is a work tree of this repository, and so always in its hub", member.name),
-        )
-        .hint("`git worktree remove` removes it"));
+    if member.kind != MemberKind::Repository {
+        let message = format!(
+            "{} is a work tree of this repository, so it is always in the hub",
+            member.name
+        );
+        return Err(Error::new(Kind::Refused, message).hint(HubHint::RemoveWorktreeWithGit));
     }
-    let changed = workspace.store.update_registered(|all| all.remove(&member.root))?;
+    let changed = project.store.update_hub_repositories(|roots| roots.remove(&member.root))?;
     Ok(Registration { path: member.path.clone(), is_member: false, changed })
 }

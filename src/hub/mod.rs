@@ -1,13 +1,18 @@
-//! The hub: this repository's work trees, and the other repositories that were registered with it.
+//! Compares and copies config between the members of the hub. The members are this repository's
+//! work trees, and the other repositories that the user added with `hub add`.
 
 mod compare;
-mod delivery;
-mod files;
+mod ignored_files;
 mod members;
 mod ports;
 mod sync;
+mod sync_files;
+mod sync_request;
 
-pub use compare::{Differences, Likeness, Row, compare_environments, compare_members};
-pub use files::lacking;
-pub use members::{Members, Registration, add, list, named, remove};
-pub use sync::{SyncRequest, Synced, SyncedTarget, sync};
+pub use compare::{
+    ComparedVariable, ComparisonStatus, Differences, compare_environments, compare_members,
+};
+pub use ignored_files::files_missing_from_worktree;
+pub use members::{Members, Registration, add, list, open_member, remove};
+pub use sync::{SyncOutcome, TargetOutcome, sync};
+pub use sync_request::SyncRequest;

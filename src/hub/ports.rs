@@ -1,31 +1,37 @@
-//! A new work tree gets ports of its own, so that its servers can run beside the others'.
+//! Gives a new work tree its own ports, so that its servers can run at the same time as the servers
+//! of the other work trees. Only variables with `local = true` in their rule are changed.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::ErrorKind;
 use std::net::TcpListener;
 
+use super::members;
 use crate::config::{Config, ValueType};
+use crate::diagnostic::HubNote;
 use crate::error::Result;
-use crate::format::{Document, Setting, Type};
+use crate::format::{Document, EditOp, Type};
 use crate::fs::TreePath;
-use crate::notes::listed;
-use crate::secret::words;
+use crate::project::{Project, Selection};
+use crate::secret::name_words;
 use crate::store::State;
 use crate::value::Value;
-use crate::workspace::Workspace;
 
-/// The keys of `document` that are local ports, each with its number.
+/// Higher ports can be opened without root permission.
+const LAST_PRIVILEGED_PORT: u16 = 1023;
+
+/// The keys of `document` that are local ports, each with its port number.
 fn local_ports<'a>(
     config: &'a Config,
     document: &'a Document,
 ) -> impl Iterator<Item = (&'a str, u16)> {
     let is_port = |name: &str, kind| {
-        kind == Some(ValueType::Port) || words(name).iter().any(|word| word == "port")
+        kind == Some(ValueType::Port) || name_words(name).iter().any(|word| word == "port")
     };
     let rules =
         config.rules.iter().filter(move |(name, rule)| rule.local && is_port(name, rule.kind));
     rules.filter_map(|(name, _)| {
-        Some((name.as_str(), document.get(name)?.template.as_literal()?.expose().parse().ok()?))
+        let port = document.get(name)?.template.as_literal()?.expose().parse().ok()?;
+        Some((name.as_str(), port))
     })
 }
 
@@ -35,95 +41,101 @@ fn is_free(port: u16) -> bool {
     })
 }
 
-/// Those that any member has, whether or not its servers run now.
-fn spoken_for(workspace: &Workspace) -> Result<BTreeSet<u16>> {
-    let members = super::list(workspace)?.members;
-    let states = members.iter().filter_map(|member| member.open(workspace).ok()?.survey(&[]).ok());
-    let documents: Vec<_> =
-        states.flat_map(|state| state.documents().collect::<Vec<_>>()).collect();
-    Ok(documents
-        .iter()
-        .flat_map(|document| local_ports(&workspace.config, document))
-        .map(|(_, port)| port)
-        .collect())
+/// The first port above `old_port` and up to `max_port` that is neither reserved nor in use.
+fn next_free_port(old_port: u16, max_port: u16, reserved: &BTreeSet<u16>) -> Option<u16> {
+    let mut candidates = (old_port.max(LAST_PRIVILEGED_PORT)..max_port).map(|port| port + 1);
+    candidates.find(|port| !reserved.contains(port) && is_free(*port))
 }
 
-/// Moves the local ports in the `new` files of `state`. One that a committed layer sets is overridden
-/// in the `.local` file above it.
-pub(super) fn assign(
-    workspace: &Workspace,
+/// The local ports in the files of all members, even if their servers are not running. A member
+/// that cannot be read is skipped.
+fn ports_of_all_members(project: &Project, selection: &Selection) -> Result<BTreeSet<u16>> {
+    let mut ports = BTreeSet::new();
+    for member in members::list(project)?.members {
+        let Ok(member) = member.open(project, selection) else { continue };
+        let Ok(state) = member.project.load_all_files(&member.selection, &[]) else { continue };
+        for document in state.documents() {
+            ports.extend(local_ports(&project.config, &document).map(|(_, port)| port));
+        }
+    }
+    Ok(ports)
+}
+
+/// Replaces the local ports in `new_files` with free ports. A port that an existing layer sets,
+/// such as a committed `.env`, is overridden in the `.local` file of that layer instead.
+pub(super) fn assign_free_ports(
+    project: &Project,
+    selection: &Selection,
     state: &mut State,
-    new: &BTreeSet<TreePath>,
+    new_files: &BTreeSet<TreePath>,
 ) -> Result<()> {
-    let config = &workspace.config;
-    let documents: Vec<_> =
-        state.documents().filter(|it| local_ports(config, it).next().is_some()).collect();
+    let config = &project.config;
+    let mut documents: Vec<_> = state.documents().collect();
+    documents.retain(|document| local_ports(config, document).next().is_some());
     if documents.is_empty() {
         return Ok(());
     }
-    let (mut taken, mut moved) = (spoken_for(workspace)?, BTreeMap::new());
+    let mut reserved = ports_of_all_members(project, selection)?;
+    // Maps old ports to new ports, so that variables that had the same port still agree.
+    let mut replacements = BTreeMap::new();
     for document in &documents {
-        let scope = workspace.scope_from(&document.path.folder(), None, state);
-        let above = document.path.folder().join(format!("{}.local", document.path.name()));
-        let above = above.filter(|file| scope.layers(config, state).contains(file));
-        for (key, old) in local_ports(config, document) {
-            let is_open = |file: &TreePath| {
-                (new.contains(file) || state.content(file).is_none())
-                    && state.document(file).is_ok_and(|it| it.get(key).is_none())
+        let directory = document.path.parent();
+        let scope = project.scope_for_directory(selection, &directory, None, state);
+        let local_layer = directory
+            .join(format!("{}.local", document.path.file_name()))
+            .filter(|file| scope.layers(config, state).contains(file));
+        for (key, old_port) in local_ports(config, document) {
+            // A `.local` file that the user already had is never changed.
+            let can_add_key = |file: &TreePath| {
+                (new_files.contains(file) || state.content(file).is_none())
+                    && state.document(file).is_ok_and(|local| local.get(key).is_none())
             };
-            let file = if new.contains(&document.path) {
-                Some(document.path.clone())
-            } else {
-                above.clone().filter(is_open)
+            let file = match &local_layer {
+                _ if new_files.contains(&document.path) => &document.path,
+                Some(file) if can_add_key(file) => file,
+                _ => continue,
             };
-            let Some(file) = file else { continue };
-            let most = config.rules[key].max.map_or(u16::MAX, |max| max as u16);
-            let next = || {
-                (old.max(1023)..most)
-                    .map(|port| port + 1)
-                    .find(|port| !taken.contains(port) && is_free(*port))
-            };
-            let Some(port) = moved.get(&old).copied().or_else(next) else {
-                workspace
-                    .notes
-                    .note(format!("no free port was found for {key}, so it stays as it is"));
+            let max_port = config.rules[key].max.map_or(u16::MAX, |max| max as u16);
+            let known = replacements.get(&old_port).copied();
+            let Some(port) = known.or_else(|| next_free_port(old_port, max_port, &reserved)) else {
+                project.notes.note(HubNote::NoFreePort { key: key.to_owned() });
                 continue;
             };
-            taken.insert(port);
-            moved.insert(old, port);
-            let (target, text) = (state.document(&file)?, Value::new(port.to_string()));
+            reserved.insert(port);
+            replacements.insert(old_port, port);
+
             let kind = document.get(key).and_then(|entry| entry.kind).unwrap_or(Type::String);
-            state.put_document(
-                Document::clone(&target).edited(key, &Setting::Typed(kind, text))?.into(),
-            )?;
-            workspace.notes.note(format!("{key} is local, and gets a free port in {file}"));
+            let edit = EditOp::Typed(kind, Value::new(port.to_string()));
+            let target = state.document(file)?;
+            state.set_document(Document::clone(&target).edited(key, &edit)?.into())?;
+            let note = HubNote::AssignedFreePort { key: key.to_owned(), file: file.to_string() };
+            project.notes.note(note);
         }
     }
-    mention_addresses(workspace, state, &moved);
+    note_addresses_with_old_ports(project, state, &replacements);
     Ok(())
 }
 
-fn mention_addresses(workspace: &Workspace, state: &State, moved: &BTreeMap<u16, u16>) {
-    let addresses: Vec<_> = moved
+/// Adds a note that names the variables that still contain an address such as `localhost:OLD_PORT`.
+fn note_addresses_with_old_ports(
+    project: &Project,
+    state: &State,
+    replacements: &BTreeMap<u16, u16>,
+) {
+    let old_addresses: Vec<_> = replacements
         .keys()
-        .flat_map(|old| ["localhost", "127.0.0.1"].map(|host| format!("{host}:{old}")))
+        .flat_map(|old_port| ["localhost", "127.0.0.1"].map(|host| format!("{host}:{old_port}")))
         .collect();
     let mut keys = BTreeSet::new();
-    for document in state.documents().filter(|document| !document.is_nested()) {
-        let has_old =
-            |value: Value| addresses.iter().any(|address| value.expose().contains(address));
-        keys.extend(
-            document
-                .entries
-                .iter()
-                .filter(|entry| has_old(document.written(entry)))
-                .map(|entry| entry.key.clone()),
-        );
+    for document in state.documents().filter(|document| document.format().defines_variables()) {
+        for entry in document.entries.iter() {
+            let value = document.unexpanded_value(entry);
+            if old_addresses.iter().any(|address| value.expose().contains(address)) {
+                keys.insert(entry.key.clone());
+            }
+        }
     }
     if !keys.is_empty() {
-        workspace.notes.note(format!(
-            "still on the old port: {}; where the port is in the same layers, a reference such as ${{PORT}} would follow",
-            listed(keys)
-        ));
+        project.notes.note(HubNote::AddressesUseOldPort { keys: Vec::from_iter(keys) });
     }
 }

@@ -1,27 +1,31 @@
-//! One call of a tool: its work tree, and the arguments that several tools share.
+//! The state of one tool call, and the handling of the arguments that several tools share.
 
 use std::time::Duration;
 
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Policy, Writes};
-use crate::change::{self, Diff, Observer, Options, Outcome, Restart, Timing};
+use super::policy::{Policy, Writes};
+use crate::diagnostic::{Hint, Note};
+use crate::edit::Timing;
 use crate::error::{Error, Kind, Result};
 use crate::fs::TreePath;
+use crate::project::{Caller, Progress, Project, Selection, parse_correlation_id};
 use crate::service;
-use crate::workspace::{Progress, Workspace, correlation_id};
+use crate::store::Status;
+use crate::transaction::{self, Diff, Observer, Options, Outcome, Restart};
 
-const LONGEST_WAIT: Duration = Duration::from_mins(10);
+const MAX_READY_TIMEOUT: Duration = Duration::from_mins(10);
 
 pub struct Call<'a> {
-    pub workspace: Workspace,
+    pub project: Project,
+    pub selection: Selection,
     policy: &'a Policy,
-    /// The outcome is whole, and says that the job was not done.
+    /// The tool returned a complete result that reports a failure, such as a rollback.
     pub has_failed: bool,
 }
 
-/// Nobody is there to ask, so nothing that needs leave is done.
+/// Ignores progress, and refuses everything that requires consent, because no user can be asked.
 pub struct Unattended;
 
 impl Progress for Unattended {
@@ -29,7 +33,7 @@ impl Progress for Unattended {
 
     fn count(&mut self, _: &str, _: usize, _: usize) {}
 
-    fn permits(&mut self, _: &str) -> bool {
+    fn ask_consent(&mut self, _: &str) -> bool {
         false
     }
 }
@@ -38,13 +42,14 @@ impl Observer for Unattended {
     fn planned(&mut self, _: &Diff) {}
 }
 
-/// By default, running services that the change affects are restarted. true also restarts stale ones, and fails unless all end up on the new values; false restarts none.
+/// By default, running services that the change affects are restarted. true also restarts stale services, and fails unless all get the new values. false restarts nothing.
 #[derive(Deserialize, JsonSchema)]
 pub struct RestartService(bool);
 
 impl RestartService {
-    pub fn options(given: Option<Self>) -> Options {
-        let restart = match given {
+    /// Turns the `restart_service` argument into options for a change.
+    pub fn options(argument: Option<Self>) -> Options {
+        let restart = match argument {
             None => Restart::Affected,
             Some(Self(true)) => Restart::Required,
             Some(Self(false)) => Restart::Skip,
@@ -54,96 +59,106 @@ impl RestartService {
 }
 
 impl<'a> Call<'a> {
-    pub fn new(workspace: Workspace, policy: &'a Policy) -> Self {
-        Self { workspace, policy, has_failed: false }
+    pub fn new(project: Project, policy: &'a Policy) -> Result<Self> {
+        let selection = project.select(policy.environment.clone())?;
+        Ok(Self { project, selection, policy, has_failed: false })
     }
 
-    pub fn aim(&mut self, service: Option<&str>) -> Result<()> {
-        service::aim(&mut self.workspace, service)
+    pub fn select_service(&mut self, name: Option<&str>) -> Result<()> {
+        self.selection = service::select_service(&self.project, &self.selection, name)?;
+        Ok(())
     }
 
-    /// From the root of the work tree, as results name files.
-    pub fn file(&self, typed: &str) -> Result<TreePath> {
-        let file = self.workspace.path(&self.workspace.repo().root.join(typed))?;
-        change::check_reach(&self.workspace, &file).map(|()| file)
+    /// Resolves a path that is relative to the root of the work tree, like the paths in results.
+    /// Refuses any file that is not a config file of the project.
+    pub fn file(&self, path: &str) -> Result<TreePath> {
+        let file = self.project.to_tree_path(&self.project.repo().root.join(path))?;
+        transaction::check_agent_may_access(&self.project, &file)?;
+        Ok(file)
     }
 
-    pub fn optional_file(&self, typed: Option<&str>) -> Result<Option<TreePath>> {
-        typed.map(|typed| self.file(typed)).transpose()
+    pub fn optional_file(&self, path: Option<&str>) -> Result<Option<TreePath>> {
+        path.map(|path| self.file(path)).transpose()
     }
 
-    pub fn reveal(&mut self, is_wanted: bool) -> Result<()> {
+    /// Unmasks secrets in this call if `is_wanted`. Fails if the user has not allowed that.
+    pub fn set_reveal(&mut self, is_wanted: bool) -> Result<()> {
         if is_wanted && !self.policy.allows_reveal {
             return Err(Error::new(Kind::Withheld, "the user has not allowed this server to show secrets")
-                .hint("call it again without that argument; services get their secrets without you seeing them"));
+                .hint_text("call the tool again without that argument; services get their secrets without you seeing them"));
         }
-        self.workspace.caller.reveal = is_wanted;
+        let caller = Caller { reveal: is_wanted, ..self.project.caller.clone() };
+        self.project = self.project.with_caller(caller);
         Ok(())
     }
 
-    pub fn tag(&mut self, id: Option<&str>) -> Result<()> {
-        let checked = id.map(correlation_id).transpose();
-        self.workspace.caller.correlation_id =
-            checked.map_err(|why| Error::new(Kind::Usage, why))?;
+    pub fn set_correlation_id(&mut self, id: Option<&str>) -> Result<()> {
+        let checked = id.map(parse_correlation_id).transpose();
+        let correlation_id = checked.map_err(|reason| Error::new(Kind::Usage, reason))?;
+        let caller = Caller { correlation_id, ..self.project.caller.clone() };
+        self.project = self.project.with_caller(caller);
         Ok(())
     }
 
-    pub fn wait_for(&mut self, milliseconds: Option<u64>) -> Result<()> {
-        self.workspace.caller.patience = milliseconds.map(Duration::from_millis);
-        match self
-            .workspace
-            .caller
-            .patience
-            .is_some_and(|wait| wait.is_zero() || wait > LONGEST_WAIT)
-        {
-            true => Err(Error::new(
-                Kind::Usage,
-                format!("timeout_ms is from 1 to {}", LONGEST_WAIT.as_millis()),
-            )),
-            false => Ok(()),
+    /// Sets how long a restarted service may take to become ready.
+    pub fn set_ready_timeout(&mut self, milliseconds: Option<u64>) -> Result<()> {
+        let ready_timeout = milliseconds.map(Duration::from_millis);
+        if ready_timeout.is_some_and(|wait| wait.is_zero() || wait > MAX_READY_TIMEOUT) {
+            let message = format!("timeout_ms must be from 1 to {}", MAX_READY_TIMEOUT.as_millis());
+            return Err(Error::new(Kind::Usage, message));
         }
+        let caller = Caller { ready_timeout, ..self.project.caller.clone() };
+        self.project = self.project.with_caller(caller);
+        Ok(())
     }
 
+    /// Whether changes are applied at once or only staged.
     pub fn timing(&self) -> Timing {
         if self.policy.writes == Writes::Apply { Timing::Apply } else { Timing::Stage }
     }
 
-    /// For a change that has no staged form.
-    pub fn check_applies(&self, what: &str) -> Result<()> {
-        match self.timing() {
-            Timing::Stage => Err(Error::new(
-                Kind::Refused,
-                format!(
-                    "the user lets this server only stage changes, and {what} cannot be staged"
-                ),
-            )
-            .hint("stage values with environment_modify, or ask the user")),
-            _ => Ok(()),
+    /// Fails if the server may only stage changes. `change` names a change that cannot be staged.
+    pub fn require_apply(&self, change: &str) -> Result<()> {
+        if self.timing() != Timing::Stage {
+            return Ok(());
         }
+        let message = format!("this server may only stage changes, and {change} cannot be staged");
+        Err(Error::new(Kind::Refused, message)
+            .hint_text("stage values with environment_modify, or ask the user"))
     }
 
-    /// The command line's hints give way to those that name tools.
-    pub fn conclude(&mut self, outcome: Outcome) -> Outcome {
-        let notes = &self.workspace.notes;
-        notes.take().notes.into_iter().for_each(|note| notes.note(note));
-        outcome.advice().into_iter().for_each(|hint| notes.hint(hint));
+    /// Adds a note that the server has put into words itself.
+    pub fn note(&self, text: impl Into<String>) {
+        self.project.notes.note(Note::FrontEnd(text.into()));
+    }
+
+    /// Adds a hint that the server has put into words itself.
+    pub fn hint(&self, text: &str) {
+        self.project.notes.hint(Hint::FrontEnd(text.into()));
+    }
+
+    /// Records whether a change succeeded, and replaces the operation's hints, which are meant for
+    /// the command line, with a hint for the agent.
+    pub fn finish_change(&mut self, outcome: Outcome) -> Outcome {
+        self.project.notes.clear_hints();
+        if let Some(hint) = status_hint(&outcome.status) {
+            self.hint(hint);
+        }
         self.has_failed = !outcome.is_success();
         outcome
     }
 }
 
-impl Outcome {
-    fn advice(&self) -> Option<&'static str> {
-        use crate::store::Status::*;
-        match self.status {
-            Staged => Some("it takes effect when the user runs `git env apply`"),
-            RolledBack => {
-                Some("nothing was kept; `restarts` has the reason and the service's last lines")
-            }
-            AppliedNotRestarted => Some(
-                "the files have the change, and a service does not; one that was started by hand is for the user to restart",
-            ),
-            _ => None,
-        }
+fn status_hint(status: &Status) -> Option<&'static str> {
+    match status {
+        Status::Staged => Some("the change takes effect when the user runs `git env apply`"),
+        Status::RolledBack => Some(
+            "the change was rolled back; `restarts` has the reason and the service's last output",
+        ),
+        Status::AppliedNotRestarted => Some(
+            "the files were changed, but a service still has the old values; \
+             if the user started it by hand, ask the user to restart it",
+        ),
+        _ => None,
     }
 }

@@ -1,4 +1,4 @@
-//! A tool: how it is listed, and the way from its arguments to its result.
+//! Defines a tool from a Rust function, and turns a call of the tool into its JSON result.
 
 use std::sync::Arc;
 
@@ -11,34 +11,40 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value as Json, json};
 
-use super::bound::bound;
 use super::call::Call;
-use super::{Policy, Writes};
+use super::policy::{Policy, Writes};
+use super::{hints, size_limit};
+use crate::diagnostic::Notes;
 use crate::error::{Error, Kind, Result};
-use crate::notes::{Notes, WithRemarks};
+use crate::project::{Caller, Project};
 use crate::secret::Redactor;
 use crate::value::Value;
-use crate::workspace::{Caller, Workspace};
+use crate::wording::{Messages, WithMessages};
 
+/// What a tool does to the project. Clients see this as the tool's annotations.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Effect {
     Reads,
     /// Writes something new, and replaces nothing.
     Adds,
+    /// May overwrite or remove something.
     Replaces,
 }
 
-type Run = Box<dyn Fn(&mut Call, Json) -> Result<Json> + Send + Sync>;
+type Handler = Box<dyn Fn(&mut Call, Json) -> Result<Json> + Send + Sync>;
 
 pub struct Tool {
-    pub listing: model::Tool,
-    run: Run,
+    /// The entry in the list of tools.
+    pub definition: model::Tool,
+    handler: Handler,
 }
 
-/// Without references, which some clients cannot follow.
+/// The JSON schema of `T`. It has no `$ref`, because some clients cannot follow references.
 fn schema<T: JsonSchema>(settings: SchemaSettings) -> Arc<JsonObject> {
-    let settings =
-        settings.with(|settings| (settings.inline_subschemas, settings.meta_schema) = (true, None));
+    let settings = settings.with(|settings| {
+        settings.inline_subschemas = true;
+        settings.meta_schema = None;
+    });
     let mut object = settings
         .into_generator()
         .into_root_schema_for::<T>()
@@ -61,81 +67,97 @@ impl Tool {
         A: DeserializeOwned + JsonSchema + 'static,
         O: Serialize + JsonSchema + 'static,
     {
-        let hints = ToolAnnotations::new()
+        let annotations = ToolAnnotations::new()
             .read_only(effect == Effect::Reads)
             .destructive(effect == Effect::Replaces);
-        let listing =
+        let definition =
             model::Tool::new(name, description, schema::<A>(SchemaSettings::draft2020_12()))
-                .with_raw_output_schema(schema::<WithRemarks<O>>(
+                .with_raw_output_schema(schema::<WithMessages<O>>(
                     SchemaSettings::draft2020_12().for_serialize(),
                 ))
-                .with_annotations(hints.open_world(false));
-        let run = move |call: &mut Call, arguments| {
-            let outcome =
-                run(call, serde_json::from_value(arguments).map_err(|cause| misfit(&cause))?)?;
-            Ok(serde_json::to_value(outcome).unwrap_or_default())
+                .with_annotations(annotations.open_world(false));
+        let handler = move |call: &mut Call, arguments| {
+            let arguments =
+                serde_json::from_value(arguments).map_err(|cause| invalid_arguments(&cause))?;
+            Ok(serde_json::to_value(run(call, arguments)?).unwrap_or_default())
         };
-        Self { listing, run: Box::new(run) }
+        Self { definition, handler: Box::new(handler) }
     }
 }
 
-/// Serde quotes the value that it did not expect.
-fn misfit(cause: &serde_json::Error) -> Error {
-    let said = cause.to_string();
-    let said = match said.rsplit_once(", expected ").filter(|_| !said.starts_with("unknown field"))
-    {
-        Some((_, expected)) => format!("expected {expected}"),
-        None => Redactor::by_shape()
-            .text(&Value::new(&said[..said.floor_char_boundary(400)]))
-            .to_string(),
+/// Serde's message quotes the unexpected value, which may be a secret. This keeps only the part
+/// that says what was expected, or else masks everything that looks like a secret.
+fn invalid_arguments(cause: &serde_json::Error) -> Error {
+    let message = cause.to_string();
+    let detail = match message.rsplit_once(", expected ") {
+        Some((_, expected)) if !message.starts_with("unknown field") => {
+            format!("expected {expected}")
+        }
+        _ => {
+            let start = Value::new(&message[..message.floor_char_boundary(400)]);
+            Redactor::by_shape().text(&start).to_string()
+        }
     };
-    Error::new(Kind::Usage, format!("the arguments do not fit the tool's schema: {said}"))
+    Error::new(Kind::Usage, format!("the arguments do not fit the tool's schema: {detail}"))
 }
 
-/// Each call opens the work tree anew, since the user goes on working beside it.
-pub fn answer(
+/// Runs the requested tool. A failure is also a result, so the server keeps running.
+pub fn handle_call(
     tools: &[Tool],
     request: CallToolRequestParams,
     caller: Caller,
     policy: &Policy,
 ) -> CallToolResult {
     let notes = Notes::default();
-    let run = || {
-        let names = || tools.iter().map(|tool| &*tool.listing.name);
-        let tool =
-            tools.iter().find(|tool| tool.listing.name == request.name).ok_or_else(|| {
-                let error = Error::new(Kind::Usage, "this server offers no such tool");
-                match policy.writes {
-                    Writes::Apply => error.suggest(&request.name, names()),
-                    _ => error
-                        .hint("the user's choice of --stage-only or --read-only leaves some out"),
-                }
-            })?;
-        let mut call = Call::new(Workspace::open(caller, notes.clone(), true)?, policy);
-        let body = (tool.run)(&mut call, request.arguments.unwrap_or_default().into())?;
-        Ok::<_, Error>((bound(body, &notes)?, call.has_failed))
+    let with_messages = |body| {
+        let messages = Messages::with_hint_text(notes.take(), hints::text);
+        json!(WithMessages { body, messages })
     };
-    let with_remarks = |body| json!(WithRemarks { body, remarks: notes.take() });
-    match run() {
-        Ok((body, false)) => CallToolResult::structured(with_remarks(body)),
-        Ok((body, true)) => CallToolResult::structured_error(with_remarks(body)),
-        // Some clients hold even an error's structured content to the output schema.
-        Err(error) => {
-            let error = json!({ "error": for_agents(error) });
-            CallToolResult::error(vec![ContentBlock::text(with_remarks(error).to_string())])
+    match run_tool(tools, request, caller, policy, &notes) {
+        Ok(Output { body, has_failed: false }) => CallToolResult::structured(with_messages(body)),
+        Ok(Output { body, has_failed: true }) => {
+            CallToolResult::structured_error(with_messages(body))
+        }
+        // An error is sent as text, because some clients check all structured content against the
+        // tool's output schema.
+        Err(mut error) => {
+            if let Some(hint) = error.hint.take() {
+                error = error.hint_text(hints::text(&hint));
+            }
+            let body = with_messages(json!({ "error": error }));
+            CallToolResult::error(vec![ContentBlock::text(body.to_string())])
         }
     }
 }
 
-/// Hints are worded for the command line. A flag is an argument here, or else for the user alone.
-fn for_agents(error: Error) -> Error {
-    let as_argument =
-        |hint: String, name| hint.replace(&format!("`--{name}`"), &format!("`{name}`"));
-    let reworded = |hint| match ["to", "all", "from"].into_iter().fold(hint, as_argument) {
-        hint if ["--allow", "--reveal", "--yes"].iter().any(|flag| hint.contains(flag)) => {
-            format!("{hint} (that flag is for the user: no argument overrides this)")
-        }
-        hint => hint,
-    };
-    Error { hint: error.hint.map(reworded), ..error }
+struct Output {
+    body: Json,
+    has_failed: bool,
+}
+
+fn run_tool(
+    tools: &[Tool],
+    request: CallToolRequestParams,
+    caller: Caller,
+    policy: &Policy,
+    notes: &Notes,
+) -> Result<Output> {
+    let tool = find_tool(tools, &request.name, policy)?;
+    // Each call opens the project again, because the user may have changed it since the last call.
+    let mut call = Call::new(Project::open(caller, notes.clone(), true)?, policy)?;
+    let body = (tool.handler)(&mut call, request.arguments.unwrap_or_default().into())?;
+    Ok(Output { body: size_limit::truncate(body, &call)?, has_failed: call.has_failed })
+}
+
+fn find_tool<'a>(tools: &'a [Tool], name: &str, policy: &Policy) -> Result<&'a Tool> {
+    if let Some(tool) = tools.iter().find(|tool| tool.definition.name == name) {
+        return Ok(tool);
+    }
+    let error = Error::new(Kind::Usage, "this server offers no such tool");
+    Err(match policy.writes {
+        Writes::Apply => error.suggest(name, tools.iter().map(|tool| &*tool.definition.name)),
+        Writes::Stage | Writes::Never => error.hint_text(
+            "the user started the server with --stage-only or --read-only, which disables some tools",
+        ),
+    })
 }

@@ -4,13 +4,14 @@ use std::io::Write;
 use std::path::Path;
 use std::process::{Command, Stdio};
 
-use super::Interrupt;
+use super::InterruptGuard;
 use crate::error::{Error, Kind, Result};
 
-/// `editor` is a piece of shell, and may have arguments of its own.
+/// Opens `file` in the editor and waits. `editor` is a shell command, and may have arguments.
 pub fn run_editor(editor: &str, file: &Path) -> Result<()> {
-    // Ctrl-C is the editor's to act on.
-    let (_interrupt, script) = (Interrupt::catch(), format!("trap : INT; {editor} \"$@\""));
+    // Only the editor should react to Ctrl-C.
+    let _interrupt = InterruptGuard::catch();
+    let script = format!("trap : INT; {editor} \"$@\"");
     match Command::new("/bin/sh").args(["-c", &script, editor]).arg(file).status() {
         Ok(status) if status.success() => Ok(()),
         Ok(status) => {
@@ -20,17 +21,22 @@ pub fn run_editor(editor: &str, file: &Path) -> Result<()> {
     }
 }
 
-/// Says whether `pager`, a piece of shell, could be run.
+/// Shows `text` with the shell command `pager`. Returns false if the pager could not be started.
 pub fn run_pager(pager: &str, text: &[u8]) -> bool {
-    let (_interrupt, mut command) = (Interrupt::catch(), Command::new("/bin/sh"));
-    let usual = [("LESS", "FRX"), ("LV", "-c")]
+    let _interrupt = InterruptGuard::catch();
+    let mut command = Command::new("/bin/sh");
+    // Git sets the same defaults.
+    let defaults = [("LESS", "FRX"), ("LV", "-c")]
         .into_iter()
         .filter(|(name, _)| std::env::var_os(name).is_none());
-    let Ok(mut child) = command.args(["-c", pager]).envs(usual).stdin(Stdio::piped()).spawn()
+    let Ok(mut child) = command.args(["-c", pager]).envs(defaults).stdin(Stdio::piped()).spawn()
     else {
         return false;
     };
-    // The user may quit before the end.
-    _ = child.stdin.take().map(|mut stdin| stdin.write_all(text));
+    if let Some(mut stdin) = child.stdin.take() {
+        // The write fails if the user quits the pager early.
+        _ = stdin.write_all(text);
+    }
+    // A shell exits with 127 if it cannot find the command.
     child.wait().is_ok_and(|status| status.code() != Some(127))
 }

@@ -1,4 +1,4 @@
-//! Runs the user's command in this program's place, or beneath it when its output must be filtered.
+//! Runs the user's command, either in place of this process or as a child whose output is filtered.
 
 use std::collections::BTreeMap;
 use std::env;
@@ -18,24 +18,29 @@ use signal_hook::iterator::Signals;
 use crate::value::Value;
 
 /// Milliseconds without output that count as a pause.
-const PAUSE: u8 = 40;
-/// Reads after the command has ended. It may have left behind a process that never stops writing.
-const LAST_READS: usize = 64;
+const PAUSE_MILLISECONDS: u8 = 40;
+/// The limit on reads after the command has exited. The command may have left a background process
+/// that never stops writing.
+const MAX_READS_AFTER_EXIT: usize = 64;
 
+/// A command to run, and its environment.
 pub struct Program {
+    /// The program and its arguments.
     pub command: Vec<OsString>,
-    /// Over the inherited ones. `None` takes a name away.
+    /// Changes to the inherited environment. `None` removes a variable.
     pub variables: BTreeMap<String, Option<Value>>,
-    /// An inherited value that is not UTF-8 cannot be judged, so it is no part of a run without secrets.
-    pub keeps_undecodable: bool,
+    /// Whether to pass on inherited values that are not UTF-8. They cannot be checked for secrets,
+    /// so a run without secrets removes them.
+    pub keeps_non_utf8: bool,
 }
 
-/// Where a filtered command's output goes. Stream 0 is stdout, and 1 stderr.
-pub trait Output {
-    /// Whether both streams lead to one place, and so must keep their order.
+/// Receives the output of a filtered command. Stream 0 is stdout, and stream 1 is stderr.
+pub trait OutputSink {
+    /// Whether both streams have the same destination, so that their order must be kept.
     fn is_joined(&self) -> bool;
 
-    /// No bytes are a pause, and `None` the end. Says whether anyone is still reading.
+    /// Receives output. Empty `bytes` mean a pause, and `None` means the end of the stream. Returns
+    /// false if the destination is closed.
     fn take(&mut self, stream: usize, bytes: Option<&[u8]>) -> bool;
 }
 
@@ -43,21 +48,13 @@ impl Program {
     fn build(&self) -> Command {
         let mut command = Command::new(self.command.first().cloned().unwrap_or_default());
         command.args(self.command.iter().skip(1));
-        // Git adds these two for its subcommands, and puts the first on PATH.
-        let own = env::var_os("GIT_EXEC_PATH").map(PathBuf::from);
-        let path: Vec<_> = env::split_paths(&env::var_os("PATH").unwrap_or_default()).collect();
-        if let Some((_, rest)) =
-            path.split_first().filter(|(first, _)| Some(*first) == own.as_ref())
-        {
-            command
-                .envs(env::join_paths(rest).map(|rest| ("PATH", rest)))
-                .env_remove("GIT_EXEC_PATH")
-                .env_remove("GIT_PREFIX");
-        }
-        for (name, _) in
-            env::vars_os().filter(|(_, value)| !self.keeps_undecodable && value.to_str().is_none())
-        {
-            command.env_remove(name);
+        remove_git_additions(&mut command);
+        if !self.keeps_non_utf8 {
+            for (name, value) in env::vars_os() {
+                if value.to_str().is_none() {
+                    command.env_remove(name);
+                }
+            }
         }
         for (name, value) in &self.variables {
             match value {
@@ -68,37 +65,71 @@ impl Program {
         command
     }
 
-    /// Returns only if it could not be started.
-    pub fn replace_us(&self) -> io::Error {
+    /// Replaces this process with the command. Returns only if the command cannot be started.
+    pub fn exec(&self) -> io::Error {
         self.build().exec()
     }
 
-    /// Passes signals on to it, and ends as it does: with the status that is returned, or by its signal.
-    pub fn filter(&self, output: &mut dyn Output) -> io::Result<u8> {
+    /// Runs the command as a child, forwards signals to it, and sends its output to `output`.
+    /// Returns its exit status. If a signal killed the child, the same signal ends this process.
+    pub fn run_filtered(&self, output: &mut dyn OutputSink) -> io::Result<u8> {
         let mut signals = Signals::new([SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2])?;
-        let ((out, to_out), (err, to_err)) = (io::pipe()?, io::pipe()?);
-        let to_err = if output.is_joined() { to_out.try_clone()? } else { to_err };
-        let mut child = self.build().stdout(to_out).stderr(to_err).spawn()?;
-        let mut pipes = [Some(out), Some(err).filter(|_| !output.is_joined())];
+        let (stdout_reader, stdout_writer) = io::pipe()?;
+        let (stderr_reader, stderr_writer) = io::pipe()?;
+        let (stderr_reader, stderr_writer) = if output.is_joined() {
+            (None, stdout_writer.try_clone()?)
+        } else {
+            (Some(stderr_reader), stderr_writer)
+        };
+        let mut child = self.build().stdout(stdout_writer).stderr(stderr_writer).spawn()?;
+        let mut pipes = [Some(stdout_reader), stderr_reader];
         let status = loop {
             if let Some(status) = child.try_wait()? {
                 break status;
             }
-            // The terminal sends these two to the whole foreground group, so it has had them already.
-            let is_news = |signal: &i32| ![SIGINT, SIGQUIT].contains(signal) || !is_in_foreground();
-            for signal in
-                signals.pending().filter(is_news).filter_map(|signal| Signal::try_from(signal).ok())
-            {
-                _ = kill(Pid::from_raw(child.id() as i32), signal);
-            }
-            pump(&mut pipes, output, PAUSE);
+            forward_signals(&mut signals, Pid::from_raw(child.id() as i32));
+            forward_output(&mut pipes, output);
         };
-        _ = (0..LAST_READS).find(|_| !pump(&mut pipes, output, PAUSE));
-        (0..pipes.len()).for_each(|stream| _ = output.take(stream, None));
-        status
-            .signal()
-            .inspect(|signal| _ = signal_hook::low_level::emulate_default_handler(*signal));
+        for _ in 0..MAX_READS_AFTER_EXIT {
+            if !forward_output(&mut pipes, output) {
+                break;
+            }
+        }
+        for stream in 0..pipes.len() {
+            output.take(stream, None);
+        }
+        if let Some(signal) = status.signal() {
+            _ = signal_hook::low_level::emulate_default_handler(signal);
+        }
         Ok(status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1) as u8)
+    }
+}
+
+/// Removes what git adds for its subcommands: `GIT_EXEC_PATH`, `GIT_PREFIX`, and the first entry
+/// of `PATH`, which is the same directory as `GIT_EXEC_PATH`.
+fn remove_git_additions(command: &mut Command) {
+    let git_exec_path = env::var_os("GIT_EXEC_PATH").map(PathBuf::from);
+    let path: Vec<_> = env::split_paths(&env::var_os("PATH").unwrap_or_default()).collect();
+    if let Some((first, rest)) = path.split_first()
+        && Some(first) == git_exec_path.as_ref()
+    {
+        if let Ok(original_path) = env::join_paths(rest) {
+            command.env("PATH", original_path);
+        }
+        command.env_remove("GIT_EXEC_PATH").env_remove("GIT_PREFIX");
+    }
+}
+
+fn forward_signals(signals: &mut Signals, child: Pid) {
+    for number in signals.pending() {
+        // The terminal sends these two signals to the whole foreground process group, so the child
+        // has already received them.
+        if [SIGINT, SIGQUIT].contains(&number) && is_in_foreground() {
+            continue;
+        }
+        if let Ok(signal) = Signal::try_from(number) {
+            _ = kill(child, signal);
+        }
     }
 }
 
@@ -106,26 +137,38 @@ fn is_in_foreground() -> bool {
     std::fs::File::open("/dev/tty").is_ok_and(|terminal| tcgetpgrp(terminal) == Ok(getpgrp()))
 }
 
-/// Moves what there is, waiting up to `patience` milliseconds, and says whether there was any. A pipe
-/// that nobody reads from is closed, so that the command learns of it as it would without us.
-fn pump(pipes: &mut [Option<PipeReader>; 2], output: &mut dyn Output, patience: u8) -> bool {
-    let mut waits: Vec<_> =
+/// Waits briefly for output and passes it on. Returns false if no pipe had anything to read.
+///
+/// If the destination of a stream is closed, its pipe is closed too. The command then gets the same
+/// broken pipe as it would get without git env.
+fn forward_output(pipes: &mut [Option<PipeReader>; 2], output: &mut dyn OutputSink) -> bool {
+    let mut poll_fds: Vec<_> =
         pipes.iter().flatten().map(|pipe| PollFd::new(pipe.as_fd(), PollFlags::POLLIN)).collect();
-    let patience = if waits.is_empty() { 1 } else { patience };
-    if poll(&mut waits, patience).is_err() {
+    let timeout = if poll_fds.is_empty() { 1 } else { PAUSE_MILLISECONDS };
+    if poll(&mut poll_fds, timeout).is_err() {
         return true;
     }
-    let ready: Vec<_> = waits.iter().map(|wait| wait.any().unwrap_or(true)).collect();
-    let (mut buffer, open) =
-        ([0; 1 << 16], pipes.iter_mut().enumerate().filter(|(_, pipe)| pipe.is_some()));
-    for ((stream, pipe), is_ready) in open.zip(&ready) {
-        let is_open = match pipe.as_mut().filter(|_| *is_ready).map(|pipe| pipe.read(&mut buffer)) {
-            Some(Ok(0)) => false,
-            Some(Ok(count)) => output.take(stream, Some(&buffer[..count])),
-            Some(Err(cause)) => cause.kind() == io::ErrorKind::Interrupted,
-            None => ready.contains(&true) || output.take(stream, Some(&[])),
+    let ready: Vec<_> = poll_fds.iter().map(|fd| fd.any().unwrap_or(true)).collect();
+    let is_any_ready = ready.contains(&true);
+    let mut buffer = [0; 1 << 16];
+    let open_pipes = pipes.iter_mut().enumerate().filter(|(_, pipe)| pipe.is_some());
+    for ((stream, slot), is_ready) in open_pipes.zip(ready) {
+        let Some(pipe) = slot else { continue };
+        let stays_open = if is_ready {
+            match pipe.read(&mut buffer) {
+                Ok(0) => false,
+                Ok(count) => output.take(stream, Some(&buffer[..count])),
+                Err(cause) => cause.kind() == io::ErrorKind::Interrupted,
+            }
+        } else if is_any_ready {
+            true
+        } else {
+            // Both streams are silent, so report a pause.
+            output.take(stream, Some(&[]))
         };
-        pipe.take_if(|_| !is_open);
+        if !stays_open {
+            *slot = None;
+        }
     }
-    ready.contains(&true)
+    is_any_ready
 }

@@ -1,4 +1,4 @@
-//! Turns Ctrl-C into a flag, so that a change in progress is rolled back instead of cut off.
+//! Turns Ctrl-C into a flag, so that a change in progress is rolled back instead of left half done.
 
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, LazyLock, Mutex};
@@ -7,81 +7,90 @@ use std::time::{Duration, Instant};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
 use signal_hook::flag;
 
-/// Git passes a signal on that the terminal has sent to both, so one Ctrl-C can arrive twice.
-const ECHO: Duration = Duration::from_secs(1);
+/// The terminal sends Ctrl-C to both git and git env, and git forwards it. So one Ctrl-C can arrive
+/// twice, and a second signal within this time is ignored.
+const DUPLICATE_SIGNAL_WINDOW: Duration = Duration::from_secs(1);
 
 struct Flags {
-    raised: Arc<AtomicBool>,
-    /// Handlers cannot be taken out again, so while this is set they act as the default would.
-    passing: Arc<AtomicBool>,
+    received: Arc<AtomicBool>,
+    /// Signal handlers cannot be removed. While this is set, they perform the signal's default
+    /// action.
+    uses_default_action: Arc<AtomicBool>,
+    /// When `take` last returned true.
     last_taken: Mutex<Option<Instant>>,
 }
 
 static FLAGS: LazyLock<Flags> = LazyLock::new(|| {
     let flags = Flags {
-        raised: Arc::default(),
-        passing: Arc::new(AtomicBool::new(true)),
+        received: Arc::default(),
+        uses_default_action: Arc::new(AtomicBool::new(true)),
         last_taken: Mutex::default(),
     };
     for signal in [SIGINT, SIGTERM, SIGHUP] {
-        // Without the handlers a signal ends the program, and the journal covers that.
-        _ = flag::register_conditional_default(signal, Arc::clone(&flags.passing));
-        _ = flag::register(signal, Arc::clone(&flags.raised));
+        // If this fails, a signal ends the program, and the journal allows recovery.
+        _ = flag::register_conditional_default(signal, Arc::clone(&flags.uses_default_action));
+        _ = flag::register(signal, Arc::clone(&flags.received));
     }
     flags
 });
 
-/// While this lives, INT, TERM and HUP are only noted.
-pub struct Interrupt {
+/// While this guard exists, SIGINT, SIGTERM and SIGHUP set a flag instead of ending the program.
+/// Guards can be nested.
+pub struct InterruptGuard {
     is_outermost: bool,
 }
 
-impl Interrupt {
+impl InterruptGuard {
     pub fn catch() -> Self {
-        let is_outermost = FLAGS.passing.swap(false, Ordering::SeqCst);
-        FLAGS.raised.fetch_and(!is_outermost, Ordering::SeqCst);
+        let is_outermost = FLAGS.uses_default_action.swap(false, Ordering::SeqCst);
+        if is_outermost {
+            FLAGS.received.store(false, Ordering::SeqCst);
+        }
         Self { is_outermost }
     }
 
     /// Whether a signal came since the last call.
     pub fn take(&self) -> bool {
-        let Ok(mut last) = FLAGS.last_taken.lock() else { return false };
-        let is_new = FLAGS.raised.swap(false, Ordering::SeqCst)
-            && last.is_none_or(|last| last.elapsed() > ECHO);
-        *last = is_new.then(Instant::now).or(*last);
+        let Ok(mut last_taken) = FLAGS.last_taken.lock() else { return false };
+        let is_new = FLAGS.received.swap(false, Ordering::SeqCst)
+            && last_taken.is_none_or(|last_taken| last_taken.elapsed() > DUPLICATE_SIGNAL_WINDOW);
+        if is_new {
+            *last_taken = Some(Instant::now());
+        }
         is_new
     }
 }
 
-impl Drop for Interrupt {
+impl Drop for InterruptGuard {
     fn drop(&mut self) {
-        FLAGS.passing.store(self.is_outermost, Ordering::SeqCst);
+        FLAGS.uses_default_action.store(self.is_outermost, Ordering::SeqCst);
     }
 }
 
-/// For a program that has the terminal to give back: while this lives, a signal only asks it to end.
-pub struct Ending {
+/// While this guard exists, a signal is recorded as a request to exit. The terminal UI uses this to
+/// restore the terminal before it exits.
+pub struct ShutdownSignals {
     signal: Arc<AtomicUsize>,
-    _interrupt: Interrupt,
+    _interrupt: InterruptGuard,
 }
 
-impl Ending {
+impl ShutdownSignals {
     pub fn catch() -> Self {
         let signal = Arc::<AtomicUsize>::default();
         for number in [SIGINT, SIGTERM, SIGHUP, SIGQUIT] {
             _ = flag::register_usize(number, Arc::clone(&signal), number as usize);
         }
-        Self { signal, _interrupt: Interrupt::catch() }
+        Self { signal, _interrupt: InterruptGuard::catch() }
     }
 
-    /// The number of the signal that came, if one did.
+    /// The number of the signal that was received, if any.
     pub fn signal(&self) -> Option<u8> {
         u8::try_from(self.signal.load(Ordering::SeqCst)).ok().filter(|number| *number > 0)
     }
 
-    /// Fails a wait for a service as Ctrl-C would, where the terminal sends that as a key, or forgets
-    /// that this was asked for.
-    pub fn interrupt(&self, is_asked: bool) {
-        FLAGS.raised.store(is_asked, Ordering::SeqCst);
+    /// Sets or clears the flag that Ctrl-C sets, which cancels a wait for a service. In raw mode,
+    /// the terminal sends Ctrl-C as a key and not as a signal.
+    pub fn set_interrupted(&self, is_requested: bool) {
+        FLAGS.received.store(is_requested, Ordering::SeqCst);
     }
 }

@@ -1,4 +1,5 @@
-//! What systems without `/proc` say about processes. It answers the same questions as `linux`.
+//! Reads information about processes on systems without `/proc`. It has the same functions as
+//! `linux`.
 
 use std::collections::{HashMap, HashSet};
 use std::ffi::OsString;
@@ -8,82 +9,96 @@ use jiff::Timestamp;
 use listeners::{Protocol, SocketState};
 use sysinfo::{Pid, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System, UpdateKind};
 
+use super::id::{Process, ProcessId};
 use super::shared_read::SharedRead;
-use super::{Process, ProcessId};
 
-/// Start times here are calendar times, which no other boot repeats.
-pub fn boot() -> String {
+/// Always empty. Start times on these systems are calendar times, so they differ between boots.
+#[cfg(not(target_os = "linux"))]
+pub fn boot_id() -> String {
     String::new()
 }
 
-fn ask<T>(
-    which: ProcessesToUpdate<'_>,
-    what: ProcessRefreshKind,
+/// Loads the `details` of the selected processes, and collects the results of `read`.
+fn query<T>(
+    selection: ProcessesToUpdate<'_>,
+    details: ProcessRefreshKind,
     read: impl FnMut(&sysinfo::Process) -> Option<T>,
 ) -> Vec<T> {
     let Ok(mut system) = System::new() else { return Vec::new() };
-    system.refresh_processes_specifics(which, true, what.without_tasks());
+    system.refresh_processes_specifics(selection, true, details.without_tasks());
     system.processes().values().filter_map(read).collect()
 }
 
 fn describe(process: &sysinfo::Process) -> Option<Process> {
-    let number = |pid: Option<Pid>| pid.map_or(0, |pid| pid.as_u32() as i32);
+    let to_raw_pid = |pid: Option<Pid>| pid.map_or(0, |pid| pid.as_u32() as i32);
     (process.status() != ProcessStatus::Zombie).then(|| Process {
-        id: ProcessId { pid: number(Some(process.pid())), started: process.start_time() },
-        parent: number(process.parent()),
-        session: number(process.session_id()),
+        id: ProcessId { pid: to_raw_pid(Some(process.pid())), started: process.start_time() },
+        parent: to_raw_pid(process.parent()),
+        session: to_raw_pid(process.session_id()),
     })
 }
 
+/// The running process with this pid. `None` if it has ended.
 pub fn process(pid: i32) -> Option<Process> {
     let pids = [Pid::from_u32(pid as u32)];
-    ask(ProcessesToUpdate::Some(&pids), ProcessRefreshKind::nothing(), describe).pop()
+    query(ProcessesToUpdate::Some(&pids), ProcessRefreshKind::nothing(), describe).pop()
 }
 
 pub fn processes() -> Vec<Process> {
-    ask(ProcessesToUpdate::All, ProcessRefreshKind::nothing(), describe)
+    query(ProcessesToUpdate::All, ProcessRefreshKind::nothing(), describe)
 }
 
-fn strings(
+fn query_strings(
     pid: i32,
-    what: ProcessRefreshKind,
+    details: ProcessRefreshKind,
     read: fn(&sysinfo::Process) -> &[OsString],
 ) -> Vec<OsString> {
     let pids = [Pid::from_u32(pid as u32)];
-    ask(ProcessesToUpdate::Some(&pids), what, |process| Some(read(process).to_vec())).concat()
+    query(ProcessesToUpdate::Some(&pids), details, |process| Some(read(process).to_vec())).concat()
 }
 
+/// The command line of a process. Empty if it cannot be read.
 pub fn arguments(pid: i32) -> Vec<OsString> {
-    strings(pid, ProcessRefreshKind::nothing().with_cmd(UpdateKind::Always), sysinfo::Process::cmd)
-}
-
-/// Empty for the programs that macOS restricts.
-pub fn environment(pid: i32) -> Vec<OsString> {
-    strings(
+    query_strings(
         pid,
-        ProcessRefreshKind::nothing().with_environ(UpdateKind::Always),
-        sysinfo::Process::environ,
+        ProcessRefreshKind::nothing().with_cmd(UpdateKind::Always),
+        sysinfo::Process::cmd,
     )
 }
 
-pub fn own_folders(top: &Path) -> HashMap<i32, PathBuf> {
-    let what =
-        ProcessRefreshKind::nothing().with_cwd(UpdateKind::Always).with_user(UpdateKind::Always);
-    let folder = |process: &sysinfo::Process| {
-        process.effective_user_id().filter(|user| ***user == nix::unistd::geteuid().as_raw())?;
-        Some((
-            process.pid().as_u32() as i32,
-            process.cwd().filter(|folder| folder.starts_with(top))?.to_owned(),
-        ))
-    };
-    ask(ProcessesToUpdate::All, what, folder).into_iter().collect()
+/// The variables that a process was started with, except those that are not UTF-8. Empty for the
+/// programs that macOS restricts.
+pub fn environment(pid: i32) -> HashMap<String, String> {
+    let details = ProcessRefreshKind::nothing().with_environ(UpdateKind::Always);
+    query_strings(pid, details, sysinfo::Process::environ)
+        .iter()
+        .filter_map(|entry| entry.to_str()?.split_once('='))
+        .map(|(name, value)| (name.to_owned(), value.to_owned()))
+        .collect()
 }
 
-/// It is known to the second, and the end of that counts, so that a file saved just before is older.
+/// The working directory, by pid, of each process of this user that runs in or below `top`.
+pub fn working_directories(top: &Path) -> HashMap<i32, PathBuf> {
+    let details =
+        ProcessRefreshKind::nothing().with_cwd(UpdateKind::Always).with_user(UpdateKind::Always);
+    let pid_and_directory = |process: &sysinfo::Process| {
+        let user = **process.effective_user_id()?;
+        let directory = process.cwd()?;
+        if user != nix::unistd::geteuid().as_raw() || !directory.starts_with(top) {
+            return None;
+        }
+        Some((process.pid().as_u32() as i32, directory.to_owned()))
+    };
+    query(ProcessesToUpdate::All, details, pid_and_directory).into_iter().collect()
+}
+
+/// The time at which a process started. The system gives whole seconds. The time is rounded up, so
+/// that a file saved just before the start counts as older than the process.
 pub fn start_time(id: ProcessId) -> Option<Timestamp> {
     Timestamp::from_second(i64::try_from(id.started).ok()? + 1).ok()
 }
 
+/// The TCP ports that these processes listen on, as (pid, port).
 pub fn listening(pids: &[i32]) -> Vec<(i32, u16)> {
     static LISTENERS: SharedRead<Vec<(i32, u16)>> = SharedRead::new();
     let all = LISTENERS.get(|| {

@@ -1,11 +1,13 @@
-//! Lets many threads share one expensive question to the system.
+//! Lets many threads share the result of one expensive system query.
 
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
-/// This is not a cache: a caller never gets an answer from before its call. But all threads that
-/// arrive during one read share the next, so 200 waiting services cost two reads and not 200.
+/// Combines concurrent reads. All threads that arrive during one read share the next read, so 200
+/// waiting services cause two reads instead of 200.
+///
+/// This is not a cache: a caller never gets a result that was read before its call.
 pub struct SharedRead<T> {
-    /// The answer that callers are waiting for, and whose read has not begun.
+    /// The result of the next read, which has not started yet.
     next: Mutex<Option<Arc<OnceLock<Arc<T>>>>>,
     /// Held during a read.
     reading: Mutex<()>,
@@ -19,11 +21,11 @@ impl<T> SharedRead<T> {
     /// The result of a call to `read` that began after this call did.
     pub fn get(&self, read: impl FnOnce() -> T) -> Arc<T> {
         let next = || self.next.lock().unwrap_or_else(PoisonError::into_inner);
-        let answer = Arc::clone(next().get_or_insert_default());
+        let result = Arc::clone(next().get_or_insert_default());
         // One caller reads, and the others wait here and are all woken together.
-        Arc::clone(answer.get_or_init(|| {
+        Arc::clone(result.get_or_init(|| {
             let _reading = self.reading.lock().unwrap_or_else(PoisonError::into_inner);
-            // Whoever comes from now on needs a later read.
+            // A caller that arrives after this point must wait for a later read.
             *next() = None;
             Arc::new(read())
         }))
@@ -37,12 +39,17 @@ mod tests {
     use super::SharedRead;
 
     #[test]
-    fn an_answer_is_never_older_than_the_call() {
-        let (shared, clock) = (SharedRead::new(), AtomicUsize::new(0));
-        crate::threads::side_by_side(&mut [(); 8], |()| {
-            for _ in 0..200 {
-                let now = clock.fetch_add(1, Ordering::SeqCst) + 1;
-                assert!(*shared.get(|| clock.load(Ordering::SeqCst)) >= now);
+    fn a_result_is_never_older_than_the_call() {
+        let shared = SharedRead::new();
+        let clock = AtomicUsize::new(0);
+        std::thread::scope(|scope| {
+            for _ in 0..8 {
+                scope.spawn(|| {
+                    for _ in 0..200 {
+                        let now = clock.fetch_add(1, Ordering::SeqCst) + 1;
+                        assert!(*shared.get(|| clock.load(Ordering::SeqCst)) >= now);
+                    }
+                });
             }
         });
     }

@@ -1,4 +1,4 @@
-//! Starts a command that outlives the terminal and this program.
+//! Starts a command that keeps running after the terminal closes and this program exits.
 
 use std::env;
 use std::os::unix::process::CommandExt;
@@ -7,54 +7,69 @@ use std::process::{Child, Command, ExitStatus, Stdio};
 
 use nix::libc;
 
-use super::tree::MARK;
-use super::{ProcessId, Tree, system};
+use super::id::ProcessId;
+use super::index::LAUNCH_ID_VARIABLE;
+use super::{ProcessTree, system};
 use crate::crypto::random_id;
 use crate::error::{Error, Kind, Result};
 use crate::fs;
 use crate::value::Variables;
 
-pub struct Started {
-    pub tree: Tree,
+/// A command that `spawn_detached` has started.
+pub struct DetachedProcess {
+    pub tree: ProcessTree,
     child: Option<Child>,
 }
 
-/// The MCP server and the terminal UI outlive the services that they start, and must leave no zombies.
-impl Drop for Started {
+/// The MCP server and the terminal UI can run longer than the services that they start. A thread
+/// waits for the child, so that it does not remain as a zombie.
+impl Drop for DetachedProcess {
     fn drop(&mut self) {
-        if let Some(mut child) = self.exit().is_none().then(|| self.child.take()).flatten() {
+        if self.exit_status().is_none()
+            && let Some(mut child) = self.child.take()
+        {
             _ = std::thread::Builder::new().spawn(move || child.wait());
         }
     }
 }
 
-impl Started {
-    /// How the command itself ended, if it has. What it started may still run.
-    pub fn exit(&mut self) -> Option<ExitStatus> {
+impl DetachedProcess {
+    /// The exit status of the command, or `None` if it still runs. Its children may run longer.
+    pub fn exit_status(&mut self) -> Option<ExitStatus> {
         self.child.as_mut()?.try_wait().ok().flatten()
     }
+}
+
+/// Makes `command` start in its own process group, where Ctrl-C in the terminal does not reach it.
+pub fn use_own_process_group(command: &mut Command) {
+    command.process_group(0);
 }
 
 /// Runs `script` with `sh` in a session of its own, with `variables` as its whole environment and
 /// its output appended to `log`.
 pub fn spawn_detached(
     script: &str,
-    folder: &Path,
+    directory: &Path,
     variables: &Variables,
     log: &Path,
-) -> Result<Started> {
-    let mark = random_id::<8>()?;
+) -> Result<DetachedProcess> {
+    let launch_id = random_id::<8>()?;
     let mut command = Command::new("/bin/sh");
-    command.args(["-c", script]).current_dir(folder).env_clear();
-    // What is not UTF-8 cannot be recorded with the rest, so it passes straight through.
+    command.args(["-c", script]).current_dir(directory).env_clear();
+    // Variables that are not UTF-8 cannot be part of `variables`, so they are passed on unchanged.
     command
         .envs(env::vars_os().filter(|(name, value)| name.to_str().and(value.to_str()).is_none()));
-    command.envs(variables.iter().map(|(name, value)| (name, value.expose()))).env(MARK, &mark);
-    command.stdin(Stdio::null()).stdout(fs::open_log(log)?).stderr(fs::open_log(log)?);
-    // A lock or pipe that our caller holds open must not live on in the service.
-    let open = fs::list(Path::new("/dev/fd")).unwrap_or_default();
+    command
+        .envs(variables.iter().map(|(name, value)| (name, value.expose())))
+        .env(LAUNCH_ID_VARIABLE, &launch_id);
+    command
+        .stdin(Stdio::null())
+        .stdout(fs::open_for_append(log)?)
+        .stderr(fs::open_for_append(log)?);
+    // The service must not inherit a lock or pipe that the parent of git env left open.
+    let descriptors = fs::list_directory(Path::new("/dev/fd")).unwrap_or_default();
     let inherited: Vec<i32> =
-        open.iter().filter_map(|fd| fd.parse().ok()).filter(|fd| *fd > 2).collect();
+        descriptors.iter().filter_map(|fd| fd.parse().ok()).filter(|fd| *fd > 2).collect();
     #[expect(unsafe_code, reason = "the standard library has no stable way to start a session")]
     // SAFETY: fcntl and setsid are async-signal-safe, and the closure neither allocates nor locks.
     // A descriptor that has been closed since it was listed only makes fcntl fail.
@@ -69,11 +84,11 @@ pub fn spawn_detached(
     let child = command.spawn().map_err(|cause| {
         Error::new(
             Kind::Service,
-            format!("cannot start a command in {}: {cause}", folder.display()),
+            format!("cannot start a command in {}: {cause}", directory.display()),
         )
     })?;
     let pid = child.id() as i32;
     // A command that has already ended has no start time, and matches no process.
     let leader = system::process(pid).map_or(ProcessId { pid, started: 0 }, |process| process.id);
-    Ok(Started { tree: Tree::new(leader, mark), child: Some(child) })
+    Ok(DetachedProcess { tree: ProcessTree::new(leader, launch_id), child: Some(child) })
 }

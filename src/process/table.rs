@@ -1,73 +1,73 @@
-//! Every live process at one moment, indexed so that finding one service's processes costs only as
-//! much as that service has.
+//! Lists the processes that run in a directory, to find servers that git env did not start.
 
-use std::cell::LazyCell;
-use std::collections::HashMap;
-use std::sync::Arc;
+use std::collections::{BTreeSet, HashMap};
+use std::path::{Path, PathBuf};
 
-use super::shared_read::SharedRead;
-use super::tree::MARK;
-use super::{Process, ProcessId, system};
+use jiff::Timestamp;
 
-#[derive(Default)]
+use super::id::Process;
+use super::{ProcessTree, system};
+
+/// The user's processes in and below one directory, at one moment.
 pub struct ProcessTable {
-    by_pid: HashMap<i32, Process>,
-    by_parent: HashMap<i32, Vec<ProcessId>>,
-    by_session: HashMap<i32, Vec<ProcessId>>,
+    processes: HashMap<i32, Process>,
+    /// The working directory of each process, by pid.
+    pub working_directories: HashMap<i32, PathBuf>,
 }
 
 impl ProcessTable {
-    /// Reads the table. Threads that ask at the same time share the work.
-    pub fn read() -> Arc<Self> {
-        static TABLE: SharedRead<ProcessTable> = SharedRead::new();
-        TABLE.get(|| {
-            let mut table = Self::default();
-            for process in system::processes() {
-                table.by_pid.insert(process.id.pid, process);
-                table.by_parent.entry(process.parent).or_default().push(process.id);
-                table.by_session.entry(process.session).or_default().push(process.id);
-            }
-            table
-        })
-    }
-
-    pub fn lazy() -> LazyTable {
-        LazyCell::new(Self::read)
-    }
-
-    pub(super) fn contains(&self, id: ProcessId) -> bool {
-        self.by_pid.get(&id.pid).is_some_and(|process| process.id == id)
-    }
-
-    pub(super) fn children(&self, pid: i32) -> &[ProcessId] {
-        self.by_parent.get(&pid).map_or(&[], Vec::as_slice)
-    }
-
-    pub(super) fn session(&self, id: i32) -> &[ProcessId] {
-        self.by_session.get(&id).map_or(&[], Vec::as_slice)
-    }
-
-    /// The pids of the processes that started at or after `since`, by the launch mark that they
-    /// have inherited.
-    pub(super) fn by_mark(&self, since: u64) -> HashMap<String, Vec<i32>> {
-        let mut pids = HashMap::<_, Vec<_>>::new();
-        for process in self.by_pid.values().filter(|process| process.id.started >= since) {
-            if let Some(mark) = mark_of(process.id.pid) {
-                pids.entry(mark).or_default().push(process.id.pid);
-            }
+    /// Reads the user's own processes whose working directory is `root` or is inside it.
+    pub fn read(root: &Path) -> Self {
+        let directories = system::working_directories(root);
+        Self {
+            processes: directories
+                .keys()
+                .filter_map(|pid| Some((*pid, system::process(*pid)?)))
+                .collect(),
+            working_directories: directories,
         }
-        pids.values_mut().for_each(|pids| pids.sort_unstable());
-        pids
     }
-}
 
-/// A table that is read when it is first needed, for a loop over any number of services.
-pub type LazyTable = LazyCell<Arc<ProcessTable>>;
+    /// The parent of any process, even a process that is not in this table.
+    pub fn parent(&self, pid: i32) -> Option<i32> {
+        let process = self.processes.get(&pid).copied().or_else(|| system::process(pid))?;
+        (process.parent > 0).then_some(process.parent)
+    }
 
-/// The launch mark in the environment of a process.
-pub(super) fn mark_of(pid: i32) -> Option<String> {
-    let environment = system::environment(pid);
-    let mark =
-        environment.iter().find_map(|entry| entry.to_str()?.strip_prefix(MARK)?.strip_prefix('='));
-    mark.map(str::to_owned)
+    /// The children of a process that are in this table, oldest first.
+    pub fn children(&self, pid: i32) -> Vec<i32> {
+        let mut children: Vec<_> =
+            self.processes.values().filter(|process| process.parent == pid).collect();
+        children.sort_by_key(|process| (process.id.started, process.id.pid));
+        children.iter().map(|process| process.id.pid).collect()
+    }
+
+    /// The pids of this process and all its ancestors.
+    pub fn self_and_ancestors(&self) -> BTreeSet<i32> {
+        std::iter::successors(Some(std::process::id() as i32), |pid| self.parent(*pid))
+            .take(1000)
+            .collect()
+    }
+
+    pub fn start_time(&self, pid: i32) -> Option<Timestamp> {
+        system::start_time(self.processes.get(&pid)?.id)
+    }
+
+    /// The process tree that starts at `root`, and the pids of its members. It includes only
+    /// processes in this table. A child for which `is_excluded` is true is left out with its
+    /// descendants.
+    pub fn tree(
+        &self,
+        root: i32,
+        is_excluded: impl Fn(i32) -> bool,
+    ) -> Option<(ProcessTree, Vec<i32>)> {
+        let mut members = vec![root];
+        // The limit ends the loop even if reused pids make the parent links form a cycle.
+        for next in 0..self.processes.len() {
+            let Some(&pid) = members.get(next) else { break };
+            members.extend(self.children(pid).into_iter().filter(|child| !is_excluded(*child)));
+        }
+        let known = members.iter().filter_map(|pid| Some(self.processes.get(pid)?.id)).collect();
+        Some((ProcessTree::adopted(self.processes.get(&root)?.id, known), members))
+    }
 }

@@ -1,7 +1,8 @@
-//! The processes that make up one service, and how they are ended.
+//! Finds and stops the processes of one service.
 //!
-//! A signal to the first alone would orphan the server behind `npm run dev`, and one to a process
-//! group could hit bystanders. So each member is found, and signalled by pid and start time.
+//! A signal to the first process alone would leave the server behind `npm run dev` running. A
+//! signal to the process group could reach unrelated processes. So each member is found and
+//! signalled separately, after a check of its pid and start time.
 
 use std::collections::BTreeSet;
 use std::thread::sleep;
@@ -11,73 +12,88 @@ use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 use serde::{Deserialize, Serialize};
 
-use super::shared_read::SharedRead;
-use super::table::{LazyTable, ProcessTable, mark_of};
-use super::{ProcessId, system};
+use super::id::ProcessId;
+use super::index::{LazyProcessIndex, ProcessIndex, launch_id_of};
+use super::system;
+use crate::diagnostic::PlatformHint;
 use crate::error::{Error, Kind, Result};
 
-/// A variable, with a random value, that everything a service starts inherits.
-pub(super) const MARK: &str = "GIT_ENV_LAUNCH";
-
-const POLL: Duration = Duration::from_millis(2);
+const POLL_INTERVAL: Duration = Duration::from_millis(2);
 const KILL_TIMEOUT: Duration = Duration::from_secs(5);
 
+/// The processes of one service. This type is stored in the service's state file.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Tree {
+pub struct ProcessTree {
     /// The command that was started. Its pid is the id of the tree's session.
     pub leader: ProcessId,
-    /// Members seen earlier, which stay members when their parents die.
+    /// The members found so far. They remain members after their parents exit.
     known: BTreeSet<ProcessId>,
-    /// Descendants that are no part of it, such as a browser that it opened.
-    spared: BTreeSet<ProcessId>,
-    boot: String,
-    mark: String,
+    /// Descendants that are not part of the service, such as a browser that it opened.
+    #[serde(rename = "spared")]
+    excluded: BTreeSet<ProcessId>,
+    #[serde(rename = "boot")]
+    boot_id: String,
+    /// The value of `GIT_ENV_LAUNCH` in the members. Empty if git env did not start them.
+    #[serde(rename = "mark")]
+    launch_id: String,
 }
 
-impl Tree {
-    pub(super) fn new(leader: ProcessId, mark: String) -> Self {
-        Self { mark, ..Self::adopted(leader, BTreeSet::from([leader])) }
+impl ProcessTree {
+    pub(super) fn new(leader: ProcessId, launch_id: String) -> Self {
+        Self { launch_id, ..Self::adopted(leader, BTreeSet::from([leader])) }
     }
 
-    /// Of processes that git env did not start. They have no mark, and their session is not theirs.
+    /// A tree of processes that git env did not start. They have no launch id, and their session
+    /// may contain unrelated processes.
     pub(super) fn adopted(leader: ProcessId, known: BTreeSet<ProcessId>) -> Self {
-        Self { leader, known, spared: BTreeSet::new(), boot: system::boot(), mark: String::new() }
+        Self {
+            leader,
+            known,
+            excluded: BTreeSet::new(),
+            boot_id: system::boot_id(),
+            launch_id: String::new(),
+        }
     }
 
-    /// For a service whose processes are another program's business.
+    /// A tree without processes, for a service whose processes another program manages.
     pub fn empty() -> Self {
         Self::adopted(ProcessId { pid: 0, started: 0 }, BTreeSet::new())
     }
 
-    /// Whether it was made `empty`, as against one whose processes have ended.
+    /// Whether the tree was created by `empty`. False for a tree whose processes have ended.
     pub fn is_empty(&self) -> bool {
         self.leader.pid == 0
     }
 
-    /// The pids of the live members, oldest first. They are remembered.
+    /// Finds and remembers the running members, and returns their pids, oldest first.
     pub fn members(&mut self) -> Vec<i32> {
-        self.members_in(&ProcessTable::lazy())
+        self.members_in(&ProcessIndex::lazy())
     }
 
-    /// Like `members`, with a table that several trees share.
-    pub fn members_in(&mut self, table: &LazyTable) -> Vec<i32> {
-        if self.boot != system::boot() || self.mark.is_empty() && self.known.is_empty() {
+    /// Like `members`, with an index that several trees share.
+    pub fn members_in(&mut self, index: &LazyProcessIndex) -> Vec<i32> {
+        if self.boot_id != system::boot_id() || (self.launch_id.is_empty() && self.known.is_empty())
+        {
             return Vec::new();
         }
         let mut pending: Vec<_> =
-            self.known.iter().copied().filter(|id| table.contains(*id)).collect();
-        // Once a session has ended its id can be reused, so a member must vouch for it.
-        let session = table.session(self.leader.pid);
+            self.known.iter().copied().filter(|id| index.contains(*id)).collect();
+        // The id of an ended session can be reused. So the session counts only if it contains a
+        // known member or a process with the launch id.
+        let session = index.session(self.leader.pid);
         let is_known = |id: &ProcessId| self.known.contains(id);
-        let is_marked = |id: &ProcessId| mark_of(id.pid).is_some_and(|mark| mark == self.mark);
-        if !self.mark.is_empty() && (session.iter().any(is_known) || session.iter().any(is_marked))
+        let has_launch_id = |id: &ProcessId| {
+            launch_id_of(id.pid).is_some_and(|launch_id| launch_id == self.launch_id)
+        };
+        if !self.launch_id.is_empty()
+            && (session.iter().any(is_known) || session.iter().any(has_launch_id))
         {
             pending.extend(session);
         }
         let mut members = BTreeSet::new();
         while let Some(id) = pending.pop() {
-            if !self.spared.contains(&id) && members.insert(id) {
-                pending.extend(table.children(id.pid));
+            if !self.excluded.contains(&id) && members.insert(id) {
+                pending.extend(index.children(id.pid));
             }
         }
         let mut oldest_first: Vec<_> = members.iter().copied().collect();
@@ -86,64 +102,75 @@ impl Tree {
         oldest_first.iter().map(|id| id.pid).collect()
     }
 
-    /// Leaves out for good the members that are `bystanders`, and all below them. Gives the rest.
-    pub fn spare(&mut self, is_bystander: impl Fn(i32) -> bool) -> Vec<i32> {
-        let (mut members, mut spared) = (self.members(), BTreeSet::new());
+    /// Permanently excludes the members for which `is_unrelated` is true, and their descendants.
+    /// Returns the pids of the remaining members. The leader is never excluded.
+    pub fn exclude_unrelated(&mut self, is_unrelated: impl Fn(i32) -> bool) -> Vec<i32> {
+        let mut members = self.members();
+        let mut excluded = BTreeSet::new();
         // Oldest first, so a parent comes before its children.
         for process in members
             .iter()
             .filter_map(|pid| system::process(*pid))
             .filter(|process| process.id != self.leader)
         {
-            if spared.contains(&process.parent) || is_bystander(process.id.pid) {
-                spared.insert(process.id.pid);
-                self.spared.insert(process.id);
+            if excluded.contains(&process.parent) || is_unrelated(process.id.pid) {
+                excluded.insert(process.id.pid);
+                self.excluded.insert(process.id);
             }
         }
-        members.retain(|pid| !spared.contains(pid));
+        members.retain(|pid| !excluded.contains(pid));
         members
     }
 
-    /// For each of the stopped `trees`, the processes that it started and that have left both its
-    /// session and their parents. They are not signalled: one may be an editor, or a shared daemon.
-    pub fn escaped(trees: &[&Self]) -> Vec<Vec<i32>> {
-        let marked = trees.iter().filter(|tree| !tree.mark.is_empty());
-        let earliest = marked.map(|tree| tree.leader.started).min();
-        let mut by_mark =
-            earliest.map(|since| ProcessTable::read().by_mark(since)).unwrap_or_default();
-        by_mark.remove("");
-        trees.iter().map(|tree| by_mark.remove(&tree.mark).unwrap_or_default()).collect()
+    /// For each of the stopped `trees`, the pids of processes that still run with its launch id.
+    /// They left both the session and their parents. They are not signalled, because such a process
+    /// may be an editor or a shared daemon.
+    pub fn find_escaped(trees: &[&Self]) -> Vec<Vec<i32>> {
+        let launched = trees.iter().filter(|tree| !tree.launch_id.is_empty());
+        let earliest = launched.map(|tree| tree.leader.started).min();
+        let mut by_launch_id =
+            earliest.map(|since| ProcessIndex::read().by_launch_id(since)).unwrap_or_default();
+        by_launch_id.remove("");
+        trees.iter().map(|tree| by_launch_id.remove(&tree.launch_id).unwrap_or_default()).collect()
     }
 
-    /// Sends TERM to every member, and KILL to those left after `grace`. Says whether any was.
-    pub fn stop(&mut self, grace: Duration) -> Result<bool> {
+    /// Sends SIGTERM to every member, and SIGKILL to those that still run after `grace_period`.
+    /// Returns whether SIGKILL was needed.
+    pub fn stop(&mut self, grace_period: Duration) -> Result<bool> {
         let parent = |pid: &i32| system::process(*pid).map(|process| process.parent);
-        let (own, members) = (Some(std::process::id() as i32), self.members());
-        if std::iter::successors(own, parent).take(1000).any(|pid| members.contains(&pid)) {
+        let own_pid = std::process::id() as i32;
+        let members = self.members();
+        if std::iter::successors(Some(own_pid), parent).take(1000).any(|pid| members.contains(&pid))
+        {
             let message =
                 "git env was started by this service, and does not signal its own ancestors";
-            return Err(Error::new(Kind::Service, message).hint("run it from another shell"));
+            return Err(Error::new(Kind::Service, message).hint(PlatformHint::UseAnotherShell));
         }
         // A member that was stopped by Ctrl-Z only sees TERM once it runs again.
         self.signal(&[Signal::SIGTERM, Signal::SIGCONT]);
-        if self.wait_for_end(grace, &[]) {
+        if self.wait_for_exit(grace_period, &[]) {
             return Ok(false);
         }
-        if self.wait_for_end(KILL_TIMEOUT, &[Signal::SIGKILL]) {
+        if self.wait_for_exit(KILL_TIMEOUT, &[Signal::SIGKILL]) {
             return Ok(true);
         }
-        Err(Error::new(Kind::Service, format!("processes {:?} did not end", self.members())))
+        Err(Error::new(
+            Kind::Service,
+            format!("processes {:?} are still running after SIGKILL", self.members()),
+        ))
     }
 
-    /// Repeats `signals` meanwhile, to catch what was forked since the last look.
-    fn wait_for_end(&mut self, timeout: Duration, signals: &[Signal]) -> bool {
+    /// Waits until all members have exited, and returns false on timeout. Sends `signals`
+    /// repeatedly, to reach processes that were forked in the meantime.
+    fn wait_for_exit(&mut self, timeout: Duration, signals: &[Signal]) -> bool {
         let start = Instant::now();
         loop {
             self.signal(signals);
-            // Asking after those that are known is cheap, and looking through all processes is not.
-            let until = Instant::now() + 25 * POLL;
+            // Checking the known members is cheap, so it is done more often than the search through
+            // all processes.
+            let until = Instant::now() + 25 * POLL_INTERVAL;
             while Instant::now() < until && self.known.iter().any(|id| is_alive(*id)) {
-                sleep((start.elapsed() / 16).clamp(POLL / 2, 25 * POLL));
+                sleep((start.elapsed() / 16).clamp(POLL_INTERVAL / 2, 25 * POLL_INTERVAL));
             }
             if self.members().is_empty() {
                 return true;
@@ -155,33 +182,17 @@ impl Tree {
     }
 
     fn signal(&self, signals: &[Signal]) {
-        for (id, signal) in self.known.iter().flat_map(|id| signals.iter().map(move |s| (id, s))) {
-            if id.pid > 1 && is_alive(*id) {
-                // It may have ended by itself just now.
-                _ = kill(Pid::from_raw(id.pid), *signal);
+        for &id in &self.known {
+            for &signal in signals {
+                if id.pid > 1 && is_alive(id) {
+                    // This fails if the process has just exited, which is harmless.
+                    _ = kill(Pid::from_raw(id.pid), signal);
+                }
             }
         }
     }
 }
 
 fn is_alive(id: ProcessId) -> bool {
-    system::process(id.pid).is_some_and(|now| now.id == id)
-}
-
-/// The TCP ports that these processes listen on.
-pub fn ports_of(pids: &[i32]) -> BTreeSet<u16> {
-    system::listening(pids).into_iter().map(|(_, port)| port).collect()
-}
-
-/// Each listening process with its port, as far as this user may see them.
-pub fn all_listeners() -> Vec<(i32, u16)> {
-    let everyone: Vec<_> = system::processes().iter().map(|process| process.id.pid).collect();
-    system::listening(&everyone)
-}
-
-/// The processes that listen on `port`. Threads that ask at the same time share the work.
-pub fn listeners_on(port: u16) -> Vec<i32> {
-    static LISTENERS: SharedRead<Vec<(i32, u16)>> = SharedRead::new();
-    let sockets = LISTENERS.get(all_listeners);
-    sockets.iter().filter(|(_, held)| *held == port).map(|(pid, _)| *pid).collect()
+    system::process(id.pid).is_some_and(|process| process.id == id)
 }

@@ -1,16 +1,16 @@
-//! What can be brought back: the snapshots and the backups.
+//! Lists the snapshots and the backups, and shows the contents of a snapshot.
 
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::Variable;
-use crate::change::SnapshotInfo;
+use super::variable::Variable;
+use crate::diagnostic::QueryHint;
 use crate::error::{Error, Kind, Result};
 use crate::fs::TreePath;
-use crate::layers::{Definition, Source};
-use crate::notes::counted;
+use crate::history::SnapshotInfo;
+use crate::project::{Project, Selection};
+use crate::resolve::{Definition, Source};
 use crate::store::Backup;
-use crate::workspace::Workspace;
 
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct Snapshots {
@@ -22,9 +22,9 @@ pub struct SnapshotContents {
     #[serde(flatten)]
     pub snapshot: SnapshotInfo,
     pub environment: String,
-    /// As each file spells them, without expanding references.
+    /// The values as they are written in each file. References are not expanded.
     pub variables: Vec<Variable>,
-    /// The services that were running.
+    /// The services that were running when the snapshot was taken.
     pub services: Vec<String>,
 }
 
@@ -33,56 +33,65 @@ pub struct Backups {
     pub backups: Vec<Backup>,
 }
 
-/// This work tree's, or `all`, newest first.
-pub fn snapshots(workspace: &Workspace, all: bool) -> Result<Snapshots> {
-    let shelf = workspace.store.shelf()?;
+/// Lists this work tree's snapshots, newest first. `all` includes the other work trees.
+pub fn snapshots(project: &Project, selection: &Selection, all: bool) -> Result<Snapshots> {
+    let catalog = project.store.snapshots()?;
+    let manifests = catalog.manifests.iter().rev();
     let mut snapshots: Vec<_> =
-        shelf.manifests.iter().rev().map(|m| SnapshotInfo::new(workspace, m)).collect();
-    snapshots.retain(|snapshot| all || snapshot.this_worktree);
-    let others = shelf.manifests.len() - snapshots.len();
-    snapshots.retain(|snapshot| workspace.service.is_none() || !snapshot.files.is_empty());
-    if others > 0 {
-        workspace.notes.hint(format!(
-            "`--all` also shows {} of other work trees",
-            counted(others, "snapshot")
-        ));
+        manifests.map(|manifest| SnapshotInfo::new(project, selection, manifest)).collect();
+    if !all {
+        snapshots.retain(|snapshot| snapshot.this_worktree);
+    }
+    let omitted = catalog.manifests.len() - snapshots.len();
+    if selection.service.is_some() {
+        snapshots.retain(|snapshot| !snapshot.files.is_empty());
+    }
+    if omitted > 0 {
+        project.notes.hint(QueryHint::ListOtherWorktreeSnapshots { count: omitted });
     }
     Ok(Snapshots { snapshots })
 }
 
-/// The `wanted` snapshot, or this work tree's newest.
-pub fn show_snapshot(workspace: &Workspace, wanted: Option<&str>) -> Result<SnapshotContents> {
-    let mut shelf = workspace.store.shelf()?;
-    let none = || Error::new(Kind::UnknownSnapshot, "this work tree has no snapshot");
-    let manifest = wanted.map_or_else(
-        || shelf.own().next().cloned().ok_or_else(none),
-        |wanted| shelf.find(wanted),
-    )?;
-    let archive = shelf.load(&manifest)?;
+/// Returns the contents of the `wanted` snapshot, or else of this work tree's newest snapshot.
+pub fn show_snapshot(
+    project: &Project,
+    selection: &Selection,
+    wanted: Option<&str>,
+) -> Result<SnapshotContents> {
+    let mut catalog = project.store.snapshots()?;
+    let manifest = match wanted {
+        Some(wanted) => catalog.find(wanted)?,
+        None => {
+            let newest = catalog.in_this_worktree().next().cloned();
+            newest.ok_or_else(|| {
+                Error::new(Kind::UnknownSnapshot, "this work tree has no snapshot")
+            })?
+        }
+    };
+    let archive = catalog.load(&manifest)?;
     let state = &archive.state;
     let mut definitions = Vec::new();
-    for document in state.documents().filter(|document| workspace.covers(&document.path)) {
+    for document in state.documents().filter(|document| selection.covers(&document.path)) {
         definitions
-            .extend(document.entries.iter().map(|entry| Definition::written(&document, entry)));
+            .extend(document.entries.iter().map(|entry| Definition::from_entry(&document, entry)));
     }
-    let overrides = state.overrides.iter();
-    definitions.extend(
-        overrides.map(|(key, value)| Definition::plain(key, Source::Temporary, value.clone())),
-    );
-    let redactor = workspace.redactor_of(state)?;
+    for (key, value) in state.overrides.iter() {
+        definitions.push(Definition::new(key, Source::Temporary, value.clone()));
+    }
+    let redactor = project.redactor_for_state(selection, state)?;
     Ok(SnapshotContents {
-        snapshot: SnapshotInfo::new(workspace, &manifest),
-        environment: workspace.environment(None, state),
-        variables: Variable::show(workspace, redactor, &definitions)?,
+        snapshot: SnapshotInfo::new(project, selection, &manifest),
+        environment: project.environment(None, state),
+        variables: Variable::from_definitions(project, redactor, &definitions)?,
         services: archive.services.keys().cloned().collect(),
     })
 }
 
-/// This work tree's, or `all`, newest first.
-pub fn backups(workspace: &Workspace, file: Option<&TreePath>, all: bool) -> Result<Backups> {
-    let mut backups = workspace.store.backups()?;
+/// Lists this work tree's backups, newest first. `all` includes the other work trees.
+pub fn backups(project: &Project, file: Option<&TreePath>, all: bool) -> Result<Backups> {
+    let mut backups = project.store.backups()?;
     if all {
-        backups.extend(workspace.store.other_backups()?);
+        backups.extend(project.store.other_worktree_backups()?);
         backups.sort_by(|a, b| b.id.cmp(&a.id));
     }
     backups.retain(|backup| file.is_none_or(|file| backup.file == *file));

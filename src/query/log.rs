@@ -1,4 +1,5 @@
-//! `log`: the audit log, with each change's values read from its encrypted record.
+//! `log`: reads the audit log. The log has only names, so the old and new values of each entry are
+//! read from its encrypted change record.
 
 use std::collections::BTreeSet;
 
@@ -6,19 +7,21 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::change::{Change, compare, touched};
 use crate::config::matches_pattern;
-use crate::error::{Result, near_miss};
+use crate::diagnostic::{Hint, QueryNote};
+use crate::error::{Result, closest_match};
 use crate::fs::TreePath;
-use crate::secret::Secrets;
+use crate::project::{Progress, Project, Selection};
+use crate::secret::{Redactor, Secrets};
 use crate::service;
-use crate::store::{AuditEntry, ChangeRecord, Flaw, Operation, Status, Touched};
-use crate::workspace::{Progress, Workspace};
+use crate::store::{AuditEntry, AuditItem, BrokenAuditEntry, ChangeRecord, Operation, Status};
+use crate::transaction::{Change, list_changes, without_values};
 
-/// All that is given must hold. The caller's correlation id is a filter too.
+/// Selects log entries. An entry must match every field that is set, and also the caller's
+/// correlation id if there is one.
 #[derive(Debug, Default)]
-pub struct Filter {
-    /// A name, in which `*` stands for any text.
+pub struct LogFilter {
+    /// A variable name, in which `*` matches any text.
     pub key: Option<String>,
     pub file: Option<TreePath>,
     pub service: Option<String>,
@@ -29,11 +32,11 @@ pub struct Filter {
 
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct Log {
-    pub entries: Vec<Entry>,
+    pub entries: Vec<LogEntry>,
 }
 
 #[derive(Debug, Serialize, JsonSchema)]
-pub struct Entry {
+pub struct LogEntry {
     pub id: String,
     #[schemars(with = "String")]
     pub timestamp: Timestamp,
@@ -45,120 +48,62 @@ pub struct Entry {
     pub services: Vec<String>,
     pub snapshot: Option<String>,
     pub undoes: Vec<String>,
-    /// The read-only environments that it changed, or was kept from changing.
+    /// The read-only environments that the operation changed, or was not allowed to change.
     pub read_only: Vec<String>,
     pub this_worktree: bool,
 }
 
+/// The result of checking that the audit log was not altered.
 #[derive(Debug, Serialize)]
 pub struct Verification {
     pub intact: bool,
     pub entries: usize,
-    pub first_altered: Option<Flaw>,
+    pub first_altered: Option<BrokenAuditEntry>,
 }
 
-impl Filter {
-    fn covers(&self, touched: &Touched) -> bool {
-        let fits =
-            |key: &String| touched.variable.as_ref().is_some_and(|name| matches_pattern(key, name));
-        self.key.as_ref().is_none_or(fits)
-            && self.file.as_ref().is_none_or(|file| touched.file.as_ref() == Some(file))
+impl LogFilter {
+    /// Whether one change matches `key` and `file`.
+    fn matches_change(&self, change: &AuditItem) -> bool {
+        let key_matches = self.key.as_ref().is_none_or(|pattern| {
+            change.variable.as_ref().is_some_and(|name| matches_pattern(pattern, name))
+        });
+        key_matches && self.file.as_ref().is_none_or(|file| change.file.as_ref() == Some(file))
     }
 
-    fn admits(&self, entry: &AuditEntry) -> bool {
-        (self.key.is_none() && self.file.is_none()
-            || entry.changes.iter().any(|touched| self.covers(touched)))
-            && self.since.is_none_or(|since| entry.timestamp >= since)
+    /// Whether an entry matches `key`, `file`, `since` and `until`.
+    fn matches_entry(&self, entry: &AuditEntry) -> bool {
+        let filters_changes = self.key.is_some() || self.file.is_some();
+        if filters_changes && !entry.changes.iter().any(|change| self.matches_change(change)) {
+            return false;
+        }
+        self.since.is_none_or(|since| entry.timestamp >= since)
             && self.until.is_none_or(|until| entry.timestamp <= until)
     }
 }
 
-/// Newest first.
-pub fn log(workspace: &Workspace, filter: &Filter, progress: &mut dyn Progress) -> Result<Log> {
-    let correlation_id = workspace.caller.correlation_id.as_deref();
-    let key = filter.key.as_deref().filter(|key| !key.contains('*'));
-    let mentioning = correlation_id.or(key).unwrap_or("");
-    // A service that is gone is still known by the entries that name it.
-    let is_named = |name: &String| {
-        let found = workspace.store.newest_entries(name, 1, |entry| entry.services.contains(name));
-        found.map(|found| !found.is_empty())
-    };
-    let service = match filter.service.as_ref().map(|name| (service::named(workspace, name), name))
-    {
-        Some((Err(error), name)) if !is_named(name)? => return Err(error),
-        service => service.and_then(|(service, _)| service.ok()),
-    };
-    let concerns = |entry: &AuditEntry| {
-        let mut files = entry.changes.iter().filter_map(|touched| touched.file.as_ref());
-        let has_file =
-            service.as_ref().is_some_and(|service| files.any(|file| service.has_file(file)));
-        filter.service.as_ref().is_none_or(|name| entry.services.contains(name) || has_file)
-    };
-    let most = filter.limit.unwrap_or(usize::MAX);
-    let chosen = workspace.store.newest_entries(mentioning, most, |entry| {
-        filter.admits(entry)
-            && concerns(entry)
-            && correlation_id.is_none_or(|id| entry.correlation_id == id)
-    })?;
-    if let Some(key) = key.filter(|_| chosen.is_empty()) {
-        let all = workspace.store.audit_entries("")?;
-        let names: BTreeSet<_> = all
-            .iter()
-            .flat_map(|entry| &entry.changes)
-            .filter_map(|t| t.variable.as_deref())
-            .collect();
-        if let Some(near) = near_miss(key, names.iter().copied()).filter(|_| !names.contains(key)) {
-            workspace.notes.hint(format!("did you mean {near}?"));
-        }
-    }
+/// Returns the entries that match `filter`, newest first.
+pub fn log(
+    project: &Project,
+    selection: &Selection,
+    filter: &LogFilter,
+    progress: &mut dyn Progress,
+) -> Result<Log> {
+    let audit_entries = find_entries(project, selection, filter)?;
+    // The index of past secrets can be lost, so the secrets are also collected from the records.
+    let mut secrets = Secrets::default();
+    let records = load_records(project, selection, &audit_entries, &mut secrets, progress)?;
+    let revealed = distinct_changes(&audit_entries, filter);
+    let redactor = project.reveal(project.redactor(&secrets)?, revealed, Vec::new())?;
 
-    // The index of past secrets can be lost, so the records' own secrets are learned as well.
-    let (mut secrets, mut done) = (Secrets::default(), 0);
-    let mut records: Vec<_> = chosen.iter().map(|_| None).collect();
-    workspace.store.each_change_record(chosen.iter().map(|entry| &*entry.id), |at, record| {
-        done += 1;
-        progress.count("reading changes", done, chosen.len());
-        match record {
-            Ok(record) => {
-                workspace.learn_secrets(&mut secrets, &[&record.before, &record.after]);
-                records[at] = Some(record);
-            }
-            Err(error) if error.is_loss() => {
-                workspace.notes.note(format!("{error}; such entries show names only"));
-            }
-            Err(error) => return Err(error),
+    let mut entries = Vec::new();
+    for (entry, record) in audit_entries.into_iter().zip(&records) {
+        let mut changes = changes_with_values(entry.changes, record.as_ref(), &redactor);
+        changes.retain(|change| filter.matches_change(&change.touched));
+        for change in &mut changes {
+            change.restart_required = !entry.services.is_empty();
         }
-        Ok(())
-    })?;
-    let mut shown: Vec<_> = chosen
-        .iter()
-        .flat_map(|entry| &entry.changes)
-        .filter(|t| filter.covers(t))
-        .cloned()
-        .collect();
-    let mut seen = BTreeSet::new();
-    shown.retain(|touched| seen.insert((touched.file.clone(), touched.variable.clone())));
-    let redactor = workspace.reveal(workspace.redactor(&secrets)?, shown, Vec::new())?;
-
-    let describe = |(entry, record): (AuditEntry, &Option<ChangeRecord>)| {
-        let valued =
-            record.as_ref().map(|r| compare(&r.before, &r.after, &redactor)).unwrap_or_default();
-        // After a purge, or once its record has expired, an entry has names only.
-        let mut changes = match touched(&valued) == entry.changes {
-            true => valued,
-            false => entry
-                .changes
-                .into_iter()
-                .map(|touched| {
-                    let same = valued.iter().find(|change| change.touched == touched).cloned();
-                    same.unwrap_or_else(|| Change::new(touched, [None, None]))
-                })
-                .collect(),
-        };
-        changes.retain(|change| filter.covers(&change.touched));
-        changes.iter_mut().for_each(|change| change.restart_required = !entry.services.is_empty());
-        Entry {
-            this_worktree: entry.worktree == workspace.store.worktree_id(),
+        entries.push(LogEntry {
+            this_worktree: entry.worktree == project.store.worktree_id(),
             id: entry.id,
             timestamp: entry.timestamp,
             operation: entry.operation,
@@ -170,12 +115,139 @@ pub fn log(workspace: &Workspace, filter: &Filter, progress: &mut dyn Progress) 
             snapshot: entry.snapshot,
             undoes: entry.undoes,
             read_only: entry.read_only,
-        }
-    };
-    Ok(Log { entries: chosen.into_iter().zip(&records).map(describe).collect() })
+        });
+    }
+    Ok(Log { entries })
 }
 
-pub fn verify(workspace: &Workspace) -> Result<Verification> {
-    let (entries, first_altered) = workspace.store.verify_audit()?;
+fn find_entries(
+    project: &Project,
+    selection: &Selection,
+    filter: &LogFilter,
+) -> Result<Vec<AuditEntry>> {
+    let mut current_service = None;
+    if let Some(name) = &filter.service {
+        match service::find_service(project, selection, name) {
+            Ok(service) => current_service = Some(service),
+            // A service that no longer exists is a valid filter if the log mentions it.
+            Err(_) if log_mentions_service(project, name)? => {}
+            Err(error) => return Err(error),
+        }
+    }
+    let matches_service = |entry: &AuditEntry| {
+        let Some(name) = &filter.service else { return true };
+        let mut files = entry.changes.iter().filter_map(|change| change.file.as_ref());
+        entry.services.contains(name)
+            || current_service
+                .as_ref()
+                .is_some_and(|service| files.any(|file| service.has_file(file)))
+    };
+
+    let correlation_id = project.caller.correlation_id.as_deref();
+    let exact_key = filter.key.as_deref().filter(|key| !key.contains('*'));
+    // The store skips the lines that do not contain this text, without parsing them.
+    let required_text = correlation_id.or(exact_key).unwrap_or("");
+    let limit = filter.limit.unwrap_or(usize::MAX);
+    let entries = project.store.newest_audit_entries(required_text, limit, |entry| {
+        filter.matches_entry(entry)
+            && matches_service(entry)
+            && correlation_id.is_none_or(|id| entry.correlation_id == id)
+    })?;
+    if entries.is_empty()
+        && let Some(key) = exact_key
+    {
+        suggest_similar_key(project, key)?;
+    }
+    Ok(entries)
+}
+
+fn log_mentions_service(project: &Project, name: &str) -> Result<bool> {
+    let mentions = |entry: &AuditEntry| entry.services.iter().any(|service| service == name);
+    Ok(!project.store.newest_audit_entries(name, 1, mentions)?.is_empty())
+}
+
+/// If the log never mentions `key`, adds a hint with a similar key that it does mention.
+fn suggest_similar_key(project: &Project, key: &str) -> Result<()> {
+    let entries = project.store.audit_entries("")?;
+    let changes = entries.iter().flat_map(|entry| &entry.changes);
+    let keys: BTreeSet<_> = changes.filter_map(|change| change.variable.as_deref()).collect();
+    if !keys.contains(key)
+        && let Some(similar) = closest_match(key, keys)
+    {
+        project.notes.hint(Hint::DidYouMean(similar.to_owned()));
+    }
+    Ok(())
+}
+
+/// Loads the change record of each entry, and adds the secrets in it to `secrets`. The result has
+/// `None` for an entry whose record is lost.
+fn load_records(
+    project: &Project,
+    selection: &Selection,
+    entries: &[AuditEntry],
+    secrets: &mut Secrets,
+    progress: &mut dyn Progress,
+) -> Result<Vec<Option<ChangeRecord>>> {
+    let mut records: Vec<_> = entries.iter().map(|_| None).collect();
+    let mut done = 0;
+    project.store.for_each_change_record(
+        entries.iter().map(|entry| &*entry.id),
+        |index, record| {
+            done += 1;
+            progress.count("reading changes", done, entries.len());
+            match record {
+                Ok(record) => {
+                    project.collect_secrets(selection, secrets, &[&record.before, &record.after]);
+                    records[index] = Some(record);
+                }
+                Err(error) if error.is_data_loss() => {
+                    project.notes.note(QueryNote::ChangeRecordUnreadable { cause: error.message });
+                }
+                Err(error) => return Err(error),
+            }
+            Ok(())
+        },
+    )?;
+    Ok(records)
+}
+
+/// The changes that match `filter`, with only the first change for each file and variable.
+fn distinct_changes(entries: &[AuditEntry], filter: &LogFilter) -> Vec<AuditItem> {
+    let mut seen = BTreeSet::new();
+    let mut changes = Vec::new();
+    for change in entries.iter().flat_map(|entry| &entry.changes) {
+        if filter.matches_change(change)
+            && seen.insert((change.file.clone(), change.variable.clone()))
+        {
+            changes.push(change.clone());
+        }
+    }
+    changes
+}
+
+/// Adds the old and new values from `record` to the `logged` changes. A change has no values if it
+/// was purged, or if its record has expired.
+fn changes_with_values(
+    logged: Vec<AuditItem>,
+    record: Option<&ChangeRecord>,
+    redactor: &Redactor,
+) -> Vec<Change> {
+    let recorded = match record {
+        Some(record) => list_changes(&record.before, &record.after, redactor),
+        None => Vec::new(),
+    };
+    if without_values(&recorded) == logged {
+        return recorded;
+    }
+    let add_values = |logged: AuditItem| {
+        let found = recorded.iter().find(|change| change.touched == logged).cloned();
+        found.unwrap_or_else(|| Change::new(logged, [None, None]))
+    };
+    logged.into_iter().map(add_values).collect()
+}
+
+/// Checks that no entry of the audit log was altered.
+pub fn verify_log(project: &Project) -> Result<Verification> {
+    let (entries, first_altered) = project.store.verify_audit()?;
     Ok(Verification { intact: first_altered.is_none(), entries, first_altered })
 }

@@ -1,19 +1,23 @@
-//! Answers to the questions that every front end asks. Nothing here changes config or waits.
+//! The read-only operations that the front ends share, such as `list`, `status` and `log`. They
+//! never change a config file, and never wait.
 
+mod completion;
 mod diff;
 mod files;
 mod history;
 mod log;
-mod names;
+mod lookup;
 mod overview;
 mod status;
-mod variables;
+mod structured_file;
+mod variable;
 
+pub use completion::{CompletionKind, completions};
 pub use diff::diff;
-pub use files::{FileView, other_files, show};
+pub use files::{FileContents, other_files, show};
 pub use history::{Backups, SnapshotContents, Snapshots, backups, show_snapshot, snapshots};
-pub use log::{Filter, Log, Verification, log, verify};
-pub use names::{Names, names};
-pub use overview::{Detail, Overview, overview};
+pub use log::{Log, LogFilter, Verification, log, verify_log};
+pub use lookup::{Explanation, Listing, explain, get, list, staged_keys};
+pub use overview::{Overview, VariableDetails, overview};
 pub use status::{Status, status};
-pub use variables::{Explanation, Listing, Variable, explain, get, list, staged_keys};
+pub use variable::Variable;

@@ -1,55 +1,63 @@
-//! All that the terminal UI shows of the variables at once: their layers, rules and problems.
+//! Loads everything that the terminal UI shows about the variables: layers, rules and problems.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
-use super::{Status, Variable};
-use crate::change::{Diff, staged_state};
+use super::completion::environments;
+use super::diff::diff;
+use super::status::{Status, status};
+use super::variable::Variable;
 use crate::check;
-use crate::config::{FILE, Rule};
-use crate::display::name;
-use crate::error::{Error, Result};
+use crate::config::{Rule, SETTINGS_FILE};
+use crate::diagnostic::QueryNote;
+use crate::display::variant_name;
+use crate::edit::staged_state;
+use crate::error::Result;
 use crate::format::{Document, Entry, Template};
 use crate::fs::TreePath;
-use crate::layers::Definition;
-use crate::secret::{Classifier, Shown};
+use crate::project::{Project, Selection};
+use crate::resolve::{Definition, Source};
+use crate::secret::{Classifier, Redacted};
 use crate::store::State;
-use crate::workspace::Workspace;
+use crate::transaction::Diff;
 
 pub struct Overview {
     pub status: Status,
-    pub variables: Vec<Detail>,
-    /// Of what is staged.
+    pub variables: Vec<VariableDetails>,
+    /// The diff of the staged changes.
     pub diff: Result<Diff>,
-    /// Of this environment, whether or not they exist.
+    /// The layers of the selected environment, including files that do not exist.
     pub layers: Vec<TreePath>,
-    /// For each value that has references once the stage is applied, the text that sets it again as a
-    /// template. `None` if no text does, or if it would show a secret.
+    /// For each variable that has references after the stage is applied, the text that a user would
+    /// type to set the same template. `None` if there is no such text, or if it contains a secret.
     pub templates: BTreeMap<String, Option<String>>,
-    /// Those that have files, and the default.
+    /// The environments that have files, and the default environment.
     pub environments: BTreeSet<String>,
-    /// The one that counts where none is named.
-    pub usual_environment: String,
+    /// The environment that is used if the user names none.
+    pub default_environment: String,
     pub is_read_only: bool,
-    /// To tell what is typed from what must be hidden.
+    /// Decides whether a value must be hidden while the user types it.
     pub classifier: Classifier,
-    /// While none of these changes, all of the above holds.
-    pub landmarks: Vec<PathBuf>,
+    /// The overview must be loaded again when one of these paths changes.
+    pub watched_paths: Vec<PathBuf>,
 }
 
-pub struct Detail {
-    /// Highest first, and never empty.
+/// Everything that is known about one variable.
+pub struct VariableDetails {
+    /// The variable's definition in each layer, highest first. It is never empty.
     pub layers: Vec<Variable>,
-    /// The value as its file has it, if that has references.
-    pub template: Option<Shown>,
+    /// The value as it is written in its file, if it has references.
+    pub template: Option<Redacted>,
+    /// A description of the variable's `[vars]` rule.
     pub rule: Option<String>,
     pub problems: Vec<String>,
 }
 
-fn describe(rule: &Rule) -> String {
+/// Lists the requirements of `rule`, or gives its location if it has none.
+fn describe_rule(rule: &Rule) -> String {
     let parts = [
         rule.required.then(|| "required".to_owned()),
-        rule.kind.map(|kind| name(&kind)),
+        rule.kind.map(|kind| variant_name(&kind)),
         rule.min.map(|min| format!("at least {min}")),
         rule.max.map(|max| format!("at most {max}")),
         rule.choices.as_ref().map(|choices| format!("one of {}", choices.join(" | "))),
@@ -58,14 +66,19 @@ fn describe(rule: &Rule) -> String {
         rule.description.clone(),
     ];
     let parts: Vec<_> = parts.into_iter().flatten().collect();
-    if parts.is_empty() { format!("{FILE}:{}", rule.line) } else { parts.join(", ") }
+    if parts.is_empty() { format!("{SETTINGS_FILE}:{}", rule.line) } else { parts.join(", ") }
 }
 
-/// Visits the entries that have references, and that no higher layer hides.
-fn each_template(workspace: &Workspace, state: &State, mut visit: impl FnMut(&Document, &Entry)) {
+/// Visits the entries that have references, and that are not overridden by a higher layer.
+fn for_each_template(
+    project: &Project,
+    selection: &Selection,
+    state: &State,
+    mut visit: impl FnMut(&Document, &Entry),
+) {
     let mut seen = BTreeSet::from_iter(state.overrides.keys().cloned());
-    let layers = workspace.scope(state).layers(&workspace.config, state);
-    for document in layers.iter().rev().filter_map(|file| state.opened(file).ok()) {
+    let layers = project.scope(selection, state).layers(&project.config, state);
+    for document in layers.iter().rev().filter_map(|file| state.unlocked_document(file).ok()) {
         for (key, entry) in document.by_key() {
             if seen.insert(key.to_owned()) && entry.template.as_literal().is_none() {
                 visit(&document, entry);
@@ -74,76 +87,104 @@ fn each_template(workspace: &Workspace, state: &State, mut visit: impl FnMut(&Do
     }
 }
 
-fn templates(workspace: &Workspace, state: &State) -> Result<BTreeMap<String, Option<String>>> {
-    // `diff` reports a stage that no longer fits.
-    let staged = staged_state(workspace, state, &workspace.store.stage()?);
+/// Computes `Overview::templates`.
+fn editable_templates(
+    project: &Project,
+    selection: &Selection,
+    state: &State,
+) -> Result<BTreeMap<String, Option<String>>> {
+    // If the stage cannot be applied to the files, `Overview::diff` has the error.
+    let staged = staged_state(project, state, &project.store.staged_edits()?);
     let staged = staged.as_ref().unwrap_or(state);
-    let (redactor, mut all) =
-        (workspace.redactor(&workspace.secrets(&[state, staged]))?, BTreeMap::new());
-    each_template(workspace, staged, |document, entry| {
-        let text = redactor.written(document, entry).to_string();
+    let redactor = project.redactor(&project.secrets(selection, &[state, staged]))?;
+    let mut templates = BTreeMap::new();
+    for_each_template(project, selection, staged, |document, entry| {
+        let text = redactor.raw_value(document, entry).to_string();
         let unescaped = text.replace("\\n", "\n").replace("\\r", "\r").replace("\\\"", "\"");
-        let is_same = |text: &String| Template::parse(text) == entry.template;
-        all.insert(entry.key.clone(), [text, unescaped].into_iter().find(is_same));
+        let gives_same_template = |text: &String| Template::parse(text) == entry.template;
+        templates
+            .insert(entry.key.clone(), [text, unescaped].into_iter().find(gives_same_template));
     });
-    Ok(all)
+    Ok(templates)
 }
 
-fn details(workspace: &Workspace, state: &State) -> Result<Vec<Detail>> {
-    // `status` reports a file that cannot be read.
-    let resolved = workspace.resolve(&workspace.scope(state), state).unwrap_or_default();
-    let (redactor, mut problems) = (workspace.redactor_of(state)?, BTreeMap::<_, Vec<_>>::new());
-    let checked = check::check(workspace, false, false).map(|checked| checked.problems);
-    let unchecked = |error: Error| {
-        workspace.notes.note(format!("the variables could not be checked: {error}"));
-        Vec::new()
+/// Runs `check`, and groups its messages by variable name.
+fn problems_by_variable(project: &Project, selection: &Selection) -> BTreeMap<String, Vec<String>> {
+    let mut problems = BTreeMap::<_, Vec<_>>::new();
+    let report = match check::check(project, selection, false, false) {
+        Ok(report) => report,
+        Err(error) => {
+            project.notes.note(QueryNote::CheckFailed { cause: error.message });
+            return problems;
+        }
     };
-    for problem in checked.unwrap_or_else(unchecked) {
-        let text = format!("{}: {}{}", name(&problem.severity), problem.place(), problem.message);
+    for problem in report.problems {
+        let text = format!(
+            "{}: {}{}",
+            variant_name(&problem.severity),
+            problem.location_prefix(),
+            problem.message
+        );
         problems.entry(problem.variable.unwrap_or_default()).or_default().push(text);
     }
-    let mut all = resolved.by_name;
-    // One that is required and missing is the first thing to see.
-    for name in workspace.config.rules.keys().filter(|name| problems.contains_key(*name)) {
-        all.entry(name.clone()).or_insert_with(|| {
-            vec![Definition::plain(name, crate::layers::Source::Inherited, None)]
-        });
-    }
-    let mut written = BTreeMap::new();
-    each_template(workspace, state, |document, entry| {
-        written.insert(entry.key.clone(), redactor.written(document, entry));
-    });
-    let flat: Vec<_> =
-        all.values().flat_map(|definitions| definitions.iter().rev().cloned()).collect();
-    let mut shown = Variable::show(workspace, redactor, &flat)?.into_iter();
-    let detail = |(name, definitions): (&String, &Vec<Definition>)| Detail {
-        layers: shown.by_ref().take(definitions.len()).collect(),
-        template: written.remove(name),
-        rule: workspace.config.rules.get(name).map(describe),
-        problems: problems.remove(name).unwrap_or_default(),
-    };
-    Ok(all.iter().map(detail).collect())
+    problems
 }
 
-pub fn overview(workspace: &Workspace) -> Result<Overview> {
-    let (state, root) = (workspace.survey(&[])?, &workspace.repo().root);
-    let scope = workspace.scope(&state);
-    let usual_environment = workspace.environment(None, &state);
-    let files = scope.files(&workspace.config).into_iter().chain(state.files.keys().cloned());
+fn details(
+    project: &Project,
+    selection: &Selection,
+    state: &State,
+) -> Result<Vec<VariableDetails>> {
+    // If a file cannot be read, `Overview::status` has the error.
+    let resolved = project.resolve(&project.scope(selection, state), state).unwrap_or_default();
+    let redactor = project.redactor_for_state(selection, state)?;
+    let mut problems = problems_by_variable(project, selection);
+    let mut by_name = resolved.by_name;
+    // A required variable that is not set has no definition, but the user must see its problem.
+    for name in project.config.rules.keys().filter(|name| problems.contains_key(*name)) {
+        let placeholder = || vec![Definition::new(name, Source::Inherited, None)];
+        by_name.entry(name.clone()).or_insert_with(placeholder);
+    }
+    let mut templates = BTreeMap::new();
+    for_each_template(project, selection, state, |document, entry| {
+        templates.insert(entry.key.clone(), redactor.raw_value(document, entry));
+    });
+    // All definitions are converted in one call, and then split by variable again.
+    let all_definitions: Vec<_> =
+        by_name.values().flat_map(|definitions| definitions.iter().rev().cloned()).collect();
+    let mut variables =
+        Variable::from_definitions(project, redactor, &all_definitions)?.into_iter();
+    let mut details = Vec::new();
+    for (name, definitions) in &by_name {
+        details.push(VariableDetails {
+            layers: variables.by_ref().take(definitions.len()).collect(),
+            template: templates.remove(name),
+            rule: project.config.rules.get(name).map(describe_rule),
+            problems: problems.remove(name).unwrap_or_default(),
+        });
+    }
+    Ok(details)
+}
+
+pub fn overview(project: &Project, selection: &Selection) -> Result<Overview> {
+    let state = project.load_all_files(selection, &[])?;
+    let scope = project.scope(selection, &state);
+    let layers = scope.candidate_files(&project.config);
+    let root = &project.repo().root;
+    let mut paths: Vec<_> =
+        layers.iter().chain(state.files.keys()).map(|file| file.to_path(root)).collect();
+    paths.push(root.join(SETTINGS_FILE));
+    paths.extend(project.store.paths_to_watch());
     Ok(Overview {
-        status: super::status(workspace)?,
-        variables: details(workspace, &state)?,
-        diff: super::diff(workspace, None, None, None).map(|staged| staged.diff),
-        layers: scope.files(&workspace.config),
-        templates: templates(workspace, &state)?,
-        environments: super::names::environments(workspace, &state),
-        is_read_only: workspace.config.read_only.contains(&scope.environment),
-        usual_environment,
-        classifier: workspace.classifier.clone(),
-        landmarks: files
-            .map(|file| file.under(root))
-            .chain([root.join(FILE)])
-            .chain(workspace.store.landmarks())
-            .collect(),
+        default_environment: project.environment(None, &state),
+        status: status(project, selection)?,
+        variables: details(project, selection, &state)?,
+        diff: diff(project, selection, None, None, None).map(|staged| staged.diff),
+        layers,
+        templates: editable_templates(project, selection, &state)?,
+        environments: environments(project, selection, &state),
+        is_read_only: project.config.read_only.contains(&scope.environment),
+        classifier: project.classifier.clone(),
+        watched_paths: paths,
     })
 }

@@ -1,19 +1,23 @@
-//! `status`: what is staged, what was edited by hand, and what runs.
+//! `status`: reports the staged changes, the edits made by hand, and the state of the services.
 
 use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use crate::change::{Change, WaitingRequest, compare, requests, staged_state};
+use crate::agent::{WaitingRequest, waiting_requests};
+use crate::diagnostic::QueryHint;
+use crate::edit::staged_state;
 use crate::error::{Error, Result};
-use crate::format::is_encrypted;
+use crate::format::FileFormat;
 use crate::fs::TreePath;
-use crate::git::Exposure;
+use crate::git::GitExposure;
 use crate::hub;
-use crate::layers::{Definition, Resolved};
+use crate::project::{Project, Selection};
+use crate::resolve::{Definition, Resolved};
+use crate::secret::Redactor;
 use crate::service::{self, ServiceInfo};
-use crate::store::{Action, State, Touched};
-use crate::workspace::Workspace;
+use crate::store::{Action, AuditItem, State};
+use crate::transaction::{Change, list_changes};
 
 #[derive(Debug, Serialize)]
 pub struct Status {
@@ -21,135 +25,179 @@ pub struct Status {
     /// The layers in scope that exist, lowest first.
     pub files: Vec<TreePath>,
     pub staged: Vec<Change>,
-    /// This work tree's newest snapshot, and how the files differ from it.
+    /// The id of this work tree's newest snapshot.
     pub snapshot: Option<String>,
+    /// How the files differ from that snapshot.
     pub hand_edits: Vec<Change>,
+    /// The temporary overrides.
     pub temporary: Vec<Change>,
     /// The variables that agents are waiting for.
     pub requests: Vec<WaitingRequest>,
-    /// The local values that keep a shared one from counting.
-    pub hiding: Vec<Hiding>,
-    /// In a new work tree, the ignored config files that the main one has.
-    pub lacking: Vec<TreePath>,
+    /// The local values that override a value from the team's encrypted file.
+    #[serde(rename = "hiding")]
+    pub local_overrides: Vec<LocalOverride>,
+    /// In a new work tree, the ignored config files that exist only in the main work tree.
+    #[serde(rename = "lacking")]
+    pub missing_files: Vec<TreePath>,
     pub services: Vec<ServiceInfo>,
-    /// Files that cannot be read. The rest of the status is given all the same.
+    /// The errors of files that cannot be read. The rest of the status is still reported.
     pub problems: Vec<Error>,
 }
 
+/// A local value that overrides a value from the team's encrypted file.
 #[derive(Debug, Serialize)]
-pub struct Hiding {
+pub struct LocalOverride {
     pub variable: String,
+    /// Where the local value is set.
     pub source: String,
     /// The encrypted file.
     pub shared: TreePath,
+    /// Whether the local value equals the shared value.
     pub is_equal: bool,
 }
 
-fn hiding(workspace: &Workspace, resolved: &Resolved) -> Vec<Hiding> {
-    let is_shared = |definition: &&Definition| definition.source.file().is_some_and(is_encrypted);
-    let mut is_tracked = BTreeMap::new();
-    let hides = |definitions: &Vec<Definition>| {
-        let winner = definitions.last().filter(|winner| !is_shared(winner))?;
-        let hidden = definitions.iter().rfind(is_shared)?;
-        // A committed layer that does so is the team's own choice.
-        let ask = |file| workspace.repo().exposure(file).is_ok_and(|it| it == Exposure::Tracked);
-        let is_committed = winner
-            .source
-            .file()
-            .is_some_and(|file| *is_tracked.entry(file.clone()).or_insert_with(|| ask(file)));
-        Some(Hiding {
-            variable: winner.name.clone(),
-            source: winner.source.to_string(),
-            shared: hidden.source.file().filter(|_| !is_committed)?.clone(),
-            is_equal: winner.value == hidden.value,
-        })
-    };
-    resolved.by_name.values().filter_map(hides).collect()
-}
+pub fn status(project: &Project, selection: &Selection) -> Result<Status> {
+    let edits = project.store.staged_edits()?;
+    let mut snapshots = project.store.snapshots()?;
+    let newest_snapshot = snapshots.in_this_worktree().next().cloned();
+    let mut paths: Vec<_> = edits.iter().map(|edit| edit.file.clone()).collect();
+    if let Some(manifest) = &newest_snapshot {
+        paths.extend(manifest.files.iter().cloned());
+    }
+    let state = project.load_all_files(selection, &paths)?;
+    let scope = project.scope(selection, &state);
 
-pub fn status(workspace: &Workspace) -> Result<Status> {
-    let edits = workspace.store.stage()?;
-    let mut shelf = workspace.store.shelf()?;
-    let newest = shelf.own().next().cloned();
-    let paths = edits
-        .iter()
-        .map(|edit| &edit.file)
-        .chain(newest.iter().flat_map(|manifest| &*manifest.files));
-    let state = workspace.survey(&paths.cloned().collect::<Vec<_>>())?;
-    let scope = workspace.scope(&state);
-
-    let mut problems: Vec<Error> = Vec::new();
-    let mut problem = |error: Error| {
-        if problems.iter().all(|known| known.message != error.message) {
+    let mut problems = Vec::new();
+    let resolved = project.resolve(&scope, &state).unwrap_or_else(|error| {
+        problems.push(error);
+        Resolved::default()
+    });
+    project.note_parse_warnings(&resolved, None);
+    if let Err(error) = resolved.require_access() {
+        if let Some(hint) = error.hint.clone() {
+            project.notes.hint(hint);
+        }
+        project.notes.note(error);
+    }
+    let is_new_worktree = project.repo().is_linked() && newest_snapshot.is_none();
+    let missing_files =
+        if is_new_worktree { find_missing_files(project, selection) } else { Vec::new() };
+    let staged = staged_state(project, &state, &edits).unwrap_or_else(|error| {
+        if !is_reported(&problems, &error) {
             problems.push(error);
         }
-    };
-    let resolved = workspace.resolve(&scope, &state).map_err(&mut problem).unwrap_or_default();
-    workspace.mention_remarks(&resolved, None);
-    if let Err(error) = resolved.require_access() {
-        workspace.notes.note(error.message);
-        error.hint.into_iter().for_each(|hint| workspace.notes.hint(hint));
-    }
-    // The main work tree may be gone or broken, which is no fault of this one's.
-    let is_new = workspace.repo().is_linked() && newest.is_none();
-    let lacking = is_new.then(|| hub::lacking(workspace).ok()).flatten().unwrap_or_default();
-    if !lacking.is_empty() {
-        workspace.notes.hint("`git env hub sync` brings them, and `git env hook install --worktrees` does so for each new work tree");
-    }
-    let pending = staged_state(workspace, &state, &edits)
-        .map_err(&mut problem)
-        .unwrap_or_else(|()| state.clone());
-    // A broken file that is not in scope stops nothing here.
-    for error in state.problems() {
-        if problems.iter().all(|known| known.message != error.message) {
-            workspace.notes.note(error.message);
+        state.clone()
+    });
+    // A broken file that is not a layer of the selection is only a note.
+    for error in state.file_errors() {
+        if !is_reported(&problems, &error) {
+            project.notes.note(error);
         }
     }
-    let kept = match newest.as_ref().map(|manifest| shelf.load(manifest)).transpose() {
-        Ok(archive) => archive.map(|archive| State { files: archive.state.files, ..state.clone() }),
-        Err(error) if error.is_loss() => {
-            workspace.notes.note(error.message);
-            workspace.notes.hint(workspace.store.backups_hint());
-            None
-        }
-        Err(error) => return Err(error),
-    };
 
-    let newest = newest.filter(|_| kept.is_some());
-    let mut kept = kept.unwrap_or_else(|| state.clone());
-    let redactor = workspace.redactor(&workspace.secrets(&[&kept, &state, &pending]))?;
-    // A file that is gone is one line, not one for each of its keys.
-    let mut hand_edits = Vec::new();
-    for path in
-        kept.differing_files(&state).into_iter().filter(|path| state.content(path).is_none())
-    {
-        kept.files.remove(&path);
-        workspace.notes.hint(format!("{path} is gone; `git env snapshot restore` brings it back"));
-        hand_edits.push(Change::new(
-            Touched { file: Some(path), variable: None, action: Action::Removed },
-            [None, None],
-        ));
+    // Without a readable snapshot, the baseline is the current state, so there are no hand edits.
+    let mut baseline = state.clone();
+    let mut snapshot = None;
+    if let Some(manifest) = newest_snapshot {
+        match snapshots.load(&manifest) {
+            Ok(archive) => {
+                baseline.files = archive.state.files;
+                snapshot = Some(manifest.id);
+            }
+            Err(error) if error.is_data_loss() => {
+                project.notes.note(error);
+                project.notes.hint(project.store.backups_hint());
+            }
+            Err(error) => return Err(error),
+        }
     }
-    hand_edits.extend(compare(&kept, &state, &redactor));
-    workspace.mention_unread(&scope, &state, None);
-    workspace.mention_layers_below(&state);
-    let mut files = scope.layers(&workspace.config, &state);
+    let redactor = project.redactor(&project.secrets(selection, &[&baseline, &state, &staged]))?;
+    let hand_edits = find_hand_edits(project, baseline, &state, &redactor);
+
+    project.note_unread_files(&scope, &state, None);
+    project.note_layers_below(selection, &state);
+    let mut files = scope.layers(&project.config, &state);
     files.retain(|path| state.content(path).is_some());
+    let without_overrides = State { overrides: Default::default(), ..state.clone() };
     Ok(Status {
         environment: scope.environment,
         files,
-        staged: compare(&state, &pending, &redactor),
-        snapshot: newest.map(|manifest| manifest.id),
+        staged: list_changes(&state, &staged, &redactor),
+        snapshot,
         hand_edits,
-        temporary: compare(
-            &State { overrides: Default::default(), ..state.clone() },
-            &state,
-            &redactor,
-        ),
-        requests: requests(workspace, &state, &redactor)?,
-        hiding: hiding(workspace, &resolved),
-        lacking,
-        services: service::describe(workspace, &state)?,
+        temporary: list_changes(&without_overrides, &state, &redactor),
+        requests: waiting_requests(project, selection, &state, &redactor)?,
+        local_overrides: find_local_overrides(project, &resolved),
+        missing_files,
+        services: service::describe(project, selection, &state)?,
         problems,
     })
+}
+
+fn is_reported(problems: &[Error], error: &Error) -> bool {
+    problems.iter().any(|problem| problem.message == error.message)
+}
+
+/// The ignored config files that exist only in the main work tree. Adds a hint if there are any.
+fn find_missing_files(project: &Project, selection: &Selection) -> Vec<TreePath> {
+    // A deleted or broken main work tree must not fail the status of this work tree.
+    let files = hub::files_missing_from_worktree(project, selection).unwrap_or_default();
+    if !files.is_empty() {
+        project.notes.hint(QueryHint::SyncMissingFiles);
+    }
+    files
+}
+
+/// The changes from `baseline` to `current`. A deleted file is reported as one change, and not as
+/// one change for each of its keys.
+fn find_hand_edits(
+    project: &Project,
+    mut baseline: State,
+    current: &State,
+    redactor: &Redactor,
+) -> Vec<Change> {
+    let mut changes = Vec::new();
+    for path in baseline.differing_files(current) {
+        if current.content(&path).is_none() {
+            baseline.files.remove(&path);
+            project.notes.hint(QueryHint::RestoreDeletedFile { file: path.to_string() });
+            let deleted = AuditItem { file: Some(path), variable: None, action: Action::Removed };
+            changes.push(Change::new(deleted, [None, None]));
+        }
+    }
+    changes.extend(list_changes(&baseline, current, redactor));
+    changes
+}
+
+fn find_local_overrides(project: &Project, resolved: &Resolved) -> Vec<LocalOverride> {
+    let shared_file = |definition: &Definition| {
+        let file = definition.source.file();
+        file.filter(|file| FileFormat::of(file).is_meant_to_be_committed()).cloned()
+    };
+    let mut tracked_cache = BTreeMap::new();
+    let mut is_tracked = |file: &TreePath| {
+        let ask_git = || matches!(project.repo().exposure(file), Ok(GitExposure::Tracked));
+        *tracked_cache.entry(file.clone()).or_insert_with(ask_git)
+    };
+    let mut overrides = Vec::new();
+    for definitions in resolved.by_name.values() {
+        let Some(effective) = definitions.last() else { continue };
+        if shared_file(effective).is_some() {
+            continue;
+        }
+        let highest_shared =
+            definitions.iter().rev().find_map(|lower| Some((lower, shared_file(lower)?)));
+        let Some((overridden, shared)) = highest_shared else { continue };
+        // An override in a committed layer is the team's decision, so it is not reported.
+        if effective.source.file().is_some_and(&mut is_tracked) {
+            continue;
+        }
+        overrides.push(LocalOverride {
+            variable: effective.name.clone(),
+            source: effective.source.to_string(),
+            shared,
+            is_equal: effective.value == overridden.value,
+        });
+    }
+    overrides
 }

@@ -1,22 +1,19 @@
-//! `export`: the variables as dotenv, JSON or shell, for a pipe or a file.
+//! `export`: formats the variables as dotenv, JSON or shell text, for stdout or for a file.
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Choices, Environment};
-use crate::error::{Error, Kind, Result};
-use crate::format::{EncryptionTool, spell_literal};
-use crate::fs::{self, Found, TreePath};
-use crate::git::Exposure;
-use crate::notes::listed;
-use crate::secret::Shown;
+use super::environment::{CommandOverrides, ResolvedEnvironment};
+use super::output_file::OutputFile;
+use crate::diagnostic::{RunHint, RunNote};
+use crate::error::Result;
+use crate::format::quote_literal;
+use crate::project::{Progress, Project, Selection};
+use crate::secret::Redacted;
 use crate::shell::{is_shell_name, shell_word};
-use crate::store::{Action, Operation, Touched};
-use crate::value::Value;
-use crate::workspace::{Progress, Workspace};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
@@ -28,202 +25,129 @@ pub enum ExportFormat {
 
 pub struct ExportRequest {
     pub format: ExportFormat,
-    pub choices: Choices,
-    /// The secrets are not wanted, so leaving them out is no failure.
+    pub overrides: CommandOverrides,
+    /// The user does not want the secrets, so the export is complete without them.
     pub without_secrets: bool,
     pub output: Option<PathBuf>,
+    /// Write secrets even to a file that git could commit.
     pub allow_tracked: bool,
 }
 
 #[derive(Debug, Serialize, JsonSchema)]
-pub struct Exported {
+pub struct ExportOutcome {
     pub format: ExportFormat,
-    /// `None` if it went to a file.
-    pub content: Option<Shown>,
+    /// The exported text. `None` if it was written to a file.
+    pub content: Option<Redacted>,
     pub file: Option<PathBuf>,
+    /// The names of the exported variables.
     pub exported: Vec<String>,
-    /// The secrets that were left out.
+    /// The names of the secrets that were not exported.
     pub withheld: Vec<String>,
-    /// Whether all that was asked for is there.
+    /// `false` if secrets were omitted, although the caller did not ask to omit them.
     pub complete: bool,
 }
 
+/// Exports the resolved variables. Secrets are included only with `--reveal`.
 pub fn export(
-    workspace: &mut Workspace,
+    project: &Project,
+    selection: &Selection,
     request: &ExportRequest,
     progress: &mut dyn Progress,
-) -> Result<Exported> {
-    if let Some(typed) = request.output.as_ref().filter(|_| workspace.caller.is_agent()) {
-        crate::change::check_output(workspace, &workspace.path(typed)?)?;
+) -> Result<ExportOutcome> {
+    if let Some(path) = &request.output
+        && project.caller.is_agent()
+    {
+        crate::agent::check_export_path(project, selection, &project.to_tree_path(path)?)?;
     }
-    let environment = Environment::resolve(workspace, &request.choices, &[])?;
-    let (workspace, format) = (&*workspace, request.format);
-    let redactor = workspace.redactor(&environment.secrets(workspace))?;
-    let (all, unnamable): (Vec<_>, Vec<_>) = environment
+    let environment = ResolvedEnvironment::load(project, selection, &request.overrides, &[])?;
+    let format = request.format;
+    let redactor = project.redactor(&environment.secrets(project))?;
+    let (definitions, invalid_names): (Vec<_>, Vec<_>) = environment
         .resolved
-        .winners()
-        .partition(|winner| format != ExportFormat::Shell || is_shell_name(&winner.name));
-    let mut needed =
-        all.iter().filter(|winner| winner.lock().is_none() || !request.without_secrets);
-    needed.find_map(|winner| winner.error(&redactor)).map_or(Ok(()), Err)?;
-    if !unnamable.is_empty() {
-        workspace.notes.note(format!(
-            "left out, since a shell has no such names: {}",
-            listed(unnamable.iter().map(|winner| &winner.name))
-        ));
+        .effective_definitions()
+        .partition(|definition| format != ExportFormat::Shell || is_shell_name(&definition.name));
+    for definition in &definitions {
+        // A value that cannot be decrypted is not an error if the user does not want secrets.
+        if request.without_secrets && definition.access_error().is_some() {
+            continue;
+        }
+        if let Some(error) = definition.error(&redactor) {
+            return Err(error);
+        }
     }
-    let reveals = workspace.caller.reveal && !request.without_secrets;
-    let (secret, plain): (Vec<_>, Vec<_>) =
-        all.into_iter().partition(|winner| winner.is_secret(&redactor));
-    let (revealed, withheld) = if reveals { (secret, Vec::new()) } else { (Vec::new(), secret) };
-    let place = request
-        .output
-        .as_deref()
-        .map(|typed| Place::of(workspace, typed, !revealed.is_empty() && !request.allow_tracked))
-        .transpose()?;
+    if !invalid_names.is_empty() {
+        let names = invalid_names.iter().map(|definition| definition.name.clone()).collect();
+        project.notes.note(RunNote::InvalidShellNames { names });
+    }
 
-    let redactor = workspace.reveal_among(redactor, revealed.iter().copied())?;
-    let variables: BTreeMap<_, _> = plain
+    let (secret, public): (Vec<_>, Vec<_>) =
+        definitions.into_iter().partition(|definition| definition.is_secret(&redactor));
+    let mut revealed = Vec::new();
+    let mut withheld = Vec::new();
+    if project.caller.reveal && !request.without_secrets {
+        revealed = secret;
+    } else {
+        withheld = secret.iter().map(|definition| definition.name.clone()).collect();
+    }
+    // The file is checked first, so that a refused export is not logged as a reveal.
+    let must_be_ignored = !revealed.is_empty() && !request.allow_tracked;
+    let output_file = match &request.output {
+        Some(path) => Some(OutputFile::check(project, path, must_be_ignored)?),
+        None => None,
+    };
+
+    let redactor = project.reveal_definitions(redactor, revealed.iter().copied())?;
+    let variables: BTreeMap<_, _> = public
         .iter()
         .chain(&revealed)
-        .map(|winner| (winner.name.as_str(), winner.shown(&redactor)))
+        .map(|definition| (definition.name.as_str(), definition.redacted_value(&redactor)))
         .collect();
-    let content = redactor.open(&Value::new(text(format, &variables)));
-    place.as_ref().map(|place| place.write(workspace, &content, progress)).transpose()?;
+    let formatter = match format {
+        ExportFormat::Dotenv => as_dotenv,
+        ExportFormat::Json => as_json,
+        ExportFormat::Shell => as_shell,
+    };
+    let content = Redacted::from_variables(&variables, formatter);
+    if let Some(file) = &output_file {
+        file.write(project, &content, progress)?;
+    }
 
-    let withheld: Vec<_> = withheld.iter().map(|winner| winner.name.clone()).collect();
     let complete = withheld.is_empty() || request.without_secrets;
     if !complete {
-        workspace.notes.note(format!("left out, since they are secrets: {}", withheld.join(", ")));
-        workspace.notes.hint("add `--reveal` to have them, or `--no-secrets` to do without");
+        project.notes.note(RunNote::SecretsNotExported { names: withheld.clone() });
+        project.notes.hint(RunHint::RevealOrOmitSecrets);
     }
-    let exported = variables
-        .iter()
-        .filter(|(_, value)| value.is_some())
-        .map(|(name, _)| (*name).to_owned())
-        .collect();
-    Ok(Exported {
+    let exported = with_values(&variables).map(|(name, _)| name.to_owned()).collect();
+    Ok(ExportOutcome {
         format,
-        content: place.is_none().then_some(content),
-        file: place.map(|place| place.inside.map_or(place.real, |path| path.as_str().into())),
+        content: if output_file.is_some() { None } else { Some(content) },
+        file: output_file.map(OutputFile::into_reported_path),
         exported,
         withheld,
         complete,
     })
 }
 
-/// A variable with no value is one that a temporary override hides.
-fn text(format: ExportFormat, variables: &BTreeMap<&str, Option<Shown>>) -> String {
-    let set = variables.iter().filter_map(|(name, value)| Some((*name, value.as_ref()?.as_str())));
-    let for_shell = |(name, value): (&&str, &Option<Shown>)| match value {
+/// Values by name. The value is `None` if a temporary override unsets the variable.
+type Variables<'a> = BTreeMap<&'a str, Option<Redacted>>;
+
+fn with_values<'a>(variables: &'a Variables) -> impl Iterator<Item = (&'a str, &'a str)> {
+    variables.iter().filter_map(|(name, value)| Some((*name, value.as_ref()?.as_str())))
+}
+
+fn as_dotenv(variables: &Variables) -> String {
+    let line = |(name, value)| format!("{name}={}\n", quote_literal(value, None));
+    with_values(variables).map(line).collect()
+}
+
+fn as_json(variables: &Variables) -> String {
+    format!("{:#}\n", serde_json::Value::from_iter(with_values(variables)))
+}
+
+fn as_shell(variables: &Variables) -> String {
+    let line = |(name, value): (&&str, &Option<Redacted>)| match value {
         Some(value) => format!("export {name}={}\n", shell_word(value)),
         None => format!("unset {name}\n"),
     };
-    match format {
-        ExportFormat::Dotenv => {
-            set.map(|(name, value)| format!("{name}={}\n", spell_literal(value, None))).collect()
-        }
-        ExportFormat::Json => format!("{:#}\n", serde_json::Value::from_iter(set)),
-        ExportFormat::Shell => variables.iter().map(for_shell).collect(),
-    }
-}
-
-struct Place {
-    real: PathBuf,
-    inside: Option<TreePath>,
-}
-
-impl Place {
-    /// With `has_secrets`, it must be one that git cannot commit.
-    fn of(workspace: &Workspace, typed: &Path, has_secrets: bool) -> Result<Self> {
-        let (repo, name) = (workspace.repo(), typed.display());
-        let real = workspace.store.locate_anywhere(typed, &name.to_string())?;
-        let inside = real.strip_prefix(&repo.root).ok().and_then(TreePath::new);
-        let refuse = |why: String, hint: &str| {
-            Err(Error::new(Kind::Refused, format!("{why}; nothing was written")).hint(hint))
-        };
-        match fs::read_config(&real)? {
-            Found::Other(what) => {
-                let hint = "name a file, or leave out -o and use a pipe";
-                return refuse(format!("{name} is {what}"), hint);
-            }
-            Found::File(file) => {
-                if let Some(tool) = EncryptionTool::found_in(file.content.expose()) {
-                    let why = format!("{name} is encrypted by {}", tool.name());
-                    return refuse(why, "name another file");
-                }
-            }
-            Found::Missing => {}
-        }
-        fs::check_writable(&real, &name.to_string())?;
-        if let Some(path) = &inside {
-            let is_layer = workspace.is_config_file(path) || path.as_str() == crate::config::FILE;
-            if is_layer && real.exists() || crate::format::is_encrypted(path) {
-                return refuse(
-                    format!("{name} is one of the project's own config files"),
-                    "name another, or pipe the output to `git env write`",
-                );
-            }
-            let whole =
-                Touched { file: Some(path.clone()), variable: None, action: Action::Changed };
-            workspace
-                .check_read_only(Operation::Export, vec![whole], true)
-                .map_err(|error| error.hint("name another file"))?;
-            let exposure = repo.exposure(path)?;
-            if has_secrets
-                && exposure != Exposure::Ignored
-                && (exposure != Exposure::Unignored || real.exists())
-            {
-                return refuse(
-                    format!("git could commit {name}, and the output has secrets"),
-                    "have git ignore it; `--allow tracked` writes it anyway",
-                );
-            }
-        }
-        Ok(Self { real, inside })
-    }
-
-    fn write(
-        &self,
-        workspace: &Workspace,
-        content: &Shown,
-        progress: &mut dyn Progress,
-    ) -> Result<()> {
-        let (store, bytes) = (&workspace.store, content.as_str().as_bytes());
-        let _lock = workspace.lock(progress)?;
-        let old = fs::read_config(&self.real)?.into_file().map(|file| file.content);
-        match (
-            &self.inside,
-            old.as_ref().filter(|old| !old.expose().is_empty() && old.expose() != bytes),
-        ) {
-            (Some(path), Some(old)) => {
-                store.back_up(path, old).and_then(|_| store.trim_backups(path))?;
-                workspace
-                    .notes
-                    .note(format!("{path} was replaced; `git env backup list` has what it held"));
-            }
-            (None, Some(_))
-                if !progress.permits(&format!(
-                    "Replace {}, of which no backup is kept?",
-                    self.real.display()
-                )) =>
-            {
-                let message = format!(
-                    "{} exists, and outside the work tree no backup is kept; nothing was written",
-                    self.real.display()
-                );
-                return Err(Error::new(Kind::Refused, message).hint("replace it with `--yes`"));
-            }
-            _ => {}
-        }
-        if let Some(path) = self.inside.as_ref().filter(|_| old.is_none())
-            && store.repo.exposure(path)? == Exposure::Unignored
-        {
-            store.repo.exclude(path)?;
-            workspace
-                .notes
-                .note(format!("{path} is new, and now ignored through .git/info/exclude"));
-        }
-        fs::replace_as(&self.real, bytes, fs::PRIVATE)
-    }
+    variables.iter().map(line).collect()
 }

@@ -1,70 +1,110 @@
-//! Which `[overrides.NAME]` table applies, and the environment that goes with it.
+//! Chooses the profile for a command. A profile is an `[overrides.NAME]` table in the settings, an
+//! environment with that name, or both.
 
 use std::ffi::OsString;
 use std::path::Path;
 
-use crate::config::FILE;
+use crate::config::SETTINGS_FILE;
+use crate::diagnostic::RunHint;
 use crate::error::{Error, Kind, Result};
+use crate::project::{Project, Selection, check_environment_name};
 use crate::store::State;
-use crate::workspace::{Workspace, check_environment};
 
-/// The profile that was `named`, or else the one for the script that `command` runs.
-///
-/// It also chooses the environment of its name, if that is `test` or has files. Otherwise
-/// `[overrides.dev]` would take `.env.development` away from `npm run dev`.
+/// Returns the `requested` profile, or else the profile for the script that `command` runs.
 pub fn choose(
-    workspace: &mut Workspace,
-    named: Option<&str>,
+    project: &Project,
+    selection: &Selection,
+    requested: Option<&str>,
     command: &[OsString],
 ) -> Result<Option<String>> {
-    let tables = &workspace.config.overrides;
-    let has_files = |name: &str| {
-        let (folder, service) = (&workspace.folder, workspace.service.as_ref());
-        let scope = workspace.scope_at(folder, service, Some(name), &State::default());
-        let files = scope.own_files(&workspace.config);
-        files.iter().any(|file| file.under(&workspace.repo().root).exists())
+    let Some(name) = requested.or_else(|| profile_for_script(project, selection, command)) else {
+        return Ok(None);
     };
-    let of_script = || {
-        let script = script_of(command)?;
-        let is_profile =
-            |name: &&str| tables.contains_key(*name) || *name == "test" && has_files(name);
-        [script, script.split(':').next()?].into_iter().find(is_profile)
-    };
-    let Some(name) = named.or_else(of_script).map(String::from) else { return Ok(None) };
-    let has_files = check_environment(&name).is_ok() && (name == "test" || has_files(&name));
-    if !has_files && !tables.contains_key(&name) {
-        let error = Error::new(Kind::Usage, format!("{FILE} has no such profile"));
-        return Err(error
-            .hint("declare it as [overrides.NAME]")
-            .suggest(&name, tables.keys().map(String::as_str).chain(["test"])));
+    let profiles = &project.config.overrides;
+    if !is_environment(project, selection, name) && !profiles.contains_key(name) {
+        return Err(Error::new(Kind::Usage, format!("{SETTINGS_FILE} has no such profile"))
+            .hint(RunHint::DeclareProfile)
+            .suggest(name, profiles.keys().map(String::as_str).chain(["test"])));
     }
-    if has_files && !workspace.caller.named_environment {
-        workspace.caller.environment = Some(name.clone());
-    }
-    Ok(Some(name))
+    Ok(Some(name.to_owned()))
 }
 
-/// The script of a `package.json` that npm, yarn, pnpm or bun is told to run.
-fn script_of(command: &[OsString]) -> Option<&str> {
-    /// Options whose value is the next word.
-    const VALUED: [&str; 9] =
+/// For `npm run test:e2e`, returns the profile `test:e2e` if it exists, or else the profile `test`.
+fn profile_for_script<'a>(
+    project: &Project,
+    selection: &Selection,
+    command: &'a [OsString],
+) -> Option<&'a str> {
+    let script = script_name(command)?;
+    let prefix = script.split(':').next()?;
+    [script, prefix].into_iter().find(|name| {
+        project.config.overrides.contains_key(*name)
+            || (*name == "test" && has_files(project, selection, name))
+    })
+}
+
+/// Selects the environment with the same name as the profile, unless the user named an environment.
+///
+/// That environment must be `test` or have files. Otherwise `[overrides.dev]` would select an empty
+/// environment `dev` for `npm run dev`, and `.env.development` would not be read.
+pub fn select_environment(
+    project: &Project,
+    selection: &Selection,
+    profile: Option<&str>,
+) -> Selection {
+    match profile {
+        Some(name)
+            if !selection.is_environment_named && is_environment(project, selection, name) =>
+        {
+            Selection { environment: Some(name.to_owned()), ..selection.clone() }
+        }
+        _ => selection.clone(),
+    }
+}
+
+fn is_environment(project: &Project, selection: &Selection, name: &str) -> bool {
+    check_environment_name(name).is_ok() && (name == "test" || has_files(project, selection, name))
+}
+
+fn has_files(project: &Project, selection: &Selection, environment: &str) -> bool {
+    let service = selection.service.as_ref();
+    let scope = project.scope_in_environment(
+        &selection.directory,
+        service,
+        Some(environment),
+        &State::default(),
+    );
+    let files = scope.environment_files(&project.config);
+    files.iter().any(|file| file.to_path(&project.repo().root).exists())
+}
+
+/// The name of the `package.json` script that `command` runs with npm, yarn, pnpm or bun.
+fn script_name(command: &[OsString]) -> Option<&str> {
+    const OPTIONS_WITH_VALUE: [&str; 9] =
         ["-w", "--workspace", "--prefix", "-C", "--dir", "-F", "--filter", "--cwd", "--loglevel"];
     let (program, arguments) = command.split_first()?;
-    let tool = Path::new(program)
-        .file_name()?
-        .to_str()
-        .filter(|name| ["npm", "yarn", "pnpm", "bun"].contains(name))?;
-    let (mut arguments, mut words) = (arguments.iter().map_while(|word| word.to_str()), Vec::new());
-    while let Some(word) = arguments.next().filter(|word| *word != "--") {
-        match word {
-            // To pnpm, -w means the workspace's root, and takes no value.
-            _ if VALUED.contains(&word) && (tool, word) != ("pnpm", "-w") => _ = arguments.next(),
-            _ if word.starts_with('-') => {}
-            _ => words.push(word),
+    let tool = Path::new(program).file_name()?.to_str()?;
+    if !["npm", "yarn", "pnpm", "bun"].contains(&tool) {
+        return None;
+    }
+    let mut arguments = arguments.iter().map_while(|argument| argument.to_str());
+    let mut positional = Vec::new();
+    while let Some(argument) = arguments.next() {
+        if argument == "--" {
+            break;
+        }
+        // For pnpm, -w selects the workspace root and takes no value.
+        let is_pnpm_root_flag = tool == "pnpm" && argument == "-w";
+        if OPTIONS_WITH_VALUE.contains(&argument) && !is_pnpm_root_flag {
+            arguments.next();
+        } else if !argument.starts_with('-') {
+            positional.push(argument);
         }
     }
-    let words =
-        if let ("yarn", ["workspace", _, rest @ ..]) = (tool, &words[..]) { rest } else { &words };
+    let words = match positional.as_slice() {
+        ["workspace", _, rest @ ..] if tool == "yarn" => rest,
+        all => all,
+    };
     match *words {
         ["run" | "run-script", script, ..] => Some(script),
         ["t" | "tst", ..] => Some("test"),
@@ -79,7 +119,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_script_is_found_among_a_package_managers_words() {
+    fn script_name_is_found_in_package_manager_arguments() {
         for (line, script) in [
             ("npm test", Some("test")),
             ("npm t", Some("test")),
@@ -95,7 +135,7 @@ mod tests {
             ("cargo test", None),
         ] {
             let command: Vec<_> = line.split(' ').map(OsString::from).collect();
-            assert_eq!(script_of(&command), script, "{line}");
+            assert_eq!(script_name(&command), script, "{line}");
         }
     }
 }

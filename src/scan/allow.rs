@@ -1,117 +1,89 @@
-//! `.git-env-allow`: the committed list of findings that are no secret, or are known already.
-
-use std::collections::HashSet;
+//! `scan allow`: marks findings as false alarms or as already known, so that scans skip them.
 
 use serde::Serialize;
 
-use super::{Finding, history, staged, tree};
+use super::allow_file::{self, ALLOW_FILE};
+use super::finding::Finding;
+use super::history::history;
+use super::staged::staged;
+use super::work_tree::work_tree;
+use crate::diagnostic::ScanHint;
 use crate::error::{Error, Kind, Result};
-use crate::format::decode;
-use crate::fs::{self, TreePath};
+use crate::project::{Progress, Project, Selection};
 use crate::value::MASK;
-use crate::workspace::{Progress, Workspace};
 
-const FILE: &str = ".git-env-allow";
-const HEADER: &str =
-    "# Findings that `git env scan` lets pass, one on each line. Commit this file.\n";
-
+/// The findings that were added to the allow file.
 #[derive(Debug, Serialize)]
-pub struct Allowed {
+pub struct AllowOutcome {
     pub file: &'static str,
     pub allowed: Vec<Finding>,
 }
 
-fn read(workspace: &Workspace) -> Result<String> {
-    let content =
-        workspace.store.read_file(&TreePath::new(FILE).unwrap_or_default())?.unwrap_or_default();
-    let unreadable = || Error::new(Kind::Syntax, format!("{FILE} is not text"));
-    Ok(decode(content.expose()).ok_or_else(unreadable)?.0)
-}
-
-pub(super) fn read_passes(workspace: &Workspace) -> Result<HashSet<String>> {
-    let text = read(workspace)?;
-    let first_words = text
-        .split(['\n', '\r'])
-        .filter_map(|line| line.split('#').next()?.split_whitespace().next());
-    Ok(first_words.map(str::to_ascii_lowercase).collect())
+/// The places to search for a fingerprint, from the fastest scan to the slowest.
+enum Scope {
+    Staged,
+    WorkTree,
+    History,
 }
 
 /// Allows findings by their fingerprints, wherever they are: staged, in the files, or in history.
 pub fn allow(
-    workspace: &Workspace,
+    project: &Project,
+    selection: &Selection,
     fingerprints: &[String],
     progress: &mut dyn Progress,
-) -> Result<Allowed> {
-    let (mut missing, mut chosen, mut others) = (fingerprints.to_vec(), Vec::new(), Vec::new());
-    for source in 0..3 {
-        let scan = match source {
-            _ if missing.is_empty() => break,
-            0 => staged(workspace)?,
-            1 => tree(workspace, &[], progress)?,
-            _ => history(workspace, &[], progress)?,
+) -> Result<AllowOutcome> {
+    let mut missing = fingerprints.to_vec();
+    let mut chosen = Vec::new();
+    let mut other_fingerprints = Vec::new();
+    for scope in [Scope::Staged, Scope::WorkTree, Scope::History] {
+        if missing.is_empty() {
+            break;
+        }
+        let scan = match scope {
+            Scope::Staged => staged(project, selection)?,
+            Scope::WorkTree => work_tree(project, selection, &[], progress)?,
+            Scope::History => history(project, selection, &[], progress)?,
         };
-        let (wanted, rest): (Vec<_>, Vec<_>) =
-            scan.findings.into_iter().partition(|f| missing.contains(&f.fingerprint));
-        missing
-            .retain(|fingerprint| wanted.iter().all(|finding| finding.fingerprint != *fingerprint));
+        let (wanted, others): (Vec<_>, Vec<_>) =
+            scan.findings.into_iter().partition(|finding| missing.contains(&finding.fingerprint));
+        missing.retain(|typed| wanted.iter().all(|finding| finding.fingerprint != *typed));
         chosen.extend(wanted);
-        others.extend(rest.into_iter().map(|finding| finding.fingerprint));
+        other_fingerprints.extend(others.into_iter().map(|finding| finding.fingerprint));
     }
-    let known = read_passes(workspace)?;
-    let is_known =
-        |typed: &String| known.iter().any(|pass| pass.split(':').next() == typed.split('-').next());
-    if let Some(typed) = missing.iter().find(|typed| !is_known(typed)) {
-        let is_fingerprint =
-            typed.len() <= 18 && typed.bytes().all(|b| b.is_ascii_hexdigit() || b == b'-');
-        let shown = if is_fingerprint { typed.clone() } else { MASK.to_owned() };
-        return Err(Error::new(Kind::Usage, format!("no finding has the fingerprint {shown}"))
-            .hint("`git env scan` prints each finding's fingerprint")
-            .suggest(typed, others.iter().map(String::as_str)));
+    // Scans do not report a finding that is already allowed. Its fingerprint (`ID` or `ID-NUMBER`)
+    // has the same id as its entry in the file (`ID` or `ID:CHECKSUM`).
+    let entries = allow_file::read_entries(project)?;
+    let is_already_allowed = |typed: &str| {
+        entries.iter().any(|entry| entry.split(':').next() == typed.split('-').next())
+    };
+    if let Some(typed) = missing.iter().find(|typed| !is_already_allowed(typed)) {
+        return Err(unknown_fingerprint(typed, &other_fingerprints));
     }
-    write(workspace, chosen, progress)
+    Ok(AllowOutcome { file: ALLOW_FILE, allowed: allow_file::append(project, chosen, progress)? })
 }
 
-/// Takes all that is there now as known, so that only new secrets are reported.
+fn unknown_fingerprint(typed: &str, existing: &[String]) -> Error {
+    // The user may have typed the secret itself, which must not be printed.
+    let is_fingerprint =
+        typed.len() <= 18 && typed.bytes().all(|byte| byte.is_ascii_hexdigit() || byte == b'-');
+    let printable = if is_fingerprint { typed } else { MASK };
+    Error::new(Kind::Usage, format!("no finding has the fingerprint {printable}"))
+        .hint(ScanHint::ListFingerprints)
+        .suggest(typed, existing.iter().map(String::as_str))
+}
+
+/// Allows every current finding, so that later scans report only new secrets.
 pub fn allow_all(
-    workspace: &Workspace,
+    project: &Project,
+    selection: &Selection,
     with_history: bool,
     progress: &mut dyn Progress,
-) -> Result<Allowed> {
-    let mut findings = tree(workspace, &[], progress)?.findings;
-    findings.extend(staged(workspace)?.findings);
+) -> Result<AllowOutcome> {
+    let mut findings = work_tree(project, selection, &[], progress)?.findings;
+    findings.extend(staged(project, selection)?.findings);
     if with_history {
-        findings.extend(history(workspace, &[], progress)?.findings);
+        findings.extend(history(project, selection, &[], progress)?.findings);
     }
-    write(workspace, findings, progress)
-}
-
-fn write(
-    workspace: &Workspace,
-    mut allowed: Vec<Finding>,
-    progress: &mut dyn Progress,
-) -> Result<Allowed> {
-    let _lock = workspace.lock(progress)?;
-    let mut known = read_passes(workspace)?;
-    allowed.retain(|finding| known.insert(finding.pass.clone()));
-    if allowed.is_empty() {
-        return Ok(Allowed { file: FILE, allowed });
-    }
-    let path = workspace.repo().root.join(FILE);
-    if path.is_symlink() {
-        return Err(Error::new(
-            Kind::Refused,
-            format!("{FILE} is a symlink, and is not written through"),
-        ));
-    }
-    let mut text = Some(read(workspace)?).filter(|text| !text.is_empty()).unwrap_or(HEADER.into());
-    let newline = &crate::format::newline_of(&text).to_owned();
-    if !text.ends_with('\n') {
-        text += newline;
-    }
-    for Finding { pass, rule, path, .. } in &allowed {
-        text += &format!("{pass}  # {rule} in {}{newline}", path.escape_debug());
-    }
-    fs::check_writable(&path, FILE)?;
-    fs::replace(&path, text.as_bytes(), 0o644)?;
-    Ok(Allowed { file: FILE, allowed })
+    Ok(AllowOutcome { file: ALLOW_FILE, allowed: allow_file::append(project, findings, progress)? })
 }

@@ -1,66 +1,81 @@
 //! Scans many blobs, with one `git cat-file` for each core.
 
 use super::detector::Detector;
-use super::stream::Sighting;
+use super::parallel::{OnProgress, scan_in_batches};
+use super::stream::Occurrence;
+use crate::diagnostic::ScanHint;
 use crate::error::{Error, Kind, Result};
-use crate::git::{Objects, Repo};
-use crate::threads::{Counter, share_counted};
+use crate::git::{ObjectReader, Repo};
 
-/// Few enough that their names fit a pipe's buffer, so that asking for them all cannot block.
-const BATCH: usize = 64;
+/// The ids of this many blobs fit into a pipe's buffer, so requesting them at once cannot block.
+const BLOBS_PER_BATCH: usize = 64;
 
-pub struct Job<'a, T> {
+/// A blob to scan with the rules for `path`. The caller chooses a `key` to identify the result.
+pub struct BlobJob<'a, Key> {
     pub path: &'a str,
     pub blob: &'a str,
-    pub tag: T,
+    pub key: Key,
 }
 
-type Found<T> = Vec<(T, Vec<Sighting>)>;
+/// The secrets in the blob of the job with this `key`.
+pub struct BlobSecrets<Key> {
+    pub key: Key,
+    pub occurrences: Vec<Occurrence>,
+}
 
-/// The tags of the jobs with sightings, in order. A blob that is missing is an error.
-pub fn scan_blobs<T: Copy + Ord + Send + Sync>(
+/// Returns the blobs that have secrets, sorted by key. A missing blob is an error.
+pub fn scan_blobs<Key: Copy + Ord + Send + Sync>(
     repo: &Repo,
     detector: &Detector,
-    jobs: &[Job<T>],
-    objects: &mut Objects,
-    counter: Counter,
-) -> Result<Found<T>> {
-    let mut found = Vec::new();
-    if jobs.len() <= BATCH {
-        scan_batch(detector, jobs, objects, &mut Vec::new(), &mut found)?;
-        found.sort_by_key(|(tag, _)| *tag);
-        return Ok(found);
-    }
-    let work = |batches: &mut dyn Iterator<Item = &[Job<T>]>| -> Result<Found<T>> {
-        let (mut objects, mut buffer, mut found) = (repo.objects()?, Vec::new(), Vec::new());
-        for batch in batches {
-            scan_batch(detector, batch, &mut objects, &mut buffer, &mut found)?;
-        }
-        Ok(found)
+    jobs: &[BlobJob<Key>],
+    objects: &mut ObjectReader,
+    on_progress: OnProgress,
+) -> Result<Vec<BlobSecrets<Key>>> {
+    let mut found = if jobs.len() <= BLOBS_PER_BATCH {
+        scan_batch(detector, jobs, objects, &mut Vec::new())?
+    } else {
+        let scan = |worker: &mut Worker, batch: &[BlobJob<Key>]| {
+            let objects = match &mut worker.objects {
+                Some(objects) => objects,
+                unstarted => unstarted.insert(repo.object_reader()?),
+            };
+            scan_batch(detector, batch, objects, &mut worker.buffer)
+        };
+        scan_in_batches(jobs, BLOBS_PER_BATCH, on_progress, scan)?.into_iter().flatten().collect()
     };
-    for part in share_counted(jobs, BATCH, counter, work) {
-        found.extend(part?);
-    }
-    found.sort_by_key(|(tag, _)| *tag);
+    found.sort_by_key(|blob| blob.key);
     Ok(found)
 }
 
-fn scan_batch<T: Copy>(
+/// What one thread reuses for all its batches.
+#[derive(Default)]
+struct Worker {
+    /// The `git cat-file` process, which starts with the first batch.
+    objects: Option<ObjectReader>,
+    buffer: Vec<u8>,
+}
+
+fn scan_batch<Key: Copy>(
     detector: &Detector,
-    batch: &[Job<T>],
-    objects: &mut Objects,
+    batch: &[BlobJob<Key>],
+    objects: &mut ObjectReader,
     buffer: &mut Vec<u8>,
-    found: &mut Found<T>,
-) -> Result<()> {
+) -> Result<Vec<BlobSecrets<Key>>> {
+    let mut found = Vec::new();
     objects.request(batch.iter().map(|job| job.blob))?;
     for job in batch {
-        let sightings =
+        let occurrences =
             objects.receive(job.blob, |bytes| detector.read(job.path, bytes, buffer))?;
-        let sightings = sightings.ok_or_else(|| {
-            Error::new(Kind::Git, format!("a version of {} is missing from the repository, so it cannot be scanned", job.path))
-                .hint("in a partial clone, fetch it with `git fetch --refetch --no-filter`; else try `git fsck`")
-        })?;
-        found.extend((!sightings.is_empty()).then_some((job.tag, sightings)));
+        let occurrences = occurrences.ok_or_else(|| missing_blob(job.path))?;
+        if !occurrences.is_empty() {
+            found.push(BlobSecrets { key: job.key, occurrences });
+        }
     }
-    Ok(())
+    Ok(found)
+}
+
+fn missing_blob(path: &str) -> Error {
+    let message =
+        format!("a version of {path} is missing from the repository, so it cannot be scanned");
+    Error::new(Kind::Git, message).hint(ScanHint::FetchMissingBlob)
 }

@@ -1,198 +1,232 @@
-//! Finds secrets in bytes, wherever they came from, in one pass for all keywords.
+//! Finds secrets in a slice of bytes. One pass searches for all keywords, and only the text around
+//! a keyword is examined further.
 
 use std::collections::BTreeSet;
 use std::ops::Range;
 
 use super::assignment::assignment_at;
-use super::kind::{FileKind, Strictness};
+use super::file_kind::{FileKind, Strictness};
 use super::logins;
 use super::own::OwnSecrets;
-use super::plausible::{Claim, NAME_KEYWORDS, claim, is_plausible};
+use super::plausible::{NAME_KEYWORDS, SecretKind, is_plausible};
 use crate::secret::{
-    Classifier, Keywords, TokenCue, command_cues, scheme_length, token_keywords, url_passwords,
+    Classifier, Keywords, TokenKeyword, command_keywords, scheme_length, token_keywords,
+    url_passwords,
 };
 
+/// A secret in the scanned text, and the rule that found it.
 pub struct Hit<'a> {
     pub range: Range<usize>,
     pub rule: &'a str,
     pub description: &'a str,
-    /// The variable that it is the value of, or is assigned to.
+    /// The variable that has the secret as its value, or that the secret is assigned to.
     pub name: Option<String>,
-    pub origin: Origin,
+    pub evidence: Evidence,
 }
 
-/// Where hits overlap, the first of these is reported.
+impl<'a> Hit<'a> {
+    fn token(range: Range<usize>, rule: &'a str, description: &'a str) -> Self {
+        Self { range, rule, description, name: None, evidence: Evidence::Token }
+    }
+
+    fn by_context(range: Range<usize>, rule: &'a str, description: &'a str) -> Self {
+        Self { range, rule, description, name: None, evidence: Evidence::Context }
+    }
+}
+
+/// Why a hit counts as a secret. The variants are ordered from strongest to weakest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Origin {
-    Own,
+pub enum Evidence {
+    /// It is a value from the project's own config files.
+    OwnSecret,
+    /// It has the format of a known token, or matches a custom rule.
     Token,
+    /// The text around it says so, for example `password =`.
     Context,
 }
 
+/// What a keyword may be a part of.
 #[derive(Clone, Copy)]
-enum Cue {
-    Token(TokenCue),
+enum KeywordRole {
+    /// A token with a known format.
+    Token(TokenKeyword),
+    /// The name of a secret variable.
     Name,
+    /// A URL with a password.
     Url,
+    /// A command line with a password.
     Program,
 }
 
 pub struct Detector {
     pub classifier: Classifier,
     pub own: OwnSecrets,
-    keywords: Keywords<Cue>,
+    keywords: Keywords<KeywordRole>,
 }
 
 impl Detector {
     pub fn new(classifier: Classifier, own: OwnSecrets) -> Self {
-        let tokens = token_keywords().map(|(keyword, cue)| (keyword, Cue::Token(cue)));
-        let spellings = |word: &str| {
-            let (lower, mut title) =
-                (word.to_ascii_lowercase(), word.to_ascii_lowercase().into_bytes());
-            title
-                .iter_mut()
-                .filter(|byte| byte.is_ascii_alphabetic())
-                .take(1)
-                .for_each(u8::make_ascii_uppercase);
-            BTreeSet::from([
-                lower.into_bytes(),
-                title,
-                word.to_ascii_uppercase().into(),
-                word.into(),
-            ])
-        };
+        let tokens = token_keywords().map(|(keyword, token)| (keyword, KeywordRole::Token(token)));
         let names = NAME_KEYWORDS.iter().copied().chain(classifier.declared_keywords());
-        let names = names.flat_map(spellings).map(|name| (name, Cue::Name));
-        let urls = ["://", "@tcp(", "jdbc:oracle:"].map(|keyword| (keyword.into(), Cue::Url));
-        // Where the cue is itself a secret word, that is followed as a name, which knows prose from config.
-        let programs =
-            command_cues().filter(|cue| !cue.to_lowercase().contains("pass") || *cue == "sshpass ");
-        let programs = programs.map(|program| (program.into(), Cue::Program));
+        let names = names.flat_map(case_variants).map(|name| (name, KeywordRole::Name));
+        let urls =
+            ["://", "@tcp(", "jdbc:oracle:"].map(|keyword| (keyword.into(), KeywordRole::Url));
+        // A keyword that contains "pass" is already handled as a name. That check depends on the
+        // kind of file, so it can tell prose from settings.
+        let programs = command_keywords()
+            .filter(|keyword| !keyword.to_lowercase().contains("pass") || *keyword == "sshpass ");
+        let programs = programs.map(|program| (program.into(), KeywordRole::Program));
         let mut keywords = Keywords::new(tokens.chain(names).chain(urls).chain(programs));
-        own.prefilter.buckets().for_each(|bucket| keywords.sieve.mark(bucket));
+        // The same pass also stops at each position where one of the project's secrets may be.
+        own.prefilter.buckets().for_each(|bucket| keywords.filter.insert(bucket));
         Self { classifier, own, keywords }
     }
 
-    /// In order, and without overlaps.
+    /// The secrets in `text`, sorted by position and without overlaps.
     pub fn find(&self, text: &[u8], kind: FileKind) -> Vec<Hit<'_>> {
-        let hit =
-            |range, rule, description, name, origin| Hit { range, rule, description, name, origin };
-        let (mut hits, mut url_end) = (Vec::new(), 0);
-        let mut own = self.own.prefilter.search(text);
-        self.keywords.sieve.sift(text, |at, bucket| {
-            for (keyword, cue) in self.keywords.at(text, at) {
-                if let Some(found) = self.follow(cue, keyword, text, at, kind, &mut url_end) {
+        let mut hits = Vec::new();
+        let mut url_end = 0;
+        let mut own_search = self.own.prefilter.search(text);
+        self.keywords.filter.for_each_candidate(text, |at, bucket| {
+            for (keyword, role) in self.keywords.starting_at(text, at) {
+                if let Some(found) = self.check_keyword(role, keyword, text, at, kind, &mut url_end)
+                {
                     hits.push(found);
                 }
             }
-            own.visit(at, bucket);
+            own_search.visit(at, bucket);
         });
-        for found in own.finish() {
-            if self.own.counts(&found, text, &self.classifier) {
-                let (name, description) = (Some(found.name.to_owned()), "a secret of this project");
-                hits.push(hit(found.range, "project-secret", description, name, Origin::Own));
+        for found in own_search.finish() {
+            if self.own.should_report(&found, text, &self.classifier) {
+                hits.push(Hit {
+                    range: found.range,
+                    rule: "project-secret",
+                    description: "a secret of this project",
+                    name: Some(found.name.to_owned()),
+                    evidence: Evidence::OwnSecret,
+                });
             }
         }
-        for range in kind.logins.into_iter().flat_map(|logins| logins::passwords(text, logins)) {
-            hits.push(hit(range, "login-file", "password in a login file", None, Origin::Context));
+        if let Some(format) = kind.logins {
+            for range in logins::login_file_passwords(text, format) {
+                hits.push(Hit::by_context(range, "login-file", "password in a login file"));
+            }
         }
         for (rule, range) in self.classifier.custom_matches(text) {
-            hits.push(hit(range, &rule.id, &rule.description, None, Origin::Token));
+            hits.push(Hit::token(range, &rule.id, &rule.description));
         }
-
-        hits.sort_by_key(|hit| (hit.range.start, hit.origin));
-        hits.dedup_by(|next, kept| {
-            let overlaps = next.range.start < kept.range.end;
-            if overlaps {
-                let range = kept.range.start..kept.range.end.max(next.range.end);
-                if next.origin < kept.origin {
-                    std::mem::swap(next, kept);
-                }
-                kept.range = range;
-            }
-            overlaps
-        });
+        merge_overlaps(&mut hits);
         hits
     }
 
-    /// Kept out of line, so that the loop over all positions stays small.
+    /// Checks whether the `keyword` at `at` leads to a secret. `url_end` is the end of the last URL
+    /// that was checked.
+    ///
+    /// This is never inlined, so that the hot loop over all positions stays small.
     #[inline(never)]
-    fn follow(
+    fn check_keyword(
         &self,
-        cue: Cue,
+        role: KeywordRole,
         keyword: &[u8],
         text: &[u8],
         at: usize,
         kind: FileKind,
         url_end: &mut usize,
     ) -> Option<Hit<'_>> {
-        let unnamed =
-            |range, rule, description, origin| Hit { range, rule, description, name: None, origin };
-        match cue {
-            Cue::Token(cue) => {
-                let token =
-                    cue.token_at(text, at, keyword).filter(|token| token.is_credible(text))?;
-                Some(unnamed(token.range, token.rule.id, token.rule.description, Origin::Token))
+        match role {
+            KeywordRole::Token(token_keyword) => {
+                let token = token_keyword
+                    .token_at(text, at, keyword)
+                    .filter(|token| token.is_credible(text))?;
+                Some(Hit::token(token.range, token.rule.id, token.rule.description))
             }
-            Cue::Url if at < *url_end => None,
-            Cue::Url => url_password(text, at, kind.strictness, url_end)
-                .map(|range| unnamed(range, "url-password", "password in a URL", Origin::Context)),
+            KeywordRole::Url if at < *url_end => None,
+            KeywordRole::Url => {
+                let range = url_password(text, at, kind.strictness, url_end)?;
+                Some(Hit::by_context(range, "url-password", "password in a URL"))
+            }
             _ if kind.strictness == Strictness::Generated => None,
-            // The commonest word by far says nothing unless another comes before it.
-            Cue::Name
+            // "key" is by far the most common keyword. Skip it unless it follows another word.
+            KeywordRole::Name
                 if keyword == b"key"
                     && !matches!(text[..at], [.., b'a'..=b'z' | b'_' | b'-' | b'.']) =>
             {
                 None
             }
-            Cue::Name => self.assigned(text, at, kind),
-            Cue::Program => logins::option_password(text, at, kind.strictness).map(|range| {
-                unnamed(range, "password", "password on a command line", Origin::Context)
-            }),
+            KeywordRole::Name => self.assigned_secret(text, at, kind),
+            KeywordRole::Program => {
+                let range = logins::command_line_password(text, at, kind.strictness)?;
+                Some(Hit::by_context(range, "password", "password on a command line"))
+            }
         }
     }
 
-    fn assigned(&self, text: &[u8], at: usize, kind: FileKind) -> Option<Hit<'_>> {
+    /// The secret that is assigned to the name that has a keyword at `at`.
+    fn assigned_secret(&self, text: &[u8], at: usize, kind: FileKind) -> Option<Hit<'_>> {
         let assignment = assignment_at(text, at, kind).filter(|found| found.value.len() >= 4)?;
         let name = str::from_utf8(&text[assignment.name]).ok()?.trim_start_matches(['-', '.']);
         let mut range = assignment.value;
         range.start += scheme_length(&text[range.clone()]).unwrap_or(0);
         let value = String::from_utf8_lossy(&text[range.clone()]);
         let declared = self.classifier.declaration(name.rsplit('.').next()?);
-        // Most mentions end here, before the name is taken apart.
+        // Most candidates are rejected here, before the slower step of splitting the name.
         if declared == Some(false) || declared.is_none() && value.contains(' ') {
             return None;
         }
-        // In a flow mapping, or a call in a manual, a bare value ends in punctuation.
+        // Punctuation may follow an unquoted value, as in `{a: x, b: y}` or in documentation.
         let trimmed = if assignment.is_quoted {
             &value
         } else {
             value.trim_end_matches([',', ';', '"', '\'', '`'])
         };
-        let (claim, strictness) = match declared {
-            Some(_) => (Claim::Password, Strictness::Config),
-            None => (claim(name)?, kind.strictness),
+        let (secret_kind, strictness) = match declared {
+            Some(_) => (SecretKind::Password, Strictness::Config),
+            None => (SecretKind::from_name(name)?, kind.strictness),
         };
-        // A PIN is too short for any other test.
+        // A PIN is too short for `is_plausible`, so digits count if the name is declared secret.
         let is_pin = declared.is_some() && trimmed.bytes().all(|byte| byte.is_ascii_digit());
-        if !is_pin && !is_plausible(claim, trimmed, strictness)
-            || trimmed.eq_ignore_ascii_case(name)
-        {
+        let looks_real = is_pin || is_plausible(secret_kind, trimmed, strictness);
+        if !looks_real || trimmed.eq_ignore_ascii_case(name) {
             return None;
         }
-        let (rule, description) = if claim == Claim::Password {
-            ("password", "password")
-        } else {
-            ("secret-value", "secret")
+        let (rule, description) = match secret_kind {
+            SecretKind::Password => ("password", "password"),
+            SecretKind::Credential | SecretKind::Key => ("secret-value", "secret"),
         };
-        // Only a name that reads as one is repeated.
-        let name =
-            (name.len() <= 64 && self.classifier.is_plain_name(name)).then(|| name.to_owned());
-        Some(Hit { range, rule, description, name, origin: Origin::Context })
+        // The name is printed, so leave it out if it could be a secret itself.
+        let is_printable = name.len() <= 64 && self.classifier.is_plain_name(name);
+        let name = is_printable.then(|| name.to_owned());
+        Some(Hit { range, rule, description, name, evidence: Evidence::Context })
     }
 }
 
-/// The password of the URL around `at`. `end` becomes where that URL ends.
+/// `word` as it is, in lower case, in upper case, and with only its first letter in upper case.
+fn case_variants(word: &str) -> BTreeSet<Vec<u8>> {
+    let lower = word.to_ascii_lowercase().into_bytes();
+    let mut capitalized = lower.clone();
+    if let Some(letter) = capitalized.iter_mut().find(|byte| byte.is_ascii_alphabetic()) {
+        letter.make_ascii_uppercase();
+    }
+    BTreeSet::from([lower, capitalized, word.to_ascii_uppercase().into(), word.into()])
+}
+
+/// Sorts `hits`, and joins overlapping hits into one that has the strongest evidence.
+fn merge_overlaps(hits: &mut Vec<Hit>) {
+    hits.sort_by_key(|hit| (hit.range.start, hit.evidence));
+    hits.dedup_by(|next, kept| {
+        let overlaps = next.range.start < kept.range.end;
+        if overlaps {
+            let range = kept.range.start..kept.range.end.max(next.range.end);
+            if next.evidence < kept.evidence {
+                std::mem::swap(next, kept);
+            }
+            kept.range = range;
+        }
+        overlaps
+    });
+}
+
+/// The password of the URL around `at`. Sets `end` to the end of that URL.
 fn url_password(
     text: &[u8],
     at: usize,
@@ -202,21 +236,26 @@ fn url_password(
     let in_url = |byte: &&u8| byte.is_ascii_graphic() && !b"\"'`<>".contains(byte);
     let rest = &text[at..text.len().min(at + 400)];
     // Nearly every URL has no `@` at all.
-    let login = memchr::memchr3(b'@', b' ', b'\n', rest).filter(|first| rest[*first] == b'@')?;
+    let at_sign = memchr::memchr3(b'@', b' ', b'\n', rest).filter(|first| rest[*first] == b'@')?;
     let start = at - text[..at].iter().rev().take(100).take_while(in_url).count();
-    // In a list of URLs, each has a cue of its own.
+    // In a list of URLs, stop at the next URL, which is checked for its own `://`.
     let next = memchr::memmem::find(&rest[1..], b"://").map_or(rest.len(), |next| next + 1);
     *end = at + rest[..next].iter().take_while(in_url).count();
-    let url = str::from_utf8(&text[start..*end]).ok().filter(|_| at + login < *end)?;
-    let password = url_passwords(url).pop()?;
-    let (before, host) = (&url[..password.start], &url[password.end..]);
-    let is_manuals = ["example.", "@host", "@your", "@foo"].iter().any(|mark| host.contains(mark))
+    if at + at_sign >= *end {
+        return None;
+    }
+    let url = str::from_utf8(&text[start..*end]).ok()?;
+    let range = url_passwords(url).pop()?;
+    let before = &url[..range.start];
+    let password = &url[range.clone()];
+    let host = &url[range.end..];
+    let is_example = ["example.", "@host", "@your", "@foo"].iter().any(|sign| host.contains(sign))
         && strictness != Strictness::Config;
-    let is_user_too =
-        before.strip_suffix(':').is_some_and(|user| user.ends_with(&url[password.clone()]));
-    let claim = if before.ends_with("//") { Claim::Key } else { Claim::Password };
-    let is_real = !is_manuals
-        && !is_user_too
-        && is_plausible(claim, &url[password.clone()], strictness.min(Strictness::Sample));
-    is_real.then(|| start + password.start..start + password.end)
+    let repeats_user = before.strip_suffix(':').is_some_and(|user| user.ends_with(password));
+    // In `https://TEXT@host`, the text may be a token, but it is more often a user name.
+    let secret_kind = if before.ends_with("//") { SecretKind::Key } else { SecretKind::Password };
+    let is_real = !is_example
+        && !repeats_user
+        && is_plausible(secret_kind, password, strictness.min(Strictness::Sample));
+    is_real.then(|| start + range.start..start + range.end)
 }

@@ -1,18 +1,19 @@
-//! What a scan reports, and the fingerprints that name a finding.
+//! What a scan reports, and the fingerprints that identify findings.
 
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::stream::Sighting;
+use super::stream::Occurrence;
 use crate::crypto::digest;
-use crate::secret::{Shown, noise_in};
+use crate::secret::{Redacted, count_random_chars};
 
+/// The result of a scan.
 #[derive(Debug, Default, Serialize, JsonSchema)]
 pub struct Scan {
     pub findings: Vec<Finding>,
-    /// Files, or in history, versions of files.
+    /// The number of files scanned. A history scan counts each version of a file.
     pub files_scanned: usize,
-    /// Findings that an allowed fingerprint covers.
+    /// The number of findings that are not reported because they are allowed.
     pub allowed: usize,
     pub skipped: Vec<Skipped>,
 }
@@ -23,54 +24,82 @@ pub struct Finding {
     pub line: usize,
     pub rule: String,
     pub description: String,
-    /// The variable that it is the value of, or is assigned to.
+    /// The variable that has the secret as its value, or that the secret is assigned to.
     pub variable: Option<String>,
-    /// The line up to the secret, redacted, and a mask. What follows could be more of it.
-    pub excerpt: Shown,
+    /// The redacted text before the secret, followed by a mask. The rest of the line is left out,
+    /// because it could be part of the secret.
+    pub excerpt: Redacted,
     pub fingerprint: String,
-    /// The first commit that has it. `None` outside history.
+    /// The first commit that has the secret. Set only when commits are scanned.
     pub commit: Option<String>,
-    /// What `scan allow` writes for it.
+    /// The entry that `scan allow` writes to the allow file for this finding.
     #[serde(skip)]
-    pub(super) pass: String,
+    pub(super) allow_entry: String,
 }
 
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct Skipped {
     pub path: String,
     pub reason: String,
-    /// Whether it could not be read, as opposed to being left out on purpose.
+    /// True if the file could not be read, and false if it was skipped on purpose.
     pub is_error: bool,
 }
 
+impl Skipped {
+    /// A file that matches the setting `scan.allow_paths`.
+    pub(super) fn by_settings(path: &str) -> Self {
+        let reason = "it matches scan.allow_paths".into();
+        Self { path: path.to_owned(), reason, is_error: false }
+    }
+}
+
 impl Scan {
+    /// Whether every file that should be scanned could be read.
     pub fn is_complete(&self) -> bool {
         self.skipped.iter().all(|skipped| !skipped.is_error)
     }
 }
 
-/// Names a secret in a file, on whichever line.
+/// A secret with at least this many random characters cannot be guessed from its hash.
+const UNGUESSABLE_RANDOM_CHARS: usize = 20;
+
+/// Identifies a secret in a file, independently of its line.
 ///
-/// Fingerprints are printed in CI logs and tickets. One of a random token is a hash of it. One of
-/// anything that could be guessed says only which file it is in, and the `check` that tells it from
-/// the next password there is written to the allow file alone, beside the value that it allows.
+/// Fingerprints are printed in CI logs and tickets, so they must not help anyone to guess a secret.
 pub struct Fingerprint {
-    pub place: String,
-    check: Option<String>,
+    /// For a random token, a hash of the path and the token. For a guessable secret, a hash of the
+    /// path only.
+    pub id: String,
+    /// A short hash that tells a guessable secret from others in the same file. It is never
+    /// printed. It is written only to the allow file, which is committed with the secret itself.
+    checksum: Option<String>,
 }
 
 impl Fingerprint {
-    pub fn of(path: &str, sighting: &Sighting) -> Self {
-        let secret = sighting.secret.expose();
+    pub fn new(path: &str, occurrence: &Occurrence) -> Self {
+        let secret = occurrence.secret.expose();
         let hash = |parts: &[&[u8]], digits| digest(&parts.join(&0), digits);
-        if noise_in(secret) >= 20 {
-            return Self { place: hash(&[path.as_bytes(), secret], 12), check: None };
+        if count_random_chars(secret) >= UNGUESSABLE_RANDOM_CHARS {
+            return Self { id: hash(&[path.as_bytes(), secret], 12), checksum: None };
         }
-        let place = hash(&[path.as_bytes()], 12);
-        Self { check: Some(hash(&[place.as_bytes(), secret], 5)), place }
+        let id = hash(&[path.as_bytes()], 12);
+        Self { checksum: Some(hash(&[id.as_bytes(), secret], 5)), id }
     }
 
-    pub fn pass(&self) -> String {
-        self.check.as_ref().map_or(self.place.clone(), |check| format!("{}:{check}", self.place))
+    /// The form for the allow file: `ID` or `ID:CHECKSUM`.
+    pub fn allow_entry(&self) -> String {
+        match &self.checksum {
+            Some(checksum) => format!("{}:{checksum}", self.id),
+            None => self.id.clone(),
+        }
+    }
+
+    /// The form for output: `ID`, or `ID-NUMBER` for a guessable secret. `number` counts the
+    /// guessable secrets in the file.
+    pub fn printable(&self, number: usize) -> String {
+        match self.checksum {
+            Some(_) => format!("{}-{number}", self.id),
+            None => self.id.clone(),
+        }
     }
 }

@@ -1,89 +1,96 @@
-//! Which of the secrets in a changed file the change itself brings in. Nobody is stopped for a line
-//! that was there before, or that only moved.
+//! Decides which secrets in a changed file the change itself introduces. A secret that was already
+//! there, or that only moved from another file, does not block a commit.
 
 use std::collections::{BTreeSet, HashMap};
 
 use super::detector::Detector;
-use super::stream::Sighting;
+use super::scanner::Candidate;
+use super::stream::Occurrence;
 use crate::error::Result;
-use crate::git::{FileChange, Objects};
+use crate::git::{FileChange, ObjectReader};
 use crate::value::Content;
 
-/// One commit's changes, or the index's.
+/// How to treat a file that is renamed, unchanged, to a path with stricter rules.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Renames {
+    /// Its secrets are not new. Hooks use this, so that a rename is never blocked.
+    Ignore,
+    /// Secrets that only the stricter rules find are new.
+    Report,
+}
+
+/// The changes of one commit, or the staged changes.
 pub struct Changeset<'a> {
     detector: &'a Detector,
     changes: &'a [FileChange],
-    /// Whether a file that moves whole is excused even if it is judged more strictly where it lands.
-    excuses_moves: bool,
-    /// Secrets that left one of the files. Only worked out if something needs explaining.
-    moved: Option<BTreeSet<Content>>,
+    renames: Renames,
+    /// The secrets that were removed from any changed file. Computed on first use.
+    removed: Option<BTreeSet<Content>>,
 }
 
 impl<'a> Changeset<'a> {
-    pub fn new(detector: &'a Detector, changes: &'a [FileChange], excuses_moves: bool) -> Self {
-        Self { detector, changes, excuses_moves, moved: None }
+    pub fn new(detector: &'a Detector, changes: &'a [FileChange], renames: Renames) -> Self {
+        Self { detector, changes, renames, removed: None }
     }
 
-    /// Each sighting in the new version of `change`, with whether it is news.
-    pub fn sort_out(
+    /// Decides for each of the `occurrences` in the new version of `change` whether it is new.
+    pub fn mark_new(
         &mut self,
         change: &FileChange,
-        sightings: Vec<Sighting>,
-        objects: &mut Objects,
-    ) -> Result<Vec<(Sighting, bool)>> {
-        let mut old = self.secrets_in(&change.path, &change.earlier, objects)?;
-        if sightings.iter().any(|sighting| !old.contains(&sighting.secret)) {
-            old.extend(self.moved(objects)?.iter().cloned());
+        occurrences: Vec<Occurrence>,
+        objects: &mut ObjectReader,
+    ) -> Result<Vec<Candidate>> {
+        let mut old = self.secrets_in(&change.path, &change.previous_versions, objects)?;
+        if occurrences.iter().any(|occurrence| !old.contains(&occurrence.secret)) {
+            if self.removed.is_none() {
+                self.removed = Some(self.find_removed_secrets(objects)?);
+            }
+            old.extend(self.removed.iter().flatten().cloned());
         }
-        Ok(sightings
-            .into_iter()
-            .map(|sighting| {
-                let is_new = !old.contains(&sighting.secret);
-                (sighting, is_new)
-            })
-            .collect())
+        let mark = |occurrence: Occurrence| {
+            let is_new = !old.contains(&occurrence.secret);
+            Candidate { occurrence, is_new }
+        };
+        Ok(occurrences.into_iter().map(mark).collect())
     }
 
-    fn moved(&mut self, objects: &mut Objects) -> Result<&BTreeSet<Content>> {
-        if self.moved.is_none() {
-            let mut moved = BTreeSet::new();
-            let landings: HashMap<_, _> = self
-                .changes
-                .iter()
-                .filter(|_| self.excuses_moves)
-                .filter_map(|c| Some((c.blob.as_ref()?, &c.path)))
-                .collect();
-            for change in self.changes.iter().filter(|change| !change.earlier.is_empty()) {
-                let path = change
-                    .earlier
-                    .iter()
-                    .find_map(|blob| landings.get(blob).copied())
-                    .unwrap_or(&change.path);
-                let before = self.secrets_in(path, &change.earlier, objects)?;
-                if !before.is_empty() {
-                    moved.extend(
-                        &before
-                            - &self.secrets_in(&change.path, change.blob.as_slice(), objects)?,
-                    );
+    fn find_removed_secrets(&self, objects: &mut ObjectReader) -> Result<BTreeSet<Content>> {
+        let mut new_path_of_blob = HashMap::new();
+        if self.renames == Renames::Ignore {
+            for change in self.changes {
+                if let Some(blob) = &change.blob {
+                    new_path_of_blob.insert(blob, &change.path);
                 }
             }
-            self.moved = Some(moved);
         }
-        Ok(self.moved.get_or_insert_default())
+        let mut removed = BTreeSet::new();
+        for change in self.changes.iter().filter(|change| !change.previous_versions.is_empty()) {
+            // The old version of a renamed file is scanned with the rules for its new path.
+            let new_path =
+                change.previous_versions.iter().find_map(|blob| new_path_of_blob.get(blob));
+            let path = new_path.copied().unwrap_or(&change.path);
+            let before = self.secrets_in(path, &change.previous_versions, objects)?;
+            if !before.is_empty() {
+                let after = self.secrets_in(&change.path, change.blob.as_slice(), objects)?;
+                removed.extend(&before - &after);
+            }
+        }
+        Ok(removed)
     }
 
-    /// A blob that a partial clone lacks counts as empty, which errs towards reporting.
+    /// The secrets in `blobs`, by the rules for `path`. A blob that a partial clone does not have
+    /// counts as empty, so that in doubt a secret is reported.
     fn secrets_in(
         &self,
         path: &str,
         blobs: &[String],
-        objects: &mut Objects,
+        objects: &mut ObjectReader,
     ) -> Result<BTreeSet<Content>> {
         let mut secrets = BTreeSet::new();
         for blob in blobs {
-            let sightings =
+            let occurrences =
                 objects.stream(blob, |bytes| self.detector.read(path, bytes, &mut Vec::new()))?;
-            secrets.extend(sightings.into_iter().flatten().map(|sighting| sighting.secret));
+            secrets.extend(occurrences.into_iter().flatten().map(|occurrence| occurrence.secret));
         }
         Ok(secrets)
     }

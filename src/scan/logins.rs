@@ -1,13 +1,14 @@
-//! Files and commands whose layout says where the secret is, and key stores, which are secret as a whole.
+//! Finds passwords by their position in login files and command lines, and recognises key stores,
+//! which are secret as a whole.
 
 use std::ops::Range;
 
-use super::kind::Strictness;
-use super::plausible::{Claim, is_plausible};
-use crate::secret::{Logins, command_password};
+use super::file_kind::Strictness;
+use super::plausible::{SecretKind, is_plausible};
+use crate::secret::{LoginFormat, command_password};
 
-/// The kind of key store that a file with these first bytes is.
-pub fn key_store(start: &[u8]) -> Option<&'static str> {
+/// The type of key store that a file is, judged by its first bytes. `None` for other files.
+pub fn key_store_type(start: &[u8]) -> Option<&'static str> {
     Some(match start {
         [0xfe, 0xed, 0xfe, 0xed, 0, 0, 0, 1 | 2, ..]
         | [0xce, 0xce, 0xce, 0xce, 0, 0, 0, 1 | 2, ..] => "Java key store",
@@ -22,53 +23,60 @@ pub fn key_store(start: &[u8]) -> Option<&'static str> {
     })
 }
 
-pub fn passwords(text: &[u8], logins: Logins) -> Vec<Range<usize>> {
-    let place = |part: &[u8]| {
+/// The positions of the passwords in a login file, such as `.netrc`.
+pub fn login_file_passwords(text: &[u8], format: LoginFormat) -> Vec<Range<usize>> {
+    let range_of = |part: &[u8]| {
         let start = part.as_ptr().addr() - text.as_ptr().addr();
         start..start + part.len()
     };
     let is_password = |part: &&[u8]| {
-        is_plausible(Claim::Password, &String::from_utf8_lossy(part), Strictness::Config)
+        is_plausible(SecretKind::Password, &String::from_utf8_lossy(part), Strictness::Config)
     };
     let lines = text
         .split(|byte| *byte == b'\n')
         .map(<[u8]>::trim_ascii)
         .filter(|line| !line.is_empty() && !line.starts_with(b"#"));
-    match logins {
-        Logins::Netrc => {
+    match format {
+        LoginFormat::Netrc => {
             let words: Vec<_> = lines
                 .flat_map(|line| line.split(u8::is_ascii_whitespace))
                 .filter(|word| !word.is_empty())
                 .collect();
             let after_password =
                 words.windows(2).filter(|pair| pair[0] == b"password").map(|pair| pair[1]);
-            after_password.filter(is_password).map(place).collect()
+            after_password.filter(is_password).map(range_of).collect()
         }
-        Logins::Pgpass => lines
+        LoginFormat::Pgpass => lines
             .filter_map(|line| line.splitn(5, |byte| *byte == b':').nth(4))
             .filter(is_password)
-            .map(place)
+            .map(range_of)
             .collect(),
-        // A hash can be cracked at leisure.
-        Logins::Htpasswd => lines
+        // A password hash counts as a secret, because it can be cracked offline.
+        LoginFormat::Htpasswd => lines
             .filter_map(|line| line.split(|byte| *byte == b':').nth(1))
             .filter(|hash| hash.len() >= 13)
-            .map(place)
+            .map(range_of)
             .collect(),
-        Logins::Bare => Some(text.trim_ascii())
-            .filter(|all| all.len() < 600)
-            .filter(is_password)
-            .map(place)
-            .into_iter()
-            .collect(),
+        LoginFormat::Bare => {
+            let content = text.trim_ascii();
+            if content.len() < 600 && is_password(&content) {
+                vec![range_of(content)]
+            } else {
+                Vec::new()
+            }
+        }
     }
 }
 
 /// The password on the command line that starts at `at`.
-pub fn option_password(text: &[u8], at: usize, strictness: Strictness) -> Option<Range<usize>> {
+pub fn command_line_password(
+    text: &[u8],
+    at: usize,
+    strictness: Strictness,
+) -> Option<Range<usize>> {
     let is_real = |password: &[u8]| {
         !password.iter().all(u8::is_ascii_digit)
-            && is_plausible(Claim::Password, &String::from_utf8_lossy(password), strictness)
+            && is_plausible(SecretKind::Password, &String::from_utf8_lossy(password), strictness)
     };
     command_password(text, at).filter(|range| is_real(&text[range.clone()]))
 }

@@ -1,28 +1,32 @@
-//! Finds secrets in what is staged, in files, and in history.
+//! Finds secrets in staged changes, in files, and in history.
 //!
-//! Each of those sources streams bytes through the `Detector`, decides which of its sightings are
-//! news, and hands them to the `Scanner`, which drops what is allowed and makes findings of the rest.
+//! Each of these three scans passes bytes to the `Detector`, and gets an `Occurrence` for each
+//! secret. The scan decides which occurrences are new. The `Scanner` then drops the allowed ones,
+//! and turns the rest into masked `Finding`s.
 
 mod allow;
+mod allow_file;
 mod assignment;
 mod blobs;
 mod detector;
+mod file_kind;
 mod finding;
 mod history;
 mod introduced;
-mod kind;
 mod logins;
+mod nearby;
 mod own;
+mod parallel;
 mod plausible;
 mod scanner;
 mod staged;
 mod stream;
 #[cfg(test)]
 mod tests;
-mod tree;
+mod work_tree;
 
-pub use allow::{Allowed, allow, allow_all};
+pub use allow::{AllowOutcome, allow, allow_all};
 pub use finding::{Finding, Scan};
-pub use history::{history, outgoing};
+pub use history::{history, outgoing_commits};
 pub use staged::staged;
-pub use tree::{loose_files, tree};
+pub use work_tree::{without_repository, work_tree};

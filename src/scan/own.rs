@@ -1,153 +1,151 @@
-//! The project's own secrets, present and past, less those that are nobody's secret.
+//! The project's own secrets, current and past. The scan finds these values in any file, whatever
+//! they look like. Defaults and placeholders are excluded.
 
 use std::collections::BTreeSet;
 
 use super::plausible::is_placeholder;
+use crate::diagnostic::ScanNote;
 use crate::error::Result;
-use crate::format::{Document, Format};
-use crate::fs::{self, TreePath};
-use crate::git::Objects;
-use crate::layers::is_template;
+use crate::format::{Document, FileFormat};
+use crate::fs::TreePath;
+use crate::git::ObjectReader;
+use crate::project::{Project, Selection};
+use crate::resolve::is_template;
 use crate::secret::{
-    Classifier, Finder, Match, Normalized, PastSecrets, Prefilter, Secret, Secrets, find_tokens,
-    noise_in,
+    Classifier, Finder, Match, Normalized, PastSecrets, Prefilter, Secret, Secrets,
+    count_random_chars, find_tokens,
 };
 use crate::store::State;
 use crate::value::{Content, Value};
-use crate::workspace::Workspace;
 
 pub struct OwnSecrets {
-    /// All that the files hold now, also those too weak to report.
-    pub present: Secrets,
+    /// All secrets that are in the config files, including those that are too weak to report.
+    pub current: Secrets,
+    /// Searches text for the current and past secrets that are strong enough to report.
     pub prefilter: Prefilter,
-    /// Defaults that every clone has, and placeholders, each normalised.
+    /// Normalized values that are never reported: placeholders, and defaults that every clone has.
     public: BTreeSet<Content>,
 }
 
 impl OwnSecrets {
     pub fn none() -> Self {
         Self {
-            present: Secrets::default(),
+            current: Secrets::default(),
             prefilter: Prefilter::new(Finder::new(&PastSecrets::default(), &Secrets::default())),
             public: BTreeSet::new(),
         }
     }
 
-    /// From the `found` env files and those that the settings name. Past and encrypted secrets come
-    /// from the index of keyed hashes.
-    pub fn load(workspace: &Workspace, found: &[TreePath], objects: &mut Objects) -> Result<Self> {
-        let (classifier, mut state) = (&workspace.classifier, State::default());
-        workspace.read_all_into(&mut state, found)?;
-        workspace.learn_pulled_secrets(&state);
-        for error in state.problems() {
-            workspace.notes.note(format!("{error}; its newest secrets may go unnoticed"));
+    /// Loads the secrets of `env_files` and of the files that the settings list. Past and encrypted
+    /// secrets come from the index of keyed hashes.
+    pub fn load(
+        project: &Project,
+        selection: &Selection,
+        env_files: &[TreePath],
+        objects: &mut ObjectReader,
+    ) -> Result<Self> {
+        let mut state = State::default();
+        project.load_found_files(selection, &mut state, env_files)?;
+        project.record_pulled_secrets(&state);
+        for error in state.file_errors() {
+            project.notes.note(ScanNote::ConfigFileUnreadable { cause: error.to_string() });
         }
-        let present = workspace.secrets(&[&state]);
-        let reportable = present.filtered(Secret::is_reportable).with_encodings();
-        let finder = Finder::new(&workspace.store.past_secrets()?.reportable(), &reportable);
+        let current = project.secrets(selection, &[&state]);
+        let reportable = current.filtered(Secret::is_reportable).with_encodings();
+        let finder = Finder::new(&project.store.past_secrets()?.reportable(), &reportable);
 
-        let (mut committed, mut suggested, mut templates) =
-            (Secrets::default(), Secrets::default(), State::default());
-        workspace.read_into(&mut templates, found.iter().filter(|path| is_template(path)));
-        templates.documents().for_each(|template| suggested.learn_document(classifier, &template));
-        for (name, rule) in &workspace.config.rules {
-            rule.test_value.iter().for_each(|value| suggested.insert(name, &Value::new(value)));
-        }
-        for path in state
-            .files
-            .keys()
-            .chain(templates.files.keys())
-            .filter(|path| Format::of(path).is_some())
-        {
-            let blob = objects.read(&format!("HEAD:{path}"))?;
-            let document =
-                blob.and_then(|blob| Document::parse(path, &Content::new(blob.bytes)).ok());
-            let mut held = Secrets::default();
-            document.inspect(|document| held.learn_document(classifier, document));
-            // A file that was forced past its ignore rule is a leak, not a set of defaults.
-            if held.iter().any(Secret::is_reportable)
-                && (is_template(path) || !workspace.repo().would_ignore(path)?)
-            {
-                committed.add(&held);
-            }
-        }
-        // A real key that was pasted into the template is the commonest leak of all.
-        let is_made_up = |secret: &Secret| {
-            let text = secret.text.expose();
-            (text.len() < 16 || noise_in(text) * 2 < text.len()) && find_tokens(text).is_empty()
-        };
-        committed.add(&suggested.filtered(is_made_up));
-        committed.add(&present.filtered(|secret| secret.as_text().is_some_and(is_filler)));
-        let committed = committed.with_encodings();
-        let public = committed.iter().map(|secret| normalized(secret.text.expose())).collect();
-        Ok(Self { present, prefilter: Prefilter::new(finder), public })
+        let mut templates = State::default();
+        project.load_files(&mut templates, env_files.iter().filter(|path| is_template(path)));
+        let examples = example_values(project, &templates);
+        let paths = state.files.keys().chain(templates.files.keys());
+        let mut public = committed_defaults(project, paths, objects)?;
+        // A real key that was pasted into a template is the most common leak, so an example value
+        // is public only if it looks made up.
+        public.add(&examples.filtered(looks_made_up));
+        public.add(&current.filtered(|secret| secret.as_text().is_some_and(is_clear_placeholder)));
+        let public = public.with_encodings();
+        let public = public.iter().map(|secret| normalized(secret.text.expose())).collect();
+        Ok(Self { current, prefilter: Prefilter::new(finder), public })
     }
 
-    /// Of two where one was loaded from more files than the other.
+    /// Whether both would report the same matches. Secrets are compared by count, so one
+    /// must have been loaded from a superset of the other's files.
     pub fn finds_the_same_as(&self, other: &Self) -> bool {
         self.prefilter.count() == other.prefilter.count() && self.public == other.public
     }
 
-    /// Whether this match in `text` is worth a report.
-    pub fn counts(&self, found: &Match, text: &[u8], classifier: &Classifier) -> bool {
-        let (text, name) = (&text[found.range.clone()], found.name);
+    /// Whether this match in `text` should be reported.
+    pub fn should_report(&self, found: &Match, text: &[u8], classifier: &Classifier) -> bool {
+        let text = &text[found.range.clone()];
+        let name = found.name;
         let value = Value::new(String::from_utf8_lossy(text));
         found.is_distinct
             && !self.public.contains(&normalized(text))
-            && !is_filler(value.expose())
-            && !classifier.is_cleared(name)
+            && !is_clear_placeholder(value.expose())
+            && !classifier.is_declared_non_secret(name)
             && !classifier.is_identifier(name, &value)
-            && !is_bystander(name, &value, classifier)
+            && !is_text_under_secret_key(name, &value, classifier)
     }
+}
+
+/// The values of secret variables in the `templates`, and the `test_value`s in the settings.
+fn example_values(project: &Project, templates: &State) -> Secrets {
+    let mut examples = Secrets::default();
+    for template in templates.documents() {
+        examples.collect_from_document(&project.classifier, &template);
+    }
+    for (name, rule) in &project.config.rules {
+        if let Some(value) = &rule.test_value {
+            examples.insert(name, &Value::new(value));
+        }
+    }
+    examples
+}
+
+/// The secrets that the files at `paths` have in HEAD, which every clone therefore has.
+fn committed_defaults<'a>(
+    project: &Project,
+    paths: impl Iterator<Item = &'a TreePath>,
+    objects: &mut ObjectReader,
+) -> Result<Secrets> {
+    let mut defaults = Secrets::default();
+    for path in paths.filter(|path| FileFormat::of(path).is_supported()) {
+        let Some(blob) = objects.read(&format!("HEAD:{path}"))? else { continue };
+        let Ok(document) = Document::parse(path, &Content::new(blob.bytes)) else { continue };
+        let mut secrets = Secrets::default();
+        secrets.collect_from_document(&project.classifier, &document);
+        // An ignored file that was committed with `git add -f` is a leak, not a set of defaults.
+        if secrets.iter().any(Secret::is_reportable)
+            && (is_template(path) || !project.repo().would_ignore(path)?)
+        {
+            defaults.add(&secrets);
+        }
+    }
+    Ok(defaults)
+}
+
+/// Whether `secret` is short or mostly words, and contains no known token.
+fn looks_made_up(secret: &Secret) -> bool {
+    let text = secret.text.expose();
+    (text.len() < 16 || count_random_chars(text) * 2 < text.len()) && find_tokens(text).is_empty()
 }
 
 fn normalized(text: &[u8]) -> Content {
     Content::new(Normalized::new(text).bytes)
 }
 
-/// Words such as `auth.label: Company login` are masked for the key above them, and stop no commit.
-fn is_bystander(key: &str, value: &Value, classifier: &Classifier) -> bool {
+/// Whether `value` is ordinary text that is masked only because of a parent key, as in
+/// `auth.label: Company login`. Such a value does not block a commit.
+fn is_text_under_secret_key(key: &str, value: &Value, classifier: &Classifier) -> bool {
     let is_words = !value.expose().contains(|c: char| c.is_ascii_digit())
-        && noise_in(value.expose().as_bytes()) < 8;
+        && count_random_chars(value.expose().as_bytes()) < 8;
     key.rsplit_once('.').is_some_and(|(_, last)| {
         is_words && last != "value" && classifier.secrets_in(last, value).is_empty()
     })
 }
 
-/// A value that is in use gets less benefit of the doubt than one in a stranger's file.
-fn is_filler(value: &str) -> bool {
+/// A stricter form of `is_placeholder`, for values that the project really uses: a value with a
+/// digit may be a real secret.
+fn is_clear_placeholder(value: &str) -> bool {
     !value.contains(|c: char| c.is_ascii_digit()) && is_placeholder(value)
-}
-
-/// The env files near the root and near the `staged` paths. Walking the whole work tree would take
-/// longer than the rest of the hook; those further off are known from the index of past secrets.
-pub fn nearby_env_files<'a>(
-    workspace: &Workspace,
-    staged: impl Iterator<Item = &'a str>,
-) -> Vec<TreePath> {
-    /// Where monorepos keep their packages.
-    const GROUPS: &[&str] = &["apps", "packages", "services", "projects", "libs"];
-    const MOST: usize = 64;
-    let root = &workspace.repo().root;
-    let children = |folder: &TreePath| {
-        let names = fs::list(&folder.under(root)).unwrap_or_default();
-        names.into_iter().filter_map(|name| folder.join(name)).collect::<Vec<_>>()
-    };
-    let mut folders: BTreeSet<_> =
-        staged.filter_map(TreePath::new).flat_map(|path| path.folder().descent()).collect();
-    folders.insert(TreePath::default());
-    let top = children(&TreePath::default());
-    let packages = top
-        .iter()
-        .filter(|path| GROUPS.contains(&path.name()))
-        .flat_map(|group| children(group).into_iter().take(MOST));
-    let others =
-        top.iter().filter(|path| !path.name().contains('.')).take(MOST).cloned().chain(packages);
-    let has_env = |folder: &TreePath| {
-        [".env", ".env.local"].iter().any(|name| folder.under(root).join(name).is_file())
-    };
-    folders.retain(|folder| folder.as_str().is_empty() || has_env(folder));
-    folders.extend(others.filter(has_env));
-    let is_env = |path: &TreePath| path.name().starts_with(".env") && path.under(root).is_file();
-    folders.iter().flat_map(children).filter(is_env).collect()
 }

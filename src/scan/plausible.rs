@@ -1,177 +1,206 @@
-//! Whether a value with no known shape is a secret, by its name, its text and the kind of file.
+//! Decides whether a value that is not a known token is a secret, from its name, its text and the
+//! kind of file.
 //!
-//! The classifier masks whatever might be one. A finding stops a commit, so this asks for more.
+//! The classifier masks every value that might be a secret. A finding blocks a commit, so this
+//! module requires more evidence.
 
-use super::kind::Strictness;
-use crate::secret::{Strength, is_uuid, noise_in, strength, words};
+use super::file_kind::Strictness;
+use crate::secret::{Strength, count_random_chars, is_uuid, name_words, strength};
 
-/// Every name that makes a claim holds one of these.
+/// The detector examines a name only if it contains one of these keywords.
 #[rustfmt::skip]
 pub const NAME_KEYWORDS: &[&str] = &[
     "auth", "bindpw", "credential", "key", "pass", "pepper", "psk", "pwd", "rootpw", "salt", "secret",
     "token", "_pw", "_pat",
 ];
 
-/// What a name says that its value is.
+/// The kind of secret that a variable's name suggests.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Claim {
-    /// Chosen by a person, and so possibly a word.
+pub enum SecretKind {
+    /// Chosen by a person, so it may be an ordinary word.
     Password,
-    /// Issued or generated.
+    /// Issued by a service or generated, so it looks random.
     Credential,
-    /// Some key or salt, which as often is no secret at all.
+    /// A key or salt of unknown purpose, which is often not secret at all.
     Key,
 }
 
+/// Words that are ignored at the end of a name: `password_prod` is treated as `password`.
 #[rustfmt::skip]
 const QUALIFIERS: &[&str] = &[
-    "b", "base", "data", "default", "dev", "enc", "encoded", "hex", "live", "local", "new", "old", "plain",
-    "primary", "prod", "production", "secondary", "staging", "str", "string", "text", "v", "val", "value",
+    "b", "base", "data", "default", "dev", "enc", "encoded", "hex", "live", "local", "new", "old",
+    "plain", "primary", "prod", "production", "secondary", "staging", "str", "string", "text", "v",
+    "val", "value",
 ];
+/// Words before `key` that make it a credential, as in `api_key`.
 #[rustfmt::skip]
-const SECRET_KEYS: &[&str] = &[
-    "access", "account", "admin", "api", "app", "application", "auth", "client", "consumer", "cookie",
-    "crypt", "deploy", "encrypt", "encryption", "hmac", "in", "jwt", "license", "master", "nonce", "priv",
-    "private", "role", "secret", "service", "session", "shared", "signing", "storage", "subscription",
+const SECRET_KEY_MODIFIERS: &[&str] = &[
+    "access", "account", "admin", "api", "app", "application", "auth", "client", "consumer",
+    "cookie", "crypt", "deploy", "encrypt", "encryption", "hmac", "in", "jwt", "license", "master",
+    "nonce", "priv", "private", "role", "secret", "service", "session", "shared", "signing",
+    "storage", "subscription",
 ];
+/// Words that make the next word harmless, as in `public_key` or `page_token`.
 #[rustfmt::skip]
-const NOT_SECRET: &[&str] = &[
-    "cache", "cancel", "change", "continuation", "csrf", "foreign", "gpg", "hashed", "idempotency", "next",
-    "page", "pagination", "partition", "primary", "pub", "public", "publishable", "render", "site", "sort",
-    "sync", "xsrf",
+const NON_SECRET_MODIFIERS: &[&str] = &[
+    "cache", "cancel", "change", "continuation", "csrf", "foreign", "gpg", "hashed", "idempotency",
+    "next", "page", "pagination", "partition", "primary", "pub", "public", "publishable", "render",
+    "site", "sort", "sync", "xsrf",
 ];
 
-pub fn claim(name: &str) -> Option<Claim> {
-    let mut words = words(name);
-    while words.len() > 1 && words.last().is_some_and(|last| QUALIFIERS.contains(&last.as_str())) {
-        words.pop();
-    }
-    let last = words.pop()?;
-    let ends = |endings: &[&str]| endings.iter().any(|ending| last.ends_with(ending));
-    let owner = words.last().map_or("", String::as_str);
-    if NOT_SECRET.contains(&owner)
-        || words.iter().any(|word| word == "public" || word == "encrypted") && last == "token"
-    {
-        None
-    } else if ["pass", "passwords", "pw", "pwd", "psk", "passcode"].contains(&last.as_str())
-        || ends(&[
-            "password",
-            "passwd",
-            "passphrase",
-            "bindpw",
-            "rootpw",
-            "requirepass",
-            "masterauth",
-            "storepass",
-            "keypass",
-            "dbpass",
-            "sshpass",
-        ])
-    {
-        Some(Claim::Password)
-    } else if ends(&["secret", "token", "credential", "credentials"])
-        || ["auth", "authorization"].contains(&last.as_str())
-    {
-        Some(Claim::Credential)
-    } else if let Some(start) = last.strip_suffix("key") {
-        let is_secret = SECRET_KEYS.contains(if start.is_empty() { &owner } else { &start });
-        // A `key` in lower case is usually one of a map.
-        let is_variable =
-            start.is_empty() && !owner.is_empty() && !name.contains(char::is_lowercase);
-        if is_secret { Some(Claim::Credential) } else { is_variable.then_some(Claim::Key) }
-    } else {
-        ["salt", "pepper", "pat"].contains(&last.as_str()).then_some(Claim::Key)
+#[rustfmt::skip]
+const PASSWORD_SUFFIXES: &[&str] = &[
+    "password", "passwd", "passphrase", "bindpw", "rootpw", "requirepass", "masterauth",
+    "storepass", "keypass", "dbpass", "sshpass",
+];
+
+impl SecretKind {
+    /// The kind of secret that a variable with this name holds. `None` if it holds no secret.
+    pub fn from_name(name: &str) -> Option<Self> {
+        let mut words = name_words(name);
+        while words.len() > 1
+            && words.last().is_some_and(|last| QUALIFIERS.contains(&last.as_str()))
+        {
+            words.pop();
+        }
+        let last = words.pop()?;
+        let last = last.as_str();
+        let previous = words.last().map_or("", String::as_str);
+        let has_suffix = |suffixes: &[&str]| suffixes.iter().any(|suffix| last.ends_with(suffix));
+
+        if NON_SECRET_MODIFIERS.contains(&previous)
+            || last == "token" && words.iter().any(|word| word == "public" || word == "encrypted")
+        {
+            return None;
+        }
+        if ["pass", "passwords", "pw", "pwd", "psk", "passcode"].contains(&last)
+            || has_suffix(PASSWORD_SUFFIXES)
+        {
+            return Some(Self::Password);
+        }
+        if has_suffix(&["secret", "token", "credential", "credentials"])
+            || ["auth", "authorization"].contains(&last)
+        {
+            return Some(Self::Credential);
+        }
+        let Some(prefix) = last.strip_suffix("key") else {
+            return ["salt", "pepper", "pat"].contains(&last).then_some(Self::Key);
+        };
+        // The modifier is `api` in both `api_key` and `apikey`.
+        let modifier = if prefix.is_empty() { previous } else { prefix };
+        if SECRET_KEY_MODIFIERS.contains(&modifier) {
+            return Some(Self::Credential);
+        }
+        // In lower case, `key` usually means the key of a map.
+        let is_env_variable =
+            prefix.is_empty() && !previous.is_empty() && !name.contains(char::is_lowercase);
+        is_env_variable.then_some(Self::Key)
     }
 }
 
-pub fn is_plausible(claim: Claim, value: &str, strictness: Strictness) -> bool {
+/// Whether `value` looks like a real secret of this `kind`, in a file with this `strictness`.
+pub fn is_plausible(kind: SecretKind, value: &str, strictness: Strictness) -> bool {
     let bytes = value.as_bytes();
     if value.len() < 6 || strength(bytes) == Strength::Common || value.contains(char::is_whitespace)
     {
         return false;
     }
     let has = |class: fn(&u8) -> bool| bytes.iter().any(class);
-    let (digit, lower, upper) =
-        (has(u8::is_ascii_digit), has(u8::is_ascii_lowercase), has(u8::is_ascii_uppercase));
-    let symbol = has(|b| b.is_ascii_punctuation() && !b"_-./:".contains(b));
-    let classes = [digit, lower, upper, symbol].iter().filter(|has| **has).count();
-    let noise = noise_in(bytes) * 100 / value.len();
-    let is_random = |length| {
-        value.len() >= length
-            && noise >= 45
-            && (digit && classes >= 2 || lower && upper && noise >= 60)
+    let has_digit = has(u8::is_ascii_digit);
+    let has_lower = has(u8::is_ascii_lowercase);
+    let has_upper = has(u8::is_ascii_uppercase);
+    let has_symbol = has(|byte| byte.is_ascii_punctuation() && !b"_-./:".contains(byte));
+    let classes = [has_digit, has_lower, has_upper, has_symbol].iter().filter(|has| **has).count();
+    let random_percent = count_random_chars(bytes) * 100 / value.len();
+    let is_random = |min_length| {
+        value.len() >= min_length
+            && random_percent >= 45
+            && (has_digit && classes >= 2 || has_lower && has_upper && random_percent >= 60)
     };
-    let looks_real = match (strictness, claim) {
+    let looks_real = match (strictness, kind) {
         (Strictness::Generated, _) => false,
-        (Strictness::Config, Claim::Password) => {
-            digit
-                || symbol
-                || lower && upper && noise >= 20
+        (Strictness::Config, SecretKind::Password) => {
+            has_digit
+                || has_symbol
+                || has_lower && has_upper && random_percent >= 20
                 || is_random(8)
-                || is_made_of_words(value)
+                || is_word_password(value)
         }
-        (Strictness::Config, Claim::Credential) => {
-            is_random(10) || value.len() >= 8 && digit && (lower || upper)
+        (Strictness::Config, SecretKind::Credential) => {
+            is_random(10) || value.len() >= 8 && has_digit && (has_lower || has_upper)
         }
-        (Strictness::Config, Claim::Key) => is_random(20),
-        (Strictness::Code, Claim::Password) => {
-            is_random(10) || value.len() >= 8 && digit && classes >= 3
+        (Strictness::Config, SecretKind::Key) => is_random(20),
+        (Strictness::Code, SecretKind::Password) => {
+            is_random(10) || value.len() >= 8 && has_digit && classes >= 3
         }
-        (Strictness::Code, Claim::Credential) => is_random(16),
-        (Strictness::Sample, Claim::Password) => is_random(12) && classes >= 3,
-        (Strictness::Sample, Claim::Credential) => is_random(24),
-        (Strictness::Code | Strictness::Sample, Claim::Key) => false,
+        (Strictness::Code, SecretKind::Credential) => is_random(16),
+        (Strictness::Sample, SecretKind::Password) => is_random(12) && classes >= 3,
+        (Strictness::Sample, SecretKind::Credential) => is_random(24),
+        (Strictness::Code | Strictness::Sample, SecretKind::Key) => false,
     };
     looks_real && !is_placeholder(value) && !is_reference(value) && !is_other_data(value)
 }
 
-/// `sunshine` or `red-fox-sleeps`, but not a label, a type or the name of a setting.
-fn is_made_of_words(value: &str) -> bool {
+/// Whether `value` is a password such as `sunshine` or `red-fox-sleeps`. Two words with one hyphen
+/// are usually a label, and words such as `string` are types or settings.
+fn is_word_password(value: &str) -> bool {
     #[rustfmt::skip]
-    const TERMS: &[&str] = &[
-        "always", "boolean", "compat", "disabled", "enabled", "encrypted", "hidden", "ignore", "inherit", "masked",
-        "number", "object", "prompt", "string", "undefined", "unknown", "varchar",
+    const SETTING_WORDS: &[&str] = &[
+        "always", "boolean", "compat", "disabled", "enabled", "encrypted", "hidden", "ignore",
+        "inherit", "masked", "number", "object", "prompt", "string", "undefined", "unknown",
+        "varchar",
     ];
     value.bytes().all(|b| b.is_ascii_lowercase() || b == b'-')
         && value.matches('-').count() != 1
         && !value.starts_with('-')
-        && !TERMS.contains(&value)
+        && !SETTING_WORDS.contains(&value)
 }
 
-/// `your-api-key-here`, `<token>`, `abc123`: put there to be replaced, or to show the form.
+/// Whether `value` is meant to be replaced or only shows a format, such as `your-api-key-here` or
+/// `<token>`.
 pub fn is_placeholder(value: &str) -> bool {
     #[rustfmt::skip]
-    const ANYWHERE: &[&str] = &[
-        "changeme", "change-me", "change_me", "changethis", "dummy", "example", "placeholder", "redacted",
-        "replaceme", "xxxx", "****", "...", "\u{2026}", "notreal", "abcdef", "123456", "qwerty", "foobar",
+    const PLACEHOLDER_SUBSTRINGS: &[&str] = &[
+        "changeme", "change-me", "change_me", "changethis", "dummy", "example", "placeholder",
+        "redacted", "replaceme", "xxxx", "****", "...", "\u{2026}", "notreal", "abcdef", "123456",
+        "qwerty", "foobar",
     ];
     #[rustfmt::skip]
-    const WORDS: &[&str] = &[
-        "bar", "change", "fake", "fixme", "foo", "here", "insert", "invalid", "mock", "my", "replace",
-        "sample", "some", "test", "testing", "todo", "wrong", "your",
+    const PLACEHOLDER_WORDS: &[&str] = &[
+        "bar", "change", "fake", "fixme", "foo", "here", "insert", "invalid", "mock", "my",
+        "replace", "sample", "some", "test", "testing", "todo", "wrong", "your",
     ];
-    const SELF: &[&str] = &["password", "passwd", "secret", "token", "apikey"];
+    const SECRET_NAMES: &[&str] = &["password", "passwd", "secret", "token", "apikey"];
     let lower = value.to_ascii_lowercase();
-    let words = words(value);
+    let words = name_words(value);
     let is_plain = value.bytes().all(|b| b.is_ascii_alphabetic() || b"_-.".contains(&b));
-    let one_case = value == lower || value == value.to_ascii_uppercase();
-    ANYWHERE.iter().any(|filler| lower.contains(filler))
-        || is_wordy(value)
-            && (one_case || words.len() > 1 && WORDS.contains(&words[0].as_str()))
-            && words.iter().any(|word| WORDS.contains(&word.as_str()))
+    let is_single_case = value == lower || value == value.to_ascii_uppercase();
+    let has_placeholder_word = || {
+        is_mostly_words(value)
+            && (is_single_case || words.len() > 1 && PLACEHOLDER_WORDS.contains(&words[0].as_str()))
+            && words.iter().any(|word| PLACEHOLDER_WORDS.contains(&word.as_str()))
+    };
+    let is_bracketed = matches!(
+        value.as_bytes(),
+        [b'<', .., b'>'] | [b'[', .., b']'] | [b'_', b'_', .., b'_', b'_']
+    );
+    PLACEHOLDER_SUBSTRINGS.iter().any(|substring| lower.contains(substring))
+        || has_placeholder_word()
         || is_plain && lower.starts_with("test")
-        || is_plain && SELF.iter().any(|word| lower.contains(word))
-        || matches!(
-            value.as_bytes(),
-            [b'<', .., b'>'] | [b'[', .., b']'] | [b'_', b'_', .., b'_', b'_']
-        )
-        || value.as_bytes().windows(2).filter(|pair| pair[0] == pair[1]).count() * 3
-            > value.len() * 2
+        || is_plain && SECRET_NAMES.iter().any(|word| lower.contains(word))
+        || is_bracketed
+        || is_repetitive(value)
 }
 
-/// It says where the secret is, or holds it encrypted or hashed.
+/// Whether more than two thirds of the bytes repeat the byte before them, as in `00000001`.
+fn is_repetitive(value: &str) -> bool {
+    let repeats = value.as_bytes().windows(2).filter(|pair| pair[0] == pair[1]).count();
+    repeats * 3 > value.len() * 2
+}
+
+/// Whether `value` only says where the secret is, or is the secret in encrypted or hashed form.
 fn is_reference(value: &str) -> bool {
-    const INSIDE: &[&str] = &[
+    const REFERENCE_MARKERS: &[&str] = &[
         "${",
         "{{",
         "$(",
@@ -186,19 +215,20 @@ fn is_reference(value: &str) -> bool {
         "{}",
     ];
     #[rustfmt::skip]
-    const STARTS: &[&str] = &[
-        "ENC[", "ENC(", "encrypted:", "arn:", "vault:", "env:", "file:", "ref+", "secret:", "projects/",
-        "./", "../", "~/", "pbkdf2", "bcrypt", "argon2", "scrypt", "sha1$", "md5$", "sha256", "sha512",
-        "SCRAM-", "workspace:", "catalog:", "npm:", "link:", "@Microsoft.KeyVault", "@string/", "AgA", "AgB", "AgC", "AgD", "%s", "%v",
+    const REFERENCE_PREFIXES: &[&str] = &[
+        "ENC[", "ENC(", "encrypted:", "arn:", "vault:", "env:", "file:", "ref+", "secret:",
+        "projects/", "./", "../", "~/", "pbkdf2", "bcrypt", "argon2", "scrypt", "sha1$", "md5$",
+        "sha256", "sha512", "SCRAM-", "workspace:", "catalog:", "npm:", "link:",
+        "@Microsoft.KeyVault", "@string/", "AgA", "AgB", "AgC", "AgD", "%s", "%v",
     ];
     let is_name =
         |text: &str| text.bytes().all(|b| b.is_ascii_alphanumeric() || b"_.:".contains(&b));
-    INSIDE.iter().any(|mark| value.contains(mark))
-        || STARTS.iter().any(|start| value.starts_with(start))
+    REFERENCE_MARKERS.iter().any(|marker| value.contains(marker))
+        || REFERENCE_PREFIXES.iter().any(|prefix| value.starts_with(prefix))
         || match value.as_bytes() {
-            // `$NAME`, or a hash in crypt's form.
+            // `$NAME`, or a hash in the format of crypt(3), such as `$2b$...`.
             [b'$', ..] => {
-                is_name(&value[1..]) && is_wordy(value)
+                is_name(&value[1..]) && is_mostly_words(value)
                     || value[1..]
                         .split_once('$')
                         .is_some_and(|(id, _)| id.len() <= 8 && is_name(id))
@@ -208,38 +238,39 @@ fn is_reference(value: &str) -> bool {
             [b'{', ..] => value.contains('}'),
             // A YAML alias, anchor or tag, or a path.
             [b'*' | b'&' | b'!' | b'/' | b'@' | b':', ..] => {
-                is_wordy(value) && !value.contains(|c: char| c.is_ascii_digit())
-                    || value.matches('/').count() > 1 && is_wordy(value)
+                is_mostly_words(value) && !value.contains(|c: char| c.is_ascii_digit())
+                    || value.matches('/').count() > 1 && is_mostly_words(value)
             }
             _ => false,
         }
 }
 
-/// Code, an id, a version or a file's name, which a secret's name is often given too.
+/// Whether `value` is code, an id, a version or a file name. Such values are often assigned to
+/// names like `token` too.
 fn is_other_data(value: &str) -> bool {
-    const FILES: &[&str] =
+    const FILE_EXTENSIONS: &[&str] =
         &[".crt", ".jks", ".js", ".json", ".key", ".p12", ".pem", ".txt", ".yaml", ".yml"];
     let version = value.trim_start_matches(['^', '~', '>', '<', '=', 'v']);
     let is_version =
         version.split(['.', '-']).take(2).filter(|part| part.parse::<u16>().is_ok()).count() == 2
             && version.contains('.');
-    let is_call = value
-        .split_once(['(', '['])
-        .is_some_and(|(name, _)| name.len() >= 3 && noise_in(name.as_bytes()) * 2 < name.len())
-        && value.trim_end_matches([',', ';']).ends_with([')', ']', '(']);
+    let is_call = value.split_once(['(', '[']).is_some_and(|(name, _)| {
+        name.len() >= 3 && count_random_chars(name.as_bytes()) * 2 < name.len()
+    }) && value.trim_end_matches([',', ';']).ends_with([')', ']', '(']);
     let is_constant = value.contains('_')
         && value.bytes().all(|b| b.is_ascii_uppercase() || b.is_ascii_digit() || b == b'_');
     is_uuid(value)
         || is_version
         || is_call
-        || is_wordy(value) && is_constant
-        || FILES.iter().any(|ending| value.ends_with(ending))
+        || is_mostly_words(value) && is_constant
+        || FILE_EXTENSIONS.iter().any(|extension| value.ends_with(extension))
         || !value.is_ascii() && !value.contains(|c: char| c.is_ascii_digit())
         || value.starts_with("-----")
         || value.starts_with("0x") && value.len() <= 18
 }
 
-/// Among random characters, short words turn up by chance, so most of it must be words.
-fn is_wordy(text: &str) -> bool {
-    noise_in(text.as_bytes()) * 3 < text.len()
+/// Whether more than two thirds of `text` is not random. A few words would not be enough, because
+/// short words occur in random text by chance.
+fn is_mostly_words(text: &str) -> bool {
+    count_random_chars(text.as_bytes()) * 3 < text.len()
 }

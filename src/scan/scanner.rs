@@ -1,104 +1,129 @@
-//! Turns sightings into findings: drops what is allowed, and masks the rest.
+//! Turns occurrences of secrets into findings: drops the allowed ones, and masks the rest.
 
 use std::collections::{HashMap, HashSet};
 
-use super::allow::read_passes;
-use super::detector::{Detector, Origin};
+use super::allow_file;
+use super::detector::{Detector, Evidence};
 use super::finding::{Finding, Fingerprint, Scan, Skipped};
 use super::own::OwnSecrets;
-use super::stream::Sighting;
+use super::stream::Occurrence;
 use crate::config::ScanSettings;
 use crate::error::Result;
+use crate::project::Project;
 use crate::secret::{Classifier, Redactor};
-use crate::workspace::Workspace;
 
+/// A detector, with the project's settings for what to skip and what to allow.
 pub struct Scanner<'a> {
     pub detector: Detector,
     pub settings: ScanSettings,
-    workspace: Option<&'a Workspace>,
+    project: Option<&'a Project>,
 }
 
-/// The sightings in one version of one file.
-pub struct Seen {
+/// The secrets in one version of one file.
+pub struct FileSecrets {
     pub path: String,
     pub commit: Option<String>,
-    /// All of them, since a fingerprint counts those before it; each with whether it is news.
-    pub sightings: Vec<(Sighting, bool)>,
+    /// This includes the secrets that are not new, because fingerprints are numbered across all
+    /// secrets of a file.
+    pub candidates: Vec<Candidate>,
 }
 
-impl Seen {
-    pub fn all_new(path: String, sightings: Vec<Sighting>) -> Self {
-        Self {
-            path,
-            commit: None,
-            sightings: sightings.into_iter().map(|sighting| (sighting, true)).collect(),
-        }
+/// An occurrence that becomes a finding if it is new and not allowed.
+pub struct Candidate {
+    pub occurrence: Occurrence,
+    pub is_new: bool,
+}
+
+impl FileSecrets {
+    /// For a file on disk, which is not compared with an earlier version.
+    pub fn all_new(path: String, occurrences: Vec<Occurrence>) -> Self {
+        let as_new = |occurrence| Candidate { occurrence, is_new: true };
+        Self { path, commit: None, candidates: occurrences.into_iter().map(as_new).collect() }
     }
 }
 
 impl<'a> Scanner<'a> {
-    pub fn new(workspace: &'a Workspace, own: OwnSecrets) -> Self {
-        let detector = Detector::new(workspace.classifier.clone(), own);
-        Self { detector, settings: workspace.config.scan.clone(), workspace: Some(workspace) }
+    pub fn new(project: &'a Project, own: OwnSecrets) -> Self {
+        let detector = Detector::new(project.classifier.clone(), own);
+        Self { detector, settings: project.config.scan.clone(), project: Some(project) }
     }
 
-    /// For files that belong to no repository.
-    pub fn plain() -> Self {
+    /// A scanner with default settings, for files that belong to no repository.
+    pub fn without_project() -> Self {
         let detector = Detector::new(Classifier::default(), OwnSecrets::none());
-        Self { detector, settings: ScanSettings::default(), workspace: None }
+        Self { detector, settings: ScanSettings::default(), project: None }
     }
 
+    /// Builds the result of a scan. The findings are in the order of `files`.
     pub fn report(
         &self,
-        seen: Vec<Seen>,
+        files: Vec<FileSecrets>,
         files_scanned: usize,
         mut skipped: Vec<Skipped>,
     ) -> Result<Scan> {
         skipped.sort_by(|a, b| a.path.cmp(&b.path));
         let mut scan = Scan { files_scanned, skipped, ..Scan::default() };
-        if seen.is_empty() {
+        if files.is_empty() {
             return Ok(scan);
         }
-        let (passes, redactor) = match self.workspace {
-            Some(workspace) => {
-                (read_passes(workspace)?, workspace.redactor(&self.detector.own.present)?)
+        let mut allowed_entries = HashSet::new();
+        let redactor = match self.project {
+            Some(project) => {
+                allowed_entries = allow_file::read_entries(project)?;
+                project.redactor(&self.detector.own.current)?
             }
-            None => (HashSet::new(), Redactor::by_shape()),
+            None => Redactor::by_shape(),
         };
-        // For each file, the guessable secrets met so far, which share a fingerprint but for a number.
-        let mut numbers = HashMap::<String, HashMap<String, usize>>::new();
-        for Seen { path, commit, sightings } in seen {
-            for (sighting, is_new) in sightings {
-                let fingerprint = Fingerprint::of(&path, &sighting);
-                let (pass, siblings) =
-                    (fingerprint.pass(), numbers.entry(fingerprint.place.clone()).or_default());
-                let next = siblings.len() + 1;
-                let number = *siblings.entry(pass.clone()).or_insert(next);
-                if !is_new || passes.contains(&pass) {
-                    scan.allowed += usize::from(is_new);
+        let mut numbering = Numbering::default();
+        for FileSecrets { path, commit, candidates } in files {
+            for Candidate { occurrence, is_new } in candidates {
+                let fingerprint = Fingerprint::new(&path, &occurrence);
+                let number = numbering.number_for(&fingerprint);
+                if !is_new {
+                    continue;
+                }
+                let allow_entry = fingerprint.allow_entry();
+                if allowed_entries.contains(&allow_entry) {
+                    scan.allowed += 1;
                     continue;
                 }
                 scan.findings.push(Finding {
                     path: path.clone(),
-                    line: sighting.line,
-                    description: match (&sighting.name, sighting.origin) {
-                        (Some(name), Origin::Own) => format!("the value of {name}"),
-                        (Some(name), _) => format!("{} in {name}", sighting.description),
-                        (None, _) => sighting.description,
-                    },
-                    rule: sighting.rule,
-                    variable: sighting.name,
-                    excerpt: redactor.lead_to_secret(&sighting.lead),
-                    fingerprint: if pass == fingerprint.place {
-                        pass.clone()
-                    } else {
-                        format!("{}-{number}", fingerprint.place)
-                    },
+                    line: occurrence.line,
+                    description: describe(&occurrence),
+                    rule: occurrence.rule,
+                    variable: occurrence.name,
+                    excerpt: redactor.prefix_and_mask(&occurrence.prefix),
+                    fingerprint: fingerprint.printable(number),
                     commit: commit.clone(),
-                    pass,
+                    allow_entry,
                 });
             }
         }
         Ok(scan)
+    }
+}
+
+fn describe(occurrence: &Occurrence) -> String {
+    match (&occurrence.name, occurrence.evidence) {
+        (Some(name), Evidence::OwnSecret) => format!("the value of {name}"),
+        (Some(name), _) => format!("{} in {name}", occurrence.description),
+        (None, _) => occurrence.description.clone(),
+    }
+}
+
+/// Numbers the guessable secrets of each file, which all have the same fingerprint id.
+#[derive(Default)]
+struct Numbering {
+    /// For each fingerprint id, the number of each allow entry.
+    by_id: HashMap<String, HashMap<String, usize>>,
+}
+
+impl Numbering {
+    /// Numbers start at 1. A secret that occurs again gets the same number.
+    fn number_for(&mut self, fingerprint: &Fingerprint) -> usize {
+        let numbers = self.by_id.entry(fingerprint.id.clone()).or_default();
+        let next = numbers.len() + 1;
+        *numbers.entry(fingerprint.allow_entry()).or_insert(next)
     }
 }

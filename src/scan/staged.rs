@@ -1,91 +1,105 @@
 //! `scan --staged`: the secrets that the next commit would introduce.
 
-use super::Scan;
-use super::blobs::{Job, scan_blobs};
-use super::detector::Origin;
-use super::introduced::Changeset;
-use super::own::{OwnSecrets, nearby_env_files};
+use super::blobs::{BlobJob, BlobSecrets, scan_blobs};
+use super::detector::Evidence;
+use super::finding::{Scan, Skipped};
+use super::introduced::{Changeset, Renames};
+use super::nearby::nearby_env_files;
+use super::own::OwnSecrets;
 use super::plausible::is_placeholder;
-use super::scanner::{Scanner, Seen};
-use super::stream::Sighting;
-use super::tree::allowed_path;
+use super::scanner::{FileSecrets, Scanner};
+use super::stream::Occurrence;
 use crate::error::Result;
 use crate::format::Document;
 use crate::fs::TreePath;
-use crate::git::{FileChange, Objects};
-use crate::layers::is_layer_name;
-use crate::secret::{Strength, strength};
+use crate::git::{FileChange, ObjectReader};
+use crate::project::{Project, Selection};
+use crate::resolve::is_layer_name;
+use crate::secret::{Classifier, Strength, strength};
 use crate::value::{Content, SIZE_LIMIT, Value};
-use crate::workspace::Workspace;
 
-pub fn staged(workspace: &Workspace) -> Result<Scan> {
-    let repo = workspace.repo();
-    // Git reads the index, which is most of a hook's time, while the rest is made ready.
-    let listing = repo.list_staged()?;
-    let mut objects = repo.objects()?;
-    let nearby = nearby_env_files(workspace, std::iter::empty());
-    let mut scanner = Scanner::new(workspace, OwnSecrets::load(workspace, &nearby, &mut objects)?);
+/// Scans the changes in git's index.
+pub fn staged(project: &Project, selection: &Selection) -> Result<Scan> {
+    let repo = project.repo();
+    // Reading the index takes most of a hook's time, so git does it while the scanner is built.
+    let listing = repo.start_listing_staged()?;
+    let mut objects = repo.object_reader()?;
+    let near_root = nearby_env_files(project, std::iter::empty());
+    let own = OwnSecrets::load(project, selection, &near_root, &mut objects)?;
+    let mut scanner = Scanner::new(project, own);
     let changes = listing.finish(&mut objects)?;
-    let nearer = nearby_env_files(workspace, changes.iter().map(|change| change.path.as_str()));
-    if nearer != nearby {
-        scanner = Scanner::new(workspace, OwnSecrets::load(workspace, &nearer, &mut objects)?);
+    let near_changes = nearby_env_files(project, changes.iter().map(|change| change.path.as_str()));
+    if near_changes != near_root {
+        let own = OwnSecrets::load(project, selection, &near_changes, &mut objects)?;
+        scanner = Scanner::new(project, own);
     }
 
-    let (mut jobs, mut skipped) = (Vec::new(), Vec::new());
-    for (tag, FileChange { path, blob, .. }) in changes.iter().enumerate() {
-        match blob {
-            Some(_) if scanner.settings.allows_path(path) => skipped.push(allowed_path(path)),
-            Some(blob) => jobs.push(Job { path, blob, tag }),
-            None => {}
+    // The key of a job is its index in `changes`.
+    let mut jobs = Vec::new();
+    let mut skipped = Vec::new();
+    for (key, FileChange { path, blob, .. }) in changes.iter().enumerate() {
+        let Some(blob) = blob else { continue };
+        if scanner.settings.allows_path(path) {
+            skipped.push(Skipped::by_settings(path));
+        } else {
+            jobs.push(BlobJob { path, blob, key });
         }
     }
     let mut found = scan_blobs(repo, &scanner.detector, &jobs, &mut objects, &mut |_, _| {})?;
-    for job in jobs.iter().filter(|job| changes[job.tag].earlier.is_empty()) {
-        if let Err(at) = found.binary_search_by_key(&job.tag, |(tag, _)| *tag)
-            && let Some(sighting) = forced_env_file(workspace, job, &mut objects)?
+    // A new file in which nothing was found may still be an env file that git should ignore.
+    for job in jobs.iter().filter(|job| changes[job.key].previous_versions.is_empty()) {
+        if let Err(position) = found.binary_search_by_key(&job.key, |blob| blob.key)
+            && let Some(occurrence) = secret_in_ignored_env_file(project, job, &mut objects)?
         {
-            found.insert(at, (job.tag, vec![sighting]));
+            found.insert(position, BlobSecrets { key: job.key, occurrences: vec![occurrence] });
         }
     }
-    let (mut changeset, mut seen) = (Changeset::new(&scanner.detector, &changes, true), Vec::new());
-    for (tag, sightings) in found {
-        let sightings = changeset.sort_out(&changes[tag], sightings, &mut objects)?;
-        seen.push(Seen { path: changes[tag].path.clone(), commit: None, sightings });
+
+    let mut changeset = Changeset::new(&scanner.detector, &changes, Renames::Ignore);
+    let mut files = Vec::new();
+    for BlobSecrets { key, occurrences } in found {
+        let change = &changes[key];
+        let candidates = changeset.mark_new(change, occurrences, &mut objects)?;
+        files.push(FileSecrets { path: change.path.clone(), commit: None, candidates });
     }
-    scanner.report(seen, jobs.len(), skipped)
+    scanner.report(files, jobs.len(), skipped)
 }
 
-/// A file that was ignored for a reason and added with `-f`. There, all that is masked counts.
-fn forced_env_file(
-    workspace: &Workspace,
-    job: &Job<usize>,
-    objects: &mut Objects,
-) -> Result<Option<Sighting>> {
+/// The first secret of an ignored env file that was added with `git add -f`. The file is ignored
+/// for a reason, so values that are too weak for the detector count too.
+fn secret_in_ignored_env_file(
+    project: &Project,
+    job: &BlobJob<usize>,
+    objects: &mut ObjectReader,
+) -> Result<Option<Occurrence>> {
     let Some(path) = TreePath::new(job.path).filter(is_layer_name) else { return Ok(None) };
     if objects.find(job.blob)?.is_none_or(|blob| blob.size > SIZE_LIMIT as u64) {
         return Ok(None);
     }
-    let document = objects
-        .read(job.blob)?
-        .and_then(|blob| Document::parse(&path, &Content::new(blob.bytes)).ok());
-    let counts = |secret: &Value| {
+    let Some(blob) = objects.read(job.blob)? else { return Ok(None) };
+    let Ok(document) = Document::parse(&path, &Content::new(blob.bytes)) else { return Ok(None) };
+    match first_masked_value(&project.classifier, &document) {
+        Some(occurrence) if project.repo().would_ignore(&path)? => Ok(Some(occurrence)),
+        _ => Ok(None),
+    }
+}
+
+/// The first value that git env would mask, other than common passwords and placeholders.
+fn first_masked_value(classifier: &Classifier, document: &Document) -> Option<Occurrence> {
+    let is_real = |secret: &Value| {
         strength(secret.expose().as_bytes()) > Strength::Common && !is_placeholder(secret.expose())
     };
-    let sighting = document.iter().flat_map(|document| &document.entries).find_map(|entry| {
-        let secret = workspace
-            .classifier
-            .secrets_in(&entry.key, &entry.template.alone())
-            .into_iter()
-            .find(counts)?;
-        Some(Sighting {
+    document.entries.iter().find_map(|entry| {
+        let secrets = classifier.secrets_in(&entry.key, &entry.template.expand_without_variables());
+        let secret = secrets.into_iter().find(is_real)?;
+        Some(Occurrence {
             line: entry.line,
             rule: "ignored-env-file".into(),
             description: "an ignored file with a secret".into(),
             name: Some(entry.key.clone()),
-            origin: Origin::Context,
+            evidence: Evidence::Context,
             secret: Content::new(secret.expose()),
-            lead: Value::new(format!("{}=", entry.key)),
+            prefix: Value::new(format!("{}=", entry.key)),
         })
-    });
-    Ok(if sighting.is_some() && workspace.repo().would_ignore(&path)? { sighting } else { None })
+    })
 }

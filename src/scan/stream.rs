@@ -1,78 +1,86 @@
-//! Runs the detector over a file of any size, a window at a time, and keeps what a finding needs.
+//! Runs the detector over a file of any size, one window at a time, and adds line numbers.
 
 use std::io::{self, Read};
 use std::ops::Range;
 
-use super::detector::{Detector, Hit, Origin};
-use super::kind::{FileKind, Strictness};
-use super::logins::key_store;
+use super::detector::{Detector, Evidence, Hit};
+use super::file_kind::{FileKind, Strictness};
+use super::logins::key_store_type;
 use crate::secret::LONGEST_TOKEN;
 use crate::value::{Content, Value};
 
 /// A file up to this size is read in one piece.
 pub const WINDOW: usize = 4 << 20;
-/// Windows overlap by this much on either side, so that each secret lies whole in one.
+/// Windows overlap by this much on either side, so that no secret is cut in two.
 const MARGIN: usize = 2 * LONGEST_TOKEN;
 
+/// The text before a secret is shown only if it has at most this many bytes.
+const MAX_PREFIX_LENGTH: usize = 160;
+
+/// A secret is not reported if its line contains one of these comments.
 const ALLOW_COMMENTS: [&[u8]; 3] =
     [b"git-env:allow", b"gitleaks:allow", b"pragma: allowlist secret"];
 
-/// One secret at one place.
+/// One secret at one position in a file. Unlike a `Hit`, it does not refer to the scanned text.
 #[derive(Clone)]
-pub struct Sighting {
+pub struct Occurrence {
     pub line: usize,
     pub rule: String,
     pub description: String,
     pub name: Option<String>,
-    pub origin: Origin,
+    pub evidence: Evidence,
     pub secret: Content,
-    /// What comes before it on its line.
-    pub lead: Value,
+    /// The text before the secret on its line. It is not redacted yet.
+    pub prefix: Value,
 }
 
 impl Detector {
-    /// `buffer` is only there to be used again.
+    /// Finds the secrets in `source`, with the rules for `path`. The caller passes `buffer` only so
+    /// that its memory is reused between files.
     pub fn read(
         &self,
         path: &str,
         mut source: impl Read,
         buffer: &mut Vec<u8>,
-    ) -> io::Result<Vec<Sighting>> {
+    ) -> io::Result<Vec<Occurrence>> {
         buffer.clear();
-        // With room to spare, a small file takes one read.
+        // With enough capacity, a small file is read in a single call.
         buffer.reserve(WINDOW);
         source.by_ref().take(WINDOW as u64).read_to_end(buffer)?;
-        if buffer.len() < WINDOW || key_store(buffer).is_some() {
+        if buffer.len() < WINDOW || key_store_type(buffer).is_some() {
             return Ok(self.read_whole(path, buffer));
         }
         let start = io::Cursor::new(std::mem::take(buffer));
-        match byte_order(start.get_ref()) {
-            Some(unit) => self.read_windows(
+        match utf16_byte_order(start.get_ref()) {
+            Some(order) => self.read_windows(
                 path,
-                Utf16 { source: start.chain(source), unit, ready: io::Cursor::default() },
+                Utf16Reader {
+                    source: start.chain(source),
+                    order,
+                    converted: io::Cursor::default(),
+                },
                 buffer,
             ),
             None => self.read_windows(path, start.chain(source), buffer),
         }
     }
 
-    pub fn read_whole(&self, path: &str, bytes: &[u8]) -> Vec<Sighting> {
-        if let Some(description) = key_store(bytes) {
-            let (rule, description, secret) =
-                ("key-store".into(), description.into(), Content::new(bytes));
-            return vec![Sighting {
+    /// Finds the secrets in a file that is completely in memory.
+    pub fn read_whole(&self, path: &str, bytes: &[u8]) -> Vec<Occurrence> {
+        if let Some(description) = key_store_type(bytes) {
+            return vec![Occurrence {
                 line: 1,
-                rule,
-                description,
+                rule: "key-store".into(),
+                description: description.into(),
                 name: None,
-                origin: Origin::Token,
-                secret,
-                lead: Value::default(),
+                evidence: Evidence::Token,
+                secret: Content::new(bytes),
+                prefix: Value::default(),
             }];
         }
-        let decoded = byte_order(bytes).map(|unit| to_utf8(bytes, unit));
+        let decoded = utf16_byte_order(bytes).map(|order| to_utf8(bytes, order));
         let text = decoded.as_deref().unwrap_or(bytes);
-        sightings(text, &self.find(text, kind_of(path, text)), 0..text.len(), 1)
+        to_occurrences(text, &self.find(text, file_kind(path, text)), 0..text.len(), 1)
     }
 
     fn read_windows(
@@ -80,13 +88,17 @@ impl Detector {
         path: &str,
         mut source: impl Read,
         window: &mut Vec<u8>,
-    ) -> io::Result<Vec<Sighting>> {
-        let (mut found, mut kind, mut from, mut line) = (Vec::new(), None, 0, 1);
+    ) -> io::Result<Vec<Occurrence>> {
+        let mut found = Vec::new();
+        let mut kind = None;
+        // Each window reports the hits in `from..to`. Its margins belong to the windows next to it.
+        let mut from = 0;
+        let mut line = 1;
         loop {
             let is_last = source.by_ref().take(WINDOW as u64).read_to_end(window)? < WINDOW;
-            let kind = *kind.get_or_insert_with(|| kind_of(path, window));
+            let kind = *kind.get_or_insert_with(|| file_kind(path, window));
             let to = if is_last { window.len() } else { window.len() - MARGIN };
-            found.extend(sightings(window, &self.find(window, kind), from..to, line));
+            found.extend(to_occurrences(window, &self.find(window, kind), from..to, line));
             if is_last {
                 return Ok(found);
             }
@@ -97,70 +109,95 @@ impl Detector {
     }
 }
 
-/// In a binary file or a bundle, what looks like an assignment is not one that a person wrote.
-fn kind_of(path: &str, text: &[u8]) -> FileKind {
-    let (kind, start) = (FileKind::of(path), &text[..text.len().min(8 << 10)]);
+/// The rules for the file at `path` that starts with `text`. A binary file counts as generated,
+/// because no person wrote the parts of it that look like assignments.
+fn file_kind(path: &str, text: &[u8]) -> FileKind {
+    let kind = FileKind::from_path(path);
+    let start = &text[..text.len().min(8 << 10)];
     match memchr::memchr(0, start) {
         Some(_) => FileKind { strictness: Strictness::Generated, logins: None, ..kind },
         None => kind,
     }
 }
 
-/// The hits that start in `span`, whose first line is `line`, less those that a comment allows.
-fn sightings(text: &[u8], hits: &[Hit], span: Range<usize>, mut line: usize) -> Vec<Sighting> {
-    let (mut found, mut counted_to, mut last_end) = (Vec::new(), span.start, 0);
-    // The line that was last looked at, and whether it is allowed. A bundle is one long line.
-    let mut known: (Range<usize>, bool) = (0..0, false);
+/// One line of the scanned text.
+#[derive(Default)]
+struct Line {
+    range: Range<usize>,
+    has_allow_comment: bool,
+}
+
+impl Line {
+    fn containing(text: &[u8], at: usize) -> Self {
+        let start = memchr::memrchr(b'\n', &text[..at]).map_or(0, |newline| newline + 1);
+        let end = memchr::memchr(b'\n', &text[at..]).map_or(text.len(), |length| at + length);
+        let has = |comment: &&[u8]| memchr::memmem::find(&text[start..end], comment).is_some();
+        Self { range: start..end, has_allow_comment: ALLOW_COMMENTS.iter().any(has) }
+    }
+}
+
+/// Converts the hits that start in `span`, except those on a line with an allow comment.
+/// `line_number` is the number of the line on which `span` starts.
+fn to_occurrences(
+    text: &[u8],
+    hits: &[Hit],
+    span: Range<usize>,
+    mut line_number: usize,
+) -> Vec<Occurrence> {
+    let mut found = Vec::new();
+    let mut lines_counted_to = span.start;
+    let mut last_hit_end = 0;
+    // Reused for all hits on one line, because a minified bundle is a single long line.
+    let mut line = Line::default();
     for hit in hits {
-        let (at, previous_end) = (hit.range.start, std::mem::replace(&mut last_end, hit.range.end));
+        let at = hit.range.start;
+        let previous_hit_end = std::mem::replace(&mut last_hit_end, hit.range.end);
         if !span.contains(&at) {
             continue;
         }
-        line += memchr::memchr_iter(b'\n', &text[counted_to..at]).count();
-        counted_to = at;
-        if !known.0.contains(&at) {
-            let start = memchr::memrchr(b'\n', &text[..at]).map_or(0, |end| end + 1);
-            let end = memchr::memchr(b'\n', &text[at..]).map_or(text.len(), |end| at + end);
-            let says = |comment: &&[u8]| memchr::memmem::find(&text[start..end], comment).is_some();
-            known = (start..end, ALLOW_COMMENTS.iter().any(says));
+        line_number += memchr::memchr_iter(b'\n', &text[lines_counted_to..at]).count();
+        lines_counted_to = at;
+        if !line.range.contains(&at) {
+            line = Line::containing(text, at);
         }
-        if known.1 {
+        if line.has_allow_comment {
             continue;
         }
-        // A lead that was cut could start inside another secret, where nothing would recognise it.
-        let lead =
-            Some(known.0.start..at).filter(|lead| lead.len() <= 160 && previous_end <= lead.start);
-        found.push(Sighting {
-            line,
+        // A prefix that is too long or overlaps another secret is dropped, not shortened. A
+        // shortened prefix could start inside a secret, which the redactor would not recognise.
+        let prefix = line.range.start..at;
+        let is_usable = prefix.len() <= MAX_PREFIX_LENGTH && previous_hit_end <= prefix.start;
+        let prefix = if is_usable { &text[prefix] } else { &[] };
+        found.push(Occurrence {
+            line: line_number,
             rule: hit.rule.to_owned(),
             description: hit.description.to_owned(),
             name: hit.name.clone(),
-            origin: hit.origin,
+            evidence: hit.evidence,
             secret: Content::new(&text[hit.range.clone()]),
-            lead: introduction(&String::from_utf8_lossy(&text[lead.unwrap_or_default()])),
+            prefix: safe_prefix(&String::from_utf8_lossy(prefix)),
         });
     }
     found
 }
 
-/// The end of `lead` that introduces the secret. Other arguments, columns and commands on the line
-/// may be passwords that nothing recognises, and so may any word that is not plain.
-fn introduction(lead: &str) -> Value {
+/// The end of `prefix` that is safe to show, such as `password = "`. It starts after the last digit
+/// or unusual symbol, because earlier arguments or columns may be passwords that no rule detects.
+fn safe_prefix(prefix: &str) -> Value {
     let is_plain = |c: char| c.is_alphabetic() || " \t_-./:=\"'`()[]{}<>$?\\".contains(c);
-    let rest = lead.rsplit(|c| !is_plain(c)).next().unwrap_or_default();
-    // What was cut may have been the start of a word.
-    let rest = if rest.len() < lead.len() {
-        rest.trim_start_matches(|c: char| c.is_alphabetic() || "_-.".contains(c))
-    } else {
-        rest
-    };
+    let mut rest = prefix.rsplit(|c| !is_plain(c)).next().unwrap_or_default();
+    if rest.len() < prefix.len() {
+        // The cut may be in the middle of a word, so drop the rest of that word too.
+        rest = rest.trim_start_matches(|c: char| c.is_alphabetic() || "_-.".contains(c));
+    }
     Value::new(rest.trim_start())
 }
 
-type Unit = fn([u8; 2]) -> u16;
+/// Combines two bytes into a UTF-16 code unit.
+type ByteOrder = fn([u8; 2]) -> u16;
 
-/// How to read the text if it is UTF-16, with or without a byte order mark.
-fn byte_order(start: &[u8]) -> Option<Unit> {
+/// The byte order of UTF-16 text, with or without a byte order mark. `None` for other text.
+fn utf16_byte_order(start: &[u8]) -> Option<ByteOrder> {
     match start {
         [0xff, 0xfe, ..] | [1..=0x7f, 0, 1..=0x7f, 0, 1..=0x7f, 0, ..] => Some(u16::from_le_bytes),
         [0xfe, 0xff, ..] | [0, 1..=0x7f, 0, 1..=0x7f, 0, 1..=0x7f, ..] => Some(u16::from_be_bytes),
@@ -168,24 +205,26 @@ fn byte_order(start: &[u8]) -> Option<Unit> {
     }
 }
 
-fn to_utf8(bytes: &[u8], unit: Unit) -> Vec<u8> {
-    let chars = char::decode_utf16(bytes.as_chunks().0.iter().copied().map(unit));
+fn to_utf8(bytes: &[u8], order: ByteOrder) -> Vec<u8> {
+    let chars = char::decode_utf16(bytes.as_chunks().0.iter().copied().map(order));
     chars.map(|c| c.unwrap_or(char::REPLACEMENT_CHARACTER)).collect::<String>().into_bytes()
 }
 
-struct Utf16<R> {
+/// Converts UTF-16 to UTF-8 while it is read.
+struct Utf16Reader<R> {
     source: R,
-    unit: Unit,
-    ready: io::Cursor<Vec<u8>>,
+    order: ByteOrder,
+    /// Converted bytes that the caller has not read yet.
+    converted: io::Cursor<Vec<u8>>,
 }
 
-impl<R: Read> Read for Utf16<R> {
+impl<R: Read> Read for Utf16Reader<R> {
     fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
-        if self.ready.position() == self.ready.get_ref().len() as u64 {
+        if self.converted.position() == self.converted.get_ref().len() as u64 {
             let mut bytes = Vec::new();
             self.source.by_ref().take(1 << 20).read_to_end(&mut bytes)?;
-            self.ready = io::Cursor::new(to_utf8(&bytes, self.unit));
+            self.converted = io::Cursor::new(to_utf8(&bytes, self.order));
         }
-        self.ready.read(out)
+        self.converted.read(out)
     }
 }

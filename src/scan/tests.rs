@@ -1,4 +1,4 @@
-//! Lines that the scanner must find, and lines that it must pass.
+//! Lines that the scanner must find, and lines that it must not report.
 
 use super::detector::Detector;
 use super::own::OwnSecrets;
@@ -12,14 +12,14 @@ fn detector() -> Detector {
 }
 
 fn secrets(path: &str, text: &str) -> Vec<String> {
-    let sightings = detector().read_whole(path, text.as_bytes());
-    sightings
+    let occurrences = detector().read_whole(path, text.as_bytes());
+    occurrences
         .iter()
-        .map(|sighting| String::from_utf8_lossy(sighting.secret.expose()).into())
+        .map(|occurrence| String::from_utf8_lossy(occurrence.secret.expose()).into())
         .collect()
 }
 
-/// `%` is where the secret stands.
+/// Each case is a path and a text. The secret replaces the `%` in the text.
 #[track_caller]
 fn assert_finds(secret: &str, cases: &[(&str, &str)]) {
     let secret = assemble(secret, 1);
@@ -29,7 +29,7 @@ fn assert_finds(secret: &str, cases: &[(&str, &str)]) {
 }
 
 #[test]
-fn a_password_is_found_however_a_config_file_gives_it() {
+fn a_password_is_found_in_every_config_syntax() {
     assert_finds(
         "Falcon2031!",
         &[
@@ -126,7 +126,7 @@ fn code_tests_and_docs_need_a_value_that_looks_real() {
 }
 
 #[test]
-fn what_is_no_secret_is_not_reported() {
+fn placeholders_references_and_public_values_are_not_reported() {
     for (path, text) in [
         (
             ".env",
@@ -181,7 +181,7 @@ fn a_token_that_fails_its_checksum_needs_a_secret_name() {
 }
 
 #[test]
-fn a_key_store_is_known_by_its_first_bytes() {
+fn a_key_store_is_recognised_by_its_first_bytes() {
     for start in [
         &b"\xfe\xed\xfe\xed\0\0\0\x02"[..],
         b"\x30\x82\x0a\x11\x02\x01\x03\x30\x82",
@@ -200,19 +200,19 @@ fn a_key_store_is_known_by_its_first_bytes() {
 fn a_secret_is_found_once_wherever_a_window_ends() {
     let token = assemble("ghp_<crc:30>", 1);
     let margin = 2 * crate::secret::LONGEST_TOKEN;
-    let places = [WINDOW - margin - 20, WINDOW - margin + 30, WINDOW - 20, WINDOW + 50];
+    let positions = [WINDOW - margin - 20, WINDOW - margin + 30, WINDOW - 20, WINDOW + 50];
     let mut text = vec![b'\n'; WINDOW + 1000];
-    places.iter().for_each(|at| text[*at..at + token.len()].copy_from_slice(token.as_bytes()));
+    positions.iter().for_each(|at| text[*at..at + token.len()].copy_from_slice(token.as_bytes()));
     let expected: Vec<_> =
-        places.iter().zip(0..).map(|(at, before)| 1 + at - before * token.len()).collect();
+        positions.iter().zip(0..).map(|(at, before)| 1 + at - before * token.len()).collect();
     let lines = |bytes: &[u8]| {
-        let sightings = detector().read("big", bytes, &mut Vec::new()).unwrap();
-        sightings.iter().map(|sighting| sighting.line).collect::<Vec<_>>()
+        let occurrences = detector().read("big", bytes, &mut Vec::new()).unwrap();
+        occurrences.iter().map(|occurrence| occurrence.line).collect::<Vec<_>>()
     };
     assert_eq!(lines(&text), expected);
-    let wide: Vec<u8> =
+    let utf16: Vec<u8> =
         [0xff, 0xfe].into_iter().chain(text.iter().flat_map(|byte| [*byte, 0])).collect();
-    assert_eq!(lines(&wide), expected);
+    assert_eq!(lines(&utf16), expected);
 }
 
 proptest::proptest! {
@@ -224,14 +224,14 @@ proptest::proptest! {
         text in "(password|_KEY|token|://|mysql -p|curl -u |Bearer |value|ghp_|8Q~|[-=:\"'\\\\ \n<>@$(){},;é]|Ab1xZ9q7|\\|\\|){0,14}",
     ) {
         static DETECTOR: std::sync::LazyLock<Detector> = std::sync::LazyLock::new(detector);
-        for sighting in DETECTOR.read_whole(&path, text.as_bytes()) {
-            proptest::prop_assert!(!sighting.secret.expose().is_empty());
+        for occurrence in DETECTOR.read_whole(&path, text.as_bytes()) {
+            proptest::prop_assert!(!occurrence.secret.expose().is_empty());
         }
     }
 }
 
 #[test]
-fn each_url_of_a_list_is_looked_at() {
+fn each_url_of_a_list_is_checked() {
     assert_finds("Falcon2031x", &[("a.yml", "nodes: redis://:%@a:1,redis://:changeme@b:1")]);
     let both = "nodes: redis://:%1@a:1,redis://:%2@b:1".replace('%', "Falcon2031");
     assert_eq!(secrets("a.yml", &both), ["Falcon20311", "Falcon20312"]);
@@ -241,5 +241,5 @@ fn each_url_of_a_list_is_looked_at() {
 fn a_key_store_is_found_whatever_its_size() {
     let bytes = [&[0x03, 0xd9, 0xa2, 0x9a, 0x67, 0xfb, 0x4b, 0xb5][..], &vec![7; WINDOW]].concat();
     let found = detector().read("a.kdbx", &bytes[..], &mut Vec::new()).unwrap();
-    assert_eq!(found.iter().map(|it| &*it.rule).collect::<Vec<_>>(), ["key-store"]);
+    assert_eq!(found.iter().map(|occurrence| &*occurrence.rule).collect::<Vec<_>>(), ["key-store"]);
 }

@@ -1,7 +1,8 @@
 //! Finds base64 in a text, so that a secret can be looked for across its lines and inside it.
 //!
-//! Wrapped base64 often has something around each line: a log's prefix, a comment sign, or the quotes
-//! of a string that is continued. Normalising cannot remove that, because it is ordinary text.
+//! Wrapped base64 often has something around each line: a log's prefix, a comment sign, or the
+//! quotes of a string that is continued. Normalising cannot remove that, because it is ordinary
+//! text.
 
 use std::ops::Range;
 
@@ -24,25 +25,35 @@ const LONGEST_LINE_END: usize = 8;
 /// The base64 characters of one or more lines, joined.
 pub struct Base64Text {
     pub bytes: Vec<u8>,
-    /// For each line, where its characters start in `bytes` and in the original text.
-    line_starts: Vec<(usize, usize)>,
-    /// If the last line is a full one, where the line after it starts in the original text.
+    line_starts: Vec<LineStart>,
+    /// If the last line has full length, the offset of the next line in the original text.
     pub continues_at: Option<usize>,
 }
 
+/// Where a line's base64 characters start in the joined bytes and in the original text.
+#[derive(Clone, Copy)]
+struct LineStart {
+    in_bytes: usize,
+    in_text: usize,
+}
+
 impl Base64Text {
-    /// Only the characters of `run`.
+    /// The base64 characters in `run`, without any following lines.
     pub fn single(text: &[u8], run: Range<usize>) -> Self {
-        Self { line_starts: vec![(0, run.start)], bytes: text[run].to_vec(), continues_at: None }
+        Self {
+            line_starts: vec![LineStart { in_bytes: 0, in_text: run.start }],
+            bytes: text[run].to_vec(),
+            continues_at: None,
+        }
     }
 
-    /// The characters of `first` and of the lines that continue it. `None` if it is not a wrapped line.
+    /// Joins `first` with the lines that continue it. `None` if `first` is not a wrapped line.
     pub fn wrapped(text: &[u8], first: Range<usize>) -> Option<Self> {
         let continues_at = Some(next_line_after(text, &first)?);
         let mut joined = Self { continues_at, ..Self::single(text, first) };
         while let Some(run) = joined.continues_at.and_then(|start| last_run_of_line(text, start)) {
             joined.continues_at = next_line_after(text, &run);
-            joined.line_starts.push((joined.bytes.len(), run.start));
+            joined.line_starts.push(LineStart { in_bytes: joined.bytes.len(), in_text: run.start });
             let padding = text[run.end..].iter().take(2).take_while(|byte| **byte == b'=').count();
             joined.bytes.extend(&text[run.start..run.end + padding]);
         }
@@ -52,21 +63,21 @@ impl Base64Text {
     /// The part of the original text that `range`, which is not empty, stands for.
     pub fn source(&self, range: &Range<usize>) -> Range<usize> {
         let position = |at: usize| {
-            let line = self.line_starts.partition_point(|(start, _)| *start <= at) - 1;
-            let (in_bytes, in_text) = self.line_starts[line];
+            let line = self.line_starts.partition_point(|start| start.in_bytes <= at) - 1;
+            let LineStart { in_bytes, in_text } = self.line_starts[line];
             in_text + at - in_bytes
         };
         position(range.start)..position(range.end - 1) + 1
     }
 
-    /// Where it ends in the original text.
+    /// The offset in the original text where the base64 ends.
     pub fn source_end(&self) -> usize {
         self.source(&(0..self.bytes.len())).end
     }
 
     /// The decoded bytes, if they start like readable text. Names and random tokens do not.
     pub fn decoded(&self) -> Option<Vec<u8>> {
-        decodes_to_text(&self.bytes).then(|| decode(&self.bytes))
+        if decodes_to_text(&self.bytes) { Some(decode(&self.bytes)) } else { None }
     }
 
     /// The part of the original text that encodes `range` of the decoded bytes.
@@ -80,7 +91,7 @@ pub fn long_runs(text: &[u8]) -> impl Iterator<Item = Range<usize>> {
     let mut at = 0;
     std::iter::from_fn(move || {
         loop {
-            // Looking from the far end lets the search skip most ordinary text.
+            // Checking the window from its end lets the search skip most ordinary text.
             let window = text.get(at..at + SHORTEST_RUN)?;
             if let Some(other) = window.iter().rposition(|byte| !is_base64(*byte)) {
                 at += other + 1;
@@ -95,13 +106,13 @@ pub fn long_runs(text: &[u8]) -> impl Iterator<Item = Range<usize>> {
 
 /// Each block of wrapped lines in `text`.
 pub fn wrapped_blocks(text: &[u8]) -> impl Iterator<Item = Base64Text> {
-    let mut done = 0;
+    let mut previous_block_end = 0;
     long_runs(text).filter_map(move |run| {
-        if run.start < done {
+        if run.start < previous_block_end {
             return None;
         }
         let block = Base64Text::wrapped(text, run)?;
-        done = block.source_end();
+        previous_block_end = block.source_end();
         Some(block)
     })
 }
@@ -113,12 +124,13 @@ pub fn wrapped_block_before(text: &[u8], end: usize) -> Option<Base64Text> {
     Base64Text::wrapped(text, end - length..end)
 }
 
+/// Whether the start of `base64` decodes to readable ASCII.
 pub fn decodes_to_text(base64: &[u8]) -> bool {
     let is_readable = |byte: &u8| byte.is_ascii_graphic() || byte.is_ascii_whitespace();
     base64.get(..SHORTEST_RUN).is_some_and(|start| decode(start).iter().all(is_readable))
 }
 
-/// Reads both alphabets, and needs no padding.
+/// Decodes the standard and the URL-safe alphabet, with or without padding.
 fn decode(base64: &[u8]) -> Vec<u8> {
     let standard = |byte: &u8| match byte {
         b'-' => b'+',

@@ -1,26 +1,31 @@
-//! Decides which parts of a value are secret, from its own name and text.
+//! Decides which parts of a value are secret, using only the value's name and text.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
 
+use super::assignments::assigned_secrets;
 use super::commands::command_passwords;
-use super::known::url_encoded;
-use super::names::{is_jumble, is_secret_by_name, may_be_secret, words};
-use super::shapes::{is_shapeless, named_values, random_strings, url_passwords};
+use super::encodings::url_encoded;
+use super::names::{is_secret_by_name, looks_like_password, may_be_secret, name_words};
+use super::randomness::random_strings;
+use super::ranges::{merge_ranges, on_char_boundaries};
 use super::tokens::find_tokens;
+use super::urls::url_passwords;
 use crate::config::{CustomRule, ScanSettings, matches_pattern};
 use crate::format::Label;
 use crate::value::Value;
 
+/// The built-in rules for what is a secret, together with the project's settings.
 #[derive(Clone, Debug, Default)]
 pub struct Classifier {
-    /// `secret = true` or `false` in the project's settings, which outranks a value's name and shape.
+    /// Each `secret = true` or `false` in the project's settings. A declaration overrides what the
+    /// name and the shape of a value suggest.
     declared: Arc<BTreeMap<String, bool>>,
     /// Whether `secret = false` is ignored.
     is_strict: bool,
     /// Patterns for more secret names, in upper case.
-    names: Arc<[String]>,
+    name_patterns: Arc<[String]>,
     rules: Arc<[CustomRule]>,
 }
 
@@ -29,7 +34,7 @@ impl Classifier {
         Self {
             declared: Arc::new(declared),
             is_strict: false,
-            names: scan.secret_names.as_slice().into(),
+            name_patterns: scan.secret_names.as_slice().into(),
             rules: Arc::clone(&scan.rules),
         }
     }
@@ -39,35 +44,38 @@ impl Classifier {
         Self { is_strict: true, ..self.clone() }
     }
 
-    /// What the project's settings say of this name, if anything.
+    /// Whether the project's settings declare this name secret. `None` if they do not mention it.
     pub fn declaration(&self, name: &str) -> Option<bool> {
-        if self.declared.is_empty() && self.names.is_empty() {
+        if self.declared.is_empty() && self.name_patterns.is_empty() {
             return None;
         }
-        let fits = |pattern: &String| matches_pattern(pattern, &name.to_uppercase());
-        // A variable that is secret is so also as the last step of a path.
-        let as_step =
-            || self.declared.get(name.rsplit_once('.')?.1).copied().filter(|secret| *secret);
-        self.declared
-            .get(name)
-            .copied()
-            .filter(|secret| *secret || !self.is_strict)
-            .or_else(as_step)
-            .or_else(|| self.names.iter().any(fits).then_some(true))
+        match self.declared.get(name) {
+            Some(true) => return Some(true),
+            Some(false) if !self.is_strict => return Some(false),
+            _ => {}
+        }
+        // `secret = true` for `TOKEN` also applies to the nested key `api.TOKEN`.
+        if let Some((_, last_segment)) = name.rsplit_once('.')
+            && self.declared.get(last_segment) == Some(&true)
+        {
+            return Some(true);
+        }
+        let matches_name = |pattern: &String| matches_pattern(pattern, &name.to_uppercase());
+        self.name_patterns.iter().any(matches_name).then_some(true)
     }
 
-    /// Text that each name which is declared secret holds.
+    /// Keywords for the scanner. Every name that is declared secret contains one of them.
     pub fn declared_keywords(&self) -> impl Iterator<Item = &str> {
         let exact =
             self.declared.iter().filter(|(_, secret)| **secret).map(|(name, _)| name.as_str());
         exact.chain(
-            self.names
+            self.name_patterns
                 .iter()
                 .filter_map(|pattern| pattern.split('*').max_by_key(|piece| piece.len())),
         )
     }
 
-    /// What the project's own rules find.
+    /// The matches of the project's custom rules in `text`.
     pub fn custom_matches<'a>(
         &'a self,
         text: &[u8],
@@ -81,23 +89,29 @@ impl Classifier {
         })
     }
 
-    /// Whether a name that was read from any file can be repeated, and is not itself a secret.
+    /// Whether a name that was read from any file is safe to print, because it contains no secret.
     pub fn is_plain_name(&self, name: &str) -> bool {
-        self.shaped_parts(name, false).is_empty()
+        self.secret_ranges_by_shape(name, false).is_empty()
     }
 
-    /// Where the path of a nested file's value has a secret for a step.
-    pub fn parts_of_key(&self, key: &str) -> Vec<Range<usize>> {
+    /// The secrets in the key path of a nested file, for example a token that is used as a key.
+    pub fn secret_ranges_in_key(&self, key: &str) -> Vec<Range<usize>> {
         if key.len() < 18 && !key.contains('"') {
             return Vec::new();
         }
         let is_long = |run: &[u8]| run.len() >= 18;
-        let may_have = key.contains('"') || key.as_bytes().split(|byte| *byte == b'.').any(is_long);
-        if may_have { super::redact::merged(self.shaped_parts(key, false)) } else { Vec::new() }
+        let may_have_secret =
+            key.contains('"') || key.as_bytes().split(|byte| *byte == b'.').any(is_long);
+        if may_have_secret {
+            merge_ranges(self.secret_ranges_by_shape(key, false))
+        } else {
+            Vec::new()
+        }
     }
 
-    /// The name that `text` is judged by, and where in it the value of that name starts.
-    pub fn naming<'a>(
+    /// The name that decides whether `text` is secret, and the offset in `text` where the value of
+    /// that name starts. The name is `key`, unless `label` gives a more relevant name.
+    pub fn effective_name<'a>(
         &self,
         key: &'a str,
         label: Option<&'a Label>,
@@ -105,61 +119,74 @@ impl Classifier {
     ) -> (&'a str, usize) {
         let (name, start) = match label {
             None | Some(Label::Encrypted) => return (key, 0),
-            // Beside `default: true`, a `key` may be one of several credentials.
-            Some(Label::IsName) if is_jumble(text) && key.ends_with("key") => return (key, 0),
+            // A `key` field usually holds a name. But next to `default: true`, for example, it may
+            // hold one of several credentials.
+            Some(Label::IsName) if looks_like_password(text) && key.ends_with("key") => {
+                return (key, 0);
+            }
             Some(Label::IsName) => return (&key[..key.rfind('.').unwrap_or(0)], 0),
             Some(Label::Name(names) | Label::Aliased(names)) => {
                 let names = || names.expose().rsplit('\n');
-                let secret = names().find(|name| self.is_named_secret(name, text));
+                let secret = names().find(|name| self.is_whole_value_secret(name, text));
                 (secret.or(names().next()).unwrap_or(key), 0)
             }
             Some(Label::Assignment(length)) => (&text[..*length], length + 1),
         };
-        let settles = self.is_named_secret(name, &text[start..]) || self.is_cleared(name);
-        if settles && !self.is_named_secret(key, text) { (name, start) } else { (key, 0) }
+        let label_decides =
+            self.is_whole_value_secret(name, &text[start..]) || self.is_declared_non_secret(name);
+        if label_decides && !self.is_whole_value_secret(key, text) {
+            (name, start)
+        } else {
+            (key, 0)
+        }
     }
 
     /// Whether the variable is declared `secret = false`.
-    pub fn is_cleared(&self, name: &str) -> bool {
+    pub fn is_declared_non_secret(&self, name: &str) -> bool {
         !self.is_strict && self.declared.get(name) == Some(&false)
     }
 
     /// Whether an ordinary value would be a secret under this name.
     pub fn is_secret_name(&self, name: &str) -> bool {
-        self.is_named_secret(name, "a value")
+        self.is_whole_value_secret(name, "a value")
     }
 
-    /// Whether a blank is to be filled with a secret. AUTH_URL wants an address, and TOKEN_TTL a number.
-    pub fn wants_secret(&self, name: &str) -> bool {
-        ["a value", "http://localhost", "60"].iter().all(|value| self.is_named_secret(name, value))
+    /// Whether an empty variable should be filled with a secret. This is false for AUTH_URL, which
+    /// expects an address, and for TOKEN_TTL, which expects a number.
+    pub fn expects_secret(&self, name: &str) -> bool {
+        ["a value", "http://localhost", "60"]
+            .iter()
+            .all(|value| self.is_whole_value_secret(name, value))
     }
 
     /// Whether some value would be a secret under this name.
-    pub(super) fn may_be_secret(&self, name: &str) -> bool {
+    fn may_be_secret(&self, name: &str) -> bool {
         self.declaration(name).unwrap_or_else(|| may_be_secret(name))
     }
 
-    /// Whether all of the value is secret because of what it is called.
-    pub(super) fn is_named_secret(&self, name: &str, text: &str) -> bool {
+    /// Whether the whole of `text` is secret because of its name.
+    pub(super) fn is_whole_value_secret(&self, name: &str, text: &str) -> bool {
         let declared = self.declaration(name);
         !text.is_empty() && declared.unwrap_or_else(|| is_secret_by_name(name, text))
     }
 
-    /// The secrets that `value` is or holds. Of `Bearer x` under a secret name, that is both.
+    /// The secrets that `value` is or contains. For `Bearer x` under a secret name, the result has
+    /// both the whole value and `x`.
     pub fn secrets_in(&self, name: &str, value: &Value) -> Vec<Value> {
-        if self.is_cleared(name) {
+        if self.is_declared_non_secret(name) {
             return Vec::new();
         }
         let text = value.expose();
-        let whole = self.is_named_secret(name, text).then(|| value.clone());
-        // One word holds no smaller secret that would turn up without the rest of it.
+        let whole = if self.is_whole_value_secret(name, text) { Some(value.clone()) } else { None };
+        // A single word contains no smaller secret that a program would print separately.
         if whole.is_some()
             && text.bytes().all(|byte| byte.is_ascii_alphanumeric())
             && self.rules.is_empty()
         {
             return Vec::from_iter(whole);
         }
-        let parts = self.shaped_parts(text, false).into_iter().filter(|part| !part.is_empty());
+        let parts =
+            self.secret_ranges_by_shape(text, false).into_iter().filter(|part| !part.is_empty());
         let parts = parts.map(|part| Value::new(&text[part]));
         let mut secrets: Vec<_> = whole.into_iter().chain(parts).collect();
         secrets.sort();
@@ -167,16 +194,17 @@ impl Classifier {
         secrets
     }
 
-    /// Whether the value merely looks random under a name such as CLIENT_ID or BUILD_SHA. It is
-    /// masked to be safe, but belongs in source code too often to stop a commit.
+    /// Whether the value only looks random, under a name such as CLIENT_ID or BUILD_SHA. Such a
+    /// value is masked to be safe, but it is too common in source code to block a commit.
     pub fn is_identifier(&self, name: &str, value: &Value) -> bool {
         const IDENTIFIERS: &[&str] =
             &["commit", "digest", "id", "image", "ref", "revision", "sha", "uses", "version"];
-        words(name).last().is_some_and(|word| IDENTIFIERS.contains(&word.as_str()))
-            && !self.is_named_secret(name, value.expose())
+        name_words(name).last().is_some_and(|word| IDENTIFIERS.contains(&word.as_str()))
+            && !self.is_whole_value_secret(name, value.expose())
     }
 
-    /// `value` with `new` wherever `old` stands in it as a secret, or `None` if it nowhere does.
+    /// `value` with the secret `old` replaced by `new`. `None` if `old` is not used as a secret in
+    /// it.
     pub fn replace_secret(
         &self,
         name: &str,
@@ -185,48 +213,82 @@ impl Classifier {
         new: &Value,
     ) -> Option<Value> {
         let text = value.expose();
-        if value == old && self.is_named_secret(name, text) {
+        if value == old && self.is_whole_value_secret(name, text) {
             return Some(new.clone());
         }
-        // Only a URL's rules of escape are known here. In JSON or on a command line, a symbol of the
-        // new value could end it.
-        let (encoded, mut replaced) = (url_encoded(old), text.to_owned());
+        // Inside a longer value, only URL passwords are replaced, because their escaping is known.
+        // In JSON or on a command line, a symbol in the new secret could end the string.
+        let encoded = url_encoded(old);
+        let mut replaced = text.to_owned();
         let is_whole = |part: &Range<usize>| part.len() == text.len();
-        let mut parts = match value == old {
-            true => Vec::from_iter(self.shaped_parts(text, false).into_iter().find(is_whole)),
-            false => url_passwords(text),
+        let mut parts = if value == old {
+            Vec::from_iter(self.secret_ranges_by_shape(text, false).into_iter().find(is_whole))
+        } else {
+            url_passwords(text)
         };
         parts
             .retain(|part| [old, &encoded].iter().any(|form| text[part.clone()] == *form.expose()));
+        if parts.is_empty() || self.is_declared_non_secret(name) {
+            return None;
+        }
         for part in parts.iter().rev() {
             let word = text[..part.start].rsplit(char::is_whitespace).next().unwrap_or("");
             let new = if word.contains("://") { url_encoded(new) } else { new.clone() };
             replaced.replace_range(part.clone(), new.expose());
         }
-        (!parts.is_empty() && !self.is_cleared(name)).then(|| Value::new(replaced))
+        Some(Value::new(replaced))
     }
 
-    /// Where `text` holds a secret that shows by its form. The ranges may overlap.
-    pub(super) fn shaped_parts(&self, text: &str, prose: bool) -> Vec<Range<usize>> {
-        // The value of an Authorization header, under whatever name.
-        let credential = ["Bearer ", "Basic "].iter().find_map(|scheme| text.strip_prefix(scheme));
-        let credential = credential.filter(|rest| {
-            rest.len() >= 8
-                && !rest.contains([' ', '$'])
-                && !rest.bytes().skip(1).all(|b| b.is_ascii_lowercase())
-        });
-        let credential = credential.map(|rest| text.len() - rest.len()..text.len());
-        let mut found = command_passwords(text, |name, value| self.is_named_secret(name, value));
-        found.extend(credential);
-        if !prose && self.rules.is_empty() && is_shapeless(text) {
+    /// The secrets in `text` that are recognised by their shape. The ranges may overlap.
+    /// `is_free_text` is for logs and comments, where an unquoted value extends to the end of its
+    /// line.
+    pub(super) fn secret_ranges_by_shape(
+        &self,
+        text: &str,
+        is_free_text: bool,
+    ) -> Vec<Range<usize>> {
+        let is_secret = |name: &str, value: &str| self.is_whole_value_secret(name, value);
+        let mut found = command_passwords(text, is_secret);
+        found.extend(authorization_credential(text));
+        if !is_free_text && self.rules.is_empty() && is_too_plain_for_secrets(text) {
             return found;
         }
         let tokens = find_tokens(text.as_bytes()).into_iter().map(|token| token.range);
         let tokens = tokens.chain(self.custom_matches(text.as_bytes()).map(|(_, range)| range));
-        let tokens =
-            tokens.map(|at| text.floor_char_boundary(at.start)..text.ceil_char_boundary(at.end));
+        let tokens = on_char_boundaries(text, tokens);
         found.extend(tokens.chain(random_strings(text)).chain(url_passwords(text)));
-        found.extend(named_values(self, text, prose));
+        found.extend(assigned_secrets(
+            text,
+            is_free_text,
+            |name| self.may_be_secret(name),
+            is_secret,
+        ));
         found
     }
+}
+
+/// The credential, if `text` has the form of an Authorization header's value.
+fn authorization_credential(text: &str) -> Option<Range<usize>> {
+    let credential = ["Bearer ", "Basic "].iter().find_map(|scheme| text.strip_prefix(scheme))?;
+    let is_word = credential.bytes().skip(1).all(|byte| byte.is_ascii_lowercase());
+    if credential.len() < 8 || credential.contains([' ', '$']) || is_word {
+        return None;
+    }
+    Some(text.len() - credential.len()..text.len())
+}
+
+/// Whether `text` is too plain to contain a token, a random string, a URL password or an
+/// assignment. Most values are, and this test is several times faster than those searches.
+pub fn is_too_plain_for_secrets(text: &str) -> bool {
+    let bytes = text.as_bytes();
+    let is_plain = |byte: &u8| {
+        byte.is_ascii_alphanumeric() || matches!(byte, b'.' | b'_' | b'-' | b'/' | b' ' | b',')
+    };
+    let is_word = |word: &[u8]| word.len() < 12 && !word.iter().any(u8::is_ascii_uppercase);
+    let is_too_short = || {
+        bytes.len() < 18
+            || bytes.split(|byte| matches!(byte, b'.' | b' ')).all(|run| run.len() < 18)
+                && bytes.split(|byte| !byte.is_ascii_alphanumeric()).all(is_word)
+    };
+    bytes.iter().all(is_plain) && !bytes.array_windows().any(|pair| pair == b"--") && is_too_short()
 }

@@ -1,9 +1,9 @@
-//! The escape sequences that programs print: those of URLs, HTML, JSON, shells and string literals,
-//! and a terminal's colour codes.
+//! Decodes the escape sequences that programs print: URL, HTML, JSON, shell and string escapes, and
+//! terminal colour codes.
 
 const ESC: u8 = 0x1b;
 
-/// No escape sequence that is recognised here has more bytes.
+/// The maximum length in bytes of an escape sequence that is recognised here.
 pub const LONGEST_ESCAPE: usize = 32;
 
 /// HTML's names for ASCII characters.
@@ -52,7 +52,8 @@ pub fn continues_escape(byte: u8) -> bool {
 
 /// The length and the meaning of the escape sequence that `text` ends with.
 pub fn escape_at_end(text: &[u8]) -> Option<(usize, Decoded)> {
-    let byte = |digits: &[u8], radix| Some(Decoded::Byte(number(digits, radix)?.try_into().ok()?));
+    let byte =
+        |digits: &[u8], radix| Some(Decoded::Byte(parse_number(digits, radix)?.try_into().ok()?));
     match *text {
         [.., b'\\', b'n'] => Some((2, Decoded::Byte(b'\n'))),
         [.., b'\\', b'r'] => Some((2, Decoded::Byte(b'\r'))),
@@ -61,7 +62,7 @@ pub fn escape_at_end(text: &[u8]) -> Option<(usize, Decoded)> {
         [.., b';'] => entity_at_end(text),
         [.., b'}'] => {
             let digits = after_last(&text[..text.len() - 1], b'\\')?.strip_prefix(b"u{")?;
-            Some((digits.len() + 4, Decoded::Char(char::from_u32(number(digits, 16)?)?)))
+            Some((digits.len() + 4, Decoded::Char(char::from_u32(parse_number(digits, 16)?)?)))
         }
         [.., b'm' | b'K'] => {
             let code = after_last(&text[..text.len() - 1], ESC)?.strip_prefix(b"[")?;
@@ -73,13 +74,13 @@ pub fn escape_at_end(text: &[u8]) -> Option<(usize, Decoded)> {
         [.., b'\\', first, second, third] => Some((4, byte(&[first, second, third], 8)?)),
         [.., b'\\', b'u', _, _, _, _] => utf16_at_end(text),
         [.., b'\\', b'U', _, _, _, _, _, _, _, _] => {
-            Some((10, Decoded::Char(char::from_u32(number(&text[text.len() - 8..], 16)?)?)))
+            Some((10, Decoded::Char(char::from_u32(parse_number(&text[text.len() - 8..], 16)?)?)))
         }
         _ => None,
     }
 }
 
-fn number(digits: &[u8], radix: u32) -> Option<u32> {
+fn parse_number(digits: &[u8], radix: u32) -> Option<u32> {
     if digits.is_empty() {
         return None;
     }
@@ -88,17 +89,18 @@ fn number(digits: &[u8], radix: u32) -> Option<u32> {
     })
 }
 
-/// What follows the last `opening`, if that is near enough to the end to start an escape sequence.
+/// The text after the last `opening` byte, if it is close enough to the end to be an escape
+/// sequence.
 fn after_last(text: &[u8], opening: u8) -> Option<&[u8]> {
-    let near = &text[text.len().saturating_sub(LONGEST_ESCAPE - 1)..];
-    Some(&near[near.iter().rposition(|byte| *byte == opening)? + 1..])
+    let tail = &text[text.len().saturating_sub(LONGEST_ESCAPE - 1)..];
+    Some(&tail[tail.iter().rposition(|byte| *byte == opening)? + 1..])
 }
 
-/// `\u0026`, or the two halves of a surrogate pair.
+/// Decodes a final `\u0026`, or a final surrogate pair of two such escapes.
 fn utf16_at_end(text: &[u8]) -> Option<(usize, Decoded)> {
     let unit_before = |end: usize| {
         let digits = text[..end].last_chunk::<6>()?.strip_prefix(b"\\u")?;
-        u16::try_from(number(digits, 16)?).ok()
+        u16::try_from(parse_number(digits, 16)?).ok()
     };
     let last = unit_before(text.len())?;
     if let Some(character) = char::from_u32(last.into()) {
@@ -108,26 +110,27 @@ fn utf16_at_end(text: &[u8]) -> Option<(usize, Decoded)> {
     Some((12, Decoded::Char(char::decode_utf16(pair).next()?.ok()?)))
 }
 
-/// `&amp;`, `&#38;` or `&#x26;`.
+/// Decodes a final `&amp;`, `&#38;` or `&#x26;`.
 fn entity_at_end(text: &[u8]) -> Option<(usize, Decoded)> {
     let name = after_last(&text[..text.len() - 1], b'&')?;
     let character = match name {
-        [b'#', b'x' | b'X', digits @ ..] => char::from_u32(number(digits, 16)?)?,
-        [b'#', digits @ ..] => char::from_u32(number(digits, 10)?)?,
+        [b'#', b'x' | b'X', digits @ ..] => char::from_u32(parse_number(digits, 16)?)?,
+        [b'#', digits @ ..] => char::from_u32(parse_number(digits, 10)?)?,
         _ if !name.iter().all(u8::is_ascii_alphanumeric) => return None,
         _ => entities().find(|(known, _)| known.as_bytes() == name)?.1,
     };
     Some((name.len() + 2, Decoded::Char(character)))
 }
 
-/// The first four bytes of `text` in each way that it can be escaped. The scanner decodes only the
-/// places that start with one of these.
+/// The first four bytes of every escaped form of `text`. The scanner decodes text only at positions
+/// that start with one of these prefixes.
 pub fn escaped_starts(text: &str) -> Vec<[u8; 4]> {
-    let (mut complete, mut partial) = (Vec::new(), vec![String::new()]);
+    let mut complete = Vec::new();
+    let mut partial = vec![String::new()];
     for character in text.chars().take(4) {
-        let spellings = spellings(character);
+        let escaped_forms = escaped_forms(character);
         for start in std::mem::take(&mut partial) {
-            for longer in spellings.iter().map(|spelling| format!("{start}{spelling}")) {
+            for longer in escaped_forms.iter().map(|form| format!("{start}{form}")) {
                 match longer.as_bytes().first_chunk() {
                     Some(four) => complete.push(*four),
                     None => partial.push(longer),
@@ -146,17 +149,19 @@ pub fn is_never_escaped(byte: u8) -> bool {
 }
 
 /// The ways to write `character`. Only the first four bytes of each are needed.
-fn spellings(character: char) -> Vec<String> {
+fn escaped_forms(character: char) -> Vec<String> {
     let plain = character.to_string();
-    let (byte, code) = (plain.as_bytes()[0], u32::from(character));
+    let byte = plain.as_bytes()[0];
+    let code = u32::from(character);
     if is_never_escaped(byte) {
         return vec![plain];
     }
-    let more = if character.is_ascii() { "" } else { "%" };
+    // A character outside ASCII has more bytes, so another `%` follows the first escape.
+    let next_escape = if character.is_ascii() { "" } else { "%" };
     let unit = character.encode_utf16(&mut [0; 2])[0];
     let mut all = vec![
-        format!("%{byte:02X}{more}"),
-        format!("%{byte:02x}{more}"),
+        format!("%{byte:02X}{next_escape}"),
+        format!("%{byte:02x}{next_escape}"),
         format!("%25{byte:02X}"),
         format!("&#{code};"),
         format!("&#0{code};"),
@@ -169,7 +174,11 @@ fn spellings(character: char) -> Vec<String> {
         format!("\\\\\\{character}"),
         plain,
     ];
-    all.extend(entities().filter(|(_, it)| *it == character).map(|(name, _)| format!("&{name};")));
+    all.extend(
+        entities()
+            .filter(|(_, meaning)| *meaning == character)
+            .map(|(name, _)| format!("&{name};")),
+    );
     let special: &[&str] = match character {
         '\'' => &[r"'\''", r#"'"'"'"#, "''"],
         '"' => &["\"\""],
@@ -178,6 +187,6 @@ fn spellings(character: char) -> Vec<String> {
         '\t' => &[r"\t"],
         _ => &[],
     };
-    all.extend(special.iter().map(|spelling| (*spelling).to_owned()));
+    all.extend(special.iter().map(|form| (*form).to_owned()));
     all
 }

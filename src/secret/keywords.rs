@@ -1,101 +1,125 @@
-//! Finds any of some hundred short keywords in one pass.
+//! Finds hundreds of short keywords in one pass.
 //!
-//! Each position costs one multiplication and one lookup, and none depends on the one before, so
-//! the processor overlaps them.
+//! A prefix filter (a Bloom filter with one hash function) rules out most positions. Each position
+//! costs one multiplication and one lookup, and does not depend on the previous position, so the
+//! processor works on several at once.
+//!
+//! This is used instead of aho-corasick for two reasons. It is clearly faster for these keywords
+//! (docs/architecture.md has the measurements). And the same pass finds past secrets, of which only
+//! hashes are stored, so they cannot be patterns of an automaton.
 
-/// A 16-bit hash of three bytes and two bits of a fourth. With all of the fourth, a keyword of
-/// three bytes would need a place for each byte that could follow, and they would fill the table.
+/// The bucket of a text: a 16-bit hash of its first three bytes and two bits of the fourth. With
+/// the whole fourth byte, each three-byte keyword would need 256 buckets, which would fill the
+/// filter.
+///
+/// Buckets are stored in the index of past secrets, so this function must never change.
 #[inline(always)]
 pub fn bucket(start: [u8; 4]) -> u16 {
     (u32::from_le_bytes(start).wrapping_mul(0x9e37_79b1 << 6) >> 16) as u16
 }
 
-/// A set of buckets.
-pub struct Sieve(Box<[u8; 1 << 16]>);
+/// A set of buckets, with one byte for each. It says where a keyword or a secret may start.
+pub struct PrefixFilter(Box<[u8; 1 << 16]>);
 
-impl Sieve {
+impl PrefixFilter {
     pub fn new() -> Self {
-        // Zeroed by the allocator, so that pages which are never marked cost nothing.
+        // The allocator returns zeroed pages, so pages that are never written cost nothing.
         Self(vec![0; 1 << 16].try_into().unwrap_or_else(|_| Box::new([0; 1 << 16])))
     }
 
-    pub fn mark(&mut self, bucket: u16) {
+    pub fn insert(&mut self, bucket: u16) {
         self.0[usize::from(bucket)] = 1;
     }
 
     #[inline(always)]
-    pub fn has(&self, bucket: u16) -> bool {
+    pub fn contains(&self, bucket: u16) -> bool {
         self.0[usize::from(bucket)] != 0
     }
 
-    /// Calls `found` with each position, in order, whose bucket is marked, and with that bucket.
+    /// Calls `found(position, bucket)` for each position whose bucket is in the set, in order. This
+    /// is the scanner's hottest loop: measure any change.
     #[inline(always)]
-    pub fn sift(&self, text: &[u8], mut found: impl FnMut(usize, u16)) {
-        const STEP: usize = 64;
+    pub fn for_each_candidate(&self, text: &[u8], mut found: impl FnMut(usize, u16)) {
+        const BLOCK_SIZE: usize = 64;
         let mut at = 0;
-        while let Some(block) = text[at..].first_chunk::<{ STEP + 3 }>() {
-            // One load of four bytes. Taken one by one, the compiler shifts them together instead.
+        while let Some(block) = text[at..].first_chunk::<{ BLOCK_SIZE + 3 }>() {
+            // This compiles to one four-byte load. Reading the bytes separately would add shifts.
             let bucket_at =
                 |i: usize| bucket(block[i..].first_chunk().copied().unwrap_or_default());
-            // A bit for each position, so that the loop over them has no branch to mispredict.
+            // Collect one bit for each position, so that this loop has no branch to mispredict.
             let mut hits = 0u64;
-            for eighth in 0..STEP / 8 {
+            for octet in 0..BLOCK_SIZE / 8 {
                 let mut bits = 0;
                 for i in (0..8).rev() {
-                    bits = bits * 2 + u64::from(self.0[usize::from(bucket_at(eighth * 8 + i))]);
+                    bits = bits * 2 + u64::from(self.0[usize::from(bucket_at(octet * 8 + i))]);
                 }
-                hits |= bits << (eighth * 8);
+                hits |= bits << (octet * 8);
             }
             while hits != 0 {
-                let i = hits.trailing_zeros() as usize % STEP;
+                let i = hits.trailing_zeros() as usize % BLOCK_SIZE;
                 found(at + i, bucket_at(i));
                 hits &= hits - 1;
             }
-            at += STEP;
+            at += BLOCK_SIZE;
         }
         for (i, start) in text[at..].array_windows().enumerate() {
-            if self.has(bucket(*start)) {
+            if self.contains(bucket(*start)) {
                 found(at + i, bucket(*start));
             }
         }
     }
 }
 
-/// Keywords of three bytes or more, each with a `T`. One at the very end of a text may be missed.
+/// A set of keywords of three bytes or more, each with a payload `T`. A three-byte keyword at the
+/// very end of a text is missed.
 pub struct Keywords<T> {
-    /// A caller may mark more buckets, to search for something else in the same pass.
-    pub sieve: Sieve,
-    /// By a hash of their first three bytes.
+    /// A caller may insert more buckets, to search for something else in the same pass.
+    pub filter: PrefixFilter,
+    /// The keywords, grouped by a hash of their first three bytes.
     groups: Vec<Vec<(Box<[u8]>, T)>>,
 }
 
-const GROUPS: usize = 1024;
+const GROUP_COUNT: usize = 1024;
 
 fn group([a, b, c]: [u8; 3]) -> usize {
-    usize::from(bucket([a, b, c, 0]) >> 6) % GROUPS
+    usize::from(bucket([a, b, c, 0]) >> 6) % GROUP_COUNT
 }
 
 impl<T: Copy> Keywords<T> {
     pub fn new(keywords: impl IntoIterator<Item = (Vec<u8>, T)>) -> Self {
-        let (mut sieve, mut groups) = (Sieve::new(), vec![Vec::new(); GROUPS]);
+        let mut prefixes = PrefixFilter::new();
+        let mut groups = vec![Vec::new(); GROUP_COUNT];
         for (keyword, item) in keywords {
             let [a, b, c, ref rest @ ..] = keyword[..] else { continue };
-            rest.first().map_or(0..=3, |d| *d..=*d).for_each(|d| sieve.mark(bucket([a, b, c, d])));
+            // Any byte can follow a three-byte keyword, and two bits of that byte are hashed.
+            let fourth_bytes = match rest.first() {
+                Some(&d) => d..=d,
+                None => 0..=3,
+            };
+            for d in fourth_bytes {
+                prefixes.insert(bucket([a, b, c, d]));
+            }
             groups[group([a, b, c])].push((keyword.into(), item));
         }
-        Self { sieve, groups }
+        Self { filter: prefixes, groups }
     }
 
-    /// The keywords that start at `at`, a position that the sieve gave.
+    /// The keywords that start at `at`, which must be a candidate position from the filter.
     #[inline]
-    pub fn at<'a>(&'a self, text: &'a [u8], at: usize) -> impl Iterator<Item = (&'a [u8], T)> {
+    pub fn starting_at<'a>(
+        &'a self,
+        text: &'a [u8],
+        at: usize,
+    ) -> impl Iterator<Item = (&'a [u8], T)> {
         let rest = &text[at..];
         let group = self.groups[group([rest[0], rest[1], rest[2]])].iter();
-        // Comparing by hand spares a call for what nearly always differs at once.
-        let fits = move |keyword: &[u8]| {
+        // The first bytes nearly always differ, so this loop is faster than a call to `memcmp`.
+        let starts_here = move |keyword: &[u8]| {
             keyword.len() <= rest.len() && keyword.iter().zip(rest).all(|(a, b)| a == b)
         };
-        group.filter(move |(keyword, _)| fits(keyword)).map(|(keyword, item)| (&**keyword, *item))
+        group
+            .filter(move |(keyword, _)| starts_here(keyword))
+            .map(|(keyword, item)| (&**keyword, *item))
     }
 }
 
@@ -109,8 +133,8 @@ mod tests {
         for offset in 0..200 {
             let text = format!("{}key_Token=keen{}", " ".repeat(offset), " ".repeat(offset % 70));
             let mut found = Vec::new();
-            keywords.sieve.sift(text.as_bytes(), |at, _| {
-                found.extend(keywords.at(text.as_bytes(), at).map(|(_, item)| (at, item)));
+            keywords.filter.for_each_candidate(text.as_bytes(), |at, _| {
+                found.extend(keywords.starting_at(text.as_bytes(), at).map(|(_, item)| (at, item)));
             });
             assert_eq!(found, [(offset, 1), (offset + 4, 2)]);
         }

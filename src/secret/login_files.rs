@@ -1,8 +1,8 @@
 //! Files that hold passwords without giving them a name, such as `.pgpass`.
 
-/// The layout of such a file.
+/// The format of a file that holds passwords without names.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Logins {
+pub enum LoginFormat {
     Netrc,
     Pgpass,
     Htpasswd,
@@ -10,18 +10,19 @@ pub enum Logins {
     Bare,
 }
 
-impl Logins {
-    /// The layout of the file with this lower-case `name` in `folder`, if it is such a file.
-    pub fn of_file(folder: &str, name: &str) -> Option<Self> {
+impl LoginFormat {
+    /// The format of the file with this lower-case `name` in `directory`. `None` for other files.
+    pub fn of_file(directory: &str, name: &str) -> Option<Self> {
         let stem = name.trim_start_matches(['.', '_']).trim_end_matches(".txt");
-        let holds_one = ["master.key", "vault_pass", "vault-pass", "vault-token"].contains(&stem)
-            || stem.ends_with(".key") && folder.ends_with("credentials")
+        let is_single_secret = ["master.key", "vault_pass", "vault-pass", "vault-token"]
+            .contains(&stem)
+            || stem.ends_with(".key") && directory.ends_with("credentials")
             || ["password", "secret", "token"].iter().any(|word| stem.ends_with(word));
         match stem {
             "netrc" | "authinfo" => Some(Self::Netrc),
             "pgpass" | "pgpass.conf" => Some(Self::Pgpass),
             _ if stem.ends_with("htpasswd") || stem == "shadow" => Some(Self::Htpasswd),
-            _ => holds_one.then_some(Self::Bare),
+            _ => is_single_secret.then_some(Self::Bare),
         }
     }
 }

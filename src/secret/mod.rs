@@ -1,43 +1,59 @@
-//! What is a secret, and how text is shown without one. One classifier serves both the redactor
-//! and the scanner.
+//! Decides what is a secret, finds secrets in text, and masks them. The redactor and the scanner
+//! share this code.
+//!
+//! `Classifier` recognises a secret by its name and shape. `Secrets` collects the secrets of a
+//! project, and `PastSecrets` stores their hashes. `Finder` finds them in any text. `Redactor` uses
+//! all of these to turn a `Value` into `Redacted` text, and `StreamMask` masks a program's output.
 
+mod assignments;
 mod base64_text;
 mod classify;
+mod collection;
 mod commands;
+mod encodings;
 mod escapes;
-mod files;
 mod finder;
+mod index;
 mod keywords;
-mod known;
 mod login_files;
 mod matcher;
 mod names;
 mod normalize;
-mod outline;
+mod parallel;
 mod parts;
-mod past;
 mod prefilter;
+mod randomness;
+mod ranges;
 mod record;
 mod redact;
+mod redact_file;
+mod redacted;
 mod rules;
-mod shapes;
 mod stream;
+mod strength;
 #[cfg(test)]
 pub mod tests;
 mod tokens;
 mod unfinished;
+mod unparsed_config;
+mod urls;
 
+pub use assignments::scheme_length;
 pub use classify::Classifier;
-pub use commands::{command_cues, command_password};
+pub use collection::{Secret, Secrets};
+pub use commands::{command_keywords, command_password};
+pub use encodings::url_encoded;
 pub use finder::{Finder, Match};
+pub use index::PastSecrets;
 pub use keywords::Keywords;
-pub use known::{Secret, Secrets, Strength, strength, url_encoded};
-pub use login_files::Logins;
-pub use names::words;
+pub use login_files::LoginFormat;
+pub use names::name_words;
 pub use normalize::Normalized;
-pub use past::PastSecrets;
 pub use prefilter::Prefilter;
-pub use redact::{Redactor, Shown};
-pub use shapes::{is_uuid, noise_in, scheme_length, url_passwords};
+pub use randomness::{count_random_chars, is_uuid};
+pub use redact::Redactor;
+pub use redacted::Redacted;
 pub use stream::{Flow, StreamMask};
-pub use tokens::{LONGEST_TOKEN, TokenCue, find_tokens, token_keywords};
+pub use strength::{Strength, strength};
+pub use tokens::{LONGEST_TOKEN, TokenKeyword, find_tokens, token_keywords};
+pub use urls::url_passwords;

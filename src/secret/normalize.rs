@@ -1,22 +1,23 @@
-//! Reduces text to what is left when escaping, quoting and line wrapping are undone.
+//! Normalises text by undoing escaping, quoting and line wrapping.
 //!
 //! A secret and the text that is searched for it are normalised in the same way, so they match
 //! whichever encoders the secret went through, and in whichever order. Escape sequences are decoded
-//! until none is left. Then whitespace, quotes and backslashes are removed. Both steps take linear time.
+//! until none is left. Then whitespace, quotes and backslashes are removed. Both steps take linear
+//! time.
 
 use std::ops::Range;
 
 use super::escapes::{Decoded, LONGEST_ESCAPE, continues_escape, escape_at_end, starts_escape};
 
-/// A line break after this many base64 characters is taken for line wrapping.
-const WRAPPED_LINE: usize = 16;
+/// A line break after this many base64 characters counts as line wrapping.
+const MIN_WRAPPED_LINE: usize = 16;
 
 /// The shortest line that encoders write by default. A space after this many base64 characters is
 /// line wrapping too, because a shell turns the line breaks of `echo $(base64 ...)` into spaces.
-pub const FULL_LINE: usize = 56;
+pub const FULL_BASE64_LINE: usize = 56;
 
-/// How many times longer than a secret its escaped form is assumed to be at most.
-pub const MOST_GROWTH: usize = 12;
+/// An escaped secret is assumed to be at most this many times as long as the secret.
+pub const MAX_ESCAPE_GROWTH: usize = 12;
 
 #[inline]
 pub fn is_quote(byte: u8) -> bool {
@@ -40,7 +41,8 @@ pub fn is_special(byte: u8) -> bool {
 pub fn is_base64(byte: u8) -> bool {
     // A table, because the branches of a comparison are mispredicted all the time in ordinary text.
     static IS_BASE64: [bool; 256] = {
-        let (mut table, mut byte) = ([false; 256], 0u8);
+        let mut table = [false; 256];
+        let mut byte = 0u8;
         while byte < 128 {
             table[byte as usize] =
                 byte.is_ascii_alphanumeric() || matches!(byte, b'+' | b'/' | b'-' | b'_');
@@ -53,22 +55,26 @@ pub fn is_base64(byte: u8) -> bool {
 
 /// Whether the whitespace at `at` wraps a line of base64.
 pub fn is_wrap_at(text: &[u8], at: usize) -> bool {
-    let line = text[..at].iter().rev().take(FULL_LINE).take_while(|byte| is_base64(**byte));
-    wraps(text[at], line.count())
+    let line = text[..at].iter().rev().take(FULL_BASE64_LINE).take_while(|byte| is_base64(**byte));
+    is_line_wrap(text[at], line.count())
 }
 
-fn wraps(whitespace: u8, line_length: usize) -> bool {
-    line_length >= if matches!(whitespace, b'\n' | b'\r') { WRAPPED_LINE } else { FULL_LINE }
+fn is_line_wrap(whitespace: u8, line_length: usize) -> bool {
+    line_length
+        >= if matches!(whitespace, b'\n' | b'\r') { MIN_WRAPPED_LINE } else { FULL_BASE64_LINE }
 }
 
+/// A normalised text, with the position of each byte in the original text.
 pub struct Normalized {
     pub bytes: Vec<u8>,
-    /// For each byte, the part of the original text that it stands for. No text has 4 GB.
+    /// For each byte, its range in the original text. `u32` is enough, because no text reaches 4
+    /// GB.
     sources: Vec<Range<u32>>,
-    /// The sorted positions before which whitespace or a quote was removed, except for line wrapping.
+    /// The sorted positions before which whitespace or a quote was removed, except for line
+    /// wrapping.
     separators: Vec<u32>,
-    /// Where `bytes` would end without an escape sequence that is still incomplete. Sequences can be
-    /// nested, so there can be several such positions.
+    /// Where `bytes` would end without an escape sequence that is still incomplete. Sequences can
+    /// be nested, so there can be several such positions.
     pub incomplete_escapes: Vec<usize>,
     /// Whether any whitespace or quote was removed, including line wrapping.
     pub had_separators: bool,
@@ -88,8 +94,9 @@ impl Normalized {
         normalized
     }
 
-    /// Works like a stack: whenever its top is an escape sequence, that is replaced with its meaning,
-    /// which can complete an outer sequence. That undoes `%2526` and `\u0026amp;` in one pass.
+    /// Decodes escape sequences, using `bytes` as a stack. Whenever the stack ends in an escape
+    /// sequence, the sequence is replaced with its meaning, which can complete an outer sequence.
+    /// This undoes `%2526` and `\u0026amp;` in one pass.
     fn decode(&mut self, text: &[u8]) {
         // Past this length, the top of the stack cannot be an escape sequence.
         let mut escape_limit = 0;
@@ -116,7 +123,9 @@ impl Normalized {
                 self.sources.truncate(first);
                 match decoded {
                     Decoded::Byte(byte) => self.bytes.push(byte),
-                    Decoded::Char(it) => self.bytes.extend(it.encode_utf8(&mut [0; 4]).bytes()),
+                    Decoded::Char(character) => {
+                        self.bytes.extend(character.encode_utf8(&mut [0; 4]).bytes())
+                    }
                     Decoded::Nothing => {}
                 }
                 self.sources.resize(self.bytes.len(), source);
@@ -126,22 +135,27 @@ impl Normalized {
 
     fn remove_separators(&mut self) {
         let tail = self.bytes.iter().rev().take(LONGEST_ESCAPE);
-        let tail_start = self.bytes.len() - tail.take_while(|it| continues_escape(**it)).count();
+        let tail_start =
+            self.bytes.len() - tail.take_while(|byte| continues_escape(**byte)).count();
         // `line` counts the base64 characters since the last whitespace or other character.
-        let (mut kept, mut line, mut in_wrap) = (0, 0, false);
+        let mut line = 0;
+        let mut kept = 0;
+        let mut in_wrap = false;
         for at in 0..self.bytes.len() {
             let byte = self.bytes[at];
             if at >= tail_start && starts_escape(byte) {
                 self.incomplete_escapes.push(kept);
             }
             if is_separator(byte) {
-                in_wrap = !is_quote(byte) && (in_wrap || wraps(byte, line));
+                in_wrap = !is_quote(byte) && (in_wrap || is_line_wrap(byte, line));
                 if !in_wrap && self.separators.last() != Some(&(kept as u32)) {
                     self.separators.push(kept as u32);
                 }
-                (line, self.had_separators) = (0, true);
+                line = 0;
+                self.had_separators = true;
             } else if byte != b'\\' {
-                (line, in_wrap) = (if is_base64(byte) { line + 1 } else { 0 }, false);
+                line = if is_base64(byte) { line + 1 } else { 0 };
+                in_wrap = false;
                 self.bytes[kept] = byte;
                 self.sources[kept] = self.sources[at].clone();
                 kept += 1;
@@ -173,8 +187,8 @@ mod tests {
     use super::*;
 
     #[test]
-    fn every_spelling_has_the_same_normal_form() {
-        for spelling in [
+    fn every_encoding_has_the_same_normal_form() {
+        for encoded in [
             "a&b'é🔐",
             "a%26b%27%C3%a9%F0%9F%94%90",
             "a%2526b%2527%25C3%25A9🔐",
@@ -186,11 +200,7 @@ mod tests {
             "a\x1b[01;31m\x1b[K&\x1b[mb'\"'\"'é🔐",
             "a%26amp%3Bb%5C%27%5Cu00e9🔐",
         ] {
-            assert_eq!(
-                Normalized::new(spelling.as_bytes()).bytes,
-                "a&bé🔐".as_bytes(),
-                "{spelling}"
-            );
+            assert_eq!(Normalized::new(encoded.as_bytes()).bytes, "a&bé🔐".as_bytes(), "{encoded}");
         }
     }
 

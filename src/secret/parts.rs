@@ -1,11 +1,11 @@
-//! The smaller secrets inside a secret, which a program can print without the rest: the items of a
-//! list, the lines of a key, and the text that base64 stands for.
+//! Extracts the smaller secrets inside a secret, which a program can print separately: the items of
+//! a list, the lines of a key, and decoded base64.
 
 use base64::prelude::{BASE64_STANDARD_NO_PAD, BASE64_URL_SAFE_NO_PAD, Engine};
 
-use super::names::words;
+use super::names::name_words;
 use super::normalize::is_base64;
-use super::shapes::{noise_in, random_strings};
+use super::randomness::{count_random_chars, random_strings};
 
 /// An item of a secret list that is this long is a secret, even if it reads like words.
 const LONG_ITEM: usize = 12;
@@ -22,20 +22,21 @@ pub fn list_items<'a>(name: &str, text: &'a str) -> Vec<&'a str> {
     if !text.contains(|c: char| SEPARATORS.contains(&c) || c == ':' || c.is_whitespace()) {
         return Vec::new();
     }
-    let words = words(name);
-    let says =
-        |endings: &[&str]| words.iter().any(|it| endings.iter().any(|end| it.ends_with(end)));
+    let words = name_words(name);
+    let name_has_ending =
+        |endings: &[&str]| words.iter().any(|word| endings.iter().any(|end| word.ends_with(end)));
     let unquoted = |item: &'a str| item.trim_matches([' ', '"', '\'', '[', ']', '{', '}']);
     let password = |item: &'a str| Some(unquoted(item.split_once(':')?.1));
 
-    let lists_secrets = says(&["tokens", "secrets", "passwords"]);
-    if lists_secrets || says(&["keys", "list"]) {
+    let lists_secrets = name_has_ending(&["tokens", "secrets", "passwords"]);
+    if lists_secrets || name_has_ending(&["keys", "list"]) {
         let items =
             text.split(|c: char| SEPARATORS.contains(&c) || c.is_whitespace()).map(unquoted);
         let items = items.filter(|item| !item.contains("://") && !item.ends_with(':'));
         // CACHE_KEYS=customers,products holds ordinary words.
         let is_word = |item: &str| {
-            item.bytes().all(|byte| byte.is_ascii_alphabetic()) && noise_in(item.as_bytes()) < 4
+            item.bytes().all(|byte| byte.is_ascii_alphabetic())
+                && count_random_chars(item.as_bytes()) < 4
         };
         let items: Vec<_> = items.flat_map(|item| [Some(item), password(item)]).flatten().collect();
         let keeps_words = lists_secrets || items.iter().any(|item| looks_like_credential(item));
@@ -47,20 +48,20 @@ pub fn list_items<'a>(name: &str, text: &'a str) -> Vec<&'a str> {
     if items.iter().all(|item| looks_like_credential(item)) {
         return items;
     }
-    let is_bare_list =
-        text.contains(SEPARATORS) && text.split(SEPARATORS).map(str::trim).all(is_bare);
-    if is_bare_list {
+    let is_token_list =
+        text.contains(SEPARATORS) && text.split(SEPARATORS).map(str::trim).all(is_single_token);
+    if is_token_list {
         let is_secret = |item: &&str| item.len() >= LONG_ITEM || looks_like_credential(item);
         return items.into_iter().filter(is_secret).collect();
     }
-    if text.split_whitespace().all(is_bare) {
+    if text.split_whitespace().all(is_single_token) {
         return text.split_whitespace().filter(|item| looks_like_credential(item)).collect();
     }
     Vec::new()
 }
 
 /// Whether `item` is one token, without the punctuation of a document or a connection string.
-fn is_bare(item: &str) -> bool {
+fn is_single_token(item: &str) -> bool {
     item.trim_end_matches('=').bytes().all(|byte| is_base64(byte) || byte == b'.')
 }
 
@@ -70,10 +71,10 @@ fn looks_like_credential(text: &str) -> bool {
     text.len() >= 8
         && !text.contains(|c: char| c.is_whitespace() || c == '"')
         && !text.starts_with("//")
-        && (is_mixed || noise_in(text.as_bytes()) >= 8)
+        && (is_mixed || count_random_chars(text.as_bytes()) >= 8)
 }
 
-/// What `text` stands for if it is base64, which may be wrapped or have Laravel's `base64:` before it.
+/// Decodes `text` if it is base64. It may be wrapped, or have Laravel's `base64:` prefix.
 pub fn decode_base64(text: &str) -> Option<Vec<u8>> {
     let text = text.strip_prefix("base64:").unwrap_or(text).trim_end().trim_end_matches('=');
     if text.len() < 6 || !text.contains(|c: char| c.is_ascii_uppercase()) {
@@ -84,16 +85,20 @@ pub fn decode_base64(text: &str) -> Option<Vec<u8>> {
     decoded.or_else(|_| BASE64_URL_SAFE_NO_PAD.decode(&joined)).ok()
 }
 
-/// `bytes` without a final line break, if they are readable text.
+/// `bytes` as a trimmed string, if they are readable text.
 pub fn as_text(bytes: &[u8]) -> Option<&str> {
     let text = str::from_utf8(bytes).ok()?.trim();
     (!text.contains(|c: char| c.is_control() && !c.is_ascii_whitespace())).then_some(text)
 }
 
-/// The secrets in the text that a base64 secret stands for. That is often a login, or a whole file
-/// in which most lines are ordinary.
-pub fn of_decoded(text: &str) -> impl Iterator<Item = &str> {
-    let password = text.split_once(':').map(|(_, password)| password);
-    let password = password.filter(|it| !text.contains([' ', '\n', '"']) && !it.starts_with("//"));
+/// The secrets in the decoded text of a base64 secret. That text is often `user:password`, or a
+/// whole file in which most lines are not secret.
+pub fn secrets_in_decoded(text: &str) -> impl Iterator<Item = &str> {
+    let password = match text.split_once(':') {
+        Some((_, rest)) if !text.contains([' ', '\n', '"']) && !rest.starts_with("//") => {
+            Some(rest)
+        }
+        _ => None,
+    };
     [text].into_iter().chain(password).chain(random_strings(text).map(|part| &text[part]))
 }

@@ -1,38 +1,39 @@
 //! Runs the finder inside the scanner's single pass, without normalising ordinary text.
 //!
-//! The pass stops wherever the next four bytes could start a secret. Most such places are ruled out
-//! by the length of the word there. Only a word that runs into an escape sequence or a wrapped line
-//! is normalised and searched.
+//! The scanner reports each position where the next four bytes could start a secret. The length of
+//! the word there rules out most of these candidates. Only a word that runs into an escape sequence
+//! or a wrapped line is normalised and searched.
 
 use std::ops::Range;
 
 use super::base64_text::wrapped_block_before;
 use super::escapes::starts_escape;
-use super::finder::{Finder, Match, View};
-use super::normalize::{FULL_LINE, MOST_GROWTH, Normalized, is_special, is_wrap_at};
+use super::finder::{Finder, Match, SearchText};
+use super::normalize::{FULL_BASE64_LINE, MAX_ESCAPE_GROWTH, Normalized, is_special, is_wrap_at};
 use super::record::{Flags, Record};
 
-/// How far ahead a place is examined before the text is normalised anyway.
+/// How many bytes after a candidate are examined. If that does not decide, the text is normalised.
 const LOOKAHEAD: usize = 128;
 
-/// What the secrets that start in one bucket have in common.
+/// Limits on the lengths of the secrets in one bucket.
 #[derive(Clone, Copy, Default)]
-struct Bucket {
-    /// The fewest bytes that come before any whitespace or quote in one of them.
+struct BucketLengths {
+    /// A lower limit for the number of bytes before the first whitespace or quote in a secret.
     shortest_word: usize,
     longest: usize,
-    /// The longest of those that have separators and fit in the lookahead. Longer ones are documents,
-    /// whose lines and tokens are secrets of their own.
+    /// The length of the longest secret that has whitespace or quotes and fits in `LOOKAHEAD`.
+    /// Longer secrets are documents, whose lines and tokens are indexed separately.
     longest_phrase: usize,
 }
 
-impl Bucket {
-    fn of(records: &[Record]) -> Self {
+impl BucketLengths {
+    fn from_records(records: &[Record]) -> Self {
         let mut bucket = Self { shortest_word: LOOKAHEAD, ..Self::default() };
         for Record { length, flags, .. } in records {
-            let (length, has_separators) = (*length as usize, flags.has(Flags::SEPARATORS));
+            let length = *length as usize;
+            let has_separators = flags.has(Flags::SEPARATORS);
             if !flags.has(Flags::START_ONLY.with(Flags::ESCAPED)) {
-                let is_word = flags.has(Flags::DESCRIBED) && !has_separators;
+                let is_word = flags.has(Flags::HAS_DETAILS) && !has_separators;
                 bucket.shortest_word = bucket.shortest_word.min(if is_word { length } else { 0 });
             }
             bucket.longest = bucket.longest.max(length);
@@ -44,24 +45,28 @@ impl Bucket {
     }
 }
 
+/// A `Finder` that is prepared for the scanner's pass.
 pub struct Prefilter {
     finder: Finder,
-    /// Sorted.
-    buckets: Vec<(u16, Bucket)>,
+    /// Sorted by bucket id.
+    buckets: Vec<(u16, BucketLengths)>,
 }
 
 impl Prefilter {
     pub fn new(finder: Finder) -> Self {
         let groups = finder.index.records().chunk_by(|a, b| a.bucket == b.bucket);
-        let buckets = groups.map(|records| (records[0].bucket, Bucket::of(records))).collect();
+        let buckets = groups
+            .map(|records| (records[0].bucket, BucketLengths::from_records(records)))
+            .collect();
         Self { finder, buckets }
     }
 
+    /// The number of records in the index.
     pub fn count(&self) -> usize {
         self.finder.count()
     }
 
-    /// The buckets that the pass must stop at.
+    /// The buckets for which the scanner must call `Search::visit`.
     pub fn buckets(&self) -> impl Iterator<Item = u16> {
         self.buckets.iter().map(|(bucket, _)| *bucket)
     }
@@ -83,27 +88,29 @@ pub struct Search<'a, 't> {
 }
 
 impl<'a> Search<'a, '_> {
-    /// Takes a position at which the pass stopped. Positions must come in order.
+    /// Checks a candidate position from the scanner. Positions must be in ascending order.
     #[inline]
     pub fn visit(&mut self, at: usize, bucket: u16) {
-        if self.prefilter.finder.sieve.has(bucket) {
+        if self.prefilter.finder.filter.contains(bucket) {
             self.examine(at, bucket);
         }
     }
 
     /// Kept out of line, so that the loop over all positions stays small.
     #[inline(never)]
-    fn examine(&mut self, at: usize, number: u16) {
+    fn examine(&mut self, at: usize, bucket_id: u16) {
         let Prefilter { finder, buckets } = self.prefilter;
-        let Ok(index) = buckets.binary_search_by_key(&number, |(number, _)| *number) else {
+        let Ok(index) = buckets.binary_search_by_key(&bucket_id, |(bucket_id, _)| *bucket_id)
+        else {
             return;
         };
-        let (bucket, text) = (buckets[index].1, self.text);
+        let bucket = buckets[index].1;
+        let text = self.text;
         let ahead = &text[at..text.len().min(at + bucket.longest.min(LOOKAHEAD))];
         let special = ahead.iter().position(|byte| is_special(*byte));
         let word_end = special.filter(|offset| !starts_escape(ahead[*offset]));
         if word_end.is_none_or(|length| length >= bucket.shortest_word) {
-            finder.search_at(View::Verbatim(text), at, number, &mut self.found);
+            finder.search_at(SearchText::Verbatim(text), at, bucket_id, &mut self.found);
         }
         if let Some(length) = word_end
             && at >= self.unwrapped_until
@@ -125,17 +132,19 @@ impl<'a> Search<'a, '_> {
         }
     }
 
-    /// Covers the longest secret that can start at `at`. No byte is looked at twice.
-    fn add_region(&mut self, at: usize, bucket: Bucket) {
+    /// Marks enough text for normalising to cover the longest secret that can start at `at`. The
+    /// last region is extended if possible, so no byte is read twice.
+    fn add_region(&mut self, at: usize, bucket: BucketLengths) {
         let text = self.text;
         // The start of the line decides whether its end is a wrap.
-        let start = at.saturating_sub(FULL_LINE);
+        let start = at.saturating_sub(FULL_BASE64_LINE);
         let mut region = self.regions.pop_if(|last| last.end >= start).unwrap_or(start..at);
         region.end = region.end.max(at);
-        let limit = text.len().min(at + bucket.longest * MOST_GROWTH);
-        let phrase_limit = at + bucket.longest_phrase * MOST_GROWTH;
+        let limit = text.len().min(at + bucket.longest * MAX_ESCAPE_GROWTH);
+        let phrase_limit = at + bucket.longest_phrase * MAX_ESCAPE_GROWTH;
         while region.end < limit {
-            let (byte, end) = (text[region.end], region.end);
+            let end = region.end;
+            let byte = text[end];
             let continues = !byte.is_ascii_whitespace()
                 || byte != b'\n' && end < phrase_limit
                 || end > at && text[end - 1].is_ascii_whitespace()
@@ -148,14 +157,15 @@ impl<'a> Search<'a, '_> {
         self.regions.push(region);
     }
 
-    /// The matches may overlap, and are in no order.
+    /// Searches the marked regions and returns all matches. They may overlap, and are not sorted.
     pub fn finish(mut self) -> Vec<Match<'a>> {
         for region in self.regions {
-            let (normalized, mut found) = (Normalized::new(&self.text[region.clone()]), Vec::new());
-            self.prefilter.finder.search(View::Normalized(&normalized), &mut found);
+            let normalized = Normalized::new(&self.text[region.clone()]);
+            let mut found = Vec::new();
+            self.prefilter.finder.search(SearchText::Normalized(&normalized), &mut found);
             let in_text =
                 |range: &Range<usize>| region.start + range.start..region.start + range.end;
-            self.found.extend(found.into_iter().map(|it| it.moved(in_text)));
+            self.found.extend(found.into_iter().map(|inner| inner.map_ranges(in_text)));
         }
         self.found
     }

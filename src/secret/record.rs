@@ -10,11 +10,13 @@ impl Flags {
     pub const NONE: Self = Self(0);
     /// The secret is not a value of the project's files. It comes from a shell, for example.
     pub const INHERITED: Self = Self(1);
-    /// The flags below are known. Without this flag, the text may or may not have separators.
-    pub const DESCRIBED: Self = Self(2);
+    /// The flags below were computed. Version 1 of the index lacks them, so its texts may or may
+    /// not have separators.
+    pub const HAS_DETAILS: Self = Self(2);
     /// The secret has whitespace or quotes, so a match may have them too.
     pub const SEPARATORS: Self = Self(4);
-    /// The hash is of a normalised text, which is not a secret where it stands unescaped.
+    /// The hash is of a normalised text, which counts as the secret only if normalising changed the
+    /// matched text.
     pub const ESCAPED: Self = Self(8);
     /// The text is base64, and the four characters before it encode the secret's first bytes.
     pub const CUT_START: Self = Self(16);
@@ -45,6 +47,7 @@ impl Flags {
     }
 }
 
+/// One form of one secret. Records sort by bucket, then by length, then by hash.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Record {
     /// A hash of the text's first four bytes.
@@ -59,13 +62,13 @@ pub struct Record {
 const RECORD_SIZE: usize = 19;
 
 impl Record {
-    /// Equal for the records of one text.
+    /// Identifies the hashed text. Records of the same text have the same id.
     pub fn text_id(&self) -> (u16, u32, u64) {
         (self.bucket, self.length, self.hash)
     }
 }
 
-/// The fields of each record in their order, big-endian, in base64.
+/// Encodes the records for storage: the fields of each record in order, big-endian, in base64.
 pub fn encode_table(records: &[Record]) -> String {
     let mut table = Vec::with_capacity(records.len() * RECORD_SIZE);
     for Record { bucket, length, hash, flags, name } in records {

@@ -1,335 +1,343 @@
-//! The only way from a value to text that can be printed.
+//! The redactor masks the secrets in values, keys and free text. It is the only way to turn a value
+//! into text that can be printed.
 
-use std::fmt;
 use std::ops::Range;
 
 use aho_corasick::AhoCorasick;
-use schemars::JsonSchema;
-use serde::Serialize;
 use serde_json::Value as Json;
 
+use super::classify::Classifier;
+use super::collection::Secrets;
+use super::index::PastSecrets;
 use super::matcher::Matcher;
-use super::outline::{Surroundings, secrets_by_outline};
+use super::ranges::{merge_ranges, on_char_boundaries, shift_ranges};
+use super::redacted::Redacted;
+use super::tokens::find_tokens;
 use super::unfinished::BUCKET_BYTES;
-use super::{Classifier, PastSecrets, Secrets, find_tokens};
-use crate::format::{Document, Entry, Label, is_key, line_ranges};
+use super::unparsed_config::{Line, ParsedContext, secrets_in_unparsed_config};
+use crate::format::{Document, Entry, Label, is_key, is_within, line_ranges};
 use crate::value::{MASK, Value};
 
-/// Text that is fit to print: it has been redacted, or the user asked to see it.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, JsonSchema)]
-#[serde(transparent)]
-pub struct Shown(pub(super) String);
-
-impl Shown {
-    pub fn as_str(&self) -> &str {
-        &self.0
-    }
-
-    pub fn lines(&self) -> Vec<Self> {
-        line_ranges(&self.0)
-            .map(|line| Self(self.0[line].trim_end_matches(['\r', '\n']).to_owned()))
-            .collect()
-    }
-}
-
-impl fmt::Display for Shown {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(&self.0)
-    }
-}
-
+/// Turns values into `Redacted` text. See redact_file.rs for the methods that redact whole files.
 pub struct Redactor {
     pub(super) classifier: Classifier,
-    known: Matcher,
+    matcher: Matcher,
     pub(super) reveal: bool,
 }
 
 impl Redactor {
-    /// Masks by name and shape, and wherever one of the `present` or `past` secrets turns up.
+    /// A redactor that masks by name, by shape, and wherever a `present` or `past` secret occurs.
     pub fn new(classifier: Classifier, present: &Secrets, past: &PastSecrets) -> Self {
-        Self { known: Matcher::new(&classifier, present, past), classifier, reveal: false }
+        Self { matcher: Matcher::new(&classifier, present, past), classifier, reveal: false }
     }
 
-    /// For text that is shown before a project's secrets are known.
+    /// A redactor that masks only by name and shape, for use before a project's secrets are known.
     pub fn by_shape() -> Self {
         Self::new(Classifier::default(), &Secrets::default(), &PastSecrets::default())
     }
 
-    /// Masks nothing from here on. The caller has recorded that in the audit log.
+    /// Turns masking off. The caller must have recorded the reveal in the audit log.
     pub fn revealing(self) -> Self {
         Self { reveal: true, ..self }
     }
 
     /// Whether any part of `value` is masked under this name.
     pub fn is_secret(&self, name: &str, value: &Value) -> bool {
-        !self.parts_of_value(name, value.expose()).is_empty()
+        !self.ranges_in_value(name, value.expose()).is_empty()
     }
 
-    pub fn value(&self, name: &str, value: &Value) -> Shown {
-        self.judged(name, None, value, &[]).0
+    /// The value of the variable `name`, with its secrets masked.
+    pub fn value(&self, name: &str, value: &Value) -> Redacted {
+        self.resolved_value(name, None, value, &[]).0
     }
 
-    /// A value that references may have put together from `pieces` that are secret, however common.
-    /// Also says whether it has a secret, shown or not.
-    pub fn judged(
+    /// Redacts a resolved value, and says whether it contains a secret (also when revealing).
+    /// `pieces` are the secrets that references inserted. They are masked even if they are common
+    /// words.
+    pub fn resolved_value(
         &self,
         key: &str,
         label: Option<&Label>,
         value: &Value,
         pieces: &[Value],
-    ) -> (Shown, bool) {
+    ) -> (Redacted, bool) {
         let text = value.expose();
-        let mut parts = self.parts_of_labelled(key, label, text);
-        parts.extend(occurrences(text, pieces));
-        let parts = merged(parts);
-        (self.mask(text, 0..text.len(), &parts), !parts.is_empty())
+        let mut ranges = self.ranges_in_labelled_value(key, label, text);
+        ranges.extend(occurrences(text, pieces));
+        let ranges = merge_ranges(ranges);
+        (self.mask(text, 0..text.len(), &ranges), !ranges.is_empty())
     }
 
-    /// A value that has been found to hold nothing to hide.
-    pub fn open(&self, value: &Value) -> Shown {
-        Shown(value.expose().to_owned())
+    /// Masks tokens and the project's own secrets, and nothing that only looks like a secret. This
+    /// is for paths and for text that git env generated.
+    pub fn known_secrets_only(&self, value: &Value) -> Redacted {
+        let text = value.expose();
+        self.mask(text, 0..text.len(), &merge_ranges(self.certain_secret_ranges(text).collect()))
     }
 
-    /// A value as a file has it, where `${NAME}` alone is a pointer and not a secret.
-    pub fn written(&self, document: &Document, entry: &Entry) -> Shown {
-        let written = document.written(entry);
-        self.mask(
-            written.expose(),
-            0..written.expose().len(),
-            &self.parts_of_entry(entry, &written),
-        )
+    /// Redacts a value as it is written in its file. A value that is only `${NAME}` is not a
+    /// secret.
+    pub fn raw_value(&self, document: &Document, entry: &Entry) -> Redacted {
+        let written = document.unexpanded_value(entry);
+        let text = written.expose();
+        self.mask(text, 0..text.len(), &self.ranges_in_entry(entry, &written))
     }
 
-    /// Free text: a log, a command line, something that the user typed.
-    pub fn text(&self, text: &Value) -> Shown {
+    /// The text of a table or a list in a structured file. `None` if a key or a value in it is a
+    /// secret.
+    pub fn subtree_without_secrets(&self, document: &Document, key: &str) -> Option<Redacted> {
+        let mut inside = document.entries.iter().filter(|entry| is_within(&entry.key, key));
+        if inside
+            .any(|entry| self.masks_entry(document, entry) || self.key(&entry.key) != entry.key)
+        {
+            return None;
+        }
+        Some(Redacted(document.raw_value(key)?.expose().to_owned()))
+    }
+
+    /// Redacts free text, such as a log, a command line or the user's input.
+    pub fn text(&self, text: &Value) -> Redacted {
         let text = text.expose();
-        self.mask(text, 0..text.len(), &merged(self.parts_of_prose(text)))
+        self.mask(text, 0..text.len(), &merge_ranges(self.ranges_in_free_text(text)))
     }
 
-    /// The part `span` of a program's output. The text around it is only searched, so that a secret
-    /// which reaches into `span` is masked too.
-    pub fn output(&self, text: &Value, span: Range<usize>) -> Shown {
-        self.mask(text.expose(), span, &merged(self.parts_of_prose(text.expose())))
+    /// Redacts the part `span` of a program's output. The text around it is searched but not
+    /// returned, so that a secret which overlaps `span` is masked too.
+    pub fn output(&self, text: &Value, span: Range<usize>) -> Redacted {
+        self.mask(text.expose(), span, &merge_ranges(self.ranges_in_free_text(text.expose())))
     }
 
-    /// All that a program has written so far. If its last line stops in the middle of a secret, the
-    /// part that is there is masked.
-    pub fn output_so_far(&self, text: &Value) -> Shown {
+    /// Redacts everything that a program has written so far. If the output stops in the middle of a
+    /// secret, the start of that secret is masked.
+    pub fn output_so_far(&self, text: &Value) -> Redacted {
         let text = text.expose();
-        let mut parts = self.parts_of_prose(text);
-        if let Some(start) = self.known.unfinished(text.as_bytes(), BUCKET_BYTES) {
+        let mut ranges = self.ranges_in_free_text(text);
+        if let Some(start) = self.matcher.unfinished(text.as_bytes(), BUCKET_BYTES) {
             // Punctuation at the end of a complete line, as in `" +`, belongs to the wrapping.
             let is_wrapping =
                 |c: char| c.is_whitespace() || text.ends_with('\n') && "\"'+,;>\\".contains(c);
-            parts.push(text.floor_char_boundary(start)..text.trim_end_matches(is_wrapping).len());
+            ranges.push(text.floor_char_boundary(start)..text.trim_end_matches(is_wrapping).len());
         }
-        self.mask(text, 0..text.len(), &merged(parts))
+        self.mask(text, 0..text.len(), &merge_ranges(ranges))
     }
 
-    /// Where the secret starts that `text` may end in the middle of.
+    /// If `text` may end in the middle of a secret, the offset where that secret starts.
     pub fn unfinished_secret(&self, text: &Value) -> Option<usize> {
         if self.reveal {
             return None;
         }
-        let start = self.known.unfinished(text.expose().as_bytes(), 1)?;
+        let start = self.matcher.unfinished(text.expose().as_bytes(), 1)?;
         Some(text.expose().floor_char_boundary(start))
     }
 
-    /// For a file that is committed: `value` with a reference in place of each secret. That names the
-    /// variable which is known to hold it, or else is `${stand_in}`.
-    pub fn with_references(&self, name: Option<&str>, value: &Value, stand_in: &str) -> Shown {
+    /// `value` with each secret replaced by a reference, for a file that is committed. The
+    /// reference names the variable that is known to hold the secret, or else `fallback_name`.
+    pub fn with_references(
+        &self,
+        name: Option<&str>,
+        value: &Value,
+        fallback_name: &str,
+    ) -> Redacted {
         let text = value.expose();
-        let parts = merged(
-            name.map_or_else(|| self.parts_of_prose(text), |name| self.parts_of_value(name, text)),
-        );
-        let (known, mut shown) = (self.known.finder.find(text.as_bytes()), text.to_owned());
-        for part in parts.into_iter().rev() {
-            // The default of a reference can be the secret, and its name is none.
-            let opening = text[..text.ceil_char_boundary(part.start + 2)].rfind("${");
-            let around = opening
+        let ranges = merge_ranges(match name {
+            Some(name) => self.ranges_in_value(name, text),
+            None => self.ranges_in_free_text(text),
+        });
+        let matches = self.matcher.finder.find(text.as_bytes());
+        let mut redacted = text.to_owned();
+        for range in ranges.into_iter().rev() {
+            // If the secret is the default in `${NAME:-secret}`, keep only `${NAME}`.
+            let opening = text[..text.ceil_char_boundary(range.start + 2)].rfind("${");
+            let reference = opening
                 .and_then(|start| Some(start..start + text[start..].find('}')? + 1))
-                .filter(|around| around.end >= part.end);
+                .filter(|reference| reference.end >= range.end);
             let is_word = |c: char| c.is_ascii_alphanumeric() || c == '_';
-            let holder = match &around {
-                Some(around) => text[around.start + 2..].split(|c| !is_word(c)).next(),
-                None if name.is_some() && part.len() == text.len() => None,
+            let variable = match &reference {
+                Some(reference) => text[reference.start + 2..].split(|c| !is_word(c)).next(),
+                None if name.is_some() && range.len() == text.len() => None,
                 // A password that is known only from inside a URL has no variable of its own.
-                None => {
-                    known.iter().filter(|it| it.range == part).map(|it| it.name).find(|name| {
-                        name.chars().all(is_word) && self.classifier.is_secret_name(name)
-                    })
-                }
+                None => matches
+                    .iter()
+                    .filter(|found| found.range == range)
+                    .map(|found| found.name)
+                    .find(|name| name.chars().all(is_word) && self.classifier.is_secret_name(name)),
             };
-            let place = around.unwrap_or(part);
-            if shown.get(..place.end) == text.get(..place.end) {
-                shown.replace_range(place, &format!("${{{}}}", holder.unwrap_or(stand_in)));
+            let replaced = reference.unwrap_or(range);
+            if redacted.get(..replaced.end) == text.get(..replaced.end) {
+                redacted.replace_range(
+                    replaced,
+                    &format!("${{{}}}", variable.unwrap_or(fallback_name)),
+                );
             }
         }
-        Shown(shown)
+        Redacted(redacted)
     }
 
     /// Whether any string in `value`, at any depth, has a secret where a reference belongs.
-    pub fn is_in_json(&self, value: &Json) -> bool {
+    pub fn has_secret_in_json(&self, value: &Json) -> bool {
         match value {
             Json::String(text) => {
                 self.with_references(None, &Value::new(text), "PASSWORD").as_str() != text
             }
-            Json::Array(items) => items.iter().any(|item| self.is_in_json(item)),
-            Json::Object(fields) => fields.values().any(|field| self.is_in_json(field)),
+            Json::Array(items) => items.iter().any(|item| self.has_secret_in_json(item)),
+            Json::Object(fields) => fields.values().any(|field| self.has_secret_in_json(field)),
             _ => false,
         }
     }
 
-    /// The text that comes before a secret on its line, and a mask for the secret.
-    pub fn lead_to_secret(&self, lead: &Value) -> Shown {
-        let text = format!("{}{MASK}", lead.expose());
-        let mut parts = self.parts_of_prose(&text);
-        parts.push(lead.expose().len()..text.len());
-        self.mask(&text, 0..text.len(), &merged(parts))
+    /// Redacts `prefix`, the text before a secret on its line, and appends a mask for the secret.
+    pub fn prefix_and_mask(&self, prefix: &Value) -> Redacted {
+        let text = format!("{}{MASK}", prefix.expose());
+        let mut ranges = self.ranges_in_free_text(&text);
+        ranges.push(prefix.expose().len()..text.len());
+        self.mask(&text, 0..text.len(), &merge_ranges(ranges))
     }
 
-    /// What the user typed where a name belongs, which by a slip can be a value.
-    pub fn name(&self, typed: &Value) -> Shown {
+    /// Redacts text that the user typed as a name, because it may be a value typed by mistake.
+    pub fn name(&self, typed: &Value) -> Redacted {
         let text = typed.expose();
-        let is_name = is_key(text) && text.len() <= 256 && self.parts_of_prose(text).is_empty();
-        Shown(if is_name { text } else { MASK }.to_owned())
+        let is_name =
+            is_key(text) && text.len() <= 256 && self.ranges_in_free_text(text).is_empty();
+        Redacted(if is_name { text } else { MASK }.to_owned())
     }
 
-    /// The path of a value, with any step masked that is itself a secret.
+    /// The key path of a value, with each segment masked that is itself a secret.
     pub fn key(&self, key: &str) -> String {
-        // Keys go into the audit log, so this one stays masked under `--reveal` too.
-        let parts = self.classifier.parts_of_key(key).into_iter().rev();
-        parts
-            .fold(key.to_owned(), |key, part| [&key[..part.start], MASK, &key[part.end..]].concat())
+        // Keys are written to the audit log, so they stay masked even with `--reveal`.
+        let mut masked = key.to_owned();
+        for range in self.classifier.secret_ranges_in_key(key).into_iter().rev() {
+            masked.replace_range(range, MASK);
+        }
+        masked
     }
 
-    /// The same, for a key of any document. Those of a dotenv file are always names.
+    /// Masks the secret segments of a key in `document`. The keys of a dotenv file are always
+    /// names.
     pub fn stored_key(&self, document: &Document, key: &str) -> String {
-        if document.is_nested() { self.key(key) } else { key.to_owned() }
+        if document.format().has_key_paths() { self.key(key) } else { key.to_owned() }
     }
 
     /// Whether any part of this entry's value is masked.
-    pub fn hides(&self, document: &Document, entry: &Entry) -> bool {
-        !self.parts_of_entry(entry, &document.written(entry)).is_empty()
+    pub fn masks_entry(&self, document: &Document, entry: &Entry) -> bool {
+        !self.ranges_in_entry(entry, &document.unexpanded_value(entry)).is_empty()
     }
 
-    /// Where `text` has a token or one of the project's secrets, which leaves no room for doubt.
-    pub fn recognised(&self, text: &str) -> impl Iterator<Item = Range<usize>> {
+    /// The ranges of `text` that are certainly secret: known kinds of token, and the project's
+    /// secrets.
+    pub fn certain_secret_ranges(&self, text: &str) -> impl Iterator<Item = Range<usize>> {
         let tokens = find_tokens(text.as_bytes()).into_iter().map(|token| token.range);
-        on_char_boundaries(text, tokens).chain(self.sightings(text, false))
+        on_char_boundaries(text, tokens).chain(self.known_secret_ranges(text, false))
     }
 
-    pub(super) fn parts_of_entry(&self, entry: &Entry, written: &Value) -> Vec<Range<usize>> {
-        if entry.is_switch() || entry.is_only_reference() {
+    pub(super) fn ranges_in_entry(&self, entry: &Entry, written: &Value) -> Vec<Range<usize>> {
+        if entry.is_trivial_value() || entry.is_only_reference() {
             return Vec::new();
         }
-        self.parts_of_labelled(&entry.key, entry.label.as_ref(), written.expose())
+        self.ranges_in_labelled_value(&entry.key, entry.label.as_ref(), written.expose())
     }
 
-    fn parts_of_labelled(&self, key: &str, label: Option<&Label>, text: &str) -> Vec<Range<usize>> {
-        if label == Some(&Label::Encrypted) && !self.classifier.is_cleared(key) {
-            return merged(Vec::from_iter(Some(0..text.len())));
+    fn ranges_in_labelled_value(
+        &self,
+        key: &str,
+        label: Option<&Label>,
+        text: &str,
+    ) -> Vec<Range<usize>> {
+        if label == Some(&Label::Encrypted) && !self.classifier.is_declared_non_secret(key) {
+            return merge_ranges(Vec::from_iter(Some(0..text.len())));
         }
-        let (name, start) = self.classifier.naming(key, label, text);
-        shifted(self.parts_of_value(name, &text[start..]), start).collect()
+        let (name, start) = self.classifier.effective_name(key, label, text);
+        shift_ranges(self.ranges_in_value(name, &text[start..]), start).collect()
     }
 
-    fn parts_of_value(&self, name: &str, text: &str) -> Vec<Range<usize>> {
-        if !self.classifier.is_cleared(name) {
-            return self.parts_judged_by(&self.classifier, name, text);
+    fn ranges_in_value(&self, name: &str, text: &str) -> Vec<Range<usize>> {
+        if !self.classifier.is_declared_non_secret(name) {
+            return self.ranges_with_classifier(&self.classifier, name, text);
         }
-        if self.known.is_only_inherited(name, text) {
-            return self.parts_judged_by(&self.classifier.strict(), name, text);
+        if self.matcher.is_only_inherited(name, text) {
+            return self.ranges_with_classifier(&self.classifier.strict(), name, text);
         }
-        merged(on_char_boundaries(text, self.known.in_cleared_value(text.as_bytes())).collect())
+        merge_ranges(
+            on_char_boundaries(text, self.matcher.ranges_in_non_secret_value(text.as_bytes()))
+                .collect(),
+        )
     }
 
-    fn parts_judged_by(
+    fn ranges_with_classifier(
         &self,
         classifier: &Classifier,
         name: &str,
         text: &str,
     ) -> Vec<Range<usize>> {
-        if classifier.is_named_secret(name, text) {
+        if classifier.is_whole_value_secret(name, text) {
             return std::iter::once(0..text.len()).collect();
         }
         // A value of several lines is often a config file or a script.
-        let is_long = text.contains('\n');
-        let mut parts = classifier.shaped_parts(text, is_long);
-        parts.extend(self.sightings(text, false));
-        if is_long {
+        let is_multiline = text.contains('\n');
+        let mut ranges = classifier.secret_ranges_by_shape(text, is_multiline);
+        ranges.extend(self.known_secret_ranges(text, false));
+        if is_multiline {
             let trimmed = |line: Range<usize>| {
                 let spaces = line.len() - text[line.clone()].trim_start().len();
-                (spaces, line.start + spaces..line.start + spaces + text[line].trim().len())
+                let start = line.start + spaces;
+                Line { indentation: spaces, range: start..start + text[line].trim().len() }
             };
             let lines = line_ranges(text).map(trimmed);
-            parts.extend(secrets_by_outline(classifier, text, lines, Surroundings::default()));
+            ranges.extend(secrets_in_unparsed_config(
+                classifier,
+                text,
+                lines,
+                ParsedContext::default(),
+            ));
         }
-        merged(parts)
+        merge_ranges(ranges)
     }
 
-    pub(super) fn parts_of_prose(&self, text: &str) -> Vec<Range<usize>> {
+    pub(super) fn ranges_in_free_text(&self, text: &str) -> Vec<Range<usize>> {
         self.classifier
-            .shaped_parts(text, true)
+            .secret_ranges_by_shape(text, true)
             .into_iter()
-            .chain(self.sightings(text, true))
+            .chain(self.known_secret_ranges(text, true))
             .collect()
     }
 
-    fn sightings(&self, text: &str, prose: bool) -> impl Iterator<Item = Range<usize>> {
-        on_char_boundaries(text, self.known.masks(text.as_bytes(), prose))
+    fn known_secret_ranges(
+        &self,
+        text: &str,
+        is_free_text: bool,
+    ) -> impl Iterator<Item = Range<usize>> {
+        on_char_boundaries(text, self.matcher.masks(text.as_bytes(), is_free_text))
     }
 
-    /// `text[span]`, with a mask for each of the sorted, disjoint `parts` that reaches into it.
-    fn mask(&self, text: &str, span: Range<usize>, parts: &[Range<usize>]) -> Shown {
-        let parts = if self.reveal {
+    /// `text[span]`, with a mask for each range that overlaps it. `ranges` must be sorted and
+    /// disjoint.
+    fn mask(&self, text: &str, span: Range<usize>, ranges: &[Range<usize>]) -> Redacted {
+        let ranges = if self.reveal {
             &[]
         } else {
-            &parts[parts.partition_point(|p| p.end <= span.start)..]
+            &ranges[ranges.partition_point(|range| range.end <= span.start)..]
         };
-        let (mut shown, mut at) = (String::new(), span.start);
-        for part in parts.iter().take_while(|part| part.start < span.end) {
-            shown.push_str(&text[at..part.start.max(at)]);
-            shown.push_str(MASK);
-            at = part.end.min(span.end);
+        let mut redacted = String::new();
+        let mut at = span.start;
+        for range in ranges.iter().take_while(|range| range.start < span.end) {
+            redacted.push_str(&text[at..range.start.max(at)]);
+            redacted.push_str(MASK);
+            at = range.end.min(span.end);
         }
-        Shown(shown + &text[at..span.end])
+        Redacted(redacted + &text[at..span.end])
     }
 }
 
-/// Every place where one of `pieces` stands in `text`.
+/// Every occurrence of any of `pieces` in `text`.
 fn occurrences(text: &str, pieces: &[Value]) -> Vec<Range<usize>> {
-    /// Up to this many, a search for each piece is cheaper than building an automaton.
-    const FEW: usize = 16;
+    /// For this many pieces or fewer, separate searches are cheaper than building an automaton.
+    const MAX_SEPARATE_SEARCHES: usize = 16;
     let pieces = pieces.iter().map(Value::expose);
-    if pieces.len() > FEW
+    if pieces.len() > MAX_SEPARATE_SEARCHES
         && let Ok(automaton) = AhoCorasick::new(pieces.clone())
     {
         return automaton.find_overlapping_iter(text).map(|found| found.range()).collect();
     }
-    pieces.flat_map(|piece| text.match_indices(piece).map(|(at, it)| at..at + it.len())).collect()
-}
-
-fn on_char_boundaries(
-    text: &str,
-    parts: impl IntoIterator<Item = Range<usize>>,
-) -> impl Iterator<Item = Range<usize>> {
-    parts.into_iter().map(|at| text.floor_char_boundary(at.start)..text.ceil_char_boundary(at.end))
-}
-
-pub(super) fn shifted(parts: Vec<Range<usize>>, by: usize) -> impl Iterator<Item = Range<usize>> {
-    parts.into_iter().map(move |part| part.start + by..part.end + by)
-}
-
-pub(super) fn merged(mut parts: Vec<Range<usize>>) -> Vec<Range<usize>> {
-    parts.retain(|part| !part.is_empty());
-    parts.sort_by_key(|part| part.start);
-    parts.dedup_by(|next, kept| {
-        let touches = next.start <= kept.end;
-        if touches {
-            kept.end = kept.end.max(next.end);
-        }
-        touches
-    });
-    parts
+    pieces
+        .flat_map(|piece| text.match_indices(piece).map(|(at, found)| at..at + found.len()))
+        .collect()
 }

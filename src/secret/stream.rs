@@ -1,39 +1,45 @@
-//! Masks secrets in output that arrives in pieces, and need not be text.
+//! Masks secrets in output that arrives in pieces and may be binary.
 //!
 //! The end of the output is held back while it could be the start of a secret, however long the
-//! program pauses. The last bytes that were passed on are searched again with the new ones, so that a
-//! secret whose start could not be recognised still has its rest masked.
+//! program pauses. The last released bytes are kept as context and searched again with the new
+//! bytes. So even if the start of a secret was not recognised, its rest is masked.
 
 use std::ops::Range;
 use std::sync::Arc;
 
+use super::classify::Classifier;
+use super::collection::Secrets;
 use super::escapes::LONGEST_ESCAPE;
+use super::index::PastSecrets;
 use super::matcher::Matcher;
-use super::redact::merged;
+use super::ranges::merge_ranges;
+use super::tokens::{LONGEST_TOKEN, find_tokens};
 use super::unfinished::ends_in_wrapped_line;
-use super::{Classifier, LONGEST_TOKEN, PastSecrets, Secrets, find_tokens};
 use crate::value::MASK;
 
-/// How many of the bytes that were passed on are kept for searching.
-const CONTEXT: usize = 512;
+/// How many released bytes are kept for searching.
+const MAX_CONTEXT_LENGTH: usize = 512;
 
+/// Masks the secrets in one output stream of a program.
 #[derive(Clone)]
 pub struct StreamMask {
     matcher: Arc<Matcher>,
-    /// The context, and then the bytes that are held back.
+    /// The context (bytes that were already released), followed by the bytes that are held back.
     buffer: Vec<u8>,
-    /// The length of the context.
-    passed: usize,
+    context_length: usize,
     /// If the output so far ends in a mask, how far into the buffer that mask reaches.
     mask_end: Option<usize>,
     is_paused: bool,
 }
 
-/// What is known of the bytes that are still to come.
+/// Whether more bytes will follow.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Flow {
+    /// More output is expected at once.
     Continues,
+    /// The program has stopped writing for now, for example at a prompt.
     Pauses,
+    /// The stream is closed.
     Ends,
 }
 
@@ -42,77 +48,89 @@ impl StreamMask {
         Self {
             matcher: Arc::new(Matcher::new(classifier, secrets, past)),
             buffer: Vec::new(),
-            passed: 0,
+            context_length: 0,
             mask_end: None,
             is_paused: false,
         }
     }
 
-    /// Takes the next bytes, and gives those that are safe to pass on.
-    pub fn pass(&mut self, bytes: &[u8], flow: Flow) -> Vec<u8> {
+    /// Adds the next bytes of the stream, and returns the masked bytes that are safe to print.
+    pub fn feed(&mut self, bytes: &[u8], flow: Flow) -> Vec<u8> {
         let was_paused = std::mem::replace(&mut self.is_paused, flow == Flow::Pauses);
         self.buffer.extend(bytes);
-        if self.buffer.len() == self.passed || was_paused && self.is_paused && bytes.is_empty() {
+        if self.buffer.len() == self.context_length
+            || was_paused && self.is_paused && bytes.is_empty()
+        {
             return Vec::new();
         }
-        let parts = self.secrets();
-        let cut = self.safe_end(&parts, flow).max(self.passed);
+        let parts = self.secret_ranges();
+        let release_end = self.safe_end(&parts, flow).max(self.context_length);
 
-        let (mut output, mut at) = (Vec::with_capacity(cut - self.passed), self.passed);
-        for part in parts.iter().filter(|part| part.end > self.passed && part.start < cut) {
-            let continues_mask = part.start <= self.passed && self.mask_end.is_some();
-            if !continues_mask && cut > self.passed {
+        let mut output = Vec::with_capacity(release_end - self.context_length);
+        let mut at = self.context_length;
+        for part in
+            parts.iter().filter(|part| part.end > self.context_length && part.start < release_end)
+        {
+            let continues_mask = part.start <= self.context_length && self.mask_end.is_some();
+            if !continues_mask && release_end > self.context_length {
                 output.extend(&self.buffer[at..part.start.max(at)]);
                 output.extend(MASK.as_bytes());
             }
             at = part.end;
         }
-        if cut > self.passed {
-            output.extend(&self.buffer[at.min(cut)..cut]);
-            self.mask_end = (at >= cut).then_some(at);
+        if release_end > self.context_length {
+            output.extend(&self.buffer[at.min(release_end)..release_end]);
+            self.mask_end = (at >= release_end).then_some(at);
         }
-        let dropped = cut.saturating_sub(CONTEXT);
+        let dropped = release_end.saturating_sub(MAX_CONTEXT_LENGTH);
         self.buffer.drain(..dropped);
-        (self.passed, self.mask_end) = (cut - dropped, self.mask_end.map(|end| end - dropped));
+        self.context_length = release_end - dropped;
+        self.mask_end = self.mask_end.map(|end| end - dropped);
         output
     }
 
     /// The sorted, disjoint parts of the buffer to mask.
-    fn secrets(&self) -> Vec<Range<usize>> {
+    fn secret_ranges(&self) -> Vec<Range<usize>> {
         let mut parts = self.matcher.masks(&self.buffer, true);
         parts.extend(find_tokens(&self.buffer).into_iter().map(|token| token.range));
         parts.extend(self.matcher.classifier.custom_matches(&self.buffer).map(|(_, range)| range));
-        parts.extend(self.mask_end.map(|end| self.passed..end));
-        merged(parts)
+        parts.extend(self.mask_end.map(|end| self.context_length..end));
+        merge_ranges(parts)
     }
 
-    /// How much of the buffer cannot become part of a secret through what follows.
+    /// The length of the start of the buffer that later output cannot turn into part of a secret.
     fn safe_end(&self, parts: &[Range<usize>], flow: Flow) -> usize {
         let end = self.buffer.len();
         if flow == Flow::Ends {
             return end;
         }
-        let mut cut = self.matcher.unfinished(&self.buffer, 1).unwrap_or(end);
+        let mut release_end = self.matcher.unfinished(&self.buffer, 1).unwrap_or(end);
         if flow == Flow::Continues {
-            cut = cut.min(self.start_of_last_word());
+            release_end = release_end.min(self.start_of_last_word());
         }
-        // A match at the very end may still grow. One that never ends is not held for ever.
-        let open =
-            parts.iter().find(|part| part.start < cut && (cut < part.end || part.end == end));
-        open.filter(|part| part.len() <= LONGEST_TOKEN).map_or(cut, |part| part.start)
+        // A match at the very end may still grow, so hold it back, but only up to `LONGEST_TOKEN`.
+        let unfinished_match = parts
+            .iter()
+            .find(|part| part.start < release_end && (release_end < part.end || part.end == end));
+        match unfinished_match {
+            Some(part) if part.len() <= LONGEST_TOKEN => part.start,
+            _ => release_end,
+        }
     }
 
-    /// More output is about to come, so waiting costs nothing, and covers the project's own rules.
+    /// Where to stop when more output is expected at once. Holding back the last word then costs
+    /// nothing, and lets the project's custom rules match the whole word.
     fn start_of_last_word(&self) -> usize {
-        let (text, near) = (&self.buffer, self.buffer.len().saturating_sub(LONGEST_TOKEN));
-        let Some(space) = text[near..].iter().rposition(u8::is_ascii_whitespace) else {
-            return near;
+        let text = &self.buffer;
+        let search_start = text.len().saturating_sub(LONGEST_TOKEN);
+        let Some(space) = text[search_start..].iter().rposition(u8::is_ascii_whitespace) else {
+            return search_start;
         };
-        if ends_in_wrapped_line(&text[..near + space]) {
+        if ends_in_wrapped_line(&text[..search_start + space]) {
             // A secret may start in the last characters of that line.
-            return near + space - LONGEST_ESCAPE;
+            return search_start + space - LONGEST_ESCAPE;
         }
-        near + space + 1
+        search_start + space + 1
     }
 }
 
@@ -150,9 +168,9 @@ mod tests {
         let mut passed = Vec::new();
         for (length, pauses) in cuts {
             let piece = text.split_off(..(*length).min(text.len())).unwrap();
-            passed.extend(mask.pass(piece, if *pauses { Flow::Pauses } else { Flow::Continues }));
+            passed.extend(mask.feed(piece, if *pauses { Flow::Pauses } else { Flow::Continues }));
         }
-        passed.extend(mask.pass(text, Flow::Ends));
+        passed.extend(mask.feed(text, Flow::Ends));
         passed
     }
 
@@ -172,7 +190,8 @@ mod tests {
 
         #[test]
         fn escaped_and_past_secrets_are_masked_wherever_they_are_cut(cuts in cuts()) {
-            let (long, token) = (assemble("<b62:60>", 1), assemble("ghp_<crc:30>", 2));
+            let long = assemble("<b62:60>", 1);
+            let token = assemble("ghp_<crc:30>", 2);
             let encoded = BASE64_STANDARD.encode(&long);
             let text = format!(
                 "a Ot!ter&91 b Ot%21ter%2691 c Ot!ter\\u0026amp;91 d plum\\ tree\\ 71 e 4711 f {token}\n{}\n{}\nend",
@@ -196,7 +215,7 @@ mod tests {
                 ["Open http://localhost:3000? ", "port 3000\n", "TOKEN: ", "name?", "group "]
             {
                 assert_eq!(
-                    mask.clone().pass(text.as_bytes(), Flow::Pauses),
+                    mask.clone().feed(text.as_bytes(), Flow::Pauses),
                     text.as_bytes(),
                     "{text}"
                 );
@@ -216,12 +235,13 @@ mod tests {
 
     #[test]
     fn endless_repetition_of_a_secret_is_not_held() {
-        let (mut mask, mut output) = (present(&["zzzzzzzz"]), Vec::new());
+        let mut mask = present(&["zzzzzzzz"]);
+        let mut output = Vec::new();
         for _ in 0..12 {
-            output.extend(mask.pass(&[b'z'; 4096], Flow::Continues));
-            assert!(mask.buffer.len() <= LONGEST_TOKEN + CONTEXT);
+            output.extend(mask.feed(&[b'z'; 4096], Flow::Continues));
+            assert!(mask.buffer.len() <= LONGEST_TOKEN + MAX_CONTEXT_LENGTH);
         }
-        output.extend(mask.pass(b"!", Flow::Ends));
+        output.extend(mask.feed(b"!", Flow::Ends));
         assert_eq!(output, format!("{MASK}!").as_bytes());
     }
 }

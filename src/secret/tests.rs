@@ -1,4 +1,4 @@
-//! What is masked, and what is not.
+//! Tests of what is masked and what is not.
 
 use std::ops::Range;
 
@@ -20,7 +20,8 @@ pub fn assemble(example: &str, seed: u32) -> String {
     for piece in pieces {
         let (recipe, rest) = piece.split_once('>').unwrap();
         let (alphabet, length) = recipe.split_once(':').unwrap();
-        let (start, kind) = (text.len(), alphabet);
+        let start = text.len();
+        let kind = alphabet;
         let alphabet = match alphabet {
             "b62" | "crc" => B62.to_owned(),
             "b36" => B62[..36].to_lowercase(),
@@ -50,17 +51,17 @@ pub fn assemble(example: &str, seed: u32) -> String {
     text
 }
 
-fn shown(name: &str, value: &str) -> String {
+fn redact_value(name: &str, value: &str) -> String {
     Redactor::by_shape().value(name, &Value::new(value)).as_str().replace(MASK, "*")
 }
 
-fn shown_file(text: &str) -> String {
+fn redact_dotenv(text: &str) -> String {
     let document = Document::parse(&TreePath::new(".env").unwrap(), &Content::new(text)).unwrap();
     let mut secrets = Secrets::default();
-    secrets.learn_document(&Classifier::default(), &document);
+    secrets.collect_from_document(&Classifier::default(), &document);
     let redactor = Redactor::new(Classifier::default(), &secrets, &PastSecrets::default());
     let lines = redactor.lines(&document, &Vec::from_iter(0..text.lines().count()));
-    lines.iter().map(Shown::as_str).collect::<Vec<_>>().join("\n").replace(MASK, "*")
+    lines.iter().map(Redacted::as_str).collect::<Vec<_>>().join("\n").replace(MASK, "*")
 }
 
 #[test]
@@ -114,14 +115,17 @@ fn names_that_say_secret_are_masked() {
         "TOKEN_TTL",
         "AUTH_URL",
     ] {
-        assert_eq!(shown(name, "plum!"), "*", "{name}");
+        assert_eq!(redact_value(name, "plum!"), "*", "{name}");
     }
-    assert_eq!(shown("DB_PASSWORD", "12345"), "*");
-    assert_eq!(shown("AUTH_HEADER", "Token plum"), "*");
-    assert_eq!(shown("SMTP_PASSWORD_PROD_USER", "plum"), "*");
-    assert_eq!(shown("SECRET_URL", "https://example.com/x"), "*");
-    assert_eq!(shown("RPC", &assemble("https://example.com/<hex:32>", 1)), "https://example.com/*");
-    assert_eq!(shown("SLACK_WEBHOOK_URL", "https://example.com/x"), "*");
+    assert_eq!(redact_value("DB_PASSWORD", "12345"), "*");
+    assert_eq!(redact_value("AUTH_HEADER", "Token plum"), "*");
+    assert_eq!(redact_value("SMTP_PASSWORD_PROD_USER", "plum"), "*");
+    assert_eq!(redact_value("SECRET_URL", "https://example.com/x"), "*");
+    assert_eq!(
+        redact_value("RPC", &assemble("https://example.com/<hex:32>", 1)),
+        "https://example.com/*"
+    );
+    assert_eq!(redact_value("SLACK_WEBHOOK_URL", "https://example.com/x"), "*");
 }
 
 #[test]
@@ -157,7 +161,7 @@ fn settings_about_secrets_are_shown() {
         ("TENANT", "3f2504e0-4f89-41d3-9a0c-0305e82c3301"),
         ("PROFILE", "http://localhost:3000/@me?from=a@b"),
     ] {
-        assert_eq!(shown(name, value), value, "{name}");
+        assert_eq!(redact_value(name, value), value, "{name}");
     }
 }
 
@@ -185,22 +189,23 @@ fn only_the_secret_part_of_a_value_is_masked() {
         ("--verbose --password plum", "--verbose --password *"),
         ("Authorization: Bearer plum", "Authorization: Bearer *"),
     ] {
-        assert_eq!(shown("SETTING", value), expected);
+        assert_eq!(redact_value("SETTING", value), expected);
     }
 }
 
 #[test]
 fn nearly_all_random_strings_are_masked() {
-    for (recipe, least) in
+    for (recipe, minimum) in
         [("<hex:32>", 1000), ("<b62:24>", 950), ("<b62:32>", 990), ("<b64:43>=", 990)]
     {
-        let masked = (0..1000).filter(|seed| shown("X", &assemble(recipe, *seed)) == "*").count();
-        assert!(masked >= least, "{recipe}: {masked}");
+        let masked =
+            (0..1000).filter(|seed| redact_value("X", &assemble(recipe, *seed)) == "*").count();
+        assert!(masked >= minimum, "{recipe}: {masked}");
     }
 }
 
 #[test]
-fn a_declaration_outranks_name_and_shape() {
+fn a_declaration_overrides_name_and_shape() {
     let declared = [("LICENCE".into(), true), ("SORT_KEY".into(), false)];
     let redactor = Redactor::new(
         Classifier::new(declared.into(), &Default::default()),
@@ -213,7 +218,7 @@ fn a_declaration_outranks_name_and_shape() {
 }
 
 #[test]
-fn files_are_masked_in_values_comments_and_stray_lines() {
+fn files_are_masked_in_values_comments_and_unparsed_lines() {
     for (text, expected) in [
         ("export TOKEN='a b' # was c\nPORT=1 # why", "export TOKEN=* # *\nPORT=1 # why"),
         ("KEY=\"a\nb\"\nB=1", "KEY=\"*\n*\"\nB=1"),
@@ -228,7 +233,7 @@ fn files_are_masked_in_values_comments_and_stray_lines() {
         ("PASS='pl$um-1'\nX=\"a pl\\$um-1\"", "PASS=*\nX=*"),
         ("PASS=first\nsecond half", "PASS=*\n*"),
     ] {
-        assert_eq!(shown_file(text), expected);
+        assert_eq!(redact_dotenv(text), expected);
     }
 }
 
@@ -260,7 +265,8 @@ fn a_secret_is_masked_as_python_escapes_it() {
 #[test]
 fn an_index_of_format_version_1_still_matches() {
     // Version 1 hashed each escaped form, and its records have no flag but `inherited`.
-    let (key, forms) = ([7u8; 32], ["pl\"um tree", "pl%22um%20tree", "Otter!91@q7Z"]);
+    let key = [7u8; 32];
+    let forms = ["pl\"um tree", "pl%22um%20tree", "Otter!91@q7Z"];
     let record = |form: &str| {
         let hash = blake3::keyed_hash(&key, form.as_bytes());
         let bucket = keywords::bucket(*form.as_bytes().first_chunk().unwrap());
@@ -286,13 +292,13 @@ fn an_index_of_format_version_1_still_matches() {
     assert_eq!(found_by_prefilter(&prefilter, log.as_bytes()).len(), 4);
 }
 
-/// The places that the scanner's pass finds.
+/// The ranges that the scanner's pass finds.
 fn found_by_prefilter(prefilter: &Prefilter, text: &[u8]) -> Vec<Range<usize>> {
     let mut search = prefilter.search(text);
     for (at, start) in text.array_windows().enumerate() {
         search.visit(at, keywords::bucket(*start));
     }
-    redact::merged(search.finish().into_iter().map(|found| found.range).collect())
+    ranges::merge_ranges(search.finish().into_iter().map(|found| found.range).collect())
 }
 
 proptest! {
@@ -303,7 +309,8 @@ proptest! {
         styles in prop::collection::vec(0..6, 20),
     ) {
         let escape = |(character, style): (char, &i32)| {
-            let (code, bytes) = (u32::from(character), character.to_string().into_bytes());
+            let code = u32::from(character);
+            let bytes = character.to_string().into_bytes();
             match style {
                 _ if character.is_ascii_alphanumeric() || "_-.".contains(character) => character.to_string(),
                 0 => bytes.iter().map(|byte| format!("%{byte:02X}")).collect(),
@@ -319,7 +326,7 @@ proptest! {
         let mut secrets = Secrets::default();
         secrets.insert("A", &Value::new(&secret));
         let finder = Finder::new(&PastSecrets::default(), &secrets);
-        let everywhere = redact::merged(finder.find(text.as_bytes()).into_iter().map(|it| it.range).collect());
+        let everywhere = ranges::merge_ranges(finder.find(text.as_bytes()).into_iter().map(|found| found.range).collect());
         let in_scanner = found_by_prefilter(&Prefilter::new(finder), text.as_bytes());
         for found in [everywhere, in_scanner] {
             prop_assert_eq!(found.len(), 1, "{}", text);
@@ -335,13 +342,16 @@ proptest! {
 fn the_quick_tests_rule_out_no_secret() {
     for (rule, seed) in RULES.iter().flat_map(|rule| (0..20).map(move |seed| (rule, seed))) {
         assert!(
-            rule.examples.0.iter().all(|example| !shapes::is_shapeless(&assemble(example, seed))),
+            rule.examples
+                .0
+                .iter()
+                .all(|example| !classify::is_too_plain_for_secrets(&assemble(example, seed))),
             "{}",
             rule.id
         );
     }
     for name in ["PW", "dbPw", "a_pw2", "PGPASSWORD", "apiKeys", "AWS_X", "a.sig", "É_KEY"] {
-        assert!(Classifier::default().is_named_secret(name, "plum"), "{name}");
+        assert!(Classifier::default().is_whole_value_secret(name, "plum"), "{name}");
     }
 }
 
@@ -355,27 +365,27 @@ fn the_credential_is_masked_after_any_scheme() {
         ("host=h password=basic user=me", "host=h password=* user=me"),
         ("basic monthly-2", "basic monthly-2"),
     ] {
-        assert_eq!(shown("HEADERS", &value.replace('%', "plum-tree-1")), masked);
+        assert_eq!(redact_value("HEADERS", &value.replace('%', "plum-tree-1")), masked);
     }
 }
 
 #[test]
-fn a_last_word_clears_a_label_and_not_a_password() {
+fn a_name_ending_in_a_label_word_shows_labels_but_masks_passwords() {
     for name in ["SESSION_SECRET_BACKEND", "JWT_SECRET_STAGE", "SLACK_TOKEN_USER"] {
-        assert_eq!(shown(name, "Falcon2031x"), "*", "{name}");
+        assert_eq!(redact_value(name, "Falcon2031x"), "*", "{name}");
     }
     for (name, label) in [
         ("JWT_ALGORITHM", "HmacSHA256"),
         ("AUTH_BACKEND", "GoogleOAuth2"),
         ("AWS_S3_BUCKET", "MyBucket2024"),
     ] {
-        assert_eq!(shown(name, label), label);
+        assert_eq!(redact_value(name, label), label);
     }
 }
 
 #[test]
-fn a_blank_that_wants_an_address_or_a_number_wants_no_secret() {
-    let wants = |name| Classifier::default().wants_secret(name);
+fn names_for_addresses_and_numbers_do_not_expect_a_secret() {
+    let wants = |name| Classifier::default().expects_secret(name);
     assert_eq!(["AUTH_URL", "TOKEN_TTL"].map(wants), [false; 2]);
     assert_eq!(["AUTH_SECRET", "SLACK_WEBHOOK_URL", "API_KEY"].map(wants), [true; 3]);
 }

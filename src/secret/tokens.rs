@@ -1,4 +1,4 @@
-//! Runs the token rules over bytes.
+//! Finds known kinds of token, such as GitHub tokens and private keys, with the built-in rules.
 
 use std::ops::Range;
 use std::sync::{LazyLock, OnceLock};
@@ -7,60 +7,67 @@ use regex::bytes::{Regex, RegexBuilder};
 
 use super::keywords::Keywords;
 use super::names::may_be_secret;
-use super::rules::{RULES, Rule, Standing};
+use super::rules::{Confidence, RULES, Rule};
 
-/// No token, and no private key, is longer.
+/// The maximum length of a token or a private key.
 pub const LONGEST_TOKEN: usize = 16 << 10;
 
 pub struct Token {
     pub rule: &'static Rule,
     pub range: Range<usize>,
-    standing: Standing,
+    confidence: Confidence,
 }
 
 impl Token {
-    /// Whether it is worth a finding. Those that are not are masked all the same.
+    /// Whether the scanner should report this token. The redactor masks it in either case.
     pub fn is_credible(&self, text: &[u8]) -> bool {
-        match self.standing {
-            Standing::Harmless => false,
-            Standing::Doubtful => follows_secret_name(text, self.range.start),
-            Standing::Sound => true,
+        match self.confidence {
+            Confidence::Harmless => false,
+            Confidence::Doubtful => follows_secret_name(text, self.range.start),
+            Confidence::Credible => true,
         }
     }
 }
 
-/// What the search for keywords hands back: a rule, and whether its keyword lies inside the token.
+/// The payload of a token keyword: its rule, and whether the keyword is inside the token instead of
+/// at its start.
 #[derive(Clone, Copy)]
-pub struct TokenCue {
+pub struct TokenKeyword {
     rule: u16,
     is_inside: bool,
 }
 
-/// Every rule's keywords, with each `[ab]` spelled out.
-pub fn token_keywords() -> impl Iterator<Item = (Vec<u8>, TokenCue)> {
-    let spellings = |keyword: &str| {
-        // Odd pieces were in brackets.
-        keyword.split(['[', ']']).enumerate().fold(vec![Vec::new()], |starts, (index, piece)| {
-            let choices =
-                piece.as_bytes().chunks(if index % 2 == 1 { 1 } else { piece.len().max(1) });
-            let longer =
-                choices.flat_map(|choice| starts.iter().map(move |start| [start, choice].concat()));
-            if piece.is_empty() { starts.clone() } else { longer.collect() }
-        })
-    };
-    RULES.iter().zip(0..).flat_map(move |(rule, index)| {
+/// The keywords of all rules, with each `[ab]` expanded.
+pub fn token_keywords() -> impl Iterator<Item = (Vec<u8>, TokenKeyword)> {
+    RULES.iter().zip(0..).flat_map(|(rule, index)| {
         rule.keywords.iter().flat_map(move |keyword| {
-            let cue = TokenCue { rule: index, is_inside: keyword.starts_with('*') };
-            spellings(keyword.trim_start_matches('*'))
-                .into_iter()
-                .map(move |spelling| (spelling, cue))
+            let cue = TokenKeyword { rule: index, is_inside: keyword.starts_with('*') };
+            let expanded = expand_brackets(keyword.trim_start_matches('*'));
+            expanded.into_iter().map(move |keyword| (keyword, cue))
         })
     })
 }
 
-static KEYWORDS: LazyLock<Keywords<TokenCue>> = LazyLock::new(|| Keywords::new(token_keywords()));
+/// Expands `gh[po]_` to `ghp_` and `gho_`.
+fn expand_brackets(keyword: &str) -> Vec<Vec<u8>> {
+    let mut prefixes = vec![Vec::new()];
+    for (index, piece) in keyword.split(['[', ']']).enumerate() {
+        if piece.is_empty() {
+            continue;
+        }
+        let is_in_brackets = index % 2 == 1;
+        let choices = piece.as_bytes().chunks(if is_in_brackets { 1 } else { piece.len() });
+        prefixes = choices
+            .flat_map(|choice| prefixes.iter().map(move |prefix| [prefix, choice].concat()))
+            .collect();
+    }
+    prefixes
+}
 
-/// Where the token or private key starts that `text` may end in the middle of.
+static KEYWORDS: LazyLock<Keywords<TokenKeyword>> =
+    LazyLock::new(|| Keywords::new(token_keywords()));
+
+/// If `text` may end in the middle of a token or a private key, the offset where it starts.
 pub fn unfinished_token(text: &[u8]) -> Option<usize> {
     let offset = text.len().saturating_sub(LONGEST_TOKEN);
     let text = &text[offset..];
@@ -68,15 +75,15 @@ pub fn unfinished_token(text: &[u8]) -> Option<usize> {
         return Some(offset + start);
     }
     let in_token = |byte: &&u8| byte.is_ascii_alphanumeric() || b"_-+/.:=~%".contains(byte);
-    let word = text.len() - text.iter().rev().take_while(in_token).count();
+    let last_word = text.len() - text.iter().rev().take_while(in_token).count();
     let mut first = None;
-    KEYWORDS.sieve.sift(&text[word..], |at, _| {
+    KEYWORDS.filter.for_each_candidate(&text[last_word..], |at, _| {
         if first.is_none()
             && KEYWORDS
-                .at(text, word + at)
-                .any(|(_, cue)| cue.is_inside || starts_a_word(text, word + at))
+                .starting_at(text, last_word + at)
+                .any(|(_, cue)| cue.is_inside || starts_a_word(text, last_word + at))
         {
-            first = Some(offset + word);
+            first = Some(offset + last_word);
         }
     });
     first
@@ -88,7 +95,7 @@ fn unfinished_private_key(text: &[u8]) -> Option<usize> {
     let mut lines = text[start..].split(|byte| *byte == b'\n').map(<[u8]>::trim_ascii);
     let is_private = memchr::memmem::find(lines.next()?, b"PRIVATE KEY").is_some();
     let is_body =
-        |line: &[u8]| line.iter().all(|it| it.is_ascii_alphanumeric() || b"+/=".contains(it));
+        |line: &[u8]| line.iter().all(|byte| byte.is_ascii_alphanumeric() || b"+/=".contains(byte));
     let is_open = memchr::memmem::find(&text[start..], b"-----END").is_none();
     (is_private && is_open && lines.all(is_body)).then_some(start)
 }
@@ -96,37 +103,34 @@ fn unfinished_private_key(text: &[u8]) -> Option<usize> {
 /// Every token of a known kind in `text`.
 pub fn find_tokens(text: &[u8]) -> Vec<Token> {
     let mut tokens = Vec::new();
-    // Most config values are too short to be one, or have no digit and no capital.
+    // Most config values are too short to be a token, or have no digit and no capital letter.
     if text.len() >= 18 && text.iter().any(|b| b.is_ascii_digit() || b.is_ascii_uppercase()) {
-        KEYWORDS.sieve.sift(text, |at, _| {
+        KEYWORDS.filter.for_each_candidate(text, |at, _| {
             tokens.extend(
-                KEYWORDS.at(text, at).filter_map(|(keyword, cue)| cue.token_at(text, at, keyword)),
+                KEYWORDS
+                    .starting_at(text, at)
+                    .filter_map(|(keyword, cue)| cue.token_at(text, at, keyword)),
             )
         });
     }
     tokens
 }
 
-impl TokenCue {
+impl TokenKeyword {
     /// The token that this `keyword`, found at `at`, belongs to.
     pub fn token_at(self, text: &[u8], at: usize, keyword: &[u8]) -> Option<Token> {
-        // Compiling them all would cost more than the rest of a command.
+        // Each pattern is compiled on first use. Compiling all would take longer than a command.
         static PATTERNS: LazyLock<Vec<OnceLock<Regex>>> =
             LazyLock::new(|| RULES.iter().map(|_| OnceLock::new()).collect());
         let in_token = |b: &&u8| b.is_ascii_alphanumeric() || b"_~.-".contains(b);
-        let start = at
-            - text[..at]
-                .iter()
-                .rev()
-                .take(if self.is_inside { 64 } else { 0 })
-                .take_while(in_token)
-                .count();
+        let max_lookbehind = if self.is_inside { 64 } else { 0 };
+        let start = at - text[..at].iter().rev().take(max_lookbehind).take_while(in_token).count();
         if !starts_a_word(text, start) {
             return None;
         }
-        let (rule, here) =
-            (RULES[usize::from(self.rule)], &text[start..text.len().min(start + LONGEST_TOKEN)]);
-        if !could_be_token(here)
+        let rule = RULES[usize::from(self.rule)];
+        let candidate = &text[start..text.len().min(start + LONGEST_TOKEN)];
+        if !could_be_token(candidate)
             && !keyword.ends_with(b" ")
             && !keyword.eq_ignore_ascii_case(b"heroku")
         {
@@ -137,23 +141,31 @@ impl TokenCue {
                 RegexBuilder::new(&format!("^(?:{})", rule.pattern)).unicode(false).build();
             pattern.expect("a test compiles every built-in pattern")
         });
-        let found = pattern.is_match(here).then(|| pattern.captures(here))??;
+        // `is_match` is faster than `captures`, and most candidates do not match.
+        if !pattern.is_match(candidate) {
+            return None;
+        }
+        let found = pattern.captures(candidate)?;
         let secret = found.iter().skip(1).flatten().next().unwrap_or(found.get_match());
-        let is_cut = [secret.end() - 1, secret.end()]
+        let ends_inside_word = [secret.end() - 1, secret.end()]
             .iter()
-            .all(|at| here.get(*at).is_some_and(u8::is_ascii_alphanumeric));
-        let standing = if is_filler(secret.as_bytes()) {
-            Standing::Harmless
+            .all(|at| candidate.get(*at).is_some_and(u8::is_ascii_alphanumeric));
+        if ends_inside_word {
+            return None;
+        }
+        let confidence = if is_placeholder(secret.as_bytes()) {
+            Confidence::Harmless
         } else {
             (rule.check)(secret.as_bytes())
         };
-        // Where the group only says what to check, the prefix is part of the secret too.
+        // After a prefix such as `sk_live_`, the group only selects the text to check, and the
+        // prefix is part of the secret too.
         let from = if keyword.ends_with(b"_") { 0 } else { secret.start() };
-        (!is_cut).then_some(Token { rule, range: start + from..start + secret.end(), standing })
+        Some(Token { rule, range: start + from..start + secret.end(), confidence })
     }
 }
 
-/// Spares `path` and `re_export` a pattern that would have to be compiled first.
+/// A quick test that rules out words such as `path` and `re_export` before a pattern is compiled.
 fn could_be_token(text: &[u8]) -> bool {
     let in_token = |b: &&u8| {
         b.is_ascii_alphanumeric()
@@ -164,7 +176,8 @@ fn could_be_token(text: &[u8]) -> bool {
         && run.iter().filter(|b| b.is_ascii_digit() || b.is_ascii_uppercase()).count() >= 3
 }
 
-/// A prefix in the middle of a name, or of base64, is chance. After `\n` or `%3D` it is not.
+/// Whether a word starts at `at`. A token prefix in the middle of a name or of base64 is a
+/// coincidence, but a prefix after an escape such as `\n` or `%3D` is not.
 fn starts_a_word(text: &[u8], at: usize) -> bool {
     let is_base64 = |b: &u8| b.is_ascii_alphanumeric() || b"+/".contains(b);
     let all_base64 =
@@ -180,21 +193,24 @@ fn starts_a_word(text: &[u8], at: usize) -> bool {
     }
 }
 
-fn is_filler(token: &[u8]) -> bool {
+/// Whether `token` is an example from documentation, such as `ghp_xxxxxxxx`.
+fn is_placeholder(token: &[u8]) -> bool {
     // Real keys hold long runs of `A`, which is zero in base64.
-    let repeats =
+    let has_repeated_run =
         token.chunk_by(|a, b| a == b).any(|run| run.len() >= 8 && b"xX0".contains(&run[0]));
-    let counts = token.chunk_by(|a, b| a.wrapping_add(1) == *b).any(|run| run.len() >= 9);
-    let holds = |word: &[u8]| memchr::memmem::find(token, word).is_some();
-    token.len() < 400 && (repeats || counts || holds(b"EXAMPLE") || holds(b"example"))
+    let has_ascending_run =
+        token.chunk_by(|a, b| a.wrapping_add(1) == *b).any(|run| run.len() >= 9);
+    let contains = |word: &[u8]| memchr::memmem::find(token, word).is_some();
+    token.len() < 400
+        && (has_repeated_run || has_ascending_run || contains(b"EXAMPLE") || contains(b"example"))
 }
 
 /// Whether the text before `at`, on its line, ends like `api_token = "` or `Bearer `.
 fn follows_secret_name(text: &[u8], at: usize) -> bool {
-    let lead = &text[at.saturating_sub(80)..at];
-    let lead =
-        String::from_utf8_lossy(&lead[memchr::memrchr(b'\n', lead).map_or(0, |end| end + 1)..]);
-    let names = lead.rsplit(|c: char| !c.is_ascii_alphanumeric() && !"_-.".contains(c));
+    let before = &text[at.saturating_sub(80)..at];
+    let before =
+        String::from_utf8_lossy(&before[memchr::memrchr(b'\n', before).map_or(0, |end| end + 1)..]);
+    let names = before.rsplit(|c: char| !c.is_ascii_alphanumeric() && !"_-.".contains(c));
     // The second last, for `token: str = ` and `TOKEN", "`.
     names.filter(|name| !name.is_empty()).take(2).any(may_be_secret)
 }

@@ -1,218 +1,243 @@
-//! Which running services a change reaches.
+//! Works out which running services a change affects.
 
 use std::borrow::Cow;
 use std::cell::LazyCell;
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::found::Found;
-use super::launch::{Difference, plan};
-use super::ready::Probe;
-use super::wait::{is_healthy, is_up};
-use super::{Report, Verdict};
-use crate::config::{FILE, Service};
+use super::commands::is_running_externally;
+use super::discovered::DiscoveredService;
+use super::health::is_healthy;
+use super::launch::{LaunchDiff, plan_launch};
+use super::probe::required_port;
+use super::report::{Report, ReportStatus};
+use crate::config::Service;
+use crate::diagnostic::{ServiceHint, ServiceNote};
 use crate::error::Result;
-use crate::process::{ProcessTable, Tree, all_listeners};
-use crate::store::{Launch, Overrides, State, Touched};
-use crate::workspace::Workspace;
+use crate::process::{ProcessIndex, ProcessTree, all_listeners};
+use crate::project::{Project, Selection};
+use crate::store::{AuditItem, Launch, Overrides, State};
 
-pub struct Affected {
+/// A running service that needs a restart to get the values of a change.
+pub struct AffectedService {
     pub pid: Option<i32>,
-    /// As it runs now, and as a rollback would run it again.
+    /// How the service runs now. A rollback starts it with this launch again.
     pub old: Launch,
     pub new: Launch,
-    /// Its processes, if it is not on record yet.
-    pub tree: Option<Tree>,
+    /// The service's processes, if it has no record yet.
+    pub tree: Option<ProcessTree>,
     pub(super) members: Vec<i32>,
-    pub(super) difference: Difference,
+    pub(super) diff: LaunchDiff,
 }
 
-impl Affected {
+impl AffectedService {
     pub fn name(&self) -> &str {
         &self.new.service.name
     }
 
-    /// Whether this part of a change is among the reasons.
-    pub fn feels(&self, touched: &Touched) -> bool {
-        touched.variable.as_ref().is_some_and(|key| self.difference.keys.contains(key))
-            || touched.file.as_ref().is_some_and(|file| {
-                self.difference.files.contains(file)
-                    || self.difference.files.contains(&file.folder())
-            })
-            || touched.file.is_none() && touched.variable.is_none()
+    /// Whether this part of a change is one of the reasons for the restart.
+    pub fn is_affected_by(&self, touched: &AuditItem) -> bool {
+        if touched.file.is_none() && touched.variable.is_none() {
+            return true;
+        }
+        let LaunchDiff { keys, files } = &self.diff;
+        touched.variable.as_ref().is_some_and(|key| keys.contains(key))
+            || touched
+                .file
+                .as_ref()
+                .is_some_and(|file| files.contains(file) || files.contains(&file.parent()))
     }
 
-    /// Whether it passes its check now, before the change.
-    pub fn is_healthy(&self, workspace: &Workspace) -> bool {
-        is_healthy(&self.old, &self.members, &workspace.repo().root)
+    /// Whether the service passes its readiness check now, before the change.
+    pub fn is_healthy(&self, project: &Project) -> bool {
+        is_healthy(&self.old, &self.members, &project.repo().root)
     }
 }
 
-/// The services on record that run, and hold other values than `after` gives them because of this
-/// change. With `stale_too`, also those for which that was so already.
-pub fn affected(
-    workspace: &Workspace,
+/// The recorded, running services whose values the change from `before` to `after` makes outdated.
+/// With `include_stale`, also the services whose values were already outdated.
+pub fn affected_services(
+    project: &Project,
+    selection: &Selection,
     before: &State,
     after: &State,
-    stale_too: bool,
-) -> Result<Vec<Affected>> {
-    let (mut affected, table) = (Vec::new(), ProcessTable::lazy());
-    for mut record in workspace.store.service_records()? {
-        let (members, launched) =
-            (record.tree.members_in(&table), workspace.store.launch_of(&record)?);
-        let as_run = launched.as_ref().map(|launch| &launch.service);
-        let is_outside = as_run.is_some_and(|service| service.outside.is_some());
-        if members.is_empty() && !is_outside {
+    include_stale: bool,
+) -> Result<Vec<AffectedService>> {
+    let mut services = Vec::new();
+    let table = ProcessIndex::lazy();
+    for mut record in project.store.service_records()? {
+        let members = record.tree.members_in(&table);
+        let last_launch = project.store.decrypt_launch(&record)?;
+        let as_launched = last_launch.as_ref().map(|launch| &launch.service);
+        let is_external = as_launched.is_some_and(|service| service.external.is_some());
+        if members.is_empty() && !is_external {
             continue;
         }
-        // The declaration can be gone, as after `git clean`, while the service runs on.
-        let declared = workspace.config.services.get(&record.name);
-        let Some(service) = as_run.filter(|service| service.is_found).or(declared).or(as_run)
+        // The declaration can be gone, for example after `git clean`, while the service still runs.
+        let declared = project.config.services.get(&record.name);
+        let Some(service) =
+            as_launched.filter(|service| service.is_discovered).or(declared).or(as_launched)
         else {
-            workspace
-                .notes
-                .note(format!("{} is no longer in {FILE}, and is left as it runs", record.name));
+            project.notes.note(ServiceNote::NoLongerDeclared { service: record.name });
             continue;
         };
-        let reached = reach(workspace, service, launched.as_ref(), [before, after], stale_too)?;
-        let reached =
-            reached.filter(|reached| !is_outside || is_up(&reached.old, &workspace.repo().root));
-        affected.extend(reached.map(|reached| Affected {
-            pid: members.first().copied(),
-            members,
-            ..reached
-        }));
+        if let Some(effect) = effect_on(
+            project,
+            selection,
+            service,
+            last_launch.as_ref(),
+            before,
+            after,
+            include_stale,
+        )? && (!is_external || is_running_externally(&effect.old, &project.repo().root))
+        {
+            services.push(AffectedService { pid: members.first().copied(), members, ..effect });
+        }
     }
-    Ok(affected)
+    Ok(services)
 }
 
-fn reach(
-    workspace: &Workspace,
+/// The old and the new launch of `service`, or `None` if the change does not affect it. The caller
+/// fills in the processes.
+fn effect_on(
+    project: &Project,
+    selection: &Selection,
     service: &Service,
-    launched: Option<&Launch>,
-    states: [&State; 2],
-    stale_too: bool,
-) -> Result<Option<Affected>> {
-    // It may have been started in an environment whose files are not in view.
-    let [mut before, mut after] = states.map(Cow::Borrowed);
-    let named = launched.and_then(|launch| launch.environment.as_deref());
-    let mut unseen =
-        workspace.scope_at(&service.dir, Some(service), named, &after).files(&workspace.config);
-    unseen.extend(service.files.iter().cloned());
-    unseen.retain(|path| before.content(path).is_none() && after.content(path).is_none());
-    // A state has the files of all services, so it is copied only if there is something to add.
-    unseen.retain(|path| path.under(&workspace.repo().root).symlink_metadata().is_ok());
-    if !unseen.is_empty() {
-        workspace.read_into(before.to_mut(), &unseen);
-        workspace.read_into(after.to_mut(), &unseen);
+    last_launch: Option<&Launch>,
+    before: &State,
+    after: &State,
+    include_stale: bool,
+) -> Result<Option<AffectedService>> {
+    let mut before = Cow::Borrowed(before);
+    let mut after = Cow::Borrowed(after);
+    // The service may have been started in an environment whose files are not loaded.
+    let environment = last_launch.and_then(|launch| launch.environment.as_deref());
+    let mut unloaded = project
+        .scope_in_environment(&service.dir, Some(service), environment, &after)
+        .candidate_files(&project.config);
+    unloaded.extend(service.files.iter().cloned());
+    unloaded.retain(|path| before.content(path).is_none() && after.content(path).is_none());
+    // A state has the files of all services, so it is copied only if there is a file to add.
+    unloaded.retain(|path| path.to_path(&project.repo().root).symlink_metadata().is_ok());
+    if !unloaded.is_empty() {
+        project.load_files(before.to_mut(), &unloaded);
+        project.load_files(after.to_mut(), &unloaded);
     }
 
-    let was = plan(workspace, service, &before, launched).ok();
-    let new = match plan(workspace, service, &after, launched) {
+    let without_change = plan_launch(project, selection, service, &before, last_launch).ok();
+    let mut new = match plan_launch(project, selection, service, &after, last_launch) {
         Ok(new) => new,
-        Err(error) if was.is_none() => {
-            workspace.notes.note(format!("{} is left as it runs: {error}", service.name));
+        Err(error) if without_change.is_none() => {
+            project.notes.note(ServiceNote::CannotResolveValues {
+                service: service.name.clone(),
+                cause: error.message,
+            });
             return Ok(None);
         }
         Err(error) => return Err(error),
     };
-    let changed = was.as_ref().is_none_or(|was| Difference::between(was, &new).matters_to(service));
-    let Some(old) = launched.cloned().or(was) else { return Ok(None) };
-    let difference = Difference::between(&old, &new);
-    let matters = (changed || stale_too) && difference.matters_to(service);
-    // The comparison kept the time of its last launch, and the new one has its own.
-    let new = match launched.filter(|_| matters) {
-        Some(launched) => {
-            plan(workspace, service, &after, Some(&Launch { time: None, ..launched.clone() }))?
-        }
-        None => new,
-    };
-    Ok(matters.then_some(Affected {
-        pid: None,
-        old,
-        new,
-        tree: None,
-        members: Vec::new(),
-        difference,
-    }))
+    let is_changed = without_change
+        .as_ref()
+        .is_none_or(|launch| LaunchDiff::between(launch, &new).affects(service));
+    let Some(old) = last_launch.cloned().or(without_change) else { return Ok(None) };
+    let diff = LaunchDiff::between(&old, &new);
+    let needs_restart = (is_changed || include_stale) && diff.affects(service);
+    if !needs_restart {
+        return Ok(None);
+    }
+    // The comparison used the `${timestamp}` of the last launch. The restart gets the current time.
+    if let Some(last_launch) = last_launch {
+        let without_time = Launch { time: None, ..last_launch.clone() };
+        new = plan_launch(project, selection, service, &after, Some(&without_time))?;
+    }
+    Ok(Some(AffectedService { pid: None, old, new, tree: None, members: Vec::new(), diff }))
 }
 
-/// For when a restart was asked for: the declared services that the change affects, and that are
-/// neither on record nor `found`. One that something else runs is asked whether it does, and joins
-/// `affected`, unless that is `None`, as in a dry run. One whose port a stranger holds cannot be
-/// restarted, and must not pass for stopped.
-pub fn outsiders(
-    workspace: &Workspace,
+/// Checks the declared services that the change affects, but that are neither running with a record
+/// nor `discovered`. Call it only when the user has asked for a restart.
+///
+/// An external service whose `status` command succeeds is added to `to_restart`. A dry run passes
+/// `None`, and then no command is run. If an unknown process uses a service's port, the service
+/// cannot be restarted and must not count as stopped, so a report is returned for it.
+pub fn check_unrecorded_services(
+    project: &Project,
+    selection: &Selection,
     [before, after]: [&State; 2],
-    found: &[(Found, Affected)],
-    mut affected: Option<&mut Vec<Affected>>,
+    discovered: &[(DiscoveredService, AffectedService)],
+    mut to_restart: Option<&mut Vec<AffectedService>>,
 ) -> Result<Vec<Report>> {
-    let (running, mut reports) = (launched_pids(workspace)?, Vec::new());
-    // By port, a process that listens and is part of no service. A task runner that was found may
-    // be running a declared service among others.
-    let strangers = LazyCell::new(|| {
-        let trees = running.values().chain(found.iter().map(|(it, _)| &it.members));
+    let running = running_pids(project)?;
+    // The processes of discovered services are not unknown: a discovered task runner may be
+    // running a declared service as one of its apps.
+    let unknown_pid_by_port = LazyCell::new(|| {
+        let trees = running.values().chain(discovered.iter().map(|(server, _)| &server.members));
         let known: BTreeSet<_> = trees.flatten().collect();
         let others = all_listeners().into_iter().rev().filter(|(pid, _)| !known.contains(pid));
         others.map(|(pid, port)| (port, pid)).collect::<BTreeMap<_, _>>()
     });
-    for service in workspace.config.services.values().filter(|s| {
-        !running.contains_key(&s.name) && found.iter().all(|(it, _)| it.service.name != s.name)
-    }) {
-        let is_unknown =
-            service.outside.is_some() && workspace.store.service_record(&service.name)?.is_none();
-        let Ok(Some(reached)) = reach(workspace, service, None, [before, after], false) else {
-            continue;
-        };
-        if let Some(affected) =
-            affected.as_mut().filter(|_| is_unknown && is_up(&reached.old, &workspace.repo().root))
+    let mut reports = Vec::new();
+    for service in project.config.services.values() {
+        let name = &service.name;
+        if running.contains_key(name)
+            || discovered.iter().any(|(server, _)| server.service.name == *name)
         {
-            affected.push(Affected { tree: Some(Tree::empty()), ..reached });
             continue;
         }
-        let Some(probe) = Probe::of(&reached.old).ok().flatten().filter(Probe::must_be_own) else {
+        let is_unrecorded_external =
+            service.external.is_some() && project.store.service_record(name)?.is_none();
+        let Ok(Some(effect)) = effect_on(project, selection, service, None, before, after, false)
+        else {
             continue;
         };
-        if let Some(&pid) = strangers.get(&probe.port) {
-            let (name, port) = (&service.name, probe.port);
-            workspace.notes.note(format!(
-                "process {pid} holds {name}'s port {port}, and git env did not start it"
-            ));
-            workspace.notes.hint(format!("stop it, then run `git env service start {name}`"));
-            reports.push(Report::new(name, Verdict::NotRestarted, Some(pid)));
+        if let Some(to_restart) = &mut to_restart
+            && is_unrecorded_external
+            && is_running_externally(&effect.old, &project.repo().root)
+        {
+            to_restart.push(AffectedService { tree: Some(ProcessTree::empty()), ..effect });
+        } else if let Some(port) = required_port(&effect.old)
+            && let Some(&pid) = unknown_pid_by_port.get(&port)
+        {
+            project.notes.note(ServiceNote::PortUsedByOtherProcess {
+                service: name.clone(),
+                port,
+                pid,
+            });
+            project.notes.hint(ServiceHint::FreePortAndStart { service: name.clone() });
+            reports.push(Report::new(name, ReportStatus::NotRestarted, Some(pid)));
         }
     }
     Ok(reports)
 }
 
-/// A change starts nothing that is not running, and one that fixes a crash would seem not to work.
-pub fn mention_exited(workspace: &Workspace, found: &[&str]) -> Result<()> {
-    let table = ProcessTable::lazy();
-    for mut record in workspace.store.service_records()? {
+/// Adds a hint for each recorded service that has exited, unless its name is in `discovered`. A
+/// change does not start such a service, so a change that fixes a crash would seem not to work.
+pub fn hint_exited_services(project: &Project, discovered: &[&str]) -> Result<()> {
+    let table = ProcessIndex::lazy();
+    for mut record in project.store.service_records()? {
         if !record.tree.is_empty()
             && record.tree.members_in(&table).is_empty()
-            && !found.contains(&&*record.name)
+            && !discovered.contains(&&*record.name)
         {
-            let name = record.name;
-            workspace
-                .notes
-                .hint(format!("{name} has exited; `git env service start {name}` starts it again"));
+            project.notes.hint(ServiceHint::StartExited { service: record.name });
         }
     }
     Ok(())
 }
 
-fn launched_pids(workspace: &Workspace) -> Result<BTreeMap<String, Vec<i32>>> {
-    let (records, table) = (workspace.store.service_records()?.into_iter(), ProcessTable::lazy());
+/// The process ids of each recorded service that is running, by service name.
+fn running_pids(project: &Project) -> Result<BTreeMap<String, Vec<i32>>> {
+    let records = project.store.service_records()?.into_iter();
+    let table = ProcessIndex::lazy();
     let members = records.map(|mut record| (record.name, record.tree.members_in(&table)));
     Ok(members.filter(|(_, members)| !members.is_empty()).collect())
 }
 
-/// What each running service was given by the layers.
-pub fn launched_variables(workspace: &Workspace) -> Result<BTreeMap<String, Overrides>> {
-    let (mut variables, table) = (BTreeMap::new(), ProcessTable::lazy());
-    for mut record in workspace.store.service_records()? {
+/// The variables that each running service got from the layers at its launch, by service name.
+pub fn launched_variables(project: &Project) -> Result<BTreeMap<String, Overrides>> {
+    let mut variables = BTreeMap::new();
+    let table = ProcessIndex::lazy();
+    for mut record in project.store.service_records()? {
         if !record.tree.members_in(&table).is_empty()
-            && let Some(launch) = workspace.store.launch_of(&record)?
+            && let Some(launch) = project.store.decrypt_launch(&record)?
         {
             variables.insert(record.name, launch.variables);
         }

@@ -1,95 +1,97 @@
-//! Finds the servers that were started by hand: the user's own processes, with a folder in this work
-//! tree and a listening port, each with the wrappers above it and the workers below.
+//! Finds the servers that git env did not start.
+//!
+//! A server is a process of the current user that listens on a port and has its working directory
+//! in this work tree. Its wrappers (such as npm) and its workers belong to the same service.
 
 use std::collections::{BTreeSet, HashMap};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use super::found::Found;
-use super::launch::plan;
+use super::command_line::{CommandLine, recover_command_line};
+use super::discovered::DiscoveredService;
+use super::naming::assign_names;
 use super::programs::{
-    Role, is_bystander, is_debugger, kind_of, loops_over, name_of, role_of, script_of,
+    Role, is_debugger, is_user_process, language_of, name_of, role_of, runs_in_loop, script_of,
 };
-use super::ready::Probe;
-use super::recover::{Recovered, recover};
-use crate::config::{Service, name_from};
+use crate::config::Service;
 use crate::error::Result;
-use crate::format::is_nested;
+use crate::format::FileFormat;
 use crate::fs::{self, TreePath};
-use crate::process::{Census, ProcessTable, arguments_of, environment_of, listening};
+use crate::process::{ProcessIndex, ProcessTable, arguments_of, environment_of, listening_sockets};
+use crate::project::{Project, Selection};
 use crate::store::State;
 use crate::value::{Value, Variables};
-use crate::workspace::Workspace;
 
-pub fn discover(workspace: &Workspace, state: &State) -> Result<Vec<Found>> {
-    let root = &workspace.repo().root;
-    let census = Census::take(root);
-    let mut folders = census.folders.clone();
-    let own_line = census.own_line();
-    // A work tree or a repository inside this one has servers of its own.
-    folders.retain(|_, folder| {
-        folder
-            .ancestors()
-            .take_while(|above| above != root)
-            .all(|above| !above.join(".git").exists())
+/// The running servers that are not part of a recorded service, sorted by port.
+pub fn discover(
+    project: &Project,
+    selection: &Selection,
+    state: &State,
+) -> Result<Vec<DiscoveredService>> {
+    let work_tree = &project.repo().root;
+    let processes = ProcessTable::read(work_tree);
+    let own_ancestors = processes.self_and_ancestors();
+    let mut directories = processes.working_directories.clone();
+    // The servers in a nested work tree or repository belong to that repository.
+    directories.retain(|_, directory| {
+        let mut below_root = directory.ancestors().take_while(|ancestor| ancestor != work_tree);
+        below_root.all(|ancestor| !ancestor.join(".git").exists())
     });
-    let pids: Vec<_> = folders.keys().copied().filter(|pid| !own_line.contains(pid)).collect();
-    let mut sockets = listening(&pids);
-    let mut taken = BTreeSet::new();
-    let records =
-        if sockets.is_empty() { Vec::new() } else { workspace.store.service_records()? };
-    let (table, mut recorded) = (ProcessTable::lazy(), BTreeSet::new());
-    for mut record in records {
-        let members = record.tree.members_in(&table);
-        taken.extend((!members.is_empty()).then_some(record.name));
-        recorded.extend(members);
+    let pids: Vec<_> =
+        directories.keys().copied().filter(|pid| !own_ancestors.contains(pid)).collect();
+    let mut sockets = listening_sockets(&pids);
+    if sockets.is_empty() {
+        return Ok(Vec::new());
     }
-    sockets.retain(|(pid, _)| !recorded.contains(pid));
-    let search = Search { workspace, census, folders, own_line, sockets };
+
+    let table = ProcessIndex::lazy();
+    let mut used_names = BTreeSet::new();
+    let mut recorded_pids = BTreeSet::new();
+    for mut record in project.store.service_records()? {
+        let members = record.tree.members_in(&table);
+        if !members.is_empty() {
+            used_names.insert(record.name);
+        }
+        recorded_pids.extend(members);
+    }
+    sockets.retain(|(pid, _)| !recorded_pids.contains(pid));
+
+    let search = Search { work_tree, processes, directories, own_ancestors, sockets };
     let roots: BTreeSet<_> =
         search.sockets.iter().filter_map(|(pid, _)| search.root_of(*pid)).collect();
-    let mut found: Vec<_> =
+    let mut servers: Vec<_> =
         roots.into_iter().filter_map(|root| search.service_at(root, state)).collect();
-    found.sort_by_key(|service| (service.ports.first().copied(), service.pid));
-    // One that another has started is a part of that one.
-    let inner: BTreeSet<_> =
-        found.iter().flat_map(|service| service.members.iter().skip(1).copied()).collect();
-    found.retain(|service| !inner.contains(&service.pid));
-    name_all(workspace, state, &mut found, taken);
-    Ok(found)
+    servers.sort_by_key(|server| (server.ports.first().copied(), server.pid));
+    // A server that another server started is part of that server's service.
+    let descendants: BTreeSet<_> =
+        servers.iter().flat_map(|server| server.members.iter().skip(1).copied()).collect();
+    servers.retain(|server| !descendants.contains(&server.pid));
+    assign_names(project, selection, state, &mut servers, used_names);
+    Ok(servers)
 }
 
 struct Search<'a> {
-    workspace: &'a Workspace,
-    census: Census,
-    folders: HashMap<i32, PathBuf>,
-    own_line: BTreeSet<i32>,
+    work_tree: &'a Path,
+    processes: ProcessTable,
+    /// The working directory of each process that runs in the work tree.
+    directories: HashMap<i32, PathBuf>,
+    /// This process and its ancestors, which are never part of a service.
+    own_ancestors: BTreeSet<i32>,
+    /// The pid and the port of each listening socket.
     sockets: Vec<(i32, u16)>,
 }
 
 impl Search<'_> {
-    fn folder(&self, pid: i32) -> Option<TreePath> {
-        TreePath::new(self.folders.get(&pid)?.strip_prefix(&self.workspace.repo().root).ok()?)
+    fn relative_directory(&self, pid: i32) -> Option<TreePath> {
+        TreePath::new(self.directories.get(&pid)?.strip_prefix(self.work_tree).ok()?)
     }
 
-    /// The topmost process that is there only to run the listener. `None` if that is no service.
+    /// The topmost process whose only job is to run `listener`. `None` if `listener` is no service.
     fn root_of(&self, listener: i32) -> Option<i32> {
         let arguments = arguments_of(listener);
-        let is_helper = self.census.parent(listener).is_some_and(|parent| {
-            let (parent, is_ours) = (arguments_of(parent), |word: &str| {
-                self.folders[&listener]
-                    .join(word)
-                    .canonicalize()
-                    .is_ok_and(|path| path.starts_with(&self.workspace.repo().root))
-            });
-            // An editor's helpers have its folder, and nothing of the project among their arguments.
-            role_of(&parent) == Role::Tool
-                && !["tmux", "screen", "sshd"].contains(&&*name_of(&parent))
-                && role_of(&arguments) == Role::Other
-                && !arguments.iter().any(|word| !word.expose().is_empty() && is_ours(word.expose()))
-        });
-        if is_helper || !matches!(role_of(&arguments), Role::Wrapper | Role::Package | Role::Other)
-        {
-            return None;
+        match role_of(&arguments) {
+            Role::Wrapper | Role::Package => {}
+            Role::Other if !self.is_tool_helper(listener, &arguments) => {}
+            _ => return None,
         }
         let mut root = listener;
         while let Some(wrapper) = self.wrapper_of(root) {
@@ -98,62 +100,78 @@ impl Search<'_> {
         Some(root)
     }
 
-    /// A shell is a wrapper only on its way up to another, since it may be the user's own.
+    /// Whether a tool such as an editor started the process for its own use. Such a process has the
+    /// tool's working directory, but none of its arguments is a path in the work tree.
+    fn is_tool_helper(&self, pid: i32, arguments: &[Value]) -> bool {
+        let Some(parent) = self.processes.parent(pid) else { return false };
+        let parent_arguments = arguments_of(parent);
+        let is_project_path = |word: &str| {
+            let path = self.directories[&pid].join(word);
+            !word.is_empty()
+                && path.canonicalize().is_ok_and(|path| path.starts_with(self.work_tree))
+        };
+        role_of(&parent_arguments) == Role::Tool
+            && !["tmux", "screen", "sshd"].contains(&&*name_of(&parent_arguments))
+            && !arguments.iter().map(Value::expose).any(is_project_path)
+    }
+
+    /// The nearest ancestor that wraps `child`. A shell is included only if there is another
+    /// wrapper above it, because it may be the user's own shell.
     fn wrapper_of(&self, child: i32) -> Option<i32> {
-        let parent = self
-            .census
-            .parent(child)
-            .filter(|pid| self.folders.contains_key(pid) && !self.own_line.contains(pid))?;
-        let (arguments, own) = (arguments_of(parent), arguments_of(child));
-        let has_port = |pid: i32, port: &u16| self.sockets.contains(&(pid, *port));
-        let is_inside = |path: &Value| {
-            let path = std::path::Path::new(path.expose());
-            path.starts_with(&self.workspace.repo().root)
-                || self.folder(parent).and_then(|folder| folder.join(path)).is_some()
+        let parent = self.processes.parent(child)?;
+        if !self.directories.contains_key(&parent) || self.own_ancestors.contains(&parent) {
+            return None;
+        }
+        let arguments = arguments_of(parent);
+        let is_in_work_tree = |path: &Value| {
+            let path = Path::new(path.expose());
+            path.starts_with(self.work_tree)
+                || self
+                    .relative_directory(parent)
+                    .and_then(|directory| directory.join(path))
+                    .is_some()
         };
         let is_wrapper = match role_of(&arguments) {
-            // An agent or a web terminal may be run by the same programs, from somewhere else.
+            // These programs can also run a coding agent or a web terminal that is installed
+            // outside the work tree.
             Role::Wrapper if ["bun", "deno", "dotnet", "tsx"].contains(&&*name_of(&arguments)) => {
-                arguments.iter().skip(1).all(is_inside)
+                arguments.iter().skip(1).all(is_in_work_tree)
             }
             Role::Wrapper => true,
-            Role::Package => arguments.get(1).is_some_and(is_inside),
+            Role::Package => arguments.get(1).is_some_and(is_in_work_tree),
             Role::Shell if script_of(&arguments).is_some() => return self.wrapper_of(parent),
-            // The master of workers, or a server that runs itself again to reload.
+            // A server that runs a copy of itself to reload, or the master process of workers.
             Role::Other => {
-                arguments.len() > 1 && arguments.get(1..) == own.get(1..)
-                    || self
-                        .sockets
-                        .iter()
-                        .any(|(pid, port)| *pid == child && has_port(parent, port))
+                let has_same_arguments =
+                    arguments.len() > 1 && arguments.get(1..) == arguments_of(child).get(1..);
+                let is_shared = |&(pid, port): &(i32, u16)| {
+                    pid == child && self.sockets.contains(&(parent, port))
+                };
+                has_same_arguments || self.sockets.iter().any(is_shared)
             }
             _ => false,
         };
         is_wrapper.then_some(parent)
     }
 
+    /// The name, for messages, of the program that supervises the process `root`.
     fn supervisor_of(&self, root: i32, inherited: &Variables) -> Option<String> {
         if inherited.get("SYSTEMD_EXEC_PID").is_some_and(|pid| pid.expose() == root.to_string()) {
             return Some("systemd".into());
         }
-        let own = arguments_of(root);
-        let programs = [name_of(&own), name_of(&own[..own.len().min(1)])];
+        let root_arguments = arguments_of(root);
+        let executable = &root_arguments[..root_arguments.len().min(1)];
+        let programs = [name_of(&root_arguments), name_of(executable)];
         let mut pid = root;
         loop {
-            pid = self.census.parent(pid)?;
+            pid = self.processes.parent(pid)?;
             let arguments = arguments_of(pid);
             match role_of(&arguments) {
                 Role::Supervisor if is_debugger(&arguments) => return Some("a debugger".into()),
                 Role::Supervisor => return Some(name_of(&arguments)),
                 Role::Shell => {
-                    let script = script_of(&arguments)?;
-                    let file =
-                        self.folders.get(&pid).map_or(script.into(), |folder| folder.join(script));
-                    let file = fs::read_config(&file).ok().and_then(fs::Found::into_file);
-                    let text = file.as_ref().map_or(script.into(), |file| {
-                        String::from_utf8_lossy(file.content.expose())
-                    });
-                    if programs.iter().any(|program| loops_over(&text, program)) {
+                    let text = self.script_text(pid, script_of(&arguments)?);
+                    if programs.iter().any(|program| runs_in_loop(&text, program)) {
                         return Some("a shell loop".into());
                     }
                 }
@@ -162,121 +180,83 @@ impl Search<'_> {
         }
     }
 
-    fn service_at(&self, root: i32, state: &State) -> Option<Found> {
-        let is_spared = |pid: i32| is_bystander(&arguments_of(pid));
-        let (tree, members) = self.census.tree(root, is_spared)?;
+    /// The content of the file that `script` names. If there is no such file, `script` itself is
+    /// the text, as in `sh -c SCRIPT`.
+    fn script_text(&self, shell: i32, script: &str) -> String {
+        let path =
+            self.directories.get(&shell).map_or(script.into(), |directory| directory.join(script));
+        match fs::read_config(&path).ok().and_then(fs::FileLookup::into_file) {
+            Some(file) => String::from_utf8_lossy(file.content.expose()).into_owned(),
+            None => script.to_owned(),
+        }
+    }
+
+    /// Describes the service whose topmost process is `root`. The service has no name yet.
+    fn service_at(&self, root: i32, state: &State) -> Option<DiscoveredService> {
+        let (tree, members) =
+            self.processes.tree(root, |pid: i32| is_user_process(&arguments_of(pid)))?;
         let sockets: Vec<_> =
             self.sockets.iter().filter(|(pid, _)| members.contains(pid)).collect();
-        let server = sockets
-            .iter()
-            .map(|(pid, _)| *pid)
-            .max_by_key(|pid| (self.census.started(*pid), *pid))?;
-        let top = &self.workspace.repo().root;
-        let recovered = recover(&self.census, root, self.folders.get(&root)?)
-            .filter(|found| found.folder.starts_with(top));
-        let Recovered { command, folder, inherited } = recovered.unwrap_or_else(|| Recovered {
-            command: String::new(),
-            folder: self.folders[&root].clone(),
-            inherited: environment_of(root),
-        });
-        let dir = TreePath::new(folder.strip_prefix(top).ok()?)?;
-        let packages: BTreeSet<_> = sockets
-            .iter()
-            .filter_map(|(pid, _)| self.folder(*pid))
-            .filter(|folder| *folder != dir)
+        let listeners = sockets.iter().map(|(pid, _)| *pid);
+        let server_pid =
+            listeners.clone().max_by_key(|pid| (self.processes.start_time(*pid), *pid))?;
+        let CommandLine { command, directory, inherited } = self.command_line_of(root)?;
+        let dir = TreePath::new(directory.strip_prefix(self.work_tree).ok()?)?;
+        // A task runner starts apps in other directories, and each app reads its own layers.
+        let packages: BTreeSet<_> = listeners
+            .filter_map(|pid| self.relative_directory(pid))
+            .filter(|package| *package != dir)
             .collect();
         let is_own = |file: &&TreePath| {
-            is_nested(file)
-                && file.folder().descent().contains(&dir)
-                && file.name() != crate::config::FILE
+            FileFormat::of(file).is_standalone_config()
+                && file.parent().ancestors().contains(&dir)
+                && file.file_name() != crate::config::SETTINGS_FILE
         };
         let files = state.files.keys().filter(is_own).cloned().collect();
-        let words = [server, root].map(arguments_of).concat();
-        let by_manifest = || {
-            [("go.mod", "go"), ("Cargo.toml", "rust")]
-                .into_iter()
-                .find(|(name, _)| folder.join(name).exists())
-        };
-        Some(Found {
-            kind: kind_of(
-                words.iter().take(1).chain(words.last()).chain(&words).map(|word| word.expose()),
-            )
-            .or_else(|| by_manifest().map(|(_, kind)| kind))
-            .unwrap_or("other"),
+        Some(DiscoveredService {
+            language: detect_language(server_pid, root, &directory),
             supervisor: self.supervisor_of(root, &inherited),
             service: Service {
                 command,
                 dir,
                 files,
                 packages: packages.into_iter().collect(),
-                ..Service::found()
+                ..Service::discovered()
             },
             ports: sockets.iter().map(|(_, port)| *port).collect(),
-            started: self.census.started(root),
-            loaded: self.census.started(server),
-            baked: None,
+            started: self.processes.start_time(root),
+            server_started: self.processes.start_time(server_pid),
+            key_in_command: None,
             inherited,
             pid: root,
-            server,
+            server_pid,
             members,
             tree,
         })
     }
+
+    /// The command is empty if it cannot be recovered, or was run outside the work tree.
+    fn command_line_of(&self, pid: i32) -> Option<CommandLine> {
+        let directory = self.directories.get(&pid)?;
+        Some(match recover_command_line(&self.processes, pid, directory) {
+            Some(recovered) if recovered.directory.starts_with(self.work_tree) => recovered,
+            _ => CommandLine {
+                command: String::new(),
+                directory: directory.clone(),
+                inherited: environment_of(pid),
+            },
+        })
+    }
 }
 
-/// Each takes the name and the settings of the declared service that it is, or its folder's name.
-fn name_all(workspace: &Workspace, state: &State, all: &mut [Found], mut taken: BTreeSet<String>) {
-    let dirs: Vec<_> = all.iter().map(|found| found.service.dir.clone()).collect();
-    for found in all {
-        let is_it = |declared: &&Service| {
-            if declared.dir != found.service.dir || taken.contains(&declared.name) {
-                return false;
-            }
-            let probe = plan(workspace, declared, state, None)
-                .ok()
-                .and_then(|launch| Probe::of(&launch).ok().flatten());
-            let beside = workspace
-                .config
-                .services
-                .values()
-                .filter(|other| other.dir == declared.dir && other.outside.is_none())
-                .count();
-            let is_only =
-                beside == 1 && dirs.iter().filter(|dir| **dir == declared.dir).count() == 1;
-            match probe {
-                Some(probe) => found.ports.contains(&probe.port),
-                None if declared.outside.is_some() => found.supervisor.is_some(),
-                None => {
-                    declared.command == found.service.command
-                        || is_only && kind_of(declared.command.split(' ')) == Some(found.kind)
-                }
-            }
-        };
-        if let Some(declared) = workspace.config.services.values().find(is_it) {
-            let Service { command, packages, .. } = found.service.clone();
-            found.service =
-                Service { command, packages, is_found: true, inject: false, ..declared.clone() };
-        } else {
-            let folder = found
-                .service
-                .dir
-                .under(&workspace.repo().root)
-                .components()
-                .next_back()
-                .map(|name| name.as_os_str().to_string_lossy().into_owned());
-            let plain = &name_from(&folder.unwrap_or_default());
-            let is_shared = dirs.iter().filter(|dir| **dir == found.service.dir).count() > 1;
-            let is_free = |name: &String| {
-                !taken.contains(name) && !workspace.config.services.contains_key(name)
-            };
-            let names =
-                [plain.to_owned(), format!("{plain}-{}", found.ports.first().unwrap_or(&0))];
-            found.service.name = names
-                .into_iter()
-                .skip(usize::from(is_shared))
-                .find(is_free)
-                .unwrap_or(format!("{plain}-{}", found.pid));
-        }
-        taken.insert(found.service.name.clone());
+/// Guesses the language from the arguments of two processes, and then from the directory's files.
+fn detect_language(server_pid: i32, root_pid: i32, directory: &Path) -> &'static str {
+    let words = [server_pid, root_pid].map(arguments_of).concat();
+    let by_priority = words.first().into_iter().chain(words.last()).chain(&words);
+    match language_of(by_priority.map(Value::expose)) {
+        Some(language) => language,
+        None if directory.join("go.mod").exists() => "go",
+        None if directory.join("Cargo.toml").exists() => "rust",
+        None => "other",
     }
 }

@@ -1,34 +1,35 @@
-//! `service inspect`: what a live process holds, beside what the files give.
+//! `service inspect`: compares the environment of a running service with the config files.
 
 use std::collections::BTreeSet;
 
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::ServiceInfo;
-use super::launch::{environment, layers_of, plan};
-use super::roll::{Known, Roll};
+use super::launch::{layers_of, plan_launch, process_environment};
+use super::list::ServiceInfo;
+use super::registry::{ServiceRegistry, ServiceStatus};
 use super::secrets;
-use crate::config::name_filter;
+use super::sockets::ListeningPorts;
+use crate::config::{Service, name_filter};
 use crate::error::Result;
 use crate::fs::{self, TreePath};
-use crate::layers::Definition;
-use crate::process::{environment_of, listening};
-use crate::secret::{Redactor, Shown};
-use crate::store::State;
+use crate::process::environment_of;
+use crate::project::{Project, Selection};
+use crate::resolve::{Definition, Resolved};
+use crate::secret::{Redacted, Redactor};
+use crate::store::{Overrides, State};
 use crate::value::{Value, Variables};
-use crate::workspace::Workspace;
 
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct Inspection {
-    pub services: Vec<Inspected>,
+    pub services: Vec<InspectedService>,
 }
 
 #[derive(Debug, Serialize, JsonSchema)]
-pub struct Inspected {
+pub struct InspectedService {
     #[serde(flatten)]
     pub info: ServiceInfo,
-    pub command: Option<Shown>,
+    pub command: Option<Redacted>,
     pub files: Vec<ConfigFile>,
     pub variables: Vec<LiveVariable>,
 }
@@ -43,137 +44,165 @@ pub struct ConfigFile {
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct LiveVariable {
     pub name: String,
-    /// `None` if it was not started with one. Its own loader may have set it since.
-    pub value: Option<Shown>,
-    pub file_value: Option<Shown>,
-    /// Both have it and disagree, or it holds one that the files have lost.
+    /// The value that the process was started with. If there is none, the app may still have loaded
+    /// a value from the files.
+    pub value: Option<Redacted>,
+    /// The value in the config files.
+    pub file_value: Option<Redacted>,
+    /// The process has a different value than the files, has a variable that was removed from the
+    /// files, or lacks a variable that git env should have given it.
     pub differs: bool,
     pub is_secret: bool,
 }
 
-/// The named service, or all that run. A single word that names none is taken for the pattern.
-pub fn inspect(
-    workspace: &Workspace,
-    name: Option<&str>,
-    pattern: Option<&str>,
+/// Inspects the named service, or all running services. `pattern` filters the variables by name. If
+/// only `name` is given and it looks like a pattern instead of a service, it is used as the
+/// pattern.
+pub fn inspect<'a>(
+    project: &Project,
+    selection: &Selection,
+    mut name: Option<&'a str>,
+    mut pattern: Option<&'a str>,
 ) -> Result<Inspection> {
-    let state = workspace.survey(&[])?;
-    let roll = Roll::call(workspace, &state)?;
-    let is_pattern = |word: &&str| {
-        pattern.is_none()
-            && roll.get(workspace, word).is_err()
-            && word.contains(|c: char| c == '*' || c.is_ascii_uppercase())
+    let state = project.load_all_files(selection, &[])?;
+    let registry = ServiceRegistry::load(project, selection, &state)?;
+    if let Some(word) = name
+        && pattern.is_none()
+        && registry.get(project, word).is_err()
+        && word.contains(|c: char| c == '*' || c.is_ascii_uppercase())
+    {
+        pattern = name.take();
+    }
+    let selected = match name {
+        Some(name) => vec![registry.get(project, name)?],
+        None => registry.services.iter().filter(|status| status.is_running).collect(),
     };
-    let (name, pattern) =
-        name.filter(is_pattern).map_or((name, pattern), |word| (None, Some(word)));
-    let chosen = match name {
-        Some(name) => vec![roll.get(workspace, name)?],
-        None => roll.services.iter().filter(|known| known.is_running).collect(),
-    };
-    let live: Vec<_> = chosen.iter().map(|known| live_variables(known)).collect();
-    let redactor = workspace.reveal(
-        secrets::redactor_with(workspace, &state, &live)?,
+    let ports = ListeningPorts::read(selected.iter().copied());
+    let environments: Vec<_> =
+        selected.iter().map(|status| live_variables(status, &ports)).collect();
+    let redactor = project.reveal(
+        secrets::redactor_with_environments(project, selection, &state, &environments)?,
         Vec::new(),
-        chosen.iter().map(|known| known.name.clone()).collect(),
+        selected.iter().map(|status| status.name.clone()).collect(),
     )?;
-    let inspected = |(known, live): (&Known, Variables)| {
-        one(workspace, &state, known, &live, &redactor, pattern)
-    };
-    Ok(Inspection { services: chosen.into_iter().zip(live).map(inspected).collect() })
-}
-
-/// Of the process that serves. Where none is in sight, what it was launched with.
-fn live_variables(known: &Known) -> Variables {
-    let listener = || listening(&known.members).last().map(|(pid, _)| *pid);
-    let server = known
-        .found
-        .as_ref()
-        .map(|found| found.server)
-        .or_else(listener)
-        .or(known.members.last().copied());
-    let launched = || known.launched.as_ref().filter(|_| known.is_running).map(environment);
-    server
-        .map(environment_of)
-        .filter(|variables| !variables.is_empty())
-        .or_else(launched)
-        .unwrap_or_default()
-}
-
-fn one(
-    workspace: &Workspace,
-    state: &State,
-    known: &Known,
-    live: &Variables,
-    redactor: &Redactor,
-    pattern: Option<&str>,
-) -> Inspected {
-    let (service, launched) =
-        (known.service(), known.launched.as_ref().filter(|_| known.found.is_none()));
-    let now = service.map(|service| plan(workspace, service, state, launched)).transpose();
-    let now = now.unwrap_or_else(|error| {
-        workspace.notes.note(error.message);
-        None
+    let view = VariableView { redactor: &redactor, pattern };
+    let services = selected.into_iter().zip(environments).map(|(status, live)| {
+        inspect_service(project, selection, &state, status, &ports, &live, view)
     });
-    let (wanted, fits) =
-        (now.map(|launch| launch.variables).unwrap_or_default(), name_filter(pattern));
-    // What is secret by where it comes from need not look like one.
-    let scope = service.map(|service| workspace.scope_from(&service.dir, Some(service), state));
-    let resolved =
-        scope.and_then(|scope| workspace.resolve(&scope, state).ok()).unwrap_or_default();
-    let variable = |name: &String| {
-        let definition = resolved.get(name);
-        let (held, written) = (live.get(name), wanted.get(name).and_then(Option::as_ref));
-        let [value, file_value] = [held, written]
-            .map(|value| value.map(|value| judged(redactor, name, value, definition)));
-        let was_given = launched.is_some_and(|launch| launch.variables.contains_key(name));
-        let is_owed = launched.is_some_and(|launch| known.is_running && launch.service.inject);
-        let is_secret =
-            [&value, &file_value].into_iter().flatten().any(|(_, is_secret)| *is_secret);
-        LiveVariable {
-            name: name.clone(),
-            differs: held != written
-                && if held.is_some() { written.is_some() || was_given } else { is_owed },
-            is_secret,
-            value: value.map(|(shown, _)| shown),
-            file_value: file_value.map(|(shown, _)| shown),
-        }
+    Ok(Inspection { services: services.collect() })
+}
+
+/// The environment of the process that listens on a port. If no process can be read, returns the
+/// environment that the service was launched with.
+fn live_variables(status: &ServiceStatus, ports: &ListeningPorts) -> Variables {
+    let server_pid = match &status.discovered {
+        Some(server) => Some(server.server_pid),
+        None => ports.last_listener(status).or(status.members.last().copied()),
     };
-    let names: BTreeSet<_> = live.keys().chain(wanted.keys()).filter(|name| fits(name)).collect();
-    let file = |path: TreePath| {
-        let place = path.under(&workspace.repo().root);
-        ConfigFile {
-            exists: place.is_file(),
-            writable: fs::check_writable(&place, "").is_ok(),
-            path,
-        }
-    };
-    let files = service
-        .map(|service| [layers_of(workspace, service, state), service.files.clone()].concat());
-    Inspected {
-        info: ServiceInfo::new(workspace, state, known),
-        command: service
-            .filter(|service| !service.command.is_empty())
-            .map(|service| redactor.text(&Value::new(&service.command))),
-        files: files.into_iter().flatten().map(file).collect(),
-        variables: names.into_iter().map(variable).collect(),
+    let variables = server_pid.map(environment_of).unwrap_or_default();
+    match status.running_launch() {
+        Some(launch) if variables.is_empty() => process_environment(launch),
+        _ => variables,
     }
 }
 
-fn judged(
+/// Which variables are shown, and how their values are masked.
+#[derive(Clone, Copy)]
+struct VariableView<'a> {
+    redactor: &'a Redactor,
+    pattern: Option<&'a str>,
+}
+
+fn inspect_service(
+    project: &Project,
+    selection: &Selection,
+    state: &State,
+    status: &ServiceStatus,
+    ports: &ListeningPorts,
+    live: &Variables,
+    VariableView { redactor, pattern }: VariableView,
+) -> InspectedService {
+    let launch = if status.discovered.is_none() { status.last_launch.as_ref() } else { None };
+    let mut file_values = Overrides::new();
+    let mut resolved = Resolved::default();
+    let mut files = Vec::new();
+    let mut command = None;
+    if let Some(service) = status.service() {
+        match plan_launch(project, selection, service, state, launch) {
+            Ok(planned) => file_values = planned.variables,
+            Err(error) => project.notes.note(error),
+        }
+        // A value can be secret because of its source, even if it does not look like a secret.
+        let scope = project.scope_for_directory(selection, &service.dir, Some(service), state);
+        resolved = project.resolve(&scope, state).unwrap_or_default();
+        files = config_files(project, selection, state, service);
+        if !service.command.is_empty() {
+            command = Some(redactor.text(&Value::new(&service.command)));
+        }
+    }
+    let is_injected = status.is_running && launch.is_some_and(|launch| launch.service.inject);
+    let describe_variable = |name: &String| {
+        let live_value = live.get(name);
+        let file_value = file_values.get(name).and_then(Option::as_ref);
+        let differs = match (live_value, file_value) {
+            (Some(live_value), Some(file_value)) => live_value != file_value,
+            (Some(_), None) => launch.is_some_and(|launch| launch.variables.contains_key(name)),
+            (None, Some(_)) => is_injected,
+            (None, None) => false,
+        };
+        let redact = |value| redact_variable(redactor, name, value, resolved.get(name));
+        let (value, live_is_secret) = live_value.map(redact).unzip();
+        let (file_value, file_is_secret) = file_value.map(redact).unzip();
+        let is_secret = live_is_secret == Some(true) || file_is_secret == Some(true);
+        LiveVariable { name: name.clone(), value, file_value, differs, is_secret }
+    };
+    let matches_pattern = name_filter(pattern);
+    let names: BTreeSet<_> =
+        live.keys().chain(file_values.keys()).filter(|name| matches_pattern(name)).collect();
+    InspectedService {
+        info: ServiceInfo::new(project, selection, state, status, ports),
+        command,
+        files,
+        variables: names.into_iter().map(describe_variable).collect(),
+    }
+}
+
+fn config_files(
+    project: &Project,
+    selection: &Selection,
+    state: &State,
+    service: &Service,
+) -> Vec<ConfigFile> {
+    let describe_file = |path: TreePath| {
+        let absolute = path.to_path(&project.repo().root);
+        ConfigFile {
+            exists: absolute.is_file(),
+            writable: fs::check_writable(&absolute, "").is_ok(),
+            path,
+        }
+    };
+    let layers = layers_of(project, selection, service, state);
+    layers.into_iter().chain(service.files.iter().cloned()).map(describe_file).collect()
+}
+
+/// Returns the redacted value, and whether the value is secret.
+fn redact_variable(
     redactor: &Redactor,
     name: &str,
     value: &Value,
     definition: Option<&Definition>,
-) -> (Shown, bool) {
-    let pieces = definition.map_or(&[][..], |definition| &definition.secret_pieces);
-    let is_whole =
-        definition.and_then(|it| it.value.as_ref()).is_some_and(|own| pieces.contains(own));
-    match pieces {
-        [] if secrets::is_a_place(name, value) => (redactor.open(value), false),
-        // The process may hold an earlier value.
-        _ if is_whole && !value.expose().is_empty() => {
-            redactor.judged(name, None, value, std::slice::from_ref(value))
-        }
-        _ => redactor.judged(name, None, value, pieces),
+) -> (Redacted, bool) {
+    let secret_pieces = definition.map_or(&[][..], |definition| &definition.secret_pieces);
+    if secret_pieces.is_empty() && secrets::is_path_variable(name, value) {
+        let redacted = redactor.known_secrets_only(value);
+        let is_secret = redacted.as_str() != value.expose();
+        return (redacted, is_secret);
     }
+    let file_value = definition.and_then(|definition| definition.value.as_ref());
+    let is_wholly_secret = file_value.is_some_and(|file_value| secret_pieces.contains(file_value));
+    if is_wholly_secret && !value.expose().is_empty() {
+        // The process may have an earlier value of the secret, which must be masked too.
+        return redactor.resolved_value(name, None, value, std::slice::from_ref(value));
+    }
+    redactor.resolved_value(name, None, value, secret_pieces)
 }

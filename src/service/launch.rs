@@ -1,45 +1,50 @@
-//! Works out what a service would be launched with, and how two launches differ.
+//! Computes a launch (the settings and variables that a service is started with), and compares two
+//! launches.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::config::Service;
 use crate::crypto::digest;
 use crate::error::Result;
-use crate::format::{Dynamic, is_encrypted};
+use crate::format::{Dynamic, FileFormat};
 use crate::fs::TreePath;
-use crate::layers::{Definition, Resolved, Stack, Surroundings};
+use crate::project::{Project, Selection};
+use crate::resolve::{Definition, LayerStack, Resolved};
 use crate::store::{Launch, Overrides, State};
 use crate::value::{Value, Variables};
-use crate::workspace::Workspace;
 
-/// The launch of `service` under `state`. After an `earlier` launch it keeps that one's inherited
-/// variables and environment, so that a change made from another shell does not alter its PATH.
-pub fn plan(
-    workspace: &Workspace,
+/// The launch of `service` with the values of `state`. It keeps the inherited variables and the
+/// environment of an `earlier` launch, so that a change from another shell does not alter the
+/// service's PATH.
+pub fn plan_launch(
+    project: &Project,
+    selection: &Selection,
     service: &Service,
     state: &State,
     earlier: Option<&Launch>,
 ) -> Result<Launch> {
     let (inherited, environment) = match earlier {
         Some(earlier) => (&earlier.inherited, &earlier.environment),
-        None => (&workspace.inherited, &workspace.caller.environment),
+        None => (&project.inherited, &selection.environment),
     };
-    // Otherwise a service whose files have `${timestamp}` would be stale a second after its start.
+    // Keep the earlier time, or a service that uses `${timestamp}` would be stale after a second.
     let time = earlier
         .and_then(|earlier| earlier.time.clone())
-        .or(workspace.dynamic(Dynamic::Timestamp).ok());
+        .or(project.sources.dynamic_value(Dynamic::Timestamp).ok());
     let resolve = |dir: &TreePath| -> Result<Resolved> {
         let context =
             LaunchContext { inherited, environment: environment.as_deref(), time: time.as_ref() };
-        let resolved = context.resolve(workspace, service, dir, state)?;
+        let resolved = context.resolve(project, service, dir, state)?;
         check_access(service, &resolved)?;
         Ok(resolved)
     };
     let hash = |path: &TreePath| Some((path.clone(), digest(state.content(path)?.expose(), 64)));
     let mut files: BTreeMap<_, _> = service.files.iter().filter_map(hash).collect();
+    // For each package of a task runner, store a hash of its values under the package's directory.
     for package in &service.packages {
-        let values =
-            readable_values(&resolve(package)?).into_iter().filter(|(name, _)| service.uses(name));
+        let values = readable_values(&resolve(package)?)
+            .into_iter()
+            .filter(|(name, _)| service.uses_key(name));
         let text: String = values
             .map(|(name, value)| format!("{name}={}\0", value.unwrap_or_default().expose()))
             .collect();
@@ -47,33 +52,23 @@ pub fn plan(
     }
     let resolved = resolve(&service.dir)?;
     // An encrypted value cannot be compared, so any change to its file counts.
-    let locked = resolved.winners().filter(|it| it.lock().is_some() && service.uses(&it.name));
+    let locked = resolved
+        .effective_definitions()
+        .filter(|winner| winner.access_error().is_some() && service.uses_key(&winner.name));
     let locked_files: BTreeSet<_> = locked.filter_map(|winner| winner.source.file()).collect();
     files.extend(locked_files.into_iter().filter_map(hash));
-    let (variables, mut inherited) = (readable_values(&resolved), inherited.clone());
-    // A loader never overrides what is inherited, so a changed key must change there too. A task
-    // runner is not given new ones, which would hide those of its packages.
-    for name in earlier
-        .filter(|_| !service.inject)
-        .map(|earlier| differing(&earlier.variables, &variables))
-        .unwrap_or_default()
+    let variables = readable_values(&resolved);
+    let mut inherited = inherited.clone();
+    if let Some(earlier) = earlier
+        && !service.inject
     {
-        let is_given = inherited.remove(&name).is_some()
-            || service.packages.is_empty()
-            || state.overrides.contains_key(&name);
-        inherited.extend(
-            variables
-                .get(&name)
-                .cloned()
-                .flatten()
-                .filter(|_| is_given && service.is_found)
-                .map(|value| (name, value)),
-        );
+        update_inherited(&mut inherited, service, state, &earlier.variables, &variables);
     }
-    // An app that loads its own files can no more read an encrypted one than an override.
-    let shared = resolved.winners().filter(|it| it.source.file().is_some_and(is_encrypted));
+    // An app that loads its own files cannot read temporary overrides or encrypted files, so git
+    // env passes those values as environment variables.
+    let encrypted = resolved.effective_definitions().filter(|winner| is_unreadable_by_apps(winner));
     let mut temporary = state.overrides.clone();
-    temporary.extend(shared.map(|winner| (winner.name.clone(), winner.value.clone())));
+    temporary.extend(encrypted.map(|winner| (winner.name.clone(), winner.value.clone())));
     Ok(Launch {
         service: service.clone(),
         environment: environment.clone(),
@@ -85,7 +80,30 @@ pub fn plan(
     })
 }
 
-/// What a launch takes from the command that starts it.
+/// Removes the changed keys from `inherited`, because an app's loader never overrides an inherited
+/// variable. A service that was started by hand gets the new values in their place.
+fn update_inherited(
+    inherited: &mut Variables,
+    service: &Service,
+    state: &State,
+    old: &Overrides,
+    new: &Overrides,
+) {
+    for name in differing_keys(old, new) {
+        let was_inherited = inherited.remove(&name).is_some();
+        // A task runner gets no additional variables: they would hide the values of its packages.
+        let may_set =
+            was_inherited || service.packages.is_empty() || state.overrides.contains_key(&name);
+        if may_set
+            && service.is_discovered
+            && let Some(Some(value)) = new.get(&name)
+        {
+            inherited.insert(name, value.clone());
+        }
+    }
+}
+
+/// The inputs of a launch that come from the command that starts the service.
 struct LaunchContext<'a> {
     inherited: &'a Variables,
     environment: Option<&'a str>,
@@ -95,50 +113,59 @@ struct LaunchContext<'a> {
 impl LaunchContext<'_> {
     fn resolve(
         &self,
-        workspace: &Workspace,
+        project: &Project,
         service: &Service,
         dir: &TreePath,
         state: &State,
     ) -> Result<Resolved> {
         let Self { inherited, environment, time } = *self;
-        let scope = workspace.scope_at(dir, Some(service), environment, state);
-        let layers = scope.layers(&workspace.config, state);
-        // What a server that was started by hand inherited is often an old copy of the files.
-        let inherited_wins = workspace.config.inherited_wins && !service.is_found;
-        let stack = workspace.stack(&layers, scope.loader(), state);
-        Resolved::new(Stack { inherited, inherited_wins, time, ..stack })
+        let scope = project.scope_in_environment(dir, Some(service), environment, state);
+        let layers = scope.layers(&project.config, state);
+        // A server that was started by hand has often inherited an old copy of the files' values.
+        let inherited_wins = project.config.inherited_wins && !service.is_discovered;
+        let stack = project.stack(&layers, scope.loader(), state);
+        project.resolve_stack(LayerStack { inherited, inherited_wins, time, ..stack })
     }
 }
 
 /// The definitions behind the variables of `launch`, with their sources and faults.
-pub fn definitions(workspace: &Workspace, launch: &Launch, state: &State) -> Result<Resolved> {
+pub fn definitions(project: &Project, launch: &Launch, state: &State) -> Result<Resolved> {
     let Launch { service, inherited, environment, time, .. } = launch;
     let context =
         LaunchContext { inherited, environment: environment.as_deref(), time: time.as_ref() };
-    context.resolve(workspace, service, &service.dir, state)
+    context.resolve(project, service, &service.dir, state)
 }
 
-/// Fails if git env would have to give the service a value that it cannot decrypt. An app that loads
-/// its own files, as under `dotenvx run`, is given only the values of git env's encrypted files.
+/// Fails if git env would have to give the service a value that it cannot decrypt. An app that
+/// loads its own files, for example with `dotenvx run`, is given only the values from git env's
+/// encrypted files.
 fn check_access(service: &Service, resolved: &Resolved) -> Result<()> {
-    let is_given = |it: &&Definition| service.inject || it.source.file().is_some_and(is_encrypted);
-    match resolved.winners().filter(is_given).find_map(Definition::lock) {
+    let is_given = |winner: &&Definition| service.inject || is_unreadable_by_apps(winner);
+    match resolved.effective_definitions().filter(is_given).find_map(Definition::access_error) {
         Some(error) => Err(error.clone()),
         None => Ok(()),
     }
 }
 
 fn readable_values(resolved: &Resolved) -> Overrides {
-    let readable = resolved.winners().filter(|winner| winner.lock().is_none());
+    let readable =
+        resolved.effective_definitions().filter(|winner| winner.access_error().is_none());
     readable.map(|winner| (winner.name.clone(), winner.value.clone())).collect()
 }
 
-/// The layers that it reads, if they exist, and those of its packages.
-pub fn layers_of(workspace: &Workspace, service: &Service, state: &State) -> Vec<TreePath> {
+/// The layers that the service and its packages read. Some of the files may not exist.
+pub fn layers_of(
+    project: &Project,
+    selection: &Selection,
+    service: &Service,
+    state: &State,
+) -> Vec<TreePath> {
     let dirs = [&service.dir].into_iter().chain(&service.packages);
     let mut layers: Vec<_> = dirs
         .flat_map(|dir| {
-            workspace.scope_from(dir, Some(service), state).layers(&workspace.config, state)
+            project
+                .scope_for_directory(selection, dir, Some(service), state)
+                .layers(&project.config, state)
         })
         .collect();
     let mut seen = BTreeSet::new();
@@ -146,21 +173,24 @@ pub fn layers_of(workspace: &Workspace, service: &Service, state: &State) -> Vec
     layers
 }
 
-/// The process's whole environment.
-pub fn environment(launch: &Launch) -> Variables {
-    with(launch, if launch.service.inject { &launch.variables } else { &launch.temporary })
+/// All environment variables that the service's process is started with.
+pub fn process_environment(launch: &Launch) -> Variables {
+    inherited_with(
+        launch,
+        if launch.service.inject { &launch.variables } else { &launch.temporary },
+    )
 }
 
-/// The same, and what it loads for itself.
-pub fn effective(launch: &Launch) -> Variables {
-    let mut variables = with(launch, &launch.variables);
-    variables.extend(environment(launch));
+/// The variables that the app sees: its process environment, and the values that it loads itself.
+pub fn effective_environment(launch: &Launch) -> Variables {
+    let mut variables = inherited_with(launch, &launch.variables);
+    variables.extend(process_environment(launch));
     variables
 }
 
-fn with(launch: &Launch, given: &Overrides) -> Variables {
+fn inherited_with(launch: &Launch, given: &Overrides) -> Variables {
     let mut variables = launch.inherited.clone();
-    // Python holds back what it prints to a file, and loses it when it is stopped.
+    // Python buffers output that goes to a file, and loses the buffer when it is stopped.
     variables.entry("PYTHONUNBUFFERED".into()).or_insert_with(|| Value::new("1"));
     for (name, value) in given {
         match value {
@@ -171,25 +201,35 @@ fn with(launch: &Launch, given: &Overrides) -> Variables {
     variables
 }
 
+/// The variables and the files that differ between two launches.
 #[derive(Default)]
-pub struct Difference {
+pub struct LaunchDiff {
     pub keys: BTreeSet<String>,
     pub files: BTreeSet<TreePath>,
 }
 
-impl Difference {
+impl LaunchDiff {
     pub fn between(old: &Launch, new: &Launch) -> Self {
         Self {
-            keys: differing(&old.variables, &new.variables),
-            files: differing(&old.files, &new.files),
+            keys: differing_keys(&old.variables, &new.variables),
+            files: differing_keys(&old.files, &new.files),
         }
     }
 
-    pub fn matters_to(&self, service: &Service) -> bool {
-        !self.files.is_empty() || self.keys.iter().any(|key| service.uses(key))
+    /// Whether `service` needs a restart because of these differences.
+    pub fn affects(&self, service: &Service) -> bool {
+        !self.files.is_empty() || self.keys.iter().any(|key| service.uses_key(key))
     }
 }
 
-fn differing<K: Ord + Clone, V: PartialEq>(a: &BTreeMap<K, V>, b: &BTreeMap<K, V>) -> BTreeSet<K> {
+fn differing_keys<K: Ord + Clone, V: PartialEq>(
+    a: &BTreeMap<K, V>,
+    b: &BTreeMap<K, V>,
+) -> BTreeSet<K> {
     a.keys().chain(b.keys()).filter(|key| a.get(key) != b.get(key)).cloned().collect()
+}
+
+/// Whether `definition` is in a file that only git env can decrypt.
+fn is_unreadable_by_apps(definition: &Definition) -> bool {
+    definition.source.file().is_some_and(|file| !FileFormat::of(file).is_readable_by_apps())
 }

@@ -1,4 +1,4 @@
-//! What is declared, what runs, and whether it holds the values that the files give now.
+//! `service list`: the state of each service, and whether its values are up to date.
 
 use std::collections::BTreeSet;
 
@@ -7,22 +7,22 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::launch::layers_of;
-use super::programs::kind_of;
-use super::roll::{Known, Roll};
+use super::programs::language_of;
+use super::registry::{ServiceRegistry, ServiceStatus};
+use super::sockets::ListeningPorts;
 use crate::error::Result;
 use crate::fs::TreePath;
-use crate::process::ports_of;
+use crate::project::{Project, Selection};
 use crate::store::State;
-use crate::workspace::Workspace;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum ServiceState {
     Running,
     Stopped,
-    /// It was started and not stopped, but no process of it is left.
+    /// The service was started and never stopped, but none of its processes is left.
     Exited,
-    /// Something else runs it, and only a command from the settings could tell.
+    /// Another program runs the service, and its `status` command was not run.
     Unknown,
 }
 
@@ -31,73 +31,96 @@ pub struct ServiceInfo {
     pub name: String,
     pub state: ServiceState,
     pub pid: Option<i32>,
-    /// The kind of program, where its command tells.
+    /// The language of the program, such as "node", or "other".
     pub r#type: &'static str,
     pub ports: BTreeSet<u16>,
     pub declared: bool,
-    /// Something other than git env started it.
+    /// The service was not started by git env.
     pub found: bool,
-    /// It runs on other values than the files give now.
+    /// The service runs with values that differ from the values in the config files.
     pub stale: bool,
     #[schemars(with = "Option<String>")]
     pub started: Option<Timestamp>,
     pub uptime_seconds: Option<i64>,
     pub dir: Option<TreePath>,
-    /// The layers that exist, and its other files.
+    /// The layers that exist, and the service's other config files.
     pub config_files: Vec<TreePath>,
 }
 
 #[derive(Debug, Serialize)]
-pub struct Services {
+pub struct ServiceList {
     pub services: Vec<ServiceInfo>,
 }
 
-pub fn list(workspace: &Workspace) -> Result<Services> {
-    Ok(Services { services: describe(workspace, &workspace.survey(&[])?)? })
+pub fn list(project: &Project, selection: &Selection) -> Result<ServiceList> {
+    let state = project.load_all_files(selection, &[])?;
+    Ok(ServiceList { services: describe(project, selection, &state)? })
 }
 
-pub fn describe(workspace: &Workspace, state: &State) -> Result<Vec<ServiceInfo>> {
-    Ok(Roll::call(workspace, state)?
-        .services
-        .iter()
-        .map(|known| ServiceInfo::new(workspace, state, known))
-        .collect())
+/// Describes every service, and compares its values with `state`.
+pub fn describe(
+    project: &Project,
+    selection: &Selection,
+    state: &State,
+) -> Result<Vec<ServiceInfo>> {
+    let services = ServiceRegistry::load(project, selection, state)?.services;
+    let ports = ListeningPorts::read(&services);
+    let describe = |status| ServiceInfo::new(project, selection, state, status, &ports);
+    Ok(services.iter().map(describe).collect())
 }
 
 impl ServiceInfo {
-    pub(super) fn new(workspace: &Workspace, state: &State, known: &Known) -> Self {
-        let (service, found) = (known.service(), known.found.as_ref());
-        let recorded =
-            known.record.as_ref().filter(|_| known.is_running).map(|record| record.started);
-        let started = found.map_or(recorded, |found| found.started);
-        let mut config_files =
-            service.map(|service| layers_of(workspace, service, state)).unwrap_or_default();
-        config_files.retain(|layer| state.content(layer).is_some());
-        config_files.extend(service.iter().flat_map(|service| service.files.clone()));
+    pub(super) fn new(
+        project: &Project,
+        selection: &Selection,
+        state: &State,
+        status: &ServiceStatus,
+        ports: &ListeningPorts,
+    ) -> Self {
+        let service = status.service();
+        let discovered = status.discovered.as_ref();
+        let started = match (discovered, &status.record) {
+            (Some(server), _) => server.started,
+            (None, Some(record)) if status.is_running => Some(record.started),
+            _ => None,
+        };
+        let mut config_files = Vec::new();
+        if let Some(service) = service {
+            config_files = layers_of(project, selection, service, state);
+            config_files.retain(|layer| state.content(layer).is_some());
+            config_files.extend(service.files.iter().cloned());
+        }
+        let language = match discovered {
+            Some(server) => Some(server.language),
+            None => service.and_then(|service| language_of(service.command.split_whitespace())),
+        };
         Self {
-            name: known.name.clone(),
-            state: match known.record {
-                _ if known.is_running => ServiceState::Running,
-                Some(_) => ServiceState::Exited,
-                None if service.is_some_and(|service| service.outside.is_some()) => {
-                    ServiceState::Unknown
-                }
-                None => ServiceState::Stopped,
-            },
-            pid: known.pid(),
-            r#type: found
-                .map(|found| found.kind)
-                .or_else(|| kind_of(service?.command.split_whitespace()))
-                .unwrap_or("other"),
-            ports: found.map_or_else(|| ports_of(&known.members), |found| found.ports.clone()),
-            declared: known.declared.is_some(),
-            found: known.is_by_hand() || found.is_some() && known.record.is_none(),
-            stale: known.is_stale(workspace, state),
+            name: status.name.clone(),
+            state: service_state(status),
+            pid: status.pid(),
+            r#type: language.unwrap_or("other"),
+            ports: ports.of(status),
+            declared: status.declared.is_some(),
+            found: status.was_started_by_hand()
+                || (discovered.is_some() && status.record.is_none()),
+            stale: status.is_stale(project, selection, state),
             started,
             uptime_seconds: started
                 .map(|started| Timestamp::now().duration_since(started).as_secs().max(0)),
             dir: service.map(|service| service.dir.clone()),
             config_files,
         }
+    }
+}
+
+fn service_state(status: &ServiceStatus) -> ServiceState {
+    if status.is_running {
+        ServiceState::Running
+    } else if status.record.is_some() {
+        ServiceState::Exited
+    } else if status.service().is_some_and(|service| service.external.is_some()) {
+        ServiceState::Unknown
+    } else {
+        ServiceState::Stopped
     }
 }

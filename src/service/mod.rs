@@ -1,38 +1,60 @@
-//! Services, declared or found: starting them, telling when they are up, and which a change affects.
+//! Starts, stops and inspects services, and works out which of them a change affects.
+//!
+//! A service is *declared* if `.git-env.toml` lists it, *recorded* if the store has a record of its
+//! start, and *discovered* if it runs in the work tree although git env did not start it. An
+//! *external* service is declared with `start`, `stop` and `status` commands, because another
+//! program, such as pm2 or Docker, runs its processes.
 
+mod action;
 mod add;
 mod affected;
-mod climb;
+mod attach;
+mod command_line;
+mod commands;
 mod control;
+mod declaration;
+mod dependencies;
 mod discover;
+mod discovered;
 mod follow;
-mod found;
+mod health;
 mod inspect;
+mod job;
 mod launch;
 mod list;
+mod log_file;
 mod logs;
-mod order;
+mod naming;
+mod probe;
 mod programs;
-mod ready;
-mod recover;
+mod readiness;
+mod registry;
 mod report;
-mod roll;
-mod run;
+mod runner;
 mod secrets;
+mod self_description;
+mod settings_edit;
+mod sockets;
+mod start_job;
 mod stop;
 mod tail;
 mod takeover;
-mod wait;
 
-pub use add::{Added, add};
-pub use affected::{Affected, affected, launched_variables, mention_exited, outsiders};
-pub use control::{Controlled, Order, control};
-pub use follow::{Listener, Tails, attach};
+pub use action::ServiceAction;
+pub use add::{AddOutcome, add};
+pub use affected::{
+    AffectedService, affected_services, check_unrecorded_services, hint_exited_services,
+    launched_variables,
+};
+pub use attach::attach;
+pub use control::{ControlOutcome, control};
+pub use follow::{LogFollower, LogListener};
 pub use inspect::{Inspection, inspect};
-pub use list::{ServiceInfo, ServiceState, Services, describe, list};
-pub use logs::{Logs, logs, mention_place};
-pub use report::{Report, Verdict, mention_down};
-pub use roll::{aim, named};
-pub use run::Runner;
-pub use secrets::{is_a_place, secrets};
-pub use takeover::{reached, refusal};
+pub use list::{ServiceInfo, ServiceList, ServiceState, describe, list};
+pub use logs::{Logs, logs, note_log_location};
+pub use registry::{find_service, select_service};
+pub use report::{Report, ReportStatus, hint_failed_rollbacks};
+pub use runner::Runner;
+pub use secrets::{collect_secrets, is_path_variable};
+pub use settings_edit::{append_table, edit_settings};
+pub use takeover::{affected_discovered_services, check_takeover};

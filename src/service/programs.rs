@@ -1,55 +1,60 @@
-//! What a process is, told from its arguments.
+//! Classifies a process by its command-line arguments.
 
 use crate::value::Value;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Role {
-    /// An editor, a language server, a browser or the like: never a service, nor part of one.
+    /// An editor, a language server, a browser or a similar tool. It is never a service.
     Tool,
-    /// It would start its child again, or end with it, or is stepping through it.
+    /// A process manager or a debugger. It would restart its child process, or exit with it.
     Supervisor,
     Shell,
-    /// It runs a service on the user's behalf, and is restarted with it.
+    /// A program such as npm or make that runs a service, and is restarted with the service.
     Wrapper,
-    /// A program from npm: a wrapper if it is one of the project's own packages.
+    /// A program in `node_modules`. It is a wrapper if it is installed inside the work tree.
     Package,
     Other,
 }
 
 #[rustfmt::skip]
 const TOOLS: &[&str] = &[
-    "adb", "aider", "chrome", "chromium", "clangd", "claude", "code", "code-server", "codex", "codium", "cursor",
-    "electron", "emacs", "firefox", "gemini", "git", "git-env", "goland", "gopls", "gvim", "helix", "hx", "idea",
-    "ipykernel_launcher", "jdtls", "jest", "jupyter", "jupyter-lab", "jupyter-notebook", "kubectl", "mocha", "nano",
-    "nvim", "opencode", "playwright", "pycharm", "pylsp", "pyright", "pytest", "rust-analyzer", "sccache", "screen",
-    "solargraph", "ssh", "sshd", "subl", "sublime_text", "tmux", "tsserver", "vi", "vim", "vitest", "webstorm",
+    "adb", "aider", "chrome", "chromium", "clangd", "claude", "code", "code-server", "codex",
+    "codium", "cursor", "electron", "emacs", "firefox", "gemini", "git", "git-env", "goland",
+    "gopls", "gvim", "helix", "hx", "idea", "ipykernel_launcher", "jdtls", "jest", "jupyter",
+    "jupyter-lab", "jupyter-notebook", "kubectl", "mocha", "nano", "nvim", "opencode", "playwright",
+    "pycharm", "pylsp", "pyright", "pytest", "rust-analyzer", "sccache", "screen", "solargraph",
+    "ssh", "sshd", "subl", "sublime_text", "tmux", "tsserver", "vi", "vim", "vitest", "webstorm",
     "windsurf", "xdg-open", "zed",
 ];
-/// In any argument.
+/// Text that identifies a tool when it appears in any argument.
 #[rustfmt::skip]
-const TOOL_MARKS: &[&str] = &[
-    "language-server", "languageserver", "langserver", "-lsp", "/.vscode", "/.cursor-server", "/JetBrains/",
-    "com.intellij", "org.eclipse.jdt", "GradleDaemon", "KotlinCompileDaemon", "/claude-code/",
+const TOOL_MARKERS: &[&str] = &[
+    "language-server", "languageserver", "langserver", "-lsp", "/.vscode", "/.cursor-server",
+    "/JetBrains/", "com.intellij", "org.eclipse.jdt", "GradleDaemon", "KotlinCompileDaemon",
+    "/claude-code/",
 ];
 const DEBUGGERS: &[&str] =
     &["debugpy", "dlv", "gdb", "gdbserver", "lldb", "lldb-server", "pydevd", "rdbg", "strace"];
 #[rustfmt::skip]
 const SUPERVISORS: &[&str] = &[
-    "circusd", "containerd-shim", "foreman", "forego", "forever", "goreman", "hivemind", "honcho", "monit", "mprocs",
-    "nf", "overmind", "pm2", "pm2-runtime", "process-compose", "runsv", "s6-supervise", "supervisord", "tilt",
+    "circusd", "containerd-shim", "foreman", "forego", "forever", "goreman", "hivemind", "honcho",
+    "monit", "mprocs", "nf", "overmind", "pm2", "pm2-runtime", "process-compose", "runsv",
+    "s6-supervise", "supervisord", "tilt",
 ];
 const SHELLS: &[&str] =
     &["ash", "bash", "csh", "dash", "fish", "ksh", "nu", "pwsh", "sh", "tcsh", "zsh"];
 #[rustfmt::skip]
 const WRAPPERS: &[&str] = &[
-    "air", "bun", "bundle", "cargo", "cargo-watch", "concurrently", "cross-env", "deno", "dotenv", "dotenvx", "dotnet",
-    "env-cmd", "go", "gradle", "gradlew", "just", "lerna", "make", "mise", "mvn", "mvnw", "nodemon", "npm",
-    "npm-run-all", "npx", "nx", "pdm", "pipenv", "pnpm", "poetry", "run-p", "run-s", "task", "ts-node-dev", "tsx",
-    "turbo", "uv", "watchexec", "watchfiles", "yarn",
+    "air", "bun", "bundle", "cargo", "cargo-watch", "concurrently", "cross-env", "deno", "dotenv",
+    "dotenvx", "dotnet", "env-cmd", "go", "gradle", "gradlew", "just", "lerna", "make", "mise",
+    "mvn", "mvnw", "nodemon", "npm", "npm-run-all", "npx", "nx", "pdm", "pipenv", "pnpm", "poetry",
+    "run-p", "run-s", "task", "ts-node-dev", "tsx", "turbo", "uv", "watchexec", "watchfiles",
+    "yarn",
 ];
 #[rustfmt::skip]
-const KINDS: &[(&str, &[&str])] = &[
-    ("node", &["node", "nodejs", "npm", "npx", "pnpm", "yarn", "bun", "deno", "next-server", "pm2"]),
+const LANGUAGES: &[(&str, &[&str])] = &[
+    ("node", &["node", "nodejs", "npm", "npx", "pnpm", "yarn", "bun", "deno",
+        "next-server", "pm2"]),
     ("python", &["python", "uv", "uvicorn", "gunicorn", "flask", "poetry"]),
     ("go", &["go", "air"]),
     ("rust", &["cargo"]),
@@ -58,8 +63,9 @@ const KINDS: &[(&str, &[&str])] = &[
     ("php", &["php"]),
 ];
 
-/// `python` for `/usr/bin/python3.12`, `pm2` for the title `PM2 v6: God Daemon`, `sh` for `-sh`.
-fn program(word: &str) -> String {
+/// Normalizes the name of a program: `python` for `/usr/bin/python3.12`, `pm2` for the process
+/// title `PM2 v6: God Daemon`, and `sh` for `-sh`.
+fn program_name(word: &str) -> String {
     let path =
         if word.starts_with(['/', '.']) { word } else { word.split(' ').next().unwrap_or(word) };
     let name = path
@@ -71,19 +77,19 @@ fn program(word: &str) -> String {
         .to_lowercase();
     let name = [".js", ".cjs", ".mjs", ".py", ".rb"]
         .iter()
-        .find_map(|ending| name.strip_suffix(ending))
+        .find_map(|extension| name.strip_suffix(extension))
         .unwrap_or(&name);
     let unversioned = name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
     if ["python", "ruby", "php"].contains(&unversioned) { unversioned } else { name }.to_owned()
 }
 
-/// The program, or if that is an interpreter, the script or module that it runs.
+/// The name of the program or, for an interpreter, of the script or module that it runs.
 pub fn name_of(arguments: &[Value]) -> String {
-    let first = arguments.first().map_or(String::new(), |first| program(first.expose()));
+    let first = arguments.first().map_or(String::new(), |first| program_name(first.expose()));
     let script =
         arguments.iter().skip(1).map(Value::expose).find(|argument| !argument.starts_with('-'));
     let is_interpreter = ["node", "nodejs", "python", "ruby", "perl"].contains(&&*first);
-    script.filter(|script| is_interpreter && !script.is_empty()).map_or(first, program)
+    script.filter(|script| is_interpreter && !script.is_empty()).map_or(first, program_name)
 }
 
 pub fn is_debugger(arguments: &[Value]) -> bool {
@@ -92,42 +98,41 @@ pub fn is_debugger(arguments: &[Value]) -> bool {
 }
 
 pub fn role_of(arguments: &[Value]) -> Role {
-    let (name, words) = (name_of(arguments), || arguments.iter().map(Value::expose));
-    // The project's own `code.py` is no editor.
+    let name = name_of(arguments);
+    let words = || arguments.iter().map(Value::expose);
+    // A script of the project can have the name of a tool: `code.py` is not the editor `code`.
     let is_own_script = words().skip(1).find(|word| !word.starts_with('-')).is_some_and(|script| {
-        program(script) == name
+        program_name(script) == name
             && script.rsplit('/').next().is_some_and(|file| file.contains('.'))
             && !script.contains("node_modules")
             && !script.contains("/bin/")
     });
-    let is_marked = |word: &str| {
-        !word.contains(' ')
-            && TOOL_MARKS.iter().any(|mark| {
-                word.rsplit("/node_modules/").next().is_some_and(|last| last.contains(mark))
-                    || mark.starts_with('/') && word.contains(mark)
-            })
+    let has_marker = |word: &str| {
+        let in_package = word.rsplit("/node_modules/").next().unwrap_or(word);
+        TOOL_MARKERS.iter().any(|marker| {
+            in_package.contains(marker) || (marker.starts_with('/') && word.contains(marker))
+        })
+    };
+    let is_tool_argument = |word: &str| {
+        word == "--stdio" || (word.contains('.') && !word.contains(' ') && has_marker(word))
     };
     let is_package = words().nth(1).is_some_and(|script| script.contains("node_modules/"));
     match name.as_str() {
         name if SHELLS.contains(&name) => Role::Shell,
         _ if is_debugger(arguments) => Role::Supervisor,
         name if TOOLS.contains(&name) && !is_own_script => Role::Tool,
-        _ if TOOL_MARKS.iter().any(|mark| name.contains(mark))
-            || words()
-                .skip(1)
-                .any(|word| word == "--stdio" || word.contains('.') && is_marked(word)) =>
-        {
-            Role::Tool
-        }
+        name if TOOL_MARKERS.iter().any(|marker| name.contains(marker)) => Role::Tool,
+        _ if words().skip(1).any(is_tool_argument) => Role::Tool,
         name if SUPERVISORS.contains(&name) && !is_own_script => Role::Supervisor,
         name if WRAPPERS.contains(&name) && !is_own_script => Role::Wrapper,
         _ if is_package => Role::Package,
-        _ if words().take(2).map(program).eq(["node", "watch"]) => Role::Wrapper,
+        _ if words().take(2).map(program_name).eq(["node", "watch"]) => Role::Wrapper,
         _ => Role::Other,
     }
 }
 
-/// What a shell was given to run: a command, or a file. `None` if it takes them from a person.
+/// The command or the script file that a shell runs. `None` for an interactive shell, or a shell
+/// that reads its commands from stdin.
 pub fn script_of(arguments: &[Value]) -> Option<&str> {
     let mut words = arguments.iter().skip(1).map(Value::expose);
     loop {
@@ -144,9 +149,11 @@ pub fn script_of(arguments: &[Value]) -> Option<&str> {
     }
 }
 
-/// Whether a process is the user's own affair, even if a service started it.
-pub fn is_bystander(arguments: &[Value]) -> bool {
-    const JOBS: &[&str] = &[
+/// Whether the user works with this process directly, as with an editor, a browser or an
+/// interactive shell. Such a process is never stopped, even if a service started it.
+pub fn is_user_process(arguments: &[Value]) -> bool {
+    /// Tools that run without user interaction, and so can be stopped with the service.
+    const BATCH_TOOLS: &[&str] = &[
         "git",
         "git-env",
         "jest",
@@ -159,45 +166,50 @@ pub fn is_bystander(arguments: &[Value]) -> bool {
         "tsserver",
         "vitest",
     ];
-    let is_driven = |argument: &Value| {
+    let is_automation_flag = |argument: &Value| {
         ["--headless", "--remote-debugging", "--stdio"]
             .iter()
             .any(|flag| argument.expose().starts_with(flag))
     };
     match role_of(arguments) {
         Role::Shell => script_of(arguments).is_none(),
-        Role::Tool => !JOBS.contains(&&*name_of(arguments)) && !arguments.iter().any(is_driven),
+        Role::Tool => {
+            !BATCH_TOOLS.contains(&&*name_of(arguments))
+                && !arguments.iter().any(is_automation_flag)
+        }
         _ => false,
     }
 }
 
-/// The language of a command's words, where one of them tells.
-pub fn kind_of<'a>(words: impl IntoIterator<Item = &'a str>) -> Option<&'static str> {
+/// The language of the first word of a command that identifies a language.
+pub fn language_of<'a>(words: impl IntoIterator<Item = &'a str>) -> Option<&'static str> {
+    const BUILD_DIRECTORIES: &[(&str, &str)] =
+        &[("rust", "target/debug/"), ("rust", "target/release/"), ("go", "/go-build")];
     words.into_iter().find_map(|word| {
-        let built = [("target/debug/", "rust"), ("target/release/", "rust"), ("/go-build", "go")];
-        let (name, built) =
-            (program(word), built.into_iter().find(|(place, _)| word.contains(place)));
-        KINDS
-            .iter()
-            .find(|(_, programs)| programs.contains(&&*name))
-            .map(|(kind, _)| *kind)
-            .or(built.map(|(_, kind)| kind))
+        let name = program_name(word);
+        if let Some((language, _)) = LANGUAGES.iter().find(|(_, names)| names.contains(&&*name)) {
+            return Some(*language);
+        }
+        let (language, _) = BUILD_DIRECTORIES.iter().find(|(_, path)| word.contains(path))?;
+        Some(*language)
     })
 }
 
-/// Whether a shell's `script` runs `program` inside a loop.
-pub fn loops_over(script: &str, program: &str) -> bool {
-    let (mut depth, words) =
-        (0u32, script.split(|c: char| c.is_whitespace() || ";&|()\"'".contains(c)));
-    let mut words = words.filter(|word| !word.is_empty());
-    words.any(|word| {
+/// Whether the shell `script` runs `program` inside a loop.
+pub fn runs_in_loop(script: &str, program: &str) -> bool {
+    let words = script.split(|c: char| c.is_whitespace() || ";&|()\"'".contains(c));
+    let mut depth = 0u32;
+    for word in words.filter(|word| !word.is_empty()) {
         match word {
             "while" | "until" | "for" => depth += 1,
             "done" | "end" => depth = depth.saturating_sub(1),
             _ => {}
         }
-        depth > 0 && (self::program(word) == program || word == "$@")
-    })
+        if depth > 0 && (program_name(word) == program || word == "$@") {
+            return true;
+        }
+    }
+    false
 }
 
 #[cfg(test)]
@@ -205,7 +217,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_process_is_known_by_its_arguments() {
+    fn process_is_classified_by_its_arguments() {
         for (line, role) in [
             ("npm run dev", Role::Wrapper),
             ("node|/app/node_modules/.bin/turbo|dev", Role::Wrapper),
@@ -239,7 +251,7 @@ mod tests {
                 "{line}"
             );
         }
-        assert!(loops_over("while true; do python3 server.py; done", "server"));
-        assert!(!loops_over("python3 server.py & while ! curl x; do sleep 1; done", "server"));
+        assert!(runs_in_loop("while true; do python3 server.py; done", "server"));
+        assert!(!runs_in_loop("python3 server.py & while ! curl x; do sleep 1; done", "server"));
     }
 }

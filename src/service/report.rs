@@ -1,52 +1,52 @@
-//! What became of one service.
+//! The result of starting, stopping or restarting one service.
 
 use std::collections::BTreeSet;
 
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::notes::listed;
-use crate::secret::Shown;
-use crate::workspace::Workspace;
+use crate::diagnostic::ServiceHint;
+use crate::project::Project;
+use crate::secret::Redacted;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
-pub enum Verdict {
+pub enum ReportStatus {
     Ready,
     Failed,
-    /// Running again as it was before a change that was rolled back.
+    /// Running with its old values again, after a rollback.
     Restored,
     Stopped,
     AlreadyRunning,
     NotRunning,
-    /// Left as it runs, on the old values.
+    /// Still running with the old values.
     NotRestarted,
-    /// A dry run would have restarted it.
+    /// The service would be restarted, but this is a dry run.
     Planned,
 }
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Report {
     pub service: String,
-    pub status: Verdict,
+    pub status: ReportStatus,
     pub pid_old: Option<i32>,
     pub pid_new: Option<i32>,
     pub elapsed_ms: u128,
-    /// Why it failed, or was left alone.
-    pub reason: Option<Shown>,
-    /// If it failed, the last lines that it wrote.
-    pub log: Vec<Shown>,
-    /// Whether this was the way back to the old values.
+    /// Why the service failed or was skipped.
+    pub reason: Option<Redacted>,
+    /// The last lines of output, if the service failed.
+    pub log: Vec<Redacted>,
+    /// Whether this restart was part of a rollback to the old values.
     pub in_rollback: bool,
-    /// For one that cannot be taken over, the settings that would let it be restarted.
+    /// If git env cannot restart the service, the settings that would make a restart possible.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub declaration: Option<Shown>,
+    pub declaration: Option<Redacted>,
     #[serde(skip)]
     pub was_running: bool,
 }
 
 impl Report {
-    pub fn new(service: &str, status: Verdict, pid_old: Option<i32>) -> Self {
+    pub fn new(service: &str, status: ReportStatus, pid_old: Option<i32>) -> Self {
         Self {
             service: service.to_owned(),
             status,
@@ -61,21 +61,21 @@ impl Report {
         }
     }
 
-    /// How to say that it failed.
-    pub fn failure(&self) -> String {
-        let what = if self.in_rollback { "come back on the old values" } else { "become ready" };
-        format!("{} did not {what}", self.service)
+    /// The first part of the message for a failed service.
+    pub fn failure_summary(&self) -> String {
+        let goal = if self.in_rollback { "come back on the old values" } else { "become ready" };
+        format!("{} did not {goal}", self.service)
     }
 }
 
-/// Names the services that a rollback could not bring back.
-pub fn mention_down(workspace: &Workspace, reports: &[Report]) {
-    let down =
-        reports.iter().filter(|report| report.in_rollback && report.status == Verdict::Failed);
-    let down = listed(down.map(|report| &report.service).collect::<BTreeSet<_>>());
-    if !down.is_empty() {
-        workspace.notes.hint(format!(
-            "down now: {down}; see `git env service logs`, then `git env service restart`"
-        ));
+/// Adds a hint that names the services that a rollback could not start again.
+pub fn hint_failed_rollbacks(project: &Project, reports: &[Report]) {
+    let names: BTreeSet<_> = reports
+        .iter()
+        .filter(|report| report.in_rollback && report.status == ReportStatus::Failed)
+        .map(|report| report.service.clone())
+        .collect();
+    if !names.is_empty() {
+        project.notes.hint(ServiceHint::DownAfterRollback { names: Vec::from_iter(names) });
     }
 }

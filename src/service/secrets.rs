@@ -1,43 +1,45 @@
-//! The secrets that a service may print: the project's, and those that it inherits.
+//! Collects the secrets that a service could print: from the config files, and from the environment
+//! variables that it inherits.
 
 use std::path::Path;
 
 use crate::error::Result;
+use crate::project::{Project, Selection};
 use crate::secret::{Classifier, Redactor, Secrets};
 use crate::store::State;
 use crate::value::{Value, Variables};
-use crate::workspace::Workspace;
 
-pub fn secrets(workspace: &Workspace, states: &[&State]) -> Secrets {
-    let mut secrets = workspace.secrets(states);
-    learn_inherited(&mut secrets, &workspace.classifier, &workspace.inherited);
+/// The secrets in `states`, and the secrets in git env's own environment variables.
+pub fn collect_secrets(project: &Project, selection: &Selection, states: &[&State]) -> Secrets {
+    let mut secrets = project.secrets(selection, states);
+    add_inherited(&mut secrets, &project.classifier, &project.inherited);
     secrets
 }
 
-/// Also knows the secrets of processes that git env did not start, which no index has.
-pub(super) fn redactor_with<'a>(
-    workspace: &Workspace,
+/// A redactor that also masks the secrets in `environments`. Use it for processes that git env did
+/// not start, because the store's index does not have their secrets.
+pub(super) fn redactor_with_environments<'a>(
+    project: &Project,
+    selection: &Selection,
     state: &State,
     environments: impl IntoIterator<Item = &'a Variables>,
 ) -> Result<Redactor> {
-    let mut secrets = secrets(workspace, &[state]);
+    let mut secrets = collect_secrets(project, selection, &[state]);
     for variables in environments {
-        learn_inherited(&mut secrets, &workspace.classifier, variables);
+        add_inherited(&mut secrets, &project.classifier, variables);
     }
-    workspace.redactor(&secrets)
+    project.redactor(&secrets)
 }
 
-pub(super) fn learn_inherited(
-    secrets: &mut Secrets,
-    classifier: &Classifier,
-    inherited: &Variables,
-) {
-    for (name, value) in inherited.iter().filter(|(name, value)| !is_a_place(name, value)) {
-        secrets.learn_inherited(classifier, name, value);
+pub(super) fn add_inherited(secrets: &mut Secrets, classifier: &Classifier, inherited: &Variables) {
+    for (name, value) in inherited.iter().filter(|(name, value)| !is_path_variable(name, value)) {
+        secrets.collect_from_inherited(classifier, name, value);
     }
 }
 
-/// PWD and SSH_AUTH_SOCK have secret names, and masking them would blank every stack trace.
-pub fn is_a_place(name: &str, value: &Value) -> bool {
+/// Whether the variable is PATH, or its value is an existing absolute path. Such values are not
+/// masked: PWD and SSH_AUTH_SOCK have names that look secret, but masking them would hide the paths
+/// in every stack trace.
+pub fn is_path_variable(name: &str, value: &Value) -> bool {
     name == "PATH" || value.expose().starts_with('/') && Path::new(value.expose()).exists()
 }

@@ -1,49 +1,79 @@
-//! Ends one service, by signals or by its own command.
+//! Stops one service, with signals or with its `stop` command.
 
 use std::collections::BTreeSet;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use super::programs::is_bystander;
-use super::wait::{COMMAND_LIMIT, is_up, run_command};
-use crate::config::Check;
+use super::commands::{COMMAND_TIMEOUT, ServiceCommand, is_running_externally};
+use super::programs::is_user_process;
+use crate::config::ReadinessCheck;
 use crate::error::{Error, Kind, Result};
 use crate::process::{arguments_of, ports_of};
 use crate::store::{Launch, ServiceRecord};
 
-/// A service as it last ran.
+/// The state of a service just before it was stopped.
 #[derive(Clone, Default)]
-pub struct Former {
+pub struct PreviousRun {
     pub was_running: bool,
     pub pid: Option<i32>,
     pub ports: BTreeSet<u16>,
-    pub stopping: Duration,
+    pub time_to_stop: Duration,
 }
 
-/// Also says whether it took KILL.
-pub fn stop(
-    record: &mut ServiceRecord,
-    launch: Option<&Launch>,
-    [root, log]: [&Path; 2],
-) -> Result<(Former, bool)> {
-    let began = Instant::now();
-    if let Some((launch, outside)) =
-        launch.and_then(|launch| Some((launch, launch.service.outside.as_ref()?)))
-    {
-        let (was_running, places) = (is_up(launch, root), [&*launch.service.dir.under(root), log]);
-        let stopped = was_running
-            .then(|| run_command(launch, "stop", &outside.stop, places, COMMAND_LIMIT, &|| false));
-        // It holds the name of the command and how that ended, and no value.
-        stopped.transpose().map_err(|why| Error::new(Kind::Service, why.expose()))?;
-        return Ok((Former { was_running, stopping: began.elapsed(), ..Former::default() }, false));
+pub struct StopOutcome {
+    pub previous: PreviousRun,
+    /// The service ignored SIGTERM, and was ended with SIGKILL.
+    pub was_killed: bool,
+}
+
+/// Everything that is needed to stop a service without access to the store.
+pub struct StopJob {
+    pub record: ServiceRecord,
+    pub launch: Option<Launch>,
+    pub log: PathBuf,
+}
+
+impl StopJob {
+    pub fn run(&mut self, root: &Path) -> Result<StopOutcome> {
+        let began = Instant::now();
+        let Some(launch) = &self.launch else { return self.send_signals() };
+        let Some(external) = &launch.service.external else { return self.send_signals() };
+        let was_running = is_running_externally(launch, root);
+        if was_running {
+            let command = ServiceCommand {
+                name: "stop",
+                script: &external.stop,
+                directory: &launch.service.dir.to_path(root),
+                log: Some(&self.log),
+                timeout: COMMAND_TIMEOUT,
+            };
+            // The reason is safe to expose: it only names the command and says how it ended.
+            command
+                .run(launch, &|| false)
+                .map_err(|reason| Error::new(Kind::Service, reason.expose()))?;
+        }
+        let previous =
+            PreviousRun { was_running, time_to_stop: began.elapsed(), ..PreviousRun::default() };
+        Ok(StopOutcome { previous, was_killed: false })
     }
-    let members = record.tree.spare(|pid| is_bystander(&arguments_of(pid)));
-    let needs_ports =
-        launch.is_none_or(|launch| matches!(launch.service.ready.check, Check::Usual));
-    // One that was still starting has none, and is on record with those that it was to have.
-    let ports = Some(if needs_ports { ports_of(&members) } else { BTreeSet::new() })
-        .filter(|ports| !ports.is_empty());
-    let (pid, ports) = (members.first().copied(), ports.unwrap_or(record.ports.clone()));
-    let was_killed = pid.is_some() && record.tree.stop(record.stop_timeout)?;
-    Ok((Former { was_running: pid.is_some(), pid, ports, stopping: began.elapsed() }, was_killed))
+
+    fn send_signals(&mut self) -> Result<StopOutcome> {
+        let began = Instant::now();
+        let record = &mut self.record;
+        let members = record.tree.exclude_unrelated(|pid| is_user_process(&arguments_of(pid)));
+        let needs_ports = self
+            .launch
+            .as_ref()
+            .is_none_or(|launch| matches!(launch.service.ready.check, ReadinessCheck::Automatic));
+        let mut ports = if needs_ports { ports_of(&members) } else { BTreeSet::new() };
+        // A service that is still starting has no ports yet. Its record has the expected ports.
+        if ports.is_empty() {
+            ports.clone_from(&record.ports);
+        }
+        let pid = members.first().copied();
+        let was_running = pid.is_some();
+        let was_killed = was_running && record.tree.stop(record.stop_timeout)?;
+        let previous = PreviousRun { was_running, pid, ports, time_to_stop: began.elapsed() };
+        Ok(StopOutcome { previous, was_killed })
+    }
 }

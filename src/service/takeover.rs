@@ -1,137 +1,147 @@
-//! Which hand-started services a change reaches, and the user's leave to restart them.
+//! Taking over a service that was started by hand: which of these services a change affects, and
+//! asking the user's consent to restart or stop them.
 
 use std::cell::LazyCell;
 
-use super::affected::Affected;
+use super::action::ServiceAction;
+use super::affected::AffectedService;
+use super::declaration::suggested_declaration;
 use super::discover::discover;
-use super::found::Found;
-use super::launch::{Difference, plan};
-use super::secrets;
-use super::{Order, Report, Verdict, add};
-use crate::config::FILE;
+use super::discovered::DiscoveredService;
+use super::launch::{LaunchDiff, plan_launch};
+use super::report::{Report, ReportStatus};
+use super::secrets::redactor_with_environments;
+use crate::diagnostic::ServiceHint;
 use crate::error::Result;
 use crate::format::Document;
+use crate::project::{Progress, Project, Selection};
 use crate::store::{Launch, State};
 use crate::value::Value;
-use crate::workspace::{Progress, Workspace};
 
-/// Those that would hold other values after the change. If it changes nothing, those that are stale.
-pub fn reached(
-    workspace: &Workspace,
+/// The services that were started by hand and would get different values from the change. If
+/// `before` and `after` are the same, returns the services that are stale.
+pub fn affected_discovered_services(
+    project: &Project,
+    selection: &Selection,
     before: &State,
     after: &State,
-) -> Result<Vec<(Found, Affected)>> {
-    let (mut reached, is_all) = (Vec::new(), before.same_as(after));
-    for mut found in
-        discover(workspace, after)?.into_iter().filter(|found| found.service.outside.is_none())
-    {
-        let is_stale = found.is_stale(workspace, before);
-        let earlier = LazyCell::new(|| earlier_versions(workspace, &found));
-        // With no earlier version to go by, a value that the files contradict is taken to be from one.
+) -> Result<Vec<(DiscoveredService, AffectedService)>> {
+    let is_empty_change = before.same_as(after);
+    let mut services = Vec::new();
+    for mut server in discover(project, selection, after)? {
+        if server.service.external.is_some() {
+            continue;
+        }
+        let is_stale = server.is_stale(project, selection, before);
+        let backups = LazyCell::new(|| backup_documents(project, &server));
+        // An inherited value is outdated if a backup has it. Without backups, every inherited value
+        // that differs from the files is assumed to be outdated.
         let is_outdated = |name: &str| {
-            let had = |version: &Document| {
-                version
-                    .get(name)
-                    .is_some_and(|entry| Some(&entry.template.alone()) == found.inherited.get(name))
+            let has_value = |backup: &Document| {
+                backup.get(name).is_some_and(|entry| {
+                    Some(&entry.template.expand_without_variables()) == server.inherited.get(name)
+                })
             };
-            is_all || earlier.is_empty() || earlier.iter().any(had)
+            is_empty_change || backups.is_empty() || backups.iter().any(has_value)
         };
         let old = if is_stale {
-            found.stale_launch(workspace, before, &is_outdated)
+            server.stale_launch(project, selection, before, &is_outdated)
         } else {
-            found.launch(workspace, before)
+            server.launch(project, selection, before)
         };
-        // With files that did not parse, all that is known is what its environment shows.
-        let (was_broken, Ok(old)) =
-            (old.is_err(), old.or_else(|_| found.stale_launch(workspace, after, &|_| true)))
+        // If the old files do not parse, only the process's environment shows the old values.
+        let was_broken = old.is_err();
+        let Ok(old) = old.or_else(|_| server.stale_launch(project, selection, after, &|_| true))
         else {
             continue;
         };
-        let [Ok(was), Ok(new)] = [before, after].map(|state| {
-            plan(workspace, &found.service, state, Some(&old))
-                .or_else(|_| plan(workspace, &found.service, after, Some(&old)))
-        }) else {
-            continue;
-        };
-        if is_stale && is_all
+        let plan = |state| plan_launch(project, selection, &server.service, state, Some(&old));
+        let without_change = plan(before).or_else(|_| plan(after));
+        let (Ok(without_change), Ok(new)) = (without_change, plan(after)) else { continue };
+        if (is_stale && is_empty_change)
             || was_broken
-            || Difference::between(&was, &new).matters_to(&found.service)
+            || LaunchDiff::between(&without_change, &new).affects(&server.service)
         {
-            let difference = Difference::between(&old, &new);
-            found.baked = difference
-                .keys
-                .iter()
-                .find(|key| is_baked(&found.service.command, &old, key))
-                .cloned();
-            let (pid, members, tree) =
-                (Some(found.pid), found.members.clone(), Some(found.tree.clone()));
-            reached.push((found, Affected { pid, old, new, members, difference, tree }));
+            let diff = LaunchDiff::between(&old, &new);
+            let is_in_command =
+                |key: &&String| is_value_in_command(&server.service.command, &old, key);
+            server.key_in_command = diff.keys.iter().find(is_in_command).cloned();
+            let effect = AffectedService {
+                pid: Some(server.pid),
+                old,
+                new,
+                tree: Some(server.tree.clone()),
+                members: server.members.clone(),
+                diff,
+            };
+            services.push((server, effect));
         }
     }
-    Ok(reached)
+    Ok(services)
 }
 
-fn earlier_versions(workspace: &Workspace, found: &Found) -> Vec<Document> {
-    let backups = workspace
-        .store
-        .backups()
-        .unwrap_or_default()
+/// The readable backups of the service's config files.
+fn backup_documents(project: &Project, server: &DiscoveredService) -> Vec<Document> {
+    let backups = project.store.backups().unwrap_or_default();
+    backups
         .into_iter()
-        .filter(|backup| found.service.has_file(&backup.file));
-    backups.filter_map(|backup| Document::parse(&backup.file, &backup.read().ok()?).ok()).collect()
+        .filter(|backup| server.service.has_file(&backup.file))
+        .filter_map(|backup| Document::parse(&backup.file, &backup.read().ok()?).ok())
+        .collect()
 }
 
-/// As in `php -S localhost:$PORT`. A short value would match by chance.
-fn is_baked(command: &str, launch: &Launch, key: &str) -> bool {
-    let value = launch
-        .variables
-        .get(key)
-        .and_then(Option::as_ref)
-        .map(Value::expose)
-        .filter(|value| value.len() >= 4);
-    let is_apart = |at: usize, value: &str| {
-        command[..at].ends_with([' ', '=', ':', '\''])
-            && !command[at + value.len()..].starts_with(|c: char| c != ' ' && c != '\'')
-    };
-    value.is_some_and(|value| command.match_indices(value).any(|(at, _)| is_apart(at, value)))
+/// Whether the shell expanded the value of `key` into the command, as in `php -S localhost:$PORT`.
+fn is_value_in_command(command: &str, launch: &Launch, key: &str) -> bool {
+    let Some(Some(value)) = launch.variables.get(key) else { return false };
+    let value = value.expose();
+    // A short value could match by chance.
+    if value.len() < 4 {
+        return false;
+    }
+    command.match_indices(value).any(|(start, _)| {
+        let rest = &command[start + value.len()..];
+        command[..start].ends_with([' ', '=', ':', '\''])
+            && (rest.is_empty() || rest.starts_with([' ', '\'']))
+    })
 }
 
-/// `None` if it may be signalled; else why it is left as it runs.
-pub fn refusal(
-    workspace: &Workspace,
+/// Checks that the service can be taken over, and asks the user for consent. Returns `None` if git
+/// env may signal the service. Otherwise returns a report that says why the service was skipped.
+pub fn check_takeover(
+    project: &Project,
+    selection: &Selection,
     state: &State,
-    found: &Found,
-    order: Order,
+    server: &DiscoveredService,
+    action: ServiceAction,
     progress: &mut dyn Progress,
 ) -> Result<Option<Report>> {
-    let redactor = secrets::redactor_with(workspace, state, [&found.inherited])?;
-    let (name, pid) = (&found.service.name, found.pid);
-    let mut report = Report::new(name, Verdict::NotRestarted, Some(pid));
-    if let Some(obstacle) =
-        found.obstacle().filter(|_| order != Order::Stop || found.supervisor.is_some())
+    let redactor = redactor_with_environments(project, selection, state, [&server.inherited])?;
+    let service = server.service.name.clone();
+    let pid = server.pid;
+    let is_stop = action == ServiceAction::Stop;
+    let mut report = Report::new(&service, ReportStatus::NotRestarted, Some(pid));
+    // A stop does not need the command line, so only a supervisor prevents a stop.
+    if let Some(obstacle) = server.restart_blocker()
+        && (!is_stop || server.supervisor.is_some())
     {
-        let add = if found.baked.is_none() {
-            format!(", as `git env service add {name}` does")
-        } else {
-            String::new()
-        };
-        workspace.notes.hint(format!("restart {name} yourself, or put that in {FILE}{add}"));
+        let can_add = server.key_in_command.is_none();
+        project.notes.hint(ServiceHint::RestartOrDeclare { service, can_add });
+        let declaration = suggested_declaration(project, selection, state, server)?;
         report.reason = Some(redactor.text(&Value::new(obstacle)));
-        report.declaration =
-            Some(redactor.text(&Value::new(add::declaration(workspace, state, found)?)));
+        report.declaration = Some(redactor.text(&declaration));
         return Ok(Some(report));
     }
-    let verb = if order == Order::Stop { "Stop" } else { "Restart" };
-    let command = redactor.text(&Value::new(&found.service.command));
-    if progress
-        .permits(&format!("{verb} {name} (pid {pid}, `{command}`), which was started by hand?"))
-    {
+    let verb = if is_stop { "Stop" } else { "Restart" };
+    let command = redactor.text(&Value::new(&server.service.command));
+    let question = format!("{verb} {service} (pid {pid}, `{command}`), which was started by hand?");
+    if progress.ask_consent(&question) {
         return Ok(None);
     }
     report.reason = Some(redactor.text(&Value::new("it was started by hand")));
-    workspace.notes.hint(format!(
-        "`git env service {} {name} --yes` does it without asking",
-        verb.to_lowercase()
-    ));
+    project.notes.hint(if is_stop {
+        ServiceHint::ConfirmStop { service }
+    } else {
+        ServiceHint::ConfirmRestart { service }
+    });
     Ok(Some(report))
 }

@@ -1,6 +1,7 @@
-//! Plain copies of each file's last versions. They outlive the clone and need no key.
+//! Backups: unencrypted copies of each file's latest versions. They need no key, and they survive
+//! when the clone is deleted.
 //!
-//! The folder mirrors the work tree, with a folder of versions in the place of each file.
+//! The backups directory mirrors the work tree, with a directory of versions in place of each file.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -11,71 +12,81 @@ use jiff::{SignedDuration, Timestamp};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::Store;
-use super::state_folder::{self, EarlierFolder};
+use super::state_directory::{self, InheritedDirectory};
+use super::{Store, StoreWriter};
+use crate::diagnostic::{Hint, StoreHint};
 use crate::error::{Error, Kind, Result};
 use crate::fs::{self, TreePath, real_path};
-use crate::threads::overlapped;
 use crate::value::Content;
 
 const VERSIONS_KEPT: usize = 10;
+/// A backup's id, which is also its file name, is its time in UTC.
 const ID_FORMAT: &str = "%Y%m%d-%H%M%S%.6f";
 
+/// One saved version of one file.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Backup {
     pub id: String,
+    /// The file that was backed up.
     pub file: TreePath,
     #[schemars(with = "String")]
     pub timestamp: Timestamp,
+    /// Where the backup is stored.
     pub path: PathBuf,
 }
 
 impl Backup {
-    fn at(folder: &Path, file: &TreePath, id: &str) -> Option<Self> {
+    /// Returns `None` if the file name `id` in `directory` is not the name of a backup.
+    fn from_file_name(directory: &Path, file: &TreePath, id: &str) -> Option<Self> {
         let timestamp = Offset::UTC.to_timestamp(DateTime::strptime(ID_FORMAT, id).ok()?).ok()?;
-        Some(Self { id: id.to_owned(), file: file.clone(), timestamp, path: folder.join(id) })
+        Some(Self { id: id.to_owned(), file: file.clone(), timestamp, path: directory.join(id) })
     }
 
     pub fn read(&self) -> Result<Content> {
-        let missing =
-            || Error::new(Kind::Damaged, format!("the backup {} is gone", self.path.display()));
-        fs::read(&self.path)?.map(Content::new).ok_or_else(missing)
+        let Some(bytes) = fs::read(&self.path)? else {
+            let message = format!("the backup {} is gone", self.path.display());
+            return Err(Error::new(Kind::Damaged, message));
+        };
+        Ok(Content::new(bytes))
     }
 }
 
 impl Store {
-    pub(super) fn backups_folder(&self) -> PathBuf {
-        self.own_state.join("backups")
+    pub(super) fn backups_dir(&self) -> PathBuf {
+        self.worktree_state_dir.join("backups")
     }
 
-    pub fn backups_hint(&self) -> String {
-        let folder = self.backups_folder();
-        format!("`git env backup list` shows the plain backups in {}", folder.display())
+    /// A hint that tells the user where the backups are, for when other stored data is lost.
+    pub fn backups_hint(&self) -> Hint {
+        StoreHint::ListBackups { directory: self.backups_dir().display().to_string() }.into()
     }
 
-    /// This work tree's, newest first, with those of the repository that it was copied from or replaced.
+    /// This work tree's backups, newest first. This includes the backups that it inherited from a
+    /// repository that it was copied from, or that it replaced.
     pub fn backups(&self) -> Result<Vec<Backup>> {
-        self.backups_with(state_folder::earlier_folders(&self.shared_state)?)
+        self.own_and_inherited_backups(state_directory::inherited_dirs(&self.repo_state_dir)?)
     }
 
-    /// Like `backups`, but without those of an original that still exists. The original may have had
-    /// values since the copy was made, which this work tree never had.
+    /// Like `backups`, but without the backups inherited from a repository that still exists. Since
+    /// the copy was made, that repository may have had values that this work tree never had.
     pub fn unshared_backups(&self) -> Result<Vec<Backup>> {
-        let mut earlier = state_folder::earlier_folders(&self.shared_state)?;
-        earlier.retain(|it| {
-            !state_folder::is_used_by_another(&it.folder, &self.repo.common_dir, None)
+        let mut inherited = state_directory::inherited_dirs(&self.repo_state_dir)?;
+        inherited.retain(|directory| {
+            !state_directory::is_used_by_other_repo(&directory.path, &self.repo.common_dir, None)
         });
-        self.backups_with(earlier)
+        self.own_and_inherited_backups(inherited)
     }
 
-    fn backups_with(&self, earlier: Vec<EarlierFolder>) -> Result<Vec<Backup>> {
+    fn own_and_inherited_backups(&self, inherited: Vec<InheritedDirectory>) -> Result<Vec<Backup>> {
         let mut backups = self.own_backups()?;
-        for EarlierFolder { folder, until } in earlier {
-            let mut trees: BTreeSet<_> =
-                state_folder::named_after(&folder, &self.repo.root).collect();
-            trees.extend(self.own_state.file_name().map(|name| real_path(&folder.join(name))));
-            for tree in trees {
-                let found = backups_in(&tree.join("backups"))?.into_iter();
+        for InheritedDirectory { path, until } in inherited {
+            let mut worktree_dirs: BTreeSet<_> =
+                state_directory::dirs_named_after(&path, &self.repo.root).collect();
+            if let Some(name) = self.worktree_state_dir.file_name() {
+                worktree_dirs.insert(real_path(&path.join(name)));
+            }
+            for worktree_dir in worktree_dirs {
+                let found = list_backups(&worktree_dir.join("backups"))?.into_iter();
                 backups.extend(found.filter(|backup| backup.timestamp <= until));
             }
         }
@@ -85,137 +96,168 @@ impl Store {
 
     /// The backups that this work tree made itself, newest first.
     pub fn own_backups(&self) -> Result<Vec<Backup>> {
-        self.has_state_folder()?;
-        backups_in(&self.backups_folder())
+        // Called for its checks: it refuses a newer format, and reports a lost directory.
+        self.has_state_dir()?;
+        list_backups(&self.backups_dir())
     }
 
-    /// Those of the repository's other work trees, also of ones that were removed.
-    pub fn other_backups(&self) -> Result<Vec<Backup>> {
-        let mut others = self.backups_of_other_trees(&self.shared_state)?;
-        for state in &self.other_states {
-            others.extend(self.backups_of_other_trees(state)?);
+    /// The backups of the repository's other work trees, including work trees that were removed.
+    pub fn other_worktree_backups(&self) -> Result<Vec<Backup>> {
+        let mut others = self.other_worktree_backups_in(&self.repo_state_dir)?;
+        for state_dir in &self.extra_state_dirs {
+            others.extend(self.other_worktree_backups_in(state_dir)?);
         }
-        for EarlierFolder { folder, until } in state_folder::earlier_folders(&self.shared_state)? {
-            let found = self.backups_of_other_trees(&folder)?.into_iter();
-            others.extend(found.filter(|backup| backup.timestamp <= until));
+        for inherited in state_directory::inherited_dirs(&self.repo_state_dir)? {
+            let found = self.other_worktree_backups_in(&inherited.path)?.into_iter();
+            others.extend(found.filter(|backup| backup.timestamp <= inherited.until));
         }
         let own: BTreeSet<_> = self.backups()?.into_iter().map(|backup| backup.path).collect();
         others.retain(|backup| !own.contains(&backup.path));
         Ok(others)
     }
 
-    /// All but `own_backups` that can hold this repository's values: also those of its copies, and of the
-    /// repositories that it came from.
+    /// Every backup that can hold this repository's values, except `own_backups`. This includes the
+    /// backups of copies of this repository, and of the repositories that it was copied from.
     pub fn related_backups(&self) -> Result<Vec<Backup>> {
-        let mut states: BTreeSet<_> =
-            self.other_states.iter().chain([&self.shared_state]).cloned().collect();
-        states.extend(
-            state_folder::earlier_folders(&self.shared_state)?.into_iter().map(|it| it.folder),
-        );
-        states.extend(state_folder::later_folders(&self.shared_state)?);
-        let lists = states.iter().map(|state| self.backups_of_other_trees(state));
-        Ok(lists.collect::<Result<Vec<_>>>()?.concat())
+        let mut state_dirs: BTreeSet<_> = self.extra_state_dirs.iter().cloned().collect();
+        state_dirs.insert(self.repo_state_dir.clone());
+        for inherited in state_directory::inherited_dirs(&self.repo_state_dir)? {
+            state_dirs.insert(inherited.path);
+        }
+        state_dirs.extend(state_directory::dirs_inheriting_from(&self.repo_state_dir)?);
+        let mut backups = Vec::new();
+        for state_dir in &state_dirs {
+            backups.extend(self.other_worktree_backups_in(state_dir)?);
+        }
+        Ok(backups)
     }
 
-    fn backups_of_other_trees(&self, state: &Path) -> Result<Vec<Backup>> {
+    /// The backups in a repository's `state_dir`, except `own_backups`.
+    fn other_worktree_backups_in(&self, state_dir: &Path) -> Result<Vec<Backup>> {
         let mut backups = Vec::new();
-        for folder in fs::list(state)?.into_iter().map(|name| state.join(name)) {
-            // A symlink is a second name for another of the folders.
-            if folder != self.own_state && !folder.is_symlink() {
-                backups.extend(backups_in(&folder.join("backups"))?);
+        for name in fs::list_directory(state_dir)? {
+            let worktree_dir = state_dir.join(name);
+            // A symlink is only a second name for another work tree's directory.
+            if worktree_dir != self.worktree_state_dir && !worktree_dir.is_symlink() {
+                backups.extend(list_backups(&worktree_dir.join("backups"))?);
             }
         }
         Ok(backups)
     }
 
-    /// Makes `content` the newest version of `file`, unless it is that already.
+    /// The temporary files that are left from a process that was killed while it wrote a backup.
+    pub(super) fn unfinished_backups(&self) -> Vec<PathBuf> {
+        let backups_dir = self.backups_dir();
+        let names = fs::list_directory(&backups_dir).unwrap_or_default().into_iter();
+        let names = names.filter(|name| name.starts_with("unfinished") && name.ends_with(".tmp"));
+        names.map(|name| backups_dir.join(name)).filter(|path| path.is_file()).collect()
+    }
+}
+
+impl StoreWriter<'_> {
+    /// Saves `content` as the newest backup of `file`, unless the newest backup already equals it.
     pub fn back_up(&self, file: &TreePath, content: &Content) -> Result<Backup> {
-        self.make_state_folder()?;
-        back_up(&self.backups_folder(), 0, file, content)
+        self.create_state_dir()?;
+        add_version(&self.backups_dir(), 0, file, content)
     }
 
-    /// The same for many files side by side, and for each one's versions in turn.
+    /// Backs up several versions of many files. The files are written in parallel, and the versions
+    /// of each file in order. The result has the shape of `files`, with `None` for a `None`
+    /// version.
     pub fn back_up_all<const N: usize>(
         &self,
         files: &[(&TreePath, [Option<&Content>; N])],
     ) -> Result<Vec<Vec<Option<Backup>>>> {
-        self.make_state_folder()?;
-        let top = self.backups_folder();
-        let made = overlapped(files, |writer, (file, versions)| {
-            let one =
-                |content: &Option<_>| content.map(|it| back_up(&top, writer, file, it)).transpose();
-            versions.iter().map(one).collect()
+        self.create_state_dir()?;
+        let backups_dir = self.backups_dir();
+        let results = fs::write_concurrently(files, |thread_index, (file, versions)| {
+            let mut backups = Vec::new();
+            for version in versions {
+                backups.push(match version {
+                    Some(content) => Some(add_version(&backups_dir, thread_index, file, content)?),
+                    None => None,
+                });
+            }
+            Ok(backups)
         });
-        made.into_iter().collect()
+        results.into_iter().collect()
     }
 
-    /// What a writer of backups left when it was killed.
-    pub(super) fn unfinished_backups(&self) -> Vec<PathBuf> {
-        let top = self.backups_folder();
-        let names = fs::list(&top).unwrap_or_default().into_iter();
-        let names = names.filter(|name| name.starts_with("unfinished") && name.ends_with(".tmp"));
-        names.map(|name| top.join(name)).filter(|path| path.is_file()).collect()
-    }
-
-    /// The caller holds the lock.
-    pub fn write_backup(&self, backup: &Backup, content: &Content) -> Result<()> {
-        // Another state folder may be on another file system, which a rename cannot cross.
-        if backup.path.starts_with(&self.shared_state) {
-            write(&self.backups_folder(), 0, backup, content)
+    /// Replaces the content of an existing backup.
+    pub fn overwrite_backup(&self, backup: &Backup, content: &Content) -> Result<()> {
+        if backup.path.starts_with(&self.repo_state_dir) {
+            write_atomically(&self.backups_dir(), 0, backup, content)
         } else {
+            // Another state directory may be on another file system, where our temporary file
+            // cannot be renamed to.
             fs::write_private(&backup.path, content.expose())
         }
     }
 
-    /// Drops all but the newest versions. Never called while a journal points at one.
-    pub fn trim_backups(&self, file: &TreePath) -> Result<()> {
-        let backups = versions_of(&self.backups_folder(), file)?;
+    /// Deletes all but the newest backups of `file`. It must not be called while a journal exists,
+    /// because the journal refers to backups.
+    pub fn prune_backups(&self, file: &TreePath) -> Result<()> {
+        let backups = versions_of(&self.backups_dir(), file)?;
         backups.iter().rev().skip(VERSIONS_KEPT).try_for_each(|backup| fs::discard(&backup.path))
     }
 }
 
-/// Oldest first.
-fn versions_of(top: &Path, file: &TreePath) -> Result<Vec<Backup>> {
-    let folder = file.under(top);
-    Ok(fs::list(&folder)?.iter().filter_map(|id| Backup::at(&folder, file, id)).collect())
+/// The backups of `file`, oldest first.
+fn versions_of(backups_dir: &Path, file: &TreePath) -> Result<Vec<Backup>> {
+    let directory = file.to_path(backups_dir);
+    let names = fs::list_directory(&directory)?;
+    Ok(names.iter().filter_map(|id| Backup::from_file_name(&directory, file, id)).collect())
 }
 
-fn back_up(top: &Path, writer: usize, file: &TreePath, content: &Content) -> Result<Backup> {
-    let newest = versions_of(top, file)?.pop();
-    if let Some(newest) =
-        newest.as_ref().filter(|newest| newest.read().is_ok_and(|c| c == *content))
+fn add_version(
+    backups_dir: &Path,
+    thread_index: usize,
+    file: &TreePath,
+    content: &Content,
+) -> Result<Backup> {
+    let newest = versions_of(backups_dir, file)?.pop();
+    if let Some(newest) = &newest
+        && newest.read().is_ok_and(|saved| saved == *content)
     {
         return Ok(newest.clone());
     }
-    // Versions are ordered by name, even if the clock was set back.
-    let next = newest.and_then(|b| b.timestamp.checked_add(SignedDuration::from_micros(1)).ok());
-    let timestamp = Timestamp::now().max(next.unwrap_or_default());
+    // Versions are ordered by name, so the new name must sort last even if the clock was set back.
+    let earliest_allowed =
+        newest.and_then(|newest| newest.timestamp.checked_add(SignedDuration::from_micros(1)).ok());
+    let timestamp = Timestamp::now().max(earliest_allowed.unwrap_or_default());
     let id = timestamp.strftime(ID_FORMAT).to_string();
-    let backup = Backup { path: file.under(top).join(&id), id, file: file.clone(), timestamp };
-    write(top, writer, &backup, content).map(|()| backup)
+    let path = file.to_path(backups_dir).join(&id);
+    let backup = Backup { id, file: file.clone(), timestamp, path };
+    write_atomically(backups_dir, thread_index, &backup, content)?;
+    Ok(backup)
 }
 
-/// Each writer goes by way of one name in one folder, so that what a kill leaves is found again.
-fn write(top: &Path, writer: usize, backup: &Backup, content: &Content) -> Result<()> {
-    fs::write_private_by(
-        &backup.path,
-        &top.join(format!("unfinished-{writer}.tmp")),
-        content.expose(),
-    )
+/// Each thread uses one temporary file directly in `backups_dir`. So `unfinished_backups` can find
+/// the leftovers of a killed process without searching the whole directory tree.
+fn write_atomically(
+    backups_dir: &Path,
+    thread_index: usize,
+    backup: &Backup,
+    content: &Content,
+) -> Result<()> {
+    let temporary = backups_dir.join(format!("unfinished-{thread_index}.tmp"));
+    fs::write_private_via(&backup.path, &temporary, content.expose())
 }
 
-fn backups_in(top: &Path) -> Result<Vec<Backup>> {
-    let (mut found, mut pending) = (Vec::new(), vec![TreePath::default()]);
+/// The backups of all files in `backups_dir`, newest first.
+fn list_backups(backups_dir: &Path) -> Result<Vec<Backup>> {
+    let mut backups = Vec::new();
+    let mut pending = vec![TreePath::default()];
     while let Some(file) = pending.pop() {
-        let folder = file.under(top);
-        for name in fs::list(&folder)? {
-            if folder.join(&name).is_dir() {
+        let directory = file.to_path(backups_dir);
+        for name in fs::list_directory(&directory)? {
+            if directory.join(&name).is_dir() {
                 pending.extend(file.join(&name));
             } else {
-                found.extend(Backup::at(&folder, &file, &name));
+                backups.extend(Backup::from_file_name(&directory, &file, &name));
             }
         }
     }
-    found.sort_by(|a, b| b.id.cmp(&a.id));
-    Ok(found)
+    backups.sort_by(|a, b| b.id.cmp(&a.id));
+    Ok(backups)
 }

@@ -1,76 +1,88 @@
-//! The one check on where a config file really lies.
+//! Resolves the real path of a config file, and checks that git env may use that path.
 //!
-//! A clone can bring symlinks to any place on the machine. So a link that git tracks is followed out of
-//! the work tree only to a file that the user has allowed, and no link is followed into a git directory.
+//! A clone can bring symlinks to any place on the machine. So a link that git tracks is followed
+//! out of the work tree only to a file that the user has allowed, and no link is followed into a
+//! git directory.
 
 use std::path::{Path, PathBuf};
 
 use super::Store;
+use crate::diagnostic::StoreHint;
 use crate::error::{Error, Kind, Result};
-use crate::fs::{self, Found, Route, TreePath};
-use crate::shell::shell_word;
+use crate::fs::{self, FileLookup, ResolvedPath, TreePath};
 use crate::value::Content;
 
 impl Store {
-    /// The real path of a config file, if it may be read and written. The file need not exist.
-    pub fn locate(&self, path: &TreePath) -> Result<PathBuf> {
-        self.check_route(Route::from(&self.repo.root, path.as_str().as_ref()), path.as_str())
+    /// The real path of a config file. Fails if git env may not read and write that path. The file
+    /// does not have to exist.
+    pub fn checked_real_path(&self, path: &TreePath) -> Result<PathBuf> {
+        self.check_symlinks(
+            ResolvedPath::resolve_from(&self.repo.root, path.as_str().as_ref()),
+            path.as_str(),
+        )
     }
 
-    /// Like `locate`, for a path that may lie anywhere. `name` stands for it in an error.
-    pub fn locate_anywhere(&self, path: &Path, name: &str) -> Result<PathBuf> {
-        self.check_route(Route::of(path), name)
+    /// Like `checked_real_path`, for a path that may be outside the work tree. Error messages show
+    /// `name` instead of the path.
+    pub fn checked_real_path_anywhere(&self, path: &Path, name: &str) -> Result<PathBuf> {
+        self.check_symlinks(ResolvedPath::resolve(path), name)
     }
 
-    pub fn read_config(&self, path: &TreePath) -> Result<Found> {
-        fs::read_config(&self.locate(path)?)
+    /// Reads a config file with its mode, after checking its real path.
+    pub fn read_config(&self, path: &TreePath) -> Result<FileLookup> {
+        fs::read_config(&self.checked_real_path(path)?)
     }
 
+    /// Like `read_config`, but returns only the content, or `None` if no file was found.
     pub fn read_file(&self, path: &TreePath) -> Result<Option<Content>> {
         Ok(self.read_config(path)?.into_file().map(|file| file.content))
     }
 
-    fn check_route(&self, route: Option<Route>, name: &str) -> Result<PathBuf> {
-        let Some(Route { end, links }) = route else {
+    /// Returns the real path at the end of `resolved`, which is `None` for a symlink loop.
+    fn check_symlinks(&self, resolved: Option<ResolvedPath>, name: &str) -> Result<PathBuf> {
+        let Some(ResolvedPath { target, links }) = resolved else {
             return Err(Error::new(Kind::Io, format!("the symlinks of {name} form a loop")));
         };
-        if self.repo.is_in_git_directory(&end) {
+        if self.repo.is_in_git_directory(&target) {
             let message = format!("{name} leads into a git directory, and is not used");
-            return Err(Error::new(Kind::Refused, message).hint("use a file outside it"));
+            return Err(Error::new(Kind::Refused, message).hint(StoreHint::UseFileOutsideGitDir));
         }
-        if end.starts_with(&self.repo.root) || links.is_empty() {
-            return Ok(end);
+        if target.starts_with(&self.repo.root) || links.is_empty() {
+            return Ok(target);
         }
-        if self.allowed_files()?.contains(&end) {
-            return Ok(end);
+        if self.allowed_files()?.contains(&target) {
+            return Ok(target);
         }
-        // A tracked link counts wherever it is on the way: it can lead through one of the user's own.
+        // Every link in the chain is checked, because a tracked link can point to a link that the
+        // user created.
         for link in links.iter().filter_map(|link| link.strip_prefix(&self.repo.root).ok()) {
             if self.repo.tracks_link(link)? || self.is_copy_of_tracked_link(link)? {
-                return Err(not_allowed(name, link, &end));
+                return Err(tracked_link_error(name, link, &target));
             }
         }
-        Ok(end)
+        Ok(target)
     }
 
-    /// A tracked link does not become the user's own by `mv`, `cp` or `git rm --cached`.
+    /// Whether `link` has the same target as a tracked link. A tracked link must not become trusted
+    /// through `mv`, `cp` or `git rm --cached`.
     fn is_copy_of_tracked_link(&self, link: &Path) -> Result<bool> {
-        let targets = match self.tracked_targets.get() {
+        let targets = match self.tracked_link_targets.get() {
             Some(targets) => targets,
             None => {
                 let targets = self.repo.tracked_link_targets()?;
-                self.tracked_targets.get_or_init(|| targets)
+                self.tracked_link_targets.get_or_init(|| targets)
             }
         };
         Ok(self.repo.root.join(link).read_link().is_ok_and(|target| targets.contains(&target)))
     }
 }
 
-fn not_allowed(name: &str, link: &Path, target: &Path) -> Error {
-    let (link, target) = (link.display(), shell_word(target.display()));
+fn tracked_link_error(name: &str, link: &Path, target: &Path) -> Error {
     let message = format!(
-        "{name} leads outside the work tree through a symlink that git tracks ({link}), and is not used"
+        "{name} leads outside the work tree through a symlink that git tracks ({}), \
+         and is not used",
+        link.display()
     );
     Error::new(Kind::Refused, message)
-        .hint(format!("if you trust that link, run `git env template allow {target}`"))
+        .hint(StoreHint::AllowLinkTarget { target: target.display().to_string() })
 }

@@ -1,5 +1,5 @@
-//! The other repositories that belong to this one's hub. Their paths are this machine's, so they are
-//! kept outside the repository.
+//! The list of other repositories in this repository's hub. Their paths are valid only on this
+//! machine, so the list is kept outside the repository.
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
@@ -15,20 +15,26 @@ struct Hub {
 }
 
 impl Store {
-    pub fn registered(&self) -> Result<BTreeSet<PathBuf>> {
-        let hub = record::read_replaceable::<Hub>(&self.shared_state.join("hub.json"))?;
+    fn hub_path(&self) -> PathBuf {
+        self.repo_state_dir.join("hub.json")
+    }
+
+    /// The repositories that `hub add` registered.
+    pub fn hub_repositories(&self) -> Result<BTreeSet<PathBuf>> {
+        let hub = record::read_unless_damaged::<Hub>(&self.hub_path())?;
         Ok(hub.unwrap_or_default().repositories)
     }
 
-    /// `change` says whether it changed anything, and so does this.
-    pub fn update_registered(
+    /// Edits the list of repositories. Returns the result of `update`: whether the list changed.
+    pub fn update_hub_repositories(
         &self,
-        change: impl FnOnce(&mut BTreeSet<PathBuf>) -> bool,
+        update: impl FnOnce(&mut BTreeSet<PathBuf>) -> bool,
     ) -> Result<bool> {
-        self.make_state_folder()?;
+        self.create_state_dir()?;
         let _lock = self.lock_shared()?;
-        let mut repositories = self.registered()?;
-        let changed = change(&mut repositories);
-        record::write(&self.shared_state.join("hub.json"), &Hub { repositories }).map(|()| changed)
+        let mut repositories = self.hub_repositories()?;
+        let is_changed = update(&mut repositories);
+        record::write(&self.hub_path(), &Hub { repositories })?;
+        Ok(is_changed)
     }
 }

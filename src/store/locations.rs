@@ -1,34 +1,36 @@
-//! A repository's record of where its state folder and its identity are.
+//! `locations.json`: a repository's record of where its state directory and its identity are.
 //!
-//! The record lies in the git directory, so it goes with the repository when that is moved or copied,
-//! and it does not depend on the variables of the process that reads it.
+//! The file is in the git directory. So it stays with the repository when that is moved or copied,
+//! and it does not depend on the environment variables of the process that reads it.
 
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
 use super::record;
-use super::user_folders::{DATA, STATE};
+use super::user_directories::{DATA_HOME, STATE_HOME};
 use crate::crypto::Keyring;
 use crate::error::Result;
+use crate::fs;
 use crate::git::Repo;
 
-/// Each list has the preferred entry first. There are several if the repository is also used from a
-/// container, or by another user.
+/// Each list has the preferred entry first. A list has several entries if the repository is also
+/// used from a container, or by another user.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Locations {
-    pub states: Vec<String>,
-    pub identities: Vec<Identities>,
+    #[serde(rename = "states")]
+    pub state_dirs: Vec<String>,
+    pub identities: Vec<UserIdentities>,
 }
 
-/// The identities that were used with one HOME. Another HOME stands for another person.
+/// The identities that were used with one HOME. A different HOME counts as a different person.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
-pub struct Identities {
+pub struct UserIdentities {
     home: String,
-    /// Folders that hold an identity.
-    pub folders: Vec<String>,
-    /// The file that `GIT_ENV_IDENTITY` named in the last change that was made with it.
+    /// The directories that hold an identity.
+    #[serde(rename = "folders")]
+    pub directories: Vec<String>,
+    /// The file that `GIT_ENV_IDENTITY` named in the last change that was made with that variable.
     pub named_file: Option<String>,
 }
 
@@ -38,76 +40,89 @@ impl Locations {
     }
 
     pub fn read(common_dir: &Path) -> Result<Self> {
-        Ok(record::read_replaceable(&Self::path(common_dir))?.unwrap_or_default())
+        Ok(record::read_unless_damaged(&Self::path(common_dir))?.unwrap_or_default())
     }
 
     pub fn write(&self, common_dir: &Path) -> Result<()> {
         record::write(&Self::path(common_dir), self)
     }
 
-    /// Those of this process's HOME. If that variable is not set either, the first that were recorded.
-    pub fn own_identities(&self) -> Identities {
+    /// The identities for this process's HOME. If HOME is not set, the first recorded entry.
+    pub fn user_identities(&self) -> UserIdentities {
         let home = std::env::var_os("HOME").unwrap_or_default().to_string_lossy().into_owned();
-        let recorded = self.identities.iter().find(|it| home.is_empty() || it.home == home);
-        recorded.cloned().unwrap_or(Identities { home, ..Identities::default() })
+        let recorded = self.identities.iter().find(|user| home.is_empty() || user.home == home);
+        recorded.cloned().unwrap_or(UserIdentities { home, ..UserIdentities::default() })
     }
 
-    pub fn set_own_identities(&mut self, own: Identities) {
-        match self.identities.iter_mut().find(|it| it.home == own.home) {
-            Some(recorded) => *recorded = own,
-            None => self.identities.push(own),
+    pub fn set_user_identities(&mut self, identities: UserIdentities) {
+        match self.identities.iter_mut().find(|user| user.home == identities.home) {
+            Some(recorded) => *recorded = identities,
+            None => self.identities.push(identities),
         }
     }
 
-    /// The folder with the identity that this repository encrypts to, or where one is to be made.
-    pub fn identity_folder(&self) -> Result<PathBuf> {
-        self.identity_folders().into_iter().next().map_or_else(|| DATA.preferred(), Ok)
+    /// The directory with the identity that this repository encrypts to. If there is no identity
+    /// yet, the directory in which to create it.
+    pub fn preferred_identity_dir(&self) -> Result<PathBuf> {
+        match self.identity_dirs().into_iter().next() {
+            Some(directory) => Ok(directory),
+            None => DATA_HOME.preferred_dir(),
+        }
     }
 
-    /// The folders that hold an identity, with the preferred one first.
-    fn identity_folders(&self) -> Vec<PathBuf> {
-        let recorded = self.own_identities().folders.into_iter().map(PathBuf::from);
-        let mut folders = Vec::new();
-        for folder in DATA.named().into_iter().chain(recorded).chain(DATA.preferred().ok()) {
-            if !folders.contains(&folder) && Keyring::exists_in(&folder) && is_users_own(&folder) {
-                folders.push(folder);
+    /// The directories that hold an identity, with the preferred directory first.
+    fn identity_dirs(&self) -> Vec<PathBuf> {
+        let mut candidates = Vec::from_iter(DATA_HOME.configured_dir());
+        candidates.extend(self.user_identities().directories.into_iter().map(PathBuf::from));
+        candidates.extend(DATA_HOME.preferred_dir().ok());
+        let mut found = Vec::new();
+        for directory in candidates {
+            if !found.contains(&directory)
+                && Keyring::exists_in(&directory)
+                && belongs_to_user(&directory)
+            {
+                found.push(directory);
             }
         }
-        folders
+        found
     }
 
+    /// The keyring with the identities that this user has used in the repository.
     pub fn keyring(&self) -> Result<Keyring> {
-        let folders = self.identity_folders();
-        // A user whose only identity is named by a variable must not get a second one without it.
-        if folders.is_empty()
-            && let Some(file) = self.own_identities().named_file.map(PathBuf::from)
+        let directories = self.identity_dirs();
+        // If the user's only identity came from `GIT_ENV_IDENTITY`, a command that runs without
+        // the variable must not create a second identity.
+        if directories.is_empty()
+            && let Some(file) = self.user_identities().named_file.map(PathBuf::from)
             && file.is_file()
         {
-            return Ok(Keyring::named(&file));
+            return Ok(Keyring::from_named_file(&file));
         }
-        Ok(Keyring::new(&self.identity_folder()?, &folders))
+        Ok(Keyring::new(&self.preferred_identity_dir()?, &directories))
     }
 }
 
-/// For the commands that also work outside a repository.
-pub fn own_keyring() -> Result<Keyring> {
-    DATA.remember();
+/// The user's keyring, for the commands that also work outside a repository.
+pub fn user_keyring() -> Result<Keyring> {
+    DATA_HOME.remember();
     match Repo::discover() {
         Ok(repo) => Locations::read(&repo.common_dir)?.keyring(),
         Err(_) => Locations::default().keyring(),
     }
 }
 
-/// Under sudo, a write to another user's folder would leave files there that its owner cannot read.
-pub fn is_users_own(folder: &Path) -> bool {
-    let is_configured = |base: Option<PathBuf>| base.is_some_and(|base| folder.starts_with(base));
-    let bases = [&DATA, &STATE];
-    folder.metadata().is_ok_and(|it| it.uid() == nix::unistd::geteuid().as_raw())
-        || bases.iter().any(|base| is_configured(base.named()) || is_configured(base.usual()))
+/// Whether the current user owns `directory`, or it is inside the user's data or state directory.
+/// Under sudo, writing to another user's directory would leave files that its owner cannot read.
+pub fn belongs_to_user(directory: &Path) -> bool {
+    let is_inside = |base: Option<PathBuf>| base.is_some_and(|base| directory.starts_with(base));
+    fs::is_owned_by_current_user(directory)
+        || [&DATA_HOME, &STATE_HOME]
+            .iter()
+            .any(|base| is_inside(base.configured_dir()) || is_inside(base.default_dir()))
 }
 
-/// Moves `path` to the front of `list`.
-pub fn prefer(list: &mut Vec<String>, path: &Path) {
+/// Makes `path` the first entry of `list`, adding it if necessary.
+pub fn move_to_front(list: &mut Vec<String>, path: &Path) {
     let path = path.to_string_lossy().into_owned();
     list.retain(|known| *known != path);
     list.insert(0, path);

@@ -1,6 +1,6 @@
-//! What is known of a snapshot without opening it.
+//! Manifests: the facts about a snapshot that can be read without decrypting it.
 //!
-//! The index repeats every snapshot's manifest, so that listing a thousand reads one object.
+//! The index repeats every manifest, so that listing the snapshots reads only one git object.
 
 use std::fmt;
 use std::rc::Rc;
@@ -14,24 +14,27 @@ use super::{Operation, record};
 use crate::error::Result;
 use crate::fs::TreePath;
 
+/// The unencrypted description of one snapshot.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Manifest {
     pub id: String,
     pub name: Option<String>,
     pub timestamp: Timestamp,
+    /// The id of the work tree.
     pub worktree: String,
     pub kind: SnapshotKind,
     pub operation: Operation,
-    /// Of one taken after a change, the one from before it.
+    /// For a snapshot taken after a change: the id of the snapshot from before that change.
     pub previous: Option<String>,
-    /// Of one taken after a change, that change's entry in the audit log.
+    /// For a snapshot taken after a change: the id of that change's entry in the audit log.
     pub change: Option<String>,
     pub files: Rc<[TreePath]>,
-    /// If it was taken for one service, the files that restoring it by name brings back.
+    /// For a snapshot of one service: the only files that are restored when the user names it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub only: Option<Vec<TreePath>>,
 }
 
+/// Whether the user asked for a snapshot, or git env took it before or after a change.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum SnapshotKind {
@@ -45,25 +48,27 @@ struct Index<T> {
     snapshots: T,
 }
 
-pub(super) fn write_index(snapshots: &[&Manifest]) -> Result<Vec<u8>> {
+pub(super) fn encode_index(snapshots: &[&Manifest]) -> Result<Vec<u8>> {
     record::encode(&Index { snapshots })
 }
 
-pub(super) fn read_index(bytes: &[u8], what: &str) -> Result<Vec<Manifest>> {
-    record::decode(bytes, what).map(|index: Index<Sharing>| index.snapshots.0)
+/// `description` names the index in error messages.
+pub(super) fn decode_index(bytes: &[u8], description: &str) -> Result<Vec<Manifest>> {
+    let index: Index<ManifestList> = record::decode(bytes, description)?;
+    Ok(index.snapshots.0)
 }
 
-/// Manifests, of which those in a row with the same files hold one list. Most do, and the lists
-/// are nearly all of the index.
-struct Sharing(Vec<Manifest>);
+/// Deserializes manifests so that neighbours with equal `files` share one allocation. Most
+/// neighbours have equal lists, and these lists are nearly all of the index.
+struct ManifestList(Vec<Manifest>);
 
-impl<'de> Deserialize<'de> for Sharing {
-    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
-        from.deserialize_seq(Self(Vec::new()))
+impl<'de> Deserialize<'de> for ManifestList {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_seq(Self(Vec::new()))
     }
 }
 
-impl<'de> Visitor<'de> for Sharing {
+impl<'de> Visitor<'de> for ManifestList {
     type Value = Self;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -72,8 +77,10 @@ impl<'de> Visitor<'de> for Sharing {
 
     fn visit_seq<A: SeqAccess<'de>>(mut self, mut list: A) -> Result<Self, A::Error> {
         while let Some(mut manifest) = list.next_element::<Manifest>()? {
-            if let Some(last) = self.0.last().filter(|last| last.files == manifest.files) {
-                manifest.files = Rc::clone(&last.files);
+            if let Some(previous) = self.0.last()
+                && previous.files == manifest.files
+            {
+                manifest.files = Rc::clone(&previous.files);
             }
             self.0.push(manifest);
         }
@@ -86,7 +93,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn an_index_reads_back_whole_with_one_list_for_each_run_of_equal_files() {
+    fn index_round_trips_and_neighbours_share_equal_file_lists() {
         let lists = [r#"[".env"]"#, r#"[".env"]"#, r#"[".env","app.yaml"]"#, "[]", r#"[".env"]"#];
         let manifests = lists.map(|files| {
             format!(
@@ -95,10 +102,10 @@ mod tests {
         });
         let index = format!(r#"{{"version":1,"snapshots":[{}]}}"#, manifests.join(","));
 
-        let read = read_index(index.as_bytes(), "the index").unwrap();
+        let decoded = decode_index(index.as_bytes(), "the index").unwrap();
 
-        assert_eq!(write_index(&Vec::from_iter(&read)).unwrap(), index.as_bytes());
-        let shared = read.windows(2).map(|pair| Rc::ptr_eq(&pair[0].files, &pair[1].files));
+        assert_eq!(encode_index(&Vec::from_iter(&decoded)).unwrap(), index.as_bytes());
+        let shared = decoded.windows(2).map(|pair| Rc::ptr_eq(&pair[0].files, &pair[1].files));
         assert_eq!(Vec::from_iter(shared), [true, false, false, false]);
     }
 }

@@ -1,86 +1,65 @@
-//! Everything that the program keeps, and its formats. `docs/storage.md` describes them.
+//! Everything that git env stores, and the stored formats. `docs/storage.md` describes them.
 //!
-//! Under a git directory, values are only ever written encrypted. Backups are plain, and lie in
-//! the user's state folder.
+//! Inside a git directory, values are always encrypted. Backups are not encrypted, so they are kept
+//! in the user's state directory.
+//!
+//! The field and variant names of serialized types are part of the formats and must not change.
 
-mod allowed;
+mod allowed_files;
 mod archive;
-mod audit;
+mod audit_entry;
+mod audit_log;
 mod backups;
-mod changes;
+mod change_records;
 mod containment;
 mod drafts;
-mod files;
-mod folders;
+mod encrypted_file;
+mod encrypted_records;
+mod file_writes;
+mod handle;
 mod hub;
 mod journal;
-mod local;
 mod locations;
+mod locks;
 mod manifest;
-mod past;
-mod places;
+mod open;
+mod past_secrets;
 mod record;
 mod requests;
+mod rollback;
 mod services;
 mod snapshot_catalog;
 mod snapshot_copies;
+mod snapshot_discovery;
 mod snapshot_garbage;
 mod snapshot_ref;
 mod snapshots;
+mod stage;
 mod state;
-mod state_folder;
+mod state_directory;
 mod trust;
-mod user_folders;
-mod vault;
-
-use std::cell::{Cell, OnceCell};
-use std::collections::HashSet;
-use std::path::PathBuf;
-use std::rc::Rc;
+mod user_directories;
+mod worktree_files;
+mod worktree_record;
+mod writer;
 
 pub use archive::Archive;
-pub use audit::{Action, AuditEntry, Flaw, Operation, Status, Touched};
+pub use audit_entry::{Action, AuditEntry, AuditItem, Operation, Status};
+pub use audit_log::BrokenAuditEntry;
 pub use backups::Backup;
-pub use changes::{ChangeRecord, LinkChanges};
-pub use files::FileWrite;
+pub use change_records::{ChangeRecord, LinkChanges};
+pub use encrypted_file::EncryptedEnvFile;
+pub use file_writes::FileWrite;
+pub use handle::Store;
 pub use journal::{Journal, JournalFile, JournalLink};
-pub use local::{Edit, Slot};
-pub use locations::own_keyring;
+pub use locations::user_keyring;
 pub use manifest::{Manifest, SnapshotKind};
 pub use requests::Request;
 pub use services::{Launch, ServiceRecord};
-pub use snapshots::{Shelf, Update};
+pub use snapshots::{SnapshotStore, SnapshotUpdate};
+pub use stage::StagedEdit;
 pub use state::{Overrides, State};
-pub use trust::{CloneStart, Standing, Trust};
-pub use user_folders::user_base;
-pub use vault::Vault;
-
-use crate::crypto::Keyring;
-use crate::git::{Objects, Repo, Writer};
-use crate::notes::Notes;
-use crate::secret::PastSecrets;
-
-pub struct Store {
-    pub repo: Repo,
-    pub notes: Notes,
-    pub keyring: Rc<Keyring>,
-    /// `env/` in the common git directory.
-    shared: PathBuf,
-    /// `env/` in this work tree's git directory.
-    own: PathBuf,
-    /// The repository's folder in the user's state folder, and this work tree's inside it.
-    shared_state: PathBuf,
-    own_state: PathBuf,
-    /// More state folders of this repository, whose backups can still be restored and purged.
-    other_states: Vec<PathBuf>,
-    /// `shared_state` belongs to another repository, because this one could not be given its own.
-    is_state_read_only: bool,
-    /// Made by the first writer. Git reuses the names of work trees, so they cannot serve.
-    worktree_id: OnceCell<String>,
-    past: Cell<Option<Rc<PastSecrets>>>,
-    /// The snapshots as they were last read.
-    catalog: Cell<Option<Rc<snapshot_catalog::Catalog>>>,
-    /// Where the symlinks that git tracks lead, asked when a link first leaves the work tree.
-    tracked_targets: OnceCell<HashSet<PathBuf>>,
-    gits: Cell<Option<(Objects, Writer)>>,
-}
+pub use trust::{InitialCommit, KeyTrust, TrustedKeys};
+pub use user_directories::xdg_base_dir;
+pub use worktree_files::StoreFile;
+pub use writer::StoreWriter;

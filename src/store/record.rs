@@ -1,11 +1,12 @@
-//! Versioned JSON, plain or encrypted: the envelope of every stored format.
+//! Reads and writes records. A record is a JSON object with a `version` field, and every stored
+//! format is built from records.
 
 use std::path::Path;
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::Store;
+use crate::diagnostic::StoreHint;
 use crate::error::{Error, Kind, Result};
 use crate::fs;
 
@@ -18,70 +19,54 @@ struct Versioned<T> {
     body: T,
 }
 
-/// A record that says nothing but its version.
+/// The body of a record that has no fields except its version.
 #[derive(Serialize, Deserialize)]
-pub struct Empty {}
+pub struct VersionOnly {}
 
 pub fn encode(body: &impl Serialize) -> Result<Vec<u8>> {
     serde_json::to_vec(&Versioned { version: VERSION, body })
         .map_err(|cause| Error::new(Kind::Io, format!("cannot encode a record: {cause}")))
 }
 
-/// `what` names the record in an error, which never quotes the parser: that would quote the data.
-pub fn decode<T: DeserializeOwned>(bytes: &[u8], what: &str) -> Result<T> {
-    #[derive(Deserialize)]
-    struct Version {
-        version: u32,
-    }
-    let damaged = |_| Error::new(Kind::Damaged, format!("{what} is damaged"));
-    // What this version wrote says so at its start, which spares reading all of it twice.
-    let Version { version } =
-        match bytes.starts_with(format!("{{\"version\":{VERSION},").as_bytes()) {
-            true => Version { version: VERSION },
-            false => serde_json::from_slice(bytes).map_err(damaged)?,
-        };
+/// Parses a record, and refuses a newer version. `description` names the record in error messages.
+/// They never include the parser's own message, because it can quote the data.
+pub fn decode<T: DeserializeOwned>(bytes: &[u8], description: &str) -> Result<T> {
+    let damaged = |_| Error::new(Kind::Damaged, format!("{description} is damaged"));
+    let version = read_version(bytes).map_err(damaged)?;
     if version > VERSION {
-        let message = format!("{what} was written by a newer git env, in format {version}");
-        return Err(
-            Error::new(Kind::NewerFormat, message).hint("upgrade git env; nothing was changed")
-        );
+        let message = format!("{description} was written by a newer git env, in format {version}");
+        return Err(Error::new(Kind::NewerFormat, message).hint(StoreHint::Upgrade));
     }
     serde_json::from_slice(bytes).map_err(damaged)
 }
 
-pub fn read<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
-    fs::read(path)?.map(|bytes| decode(&bytes, &path.to_string_lossy())).transpose()
+fn read_version(bytes: &[u8]) -> serde_json::Result<u32> {
+    #[derive(Deserialize)]
+    struct Header {
+        version: u32,
+    }
+    // `encode` writes the version first. Checking for that avoids parsing the record twice.
+    if bytes.starts_with(format!("{{\"version\":{VERSION},").as_bytes()) {
+        return Ok(VERSION);
+    }
+    let header: Header = serde_json::from_slice(bytes)?;
+    Ok(header.version)
 }
 
-/// Like `read`, for a record that can be made again: a damaged one counts as missing.
-pub fn read_replaceable<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
-    read(path).or_else(|error| if error.kind == Kind::Damaged { Ok(None) } else { Err(error) })
+/// Returns `None` if the file does not exist.
+pub fn read<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
+    let Some(bytes) = fs::read(path)? else { return Ok(None) };
+    decode(&bytes, &path.to_string_lossy()).map(Some)
+}
+
+/// Like `read`, but a damaged file counts as missing. Only for records that can be created again.
+pub fn read_unless_damaged<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
+    match read(path) {
+        Err(error) if error.kind == Kind::Damaged => Ok(None),
+        result => result,
+    }
 }
 
 pub fn write(path: &Path, body: &impl Serialize) -> Result<()> {
     fs::write_private(path, &encode(body)?)
-}
-
-impl Store {
-    pub(super) fn seal(&self, body: &impl Serialize) -> Result<Vec<u8>> {
-        self.keyring.seal(&encode(body)?)
-    }
-
-    pub(super) fn unseal<T: DeserializeOwned>(&self, sealed: &[u8], what: &str) -> Result<T> {
-        decode(&self.decrypt(sealed, what)?, what)
-    }
-
-    pub(super) fn decrypt(&self, sealed: &[u8], what: &str) -> Result<Vec<u8>> {
-        self.keyring.open(sealed, what).map_err(|error| match error.hint {
-            Some(_) => error,
-            None => error.hint(self.backups_hint()),
-        })
-    }
-}
-
-impl Error {
-    /// Whether stored data is beyond reach, so that work must go on without it.
-    pub fn is_loss(&self) -> bool {
-        matches!(self.kind, Kind::Identity | Kind::Damaged)
-    }
 }

@@ -1,4 +1,4 @@
-//! The record of each service that was started from this work tree, and where its log lies.
+//! The record of each service that was started from this work tree, and the path of its log.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
@@ -11,69 +11,87 @@ use super::{Overrides, Store, record};
 use crate::config::Service;
 use crate::error::Result;
 use crate::fs::{self, TreePath};
-use crate::process::Tree;
+use crate::process::ProcessTree;
 use crate::value::{Content, Value, Variables, sealed};
 
-/// All that it takes to run a service again exactly as before. Stored encrypted.
+/// Everything that is needed to start a service again exactly as before. It is stored encrypted.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Launch {
     pub service: Service,
-    /// The environment that was named when it was started. Without one it follows `use`.
+    /// The environment that the user named when starting the service. If this is `None`, the
+    /// service follows the environment that `use` selects.
     pub environment: Option<String>,
+    /// The variables from the process that started the service.
     #[serde(with = "sealed")]
     pub inherited: Variables,
-    /// What the layers gave, over what is inherited.
+    /// The variables from the layers. They override `inherited`.
     #[serde(with = "sealed")]
     pub variables: Overrides,
-    /// Those of them that are in no file, and so are given even to a service that loads the rest.
+    /// The part of `variables` that is in no file. These are passed even to a service that loads
+    /// its env files itself.
     #[serde(with = "sealed")]
     pub temporary: Overrides,
-    /// A hash of each of its other files, and of the values of each of its packages.
+    /// A hash of each of the service's other files, and of the values of each of its packages.
     pub files: BTreeMap<TreePath, String>,
-    /// What `${timestamp}` gave.
+    /// The value that `${timestamp}` expanded to.
     #[serde(default, with = "sealed")]
     pub time: Option<Value>,
 }
 
-/// Stopping a service needs no key, so only its launch is encrypted.
+/// A service that was started. Only `launch` is encrypted, so that stopping it needs no key.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct ServiceRecord {
     pub name: String,
-    pub tree: Tree,
+    /// The service's processes.
+    pub tree: ProcessTree,
     pub started: Timestamp,
     pub stop_timeout: Duration,
-    /// Those that it listened on before this start, and so should again.
+    /// The ports that the service listened on before this start. It is expected to open them again.
     #[serde(default)]
     pub ports: BTreeSet<u16>,
+    /// The root of the work tree from which the service was started.
     root: String,
+    /// An encrypted `Launch`.
     #[serde(with = "sealed")]
     launch: Content,
 }
 
 impl Store {
+    fn services_dir(&self) -> PathBuf {
+        self.worktree_env_dir.join("services")
+    }
+
     fn service_path(&self, name: &str) -> PathBuf {
-        self.own.join("services").join(format!("{name}.json"))
+        self.services_dir().join(format!("{name}.json"))
     }
 
     pub fn log_path(&self, service: &str) -> PathBuf {
-        self.own_state.join("logs").join(format!("{service}.log"))
+        self.worktree_state_dir.join("logs").join(format!("{service}.log"))
     }
 
+    /// The records of all services of this work tree.
     pub fn service_records(&self) -> Result<Vec<ServiceRecord>> {
-        let names = fs::list(&self.own.join("services"))?;
-        let names = names.iter().filter_map(|name| name.strip_suffix(".json"));
-        names.filter_map(|name| self.service_record(name).transpose()).collect()
+        let mut records = Vec::new();
+        for file_name in fs::list_directory(&self.services_dir())? {
+            if let Some(name) = file_name.strip_suffix(".json") {
+                records.extend(self.service_record(name)?);
+            }
+        }
+        Ok(records)
     }
 
+    /// Returns `None` if this work tree has no readable record of the service.
     pub fn service_record(&self, name: &str) -> Result<Option<ServiceRecord>> {
-        // A copy of the clone has the original's records, whose processes are not its own.
-        let ours = |record: &ServiceRecord| {
+        // A copy of a clone contains the original's records, but must not control those processes.
+        // If the recorded root is gone, the work tree was moved rather than copied.
+        let is_own = |record: &ServiceRecord| {
             record.root == self.repo.root.to_string_lossy() || !Path::new(&record.root).exists()
         };
-        Ok(record::read_replaceable(&self.service_path(name))?.filter(ours))
+        Ok(record::read_unless_damaged(&self.service_path(name))?.filter(is_own))
     }
 
-    pub fn new_service_record(&self, launch: &Launch, tree: Tree) -> Result<ServiceRecord> {
+    /// Builds the record of a service that has just started, but does not write it.
+    pub fn new_service_record(&self, launch: &Launch, tree: ProcessTree) -> Result<ServiceRecord> {
         Ok(ServiceRecord {
             name: launch.service.name.clone(),
             tree,
@@ -81,12 +99,12 @@ impl Store {
             stop_timeout: launch.service.stop_timeout,
             ports: BTreeSet::new(),
             root: self.repo.root.to_string_lossy().into_owned(),
-            launch: Content::new(self.seal(launch)?),
+            launch: Content::new(self.encrypt_record(launch)?),
         })
     }
 
-    /// Puts a service on record that something else started, so that it can be stopped and put back.
-    pub fn adopt_service(&self, launch: &Launch, tree: Tree) -> Result<()> {
+    /// Records a service that was started outside git env, so that it can be stopped and restarted.
+    pub fn adopt_service(&self, launch: &Launch, tree: ProcessTree) -> Result<()> {
         self.write_service_record(&self.new_service_record(launch, tree)?)
     }
 
@@ -98,11 +116,12 @@ impl Store {
         fs::remove(&self.service_path(name))
     }
 
-    /// `None` if it can no longer be opened.
-    pub fn launch_of(&self, record: &ServiceRecord) -> Result<Option<Launch>> {
-        match self.unseal(record.launch.expose(), "the record of a service") {
-            Err(error) if error.is_loss() => Ok(None),
-            opened => opened.map(Some),
+    /// Decrypts the launch in `record`. Returns `None` if it is damaged or its identity is lost.
+    pub fn decrypt_launch(&self, record: &ServiceRecord) -> Result<Option<Launch>> {
+        match self.decrypt_record(record.launch.expose(), "the record of a service") {
+            Ok(launch) => Ok(Some(launch)),
+            Err(error) if error.is_data_loss() => Ok(None),
+            Err(error) => Err(error),
         }
     }
 }

@@ -1,85 +1,79 @@
-//! The copy of each snapshot in the state folder, which no git command can reach.
+//! The copy of each snapshot in the state directory, where no git command can delete it.
 //!
-//! A copy is a tar file with the same three files as the snapshot's folder on the ref.
+//! A copy is a tar file with the same three files as the snapshot's tree on the ref.
 
 use std::collections::BTreeSet;
 use std::io::{self, Read};
 use std::path::PathBuf;
 
-use serde::{Deserialize, Serialize};
-
+use super::snapshot_catalog::RefRecord;
 use super::{Store, record};
 use crate::crypto::random_id;
+use crate::diagnostic::StoreNote;
 use crate::error::{Error, Result};
 use crate::fs;
 
-pub const MANIFEST: &str = "manifest.json";
-pub const KEYS: &str = "keys.txt";
-pub const ARCHIVE: &str = "files.tar.age";
+pub const MANIFEST_FILE: &str = "manifest.json";
+pub const KEYS_FILE: &str = "keys.txt";
+pub const ARCHIVE_FILE: &str = "files.tar.age";
 
-/// A snapshot as it is stored. It is carried as bytes, so that nothing in it is lost on the way.
+/// The three files of a snapshot. They are not parsed, so that copying them loses nothing.
 #[derive(Clone, Default)]
 pub struct StoredSnapshot {
     pub manifest: Vec<u8>,
+    /// The list of key names.
     pub keys: Vec<u8>,
-    /// Encrypted.
+    /// The encrypted archive.
     pub archive: Vec<u8>,
 }
 
 impl StoredSnapshot {
+    /// The name and the content of each file.
     pub fn into_files(self) -> Vec<(&'static str, Vec<u8>)> {
-        vec![(MANIFEST, self.manifest), (KEYS, self.keys), (ARCHIVE, self.archive)]
+        vec![(MANIFEST_FILE, self.manifest), (KEYS_FILE, self.keys), (ARCHIVE_FILE, self.archive)]
     }
 
     fn pack(self) -> io::Result<Vec<u8>> {
         let mut tar = tar::Builder::new(Vec::new());
         for (name, bytes) in self.into_files() {
             let mut header = tar::Header::new_gnu();
-            header.set_mode(fs::PRIVATE);
+            header.set_mode(fs::PRIVATE_MODE);
             header.set_size(bytes.len() as u64);
             tar.append_data(&mut header, name, &bytes[..])?;
         }
         tar.into_inner()
     }
 
-    /// `None` if the tar file is damaged or cut short.
+    /// Returns `None` if the tar file is damaged or truncated.
     fn unpack(bytes: &[u8]) -> Option<Self> {
         let mut tar = tar::Archive::new(bytes);
         let mut entries = tar.entries().ok()?;
-        let mut next = || {
-            let (mut entry, mut bytes) = (entries.next()?.ok()?, Vec::new());
-            (entry.read_to_end(&mut bytes).ok()? as u64 == entry.size()).then_some(bytes)
+        let mut next_file = || {
+            let mut entry = entries.next()?.ok()?;
+            let mut content = Vec::new();
+            let size = entry.read_to_end(&mut content).ok()?;
+            if size as u64 == entry.size() { Some(content) } else { None }
         };
-        Some(Self { manifest: next()?, keys: next()?, archive: next()? })
+        Some(Self { manifest: next_file()?, keys: next_file()?, archive: next_file()? })
     }
-}
-
-/// What was last put on the ref.
-#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
-pub struct Published {
-    pub commit: Option<String>,
-    /// The snapshots in that commit, oldest first. Their timestamps can be out of order.
-    pub ids: Vec<String>,
-    /// What an earlier value of the ref held and git could not read: `COMMIT`, or `COMMIT:ID` for one
-    /// snapshot. These have no copy, so they are tried again each time.
-    pub unread: BTreeSet<String>,
 }
 
 impl Store {
-    pub(super) fn copies_folder(&self) -> PathBuf {
-        self.shared_state.join("snapshots")
+    pub(super) fn copies_dir(&self) -> PathBuf {
+        self.repo_state_dir.join("snapshots")
     }
 
     fn copy_path(&self, id: &str) -> PathBuf {
-        self.copies_folder().join(format!("{id}.tar"))
+        self.copies_dir().join(format!("{id}.tar"))
     }
 
+    /// The ids of the snapshots that have a copy.
     pub(super) fn copy_ids(&self) -> Result<BTreeSet<String>> {
-        let names = fs::list(&self.copies_folder())?;
+        let names = fs::list_directory(&self.copies_dir())?;
         Ok(names.iter().filter_map(|name| Some(name.strip_suffix(".tar")?.to_owned())).collect())
     }
 
-    /// `None` if it is missing or damaged.
+    /// Returns `None` if the copy is missing or damaged.
     pub(super) fn read_copy(&self, id: &str) -> Result<Option<StoredSnapshot>> {
         Ok(fs::read(&self.copy_path(id))?.and_then(|bytes| StoredSnapshot::unpack(&bytes)))
     }
@@ -87,35 +81,41 @@ impl Store {
     pub(super) fn write_copy(&self, id: &str, snapshot: &StoredSnapshot) -> Result<()> {
         let path = self.copy_path(id);
         let bytes = snapshot.clone().pack().map_err(|cause| Error::io("write", &path, cause))?;
-        fs::write_private_by(&path, &self.copies_folder().join("unfinished.tmp"), &bytes)?;
-        self.remove_other_copies(id)
+        fs::write_private_via(&path, &self.copies_dir().join("unfinished.tmp"), &bytes)?;
+        self.remove_extra_copies(id)
     }
 
     pub(super) fn remove_copy(&self, id: &str) -> Result<()> {
         fs::discard(&self.copy_path(id))?;
-        self.remove_other_copies(id)
+        self.remove_extra_copies(id)
     }
 
-    /// A copy in another of the repository's state folders must not outlive a deletion or a purge.
-    fn remove_other_copies(&self, id: &str) -> Result<()> {
+    /// Removes the snapshot from the repository's other state directories, so that no old copy
+    /// remains after a deletion or a purge.
+    fn remove_extra_copies(&self, id: &str) -> Result<()> {
         let name = format!("snapshots/{id}.tar");
-        self.other_states.iter().try_for_each(|state| fs::discard(&state.join(&name)))
+        self.extra_state_dirs.iter().try_for_each(|state_dir| fs::discard(&state_dir.join(&name)))
     }
 
-    /// Gives a damaged copy another name, so that it is neither tried again nor overwritten.
-    pub(super) fn set_copy_aside(&self, id: &str) -> Result<()> {
+    /// Renames a damaged copy, so that it is neither read again nor overwritten.
+    pub(super) fn rename_damaged_copy(&self, id: &str) -> Result<()> {
         let path = self.copy_path(id);
-        let aside = path.with_extension(format!("damaged-{}", random_id::<4>()?));
-        fs::rename(&path, &aside)?;
-        self.notes.note(format!("a damaged copy of a snapshot is kept as {}", aside.display()));
+        let new_path = path.with_extension(format!("damaged-{}", random_id::<4>()?));
+        fs::rename(&path, &new_path)?;
+        self.notes
+            .note(StoreNote::DamagedSnapshotCopyKept { path: new_path.display().to_string() });
         Ok(())
     }
 
-    pub(super) fn published(&self) -> Result<Published> {
-        Ok(record::read_replaceable(&self.copies_folder().join("ref.json"))?.unwrap_or_default())
+    fn ref_record_path(&self) -> PathBuf {
+        self.copies_dir().join("ref.json")
     }
 
-    pub(super) fn write_published(&self, published: &Published) -> Result<()> {
-        record::write(&self.copies_folder().join("ref.json"), published)
+    pub(super) fn read_ref_record(&self) -> Result<RefRecord> {
+        Ok(record::read_unless_damaged(&self.ref_record_path())?.unwrap_or_default())
+    }
+
+    pub(super) fn write_ref_record(&self, ref_record: &RefRecord) -> Result<()> {
+        record::write(&self.ref_record_path(), ref_record)
     }
 }

@@ -1,4 +1,5 @@
-//! A work tree's config at one moment. A change is a pair of these, and a snapshot is one.
+//! `State`: a work tree's config at one moment. A snapshot stores one state, and a change is a pair
+//! of states.
 
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
@@ -6,114 +7,142 @@ use std::rc::Rc;
 
 use serde::{Deserialize, Serialize};
 
-use super::Vault;
+use super::EncryptedEnvFile;
 use crate::crypto::Keyring;
 use crate::error::{Error, Kind, Result};
-use crate::format::{Document, EncryptionTool, Format, decode, is_encrypted};
-use crate::fs::{File, PRIVATE, TreePath};
+use crate::format::{Document, EncryptionTool, FileFormat, decode};
+use crate::fs::{FileData, PRIVATE_MODE, TreePath};
 use crate::value::{Content, Value, sealed};
 
-/// Temporary values by key. `None` hides the key.
+/// Temporary values by key. A value of `None` hides the key.
 pub type Overrides = BTreeMap<String, Option<Value>>;
 
-/// Serialised only into encrypted records.
+/// The config files, the temporary overrides and the selected environment. A state holds values, so
+/// it must be encrypted whenever it is stored.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct State {
-    pub files: BTreeMap<TreePath, File>,
+    pub files: BTreeMap<TreePath, FileData>,
     #[serde(with = "sealed")]
     pub overrides: Overrides,
-    /// The environment chosen with `use`.
+    /// The environment selected with `use`.
     pub environment: Option<String>,
-    /// Files that exist but could not be read. Only what needs one of them fails.
+    /// Files that exist but could not be read. Only an operation that needs such a file fails.
     #[serde(skip)]
     pub unreadable: BTreeMap<TreePath, Error>,
-    /// Shared with its clones, so that one command parses each version of a file once.
+    /// Clones of a state share this cache, so that a command parses each version of a file once.
     #[serde(skip)]
-    pub parsed: Rc<RefCell<Parsed>>,
-    /// Without it, encrypted files stay locked.
+    pub parsed: Rc<RefCell<ParseCache>>,
+    /// Files that git ignored when this state was loaded. Git may also ignore other files.
+    #[serde(skip)]
+    pub known_ignored: Rc<BTreeSet<TreePath>>,
+    /// Without a keyring, encrypted files stay locked: their values cannot be read.
     #[serde(skip)]
     pub keyring: Option<Rc<Keyring>>,
 }
 
-type Parsed = BTreeMap<TreePath, Vec<(Content, Result<Rc<Document>>)>>;
+/// For each file, the versions that have been parsed.
+type ParseCache = BTreeMap<TreePath, Vec<ParsedVersion>>;
+
+#[derive(Debug)]
+pub struct ParsedVersion {
+    content: Content,
+    document: Result<Rc<Document>>,
+}
 
 impl State {
+    /// The bytes of a file, or `None` if the file is missing.
     pub fn content(&self, path: &TreePath) -> Option<&Content> {
         self.files.get(path).map(|file| &file.content)
     }
 
-    /// `None` if the file is missing, or is not text.
+    /// The text of a file, or `None` if the file is missing or is not text. For an encrypted file,
+    /// this is the text of its decrypted document.
     pub fn text(&self, path: &TreePath) -> Option<Value> {
         let content = self.content(path)?;
-        match is_encrypted(path) {
-            true => self.document(path).ok().map(|document| document.text.clone()),
-            false => decode(content.expose()).map(|(text, _)| Value::new(text)),
+        if FileFormat::of(path).has_envelope() {
+            self.document(path).ok().map(|document| document.text.clone())
+        } else {
+            decode(content.expose()).map(|(text, _)| Value::new(text))
         }
     }
 
-    /// `None` unless `path` is an encrypted file of ours.
-    pub fn vault(&self, path: &TreePath) -> Result<Option<Vault>> {
-        let content = self.content(path).filter(|_| is_encrypted(path));
-        content.map_or(Ok(None), |content| Vault::open(path, content, self.keyring.as_deref()))
+    /// Opens `path` as an encrypted file. Returns `None` if it is not a file that git env
+    /// encrypted.
+    pub fn encrypted_file(&self, path: &TreePath) -> Result<Option<EncryptedEnvFile>> {
+        if !FileFormat::of(path).has_envelope() {
+            return Ok(None);
+        }
+        let Some(content) = self.content(path) else { return Ok(None) };
+        EncryptedEnvFile::open(path, content, self.keyring.as_deref())
     }
 
-    /// Has this version of a file read as `error`, while its bytes can still be kept and replaced.
-    pub fn refuse(&self, path: &TreePath, error: Error) {
+    /// Makes `document` return `error` for the current version of the file. The file's bytes can
+    /// still be backed up and replaced.
+    pub fn set_document_error(&self, path: &TreePath, error: Error) {
         let content = self.content(path).cloned().unwrap_or_default();
-        self.parsed.borrow_mut().entry(path.clone()).or_default().insert(0, (content, Err(error)));
+        let version = ParsedVersion { content, document: Err(error) };
+        // The first match in the cache wins, so this overrides an earlier result.
+        self.parsed.borrow_mut().entry(path.clone()).or_default().insert(0, version);
     }
 
-    /// A missing file reads as an empty one.
+    /// Parses a file. A missing file gives an empty document.
     pub fn document(&self, path: &TreePath) -> Result<Rc<Document>> {
         if let Some(error) = self.unreadable.get(path) {
             return Err(error.clone());
         }
-        let (content, mut parsed) =
-            (self.content(path).cloned().unwrap_or_default(), self.parsed.borrow_mut());
-        let versions = parsed.entry(path.clone()).or_default();
-        if let Some((_, document)) = versions.iter().find(|(known, _)| *known == content) {
-            return document.clone();
+        let content = self.content(path).cloned().unwrap_or_default();
+        let mut cache = self.parsed.borrow_mut();
+        let versions = cache.entry(path.clone()).or_default();
+        if let Some(cached) = versions.iter().find(|version| version.content == content) {
+            return cached.document.clone();
         }
-        let document = match self.vault(path).transpose() {
-            Some(vault) => vault.and_then(|vault| vault.document()),
-            None if is_encrypted(path) => Document::replacing(path, None, ""),
-            None => Document::parse(path, &content),
-        };
-        let document = document.map(Rc::new);
-        versions.push((content, document.clone()));
+        let document = self.parse(path, &content).map(Rc::new);
+        versions.push(ParsedVersion { content, document: document.clone() });
         document
     }
 
-    /// A document with its real values, which a locked one does not have.
-    pub fn opened(&self, path: &TreePath) -> Result<Rc<Document>> {
+    fn parse(&self, path: &TreePath, content: &Content) -> Result<Document> {
+        match self.encrypted_file(path)? {
+            Some(encrypted) => encrypted.document(),
+            None if FileFormat::of(path).has_envelope() => {
+                Document::parse_replacement(path, None, "")
+            }
+            None => Document::parse(path, content),
+        }
+    }
+
+    /// Like `document`, but fails for a locked file, whose document has only placeholder values.
+    pub fn unlocked_document(&self, path: &TreePath) -> Result<Rc<Document>> {
         let document = self.document(path)?;
-        document.locked.clone().map_or(Ok(document), Err)
+        match &document.locked {
+            Some(error) => Err(error.clone()),
+            None => Ok(document),
+        }
     }
 
-    /// Every file that reads as a document, and is not locked.
+    /// The document of every file that can be parsed and is not locked.
     pub fn documents(&self) -> impl Iterator<Item = Rc<Document>> {
-        self.files.keys().filter_map(|path| self.opened(path).ok())
+        self.files.keys().filter_map(|path| self.unlocked_document(path).ok())
     }
 
-    /// Why each file of a known format that does not read as a document does not.
-    pub fn problems(&self) -> impl Iterator<Item = Error> {
-        let paths = self
-            .files
-            .keys()
-            .chain(self.unreadable.keys())
-            .filter(|path| Format::of(path).is_some());
-        // A usage error says that the file has no known format after all.
-        paths.filter_map(|path| self.document(path).err()).filter(|error| error.kind != Kind::Usage)
+    /// The error for each file that has a supported format but cannot be read or parsed.
+    pub fn file_errors(&self) -> impl Iterator<Item = Error> {
+        let paths = self.files.keys().chain(self.unreadable.keys());
+        paths
+            .filter(|path| FileFormat::of(path).is_supported())
+            .filter_map(|path| self.document(path).err())
+            // A usage error means that the file's format turned out not to be supported.
+            .filter(|error| error.kind != Kind::Usage)
     }
 
-    /// The other tool whose ciphertext the file at `path` holds.
+    /// The tool that encrypted the file at `path`, if that is a tool other than git env.
     pub fn encrypted_by(&self, path: &TreePath) -> Option<EncryptionTool> {
-        let whole = EncryptionTool::of_whole_file(path, self.content(path)?.expose());
-        whole.or_else(|| self.document(path).ok()?.encrypted_by())
+        EncryptionTool::of_whole_file(path, self.content(path)?.expose())
+            .or_else(|| self.document(path).ok()?.encrypted_by())
     }
 
-    /// Refuses to edit a file that another tool has encrypted, or that is of no known format.
-    /// A file with a syntax error passes, since new text may repair it.
+    /// Fails if another tool has encrypted the file, or if its format is not supported. A file with
+    /// a syntax error is editable, because the edit may fix the error.
     pub fn check_editable(&self, path: &TreePath) -> Result<()> {
         if let Some(tool) = self.encrypted_by(path) {
             return Err(tool.error(path));
@@ -124,34 +153,43 @@ impl State {
         }
     }
 
-    pub fn put(&mut self, path: &TreePath, content: Content) {
-        let mode = self.files.get(path).map_or(PRIVATE, |file| file.mode);
-        self.files.insert(path.clone(), File { content, mode });
+    /// Sets a file's content. An existing file keeps its mode, and a new file is private.
+    pub fn set_content(&mut self, path: &TreePath, content: Content) {
+        let mode = self.files.get(path).map_or(PRIVATE_MODE, |file| file.mode);
+        self.files.insert(path.clone(), FileData { content, mode });
     }
 
-    pub fn put_document(&mut self, document: Rc<Document>) -> Result<()> {
-        if is_encrypted(&document.path) {
-            let (path, old) = (&document.path, self.opened(&document.path)?);
-            let vault = self.vault(path)?.ok_or_else(|| Vault::foreign(path))?;
-            self.put(path, vault.with_values(&old, &document)?);
-            return self.opened(path).map(drop);
+    /// Sets a file's content from an edited document. For an encrypted file, the changed values
+    /// are encrypted.
+    pub fn set_document(&mut self, document: Rc<Document>) -> Result<()> {
+        let path = document.path.clone();
+        if document.format().has_envelope() {
+            let old = self.unlocked_document(&path)?;
+            let encrypted = self
+                .encrypted_file(&path)?
+                .ok_or_else(|| EncryptedEnvFile::foreign_file_error(&path))?;
+            self.set_content(&path, encrypted.with_values(&old, &document)?);
+            // Check that the new content can be decrypted and parsed.
+            self.unlocked_document(&path)?;
+            return Ok(());
         }
-        self.check_editable(&document.path)?;
-        let (path, content) = (document.path.clone(), document.content()?);
-        self.put(&path, content.clone());
-        self.parsed.borrow_mut().entry(path).or_default().push((content, Ok(document)));
+        self.check_editable(&path)?;
+        let content = document.content()?;
+        self.set_content(&path, content.clone());
+        let version = ParsedVersion { content, document: Ok(document) };
+        self.parsed.borrow_mut().entry(path).or_default().push(version);
         Ok(())
     }
 
-    /// Makes `path` what it is in `other`, or missing if it is missing there.
-    pub fn take_from(&mut self, other: &Self, path: &TreePath) {
+    /// Copies the file `path` from `other`, or removes it if `other` does not have it.
+    pub fn copy_file_from(&mut self, other: &Self, path: &TreePath) {
         match other.files.get(path) {
             Some(file) => self.files.insert(path.clone(), file.clone()),
             None => self.files.remove(path),
         };
     }
 
-    /// The files whose bytes differ, or that only one side has.
+    /// The files whose bytes differ, or that only one state has. Unreadable files are skipped.
     pub fn differing_files(&self, other: &Self) -> BTreeSet<TreePath> {
         let readable = |path: &&TreePath| {
             !self.unreadable.contains_key(path) && !other.unreadable.contains_key(path)
@@ -160,6 +198,7 @@ impl State {
         paths.filter(|path| self.content(path) != other.content(path)).cloned().collect()
     }
 
+    /// Whether both states have the same file contents, overrides and environment.
     pub fn same_as(&self, other: &Self) -> bool {
         self.overrides == other.overrides
             && self.environment == other.environment

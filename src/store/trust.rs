@@ -1,9 +1,11 @@
-//! The data keys that this clone trusts.
+//! The record of the data keys that this clone trusts. A data key encrypts the values of one file.
 //!
-//! Anyone who can push can wrap a key of their own for the team, and would then read whatever is set
-//! next. So each file's key is remembered, and a later one must prove that its maker held one that is
-//! known. The record is kept in the state folder, which outlives the clone, and in the git directory,
-//! which goes wherever the repository goes. No clone or fetch can bring either.
+//! Anyone who can push could replace a file's key with their own key, and then read every value
+//! that is set later. So each file's key is recorded, and a new key must prove that its creator had
+//! a recorded key.
+//!
+//! The record is stored twice: in the state directory, which survives the clone, and in the git
+//! directory, which moves with the repository. A clone or a fetch cannot write to either place.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
@@ -16,90 +18,100 @@ use crate::error::Result;
 use crate::fs::TreePath;
 use crate::value::Content;
 
-const FILE: &str = "keys.json";
-/// Enough for each work tree to have a version of its own.
-const VERSIONS: usize = 16;
+const KEYS_FILE: &str = "keys.json";
+/// The limit for `FileKeys::indexed_versions`. It allows each work tree to have its own version.
+const MAX_INDEXED_VERSIONS: usize = 16;
 
+/// `keys.json`: the ids of the known keys of each encrypted file.
 #[derive(Default, Serialize, Deserialize)]
-pub struct Trust {
-    files: BTreeMap<TreePath, Keys>,
-    /// The first keys of the files that were made in this clone.
+pub struct TrustedKeys {
+    files: BTreeMap<TreePath, FileKeys>,
+    /// The first key of each file that was created in this clone.
     #[serde(default)]
     made_here: BTreeSet<String>,
 }
 
 #[derive(Default, Serialize, Deserialize)]
-struct Keys {
+struct FileKeys {
     current: BTreeSet<String>,
+    /// Keys that a newer key has replaced.
     retired: BTreeSet<String>,
-    /// Hashes of the encrypted versions whose secrets the hook knows.
-    learned: Vec<String>,
+    /// Hashes of the file's versions whose secrets are in the index of past secrets, newest first.
+    /// The commit hook uses that index.
+    #[serde(rename = "learned")]
+    indexed_versions: Vec<String>,
 }
 
-/// What a clone started from. It trusts the encrypted files that it had then.
-pub enum CloneStart {
+/// The commit that a clone started from. The encrypted files in that commit are trusted.
+pub enum InitialCommit {
     Commit(String),
     NoCommitYet,
     Unknown,
 }
 
 #[derive(Serialize, Deserialize)]
-struct FirstCommit {
+struct InitialCommitRecord {
     commit: String,
 }
 
+/// Whether this clone trusts a key for a particular file.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Standing {
-    /// Trusted, and not recorded yet: the key follows from one that is current, or was made here.
+pub enum KeyTrust {
+    /// The key is trusted but not recorded yet. It is the successor of a current key, or it was
+    /// created in this clone.
     New,
+    /// The key is trusted and recorded.
     Current,
-    /// Somebody who was removed has it.
+    /// The key was replaced. A person who was removed from the file still has it.
     Retired,
-    /// The file had another key, and this one does not follow from it.
-    Stranger,
-    /// No key is recorded for a file of this name.
+    /// The file had another key before, and this key is not its successor.
+    Untrusted,
+    /// No key is recorded for a file with this path.
     UnknownFile,
 }
 
-impl Trust {
-    pub fn standing(&self, path: &TreePath, key: &DataKey) -> Standing {
+impl TrustedKeys {
+    /// Whether `key` is trusted for the file at `path`.
+    pub fn key_trust(&self, path: &TreePath, key: &DataKey) -> KeyTrust {
         match self.files.get(path) {
-            Some(keys) if keys.current.contains(&key.id) => Standing::Current,
-            Some(keys) if keys.retired.contains(&key.id) => Standing::Retired,
-            Some(keys) if key.earlier_ids().any(|id| keys.current.contains(&id)) => Standing::New,
-            Some(_) => Standing::Stranger,
-            None if self.made_here.contains(&key.id) && !self.is_retired(&key.id) => Standing::New,
-            None => Standing::UnknownFile,
+            Some(keys) if keys.current.contains(&key.id) => KeyTrust::Current,
+            Some(keys) if keys.retired.contains(&key.id) => KeyTrust::Retired,
+            Some(keys) if key.previous_ids().any(|id| keys.current.contains(&id)) => KeyTrust::New,
+            Some(_) => KeyTrust::Untrusted,
+            None if self.made_here.contains(&key.id) && !self.is_retired(&key.id) => KeyTrust::New,
+            None => KeyTrust::UnknownFile,
         }
     }
 
-    /// Whether a key has been replaced, in a file of any name.
+    /// Whether the key `id` has been replaced in any file.
     pub fn is_retired(&self, id: &str) -> bool {
         self.files.values().any(|keys| keys.retired.contains(id))
     }
 
-    /// Whether a key is in use in a file of any name, and replaced in none.
+    /// Whether some file uses the key `id`, and no file has replaced it.
     pub fn is_current(&self, id: &str) -> bool {
         self.files.values().any(|keys| keys.current.contains(id)) && !self.is_retired(id)
     }
 
-    /// Also retires the keys that `key` replaced. `root` is that of the work tree.
+    /// Trusts `key` for the file at `path`, and retires the keys that it replaced. `root` is the
+    /// root of the work tree.
     pub fn add(&mut self, root: &Path, path: &TreePath, key: &DataKey) {
-        if key.earlier_ids().any(|id| self.is_current(&id)) {
+        if key.previous_ids().any(|id| self.is_current(&id)) {
             self.retire_absent_files(root);
         }
         let keys = self.files.entry(path.clone()).or_default();
-        keys.retired.extend(key.earlier_ids());
+        keys.retired.extend(key.previous_ids());
         keys.retired.remove(&key.id);
         keys.current.retain(|id| !keys.retired.contains(id));
         keys.current.insert(key.id.clone());
     }
 
-    /// A removal changes the keys of only the files that are there. Whoever was removed still holds the
-    /// key of a file that was deleted or is on another branch, and could bring it back.
+    /// Retires the keys that only files missing from the work tree use. Removing a person changes
+    /// the keys of existing files only. That person still has the key of a file that was deleted or
+    /// is on another branch, and could bring the file back.
     fn retire_absent_files(&mut self, root: &Path) {
         let (present, absent): (Vec<_>, Vec<_>) =
-            self.files.iter_mut().partition(|(path, _)| path.under(root).exists());
+            self.files.iter_mut().partition(|(path, _)| path.to_path(root).exists());
         let in_use: BTreeSet<_> = present.iter().flat_map(|(_, keys)| &keys.current).collect();
         for (_, keys) in absent {
             keys.retired.extend(keys.current.extract_if(.., |id| !in_use.contains(id)));
@@ -108,99 +120,117 @@ impl Trust {
 }
 
 impl Store {
-    fn trust_path(&self) -> PathBuf {
-        self.shared_state.join(FILE)
+    fn trusted_keys_path(&self) -> PathBuf {
+        self.repo_state_dir.join(KEYS_FILE)
     }
 
-    pub fn trust(&self) -> Result<Trust> {
-        match record::read_replaceable(&self.trust_path())? {
-            Some(trust) => Ok(trust),
-            None => Ok(record::read_replaceable(&self.shared.join(FILE))?.unwrap_or_default()),
+    fn trusted_keys_copy_path(&self) -> PathBuf {
+        self.common_env_dir.join(KEYS_FILE)
+    }
+
+    /// Reads the trusted keys from the state directory, or else from the copy in the git directory.
+    pub fn trusted_keys(&self) -> Result<TrustedKeys> {
+        if let Some(keys) = record::read_unless_damaged(&self.trusted_keys_path())? {
+            return Ok(keys);
         }
+        Ok(record::read_unless_damaged(&self.trusted_keys_copy_path())?.unwrap_or_default())
     }
 
-    fn update_trust(&self, change: impl FnOnce(&mut Trust)) -> Result<()> {
-        self.make_state_folder()?;
+    fn update_trusted_keys(&self, update: impl FnOnce(&mut TrustedKeys)) -> Result<()> {
+        self.create_state_dir()?;
         let _lock = self.lock_shared()?;
-        let mut trust = self.trust()?;
-        change(&mut trust);
-        record::write(&self.trust_path(), &trust)?;
-        self.write_repository_copy(trust)
+        let mut trusted = self.trusted_keys()?;
+        update(&mut trusted);
+        record::write(&self.trusted_keys_path(), &trusted)?;
+        self.write_trusted_keys_copy(trusted)
     }
 
-    pub(super) fn copy_trust_to_repository(&self) -> Result<()> {
-        match record::read_replaceable(&self.trust_path())? {
-            Some(trust) => self.write_repository_copy(trust),
+    pub(super) fn copy_trusted_keys_to_git_dir(&self) -> Result<()> {
+        match record::read_unless_damaged(&self.trusted_keys_path())? {
+            Some(trusted) => self.write_trusted_keys_copy(trusted),
             None => Ok(()),
         }
     }
 
-    fn write_repository_copy(&self, mut trust: Trust) -> Result<()> {
-        if !self.owns_repository() {
+    fn write_trusted_keys_copy(&self, mut trusted: TrustedKeys) -> Result<()> {
+        if !self.user_owns_repo() {
             return Ok(());
         }
-        // What the hook has learned is in the state folder, and is lost with it.
-        trust.files.values_mut().for_each(|keys| keys.learned.clear());
-        record::write(&self.shared.join(FILE), &trust)
-    }
-
-    pub fn standing(&self, path: &TreePath, key: &DataKey) -> Result<Standing> {
-        Ok(self.trust()?.standing(path, key))
-    }
-
-    /// Also retires the keys that it replaced.
-    pub fn trust_key(&self, path: &TreePath, key: &DataKey) -> Result<()> {
-        self.update_trust(|trust| trust.add(&self.repo.root, path, key))
-    }
-
-    /// Records the key of a file that is about to be made, whether or not the change then succeeds.
-    pub fn note_made_here(&self, key: &DataKey) -> Result<()> {
-        self.update_trust(|trust| _ = trust.made_here.insert(key.id.clone()))
-    }
-
-    /// Records the answer, since git's reflog expires.
-    pub fn clone_start(&self) -> Result<CloneStart> {
-        let path = self.shared.join("first-commit.json");
-        if let Some(FirstCommit { commit }) = record::read_replaceable(&path)? {
-            return Ok(CloneStart::Commit(commit));
+        // The copy is read when the state directory is lost. The index of past secrets is then lost
+        // too, so the copy must not say that any version is in that index.
+        for keys in trusted.files.values_mut() {
+            keys.indexed_versions.clear();
         }
-        let Some(head) = self.repo.commit(false)? else { return Ok(CloneStart::NoCommitYet) };
+        record::write(&self.trusted_keys_copy_path(), &trusted)
+    }
+
+    /// Whether `key` is trusted for the file at `path`.
+    pub fn key_trust(&self, path: &TreePath, key: &DataKey) -> Result<KeyTrust> {
+        Ok(self.trusted_keys()?.key_trust(path, key))
+    }
+
+    /// Trusts `key` for the file at `path`, and retires the keys that it replaced.
+    pub fn trust_key(&self, path: &TreePath, key: &DataKey) -> Result<()> {
+        self.update_trusted_keys(|trusted| trusted.add(&self.repo.root, path, key))
+    }
+
+    /// Records the key of a file that is about to be created. It stays recorded if the change
+    /// fails.
+    pub fn record_created_key(&self, key: &DataKey) -> Result<()> {
+        self.update_trusted_keys(|trusted| {
+            trusted.made_here.insert(key.id.clone());
+        })
+    }
+
+    /// The commit that this clone started from. The first call reads it from git's reflog and
+    /// records it, because the reflog expires.
+    pub fn initial_commit(&self) -> Result<InitialCommit> {
+        let path = self.common_env_dir.join("first-commit.json");
+        if let Some(InitialCommitRecord { commit }) = record::read_unless_damaged(&path)? {
+            return Ok(InitialCommit::Commit(commit));
+        }
+        let Some(head) = self.repo.head_commit(false)? else {
+            return Ok(InitialCommit::NoCommitYet);
+        };
         let commit = match self.repo.oldest_in_reflog()? {
             Some(oldest) => oldest,
-            // The present commit may have come long after the clone.
-            None if self.was_used() => return Ok(CloneStart::Unknown),
+            // The current commit may be much newer than the clone.
+            None if self.was_used() => return Ok(InitialCommit::Unknown),
             None => head,
         };
-        // Reading goes on where nothing can be written, as in a container.
-        if self.owns_repository()
+        // Errors are ignored: reading must also work where nothing can be written, as in a
+        // container.
+        if self.user_owns_repo()
             && let Ok(_lock) = self.lock_shared()
         {
-            _ = record::write(&path, &FirstCommit { commit: commit.clone() });
+            _ = record::write(&path, &InitialCommitRecord { commit: commit.clone() });
         }
-        Ok(CloneStart::Commit(commit))
+        Ok(InitialCommit::Commit(commit))
     }
 
-    /// Whether an encrypted file of ours has been read under this name.
-    pub fn has_met(&self, path: &TreePath) -> bool {
-        self.trust().is_ok_and(|trust| trust.files.contains_key(path))
+    /// Whether a key is recorded for `path`, which means that it has been an encrypted file.
+    pub fn has_recorded_key(&self, path: &TreePath) -> bool {
+        self.trusted_keys().is_ok_and(|trusted| trusted.files.contains_key(path))
     }
 
-    /// Whether the index of past secrets has those of this version of the file.
-    pub fn has_learned(&self, path: &TreePath, content: &Content) -> bool {
-        let is_in = |keys: &Keys| keys.learned.contains(&version(content));
-        self.trust().is_ok_and(|trust| trust.files.get(path).is_some_and(is_in))
+    /// Whether the secrets in this version of an encrypted file are in the index of past secrets.
+    pub fn is_version_indexed(&self, path: &TreePath, content: &Content) -> bool {
+        let Ok(trusted) = self.trusted_keys() else { return false };
+        let Some(keys) = trusted.files.get(path) else { return false };
+        keys.indexed_versions.contains(&version_hash(content))
     }
 
-    pub fn note_learned(&self, path: &TreePath, content: &Content) -> Result<()> {
-        self.update_trust(|trust| {
-            if let Some(keys) = trust.files.get_mut(path) {
-                keys.learned.insert(0, version(content));
-                keys.learned.truncate(VERSIONS);
+    /// Records that the secrets in this version of the file are in the index of past secrets.
+    pub fn mark_version_indexed(&self, path: &TreePath, content: &Content) -> Result<()> {
+        self.update_trusted_keys(|trusted| {
+            if let Some(keys) = trusted.files.get_mut(path) {
+                keys.indexed_versions.insert(0, version_hash(content));
+                keys.indexed_versions.truncate(MAX_INDEXED_VERSIONS);
             }
         })
     }
 }
 
-fn version(content: &Content) -> String {
+fn version_hash(content: &Content) -> String {
     digest(content.expose(), 16)
 }

@@ -1,313 +1,281 @@
-//! What is on the screen, and keeping it up to date.
+//! The state of the UI, and the background loads that keep it up to date.
 
 use std::collections::VecDeque;
+use std::rc::Rc;
 use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
 
-use super::actions::Action;
-use super::field::Field;
+use super::action::Action;
+use super::dialog::Dialog;
+use super::message::{Message, Tone};
+use super::page::{Page, View};
 use super::rows::{Filter, Row};
-use super::work::Worker;
-use crate::change::{self, Diff, Options, SnapshotInfo};
-use crate::error::{Error, Result};
+use super::worker::{Update, Worker};
+use crate::error::Result;
 use crate::fs;
-use crate::process::Ending;
-use crate::query::{self, Log, Overview};
-use crate::secret::Shown;
-use crate::service::{self, ServiceInfo};
-use crate::workspace::Caller;
+use crate::process::ShutdownSignals;
+use crate::project::{Caller, Selection};
+use crate::query::{self, Overview};
+use crate::secret::Redacted;
 
-/// How often the files are looked at, and while they are in view, the services.
-const LOOK: Duration = Duration::from_millis(300);
-const LOOK_AT_SERVICES: Duration = Duration::from_secs(1);
-const LOG_ENTRIES: usize = 200;
+/// How often the files are checked for changes by other programs.
+const FILE_POLL_INTERVAL: Duration = Duration::from_millis(300);
+/// How often the Services view is reloaded while it is shown.
+const SERVICE_POLL_INTERVAL: Duration = Duration::from_secs(1);
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum View {
-    Variables,
-    Changes,
-    Snapshots,
-    Services,
-    Log,
-}
+/// When each file that the overview depends on was last changed.
+type ChangeTimes = Vec<Option<Timestamp>>;
 
-impl View {
-    pub const ALL: [Self; 5] =
-        [Self::Variables, Self::Changes, Self::Snapshots, Self::Services, Self::Log];
-
-    pub fn title(self) -> &'static str {
-        ["Variables", "Changes", "Snapshots", "Services", "Log"][self as usize]
-    }
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Tone {
-    Plain,
-    Faint,
-    Good,
-    Warning,
-    Bad,
-}
-
-pub enum Dialog {
-    Help,
-    Confirm(String, Action),
-    Ask(Question, Field),
-}
-
-pub enum Question {
-    Search,
-    Name,
-    Value {
-        name: String,
-        is_hidden: bool,
-        is_template: bool,
-        /// The text that leaves the value as it is.
-        old: Option<String>,
-    },
-    ExportFile,
-    /// With the file's name. One key answers it.
-    ExportSecrets(String),
-}
-
-/// The selected line of a view, and the first that is shown.
 #[derive(Clone, Copy, Default)]
-pub struct Place {
+pub struct ListPosition {
     pub selected: usize,
-    pub top: usize,
+    pub first_visible: usize,
 }
 
-/// What a view other than the first two has loaded, for itself and for its selected line.
-pub enum Page {
-    Loading,
-    Failed(Error),
-    Snapshots(Vec<SnapshotInfo>, Option<(String, Result<Diff>)>),
-    Services(Vec<ServiceInfo>, Option<(String, Result<Vec<Shown>>)>),
-    Log(Log),
+/// The real value of the selected secret. It is dropped when the selection moves.
+pub struct Unmasked {
+    pub name: String,
+    pub value: Redacted,
+    /// Taken when the value was loaded. After a file changes, the value may be out of date.
+    pub change_times: ChangeTimes,
 }
 
-/// Only one load of a kind runs at a time, so an earlier one never overtakes a later.
+/// Lets only one load of a kind run at a time, so an old result never replaces a newer result.
 #[derive(Default)]
-pub struct Load {
-    pub is_due: bool,
-    runs: bool,
+pub struct LoadState {
+    pub is_needed: bool,
+    is_running: bool,
 }
 
-impl Load {
-    fn begins(&mut self) -> bool {
-        let begins = self.is_due && !self.runs;
-        (self.is_due, self.runs) = (self.is_due && !begins, self.runs || begins);
-        begins
+impl LoadState {
+    /// Returns true if the caller should start a load, and marks that load as running.
+    fn try_start(&mut self) -> bool {
+        if !self.is_needed || self.is_running {
+            return false;
+        }
+        self.is_needed = false;
+        self.is_running = true;
+        true
     }
 }
 
-pub struct App<'a> {
+pub struct App {
     pub caller: Caller,
-    pub has_colours: bool,
-    pub ending: &'a Ending,
-    pub worker: Worker,
+    pub selection: Selection,
+    pub has_colors: bool,
+    pub signals: Rc<ShutdownSignals>,
+    pub worker: Worker<App>,
     pub view: View,
-    pub places: [Place; 5],
-    /// Of the pane below a list.
-    pub pane_top: usize,
+    /// The position in each view, in the order of `View::ALL`.
+    pub positions: [ListPosition; View::ALL.len()],
+    /// How many lines the pane below the list is scrolled.
+    pub pane_scroll: usize,
+    /// `None` until the first load has ended.
     pub overview: Option<Result<Overview>>,
     pub page: Page,
     pub rows: Vec<Row>,
-    /// The places of the rows that pass the filter and the search.
-    pub listed: Vec<usize>,
+    /// The indexes of the `rows` that match the filter and the search.
+    pub matching_rows: Vec<usize>,
     pub filter: Filter,
     pub search: String,
-    /// The name and the real value of the selected row, until the selection moves.
-    pub unmasked: Option<(String, Shown)>,
-    /// The landmarks as they were then. Once one changes, the value may be out of date.
-    pub unmasked_at: Vec<Option<Timestamp>>,
-    /// Edits that came while another change was in progress.
-    pub waiting: VecDeque<Action>,
+    pub unmasked: Option<Unmasked>,
+    /// Edits that the user made while another change was in progress.
+    pub queued_edits: VecDeque<Action>,
     pub dialog: Option<Dialog>,
-    pub messages: Vec<(Tone, String)>,
+    pub messages: Vec<Message>,
     pub wants_to_quit: bool,
-    pub overview_load: Load,
-    pub page_load: Load,
-    /// When each landmark had last changed, as the last load began.
-    stamps: Vec<Option<Timestamp>>,
-    looked: [Instant; 2],
+    pub page_load: LoadState,
+    overview_load: LoadState,
+    /// Taken when the last load of the overview started.
+    change_times: ChangeTimes,
+    last_file_poll: Instant,
+    last_service_poll: Instant,
 }
 
-impl<'a> App<'a> {
-    pub fn new(caller: Caller, has_colours: bool, ending: &'a Ending) -> Self {
+impl App {
+    pub fn new(
+        caller: Caller,
+        selection: Selection,
+        has_colors: bool,
+        signals: Rc<ShutdownSignals>,
+    ) -> Self {
         Self {
             caller,
-            has_colours,
-            ending,
+            selection,
+            has_colors,
+            signals,
             worker: Worker::new(),
             view: View::Variables,
-            places: Default::default(),
-            pane_top: 0,
+            positions: Default::default(),
+            pane_scroll: 0,
             overview: None,
             page: Page::Loading,
             rows: Vec::new(),
-            listed: Vec::new(),
+            matching_rows: Vec::new(),
             filter: Filter::All,
             search: String::new(),
             unmasked: None,
-            unmasked_at: Vec::new(),
-            waiting: VecDeque::new(),
+            queued_edits: VecDeque::new(),
             dialog: None,
             messages: Vec::new(),
             wants_to_quit: false,
-            overview_load: Load { is_due: true, runs: false },
-            page_load: Load::default(),
-            stamps: Vec::new(),
-            looked: [Instant::now(); 2],
+            page_load: LoadState::default(),
+            overview_load: LoadState { is_needed: true, is_running: false },
+            change_times: Vec::new(),
+            last_file_poll: Instant::now(),
+            last_service_poll: Instant::now(),
         }
     }
 
+    /// Whether the user wants to quit and no change is in progress.
     pub fn is_done(&self) -> bool {
         self.wants_to_quit && !self.worker.is_writing()
     }
 
-    pub fn loaded(&self) -> Option<&Overview> {
+    /// The overview, if its last load succeeded.
+    pub fn loaded_overview(&self) -> Option<&Overview> {
         self.overview.as_ref()?.as_ref().ok()
     }
 
-    pub fn selected(&self) -> usize {
-        self.places[self.view as usize].selected
+    /// The index of the selected item in the current view.
+    pub fn selected_index(&self) -> usize {
+        self.positions[self.view as usize].selected
     }
 
-    pub fn row(&self) -> Option<&Row> {
-        self.rows.get(*self.listed.get(self.places[View::Variables as usize].selected)?)
+    /// The selected row of the Variables view, also while another view is shown.
+    pub fn selected_row(&self) -> Option<&Row> {
+        let selected = self.positions[View::Variables as usize].selected;
+        self.rows.get(*self.matching_rows.get(selected)?)
     }
 
+    /// The real value of the variable `name`, if the user has unmasked it.
+    pub fn unmasked_value(&self, name: &str) -> Option<&Redacted> {
+        let unmasked = self.unmasked.as_ref()?;
+        if unmasked.name == name { Some(&unmasked.value) } else { None }
+    }
+
+    /// Asks the next `update` to load everything again.
     pub fn reload(&mut self) {
-        (self.overview_load.is_due, self.page_load.is_due) = (true, true);
+        self.overview_load.is_needed = true;
+        self.page_load.is_needed = true;
     }
 
-    /// Lists the rows anew, and keeps the selection on the row of this name.
-    pub fn relist(&mut self, selected: Option<String>) {
+    /// Applies the filter and the search, and selects the row `selected_name` if it matches them.
+    pub fn filter_rows(&mut self, selected_name: Option<String>) {
         let search = self.search.to_lowercase();
-        self.listed =
-            (0..self.rows.len()).filter(|at| self.rows[*at].fits(self.filter, &search)).collect();
-        let found =
-            self.listed.iter().position(|at| Some(&self.rows[*at].name) == selected.as_ref());
-        let place = &mut self.places[View::Variables as usize];
-        place.selected = found.unwrap_or(place.selected.min(self.listed.len().saturating_sub(1)));
+        self.matching_rows = (0..self.rows.len())
+            .filter(|index| self.rows[*index].matches(self.filter, &search))
+            .collect();
+        let found = self
+            .matching_rows
+            .iter()
+            .position(|index| Some(&self.rows[*index].name) == selected_name.as_ref());
+        let last = self.matching_rows.len().saturating_sub(1);
+        let position = &mut self.positions[View::Variables as usize];
+        position.selected = found.unwrap_or(position.selected.min(last));
     }
 
-    /// Takes in what the other threads have found, and starts the loads that are due. Says whether
-    /// the screen has to be drawn again.
-    pub fn catch_up(&mut self) -> bool {
-        let updates = self.worker.updates();
-        let has_news = !updates.is_empty();
-        updates.into_iter().for_each(|update| update(self));
-        if self.looked[0].elapsed() > LOOK && !self.worker.is_writing() {
-            self.looked[0] = Instant::now();
-            let is_broken = matches!(self.overview, Some(Err(_)));
-            if is_broken || !self.overview_load.runs && self.current_stamps() != self.stamps {
-                self.reload();
+    /// Applies the results of background threads, and starts the loads that are needed. Returns
+    /// true if the screen must be drawn again.
+    pub fn update(&mut self) -> bool {
+        let updates = self.worker.take_updates();
+        let needs_redraw = !updates.is_empty();
+        for update in updates {
+            match update {
+                Update::Step(step) => {
+                    self.messages.push(Message::new(Tone::Dim, format!("{step}...")));
+                }
+                Update::Finished(store_result) => store_result(self),
             }
         }
-        if self.view == View::Services && self.looked[1].elapsed() > LOOK_AT_SERVICES {
-            (self.looked[1], self.page_load.is_due) = (Instant::now(), true);
+        self.poll_files();
+        if self.view == View::Services && self.last_service_poll.elapsed() > SERVICE_POLL_INTERVAL {
+            self.last_service_poll = Instant::now();
+            self.page_load.is_needed = true;
         }
-        if self.overview_load.begins() {
+        if self.overview_load.try_start() {
             self.load_overview();
         }
-        if self.page_load.begins() {
+        if self.page_load.try_start() {
             self.load_page();
         }
-        has_news
+        needs_redraw
     }
 
-    pub fn current_stamps(&self) -> Vec<Option<Timestamp>> {
-        self.loaded()
-            .into_iter()
-            .flat_map(|overview| &overview.landmarks)
-            .map(|path| fs::changed_at(path))
-            .collect()
+    /// Asks for a reload if a file has changed, or if the last load failed.
+    fn poll_files(&mut self) {
+        if self.last_file_poll.elapsed() <= FILE_POLL_INTERVAL || self.worker.is_writing() {
+            return;
+        }
+        self.last_file_poll = Instant::now();
+        let has_failed = matches!(self.overview, Some(Err(_)));
+        if has_failed
+            || (!self.overview_load.is_running && self.current_change_times() != self.change_times)
+        {
+            self.reload();
+        }
+    }
+
+    pub fn current_change_times(&self) -> ChangeTimes {
+        let Some(overview) = self.loaded_overview() else { return Vec::new() };
+        overview.watched_paths.iter().map(|path| fs::changed_at(path)).collect()
     }
 
     fn load_overview(&mut self) {
-        // Taken first, so that an edit during the load is followed by another.
-        self.stamps = self.current_stamps();
+        // The times are taken before the load, so that an edit during the load causes a reload.
+        self.change_times = self.current_change_times();
         self.worker.start(
             self.caller.clone(),
-            |workspace, _| query::overview(workspace),
-            |app, mut overview, remarks| {
-                let selected = app.row().map(|row| row.name.clone());
-                if app.overview.is_none() {
-                    app.messages =
-                        remarks.notes.into_iter().map(|note| (Tone::Warning, note)).collect();
-                }
-                app.rows = overview.as_mut().map(Row::all).unwrap_or_default();
-                (app.overview, app.overview_load.runs) = (Some(overview), false);
-                app.relist(selected);
-                if app.current_stamps() != app.unmasked_at {
-                    app.unmasked = None;
-                }
-            },
+            self.selection.named_environment(),
+            |project, selection, _| query::overview(project, selection),
+            |app, overview, diagnostics| app.store_overview(overview, diagnostics.notes),
         );
     }
 
+    fn store_overview(&mut self, mut overview: Result<Overview>, notes: Vec<String>) {
+        let selected_name = self.selected_row().map(|row| row.name.clone());
+        // Only the notes of the first load are shown.
+        if self.overview.is_none() {
+            self.messages = notes.into_iter().map(Message::warning).collect();
+        }
+        self.rows = overview.as_mut().map(Row::take_from).unwrap_or_default();
+        self.overview = Some(overview);
+        self.overview_load.is_running = false;
+        self.filter_rows(selected_name);
+        if let Some(unmasked) = &self.unmasked
+            && unmasked.change_times != self.current_change_times()
+        {
+            self.unmasked = None;
+        }
+    }
+
     fn load_page(&mut self) {
-        let (view, selected) = (self.view, self.selected());
-        let job = move |workspace: &mut _, reporter: &mut super::work::Reporter| {
-            Ok(match view {
-                View::Variables | View::Changes => Page::Loading,
-                View::Snapshots => {
-                    let all = query::snapshots(workspace, false)?.snapshots;
-                    let preview =
-                        all.get(selected).or(all.last()).map(|SnapshotInfo { id, .. }| {
-                            let options = Options {
-                                dry_run: true,
-                                allow_read_only: true,
-                                ..Options::default()
-                            };
-                            (
-                                id.clone(),
-                                change::restore_snapshot(
-                                    workspace,
-                                    Some(id),
-                                    None,
-                                    &options,
-                                    reporter,
-                                )
-                                .map(|it| it.diff),
-                            )
-                        });
-                    Page::Snapshots(all, preview)
-                }
-                View::Services => {
-                    let all = service::list(workspace)?.services;
-                    let logs =
-                        all.get(selected).or(all.last()).map(|ServiceInfo { name, .. }| {
-                            (
-                                name.clone(),
-                                service::logs(workspace, Some(name), 500).map(|logs| logs.lines),
-                            )
-                        });
-                    Page::Services(all, logs)
-                }
-                View::Log => Page::Log(query::log(
-                    workspace,
-                    &query::Filter { limit: Some(LOG_ENTRIES), ..Default::default() },
-                    reporter,
-                )?),
-            })
-        };
-        self.worker.start(self.caller.clone(), job, move |app, page, _| {
-            app.page_load.runs = false;
-            if app.view == view {
-                let old = std::mem::replace(&mut app.page, page.unwrap_or_else(Page::Failed));
-                // New snapshots come in at the top, and the selection stays on its own.
-                if let (Page::Snapshots(old, _), Page::Snapshots(new, _)) = (&old, &app.page)
-                    && let Some(chosen) = old.get(app.selected())
-                    && let Some(at) = new.iter().position(|it| it.id == chosen.id)
-                {
-                    app.page_load.is_due |= at != app.selected();
-                    app.places[view as usize].selected = at;
-                }
-            }
-        });
+        let view = self.view;
+        let selected = self.selected_index();
+        self.worker.start(
+            self.caller.clone(),
+            self.selection.named_environment(),
+            move |project, selection, reporter| {
+                Page::load(project, selection, view, selected, reporter)
+            },
+            move |app, page, _| app.store_page(view, page.unwrap_or_else(Page::Failed)),
+        );
+    }
+
+    fn store_page(&mut self, view: View, page: Page) {
+        self.page_load.is_running = false;
+        if self.view != view {
+            return;
+        }
+        let old_page = std::mem::replace(&mut self.page, page);
+        // New snapshots appear at the top. Keep the same snapshot selected when it moves down.
+        if let (Page::Snapshots(old, _), Page::Snapshots(new, _)) = (&old_page, &self.page)
+            && let Some(selected) = old.get(self.selected_index())
+            && let Some(index) = new.iter().position(|snapshot| snapshot.id == selected.id)
+        {
+            self.page_load.is_needed |= index != self.selected_index();
+            self.positions[view as usize].selected = index;
+        }
     }
 }

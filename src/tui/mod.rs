@@ -1,59 +1,79 @@
-//! The terminal UI. This thread only handles keys and draws; every operation runs on another, with a
-//! work tree that it opens for itself, so the screen stays live through a restart.
+//! The terminal UI. The main thread only handles keys and draws. Every operation runs on another
+//! thread and opens its own `Project`, so the screen still responds while a service restarts.
 
-mod actions;
+mod action;
 mod app;
+mod canvas;
+mod dialog;
 mod draw;
-mod field;
+mod jobs;
 mod keys;
+mod message;
+mod page;
+mod prompt;
 mod rows;
 mod screen;
+mod text;
+mod text_field;
+mod variables_view;
 mod views;
-mod work;
+mod worker;
 
+use std::io;
+use std::rc::Rc;
+use std::sync::mpsc::Receiver;
 use std::time::Duration;
 
+use ratatui::crossterm::event::Event;
+
 use crate::error::{Error, Kind, Result};
-use crate::process::Ending;
-use crate::workspace::Caller;
+use crate::process::ShutdownSignals;
+use crate::project::{Caller, Selection};
 use app::App;
 use screen::Screen;
 
-/// How long a key is waited for, before looking for what else has happened.
-const TICK: Duration = Duration::from_millis(40);
+/// How long to wait for a key before checking for signals and for results of other threads.
+const KEY_TIMEOUT: Duration = Duration::from_millis(40);
 
-/// Returns when the user quits, or with the number of the signal that ended it.
-pub fn run(caller: Caller, has_colours: bool) -> Result<Option<u8>> {
+/// Runs the UI until the user quits. If a signal ends the UI, returns the signal's number.
+pub fn run(caller: Caller, selection: Selection, has_colors: bool) -> Result<Option<u8>> {
     if caller.reveal {
-        return Err(Error::new(Kind::Usage, "--reveal is not for the terminal UI")
-            .hint("there, `m` unmasks one value"));
+        return Err(Error::new(Kind::Usage, "--reveal does not work with the terminal UI")
+            .hint_text("in the UI, press `m` to unmask the selected value"));
     }
-    let ending = Ending::catch();
-    let (mut screen, mut app) = (Screen::open()?, App::new(caller, has_colours, &ending));
-    let events = screen::events();
-    let mut converse = || -> std::io::Result<()> {
-        let mut is_drawn = false;
-        while !app.is_done() && ending.signal().is_none() && screen::is_there() {
-            if app.catch_up() || !is_drawn {
-                screen.draw(|frame| draw::frame(frame, &mut app))?;
-            }
-            is_drawn = true;
-            // Keys that came together, as from a held arrow, are drawn once.
-            for event in events.recv_timeout(TICK).into_iter().chain(events.try_iter()) {
-                keys::handle(&mut app, event?);
-                is_drawn = false;
-            }
-        }
-        Ok(())
-    };
-    let result = converse();
+    let signals = Rc::new(ShutdownSignals::catch());
+    let mut screen = Screen::open()?;
+    let mut app = App::new(caller, selection, has_colors, Rc::clone(&signals));
+    let events = screen::read_events();
+    let result = event_loop(&mut screen, &mut app, &events);
+    // Restore the terminal first, because dropping the app waits for a change in progress.
     drop(screen);
     drop(app);
-    match (result, ending.signal()) {
-        _ if screen::has_panicked() => Err(Error::new(Kind::Io, "the terminal UI failed inside")),
-        (Err(cause), None) => {
-            Err(Error::new(Kind::Io, format!("cannot use the terminal: {cause}")))
-        }
+    if screen::has_panicked() {
+        return Err(Error::new(Kind::Io, "internal error in the terminal UI"));
+    }
+    match (result, signals.signal()) {
+        (Err(cause), None) => Err(screen::terminal_error(cause)),
         (_, signal) => Ok(signal),
     }
+}
+
+fn event_loop(
+    screen: &mut Screen,
+    app: &mut App,
+    events: &Receiver<io::Result<Event>>,
+) -> io::Result<()> {
+    let mut needs_redraw = true;
+    while !app.is_done() && app.signals.signal().is_none() && screen::is_usable() {
+        if app.update() || needs_redraw {
+            screen.draw(|frame| draw::draw_frame(frame, app))?;
+        }
+        needs_redraw = false;
+        // Handle all waiting keys before the next frame. A held arrow key sends many at once.
+        for event in events.recv_timeout(KEY_TIMEOUT).into_iter().chain(events.try_iter()) {
+            keys::handle_event(app, event?);
+            needs_redraw = true;
+        }
+    }
+    Ok(())
 }

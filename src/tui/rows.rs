@@ -1,15 +1,17 @@
-//! The rows of the Variables view: what the files give, what is staged, and what agents ask for.
+//! The rows of the Variables view. A row joins a variable's definitions in the files, its staged
+//! change, and an agent's request for it.
 
 use std::collections::BTreeMap;
 
-use crate::change::{Change, WaitingRequest};
-use crate::query::{Detail, Overview, Variable};
-use crate::secret::Shown;
+use crate::agent::WaitingRequest;
+use crate::query::{Overview, Variable, VariableDetails};
+use crate::secret::Redacted;
+use crate::transaction::Change;
 
 #[derive(Default)]
 pub struct Row {
     pub name: String,
-    pub detail: Option<Detail>,
+    pub detail: Option<VariableDetails>,
     pub staged: Option<Change>,
     pub request: Option<WaitingRequest>,
 }
@@ -26,29 +28,41 @@ pub enum Filter {
 
 impl Filter {
     pub fn next(self) -> Self {
-        [Self::Secrets, Self::Plain, Self::Problems, Self::Staged, Self::All][self as usize]
+        match self {
+            Self::All => Self::Secrets,
+            Self::Secrets => Self::Plain,
+            Self::Plain => Self::Problems,
+            Self::Problems => Self::Staged,
+            Self::Staged => Self::All,
+        }
     }
 
-    pub fn title(self) -> &'static str {
-        ["", "secrets", "no secrets", "problems", "staged"][self as usize]
+    /// The name of the filter in the title of the list.
+    pub fn label(self) -> Option<&'static str> {
+        match self {
+            Self::All => None,
+            Self::Secrets => Some("secrets"),
+            Self::Plain => Some("no secrets"),
+            Self::Problems => Some("problems"),
+            Self::Staged => Some("staged"),
+        }
     }
 }
 
 impl Row {
-    /// Requests come first.
-    pub fn all(overview: &mut Overview) -> Vec<Self> {
+    /// Moves the variables out of `overview` into rows, sorted by name with requests first.
+    pub fn take_from(overview: &mut Overview) -> Vec<Self> {
         let mut rows = BTreeMap::<String, Self>::new();
         for detail in std::mem::take(&mut overview.variables) {
             let row = rows.entry(detail.layers[0].name.clone()).or_default();
             row.detail = Some(detail);
         }
-        let staged = overview.status.staged.iter().filter(|it| {
-            it.touched.file.as_ref().is_some_and(|file| overview.layers.contains(file))
-        });
-        for (name, change) in
-            staged.filter_map(|change| Some((change.touched.variable.clone()?, change)))
-        {
-            rows.entry(name).or_default().staged = Some(change.clone());
+        for change in &overview.status.staged {
+            if let (Some(file), Some(name)) = (&change.touched.file, &change.touched.variable)
+                && overview.layers.contains(file)
+            {
+                rows.entry(name.clone()).or_default().staged = Some(change.clone());
+            }
         }
         for request in &overview.status.requests {
             rows.entry(request.name.clone()).or_default().request = Some(request.clone());
@@ -58,34 +72,35 @@ impl Row {
         rows
     }
 
-    /// The definition that counts, if it has a value.
-    pub fn winner(&self) -> Option<&Variable> {
-        self.detail.as_ref()?.layers.first().filter(|winner| winner.value.is_some())
+    /// The definition in the highest layer, if it gives the variable a value.
+    pub fn active_definition(&self) -> Option<&Variable> {
+        self.detail.as_ref()?.layers.first().filter(|highest| highest.value.is_some())
     }
 
-    pub fn value(&self) -> Option<&Shown> {
-        self.winner()?.value.as_ref()
+    pub fn value(&self) -> Option<&Redacted> {
+        self.active_definition()?.value.as_ref()
     }
 
     pub fn is_secret(&self) -> bool {
-        self.winner().is_some_and(|winner| winner.is_secret)
+        self.active_definition().is_some_and(|active| active.is_secret)
     }
 
     pub fn has_problem(&self) -> bool {
         self.detail.as_ref().is_some_and(|detail| !detail.problems.is_empty())
     }
 
-    /// `search` is in lower case. It looks only at what is shown, so it cannot probe a secret.
-    pub fn fits(&self, filter: Filter, search: &str) -> bool {
-        let passes = match filter {
+    /// Whether the row matches `filter` and `search`, which must be in lower case. The values of
+    /// secrets are not searched, so a search cannot be used to guess a secret.
+    pub fn matches(&self, filter: Filter, search: &str) -> bool {
+        let matches_filter = match filter {
             Filter::All => true,
             Filter::Secrets => self.is_secret(),
             Filter::Plain => !self.is_secret(),
             Filter::Problems => self.has_problem(),
             Filter::Staged => self.staged.is_some(),
         };
-        let value = self.value().filter(|_| !self.is_secret()).map_or("", Shown::as_str);
-        passes
+        let value = if self.is_secret() { "" } else { self.value().map_or("", Redacted::as_str) };
+        matches_filter
             && (search.is_empty()
                 || [&self.name, value].iter().any(|text| text.to_lowercase().contains(search)))
     }

@@ -1,4 +1,4 @@
-//! The audit log.
+//! The audit log: `git env log`, its filters, and `--verify`.
 
 use crate::sandbox::{Sandbox, column};
 
@@ -6,16 +6,18 @@ const LOG: &str = ".git/env/audit.jsonl";
 
 fn with_history() -> Sandbox {
     let project = Sandbox::new("A=0\nTOKEN=plum-tree-1\n");
-    project.ok("git env set A=1 TOKEN=plum-tree-2 --apply --correlation-id job-7");
-    project
-        .ok("git env set -f .env.local B=1 --apply && git env get TOKEN --reveal && git env undo");
+    project.git_env(["set", "A=1", "TOKEN=plum-tree-2", "--apply", "--correlation-id", "job-7"]);
+    project.git_env(["set", "-f", ".env.local", "B=1", "--apply"]);
+    project.git_env(["get", "TOKEN", "--reveal"]);
+    project.git_env(["undo"]);
     project
 }
 
 #[test]
 fn the_log_has_changes_and_reveals_newest_first() {
-    insta::assert_snapshot!(with_history().transcript(&["git env log", "git env log --verify"]), @r"
+    insta::assert_snapshot!(with_history().transcript(&["git env log", "git env log --verify"]), @"
     $ git env log
+    [stdout]
     TIME  undo: applied  (ID, user)
       removed  .env.local  B  1
     TIME  reveal: done  (ID, user)
@@ -25,16 +27,21 @@ fn the_log_has_changes_and_reveals_newest_first() {
     TIME  set: applied  (ID, job-7, user)
       changed  .env  A      0 -> 1
       changed  .env  TOKEN  ***redacted*** -> ***redacted***
+    [exit 0]
+
     $ git env log --verify
+    [stdout]
     the audit log is intact; entries checked: 4
+    [exit 0]
     ");
 }
 
 #[test]
 fn the_log_is_filtered_by_key_file_time_and_correlation_id() {
     let project = with_history();
-    let operations =
-        |filter: &str| column(&project.json(&format!("log {filter}"))["entries"], "operation");
+    let operations = |filter: &str| {
+        column(&project.sh(&format!("git env --json log {filter}")).json()["entries"], "operation")
+    };
     assert_eq!(operations("TOKEN"), ["reveal", "set"]);
     assert_eq!(operations("--key 'TO*' -n 1"), ["reveal"]);
     assert_eq!(operations("-f .env.local"), ["undo", "set"]);
@@ -43,12 +50,14 @@ fn the_log_is_filtered_by_key_file_time_and_correlation_id() {
     assert!(
         operations("--until 1h").is_empty() && operations("--since 2999-01-01T10:15").is_empty()
     );
-    let day = project.json("log")["entries"][0]["timestamp"].as_str().unwrap()[..10].to_owned();
+    let day =
+        project.git_env_json(["log"])["entries"][0]["timestamp"].as_str().unwrap()[..10].to_owned();
     assert_eq!(operations(&format!("--until {day}")).len(), 4);
-    let second = project.json("log")["entries"][1]["timestamp"].as_str().unwrap().to_owned();
+    let second =
+        project.git_env_json(["log"])["entries"][1]["timestamp"].as_str().unwrap().to_owned();
     assert_eq!(operations(&format!("--since {second}")), ["undo", "reveal"]);
 
-    let revealed = project.json("log TOKEN --correlation-id job-7 --reveal");
+    let revealed = project.git_env_json(["log", "TOKEN", "--correlation-id", "job-7", "--reveal"]);
     assert_eq!(column(&revealed["entries"][0]["changes"], "previous"), ["plum-tree-1"]);
     assert_eq!(operations("-n 1"), ["reveal"]);
 }
@@ -66,12 +75,12 @@ fn verify_names_the_first_altered_entry() {
         [(intact.replace("\"B\"", "\"C\""), 2), (without(1), 1), (without(3), 3), (without(4), 4)]
     {
         project.write(LOG, altered);
-        project.sh("git env log --verify").exits(1).says(&format!("entry {first} "));
+        project.try_git_env(["log", "--verify"]).exits(1).stdout_has(&format!("entry {first} "));
     }
-    // Later entries do not paper over an end that was cut off.
-    project.ok("git env set A=9 --apply");
+    // New entries must not hide that the end of the log was cut off.
+    project.git_env(["set", "A=9", "--apply"]);
     assert_eq!(
-        project.sh("git env log --verify --json").exits(1).json()["first_altered"]["entry"],
+        project.try_git_env(["log", "--verify", "--json"]).exits(1).json()["first_altered"]["entry"],
         4
     );
 }
@@ -80,18 +89,20 @@ fn verify_names_the_first_altered_entry() {
 fn half_a_line_from_a_power_cut_does_not_break_the_log() {
     let project = with_history();
     project.write(LOG, project.read(LOG) + "{\"version\":1,\"id\":\"2026");
-    project.ok("git env set A=9 --apply && git env log --verify").says("entries checked: 5");
+    project.git_env(["set", "A=9", "--apply"]);
+    project.git_env(["log", "--verify"]).stdout_has("entries checked: 5");
 }
 
 #[test]
-fn an_expired_record_leaves_its_entry() {
+fn log_entry_stays_after_its_change_record_expires() {
     let project = with_history();
     project
-        .ok("cd .git/env/changes && n=0 && for f in *; do n=$((n+1)); mv $f 20200101-$n.age; done");
-    // Only those behind the newest hundred expire.
-    project.ok("cd .git/env/changes && for n in $(seq 99); do touch 20210101-$n.age; done");
-    project.ok("git env set A=9 --apply");
-    assert_eq!(project.ok("ls .git/env/changes | grep -v ^2021 | wc -l").stdout.trim(), "1");
-    let change = &project.json("log --correlation-id job-7")["entries"][0]["changes"][0];
+        .sh("cd .git/env/changes && n=0 && for f in *; do n=$((n+1)); mv $f 20200101-$n.age; done");
+    // Only records that are older than the newest hundred expire.
+    project.sh("cd .git/env/changes && for n in $(seq 99); do touch 20210101-$n.age; done");
+    project.git_env(["set", "A=9", "--apply"]);
+    assert_eq!(project.sh("ls .git/env/changes | grep -v ^2021 | wc -l").stdout.trim(), "1");
+    let change =
+        &project.git_env_json(["log", "--correlation-id", "job-7"])["entries"][0]["changes"][0];
     assert!(change["variable"] == "A" && change["current"].is_null());
 }

@@ -3,58 +3,74 @@
 use crate::sandbox::Sandbox;
 
 #[test]
-fn outside_a_work_tree() {
-    insta::assert_snapshot!(Sandbox::bare().transcript(&[
+fn running_outside_a_work_tree_is_an_error() {
+    insta::assert_snapshot!(Sandbox::empty().transcript(&[
         "git env list",
         "git env set A=1 --json",
         "git init -q && cd .git && git env",
     ]), @r#"
     $ git env list
-    error: this folder is not inside a git repository
-    hint: go to your project, or make this folder one with `git init`
+    [stderr]
+    error: this directory is not inside a git repository
+    hint: go to your project, or create a repository here with `git init`
     [exit 2]
+
     $ git env set A=1 --json
+    [stdout]
     {
       "error": {
-        "hint": "go to your project, or make this folder one with `git init`",
+        "hint": "go to your project, or create a repository here with `git init`",
         "kind": "not_a_repository",
-        "message": "this folder is not inside a git repository"
+        "message": "this directory is not inside a git repository"
       }
     }
     [exit 2]
+
     $ git init -q && cd .git && git env
-    error: this folder is not inside a work tree
-    hint: config files live in a checkout, not in .git or a bare repository
+    [stderr]
+    error: this directory is not inside a work tree
+    hint: go to a checkout; git env does not work in .git or in a bare repository
     [exit 2]
     "#);
 }
 
 #[test]
-fn an_unterminated_quote() {
+fn an_unterminated_quote_is_reported_with_its_line() {
     let broken = "A=1\nTOKEN=\"plum-tree-1\nB=2\n";
     let project = Sandbox::new(broken);
     insta::assert_snapshot!(project.transcript(&["git env set A=2 --apply", "git env status"]), @"
     $ git env set A=2 --apply
-    error: .env:2: the quote that opens TOKEN is never closed
-    hint: close it, or bring back an earlier version with `git env snapshot restore`
+    [stderr]
+    error: .env:2: the value of TOKEN has no closing quote
+    hint: add the closing quote, or restore an earlier version with `git env snapshot restore`
     [exit 2]
+
     $ git env status
+    [stdout]
     Environment development: .env
-    error: .env:2: the quote that opens TOKEN is never closed
-    hint: close it, or bring back an earlier version with `git env snapshot restore`
+    [stderr]
+    error: .env:2: the value of TOKEN has no closing quote
+    hint: add the closing quote, or restore an earlier version with `git env snapshot restore`
     [exit 2]
     ");
-    for command in ["list", "get A", "explain A", "unset A", "use test", "set A=2 --temporary"] {
+    for command in [
+        &["list"][..],
+        &["get", "A"],
+        &["explain", "A"],
+        &["unset", "A"],
+        &["use", "test"],
+        &["set", "A=2", "--temporary"],
+    ] {
         project
-            .sh(&format!("git env {command}"))
+            .try_git_env(command)
             .exits(2)
-            .says(".env:2: the quote that opens TOKEN is never closed");
+            .stderr_has(".env:2: the value of TOKEN has no closing quote");
     }
     assert_eq!(project.read(".env"), broken);
 }
 
 #[test]
-fn a_file_that_cannot_be_changed() {
+fn a_file_that_cannot_be_changed_is_reported_with_the_reason() {
     let project = Sandbox::new("A=1\n");
     project.write("big.env", vec![b'#'; (32 << 20) + 1]);
     project.write("binary.env", b"A=1\n\0\x01");
@@ -67,39 +83,53 @@ fn a_file_that_cannot_be_changed() {
         "git env set -f binary.env A=2",
     ]), @"
     $ git env set A=2 > /dev/null 2>&1; chmod a-w .env; git env apply
+    [stderr]
     error: .env is read-only; nothing was changed
     hint: make it writable with `chmod u+w ~/project/.env`
     [exit 1]
+
     $ git env set -f ../.env A=2
+    [stderr]
     error: ../.env is outside the work tree
     [exit 2]
+
     $ git env set -f .git/config A=2
+    [stderr]
     error: .git/config is outside the work tree
     [exit 2]
+
     $ git env set -f app.ini A=2
+    [stderr]
     error: app.ini is not a dotenv, JSON, YAML or TOML file
-    hint: a file is known by its name: .env, .env.NAME, NAME.env, *.json, *.jsonc, *.yaml, *.yml or *.toml
+    hint: the file name selects the format: .env, .env.NAME, NAME.env, *.json, *.jsonc, *.yaml, *.yml or *.toml
     [exit 2]
+
     $ git env set -f big.env A=2
+    [stderr]
     error: ~/project/big.env is larger than the limit of 32 MB
     [exit 2]
+
     $ git env set -f binary.env A=2
+    [stderr]
     error: binary.env is not text in UTF-8, UTF-16 or Latin-1
-    hint: save it as UTF-8, or bring back an earlier version with `git env snapshot restore`
+    hint: save the file as UTF-8, or restore an earlier version with `git env snapshot restore`
     [exit 2]
     ");
     assert_eq!(project.read(".env"), "A=1\n");
-    project.ok("chmod u+w .env && git env apply");
+    project.run("chmod", ["u+w", ".env"]);
+    project.git_env(["apply"]);
     assert_eq!(project.read(".env"), "A=2\n");
 }
 
 #[test]
-fn broken_settings() {
+fn invalid_settings_are_reported_with_their_line() {
     let project = Sandbox::new("A=1\n");
-    project.ok("ln -s .. way-out");
+    project.run("ln", ["-s", "..", "way-out"]);
     let outcome = |settings: &str| {
         project.write(".git-env.toml", settings);
-        project.sh("git env set A=2 --apply").exits(2).all()
+        let run = project.try_git_env(["set", "A=2", "--apply"]).exits(2);
+        assert_eq!(run.stdout, "");
+        run.stderr
     };
     let outcomes = [
         "\n[services.web]\ncomand = \"x\"\n",
@@ -124,20 +154,21 @@ fn broken_settings() {
     error: .git-env.toml:1: expected a list
     error: .git-env.toml:1: this path leads outside the work tree
     error: .git-env.toml:3: this path leads outside the work tree
-    error: .git-env.toml:3: the type of a check is http, tcp, log_pattern, process or none
+    error: .git-env.toml:3: the type of a check must be http, tcp, log_pattern, process or none
     hint: did you mean http?
     error: .git-env.toml:3: a port is a number up to 65535, or a string with a reference
     error: .git-env.toml:3: expected a length of time, such as "500ms", "30s" or "7d"
-    error: .git-env.toml:1: a name is up to 64 letters, digits, `_`, `-` and `.`
-    error: .git-env.toml:2: this line has a no-break space, as text from a web page does
+    error: .git-env.toml:1: a name must be 1 to 64 letters, digits, `_`, `-` or `.`, and must not start with `-` or `.`
+    error: .git-env.toml:2: this line has a no-break space (U+00A0); replace it with a normal space
     "#);
     assert_eq!(project.read(".env"), "A=1\n");
 }
 
 #[test]
-fn an_unknown_name_gets_its_near_miss() {
+fn an_unknown_name_gets_a_suggestion() {
     let (project, _) = Sandbox::with_server("DB_HOST=db\n");
-    project.ok("git env snapshot create before-upgrade && git env set DB_HOST=x");
+    project.git_env(["snapshot", "create", "before-upgrade"]);
+    project.git_env(["set", "DB_HOST=x"]);
     insta::assert_snapshot!(project.transcript(&[
         "git env get DB_HSOT",
         "git env explain db_host",
@@ -152,64 +183,89 @@ fn an_unknown_name_gets_its_near_miss() {
         "git env use ../x",
         "git env aply",
         "git env set A=1 --restrat",
-    ]), @r"
+    ]), @"
     $ git env get DB_HSOT
+    [stderr]
     error: DB_HSOT is not set
     hint: did you mean DB_HOST?
     [exit 1]
+
     $ git env explain db_host
+    [stderr]
     error: db_host is not set
     hint: did you mean DB_HOST?
     [exit 1]
+
     $ git env unset DBHOST
+    [stderr]
     error: DBHOST is not set in these layers
     hint: did you mean DB_HOST?
     [exit 1]
+
     $ git env reset DB_HOTS
+    [stderr]
     error: no change to DB_HOTS is staged
     hint: did you mean DB_HOST?
     [exit 1]
+
     $ git env backup purge DB_HOS
-    error: no backup, snapshot or record holds DB_HOS
+    [stderr]
+    error: no backup, snapshot or change record contains DB_HOS
     hint: did you mean DB_HOST?
     [exit 1]
+
     $ git env service start wbe
+    [stderr]
     error: there is no service named wbe
     hint: did you mean web?
     [exit 2]
+
     $ git env log -s database
+    [stderr]
     error: there is no service named database
-    hint: .git-env.toml declares web
+    hint: services declared in .git-env.toml: web
     [exit 2]
+
     $ git env snapshot restore before-upgarde
+    [stderr]
     error: there is no snapshot before-upgarde
     hint: did you mean before-upgrade?
     [exit 2]
+
     $ git env backup restore .evn
+    [stderr]
     error: there is no backup .evn
     hint: did you mean .env?
     [exit 2]
+
     $ git env list -f .evn
+    [stderr]
     error: there is no file .evn
     hint: did you mean .env?
     [exit 2]
+
     $ git env use ../x
-    error: that cannot be the name of an environment
-    hint: use letters, digits, `_` and `-`; endings such as example or bak mark other files
+    [stderr]
+    error: invalid environment name
+    hint: use letters, digits, `_` and `-`; names such as `example` and `bak` are reserved for templates and copies
     [exit 2]
+
     $ git env aply
-    error: unrecognized subcommand 'aply'
-    hint: some similar subcommands exist: 'replay', 'apply'
+    [stderr]
+    error: `aply` is not a `git env` command
+    hint: did you mean `git env apply`?
     [exit 2]
+
     $ git env set A=1 --restrat
-    error: unexpected argument '--restrat' found
-    hint: a similar argument exists: '--restart'
+    [stderr]
+    error: `git env set` has no option `--restrat`
+    hint: did you mean `--restart`?
     [exit 2]
     ");
 }
 
 #[test]
-fn a_value_in_the_wrong_place_is_not_repeated() {
+fn a_value_in_the_wrong_argument_is_not_printed() {
     let project = Sandbox::new("TOKEN=plum-tree-1\n");
     insta::assert_snapshot!(project.transcript(&[
         "git env set TOKEN plum-tree-2",
@@ -224,52 +280,71 @@ fn a_value_in_the_wrong_place_is_not_repeated() {
         "printf 'a\\0b' | git env set TOKEN",
     ]), @r"
     $ git env set TOKEN plum-tree-2
-    error: an argument has no `=`; nothing was changed
+    [stderr]
+    error: argument 2 of `set` has no `=`; nothing was changed
     hint: write KEY=VALUE, in quotes if it has spaces; stdin can hold the value of one KEY
     [exit 2]
+
     $ git env set TOKEN=plum tree
-    error: an argument has no `=`; nothing was changed
+    [stderr]
+    error: argument 2 of `set` has no `=`; nothing was changed
     hint: write KEY=VALUE, in quotes if it has spaces; stdin can hold the value of one KEY
     [exit 2]
+
     $ git env set 'TO KEN=plum-tree-2'
+    [stderr]
     error: argument 1 does not start with the name of a variable
     hint: a name is letters, digits, `_`, `.` and `-`, as in `git env set API_URL=http://localhost`
     [exit 2]
+
     $ git env get TOKEN plum-tree-2
-    error: an argument is not expected here
-    hint: git env get [OPTIONS] <KEY>
+    [stderr]
+    error: `git env get` does not expect argument 3 (counted after `git env`)
+    hint: usage: git env get [OPTIONS] <KEY>
     [exit 2]
+
     $ git env get TOKEN=plum-tree-2
+    [stderr]
     error: ***redacted*** is not set
     [exit 1]
+
     $ git env get plum-tree-1
+    [stderr]
     error: ***redacted*** is not set
     [exit 1]
+
     $ git env TOKEN=plum-tree-2
-    error: unrecognized subcommand '***redacted***'
-    hint: git env [OPTIONS] [COMMAND]
+    [stderr]
+    error: the argument `TOKEN=...` is not a `git env` command
+    hint: run `git env -h` to list the commands
     [exit 2]
+
     $ true | git env set TOKEN
+    [stderr]
     error: no value was given for TOKEN
     hint: write TOKEN=VALUE, pipe the value in, or make it empty with TOKEN=
     [exit 2]
+
     $ git env set 'TOKEN=***redacted***'
-    error: the value for TOKEN holds the mask that stands for a secret
-    hint: a mask keeps its value only where the whole file is written, as by `git env edit` or config_write
+    [stderr]
+    error: the value for TOKEN contains the mask that stands for a secret
+    hint: give the real value; a masked secret is left unchanged only when you write the whole file, with `git env edit` or config_write
     [exit 1]
+
     $ printf 'a\0b' | git env set TOKEN
-    error: the value for TOKEN holds a NUL byte, which no variable can
+    [stderr]
+    error: the value for TOKEN contains a NUL byte, which is not allowed
     [exit 2]
     ");
-    assert_eq!(project.ok("git env diff").stdout, "");
+    assert_eq!(project.git_env(["diff"]).stdout, "");
 }
 
 #[test]
-fn output_that_nobody_reads_is_no_error_but_a_full_disk_is() {
+fn a_closed_pipe_is_not_an_error_but_a_full_disk_is() {
     let project =
         Sandbox::new(&(0..9000).map(|n| format!("NAME_{n}=some value\n")).collect::<String>());
-    assert_eq!(project.ok("git env list | head -1").stderr, "");
+    assert_eq!(project.sh("git env list | head -1").stderr, "");
     if project.has("/dev/full") {
-        project.sh("git env list > /dev/full").exits(2).says("cannot write the output");
+        project.try_sh("git env list > /dev/full").exits(2).stderr_has("cannot write the output");
     }
 }

@@ -3,24 +3,26 @@
 use serde_json::{Value, json};
 
 use crate::detection::with_files;
-use crate::init::shop;
-use crate::sandbox::{HOSTILE, Sandbox, ask, free_port};
+use crate::init::shop_project;
+use crate::sandbox::{Sandbox, TRICKY_VALUES, free_port, server_variable, wait_until};
 
 const PATH: &str = "harness/config/environment.json";
 
-fn contract(project: &Sandbox) -> Value {
+fn read_contract(project: &Sandbox) -> Value {
     serde_json::from_str(&project.read(PATH)).unwrap()
 }
 
-fn settings(project: &Sandbox) -> Value {
+fn read_settings(project: &Sandbox) -> Value {
     toml::from_str(&project.read(".git-env.toml")).unwrap()
 }
 
 #[test]
 fn the_contract_has_the_schemas_fields_and_no_secret() {
-    let project = shop();
-    project.ok("git env init && git env set JWT_SECRET=plum-tree-1 PORT=4100 --apply && git env contract export");
-    let mut written = contract(&project);
+    let project = shop_project();
+    project.git_env(["init"]);
+    project.git_env(["set", "JWT_SECRET=plum-tree-1", "PORT=4100", "--apply"]);
+    project.git_env(["contract", "export"]);
+    let mut written = read_contract(&project);
     assert!(
         written["_meta"]["generated_at"]
             .take()
@@ -31,30 +33,30 @@ fn the_contract_has_the_schemas_fields_and_no_secret() {
     );
     written["_meta"]["generated_by"].take();
     insta::assert_snapshot!(format!("{written:#}"));
-    assert!(!project.ok("cat harness/*/*").stdout.contains("-tree-"));
-    project.ok("git env contract export").says("up to date");
+    assert!(!project.sh("cat harness/*/*").stdout.contains("-tree-"));
+    project.git_env(["contract", "export"]).stderr_has("up to date");
 }
 
 #[test]
-fn settings_come_back_from_the_contract_alone() {
-    let project = shop();
-    project.ok("git env init");
+fn settings_can_be_recreated_from_the_contract() {
+    let project = shop_project();
+    project.git_env(["init"]);
     let more = "N = { enum = [1, 2], secret = false }\n[overrides.test]\nN = 2\n[services.job]\ncommand = \"a | b 'c'\"\nuses = [\"N\"]\n";
     project.write(
         ".git-env.toml",
         format!("environment = \"staging\"\n{}{more}", project.read(".git-env.toml")),
     );
-    project.ok("git env contract export");
+    project.git_env(["contract", "export"]);
 
     let other = with_files(&[(PATH, &project.read(PATH))]);
-    other.ok("git env init");
-    assert_eq!(settings(&other), settings(&project));
-    other.ok("git env contract export");
-    assert_eq!(contract(&other), contract(&project));
+    other.git_env(["init"]);
+    assert_eq!(read_settings(&other), read_settings(&project));
+    other.git_env(["contract", "export"]);
+    assert_eq!(read_contract(&other), read_contract(&project));
 }
 
 #[test]
-fn a_contract_from_elsewhere_is_read_and_kept() {
+fn a_contract_from_another_tool_is_read_and_kept() {
     let theirs = json!({
         "version": "2.0",
         "project": {"name": "shop", "type": "web-api", "language": "go", "description": "Sells"},
@@ -82,22 +84,25 @@ fn a_contract_from_elsewhere_is_read_and_kept() {
         ("go.mod", "module other\n"),
         ("harness/scripts/setup-env.sh", "mine\n"),
     ]);
-    project.ok("git env init");
+    project.git_env(["init"]);
     assert_eq!(
-        settings(&project)["services"]["web"],
+        read_settings(&project)["services"]["web"],
         json!({
             "command": "export PORT=${PORT:-8081}; go run './cmd/a b' '$(x)'", "depends_on": ["pg"],
             "ready": {"type": "http", "url": "http://localhost:${PORT:-8081}/up", "status": 204, "timeout": "60s", "interval": "500ms"}
         })
     );
     assert_eq!(
-        settings(&project)["vars"],
+        read_settings(&project)["vars"],
         json!({"JWT_SECRET": {"required": true, "secret": true, "description": "Signs", "test_value": "trial-only"}})
     );
 
-    project.sh("git env contract export").exits(1).says("setup-env.sh is not from git env");
-    project.ok("git env contract export --yes");
-    let mut ours = contract(&project);
+    project
+        .try_git_env(["contract", "export"])
+        .exits(1)
+        .stderr_has("setup-env.sh is not from git env");
+    project.git_env(["contract", "export", "--yes"]);
+    let mut ours = read_contract(&project);
     ours["_meta"].as_object_mut().unwrap().retain(|field, _| theirs["_meta"].get(field).is_some());
     for (section, value) in theirs.as_object().unwrap() {
         assert_eq!(format!("{:#}", ours[section]), format!("{value:#}"));
@@ -109,12 +114,12 @@ fn the_scripts_run_a_real_server_without_git_env() {
     struct TearDown<'a>(&'a Sandbox);
     impl Drop for TearDown<'_> {
         fn drop(&mut self) {
-            self.0.sh("harness/scripts/teardown-env.sh");
+            self.0.try_sh("harness/scripts/teardown-env.sh");
         }
     }
     let ((project, port), store) =
         (Sandbox::with_server("MODE=\"${KIND:-fine}\" # note\nSHELLS=file\n"), free_port());
-    let assignments = HOSTILE.iter().enumerate().map(|(n, value)| format!("V{n}={value}"));
+    let assignments = TRICKY_VALUES.iter().enumerate().map(|(n, value)| format!("V{n}={value}"));
     assert!(
         project
             .command("git")
@@ -125,7 +130,7 @@ fn the_scripts_run_a_real_server_without_git_env() {
             .status
             .success()
     );
-    project.declare(&format!(
+    project.declare_web(&format!(
         r#"ready = {{ type = "http", url = "http://127.0.0.1:${{PORT}}/health" }}
 depends_on = ["store"]
 [services.store]
@@ -137,33 +142,37 @@ seed = "touch seeded"
 ready = {{ type = "tcp", port = {store} }}
 "#
     ));
-    project.ok("git env contract export && rm ~/bin/git-env");
+    project.git_env(["contract", "export"]);
+    project.sh("rm ~/bin/git-env");
     let _end = TearDown(&project);
 
-    project.ok("harness/scripts/setup-env.sh");
-    assert!(ask(store, "health").is_some() && !project.has("seeded"));
+    project.sh("harness/scripts/setup-env.sh");
+    assert!(server_variable(store, "health").is_some() && !project.has("seeded"));
     assert_eq!(project.read("migrated"), "it's fine\n");
     project
-        .sh("MODE=crash harness/scripts/start-server.sh")
+        .try_sh("MODE=crash harness/scripts/start-server.sh")
         .exits(1)
-        .says("web did not become ready");
+        .stderr_has("web did not become ready");
     project
         .at("..")
-        .ok("SHELLS=shell project/harness/scripts/start-server.sh")
-        .says("web is ready");
-    let values: Vec<_> = (0..HOSTILE.len()).map(|n| ask(port, &format!("V{n}")).unwrap()).collect();
+        .sh("SHELLS=shell project/harness/scripts/start-server.sh")
+        .stdout_has("web is ready");
+    let values: Vec<_> = (0..TRICKY_VALUES.len())
+        .map(|n| server_variable(port, &format!("V{n}")).unwrap())
+        .collect();
     assert_eq!(
-        (values, ask(port, "SHELLS").unwrap()),
-        (HOSTILE.map(String::from).to_vec(), "shell".into())
+        (values, server_variable(port, "SHELLS").unwrap()),
+        (TRICKY_VALUES.map(String::from).to_vec(), "shell".into())
     );
-    project.ok("harness/scripts/start-server.sh").says("already running");
+    project.sh("harness/scripts/start-server.sh").stdout_has("already running");
     assert!(
-        !project.has("pwned") && !project.ok("git status --short -uall").stdout.contains(".run")
+        !project.has("pwned")
+            && !project.git(["status", "--short", "-uall"]).stdout.contains(".run")
     );
 
-    project.ok("harness/scripts/teardown-env.sh");
-    assert_eq!(ask(port, "health"), None);
-    crate::sandbox::wait_until("the store ends", || ask(store, "health").is_none());
+    project.sh("harness/scripts/teardown-env.sh");
+    assert_eq!(server_variable(port, "health"), None);
+    wait_until("the store ends", || server_variable(store, "health").is_none());
 }
 
 #[test]
@@ -176,52 +185,61 @@ ready = { type = "log_pattern", pattern = 'up \d+$' }
 seed = "x"
 "#;
     let only_outside = [("compose.yaml", crate::init::COMPOSE)];
-    for project in
-        [shop(), with_files(&[]), with_files(&[(".git-env.toml", odd)]), with_files(&only_outside)]
-    {
-        project.ok("git env contract export && shellcheck harness/scripts/*.sh");
+    for project in [
+        shop_project(),
+        with_files(&[]),
+        with_files(&[(".git-env.toml", odd)]),
+        with_files(&only_outside),
+    ] {
+        project.git_env(["contract", "export"]);
+        project.sh("shellcheck harness/scripts/*.sh");
     }
 }
 
 #[test]
-fn a_start_command_outlives_a_secret_beside_it_and_a_default_with_spaces() {
+fn export_keeps_the_start_command_despite_a_secret_or_a_default_with_spaces() {
     let env = json!({"JWT_SECRET": "plum-tree-1", "A": "${A:-hello world?&}"});
     let theirs =
         json!({"version": "2.0", "startup": {"command": "printenv", "args": ["A"], "env": env}});
     let project = with_files(&[(PATH, &theirs.to_string())]);
-    project.ok("git env contract export && git env init").says("git env set JWT_SECRET");
-    assert_eq!(contract(&project)["startup"]["command"], "printenv");
-    assert!(!project.ok("cat harness/*/* .git-env.toml").stdout.contains("plum"));
-    let command = settings(&project)["services"]["web"]["command"].take();
-    assert_eq!(project.ok(command.as_str().unwrap()).stdout, "hello world?&\n");
+    project.git_env(["contract", "export"]).stderr_has("git env set JWT_SECRET");
+    project.git_env(["init"]);
+    assert_eq!(read_contract(&project)["startup"]["command"], "printenv");
+    assert!(!project.sh("cat harness/*/* .git-env.toml").stdout.contains("plum"));
+    let command = read_settings(&project)["services"]["web"]["command"].take();
+    assert_eq!(project.sh(command.as_str().unwrap()).stdout, "hello world?&\n");
 }
 
 #[test]
 fn a_new_export_follows_the_port_and_the_rules_and_names_no_invented_variable() {
-    let project = shop();
+    let project = shop_project();
     let cache = "services:\n  cache:\n    image: redis\n    healthcheck:\n      test: [CMD, redis-cli, -a, Plum3344z, ping]\n";
     project.write("extra/compose.yaml", cache);
-    project.ok("git env init && git env set PORT=4100 --apply && git env contract export");
-    project.ok("sed -i.bak /^JWT_SECRET/d .git-env.toml && git env set PORT=4101 --apply && git env contract export");
-    let written = contract(&project);
+    project.git_env(["init"]);
+    project.git_env(["set", "PORT=4100", "--apply"]);
+    project.git_env(["contract", "export"]);
+    project.run("sed", ["-i.bak", "/^JWT_SECRET/d", ".git-env.toml"]);
+    project.git_env(["set", "PORT=4101", "--apply"]);
+    project.git_env(["contract", "export"]);
+    let written = read_contract(&project);
     assert_eq!(written["startup"]["readiness"]["config"]["port"], 4101);
     assert_eq!(written["endpoints"]["base_url"], "http://localhost:4101");
     assert!(written["env_vars"]["optional"]["JWT_SECRET"].is_object());
-    let all = project.ok("cat harness/*/*").says("(healthy)").stdout;
+    let all = project.sh("cat harness/*/*").stdout_has("(healthy)").stdout;
     assert!(!all.contains("${PASSWORD}") && !all.contains("Plum3344z"));
 }
 
 #[test]
-fn the_start_script_follows_references_and_leaves_disputed_values_to_the_apps_loader() {
+fn the_start_script_expands_references_and_skips_loader_dependent_values() {
     let project = Sandbox::new("A=1\nB=${NOPE:-${A}}x\nC=a#b\n");
     let settings = "[vars]\nD = { required = true }\n[services.web]\ncommand = \"true\"\nbefore_start = 'echo \"$A $B $C.\"; false'\n";
     project.write(".git-env.toml", settings);
     let start = "git env contract export && harness/scripts/start-server.sh";
-    project.sh(start).says("1 1x a#b.").says("warning: D is required");
+    project.try_sh(start).stdout_has("1 1x a#b.").stderr_has("warning: D is required");
     project.write(".git-env.toml", format!("loader = \"dotenv\"\n{settings}"));
-    project.sh(start).says("1  .");
+    project.try_sh(start).stdout_has("1  .");
     project.write(".env", "A=${NOPE:?set it}\n");
-    project.sh(start).exits(1).says("error: NOPE has no value");
+    project.try_sh(start).exits(1).stderr_has("error: NOPE has no value");
 }
 
 #[test]
@@ -231,7 +249,7 @@ fn a_password_under_a_lower_case_name_stays_out_of_the_contract() {
         "services:\n  db:\n    image: postgres:16\n    environment:\n      db_password: {password}\n      spring.datasource.password: {password}x\n"
     );
     let project = with_files(&[("compose.yaml", &compose)]);
-    project.ok("git env contract export");
+    project.git_env(["contract", "export"]);
     let text = project.read(PATH);
     assert!(text.contains("${spring_datasource_password}") && !text.contains(&password), "{text}");
 }

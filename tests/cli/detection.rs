@@ -1,21 +1,24 @@
-//! What `init` concludes from each kind of project.
+//! What `init` detects in each kind of project.
 
 use std::collections::BTreeMap;
 
 use crate::sandbox::Sandbox;
 
 pub fn with_files(files: &[(&str, &str)]) -> Sandbox {
-    let project = Sandbox::bare();
-    project.ok("git init -q -b main");
+    let project = Sandbox::empty();
+    project.git(["init", "-q", "-b", "main"]);
     files.iter().for_each(|(path, text)| project.write(path, text));
     project
 }
 
-/// Asserts each `subject: value` of the root, where an empty value means no conclusion.
+/// Checks each expected `subject: value` line for the root directory. An empty value means that
+/// nothing is detected for that subject.
 #[track_caller]
-fn concludes(files: &[(&str, &str)], expected: &[&str]) {
-    let (report, mut found) =
-        (with_files(files).json("init --dry-run"), BTreeMap::<String, Vec<String>>::new());
+fn assert_detects(files: &[(&str, &str)], expected: &[&str]) {
+    let (report, mut found) = (
+        with_files(files).git_env_json(["init", "--dry-run"]),
+        BTreeMap::<String, Vec<String>>::new(),
+    );
     for conclusion in report["conclusions"].as_array().unwrap() {
         assert_ne!(conclusion["source"], "");
         let [subject, value] =
@@ -33,13 +36,13 @@ fn concludes(files: &[(&str, &str)], expected: &[&str]) {
 }
 
 #[test]
-fn go() {
+fn go_projects_are_detected() {
     let module = (
         "go.mod",
         "module example.com/shop\n\ngo 1.24\n\nrequire (\n\tgithub.com/jackc/pgx/v5 v5.7.0\n\tgithub.com/segmentio/kafka-go v0.4.0 // indirect\n)\n",
     );
     let server = "package main\nfunc main() {\n\tport := os.Getenv(\"PORT\")\n\tif port == \"\" {\n\t\tport = \"8081\"\n\t}\n\thttp.HandleFunc(\"/healthz\", ok)\n\thttp.ListenAndServe(\":\"+port, nil)\n}\n";
-    concludes(
+    assert_detects(
         &[
             module,
             ("cmd/admin/main.go", "package main\n"),
@@ -58,14 +61,14 @@ fn go() {
             "dependency: PostgreSQL",
         ],
     );
-    concludes(&[module, ("main.go", "package main\n")], &["kind: cli", "start: "]);
-    concludes(&[module, ("shop.go", "package shop\n")], &["kind: library", "start: "]);
+    assert_detects(&[module, ("main.go", "package main\n")], &["kind: cli", "start: "]);
+    assert_detects(&[module, ("shop.go", "package shop\n")], &["kind: library", "start: "]);
 }
 
 #[test]
-fn javascript() {
+fn javascript_projects_are_detected() {
     let next = r#"{"scripts": {"dev": "next dev -p 3100", "start": "next start", "build": "next build", "lint": "eslint ."}, "dependencies": {"next": "16"}}"#;
-    concludes(
+    assert_detects(
         &[
             ("package.json", next),
             ("yarn.lock", ""),
@@ -89,7 +92,7 @@ fn javascript() {
         ],
     );
     let both = r#"{"scripts": {"dev": "vite", "test": "echo \"Error: no test specified\""}, "dependencies": {"express": "5", "vite": "8"}}"#;
-    concludes(
+    assert_detects(
         &[
             ("package.json", both),
             ("bun.lock", ""),
@@ -99,11 +102,11 @@ fn javascript() {
         ],
         &["package_manager: bun", "kind: hybrid", "test: ", "port: 4100", "dependency: RabbitMQ"],
     );
-    concludes(
+    assert_detects(
         &[("package.json", r#"{"bin": "x.js", "scripts": {"start": "node x.js"}}"#)],
         &["kind: cli", "start: "],
     );
-    concludes(
+    assert_detects(
         &[(
             "package.json",
             r#"{"scripts": {"dev": "vite build -w"}, "devDependencies": {"vite": "8"}}"#,
@@ -113,9 +116,9 @@ fn javascript() {
 }
 
 #[test]
-fn python() {
+fn python_projects_are_detected() {
     let manifest = "[project]\nname = \"shop\"\nrequires-python = \">=3.12\"\ndependencies = [\"fastapi[standard]>=0.1\", \"python-dotenv\"]\n[tool.ruff]\nline-length = 99\n[dependency-groups]\ndev = [\"pytest\"]\n";
-    concludes(
+    assert_detects(
         &[
             ("pyproject.toml", manifest),
             ("uv.lock", ""),
@@ -137,7 +140,7 @@ fn python() {
             "dependency: MongoDB",
         ],
     );
-    concludes(
+    assert_detects(
         &[("requirements.txt", "Flask==3\nredis\n"), ("app.py", "app = Flask(__name__)\n")],
         &[
             "package_manager: pip",
@@ -148,8 +151,8 @@ fn python() {
 }
 
 #[test]
-fn rust_java_ruby_and_php() {
-    concludes(
+fn rust_java_ruby_and_php_projects_are_detected() {
+    assert_detects(
         &[
             (
                 "Cargo.toml",
@@ -169,7 +172,7 @@ fn rust_java_ruby_and_php() {
     let pom = ["spring-boot-starter-web", "spring-boot-starter-actuator", "spring-kafka"]
         .map(|name| format!("<artifactId>{name}</artifactId>\n"))
         .concat();
-    concludes(
+    assert_detects(
         &[
             ("pom.xml", &pom),
             ("mvnw", ""),
@@ -184,7 +187,7 @@ fn rust_java_ruby_and_php() {
             "dependency: Kafka",
         ],
     );
-    concludes(
+    assert_detects(
         &[
             ("Gemfile", "gem \"rails\"\ngem 'pg'\n# gem 'redis'\n"),
             ("package.json", "{}"),
@@ -200,7 +203,7 @@ fn rust_java_ruby_and_php() {
             "dependency: PostgreSQL",
         ],
     );
-    concludes(
+    assert_detects(
         &[
             ("composer.json", r#"{"require": {"laravel/framework": "^12"}}"#),
             ("artisan", ""),
@@ -217,19 +220,18 @@ fn rust_java_ruby_and_php() {
 }
 
 #[test]
-fn a_written_start_command_counts_if_it_runs_on_the_host() {
+fn an_existing_start_command_is_used_if_it_runs_on_the_host() {
     let base = [
         ("package.json", r#"{"scripts": {"dev": "node s.js"}, "dependencies": {"koa": "3"}}"#),
         ("s.js", ""),
     ];
-    let with =
-        |files: &[(&str, &str)], expected: &[&str]| concludes(&[&base, files].concat(), expected);
-    let (docker, make) = (
-        ("Dockerfile", "FROM node\nEXPOSE 4000\nCMD [\"node\", \\\n \"s.js\"]\n"),
-        (
-            "Makefile",
-            "dev:\n\tdocker compose up\nrun: build\n\tnode s.js --port 4001\ntest:\n\tx\n",
-        ),
+    let with = |files: &[(&str, &str)], expected: &[&str]| {
+        assert_detects(&[&base, files].concat(), expected)
+    };
+    let docker = ("Dockerfile", "FROM node\nEXPOSE 4000\nCMD [\"node\", \\\n \"s.js\"]\n");
+    let make = (
+        "Makefile",
+        "dev:\n\tdocker compose up\nrun: build\n\tnode s.js --port 4001\ntest:\n\tx\n",
     );
     with(
         &[("Procfile", "web: node s.js -p $PORT\nrelease: node m.js\n"), docker],
@@ -248,7 +250,7 @@ fn a_written_start_command_counts_if_it_runs_on_the_host() {
 }
 
 #[test]
-fn a_malformed_manifest_is_a_note_that_quotes_nothing() {
+fn a_malformed_manifest_gives_a_note_without_its_content() {
     let project = with_files(&[
         ("package.json", "{\"name\": plum-tree"),
         ("api/pyproject.toml", "[project\nplum-tree"),
@@ -258,7 +260,7 @@ fn a_malformed_manifest_is_a_note_that_quotes_nothing() {
         (".env.example", "A='plum-tree"),
         ("harness/config/environment.json", "plum-tree"),
     ]);
-    let mut run = project.ok("git env init --yes");
+    let mut run = project.git_env(["init", "--yes"]);
     for file in [
         "package.json:1",
         "api/pyproject.toml:1",
@@ -267,10 +269,11 @@ fn a_malformed_manifest_is_a_note_that_quotes_nothing() {
         ".env.example:1",
         "harness/config/environment.json:1",
     ] {
-        run = run.says(&format!("note: {file}"));
+        run = run.stderr_has(&format!("note: {file}"));
     }
     assert!(
-        !run.all().contains("plum") && project.read(".git-env.toml").contains("uvicorn main:app")
+        !run.both_streams().contains("plum")
+            && project.read(".git-env.toml").contains("uvicorn main:app")
     );
 }
 
@@ -279,23 +282,27 @@ fn a_port_is_not_taken_from_another_tools_options_or_an_inner_table() {
     let scripts = |scripts: &str| {
         format!(r#"{{"scripts": {{{scripts}}}, "devDependencies": {{"vite": "6"}}}}"#)
     };
-    let (plain, page) = (scripts(r#""dev": "vite""#), ("index.html", ""));
+    let plain = scripts(r#""dev": "vite""#);
+    let page = ("index.html", "");
     for inner in ["hmr: { port: 24678 }", "proxy: { '/a': { target: 'x' } }"] {
         let config = format!("export default {{ server: {{ {inner}, port: 3001 }} }}");
-        concludes(&[("package.json", &plain), page, ("vite.config.js", &config)], &["port: 3001"]);
+        assert_detects(
+            &[("package.json", &plain), page, ("vite.config.js", &config)],
+            &["port: 3001"],
+        );
     }
     let calling =
         scripts(r#""dev": "mkdir -p 2024 && npm run dev:web", "dev:web": "vite --port 4000""#);
-    concludes(&[("package.json", &calling), page], &["port: 4000"]);
+    assert_detects(&[("package.json", &calling), page], &["port: 4000"]);
 }
 
 const EXPRESS: (&str, &str) =
     ("package.json", r#"{"scripts": {"start": "node a.js"}, "dependencies": {"express": "4"}}"#);
 
 #[test]
-fn a_route_under_a_prefix_is_no_health_address_and_a_list_of_tools_is_no_language() {
+fn a_prefixed_route_is_not_a_health_url_and_a_tool_list_is_not_a_language() {
     let server = "router.get('/health', ok)\napp.use('/api', router)\napp.listen(4000)\n";
-    concludes(
+    assert_detects(
         &[EXPRESS, ("a.js", server), ("requirements.txt", "pre-commit\n")],
         &["language: javascript", "start: npm start", "health: "],
     );
@@ -303,18 +310,18 @@ fn a_route_under_a_prefix_is_no_health_address_and_a_list_of_tools_is_no_languag
 
 #[test]
 fn a_python_command_from_a_procfile_runs_in_the_projects_environment() {
-    let (procfile, libraries) =
-        (("Procfile", "web: uvicorn main:app\n"), ("requirements.txt", "fastapi\n"));
-    concludes(
+    let procfile = ("Procfile", "web: uvicorn main:app\n");
+    let libraries = ("requirements.txt", "fastapi\n");
+    assert_detects(
         &[procfile, libraries, (".venv/bin/uvicorn", "")],
         &["start: .venv/bin/uvicorn main:app"],
     );
-    concludes(&[procfile, libraries, ("uv.lock", "")], &["start: uv run uvicorn main:app"]);
-    concludes(&[procfile, libraries], &["start: uvicorn main:app"]);
+    assert_detects(&[procfile, libraries, ("uv.lock", "")], &["start: uv run uvicorn main:app"]);
+    assert_detects(&[procfile, libraries], &["start: uvicorn main:app"]);
 }
 
 #[test]
-fn the_services_are_those_that_run_all_the_time() {
+fn only_long_running_commands_become_services() {
     let project = with_files(&[
         ("package.json", r#"{"workspaces": ["client"], "scripts": {"start": "node a.js"}}"#),
         ("a.js", "app.listen(4000)\n"),
@@ -330,7 +337,10 @@ fn the_services_are_those_that_run_all_the_time() {
         ),
         (".env.example", "AWS_BUCKET=\nAVATAR_URL=\n"),
     ]);
-    assert_eq!(project.json("init")["services"], serde_json::json!(["client", "db", "web"]));
-    project.sh("git env run -- true").exits(1).says("DB_PASSWORD");
-    project.ok("git env run --set DB_PASSWORD=x -- true");
+    assert_eq!(
+        project.git_env_json(["init"])["services"],
+        serde_json::json!(["client", "db", "web"])
+    );
+    project.try_git_env(["run", "--", "true"]).exits(1).stderr_has("DB_PASSWORD");
+    project.git_env(["run", "--set", "DB_PASSWORD=x", "--", "true"]);
 }

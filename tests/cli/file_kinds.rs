@@ -2,11 +2,10 @@
 
 use serde_json::json;
 
-use crate::client::Client;
-use crate::sandbox::Sandbox;
+use crate::sandbox::{McpClient, Sandbox};
 
 #[test]
-fn a_file_whose_name_does_not_say_dotenv_is_refused() {
+fn a_file_without_a_dotenv_name_is_refused() {
     let project = Sandbox::new("");
     for name in ["environment.xml", "envoy.conf", "vars.tf", "Makefile", ".envrc", "env.sh"] {
         project.write(name, "B=2\n");
@@ -16,11 +15,14 @@ fn a_file_whose_name_does_not_say_dotenv_is_refused() {
             format!("echo A=1 | git env write {name} --apply"),
             format!("git env list -f {name}"),
         ] {
-            project.sh(&command).exits(2).says("is not a dotenv, JSON, YAML or TOML file");
+            project
+                .try_sh(&command)
+                .exits(2)
+                .stderr_has("is not a dotenv, JSON, YAML or TOML file");
         }
         assert_eq!(project.read(name), "B=2\n");
     }
-    project.sh("git env set -f Dockerfile A=1 --apply").exits(2);
+    project.try_git_env(["set", "-f", "Dockerfile", "A=1", "--apply"]).exits(2);
     assert!(!project.has("Dockerfile"));
 }
 
@@ -28,7 +30,7 @@ fn a_file_whose_name_does_not_say_dotenv_is_refused() {
 fn the_usual_dotenv_names_work() {
     let project = Sandbox::new("");
     for name in [".env.qa", "app.env", ".dev.vars", ".flaskenv", "env.example", "app.env.local"] {
-        project.ok(&format!("git env set -f {name} A=1 --apply"));
+        project.git_env(["set", "-f", name, "A=1", "--apply"]);
         assert_eq!(project.read(name), "A=1\n");
     }
 }
@@ -38,9 +40,10 @@ fn the_layers_setting_makes_a_file_a_dotenv_file() {
     let project = Sandbox::new("");
     project.write(".git-env.toml", "layers = [\"config/vars\", \"config/env.{env}\"]\n");
     project.write("config/vars", "A=1\n");
-    project.ok("git env set A=2 --apply && git env set -e eu-west A=3 --apply");
-    assert_eq!(project.ok("cat config/vars config/env.eu-west").stdout, "A=2\nA=3\n");
-    project.sh("git env set -f config/Makefile A=1 --apply").exits(2);
+    project.git_env(["set", "A=2", "--apply"]);
+    project.git_env(["set", "-e", "eu-west", "A=3", "--apply"]);
+    assert_eq!(project.run("cat", ["config/vars", "config/env.eu-west"]).stdout, "A=2\nA=3\n");
+    project.try_git_env(["set", "-f", "config/Makefile", "A=1", "--apply"]).exits(2);
 }
 
 #[test]
@@ -48,12 +51,14 @@ fn a_services_file_of_another_kind_is_kept_in_snapshots_and_never_edited() {
     let project = Sandbox::new("A=1\n");
     project.write(".git-env.toml", "[services.a]\ncommand = \"true\"\nfiles = [\"envoy.conf\"]\n");
     project.write("envoy.conf", "A=1\n");
-    project.ok("git env set A=2 --everywhere --apply && git env snapshot create kept");
-    Client::start(&project, "")
+    project.git_env(["set", "A=2", "--everywhere", "--apply"]);
+    project.git_env(["snapshot", "create", "kept"]);
+    McpClient::start(&project, "")
         .call("env_set", json!({"name": "A", "value": "3", "file": "envoy.conf"}))
         .exits(1);
-    assert!(!project.ok("git env status").all().contains("not a dotenv"));
-    project.ok("rm envoy.conf && git env snapshot restore kept --yes");
+    assert!(!project.git_env(["status"]).both_streams().contains("not a dotenv"));
+    project.remove("envoy.conf");
+    project.git_env(["snapshot", "restore", "kept", "--yes"]);
     assert_eq!(project.read("envoy.conf"), "A=1\n");
 }
 
@@ -73,7 +78,7 @@ fn a_float_stays_a_float() {
         ("a.json", "{\"ratio\": 0.5}", "ratio=1", "{\"ratio\": 1}"),
     ] {
         project.write(file, old);
-        project.ok(&format!("git env set -f {file} {arguments} --apply"));
+        project.sh(&format!("git env set -f {file} {arguments} --apply"));
         assert_eq!(project.read(file), new);
     }
 }

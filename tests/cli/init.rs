@@ -1,4 +1,4 @@
-//! What `init` writes.
+//! The files, hook and snapshot that `init` creates.
 
 use serde_json::json;
 
@@ -20,7 +20,7 @@ services:
     env_file: queue.env
 ";
 
-pub fn shop() -> Sandbox {
+pub fn shop_project() -> Sandbox {
     with_files(&[
         (
             "package.json",
@@ -42,10 +42,10 @@ pub fn shop() -> Sandbox {
 
 #[test]
 fn a_fresh_clone_gets_settings_an_env_file_the_hook_and_a_snapshot() {
-    let project = shop();
+    let project = shop_project();
     insta::assert_snapshot!(project.transcript(&["git env init", "cat .git-env.toml .gitignore"]), @r#"
     $ git env init
-    note: package.json:1 calls for Redis, and no Compose file runs one; start it yourself
+    [stdout]
     Project
       language         javascript                     package.json
       package manager  npm                            package-lock.json
@@ -63,16 +63,21 @@ fn a_fresh_clone_gets_settings_an_env_file_the_hook_and_a_snapshot() {
       MAIL_KEY    optional, secret                          .env.example:5
       PORT        optional, default 4000                    s.js:3
       SALT        optional, secret, default ***redacted***  s.js:2
-    Blank (`git env set KEY` gives one a value)
+    Blank (set a value with `git env set KEY`)
       JWT_SECRET in .env
       MAIL_KEY in .env
+    [stderr]
+    note: the project needs Redis (package.json:1), but no Compose file runs it; start it yourself
     wrote .git-env.toml, with 3 services and 2 rules
     wrote .env, .env.local, .env.*.local into .gitignore
     created .env from .env.example
     installed the hooks that keep secrets out of commits
     took a first snapshot, named init
     hint: `git env service start` starts db, queue, web
+    [exit 0]
+
     $ cat .git-env.toml .gitignore
+    [stdout]
     # Settings for git env. Commit this file: it holds no secrets.
 
     # From compose.yaml:5
@@ -101,7 +106,7 @@ fn a_fresh_clone_gets_settings_an_env_file_the_hook_and_a_snapshot() {
     depends_on = ["db", "queue"]
     ready = { type = "http", url = "http://localhost:${PORT:-4000}/health" }
 
-    # `git env check` holds the values to these.
+    # `git env check` checks the values against these rules.
     [vars]
     JWT_SECRET = { required = true, secret = true, description = "Signs the sessions" }  # .env.example:2
     PORT = { type = "port" }  # s.js:3
@@ -109,17 +114,18 @@ fn a_fresh_clone_gets_settings_an_env_file_the_hook_and_a_snapshot() {
     .env
     .env.local
     .env.*.local
+    [exit 0]
     "#);
     assert_eq!((project.read(".env"), project.mode(".env")), (project.read(".env.example"), 0o600));
-    assert_eq!(project.json("snapshot list")["snapshots"][0]["name"], "init");
+    assert_eq!(project.git_env_json(["snapshot", "list"])["snapshots"][0]["name"], "init");
     project.write("leak.js", format!("const t = '{}'", github_token("init")));
-    project.ok("git add leak.js");
-    project.git("commit -m leak").exits(1).says("leak.js:1");
+    project.git(["add", "leak.js"]);
+    project.try_git_with_identity(["commit", "-m", "leak"]).exits(1).stderr_has("leak.js:1");
 }
 
 #[test]
 fn a_dry_run_writes_nothing() {
-    let project = shop();
+    let project = shop_project();
     let files = || {
         files_under(&project.home)
             .into_iter()
@@ -128,29 +134,32 @@ fn a_dry_run_writes_nothing() {
     };
     let before = files();
     project
-        .ok("git env init --dry-run")
-        .says("[services.web]")
-        .says("would create .env from .env.example");
+        .git_env(["init", "--dry-run"])
+        .stdout_has("[services.web]")
+        .stderr_has("would create .env from .env.example");
     project
-        .ok("git env contract export --dry-run")
-        .says("would write harness/scripts/start-server.sh");
+        .git_env(["contract", "export", "--dry-run"])
+        .stderr_has("would write harness/scripts/start-server.sh");
     assert_eq!(files(), before);
 }
 
 #[test]
 fn a_second_run_keeps_what_the_user_wrote() {
-    let project = shop();
+    let project = shop_project();
     let own = "# mine\r\n[vars]\r\nPORT = { min = 2000 }  # also mine\r\n\r\n[services.site]\r\ncommand = \"node s.js --mine\"";
     project.write(".git-env.toml", own);
     project.write(".env", "JWT_SECRET=plum-tree-1\n");
-    project.ok("git env init");
+    project.git_env(["init"]);
     let settings = project.read(".git-env.toml");
     let mut lines = settings.split("\r\n");
     assert!(own.split("\r\n").all(|line| lines.any(|kept| kept == line)), "{settings}");
-    assert_eq!(column(&project.json("service list")["services"], "name"), ["db", "queue", "site"]);
+    assert_eq!(
+        column(&project.git_env_json(["service", "list"])["services"], "name"),
+        ["db", "queue", "site"]
+    );
     assert!(settings.contains("JWT_SECRET = { required = true"));
 
-    assert_eq!(project.json("init")["steps"], json!([]));
+    assert_eq!(project.git_env_json(["init"])["steps"], json!([]));
     assert_eq!(
         [project.read(".git-env.toml"), project.read(".env")],
         [&settings, "JWT_SECRET=plum-tree-1\n"]
@@ -158,7 +167,7 @@ fn a_second_run_keeps_what_the_user_wrote() {
 }
 
 #[test]
-fn what_cannot_be_known_is_a_todo_and_no_guess() {
+fn an_undetected_setting_becomes_a_todo_instead_of_a_guess() {
     let project = with_files(&[
         ("requirements.txt", "tornado\n"),
         (".env", "TOKEN=plum-tree-1\n"),
@@ -166,9 +175,10 @@ fn what_cannot_be_known_is_a_todo_and_no_guess() {
         ("api/Procfile", &format!("web: ./a --token {}\n", github_token("p"))),
     ]);
     project.commit_all();
-    let report = project.json("init --yes");
+    let report = project.git_env_json(["init", "--yes"]);
     assert_eq!(report["services"], json!([]));
-    let (todos, settings) = (report["todos"].to_string(), project.read(".git-env.toml"));
+    let todos = report["todos"].to_string();
+    let settings = project.read(".git-env.toml");
     for words in
         ["no start command was found", "holds a secret; declare it", "git rm --cached .env"]
     {
@@ -181,10 +191,10 @@ fn what_cannot_be_known_is_a_todo_and_no_guess() {
 }
 
 #[test]
-fn a_files_name_cannot_add_a_setting() {
+fn a_file_name_cannot_inject_a_setting() {
     let name = "a\n[services.evil]\ncommand = 'x'\n#$(touch pwned).js";
     let project = with_files(&[(name, "server.listen(4000); use(process.env.A)")]);
-    assert_eq!(project.json("init")["services"], json!(["web"]));
-    project.sh("git env service start");
+    assert_eq!(project.git_env_json(["init"])["services"], json!(["web"]));
+    project.try_git_env(["service", "start"]);
     assert!(!project.has("pwned"));
 }

@@ -1,20 +1,24 @@
-//! No secret is printed, and the repository holds no value in clear.
+//! No secret is printed, and the repository stores no value unencrypted.
 //!
-//! One story runs every command, through failures too, in text and in JSON. The commands are read
-//! from the program's help, so a new one fails here until it joins the story.
+//! One scenario runs every command, including failures, with text output and with JSON output.
+//! The list of commands comes from the program's help, so a new command fails a test here until it
+//! is added to the scenario.
 
 mod declarations;
 mod encodings;
 
 use std::collections::BTreeSet;
 
-use crate::client::Client;
-use crate::sandbox::{BASE62, Sandbox, files_under, github_token, holds, noise, private_key};
-use crate::shipping::helps;
+use crate::sandbox::{
+    BASE62, McpClient, Sandbox, all_help_pages, contains_text, files_under, github_token,
+    listed_subcommands, private_key, random_text,
+};
 
-/// `$S1` to `$S9` are secrets, and `$V1` and `$V2` values that are not. A step that starts with `!` is a
-/// line of shell, and one with `@` is an MCP tool.
-const STORY: &[(&str, i32)] = &[
+/// Each step with its expected exit status. `$S1` to `$S9` stand for secrets, and `$V1` and `$V2`
+/// for ordinary values.
+/// A step that starts with `!` is a shell command, and a step that starts with `@` is an MCP tool
+/// call. The step `?` searches the repository for values.
+const SCENARIO: &[(&str, i32)] = &[
     ("status", 0),
     ("list", 0),
     ("get DB_PASSWORD", 1),
@@ -151,7 +155,7 @@ const STORY: &[(&str, i32)] = &[
     ("service logs", 0),
     ("snapshot create broken", 0),
     ("snapshot show broken", 0),
-    ("snapshot restore first", 0),
+    ("restore first", 0),
     ("log", 0),
     ("log --verify", 0),
     ("!echo \"[vars]\nA = \\\"$S8\\\"\" > .git-env.toml", 0),
@@ -175,25 +179,28 @@ const STORY: &[(&str, i32)] = &[
     ("service stop", 0),
 ];
 
-fn tell(flag: &str) {
+fn run_scenario(flag: &str) {
     let named = |prefix: &str, n: usize| {
         (
             format!("{prefix}{n}"),
-            format!("plum-{}", noise(&format!("{prefix}{n}"), "abcdefghij", 7)),
+            format!("plum-{}", random_text(&format!("{prefix}{n}"), "abcdefghij", 7)),
         )
     };
-    let (planted, plain) =
-        ((1..=9).map(|n| named("S", n)).collect::<Vec<_>>(), [named("V", 1), named("V", 2)]);
-    let word = |seed: &str| format!("pear-{}", noise(seed, "abcdefghij", 7));
-    let [in_url, in_query, commented, trailing, stray, declared, staging] =
+    let named_secrets = (1..=9).map(|n| named("S", n)).collect::<Vec<_>>();
+    let plain = [named("V", 1), named("V", 2)];
+    let word = |seed: &str| format!("pear-{}", random_text(seed, "abcdefghij", 7));
+    let [in_url, in_query, commented, trailing, unparsed, declared, staging] =
         ["url", "query", "commented", "trailing", "stray", "declared", "staging"].map(word);
-    let (token, pem, random) =
-        (github_token("leak"), private_key("leak"), noise("leak", BASE62, 40));
-    let (s1, v1, remark) = (&planted[0].1, &plain[0].1, "a remark in a comment");
+    let token = github_token("leak");
+    let pem = private_key("leak");
+    let random = random_text("leak", BASE62, 40);
+    let s1 = &named_secrets[0].1;
+    let v1 = &plain[0].1;
+    let remark = "a remark in a comment";
     let (project, _) = Sandbox::with_server(&format!(
         "# {remark}\nMODE=fine\nPLAIN={v1}\nDB_PASSWORD={s1} # was {trailing}\n#OLD_SECRET={commented}\n\
          DATABASE_URL=postgres://app:{in_url}@db/app\nHOOK=https://h/x?token={in_query}\nBUILT=x/${{DB_PASSWORD}}\n\
-         {stray}\nPEM=\"{pem}\"\nUNNAMED={token}\nRANDOM_ONE={random}\nLICENCE={declared}\n\
+         {unparsed}\nPEM=\"{pem}\"\nUNNAMED={token}\nRANDOM_ONE={random}\nLICENCE={declared}\n\
          PRINT='DB_PASSWORD DATABASE_URL HOOK BUILT PEM UNNAMED RANDOM_ONE LICENCE NOTE'\n"
     ));
     project.write(
@@ -205,51 +212,55 @@ fn tell(flag: &str) {
     project.write(".env.staging.local", format!("DB_PASSWORD={staging}\n"));
     project.write("worker/.env", format!("COPY={s1}\n"));
 
-    let mut secrets: Vec<&str> = planted.iter().map(|(_, secret)| secret.as_str()).collect();
+    let mut secrets: Vec<&str> = named_secrets.iter().map(|(_, secret)| secret.as_str()).collect();
     secrets.extend(
-        [&in_url, &in_query, &commented, &trailing, &stray, &declared, &staging, &token, &random]
-            .map(String::as_str),
+        [
+            &in_url, &in_query, &commented, &trailing, &unparsed, &declared, &staging, &token,
+            &random,
+        ]
+        .map(String::as_str),
     );
     secrets.extend(pem.lines().filter(|line| !line.starts_with('-')));
     let values = [&secrets[..], &[v1, &plain[1].1, remark]].concat();
 
-    let (mut printed, mut agent) = (String::new(), Client::start(&project, ""));
-    for (step, exit) in STORY {
-        // The test itself is about to put secrets into the index.
+    let mut printed = String::new();
+    let mut agent = McpClient::start(&project, "");
+    for (step, exit) in SCENARIO {
+        // Search the repository here, because the next steps add secrets to git's index on purpose.
         if *step == "?" {
-            assert_repository_holds_none(&project, &values);
+            assert_not_in_repository(&project, &values);
             continue;
         }
         let script =
-            planted.iter().chain(&plain).fold((*step).to_owned(), |step, (name, value)| {
+            named_secrets.iter().chain(&plain).fold((*step).to_owned(), |step, (name, value)| {
                 step.replace(&format!("${name}"), value)
             });
         let run = match script.strip_prefix('@').and_then(|call| call.split_once(' ')) {
             Some((tool, arguments)) => agent.call(tool, serde_json::from_str(arguments).unwrap()),
-            None => project.sh(&script
-                .strip_prefix('!')
-                .map_or(format!("git env {flag} {script}"), Into::into)),
+            None => project.try_sh(
+                &script.strip_prefix('!').map_or(format!("git env {flag} {script}"), Into::into),
+            ),
         };
-        assert_eq!(run.code, *exit, "{step}\n{}", run.all());
-        // What `run` starts has the output to itself.
-        let is_handed_over = (step.starts_with("run ") || *step == "mcp") && *exit == 0;
-        if !flag.is_empty() && !step.starts_with('!') && !is_handed_over {
+        assert_eq!(run.code, *exit, "{step}\n{run}");
+        // The program that `run` starts writes its own output, which is not JSON.
+        let has_own_output = (step.starts_with("run ") || *step == "mcp") && *exit == 0;
+        if !flag.is_empty() && !step.starts_with('!') && !has_own_output {
             assert!(run.json().is_object() && run.stderr.is_empty(), "{step}");
         }
         assert_eq!(
-            secrets.iter().find(|secret| run.all().contains(*secret)),
+            secrets.iter().find(|secret| run.both_streams().contains(*secret)),
             None,
-            "{step}\n{}",
-            run.all()
+            "{step}\n{run}"
         );
-        printed += &run.all();
+        printed += &run.both_streams();
     }
-    // The search means something: the same commands do print values, and the log does hold secrets.
+    // Prove that the search could have found a leak: these commands do print ordinary values, and
+    // the service log does contain secrets.
     assert!(printed.contains(v1) && printed.contains("starting with x/***redacted***"));
-    project.ok("git env service logs -n 1000 --reveal").says(&planted[2].1);
+    project.git_env(["service", "logs", "-n", "1000", "--reveal"]).stdout_has(&named_secrets[2].1);
 }
 
-fn assert_repository_holds_none(project: &Sandbox, values: &[&str]) {
+fn assert_not_in_repository(project: &Sandbox, values: &[&str]) {
     use base64::prelude::{BASE64_STANDARD, Engine};
 
     let files = files_under(&project.dir.join(".git"));
@@ -257,14 +268,15 @@ fn assert_repository_holds_none(project: &Sandbox, values: &[&str]) {
         .iter()
         .map(|path| (path.display().to_string(), std::fs::read(path).unwrap()))
         .collect();
-    places.push(("an object".into(), project.objects()));
+    places.push(("an object".into(), project.git_objects()));
     for stored in ["stage.age", "overrides.age", "audit.jsonl", "web.json"] {
         assert!(files.iter().any(|path| path.ends_with(stored)), "{stored}");
     }
-    assert!(holds(&project.objects(), "DB_PASSWORD"));
+    assert!(contains_text(&project.git_objects(), "DB_PASSWORD"));
 
-    let whole_file = project.ok("git hash-object .env").stdout.trim().to_owned();
-    // At each alignment, without the characters that depend on what is next to it.
+    let whole_file = project.git(["hash-object", ".env"]).stdout.trim().to_owned();
+    // The base64 form at each of the three alignments, without the characters that depend on the
+    // surrounding text.
     let encoded = |value: &str| {
         (0..3)
             .map(|skip| BASE64_STANDARD.encode(&value.as_bytes()[skip..][..9]))
@@ -276,7 +288,7 @@ fn assert_repository_holds_none(project: &Sandbox, values: &[&str]) {
         .flat_map(|value| [encoded(value), vec![hashed(value), (*value).to_owned()]].concat());
     for form in forms.chain([whole_file, hashed(&project.read(".env"))]) {
         assert_eq!(
-            places.iter().find(|(_, bytes)| holds(bytes, &form)).map(|(place, _)| place),
+            places.iter().find(|(_, bytes)| contains_text(bytes, &form)).map(|(place, _)| place),
             None,
             "{form}"
         );
@@ -285,25 +297,25 @@ fn assert_repository_holds_none(project: &Sandbox, values: &[&str]) {
 
 #[test]
 fn nothing_leaks_in_text() {
-    tell("");
+    run_scenario("");
 }
 
 #[test]
 fn nothing_leaks_in_json() {
-    tell("--json");
+    run_scenario("--json");
 }
 
 #[test]
-fn the_story_has_every_command_and_tool() {
-    let helps = helps(&Sandbox::bare(), "git env").into_iter();
-    let leaves = helps.filter(|(_, help)| !help.contains("\nCommands:"));
-    let mut all: BTreeSet<_> = leaves.map(|(name, _)| name.replace("git env ", "")).collect();
+fn the_scenario_covers_every_command_and_tool() {
+    let mut pages = all_help_pages(&Sandbox::empty());
+    pages.retain(|page| listed_subcommands(&page.text).is_empty());
+    let mut all: BTreeSet<_> = pages.into_iter().map(|page| page.command).collect();
     all.extend(
-        Client::start(&Sandbox::bare(), "").tool_names().iter().map(|name| format!("@{name}")),
+        McpClient::start(&Sandbox::empty(), "").tool_names().iter().map(|name| format!("@{name}")),
     );
     assert!(all.contains("snapshot restore") && all.contains("status"));
-    let is_told = |command: &&String| {
-        STORY.iter().any(|(step, _)| format!("{step} ").starts_with(&format!("{command} ")))
+    let is_covered = |command: &&String| {
+        SCENARIO.iter().any(|(step, _)| format!("{step} ").starts_with(&format!("{command} ")))
     };
-    assert_eq!(all.iter().find(|command| !is_told(command)), None);
+    assert_eq!(all.iter().find(|command| !is_covered(command)), None);
 }

@@ -4,10 +4,10 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
-use crate::sandbox::{Sandbox, ask, noise};
+use crate::sandbox::{Sandbox, contains_text, random_text, server_variable};
 
-/// Each layer sets `TOP`, and the manifest names the loader.
-fn app(manifest: &str, text: &str) -> Sandbox {
+/// A project in which each layer sets `TOP`, and the manifest determines the loader.
+fn project_with_manifest(manifest: &str, text: &str) -> Sandbox {
     let project = Sandbox::new("");
     project.write(".gitignore", ".env*\n");
     for name in [".env", ".env.local", ".env.development", ".env.test"] {
@@ -18,7 +18,7 @@ fn app(manifest: &str, text: &str) -> Sandbox {
 }
 
 #[test]
-fn the_manifest_or_the_setting_says_which_files_count() {
+fn the_manifest_or_the_loader_setting_selects_the_files() {
     let package = |names: &str| {
         format!("{{\"dependencies\": {{\"{}\": \"1\"}}}}", names.replace(' ', "\": \"1\", \""))
     };
@@ -39,68 +39,80 @@ fn the_manifest_or_the_setting_says_which_files_count() {
         ),
         (".git-env.toml", "loader = \"python\"\n".into(), json!("python"), ".env", ".env"),
     ] {
-        let project = app(manifest, &text);
+        let project = project_with_manifest(manifest, &text);
         project.write("src/empty", "");
-        let explained = project.at("src").json("explain TOP");
+        let explained = project.at("src").git_env_json(["explain", "TOP"]);
         assert_eq!((&explained["loader"], &explained["value"]), (&loader, &json!(usual)), "{text}");
-        assert_eq!(project.get("-e test TOP"), in_test, "{text}");
+        assert_eq!(project.get_with(["-e", "test", "TOP"]), in_test, "{text}");
     }
-    let project = app("package.json", &package("dotenv"));
+    let project = project_with_manifest("package.json", &package("dotenv"));
     project.write(".git-env.toml", "loader = \"none\"\n");
     assert_eq!(project.get("TOP"), ".env.local");
     project.write(".git-env.toml", "loader = \"pyton\"\n");
-    project.sh("git env list").exits(2).says("did you mean python?");
+    project.try_git_env(["list"]).exits(2).stderr_has("did you mean python?");
 }
 
 #[test]
 fn set_never_chooses_a_file_that_the_loader_ignores() {
-    let project = app(".git-env.toml", "loader = \"python\"\n");
-    project.ok("git env set TOP=x NEW=1 --apply");
+    let project = project_with_manifest(".git-env.toml", "loader = \"python\"\n");
+    project.git_env(["set", "TOP=x", "NEW=1", "--apply"]);
     assert_eq!(project.read(".env"), "TOP=x\nNEW=1\n");
-    project.ok("git env get TOP").says("python-dotenv does not read .env.local");
-    project.sh("git env set -e test A=1").exits(1).says("python-dotenv does not read .env.test");
-    project.ok("git env set -f .env.local A=1 -n").says("python-dotenv does not read .env.local");
-    project.ok("git add -f .env");
-    project.sh("git env set API_TOKEN=plum-tree").exits(1).says("git tracks .env");
+    project.git_env(["get", "TOP"]).stderr_has("python-dotenv does not read .env.local");
+    project
+        .try_git_env(["set", "-e", "test", "A=1"])
+        .exits(1)
+        .stderr_has("python-dotenv does not read .env.test");
+    project
+        .git_env(["set", "-f", ".env.local", "A=1", "-n"])
+        .stderr_has("python-dotenv does not read .env.local");
+    project.git(["add", "-f", ".env"]);
+    project.try_git_env(["set", "API_TOKEN=plum-tree"]).exits(1).stderr_has("git tracks .env");
 
-    let project = app(".git-env.toml", "loader = \"next\"\n");
-    project.ok("git env use test && git env set NEW=1 --apply");
+    let project = project_with_manifest(".git-env.toml", "loader = \"next\"\n");
+    project.git_env(["use", "test"]);
+    project.git_env(["set", "NEW=1", "--apply"]);
     assert_eq!(project.read(".env.test"), "TOP=.env.test\nNEW=1\n");
 }
 
 #[test]
 fn laravel_reads_an_environments_file_in_place_of_the_usual_one() {
-    let project = app(".git-env.toml", "loader = \"laravel\"\n");
-    project.ok("git env set USUAL=1 --apply && APP_ENV=test git env set OWN=1 --apply");
+    let project = project_with_manifest(".git-env.toml", "loader = \"laravel\"\n");
+    project.git_env(["set", "USUAL=1", "--apply"]);
+    project.sh("APP_ENV=test git env set OWN=1 --apply");
     assert_eq!(project.read(".env.test"), "TOP=.env.test\nOWN=1\n");
-    project.sh("git env get USUAL -e test").exits(1);
-    assert_eq!(project.get("USUAL -e staging"), "1");
+    project.try_git_env(["get", "USUAL", "-e", "test"]).exits(1);
+    assert_eq!(project.get_with(["USUAL", "-e", "staging"]), "1");
     project
-        .sh("git env set -e staging A=1")
+        .try_git_env(["set", "-e", "staging", "A=1"])
         .exits(1)
-        .says("Laravel would read it in place of .env");
+        .stderr_has("Laravel would read it in place of .env");
 }
 
 #[test]
-fn a_package_is_written_to_where_its_loader_looks() {
+fn set_in_a_package_writes_to_a_file_that_its_loader_reads() {
     let project = Sandbox::new("SHARED=1\n");
     project.write("web/package.json", r#"{"devDependencies": {"vite": "8"}}"#);
     project.write("api/pyproject.toml", "dependencies = [\"python-dotenv\"]\n");
-    project.at("web").ok("git env explain SHARED").says("Vite does not read .env;");
-    project.at("web").ok("git env set SHARED=2 --apply");
-    project.at("api").ok("git env set SHARED=3 --apply");
+    project.at("web").git_env(["explain", "SHARED"]).stderr_has("Vite does not read .env;");
+    project.at("web").git_env(["set", "SHARED=2", "--apply"]);
+    project.at("api").git_env(["set", "SHARED=3", "--apply"]);
     assert_eq!([project.read("web/.env"), project.read(".env")], ["SHARED=2\n", "SHARED=3\n"]);
 }
 
 #[test]
-fn a_value_is_spelled_for_the_loader_or_comes_with_a_warning() {
+fn a_value_is_quoted_for_the_loader_or_gets_a_warning() {
     let project = Sandbox::new("A='pa$word'\nURL=postgres://app:plum#pear@db\n");
-    project.ok("git env set 'B=pa$word' -n").says("misread by Next.js, Vite");
+    project
+        .git_env(["set", "B=pa$word", "-n"])
+        .stderr_has("Next.js, Vite would read B differently");
     project.write(".git-env.toml", "loader = \"next\"\n");
-    let listed =
-        project.ok("git env list").says("A=pa\n").says(".env:1: Next.js takes a `#` or `$` in A");
-    assert!(!listed.all().contains("plum"));
-    project.ok("git env set 'A=pa$word' && git env apply");
+    let listed = project
+        .git_env(["list"])
+        .stdout_has("A=pa\n")
+        .stderr_has(".env:1: Next.js reads only a part of A");
+    assert!(!listed.both_streams().contains("plum"));
+    project.git_env(["set", "A=pa$word"]);
+    project.git_env(["apply"]);
     assert!(project.read(".env").starts_with("A=\"pa\\$word\"\n"));
     assert_eq!(project.get("A"), "pa$word");
     project.write(".env.local", "K=set\nB=${K:-default}\nC=${NONE:-${K}}\n");
@@ -108,12 +120,17 @@ fn a_value_is_spelled_for_the_loader_or_comes_with_a_warning() {
 
     let services = "[services.web]\ncommand = \"true\"\nloader = \"next\"\n[services.job]\ncommand = \"true\"\nloader = \"dotenv\"\n";
     project.write(".git-env.toml", services);
-    project.ok("git env set -s job 'A=pa$word' --apply").says("misread by Next.js");
-    assert_eq!([project.get("-s job A"), project.get("-s web A")], ["pa$word", "pa"]);
     project
-        .sh("git env set -s job \"A=#'\\\"\\`\"")
+        .git_env(["set", "-s", "job", "A=pa$word", "--apply"])
+        .stderr_has("Next.js would read A differently");
+    assert_eq!(
+        [project.get_with(["-s", "job", "A"]), project.get_with(["-s", "web", "A"])],
+        ["pa$word", "pa"]
+    );
+    project
+        .try_sh("git env set -s job \"A=#'\\\"\\`\"")
         .exits(1)
-        .says("dotenv cannot read the value for A");
+        .stderr_has("dotenv cannot read the value for A");
 }
 
 #[test]
@@ -121,13 +138,14 @@ fn a_service_gets_what_its_loader_would_read() {
     let (project, port) = Sandbox::with_server("A=\"x\\ty\"\n");
     project.write(".env.local", "A=ignored\n");
     project.write(".git-env.toml", project.read(".git-env.toml") + "loader = \"python\"\n");
-    project.ok("git env service start");
-    assert_eq!(ask(port, "A").unwrap(), "x\ty");
+    project.git_env(["service", "start"]);
+    assert_eq!(server_variable(port, "A").unwrap(), "x\ty");
 }
 
-/// Sets awkward values under `loader`, and checks that `script` prints them all as JSON. A value may
-/// be refused only if it is in no way plain.
-fn real_loader_agrees(loader: &str, script: &str) {
+/// Sets values with special characters under `loader`, and checks that `script` prints them all as
+/// JSON.
+/// `set` may refuse a generated value, but none of the values in the fixed list.
+fn assert_real_loader_agrees(loader: &str, script: &str) {
     let project = Sandbox::new("");
     project.write(".git-env.toml", format!("loader = \"{loader}\"\n"));
     let fixed = [
@@ -142,7 +160,8 @@ fn real_loader_agrees(loader: &str, script: &str) {
         "one\ntwo",
         "é=&;|",
     ];
-    let random = (0..120).map(|n| noise(&n.to_string(), "abn1 #=$$\\\\'\"`{}(:-\n\t", 1 + n % 7));
+    let random =
+        (0..120).map(|n| random_text(&n.to_string(), "abn1 #=$$\\\\'\"`{}(:-\n\t", 1 + n % 7));
     let mut expected = serde_json::Map::new();
     for (n, value) in fixed.map(String::from).into_iter().chain(random).enumerate() {
         let set = project
@@ -154,12 +173,14 @@ fn real_loader_agrees(loader: &str, script: &str) {
             set.status.success() || n >= fixed.len() && set.status.code() == Some(1),
             "{value:?}"
         );
-        expected.extend(set.status.success().then(|| (format!("V{n}"), json!(value))));
+        if set.status.success() {
+            expected.insert(format!("V{n}"), json!(value));
+        }
     }
     assert!(expected.len() > 120);
     let tools = Path::new(env!("CARGO_MANIFEST_DIR")).join("target/ci-tools");
     let found: Value = project
-        .ok(&format!(
+        .sh(&format!(
             "export TOOLS='{}'; export NODE_PATH=\"$TOOLS/npm/node_modules\"; {script}",
             tools.display()
         ))
@@ -172,7 +193,7 @@ fn real_loader_agrees(loader: &str, script: &str) {
 #[test]
 #[ignore = "needs the dotenv package"]
 fn dotenv_reads_what_is_written_for_it() {
-    real_loader_agrees(
+    assert_real_loader_agrees(
         "dotenv",
         r#"node -p 'JSON.stringify(require("dotenv").parse(require("fs").readFileSync(".env")))'"#,
     );
@@ -181,7 +202,7 @@ fn dotenv_reads_what_is_written_for_it() {
 #[test]
 #[ignore = "needs the @next/env package"]
 fn next_reads_what_is_written_for_it() {
-    real_loader_agrees(
+    assert_real_loader_agrees(
         "next",
         r#"node -p 'JSON.stringify(require("@next/env").loadEnvConfig(".", true).combinedEnv)'"#,
     );
@@ -190,7 +211,7 @@ fn next_reads_what_is_written_for_it() {
 #[test]
 #[ignore = "needs python-dotenv"]
 fn python_dotenv_reads_what_is_written_for_it() {
-    real_loader_agrees(
+    assert_real_loader_agrees(
         "python",
         r#""$TOOLS/venv/bin/python" -c 'import dotenv, json; print(json.dumps(dotenv.dotenv_values(".env")))'"#,
     );
@@ -198,11 +219,12 @@ fn python_dotenv_reads_what_is_written_for_it() {
 
 #[test]
 #[ignore = "needs node 20.6 or later, bash, dotenv and python-dotenv"]
-fn with_no_loader_known_all_read_what_comes_without_a_warning() {
+fn all_loaders_agree_on_a_value_that_is_written_without_a_warning() {
     let project = Sandbox::new("");
     let mut expected = serde_json::Map::new();
     let fixed = ["plain", "two words #1", "it's", "a\"b", "line\nline", "C:\\new", "é=&;|*", "5$"];
-    let random = (0..100).map(|n| noise(&n.to_string(), "abn1 #=$\\'\"`{}(:-\n\t", 1 + n % 7));
+    let random =
+        (0..100).map(|n| random_text(&n.to_string(), "abn1 #=$\\'\"`{}(:-\n\t", 1 + n % 7));
     for (n, value) in fixed.map(String::from).into_iter().chain(random).enumerate() {
         let set = |flag| {
             project
@@ -211,7 +233,7 @@ fn with_no_loader_known_all_read_what_comes_without_a_warning() {
                 .output()
                 .unwrap()
         };
-        if !crate::sandbox::holds(&set("-n").stderr, "misread by") {
+        if !contains_text(&set("-n").stderr, "would read") {
             assert!(set("--apply").status.success());
             expected.insert(format!("V{n}"), json!(value));
         }
@@ -232,7 +254,7 @@ fn with_no_loader_known_all_read_what_comes_without_a_warning() {
         ),
     ];
     let readings =
-        scripts.iter().map(|script: &String| (script.as_str(), project.ok(script).json()));
+        scripts.iter().map(|script: &String| (script.as_str(), project.sh(script).json()));
     for (reader, found) in readings.chain([("dotenvy", dotenvy.collect())]) {
         expected
             .iter()

@@ -1,19 +1,20 @@
-//! The MCP server: its tools, the user's policy, and what no agent may do.
+//! The MCP server: its tools, the options that limit an agent, and the actions that no agent may
+//! take.
 
 use serde_json::{Value, json};
 
-use crate::client::Client;
-use crate::sandbox::{Sandbox, ask, column, wait_until};
+use crate::sandbox::{McpClient, Sandbox, column, server_variable, wait_until};
 
 #[test]
 fn every_tool_is_listed_with_schemas_and_hints() {
-    let tools = Client::start(&Sandbox::bare(), "").tools();
+    let tools = McpClient::start(&Sandbox::empty(), "").tools();
     let line = |tool: &Value| {
         assert!(
             tool["outputSchema"]["type"] == "object"
                 && tool["description"].as_str().unwrap().len() > 60
         );
-        let (hints, input) = (&tool["annotations"], &tool["inputSchema"]);
+        let hints = &tool["annotations"];
+        let input = &tool["inputSchema"];
         let is_required =
             |name: &str| input["required"].as_array().is_some_and(|all| all.contains(&json!(name)));
         let marked = |name: &String| format!("{name}{}", if is_required(name) { "!" } else { "" });
@@ -51,24 +52,24 @@ fn every_tool_is_listed_with_schemas_and_hints() {
 }
 
 #[test]
-fn a_failure_is_a_tool_error_with_its_hint_and_the_server_goes_on() {
-    Client::start(&Sandbox::bare(), "")
+fn a_failure_is_a_tool_error_with_a_hint_and_the_server_keeps_running() {
+    McpClient::start(&Sandbox::empty(), "")
         .call("env_list", json!({}))
         .exits(1)
-        .says("not inside a git repository");
+        .stdout_has("not inside a git repository");
     let project = Sandbox::new("DB_HOST=a\n");
     project.write(".env.local", "DB_HOST=b\n");
-    let mut agent = Client::start(&project, "");
-    agent.call("env_get", json!({"name": "DB_HSOT"})).exits(1).says("did you mean DB_HOST?");
-    agent.call("env_lsit", json!({})).exits(1).says("did you mean env_list?");
+    let mut agent = McpClient::start(&project, "");
+    agent.call("env_get", json!({"name": "DB_HSOT"})).exits(1).stdout_has("did you mean DB_HOST?");
+    agent.call("env_lsit", json!({})).exits(1).stdout_has("did you mean env_list?");
     agent
         .call("env_set", json!({"name": "A", "value": "1", "force": true}))
         .exits(1)
-        .says("unknown field `force`");
+        .stdout_has("unknown field `force`");
     agent
         .call("env_set", json!({"name": "A", "value": []}))
         .exits(1)
-        .says("expected a string, a number or a boolean");
+        .stdout_has("expected a string, a number or a boolean");
     agent.send("not JSON");
     assert_eq!(
         agent.ok("env_list", json!({"filter": "db"}))["variables"],
@@ -79,27 +80,31 @@ fn a_failure_is_a_tool_error_with_its_hint_and_the_server_goes_on() {
 #[test]
 fn a_change_restarts_the_service_or_is_rolled_back_and_leaves_no_zombie() {
     let (project, port) = Sandbox::with_server("MODE=fine\nGONE=1\n");
-    let mut agent = Client::start(&project, "");
+    let mut agent = McpClient::start(&project, "");
     let first =
         agent.ok("service_restart", json!({"service": "web"}))["services"][0]["pid_new"].take();
     let outcome = agent
         .ok("environment_modify", json!({"service": "web", "changes": {"A": 1, "GONE": null}}));
     assert_eq!(column(&outcome["changes"], "action"), ["added", "removed"]);
     assert_eq!(
-        (&outcome["restarts"][0]["pid_old"], ask(port, "A").unwrap().as_str()),
+        (&outcome["restarts"][0]["pid_old"], server_variable(port, "A").unwrap().as_str()),
         (&first, "1")
     );
-    wait_until("the old process is gone", || project.sh(&format!("kill -0 {first}")).code != 0);
+    wait_until("the old process is gone", || project.try_sh(&format!("kill -0 {first}")).code != 0);
 
     let slow = json!({"changes": {"A": 2}, "timeout_ms": 1});
     assert_eq!(agent.call("environment_modify", slow).exits(1).json()["status"], "rolled_back");
-    assert_eq!(ask(port, "A").unwrap(), "1");
+    assert_eq!(server_variable(port, "A").unwrap(), "1");
     agent.ok(
         "environment_modify",
         json!({"changes": {"A": 3}, "permanent": false, "restart_service": false}),
     );
     assert_eq!(
-        (ask(port, "A").unwrap(), project.get("A"), project.read(".env").contains("A=1")),
+        (
+            server_variable(port, "A").unwrap(),
+            project.get("A"),
+            project.read(".env").contains("A=1")
+        ),
         ("1".into(), "3".into(), true)
     );
 }
@@ -116,8 +121,8 @@ fn a_server_that_was_started_by_hand_is_never_taken_over() {
         .stderr(std::process::Stdio::null())
         .spawn()
         .unwrap();
-    wait_until("it answers", || ask(port, "A").is_some());
-    let mut agent = Client::start(&project, "--yes");
+    wait_until("it answers", || server_variable(port, "A").is_some());
+    let mut agent = McpClient::start(&project, "--yes");
     let runs = [
         agent.call("environment_modify", json!({"changes": {"A": 2}, "restart_service": true})),
         agent.call("service_restart", json!({"service": "web"})),
@@ -125,14 +130,14 @@ fn a_server_that_was_started_by_hand_is_never_taken_over() {
     let still_runs = server.try_wait().unwrap().is_none();
     server.kill().and_then(|()| server.wait()).unwrap();
     assert!(still_runs);
-    runs.into_iter().for_each(|run| _ = run.exits(1).says("started by hand"));
+    runs.into_iter().for_each(|run| _ = run.exits(1).stdout_has("started by hand"));
 }
 
 #[test]
 fn the_user_chooses_whether_changes_apply_and_whether_secrets_show() {
     let project = Sandbox::new("TOKEN=plum-tree-1\n");
-    project.ok("git env snapshot create first");
-    let mut staging = Client::start(&project, "--stage-only");
+    project.git_env(["snapshot", "create", "first"]);
+    let mut staging = McpClient::start(&project, "--stage-only");
     assert_eq!(staging.ok("env_set", json!({"name": "A", "value": "1"}))["status"], "staged");
     for (tool, arguments) in [
         ("env_set", json!({"name": "A", "value": "1", "temporary": true})),
@@ -140,12 +145,12 @@ fn the_user_chooses_whether_changes_apply_and_whether_secrets_show() {
         ("hub_env_sync", json!({})),
         ("env_undo", json!({})),
     ] {
-        staging.call(tool, arguments).exits(1).says("stage");
+        staging.call(tool, arguments).exits(1).stdout_has("stage");
     }
     assert_eq!(project.read(".env"), "TOKEN=plum-tree-1\n");
-    assert_eq!(project.ok("git env apply > /dev/null; git env get A").stdout, "1\n");
+    assert_eq!(project.sh("git env apply > /dev/null; git env get A").stdout, "1\n");
 
-    let mut reading = Client::start(&project, "--read-only");
+    let mut reading = McpClient::start(&project, "--read-only");
     assert!(
         column(&reading.tools(), "annotations").iter().all(|hints| hints["readOnlyHint"] == true)
     );
@@ -154,16 +159,16 @@ fn the_user_chooses_whether_changes_apply_and_whether_secrets_show() {
     reading.call("env_export", json!({"output_file": "a.env"})).exits(1);
     assert_eq!(reading.ok("env_export", json!({}))["withheld"], json!(["TOKEN"]));
 
-    let mut revealing = Client::start(&project, "--allow-reveal");
+    let mut revealing = McpClient::start(&project, "--allow-reveal");
     for (tool, arguments) in [
         ("config_read", json!({"file": ".env", "redact_secrets": false})),
         ("env_list", json!({"include_secrets": true})),
     ] {
-        staging.call(tool, arguments.clone()).exits(1).says("has not allowed");
-        revealing.call(tool, arguments).says("plum-tree-1");
+        staging.call(tool, arguments.clone()).exits(1).stdout_has("has not allowed");
+        revealing.call(tool, arguments).stdout_has("plum-tree-1");
     }
     assert!(!revealing.call("env_list", json!({})).stdout.contains("plum"));
-    let log = project.json("log -n 2");
+    let log = project.git_env_json(["log", "-n", "2"]);
     assert_eq!(
         [column(&log["entries"], "operation"), column(&log["entries"], "author")],
         [["reveal"; 2], ["mcp:Test-Agent"; 2]]
@@ -180,8 +185,10 @@ fn tools_reach_only_the_projects_config_files() {
     for file in ["app.yaml", "package.json", "../outside.env"] {
         project.write(file, "{}\n");
     }
-    project.ok("ln -s ../outside.env .env.outside && ln -s .git-env.toml .env.settings && ln -s .git/config .env.git");
-    let mut agent = Client::start(&project, "");
+    project.run("ln", ["-s", "../outside.env", ".env.outside"]);
+    project.run("ln", ["-s", ".git-env.toml", ".env.settings"]);
+    project.run("ln", ["-s", ".git/config", ".env.git"]);
+    let mut agent = McpClient::start(&project, "");
     for file in [
         ".git-env.toml",
         ".git/config",
@@ -214,17 +221,19 @@ fn tools_reach_only_the_projects_config_files() {
     agent
         .call("env_set", json!({"file": ".env.production", "name": "A", "value": "1"}))
         .exits(1)
-        .says("no argument overrides this");
+        .stdout_has("no argument overrides this");
     agent.ok("env_set", json!({"file": "app.yaml", "name": "pool", "value": 5}));
     agent.ok("env_export", json!({"output_file": "out.json", "format": "json"}));
-    project.ok("git check-ignore out.json && grep -q 'pool: 5' app.yaml && grep -qx '{}' package.json ../outside.env");
+    project.git(["check-ignore", "out.json"]);
+    project.run("grep", ["-q", "pool: 5", "app.yaml"]);
+    project.run("grep", ["-qx", "{}", "package.json", "../outside.env"]);
 }
 
 #[test]
-fn no_variable_that_loads_code_can_be_set_by_any_way() {
+fn no_tool_can_set_a_variable_that_loads_code() {
     let text = "EXTRA=\nNODE_OPTIONS=--trace-warnings ${EXTRA}\n";
     let project = Sandbox::new(text);
-    let mut agent = Client::start(&project, "");
+    let mut agent = McpClient::start(&project, "");
     for name in [
         "LD_PRELOAD",
         "NODE_OPTIONS",
@@ -241,23 +250,23 @@ fn no_variable_that_loads_code_can_be_set_by_any_way() {
                 json!({"file": ".env.local", "content": format!("export {name}=x\n")}),
             ),
         ] {
-            agent.call(tool, arguments).exits(1).says("decides which code is loaded");
+            agent.call(tool, arguments).exits(1).stdout_has("decides which code is loaded");
         }
     }
     agent
         .call("environment_modify", json!({"changes": {"NODE_OPTIONS": null}}))
         .exits(1)
-        .says("decides which code");
+        .stdout_has("decides which code");
     agent.ok("config_write", json!({"file": ".env", "content": format!("{text}LD_SDK_URL=x\n")}));
 }
 
 #[test]
-fn a_secret_cannot_be_copied_to_where_it_would_show() {
+fn a_secret_cannot_be_copied_to_an_unmasked_variable() {
     let project =
         Sandbox::new("DB_PASSWORD=plum\nURL=postgres://a:${DB_PASSWORD}@old/a\nX=1\nOPEN=${X}\n");
     project.write(".git-env.toml", "[vars]\nOPEN = { secret = false }\n");
     project.write("../private", "plum");
-    let mut agent = Client::start(&project, "");
+    let mut agent = McpClient::start(&project, "");
     let shown =
         agent.ok("config_read", json!({"file": ".env"}))["content"].as_str().unwrap().to_owned();
     for line in [
@@ -285,12 +294,13 @@ fn a_secret_cannot_be_copied_to_where_it_would_show() {
 }
 
 #[test]
-fn what_is_secret_by_its_origin_is_masked_in_a_running_process_too() {
+fn a_value_from_a_secret_source_is_masked_in_a_running_process_too() {
     let (project, _) =
         Sandbox::with_server("PIN=4711\nDB_PASSWORD=plum\nJOINED=x${DB_PASSWORD}x\n");
-    project.ok("git env encrypt PIN --apply && git env service start");
+    project.git_env(["encrypt", "PIN", "--apply"]);
+    project.git_env(["service", "start"]);
     let inspection =
-        Client::start(&project, "").ok("environment_inspect", json!({"filter": "*IN*"}));
+        McpClient::start(&project, "").ok("environment_inspect", json!({"filter": "*IN*"}));
     let variables = inspection["services"][0]["variables"].as_array().unwrap();
     let value = |name: &str| {
         variables.iter().find(|variable| variable["name"] == name).unwrap()["value"].clone()
@@ -299,27 +309,28 @@ fn what_is_secret_by_its_origin_is_masked_in_a_running_process_too() {
 }
 
 #[test]
-fn an_agent_takes_back_and_replaces_only_what_is_its_own() {
+fn an_agent_can_undo_and_replace_only_its_own_changes() {
     let project = Sandbox::new("");
-    let (mut agent, mut other) =
-        (Client::start(&project, ""), Client::named(&project, "", "other"));
+    let mut agent = McpClient::start(&project, "");
+    let mut other = McpClient::named(&project, "", "other");
     agent.ok("env_set", json!({"name": "A", "value": "1"}));
-    project.ok("git env set B=1 --apply && git env set C=1");
-    other.call("env_undo", json!({})).exits(1).says("no change of yours");
+    project.git_env(["set", "B=1", "--apply"]);
+    project.git_env(["set", "C=1"]);
+    other.call("env_undo", json!({})).exits(1).stdout_has("no change of yours");
     agent.ok("env_undo", json!({}));
     agent.call("env_undo", json!({})).exits(1);
     agent
         .call("env_set", json!({"name": "C", "value": "2"}))
         .exits(1)
-        .says("a change to C by user is staged");
-    project.ok("git env apply");
+        .stdout_has("a change to C by user is staged");
+    project.git_env(["apply"]);
     assert_eq!(project.read(".env"), "B=1\nC=1\n");
 }
 
 #[test]
 fn the_user_answers_or_declines_a_request() {
     let project = Sandbox::new("STRIPE_KEY=your-key-here\nOLD_KEY=plum-tree-1\n");
-    let mut agent = Client::start(&project, "");
+    let mut agent = McpClient::start(&project, "");
     let mut status = |name: &str, replace: bool| {
         agent.ok(
             "env_request",
@@ -336,26 +347,26 @@ fn the_user_answers_or_declines_a_request() {
         ],
         ["waiting", "set", "waiting", "waiting"]
     );
-    project.ok("git env status").says("STRIPE_KEY  by mcp:Test-Agent  For\\u{1b}[2J payments");
-    project
-        .ok("echo plum-tree-2 | git env set STRIPE_KEY && git env reset OLD_KEY")
-        .says("dropped the request for OLD_KEY");
+    project.git_env(["status"]).stdout_has("STRIPE_KEY  by mcp:Test-Agent  For\\u{1b}[2J payments");
+    project.sh("echo plum-tree-2 | git env set STRIPE_KEY");
+    project.git_env(["reset", "OLD_KEY"]).stderr_has("dropped the request for OLD_KEY");
     assert_eq!([status("STRIPE_KEY", false), status("OLD_KEY", false)], ["staged", "declined"]);
-    project.ok("git env apply");
+    project.git_env(["apply"]);
     assert_eq!(status("STRIPE_KEY", false), "set");
-    project.ok("git env undo");
-    assert_eq!(project.json("status")["requests"], json!([]));
+    project.git_env(["undo"]);
+    assert_eq!(project.git_env_json(["status"])["requests"], json!([]));
 }
 
 #[test]
-fn a_long_result_is_cut_and_says_so_but_a_file_never_is() {
+fn a_long_result_is_marked_as_truncated_and_a_file_is_never_truncated() {
     let project = Sandbox::new(
         &(0..3000).map(|n| format!("SETTING_{n}=value number {n}\n")).collect::<String>(),
     );
     project.write(".env.local", format!("LONG={}\n", "a b ".repeat(50_000)));
-    let mut agent = Client::start(&project, "");
+    let mut agent = McpClient::start(&project, "");
     for filter in ["SETTING", "LONG"] {
-        let run = agent.call("env_list", json!({"filter": filter})).exits(0).says("cut short");
+        let run =
+            agent.call("env_list", json!({"filter": filter})).exits(0).stdout_has("cut short");
         assert!(
             (30_000..50_000).contains(&run.stdout.len()) && run.json()["truncated"] == true,
             "{}",
@@ -363,48 +374,59 @@ fn a_long_result_is_cut_and_says_so_but_a_file_never_is() {
         );
     }
     assert!(agent.ok("env_list", json!({"filter": "SETTING_29"}))["truncated"].is_null());
-    agent.call("config_read", json!({"file": ".env"})).exits(1).says("past the limit");
+    agent
+        .call("config_read", json!({"file": ".env"}))
+        .exits(1)
+        .stdout_has("larger than the 36 KB limit");
 }
 
 #[test]
-fn in_a_monorepo_an_agent_is_led_to_the_right_file_and_the_user_to_the_right_folder() {
+fn in_a_monorepo_an_agent_is_led_to_the_right_file_and_the_user_to_the_right_directory() {
     let project = Sandbox::new("A=1\n");
-    project.ok("mkdir api && echo OLD_KEY=plum-tree-1 > api/.env && printf 'db:\\n  pool: 5\\n' > app.yaml");
+    project.run("mkdir", ["api"]);
+    project.write("api/.env", "OLD_KEY=plum-tree-1\n");
+    project.sh("printf 'db:\\n  pool: 5\\n' > app.yaml");
     project.write(
         ".git-env.toml",
         "files = [\"app.yaml\"]\n[services.api]\ndir = \"api\"\ncommand = \"sleep 600\"\n",
     );
-    let mut agent = Client::start(&project, "");
-    agent.call("env_list", json!({})).says("api/.env, app.yaml").says("`service`: api");
-    agent.call("env_get", json!({"name": "db.pool"})).exits(1).says("it is in app.yaml");
+    let mut agent = McpClient::start(&project, "");
+    agent
+        .call("env_list", json!({}))
+        .stdout_has("api/.env, app.yaml")
+        .stdout_has("`service` argument: api");
+    agent.call("env_get", json!({"name": "db.pool"})).exits(1).stdout_has("it is in app.yaml");
     agent
         .call("env_set", json!({"name": "db.pool", "value": 6}))
         .exits(1)
-        .says("name app.yaml as `file`");
+        .stdout_has("pass app.yaml as the `file` argument");
     agent.ok("env_set", json!({"name": "B", "value": 2, "service": "api", "file": "api/.env"}));
     assert_eq!(project.read("api/.env"), "OLD_KEY=plum-tree-1\nB=2\n");
 
-    let mut ask = |replace: bool| {
+    let mut request = |replace: bool| {
         agent.call(
             "env_request",
             json!({"name": "OLD_KEY", "reason": "expired", "service": "api", "replace": replace}),
         )
     };
-    ask(true).says("in a terminal in api");
-    project.ok("git env set OLD_KEY=plum-tree-2 --apply");
-    assert_eq!(ask(false).json()["status"], "waiting");
-    project.ok("cd api && git env set OLD_KEY=plum-tree-3 --apply");
-    assert_eq!(ask(false).json()["status"], "set");
+    request(true).stdout_has("in a terminal in api");
+    project.git_env(["set", "OLD_KEY=plum-tree-2", "--apply"]);
+    assert_eq!(request(false).json()["status"], "waiting");
+    project.sh("cd api && git env set OLD_KEY=plum-tree-3 --apply");
+    assert_eq!(request(false).json()["status"], "set");
 }
 
 #[test]
 fn a_number_that_json_may_have_changed_is_refused() {
     let project = Sandbox::new("A=1\n");
-    let mut client = Client::start(&project, "");
+    let mut client = McpClient::start(&project, "");
     // A client in JavaScript sends 3.10 as 3.1, and 9007199254740993 as 9007199254740992.
     for number in ["3.10", "3.1", "1e3", "-0", "9007199254740992", "123456789012345678901234"] {
         let value: serde_json::Value = serde_json::from_str(number).unwrap();
-        client.call("env_set", json!({"name": "A", "value": value})).exits(1).says("as a string");
+        client
+            .call("env_set", json!({"name": "A", "value": value}))
+            .exits(1)
+            .stdout_has("as a string");
         client.call("environment_modify", json!({"changes": {"A": value}})).exits(1);
     }
     assert_eq!(project.read(".env"), "A=1\n");
@@ -418,13 +440,19 @@ fn a_number_that_json_may_have_changed_is_refused() {
 #[test]
 fn a_restart_keeps_the_variables_that_the_service_was_launched_with() {
     let (project, port) = Sandbox::with_server("URL=${REGION:?is needed}/v1\n");
-    project.ok("REGION=north git env service start");
-    let mut client = Client::start(&project, "");
+    project.sh("REGION=north git env service start");
+    let mut client = McpClient::start(&project, "");
     client.ok("service_restart", json!({"service": "web"}));
-    assert_eq!([ask(port, "REGION").unwrap(), ask(port, "URL").unwrap()], ["north", "north/v1"]);
+    assert_eq!(
+        [server_variable(port, "REGION").unwrap(), server_variable(port, "URL").unwrap()],
+        ["north", "north/v1"]
+    );
     client.ok("env_set", json!({"name": "A", "value": 2}));
-    assert_eq!([ask(port, "REGION").unwrap(), ask(port, "A").unwrap()], ["north", "2"]);
+    assert_eq!(
+        [server_variable(port, "REGION").unwrap(), server_variable(port, "A").unwrap()],
+        ["north", "2"]
+    );
 
-    project.ok("REGION=south git env service restart");
-    assert_eq!(ask(port, "URL").unwrap(), "south/v1");
+    project.sh("REGION=south git env service restart");
+    assert_eq!(server_variable(port, "URL").unwrap(), "south/v1");
 }

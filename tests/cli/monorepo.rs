@@ -1,33 +1,40 @@
-//! Packages with files and services of their own, seen from the root.
+//! A monorepo whose packages have their own files and services, used from the root directory.
 
-use crate::sandbox::{Sandbox, ask, free_port, wait_until};
+use crate::sandbox::{Sandbox, free_port, server_variable, wait_until};
 
 #[test]
-fn the_root_says_where_the_packages_files_are() {
+fn commands_in_the_root_point_to_the_files_of_the_packages() {
     let project = Sandbox::new("");
-    project.ok("rm .env");
+    project.remove(".env");
     project.write("apps/api/.env", "A=1\n");
     project.write(".git-env.toml", "[services.api]\ndir = \"apps/api\"\ncommand = \"true\"\n");
-    for command in
-        ["status", "list", "export", "run -- true", "get A", "explain A", "encrypt", "set A=2"]
-    {
+    for command in [
+        &["status"][..],
+        &["list"],
+        &["export"],
+        &["run", "--", "true"],
+        &["get", "A"],
+        &["explain", "A"],
+        &["encrypt"],
+        &["set", "A=2"],
+    ] {
         project
-            .sh(&format!("git env {command}"))
-            .says("apps/api/.env")
-            .says("go to apps/api first, or add `-s api`");
+            .try_git_env(command)
+            .stderr_has("apps/api/.env")
+            .stderr_has("go to apps/api first, or add `-s api`");
     }
     assert_eq!(
-        project.ok("git env reset 2>/dev/null && git env list -s api").all(),
+        project.sh("git env reset 2>/dev/null && git env list -s api").both_streams(),
         "apps/api/.env  A=1\n"
     );
 }
 
 #[test]
-fn commands_before_a_start_run_one_at_a_time() {
+fn before_start_commands_run_one_at_a_time() {
     let project = Sandbox::new("");
     let service = "command = \"true\"\nready = { type = \"none\" }\nbefore_start = \"mkdir busy && sleep 0.2 && rmdir busy && echo >> ran\"";
     project.write(".git-env.toml", format!("[services.a]\n{service}\n[services.b]\n{service}\n"));
-    project.sh("git env service start");
+    project.try_git_env(["service", "start"]);
     assert_eq!(project.read("ran"), "\n\n");
 }
 
@@ -37,32 +44,36 @@ fn a_server_that_is_only_reloading_still_rolls_a_bad_change_back() {
     let settings = project.read(".git-env.toml");
     let reloader = "python3 server.py || [ -e saved ] || exit; rm saved; DELAY=2 python3 server.py & touch again; wait";
     project.write(".git-env.toml", settings.replace("python3 server.py; exit $?", reloader));
-    project.ok("git env service start");
-    project.ok(&format!("touch saved && kill {}", ask(port, "pid").unwrap()));
+    project.git_env(["service", "start"]);
+    project.sh(&format!("touch saved && kill {}", server_variable(port, "pid").unwrap()));
     wait_until("it reloads", || project.has("again"));
-    project.sh("git env set MODE=crash --apply").exits(1).says("rolled back .env");
+    project.try_git_env(["set", "MODE=crash", "--apply"]).exits(1).stderr_has("rolled back .env");
 }
 
 #[test]
 fn a_check_that_names_the_old_port_is_pointed_out() {
     let (project, port) = Sandbox::with_server("");
-    project.declare(&format!("ready = {{ type = \"tcp\", port = {port}, timeout = \"4s\" }}"));
+    project.declare_web(&format!("ready = {{ type = \"tcp\", port = {port}, timeout = \"4s\" }}"));
     let new = free_port();
+    project.git_env(["service", "start"]);
     project
-        .sh(&format!("git env service start && git env set PORT={new} --apply"))
+        .try_git_env(["set", &format!("PORT={new}"), "--apply"])
         .exits(1)
-        .says(&format!("it listens on {new}, which is not what `ready`"));
+        .stderr_has(&format!("it listens on {new}, but `ready`"));
 }
 
 #[test]
-fn a_service_whose_port_another_holds_is_not_started() {
+fn a_service_whose_port_is_in_use_is_not_started() {
     let (project, _) = Sandbox::with_server("");
     let other = project
         .read(".git-env.toml")
         .replace("services.web", "services.other")
         .replace("python3", "touch started; python3");
     project.write(".git-env.toml", project.read(".git-env.toml") + &other);
-    project.ok("git env service start web");
-    project.sh("git env service start other").exits(1).says("web already listens on its port");
+    project.git_env(["service", "start", "web"]);
+    project
+        .try_git_env(["service", "start", "other"])
+        .exits(1)
+        .stderr_has("web already listens on its port");
     assert!(!project.has("started"));
 }

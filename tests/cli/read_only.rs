@@ -1,4 +1,4 @@
-//! Environments whose files refuse changes.
+//! Read-only environments, whose files must not be changed.
 
 use serde_json::json;
 
@@ -10,13 +10,22 @@ fn every_writer_is_refused_and_audited_unless_it_is_allowed() {
     project.write(".gitignore", ".env*\nconfig\n");
     project.write(".env.production", "A_KEY=plum-tree-1\n");
     project.write("config/production.yaml", "a: 1\n");
-    project.ok("git env snapshot create first && git env set -e production A_KEY=plum-tree-2 --apply --correlation-id c");
-    project.ok("git env set -e production STAGED=1 && ln -s .env.production linked.env");
+    project.git_env(["snapshot", "create", "first"]);
+    project.git_env([
+        "set",
+        "-e",
+        "production",
+        "A_KEY=plum-tree-2",
+        "--apply",
+        "--correlation-id",
+        "c",
+    ]);
+    project.git_env(["set", "-e", "production", "STAGED=1"]);
+    project.run("ln", ["-s", ".env.production", "linked.env"]);
     project.write(".git-env.toml", "read_only = [\"production\"]\n");
     project.commit_all();
-    project.ok(
-        "git worktree add -q ../feature && echo A_KEY=plum-tree-3 > ../feature/.env.production",
-    );
+    project.git(["worktree", "add", "-q", "../feature"]);
+    project.write("../feature/.env.production", "A_KEY=plum-tree-3\n");
     let writers = [
         "set -e production A=1",
         "unset -f .env.production A_KEY --apply",
@@ -35,16 +44,20 @@ fn every_writer_is_refused_and_audited_unless_it_is_allowed() {
     ];
     project.write(".gitignore.env", "A=1\n");
     for writer in writers {
-        project.sh(&format!("git env {writer}")).exits(1).says("makes production read-only");
+        project
+            .try_sh(&format!("git env {writer}"))
+            .exits(1)
+            .stderr_has("makes production read-only");
     }
-    project.sh("git env undo --dry-run").exits(1);
+    project.try_git_env(["undo", "--dry-run"]).exits(1);
     assert_eq!(project.read(".env.production"), "A_KEY=plum-tree-2\n");
-    let statuses = column(&project.json("log")["entries"], "status");
+    let statuses = column(&project.git_env_json(["log"])["entries"], "status");
     assert_eq!(statuses.iter().filter(|status| *status == "refused").count(), writers.len());
 
-    project.ok("git env set A=1 --apply && git env set -e production A=2 --temporary");
-    project.ok("git env apply --allow read-only");
-    let entry = &project.json("log -n 1")["entries"][0];
+    project.git_env(["set", "A=1", "--apply"]);
+    project.git_env(["set", "-e", "production", "A=2", "--temporary"]);
+    project.git_env(["apply", "--allow", "read-only"]);
+    let entry = &project.git_env_json(["log", "-n", "1"])["entries"][0];
     assert_eq!(
         (&entry["status"], &entry["read_only"]),
         (&json!("applied"), &json!(["production"]))
@@ -58,7 +71,7 @@ fn a_new_work_tree_gets_all_but_the_read_only_files() {
     project.write(".git-env.toml", "read_only = [\"production\"]\n");
     project.commit_all();
     project
-        .ok("git worktree add -q ../feature && cd ../feature && git env hub sync")
-        .says("`--allow read-only` changes it");
+        .sh("git worktree add -q ../feature && cd ../feature && git env hub sync")
+        .stderr_has("`--allow read-only` to change it");
     assert!(project.has("../feature/.env") && !project.has("../feature/.env.production.local"));
 }

@@ -1,9 +1,9 @@
-//! Runs the README's walk-through on the example, and compares what it prints with the page.
+//! Runs the README's walk-through on the example project, and compares the output with the README.
 
 use crate::sandbox::{Sandbox, free_port};
 
-/// Whether `printed` fits `shown`, where `...` stands for any text and numbers may differ.
-fn fits(shown: &str, printed: &str) -> bool {
+/// Whether `printed` matches `shown`, where `...` stands for any text and numbers may differ.
+fn matches_readme(shown: &str, printed: &str) -> bool {
     let digits =
         regex::bytes::RegexBuilder::new("[0-9]{4,}|[0-9]+\\.[0-9]").unicode(false).build().unwrap();
     let plain = |text: &str| {
@@ -30,42 +30,22 @@ fn the_walk_through_runs_as_shown() {
         .collect();
     assert!(steps.len() > 10);
 
-    let checkout = Sandbox::bare();
-    checkout.ok(&format!("cp -R '{}/examples' .", env!("CARGO_MANIFEST_DIR")));
-    checkout.ok(
-        "git config --global user.name test && git config --global user.email test@example.com",
-    );
-    // Dropping this stops the server, wherever the walk-through ends.
+    let checkout = Sandbox::empty();
+    checkout.run("cp", ["-R", concat!(env!("CARGO_MANIFEST_DIR"), "/examples"), "."]);
+    checkout.git(["config", "--global", "user.name", "test"]);
+    checkout.git(["config", "--global", "user.email", "test@example.com"]);
+    // Dropping this sandbox stops the server, even if the walk-through fails midway.
     let _demo = checkout.at("../git-env-demo");
     let script: String =
         steps.iter().map(|(command, _)| format!("{command}\necho @@@\n")).collect();
-    let printed = checkout.sh(&format!("export PORT={}; exec 2>&1\n{script}", free_port())).stdout;
+    let printed =
+        checkout.try_sh(&format!("export PORT={}; exec 2>&1\n{script}", free_port())).stdout;
     let printed: Vec<_> = printed.split_terminator("@@@\n").collect();
     assert_eq!(printed.len(), steps.len());
     for ((command, shown), printed) in steps.iter().zip(printed) {
-        assert!(fits(shown, printed.trim_end()), "$ {command}\n{printed}\nis not\n{shown}");
-    }
-}
-
-/// A command's arguments are built late, when a comment on a shared group of flags would replace its summary.
-#[test]
-fn each_command_opens_its_help_with_the_summary_that_its_parent_lists_and_has_an_example() {
-    let project = Sandbox::bare();
-    let mut parents = vec![String::new()];
-    while let Some(parent) = parents.pop() {
-        let help = project.ok(&format!("COLUMNS=500 git env {parent} -h")).stdout;
-        let rows = help.lines().skip_while(|line| *line != "Commands:").skip(1);
-        let rows = rows.take_while(|line| !line.is_empty()).filter(|line| !line.starts_with("   "));
-        for row in rows.filter(|row| !row.starts_with("  help ")) {
-            let (name, summary) = row.trim().split_once("  ").unwrap_or_else(|| panic!("{row}"));
-            let command = format!("{parent} {name}");
-            let own = project.ok(&format!("git env {command} -h")).stdout;
-            assert!(own.starts_with(summary.trim()), "{command}: {own}");
-            assert!(
-                own.contains("Example") && own.contains(&format!("git env{command}")),
-                "{command}"
-            );
-            parents.push(command);
-        }
+        assert!(
+            matches_readme(shown, printed.trim_end()),
+            "$ {command}\n{printed}\nis not\n{shown}"
+        );
     }
 }

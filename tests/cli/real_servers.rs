@@ -1,11 +1,11 @@
-//! Real servers, started by hand, through discover, inspect, change, restart, verify and restore.
-//! `.ci/run` installs them.
+//! Discovers, inspects, changes, restarts and restores real servers that were started by hand.
+//! `.ci/run` installs the servers.
 
 use serde_json::json;
 
-use crate::found::ByHand;
-use crate::sandbox::{Sandbox, ask, column, free_port, wait_until};
-use crate::services::is_alive;
+use crate::sandbox::{
+    ManualServer, Sandbox, column, free_port, is_alive, server_variable, wait_until,
+};
 
 const TOOLS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/target/ci-tools");
 
@@ -14,14 +14,15 @@ require('http').createServer((q, r) => r.end(String(q.url == '/pid' ? process.pi
   .listen(process.env.PORT, '127.0.0.1');";
 
 fn node_project() -> (Sandbox, u16) {
-    let (project, port) = (Sandbox::new(""), free_port());
+    let project = Sandbox::new("");
+    let port = free_port();
     project.write("../.npmrc", "update-notifier=false\nfund=false\naudit=false\noffline=true\n");
-    project.ok(&format!("ln -s '{TOOLS}/npm/node_modules' node_modules"));
+    project.run("ln", ["-s", &format!("{TOOLS}/npm/node_modules"), "node_modules"]);
     (project, port)
 }
 
-/// The pids of all processes with a folder in the project.
-fn residents(project: &Sandbox) -> Vec<String> {
+/// The pids of all processes whose working directory is in the project.
+fn processes_in_project(project: &Sandbox) -> Vec<String> {
     let pids = std::fs::read_dir("/proc").into_iter().flatten().flatten();
     let inside = pids.filter(|entry| {
         entry
@@ -33,41 +34,43 @@ fn residents(project: &Sandbox) -> Vec<String> {
     inside.map(|entry| entry.file_name().into_string().unwrap()).collect()
 }
 
-/// `key` is 1 at the start, and `read` gives what the server has for it.
-fn round_trip(
+/// Changes `key` from 1 to 2 and restores it. `read` returns the value that the server has.
+fn assert_change_and_restore(
     project: &Sandbox,
     script: &str,
     port: u16,
     [kind, key]: [&str; 2],
     read: impl Fn() -> Option<String>,
 ) {
-    // The bystander shares the server's process group.
-    let mut shell = ByHand::start(
+    // An unrelated `sleep` process shares the server's process group, and must survive.
+    let mut shell = ManualServer::start(
         project,
         &format!("(cd /; exec sleep 600) & echo $! > ~/bystander; {script}; cd /; sleep 600"),
         port,
     );
-    let services = project.json("service list")["services"].clone();
+    let services = project.git_env_json(["service", "list"])["services"].clone();
     assert_eq!(
         (column(&services, "type"), column(&services, "ports")),
         (vec![json!(kind)], vec![json!([port])])
     );
-    let inspected = project.json(&format!("service inspect {} {key}", services[0]["name"]));
+    let inspected =
+        project.git_env_json(["service", "inspect", services[0]["name"].as_str().unwrap(), key]);
     assert_eq!(inspected["services"][0]["variables"][0]["file_value"], "1");
     assert_eq!(read().unwrap(), "1");
 
-    project.ok(&format!("git env snapshot create start && git env set {key}=2 --restart --yes"));
+    project.git_env(["snapshot", "create", "start"]);
+    project.git_env(["set", &format!("{key}=2"), "--restart", "--yes"]);
     assert_eq!(read().unwrap(), "2");
-    project.ok("git env snapshot restore start");
+    project.git_env(["snapshot", "restore", "start"]);
     assert_eq!(read().unwrap(), "1");
-    project.ok("git env service stop");
-    assert_eq!((read(), residents(project)), (None, Vec::new()));
-    assert!(shell.runs() && is_alive(project, project.ok("cat ~/bystander").stdout.trim()));
+    project.git_env(["service", "stop"]);
+    assert_eq!((read(), processes_in_project(project)), (None, Vec::new()));
+    assert!(shell.is_running() && is_alive(project, project.sh("cat ~/bystander").stdout.trim()));
 }
 
 #[test]
 #[ignore = "needs npm and dotenv"]
-fn npm_run_dev() {
+fn npm_run_dev_is_discovered_and_restarted() {
     let (project, port) = node_project();
     project.write(".env", format!("PORT={port}\nA=1\n"));
     project.write(
@@ -75,13 +78,16 @@ fn npm_run_dev() {
         r#"{"scripts": {"dev": "node server.js"}, "dependencies": {"dotenv": "*"}}"#,
     );
     project.write("server.js", NODE_SERVER);
-    let read = || ask(port, "A").inspect(|_| assert_eq!(ask(port, "args").unwrap(), "--flag,a b"));
-    round_trip(&project, "npm run dev -- --flag 'a b'", port, ["node", "A"], read);
+    let read = || {
+        server_variable(port, "A")
+            .inspect(|_| assert_eq!(server_variable(port, "args").unwrap(), "--flag,a b"))
+    };
+    assert_change_and_restore(&project, "npm run dev -- --flag 'a b'", port, ["node", "A"], read);
 }
 
 #[test]
 #[ignore = "needs npm and dotenv"]
-fn npm_run_dev_in_a_workspace() {
+fn npm_run_dev_in_an_npm_workspace_is_discovered_and_restarted() {
     let (project, port) = node_project();
     project.write("package.json", r#"{"workspaces": ["api"], "scripts": {"dev": "exit 1"}}"#);
     project.write(
@@ -90,48 +96,55 @@ fn npm_run_dev_in_a_workspace() {
     );
     project.write("api/.env", format!("PORT={port}\nA=1\n"));
     project.write("api/server.js", NODE_SERVER);
-    round_trip(&project.at("api"), "cd ..; npm run dev -w api", port, ["node", "A"], || {
-        ask(port, "A")
-    });
+    assert_change_and_restore(
+        &project.at("api"),
+        "cd ..; npm run dev -w api",
+        port,
+        ["node", "A"],
+        || server_variable(port, "A"),
+    );
 }
 
 #[test]
 #[ignore = "needs npm and concurrently"]
-fn a_task_runner_is_restarted_whole() {
+fn a_task_runner_is_restarted_with_all_its_tasks() {
     let ((project, port), other) = (node_project(), free_port());
     for (name, port) in [("a", port), ("b", other)] {
         project.write(&format!("{name}/.env"), format!("PORT={port}\nA=1\n"));
         project.write(&format!("{name}/server.js"), NODE_SERVER);
     }
-    let _runner = ByHand::start(
+    let _runner = ManualServer::start(
         &project,
         "exec node_modules/.bin/concurrently 'cd a; node server.js' 'cd b; node server.js'",
         port,
     );
-    wait_until("both listen", || ask(other, "pid").is_some());
-    let old = ask(other, "pid");
-    assert_eq!(column(&project.json("service list")["services"], "ports"), [json!([port, other])]);
+    wait_until("both listen", || server_variable(other, "pid").is_some());
+    let old = server_variable(other, "pid");
+    assert_eq!(
+        column(&project.git_env_json(["service", "list"])["services"], "ports"),
+        [json!([port, other])]
+    );
     let declared = format!(
         "[services.a]\ndir = \"a\"\ncommand = \"node server.js\"\nready = {{ type = \"tcp\", port = {port} }}\n"
     );
     project.write(".git-env.toml", declared);
-    project.at("a").ok("git env set A=2 --restart --yes");
-    assert_eq!([port, other].map(|port| ask(port, "A").unwrap()), ["2", "1"]);
-    assert_ne!(ask(other, "pid"), old);
-    // The runner outlives the app that this breaks.
+    project.at("a").git_env(["set", "A=2", "--restart", "--yes"]);
+    assert_eq!([port, other].map(|port| server_variable(port, "A").unwrap()), ["2", "1"]);
+    assert_ne!(server_variable(other, "pid"), old);
+    // This change breaks the app, but the task runner keeps running.
     project
         .at("b")
-        .sh("git env set PORT=99999 --apply")
+        .try_git_env(["set", "PORT=99999", "--apply"])
         .exits(1)
-        .says(&format!("did not listen on port {other}"));
-    assert_eq!([port, other].map(|port| ask(port, "A").unwrap()), ["2", "1"]);
-    project.ok("git env service stop");
-    assert_eq!(residents(&project), [""; 0]);
+        .stderr_has(&format!("did not listen on port {other}"));
+    assert_eq!([port, other].map(|port| server_variable(port, "A").unwrap()), ["2", "1"]);
+    project.git_env(["service", "stop"]);
+    assert_eq!(processes_in_project(&project), [""; 0]);
 }
 
 #[test]
 #[ignore = "needs npm and vite"]
-fn vite() {
+fn vite_is_discovered_and_restarted() {
     let (project, port) = node_project();
     project.write(".env", "VITE_A=1\n");
     project.write("package.json", format!(r#"{{"scripts": {{"dev": "vite --host 127.0.0.1 --port {port} --strictPort"}}, "devDependencies": {{"vite": "*"}}}}"#));
@@ -146,26 +159,30 @@ fn vite() {
             .ok()?;
         Some(page.split_once("[[")?.1.split_once("]]")?.0.to_owned())
     };
-    round_trip(&project, "npm run dev", port, ["node", "VITE_A"], read);
+    assert_change_and_restore(&project, "npm run dev", port, ["node", "VITE_A"], read);
 }
 
 #[test]
 #[ignore = "needs uvicorn in a virtualenv"]
-fn uvicorn_with_reload() {
-    let (project, port) = (Sandbox::new("A=1\n"), free_port());
+fn uvicorn_with_reload_is_discovered_and_restarted() {
+    let project = Sandbox::new("A=1\n");
+    let port = free_port();
     let app = "import os\nasync def app(scope, receive, send):\n    if scope['type'] == 'http':\n        \
         await send({'type': 'http.response.start', 'status': 200, 'headers': [(b'content-length', b'1')]})\n        \
         await send({'type': 'http.response.body', 'body': os.environ['A'].encode()})\n";
     project.write("main.py", app);
     let script =
         format!("'{TOOLS}/venv/bin/uvicorn' main:app --reload --env-file .env --port {port}");
-    round_trip(&project, &script, port, ["python", "A"], || ask(port, "A"));
+    assert_change_and_restore(&project, &script, port, ["python", "A"], || {
+        server_variable(port, "A")
+    });
 }
 
 #[test]
 #[ignore = "compiles a server"]
-fn a_compiled_binary() {
-    let (project, port) = (Sandbox::new("A=1\n"), free_port());
+fn a_compiled_binary_is_discovered_and_restarted() {
+    let project = Sandbox::new("A=1\n");
+    let port = free_port();
     let source = r#"use std::io::{BufRead, BufReader, Write};
         fn main() {
             for stream in std::net::TcpListener::bind(std::env::args().nth(1).unwrap()).unwrap().incoming() {
@@ -181,25 +198,29 @@ fn a_compiled_binary() {
         .arg(project.dir.join("target/debug"))
         .status();
     assert!(compiler.unwrap().success());
-    round_trip(
+    assert_change_and_restore(
         &project,
         &format!("A=1 target/debug/main 127.0.0.1:{port}"),
         port,
         ["rust", "A"],
-        || ask(port, "A"),
+        || server_variable(port, "A"),
     );
 }
 
 #[test]
-fn a_server_that_ignores_term() {
+fn a_server_that_ignores_sigterm_is_restarted() {
     let (project, port) = Sandbox::with_server("A=1\nMODE=stubborn\n");
     project.write(
         ".git-env.toml",
         "[services.web]\ncommand = \"python3 server.py\"\nstop_timeout = \"1s\"\n",
     );
-    round_trip(&project, "set -a; . ./.env; python3 server.py", port, ["python", "A"], || {
-        ask(port, "A")
-    });
+    assert_change_and_restore(
+        &project,
+        "set -a; . ./.env; python3 server.py",
+        port,
+        ["python", "A"],
+        || server_variable(port, "A"),
+    );
 }
 
 #[test]
@@ -208,35 +229,40 @@ fn pm2_takes_part_in_the_transaction() {
     struct Daemon<'a>(&'a Sandbox);
     impl Drop for Daemon<'_> {
         fn drop(&mut self) {
-            self.0.sh("pm2 kill");
+            self.0.try_run("pm2", ["kill"]);
         }
     }
     let (project, port) = node_project();
-    // With this file in its folder, pm2 does not ask its makers' server for a newer version.
+    // With this file in its directory, pm2 does not check online for a newer version.
     project.write("../.pm2/touch", "1");
-    project.ok(&format!("printf '#!/bin/sh\\nPM2_DISABLE_VERSION_CHECK=true PM2_DISCRETE_MODE=true exec \"{TOOLS}/npm/node_modules/.bin/pm2\" \"$@\"\\n' > ~/bin/pm2; chmod +x ~/bin/pm2"));
+    project.sh(&format!("printf '#!/bin/sh\\nPM2_DISABLE_VERSION_CHECK=true PM2_DISCRETE_MODE=true exec \"{TOOLS}/npm/node_modules/.bin/pm2\" \"$@\"\\n' > ~/bin/pm2; chmod +x ~/bin/pm2"));
     project.write(".env", format!("PORT={port}\nA=1\n"));
     project
         .write("server.js", format!("if (process.env.A == 'bad') process.exit(1);\n{NODE_SERVER}"));
     let _daemon = Daemon(&project);
-    project.ok("pm2 start server.js --name api");
-    wait_until("it listens", || ask(port, "pid").is_some());
+    project.run("pm2", ["start", "server.js", "--name", "api"]);
+    wait_until("it listens", || server_variable(port, "pid").is_some());
     project
-        .sh("git env set A=2 --restart --yes")
+        .try_git_env(["set", "A=2", "--restart", "--yes"])
         .exits(1)
-        .says("it runs under pm2")
-        .says("pm2 restart api --update-env");
-    assert_eq!(ask(port, "A").unwrap(), "1");
+        .stderr_has("it runs under pm2")
+        .stderr_has("pm2 restart api --update-env");
+    assert_eq!(server_variable(port, "A").unwrap(), "1");
 
-    project.ok("git env service add --as api");
+    project.git_env(["service", "add", "--as", "api"]);
     project.write(
         ".git-env.toml",
         project.read(".git-env.toml").replace("\" }", "\", timeout = \"3s\" }"),
     );
-    project.ok("git env set A=3 --restart").says("restarted api");
-    assert_eq!(ask(port, "A").unwrap(), "3");
-    project.sh("git env set A=bad --restart").exits(1).says("api is running on the old values");
-    assert_eq!(ask(port, "A").unwrap(), "3");
-    project.ok("git env service stop && git env service start && git env service stop");
-    assert_eq!(ask(port, "A"), None);
+    project.git_env(["set", "A=3", "--restart"]).stderr_has("restarted api");
+    assert_eq!(server_variable(port, "A").unwrap(), "3");
+    project
+        .try_git_env(["set", "A=bad", "--restart"])
+        .exits(1)
+        .stderr_has("api is running on the old values");
+    assert_eq!(server_variable(port, "A").unwrap(), "3");
+    project.git_env(["service", "stop"]);
+    project.git_env(["service", "start"]);
+    project.git_env(["service", "stop"]);
+    assert_eq!(server_variable(port, "A"), None);
 }

@@ -3,48 +3,62 @@
 use crate::sandbox::{Sandbox, column};
 
 #[test]
-fn tagged_changes_come_back_with_their_real_values_here_and_elsewhere() {
+fn replay_by_correlation_id_stages_the_real_values_in_this_or_another_place() {
     let main = Sandbox::new("A=0\nGONE=1\n");
     main.write("app.yaml", "hosts:\n  - name: a\n  - name: b\npool: 1\n");
     main.commit_all();
-    main.ok("git worktree add -q ../feature && git env hub sync --all");
+    main.git(["worktree", "add", "-q", "../feature"]);
+    main.git_env(["hub", "sync", "--all"]);
     for change in [
-        "set A=1 TOKEN='plum tree$1'",
-        "set A=2",
-        "unset GONE",
-        "unset -f app.yaml 'hosts[1]'",
-        "set -f app.yaml pool=5 more.x=y",
+        &["set", "A=1", "TOKEN=plum tree$1"][..],
+        &["set", "A=2"],
+        &["unset", "GONE"],
+        &["unset", "-f", "app.yaml", "hosts[1]"],
+        &["set", "-f", "app.yaml", "pool=5", "more.x=y"],
     ] {
-        main.ok(&format!("git env {change} --apply --correlation-id trial"));
+        main.git_env([change, &["--apply", "--correlation-id", "trial"]].concat());
     }
     let wanted = [".env", "app.yaml"].map(|file| main.read(file));
-    main.ok("git env set OTHER=1 --apply && git env undo && git env undo --correlation-id trial");
+    main.git_env(["set", "OTHER=1", "--apply"]);
+    main.git_env(["undo"]);
+    main.git_env(["undo", "--correlation-id", "trial"]);
 
     assert!(
-        !main.ok("git env replay --correlation-id trial").says("staged").all().contains("plum")
+        !main
+            .git_env(["replay", "--correlation-id", "trial"])
+            .stderr_has("staged")
+            .both_streams()
+            .contains("plum")
     );
     assert_eq!(main.read(".env"), "A=0\nGONE=1\n");
-    main.ok("git env apply && git env replay --correlation-id trial --to feature");
+    main.git_env(["apply"]);
+    main.git_env(["replay", "--correlation-id", "trial", "--to", "feature"]);
     let feature = main.at("../feature");
-    feature.ok("git env apply && git env replay --correlation-id trial").says("nothing to change");
+    feature.git_env(["apply"]);
+    feature.git_env(["replay", "--correlation-id", "trial"]).stderr_has("nothing to change");
     for tree in [&main, &feature] {
         assert_eq!([".env", "app.yaml"].map(|file| tree.read(file)), wanted);
     }
-    main.sh("git env replay --correlation-id trail").exits(1).says("did you mean trial?");
-    main.sh("git env replay").exits(2);
+    main.try_git_env(["replay", "--correlation-id", "trail"])
+        .exits(1)
+        .stderr_has("did you mean trial?");
+    main.try_git_env(["replay"]).exits(2);
 }
 
 #[test]
-fn a_range_takes_both_of_its_ends() {
+fn a_range_includes_both_ends() {
     let project = Sandbox::new("");
-    project.ok("for key in A B C D; do git env set $key=1 --apply; done && git env set T=1 --temporary && : > .env");
-    let ids = column(&project.json("log")["entries"], "id");
+    project.sh("for key in A B C D; do git env set $key=1 --apply; done && git env set T=1 --temporary && : > .env");
+    let ids = column(&project.git_env_json(["log"])["entries"], "id");
     let id = |age: usize| ids[age].as_str().unwrap();
-    project.ok(&format!("git env replay {}..{} --apply", id(3), id(2)));
+    project.git_env(["replay", &format!("{}..{}", id(3), id(2)), "--apply"]);
     assert_eq!(project.read(".env"), "B=1\nC=1\n");
     project
-        .ok(&format!("git env replay {}.. --apply", id(1)))
-        .says("not replayed: temporary overrides");
+        .git_env(["replay", &format!("{}..", id(1)), "--apply"])
+        .stderr_has("not replayed: temporary overrides");
     assert_eq!(project.read(".env"), "B=1\nC=1\nD=1\n");
-    project.sh(&format!("git env replay {}..{}", id(2), id(3))).exits(1).says("the older first");
+    project
+        .try_git_env(["replay", &format!("{}..{}", id(2), id(3))])
+        .exits(1)
+        .stderr_has("the older change first");
 }

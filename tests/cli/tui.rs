@@ -1,13 +1,12 @@
 //! The terminal UI: the real binary in tmux, at 80 by 24.
 
-use crate::client::Client;
-use crate::sandbox::{Sandbox, ask, column, wait_until};
-use crate::terminal::Terminal;
+use crate::sandbox::{McpClient, Sandbox, Terminal, column, server_variable, wait_until};
 
 struct Screen<'a>(Terminal<'a>);
 
 impl<'a> Screen<'a> {
-    /// Afterwards the shell prints the exit status, and whether the terminal is as it was.
+    /// Starts the UI. When the UI exits, the shell prints the exit status and whether the terminal
+    /// settings were restored.
     fn open(project: &'a Sandbox, variables: &str) -> Self {
         let screen = Self(Terminal::open(project));
         screen.resize(80, 24);
@@ -21,9 +20,9 @@ impl<'a> Screen<'a> {
         self.0.tmux(&["resize-window", "-x", &width.to_string(), "-y", &height.to_string()]);
     }
 
-    /// Waits until `text` shows, and returns the screen once it has settled.
+    /// Waits until `text` is on the screen, and returns the screen when it has stopped changing.
     #[track_caller]
-    fn shows(&self, text: &str) -> String {
+    fn wait_for(&self, text: &str) -> String {
         let mut last = String::new();
         wait_until(text, || {
             let earlier = std::mem::replace(&mut last, self.0.tmux(&["capture-pane", "-p"]));
@@ -32,11 +31,11 @@ impl<'a> Screen<'a> {
         last
     }
 
-    /// `keys` are tmux's names for them, or text.
+    /// Sends `keys`, which are tmux key names or text, and waits until `expected` is on the screen.
     #[track_caller]
-    fn press(&self, keys: &[&str], then: &str) -> String {
+    fn press(&self, keys: &[&str], expected: &str) -> String {
         self.0.tmux(&[&["send-keys"], keys].concat());
-        self.shows(then)
+        self.wait_for(expected)
     }
 
     fn paste(&self, text: &str) {
@@ -44,8 +43,9 @@ impl<'a> Screen<'a> {
     }
 }
 
-/// Keeps each line's length, since the boxes end where it does.
-fn steady(screen: &str) -> String {
+/// Replaces ids, times and pids by `#`. Each line keeps its length, so that the borders stay
+/// aligned.
+fn mask_changing_text(screen: &str) -> String {
     let variable =
         regex::bytes::RegexBuilder::new(r"env-snap-\S+|\d{4}-\d\d-\d\d [\d:]+|pid \d+ *")
             .unicode(false)
@@ -66,8 +66,10 @@ fn every_view_at_80_by_24() {
     project.write(".env.local", "LEVEL=louder\n");
     let service = "[services.job]\ncommand = \"echo signed in with $DB_PASSWORD; exec sleep 600\"\nready = { type = \"log_pattern\", pattern = \"signed\" }\n";
     project.write(".git-env.toml", format!("[vars]\nLEVEL = {{ enum = [\"info\", \"debug\"] }}\nNEEDED = {{ required = true }}\n{service}"));
-    project.ok("git env set HOST=localhost --apply && git env service start && git env set DB_PASSWORD=plum-tree-2 ADDED=1");
-    Client::start(&project, "")
+    project.git_env(["set", "HOST=localhost", "--apply"]);
+    project.git_env(["service", "start"]);
+    project.git_env(["set", "DB_PASSWORD=plum-tree-2", "ADDED=1"]);
+    McpClient::start(&project, "")
         .ok("env_request", serde_json::json!({"name": "STRIPE_KEY", "reason": "To try a payment"}));
     let screen = Screen::open(&project, "");
     let views = [
@@ -78,7 +80,7 @@ fn every_view_at_80_by_24() {
         screen.press(&["Tab"], "signed in"),
         screen.press(&["Tab"], "[Log"),
     ];
-    insta::assert_snapshot!(steady(&views.join("\n")));
+    insta::assert_snapshot!(mask_changing_text(&views.join("\n")));
     screen.resize(20, 6);
     screen.press(&["Tab", "?"], "Keys");
     screen.resize(120, 40);
@@ -95,30 +97,31 @@ fn edits_are_staged_and_applied_while_the_screen_stays_live() {
         project.read(".git-env.toml")
             + "before_start = \"while [ -e hold ]; do sleep 0.05; done\"\n",
     );
-    project.ok("git env service start && touch hold");
+    project.git_env(["service", "start"]);
+    project.run("touch", ["hold"]);
     let screen = Screen::open(&project, "");
     screen.press(&["e", "BSpace", "2", "Enter"], "Changes (1)");
     screen.press(&["Down", "Enter", "?", "Enter"], "Changes (2)");
     screen.press(&["Down", "d"], "Changes (3)");
     screen.press(&["a", "TLS_KEY", "Enter"], "TLS_KEY (hidden)");
     screen.paste("plum-tree-1\nplum-tree-2\n");
-    assert!(!screen.shows("2 lines").contains("plum"));
+    assert!(!screen.wait_for("2 lines").contains("plum"));
     assert!(!screen.press(&["Enter"], "Changes (4)").contains("plum"));
     assert_eq!(project.get("A"), "1");
 
     screen.press(&["Tab", "a"], "stopping web");
     screen.press(&["Tab", "Tab"], "Output of web");
-    project.ok("rm hold");
-    screen.shows("applied 4 changes");
+    project.remove("hold");
+    screen.wait_for("applied 4 changes");
     assert_eq!(
-        ["B", "TLS_KEY", "GONE"].map(|key| ask(port, key).unwrap()),
+        ["B", "TLS_KEY", "GONE"].map(|key| server_variable(port, key).unwrap()),
         ["2!?", "plum-tree-1\nplum-tree-2", "(unset)"]
     );
 
     screen.press(&["3", "Down"], "+GONE=1");
     screen.press(&["Enter"], "[y/N]");
     screen.press(&["y"], "applied 4 changes");
-    assert_eq!(ask(port, "B").unwrap(), "1!");
+    assert_eq!(server_variable(port, "B").unwrap(), "1!");
     screen.press(&["4"], "Output of web");
     screen.press(&["s"], "web: stopped");
     screen.press(&["Enter"], "web is ready");
@@ -126,9 +129,10 @@ fn edits_are_staged_and_applied_while_the_screen_stays_live() {
 
 #[test]
 #[ignore = "needs tmux"]
-fn a_failed_restart_is_told_and_a_signal_during_one_rolls_back() {
+fn a_failed_restart_is_shown_and_a_signal_during_a_restart_rolls_back() {
     let (project, port) = Sandbox::with_server("MODE=fine\n");
-    project.ok("git env service start && git env set MODE=crash");
+    project.git_env(["service", "start"]);
+    project.git_env(["set", "MODE=crash"]);
     let screen = Screen::open(&project, "");
     screen.press(&["2", "a"], "rolled back: the files are as they were");
     project.write(
@@ -137,32 +141,35 @@ fn a_failed_restart_is_told_and_a_signal_during_one_rolls_back() {
     );
     screen.press(&["a"], "working");
     wait_until("the wait has begun", || project.has("held"));
-    project.ok("kill -TERM $(cat ~/pid)");
-    screen.shows("exit 143, restored");
-    assert_eq!((project.get("MODE"), ask(port, "MODE").unwrap()), ("fine".into(), "fine".into()));
+    project.sh("kill -TERM $(cat ~/pid)");
+    screen.wait_for("exit 143, restored");
+    assert_eq!(
+        (project.get("MODE"), server_variable(port, "MODE").unwrap()),
+        ("fine".into(), "fine".into())
+    );
 }
 
 #[test]
 #[ignore = "needs tmux"]
-fn unmasking_exporting_and_looking_at_another_environment() {
+fn the_ui_can_unmask_export_and_show_another_environment() {
     let project = Sandbox::new("A_KEY=plum-tree-1\nB=1\n");
     project.write(".env.staging", "B=2\n");
     let screen = Screen::open(&project, "");
     screen.press(&["m"], "unmasked: plum-tree-1");
     assert!(!screen.press(&["Down"], ".env:2").contains("plum"));
-    assert_eq!(column(&project.json("log")["entries"], "operation"), ["reveal"]);
+    assert_eq!(column(&project.git_env_json(["log"])["entries"], "operation"), ["reveal"]);
     screen.press(&["x", "Enter", "n"], "wrote 1 variable to export.env");
     assert_eq!(project.read("export.env"), "B=1\n");
 
     screen.press(&["E"], "staging (not in use): 2 variables");
     screen.press(&["e", "3", "Enter"], "staged for .env.staging: 23");
     screen.press(&["U", "y"], "staging: 2 variables");
-    assert_eq!(project.json("status")["environment"], "staging");
+    assert_eq!(project.git_env_json(["status"])["environment"], "staging");
 }
 
 #[test]
 #[ignore = "needs tmux"]
-fn among_ten_thousand_it_searches_filters_and_notices_outside_edits() {
+fn search_filter_and_reload_work_with_ten_thousand_variables() {
     let project = Sandbox::new(
         &(0..10_000)
             .map(|n| format!("V{n:04}_{}=plum-{n}\n", if n % 100 == 0 { "KEY" } else { "NAME" }))
@@ -172,21 +179,21 @@ fn among_ten_thousand_it_searches_filters_and_notices_outside_edits() {
     screen.press(&["G"], ".env:10000");
     screen.press(&["/", "v12", "Enter"], "100 of 10000 variables (/v12)");
     screen.press(&["f"], "1 of 10000 variables (secrets, /v12)");
-    project.ok("echo V12_TOKEN=plum >> .env");
-    screen.shows("2 of 10001 variables");
+    project.append(".env", "V12_TOKEN=plum\n");
+    screen.wait_for("2 of 10001 variables");
     let styled = screen.0.tmux(&["capture-pane", "-pe"]);
     assert!(
         styled.contains("7m")
             && !["[32m", "[36m", "[38;"].iter().any(|colour| styled.contains(colour))
     );
-    project.ok("echo \"A='\" >> .env");
-    screen.shows("never closed");
+    project.append(".env", "A='\n");
+    screen.wait_for("has no closing quote");
 }
 
 #[test]
 #[ignore = "needs tmux"]
 #[cfg(debug_assertions)]
-fn the_terminal_comes_back_after_a_panic() {
+fn the_terminal_is_restored_after_a_panic() {
     let project = Sandbox::new("A=1\n");
     let screen = Screen::open(&project, "");
     assert!(screen.press(&["F12"], "exit 2, restored").contains("panicked"));
@@ -195,35 +202,36 @@ fn the_terminal_comes_back_after_a_panic() {
 
 #[test]
 #[ignore = "needs tmux"]
-fn it_ends_when_its_terminal_is_closed() {
+fn the_ui_exits_when_its_terminal_is_closed() {
     let project = Sandbox::new("A=1\n");
     drop(Screen::open(&project, ""));
     wait_until("it has ended", || {
-        !project.sh("ps -o stat= -p $(cat ~/pid)").stdout.starts_with(['R', 'S'])
+        !project.try_sh("ps -o stat= -p $(cat ~/pid)").stdout.starts_with(['R', 'S'])
     });
 }
 
 #[test]
-fn it_refuses_to_start_without_a_terminal() {
-    Sandbox::new("A=1\n").sh("git env ui").exits(2).says("needs a terminal");
+fn the_ui_refuses_to_start_without_a_terminal() {
+    Sandbox::new("A=1\n").try_git_env(["ui"]).exits(2).stderr_has("needs a terminal");
 }
 
 #[test]
 #[ignore = "needs tmux"]
 fn an_edit_changes_only_what_was_typed() {
     let project = Sandbox::new("H=h\nA=${NONE:-d e}\nB=\"${H}\\nx \\$y\"\nC=${H}\n");
-    project.ok("git env set 'C=a$H' && git env set --template 'D=${H}/z'");
+    project.git_env(["set", "C=a$H"]);
+    project.git_env(["set", "--template", "D=${H}/z"]);
     let screen = Screen::open(&project, "");
     screen.press(&["e", "Enter"], "the value stays");
     let edit = ["e", "!", "Enter", "Down"];
     screen.press(&[edit, edit, edit, edit].concat(), "${H}/z!");
     screen.press(&["a"], "Name of");
     screen.paste("export E=\"x y\" # c\nF=2\n");
-    screen.shows("Changes (6)");
+    screen.wait_for("Changes (6)");
     assert!(!screen.press(&["a", "G=pg://app:plum"], "(hidden)").contains("plum"));
     screen.press(&["Escape"], "q quit");
     screen.press(&["2", "a"], "applied 6 changes");
-    project.ok("git env set H=i NONE=n --apply");
+    project.git_env(["set", "H=i", "NONE=n", "--apply"]);
     assert_eq!(
         ["A", "B", "C", "D", "E", "F"].map(|key| project.get(key)),
         ["n!", "i\nx $y!", "a$H!", "i/z!", "x y", "2"]
@@ -233,19 +241,20 @@ fn an_edit_changes_only_what_was_typed() {
 
 #[test]
 #[ignore = "needs tmux"]
-fn an_unmasked_value_goes_when_its_file_changes() {
+fn an_unmasked_value_is_masked_again_when_its_file_changes() {
     let project = Sandbox::new("A_KEY=plum-tree-1\n");
     let screen = Screen::open(&project, "");
     screen.press(&["m"], "unmasked: plum-tree-1");
     project.write(".env", "A_KEY=plum-tree-2\nB=1\n");
-    assert!(!screen.shows("2 variables").contains("plum"));
+    assert!(!screen.wait_for("2 variables").contains("plum"));
 }
 
 #[test]
 #[ignore = "needs tmux"]
 fn closing_the_terminal_during_a_restart_rolls_back() {
     let (project, port) = Sandbox::with_server("A=1\n");
-    project.ok("git env service start && git env set A=2");
+    project.git_env(["service", "start"]);
+    project.git_env(["set", "A=2"]);
     project.write(
         ".git-env.toml",
         project.read(".git-env.toml") + "before_start = \"touch held; sleep 600\"\n",
@@ -255,15 +264,16 @@ fn closing_the_terminal_during_a_restart_rolls_back() {
     wait_until("the wait has begun", || project.has("held"));
     drop(screen);
     wait_until("it is as it was", || {
-        project.read(".env").contains("A=1") && ask(port, "A").as_deref() == Some("1")
+        project.read(".env").contains("A=1") && server_variable(port, "A").as_deref() == Some("1")
     });
 }
 
 #[test]
 #[ignore = "needs tmux"]
-fn dropping_an_edit_leaves_that_of_another_environment() {
+fn dropping_an_edit_keeps_the_edit_of_another_environment() {
     let project = Sandbox::new("A=1\n");
-    project.ok("git env set A=2 && git env set -f .env.production A=3");
+    project.git_env(["set", "A=2"]);
+    project.git_env(["set", "-f", ".env.production", "A=3"]);
     Screen::open(&project, "").press(&["d"], "dropped 1 staged change");
-    assert_eq!(column(&project.json("status")["staged"], "file"), [".env.production"]);
+    assert_eq!(column(&project.git_env_json(["status"])["staged"], "file"), [".env.production"]);
 }

@@ -1,9 +1,9 @@
-//! `show`, `write` and `edit`.
+//! The commands that work on a whole file: `show`, `write` and `edit`.
 
 use serde_json::json;
 
-use crate::formats::with_file;
-use crate::sandbox::{Sandbox, files_under};
+use crate::sandbox::{Run, Sandbox, files_under};
+use crate::structured_files::with_file;
 
 const USERS: &str = "\
 url: postgres://app:plum-1@old/db
@@ -15,26 +15,26 @@ users:
 level: debug
 ";
 
-fn rewrite(project: &Sandbox, name: &str, filter: &str) -> crate::sandbox::Run {
-    project.sh(&format!("git env show {name} | {filter} | git env write {name} --apply"))
+fn rewrite(project: &Sandbox, name: &str, filter: &str) -> Run {
+    project.try_sh(&format!("git env show {name} | {filter} | git env write {name} --apply"))
 }
 
 #[test]
-fn show_numbers_its_lines_and_reveals_only_on_the_record() {
+fn show_numbers_its_lines_and_logs_each_reveal() {
     let project = with_file("a.yaml", "a: 1\r\npin: 1234");
-    assert_eq!(project.ok("git env show a.yaml").stdout, "a: 1\r\npin: \"***redacted***\"");
+    assert_eq!(project.git_env(["show", "a.yaml"]).stdout, "a: 1\r\npin: \"***redacted***\"");
     assert_eq!(
-        project.json("show a.yaml")["lines"][1],
+        project.git_env_json(["show", "a.yaml"])["lines"][1],
         json!({"number": 2, "text": "pin: \"***redacted***\""})
     );
-    assert_eq!(project.ok("git env show a.yaml --reveal").stdout, "a: 1\r\npin: 1234");
-    assert_eq!(project.json("log")["entries"][0]["operation"], "reveal");
+    assert_eq!(project.git_env(["show", "a.yaml", "--reveal"]).stdout, "a: 1\r\npin: 1234");
+    assert_eq!(project.git_env_json(["log"])["entries"][0]["operation"], "reveal");
     rewrite(&project, "a.yaml", "tr -d '\\r' | sed s/1/2/").exits(0);
     assert_eq!(project.read("a.yaml"), "a: 2\r\npin: 1234");
 }
 
 #[test]
-fn a_mask_follows_its_key() {
+fn a_masked_value_stays_with_its_key() {
     for (filter, expected) in [
         ("sed 3,4d", USERS.replace("  - name: ann\n    password: plum-2  # was plum-3\n", "")),
         ("sed s/@old/@new/", USERS.replace("@old", "@new")),
@@ -46,7 +46,7 @@ fn a_mask_follows_its_key() {
     ] {
         let project = with_file("a.yaml", USERS);
         let run = rewrite(&project, "a.yaml", filter).exits(0);
-        assert!(!run.all().contains("plum"), "{}", run.all());
+        assert!(!run.both_streams().contains("plum"), "{run}");
         assert_eq!(project.read("a.yaml"), expected, "{filter}");
     }
 }
@@ -86,7 +86,7 @@ fn a_reformatted_file_keeps_its_secrets() {
 }
 
 #[test]
-fn a_mask_whose_value_is_in_doubt_is_refused() {
+fn an_ambiguous_mask_is_refused() {
     for (name, text, filter) in [
         ("a.yaml", USERS, "sed s/password/note/"),
         ("a.yaml", USERS, "sed s/bob/eve/"),
@@ -113,7 +113,9 @@ fn a_mask_whose_value_is_in_doubt_is_refused() {
         ),
     ] {
         let project = with_file(name, text);
-        rewrite(&project, name, filter).exits(1).says("not clear which value this mask stands for");
+        rewrite(&project, name, filter)
+            .exits(1)
+            .stderr_has("not clear which value this ***redacted*** stands for");
         assert_eq!(project.read(name), text);
     }
 }
@@ -132,48 +134,59 @@ fn write_validates_before_it_stages() {
         project.write("../input", text);
         assert!(
             !project
-                .sh(&format!("git env write {name} < ../input"))
+                .try_sh(&format!("git env write {name} < ../input"))
                 .exits(2)
-                .says(cause)
-                .all()
+                .stderr_has(cause)
+                .both_streams()
                 .contains("plum")
         );
     }
-    assert_eq!(project.json("status")["staged"], json!([]));
+    assert_eq!(project.git_env_json(["status"])["staged"], json!([]));
     project.write("tracked.toml", "");
     project.commit_all();
-    project.sh("echo 'token = \"plum\"' | git env write tracked.toml").exits(1).says("git tracks");
+    project
+        .try_sh("echo 'token = \"plum\"' | git env write tracked.toml")
+        .exits(1)
+        .stderr_has("git tracks");
 }
 
 #[test]
 fn a_staged_file_merges_with_other_edits_or_stops() {
     let project = Sandbox::new("A=1\nB=1\nC=1\nD=1\n");
-    project
-        .ok("git env set D=2 && git env show .env | sed 's/A=1/A=2 # why/' | git env write .env");
+    project.git_env(["set", "D=2"]);
+    project.sh("git env show .env | sed 's/A=1/A=2 # why/' | git env write .env");
     assert_eq!(project.read(".env"), "A=1\nB=1\nC=1\nD=1\n");
     project.write(".env", "A=9\nB=1\nC=1\nD=1\n");
-    project.sh("git env apply").exits(1).says(".env was edited by hand after it was staged");
+    project
+        .try_git_env(["apply"])
+        .exits(1)
+        .stderr_has(".env was edited by hand after it was staged");
     project.write(".env", "A=1\nB=1\nC=3\nD=1\n");
-    project.ok("git env apply");
+    project.git_env(["apply"]);
     assert_eq!(project.read(".env"), "A=2 # why\nB=1\nC=3\nD=2\n");
 
-    project.ok("echo A=5 | git env write .env && git env set A=2 && git env apply");
+    project.sh("echo A=5 | git env write .env");
+    project.git_env(["set", "A=2"]);
+    project.git_env(["apply"]);
     assert_eq!(project.read(".env"), "A=2\n");
-    project
-        .ok("echo A=6 | git env write .env && git env reset .env && git env apply")
-        .says("nothing is staged");
+    project.sh("echo A=6 | git env write .env");
+    project.git_env(["reset", ".env"]);
+    project.git_env(["apply"]).stderr_has("nothing is staged");
 }
 
 #[test]
-fn write_and_edit_mend_a_file_that_does_not_parse() {
+fn write_and_edit_can_fix_a_file_that_does_not_parse() {
     let project = with_file("a.json", "{\"a\": 1");
-    project.ok("echo '{\"a\": 2}' | git env write a.json && git env set -f a.json b=3 && git env apply && git env undo");
+    project.sh("echo '{\"a\": 2}' | git env write a.json");
+    project.git_env(["set", "-f", "a.json", "b=3"]);
+    project.git_env(["apply"]);
+    project.git_env(["undo"]);
     assert_eq!(project.read("a.json"), "{\"a\": 1");
-    project.ok("GIT_EDITOR='echo } >>' git env edit a.json --reveal --apply");
+    project.sh("GIT_EDITOR='echo } >>' git env edit a.json --reveal --apply");
     assert_eq!(project.read("a.json"), "{\"a\": 1}\n");
 }
 
-fn drafts(project: &Sandbox) -> usize {
+fn count_drafts(project: &Sandbox) -> usize {
     files_under(&project.home.join(".local/state"))
         .iter()
         .filter(|path| path.to_string_lossy().contains("/drafts/"))
@@ -184,25 +197,33 @@ fn drafts(project: &Sandbox) -> usize {
 fn edit_opens_a_private_masked_copy_with_what_is_staged() {
     let project = Sandbox::new("A=1\nTOKEN=plum-1\n");
     project.write("../my editor", "ls -l \"$1\" >&2; cat \"$1\" >&2; sed -i.bak s/A=1/A=2/ \"$1\"");
-    project.ok("git config core.editor 'sh ~/\"my editor\"' && git env set B=3");
-    let run = project.ok("git env edit").says("-rw-------").says("B=3").says("staged");
-    assert!(!run.all().contains("plum") && !run.all().contains("/project/"), "{}", run.all());
-    project.ok("git env apply");
-    assert_eq!((project.read(".env").as_str(), drafts(&project)), ("A=2\nTOKEN=plum-1\nB=3\n", 0));
-    project.ok("GIT_EDITOR=true git env edit").says("nothing to change");
-    project.sh("GIT_EDITOR=false git env edit").exits(2).says("the editor failed");
-    assert_eq!(drafts(&project), 0);
+    project.git(["config", "core.editor", "sh ~/\"my editor\""]);
+    project.git_env(["set", "B=3"]);
+    let run =
+        project.git_env(["edit"]).stderr_has("-rw-------").stderr_has("B=3").stderr_has("staged");
+    assert!(
+        !run.both_streams().contains("plum") && !run.both_streams().contains("/project/"),
+        "{run}"
+    );
+    project.git_env(["apply"]);
+    assert_eq!(
+        (project.read(".env").as_str(), count_drafts(&project)),
+        ("A=2\nTOKEN=plum-1\nB=3\n", 0)
+    );
+    project.sh("GIT_EDITOR=true git env edit").stderr_has("nothing to change");
+    project.try_sh("GIT_EDITOR=false git env edit").exits(2).stderr_has("the editor failed");
+    assert_eq!(count_drafts(&project), 0);
 }
 
 #[test]
-fn typing_that_does_not_parse_is_kept() {
+fn edited_text_that_does_not_parse_is_kept_as_a_draft() {
     let project = with_file("a.yaml", USERS);
     let run = project
-        .sh("GIT_EDITOR='echo \"typed: [1\" >>' git env edit a.yaml")
+        .try_sh("GIT_EDITOR='echo \"typed: [1\" >>' git env edit a.yaml")
         .exits(2)
-        .says("not valid YAML");
+        .stderr_has("not valid YAML");
     let command = run.stderr.split('`').find(|piece| piece.starts_with("git env write")).unwrap();
-    project.ok(&format!(
+    project.sh(&format!(
         "sed -i.bak 's/\\[1/1/' {} && {command} --apply",
         command.split_once("< ").unwrap().1
     ));

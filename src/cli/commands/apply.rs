@@ -1,25 +1,26 @@
-//! `git env apply`
+//! `git env apply`: writes the staged changes to the files.
 
-use crate::change;
-use crate::cli::complete::offer;
+use crate::cli::complete::complete_names;
 use crate::cli::flags::ChangeFlags;
 use crate::cli::ui::{Exit, Ui};
+use crate::edit;
 use crate::error::Result;
-use crate::query::Names;
-use crate::workspace::Workspace;
+use crate::project::{Project, Selection};
+use crate::query::CompletionKind;
 
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  git env apply --dry-run")]
+#[command(after_help = "If a service does not become ready, the change is rolled back.\n\n\
+    Example:\n  git env apply --dry-run")]
 pub struct Args {
-    /// Only the changes to these keys
+    /// Apply only the changes to these keys (default: all staged changes)
     #[arg(value_name = "KEY")]
-    #[arg(add = offer(Names::Staged))]
+    #[arg(add = complete_names(CompletionKind::Staged))]
     keys: Vec<String>,
     #[command(flatten)]
     change: ChangeFlags,
 }
 
-pub fn run(ui: &mut Ui, workspace: &Workspace, args: Args) -> Result<Exit> {
-    let outcome = change::apply(workspace, &args.keys, &args.change.options(), ui)?;
+pub fn run(ui: &mut Ui, project: &Project, selection: &Selection, args: Args) -> Result<Exit> {
+    let outcome = edit::apply(project, selection, &args.keys, &args.change.options(), ui)?;
     ui.report(&outcome)
 }

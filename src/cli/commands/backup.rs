@@ -1,19 +1,19 @@
-//! `git env backup`
+//! `git env backup`: lists, restores and purges backups.
 
 use super::restore::RestoreFlags;
-use crate::change::{self, Purged};
-use crate::cli::complete::offer;
+use crate::cli::complete::complete_names;
 use crate::cli::flags::FileFlag;
-use crate::cli::render::{self, Render};
-use crate::cli::ui::{Exit, PLAIN, Ui, YELLOW};
+use crate::cli::render;
+use crate::cli::style::{PLAIN, YELLOW};
+use crate::cli::ui::{Exit, Render, Ui};
+use crate::display::{self, pluralize};
 use crate::error::{Error, Kind, Result};
-use crate::notes::counted;
-use crate::query::Names;
-use crate::query::{self, Backups};
+use crate::history::{self, PurgeOutcome};
+use crate::project::{Project, Selection};
+use crate::query::{self, Backups, CompletionKind};
 use crate::store::Backup;
-use crate::workspace::Workspace;
 
-/// Bring back plain copies of a file, which outlive the clone and need no key
+/// Restore unencrypted file copies, kept outside the repository
 #[derive(clap::Subcommand)]
 #[command(defer = true)]
 #[command(after_help = "Example:\n  git env backup restore .env")]
@@ -23,86 +23,94 @@ pub enum Command {
     List {
         #[command(flatten)]
         file: FileFlag,
-        /// Those of other work trees too, also removed ones
+        /// Also list the backups of other work trees, including deleted work trees
         #[arg(long)]
         all: bool,
     },
-    /// Bring back one version of a file
+    /// Restore a file from a backup
     #[command(after_help = "Example:\n  git env backup restore .env")]
     Restore {
-        /// An id or its start; or a file, for its newest version that differs from it
+        /// A backup's id, or the start of its id; or a file name, to restore the newest backup that
+        /// differs from that file
         backup: Option<String>,
         #[command(flatten)]
         flags: RestoreFlags,
     },
-    /// Remove a variable's old values from all backups, snapshots and records, for good
+    /// Permanently remove a variable's old values from all backups, snapshots and change records
     #[command(after_help = "Example:\n  git env backup purge STRIPE_KEY")]
     Purge {
-        #[arg(add = offer(Names::Keys))]
+        /// The name of the variable
+        #[arg(add = complete_names(CompletionKind::Keys))]
         key: String,
-        /// Count what holds them, and remove nothing
+        /// Count the old values, without removing anything
         #[arg(short = 'n', long)]
         dry_run: bool,
     },
 }
 
-pub fn run(ui: &mut Ui, workspace: &Workspace, command: Command) -> Result<Exit> {
+pub fn run(
+    ui: &mut Ui,
+    project: &Project,
+    selection: &Selection,
+    command: Command,
+) -> Result<Exit> {
     match command {
         Command::List { file, all } => {
-            ui.report(&query::backups(workspace, file.path(workspace)?.as_ref(), all)?)
+            ui.report(&query::backups(project, file.path(project)?.as_ref(), all)?)
         }
         Command::Restore { backup, flags } => {
-            flags.run(ui, workspace, backup, change::restore_backup)
+            flags.run(ui, project, selection, backup, history::restore_backup)
         }
         Command::Purge { key, dry_run } => {
-            if !dry_run && !ui.said_yes() {
-                let preview = change::purge(workspace, &key, true, ui)?;
-                let question = format!("Remove {}, for good?", extent(&preview));
-                if preview.values > 0 && !(ui.asks() && ui.confirm(&question)) {
-                    return Err(Error::new(
-                        Kind::Refused,
-                        "a purge cannot be undone, and was not confirmed",
-                    )
-                    .hint(format!("`--yes` removes {}", extent(&preview))));
-                }
+            if !dry_run && !ui.assumes_yes() {
+                confirm_purge(ui, project, selection, &key)?;
             }
-            let purged = change::purge(workspace, &key, dry_run, ui)?;
+            let purged = history::purge(project, selection, &key, dry_run, ui)?;
             ui.report(&purged)
         }
     }
 }
 
-fn extent(purged: &Purged) -> String {
+/// Fails unless the user agrees to the purge, or there is nothing to remove.
+fn confirm_purge(ui: &mut Ui, project: &Project, selection: &Selection, key: &str) -> Result<()> {
+    let preview = history::purge(project, selection, key, true, ui)?;
+    if preview.values == 0 {
+        return Ok(());
+    }
+    let summary = purge_summary(&preview);
+    if ui.can_ask() && ui.ask_default_no(&format!("Permanently remove {summary}?")) {
+        return Ok(());
+    }
+    Err(Error::new(Kind::Refused, "a purge cannot be undone, and was not confirmed")
+        .hint_text(format!("use `--yes` to remove {summary}")))
+}
+
+fn purge_summary(purged: &PurgeOutcome) -> String {
     format!(
         "{} of {} from {}, {} and {}",
-        counted(purged.values, "old value"),
+        pluralize(purged.values, "old value"),
         purged.variable,
-        counted(purged.backups, "backup"),
-        counted(purged.snapshots, "snapshot"),
-        counted(purged.records, "change record"),
+        pluralize(purged.backups, "backup"),
+        pluralize(purged.snapshots, "snapshot"),
+        pluralize(purged.records, "change record"),
     )
 }
 
 impl Render for Backups {
     fn render(&self, ui: &mut Ui) {
         let row = |backup: &Backup| {
-            [backup.id.clone(), render::time(backup.timestamp), backup.file.to_string()]
+            [backup.id.clone(), display::local_time(backup.timestamp), backup.file.to_string()]
         };
-        render::table(
-            ui,
-            "",
-            [YELLOW, PLAIN, PLAIN],
-            &self.backups.iter().map(row).collect::<Vec<_>>(),
-        );
+        render::table(ui, "", [YELLOW, PLAIN, PLAIN], self.backups.iter().map(row));
     }
 }
 
-impl Render for Purged {
+impl Render for PurgeOutcome {
     fn render(&self, ui: &mut Ui) {
         ui.say(format!(
             "{} {}",
             if self.dry_run { "would remove" } else { "removed" },
-            extent(self)
+            purge_summary(self)
         ));
     }
 }

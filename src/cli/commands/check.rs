@@ -1,37 +1,45 @@
-//! `git env check`
+//! `git env check`: reports problems in the config.
 
 use std::collections::HashSet;
 
-use crate::check::{self, Checked, Problem, Severity};
+use crate::check::{self, CheckReport, Problem, Severity};
 use crate::cli::flags::ServiceFlag;
-use crate::cli::render::Render;
-use crate::cli::ui::{BOLD, Exit, PLAIN, RED, Ui, YELLOW};
+use crate::cli::style::{BOLD, PLAIN, RED, YELLOW};
+use crate::cli::ui::{Exit, Render, Ui};
+use crate::display::{comma_list, pluralize};
 use crate::error::{Error, Kind, Result};
-use crate::notes::{counted, listed};
-use crate::workspace::Workspace;
+use crate::project::{Project, Selection};
+use crate::wording::Wording;
+
+/// No more hints than this are printed after the list of problems.
+const MAX_HINTS: usize = 12;
 
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  git env check -e production --strict")]
 pub struct Args {
-    /// Also name keys that the code uses and nothing sets, and the reverse
+    /// Also report keys that the source code uses but no file sets, and keys that are set but never
+    /// used
     #[arg(long)]
     code: bool,
-    /// Exit 1 for warnings too
+    /// Also exit with status 1 if there are only warnings
     #[arg(long)]
     strict: bool,
     #[command(flatten)]
     service: ServiceFlag,
 }
 
-pub fn run(ui: &mut Ui, workspace: &mut Workspace, args: Args) -> Result<Exit> {
-    args.service.aim(workspace)?;
-    ui.report(&check::check(workspace, args.code, args.strict)?)
+pub fn run(ui: &mut Ui, project: &Project, selection: &Selection, args: Args) -> Result<Exit> {
+    let selection = &args.service.select(project, selection)?;
+    ui.report(&check::check(project, selection, args.code, args.strict)?)
 }
 
-/// For a command that these errors stop. In text each gets a line, and in JSON they are the message.
-pub fn refusal(ui: &mut Ui, problems: &[Problem]) -> Error {
-    let lines: Vec<_> =
-        problems.iter().map(|problem| format!("{}{}", problem.place(), problem.message)).collect();
+/// Builds the error for a command that cannot run because of `problems`. In text mode, each
+/// problem is printed on its own line first. In JSON mode, the problems become the message.
+pub fn failed_check_error(ui: &mut Ui, problems: &[Problem]) -> Error {
+    let lines: Vec<_> = problems
+        .iter()
+        .map(|problem| format!("{}{}", problem.location_prefix(), problem.message))
+        .collect();
     if ui.is_json() {
         return Error::new(Kind::Invalid, lines.join("; "));
     }
@@ -41,7 +49,7 @@ pub fn refusal(ui: &mut Ui, problems: &[Problem]) -> Error {
     Error::new(Kind::Invalid, "the check failed, so the command was not run")
 }
 
-impl Render for Checked {
+impl Render for CheckReport {
     fn render(&self, ui: &mut Ui) {
         for problem in &self.problems {
             let label = if problem.severity == Severity::Error {
@@ -49,21 +57,29 @@ impl Render for Checked {
             } else {
                 (YELLOW.bold(), "warning")
             };
-            ui.spans(&[(BOLD, &problem.place()), label, (PLAIN, ": "), (PLAIN, &problem.message)]);
+            ui.spans(&[
+                (BOLD, &problem.location_prefix()),
+                label,
+                (PLAIN, ": "),
+                (PLAIN, &problem.message),
+            ]);
         }
-        let files = if self.files.is_empty() { "no files yet".into() } else { listed(&self.files) };
+        let files =
+            if self.files.is_empty() { "no files yet".into() } else { comma_list(&self.files) };
         ui.say(match self.problems.len() {
             0 => format!("no problems in {} ({files})", self.environment),
             _ => format!(
                 "{} and {} in {} ({files})",
-                counted(self.errors, "error"),
-                counted(self.warnings, "warning"),
+                pluralize(self.errors, "error"),
+                pluralize(self.warnings, "warning"),
                 self.environment
             ),
         });
-        let mut said = HashSet::new();
-        let hints = self.problems.iter().filter_map(|problem| problem.hint.as_ref());
-        hints.filter(|hint| said.insert(*hint)).take(12).for_each(|hint| ui.hint(hint));
+        let mut seen = HashSet::new();
+        let hints = self.problems.iter().filter_map(|problem| Some(problem.hint.as_ref()?.text()));
+        for hint in hints.filter(|hint| seen.insert(hint.clone())).take(MAX_HINTS) {
+            ui.hint(hint);
+        }
     }
 
     fn exit(&self) -> Exit {

@@ -1,19 +1,24 @@
-//! `git env edit`
+//! `git env edit`: edits a copy of a file in git's editor, and stages the result.
 
 use std::path::PathBuf;
 
-use crate::change::{Draft, Outcome};
 use crate::cli::flags::{ServiceFlag, StageFlags};
 use crate::cli::ui::{Exit, Ui};
+use crate::diagnostic::Hint;
+use crate::edit::Draft;
 use crate::error::{Error, Kind, Result};
+use crate::project::{Project, Selection};
 use crate::shell::shell_word;
 use crate::store::Status;
-use crate::workspace::Workspace;
+use crate::transaction::Outcome;
 
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  git env edit config/app.yaml --restart")]
+#[command(
+    after_help = "Secrets are shown as ***redacted***. If you leave that text in place, the secret \
+    keeps its value.\n\nExample:\n  git env edit config/app.yaml --restart"
+)]
 pub struct Args {
-    /// By default, the dotenv file that a new key would go to
+    /// The file to edit (default: the dotenv file where `set` would add a new key)
     file: Option<PathBuf>,
     #[command(flatten)]
     service: ServiceFlag,
@@ -21,41 +26,42 @@ pub struct Args {
     stage: StageFlags,
 }
 
-pub fn run(ui: &mut Ui, workspace: &mut Workspace, args: Args) -> Result<Exit> {
-    args.service.aim(workspace)?;
-    let file = args.file.as_deref().map(|file| workspace.path(file)).transpose()?;
-    let draft = Draft::open(workspace, file)?;
-    let outcome = until_valid(ui, workspace, &draft, &args.stage);
-    let is_taken = |outcome: &Outcome| !outcome.dry_run && outcome.status != Status::RolledBack;
-    if draft.is_untouched() || outcome.as_ref().is_ok_and(is_taken) {
-        draft.discard(workspace)?;
+pub fn run(ui: &mut Ui, project: &Project, selection: &Selection, args: Args) -> Result<Exit> {
+    let selection = &args.service.select(project, selection)?;
+    let file = args.file.as_deref().map(|file| project.to_tree_path(file)).transpose()?;
+    let draft = Draft::open(project, selection, file)?;
+    let outcome = edit_until_valid(ui, project, selection, &draft, &args.stage);
+    let is_accepted = |outcome: &Outcome| !outcome.dry_run && outcome.status != Status::RolledBack;
+    if draft.is_unchanged() || outcome.as_ref().is_ok_and(is_accepted) {
+        draft.discard(project)?;
     } else {
-        let (file, place) =
-            (args.file.unwrap_or(draft.file.under(&workspace.repo().root)), draft.place.display());
-        workspace.notes.hint(format!(
-            "your text is kept; mend it, then run `git env write {} < {}`",
+        let file = args.file.unwrap_or(draft.file.to_path(&project.repo().root));
+        project.notes.hint(Hint::FrontEnd(format!(
+            "your edits are saved in a draft file; fix them, then run `git env write {} < {}`",
             shell_word(file.display()),
-            shell_word(place)
-        ));
+            shell_word(draft.copy_path.display())
+        )));
     }
     ui.report(&outcome?)
 }
 
-fn until_valid(
+/// Opens the editor, and on a terminal offers to open it again until the text is accepted.
+fn edit_until_valid(
     ui: &mut Ui,
-    workspace: &Workspace,
+    project: &Project,
+    selection: &Selection,
     draft: &Draft,
     flags: &StageFlags,
 ) -> Result<Outcome> {
-    let can_be_mended =
+    let is_fixable =
         |error: &Error| matches!(error.kind, Kind::Syntax | Kind::Refused | Kind::TooLarge);
-    let timing = flags.timing(ui, workspace, &[])?;
+    let timing = flags.timing(ui, project, &[])?;
     loop {
-        draft.run_editor(workspace)?;
-        match draft.propose(workspace, timing, &flags.change.options(), ui) {
-            Err(error) if can_be_mended(&error) && ui.asks() => {
+        draft.run_editor(project)?;
+        match draft.propose(project, selection, timing, &flags.change.options(), ui) {
+            Err(error) if is_fixable(&error) && ui.can_ask() => {
                 ui.error(&error);
-                if !ui.offer("Open it again?") {
+                if !ui.ask_default_yes("Open it again?") {
                     return Err(Error::new(error.kind, "nothing was staged"));
                 }
             }

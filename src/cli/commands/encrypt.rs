@@ -1,21 +1,21 @@
-//! `git env encrypt` and `git env decrypt`
+//! `git env encrypt` and `git env decrypt`: move values into and out of encrypted files.
 
-use crate::change::{self, Selection};
-use crate::cli::complete::offer;
+use crate::cli::complete::complete_names;
 use crate::cli::flags::{FileFlag, ServiceFlag, StageFlags};
 use crate::cli::ui::{Exit, Ui};
 use crate::error::Result;
-use crate::query::Names;
-use crate::workspace::Workspace;
+use crate::project::{Project, Selection};
+use crate::query::CompletionKind;
+use crate::team::{self, MoveRequest};
 
 #[derive(clap::Args)]
 #[command(
     after_help = "Examples:\n  git env encrypt --apply\n  git env encrypt -e staging STRIPE_KEY"
 )]
 pub struct EncryptArgs {
-    /// By default, every secret of the nearest .env
+    /// The variables to encrypt (default: every secret in the nearest .env)
     #[arg(value_name = "KEY")]
-    #[arg(add = offer(Names::Keys))]
+    #[arg(add = complete_names(CompletionKind::Keys))]
     keys: Vec<String>,
     #[command(flatten)]
     flags: Flags,
@@ -24,11 +24,12 @@ pub struct EncryptArgs {
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  git env decrypt STRIPE_KEY --apply")]
 pub struct DecryptArgs {
-    /// By default, every value of the highest encrypted layer
+    /// The variables to decrypt (default: every value in the encrypted layer with the highest
+    /// priority)
     #[arg(value_name = "KEY")]
-    #[arg(add = offer(Names::Keys))]
+    #[arg(add = complete_names(CompletionKind::Keys))]
     keys: Vec<String>,
-    /// Also take them out of the encrypted file, for everyone
+    /// Also remove the values from the encrypted file, which affects the whole team
     #[arg(long)]
     remove: bool,
     #[command(flatten)]
@@ -46,36 +47,34 @@ struct Flags {
 }
 
 impl Flags {
-    fn select(
-        &self,
-        ui: &mut Ui,
-        workspace: &mut Workspace,
-        keys: Vec<String>,
-    ) -> Result<Selection> {
-        self.service.aim(workspace)?;
-        let own: Vec<_> = keys.iter().map(String::as_str).collect();
-        let timing = self.stage.timing(ui, workspace, &own)?;
-        Ok(Selection { keys, file: self.file.path(workspace)?, timing })
+    fn request(&self, ui: &mut Ui, project: &Project, keys: Vec<String>) -> Result<MoveRequest> {
+        let changed_keys: Vec<_> = keys.iter().map(String::as_str).collect();
+        let timing = self.stage.timing(ui, project, &changed_keys)?;
+        Ok(MoveRequest { keys, file: self.file.path(project)?, timing })
     }
 }
 
 pub fn encrypt(
     ui: &mut Ui,
-    workspace: &mut Workspace,
+    project: &Project,
+    selection: &Selection,
     EncryptArgs { keys, flags }: EncryptArgs,
 ) -> Result<Exit> {
-    let selection = flags.select(ui, workspace, keys)?;
-    let outcome = change::encrypt(workspace, &selection, &flags.stage.change.options(), ui)?;
+    let selection = &flags.service.select(project, selection)?;
+    let request = flags.request(ui, project, keys)?;
+    let outcome = team::encrypt(project, selection, &request, &flags.stage.change.options(), ui)?;
     ui.report(&outcome)
 }
 
 pub fn decrypt(
     ui: &mut Ui,
-    workspace: &mut Workspace,
+    project: &Project,
+    selection: &Selection,
     DecryptArgs { keys, remove, flags }: DecryptArgs,
 ) -> Result<Exit> {
-    let selection = flags.select(ui, workspace, keys)?;
+    let selection = &flags.service.select(project, selection)?;
+    let request = flags.request(ui, project, keys)?;
     let outcome =
-        change::decrypt(workspace, &selection, remove, &flags.stage.change.options(), ui)?;
+        team::decrypt(project, selection, &request, remove, &flags.stage.change.options(), ui)?;
     ui.report(&outcome)
 }

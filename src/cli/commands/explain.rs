@@ -1,48 +1,52 @@
-//! `git env explain`
+//! `git env explain`: shows where a variable's value comes from.
 
-use crate::cli::complete::offer;
+use crate::cli::complete::complete_names;
 use crate::cli::flags::ServiceFlag;
-use crate::cli::render::{self, Render};
-use crate::cli::ui::{BOLD, Exit, PLAIN, Ui};
+use crate::cli::render;
+use crate::cli::style::{BOLD, PLAIN};
+use crate::cli::ui::{Exit, Render, Ui};
+use crate::display::comma_list;
 use crate::error::Result;
-use crate::notes::listed;
-use crate::query::Names;
-use crate::query::{self, Explanation, Variable};
-use crate::workspace::Workspace;
+use crate::project::{Project, Selection};
+use crate::query::{self, CompletionKind, Explanation, Variable};
 
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  git env explain PORT -e production")]
 pub struct Args {
-    #[arg(add = offer(Names::Keys))]
+    /// The name of the variable
+    #[arg(add = complete_names(CompletionKind::Keys))]
     key: String,
     #[command(flatten)]
     service: ServiceFlag,
 }
 
-pub fn run(ui: &mut Ui, workspace: &mut Workspace, args: Args) -> Result<Exit> {
-    args.service.aim(workspace)?;
-    ui.report(&query::explain(workspace, &args.key, None)?)
+pub fn run(ui: &mut Ui, project: &Project, selection: &Selection, args: Args) -> Result<Exit> {
+    let selection = &args.service.select(project, selection)?;
+    ui.report(&query::explain(project, selection, &args.key, None)?)
 }
 
 impl Render for Explanation {
     fn render(&self, ui: &mut Ui) {
-        let place = |variable: &Variable| match variable.line {
+        let location = |variable: &Variable| match variable.line {
             Some(line) => format!("{}:{line}", variable.source),
             None => variable.source.clone(),
         };
         ui.line(BOLD, render::assignment(&self.variable));
         ui.line(
             PLAIN,
-            format!("  from {}, in environment {}", place(&self.variable), self.environment),
+            format!("  from {}, in environment {}", location(&self.variable), self.environment),
         );
-        self.loader
-            .iter()
-            .for_each(|loader| ui.line(PLAIN, format!("  as {} reads it", loader.title())));
-        if !self.references.is_empty() {
-            ui.line(PLAIN, format!("  built from {}", listed(&self.references)));
+        if let Some(loader) = &self.loader {
+            ui.line(PLAIN, format!("  as {} reads it", loader.title()));
         }
-        for hidden in &self.hides {
-            ui.line(PLAIN, format!("  hides {}: {}", place(hidden), render::assignment(hidden)));
+        if !self.references.is_empty() {
+            ui.line(PLAIN, format!("  built from {}", comma_list(&self.references)));
+        }
+        for overridden in &self.overridden {
+            ui.line(
+                PLAIN,
+                format!("  overrides {}: {}", location(overridden), render::assignment(overridden)),
+            );
         }
     }
 }

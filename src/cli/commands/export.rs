@@ -1,31 +1,31 @@
-//! `git env export`
+//! `git env export`: prints the variables for another program.
 
 use std::path::PathBuf;
 
-use crate::cli::flags::ChoiceFlags;
-use crate::cli::render::Render;
-use crate::cli::ui::{Exit, Ui};
+use crate::cli::flags::OverrideFlags;
+use crate::cli::ui::{Exit, Render, Ui};
+use crate::display::pluralize;
 use crate::error::Result;
-use crate::notes::counted;
-use crate::run::{self, ExportFormat, ExportRequest, Exported};
-use crate::workspace::Workspace;
+use crate::project::{Project, Selection};
+use crate::run::{self, ExportFormat, ExportOutcome, ExportRequest};
 
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  eval \"$(git env export --format shell --reveal)\"")]
 pub struct Args {
+    /// The output format
     #[arg(long, default_value = "dotenv")]
     format: FormatFlag,
-    /// Write this file, with mode 0600, instead of stdout
+    /// Write to this file instead of stdout; only you can read it (mode 0600)
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
-    /// Leave the secrets out, and exit 0
+    /// Omit the secrets, and exit with status 0
     #[arg(long)]
     no_secrets: bool,
-    /// Write secrets to a file that git tracks or would add
-    #[arg(long, value_name = "WHAT", value_parser = ["tracked"])]
+    /// Override a safety check: write secrets to a file that git tracks or does not ignore
+    #[arg(long, value_name = "CHECK", value_parser = ["tracked"])]
     allow: Vec<String>,
     #[command(flatten)]
-    choices: ChoiceFlags,
+    overrides: OverrideFlags,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -35,34 +35,34 @@ enum FormatFlag {
     Shell,
 }
 
-pub fn run(ui: &mut Ui, workspace: &mut Workspace, args: Args) -> Result<Exit> {
+pub fn run(ui: &mut Ui, project: &Project, selection: &Selection, args: Args) -> Result<Exit> {
     let format = match args.format {
         FormatFlag::Dotenv => ExportFormat::Dotenv,
         FormatFlag::Json => ExportFormat::Json,
         FormatFlag::Shell => ExportFormat::Shell,
     };
-    let choices = args.choices.choices(workspace)?;
+    let selection = &args.overrides.service.select(project, selection)?;
+    let choices = args.overrides.into_overrides()?;
     let request = ExportRequest {
         format,
-        choices,
+        overrides: choices,
         without_secrets: args.no_secrets,
         output: args.output,
         allow_tracked: !args.allow.is_empty(),
     };
-    let exported = run::export(workspace, &request, ui)?;
+    let exported = run::export(project, selection, &request, ui)?;
     ui.report(&exported)
 }
 
-impl Render for Exported {
+impl Render for ExportOutcome {
     fn render(&self, ui: &mut Ui) {
-        self.content.iter().for_each(|content| ui.file(content));
-        self.file.iter().for_each(|file| {
-            ui.say(format!(
-                "wrote {} to {}",
-                counted(self.exported.len(), "variable"),
-                file.display()
-            ))
-        });
+        if let Some(content) = &self.content {
+            ui.file(content);
+        }
+        if let Some(file) = &self.file {
+            let count = pluralize(self.exported.len(), "variable");
+            ui.say(format!("wrote {count} to {}", file.display()));
+        }
     }
 
     fn exit(&self) -> Exit {

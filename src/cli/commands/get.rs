@@ -1,18 +1,17 @@
-//! `git env get`
+//! `git env get`: prints the value of one variable.
 
-use crate::cli::complete::offer;
+use crate::cli::complete::complete_names;
 use crate::cli::flags::{FileFlag, ServiceFlag};
-use crate::cli::render::Render;
-use crate::cli::ui::{Exit, Ui};
+use crate::cli::ui::{Exit, Render, Ui};
 use crate::error::Result;
-use crate::query::Names;
-use crate::query::{self, Variable};
-use crate::workspace::Workspace;
+use crate::project::{Project, Selection};
+use crate::query::{self, CompletionKind, Variable};
 
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  curl \"$(git env get API_URL)/health\"")]
 pub struct Args {
-    #[arg(add = offer(Names::Keys))]
+    /// The name of the variable
+    #[arg(add = complete_names(CompletionKind::Keys))]
     key: String,
     #[command(flatten)]
     file: FileFlag,
@@ -20,13 +19,15 @@ pub struct Args {
     service: ServiceFlag,
 }
 
-pub fn run(ui: &mut Ui, workspace: &mut Workspace, args: Args) -> Result<Exit> {
-    args.service.aim(workspace)?;
-    ui.report(&query::get(workspace, &args.key, args.file.path(workspace)?.as_ref())?)
+pub fn run(ui: &mut Ui, project: &Project, selection: &Selection, args: Args) -> Result<Exit> {
+    let selection = &args.service.select(project, selection)?;
+    ui.report(&query::get(project, selection, &args.key, args.file.path(project)?.as_ref())?)
 }
 
 impl Render for Variable {
     fn render(&self, ui: &mut Ui) {
-        self.value.iter().for_each(|value| ui.value(value));
+        if let Some(value) = &self.value {
+            ui.value(value);
+        }
     }
 }

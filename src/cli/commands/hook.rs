@@ -1,37 +1,44 @@
-//! `git env hook`
+//! `git env hook`: installs and removes the git hooks that scan for secrets.
 
-use crate::cli::render::{self, Render};
-use crate::cli::ui::{BOLD, Exit, PLAIN, Ui};
+use crate::cli::render;
+use crate::cli::style::{BOLD, PLAIN};
+use crate::cli::ui::{Exit, Render, Ui};
 use crate::error::Result;
 use crate::hook::{self, Hook, HookStatus};
-use crate::workspace::Workspace;
+use crate::project::{Project, Selection};
 
-/// Have git refuse commits and pushes that would introduce a secret
+/// Install git hooks that block commits and pushes with secrets
 #[derive(clap::Subcommand)]
 #[command(defer = true)]
 #[command(after_help = "Example:\n  git env hook install")]
 pub enum Command {
-    /// Install the commit, merge and push hooks, beside those that are there
+    /// Install the commit, merge and push hooks; existing hooks keep working
     #[command(after_help = "Example:\n  git env hook install --worktrees")]
     Install {
-        /// Also have `git worktree add` bring the ignored config files of the main work tree
+        /// Also copy the main work tree's ignored config files into each work tree that `git
+        /// worktree add` creates
         #[arg(long)]
         worktrees: bool,
     },
-    /// Remove them, and leave things as they were
+    /// Remove the hooks of git env, and restore any earlier hooks
     #[command(after_help = "Example:\n  git env hook uninstall")]
     Uninstall,
-    /// Say whether commits are scanned; exits 1 if not
+    /// Show whether commits are scanned (exit status 1 if they are not)
     #[command(after_help = "Example:\n  git env hook status")]
     Status,
 }
 
-pub fn run(ui: &mut Ui, workspace: &Workspace, command: Command) -> Result<Exit> {
+pub fn run(
+    ui: &mut Ui,
+    project: &Project,
+    selection: &Selection,
+    command: Command,
+) -> Result<Exit> {
     match command {
-        Command::Install { worktrees } => ui.report(&hook::install(workspace, worktrees)?),
-        Command::Uninstall => ui.report(&hook::uninstall(workspace)?),
+        Command::Install { worktrees } => ui.report(&hook::install(project, selection, worktrees)?),
+        Command::Uninstall => ui.report(&hook::uninstall(project)?),
         Command::Status => {
-            let status = hook::status(workspace)?;
+            let status = hook::status(project)?;
             ui.report(&status)?;
             Ok(if status.installed { Exit::Done } else { Exit::No })
         }
@@ -48,7 +55,9 @@ impl Render for HookStatus {
                 (true, false) => "commits are scanned for secrets",
                 (false, _) if is_set_up => "commits are not scanned",
                 (false, true) => "removed the hooks; commits are no longer scanned",
-                (false, false) => "commits are not scanned; `git env hook install` changes that",
+                (false, false) => {
+                    "commits are not scanned; to scan them, run `git env hook install`"
+                }
             },
         );
         let row = |hook: &Hook| {
@@ -59,17 +68,17 @@ impl Render for HookStatus {
             };
             [hook.name.to_owned(), state]
         };
-        render::table(
-            ui,
-            "  ",
-            [BOLD, PLAIN],
-            &self.hooks.iter().filter(|_| is_set_up).map(row).collect::<Vec<_>>(),
-        );
-        if self.worktrees {
-            ui.line(PLAIN, "a new work tree gets the main one's ignored config files");
+        if is_set_up {
+            render::table(ui, "  ", [BOLD, PLAIN], self.hooks.iter().map(row));
         }
-        if let Some(earlier) = &self.chained {
-            ui.line(PLAIN, format!("{earlier} runs first"));
+        if self.worktrees {
+            ui.line(
+                PLAIN,
+                "new work trees get a copy of the main work tree's ignored config files",
+            );
+        }
+        if let Some(existing_hook) = &self.chained {
+            ui.line(PLAIN, format!("{existing_hook} runs first"));
         }
     }
 }

@@ -1,75 +1,86 @@
-//! `git env hub`
+//! `git env hub`: compares and copies config between work trees and repositories.
 
 use std::path::PathBuf;
 
-use crate::change::Options;
-use crate::cli::complete::offer;
+use crate::cli::complete::complete_names;
 use crate::cli::flags::{ChangeFlags, FileFlag};
-use crate::cli::render::{self, Render};
-use crate::cli::ui::{BOLD, DIM, Exit, PLAIN, RED, Ui, YELLOW};
+use crate::cli::render;
+use crate::cli::style::{BOLD, DIM, PLAIN, RED, YELLOW};
+use crate::cli::ui::{Exit, Render, Ui};
+use crate::display::{self, pluralize};
 use crate::error::{Error, Kind, Result};
 use crate::hub::{
-    self, Differences, Likeness, Members, Registration, Row, SyncRequest, Synced, SyncedTarget,
+    self, ComparedVariable, ComparisonStatus, Differences, Members, Registration, SyncOutcome,
+    SyncRequest, TargetOutcome,
 };
-use crate::notes::counted;
-use crate::query::Names;
-use crate::secret::Shown;
+use crate::project::{Project, Selection};
+use crate::query::CompletionKind;
+use crate::secret::Redacted;
 use crate::store::Status;
-use crate::workspace::Workspace;
+use crate::transaction::{Options, Outcome};
+use crate::wording::Wording;
 
-/// Compare and sync config across work trees and other repositories
+/// Compare and sync config between work trees and repositories
 #[derive(clap::Subcommand)]
 #[command(defer = true)]
-#[command(
-    after_help = "Examples:\n  git env hub sync\n  git env hub sync STRIPE_KEY --all\n  git env hub diff main feature"
-)]
+#[command(after_help = "Examples:\
+        \n  git env hub sync\
+        \n  git env hub sync STRIPE_KEY --all\
+        \n  git env hub diff main feature")]
 pub enum Command {
-    /// List this repository's work trees, and the repositories that were added
+    /// List the hub's members: this repository's work trees, and the added repositories
     #[command(after_help = "Example:\n  git env hub list")]
     List,
-    /// Register another repository
+    /// Add another repository to the hub
     #[command(after_help = "Example:\n  git env hub add ../billing")]
-    Add { path: PathBuf },
-    /// Forget a repository that was added
+    Add {
+        /// The directory of the repository
+        path: PathBuf,
+    },
+    /// Remove a repository from the hub; its files are not changed
     #[command(after_help = "Example:\n  git env hub remove billing")]
-    Remove { member: String },
-    /// Compare two members by key; by default, this one with each of the others
+    Remove {
+        /// The repository's name from `hub list`, or its path
+        member: String,
+    },
+    /// Compare the variables of two members (default: this work tree with each other member)
     #[command(after_help = "Example:\n  git env hub diff main feature")]
     Diff {
         /// A name from `hub list`, a branch or a path
         #[arg(value_name = "MEMBER", num_args = 0..=2)]
-        #[arg(add = offer(Names::Members))]
+        #[arg(add = complete_names(CompletionKind::Members))]
         members: Vec<String>,
     },
-    /// Carry values to other members; by default, every ignored config file from the main work tree to this one
+    /// Copy values between members (default: all ignored config files, from the main work tree to
+    /// this one)
     #[command(after_help = "Example:\n  git env hub sync STRIPE_KEY --from main --all")]
     Sync(SyncArgs),
 }
 
 #[derive(clap::Args)]
 pub struct SyncArgs {
-    /// Only these keys
+    /// Copy only these keys
     #[arg(value_name = "KEY")]
-    #[arg(add = offer(Names::Keys))]
+    #[arg(add = complete_names(CompletionKind::Keys))]
     keys: Vec<String>,
-    /// The source; by default the main work tree, or with --to or --all, this one
+    /// Copy from this member (default: the main work tree; with --to or --all, this work tree)
     #[arg(long, value_name = "MEMBER")]
-    #[arg(add = offer(Names::Members))]
+    #[arg(add = complete_names(CompletionKind::Members))]
     from: Option<String>,
-    /// A target; by default, this work tree
+    /// Copy to this member (default: this work tree)
     #[arg(long, value_name = "MEMBER")]
-    #[arg(add = offer(Names::Members))]
+    #[arg(add = complete_names(CompletionKind::Members))]
     to: Vec<String>,
-    /// To every other member
+    /// Copy to all other members
     #[arg(long, conflicts_with = "to")]
     all: bool,
-    /// Only bring the files that a target lacks
+    /// Copy only the files that do not exist in the target
     #[arg(long, conflicts_with_all = ["keys", "prune"])]
     missing: bool,
-    /// Also remove the keys that the source's files lack
+    /// Also remove keys from the target that are not in the source's files
     #[arg(long, conflicts_with = "keys")]
     prune: bool,
-    /// For the post-checkout hook, with its first argument
+    /// Used by the post-checkout hook, which passes the previous HEAD
     #[arg(long, value_name = "COMMIT", hide = true)]
     after_checkout: Option<String>,
     #[command(flatten)]
@@ -78,93 +89,114 @@ pub struct SyncArgs {
     change: ChangeFlags,
 }
 
-pub fn run(ui: &mut Ui, workspace: &Workspace, command: Command) -> Result<Exit> {
+pub fn run(
+    ui: &mut Ui,
+    project: &Project,
+    selection: &Selection,
+    command: Command,
+) -> Result<Exit> {
     match command {
-        Command::List => ui.report(&hub::list(workspace)?),
-        Command::Add { path } => ui.report(&hub::add(workspace, &path)?),
-        Command::Remove { member } => ui.report(&hub::remove(workspace, &member)?),
+        Command::List => ui.report(&hub::list(project)?),
+        Command::Add { path } => ui.report(&hub::add(project, &path)?),
+        Command::Remove { member } => ui.report(&hub::remove(project, &member)?),
         Command::Diff { members } => {
             let mut names = members.iter().rev().map(String::as_str);
-            let (b, a) = (names.next(), names.next());
-            ui.report(&hub::compare_members(workspace, a, b)?)
+            // A single name is the second side of the comparison.
+            let second = names.next();
+            let first = names.next();
+            ui.report(&hub::compare_members(project, selection, first, second)?)
         }
-        Command::Sync(SyncArgs { after_checkout: Some(earlier), .. }) => {
-            Ok(after_checkout(ui, workspace, &earlier))
+        Command::Sync(SyncArgs { after_checkout: Some(previous_head), .. }) => {
+            Ok(after_checkout(ui, project, selection, &previous_head))
         }
-        Command::Sync(args) => sync(ui, workspace, args),
+        Command::Sync(args) => sync(ui, project, selection, args),
     }
 }
 
-/// Git has made the work tree by now, so a failure is told and does not become git's.
-fn after_checkout(ui: &mut Ui, workspace: &Workspace, earlier: &str) -> Exit {
-    if workspace.repo().is_linked() && earlier.bytes().all(|digit| digit == b'0') {
-        workspace.store.keyring.leave_keychain_alone();
-        ui.skip_diff();
-        let request = SyncRequest { only_missing: true, ..SyncRequest::default() };
-        match hub::sync(
-            workspace,
-            &request,
-            &Options { allow_invalid: true, ..Options::default() },
-            ui,
-        ) {
-            Ok(synced) => synced.tell(ui, false),
-            // This is the first work tree of a bare repository.
-            Err(error) if error.kind == Kind::Usage => {}
-            Err(error) => ui.error(&error),
-        }
+/// Copies the missing config files into a new work tree. The post-checkout hook calls this.
+///
+/// git has already created the work tree, so an error is printed but does not make git fail.
+fn after_checkout(
+    ui: &mut Ui,
+    project: &Project,
+    selection: &Selection,
+    previous_head: &str,
+) -> Exit {
+    // For the first checkout of a work tree, git passes an id of all zeros.
+    let is_first_checkout = previous_head.bytes().all(|digit| digit == b'0');
+    if !project.repo().is_linked() || !is_first_checkout {
+        return Exit::Done;
+    }
+    project.store.keyring.disable_keychain();
+    ui.skip_diff();
+    let request = SyncRequest { only_missing: true, ..SyncRequest::default() };
+    let options = Options { allow_invalid: true, ..Options::default() };
+    match hub::sync(project, selection, &request, &options, ui) {
+        Ok(synced) => print_sync_result(ui, &synced, false),
+        // The first work tree of a bare repository has no main work tree to copy from.
+        Err(error) if error.kind == Kind::Usage => {}
+        Err(error) => ui.error(&error),
     }
     Exit::Done
 }
 
-fn sync(ui: &mut Ui, workspace: &Workspace, args: SyncArgs) -> Result<Exit> {
+fn sync(ui: &mut Ui, project: &Project, selection: &Selection, args: SyncArgs) -> Result<Exit> {
     let SyncArgs { keys, from, to, all, missing, prune, .. } = args;
-    let file = args.file.path(workspace)?;
+    let file = args.file.path(project)?;
     let request =
-        SyncRequest { keys, file, from, to, all, only_missing: missing, prune, only_stages: false };
+        SyncRequest { keys, file, from, to, all, only_missing: missing, prune, stage_only: false };
     let options = args.change.options();
     ui.skip_diff();
-    if !ui.asks() || options.dry_run {
-        let synced = hub::sync(workspace, &request, &options, ui)?;
+    if !ui.can_ask() || options.dry_run {
+        let synced = hub::sync(project, selection, &request, &options, ui)?;
         return ui.report(&synced);
     }
-    let preview = hub::sync(workspace, &request, &Options { dry_run: true, ..options }, ui)?;
-    let has_changes = preview.outcomes().any(|outcome| !outcome.changes.is_empty());
+    let preview =
+        hub::sync(project, selection, &request, &Options { dry_run: true, ..options }, ui)?;
+    let has_changes = outcomes(&preview).any(|outcome| !outcome.changes.is_empty());
     if has_changes {
         ui.report(&preview)?;
-        if !ui.confirm("Sync?") {
+        if !ui.ask_default_no("Sync?") {
             return Err(Error::new(Kind::Refused, "nothing was synced"));
         }
     }
-    let synced = hub::sync(workspace, &request, &options, ui)?;
-    synced.tell(ui, !has_changes);
+    let synced = hub::sync(project, selection, &request, &options, ui)?;
+    print_sync_result(ui, &synced, !has_changes);
     Ok(synced.exit())
 }
 
-impl Synced {
-    fn outcomes(&self) -> impl Iterator<Item = &crate::change::Outcome> {
-        self.targets.iter().filter_map(|target| target.outcome.as_ref())
-    }
+fn outcomes(synced: &SyncOutcome) -> impl Iterator<Item = &Outcome> {
+    synced.targets.iter().filter_map(|target| target.outcome.as_ref())
+}
 
-    fn tell(&self, ui: &mut Ui, with_diffs: bool) {
-        for SyncedTarget { name, outcome, error, notes, .. } in &self.targets {
-            ui.say(format!("from {} to {name}:", self.from));
-            outcome
-                .iter()
-                .filter(|_| with_diffs)
-                .for_each(|outcome| render::diff(ui, &outcome.diff));
-            notes.iter().for_each(|note| ui.labelled(YELLOW, "note", note));
-            outcome.iter().for_each(|outcome| outcome.render(ui));
-            error.iter().for_each(|error| ui.error(error));
-        }
-        if self.outcomes().any(|outcome| outcome.status == Status::Applied) {
-            ui.hint("`git env undo` in a target takes it back there");
-        }
+fn print_sync_result(ui: &mut Ui, synced: &SyncOutcome, with_diffs: bool) {
+    for target in &synced.targets {
+        ui.say(format!("from {} to {}:", synced.from, target.name));
+        print_sync_target(ui, target, with_diffs);
+    }
+    if outcomes(synced).any(|outcome| outcome.status == Status::Applied) {
+        ui.hint("to revert the sync in a work tree, run `git env undo` there");
     }
 }
 
-impl Render for Synced {
+fn print_sync_target(ui: &mut Ui, target: &TargetOutcome, with_diff: bool) {
+    if with_diff && let Some(outcome) = &target.outcome {
+        ui.diff(&outcome.diff);
+    }
+    for note in &target.notes {
+        ui.say_labeled(YELLOW, "note", note.text());
+    }
+    if let Some(outcome) = &target.outcome {
+        outcome.render(ui);
+    }
+    if let Some(error) = &target.error {
+        ui.error(error);
+    }
+}
+
+impl Render for SyncOutcome {
     fn render(&self, ui: &mut Ui) {
-        self.tell(ui, true);
+        print_sync_result(ui, self, true);
     }
 
     fn exit(&self) -> Exit {
@@ -177,24 +209,24 @@ impl Render for Members {
         let rows = self.members.iter().map(|member| {
             [
                 format!("{} {}", if member.is_current { '*' } else { ' ' }, member.name),
-                render::name(&member.kind),
+                display::variant_name(&member.kind),
                 member.branch.clone().unwrap_or_default(),
                 member.path.clone(),
-                if member.exists { "" } else { "moved or gone" }.into(),
+                if member.exists { "" } else { "moved or deleted" }.into(),
             ]
         });
-        render::table(ui, "", [BOLD, PLAIN, PLAIN, DIM, RED], &rows.collect::<Vec<_>>());
+        render::table(ui, "", [BOLD, PLAIN, PLAIN, DIM, RED], rows);
     }
 }
 
 impl Render for Registration {
     fn render(&self, ui: &mut Ui) {
-        let how = match (self.is_member, self.changed) {
+        let state = match (self.is_member, self.changed) {
             (true, true) => "now",
             (true, false) => "already",
             (false, _) => "no longer",
         };
-        ui.say(format!("{} is {how} in the hub", self.path));
+        ui.say(format!("{} is {state} in the hub", self.path));
     }
 }
 
@@ -205,33 +237,36 @@ impl Render for Differences {
                 ui.error(&Error { message: format!("in {}: {error}", pair.b), ..error.clone() });
                 continue;
             }
-            let row = |row: &Row| {
-                let value = |value: &Option<Shown>| {
-                    value.as_ref().map_or("(unset)".into(), Shown::to_string)
-                };
-                let status = match row.status {
-                    Likeness::Same => "same",
-                    Likeness::Different => "differs",
-                    Likeness::OnlyInA | Likeness::OnlyInB => "only one",
-                };
-                let place =
-                    row.place.as_ref().map(|place| format!("{place}: ")).unwrap_or_default();
-                [status.into(), place + &row.name, value(&row.a), value(&row.b)]
-            };
-            let (plain, told): (Vec<_>, Vec<_>) =
-                pair.variables.iter().partition(|it| it.status == Likeness::Same && !it.is_secret);
+            // Equal secrets are listed too, because a shared secret is worth noticing.
+            let (counted_only, listed_rows): (Vec<_>, Vec<_>) = pair
+                .variables
+                .iter()
+                .partition(|row| row.status == ComparisonStatus::Same && !row.is_secret);
             let heading = [String::new(), String::new(), pair.a.clone(), pair.b.clone()];
-            let rows: Vec<_> = [heading].into_iter().chain(told.into_iter().map(row)).collect();
-            render::table(ui, "", [YELLOW, BOLD, PLAIN, PLAIN], &rows);
-            ui.line(DIM, format!("the same in both: {}", counted(plain.len(), "other value")));
+            let rows = [heading].into_iter().chain(listed_rows.into_iter().map(comparison_row));
+            render::table(ui, "", [YELLOW, BOLD, PLAIN, PLAIN], rows);
+            let count = pluralize(counted_only.len(), "other value");
+            ui.line(DIM, format!("the same in both: {count}"));
         }
     }
 
     fn exit(&self) -> Exit {
         if self.comparisons.iter().any(|pair| pair.error.is_some()) {
-            Exit::Trouble
+            Exit::Failed
         } else {
             Exit::Done
         }
     }
+}
+
+fn comparison_row(row: &ComparedVariable) -> [String; 4] {
+    let value =
+        |value: &Option<Redacted>| value.as_ref().map_or("(unset)".into(), Redacted::to_string);
+    let status = match row.status {
+        ComparisonStatus::Same => "same",
+        ComparisonStatus::Different => "differs",
+        ComparisonStatus::OnlyInA | ComparisonStatus::OnlyInB => "only one",
+    };
+    let location = row.place.as_ref().map(|place| format!("{place}: ")).unwrap_or_default();
+    [status.into(), location + &row.name, value(&row.a), value(&row.b)]
 }

@@ -1,119 +1,116 @@
-//! `git env init`
+//! `git env init`: sets up a project, and shows what was detected.
 
-use crate::cli::render::{self, Render};
-use crate::cli::ui::{BOLD, DIM, Exit, GREEN, PLAIN, Ui, YELLOW};
+use crate::cli::render;
+use crate::cli::style::{BOLD, DIM, GREEN, PLAIN, Style, YELLOW};
+use crate::cli::ui::{Exit, Render, Ui};
+use crate::display::comma_list;
 use crate::error::Result;
-use crate::init::{self, Conclusion, FoundVariable, Initialised};
-use crate::workspace::Workspace;
+use crate::project::{Project, Selection};
+use crate::setup::init::{self, DetectedFact, FoundVariable, InitOutcome};
 
-/// More optional variables than this are only counted.
-const MOST_OPTIONAL: usize = 20;
+/// The number of optional variables that are listed. The rest are only counted.
+const MAX_OPTIONAL_LISTED: usize = 20;
 
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  git env init && git env service start")]
 pub struct Args {
-    /// Show the conclusions and the settings, and write nothing
+    /// Show what was detected and the proposed settings, without writing anything
     #[arg(short = 'n', long)]
     dry_run: bool,
 }
 
-pub fn run(ui: &mut Ui, workspace: &mut Workspace, args: Args) -> Result<Exit> {
+pub fn run(ui: &mut Ui, project: &Project, selection: &Selection, args: Args) -> Result<Exit> {
     ui.skip_diff();
-    let outcome = init::init(workspace, args.dry_run, ui)?;
+    let outcome = init::init(project, selection, args.dry_run, ui)?;
     ui.report(&outcome)
 }
 
-fn variables(ui: &mut Ui, all: &[FoundVariable]) {
-    let (mut shown, optional): (Vec<_>, Vec<_>) =
-        all.iter().partition(|variable| variable.required);
-    shown.extend(optional.iter().take(MOST_OPTIONAL));
-    let row = |FoundVariable { name, required, is_secret, default, source }: &FoundVariable| {
-        let default = default.as_ref().map(|value| {
-            format!(
-                ", default {}",
-                if value.as_str().is_empty() { "empty" } else { value.as_str() }
-            )
-        });
-        let traits = [
-            if *required { "required" } else { "optional" },
-            if *is_secret { ", secret" } else { "" },
-            &default.unwrap_or_default(),
-        ];
-        [name.clone(), traits.concat(), source.clone()]
-    };
-    render::table(ui, "  ", [PLAIN, PLAIN, DIM], &shown.into_iter().map(row).collect::<Vec<_>>());
-    if let Some(more) = optional.len().checked_sub(MOST_OPTIONAL).filter(|more| *more > 0) {
-        ui.line(DIM, format!("  and {more} more optional ones, which --json lists"));
+impl Render for InitOutcome {
+    fn render(&self, ui: &mut Ui) {
+        print_detected_facts(ui, &self.conclusions);
+        print_variables(ui, &self.variables);
+        if self.dry_run && !self.settings.as_str().is_empty() {
+            ui.line(BOLD, "Settings");
+            for line in self.settings.lines() {
+                ui.line(GREEN, format!("  {line}").trim_end());
+            }
+        }
+        let blanks: Vec<_> = self
+            .blanks
+            .iter()
+            .map(|blank| format!("{} in {}", blank.variable, blank.file))
+            .collect();
+        print_section(ui, "Assumed", PLAIN, &self.assumptions);
+        print_section(ui, "Blank (set a value with `git env set KEY`)", YELLOW, &blanks);
+        print_section(ui, "To do", YELLOW, &self.todos);
+
+        for step in &self.steps {
+            let (planned, done) = match step.action {
+                "create" => ("would create", "created"),
+                "hook" => ("would install", "installed"),
+                "snapshot" => ("would take", "took"),
+                _ => ("would write", "wrote"),
+            };
+            let verb = if self.dry_run { planned } else { done };
+            ui.say(format!("{verb} {}", step.description));
+        }
+        if self.steps.is_empty() {
+            ui.say("everything is already set up; nothing was changed");
+        }
+        if !self.dry_run && !self.services.is_empty() {
+            ui.hint(format!("`git env service start` starts {}", comma_list(&self.services)));
+        }
     }
 }
 
-impl Render for Initialised {
-    fn render(&self, ui: &mut Ui) {
-        for package in self.conclusions.chunk_by(|a, b| a.dir == b.dir) {
-            ui.line(
-                BOLD,
-                if package[0].dir == "." {
-                    "Project".into()
-                } else {
-                    format!("Package {}", package[0].dir)
-                },
-            );
-            let row = |found: &Conclusion| {
-                [found.subject.replace('_', " "), found.value.to_string(), found.source.clone()]
-            };
-            render::table(
-                ui,
-                "  ",
-                [PLAIN, BOLD, DIM],
-                &package.iter().map(row).collect::<Vec<_>>(),
-            );
-        }
-        if !self.variables.is_empty() {
-            ui.line(BOLD, "Variables");
-            variables(ui, &self.variables);
-        }
-        if self.dry_run && !self.settings.as_str().is_empty() {
-            ui.line(BOLD, "Settings");
-            self.settings
-                .lines()
-                .iter()
-                .for_each(|line| ui.line(GREEN, format!("  {line}").trim_end()));
-        }
-        let blanks =
-            self.blanks.iter().map(|blank| format!("{} in {}", blank.variable, blank.file));
-        for (title, style, lines) in [
-            (
-                "Assumed",
-                PLAIN,
-                self.assumptions.iter().map(ToString::to_string).collect::<Vec<_>>(),
-            ),
-            ("Blank (`git env set KEY` gives one a value)", YELLOW, blanks.collect()),
-            ("To do", YELLOW, self.todos.iter().map(ToString::to_string).collect()),
-        ] {
-            lines.first().inspect(|_| ui.line(BOLD, title));
-            lines.iter().for_each(|line| ui.line(style, format!("  {line}")));
-        }
-        for step in &self.steps {
-            let (will, did) = match step.action {
-                "create" => ("create", "created"),
-                "hook" => ("install", "installed"),
-                "snapshot" => ("take", "took"),
-                _ => ("write", "wrote"),
-            };
-            ui.say(if self.dry_run {
-                format!("would {will} {}", step.description)
-            } else {
-                format!("{did} {}", step.description)
-            });
-        }
-        if self.steps.is_empty() {
-            ui.say("all is set up already, and nothing was changed");
-        }
-        if !self.dry_run && !self.services.is_empty() {
-            ui.hint(format!(
-                "`git env service start` starts {}",
-                crate::notes::listed(&self.services)
-            ));
-        }
+/// Prints one table for each package, with the source of each fact.
+fn print_detected_facts(ui: &mut Ui, facts: &[DetectedFact]) {
+    let row = |fact: &DetectedFact| {
+        [fact.subject.replace('_', " "), fact.value.to_string(), fact.source.clone()]
+    };
+    for package in facts.chunk_by(|first, second| first.dir == second.dir) {
+        let directory = &package[0].dir;
+        let title =
+            if directory == "." { "Project".into() } else { format!("Package {directory}") };
+        ui.line(BOLD, title);
+        render::table(ui, "  ", [PLAIN, BOLD, DIM], package.iter().map(row));
+    }
+}
+
+fn print_variables(ui: &mut Ui, variables: &[FoundVariable]) {
+    if variables.is_empty() {
+        return;
+    }
+    ui.line(BOLD, "Variables");
+    let (required, optional): (Vec<_>, Vec<_>) =
+        variables.iter().partition(|variable| variable.required);
+    let unlisted = optional.len().saturating_sub(MAX_OPTIONAL_LISTED);
+    let shown = required.into_iter().chain(optional.into_iter().take(MAX_OPTIONAL_LISTED));
+    render::table(ui, "  ", [PLAIN, PLAIN, DIM], shown.map(variable_row));
+    if unlisted > 0 {
+        ui.line(DIM, format!("  and {unlisted} more optional variables; use --json to list all"));
+    }
+}
+
+fn variable_row(variable: &FoundVariable) -> [String; 3] {
+    let mut details = String::from(if variable.required { "required" } else { "optional" });
+    if variable.is_secret {
+        details += ", secret";
+    }
+    if let Some(default) = &variable.default {
+        details += ", default ";
+        details += if default.as_str().is_empty() { "empty" } else { default.as_str() };
+    }
+    [variable.name.clone(), details, variable.source.clone()]
+}
+
+/// Prints a title and indented lines, or nothing if there are no lines.
+fn print_section(ui: &mut Ui, title: &str, style: Style, lines: &[impl std::fmt::Display]) {
+    if lines.is_empty() {
+        return;
+    }
+    ui.line(BOLD, title);
+    for line in lines {
+        ui.line(style, format!("  {line}"));
     }
 }

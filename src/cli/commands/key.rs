@@ -1,49 +1,55 @@
-//! `git env key`
+//! `git env key`: manages access to encrypted files, and the user's own identity.
 
 use serde::Serialize;
 
-use crate::change::{self, Access, Revoked};
 use crate::cli::flags::{ChangeFlags, FileFlag};
-use crate::cli::render::{self, Render};
-use crate::cli::ui::{BOLD, DIM, Exit, PLAIN, Ui, YELLOW};
-use crate::crypto::{Keeper, Keyring};
+use crate::cli::render;
+use crate::cli::stdin;
+use crate::cli::style::{BOLD, DIM, PLAIN, YELLOW};
+use crate::cli::ui::{Exit, Render, Ui};
+use crate::crypto::{IdentityStore, Keyring};
 use crate::error::Result;
+use crate::project::{Project, Selection};
 use crate::store::Status;
+use crate::team::{self, ReaderList, ReaderRemoval};
 use crate::value::Value;
-use crate::workspace::Workspace;
 
-/// Manage who can read the encrypted files, and where your own identity is kept
+/// Manage your private key, and who can read the encrypted files
 #[derive(clap::Subcommand)]
 #[command(defer = true)]
 #[command(after_help = "Examples:\n  git env key show > ada.pub\n  git env key add ada ada.pub")]
 pub enum Command {
-    /// Print your public key, for a teammate to add
+    /// Print your public key, so that a teammate can give you access
     #[command(after_help = "Example:\n  git env key show > ada.pub")]
     Show,
     /// List who can read each encrypted file
     #[command(after_help = "Example:\n  git env key list -e production")]
     List(FileFlag),
-    /// Let somebody read the encrypted files: all, or those of -f or -e
+    /// Give a person access to all encrypted files, or to those selected with -f or -e
     #[command(after_help = "Example:\n  git env key add ada ada.pub")]
     Add {
+        /// A name for the person
         name: String,
-        /// What their `git env key show` prints, a file that holds it, or - for stdin; not needed if another file has it
+        /// The person's public key from `git env key show`, a file that contains it, or - for stdin
+        /// (optional if the person can already read another file)
         key: Option<String>,
         #[command(flatten)]
         file: FileFlag,
         #[command(flatten)]
         change: ChangeFlags,
     },
-    /// Give the files a new key that this person does not get, and list what they could read
+    /// Remove a person's access, encrypt the files with a new key, and list the secrets that the
+    /// person could read
     #[command(after_help = "Example:\n  git env key remove ada")]
     Remove {
+        /// The name of the person, as `git env key list` shows it
         name: String,
         #[command(flatten)]
         file: FileFlag,
         #[command(flatten)]
         change: ChangeFlags,
     },
-    /// Give the files a new key, for their present readers
+    /// Encrypt the files with a new key; the same people keep access
     #[command(after_help = "Example:\n  git env key rotate")]
     Rotate {
         #[command(flatten)]
@@ -51,16 +57,20 @@ pub enum Command {
         #[command(flatten)]
         change: ChangeFlags,
     },
-    /// Accept a file's key that was replaced without proof, or is retired
+    /// Trust a file's key although git env cannot verify who replaced it, or although it is an old
+    /// key
     #[command(after_help = "Example:\n  git env key trust -f .env.encrypted")]
     Trust(FileFlag),
-    /// Move your identity into the system's keychain, or back into its file
+    /// Move your identity (your private key) into the system keychain, or back into a file
     #[command(after_help = "Example:\n  git env key store keychain")]
-    Store { place: Place },
+    Store {
+        /// Where to keep your private key
+        location: IdentityLocation,
+    },
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
-pub enum Place {
+pub enum IdentityLocation {
     Keychain,
     File,
 }
@@ -69,31 +79,38 @@ pub enum Place {
 struct PublicKey {
     public_key: String,
     fingerprint: String,
-    store: Keeper,
+    store: IdentityStore,
 }
 
 #[derive(Serialize)]
-struct Stored {
-    store: Keeper,
+struct IdentityMoved {
+    store: IdentityStore,
     changed: bool,
 }
 
-pub fn run(ui: &mut Ui, workspace: &Workspace, command: Command) -> Result<Exit> {
+pub fn run(
+    ui: &mut Ui,
+    project: &Project,
+    selection: &Selection,
+    command: Command,
+) -> Result<Exit> {
     match command {
-        Command::Show => show(ui, &workspace.store.keyring),
-        Command::Store { place } => store(ui, &workspace.store.keyring, place),
+        Command::Show => show(ui, &project.store.keyring),
+        Command::Store { location } => store(ui, &project.store.keyring, location),
         Command::List(file) => {
-            ui.report(&change::access(workspace, file.path(workspace)?.as_ref())?)
+            ui.report(&team::list_readers(project, selection, file.path(project)?.as_ref())?)
         }
         Command::Trust(file) => {
-            let access = change::trust(workspace, file.path(workspace)?.as_ref(), ui)?;
+            let access = team::trust_keys(project, selection, file.path(project)?.as_ref(), ui)?;
             ui.report(&access)
         }
         Command::Add { name, key, file, change } => {
-            let read = |key: String| if key == "-" { ui.read_input() } else { Ok(key) };
-            let (key, file) = (key.map(read).transpose()?.map(Value::new), file.path(workspace)?);
-            let outcome = change::add_reader(
-                workspace,
+            let key = if key.as_deref() == Some("-") { Some(stdin::read_text()?) } else { key };
+            let key = key.map(Value::new);
+            let file = file.path(project)?;
+            let outcome = team::add_reader(
+                project,
+                selection,
                 (&name, key.as_ref()),
                 file.as_ref(),
                 &change.options(),
@@ -102,15 +119,21 @@ pub fn run(ui: &mut Ui, workspace: &Workspace, command: Command) -> Result<Exit>
             ui.report(&outcome)
         }
         Command::Rotate { file, change } => {
-            let outcome =
-                change::rotate(workspace, file.path(workspace)?.as_ref(), &change.options(), ui)?;
+            let outcome = team::rotate_keys(
+                project,
+                selection,
+                file.path(project)?.as_ref(),
+                &change.options(),
+                ui,
+            )?;
             ui.report(&outcome)
         }
         Command::Remove { name, file, change } => {
-            let revoked = change::remove_reader(
-                workspace,
+            let revoked = team::remove_reader(
+                project,
+                selection,
                 &name,
-                file.path(workspace)?.as_ref(),
+                file.path(project)?.as_ref(),
                 &change.options(),
                 ui,
             )?;
@@ -122,44 +145,45 @@ pub fn run(ui: &mut Ui, workspace: &Workspace, command: Command) -> Result<Exit>
 pub fn show(ui: &mut Ui, keyring: &Keyring) -> Result<Exit> {
     let public_key = keyring.public_key()?.to_string();
     ui.report(&PublicKey {
-        fingerprint: change::fingerprint(&public_key),
+        fingerprint: team::fingerprint(&public_key),
         public_key,
-        store: keyring.keeper(),
+        store: keyring.identity_store(),
     })
 }
 
-pub fn store(ui: &mut Ui, keyring: &Keyring, place: Place) -> Result<Exit> {
-    let store = match place {
-        Place::Keychain => Keeper::Keychain,
-        Place::File => Keeper::File,
+pub fn store(ui: &mut Ui, keyring: &Keyring, location: IdentityLocation) -> Result<Exit> {
+    let store = match location {
+        IdentityLocation::Keychain => IdentityStore::Keychain,
+        IdentityLocation::File => IdentityStore::File,
     };
-    ui.report(&Stored { store, changed: keyring.move_to(store)? })
+    ui.report(&IdentityMoved { store, changed: keyring.move_to(store)? })
 }
 
 impl Render for PublicKey {
     fn render(&self, ui: &mut Ui) {
         ui.line(PLAIN, &self.public_key);
-        if ui.asks() {
+        if ui.can_ask() {
             ui.say(format!("fingerprint {}", self.fingerprint));
         }
     }
 }
 
-impl Render for Stored {
+impl Render for IdentityMoved {
     fn render(&self, ui: &mut Ui) {
-        let place = if self.store == Keeper::Keychain { "the keychain" } else { "its file" };
+        let location =
+            if self.store == IdentityStore::Keychain { "the keychain" } else { "its file" };
         ui.say(format!(
-            "your identity is {} in {place}",
+            "your identity is {} in {location}",
             if self.changed { "now" } else { "already" }
         ));
     }
 }
 
-impl Render for Access {
+impl Render for ReaderList {
     fn render(&self, ui: &mut Ui) {
         let rows = self.readers.iter().map(|reader| {
             let remark = match reader.is_genuine {
-                Some(false) => "not added by anyone who has the key",
+                Some(false) => "not added by a person with access to this file",
                 _ if reader.is_you => "you",
                 _ => "",
             };
@@ -170,23 +194,26 @@ impl Render for Access {
                 remark.into(),
             ]
         });
-        render::table(ui, "", [PLAIN, BOLD, DIM, YELLOW], &rows.collect::<Vec<_>>());
+        render::table(ui, "", [PLAIN, BOLD, DIM, YELLOW], rows);
     }
 }
 
-impl Render for Revoked {
+impl Render for ReaderRemoval {
     fn render(&self, ui: &mut Ui) {
         self.outcome.render(ui);
         if !self.could_read.is_empty() && self.outcome.status != Status::RolledBack {
             ui.line(
                 PLAIN,
                 format!(
-                    "{} could read these, and still can in git's history, so replace them:",
+                    "{} can still read these secrets in git's history, so change them:",
                     self.name
                 ),
             );
-            let rows = self.could_read.iter().map(|it| [it.file.to_string(), it.variable.clone()]);
-            render::table(ui, "  ", [DIM, BOLD], &rows.collect::<Vec<_>>());
+            let rows = self
+                .could_read
+                .iter()
+                .map(|secret| [secret.file.to_string(), secret.variable.clone()]);
+            render::table(ui, "  ", [DIM, BOLD], rows);
         }
     }
 

@@ -1,19 +1,18 @@
-//! `git env list`
+//! `git env list`: lists the variables.
 
-use crate::cli::complete::offer;
+use crate::cli::complete::complete_names;
 use crate::cli::flags::{FileFlag, ServiceFlag};
-use crate::cli::render::{self, Render};
-use crate::cli::ui::{Exit, Ui};
+use crate::cli::render;
+use crate::cli::ui::{Exit, Render, Ui};
 use crate::error::Result;
-use crate::query::Names;
-use crate::query::{self, Listing};
-use crate::workspace::Workspace;
+use crate::project::{Project, Selection};
+use crate::query::{self, CompletionKind, Listing};
 
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  git env list 'DB_*'")]
 pub struct Args {
-    /// Part of a name, or a whole one in which * stands for any text
-    #[arg(add = offer(Names::Keys))]
+    /// List only names that contain this text, or that match it if it has a * wildcard
+    #[arg(add = complete_names(CompletionKind::Keys))]
     pattern: Option<String>,
     #[command(flatten)]
     file: FileFlag,
@@ -21,12 +20,13 @@ pub struct Args {
     service: ServiceFlag,
 }
 
-pub fn run(ui: &mut Ui, workspace: &mut Workspace, args: Args) -> Result<Exit> {
-    args.service.aim(workspace)?;
+pub fn run(ui: &mut Ui, project: &Project, selection: &Selection, args: Args) -> Result<Exit> {
+    let selection = &args.service.select(project, selection)?;
     ui.report(&query::list(
-        workspace,
+        project,
+        selection,
         args.pattern.as_deref(),
-        args.file.path(workspace)?.as_ref(),
+        args.file.path(project)?.as_ref(),
     )?)
 }
 

@@ -1,82 +1,92 @@
-//! `git env log`
+//! `git env log`: shows and verifies the audit log.
 
 use jiff::Timestamp;
 
-use crate::cli::complete::offer;
-use crate::cli::flags::{FileFlag, last_moment, moment};
-use crate::cli::render::{self, Render};
-use crate::cli::ui::{BOLD, DIM, Exit, PLAIN, RED, Ui, YELLOW};
+use crate::cli::complete::complete_names;
+use crate::cli::flags::{FileFlag, parse_end_time, parse_time};
+use crate::cli::render;
+use crate::cli::style::{BOLD, DIM, PLAIN, RED, YELLOW};
+use crate::cli::ui::{Exit, Render, Ui};
+use crate::display::{self, comma_list};
 use crate::error::Result;
-use crate::notes::listed;
-use crate::query::Names;
-use crate::query::{self, Filter, Log, Verification};
-use crate::workspace::Workspace;
+use crate::project::{Project, Selection};
+use crate::query::{self, CompletionKind, Log, LogFilter, Verification};
 
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  git env log DB_PASSWORD --since 7d")]
 pub struct Args {
-    /// Only this variable; * stands for any text
-    #[arg(add = offer(Names::Keys))]
+    /// Show only entries for this variable (* matches any text)
+    #[arg(add = complete_names(CompletionKind::Keys))]
     key: Option<String>,
-    /// The same as KEY
+    /// Another way to give the KEY argument
     #[arg(short = 'k', long = "key", value_name = "KEY", conflicts_with = "key")]
     key_flag: Option<String>,
     #[command(flatten)]
     file: FileFlag,
-    /// Only what started, stopped or restarted this service
+    /// Show only entries that started, stopped or restarted this service
     #[arg(short, long, value_name = "NAME")]
-    #[arg(add = offer(Names::Services))]
+    #[arg(add = complete_names(CompletionKind::Services))]
     service: Option<String>,
-    /// Nothing older than this: a date, a time, or an age such as 2h
-    #[arg(long, value_name = "TIME", value_parser = moment)]
+    /// Show only entries after this date, time, or age (such as 2h)
+    #[arg(long, value_name = "TIME", value_parser = parse_time)]
     since: Option<Timestamp>,
-    /// Nothing newer than this
-    #[arg(long, value_name = "TIME", value_parser = last_moment)]
+    /// Show only entries up to this date, time, or age
+    #[arg(long, value_name = "TIME", value_parser = parse_end_time)]
     until: Option<Timestamp>,
-    /// At most this many entries
+    /// Show at most this many entries
     #[arg(short = 'n', long, value_name = "N")]
     limit: Option<usize>,
-    /// Check the whole log's hash chain, and name the first entry that was altered
+    /// Check that the log has not been altered, and report the first altered entry
     #[arg(long)]
     verify: bool,
 }
 
-pub fn run(ui: &mut Ui, workspace: &Workspace, args: Args) -> Result<Exit> {
+pub fn run(ui: &mut Ui, project: &Project, selection: &Selection, args: Args) -> Result<Exit> {
     if args.verify {
-        return ui.report(&query::verify(workspace)?);
+        return ui.report(&query::verify_log(project)?);
     }
     let Args { service, since, until, limit, .. } = args;
-    let filter = Filter {
+    let filter = LogFilter {
         key: args.key.or(args.key_flag),
-        file: args.file.path(workspace)?,
+        file: args.file.path(project)?,
         service,
         since,
         until,
         limit,
     };
-    let log = query::log(workspace, &filter, ui)?;
+    let log = query::log(project, selection, &filter, ui)?;
     ui.report(&log)
 }
 
 impl Render for Log {
     fn render(&self, ui: &mut Ui) {
         for entry in &self.entries {
-            let what =
-                format!("  {}: {}", render::name(&entry.operation), render::name(&entry.status));
+            let action = format!(
+                "  {}: {}",
+                display::variant_name(&entry.operation),
+                display::variant_name(&entry.status)
+            );
             let elsewhere = if entry.this_worktree { "" } else { ", another work tree" };
             let tag = if entry.correlation_id == entry.id {
                 String::new()
             } else {
                 format!(", {}", entry.correlation_id)
             };
-            let who = format!("  ({}{tag}, {}{elsewhere})", entry.id, entry.author);
-            ui.spans(&[(YELLOW, &render::time(entry.timestamp)), (BOLD, &what), (DIM, &who)]);
+            let origin = format!("  ({}{tag}, {}{elsewhere})", entry.id, entry.author);
+            ui.spans(&[
+                (YELLOW, &display::local_time(entry.timestamp)),
+                (BOLD, &action),
+                (DIM, &origin),
+            ]);
             render::changes(ui, PLAIN, &entry.changes);
             if !entry.read_only.is_empty() {
-                ui.line(PLAIN, format!("  read-only: {}", listed(&entry.read_only)));
+                ui.line(
+                    PLAIN,
+                    format!("  read-only environments: {}", comma_list(&entry.read_only)),
+                );
             }
             if !entry.services.is_empty() {
-                ui.line(PLAIN, format!("  services: {}", listed(&entry.services)));
+                ui.line(PLAIN, format!("  services: {}", comma_list(&entry.services)));
             }
         }
     }
@@ -87,9 +97,12 @@ impl Render for Verification {
         match &self.first_altered {
             None => ui
                 .line(PLAIN, format!("the audit log is intact; entries checked: {}", self.entries)),
-            Some(flaw) => {
-                let id = flaw.id.as_ref().map(|id| format!(" ({id})")).unwrap_or_default();
-                ui.line(RED, format!("entry {}{id} of the audit log {}", flaw.entry, flaw.problem));
+            Some(altered) => {
+                let id = altered.id.as_ref().map(|id| format!(" ({id})")).unwrap_or_default();
+                ui.line(
+                    RED,
+                    format!("entry {}{id} of the audit log {}", altered.entry, altered.problem),
+                );
             }
         }
     }

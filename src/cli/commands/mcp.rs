@@ -1,39 +1,43 @@
-//! `git env mcp`
+//! `git env mcp`: starts the MCP server. This is the only file of the CLI that uses `crate::mcp`.
 
 use crate::cli::ui::Exit;
 use crate::error::{Error, Kind, Result};
-use crate::mcp::{self, Policy, Writes};
-use crate::workspace::Caller;
+use crate::project::Caller;
 
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  claude mcp add git-env -- git env mcp --stage-only")]
 pub struct Args {
-    /// Leave the agent's changes for `git env apply`
+    /// Let the agent only stage changes; you apply them with `git env apply`
     #[arg(long, conflicts_with = "read_only")]
     stage_only: bool,
-    /// Offer no tool that writes
+    /// Give the agent only tools that read
     #[arg(long)]
     read_only: bool,
-    /// Show a secret when a tool is asked to, and audit that
+    /// Let the agent request secret values (each request is recorded in the audit log)
     #[arg(long)]
     allow_reveal: bool,
 }
 
-/// A client shows little of a server that does not start, so a missing repository is told by each tool.
-pub fn run(caller: &Caller, args: Args) -> Result<Exit> {
+/// Starts the server even outside a repository. MCP clients show few details when a server fails
+/// to start, so each tool call reports the missing repository instead.
+#[cfg(feature = "mcp")]
+pub fn run(caller: &Caller, environment: Option<String>, args: Args) -> Result<Exit> {
+    use crate::mcp::{self, Policy, Writes};
+
     if caller.reveal {
-        return Err(Error::new(Kind::Usage, "--reveal is not for the MCP server")
-            .hint("`--allow-reveal` lets its tools be asked for secrets"));
+        return Err(Error::new(Kind::Usage, "--reveal cannot be used with the MCP server")
+            .hint_text("use `--allow-reveal` to let the agent request secret values"));
     }
     let writes = match (args.read_only, args.stage_only) {
         (true, _) => Writes::Never,
         (_, true) => Writes::Stage,
         _ => Writes::Apply,
     };
-    mcp::serve(Policy {
-        writes,
-        allows_reveal: args.allow_reveal,
-        environment: caller.environment.clone(),
-    })
-    .map(|()| Exit::Done)
+    mcp::serve(Policy { writes, allows_reveal: args.allow_reveal, environment })
+        .map(|()| Exit::Done)
+}
+
+#[cfg(not(feature = "mcp"))]
+pub fn run(_: &Caller, _: Option<String>, _: Args) -> Result<Exit> {
+    Err(Error::missing_feature(Kind::Usage, "mcp"))
 }

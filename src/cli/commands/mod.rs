@@ -1,4 +1,5 @@
-//! A file per command: its arguments, one call, and how the result reads.
+//! The list of commands, and the dispatch to them. Each command has a file with its arguments, its
+//! call to one operation, and the text form of its result.
 
 mod apply;
 mod backup;
@@ -30,95 +31,110 @@ mod snapshot;
 mod status;
 mod switch;
 mod template;
+mod tui;
 mod undo;
 mod unset;
 mod write;
 
 use super::complete::{self, Shell};
 use super::ui::{Exit, Ui};
+use crate::diagnostic::Notes;
 use crate::error::{Kind, Result};
-use crate::notes::Notes;
-use crate::store::own_keyring;
-use crate::workspace::{Caller, Workspace};
+use crate::project::{Caller, Project, Selection};
+use crate::store::user_keyring;
 
-// Only the chosen command's arguments are built, since every hook and `get` pays for the start.
+// `defer` builds only the arguments of the chosen command, which keeps the start fast for hooks
+// and `get`. The order of the commands must match `help::COMMAND_GROUPS`.
 #[derive(Default, clap::Subcommand)]
 #[command(defer = true)]
 pub enum Command {
-    /// Show what is staged, what was edited by hand, and what runs (the default)
+    /// Detect how the project runs; set up settings, .env and hooks
+    Init(init::Args),
+    /// Show staged changes, manual edits and services (the default)
     #[default]
     #[command(after_help = "Example:\n  git env status -e staging")]
     Status,
-    /// List the variables, each with the file that it comes from
+    /// List the variables, and the file that each comes from
     List(list::Args),
-    /// Print one variable's value; a secret takes --reveal
+    /// Print the value of one variable (a secret requires --reveal)
     Get(get::Args),
-    /// Show where a variable's value comes from, and what it hides
+    /// Show where a value comes from, and which values it overrides
     Explain(explain::Args),
-    /// Print a config file, with its secrets masked
+    /// Print a config file, with its secrets redacted
     Show(show::Args),
-    /// Show what is staged, or compare snapshots, or two environments
+    /// Show staged changes, or compare snapshots or environments
     Diff(diff::Args),
-    /// Show the audit log, newest first
-    Log(log::Args),
-    /// Check the variables against their rules, their template and each other
+    /// Check the config for missing, invalid or conflicting values
     Check(check::Args),
+    /// Browse and change the config in an interactive terminal UI
+    #[command(after_help = "Example:\n  git env ui -e staging")]
+    Ui,
+
     /// Stage new values, and show the diff
     Set(set::Args),
     /// Stage the removal of variables, and show the diff
     Unset(unset::Args),
-    /// Open a private copy of a file in git's editor, and stage the result; masks keep their values
+    /// Edit a config file in git's editor, and stage the result
     Edit(edit::Args),
-    /// Stage new content for a file, read from stdin; masks in it keep their values
+    /// Stage new content for a file, read from stdin
     Write(write::Args),
-    /// Write what is staged, restart the services it affects, and roll back if one fails
+    /// Write the staged changes, and restart the affected services
     Apply(apply::Args),
-    /// Drop staged changes, or temporary overrides
+    /// Discard staged changes or temporary overrides
     Reset(reset::Args),
-    /// Take back the last applied change, and keep later hand edits
-    Undo(undo::Args),
     /// Switch this work tree to another environment
     Use(switch::Args),
-    /// Stage logged changes again, here or in another work tree
+
+    /// Show the audit log of changes, newest first
+    Log(log::Args),
+    /// Revert the last applied change, and keep later manual edits
+    Undo(undo::Args),
+    /// Restore files from a snapshot (same as `snapshot restore`)
+    #[command(after_help = "Example:\n  git env restore before-upgrade -f .env")]
+    Restore(snapshot::RestoreArgs),
+    /// Stage changes from the log again, here or in another work tree
     Replay(replay::Args),
     #[command(subcommand, arg_required_else_help = false)]
     Snapshot(snapshot::Command),
     #[command(subcommand, arg_required_else_help = false)]
     Backup(backup::Command),
+
     /// Run a command with the variables in its environment
     Run(run::Args),
-    /// Print the variables for another program; the secrets take --reveal
-    Export(export::Args),
     #[command(subcommand, arg_required_else_help = false)]
     Service(service::Command),
-    /// Look for secrets in files, in what is staged, or in history
+    /// Print the variables for another program (secrets need --reveal)
+    Export(export::Args),
+
+    /// Search for secrets in files, in git's index, or in commits
     Scan(scan::Args),
     #[command(subcommand, arg_required_else_help = false)]
     Hook(hook::Command),
-    /// Stage the move of secrets into .env.encrypted, which is committed and shared
+
+    /// Stage moving secrets into .env.encrypted, which you can commit
     Encrypt(encrypt::EncryptArgs),
-    /// Stage a copy of encrypted values in an ignored file
+    /// Stage copying encrypted values into a file that git ignores
     Decrypt(encrypt::DecryptArgs),
     #[command(subcommand, arg_required_else_help = false)]
     Key(key::Command),
     #[command(subcommand, arg_required_else_help = false)]
-    Hub(hub::Command),
-    /// Work out how the project runs, and set up its settings, its .env and the hooks
-    Init(init::Args),
-    #[command(subcommand, arg_required_else_help = false)]
     Template(template::Command),
     #[command(subcommand, arg_required_else_help = false)]
-    Contract(contract::Command),
-    /// Browse and change it all in the terminal
-    #[command(after_help = "Example:\n  git env ui -e staging")]
-    Ui,
-    /// Serve coding agents over MCP on stdio, without showing them a secret
+    Hub(hub::Command),
+
+    /// Run an MCP server for coding agents on stdio, with secrets hidden
     Mcp(mcp::Args),
+    #[command(subcommand, arg_required_else_help = false)]
+    Contract(contract::Command),
     /// Install the man pages, and completion for bash, zsh and fish
     Setup(setup::Args),
     /// Print the completion script for a shell
     #[command(after_help = "Example:\n  git env completions bash >> ~/.bashrc")]
-    Completions { shell: Shell },
+    Completions {
+        /// The shell to print the script for
+        shell: Shell,
+    },
+    // The completion scripts call this command.
     #[command(hide = true)]
     Complete {
         #[arg(last = true)]
@@ -127,7 +143,8 @@ pub enum Command {
 }
 
 impl Command {
-    /// A slip in the settings must not keep anyone from stopping a service or removing the hook.
+    /// Whether the command fails on an invalid `.git-env.toml`. A mistake in that file must not
+    /// prevent the user from stopping a service or removing the hooks.
     fn needs_settings(&self) -> bool {
         !matches!(
             self,
@@ -139,7 +156,7 @@ impl Command {
         matches!(self, Self::Scan(args) if args.wants_json())
     }
 
-    /// Whether it only looks, and may have much to show.
+    /// Whether the command only reads, and its output may be long enough for a pager.
     fn is_paged(&self) -> bool {
         match self {
             Self::Snapshot(command) => {
@@ -151,80 +168,92 @@ impl Command {
                 service::Command::Inspect { .. } | service::Command::Logs { follow: false, .. }
             ),
             Self::Hub(command) => matches!(command, hub::Command::Diff { .. }),
-            Self::Scan(args) => args.is_of_files() || args.is_of_history(),
+            Self::Scan(args) => args.scans_files() || args.scans_history(),
             other => matches!(other, Self::List(_) | Self::Show(_) | Self::Diff(_) | Self::Log(_)),
         }
     }
 
-    pub fn start(self, ui: &mut Ui, caller: Caller, notes: Notes) -> Result<Exit> {
-        let needs_settings = self.needs_settings();
-        let open = || Workspace::open(caller.clone(), notes.clone(), needs_settings);
+    /// Opens the project if the command needs one, and runs the command.
+    ///
+    /// `definition` returns all commands and flags, for completion and for the man pages.
+    pub fn run(
+        self,
+        ui: &mut Ui,
+        caller: Caller,
+        environment: Option<String>,
+        notes: Notes,
+        definition: fn() -> clap::Command,
+    ) -> Result<Exit> {
         match self {
-            Self::Mcp(args) => mcp::run(&caller, args),
-            Self::Setup(args) => setup::run(ui, args),
+            Self::Mcp(args) => mcp::run(&caller, environment, args),
+            Self::Setup(args) => setup::run(ui, definition(), args),
             Self::Completions { shell } => setup::completions(ui, shell),
             Self::Complete { words } => {
-                complete::candidates(ui, words);
+                complete::print_candidates(ui, definition(), words);
                 Ok(Exit::Done)
             }
-            Self::Key(key::Command::Show) => key::show(ui, &own_keyring()?),
-            Self::Key(key::Command::Store { place }) => key::store(ui, &own_keyring()?, place),
-            command => match (open(), command) {
-                (Ok(workspace), command) => {
-                    ui.page_through(command.is_paged().then(|| workspace.repo().clone()));
-                    // It lives until the program ends, and freeing a large file's keys one by one takes time.
-                    command.run(ui, Box::leak(Box::new(workspace)))
+            Self::Key(key::Command::Show) => key::show(ui, &user_keyring()?),
+            Self::Key(key::Command::Store { location }) => {
+                key::store(ui, &user_keyring()?, location)
+            }
+            command => match Project::open(caller, notes, command.needs_settings()) {
+                Ok(project) => {
+                    let selection = project.select(environment)?;
+                    if command.is_paged() {
+                        ui.enable_pager(project.repo().clone());
+                    }
+                    command.run_in_project(ui, &project, &selection)
                 }
-                (Err(error), Self::Scan(args))
-                    if error.kind == Kind::NotARepository && args.is_of_files() =>
-                {
-                    scan::run_loose(ui, &args)
-                }
-                (Err(error), _) => Err(error),
+                Err(error) => match command {
+                    Self::Scan(args)
+                        if error.kind == Kind::NotARepository && args.scans_files() =>
+                    {
+                        scan::run_outside_repository(ui, &args)
+                    }
+                    _ => Err(error),
+                },
             },
         }
     }
 
-    fn run(self, ui: &mut Ui, workspace: &mut Workspace) -> Result<Exit> {
+    fn run_in_project(self, ui: &mut Ui, project: &Project, selection: &Selection) -> Result<Exit> {
         match self {
             Self::Mcp(_) | Self::Setup(_) | Self::Completions { .. } | Self::Complete { .. } => {
-                unreachable!("these open no work tree")
+                unreachable!("`run` handles the commands that need no project")
             }
-            Self::Ui => {
-                let signal = crate::tui::run(workspace.caller.clone(), ui.has_colours())?;
-                Ok(signal.map_or(Exit::Done, |number| Exit::Other(128 + number)))
-            }
-            Self::Status => status::run(ui, workspace),
-            Self::List(args) => list::run(ui, workspace, args),
-            Self::Get(args) => get::run(ui, workspace, args),
-            Self::Explain(args) => explain::run(ui, workspace, args),
-            Self::Show(args) => show::run(ui, workspace, args),
-            Self::Diff(args) => diff::run(ui, workspace, args),
-            Self::Log(args) => log::run(ui, workspace, args),
-            Self::Check(args) => check::run(ui, workspace, args),
-            Self::Run(args) => run::run(ui, workspace, args),
-            Self::Export(args) => export::run(ui, workspace, args),
-            Self::Template(command) => template::run(ui, workspace, command),
-            Self::Init(args) => init::run(ui, workspace, args),
-            Self::Contract(command) => contract::run(ui, workspace, command),
-            Self::Set(args) => set::run(ui, workspace, args),
-            Self::Unset(args) => unset::run(ui, workspace, args),
-            Self::Edit(args) => edit::run(ui, workspace, args),
-            Self::Write(args) => write::run(ui, workspace, args),
-            Self::Apply(args) => apply::run(ui, workspace, args),
-            Self::Reset(args) => reset::run(ui, workspace, args),
-            Self::Undo(args) => undo::run(ui, workspace, args),
-            Self::Use(args) => switch::run(ui, workspace, args),
-            Self::Snapshot(command) => snapshot::run(ui, workspace, command),
-            Self::Backup(command) => backup::run(ui, workspace, command),
-            Self::Service(command) => service::run(ui, workspace, command),
-            Self::Replay(args) => replay::run(ui, workspace, args),
-            Self::Encrypt(args) => encrypt::encrypt(ui, workspace, args),
-            Self::Decrypt(args) => encrypt::decrypt(ui, workspace, args),
-            Self::Key(command) => key::run(ui, workspace, command),
-            Self::Hub(command) => hub::run(ui, workspace, command),
-            Self::Scan(args) => scan::run(ui, workspace, args),
-            Self::Hook(command) => hook::run(ui, workspace, command),
+            Self::Ui => tui::run(ui, project, selection),
+            Self::Restore(args) => snapshot::restore(ui, project, selection, args),
+            Self::Status => status::run(ui, project, selection),
+            Self::List(args) => list::run(ui, project, selection, args),
+            Self::Get(args) => get::run(ui, project, selection, args),
+            Self::Explain(args) => explain::run(ui, project, selection, args),
+            Self::Show(args) => show::run(ui, project, selection, args),
+            Self::Diff(args) => diff::run(ui, project, selection, args),
+            Self::Log(args) => log::run(ui, project, selection, args),
+            Self::Check(args) => check::run(ui, project, selection, args),
+            Self::Run(args) => run::run(ui, project, selection, args),
+            Self::Export(args) => export::run(ui, project, selection, args),
+            Self::Template(command) => template::run(ui, project, selection, command),
+            Self::Init(args) => init::run(ui, project, selection, args),
+            Self::Contract(command) => contract::run(ui, project, selection, command),
+            Self::Set(args) => set::run(ui, project, selection, args),
+            Self::Unset(args) => unset::run(ui, project, selection, args),
+            Self::Edit(args) => edit::run(ui, project, selection, args),
+            Self::Write(args) => write::run(ui, project, selection, args),
+            Self::Apply(args) => apply::run(ui, project, selection, args),
+            Self::Reset(args) => reset::run(ui, project, selection, args),
+            Self::Undo(args) => undo::run(ui, project, selection, args),
+            Self::Use(args) => switch::run(ui, project, selection, args),
+            Self::Snapshot(command) => snapshot::run(ui, project, selection, command),
+            Self::Backup(command) => backup::run(ui, project, selection, command),
+            Self::Service(command) => service::run(ui, project, selection, command),
+            Self::Replay(args) => replay::run(ui, project, selection, args),
+            Self::Encrypt(args) => encrypt::encrypt(ui, project, selection, args),
+            Self::Decrypt(args) => encrypt::decrypt(ui, project, selection, args),
+            Self::Key(command) => key::run(ui, project, selection, command),
+            Self::Hub(command) => hub::run(ui, project, selection, command),
+            Self::Scan(args) => scan::run(ui, project, selection, args),
+            Self::Hook(command) => hook::run(ui, project, selection, command),
         }
     }
 }

@@ -1,40 +1,49 @@
-//! `git env replay`
+//! `git env replay`: stages changes from the audit log again.
 
-use crate::change;
-use crate::cli::complete::offer;
+use crate::cli::complete::complete_names;
 use crate::cli::flags::StageFlags;
 use crate::cli::ui::{Exit, Ui};
 use crate::error::Result;
+use crate::history;
 use crate::hub;
-use crate::query::Names;
-use crate::workspace::Workspace;
+use crate::project::{Project, Selection};
+use crate::query::CompletionKind;
 
 #[derive(clap::Args)]
-#[command(
-    after_help = "Examples:\n  git env replay --correlation-id load-test --to feature\n  git env replay 20260131-101523..20260131-104402 --apply"
-)]
+#[command(after_help = "Examples:\
+        \n  git env replay --correlation-id load-test --to feature\
+        \n  git env replay 20260131-101523..20260131-104402 --apply")]
 pub struct Args {
-    /// An entry's id from `git env log`, or its start; FIRST..LAST takes both, and those between
+    /// An entry's id from `git env log`, or the start of the id; FIRST..LAST selects a range,
+    /// including both ends
     #[arg(value_name = "ENTRIES")]
     range: Option<String>,
-    /// Stage them in this member of the hub, and not here
+    /// Stage the changes in this member of the hub instead of this work tree
     #[arg(long, value_name = "MEMBER")]
-    #[arg(add = offer(Names::Members))]
+    #[arg(add = complete_names(CompletionKind::Members))]
     to: Option<String>,
     #[command(flatten)]
     stage: StageFlags,
 }
 
-pub fn run(ui: &mut Ui, workspace: &Workspace, args: Args) -> Result<Exit> {
-    let other = args.to.as_ref().map(|name| hub::named(workspace, name)).transpose()?;
-    let target = other.as_ref().unwrap_or(workspace);
-    let (timing, options) = (args.stage.timing(ui, target, &[])?, args.stage.change.options());
-    let outcome = change::replay([workspace, target], args.range.as_deref(), timing, &options, ui);
-    if let Some(other) = &other {
-        other.notes.take().notes.into_iter().for_each(|note| workspace.notes.note(note));
-        workspace.notes.note(format!(
-            "this is in {}, where `apply`, `reset` and `undo` act on it",
-            other.repo().root.display()
+pub fn run(ui: &mut Ui, project: &Project, selection: &Selection, args: Args) -> Result<Exit> {
+    let other =
+        args.to.as_ref().map(|name| hub::open_member(project, selection, name)).transpose()?;
+    let (target, selection) = match &other {
+        Some(other) => (&other.project, &other.selection),
+        None => (project, selection),
+    };
+    let timing = args.stage.timing(ui, target, &[])?;
+    let options = args.stage.change.options();
+    let range = args.range.as_deref();
+    let outcome = history::replay(project, target, selection, range, timing, &options, ui);
+    if other.is_some() {
+        for note in target.notes.take().notes {
+            project.notes.note(note);
+        }
+        ui.add_note(format!(
+            "the target is {}; run `apply`, `reset` or `undo` in that directory",
+            target.repo().root.display()
         ));
     }
     ui.report(&outcome?)

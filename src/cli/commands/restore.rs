@@ -1,14 +1,22 @@
-//! What `snapshot restore` and `backup restore` share: on a terminal, a preview and a question.
+//! The steps that `snapshot restore` and `backup restore` share. On a terminal, both show a preview
+//! and ask for confirmation.
 
-use crate::change::{Observer, Options, Outcome};
 use crate::cli::flags::{ChangeFlags, FileFlag};
 use crate::cli::ui::{Exit, Ui};
 use crate::error::{Error, Kind, Result};
 use crate::fs::TreePath;
-use crate::workspace::Workspace;
+use crate::project::{Project, Selection};
+use crate::transaction::{Observer, Options, Outcome};
 
-type Restore =
-    fn(&Workspace, Option<&str>, Option<&TreePath>, &Options, &mut dyn Observer) -> Result<Outcome>;
+/// The operation that restores a snapshot or a backup.
+type RestoreFn = fn(
+    &Project,
+    &Selection,
+    Option<&str>,
+    Option<&TreePath>,
+    &Options,
+    &mut dyn Observer,
+) -> Result<Outcome>;
 
 #[derive(clap::Args)]
 pub struct RestoreFlags {
@@ -19,25 +27,28 @@ pub struct RestoreFlags {
 }
 
 impl RestoreFlags {
+    /// Restores the snapshot or backup `id`. Without an id, `restore` chooses the default one.
     pub fn run(
         self,
         ui: &mut Ui,
-        workspace: &Workspace,
-        mut wanted: Option<String>,
-        restore: Restore,
+        project: &Project,
+        selection: &Selection,
+        mut id: Option<String>,
+        restore: RestoreFn,
     ) -> Result<Exit> {
-        let (file, options) = (self.file.path(workspace)?, self.change.options());
-        if ui.asks() && !options.dry_run {
+        let file = self.file.path(project)?;
+        let options = self.change.options();
+        if ui.can_ask() && !options.dry_run {
             let preview =
-                restore(workspace, wanted.as_deref(), file.as_ref(), &options.preview(), ui)?;
-            // What is restored is what was shown, even if a newer one is made meanwhile.
-            wanted = preview.restored;
-            let question = format!("Restore {}?", wanted.as_deref().unwrap_or_default());
-            if !preview.changes.is_empty() && !ui.confirm(&question) {
+                restore(project, selection, id.as_deref(), file.as_ref(), &options.preview(), ui)?;
+            // Restore exactly what the preview showed, even if a newer copy is made meanwhile.
+            id = preview.restored;
+            let question = format!("Restore {}?", id.as_deref().unwrap_or_default());
+            if !preview.changes.is_empty() && !ui.ask_default_no(&question) {
                 return Err(Error::new(Kind::Refused, "nothing was restored"));
             }
         }
-        let outcome = restore(workspace, wanted.as_deref(), file.as_ref(), &options, ui)?;
+        let outcome = restore(project, selection, id.as_deref(), file.as_ref(), &options, ui)?;
         ui.report(&outcome)
     }
 }

@@ -1,100 +1,115 @@
-//! `git env run`
+//! `git env run`: runs a program with the variables in its environment.
 
 use std::ffi::OsString;
 use std::io::{self, ErrorKind, Write};
 
-use nix::sys::stat::fstat;
-
 use super::check;
-use crate::cli::flags::ChoiceFlags;
+use crate::cli::flags::OverrideFlags;
 use crate::cli::ui::{Exit, Ui};
 use crate::error::{Error, Kind, Result};
-use crate::process::Output;
-use crate::run::{self, Prepared, Request};
+use crate::process::OutputSink;
+use crate::project::{Project, Selection};
+use crate::run::{self, PreparedCommand, ReadyCommand, RunRequest};
 use crate::secret::{Flow, Redactor, StreamMask};
 use crate::value::Value;
-use crate::workspace::Workspace;
 
 #[derive(clap::Args)]
-#[command(
-    after_help = "Examples:\n  git env run -- npm test\n  git env run --no-secrets -- my-coding-agent"
-)]
+#[command(after_help = "Examples:\
+        \n  git env run -- npm test\
+        \n  git env run --no-secrets -- my-coding-agent")]
 pub struct Args {
-    /// The program and its arguments, which run in the current folder
+    /// The program and its arguments; it runs in the current directory
     #[arg(value_name = "COMMAND", required = true, trailing_var_arg = true)]
     command: Vec<OsString>,
     #[command(flatten)]
-    choices: ChoiceFlags,
-    /// Run it even if a variable breaks its rule
+    overrides: OverrideFlags,
+    /// Run the command even if a variable breaks its [vars] rule
     #[arg(long)]
     no_check: bool,
-    /// Leave the secrets out, also those of your shell
+    /// Do not pass secrets to the command, not even those set in your shell
     #[arg(long)]
     no_secrets: bool,
-    /// Mask secrets in its output, which then goes through pipes
+    /// Redact secrets in the command's output (the command then writes to pipes, not to the
+    /// terminal)
     #[arg(long)]
     redact: bool,
 }
 
-pub fn run(ui: &mut Ui, workspace: &mut Workspace, args: Args) -> Result<Exit> {
-    let name =
+pub fn run(ui: &mut Ui, project: &Project, selection: &Selection, args: Args) -> Result<Exit> {
+    // The name is treated as a config value, because it could be a secret in the wrong place.
+    let program_name =
         args.command.first().map(|name| Value::new(name.to_string_lossy())).unwrap_or_default();
-    let choices = args.choices.choices(workspace)?;
-    let request = Request {
+    let selection = &args.overrides.service.select(project, selection)?;
+    let request = RunRequest {
         command: args.command,
-        choices,
-        checks: !args.no_check,
+        overrides: args.overrides.into_overrides()?,
+        check_rules: !args.no_check,
         with_secrets: !args.no_secrets,
-        redacts: args.redact,
+        redact_output: args.redact,
     };
-    let (program, masks) = match run::prepare(workspace, request)? {
-        Prepared::Ready(program, masks) => (program, masks),
-        Prepared::Invalid(problems) => {
-            return Err(
-                check::refusal(ui, &problems).hint("mend that, or run it anyway with `--no-check`")
-            );
+    let ReadyCommand { program, masks, selection } =
+        match run::prepare(project, selection, request)? {
+            PreparedCommand::Ready(ready) => *ready,
+            PreparedCommand::Invalid(problems) => {
+                return Err(check::failed_check_error(ui, &problems)
+                    .hint_text("fix the errors, or use `--no-check` to run the command anyway"));
+            }
+        };
+    // In JSON mode, notes are part of the result object, which is printed only on failure.
+    if !ui.is_json() {
+        ui.flush_with_notes();
+    }
+    let result = match masks {
+        Some(masks) => program.run_filtered(&mut RedactedOutput(masks)),
+        None => Err(program.exec()),
+    };
+    match result {
+        Ok(status) => Ok(Exit::Other(status)),
+        Err(cause) => {
+            ui.fail(&start_error(project, &selection, &program_name, &cause));
+            // Use the shell's statuses, so that scripts can tell them from the program's 1 or 2.
+            Ok(Exit::Other(if cause.kind() == ErrorKind::NotFound { 127 } else { 126 }))
         }
-    };
-    // In JSON, notes belong to an object, and only a failure has one.
-    (!ui.is_json()).then(|| ui.send());
-    let ended = match masks {
-        Some(masks) => program.filter(&mut Masked(masks)),
-        None => Err(program.replace_us()),
-    };
-    // As a shell has it, so that a script can tell this from the command's own 1 or 2.
-    Ok(Exit::Other(ended.unwrap_or_else(|cause| {
-        let name = workspace
-            .redactor(&workspace.secrets(&[&workspace.view(&[]).unwrap_or_default()]))
-            .unwrap_or_else(|_| Redactor::by_shape())
-            .text(&name);
-        let error = Error::new(Kind::Io, format!("cannot run {name}: {cause}"));
-        let is_line = name.as_str().contains([' ', '=']);
-        ui.fail(&if is_line {
-            error.hint("no shell reads it; use `--set KEY=VALUE`, or `git env run -- sh -c '...'`")
-        } else {
-            error
-        });
-        if cause.kind() == ErrorKind::NotFound { 127 } else { 126 }
-    })))
+    }
 }
 
-struct Masked([StreamMask; 2]);
+/// The error for a program that could not be started, with secrets in its name redacted.
+fn start_error(
+    project: &Project,
+    selection: &Selection,
+    program_name: &Value,
+    cause: &io::Error,
+) -> Error {
+    let layers = project.load_layers(selection, &[]).unwrap_or_default();
+    let secrets = project.secrets(selection, &[&layers]);
+    let redactor = project.redactor(&secrets).unwrap_or_else(|_| Redactor::by_shape());
+    let name = redactor.text(program_name);
+    let error = Error::new(Kind::Io, format!("cannot run {name}: {cause}"));
+    let looks_like_shell_code = name.as_str().contains([' ', '=']);
+    if !looks_like_shell_code {
+        return error;
+    }
+    error.hint_text(
+        "the command is not run by a shell; use `--set KEY=VALUE`, or `git env run -- sh -c '...'`",
+    )
+}
 
-impl Output for Masked {
+/// Passes on the program's output with secrets redacted. Index 0 is stdout, and 1 is stderr.
+struct RedactedOutput([StreamMask; 2]);
+
+impl OutputSink for RedactedOutput {
     fn is_joined(&self) -> bool {
-        let places = [fstat(io::stdout()), fstat(io::stderr())]
-            .map(|place| place.map(|place| (place.st_dev, place.st_ino)));
-        places[0].is_ok() && places[0] == places[1]
+        crate::fs::is_same_stream(io::stdout(), io::stderr())
     }
 
     fn take(&mut self, stream: usize, bytes: Option<&[u8]>) -> bool {
-        let flow =
-            bytes.map_or(
-                Flow::Ends,
-                |bytes| if bytes.is_empty() { Flow::Pauses } else { Flow::Continues },
-            );
-        let passed = self.0[stream].pass(bytes.unwrap_or_default(), flow);
-        let write = |to: &mut dyn Write| to.write_all(&passed).and_then(|()| to.flush()).is_ok();
+        let flow = match bytes {
+            None => Flow::Ends,
+            Some([]) => Flow::Pauses,
+            Some(_) => Flow::Continues,
+        };
+        let redacted = self.0[stream].feed(bytes.unwrap_or_default(), flow);
+        let write = |to: &mut dyn Write| to.write_all(&redacted).and_then(|()| to.flush()).is_ok();
         if stream == 0 { write(&mut io::stdout()) } else { write(&mut io::stderr()) }
     }
 }

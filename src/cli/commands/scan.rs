@@ -1,55 +1,57 @@
-//! `git env scan`
+//! `git env scan`: searches files and commits for secrets.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use crate::cli::render::Render;
 use crate::cli::sarif;
-use crate::cli::ui::{BOLD, DIM, Exit, PLAIN, RED, Ui, YELLOW};
+use crate::cli::stdin;
+use crate::cli::style::{BOLD, DIM, PLAIN, RED, YELLOW};
+use crate::cli::ui::{Exit, Render, Ui};
+use crate::display::{comma_list, pluralize};
 use crate::error::Result;
 use crate::hook;
-use crate::notes::{counted, listed};
-use crate::scan::{self, Allowed, Finding, Scan};
+use crate::project::{Project, Selection};
+use crate::scan::{self, AllowOutcome, Finding, Scan};
 use crate::shell::shell_word;
-use crate::workspace::Workspace;
 
 #[derive(clap::Args)]
 #[command(args_conflicts_with_subcommands = true, disable_help_subcommand = true)]
 #[command(after_help = "Example:\n  git env scan --history origin/main..HEAD")]
 pub struct Args {
     #[command(subcommand)]
-    allow: Option<Allow>,
-    /// By default, all that git tracks or would add
+    allow: Option<Subcommand>,
+    /// The files or directories to scan (default: all files that git tracks or does not ignore)
     #[arg(value_name = "PATH", group = "source")]
     paths: Vec<PathBuf>,
-    /// Only what the next commit would introduce
+    /// Scan only the changes in git's index, which the next commit would add
     #[arg(long, group = "source")]
     staged: bool,
-    /// The commits of a range, or of every branch and tag
+    /// Scan the commits in RANGE (default: all branches and tags)
     #[arg(long, value_name = "RANGE", num_args = 0.., group = "source")]
     history: Option<Vec<String>>,
-    /// What a push would send, from the lines that git gives a pre-push hook on stdin
+    /// Scan the commits that a push would send; reads the input of a pre-push hook from stdin
     #[arg(long, group = "source")]
     pre_push: bool,
     /// How to print the findings
     #[arg(long, default_value = "text")]
     format: Format,
-    /// Say nothing if nothing is found
+    /// Print nothing if no secret is found
     #[arg(short, long)]
     quiet: bool,
 }
 
 #[derive(clap::Subcommand)]
-enum Allow {
-    /// Let findings pass from now on, by adding them to .git-env-allow
+enum Subcommand {
+    /// Stop reporting these findings, by adding them to .git-env-allow
     #[command(after_help = "Example:\n  git env scan allow 3f9a1c0b72de")]
     Allow {
+        /// The fingerprint that `git env scan` prints for a finding
         #[arg(value_name = "FINGERPRINT", required_unless_present = "all")]
         fingerprints: Vec<String>,
-        /// All that the files hold now, so that only new secrets are reported
+        /// Allow all current findings in the files, so that only new secrets are reported
         #[arg(long, conflicts_with = "fingerprints")]
         all: bool,
-        /// With --all, also all that history holds
+        /// With --all, also allow all findings in git's history
         #[arg(long, requires = "all")]
         history: bool,
     },
@@ -67,20 +69,20 @@ impl Args {
         self.format == Format::Json
     }
 
-    pub fn is_of_history(&self) -> bool {
+    pub fn scans_history(&self) -> bool {
         self.history.is_some()
     }
 
-    pub fn is_of_files(&self) -> bool {
+    pub fn scans_files(&self) -> bool {
         self.allow.is_none() && !self.staged && self.history.is_none() && !self.pre_push
     }
 
-    fn show(&self, ui: &mut Ui, mut scan: Scan) -> Result<Exit> {
+    fn report(&self, ui: &mut Ui, mut scan: Scan) -> Result<Exit> {
         if self.format == Format::Sarif {
-            ui.foreign_json(&sarif::document(&scan));
+            ui.print_raw_json(&sarif::document(&scan));
             return Ok(scan.exit());
         }
-        // A hook need not repeat the project's own settings at every commit.
+        // Hooks use `--quiet`. They should not list the same excluded files at every commit.
         scan.skipped.retain(|skipped| skipped.is_error || !self.quiet);
         let exit = ui.report(&scan)?;
         if scan.findings.is_empty() && !self.quiet && !ui.is_json() {
@@ -89,42 +91,46 @@ impl Args {
             } else {
                 String::new()
             };
-            ui.say(format!("no secret found in {}{allowed}", counted(scan.files_scanned, "file")));
+            ui.say(format!(
+                "no secret found in {}{allowed}",
+                pluralize(scan.files_scanned, "file")
+            ));
         }
         Ok(exit)
     }
 }
 
-pub fn run(ui: &mut Ui, workspace: &Workspace, args: Args) -> Result<Exit> {
-    if let Some(Allow::Allow { fingerprints, all, history }) = &args.allow {
+pub fn run(ui: &mut Ui, project: &Project, selection: &Selection, args: Args) -> Result<Exit> {
+    if let Some(Subcommand::Allow { fingerprints, all, history }) = &args.allow {
         let allowed = if *all {
-            scan::allow_all(workspace, *history, ui)?
+            scan::allow_all(project, selection, *history, ui)?
         } else {
-            scan::allow(workspace, fingerprints, ui)?
+            scan::allow(project, selection, fingerprints, ui)?
         };
         return ui.report(&allowed);
     }
     let scan = match &args.history {
-        Some(range) => scan::history(workspace, range, ui)?,
+        Some(range) => scan::history(project, selection, range, ui)?,
         None if args.pre_push => {
-            hook::before_push(workspace)?;
-            scan::outgoing(workspace, &ui.read_input()?, ui)?
+            hook::before_push(project)?;
+            scan::outgoing_commits(project, selection, &stdin::read_text()?, ui)?
         }
         None if args.staged => {
-            hook::before_commit(workspace);
-            scan::staged(workspace)?
+            hook::before_commit(project);
+            scan::staged(project, selection)?
         }
-        None => scan::tree(workspace, &args.paths, ui)?,
+        None => scan::work_tree(project, selection, &args.paths, ui)?,
     };
-    args.show(ui, scan)
+    args.report(ui, scan)
 }
 
-pub fn run_loose(ui: &mut Ui, args: &Args) -> Result<Exit> {
-    let scan = scan::loose_files(&args.paths, ui)?;
-    args.show(ui, scan)
+/// Scans files in a directory that is not in a git repository.
+pub fn run_outside_repository(ui: &mut Ui, args: &Args) -> Result<Exit> {
+    let scan = scan::without_repository(&args.paths, ui)?;
+    args.report(ui, scan)
 }
 
-fn finding(ui: &mut Ui, finding: &Finding) {
+fn print_finding(ui: &mut Ui, finding: &Finding) {
     let commit = finding.commit.as_ref().map(|id| format!(", since {}", &id[..id.len().min(10)]));
     let details =
         format!(" [{} {}]{}", finding.rule, finding.fingerprint, commit.unwrap_or_default());
@@ -136,62 +142,73 @@ fn finding(ui: &mut Ui, finding: &Finding) {
     ui.line(PLAIN, format!("    {}", finding.excerpt));
 }
 
+/// Explains how to remove the secrets, and how to allow a finding that is not a secret.
+fn print_hints(ui: &mut Ui, findings: &[Finding]) {
+    let Some(first) = findings.first() else { return };
+    let env_file = findings.iter().find(|finding| finding.rule == "ignored-env-file");
+    if let Some(finding) = env_file {
+        let path = shell_word(format!(":/{}", finding.path));
+        ui.hint(format!("remove the file from the commit with `git rm --cached {path}`"));
+    }
+    ui.hint(if first.commit.is_some() {
+        "remove the secret from those commits; if anyone else has the commits, change the secret"
+    } else if env_file.is_some() {
+        "to share the file's secrets, run `git env encrypt` and commit the encrypted file"
+    } else if first.rule == "project-secret" {
+        "this value is already in your config; read it from the environment instead"
+    } else {
+        "store the secret with `git env set NAME --apply`, and read it from the environment"
+    });
+    ui.hint(format!(
+        "if it is not a secret, run `git env scan allow {}`, or put `git-env:allow` on its line",
+        first.fingerprint
+    ));
+    let project_secret = findings.iter().find(|finding| finding.rule == "project-secret");
+    if let Some(name) = project_secret.and_then(|finding| finding.variable.as_ref()) {
+        ui.hint(format!(
+            "if {name} is never a secret, put `{name} = {{ secret = false }}` under [vars] in \
+             .git-env.toml"
+        ));
+    }
+}
+
 impl Render for Scan {
     fn render(&self, ui: &mut Ui) {
         let mut skipped = BTreeMap::<_, Vec<_>>::new();
-        self.skipped
-            .iter()
-            .for_each(|file| skipped.entry(&file.reason).or_default().push(&file.path));
+        for file in &self.skipped {
+            skipped.entry(&file.reason).or_default().push(&file.path);
+        }
         for (reason, paths) in skipped {
-            ui.labelled(YELLOW, "not scanned", format!("{}: {reason}", listed(paths)));
+            ui.say_labeled(YELLOW, "not scanned", format!("{}: {reason}", comma_list(paths)));
         }
-        self.findings.iter().for_each(|found| finding(ui, found));
-        let Some(first) = self.findings.first() else { return };
-        ui.labelled(RED, "error", format!("found {}", counted(self.findings.len(), "secret")));
-        let env_file = self.findings.iter().find(|found| found.rule == "ignored-env-file");
-        if let Some(Finding { path, .. }) = env_file {
-            ui.hint(format!(
-                "take it out of the commit with `git rm --cached {}`",
-                shell_word(format!(":/{path}"))
-            ));
-        }
-        ui.hint(match first.commit {
-            Some(_) => {
-                "take it out of those commits, and if anyone else has had them, replace the secret"
-            }
-            None if env_file.is_some() => {
-                "to share its secrets, commit what `git env encrypt` makes"
-            }
-            None if first.rule == "project-secret" => {
-                "your config has it already, so read it from the environment"
-            }
-            None => "move it out with `git env set NAME --apply`, and read it from the environment",
-        });
-        let fingerprint = &first.fingerprint;
-        ui.hint(format!("if it is no secret, run `git env scan allow {fingerprint}`, or put `git-env:allow` on its line"));
-        let own = self.findings.iter().find(|finding| finding.rule == "project-secret");
-        if let Some(name) = own.and_then(|finding| finding.variable.as_ref()) {
-            ui.hint(format!("if {name} is not a secret at all, put `{name} = {{ secret = false }}` under [vars] in .git-env.toml"));
+        self.findings.iter().for_each(|found| print_finding(ui, found));
+        if !self.findings.is_empty() {
+            ui.say_labeled(
+                RED,
+                "error",
+                format!("found {}", pluralize(self.findings.len(), "secret")),
+            );
+            print_hints(ui, &self.findings);
         }
     }
 
     fn exit(&self) -> Exit {
         match (self.findings.is_empty(), self.is_complete()) {
             (false, _) => Exit::No,
-            (true, false) => Exit::Trouble,
+            (true, false) => Exit::Failed,
             (true, true) => Exit::Done,
         }
     }
 }
 
-impl Render for Allowed {
+impl Render for AllowOutcome {
     fn render(&self, ui: &mut Ui) {
-        self.allowed.iter().for_each(|allowed| finding(ui, allowed));
+        self.allowed.iter().for_each(|allowed| print_finding(ui, allowed));
         match self.allowed.len() {
             0 => ui.say("nothing new to allow"),
             count => {
-                ui.say(format!("allowed {}", counted(count, "finding")));
-                ui.hint(format!("commit {} to share that", self.file));
+                ui.say(format!("allowed {}", pluralize(count, "finding")));
+                ui.hint(format!("commit {} to share this with your team", self.file));
             }
         }
     }

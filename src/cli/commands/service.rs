@@ -1,175 +1,200 @@
-//! `git env service`
+//! `git env service`: lists, inspects, starts and stops services.
 
-use crate::cli::complete::offer;
-use crate::cli::render::{self, Render};
-use crate::cli::ui::{BOLD, CYAN, DIM, Exit, PLAIN, RED, Ui};
-use crate::config::FILE;
+use crate::cli::complete::complete_names;
+use crate::cli::render;
+use crate::cli::style::{BOLD, CYAN, DIM, PLAIN, RED};
+use crate::cli::ui::{Exit, Render, Ui};
+use crate::config::SETTINGS_FILE;
 use crate::error::{Error, Kind, Result};
-use crate::layers::is_layer_name;
+use crate::project::{Progress, Project, Selection};
 use crate::query;
-use crate::secret::Shown;
-use crate::service::{self, Added, Controlled, Inspection, Listener, Logs, Order, Services, Tails};
+use crate::resolve::is_layer_name;
+use crate::secret::Redacted;
+use crate::service::{
+    self, AddOutcome, ControlOutcome, Inspection, LogFollower, LogListener, Logs, ServiceAction,
+    ServiceList,
+};
 use crate::store::Status;
-use crate::workspace::{Progress, Workspace};
 
-/// See and run the services that are declared, or were found running
+/// List, start, stop and restart the project's services
 #[derive(clap::Subcommand)]
 #[command(defer = true)]
-#[command(
-    after_help = "Examples:\n  git env service inspect api 'DB_*'\n  git env service restart --stale"
-)]
+#[command(after_help = "Examples:\
+        \n  git env service inspect api 'DB_*'\
+        \n  git env service restart --stale")]
 pub enum Command {
-    /// Show each service's state, and whether it runs on old values
+    /// Show each service's state, and whether it still uses old values
     #[command(after_help = "Example:\n  git env service list")]
     List,
-    /// Show what running services hold, redacted, and where that differs from the files
+    /// Show the variables of running services (redacted), and how they differ from the files
     #[command(after_help = "Example:\n  git env service inspect api 'DB_*'")]
     Inspect {
-        /// By default, all that run
-        #[arg(add = offer(query::Names::Services))]
+        /// The service to inspect (default: all running services)
+        #[arg(add = complete_names(query::CompletionKind::Services))]
         name: Option<String>,
-        /// Part of a variable's name, or a whole one in which * stands for any text
+        /// Show only variables whose name contains this text, or matches it if it has a * wildcard
         pattern: Option<String>,
     },
-    /// Write a service that was found running into .git-env.toml
+    /// Declare a detected running service in .git-env.toml
     #[command(after_help = "Example:\n  git env service add web --as api")]
     Add {
-        /// Not needed if there is only one
-        #[arg(add = offer(query::Names::Services))]
+        /// The name of the service (optional if there is only one)
+        #[arg(add = complete_names(query::CompletionKind::Services))]
         name: Option<String>,
-        /// Declare it under this name
+        /// Declare the service under this name
         #[arg(long = "as", value_name = "NAME")]
         rename: Option<String>,
-        /// Show the declaration, and write nothing
+        /// Show the declaration, without writing it
         #[arg(short = 'n', long)]
         dry_run: bool,
     },
-    /// Start services and what they depend on, and wait until they are ready
+    /// Start services and their dependencies, and wait until they are ready
     #[command(after_help = "Example:\n  git env service start --attach")]
     Start {
         #[command(flatten)]
-        names: Names,
-        /// Stay, and show their output; Ctrl-C stops them all
+        names: ServiceNames,
+        /// Stay in the foreground and show the services' output; Ctrl-C stops them all
         #[arg(long)]
         attach: bool,
     },
-    /// Stop services, with everything that they started
+    /// Stop services and their child processes
     #[command(after_help = "Example:\n  git env service stop api")]
-    Stop(Names),
-    /// Stop services, and start them on the current values
+    Stop(ServiceNames),
+    /// Restart services with the current values
     #[command(after_help = "Example:\n  git env service restart --stale")]
     Restart {
         #[command(flatten)]
-        names: Names,
-        /// Only those that run on old values, also if they were started by hand
+        names: ServiceNames,
+        /// Restart only services that still use old values, including those started manually
         #[arg(long)]
         stale: bool,
     },
-    /// Show the end of a service's log, redacted
+    /// Show the last lines of a service's log, with secrets redacted
     #[command(after_help = "Example:\n  git env service logs api --follow")]
     Logs {
-        /// Not needed if there is only one
-        #[arg(add = offer(query::Names::Services))]
+        /// The name of the service (optional if there is only one)
+        #[arg(add = complete_names(query::CompletionKind::Services))]
         name: Option<String>,
-        /// How many lines
+        /// The number of lines to show
         #[arg(short = 'n', long, value_name = "N", default_value_t = 100)]
         lines: usize,
-        /// Go on showing what it writes
+        /// Keep showing new lines as the service writes them
         #[arg(short, long)]
         follow: bool,
     },
 }
 
 #[derive(clap::Args)]
-pub struct Names {
-    /// By default, all that are declared or that git env runs
+pub struct ServiceNames {
+    /// The services (default: all that are declared or were started by git env)
     #[arg(value_name = "NAME")]
-    #[arg(add = offer(query::Names::Services))]
+    #[arg(add = complete_names(query::CompletionKind::Services))]
     names: Vec<String>,
 }
 
-pub fn run(ui: &mut Ui, workspace: &Workspace, command: Command) -> Result<Exit> {
-    if ui.is_json()
-        && matches!(
-            command,
-            Command::Start { attach: true, .. } | Command::Logs { follow: true, .. }
-        )
-    {
-        return Err(Error::new(Kind::Usage, "--json prints one object, and cannot follow output"));
+pub fn run(
+    ui: &mut Ui,
+    project: &Project,
+    selection: &Selection,
+    command: Command,
+) -> Result<Exit> {
+    let follows_output =
+        matches!(command, Command::Start { attach: true, .. } | Command::Logs { follow: true, .. });
+    if ui.is_json() && follows_output {
+        return Err(Error::new(Kind::Usage, "--json cannot be used with --follow or --attach"));
     }
-    let (order, Names { names }) = match command {
-        Command::List => return ui.report(&service::list(workspace)?),
+    match command {
+        Command::List => ui.report(&service::list(project, selection)?),
         Command::Inspect { name, pattern } => {
-            return ui.report(&service::inspect(workspace, name.as_deref(), pattern.as_deref())?);
+            ui.report(&service::inspect(project, selection, name.as_deref(), pattern.as_deref())?)
         }
         Command::Add { name, rename, dry_run } => {
-            let added = service::add(workspace, name.as_deref(), rename.as_deref(), dry_run, ui)?;
-            return ui.report(&added).map(|exit| if dry_run { Exit::Done } else { exit });
+            let added =
+                service::add(project, selection, name.as_deref(), rename.as_deref(), dry_run, ui)?;
+            let exit = ui.report(&added)?;
+            Ok(if dry_run { Exit::Done } else { exit })
         }
         Command::Logs { name, lines, follow } => {
-            let logs = service::logs(workspace, name.as_deref(), lines)?;
-            let tails = follow.then(|| Tails::after(workspace, &logs)).transpose()?;
+            let logs = service::logs(project, selection, name.as_deref(), lines)?;
+            if !follow {
+                return ui.report(&logs);
+            }
+            let tails = LogFollower::after(project, selection, &logs)?;
             ui.report(&logs)?;
-            let mut screen = Screen { ui, width: None };
-            return tails
-                .filter(|_| screen.ui.send())
-                .map_or(Ok(()), |tails| tails.follow(&mut screen))
-                .map(|()| Exit::Done);
+            if ui.flush_with_notes() {
+                tails.follow(&mut LogPrinter { ui, name_width: None })?;
+            }
+            Ok(Exit::Done)
         }
         Command::Start { names, attach: true } => {
-            let width =
-                workspace.config.services.keys().map(|name| name.chars().count()).max().or(Some(0));
-            let outcome = service::attach(workspace, &names.names, &mut Screen { ui, width })?;
-            return ui.report(&outcome);
+            let name_lengths = project.config.services.keys().map(|name| name.chars().count());
+            let mut printer = LogPrinter { ui, name_width: Some(name_lengths.max().unwrap_or(0)) };
+            let outcome = service::attach(project, selection, &names.names, &mut printer)?;
+            ui.report(&outcome)
         }
-        Command::Start { names, .. } => (Order::Start, names),
-        Command::Stop(names) => (Order::Stop, names),
+        Command::Start { names, .. } => {
+            control(ui, project, selection, ServiceAction::Start, names)
+        }
+        Command::Stop(names) => control(ui, project, selection, ServiceAction::Stop, names),
         Command::Restart { names, stale } => {
-            (if stale { Order::RestartStale } else { Order::Restart }, names)
+            let action = if stale { ServiceAction::RestartStale } else { ServiceAction::Restart };
+            control(ui, project, selection, action, names)
         }
-    };
-    let outcome = service::control(workspace, order, &names, ui)?;
+    }
+}
+
+/// Starts, stops or restarts services.
+fn control(
+    ui: &mut Ui,
+    project: &Project,
+    selection: &Selection,
+    action: ServiceAction,
+    ServiceNames { names }: ServiceNames,
+) -> Result<Exit> {
+    let outcome = service::control(project, selection, action, &names, ui)?;
     ui.report(&outcome)
 }
 
-/// Shows output as it comes, and with a `width`, each line after its service's name.
-struct Screen<'a> {
+/// Prints the output of services while they write it.
+struct LogPrinter<'a> {
     ui: &'a mut Ui,
-    width: Option<usize>,
+    /// If set, each line starts with the name of its service, padded to this width.
+    name_width: Option<usize>,
 }
 
-impl Progress for Screen<'_> {
-    fn step(&mut self, what: &str) {
-        self.ui.step(what);
+impl Progress for LogPrinter<'_> {
+    fn step(&mut self, label: &str) {
+        self.ui.step(label);
     }
 
-    fn count(&mut self, what: &str, done: usize, total: usize) {
-        self.ui.count(what, done, total);
+    fn count(&mut self, label: &str, done: usize, total: usize) {
+        self.ui.count(label, done, total);
     }
 
-    fn permits(&mut self, question: &str) -> bool {
-        self.ui.permits(question)
+    fn ask_consent(&mut self, question: &str) -> bool {
+        self.ui.ask_consent(question)
     }
 }
 
-impl Listener for Screen<'_> {
-    fn lines(&mut self, service: &str, lines: &[Shown]) -> bool {
-        let prefix = self.width.map(|width| format!("{service:width$} | ")).unwrap_or_default();
+impl LogListener for LogPrinter<'_> {
+    fn lines(&mut self, service: &str, lines: &[Redacted]) -> bool {
+        let prefix =
+            self.name_width.map(|width| format!("{service:width$} | ")).unwrap_or_default();
         lines.iter().for_each(|line| self.ui.spans(&[(CYAN, &prefix), (PLAIN, line.as_str())]));
-        self.ui.send()
+        self.ui.flush_with_notes()
     }
 
-    fn started(&mut self, outcome: &Controlled) {
+    fn started(&mut self, outcome: &ControlOutcome) {
         outcome.render(self.ui);
     }
 }
 
-impl Render for Services {
+impl Render for ServiceList {
     fn render(&self, ui: &mut Ui) {
         render::services(ui, "", &self.services);
         if self.services.is_empty() {
             ui.hint(format!(
-                "no server runs here; declare one in {FILE}, as [services.NAME] with a `command`"
+                "no services found; declare one in {SETTINGS_FILE} as [services.NAME] with a `command`"
             ));
         }
     }
@@ -179,12 +204,14 @@ impl Render for Inspection {
     fn render(&self, ui: &mut Ui) {
         for service in &self.services {
             render::services(ui, "", std::slice::from_ref(&service.info));
-            service
-                .command
-                .iter()
-                .for_each(|command| ui.line(PLAIN, format!("  command: {command}")));
-            // A layer is optional, and most are missing.
-            for file in service.files.iter().filter(|it| it.exists || !is_layer_name(&it.path)) {
+            if let Some(command) = &service.command {
+                ui.line(PLAIN, format!("  command: {command}"));
+            }
+            for file in &service.files {
+                // Layers are optional and most do not exist, so a missing layer is not listed.
+                if !file.exists && is_layer_name(&file.path) {
+                    continue;
+                }
                 let state = if !file.exists {
                     "missing"
                 } else if file.writable {
@@ -198,10 +225,10 @@ impl Render for Inspection {
                 );
             }
             for variable in &service.variables {
-                let held = variable
-                    .value
-                    .as_ref()
-                    .map_or(variable.name.clone(), |value| format!("{}={value}", variable.name));
+                let assignment = match &variable.value {
+                    Some(value) => format!("{}={value}", variable.name),
+                    None => variable.name.clone(),
+                };
                 let remark = match (&variable.file_value, variable.differs) {
                     (Some(value), true) => format!("  differs: the files give {value}"),
                     (None, true) => "  differs: the files no longer set it".into(),
@@ -210,8 +237,9 @@ impl Render for Inspection {
                     }
                     _ => String::new(),
                 };
-                let styles = if variable.differs { [BOLD, RED] } else { [PLAIN, DIM] };
-                ui.spans(&[(PLAIN, "  "), (styles[0], &held), (styles[1], &remark)]);
+                let style = if variable.differs { BOLD } else { PLAIN };
+                let remark_style = if variable.differs { RED } else { DIM };
+                ui.spans(&[(PLAIN, "  "), (style, &assignment), (remark_style, &remark)]);
             }
         }
         if self.services.is_empty() {
@@ -220,18 +248,16 @@ impl Render for Inspection {
     }
 }
 
-impl Render for Added {
+impl Render for AddOutcome {
     fn render(&self, ui: &mut Ui) {
         self.declaration.lines().iter().for_each(|line| ui.line(PLAIN, line));
         ui.say(format!(
-            "{} {} to {FILE}",
+            "{} {} to {SETTINGS_FILE}",
             if self.written { "added" } else { "did not add" },
             self.service
         ));
         if self.self_described && !self.written {
-            ui.hint(
-                "the service proposed a part of this itself; read it, and accept it with `--yes`",
-            );
+            ui.hint("the service suggested some of these settings; review them, then use `--yes`");
         }
     }
 
@@ -240,9 +266,9 @@ impl Render for Added {
     }
 }
 
-impl Render for Controlled {
+impl Render for ControlOutcome {
     fn render(&self, ui: &mut Ui) {
-        self.services.iter().for_each(|report| render::report(ui, report));
+        self.services.iter().for_each(|report| render::service_report(ui, report));
     }
 
     fn exit(&self) -> Exit {

@@ -1,24 +1,23 @@
-//! `git env setup` and `git env completions`
+//! `git env setup` and `git env completions`: install the man pages and shell completion.
 
 use std::path::{Path, PathBuf};
 
-use clap::CommandFactory;
 use serde::Serialize;
 
-use crate::cli::Cli;
 use crate::cli::complete::Shell;
-use crate::cli::render::Render;
-use crate::cli::ui::{Exit, PLAIN, Ui};
-use crate::error::{Error, Result};
+use crate::cli::man;
+use crate::cli::style::PLAIN;
+use crate::cli::ui::{Exit, Render, Ui};
+use crate::error::Result;
 use crate::fs;
 use crate::shell::shell_word;
-use crate::store::user_base;
+use crate::store::xdg_base_dir;
 
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  git env setup")]
 pub struct Args {
-    /// Install under this folder's share/, as a package would
-    #[arg(long, value_name = "FOLDER")]
+    /// Install under DIR/share instead of your home directory (for packagers)
+    #[arg(long, value_name = "DIR")]
     prefix: Option<PathBuf>,
 }
 
@@ -29,7 +28,7 @@ struct Installed {
     zsh: PathBuf,
     fish: PathBuf,
     #[serde(skip)]
-    is_man_found: bool,
+    is_on_man_path: bool,
 }
 
 #[derive(Serialize)]
@@ -41,32 +40,41 @@ pub fn completions(ui: &mut Ui, shell: Shell) -> Result<Exit> {
     ui.report(&Script { script: shell.script() })
 }
 
-/// man looks beside each folder of PATH, so pages beside the program need no setting.
+/// The `share` directory next to the `bin` directory of git-env, if that is inside the home
+/// directory. `man` searches next to each directory in PATH, so pages there need no MANPATH.
 fn share_beside_program() -> Option<PathBuf> {
-    let (home, path) = (std::env::home_dir()?, std::env::var_os("PATH")?);
-    let folder = std::env::split_paths(&path).find(|folder| folder.join("git-env").is_file())?;
-    (folder.starts_with(home) && folder.ends_with("bin")).then(|| folder.with_file_name("share"))
+    let home = std::env::home_dir()?;
+    let path = std::env::var_os("PATH")?;
+    let bin = std::env::split_paths(&path).find(|directory| directory.join("git-env").is_file())?;
+    (bin.starts_with(home) && bin.ends_with("bin")).then(|| bin.with_file_name("share"))
 }
 
-pub fn run(ui: &mut Ui, args: Args) -> Result<Exit> {
-    let (share, beside, fish) = match args.prefix.map(|prefix| prefix.join("share")) {
-        Some(share) => (share.clone(), Some(share.clone()), share.join("fish/vendor_conf.d")),
-        None => (
-            user_base("XDG_DATA_HOME", ".local/share")?,
-            share_beside_program(),
-            user_base("XDG_CONFIG_HOME", ".config")?.join("fish/conf.d"),
-        ),
-    };
-    let installed = Installed {
-        is_man_found: beside.is_some(),
-        man_pages: beside.unwrap_or(share.clone()).join("man/man1"),
+/// Chooses where to install: under `prefix`, or else in the user's own directories.
+fn install_locations(prefix: Option<PathBuf>) -> Result<Installed> {
+    let share;
+    let share_on_man_path;
+    let fish_directory;
+    if let Some(prefix) = prefix {
+        share = prefix.join("share");
+        share_on_man_path = Some(share.clone());
+        fish_directory = share.join("fish/vendor_conf.d");
+    } else {
+        share = xdg_base_dir("XDG_DATA_HOME", ".local/share")?;
+        share_on_man_path = share_beside_program();
+        fish_directory = xdg_base_dir("XDG_CONFIG_HOME", ".config")?.join("fish/conf.d");
+    }
+    Ok(Installed {
+        is_on_man_path: share_on_man_path.is_some(),
+        man_pages: share_on_man_path.as_ref().unwrap_or(&share).join("man/man1"),
         bash: share.join("bash-completion/completions/git-env"),
         zsh: share.join("zsh/site-functions/_git-env"),
-        fish: fish.join("git-env.fish"),
-    };
-    let mut command = Cli::command().disable_help_subcommand(true);
-    command.build();
-    write_pages(&command, &installed.man_pages)?;
+        fish: fish_directory.join("git-env.fish"),
+    })
+}
+
+pub fn run(ui: &mut Ui, definition: clap::Command, args: Args) -> Result<Exit> {
+    let installed = install_locations(args.prefix)?;
+    man::write_pages(definition, &installed.man_pages)?;
     for (path, shell) in [
         (&installed.bash, Shell::Bash),
         (&installed.zsh, Shell::Zsh),
@@ -75,21 +83,6 @@ pub fn run(ui: &mut Ui, args: Args) -> Result<Exit> {
         fs::replace(path, shell.script().as_bytes(), 0o644)?;
     }
     ui.report(&installed)
-}
-
-fn write_pages(command: &clap::Command, folder: &Path) -> Result<()> {
-    // In a man page, lines that are not set apart would run together.
-    let examples = command.get_after_help().map(|text| text.to_string().replace("\n  ", "\n\n  "));
-    let page = clap_mangen::Man::new(command.clone().after_help(examples.unwrap_or_default()))
-        .source("git env")
-        .manual("Git Env Manual");
-    let (path, mut text) = (folder.join(page.get_filename()), Vec::new());
-    page.render(&mut text).map_err(|cause| Error::io("write", &path, cause))?;
-    fs::replace(&path, &text, 0o644)?;
-    command
-        .get_subcommands()
-        .filter(|command| !command.is_hide_set())
-        .try_for_each(|command| write_pages(command, folder))
 }
 
 impl Render for Script {
@@ -101,16 +94,16 @@ impl Render for Script {
 impl Render for Installed {
     fn render(&self, ui: &mut Ui) {
         ui.say(format!("installed the man pages in {}", self.man_pages.display()));
-        ui.say("installed completion for bash, zsh and fish; it starts with the next shell");
-        let folder = |path: &Path| shell_word(path.parent().unwrap_or(path).display());
+        ui.say("installed completion for bash, zsh and fish; open a new shell to use it");
+        let parent_of = |path: &Path| shell_word(path.parent().unwrap_or(path).display());
         ui.hint(format!(
             "for zsh, put `fpath=({} $fpath)` before compinit in ~/.zshrc",
-            folder(&self.zsh)
+            parent_of(&self.zsh)
         ));
-        if !self.is_man_found {
+        if !self.is_on_man_path {
             ui.hint(format!(
                 "for `git env --help`, put `export MANPATH={}:$MANPATH` in your shell's profile",
-                folder(&self.man_pages)
+                parent_of(&self.man_pages)
             ));
         }
     }

@@ -1,29 +1,30 @@
-//! `git env snapshot`
+//! `git env snapshot`: creates, lists, restores and deletes snapshots.
 
 use std::time::Duration;
 
 use super::restore::RestoreFlags;
-use crate::change::{self, Removed, SnapshotInfo};
-use crate::cli::complete::offer;
-use crate::cli::flags::{ServiceFlag, duration};
-use crate::cli::render::{self, Render};
-use crate::cli::ui::{BOLD, Exit, PLAIN, Ui, YELLOW};
+use crate::cli::complete::complete_names;
+use crate::cli::flags::{ServiceFlag, parse_age};
+use crate::cli::render;
+use crate::cli::style::{BOLD, PLAIN, YELLOW};
+use crate::cli::ui::{Exit, Render, Ui};
+use crate::display::{self, comma_list, pluralize};
 use crate::error::Result;
-use crate::notes::{counted, listed};
-use crate::query::Names;
-use crate::query::{self, SnapshotContents, Snapshots};
-use crate::workspace::Workspace;
+use crate::history::{self, RemovedSnapshots, SnapshotInfo};
+use crate::project::{Project, Selection};
+use crate::query::{self, CompletionKind, SnapshotContents, Snapshots};
 
-/// Keep and bring back encrypted copies of all config files
+/// Save and restore encrypted copies of all config files
 #[derive(clap::Subcommand)]
 #[command(defer = true)]
-#[command(
-    after_help = "Example:\n  git env snapshot create before-upgrade\n  git env snapshot restore before-upgrade"
-)]
+#[command(after_help = "Example:\
+        \n  git env snapshot create before-upgrade\
+        \n  git env snapshot restore before-upgrade")]
 pub enum Command {
     /// Take a snapshot that never expires
     #[command(after_help = "Example:\n  git env snapshot create before-upgrade")]
     Create {
+        /// A name to refer to the snapshot by
         name: Option<String>,
         #[command(flatten)]
         service: ServiceFlag,
@@ -31,132 +32,150 @@ pub enum Command {
     /// List this work tree's snapshots, newest first
     #[command(after_help = "Example:\n  git env snapshot list --all")]
     List {
-        /// Those of other work trees too
+        /// Also list the snapshots of other work trees
         #[arg(long)]
         all: bool,
         #[command(flatten)]
         service: ServiceFlag,
     },
-    /// Show what a snapshot holds; by default, the newest
+    /// Show the files and variables in a snapshot
     #[command(after_help = "Example:\n  git env snapshot show before-upgrade")]
     Show {
-        #[arg(add = offer(Names::Snapshots))]
+        /// A snapshot's name, its id, or the start of its id (default: the newest snapshot)
+        #[arg(add = complete_names(CompletionKind::Snapshots))]
         snapshot: Option<String>,
         #[command(flatten)]
         service: ServiceFlag,
     },
-    /// Bring back a snapshot's files, and restart the services that this affects
+    /// Restore the files of a snapshot, and restart the affected services
     #[command(after_help = "Example:\n  git env snapshot restore before-upgrade -f .env")]
-    Restore {
-        /// An id, its start, or a name. By default the newest if the files have changed since, and
-        /// else the one from before the last change
-        #[arg(add = offer(Names::Snapshots))]
-        snapshot: Option<String>,
-        #[command(flatten)]
-        flags: RestoreFlags,
-        #[command(flatten)]
-        service: ServiceFlag,
-    },
+    Restore(RestoreArgs),
     /// Delete snapshots
     #[command(after_help = "Example:\n  git env snapshot delete before-upgrade")]
     Delete {
+        /// A snapshot's name, its id, or the start of its id
         #[arg(value_name = "SNAPSHOT", required = true)]
-        #[arg(add = offer(Names::Snapshots))]
+        #[arg(add = complete_names(CompletionKind::Snapshots))]
         snapshots: Vec<String>,
-        /// Show which, and delete none
+        /// List the snapshots that would be deleted, without deleting them
         #[arg(short = 'n', long)]
         dry_run: bool,
     },
     /// Delete the automatic snapshots that have expired
     #[command(after_help = "Example:\n  git env snapshot prune --older-than 2h --keep 5")]
     Prune {
-        /// In place of the setting snapshots.ttl, which is 24h by default
-        #[arg(long, value_name = "AGE", value_parser = duration)]
+        /// Delete snapshots older than this (default: the setting snapshots.ttl, or 24h)
+        #[arg(long, value_name = "AGE", value_parser = parse_age)]
         older_than: Option<Duration>,
-        /// How many of each work tree's newest stay, in place of 20
+        /// Keep this many of the newest snapshots of each work tree (default: 20)
         #[arg(long, value_name = "N")]
         keep: Option<usize>,
-        /// Show which, and delete none
+        /// List the snapshots that would be deleted, without deleting them
         #[arg(short = 'n', long)]
         dry_run: bool,
     },
 }
 
-pub fn run(ui: &mut Ui, workspace: &mut Workspace, command: Command) -> Result<Exit> {
-    if let Command::Create { service, .. }
-    | Command::List { service, .. }
-    | Command::Show { service, .. }
-    | Command::Restore { service, .. } = &command
-    {
-        service.aim(workspace)?;
-    }
+// The arguments of `git env snapshot restore` and of its short form, `git env restore`.
+#[derive(clap::Args)]
+pub struct RestoreArgs {
+    /// A snapshot's name, its id, or the start of its id (default: the newest snapshot if the
+    /// files differ from it, otherwise the snapshot from before the last change)
+    #[arg(add = complete_names(CompletionKind::Snapshots))]
+    snapshot: Option<String>,
+    #[command(flatten)]
+    flags: RestoreFlags,
+    #[command(flatten)]
+    service: ServiceFlag,
+}
+
+pub fn restore(
+    ui: &mut Ui,
+    project: &Project,
+    selection: &Selection,
+    args: RestoreArgs,
+) -> Result<Exit> {
+    let selection = &args.service.select(project, selection)?;
+    args.flags.run(ui, project, selection, args.snapshot, history::restore_snapshot)
+}
+
+pub fn run(
+    ui: &mut Ui,
+    project: &Project,
+    selection: &Selection,
+    command: Command,
+) -> Result<Exit> {
     match command {
-        Command::Create { name, .. } => {
-            let snapshot = change::create_snapshot(workspace, name.as_deref(), ui)?;
+        Command::Create { name, service } => {
+            let selection = &service.select(project, selection)?;
+            let snapshot = history::create_snapshot(project, selection, name.as_deref(), ui)?;
             ui.report(&snapshot)
         }
-        Command::List { all, .. } => ui.report(&query::snapshots(workspace, all)?),
-        Command::Show { snapshot, .. } => {
-            ui.report(&query::show_snapshot(workspace, snapshot.as_deref())?)
+        Command::List { all, service } => {
+            let selection = &service.select(project, selection)?;
+            ui.report(&query::snapshots(project, selection, all)?)
         }
-        Command::Restore { snapshot, flags, .. } => {
-            flags.run(ui, workspace, snapshot, change::restore_snapshot)
+        Command::Show { snapshot, service } => {
+            let selection = &service.select(project, selection)?;
+            ui.report(&query::show_snapshot(project, selection, snapshot.as_deref())?)
         }
+        Command::Restore(args) => restore(ui, project, selection, args),
         Command::Delete { snapshots, dry_run } => {
-            ui.report(&change::delete_snapshots(workspace, &snapshots, dry_run)?)
+            let removed = history::delete_snapshots(project, &snapshots, dry_run, ui)?;
+            ui.report(&removed)
         }
         Command::Prune { older_than, keep, dry_run } => {
-            ui.report(&change::prune_snapshots(workspace, older_than, keep, dry_run)?)
+            let removed = history::prune_snapshots(project, older_than, keep, dry_run, ui)?;
+            ui.report(&removed)
         }
     }
 }
 
-fn rows<'a>(ui: &mut Ui, snapshots: impl IntoIterator<Item = &'a SnapshotInfo>) {
+fn print_snapshots<'a>(ui: &mut Ui, snapshots: impl IntoIterator<Item = &'a SnapshotInfo>) {
     let row = |snapshot: &SnapshotInfo| {
         let elsewhere = if snapshot.this_worktree { "" } else { " (another work tree)" };
         [
             snapshot.id.clone(),
-            render::time(snapshot.timestamp),
-            snapshot.occasion(),
-            listed(&snapshot.files) + elsewhere,
+            display::local_time(snapshot.timestamp),
+            snapshot.label(),
+            comma_list(&snapshot.files) + elsewhere,
         ]
     };
-    render::table(
-        ui,
-        "",
-        [YELLOW, PLAIN, BOLD, PLAIN],
-        &snapshots.into_iter().map(row).collect::<Vec<_>>(),
-    );
+    render::table(ui, "", [YELLOW, PLAIN, BOLD, PLAIN], snapshots.into_iter().map(row));
 }
 
 impl Render for SnapshotInfo {
     fn render(&self, ui: &mut Ui) {
         ui.line(PLAIN, &self.id);
-        ui.say(format!("kept {}: {}", counted(self.files.len(), "file"), listed(&self.files)));
+        ui.say(format!(
+            "saved {}: {}",
+            pluralize(self.files.len(), "file"),
+            comma_list(&self.files)
+        ));
     }
 }
 
 impl Render for Snapshots {
     fn render(&self, ui: &mut Ui) {
-        rows(ui, &self.snapshots);
+        print_snapshots(ui, &self.snapshots);
     }
 }
 
 impl Render for SnapshotContents {
     fn render(&self, ui: &mut Ui) {
-        rows(ui, [&self.snapshot]);
+        print_snapshots(ui, [&self.snapshot]);
         ui.line(PLAIN, format!("Environment: {}", self.environment));
         if !self.services.is_empty() {
-            ui.line(PLAIN, format!("Running: {}", listed(&self.services)));
+            ui.line(PLAIN, format!("Running: {}", comma_list(&self.services)));
         }
         render::variables(ui, "  ", &self.variables);
     }
 }
 
-impl Render for Removed {
+impl Render for RemovedSnapshots {
     fn render(&self, ui: &mut Ui) {
         self.removed.iter().for_each(|id| ui.line(PLAIN, id));
         let verb = if self.dry_run { "would delete" } else { "deleted" };
-        ui.say(format!("{verb} {}", counted(self.removed.len(), "snapshot")));
+        ui.say(format!("{verb} {}", pluralize(self.removed.len(), "snapshot")));
     }
 }

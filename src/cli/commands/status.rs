@@ -1,89 +1,97 @@
-//! `git env status`
+//! `git env status`: shows staged changes, manual edits, requests and services.
 
-use crate::cli::render::{self, Render};
-use crate::cli::ui::{BOLD, Exit, GREEN, PLAIN, RED, Ui, YELLOW};
+use crate::cli::render;
+use crate::cli::style::{BOLD, GREEN, PLAIN, RED, Style, YELLOW};
+use crate::cli::ui::{Exit, Render, Ui};
+use crate::display::comma_list;
 use crate::error::Result;
-use crate::notes::listed;
+use crate::project::{Project, Selection};
 use crate::query::{self, Status};
-use crate::workspace::Workspace;
+use crate::transaction::Change;
 
-pub fn run(ui: &mut Ui, workspace: &Workspace) -> Result<Exit> {
-    ui.report(&query::status(workspace)?)
+pub fn run(ui: &mut Ui, project: &Project, selection: &Selection) -> Result<Exit> {
+    ui.report(&query::status(project, selection)?)
 }
 
 impl Render for Status {
     fn render(&self, ui: &mut Ui) {
-        let files =
-            if self.files.is_empty() { "no files here".into() } else { listed(&self.files) };
-        ui.line(PLAIN, format!("Environment {}: {files}", self.environment));
-        if !self.lacking.is_empty() {
-            ui.line(
-                YELLOW,
-                format!("This work tree lacks {}, which the main one has", listed(&self.lacking)),
-            );
-        }
-        for hiding in &self.hiding {
-            let equal = if hiding.is_equal { ", which is the same for now" } else { "" };
-            ui.line(
-                YELLOW,
-                format!(
-                    "{} in {} hides the shared value in {}{equal}",
-                    hiding.variable, hiding.source, hiding.shared
-                ),
-            );
-        }
-        let since = self.snapshot.as_deref().unwrap_or_default();
-        for (title, style, changes) in [
-            (
-                "Staged (`git env apply` writes it, `git env reset` drops it):".into(),
-                GREEN,
-                &self.staged,
-            ),
-            (format!("Changed by hand since {since}:"), RED, &self.hand_edits),
-            ("Temporary (`git env reset --temporary` drops it):".into(), YELLOW, &self.temporary),
-        ] {
-            if !changes.is_empty() {
-                ui.line(PLAIN, "");
-                ui.line(BOLD, title);
-                render::changes(ui, style, changes);
-            }
-        }
-        if self.staged.is_empty() && self.hand_edits.is_empty() && self.problems.is_empty() {
-            let kept = self
-                .snapshot
-                .as_ref()
-                .map_or("no snapshot to compare with".into(), |id| format!("files as in {id}"));
-            ui.line(PLAIN, format!("Nothing staged; {kept}"));
-        }
-        if !self.requests.is_empty() {
-            ui.line(PLAIN, "");
-            ui.line(
-                BOLD,
-                "Asked for (`git env set NAME --apply` answers, `git env reset NAME` declines):",
-            );
-            let rows = self.requests.iter().map(|request| {
-                let dir = if request.dir.as_str().is_empty() {
-                    String::new()
-                } else {
-                    format!(", in {}", request.dir)
-                };
-                [
-                    request.name.clone(),
-                    format!("by {}{dir}", request.author),
-                    request.reason.to_string(),
-                ]
-            });
-            render::table(ui, "  ", [BOLD, YELLOW, PLAIN], &rows.collect::<Vec<_>>());
-        }
+        print_environment(ui, self);
+        print_changes(ui, self);
+        print_requests(ui, self);
         if !self.services.is_empty() {
-            ui.line(PLAIN, "");
-            ui.line(BOLD, "Services:");
+            print_heading(ui, "Services:");
             render::services(ui, "  ", &self.services);
         }
         self.problems.iter().for_each(|problem| ui.error(problem));
     }
 
     fn exit(&self) -> Exit {
-        if self.problems.is_empty() { Exit::Done } else { Exit::Trouble }
+        if self.problems.is_empty() { Exit::Done } else { Exit::Failed }
     }
+}
+
+fn print_heading(ui: &mut Ui, title: &str) {
+    ui.line(PLAIN, "");
+    ui.line(BOLD, title);
+}
+
+/// Prints the environment and its files, and warns about missing files and overridden values.
+fn print_environment(ui: &mut Ui, status: &Status) {
+    let files =
+        if status.files.is_empty() { "no files here".into() } else { comma_list(&status.files) };
+    ui.line(PLAIN, format!("Environment {}: {files}", status.environment));
+    if !status.missing_files.is_empty() {
+        let missing = comma_list(&status.missing_files);
+        ui.line(YELLOW, format!("This work tree is missing {missing}, which the main one has"));
+    }
+    for local in &status.local_overrides {
+        let remark = if local.is_equal { " (the two values are equal now)" } else { "" };
+        let warning = format!(
+            "{} in {} overrides the shared value in {}{remark}",
+            local.variable, local.source, local.shared
+        );
+        ui.line(YELLOW, warning);
+    }
+}
+
+/// Prints the staged changes, the manual edits and the temporary overrides.
+fn print_changes(ui: &mut Ui, status: &Status) {
+    let mut section = |title: &str, style: Style, changes: &[Change]| {
+        if !changes.is_empty() {
+            print_heading(ui, title);
+            render::changes(ui, style, changes);
+        }
+    };
+    let snapshot = status.snapshot.as_deref().unwrap_or_default();
+    section("Staged (`git env apply` writes it, `git env reset` drops it):", GREEN, &status.staged);
+    section(&format!("Changed by hand since {snapshot}:"), RED, &status.hand_edits);
+    section("Temporary (`git env reset --temporary` drops it):", YELLOW, &status.temporary);
+
+    if status.staged.is_empty() && status.hand_edits.is_empty() && status.problems.is_empty() {
+        let comparison = match &status.snapshot {
+            Some(id) => format!("the files match snapshot {id}"),
+            None => "no snapshot to compare with".into(),
+        };
+        ui.line(PLAIN, format!("Nothing staged; {comparison}"));
+    }
+}
+
+/// Prints the values that coding agents have asked the user to provide.
+fn print_requests(ui: &mut Ui, status: &Status) {
+    if status.requests.is_empty() {
+        return;
+    }
+    print_heading(
+        ui,
+        "Requested values (provide with `git env set NAME --apply`, decline with \
+         `git env reset NAME`):",
+    );
+    let rows = status.requests.iter().map(|request| {
+        let mut origin = format!("by {}", request.author);
+        if !request.dir.as_str().is_empty() {
+            origin += &format!(", in {}", request.dir);
+        }
+        [request.name.clone(), origin, request.reason.to_string()]
+    });
+    render::table(ui, "  ", [BOLD, YELLOW, PLAIN], rows);
 }

@@ -1,28 +1,30 @@
-//! `git env use`
+//! `git env use`: switches or lists environments.
 
-use crate::change::{self, Environments};
-use crate::cli::complete::offer;
+use crate::cli::complete::complete_names;
 use crate::cli::flags::ChangeFlags;
-use crate::cli::render::Render;
-use crate::cli::ui::{Exit, GREEN, PLAIN, Ui};
+use crate::cli::style::{GREEN, PLAIN};
+use crate::cli::ui::{Exit, Render, Ui};
+use crate::edit::{self, Environments};
 use crate::error::Result;
-use crate::query::Names;
-use crate::workspace::Workspace;
+use crate::project::{Project, Selection};
+use crate::query::CompletionKind;
 
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  git env use staging")]
 pub struct Args {
-    /// With none, list the environments
+    /// The environment to switch to; omit it to list the environments
     #[arg(value_name = "ENV")]
-    #[arg(add = offer(Names::Environments))]
+    #[arg(add = complete_names(CompletionKind::Environments))]
     name: Option<String>,
     #[command(flatten)]
     change: ChangeFlags,
 }
 
-pub fn run(ui: &mut Ui, workspace: &Workspace, args: Args) -> Result<Exit> {
-    let Some(name) = args.name else { return ui.report(&change::environments(workspace)?) };
-    let outcome = change::use_environment(workspace, &name, &args.change.options(), ui)?;
+pub fn run(ui: &mut Ui, project: &Project, selection: &Selection, args: Args) -> Result<Exit> {
+    let Some(name) = args.name else {
+        return ui.report(&edit::list_environments(project, selection)?);
+    };
+    let outcome = edit::use_environment(project, selection, &name, &args.change.options(), ui)?;
     ui.report(&outcome)
 }
 

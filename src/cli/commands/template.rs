@@ -1,31 +1,31 @@
-//! `git env template`
+//! `git env template`: keeps config files and their template in sync.
 
 use std::path::PathBuf;
 
-use crate::change::{self, AllowedFiles, Filling};
 use crate::cli::flags::{ServiceFlag, StageFlags};
-use crate::cli::render::Render;
-use crate::cli::ui::{Exit, PLAIN, Ui};
+use crate::cli::style::PLAIN;
+use crate::cli::ui::{Exit, Render, Ui};
 use crate::error::Result;
-use crate::workspace::Workspace;
+use crate::project::{Project, Selection};
+use crate::template::{self, AllowedFiles, FillPlan};
 
-/// Keep the files and their template, such as .env.example, in step
+/// Keep config files in sync with a template such as .env.example
 #[derive(clap::Subcommand)]
 #[command(defer = true)]
 #[command(after_help = "Example:\n  git pull && git env template fill --apply")]
 pub enum Command {
-    /// Stage the keys that the template has and the files lack, and ask for the secrets
+    /// Stage the template's keys that are missing from the config files, and ask for secret values
     #[command(after_help = "Example:\n  git env template fill --apply")]
     Fill(Flags),
-    /// Stage the keys that the files have and the template lacks, without their values
+    /// Stage the keys that are missing from the template, without their values
     #[command(after_help = "Example:\n  git env template update")]
     Update(Flags),
-    /// Let a tracked symlink or $file: reference reach a file outside the work tree
+    /// Allow a tracked symlink or $file: reference to point to a file outside the work tree
     #[command(after_help = "Example:\n  git env template allow ~/.config/acme/credentials.json")]
     Allow {
-        /// With none, list those that are allowed
+        /// The file to allow; omit it to list the allowed files
         path: Option<PathBuf>,
-        /// Stop allowing it
+        /// Remove the file from the allowed files
         #[arg(long, requires = "path")]
         remove: bool,
     },
@@ -39,28 +39,38 @@ pub struct Flags {
     stage: StageFlags,
 }
 
-pub fn run(ui: &mut Ui, workspace: &mut Workspace, command: Command) -> Result<Exit> {
-    let (Flags { service, stage }, fills) = match command {
+pub fn run(
+    ui: &mut Ui,
+    project: &Project,
+    selection: &Selection,
+    command: Command,
+) -> Result<Exit> {
+    match command {
         Command::Allow { path, remove } => {
-            return ui.report(&change::allow_file(workspace, path.as_deref(), !remove)?);
+            ui.report(&template::allow_file(project, path.as_deref(), !remove)?)
         }
-        Command::Fill(flags) => (flags, true),
-        Command::Update(flags) => (flags, false),
-    };
-    service.aim(workspace)?;
-    let (timing, options) = (stage.timing(ui, workspace, &[])?, stage.change.options());
-    let outcome = match fills {
-        true => Filling::plan(workspace, false)?.fill(timing, &options, ui)?,
-        false => change::update_template(workspace, timing, &options, ui)?,
-    };
-    ui.report(&outcome)
+        Command::Fill(Flags { service, stage }) => {
+            let selection = &service.select(project, selection)?;
+            let timing = stage.timing(ui, project, &[])?;
+            let plan = FillPlan::plan(project, selection, false)?;
+            let outcome = plan.fill(timing, &stage.change.options(), ui)?;
+            ui.report(&outcome)
+        }
+        Command::Update(Flags { service, stage }) => {
+            let selection = &service.select(project, selection)?;
+            let timing = stage.timing(ui, project, &[])?;
+            let options = stage.change.options();
+            let outcome = template::update_template(project, selection, timing, &options, ui)?;
+            ui.report(&outcome)
+        }
+    }
 }
 
 impl Render for AllowedFiles {
     fn render(&self, ui: &mut Ui) {
         self.allowed.iter().for_each(|path| ui.line(PLAIN, path.display()));
         if self.allowed.is_empty() {
-            ui.say("tracked files may read nothing outside the work tree");
+            ui.say("no files outside the work tree are allowed");
         }
     }
 }

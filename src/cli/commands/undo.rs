@@ -1,10 +1,10 @@
-//! `git env undo`
+//! `git env undo`: reverts the last applied change.
 
-use crate::change;
 use crate::cli::flags::ChangeFlags;
 use crate::cli::ui::{Exit, Ui};
 use crate::error::Result;
-use crate::workspace::Workspace;
+use crate::history;
+use crate::project::{Project, Selection};
 
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  git env undo --correlation-id load-test")]
@@ -13,7 +13,7 @@ pub struct Args {
     change: ChangeFlags,
 }
 
-pub fn run(ui: &mut Ui, workspace: &Workspace, args: Args) -> Result<Exit> {
-    let outcome = change::undo(workspace, &args.change.options(), ui)?;
+pub fn run(ui: &mut Ui, project: &Project, selection: &Selection, args: Args) -> Result<Exit> {
+    let outcome = history::undo(project, selection, &args.change.options(), ui)?;
     ui.report(&outcome)
 }

@@ -1,73 +1,74 @@
-//! What each language's code is found to read.
+//! Tests which variable reads and features are found in the code of each language.
 
-use super::Reliance::{Assumed, Nullable, Optional, Vital};
-use super::*;
+use super::Requirement::{Nullable, Optional, Required, Unchecked};
+use super::{CodeAnalysis, Feature};
+use crate::fs::TreePath;
 
-fn code(name: &str, text: &str) -> Code {
-    let mut code = Code::default();
-    code.add(&TreePath::new(name).unwrap(), text);
+fn code(name: &str, text: &str) -> CodeAnalysis {
+    let mut code = CodeAnalysis::default();
+    code.add_file(&TreePath::new(name).unwrap(), text);
     code
 }
 
 #[test]
-fn a_read_is_found_with_its_default_and_how_much_rests_on_it() {
+fn a_read_is_found_with_its_default_and_requirement() {
     #[rustfmt::skip]
     let cases = [
-        ("a.js", "connect(process.env.A)", Assumed, None),
+        ("a.js", "connect(process.env.A)", Unchecked, None),
         ("a.js", "const p = process.env.A || '3000';", Optional, Some("3000")),
         ("a.js", "parseInt(process.env.A, 10) || 8080", Optional, Some("8080")),
         ("a.ts", "Number(process.env['A'] ?? 80)", Optional, Some("80")),
-        ("a.ts", "use(process.env.A!)", Vital, None),
+        ("a.ts", "use(process.env.A!)", Required, None),
         ("a.ts", "const on = process.env.A === 'true'", Optional, None),
         ("a.js", "if (process.env.A) start()", Optional, None),
-        ("a.js", "if (!process.env.A) {\n  throw new Error('A')\n}", Vital, None),
-        ("a.vue", "fetch(import.meta.env.A); import.meta.env.MODE", Assumed, None),
+        ("a.js", "if (!process.env.A) {\n  throw new Error('A')\n}", Required, None),
+        ("a.vue", "fetch(import.meta.env.A); import.meta.env.MODE", Unchecked, None),
         ("a.js", "const {\n  A = \"x, y\", // B\n} = process.env;", Optional, Some("x, y")),
-        ("a.js", "const { A: other, ...rest } = process.env\n", Assumed, None),
+        ("a.js", "const { A: other, ...rest } = process.env\n", Unchecked, None),
         ("bin/www", "var port = normalizePort(process.env.A || '3000');", Optional, Some("3000")),
         ("a.test.js", "use(process.env.A! || 1)", Nullable, None),
-        ("a.py", "url = os.environ[\"A\"]", Vital, None),
+        ("a.py", "url = os.environ[\"A\"]", Required, None),
         ("a.py", "os.environ.get('A', \"b\")", Optional, Some("b")),
         ("a.py", "int(os.getenv(\"A\") or 5)", Optional, Some("5")),
         ("a.py", "x = os.getenv(\"A\")\n", Nullable, None),
         ("a.py", "env.bool('A', default=False)", Optional, Some("False")),
-        ("a.py", "KEY = env('A')\n", Vital, None),
+        ("a.py", "KEY = env('A')\n", Required, None),
         ("a.py", "class S(BaseSettings):\n    a: int = 4\n\nb: int\n", Optional, Some("4")),
-        ("a.py", "class S(BaseSettings):\n    \"\"\"\n    Attributes: below\n    \"\"\"\n    N: ClassVar[int]\n    a: str  # default = none\n", Vital, None),
-        ("a.py", "class S(BaseSettings):\n    db: str = Field(\n        alias='A', description='x')\n", Vital, None),
+        ("a.py", "class S(BaseSettings):\n    \"\"\"\n    Attributes: below\n    \"\"\"\n    N: ClassVar[int]\n    a: str  # default = none\n", Required, None),
+        ("a.py", "class S(BaseSettings):\n    db: str = Field(\n        alias='A', description='x')\n", Required, None),
         ("a.py", "class S(BaseSettings):\n    a: int = Field(gt=0, default=5)\n", Optional, Some("5")),
         ("a.py", "class S(BaseSettings):\n    a: str = Field('b')\n", Optional, Some("b")),
         ("a.js", "const t = process.env.A;\nwait(t ? +t : 30)", Optional, None),
-        ("a.go", "db := open(os.Getenv(\"A\"))\n", Assumed, None),
+        ("a.go", "db := open(os.Getenv(\"A\"))\n", Unchecked, None),
         ("a.go", "p := os.Getenv(\"A\")\nif p == \"\" {\n\tp = \"8080\"\n}", Optional, Some("8080")),
-        ("a.go", "p := os.Getenv(\"A\")\nif p == \"\" {\n\tlog.Fatal(\"no\")\n}", Vital, None),
+        ("a.go", "p := os.Getenv(\"A\")\nif p == \"\" {\n\tlog.Fatal(\"no\")\n}", Required, None),
         ("a.go", "p := getEnv(\"A\", \"81\")", Optional, Some("81")),
         ("a.go", "Port int `env:\"A\" envDefault:\"82\"`", Optional, Some("82")),
-        ("a.rs", "let a = std::env::var(\"A\").expect(\"set\");", Vital, None),
+        ("a.rs", "let a = std::env::var(\"A\").expect(\"set\");", Required, None),
         ("a.rs", "env::var(\"A\").unwrap_or_else(|_| \"80\".into());", Optional, Some("80")),
         ("a.rs", "env::var(\"A\")\n.ok().and_then(|p| p.parse().ok()).unwrap_or(81u16);", Optional, Some("81")),
         ("a.rs", "if let Ok(a) = env::var(\"A\") {}", Optional, None),
-        ("A.java", "String a = System.getenv(\"A\");", Assumed, None),
+        ("A.java", "String a = System.getenv(\"A\");", Unchecked, None),
         ("A.java", "System.getenv().getOrDefault(\"A\", \"7\")", Optional, Some("7")),
         ("application.properties", "server.port=${A:8081}", Optional, Some("8081")),
         ("a.rb", "port ENV.fetch(\"A\") { 3000 }", Optional, Some("3000")),
-        ("a.rb", "key = ENV.fetch('A')\n", Vital, None),
+        ("a.rb", "key = ENV.fetch('A')\n", Required, None),
         ("a.rb", "ENV['A'] || 'b'", Optional, Some("b")),
         ("a.php", "'host' => env('A', '127.0.0.1'),", Optional, Some("127.0.0.1")),
-        ("schema.prisma", "url = env(\"A\")", Vital, None),
+        ("schema.prisma", "url = env(\"A\")", Required, None),
     ];
-    for (name, text, reliance, default) in cases {
+    for (name, text, requirement, default) in cases {
         let reads = code(name, text).reads;
         let found: Vec<_> = reads
             .iter()
-            .map(|read| (&*read.name, read.reliance, read.default.as_ref().map(|d| d.expose())))
+            .map(|read| (&*read.name, read.requirement, read.default.as_ref().map(|d| d.expose())))
             .collect();
-        assert_eq!(found, [("A", reliance, default)], "{text}");
+        assert_eq!(found, [("A", requirement, default)], "{text}");
     }
 }
 
 #[test]
-fn comments_assignments_and_the_systems_variables_are_no_reads() {
+fn comments_assignments_and_system_variables_are_not_reads() {
     for (name, text) in [
         ("a.js", "// process.env.A\n * process.env.B\nprocess.env.C = '1'; process.env.HOME"),
         ("a.js", "delete process.env.A; process.env.hasOwnProperty('x')"),
@@ -79,15 +80,16 @@ fn comments_assignments_and_the_systems_variables_are_no_reads() {
 }
 
 #[test]
-fn ports_and_health_routes_are_seen() {
-    let health = |path: &str, is_on_app| vec![Sign::Health { path: path.into(), is_on_app }];
-    for (name, text, signs) in [
-        ("a.js", "app.listen(4000, () => {})", vec![Sign::Listens(Some(4000))]),
-        ("a.js", "const port = 4001\napp.listen(port)", vec![Sign::Listens(Some(4001))]),
-        ("a.js", "server.listen(port);\nwait(5000)", vec![Sign::Listens(None)]),
-        ("a.go", "http.ListenAndServe(\":8080\", nil)", vec![Sign::Listens(Some(8080))]),
-        ("a.rs", "TcpListener::bind(\"127.0.0.1:7878\")", vec![Sign::Listens(Some(7878))]),
-        ("a.py", "app.run(host='0.0.0.0', port=5001)", vec![Sign::Listens(Some(5001))]),
+fn ports_and_health_routes_are_found() {
+    let health =
+        |path: &str, is_on_app| vec![Feature::HealthRoute { path: path.into(), is_on_app }];
+    for (name, text, expected) in [
+        ("a.js", "app.listen(4000, () => {})", vec![Feature::Listens(Some(4000))]),
+        ("a.js", "const port = 4001\napp.listen(port)", vec![Feature::Listens(Some(4001))]),
+        ("a.js", "server.listen(port);\nwait(5000)", vec![Feature::Listens(None)]),
+        ("a.go", "http.ListenAndServe(\":8080\", nil)", vec![Feature::Listens(Some(8080))]),
+        ("a.rs", "TcpListener::bind(\"127.0.0.1:7878\")", vec![Feature::Listens(Some(7878))]),
+        ("a.py", "app.run(host='0.0.0.0', port=5001)", vec![Feature::Listens(Some(5001))]),
         ("a.js", "app.get('/api/health', ok)", health("/api/health", true)),
         ("a.js", "if (request.url === \"/healthz\") ok()", health("/healthz", false)),
         ("a.go", "mux.HandleFunc(\"GET /health\", ok)", health("/health", true)),
@@ -96,12 +98,13 @@ fn ports_and_health_routes_are_seen() {
         (
             "a.js",
             "app.use('/api', router); app.use('/files', express.static('x'))",
-            vec![Sign::Mounts],
+            vec![Feature::RoutePrefix],
         ),
-        ("urls.py", "path('api/', include('api.urls')),", vec![Sign::Mounts]),
+        ("urls.py", "path('api/', include('api.urls')),", vec![Feature::RoutePrefix]),
         ("a.js", "axios.get('/health'); fetch('/health'); map.get('health')", vec![]),
     ] {
-        let found: Vec<_> = code(name, text).sightings.into_iter().map(|seen| seen.sign).collect();
-        assert_eq!(found, signs, "{text}");
+        let found: Vec<_> =
+            code(name, text).feature_matches.into_iter().map(|matched| matched.feature).collect();
+        assert_eq!(found, expected, "{text}");
     }
 }

@@ -1,9 +1,10 @@
-//! Go.
+//! Describes a Go module from `go.mod` and its `main` packages.
 
-use crate::detect::code::Sign;
-use crate::detect::package::Site;
+use crate::detect::code::Feature;
+use crate::detect::context::PackageContext;
+use crate::detect::fact::Fact;
+use crate::detect::package::Package;
 use crate::detect::pattern::Pattern;
-use crate::detect::{Fact, Package};
 use crate::fs::TreePath;
 use crate::shell::shell_word;
 
@@ -11,41 +12,47 @@ static MODULE: Pattern = Pattern::new(r"^module\s+(?:\S*/)?([\w.-]+)");
 static VERSION: Pattern = Pattern::new(r"^go\s+(\d\S*)");
 static REQUIREMENT: Pattern = Pattern::new(r"^(?:require)?[ \t]+(\S+\.\S+) v\S+[ \t]*$");
 
-pub fn describe(site: &Site, manifest: &TreePath, package: &mut Package) {
-    let usual = |command: &str| Some(Fact::new(command, manifest));
-    package.name = site.listed(manifest, &MODULE).pop().map(|name| name.value);
-    package.version = site.listed(manifest, &VERSION).pop();
-    package.libraries = site.listed(manifest, &REQUIREMENT);
-    (package.manager, package.build, package.test) =
-        (usual("go"), usual("go build ./..."), usual("go test ./..."));
-    package.lint = site
-        .given(&[".golangci.yml", ".golangci.yaml"], "golangci-lint run")
-        .or(usual("go vet ./..."));
+pub fn describe(context: &PackageContext, manifest: &TreePath, package: &mut Package) {
+    let standard = |command: &str| Some(Fact::new(command, manifest));
+    package.name = context.captures_in(manifest, &MODULE).pop().map(|name| name.value);
+    package.language_version = context.captures_in(manifest, &VERSION).pop();
+    package.libraries = context.captures_in(manifest, &REQUIREMENT);
+    package.package_manager = standard("go");
+    package.build = standard("go build ./...");
+    package.test = standard("go test ./...");
+    package.lint = context
+        .if_file_exists(&[".golangci.yml", ".golangci.yaml"], "golangci-lint run")
+        .or(standard("go vet ./..."));
 
-    let programs = || site.sightings.iter().filter(|seen| seen.sign == Sign::Main);
-    let run = |file: &TreePath| match site.way_to(&file.folder()).as_str() {
+    let programs =
+        || context.feature_matches.iter().filter(|matched| matched.feature == Feature::EntryPoint);
+    let run_command = |file: &TreePath| match context.relative_path(&file.parent()).as_str() {
         "." => "go run .".to_owned(),
-        folder => format!("go run {}", shell_word(format!("./{folder}"))),
+        directory => format!("go run {}", shell_word(format!("./{directory}"))),
     };
-    let named = |name: &str| {
+    let run_command_named = |name: &str| {
         programs()
-            .find(|seen| seen.file.folder().name() == name)
-            .map(|seen| seen.fact(run(&seen.file)))
+            .find(|matched| matched.file.parent().file_name() == name)
+            .map(|matched| matched.fact(run_command(&matched.file)))
     };
     let listens = |file: &TreePath| {
-        site.sightings.iter().any(|seen| {
-            matches!(seen.sign, Sign::Listens(_)) && seen.file.folder() == file.folder()
+        context.feature_matches.iter().any(|matched| {
+            matches!(matched.feature, Feature::Listens(_)) && matched.file.parent() == file.parent()
         })
     };
-    let server = programs().min_by_key(|seen| {
-        let folder = seen.file.folder();
+    // Prefer a program that listens, then one with a usual server name, then one that is not a
+    // database task.
+    let server = programs().min_by_key(|matched| {
+        let directory = matched.file.parent();
         (
-            !listens(&seen.file),
-            !["server", "api", "web", "app"].contains(&folder.name()),
-            ["migrate", "seed"].contains(&folder.name()),
+            !listens(&matched.file),
+            !["server", "api", "web", "app"].contains(&directory.file_name()),
+            ["migrate", "seed"].contains(&directory.file_name()),
         )
     });
-    package.program = server.map(|seen| seen.fact(()));
-    package.start = server.map(|seen| seen.fact(run(&seen.file)));
-    (package.migrate, package.seed, package.is_slow) = (named("migrate"), named("seed"), true);
+    package.executable = server.map(|matched| matched.fact(()));
+    package.start = server.map(|matched| matched.fact(run_command(&matched.file)));
+    package.migrate = run_command_named("migrate");
+    package.seed = run_command_named("seed");
+    package.is_slow_to_start = true;
 }

@@ -1,8 +1,9 @@
-//! Java, with Maven or Gradle.
+//! Describes a Java package that is built with Maven or Gradle.
 
-use crate::detect::package::Site;
+use crate::detect::context::PackageContext;
+use crate::detect::fact::Fact;
+use crate::detect::package::Package;
 use crate::detect::pattern::Pattern;
-use crate::detect::{Fact, Package};
 use crate::fs::TreePath;
 
 static NAME: Pattern = Pattern::new(r"(?s)\A(?:.*?</parent>)?.*?<artifactId>([\w.-]+)<");
@@ -13,38 +14,42 @@ static LIBRARY: Pattern =
     Pattern::new(r#"<artifactId>\s*([\w.-]+)|["'][\w.-]+:([\w.-]+)|\bid[ (]["']([\w.-]+)"#);
 static MAIN: Pattern = Pattern::new(r"(mainClass)\b");
 
-pub fn describe(site: &Site, manifest: &TreePath, package: &mut Package) {
-    let is_maven = manifest.name() == "pom.xml";
-    let (manager, wrapper, plain) =
-        if is_maven { ("maven", "mvnw", "mvn") } else { ("gradle", "gradlew", "gradle") };
-    let tool = site
-        .tree
-        .find_above(&site.dir, &[wrapper])
-        .map_or(plain.into(), |file| format!("./{}", site.way_to(&file)));
+pub fn describe(context: &PackageContext, manifest: &TreePath, package: &mut Package) {
+    let is_maven = manifest.file_name() == "pom.xml";
+    let manager = if is_maven { "maven" } else { "gradle" };
+    let wrapper = if is_maven { "mvnw" } else { "gradlew" };
+    let installed_tool = if is_maven { "mvn" } else { "gradle" };
+    let tool = context
+        .files
+        .find_above(&context.dir, &[wrapper])
+        .map_or(installed_tool.into(), |file| format!("./{}", context.relative_path(&file)));
     let task =
         |maven: &str, gradle: &str| format!("{tool} {}", if is_maven { maven } else { gradle });
-    package.name = site.listed(manifest, &NAME).pop().map(|name| name.value);
-    package.version = site.listed(manifest, &VERSION).pop();
-    package.libraries = site.listed(manifest, &LIBRARY);
-    package.program = site.listed(manifest, &MAIN).pop().map(|main| main.with(()));
-    package.manager = Some(Fact::new(manager, manifest));
+    package.name = context.captures_in(manifest, &NAME).pop().map(|name| name.value);
+    package.language_version = context.captures_in(manifest, &VERSION).pop();
+    package.libraries = context.captures_in(manifest, &LIBRARY);
+    package.executable = context.captures_in(manifest, &MAIN).pop().map(|main| main.with_value(()));
+    package.package_manager = Some(Fact::new(manager, manifest));
     package.build = Some(Fact::new(task("package", "build"), manifest));
     package.test = Some(Fact::new(task("test", "test"), manifest));
 
-    let with = |start: &str, command: String| {
+    let if_library = |name_part: &str, command: String| {
         package
             .libraries
             .iter()
-            .find(|library| library.value.contains(start))
-            .map(|library| library.with(command))
+            .find(|library| library.value.contains(name_part))
+            .map(|library| library.with_value(command))
     };
-    package.lint = with("checkstyle", task("checkstyle:check", "checkstyleMain"))
-        .or(with("spotless", task("spotless:check", "spotlessCheck")));
-    package.migrate = with("flyway-maven", task("flyway:migrate", ""))
-        .or(with("flywaydb.flyway", task("", "flywayMigrate")));
-    package.health = with("starter-actuator", "/actuator/health".into());
-    package.start = with("spring-boot-starter", task("spring-boot:run", "bootRun"))
-        .or(with("quarkus", task("quarkus:dev", "quarkusDev")))
-        .or(package.program.as_ref().map(|main| main.with(task("compile exec:java", "run"))));
-    package.is_slow = true;
+    package.lint = if_library("checkstyle", task("checkstyle:check", "checkstyleMain"))
+        .or(if_library("spotless", task("spotless:check", "spotlessCheck")));
+    package.migrate = if_library("flyway-maven", task("flyway:migrate", ""))
+        .or(if_library("flywaydb.flyway", task("", "flywayMigrate")));
+    package.health_path = if_library("starter-actuator", "/actuator/health".into());
+    package.start = if_library("spring-boot-starter", task("spring-boot:run", "bootRun"))
+        .or(if_library("quarkus", task("quarkus:dev", "quarkusDev")))
+        .or(package
+            .executable
+            .as_ref()
+            .map(|main| main.with_value(task("compile exec:java", "run"))));
+    package.is_slow_to_start = true;
 }

@@ -1,14 +1,16 @@
-//! JavaScript and TypeScript.
+//! Describes a JavaScript or TypeScript package from `package.json` and its lock file.
 
-use crate::detect::code::Sign;
+use crate::detect::code::Feature;
+use crate::detect::context::PackageContext;
+use crate::detect::fact::Fact;
 use crate::detect::manifest::Manifest;
-use crate::detect::package::Site;
+use crate::detect::package::Package;
 use crate::detect::pattern::Pattern;
-use crate::detect::{Fact, Package};
 use crate::fs::TreePath;
 use crate::shell::shell_word;
 
-const LOCKS: [(&str, &str); 6] = [
+/// Pairs of a file name and the package manager that writes that file, in order of priority.
+const LOCK_FILES: [(&str, &str); 6] = [
     ("pnpm-lock.yaml", "pnpm"),
     ("pnpm-workspace.yaml", "pnpm"),
     ("yarn.lock", "yarn"),
@@ -17,116 +19,148 @@ const LOCKS: [(&str, &str); 6] = [
     ("package-lock.json", "npm"),
 ];
 
-pub fn describe(site: &Site, _: &TreePath, package: &mut Package) {
-    let manifest = Manifest::read(site.tree, &site.dir, "package.json");
+pub fn describe(context: &PackageContext, _: &TreePath, package: &mut Package) {
+    let manifest = Manifest::read(context.files, &context.dir, "package.json");
     package.name = manifest.text(&["name"]).map(|name| name.value);
     package.description = manifest.text(&["description"]).map(|text| text.value);
-    package.version =
-        site.pinned_version(&[".nvmrc", ".node-version"]).or(manifest.text(&["engines", "node"]));
+    package.language_version = context
+        .pinned_version(&[".nvmrc", ".node-version"])
+        .or(manifest.text(&["engines", "node"]));
     package.libraries =
         [manifest.names(&["dependencies"]), manifest.names(&["devDependencies"])].concat();
-    package.program = manifest.has(&["bin"]);
-    package.has_members = manifest.has(&["workspaces"]).is_some()
-        || site.tree.find(&site.dir, &["pnpm-workspace.yaml"]).is_some();
-    let typescript =
-        site.given(&["tsconfig.json"], "typescript").or(package.library("typescript").cloned());
+    package.executable = manifest.locate(&["bin"]);
+    package.has_members = manifest.locate(&["workspaces"]).is_some()
+        || context.files.find(&context.dir, &["pnpm-workspace.yaml"]).is_some();
+    let typescript = context
+        .if_file_exists(&["tsconfig.json"], "typescript")
+        .or(package.library("typescript").cloned());
     package.language = typescript.or(package.language.take());
 
-    let (manager, top) = manager(site, &manifest);
+    let (manager, install_dir) = find_package_manager(context, &manifest);
     let tool = manager.value.clone();
-    // Where a dependency is hoisted, the package has no node_modules of its own.
-    let (modules, install) = match site.way_to(&top).as_str() {
+    // In a monorepo, dependencies are installed at the root, not in the package's own directory.
+    let (modules, install) = match context.relative_path(&install_dir).as_str() {
         "." => ("node_modules".into(), format!("{tool} install")),
-        up => (format!("{up}/node_modules"), format!("(cd {up} && {tool} install)")),
+        root => (format!("{root}/node_modules"), format!("(cd {root} && {tool} install)")),
     };
     let has_modules =
-        !package.libraries.is_empty() && site.tree.find(&top, &[".pnp.cjs"]).is_none();
-    package.prepare = has_modules.then(|| format!("test -d {modules} || {install}"));
-    package.manager = site.tree.find(&site.dir, &["package.json"]).map(|_| manager);
+        !package.libraries.is_empty() && context.files.find(&install_dir, &[".pnp.cjs"]).is_none();
+    package.before_start = has_modules.then(|| format!("test -d {modules} || {install}"));
+    package.package_manager = context.files.find(&context.dir, &["package.json"]).map(|_| manager);
 
+    describe_scripts(context, &manifest, &tool, package);
+    describe_database(context, &manifest, package);
+}
+
+/// Takes the package's commands from the `scripts` table. `tool` is the package manager.
+fn describe_scripts(
+    context: &PackageContext,
+    manifest: &Manifest,
+    tool: &str,
+    package: &mut Package,
+) {
     let mut script = |names: &[&str]| {
         let (name, body) =
             names.iter().find_map(|name| Some((*name, manifest.text(&["scripts", name])?)))?;
-        let command = match (tool.as_str(), name) {
+        let command = match (tool, name) {
             (_, "test") if body.value.contains("no test specified") => return None,
             ("npm" | "yarn" | "pnpm", "start" | "test") => format!("{tool} {name}"),
             _ => format!("{tool} run {name}"),
         };
-        package.scripts.insert(command.clone(), with_called(&manifest, &body.value, 3));
-        Some(body.with(command))
+        package.scripts.insert(command.clone(), with_called_scripts(manifest, &body.value, 3));
+        Some(body.with_value(command))
     };
-    // A Procfile or a Dockerfile may name either, whichever the package would start by itself.
-    let [_, start, build, test, lint, migrate, seed] = [
-        &["start"][..],
-        &["dev", "start:dev", "develop", "start", "serve"],
-        &["build"],
-        &["test"],
-        &["lint"],
-        &["db:migrate", "migrate", "migrate:dev", "migration:run"],
-        &["db:seed", "seed"],
-    ]
-    .map(&mut script);
-    (package.build, package.test, package.lint, package.seed) = (build, test, lint, seed);
-    package.start = start.or_else(|| {
-        let is_script = |file: &TreePath| {
-            [".js", ".mjs", ".cjs"].iter().any(|ending| file.name().ends_with(ending))
-        };
-        let seen = site
-            .sightings
-            .iter()
-            .find(|seen| matches!(seen.sign, Sign::Listens(_)) && is_script(&seen.file))?;
-        Some(seen.fact(format!("node {}", shell_word(site.way_to(&seen.file)))))
-    });
+    // Record the text of "start" even if "dev" is chosen: a Procfile or Dockerfile may run it.
+    script(&["start"]);
+    let start = script(&["dev", "start:dev", "develop", "start", "serve"]);
+    package.build = script(&["build"]);
+    package.test = script(&["test"]);
+    package.lint = script(&["lint"]);
+    package.migrate = script(&["db:migrate", "migrate", "migrate:dev", "migration:run"]);
+    package.seed = script(&["db:seed", "seed"]);
+    package.start = start.or_else(|| node_command(context));
+}
 
+/// A command that runs the first JavaScript file that listens for connections.
+fn node_command(context: &PackageContext) -> Option<Fact> {
+    let is_script = |file: &TreePath| {
+        [".js", ".mjs", ".cjs"].iter().any(|extension| file.file_name().ends_with(extension))
+    };
+    let matched = context.feature_matches.iter().find(|matched| {
+        matches!(matched.feature, Feature::Listens(_)) && is_script(&matched.file)
+    })?;
+    Some(matched.fact(format!("node {}", shell_word(context.relative_path(&matched.file)))))
+}
+
+/// Adds the database and the commands of Prisma, Drizzle or Knex. The package's own scripts win.
+fn describe_database(context: &PackageContext, manifest: &Manifest, package: &mut Package) {
     static PROVIDER: Pattern = Pattern::new(r#"provider\s*=\s*"(postgresql|mysql|mongodb)""#);
-    package.libraries.extend(site.tree.search(&site.dir, &["prisma/schema.prisma"], &PROVIDER));
-    package.migrate = migrate
-        .or_else(|| site.given(&["prisma/schema.prisma"], "npx prisma migrate deploy"))
+    package.libraries.extend(context.files.search(
+        &context.dir,
+        &["prisma/schema.prisma"],
+        &PROVIDER,
+    ));
+    package.migrate = package
+        .migrate
+        .take()
+        .or_else(|| context.if_file_exists(&["prisma/schema.prisma"], "npx prisma migrate deploy"))
         .or_else(|| {
-            site.given(&["drizzle.config.ts", "drizzle.config.js"], "npx drizzle-kit migrate")
+            context.if_file_exists(
+                &["drizzle.config.ts", "drizzle.config.js"],
+                "npx drizzle-kit migrate",
+            )
         })
-        .or_else(|| site.given(&["knexfile.js", "knexfile.ts"], "npx knex migrate:latest"));
+        .or_else(|| {
+            context.if_file_exists(&["knexfile.js", "knexfile.ts"], "npx knex migrate:latest")
+        });
     package.seed = package
         .seed
         .take()
-        .or(manifest.has(&["prisma", "seed"]).map(|seed| seed.with("npx prisma db seed")));
+        .or(manifest.locate(&["prisma", "seed"]).map(|seed| seed.with_value("npx prisma db seed")));
 }
 
-/// A script's text, followed by that of the scripts that it runs, so many levels deep.
-fn with_called(manifest: &Manifest, script: &str, depth: usize) -> String {
+/// The text of a script, followed by the text of the scripts that it calls, up to `depth` levels.
+fn with_called_scripts(manifest: &Manifest, script: &str, depth: usize) -> String {
     static CALL: Pattern = Pattern::new(r"\b(?:npm run|(?:yarn|pnpm|bun)(?: run)?) ([\w:.-]+)");
-    let called = CALL.all(script).take(if depth > 0 { 4 } else { 0 });
-    let bodies = called.filter_map(|call| manifest.text(&["scripts", call.taken()]));
-    bodies.fold(script.to_owned(), |text, body| {
-        text + "\n" + &with_called(manifest, &body.value, depth - 1)
-    })
+    let mut text = script.to_owned();
+    if depth == 0 {
+        return text;
+    }
+    for call in CALL.all(script).take(4) {
+        if let Some(body) = manifest.text(&["scripts", call.first_capture()]) {
+            text.push('\n');
+            text.push_str(&with_called_scripts(manifest, &body.value, depth - 1));
+        }
+    }
+    text
 }
 
-/// Also gives the folder that it installs into.
-fn manager(site: &Site, own: &Manifest) -> (Fact, TreePath) {
-    let is_top = |dir: &TreePath| {
+/// Returns the package manager, and the directory in which it installs the dependencies.
+fn find_package_manager(context: &PackageContext, manifest: &Manifest) -> (Fact, TreePath) {
+    let is_install_dir = |dir: &TreePath| {
         let has_members =
-            || Manifest::read(site.tree, dir, "package.json").has(&["workspaces"]).is_some();
-        match *dir == site.dir {
-            true => site.tree.find(dir, &LOCKS.map(|(name, _)| name)).is_some(),
-            false => site.tree.find(dir, &["pnpm-workspace.yaml"]).is_some() || has_members(),
+            || Manifest::read(context.files, dir, "package.json").locate(&["workspaces"]).is_some();
+        if *dir == context.dir {
+            context.files.find(dir, &LOCK_FILES.map(|(name, _)| name)).is_some()
+        } else {
+            context.files.find(dir, &["pnpm-workspace.yaml"]).is_some() || has_members()
         }
     };
-    let top = site.dir.descent().into_iter().rfind(is_top).unwrap_or(site.dir.clone());
-    let locked = LOCKS
-        .iter()
-        .find_map(|(name, tool)| Some(Fact::new(*tool, site.tree.find(&top, &[name])?)));
+    let install_dir =
+        context.dir.ancestors().into_iter().rfind(is_install_dir).unwrap_or(context.dir.clone());
+    let from_lock_file = LOCK_FILES.iter().find_map(|(name, tool)| {
+        Some(Fact::new(*tool, context.files.find(&install_dir, &[name])?))
+    });
     let declared = || {
-        let field = Manifest::read(site.tree, &top, "package.json").text(&["packageManager"])?;
-        LOCKS
+        let field = Manifest::read(context.files, &install_dir, "package.json")
+            .text(&["packageManager"])?;
+        LOCK_FILES
             .iter()
             .find(|(_, tool)| field.value.starts_with(&format!("{tool}@")))
-            .map(|(_, tool)| field.with(*tool))
+            .map(|(_, tool)| field.with_value(*tool))
     };
-    (
-        locked
-            .or_else(declared)
-            .unwrap_or_else(|| Fact::new("npm", format!("{}, with no lock file", own.path))),
-        top,
-    )
+    let manager = from_lock_file
+        .or_else(declared)
+        .unwrap_or_else(|| Fact::new("npm", format!("{}, with no lock file", manifest.path)));
+    (manager, install_dir)
 }

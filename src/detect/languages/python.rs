@@ -1,10 +1,11 @@
-//! Python.
+//! Describes a Python package from its manifests, its virtual environment and its code.
 
-use crate::detect::code::{Sighting, Sign};
+use crate::detect::code::{Feature, FeatureMatch};
+use crate::detect::context::PackageContext;
+use crate::detect::fact::Fact;
 use crate::detect::manifest::Manifest;
-use crate::detect::package::Site;
+use crate::detect::package::Package;
 use crate::detect::pattern::Pattern;
-use crate::detect::{Fact, Package};
 use crate::fs::TreePath;
 use crate::shell::{is_shell_name, shell_word};
 
@@ -12,70 +13,97 @@ static REQUIREMENT: Pattern = Pattern::new(r"^[ \t]*([A-Za-z][\w.-]*)");
 static QUOTED_REQUIREMENT: Pattern =
     Pattern::new(r#"["']([A-Za-z][\w.-]*)(?:\[[^\]]*\])?\s*(?:[<>=~!;]|["']\s*[,\]])"#);
 
-pub fn describe(site: &Site, mark: &TreePath, package: &mut Package) {
-    let manifest = Manifest::read(site.tree, &site.dir, "pyproject.toml");
+pub fn describe(context: &PackageContext, marker_file: &TreePath, package: &mut Package) {
+    let manifest = Manifest::read(context.files, &context.dir, "pyproject.toml");
     let field =
         |name| manifest.text(&["project", name]).or(manifest.text(&["tool", "poetry", name]));
     package.name = field("name").map(|name| name.value);
     package.description = field("description").map(|text| text.value);
-    package.version = site.pinned_version(&[".python-version"]).or(field("requires-python"));
-    package.libraries = libraries(site, &manifest);
-    let has_main = site
-        .tree
-        .below(&site.dir)
-        .find(|file| file.name() == "__main__.py")
-        .map(|file| Fact::new((), file));
-    let script = site.sightings.iter().find(|seen| {
-        seen.sign == Sign::Main && seen.file.folder() == site.dir && seen.file.name() != "setup.py"
-    });
-    package.program = manifest
-        .has(&["project", "scripts"])
-        .or(manifest.has(&["tool", "poetry", "scripts"]))
-        .or(has_main)
-        .or(script.map(|seen| seen.fact(())));
+    package.language_version =
+        context.pinned_version(&[".python-version"]).or(field("requires-python"));
+    package.libraries = libraries(context, &manifest);
+    package.executable = find_executable(context, &manifest);
 
     let locks =
         [("uv.lock", "uv"), ("poetry.lock", "poetry"), ("pdm.lock", "pdm"), ("Pipfile", "pipenv")];
-    let locked = locks.iter().find_map(|(name, tool)| {
-        Some(Fact::<String>::new(*tool, site.tree.find_above(&site.dir, &[name])?))
+    let lock_tool = locks.iter().find_map(|(name, tool)| {
+        Some(Fact::<String>::new(*tool, context.files.find_above(&context.dir, &[name])?))
     });
-    let locked = locked.or(manifest.has(&["tool", "poetry"]).map(|table| table.with("poetry")));
-    let environment = site.tree.find_above(&site.dir, &[".venv/bin/python", "venv/bin/python"]);
-    let python = match &locked {
+    let lock_tool =
+        lock_tool.or(manifest.locate(&["tool", "poetry"]).map(|table| table.with_value("poetry")));
+    let environment =
+        context.files.find_above(&context.dir, &[".venv/bin/python", "venv/bin/python"]);
+    let python = match &lock_tool {
         Some(tool) => format!("{} run python", tool.value),
-        None => environment.map_or("python3".into(), |python| site.way_to(&python)),
+        None => environment.map_or("python3".into(), |python| context.relative_path(&python)),
     };
-    package.install = match &locked {
+    package.install = match &lock_tool {
         Some(tool) if tool.value == "uv" => None,
-        Some(tool) => Some(tool.with(format!("{} install", tool.value))),
-        None => site
-            .given(&["requirements.txt"], format!("{python} -m pip install -r requirements.txt")),
+        Some(tool) => Some(tool.with_value(format!("{} install", tool.value))),
+        None => context.if_file_exists(
+            &["requirements.txt"],
+            format!("{python} -m pip install -r requirements.txt"),
+        ),
     };
-    package.is_slow = locked.as_ref().is_some_and(|tool| tool.value == "uv");
-    package.manager = locked.or(Some(Fact::new("pip", mark)));
+    package.is_slow_to_start = lock_tool.as_ref().is_some_and(|tool| tool.value == "uv");
+    package.package_manager = lock_tool.or(Some(Fact::new("pip", marker_file)));
 
-    let django = |words: &str| site.given(&["manage.py"], format!("{python} manage.py {words}"));
-    package.libraries.extend(site.given(&["manage.py"], "django"));
-    let module = |name: &str, words: &str| {
-        let command = format!("{python} -m {name}{words}");
-        let configured = manifest.has(&["tool", name]).map(|table| table.with(&command));
-        package.library(name).map(|library| library.with(&command)).or(configured)
-    };
-    let test = module("pytest", "")
-        .or_else(|| site.given(&["pytest.ini", "conftest.py"], format!("{python} -m pytest")));
-    (package.test, package.lint) = (
-        test.or_else(|| django("test")),
-        module("ruff", " check .").or_else(|| module("flake8", "")),
-    );
-    package.build =
-        manifest.has(&["build-system"]).map(|table| table.with(format!("{python} -m build")));
-    package.migrate = django("migrate")
-        .or_else(|| site.given(&["alembic.ini"], format!("{python} -m alembic upgrade head")));
-    package.seed = site.given(&["seed.py"], format!("{python} seed.py"));
-    package.start = django("runserver ${PORT:-8000}").or_else(|| entry_point(site, &python));
+    describe_commands(context, &manifest, &python, package);
 }
 
-fn libraries(site: &Site, manifest: &Manifest) -> Vec<Fact> {
+/// Fills in the package's commands. `python` is the command that runs the right interpreter.
+fn describe_commands(
+    context: &PackageContext,
+    manifest: &Manifest,
+    python: &str,
+    package: &mut Package,
+) {
+    let django = |arguments: &str| {
+        context.if_file_exists(&["manage.py"], format!("{python} manage.py {arguments}"))
+    };
+    package.libraries.extend(context.if_file_exists(&["manage.py"], "django"));
+    let module = |name: &str, arguments: &str| {
+        let command = format!("{python} -m {name}{arguments}");
+        let configured = manifest.locate(&["tool", name]).map(|table| table.with_value(&command));
+        package.library(name).map(|library| library.with_value(&command)).or(configured)
+    };
+    let test = module("pytest", "").or_else(|| {
+        context.if_file_exists(&["pytest.ini", "conftest.py"], format!("{python} -m pytest"))
+    });
+    let lint = module("ruff", " check .").or_else(|| module("flake8", ""));
+    package.test = test.or_else(|| django("test"));
+    package.lint = lint;
+    package.build = manifest
+        .locate(&["build-system"])
+        .map(|table| table.with_value(format!("{python} -m build")));
+    package.migrate = django("migrate").or_else(|| {
+        context.if_file_exists(&["alembic.ini"], format!("{python} -m alembic upgrade head"))
+    });
+    package.seed = context.if_file_exists(&["seed.py"], format!("{python} seed.py"));
+    package.start = django("runserver ${PORT:-8000}").or_else(|| start_command(context, python));
+}
+
+/// Finds a declared script, a `__main__.py`, or a top-level file that runs as a program.
+fn find_executable(context: &PackageContext, manifest: &Manifest) -> Option<Fact<()>> {
+    let main_module = context
+        .files
+        .below(&context.dir)
+        .find(|file| file.file_name() == "__main__.py")
+        .map(|file| Fact::new((), file));
+    let script = context.feature_matches.iter().find(|matched| {
+        matched.feature == Feature::EntryPoint
+            && matched.file.parent() == context.dir
+            && matched.file.file_name() != "setup.py"
+    });
+    manifest
+        .locate(&["project", "scripts"])
+        .or(manifest.locate(&["tool", "poetry", "scripts"]))
+        .or(main_module)
+        .or(script.map(|matched| matched.fact(())))
+}
+
+/// The lower-case names of the libraries in all manifests of the package.
+fn libraries(context: &PackageContext, manifest: &Manifest) -> Vec<Fact> {
     let mut libraries = manifest.names(&["tool", "poetry", "dependencies"]);
     for (name, pattern) in [
         ("requirements.txt", &REQUIREMENT),
@@ -85,25 +113,35 @@ fn libraries(site: &Site, manifest: &Manifest) -> Vec<Fact> {
         ("setup.py", &QUOTED_REQUIREMENT),
     ] {
         libraries.extend(
-            site.tree.find(&site.dir, &[name]).iter().flat_map(|file| site.listed(file, pattern)),
+            context
+                .files
+                .find(&context.dir, &[name])
+                .iter()
+                .flat_map(|file| context.captures_in(file, pattern)),
         );
     }
-    libraries.iter().map(|library| library.with(library.value.to_lowercase())).collect()
+    libraries.iter().map(|library| library.with_value(library.value.to_lowercase())).collect()
 }
 
-fn entry_point(site: &Site, python: &str) -> Option<Fact> {
-    let has = |file: &TreePath, fits: fn(&Sign) -> bool| {
-        site.sightings.iter().any(|seen| seen.file == *file && fits(&seen.sign))
+/// The command that starts the package's web app, or else a script that listens for connections.
+fn start_command(context: &PackageContext, python: &str) -> Option<Fact> {
+    let has = |file: &TreePath, predicate: fn(&Feature) -> bool| {
+        context
+            .feature_matches
+            .iter()
+            .any(|matched| matched.file == *file && predicate(&matched.feature))
     };
-    let app = |seen: &&Sighting| {
-        let Sign::App { framework, name } = &seen.sign else { return None };
-        let path = site.way_to(&seen.file);
-        let (folder, module) =
+    let app = |matched: &&FeatureMatch| {
+        let Feature::PythonApp { framework, name } = &matched.feature else { return None };
+        let path = context.relative_path(&matched.file);
+        let (app_dir_option, module) =
             path.strip_prefix("src/").map_or(("", &*path), |rest| (" --app-dir src", rest));
         let module = module.trim_end_matches(".py").trim_end_matches("/__init__").replace('/', ".");
-        Some(seen.fact(match framework.as_str() {
-            // Such a file says itself where it listens.
-            "Flask" if has(&seen.file, |sign| matches!(sign, Sign::Listens(Some(_)))) => {
+        Some(matched.fact(match framework.as_str() {
+            // The file sets its own port, so it is run directly.
+            "Flask"
+                if has(&matched.file, |feature| matches!(feature, Feature::Listens(Some(_)))) =>
+            {
                 format!("{python} {}", shell_word(path))
             }
             "Flask" => format!(
@@ -111,34 +149,45 @@ fn entry_point(site: &Site, python: &str) -> Option<Fact> {
                 shell_word(format!("{path}:{name}"))
             ),
             _ => format!(
-                "{python} -m uvicorn {}{folder} --port ${{PORT:-8000}}",
+                "{python} -m uvicorn {}{app_dir_option} --port ${{PORT:-8000}}",
                 shell_word(format!("{module}:{name}"))
             ),
         }))
     };
-    site.sightings.iter().find_map(app).or_else(|| {
-        let seen = site.sightings.iter().find(|seen| {
-            matches!(seen.sign, Sign::Listens(_)) && seen.file.name().ends_with(".py")
+    context.feature_matches.iter().find_map(app).or_else(|| {
+        let matched = context.feature_matches.iter().find(|matched| {
+            matches!(matched.feature, Feature::Listens(_))
+                && matched.file.file_name().ends_with(".py")
         })?;
-        Some(seen.fact(format!("{python} {}", shell_word(site.way_to(&seen.file)))))
+        Some(matched.fact(format!("{python} {}", shell_word(context.relative_path(&matched.file)))))
     })
 }
 
-/// A command that was written for an image or a host where the libraries are on PATH, as it runs here.
-pub fn in_environment(site: &Site, manager: Option<&Fact>, command: &Fact) -> Fact {
+/// Adapts a command to run in the package's Python virtual environment. Commands in a Procfile or a
+/// Dockerfile assume that the programs of the libraries are on PATH.
+pub fn in_virtual_environment(
+    context: &PackageContext,
+    manager: Option<&Fact>,
+    command: &Fact,
+) -> Fact {
     let (program, rest) =
         command.value.split_at(command.value.find(' ').unwrap_or(command.value.len()));
-    let is_tool = |name: &str| ["uv", "poetry", "pdm", "pipenv"].contains(&name);
-    let places = [".venv", "venv"].map(|folder| format!("{folder}/bin/{program}"));
+    let is_package_manager = |name: &str| ["uv", "poetry", "pdm", "pipenv"].contains(&name);
+    if is_package_manager(program) || !is_shell_name(&program.replace(['-', '.'], "_")) {
+        return command.clone();
+    }
     match manager.map(|manager| manager.value.as_str()) {
-        _ if is_tool(program) || !is_shell_name(&program.replace(['-', '.'], "_")) => {
-            command.clone()
+        Some(tool) if is_package_manager(tool) => {
+            command.with_value(format!("{tool} run {}", command.value))
         }
-        Some(tool) if is_tool(tool) => command.with(format!("{tool} run {}", command.value)),
         Some("pip") => {
-            let found = site.tree.find_above(&site.dir, &places.each_ref().map(String::as_str));
-            found
-                .map_or(command.clone(), |file| command.with(shell_word(site.way_to(&file)) + rest))
+            let candidates =
+                [".venv", "venv"].map(|directory| format!("{directory}/bin/{program}"));
+            match context.files.find_above(&context.dir, &candidates.each_ref().map(String::as_str))
+            {
+                Some(file) => command.with_value(shell_word(context.relative_path(&file)) + rest),
+                None => command.clone(),
+            }
         }
         _ => command.clone(),
     }

@@ -2,25 +2,24 @@
 //! keys read as asked and all other keys read as before.
 
 use crate::error::Result;
-use crate::format::{Document, Setting, dotenv, nested};
-
-/// A key, and what it is to become.
-pub type KeyEdit<'a> = (&'a str, &'a Setting);
+use crate::format::edit_op::KeyEdit;
+use crate::format::{Document, EditOp, dotenv, nested};
 
 impl Document {
-    /// This document with one key changed, or `None` if the key already is as `setting` asks.
-    pub fn changed(&self, key: &str, setting: &Setting) -> Result<Option<Self>> {
-        if self.holds(key, setting) {
+    /// This document with one key changed, or `None` if the edit would change nothing.
+    pub fn changed(&self, key: &str, op: &EditOp) -> Result<Option<Self>> {
+        if self.already_satisfies(key, op) {
             return Ok(None);
         }
         match &self.tree {
-            Some(tree) => tree.edited(self, key, setting).map(Some),
-            None => dotenv::edit(self, key, setting).map(Some),
+            Some(tree) => tree.edited(self, key, op).map(Some),
+            None => dotenv::edit(self, key, op).map(Some),
         }
     }
 
-    pub fn edited(self, key: &str, setting: &Setting) -> Result<Self> {
-        Ok(self.changed(key, setting)?.unwrap_or(self))
+    /// Applies one edit. Unlike `changed`, this returns the document even if nothing changes.
+    pub fn edited(self, key: &str, op: &EditOp) -> Result<Self> {
+        Ok(self.changed(key, op)?.unwrap_or(self))
     }
 
     /// This document with `edits` made in order, or `None` if none of them changes anything.
@@ -30,15 +29,15 @@ impl Document {
     pub fn changed_all(&self, edits: &[KeyEdit]) -> Result<Option<Self>> {
         match edits {
             [] => return Ok(None),
-            [(key, setting)] => return self.changed(key, setting),
+            [(key, op)] => return self.changed(key, op),
             _ => {}
         }
-        if edits.iter().all(|(key, setting)| self.holds(key, setting)) {
+        if edits.iter().all(|(key, op)| self.already_satisfies(key, op)) {
             return Ok(None);
         }
-        let edited = match self.is_nested() {
-            true => nested::edit_batch(self, edits),
-            false => dotenv::edit_batch(self, edits),
+        let edited = match self.tree {
+            Some(_) => nested::edit_batch(self, edits),
+            None => dotenv::edit_batch(self, edits),
         };
         if edited.is_some() {
             return Ok(edited);
@@ -50,8 +49,9 @@ impl Document {
         Ok(halfway.as_ref().unwrap_or(self).changed_all(second)?.or(halfway))
     }
 
-    pub fn edited_all(self, settings: &[(String, Setting)]) -> Result<Self> {
-        let edits: Vec<_> = settings.iter().map(|(key, setting)| (key.as_str(), setting)).collect();
+    /// Applies the edits in order, and returns the document even if nothing changes.
+    pub fn edited_all(self, ops: &[(String, EditOp)]) -> Result<Self> {
+        let edits: Vec<_> = ops.iter().map(|(key, op)| (key.as_str(), op)).collect();
         Ok(self.changed_all(&edits)?.unwrap_or(self))
     }
 }

@@ -1,10 +1,10 @@
-//! The limit on the number of things in a file.
+//! The limit on the number of entries, lines and comments in a file.
 //!
 //! A parsed entry takes a few hundred bytes of memory, however short its text is. The limit on a
 //! file's size alone would therefore let a file of very short entries take many gigabytes.
 
 use crate::error::{Error, Kind, Result};
-use crate::format::{Format, line_ranges};
+use crate::format::{Syntax, line_ranges};
 use crate::fs::TreePath;
 
 /// The most entries that a file may have. The same limit holds for its lines, for the references
@@ -18,13 +18,13 @@ pub fn too_many(things: &str) -> String {
 
 /// Refuses text whose lines or references are past the limit, before anything is parsed. That also
 /// limits the entries of a dotenv file. The readers of the other formats count theirs as they go.
-pub fn check_counts(path: &TreePath, format: Format, text: &str) -> Result<()> {
+pub fn check_counts(path: &TreePath, syntax: Syntax, text: &str) -> Result<()> {
     if text.len() <= ENTRY_LIMIT {
         return Ok(());
     }
     let things = if line_ranges(text).nth(ENTRY_LIMIT).is_some() {
         "lines"
-    } else if format == Format::Dotenv && text.matches('$').nth(ENTRY_LIMIT).is_some() {
+    } else if syntax == Syntax::Dotenv && text.matches('$').nth(ENTRY_LIMIT).is_some() {
         "`$` signs"
     } else {
         return Ok(());

@@ -42,9 +42,11 @@ mod tests {
 
     #[test]
     fn the_answers_are_the_same_before_and_after_sorting() {
-        let (index, items) = (NameIndex::default(), ["b", "a", "c", "b", "ab"]);
+        let index = NameIndex::default();
+        let items = ["b", "a", "c", "b", "ab"];
         for _ in 0..SCANS_BEFORE_SORTING {
-            let found = ["a", "b", "c", "", "d"].map(|name| index.positions(&items, |it| it, name));
+            let found =
+                ["a", "b", "c", "", "d"].map(|name| index.positions(&items, |item| item, name));
             assert_eq!(found, [vec![1], vec![0, 3], vec![2], vec![], vec![]]);
         }
         assert!(index.sorted.get().is_some());

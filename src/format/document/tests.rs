@@ -2,31 +2,32 @@
 
 use proptest::prelude::*;
 
-use super::{ENTRY_LIMIT, KeyEdit};
+use super::ENTRY_LIMIT;
 use crate::error::{Kind, Result};
-use crate::format::{Document, Path, Setting, Step, Type, dotenv, nested};
+use crate::format::edit_op::KeyEdit;
+use crate::format::{Document, EditOp, Path, Step, Type, dotenv, nested};
 use crate::fs::TreePath;
 use crate::properties::seeded;
 use crate::value::{Content, Value};
 
-type Settings = Vec<(String, Setting)>;
+type Edits = Vec<(String, EditOp)>;
 
 fn parse(name: &str, text: &str) -> Result<Document> {
     Document::parse(&TreePath::new(name).unwrap(), &Content::new(text))
 }
 
-fn one_at_a_time(document: &Document, settings: &Settings) -> Result<Document> {
-    settings.iter().try_fold(document.clone(), |document, (key, it)| document.edited(key, it))
+fn one_at_a_time(document: &Document, ops: &Edits) -> Result<Document> {
+    ops.iter().try_fold(document.clone(), |document, (key, entry)| document.edited(key, entry))
 }
 
 /// `key=text` sets, `key:=text` sets with live references, and a key alone unsets.
-fn settings(edits: &str) -> Settings {
-    let setting = |edit: &str| match (edit.split_once(":="), edit.split_once('=')) {
-        (Some((key, text)), _) => (key.to_owned(), Setting::Template(Value::new(text))),
-        (_, Some((key, text))) => (key.to_owned(), Setting::Literal(Value::new(text))),
-        _ => (edit.to_owned(), Setting::Unset),
+fn parse_edits(edits: &str) -> Edits {
+    let op = |edit: &str| match (edit.split_once(":="), edit.split_once('=')) {
+        (Some((key, text)), _) => (key.to_owned(), EditOp::Template(Value::new(text))),
+        (_, Some((key, text))) => (key.to_owned(), EditOp::Literal(Value::new(text))),
+        _ => (edit.to_owned(), EditOp::Unset),
     };
-    edits.split(' ').map(setting).collect()
+    edits.split(' ').map(op).collect()
 }
 
 /// The edits must go through as one batch, since a batch that is split costs a parse for each key.
@@ -57,13 +58,13 @@ fn a_batch_writes_the_same_text_as_single_edits() {
     ] {
         for newline in ["\n", "\r\n"] {
             let document = parse(name, &text.replace('\n', newline)).unwrap();
-            let settings = settings(edits);
-            let batch: Vec<KeyEdit> = settings.iter().map(|(key, it)| (key.as_str(), it)).collect();
-            let edited = match document.is_nested() {
+            let ops = parse_edits(edits);
+            let batch: Vec<KeyEdit> = ops.iter().map(|(key, op)| (key.as_str(), op)).collect();
+            let edited = match document.tree.is_some() {
                 true => nested::edit_batch(&document, &batch),
                 false => dotenv::edit_batch(&document, &batch),
             };
-            let expected = one_at_a_time(&document, &settings).unwrap();
+            let expected = one_at_a_time(&document, &ops).unwrap();
             let found = edited.as_ref().map(|edited| edited.text.expose());
             assert_eq!(found, Some(expected.text.expose()), "{edits} in {text:?}");
         }
@@ -73,7 +74,7 @@ fn a_batch_writes_the_same_text_as_single_edits() {
 #[test]
 fn a_long_chain_of_new_keys_is_written_in_the_order_that_expands() {
     let link = |n: usize| format!("K{n}:=${{K{}}}", n + 1);
-    let chain = settings(&(0..600).map(link).collect::<Vec<_>>().join(" "));
+    let chain = parse_edits(&(0..600).map(link).collect::<Vec<_>>().join(" "));
     let edited = parse(".env", "").unwrap().edited_all(&chain).unwrap();
     let expected: Vec<_> = (0..600).rev().map(|n| format!("K{n}")).collect();
     assert!(edited.entries.iter().map(|entry| &entry.key).eq(&expected));
@@ -82,7 +83,7 @@ fn a_long_chain_of_new_keys_is_written_in_the_order_that_expands() {
 #[test]
 fn one_edit_that_cannot_be_made_refuses_the_batch_with_its_own_reason() {
     let document = parse("a.json", r#"{"a": 1, "b": 2}"#).unwrap();
-    let error = document.edited_all(&settings("x=1 y=2 a.z=3 b=4")).unwrap_err();
+    let error = document.edited_all(&parse_edits("x=1 y=2 a.z=3 b=4")).unwrap_err();
     assert_eq!(error.message, "cannot change a.z in a.json: a is a number, and has no keys");
 }
 
@@ -104,18 +105,18 @@ const SAMPLES: [(&str, &str); 6] = [
     ("a.toml", ""),
 ];
 
-fn random_edits() -> impl Strategy<Value = Vec<(Vec<Step>, Setting)>> {
+fn random_edits() -> impl Strategy<Value = Vec<(Vec<Step>, EditOp)>> {
     let name = || "[a-e]".prop_map(Step::Name);
     let step = prop_oneof![name(), (0..4usize).prop_map(Step::Index)];
     let path = (name(), prop::collection::vec(step, 0..3))
         .prop_map(|(first, rest)| [vec![first], rest].concat());
-    let setting = prop_oneof![
-        4 => "[12]|x|x\ny|".prop_map(|text| Setting::Literal(Value::new(text))),
-        1 => r#"\{\}|\[1\]|\{"a": 2\}"#.prop_map(|it| Setting::Typed(Type::Json, Value::new(it))),
-        1 => r"\$\{[a-e]\}".prop_map(|text| Setting::Template(Value::new(text))),
-        4 => Just(Setting::Unset),
+    let op = prop_oneof![
+        4 => "[12]|x|x\ny|".prop_map(|text| EditOp::Literal(Value::new(text))),
+        1 => r#"\{\}|\[1\]|\{"a": 2\}"#.prop_map(|json| EditOp::Typed(Type::Json, Value::new(json))),
+        1 => r"\$\{[a-e]\}".prop_map(|text| EditOp::Template(Value::new(text))),
+        4 => Just(EditOp::Unset),
     ];
-    prop::collection::vec((path, setting), 2..16)
+    prop::collection::vec((path, op), 2..16)
 }
 
 proptest! {
@@ -128,19 +129,20 @@ proptest! {
         removals_last in any::<bool>(),
     ) {
         if removals_last {
-            edits.sort_by_key(|(_, setting)| *setting == Setting::Unset);
+            edits.sort_by_key(|(_, op)| *op == EditOp::Unset);
         }
         let document = parse(name, text).unwrap();
         // Most random paths cannot be set. Those are left out, so that the others are compared.
-        let (mut expected, mut possible) = (document.clone(), Settings::new());
-        for (mut steps, setting) in edits {
-            if !document.is_nested() {
+        let mut expected = document.clone();
+        let mut possible = Edits::new();
+        for (mut steps, op) in edits {
+            if document.tree.is_none() {
                 steps.truncate(1);
             }
             let key = Path(steps).to_string();
-            if let Ok(edited) = expected.clone().edited(&key, &setting) {
+            if let Ok(edited) = expected.clone().edited(&key, &op) {
                 expected = edited;
-                possible.push((key, setting));
+                possible.push((key, op));
             }
         }
         let found = document.edited_all(&possible);
@@ -148,8 +150,8 @@ proptest! {
         let found = found.unwrap();
         let values = |document: &Document| {
             let entries = document.by_key().into_values();
-            let value = |it: &crate::format::Entry| {
-                (it.key.clone(), it.kind, it.borrowed, document.written(it).expose().to_owned())
+            let value = |entry: &crate::format::Entry| {
+                (entry.key.clone(), entry.kind, entry.via_alias, document.unexpanded_value(entry).expose().to_owned())
             };
             entries.map(value).collect::<Vec<_>>()
         };
@@ -172,5 +174,5 @@ fn a_file_may_have_as_many_lines_or_entries_as_the_limit_and_no_more() {
 #[test]
 fn an_edit_may_not_take_a_file_past_the_limit() {
     let full = parse(".env", &"\n".repeat(ENTRY_LIMIT)).unwrap();
-    assert_eq!(full.edited_all(&settings("A=1 B=2")).unwrap_err().kind, Kind::TooLarge);
+    assert_eq!(full.edited_all(&parse_edits("A=1 B=2")).unwrap_err().kind, Kind::TooLarge);
 }

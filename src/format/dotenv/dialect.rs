@@ -1,72 +1,42 @@
-//! How particular loaders read an assignment, and the spelling that they all read right.
+//! How each loader reads an assignment, and how to write a value that several loaders read
+//! correctly.
 //!
-//! A document has one structure whatever its loader. Each loader then reads an entry's text its own
-//! way, so a file that two programs share is still one file.
+//! A document is parsed once, independently of any loader. Each loader then interprets the text of
+//! an entry by its own rules, so two programs can share one file.
 
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-
+use super::loader::Loader;
 use super::parse::{ends_value, unquote};
+use super::quote;
 use super::references::Rules;
-use super::spell;
-use crate::format::encoding::{line_end, newline_of};
-use crate::format::{Document, Entry, Setting, Template};
+use crate::format::encoding::{line_end, line_ending_of};
+use crate::format::{Document, EditOp, Entry, Template};
 use crate::value::Value;
 
-#[derive(
-    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
-)]
-#[serde(rename_all = "snake_case")]
-pub enum Loader {
-    Dotenv,
-    Next,
-    Vite,
-    Python,
-    Compose,
-    Laravel,
-}
-
+/// The result of a loader reading one assignment.
 #[derive(Debug, PartialEq, Eq)]
-pub enum Reading {
+pub enum LoaderResult {
     Value(Template),
-    /// The loader passes over the line.
+    /// The loader ignores the line.
     Skipped,
-    /// The loader fails on the line, and so on the file.
+    /// The loader fails on the line, and therefore on the whole file.
     Refused,
 }
 
 impl Loader {
-    pub const ALL: [Self; 6] =
-        [Self::Dotenv, Self::Next, Self::Vite, Self::Python, Self::Compose, Self::Laravel];
-
-    /// In the settings.
-    pub fn name(self) -> &'static str {
-        ["dotenv", "next", "vite", "python", "compose", "laravel"][self as usize]
-    }
-
-    /// In a sentence.
-    pub fn title(self) -> &'static str {
-        ["dotenv", "Next.js", "Vite", "python-dotenv", "Docker Compose", "Laravel"][self as usize]
-    }
-
-    /// Whether a reference sees the last definition of a name, even one further down.
-    pub fn looks_ahead(self) -> bool {
-        matches!(self, Self::Next | Self::Vite)
-    }
-
-    pub fn read(self, document: &Document, entry: &Entry) -> Reading {
+    /// How this loader reads `entry`.
+    pub fn read(self, document: &Document, entry: &Entry) -> LoaderResult {
         let text = document.text.expose();
         let has_colon = text[entry.span.start..entry.value.start].trim_end().ends_with(':');
-        let is_odd = |c: char| !c.is_ascii_alphanumeric() && !"_.-".contains(c);
-        let follows_mark = entry.span.start == 0 && document.encoding.has_mark();
+        let is_unusual = |c: char| !c.is_ascii_alphanumeric() && !"_.-".contains(c);
+        let follows_bom = entry.span.start == 0 && document.encoding.has_bom();
         let rest = &text[entry.value.start..line_end(text, entry.value.end).0];
         match self {
-            Self::Vite | Self::Python | Self::Laravel if has_colon => Reading::Skipped,
-            Self::Vite if follows_mark => Reading::Skipped,
-            Self::Dotenv | Self::Next if entry.key.contains(is_odd) => Reading::Skipped,
-            Self::Laravel if entry.key.contains('-') => Reading::Refused,
+            Self::Vite | Self::Python | Self::Laravel if has_colon => LoaderResult::Skipped,
+            Self::Vite if follows_bom => LoaderResult::Skipped,
+            Self::Dotenv | Self::Next if entry.key.contains(is_unusual) => LoaderResult::Skipped,
+            Self::Laravel if entry.key.contains('-') => LoaderResult::Refused,
             // No loader knows these forms, so they can only be meant for git env to expand.
-            _ if entry.template.needs_git_env() => Reading::Value(entry.template.clone()),
+            _ if entry.template.needs_git_env() => LoaderResult::Value(entry.template.clone()),
             Self::Compose => self.read_value(rest),
             _ if rest.contains('\r') => {
                 self.read_value(&rest.replace("\r\n", "\n").replace('\r', "\n"))
@@ -76,10 +46,12 @@ impl Loader {
     }
 
     /// `rest` runs from the value to the end of its last line.
-    fn read_value(self, rest: &str) -> Reading {
-        let read = |text: &str, escapes| Reading::Value(Rules { loader: self, escapes }.read(text));
+    fn read_value(self, rest: &str) -> LoaderResult {
+        let read =
+            |text: &str, escapes| LoaderResult::Value(Rules { loader: self, escapes }.read(text));
         let line = rest.lines().next().unwrap_or("");
-        let quotes = if self <= Self::Vite { "\"'`" } else { "\"'" };
+        let quotes =
+            if matches!(self, Self::Dotenv | Self::Next | Self::Vite) { "\"'`" } else { "\"'" };
         let quote = rest.chars().next().filter(|c| quotes.contains(*c));
         let inside = quote.and_then(|quote| self.quoted(rest, quote));
         let uncommented = line.split('#').next().unwrap_or("").trim();
@@ -97,7 +69,7 @@ impl Loader {
 
             (Self::Python, Some('"'), Some(inside)) => read(inside, "\\'\"abfnrtv"),
             (Self::Python, Some(_), Some(inside)) => read(inside, "\\'"),
-            (Self::Python, Some(_), None) => Reading::Skipped,
+            (Self::Python, Some(_), None) => LoaderResult::Skipped,
             (Self::Python, None, _) => {
                 let comment = line
                     .match_indices('#')
@@ -107,28 +79,29 @@ impl Loader {
 
             (Self::Compose, Some('"'), Some(inside)) => read(inside, "\\\"abfnrtv$"),
             (Self::Compose, Some(_), Some(inside)) => {
-                Reading::Value(Template::literal(&inside.replace("\\'", "'")))
+                LoaderResult::Value(Template::literal(&inside.replace("\\'", "'")))
             }
             (Self::Compose, None, _) => {
                 read(line.trim_start().split(" #").next().unwrap_or("").trim_end(), "")
             }
 
-            // It takes `="` for the start of a value of several lines, wherever that stands.
+            // Laravel treats `="` anywhere in a line as the start of a multi-line value.
             (Self::Laravel, ..) if line.contains("=\"") && line.matches('"').count() == 1 => {
-                Reading::Refused
+                LoaderResult::Refused
             }
-            (Self::Laravel, Some('"'), Some(inside)) if escapes_only(inside, "\\\"fnrtv$") => {
+            (Self::Laravel, Some('"'), Some(inside)) if has_only_escapes(inside, "\\\"fnrtv$") => {
                 read(inside, "\\\"fnrtv$")
             }
             (Self::Laravel, Some('\''), Some(inside)) if !inside.contains('\n') => {
-                Reading::Value(Template::literal(inside))
+                LoaderResult::Value(Template::literal(inside))
             }
             (Self::Laravel, None, _) if !uncommented.contains([' ', '\t']) => read(uncommented, ""),
-            (Self::Compose | Self::Laravel, ..) => Reading::Refused,
+            (Self::Compose | Self::Laravel, ..) => LoaderResult::Refused,
         }
     }
 
-    /// What the quotes at the start of `rest` hold, if to this loader they are the whole value.
+    /// The text between the quotes at the start of `rest`, if this loader reads that text as the
+    /// whole value.
     fn quoted(self, rest: &str, quote: char) -> Option<&str> {
         let backslashes = |at: usize| at - rest[..at].trim_end_matches('\\').len();
         let mut marks = rest.match_indices(quote).skip(1).map(|(at, _)| at);
@@ -143,14 +116,16 @@ impl Loader {
         close.filter(|close| ends_value(rest, close + 1)).map(|close| &rest[1..close])
     }
 
-    fn reads(self, document: &Document, key: &str, value: &Value) -> bool {
-        let reading = document.get(key).map(|entry| self.read(document, entry));
-        // Text with no name in its references is the same whatever is defined.
-        matches!(reading, Some(Reading::Value(template)) if template.is_constant() && template.alone() == *value)
+    /// Whether this loader reads exactly `value` for `key`.
+    fn reads_exactly(self, document: &Document, key: &str, value: &Value) -> bool {
+        let Some(entry) = document.get(key) else { return false };
+        let LoaderResult::Value(template) = self.read(document, entry) else { return false };
+        // A template that names no variable gives the same value in every environment.
+        template.is_constant() && template.expand_without_variables() == *value
     }
 }
 
-fn escapes_only(text: &str, allowed: &str) -> bool {
+fn has_only_escapes(text: &str, allowed: &str) -> bool {
     let mut chars = text.chars();
     while let Some(c) = chars.next() {
         if c == '\\' && !chars.next().is_some_and(|next| allowed.contains(next)) {
@@ -161,54 +136,60 @@ fn escapes_only(text: &str, allowed: &str) -> bool {
 }
 
 impl Document {
-    /// How to write `value` to `key` so that each of `loaders` reads exactly that.
-    pub fn spell_for(&self, key: &str, value: &Value, loaders: &[Loader]) -> Option<Setting> {
-        let now = self.spelling(key);
-        let quote = now.as_ref().and_then(|now| unquote(now.expose()).0);
-        let newline = newline_of(self.text.expose());
-        let usual = spell::literal(value.expose(), quote);
-        let others = [usual].into_iter().chain(spell::alternatives(value.expose()));
-        let spellings =
-            now.into_iter().chain(others.map(|text| Value::new(text.replace('\n', newline))));
-        let trials = spellings.filter_map(|spelling| Some((self.trial(&spelling)?, spelling)));
-        let mut right = trials
-            .filter(|(trial, _)| loaders.iter().all(|loader| loader.reads(trial, TRIAL, value)));
-        // Best is one that a reader with no loader in mind gets right too.
-        let first = right.next()?;
-        let is_plain =
-            |(trial, _): &(Self, Value)| trial.holds(TRIAL, &Setting::Literal(value.clone()));
-        let keeps = is_plain(&first) || self.spelling(key).as_ref() == Some(&first.1);
-        Some(Setting::Spelled(if keeps {
-            first.1
-        } else {
-            right.find(is_plain).unwrap_or(first).1
-        }))
+    /// The edit that writes `value` to `key` so that all `loaders` read it exactly, if there is
+    /// one.
+    pub fn edit_for_loaders(&self, key: &str, value: &Value, loaders: &[Loader]) -> Option<EditOp> {
+        let current = self.raw_value(key);
+        let quote = current.as_ref().and_then(|current| unquote(current.expose()).0);
+        let newline = line_ending_of(self.text.expose());
+        let usual = quote::quote_literal(value.expose(), quote);
+        let others = [usual].into_iter().chain(quote::alternatives(value.expose()));
+        let raw_values =
+            current.into_iter().chain(others.map(|text| Value::new(text.replace('\n', newline))));
+        let trials =
+            raw_values.filter_map(|raw_value| Some((self.trial_document(&raw_value)?, raw_value)));
+        let mut correct = trials.filter(|(trial, _)| {
+            loaders.iter().all(|loader| loader.reads_exactly(trial, TRIAL_KEY, value))
+        });
+        // Prefer a raw value that git env's default rules also read correctly.
+        let first = correct.next()?;
+        let is_plain = |(trial, _): &(Self, Value)| {
+            trial.already_satisfies(TRIAL_KEY, &EditOp::Literal(value.clone()))
+        };
+        let use_first = is_plain(&first) || self.raw_value(key).as_ref() == Some(&first.1);
+        if use_first {
+            return Some(EditOp::Raw(first.1));
+        }
+        let (_, raw_value) = correct.find(is_plain).unwrap_or(first);
+        Some(EditOp::Raw(raw_value))
     }
 
-    /// Those of `loaders` that would not read `value` after `setting` is made.
-    pub fn misreaders(
+    /// The `loaders` that would not read `value` after the edit.
+    pub fn loaders_that_misread(
         &self,
         key: &str,
-        setting: &Setting,
+        op: &EditOp,
         value: &Value,
         loaders: &[Loader],
     ) -> Vec<Loader> {
-        let quote = self.spelling(key).and_then(|now| unquote(now.expose()).0);
-        let trial = match setting {
-            Setting::Spelled(spelling) => self.trial(spelling),
-            _ => self.trial(&Value::new(spell::literal(value.expose(), quote))),
+        let quote = self.raw_value(key).and_then(|current| unquote(current.expose()).0);
+        let trial = match op {
+            EditOp::Raw(raw_value) => self.trial_document(raw_value),
+            _ => self.trial_document(&Value::new(quote::quote_literal(value.expose(), quote))),
         };
         let misreads = |loader: &Loader| {
-            !trial.as_ref().is_some_and(|trial| loader.reads(trial, TRIAL, value))
+            !trial.as_ref().is_some_and(|trial| loader.reads_exactly(trial, TRIAL_KEY, value))
         };
         loaders.iter().copied().filter(misreads).collect()
     }
 
-    /// A file with just this spelling in it, unless that would not be one whole value.
-    fn trial(&self, spelling: &Value) -> Option<Self> {
-        let trial = self.with_text(&format!("\n{TRIAL}={}\n", spelling.expose())).ok()?;
-        (trial.spelling(TRIAL).as_ref() == Some(spelling)).then_some(trial)
+    /// A document that contains only this raw value. Returns `None` if the text does not parse as
+    /// exactly one value.
+    fn trial_document(&self, raw_value: &Value) -> Option<Self> {
+        let trial = self.with_text(&format!("\n{TRIAL_KEY}={}\n", raw_value.expose())).ok()?;
+        (trial.raw_value(TRIAL_KEY).as_ref() == Some(raw_value)).then_some(trial)
     }
 }
 
-const TRIAL: &str = "TRIAL";
+/// The key in the documents that `trial_document` makes.
+const TRIAL_KEY: &str = "TRIAL";

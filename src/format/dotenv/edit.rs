@@ -1,18 +1,19 @@
-//! Splices changes into the text of a dotenv file, and checks that the result reads back right.
+//! Applies edits to the text of a dotenv file, and checks that the result has the intended values.
 
 use std::collections::HashSet;
 
 use super::insert::with_new_lines;
 use super::parse::unquote;
-use super::spell;
+use super::quote;
+use crate::diagnostic::FormatHint;
 use crate::error::{Error, Kind, Result};
-use crate::format::document::KeyEdit;
-use crate::format::encoding::newline_of;
-use crate::format::{Document, Entry, Setting, Template};
+use crate::format::edit_op::KeyEdit;
+use crate::format::encoding::line_ending_of;
+use crate::format::{Document, EditOp, Entry, Template};
 
 /// `document` with one key changed.
-pub fn edit(document: &Document, key: &str, setting: &Setting) -> Result<Document> {
-    let edits = [(key, setting)];
+pub fn edit(document: &Document, key: &str, op: &EditOp) -> Result<Document> {
+    let edits = [(key, op)];
     let text = if is_addition(document, &edits[0]) {
         with_additions(document, &edits)
     } else {
@@ -23,10 +24,10 @@ pub fn edit(document: &Document, key: &str, setting: &Setting) -> Result<Documen
         Some(Err(error)) if error.kind == Kind::TooLarge => Err(error),
         _ => {
             let message = format!(
-                "{key} cannot be written to {} so that it reads back the same",
+                "cannot write {key} to {}: the file would not have the intended values",
                 document.path
             );
-            Err(Error::new(Kind::Refused, message).hint("edit the file by hand"))
+            Err(Error::new(Kind::Refused, message).hint(FormatHint::EditByHand))
         }
     }
 }
@@ -38,7 +39,7 @@ pub fn edit_batch(document: &Document, edits: &[KeyEdit]) -> Option<Document> {
         return None;
     }
     let needed: Vec<_> =
-        edits.iter().copied().filter(|(key, setting)| !document.holds(key, setting)).collect();
+        edits.iter().copied().filter(|(key, op)| !document.already_satisfies(key, op)).collect();
     let (additions, replacements): (Vec<_>, Vec<_>) =
         needed.iter().partition(|edit| is_addition(document, edit));
     // New lines come last, because their place depends on what the other values refer to.
@@ -53,8 +54,8 @@ pub fn edit_batch(document: &Document, edits: &[KeyEdit]) -> Option<Document> {
     edited.filter(|edited| reads_back(document, edited, &needed))
 }
 
-fn is_addition(document: &Document, (key, setting): &KeyEdit) -> bool {
-    *setting != &Setting::Unset && document.get(key).is_none()
+fn is_addition(document: &Document, (key, op): &KeyEdit) -> bool {
+    *op != &EditOp::Unset && document.get(key).is_none()
 }
 
 /// Whether the edited keys read as asked in `new`, and all other keys as they do in `old`.
@@ -67,53 +68,55 @@ fn reads_back(old: &Document, new: &Document, edits: &[KeyEdit]) -> bool {
     let is_other = |entry: &&Entry| keys.binary_search(&entry.key.as_str()).is_err();
     let [old_others, new_others] =
         [old, new].map(|document| document.entries.iter().filter(is_other).map(key_and_value));
-    edits.iter().all(|(key, setting)| new.holds(key, setting)) && new_others.eq(old_others)
+    edits.iter().all(|(key, op)| new.already_satisfies(key, op)) && new_others.eq(old_others)
 }
 
-/// The text of a value, in `quote` if that can hold it. `None` if `setting` is not a value.
-fn spelling(setting: &Setting, quote: Option<char>, newline: &str) -> Option<String> {
-    match setting {
-        Setting::Literal(value) | Setting::Typed(_, value) => {
-            Some(spell::literal(value.expose(), quote).replace('\n', newline))
+/// The raw value to write, in `quote` if possible. Returns `None` if the edit sets no value.
+fn raw_value_for(op: &EditOp, quote: Option<char>, newline: &str) -> Option<String> {
+    match op {
+        EditOp::Literal(value) | EditOp::Typed(_, value) => {
+            Some(quote::quote_literal(value.expose(), quote).replace('\n', newline))
         }
-        Setting::Template(value) => Some(spell::template(value.expose()).replace('\n', newline)),
-        Setting::Spelled(value) => Some(value.expose().to_owned()),
-        Setting::Unset | Setting::Whole(_) => None,
+        EditOp::Template(value) => Some(quote::template(value.expose()).replace('\n', newline)),
+        EditOp::Raw(value) => Some(value.expose().to_owned()),
+        EditOp::Unset | EditOp::Whole(_) => None,
     }
 }
 
 /// The text with a line for each of these keys, which the document does not have.
 fn with_additions(document: &Document, edits: &[KeyEdit]) -> Option<String> {
-    let newline = newline_of(document.text.expose());
-    let assignments =
-        edits.iter().map(|(key, setting)| Some((*key, spelling(setting, None, newline)?)));
+    let newline = line_ending_of(document.text.expose());
+    let assignments = edits.iter().map(|(key, op)| Some((*key, raw_value_for(op, None, newline)?)));
     with_new_lines(document, &assignments.collect::<Option<Vec<_>>>()?)
 }
 
 /// The text with these keys, which the document has, changed or removed.
 fn with_replacements(document: &Document, edits: &[KeyEdit]) -> Option<String> {
     let text = document.text.expose();
-    let (newline, mut splices) = (newline_of(text), Vec::new());
-    for (key, setting) in edits {
-        if *setting == &Setting::Unset {
-            // Every assignment goes, so that no earlier duplicate takes over.
-            splices.extend(document.entries_of(key).map(|it| (it.span.clone(), String::new())));
+    let newline = line_ending_of(text);
+    let mut splices = Vec::new();
+    for (key, op) in edits {
+        if *op == &EditOp::Unset {
+            // Remove every assignment, so that an earlier duplicate does not become effective.
+            splices
+                .extend(document.entries_of(key).map(|entry| (entry.span.clone(), String::new())));
             continue;
         }
         let value = document.get(key)?.value.clone();
-        let mut spelled = spelling(setting, unquote(&text[value.clone()]).0, newline)?;
+        let mut raw_value = raw_value_for(op, unquote(&text[value.clone()]).0, newline)?;
         let after = &text[value.end..];
         // Some loaders take the comment after an empty value for the value.
-        if spelled.is_empty() && after.trim_start_matches([' ', '\t']).starts_with('#') {
-            spelled.push_str("\"\"");
+        if raw_value.is_empty() && after.trim_start_matches([' ', '\t']).starts_with('#') {
+            raw_value.push_str("\"\"");
         }
-        if after.starts_with('#') && unquote(&spelled).0.is_none() {
-            spelled.push(' ');
+        if after.starts_with('#') && unquote(&raw_value).0.is_none() {
+            raw_value.push(' ');
         }
-        splices.push((value, spelled));
+        splices.push((value, raw_value));
     }
     splices.sort_by_key(|(range, _)| range.start);
-    let (mut edited, mut copied) = (String::with_capacity(text.len()), 0);
+    let mut edited = String::with_capacity(text.len());
+    let mut copied = 0;
     for (range, replacement) in splices {
         edited.extend([&text[copied..range.start], &replacement]);
         copied = range.end;

@@ -1,17 +1,19 @@
-//! The dotenv format. It has no standard, so this follows most of the loaders, except that it
-//! never cuts text short. `docs/dotenv.md` gives the rules.
+//! The dotenv format. It has no standard, so git env follows the majority of loaders, except that
+//! it never truncates a value. `docs/dotenv.md` gives the rules.
 
 mod dialect;
 mod edit;
 mod insert;
+mod loader;
 mod parse;
+mod quote;
 mod references;
-mod spell;
 #[cfg(test)]
 mod tests;
 
-pub use dialect::{Loader, Reading};
+pub use dialect::LoaderResult;
 pub use edit::{edit, edit_batch};
 pub use insert::references_in;
-pub use parse::{is_key, is_pasted_token, parse, read_spelling, unquote};
-pub use spell::{literal as spell_literal, suits_every_loader};
+pub use loader::Loader;
+pub use parse::{is_key, is_pasted_token, parse, parse_raw_value, unquote};
+pub use quote::{is_portable_value, quote_literal};

@@ -1,20 +1,24 @@
-//! Finds the assignments, comments and stray lines of a dotenv file.
+//! Finds the assignments, comments and unparsed lines of a dotenv file.
 
+mod blank;
 mod pasted;
 
 use std::ops::Range;
 
+use blank::is_blank;
 pub use pasted::is_pasted_token;
 use pasted::{base64_at_end, is_pasted_line};
 
+use crate::diagnostic::FormatHint;
 use crate::error::{Error, Kind, Result};
 use crate::format::encoding::{Encoding, line_end, line_ranges};
-use crate::format::{Document, Entry, Label, Template, is_encrypted};
+use crate::format::{Document, Entry, FileFormat, Label, Template};
 use crate::fs::TreePath;
 use crate::value::Value;
 
 const QUOTES: [char; 3] = ['"', '\'', '`'];
 
+/// Whether `text` is a valid key in a dotenv file.
 pub fn is_key(text: &str) -> bool {
     !text.is_empty() && !text.starts_with('-') && text.chars().all(is_key_char)
 }
@@ -23,16 +27,17 @@ fn is_key_char(c: char) -> bool {
     c.is_alphanumeric() || matches!(c, '_' | '.' | '-')
 }
 
-/// Spaces within a line, with the invisible ones that come along when text is pasted or joined.
-fn is_blank(c: char) -> bool {
-    matches!(c, ' ' | '\t' | '\u{a0}' | '\u{feff}' | '\u{200b}')
-}
-
 pub fn parse(path: &TreePath, source: Value, encoding: Encoding) -> Result<Document> {
     let text = source.expose();
-    let (mut entries, mut comments, mut strays) = (Vec::new(), Vec::new(), Vec::new());
-    let (mut start, mut line, label) = (0, 1, is_encrypted(path).then_some(Label::Encrypted));
-    // The body of a key pasted without quotes can end in `=`, which must not make it a name.
+    let mut entries = Vec::new();
+    let mut comments = Vec::new();
+    let mut unparsed_lines = Vec::new();
+    let format = FileFormat::of(path);
+    let label = format.has_envelope().then_some(Label::Encrypted);
+    let mut start = 0;
+    let mut line = 1;
+    // A line of a PEM key that was pasted without quotes can end in `=`. Such a line must not be
+    // read as an assignment.
     let mut in_pasted_key = false;
     while start < text.len() {
         let (end, mut next) = line_end(text, start);
@@ -45,7 +50,8 @@ pub fn parse(path: &TreePath, source: Value, encoding: Encoding) -> Result<Docum
                 return !in_pasted_key;
             }
             // A secret that lost its opening quote still has its closing one.
-            let is_unclosed = |it: &&str| it.is_empty() && value_span(text, end - 1, end).is_none();
+            let is_unclosed =
+                |inside: &&str| inside.is_empty() && value_span(text, end - 1, end).is_none();
             let rest = rest.strip_suffix(QUOTES).filter(is_unclosed).unwrap_or(rest);
             !in_pasted_key && !is_pasted_line(key, rest, base64_at_end(&text[..start]))
         };
@@ -57,9 +63,9 @@ pub fn parse(path: &TreePath, source: Value, encoding: Encoding) -> Result<Docum
                     Kind::Syntax,
                     path,
                     line,
-                    format!("the quote that opens {key} is never closed"),
+                    format!("the value of {key} has no closing quote"),
                 )
-                .hint("close it, or bring back an earlier version with `git env snapshot restore`")
+                .hint(FormatHint::CloseQuoteOrRestore)
             })?;
             let is_one_line = value.end <= end;
             let (last_end, after) =
@@ -69,22 +75,22 @@ pub fn parse(path: &TreePath, source: Value, encoding: Encoding) -> Result<Docum
             }
             next = after;
             lines = if is_one_line { 1 } else { line_ranges(&text[start..next]).count() };
-            let spelled = &text[value.clone()];
-            let is_disputed =
-                spelled.bytes().any(|byte| matches!(byte, b'$' | b'\\' | b'#' | b'`'));
+            let raw_value = &text[value.clone()];
+            let is_loader_dependent =
+                raw_value.bytes().any(|byte| matches!(byte, b'$' | b'\\' | b'#' | b'`'));
             entries.push(Entry {
                 key: key.to_owned(),
                 line,
-                template: read_spelling(spelled),
+                template: parse_raw_value(raw_value),
                 span: start..next,
                 value,
                 kind: None,
                 label: label.clone(),
-                borrowed: false,
-                disputed: is_disputed.then(|| Value::new(spelled)),
+                via_alias: false,
+                loader_dependent: is_loader_dependent.then(|| Value::new(raw_value)),
             });
         } else if !body.is_empty() {
-            strays.push((line, start..end));
+            unparsed_lines.push((line, start..end));
         }
         in_pasted_key |= lines == 1
             && body.as_bytes().contains(&b'-')
@@ -93,15 +99,17 @@ pub fn parse(path: &TreePath, source: Value, encoding: Encoding) -> Result<Docum
             && !body.starts_with('#');
         (start, line) = (next, line + lines);
     }
-    let (path, shadowed) = (path.clone(), Vec::new());
+    let path = path.clone();
+    let shadowed = Vec::new();
     Ok(Document {
         path,
         text: source,
         entries,
         shadowed,
         comments,
-        strays,
+        unparsed_lines,
         locked: None,
+        format,
         encoding,
         tree: None,
         index: Default::default(),
@@ -128,13 +136,14 @@ pub(super) fn split_assignment(line: &str) -> Option<(&str, &str)> {
     (!key.is_empty() && !key.starts_with('-')).then_some((key, rest))
 }
 
-/// Where the value that follows `from` lies. `None` if it opens a quote that is never closed.
+/// The position of the value after `from`, in a line that ends at `end`. Returns `None` if the
+/// value opens a quote that is never closed.
 fn value_span(text: &str, from: usize, end: usize) -> Option<Range<usize>> {
     let rest = text[from..end].trim_start_matches(is_blank);
     let start = end - rest.len();
     if rest.is_empty() || start > from && rest.starts_with('#') {
         // After `KEY:` the space belongs to the separator.
-        let space = text[..from].ends_with(':').then(|| text[from..].chars().next()).flatten();
+        let space = if text[..from].ends_with(':') { text[from..].chars().next() } else { None };
         let at = from + space.map_or(0, char::len_utf8);
         return Some(at..at);
     }
@@ -143,20 +152,20 @@ fn value_span(text: &str, from: usize, end: usize) -> Option<Range<usize>> {
         if ends_value(text, close + 1) {
             return Some(start..close + 1);
         }
-        // Text after the quote: on the same line the whole is unquoted text, as in `'a'"b"`. On a
-        // later line, what was found is the opening quote of another value.
+        // Text follows the closing quote. On the same line, the whole value counts as unquoted, as
+        // in `'a'"b"`. On a later line, the quote that was found opens another value.
         if close >= end {
             return None;
         }
     }
-    let mut marks = rest.match_indices('#').map(|(at, _)| at);
-    let comment = marks.find(|at| rest[..*at].ends_with([' ', '\t'])).unwrap_or(rest.len());
+    let mut matches = rest.match_indices('#').map(|(at, _)| at);
+    let comment = matches.find(|at| rest[..*at].ends_with([' ', '\t'])).unwrap_or(rest.len());
     Some(start..start + rest[..comment].trim_end_matches(is_blank).len())
 }
 
 fn closing_quote(text: &str, from: usize, quote: char) -> Option<usize> {
-    let mut marks = text[from..].match_indices(quote).map(|(at, _)| from + at);
-    marks.find(|&at| {
+    let mut matches = text[from..].match_indices(quote).map(|(at, _)| from + at);
+    matches.find(|&at| {
         let before = &text[from..at];
         let escaped = (before.len() - before.trim_end_matches('\\').len()) % 2 == 1;
         // Single quotes have no escapes, so `'C:\'` is complete; but `'it\'s'` is one value.
@@ -164,25 +173,26 @@ fn closing_quote(text: &str, from: usize, quote: char) -> Option<usize> {
     })
 }
 
+/// Whether only white space or a comment follows the offset `at` on its line.
 pub(super) fn ends_value(text: &str, at: usize) -> bool {
     let rest = text[at..].trim_start_matches(is_blank);
     rest.is_empty() || rest.starts_with(['#', '\n', '\r'])
 }
 
-/// The quote around a spelled value, and what is inside it.
-pub fn unquote(spelled: &str) -> (Option<char>, &str) {
-    match spelled.chars().next().filter(|c| QUOTES.contains(c)) {
-        Some(quote) if closing_quote(spelled, 1, quote) == Some(spelled.len() - 1) => {
-            (Some(quote), &spelled[1..spelled.len() - 1])
+/// Splits a raw value into its quote character and the text between the quotes.
+pub fn unquote(raw_value: &str) -> (Option<char>, &str) {
+    match raw_value.chars().next().filter(|c| QUOTES.contains(c)) {
+        Some(quote) if closing_quote(raw_value, 1, quote) == Some(raw_value.len() - 1) => {
+            (Some(quote), &raw_value[1..raw_value.len() - 1])
         }
-        _ => (None, spelled),
+        _ => (None, raw_value),
     }
 }
 
-/// What a spelled value means.
-pub fn read_spelling(spelled: &str) -> Template {
+/// Parses a raw value.
+pub fn parse_raw_value(raw_value: &str) -> Template {
     let unix_lines = |inside: &str| inside.replace("\r\n", "\n").replace('\r', "\n");
-    match unquote(spelled) {
+    match unquote(raw_value) {
         (Some('"'), inside) => Template::parse_double_quoted(&unix_lines(inside)),
         (Some(_), inside) => Template::literal(&unix_lines(inside)),
         (None, bare) => Template::parse(bare),

@@ -1,10 +1,11 @@
-//! The escapes and references that each loader knows.
+//! Parses escapes and references in the way that a particular loader does.
 
 use super::Loader;
 use crate::format::Template;
-use crate::format::template::{Operator, Part, reference};
+use crate::format::template::{Operator, Part, parse_reference};
 use crate::value::Value;
 
+/// How one loader reads a value in one style of quotes.
 pub struct Rules {
     pub loader: Loader,
     /// The characters that mean something after a backslash.
@@ -12,10 +13,12 @@ pub struct Rules {
 }
 
 impl Rules {
+    /// Parses a value whose quotes are already removed.
     pub fn read(&self, mut rest: &str) -> Template {
-        let (mut parts, mut text) = (Vec::new(), String::new());
-        // Once one `${` has no end, no later one is sought: that would take quadratic time.
-        let mut braces = true;
+        let mut parts = Vec::new();
+        let mut text = String::new();
+        // After an unclosed `${`, stop searching for closing braces, to avoid quadratic time.
+        let mut allow_braces = true;
         while let Some(at) = rest.find(['$', '\\']) {
             let (mark, after) = rest[at..].split_at(1);
             text.push_str(&rest[..at]);
@@ -27,12 +30,12 @@ impl Rules {
             } else if mark == "$" && next == Some('$') && self.loader == Loader::Compose {
                 text.push('$');
                 &after[1..]
-            } else if let Some((part, after)) =
-                (mark == "$").then(|| self.reference(after, &mut braces)).flatten()
+            } else if mark == "$"
+                && let Some((part, after)) = self.parse_reference(after, &mut allow_braces)
             {
-                parts.extend(
-                    (!text.is_empty()).then(|| Part::Text(Value::new(std::mem::take(&mut text)))),
-                );
+                if !text.is_empty() {
+                    parts.push(Part::Text(Value::new(std::mem::take(&mut text))));
+                }
                 parts.push(part);
                 after
             } else {
@@ -43,8 +46,12 @@ impl Rules {
         Template::from_parts(parts, text + rest)
     }
 
-    /// Reads what follows a `$`.
-    fn reference<'a>(&self, rest: &'a str, braces: &mut bool) -> Option<(Part, &'a str)> {
+    /// Parses the reference after a `$`, and returns it with the remaining text.
+    fn parse_reference<'a>(
+        &self,
+        rest: &'a str,
+        allow_braces: &mut bool,
+    ) -> Option<(Part, &'a str)> {
         let part = |name: &str, default: Option<(&str, bool)>| Part::Braced {
             name: name.to_owned(),
             operator: default
@@ -58,10 +65,11 @@ impl Rules {
                 let inside = rest.strip_prefix('{')?;
                 let (name, after) =
                     inside.split_at(inside.bytes().take(256).position(|b| b == b':' || b == b'}')?);
-                let Some(default) = after.strip_prefix(":-").filter(|_| *braces) else {
-                    return Some((part(name, None), after.strip_prefix('}')?));
+                let default = match after.strip_prefix(":-") {
+                    Some(default) if *allow_braces => default,
+                    _ => return Some((part(name, None), after.strip_prefix('}')?)),
                 };
-                *braces = default.contains('}');
+                *allow_braces = default.contains('}');
                 default
                     .split_once('}')
                     .map(|(text, after)| (part(name, Some((text, false))), after))
@@ -69,10 +77,13 @@ impl Rules {
             Loader::Laravel => {
                 let inside = rest.strip_prefix('{')?;
                 let (name, after) = inside.split_at(inside.find(|c| !is_word(c) && c != '.')?);
-                let after = after.strip_prefix('}').filter(|_| !name.is_empty())?;
+                if name.is_empty() {
+                    return None;
+                }
+                let after = after.strip_prefix('}')?;
                 Some((part(name, Some((&format!("${{{name}}}"), false))), after))
             }
-            // Both braces are optional to it, and what it does not understand stays as text.
+            // Next.js treats both braces as optional, and keeps unknown syntax as text.
             Loader::Next => {
                 let inside = rest.strip_prefix('{').unwrap_or(rest);
                 let (name, after) =
@@ -81,23 +92,27 @@ impl Rules {
                     .strip_prefix(":-")
                     .map(|text| text.split_at(text.find(['}', '\\']).unwrap_or(text.len())));
                 if default.is_some_and(|(text, _)| text.contains('$')) {
-                    return reference(rest, false, 0, braces);
+                    return parse_reference(rest, false, 0, allow_braces);
                 }
                 let after = default.map_or(after, |(_, after)| after);
                 let part = part(name, default.map(|(text, _)| (text, true)));
                 (!name.is_empty()).then(|| (part, after.strip_prefix('}').unwrap_or(after)))
             }
-            Loader::Vite | Loader::Compose => match reference(rest, false, 0, braces) {
+            Loader::Vite | Loader::Compose => match parse_reference(rest, false, 0, allow_braces) {
                 Some((Part::Plain(name), after)) => Some((part(name.expose(), None), after)),
                 Some(found) => Some(found),
-                // To Vite anything in braces is a name, and Compose fails on it. Neither keeps it.
+                // Vite reads anything in braces as a name, and Compose fails on an invalid name.
+                // Neither keeps the text.
                 None if rest.starts_with('{') && self.loader == Loader::Compose => {
                     Some((part("{", None), &rest[1..]))
                 }
                 None => {
                     let (name, after) =
                         rest.strip_prefix('{')?.split_at(rest[1..].find(['{', '}'])?);
-                    Some((part(name, None), after.strip_prefix('}').filter(|_| !name.is_empty())?))
+                    if name.is_empty() {
+                        return None;
+                    }
+                    Some((part(name, None), after.strip_prefix('}')?))
                 }
             },
         }

@@ -1,11 +1,11 @@
-//! Tables and seeded properties for reading, spelling and editing dotenv files.
+//! Table tests and seeded property tests for reading, quoting and editing dotenv files.
 
 use std::collections::BTreeMap;
 
 use proptest::prelude::*;
 
 use crate::error::Result;
-use crate::format::{Document, Loader, Reading, Setting, suits_every_loader};
+use crate::format::{Document, EditOp, Loader, LoaderResult, is_portable_value};
 use crate::fs::TreePath;
 use crate::properties::seeded;
 use crate::value::{Content, Value};
@@ -23,17 +23,17 @@ fn read(bytes: impl AsRef<[u8]>) -> Result<BTreeMap<String, String>> {
     Ok(values)
 }
 
-fn edit(bytes: impl AsRef<[u8]>, key: &str, setting: Setting) -> Vec<u8> {
-    let edited = parse(bytes).unwrap().edited(key, &setting).unwrap();
+fn edit(bytes: impl AsRef<[u8]>, key: &str, op: EditOp) -> Vec<u8> {
+    let edited = parse(bytes).unwrap().edited(key, &op).unwrap();
     edited.content().unwrap().expose().to_vec()
 }
 
 fn set(text: &str, key: &str, value: &str) -> String {
-    String::from_utf8(edit(text, key, Setting::Literal(Value::new(value)))).unwrap()
+    String::from_utf8(edit(text, key, EditOp::Literal(Value::new(value)))).unwrap()
 }
 
 #[test]
-fn reads_as_most_loaders_do_but_never_cuts_text() {
+fn reads_like_most_loaders_but_never_truncates() {
     let departures = BTreeMap::from([
         ("hash_nospace", Some("b#c")),
         ("hash_first", Some("#fff")),
@@ -82,7 +82,7 @@ fn set_changes_only_the_value() {
 }
 
 #[test]
-fn a_new_key_follows_the_habits_of_the_file() {
+fn a_new_key_follows_the_style_of_the_file() {
     for (before, after) in [
         ("", "A=x\n"),
         ("B=1", "B=1\nA=x\n"),
@@ -96,8 +96,8 @@ fn a_new_key_follows_the_habits_of_the_file() {
 }
 
 #[test]
-fn values_are_spelled_for_the_most_loaders() {
-    for (value, spelled, suits_all) in [
+fn values_are_quoted_for_the_most_loaders() {
+    for (value, raw_value, suits_all) in [
         ("http://h:1/a,b@c%d+e=^-", "http://h:1/a,b@c%d+e=^-", true),
         ("two words #1", "'two words #1'", true),
         ("it's", "\"it's\"", true),
@@ -105,27 +105,27 @@ fn values_are_spelled_for_the_most_loaders() {
         ("C:\\", "'C:\\'", false),
         ("it's \"$5\"", r#""it's \"\$5\"""#, false),
     ] {
-        assert_eq!(set("", "A", value), format!("A={spelled}\n"));
-        assert_eq!(suits_every_loader(value), suits_all, "{value}");
+        assert_eq!(set("", "A", value), format!("A={raw_value}\n"));
+        assert_eq!(is_portable_value(value), suits_all, "{value}");
     }
 }
 
 #[test]
 fn unset_removes_every_duplicate() {
-    assert_eq!(edit("A=1\nB=2\nA='3\n4' # c\n", "A", Setting::Unset), b"B=2\n");
+    assert_eq!(edit("A=1\nB=2\nA='3\n4' # c\n", "A", EditOp::Unset), b"B=2\n");
 }
 
 #[test]
 fn a_template_keeps_its_references() {
-    let setting = Setting::Template(Value::new(r#"${B}/${U:-${B}} "\$B""#));
-    assert_eq!(read(edit("B=x\n", "A", setting)).unwrap()["A"], "x/x \"$B\"");
+    let op = EditOp::Template(Value::new(r#"${B}/${U:-${B}} "\$B""#));
+    assert_eq!(read(edit("B=x\n", "A", op)).unwrap()["A"], "x/x \"$B\"");
 }
 
 #[test]
 fn an_unclosed_quote_is_named_by_line_and_not_quoted() {
     for text in ["B=1\nA=\"plum\nC=2\n", "B=1\nA=\"plum\nC=\"2\"\n", "B=1\r\nA='plum"] {
         let message = parse(text).unwrap_err().message;
-        assert_eq!(message, ".env:2: the quote that opens A is never closed");
+        assert_eq!(message, ".env:2: the value of A has no closing quote");
     }
 }
 
@@ -144,11 +144,11 @@ fn pieces_of_a_pasted_key_never_become_names() {
 #[test]
 fn other_encodings_are_written_back_as_they_came() {
     let utf16 = |text: &str| text.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>();
-    let accent = || Setting::Literal(Value::new("é"));
+    let accent = || EditOp::Literal(Value::new("é"));
     assert_eq!(edit(utf16("\u{feff}A=1\r\n"), "A", accent()), utf16("\u{feff}A='é'\r\n"));
     assert_eq!(edit(b"# caf\xe9\nA=1\n", "A", accent()), b"# caf\xe9\nA='\xe9'\n");
     let latin1 = parse(b"# caf\xe9\n").unwrap();
-    assert!(latin1.edited("A", &Setting::Literal(Value::new("日"))).unwrap().content().is_err());
+    assert!(latin1.edited("A", &EditOp::Literal(Value::new("日"))).unwrap().content().is_err());
 }
 
 const AWKWARD: &str = "[a-cnr é日#=$\\\\'\"`{}():\t\r\n-]{0,12}";
@@ -180,19 +180,19 @@ proptest! {
     fn set_reads_back_any_text_and_leaves_other_lines(file in files(), value in AWKWARD) {
         let edited = set(&file, "A", &value);
         prop_assert_eq!(&read(&edited).unwrap()["A"], &value);
-        let rest = |text: &str| edit(text, "A", Setting::Unset).trim_ascii_end().to_vec();
+        let rest = |text: &str| edit(text, "A", EditOp::Unset).trim_ascii_end().to_vec();
         prop_assert_eq!(rest(&edited), rest(&file));
     }
 
     #[test]
     fn any_template_can_be_written(text in AWKWARD) {
-        let setting = Setting::Template(Value::new(&text));
-        let written = parse(edit("", "A", setting.clone())).unwrap();
-        prop_assert_eq!(Some(written.entries[0].template.clone()), setting.template());
+        let op = EditOp::Template(Value::new(&text));
+        let written = parse(edit("", "A", op.clone())).unwrap();
+        prop_assert_eq!(Some(written.entries[0].template.clone()), op.template());
     }
 
     #[test]
-    fn dotenvy_reads_what_suits_every_loader(value in AWKWARD.prop_filter("", |v| suits_every_loader(v))) {
+    fn dotenvy_reads_what_suits_every_loader(value in AWKWARD.prop_filter("", |v| is_portable_value(v))) {
         let file = set("", "A", &value);
         let (_, theirs) = dotenvy::from_read_iter(file.as_bytes()).next().unwrap().unwrap();
         prop_assert_eq!(theirs, value);
@@ -201,20 +201,26 @@ proptest! {
 
 /// What `loader` makes of a file, or `None` if it fails on it.
 fn read_as(loader: Loader, text: &str) -> Option<BTreeMap<String, String>> {
-    let (document, mut values) = (parse(text).ok()?, BTreeMap::<String, String>::new());
+    let document = parse(text).ok()?;
+    let mut values = BTreeMap::<String, String>::new();
     let mut templates = Vec::new();
     for entry in &document.entries {
         match loader.read(&document, entry) {
-            Reading::Value(template) => templates.push((entry.key.clone(), template)),
-            Reading::Skipped => {}
-            Reading::Refused => return None,
+            LoaderResult::Value(template) => templates.push((entry.key.clone(), template)),
+            LoaderResult::Skipped => {}
+            LoaderResult::Refused => return None,
         }
     }
     let last: BTreeMap<_, _> = templates.iter().cloned().collect();
     for (key, template) in &templates {
-        let value = template.expand(&mut |name| match loader.looks_ahead() {
-            true => Ok(last.get(name).filter(|_| name != key).map(|template| template.alone())),
-            false => Ok(values.get(name).map(Value::new)),
+        let value = template.expand(&mut |name| {
+            if !loader.allows_forward_references() {
+                return Ok(values.get(name).map(Value::new));
+            }
+            if name == key {
+                return Ok(None);
+            }
+            Ok(last.get(name).map(|template| template.expand_without_variables()))
         });
         values.insert(key.clone(), value.unwrap().expose().to_owned());
     }
@@ -225,17 +231,17 @@ proptest! {
     #![proptest_config(seeded(500))]
 
     #[test]
-    fn what_is_spelled_for_a_loader_is_read_back_by_its_rules(
+    fn a_value_quoted_for_a_loader_is_read_back_by_that_loader(
         loader in prop::sample::select(&Loader::ALL[..]),
         value in AWKWARD,
     ) {
         let document = parse("A=1 # c\nB='2'\n").unwrap();
-        match document.spell_for("A", &Value::new(&value), &[loader]) {
-            Some(setting) => {
-                let read = read_as(loader, document.edited("A", &setting).unwrap().text.expose());
+        match document.edit_for_loaders("A", &Value::new(&value), &[loader]) {
+            Some(op) => {
+                let read = read_as(loader, document.edited("A", &op).unwrap().text.expose());
                 prop_assert_eq!(read, Some(BTreeMap::from([("A".into(), value), ("B".into(), "2".into())])));
             }
-            None => prop_assert!(!suits_every_loader(&value) || loader == Loader::Laravel),
+            None => prop_assert!(!is_portable_value(&value) || loader == Loader::Laravel),
         }
     }
 }

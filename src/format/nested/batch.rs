@@ -1,9 +1,9 @@
 //! Changes many keys of a nested file, and parses it only a few times.
 //!
-//! The edits are made in rounds. A round takes the edits whose splices do not depend on each other,
-//! applies the first draft of each, parses the text and checks it. The other edits wait for the next
-//! round. Every function here returns `None` when the edits cannot be made this way. The caller
-//! then splits the batch, down to single edits.
+//! The edits are made in rounds. A round takes the edits whose text changes do not depend on each
+//! other, applies the first draft of each, parses the text and checks it. The other edits wait for
+//! the next round. Every function here returns `None` when the edits cannot be made this way. The
+//! caller then splits the batch, down to single edits.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeSet, HashMap, HashSet};
@@ -11,29 +11,29 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use super::compare::Comparison;
 use super::data::Data;
 use super::edit::Edit;
-use super::tree::{Body, DEPTH_LIMIT, Id, Layout};
+use super::tree::{Body, DEPTH_LIMIT, Layout, NodeId};
 use super::write::{Draft, Writer};
 use super::{Path, Step, Tree};
-use crate::format::document::KeyEdit;
-use crate::format::encoding::newline_of;
-use crate::format::{Document, Setting};
+use crate::format::edit_op::KeyEdit;
+use crate::format::encoding::line_ending_of;
+use crate::format::{Document, EditOp};
 
 struct PathEdit<'a> {
     key: &'a str,
     steps: Vec<Step>,
-    setting: &'a Setting,
+    op: &'a EditOp,
 }
 
 /// `document` with `edits` made in order.
 pub fn edit_batch(document: &Document, edits: &[KeyEdit]) -> Option<Document> {
-    let newline = newline_of(document.text.expose());
-    let is_removal = |(_, setting): &KeyEdit| **setting == Setting::Unset;
+    let newline = line_ending_of(document.text.expose());
+    let is_removal = |(_, op): &KeyEdit| **op == EditOp::Unset;
     let mut edited = None;
     for run in edits.chunk_by(|a, b| is_removal(a) == is_removal(b)) {
         let mut waiting = Vec::new();
-        for (key, setting) in run {
+        for (key, op) in run {
             let Path(steps) = Path::parse(key).filter(|path| path.0.len() <= DEPTH_LIMIT)?;
-            waiting.push(PathEdit { key, steps, setting });
+            waiting.push(PathEdit { key, steps, op });
         }
         let removes = is_removal(&run[0]);
         if removes && !are_independent_removals(&waiting) {
@@ -44,7 +44,7 @@ pub fn edit_batch(document: &Document, edits: &[KeyEdit]) -> Option<Document> {
             let writer = Writer::new(current, current.tree.as_ref()?, newline);
             let round = match removes {
                 true => removal_round(&writer, waiting)?,
-                false => setting_round(&writer, waiting)?,
+                false => assignment_round(&writer, waiting)?,
             };
             waiting = round.waiting;
             edited = round.edited.or(edited);
@@ -59,103 +59,109 @@ struct Round<'a> {
     waiting: Vec<PathEdit<'a>>,
 }
 
-/// The paths that earlier edits change.
+/// The paths that earlier edits of the batch change, and the parents of those paths.
 #[derive(Default)]
-struct Claims {
+struct ChangedPaths {
     paths: HashSet<Vec<Step>>,
     parents: HashSet<Vec<Step>>,
 }
 
-impl Claims {
-    /// Whether `path` is a claimed path, or lies above or below one.
+impl ChangedPaths {
+    /// Whether `path` is a changed path, or lies above or below one.
     fn overlaps(&self, path: &[Step]) -> bool {
         self.parents.contains(path)
             || (0..=path.len()).any(|depth| self.paths.contains(&path[..depth]))
     }
 
-    fn claim(&mut self, path: &[Step]) {
+    fn insert(&mut self, path: &[Step]) {
         self.parents.extend((0..path.len()).map(|depth| path[..depth].to_vec()));
         self.paths.insert(path.to_vec());
     }
 }
 
 /// Replaces and adds values. An edit waits if an earlier one changes or creates part of its path.
-fn setting_round<'a>(writer: &Writer, edits: Vec<PathEdit<'a>>) -> Option<Round<'a>> {
+fn assignment_round<'a>(writer: &Writer, edits: Vec<PathEdit<'a>>) -> Option<Round<'a>> {
     let Writer { document, tree, .. } = *writer;
     if depend_through_anchors(tree, &edits) {
         return None;
     }
-    let (mut claims, mut added) = (Claims::default(), HashMap::<Id, usize>::new());
-    let (mut drafts, mut made, mut waiting) = (Vec::new(), Vec::new(), Vec::new());
+    let mut changed_paths = ChangedPaths::default();
+    let mut added = HashMap::<NodeId, usize>::new();
+    let mut drafts = Vec::new();
+    let mut applied = Vec::new();
+    let mut waiting = Vec::new();
     for edit in edits {
-        let chain = tree.chain(&edit.steps);
-        let (depth, last) = (chain.len() - 1, chain[chain.len() - 1]);
+        let path_nodes = tree.path_nodes(&edit.steps);
+        let depth = path_nodes.len() - 1;
+        let last = path_nodes[path_nodes.len() - 1];
         let adds_child = depth < edit.steps.len() && tree[last].is_container();
         let is_deep = depth + 1 < edit.steps.len();
         // The node that the edit replaces or creates.
         let target = &edit.steps[..depth + usize::from(adds_child)];
-        if claims.overlaps(target) {
-            claims.claim(target);
+        if changed_paths.overlaps(target) {
+            changed_paths.insert(target);
             waiting.push(edit);
             continue;
         }
-        if tree.holds(document, edit.key, edit.setting) {
+        if tree.already_satisfies(document, edit.key, edit.op) {
             continue;
         }
-        let data = tree.wanted(document, edit.key, edit.setting).ok()??;
+        let data = tree.intended_data(document, edit.key, edit.op).ok()??;
         if depth == edit.steps.len() && tree.is_toml_table(last) {
             return None;
         }
         // The first child of a parent sets the layout, which the children of later rounds follow.
         let is_first_child = adds_child && writer.adds_first_child(last, is_deep, &data);
-        let claimed = if is_first_child { &edit.steps[..depth] } else { target };
-        let is_blocked = claims.overlaps(claimed);
-        claims.claim(claimed);
+        let reserved = if is_first_child { &edit.steps[..depth] } else { target };
+        let is_blocked = changed_paths.overlaps(reserved);
+        changed_paths.insert(reserved);
         if is_blocked {
             waiting.push(edit);
             continue;
         }
         let siblings = added.entry(last).or_default();
         let single = Edit { writer, key: edit.key, steps: &edit.steps };
-        let draft = single.drafts(&chain, &data, *siblings).ok()?.into_iter().next()?;
+        let draft = single.drafts(&path_nodes, &data, *siblings).ok()?.into_iter().next()?;
         *siblings += usize::from(adds_child);
         // Where splices meet, a deeper one comes first, and a new TOML header comes last.
         let starts_table = tree.is_toml_table(last)
             && draft.iter().any(|(_, text)| text.starts_with('\n') && text.trim().starts_with('['));
         drafts.push(((starts_table, Reverse(depth)), draft));
-        made.push((edit.steps, data));
+        applied.push((edit.steps, data));
     }
-    if made.is_empty() {
+    if applied.is_empty() {
         return Some(Round { edited: None, waiting });
     }
     drafts.sort_by_key(|(order, _)| *order);
     let edited = apply(writer, drafts.into_iter().flat_map(|(_, draft)| draft).collect())?;
     let new = edited.tree.as_ref()?;
-    let paths: Vec<_> = made.iter().map(|(steps, _)| &steps[..]).collect();
+    let paths: Vec<_> = applied.iter().map(|(steps, _)| &steps[..]).collect();
     let reads_back = |(steps, data): &(Vec<Step>, Data)| {
         new.find(new.root, steps).is_some_and(|id| Data::of(new, id) == *data)
     };
-    let is_right = made.iter().all(reads_back)
-        && Comparison { old: tree, new, removes: false }.agree_except(&paths);
-    is_right.then_some(Round { edited: Some(edited), waiting })
+    let is_correct = applied.iter().all(reads_back)
+        && Comparison { old: tree, new, removes: false }.equal_except(&paths);
+    is_correct.then_some(Round { edited: Some(edited), waiting })
 }
 
 /// Whether one of `edits` changes a YAML anchor while another looks at a value that may come from
 /// an anchor. The order of the two then matters.
 fn depend_through_anchors(tree: &Tree, edits: &[PathEdit]) -> bool {
-    let is_alias = |id: Id| matches!(tree[id].body, Body::Alias(_));
+    let is_alias = |id: NodeId| matches!(tree[id].body, Body::Alias(_));
     let anchors: HashSet<_> =
-        (0..tree.nodes.len()).filter(|id| is_alias(*id)).map(|id| tree.real(id)).collect();
+        (0..tree.nodes.len()).filter(|id| is_alias(*id)).map(|id| tree.resolve_alias(id)).collect();
     if anchors.is_empty() {
         return false;
     }
-    let (mut changes_anchor, mut reads_anchor) = (false, false);
+    let mut changes_anchor = false;
+    let mut reads_anchor = false;
     for edit in edits {
-        let chain = tree.chain(&edit.steps);
-        let (last, exists) = (chain[chain.len() - 1], chain.len() > edit.steps.len());
+        let path_nodes = tree.path_nodes(&edit.steps);
+        let last = path_nodes[path_nodes.len() - 1];
+        let exists = path_nodes.len() > edit.steps.len();
         let replaces_container = exists && tree[last].is_container();
         let may_be_merged = !exists && !tree.merged_maps(last).is_empty();
-        changes_anchor |= chain.iter().any(|id| anchors.contains(id))
+        changes_anchor |= path_nodes.iter().any(|id| anchors.contains(id))
             || replaces_container && has_node(tree, last, &|id| anchors.contains(&id));
         reads_anchor |= is_alias(last)
             || may_be_merged
@@ -164,23 +170,24 @@ fn depend_through_anchors(tree: &Tree, edits: &[PathEdit]) -> bool {
     changes_anchor && reads_anchor
 }
 
-/// Whether `id` or any node below it is wanted.
-fn has_node(tree: &Tree, id: Id, is_wanted: &dyn Fn(Id) -> bool) -> bool {
-    is_wanted(id) || tree[id].children.iter().any(|child| has_node(tree, *child, is_wanted))
+/// Whether `id` or any node below it satisfies `predicate`.
+fn has_node(tree: &Tree, id: NodeId, predicate: &dyn Fn(NodeId) -> bool) -> bool {
+    predicate(id) || tree[id].children.iter().any(|child| has_node(tree, *child, predicate))
 }
 
 /// Whether each path means the same in the document as it does after the removals before it.
 fn are_independent_removals(edits: &[PathEdit]) -> bool {
-    let (mut claims, mut lowest_removed) = (Claims::default(), HashMap::<&[Step], usize>::new());
+    let mut changed_paths = ChangedPaths::default();
+    let mut lowest_removed = HashMap::<&[Step], usize>::new();
     for PathEdit { steps, .. } in edits {
         let has_moved = |(depth, step): (usize, &Step)| {
             let removed = lowest_removed.get(&steps[..depth]);
             matches!((step, removed), (Step::Index(index), Some(removed)) if removed <= index)
         };
-        if claims.overlaps(steps) || steps.iter().enumerate().any(has_moved) {
+        if changed_paths.overlaps(steps) || steps.iter().enumerate().any(has_moved) {
             return false;
         }
-        claims.claim(steps);
+        changed_paths.insert(steps);
         if let [list @ .., Step::Index(index)] = &steps[..] {
             lowest_removed.insert(list, *index);
         }
@@ -193,15 +200,17 @@ fn are_independent_removals(edits: &[PathEdit]) -> bool {
 fn removal_round<'a>(writer: &Writer, edits: Vec<PathEdit<'a>>) -> Option<Round<'a>> {
     let tree = writer.tree;
     // The positions of the removed children, by parent.
-    let mut removed = HashMap::<Id, BTreeSet<usize>>::new();
-    let (mut splices, mut made, mut waiting) = (Draft::new(), Vec::new(), Vec::new());
+    let mut removed = HashMap::<NodeId, BTreeSet<usize>>::new();
+    let mut splices = Draft::new();
+    let mut applied = Vec::new();
+    let mut waiting = Vec::new();
     for edit in edits {
         if tree.find(tree.root, &edit.steps).is_none() {
             continue;
         }
-        let chain = tree.chain(&edit.steps);
-        let [.., parent, id] = chain[..] else { return None };
-        if chain.len() <= edit.steps.len() || tree[parent].layout == Layout::Stream {
+        let path_nodes = tree.path_nodes(&edit.steps);
+        let [.., parent, id] = path_nodes[..] else { return None };
+        if path_nodes.len() <= edit.steps.len() || tree[parent].layout == Layout::MultiDocument {
             return None;
         }
         let position = tree[parent].children.binary_search(&id).ok()?;
@@ -211,30 +220,30 @@ fn removal_round<'a>(writer: &Writer, edits: Vec<PathEdit<'a>>) -> Option<Round<
             continue;
         }
         siblings.insert(position);
-        splices.extend(writer.remove(&chain).into_iter().next()?);
-        made.push(edit);
+        splices.extend(writer.remove(&path_nodes).into_iter().next()?);
+        applied.push(edit);
     }
-    if made.is_empty() {
+    if applied.is_empty() {
         return Some(Round { edited: None, waiting });
     }
     let edited = apply(writer, splices)?;
     let new = edited.tree.as_ref()?;
-    let paths: Vec<_> = made.iter().map(|edit| &edit.steps[..]).collect();
+    let paths: Vec<_> = applied.iter().map(|edit| &edit.steps[..]).collect();
     let is_smaller = new.nodes.len() < tree.nodes.len() || new[new.root].children.is_empty();
-    if !is_smaller || !(Comparison { old: tree, new, removes: true }).agree_except(&paths) {
+    if !is_smaller || !(Comparison { old: tree, new, removes: true }).equal_except(&paths) {
         return None;
     }
 
-    let removed: HashMap<Id, Vec<usize>> =
+    let removed: HashMap<NodeId, Vec<usize>> =
         removed.into_iter().map(|(parent, set)| (parent, Vec::from_iter(set))).collect();
     for edit in &mut waiting {
         renumber(tree, &removed, &mut edit.steps);
     }
-    // An earlier duplicate of a removed key has to go too.
-    for mut edit in made {
+    // An earlier duplicate of a removed key must be removed too.
+    for mut edit in applied {
         renumber(tree, &removed, &mut edit.steps);
         let is_name = matches!(edit.steps.last(), Some(Step::Name(_)));
-        if is_name && new.chain(&edit.steps).len() > edit.steps.len() {
+        if is_name && new.path_nodes(&edit.steps).len() > edit.steps.len() {
             waiting.push(edit);
         }
     }
@@ -242,8 +251,8 @@ fn removal_round<'a>(writer: &Writer, edits: Vec<PathEdit<'a>>) -> Option<Round<
 }
 
 /// Lowers each index in `steps` by the number of items that were removed before it in its list.
-fn renumber(old: &Tree, removed: &HashMap<Id, Vec<usize>>, steps: &mut [Step]) {
-    for (parent, step) in old.chain(steps).into_iter().zip(steps) {
+fn renumber(old: &Tree, removed: &HashMap<NodeId, Vec<usize>>, steps: &mut [Step]) {
+    for (parent, step) in old.path_nodes(steps).into_iter().zip(steps) {
         if let (Step::Index(index), Some(positions)) = (step, removed.get(&parent)) {
             *index -= positions.partition_point(|position| position < index);
         }

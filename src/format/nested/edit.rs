@@ -1,4 +1,5 @@
-//! One key's change: whether it can be made, and which draft makes it.
+//! Changes one key of a nested file: checks that the change is possible, and picks the first draft
+//! that gives the intended result.
 
 use std::collections::HashSet;
 
@@ -6,18 +7,20 @@ use super::compare::Comparison;
 use super::data::Data;
 use super::path::key_of;
 use super::read::NO_ANCHOR;
-use super::tree::{Body, Id, Layout};
+use super::tree::{Body, Layout, NodeId};
 use super::write::{Draft, Writer};
 use super::{Step, Tree, Type};
+use crate::diagnostic::FormatHint;
 use crate::error::{Error, Kind, Result};
-use crate::format::{Document, Setting, line_number};
-use crate::shell::shell_word;
+use crate::format::{Document, EditOp, line_number};
 use crate::value::Value;
 
-pub fn refusal(document: &Document, key: &str, why: &str) -> Error {
-    Error::new(Kind::Refused, format!("cannot change {key} in {}: {why}", document.path))
+/// The error for a key that cannot be changed.
+pub fn refusal(document: &Document, key: &str, reason: &str) -> Error {
+    Error::new(Kind::Refused, format!("cannot change {key} in {}: {reason}", document.path))
 }
 
+/// The edit of one key. `steps` is the parsed form of `key`.
 pub struct Edit<'a, 'd> {
     pub writer: &'a Writer<'d>,
     pub key: &'a str,
@@ -27,68 +30,77 @@ pub struct Edit<'a, 'd> {
 impl Edit<'_, '_> {
     /// A writer for the next step of the same edit.
     fn writer_for<'a>(&'a self, document: &'a Document) -> Result<Writer<'a>> {
-        let tree = document.tree.as_ref().ok_or_else(|| self.unfit())?;
+        let tree = document.tree.as_ref().ok_or_else(|| self.no_safe_edit_error())?;
         Ok(Writer::new(document, tree, self.writer.newline))
     }
 
-    fn refusal(&self, why: &str) -> Error {
-        refusal(self.writer.document, self.key, why)
+    fn refusal(&self, reason: &str) -> Error {
+        refusal(self.writer.document, self.key, reason)
     }
 
+    /// Describes the first `depth` steps of the key, for a message.
     fn name(&self, depth: usize) -> String {
         if depth == 0 { "the top of the file".into() } else { key_of(&self.steps[..depth]) }
     }
 
-    /// Refuses to reach into what the first `depth` steps borrow from another place in the file.
-    fn check_not_borrowed(&self, depth: usize) -> Result<()> {
+    /// Fails if the first `depth` steps lead to a value, which then comes from a YAML anchor.
+    fn check_not_via_alias(&self, depth: usize) -> Result<()> {
         let Some(source) = self.writer.tree.find(self.writer.tree.root, &self.steps[..depth])
         else {
             return Ok(());
         };
         let line =
             line_number(self.writer.document.text.expose(), self.writer.tree[source].head.start);
-        let error = self.refusal(&format!("{} comes through an anchor", self.name(depth)));
-        Err(error.hint(format!("change it for all who share it, under the key on line {line}")))
+        let error = self.refusal(&format!("{} comes from a YAML anchor", self.name(depth)));
+        Err(error.hint(FormatHint::EditAnchor { line }))
     }
 
     pub fn set(&self, data: &Data) -> Result<Document> {
-        let (tree, chain) = (self.writer.tree, self.writer.tree.chain(self.steps));
-        if let Some(&id) = chain.get(self.steps.len())
+        let tree = self.writer.tree;
+        let path_nodes = self.writer.tree.path_nodes(self.steps);
+        if let Some(&id) = path_nodes.get(self.steps.len())
             && tree.is_toml_table(id)
         {
             return self.set_table(id, data);
         }
-        self.first_right(self.drafts(&chain, data, 0)?, |new| {
+        self.first_correct_draft(self.drafts(&path_nodes, data, 0)?, |new| {
             new.find(new.root, self.steps).is_some_and(|id| Data::of(new, id) == *data)
-                && Comparison { old: tree, new, removes: false }.agree_except(&[self.steps])
+                && Comparison { old: tree, new, removes: false }.equal_except(&[self.steps])
         })
     }
 
-    /// The ways to write `data` at the key, whose nodes are `chain` as far as they exist. Other
-    /// edits of the same batch have already `added` so many children to the last of those nodes.
-    pub fn drafts(&self, chain: &[Id], data: &Data, added: usize) -> Result<Vec<Draft>> {
+    /// The possible ways to write `data` at the key. `path_nodes` holds the nodes along the key
+    /// that exist. `added` is the number of children that other edits of the same batch have
+    /// already added to the last of those nodes.
+    pub fn drafts(&self, path_nodes: &[NodeId], data: &Data, added: usize) -> Result<Vec<Draft>> {
         let tree = self.writer.tree;
-        let (depth, last) = (chain.len() - 1, &tree[chain[chain.len() - 1]]);
+        let depth = path_nodes.len() - 1;
+        let last = &tree[path_nodes[path_nodes.len() - 1]];
         let nested = |from: usize| {
             data.clone()
                 .nested(&self.steps[from..])
                 .ok_or_else(|| self.refusal("a new list starts at [0]"))
         };
         Ok(match (self.steps.get(depth), &last.body) {
-            (None, _) if tree[chain[depth - 1]].layout == Layout::Stream => {
-                return Err(self.whole_document());
+            (None, _) if tree[path_nodes[depth - 1]].layout == Layout::MultiDocument => {
+                return Err(self.whole_document_error());
             }
-            (None, _) => self.writer.replace(chain, data),
-            (Some(_), _) if last.layout == Layout::Stream => return Err(self.whole_document()),
+            (None, _) => self.writer.replace(path_nodes, data),
+            (Some(_), _) if last.layout == Layout::MultiDocument => {
+                return Err(self.whole_document_error());
+            }
             (Some(_), Body::Alias(_)) => {
-                return self.check_not_borrowed(depth).and(Err(self.unfit()));
+                self.check_not_via_alias(depth)?;
+                return Err(self.no_safe_edit_error());
             }
-            (Some(_), Body::Scalar(Type::Null, _)) => self.writer.replace(chain, &nested(depth)?),
+            (Some(_), Body::Scalar(Type::Null, _)) => {
+                self.writer.replace(path_nodes, &nested(depth)?)
+            }
             (Some(_), Body::Scalar(kind, _)) => {
                 return Err(self.refusal(&format!(
                     "{} is {}, and has no keys",
                     self.name(depth),
-                    kind.described()
+                    kind.description()
                 )));
             }
             (Some(Step::Index(index)), Body::List) if *index > last.children.len() + added => {
@@ -100,10 +112,10 @@ impl Edit<'_, '_> {
             }
             (Some(step @ Step::Index(_)), Body::List) | (Some(step @ Step::Name(_)), Body::Map) => {
                 if depth + 1 < self.steps.len() {
-                    self.check_not_borrowed(depth + 1)?;
+                    self.check_not_via_alias(depth + 1)?;
                 }
                 self.writer.insert(
-                    chain,
+                    path_nodes,
                     &self.steps[..depth],
                     step,
                     &nested(depth + 1)?,
@@ -112,86 +124,88 @@ impl Edit<'_, '_> {
             }
             (Some(_), body) => {
                 let what = if *body == Body::List {
-                    "a list, whose items go by index"
+                    "a list, so select an item by its index"
                 } else {
-                    "a map, whose keys go by name"
+                    "a map, so select a key by its name"
                 };
                 return Err(self.refusal(&format!("{} is {what}", self.name(depth))));
             }
         })
     }
 
-    /// A TOML table has no one place that a new value could take.
-    fn set_table(&self, id: Id, data: &Data) -> Result<Document> {
+    /// Replaces a TOML table key by key, because its text can be spread over the file.
+    fn set_table(&self, id: NodeId, data: &Data) -> Result<Document> {
         if let (Data::Map(new), Data::Map(old)) = (data, Data::of(self.writer.tree, id))
             && !new.is_empty()
         {
             let sets = new
                 .iter()
-                .map(|(name, data)| (name, Setting::Typed(Type::Json, Value::new(data.to_json()))));
+                .map(|(name, data)| (name, EditOp::Typed(Type::Json, Value::new(data.to_json()))));
             let kept: HashSet<_> = new.iter().map(|(name, _)| name).collect();
-            let gone = old.iter().filter(|(name, _)| !kept.contains(name));
+            let removed = old.iter().filter(|(name, _)| !kept.contains(name));
             let key = |name: &String| key_of(&[self.steps, &[Step::Name(name.clone())]].concat());
-            let settings = sets.chain(gone.map(|(name, _)| (name, Setting::Unset)));
-            let settings: Vec<_> = settings.map(|(name, setting)| (key(name), setting)).collect();
-            return self.writer.document.clone().edited_all(&settings);
+            let ops = sets.chain(removed.map(|(name, _)| (name, EditOp::Unset)));
+            let ops: Vec<_> = ops.map(|(name, op)| (key(name), op)).collect();
+            return self.writer.document.clone().edited_all(&ops);
         }
         if matches!(self.steps.last(), Some(Step::Index(_))) {
             return Err(self
                 .refusal("it is a table with a header")
-                .hint("set its keys one by one"));
+                .hint(FormatHint::SetTableKeysSeparately));
         }
         let document = self.unset()?;
         Edit { writer: &self.writer_for(&document)?, ..*self }.set(data)
     }
 
-    /// Removes duplicates too, so that no earlier one takes over.
+    /// Removes the key and its duplicates, so that an earlier duplicate does not become effective.
     pub fn unset(&self) -> Result<Document> {
-        let chain = self.writer.tree.chain(self.steps);
-        if chain.len() <= self.steps.len() {
-            let is_alias = matches!(self.writer.tree[chain[chain.len() - 1]].body, Body::Alias(_));
-            return self
-                .check_not_borrowed(chain.len() - usize::from(is_alias))
-                .and(Err(self.unfit()));
+        let path_nodes = self.writer.tree.path_nodes(self.steps);
+        if path_nodes.len() <= self.steps.len() {
+            let is_alias =
+                matches!(self.writer.tree[path_nodes[path_nodes.len() - 1]].body, Body::Alias(_));
+            self.check_not_via_alias(path_nodes.len() - usize::from(is_alias))?;
+            return Err(self.no_safe_edit_error());
         }
-        if self.writer.tree[chain[chain.len() - 2]].layout == Layout::Stream {
-            return Err(self.whole_document());
+        if self.writer.tree[path_nodes[path_nodes.len() - 2]].layout == Layout::MultiDocument {
+            return Err(self.whole_document_error());
         }
-        let mut document = self.remove_one(&chain)?;
-        while let Some(tree) =
-            document.tree.as_ref().filter(|_| matches!(self.steps.last(), Some(Step::Name(_))))
-        {
-            let chain = tree.chain(self.steps);
-            if chain.len() <= self.steps.len() {
+        let mut document = self.remove_one(&path_nodes)?;
+        if !matches!(self.steps.last(), Some(Step::Name(_))) {
+            return Ok(document);
+        }
+        while let Some(tree) = &document.tree {
+            let path_nodes = tree.path_nodes(self.steps);
+            if path_nodes.len() <= self.steps.len() {
                 break;
             }
             let writer = self.writer_for(&document)?;
-            let smaller = Edit { writer: &writer, ..*self }.remove_one(&chain)?;
+            let smaller = Edit { writer: &writer, ..*self }.remove_one(&path_nodes)?;
             document = smaller;
         }
         Ok(document)
     }
 
-    fn remove_one(&self, chain: &[Id]) -> Result<Document> {
+    fn remove_one(&self, path_nodes: &[NodeId]) -> Result<Document> {
         let old = self.writer.tree;
-        self.first_right(self.writer.remove(chain), |new| {
+        self.first_correct_draft(self.writer.remove(path_nodes), |new| {
             let is_smaller = new.nodes.len() < old.nodes.len() || new[new.root].children.is_empty();
-            is_smaller && Comparison { old, new, removes: true }.agree_except(&[self.steps])
+            is_smaller && Comparison { old, new, removes: true }.equal_except(&[self.steps])
         })
     }
 
-    fn first_right(
+    /// Returns the result of the first draft that parses and passes `is_correct`.
+    fn first_correct_draft(
         &self,
         drafts: Vec<Draft>,
-        is_right: impl Fn(&Tree) -> bool,
+        is_correct: impl Fn(&Tree) -> bool,
     ) -> Result<Document> {
-        let mut error = self.unfit();
+        let mut error = self.no_safe_edit_error();
         for draft in drafts {
             match self.writer.document.with_text(&self.writer.apply(&draft)) {
-                Ok(edited) if edited.tree.as_ref().is_some_and(&is_right) => return Ok(edited),
+                Ok(edited) if edited.tree.as_ref().is_some_and(&is_correct) => return Ok(edited),
                 Err(cause) if cause.kind == Kind::TooLarge => return Err(cause),
                 Err(cause) if cause.message.contains(NO_ANCHOR) => {
-                    error = self.refusal("it holds an anchor that other keys use");
+                    error = self.refusal("it contains an anchor that other keys use");
                 }
                 _ => {}
             }
@@ -199,17 +213,16 @@ impl Edit<'_, '_> {
         Err(error)
     }
 
-    fn unfit(&self) -> Error {
-        self.refusal("no edit of the text would change that key and nothing else")
+    fn no_safe_edit_error(&self) -> Error {
+        self.refusal("git env found no way to change only this key").hint(self.edit_hint())
+    }
+
+    fn whole_document_error(&self) -> Error {
+        self.refusal("a whole YAML document cannot be added, replaced or removed by key")
             .hint(self.edit_hint())
     }
 
-    fn whole_document(&self) -> Error {
-        self.refusal("a whole document is not added, replaced or removed by key")
-            .hint(self.edit_hint())
-    }
-
-    fn edit_hint(&self) -> String {
-        format!("use `git env edit {}`", shell_word(&self.writer.document.path))
+    fn edit_hint(&self) -> FormatHint {
+        FormatHint::EditWholeFile { path: self.writer.document.path.to_string() }
     }
 }

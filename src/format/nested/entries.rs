@@ -3,38 +3,49 @@
 use std::collections::HashMap;
 
 use super::path::{push_index, push_name};
-use super::read::Fault;
-use super::tree::{Body, DEPTH_LIMIT, Id};
+use super::read::ParseFailure;
+use super::tree::{Body, DEPTH_LIMIT, NodeId};
 use super::{Tree, Type};
 use crate::format::{Entry, Label, Template, is_key, line_ranges};
 use crate::value::{SIZE_LIMIT, Value};
 
-/// Each key repeats the names of its parents, so a small file could ask for gigabytes of them.
+/// The limit on the total length of all keys. Each key repeats the names of its parents, so a small
+/// file could otherwise need gigabytes of memory.
 const KEYS_LIMIT: usize = 8 * SIZE_LIMIT;
 
-/// The entries that count, and those that a duplicate key hides.
-pub fn flatten(tree: &Tree, text: &str) -> Result<[Vec<Entry>; 2], Fault> {
-    let mut walk = Walk {
+/// The entries of a tree, in the order of the file.
+pub struct Flattened {
+    /// The entries that an app reads.
+    pub effective: Vec<Entry>,
+    /// The entries that a duplicate key overrides.
+    pub shadowed: Vec<Entry>,
+}
+
+pub fn flatten(tree: &Tree, text: &str) -> Result<Flattened, ParseFailure> {
+    let mut flattener = Flattener {
         tree,
         lines: line_ranges(text).map(|line| line.start).collect(),
         key: String::new(),
         line: 0,
-        size: 0,
-        found: [Vec::with_capacity(tree.nodes.len()), Vec::new()],
+        keys_length: 0,
+        found: Flattened { effective: Vec::with_capacity(tree.nodes.len()), shadowed: Vec::new() },
     };
-    walk.children(tree.root, &Context::default())?;
-    label_anchors(&mut walk.found[0]);
-    Ok(walk.found)
+    flattener.children(tree.root, &Context::default())?;
+    label_anchors(&mut flattener.found.effective);
+    Ok(flattener.found)
 }
 
-/// A value that is a secret under one of its keys is one under all.
+/// Labels each anchored value with the keys of its aliases. A value that is a secret under one key
+/// is a secret under all of its keys.
 fn label_anchors(entries: &mut [Entry]) {
     let mut keys = HashMap::<usize, String>::new();
-    for entry in entries.iter().filter(|entry| entry.borrowed) {
+    for entry in entries.iter().filter(|entry| entry.via_alias) {
         let keys = keys.entry(entry.value.start).or_default();
         let name =
             if let Some(Label::Name(name)) = &entry.label { name.expose() } else { &entry.key };
-        keys.extend((keys.len() < 1024).then_some([" ", name]).into_iter().flatten());
+        if keys.len() < 1024 {
+            keys.extend([" ", name]);
+        }
     }
     for entry in entries.iter_mut().filter(|entry| !keys.is_empty() && entry.label.is_none()) {
         entry.label =
@@ -42,52 +53,64 @@ fn label_anchors(entries: &mut [Entry]) {
     }
 }
 
-struct Walk<'a> {
+struct Flattener<'a> {
     tree: &'a Tree,
-    /// Where each starts, and the number of the last entry's.
+    /// The offset at which each line starts.
     lines: Vec<usize>,
+    /// The line number of the previous entry.
     line: usize,
+    /// The key of the current node.
     key: String,
-    size: usize,
-    found: [Vec<Entry>; 2],
+    /// The total length of the keys so far.
+    keys_length: usize,
+    found: Flattened,
 }
 
+/// The state that a node inherits from its parents.
 #[derive(Clone, Default)]
 struct Context {
     depth: usize,
-    borrowed: bool,
+    via_alias: bool,
     shadowed: bool,
     label: Option<Label>,
 }
 
-impl Walk<'_> {
-    fn node(&mut self, id: Id, context: Context) -> Result<(), Fault> {
-        let (place, node) = (&self.tree[id], &self.tree[self.tree.real(id)]);
-        let context = Context { borrowed: context.borrowed || place.body != node.body, ..context };
+impl Flattener<'_> {
+    fn node(&mut self, id: NodeId, context: Context) -> Result<(), ParseFailure> {
+        let written_node = &self.tree[id];
+        let node = &self.tree[self.tree.resolve_alias(id)];
+        let context =
+            Context { via_alias: context.via_alias || written_node.body != node.body, ..context };
         let (kind, text) = match &node.body {
             Body::Scalar(kind, text) => (*kind, text.clone()),
-            _ if !node.children.is_empty() => return self.children(self.tree.real(id), &context),
+            _ if !node.children.is_empty() => {
+                return self.children(self.tree.resolve_alias(id), &context);
+            }
             Body::List => (Type::Json, Value::new("[]")),
             _ => (Type::Json, Value::new("{}")),
         };
         // An alias adds entries that the reader has not counted.
-        let count = self.found[0].len() + self.found[1].len() + 1;
-        Fault::check_count(count, "entries", place.head.start)?;
-        self.size += self.key.len();
-        if self.size > KEYS_LIMIT {
-            return Err(Fault::too_large(
-                place.head.start,
-                "its keys, written out in full, are past the limit of 256 MB",
+        let count = self.found.effective.len() + self.found.shadowed.len() + 1;
+        ParseFailure::check_count(count, "entries", written_node.head.start)?;
+        self.keys_length += self.key.len();
+        if self.keys_length > KEYS_LIMIT {
+            return Err(ParseFailure::too_large(
+                written_node.head.start,
+                "the full paths of the keys are longer than the limit of 256 MB in total",
             ));
         }
-        // It is nearly always on the line of the last entry, or just below.
-        let is_passed =
-            |line: usize| self.lines.get(line).is_some_and(|start| *start <= place.head.start);
+        // An entry is nearly always on the line of the previous entry, or just below it.
+        let starts_before_node = |line: usize| {
+            self.lines.get(line).is_some_and(|start| *start <= written_node.head.start)
+        };
         let near = (self.line..self.line + 4)
-            .find(|line| *line > 0 && is_passed(line - 1) && !is_passed(*line));
-        self.line =
-            near.unwrap_or_else(|| self.lines.partition_point(|start| *start <= place.head.start));
-        self.found[usize::from(context.shadowed)].push(Entry {
+            .find(|line| *line > 0 && starts_before_node(line - 1) && !starts_before_node(*line));
+        self.line = near.unwrap_or_else(|| {
+            self.lines.partition_point(|start| *start <= written_node.head.start)
+        });
+        let entries =
+            if context.shadowed { &mut self.found.shadowed } else { &mut self.found.effective };
+        entries.push(Entry {
             key: self.key.clone(),
             line: self.line,
             template: Template::of(text),
@@ -95,16 +118,17 @@ impl Walk<'_> {
             value: node.span.clone(),
             kind: Some(kind),
             label: context.label,
-            borrowed: context.borrowed,
-            disputed: None,
+            via_alias: context.via_alias,
+            loader_dependent: None,
         });
         Ok(())
     }
 
-    fn children(&mut self, id: Id, outer: &Context) -> Result<(), Fault> {
-        let (tree, length) = (self.tree, self.key.len());
+    fn children(&mut self, id: NodeId, outer: &Context) -> Result<(), ParseFailure> {
+        let tree = self.tree;
+        let length = self.key.len();
         if outer.depth > DEPTH_LIMIT {
-            return Err(Fault::too_deep(tree[id].head.start));
+            return Err(ParseFailure::too_deep(tree[id].head.start));
         }
         let inner = |label: Option<Label>| Context {
             depth: outer.depth + 1,
@@ -141,7 +165,8 @@ impl Walk<'_> {
             let all: Vec<_> = named.filter_map(|member| string(tree, member.id)).collect();
             (!all.is_empty()).then(|| Value::new(all.join("\n")))
         };
-        let (mut pair_name, mut kind) = (None, None);
+        let mut pair_name = None;
+        let mut kind = None;
         for member in &members {
             let name = &*tree[member.id].name;
             let label = if is_one_of(name, PAIR_VALUES) {
@@ -158,7 +183,7 @@ impl Walk<'_> {
             if !member.shadowed && is_one_of(name, &["key", "parameterkey"]) && has_value() {
                 context.label.get_or_insert(Label::IsName);
             }
-            context.borrowed |= member.merged;
+            context.via_alias |= member.merged;
             context.shadowed |= member.shadowed;
             push_name(&mut self.key, name);
             self.node(member.id, context)?;
@@ -168,7 +193,8 @@ impl Walk<'_> {
     }
 }
 
-/// `name: DB_PASSWORD` beside `value: ...`, as Kubernetes, ECS and CloudFormation have it.
+/// The keys of pairs such as `name: DB_PASSWORD` and `value: ...`, which Kubernetes, ECS and
+/// CloudFormation use.
 const PAIR_NAMES: &[&str] = &["name", "key", "parameterkey"];
 const PAIR_VALUES: &[&str] = &["value", "values", "default", "parametervalue"];
 
@@ -176,25 +202,24 @@ fn is_one_of(name: &str, names: &[&str]) -> bool {
     names.iter().any(|other| other.eq_ignore_ascii_case(name))
 }
 
-fn string(tree: &Tree, id: Id) -> Option<&str> {
-    match &tree[tree.real(id)].body {
+fn string(tree: &Tree, id: NodeId) -> Option<&str> {
+    match &tree[tree.resolve_alias(id)].body {
         Body::Scalar(Type::String, text) => Some(text.expose()),
         _ => None,
     }
 }
 
-/// For `KEY=value`, as Compose has it, and for what follows `--option`.
+/// The label of a list item that follows an `--option`, or has the form `KEY=value` as in Compose.
 fn item_label(previous: Option<&str>, text: Option<&str>) -> Option<Label> {
     let is_name = |name: &&str| is_key(name.trim_start_matches('-'));
     let option = previous.filter(|option| option.starts_with("--")).filter(is_name);
-    let option = option.filter(|_| !text.is_some_and(|text| text.starts_with("--")));
-    let assigned = || {
-        text?
-            .split_once(['=', ':'])
-            .filter(|(_, value)| !value.starts_with("//"))
-            .map(|(name, _)| name)
-            .filter(is_name)
-    };
-    (option.map(|option| Label::Name(Value::new(option))))
-        .or_else(|| assigned().map(|name| Label::Assignment(name.len())))
+    let is_option = text.is_some_and(|text| text.starts_with("--"));
+    if !is_option && let Some(option) = option {
+        return Some(Label::Name(Value::new(option)));
+    }
+    let (name, value) = text?.split_once(['=', ':'])?;
+    if value.starts_with("//") || !is_name(&name) {
+        return None;
+    }
+    Some(Label::Assignment(name.len()))
 }

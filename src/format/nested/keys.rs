@@ -1,42 +1,47 @@
-//! A tree by its keys: finding one, its type, and what a setting asks of it.
+//! Operations on a tree by key: normalizing a key, reading its value and type, and editing it.
 
 use super::data::Data;
 use super::edit::{Edit, refusal};
 use super::path::key_of;
-use super::tree::{Body, DEPTH_LIMIT, Id, Layout};
+use super::tree::{Body, DEPTH_LIMIT, Layout, NodeId};
 use super::write::Writer;
-use super::{Path, Step, Syntax, Tree, Type};
+use super::{NestedSyntax, Path, Step, Tree, Type};
+use crate::diagnostic::FormatHint;
 use crate::error::{Error, Kind, Result};
-use crate::format::encoding::newline_of;
-use crate::format::{Document, Setting};
+use crate::format::encoding::line_ending_of;
+use crate::format::{Document, EditOp};
 use crate::value::Value;
 
 impl Tree {
-    /// `typed` as listings spell it. A number steps into a list, a name with dots that is there
-    /// needs no quotes, and a key that only one of several documents has needs no index.
-    pub(in crate::format) fn key(&self, document: &Document, typed: &str) -> Result<String> {
+    /// Converts `typed` to its canonical form. The user may write a list index as `.0`, omit the
+    /// quotes around an existing name with dots, and omit the document index if only one YAML
+    /// document has the key.
+    pub(in crate::format) fn normalize_key(
+        &self,
+        document: &Document,
+        typed: &str,
+    ) -> Result<String> {
         let Path(mut steps) = parse(typed)?;
-        if self[self.root].layout == Layout::Stream && matches!(steps[0], Step::Name(_)) {
+        if self[self.root].layout == Layout::MultiDocument && matches!(steps[0], Step::Name(_)) {
             let documents = self[self.root].children.iter().enumerate();
-            let holders: Vec<_> =
+            let matching: Vec<_> =
                 documents.filter(|(_, id)| self.find(**id, &steps).is_some()).collect();
-            let [(index, _)] = holders[..] else {
-                let (count, kind) = (
-                    self[self.root].children.len(),
-                    if holders.is_empty() { Kind::UnknownKey } else { Kind::Usage },
-                );
+            let [(index, _)] = matching[..] else {
+                let count = self[self.root].children.len();
+                let kind = if matching.is_empty() { Kind::UnknownKey } else { Kind::Usage };
                 let message = format!(
                     "{} has {count} documents, and {} of them have that key",
                     document.path,
-                    holders.len()
+                    matching.len()
                 );
-                return Err(Error::new(kind, message)
-                    .hint("start the key with the index of one, as in [0].metadata.name"));
+                return Err(Error::new(kind, message).hint(FormatHint::StartKeyWithDocumentIndex));
             };
             steps.insert(0, Step::Index(index));
         }
         let mut at = 0;
-        while let Some(id) = self.find(self.root, &steps[..at]).filter(|_| at < steps.len()) {
+        while at < steps.len()
+            && let Some(id) = self.find(self.root, &steps[..at])
+        {
             let names: Vec<_> = steps[at..]
                 .iter()
                 .map_while(|step| if let Step::Name(name) = step { Some(&**name) } else { None })
@@ -57,85 +62,94 @@ impl Tree {
         Ok(key_of(&steps))
     }
 
-    fn at(&self, key: &str) -> Option<Id> {
+    fn node_at(&self, key: &str) -> Option<NodeId> {
         self.find(self.root, &Path::parse(key)?.0)
     }
 
     pub(in crate::format) fn type_at(&self, key: &str) -> Option<Type> {
-        Some(if let Body::Scalar(kind, _) = self[self.at(key)?].body { kind } else { Type::Json })
+        Some(if let Body::Scalar(kind, _) = self[self.node_at(key)?].body {
+            kind
+        } else {
+            Type::Json
+        })
     }
 
-    /// The value at `key` as JSON, or if it is a scalar that JSON lacks, as it is written.
-    pub(in crate::format) fn spelling(&self, key: &str) -> Option<Value> {
-        Some(Value::new(match Data::of(self, self.at(key)?) {
+    /// The value at `key` as JSON. Numbers, booleans and dates are returned as they are written,
+    /// because JSON cannot express all of them.
+    pub(in crate::format) fn raw_value(&self, key: &str) -> Option<Value> {
+        Some(Value::new(match Data::of(self, self.node_at(key)?) {
             Data::Scalar(Type::Number | Type::Bool | Type::Date, text) => text,
             data => data.to_json(),
         }))
     }
 
-    pub(in crate::format) fn has_documents(&self) -> bool {
-        self[self.root].layout == Layout::Stream
+    pub(in crate::format) fn is_multi_document(&self) -> bool {
+        self[self.root].layout == Layout::MultiDocument
     }
 
-    /// The type that `key` has now if `text` can have it, or else the one that `text` suggests.
+    /// The current type of `key` if `text` is valid for that type, or else the type inferred from
+    /// `text`.
     pub(in crate::format) fn type_for(&self, key: &str, text: &str) -> Type {
         let inferred = Type::inferred(text, self.syntax);
         match self.type_at(key) {
             Some(Type::String) => Type::String,
-            Some(old) if !text.is_empty() && Type::of_bare(text, self.syntax) == old => old,
+            Some(old) if !text.is_empty() && Type::of_unquoted(text, self.syntax) == old => old,
             _ => inferred,
         }
     }
 
-    /// `None` for a removal.
-    pub(super) fn wanted(
+    /// The data that the edit writes to `key`, or `None` for a removal.
+    pub(super) fn intended_data(
         &self,
         document: &Document,
         key: &str,
-        setting: &Setting,
+        op: &EditOp,
     ) -> Result<Option<Data>> {
-        let (kind, text) = match setting {
-            Setting::Unset | Setting::Whole(_) => return Ok(None),
-            Setting::Spelled(text) => {
+        let (kind, text) = match op {
+            EditOp::Unset | EditOp::Whole(_) => return Ok(None),
+            EditOp::Raw(text) => {
                 let text = text.expose();
-                let bare = || Data::Scalar(Type::of_bare(text, self.syntax), text.into());
+                let bare = || Data::Scalar(Type::of_unquoted(text, self.syntax), text.into());
                 return Ok(Some(Data::from_json(text).unwrap_or_else(bare)));
             }
-            Setting::Typed(kind, text) => (*kind, text.expose()),
-            Setting::Literal(text) | Setting::Template(text) => {
+            EditOp::Typed(kind, text) => (*kind, text.expose()),
+            EditOp::Literal(text) | EditOp::Template(text) => {
                 (self.type_for(key, text.expose()), text.expose())
             }
         };
         let data = match kind {
             Type::Json => Data::from_json(text),
-            _ => (kind == Type::String || Type::of_bare(text, self.syntax) == kind)
+            _ => (kind == Type::String || Type::of_unquoted(text, self.syntax) == kind)
                 .then(|| Data::Scalar(kind, text.into())),
         };
-        let wanted = if kind == Type::Json {
+        let expected = if kind == Type::Json {
             "valid JSON".into()
         } else {
-            format!("{} in {}", kind.described(), self.syntax.name())
+            format!("{} in {}", kind.description(), self.syntax.name())
         };
         let data = data.ok_or_else(|| {
-            Error::new(Kind::Usage, format!("the value for {key} is not {wanted}"))
+            Error::new(Kind::Usage, format!("the value for {key} is not {expected}"))
         })?;
-        if self.syntax == Syntax::Toml && data.has_null() {
-            return Err(refusal(document, key, "TOML has no null")
-                .hint("remove the key with `git env unset`"));
+        if self.syntax == NestedSyntax::Toml && data.has_null() {
+            return Err(
+                refusal(document, key, "TOML has no null").hint(FormatHint::UnsetInsteadOfNull)
+            );
         }
         Ok(Some(data))
     }
 
-    pub(in crate::format) fn holds(
+    pub(in crate::format) fn already_satisfies(
         &self,
         document: &Document,
         key: &str,
-        setting: &Setting,
+        op: &EditOp,
     ) -> bool {
-        let now = self.at(key).map(|id| Data::of(self, id));
-        self.wanted(document, key, setting).is_ok_and(|wanted| match (now, wanted) {
-            (Some(Data::Scalar(Type::Null, _)), Some(Data::Scalar(Type::Null, _))) => true,
-            (now, wanted) => now == wanted,
+        let current = self.node_at(key).map(|id| Data::of(self, id));
+        self.intended_data(document, key, op).is_ok_and(|intended_data| {
+            match (current, intended_data) {
+                (Some(Data::Scalar(Type::Null, _)), Some(Data::Scalar(Type::Null, _))) => true,
+                (current, intended_data) => current == intended_data,
+            }
         })
     }
 
@@ -143,11 +157,11 @@ impl Tree {
         &self,
         document: &Document,
         key: &str,
-        setting: &Setting,
+        op: &EditOp,
     ) -> Result<Document> {
-        let writer = Writer::new(document, self, newline_of(document.text.expose()));
+        let writer = Writer::new(document, self, line_ending_of(document.text.expose()));
         let edit = Edit { writer: &writer, key, steps: &parse(key)?.0 };
-        match self.wanted(document, key, setting)? {
+        match self.intended_data(document, key, op)? {
             Some(data) => edit.set(&data),
             None => edit.unset(),
         }
@@ -155,15 +169,14 @@ impl Tree {
 }
 
 fn parse(key: &str) -> Result<Path> {
-    // What stands where a key should may be a value, so it is not repeated.
+    // The user may have typed a value in place of the key, so the message does not repeat it.
     let path = Path::parse(key).ok_or_else(|| {
-        Error::new(Kind::Usage, "that is not the path of a key")
-            .hint(r#"write it as a.b, servers[0].host or "key.with.dots""#)
+        Error::new(Kind::Usage, "the key is not a valid path").hint(FormatHint::KeyPathSyntax)
     })?;
     if path.0.len() > DEPTH_LIMIT {
         return Err(Error::new(
             Kind::TooLarge,
-            format!("that key nests past the limit of {DEPTH_LIMIT} levels"),
+            format!("the key is nested deeper than the limit of {DEPTH_LIMIT} levels"),
         ));
     }
     Ok(path)

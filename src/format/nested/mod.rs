@@ -1,15 +1,18 @@
-//! JSON, YAML and TOML. Each is read into the same tree of spans, and an edit is a splice that is
-//! kept only if the text then reads as it should. `docs/formats.md` gives the rules.
+//! Nested files: JSON, YAML and TOML. All three are parsed into the same kind of tree, which
+//! records text positions. An edit replaces ranges of the text, and is accepted only if the result
+//! parses to the intended values. `docs/formats.md` gives the rules.
 
 mod batch;
 mod compare;
+mod convert;
 mod data;
 mod edit;
 mod entries;
 mod keys;
+mod list_items;
 mod path;
-mod places;
 mod read;
+mod syntax;
 #[cfg(test)]
 mod tests;
 mod tree;
@@ -17,23 +20,7 @@ mod write;
 
 pub use batch::edit_batch;
 pub use data::Type;
-pub use path::{Path, Step, is_within, split_assignment, top_of};
+pub use path::{Path, Step, first_step, is_within, split_assignment};
 pub use read::parse;
+pub use syntax::NestedSyntax;
 pub use tree::Tree;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Syntax {
-    Json,
-    Yaml,
-    Toml,
-}
-
-impl Syntax {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Json => "JSON",
-            Self::Yaml => "YAML",
-            Self::Toml => "TOML",
-        }
-    }
-}

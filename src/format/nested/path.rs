@@ -2,22 +2,24 @@
 
 use std::fmt::{self, Write};
 
+/// One component of a path: a key of a map, or an index into a list.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Step {
     Name(String),
     Index(usize),
 }
 
+/// A parsed key of a nested file.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Path(pub Vec<Step>);
 
 impl Path {
-    /// Also takes `a["b.c"]`, and quotes of either kind.
+    /// Parses a key. Also accepts `a["b.c"]`, and both single and double quotes.
     pub fn parse(text: &str) -> Option<Self> {
-        split(text).filter(|(_, rest)| rest.is_empty()).map(|(path, _)| path)
+        parse_prefix(text).filter(|(_, rest)| rest.is_empty()).map(|(path, _)| path)
     }
 
-    /// Each start of `key` that `key` lies below, as `is_within` sees it. The outermost is first.
+    /// Each prefix of `key` for which `is_within` is true, shortest first, except `key` itself.
     pub fn prefixes(key: &str) -> impl Iterator<Item = &str> {
         key.match_indices(['.', '[']).map(|(at, _)| &key[..at])
     }
@@ -25,7 +27,7 @@ impl Path {
 
 /// The key and the value of `KEY=VALUE`, where a quoted name can hold `=`.
 pub fn split_assignment(text: &str) -> Option<(&str, &str)> {
-    let (_, rest) = split(text)?;
+    let (_, rest) = parse_prefix(text)?;
     Some((&text[..text.len() - rest.len()], rest.strip_prefix('=')?))
 }
 
@@ -35,12 +37,15 @@ pub fn is_within(key: &str, parent: &str) -> bool {
 }
 
 /// The first step of `key`.
-pub fn top_of(key: &str) -> &str {
+pub fn first_step(key: &str) -> &str {
     let end = || key.match_indices(['.', '[']).map(|(at, _)| at).find(|at| *at > 0);
-    &key[..quoted(key).map(|(_, rest)| key.len() - rest.len()).or_else(end).unwrap_or(key.len())]
+    &key[..parse_quoted_name(key)
+        .map(|(_, rest)| key.len() - rest.len())
+        .or_else(end)
+        .unwrap_or(key.len())]
 }
 
-fn split(mut rest: &str) -> Option<(Path, &str)> {
+fn parse_prefix(mut rest: &str) -> Option<(Path, &str)> {
     let mut steps = Vec::new();
     loop {
         let (step, after) = if let Some(inside) = rest.strip_prefix('[') {
@@ -48,12 +53,14 @@ fn split(mut rest: &str) -> Option<(Path, &str)> {
                 let (digits, after) = inside.split_at(inside.find(']')?);
                 Some((Step::Index(digits.parse().ok()?), after))
             };
-            let (step, after) = quoted(inside).or_else(index)?;
+            let (step, after) = parse_quoted_name(inside).or_else(index)?;
             (step, after.strip_prefix(']')?)
-        } else if let Some(name) = rest.strip_prefix('.').filter(|_| !steps.is_empty()) {
-            quoted(name).or_else(|| bare(name))?
+        } else if !steps.is_empty()
+            && let Some(name) = rest.strip_prefix('.')
+        {
+            parse_quoted_name(name).or_else(|| parse_bare_name(name))?
         } else if steps.is_empty() {
-            quoted(rest).or_else(|| bare(rest))?
+            parse_quoted_name(rest).or_else(|| parse_bare_name(rest))?
         } else {
             return Some((Path(steps), rest));
         };
@@ -62,7 +69,7 @@ fn split(mut rest: &str) -> Option<(Path, &str)> {
     }
 }
 
-fn quoted(text: &str) -> Option<(Step, &str)> {
+fn parse_quoted_name(text: &str) -> Option<(Step, &str)> {
     if let Some(inside) = text.strip_prefix('\'') {
         return inside.split_once('\'').map(|(name, rest)| (Step::Name(name.into()), rest));
     }
@@ -72,7 +79,7 @@ fn quoted(text: &str) -> Option<(Step, &str)> {
     Some((Step::Name(name), &text[strings.byte_offset()..]))
 }
 
-fn bare(text: &str) -> Option<(Step, &str)> {
+fn parse_bare_name(text: &str) -> Option<(Step, &str)> {
     let (name, rest) = text.split_at(text.find(['.', '[', ']', '"', '=']).unwrap_or(text.len()));
     let is_name = !name.is_empty() && name.trim() == name && !name.contains(char::is_control);
     is_name.then(|| (Step::Name(name.into()), rest))
@@ -94,7 +101,7 @@ pub fn push_index(key: &mut String, index: usize) {
     _ = write!(key, "[{index}]");
 }
 
-/// The one spelling of `steps` that listings, the stage and the log use.
+/// The canonical key for `steps`, which listings, the stage and the log use.
 pub fn key_of(steps: &[Step]) -> String {
     let mut key = String::new();
     for step in steps {

@@ -4,7 +4,7 @@ use proptest::prelude::*;
 use serde_json::{Value as Json, json};
 
 use crate::error::{Kind, Result};
-use crate::format::{Document, Path, Setting, Step, Type};
+use crate::format::{Document, EditOp, Path, Step, Type};
 use crate::fs::TreePath;
 use crate::properties::seeded;
 use crate::value::{Content, Value};
@@ -15,14 +15,14 @@ fn parse(extension: &str, bytes: impl AsRef<[u8]>) -> Result<Document> {
 
 /// `key=value` sets, `key:=json` sets with a type, and a key alone unsets.
 fn attempt(extension: &str, text: &str, edit: &str) -> Result<String> {
-    let (key, setting) = match (edit.split_once(":="), edit.split_once('=')) {
-        (Some((key, json)), _) => (key, Setting::Typed(Type::Json, Value::new(json))),
-        (_, Some((key, text))) => (key, Setting::Literal(Value::new(text))),
-        _ => (edit, Setting::Unset),
+    let (key, op) = match (edit.split_once(":="), edit.split_once('=')) {
+        (Some((key, json)), _) => (key, EditOp::Typed(Type::Json, Value::new(json))),
+        (_, Some((key, text))) => (key, EditOp::Literal(Value::new(text))),
+        _ => (edit, EditOp::Unset),
     };
     let document = parse(extension, text)?;
-    let key = document.key(key)?;
-    Ok(String::from_utf8(document.edited(&key, &setting)?.content()?.expose().to_vec()).unwrap())
+    let key = document.normalize_key(key)?;
+    Ok(String::from_utf8(document.edited(&key, &op)?.content()?.expose().to_vec()).unwrap())
 }
 
 #[track_caller]
@@ -140,25 +140,25 @@ fn toml_is_edited_in_its_own_layout() {
 
 #[test]
 #[rustfmt::skip]
-fn what_cannot_be_done_is_refused_with_the_reason() {
+fn an_impossible_edit_is_refused_with_the_reason() {
     for (extension, text, edit, reason) in [
         ("json", r#"{"a": 1}"#, "a.b=1", "a is a number, and has no keys"),
         ("json", r#"{"a": [1]}"#, "a[2]=1", "the next item of a is [1]"),
         ("json", r#"{"a": [1]}"#, "a.b=1", "a is a list"),
         ("json", "{}", "a[1]=1", "a new list starts at [0]"),
-        ("json", "{}", "a..b=1", "not the path of a key"),
+        ("json", "{}", "a..b=1", "not a valid path"),
         ("json", "{}", "a:=nope", "is not valid JSON"),
         ("json", "{\"a\": 1\n\"b\": 2}", "a=1", "a.json:1: not valid JSON: expected a comma"),
         ("json", "{\n“a”: 1}", "a=1", "curly quotes"),
-        ("yaml", "a: &x {b: 1}\nc: *x\n", "c.b=2", "c comes through an anchor"),
-        ("yaml", "a: &x {b: 1}\nc: {<<: *x}\n", "c.b", "c.b comes through an anchor"),
+        ("yaml", "a: &x {b: 1}\nc: *x\n", "c.b=2", "c comes from a YAML anchor"),
+        ("yaml", "a: &x {b: 1}\nc: {<<: *x}\n", "c.b", "c.b comes from a YAML anchor"),
         ("yaml", "a: &x 1\nb: *x\n", "a", "an anchor that other keys use"),
         ("yaml", "a: 1\n---\na: 2\n", "a=3", "2 documents, and 2 of them have that key"),
         ("yaml", "a: {b:c}\n", "a=1", "a key needs a colon and a space"),
-        ("yaml", "a: !!int 3\n", "a=abc", "no edit of the text would"),
+        ("yaml", "a: !!int 3\n", "a=abc", "no way to change only this key"),
         ("yaml", "a:\u{a0}1\n# c\nb: 2\n", "a=1", "no-break space"),
-        ("toml", "```toml\na = 1\n```\n", "a=1", "a fence from Markdown"),
-        ("yaml", "A=b\n", "a=1", "one value, with no keys"),
+        ("toml", "```toml\na = 1\n```\n", "a=1", "a Markdown code fence"),
+        ("yaml", "A=b\n", "a=1", "a single value and no keys"),
         ("yaml", "a: &x [*x]\n", "a=1", "inside its own anchor"),
         ("toml", "a = 1\n", "a:=[null]", "TOML has no null"),
         ("toml", "a = 1\na = 2\n", "a=3", "a.toml:2: not valid TOML: this key is already defined"),
@@ -191,7 +191,7 @@ fn nesting_and_aliases_have_limits() {
 }
 
 #[test]
-fn a_change_comes_out_again_beside_a_later_one() {
+fn reverting_a_change_keeps_a_later_change() {
     let [before, after, now] =
         [r#"{"a": 1}"#, r#"{"a": 2, "b": {"c": [1]}}"#, r#"{"a": 2, "b": {"c": [1]}, "d": 3}"#]
             .map(|text| parse("json", text).unwrap());
@@ -214,8 +214,8 @@ const SAMPLES: [(&str, &str); 3] = [
     ),
 ];
 
-/// As another library reads it.
-fn independently(extension: &str, text: &str) -> Json {
+/// Parses `text` with an independent library, for comparison.
+fn parse_with_other_library(extension: &str, text: &str) -> Json {
     match extension {
         "json" => serde_json::from_str(text).unwrap(),
         "yaml" => yaml_serde::from_str(text).unwrap_or_else(|error| panic!("{error}\n{text}")),
@@ -237,7 +237,7 @@ fn at<'a>(json: &'a mut Json, steps: &[Step]) -> &'a mut Json {
     })
 }
 
-/// A TOML table that only its keys made goes with the last of them.
+/// Drops empty maps, because a TOML table without a header disappears with its last key.
 fn without_empty_maps(json: &Json) -> Json {
     match json {
         Json::Array(items) => items.iter().map(without_empty_maps).collect(),
@@ -289,8 +289,8 @@ proptest! {
             prop_assert_eq!(document.content().unwrap().expose().to_vec(), bytes);
             // However odd the file, an edit is made or refused.
             for entry in &document.entries {
-                for setting in [Setting::Unset, Setting::Typed(Type::String, Value::new("a\nb"))] {
-                    let edited = document.changed(&entry.key, &setting);
+                for op in [EditOp::Unset, EditOp::Typed(Type::String, Value::new("a\nb"))] {
+                    let edited = document.changed(&entry.key, &op);
                     prop_assert!(edited.is_ok() || edited.is_err_and(|error| error.kind == Kind::Refused));
                 }
             }
@@ -306,9 +306,9 @@ proptest! {
         let mut document = parse(extension, sample.replace('\n', &newline)).unwrap();
         for (entry, depth, action) in actions {
             prop_assume!(!document.entries.is_empty());
-            let mut expected = independently(extension, document.text.expose());
+            let mut expected = parse_with_other_library(extension, document.text.expose());
             let Path(mut steps) = Path::parse(&entry.get(&document.entries).key).unwrap();
-            let setting = match action {
+            let op = match action {
                 Action::Set(text) => Some(text),
                 Action::Add(name, parents, text) => {
                     steps.truncate(depth.index(steps.len()));
@@ -325,22 +325,24 @@ proptest! {
                     None
                 }
             };
-            let (key, (last, parents)) = (Path(steps.clone()).to_string(), steps.split_last().unwrap());
+            let key = Path(steps.clone()).to_string();
+        let (last, parents) = steps.split_last().unwrap();
             let is_table_item = extension == "toml" && matches!(last, Step::Index(_)) && at(&mut expected, &steps).is_object();
-            match (&setting, last) {
+            match (&op, last) {
                 (Some(_), _) if is_table_item => continue,
                 (Some(text), _) => *at(&mut expected, &steps) = json!(text),
                 (None, Step::Index(_)) if is_table_item && at(&mut expected, parents).as_array().unwrap().len() == 1 => continue,
                 (None, Step::Index(index)) => _ = at(&mut expected, parents).as_array_mut().unwrap().remove(*index),
                 (None, Step::Name(name)) => _ = at(&mut expected, parents).as_object_mut().unwrap().remove(name),
             }
-            let (before, text) = (document.text.clone(), setting.clone().map(Value::new));
-            let edited = document.edited(&key, &text.clone().map_or(Setting::Unset, |text| Setting::Typed(Type::String, text)));
-            prop_assert!(edited.is_ok(), "{:?} {setting:?} in\n{}", edited.err(), before.expose());
+            let before = document.text.clone();
+        let text = op.clone().map(Value::new);
+            let edited = document.edited(&key, &text.clone().map_or(EditOp::Unset, |text| EditOp::Typed(Type::String, text)));
+            prop_assert!(edited.is_ok(), "{:?} {op:?} in\n{}", edited.err(), before.expose());
             document = edited.unwrap();
-            prop_assert!(text.is_none() || document.get(&key).map(|entry| document.written(entry)) == text);
+            prop_assert!(text.is_none() || document.get(&key).map(|entry| document.unexpanded_value(entry)) == text);
             prop_assume!(!document.entries.is_empty());
-            let found = independently(extension, document.text.expose());
+            let found = parse_with_other_library(extension, document.text.expose());
             let [found, expected] = [found, expected].map(|json| if extension == "toml" { without_empty_maps(&json) } else { json });
             prop_assert_eq!(found, expected, "{}", document.text.expose());
         }

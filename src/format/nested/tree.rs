@@ -1,13 +1,13 @@
-//! The shape of a nested file, and where each part of it lies in the text.
+//! The structure of a nested file, and the position of each node in the text.
 
 use std::collections::{HashMap, HashSet};
+use std::fmt;
 use std::ops::{Index, IndexMut, Range};
 use std::sync::{Arc, Mutex, OnceLock};
 
-use super::places::ListCache;
-use super::{Step, Syntax, Type};
-use crate::format::document::ENTRY_LIMIT;
-use crate::format::document::NameIndex;
+use super::data::Data;
+use super::{NestedSyntax, Step, Type};
+use crate::format::document::{ENTRY_LIMIT, NameIndex};
 use crate::value::Value;
 
 pub const DEPTH_LIMIT: usize = 128;
@@ -15,33 +15,37 @@ pub const DEPTH_LIMIT: usize = 128;
 /// A map with at most this many keys is searched without an index.
 const SMALL_MAP: usize = 16;
 
-pub type Id = usize;
+/// An index into `Tree::nodes`.
+pub type NodeId = usize;
+
+/// The byte ranges of the comments in a file, in order.
+pub type Comments = Vec<Range<usize>>;
 
 #[derive(Clone, Debug)]
 pub struct Tree {
-    pub(super) syntax: Syntax,
+    pub(super) syntax: NestedSyntax,
     pub(super) nodes: Vec<Node>,
-    pub(super) root: Id,
+    pub(super) root: NodeId,
     /// The first comma before a closing bracket, which JSONC allows and JSON does not.
     pub(in crate::format) trailing_comma: Option<usize>,
     /// An index for each large map. It is made at the first lookup, when the tree is complete.
-    indexes: Arc<OnceLock<HashMap<Id, NameIndex>>>,
+    indexes: Arc<OnceLock<HashMap<NodeId, NameIndex>>>,
     pub(super) lists: Arc<Mutex<ListCache>>,
 }
 
 #[derive(Clone, Debug)]
 pub struct Node {
-    /// Empty for an item of a list.
+    /// The key of the node. It is empty for a list item.
     pub name: Box<str>,
-    /// Where its key, dash or header starts, and ends.
+    /// The position of the node's key, YAML dash or TOML header.
     pub head: Range<usize>,
-    /// In YAML, the place after its colon or dash, and after any anchor or tag.
-    pub slot: usize,
-    /// Its value, with any quotes or brackets.
+    /// In YAML, the offset after the colon or dash, and after any anchor or tag.
+    pub after_separator: usize,
+    /// The position of the value, including quotes or brackets.
     pub span: Range<usize>,
     pub body: Body,
     pub layout: Layout,
-    pub children: Vec<Id>,
+    pub children: Vec<NodeId>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -49,9 +53,10 @@ pub enum Body {
     Map,
     List,
     Scalar(Type, Value),
-    Alias(Id),
+    Alias(NodeId),
 }
 
+/// How a node is written in the text.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Layout {
     /// In brackets, or a scalar that is not a block.
@@ -59,19 +64,20 @@ pub enum Layout {
     /// YAML that is shaped by its indentation.
     Block,
     /// The documents of a YAML file that has several.
-    Stream,
+    MultiDocument,
     /// A TOML table with a header, a list of those, or the top of the file.
     Section,
-    /// A TOML table that only the headers of deeper ones name.
-    Implied,
-    /// A TOML table that dotted keys make.
+    /// A TOML table without its own header, such as `a` in `[a.b]`.
+    Implicit,
+    /// A TOML table that a dotted key defines, such as `a` in `a.b = 1`.
     Dotted,
 }
 
 impl Node {
     pub fn new(body: Body, layout: Layout, span: Range<usize>) -> Self {
-        let (head, slot) = (span.start..span.start, span.start);
-        Self { name: "".into(), head, slot, span, body, layout, children: Vec::new() }
+        let head = span.start..span.start;
+        let after_separator = span.start;
+        Self { name: "".into(), head, after_separator, span, body, layout, children: Vec::new() }
     }
 
     pub fn is_container(&self) -> bool {
@@ -79,31 +85,31 @@ impl Node {
     }
 }
 
-impl Index<Id> for Tree {
+impl Index<NodeId> for Tree {
     type Output = Node;
-    fn index(&self, id: Id) -> &Node {
+    fn index(&self, id: NodeId) -> &Node {
         &self.nodes[id]
     }
 }
 
-impl IndexMut<Id> for Tree {
-    fn index_mut(&mut self, id: Id) -> &mut Node {
+impl IndexMut<NodeId> for Tree {
+    fn index_mut(&mut self, id: NodeId) -> &mut Node {
         &mut self.nodes[id]
     }
 }
 
-/// A child of a map as its readers see it.
+/// A child of a map, after YAML merge keys are applied.
 #[derive(Clone, Copy)]
 pub struct Member {
-    pub id: Id,
-    /// It comes from another map, through YAML's `<<`.
+    pub id: NodeId,
+    /// Whether the child comes from another map, through YAML's `<<`.
     pub merged: bool,
-    /// A later or nearer key of the same name counts instead.
+    /// Whether another key with the same name overrides this child.
     pub shadowed: bool,
 }
 
 impl Tree {
-    pub(super) fn new(syntax: Syntax, text: &str) -> Self {
+    pub(super) fn new(syntax: NestedSyntax, text: &str) -> Self {
         Self {
             syntax,
             nodes: Vec::with_capacity((text.len() / 16).min(ENTRY_LIMIT)),
@@ -114,25 +120,27 @@ impl Tree {
         }
     }
 
-    pub(super) fn add(&mut self, parent: Option<Id>, node: Node) -> Id {
+    pub(super) fn add(&mut self, parent: Option<NodeId>, node: Node) -> NodeId {
         let id = self.nodes.len();
         self.nodes.push(node);
-        parent.inspect(|parent| self[*parent].children.push(id));
+        if let Some(parent) = parent {
+            self[parent].children.push(id);
+        }
         id
     }
 
     /// Whether `id` is a TOML table that is not written between braces.
-    pub(super) fn is_toml_table(&self, id: Id) -> bool {
-        self.syntax == Syntax::Toml && self[id].layout != Layout::Inline
+    pub(super) fn is_toml_table(&self, id: NodeId) -> bool {
+        self.syntax == NestedSyntax::Toml && self[id].layout != Layout::Inline
     }
 
-    /// What an alias stands for, or else the node itself.
-    pub(super) fn real(&self, id: Id) -> Id {
+    /// The target of an alias. For any other node, the node itself.
+    pub(super) fn resolve_alias(&self, id: NodeId) -> NodeId {
         if let Body::Alias(target) = self[id].body { target } else { id }
     }
 
-    /// The child that is written there. Of duplicates, the last.
-    pub(super) fn child(&self, id: Id, step: &Step) -> Option<Id> {
+    /// The direct child at `step`, ignoring merged maps. If a key is repeated, the last one wins.
+    pub(super) fn child(&self, id: NodeId, step: &Step) -> Option<NodeId> {
         match (&self[id].body, step) {
             (Body::Map, Step::Name(name)) => self.children_named(id, name).pop(),
             (Body::List, Step::Index(index)) => self[id].children.get(*index).copied(),
@@ -140,8 +148,8 @@ impl Tree {
         }
     }
 
-    /// In the file's order.
-    fn children_named(&self, map: Id, name: &str) -> Vec<Id> {
+    /// The direct children with this name, in file order.
+    fn children_named(&self, map: NodeId, name: &str) -> Vec<NodeId> {
         let children = &self[map].children;
         if children.len() <= SMALL_MAP {
             return children.iter().copied().filter(|child| *self[*child].name == *name).collect();
@@ -154,8 +162,9 @@ impl Tree {
         positions.into_iter().map(|position| children[position]).collect()
     }
 
-    /// The root and the nodes along `steps`, as far as they are written in place.
-    pub(super) fn chain(&self, steps: &[Step]) -> Vec<Id> {
+    /// The root and the nodes along `steps`. It stops at the first missing node, and does not
+    /// follow aliases or merge keys.
+    pub(super) fn path_nodes(&self, steps: &[Step]) -> Vec<NodeId> {
         let below = steps.iter().scan(self.root, |id, step| {
             *id = self.child(*id, step)?;
             Some(*id)
@@ -163,20 +172,22 @@ impl Tree {
         [self.root].into_iter().chain(below).collect()
     }
 
-    /// What a reader finds at `steps` below `from`, through aliases and merges.
-    pub(super) fn find(&self, from: Id, steps: &[Step]) -> Option<Id> {
-        steps.iter().try_fold(self.real(from), |id, step| Some(self.real(self.member(id, step)?)))
+    /// The node at `steps` below `from`, following aliases and merge keys.
+    pub(super) fn find(&self, from: NodeId, steps: &[Step]) -> Option<NodeId> {
+        steps.iter().try_fold(self.resolve_alias(from), |id, step| {
+            Some(self.resolve_alias(self.member(id, step)?))
+        })
     }
 
-    /// The child that is written there, or else the one from the first merged map that has it.
-    fn member(&self, id: Id, step: &Step) -> Option<Id> {
+    /// The direct child at `step`, or else the child of the first merged map that has it.
+    fn member(&self, id: NodeId, step: &Step) -> Option<NodeId> {
         let merged = || self.merged_maps(id).into_iter().find_map(|map| self.member(map, step));
         self.child(id, step).or_else(merged)
     }
 
     /// The maps that YAML's `<<` merges into `id`, in order.
-    pub(super) fn merged_maps(&self, id: Id) -> Vec<Id> {
-        if self.syntax != Syntax::Yaml || self[id].body != Body::Map {
+    pub(super) fn merged_maps(&self, id: NodeId) -> Vec<NodeId> {
+        if self.syntax != NestedSyntax::Yaml || self[id].body != Body::Map {
             return Vec::new();
         }
         let merges = self.children_named(id, "<<").into_iter();
@@ -184,7 +195,7 @@ impl Tree {
     }
 
     /// The members of a map, in order, with those that it merges in.
-    pub(super) fn members(&self, map: Id) -> Vec<Member> {
+    pub(super) fn members(&self, map: NodeId) -> Vec<Member> {
         let mut members = Vec::with_capacity(self[map].children.len());
         let mut sources = Vec::new();
         for &id in &self[map].children {
@@ -198,30 +209,56 @@ impl Tree {
             let inherited = self.members(source).into_iter();
             members.extend(inherited.map(|member| Member { merged: true, ..member }));
         }
-        // Of its own keys the last counts, and of merged ones the first.
+        // Among the map's own keys the last one wins. Among merged keys the first one wins.
         let order = (0..own).rev().chain(own..members.len());
-        let (mut few, mut many) = (Vec::with_capacity(16), HashSet::new());
+        let mut seen_in_small_map = Vec::with_capacity(16);
+        let mut seen_in_large_map = HashSet::new();
         for at in order {
-            let (name, is_small) = (&*self[members[at].id].name, members.len() <= 16);
+            let name = &*self[members[at].id].name;
+            let is_small = members.len() <= 16;
             let member = &mut members[at];
-            member.shadowed =
-                member.shadowed || if is_small { few.contains(&name) } else { !many.insert(name) };
-            few.extend((is_small && !member.shadowed).then_some(name));
+            member.shadowed = member.shadowed
+                || if is_small {
+                    seen_in_small_map.contains(&name)
+                } else {
+                    !seen_in_large_map.insert(name)
+                };
+            if is_small && !member.shadowed {
+                seen_in_small_map.push(name);
+            }
         }
         members
     }
 
-    fn merge_sources(&self, id: Id) -> Option<Vec<Id>> {
+    /// The maps that `id` merges into its parent, or `None` if `id` is not a YAML merge key.
+    fn merge_sources(&self, id: NodeId) -> Option<Vec<NodeId>> {
         let node = &self[id];
         // In quotes, `<<` is a name like any other.
-        if self.syntax != Syntax::Yaml || &*node.name != "<<" || node.head.len() != 2 {
+        if self.syntax != NestedSyntax::Yaml || &*node.name != "<<" || node.head.len() != 2 {
             return None;
         }
-        let real = self.real(id);
-        let maps = match self[real].body {
-            Body::List => self[real].children.iter().map(|item| self.real(*item)).collect(),
-            _ => vec![real],
+        let resolve_alias = self.resolve_alias(id);
+        let maps = match self[resolve_alias].body {
+            Body::List => {
+                self[resolve_alias].children.iter().map(|item| self.resolve_alias(*item)).collect()
+            }
+            _ => vec![resolve_alias],
         };
         maps.iter().all(|map| self[*map].body == Body::Map).then_some(maps)
+    }
+}
+
+/// Caches lists as JSON and as data, because every edit of a list item needs the same list.
+#[derive(Default)]
+pub struct ListCache {
+    pub(super) as_json: HashMap<NodeId, Value>,
+    /// By the address of the JSON text, which is kept here so that the address is not reused.
+    pub(super) parsed: HashMap<usize, (Value, Option<Arc<Data>>)>,
+}
+
+/// Shows nothing, since the lists may hold secrets.
+impl fmt::Debug for ListCache {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("ListCache")
     }
 }

@@ -2,33 +2,40 @@
 
 use base64::prelude::{BASE64_STANDARD_NO_PAD, BASE64_URL_SAFE_NO_PAD, Engine};
 
-use crate::secret::shapes::noise_in;
+use crate::secret::randomness::count_random_chars;
 
-/// How far a match can be believed. Whichever it is, it is masked; this decides what is reported.
+/// How likely a match is to be a real credential. Every match is masked. The confidence only
+/// decides whether the scanner reports it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Standing {
-    /// Filler from a manual, or public by design.
+pub enum Confidence {
+    /// A placeholder from documentation, or a token that is meant to be public. Never reported.
     Harmless,
-    /// It fails its checksum, or its shape is common. It counts where a secret name points at it.
+    /// The checksum is wrong, or the shape is common. Reported only after a secret name.
     Doubtful,
-    Sound,
+    /// Always reported.
+    Credible,
 }
 
-fn sound_if(passes: bool) -> Standing {
-    if passes { Standing::Sound } else { Standing::Doubtful }
+fn credible_if(passes: bool) -> Confidence {
+    if passes { Confidence::Credible } else { Confidence::Doubtful }
 }
 
-pub fn none(_: &[u8]) -> Standing {
-    Standing::Sound
+pub fn always_credible(_: &[u8]) -> Confidence {
+    Confidence::Credible
 }
 
-pub fn named(_: &[u8]) -> Standing {
-    Standing::Doubtful
+/// For a shape that is so common that only a secret name before it makes it credible.
+pub fn needs_secret_name(_: &[u8]) -> Confidence {
+    Confidence::Doubtful
 }
 
-/// For a prefix that ordinary names have too.
-pub fn random(token: &[u8]) -> Standing {
-    if noise_in(token) * 3 >= token.len().max(18) { Standing::Sound } else { Standing::Harmless }
+/// For a prefix that ordinary identifiers have too: the token must look random.
+pub fn looks_random(token: &[u8]) -> Confidence {
+    if count_random_chars(token) * 3 >= token.len().max(18) {
+        Confidence::Credible
+    } else {
+        Confidence::Harmless
+    }
 }
 
 pub fn base62_checksum(body: &[u8]) -> [u8; 6] {
@@ -37,53 +44,55 @@ pub fn base62_checksum(body: &[u8]) -> [u8; 6] {
     std::array::from_fn(|place| DIGITS[(sum / 62u64.pow(5 - place as u32) % 62) as usize])
 }
 
-/// GitHub's and npm's: after a prefix of four, the last six are a CRC32 of the rest.
-pub fn base62_crc(token: &[u8]) -> Standing {
+/// The checksum of GitHub and npm tokens. The last six characters are a CRC32 of the text between
+/// them and the four-character prefix.
+pub fn base62_crc(token: &[u8]) -> Confidence {
     let (body, sum) = token[4..].split_at(token.len() - 10);
-    sound_if(base62_checksum(body) == sum)
+    credible_if(base62_checksum(body) == sum)
 }
 
-pub fn atlassian(token: &[u8]) -> Standing {
+pub fn atlassian(token: &[u8]) -> Confidence {
     let (body, sum) = token.split_at(token.len() - 8);
-    sound_if(format!("{:08x}", crc32fast::hash(body)).as_bytes().eq_ignore_ascii_case(sum))
+    credible_if(format!("{:08x}", crc32fast::hash(body)).as_bytes().eq_ignore_ascii_case(sum))
 }
 
 pub fn grafana_checksum(body: &[u8]) -> String {
     format!("{:08x}", crc32fast::hash(body).swap_bytes())
 }
 
-pub fn grafana(token: &[u8]) -> Standing {
-    sound_if(grafana_checksum(&token[..37]).as_bytes().eq_ignore_ascii_case(&token[38..]))
+pub fn grafana(token: &[u8]) -> Confidence {
+    credible_if(grafana_checksum(&token[..37]).as_bytes().eq_ignore_ascii_case(&token[38..]))
 }
 
-/// The start of the text decodes to a decimal number.
-fn decodes_to_number(text: &[u8]) -> Standing {
+/// Checks that the start of `text` is the base64 of a decimal number.
+fn decodes_to_number(text: &[u8]) -> Confidence {
     let decoded = BASE64_STANDARD_NO_PAD.decode(&text[..8]);
     if decoded.is_ok_and(|bytes| bytes.iter().all(u8::is_ascii_digit)) {
-        Standing::Sound
+        Confidence::Credible
     } else {
-        Standing::Harmless
+        Confidence::Harmless
     }
 }
 
-pub fn discord(token: &[u8]) -> Standing {
+pub fn discord(token: &[u8]) -> Confidence {
     decodes_to_number(token)
 }
 
-pub fn bitbucket(token: &[u8]) -> Standing {
-    decodes_to_number(&token["BBDC-".len()..]).max(Standing::Doubtful)
+pub fn bitbucket(token: &[u8]) -> Confidence {
+    decodes_to_number(&token["BBDC-".len()..]).max(Confidence::Doubtful)
 }
 
-/// Its first two parts are JSON. Supabase's `anon` key is public, and one subject is every manual's.
-pub fn jwt(token: &[u8]) -> Standing {
+/// Checks that the first two parts are JSON. Supabase's `anon` key is public, and the subject
+/// `1234567890` marks the example token that most documentation uses.
+pub fn jwt(token: &[u8]) -> Confidence {
     let mut parts = token.split(|byte| *byte == b'.').map(|part| {
         serde_json::from_slice::<serde_json::Value>(&BASE64_URL_SAFE_NO_PAD.decode(part).ok()?).ok()
     });
     match (parts.next().flatten(), parts.next().flatten()) {
         (Some(_), Some(claims)) if claims["role"] == "anon" || claims["sub"] == "1234567890" => {
-            Standing::Harmless
+            Confidence::Harmless
         }
-        (Some(_), Some(_)) => Standing::Sound,
-        _ => Standing::Doubtful,
+        (Some(_), Some(_)) => Confidence::Credible,
+        _ => Confidence::Doubtful,
     }
 }

@@ -1,6 +1,6 @@
 //! Tokens of code hosts, package registries and build services.
 
-super::rules! {
+super::rule::rules! {
     "github-token" "GitHub token" ["gh[pousr]_"]
         r"gh[pousr]_[[:alnum:]]{36,255}" if base62_crc
         finds ["t = 'ghp_<crc:30>'", "https://ghs_<crc:30>@host", "ghr_<crc:70>"]
@@ -9,7 +9,7 @@ super::rules! {
         r"github_pat_\w{70,255}"
         finds ["github_pat_<b62:22>_<b62:59>"] not ["github_pat_<b62:22>"];
     "gitlab-token" "GitLab token" ["glpat-", "gldt-", "glrt-", "glptt-", "glcbt-"]
-        r"gl(?:pat|dt|rt|ptt|cbt)-[\w-]{20,300}(?:(?:\.[0-9a-z]{2})?\.[0-9a-z]{9})?" if random
+        r"gl(?:pat|dt|rt|ptt|cbt)-[\w-]{20,300}(?:(?:\.[0-9a-z]{2})?\.[0-9a-z]{9})?" if looks_random
         finds ["glpat-<b62:20>", "glpat-<b62:40>.01.<hex:9>", "glptt-<hex:40>", "glcbt-64_<b62:20>"]
         not ["glpat-<x:20>", "glpat-your-personal-access-token"];
     "atlassian-token" "Atlassian API token" ["ATAT"]
@@ -28,13 +28,13 @@ super::rules! {
         r"rubygems_[0-9a-f]{48}"
         finds ["rubygems_<hex:48>"] not ["rubygems_<hex:20>"];
     "crates-io-token" "crates.io token" ["cio"]
-        r"cio[[:alnum:]]{32}" if random
+        r"cio[[:alnum:]]{32}" if looks_random
         finds ["cio<b62:32>"] not ["cioRequestHandlerFactoryProvider123", "cio<b62:40>"];
     "nuget-key" "NuGet key" ["oy2"]
         r"oy2[a-z0-9]{43}"
         finds ["oy2<b36:43>"] not ["oy2<b36:50>"];
     "docker-token" "Docker Hub token" ["dckr_"]
-        r"dckr_[po]at_[\w-]{27,40}" if random
+        r"dckr_[po]at_[\w-]{27,40}" if looks_random
         finds ["dckr_pat_<b62:27>", "dckr_oat_<b62:32>"] not ["dckr_pat_<x:27>"];
     "jfrog-token" "JFrog key or token" ["AKCp", "cmVmd"]
         r"AKCp[[:alnum:]]{68,70}|cmVmdGtu[[:alnum:]]{56}"
@@ -55,10 +55,10 @@ super::rules! {
         r"lin_api_[[:alnum:]]{40}"
         finds ["lin_api_<b62:40>"] not ["lin_api_<x:40>"];
     "notion-token" "Notion token" ["ntn_", "secret_"]
-        r"ntn_[0-9]{11}[[:alnum:]]{35}|secret_[[:alnum:]]{43}" if random
+        r"ntn_[0-9]{11}[[:alnum:]]{35}|secret_[[:alnum:]]{43}" if looks_random
         finds ["ntn_<digits:11><b62:35>", "secret_<b62:43>"] not ["ntn_<letters:46>", "secret_<b62:30>"];
     "figma-token" "Figma token" ["figd_"]
-        r"figd_[\w-]{38,44}" if random
+        r"figd_[\w-]{38,44}" if looks_random
         finds ["figd_<b62:40>"] not ["figd_<b62:20>"];
     "airtable-token" "Airtable token" ["pat"]
         r"pat[[:alnum:]]{14}\.[0-9a-f]{64}"
@@ -70,7 +70,7 @@ super::rules! {
         r"glsa_[[:alnum:]]{32}_[[:xdigit:]]{8}" if grafana
         finds ["glsa_<b62:32>_<grafana:8>"] not ["glsa_<b62:32>_<hex:8>"];
     "grafana-key" "Grafana Cloud token or key" ["glc_", "eyJrIjoi"]
-        r"(?:glc_|eyJrIjoi)[[:alnum:]+/]{40,400}={0,2}" if random
+        r"(?:glc_|eyJrIjoi)[[:alnum:]+/]{40,400}={0,2}" if looks_random
         finds ["glc_eyJ<b62:90>==", "eyJrIjoi<b62:70>"] not ["glc_<b62:20>"];
     "new-relic-key" "New Relic key" ["NRAK-", "NRII-"]
         r"NRAK-[[:alnum:]]{27}|NRII-[\w-]{32}"
@@ -79,6 +79,6 @@ super::rules! {
         r"dt0c01\.[[:alnum:]]{24}\.[[:alnum:]]{64}"
         finds ["dt0c01.<b32:24>.<b32:64>"] not ["dt0c01.<b32:24>"];
     "posthog-key" "PostHog personal key" ["phx_"]
-        r"phx_[\w-]{41,49}" if random
+        r"phx_[\w-]{41,49}" if looks_random
         finds ["phx_<b62:43>"] not ["phc_<b62:43>", "phx_live_view_component_update_handler_callback_name"];
 }

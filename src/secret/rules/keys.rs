@@ -1,7 +1,8 @@
-//! Private keys and signed tokens, which belong to no one provider.
+//! Private keys and signed tokens that are not specific to a provider.
 
-super::rules! {
-    // Between the markers lie base64, headers, and whatever joins lines in a string or a comment.
+super::rule::rules! {
+    // Between the markers there can be base64, headers, and the punctuation that joins lines in a
+    // string or a comment.
     "private-key" "private key" ["-----BEGIN ", "---- BEGIN "]
         r#"----[- ]BEGIN [A-Z0-9 ]*PRIVATE KEY(?: BLOCK)?[- ]----(?:[\s\\"'+,#*/>!]|\\[nr]|[A-Z][A-Za-z-]+: [^\n\\]*)*[[:alnum:]+/]{40}[[:alnum:]+/=\s\\"',#*>!]*(?:-----END [A-Z0-9 ]*-----)?"#
         finds [

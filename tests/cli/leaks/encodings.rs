@@ -1,13 +1,13 @@
-//! Secrets stay masked in a program's output, and are found in files, however they are encoded.
+//! An encoded secret is still masked in a program's output, and still found by the scanner.
 
 use std::io::{BufRead, BufReader, Read, Write};
 use std::process::Stdio;
 
-use crate::sandbox::{BASE62, Sandbox, column, files_under, holds, noise};
+use crate::sandbox::{BASE62, Sandbox, column, contains_text, files_under, random_text};
 
 const MASK: &str = "***redacted***";
 
-/// Each symbol is escaped by one encoder and left alone by another.
+/// Each password has symbols that some encoders escape and other encoders do not.
 const PASSWORDS: [&str; 5] = [
     "Otter!91@q7Z",
     "O&t<t>er 9(1)*~q7",
@@ -43,36 +43,38 @@ fn set(project: &Sandbox, name: &str, value: &str) {
 }
 
 /// The output of `script` under `run --redact`, with `*` for each mask.
-fn redacted(project: &Sandbox, script: &str) -> String {
+fn redacted_output(project: &Sandbox, script: &str) -> String {
     project.write("script.sh", script);
-    project.ok("git env run --redact -- bash script.sh 2>&1").stdout.replace(MASK, "*")
+    project.sh("git env run --redact -- bash script.sh 2>&1").stdout.replace(MASK, "*")
 }
 
 /// Starts and stops the service `job` once, and returns the path of its log.
-fn empty_log(project: &Sandbox) -> String {
+fn create_empty_log(project: &Sandbox) -> String {
     project.write(".git-env.toml", "[services.job]\ncommand = \"exec sleep 600\"\n");
-    project.ok("git env service start && git env service stop");
+    project.git_env(["service", "start"]);
+    project.git_env(["service", "stop"]);
     let mut files = files_under(&project.home.join(".local/state")).into_iter();
     files.find(|file| file.ends_with("logs/job.log")).unwrap().to_str().unwrap().to_owned()
 }
 
 /// The lines of `file` in which the scanner finds one of the project's own secrets.
-fn lines_found(project: &Sandbox, file: &str) -> Vec<u64> {
-    let report = project.sh(&format!("git env scan --json {file}")).json();
+fn lines_with_findings(project: &Sandbox, file: &str) -> Vec<u64> {
+    let report = project.try_git_env(["scan", "--json", file]).json();
     let findings = report["findings"].as_array().unwrap().iter();
     let own = findings.filter(|finding| finding["rule"] == "project-secret");
     own.map(|finding| finding["line"].as_u64().unwrap()).collect()
 }
 
-/// Checks `run --redact`, `service logs` and the scanner on what `command` prints, which is one
-/// `<<secret>>` on each line: first while the secret is in `.env`, and then after it was replaced.
+/// Checks `run --redact`, `service logs` and the scanner on the output of `command`, which is one
+/// `<<secret>>` on each line. The check runs while the secret is in `.env`, and again after the
+/// secret was replaced.
 fn assert_each_line_is_recognised(command: &str, prepare: impl Fn(&Sandbox)) {
     let project = Sandbox::new("");
     prepare(&project);
-    let log = empty_log(&project);
+    let log = create_empty_log(&project);
     for password in PASSWORDS {
         set(&project, "DB_PASSWORD", password);
-        project.ok(&format!("git env run -- {command} > printed.txt && cp printed.txt '{log}'"));
+        project.sh(&format!("git env run -- {command} > printed.txt && cp printed.txt '{log}'"));
         let printed = project.read("printed.txt");
         let count = printed.lines().count();
         assert!(count >= 3, "{printed}");
@@ -80,12 +82,13 @@ fn assert_each_line_is_recognised(command: &str, prepare: impl Fn(&Sandbox)) {
             if is_past {
                 set(&project, "DB_PASSWORD", "another-one-1");
             }
-            let logs = project.ok("git env service logs job -n 100").stdout.replace(MASK, "*");
-            for output in [redacted(&project, "cat printed.txt"), logs] {
+            let logs =
+                project.git_env(["service", "logs", "job", "-n", "100"]).stdout.replace(MASK, "*");
+            for output in [redacted_output(&project, "cat printed.txt"), logs] {
                 let output = output.replace(['\'', '$'], "");
                 assert_eq!(output, "<<*>>\n".repeat(count), "past: {is_past}\n{printed}");
             }
-            let found = lines_found(&project, "printed.txt");
+            let found = lines_with_findings(&project, "printed.txt");
             assert_eq!(found, Vec::from_iter(1..=count as u64), "past: {is_past}\n{printed}");
         }
     }
@@ -123,23 +126,24 @@ fn a_secret_is_recognised_in_each_of_nodes_encodings() {
 
 #[test]
 fn base64_is_masked_wherever_its_lines_wrap() {
-    let project = Sandbox::new(&format!("TOKEN={}\n", noise("wrapped", BASE62, 60)));
-    assert_eq!(redacted(&project, "printf %s $TOKEN | base64"), "*\n");
+    let project = Sandbox::new(&format!("TOKEN={}\n", random_text("wrapped", BASE62, 60)));
+    assert_eq!(redacted_output(&project, "printf %s $TOKEN | base64"), "*\n");
     // `Cg==` is the line break that echo adds.
-    assert_eq!(redacted(&project, "echo $TOKEN | base64"), "*Cg==\n");
-    assert_eq!(redacted(&project, "echo $(printf %s $TOKEN | base64) done"), "* done\n");
-    assert_eq!(redacted(&project, "printf %s $TOKEN | base64 | sed 's/^/  /'"), "  *\n");
+    assert_eq!(redacted_output(&project, "echo $TOKEN | base64"), "*Cg==\n");
+    assert_eq!(redacted_output(&project, "echo $(printf %s $TOKEN | base64) done"), "* done\n");
+    assert_eq!(redacted_output(&project, "printf %s $TOKEN | base64 | sed 's/^/  /'"), "  *\n");
 
-    // The secret starts at each column, and what is left decodes to nothing but the dots around it.
+    // The secret starts at each column in turn. The unmasked rest must decode to only the dots
+    // around the secret.
     let script = "for n in $(seq 0 59); do { head -c $n /dev/zero | tr '\\0' .; printf %s... $TOKEN; } | base64; echo; done";
-    let output = redacted(&project, script);
+    let output = redacted_output(&project, script);
     assert_eq!(output.matches('*').count(), 60);
     assert_eq!(
         output.replace(['*', '\n'], "").replace("Li4u", "").replace("Li4=", "").replace("Lg==", ""),
         ""
     );
-    project.ok("git env run -- bash script.sh > printed.txt");
-    assert_eq!(lines_found(&project, "printed.txt").len(), 60);
+    project.sh("git env run -- bash script.sh > printed.txt");
+    assert_eq!(lines_with_findings(&project, "printed.txt").len(), 60);
 }
 
 #[test]
@@ -149,25 +153,25 @@ fn one_item_of_a_list_is_masked() {
          WEBHOOK_SECRET='elm-tree-5;ash-tree-6'\nCACHE_KEYS=customers,products\nDB_PASSWORD=Otter,91!q7Z\n",
     );
     let script = "echo ${API_TOKENS#*,} fig-tree-3 ash-tree-6; echo Otter customers old new";
-    assert_eq!(redacted(&project, script), "* * *\nOtter customers old new\n");
-    assert_eq!(lines_found(&project, "script.sh"), [1, 1]);
+    assert_eq!(redacted_output(&project, script), "* * *\nOtter customers old new\n");
+    assert_eq!(lines_with_findings(&project, "script.sh"), [1, 1]);
 }
 
 #[test]
 fn the_decoded_form_of_a_base64_secret_is_masked() {
     let project = Sandbox::new("");
-    project.ok("echo BASIC_AUTH=$(printf deploy:plum-tree-1 | base64) >> .env");
-    project.ok(&format!("echo APP_KEY=base64:{}E= >> .env", noise("binary", BASE62, 42)));
+    project.sh("echo BASIC_AUTH=$(printf deploy:plum-tree-1 | base64) >> .env");
+    project.sh(&format!("echo APP_KEY=base64:{}E= >> .env", random_text("binary", BASE62, 42)));
     let script = r#"
         echo $BASIC_AUTH | base64 -d; echo; echo deploy plum-tree-1
         echo ${APP_KEY#*:} | base64 -d; echo
         python3 -c 'import base64, os; key = base64.b64decode(os.environ["APP_KEY"][7:]); print(key, key.hex())'
     "#;
-    assert_eq!(redacted(&project, script).replace('"', "'"), "*\ndeploy *\n*\nb'*' *\n");
+    assert_eq!(redacted_output(&project, script).replace('"', "'"), "*\ndeploy *\n*\nb'*' *\n");
 }
 
 #[test]
-fn a_weak_secret_is_masked_beside_its_name_and_nowhere_else() {
+fn a_weak_secret_is_masked_only_next_to_its_name() {
     let project = Sandbox::new(
         "PIN=123\nDB_COPY=${PIN}\nDB_PASSWORD=postgres\nDB_USER=postgres\nURL=postgres://app:abc@db/x\n",
     );
@@ -178,7 +182,7 @@ fn a_weak_secret_is_masked_beside_its_name_and_nowhere_else() {
         echo 123 abc PIN=1234 PIN=124
     "#;
     assert_eq!(
-        redacted(&project, script),
+        redacted_output(&project, script),
         "DB_COPY=*\nDB_PASSWORD=*\nDB_USER=postgres\nPIN=*\nURL=postgres://app:*@db/x\ndeclare -x PIN=\"*\"\n\
          {'PIN': '*'}\n123 abc PIN=1234 PIN=124\n"
     );
@@ -191,26 +195,27 @@ fn ordinary_output_is_left_alone() {
     );
     let text = "the dev password, \"dev\"\"password\", mysecret, my_secret\n2024 2025\n2024\n2025\nCrocks 100% a&b \\n %zz\n";
     project.write("notes.txt", text);
-    assert_eq!(redacted(&project, "cat notes.txt"), text);
-    assert_eq!(lines_found(&project, "notes.txt"), [0; 0]);
+    assert_eq!(redacted_output(&project, "cat notes.txt"), text);
+    assert_eq!(lines_with_findings(&project, "notes.txt"), [0; 0]);
 }
 
 #[test]
-fn colours_inside_a_secret_do_not_hide_it() {
+fn a_secret_with_color_codes_inside_is_masked() {
     let project = Sandbox::new("TOKEN=plum-tree-1\n");
-    assert_eq!(redacted(&project, "echo $TOKEN | grep --color=always tree"), "*\n");
+    assert_eq!(redacted_output(&project, "echo $TOKEN | grep --color=always tree"), "*\n");
 }
 
 #[test]
-fn a_past_secret_is_masked_however_long_the_pause_in_it_is() {
+fn a_past_secret_is_masked_when_the_output_pauses_inside_it() {
     let project = Sandbox::new("TOKEN=plum-tree-1\n");
-    project.ok("git env set TOKEN=another-one-2 --apply");
+    project.git_env(["set", "TOKEN=another-one-2", "--apply"]);
     for (first, second) in [("p", "lum-tree-1"), ("plu", "m-tree-1"), ("plum-tr", "ee-1")] {
         let mut command = project.command(env!("CARGO_BIN_EXE_git-env"));
         let script = format!("printf 'old {first}'; read go; sleep 0.2; echo {second}");
         command.args(["run", "--redact", "sh", "-c", &script]);
         let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
-        let (mut stdout, mut seen) = (BufReader::new(child.stdout.take().unwrap()), Vec::new());
+        let mut stdout = BufReader::new(child.stdout.take().unwrap());
+        let mut seen = Vec::new();
         stdout.read_until(b' ', &mut seen).unwrap();
         child.stdin.take().unwrap().write_all(b"\n").unwrap();
         stdout.read_to_end(&mut seen).unwrap();
@@ -221,19 +226,20 @@ fn a_past_secret_is_masked_however_long_the_pause_in_it_is() {
 
 #[test]
 fn a_followed_log_waits_for_the_next_line_of_a_secret() {
-    let project = Sandbox::new(&format!("TOKEN={}\n", noise("followed", BASE62, 60)));
-    let log = empty_log(&project);
-    project.ok("git env run -- sh -c 'printf %s $TOKEN | base64' > printed.txt");
-    project.ok(&format!("echo start > '{log}'"));
+    let project = Sandbox::new(&format!("TOKEN={}\n", random_text("followed", BASE62, 60)));
+    let log = create_empty_log(&project);
+    project.sh("git env run -- sh -c 'printf %s $TOKEN | base64' > printed.txt");
+    project.sh(&format!("echo start > '{log}'"));
     let mut follower = project.spawn(&["service", "logs", "job", "--follow"]);
     let mut lines = BufReader::new(follower.stdout.take().unwrap()).lines().map(Result::unwrap);
     let mut seen = Vec::from_iter(lines.next());
-    // One write, so the follower has read the secret's first line when it shows the line above it.
+    // This is a single write, so `logs --follow` has read the secret's first line by the time it
+    // shows the line above.
     project
-        .ok(&format!("(echo above; head -n 1 printed.txt) > part.txt && cat part.txt >> '{log}'"));
+        .sh(&format!("(echo above; head -n 1 printed.txt) > part.txt && cat part.txt >> '{log}'"));
     seen.extend(lines.next());
-    let so_far = project.ok("git env service logs job").stdout;
-    project.ok(&format!("(tail -n 1 printed.txt; echo below) >> '{log}'"));
+    let so_far = project.git_env(["service", "logs", "job"]).stdout;
+    project.sh(&format!("(tail -n 1 printed.txt; echo below) >> '{log}'"));
     seen.extend(lines.take(2));
     follower.kill().and_then(|()| follower.wait()).unwrap();
     assert_eq!(seen, ["start", "above", MASK, "below"]);
@@ -244,32 +250,40 @@ fn a_followed_log_waits_for_the_next_line_of_a_secret() {
 fn the_last_line_of_a_wrapped_secret_never_becomes_a_name() {
     let stem = ["Zq50", "abcdefgh", "12345678"].concat();
     for end in ["ABCD==", "ABCD=", "ABC=", "AB==", "A-_D==", "A+/D=="] {
-        let project =
-            Sandbox::new(&format!("API_KEY={}\n{stem}{end}\nPORT=1\n", noise("first", BASE62, 30)));
+        let project = Sandbox::new(&format!(
+            "API_KEY={}\n{stem}{end}\nPORT=1\n",
+            random_text("first", BASE62, 30)
+        ));
         project.write(".env.example", "PORT=\n");
         let mut printed = String::new();
         for command in [
-            "list",
-            "show .env",
-            "check",
-            "status",
-            "export --no-secrets",
-            "snapshot create one",
-            "snapshot show one",
-            "template update --apply",
-            "set PORT=2 --apply",
-            "log",
-            "run --redact -- cat .env",
+            &["list"][..],
+            &["show", ".env"],
+            &["check"],
+            &["status"],
+            &["export", "--no-secrets"],
+            &["snapshot", "create", "one"],
+            &["snapshot", "show", "one"],
+            &["template", "update", "--apply"],
+            &["set", "PORT=2", "--apply"],
+            &["log"],
+            &["run", "--redact", "--", "cat", ".env"],
         ] {
-            printed += &project.sh(&format!("git env {command}")).all();
+            printed += &project.try_git_env(command).both_streams();
         }
         assert!(!printed.contains(&stem), "{printed}");
-        assert_eq!(column(&project.json("list")["variables"], "name"), ["API_KEY", "PORT"]);
+        assert_eq!(
+            column(&project.git_env_json(["list"])["variables"], "name"),
+            ["API_KEY", "PORT"]
+        );
         assert_eq!(project.read(".env.example"), "PORT=\nAPI_KEY=\n");
         assert!(project.read(".env").contains(&format!("\n{stem}{end}\nPORT=2\n")));
-        assert!(holds(&project.objects(), "API_KEY") && !holds(&project.objects(), &stem));
+        assert!(
+            contains_text(&project.git_objects(), "API_KEY")
+                && !contains_text(&project.git_objects(), &stem)
+        );
         for file in files_under(&project.dir.join(".git")) {
-            assert!(!holds(&std::fs::read(&file).unwrap(), &stem), "{}", file.display());
+            assert!(!contains_text(&std::fs::read(&file).unwrap(), &stem), "{}", file.display());
         }
     }
 }
@@ -277,7 +291,7 @@ fn the_last_line_of_a_wrapped_secret_never_becomes_a_name() {
 #[test]
 fn wrapped_base64_is_masked_with_other_text_around_each_line() {
     for length in [60, 200] {
-        let project = Sandbox::new(&format!("TOKEN={}\n", noise("prefixed", BASE62, length)));
+        let project = Sandbox::new(&format!("TOKEN={}\n", random_text("prefixed", BASE62, length)));
         for (edit, expected) in [
             ("s/^/web-1  | /", "web-1  | *\n"),
             ("s/^/# /", "# *\n"),
@@ -286,10 +300,10 @@ fn wrapped_base64_is_masked_with_other_text_around_each_line() {
             let print = format!("printf %s $TOKEN | base64 | sed '{edit}'");
             let slowly =
                 format!("{print} | while IFS= read -r line; do echo \"$line\"; sleep 0.1; done");
-            assert_eq!(redacted(&project, &slowly), expected);
-            assert_eq!(redacted(&project, &print), expected);
-            project.ok("git env run -- bash script.sh > printed.txt");
-            assert_eq!(lines_found(&project, "printed.txt"), [1], "{edit}");
+            assert_eq!(redacted_output(&project, &slowly), expected);
+            assert_eq!(redacted_output(&project, &print), expected);
+            project.sh("git env run -- bash script.sh > printed.txt");
+            assert_eq!(lines_with_findings(&project, "printed.txt"), [1], "{edit}");
         }
     }
 }
@@ -301,22 +315,23 @@ fn a_secret_is_masked_inside_base64_of_other_encodings() {
         printf 'postgres://user:Otter%%2191%%40q7Z@host/shop' | base64
         printf '{"auths":{"auth":"%s"}}' $(printf "deploy:$DB_PASSWORD" | base64) | base64
     "#;
-    let output = redacted(&project, script);
+    let output = redacted_output(&project, script);
     assert_eq!(output.matches('*').count(), 2, "{output}");
-    // What is left of the lines encodes `postgres://user:` and `{"auths":{"auth":"ZGVwbG9`.
+    // The unmasked parts of the lines encode `postgres://user:` and `{"auths":{"auth":"ZGVwbG9`.
     let starts: Vec<_> = output.lines().map(|line| line.split('*').next().unwrap()).collect();
     assert_eq!(starts, ["cG9zdGdyZXM6Ly91c2VyO", "eyJhdXRocyI6eyJhdXRoIjoiWkdWd2JHOT"]);
 }
 
 #[test]
 fn a_folded_secret_and_spaced_hex_are_masked() {
-    let token = format!("{}!@{}", noise("folded", BASE62, 25), noise("lines", BASE62, 25));
+    let token =
+        format!("{}!@{}", random_text("folded", BASE62, 25), random_text("lines", BASE62, 25));
     let project = Sandbox::new(&format!("TOKEN='{token}'\nDB_PASSWORD='Otter!91@q7Z'\n"));
     let script = r#"
         echo "$TOKEN" | fold -w 32
         python3 -c 'import os; raw = os.environ["DB_PASSWORD"].encode(); print(raw.hex(" "), raw.hex(":"))'
     "#;
-    assert_eq!(redacted(&project, script), "*\n* *\n");
+    assert_eq!(redacted_output(&project, script), "*\n* *\n");
 }
 
 #[test]
@@ -326,16 +341,18 @@ fn a_list_under_a_singular_name_has_its_items_masked() {
          AUTH_TOKEN=\"tokA81xLm2q tokB72yPn3w\"\nAPI_KEYS=Kq7xLm2pZt,abcdefghijkl\n",
     );
     let script = "echo oldsigningsecret aaaa1111bbbb tokB72yPn3w abcdefghijkl";
-    assert_eq!(redacted(&project, script), "* * * *\n");
+    assert_eq!(redacted_output(&project, script), "* * * *\n");
 }
 
 #[test]
 fn a_blank_variable_below_a_token_is_still_a_variable() {
     for alphabet in ["0123456789abcdef", BASE62] {
-        let project =
-            Sandbox::new(&format!("githubToken={}\nadminEmails=\n", noise("blank", alphabet, 40)));
+        let project = Sandbox::new(&format!(
+            "githubToken={}\nadminEmails=\n",
+            random_text("blank", alphabet, 40)
+        ));
         assert_eq!(project.get("adminEmails"), "");
         project.write(".env.example", "githubToken=\nadminEmails=\n");
-        assert_eq!(lines_found(&project, ".env.example"), [0; 0]);
+        assert_eq!(lines_with_findings(&project, ".env.example"), [0; 0]);
     }
 }

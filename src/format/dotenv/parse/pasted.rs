@@ -1,18 +1,18 @@
-//! Tells the last line of a wrapped secret from a variable that has no value.
+//! Distinguishes the last line of a wrapped base64 secret from a variable with an empty value.
 //!
-//! Base64 ends in `=` or `==`, so its last line reads as an assignment. Names are printed, stored in
-//! clear and copied into templates, so such a line must not become one.
+//! Base64 can end in `=` or `==`, so its last line looks like an assignment. Keys are printed,
+//! stored unencrypted and copied into templates, so such a line must not become a key.
 
 use std::sync::LazyLock;
 
 use regex::bytes::Regex;
 
-use super::is_blank;
+use super::blank::is_blank;
 
 /// A line continues the base64 above it only if that has at least this many characters.
 const WRAPPED_LINE: usize = 16;
 
-/// How many base64 characters `text` ends in, on its last line.
+/// The number of base64 characters at the end of the last line of `text`.
 pub fn base64_at_end(text: &str) -> usize {
     let line =
         text.trim_end_matches(['\n', '\r']).trim_end_matches(is_blank).trim_end_matches('\\');
@@ -23,8 +23,8 @@ pub fn base64_at_end(text: &str) -> usize {
     if is_hex { 0 } else { end.len() }
 }
 
-/// Whether the line `key=rest` is base64 with its padding. `above` is the number of base64 characters
-/// that the line above it ends in.
+/// Whether the line `key=rest` is base64 with its padding. `above` is the number of base64
+/// characters at the end of the previous line.
 pub fn is_pasted_line(key: &str, rest: &str, above: usize) -> bool {
     if !key.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte)) {
         return false;
@@ -36,12 +36,12 @@ pub fn is_pasted_line(key: &str, rest: &str, above: usize) -> bool {
     let line = Line { key, padding, above };
     if !is_bare {
         // The secret was part of a URL or a connection string, which goes on after it.
-        let goes_on = line.continues() && after.starts_with([';', ',', '@', '&']);
-        return (padding == 2 || goes_on) && line.is_random(8);
+        let has_more_text = line.follows_base64() && after.starts_with([';', ',', '@', '&']);
+        return (padding == 2 || has_more_text) && line.is_random(8);
     }
     match padding {
-        1 => line.is_unlike_a_blank_variable(),
-        2 => line.is_unlike_a_variable_set_to_equals(),
+        1 => line.is_base64_with_one_equals(),
+        2 => line.is_base64_with_two_equals(),
         // Base32 has up to six.
         _ => line.is_alphanumeric() && padding <= 6 && (key.len() + padding).is_multiple_of(8),
     }
@@ -56,24 +56,25 @@ struct Line<'a> {
 }
 
 impl Line<'_> {
-    /// `NAME=` is common, so the name itself has to look random. A shorter one will do below base64.
-    fn is_unlike_a_blank_variable(&self) -> bool {
-        if self.continues() && self.has_both_cases() && is_camel_case(self.key) {
+    /// `NAME=` is common, so the name itself must look random. Below a base64 line, a shorter
+    /// random name is enough.
+    fn is_base64_with_one_equals(&self) -> bool {
+        if self.follows_base64() && self.has_both_cases() && is_camel_case(self.key) {
             return false;
         }
-        if self.is_random(if self.continues() { 6 } else { 12 }) {
+        if self.is_random(if self.follows_base64() { 6 } else { 12 }) {
             return true;
         }
         if !self.has_both_cases() {
-            return self.completes()
+            return self.completes_base64()
                 && self.is_alphanumeric()
                 && self.key.len() >= 12
-                && self.has_noise(50);
+                && self.has_non_word_percent(50);
         }
-        if self.completes() && (self.has_noise(25) || changes_often(self.key)) {
+        if self.completes_base64() && (self.has_non_word_percent(25) || changes_often(self.key)) {
             return true;
         }
-        if self.is_alphanumeric() && self.completes() {
+        if self.is_alphanumeric() && self.completes_base64() {
             // Before one `=`, the last character of base64 has two zero bits.
             return self.key.ends_with(|last| "AEIMQUYcgkosw048".contains(last));
         }
@@ -81,9 +82,9 @@ impl Line<'_> {
     }
 
     /// `SEPARATOR==` gives a variable the value `=`. That is rare, so less evidence is needed.
-    fn is_unlike_a_variable_set_to_equals(&self) -> bool {
+    fn is_base64_with_two_equals(&self) -> bool {
         let has_digit = self.key.contains(|c: char| c.is_ascii_digit());
-        if self.has_both_cases() && (self.has_noise(25) || self.completes()) {
+        if self.has_both_cases() && (self.has_non_word_percent(25) || self.completes_base64()) {
             return true;
         }
         if !self.is_alphanumeric() {
@@ -95,16 +96,16 @@ impl Line<'_> {
             return true;
         }
         // Before `==`, the last character of base64 has four zero bits.
-        self.completes() && self.key.ends_with(['A', 'Q', 'g', 'w'])
+        self.completes_base64() && self.key.ends_with(['A', 'Q', 'g', 'w'])
     }
 
-    fn continues(&self) -> bool {
+    fn follows_base64(&self) -> bool {
         self.above >= WRAPPED_LINE
     }
 
-    /// Whether it is the end of the base64 above, which comes in groups of four characters.
-    fn completes(&self) -> bool {
-        self.continues() && (self.fills_groups(0) || self.fills_groups(self.above))
+    /// Whether this line completes the base64 above it, which has groups of four characters.
+    fn completes_base64(&self) -> bool {
+        self.follows_base64() && (self.fills_groups(0) || self.fills_groups(self.above))
     }
 
     fn fills_groups(&self, before: usize) -> bool {
@@ -120,12 +121,12 @@ impl Line<'_> {
     }
 
     /// Whether at least this percentage of the name lies outside words.
-    fn has_noise(&self, percent: usize) -> bool {
+    fn has_non_word_percent(&self, percent: usize) -> bool {
         (self.key.len() - length_in_words(self.key)) * 100 >= self.key.len() * percent
     }
 
     fn is_random(&self, shortest: usize) -> bool {
-        self.key.len() >= shortest && self.has_both_cases() && self.has_noise(40)
+        self.key.len() >= shortest && self.has_both_cases() && self.has_non_word_percent(40)
     }
 }
 
@@ -162,12 +163,13 @@ fn length_in_words(key: &str) -> usize {
     ];
     let bytes = key.as_bytes();
     let starts_word = |at: usize| {
-        let (before, here) = (bytes[at - 1], bytes[at]);
-        let starts_hump =
+        let before = bytes[at - 1];
+        let here = bytes[at];
+        let starts_camel_case_word =
             before.is_ascii_lowercase() || bytes.get(at + 1).is_some_and(u8::is_ascii_lowercase);
         !before.is_ascii_alphabetic()
             || !here.is_ascii_alphabetic()
-            || here.is_ascii_uppercase() && starts_hump
+            || here.is_ascii_uppercase() && starts_camel_case_word
     };
     let is_vowel = |byte: &u8| b"aeiouy".contains(&byte.to_ascii_lowercase());
     let is_word = |word: &[u8]| {
@@ -178,7 +180,8 @@ fn length_in_words(key: &str) -> usize {
                 && word.split(is_vowel).all(|run| run.len() <= 3)
             || ABBREVIATIONS.iter().any(|known| known.as_bytes().eq_ignore_ascii_case(word))
     };
-    let (mut total, mut start) = (0, 0);
+    let mut total = 0;
+    let mut start = 0;
     for end in (1..=bytes.len()).filter(|end| *end == bytes.len() || starts_word(*end)) {
         if is_word(&bytes[start..end]) {
             total += end - start;
@@ -221,7 +224,8 @@ mod tests {
             ConnectionStrings__Default oauth2ClientId googleMapsApiKey spring.datasource.url \
             awsS3BucketName myApiKeyForTheWebApp adminEmails apiKeys mailAddress corsOrigins allowedUrls \
             smtpTls mysqlPw mailAPI";
-        for (name, above) in names.split(' ').flat_map(|name| [0, 32, 41, 64].map(|it| (name, it)))
+        for (name, above) in
+            names.split(' ').flat_map(|name| [0, 32, 41, 64].map(|above| (name, above)))
         {
             assert!(!is_pasted_line(name, "", above), "{name} below {above}");
         }
@@ -232,7 +236,8 @@ mod tests {
 
     #[test]
     fn nearly_every_last_line_of_random_base64_is_recognised() {
-        let (mut lines, mut missed) = (0, Vec::new());
+        let mut lines = 0;
+        let mut missed = Vec::new();
         for seed in 0..4000usize {
             let mut bytes = vec![0; 5 + seed % 40];
             blake3::Hasher::new().update(&seed.to_le_bytes()).finalize_xof().fill(&mut bytes);

@@ -1,16 +1,16 @@
-//! JSON, with the comments and trailing commas of JSONC.
+//! Parses JSON, including the comments and trailing commas of JSONC.
 
 use jsonc_parser::errors::ParseErrorKind;
 use jsonc_parser::tokens::Token;
 use jsonc_parser::{Scanner, ScannerOptions};
 
-use super::{Comments, Fault};
-use crate::format::nested::tree::{Body, DEPTH_LIMIT, Id, Layout, Node};
-use crate::format::nested::{Syntax, Tree, Type};
+use super::ParseFailure;
+use crate::format::nested::tree::{Body, Comments, DEPTH_LIMIT, Layout, Node, NodeId};
+use crate::format::nested::{NestedSyntax, Tree, Type};
 use crate::value::Value;
 
 /// A file with nothing but blanks and comments reads as an empty map.
-pub fn parse(text: &str) -> Result<(Tree, Comments), Fault> {
+pub fn parse(text: &str) -> Result<(Tree, Comments), ParseFailure> {
     let options = ScannerOptions {
         allow_single_quoted_strings: false,
         allow_hexadecimal_numbers: false,
@@ -21,18 +21,18 @@ pub fn parse(text: &str) -> Result<(Tree, Comments), Fault> {
     };
     let scanner = Scanner::new(text, &options);
     let mut reader =
-        Reader { text, scanner, tree: Tree::new(Syntax::Json, text), comments: Vec::new() };
+        Reader { text, scanner, tree: Tree::new(NestedSyntax::Json, text), comments: Vec::new() };
     match reader.next()? {
         None => reader.tree.add(None, Node::new(Body::Map, Layout::Block, 0..0)),
         token => reader.value(None, token, 0)?,
     };
     if reader.next()?.is_some() {
-        return Err(reader.fault("more follows the end of the document"));
+        return Err(reader.failure("there is more text after the end of the document"));
     }
     Ok((reader.tree, reader.comments))
 }
 
-/// One value of any type, as a user typed it.
+/// Parses a single JSON value of any type that a user typed. Comments are not allowed.
 pub fn value(text: &str) -> Option<Tree> {
     let (tree, comments) = parse(text).ok()?;
     (comments.is_empty() && tree[tree.root].layout == Layout::Inline).then_some(tree)
@@ -46,11 +46,11 @@ struct Reader<'a> {
 }
 
 impl<'a> Reader<'a> {
-    fn fault(&self, cause: &str) -> Fault {
-        Fault::syntax(self.scanner.token_start(), cause)
+    fn failure(&self, cause: &str) -> ParseFailure {
+        ParseFailure::syntax(self.scanner.token_start(), cause)
     }
 
-    fn next(&mut self) -> Result<Option<Token<'a>>, Fault> {
+    fn next(&mut self) -> Result<Option<Token<'a>>, ParseFailure> {
         loop {
             let token = self.scanner.scan().map_err(|error| {
                 let cause = match error.kind() {
@@ -60,16 +60,16 @@ impl<'a> Reader<'a> {
                     }
                     kind => kind.to_string().to_lowercase(),
                 };
-                Fault::syntax(error.range().start, cause)
+                ParseFailure::syntax(error.range().start, cause)
             })?;
             let span = self.scanner.token_start()..self.scanner.token_end();
             match token {
                 Some(Token::CommentLine(_) | Token::CommentBlock(_)) => {
-                    Fault::check_count(self.comments.len() + 1, "comments", span.start)?;
+                    ParseFailure::check_count(self.comments.len() + 1, "comments", span.start)?;
                     self.comments.push(span);
                 }
                 Some(Token::String(_)) if self.text[span].bytes().any(|b| b == b'\n') => {
-                    return Err(self.fault("a string is not closed on its line"));
+                    return Err(self.failure("a string is not closed on its line"));
                 }
                 token => return Ok(token),
             }
@@ -78,10 +78,10 @@ impl<'a> Reader<'a> {
 
     fn value(
         &mut self,
-        parent: Option<Id>,
+        parent: Option<NodeId>,
         token: Option<Token>,
         depth: usize,
-    ) -> Result<Id, Fault> {
+    ) -> Result<NodeId, ParseFailure> {
         let span = self.scanner.token_start()..self.scanner.token_end();
         let bare = |kind| Body::Scalar(kind, Value::new(&self.text[span.clone()]));
         let body = match token {
@@ -91,11 +91,11 @@ impl<'a> Reader<'a> {
             Some(Token::Number(_)) => bare(Type::Number),
             Some(Token::Boolean(_)) => bare(Type::Bool),
             Some(Token::Null) => bare(Type::Null),
-            Some(Token::Word(_)) => return Err(self.fault("a string needs double quotes")),
-            Some(_) => return Err(self.fault("expected a value")),
-            None => return Err(self.fault("the file ends where a value should be")),
+            Some(Token::Word(_)) => return Err(self.failure("a string needs double quotes")),
+            Some(_) => return Err(self.failure("expected a value")),
+            None => return Err(self.failure("the file ends where a value should be")),
         };
-        Fault::check_count(self.tree.nodes.len(), "entries", span.start)?;
+        ParseFailure::check_count(self.tree.nodes.len(), "entries", span.start)?;
         let id = self.tree.add(parent, Node::new(body, Layout::Inline, span));
         if self.tree[id].is_container() {
             self.children(id, depth + 1)?;
@@ -104,37 +104,39 @@ impl<'a> Reader<'a> {
         Ok(id)
     }
 
-    fn children(&mut self, id: Id, depth: usize) -> Result<(), Fault> {
-        let (is_map, opened) = (self.tree[id].body == Body::Map, self.scanner.token_start());
+    fn children(&mut self, id: NodeId, depth: usize) -> Result<(), ParseFailure> {
+        let is_map = self.tree[id].body == Body::Map;
+        let opened = self.scanner.token_start();
         if depth > DEPTH_LIMIT {
-            return Err(Fault::too_deep(opened));
+            return Err(ParseFailure::too_deep(opened));
         }
         let close = Some(if is_map { Token::CloseBrace } else { Token::CloseBracket });
         let mut token = self.next()?;
         while token != close {
             match token {
-                None => return Err(Fault::syntax(opened, "this bracket is never closed")),
+                None => return Err(ParseFailure::syntax(opened, "this bracket is never closed")),
                 Some(Token::String(name)) if is_map => self.member(id, name.into(), depth)?,
-                Some(_) if is_map => return Err(self.fault("expected a key in double quotes")),
+                Some(_) if is_map => return Err(self.failure("expected a key in double quotes")),
                 item => _ = self.value(Some(id), item, depth)?,
             }
             let end = self.scanner.token_end();
             token = self.next()?;
             if token == Some(Token::Comma) {
                 token = self.next()?;
-                self.tree.trailing_comma =
-                    self.tree.trailing_comma.or((token == close).then_some(end));
+                if token == close {
+                    self.tree.trailing_comma.get_or_insert(end);
+                }
             } else if token != close && token.is_some() {
-                return Err(Fault::syntax(end, "expected a comma or a closing bracket"));
+                return Err(ParseFailure::syntax(end, "expected a comma or a closing bracket"));
             }
         }
         Ok(())
     }
 
-    fn member(&mut self, map: Id, name: Box<str>, depth: usize) -> Result<(), Fault> {
+    fn member(&mut self, map: NodeId, name: Box<str>, depth: usize) -> Result<(), ParseFailure> {
         let head = self.scanner.token_start()..self.scanner.token_end();
         if self.next()? != Some(Token::Colon) {
-            return Err(self.fault("expected a colon after the key"));
+            return Err(self.failure("expected a colon after the key"));
         }
         let token = self.next()?;
         let id = self.value(Some(map), token, depth)?;

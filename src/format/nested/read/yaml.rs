@@ -1,58 +1,63 @@
-//! YAML. The parser gives the spans of scalars and brackets; colons, dashes and the headers of block
-//! scalars are found in the gaps between those.
+//! Parses YAML. The parser library gives the positions of scalars and brackets. This file finds
+//! colons, dashes and the headers of block scalars in the text between those positions.
 
 use std::collections::HashMap;
 use std::ops::Range;
 
 use granit_parser::{ErrorKind, Event, Parser, ScalarStyle, ScanError, StrInput, StructureStyle};
 
-use super::{Comments, Fault};
+use super::ParseFailure;
 use crate::format::encoding::line_end;
-use crate::format::nested::tree::{Body, DEPTH_LIMIT, Id, Layout, Node};
-use crate::format::nested::{Syntax, Tree, Type};
+use crate::format::nested::tree::{Body, Comments, DEPTH_LIMIT, Layout, Node, NodeId};
+use crate::format::nested::{NestedSyntax, Tree, Type};
 use crate::value::{SIZE_LIMIT, Value};
 
-/// What each node counts for, beside its text, in the size that aliases expand to.
-const NODE_WEIGHT: usize = 32;
+/// The bytes that each node adds to the expanded size of a file, in addition to its text.
+const NODE_OVERHEAD: usize = 32;
 
-pub fn parse(text: &str) -> Result<(Tree, Comments), Fault> {
+pub fn parse(text: &str) -> Result<(Tree, Comments), ParseFailure> {
     let options = granit_parser::options! {
-        // As libyaml reads it, which most programs use.
+        // Match libyaml, which most programs use.
         block_scalar_eof_without_line_feed: true,
         max_buffered_comment_events: usize::MAX,
     };
     let mut reader = Reader {
         text,
         parser: Parser::new_from_str_with_options(text, options),
-        tree: Tree::new(Syntax::Yaml, text),
+        tree: Tree::new(NestedSyntax::Yaml, text),
         comments: Vec::new(),
         cursor: 0,
         anchors: HashMap::new(),
-        weight: 0,
-        borrowed: 0,
+        expanded_size: 0,
+        alias_size: 0,
     };
     let documents = reader.documents()?;
     let Reader { mut tree, mut comments, .. } = reader;
     tree.root = match documents[..] {
         [] => tree.add(None, Node::new(Body::Map, Layout::Block, 0..0)),
         [only] => only,
-        _ => tree
-            .add(None, Node { children: documents, ..Node::new(Body::List, Layout::Stream, 0..0) }),
+        _ => tree.add(
+            None,
+            Node { children: documents, ..Node::new(Body::List, Layout::MultiDocument, 0..0) },
+        ),
     };
     comments.sort_by_key(|comment| comment.start);
     Ok((tree, comments))
 }
 
-/// The type of a plain scalar to readers of either YAML 1.1 or 1.2.
+/// The type of an unquoted scalar. It is a string only if YAML 1.1 and 1.2 both read a string.
 pub fn type_of(text: &str) -> Type {
     let is_word = |words: &[&str]| words.iter().any(|word| word.eq_ignore_ascii_case(text));
     let unsigned = text.strip_prefix(['+', '-']).unwrap_or(text);
     if !unsigned.starts_with(|c: char| c.is_ascii_digit() || c == '.') {
-        return match () {
-            () if text.len() > 5 => Type::String,
-            () if is_word(&["", "~", "null"]) => Type::Null,
-            () if is_word(&["true", "false", "yes", "no", "on", "off"]) => Type::Bool,
-            () => Type::String,
+        return if text.len() > 5 {
+            Type::String
+        } else if is_word(&["", "~", "null"]) {
+            Type::Null
+        } else if is_word(&["true", "false", "yes", "no", "on", "off"]) {
+            Type::Bool
+        } else {
+            Type::String
         };
     }
     let in_radix = |(prefix, radix): (&str, u32)| {
@@ -82,22 +87,23 @@ struct Reader<'a> {
     parser: Parser<'a, StrInput<'a>>,
     tree: Tree,
     comments: Comments,
-    /// The end of what has been accounted for.
+    /// The end of the text that has been processed.
     cursor: usize,
-    /// Each finished node that has an anchor, and its weight.
-    anchors: HashMap<usize, (Id, usize)>,
-    /// Of all so far with aliases expanded, and the part of that which aliases brought.
-    weight: usize,
-    borrowed: usize,
+    /// For each anchor whose node is complete, the node and its expanded size.
+    anchors: HashMap<usize, (NodeId, usize)>,
+    /// The size of all nodes so far, with aliases expanded.
+    expanded_size: usize,
+    /// The part of `expanded_size` that comes from aliases.
+    alias_size: usize,
 }
 
 impl<'a> Reader<'a> {
-    fn next(&mut self) -> Result<Spanned<'a>, Fault> {
+    fn next(&mut self) -> Result<Spanned<'a>, ParseFailure> {
         loop {
             let Some(next) = self.parser.next_event() else {
                 return Ok((Event::stream_end(), 0..0));
             };
-            let (event, span) = next.map_err(|error| fault(&error))?;
+            let (event, span) = next.map_err(|error| failure(&error))?;
             let span = span.byte_range().unwrap_or_default();
             match event {
                 Event::Comment { .. } => self.comments.push(span),
@@ -106,8 +112,8 @@ impl<'a> Reader<'a> {
         }
     }
 
-    /// Those that are not empty.
-    fn documents(&mut self) -> Result<Vec<Id>, Fault> {
+    /// Reads all documents, and returns those that are not empty.
+    fn documents(&mut self) -> Result<Vec<NodeId>, ParseFailure> {
         let mut documents = Vec::new();
         loop {
             match self.next()? {
@@ -117,32 +123,36 @@ impl<'a> Reader<'a> {
                     let first = self.next()?;
                     let id = self.node(None, first, 0)?;
                     let is_empty = matches!(self.tree[id].body, Body::Scalar(Type::Null, _));
-                    documents.extend((!is_empty).then_some(id));
+                    if !is_empty {
+                        documents.push(id);
+                    }
                 }
                 _ => {}
             }
         }
     }
 
-    /// The next place from the cursor that is not blank or a comment, nor with `properties`, an
-    /// anchor or a tag. Also gives the end of the last of those.
+    /// Looks past white space and comments after the cursor, and also past anchors and tags if
+    /// `properties` is true. Returns the next offset, and the end of the last anchor or tag.
     fn skip(&self, properties: bool) -> (usize, usize) {
-        let (bytes, mut at, mut slot) = (self.text.as_bytes(), self.cursor, self.cursor);
+        let bytes = self.text.as_bytes();
+        let mut at = self.cursor;
+        let mut after_separator = self.cursor;
         loop {
             match bytes.get(at) {
                 Some(b' ' | b'\t' | b'\r' | b'\n') => at += 1,
                 Some(b'#') => at = line_end(self.text, at).1,
                 Some(b'&' | b'!') if properties => {
                     at += bytes[at..].iter().take_while(|b| !b" \t\r\n,]}".contains(b)).count();
-                    slot = at;
+                    after_separator = at;
                 }
-                _ => return (at, slot),
+                _ => return (at, after_separator),
             }
         }
     }
 
     /// Moves past `mark` if it comes next.
-    fn pass(&mut self, mark: char) {
+    fn consume(&mut self, mark: char) {
         let (at, _) = self.skip(false);
         if self.text[at..].starts_with(mark) {
             self.cursor = at + 1;
@@ -151,15 +161,16 @@ impl<'a> Reader<'a> {
 
     fn node(
         &mut self,
-        parent: Option<Id>,
+        parent: Option<NodeId>,
         (event, span): Spanned,
         depth: usize,
-    ) -> Result<Id, Fault> {
-        let (anchor, weight_before) = (event.anchor_id(), self.weight);
-        let (start, mut slot) = self.skip(true);
-        // The anchor that comes next may be that of the first key, or of the next one.
+    ) -> Result<NodeId, ParseFailure> {
+        let anchor = event.anchor_id();
+        let size_before = self.expanded_size;
+        let (start, mut after_separator) = self.skip(true);
+        // If this node has no anchor or tag, any that follows belongs to a later key.
         if anchor.is_none() && event.tag().is_none() {
-            slot = self.cursor;
+            after_separator = self.cursor;
         }
         let layout_of =
             |style| if style == StructureStyle::Flow { Layout::Inline } else { Layout::Block };
@@ -171,25 +182,27 @@ impl<'a> Reader<'a> {
                     Some("null") => Type::Null,
                     _ => Type::String,
                 });
-                self.weight += value.len();
-                self.scalar(&value, style, tagged, span, [start, slot])
+                self.expanded_size += value.len();
+                self.scalar(&value, style, tagged, span, start, after_separator)
             }
             Event::Alias { anchor_id, .. } => {
                 Node::new(self.alias(anchor_id, span.start)?, Layout::Inline, span)
             }
             Event::MappingStart { style, .. } => Node::new(Body::Map, layout_of(style), span),
             Event::SequenceStart { style, .. } => Node::new(Body::List, layout_of(style), span),
-            _ => return Err(Fault::syntax(span.start, "expected a value")),
+            _ => return Err(ParseFailure::syntax(span.start, "expected a value")),
         };
-        self.weight += NODE_WEIGHT;
+        self.expanded_size += NODE_OVERHEAD;
         let is_indented = node.is_container() && node.layout == Layout::Block;
-        self.cursor = if is_indented { slot } else { node.span.end };
-        Fault::check_count(self.tree.nodes.len(), "entries", node.span.start)?;
-        let id = self.tree.add(parent, Node { slot, ..node });
+        self.cursor = if is_indented { after_separator } else { node.span.end };
+        ParseFailure::check_count(self.tree.nodes.len(), "entries", node.span.start)?;
+        let id = self.tree.add(parent, Node { after_separator, ..node });
         if self.tree[id].is_container() {
             self.children(id, depth + 1)?;
         }
-        self.anchors.extend(anchor.map(|anchor| (anchor, (id, self.weight - weight_before))));
+        if let Some(anchor) = anchor {
+            self.anchors.insert(anchor, (id, self.expanded_size - size_before));
+        }
         Ok(id)
     }
 
@@ -199,19 +212,21 @@ impl<'a> Reader<'a> {
         style: ScalarStyle,
         tagged: Option<Type>,
         span: Range<usize>,
-        [start, slot]: [usize; 2],
+        start: usize,
+        after_separator: usize,
     ) -> Node {
         let string = || Body::Scalar(tagged.unwrap_or(Type::String), Value::new(value));
         match style {
             ScalarStyle::Plain { implicit, .. } => {
-                let (value, span) = if implicit { ("", slot..slot) } else { (value, span) };
+                let (value, span) =
+                    if implicit { ("", after_separator..after_separator) } else { (value, span) };
                 let kind = tagged.unwrap_or_else(|| type_of(value));
                 Node::new(Body::Scalar(kind, Value::new(value)), Layout::Inline, span)
             }
             ScalarStyle::Literal { .. } | ScalarStyle::Folded { .. } => {
                 let header = self.text[start..].split([' ', '\t', '\r', '\n']).next().unwrap_or("");
                 let whole = &self.text[..span.end.max(start + header.len())];
-                // Blank lines at its end belong to it only under `+`.
+                // Trailing blank lines belong to a block scalar only if its header has `+`.
                 let last = match header.contains('+') {
                     true => whole.trim_end_matches(' ').len() - 1,
                     false => whole.trim_end_matches([' ', '\r', '\n']).len(),
@@ -227,14 +242,18 @@ impl<'a> Reader<'a> {
         }
     }
 
-    fn alias(&mut self, anchor: usize, at: usize) -> Result<Body, Fault> {
-        let endless =
-            || Fault::too_large(at, "this alias is inside its own anchor, and so has no end");
-        let (target, weight) = *self.anchors.get(&anchor).ok_or_else(endless)?;
-        self.weight += weight;
-        self.borrowed += weight;
-        if self.borrowed > SIZE_LIMIT {
-            return Err(Fault::too_large(
+    fn alias(&mut self, anchor: usize, at: usize) -> Result<Body, ParseFailure> {
+        let endless = || {
+            ParseFailure::too_large(
+                at,
+                "this alias is inside its own anchor, so it would expand forever",
+            )
+        };
+        let (target, expanded_size) = *self.anchors.get(&anchor).ok_or_else(endless)?;
+        self.expanded_size += expanded_size;
+        self.alias_size += expanded_size;
+        if self.alias_size > SIZE_LIMIT {
+            return Err(ParseFailure::too_large(
                 at,
                 format!("aliases expand past the limit of {} MB", SIZE_LIMIT >> 20),
             ));
@@ -242,26 +261,26 @@ impl<'a> Reader<'a> {
         Ok(Body::Alias(target))
     }
 
-    fn children(&mut self, id: Id, depth: usize) -> Result<(), Fault> {
+    fn children(&mut self, id: NodeId, depth: usize) -> Result<(), ParseFailure> {
         if depth > DEPTH_LIMIT {
-            return Err(Fault::too_deep(self.tree[id].span.start));
+            return Err(ParseFailure::too_deep(self.tree[id].span.start));
         }
-        let (is_map, is_inline) =
-            (self.tree[id].body == Body::Map, self.tree[id].layout == Layout::Inline);
+        let is_map = self.tree[id].body == Body::Map;
+        let is_inline = self.tree[id].layout == Layout::Inline;
         let close = loop {
             let next = self.next()?;
             if matches!(next.0, Event::MappingEnd { .. } | Event::SequenceEnd { .. }) {
                 break next.1;
             }
             if is_inline {
-                self.pass(',');
+                self.consume(',');
             }
             let start = self.skip(false).0;
             if is_map {
                 self.member(id, next, start, depth)?;
             } else {
                 if !is_inline {
-                    self.pass('-');
+                    self.consume('-');
                 }
                 let item = self.node(Some(id), next, depth)?;
                 self.tree[item].head = start..start;
@@ -274,31 +293,34 @@ impl<'a> Reader<'a> {
         }
         self.tree[id].span.end = self.cursor;
         // Helm's `{{ .Values.x }}` parses as a map, and means text.
-        let spelled = &self.text[self.tree[id].span.clone()];
-        if is_inline && spelled.starts_with("{{") && spelled.ends_with("}}") {
-            self.tree[id].body = Body::Scalar(Type::String, Value::new(spelled));
+        let raw_value = &self.text[self.tree[id].span.clone()];
+        if is_inline && raw_value.starts_with("{{") && raw_value.ends_with("}}") {
+            self.tree[id].body = Body::Scalar(Type::String, Value::new(raw_value));
             self.tree[id].children.clear();
         } else if is_inline && is_map {
-            self.settle_lone_keys(id)?;
+            self.handle_keys_without_colon(id)?;
         }
         Ok(())
     }
 
-    /// Keys are printed and logged, and one with no colon after it is more likely a value: an item
-    /// of a set such as `{a, b}`, or `{name:value}` with its space missing.
-    fn settle_lone_keys(&mut self, id: Id) -> Result<(), Fault> {
+    /// Handles keys without a colon between braces. Keys are printed and logged, and such a key is
+    /// more likely a value: an item of a set such as `{a, b}`, or `{name:value}` without its space.
+    fn handle_keys_without_colon(&mut self, id: NodeId) -> Result<(), ParseFailure> {
         let children = self.tree[id].children.clone();
-        let is_lone = |child: &&Id| self.tree[**child].span.end == self.tree[**child].head.end;
-        let lone: Vec<_> = children.iter().filter(is_lone).copied().collect();
-        if let Some(slip) = lone.iter().find(|child| self.tree[**child].name.contains([':', '='])) {
-            return Err(Fault::syntax(
-                self.tree[*slip].head.start,
+        let has_no_colon =
+            |child: &&NodeId| self.tree[**child].span.end == self.tree[**child].head.end;
+        let without_colon: Vec<_> = children.iter().filter(has_no_colon).copied().collect();
+        if let Some(typo) =
+            without_colon.iter().find(|child| self.tree[**child].name.contains([':', '=']))
+        {
+            return Err(ParseFailure::syntax(
+                self.tree[*typo].head.start,
                 "between braces, a key needs a colon and a space",
             ));
         }
-        if !lone.is_empty() && lone.len() == children.len() {
+        if !without_colon.is_empty() && without_colon.len() == children.len() {
             self.tree[id].body = Body::List;
-            for child in lone {
+            for child in without_colon {
                 let node = &mut self.tree[child];
                 node.body = Body::Scalar(Type::String, Value::new(std::mem::take(&mut node.name)));
                 node.span = node.head.clone();
@@ -307,7 +329,13 @@ impl<'a> Reader<'a> {
         Ok(())
     }
 
-    fn member(&mut self, map: Id, key: Spanned, start: usize, depth: usize) -> Result<(), Fault> {
+    fn member(
+        &mut self,
+        map: NodeId,
+        key: Spanned,
+        start: usize,
+        depth: usize,
+    ) -> Result<(), ParseFailure> {
         if self.text[start..].starts_with('?') && key.1.start > start {
             self.cursor = start + 1;
         }
@@ -326,9 +354,9 @@ impl<'a> Reader<'a> {
                     {
                         "".into()
                     }
-                    // Names are printed and stored in clear, and this one could hold anything.
+                    // Keys are printed and stored unencrypted, and this key could contain a secret.
                     _ => {
-                        return Err(Fault::syntax(
+                        return Err(ParseFailure::syntax(
                             start,
                             "a list or a map as a key is not supported",
                         ));
@@ -337,8 +365,8 @@ impl<'a> Reader<'a> {
             }
         };
         let head = start..self.cursor;
-        self.weight += name.len();
-        self.pass(':');
+        self.expanded_size += name.len();
+        self.consume(':');
         let value = self.next()?;
         let id = self.node(Some(map), value, depth)?;
         (self.tree[id].name, self.tree[id].head) = (name, head);
@@ -346,14 +374,14 @@ impl<'a> Reader<'a> {
     }
 }
 
-fn fault(error: &ScanError) -> Fault {
+fn failure(error: &ScanError) -> ParseFailure {
     let at = error.marker().byte_offset().unwrap_or(0);
     match error.kind() {
-        ErrorKind::RecursionLimitExceeded => Fault::too_deep(at),
+        ErrorKind::RecursionLimitExceeded => ParseFailure::too_deep(at),
         ErrorKind::UnexpectedCharacter { .. } => {
-            Fault::syntax(at, "a value that starts with this character needs quotes")
+            ParseFailure::syntax(at, "a value that starts with this character needs quotes")
         }
-        ErrorKind::UnknownAnchor => Fault::syntax(at, super::NO_ANCHOR),
-        _ => Fault::syntax(at, error.info()),
+        ErrorKind::UnknownAnchor => ParseFailure::syntax(at, super::NO_ANCHOR),
+        _ => ParseFailure::syntax(at, error.info()),
     }
 }

@@ -5,15 +5,16 @@ use std::ops::Range;
 use super::scalars::double_quoted;
 use super::{Draft, Writer};
 use crate::format::nested::data::Data;
-use crate::format::nested::tree::{Body, Id};
-use crate::format::nested::{Syntax, Type};
+use crate::format::nested::tree::{Body, NodeId};
+use crate::format::nested::{NestedSyntax, Type};
 
 impl Writer<'_> {
     fn separator(&self) -> &'static str {
-        if self.tree.syntax == Syntax::Toml { " = " } else { ": " }
+        if self.tree.syntax == NestedSyntax::Toml { " = " } else { ": " }
     }
 
-    /// On one line, or given the `indentation` of the line that it starts on, a child to each line.
+    /// Formats `data` with brackets. Without `indentation`, the result is one line. With the
+    /// `indentation` of the first line, each child gets its own line.
     pub(super) fn in_brackets(&self, data: &Data, indentation: Option<&str>) -> String {
         let deeper = indentation.map(|outer| format!("{outer}{}", self.indent_unit()));
         let inner = |data| self.in_brackets(data, deeper.as_deref());
@@ -36,7 +37,7 @@ impl Writer<'_> {
                     children.join(&format!(",\n{deeper}"))
                 )
             }
-            _ if open == '{' && self.tree.syntax == Syntax::Toml => {
+            _ if open == '{' && self.tree.syntax == NestedSyntax::Toml => {
                 format!("{{ {} }}", children.join(", "))
             }
             _ => format!("{open}{}{close}", children.join(", ")),
@@ -48,32 +49,36 @@ impl Writer<'_> {
         first.map(|at| self.indentation(at)).filter(|unit| !unit.is_empty()).unwrap_or("  ")
     }
 
-    /// The indentation at a JSON node that has its own line, whose children then get theirs.
-    fn spread(&self, id: Id) -> Option<&str> {
+    /// The indentation of a JSON node that starts its line. The children of such a node get their
+    /// own lines too.
+    fn own_line_indentation(&self, id: NodeId) -> Option<&str> {
         let start = self.tree[id].head.start;
-        (self.tree.syntax == Syntax::Json && self.starts_line(start))
+        (self.tree.syntax == NestedSyntax::Json && self.starts_line(start))
             .then(|| self.indentation(start))
     }
 
-    pub(super) fn replace_inline(&self, id: Id, data: &Data) -> Vec<Draft> {
+    pub(super) fn replace_inline(&self, id: NodeId, data: &Data) -> Vec<Draft> {
         let node = &self.tree[id];
         let old = &self.text[node.span.clone()];
-        let spellings = match data {
+        let raw_values = match data {
             Data::Scalar(Type::String, text) => {
                 vec![self.scalar(Type::String, text, old, true), double_quoted(text)]
             }
             _ => {
                 let stays_short = !node.children.is_empty() && !old.contains('\n');
-                vec![self.in_brackets(data, self.spread(id).filter(|_| !stays_short))]
+                let indentation = if stays_short { None } else { self.own_line_indentation(id) };
+                vec![self.in_brackets(data, indentation)]
             }
         };
         // YAML lets `{a: }` and `{a}` stand for null.
-        let gap = match self.text[..node.span.start].ends_with(':') {
-            _ if !old.is_empty() => "",
-            false if node.span.start == node.head.end => ": ",
-            _ => " ",
+        let gap = if !old.is_empty() {
+            ""
+        } else if node.span.start == node.head.end && !self.text[..node.span.start].ends_with(':') {
+            ": "
+        } else {
+            " "
         };
-        spellings.into_iter().map(|new| vec![(node.span.clone(), format!("{gap}{new}"))]).collect()
+        raw_values.into_iter().map(|new| vec![(node.span.clone(), format!("{gap}{new}"))]).collect()
     }
 
     /// The comment that starts before `at` and ends after it.
@@ -83,7 +88,7 @@ impl Writer<'_> {
         next.filter(|comment| comment.start < at)
     }
 
-    /// Where the comma is that follows `at`, past blanks and comments.
+    /// The offset of the comma after `at`, skipping white space and comments.
     fn comma_after(&self, mut at: usize) -> Option<usize> {
         let comments = &self.document.comments;
         loop {
@@ -95,28 +100,35 @@ impl Writer<'_> {
         }
     }
 
-    /// `key` is as it will be written. `follows_new` is as for `insert`.
+    /// Adds a last child to `parent`. `key` is already quoted. `follows_new` is true if another
+    /// edit of the same batch has already added a child there.
     pub(super) fn insert_in_brackets(
         &self,
-        parent: Id,
+        parent: NodeId,
         key: Option<String>,
         data: &Data,
         follows_new: bool,
     ) -> Draft {
         let close = self.tree[parent].span.end - 1;
         let children = self.written_children(parent);
-        let Some(&last) = children.last() else { return self.fill_brackets(parent, key, data) };
-        let (node, Range { start, end }) = (&self.tree[last], self.extent(last));
+        let Some(&last) = children.last() else {
+            return self.insert_first_child(parent, key, data);
+        };
+        let node = &self.tree[last];
+        let Range { start, end } = self.extent(last);
         let between = self.text.get(node.head.end..node.span.start).unwrap_or_default();
         let is_usual = [":", "="].contains(&between.trim_matches(' ')) && between.len() <= 3;
-        let separator =
-            if is_usual && self.tree.syntax != Syntax::Yaml { between } else { self.separator() };
+        let separator = if is_usual && self.tree.syntax != NestedSyntax::Yaml {
+            between
+        } else {
+            self.separator()
+        };
         let value = match (data, &node.body) {
             // An item is quoted like the one before it.
             (Data::Scalar(kind, text), Body::Scalar(..)) if key.is_none() => {
                 self.scalar(*kind, text, &self.text[node.span.clone()], true)
             }
-            _ => self.in_brackets(data, self.spread(last)),
+            _ => self.in_brackets(data, self.own_line_indentation(last)),
         };
         let child = key.map(|key| key + separator).unwrap_or_default() + &value;
         if !self.starts_line(start) {
@@ -124,8 +136,8 @@ impl Writer<'_> {
                 separator == ":" || children.len() > 1 && self.text[..start].ends_with(',');
             return vec![(end..end, format!(",{}{child}", if is_tight { "" } else { " " }))];
         }
-        let (line, comma) =
-            (format!("\n{}{child}", self.indentation(start)), self.comma_after(end));
+        let line = format!("\n{}{child}", self.indentation(start));
+        let comma = self.comma_after(end);
         let mut at = self.end_of_line(comma.unwrap_or(end));
         // A block comment that starts on that line may run on below it.
         while let Some(comment) = self.comment_around(at) {
@@ -139,12 +151,14 @@ impl Writer<'_> {
         }
     }
 
-    fn fill_brackets(&self, parent: Id, key: Option<String>, data: &Data) -> Draft {
+    /// Adds the first child to an empty list or map.
+    fn insert_first_child(&self, parent: NodeId, key: Option<String>, data: &Data) -> Draft {
         let span = self.tree[parent].span.clone();
         let inside = span.start + 1..span.end - 1;
-        let outer = self.spread(parent);
+        let outer = self.own_line_indentation(parent);
         let deeper = outer.map(|outer| format!("{outer}{}", self.indent_unit()));
-        let padding = if key.is_some() && self.tree.syntax == Syntax::Toml { " " } else { "" };
+        let padding =
+            if key.is_some() && self.tree.syntax == NestedSyntax::Toml { " " } else { "" };
         let child = key.map(|key| key + self.separator()).unwrap_or_default()
             + &self.in_brackets(data, deeper.as_deref());
         let [before, after] =
@@ -155,15 +169,19 @@ impl Writer<'_> {
         }
     }
 
-    pub(super) fn remove_from_brackets(&self, parent: Id, child: Range<usize>) -> Draft {
-        let (children, span) = (self.written_children(parent), &self.tree[parent].span);
+    pub(super) fn remove_from_brackets(&self, parent: NodeId, child: Range<usize>) -> Draft {
+        let children = self.written_children(parent);
+        let span = &self.tree[parent].span;
         let own_comma = self.comma_after(child.end);
         let end = own_comma.map_or(child.end, |comma| comma + 1);
         let before = children.partition_point(|id| self.tree[*id].span.end <= child.start);
         let previous = children[..before].last().map(|id| self.tree[*id].span.end);
-        let previous_comma =
-            previous.filter(|_| own_comma.is_none()).and_then(|end| self.comma_after(end));
-        let (inside, nothing) = (span.start + 1..span.end - 1, String::new);
+        let previous_comma = match (previous, own_comma) {
+            (Some(end), None) => self.comma_after(end),
+            _ => None,
+        };
+        let inside = span.start + 1..span.end - 1;
+        let nothing = String::new;
         let is_blank = |range: Range<usize>| {
             self.text.get(range).is_some_and(|text| text.trim_start().is_empty())
         };

@@ -1,29 +1,17 @@
-//! What the writer has to search the whole file for. Each answer is worked out once, so that a batch
-//! of edits does not search the file for every key.
+//! Searches of the whole file that the writer needs. Each result is cached, so that a batch of
+//! edits does not search the file again for every key.
 
-use std::cell::{OnceCell, RefCell};
 use std::collections::HashMap;
 use std::ops::Range;
 use std::rc::Rc;
 
 use super::Writer;
-use crate::format::nested::tree::{Id, Layout};
-
-#[derive(Default)]
-pub(super) struct Lookups<'a> {
-    /// How far a YAML file indents a nested map, and a nested list.
-    pub yaml_steps: OnceCell<[usize; 2]>,
-    written_children: RefCell<HashMap<Id, Rc<[Id]>>>,
-    has_dotted_child: RefCell<HashMap<Id, bool>>,
-    /// Where each key, dash and header starts, in ascending order.
-    heads: OnceCell<Vec<usize>>,
-    /// The comments in the file's order, by the `leading_name` of their text.
-    comments: OnceCell<HashMap<&'a str, Vec<Range<usize>>>>,
-}
+use crate::format::nested::tree::{Layout, NodeId};
 
 impl<'a> Writer<'a> {
-    /// What is written between the brackets. In TOML, a dotted key is several nodes and one of these.
-    pub(super) fn written_children(&self, id: Id) -> Rc<[Id]> {
+    /// The inline children of a node, in text order. A dotted TOML key is represented by its last
+    /// node.
+    pub(super) fn written_children(&self, id: NodeId) -> Rc<[NodeId]> {
         if let Some(children) = self.lookups.written_children.borrow().get(&id) {
             return Rc::clone(children);
         }
@@ -41,7 +29,7 @@ impl<'a> Writer<'a> {
         children
     }
 
-    pub(super) fn has_dotted_child(&self, id: Id) -> bool {
+    pub(super) fn has_dotted_child(&self, id: NodeId) -> bool {
         *self.lookups.has_dotted_child.borrow_mut().entry(id).or_insert_with(|| {
             self.tree[id].children.iter().any(|child| self.tree[*child].layout == Layout::Dotted)
         })

@@ -1,40 +1,28 @@
-//! Splices one change into the text. Where there are several ways to write it, each is a draft, the
-//! most like the rest of the file first; the caller takes the first that reads back right.
+//! Produces the text changes for one edit. Each possible way to write the edit is a `Draft`. The
+//! draft that best matches the style of the file comes first, and the caller uses the first draft
+//! that parses to the intended values.
 
 mod brackets;
 mod lookups;
 mod scalars;
 mod toml;
+mod writer;
 mod yaml;
 
 use std::ops::Range;
 
-use self::lookups::Lookups;
+pub use writer::{Draft, Writer};
+
 use super::data::Data;
-use super::tree::{Id, Layout};
-use super::{Step, Syntax, Tree};
-use crate::format::Document;
+use super::tree::{Layout, NodeId};
+use super::{NestedSyntax, Step};
 use crate::format::encoding::{line_end, line_start};
 
-/// Ranges of the text, in order, and what replaces each.
-pub type Draft = Vec<(Range<usize>, String)>;
-
-pub struct Writer<'a> {
-    pub document: &'a Document,
-    pub tree: &'a Tree,
-    pub text: &'a str,
-    /// Of the file before any edit, since an edit may leave no line to go by.
-    pub newline: &'a str,
-    lookups: Lookups<'a>,
-}
-
-impl<'a> Writer<'a> {
-    pub fn new(document: &'a Document, tree: &'a Tree, newline: &'a str) -> Self {
-        Self { document, tree, text: document.text.expose(), newline, lookups: Lookups::default() }
-    }
-
+impl Writer<'_> {
+    /// The text with `draft` applied. New text gets the line ending of the file.
     pub fn apply(&self, draft: &Draft) -> String {
-        let (mut text, mut at) = (String::with_capacity(self.text.len() + 256), 0);
+        let mut text = String::with_capacity(self.text.len() + 256);
+        let mut at = 0;
         for (range, new) in draft {
             text.push_str(&self.text[at..range.start.max(at)]);
             text.push_str(&new.replace("\r\n", "\n").replace('\n', self.newline));
@@ -43,34 +31,37 @@ impl<'a> Writer<'a> {
         text + &self.text[at..]
     }
 
-    /// A new value for the last node of `chain`.
-    pub fn replace(&self, chain: &[Id], data: &Data) -> Vec<Draft> {
-        let (parent, id) = (chain[chain.len() - 2], chain[chain.len() - 1]);
+    /// Drafts that replace the value of the last node in `path_nodes`.
+    pub fn replace(&self, path_nodes: &[NodeId], data: &Data) -> Vec<Draft> {
+        let parent = path_nodes[path_nodes.len() - 2];
+        let id = path_nodes[path_nodes.len() - 1];
         match self.tree.syntax {
-            Syntax::Yaml if self.tree[parent].layout != Layout::Inline => {
+            NestedSyntax::Yaml if self.tree[parent].layout != Layout::Inline => {
                 self.replace_in_block(parent, id, data)
             }
-            Syntax::Toml if self.tree[id].layout != Layout::Inline => Vec::new(),
+            NestedSyntax::Toml if self.tree[id].layout != Layout::Inline => Vec::new(),
             _ => self.replace_inline(id, data),
         }
     }
 
-    /// A new child for the last node of `chain`, which `steps` lead to. It `follows_new` if another
-    /// edit of the same batch has already added a child there.
+    /// Drafts that add a child to the last node in `path_nodes`, which `steps` lead to.
+    /// `follows_new` is true if another edit of the same batch has already added a child there.
     pub fn insert(
         &self,
-        chain: &[Id],
+        path_nodes: &[NodeId],
         steps: &[Step],
         step: &Step,
         data: &Data,
         follows_new: bool,
     ) -> Vec<Draft> {
-        let parent = chain[chain.len() - 1];
+        let parent = path_nodes[path_nodes.len() - 1];
         let name = if let Step::Name(name) = step { Some(name.as_str()) } else { None };
         match (self.tree.syntax, self.tree[parent].layout) {
-            (Syntax::Toml, _) => self.insert_in_table(chain, steps, name, data, follows_new),
-            (Syntax::Yaml, Layout::Block) => self.insert_in_block(parent, name, data),
-            (Syntax::Json, Layout::Block) => {
+            (NestedSyntax::Toml, _) => {
+                self.insert_in_table(path_nodes, steps, name, data, follows_new)
+            }
+            (NestedSyntax::Yaml, Layout::Block) => self.insert_in_block(parent, name, data),
+            (NestedSyntax::Json, Layout::Block) => {
                 let whole = Data::Map(vec![(name.unwrap_or_default().into(), data.clone())]);
                 vec![self.append_lines(&self.in_brackets(&whole, Some("")))]
             }
@@ -85,20 +76,21 @@ impl<'a> Writer<'a> {
 
     /// Whether a new child of `parent` has no sibling whose layout it can follow. The child
     /// `is_deep` if `data` goes below further new keys.
-    pub fn adds_first_child(&self, parent: Id, is_deep: bool, data: &Data) -> bool {
+    pub fn adds_first_child(&self, parent: NodeId, is_deep: bool, data: &Data) -> bool {
         let has_own_header = self.tree.is_toml_table(parent) && (is_deep || toml::is_section(data));
         self.tree[parent].children.is_empty()
-            || self.tree.syntax == Syntax::Toml
+            || self.tree.syntax == NestedSyntax::Toml
                 && !has_own_header
                 && self.written_children(parent).is_empty()
     }
 
-    /// Takes out the last node of `chain`.
-    pub fn remove(&self, chain: &[Id]) -> Vec<Draft> {
-        let (parent, id) = (chain[chain.len() - 2], chain[chain.len() - 1]);
+    /// Drafts that remove the last node in `path_nodes`.
+    pub fn remove(&self, path_nodes: &[NodeId]) -> Vec<Draft> {
+        let parent = path_nodes[path_nodes.len() - 2];
+        let id = path_nodes[path_nodes.len() - 1];
         match (self.tree.syntax, self.tree[parent].layout) {
-            (Syntax::Toml, _) => vec![self.remove_from_table(chain)],
-            (Syntax::Yaml, Layout::Block) => {
+            (NestedSyntax::Toml, _) => vec![self.remove_from_table(path_nodes)],
+            (NestedSyntax::Yaml, Layout::Block) => {
                 // A block scalar that now comes last may need the line end that the file lacked.
                 let draft = self.remove_from_block(parent, id);
                 let end = self.text.len()..self.text.len();
@@ -108,13 +100,13 @@ impl<'a> Writer<'a> {
         }
     }
 
-    /// From its key to the end of its value.
-    fn extent(&self, id: Id) -> Range<usize> {
+    /// The range from the key of a node to the end of its value.
+    fn extent(&self, id: NodeId) -> Range<usize> {
         self.tree[id].head.start..self.tree[id].span.end
     }
 
-    /// What comes before `at` on its line.
-    fn lead(&self, at: usize) -> &str {
+    /// The text before the offset `at` on its line.
+    fn line_prefix(&self, at: usize) -> &str {
         &self.text[line_start(self.text, at)..at]
     }
 
@@ -124,15 +116,16 @@ impl<'a> Writer<'a> {
     }
 
     fn indentation(&self, at: usize) -> &str {
-        let lead = self.lead(at);
-        &lead[..lead.len() - lead.trim_start_matches([' ', '\t']).len()]
+        let line_prefix = self.line_prefix(at);
+        &line_prefix[..line_prefix.len() - line_prefix.trim_start_matches([' ', '\t']).len()]
     }
 
     fn end_of_line(&self, at: usize) -> usize {
         line_end(self.text, at).0
     }
 
-    /// `lines` after the line that holds `at`. They go before its line end, which the last may lack.
+    /// Inserts `lines` after the line that contains `at`. They are inserted before its line ending,
+    /// because the last line of a file may not have one.
     fn below(&self, at: usize, lines: &str) -> Draft {
         let end = self.end_of_line(at);
         vec![(end..end, format!("\n{lines}"))]
@@ -166,8 +159,9 @@ impl<'a> Writer<'a> {
         ranges.into_iter().map(|range| (range, String::new())).collect()
     }
 
-    /// The comments in `parent`, up to the next key or header, that are a default for `name`: `# name: 1`.
-    fn commented_defaults(&self, parent: Id, name: &str, separator: char) -> Vec<usize> {
+    /// The ends of up to three comments such as `# name: 1`, which show a default for `name`. The
+    /// search covers `parent` and the text up to the next key or header.
+    fn commented_defaults(&self, parent: NodeId, name: &str, separator: char) -> Vec<usize> {
         let Range { start, end } = self.extent(parent);
         let end = self.next_head(end).unwrap_or(self.text.len());
         let start = if parent == self.tree.root { 0 } else { start };

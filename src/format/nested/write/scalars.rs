@@ -1,44 +1,45 @@
-//! The spellings of scalars and names.
+//! Chooses the quotes and escapes for scalars and keys.
 
 use std::fmt::Write;
 
 use super::Writer;
 use crate::format::Document;
-use crate::format::nested::{Syntax, Type};
+use crate::format::nested::{NestedSyntax, Type};
 use crate::value::Value;
 
-/// Characters that some reader refuses, or takes for a line end, unless they are escaped.
+/// Whether some parser rejects `c`, or reads it as a line ending, unless it is escaped.
 pub fn needs_escape(c: char) -> bool {
     c.is_control() || matches!(c, '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}')
 }
 
-/// The same in all three formats.
+/// `text` as a double-quoted string that is valid in JSON, YAML and TOML.
 pub fn double_quoted(text: &str) -> String {
-    let mut spelled = String::from('"');
+    let mut raw_value = String::from('"');
     for c in text.chars() {
         match c {
-            '"' | '\\' => spelled.extend(['\\', c]),
-            '\n' => spelled.push_str(r"\n"),
-            '\r' => spelled.push_str(r"\r"),
-            '\t' => spelled.push_str(r"\t"),
-            _ if needs_escape(c) => _ = write!(spelled, r"\u{:04x}", u32::from(c)),
-            _ => spelled.push(c),
+            '"' | '\\' => raw_value.extend(['\\', c]),
+            '\n' => raw_value.push_str(r"\n"),
+            '\r' => raw_value.push_str(r"\r"),
+            '\t' => raw_value.push_str(r"\t"),
+            _ if needs_escape(c) => _ = write!(raw_value, r"\u{:04x}", u32::from(c)),
+            _ => raw_value.push(c),
         }
     }
-    spelled + "\""
+    raw_value + "\""
 }
 
-/// Whether every YAML reader takes `text` without quotes for that string.
+/// Whether every YAML parser reads `text` without quotes as that same string.
 fn is_plain(text: &str, in_brackets: bool) -> bool {
     // YAML 1.1 reads `22:22` as a number in base 60, and a lone `y` as true.
-    let is_sixtieth = |part: &str| part.parse::<f64>().is_ok_and(|number| number < 60.0);
+    let is_base_60_digit = |part: &str| part.parse::<f64>().is_ok_and(|number| number < 60.0);
     let is_time = text.split_once(':').is_some_and(|(whole, parts)| {
-        Type::of_bare(whole, Syntax::Yaml) == Type::Number && parts.split(':').all(is_sixtieth)
+        Type::of_unquoted(whole, NestedSyntax::Yaml) == Type::Number
+            && parts.split(':').all(is_base_60_digit)
     });
     let is_short_date =
         text.split('-').count() == 3 && text.split('-').all(|n| n.parse::<u16>().is_ok());
     let start = text.strip_prefix("--").or(text.strip_prefix('-')).unwrap_or(text);
-    Type::of_bare(text, Syntax::Yaml) == Type::String
+    Type::of_unquoted(text, NestedSyntax::Yaml) == Type::String
         && !(is_time || is_short_date || ["y", "n", "Y", "N", "<<", "="].contains(&text))
         && start.starts_with(|c: char| !"-?:,[]{}#&*!|>'\"%@` ".contains(c))
         && !(text.trim() != text || text.ends_with(':') || text.starts_with("..."))
@@ -63,10 +64,10 @@ fn is_decimal_integer(number: &str) -> bool {
 impl Document {
     /// How to write `number` so that `key` keeps its type: `1` becomes `1.0` where it replaces a
     /// float. YAML and TOML have separate types for integers and floats; JSON has only one.
-    pub fn number_for(&self, key: &str, number: &Value) -> Value {
-        let has_floats = self.tree.as_ref().is_some_and(|tree| tree.syntax != Syntax::Json);
+    pub fn number_in_current_type(&self, key: &str, number: &Value) -> Value {
+        let has_floats = self.tree.as_ref().is_some_and(|tree| tree.syntax != NestedSyntax::Json);
         let old = self.get(key).filter(|entry| entry.kind == Some(Type::Number));
-        let was_float = old.is_some_and(|entry| is_float(self.written(entry).expose()));
+        let was_float = old.is_some_and(|entry| is_float(self.unexpanded_value(entry).expose()));
         if has_floats && was_float && is_decimal_integer(number.expose()) {
             return Value::new(format!("{}.0", number.expose()));
         }
@@ -75,11 +76,12 @@ impl Document {
 }
 
 impl Writer<'_> {
+    /// `name` as a key, in quotes if the syntax requires them.
     pub(super) fn name(&self, name: &str) -> String {
         let is_bare = match self.tree.syntax {
-            Syntax::Json => false,
-            Syntax::Yaml => is_plain(name, true),
-            Syntax::Toml => {
+            NestedSyntax::Json => false,
+            NestedSyntax::Yaml => is_plain(name, true),
+            NestedSyntax::Toml => {
                 !name.is_empty()
                     && name.bytes().all(|b| b.is_ascii_alphanumeric() || b"_-".contains(&b))
             }
@@ -87,35 +89,37 @@ impl Writer<'_> {
         if is_bare { name.into() } else { double_quoted(name) }
     }
 
-    /// In the quotes of the `old` spelling, where they can hold it.
+    /// The text of a scalar. It keeps the quote style of the `old` raw value if possible.
     pub(super) fn scalar(&self, kind: Type, text: &str, old: &str, in_brackets: bool) -> String {
         let is_clean = |allowed: &str| !text.contains(|c| needs_escape(c) && !allowed.contains(c));
         // Readers of TOML differ on whether a CRLF in a string keeps its CR.
-        let in_lines = if self.newline == "\n" { "\n\t" } else { "\t" };
+        let allowed_in_multiline = if self.newline == "\n" { "\n\t" } else { "\t" };
         // TOML drops a line end that follows the opening quotes.
         let starts_below =
             text.starts_with('\n') || old.get(3..).is_some_and(|old| old.starts_with(['\r', '\n']));
-        let tripled = |quotes: &str| {
+        let triple_quoted = |quotes: &str| {
             format!("{quotes}{}{text}{quotes}", if starts_below { "\n" } else { "" })
         };
         match (self.tree.syntax, old.as_bytes()) {
             _ if kind != Type::String => text.into(),
-            (Syntax::Yaml, [b'\'', ..]) if is_clean("") => {
+            (NestedSyntax::Yaml, [b'\'', ..]) if is_clean("") => {
                 format!("'{}'", text.replace('\'', "''"))
             }
-            (Syntax::Yaml, [b'"' | b'\'', ..]) => double_quoted(text),
-            (Syntax::Yaml, _) if is_plain(text, in_brackets) => text.into(),
-            (Syntax::Toml, [b'\'', b'\'', b'\'', ..])
-                if is_clean(in_lines) && !text.contains("''") && !text.ends_with('\'') =>
+            (NestedSyntax::Yaml, [b'"' | b'\'', ..]) => double_quoted(text),
+            (NestedSyntax::Yaml, _) if is_plain(text, in_brackets) => text.into(),
+            (NestedSyntax::Toml, [b'\'', b'\'', b'\'', ..])
+                if is_clean(allowed_in_multiline)
+                    && !text.contains("''")
+                    && !text.ends_with('\'') =>
             {
-                tripled("'''")
+                triple_quoted("'''")
             }
-            (Syntax::Toml, [b'"', b'"', b'"', ..])
-                if is_clean(in_lines) && !text.contains(['"', '\\']) =>
+            (NestedSyntax::Toml, [b'"', b'"', b'"', ..])
+                if is_clean(allowed_in_multiline) && !text.contains(['"', '\\']) =>
             {
-                tripled("\"\"\"")
+                triple_quoted("\"\"\"")
             }
-            (Syntax::Toml, [b'\'', ..]) if is_clean("") && !text.contains('\'') => {
+            (NestedSyntax::Toml, [b'\'', ..]) if is_clean("") && !text.contains('\'') => {
                 format!("'{text}'")
             }
             _ => double_quoted(text),

@@ -1,4 +1,4 @@
-//! Edits in TOML's tables, whose keys can lie scattered under headers and in dotted keys.
+//! Edits TOML tables, whose keys can be spread over several headers and dotted keys.
 
 use std::ops::Range;
 
@@ -6,7 +6,7 @@ use super::{Draft, Writer};
 use crate::format::encoding::line_start;
 use crate::format::nested::Step;
 use crate::format::nested::data::Data;
-use crate::format::nested::tree::{Body, Id, Layout};
+use crate::format::nested::tree::{Body, Layout, NodeId};
 
 impl Writer<'_> {
     fn dotted(&self, steps: &[Step], name: Option<&str>) -> String {
@@ -16,24 +16,25 @@ impl Writer<'_> {
         names.chain(name).map(|name| self.name(name)).collect::<Vec<_>>().join(".")
     }
 
-    /// How many steps along `chain` the header or the brackets are that its last node is written in.
-    fn enclosing(&self, chain: &[Id]) -> usize {
-        chain.iter().rposition(|id| self.tree[*id].layout != Layout::Dotted).unwrap_or(0)
+    /// The index in `path_nodes` of the table header or brackets that contain the last node.
+    fn enclosing_depth(&self, path_nodes: &[NodeId]) -> usize {
+        path_nodes.iter().rposition(|id| self.tree[*id].layout != Layout::Dotted).unwrap_or(0)
     }
 
     pub(super) fn insert_in_table(
         &self,
-        chain: &[Id],
+        path_nodes: &[NodeId],
         steps: &[Step],
         name: Option<&str>,
         data: &Data,
         follows_new: bool,
     ) -> Vec<Draft> {
-        let (parent, depth) = (chain[chain.len() - 1], self.enclosing(chain));
+        let parent = path_nodes[path_nodes.len() - 1];
+        let depth = self.enclosing_depth(path_nodes);
         let key = self.dotted(&steps[depth..], name);
-        if self.tree[chain[depth]].layout == Layout::Inline {
+        if self.tree[path_nodes[depth]].layout == Layout::Inline {
             return vec![self.insert_in_brackets(
-                chain[depth],
+                path_nodes[depth],
                 name.map(|_| key),
                 data,
                 follows_new,
@@ -41,10 +42,11 @@ impl Writer<'_> {
         }
         let node = &self.tree[parent];
         let statements = self.written_children(parent);
-        let anchor = statements.last().map_or(node.head.start, |last| self.tree[*last].head.start);
+        let last_key_start =
+            statements.last().map_or(node.head.start, |last| self.tree[*last].head.start);
         let new_section = |path: String, data: &Data| {
             let header = self.indentation(node.head.start);
-            let lines = self.sections(&path, data, [header, self.indentation(anchor)]);
+            let lines = self.sections(&path, data, header, self.indentation(last_key_start));
             match parent == self.tree.root {
                 true if self.text.trim().is_empty() => self.append_lines(lines.trim_start()),
                 true => self.append_lines(&lines),
@@ -58,10 +60,10 @@ impl Writer<'_> {
                 return vec![new_section(path, &Data::List(vec![data.clone()]))];
             }
             (None, _) => return Vec::new(),
-            _ if is_section(data) && (!uses_dots || node.layout == Layout::Implied) => {
+            _ if is_section(data) && (!uses_dots || node.layout == Layout::Implicit) => {
                 return vec![new_section(path, data)];
             }
-            (Some(name), _) if node.layout == Layout::Implied => {
+            (Some(name), _) if node.layout == Layout::Implicit => {
                 return vec![new_section(
                     self.dotted(steps, None),
                     &Data::Map(vec![(name.into(), data.clone())]),
@@ -69,7 +71,7 @@ impl Writer<'_> {
             }
             _ => {}
         }
-        let lines = self.assignments(&key, data, self.indentation(anchor)).join("\n");
+        let lines = self.assignments(&key, data, self.indentation(last_key_start)).join("\n");
         let defaults = self.commented_defaults(parent, &key, '=').into_iter();
         let last = match statements.last() {
             Some(last) => self.below(self.tree[*last].span.end, &lines),
@@ -79,7 +81,7 @@ impl Writer<'_> {
         defaults.map(|at| self.below(at, &lines)).chain([last]).collect()
     }
 
-    /// Also above the comments that lead into that header.
+    /// Inserts `lines` above the first header and the comments directly above that header.
     fn above_first_header(&self, lines: &str) -> Draft {
         let Some(first) = self.tree[self.tree.root].children.first() else {
             return self.append_lines(lines);
@@ -105,8 +107,8 @@ impl Writer<'_> {
         }
     }
 
-    /// Each header comes after a blank line.
-    fn sections(&self, path: &str, data: &Data, [outer, inner]: [&str; 2]) -> String {
+    /// Formats `data` as tables with headers. A blank line precedes each header.
+    fn sections(&self, path: &str, data: &Data, outer: &str, inner: &str) -> String {
         let section = |header: String, data: &Data| {
             let Data::Map(members) = data else { return String::new() };
             let lines = members
@@ -118,7 +120,8 @@ impl Writer<'_> {
             Data::Map(members) if members.len() == 1 && is_section(&members[0].1) => self.sections(
                 &format!("{path}.{}", self.name(&members[0].0)),
                 &members[0].1,
-                [outer, inner],
+                outer,
+                inner,
             ),
             Data::List(items) => items
                 .iter()
@@ -129,10 +132,11 @@ impl Writer<'_> {
         }
     }
 
-    /// In brackets this takes out one statement, and the caller asks again while any is left.
-    pub(super) fn remove_from_table(&self, chain: &[Id]) -> Draft {
-        let (id, outer) =
-            (chain[chain.len() - 1], chain[self.enclosing(&chain[..chain.len() - 1])]);
+    /// Removes the last node in `path_nodes`. Inside brackets this removes only one assignment, and
+    /// the caller repeats the call until none is left.
+    pub(super) fn remove_from_table(&self, path_nodes: &[NodeId]) -> Draft {
+        let id = path_nodes[path_nodes.len() - 1];
+        let outer = path_nodes[self.enclosing_depth(&path_nodes[..path_nodes.len() - 1])];
         let mut parts = self.statements(id);
         parts.sort_by_key(|part| part.start);
         match parts.first() {
@@ -144,7 +148,7 @@ impl Writer<'_> {
     }
 
     /// The headers and assignments that make up a node.
-    fn statements(&self, id: Id) -> Vec<Range<usize>> {
+    fn statements(&self, id: NodeId) -> Vec<Range<usize>> {
         let node = &self.tree[id];
         if node.layout == Layout::Inline {
             return vec![self.extent(id)];
@@ -158,7 +162,7 @@ impl Writer<'_> {
     }
 }
 
-/// Whether it is written under a header of its own: a map, or a list of them.
+/// Whether `data` gets its own header: a map or a list of maps, unless it is empty.
 pub(super) fn is_section(data: &Data) -> bool {
     match data {
         Data::Scalar(..) => false,

@@ -1,24 +1,26 @@
 //! Edits in YAML's block style, where indentation is the structure.
 
 use super::scalars::{double_quoted, needs_escape};
+use super::writer::YamlIndents;
 use super::{Draft, Writer};
 use crate::format::encoding::line_end;
 use crate::format::line_ranges;
 use crate::format::nested::Type;
 use crate::format::nested::data::Data;
-use crate::format::nested::tree::{Body, Id, Layout};
+use crate::format::nested::tree::{Body, Layout, NodeId};
 
-/// Lays data out in lines, with the steps of indentation that the file uses.
+/// Formats data in block style, with the indentation that the file uses.
 #[derive(Clone, Copy)]
-struct Blocks<'w, 'a> {
+struct BlockFormatter<'w, 'a> {
     writer: &'w Writer<'a>,
     map_step: usize,
     list_step: usize,
-    /// Whether text with line ends may be a block scalar. What follows it could spoil one.
-    literals: bool,
+    /// Whether multi-line text may be written as a block scalar. The text after a block scalar can
+    /// change its meaning, so drafts are made both ways.
+    allow_block_scalars: bool,
 }
 
-impl Blocks<'_, '_> {
+impl BlockFormatter<'_, '_> {
     /// A key or a dash at `column` with its value, without the indentation of its first line.
     fn child(self, name: Option<&str>, data: &Data, column: usize) -> String {
         let head = name.map_or("-".into(), |name| self.writer.name(name) + ":");
@@ -29,9 +31,13 @@ impl Blocks<'_, '_> {
     fn value(self, data: &Data, column: usize, after_dash: bool) -> String {
         let (step, children): (_, Vec<_>) = match data {
             Data::Scalar(kind, text) => {
-                let is_long = self.literals && *kind == Type::String && text.contains('\n');
-                let block =
-                    is_long.then(|| block_scalar('|', text, column + self.map_step)).flatten();
+                let is_multiline =
+                    self.allow_block_scalars && *kind == Type::String && text.contains('\n');
+                let block = if is_multiline {
+                    block_scalar('|', text, column + self.map_step)
+                } else {
+                    None
+                };
                 return format!(
                     " {}",
                     block.unwrap_or_else(|| self.writer.scalar(*kind, text, "", false))
@@ -53,6 +59,7 @@ impl Blocks<'_, '_> {
     }
 }
 
+/// `text` as a block scalar indented to `column`, or `None` if that style cannot express `text`.
 fn block_scalar(indicator: char, text: &str, column: usize) -> Option<String> {
     let body = text.strip_suffix('\n').unwrap_or(text);
     let last = body.rsplit('\n').next().unwrap_or(body);
@@ -71,28 +78,35 @@ fn block_scalar(indicator: char, text: &str, column: usize) -> Option<String> {
 }
 
 impl<'a> Writer<'a> {
-    fn column(&self, id: Id) -> usize {
-        self.lead(self.tree[id].head.start).len()
+    fn column(&self, id: NodeId) -> usize {
+        self.line_prefix(self.tree[id].head.start).len()
     }
 
-    fn blocks(&self) -> [Blocks<'_, 'a>; 2] {
+    fn formatters(&self) -> [BlockFormatter<'_, 'a>; 2] {
         let step = |body: Body| {
             let nodes = self.tree.nodes.iter().enumerate();
-            let mut nested = nodes
-                .filter(|(_, n)| n.body == body && n.layout == Layout::Block && !n.head.is_empty());
+            let mut nested = nodes.filter(|(_, node)| {
+                node.body == body && node.layout == Layout::Block && !node.head.is_empty()
+            });
             nested.find_map(|(id, node)| {
                 self.column(*node.children.first()?).checked_sub(self.column(id))
             })
         };
-        let [map_step, list_step] = *self.lookups.yaml_steps.get_or_init(|| {
+        let YamlIndents { map_step, list_step } = *self.lookups.yaml_steps.get_or_init(|| {
             let map_step = step(Body::Map).unwrap_or(2);
-            [map_step, step(Body::List).unwrap_or(map_step)]
+            YamlIndents { map_step, list_step: step(Body::List).unwrap_or(map_step) }
         });
-        [true, false].map(|literals| Blocks { writer: self, map_step, list_step, literals })
+        [true, false].map(|allow_block_scalars| BlockFormatter {
+            writer: self,
+            map_step,
+            list_step,
+            allow_block_scalars,
+        })
     }
 
-    pub(super) fn replace_in_block(&self, parent: Id, id: Id, data: &Data) -> Vec<Draft> {
-        let (node, column) = (&self.tree[id], self.column(id));
+    pub(super) fn replace_in_block(&self, parent: NodeId, id: NodeId, data: &Data) -> Vec<Draft> {
+        let node = &self.tree[id];
+        let column = self.column(id);
         let old = &self.text[node.span.clone()];
         let is_block_scalar = node.layout == Layout::Block && !node.is_container();
         let mut values = Vec::new();
@@ -101,7 +115,7 @@ impl<'a> Writer<'a> {
                 let mut lines = line_ranges(old)
                     .skip(1)
                     .map(|line| &old[line])
-                    .filter(|l| !l.trim().is_empty());
+                    .filter(|line| !line.trim().is_empty());
                 let depth = lines
                     .next()
                     .map_or(column + 2, |line| line.len() - line.trim_start_matches(' ').len());
@@ -119,9 +133,11 @@ impl<'a> Writer<'a> {
             }
             _ => {}
         }
-        values.iter_mut().for_each(|value| value.insert(0, ' '));
+        for value in &mut values {
+            value.insert(0, ' ');
+        }
         let after_dash = self.tree[parent].body == Body::List;
-        values.extend(self.blocks().map(|blocks| blocks.value(data, column, after_dash)));
+        values.extend(self.formatters().map(|formatter| formatter.value(data, column, after_dash)));
         if let Data::Scalar(Type::String, text) = data {
             values.push(format!(" {}", double_quoted(text)));
         }
@@ -131,16 +147,22 @@ impl<'a> Writer<'a> {
             Layout::Block if is_block_scalar => {
                 node.span.start + old.find(char::is_whitespace).unwrap_or(old.len())
             }
-            Layout::Block if self.end_of_line(node.slot) < node.span.start => node.slot,
+            Layout::Block if self.end_of_line(node.after_separator) < node.span.start => {
+                node.after_separator
+            }
             _ => node.span.end,
         };
         let comment = &self.text[comment_from..self.end_of_line(comment_from)];
         let draft = |value: String| {
             let (first, rest) = value.split_at(value.find('\n').unwrap_or(value.len()));
             // The spacing before a value stays too.
-            let in_place = !first.is_empty() && !old.is_empty() && comment_from != node.slot;
-            let (from, first) =
-                if in_place { (node.span.start, &first[1..]) } else { (node.slot, first) };
+            let in_place =
+                !first.is_empty() && !old.is_empty() && comment_from != node.after_separator;
+            let (from, first) = if in_place {
+                (node.span.start, &first[1..])
+            } else {
+                (node.after_separator, first)
+            };
             vec![(from..self.end_of_line(node.span.end), [first, comment, rest].concat())]
         };
         values.into_iter().map(draft).collect()
@@ -148,18 +170,20 @@ impl<'a> Writer<'a> {
 
     pub(super) fn insert_in_block(
         &self,
-        parent: Id,
+        parent: NodeId,
         name: Option<&str>,
         data: &Data,
     ) -> Vec<Draft> {
         let Some(&last) = self.tree[parent].children.last() else {
             return self
-                .blocks()
-                .map(|blocks| self.append_lines(&blocks.child(name, data, 0)))
+                .formatters()
+                .map(|formatter| self.append_lines(&formatter.child(name, data, 0)))
                 .into();
         };
-        let (column, before) = (self.column(last), &self.text[self.tree[last].span.clone()]);
-        let mut lines = self.blocks().map(|blocks| blocks.child(name, data, column)).to_vec();
+        let column = self.column(last);
+        let before = &self.text[self.tree[last].span.clone()];
+        let mut lines =
+            self.formatters().map(|formatter| formatter.child(name, data, column)).to_vec();
         if let (None, Data::Scalar(kind, text), true) =
             (name, data, before.starts_with(['"', '\'']))
         {
@@ -171,35 +195,37 @@ impl<'a> Writer<'a> {
         // A line after it would add to a block scalar that ends the file without a line end.
         let above =
             self.text[..self.tree[last].head.start - column].trim_end_matches(['\r', '\n']).len();
-        places.extend(
-            (name.is_some() && above > 0 && self.tree[last].span.end == self.text.len())
-                .then_some(above),
-        );
+        if name.is_some() && above > 0 && self.tree[last].span.end == self.text.len() {
+            places.push(above);
+        }
         let draft =
             |at: usize, lines: &String| self.below(at, &format!("{}{lines}", " ".repeat(column)));
         places.into_iter().flat_map(|at| lines.iter().map(move |lines| draft(at, lines))).collect()
     }
 
-    pub(super) fn remove_from_block(&self, parent: Id, id: Id) -> Draft {
-        let (extent, node) = (self.extent(id), &self.tree[parent]);
+    pub(super) fn remove_from_block(&self, parent: NodeId, id: NodeId) -> Draft {
+        let extent = self.extent(id);
+        let node = &self.tree[parent];
         let is_only =
             node.children.len() == 1 && (parent != self.tree.root || node.body == Body::List);
         // With nothing in it, a block would read as null.
         let empty = if node.body == Body::Map { "{}" } else { "[]" };
         if is_only
             && (!self.starts_line(extent.start)
-                || self.lead(node.slot).trim().is_empty()
-                || self.lead(node.slot) == "---")
+                || self.line_prefix(node.after_separator).trim().is_empty()
+                || self.line_prefix(node.after_separator) == "---")
         {
             return vec![(extent, empty.into())];
         }
         if !self.starts_line(extent.start) {
-            // It shares its line with a dash, and what comes next moves up beside that.
+            // The node shares its line with a dash, so the next key moves up next to that dash.
             let rest = self.text[line_end(self.text, extent.end).1..].trim_start();
             return vec![(extent.start..self.text.len() - rest.len(), String::new())];
         }
-        let mut draft =
-            Vec::from_iter(is_only.then(|| (node.slot..node.slot, format!(" {empty}"))));
+        let mut draft = Draft::new();
+        if is_only {
+            draft.push((node.after_separator..node.after_separator, format!(" {empty}")));
+        }
         draft.extend(self.without_lines(&[extent]));
         draft
     }

@@ -1,0 +1,143 @@
+//! The errors that stop a command from running, or a change from being applied.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::directories::config_directories;
+use super::{Problem, rules};
+use crate::error::Result;
+use crate::format::FileFormat;
+use crate::fs::TreePath;
+use crate::project::{Project, Selection, environment_of};
+use crate::resolve::Resolved;
+use crate::store::State;
+
+type ResolvedByDirectory = BTreeMap<TreePath, Resolved>;
+
+/// The errors in `resolved`, the variables for a command that will run in the selected directory.
+pub fn errors_before_running(
+    project: &Project,
+    selection: &Selection,
+    state: &State,
+    resolved: &Resolved,
+) -> Result<Vec<Problem>> {
+    let mut problems =
+        rules::find_errors(project, selection, state, &selection.directory, resolved)?;
+    if problems.iter().any(|problem| problem.rule == rules::REQUIRED) {
+        // At the root of a monorepo, the command may start packages that load their own files.
+        let state = project.load_remaining_files(selection, state.clone())?;
+        let directories = config_directories(project, selection, &state);
+        let all = resolve_each(project, &state, &directories, selection.environment.as_deref());
+        problems.retain(|problem| {
+            !is_set_in_subdirectory(project, problem, &selection.directory, &all)
+        });
+    }
+    Ok(problems)
+}
+
+/// The errors that `after` has and `before` did not have. It checks each config directory, in the
+/// selected environment and in each environment that has a changed file.
+pub fn introduced_errors(
+    project: &Project,
+    selection: &Selection,
+    before: &State,
+    after: &State,
+) -> Result<Vec<Problem>> {
+    if project.config.rules.is_empty() && !may_have_references(after) {
+        return Ok(Vec::new());
+    }
+    let changed_files = before.differing_files(after);
+    let mut environments: BTreeSet<_> = changed_files
+        .iter()
+        .filter_map(|file| environment_of(file.file_name()))
+        .map(Some)
+        .collect();
+    environments.insert(selection.environment.as_deref());
+    let directories = config_directories(project, selection, after);
+
+    let mut problems = Vec::new();
+    for environment in environments {
+        let old = resolve_each(project, before, &directories, environment);
+        let new = resolve_each(project, after, &directories, environment);
+        for directory in new.keys() {
+            // If the files could not be resolved before, any change that resolves is a repair.
+            if !old.contains_key(directory) {
+                continue;
+            }
+            let mut errors = directory_errors(project, selection, after, directory, &new)?;
+            if errors.is_empty() {
+                continue;
+            }
+            let old_errors = directory_errors(project, selection, before, directory, &old)?;
+            errors.retain(|error| !old_errors.iter().any(|old| is_same_error(old, error)));
+            problems.extend(errors);
+        }
+    }
+    problems.sort();
+    problems.dedup();
+    Ok(problems)
+}
+
+/// Whether any file contains a `$`. For an encrypted file, the decrypted text counts.
+fn may_have_references(state: &State) -> bool {
+    state.files.iter().any(|(path, file)| {
+        if FileFormat::of(path).has_envelope() {
+            state.text(path).is_some_and(|text| text.expose().contains('$'))
+        } else {
+            file.content.expose().contains(&b'$')
+        }
+    })
+}
+
+/// A different value that breaks the same rule is a new error. But for a required variable, it does
+/// not matter whether it is unset or empty.
+fn is_same_error(old: &Problem, new: &Problem) -> bool {
+    old.rule == new.rule
+        && old.variable == new.variable
+        && (old.rule == rules::REQUIRED || old.value == new.value)
+}
+
+/// Resolves each of `directories`. A directory that cannot be resolved is left out.
+fn resolve_each(
+    project: &Project,
+    state: &State,
+    directories: &BTreeSet<TreePath>,
+    environment: Option<&str>,
+) -> ResolvedByDirectory {
+    let mut all = BTreeMap::new();
+    for directory in directories {
+        let scope = project.scope_in_environment(directory, None, environment, state);
+        if let Ok(resolved) = project.resolve(&scope, state) {
+            all.insert(directory.clone(), resolved);
+        }
+    }
+    all
+}
+
+/// The errors in `directory`, except for required variables that a subdirectory sets.
+fn directory_errors(
+    project: &Project,
+    selection: &Selection,
+    state: &State,
+    directory: &TreePath,
+    all: &ResolvedByDirectory,
+) -> Result<Vec<Problem>> {
+    let Some(resolved) = all.get(directory) else { return Ok(Vec::new()) };
+    let mut errors = rules::find_errors(project, selection, state, directory, resolved)?;
+    errors.retain(|error| !is_set_in_subdirectory(project, error, directory, all));
+    Ok(errors)
+}
+
+/// Whether `problem` is about a required variable that a subdirectory of `directory` may and does
+/// provide.
+fn is_set_in_subdirectory(
+    project: &Project,
+    problem: &Problem,
+    directory: &TreePath,
+    all: &ResolvedByDirectory,
+) -> bool {
+    rules::is_set_elsewhere(project, problem, &|name| {
+        all.iter().any(|(other, resolved)| {
+            other != directory && directory.contains(other) && rules::has_value(resolved, name)
+        })
+    })
+}

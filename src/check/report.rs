@@ -1,0 +1,207 @@
+//! `git env check`: runs all checks, and collects their problems in one report.
+
+use std::collections::BTreeSet;
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::directories::{ResolvedDirectory, config_directories};
+use super::{Problem, Severity, code, exposure, lines, rules, templates, values};
+use crate::detect::{self, EnvTemplate};
+use crate::error::Result;
+use crate::format::FileFormat;
+use crate::fs::TreePath;
+use crate::project::{Project, Selection};
+use crate::resolve::is_layer_name;
+use crate::secret::Redactor;
+use crate::store::State;
+
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct CheckReport {
+    pub ok: bool,
+    pub environment: String,
+    /// The layers that were read.
+    pub files: BTreeSet<TreePath>,
+    pub errors: usize,
+    pub warnings: usize,
+    pub problems: Vec<Problem>,
+}
+
+/// Checks the layers of the selected directory and of its subdirectories.
+///
+/// With `with_code`, it also compares the variables with the source code. With `is_strict`, a
+/// warning makes the check fail too.
+pub fn check(
+    project: &Project,
+    selection: &Selection,
+    with_code: bool,
+    is_strict: bool,
+) -> Result<CheckReport> {
+    let env_files = project.repo().env_files()?;
+    let mut state = project.load_layers(selection, &[])?;
+    project.load_found_files(selection, &mut state, &env_files)?;
+    let mut templates = detect::load_templates(project, &env_files);
+    templates.retain(|template| {
+        let directory = template.target.parent();
+        is_selected(selection, &directory) || directory.contains(&selection.directory)
+    });
+
+    let mut checker = Checker {
+        project,
+        selection,
+        state: &state,
+        problems: Vec::new(),
+        directories: Vec::new(),
+        layers: BTreeSet::new(),
+    };
+    checker.check_directories(&templates)?;
+    checker.check_standalone_files();
+    // An invalid pattern in the settings is an error, even if its variable is not set.
+    for rule in project.config.rules.values() {
+        rule.pattern()?;
+    }
+    let redactor = project.redactor_for_state(selection, &state)?;
+    checker.check_files(&redactor)?;
+    checker.check_variables(&templates, &redactor, with_code)?;
+
+    let Checker { mut problems, layers, .. } = checker;
+    problems.sort();
+    problems.dedup();
+    let errors = problems.iter().filter(|problem| problem.severity == Severity::Error).count();
+    let warnings = problems.len() - errors;
+    let scope = project.scope(selection, &state);
+    project.note_unread_files(&scope, &state, None);
+    project.note_staged_changes(|_| true)?;
+    Ok(CheckReport {
+        ok: errors == 0 && (warnings == 0 || !is_strict),
+        environment: scope.environment,
+        files: layers,
+        errors,
+        warnings,
+        problems,
+    })
+}
+
+/// Whether `directory` is checked. If a service is selected, only the service's directory is.
+fn is_selected(selection: &Selection, directory: &TreePath) -> bool {
+    selection.directory.contains(directory)
+        && selection.service.as_ref().is_none_or(|service| service.dir == *directory)
+}
+
+/// The state of one run of `check`.
+struct Checker<'a> {
+    project: &'a Project,
+    selection: &'a Selection,
+    state: &'a State,
+    problems: Vec<Problem>,
+    /// The checked directories in which every layer could be read, sorted by path.
+    directories: Vec<ResolvedDirectory>,
+    /// The layers that exist and could be read.
+    layers: BTreeSet<TreePath>,
+}
+
+impl Checker<'_> {
+    /// Finds the errors in each selected directory, and fills `directories` and `layers`.
+    fn check_directories(&mut self, templates: &[EnvTemplate]) -> Result<()> {
+        let mut directories = config_directories(self.project, self.selection, self.state);
+        directories.extend(templates.iter().map(|template| template.target.parent()));
+        for directory in &directories {
+            if is_selected(self.selection, directory) {
+                self.check_directory(directory)?;
+            }
+        }
+        let is_set = |name: &str| {
+            self.directories.iter().any(|directory| rules::has_value(&directory.resolved, name))
+        };
+        self.problems.retain(|problem| !rules::is_set_elsewhere(self.project, problem, &is_set));
+        Ok(())
+    }
+
+    fn check_directory(&mut self, directory: &TreePath) -> Result<()> {
+        let Self { project, selection, state, .. } = *self;
+        let scope =
+            project.scope_for_directory(selection, directory, selection.service.as_ref(), state);
+        let mut readable = Vec::new();
+        let mut has_unreadable_layer = false;
+        for file in scope.layers(&project.config, state) {
+            match state.document(&file) {
+                Ok(_) => readable.push(file),
+                Err(error) => {
+                    self.problems.push(Problem::unreadable(&file, error));
+                    has_unreadable_layer = true;
+                }
+            }
+        }
+        let resolved = project.resolve_stack(project.stack(&readable, scope.loader(), state))?;
+        let mut errors = rules::find_errors(project, selection, state, directory, &resolved)?;
+        if has_unreadable_layer {
+            // A required variable may be in the layer that cannot be read.
+            errors.retain(|error| error.rule != rules::REQUIRED);
+        } else {
+            self.directories.push(ResolvedDirectory { scope, resolved });
+        }
+        self.problems.extend(errors);
+        self.layers.extend(readable.into_iter().filter(|file| state.content(file).is_some()));
+        Ok(())
+    }
+
+    /// Reports the JSON, YAML and TOML files that cannot be read.
+    fn check_standalone_files(&mut self) {
+        for file in self.state.files.keys() {
+            if FileFormat::of(file).is_standalone_config()
+                && is_selected(self.selection, &file.parent())
+                && let Err(error) = self.state.document(file)
+            {
+                self.problems.push(Problem::unreadable(file, error));
+            }
+        }
+    }
+
+    /// Checks who can read the layers of every environment, and checks the lines of the layers of
+    /// the selected environment.
+    fn check_files(&mut self, redactor: &Redactor) -> Result<()> {
+        let Self { project, selection, state, .. } = *self;
+        for file in state.files.keys() {
+            if self.layers.contains(file)
+                || (is_layer_name(file) && is_selected(selection, &file.parent()))
+            {
+                self.problems.extend(exposure::check_exposure(project, state, file, redactor)?);
+            }
+        }
+        for file in &self.layers {
+            if FileFormat::of(file).has_envelope() {
+                self.problems.extend(exposure::check_readers(state, file)?);
+            } else {
+                let document = state.document(file)?;
+                self.problems.extend(lines::check_lines(project, selection, state, &document));
+            }
+        }
+        Ok(())
+    }
+
+    /// Adds the warnings about values, and compares the keys with the templates and the code.
+    fn check_variables(
+        &mut self,
+        templates: &[EnvTemplate],
+        redactor: &Redactor,
+        with_code: bool,
+    ) -> Result<()> {
+        let Self { project, selection, state, .. } = *self;
+        let directories = &self.directories;
+        for ResolvedDirectory { resolved, .. } in directories {
+            self.problems.extend(values::check_values(project, state, resolved, redactor));
+        }
+        // The names that have been reported as missing or as a typo. Each is reported only once.
+        let mut reported: BTreeSet<String> = self
+            .problems
+            .iter()
+            .filter(|problem| problem.rule == rules::REQUIRED)
+            .filter_map(|problem| problem.variable.clone())
+            .collect();
+        self.problems.extend(templates::compare(project, directories, templates, &mut reported));
+        if with_code {
+            self.problems.extend(code::compare(project, selection, state, directories, reported)?);
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,56 @@
+//! Reads values and file contents from stdin, with a size limit.
+
+use std::io::{self, IsTerminal, Read};
+
+use crate::error::{Error, Kind, Result};
+use crate::value::{Content, SIZE_LIMIT, Value, too_large};
+
+/// Reads the new content of a file. Fails if stdin is a terminal.
+pub fn read_content() -> Result<Content> {
+    if io::stdin().is_terminal() {
+        return Err(Error::new(Kind::Usage, "the new content must come from stdin")
+            .hint_text("pipe the content into this command, or use `git env edit`"));
+    }
+    let bytes = read_at_most(SIZE_LIMIT + 1)?;
+    if bytes.len() > SIZE_LIMIT {
+        return Err(too_large("the new content is"));
+    }
+    Ok(Content::new(bytes))
+}
+
+/// Reads text that is not a config value, such as the lines that git passes to a hook.
+pub fn read_text() -> Result<String> {
+    Ok(String::from_utf8_lossy(&read_at_most(SIZE_LIMIT)?).into_owned())
+}
+
+/// Reads the value of `key`: from a hidden prompt on a terminal, and otherwise from all of stdin.
+pub fn read_value(key: &str) -> Result<Value> {
+    let bytes = if io::stdin().is_terminal() {
+        let typed = rpassword::prompt_password(format!("{key} (hidden): ")).map_err(|cause| {
+            Error::new(Kind::Io, format!("cannot read a value for {key}: {cause}"))
+        })?;
+        typed.into_bytes()
+    } else {
+        // Two bytes for a line ending, and one more so that a value over the limit is noticed.
+        read_at_most(SIZE_LIMIT + 3)?
+    };
+    let text = str::from_utf8(&bytes)
+        .map_err(|_| Error::new(Kind::Usage, format!("the value for {key} is not UTF-8 text")))?;
+    // The program that wrote to the pipe may have added a line ending and a byte order mark.
+    let text = text.strip_suffix("\r\n").or(text.strip_suffix('\n')).unwrap_or(text);
+    let text = text.trim_start_matches('\u{feff}');
+    // If the command before the pipe failed, its empty output must not overwrite a secret.
+    if text.is_empty() {
+        return Err(Error::new(Kind::Usage, format!("no value was given for {key}")).hint_text(
+            format!("write {key}=VALUE, pipe the value in, or make it empty with {key}="),
+        ));
+    }
+    Ok(Value::new(text))
+}
+
+fn read_at_most(limit: usize) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    let result = io::stdin().take(limit as u64).read_to_end(&mut bytes);
+    result.map_err(|cause| Error::new(Kind::Io, format!("cannot read stdin: {cause}")))?;
+    Ok(bytes)
+}

@@ -1,0 +1,41 @@
+//! Reads all source files, and collects the variables that they read and the features they show.
+
+use super::features::{self, FeatureMatch};
+use super::language::Language;
+use super::reads::{self, VariableRead};
+use crate::detect::files::{ProgressCallback, ProjectFiles, is_test_or_tooling};
+use crate::fs::TreePath;
+
+/// What was found in the source code.
+#[derive(Default)]
+pub struct CodeAnalysis {
+    /// Sorted by file and line.
+    pub reads: Vec<VariableRead>,
+    /// Matches in the files nearest to the root come first. Tests and helper scripts are left out.
+    pub feature_matches: Vec<FeatureMatch>,
+}
+
+impl CodeAnalysis {
+    /// Adds what is found in the text of one file.
+    pub(super) fn add_file(&mut self, path: &TreePath, text: &str) {
+        let Some(language) = Language::from_path(path) else { return };
+        self.reads.extend(reads::find(language, path, text));
+        if !is_test_or_tooling(path) {
+            self.feature_matches.extend(features::find(language, path, text));
+        }
+    }
+}
+
+pub fn analyze(files: &ProjectFiles, report_progress: ProgressCallback) -> CodeAnalysis {
+    let is_source = |path: &TreePath| Language::from_path(path).is_some();
+    let mut code = CodeAnalysis::default();
+    for part in files.analyze_in_parallel(is_source, report_progress, CodeAnalysis::add_file) {
+        code.reads.extend(part.reads);
+        code.feature_matches.extend(part.feature_matches);
+    }
+    code.reads.sort_by(|a, b| (&a.file, a.line).cmp(&(&b.file, b.line)));
+    code.feature_matches.sort_by_cached_key(|matched| {
+        (matched.file.as_str().matches('/').count(), matched.file.clone(), matched.line)
+    });
+    code
+}

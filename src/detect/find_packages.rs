@@ -1,0 +1,137 @@
+//! Finds the packages of a work tree, and assigns each source file to its package.
+
+use std::collections::BTreeMap;
+
+use super::code::{CodeAnalysis, Feature};
+use super::compose::Container;
+use super::context::PackageContext;
+use super::describe::{PackageMarker, describe_package};
+use super::files::{ProjectFiles, is_test_or_tooling};
+use super::languages::Ecosystem;
+use super::package::Package;
+use super::pattern::Pattern;
+use crate::fs::TreePath;
+
+/// Returns the packages in the order of their directories, so the root comes first.
+pub fn find_packages(
+    files: &ProjectFiles,
+    code: &CodeAnalysis,
+    containers: &[Container],
+) -> Vec<Package> {
+    let markers = find_markers(files, code);
+    let empty_context = |dir: &TreePath| PackageContext {
+        files,
+        dir: dir.clone(),
+        reads: Vec::new(),
+        feature_matches: Vec::new(),
+    };
+    let mut contexts: BTreeMap<_, _> = markers
+        .keys()
+        .chain([&TreePath::default()])
+        .map(|dir| (dir.clone(), empty_context(dir)))
+        .collect();
+    let package_dir_of = |file: &TreePath| {
+        file.parent()
+            .ancestors()
+            .into_iter()
+            .rfind(|dir| markers.contains_key(dir))
+            .unwrap_or_default()
+    };
+    for read in code.reads.iter().filter(|read| !is_test_or_tooling(&read.file)) {
+        contexts.entry(package_dir_of(&read.file)).and_modify(|context| context.reads.push(read));
+    }
+    for matched in &code.feature_matches {
+        contexts
+            .entry(package_dir_of(&matched.file))
+            .and_modify(|context| context.feature_matches.push(matched));
+    }
+    let described = contexts
+        .values()
+        .map(|context| describe_package(context, markers.get(&context.dir).copied(), containers));
+    let mut packages: Vec<_> =
+        described.filter(|package| package.language.is_some() || package.start.is_some()).collect();
+    // Do not start the root of a monorepo: its script runs the members, so each would start twice.
+    if let [root, members @ ..] = &mut packages[..]
+        && (root.has_members || root.language.is_none())
+        && members.iter().any(|member| member.start.is_some() && root.dir.contains(&member.dir))
+    {
+        root.has_members = !has_own_server(root, &contexts[&root.dir]);
+        if root.has_members {
+            root.start = None;
+            root.port = None;
+            root.health_path = None;
+            root.kind = None;
+        }
+    }
+    packages
+}
+
+/// Finds the directories that are packages, and the file that shows it for each directory.
+fn find_markers<'a>(
+    files: &'a ProjectFiles,
+    code: &'a CodeAnalysis,
+) -> BTreeMap<TreePath, PackageMarker<'a>> {
+    let mut markers = BTreeMap::new();
+    for file in &files.paths {
+        let Some(ecosystem) = Ecosystem::from_manifest_name(file.file_name()) else { continue };
+        if is_test_or_tooling(file)
+            || file.as_str().starts_with('.')
+            || lists_only_tools(files, code, ecosystem, file)
+        {
+            continue;
+        }
+        let marker = PackageMarker { ecosystem, file };
+        let preferred = markers.entry(file.parent()).or_insert(marker);
+        *preferred = marker.min(*preferred);
+    }
+    if markers.is_empty() {
+        // A project of one or two scripts may have no manifest.
+        let mut programs = code.feature_matches.iter().filter(|matched| {
+            matched.feature.is_server() || matched.feature == Feature::EntryPoint
+        });
+        let script = programs.find_map(|matched| {
+            Some(PackageMarker {
+                ecosystem: Ecosystem::from_source_file(&matched.file)?,
+                file: &matched.file,
+            })
+        });
+        if let Some(marker) = script {
+            markers.insert(TreePath::default(), marker);
+        }
+    }
+    markers
+}
+
+/// Whether a Python manifest beside a `package.json` only lists tools, such as pre-commit.
+fn lists_only_tools(
+    files: &ProjectFiles,
+    code: &CodeAnalysis,
+    ecosystem: Ecosystem,
+    manifest: &TreePath,
+) -> bool {
+    let dir = manifest.parent();
+    let has_server_in = |language| {
+        code.feature_matches.iter().any(|matched| {
+            matched.feature.is_server()
+                && dir.contains(&matched.file)
+                && matched.file.file_name().ends_with(".py") == (language == Ecosystem::Python)
+        })
+    };
+    ecosystem == Ecosystem::Python
+        && files.find(&dir, &["package.json"]).is_some()
+        && files.find(&dir, &["manage.py"]).is_none()
+        && !has_server_in(Ecosystem::Python)
+        && (has_server_in(Ecosystem::JavaScript)
+            || !files.below(&dir).any(|file| file.file_name().ends_with(".py")))
+}
+
+/// Whether the root of a monorepo has its own server, and a script that starts only that server.
+fn has_own_server(root: &Package, context: &PackageContext) -> bool {
+    static RUNS_OTHERS: Pattern = Pattern::new(
+        r"concurrently|turbo|lerna|\bnx |npm-run-all|run-[ps] |workspace| -(?:w|r|F|-filter|-prefix|-cwd)\b|\bcd ",
+    );
+    let script = root.start.as_ref().and_then(|start| root.scripts.get(&start.value));
+    context.feature_matches.iter().any(|matched| matched.feature.is_server())
+        && root.start.is_some()
+        && !script.is_some_and(|script| RUNS_OTHERS.is_match(script))
+}

@@ -1,0 +1,46 @@
+//! Finds the URL path of a package's health check.
+
+use super::code::Feature;
+use super::context::PackageContext;
+use super::fact::Fact;
+use super::files::is_test_or_tooling;
+use crate::fs::TreePath;
+
+/// A path that contains "health" is preferred over paths such as `/ping`.
+pub fn health_path(context: &PackageContext) -> Option<Fact> {
+    // If routers are mounted under prefixes, the path of a route on a router is incomplete. Only
+    // routes that are declared on the app itself can then be used.
+    let has_prefixes =
+        context.feature_matches.iter().any(|matched| matched.feature == Feature::RoutePrefix);
+    let routes = context.feature_matches.iter().filter_map(|matched| match &matched.feature {
+        Feature::HealthRoute { path, is_on_app } if *is_on_app || !has_prefixes => {
+            Some(matched.fact::<String>(path))
+        }
+        _ => None,
+    });
+    let file_routes =
+        context.files.below(&context.dir).filter_map(|file| route_of_file(&context.dir, file));
+    routes.chain(file_routes).min_by_key(|path| !path.value.contains("health"))
+}
+
+/// The health route that `file` defines. Next.js, Nuxt and SvelteKit name a route after its file.
+fn route_of_file(package_dir: &TreePath, file: &TreePath) -> Option<Fact> {
+    if !file.as_str().contains("health") || is_test_or_tooling(file) {
+        return None;
+    }
+    let relative = file.as_str()[package_dir.as_str().len()..]
+        .trim_start_matches('/')
+        .trim_start_matches("src/");
+    let (first_directory, rest) = relative.split_once('/')?;
+    let without_extension = rest.split('.').next()?;
+    let route = match first_directory {
+        "app" => without_extension.strip_suffix("/route")?,
+        "routes" => without_extension.strip_suffix("/+server")?,
+        "pages" if without_extension.starts_with("api/") => without_extension,
+        _ => return None,
+    };
+    if !route.rsplit('/').next()?.starts_with("health") {
+        return None;
+    }
+    Some(Fact::new(format!("/{route}"), file))
+}

@@ -1,0 +1,50 @@
+//! Runs all the detection steps, and collects their results.
+
+use super::backends::Backend;
+use super::code::{self, VariableRead};
+use super::compose::{self, Container};
+use super::files::ProjectFiles;
+use super::find_packages::find_packages;
+use super::package::Package;
+use super::templates::{EnvTemplate, load_templates};
+use super::variables::{self, Variable};
+use crate::error::Result;
+use crate::project::{Progress, Project};
+
+/// Everything that detection found in a work tree.
+pub struct DetectedProject {
+    /// If the root of the work tree is a package, it comes first.
+    pub packages: Vec<Package>,
+    pub containers: Vec<Container>,
+    pub templates: Vec<EnvTemplate>,
+    pub variables: Vec<Variable>,
+}
+
+/// Detects the packages, containers, templates and variables of the project.
+pub fn project(project: &Project, progress: &mut dyn Progress) -> Result<DetectedProject> {
+    let files = ProjectFiles::list(project)?;
+    let report_progress = &mut |done, total| progress.count("reading the code", done, total);
+    let code = code::analyze(&files, report_progress);
+    let containers = compose::containers(&files);
+    let templates = load_templates(project, &project.repo().env_files()?);
+    let packages = find_packages(&files, &code, &containers);
+    let variables =
+        variables::collect_variables(project, &code.reads, &containers, &templates, &packages);
+    Ok(DetectedProject { packages, containers, templates, variables })
+}
+
+/// Finds every place where the source code reads an environment variable.
+pub fn variable_reads(files: &ProjectFiles) -> Vec<VariableRead> {
+    code::analyze(files, &mut |_, _| {}).reads
+}
+
+impl DetectedProject {
+    /// The name of the variable that holds the address of `backend`, and whether the project has
+    /// that variable. If the project has none of the usual names, this gives the most common name.
+    pub fn address_variable(&self, backend: Backend) -> (&'static str, bool) {
+        let names = backend.info().variables;
+        let known =
+            names.iter().find(|name| self.variables.iter().any(|variable| variable.name == **name));
+        (known.unwrap_or(&names[0]), known.is_some())
+    }
+}

@@ -1,0 +1,45 @@
+//! The hints of `check`.
+
+/// How to fix a `Problem`. Each `path` is relative to the current directory.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum CheckHint {
+    AddKeysFromTemplate,
+    AddKeysToTemplate,
+    AddToGitignore,
+    /// Git ignores an encrypted file that is meant to be committed.
+    CommitIgnoredFile {
+        path: String,
+    },
+    EncryptWithTool {
+        tool: String,
+    },
+    /// A secret has a prefix that makes a bundler publish it.
+    RemoveBrowserPrefix,
+    RemoveOrAddReader,
+    RestrictPermissions {
+        path: String,
+    },
+    /// Set the variable again, so that git env quotes it for the loaders.
+    RewriteValue {
+        name: String,
+    },
+    /// `description` is the text from the variable's rule in the settings.
+    SetRequiredVariable {
+        name: String,
+        description: Option<String>,
+    },
+    /// A required variable is not set, and the variable `similar` is set.
+    SimilarVariableIsSet {
+        name: String,
+        similar: String,
+    },
+    StartWithGitEnv,
+    UntrackFile {
+        path: String,
+    },
+    /// `description` is the text from the variable's rule in the settings.
+    VariableDescription {
+        name: String,
+        description: String,
+    },
+}

@@ -1,0 +1,126 @@
+//! The notes and hints of `edit`.
+
+/// A key, and the file or other source that defines it.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct KeyAndPlace {
+    pub key: String,
+    pub place: String,
+}
+
+/// The type of a value in a JSON, YAML or TOML file.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct ValueType {
+    /// For example, "a number".
+    pub description: &'static str,
+    pub is_string: bool,
+}
+
+/// In these notes, `source` is the place that provides the final value of `key`. `problems` lists
+/// failed validation rules, and `commit_risk` is what git does with a file, such as "tracks".
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum EditNote {
+    // The stage.
+    NothingStaged,
+    StillStaged { keys: Vec<String> },
+    ApplyWillRefuse { problems: String },
+    ReplacesStagedChanges { keys: Vec<String> },
+    RemovalStillStaged { key: String, file: String },
+
+    // Switching the environment.
+    EnvironmentValuesOverridden { environment: String, overrides: Vec<KeyAndPlace> },
+    OtherEnvironmentSelected,
+
+    // The file that a key is written to.
+    SecretRedirected { key: String, commit_risk: &'static str, file: String, local_file: String },
+    KeyAlsoInSubdirectory { key: String, files: Vec<String> },
+    FileIsShared { file: String, readers: Vec<String> },
+    FileNotSpecificToService { file: String },
+    FileNotRead { app: String, file: String },
+
+    // Effects that the user may not expect.
+    OldValueHasCopies { key: String, copies: Vec<KeyAndPlace> },
+    ChangedThroughAnchor { keys: Vec<String> },
+    StillSetThroughAnchor { key: String },
+    StillSet { key: String, source: String },
+    UndefinedReferences { key: String, names: Vec<String> },
+    ServiceUsesOtherFile { service: String, key: String, source: String },
+    OverriddenTemporarily { key: String, file: String },
+    OverriddenByShell { key: String, file: String },
+    OverriddenByLayer { key: String, file: String, source: String },
+    PossibleTypo { key: String, file: String, similar_key: String },
+
+    // Types and quoting.
+    TypeChosen { key: String, new: ValueType },
+    TypeChanged { key: String, old: ValueType, new: ValueType },
+    TrailingZeroIgnored { key: String },
+    DotenvDoesNotExpand { key: String },
+    MisreadByLoaders { key: String, loaders: Vec<String> },
+    MisreadByNewerDotenvExpand { key: String },
+}
+
+/// In these hints, `quoted_name` is the key or file that identifies a staged edit. It is already
+/// quoted for a shell.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum EditHint {
+    // The stage.
+    ShowStagedChanges,
+    ApplyOrResetFirst {
+        quoted_name: String,
+    },
+    ResetAndStageAgain {
+        quoted_name: String,
+    },
+    KeepHandEditOrSetAgain {
+        key: String,
+        quoted_name: String,
+    },
+    KeepHandEditOrWriteAgain {
+        quoted_name: String,
+    },
+    ResetDependentChanges,
+    ResetRemoval {
+        quoted_name: String,
+    },
+
+    // The file that a key is written to.
+    CreateEnvironment {
+        name: String,
+    },
+    NameFile,
+    NameFileOrListLayers {
+        file: String,
+    },
+    CopyBaseFileFirst {
+        file: String,
+    },
+    KeyIsInOtherFiles {
+        files: Vec<String>,
+    },
+    ChangeKeyInSubdirectory {
+        directory: String,
+        service: Option<String>,
+    },
+    SetEverywhere {
+        undo_first: bool,
+    },
+
+    // Keys and values.
+    VariableNameSyntax,
+    SetIntendedValue {
+        key: String,
+    },
+    OmitTemporaryFlag,
+    KeepReferenceInFile,
+    OmitTypeFlag,
+    SetInnerKeyOrType,
+    EncodeValueOrUseFile,
+    DeclareLoader,
+
+    // Editing a whole file.
+    UseEditor,
+    /// The file has a syntax error, so its secrets cannot be masked.
+    EditWithReveal {
+        file: String,
+    },
+    AvoidAmbiguousMask,
+}

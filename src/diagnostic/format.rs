@@ -1,0 +1,47 @@
+//! The hints of `format`.
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum FormatHint {
+    /// A value for a single key contains the mask of a secret.
+    MaskNeedsWholeFile,
+    /// The name of a file selects no syntax.
+    SupportedFileNames,
+    /// An encrypted file contains conflict markers.
+    ResolveMergeConflict,
+    /// An encrypted file has a line that is not encrypted.
+    ReplaceUnencryptedLine,
+    /// An encrypted file has two lines for the same key.
+    DeleteDuplicateLine,
+    /// An encrypted file is damaged.
+    RestoreDamagedFileWithGit,
+    /// An encrypted file has a newer format than this version can read.
+    Upgrade,
+    /// A change cannot be undone, because it conflicts with later edits.
+    ListBackups,
+    /// A file is not text in any supported encoding.
+    SaveAsUtf8OrRestore,
+    /// The encoding of a file cannot store a character of the new value.
+    SaveAsUtf8,
+    /// A value cannot be written to a dotenv file safely.
+    EditByHand,
+    /// A quoted value has no closing quote.
+    CloseQuoteOrRestore,
+    /// A TOML table in a list cannot be replaced as a whole.
+    SetTableKeysSeparately,
+    /// A key does not identify one of the documents in a YAML file.
+    StartKeyWithDocumentIndex,
+    /// The syntax of a file has no null value.
+    UnsetInsteadOfNull,
+    /// A key is not a valid path.
+    KeyPathSyntax,
+    /// The value comes from the YAML anchor on `line`.
+    EditAnchor { line: usize },
+    /// The change cannot be made by key.
+    EditWholeFile { path: String },
+    /// dotenvx has encrypted the file.
+    UseDotenvx { path: String },
+    /// sops has encrypted the file.
+    UseSops { path: String },
+    /// git-crypt has encrypted the file.
+    UnlockGitCrypt,
+}

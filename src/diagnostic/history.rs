@@ -1,0 +1,77 @@
+//! The notes and hints of `history`.
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum HistoryNote {
+    /// A file could not be read for a snapshot. `cause` is the message of the error.
+    SnapshotSkipsFile { cause: String },
+    /// A snapshot was created, but there is no config file.
+    SnapshotIsEmpty,
+    /// An older snapshot has the same name as the new snapshot.
+    SnapshotNameReused,
+    /// A restore skipped a file that has a newer commit than the snapshot.
+    RestoreSkipsCommittedFile { file: String },
+    /// Only the values of an encrypted file were restored.
+    RestoreKeepsReaders { file: String },
+    /// A deleted symlink is created again.
+    RestoredAsSymlink { file: String, target: String },
+    /// A deleted symlink cannot be created again.
+    SymlinkRestoredAsFile { file: String, target: String },
+    /// The target of a restored symlink is outside the work tree, and has newer content.
+    OutsideTargetNotRestored { target: String },
+    /// The change to undo was a change of readers or keys.
+    UndoSkipsAccessChange,
+    /// Undoing the change makes no difference to the files.
+    AlreadyUndone,
+    /// The next commit would contain the change that was undone.
+    UndoneChangeStillInIndex { file: String },
+    /// The change restored a symlink, and the file was edited later.
+    UndoSkipsEditedSymlink { file: String },
+    /// The file was edited later, and a recorded version of it cannot be parsed.
+    UndoSkipsUnparsableFile { file: String },
+    /// The file was edited later, and its format has no keys that git env can read.
+    UndoSkipsUnsupportedFile { file: String },
+    /// These keys were changed again later, and keep their values.
+    UndoSkipsEditedKeys { file: String, keys: Vec<String> },
+    /// A key that is local to each work tree is not copied to another work tree.
+    ReplaySkipsLocalKey { key: String },
+    /// The change set temporary overrides or switched the environment.
+    ReplaySkipsOverrides { change_id: String },
+    /// The change to this file cannot be expressed as changes to values.
+    ReplaySkipsFile { file: String, change_id: String },
+    /// The key is in an encrypted file that is meant to be committed.
+    PurgeSkipsEncryptedFile { file: String },
+    /// The file was deleted, so its last stored value counts as a current value.
+    PurgeKeepsLastCopy { file: String, key: String },
+    /// This many snapshots and change records could not be opened.
+    PurgeSkipsUnreadable { count: usize },
+    /// Config files in the work tree still contain an old value of the key.
+    OldValueStillInFiles { key: String, files: Vec<String> },
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum HistoryHint {
+    /// This work tree has no matching snapshot, but other snapshots exist.
+    ListAllSnapshots,
+    /// The snapshot has only these files.
+    FilesInSnapshot { files: Vec<String> },
+    /// A restore would overwrite a file that cannot be backed up.
+    MoveUnreadableFile,
+    /// No single backup matches the request.
+    ListBackups,
+    /// A second restore writes through the symlink that the first restore created.
+    RestoreAgainToOverwriteTarget,
+    /// The record that an undo requires has expired.
+    LookInSnapshotsAndBackups,
+    /// There is no change to undo, but the user may have edited a file by hand.
+    RestoreSnapshotForHandEdit,
+    /// An undo requires a file that was deleted.
+    RestoreDeletedFile,
+    /// The id or correlation id does not identify a change.
+    ListChangeIds,
+    /// A replay was started without a range or a correlation id.
+    NameChangesToReplay,
+    /// The range is empty, maybe because its ends are in the wrong order.
+    RangeOrder,
+    /// The key has no old value to purge.
+    SetNewValueBeforePurge { key: String },
+}

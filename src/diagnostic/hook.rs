@@ -1,0 +1,37 @@
+//! The notes and hints of `hook`.
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum HookNote {
+    /// The user had added lines to our script at `path`, so it was renamed instead of deleted.
+    EditedHookKept { path: String, kept_as: String },
+    /// An older `pre-push` script of ours, which did not run Git LFS, was replaced.
+    PrePushUpdatedForLfs,
+    /// After `hook uninstall`, a script that the user wrote still calls the scan.
+    UserHookStillScans { path: String },
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum HookHint {
+    /// git env cannot install `hook`, which must call git env with these `arguments`.
+    AddCallByHand {
+        hook: String,
+        arguments: &'static str,
+    },
+    /// The `pre-push` hook does not run Git LFS, and could not be updated automatically.
+    AddLfsToPrePush,
+    /// The user must add the path `entry` to the `extends` list of lefthook's local settings.
+    AddToExtends {
+        entry: String,
+    },
+    /// Hook scripts in this `directory` of the work tree were changed.
+    CommitHooks {
+        directory: String,
+    },
+    /// Both `HOOK` and `HOOK.before-git-env` are scripts of the user's.
+    MergeOrRemoveHooks,
+    /// The push was stopped, but the `pre-push` hook has been repaired.
+    PushAgain,
+    SaveAsUtf8,
+    /// Earlier pushes may not have uploaded their Git LFS objects.
+    UploadMissedLfsObjects,
+}

@@ -1,0 +1,50 @@
+//! What an operation has to tell the user besides its result, as data.
+//!
+//! A note is something that the user should know. A hint is something that the user can do next. Both are
+//! enums of facts, with a file for each module that reports them. `wording` puts them into words.
+//!
+//! Like an error message, they hold names and positions, and never text from a config file.
+
+mod agent;
+mod all;
+mod check;
+mod collector;
+mod config;
+mod edit;
+mod format;
+mod history;
+mod hook;
+mod hub;
+mod platform;
+mod project;
+mod query;
+mod run;
+mod scan;
+mod service;
+mod setup;
+mod store;
+mod team;
+mod template;
+mod transaction;
+
+pub use agent::AgentHint;
+pub use all::{Hint, Note};
+pub use check::CheckHint;
+pub use collector::{Diagnostics, Notes};
+pub use config::{ConfigHint, ConfigNote};
+pub use edit::{EditHint, EditNote, KeyAndPlace, ValueType};
+pub use format::FormatHint;
+pub use history::{HistoryHint, HistoryNote};
+pub use hook::{HookHint, HookNote};
+pub use hub::{HubHint, HubNote};
+pub use platform::PlatformHint;
+pub use project::{ProjectHint, ProjectNote};
+pub use query::{QueryHint, QueryNote};
+pub use run::{RunHint, RunNote};
+pub use scan::{ScanHint, ScanNote};
+pub use service::{ServiceHint, ServiceNote};
+pub use setup::{SetupHint, SetupNote};
+pub use store::{StoreHint, StoreNote};
+pub use team::{TeamHint, TeamNote};
+pub use template::{TemplateHint, TemplateNote};
+pub use transaction::{TransactionHint, TransactionNote};

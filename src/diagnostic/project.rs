@@ -1,0 +1,97 @@
+//! The notes and hints of `source`, `resolve` and `project`.
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum ProjectNote {
+    /// The app's loader would not find `file`, because it is in another directory.
+    AppDoesNotFindFile {
+        loader: &'static str,
+        file: String,
+    },
+    /// The selected environment has no file, and another environment has a similar name.
+    EnvironmentMayBeTypo {
+        environment: String,
+        similar: String,
+    },
+    /// An encrypted file lists a reader whose entry is not valid. `cause` comes from the store.
+    InvalidReader {
+        file: String,
+        line: usize,
+        cause: String,
+    },
+    /// The selected directory has no layer, but its subdirectories have `files`.
+    LayersOnlyInSubdirectories {
+        files: Vec<String>,
+        /// The directory of the first file, relative to the current directory.
+        directory: String,
+        /// The service that runs in that directory.
+        service: Option<String>,
+    },
+    /// The loader reads only a part of the value, because of a `#` or a `$`.
+    LoaderCutsValue {
+        loader: &'static str,
+        file: String,
+        line: usize,
+        key: String,
+    },
+    LoaderIgnoresFile {
+        loader: &'static str,
+        file: String,
+    },
+    LoaderRejectsEntry {
+        loader: &'static str,
+        file: String,
+        line: usize,
+        key: String,
+    },
+    LoaderSkipsEntry {
+        loader: &'static str,
+        file: String,
+        line: usize,
+        key: String,
+    },
+    /// The scanner cannot decrypt a changed file without asking the keychain.
+    NewSecretsNotScanned {
+        file: String,
+    },
+    /// The file is encrypted with a key that a removed reader still has.
+    RetiredKey {
+        file: String,
+    },
+    /// The file has the name of an encrypted layer, but not its format.
+    SkippedForeignEncryptedFile {
+        file: String,
+    },
+    /// `file_type` is what was found instead of a regular file, such as "a directory".
+    SkippedSpecialFile {
+        file: String,
+        file_type: &'static str,
+    },
+    StagedChangesNotApplied {
+        keys: Vec<String>,
+    },
+    /// Lines that are neither an assignment nor a comment.
+    UnparsedLines {
+        file: String,
+        lines: Vec<usize>,
+        /// The app's loader, if it may reject the whole file because of these lines.
+        strict_loader: Option<&'static str>,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum ProjectHint {
+    /// Let `$file:` references in tracked files read `path`, which is outside the work tree.
+    AllowOutsideFile {
+        path: String,
+    },
+    AllowReadOnly,
+    EnvironmentNameRules,
+    /// Refer to a value of an encrypted layer by its name, instead of with `$file:`.
+    ReferToEncryptedValueByName,
+    ReviewReplacedKey,
+    ReviewUnknownEncryptedFile,
+    RunCheckForCause,
+    SetMissingVariable {
+        name: String,
+    },
+}

@@ -1,0 +1,46 @@
+//! The notes and hints of `query`.
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum QueryNote {
+    /// The old and new values of some log entries are lost. `cause` is an error message.
+    ChangeRecordUnreadable {
+        cause: String,
+    },
+    /// `cause` is the message of the error that stopped the check.
+    CheckFailed {
+        cause: String,
+    },
+    /// The app's loader prefers the shell's value of `key` to the value in the files.
+    LoaderPrefersShellValue {
+        key: String,
+        loader: &'static str,
+    },
+    StagedChangeNotShown {
+        file: String,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum QueryHint {
+    /// The key is set only in `files`, which are in subdirectories. `directory` is the directory of
+    /// the first file, relative to the current directory, and `service` runs in that directory.
+    KeyInSubdirectory {
+        files: Vec<String>,
+        directory: String,
+        service: Option<String>,
+    },
+    ListOtherWorktreeSnapshots {
+        count: usize,
+    },
+    /// Repeat the same command, and reveal the secret.
+    RepeatWithReveal,
+    RestoreDeletedFile {
+        file: String,
+    },
+    RevealFileWithSyntaxError,
+    RevealVariable {
+        key: String,
+    },
+    /// This work tree does not have the ignored config files of the main work tree.
+    SyncMissingFiles,
+}

@@ -1,0 +1,44 @@
+//! The notes and hints of `run`.
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum RunNote {
+    /// A new output file was added to `.git/info/exclude`.
+    ExcludedNewFile {
+        file: String,
+    },
+    /// The shell has other values for these variables than the files have.
+    FilesOverrideShell {
+        names: Vec<String>,
+    },
+    /// These variables cannot be exported in the shell format.
+    InvalidShellNames {
+        names: Vec<String>,
+    },
+    /// No file is named after the environment.
+    NoEnvironmentFile {
+        environment: String,
+    },
+    /// The output file existed. Its old content is in a backup.
+    ReplacedFile {
+        file: String,
+    },
+    SecretsNotExported {
+        names: Vec<String>,
+    },
+    SecretsNotPassed {
+        names: Vec<String>,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum RunHint {
+    ChooseAnotherFile,
+    /// The output file is a config file of the project.
+    ChooseAnotherFileOrUseWrite,
+    /// The output path is not a regular file.
+    ChooseRegularFileOrPipe,
+    ConfirmReplace,
+    DeclareProfile,
+    IgnoreFileOrAllowTracked,
+    RevealOrOmitSecrets,
+}

@@ -1,0 +1,16 @@
+//! The notes and hints of `scan`.
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum ScanNote {
+    /// A config file could not be loaded, so the scan does not know its current secrets. `cause` is
+    /// the error's message.
+    ConfigFileUnreadable { cause: String },
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum ScanHint {
+    /// A blob is missing, because the clone is partial or damaged.
+    FetchMissingBlob,
+    /// The user gave a fingerprint that no finding has.
+    ListFingerprints,
+}

@@ -1,0 +1,112 @@
+//! The notes and hints of `service`. Each `service` field is the name of a service.
+
+use std::time::Duration;
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum ServiceNote {
+    /// All services that `service start --attach` was showing have ended.
+    AllEnded,
+    /// `--attach` cannot show the output of a service that was started by hand.
+    CannotAttach {
+        service: String,
+    },
+    /// The new values of a running service cannot be resolved. `cause` is the error's message.
+    CannotResolveValues {
+        service: String,
+        cause: String,
+    },
+    /// These processes left the service's process tree, so stopping the service did not end them.
+    DetachedProcesses {
+        service: String,
+        pids: Vec<i32>,
+    },
+    /// A restart replaces the values that the service inherited from its shell.
+    InheritedValuesReplaced {
+        service: String,
+        variables: Vec<String>,
+    },
+    /// The service did not exit within `timeout` after SIGTERM.
+    Killed {
+        service: String,
+        timeout: Duration,
+    },
+    NoLongerDeclared {
+        service: String,
+    },
+    NoneStale,
+    /// The service was skipped after another service failed, or after Ctrl-C.
+    NotStarted {
+        service: String,
+    },
+    /// The service was started by hand, so its output is not in git env's log.
+    OutputNotCaptured {
+        service: String,
+    },
+    PortUsedByOtherProcess {
+        service: String,
+        port: u16,
+        pid: i32,
+    },
+    /// The service is ready, but no longer listens on these ports.
+    PortsLost {
+        service: String,
+        ports: Vec<u16>,
+    },
+    ProposedFileOutsideWorkTree {
+        service: String,
+    },
+    /// A field in the service's description of itself has a value that cannot be used.
+    ProposedSettingInvalid {
+        service: String,
+        field: &'static str,
+    },
+    RunsInBackground {
+        service: String,
+        log_path: String,
+    },
+    /// A stop or restart of all services skips a service that was started by hand.
+    SkippedUnlessNamed {
+        service: String,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum ServiceHint {
+    AvailableServices {
+        names: Vec<String>,
+    },
+    /// Restarting a service that was started by hand requires consent.
+    ConfirmRestart {
+        service: String,
+    },
+    /// Stopping a service that was started by hand requires consent.
+    ConfirmStop {
+        service: String,
+    },
+    DeclareManually,
+    DeclareService,
+    DeclareWithoutSecret,
+    /// A rollback could not start these services again.
+    DownAfterRollback {
+        names: Vec<String>,
+    },
+    FollowOrStop {
+        service: String,
+    },
+    FreePortAndStart {
+        service: String,
+    },
+    ListServices,
+    NameOrAddRunning {
+        service: String,
+    },
+    /// git env cannot restart the service. `can_add` says whether `service add` would help.
+    RestartOrDeclare {
+        service: String,
+        can_add: bool,
+    },
+    StartExited {
+        service: String,
+    },
+    ValidNames,
+}

@@ -1,0 +1,22 @@
+//! The notes and hints of `setup`.
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum SetupNote {
+    /// `init` could not load the contract. `cause` is the error message, which names the file.
+    ContractUnreadable { cause: String },
+    /// The settings that the contract describes are not valid. `cause` is the error message.
+    ContractHasInvalidSettings { contract: String, cause: String },
+    /// The contract sets `variable` to a secret, which was replaced by a reference.
+    ContractSecretNotCopied { contract: String, variable: String },
+    /// A service from the contract was skipped, because one of its commands contains a secret.
+    ContractCommandHasSecret { contract: String, service: String },
+    /// The file at `source` shows that the project needs a database or broker that nothing starts.
+    DependencyNotInCompose { source: String, dependency: String },
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum SetupHint {
+    FixOrDeleteContract,
+    /// A script that git env did not write is replaced only with the user's consent.
+    ConfirmReplacingScript,
+}

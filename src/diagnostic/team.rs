@@ -1,0 +1,38 @@
+//! The notes and hints of `team`.
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum TeamNote {
+    // Readers and keys.
+    KeyFingerprint { name: String, fingerprint: String },
+    SkippedWithoutAccess { file: String },
+    SkippedReadOnly { file: String },
+
+    // Encrypting and decrypting values.
+    NoSecretsFound { file: String },
+    SkippedDifferingValues { keys: Vec<String> },
+    MoveChangesValues { environment: String, keys: Vec<String> },
+    LoadersCannotDecrypt,
+    ValuesInGitHistory { file: String },
+    CopyIsNotUpdated,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum TeamHint {
+    // Readers and keys.
+    ApplyStagedFile,
+    CreateEncryptedFile,
+    GivePublicKey,
+    RemoveReaderFirst { name: String },
+    CurrentReaders { names: Vec<String> },
+    AddReaderOrDecrypt,
+    AskTeammateToRemoveYou,
+    ConfirmTrust { readers: Vec<String> },
+
+    // Encrypting and decrypting values.
+    OnlyLayersCanBeEncrypted,
+    NameFileOrEnvironment,
+    EncryptKeyByName,
+    AddToLayers { file: String },
+    DecryptOtherKeys,
+    IgnoreFileOrAllowTracked { file: String },
+}

@@ -1,0 +1,34 @@
+//! Changes to values and files: `set`, `unset`, `write`, `edit` and `use`, and the stage that holds
+//! changes until `apply`.
+
+mod apply;
+mod conflicts;
+mod copies;
+mod copy_value;
+mod draft;
+mod new_content;
+mod propose;
+mod reset;
+mod set;
+mod stage;
+mod submit;
+mod switch;
+mod target;
+mod temporary;
+mod unmask;
+mod value_formatter;
+mod warnings;
+mod write;
+
+pub use apply::apply;
+pub use copy_value::copy_value;
+pub use draft::Draft;
+pub use propose::{Proposal, Timing, propose};
+pub use reset::{ResetOutcome, reset};
+pub use set::{SetRequest, check_assignments, keep_last_by_key, set};
+pub use stage::{files_changed_by, key_edit, staged_state, whole_file_edit};
+pub use submit::submit;
+pub use switch::{Environments, list_environments, use_environment};
+pub use temporary::{reset_temporary, set_temporary};
+pub use value_formatter::{EditBuilder, ValueFormatter};
+pub use write::write;

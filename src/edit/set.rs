@@ -1,0 +1,370 @@
+//! `set` and `unset`: turns a request into edits, and stages or applies them.
+
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::rc::Rc;
+
+use super::copies::{CopyFinder, ValueChange, ValueCopy};
+use super::propose::Timing;
+use super::submit::submit;
+use super::target::TargetFiles;
+use super::value_formatter::EditBuilder;
+use crate::diagnostic::{EditHint, EditNote, KeyAndPlace};
+use crate::error::{Error, Kind, Result};
+use crate::format::{Document, EditOp, FileFormat, is_pasted_token};
+use crate::fs::TreePath;
+use crate::project::{Project, Selection};
+use crate::secret::Redactor;
+use crate::service;
+use crate::store::{Operation, StagedEdit, State};
+use crate::transaction::{Observer, Options, Outcome, reason_to_redirect_secret};
+use crate::value::Value;
+
+/// The arguments of `set` or `unset`.
+#[derive(Debug, Default)]
+pub struct SetRequest {
+    /// Each key, with the operation that sets or removes it.
+    pub assignments: Vec<(String, EditOp)>,
+    /// The file to change. By default, a layer is chosen for each key.
+    pub file: Option<TreePath>,
+    /// Also change the other files that hold the old value, or for `unset`, the key.
+    pub everywhere: bool,
+    pub timing: Timing,
+    /// The name of the change in the audit log. The default is `set` or `unset`.
+    pub operation: Option<Operation>,
+}
+
+/// Checks that each key is a valid variable name, and that its value can be stored.
+pub fn check_assignments(assignments: &[(String, EditOp)]) -> Result<()> {
+    for (index, (key, op)) in assignments.iter().enumerate() {
+        // The user may have pasted a secret in place of the name, so the error does not print it.
+        let is_token = matches!(op, EditOp::Literal(rest) if is_pasted_token(key, rest.expose()));
+        if is_token || Redactor::by_shape().name(&Value::new(key)).as_str() != key {
+            let message =
+                format!("argument {} does not start with the name of a variable", index + 1);
+            return Err(Error::new(Kind::Usage, message).hint(EditHint::VariableNameSyntax));
+        }
+        op.check(key)?;
+    }
+    Ok(())
+}
+
+/// Sets or removes the keys of `request`.
+pub fn set(
+    project: &Project,
+    selection: &Selection,
+    request: &SetRequest,
+    options: &Options,
+    observer: &mut dyn Observer,
+) -> Result<Outcome> {
+    // The keys of a JSON, YAML or TOML file are paths, which `SetPlanner::key_path` checks.
+    if !request.file.as_ref().is_some_and(|file| FileFormat::of(file).is_standalone_config()) {
+        check_assignments(&request.assignments)?;
+    }
+    let only_unsets = request.assignments.iter().all(|(_, op)| *op == EditOp::Unset);
+    let default_operation = if only_unsets { Operation::Unset } else { Operation::Set };
+    let mode = (request.operation.unwrap_or(default_operation), request.timing);
+    let plan_edits = |on_disk: &State, pending: &State| {
+        SetPlanner::new(project, selection, request, options, on_disk, pending)?.plan()
+    };
+    submit(project, selection, mode, request.file.as_slice(), options, observer, plan_edits)
+}
+
+/// Collects the edits for one request.
+struct SetPlanner<'a> {
+    project: &'a Project,
+    selection: &'a Selection,
+    request: &'a SetRequest,
+    options: &'a Options,
+    on_disk: &'a State,
+    /// The files with the staged edits applied.
+    pending: &'a State,
+    redactor: Redactor,
+    edits: Vec<StagedEdit>,
+    /// The values that the request replaces. Other files may hold copies of the old values.
+    value_changes: Vec<ValueChange>,
+    /// Caches whether git could commit a file.
+    committable: BTreeMap<TreePath, bool>,
+}
+
+impl<'a> SetPlanner<'a> {
+    fn new(
+        project: &'a Project,
+        selection: &'a Selection,
+        request: &'a SetRequest,
+        options: &'a Options,
+        on_disk: &'a State,
+        pending: &'a State,
+    ) -> Result<Self> {
+        let mut secrets = service::collect_secrets(project, selection, &[on_disk, pending]);
+        for (key, op) in &request.assignments {
+            secrets.collect_from_value(
+                &project.classifier,
+                key,
+                &op.template().unwrap_or_default().expand_without_variables(),
+            );
+        }
+        Ok(Self {
+            project,
+            selection,
+            request,
+            options,
+            on_disk,
+            pending,
+            redactor: project.redactor(&secrets)?,
+            edits: Vec::new(),
+            value_changes: Vec::new(),
+            committable: BTreeMap::new(),
+        })
+    }
+
+    fn plan(mut self) -> Result<Vec<StagedEdit>> {
+        // If the user named a file, the layers are not resolved, so errors in them do not matter.
+        let targets = match self.request.file {
+            Some(_) => None,
+            None => Some(TargetFiles::new(self.project, self.selection, self.pending)?),
+        };
+        let mut requested_keys = HashSet::new();
+        for (key, op) in &self.request.assignments {
+            let key = match &self.request.file {
+                Some(file) if FileFormat::of(file).has_key_paths() => {
+                    self.key_path(file, key, op)?
+                }
+                _ => key.clone(),
+            };
+            match op {
+                EditOp::Unset => self.unset(&key, targets.as_ref())?,
+                _ => self.set(&key, op, targets.as_ref())?,
+            }
+            requested_keys.insert(key);
+        }
+        self.handle_all_copies(&requested_keys.iter().map(String::as_str).collect())?;
+        Ok(keep_last_by_key(self.edits, |edit| (edit.file.clone(), edit.key.clone())))
+    }
+
+    /// Checks a key path that the user typed for a nested file, and returns its normal form.
+    fn key_path(&self, file: &TreePath, typed_key: &str, op: &EditOp) -> Result<String> {
+        let key = self.pending.document(file)?.normalize_key(typed_key)?;
+        if self.redactor.key(&key) != key {
+            let message = "that key looks like a secret, and keys are printed and logged; \
+                           nothing was changed";
+            return Err(Error::new(Kind::Refused, message).hint(EditHint::UseEditor));
+        }
+        op.check(&key)?;
+        Ok(key)
+    }
+
+    fn add_edit(&mut self, file: &TreePath, key: &str, op: &EditOp) -> Result<()> {
+        let Self { project, selection, on_disk, pending, .. } = *self;
+        let builder = EditBuilder { project, selection, on_disk, pending };
+        self.edits.push(builder.build(file, key, op)?);
+        Ok(())
+    }
+
+    /// `targets` is `None` if the user named a file.
+    fn unset(&mut self, key: &str, targets: Option<&TargetFiles>) -> Result<()> {
+        // Fail if the value comes from a file that cannot be opened for editing.
+        if let Some(targets) = targets
+            && let Some(highest_layer) = targets.layers_defining(key).first()
+        {
+            self.pending.unlocked_document(highest_layer)?;
+        }
+        let documents: Vec<_> = match &self.request.file {
+            Some(file) if !self.request.everywhere => vec![self.pending.document(file)?],
+            _ => self.pending.documents().collect(),
+        };
+        if self.request.everywhere {
+            self.check_removable_everywhere(key)?;
+        }
+        let files_with_key: Vec<_> = documents
+            .iter()
+            .filter(|document| document.has(key))
+            .map(|document| document.path.clone())
+            .collect();
+        let files_to_edit = match targets {
+            Some(targets) if !self.request.everywhere => {
+                let mut layers = targets.layers_defining(key).into_iter();
+                Vec::from_iter(layers.find(|layer| targets.belongs_to_environment(layer)))
+            }
+            _ => files_with_key.clone(),
+        };
+        if files_to_edit.is_empty() {
+            return Err(self.not_set_error(key, &documents, &files_with_key));
+        }
+        for file in &files_to_edit {
+            self.add_edit(file, key, &EditOp::Unset)?;
+        }
+        Ok(())
+    }
+
+    /// `unset --everywhere` must not succeed while a file that another tool encrypted has the key.
+    fn check_removable_everywhere(&self, key: &str) -> Result<()> {
+        for file in self.pending.files.keys() {
+            if let Ok(document) = self.pending.document(file)
+                && document.is_encrypted_by_other_tool()
+                && document.get(key).is_some()
+            {
+                self.pending.check_editable(file)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// The error for `unset` of a key that the selected files do not have. Its hint names the other
+    /// `files_with_key`, or a similar key in `documents`.
+    fn not_set_error(
+        &self,
+        key: &str,
+        documents: &[Rc<Document>],
+        files_with_key: &[TreePath],
+    ) -> Error {
+        let place = match &self.request.file {
+            Some(file) => file.as_str(),
+            None if self.selection.is_environment_named => "this environment's own files",
+            None => "these layers",
+        };
+        // `key_path` has already checked that a key path holds no secret.
+        let redacted = match &self.request.file {
+            Some(file) if FileFormat::of(file).has_key_paths() => key.to_owned(),
+            _ => self.redactor.name(&Value::new(key)).to_string(),
+        };
+        let error = Error::new(Kind::UnknownKey, format!("{redacted} is not set in {place}"));
+        if !files_with_key.is_empty() {
+            let files = files_with_key.iter().map(TreePath::to_string).collect();
+            return error.hint(EditHint::KeyIsInOtherFiles { files });
+        }
+        let entries = documents.iter().flat_map(|document| &document.entries);
+        let keys: BTreeSet<_> = entries.map(|entry| entry.key.as_str()).collect();
+        error.suggest(key, keys.into_iter().filter(|key| self.redactor.key(key) == *key))
+    }
+
+    /// Whether `op` writes a secret. A value that is only a reference is not a secret.
+    fn writes_secret(&self, key: &str, op: &EditOp) -> bool {
+        let Some(text) = op.text() else { return false };
+        !op.template().is_some_and(|template| template.is_only_reference())
+            && self.redactor.is_secret(key, text)
+    }
+
+    /// `targets` is `None` if the user named a file.
+    fn set(&mut self, key: &str, op: &EditOp, targets: Option<&TargetFiles>) -> Result<()> {
+        let mut file = match targets {
+            Some(targets) => targets.file_for(key)?,
+            None => self.request.file.clone().unwrap_or_default(),
+        };
+        let old_template = match self.on_disk.document(&file) {
+            Ok(document) => document.get(key).map(|entry| entry.template.clone()),
+            Err(_) => None,
+        };
+        let is_new_secret = self.writes_secret(key, op) && old_template != op.template();
+        if is_new_secret
+            && !self.options.allow_tracked
+            && let Some(targets) = targets
+        {
+            file = targets.redirect_to_local_file(key, file)?;
+        }
+        self.add_edit(&file, key, op)?;
+        if targets.is_some_and(|targets| targets.layers_defining(key).is_empty()) {
+            self.warn_if_defined_in_subdirectory(key);
+        }
+
+        if let EditOp::Literal(new) | EditOp::Typed(_, new) = op
+            && let Some(old) = old_template.as_ref().and_then(|template| template.as_literal())
+        {
+            self.value_changes.push(ValueChange {
+                file,
+                key: key.to_owned(),
+                old: old.clone(),
+                new: new.clone(),
+                is_secret: !self.project.classifier.secrets_in(key, old).is_empty(),
+            });
+        }
+        Ok(())
+    }
+
+    /// If a new key already exists in a subdirectory, the user may have meant to change it there.
+    fn warn_if_defined_in_subdirectory(&self, key: &str) {
+        let project = self.project;
+        let files = project.layers_below(self.selection, self.pending, Some(key));
+        let Some(directory) = files.first().map(TreePath::parent) else { return };
+        let service = project.config.services.values().find(|service| service.dir == directory);
+        project.notes.note(EditNote::KeyAlsoInSubdirectory {
+            key: key.to_owned(),
+            files: files.iter().map(TreePath::to_string).collect(),
+        });
+        project.notes.hint(EditHint::ChangeKeyInSubdirectory {
+            directory: directory.relative_to(&project.repo().current_directory).to_string(),
+            service: service.map(|service| service.name.clone()),
+        });
+    }
+
+    fn git_could_commit(&mut self, file: &TreePath) -> Result<bool> {
+        if let Some(&known) = self.committable.get(file) {
+            return Ok(known);
+        }
+        let could_commit = reason_to_redirect_secret(self.project, self.pending, file)?.is_some();
+        self.committable.insert(file.clone(), could_commit);
+        Ok(could_commit)
+    }
+
+    /// Looks for copies of the replaced secrets, or with `--everywhere`, of all replaced values.
+    fn handle_all_copies(&mut self, requested_keys: &HashSet<&str>) -> Result<()> {
+        let mut changes =
+            keep_last_by_key(std::mem::take(&mut self.value_changes), |change| change.key.clone());
+        changes.retain(|change| {
+            change.old != change.new && (change.is_secret || self.request.everywhere)
+        });
+        if changes.is_empty() {
+            return Ok(());
+        }
+        let classifier = &self.project.classifier;
+        let mut finder = CopyFinder::new(classifier, self.pending, &changes, requested_keys)?;
+        for change in &changes {
+            self.handle_copies(&mut finder, change)?;
+        }
+        Ok(())
+    }
+
+    /// Reports the other entries that hold the old value, or with `--everywhere`, changes them.
+    fn handle_copies(&mut self, finder: &mut CopyFinder, change: &ValueChange) -> Result<()> {
+        let Self { project, request, .. } = *self;
+        let mut unchanged = Vec::new();
+        let mut everywhere_would_help = false;
+        for ValueCopy { file, key, mut replacement } in finder.copies(change) {
+            if let Some(value) = &replacement
+                && self.writes_secret(&key, &EditOp::Literal(value.clone()))
+                && !self.options.allow_tracked
+                && self.git_could_commit(&file)?
+            {
+                // The new secret must not be written to a file that git could commit.
+                replacement = None;
+            }
+            if let Some(value) = replacement {
+                if request.everywhere {
+                    self.add_edit(&file, &key, &EditOp::Literal(value.clone()))?;
+                    finder.record_replacement(file, key, value);
+                    continue;
+                }
+                everywhere_would_help = true;
+            }
+            let key = self.redactor.stored_key(&*self.pending.document(&file)?, &key).to_string();
+            unchanged.push(KeyAndPlace { key, place: file.to_string() });
+        }
+        if !unchanged.is_empty() {
+            let key = change.key.clone();
+            project.notes.note(EditNote::OldValueHasCopies { key, copies: unchanged });
+        }
+        if everywhere_would_help {
+            let undo_first = request.timing != Timing::Stage && !self.options.dry_run;
+            project.notes.hint(EditHint::SetEverywhere { undo_first });
+        }
+        Ok(())
+    }
+}
+
+/// Removes each item that has the same key as a later item. The order stays the same.
+pub fn keep_last_by_key<T, K: Ord>(items: Vec<T>, key_of: impl Fn(&T) -> K) -> Vec<T> {
+    let mut seen = BTreeSet::new();
+    let mut kept: Vec<_> =
+        items.into_iter().rev().filter(|item| seen.insert(key_of(item))).collect();
+    kept.reverse();
+    kept
+}

@@ -1,0 +1,153 @@
+//! `use`: lists the environments, or switches this work tree to another environment.
+
+use std::collections::BTreeSet;
+
+use serde::Serialize;
+
+use crate::diagnostic::{EditHint, EditNote, KeyAndPlace};
+use crate::display::comma_list;
+use crate::error::{Error, Kind, Result};
+use crate::fs::TreePath;
+use crate::project::{Project, Selection, check_environment_name};
+use crate::resolve::{Definition, Resolved, TEST_ENVIRONMENT};
+use crate::service;
+use crate::store::{Operation, State, Status};
+use crate::transaction::{Change, Observer, Options, Outcome, Plan};
+
+/// The result of `use` without a name.
+#[derive(Debug, Serialize)]
+pub struct Environments {
+    /// The current environment.
+    pub environment: String,
+    /// Every environment that the project defines, and the current environment.
+    pub environments: BTreeSet<String>,
+}
+
+pub fn list_environments(project: &Project, selection: &Selection) -> Result<Environments> {
+    let state = project.load_all_files(selection, &[])?;
+    let current = project.scope(selection, &state).environment;
+    let mut all = project.defined_environments(selection, &state);
+    all.insert(current.clone());
+    Ok(Environments { environment: current, environments: all })
+}
+
+/// Makes `name` the environment of this work tree. The outcome lists the variables that change.
+pub fn use_environment(
+    project: &Project,
+    selection: &Selection,
+    name: &str,
+    options: &Options,
+    observer: &mut dyn Observer,
+) -> Result<Outcome> {
+    check_environment_name(name)?;
+    let session = project.begin_write_or_dry_run(options.dry_run, observer)?;
+    let scope_of = |environment: String| {
+        project.scope_in_environment(
+            &selection.directory,
+            None,
+            Some(&environment),
+            &State::default(),
+        )
+    };
+    let new_scope = scope_of(name.to_owned());
+    let before = project.load_all_files(selection, &new_scope.candidate_files(&project.config))?;
+    let environment_files = new_scope.environment_files(&project.config);
+    if environment_files.iter().all(|file| before.content(file).is_none()) {
+        check_environment_exists(project, selection, &before, name)?;
+    }
+    let is_default = project.environment(None, &State::default()) == name;
+    let mut after = before.clone();
+    after.environment = if is_default { None } else { Some(name.to_owned()) };
+    let new = project.resolve(&new_scope, &after)?;
+    // Errors are ignored, so that the user can always leave an environment with broken files.
+    let old = project.resolve(&scope_of(project.environment(None, &before)), &before).ok();
+
+    project.note_unread_files(&new_scope, &after, None);
+    warn_about_overridden_values(project, name, &environment_files, &new);
+    if selection.environment.as_deref().is_some_and(|selected| selected != name) {
+        project.notes.note(EditNote::OtherEnvironmentSelected);
+    }
+
+    let plan = Plan::new(Operation::Use, before, after);
+    let mut outcome = session.execute(selection, &plan, options, observer)?;
+    if outcome.status != Status::Unchanged
+        && let Some(old) = old
+    {
+        let restart_required = outcome.changes.iter().any(|change| change.restart_required);
+        for change in changed_variables(project, selection, &plan.before, &old, &new)? {
+            outcome.changes.push(Change { restart_required, ..change });
+        }
+    }
+    Ok(outcome)
+}
+
+fn check_environment_exists(
+    project: &Project,
+    selection: &Selection,
+    state: &State,
+    name: &str,
+) -> Result<()> {
+    let defined = project.defined_environments(selection, state);
+    if defined.contains(name) || name == TEST_ENVIRONMENT {
+        return Ok(());
+    }
+    let message = format!(
+        "there is no environment {name} (available: {}); nothing was changed",
+        comma_list(&defined)
+    );
+    Err(Error::new(Kind::Refused, message)
+        .hint(EditHint::CreateEnvironment { name: name.to_owned() })
+        .suggest(name, defined.iter().map(String::as_str)))
+}
+
+/// Reports the variables that the environment's own files set, but a higher layer overrides.
+fn warn_about_overridden_values(
+    project: &Project,
+    environment: &str,
+    environment_files: &[TreePath],
+    resolved: &Resolved,
+) {
+    let is_from_environment = |definition: &Definition| {
+        definition.source.file().is_some_and(|file| environment_files.contains(file))
+    };
+    let mut overrides = Vec::new();
+    for winner in resolved.effective_definitions() {
+        let definitions = &resolved.by_name[&winner.name];
+        if !is_from_environment(winner) && definitions.iter().any(is_from_environment) {
+            let place = winner.source.to_string();
+            overrides.push(KeyAndPlace { key: winner.name.clone(), place });
+        }
+    }
+    if !overrides.is_empty() {
+        let environment = environment.to_owned();
+        project.notes.note(EditNote::EnvironmentValuesOverridden { environment, overrides });
+    }
+}
+
+/// The variables whose value differs between `old` and `new`, each with the file that defines it.
+fn changed_variables(
+    project: &Project,
+    selection: &Selection,
+    state: &State,
+    old: &Resolved,
+    new: &Resolved,
+) -> Result<Vec<Change>> {
+    let redactor = project.redactor(&service::collect_secrets(project, selection, &[state]))?;
+    let names: BTreeSet<_> = old.by_name.keys().chain(new.by_name.keys()).collect();
+    let mut changes = Vec::new();
+    for name in names {
+        let old_definition = old.get(name);
+        let new_definition = new.get(name);
+        let old_value = old_definition.and_then(|definition| definition.value.as_ref());
+        let new_value = new_definition.and_then(|definition| definition.value.as_ref());
+        if old_value == new_value {
+            continue;
+        }
+        let file =
+            new_definition.or(old_definition).and_then(|definition| definition.source.file());
+        let redacted = [old_definition, new_definition]
+            .map(|definition| definition?.redacted_value(&redactor));
+        changes.push(Change::from_values(file, Some(name), redacted));
+    }
+    Ok(changes)
+}

@@ -1,0 +1,187 @@
+//! Chooses the layer that a key is written to, when the user names no file.
+
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+
+use crate::diagnostic::{EditHint, EditNote};
+use crate::error::{Error, Kind, Result};
+use crate::format::{FileFormat, Loader};
+use crate::fs::TreePath;
+use crate::project::{Project, Selection};
+use crate::resolve::{DEFAULT_ENVIRONMENT, Resolved, Scope};
+use crate::store::State;
+use crate::transaction::reason_to_redirect_secret;
+
+/// The layers that a key can be written to.
+pub struct TargetFiles<'a> {
+    project: &'a Project,
+    /// The files with the staged edits applied.
+    state: &'a State,
+    scope: Scope,
+    /// The candidates, from the lowest layer to the highest. Some may not exist yet.
+    layers: Vec<TreePath>,
+    /// Whether only the environment's own files may be written.
+    only_environment_files: bool,
+    resolved: Resolved,
+    /// Caches why git could commit each file, so that git does not run again for every key.
+    commit_risks: RefCell<BTreeMap<TreePath, Option<&'static str>>>,
+}
+
+impl<'a> TargetFiles<'a> {
+    pub fn new(project: &'a Project, selection: &'a Selection, state: &'a State) -> Result<Self> {
+        let scope = project.scope(selection, state);
+        let resolved = project.resolve(&scope, state)?;
+        Ok(Self::from_resolved(project, selection, state, scope, resolved))
+    }
+
+    fn from_resolved(
+        project: &'a Project,
+        selection: &'a Selection,
+        state: &'a State,
+        scope: Scope,
+        resolved: Resolved,
+    ) -> Self {
+        let config = &project.config;
+        // git env starts a declared service with the layers of its parent directories too. Any
+        // other app gets only the layers that its loader finds.
+        let is_declared_service = scope.app.as_ref().is_some_and(|app| {
+            config.services.values().any(|service| service.dir == app.directory)
+        });
+        let mut layers = scope.layers(config, state);
+        layers.retain(|layer| {
+            if FileFormat::of(layer).has_envelope() {
+                // Only `encrypt` and `-f` create an encrypted file, so it must already exist.
+                !matches!(state.encrypted_file(layer), Ok(None))
+            } else {
+                is_declared_service || scope.app_finds_file(config, state, layer)
+            }
+        });
+        Self {
+            project,
+            state,
+            scope,
+            layers,
+            only_environment_files: project.targets_environment(selection, state),
+            resolved,
+            commit_risks: RefCell::default(),
+        }
+    }
+
+    /// The file that a new key would be written to. This works even if a layer has a syntax error.
+    pub fn file_for_new_key(
+        project: &'a Project,
+        selection: &'a Selection,
+        state: &'a State,
+    ) -> Result<TreePath> {
+        let scope = project.scope(selection, state);
+        Self::from_resolved(project, selection, state, scope, Resolved::default()).default_file()
+    }
+
+    /// The layers that define `key`, highest first.
+    pub fn layers_defining(&self, key: &str) -> Vec<TreePath> {
+        let definitions = self.resolved.by_name.get(key).into_iter().flatten().rev();
+        let mut files: Vec<_> =
+            definitions.filter_map(|definition| definition.source.file().cloned()).collect();
+        files.dedup();
+        files
+    }
+
+    /// Whether `file` belongs to the environment that the user chose. If the user chose no
+    /// environment, this is true for every file.
+    pub fn belongs_to_environment(&self, file: &TreePath) -> bool {
+        let environment_files = self.scope.environment_files(&self.project.config);
+        // If the loader reads only `.env`, that file is the file of the default environment.
+        let is_read_by_app = |layer: &TreePath| {
+            environment_files.contains(layer) && FileFormat::of(layer).is_readable_by_apps()
+        };
+        let uses_common_files = self.scope.environment == DEFAULT_ENVIRONMENT
+            && !self.layers.iter().any(is_read_by_app);
+        !self.only_environment_files
+            || environment_files.is_empty()
+            || environment_files.contains(file)
+            || uses_common_files
+    }
+
+    /// The highest writable layer that defines `key`, or else the default file for new keys.
+    pub fn file_for(&self, key: &str) -> Result<TreePath> {
+        let is_writable =
+            |file: &TreePath| self.layers.contains(file) && self.belongs_to_environment(file);
+        match self.layers_defining(key).into_iter().find(is_writable) {
+            Some(file) => Ok(file),
+            None => self.default_file(),
+        }
+    }
+
+    /// The nearest suitable layer that exists, or else a layer that will be created.
+    fn default_file(&self) -> Result<TreePath> {
+        let writable = || self.layers.iter().filter(|layer| self.belongs_to_environment(layer));
+        let directory = self.directory_for_new_file();
+        let in_directory = || writable().filter(|layer| layer.parent() == directory);
+        let exists = |layer: &&TreePath| self.state.content(layer).is_some();
+        let existing = if self.only_environment_files {
+            in_directory().find(exists)
+        } else if self.project.config.layers.is_some() {
+            writable().filter(|layer| !FileFormat::of(layer).has_envelope()).rfind(exists)
+        } else {
+            writable()
+                .filter(|layer| matches!(layer.file_name(), ".env" | ".env.local"))
+                .rfind(exists)
+        };
+        let chosen = existing.or_else(|| in_directory().next()).or_else(|| writable().next());
+        chosen.cloned().ok_or_else(|| self.no_layer_error())
+    }
+
+    /// The directory of the nearest existing layer, or else of the service, or else the root.
+    fn directory_for_new_file(&self) -> TreePath {
+        if let Some(nearest) = self.layers.iter().rfind(|layer| self.state.content(layer).is_some())
+        {
+            return nearest.parent();
+        }
+        let has_service = |directory: &TreePath| {
+            self.project.config.services.values().any(|service| service.dir == *directory)
+        };
+        self.scope.directory.ancestors().into_iter().rfind(has_service).unwrap_or_default()
+    }
+
+    fn no_layer_error(&self) -> Error {
+        let file = format!(".env.{}", self.scope.environment);
+        match self.scope.loader() {
+            Some(Loader::Laravel) => {
+                let message =
+                    format!("there is no {file}, and Laravel would read it in place of .env");
+                Error::new(Kind::Refused, message).hint(EditHint::CopyBaseFileFirst { file })
+            }
+            Some(loader) => {
+                let message =
+                    format!("{} does not read {file}; nothing was changed", loader.title());
+                Error::new(Kind::Refused, message).hint(EditHint::NameFileOrListLayers { file })
+            }
+            None => Error::new(Kind::Usage, "there is no layer that this key can be written to")
+                .hint(EditHint::NameFile),
+        }
+    }
+
+    /// The file to write the secret `key` to: `FILE.local` if git could commit `file`, and
+    /// otherwise `file` itself.
+    pub fn redirect_to_local_file(&self, key: &str, file: TreePath) -> Result<TreePath> {
+        let mut commit_risks = self.commit_risks.borrow_mut();
+        if !commit_risks.contains_key(&file) {
+            commit_risks
+                .insert(file.clone(), reason_to_redirect_secret(self.project, self.state, &file)?);
+        }
+        let Some(commit_risk) = commit_risks[&file] else { return Ok(file) };
+        match file.parent().join(format!("{}.local", file.file_name())) {
+            Some(local_file) if self.layers.contains(&local_file) => {
+                self.project.notes.note(EditNote::SecretRedirected {
+                    key: key.to_owned(),
+                    commit_risk,
+                    file: file.to_string(),
+                    local_file: local_file.to_string(),
+                });
+                Ok(local_file)
+            }
+            // There is no local layer. The checks on the plan will refuse the write to `file`.
+            _ => Ok(file),
+        }
+    }
+}

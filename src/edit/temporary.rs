@@ -1,0 +1,134 @@
+//! Temporary overrides: values for this work tree that change no config file, and are never staged.
+
+use super::set::check_assignments;
+use crate::diagnostic::EditHint;
+use crate::error::{Error, Kind, Result};
+use crate::format::{EditOp, ExpansionRequest, Template};
+use crate::project::{Project, Selection};
+use crate::resolve::Resolved;
+use crate::secret::Redactor;
+use crate::store::{Operation, State};
+use crate::transaction::{Observer, Options, Outcome, Plan};
+use crate::value::{MASK, Value};
+
+/// Sets temporary overrides. Unsetting a key removes its override. If the key has no override,
+/// unsetting adds an override that hides the variable.
+pub fn set_temporary(
+    project: &Project,
+    selection: &Selection,
+    assignments: &[(String, EditOp)],
+    options: &Options,
+    observer: &mut dyn Observer,
+) -> Result<Outcome> {
+    check_assignments(assignments)?;
+    let session = project.begin_write_or_dry_run(options.dry_run, observer)?;
+    let before = project.load_all_files(selection, &[])?;
+    let resolved = project.resolve(&project.scope(selection, &before), &before)?;
+    let redactor = project.redactor_for_state(selection, &before)?;
+    let mut after = before.clone();
+    let mut operation = Operation::Unset;
+    for (key, op) in assignments {
+        if let Some(template) = op.template() {
+            let value = expand_references(project, &redactor, &resolved, key, &template)?;
+            after.overrides.insert(key.clone(), Some(value));
+            operation = Operation::Set;
+        } else if before.overrides.get(key).is_some_and(Option::is_some) {
+            after.overrides.remove(key);
+        } else if resolved.get(key).is_some() || project.inherited.contains_key(key) {
+            after.overrides.insert(key.clone(), None);
+        } else {
+            let error = unknown_key_error(project, selection, &before, key, "is not set")?;
+            return Err(error.suggest(key, resolved.by_name.keys().map(String::as_str)));
+        }
+    }
+    session.execute(selection, &Plan::new(operation, before, after), options, observer)
+}
+
+/// Expands the references in the value of a new override.
+///
+/// An override stores only the result, and not which parts came from secrets. The result is
+/// therefore refused if the redactor cannot recognize every secret in it.
+fn expand_references(
+    project: &Project,
+    redactor: &Redactor,
+    resolved: &Resolved,
+    key: &str,
+    template: &Template,
+) -> Result<Value> {
+    let mut secrets = Vec::new();
+    let value = template.expand_with(&mut |reference| match reference {
+        ExpansionRequest::Variable { name, .. } => {
+            Ok(look_up_variable(project, resolved, name, &mut secrets))
+        }
+        ExpansionRequest::Dynamic(dynamic) => project.sources.dynamic_value(dynamic).map(Some),
+        ExpansionRequest::File(_) => {
+            Err(Error::new(Kind::Refused, "`$file:` works only in a file")
+                .hint(EditHint::OmitTemporaryFlag))
+        }
+        ExpansionRequest::Missing { name, .. } => {
+            Err(Error::new(Kind::Invalid, format!("{key} needs {name}, which has no value")))
+        }
+    })?;
+    let visible_text = redactor.value(key, &value).as_str().replace(MASK, "");
+    if secrets.iter().any(|secret| visible_text.contains(secret.expose())) {
+        let message =
+            format!("{key} would contain a secret that cannot be masked in a temporary override");
+        return Err(Error::new(Kind::Refused, message).hint(EditHint::KeepReferenceInFile));
+    }
+    Ok(value)
+}
+
+/// Returns the value of the variable `name`, and adds the secrets in that value to `secrets`.
+fn look_up_variable(
+    project: &Project,
+    resolved: &Resolved,
+    name: &str,
+    secrets: &mut Vec<Value>,
+) -> Option<Value> {
+    let (value, classifier) = match resolved.get(name) {
+        Some(definition) => {
+            secrets.extend(definition.secret_pieces.clone());
+            (definition.value.clone()?, definition.classifier(&project.classifier))
+        }
+        None => (project.inherited.get(name).cloned()?, project.classifier.strict()),
+    };
+    secrets.extend(classifier.secrets_in(name, &value));
+    Some(value)
+}
+
+/// Removes the temporary overrides of `keys`, or all overrides if `keys` is empty.
+pub fn reset_temporary(
+    project: &Project,
+    selection: &Selection,
+    keys: &[String],
+    options: &Options,
+    observer: &mut dyn Observer,
+) -> Result<Outcome> {
+    let session = project.begin_write_or_dry_run(options.dry_run, observer)?;
+    let before = project.load_all_files(selection, &[])?;
+    if let Some(key) = keys.iter().find(|key| !before.overrides.contains_key(*key)) {
+        let problem = "has no temporary override";
+        let error = unknown_key_error(project, selection, &before, key, problem)?;
+        return Err(error.suggest(key, before.overrides.keys().map(String::as_str)));
+    }
+    let mut after = before.clone();
+    if keys.is_empty() {
+        after.overrides.clear();
+    }
+    for key in keys {
+        after.overrides.remove(key);
+    }
+    session.execute(selection, &Plan::new(Operation::Reset, before, after), options, observer)
+}
+
+/// Builds the error "`key` `problem`". The key is redacted, in case the user typed a secret there.
+fn unknown_key_error(
+    project: &Project,
+    selection: &Selection,
+    state: &State,
+    key: &str,
+    problem: &str,
+) -> Result<Error> {
+    let redacted = project.redactor_for_state(selection, state)?.name(&Value::new(key));
+    Ok(Error::new(Kind::UnknownKey, format!("{redacted} {problem}")))
+}

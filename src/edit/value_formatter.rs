@@ -1,0 +1,174 @@
+//! Decides how a value is written: its type in a JSON, YAML or TOML file, and in a dotenv file, the
+//! quotes and escapes that the app's loaders need.
+
+use super::stage::key_edit;
+use crate::diagnostic::{EditHint, EditNote, ValueType};
+use crate::error::{Error, Kind, Result};
+use crate::format::{Document, EditOp, Loader, Template, Type, is_portable_value};
+use crate::fs::TreePath;
+use crate::project::{Project, Selection};
+use crate::store::{StagedEdit, State};
+use crate::value::Value;
+
+/// Creates edits whose values are formatted for the file that they are written to.
+pub struct EditBuilder<'a> {
+    pub project: &'a Project,
+    pub selection: &'a Selection,
+    /// The files on disk. An edit records the old value from this state.
+    pub on_disk: &'a State,
+    /// The files with the staged edits applied. A value is formatted for this state.
+    pub pending: &'a State,
+}
+
+impl EditBuilder<'_> {
+    /// Creates the edit that performs `op` on `key` in `file`.
+    pub fn build(&self, file: &TreePath, key: &str, op: &EditOp) -> Result<StagedEdit> {
+        let Self { project, selection, on_disk, pending } = *self;
+        let document = pending.unlocked_document(file)?;
+        let formatter =
+            ValueFormatter { project, selection, state: pending, document: &document, key };
+        Ok(key_edit(project, on_disk, file, key, formatter.format(op)?))
+    }
+}
+
+/// Formats a new value for one key of one document.
+pub struct ValueFormatter<'a> {
+    pub project: &'a Project,
+    pub selection: &'a Selection,
+    pub state: &'a State,
+    pub document: &'a Document,
+    pub key: &'a str,
+}
+
+impl ValueFormatter<'_> {
+    /// Returns `op` with its type or quoting decided, so that a later `apply` writes exactly what
+    /// the diff showed.
+    pub fn format(&self, op: &EditOp) -> Result<EditOp> {
+        if self.document.format().has_typed_values() {
+            return match op {
+                EditOp::Literal(text) | EditOp::Template(text) => self.choose_type(text),
+                _ => Ok(op.clone()),
+            };
+        }
+        match op {
+            EditOp::Literal(text) | EditOp::Typed(Type::String, text) => self.choose_quoting(text),
+            EditOp::Typed(..) => {
+                let path = &self.document.path;
+                let message = format!("{path} is a dotenv file, where every value is a string");
+                Err(Error::new(Kind::Usage, message).hint(EditHint::OmitTypeFlag))
+            }
+            EditOp::Template(text) => {
+                if !Template::parse(text.expose()).needs_git_env()
+                    && self.loaders().contains(&Loader::Dotenv)
+                {
+                    let key = self.key.to_owned();
+                    self.project.notes.note(EditNote::DotenvDoesNotExpand { key });
+                }
+                Ok(op.clone())
+            }
+            _ => Ok(op.clone()),
+        }
+    }
+
+    /// The loaders that are known to read the document, the nearest first.
+    fn loaders(&self) -> Vec<Loader> {
+        self.project.loaders_of(self.selection, &self.document.path, self.state)
+    }
+
+    fn choose_type(&self, text: &Value) -> Result<EditOp> {
+        let key = self.key;
+        let (old_type, mut new_type) =
+            self.document.current_and_new_type(key, text).unwrap_or((None, Type::String));
+        if old_type == Some(Type::Json)
+            && new_type != Type::Json
+            && self.document.get(key).is_none()
+        {
+            let message = format!(
+                "{key} holds other keys, which this value would replace; nothing was changed"
+            );
+            return Err(Error::new(Kind::Refused, message).hint(EditHint::SetInnerKeyOrType));
+        }
+        // A password that consists of digits is a string, and not a number.
+        let last_segment = key.rsplit('.').next().unwrap_or(key);
+        if new_type == Type::Number
+            && old_type != Some(Type::Number)
+            && !self.project.classifier.secrets_in(last_segment, text).is_empty()
+        {
+            new_type = Type::String;
+        }
+        self.report_type(old_type, new_type, text);
+        if new_type == Type::Number {
+            return Ok(EditOp::Typed(new_type, self.document.number_in_current_type(key, text)));
+        }
+        Ok(EditOp::Typed(new_type, text.clone()))
+    }
+
+    /// Tells the user which type was chosen, unless the key keeps its type without any loss.
+    fn report_type(&self, old_type: Option<Type>, new_type: Type, text: &Value) {
+        let key = self.key.to_owned();
+        let new = type_for_note(new_type);
+        let has_trailing_zero = text.expose().contains('.') && text.expose().ends_with('0');
+        let note = match old_type {
+            None | Some(Type::Null) => EditNote::TypeChosen { key, new },
+            Some(old) if old != new_type => {
+                EditNote::TypeChanged { key, old: type_for_note(old), new }
+            }
+            Some(Type::Number) if has_trailing_zero => EditNote::TrailingZeroIgnored { key },
+            Some(_) => return,
+        };
+        self.project.notes.note(note);
+    }
+
+    /// Quotes `value` so that all known loaders read it correctly, or else the nearest loader.
+    fn choose_quoting(&self, value: &Value) -> Result<EditOp> {
+        let Self { document, key, .. } = *self;
+        let loaders = self.loaders();
+        let op = match loaders.first() {
+            None => EditOp::Literal(value.clone()),
+            Some(&nearest) => document
+                .edit_for_loaders(key, value, &loaders)
+                .or_else(|| document.edit_for_loaders(key, value, &[nearest]))
+                .ok_or_else(|| self.unreadable_value_error(nearest))?,
+        };
+        if document.format().is_readable_by_apps() {
+            self.warn_about_misreading(value, &op, &loaders);
+        }
+        Ok(op)
+    }
+
+    fn unreadable_value_error(&self, loader: Loader) -> Error {
+        let message = format!(
+            "{} cannot read the value for {} from {}, however it is quoted",
+            loader.title(),
+            self.key,
+            self.document.path
+        );
+        Error::new(Kind::Refused, message).hint(EditHint::EncodeValueOrUseFile)
+    }
+
+    /// Warns if a loader would not read `value` after `op`. If the app's loaders are not known, all
+    /// supported loaders are checked.
+    fn warn_about_misreading(&self, value: &Value, op: &EditOp, known_loaders: &[Loader]) {
+        let is_loader_unknown = known_loaders.is_empty();
+        if is_loader_unknown && is_portable_value(value.expose()) {
+            return;
+        }
+        let candidates = if is_loader_unknown { &Loader::ALL[..] } else { known_loaders };
+        let misreaders = self.document.loaders_that_misread(self.key, op, value, candidates);
+        let key = self.key.to_owned();
+        let notes = &self.project.notes;
+        if !misreaders.is_empty() {
+            let loaders = misreaders.into_iter().map(|loader| loader.title().to_owned()).collect();
+            notes.note(EditNote::MisreadByLoaders { key, loaders });
+        } else if is_loader_unknown {
+            notes.note(EditNote::MisreadByNewerDotenvExpand { key });
+        }
+        if is_loader_unknown {
+            notes.hint(EditHint::DeclareLoader);
+        }
+    }
+}
+
+fn type_for_note(value_type: Type) -> ValueType {
+    ValueType { description: value_type.description(), is_string: value_type == Type::String }
+}

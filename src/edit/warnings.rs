@@ -1,0 +1,241 @@
+//! Warns when an edit has another effect than the user probably expects, for example because a
+//! higher layer overrides the new value.
+
+use std::collections::BTreeSet;
+
+use super::stage::group_by_file;
+use crate::diagnostic::EditNote;
+use crate::error::{Kind, Result, closest_match};
+use crate::format::{EditOp, FileFormat, Path};
+use crate::fs::TreePath;
+use crate::project::{Project, Selection};
+use crate::resolve::{Definition, Scope, Source};
+use crate::secret::Redactor;
+use crate::store::{StagedEdit, State};
+use crate::value::Value;
+
+/// The typo check compares each new key with every key of its file, so it stops after this many new
+/// keys. A longer list was not typed by hand.
+const MAX_KEYS_CHECKED_FOR_TYPOS: usize = 24;
+
+/// Adds notes about surprising effects of `edits`, which turn `before` into `after`. Fails if the
+/// edits make the expanded values too large.
+pub fn warn_about_effects(
+    project: &Project,
+    selection: &Selection,
+    before: &State,
+    after: &State,
+    edits: &[StagedEdit],
+) -> Result<()> {
+    let keys_being_set: BTreeSet<_> =
+        edits.iter().filter(|edit| edit.setting != EditOp::Unset).map(|edit| &edit.key).collect();
+    // When a key moves to another file, the user expects it to stay set, so no warning is needed.
+    let is_move =
+        |edit: &StagedEdit| edit.setting == EditOp::Unset && keys_being_set.contains(&edit.key);
+    for (file, mut edits) in group_by_file(edits) {
+        edits.retain(|edit| !edit.is_whole_file() && !is_move(edit));
+        if FileFormat::of(file).is_standalone_config() {
+            warn_about_yaml_anchors(project, before, after, file, &edits)?;
+        } else {
+            warn_about_layer(project, selection, after, file, &edits)?;
+        }
+        warn_about_typos(project, before, file, &edits);
+        if let Some(vault) = after.encrypted_file(file)? {
+            let readers = vault.reader_names().into_iter().map(String::from).collect();
+            project.notes.note(EditNote::FileIsShared { file: file.to_string(), readers });
+        }
+    }
+    Ok(())
+}
+
+/// Warns about other keys that change through a YAML anchor, and about removed keys that an anchor
+/// still provides.
+fn warn_about_yaml_anchors(
+    project: &Project,
+    before: &State,
+    after: &State,
+    file: &TreePath,
+    edits: &[&StagedEdit],
+) -> Result<()> {
+    let new = after.document(file)?;
+    let Ok(old) = before.document(file) else { return Ok(()) };
+    // An edit of a list item counts as an edit of the whole list, because the other items may move.
+    let mut edited_keys = BTreeSet::new();
+    for StagedEdit { key, .. } in edits {
+        let without_index = key.trim_end_matches(|c: char| c.is_ascii_digit() || c == ']');
+        edited_keys.extend([without_index.trim_end_matches('['), key]);
+    }
+    let is_edited =
+        |key: &str| Path::prefixes(key).chain([key]).any(|prefix| edited_keys.contains(prefix));
+    let redactor = Redactor::by_shape();
+    let mut changed_indirectly = Vec::new();
+    for (key, versions) in old.differing_entries(&new) {
+        if versions.iter().flatten().all(|entry| entry.via_alias) && !is_edited(key) {
+            changed_indirectly.push(redactor.key(key));
+        }
+    }
+    if !changed_indirectly.is_empty() {
+        project.notes.note(EditNote::ChangedThroughAnchor { keys: changed_indirectly });
+    }
+    for StagedEdit { key, .. } in edits.iter().filter(|edit| edit.setting == EditOp::Unset) {
+        if new.get(key).is_some_and(|entry| entry.via_alias) && !key.ends_with(']') {
+            project.notes.note(EditNote::StillSetThroughAnchor { key: key.clone() });
+        }
+    }
+    Ok(())
+}
+
+/// Checks the edits of a layer for each service, and for the current directory.
+fn warn_about_layer(
+    project: &Project,
+    selection: &Selection,
+    after: &State,
+    file: &TreePath,
+    edits: &[&StagedEdit],
+) -> Result<()> {
+    let mut user_scope = project.scope(selection, after);
+    if !user_scope.candidate_files(&project.config).contains(file) {
+        user_scope = project.scope_for_directory(selection, &file.parent(), None, after);
+    }
+    for service in project.config.services.values() {
+        let scope = project.scope_for_directory(selection, &service.dir, Some(service), after);
+        if service.dir != user_scope.directory || scope.loader() != user_scope.loader() {
+            warn_about_overrides(project, &scope, after, file, edits, Some(&service.name))?;
+        }
+    }
+    warn_about_overrides(project, &user_scope, after, file, edits, None)?;
+
+    let selects_other_directory = selection.directory != project.repo().current_directory;
+    let is_in_parent_directory =
+        file.parent() != selection.directory && file.parent().contains(&selection.directory);
+    if selects_other_directory && is_in_parent_directory {
+        project.notes.note(EditNote::FileNotSpecificToService { file: file.to_string() });
+    }
+    Ok(())
+}
+
+/// Warns if the edited values of `file` do not take effect in `scope`.
+///
+/// For the scope of a `service`, it reports only overrides from another directory. The check of the
+/// user's own scope reports the other overrides.
+fn warn_about_overrides(
+    project: &Project,
+    scope: &Scope,
+    after: &State,
+    file: &TreePath,
+    edits: &[&StagedEdit],
+    service: Option<&str>,
+) -> Result<()> {
+    let layers = scope.layers(&project.config, after);
+    let is_in_app_directory = scope.app.as_ref().is_some_and(|app| app.directory == file.parent());
+    if let Some(loader) = scope.loader()
+        && is_in_app_directory
+        && !layers.contains(file)
+        && scope.candidate_files(&project.config).contains(file)
+    {
+        let app = service.unwrap_or(loader.title()).to_owned();
+        project.notes.note(EditNote::FileNotRead { app, file: file.to_string() });
+    }
+    if is_only_source_and_plain(after, &layers, file) || !layers.contains(file) {
+        return Ok(());
+    }
+    let resolved = match project.resolve(scope, after) {
+        Ok(resolved) => resolved,
+        Err(error) if error.kind == Kind::TooLarge && after.unreadable.is_empty() => {
+            return Err(error);
+        }
+        Err(_) => return Ok(()),
+    };
+    let priority = |path: &TreePath| layers.iter().position(|layer| layer == path);
+    for edit in edits {
+        let Some(winner) = resolved.get(&edit.key) else { continue };
+        let winning_file = winner.source.file();
+        let is_higher_layer = winning_file.and_then(priority) > priority(file);
+        let Some(service) = service else {
+            warn_about_undefined_references(project, edit, winner);
+            if let Some(note) = override_note(edit, &winner.source, is_higher_layer) {
+                project.notes.note(note);
+            }
+            continue;
+        };
+        if is_higher_layer && winning_file.is_some_and(|path| path.parent() != file.parent()) {
+            project.notes.note(EditNote::ServiceUsesOtherFile {
+                service: service.to_owned(),
+                key: edit.key.clone(),
+                source: winner.source.to_string(),
+            });
+        }
+    }
+    Ok(())
+}
+
+/// Whether `file` is the only source of variables, and has no references. Then nothing can override
+/// a key or expand too far, so the layers do not need to be resolved.
+fn is_only_source_and_plain(state: &State, layers: &[TreePath], file: &TreePath) -> bool {
+    let is_plain = |layer: &TreePath| {
+        let document = state.document(layer);
+        document.is_ok_and(|document| {
+            document.entries.iter().all(|entry| entry.loader_dependent.is_none())
+        })
+    };
+    state.overrides.is_empty()
+        && layers
+            .iter()
+            .all(|layer| state.content(layer).is_none() || (layer == file && is_plain(layer)))
+}
+
+fn warn_about_undefined_references(project: &Project, edit: &StagedEdit, winner: &Definition) {
+    if !matches!(edit.setting, EditOp::Template(_)) || winner.undefined.is_empty() {
+        return;
+    }
+    let redactor = Redactor::by_shape();
+    let names =
+        winner.undefined.iter().map(|name| redactor.name(&Value::new(name)).to_string()).collect();
+    project.notes.note(EditNote::UndefinedReferences { key: edit.key.clone(), names });
+}
+
+/// The note for an `edit` whose key gets its final value from `winner`, if that is a surprise.
+fn override_note(edit: &StagedEdit, winner: &Source, is_higher_layer: bool) -> Option<EditNote> {
+    let key = edit.key.clone();
+    let file = edit.file.to_string();
+    match winner {
+        Source::Temporary => Some(EditNote::OverriddenTemporarily { key, file }),
+        Source::Inherited => Some(EditNote::OverriddenByShell { key, file }),
+        _ if edit.setting == EditOp::Unset => {
+            Some(EditNote::StillSet { key, source: winner.to_string() })
+        }
+        _ if is_higher_layer => {
+            Some(EditNote::OverriddenByLayer { key, file, source: winner.to_string() })
+        }
+        _ => None,
+    }
+}
+
+/// Warns about a new key that is almost the same as an existing key of the file.
+fn warn_about_typos(project: &Project, before: &State, file: &TreePath, edits: &[&StagedEdit]) {
+    let Ok(document) = before.document(file) else { return };
+    let additions =
+        edits.iter().filter(|edit| edit.base.is_none() && edit.setting != EditOp::Unset);
+    for StagedEdit { key, .. } in additions.take(MAX_KEYS_CHECKED_FOR_TYPOS) {
+        let existing_keys = document.entries.iter().map(|entry| entry.key.as_str());
+        if let Some(similar) = closest_match(key, existing_keys)
+            && is_likely_typo(key, similar)
+            && Redactor::by_shape().key(similar) == similar
+        {
+            project.notes.note(EditNote::PossibleTypo {
+                key: key.clone(),
+                file: file.to_string(),
+                similar_key: similar.to_owned(),
+            });
+        }
+    }
+}
+
+/// Whether the keys differ only in case, or in one letter. Digits are ignored, because `HOST1` and
+/// `HOST2` are usually both intended.
+fn is_likely_typo(new_key: &str, existing_key: &str) -> bool {
+    let letters = |key: &str| key.to_uppercase().replace(|c: char| c.is_ascii_digit(), "");
+    existing_key.eq_ignore_ascii_case(new_key)
+        || (new_key.len() > 4
+            && strsim::osa_distance(&letters(existing_key), &letters(new_key)) == 1)
+}

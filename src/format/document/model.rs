@@ -1,0 +1,44 @@
+//! The data of a parsed file. The other files of this module parse, search and edit it.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::name_index::NameIndex;
+use crate::error::Error;
+use crate::format::encoding::Encoding;
+use crate::format::nested::Tree;
+use crate::format::{Entry, FileFormat};
+use crate::fs::TreePath;
+use crate::value::Value;
+
+/// A parsed config file.
+#[derive(Clone, Debug)]
+pub struct Document {
+    pub path: TreePath,
+    pub text: Value,
+    /// The entries in file order. In a dotenv file, this includes every assignment of a repeated
+    /// key.
+    pub entries: Vec<Entry>,
+    /// The entries of a nested file that a duplicate key overrides.
+    pub shadowed: Vec<Entry>,
+    /// Comments on lines of their own, and after values, in order.
+    pub comments: Vec<Range<usize>>,
+    /// The number and position of each line that is neither an assignment nor a comment. Edits
+    /// leave these lines unchanged.
+    pub unparsed_lines: Vec<(usize, Range<usize>)>,
+    /// Why the user cannot decrypt the file. `read_error_for` says which values are affected.
+    pub locked: Option<Error>,
+    pub(in crate::format) format: FileFormat,
+    pub(in crate::format) encoding: Encoding,
+    /// `None` for a dotenv file.
+    pub(in crate::format) tree: Option<Tree>,
+    /// Finds `entries` by key.
+    pub(in crate::format) index: Arc<NameIndex>,
+}
+
+impl Document {
+    /// The syntax and the encryption of the file, including encryption by another tool.
+    pub fn format(&self) -> FileFormat {
+        self.format
+    }
+}

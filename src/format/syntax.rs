@@ -1,0 +1,83 @@
+//! The syntaxes that git env can parse, and the file names that select each of them.
+
+use crate::diagnostic::FormatHint;
+use crate::error::{Error, Kind};
+use crate::fs::TreePath;
+
+/// Extensions of files that git env does not parse, even if the name also contains `env`.
+#[rustfmt::skip]
+const OTHER_EXTENSIONS: &[&str] = &[
+    "age", "bat", "cjs", "cmd", "enc", "encrypted", "exs", "fish", "go", "gpg", "gz", "hcl",
+    "html", "ini", "java", "js", "json5", "jsx", "lua", "md", "mjs", "mts", "nix", "php", "plist",
+    "properties", "ps1", "py", "rb", "rs", "swift", "tf", "tfvars", "ts", "tsx", "xml",
+];
+
+/// The grammar of a file's text, after any decryption.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Syntax {
+    Dotenv,
+    Json,
+    Yaml,
+    Toml,
+}
+
+impl Syntax {
+    /// The syntax that the name of an unencrypted file selects. `app.yaml.example` is YAML.
+    ///
+    /// `Dotenv` includes names such as `config/vars`, which are dotenv files only if the `layers`
+    /// setting lists them. `Project::check_format` refuses the others.
+    pub(super) fn from_file_name(name: &str) -> Option<Self> {
+        let name = name.to_ascii_lowercase();
+        let extension = name.rsplit_once('.').map(|(_, extension)| extension);
+        if name.is_empty() || extension.is_some_and(|last| OTHER_EXTENSIONS.contains(&last)) {
+            return None;
+        }
+        if let Some(syntax) = name.rsplit('.').find_map(Self::from_extension) {
+            return Some(syntax);
+        }
+        let mentions_env =
+            |part: &str| part.ends_with("env") || part.starts_with("env") || part == "vars";
+        (extension.is_none() || name.split('.').any(mentions_env)).then_some(Self::Dotenv)
+    }
+
+    fn from_extension(extension: &str) -> Option<Self> {
+        match extension {
+            "json" | "jsonc" | "babelrc" | "eslintrc" | "swcrc" => Some(Self::Json),
+            "yaml" | "yml" => Some(Self::Yaml),
+            "toml" | "pipfile" => Some(Self::Toml),
+            _ => None,
+        }
+    }
+
+    pub(super) fn capabilities(self) -> Capabilities {
+        match self {
+            Self::Dotenv => Capabilities {
+                defines_variables: true,
+                has_key_paths: false,
+                has_typed_values: false,
+                lists_duplicate_keys: true,
+            },
+            Self::Json | Self::Yaml | Self::Toml => Capabilities {
+                defines_variables: false,
+                has_key_paths: true,
+                has_typed_values: true,
+                lists_duplicate_keys: false,
+            },
+        }
+    }
+}
+
+/// What a syntax can express. The `FileFormat` method of the same name describes each field.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Capabilities {
+    pub defines_variables: bool,
+    pub has_key_paths: bool,
+    pub has_typed_values: bool,
+    pub lists_duplicate_keys: bool,
+}
+
+/// The error for a file whose name selects no syntax.
+pub fn unknown_format(path: &TreePath) -> Error {
+    Error::new(Kind::Usage, format!("{path} is not a dotenv, JSON, YAML or TOML file"))
+        .hint(FormatHint::SupportedFileNames)
+}

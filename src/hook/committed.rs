@@ -1,0 +1,180 @@
+//! Adds a block of lines to hook scripts that are committed, such as those of husky.
+//!
+//! If git env is missing, the block fails in a clone where `hook install` was run. In any other
+//! clone it warns and passes, since a teammate may never have had git env.
+
+use std::path::{Path, PathBuf};
+
+use super::block::{find_block, read_without_block, wrap_in_markers};
+use super::lfs_scripts::{is_lfs_hook, runs_lfs};
+use super::names::{PRE_PUSH, WORKTREE_HOOK, git_env_arguments};
+use super::problems::{HookSetup, check_executable, check_manager_enabled, check_program_found};
+use super::program::program_path;
+use super::scan_call::{calls_git_env, cannot_install};
+use super::script::{read_bytes, read_lossy};
+use crate::diagnostic::HookHint;
+use crate::error::Result;
+use crate::fs;
+use crate::git::Repo;
+use crate::project::Project;
+
+const SHEBANG: &str = "#!/bin/sh\n";
+/// A file in the git directory that holds the path of the program that ran `hook install`.
+const INSTALL_RECORD: &str = "env/hook-program";
+
+// The parts of a block. Never remove or change a line in these files: `with_current_block` would
+// then take the blocks of older versions for edits by the user.
+const RUN_SCAN: &str = include_str!("../../hooks/shared/scan");
+const SAVE_REFS: &str = include_str!("../../hooks/shared/save-refs");
+const RUN_LFS: &str = include_str!("../../hooks/shared/lfs");
+
+/// The block for `hook`, in a script that also has `other_lines`. The block always has LF line
+/// endings, because the shell treats a CR as part of a word.
+fn render_block(hook: &str, other_lines: &str) -> String {
+    let arguments = git_env_arguments(hook);
+    let mut lines = String::new();
+    let mut pipe_refs = "";
+    if hook == PRE_PUSH {
+        // Git's list of refs can be read from stdin only once, so it is saved for each command.
+        lines += SAVE_REFS;
+        pipe_refs = "echo \"$git_env_refs\" | ";
+    }
+    if hook == WORKTREE_HOOK {
+        lines += &format!(
+            "if command -v git-env >/dev/null 2>&1; then\n  git-env {arguments} || exit\nfi\n"
+        );
+    } else {
+        lines += &RUN_SCAN.replace("@RECORD@", INSTALL_RECORD).replace("@ARGUMENTS@", arguments);
+    }
+    if is_lfs_hook(hook) && !runs_lfs(other_lines, hook) {
+        lines += &RUN_LFS.replace("@HOOK@", hook);
+    }
+    wrap_in_markers(&lines.replace("@FEED@", pipe_refs))
+}
+
+fn install_record_path(repo: &Repo) -> PathBuf {
+    repo.common_dir.join(INSTALL_RECORD)
+}
+
+/// How the script for `hook` in the directory `scripts` calls git env. `None` if it does not.
+pub fn find_setup(
+    repo: &Repo,
+    scripts: &Path,
+    husky_shims: Option<&Path>,
+    hook: &str,
+) -> Result<Option<HookSetup>> {
+    let path = scripts.join(hook);
+    let text = read_lossy(&path)?;
+    let record = read_lossy(&install_record_path(repo))?;
+    if !calls_git_env(&text, hook) {
+        return Ok(None);
+    }
+    let run_by_git = husky_shims.unwrap_or(scripts).join(hook);
+    let reads_record = text.contains(INSTALL_RECORD);
+    let recorded_program = reads_record.then(|| Path::new(record.trim_end_matches('\n')));
+    let mut problem = check_executable(&run_by_git)
+        .or_else(|| check_line_endings(&path, &text))
+        .or_else(|| check_program_found(recorded_program));
+    if problem.is_none() && husky_shims.is_some() {
+        problem = check_manager_enabled("HUSKY");
+    }
+    Ok(Some(HookSetup { path, problem }))
+}
+
+fn check_line_endings(path: &Path, text: &str) -> Option<String> {
+    let has_crlf = text[find_block(text)?].contains('\r');
+    has_crlf.then(|| format!("{} has CRLF line ends, which the shell cannot run", path.display()))
+}
+
+/// The script `old` with the current version of the block, or `None` if it needs no change.
+fn with_current_block(old: &str, hook: &str, is_husky: bool) -> Option<String> {
+    if let Some(range) = find_block(old) {
+        let before = &old[..range.start];
+        let after = &old[range.end..];
+        // A line that we would not write is the user's edit, or comes from a newer version.
+        let full_block = render_block(hook, "");
+        let is_ours = |line| full_block.lines().any(|ours| ours == line);
+        if old[range].lines().all(is_ours) {
+            let new = [before, &render_block(hook, &[before, after].concat()), after].concat();
+            return (new != old).then_some(new);
+        }
+    }
+    if calls_git_env(old, hook) {
+        return None;
+    }
+    // The block goes at the top, because a script may end in `exec` or `exit`.
+    let is_preamble =
+        |line: &&str| line.ends_with('\n') && (line.starts_with("#!") || line.contains("husky.sh"));
+    let preamble_length = old.split_inclusive('\n').take_while(is_preamble).map(str::len).sum();
+    let (preamble, body) = old.split_at(preamble_length);
+    // husky runs its scripts with `sh`, so they need no shebang.
+    let preamble = if old.is_empty() && !is_husky { SHEBANG } else { preamble };
+    Some([preamble, &render_block(hook, body), body].concat())
+}
+
+/// Reads the script for `hook`. Fails if it is a symlink, is not UTF-8, or is in another language.
+fn read_shell_script(path: &Path, hook: &str, is_husky: bool) -> Result<String> {
+    match String::from_utf8(read_bytes(path)?) {
+        Ok(text) if !path.is_symlink() && (is_husky || runs_in_posix_shell(&text)) => Ok(text),
+        _ => {
+            let reason = format!(
+                "{} is not a plain shell script, so git env cannot add lines to it",
+                path.display()
+            );
+            Err(cannot_install(reason, hook))
+        }
+    }
+}
+
+/// Whether `script` has no shebang, or a shebang that names a POSIX shell.
+fn runs_in_posix_shell(script: &str) -> bool {
+    const SHELLS: [&str; 6] = ["sh", "ash", "bash", "dash", "ksh", "zsh"];
+    let first_line = script.lines().next().unwrap_or_default();
+    !first_line.starts_with("#!")
+        || first_line.split(['/', ' ', '\t']).any(|word| SHELLS.contains(&word))
+}
+
+/// Adds the block to each of `hooks` in the directory `scripts`. Returns whether anything changed.
+pub fn install(project: &Project, scripts: &Path, is_husky: bool, hooks: &[&str]) -> Result<bool> {
+    // Read every script first, so that a refusal comes before anything is written.
+    let mut writes = Vec::new();
+    for hook in hooks {
+        let path = scripts.join(hook);
+        let old = read_shell_script(&path, hook, is_husky)?;
+        if let Some(new) = with_current_block(&old, hook, is_husky) {
+            writes.push((path, new));
+        }
+    }
+    for (path, text) in &writes {
+        fs::replace(path, text.as_bytes(), 0o755)?;
+        let directory = scripts.strip_prefix(&project.repo().root).unwrap_or(scripts);
+        project.notes.hint(HookHint::CommitHooks { directory: directory.display().to_string() });
+    }
+    let record_path = install_record_path(project.repo());
+    let record = format!("{}\n", program_path()?.display());
+    if read_lossy(&record_path)? == record {
+        return Ok(!writes.is_empty());
+    }
+    fs::write_private(&record_path, record.as_bytes())?;
+    Ok(true)
+}
+
+/// Removes the block from the hook at `path`. Returns whether the hook had a block.
+pub fn uninstall(path: &Path) -> Result<bool> {
+    // We never install through a symlink, so a block behind it belongs to another repository.
+    if path.is_symlink() {
+        return Ok(false);
+    }
+    let Some(rest) = read_without_block(path)? else { return Ok(false) };
+    if rest.is_empty() || rest.lines().eq(SHEBANG.lines()) {
+        fs::remove(path)?;
+    } else {
+        fs::replace(path, rest.as_bytes(), 0o755)?;
+    }
+    Ok(true)
+}
+
+/// Without the record, blocks that remain on other branches only warn if git env is missing.
+pub fn remove_install_record(repo: &Repo) -> Result<()> {
+    fs::remove(&install_record_path(repo))
+}

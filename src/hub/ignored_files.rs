@@ -1,0 +1,81 @@
+//! Finds the config files that git ignores. Git does not copy them into a new work tree, so
+//! `hub sync` does.
+
+use std::collections::BTreeSet;
+
+use super::members;
+use crate::error::Result;
+use crate::format::FileFormat;
+use crate::fs::TreePath;
+use crate::git::GitExposure;
+use crate::project::{Project, Selection};
+use crate::resolve::{is_layer_name, is_template};
+use crate::secret::name_words;
+use crate::store::State;
+
+/// An ignored JSON, YAML or TOML file is often a report or a lock file. It counts as config only if
+/// its name, or the name of its directory, contains one of these words.
+#[rustfmt::skip]
+const CONFIG_WORDS: &[&str] = &[
+    "appsettings", "conf", "config", "credentials", "local", "override", "secret", "secrets",
+    "settings",
+];
+
+fn is_config_by_name(file: &TreePath) -> bool {
+    if is_template(file) {
+        return false;
+    }
+    let name = file.file_name();
+    if is_layer_name(file) || name.ends_with(".env") || name == ".dev.vars" {
+        return true;
+    }
+    let path_words = name_words(&format!("{} {name}", file.parent().file_name()));
+    FileFormat::of(file).is_standalone_config()
+        && path_words.iter().any(|word| CONFIG_WORDS.contains(&word.as_str()))
+}
+
+/// All config files of one work tree.
+pub(super) struct ConfigFiles {
+    pub state: State,
+    /// The files of `state` that git ignores, including unreadable files.
+    pub ignored: BTreeSet<TreePath>,
+}
+
+impl ConfigFiles {
+    pub fn load(project: &Project, selection: &Selection) -> Result<Self> {
+        let repo = project.repo();
+        let mut candidates = repo.ignored_files()?;
+        candidates.retain(is_config_by_name);
+        let state = project.load_all_files(selection, &candidates)?;
+        let mut ignored = BTreeSet::from_iter(candidates);
+        // The settings can name a file inside an ignored directory, which git does not list.
+        for file in state.files.keys().chain(state.unreadable.keys()) {
+            if !ignored.contains(file) && repo.exposure(file)? == GitExposure::Ignored {
+                ignored.insert(file.clone());
+            }
+        }
+        ignored.retain(|file| {
+            !FileFormat::of(file).is_meant_to_be_committed()
+                && (state.content(file).is_some() || state.unreadable.contains_key(file))
+        });
+        Ok(Self { state, ignored })
+    }
+}
+
+/// The ignored config files that exist in the main work tree, but not in this work tree. A file is
+/// skipped if its directory does not exist here.
+pub fn files_missing_from_worktree(
+    project: &Project,
+    selection: &Selection,
+) -> Result<Vec<TreePath>> {
+    let members = members::list(project)?;
+    let main = match members.main() {
+        Ok(main) if !main.is_current => main.open(project, selection)?,
+        _ => return Ok(Vec::new()),
+    };
+    let ignored = ConfigFiles::load(&main.project, &main.selection)?.ignored;
+    let root = &project.repo().root;
+    let is_missing =
+        |file: &TreePath| !file.to_path(root).exists() && file.parent().to_path(root).is_dir();
+    Ok(ignored.into_iter().filter(is_missing).collect())
+}

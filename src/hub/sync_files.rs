@@ -1,0 +1,206 @@
+//! `hub sync` without keys: copies the source's ignored config files to one target.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
+use super::ports;
+use super::sync_request::SyncRequest;
+use crate::diagnostic::HubNote;
+use crate::error::{Kind, Result};
+use crate::format::EditOp;
+use crate::fs::{self, TreePath};
+use crate::git::GitExposure;
+use crate::project::{Project, Selection};
+use crate::resolve::is_layer_name;
+use crate::secret::Redactor;
+use crate::store::{Action, AuditItem, Operation, State};
+use crate::transaction::{Observer, Options, Outcome, Plan};
+
+pub struct FileSync<'a> {
+    pub source: &'a Project,
+    /// All config files of the source.
+    pub source_state: &'a State,
+    /// The files to copy.
+    pub files: &'a BTreeSet<TreePath>,
+    pub request: &'a SyncRequest,
+    pub target: &'a Project,
+    pub target_selection: &'a Selection,
+    pub options: &'a Options,
+}
+
+/// A symlink to create in the target.
+struct Symlink<'a> {
+    file: &'a TreePath,
+    /// Relative to the directory of `file`.
+    destination: PathBuf,
+}
+
+impl FileSync<'_> {
+    /// Copies the files in one transaction. Adds the files that could not be copied to `failed`.
+    pub fn run(&self, failed: &mut Vec<TreePath>, observer: &mut dyn Observer) -> Result<Outcome> {
+        let Self { target, target_selection: selection, options, files, .. } = *self;
+        let session = target.begin_write_or_dry_run(options.dry_run, observer)?;
+        let before = target.load_all_files(selection, &Vec::from_iter(files.iter().cloned()))?;
+        let mut after = before.clone();
+        let mut symlinks = Vec::new();
+        for file in files {
+            if let Some(note) = self.reason_to_skip(&before, file)? {
+                target.notes.note(note);
+            } else if let Some(destination) = self.symlink_destination(file) {
+                if before.content(file).is_none() {
+                    symlinks.push(Symlink { file, destination });
+                }
+            } else if !self.copy_or_restore(&mut after, file)? {
+                failed.push(file.clone());
+            }
+            if self.source_state.unreadable.contains_key(file)
+                || before.unreadable.contains_key(file)
+            {
+                failed.push(file.clone());
+            }
+        }
+
+        let is_new = |file: &TreePath| before.content(file).is_none();
+        let new_files: BTreeSet<_> =
+            after.files.keys().filter(|file| is_new(file)).cloned().collect();
+        // A work tree with none of the files and no snapshot is new. It needs its own ports even
+        // if no file is copied, because a committed layer can set a port.
+        if !new_files.is_empty()
+            || (files.iter().all(is_new)
+                && target.store.snapshots()?.in_this_worktree().next().is_none())
+        {
+            ports::assign_free_ports(target, selection, &mut after, &new_files)?;
+        }
+        let plan = Plan::new(Operation::Sync, before, after);
+        let outcome = session.execute(selection, &plan, options, observer)?;
+        if outcome.is_success() {
+            self.create_symlinks(symlinks)?;
+        }
+        Ok(outcome)
+    }
+
+    /// Returns a note that explains why `file` cannot be copied, or `None` if it can be copied.
+    fn reason_to_skip(&self, target_state: &State, file: &TreePath) -> Result<Option<HubNote>> {
+        let repo = self.target.repo();
+        let read_error =
+            self.source_state.unreadable.get(file).or(target_state.unreadable.get(file));
+        if let Some(error) = read_error {
+            let cause = error.message.clone();
+            return Ok(Some(HubNote::SkippedUnreadableFile { file: file.to_string(), cause }));
+        }
+        if repo.exposure(file)? == GitExposure::Tracked {
+            return Ok(Some(HubNote::SkippedTrackedFile { file: file.to_string() }));
+        }
+        if is_layer_name(file) && !file.parent().to_path(&repo.root).is_dir() {
+            return Ok(Some(HubNote::SkippedFileWithoutDirectory { file: file.to_string() }));
+        }
+        Ok(None)
+    }
+
+    /// If `file` is a symlink to another config file of the source, returns the path of that file
+    /// relative to the directory of `file`.
+    fn symlink_destination(&self, file: &TreePath) -> Option<PathBuf> {
+        let root = &self.source.repo().root;
+        let destination = file.resolve_symlinks(root)?;
+        if !file.to_path(root).is_symlink() || self.source_state.content(&destination).is_none() {
+            return None;
+        }
+        Some(destination.relative_to(&file.parent()).into())
+    }
+
+    fn create_symlinks(&self, symlinks: Vec<Symlink>) -> Result<()> {
+        for Symlink { file, destination } in symlinks {
+            let path = file.to_path(&self.target.repo().root);
+            if !self.options.dry_run && !path.is_symlink() {
+                fs::create_symlink(&path, &destination)?;
+            }
+            self.target.notes.note(HubNote::CreatedSymlink {
+                file: file.to_string(),
+                destination: destination.display().to_string(),
+            });
+        }
+        Ok(())
+    }
+
+    /// Copies `file` into `state`, or leaves `state` unchanged if the copy fails. Returns `false`
+    /// if the file must be reported as failed.
+    ///
+    /// A failure becomes a note, so that the other files are still copied. It is returned as an
+    /// error only if `file` is the only file to copy.
+    fn copy_or_restore(&self, state: &mut State, file: &TreePath) -> Result<bool> {
+        let mut original = State::default();
+        original.copy_file_from(state, file);
+        let Err(error) = self.copy(state, file) else { return Ok(true) };
+        state.copy_file_from(&original, file);
+        if self.files.len() == 1 {
+            return Err(error);
+        }
+        self.target.notes.note(error.to_note_with_hint());
+        // Skipping a read-only file is not a failure, because the settings ask for it.
+        Ok(error.kind == Kind::ReadOnly)
+    }
+
+    /// Adds `file` to `state`, or merges it into the existing file. Fails if this changes a file
+    /// of a read-only environment.
+    fn copy(&self, state: &mut State, file: &TreePath) -> Result<()> {
+        let old_content = state.content(file).cloned();
+        match self.source_state.content(file) {
+            Some(content) if old_content.is_none() => state.set_content(file, content.clone()),
+            content if content != old_content.as_ref() && !self.request.only_missing => {
+                self.merge(state, file)?
+            }
+            _ => {}
+        }
+        let mut changes = Vec::new();
+        if !self.options.allow_read_only && state.content(file) != old_content.as_ref() {
+            let action = if old_content.is_some() { Action::Changed } else { Action::Added };
+            changes.push(AuditItem { file: Some(file.clone()), variable: None, action });
+        }
+        self.target.check_read_only(Operation::Sync, changes, !self.options.dry_run)
+    }
+
+    /// Copies the source's values, key by key, into a file that exists on both sides.
+    fn merge(&self, state: &mut State, file: &TreePath) -> Result<()> {
+        let target = self.target;
+        let source_document = self.source_state.unlocked_document(file)?;
+        let target_document = state.unlocked_document(file)?;
+        let mut edits = Vec::new();
+        let mut removals = Vec::new();
+        let mut existing_local_keys = Vec::new();
+        let mut missing_local_keys = Vec::new();
+        for (key, edit) in target_document.edits_to_match(&source_document) {
+            if target.config.is_local(&key) {
+                if target_document.get(&key).is_some() {
+                    existing_local_keys.push(key);
+                } else {
+                    missing_local_keys.push(key);
+                }
+            } else if edit == EditOp::Unset {
+                removals.push((key, edit));
+            } else {
+                edits.push((key, edit));
+            }
+        }
+
+        if !existing_local_keys.is_empty() {
+            target.notes.note(HubNote::LocalKeysNotCopied { keys: existing_local_keys });
+        }
+        if !missing_local_keys.is_empty() {
+            let file = file.to_string();
+            target.notes.note(HubNote::LocalKeysMissing { file, keys: missing_local_keys });
+        }
+        if self.request.prune {
+            // Remove from the end, so that the indexes of the other items in a list stay valid.
+            edits.extend(removals.into_iter().rev());
+        } else if !removals.is_empty() {
+            let redactor = Redactor::by_shape();
+            let keys = removals.iter().map(|(key, _)| redactor.stored_key(&target_document, key));
+            target.notes.note(HubNote::KeptKeysNotInSource {
+                file: file.to_string(),
+                keys: keys.map(|key| key.to_string()).collect(),
+            });
+        }
+        let edited = (*target_document).clone().edited_all(&edits)?;
+        state.set_document(edited.into())
+    }
+}

@@ -1,0 +1,77 @@
+//! The text of hints for an agent, which has tools and arguments instead of commands and flags.
+
+use crate::diagnostic::{
+    EditHint, FormatHint, Hint, HistoryHint, HubHint, ProjectHint, QueryHint, RunHint, ServiceHint,
+    StoreHint, TransactionHint,
+};
+use crate::display::comma_list;
+use crate::wording::Wording;
+
+/// Returns the text of `hint` for an agent.
+pub fn text(hint: &Hint) -> String {
+    if let Some(text) = text_with_tool_arguments(hint) {
+        return text;
+    }
+    if names_a_flag_for_users_only(hint) {
+        return format!("{} (that flag is for the user: no argument overrides this)", hint.text());
+    }
+    hint.text()
+}
+
+/// The text of a hint that an agent can follow with a tool. `None` for all other hints.
+fn text_with_tool_arguments(hint: &Hint) -> Option<String> {
+    let text = match hint {
+        Hint::Edit(EditHint::NameFile) => "name a file with the `file` argument".into(),
+        Hint::Edit(EditHint::KeyIsInOtherFiles { files })
+        | Hint::Query(QueryHint::KeyInSubdirectory { files, .. }) => {
+            format!("it is set in {}; name the file with the `file` argument", comma_list(files))
+        }
+        Hint::Edit(EditHint::OmitTemporaryFlag) => "make the change permanent instead".into(),
+        Hint::Transaction(TransactionHint::NameAnotherFile) => {
+            "name another file with the `file` argument".into()
+        }
+        Hint::Transaction(TransactionHint::Undo) => "take it back with env_undo".into(),
+        Hint::Format(FormatHint::UnsetInsteadOfNull) => {
+            "remove the key with environment_modify, by setting it to null".into()
+        }
+        Hint::Format(FormatHint::EditWholeFile { path }) => {
+            format!("read {path} with config_read, and write it with config_write")
+        }
+        Hint::Store(StoreHint::ListSnapshots) => {
+            "call the snapshot tool with the operation `list`".into()
+        }
+        Hint::History(HistoryHint::ListChangeIds) => {
+            "environment_audit shows the id of each change".into()
+        }
+        Hint::Project(ProjectHint::RunCheckForCause) => "call env_check to see the cause".into(),
+        Hint::Hub(HubHint::ChooseSourceOrTarget) => {
+            "name a target with `to` or `all`, or another source with `from`".into()
+        }
+        Hint::Hub(HubHint::NameSource) => "name the source with `from`".into(),
+        _ => return None,
+    };
+    Some(text)
+}
+
+/// Whether the hint suggests `--allow`, `--reveal` or `--yes`. No tool has such an argument.
+fn names_a_flag_for_users_only(hint: &Hint) -> bool {
+    matches!(
+        hint,
+        Hint::Project(ProjectHint::AllowReadOnly)
+            | Hint::Transaction(
+                TransactionHint::FixInvalidValue | TransactionHint::UseIgnoredFile { .. }
+            )
+            | Hint::Edit(EditHint::AvoidAmbiguousMask | EditHint::EditWithReveal { .. })
+            | Hint::Service(ServiceHint::ConfirmRestart { .. } | ServiceHint::ConfirmStop { .. })
+            | Hint::Query(
+                QueryHint::RepeatWithReveal
+                    | QueryHint::RevealFileWithSyntaxError
+                    | QueryHint::RevealVariable { .. }
+            )
+            | Hint::Run(
+                RunHint::ConfirmReplace
+                    | RunHint::IgnoreFileOrAllowTracked
+                    | RunHint::RevealOrOmitSecrets
+            )
+    )
+}

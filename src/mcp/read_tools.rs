@@ -1,0 +1,328 @@
+//! The tools that only read.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::call::{Call, Unattended};
+use super::tool::Effect::Reads;
+use super::tool::Tool;
+use crate::check::{self, CheckReport};
+use crate::display::comma_list;
+use crate::error::{Kind, Result};
+use crate::fs::TreePath;
+use crate::hub::{self, Differences};
+use crate::query::{self, Explanation, FileContents, Listing, Log, LogFilter};
+use crate::scan::{self, Scan};
+use crate::secret::Redacted;
+use crate::service::{self, Inspection, Logs};
+
+pub fn tools() -> Vec<Tool> {
+    vec![
+        Tool::new(
+            "env_list",
+            Reads,
+            "List the project's variables from its files, each with its source, whether it is a secret, and the sources that it overrides. Start here. For the values in a running process, use environment_inspect.",
+            list,
+        ),
+        Tool::new(
+            "env_get",
+            Reads,
+            "Get one variable: its value (masked if secret), the file and line that supply it, the variables it refers to, and the values it overrides. Fails if it is not set.",
+            get,
+        ),
+        Tool::new(
+            "environment_inspect",
+            Reads,
+            "Show the running services: pid, ports, config files, and the variables that each process has, marked where they differ from the files. With `service`, also shows a stopped service.",
+            inspect,
+        ),
+        Tool::new(
+            "config_read",
+            Reads,
+            "Read a whole config file with its comments, and its secrets masked. The content can be edited and given to config_write.",
+            read,
+        ),
+        Tool::new(
+            "environment_audit",
+            Reads,
+            "Show the log of changes, restarts and reveals, newest first, with who made each and its values before and after.",
+            audit,
+        ),
+        Tool::new(
+            "env_check",
+            Reads,
+            "Validate the config: missing or wrongly typed variables, likely typos, broken references, and secrets that others could read. `ok` says whether it passed.",
+            check,
+        ),
+        Tool::new(
+            "env_scan",
+            Reads,
+            "Look for secrets that are about to be committed, or already were. Findings give the location, never the secret. Use it before a commit.",
+            scan,
+        ),
+        Tool::new(
+            "service_logs",
+            Reads,
+            "Show the end of the output of a service that git env runs, with secrets masked.",
+            logs,
+        ),
+        Tool::new(
+            "hub_env_diff",
+            Reads,
+            "Compare variables with another work tree or a registered repository, by key. For a secret, it says only whether the values match. With no arguments, it compares with every other hub member, which also lists them.",
+            hub_diff,
+        ),
+    ]
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct ListArguments {
+    /// Part of a name, or a pattern with `*`
+    filter: Option<String>,
+    /// Only this file; for JSON, YAML or TOML, names are paths such as `servers[0].host`
+    file: Option<String>,
+    /// Use this service's config files
+    service: Option<String>,
+    /// Requires the user's permission, and is logged
+    #[serde(default)]
+    include_secrets: bool,
+}
+
+fn list(
+    call: &mut Call,
+    ListArguments { filter, file, service, include_secrets }: ListArguments,
+) -> Result<Listing> {
+    call.set_reveal(include_secrets)?;
+    call.select_service(service.as_deref())?;
+    if file.is_none() && service.is_none() {
+        let services = &call.project.config.services;
+        let others = query::other_files(&call.project, &call.selection, None)?;
+        if !others.is_empty() {
+            call.note(format!(
+                "other config files, for the `file` argument: {}",
+                comma_list(others)
+            ));
+        }
+        if !services.is_empty() {
+            call.note(format!(
+                "services, for the `service` argument: {}",
+                comma_list(services.keys())
+            ));
+        }
+    }
+    query::list(
+        &call.project,
+        &call.selection,
+        filter.as_deref(),
+        call.optional_file(file.as_deref())?.as_ref(),
+    )
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct GetArguments {
+    name: String,
+    /// Only this file; for JSON, YAML or TOML, the name is a path such as `database.pool`
+    file: Option<String>,
+    /// Use this service's config files
+    service: Option<String>,
+    /// Requires the user's permission, and is logged
+    #[serde(default)]
+    include_secrets: bool,
+}
+
+fn get(
+    call: &mut Call,
+    GetArguments { name, file, service, include_secrets }: GetArguments,
+) -> Result<Explanation> {
+    call.set_reveal(include_secrets)?;
+    call.select_service(service.as_deref())?;
+    let found = query::explain(
+        &call.project,
+        &call.selection,
+        &name,
+        call.optional_file(file.as_deref())?.as_ref(),
+    );
+    match found {
+        Err(error) if error.kind == Kind::UnknownKey => {
+            let others = query::other_files(&call.project, &call.selection, Some(&name))?;
+            if others.is_empty() {
+                return Err(error);
+            }
+            Err(error
+                .hint_text(format!("it is in {}; pass that file as `file`", comma_list(others))))
+        }
+        found => found,
+    }
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct InspectArguments {
+    /// By default, all running services
+    service: Option<String>,
+    /// Part of a variable's name, or a pattern with `*`
+    filter: Option<String>,
+    /// false requires the user's permission, and is logged
+    redact_secrets: Option<bool>,
+}
+
+fn inspect(
+    call: &mut Call,
+    InspectArguments { service, filter, redact_secrets }: InspectArguments,
+) -> Result<Inspection> {
+    call.set_reveal(redact_secrets == Some(false))?;
+    let mut inspection = service::inspect(
+        &call.project,
+        &call.selection,
+        service.as_deref(),
+        filter.as_deref().or(Some("*")),
+    )?;
+    for inspected in &mut inspection.services {
+        inspected.files.retain(|file| file.exists);
+    }
+    let declared = call.project.config.services.keys();
+    let not_running: Vec<_> = declared
+        .filter(|name| inspection.services.iter().all(|running| running.info.name != **name))
+        .collect();
+    if service.is_none() && !not_running.is_empty() {
+        call.note(format!("declared but not running: {}", comma_list(not_running)));
+    }
+    Ok(inspection)
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct ReadArguments {
+    /// A dotenv file, or a JSON, YAML or TOML file that the project's settings list
+    file: String,
+    /// false requires the user's permission, and is logged
+    redact_secrets: Option<bool>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct FileContent {
+    file: TreePath,
+    content: Redacted,
+}
+
+fn read(
+    call: &mut Call,
+    ReadArguments { file, redact_secrets }: ReadArguments,
+) -> Result<FileContent> {
+    call.set_reveal(redact_secrets == Some(false))?;
+    let FileContents { file, content, .. } =
+        query::show(&call.project, &call.selection, &call.file(&file)?)?;
+    Ok(FileContent { file, content })
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct AuditArguments {
+    /// Only entries about this service
+    service: Option<String>,
+    /// Only the changes that were tagged with this
+    correlation_id: Option<String>,
+    /// Only this variable
+    name: Option<String>,
+    /// By default, 20
+    limit: Option<usize>,
+}
+
+fn audit(
+    call: &mut Call,
+    AuditArguments { service, correlation_id, name, limit }: AuditArguments,
+) -> Result<Log> {
+    call.set_correlation_id(correlation_id.as_deref())?;
+    let limit = limit.unwrap_or(20).min(500);
+    // One extra entry is loaded, to learn whether any entries are left out.
+    let mut log = query::log(
+        &call.project,
+        &call.selection,
+        &LogFilter { service, key: name, limit: Some(limit + 1), ..LogFilter::default() },
+        &mut Unattended,
+    )?;
+    if log.entries.len() > limit {
+        log.entries.truncate(limit);
+        call.note(format!("only the newest {limit} entries are shown"));
+    }
+    Ok(log)
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct CheckArguments {
+    /// Also compare with the variables that the source code reads
+    #[serde(default)]
+    code: bool,
+    /// Count warnings as failures
+    #[serde(default)]
+    strict: bool,
+    /// Only this service's files
+    service: Option<String>,
+}
+
+fn check(
+    call: &mut Call,
+    CheckArguments { code, strict, service }: CheckArguments,
+) -> Result<CheckReport> {
+    call.select_service(service.as_deref())?;
+    check::check(&call.project, &call.selection, code, strict)
+}
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+enum ScanScope {
+    #[default]
+    Files,
+    Staged,
+    History,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct ScanArguments {
+    /// `files` (default): files that git tracks or would add; `staged`: the next commit; `history`: all commits
+    #[serde(default)]
+    scope: Option<ScanScope>,
+}
+
+fn scan(call: &mut Call, ScanArguments { scope }: ScanArguments) -> Result<Scan> {
+    let scan = match scope.unwrap_or_default() {
+        ScanScope::Files => scan::work_tree(&call.project, &call.selection, &[], &mut Unattended),
+        ScanScope::Staged => scan::staged(&call.project, &call.selection),
+        ScanScope::History => scan::history(&call.project, &call.selection, &[], &mut Unattended),
+    }?;
+    call.has_failed = !scan.is_complete();
+    Ok(scan)
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct LogsArguments {
+    /// Optional if there is only one service
+    service: Option<String>,
+    /// By default, 50
+    lines: Option<usize>,
+}
+
+fn logs(call: &mut Call, LogsArguments { service, lines }: LogsArguments) -> Result<Logs> {
+    service::logs(&call.project, &call.selection, service.as_deref(), lines.unwrap_or(50))
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct HubDiffArguments {
+    /// A member's name or branch; by default, this work tree
+    a: Option<String>,
+    /// By default, every other member
+    b: Option<String>,
+}
+
+fn hub_diff(call: &mut Call, HubDiffArguments { a, b }: HubDiffArguments) -> Result<Differences> {
+    let differences =
+        hub::compare_members(&call.project, &call.selection, a.as_deref(), b.as_deref())?;
+    call.has_failed = differences.comparisons.iter().all(|pair| pair.error.is_some());
+    Ok(differences)
+}

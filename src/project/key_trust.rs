@@ -1,0 +1,154 @@
+//! Decides whether the key of an encrypted file can be trusted.
+//!
+//! A file that is new to this clone is trusted if it was in the commit that was cloned, or if a
+//! trusted key vouches for its key. A vouch is a proof in the file that its writer had both keys.
+
+use super::Project;
+use crate::crypto::DataKey;
+use crate::error::Result;
+use crate::format::FileFormat;
+use crate::fs::TreePath;
+use crate::store::{EncryptedEnvFile, InitialCommit, KeyTrust, State, TrustedKeys};
+use crate::value::Content;
+
+impl Project {
+    /// How far the key of a file is trusted. The result is `UnknownFile` only if the file has no
+    /// record, was not in the cloned commit, and no trusted key vouches for it.
+    pub(super) fn evaluate_key_trust(
+        &self,
+        path: &TreePath,
+        vault: &EncryptedEnvFile,
+    ) -> Result<KeyTrust> {
+        let key = vault.key()?;
+        let mut trust = self.store.trusted_keys()?;
+        let key_trust = self.trust_since_clone(&trust, path, key)?;
+        if key_trust != KeyTrust::UnknownFile {
+            return Ok(key_trust);
+        }
+        // Evaluate the other files first, because the same pull may have added them or replaced
+        // their keys.
+        let others = self.other_vaults(path)?;
+        let mut trusted = Vec::new();
+        let mut unknown = vec![key];
+        for (path, vault) in &others {
+            let Ok(key) = vault.key() else { continue };
+            match self.trust_since_clone(&trust, path, key)? {
+                KeyTrust::New | KeyTrust::Current => {
+                    trust.add(&self.repo().root, path, key);
+                    trusted.push(key);
+                }
+                KeyTrust::UnknownFile => unknown.push(key),
+                KeyTrust::Retired | KeyTrust::Untrusted => {}
+            }
+        }
+        let vaults: Vec<_> = others.iter().map(|(_, vault)| vault).chain([vault]).collect();
+        let trusted = add_vouched_keys(&trust, &vaults, trusted, unknown);
+        let is_trusted = trusted.iter().any(|trusted| trusted.id == key.id);
+        Ok(if is_trusted { KeyTrust::New } else { KeyTrust::UnknownFile })
+    }
+
+    /// Looks up `key` in the trust records. If the file has no record, compares its key with the
+    /// key that the file had in the commit that was cloned.
+    fn trust_since_clone(
+        &self,
+        trust: &TrustedKeys,
+        path: &TreePath,
+        key: &DataKey,
+    ) -> Result<KeyTrust> {
+        let key_trust = trust.key_trust(path, key);
+        if key_trust != KeyTrust::UnknownFile {
+            return Ok(key_trust);
+        }
+        let commit = match self.store.initial_commit()? {
+            InitialCommit::Commit(commit) => commit,
+            // Nobody has pushed the file, so the user put it there.
+            InitialCommit::NoCommitYet => return Ok(KeyTrust::New),
+            InitialCommit::Unknown => return Ok(KeyTrust::UnknownFile),
+        };
+        let original = self.repo().object_reader()?.read(&format!("{commit}:{path}"))?;
+        let original = original.and_then(|blob| self.open_vault(path, &Content::new(blob.bytes)));
+        let Some(original) = original else { return Ok(KeyTrust::UnknownFile) };
+        if original.key_id() == key.id || key.previous_ids().any(|id| id == original.key_id()) {
+            return Ok(KeyTrust::New);
+        }
+        match original.key() {
+            // An older commit is checked out, from before the key was changed.
+            Ok(newer) if newer.previous_ids().any(|id| id == key.id) => {
+                // Errors are ignored, because reading must work on a read-only file system.
+                _ = self.store.trust_key(path, newer);
+                Ok(KeyTrust::Retired)
+            }
+            _ => Ok(KeyTrust::Untrusted),
+        }
+    }
+
+    fn open_vault(&self, path: &TreePath, content: &Content) -> Option<EncryptedEnvFile> {
+        EncryptedEnvFile::open(path, content, Some(&self.store.keyring)).ok()?
+    }
+
+    /// The other encrypted files of the work tree, trusted or not. Unreadable files are skipped.
+    fn other_vaults(&self, except: &TreePath) -> Result<Vec<(TreePath, EncryptedEnvFile)>> {
+        let open = |path: TreePath| {
+            let vault = self.open_vault(&path, &self.store.read_file(&path).ok()??)?;
+            Some((path, vault))
+        };
+        let paths = self.repo().env_files()?.into_iter();
+        Ok(paths
+            .filter(|path| FileFormat::of(path).has_envelope() && path != except)
+            .filter_map(open)
+            .collect())
+    }
+
+    /// Adds to the file `path` a vouch from the trusted key of each other encrypted file in
+    /// `state`. Other clones that trust one of these keys will then trust this file too.
+    pub fn vouch_for(&self, state: &mut State, path: &TreePath) -> Result<()> {
+        let Some(vault) = state.encrypted_file(path)? else { return Ok(()) };
+        let trust = self.store.trusted_keys()?;
+        let mut others = Vec::new();
+        for other in state.files.keys() {
+            if other == path || !FileFormat::of(other).has_envelope() {
+                continue;
+            }
+            // `opened` fails for a file that was refused, or that the user cannot decrypt.
+            if state.unlocked_document(other).is_ok()
+                && let Some(vault) = state.encrypted_file(other)?
+                && trust.key_trust(other, vault.key()?) != KeyTrust::Retired
+            {
+                others.push(vault);
+            }
+        }
+        let keys = others.iter().map(EncryptedEnvFile::key).collect::<Result<Vec<_>>>()?;
+        state.set_content(path, vault.with_vouches(&keys)?);
+        Ok(())
+    }
+}
+
+/// Returns the `trusted` keys, plus the `unknown` keys that they vouch for in any of `vaults`,
+/// directly or through a chain of vouches. A key that has been replaced is ignored, because a
+/// removed reader may still have it.
+fn add_vouched_keys<'a>(
+    trust: &TrustedKeys,
+    vaults: &[&EncryptedEnvFile],
+    mut trusted: Vec<&'a DataKey>,
+    mut unknown: Vec<&'a DataKey>,
+) -> Vec<&'a DataKey> {
+    // A key that is not trusted yet can still prove that it replaced another.
+    let replaced: Vec<_> = unknown.iter().flat_map(|key| key.previous_ids()).collect();
+    trusted.retain(|key| !trust.is_retired(&key.id));
+    unknown.retain(|key| !trust.is_retired(&key.id) && !replaced.contains(&key.id));
+
+    let belongs_to_renamed_file = |key: &DataKey| {
+        trust.is_current(&key.id) || key.previous_ids().any(|id| trust.is_current(&id))
+    };
+    loop {
+        let is_vouched = |key: &mut &DataKey| {
+            belongs_to_renamed_file(key)
+                || vaults.iter().any(|vault| vault.has_vouch(key, &trusted))
+        };
+        let vouched: Vec<_> = unknown.extract_if(.., is_vouched).collect();
+        if vouched.is_empty() {
+            return trusted;
+        }
+        trusted.extend(vouched);
+    }
+}

@@ -1,0 +1,114 @@
+//! Reads config files from the work tree into a `State`.
+
+use std::collections::BTreeSet;
+use std::rc::Rc;
+
+use super::{Project, Selection};
+use crate::diagnostic::ProjectNote;
+use crate::error::Result;
+use crate::fs::{FileLookup, TreePath};
+use crate::git::{EnvFileSearch, GitExposure};
+use crate::resolve::is_layer_name;
+use crate::store::State;
+
+impl Project {
+    /// Reads the layers of the selection, and the `extra` files. It starts no process.
+    pub fn load_layers(&self, selection: &Selection, extra: &[TreePath]) -> Result<State> {
+        let mut state = State {
+            overrides: self.store.overrides()?,
+            environment: self.store.environment()?,
+            keyring: Some(Rc::clone(&self.store.keyring)),
+            ..State::default()
+        };
+        let layers = self.scope(selection, &state).candidate_files(&self.config);
+        self.load_files(&mut state, layers.iter().chain(extra));
+        Ok(state)
+    }
+
+    /// Reads every config file in the work tree, of every environment, and the `extra` files.
+    pub fn load_all_files(&self, selection: &Selection, extra: &[TreePath]) -> Result<State> {
+        self.load_remaining_files(selection, self.load_layers(selection, extra)?)
+    }
+
+    /// Adds every config file in the work tree that `state` does not have yet.
+    pub fn load_remaining_files(&self, selection: &Selection, mut state: State) -> Result<State> {
+        let EnvFileSearch { files, ignored } = self.repo().search_env_files()?;
+        state.known_ignored = Rc::new(ignored.into_iter().collect());
+        self.load_found_files(selection, &mut state, &files)?;
+        Ok(state)
+    }
+
+    /// Adds to `state` the layers among the `found` files, the files that the settings name, and
+    /// the files that git env has changed before.
+    pub fn load_found_files(
+        &self,
+        selection: &Selection,
+        state: &mut State,
+        found: &[TreePath],
+    ) -> Result<()> {
+        let mut paths = self.store.managed_files()?;
+        paths.extend(found.iter().filter(|path| is_layer_name(path)).cloned());
+        paths.extend(self.config.files.iter().cloned());
+        paths.extend(self.scope(selection, state).candidate_files(&self.config));
+        for service in self.config.services.values() {
+            let scope = self.scope_for_directory(selection, &service.dir, Some(service), state);
+            paths.extend(scope.candidate_files(&self.config));
+            paths.extend(service.files.iter().cloned());
+        }
+        self.load_files(state, &paths);
+        Ok(())
+    }
+
+    /// Adds the files that `state` does not have yet.
+    ///
+    /// Then records the key and the secrets of each trusted encrypted file among them, so that a
+    /// later version with an older or unknown key is refused.
+    pub fn load_files<'a>(&self, state: &mut State, paths: impl IntoIterator<Item = &'a TreePath>) {
+        let added = self.read_files(state, paths);
+        self.remember_encrypted_files(state, &added);
+    }
+
+    /// Adds the files that `state` does not have yet, and returns their paths. It writes nothing.
+    ///
+    /// If a file cannot be read or its key is not trusted, `state` keeps the error. Only the
+    /// commands that need that file fail.
+    fn read_files<'a>(
+        &self,
+        state: &mut State,
+        paths: impl IntoIterator<Item = &'a TreePath>,
+    ) -> Vec<TreePath> {
+        let paths: BTreeSet<_> =
+            paths.into_iter().filter(|path| !state.files.contains_key(path)).collect();
+        let mut added = Vec::new();
+        for path in paths {
+            match self.store.read_config(path) {
+                Ok(FileLookup::File(file)) => {
+                    state.files.insert(path.clone(), file);
+                    self.check_encrypted_file(state, path);
+                    added.push(path.clone());
+                }
+                Ok(FileLookup::Missing) => {}
+                Ok(FileLookup::NotRegular(file_type)) => {
+                    let file = path.to_string();
+                    self.notes.note(ProjectNote::SkippedSpecialFile { file, file_type });
+                }
+                Err(error) => {
+                    state.unreadable.insert(path.clone(), error);
+                }
+            }
+            if let Err(error) = self.check_format(path) {
+                state.set_document_error(path, error);
+            }
+        }
+        added
+    }
+
+    /// Whether git could commit `path`. Git is not asked again about a file that it ignored when
+    /// `state` was loaded.
+    pub fn exposure(&self, state: &State, path: &TreePath) -> Result<GitExposure> {
+        if state.known_ignored.contains(path) {
+            return Ok(GitExposure::Ignored);
+        }
+        self.repo().exposure(path)
+    }
+}

@@ -1,0 +1,164 @@
+//! Defines `Project`, and opens it: finds the work tree and loads its settings.
+
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::env;
+use std::path::Path;
+use std::rc::Rc;
+
+use super::Caller;
+use super::secret_cache::SecretCache;
+use crate::config::{App, Config};
+use crate::diagnostic::Notes;
+use crate::error::{Error, Kind, Result};
+use crate::fs::{TreePath, real_path};
+use crate::git::{REPOSITORY_VARIABLES, Repo};
+use crate::secret::Classifier;
+use crate::source::Sources;
+use crate::store::{AuditEntry, Operation, Store};
+use crate::value::{Content, Value, Variables};
+
+/// An opened work tree. It never changes: `with_caller` and `with_config` return a new `Project`.
+///
+/// It can only read. To write, start a `WriteSession` with `begin_write`.
+pub struct Project {
+    pub store: Rc<Store>,
+    /// Collects the notes and hints that the front end shows at the end.
+    pub notes: Notes,
+    pub config: Config,
+    /// Decides which variables are secrets.
+    pub classifier: Classifier,
+    pub caller: Caller,
+    /// The environment of this process, without the variables that git added to it.
+    pub inherited: Variables,
+    /// Fetches the values that come from outside the layers, such as `$file:` references.
+    pub sources: Sources,
+    pub(super) cache: Cache,
+}
+
+/// Results that are costly to compute, and that stay the same while a command runs.
+#[derive(Default)]
+pub(super) struct Cache {
+    /// The app that was detected for each directory and service.
+    pub apps: RefCell<BTreeMap<AppKey, Option<App>>>,
+    pub secrets: SecretCache,
+}
+
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct AppKey {
+    pub directory: TreePath,
+    pub service: Option<String>,
+}
+
+impl Project {
+    /// Opens the work tree that contains the current directory.
+    ///
+    /// With `needs_settings`, invalid settings are an error. Otherwise they give a note, and the
+    /// default settings are used.
+    pub fn open(caller: Caller, notes: Notes, needs_settings: bool) -> Result<Self> {
+        Self::load(Store::open(Repo::discover()?, notes)?, caller, needs_settings)
+    }
+
+    /// Opens another work tree for the same caller, with its own notes. Its current directory is
+    /// `directory`, if that exists in the other work tree.
+    pub fn open_other(&self, root: &Path, directory: &TreePath) -> Result<Self> {
+        let mut store = Store::open(Repo::open_at(root, directory)?, Notes::default())?;
+        // Another repository has its own record of which identity it uses.
+        if store.repo.common_dir == self.repo().common_dir {
+            store.keyring = Rc::clone(&self.store.keyring);
+        }
+        Self::load(store, self.caller.clone(), true)
+    }
+
+    fn load(store: Store, caller: Caller, needs_settings: bool) -> Result<Self> {
+        // Recover from an interrupted change first, so that no half-applied change is read. If
+        // another process holds the lock, the change was not interrupted and is still running.
+        if store.has_unfinished_change()
+            && let Some(writer) = store.try_lock()?
+        {
+            writer.recover(false)?;
+        }
+        let settings = store.read_config(&Config::path());
+        let config = match settings.and_then(|found| Config::load(&store.repo.root, found)) {
+            Ok(config) => config,
+            Err(error) if needs_settings => return Err(error),
+            Err(error) => {
+                store.notes.note(error);
+                Config::default()
+            }
+        };
+        Ok(Self::new(Rc::new(store), config, caller))
+    }
+
+    fn new(store: Rc<Store>, config: Config, caller: Caller) -> Self {
+        let classifier = Classifier::new(config.secrets.clone(), &config.scan);
+        Self {
+            notes: store.notes.clone(),
+            sources: Sources::new(Rc::clone(&store), classifier.clone()),
+            inherited: inherited_variables(),
+            cache: Cache::default(),
+            store,
+            config,
+            classifier,
+            caller,
+        }
+    }
+
+    /// Returns this project with other settings, such as the settings that `init` will write.
+    pub fn with_config(&self, config: Config) -> Self {
+        Self::new(Rc::clone(&self.store), config, self.caller.clone())
+    }
+
+    /// Returns this project for another caller, or for the same caller with other options.
+    pub fn with_caller(&self, caller: Caller) -> Self {
+        Self::new(Rc::clone(&self.store), self.config.clone(), caller)
+    }
+
+    pub fn repo(&self) -> &Repo {
+        &self.store.repo
+    }
+
+    /// Fails if the file's content is no longer `expected`. `None` stands for a missing file.
+    pub fn check_unchanged(&self, path: &TreePath, expected: Option<&Content>) -> Result<()> {
+        if self.store.read_file(path)?.as_ref() != expected {
+            return Err(Error::changed_concurrently(path));
+        }
+        Ok(())
+    }
+
+    /// Converts a path that the user typed into a path in the work tree. As in git, a relative path
+    /// starts from the current directory.
+    pub fn to_tree_path(&self, typed: &Path) -> Result<TreePath> {
+        let path = if typed.is_absolute() {
+            self.absolute_to_tree_path(typed)
+        } else {
+            self.repo().current_directory.join(typed)
+        };
+        path.ok_or_else(|| {
+            Error::new(Kind::Usage, format!("{} is outside the work tree", typed.display()))
+        })
+    }
+
+    /// Resolves symlinks in the parent directories only, because the file may be a symlink itself.
+    fn absolute_to_tree_path(&self, absolute: &Path) -> Option<TreePath> {
+        let real = real_path(absolute.parent()?).join(absolute.file_name()?);
+        TreePath::new(real.strip_prefix(&self.repo().root).ok()?)
+    }
+
+    /// A new audit log entry, with the caller as its author.
+    pub fn new_audit_entry(&self, operation: Operation) -> Result<AuditEntry> {
+        self.store.new_audit_entry(
+            operation,
+            &self.caller.author,
+            self.caller.correlation_id.as_deref(),
+        )
+    }
+}
+
+/// The environment of this process. Variables that are not valid UTF-8 are skipped.
+fn inherited_variables() -> Variables {
+    env::vars_os()
+        .filter_map(|(name, value)| Some((name.into_string().ok()?, Value::new(value.to_str()?))))
+        .filter(|(name, _)| !REPOSITORY_VARIABLES.contains(&name.as_str()))
+        .collect()
+}

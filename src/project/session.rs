@@ -1,0 +1,75 @@
+//! `WriteSession`: the only way to change the files, the stage, the backups or the snapshots.
+
+use super::{Progress, Project};
+use crate::error::{Error, Kind, Result};
+use crate::fs::{self, TreePath};
+use crate::store::{FileWrite, StoreWriter};
+use crate::value::Content;
+
+/// Holds the lock of the work tree until it is dropped.
+///
+/// To change config files, build a `Plan` and pass it to `WriteSession::execute`, which is defined
+/// in the `transaction` module.
+pub struct WriteSession<'a> {
+    pub project: &'a Project,
+    /// `None` in a dry run.
+    writer: Option<StoreWriter<'a>>,
+}
+
+impl Project {
+    /// Takes the lock of the work tree, waiting for it if necessary. Then rolls back any change
+    /// that was interrupted.
+    pub fn begin_write(&self, progress: &mut dyn Progress) -> Result<WriteSession<'_>> {
+        let writer = self.store.lock(|| progress.step("waiting for another git env to finish"))?;
+        writer.recover(true)?;
+        Ok(WriteSession { project: self, writer: Some(writer) })
+    }
+
+    /// Like `begin_write`, but the session of a dry run takes no lock and cannot write.
+    pub fn begin_write_or_dry_run(
+        &self,
+        dry_run: bool,
+        progress: &mut dyn Progress,
+    ) -> Result<WriteSession<'_>> {
+        if dry_run {
+            return Ok(WriteSession { project: self, writer: None });
+        }
+        self.begin_write(progress)
+    }
+}
+
+impl<'a> WriteSession<'a> {
+    /// The store with its write methods. Fails in a dry run, so that a dry run cannot write.
+    pub fn store(&self) -> Result<&StoreWriter<'a>> {
+        self.writer.as_ref().ok_or_else(|| Error::new(Kind::Refused, "a dry run cannot write"))
+    }
+
+    /// Backs up and replaces a file that is not the app's config, such as `.git-env.toml` or
+    /// `.gitignore`.
+    pub fn write_project_file(
+        &self,
+        path: &TreePath,
+        bytes: &[u8],
+        mode_if_new: u32,
+    ) -> Result<()> {
+        let store = self.store()?;
+        let root = &self.project.repo().root;
+        if path.resolve_symlinks(root).is_none() {
+            let message = format!("{path} leads outside the work tree, and was not written");
+            return Err(Error::new(Kind::Refused, message));
+        }
+        fs::check_writable(&path.to_path(root), path.as_str())?;
+        let old = store.read_file(path)?;
+        if let Some(old) = &old {
+            store.back_up(path, old)?;
+            store.prune_backups(path)?;
+        }
+        let new = Content::new(bytes);
+        store.write_files(&[FileWrite {
+            path,
+            expected: old.as_ref(),
+            new_content: Some(&new),
+            mode: mode_if_new,
+        }])
+    }
+}

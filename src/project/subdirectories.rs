@@ -1,0 +1,66 @@
+//! Finds the layers in subdirectories. At the root of a monorepo, the files of the packages are not
+//! layers of the selection, so the user is told where they are.
+
+use super::{Project, Selection};
+use crate::config::Service;
+use crate::diagnostic::ProjectNote;
+use crate::fs::TreePath;
+use crate::resolve::is_layer_name;
+use crate::store::State;
+
+impl Project {
+    /// The layers in the subdirectories of the selected directory. With a `key`, only the layers
+    /// that set it. `state` must come from `load_all_files`.
+    pub fn layers_below(
+        &self,
+        selection: &Selection,
+        state: &State,
+        key: Option<&str>,
+    ) -> Vec<TreePath> {
+        let sets_key =
+            |file, key| state.document(file).is_ok_and(|parsed| parsed.get(key).is_some());
+        let is_below = |file: &&TreePath| {
+            selection.directory.contains(file) && file.parent() != selection.directory
+        };
+        let layers = state.files.keys().filter(is_below).filter(|file| is_layer_name(file));
+        layers.filter(|file| key.is_none_or(|key| sets_key(file, key))).cloned().collect()
+    }
+
+    /// Searches the work tree if the selection has no layer, and calls `note_layers_below`.
+    pub fn search_and_note_layers_below(&self, selection: &Selection, state: &State) {
+        if self.has_layer(selection, state) {
+            return;
+        }
+        // The note is optional, so a failed search must not fail the command.
+        let all_files = self
+            .notes
+            .muted(|| self.load_remaining_files(selection, state.clone()))
+            .unwrap_or_default();
+        self.note_layers_below(selection, &all_files);
+    }
+
+    /// If the selection has no layer, adds a note that names the layers in subdirectories. `state`
+    /// must come from `load_all_files`.
+    pub fn note_layers_below(&self, selection: &Selection, state: &State) {
+        if self.has_layer(selection, state) {
+            return;
+        }
+        let files = self.layers_below(selection, state, None);
+        let Some(first) = files.first() else { return };
+        let directory = first.parent();
+        self.notes.note(ProjectNote::LayersOnlyInSubdirectories {
+            files: files.iter().map(TreePath::to_string).collect(),
+            directory: directory.relative_to(&self.repo().current_directory).to_string(),
+            service: self.service_in(&directory).map(|service| service.name.clone()),
+        });
+    }
+
+    fn service_in(&self, directory: &TreePath) -> Option<&Service> {
+        self.config.services.values().find(|service| service.dir == *directory)
+    }
+
+    fn has_layer(&self, selection: &Selection, state: &State) -> bool {
+        let candidates = self.scope(selection, state).candidate_files(&self.config);
+        candidates.iter().any(|file| state.content(file).is_some())
+    }
+}

@@ -1,0 +1,279 @@
+//! `list`, `get` and `explain`: look up variables in the resolved layers, or in one file.
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::files::load_layers_and_file;
+use super::structured_file::StructuredFile;
+use super::variable::Variable;
+use crate::config::name_filter;
+use crate::diagnostic::{QueryHint, QueryNote};
+use crate::error::{Error, Kind, Result};
+use crate::format::{FileFormat, Loader, Type, is_within};
+use crate::fs::TreePath;
+use crate::project::{Project, Selection};
+use crate::resolve::{Definition, LayerStack, Resolved, Source};
+use crate::secret::Redactor;
+use crate::store::{StagedEdit, State};
+use crate::value::Value;
+
+/// The most notes that one command adds about values that cannot be resolved.
+const MAX_ERROR_NOTES: usize = 24;
+
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct Listing {
+    pub environment: String,
+    pub variables: Vec<Variable>,
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct Explanation {
+    #[serde(flatten)]
+    pub variable: Variable,
+    pub environment: String,
+    /// The loader whose rules were followed.
+    pub loader: Option<Loader>,
+    /// The variables that its value is built from.
+    pub references: Vec<String>,
+    /// The definitions that this value overrides, highest first.
+    #[serde(rename = "hides")]
+    pub overridden: Vec<Variable>,
+}
+
+/// The resolved variables of the selected layers, or of one file as if it were the only layer.
+struct Lookup<'a> {
+    project: &'a Project,
+    selection: &'a Selection,
+    environment: String,
+    loader: Option<Loader>,
+    resolved: Resolved,
+    redactor: Redactor,
+    is_single_file: bool,
+}
+
+impl<'a> Lookup<'a> {
+    /// Resolves the layers, or only `file`. With a `key`, adds only the notes about that key.
+    fn load(
+        project: &'a Project,
+        selection: &'a Selection,
+        file: Option<&TreePath>,
+        key: Option<&str>,
+    ) -> Result<Self> {
+        let state = match file {
+            Some(file) => load_layers_and_file(project, selection, file)?,
+            None => project.load_layers(selection, &[])?,
+        };
+        let scope = project.scope(selection, &state);
+
+        let resolved = match file {
+            None => {
+                project.note_unread_files(&scope, &state, key);
+                if key.is_none() {
+                    project.search_and_note_layers_below(selection, &state);
+                }
+                let layers = scope.layers(&project.config, &state);
+                project.resolve_key(key, project.stack(&layers, scope.loader(), &state))?
+            }
+            Some(file) => {
+                let without_overrides = State { overrides: Default::default(), ..state.clone() };
+                let loader = project.loaders_of(selection, file, &state).first().copied();
+                let stack = project.stack(std::slice::from_ref(file), loader, &without_overrides);
+                project.resolve_key(key, LayerStack { inherited_wins: false, ..stack })?
+            }
+        };
+        project.note_parse_warnings(&resolved, key);
+        let redactor = project.redactor_for_state(selection, &state)?;
+        Ok(Self {
+            project,
+            selection,
+            loader: scope.loader(),
+            environment: scope.environment,
+            resolved,
+            redactor,
+            is_single_file: file.is_some(),
+        })
+    }
+
+    /// All definitions of `key`, highest first. This includes the value inherited from the shell,
+    /// unless only one file is read.
+    fn definitions(&self, key: &str) -> Vec<Definition> {
+        let mut definitions = self.resolved.by_name.get(key).cloned().unwrap_or_default();
+        definitions.reverse();
+        let has_inherited =
+            definitions.iter().any(|definition| definition.source == Source::Inherited);
+        if !self.is_single_file
+            && !has_inherited
+            && let Some(value) = self.project.inherited.get(key)
+        {
+            definitions.push(Definition::new(key, Source::Inherited, Some(value.clone())));
+        }
+        definitions
+    }
+
+    /// The error for a `key` that is not set. Its hint names the layers in subdirectories that set
+    /// the key, or else a similar key.
+    fn unknown_key_error(&self, key: &str) -> Error {
+        let Self { project, selection, .. } = *self;
+        let message = format!("{} is not set", self.redactor.name(&Value::new(key)));
+        let error = Error::new(Kind::UnknownKey, message);
+        let all_files = if self.is_single_file {
+            State::default()
+        } else {
+            project.notes.muted(|| project.load_all_files(selection, &[])).unwrap_or_default()
+        };
+        let files = project.layers_below(selection, &all_files, Some(key));
+        let Some(directory) = files.first().map(TreePath::parent) else {
+            return error.suggest(key, self.resolved.by_name.keys().map(String::as_str));
+        };
+        let service = project.config.services.values().find(|service| service.dir == directory);
+        error.hint(QueryHint::KeyInSubdirectory {
+            files: files.iter().map(TreePath::to_string).collect(),
+            directory: directory.relative_to(&project.repo().current_directory).to_string(),
+            service: service.map(|service| service.name.clone()),
+        })
+    }
+
+    /// Prepares `definitions` for output, and adds a note for each value that cannot be resolved.
+    /// With `--reveal`, fails if a value cannot be decrypted.
+    fn into_variables(self, definitions: &[Definition]) -> Result<Vec<Variable>> {
+        if self.project.caller.reveal
+            && let Some(error) = definitions.iter().find_map(Definition::access_error)
+        {
+            return Err(error.clone());
+        }
+        let errors = definitions.iter().filter_map(|definition| definition.error(&self.redactor));
+        for error in errors.take(MAX_ERROR_NOTES) {
+            self.project.notes.note(error);
+        }
+        Variable::from_definitions(self.project, self.redactor, definitions)
+    }
+}
+
+pub fn staged_keys(project: &Project) -> Result<Vec<String>> {
+    Ok(project.store.staged_edits()?.iter().map(StagedEdit::display_key).collect())
+}
+
+/// Lists the variables of the selected layers, or of `file`, whose names match `pattern`.
+pub fn list(
+    project: &Project,
+    selection: &Selection,
+    pattern: Option<&str>,
+    file: Option<&TreePath>,
+) -> Result<Listing> {
+    let name_matches = name_filter(pattern);
+    if let Some(file) = file
+        && FileFormat::of(file).is_standalone_config()
+    {
+        let structured = StructuredFile::load(project, selection, file)?;
+        project.note_staged_changes(&name_matches)?;
+        let environment = structured.environment.clone();
+        return Ok(Listing { environment, variables: structured.list(name_matches)? });
+    }
+    let lookup = Lookup::load(project, selection, file, None)?;
+    project.note_staged_changes(&name_matches)?;
+    let mut definitions = Vec::new();
+    let mut overridden_sources = Vec::new();
+    for definition in lookup.resolved.effective_definitions() {
+        if definition.value.is_some() && name_matches(&definition.name) {
+            let overridden = lookup.resolved.by_name[&definition.name].iter().rev().skip(1);
+            overridden_sources.push(overridden.map(|lower| lower.source.to_string()).collect());
+            definitions.push(definition.clone());
+        }
+    }
+    let environment = lookup.environment.clone();
+    let mut variables = lookup.into_variables(&definitions)?;
+    for (variable, sources) in variables.iter_mut().zip(overridden_sources) {
+        variable.overrides = sources;
+    }
+    Ok(Listing { environment, variables })
+}
+
+/// Returns one variable. Without `--reveal`, a secret is an error instead of a masked value,
+/// because a script must never use the mask as if it were the value.
+pub fn get(
+    project: &Project,
+    selection: &Selection,
+    key: &str,
+    file: Option<&TreePath>,
+) -> Result<Variable> {
+    let variable = find_variable(project, selection, key, file)?;
+    if !variable.is_secret || project.caller.reveal {
+        return Ok(variable);
+    }
+    let verb = if variable.kind == Some(Type::Json) { "contains" } else { "is" };
+    let message = format!("{} {verb} a secret, and is not shown", variable.name);
+    let hint = match file {
+        Some(_) => QueryHint::RepeatWithReveal,
+        None => QueryHint::RevealVariable { key: variable.name },
+    };
+    Err(Error::new(Kind::Withheld, message).hint(hint))
+}
+
+fn find_variable(
+    project: &Project,
+    selection: &Selection,
+    key: &str,
+    file: Option<&TreePath>,
+) -> Result<Variable> {
+    if let Some(file) = file
+        && FileFormat::of(file).is_standalone_config()
+    {
+        let structured = StructuredFile::load(project, selection, file)?;
+        let key = structured.document.normalize_key(key)?;
+        project.note_staged_changes(|staged| is_within(staged, &key) || staged == file.as_str())?;
+        return structured.get(&key);
+    }
+    let lookup = Lookup::load(project, selection, file, Some(key))?;
+    project.note_staged_changes(|staged| staged == key)?;
+    let definition = match lookup.definitions(key).into_iter().next() {
+        Some(definition) if definition.value.is_some() => definition,
+        _ => return Err(lookup.unknown_key_error(key)),
+    };
+    if let Some(error) = definition.error(&lookup.redactor) {
+        return Err(error);
+    }
+    Ok(lookup.into_variables(&[definition])?.remove(0))
+}
+
+/// Explains where the value of `key` comes from, and which values it overrides. With `file`, the
+/// explanation has only the value, because no other layer is involved.
+pub fn explain(
+    project: &Project,
+    selection: &Selection,
+    key: &str,
+    file: Option<&TreePath>,
+) -> Result<Explanation> {
+    if file.is_some() {
+        let state = project.load_layers(selection, &[])?;
+        let environment = project.scope(selection, &state).environment;
+        return Ok(Explanation {
+            variable: find_variable(project, selection, key, file)?,
+            environment,
+            loader: None,
+            references: Vec::new(),
+            overridden: Vec::new(),
+        });
+    }
+    let lookup = Lookup::load(project, selection, None, Some(key))?;
+    project.note_staged_changes(|staged| staged == key)?;
+    let definitions = lookup.definitions(key);
+    let Some(effective) = definitions.first() else { return Err(lookup.unknown_key_error(key)) };
+    let mut references = effective.references.clone();
+    references.dedup();
+
+    let loader = lookup.loader;
+    let shell_has_other_value = definitions
+        .iter()
+        .any(|other| other.source == Source::Inherited && other.value != effective.value);
+    if let Some(loader) = loader
+        && effective.source.file().is_some()
+        && shell_has_other_value
+    {
+        let key = key.to_owned();
+        project.notes.note(QueryNote::LoaderPrefersShellValue { key, loader: loader.title() });
+    }
+    let environment = lookup.environment.clone();
+    let mut variables = lookup.into_variables(&definitions)?;
+    let variable = variables.remove(0);
+    Ok(Explanation { variable, environment, loader, references, overridden: variables })
+}

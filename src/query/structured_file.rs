@@ -1,0 +1,76 @@
+//! `list` and `get` for the keys of one JSON, YAML or TOML file.
+
+use std::rc::Rc;
+
+use super::files::load_layers_and_file;
+use super::variable::Variable;
+use crate::error::{Error, Kind, Result};
+use crate::format::{Document, Type, is_within};
+use crate::fs::TreePath;
+use crate::project::{Project, Selection};
+use crate::resolve::{Definition, Source};
+use crate::secret::Redactor;
+
+pub(super) struct StructuredFile<'a> {
+    project: &'a Project,
+    pub environment: String,
+    pub document: Rc<Document>,
+    redactor: Redactor,
+}
+
+impl<'a> StructuredFile<'a> {
+    pub fn load(project: &'a Project, selection: &'a Selection, file: &TreePath) -> Result<Self> {
+        let state = load_layers_and_file(project, selection, file)?;
+        let document = state.document(file)?;
+        let environment = project.scope(selection, &state).environment;
+        let redactor = project.redactor_for_state(selection, &state)?;
+        Ok(Self { project, environment, document, redactor })
+    }
+
+    /// Lists the matching keys, in the order in which the file has them.
+    pub fn list(self, key_matches: impl Fn(&str) -> bool) -> Result<Vec<Variable>> {
+        let entries = self.document.entries.iter().filter(|entry| key_matches(&entry.key));
+        let definitions: Vec<_> =
+            entries.map(|entry| Definition::from_entry(&self.document, entry)).collect();
+        Variable::from_definitions(self.project, self.redactor, &definitions)
+    }
+
+    /// Returns the value of `key`. A list or a map is returned as JSON.
+    pub fn get(self, key: &str) -> Result<Variable> {
+        let document = &self.document;
+        let entries: Vec<_> =
+            document.entries.iter().filter(|entry| is_within(&entry.key, key)).collect();
+        if let Some(error) = entries.iter().find_map(|entry| document.read_error_for(entry)) {
+            return Err(error.clone());
+        }
+        let definition = match entries[..] {
+            [] => return Err(self.unknown_key_error(key)),
+            [entry] if entry.key == key => Definition::from_entry(document, entry),
+            [first, ..] => self.collection_as_json(key, first.line),
+        };
+        Ok(Variable::from_definitions(self.project, self.redactor, &[definition])?.remove(0))
+    }
+
+    fn unknown_key_error(&self, key: &str) -> Error {
+        let Self { document, redactor, .. } = self;
+        let message = format!("{} is not set in {}", redactor.key(key), document.path);
+        let keys = document.entries.iter().map(|entry| entry.key.as_str());
+        // A key that contains a secret must not be suggested.
+        let public_keys = keys.filter(|key| redactor.key(key) == *key);
+        Error::new(Kind::UnknownKey, message).suggest(key, public_keys)
+    }
+
+    /// The list or map at `key` as one JSON value. The whole value is secret if any part of it is.
+    fn collection_as_json(&self, key: &str, line: usize) -> Definition {
+        let value = self.document.raw_value(key);
+        let source = Source::File { path: self.document.path.clone(), line };
+        let public_text = self.redactor.subtree_without_secrets(&self.document, key);
+        let secret_value = if public_text.is_none() { value.clone() } else { None };
+        Definition {
+            kind: Some(Type::Json),
+            public_text,
+            secret_pieces: secret_value.into_iter().collect(),
+            ..Definition::new(key, source, value)
+        }
+    }
+}

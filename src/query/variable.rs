@@ -1,0 +1,52 @@
+//! One variable in the output of a query.
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use crate::error::Result;
+use crate::format::Type;
+use crate::project::Project;
+use crate::resolve::Definition;
+use crate::secret::{Redacted, Redactor};
+
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct Variable {
+    pub name: String,
+    /// `None` if a temporary override unsets the variable.
+    pub value: Option<Redacted>,
+    /// The path of a file, `temporary` or `inherited`.
+    pub source: String,
+    pub line: Option<usize>,
+    pub is_secret: bool,
+    /// The type of the value. Only keys of a JSON, YAML or TOML file have a type.
+    #[serde(rename = "type", skip_serializing_if = "Option::is_none")]
+    pub kind: Option<Type>,
+    /// The sources whose values this value overrides, highest first. Only a listing has them.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub overrides: Vec<String>,
+}
+
+impl Variable {
+    /// Prepares `definitions` for output, with their secrets masked. With `--reveal`, the secrets
+    /// are not masked, and the audit log records that they were shown.
+    pub(super) fn from_definitions(
+        project: &Project,
+        redactor: Redactor,
+        definitions: &[Definition],
+    ) -> Result<Vec<Self>> {
+        let redactor = project.reveal_definitions(redactor, definitions)?;
+        let variable = |definition: &Definition| {
+            let (value, is_secret) = definition.redact_and_classify(&redactor).unzip();
+            Self {
+                name: definition.redacted_name(&redactor),
+                value,
+                source: definition.source.to_string(),
+                line: definition.source.line(),
+                is_secret: is_secret.unwrap_or(false),
+                kind: definition.kind,
+                overrides: Vec::new(),
+            }
+        };
+        Ok(definitions.iter().map(variable).collect())
+    }
+}

@@ -1,0 +1,206 @@
+//! One definition of a variable: its value, where it comes from, and which parts of it are secret.
+
+use std::fmt;
+
+use super::Failure;
+use crate::config::SETTINGS_FILE;
+use crate::error::Error;
+use crate::format::{Document, Entry, Label, Type};
+use crate::fs::TreePath;
+use crate::secret::{Classifier, Redacted, Redactor, Secrets, Strength, strength};
+use crate::source::Request;
+use crate::value::Value;
+
+/// Where a definition comes from.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Source {
+    /// The environment of this process, which usually comes from the shell.
+    Inherited,
+    File {
+        path: TreePath,
+        line: usize,
+    },
+    /// A line of an `[overrides.NAME]` table.
+    Profile {
+        name: String,
+        line: usize,
+    },
+    /// A temporary override, which is not written to a config file.
+    Temporary,
+    /// A `--set` argument.
+    CommandLine,
+}
+
+impl Source {
+    /// The config file that has the definition. `None` for a profile.
+    pub fn file(&self) -> Option<&TreePath> {
+        if let Self::File { path, .. } = self { Some(path) } else { None }
+    }
+
+    pub fn line(&self) -> Option<usize> {
+        if let Self::File { line, .. } | Self::Profile { line, .. } = self {
+            Some(*line)
+        } else {
+            None
+        }
+    }
+
+    /// The file that `line` refers to: a config file, or the settings file for a profile.
+    pub fn defining_file(&self) -> Option<TreePath> {
+        if matches!(self, Self::Profile { .. }) {
+            TreePath::new(SETTINGS_FILE)
+        } else {
+            self.file().cloned()
+        }
+    }
+}
+
+impl fmt::Display for Source {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Inherited => f.write_str("inherited"),
+            Self::File { path, .. } => path.fmt(f),
+            Self::Profile { name, .. } => write!(f, "overrides.{name}"),
+            Self::Temporary => f.write_str("temporary"),
+            Self::CommandLine => f.write_str("command line"),
+        }
+    }
+}
+
+/// One value for one variable. A variable has several definitions if several layers set it.
+#[derive(Clone, Debug)]
+pub struct Definition {
+    pub name: String,
+    pub source: Source,
+    /// `None` if a temporary override unsets the variable.
+    pub value: Option<Value>,
+    /// The variables that the value refers to, and that were found.
+    pub references: Vec<String>,
+    /// The parts of the value that are known to be secrets, such as secrets from references.
+    pub secret_pieces: Vec<Value>,
+    /// The type of the value in a JSON, YAML or TOML file. `None` for other sources.
+    pub kind: Option<Type>,
+    /// The label of the file entry, from `Entry::label`.
+    pub label: Option<Label>,
+    /// The text to show if the value cannot contain a secret, even if its name suggests one.
+    pub public_text: Option<Redacted>,
+    /// The variables that the value refers to without a default, and that were not found.
+    pub undefined: Vec<String>,
+    /// Why the value could not be resolved. If this is set, no program may be given the value.
+    pub failure: Option<Failure>,
+}
+
+impl Definition {
+    /// A definition that has only a value, with no references and no failure.
+    pub fn new(name: &str, source: Source, value: Option<Value>) -> Self {
+        Self {
+            name: name.to_owned(),
+            source,
+            value,
+            references: Vec::new(),
+            secret_pieces: Vec::new(),
+            kind: None,
+            label: None,
+            public_text: None,
+            undefined: Vec::new(),
+            failure: None,
+        }
+    }
+
+    /// The definition of a file entry as it is written, with its references not expanded.
+    pub fn from_entry(document: &Document, entry: &Entry) -> Self {
+        let source = Source::File { path: document.path.clone(), line: entry.line };
+        Self {
+            kind: entry.kind,
+            label: entry.label.clone(),
+            public_text: Redacted::from_boolean_or_reference(document, entry),
+            failure: document
+                .read_error_for(entry)
+                .map(|error| Failure::NoAccess(error.clone().into())),
+            ..Self::new(&entry.key, source, Some(document.unexpanded_value(entry)))
+        }
+    }
+
+    /// Returns the value with its secrets masked, and whether it contains a secret.
+    pub fn redact_and_classify(&self, redactor: &Redactor) -> Option<(Redacted, bool)> {
+        let value = self.value.as_ref()?;
+        if self.access_error().is_some() {
+            return Some((Redacted::mask(), true));
+        }
+        if let Some(text) = &self.public_text {
+            return Some((text.clone(), false));
+        }
+        Some(redactor.resolved_value(&self.name, self.label.as_ref(), value, &self.secret_pieces))
+    }
+
+    /// The request for `$file:TARGET` in this definition. `None` if it is not defined in a file.
+    pub(super) fn file_request(&self, target: &Value, classifier: &Classifier) -> Option<Request> {
+        Some(Request::File {
+            referring_file: self.source.defining_file()?,
+            target: target.clone(),
+            is_declared_public: classifier.is_declared_non_secret(&self.name),
+        })
+    }
+
+    /// Whether the value is or contains a secret.
+    pub fn is_secret(&self, redactor: &Redactor) -> bool {
+        self.redact_and_classify(redactor).is_some_and(|(_, is_secret)| is_secret)
+    }
+
+    /// The name, safe to show. In a JSON, YAML or TOML file, a part of a key path can be a secret.
+    pub fn redacted_name(&self, redactor: &Redactor) -> String {
+        if self.kind.is_some() { redactor.key(&self.name) } else { self.name.clone() }
+    }
+
+    /// The classifier for this value. `secret = false` does not apply to the shell's variables.
+    pub fn classifier(&self, configured: &Classifier) -> Classifier {
+        if self.source == Source::Inherited { configured.strict() } else { configured.clone() }
+    }
+
+    /// Adds the secrets of this value to `secrets`. This includes text that is secret only because
+    /// of where it came from, such as an encrypted file.
+    pub fn collect_secrets(&self, secrets: &mut Secrets, classifier: &Classifier) {
+        let Some(value) = &self.value else { return };
+        if self.public_text.is_some() || self.access_error().is_some() {
+            return;
+        }
+        if self.source == Source::Inherited {
+            secrets.collect_from_inherited(classifier, &self.name, value);
+        } else if classifier.is_declared_non_secret(&self.name) {
+            // `secret = false` does not apply to the secrets that come from references.
+            for piece in &self.secret_pieces {
+                secrets.insert_inherited(&self.name, piece);
+            }
+        } else {
+            secrets.collect_from_value(classifier, &self.name, value);
+            // A secret from a reference is already recorded under the other variable's name. But a
+            // weak secret is masked only next to a name that it is recorded under, so add it again.
+            let is_weak = || strength(value.expose().as_bytes()) == Strength::Common;
+            if self.secret_pieces.contains(value) && (self.references.is_empty() || is_weak()) {
+                secrets.insert(&self.name, value);
+            }
+        }
+    }
+
+    /// The error to report if the value is encrypted and the user cannot decrypt it.
+    pub fn access_error(&self) -> Option<&Error> {
+        if let Some(Failure::NoAccess(error)) = &self.failure { Some(error) } else { None }
+    }
+
+    /// The error to report if the value could not be resolved, with the file and the line.
+    pub fn error(&self, redactor: &Redactor) -> Option<Error> {
+        if let Some(error) = self.access_error() {
+            return Some(error.clone());
+        }
+        let error = self.failure.as_ref()?.to_error(&self.name, redactor);
+        let (Some(file), Some(line)) = (self.source.defining_file(), self.source.line()) else {
+            return Some(error);
+        };
+        Some(Error { hint: error.hint, ..Error::at(error.kind, file, line, error.message) })
+    }
+
+    /// The value with its secrets masked.
+    pub fn redacted_value(&self, redactor: &Redactor) -> Option<Redacted> {
+        self.redact_and_classify(redactor).map(|(redacted, _)| redacted)
+    }
+}

@@ -1,0 +1,23 @@
+//! Turns layers into variables. It does no I/O.
+//!
+//! There are two phases. `Resolution::prepare` reads the layers, and lists the values that they
+//! need from outside. The caller fetches these values in one batch. Then `Resolution::finish`
+//! expands the references.
+
+mod definition;
+mod expand;
+mod failure;
+mod file_names;
+mod propagate;
+mod resolution;
+mod resolved;
+mod scope;
+mod stack;
+
+pub use definition::{Definition, Source};
+pub use failure::Failure;
+pub use file_names::{TEMPLATE_WORDS, is_layer_name, is_template};
+pub use resolution::Resolution;
+pub use resolved::Resolved;
+pub use scope::{DEFAULT_ENVIRONMENT, Scope, TEST_ENVIRONMENT};
+pub use stack::LayerStack;

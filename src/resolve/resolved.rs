@@ -1,0 +1,50 @@
+//! The result of a resolution: every variable with its definitions.
+
+use std::collections::BTreeMap;
+
+use super::Definition;
+use crate::diagnostic::ProjectNote;
+use crate::error::Result;
+use crate::store::Overrides;
+
+/// The variables of a stack of layers, with their references expanded.
+#[derive(Default)]
+pub struct Resolved {
+    /// The definitions of each variable, from lowest to highest priority.
+    pub by_name: BTreeMap<String, Vec<Definition>>,
+    pub warnings: Vec<ParseWarning>,
+}
+
+/// A line that is skipped, or that the loader reads differently from how it looks.
+pub struct ParseWarning {
+    /// The variable that the line sets. `None` if the warning is about the whole file.
+    pub key: Option<String>,
+    pub note: ProjectNote,
+}
+
+impl Resolved {
+    /// The effective definition of `name`, which is the definition with the highest priority.
+    pub fn get(&self, name: &str) -> Option<&Definition> {
+        self.by_name.get(name)?.last()
+    }
+
+    /// The effective definition of each variable, sorted by name.
+    pub fn effective_definitions(&self) -> impl Iterator<Item = &Definition> {
+        self.by_name.values().filter_map(|definitions| definitions.last())
+    }
+
+    /// Fails if an effective value is encrypted and the user cannot decrypt it.
+    pub fn require_access(&self) -> Result<()> {
+        match self.effective_definitions().find_map(Definition::access_error) {
+            Some(error) => Err(error.clone()),
+            None => Ok(()),
+        }
+    }
+
+    /// The effective value of each variable. It is `None` if a temporary override unsets it.
+    pub fn values(&self) -> Overrides {
+        self.effective_definitions()
+            .map(|variable| (variable.name.clone(), variable.value.clone()))
+            .collect()
+    }
+}

@@ -1,0 +1,125 @@
+//! Which files are the layers of one directory, environment and loader.
+
+use super::file_names::is_layer_name;
+use crate::config::{App, Config};
+use crate::format::Loader;
+use crate::fs::TreePath;
+use crate::store::State;
+
+pub const DEFAULT_ENVIRONMENT: &str = "development";
+/// This environment differs from the others even without a file, because it skips `.env.local`.
+pub const TEST_ENVIRONMENT: &str = "test";
+
+// No loader reads the two encrypted files, so git env adds them to the layers of every loader.
+const ENCRYPTED: &str = ".env.encrypted";
+const ENV_ENCRYPTED: &str = ".env.{env}.encrypted";
+
+/// The layers from lowest to highest priority. `{env}` stands for the name of the environment.
+const DEFAULT_LAYERS: &[&str] =
+    &[".env", ENCRYPTED, ".env.{env}", ENV_ENCRYPTED, ".env.local", ".env.{env}.local"];
+/// Tests skip `.env.local`. They must give the same result on every machine, and must not connect
+/// to the development database.
+const TEST_LAYERS: &[&str] = &[".env", ENCRYPTED, ".env.{env}", ENV_ENCRYPTED, ".env.{env}.local"];
+const VITE_LAYERS: &[&str] =
+    &[".env", ENCRYPTED, ".env.local", ".env.{env}", ENV_ENCRYPTED, ".env.{env}.local"];
+
+/// A directory, an environment and an app. Together they decide which files are the layers.
+#[derive(Clone, Debug)]
+pub struct Scope {
+    pub directory: TreePath,
+    pub environment: String,
+    /// Whether the user or the settings chose the environment. If not, it is the default.
+    pub is_environment_explicit: bool,
+    /// The app that runs in the directory, if its loader is known.
+    pub app: Option<App>,
+}
+
+impl Scope {
+    pub fn loader(&self) -> Option<Loader> {
+        self.app.as_ref().map(|app| app.loader)
+    }
+
+    /// Every file that some loader would use as a layer. The files do not have to exist.
+    pub fn candidate_files(&self, config: &Config) -> Vec<TreePath> {
+        self.expand_patterns(config, DEFAULT_LAYERS, |_| true)
+    }
+
+    /// The candidate files that are named after the environment, such as `.env.staging`.
+    pub fn environment_files(&self, config: &Config) -> Vec<TreePath> {
+        self.expand_patterns(config, DEFAULT_LAYERS, |pattern| pattern.contains("{env}"))
+    }
+
+    /// The candidate files that the app's loader uses, from lowest to highest priority. The files
+    /// of a directory have a higher priority than the files of its parent.
+    pub fn layers(&self, config: &Config, state: &State) -> Vec<TreePath> {
+        self.expand_patterns(config, self.loader_patterns(state), |_| true)
+    }
+
+    fn loader_patterns(&self, state: &State) -> &'static [&'static str] {
+        let standard =
+            if self.environment == TEST_ENVIRONMENT { TEST_LAYERS } else { DEFAULT_LAYERS };
+        let Some(app) = &self.app else { return standard };
+        let environment_file = app.directory.join(format!(".env.{}", self.environment));
+        let uses_environment_file = self.is_environment_explicit
+            && environment_file.is_some_and(|file| state.content(&file).is_some());
+        match app.loader {
+            Loader::Next => standard,
+            Loader::Vite => VITE_LAYERS,
+            Loader::Laravel if uses_environment_file => &[ENCRYPTED, ".env.{env}", ENV_ENCRYPTED],
+            // An app can tell these loaders to read any file. If the loader was only guessed from a
+            // manifest, assume that the app reads the file of the chosen environment.
+            _ if uses_environment_file && !app.declared => {
+                &[".env", ENCRYPTED, ".env.{env}", ENV_ENCRYPTED]
+            }
+            _ => &[".env", ENCRYPTED, ENV_ENCRYPTED],
+        }
+    }
+
+    /// Whether the app's loader looks in the directory of `file`. If not, the app gets the values
+    /// of `file` only when git env starts the app.
+    pub fn app_finds_file(&self, config: &Config, state: &State, file: &TreePath) -> bool {
+        let Some(app) = &self.app else { return true };
+        if config.layers.is_some() {
+            return true;
+        }
+        let has_dotenv = |directory: &TreePath| {
+            directory.join(".env").is_some_and(|dotenv| state.content(&dotenv).is_some())
+        };
+        // python-dotenv searches the parent directories for the nearest `.env`.
+        if app.loader == Loader::Python
+            && let Some(nearest) = app.directory.ancestors().into_iter().rfind(has_dotenv)
+        {
+            return file.parent() == nearest;
+        }
+        file.parent() == app.directory
+    }
+
+    /// The files that the patterns name in each directory, from the root down to this scope's
+    /// directory. The `layers` setting replaces `default_patterns`.
+    fn expand_patterns(
+        &self,
+        config: &Config,
+        default_patterns: &[&str],
+        is_wanted: impl Fn(&&str) -> bool,
+    ) -> Vec<TreePath> {
+        let patterns = match &config.layers {
+            Some(configured) => configured.iter().map(String::as_str).collect(),
+            None => default_patterns.to_vec(),
+        };
+        let names: Vec<_> = patterns
+            .into_iter()
+            .filter(is_wanted)
+            .map(|pattern| pattern.replace("{env}", &self.environment))
+            .collect();
+        let mut files = Vec::new();
+        for directory in self.directory.ancestors() {
+            for file in names.iter().filter_map(|name| directory.join(name)) {
+                // In an environment called `local`, two patterns give `.env.local`. Keep the last.
+                files.retain(|lower| *lower != file);
+                files.push(file);
+            }
+        }
+        files.retain(|file| config.layers.is_some() || is_layer_name(file));
+        files
+    }
+}

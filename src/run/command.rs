@@ -1,0 +1,148 @@
+//! `run`: prepares a command and its variables. The front end starts the command, because the
+//! front end owns the terminal.
+
+use std::ffi::OsString;
+
+use super::environment::{CommandOverrides, ResolvedEnvironment};
+use crate::check::{self, Problem};
+use crate::diagnostic::RunNote;
+use crate::error::Result;
+use crate::process::Program;
+use crate::project::{Project, Selection};
+use crate::resolve::{Resolved, Source};
+use crate::secret::{Secrets, StreamMask};
+use crate::service;
+
+pub struct RunRequest {
+    /// The program and its arguments.
+    pub command: Vec<OsString>,
+    pub overrides: CommandOverrides,
+    /// Do not run the command if a variable breaks its `[vars]` rule.
+    pub check_rules: bool,
+    /// Pass the secrets to the command.
+    pub with_secrets: bool,
+    /// Mask the secrets in the command's output.
+    pub redact_output: bool,
+}
+
+pub struct ReadyCommand {
+    pub program: Program,
+    /// The masks for stdout and stderr, if the program's output must be redacted.
+    pub masks: Option<[StreamMask; 2]>,
+    /// The selection that the variables come from. A profile can change its environment.
+    pub selection: Selection,
+}
+
+pub enum PreparedCommand {
+    Ready(Box<ReadyCommand>),
+    /// The program must not start, because variables break their rules.
+    Invalid(Vec<Problem>),
+}
+
+/// Resolves and checks the variables for the command, without starting it.
+pub fn prepare(
+    project: &Project,
+    selection: &Selection,
+    request: RunRequest,
+) -> Result<PreparedCommand> {
+    let environment =
+        ResolvedEnvironment::load(project, selection, &request.overrides, &request.command)?;
+    let ResolvedEnvironment { selection, state, resolved } = &environment;
+    if request.with_secrets {
+        resolved.require_access()?;
+    }
+    // Collecting the secrets takes time, so it is skipped if they are not needed.
+    let secrets = if !request.with_secrets || request.redact_output {
+        environment.secrets(project)
+    } else {
+        Secrets::default()
+    };
+    let mut problems = if request.check_rules {
+        check::errors_before_running(project, selection, state, resolved)?
+    } else {
+        Vec::new()
+    };
+    let mut program = Program {
+        command: request.command,
+        variables: resolved.values(),
+        keeps_non_utf8: request.with_secrets,
+    };
+
+    if !request.with_secrets {
+        let secret_names = secret_variable_names(project, resolved, &secrets)?;
+        // A problem with a secret does not matter, because the command does not receive secrets.
+        let is_secret =
+            |name: &String| secret_names.contains(name) || project.classifier.is_secret_name(name);
+        problems.retain(|problem| !problem.variable.as_ref().is_some_and(is_secret));
+        if !secret_names.is_empty() {
+            project.notes.note(RunNote::SecretsNotPassed { names: secret_names.clone() });
+        }
+        // `None` removes the variable from the environment that the command inherits.
+        program.variables.extend(secret_names.into_iter().map(|name| (name, None)));
+    }
+    if !problems.is_empty() {
+        return Ok(PreparedCommand::Invalid(problems));
+    }
+    note_overridden_shell_variables(project, resolved);
+    let mut masks = None;
+    if request.redact_output {
+        let mask = output_mask(project, &environment, &secrets)?;
+        masks = Some([mask.clone(), mask]);
+    }
+    let selection = environment.selection;
+    Ok(PreparedCommand::Ready(Box::new(ReadyCommand { program, masks, selection })))
+}
+
+/// The names of the secret variables, both resolved and inherited from the shell.
+fn secret_variable_names(
+    project: &Project,
+    resolved: &Resolved,
+    secrets: &Secrets,
+) -> Result<Vec<String>> {
+    let redactor = project.redactor(secrets)?;
+    let mut names = Vec::new();
+    for definition in resolved.effective_definitions() {
+        if definition.is_secret(&redactor) {
+            names.push(definition.name.clone());
+        }
+    }
+    for (name, value) in project.inherited.iter() {
+        if resolved.get(name).is_none()
+            && !service::is_path_variable(name, value)
+            && redactor.is_secret(name, value)
+        {
+            names.push(name.clone());
+        }
+    }
+    Ok(names)
+}
+
+/// Adds a note that names the variables for which a file overrides a different value of the shell.
+fn note_overridden_shell_variables(project: &Project, resolved: &Resolved) {
+    let mut names = Vec::new();
+    for definition in resolved.effective_definitions() {
+        if matches!(definition.source, Source::File { .. })
+            && let Some(shell_value) = project.inherited.get(&definition.name)
+            && Some(shell_value) != definition.value.as_ref()
+        {
+            names.push(definition.name.clone());
+        }
+    }
+    if !names.is_empty() {
+        project.notes.note(RunNote::FilesOverrideShell { names });
+    }
+}
+
+/// A mask for `secrets`, for past secrets, and for the secrets of other environments and packages.
+fn output_mask(
+    project: &Project,
+    environment: &ResolvedEnvironment,
+    secrets: &Secrets,
+) -> Result<StreamMask> {
+    let selection = &environment.selection;
+    let all_files = project.load_remaining_files(selection, environment.state.clone())?;
+    let mut all_secrets = project.secrets(selection, &[&all_files]);
+    all_secrets.add(secrets);
+    let past_secrets = project.store.past_secrets()?;
+    Ok(StreamMask::new(&project.classifier, &all_secrets.with_encodings(), &past_secrets))
+}

@@ -1,0 +1,92 @@
+//! Resolves the variables for `run` and `export`: the layers, then a profile, then the values from
+//! the command line.
+
+use std::ffi::OsString;
+
+use super::profile;
+use crate::diagnostic::RunNote;
+use crate::error::Result;
+use crate::format::EditOp;
+use crate::project::{Project, Selection};
+use crate::resolve::{LayerStack, Resolved};
+use crate::secret::Secrets;
+use crate::service;
+use crate::store::State;
+use crate::value::Value;
+
+/// Overrides the values of the files for one command.
+#[derive(Default)]
+pub struct CommandOverrides {
+    /// The name of an `[overrides.NAME]` table in the settings.
+    pub profile: Option<String>,
+    /// The values given with `--set`.
+    pub values: Vec<(String, Value)>,
+    /// Whether the shell's values override the files. `None` uses the `inherited` setting.
+    pub inherited_wins: Option<bool>,
+}
+
+pub(super) struct ResolvedEnvironment {
+    /// A profile can select a different environment than the command line did.
+    pub selection: Selection,
+    pub state: State,
+    pub resolved: Resolved,
+}
+
+impl ResolvedEnvironment {
+    /// Resolves the variables. `command` can select a profile, and is empty for `export`.
+    pub fn load(
+        project: &Project,
+        selection: &Selection,
+        overrides: &CommandOverrides,
+        command: &[OsString],
+    ) -> Result<Self> {
+        for (key, value) in &overrides.values {
+            EditOp::Literal(value.clone()).check(key)?;
+        }
+        let profile = profile::choose(project, selection, overrides.profile.as_deref(), command)?;
+        let selection = profile::select_environment(project, selection, profile.as_deref());
+        let state = project.load_layers(&selection, &[])?;
+        project.search_and_note_layers_below(&selection, &state);
+        let scope = project.scope(&selection, &state);
+        let layers = scope.layers(&project.config, &state);
+        if selection.is_environment_named
+            && scope.environment != project.environment(None, &State::default())
+            && scope
+                .environment_files(&project.config)
+                .iter()
+                .all(|file| state.content(file).is_none())
+        {
+            let environment = scope.environment.clone();
+            project.notes.note(RunNote::NoEnvironmentFile { environment });
+        }
+        let resolved = project.resolve_stack(LayerStack {
+            profile: profile.as_ref().and_then(|name| {
+                Some((name.as_str(), project.config.overrides.get(name)?.as_slice()))
+            }),
+            command_line: &overrides.values,
+            inherited_wins: overrides.inherited_wins.unwrap_or(project.config.inherited_wins),
+            ..project.stack(&layers, scope.loader(), &state)
+        })?;
+        project.note_parse_warnings(&resolved, None);
+        project.note_staged_changes(|_| true)?;
+        Ok(Self { selection, state, resolved })
+    }
+
+    /// The secrets in the files, in the inherited variables, and in the resolved values.
+    pub fn secrets(&self, project: &Project) -> Secrets {
+        let mut secrets = service::collect_secrets(project, &self.selection, &[&self.state]);
+        for definitions in self.resolved.by_name.values() {
+            for same_file in definitions.chunk_by(|a, b| a.source.file() == b.source.file()) {
+                for (index, definition) in same_file.iter().enumerate() {
+                    // A file can build a value in steps, such as `A=${A}x`. No program receives an
+                    // intermediate value, and its parts are already collected, so it is skipped.
+                    let is_last = index + 1 == same_file.len();
+                    if is_last || definition.references.is_empty() {
+                        definition.collect_secrets(&mut secrets, &project.classifier);
+                    }
+                }
+            }
+        }
+        secrets
+    }
+}

@@ -1,0 +1,120 @@
+//! Checks and writes the file of `export -o`.
+
+use std::path::{Path, PathBuf};
+
+use crate::diagnostic::{RunHint, RunNote};
+use crate::error::{Error, Kind, Result};
+use crate::format::{EncryptionTool, FileFormat};
+use crate::fs::{self, FileLookup, TreePath};
+use crate::git::GitExposure;
+use crate::project::{Progress, Project};
+use crate::secret::Redacted;
+use crate::store::{Action, AuditItem, Operation};
+
+/// A file that an export is allowed to write.
+pub(super) struct OutputFile {
+    /// The absolute path, with symlinks resolved.
+    real_path: PathBuf,
+    /// `None` if the file is outside the work tree.
+    tree_path: Option<TreePath>,
+}
+
+fn refusal(cause: String, hint: RunHint) -> Error {
+    Error::new(Kind::Refused, format!("{cause}; nothing was written")).hint(hint)
+}
+
+impl OutputFile {
+    /// Checks that an export may write to `path`. With `must_be_ignored`, a file that git could
+    /// commit is refused.
+    pub fn check(project: &Project, path: &Path, must_be_ignored: bool) -> Result<Self> {
+        let repo = project.repo();
+        let name = path.display().to_string();
+        let real_path = project.store.checked_real_path_anywhere(path, &name)?;
+        let tree_path = real_path.strip_prefix(&repo.root).ok().and_then(TreePath::new);
+        match fs::read_config(&real_path)? {
+            FileLookup::NotRegular(file_type) => {
+                let cause = format!("{name} is {file_type}");
+                return Err(refusal(cause, RunHint::ChooseRegularFileOrPipe));
+            }
+            FileLookup::File(file) => {
+                if let Some(tool) = EncryptionTool::found_in(file.content.expose()) {
+                    let cause = format!("{name} is encrypted by {}", tool.name());
+                    return Err(refusal(cause, RunHint::ChooseAnotherFile));
+                }
+            }
+            FileLookup::Missing => {}
+        }
+        fs::check_writable(&real_path, &name)?;
+        let Some(file) = &tree_path else { return Ok(Self { real_path, tree_path }) };
+
+        let is_config =
+            project.is_config_file(file) || file.as_str() == crate::config::SETTINGS_FILE;
+        if (is_config && real_path.exists()) || FileFormat::of(file).has_envelope() {
+            let cause = format!("{name} is one of the project's own config files");
+            return Err(refusal(cause, RunHint::ChooseAnotherFileOrUseWrite));
+        }
+        let change =
+            AuditItem { file: Some(file.clone()), variable: None, action: Action::Changed };
+        project
+            .check_read_only(Operation::Export, vec![change], true)
+            .map_err(|error| error.hint(RunHint::ChooseAnotherFile))?;
+        let exposure = repo.exposure(file)?;
+        // `write` adds a new file to .git/info/exclude.
+        let will_be_ignored = exposure == GitExposure::Ignored
+            || (exposure == GitExposure::Unignored && !real_path.exists());
+        if must_be_ignored && !will_be_ignored {
+            let cause = format!("git could commit {name}, and the output has secrets");
+            return Err(refusal(cause, RunHint::IgnoreFileOrAllowTracked));
+        }
+        Ok(Self { real_path, tree_path })
+    }
+
+    /// Writes `content`, readable only by the user. Different old content is backed up first. No
+    /// backup is possible outside the work tree, so there the user must agree to replace it.
+    pub fn write(
+        &self,
+        project: &Project,
+        content: &Redacted,
+        progress: &mut dyn Progress,
+    ) -> Result<()> {
+        let session = project.begin_write(progress)?;
+        let store = session.store()?;
+        let bytes = content.as_str().as_bytes();
+        let old_content = fs::read_config(&self.real_path)?.into_file().map(|file| file.content);
+        if let Some(old) = &old_content
+            && !old.expose().is_empty()
+            && old.expose() != bytes
+        {
+            if let Some(file) = &self.tree_path {
+                store.back_up(file, old)?;
+                store.prune_backups(file)?;
+                project.notes.note(RunNote::ReplacedFile { file: file.to_string() });
+            } else {
+                self.confirm_replace_without_backup(progress)?;
+            }
+        }
+        if old_content.is_none()
+            && let Some(file) = &self.tree_path
+            && store.repo.exposure(file)? == GitExposure::Unignored
+        {
+            store.repo.exclude(file)?;
+            project.notes.note(RunNote::ExcludedNewFile { file: file.to_string() });
+        }
+        fs::replace_with_mode(&self.real_path, bytes, fs::PRIVATE_MODE)
+    }
+
+    fn confirm_replace_without_backup(&self, progress: &mut dyn Progress) -> Result<()> {
+        let path = self.real_path.display();
+        if progress.ask_consent(&format!("Replace {path} without a backup?")) {
+            return Ok(());
+        }
+        let cause =
+            format!("{path} exists, and no backup is kept for a file outside the work tree");
+        Err(refusal(cause, RunHint::ConfirmReplace))
+    }
+
+    /// The path to report: relative to the work tree if the file is inside it, and else absolute.
+    pub fn into_reported_path(self) -> PathBuf {
+        self.tree_path.map_or(self.real_path, |path| path.as_str().into())
+    }
+}

@@ -1,0 +1,154 @@
+//! Chooses the rules for scanning a file from its path.
+
+use crate::secret::LoginFormat;
+
+/// How real a value must look to be reported, when it is assigned to a name such as `password`.
+/// The first variant reports the most values.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Strictness {
+    /// Settings and login files. Almost any value except a placeholder is reported.
+    Config,
+    /// Source code. A value must look random or complex.
+    Code,
+    /// Tests, docs and templates, which are full of made-up values.
+    Sample,
+    /// Lock files, bundles and translations. Only known tokens count.
+    Generated,
+}
+
+/// The rules for scanning one file.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct FileKind {
+    pub strictness: Strictness,
+    /// Whether a value may have no quotes. In source code, such text is an expression.
+    pub allows_unquoted_values: bool,
+    /// Whether a space alone may separate a name from its value, as in `ENV NAME value`.
+    pub allows_space_separator: bool,
+    /// The format of the file, if it is a login file such as `.netrc`.
+    pub logins: Option<LoginFormat>,
+}
+
+#[rustfmt::skip]
+const CODE_EXTENSIONS: &[&str] = &[
+    "astro", "c", "cc", "cjs", "clj", "cpp", "cs", "css", "cts", "cxx", "dart", "erb", "erl", "ex",
+    "exs", "flow", "fs", "go", "gradle", "groovy", "h", "hpp", "hs", "htm", "html", "inc", "java",
+    "js", "jsp", "jsx", "kt", "kts", "less", "lua", "m", "mjs", "mm", "mts", "php", "pl", "pm",
+    "proto", "ps1", "py", "pyi", "r", "rb", "rs", "scala", "scss", "sql", "svelte", "swift", "ts",
+    "tsx", "vb", "vue", "zig",
+];
+#[rustfmt::skip]
+const CONFIG_EXTENSIONS: &[&str] = &[
+    "bash", "bat", "cfg", "cmd", "cnf", "conf", "config", "credentials", "dockerfile", "env",
+    "fish", "hcl", "ini", "json", "json5", "jsonc", "mk", "nmconnection", "ovpn", "plist", "prefs",
+    "properties", "pubxml", "publishsettings", "secret", "secrets", "service", "settings", "sh",
+    "tf", "tfstate", "tfvars", "toml", "xcconfig", "xml", "yaml", "yml", "zsh",
+];
+const DOC_EXTENSIONS: &[&str] = &["adoc", "markdown", "md", "mdx", "org", "rst", "tex", "txt"];
+const GENERATED_EXTENSIONS: &[&str] =
+    &["lock", "lockb", "map", "mo", "po", "pot", "resx", "snap", "sum", "svg", "xlf"];
+#[rustfmt::skip]
+const SAMPLE_WORDS: &[&str] = &[
+    "bench", "benches", "demo", "dist", "doc", "docs", "e2e", "example", "examples", "fixture",
+    "fixtures", "mock", "mocks", "sample", "samples", "spec", "specs", "stories", "template",
+    "test", "testdata", "testing", "tests", "tutorial",
+];
+#[rustfmt::skip]
+const TRANSLATION_WORDS: &[&str] = &[
+    "i18n", "l10n", "lang", "langs", "locale", "locales", "messages", "translations",
+];
+/// Words in the names of source files that hold settings, such as `settings.py`.
+#[rustfmt::skip]
+const SETTINGS_WORDS: &[&str] = &[
+    "conf", "config", "configuration", "credentials", "database", "environment", "knexfile",
+    "localsettings", "ormconfig", "prod", "production", "secrets", "settings",
+];
+
+/// Words in the name of a file that is meant to hold secrets.
+const SECRET_WORDS: &[&str] =
+    &["credentials", "creds", "password", "passwords", "secret", "secrets"];
+
+impl FileKind {
+    pub fn from_path(path: &str) -> Self {
+        let path = path.to_ascii_lowercase();
+        let (directory, name) = path.rsplit_once('/').unwrap_or(("", &path));
+        let extension = known_extension(name);
+        let is_code = CODE_EXTENSIONS.contains(&extension);
+        let is_config = CONFIG_EXTENSIONS.contains(&extension)
+            || extension.is_empty() && is_config_name(directory, name);
+
+        // `dist` marks a template in a file name (`.env.dist`), but built code in a directory name.
+        let in_samples =
+            path_words(directory).any(|word| word != "dist" && SAMPLE_WORDS.contains(&word));
+        let strictness = if GENERATED_EXTENSIONS.contains(&extension)
+            || has_word(name, &["lock", "min", "shrinkwrap"])
+            || has_word(&path, TRANSLATION_WORDS) && !is_code
+        {
+            Strictness::Generated
+        } else if in_samples
+            || has_word(name, SAMPLE_WORDS)
+            || DOC_EXTENSIONS.contains(&extension) && !has_word(name, SECRET_WORDS)
+        {
+            Strictness::Sample
+        } else if is_config
+            || has_word(name, SECRET_WORDS) && !is_code
+            || is_code && (has_word(name, SETTINGS_WORDS) || directory.ends_with("settings"))
+        {
+            Strictness::Config
+        } else {
+            Strictness::Code
+        };
+        let logins = match strictness {
+            Strictness::Config | Strictness::Code => LoginFormat::of_file(directory, name),
+            Strictness::Sample | Strictness::Generated => None,
+        };
+        Self {
+            strictness,
+            allows_unquoted_values: !is_code
+                && !["json", "tf", "tfvars", "hcl"].contains(&extension),
+            allows_space_separator: ["conf", "dockerfile", "fish"].contains(&extension)
+                || name.ends_with("rc")
+                || name.starts_with("dockerfile")
+                || name.starts_with("containerfile"),
+            logins,
+        }
+    }
+}
+
+fn path_words(path: &str) -> impl Iterator<Item = &str> {
+    path.split(['/', '.', '_', '-'])
+}
+
+fn has_word(path: &str, words: &[&str]) -> bool {
+    path_words(path).any(|word| words.contains(&word))
+}
+
+/// The last extension of `name` that is in one of the lists above, or else an empty string. So
+/// `database.yml.example` is YAML, and `.bashrc` has no extension.
+fn known_extension(name: &str) -> &str {
+    let Some((_, extensions)) = name.trim_start_matches('.').split_once('.') else { return "" };
+    let is_known = |extension: &&str| {
+        [CODE_EXTENSIONS, CONFIG_EXTENSIONS, DOC_EXTENSIONS, GENERATED_EXTENSIONS]
+            .iter()
+            .any(|list| list.contains(extension))
+    };
+    extensions.rsplit('.').find(is_known).unwrap_or("")
+}
+
+/// Whether a file without a known extension holds settings, as dotfiles and `Dockerfile` do.
+fn is_config_name(directory: &str, name: &str) -> bool {
+    const PREFIXES: &[&str] = &[
+        "config",
+        "containerfile",
+        "credentials",
+        "dockerfile",
+        "environment",
+        "kubeconfig",
+        "makefile",
+        "procfile",
+    ];
+    name.starts_with('.')
+        || directory.starts_with('.')
+        || directory.contains("/.")
+        || name.ends_with("rc")
+        || PREFIXES.iter().any(|prefix| name.starts_with(prefix))
+}

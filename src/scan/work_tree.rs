@@ -1,0 +1,243 @@
+//! `scan [PATH...]`: scans the files that git tracks or would add, including hidden files.
+
+use std::convert::Infallible;
+use std::io::{self, ErrorKind};
+use std::path::{Path, PathBuf};
+
+use super::finding::{Scan, Skipped};
+use super::nearby::nearby_env_files;
+use super::own::OwnSecrets;
+use super::parallel::{join, scan_in_batches};
+use super::scanner::{FileSecrets, Scanner};
+use crate::error::{Error, Result};
+use crate::fs::{self, TreePath, real_path};
+use crate::git::{ObjectReader, is_env_file};
+use crate::project::{Progress, Project, Selection};
+
+/// How many files a thread takes at a time.
+const FILES_PER_BATCH: usize = 8;
+
+/// Scans `paths`, or the whole work tree if `paths` is empty.
+pub fn work_tree(
+    project: &Project,
+    selection: &Selection,
+    paths: &[PathBuf],
+    progress: &mut dyn Progress,
+) -> Result<Scan> {
+    let repo = project.repo();
+    let mut inside_repo = Vec::new();
+    let mut outside_repo = Vec::new();
+    for path in paths {
+        let real = real_path(&absolute_existing_path(path)?);
+        match real.strip_prefix(&repo.root).ok().and_then(TreePath::new) {
+            Some(tree_path) => inside_repo.push(tree_path),
+            None => outside_repo.push(path.clone()),
+        }
+    }
+    let is_requested = |file: &PathBuf| {
+        paths.is_empty() || inside_repo.iter().any(|path| file.starts_with(path.as_str()))
+    };
+    let mut objects = repo.object_reader()?;
+    // Relative paths open faster, because the system looks up each directory of a path.
+    let is_at_root = std::env::current_dir().is_ok_and(|current| current == repo.root);
+    let root = if is_at_root { Path::new("") } else { &repo.root };
+
+    // Listing the untracked files takes as long as scanning the tracked files, so both run at once.
+    let (tracked_scan, untracked) = std::thread::scope(|scope| {
+        let tracked = scope.spawn(|| repo.tracked_files());
+        let untracked = scope.spawn(|| repo.untracked_files());
+        let scan_tracked = || -> Result<_> {
+            let mut loaded = LoadedScanner::new(project, selection, &mut objects)?;
+            let mut files = join(tracked)?;
+            let env_files = files.iter().filter(|file| is_env_file(file));
+            loaded.add_env_files(env_files.filter_map(TreePath::new).collect(), &mut objects)?;
+            files.retain(is_requested);
+            let results = scan_files(&loaded.scanner, root, &files, progress);
+            Ok((loaded, files, results))
+        };
+        (scan_tracked(), join(untracked))
+    });
+    let (mut loaded, tracked, mut results) = tracked_scan?;
+    let mut untracked = untracked?;
+    let has_new_secrets = loaded.add_env_files(untracked.env_files, &mut objects)?;
+    let scanner = &loaded.scanner;
+    if has_new_secrets {
+        results = scan_files(scanner, root, &tracked, progress);
+    }
+    untracked.files.retain(is_requested);
+
+    // An ignored path is scanned too, if the user asks for it by name.
+    let is_listed_by_git = |path: &TreePath| {
+        tracked.iter().chain(&untracked.files).any(|file| file.starts_with(path.as_str()))
+    };
+    let ignored: Vec<_> = inside_repo
+        .iter()
+        .filter(|path| !is_listed_by_git(path))
+        .map(|path| path.to_path(&repo.root))
+        .collect();
+    for file in walk(&ignored, &mut results.skipped) {
+        if let Ok(relative) = file.strip_prefix(&repo.root) {
+            untracked.files.push(relative.to_owned());
+        }
+    }
+    results.add(scan_files(scanner, root, &untracked.files, progress));
+    let outside_files = walk(&outside_repo, &mut results.skipped);
+    results.add(scan_files(scanner, Path::new(""), &outside_files, progress));
+    results.report(scanner)
+}
+
+/// A scanner that knows the secrets of the env files that have been found so far.
+struct LoadedScanner<'a> {
+    project: &'a Project,
+    selection: &'a Selection,
+    env_files: Vec<TreePath>,
+    scanner: Scanner<'a>,
+}
+
+impl<'a> LoadedScanner<'a> {
+    /// Starts with the env files near the root.
+    fn new(
+        project: &'a Project,
+        selection: &'a Selection,
+        objects: &mut ObjectReader,
+    ) -> Result<Self> {
+        let env_files = nearby_env_files(project, std::iter::empty());
+        let own = OwnSecrets::load(project, selection, &env_files, objects)?;
+        Ok(Self { project, selection, env_files, scanner: Scanner::new(project, own) })
+    }
+
+    /// Loads the secrets of more env files. Returns whether that changes what the scanner finds.
+    fn add_env_files(&mut self, files: Vec<TreePath>, objects: &mut ObjectReader) -> Result<bool> {
+        if files.iter().all(|file| self.env_files.contains(file)) {
+            return Ok(false);
+        }
+        self.env_files.extend(files);
+        let own = OwnSecrets::load(self.project, self.selection, &self.env_files, objects)?;
+        let differs = !own.finds_the_same_as(&self.scanner.detector.own);
+        self.scanner = Scanner::new(self.project, own);
+        Ok(differs)
+    }
+}
+
+/// Scans `paths` when there is no repository. If `paths` is empty, scans the current directory.
+pub fn without_repository(paths: &[PathBuf], progress: &mut dyn Progress) -> Result<Scan> {
+    for path in paths {
+        absolute_existing_path(path)?;
+    }
+    let scanner = Scanner::without_project();
+    let mut results = PartialScan::default();
+    let current_directory = [PathBuf::from(".")];
+    let paths = if paths.is_empty() { &current_directory } else { paths };
+    let mut files = walk(paths, &mut results.skipped);
+    for file in &mut files {
+        *file = file.strip_prefix(".").unwrap_or(file).to_owned();
+    }
+    results.add(scan_files(&scanner, Path::new(""), &files, progress));
+    results.report(&scanner)
+}
+
+/// Makes `path` absolute. Fails if it does not exist.
+fn absolute_existing_path(path: &Path) -> Result<PathBuf> {
+    path.metadata()
+        .and_then(|_| std::path::absolute(path))
+        .map_err(|cause| Error::io("scan", path, cause))
+}
+
+/// The files that `git add` would take if each of `paths` were a repository.
+fn walk(paths: &[PathBuf], skipped: &mut Vec<Skipped>) -> Vec<PathBuf> {
+    let mut files = Vec::new();
+    for path in paths {
+        let mut walker = ignore::WalkBuilder::new(path);
+        walker.standard_filters(false).git_ignore(true).require_git(false);
+        for entry in walker.filter_entry(|entry| entry.file_name() != ".git").build() {
+            match entry {
+                Ok(entry) if entry.depth() == 0 && entry.path().is_file() => {
+                    files.push(if path.is_symlink() { real_path(path) } else { path.clone() })
+                }
+                Ok(entry) if entry.file_type().is_some_and(|kind| kind.is_dir()) => {}
+                Ok(entry) => files.push(entry.into_path()),
+                Err(cause) => skipped.push(Skipped {
+                    path: path.display().to_string(),
+                    reason: cause.to_string(),
+                    is_error: true,
+                }),
+            }
+        }
+    }
+    files.sort();
+    files.dedup();
+    files
+}
+
+/// The results for some of the files of a scan.
+#[derive(Default)]
+struct PartialScan {
+    files: Vec<FileSecrets>,
+    skipped: Vec<Skipped>,
+    files_scanned: usize,
+}
+
+impl PartialScan {
+    fn add(&mut self, other: Self) {
+        self.files.extend(other.files);
+        self.skipped.extend(other.skipped);
+        self.files_scanned += other.files_scanned;
+    }
+
+    fn report(mut self, scanner: &Scanner) -> Result<Scan> {
+        self.files.sort_by(|a, b| a.path.cmp(&b.path));
+        scanner.report(self.files, self.files_scanned, self.skipped)
+    }
+}
+
+/// Scans `files`, whose paths are relative to `directory`, on several threads.
+fn scan_files(
+    scanner: &Scanner,
+    directory: &Path,
+    files: &[PathBuf],
+    progress: &mut dyn Progress,
+) -> PartialScan {
+    // Only these parts of the scanner can be shared between threads.
+    let Scanner { detector, settings, .. } = scanner;
+    let scan_batch = |buffer: &mut Vec<u8>, batch: &[PathBuf]| {
+        let mut results = PartialScan::default();
+        for file in batch {
+            let path = file.to_string_lossy();
+            if settings.allows_path(&path) {
+                results.skipped.push(Skipped::by_settings(&path));
+                continue;
+            }
+            let read = |source| detector.read(&path, source, buffer);
+            match fs::open_regular(&directory.join(file)).and_then(read) {
+                Ok(occurrences) => {
+                    results.files_scanned += 1;
+                    if !occurrences.is_empty() {
+                        results.files.push(FileSecrets::all_new(path.into_owned(), occurrences));
+                    }
+                }
+                Err(cause) => results.skipped.extend(skipped_for_error(&path, &cause)),
+            }
+        }
+        Ok::<_, Infallible>(results)
+    };
+    let on_progress = &mut |done, total| progress.count("scanning", done, total);
+    let Ok(batches) = scan_in_batches(files, FILES_PER_BATCH, on_progress, scan_batch);
+    let mut results = PartialScan::default();
+    for batch in batches {
+        results.add(batch);
+    }
+    results
+}
+
+/// Explains why `path` could not be read. `None` for a symlink, which has no content to scan.
+fn skipped_for_error(path: &str, cause: &io::Error) -> Option<Skipped> {
+    let path = path.to_owned();
+    let reason = match cause.kind() {
+        ErrorKind::NotFound | ErrorKind::NotADirectory => "it is deleted, or not checked out",
+        _ if fs::is_symlink_error(cause) => return None,
+        ErrorKind::IsADirectory => "it is a repository of its own",
+        ErrorKind::Unsupported => "it is a pipe or a device",
+        _ => return Some(Skipped { path, reason: cause.to_string(), is_error: true }),
+    };
+    Some(Skipped { path, reason: reason.into(), is_error: false })
+}

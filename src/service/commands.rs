@@ -1,0 +1,81 @@
+//! Runs the short-lived commands of a service: `before_start`, `start`, `stop`, `status` and so on.
+
+use std::path::Path;
+use std::thread::sleep;
+use std::time::{Duration, Instant};
+
+use super::launch::process_environment;
+use crate::process::spawn_detached;
+use crate::store::Launch;
+use crate::value::Value;
+
+/// Long enough for a build, or for a command that downloads a container image.
+pub const COMMAND_TIMEOUT: Duration = Duration::from_mins(10);
+pub const STATUS_TIMEOUT: Duration = Duration::from_secs(10);
+/// How long a cancelled command has to exit before it is killed.
+const KILL_TIMEOUT: Duration = Duration::from_secs(1);
+
+pub const INTERRUPTED: &str = "the wait was interrupted";
+
+/// The result of one step in starting a service. The error is the reason for the failure. It is a
+/// `Value` because it can contain a config value, and must be redacted before it is shown.
+pub type StepResult = Result<(), Value>;
+
+/// A callback that returns true when a wait should end early.
+pub type IsCancelled<'a> = &'a (dyn Fn() -> bool + Sync);
+
+pub struct ServiceCommand<'a> {
+    /// The name of the command in messages, such as "stop".
+    pub name: &'a str,
+    pub script: &'a str,
+    pub directory: &'a Path,
+    /// The file that the output is appended to. `None` discards the output.
+    pub log: Option<&'a Path>,
+    pub timeout: Duration,
+}
+
+impl ServiceCommand<'_> {
+    /// Runs the command with the environment variables of `launch`, and waits until it exits.
+    pub fn run(&self, launch: &Launch, is_cancelled: IsCancelled) -> StepResult {
+        let Self { name, script, directory, log, timeout } = *self;
+        let log = log.unwrap_or(Path::new("/dev/null"));
+        let mut process = spawn_detached(script, directory, &process_environment(launch), log)
+            .map_err(|error| Value::new(error.message))?;
+        let began = Instant::now();
+        let reason = loop {
+            match process.exit_status() {
+                Some(exit) if exit.success() => return Ok(()),
+                Some(exit) => {
+                    return Err(Value::new(format!("its {name} command ended with {exit}")));
+                }
+                None if is_cancelled() => break INTERRUPTED.into(),
+                None if began.elapsed() > timeout => {
+                    break format!("its {name} command took more than {timeout:?}");
+                }
+                None => sleep(poll_interval(began)),
+            }
+        };
+        _ = process.tree.stop(KILL_TIMEOUT);
+        Err(Value::new(reason))
+    }
+}
+
+/// Runs the `status` command of an external service, and returns whether it succeeded. Returns
+/// false for a service that is not external.
+pub fn is_running_externally(launch: &Launch, root: &Path) -> bool {
+    let Some(external) = &launch.service.external else { return false };
+    let command = ServiceCommand {
+        name: "status",
+        script: &external.status,
+        directory: &launch.service.dir.to_path(root),
+        log: None,
+        timeout: STATUS_TIMEOUT,
+    };
+    command.run(launch, &|| false).is_ok()
+}
+
+/// How long to sleep between two polls. The interval is short at first, because most servers start
+/// quickly. It then grows, so that the checks do not flood the log of a slow server.
+pub fn poll_interval(began: Instant) -> Duration {
+    (began.elapsed() / 32).clamp(Duration::from_millis(2), Duration::from_millis(250))
+}

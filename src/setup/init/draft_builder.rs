@@ -1,0 +1,165 @@
+//! Builds the `Draft`. The user's existing settings have priority and are never changed. A contract
+//! comes second, and detection fills the remaining gaps.
+
+use serde_json::{Value as Json, json};
+
+use super::draft::{Draft, DraftEntry};
+use super::services::propose_services;
+use super::settings_text;
+use crate::config::{Config, SETTINGS_FILE, Service};
+use crate::detect::{DetectedProject, Variable};
+use crate::diagnostic::SetupNote;
+use crate::error::Result;
+use crate::fs::TreePath;
+use crate::project::{Project, Questions};
+use crate::secret::{Classifier, Redactor};
+use crate::setup::contract::{self, members, object};
+use crate::value::Value;
+
+/// A longer description of a variable is left out of its rule.
+const MAX_DESCRIPTION_LENGTH: usize = 120;
+
+/// Also replaces the secrets in the `startup.env` of `contract` with references.
+pub fn build_draft(
+    project: &Project,
+    detected: &DetectedProject,
+    mut contract: Option<&mut Json>,
+    redactor: &Redactor,
+    questions: Option<&mut dyn Questions>,
+) -> Result<Draft> {
+    let mut draft = Draft::default();
+    if let Some(contract) = &mut contract {
+        let secret_variables = contract::replace_startup_secrets(contract, redactor);
+        draft = draft_from_contract(project, contract).unwrap_or_default();
+        for variable in secret_variables {
+            draft.todos.push(format!(
+                "{} gives {variable} a secret, which is not carried over; `git env set {variable}` \
+                 sets it",
+                contract::PATH
+            ));
+            let contract = contract::PATH.into();
+            draft.contract_notes.push(SetupNote::ContractSecretNotCopied { contract, variable });
+        }
+    }
+    propose_services(project, detected, &mut draft, questions)?;
+    add_detected_rules(&mut draft, detected, contract.as_deref());
+    draft.rules.retain(|rule| !project.config.rules.contains_key(&rule.name));
+    remove_secrets(&mut draft, redactor);
+    Ok(draft)
+}
+
+/// Returns `None`, and reports a note, if the contract does not result in valid settings.
+fn draft_from_contract(project: &Project, contract: &Json) -> Option<Draft> {
+    let mut settings = contract::to_settings(contract);
+    let services = take_entries(&mut settings, "services");
+    let rules = take_entries(&mut settings, "vars");
+    let mut draft = Draft { services, rules, other_settings: settings, ..Draft::default() };
+    let text = settings_text::added_lines("", &draft);
+    if let Err(error) = Config::parse(&project.repo().root, &text) {
+        // The message starts with `file:line:`, but this text is in no file that the user can open.
+        let cause = error.message.splitn(3, ':').last().unwrap_or("").trim_start().to_owned();
+        let contract = contract::PATH.into();
+        project.notes.note(SetupNote::ContractHasInvalidSettings { contract, cause });
+        return None;
+    }
+    draft.services.retain(|service| !is_declared(&project.config, service));
+    // If the file exists, assume that its author left the other settings out on purpose.
+    if project.repo().root.join(SETTINGS_FILE).exists() {
+        draft.other_settings = Json::Null;
+    }
+    Some(draft)
+}
+
+/// Removes `table` from the settings of a contract, and returns its entries.
+fn take_entries(settings: &mut Json, table: &str) -> Vec<DraftEntry> {
+    let table = settings.as_object_mut().and_then(|settings| settings.remove(table));
+    members(&table.unwrap_or_default())
+        .map(|(name, fields)| DraftEntry {
+            name: name.clone(),
+            fields: fields.clone(),
+            source: contract::PATH.into(),
+        })
+        .collect()
+}
+
+/// Whether `config` has a service with the same name, or a server in the same directory.
+fn is_declared(config: &Config, proposed: &DraftEntry) -> bool {
+    let is_server_in_same_dir =
+        |service: &Service| service.external.is_none() && proposed.dir() == service.dir.as_str();
+    config.services.contains_key(&proposed.name)
+        || (proposed.has_command() && config.services.values().any(is_server_in_same_dir))
+}
+
+/// Adds a rule for each detected variable that the contract does not list.
+fn add_detected_rules(draft: &mut Draft, detected: &DetectedProject, contract: Option<&Json>) {
+    for variable in &detected.variables {
+        let name = &variable.name;
+        let is_in_contract = contract.is_some_and(|contract| {
+            let groups = &contract["env_vars"];
+            groups["required"].get(name).is_some() || groups["optional"].get(name).is_some()
+        });
+        if is_in_contract || draft.rules.iter().any(|rule| rule.name == *name) {
+            continue;
+        }
+        let fields = rule_fields(detected, variable);
+        if fields != json!({}) {
+            let source = variable.source.clone();
+            draft.rules.push(DraftEntry { name: name.clone(), fields, source });
+        }
+    }
+}
+
+/// The rule for `variable`. To keep the file short, it is empty unless `check` can enforce
+/// something.
+fn rule_fields(detected: &DetectedProject, variable: &Variable) -> Json {
+    let is_required = !variable.required_in.is_empty();
+    let is_port = detected
+        .packages
+        .iter()
+        .filter_map(|package| package.port.as_ref())
+        .any(|port| port.value.variable.as_ref() == Some(&variable.name));
+    // A library has no env files of its own: it gets its variables from the app that uses it.
+    let has_own_env_files = |dir: &&TreePath| {
+        detected.packages.iter().any(|package| package.dir == **dir && package.start.is_some())
+            || detected.templates.iter().any(|template| template.target.parent() == **dir)
+    };
+    let dirs: Vec<_> = variable.required_in.iter().filter(has_own_env_files).collect();
+    let is_everywhere = dirs.is_empty() || dirs.iter().any(|dir| dir.as_str().is_empty());
+    let description = variable
+        .description
+        .as_ref()
+        .map(Value::expose)
+        .filter(|text| is_required && text.len() <= MAX_DESCRIPTION_LENGTH);
+    let is_secret =
+        is_required && variable.is_secret && Classifier::default().is_secret_name(&variable.name);
+    object([
+        ("type", json!(is_port.then_some("port"))),
+        ("required", json!(is_required.then_some(true))),
+        ("secret", json!(is_secret.then_some(true))),
+        ("dirs", json!((!is_everywhere).then_some(dirs))),
+        ("description", json!(description)),
+    ])
+}
+
+/// Removes each service and description that contains a secret, because the settings are committed.
+/// Such a secret comes from a command or a comment in the project's files.
+fn remove_secrets(draft: &mut Draft, redactor: &Redactor) {
+    let has_secret = |service: &mut DraftEntry| {
+        // Arrays hold names of variables and files. They are not secrets, even if they look random.
+        members(&service.fields)
+            .any(|(_, value)| !value.is_array() && redactor.has_secret_in_json(value))
+    };
+    for DraftEntry { name, source, .. } in draft.services.extract_if(.., has_secret) {
+        draft.todos.push(format!(
+            "a command of {name} ({source}) holds a secret; declare it in {SETTINGS_FILE} with `$NAME` in \
+             its place"
+        ));
+        if source == contract::PATH {
+            let note = SetupNote::ContractCommandHasSecret { contract: source, service: name };
+            draft.contract_notes.push(note);
+        }
+    }
+    for fields in draft.rules.iter_mut().filter_map(|rule| rule.fields.as_object_mut()) {
+        fields.retain(|field, value| field != "description" || !redactor.has_secret_in_json(value));
+    }
+}

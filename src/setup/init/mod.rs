@@ -1,0 +1,20 @@
+//! `init` and `contract export`. Both start from what `detect` finds, and turn it into a `Draft` of
+//! settings. `init` writes the draft to `.git-env.toml`; `contract export` describes it in JSON.
+
+mod draft;
+mod draft_builder;
+mod export;
+mod findings;
+mod ignore;
+mod outcome;
+mod ports;
+mod required_values;
+mod run;
+mod services;
+mod settings_text;
+mod settings_update;
+
+pub use export::{ContractExportOutcome, export_contract};
+pub use findings::{DetectedFact, FoundVariable};
+pub use outcome::InitOutcome;
+pub use run::init;

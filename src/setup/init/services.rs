@@ -1,0 +1,359 @@
+//! Proposes a service for each detected server, and for each database or broker in a Compose file.
+
+use serde_json::{Value as Json, json};
+
+use super::draft::{Draft, DraftEntry};
+use super::ports::PortAllocator;
+use crate::config::{SETTINGS_FILE, Service, service_name_from};
+use crate::detect::{Container, DetectedProject, Fact, Package, Port, ProjectKind};
+use crate::diagnostic::SetupNote;
+use crate::error::Result;
+use crate::format::is_dotenv;
+use crate::fs::TreePath;
+use crate::project::{Project, Questions};
+use crate::resolve::is_layer_name;
+use crate::setup::contract::{READY_HOST, object};
+use crate::shell::shell_word;
+use crate::store::State;
+
+/// Adds the services that are not declared yet to `draft`. Without `questions`, nothing is asked.
+pub fn propose_services(
+    project: &Project,
+    detected: &DetectedProject,
+    draft: &mut Draft,
+    questions: Option<&mut dyn Questions>,
+) -> Result<()> {
+    let ports = PortAllocator::new(project, detected);
+    ServiceProposer { project, detected, draft, ports, questions }.propose_all()
+}
+
+struct ServiceProposer<'a, 'q> {
+    project: &'a Project,
+    detected: &'a DetectedProject,
+    draft: &'a mut Draft,
+    ports: PortAllocator<'a>,
+    questions: Option<&'q mut dyn Questions>,
+}
+
+/// A database or broker that Compose runs.
+struct Dependency<'a> {
+    container: &'a Container,
+    service_name: String,
+}
+
+impl ServiceProposer<'_, '_> {
+    fn propose_all(&mut self) -> Result<()> {
+        let detected = self.detected;
+        let mut dependencies = Vec::new();
+        for container in detected.containers.iter().filter(|container| container.backend.is_some())
+        {
+            let service_name = self.propose_container(container);
+            dependencies.push(Dependency { container, service_name });
+        }
+
+        let mut servers: Vec<_> =
+            detected.packages.iter().filter(|package| is_server(package)).collect();
+        // If no package was recognized, the user can still enter a start command.
+        let unknown_package = Package::default();
+        if detected.packages.is_empty() {
+            servers.push(&unknown_package);
+        }
+        let is_only_server = servers.len() == 1;
+        for package in servers {
+            if self.has_server_in(&package.dir) {
+                continue;
+            }
+            let needed: Vec<_> = dependencies
+                .iter()
+                .filter(|dependency| is_only_server || self.needs(package, dependency.container))
+                .collect();
+            self.propose_package(package, is_only_server, &needed)?;
+        }
+
+        for need in detected.packages.iter().flat_map(|package| &package.backends) {
+            if detected.containers.iter().all(|container| container.backend != Some(need.value)) {
+                self.project.notes.note(SetupNote::DependencyNotInCompose {
+                    source: need.source.clone(),
+                    dependency: need.value.info().title.into(),
+                });
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether the libraries of `package`, or its `depends_on` in Compose, require `dependency`.
+    fn needs(&self, package: &Package, dependency: &Container) -> bool {
+        let mut compose_dependencies = self
+            .detected
+            .containers
+            .iter()
+            .filter(|container| container.build_context.as_ref() == Some(&package.dir))
+            .flat_map(|container| &container.depends_on);
+        package.backends.iter().any(|need| Some(need.value) == dependency.backend)
+            || compose_dependencies.any(|name| *name == dependency.name)
+    }
+
+    /// Whether the settings or the draft already have a service that runs the package in `dir`.
+    fn has_server_in(&self, dir: &TreePath) -> bool {
+        let is_dependency = |service: &Service| {
+            let mut containers = self.detected.containers.iter();
+            let runs_backend = containers
+                .any(|container| container.backend.is_some() && container.is_run_by(service));
+            service.external.is_some() && (runs_backend || service.command.contains("docker run"))
+        };
+        let mut declared = self.project.config.services.values();
+        let mut proposed = self.draft.services.iter();
+        declared.any(|service| service.dir == *dir && !is_dependency(service))
+            || proposed.any(|service| service.has_command() && service.dir() == dir.as_str())
+    }
+
+    /// Adds a service and returns its name. If `preferred_name` is taken, a number is appended.
+    fn add_service(&mut self, preferred_name: &str, fields: Json, source: &str) -> String {
+        let base = service_name_from(preferred_name);
+        let mut name = base.clone();
+        let mut number = 1;
+        while self.project.config.services.contains_key(&name)
+            || self.draft.services.iter().any(|service| service.name == name)
+        {
+            number += 1;
+            name = format!("{base}-{number}");
+        }
+        self.draft.services.push(DraftEntry { name: name.clone(), fields, source: source.into() });
+        name
+    }
+
+    /// Proposes a service for `container` unless one exists. Returns its name in both cases.
+    fn propose_container(&mut self, container: &Container) -> String {
+        if let Some(number) = container.port().and_then(|port| port.number) {
+            self.ports.reserve(number);
+        }
+        let declared = self.project.config.services.values().find(|service| {
+            container.is_run_by(service)
+                || (service.dir == container.file.parent() && service.name == container.name)
+        });
+        if let Some(service) = declared {
+            return service.name.clone();
+        }
+
+        let mut fields = self.container_fields(container);
+        let proposed = self.draft.services.iter_mut().find(|service| {
+            service.name == container.name && service.fields.get("start").is_some()
+        });
+        let Some(proposed) = proposed else {
+            return self.add_service(&container.name, fields, &container.source);
+        };
+        // A `docker start` command is only a guess from the image in a contract. Prefer Compose.
+        let start = proposed.fields["start"].as_str().unwrap_or("");
+        if start.starts_with("docker start ") {
+            for field in ["migrate", "seed"] {
+                if let Some(command) = proposed.fields.get(field) {
+                    fields[field] = command.clone();
+                }
+            }
+            proposed.fields = fields;
+            proposed.source = container.source.clone();
+        }
+        proposed.name.clone()
+    }
+
+    fn container_fields(&self, container: &Container) -> Json {
+        let compose = container.compose_command();
+        let name = shell_word(&container.name);
+        let dir = container.file.parent();
+        let (layers, other_files): (Vec<_>, Vec<_>) = container
+            .env_files
+            .iter()
+            .partition(|file| is_layer_name(file) && file.parent().contains(&dir));
+        let mut state = State::default();
+        let dotenv_files = other_files.iter().copied().filter(|file| is_dotenv(file));
+        self.project.load_files(&mut state, dotenv_files);
+        let mut used_keys = container.references.clone();
+        for document in state.documents() {
+            used_keys.extend(document.entries.iter().map(|entry| entry.key.clone()));
+        }
+        object([
+            ("dir", dir_or_null(&dir)),
+            ("start", json!(format!("{compose} up -d {name}"))),
+            ("restart", json!(format!("{compose} up -d --force-recreate {name}"))),
+            ("stop", json!(format!("{compose} stop {name}"))),
+            ("status", json!(format!("{compose} exec -T {name} true"))),
+            // A container that reads a whole layer also uses the keys that are added to it later.
+            ("uses", if layers.is_empty() { json!(used_keys) } else { json!(["*"]) }),
+            (
+                "files",
+                list_or_null(other_files.iter().map(|file| file.relative_to(&dir)).collect()),
+            ),
+            ("ready", container.port().map(|port| tcp_check(&port)).unwrap_or_default()),
+        ])
+    }
+
+    /// Proposes a service for `package`, and one for each of its workers.
+    fn propose_package(
+        &mut self,
+        package: &Package,
+        is_only_server: bool,
+        dependencies: &[&Dependency],
+    ) -> Result<()> {
+        let title = if is_only_server { "the project".to_owned() } else { package.dir.to_string() };
+        let Some(mut start) = self.start_command(package, &title)? else { return Ok(()) };
+        let port = self.ports.assign(package, &title, &mut start.value, self.draft);
+        let mut ready = self.readiness_check(package, &title, port.as_ref())?;
+        if package.is_slow_to_start && ready.is_object() {
+            ready["timeout"] = json!("180s");
+        }
+        self.draft.assumptions.extend(package.install.iter().map(|install| {
+            format!("the libraries of {title} are installed, as by `{}`", install.value)
+        }));
+
+        let names = dependencies.iter().map(|dependency| dependency.service_name.clone());
+        let depends_on = list_or_null(names.collect());
+        let mut fields = object([
+            ("dir", dir_or_null(&package.dir)),
+            ("command", json!(start.value)),
+            ("before_start", json!(package.before_start)),
+            ("depends_on", depends_on.clone()),
+            ("ready", ready),
+        ]);
+        self.add_migration_commands(package, dependencies, &mut fields);
+        let preferred_name =
+            if package.dir.as_str().is_empty() { "web" } else { package.dir.file_name() };
+        let name = self.add_service(preferred_name, fields, &start.source);
+        for (worker, command) in &package.workers {
+            let fields = object([
+                ("dir", dir_or_null(&package.dir)),
+                ("command", json!(command.value)),
+                ("depends_on", depends_on.clone()),
+            ]);
+            let worker = if is_only_server { worker.clone() } else { format!("{name}-{worker}") };
+            self.add_service(&worker, fields, &command.source);
+        }
+        Ok(())
+    }
+
+    /// The detected start command, or else the user's answer. If there is no command but Compose
+    /// builds the package, this proposes that container and returns `None`.
+    fn start_command(&mut self, package: &Package, title: &str) -> Result<Option<Fact>> {
+        if let Some(start) = &package.start {
+            return Ok(Some(start.clone()));
+        }
+        let mut containers = self.detected.containers.iter();
+        if let Some(container) =
+            containers.find(|container| container.build_context.as_ref() == Some(&package.dir))
+        {
+            self.propose_container(container);
+            self.draft.assumptions.push(format!(
+                "no command starts {title} on this machine, so Compose runs it ({})",
+                container.source
+            ));
+            return Ok(None);
+        }
+        let answer = self.ask(&format!("Which command starts {title}? (Enter for none)"))?;
+        if answer.is_none() {
+            self.draft.todos.push(format!(
+                "no start command was found for {title}; declare one in {SETTINGS_FILE}, as \
+                 [services.NAME] with a `command`"
+            ));
+        }
+        Ok(answer.map(|command| Fact::new(command, "your answer")))
+    }
+
+    /// The `ready` setting for `package`, or null if neither a URL nor a port is known.
+    fn readiness_check(
+        &mut self,
+        package: &Package,
+        title: &str,
+        port: Option<&Port>,
+    ) -> Result<Json> {
+        let is_frontend =
+            package.kind.as_ref().is_some_and(|kind| kind.value == ProjectKind::Frontend);
+        let address = match (&package.health_path, port) {
+            (Some(path), Some(_)) => Some(path.value.clone()),
+            // A frontend has no health route. It is ready when its port is open.
+            (None, Some(_)) if is_frontend => None,
+            _ => {
+                let example =
+                    if port.is_some() { "/health" } else { "http://localhost:3000/health" };
+                self.ask(&format!(
+                    "Which address answers once {title} is up, such as {example}? (Enter for none)"
+                ))?
+            }
+        };
+        Ok(match (address, port) {
+            (Some(url), _) if url.starts_with("http://") => json!({ "type": "http", "url": url }),
+            (Some(number), _) if number.parse::<u16>().is_ok() => {
+                json!({ "type": "tcp", "port": number.parse::<u16>().ok() })
+            }
+            (Some(path), Some(port)) if !path.contains("://") => {
+                let path = path.trim_start_matches('/');
+                let url = format!("http://{READY_HOST}:{}/{path}", port.to_expression());
+                json!({ "type": "http", "url": url })
+            }
+            (_, Some(port)) => {
+                if !is_frontend {
+                    self.draft.todos.push(format!(
+                        "no health route of {title} is known for sure, so it counts as ready once \
+                         it listens; give its `ready` a url"
+                    ));
+                }
+                tcp_check(port)
+            }
+            (_, None) => {
+                self.draft.todos.push(format!(
+                    "no port was found for {title}, so it counts as ready once it has run for a \
+                     second; give it a `ready`"
+                ));
+                Json::Null
+            }
+        })
+    }
+
+    /// Adds the package's `migrate` and `seed` commands to its database, if the draft has one in
+    /// the same directory, and otherwise to `app_fields`. A command that is already set is kept.
+    fn add_migration_commands(
+        &mut self,
+        package: &Package,
+        dependencies: &[&Dependency],
+        app_fields: &mut Json,
+    ) {
+        let database = dependencies.iter().find(|Dependency { container, .. }| {
+            container.backend.is_some_and(|backend| backend.is_database())
+                && container.file.parent() == package.dir
+        });
+        let database_service = database.and_then(|database| {
+            self.draft.services.iter_mut().find(|service| service.name == database.service_name)
+        });
+        let fields = database_service.map_or(app_fields, |service| &mut service.fields);
+        for (field, command) in [("migrate", &package.migrate), ("seed", &package.seed)] {
+            if let Some(command) = command
+                && fields.get(field).is_none()
+            {
+                fields[field] = json!(command.value);
+            }
+        }
+    }
+
+    /// Returns `None` if the answer is empty, or if there is nobody to ask.
+    fn ask(&mut self, question: &str) -> Result<Option<String>> {
+        let Some(questions) = &mut self.questions else { return Ok(None) };
+        Ok(questions.ask_line(question)?.map(|answer| answer.expose().to_owned()))
+    }
+}
+
+fn is_server(package: &Package) -> bool {
+    package.start.is_some()
+        || package.kind.as_ref().is_some_and(|kind| kind.value > ProjectKind::Cli)
+}
+
+fn tcp_check(port: &Port) -> Json {
+    json!({ "type": "tcp", "port": port.to_setting() })
+}
+
+/// Null for the root, so that `object` leaves the field out.
+fn dir_or_null(dir: &TreePath) -> Json {
+    if dir.as_str().is_empty() { Json::Null } else { json!(dir) }
+}
+
+/// Null for an empty list, so that `object` leaves the field out.
+fn list_or_null(items: Vec<String>) -> Json {
+    if items.is_empty() { Json::Null } else { json!(items) }
+}

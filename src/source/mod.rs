@@ -1,0 +1,14 @@
+//! Values from outside the layers: other files (`$file:`), git, and the clock.
+//!
+//! To add a source, add a variant to `Request` and answer it in `Sources::fetch`. That method gets
+//! all requests of one resolution together, so a slow source needs only one call.
+
+mod dynamic;
+mod fetch;
+mod files;
+mod follow;
+mod request;
+mod target;
+
+pub use fetch::Sources;
+pub use request::{Answers, Request};

@@ -1,0 +1,116 @@
+//! One entry of the audit log. It holds names and outcomes, but never values.
+
+use jiff::Timestamp;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::fs::TreePath;
+
+/// One event: a change, or another operation that is logged.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct AuditEntry {
+    pub id: String,
+    pub timestamp: Timestamp,
+    pub operation: Operation,
+    pub status: Status,
+    /// Groups the entries that belong to one task.
+    pub correlation_id: String,
+    pub author: String,
+    /// The id of the work tree.
+    pub worktree: String,
+    pub changes: Vec<AuditItem>,
+    pub services: Vec<String>,
+    /// The id of the snapshot from before the change, or of the snapshot that the command created.
+    pub snapshot: Option<String>,
+    /// The ids of the entries that this event undid.
+    pub undoes: Vec<String>,
+    /// The read-only environments that this event changed, or was not allowed to change.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub read_only: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Operation {
+    Set,
+    Unset,
+    Write,
+    Apply,
+    Reset,
+    Undo,
+    Use,
+    Restore,
+    BackupRestore,
+    BackupPurge,
+    SnapshotCreate,
+    SnapshotDelete,
+    SnapshotPrune,
+    ServiceStart,
+    ServiceStop,
+    ServiceRestart,
+    Reveal,
+    Template,
+    Encrypt,
+    Decrypt,
+    KeyAdd,
+    KeyRemove,
+    KeyRotate,
+    KeyTrust,
+    Sync,
+    Replay,
+    Export,
+    Request,
+    /// An operation that a newer release added.
+    #[serde(other)]
+    Unknown,
+}
+
+impl Operation {
+    /// Whether the operation changes who can read an encrypted file.
+    pub fn changes_access(self) -> bool {
+        matches!(self, Self::KeyAdd | Self::KeyRemove | Self::KeyRotate)
+    }
+
+    /// Whether the operation returns to an earlier state, and so introduces nothing new.
+    pub fn restores_earlier_state(self) -> bool {
+        matches!(self, Self::Undo | Self::Restore | Self::BackupRestore | Self::Reset)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Status {
+    Staged,
+    Applied,
+    AppliedNotRestarted,
+    Unchanged,
+    RolledBack,
+    /// The change was interrupted, and a later command rolled it back.
+    Recovered,
+    /// The change was a dry run, so nothing was applied.
+    Planned,
+    Done,
+    Failed,
+    /// The change would have modified a read-only environment.
+    Refused,
+}
+
+/// A file or variable that an event affected. Without `file`, it is a temporary override or the
+/// selected environment. Without `variable`, it is a whole file.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct AuditItem {
+    pub file: Option<TreePath>,
+    pub variable: Option<String>,
+    pub action: Action,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Action {
+    Added,
+    Changed,
+    Removed,
+    Revealed,
+    Purged,
+    Requested,
+}

@@ -1,0 +1,372 @@
+//! Decrypts and encrypts a team's encrypted file, and tells who can read it. The rest of the
+//! program edits the decrypted document like any other document.
+//!
+//! One data key encrypts all values of a file. Each reader has an *access line*, which holds the
+//! data key encrypted for that reader's public key. A *vouch* is a line that was authenticated with
+//! another file's key: whoever trusts that key can trust the key that the line names.
+
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+use crate::crypto::{DataKey, Keyring, digest, parse_public_key};
+use crate::diagnostic::StoreHint;
+use crate::display::comma_list;
+use crate::error::{Error, Kind, Result};
+use crate::format::{Document, Envelope, Row, RowChanges, SHORT_KEY_ID_LENGTH, damaged_line_error};
+use crate::fs::TreePath;
+use crate::value::Content;
+
+/// A parsed encrypted file. It is *locked* if the user does not have its data key.
+pub struct EncryptedEnvFile {
+    envelope: Envelope,
+    /// The data key, or the reason why the user does not have it.
+    key: Result<Rc<DataKey>>,
+}
+
+/// A person who has an access line in the file.
+pub struct Reader<'a> {
+    pub name: &'a str,
+    pub public_key: &'a str,
+    pub line: usize,
+    /// Whether somebody who has the data key wrote the line. `None` if the file is locked.
+    pub is_authentic: Option<bool>,
+}
+
+/// The fields that follow the reader's name in an access line. A missing field is empty.
+struct AccessFields<'a> {
+    public_key: &'a str,
+    /// The data key, encrypted for `public_key`.
+    wrapped_key: &'a str,
+    /// An empty text encrypted with the data key. It authenticates the rest of the line.
+    auth_tag: &'a str,
+}
+
+impl<'a> AccessFields<'a> {
+    fn parse(row: &'a Row) -> Self {
+        let mut fields = row.data.splitn(3, ' ');
+        let mut next = || fields.next().unwrap_or("");
+        Self { public_key: next(), wrapped_key: next(), auth_tag: next() }
+    }
+}
+
+// A context binds a ciphertext to its purpose, so that it cannot be moved to another line. These
+// three strings are part of the file format: changing them makes existing files unreadable.
+
+fn access_context(name: &str, public_key: &str, wrapped_key: &str) -> String {
+    format!("access {name} {public_key} {wrapped_key}")
+}
+
+fn value_context(name: &str) -> String {
+    format!("value {name}")
+}
+
+fn vouch_context(key: &DataKey) -> String {
+    format!("vouch {}", key.id)
+}
+
+/// Encrypts `text`, and puts the start of the key's id in front of the ciphertext.
+fn encrypt(key: &DataKey, context: &str, text: &str) -> Result<String> {
+    Ok(format!("{}:{}", &key.id[..SHORT_KEY_ID_LENGTH], key.encrypt(context, text)?))
+}
+
+/// Returns `None` if `data` was altered, or was encrypted with another key or context.
+fn decrypt(key: &DataKey, context: &str, data: &str) -> Option<String> {
+    key.decrypt(context, data.strip_prefix(&key.id[..SHORT_KEY_ID_LENGTH])?.strip_prefix(':')?)
+}
+
+/// Whether the key id at the start of `data` names a key that `key` has replaced.
+fn uses_retired_key(key: &DataKey, data: &str) -> bool {
+    key.previous_ids().any(|earlier| data.starts_with(&earlier[..SHORT_KEY_ID_LENGTH]))
+}
+
+/// The fields of a new access line, as `AccessFields` parses them.
+fn grant_access(key: &DataKey, name: &str, public_key: &str) -> Result<String> {
+    let wrapped_key = key.wrap_for(&parse_public_key(public_key)?)?;
+    let auth_tag = encrypt(key, &access_context(name, public_key, &wrapped_key), "")?;
+    Ok(format!("{public_key} {wrapped_key} {auth_tag}"))
+}
+
+fn encrypt_value(key: &DataKey, name: &str, raw_value: &str) -> Result<String> {
+    encrypt(key, &value_context(name), raw_value)
+}
+
+impl EncryptedEnvFile {
+    /// The content of a new file with no values, and with the user as its only reader.
+    pub fn initial_content(path: &TreePath, user_name: &str, keyring: &Keyring) -> Result<Content> {
+        let key = DataKey::generate()?;
+        let access = grant_access(&key, user_name, &keyring.public_key()?.to_string())?;
+        let envelope = Envelope::parse(path, &Envelope::empty_file(&key.id))?;
+        let envelope = envelope.ok_or_else(|| Self::foreign_file_error(path))?;
+        envelope.edited(&key.id, &[(user_name.to_owned(), Some(access))].into(), &RowChanges::new())
+    }
+
+    /// The error for a file that has the name of an encrypted file, but another program's format.
+    pub fn foreign_file_error(path: &TreePath) -> Error {
+        Error::new(Kind::Refused, format!("{path} was not written by git env"))
+            .hint(StoreHint::MoveForeignFile)
+    }
+
+    /// Parses the file and tries to unlock it. Returns `None` if git env did not write the file.
+    /// Without a `keyring`, the file stays locked.
+    pub fn open(
+        path: &TreePath,
+        content: &Content,
+        keyring: Option<&Keyring>,
+    ) -> Result<Option<Self>> {
+        let Some(envelope) = Envelope::parse(path, content)? else { return Ok(None) };
+        let mut key = unwrap_data_key(&envelope, keyring);
+        for other in keyring.iter().flat_map(|keyring| keyring.other_readers()) {
+            if key.as_ref().is_err_and(|error| error.kind == Kind::NoAccess) {
+                key = unwrap_data_key(&envelope, Some(other));
+            }
+        }
+        match key {
+            Err(error) if error.kind == Kind::Damaged => Err(error),
+            key => Ok(Some(Self { envelope, key })),
+        }
+    }
+
+    /// The data key. Fails if the file is locked.
+    pub fn key(&self) -> Result<&DataKey> {
+        self.key.as_deref().map_err(Error::clone)
+    }
+
+    /// The id of the data key, which is also known for a locked file.
+    pub fn key_id(&self) -> &str {
+        &self.envelope.key.name
+    }
+
+    /// The number of the line that names the data key.
+    pub fn key_line(&self) -> usize {
+        self.envelope.key.line
+    }
+
+    /// Everybody who has an access line, whether or not the line is authentic.
+    pub fn readers(&self) -> impl Iterator<Item = Reader<'_>> {
+        self.envelope.readers.iter().map(|row| {
+            let AccessFields { public_key, wrapped_key, auth_tag } = AccessFields::parse(row);
+            let context = access_context(&row.name, public_key, wrapped_key);
+            let verified = self.key().ok().map(|key| decrypt(key, &context, auth_tag).is_some());
+            Reader { name: &row.name, public_key, line: row.line, is_authentic: verified }
+        })
+    }
+
+    /// The names of the readers, except readers whose access line is known to be invalid.
+    pub fn reader_names(&self) -> Vec<&str> {
+        let readers = self.readers().filter(|reader| reader.is_authentic != Some(false));
+        readers.map(|reader| reader.name).collect()
+    }
+
+    /// The line number and an error message for each access line that is not authentic.
+    pub fn invalid_access_lines(&self) -> impl Iterator<Item = (usize, String)> {
+        let rows = self.readers().zip(&self.envelope.readers);
+        rows.filter(|(reader, _)| reader.is_authentic == Some(false)).map(|(reader, row)| {
+            let auth_tag = AccessFields::parse(row).auth_tag;
+            let reason = if self.key().is_ok_and(|key| uses_retired_key(key, auth_tag)) {
+                "this line is from before the key was changed"
+            } else {
+                "this line was not added by anyone who has the file's key, or it was altered"
+            };
+            (reader.line, format!("{} gets no access: {reason}", reader.name))
+        })
+    }
+
+    /// Decrypts the raw text of one value. For a locked file, it returns a placeholder that changes
+    /// when the value changes, so that a diff can still name the changed keys.
+    fn raw_value(&self, row: &Row) -> Result<String> {
+        let Row { name, data, line, .. } = row;
+        let path = &self.envelope.path;
+        let Ok(key) = self.key() else {
+            return Ok(format!("locked-{}", digest(data.as_bytes(), 8)));
+        };
+        if uses_retired_key(key, data) {
+            let cause = format!(
+                "{name} is encrypted with a key that was retired when somebody was removed"
+            );
+            return Err(
+                damaged_line_error(path, *line, &cause).hint(StoreHint::ReplaceValueWithRetiredKey)
+            );
+        }
+        decrypt(key, &value_context(name), data).ok_or_else(|| {
+            damaged_line_error(path, *line, &format!("{name} is damaged, or was tampered with"))
+        })
+    }
+
+    /// The first line of the decrypted document. It names the readers, so that a diff shows a
+    /// change of access.
+    pub fn heading(&self) -> String {
+        format!(
+            "# readable by {} (key {})",
+            self.reader_names().join(", "),
+            &self.key_id()[..SHORT_KEY_ID_LENGTH]
+        )
+    }
+
+    /// The decrypted values as a dotenv document, with the line numbers of the encrypted file.
+    pub fn document(&self) -> Result<Document> {
+        let Envelope { path, values, .. } = &self.envelope;
+        let mut text = self.heading() + "\n";
+        for row in values {
+            text.extend([&row.name, "=", &self.raw_value(row)?, "\n"]);
+        }
+        let mut document = Document::parse_replacement(path, None, &text)?;
+        // Anyone who has the key can encrypt any text, so check that each line gave one entry.
+        let mut entries = document.entries.iter_mut();
+        for row in values {
+            match entries.next() {
+                Some(entry) if entry.key == row.name => entry.line = row.line,
+                _ => {
+                    return Err(damaged_line_error(
+                        path,
+                        row.line,
+                        "the decrypted text is not one value",
+                    ));
+                }
+            }
+        }
+        document.locked = self.key().err();
+        Ok(document)
+    }
+
+    /// The file's content after its document changed from `old` to `new`. A value that did not
+    /// change keeps its ciphertext. Fails if `new` changes anything other than values.
+    pub fn with_values(&self, old: &Document, new: &Document) -> Result<Content> {
+        let key = self.key()?;
+        let text = new.text.expose();
+        let is_heading = |comment: &str| {
+            comment == self.heading()
+                || (comment.starts_with("# readable by ") && old.entries.is_empty())
+        };
+        let has_other_comment = new.comments.iter().any(|span| !is_heading(&text[span.clone()]));
+        if !new.unparsed_lines.is_empty() || has_other_comment {
+            let message = format!(
+                "in {} only values can be changed, not comments or other lines; \
+                 nothing was changed",
+                new.path
+            );
+            return Err(Error::new(Kind::Refused, message).hint(StoreHint::ChangeReadersOrComments));
+        }
+        let old_values = raw_values(old);
+        let new_values = raw_values(new);
+        let mut rows = RowChanges::new();
+        for name in old_values.keys() {
+            if !new_values.contains_key(name) {
+                rows.insert(name.to_string(), None);
+            }
+        }
+        for (name, raw_value) in &new_values {
+            if old_values.get(name) != Some(raw_value) {
+                rows.insert(name.to_string(), Some(encrypt_value(key, name, raw_value)?));
+            }
+        }
+        self.envelope.edited(&key.id, &RowChanges::new(), &rows)
+    }
+
+    /// The file's content with a new access line for `name`.
+    pub fn with_reader(&self, name: &str, public_key: &str) -> Result<Content> {
+        let key = self.key()?;
+        let rows = [(name.to_owned(), Some(grant_access(key, name, public_key)?))];
+        self.envelope.edited(&key.id, &rows.into(), &RowChanges::new())
+    }
+
+    /// Whether this file has a vouch for `key` that was made with one of `trusted_keys`.
+    pub fn has_vouch(&self, key: &DataKey, trusted_keys: &[&DataKey]) -> bool {
+        let context = vouch_context(key);
+        let mut vouches = self.envelope.vouches.iter().filter(|row| row.name == key.id);
+        vouches.any(|row| {
+            trusted_keys.iter().any(|trusted| decrypt(trusted, &context, &row.data).is_some())
+        })
+    }
+
+    /// The file's content with a vouch for its key from each of `other_keys`. If the file's key has
+    /// replaced an earlier key, it also vouches for `other_keys`, because the earlier key's vouches
+    /// are no longer valid.
+    pub fn with_vouches(&self, other_keys: &[&DataKey]) -> Result<Content> {
+        let own_key = self.key()?;
+        let mut vouches = Vec::new();
+        let mut add_vouch = |key: &DataKey, vouching_key: &DataKey| -> Result<()> {
+            if key.id != vouching_key.id && !self.has_vouch(key, &[vouching_key]) {
+                vouches.push((key.id.clone(), encrypt(vouching_key, &vouch_context(key), "")?));
+            }
+            Ok(())
+        };
+        for other_key in other_keys {
+            add_vouch(own_key, other_key)?;
+        }
+        if own_key.previous_ids().next().is_some() {
+            for other_key in other_keys {
+                add_vouch(other_key, own_key)?;
+            }
+        }
+        self.envelope.with_vouches(&vouches)
+    }
+
+    /// The file's content, encrypted with a new data key. Every reader with an authentic access
+    /// line gets the new key, except `removed_reader`.
+    pub fn with_rotated_key(&self, removed_reader: Option<&str>) -> Result<Content> {
+        let new_key = self.key()?.successor()?;
+        // First mark every access line for deletion, then replace the lines of those who stay.
+        let mut readers: RowChanges =
+            self.readers().map(|reader| (reader.name.to_owned(), None)).collect();
+        for reader in self.readers() {
+            if Some(reader.name) != removed_reader && reader.is_authentic == Some(true) {
+                let access = grant_access(&new_key, reader.name, reader.public_key)?;
+                readers.insert(reader.name.to_owned(), Some(access));
+            }
+        }
+        let mut values = RowChanges::new();
+        for row in &self.envelope.values {
+            let ciphertext = encrypt_value(&new_key, &row.name, &self.raw_value(row)?)?;
+            values.insert(row.name.clone(), Some(ciphertext));
+        }
+        self.envelope.edited(&new_key.id, &readers, &values)
+    }
+}
+
+/// The raw text of each value in `document`, by key.
+fn raw_values(document: &Document) -> BTreeMap<&str, &str> {
+    let text = document.text.expose();
+    document.entries.iter().map(|entry| (entry.key.as_str(), &text[entry.value.clone()])).collect()
+}
+
+/// Decrypts the file's data key from the user's access line.
+fn unwrap_data_key(envelope: &Envelope, keyring: Option<&Keyring>) -> Result<Rc<DataKey>> {
+    let Envelope { path, readers, key: key_row, .. } = envelope;
+    let user_public_key = match keyring {
+        Some(keyring) => keyring.existing_public_key()?.map(|key| key.to_string()),
+        None => None,
+    };
+    // An access line for another data key is left from a merge. Its reader has to be added again.
+    let current_rows: Vec<&Row> = readers
+        .iter()
+        .filter(|row| {
+            AccessFields::parse(row).auth_tag.starts_with(&key_row.name[..SHORT_KEY_ID_LENGTH])
+        })
+        .collect();
+    if current_rows.is_empty() {
+        return Err(damaged_line_error(
+            path,
+            key_row.line,
+            "the file gives nobody access to this key",
+        ));
+    }
+    let mut user_rows = current_rows.clone();
+    user_rows.retain(|row| Some(AccessFields::parse(row).public_key) == user_public_key.as_deref());
+    let (Some(first_row), Some(keyring)) = (user_rows.first(), keyring) else {
+        let names = comma_list(current_rows.iter().map(|row| &row.name));
+        let message = format!("you have no access to {path}; ask {names}");
+        return Err(Error::new(Kind::NoAccess, message).hint(StoreHint::RequestAccess));
+    };
+    for row in &user_rows {
+        if let Some(key) = keyring.unwrap_data_key(AccessFields::parse(row).wrapped_key)?
+            && key.id == key_row.name
+        {
+            return Ok(key);
+        }
+    }
+    let cause = format!(
+        "this line should give you access, but it does not hold the key that line {} names",
+        key_row.line
+    );
+    Err(damaged_line_error(path, first_row.line, &cause))
+}

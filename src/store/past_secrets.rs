@@ -1,0 +1,61 @@
+//! Reads and updates the index of past secrets, which is kept outside the repository.
+
+use std::path::PathBuf;
+use std::rc::Rc;
+
+use super::{Store, record};
+use crate::error::Result;
+use crate::secret::{PastSecrets, Secrets};
+
+impl Store {
+    fn past_secrets_path(&self) -> PathBuf {
+        self.repo_state_dir.join("secrets.json")
+    }
+
+    fn read_past_secrets(&self) -> Result<Option<PastSecrets>> {
+        record::read_unless_damaged(&self.past_secrets_path())
+    }
+
+    /// The index of past secrets. It is read from disk once, and then cached.
+    pub fn past_secrets(&self) -> Result<Rc<PastSecrets>> {
+        let index = match self.cached_past_secrets.take() {
+            Some(cached) => cached,
+            None => Rc::new(self.read_past_secrets()?.unwrap_or_default()),
+        };
+        self.cached_past_secrets.set(Some(Rc::clone(&index)));
+        Ok(index)
+    }
+
+    /// Clears the cache, so that a long-running command sees secrets that other commands added.
+    pub fn clear_past_secrets_cache(&self) {
+        self.cached_past_secrets.set(None);
+    }
+
+    /// Adds `secrets` to the index.
+    pub fn remember_secrets(&self, secrets: &Secrets) -> Result<()> {
+        self.remember_service_secrets(secrets, &Secrets::default())
+    }
+
+    /// Adds a service's secrets to the index, including those that it `inherited` from the shell.
+    /// Its log can contain them, and can be read from another shell that does not have them.
+    pub fn remember_service_secrets(&self, own: &Secrets, inherited: &Secrets) -> Result<()> {
+        self.create_state_dir()?;
+        let mut all = own.clone();
+        all.add(inherited);
+        let new = self.past_secrets()?.missing(&all);
+        if new.iter().next().is_none() {
+            return Ok(());
+        }
+        let _lock = self.lock_shared()?;
+        // Read the file again, because another process may have changed it before we got the lock.
+        let mut index = match self.read_past_secrets()? {
+            Some(index) => index,
+            None => PastSecrets::with_new_key()?,
+        };
+        if index.add(&new.with_encodings()) {
+            record::write(&self.past_secrets_path(), &index)?;
+        }
+        self.cached_past_secrets.set(Some(Rc::new(index)));
+        Ok(())
+    }
+}

@@ -1,0 +1,120 @@
+//! `encrypt`: moves values from a plain layer to the encrypted layer in the same directory.
+
+use std::rc::Rc;
+
+use super::move_request::{
+    ChangedValues, MoveRequest, SourceKey, SourceKind, changed_values, with_suffix,
+};
+use crate::diagnostic::{TeamHint, TeamNote};
+use crate::edit::{EditBuilder, copy_value, submit};
+use crate::error::{Error, Kind, Result};
+use crate::format::{Document, EditOp, Entry};
+use crate::fs::TreePath;
+use crate::git::GitExposure;
+use crate::project::{Project, Selection, environment_of};
+use crate::store::{Operation, StagedEdit, State};
+use crate::transaction::{Observer, Options, Outcome};
+
+/// Stages or applies the move of the requested keys, or by default, of all secrets of one file.
+pub fn encrypt(
+    project: &Project,
+    selection: &Selection,
+    request: &MoveRequest,
+    options: &Options,
+    observer: &mut dyn Observer,
+) -> Result<Outcome> {
+    let mode = (Operation::Encrypt, request.timing);
+    let plan = |on_disk: &State, pending: &State| {
+        plan_edits(&EditBuilder { project, selection, on_disk, pending }, request)
+    };
+    submit(project, selection, mode, request.file.as_slice(), options, observer, plan)
+}
+
+/// Returns two edits for each key: the first sets it in the encrypted file, and the second removes
+/// it from the plain file.
+fn plan_edits(builder: &EditBuilder, request: &MoveRequest) -> Result<Vec<StagedEdit>> {
+    let EditBuilder { project, selection, pending, .. } = *builder;
+    let sources = request.source_files(project, selection, pending, SourceKind::Plain)?;
+    let keys = if request.keys.is_empty() {
+        find_secrets(project, selection, pending, &sources)?
+    } else {
+        request.find_named_keys(project, selection, pending, &sources)?
+    };
+    let mut edits = Vec::new();
+    let mut skipped_keys = Vec::new();
+    for SourceKey { source, key } in keys {
+        let target = with_suffix(&source.path, ".encrypted");
+        let op = copy_value(project, selection, pending, &source, &key)?;
+        check_listed_in_layers(project, &target)?;
+        let shared = pending.unlocked_document(&target)?;
+        // The plain value may be an old copy of a shared value that a teammate has changed. It
+        // replaces the shared value only if the user names the key.
+        if request.keys.is_empty()
+            && shared.get(&key).is_some()
+            && !shared.already_satisfies(&key, &op)
+        {
+            skipped_keys.push(key);
+            continue;
+        }
+        edits.push(builder.build(&target, &key, &op)?);
+        edits.push(builder.build(&source.path, &key, &EditOp::Unset)?);
+    }
+
+    if !skipped_keys.is_empty() {
+        project.notes.note(TeamNote::SkippedDifferingValues { keys: skipped_keys });
+        project.notes.hint(TeamHint::EncryptKeyByName);
+    }
+    for ChangedValues { environment, keys } in changed_values(project, selection, pending, &edits)?
+    {
+        project.notes.note(TeamNote::MoveChangesValues { environment, keys });
+    }
+    if let [_, first_removal, ..] = &edits[..] {
+        project.notes.note(TeamNote::LoadersCannotDecrypt);
+        if project.repo().exposure(&first_removal.file)? == GitExposure::Tracked {
+            project
+                .notes
+                .note(TeamNote::ValuesInGitHistory { file: first_removal.file.to_string() });
+        }
+    }
+    Ok(edits)
+}
+
+/// The secrets of the first of `sources` that has secrets to share. Only files in the directory of
+/// the first source are considered, and keys that are declared as local are never shared.
+fn find_secrets(
+    project: &Project,
+    selection: &Selection,
+    state: &State,
+    sources: &[Rc<Document>],
+) -> Result<Vec<SourceKey>> {
+    let redactor = project.redactor_for_state(selection, state)?;
+    let first_file = &sources[0].path;
+    for source in sources.iter().filter(|source| source.path.parent() == first_file.parent()) {
+        let is_shareable_secret = |entry: &&Entry| {
+            redactor.masks_entry(source, entry) && !project.config.is_local(&entry.key)
+        };
+        let secrets: Vec<_> = source
+            .by_key()
+            .into_values()
+            .filter(is_shareable_secret)
+            .map(|entry| SourceKey { source: Rc::clone(source), key: entry.key.clone() })
+            .collect();
+        if !secrets.is_empty() {
+            return Ok(secrets);
+        }
+    }
+    project.notes.note(TeamNote::NoSecretsFound { file: first_file.to_string() });
+    Ok(Vec::new())
+}
+
+/// Fails if the project has a `layers` setting that does not include `file`.
+fn check_listed_in_layers(project: &Project, file: &TreePath) -> Result<()> {
+    let Some(patterns) = &project.config.layers else { return Ok(()) };
+    let name = file.file_name();
+    let environment = environment_of(name).unwrap_or("");
+    if patterns.iter().any(|pattern| pattern.replace("{env}", environment) == name) {
+        return Ok(());
+    }
+    let message = format!("the `layers` setting does not list {name}, so nothing would read it");
+    Err(Error::new(Kind::Refused, message).hint(TeamHint::AddToLayers { file: name.to_owned() }))
+}

@@ -1,0 +1,108 @@
+//! Selects the encrypted files that a `key` command works on, and builds its plan.
+
+use crate::diagnostic::{TeamHint, TeamNote};
+use crate::error::{Error, Kind, Result};
+use crate::format::FileFormat;
+use crate::fs::TreePath;
+use crate::project::{Project, Selection};
+use crate::store::{EncryptedEnvFile, Operation, State};
+use crate::transaction::Plan;
+
+pub struct EncryptedFile {
+    pub path: TreePath,
+    /// The readers of the file, and its key if the user is a reader.
+    pub vault: EncryptedEnvFile,
+}
+
+/// Loads the project's config files, and also `file` if the user named a file.
+pub fn load_files(
+    project: &Project,
+    selection: &Selection,
+    file: Option<&TreePath>,
+) -> Result<State> {
+    project.load_all_files(selection, &Vec::from_iter(file.cloned()))
+}
+
+/// The encrypted files in `state`, limited to the `file` or the environment that the user named.
+/// Fails if there is no such file, or if a selected file could not be read.
+pub fn select_encrypted_files(
+    project: &Project,
+    selection: &Selection,
+    state: &State,
+    file: Option<&TreePath>,
+) -> Result<Vec<EncryptedFile>> {
+    let environment =
+        if selection.is_environment_named { selection.environment.as_ref() } else { None };
+    let is_selected = |path: &&TreePath| {
+        FileFormat::of(path).has_envelope()
+            && file.is_none_or(|file| file == *path)
+            && environment.is_none_or(|name| path.file_name() == format!(".env.{name}.encrypted"))
+    };
+    let mut selected = Vec::new();
+    for path in state.files.keys().chain(state.unreadable.keys()).filter(is_selected) {
+        if let Some(error) = state.unreadable.get(path) {
+            return Err(error.clone());
+        }
+        if let Some(vault) = state.encrypted_file(path)? {
+            selected.push(EncryptedFile { path: path.clone(), vault });
+        }
+    }
+    if selected.is_empty() {
+        let is_staged = project
+            .store
+            .staged_edits()?
+            .iter()
+            .any(|edit| FileFormat::of(&edit.file).has_envelope());
+        let hint =
+            if is_staged { TeamHint::ApplyStagedFile } else { TeamHint::CreateEncryptedFile };
+        let message = "there is no such encrypted file in this work tree";
+        return Err(Error::new(Kind::Refused, message).hint(hint));
+    }
+    Ok(selected)
+}
+
+/// Returns the `files` that the user can decrypt and for which `skip_as_read_only` is false, and
+/// adds a note for each skipped file.
+///
+/// If every file would be skipped, it returns all of them, so that the command fails with the error
+/// of the first file.
+pub fn skip_inaccessible<'a>(
+    project: &Project,
+    files: &'a [EncryptedFile],
+    skip_as_read_only: impl Fn(&TreePath) -> bool,
+) -> Vec<&'a EncryptedFile> {
+    let mut accessible = Vec::new();
+    let mut notes = Vec::new();
+    for file in files {
+        if file.vault.key().is_err() {
+            notes.push(TeamNote::SkippedWithoutAccess { file: file.path.to_string() });
+        } else if skip_as_read_only(&file.path) {
+            notes.push(TeamNote::SkippedReadOnly { file: file.path.to_string() });
+        } else {
+            accessible.push(file);
+        }
+    }
+    if accessible.is_empty() {
+        return files.iter().collect();
+    }
+    for note in notes {
+        project.notes.note(note);
+    }
+    accessible
+}
+
+/// Builds the plan for a change of keys or readers.
+///
+/// A teammate's clone may see a changed file for the first time. The trusted keys of the other
+/// files therefore vouch for its key, so that the clone can verify it.
+pub fn plan_key_change(
+    project: &Project,
+    operation: Operation,
+    before: State,
+    mut after: State,
+) -> Result<Plan> {
+    for path in before.differing_files(&after) {
+        project.vouch_for(&mut after, &path)?;
+    }
+    Ok(Plan::new(operation, before, after))
+}

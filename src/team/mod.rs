@@ -1,0 +1,16 @@
+//! Encrypted files that a team shares through git: which values they hold, and who can read them.
+
+mod decrypt;
+mod encrypt;
+mod encrypted_files;
+mod keys;
+mod move_request;
+mod readers;
+
+pub use decrypt::decrypt;
+pub use encrypt::encrypt;
+pub use keys::{rotate_keys, trust_keys};
+pub use move_request::MoveRequest;
+pub use readers::{
+    ReaderList, ReaderRemoval, add_reader, fingerprint, list_readers, remove_reader,
+};

@@ -1,0 +1,13 @@
+//! `template`: keeps templates such as `.env.example` and the layers in sync, in both directions.
+
+mod allowed_files;
+mod answers;
+mod fill;
+mod render;
+mod selected;
+mod update;
+
+pub use allowed_files::{AllowedFiles, allow_file};
+pub use answers::Question;
+pub use fill::FillPlan;
+pub use update::update_template;

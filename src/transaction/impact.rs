@@ -1,0 +1,111 @@
+//! Works out the impact of a plan before any config file is written: which values change, and
+//! which services must restart.
+
+use super::compare::Comparison;
+use super::plan::{Observer, Options, Outcome, Plan, Restart};
+use crate::diagnostic::{TransactionHint, TransactionNote};
+use crate::error::Result;
+use crate::project::{Project, Selection};
+use crate::secret::Redactor;
+use crate::service::{self, AffectedService, ServiceAction};
+use crate::store::{Operation, Status};
+
+pub struct Impact {
+    /// The outcome so far: the changes, the diff, and the services that cannot be restarted.
+    pub outcome: Outcome,
+    /// The affected services that git env may restart.
+    pub to_restart: Vec<AffectedService>,
+}
+
+/// Finds the services that `plan` affects, and shows the diff to `observer`. With
+/// `Restart::Required`, it may then ask for consent to take over services started by hand.
+pub fn assess(
+    project: &Project,
+    selection: &Selection,
+    plan: &Plan,
+    options: &Options,
+    redactor: &Redactor,
+    observer: &mut dyn Observer,
+) -> Result<Impact> {
+    let Plan { before, after, .. } = plan;
+    let restart_required = options.restart == Restart::Required;
+
+    // There are three groups: services that git env started, services that the user started by
+    // hand, and declared services that something else runs.
+    let include_stale = restart_required || plan.operation == Operation::Restore;
+    let mut to_restart =
+        service::affected_services(project, selection, before, after, include_stale)?;
+    let mut started_by_hand = Vec::new();
+    if restart_required || !before.same_as(after) {
+        started_by_hand = service::affected_discovered_services(project, selection, before, after)?;
+    }
+    let mut not_restarted = Vec::new();
+    if restart_required {
+        // A dry run must not run the commands that ask whether an external service is up.
+        let add_to = if options.dry_run { None } else { Some(&mut to_restart) };
+        not_restarted = service::check_unrecorded_services(
+            project,
+            selection,
+            [before, after],
+            &started_by_hand,
+            add_to,
+        )?;
+    }
+    let names: Vec<_> =
+        started_by_hand.iter().map(|(process, _)| process.service.name.as_str()).collect();
+    service::hint_exited_services(project, &names)?;
+
+    let all_affected: Vec<_> =
+        to_restart.iter().chain(started_by_hand.iter().map(|(_, service)| service)).collect();
+    let Comparison { changes, diff } = compare_and_mark_restarts(plan, redactor, &all_affected);
+    observer.planned(&diff);
+
+    for (process, service) in started_by_hand {
+        if !restart_required {
+            note_keeps_old_values(project, service.name(), process.pid);
+            continue;
+        }
+        // A dry run asks no question, and assumes that the user would agree.
+        if options.dry_run && process.restart_blocker().is_none() {
+            to_restart.push(service);
+            continue;
+        }
+        match service::check_takeover(
+            project,
+            selection,
+            after,
+            &process,
+            ServiceAction::Restart,
+            observer,
+        )? {
+            Some(report) => not_restarted.push(report),
+            None => to_restart.push(service),
+        }
+    }
+    if restart_required && to_restart.is_empty() && not_restarted.is_empty() {
+        project.notes.note(TransactionNote::NoServiceAffected);
+    }
+
+    let mut outcome = Outcome::new(Status::Applied, options, changes, diff);
+    outcome.restarts = not_restarted;
+    Ok(Impact { outcome, to_restart })
+}
+
+/// Compares the two states of `plan`, and marks each change that affects one of the `services`.
+fn compare_and_mark_restarts(
+    plan: &Plan,
+    redactor: &Redactor,
+    services: &[&AffectedService],
+) -> Comparison {
+    let mut comparison = Comparison::new(&plan.before, &plan.after, redactor);
+    for change in &mut comparison.changes {
+        change.restart_required =
+            services.iter().any(|service| service.is_affected_by(&change.touched));
+    }
+    comparison
+}
+
+fn note_keeps_old_values(project: &Project, service: &str, pid: i32) {
+    project.notes.note(TransactionNote::ServiceStartedByHand { service: service.into(), pid });
+    project.notes.hint(TransactionHint::TakeOverService { service: service.into() });
+}

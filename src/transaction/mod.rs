@@ -1,0 +1,33 @@
+//! Checks a change and applies it, completely or not at all.
+//!
+//! A `Plan` holds the state before a change and the state after it. `WriteSession::execute`, in
+//! `execute.rs`, is the one executor for all plans. Start reading there.
+
+mod agent_rules;
+mod apply;
+mod change;
+mod checks;
+mod compare;
+mod diff;
+mod encrypted_files;
+mod execute;
+mod impact;
+mod leak_check;
+mod new_files;
+mod plan;
+mod recorder;
+mod retention;
+mod symlinks;
+
+pub use agent_rules::{
+    check_agent_may_access, check_other_authors_edits_kept, is_code_loading_variable,
+};
+pub use change::{Change, list_changes, without_values};
+pub use checks::{check_plan, validation_errors};
+pub use compare::{Comparison, comparison_redactor};
+pub use diff::{Diff, LineKind};
+pub use leak_check::reason_to_redirect_secret;
+pub use plan::{Observer, Options, Outcome, Plan, Restart};
+pub use recorder::build_archive;
+pub use retention::Retention;
+pub use symlinks::{SymlinkAliases, real_location};

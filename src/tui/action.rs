@@ -1,0 +1,115 @@
+//! The operations that a key can start and that may write.
+
+use std::path::Path;
+
+use super::message::{Message, Tone, outcome_messages, service_messages};
+use super::worker::Reporter;
+use crate::display::pluralize;
+use crate::edit::{self, SetRequest};
+use crate::error::Result;
+use crate::format::EditOp;
+use crate::fs::TreePath;
+use crate::history;
+use crate::project::{Caller, Project, Selection};
+use crate::run::{self, CommandOverrides, ExportFormat, ExportRequest};
+use crate::service::{self, ServiceAction};
+use crate::transaction::Options;
+
+pub enum Action {
+    /// Stages edits as if from `directory`, which defaults to the current directory.
+    Stage {
+        edits: Vec<(String, EditOp)>,
+        directory: Option<TreePath>,
+    },
+    /// Removes the temporary override of the named variable.
+    DropOverride(String),
+    /// Drops the staged changes of `keys` in `file`. No keys means all keys, and no file means
+    /// all files.
+    Reset {
+        keys: Vec<String>,
+        file: Option<TreePath>,
+    },
+    Apply,
+    Undo,
+    UseEnvironment(String),
+    RestoreSnapshot(String),
+    ControlService(ServiceAction, String),
+    Export {
+        file: String,
+        with_secrets: bool,
+    },
+}
+
+impl Action {
+    /// Runs the operation, and returns the messages that describe its result.
+    pub fn perform(
+        self,
+        project: &Project,
+        selection: &Selection,
+        reporter: &mut Reporter,
+    ) -> Result<Vec<Message>> {
+        let options = &Options::default();
+        let outcome = match self {
+            Self::Stage { edits, directory } => {
+                let selection =
+                    selection.in_directory(directory.unwrap_or(selection.directory.clone()));
+                let request = SetRequest { assignments: edits, ..SetRequest::default() };
+                edit::set(project, &selection, &request, options, reporter)?
+            }
+            Self::DropOverride(key) => {
+                edit::reset_temporary(project, selection, &[key], options, reporter)?
+            }
+            Self::Apply => edit::apply(project, selection, &[], options, reporter)?,
+            Self::Undo => history::undo(project, selection, options, reporter)?,
+            Self::UseEnvironment(environment) => {
+                edit::use_environment(project, selection, &environment, options, reporter)?
+            }
+            Self::RestoreSnapshot(id) => {
+                history::restore_snapshot(project, selection, Some(&id), None, options, reporter)?
+            }
+            Self::Reset { keys, file } => {
+                let reset = edit::reset(project, selection, &keys, file.as_ref(), false, reporter)?;
+                let text = if reset.declined.is_empty() {
+                    format!("dropped {}", pluralize(reset.dropped.len(), "staged change"))
+                } else {
+                    "dropped the request".into()
+                };
+                return Ok(vec![Message::new(Tone::Success, text)]);
+            }
+            Self::ControlService(order, service) => {
+                reporter.has_consent = true;
+                let outcome = service::control(project, selection, order, &[service], reporter)?;
+                return Ok(outcome.services.iter().flat_map(service_messages).collect());
+            }
+            Self::Export { file, with_secrets } => {
+                return export(project, selection, file.as_ref(), with_secrets, reporter);
+            }
+        };
+        Ok(outcome_messages(&outcome))
+    }
+}
+
+fn export(
+    project: &Project,
+    selection: &Selection,
+    file: &Path,
+    with_secrets: bool,
+    reporter: &mut Reporter,
+) -> Result<Vec<Message>> {
+    let project = &project.with_caller(Caller { reveal: with_secrets, ..project.caller.clone() });
+    let format = match file.extension().and_then(|extension| extension.to_str()) {
+        Some("json") => ExportFormat::Json,
+        Some("sh") => ExportFormat::Shell,
+        _ => ExportFormat::Dotenv,
+    };
+    let request = ExportRequest {
+        format,
+        overrides: CommandOverrides::default(),
+        without_secrets: !with_secrets,
+        output: Some(file.to_owned()),
+        allow_tracked: false,
+    };
+    let count = run::export(project, selection, &request, reporter)?.exported.len();
+    let text = format!("wrote {} to {}", pluralize(count, "variable"), file.display());
+    Ok(vec![Message::new(Tone::Success, text)])
+}

@@ -1,0 +1,121 @@
+//! Handles typing in a prompt, and decides when the typed text must be hidden.
+
+use ratatui::crossterm::event::{KeyCode, KeyEvent};
+
+use super::action::Action;
+use super::app::App;
+use super::dialog::{Dialog, Question};
+use super::message::{Message, Tone, error_messages};
+use super::page::View;
+use super::text_field::TextField;
+use crate::format::{EditOp, parse_pasted_assignments};
+use crate::query::Overview;
+use crate::value::{MASK, Value};
+
+/// Handles a key in a prompt. The prompt closes unless this function opens it again.
+pub fn handle_key(app: &mut App, key: KeyEvent, question: Question, mut field: TextField) {
+    match (key.code, question) {
+        (KeyCode::Esc, _) | (KeyCode::Enter, Question::Search) => {}
+        (code @ (KeyCode::Char('y' | 'n') | KeyCode::Enter), Question::ExportSecrets(file)) => {
+            app.submit(Action::Export { file, with_secrets: code == KeyCode::Char('y') });
+        }
+        (KeyCode::Enter, Question::Name | Question::ExportFile) if field.text.trim().is_empty() => {
+        }
+        (KeyCode::Enter, Question::Name) => ask_for_value(app, field.text.trim().to_owned(), None),
+        (KeyCode::Enter, Question::ExportFile) => {
+            show_prompt(app, Question::ExportSecrets(field.text), TextField::default());
+        }
+        (KeyCode::Enter, Question::Value { name, is_template, unchanged_text, .. }) => {
+            if unchanged_text.as_ref() == Some(&field.text) {
+                let text = "nothing was typed, so the value stays the same";
+                app.messages = vec![Message::new(Tone::Plain, text)];
+            } else {
+                stage_value(app, name, Value::new(field.text), is_template);
+            }
+        }
+        (_, question) => {
+            field.handle_key(key);
+            show_prompt(app, question, field);
+        }
+    }
+}
+
+/// Inserts pasted text. `NAME=value` lines in the prompt for a name are staged at once.
+pub fn handle_paste(app: &mut App, text: &str, question: Question, mut field: TextField) {
+    field.paste(text);
+    if matches!(question, Question::Name) && field.text.contains('=') {
+        match parse_pasted_assignments(&Value::new(field.text)) {
+            Ok(edits) => app.submit(Action::Stage { edits, directory: None }),
+            Err(error) => app.messages = error_messages(&error),
+        }
+    } else {
+        show_prompt(app, question, field);
+    }
+}
+
+/// The answer to an agent's request is staged from the directory that the request came from.
+fn stage_value(app: &mut App, name: String, value: Value, is_template: bool) {
+    let edit = if is_template { EditOp::Template(value) } else { EditOp::Literal(value) };
+    let row = app.rows.iter().find(|row| row.name == name);
+    let directory = row.and_then(|row| row.request.as_ref()).map(|request| request.dir.clone());
+    app.submit(Action::Stage { edits: vec![(name, edit)], directory });
+}
+
+/// Opens the prompt for the value of `name`. For a secret, the prompt starts empty and hidden.
+/// Any other value starts as it is written, with its references. `typed` replaces that start.
+pub fn ask_for_value(app: &mut App, name: String, typed: Option<&str>) {
+    let row = app.rows.iter().find(|row| row.name == name);
+    let overview = app.loaded_overview();
+    let template = overview.and_then(|overview| overview.templates.get(&name));
+    let staged = row.and_then(|row| row.staged.as_ref()?.current.as_ref());
+    let current = match template {
+        Some(template) => template.as_deref().unwrap_or(MASK),
+        None => staged.or(row.and_then(|row| row.value())).map_or("", |text| text.as_str()),
+    };
+    let is_requested = row.is_some_and(|row| row.request.is_some());
+    let is_literal_secret = template.is_none() && row.is_some_and(|row| row.is_secret());
+    let is_new_secret = current.is_empty()
+        && overview.is_some_and(|overview| overview.classifier.is_secret_name(&name));
+    let is_hidden = current.contains(MASK) || is_requested || is_literal_secret || is_new_secret;
+    let is_template = template.is_some() && !is_hidden && typed.is_none();
+    let initial = if is_hidden { "" } else { current };
+    let field = TextField::new(typed.unwrap_or(initial));
+    let unchanged_text = (is_hidden || !current.is_empty()).then(|| initial.to_owned());
+    show_prompt(app, Question::Value { name, is_hidden, is_template, unchanged_text }, field);
+}
+
+/// Whether `text` is an unfinished URL that has reached its password. The classifier recognizes
+/// a password only after the `@` is typed, which is too late to hide it.
+fn reaches_url_password(text: &str) -> bool {
+    let Some((_, after_scheme)) = text.split_once("://") else { return false };
+    let authority = after_scheme.split(['/', '@', '$', '[']).next().unwrap_or_default();
+    let Some((_, after_colon)) = authority.split_once(':') else { return false };
+    after_colon.contains(char::is_alphabetic) && !after_colon.contains([',', ' '])
+}
+
+/// Shows a prompt, after reacting to the text that has been typed so far.
+fn show_prompt(app: &mut App, mut question: Question, field: TextField) {
+    match &mut question {
+        Question::Search => {
+            app.search = field.text.clone();
+            app.positions[View::Variables as usize].selected = 0;
+            app.unmasked = None;
+            app.filter_rows(None);
+        }
+        Question::Name => {
+            if let Some((name, value)) = field.text.split_once('=') {
+                let name = name.trim().trim_start_matches("export ").to_owned();
+                return ask_for_value(app, name, Some(value));
+            }
+        }
+        Question::Value { name, is_hidden, is_template, .. } if !*is_hidden => {
+            let looks_secret = |overview: &Overview| {
+                !overview.classifier.secrets_in(name, &Value::new(&field.text)).is_empty()
+            };
+            *is_hidden = reaches_url_password(&field.text)
+                || (!*is_template && app.loaded_overview().is_some_and(looks_secret));
+        }
+        _ => {}
+    }
+    app.dialog = Some(Dialog::Prompt(question, field));
+}

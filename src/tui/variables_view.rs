@@ -1,0 +1,156 @@
+//! Draws the Variables view: the list of variables, and the details of the selected variable.
+
+use ratatui::layout::Constraint;
+use ratatui::style::{Color, Style};
+use ratatui::text::{Line, Span};
+use unicode_width::UnicodeWidthStr;
+
+use super::app::App;
+use super::canvas::{Anchor, Canvas};
+use super::message::Tone;
+use super::rows::Row;
+use super::text::{Lines, PLAIN, dim_lines, error_lines, span, tone_style};
+use crate::display::{comma_list, pluralize};
+use crate::query::Overview;
+use crate::secret::Redacted;
+use crate::transaction::Change;
+
+const LAYER_COLORS: [Color; 4] = [Color::Green, Color::Blue, Color::Cyan, Color::LightBlue];
+const MIN_COLUMN_WIDTH: usize = 9;
+
+pub fn draw(mut canvas: Canvas, app: &App, overview: &Overview) {
+    let title = title(app, overview);
+    if app.matching_rows.is_empty() {
+        let lines = if !overview.status.problems.is_empty() {
+            overview.status.problems.iter().flat_map(error_lines).collect()
+        } else if app.rows.is_empty() {
+            dim_lines("There are no variables here. Press `a` to add one.")
+        } else {
+            dim_lines("No variable matches. Press Esc to show all variables.")
+        };
+        return canvas.text(&title, lines);
+    }
+    let names = app.rows.iter().map(|row| row.name.as_str());
+    let sources = overview.status.files.iter().map(|file| file.as_str());
+    let widths = [
+        Constraint::Length(1),
+        column_width(names, canvas.area.width / 3),
+        Constraint::Fill(1),
+        column_width(sources, canvas.area.width / 4),
+    ];
+    let pane_height = Constraint::Length((canvas.area.height / 3).clamp(3, 12));
+    canvas.list(&title, app.matching_rows.len(), pane_height, widths, |index| {
+        row_cells(app, overview, &app.rows[app.matching_rows[index]])
+    });
+    if let Some(row) = app.selected_row() {
+        canvas.pane(&row.name, detail_lines(app, overview, row), Anchor::Start);
+    }
+}
+
+fn title(app: &App, overview: &Overview) -> String {
+    let mut environment = overview.status.environment.clone();
+    if environment != overview.default_environment {
+        environment += " (not in use)";
+    }
+    if overview.is_read_only {
+        environment += " (read-only)";
+    }
+    let mut filters = Vec::from_iter(app.filter.label().map(str::to_owned));
+    if !app.search.is_empty() {
+        filters.push(format!("/{}", app.search));
+    }
+    let total = pluralize(app.rows.len(), "variable");
+    if filters.is_empty() {
+        format!("{environment}: {total}")
+    } else {
+        format!("{environment}: {} of {total} ({})", app.matching_rows.len(), comma_list(filters))
+    }
+}
+
+fn column_width<'a>(texts: impl Iterator<Item = &'a str>, max_width: u16) -> Constraint {
+    let widest = texts.map(UnicodeWidthStr::width).max().unwrap_or(0);
+    Constraint::Length(widest.min(max_width.into()).max(MIN_COLUMN_WIDTH) as u16)
+}
+
+fn source_style(overview: &Overview, source: &str) -> Style {
+    if source.ends_with(".encrypted") {
+        return PLAIN.magenta();
+    }
+    match overview.status.files.iter().position(|file| file.as_str() == source) {
+        Some(layer) => PLAIN.fg(LAYER_COLORS[layer % LAYER_COLORS.len()]),
+        None => PLAIN.yellow(),
+    }
+}
+
+fn staged_value(change: &Change) -> &str {
+    change.current.as_ref().map_or("(deleted)", Redacted::as_str)
+}
+
+/// The status mark, name, value and source of a variable.
+fn row_cells(app: &App, overview: &Overview, row: &Row) -> [Span<'static>; 4] {
+    let (mark, tone) = match row {
+        Row { staged: Some(_), .. } => ("*", Tone::Success),
+        Row { request: Some(_), .. } => ("?", Tone::Warning),
+        _ if row.has_problem() => ("!", Tone::Error),
+        _ => ("", Tone::Error),
+    };
+    let active = row.active_definition();
+    let (value, source) = if let Some(change) = &row.staged {
+        (span(staged_value(change), PLAIN.green()), "staged")
+    } else if let Some(value) = app.unmasked_value(&row.name) {
+        (span(value.as_str(), PLAIN.bold()), active.map_or("", |active| &active.source))
+    } else if let Some(active) = active {
+        let style = if active.is_secret { PLAIN.dim() } else { PLAIN };
+        (span(row.value().map_or("", Redacted::as_str), style), &*active.source)
+    } else {
+        (span("(not set)", PLAIN.dim()), if row.request.is_some() { "requested" } else { "" })
+    };
+    [
+        span(mark, tone_style(tone).bold()),
+        span(&row.name, PLAIN.bold()),
+        value,
+        span(source, source_style(overview, source)),
+    ]
+}
+
+fn detail_lines(app: &App, overview: &Overview, row: &Row) -> Lines {
+    let mut lines = Lines::new();
+    let mut add = |label: &str, label_style: Style, text: &str| {
+        lines.push(Line::from(vec![span(&format!("{label} "), label_style), span(text, PLAIN)]));
+    };
+    if let Some(value) = app.unmasked_value(&row.name) {
+        let label =
+            if row.staged.is_some() { "unmasked, before the staged change:" } else { "unmasked:" };
+        add(label, PLAIN.red().bold(), value.as_str());
+    }
+    if let Some(request) = &row.request {
+        add(&format!("requested by {}:", request.author), PLAIN.yellow(), request.reason.as_str());
+    }
+    if let Some(change) = &row.staged {
+        let file = change.touched.file.clone().unwrap_or_default();
+        add(&format!("staged for {file}:"), PLAIN.green(), staged_value(change));
+    }
+    let Some(detail) = &row.detail else { return lines };
+    for problem in &detail.problems {
+        add("!", PLAIN.red().bold(), problem);
+    }
+    for (index, layer) in detail.layers.iter().enumerate() {
+        if layer.value.is_none() && layer.source == "inherited" {
+            continue;
+        }
+        let line = layer.line.map(|line| format!(":{line}")).unwrap_or_default();
+        let overridden = if index > 0 { " (overridden)" } else { "" };
+        add(
+            &format!("{}{line}{overridden}", layer.source),
+            source_style(overview, &layer.source),
+            layer.value.as_ref().map_or("(unset)", Redacted::as_str),
+        );
+    }
+    if let Some(template) = &detail.template {
+        add("written as", PLAIN.dim(), template.as_str());
+    }
+    if let Some(rule) = &detail.rule {
+        add("rule:", PLAIN.dim(), rule);
+    }
+    lines
+}

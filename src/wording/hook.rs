@@ -1,0 +1,49 @@
+//! The text for the notes and hints of `hook`.
+
+use super::Wording;
+use crate::diagnostic::{HookHint, HookNote};
+
+impl Wording for HookNote {
+    fn text(&self) -> String {
+        match self {
+            Self::EditedHookKept { path, kept_as } => format!(
+                "{path} had lines that git env did not write; it is kept as {kept_as}, \
+                 which git does not run"
+            ),
+            Self::PrePushUpdatedForLfs => {
+                "the pre-push hook did not run Git LFS, and has been updated".into()
+            }
+            Self::UserHookStillScans { path } => {
+                format!("{path} still runs the scan; git env did not add that call, so it was kept")
+            }
+        }
+    }
+}
+
+impl Wording for HookHint {
+    fn text(&self) -> String {
+        match self {
+            Self::AddCallByHand { hook, arguments } => {
+                format!("add the line `git env {arguments} || exit` to your {hook} hook")
+            }
+            Self::AddLfsToPrePush => "run `git env hook install`, or add \
+                 `git lfs pre-push \"$@\"` to the hook; then push again"
+                .into(),
+            Self::AddToExtends { entry } => {
+                format!("add {entry} to its `extends` list, then run this command again")
+            }
+            Self::CommitHooks { directory } => {
+                format!("commit {directory} to give your team the same hooks")
+            }
+            Self::MergeOrRemoveHooks => {
+                "merge the two scripts or remove one of them, then run this command again".into()
+            }
+            Self::PushAgain => "push again".into(),
+            Self::SaveAsUtf8 => "save the file as UTF-8, then run this command again".into(),
+            Self::UploadMissedLfsObjects => {
+                "upload the objects that earlier pushes missed with `git lfs push --all REMOTE`"
+                    .into()
+            }
+        }
+    }
+}

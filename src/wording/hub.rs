@@ -1,0 +1,89 @@
+//! The text for the notes and hints of `hub`.
+
+use super::Wording;
+use crate::diagnostic::{HubHint, HubNote};
+use crate::display::comma_list;
+
+impl Wording for HubNote {
+    fn text(&self) -> String {
+        match self {
+            Self::AddressesUseOldPort { keys } => format!(
+                "these variables still use the old port: {}; if the port is set in the same \
+                 layers, use a reference such as ${{PORT}} instead of the number",
+                comma_list(keys)
+            ),
+            Self::AssignedFreePort { key, file } => {
+                format!("{key} is local to each work tree, so it gets a free port in {file}")
+            }
+            Self::CreatedSymlink { file, destination } => {
+                format!("{file} is a link to {destination}, as in the source")
+            }
+            Self::KeptKeysNotInSource { file, keys } => {
+                format!(
+                    "kept in {file}, although the source does not have them: {}",
+                    comma_list(keys)
+                )
+            }
+            Self::LocalKeysMissing { file, keys } => format!(
+                "not copied, because they are local to each work tree: {}; {file} does not \
+                 have them yet, so set them there",
+                comma_list(keys)
+            ),
+            Self::LocalKeysNotCopied { keys } => {
+                format!(
+                    "not copied, because they are local to each work tree: {}",
+                    comma_list(keys)
+                )
+            }
+            Self::NoEnvironmentFile { environment } => format!(
+                "no .env.{environment}* file exists, so the environment {environment} uses \
+                 only the shared files, such as .env"
+            ),
+            Self::NoFilesToCopy => String::from(
+                "nothing to copy: no matching config file was found among the files that git \
+                 ignores",
+            ),
+            Self::NoFreePort { key } => {
+                format!("no free port was found for {key}, so it was not changed")
+            }
+            Self::SkippedFileWithoutDirectory { file } => {
+                format!("{file} was skipped: its directory does not exist in this work tree")
+            }
+            Self::SkippedTrackedFile { file } => {
+                format!("{file} was skipped: git tracks it in this work tree")
+            }
+            Self::SkippedUnreadableFile { file, cause } => format!("{file} was skipped: {cause}"),
+        }
+    }
+}
+
+impl Wording for HubHint {
+    fn text(&self) -> String {
+        match self {
+            Self::AddMember => String::from(
+                "add a work tree with `git worktree add`, or a repository with `git env hub \
+                 add PATH`",
+            ),
+            Self::AvailableMembers { names } => format!(
+                "members of the hub: {}; add a repository with `git env hub add PATH`",
+                comma_list(names)
+            ),
+            Self::ChooseSourceOrTarget => String::from(
+                "name a target with `--to` or `--all`, or another source with `--from`; `git \
+                 env hub list` shows the members",
+            ),
+            Self::NameSource => String::from("name the source with `--from`"),
+            Self::RemoveWorktreeWithGit => {
+                String::from("to delete the work tree and its files, use `git worktree remove`")
+            }
+            Self::RepairOrPruneWorktree => String::from(
+                "run `git worktree repair` if it was moved, or `git worktree prune` if it was \
+                 deleted",
+            ),
+            Self::UpdateMovedRepository => String::from(
+                "add its new path with `git env hub add`, or remove it with `git env hub \
+                 remove`",
+            ),
+        }
+    }
+}

@@ -1,0 +1,30 @@
+//! Puts notes and hints into words, for a person at the command line or in the terminal UI.
+//!
+//! This is the only place below the front ends' own code that names commands and flags. The MCP server
+//! uses the same text, except where `mcp/hints.rs` names a tool or an argument instead.
+
+mod agent;
+mod all;
+mod check;
+mod config;
+mod edit;
+mod format;
+mod history;
+mod hook;
+mod hub;
+mod messages;
+mod platform;
+mod project;
+mod query;
+mod run;
+mod scan;
+mod service;
+mod setup;
+mod store;
+mod team;
+mod template;
+mod text;
+mod transaction;
+
+pub use messages::{Messages, WithMessages};
+pub use text::Wording;

@@ -1,0 +1,56 @@
+//! The text for the hints of `fs`, `crypto`, `git` and `process`.
+
+use super::Wording;
+use crate::diagnostic::PlatformHint;
+use crate::shell::shell_word;
+
+impl Wording for PlatformHint {
+    fn text(&self) -> String {
+        match self {
+            Self::InstallGit => "git 2.39 or later must be on PATH".into(),
+            Self::SetEditor => "set GIT_EDITOR, or pipe the text to `git env write`".into(),
+            Self::CheckRepository => "check the repository with `git fsck`".into(),
+            Self::FetchFullHistory => {
+                "fetch the full history with `git fetch --unshallow`, or give a range that starts \
+                 after that commit"
+                    .into()
+            }
+            Self::RunFromRoot => "run git env from the root of the work tree".into(),
+            Self::EnterOrCreateRepository => {
+                "go to your project, or create a repository here with `git init`".into()
+            }
+            Self::EnterWorkTree => {
+                "go to a checkout; git env does not work in .git or in a bare repository".into()
+            }
+            Self::RunAgain => "run the command again".into(),
+            Self::UseAnotherShell => {
+                "run the command from a shell that the service did not start".into()
+            }
+            Self::AskForPublicKey => {
+                "ask the key's owner to run `git env key show` and send you the output".into()
+            }
+            Self::RestoreKeychainMarker => {
+                "replace the file with a copy of identity.pub from the same directory".into()
+            }
+            Self::UnlockKeychain => {
+                "unlock the keychain; or, in a session where the keychain works, move the identity \
+                 to a file with `git env key store file`"
+                    .into()
+            }
+            Self::FixIdentityPath => {
+                "fix the path, or create an identity there with `age-keygen -pq`".into()
+            }
+            Self::UnsetIdentityVariable => {
+                "unset the variable to move your default identity".into()
+            }
+            Self::IdentityFormat => {
+                "an identity is a line that starts with AGE-SECRET-KEY-PQ-1, as written by \
+                 `age-keygen -pq`"
+                    .into()
+            }
+            Self::MakeWritable { path } => {
+                format!("make it writable with `chmod u+w {}`", shell_word(path))
+            }
+        }
+    }
+}

@@ -1,0 +1,100 @@
+//! The text for the notes and hints of `source`, `resolve` and `project`.
+
+use super::Wording;
+use crate::diagnostic::{ProjectHint, ProjectNote};
+use crate::display::comma_list;
+use crate::shell::shell_word;
+
+impl Wording for ProjectNote {
+    fn text(&self) -> String {
+        match self {
+            Self::AppDoesNotFindFile { loader, file } => format!(
+                "{loader} does not read {file}; the app gets its values only if git env starts \
+                 the app"
+            ),
+            Self::EnvironmentMayBeTypo { environment, similar } => {
+                format!("there is no .env.{environment} file; did you mean {similar}?")
+            }
+            Self::InvalidReader { file, line, cause } => format!("{file}:{line}: {cause}"),
+            Self::LayersOnlyInSubdirectories { files, directory, service } => {
+                let mut text = format!(
+                    "this directory has no dotenv file; to use {}, go to {} first",
+                    comma_list(files),
+                    shell_word(directory)
+                );
+                if let Some(service) = service {
+                    text += &format!(", or add `-s {}`", shell_word(service));
+                }
+                text
+            }
+            Self::LoaderCutsValue { loader, file, line, key } => format!(
+                "{file}:{line}: {loader} reads only a part of {key}, because it treats a `#` in \
+                 the value as a comment or a `$` as a reference"
+            ),
+            Self::LoaderIgnoresFile { loader, file } => {
+                format!("{loader} does not read {file}, so git env does not use its values either")
+            }
+            Self::LoaderRejectsEntry { loader, file, line, key } => {
+                format!("{file}:{line}: {loader} cannot read {key}, and rejects the whole file")
+            }
+            Self::LoaderSkipsEntry { loader, file, line, key } => {
+                format!("{file}:{line}: {loader} skips {key}")
+            }
+            Self::NewSecretsNotScanned { file } => format!(
+                "the scan did not search for the newest values of {file}; run `git env status` \
+                 once, so that later scans know them"
+            ),
+            Self::RetiredKey { file } => format!(
+                "{file} is encrypted with an old key that a removed reader still has, so you \
+                 cannot write new values to it"
+            ),
+            Self::SkippedForeignEncryptedFile { file } => {
+                format!("skipped {file}, because it was not written by git env")
+            }
+            Self::SkippedSpecialFile { file, file_type } => {
+                format!("{file} is {file_type}, and is skipped")
+            }
+            Self::StagedChangesNotApplied { keys } => {
+                format!("a change to {} is staged, and waits for `git env apply`", comma_list(keys))
+            }
+            Self::UnparsedLines { file, lines, strict_loader } => {
+                let places = comma_list(lines.iter().map(|line| format!("{file}:{line}")));
+                let mut text = format!("skipped lines that are not NAME=value: {places}");
+                if let Some(loader) = strict_loader {
+                    text += &format!("; {loader} may reject the whole file because of them");
+                }
+                text
+            }
+        }
+    }
+}
+
+impl Wording for ProjectHint {
+    fn text(&self) -> String {
+        match self {
+            Self::AllowOutsideFile { path } => format!(
+                "if you trust this reference, run `git env template allow {}`",
+                shell_word(path)
+            ),
+            Self::AllowReadOnly => {
+                "use `--allow read-only` to change it anyway; the audit log records that".into()
+            }
+            Self::EnvironmentNameRules => "use letters, digits, `_` and `-`; names such as \
+                 `example` and `bak` are reserved for templates and copies"
+                .into(),
+            Self::ReferToEncryptedValueByName => {
+                "the file is a layer, so write `${NAME}` to use one of its values".into()
+            }
+            Self::ReviewReplacedKey => "see who changed the file with `git log`, and who can read \
+                 it with `git env key list`; if you trust the change, run `git env key trust`"
+                .into(),
+            Self::ReviewUnknownEncryptedFile => "see who added the file with `git log`; if it \
+                 was a teammate, accept it with `git env key trust`"
+                .into(),
+            Self::RunCheckForCause => "run `git env check` to see the cause".into(),
+            Self::SetMissingVariable { name } => {
+                format!("set it with `git env set {}`", shell_word(name))
+            }
+        }
+    }
+}

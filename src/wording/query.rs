@@ -1,0 +1,60 @@
+//! The text for the notes and hints of `query`.
+
+use super::Wording;
+use crate::diagnostic::{QueryHint, QueryNote};
+use crate::display::{comma_list, pluralize};
+use crate::shell::shell_word;
+
+impl Wording for QueryNote {
+    fn text(&self) -> String {
+        match self {
+            Self::ChangeRecordUnreadable { cause } => {
+                format!("{cause}; the affected log entries show only names, and no values")
+            }
+            Self::CheckFailed { cause } => format!("the variables could not be checked: {cause}"),
+            Self::LoaderPrefersShellValue { key, loader } => format!(
+                "your shell sets {key} too, and {loader} uses the shell's value unless git \
+                 env starts the app"
+            ),
+            Self::StagedChangeNotShown { file } => format!(
+                "a change to {file} is staged, and is not shown until you run `git env apply`"
+            ),
+        }
+    }
+}
+
+impl Wording for QueryHint {
+    fn text(&self) -> String {
+        match self {
+            Self::KeyInSubdirectory { files, directory, service } => {
+                let mut text = format!(
+                    "it is set in {}; go to {} first",
+                    comma_list(files),
+                    shell_word(directory)
+                );
+                if let Some(service) = service {
+                    text += &format!(", or add `-s {}`", shell_word(service));
+                }
+                text
+            }
+            Self::ListOtherWorktreeSnapshots { count } => {
+                format!("`--all` also shows {} of other work trees", pluralize(*count, "snapshot"))
+            }
+            Self::RepeatWithReveal => String::from("print it with `--reveal`"),
+            Self::RestoreDeletedFile { file } => {
+                format!("{file} was deleted; restore it with `git env snapshot restore`")
+            }
+            Self::RevealFileWithSyntaxError => String::from(
+                "secrets cannot be masked in a file with a syntax error; use `--reveal` to \
+                 show it unmasked",
+            ),
+            Self::RevealVariable { key } => {
+                format!("print it with `git env get {} --reveal`", shell_word(key))
+            }
+            Self::SyncMissingFiles => String::from(
+                "copy the missing files with `git env hub sync`; run `git env hook install \
+                 --worktrees` to copy them into each new work tree",
+            ),
+        }
+    }
+}

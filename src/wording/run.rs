@@ -1,0 +1,60 @@
+//! The text for the notes and hints of `run`.
+
+use super::Wording;
+use crate::diagnostic::{RunHint, RunNote};
+use crate::display::comma_list;
+
+impl Wording for RunNote {
+    fn text(&self) -> String {
+        match self {
+            Self::ExcludedNewFile { file } => {
+                format!("{file} is new, and now ignored through .git/info/exclude")
+            }
+            Self::FilesOverrideShell { names } => format!(
+                "the files override your shell's {}; use `--inherited highest` to keep the \
+                 shell's values",
+                comma_list(names)
+            ),
+            Self::InvalidShellNames { names } => format!(
+                "not exported, because they are not valid shell variable names: {}",
+                comma_list(names)
+            ),
+            Self::NoEnvironmentFile { environment } => format!(
+                "no .env.{environment}* file exists here, so the environment {environment} \
+                 uses only the shared files, such as .env"
+            ),
+            Self::ReplacedFile { file } => format!(
+                "{file} was replaced; `git env backup list` shows the backup of its old \
+                 content"
+            ),
+            Self::SecretsNotExported { names } => {
+                format!("not exported, because they are secrets: {}", names.join(", "))
+            }
+            Self::SecretsNotPassed { names } => {
+                format!("secrets not passed to the command: {}", comma_list(names))
+            }
+        }
+    }
+}
+
+impl Wording for RunHint {
+    fn text(&self) -> String {
+        match self {
+            Self::ChooseAnotherFile => String::from("name another file"),
+            Self::ChooseAnotherFileOrUseWrite => {
+                String::from("name another file, or pipe the output to `git env write`")
+            }
+            Self::ChooseRegularFileOrPipe => {
+                String::from("name a regular file, or omit `-o` and use a pipe")
+            }
+            Self::ConfirmReplace => String::from("use `--yes` to replace it"),
+            Self::DeclareProfile => String::from("declare it as [overrides.NAME]"),
+            Self::IgnoreFileOrAllowTracked => String::from(
+                "add the file to .gitignore, or use `--allow tracked` to write it anyway",
+            ),
+            Self::RevealOrOmitSecrets => String::from(
+                "add `--reveal` to include them, or `--no-secrets` if you do not need them",
+            ),
+        }
+    }
+}

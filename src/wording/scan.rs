@@ -1,0 +1,25 @@
+//! The text for the notes and hints of `scan`.
+
+use super::Wording;
+use crate::diagnostic::{ScanHint, ScanNote};
+
+impl Wording for ScanNote {
+    fn text(&self) -> String {
+        match self {
+            Self::ConfigFileUnreadable { cause } => {
+                format!("{cause}; the scan may miss secrets that were recently added to that file")
+            }
+        }
+    }
+}
+
+impl Wording for ScanHint {
+    fn text(&self) -> String {
+        match self {
+            Self::FetchMissingBlob => "in a partial clone, fetch it with \
+                 `git fetch --refetch --no-filter`; otherwise check the repository with `git fsck`"
+                .into(),
+            Self::ListFingerprints => "`git env scan` prints each finding's fingerprint".into(),
+        }
+    }
+}

@@ -1,0 +1,127 @@
+//! The text for the notes and hints of `service`.
+
+use super::Wording;
+use crate::config::SETTINGS_FILE;
+use crate::diagnostic::{ServiceHint, ServiceNote};
+use crate::display::comma_list;
+use crate::shell::shell_word;
+
+impl Wording for ServiceNote {
+    fn text(&self) -> String {
+        match self {
+            Self::AllEnded => "no service is running any more".into(),
+            Self::CannotAttach { service } => {
+                format!("{service} was started by hand, and its output cannot be shown here")
+            }
+            Self::CannotResolveValues { service, cause } => {
+                format!("{service} keeps running with its old values: {cause}")
+            }
+            Self::DetachedProcesses { service, pids } => format!(
+                "process {} is still running, because it detached itself from {service}",
+                comma_list(pids)
+            ),
+            Self::InheritedValuesReplaced { service, variables } => format!(
+                "a restart also replaces the values that {service} inherited for {}",
+                comma_list(variables)
+            ),
+            Self::Killed { service, timeout } => {
+                format!("{service} ignored TERM for {timeout:?}, and was killed")
+            }
+            Self::NoLongerDeclared { service } => {
+                format!(
+                    "{service} is no longer in {SETTINGS_FILE}, so it keeps running with its old values"
+                )
+            }
+            Self::NoneStale => "no service is stale".into(),
+            Self::NotStarted { service } => format!("{service} was not started"),
+            Self::OutputNotCaptured { service } => format!(
+                "git env did not start {service}; its output goes to the place where it was started"
+            ),
+            Self::PortUsedByOtherProcess { service, port, pid } => {
+                format!("process {pid} holds {service}'s port {port}, and git env did not start it")
+            }
+            Self::PortsLost { service, ports } => {
+                format!("{service} no longer listens on port {}", comma_list(ports))
+            }
+            Self::ProposedFileOutsideWorkTree { service } => {
+                format!("skipped a file outside the work tree that {service} proposes")
+            }
+            Self::ProposedSettingInvalid { service, field } => {
+                format!("the {field} that {service} proposes cannot be used")
+            }
+            Self::RunsInBackground { service, log_path } => {
+                format!("{service} now runs in the background, and its output goes to {log_path}")
+            }
+            Self::SkippedUnlessNamed { service } => {
+                format!("{service} was started by hand, and is left alone unless you name it")
+            }
+        }
+    }
+}
+
+impl Wording for ServiceHint {
+    fn text(&self) -> String {
+        match self {
+            Self::AvailableServices { names } => {
+                format!("available services: {}", comma_list(names))
+            }
+            Self::ConfirmRestart { service } => {
+                format!("restart it without a prompt with `{} --yes`", command("restart", service))
+            }
+            Self::ConfirmStop { service } => {
+                format!("stop it without a prompt with `{} --yes`", command("stop", service))
+            }
+            Self::DeclareManually => format!(
+                "declare it in {SETTINGS_FILE} by hand, with a `command`, or with `start`, `stop` and \
+                 `status`"
+            ),
+            Self::DeclareService => {
+                format!("declare a service in {SETTINGS_FILE}, as [services.NAME] with a `command`")
+            }
+            Self::DeclareWithoutSecret => {
+                format!(
+                    "declare it in {SETTINGS_FILE} by hand, with `$NAME` in place of the secret"
+                )
+            }
+            Self::DownAfterRollback { names } => format!(
+                "down now: {}; find the cause with `git env service logs`, then run \
+                 `git env service restart`",
+                comma_list(names)
+            ),
+            Self::FollowOrStop { service } => format!(
+                "see its output with `{} --follow`, and stop it with `{}`",
+                command("logs", service),
+                command("stop", service)
+            ),
+            Self::FreePortAndStart { service } => {
+                format!("stop that process, then run `{}`", command("start", service))
+            }
+            Self::ListServices => {
+                "`git env service list` shows the declared and the running services".into()
+            }
+            Self::NameOrAddRunning { service } => {
+                format!("name a running service, or declare it with `{}`", command("add", service))
+            }
+            Self::RestartOrDeclare { service, can_add: true } => format!(
+                "restart {service} yourself, or add its declaration to {SETTINGS_FILE} with `{}`",
+                command("add", service)
+            ),
+            Self::RestartOrDeclare { service, can_add: false } => {
+                format!(
+                    "restart {service} yourself, or copy the suggested declaration into {SETTINGS_FILE}"
+                )
+            }
+            Self::StartExited { service } => {
+                format!("{service} has exited; `{}` starts it again", command("start", service))
+            }
+            Self::ValidNames => "a name can contain letters, digits, `_`, `-` and `.`; a service \
+                                 that git env started cannot be renamed"
+                .into(),
+        }
+    }
+}
+
+/// The command line that runs a `service` subcommand on one service.
+fn command(subcommand: &str, service: &str) -> String {
+    format!("git env service {subcommand} {}", shell_word(service))
+}

@@ -1,0 +1,130 @@
+//! The text for the notes and hints of `store`.
+
+use super::Wording;
+use crate::diagnostic::{StoreHint, StoreNote};
+use crate::display::comma_list;
+use crate::shell::shell_word;
+
+impl Wording for StoreNote {
+    fn text(&self) -> String {
+        match self {
+            Self::DamagedAuditLine => {
+                "the audit log has a damaged line; `git env log --verify` shows which line".into()
+            }
+            Self::UnreadableDataSkipped { cause } => {
+                format!("{cause}; continuing without this data")
+            }
+            Self::UndecryptableFileKept { path } => {
+                format!("the old data could not be decrypted, and is kept as {path}")
+            }
+            Self::StateDirectoryLost { old_dir, new_dir } => {
+                let location = old_dir.as_ref().map(|dir| format!(" in {dir}")).unwrap_or_default();
+                format!(
+                    "this repository's earlier backups{location} cannot be found; \
+                     new backups go to {new_dir}"
+                )
+            }
+            Self::HandEditKept { file } => {
+                format!("{file} was edited by hand during the change, and that edit is kept")
+            }
+            Self::EditBackedUp { file, backup } => format!(
+                "{file} was edited while git env was replacing it; backup {backup} has that edit"
+            ),
+            Self::HandEditBlocksRollback { file } => format!(
+                "{file} was edited by hand during the change, so it could not be rolled back \
+                 and STILL HOLDS the change"
+            ),
+            Self::DeletedDuringChange { file } => {
+                format!("{file} was deleted during the change, and was not restored")
+            }
+            Self::RollbackWithoutBackups { file } => format!(
+                "the backups of {file} are gone, so it was not rolled back \
+                 and may still hold the change"
+            ),
+            Self::InterruptedChangeRolledBack { files } if files.is_empty() => {
+                "a change was interrupted, and has been rolled back".into()
+            }
+            Self::InterruptedChangeRolledBack { files } => {
+                format!("a change was interrupted; rolled back {}", comma_list(files))
+            }
+            Self::InterruptedChangeWithoutBackups { files, backups_dir } => format!(
+                "a change to {} was interrupted, and its backups in {backups_dir} cannot be found",
+                comma_list(files)
+            ),
+            Self::ServicesNotRestarted { services } => format!(
+                "{} may be stopped or running with the wrong values, and was not restarted",
+                comma_list(services)
+            ),
+            Self::DamagedSnapshotCopyKept { path } => {
+                format!("a damaged copy of a snapshot is kept as {path}")
+            }
+            Self::SnapshotRefNotUpdated { name, cause, copies_dir } => format!(
+                "{name} could not be updated ({cause}); the snapshots are kept in {copies_dir}"
+            ),
+            Self::SnapshotRefRebuilt { name } => {
+                format!("{name} was changed or damaged by something else, and is rebuilt")
+            }
+            Self::SnapshotsUnreadable { name } => format!(
+                "git cannot read some of the snapshots on {name}; \
+                 they are skipped until git can read them again"
+            ),
+            Self::AllSnapshotsLost { name } => {
+                format!("{name} and the copies of its snapshots are both gone")
+            }
+        }
+    }
+}
+
+impl Wording for StoreHint {
+    fn text(&self) -> String {
+        match self {
+            Self::ListBackups { directory } => list_backups(directory),
+            Self::Upgrade => "upgrade git env; nothing was changed".into(),
+            Self::SetStateHome => "if the backups have moved, set XDG_STATE_HOME to the directory \
+                 that contains `git-env`"
+                .into(),
+            Self::DeleteDamagedJournal { journal, backups_dir } => format!(
+                "check your config files, then delete {journal}; {}",
+                list_backups(backups_dir)
+            ),
+            Self::RestartServices => {
+                "run `git env service restart` to load the current values".into()
+            }
+            Self::UseFileOutsideGitDir => "use a file outside the git directory".into(),
+            Self::AllowLinkTarget { target } => format!(
+                "if you trust that link, run `git env template allow {}`",
+                shell_word(target)
+            ),
+            Self::ListSnapshots => "`git env snapshot list` shows the available snapshots".into(),
+            Self::MatchingSnapshots { ids } => format!("choose from {}", comma_list(ids)),
+            Self::CheckRepository => "check the repository with `git fsck`".into(),
+            Self::RemoveStaleLock { path } => format!(
+                "a git command that was killed leaves that file behind; \
+                 if no git command is running, run `rm {}`",
+                shell_word(path)
+            ),
+            Self::PurgeAlternateRepository => "purge the key in that repository too; \
+                 its path is in .git/objects/info/alternates"
+                .into(),
+            Self::DeleteRefAndPurgeAgain { name } => {
+                format!("run `git update-ref -d {}`, and purge again", shell_word(name))
+            }
+            Self::MoveForeignFile => {
+                "rename the file, or edit it with the program that created it".into()
+            }
+            Self::ReplaceValueWithRetiredKey => "this can happen after a merge; delete the line \
+                 and set a new value, because the removed person can read the old value"
+                .into(),
+            Self::ChangeReadersOrComments => "use `git env key` to change who can read the file; \
+                 write comments directly in the file, where they are not encrypted"
+                .into(),
+            Self::RequestAccess => "send them the output of `git env key show`, \
+                 so that they can run `git env key add NAME KEY`"
+                .into(),
+        }
+    }
+}
+
+fn list_backups(directory: &str) -> String {
+    format!("`git env backup list` shows the unencrypted backups in {directory}")
+}
