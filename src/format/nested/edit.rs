@@ -5,8 +5,8 @@ use std::collections::HashSet;
 
 use super::compare::Comparison;
 use super::data::Data;
+use super::failure::NO_ANCHOR;
 use super::path::key_of;
-use super::read::NO_ANCHOR;
 use super::tree::{Body, Layout, NodeId};
 use super::write::{Draft, Writer};
 use super::{Step, Tree, Type};

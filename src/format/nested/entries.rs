@@ -2,8 +2,8 @@
 
 use std::collections::HashMap;
 
+use super::failure::ParseFailure;
 use super::path::{push_index, push_name};
-use super::read::ParseFailure;
 use super::tree::{Body, DEPTH_LIMIT, NodeId};
 use super::{Tree, Type};
 use crate::format::{Entry, Label, Template, is_key, line_ranges};

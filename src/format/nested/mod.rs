@@ -8,6 +8,7 @@ mod convert;
 mod data;
 mod edit;
 mod entries;
+mod failure;
 mod keys;
 mod list_items;
 mod path;

@@ -4,7 +4,7 @@ use jsonc_parser::errors::ParseErrorKind;
 use jsonc_parser::tokens::Token;
 use jsonc_parser::{Scanner, ScannerOptions};
 
-use super::ParseFailure;
+use crate::format::nested::failure::ParseFailure;
 use crate::format::nested::tree::{Body, Comments, DEPTH_LIMIT, Layout, Node, NodeId};
 use crate::format::nested::{NestedSyntax, Tree, Type};
 use crate::value::Value;

@@ -1,11 +1,10 @@
 //! Parses text into a tree. An error gives the line and the cause, and never quotes the text.
 
-mod failure;
 mod json;
 mod toml;
 mod yaml;
 
-pub use failure::{NO_ANCHOR, ParseFailure};
+use super::failure::ParseFailure;
 pub use json::value as json_value;
 pub use toml::type_of as toml_type;
 pub use yaml::type_of as yaml_type;

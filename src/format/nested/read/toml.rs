@@ -10,8 +10,8 @@ use toml_parser::lexer::{Token, TokenKind};
 use toml_parser::parser::{Event, EventKind, RecursionGuard, ValidateWhitespace, parse_document};
 use toml_parser::{Expected, ParseError, Raw, Source};
 
-use super::ParseFailure;
 use crate::format::document::ENTRY_LIMIT;
+use crate::format::nested::failure::ParseFailure;
 use crate::format::nested::tree::{Body, Comments, DEPTH_LIMIT, Layout, Node, NodeId};
 use crate::format::nested::{NestedSyntax, Tree, Type};
 use crate::value::Value;

@@ -6,8 +6,8 @@ use std::ops::Range;
 
 use granit_parser::{ErrorKind, Event, Parser, ScalarStyle, ScanError, StrInput, StructureStyle};
 
-use super::ParseFailure;
 use crate::format::encoding::line_end;
+use crate::format::nested::failure::{NO_ANCHOR, ParseFailure};
 use crate::format::nested::tree::{Body, Comments, DEPTH_LIMIT, Layout, Node, NodeId};
 use crate::format::nested::{NestedSyntax, Tree, Type};
 use crate::value::{SIZE_LIMIT, Value};
@@ -381,7 +381,7 @@ fn failure(error: &ScanError) -> ParseFailure {
         ErrorKind::UnexpectedCharacter { .. } => {
             ParseFailure::syntax(at, "a value that starts with this character needs quotes")
         }
-        ErrorKind::UnknownAnchor => ParseFailure::syntax(at, super::NO_ANCHOR),
+        ErrorKind::UnknownAnchor => ParseFailure::syntax(at, NO_ANCHOR),
         _ => ParseFailure::syntax(at, error.info()),
     }
 }
