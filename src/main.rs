@@ -16,7 +16,7 @@ mod shell;
 mod display;
 
 #[cfg(test)]
-mod properties;
+mod proptest_config;
 
 mod value;
 

@@ -3,7 +3,7 @@
 use super::detector::Detector;
 use super::own::OwnSecrets;
 use super::stream::WINDOW;
-use crate::properties::seeded;
+use crate::proptest_config::seeded;
 use crate::secret::Classifier;
 use crate::secret::tests::assemble;
 

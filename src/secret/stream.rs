@@ -179,7 +179,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(crate::properties::seeded(300))]
+        #![proptest_config(crate::proptest_config::seeded(300))]
         #[test]
         fn the_output_is_the_same_wherever_it_is_cut(cuts in cuts()) {
             let mask = present(&["plum tree 71", "plum tree 71 and more", "first-line\nsecond", "4711"]);

@@ -302,7 +302,7 @@ fn found_by_prefilter(prefilter: &Prefilter, text: &[u8]) -> Vec<Range<usize>> {
 }
 
 proptest! {
-    #![proptest_config(crate::properties::seeded(1000))]
+    #![proptest_config(crate::proptest_config::seeded(1000))]
     #[test]
     fn a_secret_is_found_whichever_of_its_symbols_are_escaped(
         secret in "[!#$(-/:-@é]?[a-z]?[ -~é]{0,8}Qz7[A-Z]{5}",

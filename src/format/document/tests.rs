@@ -7,7 +7,7 @@ use crate::error::{Kind, Result};
 use crate::format::edit_op::KeyEdit;
 use crate::format::{Document, EditOp, Path, Step, Type, dotenv, nested};
 use crate::fs::TreePath;
-use crate::properties::seeded;
+use crate::proptest_config::seeded;
 use crate::value::{Content, Value};
 
 type Edits = Vec<(String, EditOp)>;

@@ -7,7 +7,7 @@ use proptest::prelude::*;
 use crate::error::Result;
 use crate::format::{Document, EditOp, Loader, LoaderResult, is_portable_value};
 use crate::fs::TreePath;
-use crate::properties::seeded;
+use crate::proptest_config::seeded;
 use crate::value::{Content, Value};
 
 fn parse(bytes: impl AsRef<[u8]>) -> Result<Document> {

@@ -6,7 +6,7 @@ use serde_json::{Value as Json, json};
 use crate::error::{Kind, Result};
 use crate::format::{Document, EditOp, Path, Step, Type};
 use crate::fs::TreePath;
-use crate::properties::seeded;
+use crate::proptest_config::seeded;
 use crate::value::{Content, Value};
 
 fn parse(extension: &str, bytes: impl AsRef<[u8]>) -> Result<Document> {
