@@ -111,7 +111,9 @@ fn edit(document: &Document) {
             EditOp::Typed(Type::Json, Value::new("[1]")),
         ];
         let edits = &edits[..2 + usize::from(document.format().has_typed_values())];
-        others.extend(edits.iter().filter_map(|edit| document.changed(key, edit).ok().flatten()));
+        others.extend(
+            edits.iter().filter_map(|edit| document.edit_if_different(key, edit).ok().flatten()),
+        );
     }
     for [ours, theirs] in others.array_windows() {
         _ = (ours.with_change(document, theirs), ours.without_change(theirs, document));

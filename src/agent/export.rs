@@ -45,6 +45,7 @@ pub fn check_export_path(project: &Project, selection: &Selection, file: &TreePa
     Ok(())
 }
 
+/// Whether `name` is a file name that no development tool is known to read.
 fn is_export_name(name: &str) -> bool {
     if name.starts_with(EXPORT_PREFIX) {
         return true;

@@ -84,23 +84,23 @@ pub fn request_variable(
     check_request(name, reason)?;
     let session = project.begin_write(progress)?;
     let state = project.load_all_files(selection, &[])?;
-    let mut open = unanswered_requests(project, selection, &state)?;
+    let mut unanswered = unanswered_requests(project, selection, &state)?;
     let current_value = value_in_directory(project, selection, &state, &selection.directory, name);
     if replace {
-        open.retain(|request| !(request.is_declined && request.name == name));
+        unanswered.retain(|request| !(request.is_declined && request.name == name));
     }
-    let earlier = open.iter().find(|request| request.name == name);
+    let earlier_request = unanswered.iter().find(|request| request.name == name);
     let has_real_value = current_value.as_ref().is_some_and(|value| !is_placeholder(value));
-    let status = if has_real_value && earlier.is_none() && !replace {
+    let status = if has_real_value && earlier_request.is_none() && !replace {
         RequestState::Set
     } else if project.store.staged_edits()?.iter().any(|edit| edit.key == name) {
         RequestState::Staged
-    } else if earlier.is_some_and(|request| request.is_declined) {
+    } else if earlier_request.is_some_and(|request| request.is_declined) {
         RequestState::Declined
     } else {
         RequestState::Waiting
     };
-    if status == RequestState::Waiting && earlier.is_none() {
+    if status == RequestState::Waiting && earlier_request.is_none() {
         let new_request = Request {
             name: name.to_owned(),
             reason: reason.clone(),
@@ -110,7 +110,7 @@ pub fn request_variable(
             base: current_value,
             is_declined: false,
         };
-        save_request(&session, open, new_request)?;
+        save_request(&session, unanswered, new_request)?;
     }
     match status {
         RequestState::Waiting => project.notes.hint(AgentHint::AskUserToSet {
@@ -131,25 +131,26 @@ fn check_request(name: &str, reason: &Value) -> Result<()> {
         return Err(Error::new(Kind::Refused, message));
     }
     if !(1..=MAX_REASON_CHARS).contains(&reason.expose().trim().chars().count()) {
-        let message = format!("the reason must have 1 to {MAX_REASON_CHARS} characters");
+        let message =
+            format!("the `reason` of a request must have 1 to {MAX_REASON_CHARS} characters");
         return Err(Error::new(Kind::Usage, message));
     }
     Ok(())
 }
 
-/// Stores `new_request` after the other `open` requests, and records it in the audit log.
+/// Stores `new_request` after the other `unanswered` requests, and records it in the audit log.
 fn save_request(
     session: &WriteSession,
-    mut open: Vec<Request>,
+    mut unanswered: Vec<Request>,
     new_request: Request,
 ) -> Result<()> {
-    if open.iter().filter(|request| !request.is_declined).count() >= MAX_WAITING_REQUESTS {
+    if unanswered.iter().filter(|request| !request.is_declined).count() >= MAX_WAITING_REQUESTS {
         let message = format!("{MAX_WAITING_REQUESTS} requests are already waiting for the user");
         return Err(Error::new(Kind::TooLarge, message));
     }
     let variable = Some(new_request.name.clone());
-    open.push(new_request);
-    session.store()?.write_requests(&open)?;
+    unanswered.push(new_request);
+    session.store()?.write_requests(&unanswered)?;
     let project = session.project;
     let changes = vec![AuditItem { file: None, variable, action: Action::Requested }];
     project

@@ -26,9 +26,10 @@ pub fn errors_before_running(
         // At the root of a monorepo, the command may start packages that load their own files.
         let state = project.load_remaining_files(selection, state.clone())?;
         let directories = config_directories(project, selection, &state);
-        let all = resolve_each(project, &state, &directories, selection.environment.as_deref());
+        let by_directory =
+            resolve_each(project, &state, &directories, selection.environment.as_deref());
         problems.retain(|problem| {
-            !is_set_in_subdirectory(project, problem, &selection.directory, &all)
+            !is_set_in_subdirectory(project, problem, &selection.directory, &by_directory)
         });
     }
     Ok(problems)
@@ -59,7 +60,7 @@ pub fn introduced_errors(
         let old = resolve_each(project, before, &directories, environment);
         let new = resolve_each(project, after, &directories, environment);
         for directory in new.keys() {
-            // If the files could not be resolved before, any change that resolves is a repair.
+            // The files could not be resolved before, so the change is a repair and is allowed.
             if !old.contains_key(directory) {
                 continue;
             }
@@ -103,14 +104,14 @@ fn resolve_each(
     directories: &BTreeSet<TreePath>,
     environment: Option<&str>,
 ) -> ResolvedByDirectory {
-    let mut all = BTreeMap::new();
+    let mut by_directory = BTreeMap::new();
     for directory in directories {
         let scope = project.scope_in_environment(directory, None, environment, state);
         if let Ok(resolved) = project.resolve(&scope, state) {
-            all.insert(directory.clone(), resolved);
+            by_directory.insert(directory.clone(), resolved);
         }
     }
-    all
+    by_directory
 }
 
 /// The errors in `directory`, except for required variables that a subdirectory sets.
@@ -119,24 +120,24 @@ fn directory_errors(
     selection: &Selection,
     state: &State,
     directory: &TreePath,
-    all: &ResolvedByDirectory,
+    by_directory: &ResolvedByDirectory,
 ) -> Result<Vec<Problem>> {
-    let Some(resolved) = all.get(directory) else { return Ok(Vec::new()) };
+    let Some(resolved) = by_directory.get(directory) else { return Ok(Vec::new()) };
     let mut errors = rules::find_errors(project, selection, state, directory, resolved)?;
-    errors.retain(|error| !is_set_in_subdirectory(project, error, directory, all));
+    errors.retain(|error| !is_set_in_subdirectory(project, error, directory, by_directory));
     Ok(errors)
 }
 
-/// Whether `problem` is about a required variable that a subdirectory of `directory` may and does
-/// provide.
+/// Whether `problem` is about a required variable that a subdirectory of `directory` sets. This
+/// counts only if the variable's rule does not name the directories that need it.
 fn is_set_in_subdirectory(
     project: &Project,
     problem: &Problem,
     directory: &TreePath,
-    all: &ResolvedByDirectory,
+    by_directory: &ResolvedByDirectory,
 ) -> bool {
     rules::is_set_elsewhere(project, problem, &|name| {
-        all.iter().any(|(other, resolved)| {
+        by_directory.iter().any(|(other, resolved)| {
             other != directory && directory.contains(other) && rules::has_value(resolved, name)
         })
     })

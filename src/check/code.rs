@@ -22,8 +22,8 @@ pub fn compare(
     directories: &[ResolvedDirectory],
     mut reported: BTreeSet<String>,
 ) -> Result<Vec<Problem>> {
-    let tree = ProjectFiles::list(project)?;
-    let reads = detect::variable_reads(&tree);
+    let project_files = ProjectFiles::list(project)?;
+    let reads = detect::variable_reads(&project_files);
     let with_fallback: BTreeSet<_> =
         reads.iter().filter(|read| read.has_fallback()).map(|read| &read.name).collect();
     let in_profiles: BTreeSet<_> =
@@ -53,15 +53,15 @@ pub fn compare(
 
     let mut skipped: BTreeSet<_> = reads.iter().map(|read| &read.name).collect();
     skipped.extend(&reported);
-    problems.extend(unused_warnings(project, state, &tree, directories, &skipped));
+    problems.extend(unused_warnings(project, state, &project_files, directories, &skipped));
     Ok(problems)
 }
 
-/// Warns about each variable in a file that no other variable refers to and that no code mentions.
+/// Warns about each variable that a file sets, if no other variable and no code uses it.
 fn unused_warnings(
     project: &Project,
     state: &State,
-    tree: &ProjectFiles,
+    project_files: &ProjectFiles,
     directories: &[ResolvedDirectory],
     skipped: &BTreeSet<&String>,
 ) -> Vec<Problem> {
@@ -77,7 +77,7 @@ fn unused_warnings(
         })
         .collect();
     let names = candidates.iter().map(|definition| definition.name.as_str()).collect();
-    let mentioned = mentioned_names(project, state, tree, &names);
+    let mentioned = mentioned_names(project, state, project_files, &names);
 
     let mut problems = Vec::new();
     for definition in candidates {
@@ -95,7 +95,7 @@ fn unused_warnings(
 fn mentioned_names(
     project: &Project,
     state: &State,
-    tree: &ProjectFiles,
+    project_files: &ProjectFiles,
     names: &BTreeSet<&str>,
 ) -> BTreeSet<String> {
     let should_search = |file: &TreePath| {
@@ -107,7 +107,7 @@ fn mentioned_names(
             .flat_map(|line| line.split(|c: char| !c.is_ascii_alphanumeric() && c != '_'));
         found.extend(words.filter(|word| word.len() > 1 && names.contains(word)).map(String::from));
     };
-    let mut found: BTreeSet<_> = tree
+    let mut found: BTreeSet<_> = project_files
         .analyze_in_parallel(should_search, &mut |_, _| {}, search)
         .into_iter()
         .flatten()

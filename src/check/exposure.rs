@@ -27,14 +27,14 @@ pub fn check_exposure(
         document.readable_entries().find(|entry| redactor.masks_entry(document, entry))
     });
     let exposure = project.repo().exposure(file)?;
-    let path = file.relative_to(&project.repo().current_directory).to_string();
+    let relative_path = file.relative_to(&project.repo().current_directory).to_string();
 
     let mut problems = Vec::new();
     if FileFormat::of(file).is_meant_to_be_committed() {
         if exposure == GitExposure::Ignored && matches!(state.encrypted_file(file), Ok(Some(_))) {
             let message = "this file is meant to be committed, but git ignores it";
             let problem = Problem::warning("ignored", message.into()).in_file(file, None);
-            problems.push(problem.hint(CheckHint::CommitIgnoredFile { path }));
+            problems.push(problem.hint(CheckHint::CommitIgnoredFile { path: relative_path }));
         }
         return Ok(problems);
     }
@@ -43,7 +43,7 @@ pub fn check_exposure(
     problems.extend(match (exposure, tool) {
         (GitExposure::Ignored, _) => None,
         (_, Some(tool)) => unencrypted_secret_warning(file, tool, first_secret),
-        (GitExposure::Tracked, None) => tracked_warning(file, &path, first_secret),
+        (GitExposure::Tracked, None) => tracked_warning(file, &relative_path, first_secret),
         (_, None) => Some(not_ignored_warning(file)),
     });
 
@@ -52,7 +52,7 @@ pub fn check_exposure(
     if mode & READABLE_BY_OTHERS != 0 && exposure != GitExposure::Tracked && !is_only_ciphertext {
         let message = format!("this file is readable by others (mode {mode:o})");
         let problem = Problem::warning("permissions", message).in_file(file, None);
-        problems.push(problem.hint(CheckHint::RestrictPermissions { path }));
+        problems.push(problem.hint(CheckHint::RestrictPermissions { path: relative_path }));
     }
     Ok(problems)
 }
@@ -99,13 +99,13 @@ fn not_ignored_warning(file: &TreePath) -> Problem {
 /// The errors of an encrypted file: it lists a reader whose entry is not valid, or the user cannot
 /// decrypt it.
 pub fn check_readers(state: &State, file: &TreePath) -> Result<Vec<Problem>> {
-    let Some(vault) = state.encrypted_file(file)? else { return Ok(Vec::new()) };
+    let Some(encrypted_file) = state.encrypted_file(file)? else { return Ok(Vec::new()) };
     let mut problems = Vec::new();
-    for (line, message) in vault.invalid_access_lines() {
+    for (line, message) in encrypted_file.invalid_access_lines() {
         let problem = Problem::error("access", message).in_file(file, Some(line));
         problems.push(problem.hint(CheckHint::RemoveOrAddReader));
     }
-    if let Err(error) = vault.key() {
+    if let Err(error) = encrypted_file.key() {
         problems.push(Problem::from_error("access", error).in_file(file, None));
     }
     Ok(problems)

@@ -1,5 +1,5 @@
-//! Warnings about the lines of a dotenv file: lines that are not assignments, duplicate keys, and
-//! values that loaders read differently.
+//! Warnings about the lines of a dotenv file: lines that are not assignments, duplicate variables,
+//! and values that loaders read differently.
 
 use std::collections::BTreeMap;
 
@@ -14,6 +14,7 @@ use crate::value::Value;
 const UNPARSED_LINE: &str = "this line is not an assignment; some loaders skip it, and others \
     reject the whole file; if it continues the value above, join the two lines";
 
+/// The warnings about the lines of one dotenv file.
 pub fn check_lines(
     project: &Project,
     selection: &Selection,
@@ -83,7 +84,7 @@ fn likely_loaders(entry: &Entry) -> Vec<Loader> {
 
 /// Expands each variable in `template` to a unique marker, so that two templates can be compared.
 fn expand_with_markers(template: &Template) -> Option<Value> {
-    let expanded = template.expand_with(&mut |need| match need {
+    let expanded = template.expand_with(&mut |reference| match reference {
         ExpansionRequest::Variable { name, .. } => Ok(Some(Value::new(format!("\0{name}\0")))),
         _ => Ok(None),
     });

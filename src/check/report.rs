@@ -132,7 +132,8 @@ impl Checker<'_> {
                 }
             }
         }
-        let resolved = project.resolve_stack(project.stack(&readable, scope.loader(), state))?;
+        let resolved =
+            project.resolve_stack(project.layer_stack(&readable, scope.loader(), state))?;
         let mut errors = rules::find_errors(project, selection, state, directory, &resolved)?;
         if has_unreadable_layer {
             // A required variable may be in the layer that cannot be read.
@@ -179,7 +180,7 @@ impl Checker<'_> {
         Ok(())
     }
 
-    /// Adds the warnings about values, and compares the keys with the templates and the code.
+    /// Adds the warnings about values, and compares the variables with the templates and the code.
     fn check_variables(
         &mut self,
         templates: &[EnvTemplate],

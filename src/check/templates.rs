@@ -13,7 +13,7 @@ use crate::fs::TreePath;
 use crate::project::Project;
 use crate::resolve::Definition;
 
-/// Each key is compared with each unset name to find typos. This limits the time that it takes.
+/// To find typos, each variable is compared with at most this many unset names.
 const MAX_TYPO_CANDIDATES: usize = 1000;
 
 /// An entry of a template whose variable is not set.
@@ -22,7 +22,7 @@ struct UnsetEntry<'a> {
     entry: &'a Entry,
 }
 
-/// Finds placeholders, typos, and keys that only the template or only the layers have.
+/// Finds placeholders, typos, and variables that only the template or only the layers have.
 ///
 /// A name in `reported` is not reported as unset again. Names that are reported here as unset or
 /// as a typo are added to `reported`.
@@ -126,7 +126,7 @@ fn placeholder_warning(
     Some(Problem::warning("placeholder", message).at_definition(definition))
 }
 
-/// The warning for a key that no template has. `None` if the directory of `file` has no template.
+/// The warning for a variable that no template has. `None` if there is no template beside `file`.
 fn not_in_template_warning(
     templates: &[EnvTemplate],
     file: &TreePath,

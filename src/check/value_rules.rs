@@ -46,7 +46,7 @@ pub fn violations(rule: &Rule, text: &str) -> Result<Vec<Violation>> {
         add("max", format!("must be at most {max}{unit}"));
     }
 
-    if let Some(choices) = &rule.choices
+    if let Some(choices) = &rule.allowed_values
         && !choices.iter().any(|choice| choice == text)
     {
         add("enum", format!("must be one of {}", comma_list(choices)));

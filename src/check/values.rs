@@ -20,6 +20,7 @@ const BROWSER_PREFIXES: [&str; 8] = [
     "PUBLIC_",
 ];
 
+/// The warnings about the effective values of one directory.
 pub fn check_values(
     project: &Project,
     state: &State,
@@ -45,6 +46,7 @@ pub fn check_values(
     problems
 }
 
+/// One warning for each reference in `definition` that found no value.
 fn undefined_references(
     project: &Project,
     state: &State,
@@ -56,13 +58,13 @@ fn undefined_references(
     let raw_value = || state.document(definition.source.file()?).ok()?.raw_value(key);
     let mut problems = Vec::new();
     for name in &definition.undefined {
-        // The text after a `$` may be the rest of a password. So the name is shown only if it is in
-        // braces and, inside a secret, only if it has no lowercase letters.
+        // The text after a `$` may be the rest of a password, so a name without braces is not
+        // shown. In a secret variable, a name with lowercase letters is not shown either.
         let is_in_braces =
             raw_value().is_some_and(|text| text.expose().contains(&format!("${{{name}")));
         let may_be_password =
             name.contains(char::is_lowercase) && project.classifier.is_secret_name(key);
-        let shown_name = if is_in_braces && !may_be_password {
+        let display_name = if is_in_braces && !may_be_password {
             redactor.name(&Value::new(name)).to_string()
         } else {
             "a variable".into()
@@ -72,7 +74,7 @@ fn undefined_references(
         } else {
             "is not defined"
         };
-        let message = format!("{key} refers to {shown_name}, which {reason}");
+        let message = format!("{key} refers to {display_name}, which {reason}");
         problems.push(Problem::warning("undefined", message).at_definition(definition));
     }
     problems

@@ -1,4 +1,4 @@
-//! Flags that several commands share, and their conversion into typed values.
+//! Flags that several commands share, and the parsing and checking of argument values.
 //!
 //! The structs have `//` comments, because clap would show a doc comment as the summary of every
 //! command that includes the struct.
@@ -16,7 +16,7 @@ use crate::config::parse_duration;
 use crate::display::comma_list;
 use crate::edit::Timing;
 use crate::error::{Error, Kind, Result};
-use crate::format::is_key;
+use crate::format::is_variable_name;
 use crate::fs::TreePath;
 use crate::project::{Project, Selection};
 use crate::query;
@@ -33,8 +33,8 @@ pub struct ChangeFlags {
     /// Show what would change, without changing anything
     #[arg(short = 'n', long)]
     pub dry_run: bool,
-    /// Apply now, also restart services that were started manually, and fail unless every affected
-    /// service gets the new values
+    /// Apply now and restart every affected service, even one started manually. Fail if one cannot
+    /// be restarted
     #[arg(long, conflicts_with = "no_restart")]
     pub restart: bool,
     /// Do not restart services; they keep using the old values
@@ -113,12 +113,13 @@ impl StageFlags {
 
 #[derive(clap::Args)]
 pub struct FileFlag {
-    /// Use only this file (in JSON, YAML or TOML, a key is a path such as servers[0].host)
+    /// Use only this file
     #[arg(short, long, value_name = "FILE")]
     file: Option<PathBuf>,
 }
 
 impl FileFlag {
+    /// The file given with `-f`, relative to the root of the work tree.
     pub fn path(&self, project: &Project) -> Result<Option<TreePath>> {
         self.file.as_deref().map(|file| project.to_tree_path(file)).transpose()
     }
@@ -133,6 +134,7 @@ pub struct ServiceFlag {
 }
 
 impl ServiceFlag {
+    /// The selection for the service given with `-s`.
     pub fn select(&self, project: &Project, selection: &Selection) -> Result<Selection> {
         service::select_service(project, selection, self.service.as_deref())
     }
@@ -196,7 +198,7 @@ fn parse_assignment(text: &str) -> Result<(String, Value)> {
 
 /// Whether `text` is a valid variable name that does not look like a secret token.
 pub fn is_printable_name(text: &str) -> bool {
-    is_key(text) && Redactor::by_shape().name(&Value::new(text)).as_str() == text
+    is_variable_name(text) && Redactor::by_shape().name(&Value::new(text)).as_str() == text
 }
 
 /// Whether `text` has only the characters of a name such as `DB_PORT`.

@@ -11,7 +11,7 @@ pub struct CommandGroup {
 /// The everyday commands come first. A unit test in `args.rs` checks that no command is missing.
 pub const COMMAND_GROUPS: &[CommandGroup] = &[
     CommandGroup {
-        title: "Start, and look at the config",
+        title: "Set up and inspect",
         commands: &["init", "status", "list", "get", "explain", "show", "diff", "check", "ui"],
     },
     CommandGroup {

@@ -50,7 +50,7 @@ fn run(ui: &mut Ui, Cli { command, global }: Cli, notes: Notes) -> Result<Exit> 
         (_, []) => None,
         (_, [name]) => Some(name.clone()),
         (Command::Diff(args), [first, second]) => {
-            args.environments = Some([first.clone(), second.clone()]);
+            args.set_environments(first.clone(), second.clone());
             None
         }
         _ => {

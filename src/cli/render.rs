@@ -74,7 +74,7 @@ fn change_row(change: &Change) -> [String; 4] {
     };
     let values: Vec<_> =
         change.previous.iter().chain(&change.current).map(quote_if_empty).collect();
-    let item = &change.touched;
+    let item = &change.item;
     let is_write = !matches!(item.action, Action::Revealed | Action::Purged | Action::Requested);
     let target = if is_write || item.file.is_some() { change_target(item) } else { String::new() };
     [
@@ -119,7 +119,7 @@ fn service_row(service: &ServiceInfo) -> [String; 8] {
         if ports.is_empty() { String::new() } else { format!("port {}", comma_list(ports)) },
         service.uptime_seconds.map(uptime).unwrap_or_default(),
         comma_list(&service.config_files),
-        if service.stale { "stale" } else { "" }.into(),
+        if service.stale { "uses old values" } else { "" }.into(),
     ]
 }
 
@@ -196,7 +196,7 @@ impl Render for Outcome {
         }
         match self.status {
             Status::Staged => {
-                ui.hint("write it with `git env apply`, or drop it with `git env reset`")
+                ui.hint("write it with `git env apply`, or discard it with `git env reset`")
             }
             Status::RolledBack if !written.is_empty() => ui.hint(
                 "to keep the change anyway, add `--no-restart` (for `set`, `--apply --no-restart`)",
@@ -211,7 +211,7 @@ impl Render for Outcome {
 }
 
 fn is_environment_switch(change: &Change) -> bool {
-    change.touched.file.is_none() && change.touched.variable.is_none()
+    change.item.file.is_none() && change.item.variable.is_none()
 }
 
 /// The number of restart reports up to and including the failure that caused a rollback.
@@ -231,8 +231,7 @@ fn summary(outcome: &Outcome, written: &[Change]) -> String {
         return format!("nothing to {verb}{from}");
     };
     let count = pluralize(written.len(), "change");
-    let targets: BTreeSet<_> =
-        written.iter().map(|change| change_target(&change.touched)).collect();
+    let targets: BTreeSet<_> = written.iter().map(|change| change_target(&change.item)).collect();
     let targets = comma_list(targets);
     match outcome.status {
         Status::Staged => format!("staged {count} to {targets}"),

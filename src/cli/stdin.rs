@@ -23,29 +23,25 @@ pub fn read_text() -> Result<String> {
     Ok(String::from_utf8_lossy(&read_at_most(SIZE_LIMIT)?).into_owned())
 }
 
-/// Reads the value of `key`: from a hidden prompt on a terminal, and otherwise from all of stdin.
-pub fn read_value(key: &str) -> Result<Value> {
+/// Reads a value: from a hidden prompt on a terminal, and otherwise from all of stdin. Returns
+/// `None` if the input is empty. `name` says in error messages what the value is for.
+pub fn read_value(prompt: &str, name: &str) -> Result<Option<Value>> {
     let bytes = if io::stdin().is_terminal() {
-        let typed = rpassword::prompt_password(format!("{key} (hidden): ")).map_err(|cause| {
-            Error::new(Kind::Io, format!("cannot read a value for {key}: {cause}"))
-        })?;
+        let typed =
+            rpassword::prompt_password(format!("{prompt} (hidden): ")).map_err(|cause| {
+                Error::new(Kind::Io, format!("cannot read a value for {name}: {cause}"))
+            })?;
         typed.into_bytes()
     } else {
         // Two bytes for a line ending, and one more so that a value over the limit is noticed.
         read_at_most(SIZE_LIMIT + 3)?
     };
     let text = str::from_utf8(&bytes)
-        .map_err(|_| Error::new(Kind::Usage, format!("the value for {key} is not UTF-8 text")))?;
+        .map_err(|_| Error::new(Kind::Usage, format!("the value for {name} is not UTF-8 text")))?;
     // The program that wrote to the pipe may have added a line ending and a byte order mark.
     let text = text.strip_suffix("\r\n").or(text.strip_suffix('\n')).unwrap_or(text);
     let text = text.trim_start_matches('\u{feff}');
-    // If the command before the pipe failed, its empty output must not overwrite a secret.
-    if text.is_empty() {
-        return Err(Error::new(Kind::Usage, format!("no value was given for {key}")).hint_text(
-            format!("write {key}=VALUE, pipe the value in, or make it empty with {key}="),
-        ));
-    }
-    Ok(Value::new(text))
+    Ok((!text.is_empty()).then(|| Value::new(text)))
 }
 
 fn read_at_most(limit: usize) -> Result<Vec<u8>> {

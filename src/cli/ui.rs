@@ -70,7 +70,8 @@ pub struct Ui {
     stderr_color: bool,
     /// A preview and the change that follows it report the same notes. Each is printed once.
     printed_notes: HashSet<String>,
-    diff_shown: bool,
+    /// Set after the first diff of a planned change is printed, or by `skip_diff`.
+    skips_planned_diff: bool,
     next_counter_draw: Instant,
     counter_on_screen: bool,
     write_error: Option<io::Error>,
@@ -94,7 +95,7 @@ impl Ui {
             stdout_color: uses_color(AutoStream::choice(&io::stdout())),
             stderr_color: uses_color(AutoStream::choice(&io::stderr())),
             printed_notes: HashSet::new(),
-            diff_shown: false,
+            skips_planned_diff: false,
             next_counter_draw: Instant::now() + COUNTER_INTERVAL,
             counter_on_screen: false,
             write_error: None,
@@ -120,6 +121,7 @@ impl Ui {
         if error.kind.is_refusal() { Exit::No } else { Exit::Failed }
     }
 
+    /// Prints `body` in JSON mode, or else calls `print_text`. Both include the notes and hints.
     fn print(&mut self, body: &impl Serialize, print_text: impl FnOnce(&mut Self)) {
         if self.json {
             let object = WithMessages { body, messages: self.take_messages() };
@@ -138,6 +140,19 @@ impl Ui {
     /// Adds a note to the next result or error, in both text and JSON mode.
     pub fn add_note(&mut self, text: String) {
         self.text_notes.push(text);
+    }
+
+    /// Says why a command printed no data. JSON output gets no note, because its empty list is
+    /// already clear.
+    pub fn explain_empty_result(&mut self, text: impl Display) {
+        if !self.json {
+            self.say_labeled(YELLOW, "note", text);
+        }
+    }
+
+    /// Whether a note of the operation has been printed.
+    pub fn has_printed_note(&self) -> bool {
+        !self.printed_notes.is_empty()
     }
 
     fn take_messages(&mut self) -> Messages {
@@ -284,7 +299,7 @@ impl Ui {
 
     /// Turns off the diff of a planned change, for a command that describes its changes itself.
     pub fn skip_diff(&mut self) {
-        self.diff_shown = true;
+        self.skips_planned_diff = true;
     }
 
     /// Whether `--yes` was given.
@@ -345,10 +360,10 @@ impl Progress for Ui {
 
 impl Observer for Ui {
     fn planned(&mut self, diff: &Diff) {
-        if self.json || self.diff_shown {
+        if self.json || self.skips_planned_diff {
             return;
         }
-        self.diff_shown = true;
+        self.skips_planned_diff = true;
         self.diff(diff);
         self.flush();
     }

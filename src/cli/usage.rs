@@ -9,7 +9,7 @@ use clap::error::{ContextKind, ContextValue, ErrorKind};
 
 use super::args::definition;
 use super::flags::{is_conventional_name, is_printable_name};
-use super::suggest::{hint_for_habit, is_safe_to_suggest, similar_subcommand};
+use super::suggest::{hint_for_git_flag, hint_for_habit, is_safe_to_suggest, similar_subcommand};
 use super::ui::{Exit, Ui};
 use crate::diagnostic::Notes;
 use crate::error::{Error, Kind};
@@ -31,12 +31,18 @@ pub fn report(error: &clap::Error, arguments: &[OsString]) -> Exit {
 }
 
 fn describe(error: &clap::Error, arguments: &[OsString]) -> Error {
+    if error.kind() == ErrorKind::MissingSubcommand {
+        return missing_subcommand(&Location::after(arguments));
+    }
     let wrong = WrongArgument::find(error, arguments);
     // When clap reports a conflict with a subcommand, it quotes whatever stands in that place.
     let quotes_subcommand = error.get(ContextKind::InvalidSubcommand).is_some();
     let (message, hint) = match error.kind() {
         ErrorKind::InvalidSubcommand => return unknown_command(&wrong),
-        ErrorKind::UnknownArgument => (unexpected_argument(&wrong), similar_flag_hint(error)),
+        ErrorKind::UnknownArgument => {
+            let git_hint = hint_for_git_flag(wrong.location.command.get_name(), &wrong.text);
+            (unexpected_argument(&wrong), git_hint.or_else(|| similar_flag_hint(error)))
+        }
         ErrorKind::InvalidValue | ErrorKind::ValueValidation | ErrorKind::TooManyValues => {
             (invalid_value(error), possible_values_hint(error))
         }
@@ -47,44 +53,84 @@ fn describe(error: &clap::Error, arguments: &[OsString]) -> Error {
     };
     let hint = hint
         .or_else(|| usage_hint(error))
-        .unwrap_or_else(|| format!("run `{} -h` for help", wrong.command_name()));
+        .unwrap_or_else(|| format!("run `{} -h` for help", wrong.location.command_name()));
     Error::new(Kind::Usage, message).hint_text(hint)
+}
+
+/// A place on the command line.
+struct Location {
+    /// The command that an argument in this place is given to.
+    command: clap::Command,
+    /// The first argument after the command's name has position 1. Flags and their values are not
+    /// counted.
+    position: usize,
+}
+
+impl Location {
+    /// The place that follows `arguments`, which start with the name of the program.
+    fn after(arguments: &[OsString]) -> Self {
+        let mut root = definition();
+        root.build();
+        let mut command = &root;
+        let mut position = 1;
+        let mut words = arguments.iter().skip(1).map(|word| word.to_string_lossy()).peekable();
+        while let Some(word) = words.next() {
+            if word == "--" {
+                position += words.count();
+                break;
+            }
+            if word.starts_with('-') && word != "-" {
+                if takes_next_word(command, &word) {
+                    words.next_if(|next| !next.starts_with('-'));
+                }
+                continue;
+            }
+            match command.find_subcommand(&*word) {
+                // `help snapshot` is about the command `snapshot`.
+                Some(_) if word == "help" => {}
+                Some(subcommand) if position == 1 => command = subcommand,
+                _ => position += 1,
+            }
+        }
+        Self { command: command.clone(), position }
+    }
+
+    /// For example, `git env snapshot`.
+    fn command_name(&self) -> &str {
+        self.command.get_bin_name().unwrap_or("git env")
+    }
+}
+
+/// Whether `flag` is a flag of `command` whose value is the next word on the command line.
+fn takes_next_word(command: &clap::Command, flag: &str) -> bool {
+    let value_flags = || command.get_arguments().filter(|arg| arg.get_action().takes_values());
+    if let Some(name) = flag.strip_prefix("--") {
+        return value_flags().any(|arg| arg.get_long() == Some(name));
+    }
+    // In a group such as `-yf`, any text after the first flag that takes a value is that value.
+    let takes_value = |letter| value_flags().any(|arg| arg.get_short() == Some(letter));
+    flag.find(takes_value) == Some(flag.len() - 1)
 }
 
 /// The argument at which parsing failed.
 struct WrongArgument {
-    /// The first argument after `git env` has position 1.
-    position: usize,
+    location: Location,
     /// What the user typed. It may be a secret.
     text: String,
-    /// The command that the argument was given to.
-    command: clap::Command,
 }
 
 impl WrongArgument {
     /// clap does not report a position, so this searches for the shortest start of `arguments`
     /// that fails with the same kind of error.
     fn find(error: &clap::Error, arguments: &[OsString]) -> Self {
-        let fails_at = |position: usize| {
-            let result = definition().try_get_matches_from(&arguments[..=position]);
+        let fails_at = |index: usize| {
+            let result = definition().try_get_matches_from(&arguments[..=index]);
             result.is_err_and(|other| other.kind() == error.kind())
         };
-        let positions: Vec<_> = (0..arguments.len()).collect();
-        let position = positions.partition_point(|position| !fails_at(*position));
-
-        let mut root = definition();
-        root.build();
-        let mut command = &root;
-        for word in arguments.iter().take(position).skip(1).filter(|word| *word != "help") {
-            command = command.find_subcommand(word).unwrap_or(command);
-        }
-        let text = arguments.get(position).map(|text| text.to_string_lossy()).unwrap_or_default();
-        Self { position, text: text.into_owned(), command: command.clone() }
-    }
-
-    /// For example, `git env snapshot`.
-    fn command_name(&self) -> &str {
-        self.command.get_bin_name().unwrap_or("git env")
+        let indexes: Vec<_> = (0..arguments.len()).collect();
+        let index = indexes.partition_point(|index| !fails_at(*index));
+        let text = arguments.get(index).map(|text| text.to_string_lossy()).unwrap_or_default();
+        Self { location: Location::after(&arguments[..index]), text: text.into_owned() }
     }
 
     /// The name of the flag without its value, if the argument looks like a flag.
@@ -107,25 +153,31 @@ impl WrongArgument {
         let is_padding = value.bytes().all(|byte| byte == b'=');
         (!is_padding && is_conventional_name(key) && is_printable_name(key)).then_some(key)
     }
+}
 
-    /// Identifies the argument in a message, without its value.
-    fn label(&self) -> String {
-        match self.key() {
-            Some(key) => format!("the argument `{key}=...`"),
-            None => format!("argument {} (counted after `git env`)", self.position),
-        }
-    }
+fn missing_subcommand(location: &Location) -> Error {
+    let visible = location.command.get_subcommands().filter(|command| !command.is_hide_set());
+    let names: Vec<_> =
+        visible.map(clap::Command::get_name).filter(|name| *name != "help").collect();
+    Error::new(Kind::Usage, format!("`{}` needs a subcommand", location.command_name()))
+        .hint_text(format!("available subcommands: {}", names.join(", ")))
 }
 
 fn unknown_command(wrong: &WrongArgument) -> Error {
-    let parent = wrong.command_name();
+    let parent = wrong.location.command_name();
     let typed = &wrong.text;
     let habit_hint = if parent == "git env" { hint_for_habit(typed) } else { None };
-    let similar = similar_subcommand(&wrong.command, typed);
+    let similar = similar_subcommand(&wrong.location.command, typed);
     // A word that resembles a command is safe to print. Any other word may be a secret.
     let is_lowercase = typed.chars().all(|c| c.is_ascii_lowercase() || c == '-');
     let resembles_command = habit_hint.is_some() || similar.is_some() && is_lowercase;
-    let label = if resembles_command { format!("`{typed}`") } else { wrong.label() };
+    let message = if resembles_command {
+        format!("`{typed}` is not a `{parent}` command")
+    } else if let Some(key) = wrong.key() {
+        format!("the argument `{key}=...` is not a `{parent}` command")
+    } else {
+        String::from("unknown command (it is not shown, because it could be a secret)")
+    };
     let hint = match (habit_hint, similar) {
         (Some(hint), _) => hint.to_owned(),
         (None, Some(name)) if is_safe_to_suggest(name) => {
@@ -133,14 +185,19 @@ fn unknown_command(wrong: &WrongArgument) -> Error {
         }
         _ => format!("run `{parent} -h` to list the commands"),
     };
-    Error::new(Kind::Usage, format!("{label} is not a `{parent}` command")).hint_text(hint)
+    Error::new(Kind::Usage, message).hint_text(hint)
 }
 
 fn unexpected_argument(wrong: &WrongArgument) -> String {
-    match wrong.flag() {
-        Some(flag) => format!("`{}` has no option `{flag}`", wrong.command_name()),
-        None => format!("`{}` does not expect {}", wrong.command_name(), wrong.label()),
+    let command = wrong.location.command_name();
+    if let Some(flag) = wrong.flag() {
+        return format!("`{command}` has no option `{flag}`");
     }
+    if let Some(key) = wrong.key() {
+        return format!("`{command}` does not expect the argument `{key}=...`");
+    }
+    let short_name = command.trim_start_matches("git env ");
+    format!("argument {} of `{short_name}` is not expected", wrong.location.position)
 }
 
 fn invalid_value(error: &clap::Error) -> String {
@@ -205,14 +262,16 @@ mod tests {
     #[test]
     fn the_wrong_argument_is_named_without_its_value() {
         for (line, expected) in [
-            ("get TOKEN plum", "does not expect argument 3 "),
-            ("-e plum get TOKEN plum --json", "does not expect argument 5 "),
+            ("get TOKEN plum", "argument 2 of `get` is not expected"),
+            ("-e plum get TOKEN plum --json", "argument 2 of `get` is not expected"),
+            ("get -yf plum --env plum -splum A plum", "argument 2 of `get` is not expected"),
+            ("snapshot show a plum", "argument 2 of `snapshot show` is not expected"),
             ("get A TOKEN=plum", "does not expect the argument `TOKEN=...`"),
-            ("get A PLUM====", "does not expect argument 3 "),
+            ("get A PLUM====", "argument 2 of `get` is not expected"),
             ("get A --token=plum", "has no option `--token`"),
-            ("get A -plum", "does not expect argument 3 "),
-            ("plum", "argument 1 (counted after `git env`) is not a `git env` command"),
-            ("snapshot plum", "is not a `git env snapshot` command"),
+            ("get A -plum", "argument 2 of `get` is not expected"),
+            ("plum", "unknown command (it is not shown"),
+            ("snapshot plum", "run `git env snapshot -h` to list the commands"),
             ("export --format plum", "possible values: dotenv, json, shell"),
             ("log --since plum", "invalid value for `--since <TIME>`: expected a date"),
             ("log --verify=plum", "too many values for `--verify`"),
@@ -227,6 +286,22 @@ mod tests {
     #[test]
     fn commit_points_to_apply() {
         assert!(usage_error("commit -am message").contains("`git env apply`"));
+    }
+
+    #[test]
+    fn flags_from_git_get_a_specific_hint() {
+        assert!(usage_error("log -p").contains("`git env diff SNAPSHOT`"));
+        assert!(usage_error("log -3").contains("`-n 3`"));
+        assert!(!usage_error("log -123456").contains("123456"));
+        assert!(usage_error("restore --staged").contains("`git env reset`"));
+    }
+
+    #[test]
+    fn a_missing_subcommand_lists_the_subcommands() {
+        assert_eq!(
+            usage_error("hook --json"),
+            "`git env hook` needs a subcommand / available subcommands: install, uninstall, status"
+        );
     }
 
     #[test]

@@ -46,12 +46,12 @@ struct RawSnapshots {
 }
 
 impl Config {
-    /// Loads the settings of the work tree at `root`. `found` is the result of reading the settings
-    /// file. A missing file gives the default settings.
-    pub fn load(root: &Path, found: FileLookup) -> Result<Self> {
+    /// Loads the settings of the work tree at `root`. `lookup` is the result of reading the
+    /// settings file. A missing file gives the default settings.
+    pub fn load(root: &Path, lookup: FileLookup) -> Result<Self> {
         let unreadable =
             |what: &str| Error::new(Kind::Config, format!("{SETTINGS_FILE} is {what}"));
-        let file = match found {
+        let file = match lookup {
             FileLookup::Missing => return Ok(Self::default()),
             FileLookup::NotRegular(what) => return Err(unreadable(what)),
             FileLookup::File(file) => file,
@@ -63,7 +63,8 @@ impl Config {
     /// Parses and checks the text of a settings file for the work tree at `root`.
     pub fn parse(root: &Path, text: &str) -> Result<Self> {
         let reader = SettingsReader { root, text };
-        reader.config(toml::from_str(text).map_err(|cause| reader.convert_error(&cause))?)
+        let raw = toml::from_str(text).map_err(|cause| reader.convert_error(&cause))?;
+        reader.config(raw)
     }
 }
 

@@ -14,7 +14,7 @@ pub struct App {
     pub loader: Loader,
     /// The directory that the app runs in.
     pub directory: TreePath,
-    /// Whether the settings name the loader. If not, it was guessed from a manifest.
+    /// Whether the settings name the loader. If not, the loader was guessed from a manifest.
     pub declared: bool,
 }
 
@@ -60,12 +60,13 @@ impl Config {
             if declared.len() > 1 {
                 return None;
             }
-            let setting = declared.first().copied().or(self.loader);
-            let loader = match setting {
+            // The outer `None` means no `loader` setting. The inner `None` is `loader = "none"`.
+            let loader_setting = declared.first().copied().or(self.loader);
+            let loader = match loader_setting {
                 Some(loader) => loader?,
                 None => AppDirectory { root, path: &directory, names: &names }.detect_loader()?,
             };
-            return Some(App { loader, directory, declared: setting.is_some() });
+            return Some(App { loader, directory, declared: loader_setting.is_some() });
         }
         None
     }

@@ -31,6 +31,7 @@ impl SettingsReader<'_> {
             .count()
     }
 
+    /// An error that points to the line of the settings file on which `span` starts.
     pub(super) fn error(&self, span: Range<usize>, cause: &str) -> Error {
         Error::at(Kind::Config, SETTINGS_FILE, self.line(span), cause)
     }
@@ -103,6 +104,7 @@ impl SettingsReader<'_> {
         }
     }
 
+    /// Reads the `layers` setting, which must list at least one dotenv file.
     pub(super) fn layers(&self, layers: &Spanned<Vec<SpannedString>>) -> Result<Vec<String>> {
         if layers.get_ref().is_empty() {
             return Err(self.error(layers.span(), "layers needs at least one file"));

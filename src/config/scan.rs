@@ -10,6 +10,7 @@ use super::reader::{SettingsReader, SpannedString};
 use super::vars;
 use crate::error::Result;
 
+/// The checked `[scan]` settings.
 #[derive(Clone, Debug, Default)]
 pub struct ScanSettings {
     /// Paths in which the scanner reports no secrets.
@@ -29,6 +30,7 @@ pub struct CustomRule {
 }
 
 impl ScanSettings {
+    /// Whether `path` matches `allow_paths`, so that the scanner reports no secrets in it.
     pub fn allows_path(&self, path: &str) -> bool {
         !self.allow_paths.is_empty() && self.allow_paths.is_match(path)
     }
@@ -53,8 +55,20 @@ struct RawRule {
 
 impl SettingsReader<'_> {
     pub(super) fn scan(&self, raw: &RawScan) -> Result<ScanSettings> {
+        Ok(ScanSettings {
+            allow_paths: self.path_globs(&raw.allow_paths)?,
+            secret_names: raw
+                .secret_names
+                .iter()
+                .map(|pattern| self.secret_name(pattern))
+                .collect::<Result<_>>()?,
+            rules: raw.rules.iter().map(|rule| self.custom_rule(rule)).collect::<Result<_>>()?,
+        })
+    }
+
+    fn path_globs(&self, patterns: &[SpannedString]) -> Result<GlobSet> {
         let mut paths = GlobSet::builder();
-        for pattern in &raw.allow_paths {
+        for pattern in patterns {
             // As in .gitignore, a pattern without a slash matches at any depth, and a pattern for a
             // directory matches everything in it.
             let text = pattern.get_ref().trim_start_matches("./").trim_end_matches('/');
@@ -70,17 +84,7 @@ impl SettingsReader<'_> {
                 );
             }
         }
-        Ok(ScanSettings {
-            allow_paths: paths
-                .build()
-                .map_err(|cause| self.error(0..0, &cause.kind().to_string()))?,
-            secret_names: raw
-                .secret_names
-                .iter()
-                .map(|pattern| self.secret_name(pattern))
-                .collect::<Result<_>>()?,
-            rules: raw.rules.iter().map(|rule| self.custom_rule(rule)).collect::<Result<_>>()?,
-        })
+        paths.build().map_err(|cause| self.error(0..0, &cause.kind().to_string()))
     }
 
     fn secret_name(&self, pattern: &SpannedString) -> Result<String> {
@@ -93,7 +97,7 @@ impl SettingsReader<'_> {
 
     fn custom_rule(&self, raw: &RawRule) -> Result<CustomRule> {
         let span = raw.pattern.span();
-        let pattern = vars::compile(raw.pattern.get_ref())
+        let pattern = vars::compile_pattern(raw.pattern.get_ref())
             .map_err(|cause| self.error(span.clone(), &cause))?;
         if pattern.is_match(b"") {
             let cause = "this pattern matches empty text, so it would match every file";

@@ -27,15 +27,17 @@ pub struct Service {
     pub external: Option<ExternalCommands>,
     /// A command that runs before each start.
     pub before_start: Option<String>,
-    /// The migration command for the contract's setup script. Git env never runs it.
+    /// The command that migrates the database. Git env never runs it, and only copies it into the
+    /// generated setup script.
     #[serde(skip)]
     pub migrate: Option<String>,
-    /// The command that seeds the database in the contract's setup script. Git env never runs it.
+    /// The command that seeds the database. Like `migrate`, it is only for the setup script.
     #[serde(skip)]
     pub seed: Option<String>,
     #[serde(skip)]
     pub loader: LoaderSetting,
-    /// Whether git env passes the layers' variables to the process. If not, it loads them itself.
+    /// Whether git env passes the layers' variables to the process. If not, the process loads the
+    /// files itself.
     pub inject: bool,
     /// Config files that the service reads in addition to the layers.
     pub files: Vec<TreePath>,
@@ -44,14 +46,14 @@ pub struct Service {
     pub depends_on: Vec<String>,
     pub stop_timeout: Duration,
     pub ready: Ready,
-    /// Whether the user started the service by hand. `command` was then read from its process.
+    /// Whether the user started the service manually. `command` then comes from its process.
     #[serde(rename = "is_found")]
     pub is_discovered: bool,
     /// For a task runner, the other directories in which it runs servers.
     pub packages: Vec<TreePath>,
 }
 
-/// The commands that control a service that another program, such as Compose or pm2, runs.
+/// The commands that control an external service, which a program such as Compose or pm2 runs.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct ExternalCommands {
     /// If this is `None`, a restart runs the stop command and then the start command.

@@ -114,7 +114,7 @@ impl SettingsReader<'_> {
         let restart = self.shell_command(raw.restart.as_ref())?;
         let stop = self.shell_command(raw.stop.as_ref())?;
         let status = self.shell_command(raw.status.as_ref())?;
-        let (command, outside) = match (command, start, restart, stop, status) {
+        let (command, external) = match (command, start, restart, stop, status) {
             (Some(command), None, None, None, None) => (command, None),
             (None, Some(start), restart, Some(stop), Some(status)) => {
                 (start, Some(ExternalCommands { restart, stop, status }))
@@ -138,7 +138,7 @@ impl SettingsReader<'_> {
         Ok(Service {
             name: self.name(name)?,
             command,
-            external: outside,
+            external,
             before_start: self.shell_command(raw.before_start.as_ref())?,
             migrate: self.shell_command(raw.migrate.as_ref())?,
             seed: self.shell_command(raw.seed.as_ref())?,

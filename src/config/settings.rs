@@ -25,7 +25,7 @@ pub struct Config {
     /// The environments whose files must not be changed.
     pub read_only: Vec<String>,
     pub services: BTreeMap<String, Service>,
-    /// For each variable with a `secret` setting, the value of that setting.
+    /// For each variable whose `[vars]` rule has `secret`, whether it is declared a secret.
     pub secrets: BTreeMap<String, bool>,
     /// The `[vars]` rules, by variable name.
     pub rules: BTreeMap<String, Rule>,

@@ -9,7 +9,7 @@ use toml::Spanned;
 use super::file_name::SETTINGS_FILE;
 use super::reader::{SettingsReader, SpannedString};
 use crate::error::{Error, Kind, Result};
-use crate::format::{Template, is_key};
+use crate::format::{Template, is_variable_name};
 use crate::fs::TreePath;
 
 /// What the `[vars]` table declares about one variable.
@@ -22,17 +22,20 @@ pub struct Rule {
     pub local: bool,
     /// The variable is required in these directories and below them. Empty means everywhere.
     pub dirs: Vec<TreePath>,
+    /// The `type` setting.
     pub kind: Option<ValueType>,
+    /// `min` and `max` limit a number, a port, or the length of a string.
     pub min: Option<f64>,
     pub max: Option<f64>,
     /// The allowed values, from the `enum` setting.
-    pub choices: Option<Vec<String>>,
+    pub allowed_values: Option<Vec<String>>,
     pattern: Option<String>,
     pub description: Option<String>,
     /// A value that can be used in place of the real secret.
     pub test_value: Option<String>,
 }
 
+/// The `type` setting of a `[vars]` rule.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum ValueType {
@@ -59,13 +62,13 @@ impl Rule {
 
     /// Compiles the `pattern` setting. This is not done at load time, to keep the git hook fast.
     pub fn pattern(&self) -> Result<Option<Regex>> {
-        let compiled = self.pattern.as_deref().map(compile).transpose();
+        let compiled = self.pattern.as_deref().map(compile_pattern).transpose();
         compiled.map_err(|cause| Error::at(Kind::Config, SETTINGS_FILE, self.line, cause))
     }
 }
 
 /// Compiles a regular expression from the settings. The error does not quote the pattern.
-pub(super) fn compile(pattern: &str) -> Result<Regex, String> {
+pub(super) fn compile_pattern(pattern: &str) -> Result<Regex, String> {
     RegexBuilder::new(pattern).unicode(false).build().map_err(|cause| {
         // Use only the last line of the message, because the other lines quote the pattern.
         let cause = cause.to_string();
@@ -136,7 +139,7 @@ impl SettingsReader<'_> {
             kind,
             min,
             max,
-            choices: raw.r#enum.as_ref().map(|all| all.iter().map(Scalar::text).collect()),
+            allowed_values: raw.r#enum.as_ref().map(|all| all.iter().map(Scalar::text).collect()),
             pattern: raw.pattern.clone(),
             description: raw.description.clone(),
             test_value: raw.test_value.as_ref().map(Scalar::text),
@@ -167,7 +170,7 @@ impl SettingsReader<'_> {
         lines.sort_by_key(|(name, _)| name.span().start);
         let mut overrides = Vec::new();
         for (name, value) in lines {
-            if !is_key(name.get_ref()) {
+            if !is_variable_name(name.get_ref()) {
                 return Err(self.error(name.span(), "this is not a valid variable name"));
             }
             let text = value.get_ref().text();

@@ -1,4 +1,4 @@
-//! The key of one encrypted file. `docs/teams.md` gives the construction.
+//! The data key, which encrypts the values of one file. `docs/teams.md` describes the cryptography.
 
 use age::pq::{Identity, Recipient};
 use base64::prelude::{BASE64_STANDARD_NO_PAD as BASE64, Engine};
@@ -33,7 +33,8 @@ fn derive<const N: usize>(secret: &KeyBytes, purpose: &str) -> [u8; N] {
     derived
 }
 
-/// A value that only a holder of the key can compute. It cannot decrypt anything.
+/// The proof of a key: a value that only a holder of the key can compute. It cannot decrypt
+/// anything.
 fn proof_of(secret: &KeyBytes) -> KeyBytes {
     derive(secret, "git-env 1 proof")
 }
@@ -93,7 +94,7 @@ impl DataKey {
         Ok(BASE64.encode([&nonce[..], &ciphertext].concat()))
     }
 
-    /// Decrypts the result of `seal`. `None` if the key or context is wrong, or the data is
+    /// Decrypts the result of `encrypt`. `None` if the key or context is wrong, or the data is
     /// damaged.
     pub fn decrypt(&self, context: &str, ciphertext: &str) -> Option<String> {
         let bytes = BASE64.decode(ciphertext).ok()?;

@@ -30,7 +30,8 @@ pub struct Keyring {
     public: OnceCell<Recipient>,
     /// If set, the keychain is not used and this error is returned instead.
     keychain_error: Cell<Option<Error>>,
-    /// Decrypted data keys by their wrapped form. `log` finds the same key in thousands of records.
+    /// Decrypted data keys by their wrapped form. `git env log` finds the same key in thousands of
+    /// records.
     data_key_cache: RefCell<BTreeMap<String, Rc<DataKey>>>,
 }
 
@@ -54,12 +55,12 @@ const IDENTITY_FILE: &str = "identity";
 
 impl Keyring {
     /// Uses the identity from `GIT_ENV_KEY` or `GIT_ENV_IDENTITY`, or else the identity in
-    /// `directory`. If it cannot decrypt some data, the identities in the `known` directories are
+    /// `directory`. If it cannot decrypt some data, the identities in the `other_directories` are
     /// tried.
-    pub fn new(directory: &Path, known: &[PathBuf]) -> Self {
+    pub fn new(directory: &Path, other_directories: &[PathBuf]) -> Self {
         let mut keyring =
             Self::from_file(directory.join(IDENTITY_FILE)).with_environment_overrides();
-        let files = known.iter().map(|directory| directory.join(IDENTITY_FILE));
+        let files = other_directories.iter().map(|directory| directory.join(IDENTITY_FILE));
         let is_other =
             |file: &PathBuf| keyring.key_from_environment.is_some() || *file != keyring.path;
         keyring.others = files.filter(is_other).map(Self::from_file).collect();
@@ -79,7 +80,7 @@ impl Keyring {
         keyring.path.exists() || keyring.keychain_marker().exists()
     }
 
-    /// The file that the user named, if that is where the identity comes from.
+    /// The identity file that the user named, if that is where the identity comes from.
     pub fn named_file(&self) -> Option<&Path> {
         (self.named_by_user && self.key_from_environment.is_none()).then_some(&self.path)
     }
@@ -116,8 +117,10 @@ impl Keyring {
     /// Disables the keychain, because a hook must never show a prompt. Encryption still works,
     /// because it needs only the public key.
     pub fn disable_keychain(&self) {
-        self.keychain_error
-            .set(Some(Error::new(Kind::Identity, "a hook does not open the keychain")));
+        self.keychain_error.set(Some(Error::new(
+            Kind::Identity,
+            "git env never opens the keychain from a git hook",
+        )));
         self.others.iter().for_each(Self::disable_keychain);
     }
 
@@ -196,10 +199,10 @@ impl Keyring {
         let path = &self.path;
         move |ciphertext, description| {
             let decrypt_error = |kind, reason: &str| {
-                Error::new(kind, format!("cannot open {description}: {reason}"))
+                Error::new(kind, format!("cannot decrypt {description}: {reason}"))
             };
             let Some(identity) = identity.clone()? else {
-                let reason = format!("the identity {} is missing", path.display());
+                let reason = format!("the identity file {} is missing", path.display());
                 return Err(decrypt_error(Kind::Identity, &reason));
             };
             age::decrypt(identity, ciphertext).map_err(|cause| match cause {
@@ -213,13 +216,13 @@ impl Keyring {
 
     /// Decrypts a wrapped data key. `None` if the key was not wrapped for this identity.
     pub fn unwrap_data_key(&self, wrapped: &str) -> Result<Option<Rc<DataKey>>> {
-        let mut known = self.data_key_cache.borrow_mut();
-        if !known.contains_key(wrapped)
+        let mut cache = self.data_key_cache.borrow_mut();
+        if !cache.contains_key(wrapped)
             && let Some(key) = self.load()?.and_then(|own| DataKey::unwrap(wrapped, own))
         {
-            known.insert(wrapped.to_owned(), Rc::new(key));
+            cache.insert(wrapped.to_owned(), Rc::new(key));
         }
-        Ok(known.get(wrapped).cloned())
+        Ok(cache.get(wrapped).cloned())
     }
 
     /// The identity, or `None` if its file does not exist.
@@ -350,7 +353,7 @@ impl Keyring {
 
 /// Checks that `text` is the identity whose public key is `public`.
 fn verify_copy(text: &str, public: &Recipient) -> Result<()> {
-    if parse_identity(text, "the copy")?.to_public() != *public {
+    if parse_identity(text, "the new copy")?.to_public() != *public {
         return Err(Error::new(
             Kind::Identity,
             "the new copy of the identity differs from the original",

@@ -17,10 +17,10 @@ pub fn parse_public_key(text: &str) -> Result<Recipient> {
     joined.parse().map_err(|_| {
         let message = match &joined {
             text if text.contains("AGE-SECRET-KEY-") => {
-                "that is a private key, which must never be shared"
+                "the given text is a private key, which must never be shared"
             }
-            text if text.starts_with("age1pq1") => "that public key is incomplete or mistyped",
-            _ => "that is not a post-quantum age public key, which starts with age1pq1",
+            text if text.starts_with("age1pq1") => "the given public key is incomplete or mistyped",
+            _ => "the given text is not a post-quantum age public key, which starts with age1pq1",
         };
         Error::new(Kind::Usage, message).hint(PlatformHint::AskForPublicKey)
     })

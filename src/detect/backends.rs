@@ -19,8 +19,8 @@ pub struct BackendInfo {
     pub title: &'static str,
     /// The default port.
     pub port: u16,
-    /// The URL scheme. It is empty for Kafka, which uses plain addresses.
-    pub scheme: &'static str,
+    /// The URL scheme. Kafka has none, because it uses plain addresses.
+    pub scheme: Option<&'static str>,
     /// Variables that usually hold the address of the backend, the most common first.
     pub variables: &'static [&'static str],
     /// A command to run in the container. It exits with 0 when the backend accepts connections.
@@ -33,7 +33,7 @@ pub struct BackendInfo {
 #[rustfmt::skip]
 const BACKENDS: [BackendInfo; 6] = [
     BackendInfo {
-        name: "postgres", title: "PostgreSQL", port: 5432, scheme: "postgres", ready_command: Some("pg_isready -h 127.0.0.1"),
+        name: "postgres", title: "PostgreSQL", port: 5432, scheme: Some("postgres"), ready_command: Some("pg_isready -h 127.0.0.1"),
         variables: &["DATABASE_URL", "POSTGRES_URL", "DB_URL", "DATABASE_URI"],
         images: &["postgres", "postgresql", "postgis", "pgvector", "timescaledb"],
         libraries: &[
@@ -42,7 +42,7 @@ const BACKENDS: [BackendInfo; 6] = [
         ],
     },
     BackendInfo {
-        name: "mysql", title: "MySQL", port: 3306, scheme: "mysql", ready_command: None,
+        name: "mysql", title: "MySQL", port: 3306, scheme: Some("mysql"), ready_command: None,
         variables: &["DATABASE_URL", "MYSQL_URL", "DB_URL", "DATABASE_URI"],
         images: &["mysql", "mysql-server", "mariadb", "percona"],
         libraries: &[
@@ -51,7 +51,7 @@ const BACKENDS: [BackendInfo; 6] = [
         ],
     },
     BackendInfo {
-        name: "redis", title: "Redis", port: 6379, scheme: "redis", ready_command: Some("redis-cli ping"),
+        name: "redis", title: "Redis", port: 6379, scheme: Some("redis"), ready_command: Some("redis-cli ping"),
         variables: &["REDIS_URL", "REDIS_URI"],
         images: &["redis", "redis-stack", "redis-stack-server", "valkey"],
         libraries: &[
@@ -60,7 +60,7 @@ const BACKENDS: [BackendInfo; 6] = [
         ],
     },
     BackendInfo {
-        name: "mongodb", title: "MongoDB", port: 27017, scheme: "mongodb", ready_command: None,
+        name: "mongodb", title: "MongoDB", port: 27017, scheme: Some("mongodb"), ready_command: None,
         variables: &["MONGODB_URI", "MONGO_URI", "MONGO_URL", "MONGODB_URL"],
         images: &["mongo", "mongodb", "mongodb-community-server"],
         libraries: &[
@@ -69,7 +69,7 @@ const BACKENDS: [BackendInfo; 6] = [
         ],
     },
     BackendInfo {
-        name: "kafka", title: "Kafka", port: 9092, scheme: "", ready_command: None,
+        name: "kafka", title: "Kafka", port: 9092, scheme: None, ready_command: None,
         variables: &["KAFKA_BROKERS", "KAFKA_BOOTSTRAP_SERVERS", "KAFKA_URL"],
         images: &["kafka", "cp-kafka", "kafka-native", "redpanda"],
         libraries: &[
@@ -78,7 +78,7 @@ const BACKENDS: [BackendInfo; 6] = [
         ],
     },
     BackendInfo {
-        name: "rabbitmq", title: "RabbitMQ", port: 5672, scheme: "amqp", ready_command: Some("rabbitmq-diagnostics -q ping"),
+        name: "rabbitmq", title: "RabbitMQ", port: 5672, scheme: Some("amqp"), ready_command: Some("rabbitmq-diagnostics -q ping"),
         variables: &["AMQP_URL", "RABBITMQ_URL"],
         images: &["rabbitmq"],
         libraries: &[

@@ -67,6 +67,7 @@ impl Container {
     }
 }
 
+/// The items of a list, or else `value` as the only item. Compose accepts both forms.
 fn one_or_more(value: &Json) -> &[Json] {
     value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice)
 }
@@ -127,10 +128,10 @@ pub fn containers(files: &ProjectFiles) -> Vec<Container> {
 }
 
 /// Reads an `environment` setting, which is a table or a list of `NAME=value`.
-fn read_environment(setting: &Json) -> BTreeMap<String, String> {
+fn read_environment(environment: &Json) -> BTreeMap<String, String> {
     // A name without a value passes the host's variable of that name to the container.
     let reference_to = |key: &str| format!("${{{key}}}");
-    if let Json::Object(table) = setting {
+    if let Json::Object(table) = environment {
         return table
             .iter()
             .map(|(key, value)| {
@@ -138,7 +139,7 @@ fn read_environment(setting: &Json) -> BTreeMap<String, String> {
             })
             .collect();
     }
-    let items = one_or_more(setting).iter().filter_map(Json::as_str);
+    let items = one_or_more(environment).iter().filter_map(Json::as_str);
     items
         .map(|item| match item.split_once('=') {
             Some((key, value)) => (key.to_owned(), value.to_owned()),
@@ -147,6 +148,7 @@ fn read_environment(setting: &Json) -> BTreeMap<String, String> {
         .collect()
 }
 
+/// Reads the definition `service` from the Compose file `file`.
 fn container(file: &TreePath, service: &Json, name: String, source: String) -> Container {
     static REFERENCE: Pattern = Pattern::new(r"\$\$|\$\{?([A-Za-z_]\w*)");
     static REQUIRED_REFERENCE: Pattern = Pattern::new(r"\$\$|\$\{([A-Za-z_]\w*):?\?");

@@ -9,13 +9,13 @@ use super::fact::Fact;
 use super::find_port::find_port;
 use super::health::health_path;
 use super::languages::{Ecosystem, in_virtual_environment};
-use super::package::{Package, ProjectKind};
+use super::package::{Package, ProcfileProcess};
 use super::project_kind::project_kind;
-use super::start;
+use super::start::{self, MakeTarget};
 use crate::config::SETTINGS_FILE;
 use crate::fs::TreePath;
 
-/// Procfile processes that run by hand or during a deployment, and exit by themselves.
+/// Procfile processes that are run manually or during a deployment, and exit by themselves.
 const ONE_OFF_PROCESSES: &[&str] =
     &["console", "migrate", "postdeploy", "predeploy", "rake", "seed", "setup", "shell", "test"];
 
@@ -27,7 +27,8 @@ pub struct PackageMarker<'a> {
     pub file: &'a TreePath,
 }
 
-/// `marker` is `None` only for the root of a work tree that has no manifest.
+/// Detects everything about the package in `context.dir`. `marker` is `None` only for the root of
+/// a work tree that has no manifest.
 pub fn describe_package(
     context: &PackageContext,
     marker: Option<PackageMarker>,
@@ -44,7 +45,7 @@ pub fn describe_package(
     if marker.is_some() || web.is_some() {
         package.kind = kind;
     }
-    let is_server = package.kind.as_ref().is_some_and(|kind| kind.value > ProjectKind::Cli);
+    let is_server = package.has_server_kind();
 
     let container_start = || {
         let command = start::from_containers(context, containers)?;
@@ -74,7 +75,7 @@ pub fn describe_package(
 /// that starts the package, if there is one.
 fn apply_makefile(context: &PackageContext, package: &mut Package) -> Option<Fact> {
     let mut target = |names: &[&str]| {
-        let (command, recipe) = start::make_target(context, names)?;
+        let MakeTarget { command, recipe } = start::make_target(context, names)?;
         package.scripts.insert(command.value.clone(), recipe);
         Some(command)
     };
@@ -89,17 +90,16 @@ fn apply_makefile(context: &PackageContext, package: &mut Package) -> Option<Fac
 /// Takes the workers and the migration command from the Procfile. Returns its `web` process.
 fn apply_procfile(context: &PackageContext, package: &mut Package) -> Option<Fact> {
     let mut processes = start::procfile_processes(context);
-    for (_, command) in &mut processes {
+    for ProcfileProcess { command, .. } in &mut processes {
         *command = in_virtual_environment(context, package.package_manager.as_ref(), command);
     }
     let mut remove = |wanted: &str| {
-        let index = processes.iter().position(|(name, _)| name == wanted)?;
-        let (_, command) = processes.remove(index);
-        Some(command)
+        let index = processes.iter().position(|process| process.name == wanted)?;
+        Some(processes.remove(index).command)
     };
     let web = remove("web");
     let release = remove("release").or_else(|| remove("migrate"));
-    processes.retain(|(name, _)| !ONE_OFF_PROCESSES.contains(&name.as_str()));
+    processes.retain(|process| !ONE_OFF_PROCESSES.contains(&process.name.as_str()));
     package.workers = processes;
     package.migrate = package.migrate.take().or(release);
     web

@@ -66,7 +66,7 @@ pub fn find_packages(
     packages
 }
 
-/// Finds the directories that are packages, and the file that shows it for each directory.
+/// Finds the directories that are packages, each with the file that marks it as a package.
 fn find_markers<'a>(
     files: &'a ProjectFiles,
     code: &'a CodeAnalysis,
@@ -110,6 +110,7 @@ fn lists_only_tools(
     manifest: &TreePath,
 ) -> bool {
     let dir = manifest.parent();
+    // Every file that is not Python counts as JavaScript here.
     let has_server_in = |language| {
         code.feature_matches.iter().any(|matched| {
             matched.feature.is_server()

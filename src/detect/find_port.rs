@@ -16,7 +16,7 @@ struct Tool {
     option: Option<&'static str>,
 }
 
-/// The first match counts, so "vite preview" must come before "vite".
+/// The first matching tool is used, so "vite preview" must come before "vite".
 #[rustfmt::skip]
 const TOOLS: &[Tool] = &[
     Tool { command: "vite preview", default_port: 4173, reads_port: false, option: Some("--port") },

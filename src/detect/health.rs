@@ -6,7 +6,8 @@ use super::fact::Fact;
 use super::files::is_test_or_tooling;
 use crate::fs::TreePath;
 
-/// A path that contains "health" is preferred over paths such as `/ping`.
+/// Finds a health route in the code or in the file names of the package. A path that contains
+/// "health" is preferred over paths such as `/ping`.
 pub fn health_path(context: &PackageContext) -> Option<Fact> {
     // If routers are mounted under prefixes, the path of a route on a router is incomplete. Only
     // routes that are declared on the app itself can then be used.

@@ -16,6 +16,7 @@ pub struct Manifest {
     document: Option<Document>,
 }
 
+/// Joins `steps` into the key by which a `Document` finds the value, such as `scripts.test`.
 fn key(steps: &[&str]) -> String {
     Path(steps.iter().map(|name| Step::Name((*name).to_owned())).collect()).to_string()
 }
@@ -33,6 +34,7 @@ pub fn scalar_text(value: &Json) -> Option<String> {
 }
 
 impl Manifest {
+    /// Reads the file `name` in `dir`. A file that cannot be parsed is reported in a note.
     pub fn read(files: &ProjectFiles, dir: &TreePath, name: &str) -> Self {
         let path = dir.join(name).unwrap_or_default();
         let Some(text) = files.text(&path) else { return Self { path, document: None } };

@@ -14,6 +14,7 @@ pub enum ProjectKind {
     Cli,
     Frontend,
     WebApi,
+    /// More than one of `Cli`, `Frontend` and `WebApi`.
     Hybrid,
 }
 
@@ -38,6 +39,12 @@ impl ProjectKind {
     }
 }
 
+/// One line of a Procfile, such as `worker: node worker.js`.
+pub struct ProcfileProcess {
+    pub name: String,
+    pub command: Fact,
+}
+
 /// A library or an app. The fields from `build` to `start` are shell commands.
 #[derive(Default)]
 pub struct Package {
@@ -50,6 +57,7 @@ pub struct Package {
     /// The package manager or build tool, such as npm or cargo.
     pub package_manager: Option<Fact>,
     pub kind: Option<Fact<ProjectKind>>,
+    /// The library or framework that reads the dotenv files of the package.
     pub loader: Option<Fact>,
     pub build: Option<Fact>,
     pub test: Option<Fact>,
@@ -59,15 +67,15 @@ pub struct Package {
     pub start: Option<Fact>,
     /// A command that must run before `start`. It is fast when it has already run once.
     pub before_start: Option<String>,
-    /// The command that installs the libraries, if the user must run it by hand.
+    /// The command that installs the libraries, if the user must run it manually.
     pub install: Option<Fact>,
     /// Whether `start` may first compile the package or install its libraries.
     pub is_slow_to_start: bool,
     pub port: Option<Fact<Port>>,
     /// The URL path of the health check.
     pub health_path: Option<Fact>,
-    /// The name and command of each Procfile process that runs next to the server.
-    pub workers: Vec<(String, Fact)>,
+    /// The Procfile processes that run next to the server.
+    pub workers: Vec<ProcfileProcess>,
     /// The databases and message brokers that the package uses.
     pub backends: Vec<Fact<Backend>>,
     /// Whether this is the root of a monorepo, in which only the member packages are started.
@@ -80,6 +88,11 @@ pub struct Package {
 }
 
 impl Package {
+    /// Whether the package is of a kind that runs a server: a frontend, a web API or a hybrid.
+    pub fn has_server_kind(&self) -> bool {
+        self.kind.as_ref().is_some_and(|kind| kind.value > ProjectKind::Cli)
+    }
+
     /// Looks up a library that the package depends on.
     pub(super) fn library(&self, name: &str) -> Option<&Fact> {
         self.libraries.iter().find(|library| library.value == name)

@@ -38,13 +38,19 @@ pub fn variable_reads(files: &ProjectFiles) -> Vec<VariableRead> {
     code::analyze(files, &mut |_, _| {}).reads
 }
 
+/// The variable that holds the address of a database or message broker.
+pub struct AddressVariable {
+    pub name: &'static str,
+    /// Whether the project has this variable. If not, `name` is the most common name.
+    pub is_in_project: bool,
+}
+
 impl DetectedProject {
-    /// The name of the variable that holds the address of `backend`, and whether the project has
-    /// that variable. If the project has none of the usual names, this gives the most common name.
-    pub fn address_variable(&self, backend: Backend) -> (&'static str, bool) {
+    /// Looks for one of the usual variables for the address of `backend` in the project.
+    pub fn address_variable(&self, backend: Backend) -> AddressVariable {
         let names = backend.info().variables;
         let known =
             names.iter().find(|name| self.variables.iter().any(|variable| variable.name == **name));
-        (known.unwrap_or(&names[0]), known.is_some())
+        AddressVariable { name: known.unwrap_or(&names[0]), is_in_project: known.is_some() }
     }
 }

@@ -30,7 +30,8 @@ const FRONTEND_LIBRARIES: &[&str] = &[
 const ARGUMENT_PARSERS: &[&str] =
     &["commander", "yargs", "click", "typer", "github.com/spf13/cobra"];
 
-/// `web` is the `web` process of the package's Procfile.
+/// The kind of `package`, with the evidence as its source. `web` is the `web` process of the
+/// package's Procfile.
 pub fn project_kind(
     context: &PackageContext,
     package: &Package,

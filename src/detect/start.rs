@@ -4,10 +4,11 @@
 use super::compose::{Container, shell_command};
 use super::context::PackageContext;
 use super::fact::Fact;
+use super::package::ProcfileProcess;
 use super::pattern::Pattern;
 
-/// The name and command of each process in the Procfile. The process `web` is the server.
-pub fn procfile_processes(context: &PackageContext) -> Vec<(String, Fact)> {
+/// The processes in the package's Procfile. The process `web` is the server.
+pub fn procfile_processes(context: &PackageContext) -> Vec<ProcfileProcess> {
     static PROCESS: Pattern = Pattern::new(r"^([\w-]+):[ \t]*(\S.*)$");
     // Heroku and foreman always set PORT, but a shell does not, so the command gets a default.
     static PORT: Pattern = Pattern::new(r"\$PORT\b|\$\{PORT\}");
@@ -21,7 +22,10 @@ pub fn procfile_processes(context: &PackageContext) -> Vec<(String, Fact)> {
         for range in ranges.into_iter().rev() {
             command.replace_range(range, "${PORT:-5000}");
         }
-        (found.first_capture().to_owned(), Fact::new(command, format!("{path}:{}", found.line())))
+        ProcfileProcess {
+            name: found.first_capture().to_owned(),
+            command: Fact::new(command, format!("{path}:{}", found.line())),
+        }
     });
     processes.collect()
 }
@@ -40,6 +44,7 @@ pub fn from_containers(context: &PackageContext, containers: &[Container]) -> Op
         .find(|command| runs_on_host(context, &command.value))
 }
 
+/// The `ENTRYPOINT` and `CMD` of the package's Dockerfile, joined into one shell command.
 fn from_dockerfile(context: &PackageContext) -> Option<Fact> {
     static INSTRUCTION: Pattern =
         Pattern::new(r"(?i)^[ \t]*(FROM|CMD|ENTRYPOINT)[ \t]+((?:.*\\\r?\n)*.*)");
@@ -100,9 +105,16 @@ fn runs_on_host(context: &PackageContext, command: &str) -> bool {
         && !words.iter().any(|word| word.rsplit([':', '=']).next() == Some("80"))
 }
 
-/// Finds the first of the targets `names` whose recipe does not use Docker or Compose. Returns the
-/// command `make TARGET` and the text of the recipe.
-pub fn make_target(context: &PackageContext, names: &[&str]) -> Option<(Fact, String)> {
+/// A target in a Makefile.
+pub struct MakeTarget {
+    /// The command `make TARGET`.
+    pub command: Fact,
+    /// The shell commands that the target runs.
+    pub recipe: String,
+}
+
+/// Finds the first of the targets `names` whose recipe does not use Docker or Compose.
+pub fn make_target(context: &PackageContext, names: &[&str]) -> Option<MakeTarget> {
     static RULE: Pattern =
         Pattern::new(r"^([\w:\\-]+?)[ \t]*:(?:[ \t][^=\n]*)?\r?\n((?:\t.*(?:\r?\n|\z))*)");
     let path = context.files.find(&context.dir, &["GNUmakefile", "Makefile", "makefile"])?;
@@ -114,9 +126,9 @@ pub fn make_target(context: &PackageContext, names: &[&str]) -> Option<(Fact, St
         if lowercase.contains("docker") || lowercase.contains("compose") {
             return None;
         }
-        Some((
-            Fact::new(format!("make {name}"), format!("{path}:{}", rule.line())),
-            recipe.replace("$$", "$"),
-        ))
+        Some(MakeTarget {
+            command: Fact::new(format!("make {name}"), format!("{path}:{}", rule.line())),
+            recipe: recipe.replace("$$", "$"),
+        })
     })
 }

@@ -14,6 +14,7 @@ use crate::resolve::{TEMPLATE_WORDS, is_layer_name, is_template};
 use crate::store::State;
 use crate::value::Value;
 
+/// A file such as `.env.example`, which lists the variables that a layer should have.
 pub struct EnvTemplate {
     pub document: Rc<Document>,
     /// The layer that the template is copied to.

@@ -12,6 +12,7 @@ use crate::fs::TreePath;
 use crate::project::Project;
 use crate::value::Value;
 
+/// An environment variable that a template, the source code or a Compose file mentions.
 pub struct Variable {
     pub name: String,
     /// Where the variable was first found.
@@ -74,7 +75,8 @@ struct Collector<'a> {
 }
 
 impl Collector<'_> {
-    /// The record for `name`. If the variable is new, `source` says where it was found.
+    /// The `Usage` of the variable `name`, which is created if the variable is new. `source` says
+    /// where a new variable was found.
     fn usage(&mut self, name: &str, source: impl FnOnce() -> String) -> &mut Usage {
         let project = self.project;
         self.usages.entry(name.to_owned()).or_insert_with(|| Usage {

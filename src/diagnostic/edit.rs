@@ -9,14 +9,17 @@ pub struct KeyAndPlace {
 
 /// The type of a value in a JSON, YAML or TOML file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct ValueType {
-    /// For example, "a number".
-    pub description: &'static str,
-    pub is_string: bool,
+pub enum ValueType {
+    String,
+    Number,
+    Boolean,
+    Null,
+    Date,
+    ListOrMap,
 }
 
-/// In these notes, `source` is the place that provides the final value of `key`. `problems` lists
-/// failed validation rules, and `commit_risk` is what git does with a file, such as "tracks".
+/// In these notes, `source` is the place that provides the final value of `key`, such as a file and
+/// line. `problems` is the list of validation errors, as `git env check` reports them.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum EditNote {
     // The stage.
@@ -31,7 +34,7 @@ pub enum EditNote {
     OtherEnvironmentSelected,
 
     // The file that a key is written to.
-    SecretRedirected { key: String, commit_risk: &'static str, file: String, local_file: String },
+    SecretRedirected { key: String, file: String, is_tracked: bool, local_file: String },
     KeyAlsoInSubdirectory { key: String, files: Vec<String> },
     FileIsShared { file: String, readers: Vec<String> },
     FileNotSpecificToService { file: String },
@@ -39,8 +42,8 @@ pub enum EditNote {
 
     // Effects that the user may not expect.
     OldValueHasCopies { key: String, copies: Vec<KeyAndPlace> },
-    ChangedThroughAnchor { keys: Vec<String> },
-    StillSetThroughAnchor { key: String },
+    ChangedThroughYamlAnchor { keys: Vec<String> },
+    StillSetThroughYamlAnchor { key: String },
     StillSet { key: String, source: String },
     UndefinedReferences { key: String, names: Vec<String> },
     ServiceUsesOtherFile { service: String, key: String, source: String },
@@ -70,11 +73,11 @@ pub enum EditHint {
     ResetAndStageAgain {
         quoted_name: String,
     },
-    KeepHandEditOrSetAgain {
+    KeepManualEditOrSetAgain {
         key: String,
         quoted_name: String,
     },
-    KeepHandEditOrWriteAgain {
+    KeepManualEditOrWriteAgain {
         quoted_name: String,
     },
     ResetDependentChanges,
@@ -118,7 +121,7 @@ pub enum EditHint {
 
     // Editing a whole file.
     UseEditor,
-    /// The file has a syntax error, so its secrets cannot be masked.
+    /// The file has a syntax error, so its secrets cannot be redacted.
     EditWithReveal {
         file: String,
     },

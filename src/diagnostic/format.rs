@@ -2,7 +2,7 @@
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum FormatHint {
-    /// A value for a single key contains the mask of a secret.
+    /// A value for a single key contains the placeholder of a redacted secret.
     MaskNeedsWholeFile,
     /// The name of a file selects no syntax.
     SupportedFileNames,
@@ -10,13 +10,13 @@ pub enum FormatHint {
     ResolveMergeConflict,
     /// An encrypted file has a line that is not encrypted.
     ReplaceUnencryptedLine,
-    /// An encrypted file has two lines for the same key.
+    /// An encrypted file has two lines for the same variable.
     DeleteDuplicateLine,
     /// An encrypted file is damaged.
     RestoreDamagedFileWithGit,
     /// An encrypted file has a newer format than this version can read.
     Upgrade,
-    /// A change cannot be undone, because it conflicts with later edits.
+    /// A change cannot be reverted, because it conflicts with later edits.
     ListBackups,
     /// A file is not text in any supported encoding.
     SaveAsUtf8OrRestore,

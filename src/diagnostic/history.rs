@@ -62,10 +62,12 @@ pub enum HistoryHint {
     RestoreAgainToOverwriteTarget,
     /// The record that an undo requires has expired.
     LookInSnapshotsAndBackups,
-    /// There is no change to undo, but the user may have edited a file by hand.
+    /// There is no change to undo, but the user may have edited a file manually.
     RestoreSnapshotForHandEdit,
     /// An undo requires a file that was deleted.
     RestoreDeletedFile,
+    /// A restore without a name did not go back past the change that created `file`.
+    UndoToDeleteNewFile { file: String },
     /// The id or correlation id does not identify a change.
     ListChangeIds,
     /// A replay was started without a range or a correlation id.

@@ -13,24 +13,18 @@ pub enum HookNote {
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum HookHint {
     /// git env cannot install `hook`, which must call git env with these `arguments`.
-    AddCallByHand {
-        hook: String,
-        arguments: &'static str,
-    },
+    AddCallManually { hook: String, arguments: &'static str },
     /// The `pre-push` hook does not run Git LFS, and could not be updated automatically.
     AddLfsToPrePush,
-    /// The user must add the path `entry` to the `extends` list of lefthook's local settings.
-    AddToExtends {
-        entry: String,
-    },
+    /// The user must add the path `entry` to the `extends` list in lefthook's settings `file`.
+    AddToExtends { file: String, entry: String },
     /// Hook scripts in this `directory` of the work tree were changed.
-    CommitHooks {
-        directory: String,
-    },
-    /// Both `HOOK` and `HOOK.before-git-env` are scripts of the user's.
+    CommitHooks { directory: String },
+    /// Both `HOOK` and `HOOK.before-git-env` are the user's own scripts.
     MergeOrRemoveHooks,
     /// The push was stopped, but the `pre-push` hook has been repaired.
     PushAgain,
+    /// A file that git env must edit is not UTF-8.
     SaveAsUtf8,
     /// Earlier pushes may not have uploaded their Git LFS objects.
     UploadMissedLfsObjects,

@@ -53,18 +53,25 @@ pub enum ProjectNote {
     NewSecretsNotScanned {
         file: String,
     },
+    /// `-e` named an environment that has no file of its own.
+    NoEnvironmentFile {
+        environment: String,
+    },
     /// The file is encrypted with a key that a removed reader still has.
     RetiredKey {
+        file: String,
+    },
+    /// `file` has the name of a config file, but it is a directory.
+    SkippedDirectory {
         file: String,
     },
     /// The file has the name of an encrypted layer, but not its format.
     SkippedForeignEncryptedFile {
         file: String,
     },
-    /// `file_type` is what was found instead of a regular file, such as "a directory".
-    SkippedSpecialFile {
+    /// `file` has the name of a config file, but it is a pipe or a device.
+    SkippedPipeOrDevice {
         file: String,
-        file_type: &'static str,
     },
     StagedChangesNotApplied {
         keys: Vec<String>,

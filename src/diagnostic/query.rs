@@ -22,11 +22,12 @@ pub enum QueryNote {
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum QueryHint {
-    /// The key is set only in `files`, which are in subdirectories. `directory` is the directory of
-    /// the first file, relative to the current directory, and `service` runs in that directory.
+    /// The variable is set only in `files`, which are in subdirectories.
     KeyInSubdirectory {
         files: Vec<String>,
+        /// The directory of the first file, relative to the current directory.
         directory: String,
+        /// The service that runs in that directory.
         service: Option<String>,
     },
     ListOtherWorktreeSnapshots {

@@ -14,10 +14,6 @@ pub enum RunNote {
     InvalidShellNames {
         names: Vec<String>,
     },
-    /// No file is named after the environment.
-    NoEnvironmentFile {
-        environment: String,
-    },
     /// The output file existed. Its old content is in a backup.
     ReplacedFile {
         file: String,

@@ -6,7 +6,7 @@ use std::time::Duration;
 pub enum ServiceNote {
     /// All services that `service start --attach` was showing have ended.
     AllEnded,
-    /// `--attach` cannot show the output of a service that was started by hand.
+    /// `--attach` cannot show the output of a service that was started manually.
     CannotAttach {
         service: String,
     },
@@ -30,15 +30,17 @@ pub enum ServiceNote {
         service: String,
         timeout: Duration,
     },
+    /// A running service was removed from the settings, so it cannot be restarted.
     NoLongerDeclared {
         service: String,
     },
+    /// `service restart --stale` found no service that runs with old values.
     NoneStale,
     /// The service was skipped after another service failed, or after Ctrl-C.
     NotStarted {
         service: String,
     },
-    /// The service was started by hand, so its output is not in git env's log.
+    /// The service was started manually, so its output is not in git env's log.
     OutputNotCaptured {
         service: String,
     },
@@ -52,11 +54,12 @@ pub enum ServiceNote {
         service: String,
         ports: Vec<u16>,
     },
-    ProposedFileOutsideWorkTree {
+    /// The service's description of itself lists a config file outside the work tree.
+    DescribedFileOutsideWorkTree {
         service: String,
     },
     /// A field in the service's description of itself has a value that cannot be used.
-    ProposedSettingInvalid {
+    DescribedSettingInvalid {
         service: String,
         field: &'static str,
     },
@@ -64,7 +67,7 @@ pub enum ServiceNote {
         service: String,
         log_path: String,
     },
-    /// A stop or restart of all services skips a service that was started by hand.
+    /// A stop or restart of all services skips a service that was started manually.
     SkippedUnlessNamed {
         service: String,
     },
@@ -75,16 +78,17 @@ pub enum ServiceHint {
     AvailableServices {
         names: Vec<String>,
     },
-    /// Restarting a service that was started by hand requires consent.
+    /// Restarting a service that was started manually requires consent.
     ConfirmRestart {
         service: String,
     },
-    /// Stopping a service that was started by hand requires consent.
+    /// Stopping a service that was started manually requires consent.
     ConfirmStop {
         service: String,
     },
     DeclareManually,
     DeclareService,
+    /// The service's command contains a secret, which must not be committed.
     DeclareWithoutSecret,
     /// A rollback could not start these services again.
     DownAfterRollback {
@@ -105,6 +109,7 @@ pub enum ServiceHint {
         service: String,
         can_add: bool,
     },
+    /// The service has exited, and a change does not start it again.
     StartExited {
         service: String,
     },

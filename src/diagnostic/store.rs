@@ -12,11 +12,11 @@ pub enum StoreNote {
     StateDirectoryLost { old_dir: Option<String>, new_dir: String },
 
     /// The user edited a file during a change, and the file still has that edit.
-    HandEditKept { file: String },
+    ManualEditKept { file: String },
     /// A file was edited at the moment it was replaced. Only the backup with this id has the edit.
     EditBackedUp { file: String, backup: String },
     /// The user edited a file during a change, so the change could not be removed from the file.
-    HandEditBlocksRollback { file: String },
+    ManualEditBlocksRollback { file: String },
     /// A file was deleted during a change, and the rollback did not create it again.
     DeletedDuringChange { file: String },
     /// A file could not be rolled back, because its backups are missing.

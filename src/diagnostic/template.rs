@@ -2,12 +2,12 @@
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum TemplateNote {
-    /// The value of `key` in a template could not be computed. `cause` is the error message.
-    KeyLeftBlank { template: String, line: usize, key: String, cause: String },
-    /// These keys are still empty, or still have a placeholder.
-    KeysWithoutValue { keys: Vec<String> },
-    /// The file that the user named in an answer gives no value for `key`.
-    AnswerFileUnreadable { key: String },
+    /// The value of `variable` in a template could not be computed. `cause` is the error message.
+    VariableLeftBlank { template: String, line: usize, variable: String, cause: String },
+    /// These variables are still empty, or still have a placeholder.
+    VariablesWithoutValue { names: Vec<String> },
+    /// The file that the user named in an answer gives no value for `variable`.
+    AnswerFileUnreadable { variable: String },
     /// An ignore rule matches a new template. `file_name` is the last part of `path`.
     TemplateIsIgnored { path: String, file_name: String },
 }

@@ -3,7 +3,7 @@
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum TransactionNote {
     /// An affected service was not restarted, because git env did not start it.
-    ServiceStartedByHand { service: String, pid: i32 },
+    ServiceStartedManually { service: String, pid: i32 },
     /// The user asked for a restart, but the change affects no running service.
     NoServiceAffected,
     /// A service failed after the change. It also failed before, so there was no rollback.
@@ -24,7 +24,7 @@ pub enum TransactionNote {
 pub enum TransactionHint {
     /// The change introduces a validation error.
     FixInvalidValue,
-    /// git env can take over a service that was started by hand.
+    /// git env can take over a service that was started manually.
     TakeOverService { service: String },
     /// A backup could not be written.
     MakeBackupPossible,
@@ -46,6 +46,6 @@ pub enum TransactionHint {
     ManagedFiles,
     /// For an agent: the key belongs to this nested file.
     NameNestedFile { file: String },
-    /// For an agent: another author's staged edit is in the way.
+    /// For an agent: the change would discard another author's staged edit.
     UserMustResolveStagedEdit,
 }

@@ -46,11 +46,14 @@ pub struct CopyFinder<'a> {
     by_key: HashMap<&'a str, Vec<Position>>,
     /// The entries of other keys that contain an old secret, by that secret or its URL encoding.
     by_secret: HashMap<Value, Vec<Position>>,
-    /// The copies that have been given a new value. One URL can contain two changed secrets.
-    replaced: HashMap<(TreePath, String), Value>,
+    /// The new value of each copy that was already changed, by file and key. A copy can change
+    /// twice, because one URL can contain two secrets.
+    replacements: HashMap<(TreePath, String), Value>,
 }
 
 impl<'a> CopyFinder<'a> {
+    /// Searches `state` for the old values of `changes`.
+    ///
     /// The request gives each of `requested_keys` its own value, so an entry with such a key
     /// never counts as a copy of another key's value.
     pub fn new(
@@ -61,15 +64,15 @@ impl<'a> CopyFinder<'a> {
     ) -> Result<Self> {
         let secrets = changes.iter().filter(|change| change.is_secret);
         // Each old secret is searched for as plain text and URL-encoded.
-        let forms: BTreeSet<_> =
+        let patterns: BTreeSet<_> =
             secrets.flat_map(|change| [change.old.clone(), url_encoded(&change.old)]).collect();
-        let forms = Vec::from_iter(forms);
-        let searcher = AhoCorasick::new(forms.iter().map(Value::expose))
+        let patterns = Vec::from_iter(patterns);
+        let searcher = AhoCorasick::new(patterns.iter().map(Value::expose))
             .map_err(|_| too_large("the old values are"))?;
 
         let documents: Vec<_> = state.documents().collect();
         let mut by_key = HashMap::<_, Vec<_>>::new();
-        let mut positions_by_form = vec![Vec::new(); forms.len()];
+        let mut positions_by_pattern = vec![Vec::new(); patterns.len()];
         for (document_index, document) in documents.iter().enumerate() {
             for (entry_index, entry) in document.entries.iter().enumerate() {
                 let position = Position { document: document_index, entry: entry_index };
@@ -80,15 +83,15 @@ impl<'a> CopyFinder<'a> {
                 for found in
                     searcher.find_overlapping_iter(document.unexpanded_value(entry).expose())
                 {
-                    let positions = &mut positions_by_form[found.pattern().as_usize()];
+                    let positions = &mut positions_by_pattern[found.pattern().as_usize()];
                     if positions.last() != Some(&position) {
                         positions.push(position);
                     }
                 }
             }
         }
-        let by_secret = forms.into_iter().zip(positions_by_form).collect();
-        Ok(Self { classifier, documents, by_key, by_secret, replaced: HashMap::new() })
+        let by_secret = patterns.into_iter().zip(positions_by_pattern).collect();
+        Ok(Self { classifier, documents, by_key, by_secret, replacements: HashMap::new() })
     }
 
     /// The copies of the old value of `change`, in the order of the files and their entries.
@@ -114,7 +117,7 @@ impl<'a> CopyFinder<'a> {
 
     /// Records the new value of a copy, so that the next change of that entry starts from it.
     pub fn record_replacement(&mut self, file: TreePath, key: String, value: Value) {
-        self.replaced.insert((file, key), value);
+        self.replacements.insert((file, key), value);
     }
 
     /// Returns `None` if `entry` does not hold a copy of the old value of `change`.
@@ -126,11 +129,11 @@ impl<'a> CopyFinder<'a> {
         entry: &Entry,
     ) -> Option<ValueCopy> {
         let ValueChange { old, new, .. } = change;
-        let value = match self.replaced.get(&(document.path.clone(), entry.key.clone())) {
+        let value = match self.replacements.get(&(document.path.clone(), entry.key.clone())) {
             Some(replaced) => replaced.clone(),
             None => document.unexpanded_value(entry),
         };
-        let contains = |form: &Value| value.expose().contains(form.expose());
+        let contains = |pattern: &Value| value.expose().contains(pattern.expose());
         let replacement = if entry.key == change.key && value == *old {
             Some(new.clone())
         } else if change.is_secret && (contains(old) || contains(url_encoded_old)) {

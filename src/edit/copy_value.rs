@@ -41,7 +41,7 @@ pub fn copy_value(
         loaded_value != full_value && full_value.expose().starts_with(loaded_value.expose());
     if is_truncated && let Some(loader) = loader {
         let cause = format!(
-            "{} reads only the start of {key}, so it is not clear what to copy",
+            "{} reads only the start of the value of {key}, so it is not clear what to copy",
             loader.title()
         );
         return Err(Error::at(Kind::Refused, &document.path, entry.line, cause)

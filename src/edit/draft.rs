@@ -24,10 +24,10 @@ pub struct Draft {
     pub copy_path: PathBuf,
     /// The content of the copy before the editor ran.
     initial_content: Content,
-    /// The text of the real file when the copy was made, to detect hand edits since then.
+    /// The text of the real file when the copy was made, to detect manual edits since then.
     text_on_disk: Option<Value>,
     /// The state that the copy was made from. Redacted secrets are restored from it.
-    source: State,
+    source_state: State,
     /// The staged edits that the copy includes. The finished draft replaces them.
     included_edits: Vec<StagedEdit>,
 }
@@ -45,15 +45,15 @@ impl Draft {
         };
         included_edits.retain(|edit| edit.file == file);
         check_conflicts(&on_disk, &included_edits)?;
-        let source = staged_state(project, &on_disk, &included_edits)?;
+        let source_state = staged_state(project, &on_disk, &included_edits)?;
         let hint = EditHint::EditWithReveal { file: file.to_string() };
-        let text = project.redacted_file(selection, &source, &file, hint)?;
+        let text = project.redacted_file(selection, &source_state, &file, hint)?;
         Ok(Self {
             copy_path: project.store.new_draft(file.file_name(), text.as_str().as_bytes())?,
             initial_content: Content::new(text.as_str()),
             text_on_disk: on_disk.text(&file),
             file,
-            source,
+            source_state,
             included_edits,
         })
     }
@@ -85,12 +85,13 @@ impl Draft {
         observer: &mut dyn Observer,
     ) -> Result<Outcome> {
         let file = &self.file;
-        let new = parse_new_content(project, selection, &self.source, file, &self.read_content()?)?;
+        let new =
+            parse_new_content(project, selection, &self.source_state, file, &self.read_content()?)?;
         let session = project.begin_write_or_dry_run(options.dry_run, observer)?;
         let mut staged = project.store.staged_edits()?;
         let before = project
             .load_all_files(selection, &[files_changed_by(&staged), vec![file.clone()]].concat())?;
-        let old_count = staged.len();
+        let staged_count_before = staged.len();
         staged.retain(|edit| !self.includes(edit));
         if staged.iter().any(|edit| edit.file == *file && edit.is_whole_file()) {
             let message =
@@ -102,7 +103,7 @@ impl Draft {
         let proposal = Proposal {
             operation: Operation::Write,
             before,
-            replaced_count: old_count - staged.len(),
+            replaced_count: staged_count_before - staged.len(),
             staged,
             edits,
             timing,
@@ -112,8 +113,7 @@ impl Draft {
 
     /// Whether the staged `edit` was already part of the copy when the editor opened it.
     fn includes(&self, edit: &StagedEdit) -> bool {
-        let is_same =
-            |included: &StagedEdit| included.key == edit.key && included.setting == edit.setting;
+        let is_same = |included: &StagedEdit| included.key == edit.key && included.op == edit.op;
         edit.file == self.file && self.included_edits.iter().any(is_same)
     }
 

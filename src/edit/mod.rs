@@ -1,5 +1,5 @@
-//! Changes to values and files: `set`, `unset`, `write`, `edit` and `use`, and the stage that holds
-//! changes until `apply`.
+//! Changes to values and files: `set`, `unset`, `write`, `edit` and `use`, temporary overrides,
+//! and the stage, which holds changes until `apply` writes them or `reset` discards them.
 
 mod apply;
 mod conflicts;

@@ -32,8 +32,8 @@ pub fn parse_new_content(
     let parsed = if text.contains(MASK) {
         let old = old.as_ref().map_err(|error| {
             let message = format!(
-                "cannot restore the secrets shown as {MASK}, because the current file cannot be \
-                 read: {error}"
+                "cannot restore the secrets shown as {MASK}, because the current text of {file} \
+                 cannot be read: {error}"
             );
             Error::new(Kind::Refused, message)
         })?;
@@ -56,7 +56,7 @@ pub fn parse_new_content(
 fn check_replaceable(state: &State, file: &TreePath) -> Result<()> {
     state.check_editable(file)?;
     if FileFormat::of(file).has_envelope() {
-        state.unlocked_document(file)?;
+        state.readable_document(file)?;
     }
     match state.unreadable.get(file) {
         Some(error) => Err(error.clone()),
@@ -96,7 +96,7 @@ fn check_duplicate_keys(old: Option<&Document>, new: &Document) -> Result<()> {
         let was_duplicate =
             old.is_some_and(|old| old.shadowed.iter().any(|known| known.key == entry.key));
         if !was_duplicate {
-            let cause = "this key is defined again further down";
+            let cause = "the key on this line is defined again later in the file";
             return Err(Error::at(Kind::Syntax, &new.path, entry.line, cause));
         }
     }

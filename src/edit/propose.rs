@@ -62,6 +62,7 @@ pub fn propose(
     }
 }
 
+/// Writes the new edits to the files. With `Timing::ApplyAll`, the staged edits are written too.
 fn apply_now(
     session: &WriteSession,
     selection: &Selection,
@@ -70,11 +71,11 @@ fn apply_now(
     observer: &mut dyn Observer,
 ) -> Result<Outcome> {
     let project = session.project;
-    let mut changes_stage = proposal.replaced_count > 0;
+    let mut rewrites_stage = proposal.replaced_count > 0;
     let Proposal { operation, before, mut staged, mut edits, timing, .. } = proposal;
     if timing == Timing::ApplyAll {
         check_conflicts(&before, &staged)?;
-        changes_stage |= !staged.is_empty();
+        rewrites_stage |= !staged.is_empty();
         edits.splice(0..0, std::mem::take(&mut staged));
     }
     let after = staged_state(project, &before, &edits)?;
@@ -85,12 +86,13 @@ fn apply_now(
         });
     }
     let mut plan = Plan::new(operation, before, after);
-    if changes_stage {
+    if rewrites_stage {
         plan.stage = Some(staged);
     }
     session.execute(selection, &plan, options, observer)
 }
 
+/// Checks the new edits and stores them in the stage. No config file changes.
 fn add_to_stage(
     session: &WriteSession,
     selection: &Selection,
@@ -116,9 +118,11 @@ fn add_to_stage(
         service::affected_services(project, selection, &plan.before, &plan.after, false)?;
     for change in &mut changes {
         change.restart_required =
-            affected.iter().any(|service| service.is_affected_by(&change.touched));
+            affected.iter().any(|service| service.is_affected_by(&change.item));
     }
 
+    // An edit that changes nothing is not staged. The indexes in its key refer to the lists as they
+    // are before any staged removal of an item.
     let with_original_indexes =
         staged_state(project, &on_disk, &without_list_item_removals(&prerequisites))?;
     let changes_something = |edit: &StagedEdit| {
@@ -126,7 +130,7 @@ fn add_to_stage(
             return plan.before.content(&edit.file) != plan.after.content(&edit.file);
         }
         let document = with_original_indexes.document(&edit.file);
-        document.is_ok_and(|document| !document.already_satisfies(&edit.key, &edit.setting))
+        document.is_ok_and(|document| !document.already_satisfies(&edit.key, &edit.op))
     };
     staged.extend(edits.into_iter().filter(changes_something));
     if !options.dry_run {
@@ -143,8 +147,8 @@ fn add_to_stage(
     Ok(Outcome::new(status, options, changes, diff))
 }
 
-/// The staged edits that `new_edits` may depend on. The keys of a dotenv file are independent of
-/// each other. Any other edit may depend on an earlier edit of the same file.
+/// The staged edits that `new_edits` may depend on. The variables of a dotenv file are independent
+/// of each other. Any other edit may depend on an earlier edit of the same file.
 fn prerequisites_of(new_edits: &[StagedEdit], staged: &[StagedEdit]) -> Vec<StagedEdit> {
     let edited_files: BTreeSet<_> = new_edits.iter().map(|edit| &edit.file).collect();
     let is_prerequisite = |edit: &&StagedEdit| {

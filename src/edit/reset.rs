@@ -1,4 +1,4 @@
-//! `reset`: drops staged edits, and declines an agent's requests for variables.
+//! `reset`: discards staged edits, and declines an agent's requests for variables.
 
 use std::collections::HashSet;
 
@@ -15,22 +15,25 @@ use crate::store::StagedEdit;
 /// What `reset` did, or in a dry run, would do.
 #[derive(Debug, Serialize)]
 pub struct ResetOutcome {
-    pub dropped: Vec<DroppedEdit>,
+    /// The staged edits that were discarded.
+    #[serde(rename = "dropped")]
+    pub discarded: Vec<DiscardedEdit>,
     /// The variables that an agent requested and the user declined with this command.
     pub declined: Vec<String>,
     pub dry_run: bool,
 }
 
 #[derive(Debug, Serialize)]
-pub struct DroppedEdit {
+pub struct DiscardedEdit {
     pub file: TreePath,
     pub variable: String,
 }
 
-/// Drops the staged edits of `names`, which are keys or files, or all edits if `names` is empty.
+/// Discards the staged edits of `names`, which are keys or files, or all edits if `names` is empty.
 /// With `only_file`, a key matches only in that file.
 ///
-/// If an agent requested a named key and no edit of that key is staged, the request is declined.
+/// If an agent requested a variable in `names` and no edit of it is staged, the request is
+/// declined.
 pub fn reset(
     project: &Project,
     selection: &Selection,
@@ -53,13 +56,13 @@ pub fn reset(
         }
     }
 
-    let names_to_drop: Vec<_> =
+    let names_to_discard: Vec<_> =
         names.iter().filter(|name| !declined.contains(name)).cloned().collect();
-    let only_declines_requests = !names.is_empty() && names_to_drop.is_empty();
+    let only_declines_requests = !names.is_empty() && names_to_discard.is_empty();
     let SplitStage { selected, remaining } = if only_declines_requests {
         SplitStage { selected: Vec::new(), remaining: staged }
     } else {
-        split_stage(project, &names_to_drop, only_file)?
+        split_stage(project, &names_to_discard, only_file)?
     };
     check_remaining_edits_apply(project, selection, &remaining)?;
     warn_about_incomplete_moves(project, &selected, &remaining);
@@ -69,10 +72,10 @@ pub fn reset(
             session.store()?.write_requests(&requests)?;
         }
     }
-    let dropped = selected
+    let discarded_edits = selected
         .into_iter()
-        .map(|edit| DroppedEdit { variable: edit.display_key(), file: edit.file });
-    Ok(ResetOutcome { dropped: dropped.collect(), declined, dry_run })
+        .map(|edit| DiscardedEdit { variable: edit.display_key(), file: edit.file });
+    Ok(ResetOutcome { discarded: discarded_edits.collect(), declined, dry_run })
 }
 
 /// Fails if the whole stage can be applied, but the `remaining` edits alone cannot.
@@ -86,7 +89,7 @@ fn check_remaining_edits_apply(
         && staged_state(project, &on_disk, &project.store.staged_edits()?).is_ok()
     {
         let message =
-            format!("other staged changes depend on this change ({error}); nothing was dropped");
+            format!("other staged changes depend on this change ({error}); nothing was discarded");
         return Err(Error::new(Kind::Conflict, message).hint(EditHint::ResetDependentChanges));
     }
     Ok(())
@@ -96,13 +99,13 @@ fn check_remaining_edits_apply(
 /// from the old file. If only the removal stays staged, applying it deletes the value.
 fn warn_about_incomplete_moves(
     project: &Project,
-    dropped: &[StagedEdit],
+    discarded: &[StagedEdit],
     remaining: &[StagedEdit],
 ) {
     let no_longer_set: HashSet<_> =
-        dropped.iter().filter(|edit| edit.setting != EditOp::Unset).map(|edit| &edit.key).collect();
+        discarded.iter().filter(|edit| edit.op != EditOp::Unset).map(|edit| &edit.key).collect();
     for edit in remaining {
-        if edit.setting == EditOp::Unset && no_longer_set.contains(&edit.key) {
+        if edit.op == EditOp::Unset && no_longer_set.contains(&edit.key) {
             let file = edit.file.to_string();
             project.notes.note(EditNote::RemovalStillStaged { key: edit.display_key(), file });
             project.notes.hint(EditHint::ResetRemoval { quoted_name: edit.shell_argument() });

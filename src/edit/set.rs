@@ -9,6 +9,7 @@ use super::submit::submit;
 use super::target::TargetFiles;
 use super::value_formatter::EditBuilder;
 use crate::diagnostic::{EditHint, EditNote, KeyAndPlace};
+use crate::display::comma_list;
 use crate::error::{Error, Kind, Result};
 use crate::format::{Document, EditOp, FileFormat, is_pasted_token};
 use crate::fs::TreePath;
@@ -62,11 +63,19 @@ pub fn set(
     }
     let only_unsets = request.assignments.iter().all(|(_, op)| *op == EditOp::Unset);
     let default_operation = if only_unsets { Operation::Unset } else { Operation::Set };
-    let mode = (request.operation.unwrap_or(default_operation), request.timing);
+    let operation_and_timing = (request.operation.unwrap_or(default_operation), request.timing);
     let plan_edits = |on_disk: &State, pending: &State| {
         SetPlanner::new(project, selection, request, options, on_disk, pending)?.plan()
     };
-    submit(project, selection, mode, request.file.as_slice(), options, observer, plan_edits)
+    submit(
+        project,
+        selection,
+        operation_and_timing,
+        request.file.as_slice(),
+        options,
+        observer,
+        plan_edits,
+    )
 }
 
 /// Collects the edits for one request.
@@ -137,7 +146,7 @@ impl<'a> SetPlanner<'a> {
             }
             requested_keys.insert(key);
         }
-        self.handle_all_copies(&requested_keys.iter().map(String::as_str).collect())?;
+        self.update_or_report_copies(&requested_keys.iter().map(String::as_str).collect())?;
         Ok(keep_last_by_key(self.edits, |edit| (edit.file.clone(), edit.key.clone())))
     }
 
@@ -145,8 +154,8 @@ impl<'a> SetPlanner<'a> {
     fn key_path(&self, file: &TreePath, typed_key: &str, op: &EditOp) -> Result<String> {
         let key = self.pending.document(file)?.normalize_key(typed_key)?;
         if self.redactor.key(&key) != key {
-            let message = "that key looks like a secret, and keys are printed and logged; \
-                           nothing was changed";
+            let message = "the key that you named looks like a secret, and keys are printed and \
+                           logged; nothing was changed";
             return Err(Error::new(Kind::Refused, message).hint(EditHint::UseEditor));
         }
         op.check(&key)?;
@@ -160,13 +169,13 @@ impl<'a> SetPlanner<'a> {
         Ok(())
     }
 
-    /// `targets` is `None` if the user named a file.
+    /// Adds the edits that remove `key`. `targets` is `None` if the user named a file.
     fn unset(&mut self, key: &str, targets: Option<&TargetFiles>) -> Result<()> {
         // Fail if the value comes from a file that cannot be opened for editing.
         if let Some(targets) = targets
             && let Some(highest_layer) = targets.layers_defining(key).first()
         {
-            self.pending.unlocked_document(highest_layer)?;
+            self.pending.readable_document(highest_layer)?;
         }
         let documents: Vec<_> = match &self.request.file {
             Some(file) if !self.request.everywhere => vec![self.pending.document(file)?],
@@ -188,7 +197,7 @@ impl<'a> SetPlanner<'a> {
             _ => files_with_key.clone(),
         };
         if files_to_edit.is_empty() {
-            return Err(self.not_set_error(key, &documents, &files_with_key));
+            return Err(self.not_set_error(key, targets, &documents, &files_with_key));
         }
         for file in &files_to_edit {
             self.add_edit(file, key, &EditOp::Unset)?;
@@ -214,20 +223,30 @@ impl<'a> SetPlanner<'a> {
     fn not_set_error(
         &self,
         key: &str,
+        targets: Option<&TargetFiles>,
         documents: &[Rc<Document>],
         files_with_key: &[TreePath],
     ) -> Error {
-        let place = match &self.request.file {
-            Some(file) => file.as_str(),
-            None if self.selection.is_environment_named => "this environment's own files",
-            None => "these layers",
+        let searched_files = match targets {
+            None => Vec::from_iter(self.request.file.clone()),
+            Some(_) if self.request.everywhere => {
+                documents.iter().map(|document| document.path.clone()).collect()
+            }
+            Some(targets) => targets.existing_layers_of_environment(),
+        };
+        let place = if !searched_files.is_empty() {
+            comma_list(&searched_files)
+        } else if self.selection.is_environment_named {
+            "this environment's own files".to_owned()
+        } else {
+            "any file that this directory uses".to_owned()
         };
         // `key_path` has already checked that a key path holds no secret.
-        let redacted = match &self.request.file {
+        let redacted_key = match &self.request.file {
             Some(file) if FileFormat::of(file).has_key_paths() => key.to_owned(),
             _ => self.redactor.name(&Value::new(key)).to_string(),
         };
-        let error = Error::new(Kind::UnknownKey, format!("{redacted} is not set in {place}"));
+        let error = Error::new(Kind::UnknownKey, format!("{redacted_key} is not set in {place}"));
         if !files_with_key.is_empty() {
             let files = files_with_key.iter().map(TreePath::to_string).collect();
             return error.hint(EditHint::KeyIsInOtherFiles { files });
@@ -244,7 +263,7 @@ impl<'a> SetPlanner<'a> {
             && self.redactor.is_secret(key, text)
     }
 
-    /// `targets` is `None` if the user named a file.
+    /// Adds the edit that sets `key`. `targets` is `None` if the user named a file.
     fn set(&mut self, key: &str, op: &EditOp, targets: Option<&TargetFiles>) -> Result<()> {
         let mut file = match targets {
             Some(targets) => targets.file_for(key)?,
@@ -280,7 +299,7 @@ impl<'a> SetPlanner<'a> {
         Ok(())
     }
 
-    /// If a new key already exists in a subdirectory, the user may have meant to change it there.
+    /// If a new variable already exists in a subdirectory, the user may mean to change it there.
     fn warn_if_defined_in_subdirectory(&self, key: &str) {
         let project = self.project;
         let files = project.layers_below(self.selection, self.pending, Some(key));
@@ -306,7 +325,7 @@ impl<'a> SetPlanner<'a> {
     }
 
     /// Looks for copies of the replaced secrets, or with `--everywhere`, of all replaced values.
-    fn handle_all_copies(&mut self, requested_keys: &HashSet<&str>) -> Result<()> {
+    fn update_or_report_copies(&mut self, requested_keys: &HashSet<&str>) -> Result<()> {
         let mut changes =
             keep_last_by_key(std::mem::take(&mut self.value_changes), |change| change.key.clone());
         changes.retain(|change| {
@@ -318,15 +337,19 @@ impl<'a> SetPlanner<'a> {
         let classifier = &self.project.classifier;
         let mut finder = CopyFinder::new(classifier, self.pending, &changes, requested_keys)?;
         for change in &changes {
-            self.handle_copies(&mut finder, change)?;
+            self.update_or_report_copies_of(&mut finder, change)?;
         }
         Ok(())
     }
 
     /// Reports the other entries that hold the old value, or with `--everywhere`, changes them.
-    fn handle_copies(&mut self, finder: &mut CopyFinder, change: &ValueChange) -> Result<()> {
+    fn update_or_report_copies_of(
+        &mut self,
+        finder: &mut CopyFinder,
+        change: &ValueChange,
+    ) -> Result<()> {
         let Self { project, request, .. } = *self;
-        let mut unchanged = Vec::new();
+        let mut unchanged_copies = Vec::new();
         let mut everywhere_would_help = false;
         for ValueCopy { file, key, mut replacement } in finder.copies(change) {
             if let Some(value) = &replacement
@@ -346,11 +369,11 @@ impl<'a> SetPlanner<'a> {
                 everywhere_would_help = true;
             }
             let key = self.redactor.stored_key(&*self.pending.document(&file)?, &key).to_string();
-            unchanged.push(KeyAndPlace { key, place: file.to_string() });
+            unchanged_copies.push(KeyAndPlace { key, place: file.to_string() });
         }
-        if !unchanged.is_empty() {
+        if !unchanged_copies.is_empty() {
             let key = change.key.clone();
-            project.notes.note(EditNote::OldValueHasCopies { key, copies: unchanged });
+            project.notes.note(EditNote::OldValueHasCopies { key, copies: unchanged_copies });
         }
         if everywhere_would_help {
             let undo_first = request.timing != Timing::Stage && !self.options.dry_run;

@@ -16,7 +16,7 @@ use crate::transaction::SymlinkAliases;
 use crate::value::Value;
 
 /// Creates an edit of one key, with the caller as its author. The edit records the value that the
-/// key has in `on_disk`, so that `apply` can detect a later hand edit.
+/// key has in `on_disk`, so that `apply` can detect a later manual edit.
 pub fn key_edit(
     project: &Project,
     on_disk: &State,
@@ -28,9 +28,9 @@ pub fn key_edit(
     StagedEdit {
         file: file.clone(),
         key: key.to_owned(),
-        setting: op,
+        op,
         base: document.as_ref().and_then(|document| document.raw_value(key)),
-        around: document.and_then(|document| document.enclosing_list(key)),
+        enclosing_list: document.and_then(|document| document.enclosing_list(key)),
         author: project.caller.author.clone(),
         correlation_id: project.caller.correlation_id.clone(),
     }
@@ -42,9 +42,9 @@ pub fn whole_file_edit(project: &Project, new: &Document, old_text: Option<Value
     StagedEdit {
         file: new.path.clone(),
         key: new.path.to_string(),
-        setting: EditOp::Whole(new.text.clone()),
+        op: EditOp::Whole(new.text.clone()),
         base: old_text,
-        around: None,
+        enclosing_list: None,
         author: project.caller.author.clone(),
         correlation_id: project.caller.correlation_id.clone(),
     }
@@ -65,7 +65,7 @@ pub fn group_by_file(edits: &[StagedEdit]) -> BTreeMap<&TreePath, Vec<&StagedEdi
     by_file
 }
 
-/// Returns `state` with `edits` applied. It does not check for conflicts with hand edits.
+/// Returns `state` with `edits` applied. It does not check for conflicts with manual edits.
 pub fn staged_state(project: &Project, state: &State, edits: &[StagedEdit]) -> Result<State> {
     apply_to_state(project, state, edits, Err)
 }
@@ -79,7 +79,8 @@ pub fn staged_state_ignoring_errors(
     apply_to_state(project, state, edits, |_| Ok(()))
 }
 
-/// `on_error` decides whether an error in one file stops the work on the other files.
+/// Returns `state` with `edits` applied. `on_error` decides whether an error in one file stops the
+/// work on the other files.
 fn apply_to_state(
     project: &Project,
     state: &State,
@@ -91,13 +92,13 @@ fn apply_to_state(
         return Ok(after);
     }
     let by_file = group_by_file(edits);
-    let linked_names =
+    let symlink_aliases =
         SymlinkAliases::new(project, state.files.keys().chain(by_file.keys().copied()));
     for (path, edits) in by_file {
         let mut edit_file = |edits| {
-            if let Some(edited) = edited_document(&after, path, edits)? {
+            if let Some(edited) = document_after_edits(&after, path, edits)? {
                 project.put_document(&mut after, Rc::new(edited))?;
-                linked_names.copy_to_aliases(&mut after, path, &BTreeSet::new());
+                symlink_aliases.copy_to_aliases(&mut after, path, &BTreeSet::new());
             }
             Ok(())
         };
@@ -109,7 +110,7 @@ fn apply_to_state(
 }
 
 /// The file at `path` with `edits` applied, or `None` if they change nothing.
-fn edited_document(
+fn document_after_edits(
     state: &State,
     path: &TreePath,
     mut edits: Vec<&StagedEdit>,
@@ -117,32 +118,28 @@ fn edited_document(
     // An index in a key refers to the list as it is in the file. Removing an item shifts the later
     // indexes, so removals come last, and start at the end of the list.
     edits.sort_by_cached_key(|edit| removed_list_item(edit).map(Reverse));
-    let mut replacement = None;
+    let mut replaced_document = None;
     let mut key_edits = Vec::new();
     for edit in edits {
-        let EditOp::Whole(text) = &edit.setting else {
-            key_edits.push((edit.key.as_str(), &edit.setting));
+        let EditOp::Whole(text) = &edit.op else {
+            key_edits.push((edit.key.as_str(), &edit.op));
             continue;
         };
         let staged = Document::parse_replacement(path, state.content(path), text.expose())?;
-        replacement = Some(match merge_with_hand_edits(state, edit, &staged) {
+        replaced_document = Some(match merge_with_manual_edits(state, edit, &staged) {
             Merge::Merged(merged) => *merged,
             Merge::NotNeeded | Merge::Conflict => staged,
         });
     }
-    match replacement {
-        Some(document) => Ok(document.changed_all(&key_edits)?.or(Some(document))),
-        None => state.document(path)?.changed_all(&key_edits),
+    match replaced_document {
+        Some(document) => Ok(document.edit_all_if_different(&key_edits)?.or(Some(document))),
+        None => state.document(path)?.edit_all_if_different(&key_edits),
     }
 }
 
 /// The path of the list item that `edit` removes, or `None` for any other edit.
 fn removed_list_item(edit: &StagedEdit) -> Option<Path> {
-    if edit.setting == EditOp::Unset && edit.key.ends_with(']') {
-        Path::parse(&edit.key)
-    } else {
-        None
-    }
+    if edit.op == EditOp::Unset && edit.key.ends_with(']') { Path::parse(&edit.key) } else { None }
 }
 
 /// `edits` without those that remove a list item. After the remaining edits are applied, every
@@ -151,16 +148,16 @@ pub fn without_list_item_removals(edits: &[StagedEdit]) -> Vec<StagedEdit> {
     edits.iter().filter(|edit| removed_list_item(edit).is_none()).cloned().collect()
 }
 
-/// The result of merging the staged text of a whole file with later hand edits of that file.
+/// The result of merging the staged text of a whole file with later manual edits of that file.
 pub enum Merge {
-    /// The file was not edited by hand, or it already has the staged text.
+    /// The file was not edited manually, or it already has the staged text.
     NotNeeded,
     Merged(Box<Document>),
     Conflict,
 }
 
 /// Merges `staged`, the new text from the whole-file `edit`, with the file as it is in `state`.
-pub fn merge_with_hand_edits(state: &State, edit: &StagedEdit, staged: &Document) -> Merge {
+pub fn merge_with_manual_edits(state: &State, edit: &StagedEdit, staged: &Document) -> Merge {
     let current_text = state.text(&edit.file);
     if current_text == edit.base || current_text.as_ref() == Some(&staged.text) {
         return Merge::NotNeeded;
@@ -201,14 +198,17 @@ pub fn split_stage(
         if staged_keys.contains(name) || is_staged_file {
             continue;
         }
-        let redacted = Redactor::by_shape().name(&Value::new(name));
+        let redacted_name = Redactor::by_shape().name(&Value::new(name));
         let printable_keys = edits
             .iter()
             .filter(|edit| edit.display_key() == edit.key)
             .map(|edit| edit.key.as_str());
-        return Err(Error::new(Kind::UnknownKey, format!("no change to {redacted} is staged"))
-            .hint(EditHint::ShowStagedChanges)
-            .suggest(name, printable_keys));
+        return Err(Error::new(
+            Kind::UnknownKey,
+            format!("no change to {redacted_name} is staged"),
+        )
+        .hint(EditHint::ShowStagedChanges)
+        .suggest(name, printable_keys));
     }
     let named_keys: HashSet<_> = names.iter().collect();
     let named_files: BTreeSet<_> = names_as_paths.iter().flatten().collect();

@@ -35,14 +35,14 @@ pub fn submit(
         staged_state_ignoring_errors(project, &before, &without_list_item_removals(&staged))?;
     let edits = plan_edits(&before, &pending)?;
 
-    let old_count = staged.len();
+    let staged_count_before = staged.len();
     let new_keys = edits.iter().map(|new| (&new.file, new.key.as_str())).collect();
     staged.retain(|old| !is_replaced(old, &new_keys, timing));
     check_overlaps(&staged, &edits, timing)?;
     let proposal = Proposal {
         operation,
         before,
-        replaced_count: old_count - staged.len(),
+        replaced_count: staged_count_before - staged.len(),
         staged,
         edits,
         timing,
@@ -65,18 +65,23 @@ fn is_replaced(old: &StagedEdit, new_keys: &BTreeSet<(&TreePath, &str)>, timing:
 /// Refuses a new edit if a staged edit of a parent key or of the whole file would undo it, or would
 /// make it change another list item.
 fn check_overlaps(staged: &[StagedEdit], new_edits: &[StagedEdit], timing: Timing) -> Result<()> {
-    // Indexed by file and key. The key is `None` for an edit of the whole file.
-    let mut blocking_edits = BTreeMap::new();
+    let mut blocking_by_file = BTreeMap::new();
+    let mut blocking_by_key = BTreeMap::new();
     for old in staged {
-        let removes_list_item = old.setting == EditOp::Unset && old.key.ends_with(']');
+        let removes_list_item = old.op == EditOp::Unset && old.key.ends_with(']');
         if timing == Timing::Apply || removes_list_item {
-            let key = if old.is_whole_file() { None } else { Some(old.key.as_str()) };
-            blocking_edits.entry((&old.file, key)).or_insert(old);
+            if old.is_whole_file() {
+                blocking_by_file.entry(&old.file).or_insert(old);
+            } else {
+                blocking_by_key.entry((&old.file, old.key.as_str())).or_insert(old);
+            }
         }
     }
     for new in new_edits.iter().filter(|new| FileFormat::of(&new.file).has_key_paths()) {
-        let mut parents = [None].into_iter().chain(Path::prefixes(&new.key).map(Some));
-        if let Some(old) = parents.find_map(|key| blocking_edits.get(&(&new.file, key))) {
+        let blocking_edit = blocking_by_file.get(&new.file).or_else(|| {
+            Path::prefixes(&new.key).find_map(|parent| blocking_by_key.get(&(&new.file, parent)))
+        });
+        if let Some(old) = blocking_edit {
             let message = format!(
                 "a change to {} is staged, and it includes {}; nothing was changed",
                 old.display_key(),

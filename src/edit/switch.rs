@@ -23,12 +23,13 @@ pub struct Environments {
     pub environments: BTreeSet<String>,
 }
 
+/// Lists the environments that the project defines, and says which is the current environment.
 pub fn list_environments(project: &Project, selection: &Selection) -> Result<Environments> {
     let state = project.load_all_files(selection, &[])?;
     let current = project.scope(selection, &state).environment;
-    let mut all = project.defined_environments(selection, &state);
-    all.insert(current.clone());
-    Ok(Environments { environment: current, environments: all })
+    let mut environments = project.defined_environments(selection, &state);
+    environments.insert(current.clone());
+    Ok(Environments { environment: current, environments })
 }
 
 /// Makes `name` the environment of this work tree. The outcome lists the variables that change.
@@ -41,7 +42,7 @@ pub fn use_environment(
 ) -> Result<Outcome> {
     check_environment_name(name)?;
     let session = project.begin_write_or_dry_run(options.dry_run, observer)?;
-    let scope_of = |environment: String| {
+    let scope_in = |environment: String| {
         project.scope_in_environment(
             &selection.directory,
             None,
@@ -49,7 +50,7 @@ pub fn use_environment(
             &State::default(),
         )
     };
-    let new_scope = scope_of(name.to_owned());
+    let new_scope = scope_in(name.to_owned());
     let before = project.load_all_files(selection, &new_scope.candidate_files(&project.config))?;
     let environment_files = new_scope.environment_files(&project.config);
     if environment_files.iter().all(|file| before.content(file).is_none()) {
@@ -60,7 +61,7 @@ pub fn use_environment(
     after.environment = if is_default { None } else { Some(name.to_owned()) };
     let new = project.resolve(&new_scope, &after)?;
     // Errors are ignored, so that the user can always leave an environment with broken files.
-    let old = project.resolve(&scope_of(project.environment(None, &before)), &before).ok();
+    let old = project.resolve(&scope_in(project.environment(None, &before)), &before).ok();
 
     project.note_unread_files(&new_scope, &after, None);
     warn_about_overridden_values(project, name, &environment_files, &new);
@@ -92,7 +93,7 @@ fn check_environment_exists(
         return Ok(());
     }
     let message = format!(
-        "there is no environment {name} (available: {}); nothing was changed",
+        "there is no environment named `{name}` (available: {}); nothing was changed",
         comma_list(&defined)
     );
     Err(Error::new(Kind::Refused, message)
@@ -111,11 +112,11 @@ fn warn_about_overridden_values(
         definition.source.file().is_some_and(|file| environment_files.contains(file))
     };
     let mut overrides = Vec::new();
-    for winner in resolved.effective_definitions() {
-        let definitions = &resolved.by_name[&winner.name];
-        if !is_from_environment(winner) && definitions.iter().any(is_from_environment) {
-            let place = winner.source.to_string();
-            overrides.push(KeyAndPlace { key: winner.name.clone(), place });
+    for effective in resolved.effective_definitions() {
+        let definitions = &resolved.by_name[&effective.name];
+        if !is_from_environment(effective) && definitions.iter().any(is_from_environment) {
+            let place = effective.source.to_string();
+            overrides.push(KeyAndPlace { key: effective.name.clone(), place });
         }
     }
     if !overrides.is_empty() {
@@ -147,7 +148,8 @@ fn changed_variables(
             new_definition.or(old_definition).and_then(|definition| definition.source.file());
         let redacted = [old_definition, new_definition]
             .map(|definition| definition?.redacted_value(&redactor));
-        changes.push(Change::from_values(file, Some(name), redacted));
+        let [previous, current] = redacted;
+        changes.push(Change::between(file, Some(name), previous, current));
     }
     Ok(changes)
 }

@@ -1,4 +1,4 @@
-//! Chooses the layer that a key is written to, when the user names no file.
+//! Chooses the layer that a variable is written to, when the user names no file.
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
@@ -7,12 +7,21 @@ use crate::diagnostic::{EditHint, EditNote};
 use crate::error::{Error, Kind, Result};
 use crate::format::{FileFormat, Loader};
 use crate::fs::TreePath;
+use crate::git::GitExposure;
 use crate::project::{Project, Selection};
 use crate::resolve::{DEFAULT_ENVIRONMENT, Resolved, Scope};
 use crate::store::State;
 use crate::transaction::reason_to_redirect_secret;
 
-/// The layers that a key can be written to.
+/// Whether git could commit a secret that is written to a file.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum CommitRisk {
+    Safe,
+    Tracked,
+    NotIgnored,
+}
+
+/// The layers that a variable can be written to.
 pub struct TargetFiles<'a> {
     project: &'a Project,
     /// The files with the staged edits applied.
@@ -23,8 +32,8 @@ pub struct TargetFiles<'a> {
     /// Whether only the environment's own files may be written.
     only_environment_files: bool,
     resolved: Resolved,
-    /// Caches why git could commit each file, so that git does not run again for every key.
-    commit_risks: RefCell<BTreeMap<TreePath, Option<&'static str>>>,
+    /// Caches the commit risk of each file, so that git does not run again for every variable.
+    commit_risks: RefCell<BTreeMap<TreePath, CommitRisk>>,
 }
 
 impl<'a> TargetFiles<'a> {
@@ -67,7 +76,7 @@ impl<'a> TargetFiles<'a> {
         }
     }
 
-    /// The file that a new key would be written to. This works even if a layer has a syntax error.
+    /// The file that a new variable would be written to, even if a layer has a syntax error.
     pub fn file_for_new_key(
         project: &'a Project,
         selection: &'a Selection,
@@ -102,7 +111,16 @@ impl<'a> TargetFiles<'a> {
             || uses_common_files
     }
 
-    /// The highest writable layer that defines `key`, or else the default file for new keys.
+    /// The layers that exist and belong to the environment that the user chose, lowest first.
+    pub fn existing_layers_of_environment(&self) -> Vec<TreePath> {
+        let mut layers = self.scope.layers(&self.project.config, self.state);
+        layers.retain(|layer| {
+            self.state.content(layer).is_some() && self.belongs_to_environment(layer)
+        });
+        layers
+    }
+
+    /// The highest writable layer that defines `key`, or else the default file for new variables.
     pub fn file_for(&self, key: &str) -> Result<TreePath> {
         let is_writable =
             |file: &TreePath| self.layers.contains(file) && self.belongs_to_environment(file);
@@ -147,8 +165,10 @@ impl<'a> TargetFiles<'a> {
         let file = format!(".env.{}", self.scope.environment);
         match self.scope.loader() {
             Some(Loader::Laravel) => {
-                let message =
-                    format!("there is no {file}, and Laravel would read it in place of .env");
+                let message = format!(
+                    "{file} does not exist, and if it were created, Laravel would read it instead \
+                     of .env"
+                );
                 Error::new(Kind::Refused, message).hint(EditHint::CopyBaseFileFirst { file })
             }
             Some(loader) => {
@@ -156,25 +176,25 @@ impl<'a> TargetFiles<'a> {
                     format!("{} does not read {file}; nothing was changed", loader.title());
                 Error::new(Kind::Refused, message).hint(EditHint::NameFileOrListLayers { file })
             }
-            None => Error::new(Kind::Usage, "there is no layer that this key can be written to")
-                .hint(EditHint::NameFile),
+            None => {
+                Error::new(Kind::Usage, "there is no layer that the variable can be written to")
+                    .hint(EditHint::NameFile)
+            }
         }
     }
 
     /// The file to write the secret `key` to: `FILE.local` if git could commit `file`, and
     /// otherwise `file` itself.
     pub fn redirect_to_local_file(&self, key: &str, file: TreePath) -> Result<TreePath> {
-        let mut commit_risks = self.commit_risks.borrow_mut();
-        if !commit_risks.contains_key(&file) {
-            commit_risks
-                .insert(file.clone(), reason_to_redirect_secret(self.project, self.state, &file)?);
+        let commit_risk = self.commit_risk(&file)?;
+        if commit_risk == CommitRisk::Safe {
+            return Ok(file);
         }
-        let Some(commit_risk) = commit_risks[&file] else { return Ok(file) };
         match file.parent().join(format!("{}.local", file.file_name())) {
             Some(local_file) if self.layers.contains(&local_file) => {
                 self.project.notes.note(EditNote::SecretRedirected {
                     key: key.to_owned(),
-                    commit_risk,
+                    is_tracked: commit_risk == CommitRisk::Tracked,
                     file: file.to_string(),
                     local_file: local_file.to_string(),
                 });
@@ -183,5 +203,20 @@ impl<'a> TargetFiles<'a> {
             // There is no local layer. The checks on the plan will refuse the write to `file`.
             _ => Ok(file),
         }
+    }
+
+    fn commit_risk(&self, file: &TreePath) -> Result<CommitRisk> {
+        if let Some(&cached) = self.commit_risks.borrow().get(file) {
+            return Ok(cached);
+        }
+        let risk = if reason_to_redirect_secret(self.project, self.state, file)?.is_none() {
+            CommitRisk::Safe
+        } else if self.project.exposure(self.state, file)? == GitExposure::Tracked {
+            CommitRisk::Tracked
+        } else {
+            CommitRisk::NotIgnored
+        };
+        self.commit_risks.borrow_mut().insert(file.clone(), risk);
+        Ok(risk)
     }
 }

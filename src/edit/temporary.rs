@@ -11,8 +11,8 @@ use crate::store::{Operation, State};
 use crate::transaction::{Observer, Options, Outcome, Plan};
 use crate::value::{MASK, Value};
 
-/// Sets temporary overrides. Unsetting a key removes its override. If the key has no override,
-/// unsetting adds an override that hides the variable.
+/// Sets temporary overrides. Unsetting a variable removes its override. If the variable has no
+/// override, unsetting adds an override that hides the variable.
 pub fn set_temporary(
     project: &Project,
     selection: &Selection,
@@ -61,18 +61,19 @@ fn expand_references(
             Ok(look_up_variable(project, resolved, name, &mut secrets))
         }
         ExpansionRequest::Dynamic(dynamic) => project.sources.dynamic_value(dynamic).map(Some),
-        ExpansionRequest::File(_) => {
-            Err(Error::new(Kind::Refused, "`$file:` works only in a file")
-                .hint(EditHint::OmitTemporaryFlag))
-        }
+        ExpansionRequest::File(_) => Err(Error::new(
+            Kind::Refused,
+            "`$file:` works only in a config file, not in a temporary override",
+        )
+        .hint(EditHint::OmitTemporaryFlag)),
         ExpansionRequest::Missing { name, .. } => {
-            Err(Error::new(Kind::Invalid, format!("{key} needs {name}, which has no value")))
+            Err(Error::new(Kind::Invalid, format!("{key} refers to {name}, which has no value")))
         }
     })?;
     let visible_text = redactor.value(key, &value).as_str().replace(MASK, "");
     if secrets.iter().any(|secret| visible_text.contains(secret.expose())) {
         let message =
-            format!("{key} would contain a secret that cannot be masked in a temporary override");
+            format!("{key} would contain a secret that cannot be redacted in a temporary override");
         return Err(Error::new(Kind::Refused, message).hint(EditHint::KeepReferenceInFile));
     }
     Ok(value)
@@ -121,7 +122,7 @@ pub fn reset_temporary(
     session.execute(selection, &Plan::new(Operation::Reset, before, after), options, observer)
 }
 
-/// Builds the error "`key` `problem`". The key is redacted, in case the user typed a secret there.
+/// Builds an error such as "PORT is not set". The name is redacted if it is a secret.
 fn unknown_key_error(
     project: &Project,
     selection: &Selection,

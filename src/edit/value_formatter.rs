@@ -24,7 +24,7 @@ impl EditBuilder<'_> {
     /// Creates the edit that performs `op` on `key` in `file`.
     pub fn build(&self, file: &TreePath, key: &str, op: &EditOp) -> Result<StagedEdit> {
         let Self { project, selection, on_disk, pending } = *self;
-        let document = pending.unlocked_document(file)?;
+        let document = pending.readable_document(file)?;
         let formatter =
             ValueFormatter { project, selection, state: pending, document: &document, key };
         Ok(key_edit(project, on_disk, file, key, formatter.format(op)?))
@@ -70,11 +70,12 @@ impl ValueFormatter<'_> {
         }
     }
 
-    /// The loaders that are known to read the document, the nearest first.
+    /// The loaders that are known to read the document. The loader of the nearest app is first.
     fn loaders(&self) -> Vec<Loader> {
         self.project.loaders_of(self.selection, &self.document.path, self.state)
     }
 
+    /// Chooses the type that `text` is written with in a JSON, YAML or TOML file.
     fn choose_type(&self, text: &Value) -> Result<EditOp> {
         let key = self.key;
         let (old_type, mut new_type) =
@@ -84,7 +85,7 @@ impl ValueFormatter<'_> {
             && self.document.get(key).is_none()
         {
             let message = format!(
-                "{key} holds other keys, which this value would replace; nothing was changed"
+                "{key} contains other keys, which this value would replace; nothing was changed"
             );
             return Err(Error::new(Kind::Refused, message).hint(EditHint::SetInnerKeyOrType));
         }
@@ -119,7 +120,8 @@ impl ValueFormatter<'_> {
         self.project.notes.note(note);
     }
 
-    /// Quotes `value` so that all known loaders read it correctly, or else the nearest loader.
+    /// Quotes `value` so that all known loaders read it correctly. If that is impossible, it is
+    /// quoted for the loader of the nearest app.
     fn choose_quoting(&self, value: &Value) -> Result<EditOp> {
         let Self { document, key, .. } = *self;
         let loaders = self.loaders();
@@ -138,7 +140,7 @@ impl ValueFormatter<'_> {
 
     fn unreadable_value_error(&self, loader: Loader) -> Error {
         let message = format!(
-            "{} cannot read the value for {} from {}, however it is quoted",
+            "{} cannot read the new value of {} from {} with any kind of quoting",
             loader.title(),
             self.key,
             self.document.path
@@ -170,5 +172,12 @@ impl ValueFormatter<'_> {
 }
 
 fn type_for_note(value_type: Type) -> ValueType {
-    ValueType { description: value_type.description(), is_string: value_type == Type::String }
+    match value_type {
+        Type::String => ValueType::String,
+        Type::Number => ValueType::Number,
+        Type::Bool => ValueType::Boolean,
+        Type::Null => ValueType::Null,
+        Type::Date => ValueType::Date,
+        Type::Json => ValueType::ListOrMap,
+    }
 }

@@ -15,7 +15,7 @@ use crate::store::{StagedEdit, State};
 use crate::value::Value;
 
 /// The typo check compares each new key with every key of its file, so it stops after this many new
-/// keys. A longer list was not typed by hand.
+/// keys. A longer list was probably pasted or generated, and not typed.
 const MAX_KEYS_CHECKED_FOR_TYPOS: usize = 24;
 
 /// Adds notes about surprising effects of `edits`, which turn `before` into `after`. Fails if the
@@ -28,10 +28,10 @@ pub fn warn_about_effects(
     edits: &[StagedEdit],
 ) -> Result<()> {
     let keys_being_set: BTreeSet<_> =
-        edits.iter().filter(|edit| edit.setting != EditOp::Unset).map(|edit| &edit.key).collect();
+        edits.iter().filter(|edit| edit.op != EditOp::Unset).map(|edit| &edit.key).collect();
     // When a key moves to another file, the user expects it to stay set, so no warning is needed.
     let is_move =
-        |edit: &StagedEdit| edit.setting == EditOp::Unset && keys_being_set.contains(&edit.key);
+        |edit: &StagedEdit| edit.op == EditOp::Unset && keys_being_set.contains(&edit.key);
     for (file, mut edits) in group_by_file(edits) {
         edits.retain(|edit| !edit.is_whole_file() && !is_move(edit));
         if FileFormat::of(file).is_standalone_config() {
@@ -40,16 +40,16 @@ pub fn warn_about_effects(
             warn_about_layer(project, selection, after, file, &edits)?;
         }
         warn_about_typos(project, before, file, &edits);
-        if let Some(vault) = after.encrypted_file(file)? {
-            let readers = vault.reader_names().into_iter().map(String::from).collect();
+        if let Some(encrypted) = after.encrypted_file(file)? {
+            let readers = encrypted.reader_names().into_iter().map(String::from).collect();
             project.notes.note(EditNote::FileIsShared { file: file.to_string(), readers });
         }
     }
     Ok(())
 }
 
-/// Warns about other keys that change through a YAML anchor, and about removed keys that an anchor
-/// still provides.
+/// Warns about other keys that change through a YAML anchor, and about removed keys that a YAML
+/// anchor still provides.
 fn warn_about_yaml_anchors(
     project: &Project,
     before: &State,
@@ -75,17 +75,18 @@ fn warn_about_yaml_anchors(
         }
     }
     if !changed_indirectly.is_empty() {
-        project.notes.note(EditNote::ChangedThroughAnchor { keys: changed_indirectly });
+        project.notes.note(EditNote::ChangedThroughYamlAnchor { keys: changed_indirectly });
     }
-    for StagedEdit { key, .. } in edits.iter().filter(|edit| edit.setting == EditOp::Unset) {
+    for StagedEdit { key, .. } in edits.iter().filter(|edit| edit.op == EditOp::Unset) {
         if new.get(key).is_some_and(|entry| entry.via_alias) && !key.ends_with(']') {
-            project.notes.note(EditNote::StillSetThroughAnchor { key: key.clone() });
+            project.notes.note(EditNote::StillSetThroughYamlAnchor { key: key.clone() });
         }
     }
     Ok(())
 }
 
-/// Checks the edits of a layer for each service, and for the current directory.
+/// Warns if the edits of the layer `file` do not take effect for a service or in the selected
+/// directory, or if they may also affect other services.
 fn warn_about_layer(
     project: &Project,
     selection: &Selection,
@@ -116,8 +117,9 @@ fn warn_about_layer(
 
 /// Warns if the edited values of `file` do not take effect in `scope`.
 ///
-/// For the scope of a `service`, it reports only overrides from another directory. The check of the
-/// user's own scope reports the other overrides.
+/// `service` names the service that `scope` belongs to, or `None` for the user's own scope.
+/// For a service, only overrides from another directory are reported. The call for the user's own
+/// scope reports the other overrides.
 fn warn_about_overrides(
     project: &Project,
     scope: &Scope,
@@ -136,7 +138,7 @@ fn warn_about_overrides(
         let app = service.unwrap_or(loader.title()).to_owned();
         project.notes.note(EditNote::FileNotRead { app, file: file.to_string() });
     }
-    if is_only_source_and_plain(after, &layers, file) || !layers.contains(file) {
+    if is_only_source_without_references(after, &layers, file) || !layers.contains(file) {
         return Ok(());
     }
     let resolved = match project.resolve(scope, after) {
@@ -148,21 +150,21 @@ fn warn_about_overrides(
     };
     let priority = |path: &TreePath| layers.iter().position(|layer| layer == path);
     for edit in edits {
-        let Some(winner) = resolved.get(&edit.key) else { continue };
-        let winning_file = winner.source.file();
-        let is_higher_layer = winning_file.and_then(priority) > priority(file);
+        let Some(effective) = resolved.get(&edit.key) else { continue };
+        let effective_file = effective.source.file();
+        let is_higher_layer = effective_file.and_then(priority) > priority(file);
         let Some(service) = service else {
-            warn_about_undefined_references(project, edit, winner);
-            if let Some(note) = override_note(edit, &winner.source, is_higher_layer) {
+            warn_about_undefined_references(project, edit, effective);
+            if let Some(note) = override_note(edit, &effective.source, is_higher_layer) {
                 project.notes.note(note);
             }
             continue;
         };
-        if is_higher_layer && winning_file.is_some_and(|path| path.parent() != file.parent()) {
+        if is_higher_layer && effective_file.is_some_and(|path| path.parent() != file.parent()) {
             project.notes.note(EditNote::ServiceUsesOtherFile {
                 service: service.to_owned(),
                 key: edit.key.clone(),
-                source: winner.source.to_string(),
+                source: effective.source.to_string(),
             });
         }
     }
@@ -171,41 +173,44 @@ fn warn_about_overrides(
 
 /// Whether `file` is the only source of variables, and has no references. Then nothing can override
 /// a key or expand too far, so the layers do not need to be resolved.
-fn is_only_source_and_plain(state: &State, layers: &[TreePath], file: &TreePath) -> bool {
-    let is_plain = |layer: &TreePath| {
+fn is_only_source_without_references(state: &State, layers: &[TreePath], file: &TreePath) -> bool {
+    let has_no_references = |layer: &TreePath| {
         let document = state.document(layer);
         document.is_ok_and(|document| {
             document.entries.iter().all(|entry| entry.loader_dependent.is_none())
         })
     };
     state.overrides.is_empty()
-        && layers
-            .iter()
-            .all(|layer| state.content(layer).is_none() || (layer == file && is_plain(layer)))
+        && layers.iter().all(|layer| {
+            state.content(layer).is_none() || (layer == file && has_no_references(layer))
+        })
 }
 
-fn warn_about_undefined_references(project: &Project, edit: &StagedEdit, winner: &Definition) {
-    if !matches!(edit.setting, EditOp::Template(_)) || winner.undefined.is_empty() {
+fn warn_about_undefined_references(project: &Project, edit: &StagedEdit, effective: &Definition) {
+    if !matches!(edit.op, EditOp::Template(_)) || effective.undefined.is_empty() {
         return;
     }
     let redactor = Redactor::by_shape();
-    let names =
-        winner.undefined.iter().map(|name| redactor.name(&Value::new(name)).to_string()).collect();
+    let names = effective
+        .undefined
+        .iter()
+        .map(|name| redactor.name(&Value::new(name)).to_string())
+        .collect();
     project.notes.note(EditNote::UndefinedReferences { key: edit.key.clone(), names });
 }
 
-/// The note for an `edit` whose key gets its final value from `winner`, if that is a surprise.
-fn override_note(edit: &StagedEdit, winner: &Source, is_higher_layer: bool) -> Option<EditNote> {
+/// The note for an `edit` whose key gets its final value from `source`, if that is a surprise.
+fn override_note(edit: &StagedEdit, source: &Source, is_higher_layer: bool) -> Option<EditNote> {
     let key = edit.key.clone();
     let file = edit.file.to_string();
-    match winner {
+    match source {
         Source::Temporary => Some(EditNote::OverriddenTemporarily { key, file }),
         Source::Inherited => Some(EditNote::OverriddenByShell { key, file }),
-        _ if edit.setting == EditOp::Unset => {
-            Some(EditNote::StillSet { key, source: winner.to_string() })
+        _ if edit.op == EditOp::Unset => {
+            Some(EditNote::StillSet { key, source: source.to_string() })
         }
         _ if is_higher_layer => {
-            Some(EditNote::OverriddenByLayer { key, file, source: winner.to_string() })
+            Some(EditNote::OverriddenByLayer { key, file, source: source.to_string() })
         }
         _ => None,
     }
@@ -214,8 +219,7 @@ fn override_note(edit: &StagedEdit, winner: &Source, is_higher_layer: bool) -> O
 /// Warns about a new key that is almost the same as an existing key of the file.
 fn warn_about_typos(project: &Project, before: &State, file: &TreePath, edits: &[&StagedEdit]) {
     let Ok(document) = before.document(file) else { return };
-    let additions =
-        edits.iter().filter(|edit| edit.base.is_none() && edit.setting != EditOp::Unset);
+    let additions = edits.iter().filter(|edit| edit.base.is_none() && edit.op != EditOp::Unset);
     for StagedEdit { key, .. } in additions.take(MAX_KEYS_CHECKED_FOR_TYPOS) {
         let existing_keys = document.entries.iter().map(|entry| entry.key.as_str());
         if let Some(similar) = closest_match(key, existing_keys)

@@ -59,7 +59,7 @@ fn take_replaced_edits(
     let stays_staged = |edit: &StagedEdit| {
         !whole_file_is_staged
             && old.as_ref().is_ok_and(|old| old.raw_value(&edit.key) == new.raw_value(&edit.key))
-            && new.points_to_same_item(&edit.key, edit.around.as_ref())
+            && new.points_to_same_item(&edit.key, edit.enclosing_list.as_ref())
     };
     staged.extract_if(.., |edit| edit.file == *file && !stays_staged(edit)).collect()
 }

@@ -31,7 +31,8 @@ pub enum EditOp {
 }
 
 impl EditOp {
-    /// The value that a dotenv file must give for the key after this edit.
+    /// The value that the variable must have in a dotenv file after this edit. `None` if the edit
+    /// sets no single value.
     pub fn template(&self) -> Option<Template> {
         match self {
             Self::Literal(text) | Self::Typed(_, text) => Some(Template::of(text.clone())),
@@ -41,7 +42,7 @@ impl EditOp {
         }
     }
 
-    /// The text that the user gave for a key.
+    /// The value as the user typed it. `None` for a raw value, a removal or a whole file.
     pub fn text(&self) -> Option<&Value> {
         match self {
             Self::Literal(text) | Self::Template(text) | Self::Typed(_, text) => Some(text),
@@ -49,7 +50,7 @@ impl EditOp {
         }
     }
 
-    /// Refuses text that cannot be a value.
+    /// Refuses a value that is too large, or contains a NUL byte or a redacted secret.
     pub fn check(&self, key: &str) -> Result<()> {
         let text = self.text().map_or("", Value::expose);
         if text.contains('\0') {
@@ -57,7 +58,8 @@ impl EditOp {
             return Err(Error::new(Kind::Usage, message));
         }
         if text.contains(MASK) {
-            let message = format!("the value for {key} contains the mask that stands for a secret");
+            let message =
+                format!("the value for {key} contains the placeholder of a redacted secret");
             return Err(Error::new(Kind::Refused, message).hint(FormatHint::MaskNeedsWholeFile));
         }
         if text.len() > SIZE_LIMIT {
@@ -72,7 +74,7 @@ pub fn parse_pasted_assignments(lines: &Value) -> Result<Vec<(String, EditOp)>> 
     if lines.expose().contains(MASK) {
         return Err(Error::new(
             Kind::Refused,
-            "the pasted text contains the mask that stands for a secret",
+            "the pasted text contains the placeholder of a redacted secret",
         ));
     }
     let path = TreePath::new("pasted.env").unwrap_or_default();

@@ -31,7 +31,8 @@ pub fn decode(bytes: &[u8]) -> Option<(String, Encoding)> {
     Some((text.into_owned(), encoding))
 }
 
-/// Recognises UTF-16 by two ASCII characters at the start. encoding_rs detects only by the mark.
+/// Recognises UTF-16 by two ASCII characters at the start. encoding_rs can detect UTF-16 only by
+/// its byte order mark.
 fn form_without_bom(bytes: &[u8]) -> &'static encoding_rs::Encoding {
     match bytes {
         [1..=0x7f, 0, 1..=0x7f, 0, ..] => UTF_16LE,

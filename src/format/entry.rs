@@ -21,7 +21,7 @@ pub struct Entry {
     pub kind: Option<Type>,
     pub label: Option<Label>,
     /// Whether the value comes through a YAML alias or merge key. If so, `span` and `value` point
-    /// to the anchor.
+    /// to the YAML anchor.
     pub via_alias: bool,
     /// The raw value, if it contains a character that dotenv loaders read differently.
     pub loader_dependent: Option<Value>,
@@ -61,8 +61,11 @@ impl Entry {
     pub fn is_only_reference(&self) -> bool {
         match self.template.as_literal().map(Value::expose) {
             Some(text) if self.kind.is_some() => {
-                let start =
-                    if let Some(Label::Assignment(name)) = self.label { name + 1 } else { 0 };
+                let start = if let Some(Label::Assignment(key_length)) = self.label {
+                    key_length + 1
+                } else {
+                    0
+                };
                 is_reference_expression(&text[start..])
             }
             _ => self.template.is_only_reference(),

@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use super::encoding::{Encoding, decode, line_end, line_ending_of, line_ranges, line_start};
-use super::is_key;
+use super::is_variable_name;
 use crate::diagnostic::FormatHint;
 use crate::error::{Error, Kind, Result};
 use crate::fs::TreePath;
@@ -31,6 +31,7 @@ pub fn is_reader_name(name: &str) -> bool {
     (1..=64).contains(&name.len()) && !name.starts_with('-') && name.chars().all(allowed)
 }
 
+/// The two parts of an encrypted file: who can read it, and its variables.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Section {
     Readers,
@@ -91,8 +92,8 @@ impl Envelope {
         ))
     }
 
-    /// Returns `None` if the file is empty or belongs to another program. Laravel has a file with
-    /// the same name.
+    /// Splits the file into rows. Returns `None` if the file is empty or belongs to another
+    /// program: Laravel also writes a file named `.env.encrypted`.
     pub fn parse(path: &TreePath, content: &Content) -> Result<Option<Self>> {
         let bytes = content.expose();
         let Some((text, encoding)) = decode(bytes).filter(|(text, _)| has_git_env_markers(text))
@@ -119,18 +120,18 @@ impl Envelope {
             let body = text[span.clone()].trim();
             let damaged = |cause: &str| damaged_line_error(path, line, cause);
             if let Some(rest) = body.strip_prefix(HEADER_PREFIX) {
-                let found = key_id(rest, path, line)?;
+                let id = parse_key_id(rest, path, line)?;
                 if key.is_some() {
-                    return Err(damaged("the file names two data keys"));
+                    return Err(damaged("the file names two encryption keys"));
                 }
-                key = Some(row((found, "")));
+                key = Some(row((id, "")));
             } else if let Some(rest) = body.strip_prefix(ACCESS_PREFIX) {
                 let parts = rest.split_once(' ').filter(|(name, _)| is_reader_name(name));
                 readers.push(row(parts.ok_or_else(|| damaged("this `#:access` line is damaged"))?));
             } else if let Some(rest) = body.strip_prefix(VOUCH_PREFIX) {
                 vouches.extend(rest.split_once(' ').map(row));
             } else if let Some(parts) =
-                body.split_once(VALUE_SEPARATOR).filter(|(name, _)| is_key(name))
+                body.split_once(VALUE_SEPARATOR).filter(|(name, _)| is_variable_name(name))
             {
                 values.push(row(parts));
             } else if CONFLICT_MARKERS.iter().any(|marker| body.starts_with(marker)) {
@@ -144,12 +145,13 @@ impl Envelope {
         }
         check_no_duplicates(path, &values)?;
         let key = key.ok_or_else(|| {
-            damaged_line_error(path, 1, "the line that names the file's key is missing")
+            damaged_line_error(path, 1, "the line that names the file's encryption key is missing")
         })?;
         Ok(Some(Self { path: path.clone(), key, readers, values, vouches, text, encoding }))
     }
 
-    /// The content with these rows changed. All other bytes stay the same.
+    /// The content with the given rows changed, and with `key_id` as the id of its data key. All
+    /// other bytes stay the same.
     pub fn edited(
         &self,
         key_id: &str,
@@ -172,7 +174,8 @@ impl Envelope {
     /// the id of the endorsed key and the proof.
     pub fn with_vouches(&self, vouches: &[(String, String)]) -> Result<Content> {
         let newline = line_ending_of(&self.text);
-        let lines = vouches.iter().map(|(id, seal)| format!("{VOUCH_PREFIX}{id} {seal}{newline}"));
+        let lines =
+            vouches.iter().map(|(id, proof)| format!("{VOUCH_PREFIX}{id} {proof}{newline}"));
         let at = line_end(&self.text, self.key.span.end).1;
         self.apply_splices(vec![(at..at, lines.collect())])
     }
@@ -208,7 +211,7 @@ impl Envelope {
                 None => (self.row_with_padding(section, row), String::new()),
             });
         }
-        let last = match (rows.last(), section) {
+        let section_end = match (rows.last(), section) {
             (Some(row), _) => self.row_with_padding(section, row).end,
             (None, Section::Readers) => self.row_with_padding(section, &self.key).end,
             (None, Section::Values) => {
@@ -218,7 +221,8 @@ impl Envelope {
         let mut following_rows = rows.iter().peekable();
         for (name, data) in remaining.into_iter().filter_map(|(name, data)| Some((name, data?))) {
             while following_rows.next_if(|row| row.name < name).is_some() {}
-            let at = following_rows.peek().map_or(last, |row| self.comments_above(row));
+            let at =
+                following_rows.peek().map_or(section_end, |row| self.start_of_comments_above(row));
             let lines = [&section.title(&name), &section.line(&name, &data), "", ""];
             splices.push((at..at, lines.join(line_ending_of(&self.text))));
         }
@@ -237,7 +241,7 @@ impl Envelope {
     }
 
     /// Where the comments that belong to a row start.
-    fn comments_above(&self, row: &Row) -> usize {
+    fn start_of_comments_above(&self, row: &Row) -> usize {
         let is_comment = |line: &Range<usize>| self.text[line.clone()].starts_with("# ");
         let lines = std::iter::successors(Some(row.span.clone()), |line| {
             self.line_above(line.start).filter(is_comment)
@@ -278,7 +282,8 @@ pub fn damaged_line_error(path: &TreePath, line: usize, cause: &str) -> Error {
     Error::at(Kind::Damaged, path, line, cause).hint(FormatHint::RestoreDamagedFileWithGit)
 }
 
-fn key_id<'a>(rest: &'a str, path: &TreePath, line: usize) -> Result<&'a str> {
+/// Reads the id of the data key from `rest`, which is the header line after its prefix.
+fn parse_key_id<'a>(rest: &'a str, path: &TreePath, line: usize) -> Result<&'a str> {
     let (version, id) = rest.split_once(' ').unwrap_or((rest, ""));
     match version.parse::<u32>() {
         Ok(VERSION) if id.len() == 32 && id.bytes().all(|byte| byte.is_ascii_hexdigit()) => Ok(id),
@@ -286,6 +291,10 @@ fn key_id<'a>(rest: &'a str, path: &TreePath, line: usize) -> Result<&'a str> {
             let message = format!("{path} was written by a newer git env, in format {newer}");
             Err(Error::new(Kind::NewerFormat, message).hint(FormatHint::Upgrade))
         }
-        _ => Err(damaged_line_error(path, line, "the line that names the file's key is damaged")),
+        _ => Err(damaged_line_error(
+            path,
+            line,
+            "the line that names the file's encryption key is damaged",
+        )),
     }
 }

@@ -1,7 +1,7 @@
 //! Recognises files that dotenvx, sops or git-crypt has encrypted. It decrypts nothing.
 //!
-//! Such a document is `locked`, so no operation edits it or copies values out of it. The values
-//! that the tool left in plain text can still be read.
+//! Such a document has a `decryption_error`, so no operation edits it or copies values out of it.
+//! The values that the tool left in plain text can still be read.
 
 use memchr::memmem;
 
@@ -70,6 +70,7 @@ fn is_dotenvx_ciphertext(text: &[u8]) -> bool {
     body.get(..DOTENVX_MIN_LENGTH).is_some_and(|start| start.iter().all(is_base64))
 }
 
+/// The value of `entry`, or an empty string if the value has references.
 fn literal(entry: &Entry) -> &str {
     entry.template.as_literal().map_or("", |value| value.expose())
 }
@@ -83,9 +84,9 @@ pub(super) fn check_readable(path: &TreePath, bytes: &[u8]) -> Result<()> {
 }
 
 impl Document {
-    /// Locks the document if another tool has encrypted its values, and drops that tool's metadata
-    /// from the entries, since those are not variables of the app.
-    pub(super) fn lock_if_foreign(&mut self) {
+    /// If another tool has encrypted the values, records that the document cannot be decrypted.
+    /// The tool's metadata is removed from the entries, because the app does not read it.
+    pub(super) fn detect_foreign_encryption(&mut self) {
         let Some(tool) = self.detect_tool() else { return };
         let has_key_paths = self.format.has_key_paths();
         let is_metadata: fn(&str) -> bool = match (tool, has_key_paths, self.is_multi_document()) {
@@ -97,7 +98,7 @@ impl Document {
             _ => |key| key.starts_with(DOTENVX_PUBLIC_KEY),
         };
         self.entries.retain(|entry| !is_metadata(&entry.key));
-        self.locked = Some(tool.error(&self.path));
+        self.decryption_error = Some(tool.error(&self.path));
         // The marker of sops takes precedence wherever it occurs in the text.
         let has_sops_marker = self.text.expose().contains(SOPS_PREFIX);
         self.format.encryption =
@@ -137,13 +138,13 @@ impl Document {
 
     /// Why the value of `entry` cannot be read, or `None` if it can.
     pub fn read_error_for(&self, entry: &Entry) -> Option<&Error> {
-        let error = self.locked.as_ref()?;
+        let error = self.decryption_error.as_ref()?;
         let is_ciphertext =
             [SOPS_PREFIX, DOTENVX_PREFIX].iter().any(|prefix| literal(entry).starts_with(prefix));
         (is_ciphertext || !self.is_encrypted_by_other_tool()).then_some(error)
     }
 
-    /// The entries whose values can be read. In a file that is not locked, that is all of them.
+    /// The entries whose values can be read, which is all of them unless decryption failed.
     pub fn readable_entries(&self) -> impl Iterator<Item = &Entry> {
         self.entries.iter().filter(|entry| self.read_error_for(entry).is_none())
     }

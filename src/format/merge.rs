@@ -10,6 +10,13 @@ use super::{Document, EditOp, Entry, Path, Type, is_within, line_ranges};
 use crate::diagnostic::FormatHint;
 use crate::error::{Error, Kind, Result};
 
+/// The effective entry of one key in two versions of a document. `None` if a version lacks the key.
+#[derive(Default)]
+struct EntryVersions<'a> {
+    old: Option<&'a Entry>,
+    new: Option<&'a Entry>,
+}
+
 impl Document {
     /// The entries of `[self, new]`, without the equal entries at the start and at the end.
     pub fn trim_common_entries<'a>(&'a self, new: &'a Self) -> [&'a [Entry]; 2] {
@@ -29,23 +36,29 @@ impl Document {
     ) -> Vec<(&'a str, [Option<&'a Entry>; 2])> {
         let [old_entries, new_entries] = self.trim_common_entries(new);
         let candidates = new_entries.iter().chain(old_entries);
-        let mut sides: BTreeMap<_, _> =
-            candidates.clone().map(|entry| (entry.key.as_str(), [None; 2])).collect();
+        let mut versions: BTreeMap<_, _> = candidates
+            .clone()
+            .map(|entry| (entry.key.as_str(), EntryVersions::default()))
+            .collect();
         // A dotenv file can have the same key again, outside the part that differs.
-        let searched = if self.format.lists_duplicate_keys() {
-            [&self.entries[..], &new.entries]
-        } else {
-            [old_entries, new_entries]
-        };
-        for (side, entries) in searched.into_iter().enumerate() {
-            for entry in entries {
-                if let Some(found) = sides.get_mut(entry.key.as_str()) {
-                    found[side] = Some(entry);
-                }
+        let search_whole_file = self.format.lists_duplicate_keys();
+        let old_to_search = if search_whole_file { &self.entries } else { old_entries };
+        let new_to_search = if search_whole_file { &new.entries } else { new_entries };
+        for entry in old_to_search {
+            if let Some(found) = versions.get_mut(entry.key.as_str()) {
+                found.old = Some(entry);
             }
         }
-        let in_order = candidates.filter_map(|entry| sides.remove_entry(entry.key.as_str()));
-        in_order.filter(|(_, [a, b])| !Entry::have_same_value(*a, *b)).collect()
+        for entry in new_to_search {
+            if let Some(found) = versions.get_mut(entry.key.as_str()) {
+                found.new = Some(entry);
+            }
+        }
+        candidates
+            .filter_map(|entry| versions.remove_entry(entry.key.as_str()))
+            .filter(|(_, found)| !Entry::have_same_value(found.old, found.new))
+            .map(|(key, found)| (key, [found.old, found.new]))
+            .collect()
     }
 
     /// The edits that turn this document into `new`. They can be applied to any version of the
@@ -54,13 +67,14 @@ impl Document {
         let mut ops = Vec::new();
         for (key, [old_entry, new_entry]) in self.differing_entries(new) {
             let op = match (new_entry, new.raw_value(key)) {
-                // Skip a value that comes from an anchor, and an empty list or map that got items.
+                // Skip a value that comes from a YAML anchor.
                 _ if new_entry.or(old_entry).is_some_and(|entry| entry.via_alias) => continue,
+                // Skip an empty list or map that got items. Those items have their own keys.
                 (None, Some(_)) => continue,
                 (Some(_), Some(raw_value)) => (key.to_owned(), EditOp::Raw(raw_value)),
                 (_, None) => {
-                    let mut places = self.parents(key).into_iter();
-                    (places.find(|parent| !new.has(parent)).unwrap_or(key.into()), EditOp::Unset)
+                    let removed_parent = self.parents(key).into_iter().find(|path| !new.has(path));
+                    (removed_parent.unwrap_or(key.into()), EditOp::Unset)
                 }
             };
             if ops.last() != Some(&op) {
@@ -159,7 +173,7 @@ impl<'a> Replay<'a> {
             planned.contains_key(key)
                 || sides.iter().flatten().all(|entry| entry.kind == Some(Type::Json))
         };
-        // Count duplicate keys, so that a line that was restored by hand is not added again.
+        // Count duplicate keys, so that a line that was restored manually is not added again.
         let duplicate_count =
             |document: &Document| document.entries.len() - document.by_key().len();
         self.current.differing_entries(merged).iter().all(is_expected)
@@ -179,17 +193,17 @@ impl<'a> Replay<'a> {
     }
 
     fn merge_by_keys(&self) -> Result<Document> {
-        let (removals, ops): (Vec<(&str, _)>, Vec<(&str, _)>) =
+        let (removals, assignments): (Vec<(&str, _)>, Vec<(&str, _)>) =
             self.planned.iter().copied().partition(|(_, new_entry)| new_entry.is_none());
         let removals = self.paths_to_remove(removals.into_iter().map(|(key, _)| key).collect());
         let mut edits: Vec<_> = removals.into_iter().map(|key| (key, EditOp::Unset)).collect();
-        for (key, entry) in ops {
+        for (key, entry) in assignments {
             if entry.is_some_and(|entry| !entry.via_alias) {
                 let op = self.to.raw_value(key).map_or(EditOp::Unset, EditOp::Raw);
                 edits.push((key.to_owned(), op));
             }
         }
-        let merged = self.current.clone().edited_all(&edits)?;
+        let merged = self.current.clone().edit_all(&edits)?;
         if !self.has_expected_changes(&merged) {
             let message = format!(
                 "{} has been edited in the same places since that change; nothing was undone",
@@ -208,7 +222,7 @@ impl<'a> Replay<'a> {
         let others = self.current.entries.iter().filter(|entry| !removed.contains(&*entry.key));
         let mut others: Vec<_> = others.map(|entry| entry.key.as_str()).collect();
         others.sort_unstable();
-        let holds_others = |parent: &str| {
+        let contains_other_keys = |parent: &str| {
             let has_key_from = |start: String| {
                 let next = others.get(others.partition_point(|key| **key < *start));
                 next.is_some_and(|key| key.starts_with(&start))
@@ -219,7 +233,8 @@ impl<'a> Replay<'a> {
         };
         let outermost_removable = |key: &str| {
             let mut parents = self.current.parents(key).into_iter();
-            let is_removable = |parent: &String| !self.to.has(parent) && !holds_others(parent);
+            let is_removable =
+                |parent: &String| !self.to.has(parent) && !contains_other_keys(parent);
             parents.find(is_removable).unwrap_or_else(|| key.to_owned())
         };
         let mut seen = HashSet::new();

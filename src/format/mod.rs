@@ -20,7 +20,8 @@ mod template;
 
 pub use document::Document;
 pub use dotenv::{
-    Loader, LoaderResult, is_key, is_pasted_token, is_portable_value, quote_literal, references_in,
+    Loader, LoaderResult, is_pasted_token, is_portable_value, is_variable_name, quote_literal,
+    references_in,
 };
 pub use edit_op::{EditOp, parse_pasted_assignments};
 pub use encoding::{decode, line_ending_of, line_number, line_ranges, line_start};

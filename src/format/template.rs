@@ -6,7 +6,7 @@
 use crate::error::Result;
 use crate::value::{SIZE_LIMIT, Value, too_large};
 
-/// How deep defaults may nest before `${` counts as text.
+/// The deepest nesting of defaults, as in `${A:-${B:-x}}`. Below this depth, `${` is plain text.
 const NESTING_LIMIT: usize = 16;
 
 /// A value as a sequence of text and references.
@@ -104,6 +104,7 @@ impl Template {
         Self(Parts::Literal(text))
     }
 
+    /// A template that consists of `parts`, followed by the text `last`.
     pub(super) fn from_parts(mut parts: Vec<Part>, last: String) -> Self {
         if parts.is_empty() {
             return Self::literal(&last);
@@ -165,7 +166,7 @@ impl Template {
         Self::from_parts(parts, text + rest)
     }
 
-    /// The value, if it refers to nothing.
+    /// The text of the template, if it has no references.
     pub fn as_literal(&self) -> Option<&Value> {
         if let Parts::Literal(text) = &self.0 { Some(text) } else { None }
     }
@@ -238,7 +239,7 @@ impl Template {
 
     /// Expands variables with `lookup`. Dynamic values and file references become empty.
     pub fn expand(&self, lookup: &mut dyn FnMut(&str) -> Result<Option<Value>>) -> Result<Value> {
-        self.expand_with(&mut |need| match need {
+        self.expand_with(&mut |request| match request {
             ExpansionRequest::Variable { name, .. } => lookup(name),
             _ => Ok(None),
         })
@@ -307,7 +308,7 @@ impl Template {
 /// that any text can be written.
 fn unescape<'a>(rest: &'a str, quoted: bool, text: &mut String) -> &'a str {
     let after = rest.trim_start_matches('\\');
-    let run = rest.len() - after.len();
+    let backslashes = rest.len() - after.len();
     let escaped = match after.chars().next() {
         Some('$') => Some('$'),
         Some('n') if quoted => Some('\n'),
@@ -316,9 +317,9 @@ fn unescape<'a>(rest: &'a str, quoted: bool, text: &mut String) -> &'a str {
         _ => None,
     };
     let (kept, escapes) = match escaped {
-        Some(_) if quoted => (run / 2, run % 2 == 1),
-        Some(_) => (run - 1, true),
-        None => (run, false),
+        Some(_) if quoted => (backslashes / 2, backslashes % 2 == 1),
+        Some(_) => (backslashes - 1, true),
+        None => (backslashes, false),
     };
     text.push_str(&rest[..kept]);
     match escaped {
@@ -330,7 +331,8 @@ fn unescape<'a>(rest: &'a str, quoted: bool, text: &mut String) -> &'a str {
     }
 }
 
-/// Parses the reference after a `$`, and returns it with the remaining text.
+/// Parses the reference after a `$`, and returns it with the remaining text. Sets `allow_braces`
+/// to false when it finds a `${` that is never closed.
 pub(super) fn parse_reference<'a>(
     rest: &'a str,
     quoted: bool,
@@ -360,10 +362,10 @@ pub(super) fn parse_reference<'a>(
         ("?", message) => (Operator::Required { also_if_empty: treat_empty_as_unset }, message),
         _ => return None,
     };
-    let mut open = 1;
+    let mut open_braces = 1;
     let end = operand.find(|c| {
-        open += i64::from(c == '{') - i64::from(c == '}');
-        open == 0
+        open_braces += i64::from(c == '{') - i64::from(c == '}');
+        open_braces == 0
     });
     *allow_braces = end.is_some();
     let (operand, after) = operand.split_at(end?);
@@ -371,6 +373,7 @@ pub(super) fn parse_reference<'a>(
     Some((Part::Braced { name: name.to_owned(), operator, operand }, &after[1..]))
 }
 
+/// Splits `text` into the variable name at its start and the remaining text.
 fn split_name(text: &str) -> Option<(&str, &str)> {
     let end = text.find(|c: char| !c.is_ascii_alphanumeric() && c != '_').unwrap_or(text.len());
     (end > 0 && !text.starts_with(|c: char| c.is_ascii_digit())).then(|| text.split_at(end))

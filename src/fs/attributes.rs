@@ -16,25 +16,25 @@ const MAX_ATTRIBUTE_SIZE: usize = 64 << 10;
 pub(super) fn copy(from: &Path, to: &Path) -> io::Result<()> {
     let old = File::open(from)?;
     let new = File::open(to)?;
-    let wanted = old.metadata()?;
-    let found = new.metadata()?;
-    if (wanted.uid(), wanted.gid()) != (found.uid(), found.gid()) {
-        fchown(&new, Some(wanted.uid()), Some(wanted.gid()))?;
+    let old_metadata = old.metadata()?;
+    let new_metadata = new.metadata()?;
+    if (old_metadata.uid(), old_metadata.gid()) != (new_metadata.uid(), new_metadata.gid()) {
+        fchown(&new, Some(old_metadata.uid()), Some(old_metadata.gid()))?;
     }
     // A new file can inherit an ACL from its directory that the old one does not have.
-    let wanted_attributes = read_attributes(&old)?;
-    let found_attributes = read_attributes(&new)?;
-    for name in found_attributes.keys().filter(|name| !wanted_attributes.contains_key(*name)) {
+    let old_attributes = read_attributes(&old)?;
+    let new_attributes = read_attributes(&new)?;
+    for name in new_attributes.keys().filter(|name| !old_attributes.contains_key(*name)) {
         fremovexattr(&new, &name[..])?;
     }
-    for (name, value) in &wanted_attributes {
-        if found_attributes.get(name) != Some(value) {
+    for (name, value) in &old_attributes {
+        if new_attributes.get(name) != Some(value) {
             fsetxattr(&new, &name[..], value, XattrFlags::empty())?;
         }
     }
     #[cfg(target_os = "macos")]
     exacl::setfacl(&[to], &exacl::getfacl(from, None)?, None)?;
-    new.set_permissions(Permissions::from_mode(wanted.mode() & 0o7777))
+    new.set_permissions(Permissions::from_mode(old_metadata.mode() & 0o7777))
 }
 
 fn read_attributes(file: &File) -> io::Result<BTreeMap<Vec<u8>, Vec<u8>>> {

@@ -32,8 +32,8 @@ pub fn step(step: Step) -> io::Result<()> {
     use std::sync::atomic::{AtomicUsize, Ordering};
 
     static COUNT: AtomicUsize = AtomicUsize::new(0);
-    let setting = std::env::var("GIT_ENV_FAULT").unwrap_or_default();
-    let Some((kind, number)) = setting.split_once(':') else { return Ok(()) };
+    let fault = std::env::var("GIT_ENV_FAULT").unwrap_or_default();
+    let Some((kind, number)) = fault.split_once(':') else { return Ok(()) };
     let Ok(failing_step) = number.parse::<usize>() else { return Ok(()) };
     let is_counted = match kind {
         "kill" => true,

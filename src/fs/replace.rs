@@ -91,8 +91,9 @@ impl ReplaceBatch {
     }
 }
 
-/// The temporary file is named `.git`, because git never adds such a path, whatever the ignore
-/// rules say. So a file that a killed process leaves behind cannot be committed to any repository.
+/// The path of the temporary file for `target`. It is named `.git`, because git never adds such a
+/// path, whatever the ignore rules say. So a file that a killed process leaves behind cannot be
+/// committed to any repository.
 fn temporary_file(target: &Path) -> PathBuf {
     temporary_path(target).join(".git")
 }
@@ -130,6 +131,8 @@ pub fn discard_temporary(path: &Path) -> Result<()> {
     }
 }
 
+/// Creates `target`. If another program has just created it, that version becomes the displaced
+/// version.
 fn create(target: &Path, temporary: &Path, bytes: &[u8], mode: u32) -> io::Result<()> {
     let file = write_temporary(temporary, bytes)?;
     file.set_permissions(Permissions::from_mode(mode))?;

@@ -13,7 +13,7 @@ use std::path::{Path, PathBuf};
 use super::fault::{self, Step};
 use crate::error::{Error, Result};
 
-/// The mode of every file that the program creates.
+/// The mode of the program's own files: only the owner can read and write them.
 pub const PRIVATE_MODE: u32 = 0o600;
 
 /// Writes one of the program's own files. New directories are accessible only to the user.

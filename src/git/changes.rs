@@ -59,13 +59,13 @@ impl Repo {
             .map_err(spawn_error)
     }
 
-    /// The commits whose content the merge in progress only takes over. Their secrets do not count
-    /// as added by the merge.
+    /// The commits on the other side of the merge in progress whose secrets do not count as added
+    /// by the merge. Empty if there is no merge.
     fn merge_baseline_commits(&self) -> Result<Vec<String>> {
         // A merge without conflicts runs its hook before it writes MERGE_HEAD, and names the other
         // side in a `GITHEAD_` variable. Such a merge is checked for everything that no remote has
-        // yet. If the hook refuses, git suggests `git commit`, which must give the same result, so
-        // the heads are saved in this file.
+        // yet. If the hook refuses the merge, git suggests `git commit`. That commit must get the
+        // same check, so the merged heads are saved in `checked_heads_file`.
         let checked_heads_file = self.git_dir.join("env/checked-merge");
         let mut heads_to_check = merge_heads_from_environment();
         let mut baseline = Vec::new();

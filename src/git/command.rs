@@ -1,4 +1,5 @@
-//! Runs git and turns its failures into errors.
+//! Builds and runs git commands, and turns their failures into errors. Also asks git for the user's
+//! editor.
 
 use std::env;
 use std::io::{self, BufReader, Write};

@@ -1,5 +1,5 @@
-//! Writes a parentless commit and moves a ref to it, durably and without the user's identity,
-//! filters or signing.
+//! Writes, checks and repairs the parentless commits that hold snapshots, and their refs. Writes
+//! are durable, and do not use the user's git identity, filters or signing.
 
 use std::path::PathBuf;
 
@@ -69,7 +69,7 @@ impl Repo {
             Some(old) => format!("update {reference} {new} {old}\n"),
             None => format!("create {reference} {new}\n"),
         };
-        // If the ref was made to point at a branch, that branch must not move.
+        // If someone made `reference` a symbolic ref to a branch, that branch must not move.
         let arguments = ["update-ref", "--no-deref", "--stdin"];
         run(self.durable_git().args(arguments), instruction.as_bytes()).map(drop)
     }

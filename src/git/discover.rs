@@ -1,4 +1,4 @@
-//! Finds the repository around the current directory.
+//! Finds the repository that contains the current directory, or another path.
 //!
 //! Starting git would double the time of `git env get`, so gix finds ordinary repositories.
 //! `git rev-parse` decides every case in which git might give a different answer than gix.

@@ -129,8 +129,12 @@ impl Repo {
         let child = start_piped(git.args(["fast-import", "--quiet", "--done", "--depth=0"]))?;
         let crash_report = self.git_dir.join(format!("fast_import_crash_{}", child.id()));
         match finish(child, &script.bytes) {
-            Ok(output) => parse_ids(&String::from_utf8_lossy(&output))
-                .ok_or_else(|| Error::new(Kind::Git, "git fast-import did not print the new ids")),
+            Ok(output) => parse_ids(&String::from_utf8_lossy(&output)).ok_or_else(|| {
+                Error::new(
+                    Kind::Git,
+                    "git fast-import did not print the ids of the objects that it wrote",
+                )
+            }),
             Err(error) => {
                 _ = fs::discard(&crash_report);
                 Err(error)

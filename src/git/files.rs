@@ -1,5 +1,5 @@
-//! Lists the files in the work tree, finds out whether git would commit a file, and edits ignore
-//! rules.
+//! Lists and stages the files in the work tree, finds out whether git would commit a file, and
+//! edits ignore rules. Also locates the hooks directory.
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
@@ -67,6 +67,7 @@ pub struct Untracked {
 }
 
 impl Repo {
+    /// Runs `git ls-files` with these arguments.
     pub(super) fn list_files(&self, arguments: &[&str]) -> Result<Vec<PathBuf>> {
         let output = run(self.git().args(["ls-files", "-z"]).args(arguments), b"")?;
         Ok(fields(&output).map(path_from_bytes).collect())

@@ -1,4 +1,4 @@
-//! Asks git about HEAD and about git's own settings.
+//! Asks git about HEAD, the current branch, the pager and other values in git's config.
 
 use super::Repo;
 use super::command::run_unchecked;
@@ -17,7 +17,7 @@ impl Repo {
     /// The shell command for the user's pager, as git would choose it. `None` if paging is off.
     pub fn pager(&self) -> Option<String> {
         let pager = match self.config_value("pager.env").ok()? {
-            Some(setting) if ["false", "no", "off", "0"].contains(&setting.as_str()) => None,
+            Some(value) if ["false", "no", "off", "0"].contains(&value.as_str()) => None,
             _ => self.query(&["var", "GIT_PAGER"]).ok()?,
         };
         pager.filter(|pager| !["", "cat"].contains(&pager.as_str()))

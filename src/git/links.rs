@@ -1,4 +1,5 @@
-//! Asks git about symlinks and their targets, so that a symlink from a clone is not trusted.
+//! Checks that decide whether a symlink can be trusted: whether git tracks it (so that it may come
+//! from a clone), and whether its target is inside a git directory.
 
 use std::collections::HashSet;
 use std::ffi::OsString;

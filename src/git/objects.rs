@@ -7,7 +7,7 @@ use super::command::BatchProcess;
 use crate::diagnostic::PlatformHint;
 use crate::error::{Error, Kind, Result};
 
-/// A running `git cat-file --batch-command`.
+/// Reads git objects through a running `git cat-file --batch-command`.
 pub struct ObjectReader(BatchProcess);
 
 /// A blob, tree, commit or tag.

@@ -1,4 +1,5 @@
-//! Removes specific objects from the object store immediately.
+//! Finds unreachable objects and what keeps old objects alive, and removes specific objects from
+//! the object store immediately.
 //!
 //! `git gc` is not suitable. It keeps unreachable objects for two weeks, and with `--prune=now` it
 //! also removes the user's own unreachable objects, such as a dropped stash.

@@ -73,7 +73,8 @@ impl Repo {
                 possible_repositories.push(submodule);
             }
         }
-        // A change needs to know which files are ignored. Asking now saves a second git process.
+        // A command that writes these files must know which of them are ignored. Asking now saves a
+        // second git process.
         let tracked_set: HashSet<_> = tracked.iter().collect();
         let untracked = files
             .iter()

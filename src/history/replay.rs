@@ -54,7 +54,7 @@ pub fn replay(
     let build_edits = |on_disk: &State, with_stage: &State| {
         let mut edits = Vec::<StagedEdit>::new();
         for KeyEdit { file, key, operation } in key_edits {
-            if operation != EditOp::Unset || with_stage.unlocked_document(&file)?.has(&key) {
+            if operation != EditOp::Unset || with_stage.readable_document(&file)?.has(&key) {
                 edits.push(key_edit(target, on_disk, &file, &key, operation));
             }
         }
@@ -130,27 +130,35 @@ fn should_replay(entry: &AuditEntry, correlation_id: Option<&str>, is_named_alon
     }
 }
 
-/// An inclusive range of audit entries, given by prefixes of their ids. An empty end is open.
+/// An inclusive range of audit entries, given by prefixes of their ids.
 struct IdRange<'a> {
-    first: &'a str,
-    last: &'a str,
+    /// `None` starts at the oldest entry.
+    first: Option<&'a str>,
+    /// `None` ends at the newest entry.
+    last: Option<&'a str>,
 }
 
 impl<'a> IdRange<'a> {
     /// Parses `FIRST..LAST` or a single id.
     fn parse(text: &'a str) -> Self {
         let (first, last) = text.split_once("..").unwrap_or((text, text));
-        Self { first, last }
+        let unless_empty = |id: &'a str| if id.is_empty() { None } else { Some(id) };
+        Self { first: unless_empty(first), last: unless_empty(last) }
     }
 
     fn is_single_id(&self) -> bool {
-        !self.first.is_empty() && self.first == self.last
+        self.first.is_some() && self.first == self.last
     }
 
     fn indexes(&self, entries: &[AuditEntry]) -> Result<Range<usize>> {
-        let start = if self.first.is_empty() { 0 } else { index_of(entries, self.first)? };
-        let end =
-            if self.last.is_empty() { entries.len() } else { index_of(entries, self.last)? + 1 };
+        let start = match self.first {
+            Some(first) => index_of(entries, first)?,
+            None => 0,
+        };
+        let end = match self.last {
+            Some(last) => index_of(entries, last)? + 1,
+            None => entries.len(),
+        };
         Ok(start..end)
     }
 }
@@ -163,8 +171,9 @@ fn index_of(entries: &[AuditEntry], prefix: &str) -> Result<usize> {
         (None, _) => "no change has an id that starts with",
         _ => "several changes have an id that starts with",
     };
-    let shown = Redactor::by_shape().text(&Value::new(prefix));
-    Err(Error::new(Kind::UnknownKey, format!("{cause} {shown}")).hint(HistoryHint::ListChangeIds))
+    let redacted_prefix = Redactor::by_shape().text(&Value::new(prefix));
+    Err(Error::new(Kind::UnknownKey, format!("{cause} {redacted_prefix}"))
+        .hint(HistoryHint::ListChangeIds))
 }
 
 /// Converts a change record to edits of single keys. Adds a note for each part that it skips.
@@ -179,7 +188,7 @@ fn edits_in_record(
     }
     let mut edits = Vec::new();
     for file in before.differing_files(after) {
-        let operations = match (before.unlocked_document(&file), after.unlocked_document(&file)) {
+        let operations = match (before.readable_document(&file), after.readable_document(&file)) {
             (Ok(old), Ok(new)) => old.edits_to_match(&new),
             (Err(error), _) | (_, Err(error)) if error.kind == Kind::NoAccess => return Err(error),
             _ => Vec::new(),

@@ -12,18 +12,19 @@ use crate::project::{Project, Selection};
 use crate::store::{Archive, Backup, LinkChanges, Manifest, Operation};
 use crate::transaction::{Observer, Options, Outcome, Plan, SymlinkAliases};
 
-/// Restores the backup whose id starts with `wanted`. If `wanted` is a file name or `None`,
+/// Restores the backup whose id starts with `id_or_file`. If `id_or_file` is a file name or `None`,
 /// restores the newest backup that differs from the current content of the file.
+/// `file` limits the search to the backups of one file.
 pub fn restore_backup(
     project: &Project,
     selection: &Selection,
-    wanted: Option<&str>,
+    id_or_file: Option<&str>,
     file: Option<&TreePath>,
     options: &Options,
     observer: &mut dyn Observer,
 ) -> Result<Outcome> {
     let session = project.begin_write_or_dry_run(options.dry_run, observer)?;
-    let backup = find_backup(project, wanted, file)?;
+    let backup = find_backup(project, id_or_file, file)?;
     let path = &backup.file;
     let mut before = project.load_all_files(selection, std::slice::from_ref(path))?;
     if let Some(error) = before.unreadable.get(path) {
@@ -59,18 +60,22 @@ fn newest_snapshot_with(project: &Project, file: &TreePath) -> Option<(Manifest,
     Some((manifest, archive))
 }
 
-fn find_backup(project: &Project, wanted: Option<&str>, file: Option<&TreePath>) -> Result<Backup> {
+fn find_backup(
+    project: &Project,
+    id_or_file: Option<&str>,
+    file: Option<&TreePath>,
+) -> Result<Backup> {
     let mut backups = project.store.backups()?;
-    let Some(wanted) = wanted else { return newest_differing(project, backups, file) };
+    let Some(id_or_file) = id_or_file else { return newest_differing(project, backups, file) };
 
-    if let Ok(path) = project.to_tree_path(wanted.as_ref())
+    if let Ok(path) = project.to_tree_path(id_or_file.as_ref())
         && backups.iter().any(|backup| backup.file == path)
     {
         return newest_differing(project, backups, Some(&path));
     }
     // An id can also name a backup of another work tree.
     backups.extend(project.store.other_worktree_backups()?);
-    find_by_id(&only_of_file(backups, file), wanted)
+    find_by_id(&only_of_file(backups, file), id_or_file)
 }
 
 fn only_of_file(mut backups: Vec<Backup>, file: Option<&TreePath>) -> Vec<Backup> {

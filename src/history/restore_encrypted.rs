@@ -6,9 +6,11 @@ use crate::fs::TreePath;
 use crate::project::Project;
 use crate::store::State;
 
-/// If the readers or the key of `path` differ between the two states, changes `after` so that only
-/// the values are restored. Restoring the old bytes could bring back a retired key, or remove a
-/// reader from the list although that reader still has the key.
+/// Changes `after` so that only the values of `path` are restored, if its readers or its encryption
+/// key differ between the two states.
+///
+/// Restoring the old bytes could bring back a retired key. It could also remove a reader from the
+/// list, although that reader still has the key.
 pub fn keep_current_readers(
     project: &Project,
     before: &State,
@@ -20,7 +22,7 @@ pub fn keep_current_readers(
     else {
         return Ok(());
     };
-    let (Ok(_), Ok(decrypted)) = (before.unlocked_document(path), after.unlocked_document(path))
+    let (Ok(_), Ok(decrypted)) = (before.readable_document(path), after.readable_document(path))
     else {
         return Ok(());
     };

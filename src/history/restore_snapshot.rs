@@ -33,7 +33,7 @@ pub fn restore_snapshot(
     let manifest = match wanted {
         Some(wanted) => planner.snapshots.find(wanted)?,
         // A snapshot of one service is limited to that service only if the user names it.
-        None => Manifest { only: None, ..planner.default_snapshot()? },
+        None => Manifest { service_files: None, ..planner.default_snapshot()? },
     };
     let archive = planner.snapshots.load(&manifest)?;
     let Restored { state: mut after, skipped } = planner.restored_state(&manifest, &archive)?;
@@ -66,7 +66,7 @@ struct Restored {
 
 impl RestorePlanner<'_> {
     /// Returns the newest snapshot if the files differ from it. Otherwise returns the snapshot from
-    /// before the last change, if there is one.
+    /// before the last change, if there is one and restoring it deletes no file.
     fn default_snapshot(&mut self) -> Result<Manifest> {
         let newest = self
             .snapshots
@@ -76,11 +76,26 @@ impl RestorePlanner<'_> {
         let Some(newest) = newest else { return Err(self.no_snapshot_error()) };
 
         let archive = self.snapshots.load(&newest)?;
-        let restored = self.restored_state(&Manifest { only: None, ..newest.clone() }, &archive)?;
+        let restored =
+            self.restored_state(&Manifest { service_files: None, ..newest.clone() }, &archive)?;
         if !restored.state.same_as(&self.current) {
             return Ok(newest);
         }
-        Ok(self.snapshot_before_last_change().unwrap_or(newest))
+        let Some(earlier) = self.snapshot_before_last_change() else { return Ok(newest) };
+        if let Some(file) = self.first_file_deleted_by(&earlier)? {
+            self.project.notes.hint(HistoryHint::UndoToDeleteNewFile { file: file.to_string() });
+            return Ok(newest);
+        }
+        Ok(earlier)
+    }
+
+    /// A file that exists now, and that restoring `manifest` would delete.
+    fn first_file_deleted_by(&mut self, manifest: &Manifest) -> Result<Option<TreePath>> {
+        let archive = self.snapshots.load(manifest)?;
+        let restored =
+            self.restored_state(&Manifest { service_files: None, ..manifest.clone() }, &archive)?;
+        let mut paths = self.current.files.keys();
+        Ok(paths.find(|path| restored.state.content(path).is_none()).cloned())
     }
 
     fn has_wanted_file(&self, manifest: &Manifest) -> bool {
@@ -126,15 +141,16 @@ impl RestorePlanner<'_> {
                 let mut paths = self.files_to_restore(archive, &mut skipped)?;
                 paths.retain(|path| {
                     self.selection.covers(path)
-                        && manifest.only.as_ref().is_none_or(|only| only.contains(path))
+                        && manifest.service_files.as_ref().is_none_or(|only| only.contains(path))
                 });
                 paths
             }
         };
         self.restore_files(archive, &paths, &mut after)?;
 
-        let restores_everything =
-            self.only_file.is_none() && self.selection.service.is_none() && manifest.only.is_none();
+        let restores_everything = self.only_file.is_none()
+            && self.selection.service.is_none()
+            && manifest.service_files.is_none();
         if restores_everything && manifest.worktree == self.project.store.worktree_id() {
             after.overrides = archive.state.overrides.clone();
             after.environment = archive.state.environment.clone();

@@ -1,6 +1,6 @@
 //! Removes the old values of one key from a stored copy of the config, in memory.
 //!
-//! An old value is replaced by the value that the key has in the same file today. If there is no
+//! An old value is replaced by the value that the key has in the current file. If there is no
 //! such value, the key is removed. A later restore brings back neither the leak nor a placeholder.
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -24,12 +24,13 @@ pub struct Scrubber<'a> {
     /// The secret parts of the old values that are distinctive enough to search for everywhere,
     /// also under other keys and in comments.
     fragments: BTreeSet<Value>,
-    /// The files as they are today. They provide the replacement values.
+    /// The current files. They provide the replacement values.
     current_files: BTreeMap<TreePath, Rc<Document>>,
 }
 
 impl<'a> Scrubber<'a> {
-    /// Also tells the user if there is no old value, or if a current file still contains one.
+    /// Builds a scrubber for the values in `history` that are no longer in use. Tells the user if
+    /// there is no such value, or if a current file still contains one.
     pub fn new(project: &Project, key: &'a str, history: &ValueHistory, current: &State) -> Self {
         let old_values = &history.all - &history.in_use;
         if old_values.is_empty() {
@@ -141,9 +142,9 @@ impl<'a> Scrubber<'a> {
         for key in leaked_keys {
             // The only way to remove an earlier duplicate of a key is to remove all its entries.
             if original.entries.iter().filter(|entry| entry.key == key).count() > 1 {
-                document = document.edited(key, &EditOp::Unset)?;
+                document = document.edit(key, &EditOp::Unset)?;
             }
-            document = document.edited(key, &self.replacement(path, original, key))?;
+            document = document.edit(key, &self.replacement(path, original, key))?;
         }
         Ok(document)
     }
@@ -160,7 +161,8 @@ impl<'a> Scrubber<'a> {
         // The stored file has a safe value itself if only an overridden duplicate was leaked.
         match safe_value_in(original).or_else(|| safe_value_in(self.current_files.get(path)?)) {
             Some(raw_value) => EditOp::Raw(raw_value),
-            // A nested file keeps the key, because other keys may rely on its position or anchor.
+            // A nested file keeps the key, because other keys may rely on its position or
+            // its YAML anchor.
             None if original.format().has_key_paths() => {
                 EditOp::Typed(Type::String, Value::default())
             }

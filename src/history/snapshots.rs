@@ -15,7 +15,8 @@ use crate::project::{Progress, Project, Selection, WriteSession};
 use crate::secret::find_tokens;
 use crate::service::launched_variables;
 use crate::store::{
-    AuditEntry, Manifest, Operation, SnapshotKind, SnapshotStore, SnapshotUpdate, State,
+    AuditEntry, BeforeAndAfter, Manifest, Operation, SnapshotKind, SnapshotStore, SnapshotUpdate,
+    State,
 };
 use crate::transaction::{Retention, build_archive};
 
@@ -34,9 +35,9 @@ pub struct SnapshotInfo {
 impl SnapshotInfo {
     /// Describes a snapshot for display. Only the files that `selection` covers are listed.
     pub fn new(project: &Project, selection: &Selection, manifest: &Manifest) -> Self {
-        let Manifest { id, name, timestamp, kind, operation, files, only, worktree, .. } =
+        let Manifest { id, name, timestamp, kind, operation, files, worktree, .. } =
             manifest.clone();
-        let mut files = only.unwrap_or_else(|| files.to_vec());
+        let mut files = manifest.service_files.clone().unwrap_or_else(|| files.to_vec());
         files.retain(|file| selection.covers(file));
         let this_worktree = worktree == project.store.worktree_id();
         Self { id, name, timestamp, kind, operation, files, this_worktree }
@@ -103,8 +104,10 @@ fn check_name(name: &str) -> Result<()> {
 /// A snapshot is lost together with the clone or the user's identity. The backups survive both.
 fn back_up_files(session: &WriteSession, state: &State) -> Result<()> {
     let store = session.store()?;
-    let versions: Vec<_> =
-        state.files.iter().map(|(path, file)| (path, [Some(&file.content)])).collect();
+    let mut versions = Vec::new();
+    for (path, file) in &state.files {
+        versions.push((path, BeforeAndAfter { before: None, after: Some(&file.content) }));
+    }
     store.back_up_all(&versions)?;
     state.files.keys().try_for_each(|path| store.prune_backups(path))
 }
@@ -123,33 +126,33 @@ fn write_snapshot(
         }
         let mut update = SnapshotUpdate::default();
         let archive = build_archive(project, snapshots, state, launched_variables(project)?)?;
-        let described = snapshots.new_manifest(
+        let unnamed = snapshots.new_manifest(
             &archive,
             SnapshotKind::Manual,
             Operation::SnapshotCreate,
             &update,
         )?;
         // The snapshot holds all files, but remembers which of them belong to the selected service.
-        let mut only = None;
+        let mut service_files = None;
         if selection.service.is_some() {
-            let files = described.files.iter().filter(|file| selection.covers(file));
-            only = Some(files.cloned().collect());
+            let files = unnamed.files.iter().filter(|file| selection.covers(file));
+            service_files = Some(files.cloned().collect());
         }
-        let manifest = Manifest { name: name.map(Into::into), only, ..described };
+        let manifest = Manifest { name: name.map(Into::into), service_files, ..unnamed };
         update.put.push((manifest.clone(), archive));
         Ok((update, manifest))
     })
 }
 
-/// Deletes the snapshots that `wanted` names. If one of them does not exist, none is deleted.
+/// Deletes the given snapshots. If one of them does not exist, none is deleted.
 pub fn delete_snapshots(
     project: &Project,
-    wanted: &[String],
+    ids_or_names: &[String],
     dry_run: bool,
     progress: &mut dyn Progress,
 ) -> Result<RemovedSnapshots> {
     remove_snapshots(project, Operation::SnapshotDelete, dry_run, progress, |snapshots| {
-        wanted.iter().map(|wanted| Ok(snapshots.find(wanted)?.id)).collect()
+        ids_or_names.iter().map(|query| Ok(snapshots.find(query)?.id)).collect()
     })
 }
 

@@ -9,6 +9,7 @@ use crate::project::{Project, Selection};
 use crate::store::State;
 use crate::value::Value;
 
+/// The values of one key, from the current files and from all stored copies.
 pub struct ValueHistory {
     /// Every value that the key has or had.
     pub all: BTreeSet<Value>,
@@ -19,7 +20,7 @@ pub struct ValueHistory {
 
 impl ValueHistory {
     /// Reads the snapshots, the backups, and the change records in `own_change_ids`. It is an error
-    /// if none of them knows `key`.
+    /// if none of them contains `key`.
     pub fn read(
         project: &Project,
         selection: &Selection,
@@ -45,8 +46,9 @@ impl ValueHistory {
 
         let Collector { history, known_keys, unreadable_count, .. } = collector;
         if history.all.is_empty() && !known_keys.contains(key) {
-            let shown = project.redactor_for_state(selection, current)?.name(&Value::new(key));
-            let message = format!("no backup, snapshot or change record contains {shown}");
+            let redacted_key =
+                project.redactor_for_state(selection, current)?.name(&Value::new(key));
+            let message = format!("no backup, snapshot or change record contains {redacted_key}");
             return Err(Error::new(Kind::UnknownKey, message)
                 .suggest(key, known_keys.iter().map(String::as_str)));
         }

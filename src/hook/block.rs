@@ -1,4 +1,5 @@
-//! The block of lines, between two marker comments, that git env adds to a file of the user's.
+//! The block of lines, between two marker comments, that git env adds to a hook script or to
+//! lefthook's settings.
 
 use std::ops::Range;
 use std::path::Path;

@@ -23,7 +23,7 @@ const SHEBANG: &str = "#!/bin/sh\n";
 const INSTALL_RECORD: &str = "env/hook-program";
 
 // The parts of a block. Never remove or change a line in these files: `with_current_block` would
-// then take the blocks of older versions for edits by the user.
+// then treat the blocks of older versions as manual edits.
 const RUN_SCAN: &str = include_str!("../../hooks/shared/scan");
 const SAVE_REFS: &str = include_str!("../../hooks/shared/save-refs");
 const RUN_LFS: &str = include_str!("../../hooks/shared/lfs");
@@ -65,13 +65,14 @@ pub fn find_setup(
 ) -> Result<Option<HookSetup>> {
     let path = scripts.join(hook);
     let text = read_lossy(&path)?;
-    let record = read_lossy(&install_record_path(repo))?;
+    let install_record = read_lossy(&install_record_path(repo))?;
     if !calls_git_env(&text, hook) {
         return Ok(None);
     }
     let run_by_git = husky_shims.unwrap_or(scripts).join(hook);
-    let reads_record = text.contains(INSTALL_RECORD);
-    let recorded_program = reads_record.then(|| Path::new(record.trim_end_matches('\n')));
+    let reads_install_record = text.contains(INSTALL_RECORD);
+    let recorded_program =
+        reads_install_record.then(|| Path::new(install_record.trim_end_matches('\n')));
     let mut problem = check_executable(&run_by_git)
         .or_else(|| check_line_endings(&path, &text))
         .or_else(|| check_program_found(recorded_program));
@@ -81,9 +82,11 @@ pub fn find_setup(
     Ok(Some(HookSetup { path, problem }))
 }
 
+/// Checks that the block in the script `text` has no CRLF line endings.
 fn check_line_endings(path: &Path, text: &str) -> Option<String> {
     let has_crlf = text[find_block(text)?].contains('\r');
-    has_crlf.then(|| format!("{} has CRLF line ends, which the shell cannot run", path.display()))
+    has_crlf
+        .then(|| format!("{} has CRLF line endings, so the shell cannot run it", path.display()))
 }
 
 /// The script `old` with the current version of the block, or `None` if it needs no change.
@@ -151,11 +154,11 @@ pub fn install(project: &Project, scripts: &Path, is_husky: bool, hooks: &[&str]
         project.notes.hint(HookHint::CommitHooks { directory: directory.display().to_string() });
     }
     let record_path = install_record_path(project.repo());
-    let record = format!("{}\n", program_path()?.display());
-    if read_lossy(&record_path)? == record {
+    let install_record = format!("{}\n", program_path()?.display());
+    if read_lossy(&record_path)? == install_record {
         return Ok(!writes.is_empty());
     }
-    fs::write_private(&record_path, record.as_bytes())?;
+    fs::write_private(&record_path, install_record.as_bytes())?;
     Ok(true)
 }
 
@@ -174,7 +177,8 @@ pub fn uninstall(path: &Path) -> Result<bool> {
     Ok(true)
 }
 
-/// Without the record, blocks that remain on other branches only warn if git env is missing.
+/// Deletes the `INSTALL_RECORD` file. Blocks that remain on other branches then warn instead of
+/// failing if git env is missing.
 pub fn remove_install_record(repo: &Repo) -> Result<()> {
     fs::remove(&install_record_path(repo))
 }

@@ -112,7 +112,7 @@ pub fn plan_install(directory: &Path, hook: &str) -> Result<Option<InstallPlan>>
     }
     if is_other_script && may_read_own_name(&text) {
         let reason = format!(
-            "{} may depend on its name, so git env cannot rename it to install its own hook",
+            "{} may depend on its own file name, so git env cannot rename it to install its hook",
             path.display()
         );
         return Err(cannot_install(reason, hook));
@@ -136,15 +136,15 @@ pub fn plan_install(directory: &Path, hook: &str) -> Result<Option<InstallPlan>>
     Ok(Some(InstallPlan { path, script: render_script(hook)?, existing }))
 }
 
-/// Some scripts choose what to do from their own file name. After a rename, such a script would
-/// silently do nothing.
+/// Whether `script` may read its own file name. Some scripts choose what to do from that name.
+/// After a rename, such a script would silently do nothing.
 fn may_read_own_name(script: &str) -> bool {
     const SIGNS: [&str; 5] = ["basename", "${0##", "argv[0]", "$PROGRAM_NAME", "husky.sh"];
     SIGNS.iter().any(|sign| script.contains(sign))
 }
 
 impl InstallPlan {
-    /// Returns whether anything changed.
+    /// Moves or deletes the existing hook, and writes our script. Returns whether anything changed.
     pub fn execute(self, notes: &Notes) -> Result<bool> {
         if read_lossy(&self.path)? == self.script && is_executable(&self.path) {
             return Ok(false);
@@ -197,7 +197,8 @@ fn remove_or_keep_edited(path: &Path, our_script: &str, notes: &Notes) -> Result
     fs::rename(path, &kept_as)
 }
 
-/// Removes our script for `hook`, and moves the previous hook back. Returns whether it was there.
+/// Removes our script for `hook`, and moves the previous hook back. Returns whether our script was
+/// installed.
 pub fn uninstall(directory: &Path, hook: &str, notes: &Notes) -> Result<bool> {
     let mut changed = false;
     // A hook manager that was installed later may have renamed our script.

@@ -30,7 +30,7 @@ pub fn install(
             committed::install(project, scripts, husky_shims.is_some(), &hooks)?
         }
         HookLocation::External(directory) => {
-            require_installed_by_hand(project, directory, for_worktrees)?;
+            require_installed_manually(project, directory, for_worktrees)?;
             false
         }
     };
@@ -44,7 +44,7 @@ pub fn install(
 
 /// git env never writes to a hooks `directory` outside the repository. Fails unless the hooks there
 /// already call git env.
-fn require_installed_by_hand(
+fn require_installed_manually(
     project: &Project,
     directory: &Path,
     for_worktrees: bool,
@@ -64,7 +64,7 @@ fn require_installed_by_hand(
     Err(cannot_install(reason, missing_hook))
 }
 
-/// Returns whether anything changed.
+/// Installs `hooks` through lefthook or as our own scripts. Returns whether anything changed.
 fn install_in_git_dir(project: &Project, directory: &Path, hooks: &[&str]) -> Result<bool> {
     // Plan every hook first, so that a refusal comes before anything is written.
     for hook in hooks {

@@ -18,7 +18,9 @@ use crate::fs::{self, TreePath};
 use crate::git::{GitExposure, Repo};
 use crate::project::Project;
 
+/// The name of lefthook's shared settings file, without its extension.
 const MAIN_STEM: &str = "lefthook";
+/// The name of lefthook's personal settings file, without its extension.
 const LOCAL_STEM: &str = "lefthook-local";
 
 /// The settings file with this `stem`, under any of the names that lefthook accepts.
@@ -29,9 +31,10 @@ fn find_settings_file(repo: &Repo, stem: &str) -> Option<TreePath> {
     names.filter_map(TreePath::new).find(|path| path.to_path(&repo.root).is_file())
 }
 
-/// The path for a new local settings file. lefthook expects the same prefix as on the `main` file.
-fn new_local_file(main: &TreePath) -> Option<TreePath> {
-    let (without_extension, _) = main.as_str().rsplit_once('.')?;
+/// The path for a new local settings file. lefthook expects the same prefix as on the `main_file`
+/// file.
+fn new_local_file(main_file: &TreePath) -> Option<TreePath> {
+    let (without_extension, _) = main_file.as_str().rsplit_once('.')?;
     TreePath::new(format!("{without_extension}-local.yml"))
 }
 
@@ -48,8 +51,8 @@ fn extends_entry(repo: &Repo) -> String {
 
 /// How lefthook calls git env for `hook`. `None` if it does not.
 pub fn find_setup(repo: &Repo, directory: &Path, hook: &str) -> Result<Option<HookSetup>> {
-    let Some(local) = find_settings_file(repo, LOCAL_STEM) else { return Ok(None) };
-    let path = local.to_path(&repo.root);
+    let Some(local_file) = find_settings_file(repo, LOCAL_STEM) else { return Ok(None) };
+    let path = local_file.to_path(&repo.root);
     let has_command = read_lossy(&our_settings_path(repo))?.contains(&format!("{hook}:"));
     if !has_command || !read_lossy(&path)?.contains(&extends_entry(repo)) {
         return Ok(None);
@@ -94,17 +97,19 @@ pub fn remove_unused_shim(repo: &Repo, directory: &Path, hook: &str) -> Result<b
 /// changed.
 pub fn install(project: &Project, directory: &Path, hooks: &[&str]) -> Result<bool> {
     let repo = project.repo();
-    let Some(main) = find_settings_file(repo, MAIN_STEM) else { return Ok(false) };
-    let local =
-        find_settings_file(repo, LOCAL_STEM).or_else(|| new_local_file(&main)).unwrap_or_default();
-    let local_path = project.store.checked_real_path(&local)?;
+    let Some(main_file) = find_settings_file(repo, MAIN_STEM) else { return Ok(false) };
+    let local_file = find_settings_file(repo, LOCAL_STEM)
+        .or_else(|| new_local_file(&main_file))
+        .unwrap_or_default();
+    let local_path = project.store.checked_real_path(&local_file)?;
     let old_text = read_utf8(&local_path)?;
     let user_text = without_block(&old_text).unwrap_or(old_text.clone());
     let entry = extends_entry(repo);
     let is_extended_by_user = user_text.contains(&entry);
-    if !is_extended_by_user && !can_add_extends_line(&local, &user_text) {
-        let message = format!("git env cannot add an `extends` line to {local} safely");
-        return Err(Error::new(Kind::Refused, message).hint(HookHint::AddToExtends { entry }));
+    if !is_extended_by_user && !can_add_extends_line(&local_file, &user_text) {
+        let message = format!("git env cannot add an `extends` line to {local_file} safely");
+        return Err(Error::new(Kind::Refused, message)
+            .hint(HookHint::AddToExtends { file: local_file.to_string(), entry }));
     }
 
     let changed = write_our_settings(repo, directory, hooks)?;
@@ -115,8 +120,8 @@ pub fn install(project: &Project, directory: &Path, hooks: &[&str]) -> Result<bo
     if new_text == old_text {
         return Ok(changed);
     }
-    if old_text.is_empty() && repo.exposure(&local)? == GitExposure::Unignored {
-        repo.exclude(&local)?;
+    if old_text.is_empty() && repo.exposure(&local_file)? == GitExposure::Unignored {
+        repo.exclude(&local_file)?;
     }
     fs::replace(&local_path, new_text.as_bytes(), 0o644)?;
     Ok(true)
@@ -184,12 +189,12 @@ fn yaml_string(text: &str) -> String {
 /// Removes our block and our settings file. Returns whether the block was there.
 pub fn uninstall(project: &Project) -> Result<bool> {
     let repo = project.repo();
-    let Some(local) = find_settings_file(repo, LOCAL_STEM) else { return Ok(false) };
-    let path = project.store.checked_real_path(&local)?;
+    let Some(local_file) = find_settings_file(repo, LOCAL_STEM) else { return Ok(false) };
+    let path = project.store.checked_real_path(&local_file)?;
     let Some(rest) = read_without_block(&path)? else { return Ok(false) };
     if rest.is_empty() {
         fs::remove(&path)?;
-        repo.stop_excluding(&local)?;
+        repo.stop_excluding(&local_file)?;
     } else {
         fs::replace(&path, rest.as_bytes(), 0o644)?;
     }

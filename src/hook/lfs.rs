@@ -37,7 +37,7 @@ fn forwarding_script(hook: &str) -> String {
     FORWARDING_TEMPLATE.replace("post-commit", hook)
 }
 
-/// The directory in which our `pre-push` hook keeps LFS from installing its hooks.
+/// The directory in which our `pre-push` hook prevents LFS from installing its hooks, if any.
 fn directory_blocked_for_lfs(location: &HookLocation) -> Result<Option<&Path>> {
     let (directory, is_blocked) = match location {
         HookLocation::GitDir(directory) => {
@@ -103,9 +103,9 @@ fn skips_upload(location: &HookLocation) -> Result<bool> {
 
 /// Brings the hooks up to date in a repository that uses LFS. Returns whether `pre-push` would have
 /// skipped the upload. A hook that is committed, or that the user has edited, is not rewritten.
-fn repair(project: &Project, location: &HookLocation) -> Result<bool> {
-    let skipped_upload = skips_upload(location)?;
-    if skipped_upload
+fn repair_hooks(project: &Project, location: &HookLocation) -> Result<bool> {
+    let would_have_skipped_upload = skips_upload(location)?;
+    if would_have_skipped_upload
         && let HookLocation::GitDir(directory) = location
         && git_dir::update_if_unedited(directory, PRE_PUSH)?
     {
@@ -113,7 +113,7 @@ fn repair(project: &Project, location: &HookLocation) -> Result<bool> {
         project.notes.hint(HookHint::UploadMissedLfsObjects);
     }
     add_missing_hooks(project.repo(), location)?;
-    Ok(skipped_upload)
+    Ok(would_have_skipped_upload)
 }
 
 /// Repairs the hooks for LFS. The commit hooks call this, because the repository may have started
@@ -125,7 +125,8 @@ pub fn before_commit(project: &Project) {
         return;
     }
     // The commit loses nothing if this fails, and `before_push` tries again.
-    let result = HookLocation::find(project.repo()).and_then(|location| repair(project, &location));
+    let result =
+        HookLocation::find(project.repo()).and_then(|location| repair_hooks(project, &location));
     if let Err(error) = result {
         project.notes.note(error);
     }
@@ -137,7 +138,7 @@ pub fn before_push(project: &Project) -> Result<()> {
         return Ok(());
     }
     let location = HookLocation::find(project.repo())?;
-    if !repair(project, &location)? {
+    if !repair_hooks(project, &location)? {
         return Ok(());
     }
     let hint =

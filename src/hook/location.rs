@@ -6,6 +6,7 @@ use crate::error::Result;
 use crate::fs::real_path;
 use crate::git::Repo;
 
+/// The directory from which git runs hooks.
 pub enum HookLocation {
     /// In the git directory, so the hooks belong to this clone only.
     GitDir(PathBuf),

@@ -29,5 +29,5 @@ pub fn check_program_found(recorded_path: Option<&Path>) -> Option<String> {
 /// Checks that the environment `variable`, such as `HUSKY=0`, does not disable a hook manager.
 pub fn check_manager_enabled(variable: &str) -> Option<String> {
     let is_disabled = std::env::var(variable).is_ok_and(|value| value == "0" || value == "false");
-    is_disabled.then(|| format!("{variable} turns hooks off"))
+    is_disabled.then(|| format!("the environment variable {variable} turns hooks off"))
 }

@@ -1,4 +1,5 @@
-//! The path of the running git-env program. Hooks record it, because their PATH may be short.
+//! The path of the running git-env program. Hooks store this path, because git-env may not be on
+//! their PATH.
 
 use std::path::{Path, PathBuf};
 

@@ -1,4 +1,5 @@
-//! Recognises a call to git env in a hook script that the user may have written.
+//! Recognises a call to git env in a hook script that the user may have written, and builds the
+//! error that asks the user to add such a call.
 
 use super::names::git_env_arguments;
 use super::script::code_lines;
@@ -35,8 +36,9 @@ fn hides_exit_status(line: &str, arguments: &str) -> bool {
     without_redirects.trim_end_matches(';').contains(['|', '&', ';'])
 }
 
-/// The error for a `hook` that git env cannot install. Its hint gives the line to add by hand.
+/// The error for a `hook` that git env cannot install. Its hint gives the line to add manually.
 pub fn cannot_install(reason: String, hook: &str) -> Error {
     let arguments = git_env_arguments(hook);
-    Error::new(Kind::Refused, reason).hint(HookHint::AddCallByHand { hook: hook.into(), arguments })
+    Error::new(Kind::Refused, reason)
+        .hint(HookHint::AddCallManually { hook: hook.into(), arguments })
 }

@@ -12,6 +12,7 @@ use crate::error::Result;
 use crate::git::Repo;
 use crate::project::Project;
 
+/// The result of `hook status`, `hook install` and `hook uninstall`.
 #[derive(Debug, Serialize)]
 pub struct HookStatus {
     /// Whether a commit would really be scanned.
@@ -22,6 +23,7 @@ pub struct HookStatus {
     pub chained: Option<String>,
     /// Whether this command changed anything.
     pub changed: bool,
+    /// The state of each hook that scans for secrets.
     pub hooks: Vec<Hook>,
     /// Whether `git worktree add` gives the new work tree the ignored config files.
     pub worktrees: bool,
@@ -45,6 +47,7 @@ pub fn status(project: &Project) -> Result<HookStatus> {
     for name in SCAN_HOOKS {
         hooks.push(inspect_hook(repo, &location, name)?);
     }
+    // `SCAN_HOOKS` starts with `pre-commit`.
     let pre_commit = &hooks[0];
     let previous = git_dir::previous_hook_path(location.scripts_directory(), PRE_COMMIT);
     let is_chained = pre_commit.active && previous.exists();

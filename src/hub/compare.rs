@@ -73,9 +73,9 @@ struct Side<'a> {
 
 /// The redactors of one side. They know the secrets of both sides.
 struct Redactors {
-    /// Always masks secrets. It decides whether a value is secret.
-    masking: Redactor,
-    /// Produces the output. It masks nothing if the caller uses `--reveal`.
+    /// Always redacts secrets. It decides whether a value is secret.
+    classifying: Redactor,
+    /// Produces the output. It redacts nothing if the caller uses `--reveal`.
     output: Redactor,
 }
 
@@ -92,17 +92,18 @@ struct SideValue {
 impl SideValue {
     fn new(definition: Option<&Definition>, redactors: &Redactors) -> Self {
         let Some(definition) = definition else { return Self::default() };
-        let Some((masked, is_secret)) = definition.redact_and_classify(&redactors.masking) else {
+        let Some((redacted, is_secret)) = definition.redact_and_classify(&redactors.classifying)
+        else {
             return Self::default();
         };
         Self {
             text: definition.redacted_value(&redactors.output),
             is_secret,
-            is_fully_secret: masked.as_str() == MASK,
+            is_fully_secret: redacted.as_str() == MASK,
         }
     }
 
-    fn mask_unless_empty(&mut self) {
+    fn redact_unless_empty(&mut self) {
         if self.text.as_ref().is_some_and(|text| !text.as_str().is_empty()) {
             self.text = Some(Redacted::mask());
         }
@@ -169,7 +170,7 @@ impl<'a> Side<'a> {
         let mut secrets = self.secrets.clone();
         secrets.add(&other.secrets);
         Ok(Redactors {
-            masking: project.redactor(&secrets)?,
+            classifying: project.redactor(&secrets)?,
             output: project
                 .reveal_definitions(project.redactor(&secrets)?, self.definitions.values())?,
         })
@@ -186,16 +187,20 @@ impl<'a> Side<'a> {
             let definition_b = other.definitions.get(id);
             let mut a = SideValue::new(definition_a, &redactors_a);
             let mut b = SideValue::new(definition_b, &redactors_b);
-            // If the settings of one side declare a variable secret, it is masked on both sides.
+            // If the settings of one side declare a variable secret, it is redacted on both sides.
             if (a.is_fully_secret || b.is_fully_secret) && !self.project.caller.reveal {
-                a.mask_unless_empty();
-                b.mask_unless_empty();
+                a.redact_unless_empty();
+                b.redact_unless_empty();
             }
             // In a structured file, a key path can contain a secret.
             let is_key_path =
                 id.location.as_ref().is_some_and(|file| FileFormat::of(file).has_key_paths());
             variables.push(ComparedVariable {
-                name: if is_key_path { redactors_a.masking.key(&id.name) } else { id.name.clone() },
+                name: if is_key_path {
+                    redactors_a.classifying.key(&id.name)
+                } else {
+                    id.name.clone()
+                },
                 place: id.location.clone(),
                 status: compare_definitions(definition_a, definition_b),
                 is_secret: a.is_secret || b.is_secret,

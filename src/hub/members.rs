@@ -21,6 +21,7 @@ pub enum MemberKind {
     Repository,
 }
 
+/// A work tree or a repository in the hub.
 #[derive(Clone, Debug, Serialize)]
 pub struct Member {
     /// The name of the member's directory, or its full path if two members have the same name.
@@ -55,6 +56,7 @@ pub struct OpenedMember {
 }
 
 impl Member {
+    /// Opens this member's work tree. Fails if it was moved or deleted.
     pub fn open(&self, project: &Project, selection: &Selection) -> Result<OpenedMember> {
         if self.exists {
             let other = project.open_other(&self.root, &selection.directory)?;

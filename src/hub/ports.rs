@@ -35,6 +35,7 @@ fn local_ports<'a>(
     })
 }
 
+/// Whether no process on this machine listens on `port` at a loopback address.
 fn is_free(port: u16) -> bool {
     ["127.0.0.1", "::1"].iter().all(|host| {
         !TcpListener::bind((*host, port)).is_err_and(|cause| cause.kind() == ErrorKind::AddrInUse)
@@ -96,8 +97,9 @@ pub(super) fn assign_free_ports(
                 _ => continue,
             };
             let max_port = config.rules[key].max.map_or(u16::MAX, |max| max as u16);
-            let known = replacements.get(&old_port).copied();
-            let Some(port) = known.or_else(|| next_free_port(old_port, max_port, &reserved)) else {
+            let assigned = replacements.get(&old_port).copied();
+            let Some(port) = assigned.or_else(|| next_free_port(old_port, max_port, &reserved))
+            else {
                 project.notes.note(HubNote::NoFreePort { key: key.to_owned() });
                 continue;
             };
@@ -107,7 +109,7 @@ pub(super) fn assign_free_ports(
             let kind = document.get(key).and_then(|entry| entry.kind).unwrap_or(Type::String);
             let edit = EditOp::Typed(kind, Value::new(port.to_string()));
             let target = state.document(file)?;
-            state.set_document(Document::clone(&target).edited(key, &edit)?.into())?;
+            state.set_document(Document::clone(&target).edit(key, &edit)?.into())?;
             let note = HubNote::AssignedFreePort { key: key.to_owned(), file: file.to_string() };
             project.notes.note(note);
         }

@@ -152,7 +152,7 @@ impl<'a> SyncSource<'a> {
         let mut definitions = resolved.by_name.get(key).into_iter().flatten().rev();
         let highest_layer = definitions.find_map(|definition| definition.source.file());
         if let Some(file) = self.request.file.as_ref().or(highest_layer) {
-            let document = state.unlocked_document(file)?;
+            let document = state.readable_document(file)?;
             let key = document.normalize_key(key)?;
             if document.raw_value(&key).is_some() {
                 let edit = copy_value(project, selection, state, &document, &key)?;
@@ -238,7 +238,7 @@ impl<'a> SyncSource<'a> {
     }
 }
 
-/// The keys whose whole value `redactor` masks, in any file of `state`.
+/// The keys whose whole value `redactor` redacts, in any file of `state`.
 fn fully_secret_keys(state: &State, redactor: &Redactor) -> BTreeSet<String> {
     let mut keys = BTreeSet::new();
     for document in state.documents() {

@@ -16,6 +16,7 @@ use crate::secret::Redactor;
 use crate::store::{Action, AuditItem, Operation, State};
 use crate::transaction::{Observer, Options, Outcome, Plan};
 
+/// The inputs for copying whole files from the source to one target.
 pub struct FileSync<'a> {
     pub source: &'a Project,
     /// All config files of the source.
@@ -26,6 +27,15 @@ pub struct FileSync<'a> {
     pub target: &'a Project,
     pub target_selection: &'a Selection,
     pub options: &'a Options,
+}
+
+/// How the attempt to copy one file ended.
+#[derive(PartialEq)]
+enum CopyResult {
+    Copied,
+    /// The file belongs to a read-only environment. The settings ask for this, so it is no failure.
+    SkippedReadOnly,
+    Failed,
 }
 
 /// A symlink to create in the target.
@@ -50,7 +60,7 @@ impl FileSync<'_> {
                 if before.content(file).is_none() {
                     symlinks.push(Symlink { file, destination });
                 }
-            } else if !self.copy_or_restore(&mut after, file)? {
+            } else if self.copy_or_restore(&mut after, file)? == CopyResult::Failed {
                 failed.push(file.clone());
             }
             if self.source_state.unreadable.contains_key(file)
@@ -122,22 +132,24 @@ impl FileSync<'_> {
         Ok(())
     }
 
-    /// Copies `file` into `state`, or leaves `state` unchanged if the copy fails. Returns `false`
-    /// if the file must be reported as failed.
+    /// Copies `file` into `state`, or leaves `state` unchanged if the copy fails.
     ///
     /// A failure becomes a note, so that the other files are still copied. It is returned as an
     /// error only if `file` is the only file to copy.
-    fn copy_or_restore(&self, state: &mut State, file: &TreePath) -> Result<bool> {
+    fn copy_or_restore(&self, state: &mut State, file: &TreePath) -> Result<CopyResult> {
         let mut original = State::default();
         original.copy_file_from(state, file);
-        let Err(error) = self.copy(state, file) else { return Ok(true) };
+        let Err(error) = self.copy(state, file) else { return Ok(CopyResult::Copied) };
         state.copy_file_from(&original, file);
         if self.files.len() == 1 {
             return Err(error);
         }
         self.target.notes.note(error.to_note_with_hint());
-        // Skipping a read-only file is not a failure, because the settings ask for it.
-        Ok(error.kind == Kind::ReadOnly)
+        Ok(if error.kind == Kind::ReadOnly {
+            CopyResult::SkippedReadOnly
+        } else {
+            CopyResult::Failed
+        })
     }
 
     /// Adds `file` to `state`, or merges it into the existing file. Fails if this changes a file
@@ -162,8 +174,8 @@ impl FileSync<'_> {
     /// Copies the source's values, key by key, into a file that exists on both sides.
     fn merge(&self, state: &mut State, file: &TreePath) -> Result<()> {
         let target = self.target;
-        let source_document = self.source_state.unlocked_document(file)?;
-        let target_document = state.unlocked_document(file)?;
+        let source_document = self.source_state.readable_document(file)?;
+        let target_document = state.readable_document(file)?;
         let mut edits = Vec::new();
         let mut removals = Vec::new();
         let mut existing_local_keys = Vec::new();
@@ -200,7 +212,7 @@ impl FileSync<'_> {
                 keys: keys.map(|key| key.to_string()).collect(),
             });
         }
-        let edited = (*target_document).clone().edited_all(&edits)?;
+        let edited = (*target_document).clone().edit_all(&edits)?;
         state.set_document(edited.into())
     }
 }

@@ -17,6 +17,7 @@ use crate::transaction::{self, Diff, Observer, Options, Outcome, Restart};
 
 const MAX_READY_TIMEOUT: Duration = Duration::from_mins(10);
 
+/// One call of a tool: the project, and what the call's arguments have selected in it.
 pub struct Call<'a> {
     pub project: Project,
     pub selection: Selection,
@@ -64,6 +65,7 @@ impl<'a> Call<'a> {
         Ok(Self { project, selection, policy, has_failed: false })
     }
 
+    /// Makes the call use the config files of the service `name`, if the agent named a service.
     pub fn select_service(&mut self, name: Option<&str>) -> Result<()> {
         self.selection = service::select_service(&self.project, &self.selection, name)?;
         Ok(())
@@ -71,17 +73,17 @@ impl<'a> Call<'a> {
 
     /// Resolves a path that is relative to the root of the work tree, like the paths in results.
     /// Refuses any file that is not a config file of the project.
-    pub fn file(&self, path: &str) -> Result<TreePath> {
+    pub fn config_file(&self, path: &str) -> Result<TreePath> {
         let file = self.project.to_tree_path(&self.project.repo().root.join(path))?;
         transaction::check_agent_may_access(&self.project, &file)?;
         Ok(file)
     }
 
-    pub fn optional_file(&self, path: Option<&str>) -> Result<Option<TreePath>> {
-        path.map(|path| self.file(path)).transpose()
+    pub fn optional_config_file(&self, path: Option<&str>) -> Result<Option<TreePath>> {
+        path.map(|path| self.config_file(path)).transpose()
     }
 
-    /// Unmasks secrets in this call if `is_wanted`. Fails if the user has not allowed that.
+    /// Reveals secrets in this call if `is_wanted`. Fails if the user has not allowed that.
     pub fn set_reveal(&mut self, is_wanted: bool) -> Result<()> {
         if is_wanted && !self.policy.allows_reveal {
             return Err(Error::new(Kind::Withheld, "the user has not allowed this server to show secrets")
@@ -92,6 +94,7 @@ impl<'a> Call<'a> {
         Ok(())
     }
 
+    /// Checks `id`, and makes it the correlation id of this call.
     pub fn set_correlation_id(&mut self, id: Option<&str>) -> Result<()> {
         let checked = id.map(parse_correlation_id).transpose();
         let correlation_id = checked.map_err(|reason| Error::new(Kind::Usage, reason))?;
@@ -157,7 +160,7 @@ fn status_hint(status: &Status) -> Option<&'static str> {
         ),
         Status::AppliedNotRestarted => Some(
             "the files were changed, but a service still has the old values; \
-             if the user started it by hand, ask the user to restart it",
+             if the user started it manually, ask the user to restart it",
         ),
         _ => None,
     }

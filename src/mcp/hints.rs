@@ -13,7 +13,10 @@ pub fn text(hint: &Hint) -> String {
         return text;
     }
     if names_a_flag_for_users_only(hint) {
-        return format!("{} (that flag is for the user: no argument overrides this)", hint.text());
+        return format!(
+            "{} (only the user can pass that flag; no tool argument does the same)",
+            hint.text()
+        );
     }
     hint.text()
 }
@@ -24,15 +27,23 @@ fn text_with_tool_arguments(hint: &Hint) -> Option<String> {
         Hint::Edit(EditHint::NameFile) => "name a file with the `file` argument".into(),
         Hint::Edit(EditHint::KeyIsInOtherFiles { files })
         | Hint::Query(QueryHint::KeyInSubdirectory { files, .. }) => {
-            format!("it is set in {}; name the file with the `file` argument", comma_list(files))
+            format!(
+                "the key is set in {}; name the file with the `file` argument",
+                comma_list(files)
+            )
         }
         Hint::Edit(EditHint::OmitTemporaryFlag) => "make the change permanent instead".into(),
         Hint::Transaction(TransactionHint::NameAnotherFile) => {
             "name another file with the `file` argument".into()
         }
-        Hint::Transaction(TransactionHint::Undo) => "take it back with env_undo".into(),
+        Hint::Transaction(TransactionHint::Undo) => "revert the change with env_undo".into(),
         Hint::Format(FormatHint::UnsetInsteadOfNull) => {
             "remove the key with environment_modify, by setting it to null".into()
+        }
+        Hint::Format(FormatHint::MaskNeedsWholeFile) => {
+            "give the real value; a redacted secret is left unchanged only when you write the \
+             whole file with config_write"
+                .into()
         }
         Hint::Format(FormatHint::EditWholeFile { path }) => {
             format!("read {path} with config_read, and write it with config_write")

@@ -3,6 +3,7 @@
 /// What the tools may do with a change.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Writes {
+    /// Changes are applied at once.
     Apply,
     /// Changes are only staged, and the user applies them.
     Stage,
@@ -10,6 +11,7 @@ pub enum Writes {
     Never,
 }
 
+/// The limits that the flags of `git env mcp` set for every tool call.
 #[derive(Clone, Debug)]
 pub struct Policy {
     pub writes: Writes,

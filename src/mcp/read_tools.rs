@@ -16,6 +16,7 @@ use crate::scan::{self, Scan};
 use crate::secret::Redacted;
 use crate::service::{self, Inspection, Logs};
 
+/// The tools that every server offers, whatever its policy is.
 pub fn tools() -> Vec<Tool> {
     vec![
         Tool::new(
@@ -27,7 +28,7 @@ pub fn tools() -> Vec<Tool> {
         Tool::new(
             "env_get",
             Reads,
-            "Get one variable: its value (masked if secret), the file and line that supply it, the variables it refers to, and the values it overrides. Fails if it is not set.",
+            "Get one variable: its value (redacted if secret), the file and line that supply it, the variables it refers to, and the values it overrides. Fails if it is not set.",
             get,
         ),
         Tool::new(
@@ -39,7 +40,7 @@ pub fn tools() -> Vec<Tool> {
         Tool::new(
             "config_read",
             Reads,
-            "Read a whole config file with its comments, and its secrets masked. The content can be edited and given to config_write.",
+            "Read a whole config file with its comments, and its secrets redacted. The content can be edited and given to config_write.",
             read,
         ),
         Tool::new(
@@ -63,7 +64,7 @@ pub fn tools() -> Vec<Tool> {
         Tool::new(
             "service_logs",
             Reads,
-            "Show the end of the output of a service that git env runs, with secrets masked.",
+            "Show the end of the output of a service that git env runs, with secrets redacted.",
             logs,
         ),
         Tool::new(
@@ -97,11 +98,11 @@ fn list(
     call.select_service(service.as_deref())?;
     if file.is_none() && service.is_none() {
         let services = &call.project.config.services;
-        let others = query::other_files(&call.project, &call.selection, None)?;
-        if !others.is_empty() {
+        let other_files = query::other_files(&call.project, &call.selection, None)?;
+        if !other_files.is_empty() {
             call.note(format!(
                 "other config files, for the `file` argument: {}",
-                comma_list(others)
+                comma_list(other_files)
             ));
         }
         if !services.is_empty() {
@@ -115,7 +116,7 @@ fn list(
         &call.project,
         &call.selection,
         filter.as_deref(),
-        call.optional_file(file.as_deref())?.as_ref(),
+        call.optional_config_file(file.as_deref())?.as_ref(),
     )
 }
 
@@ -142,16 +143,18 @@ fn get(
         &call.project,
         &call.selection,
         &name,
-        call.optional_file(file.as_deref())?.as_ref(),
+        call.optional_config_file(file.as_deref())?.as_ref(),
     );
     match found {
         Err(error) if error.kind == Kind::UnknownKey => {
-            let others = query::other_files(&call.project, &call.selection, Some(&name))?;
-            if others.is_empty() {
+            let other_files = query::other_files(&call.project, &call.selection, Some(&name))?;
+            if other_files.is_empty() {
                 return Err(error);
             }
-            Err(error
-                .hint_text(format!("it is in {}; pass that file as `file`", comma_list(others))))
+            Err(error.hint_text(format!(
+                "the key is set in {}; pass that file as `file`",
+                comma_list(other_files)
+            )))
         }
         found => found,
     }
@@ -187,7 +190,10 @@ fn inspect(
         .filter(|name| inspection.services.iter().all(|running| running.info.name != **name))
         .collect();
     if service.is_none() && !not_running.is_empty() {
-        call.note(format!("declared but not running: {}", comma_list(not_running)));
+        call.note(format!(
+            "these services are declared, but not running: {}",
+            comma_list(not_running)
+        ));
     }
     Ok(inspection)
 }
@@ -213,7 +219,7 @@ fn read(
 ) -> Result<FileContent> {
     call.set_reveal(redact_secrets == Some(false))?;
     let FileContents { file, content, .. } =
-        query::show(&call.project, &call.selection, &call.file(&file)?)?;
+        query::show(&call.project, &call.selection, &call.config_file(&file)?)?;
     Ok(FileContent { file, content })
 }
 

@@ -27,7 +27,7 @@ const INSTRUCTIONS: &str = "Reads and changes this project's config: dotenv file
 
 impl ServerHandler for Server {
     fn get_info(&self) -> ServerConfig {
-        let policy = match self.policy.writes {
+        let policy_text = match self.policy.writes {
             Writes::Apply => "",
             Writes::Stage => {
                 " This server only stages changes: they take effect when the user runs `git env apply`."
@@ -36,7 +36,7 @@ impl ServerHandler for Server {
         };
         ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
             .with_server_info(Implementation::new("git-env", env!("CARGO_PKG_VERSION")))
-            .with_instructions([INSTRUCTIONS, policy].concat())
+            .with_instructions([INSTRUCTIONS, policy_text].concat())
     }
 
     async fn list_tools(

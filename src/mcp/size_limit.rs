@@ -9,6 +9,7 @@ use crate::error::{Error, Kind, Result};
 
 /// The largest result, in bytes of JSON. This is about 12,000 tokens.
 const MAX_RESULT_BYTES: usize = 48_000;
+/// The largest `content` field. It leaves a quarter of the result for the other fields.
 const MAX_CONTENT_BYTES: usize = MAX_RESULT_BYTES / 4 * 3;
 /// Strings up to this length are never shortened.
 const SHORT_STRING_BYTES: usize = 200;

@@ -57,6 +57,8 @@ fn schema<T: JsonSchema>(settings: SchemaSettings) -> Arc<JsonObject> {
 }
 
 impl Tool {
+    /// Defines a tool that calls `run`. The argument type `A` and the result type `O` provide the
+    /// tool's input and output schemas.
     pub fn new<A, O>(
         name: &'static str,
         effect: Effect,
@@ -86,7 +88,7 @@ impl Tool {
 }
 
 /// Serde's message quotes the unexpected value, which may be a secret. This keeps only the part
-/// that says what was expected, or else masks everything that looks like a secret.
+/// that says what was expected, or else redacts everything that looks like a secret.
 fn invalid_arguments(cause: &serde_json::Error) -> Error {
     let message = cause.to_string();
     let detail = match message.rsplit_once(", expected ") {
@@ -130,6 +132,7 @@ pub fn handle_call(
     }
 }
 
+/// The result of a tool that ran to its end.
 struct Output {
     body: Json,
     has_failed: bool,
@@ -153,7 +156,7 @@ fn find_tool<'a>(tools: &'a [Tool], name: &str, policy: &Policy) -> Result<&'a T
     if let Some(tool) = tools.iter().find(|tool| tool.definition.name == name) {
         return Ok(tool);
     }
-    let error = Error::new(Kind::Usage, "this server offers no such tool");
+    let error = Error::new(Kind::Usage, "unknown tool name");
     Err(match policy.writes {
         Writes::Apply => error.suggest(name, tools.iter().map(|tool| &*tool.definition.name)),
         Writes::Stage | Writes::Never => error.hint_text(

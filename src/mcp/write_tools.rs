@@ -67,7 +67,7 @@ pub fn tools(writes: Writes) -> Vec<Tool> {
         Tool::new(
             "service_restart",
             Replaces,
-            "Restart a service with the current values, or start it if it is stopped, and wait until it is ready. A service that the user started by hand is skipped.",
+            "Restart a service with the current values, or start it if it is stopped, and wait until it is ready. A service that the user started manually is skipped.",
             restart,
         ),
         Tool::new(
@@ -154,7 +154,7 @@ impl Scalar {
                 _ => {
                     let message = "JSON may have altered this number (for example, 3.10 becomes \
                                    3.1); nothing was changed";
-                    Err(Error::new(Kind::Usage, message).hint_text("give it as a string"))
+                    Err(Error::new(Kind::Usage, message).hint_text("give the number as a string"))
                 }
             },
         }
@@ -218,16 +218,17 @@ fn modify(call: &mut Call, arguments: ModifyArguments) -> Result<Outcome> {
     call.set_correlation_id(arguments.correlation_id.as_deref())?;
     call.set_ready_timeout(arguments.timeout_ms)?;
     call.select_service(arguments.service.as_deref())?;
-    let mut settings = Vec::new();
+    let mut assignments = Vec::new();
     for (name, value) in arguments.changes {
-        let edit = match value {
+        let op = match value {
             Some(value) => EditOp::Literal(Value::new(value.into_text()?)),
             None => EditOp::Unset,
         };
-        settings.push((name, edit));
+        assignments.push((name, op));
     }
     let options = RestartService::options(arguments.restart_service);
-    let outcome = match (arguments.permanent, call.optional_file(arguments.file.as_deref())?) {
+    let outcome = match (arguments.permanent, call.optional_config_file(arguments.file.as_deref())?)
+    {
         (Some(false), Some(_)) => Err(Error::new(
             Kind::Usage,
             "a temporary override is not stored in a file, so `file` cannot be used",
@@ -237,18 +238,14 @@ fn modify(call: &mut Call, arguments: ModifyArguments) -> Result<Outcome> {
             edit::set_temporary(
                 &call.project,
                 &call.selection,
-                &settings,
+                &assignments,
                 &options,
                 &mut Unattended,
             )
         }
         (_, file) => {
-            let request = SetRequest {
-                assignments: settings,
-                file,
-                timing: call.timing(),
-                ..SetRequest::default()
-            };
+            let request =
+                SetRequest { assignments, file, timing: call.timing(), ..SetRequest::default() };
             edit::set(&call.project, &call.selection, &request, &options, &mut Unattended)
         }
     };
@@ -274,7 +271,7 @@ fn write(call: &mut Call, arguments: WriteArguments) -> Result<Outcome> {
     if arguments.git_add {
         call.require_apply("git_add")?;
     }
-    let file = call.file(&arguments.file)?;
+    let file = call.config_file(&arguments.file)?;
     let content = Content::new(arguments.content);
     let options = Options {
         git_add: arguments.git_add,
@@ -337,15 +334,15 @@ fn snapshot(
         }
         SnapshotOperation::Restore => {
             call.require_apply("a restore")?;
-            // Without an id or a name, a restore would undo the user's latest manual edit.
-            let wanted = snapshot_id.or(name).ok_or_else(|| {
+            // Without an id or a name, a restore would revert the user's latest manual edit.
+            let id_or_name = snapshot_id.or(name).ok_or_else(|| {
                 Error::new(Kind::Usage, "a restore needs a snapshot_id or a name")
                     .hint_text("use the operation `list` to see the snapshots")
             })?;
             let outcome = history::restore_snapshot(
                 &call.project,
                 &call.selection,
-                Some(&wanted),
+                Some(&id_or_name),
                 None,
                 &Options::default(),
                 &mut Unattended,
@@ -497,13 +494,13 @@ fn hub_sync(
         stage_only: only_stages,
         ..SyncRequest::default()
     };
-    let synced = hub::sync(
+    let outcome = hub::sync(
         &call.project,
         &call.selection,
         &request,
         &Options { dry_run, ..Options::default() },
         &mut Unattended,
     )?;
-    call.has_failed = !synced.is_success();
-    Ok(synced)
+    call.has_failed = !outcome.is_success();
+    Ok(outcome)
 }

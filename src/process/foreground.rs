@@ -34,14 +34,34 @@ pub struct Program {
     pub keeps_non_utf8: bool,
 }
 
-/// Receives the output of a filtered command. Stream 0 is stdout, and stream 1 is stderr.
+/// One of the two output streams of a command.
+#[derive(Clone, Copy)]
+pub enum Stream {
+    Stdout,
+    Stderr,
+}
+
+/// Receives the output of a command that `Program::run_filtered` runs.
 pub trait OutputSink {
-    /// Whether both streams have the same destination, so that their order must be kept.
+    /// Whether both streams have the same destination. To keep their order, all output then
+    /// arrives as `Stream::Stdout`.
     fn is_joined(&self) -> bool;
 
-    /// Receives output. Empty `bytes` mean a pause, and `None` means the end of the stream. Returns
-    /// false if the destination is closed.
-    fn take(&mut self, stream: usize, bytes: Option<&[u8]>) -> bool;
+    /// Receives the next bytes of `stream`. An error means that the destination is closed.
+    fn write(&mut self, stream: Stream, bytes: &[u8]) -> io::Result<()>;
+
+    /// Called while the command writes nothing, for example because it waits at a prompt. An error
+    /// means that the destination is closed.
+    fn pause(&mut self, stream: Stream) -> io::Result<()>;
+
+    /// Called once for each stream, after the last output.
+    fn end(&mut self, stream: Stream);
+}
+
+/// An open pipe from which one output stream of the command is read.
+struct OutputPipe {
+    stream: Stream,
+    reader: PipeReader,
 }
 
 impl Program {
@@ -75,14 +95,15 @@ impl Program {
     pub fn run_filtered(&self, output: &mut dyn OutputSink) -> io::Result<u8> {
         let mut signals = Signals::new([SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2])?;
         let (stdout_reader, stdout_writer) = io::pipe()?;
-        let (stderr_reader, stderr_writer) = io::pipe()?;
-        let (stderr_reader, stderr_writer) = if output.is_joined() {
-            (None, stdout_writer.try_clone()?)
+        let mut pipes = vec![OutputPipe { stream: Stream::Stdout, reader: stdout_reader }];
+        let stderr_writer = if output.is_joined() {
+            stdout_writer.try_clone()?
         } else {
-            (Some(stderr_reader), stderr_writer)
+            let (reader, writer) = io::pipe()?;
+            pipes.push(OutputPipe { stream: Stream::Stderr, reader });
+            writer
         };
         let mut child = self.build().stdout(stdout_writer).stderr(stderr_writer).spawn()?;
-        let mut pipes = [Some(stdout_reader), stderr_reader];
         let status = loop {
             if let Some(status) = child.try_wait()? {
                 break status;
@@ -95,9 +116,8 @@ impl Program {
                 break;
             }
         }
-        for stream in 0..pipes.len() {
-            output.take(stream, None);
-        }
+        output.end(Stream::Stdout);
+        output.end(Stream::Stderr);
         if let Some(signal) = status.signal() {
             _ = signal_hook::low_level::emulate_default_handler(signal);
         }
@@ -141,9 +161,9 @@ fn is_in_foreground() -> bool {
 ///
 /// If the destination of a stream is closed, its pipe is closed too. The command then gets the same
 /// broken pipe as it would get without git env.
-fn forward_output(pipes: &mut [Option<PipeReader>; 2], output: &mut dyn OutputSink) -> bool {
+fn forward_output(pipes: &mut Vec<OutputPipe>, output: &mut dyn OutputSink) -> bool {
     let mut poll_fds: Vec<_> =
-        pipes.iter().flatten().map(|pipe| PollFd::new(pipe.as_fd(), PollFlags::POLLIN)).collect();
+        pipes.iter().map(|pipe| PollFd::new(pipe.reader.as_fd(), PollFlags::POLLIN)).collect();
     let timeout = if poll_fds.is_empty() { 1 } else { PAUSE_MILLISECONDS };
     if poll(&mut poll_fds, timeout).is_err() {
         return true;
@@ -151,23 +171,21 @@ fn forward_output(pipes: &mut [Option<PipeReader>; 2], output: &mut dyn OutputSi
     let ready: Vec<_> = poll_fds.iter().map(|fd| fd.any().unwrap_or(true)).collect();
     let is_any_ready = ready.contains(&true);
     let mut buffer = [0; 1 << 16];
-    let open_pipes = pipes.iter_mut().enumerate().filter(|(_, pipe)| pipe.is_some());
-    for ((stream, slot), is_ready) in open_pipes.zip(ready) {
-        let Some(pipe) = slot else { continue };
+    for (mut pipe, is_ready) in std::mem::take(pipes).into_iter().zip(ready) {
         let stays_open = if is_ready {
-            match pipe.read(&mut buffer) {
+            match pipe.reader.read(&mut buffer) {
                 Ok(0) => false,
-                Ok(count) => output.take(stream, Some(&buffer[..count])),
+                Ok(count) => output.write(pipe.stream, &buffer[..count]).is_ok(),
                 Err(cause) => cause.kind() == io::ErrorKind::Interrupted,
             }
         } else if is_any_ready {
             true
         } else {
             // Both streams are silent, so report a pause.
-            output.take(stream, Some(&[]))
+            output.pause(pipe.stream).is_ok()
         };
-        if !stays_open {
-            *slot = None;
+        if stays_open {
+            pipes.push(pipe);
         }
     }
     is_any_ready

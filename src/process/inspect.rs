@@ -19,7 +19,7 @@ pub fn environment_of(pid: i32) -> Variables {
     system::environment(pid).into_iter().map(|(name, value)| (name, Value::new(value))).collect()
 }
 
-/// The TCP ports that these processes listen on, as (pid, port).
+/// The pid and the port of each TCP socket that these processes listen on.
 pub fn listening_sockets(pids: &[i32]) -> Vec<(i32, u16)> {
     system::listening(pids)
 }

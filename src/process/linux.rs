@@ -75,15 +75,15 @@ pub fn environment(pid: i32) -> HashMap<String, String> {
         .collect()
 }
 
-/// The working directory, by pid, of each process of this user that runs in or below `top`.
+/// The working directory, by pid, of each process of this user that runs in or below `root`.
 /// Processes in a container are left out.
-pub fn working_directories(top: &Path) -> HashMap<i32, PathBuf> {
+pub fn working_directories(root: &Path) -> HashMap<i32, PathBuf> {
     let user = nix::unistd::geteuid().as_raw();
     let our_root = fs::file_id(Path::new("/"));
     let mut directories = HashMap::new();
     for entry in all_entries() {
         let Ok(directory) = entry.cwd() else { continue };
-        if !directory.starts_with(top) || entry.uid().ok() != Some(user) {
+        if !directory.starts_with(root) || entry.uid().ok() != Some(user) {
             continue;
         }
         // The link's text is "/" in a container too, so compare the directories themselves.

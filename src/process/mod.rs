@@ -16,7 +16,7 @@ mod table;
 mod tree;
 
 pub use editor::{run_editor, run_pager};
-pub use foreground::{OutputSink, Program};
+pub use foreground::{OutputSink, Program, Stream};
 pub use index::ProcessIndex;
 pub use inspect::{
     age_of, all_listeners, arguments_of, environment_of, listeners_on, listening_sockets, ports_of,

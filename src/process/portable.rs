@@ -77,14 +77,14 @@ pub fn environment(pid: i32) -> HashMap<String, String> {
         .collect()
 }
 
-/// The working directory, by pid, of each process of this user that runs in or below `top`.
-pub fn working_directories(top: &Path) -> HashMap<i32, PathBuf> {
+/// The working directory, by pid, of each process of this user that runs in or below `root`.
+pub fn working_directories(root: &Path) -> HashMap<i32, PathBuf> {
     let details =
         ProcessRefreshKind::nothing().with_cwd(UpdateKind::Always).with_user(UpdateKind::Always);
     let pid_and_directory = |process: &sysinfo::Process| {
         let user = **process.effective_user_id()?;
         let directory = process.cwd()?;
-        if user != nix::unistd::geteuid().as_raw() || !directory.starts_with(top) {
+        if user != nix::unistd::geteuid().as_raw() || !directory.starts_with(root) {
             return None;
         }
         Some((process.pid().as_u32() as i32, directory.to_owned()))

@@ -21,7 +21,7 @@ use crate::error::{Error, Kind, Result};
 const POLL_INTERVAL: Duration = Duration::from_millis(2);
 const KILL_TIMEOUT: Duration = Duration::from_secs(5);
 
-/// The processes of one service. This type is stored in the service's state file.
+/// The processes of one service. This type is stored in the service's record.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ProcessTree {
     /// The command that was started. Its pid is the id of the tree's session.
@@ -143,7 +143,7 @@ impl ProcessTree {
         if std::iter::successors(Some(own_pid), parent).take(1000).any(|pid| members.contains(&pid))
         {
             let message =
-                "git env was started by this service, and does not signal its own ancestors";
+                "this git env command was started by the service, and would be stopped with it";
             return Err(Error::new(Kind::Service, message).hint(PlatformHint::UseAnotherShell));
         }
         // A member that was stopped by Ctrl-Z only sees TERM once it runs again.

@@ -14,7 +14,7 @@ pub struct Caller {
     pub author: String,
     /// An id that the caller chose, to find related entries in the audit log later.
     pub correlation_id: Option<String>,
-    /// Whether secrets are shown unmasked. The audit log records each time that this happens.
+    /// Whether secrets are shown in full. The audit log records each time that this happens.
     pub reveal: bool,
     /// How long a restarted service may take to become ready. It overrides the service's setting.
     pub ready_timeout: Option<Duration>,

@@ -1,5 +1,5 @@
-//! Checks the key of an encrypted file when it is read, records its key and its secrets, and
-//! creates the file when it is first written.
+//! Checks the encryption key of an encrypted file when it is read, records that key and the
+//! secrets, and creates the file when it is first written.
 
 use std::rc::Rc;
 
@@ -19,7 +19,7 @@ impl Project {
         if !FileFormat::of(path).has_envelope() {
             return None;
         }
-        let Some(vault) = state.encrypted_file(path).ok()? else {
+        let Some(encrypted_file) = state.encrypted_file(path).ok()? else {
             if self.store.has_recorded_key(path) {
                 let cause =
                     "git env had encrypted this file, but it is now empty or in another format";
@@ -27,15 +27,15 @@ impl Project {
             }
             return None;
         };
-        vault.key().ok()?;
-        let key_trust = match self.require_trusted_key(path, &vault) {
+        encrypted_file.key().ok()?;
+        let key_trust = match self.require_trusted_key(path, &encrypted_file) {
             Ok(key_trust) => key_trust,
             Err(error) => {
                 state.set_document_error(path, error);
                 return None;
             }
         };
-        for (line, cause) in vault.invalid_access_lines() {
+        for (line, cause) in encrypted_file.invalid_access_lines() {
             self.notes.note(ProjectNote::InvalidReader { file: path.to_string(), line, cause });
         }
         state.document(path).ok()?;
@@ -45,10 +45,14 @@ impl Project {
         Some(key_trust)
     }
 
-    fn require_trusted_key(&self, path: &TreePath, vault: &EncryptedEnvFile) -> Result<KeyTrust> {
-        match self.evaluate_key_trust(path, vault)? {
-            KeyTrust::UnknownFile => Err(unknown_file_error(path, vault)),
-            KeyTrust::Untrusted => Err(replaced_key_error(path, vault)),
+    fn require_trusted_key(
+        &self,
+        path: &TreePath,
+        encrypted_file: &EncryptedEnvFile,
+    ) -> Result<KeyTrust> {
+        match self.evaluate_key_trust(path, encrypted_file)? {
+            KeyTrust::UnknownFile => Err(unknown_file_error(path, encrypted_file)),
+            KeyTrust::Untrusted => Err(replaced_key_error(path, encrypted_file)),
             trusted => Ok(trusted),
         }
     }
@@ -66,15 +70,16 @@ impl Project {
     }
 
     fn remember_encrypted_file(&self, state: &State, path: &TreePath) -> Result<()> {
-        let document = state.unlocked_document(path)?;
-        let (Some(vault), Some(content)) = (state.encrypted_file(path)?, state.content(path))
+        let document = state.readable_document(path)?;
+        let (Some(encrypted_file), Some(content)) =
+            (state.encrypted_file(path)?, state.content(path))
         else {
             return Ok(());
         };
-        if self.store.key_trust(path, vault.key()?)? != KeyTrust::Current {
+        if self.store.key_trust(path, encrypted_file.key()?)? != KeyTrust::Current {
             // Check again, because recording the previous file may have retired this key.
             match self.check_encrypted_file(state, path) {
-                Some(KeyTrust::New) => self.store.trust_key(path, vault.key()?)?,
+                Some(KeyTrust::New) => self.store.trust_key(path, encrypted_file.key()?)?,
                 Some(_) => {}
                 None => return Ok(()),
             }
@@ -148,15 +153,16 @@ impl Project {
     }
 }
 
-fn replaced_key_error(path: &TreePath, vault: &EncryptedEnvFile) -> Error {
-    let cause = "the file's key was replaced, and there is no proof that the person who replaced \
-        it had the previous key";
-    Error::at(Kind::Damaged, path, vault.key_line(), cause).hint(ProjectHint::ReviewReplacedKey)
+fn replaced_key_error(path: &TreePath, encrypted_file: &EncryptedEnvFile) -> Error {
+    let cause = "the file's encryption key was replaced, and there is no proof that the person who \
+        replaced it had the previous key";
+    Error::at(Kind::Damaged, path, encrypted_file.key_line(), cause)
+        .hint(ProjectHint::ReviewReplacedKey)
 }
 
-fn unknown_file_error(path: &TreePath, vault: &EncryptedEnvFile) -> Error {
+fn unknown_file_error(path: &TreePath, encrypted_file: &EncryptedEnvFile) -> Error {
     let cause = "this file is new in this clone, and there is no proof that a person you trust \
         created it; its creator could read any value that you set in it";
-    Error::at(Kind::Damaged, path, vault.key_line(), cause)
+    Error::at(Kind::Damaged, path, encrypted_file.key_line(), cause)
         .hint(ProjectHint::ReviewUnknownEncryptedFile)
 }

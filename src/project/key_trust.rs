@@ -1,4 +1,4 @@
-//! Decides whether the key of an encrypted file can be trusted.
+//! Decides whether the encryption key of an encrypted file can be trusted.
 //!
 //! A file that is new to this clone is trusted if it was in the commit that was cloned, or if a
 //! trusted key vouches for its key. A vouch is a proof in the file that its writer had both keys.
@@ -12,37 +12,41 @@ use crate::store::{EncryptedEnvFile, InitialCommit, KeyTrust, State, TrustedKeys
 use crate::value::Content;
 
 impl Project {
-    /// How far the key of a file is trusted. The result is `UnknownFile` only if the file has no
-    /// record, was not in the cloned commit, and no trusted key vouches for it.
+    /// How far the key of a file is trusted. The result is `UnknownFile` only if the store has no
+    /// key for the file, the file was not in the cloned commit, and no trusted key vouches for it.
     pub(super) fn evaluate_key_trust(
         &self,
         path: &TreePath,
-        vault: &EncryptedEnvFile,
+        encrypted_file: &EncryptedEnvFile,
     ) -> Result<KeyTrust> {
-        let key = vault.key()?;
-        let mut trust = self.store.trusted_keys()?;
-        let key_trust = self.trust_since_clone(&trust, path, key)?;
+        let key = encrypted_file.key()?;
+        let mut records = self.store.trusted_keys()?;
+        let key_trust = self.trust_since_clone(&records, path, key)?;
         if key_trust != KeyTrust::UnknownFile {
             return Ok(key_trust);
         }
         // Evaluate the other files first, because the same pull may have added them or replaced
         // their keys.
-        let others = self.other_vaults(path)?;
+        let others = self.other_encrypted_files(path)?;
         let mut trusted = Vec::new();
         let mut unknown = vec![key];
-        for (path, vault) in &others {
-            let Ok(key) = vault.key() else { continue };
-            match self.trust_since_clone(&trust, path, key)? {
+        for (path, encrypted_file) in &others {
+            let Ok(key) = encrypted_file.key() else { continue };
+            match self.trust_since_clone(&records, path, key)? {
                 KeyTrust::New | KeyTrust::Current => {
-                    trust.add(&self.repo().root, path, key);
+                    records.add(&self.repo().root, path, key);
                     trusted.push(key);
                 }
                 KeyTrust::UnknownFile => unknown.push(key),
                 KeyTrust::Retired | KeyTrust::Untrusted => {}
             }
         }
-        let vaults: Vec<_> = others.iter().map(|(_, vault)| vault).chain([vault]).collect();
-        let trusted = add_vouched_keys(&trust, &vaults, trusted, unknown);
+        let encrypted_files: Vec<_> = others
+            .iter()
+            .map(|(_, encrypted_file)| encrypted_file)
+            .chain([encrypted_file])
+            .collect();
+        let trusted = add_vouched_keys(&records, &encrypted_files, trusted, unknown);
         let is_trusted = trusted.iter().any(|trusted| trusted.id == key.id);
         Ok(if is_trusted { KeyTrust::New } else { KeyTrust::UnknownFile })
     }
@@ -51,11 +55,11 @@ impl Project {
     /// key that the file had in the commit that was cloned.
     fn trust_since_clone(
         &self,
-        trust: &TrustedKeys,
+        records: &TrustedKeys,
         path: &TreePath,
         key: &DataKey,
     ) -> Result<KeyTrust> {
-        let key_trust = trust.key_trust(path, key);
+        let key_trust = records.key_trust(path, key);
         if key_trust != KeyTrust::UnknownFile {
             return Ok(key_trust);
         }
@@ -66,7 +70,8 @@ impl Project {
             InitialCommit::Unknown => return Ok(KeyTrust::UnknownFile),
         };
         let original = self.repo().object_reader()?.read(&format!("{commit}:{path}"))?;
-        let original = original.and_then(|blob| self.open_vault(path, &Content::new(blob.bytes)));
+        let original =
+            original.and_then(|blob| self.open_encrypted_file(path, &Content::new(blob.bytes)));
         let Some(original) = original else { return Ok(KeyTrust::UnknownFile) };
         if original.key_id() == key.id || key.previous_ids().any(|id| id == original.key_id()) {
             return Ok(KeyTrust::New);
@@ -82,15 +87,19 @@ impl Project {
         }
     }
 
-    fn open_vault(&self, path: &TreePath, content: &Content) -> Option<EncryptedEnvFile> {
+    fn open_encrypted_file(&self, path: &TreePath, content: &Content) -> Option<EncryptedEnvFile> {
         EncryptedEnvFile::open(path, content, Some(&self.store.keyring)).ok()?
     }
 
     /// The other encrypted files of the work tree, trusted or not. Unreadable files are skipped.
-    fn other_vaults(&self, except: &TreePath) -> Result<Vec<(TreePath, EncryptedEnvFile)>> {
+    fn other_encrypted_files(
+        &self,
+        except: &TreePath,
+    ) -> Result<Vec<(TreePath, EncryptedEnvFile)>> {
         let open = |path: TreePath| {
-            let vault = self.open_vault(&path, &self.store.read_file(&path).ok()??)?;
-            Some((path, vault))
+            let encrypted_file =
+                self.open_encrypted_file(&path, &self.store.read_file(&path).ok()??)?;
+            Some((path, encrypted_file))
         };
         let paths = self.repo().env_files()?.into_iter();
         Ok(paths
@@ -102,48 +111,50 @@ impl Project {
     /// Adds to the file `path` a vouch from the trusted key of each other encrypted file in
     /// `state`. Other clones that trust one of these keys will then trust this file too.
     pub fn vouch_for(&self, state: &mut State, path: &TreePath) -> Result<()> {
-        let Some(vault) = state.encrypted_file(path)? else { return Ok(()) };
-        let trust = self.store.trusted_keys()?;
+        let Some(encrypted_file) = state.encrypted_file(path)? else { return Ok(()) };
+        let records = self.store.trusted_keys()?;
         let mut others = Vec::new();
         for other in state.files.keys() {
             if other == path || !FileFormat::of(other).has_envelope() {
                 continue;
             }
-            // `opened` fails for a file that was refused, or that the user cannot decrypt.
-            if state.unlocked_document(other).is_ok()
-                && let Some(vault) = state.encrypted_file(other)?
-                && trust.key_trust(other, vault.key()?) != KeyTrust::Retired
+            // Skip a file that was refused, or that the user cannot decrypt.
+            if state.readable_document(other).is_ok()
+                && let Some(encrypted_file) = state.encrypted_file(other)?
+                && records.key_trust(other, encrypted_file.key()?) != KeyTrust::Retired
             {
-                others.push(vault);
+                others.push(encrypted_file);
             }
         }
         let keys = others.iter().map(EncryptedEnvFile::key).collect::<Result<Vec<_>>>()?;
-        state.set_content(path, vault.with_vouches(&keys)?);
+        state.set_content(path, encrypted_file.with_vouches(&keys)?);
         Ok(())
     }
 }
 
-/// Returns the `trusted` keys, plus the `unknown` keys that they vouch for in any of `vaults`,
+/// Returns the `trusted` keys, plus the `unknown` keys that they vouch for in `encrypted_files`,
 /// directly or through a chain of vouches. A key that has been replaced is ignored, because a
 /// removed reader may still have it.
 fn add_vouched_keys<'a>(
-    trust: &TrustedKeys,
-    vaults: &[&EncryptedEnvFile],
+    records: &TrustedKeys,
+    encrypted_files: &[&EncryptedEnvFile],
     mut trusted: Vec<&'a DataKey>,
     mut unknown: Vec<&'a DataKey>,
 ) -> Vec<&'a DataKey> {
-    // A key that is not trusted yet can still prove that it replaced another.
+    // A key that is not trusted yet can still prove that it replaced another key.
     let replaced: Vec<_> = unknown.iter().flat_map(|key| key.previous_ids()).collect();
-    trusted.retain(|key| !trust.is_retired(&key.id));
-    unknown.retain(|key| !trust.is_retired(&key.id) && !replaced.contains(&key.id));
+    trusted.retain(|key| !records.is_retired(&key.id));
+    unknown.retain(|key| !records.is_retired(&key.id) && !replaced.contains(&key.id));
 
     let belongs_to_renamed_file = |key: &DataKey| {
-        trust.is_current(&key.id) || key.previous_ids().any(|id| trust.is_current(&id))
+        records.is_current(&key.id) || key.previous_ids().any(|id| records.is_current(&id))
     };
     loop {
         let is_vouched = |key: &mut &DataKey| {
             belongs_to_renamed_file(key)
-                || vaults.iter().any(|vault| vault.has_vouch(key, &trusted))
+                || encrypted_files
+                    .iter()
+                    .any(|encrypted_file| encrypted_file.has_vouch(key, &trusted))
         };
         let vouched: Vec<_> = unknown.extract_if(.., is_vouched).collect();
         if vouched.is_empty() {

@@ -1,4 +1,5 @@
-//! Reads config files from the work tree into a `State`.
+//! Reads config files from the work tree into a `State`. Loading an encrypted file also records its
+//! trusted encryption key and its secrets in the store.
 
 use std::collections::BTreeSet;
 use std::rc::Rc;
@@ -61,8 +62,8 @@ impl Project {
 
     /// Adds the files that `state` does not have yet.
     ///
-    /// Then records the key and the secrets of each trusted encrypted file among them, so that a
-    /// later version with an older or unknown key is refused.
+    /// Then records the encryption key and the secrets of each trusted encrypted file among them,
+    /// so that a later version with an older or unknown key is refused.
     pub fn load_files<'a>(&self, state: &mut State, paths: impl IntoIterator<Item = &'a TreePath>) {
         let added = self.read_files(state, paths);
         self.remember_encrypted_files(state, &added);
@@ -88,10 +89,7 @@ impl Project {
                     added.push(path.clone());
                 }
                 Ok(FileLookup::Missing) => {}
-                Ok(FileLookup::NotRegular(file_type)) => {
-                    let file = path.to_string();
-                    self.notes.note(ProjectNote::SkippedSpecialFile { file, file_type });
-                }
+                Ok(FileLookup::NotRegular(_)) => self.note_not_regular_file(path),
                 Err(error) => {
                     state.unreadable.insert(path.clone(), error);
                 }
@@ -101,6 +99,15 @@ impl Project {
             }
         }
         added
+    }
+
+    fn note_not_regular_file(&self, path: &TreePath) {
+        let file = path.to_string();
+        if path.to_path(&self.repo().root).is_dir() {
+            self.notes.note(ProjectNote::SkippedDirectory { file });
+        } else {
+            self.notes.note(ProjectNote::SkippedPipeOrDevice { file });
+        }
     }
 
     /// Whether git could commit `path`. Git is not asked again about a file that it ignored when

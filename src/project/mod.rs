@@ -1,8 +1,8 @@
 //! The three types that every operation starts from.
 //!
-//! - A `Project` is an opened work tree with its settings. It is immutable, and only reads.
+//! - A `Project` is an opened work tree with its settings. It reads the config files.
 //! - A `Selection` says which environment, directory and service a command is about.
-//! - A `WriteSession` holds the lock, and is the only way to write.
+//! - A `WriteSession` holds the lock, and is the only way to make a new change to them.
 
 mod caller;
 mod encrypted;

@@ -12,8 +12,8 @@ use crate::store::{StagedEdit, State};
 const MAX_PARSE_WARNINGS: usize = 24;
 
 impl Project {
-    /// Adds a note for each of the first warnings in `resolved`. With a `key`, warnings about other
-    /// keys are skipped.
+    /// Adds a note for each warning in `resolved`, up to `MAX_PARSE_WARNINGS`. With a `key`, the
+    /// warnings about other variables are skipped.
     pub fn note_parse_warnings(&self, resolved: &Resolved, key: Option<&str>) {
         let relevant = resolved.warnings.iter().filter(|warning| {
             key.is_none() || warning.key.is_none() || warning.key.as_deref() == key
@@ -49,6 +49,7 @@ impl Project {
         }
     }
 
+    /// Adds a note for each file that is named like an encrypted layer, but has another format.
     fn note_foreign_encrypted_files(&self, state: &State) {
         for path in state.files.keys() {
             if FileFormat::of(path).has_envelope() && matches!(state.encrypted_file(path), Ok(None))

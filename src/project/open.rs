@@ -1,4 +1,5 @@
-//! Defines `Project`, and opens it: finds the work tree and loads its settings.
+//! Defines `Project`, and opens it: finds the work tree, rolls back an interrupted change, and
+//! loads the settings. It also converts the paths that the user types.
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
@@ -18,9 +19,15 @@ use crate::source::Sources;
 use crate::store::{AuditEntry, Operation, Store};
 use crate::value::{Content, Value, Variables};
 
-/// An opened work tree. It never changes: `with_caller` and `with_config` return a new `Project`.
+/// An opened work tree. Its settings and its caller are fixed: `with_caller` and `with_config`
+/// return a new `Project`.
 ///
-/// It can only read. To write, start a `WriteSession` with `begin_write`.
+/// To change a config file, start a `WriteSession` with `begin_write`. Without a session, a
+/// `Project` still writes in these cases:
+///
+/// - Opening it rolls back a change that was interrupted, which rewrites that change's files.
+/// - Loading an encrypted file records its trusted encryption key and its secrets in the store.
+/// - Revealing a secret, or refusing a change to a read-only file, adds to the audit log.
 pub struct Project {
     pub store: Rc<Store>,
     /// Collects the notes and hints that the front end shows at the end.
@@ -51,7 +58,8 @@ pub(super) struct AppKey {
 }
 
 impl Project {
-    /// Opens the work tree that contains the current directory.
+    /// Opens the work tree that contains the current directory, and rolls back a change that was
+    /// interrupted.
     ///
     /// With `needs_settings`, invalid settings are an error. Otherwise they give a note, and the
     /// default settings are used.

@@ -67,18 +67,17 @@ impl Project {
         changes: Vec<AuditItem>,
         audit_refusal: bool,
     ) -> Result<()> {
-        let files: BTreeSet<_> =
-            changes.iter().filter_map(|touched| touched.file.as_ref()).collect();
+        let files: BTreeSet<_> = changes.iter().filter_map(|change| change.file.as_ref()).collect();
         let read_only = self.read_only_environments_of(files.iter().copied());
         if read_only.is_empty() {
             return Ok(());
         }
-        let files =
+        let read_only_files =
             files.into_iter().filter(|file| !self.read_only_environments_of([*file]).is_empty());
         let message = format!(
             "{SETTINGS_FILE} makes {} read-only, so {} was not changed",
             comma_list(&read_only),
-            comma_list(files)
+            comma_list(read_only_files)
         );
         if audit_refusal {
             self.store.append_audit_entry(&AuditEntry {

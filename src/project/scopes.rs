@@ -1,4 +1,5 @@
 //! Builds the `Scope` of a directory (its environment and its loader), and resolves its variables.
+//! Also finds the loaders that read a file.
 
 use super::open::AppKey;
 use super::{Project, Selection, check_environment_name};
@@ -55,6 +56,7 @@ impl Project {
         }
     }
 
+    /// The app that runs in `directory`, if its loader is known. It is detected only once.
     fn cached_app(&self, directory: &TreePath, service: Option<&Service>) -> Option<App> {
         let key = AppKey {
             directory: directory.clone(),
@@ -104,9 +106,9 @@ impl Project {
         loaders
     }
 
-    /// The inputs for resolving `files` with the environment of this process. It includes the
+    /// The inputs for resolving `files` with the environment of this process. They include the
     /// temporary overrides, but no profile and no values from the command line.
-    pub fn stack<'a>(
+    pub fn layer_stack<'a>(
         &'a self,
         files: &'a [TreePath],
         loader: Option<Loader>,
@@ -127,7 +129,11 @@ impl Project {
 
     /// Resolves every variable of `scope`.
     pub fn resolve(&self, scope: &Scope, state: &State) -> Result<Resolved> {
-        self.resolve_stack(self.stack(&scope.layers(&self.config, state), scope.loader(), state))
+        self.resolve_stack(self.layer_stack(
+            &scope.layers(&self.config, state),
+            scope.loader(),
+            state,
+        ))
     }
 
     /// Resolves every variable of `stack`.

@@ -6,9 +6,10 @@ use std::rc::Rc;
 use crate::format::Document;
 use crate::secret::{Classifier, Secrets};
 
-/// `log` reads thousands of file versions, so only the newest are kept.
+/// `log` reads thousands of file versions, so only this many of the last parsed files are kept.
 const CAPACITY: usize = 256;
 
+/// The cached files, in the order in which they were added.
 #[derive(Default)]
 pub struct SecretCache(RefCell<Vec<CachedFile>>);
 

@@ -29,7 +29,7 @@ impl Project {
                     continue;
                 }
                 let Ok(document) = state.document(path) else { continue };
-                if document.locked.is_some() {
+                if document.decryption_error.is_some() {
                     secrets.collect_from_entries(&self.classifier, document.readable_entries());
                     continue;
                 }
@@ -124,7 +124,7 @@ impl Project {
                 AuditItem { file: Some(file.clone()), variable: None, action: Action::Revealed };
             self.reveal(self.redactor_for_state(selection, state)?, vec![whole_file], Vec::new())
         };
-        let error = match state.unlocked_document(file) {
+        let error = match state.readable_document(file) {
             Ok(document) => return Ok(redactor()?.file(&document).0),
             Err(error) => error,
         };

@@ -1,4 +1,5 @@
-//! Defines `Selection`, and validates the names of environments.
+//! Defines `Selection`, validates the names of environments, and adds a note if the selected
+//! environment has no file.
 
 use std::env;
 
@@ -9,7 +10,7 @@ use crate::error::{Error, Kind, Result, closest_match};
 use crate::format::FileFormat;
 use crate::fs::{self, TreePath};
 use crate::resolve::is_layer_name;
-use crate::store::Store;
+use crate::store::State;
 
 /// The environment, the directory and the service that a command is about.
 #[derive(Clone, Debug)]
@@ -56,10 +57,55 @@ impl Project {
         let environment = named.or_else(from_shell);
         if let Some(name) = &environment {
             check_environment_name(name)?;
-            note_possible_typo(&self.store, name)?;
+            if let Some(note) = self.environment_typo_note(name)? {
+                self.notes.note(note);
+            }
         }
         let directory = self.repo().current_directory.clone();
         Ok(Selection { environment, is_environment_named, directory, service: None })
+    }
+
+    /// Adds a note if `-e` named an environment that has no file of its own, because its values
+    /// then come from the shared files. The project's default environment needs no file.
+    pub fn note_environment_without_file(
+        &self,
+        selection: &Selection,
+        state: &State,
+    ) -> Result<()> {
+        let Some(environment) = selection.named_environment() else { return Ok(()) };
+        if environment == self.environment(None, &State::default()) {
+            return Ok(());
+        }
+        let exists =
+            |file: &TreePath| state.content(file).is_some() || state.unreadable.contains_key(file);
+        if self.scope(selection, state).environment_files(&self.config).iter().any(exists) {
+            return Ok(());
+        }
+        // For a likely typo, `select` has already added a note that says that there is no file.
+        if self.environment_typo_note(&environment)?.is_none() {
+            self.notes.note(ProjectNote::NoEnvironmentFile { environment });
+        }
+        Ok(())
+    }
+
+    /// Returns a note if the environment `name` has no file, and an environment with a similar name
+    /// has one. `-e prod` is valid, but it is probably a typo if only `.env.production` exists.
+    fn environment_typo_note(&self, name: &str) -> Result<Option<ProjectNote>> {
+        let repo = self.repo();
+        let mut file_names = Vec::new();
+        for directory in repo.current_directory.ancestors() {
+            file_names.extend(fs::list_directory(&directory.to_path(&repo.root))?);
+        }
+        let existing: Vec<_> = file_names.iter().filter_map(|file| environment_of(file)).collect();
+        if existing.contains(&name) {
+            return Ok(None);
+        }
+        let longer_name = || existing.iter().copied().find(|other| other.starts_with(name));
+        let similar = closest_match(name, existing.iter().copied()).or_else(longer_name);
+        Ok(similar.map(|similar| ProjectNote::EnvironmentMayBeTypo {
+            environment: name.to_owned(),
+            similar: similar.to_owned(),
+        }))
     }
 }
 
@@ -78,25 +124,4 @@ pub fn check_environment_name(name: &str) -> Result<()> {
 pub fn environment_of(file_name: &str) -> Option<&str> {
     let stem = file_name.trim_end_matches(".encrypted").trim_end_matches(".local");
     stem.strip_prefix(".env.").filter(|name| check_environment_name(name).is_ok())
-}
-
-/// Adds a note if the environment `name` has no file and a similar name has one. `-e prod` is valid
-/// without a file, but it is probably a typo if `.env.production` exists.
-fn note_possible_typo(store: &Store, name: &str) -> Result<()> {
-    let mut file_names = Vec::new();
-    for directory in store.repo.current_directory.ancestors() {
-        file_names.extend(fs::list_directory(&directory.to_path(&store.repo.root))?);
-    }
-    let existing: Vec<_> = file_names.iter().filter_map(|file| environment_of(file)).collect();
-    if existing.contains(&name) {
-        return Ok(());
-    }
-    let longer_name = || existing.iter().copied().find(|other| other.starts_with(name));
-    if let Some(similar) = closest_match(name, existing.iter().copied()).or_else(longer_name) {
-        store.notes.note(ProjectNote::EnvironmentMayBeTypo {
-            environment: name.to_owned(),
-            similar: similar.to_owned(),
-        });
-    }
-    Ok(())
 }

@@ -1,4 +1,5 @@
-//! `WriteSession`: the only way to change the files, the stage, the backups or the snapshots.
+//! Defines `WriteSession`, which a command needs to change the files, the stage, the backups or the
+//! snapshots.
 
 use super::{Progress, Project};
 use crate::error::{Error, Kind, Result};

@@ -26,7 +26,8 @@ impl Project {
         layers.filter(|file| key.is_none_or(|key| sets_key(file, key))).cloned().collect()
     }
 
-    /// Searches the work tree if the selection has no layer, and calls `note_layers_below`.
+    /// Like `note_layers_below`, but `state` needs to have only the selected layers. The work tree
+    /// is searched for the other files if the note is needed.
     pub fn search_and_note_layers_below(&self, selection: &Selection, state: &State) {
         if self.has_layer(selection, state) {
             return;

@@ -23,7 +23,7 @@ pub enum CompletionKind {
     Members,
 }
 
-/// The environments that are defined, and the environment that is used by default.
+/// The environments that are defined, and the environment that is used if the user names none.
 pub(super) fn environments(
     project: &Project,
     selection: &Selection,

@@ -55,7 +55,7 @@ pub(super) fn load_layers_and_file(
         .suggest(file.as_str(), siblings.iter().map(TreePath::as_str)))
 }
 
-/// Returns the text of `file` with its secrets masked. A file with a syntax error is shown only
+/// Returns the text of `file` with its secrets redacted. A file with a syntax error is shown only
 /// with `--reveal`.
 pub fn show(project: &Project, selection: &Selection, file: &TreePath) -> Result<FileContents> {
     let state = load_layers_and_file(project, selection, file)?;

@@ -89,7 +89,7 @@ pub fn log(
     progress: &mut dyn Progress,
 ) -> Result<Log> {
     let audit_entries = find_entries(project, selection, filter)?;
-    // The index of past secrets can be lost, so the secrets are also collected from the records.
+    // The index of past secrets can be lost, so secrets are also collected from the change records.
     let mut secrets = Secrets::default();
     let records = load_records(project, selection, &audit_entries, &mut secrets, progress)?;
     let revealed = distinct_changes(&audit_entries, filter);
@@ -98,7 +98,7 @@ pub fn log(
     let mut entries = Vec::new();
     for (entry, record) in audit_entries.into_iter().zip(&records) {
         let mut changes = changes_with_values(entry.changes, record.as_ref(), &redactor);
-        changes.retain(|change| filter.matches_change(&change.touched));
+        changes.retain(|change| filter.matches_change(&change.item));
         for change in &mut changes {
             change.restart_required = !entry.services.is_empty();
         }
@@ -120,6 +120,7 @@ pub fn log(
     Ok(Log { entries })
 }
 
+/// The audit log entries that match `filter` and the caller's correlation id, newest first.
 fn find_entries(
     project: &Project,
     selection: &Selection,
@@ -180,7 +181,7 @@ fn suggest_similar_key(project: &Project, key: &str) -> Result<()> {
 }
 
 /// Loads the change record of each entry, and adds the secrets in it to `secrets`. The result has
-/// `None` for an entry whose record is lost.
+/// `None` for an entry whose change record is lost.
 fn load_records(
     project: &Project,
     selection: &Selection,
@@ -240,8 +241,8 @@ fn changes_with_values(
         return recorded;
     }
     let add_values = |logged: AuditItem| {
-        let found = recorded.iter().find(|change| change.touched == logged).cloned();
-        found.unwrap_or_else(|| Change::new(logged, [None, None]))
+        let found = recorded.iter().find(|change| change.item == logged).cloned();
+        found.unwrap_or_else(|| Change::from_item(logged))
     };
     logged.into_iter().map(add_values).collect()
 }

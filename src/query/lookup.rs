@@ -67,17 +67,19 @@ impl<'a> Lookup<'a> {
 
         let resolved = match file {
             None => {
+                project.note_environment_without_file(selection, &state)?;
                 project.note_unread_files(&scope, &state, key);
                 if key.is_none() {
                     project.search_and_note_layers_below(selection, &state);
                 }
                 let layers = scope.layers(&project.config, &state);
-                project.resolve_key(key, project.stack(&layers, scope.loader(), &state))?
+                project.resolve_key(key, project.layer_stack(&layers, scope.loader(), &state))?
             }
             Some(file) => {
                 let without_overrides = State { overrides: Default::default(), ..state.clone() };
                 let loader = project.loaders_of(selection, file, &state).first().copied();
-                let stack = project.stack(std::slice::from_ref(file), loader, &without_overrides);
+                let stack =
+                    project.layer_stack(std::slice::from_ref(file), loader, &without_overrides);
                 project.resolve_key(key, LayerStack { inherited_wins: false, ..stack })?
             }
         };
@@ -149,6 +151,7 @@ impl<'a> Lookup<'a> {
     }
 }
 
+/// The keys that have a staged change, in a form that is safe to print.
 pub fn staged_keys(project: &Project) -> Result<Vec<String>> {
     Ok(project.store.staged_edits()?.iter().map(StagedEdit::display_key).collect())
 }
@@ -188,8 +191,8 @@ pub fn list(
     Ok(Listing { environment, variables })
 }
 
-/// Returns one variable. Without `--reveal`, a secret is an error instead of a masked value,
-/// because a script must never use the mask as if it were the value.
+/// Returns one variable. Without `--reveal`, a secret is an error instead of a redacted value,
+/// because a script must never use the redacted text as if it were the value.
 pub fn get(
     project: &Project,
     selection: &Selection,
@@ -209,6 +212,7 @@ pub fn get(
     Err(Error::new(Kind::Withheld, message).hint(hint))
 }
 
+/// Looks up `key` in `file`, or else in the selected layers. Fails if it has no valid value.
 fn find_variable(
     project: &Project,
     selection: &Selection,

@@ -1,5 +1,5 @@
 //! The read-only operations that the front ends share, such as `list`, `status` and `log`. They
-//! never change a config file, and never wait.
+//! never change a config file, and never wait for the lock of the work tree.
 
 mod completion;
 mod diff;

@@ -21,6 +21,7 @@ use crate::secret::{Classifier, Redacted};
 use crate::store::State;
 use crate::transaction::Diff;
 
+/// The data of the terminal UI's Variables and Changes views.
 pub struct Overview {
     pub status: Status,
     pub variables: Vec<VariableDetails>,
@@ -28,8 +29,8 @@ pub struct Overview {
     pub diff: Result<Diff>,
     /// The layers of the selected environment, including files that do not exist.
     pub layers: Vec<TreePath>,
-    /// For each variable that has references after the stage is applied, the text that a user would
-    /// type to set the same template. `None` if there is no such text, or if it contains a secret.
+    /// The text to edit for each variable whose value has references, with the stage applied.
+    /// The text is `None` if it contains a secret, or if typing it would set a different value.
     pub templates: BTreeMap<String, Option<String>>,
     /// The environments that have files, and the default environment.
     pub environments: BTreeSet<String>,
@@ -60,7 +61,7 @@ fn describe_rule(rule: &Rule) -> String {
         rule.kind.map(|kind| variant_name(&kind)),
         rule.min.map(|min| format!("at least {min}")),
         rule.max.map(|max| format!("at most {max}")),
-        rule.choices.as_ref().map(|choices| format!("one of {}", choices.join(" | "))),
+        rule.allowed_values.as_ref().map(|choices| format!("one of {}", choices.join(" | "))),
         rule.pattern().ok().flatten().map(|pattern| format!("matches {pattern}")),
         rule.local.then(|| "local".to_owned()),
         rule.description.clone(),
@@ -78,7 +79,7 @@ fn for_each_template(
 ) {
     let mut seen = BTreeSet::from_iter(state.overrides.keys().cloned());
     let layers = project.scope(selection, state).layers(&project.config, state);
-    for document in layers.iter().rev().filter_map(|file| state.unlocked_document(file).ok()) {
+    for document in layers.iter().rev().filter_map(|file| state.readable_document(file).ok()) {
         for (key, entry) in document.by_key() {
             if seen.insert(key.to_owned()) && entry.template.as_literal().is_none() {
                 visit(&document, entry);
@@ -130,7 +131,8 @@ fn problems_by_variable(project: &Project, selection: &Selection) -> BTreeMap<St
     problems
 }
 
-fn details(
+/// Computes `Overview::variables`, sorted by name.
+fn variable_details(
     project: &Project,
     selection: &Selection,
     state: &State,
@@ -166,25 +168,26 @@ fn details(
     Ok(details)
 }
 
+/// Loads the `Overview` of the selection.
 pub fn overview(project: &Project, selection: &Selection) -> Result<Overview> {
     let state = project.load_all_files(selection, &[])?;
     let scope = project.scope(selection, &state);
     let layers = scope.candidate_files(&project.config);
     let root = &project.repo().root;
-    let mut paths: Vec<_> =
+    let mut watched_paths: Vec<_> =
         layers.iter().chain(state.files.keys()).map(|file| file.to_path(root)).collect();
-    paths.push(root.join(SETTINGS_FILE));
-    paths.extend(project.store.paths_to_watch());
+    watched_paths.push(root.join(SETTINGS_FILE));
+    watched_paths.extend(project.store.paths_to_watch());
     Ok(Overview {
         default_environment: project.environment(None, &state),
         status: status(project, selection)?,
-        variables: details(project, selection, &state)?,
+        variables: variable_details(project, selection, &state)?,
         diff: diff(project, selection, None, None, None).map(|staged| staged.diff),
         layers,
         templates: editable_templates(project, selection, &state)?,
         environments: environments(project, selection, &state),
         is_read_only: project.config.read_only.contains(&scope.environment),
         classifier: project.classifier.clone(),
-        watched_paths: paths,
+        watched_paths,
     })
 }

@@ -1,4 +1,4 @@
-//! `status`: reports the staged changes, the edits made by hand, and the state of the services.
+//! `status`: reports the staged changes, the manual edits, and the state of the services.
 
 use std::collections::BTreeMap;
 
@@ -27,7 +27,7 @@ pub struct Status {
     pub staged: Vec<Change>,
     /// The id of this work tree's newest snapshot.
     pub snapshot: Option<String>,
-    /// How the files differ from that snapshot.
+    /// The manual edits: how the files differ from that snapshot.
     pub hand_edits: Vec<Change>,
     /// The temporary overrides.
     pub temporary: Vec<Change>,
@@ -56,6 +56,8 @@ pub struct LocalOverride {
     pub is_equal: bool,
 }
 
+/// Collects the status of the selection. A file that cannot be read does not fail the command, and
+/// is reported in `Status::problems` or in a note.
 pub fn status(project: &Project, selection: &Selection) -> Result<Status> {
     let edits = project.store.staged_edits()?;
     let mut snapshots = project.store.snapshots()?;
@@ -95,7 +97,7 @@ pub fn status(project: &Project, selection: &Selection) -> Result<Status> {
         }
     }
 
-    // Without a readable snapshot, the baseline is the current state, so there are no hand edits.
+    // Without a readable snapshot, the baseline is the current state, so no manual edit is found.
     let mut baseline = state.clone();
     let mut snapshot = None;
     if let Some(manifest) = newest_snapshot {
@@ -112,7 +114,7 @@ pub fn status(project: &Project, selection: &Selection) -> Result<Status> {
         }
     }
     let redactor = project.redactor(&project.secrets(selection, &[&baseline, &state, &staged]))?;
-    let hand_edits = find_hand_edits(project, baseline, &state, &redactor);
+    let manual_edits = find_manual_edits(project, baseline, &state, &redactor);
 
     project.note_unread_files(&scope, &state, None);
     project.note_layers_below(selection, &state);
@@ -124,7 +126,7 @@ pub fn status(project: &Project, selection: &Selection) -> Result<Status> {
         files,
         staged: list_changes(&state, &staged, &redactor),
         snapshot,
-        hand_edits,
+        hand_edits: manual_edits,
         temporary: list_changes(&without_overrides, &state, &redactor),
         requests: waiting_requests(project, selection, &state, &redactor)?,
         local_overrides: find_local_overrides(project, &resolved),
@@ -150,7 +152,7 @@ fn find_missing_files(project: &Project, selection: &Selection) -> Vec<TreePath>
 
 /// The changes from `baseline` to `current`. A deleted file is reported as one change, and not as
 /// one change for each of its keys.
-fn find_hand_edits(
+fn find_manual_edits(
     project: &Project,
     mut baseline: State,
     current: &State,
@@ -162,13 +164,15 @@ fn find_hand_edits(
             baseline.files.remove(&path);
             project.notes.hint(QueryHint::RestoreDeletedFile { file: path.to_string() });
             let deleted = AuditItem { file: Some(path), variable: None, action: Action::Removed };
-            changes.push(Change::new(deleted, [None, None]));
+            changes.push(Change::from_item(deleted));
         }
     }
     changes.extend(list_changes(&baseline, current, redactor));
     changes
 }
 
+/// The variables for which an untracked layer or a temporary override replaces the value from the
+/// team's encrypted file.
 fn find_local_overrides(project: &Project, resolved: &Resolved) -> Vec<LocalOverride> {
     let shared_file = |definition: &Definition| {
         let file = definition.source.file();

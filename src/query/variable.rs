@@ -27,8 +27,8 @@ pub struct Variable {
 }
 
 impl Variable {
-    /// Prepares `definitions` for output, with their secrets masked. With `--reveal`, the secrets
-    /// are not masked, and the audit log records that they were shown.
+    /// Prepares `definitions` for output, with their secrets redacted. With `--reveal`, the secrets
+    /// are shown, and the audit log records this.
     pub(super) fn from_definitions(
         project: &Project,
         redactor: Redactor,

@@ -121,7 +121,7 @@ impl Definition {
         }
     }
 
-    /// Returns the value with its secrets masked, and whether it contains a secret.
+    /// Returns the value with its secrets redacted, and whether it contains a secret.
     pub fn redact_and_classify(&self, redactor: &Redactor) -> Option<(Redacted, bool)> {
         let value = self.value.as_ref()?;
         if self.access_error().is_some() {
@@ -174,7 +174,8 @@ impl Definition {
         } else {
             secrets.collect_from_value(classifier, &self.name, value);
             // A secret from a reference is already recorded under the other variable's name. But a
-            // weak secret is masked only next to a name that it is recorded under, so add it again.
+            // weak secret is redacted only next to a name that it is recorded under, so it is added
+            // under this name too.
             let is_weak = || strength(value.expose().as_bytes()) == Strength::Common;
             if self.secret_pieces.contains(value) && (self.references.is_empty() || is_weak()) {
                 secrets.insert(&self.name, value);
@@ -199,7 +200,7 @@ impl Definition {
         Some(Error { hint: error.hint, ..Error::at(error.kind, file, line, error.message) })
     }
 
-    /// The value with its secrets masked.
+    /// The value with its secrets redacted.
     pub fn redacted_value(&self, redactor: &Redactor) -> Option<Redacted> {
         self.redact_and_classify(redactor).map(|(redacted, _)| redacted)
     }

@@ -24,7 +24,7 @@ const LONG_VALUE: usize = 1024;
 ///
 /// In a chain such as `A=${A}x`, each value contains the previous value, so searching all of them
 /// takes quadratic time. After the budget is used up, a long value counts as one whole secret. That
-/// can only mask more text, never less.
+/// can only redact more text, never less.
 const SEARCH_BUDGET: usize = 1 << 20;
 
 /// The total size of all values that references may build, including values that are dropped later.
@@ -37,6 +37,7 @@ enum Lookup {
     HigherLayersOnly,
 }
 
+/// Expands the slots of one resolution, within the limits on depth and size.
 pub(super) struct Expander<'a> {
     /// All definitions, from lowest to highest priority.
     pub slots: Vec<Slot>,
@@ -107,7 +108,7 @@ impl<'a> Expander<'a> {
         let mut preferred_defaults =
             if self.stack.loader == Some(Loader::Next) { template.defaults() } else { Vec::new() };
         preferred_defaults.retain(|(_, default)| !default.expose().is_empty());
-        template.expand_with(&mut |need| match need {
+        template.expand_with(&mut |reference| match reference {
             ExpansionRequest::Variable { name, is_expected } => {
                 let prefers_default = preferred_defaults.iter().any(|(other, _)| *other == name);
                 let lookup =
@@ -122,8 +123,8 @@ impl<'a> Expander<'a> {
             ExpansionRequest::Dynamic(Dynamic::Timestamp) => Ok(self
                 .look_up("timestamp", index, depth, Lookup::AllLayers)?
                 .or(self.stack.time.cloned())
-                .or_else(|| self.external_value(need, index))),
-            _ => Ok(self.external_value(need, index)),
+                .or_else(|| self.external_value(reference, index))),
+            _ => Ok(self.external_value(reference, index)),
         })
     }
 
@@ -141,13 +142,13 @@ impl<'a> Expander<'a> {
     /// Completes `secret_pieces` and `public_text` of the slot at `index`, which has this `value`.
     fn classify_value(&mut self, index: usize, template: &Template, value: &Value) {
         let classifier = self.stack.classifier;
-        let Slot { definition, is_secret, .. } = &mut self.slots[index];
+        let Slot { definition, is_fully_secret, .. } = &mut self.slots[index];
         for (name, default) in template.defaults() {
             definition.secret_pieces.extend(classifier.secrets_in(name, &default));
         }
         // `secret = false` applies to the variable's own text, but not to text from references.
         let is_declared_public = classifier.is_declared_non_secret(&definition.name);
-        if *is_secret && !is_declared_public && !value.expose().is_empty() {
+        if *is_fully_secret && !is_declared_public && !value.expose().is_empty() {
             definition.secret_pieces.push(value.clone());
         }
         definition.secret_pieces.sort();
@@ -160,7 +161,7 @@ impl<'a> Expander<'a> {
     }
 
     /// Frees the previous value of the variable at `index`, if that value is long, was built from
-    /// references, and is in the same file. A mask takes its place. Keeping every value of a chain
+    /// references, and is in the same file. `MASK` takes its place. Keeping every value of a chain
     /// such as `A=${A}x` would take quadratic memory.
     ///
     /// All slots before `index` must already be expanded, so that no reference needs the value.
@@ -183,9 +184,9 @@ impl<'a> Expander<'a> {
 
     /// The fetched value for a reference that is not a variable, such as `$file:`. If there is no
     /// value, records the failure in the slot at `index`.
-    fn external_value(&mut self, need: ExpansionRequest, index: usize) -> Option<Value> {
+    fn external_value(&mut self, reference: ExpansionRequest, index: usize) -> Option<Value> {
         let definition = &mut self.slots[index].definition;
-        let request = match need {
+        let request = match reference {
             ExpansionRequest::Variable { .. } => return None,
             ExpansionRequest::Dynamic(dynamic) => Request::Dynamic(dynamic),
             ExpansionRequest::File(target) => {

@@ -60,13 +60,13 @@ impl<'a> Resolution<'a> {
         document: &Document,
         only_key: Option<&str>,
     ) {
-        let access_error = document.locked.clone().map(Rc::new);
+        let access_error = document.decryption_error.clone().map(Rc::new);
         for entry in &document.entries {
             if only_key.is_some_and(|key| entry.key != key) {
                 continue;
             }
             let mut template = self.read_entry(document, entry);
-            let is_secret = self.is_whole_value_secret(document, entry, template.as_ref());
+            let is_fully_secret = self.is_whole_value_secret(document, entry, template.as_ref());
             let source = Source::File { path: path.clone(), line: entry.line };
             let mut definition = Definition::new(&entry.key, source, None);
             if let Some(error) = &access_error
@@ -76,7 +76,7 @@ impl<'a> Resolution<'a> {
                 template = Some(Template::literal(MASK));
             }
             if template.is_some() {
-                self.slots.push(Slot { is_secret, ..Slot::new(layer, definition, template) });
+                self.slots.push(Slot { is_fully_secret, ..Slot::new(layer, definition, template) });
             }
         }
     }
@@ -114,7 +114,7 @@ impl<'a> Resolution<'a> {
         template
     }
 
-    /// Whether the value must be masked even if it does not look like a secret. This is true for a
+    /// Whether the value must be redacted even if it does not look like a secret. This holds for a
     /// value from an encrypted file. It is also true for a secret that the loader changes, because
     /// the remaining part may no longer be recognizable.
     fn is_whole_value_secret(

@@ -7,21 +7,23 @@ use crate::fs::TreePath;
 use crate::store::State;
 
 pub const DEFAULT_ENVIRONMENT: &str = "development";
-/// This environment differs from the others even without a file, because it skips `.env.local`.
+/// The test environment differs from the others even without a file: it skips `.env.local`.
 pub const TEST_ENVIRONMENT: &str = "test";
 
 // No loader reads the two encrypted files, so git env adds them to the layers of every loader.
 const ENCRYPTED: &str = ".env.encrypted";
-const ENV_ENCRYPTED: &str = ".env.{env}.encrypted";
+const ENCRYPTED_FOR_ENV: &str = ".env.{env}.encrypted";
 
 /// The layers from lowest to highest priority. `{env}` stands for the name of the environment.
 const DEFAULT_LAYERS: &[&str] =
-    &[".env", ENCRYPTED, ".env.{env}", ENV_ENCRYPTED, ".env.local", ".env.{env}.local"];
+    &[".env", ENCRYPTED, ".env.{env}", ENCRYPTED_FOR_ENV, ".env.local", ".env.{env}.local"];
 /// Tests skip `.env.local`. They must give the same result on every machine, and must not connect
 /// to the development database.
-const TEST_LAYERS: &[&str] = &[".env", ENCRYPTED, ".env.{env}", ENV_ENCRYPTED, ".env.{env}.local"];
+const TEST_LAYERS: &[&str] =
+    &[".env", ENCRYPTED, ".env.{env}", ENCRYPTED_FOR_ENV, ".env.{env}.local"];
+/// In Vite, the file of the environment overrides `.env.local`.
 const VITE_LAYERS: &[&str] =
-    &[".env", ENCRYPTED, ".env.local", ".env.{env}", ENV_ENCRYPTED, ".env.{env}.local"];
+    &[".env", ENCRYPTED, ".env.local", ".env.{env}", ENCRYPTED_FOR_ENV, ".env.{env}.local"];
 
 /// A directory, an environment and an app. Together they decide which files are the layers.
 #[derive(Clone, Debug)]
@@ -55,6 +57,7 @@ impl Scope {
         self.expand_patterns(config, self.loader_patterns(state), |_| true)
     }
 
+    /// The name patterns of the files that the app's loader reads, from lowest to highest priority.
     fn loader_patterns(&self, state: &State) -> &'static [&'static str] {
         let standard =
             if self.environment == TEST_ENVIRONMENT { TEST_LAYERS } else { DEFAULT_LAYERS };
@@ -65,13 +68,15 @@ impl Scope {
         match app.loader {
             Loader::Next => standard,
             Loader::Vite => VITE_LAYERS,
-            Loader::Laravel if uses_environment_file => &[ENCRYPTED, ".env.{env}", ENV_ENCRYPTED],
+            Loader::Laravel if uses_environment_file => {
+                &[ENCRYPTED, ".env.{env}", ENCRYPTED_FOR_ENV]
+            }
             // An app can tell these loaders to read any file. If the loader was only guessed from a
             // manifest, assume that the app reads the file of the chosen environment.
             _ if uses_environment_file && !app.declared => {
-                &[".env", ENCRYPTED, ".env.{env}", ENV_ENCRYPTED]
+                &[".env", ENCRYPTED, ".env.{env}", ENCRYPTED_FOR_ENV]
             }
-            _ => &[".env", ENCRYPTED, ENV_ENCRYPTED],
+            _ => &[".env", ENCRYPTED, ENCRYPTED_FOR_ENV],
         }
     }
 

@@ -21,12 +21,12 @@ pub(super) struct Slot {
     /// cycle cannot cause endless recursion.
     pub is_expanding: bool,
     /// Whether the whole value is a secret, even if it does not look like one.
-    pub is_secret: bool,
+    pub is_fully_secret: bool,
 }
 
 impl Slot {
     pub fn new(layer: usize, definition: Definition, unexpanded: Option<Template>) -> Self {
-        Self { layer, definition, unexpanded, is_expanding: false, is_secret: false }
+        Self { layer, definition, unexpanded, is_expanding: false, is_fully_secret: false }
     }
 }
 

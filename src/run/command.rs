@@ -21,14 +21,15 @@ pub struct RunRequest {
     pub check_rules: bool,
     /// Pass the secrets to the command.
     pub with_secrets: bool,
-    /// Mask the secrets in the command's output.
+    /// Redact the secrets in the command's output.
     pub redact_output: bool,
 }
 
+/// A command that has passed the checks, and that the front end can start.
 pub struct ReadyCommand {
     pub program: Program,
-    /// The masks for stdout and stderr, if the program's output must be redacted.
-    pub masks: Option<[StreamMask; 2]>,
+    /// Set if the program's output must be redacted. Each output stream needs its own clone.
+    pub mask: Option<StreamMask>,
     /// The selection that the variables come from. A profile can change its environment.
     pub selection: Selection,
 }
@@ -84,13 +85,13 @@ pub fn prepare(
         return Ok(PreparedCommand::Invalid(problems));
     }
     note_overridden_shell_variables(project, resolved);
-    let mut masks = None;
-    if request.redact_output {
-        let mask = output_mask(project, &environment, &secrets)?;
-        masks = Some([mask.clone(), mask]);
-    }
+    let mask = if request.redact_output {
+        Some(output_mask(project, &environment, &secrets)?)
+    } else {
+        None
+    };
     let selection = environment.selection;
-    Ok(PreparedCommand::Ready(Box::new(ReadyCommand { program, masks, selection })))
+    Ok(PreparedCommand::Ready(Box::new(ReadyCommand { program, mask, selection })))
 }
 
 /// The names of the secret variables, both resolved and inherited from the shell.

@@ -4,7 +4,6 @@
 use std::ffi::OsString;
 
 use super::profile;
-use crate::diagnostic::RunNote;
 use crate::error::Result;
 use crate::format::EditOp;
 use crate::project::{Project, Selection};
@@ -25,6 +24,7 @@ pub struct CommandOverrides {
     pub inherited_wins: Option<bool>,
 }
 
+/// The variables for one `run` or `export`, and the files that they come from.
 pub(super) struct ResolvedEnvironment {
     /// A profile can select a different environment than the command line did.
     pub selection: Selection,
@@ -49,23 +49,14 @@ impl ResolvedEnvironment {
         project.search_and_note_layers_below(&selection, &state);
         let scope = project.scope(&selection, &state);
         let layers = scope.layers(&project.config, &state);
-        if selection.is_environment_named
-            && scope.environment != project.environment(None, &State::default())
-            && scope
-                .environment_files(&project.config)
-                .iter()
-                .all(|file| state.content(file).is_none())
-        {
-            let environment = scope.environment.clone();
-            project.notes.note(RunNote::NoEnvironmentFile { environment });
-        }
+        project.note_environment_without_file(&selection, &state)?;
         let resolved = project.resolve_stack(LayerStack {
             profile: profile.as_ref().and_then(|name| {
                 Some((name.as_str(), project.config.overrides.get(name)?.as_slice()))
             }),
             command_line: &overrides.values,
             inherited_wins: overrides.inherited_wins.unwrap_or(project.config.inherited_wins),
-            ..project.stack(&layers, scope.loader(), &state)
+            ..project.layer_stack(&layers, scope.loader(), &state)
         })?;
         project.note_parse_warnings(&resolved, None);
         project.note_staged_changes(|_| true)?;

@@ -23,11 +23,13 @@ pub enum ExportFormat {
     Shell,
 }
 
+/// The options of `export`.
 pub struct ExportRequest {
     pub format: ExportFormat,
     pub overrides: CommandOverrides,
     /// The user does not want the secrets, so the export is complete without them.
     pub without_secrets: bool,
+    /// The file to write. With `None`, the text is returned in `ExportOutcome::content`.
     pub output: Option<PathBuf>,
     /// Write secrets even to a file that git could commit.
     pub allow_tracked: bool,
@@ -117,7 +119,7 @@ pub fn export(
         project.notes.note(RunNote::SecretsNotExported { names: withheld.clone() });
         project.notes.hint(RunHint::RevealOrOmitSecrets);
     }
-    let exported = with_values(&variables).map(|(name, _)| name.to_owned()).collect();
+    let exported = set_variables(&variables).map(|(name, _)| name.to_owned()).collect();
     Ok(ExportOutcome {
         format,
         content: if output_file.is_some() { None } else { Some(content) },
@@ -129,22 +131,23 @@ pub fn export(
 }
 
 /// Values by name. The value is `None` if a temporary override unsets the variable.
-type Variables<'a> = BTreeMap<&'a str, Option<Redacted>>;
+type ExportedValues<'a> = BTreeMap<&'a str, Option<Redacted>>;
 
-fn with_values<'a>(variables: &'a Variables) -> impl Iterator<Item = (&'a str, &'a str)> {
+/// The name and the value of each variable that is not unset.
+fn set_variables<'a>(variables: &'a ExportedValues) -> impl Iterator<Item = (&'a str, &'a str)> {
     variables.iter().filter_map(|(name, value)| Some((*name, value.as_ref()?.as_str())))
 }
 
-fn as_dotenv(variables: &Variables) -> String {
+fn as_dotenv(variables: &ExportedValues) -> String {
     let line = |(name, value)| format!("{name}={}\n", quote_literal(value, None));
-    with_values(variables).map(line).collect()
+    set_variables(variables).map(line).collect()
 }
 
-fn as_json(variables: &Variables) -> String {
-    format!("{:#}\n", serde_json::Value::from_iter(with_values(variables)))
+fn as_json(variables: &ExportedValues) -> String {
+    format!("{:#}\n", serde_json::Value::from_iter(set_variables(variables)))
 }
 
-fn as_shell(variables: &Variables) -> String {
+fn as_shell(variables: &ExportedValues) -> String {
     let line = |(name, value): (&&str, &Option<Redacted>)| match value {
         Some(value) => format!("export {name}={}\n", shell_word(value)),
         None => format!("unset {name}\n"),

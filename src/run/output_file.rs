@@ -19,6 +19,7 @@ pub(super) struct OutputFile {
     tree_path: Option<TreePath>,
 }
 
+/// The error for an output file that must not be written.
 fn refusal(cause: String, hint: RunHint) -> Error {
     Error::new(Kind::Refused, format!("{cause}; nothing was written")).hint(hint)
 }
@@ -47,9 +48,9 @@ impl OutputFile {
         fs::check_writable(&real_path, &name)?;
         let Some(file) = &tree_path else { return Ok(Self { real_path, tree_path }) };
 
-        let is_config =
+        let is_config_or_settings =
             project.is_config_file(file) || file.as_str() == crate::config::SETTINGS_FILE;
-        if (is_config && real_path.exists()) || FileFormat::of(file).has_envelope() {
+        if (is_config_or_settings && real_path.exists()) || FileFormat::of(file).has_envelope() {
             let cause = format!("{name} is one of the project's own config files");
             return Err(refusal(cause, RunHint::ChooseAnotherFileOrUseWrite));
         }
@@ -59,7 +60,7 @@ impl OutputFile {
             .check_read_only(Operation::Export, vec![change], true)
             .map_err(|error| error.hint(RunHint::ChooseAnotherFile))?;
         let exposure = repo.exposure(file)?;
-        // `write` adds a new file to .git/info/exclude.
+        // A file that does not exist yet will be ignored: `write` adds it to .git/info/exclude.
         let will_be_ignored = exposure == GitExposure::Ignored
             || (exposure == GitExposure::Unignored && !real_path.exists());
         if must_be_ignored && !will_be_ignored {

@@ -39,7 +39,7 @@ fn profile_for_script<'a>(
     let prefix = script.split(':').next()?;
     [script, prefix].into_iter().find(|name| {
         project.config.overrides.contains_key(*name)
-            || (*name == "test" && has_files(project, selection, name))
+            || (*name == "test" && has_environment_files(project, selection, name))
     })
 }
 
@@ -62,11 +62,13 @@ pub fn select_environment(
     }
 }
 
+/// Whether the profile `name` is also an environment: it is `test`, or it has files.
 fn is_environment(project: &Project, selection: &Selection, name: &str) -> bool {
-    check_environment_name(name).is_ok() && (name == "test" || has_files(project, selection, name))
+    check_environment_name(name).is_ok()
+        && (name == "test" || has_environment_files(project, selection, name))
 }
 
-fn has_files(project: &Project, selection: &Selection, environment: &str) -> bool {
+fn has_environment_files(project: &Project, selection: &Selection, environment: &str) -> bool {
     let service = selection.service.as_ref();
     let scope = project.scope_in_environment(
         &selection.directory,

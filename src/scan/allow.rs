@@ -33,11 +33,11 @@ pub fn allow(
     fingerprints: &[String],
     progress: &mut dyn Progress,
 ) -> Result<AllowOutcome> {
-    let mut missing = fingerprints.to_vec();
-    let mut chosen = Vec::new();
+    let mut not_found = fingerprints.to_vec();
+    let mut to_allow = Vec::new();
     let mut other_fingerprints = Vec::new();
     for scope in [Scope::Staged, Scope::WorkTree, Scope::History] {
-        if missing.is_empty() {
+        if not_found.is_empty() {
             break;
         }
         let scan = match scope {
@@ -46,9 +46,9 @@ pub fn allow(
             Scope::History => history(project, selection, &[], progress)?,
         };
         let (wanted, others): (Vec<_>, Vec<_>) =
-            scan.findings.into_iter().partition(|finding| missing.contains(&finding.fingerprint));
-        missing.retain(|typed| wanted.iter().all(|finding| finding.fingerprint != *typed));
-        chosen.extend(wanted);
+            scan.findings.into_iter().partition(|finding| not_found.contains(&finding.fingerprint));
+        not_found.retain(|typed| wanted.iter().all(|finding| finding.fingerprint != *typed));
+        to_allow.extend(wanted);
         other_fingerprints.extend(others.into_iter().map(|finding| finding.fingerprint));
     }
     // Scans do not report a finding that is already allowed. Its fingerprint (`ID` or `ID-NUMBER`)
@@ -57,12 +57,13 @@ pub fn allow(
     let is_already_allowed = |typed: &str| {
         entries.iter().any(|entry| entry.split(':').next() == typed.split('-').next())
     };
-    if let Some(typed) = missing.iter().find(|typed| !is_already_allowed(typed)) {
+    if let Some(typed) = not_found.iter().find(|typed| !is_already_allowed(typed)) {
         return Err(unknown_fingerprint(typed, &other_fingerprints));
     }
-    Ok(AllowOutcome { file: ALLOW_FILE, allowed: allow_file::append(project, chosen, progress)? })
+    Ok(AllowOutcome { file: ALLOW_FILE, allowed: allow_file::append(project, to_allow, progress)? })
 }
 
+/// The error for a fingerprint that the user `typed`. It suggests a similar one from `existing`.
 fn unknown_fingerprint(typed: &str, existing: &[String]) -> Error {
     // The user may have typed the secret itself, which must not be printed.
     let is_fingerprint =

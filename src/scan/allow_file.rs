@@ -10,7 +10,7 @@ use crate::project::{Progress, Project};
 
 pub const ALLOW_FILE: &str = ".git-env-allow";
 const HEADER: &str =
-    "# Findings that `git env scan` lets pass, one on each line. Commit this file.\n";
+    "# Findings that `git env scan` does not report, one on each line. Commit this file.\n";
 
 /// The text of the file. A missing file reads as empty.
 fn read_text(project: &Project) -> Result<String> {

@@ -7,7 +7,8 @@ use std::ops::Range;
 
 use super::file_kind::FileKind;
 
-/// No password is longer. This also limits the work for each keyword on a very long line.
+/// A longer value is assumed not to be a password. This also limits the work for each keyword on a
+/// very long line.
 const MAX_VALUE_LENGTH: usize = 600;
 
 /// An empty list of terminators, which means that the value must have quotes.
@@ -49,7 +50,7 @@ impl<'a> Cursor<'a> {
     }
 
     /// Skips `text` if it comes next, ignoring case. Returns whether it did.
-    fn eat(&mut self, text: &[u8]) -> bool {
+    fn skip_text(&mut self, text: &[u8]) -> bool {
         let found =
             self.rest().get(..text.len()).is_some_and(|here| here.eq_ignore_ascii_case(text));
         self.at += if found { text.len() } else { 0 };
@@ -70,22 +71,24 @@ impl<'a> Cursor<'a> {
     /// such as `value: Y`. Returns whether there is such a field.
     fn skip_to_value_field(&mut self) -> bool {
         let skip_fields = |cursor: &mut Self| {
-            _ = cursor.eat(b"</key>") || cursor.eat(b"</name>");
+            _ = cursor.skip_text(b"</key>") || cursor.skip_text(b"</name>");
             cursor.skip(100, |byte| byte.is_ascii_whitespace() || b",\"{".contains(&byte));
-            if cursor.eat(b"<string>") {
+            if cursor.skip_text(b"<string>") {
                 return true;
             }
             // In Terraform and Azure templates, these fields may come before the value.
-            while [&b"type"[..], b"description", b"sensitive"].iter().any(|field| cursor.eat(field))
+            while [&b"type"[..], b"description", b"sensitive"]
+                .iter()
+                .any(|field| cursor.skip_text(field))
             {
                 cursor.skip(200, |byte| byte != b'\n');
                 cursor.skip(100, |byte| byte.is_ascii_whitespace() || byte == b'"');
             }
-            cursor.eat(b"<");
+            cursor.skip_text(b"<");
             let is_value_field = [&b"value"[..], b"ParameterValue", b"defaultValue", b"default"]
                 .iter()
-                .any(|field| cursor.eat(field));
-            cursor.eat(b"\"");
+                .any(|field| cursor.skip_text(field));
+            cursor.skip_text(b"\"");
             cursor.skip_blanks();
             is_value_field && cursor.skip(1, |byte| b":=>".contains(&byte)) == 1
         };
@@ -96,13 +99,13 @@ impl<'a> Cursor<'a> {
     fn skip_to_yaml_value(&mut self) {
         self.skip_blanks();
         self.attempt(|cursor| {
-            cursor.eat(b"&") && cursor.skip(64, is_name_byte) > 0 && cursor.skip_blanks() > 0
+            cursor.skip_text(b"&") && cursor.skip(64, is_name_byte) > 0 && cursor.skip_blanks() > 0
         });
         self.attempt(|cursor| {
             cursor.skip(2, |byte| b">|-+".contains(&byte));
             let is_indented = cursor.skip(2, |byte| byte == b'\r' || byte == b'\n') > 0
                 && cursor.skip_blanks() > 0;
-            cursor.eat(b"- ");
+            cursor.skip_text(b"- ");
             let line = cursor
                 .rest()
                 .split(|byte| *byte == b'\n')
@@ -118,7 +121,7 @@ impl<'a> Cursor<'a> {
         self.attempt(|cursor| {
             let length =
                 cursor.skip(24, |byte| byte.is_ascii_alphanumeric() || b" &'[]?".contains(&byte));
-            length > 2 && cursor.text[cursor.at - 1] == b' ' && cursor.eat(b"= ")
+            length > 2 && cursor.text[cursor.at - 1] == b' ' && cursor.skip_text(b"= ")
         })
     }
 }
@@ -135,10 +138,10 @@ pub fn assignment_at(text: &[u8], at: usize, kind: FileKind) -> Option<Assignmen
     }
     let name_end = cursor.at;
     let name_is_quoted = cursor.attempt(|cursor| {
-        cursor.eat(b"\\");
+        cursor.skip_text(b"\\");
         cursor.skip(1, |byte| byte == b'"' || byte == b'\'') == 1
     });
-    cursor.eat(b"]");
+    cursor.skip_text(b"]");
     let has_space = cursor.skip_blanks() > 0;
     // These are closures because most branches below do not need to search backwards.
     let name_start =
@@ -235,7 +238,7 @@ pub fn assignment_at(text: &[u8], at: usize, kind: FileKind) -> Option<Assignmen
         // XML with attributes: `<password encoding="plain">x<`.
         _ if has_space && byte_before_name() == b'<' => {
             cursor.skip(80, |byte| byte != b'>' && byte != b'\n');
-            if !cursor.eat(b">") {
+            if !cursor.skip_text(b">") {
                 return None;
             }
             b"<"
@@ -254,9 +257,9 @@ pub fn assignment_at(text: &[u8], at: usize, kind: FileKind) -> Option<Assignmen
         _ => return None,
     };
     cursor.skip_blanks();
-    let terminators = if cursor.eat(b"<![CDATA[") { b"]" } else { terminators };
+    let terminators = if cursor.skip_text(b"<![CDATA[") { b"]" } else { terminators };
     // Treat `"""` like a single opening quote.
-    cursor.attempt(|cursor| cursor.eat(b"\"\"") && cursor.rest().starts_with(b"\""));
+    cursor.attempt(|cursor| cursor.skip_text(b"\"\"") && cursor.rest().starts_with(b"\""));
     if let Some(value) = quoted_value(&cursor) {
         return Some(Assignment { name: name_start()..name_end, value, is_quoted: true });
     }

@@ -1,4 +1,4 @@
-//! Scans many blobs, with one `git cat-file` for each core.
+//! Scans many git blobs (versions of files) in parallel, with one `git cat-file` for each core.
 
 use super::detector::Detector;
 use super::parallel::{OnProgress, scan_in_batches};

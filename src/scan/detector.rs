@@ -41,7 +41,7 @@ pub enum Evidence {
     OwnSecret,
     /// It has the format of a known token, or matches a custom rule.
     Token,
-    /// The text around it says so, for example `password =`.
+    /// The text around it marks it as a secret, as `password =` does.
     Context,
 }
 
@@ -58,6 +58,7 @@ enum KeywordRole {
     Program,
 }
 
+/// Finds tokens, passwords and the secrets of the project in any text.
 pub struct Detector {
     pub classifier: Classifier,
     pub own: OwnSecrets,
@@ -107,7 +108,7 @@ impl Detector {
                 });
             }
         }
-        if let Some(format) = kind.logins {
+        if let Some(format) = kind.login_format {
             for range in logins::login_file_passwords(text, format) {
                 hits.push(Hit::by_context(range, "login-file", "password in a login file"));
             }
@@ -226,12 +227,12 @@ fn merge_overlaps(hits: &mut Vec<Hit>) {
     });
 }
 
-/// The password of the URL around `at`. Sets `end` to the end of that URL.
+/// The password of the URL around `at`. Sets `url_end` to the end of that URL.
 fn url_password(
     text: &[u8],
     at: usize,
     strictness: Strictness,
-    end: &mut usize,
+    url_end: &mut usize,
 ) -> Option<Range<usize>> {
     let in_url = |byte: &&u8| byte.is_ascii_graphic() && !b"\"'`<>".contains(byte);
     let rest = &text[at..text.len().min(at + 400)];
@@ -240,11 +241,11 @@ fn url_password(
     let start = at - text[..at].iter().rev().take(100).take_while(in_url).count();
     // In a list of URLs, stop at the next URL, which is checked for its own `://`.
     let next = memchr::memmem::find(&rest[1..], b"://").map_or(rest.len(), |next| next + 1);
-    *end = at + rest[..next].iter().take_while(in_url).count();
-    if at + at_sign >= *end {
+    *url_end = at + rest[..next].iter().take_while(in_url).count();
+    if at + at_sign >= *url_end {
         return None;
     }
-    let url = str::from_utf8(&text[start..*end]).ok()?;
+    let url = str::from_utf8(&text[start..*url_end]).ok()?;
     let range = url_passwords(url).pop()?;
     let before = &url[..range.start];
     let password = &url[range.clone()];

@@ -25,7 +25,7 @@ pub struct FileKind {
     /// Whether a space alone may separate a name from its value, as in `ENV NAME value`.
     pub allows_space_separator: bool,
     /// The format of the file, if it is a login file such as `.netrc`.
-    pub logins: Option<LoginFormat>,
+    pub login_format: Option<LoginFormat>,
 }
 
 #[rustfmt::skip]
@@ -46,12 +46,14 @@ const CONFIG_EXTENSIONS: &[&str] = &[
 const DOC_EXTENSIONS: &[&str] = &["adoc", "markdown", "md", "mdx", "org", "rst", "tex", "txt"];
 const GENERATED_EXTENSIONS: &[&str] =
     &["lock", "lockb", "map", "mo", "po", "pot", "resx", "snap", "sum", "svg", "xlf"];
+/// Words in the path of a test, a document or a template.
 #[rustfmt::skip]
 const SAMPLE_WORDS: &[&str] = &[
     "bench", "benches", "demo", "dist", "doc", "docs", "e2e", "example", "examples", "fixture",
     "fixtures", "mock", "mocks", "sample", "samples", "spec", "specs", "stories", "template",
     "test", "testdata", "testing", "tests", "tutorial",
 ];
+/// Words in the path of a file with translations of a user interface.
 #[rustfmt::skip]
 const TRANSLATION_WORDS: &[&str] = &[
     "i18n", "l10n", "lang", "langs", "locale", "locales", "messages", "translations",
@@ -97,7 +99,7 @@ impl FileKind {
         } else {
             Strictness::Code
         };
-        let logins = match strictness {
+        let login_format = match strictness {
             Strictness::Config | Strictness::Code => LoginFormat::of_file(directory, name),
             Strictness::Sample | Strictness::Generated => None,
         };
@@ -109,7 +111,7 @@ impl FileKind {
                 || name.ends_with("rc")
                 || name.starts_with("dockerfile")
                 || name.starts_with("containerfile"),
-            logins,
+            login_format,
         }
     }
 }

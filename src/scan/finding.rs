@@ -70,7 +70,7 @@ pub struct Fingerprint {
     /// For a random token, a hash of the path and the token. For a guessable secret, a hash of the
     /// path only.
     pub id: String,
-    /// A short hash that tells a guessable secret from others in the same file. It is never
+    /// A short hash that distinguishes a guessable secret from others in the same file. It is never
     /// printed. It is written only to the allow file, which is committed with the secret itself.
     checksum: Option<String>,
 }

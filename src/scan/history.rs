@@ -61,7 +61,8 @@ pub fn outgoing_commits(
     scan_commits(project, selection, &arguments, Renames::Ignore, progress)
 }
 
-/// An id of only zeros is git's way to say that the ref does not exist.
+/// Whether `text` is the id of a git object. Git sends an id of only zeros for a branch or tag that
+/// does not exist.
 fn is_object_id(text: &str) -> bool {
     text.bytes().all(|byte| byte.is_ascii_hexdigit()) && text.bytes().any(|byte| byte != b'0')
 }
@@ -73,6 +74,7 @@ struct ChangeIndex {
     change: usize,
 }
 
+/// Scans the commits that `git log` lists for the arguments `revisions`.
 fn scan_commits(
     project: &Project,
     selection: &Selection,

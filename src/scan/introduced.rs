@@ -40,20 +40,22 @@ impl<'a> Changeset<'a> {
         occurrences: Vec<Occurrence>,
         objects: &mut ObjectReader,
     ) -> Result<Vec<Candidate>> {
-        let mut old = self.secrets_in(&change.path, &change.previous_versions, objects)?;
-        if occurrences.iter().any(|occurrence| !old.contains(&occurrence.secret)) {
+        let mut existing_secrets =
+            self.secrets_in(&change.path, &change.previous_versions, objects)?;
+        if occurrences.iter().any(|occurrence| !existing_secrets.contains(&occurrence.secret)) {
             if self.removed.is_none() {
                 self.removed = Some(self.find_removed_secrets(objects)?);
             }
-            old.extend(self.removed.iter().flatten().cloned());
+            existing_secrets.extend(self.removed.iter().flatten().cloned());
         }
         let mark = |occurrence: Occurrence| {
-            let is_new = !old.contains(&occurrence.secret);
+            let is_new = !existing_secrets.contains(&occurrence.secret);
             Candidate { occurrence, is_new }
         };
         Ok(occurrences.into_iter().map(mark).collect())
     }
 
+    /// The secrets that the old version of a changed file has and its new version does not.
     fn find_removed_secrets(&self, objects: &mut ObjectReader) -> Result<BTreeSet<Content>> {
         let mut new_path_of_blob = HashMap::new();
         if self.renames == Renames::Ignore {

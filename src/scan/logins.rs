@@ -57,7 +57,7 @@ pub fn login_file_passwords(text: &[u8], format: LoginFormat) -> Vec<Range<usize
             .filter(|hash| hash.len() >= 13)
             .map(range_of)
             .collect(),
-        LoginFormat::Bare => {
+        LoginFormat::SingleSecret => {
             let content = text.trim_ascii();
             if content.len() < 600 && is_password(&content) {
                 vec![range_of(content)]

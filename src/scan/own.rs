@@ -18,21 +18,23 @@ use crate::secret::{
 use crate::store::State;
 use crate::value::{Content, Value};
 
+/// The secrets from the project's config files, prepared for a scan.
 pub struct OwnSecrets {
     /// All secrets that are in the config files, including those that are too weak to report.
     pub current: Secrets,
     /// Searches text for the current and past secrets that are strong enough to report.
     pub prefilter: Prefilter,
     /// Normalized values that are never reported: placeholders, and defaults that every clone has.
-    public: BTreeSet<Content>,
+    never_reported: BTreeSet<Content>,
 }
 
 impl OwnSecrets {
+    /// No secrets, for a scan outside a repository.
     pub fn none() -> Self {
         Self {
             current: Secrets::default(),
             prefilter: Prefilter::new(Finder::new(&PastSecrets::default(), &Secrets::default())),
-            public: BTreeSet::new(),
+            never_reported: BTreeSet::new(),
         }
     }
 
@@ -58,20 +60,23 @@ impl OwnSecrets {
         project.load_files(&mut templates, env_files.iter().filter(|path| is_template(path)));
         let examples = example_values(project, &templates);
         let paths = state.files.keys().chain(templates.files.keys());
-        let mut public = committed_defaults(project, paths, objects)?;
+        let mut never_reported = committed_defaults(project, paths, objects)?;
         // A real key that was pasted into a template is the most common leak, so an example value
-        // is public only if it looks made up.
-        public.add(&examples.filtered(looks_made_up));
-        public.add(&current.filtered(|secret| secret.as_text().is_some_and(is_clear_placeholder)));
-        let public = public.with_encodings();
-        let public = public.iter().map(|secret| normalized(secret.text.expose())).collect();
-        Ok(Self { current, prefilter: Prefilter::new(finder), public })
+        // is exempt only if it looks made up.
+        never_reported.add(&examples.filtered(looks_made_up));
+        never_reported
+            .add(&current.filtered(|secret| secret.as_text().is_some_and(is_clear_placeholder)));
+        let never_reported = never_reported.with_encodings();
+        let never_reported =
+            never_reported.iter().map(|secret| normalized(secret.text.expose())).collect();
+        Ok(Self { current, prefilter: Prefilter::new(finder), never_reported })
     }
 
-    /// Whether both would report the same matches. Secrets are compared by count, so one
-    /// must have been loaded from a superset of the other's files.
+    /// Whether `self` and `other` would report the same matches. Only the numbers of secrets are
+    /// compared, so the files of one must include all files of the other.
     pub fn finds_the_same_as(&self, other: &Self) -> bool {
-        self.prefilter.count() == other.prefilter.count() && self.public == other.public
+        self.prefilter.count() == other.prefilter.count()
+            && self.never_reported == other.never_reported
     }
 
     /// Whether this match in `text` should be reported.
@@ -80,7 +85,7 @@ impl OwnSecrets {
         let name = found.name;
         let value = Value::new(String::from_utf8_lossy(text));
         found.is_distinct
-            && !self.public.contains(&normalized(text))
+            && !self.never_reported.contains(&normalized(text))
             && !is_clear_placeholder(value.expose())
             && !classifier.is_declared_non_secret(name)
             && !classifier.is_identifier(name, &value)

@@ -19,17 +19,17 @@ pub type OnProgress<'a> = &'a mut dyn FnMut(usize, usize);
 
 /// Calls `scan` for each batch of `jobs`, and stops at the first error. The results have no order.
 ///
-/// Each thread has its own `State`, such as a buffer, and passes it to `scan` with every batch.
-/// A single batch is scanned on the calling thread.
-pub fn scan_in_batches<Job: Sync, State: Default, Output: Send, Failure: Send>(
+/// Each thread has its own `ThreadState`, such as a buffer, and passes it to `scan` with every
+/// batch. A single batch is scanned on the calling thread.
+pub fn scan_in_batches<Job: Sync, ThreadState: Default, Output: Send, Failure: Send>(
     jobs: &[Job],
     batch_size: usize,
     on_progress: OnProgress,
-    scan: impl Fn(&mut State, &[Job]) -> Result<Output, Failure> + Sync,
+    scan: impl Fn(&mut ThreadState, &[Job]) -> Result<Output, Failure> + Sync,
 ) -> Result<Vec<Output>, Failure> {
     let batches = jobs.chunks(batch_size);
     let Some(pool) = thread_pool(batches.len()) else {
-        let mut state = State::default();
+        let mut state = ThreadState::default();
         let mut outputs = Vec::new();
         for (number, batch) in batches.enumerate() {
             on_progress(number * batch_size, jobs.len());
@@ -39,7 +39,7 @@ pub fn scan_in_batches<Job: Sync, State: Default, Output: Send, Failure: Send>(
     };
 
     let started = AtomicUsize::new(0);
-    let count_and_scan = |state: &mut State, batch: &[Job]| {
+    let count_and_scan = |state: &mut ThreadState, batch: &[Job]| {
         started.fetch_add(batch.len(), Ordering::Relaxed);
         scan(state, batch)
     };
@@ -50,7 +50,7 @@ pub fn scan_in_batches<Job: Sync, State: Default, Output: Send, Failure: Send>(
         scope.spawn(|_| {
             let _running = running;
             // `par_bridge` hands out the batches in order, and creates few states.
-            result = batches.par_bridge().map_init(State::default, count_and_scan).collect();
+            result = batches.par_bridge().map_init(ThreadState::default, count_and_scan).collect();
         });
         on_progress(0, jobs.len());
         while finished.recv_timeout(PROGRESS_INTERVAL) == Err(RecvTimeoutError::Timeout) {

@@ -105,17 +105,18 @@ pub fn is_plausible(kind: SecretKind, value: &str, strictness: Strictness) -> bo
     {
         return false;
     }
-    let has = |class: fn(&u8) -> bool| bytes.iter().any(class);
-    let has_digit = has(u8::is_ascii_digit);
-    let has_lower = has(u8::is_ascii_lowercase);
-    let has_upper = has(u8::is_ascii_uppercase);
-    let has_symbol = has(|byte| byte.is_ascii_punctuation() && !b"_-./:".contains(byte));
-    let classes = [has_digit, has_lower, has_upper, has_symbol].iter().filter(|has| **has).count();
+    let has_class = |class: fn(&u8) -> bool| bytes.iter().any(class);
+    let has_digit = has_class(u8::is_ascii_digit);
+    let has_lower = has_class(u8::is_ascii_lowercase);
+    let has_upper = has_class(u8::is_ascii_uppercase);
+    let has_symbol = has_class(|byte| byte.is_ascii_punctuation() && !b"_-./:".contains(byte));
+    let class_count =
+        [has_digit, has_lower, has_upper, has_symbol].iter().filter(|is_used| **is_used).count();
     let random_percent = count_random_chars(bytes) * 100 / value.len();
     let is_random = |min_length| {
         value.len() >= min_length
             && random_percent >= 45
-            && (has_digit && classes >= 2 || has_lower && has_upper && random_percent >= 60)
+            && (has_digit && class_count >= 2 || has_lower && has_upper && random_percent >= 60)
     };
     let looks_real = match (strictness, kind) {
         (Strictness::Generated, _) => false,
@@ -131,10 +132,10 @@ pub fn is_plausible(kind: SecretKind, value: &str, strictness: Strictness) -> bo
         }
         (Strictness::Config, SecretKind::Key) => is_random(20),
         (Strictness::Code, SecretKind::Password) => {
-            is_random(10) || value.len() >= 8 && has_digit && classes >= 3
+            is_random(10) || value.len() >= 8 && has_digit && class_count >= 3
         }
         (Strictness::Code, SecretKind::Credential) => is_random(16),
-        (Strictness::Sample, SecretKind::Password) => is_random(12) && classes >= 3,
+        (Strictness::Sample, SecretKind::Password) => is_random(12) && class_count >= 3,
         (Strictness::Sample, SecretKind::Credential) => is_random(24),
         (Strictness::Code | Strictness::Sample, SecretKind::Key) => false,
     };
@@ -236,7 +237,7 @@ fn is_reference(value: &str) -> bool {
             }
             [b'%', .., b'%'] | [b'@', .., b'@'] | [b'{', .., b'}'] => true,
             [b'{', ..] => value.contains('}'),
-            // A YAML alias, anchor or tag, or a path.
+            // A YAML alias, a YAML anchor, a YAML tag, or a path.
             [b'*' | b'&' | b'!' | b'/' | b'@' | b':', ..] => {
                 is_mostly_words(value) && !value.contains(|c: char| c.is_ascii_digit())
                     || value.matches('/').count() > 1 && is_mostly_words(value)

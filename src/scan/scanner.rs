@@ -104,6 +104,7 @@ impl<'a> Scanner<'a> {
     }
 }
 
+/// The description in a finding, such as "password in DB_PASS".
 fn describe(occurrence: &Occurrence) -> String {
     match (&occurrence.name, occurrence.evidence) {
         (Some(name), Evidence::OwnSecret) => format!("the value of {name}"),

@@ -95,7 +95,7 @@ fn first_masked_value(classifier: &Classifier, document: &Document) -> Option<Oc
         Some(Occurrence {
             line: entry.line,
             rule: "ignored-env-file".into(),
-            description: "an ignored file with a secret".into(),
+            description: "a secret in a file that git should ignore".into(),
             name: Some(entry.key.clone()),
             evidence: Evidence::Context,
             secret: Content::new(secret.expose()),

@@ -10,8 +10,8 @@ use crate::secret::LONGEST_TOKEN;
 use crate::value::{Content, Value};
 
 /// A file up to this size is read in one piece.
-pub const WINDOW: usize = 4 << 20;
-/// Windows overlap by this much on either side, so that no secret is cut in two.
+pub const WINDOW_SIZE: usize = 4 << 20;
+/// Windows overlap by this many bytes on either side, so that no secret is cut in two.
 const MARGIN: usize = 2 * LONGEST_TOKEN;
 
 /// The text before a secret is shown only if it has at most this many bytes.
@@ -45,9 +45,9 @@ impl Detector {
     ) -> io::Result<Vec<Occurrence>> {
         buffer.clear();
         // With enough capacity, a small file is read in a single call.
-        buffer.reserve(WINDOW);
-        source.by_ref().take(WINDOW as u64).read_to_end(buffer)?;
-        if buffer.len() < WINDOW || key_store_type(buffer).is_some() {
+        buffer.reserve(WINDOW_SIZE);
+        source.by_ref().take(WINDOW_SIZE as u64).read_to_end(buffer)?;
+        if buffer.len() < WINDOW_SIZE || key_store_type(buffer).is_some() {
             return Ok(self.read_whole(path, buffer));
         }
         let start = io::Cursor::new(std::mem::take(buffer));
@@ -95,7 +95,8 @@ impl Detector {
         let mut from = 0;
         let mut line = 1;
         loop {
-            let is_last = source.by_ref().take(WINDOW as u64).read_to_end(window)? < WINDOW;
+            let is_last =
+                source.by_ref().take(WINDOW_SIZE as u64).read_to_end(window)? < WINDOW_SIZE;
             let kind = *kind.get_or_insert_with(|| file_kind(path, window));
             let to = if is_last { window.len() } else { window.len() - MARGIN };
             found.extend(to_occurrences(window, &self.find(window, kind), from..to, line));
@@ -115,7 +116,7 @@ fn file_kind(path: &str, text: &[u8]) -> FileKind {
     let kind = FileKind::from_path(path);
     let start = &text[..text.len().min(8 << 10)];
     match memchr::memchr(0, start) {
-        Some(_) => FileKind { strictness: Strictness::Generated, logins: None, ..kind },
+        Some(_) => FileKind { strictness: Strictness::Generated, login_format: None, ..kind },
         None => kind,
     }
 }

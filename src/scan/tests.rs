@@ -2,7 +2,7 @@
 
 use super::detector::Detector;
 use super::own::OwnSecrets;
-use super::stream::WINDOW;
+use super::stream::WINDOW_SIZE;
 use crate::proptest_config::seeded;
 use crate::secret::Classifier;
 use crate::secret::tests::assemble;
@@ -200,8 +200,9 @@ fn a_key_store_is_recognised_by_its_first_bytes() {
 fn a_secret_is_found_once_wherever_a_window_ends() {
     let token = assemble("ghp_<crc:30>", 1);
     let margin = 2 * crate::secret::LONGEST_TOKEN;
-    let positions = [WINDOW - margin - 20, WINDOW - margin + 30, WINDOW - 20, WINDOW + 50];
-    let mut text = vec![b'\n'; WINDOW + 1000];
+    let positions =
+        [WINDOW_SIZE - margin - 20, WINDOW_SIZE - margin + 30, WINDOW_SIZE - 20, WINDOW_SIZE + 50];
+    let mut text = vec![b'\n'; WINDOW_SIZE + 1000];
     positions.iter().for_each(|at| text[*at..at + token.len()].copy_from_slice(token.as_bytes()));
     let expected: Vec<_> =
         positions.iter().zip(0..).map(|(at, before)| 1 + at - before * token.len()).collect();
@@ -239,7 +240,8 @@ fn each_url_of_a_list_is_checked() {
 
 #[test]
 fn a_key_store_is_found_whatever_its_size() {
-    let bytes = [&[0x03, 0xd9, 0xa2, 0x9a, 0x67, 0xfb, 0x4b, 0xb5][..], &vec![7; WINDOW]].concat();
+    let bytes =
+        [&[0x03, 0xd9, 0xa2, 0x9a, 0x67, 0xfb, 0x4b, 0xb5][..], &vec![7; WINDOW_SIZE]].concat();
     let found = detector().read("a.kdbx", &bytes[..], &mut Vec::new()).unwrap();
     assert_eq!(found.iter().map(|occurrence| &*occurrence.rule).collect::<Vec<_>>(), ["key-store"]);
 }

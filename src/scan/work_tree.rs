@@ -25,15 +25,7 @@ pub fn work_tree(
     progress: &mut dyn Progress,
 ) -> Result<Scan> {
     let repo = project.repo();
-    let mut inside_repo = Vec::new();
-    let mut outside_repo = Vec::new();
-    for path in paths {
-        let real = real_path(&absolute_existing_path(path)?);
-        match real.strip_prefix(&repo.root).ok().and_then(TreePath::new) {
-            Some(tree_path) => inside_repo.push(tree_path),
-            None => outside_repo.push(path.clone()),
-        }
-    }
+    let RequestedPaths { inside_repo, outside_repo } = RequestedPaths::split(paths, &repo.root)?;
     let is_requested = |file: &PathBuf| {
         paths.is_empty() || inside_repo.iter().any(|path| file.starts_with(path.as_str()))
     };
@@ -62,6 +54,7 @@ pub fn work_tree(
     let has_new_secrets = loaded.add_env_files(untracked.env_files, &mut objects)?;
     let scanner = &loaded.scanner;
     if has_new_secrets {
+        // The first scan did not know the secrets of the untracked env files, so repeat it.
         results = scan_files(scanner, root, &tracked, progress);
     }
     untracked.files.retain(is_requested);
@@ -75,15 +68,37 @@ pub fn work_tree(
         .filter(|path| !is_listed_by_git(path))
         .map(|path| path.to_path(&repo.root))
         .collect();
-    for file in walk(&ignored, &mut results.skipped) {
+    for file in list_files_under(&ignored, &mut results.skipped) {
         if let Ok(relative) = file.strip_prefix(&repo.root) {
             untracked.files.push(relative.to_owned());
         }
     }
     results.add(scan_files(scanner, root, &untracked.files, progress));
-    let outside_files = walk(&outside_repo, &mut results.skipped);
+    let outside_files = list_files_under(&outside_repo, &mut results.skipped);
     results.add(scan_files(scanner, Path::new(""), &outside_files, progress));
     results.report(scanner)
+}
+
+/// The paths that the user asked to scan.
+struct RequestedPaths {
+    inside_repo: Vec<TreePath>,
+    outside_repo: Vec<PathBuf>,
+}
+
+impl RequestedPaths {
+    /// Separates the `paths` under `root` from the others. Fails if a path does not exist.
+    fn split(paths: &[PathBuf], root: &Path) -> Result<Self> {
+        let mut inside_repo = Vec::new();
+        let mut outside_repo = Vec::new();
+        for path in paths {
+            let real = real_path(&absolute_existing_path(path)?);
+            match real.strip_prefix(root).ok().and_then(TreePath::new) {
+                Some(tree_path) => inside_repo.push(tree_path),
+                None => outside_repo.push(path.clone()),
+            }
+        }
+        Ok(Self { inside_repo, outside_repo })
+    }
 }
 
 /// A scanner that knows the secrets of the env files that have been found so far.
@@ -128,7 +143,7 @@ pub fn without_repository(paths: &[PathBuf], progress: &mut dyn Progress) -> Res
     let mut results = PartialScan::default();
     let current_directory = [PathBuf::from(".")];
     let paths = if paths.is_empty() { &current_directory } else { paths };
-    let mut files = walk(paths, &mut results.skipped);
+    let mut files = list_files_under(paths, &mut results.skipped);
     for file in &mut files {
         *file = file.strip_prefix(".").unwrap_or(file).to_owned();
     }
@@ -143,8 +158,9 @@ fn absolute_existing_path(path: &Path) -> Result<PathBuf> {
         .map_err(|cause| Error::io("scan", path, cause))
 }
 
-/// The files that `git add` would take if each of `paths` were a repository.
-fn walk(paths: &[PathBuf], skipped: &mut Vec<Skipped>) -> Vec<PathBuf> {
+/// The files that `git add` would take if each of `paths` were a repository. Paths that cannot be
+/// read are added to `skipped`.
+fn list_files_under(paths: &[PathBuf], skipped: &mut Vec<Skipped>) -> Vec<PathBuf> {
     let mut files = Vec::new();
     for path in paths {
         let mut walker = ignore::WalkBuilder::new(path);

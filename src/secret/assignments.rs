@@ -39,12 +39,12 @@ pub fn assigned_secrets(
             value_terminators(before, value, is_free_text)
         };
         let span = value_span(name, value, terminators);
-        let inside = &value[span.clone()];
+        let assigned = &value[span.clone()];
         // In `SECRET=false # comment`, only the first word is the value. The comment is searched
         // next.
-        let first_word = inside.split([' ', '\t']).next().unwrap_or(inside);
-        let has_comment = inside[first_word.len()..].trim_start().starts_with('#');
-        let candidate = if has_comment { first_word } else { inside };
+        let first_word = assigned.split([' ', '\t']).next().unwrap_or(assigned);
+        let has_comment = assigned[first_word.len()..].trim_start().starts_with('#');
+        let candidate = if has_comment { first_word } else { assigned };
         let is_masked = is_secret(name, candidate)
             && !is_reference(candidate)
             && !["{", "["].contains(&candidate.trim());
@@ -52,7 +52,7 @@ pub fn assigned_secrets(
             found.push(start + span.start..start + span.end);
         }
         // Searching again inside a very long value would take quadratic time.
-        skip_until = start + if is_masked || inside.len() > 4096 { span.end } else { 0 };
+        skip_until = start + if is_masked || assigned.len() > 4096 { span.end } else { 0 };
     }
     found
 }
@@ -109,31 +109,31 @@ pub fn scheme_length(value: &[u8]) -> Option<usize> {
     ["Bearer ", "Basic ", "Token "].into_iter().find(starts).map(str::len)
 }
 
-/// Where the value is in `value`, which extends to the end of the text. Quotes and a known
-/// authorization scheme are left out.
-fn value_span(name: &str, value: &str, terminators: &[char]) -> Range<usize> {
-    if let Some(quote) = value.chars().next().filter(|c| "\"'`".contains(*c)) {
-        let mut closing_quotes = value.match_indices(quote).skip(1).map(|(at, _)| at);
-        let close = closing_quotes.find(|at| !value[..*at].ends_with('\\'));
-        return 1..close.or_else(|| value.find(['\n', '\r'])).unwrap_or(value.len());
+/// The range of the assigned value within `rest`, which is all the text after the separator. Quotes
+/// and a known authorization scheme are left out.
+fn value_span(name: &str, rest: &str, terminators: &[char]) -> Range<usize> {
+    if let Some(quote) = rest.chars().next().filter(|c| "\"'`".contains(*c)) {
+        let mut closing_quotes = rest.match_indices(quote).skip(1).map(|(at, _)| at);
+        let close = closing_quotes.find(|at| !rest[..*at].ends_with('\\'));
+        return 1..close.or_else(|| rest.find(['\n', '\r'])).unwrap_or(rest.len());
     }
     // ODBC puts a value that holds `;` in braces.
-    let terminators = if value.starts_with('{') && terminators.contains(&';') {
+    let terminators = if rest.starts_with('{') && terminators.contains(&';') {
         &['\n', '\r', '}']
     } else {
         terminators
     };
     // Under any other name, `basic` is more likely the password itself.
     let is_header = name.to_ascii_lowercase().ends_with("authorization");
-    let may_have_scheme = is_header || value.starts_with(char::is_uppercase);
-    let start = if may_have_scheme { scheme_length(value.as_bytes()).unwrap_or(0) } else { 0 };
+    let may_have_scheme = is_header || rest.starts_with(char::is_uppercase);
+    let start = if may_have_scheme { scheme_length(rest.as_bytes()).unwrap_or(0) } else { 0 };
     let end_from =
-        |from: usize| value[from..].find(terminators).map_or(value.len(), |end| from + end);
+        |from: usize| rest[from..].find(terminators).map_or(rest.len(), |end| from + end);
     let end = end_from(start);
     // An unknown first word may be a scheme or the credential, so mask it and the second word.
     let includes_second_word = start == 0
-        && value[end..].starts_with(' ')
-        && value[..end].bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-')
+        && rest[end..].starts_with(' ')
+        && rest[..end].bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-')
         && is_header;
     start..if includes_second_word { end_from(end + 1) } else { end }
 }

@@ -117,7 +117,7 @@ pub fn wrapped_blocks(text: &[u8]) -> impl Iterator<Item = Base64Text> {
     })
 }
 
-/// The block whose first line has base64 up to `end`, if that line is wrapped.
+/// The wrapped block whose first line of base64 ends at `end`. `None` if that line is not wrapped.
 pub fn wrapped_block_before(text: &[u8], end: usize) -> Option<Base64Text> {
     let before = text[..end].iter().rev().take(LONGEST_WRAPPED_LINE);
     let length = before.take_while(|byte| is_base64(**byte)).count();

@@ -23,25 +23,28 @@ pub struct Classifier {
     /// name and the shape of a value suggest.
     declared: Arc<BTreeMap<String, bool>>,
     /// Whether `secret = false` is ignored.
-    is_strict: bool,
+    ignores_secret_false: bool,
     /// Patterns for more secret names, in upper case.
     name_patterns: Arc<[String]>,
+    /// The token patterns that the project defines itself.
     rules: Arc<[CustomRule]>,
 }
 
 impl Classifier {
+    /// `declared` maps a variable to its `secret` setting.
     pub fn new(declared: BTreeMap<String, bool>, scan: &ScanSettings) -> Self {
         Self {
             declared: Arc::new(declared),
-            is_strict: false,
+            ignores_secret_false: false,
             name_patterns: scan.secret_names.as_slice().into(),
             rules: Arc::clone(&scan.rules),
         }
     }
 
-    /// This classifier without `secret = false`, for values that are not in the project's files.
+    /// A copy of this classifier that ignores `secret = false`. It is for values that are not in
+    /// the project's files.
     pub fn strict(&self) -> Self {
-        Self { is_strict: true, ..self.clone() }
+        Self { ignores_secret_false: true, ..self.clone() }
     }
 
     /// Whether the project's settings declare this name secret. `None` if they do not mention it.
@@ -51,7 +54,7 @@ impl Classifier {
         }
         match self.declared.get(name) {
             Some(true) => return Some(true),
-            Some(false) if !self.is_strict => return Some(false),
+            Some(false) if !self.ignores_secret_false => return Some(false),
             _ => {}
         }
         // `secret = true` for `TOKEN` also applies to the nested key `api.TOKEN`.
@@ -94,7 +97,8 @@ impl Classifier {
         self.secret_ranges_by_shape(name, false).is_empty()
     }
 
-    /// The secrets in the key path of a nested file, for example a token that is used as a key.
+    /// The secrets in the key path of a JSON, YAML or TOML file, for example a token that is used
+    /// as a key.
     pub fn secret_ranges_in_key(&self, key: &str) -> Vec<Range<usize>> {
         if key.len() < 18 && !key.contains('"') {
             return Vec::new();
@@ -119,8 +123,8 @@ impl Classifier {
     ) -> (&'a str, usize) {
         let (name, start) = match label {
             None | Some(Label::Encrypted) => return (key, 0),
-            // A `key` field usually holds a name. But next to `default: true`, for example, it may
-            // hold one of several credentials.
+            // A `key` field usually holds a name. If its text looks like a password, it may be a
+            // credential instead, as in `{key: ..., default: true}`.
             Some(Label::IsName) if looks_like_password(text) && key.ends_with("key") => {
                 return (key, 0);
             }
@@ -143,7 +147,7 @@ impl Classifier {
 
     /// Whether the variable is declared `secret = false`.
     pub fn is_declared_non_secret(&self, name: &str) -> bool {
-        !self.is_strict && self.declared.get(name) == Some(&false)
+        !self.ignores_secret_false && self.declared.get(name) == Some(&false)
     }
 
     /// Whether an ordinary value would be a secret under this name.

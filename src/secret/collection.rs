@@ -6,14 +6,14 @@ use std::sync::Arc;
 use percent_encoding::percent_decode_str;
 
 use super::classify::Classifier;
-use super::encodings::{base64_forms, to_hex};
+use super::encodings::{Base64Form, base64_forms, to_hex};
 use super::escapes::is_never_escaped;
 use super::normalize::is_base64;
 use super::parallel::map_entry_chunks;
 use super::parts;
 use super::record::Flags;
 use super::strength::{Strength, strength};
-use crate::format::{Document, Entry, Label, is_key};
+use crate::format::{Document, Entry, Label, is_variable_name};
 use crate::value::{Content, Value};
 
 /// Node prints only this many bytes of a `Buffer`.
@@ -33,7 +33,8 @@ impl Secret {
         str::from_utf8(self.text.expose()).ok()
     }
 
-    /// Whether this is a weak secret together with the text around it, as in `NAME=abc`.
+    /// Whether the secret is so ordinary that it is stored with the text around it, as in
+    /// `NAME=abc`.
     fn is_weak(&self) -> bool {
         self.flags.has(Flags::CONTEXT)
     }
@@ -64,6 +65,7 @@ struct SecretSet {
 pub struct Secrets {
     /// The sets that came from `add`. They usually belong to whole files, and are not copied.
     shared: Vec<Arc<SecretSet>>,
+    /// The secrets that were collected directly into this collection.
     own: Arc<SecretSet>,
 }
 
@@ -189,10 +191,10 @@ impl Secrets {
     ) {
         for secret in classifier.secrets_in(name, value) {
             if secret == *value {
-                self.insert_value(flags, name, secret.expose());
+                self.insert_whole_value(flags, name, secret.expose());
                 continue;
             }
-            self.insert_part(flags, name, secret.expose());
+            self.insert_with_forms(flags, name, secret.expose());
             if strength(secret.expose().as_bytes()) == Strength::Common {
                 let in_url = format!(":{}@", secret.expose());
                 if value.expose().contains(&in_url) {
@@ -204,23 +206,24 @@ impl Secrets {
 
     /// Adds the whole value of `name` as a secret, whatever it looks like.
     pub fn insert(&mut self, name: &str, secret: &Value) {
-        self.insert_value(Flags::NONE, name, secret.expose());
+        self.insert_whole_value(Flags::NONE, name, secret.expose());
     }
 
     /// Adds a secret that came from outside the project's files, so `secret = false` does not
     /// apply.
     pub fn insert_inherited(&mut self, name: &str, secret: &Value) {
-        self.insert_value(Flags::INHERITED, name, secret.expose());
+        self.insert_whole_value(Flags::INHERITED, name, secret.expose());
     }
 
-    fn insert_value(&mut self, flags: Flags, name: &str, text: &str) {
+    /// Adds `text`, which is the whole value of the variable `name`.
+    fn insert_whole_value(&mut self, flags: Flags, name: &str, text: &str) {
         if strength(text.as_bytes()) > Strength::Common {
-            self.insert_part(flags, name, text);
+            self.insert_with_forms(flags, name, text);
             return;
         }
         // `abc` or `postgres` is ordinary text, except after the name of its variable.
         let last_segment = name.rsplit('.').next().unwrap_or(name);
-        if !text.is_empty() && is_key(last_segment) {
+        if !text.is_empty() && is_variable_name(last_segment) {
             let name = name.into();
             let flags = flags.with(Flags::CONTEXT);
             for separator in ['=', ':'] {
@@ -230,7 +233,7 @@ impl Secrets {
     }
 
     /// Adds `text`, the smaller secrets inside it, and the forms that normalising cannot undo.
-    fn insert_part(&mut self, flags: Flags, name: &str, text: &str) {
+    fn insert_with_forms(&mut self, flags: Flags, name: &str, text: &str) {
         let decoded = parts::decode_base64(text);
         let mut forms = vec![Cow::from(text)];
         if let Some(decoded) = decoded.as_deref().and_then(parts::as_text) {
@@ -254,12 +257,12 @@ impl Secrets {
         for secret in self.iter().filter(|secret| !secret.is_weak()) {
             let Secret { name, flags, .. } = secret;
             let bytes = secret.text.expose();
-            for (cut, encoded) in base64_forms(bytes) {
+            for Base64Form { cut_ends, encoded } in base64_forms(bytes) {
                 let url_safe = encoded.replace('+', "-").replace('/', "_");
                 if url_safe != encoded {
-                    all.push_bytes(name, flags.with(cut), url_safe);
+                    all.push_bytes(name, flags.with(cut_ends), url_safe);
                 }
-                all.push_bytes(name, flags.with(cut), encoded);
+                all.push_bytes(name, flags.with(cut_ends), encoded);
             }
             if bytes.len() >= 8 {
                 all.push_bytes(name, *flags, to_hex(bytes, "").to_ascii_uppercase());
@@ -286,7 +289,7 @@ impl Secrets {
         self.push_bytes(&secret.name, secret.flags, to_hex(bytes, ":"));
     }
 
-    /// Adds each of `forms` that is not an ordinary word.
+    /// Adds each of `forms`, except common values such as `postgres`.
     fn push_uncommon(&mut self, name: &str, flags: Flags, mut forms: Vec<Cow<str>>) {
         forms.retain(|form| strength(form.as_bytes()) > Strength::Common);
         forms.sort_unstable();
@@ -303,7 +306,7 @@ impl Secrets {
     }
 }
 
-/// The line if it is all base64, or its start if that is base64 which ends in padding.
+/// The base64 at the start of `line`. `None` unless it fills the line or ends in `=` padding.
 fn base64_part(line: &str) -> Option<&str> {
     let rest = line.trim_start_matches(|c: char| u8::try_from(c).is_ok_and(is_base64));
     let after_padding = rest.trim_start_matches('=');

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-/// Pairs of a keyword that identifies a command, and the prefix directly before its password.
+/// Pairs of (keyword that identifies a command, text directly before its password).
 #[rustfmt::skip]
 const PASSWORD_SYNTAX: &[(&str, &str)] = &[
     // With a space after `-p`, mysql prompts for the password, and the next word is the database.

@@ -13,23 +13,34 @@ pub fn url_encoded(value: &Value) -> Value {
     Value::new(utf8_percent_encode(value.expose(), RESERVED).to_string())
 }
 
-/// The base64 texts in which `secret` can appear. The flags of each text say at which ends bytes of
-/// the secret are left out.
-pub fn base64_forms(secret: &[u8]) -> Vec<(Flags, String)> {
+/// One way in which a secret can appear in base64.
+pub struct Base64Form {
+    /// `CUT_START` and `CUT_END` say at which ends `encoded` leaves out bytes of the secret.
+    pub cut_ends: Flags,
+    pub encoded: String,
+}
+
+/// The base64 texts in which `secret` can appear.
+pub fn base64_forms(secret: &[u8]) -> Vec<Base64Form> {
     if secret.len() < 8 {
         // Without its ends, a short secret could not be recognised inside other data. So only the
         // encoding of the secret alone is used, with and without a final line break.
         let alone = [secret.to_vec(), [secret, b"\n"].concat()];
-        return alone.map(|bytes| (Flags::NONE, BASE64_STANDARD.encode(bytes))).into();
+        return alone
+            .map(|bytes| Base64Form {
+                cut_ends: Flags::NONE,
+                encoded: BASE64_STANDARD.encode(bytes),
+            })
+            .into();
     }
     // Three bytes are encoded together, so inside other data a secret has one of three alignments.
     let aligned = |skipped: usize| {
         let (triples, rest) = secret[skipped..].as_chunks::<3>();
         let cut = Flags::NONE.with_if(skipped > 0, Flags::CUT_START);
-        (
-            cut.with_if(!rest.is_empty(), Flags::CUT_END),
-            BASE64_STANDARD.encode(triples.as_flattened()),
-        )
+        Base64Form {
+            cut_ends: cut.with_if(!rest.is_empty(), Flags::CUT_END),
+            encoded: BASE64_STANDARD.encode(triples.as_flattened()),
+        }
     };
     (0..3).map(aligned).collect()
 }

@@ -158,7 +158,7 @@ fn escaped_forms(character: char) -> Vec<String> {
     }
     // A character outside ASCII has more bytes, so another `%` follows the first escape.
     let next_escape = if character.is_ascii() { "" } else { "%" };
-    let unit = character.encode_utf16(&mut [0; 2])[0];
+    let utf16_unit = character.encode_utf16(&mut [0; 2])[0];
     let mut all = vec![
         format!("%{byte:02X}{next_escape}"),
         format!("%{byte:02x}{next_escape}"),
@@ -166,8 +166,8 @@ fn escaped_forms(character: char) -> Vec<String> {
         format!("&#{code};"),
         format!("&#0{code};"),
         format!("&#x{code:x};"),
-        format!("\\u{unit:04x}"),
-        format!("\\u{unit:04X}"),
+        format!("\\u{utf16_unit:04x}"),
+        format!("\\u{utf16_unit:04X}"),
         format!("\\x{byte:02x}"),
         format!("\\{byte:03o}"),
         format!("\\{character}"),

@@ -1,4 +1,4 @@
-//! Finds the project's present and past secrets in text, both unchanged and normalised. The
+//! Finds the project's current and past secrets in text, both unchanged and normalised. The
 //! redactor, `run --redact`, service logs and the scanner all use this search.
 
 use std::ops::Range;
@@ -11,7 +11,8 @@ use super::normalize::{Normalized, is_base64, is_separator, is_special};
 use super::record::{Flags, Record};
 use super::strength::{Strength, strength};
 
-/// How many layers of base64 are decoded. A Kubernetes Secret with registry logins has two.
+/// How many times nested base64 is decoded. The registry logins in a Kubernetes Secret, for
+/// example, are encoded twice.
 const BASE64_DEPTH: usize = 3;
 
 /// One occurrence of a secret.
@@ -20,7 +21,7 @@ pub struct Match<'a> {
     pub range: Range<usize>,
     /// The text to mask: `range`, plus any base64 characters that encode both a part of the secret
     /// and the bytes next to it.
-    pub mask: Range<usize>,
+    pub mask_range: Range<usize>,
     /// The variable that the secret belongs to.
     pub name: &'a str,
     /// Whether the secret came from outside the project's files, for example from the shell.
@@ -34,7 +35,7 @@ pub struct Match<'a> {
 impl Match<'_> {
     /// This match, with its positions translated to another text.
     pub(super) fn map_ranges(self, translate: impl Fn(&Range<usize>) -> Range<usize>) -> Self {
-        Self { range: translate(&self.range), mask: translate(&self.mask), ..self }
+        Self { range: translate(&self.range), mask_range: translate(&self.mask_range), ..self }
     }
 }
 
@@ -45,10 +46,10 @@ pub struct Finder {
 }
 
 impl Finder {
-    pub fn new(past: &PastSecrets, present: &Secrets) -> Self {
+    pub fn new(past: &PastSecrets, current: &Secrets) -> Self {
         let mut index = past.clone();
         let mut filter = PrefixFilter::new();
-        index.add(present);
+        index.add(current);
         index.records().iter().for_each(|record| filter.insert(record.bucket));
         Self { index, filter }
     }
@@ -63,7 +64,7 @@ impl Finder {
         self.find_at_depth(text, 0)
     }
 
-    /// `depth` counts the layers of base64 that were decoded to get `text`.
+    /// `depth` is how many times base64 was decoded to get `text`.
     fn find_at_depth(&self, text: &[u8], depth: usize) -> Vec<Match<'_>> {
         let mut found = Vec::new();
         if self.count() == 0 {
@@ -102,13 +103,14 @@ impl Finder {
         }
     }
 
+    /// Adds the secrets in `searched` to `found`. It does not decode base64.
     pub(super) fn search<'a>(&'a self, searched: SearchText, found: &mut Vec<Match<'a>>) {
         self.filter.for_each_candidate(searched.bytes(), |start, bucket| {
             self.search_at(searched, start, bucket, found)
         });
     }
 
-    /// Adds the secrets that begin at `start`, whose bucket is given.
+    /// Adds the secrets that begin at `start`. `bucket` is the bucket of the text at `start`.
     pub(super) fn search_at<'a>(
         &'a self,
         searched: SearchText,
@@ -161,7 +163,7 @@ impl Finder {
         }
         Some(Match {
             range: searched.source(&secret),
-            mask: searched.source(&mask),
+            mask_range: searched.source(&mask),
             name: self.index.name_of(record),
             is_inherited: flags.has(Flags::INHERITED),
             is_distinct: !has_context && strength(&bytes[secret.clone()]) == Strength::Distinct,
@@ -205,6 +207,7 @@ impl<'a> SearchText<'a> {
         matches!(self, Self::Normalized(normalized) if normalized.has_separator(range))
     }
 
+    /// Whether no whitespace or quote is between the byte at `at` and the text before it.
     fn touches_previous(self, at: usize) -> bool {
         match self {
             Self::Verbatim(bytes) => !is_separator(bytes[at - 1]),

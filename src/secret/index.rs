@@ -16,15 +16,16 @@ use super::strength::{Strength, strength};
 use crate::crypto::random_bytes;
 use crate::error::Result;
 
-/// The index of every secret that the project has had. A `Finder` adds the present secrets to a
+/// The index of every secret that the project has had. A `Finder` adds the current secrets to a
 /// copy.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(try_from = "Stored", into = "Stored")]
+#[serde(try_from = "StoredIndex", into = "StoredIndex")]
 pub struct PastSecrets {
+    /// The random key of the keyed hash.
     key: [u8; 32],
     /// The names of the variables, each followed by a NUL.
     names: String,
-    /// Sorted.
+    /// Sorted, so that a lookup is a binary search.
     records: Vec<Record>,
 }
 
@@ -37,27 +38,28 @@ pub(super) const UNMISTAKABLE_LENGTH: usize = 24;
 
 /// The JSON form of `PastSecrets`.
 #[derive(Serialize, Deserialize)]
-struct Stored {
+struct StoredIndex {
     key: [u8; 32],
     names: String,
     table: String,
 }
 
-impl From<PastSecrets> for Stored {
+impl From<PastSecrets> for StoredIndex {
     fn from(PastSecrets { key, names, records }: PastSecrets) -> Self {
         Self { key, names, table: encode_table(&records) }
     }
 }
 
-impl TryFrom<Stored> for PastSecrets {
+impl TryFrom<StoredIndex> for PastSecrets {
     type Error = base64::DecodeError;
 
-    fn try_from(Stored { key, names, table }: Stored) -> Result<Self, Self::Error> {
+    fn try_from(StoredIndex { key, names, table }: StoredIndex) -> Result<Self, Self::Error> {
         Ok(Self { key, names, records: decode_table(&table)? })
     }
 }
 
 impl PastSecrets {
+    /// An empty index with a new random hash key.
     pub fn with_new_key() -> Result<Self> {
         Ok(Self { key: random_bytes()?, ..Self::default() })
     }
@@ -81,7 +83,7 @@ impl PastSecrets {
     fn record(&self, text: &[u8], flags: Flags) -> Option<Record> {
         let bucket = bucket(*text.first_chunk()?);
         let length = text.len().try_into().ok()?;
-        Some(Record { bucket, length, hash: self.hash(text), flags, name: 0 })
+        Some(Record { bucket, length, hash: self.hash(text), flags, name_offset: 0 })
     }
 
     /// The records for `secret`: unchanged, normalised, and a marker for each escaped form of its
@@ -146,7 +148,7 @@ impl PastSecrets {
     }
 
     pub(super) fn name_of(&self, record: &Record) -> &str {
-        let rest = self.names.get(record.name as usize..).unwrap_or("");
+        let rest = self.names.get(record.name_offset as usize..).unwrap_or("");
         rest.split('\0').next().unwrap_or(rest)
     }
 
@@ -175,7 +177,7 @@ impl PastSecrets {
             if records.is_empty() {
                 continue;
             }
-            let name = match last_name {
+            let name_offset = match last_name {
                 Some((name, offset)) if name == &secret.name => offset,
                 _ => {
                     let offset = self.names.len() as u32;
@@ -183,8 +185,8 @@ impl PastSecrets {
                     offset
                 }
             };
-            last_name = Some((&secret.name, name));
-            added.extend(records.into_iter().map(|record| Record { name, ..record }));
+            last_name = Some((&secret.name, name_offset));
+            added.extend(records.into_iter().map(|record| Record { name_offset, ..record }));
         }
         if added.is_empty() {
             return false;

@@ -81,6 +81,7 @@ pub struct Keywords<T> {
 
 const GROUP_COUNT: usize = 1024;
 
+/// The index in `Keywords::groups` of the keywords that start with these three bytes.
 fn group([a, b, c]: [u8; 3]) -> usize {
     usize::from(bucket([a, b, c, 0]) >> 6) % GROUP_COUNT
 }

@@ -3,11 +3,14 @@
 /// The format of a file that holds passwords without names.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum LoginFormat {
+    /// `machine HOST login USER password PASSWORD`
     Netrc,
+    /// `host:port:database:user:password`
     Pgpass,
+    /// `user:hash`
     Htpasswd,
     /// The whole file is one password or key.
-    Bare,
+    SingleSecret,
 }
 
 impl LoginFormat {
@@ -22,7 +25,7 @@ impl LoginFormat {
             "netrc" | "authinfo" => Some(Self::Netrc),
             "pgpass" | "pgpass.conf" => Some(Self::Pgpass),
             _ if stem.ends_with("htpasswd") || stem == "shadow" => Some(Self::Htpasswd),
-            _ => is_single_secret.then_some(Self::Bare),
+            _ => is_single_secret.then_some(Self::SingleSecret),
         }
     }
 }

@@ -12,32 +12,33 @@ use super::tokens::unfinished_token;
 use super::unfinished::SecretStarts;
 use crate::value::Value;
 
+/// A `Finder` together with the project's `secret = false` declarations.
 pub struct Matcher {
     pub finder: Finder,
     pub classifier: Classifier,
-    present: Secrets,
+    current: Secrets,
     non_secret: HashSet<NonSecretValue>,
     /// Built on first use, because only the masking of program output needs it.
     starts: OnceLock<SecretStarts>,
 }
 
 impl Matcher {
-    pub fn new(classifier: &Classifier, present: &Secrets, past: &PastSecrets) -> Self {
+    pub fn new(classifier: &Classifier, current: &Secrets, past: &PastSecrets) -> Self {
         Self {
-            finder: Finder::new(past, present),
+            finder: Finder::new(past, current),
             classifier: classifier.clone(),
-            present: present.clone(),
-            non_secret: present.non_secret_values().cloned().collect(),
+            current: current.clone(),
+            non_secret: current.non_secret_values().cloned().collect(),
             starts: OnceLock::new(),
         }
     }
 
     /// The ranges to mask. A short or weak secret is masked only as a whole word in free text.
-    pub fn masks(&self, text: &[u8], is_free_text: bool) -> Vec<Range<usize>> {
+    pub fn ranges_to_mask(&self, text: &[u8], is_free_text: bool) -> Vec<Range<usize>> {
         let matches = self
             .secrets_in(text)
             .filter(|found| found.is_distinct || is_free_text && found.is_whole_word);
-        matches.map(|found| found.mask).collect()
+        matches.map(|found| found.mask_range).collect()
     }
 
     /// The ranges to mask in a value that is declared `secret = false`: other variables' secrets.
@@ -51,7 +52,7 @@ impl Matcher {
                 && !self.classifier.is_secret_name(found.name)
         };
         let matches = self.secrets_in(text).filter(|found| found.is_distinct && !is_guess(found));
-        matches.map(|found| found.mask).collect()
+        matches.map(|found| found.mask_range).collect()
     }
 
     /// The matches that no `secret = false` applies to. That declaration applies to the values that
@@ -76,19 +77,19 @@ impl Matcher {
     /// Whether a variable that is declared `secret = false` has this value from the environment,
     /// and not from any of the project's files.
     pub fn is_only_inherited(&self, name: &str, value: &str) -> bool {
-        let has = |is_inherited| {
+        let is_known = |is_inherited| {
             let name = name.into();
             let value = Value::new(value);
             self.non_secret.contains(&NonSecretValue { name, value, is_inherited })
         };
-        has(true) && !has(false)
+        is_known(true) && !is_known(false)
     }
 
-    /// If `text` may end in the middle of a secret or token, the offset where it starts. At least
-    /// `min_length` characters of a secret must be present.
-    pub fn unfinished(&self, text: &[u8], min_length: usize) -> Option<usize> {
+    /// If `text` may end in the middle of a secret or token, the offset where it starts. `text`
+    /// must have at least `min_length` characters of the secret.
+    pub fn unfinished_start(&self, text: &[u8], min_length: usize) -> Option<usize> {
         let starts =
-            self.starts.get_or_init(|| SecretStarts::new(&self.finder.index, &self.present));
-        starts.unfinished(text, min_length).into_iter().chain(unfinished_token(text)).min()
+            self.starts.get_or_init(|| SecretStarts::new(&self.finder.index, &self.current));
+        starts.unfinished_start(text, min_length).into_iter().chain(unfinished_token(text)).min()
     }
 }

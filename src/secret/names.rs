@@ -1,7 +1,8 @@
-//! Decides from the name of a variable whether its value is a secret.
+//! Splits the name of a variable into words, and decides from them whether its value is a secret.
 
 use std::sync::LazyLock;
 
+/// Words that make a name secret, but only as whole words: DB_PASS, and not BYPASS.
 #[rustfmt::skip]
 const SECRET_WORDS: &[&str] = &[
     "auth", "authorization", "bearer", "cookie", "cred", "credential", "dsn", "jwt", "key",
@@ -21,8 +22,7 @@ const SECRET_ENDINGS: &[&str] = &[
 /// First words that make a longer name secret, as in AWS_ANYTHING.
 const SECRET_PREFIXES: &[&str] = &["aws", "github"];
 
-/// A name that ends in a word of the next three lists describes a secret instead of holding it, if
-/// the value is of the matching kind: a quantity, a location or a label.
+/// Last words of a name whose value is not secret if it is a number, as in TOKEN_TTL=15m.
 #[rustfmt::skip]
 const QUANTITY_WORDS: &[&str] = &[
     "age", "attempts", "bits", "cost", "count", "days", "duration", "expiration", "expire",
@@ -30,11 +30,13 @@ const QUANTITY_WORDS: &[&str] = &[
     "min", "minutes", "ms", "port", "retries", "rounds", "seconds", "size", "timeout", "tokens",
     "ttl", "version",
 ];
+/// Last words of a name whose value is not secret if it is a path or a URL, as in KEY_FILE=./key.
 #[rustfmt::skip]
 const LOCATION_WORDS: &[&str] = &[
     "audience", "callback", "credentials", "dir", "endpoint", "file", "host", "issuer", "path",
     "uri", "url",
 ];
+/// Last words of a name whose value is not secret if it is plain text, as in AUTH_METHOD=ldap.
 #[rustfmt::skip]
 const LABEL_WORDS: &[&str] = &[
     "acl", "actor", "alg", "algo", "algorithm", "arn", "attribute", "audience", "backend", "branch",
@@ -154,13 +156,21 @@ fn is_boolean_or_null(value: &str) -> bool {
     KEYWORDS.iter().any(|keyword| keyword.eq_ignore_ascii_case(value.trim()))
 }
 
+/// Whether `value` is a number with an optional unit, such as `15m` or `30 days`.
+fn is_quantity(value: &str) -> bool {
+    let number = value.trim_end_matches(|c: char| c.is_ascii_alphabetic() || c == ' ');
+    (1..=12).contains(&number.len())
+        && value.len() - number.len() <= 8
+        && number.chars().all(|c| c.is_ascii_digit() || "._-".contains(c))
+}
+
 /// Whether the variable is a setting about a secret, such as TOKEN_TTL=15m or AUTH_METHOD=ldap.
 /// Both the last word of the name and the value must fit.
 fn describes_a_secret(words: &[&str], value: &str) -> bool {
     let Some(last) = words.last().copied() else { return false };
-    let has = |names: &[&str]| words.iter().any(|word| names.contains(word));
+    let has_word = |names: &[&str]| words.iter().any(|word| names.contains(word));
     // A webhook's URL is itself the secret, and a header with a value is more than a header name.
-    if has(&["webhook", "dsn", "secret"]) && value.contains("://")
+    if has_word(&["webhook", "dsn", "secret"]) && value.contains("://")
         || last == "header" && !value.chars().all(|c| c.is_ascii_alphabetic() || "-_".contains(c))
     {
         return false;
@@ -170,8 +180,8 @@ fn describes_a_secret(words: &[&str], value: &str) -> bool {
     let is_version = value
         .trim_start_matches(['^', '~', '>', '<', '=', ' '])
         .starts_with(|c: char| c.is_ascii_digit() || c == '*');
-    if has(&["dependencies"]) && (is_version || value.starts_with("workspace:"))
-        || has(&["permissions"]) && ["read", "write"].contains(&value)
+    if has_word(&["dependencies"]) && (is_version || value.starts_with("workspace:"))
+        || has_word(&["permissions"]) && ["read", "write"].contains(&value)
         || matches!(words, [.., "key", "ref", _])
     {
         return true;
@@ -179,19 +189,17 @@ fn describes_a_secret(words: &[&str], value: &str) -> bool {
     // In PASSWORD_PROD_USER or API_KEY_BACKEND, the last word may say whose secret it is.
     let is_word = !value.contains(|c: char| c.is_ascii_digit() || c.is_uppercase());
     let is_user = last.starts_with("user");
-    let last_word_is_owner = has(&["pass", "passwd", "password", "pwd"]) && (!is_word || is_user)
+    let last_word_is_owner = has_word(&["pass", "passwd", "password", "pwd"])
+        && (!is_word || is_user)
         || is_user && value.contains(':')
         || ["backend", "env", "owner", "stage", "user"].contains(&last)
             && looks_like_password(value);
-    let number = value.trim_end_matches(|c: char| c.is_ascii_alphabetic() || c == ' ');
-    let is_quantity = (1..=12).contains(&number.len())
-        && value.len() - number.len() <= 8
-        && number.chars().all(|c| c.is_ascii_digit() || "._-".contains(c));
+
     let is_plain = value.chars().all(|c| c.is_alphanumeric() || " _-./:@,\\".contains(c));
     let is_location = value.contains("://")
         || is_plain && (value.starts_with('/') || value.contains('.') && last != "credentials")
         || ["./", "~/"].iter().any(|start| value.starts_with(start));
-    QUANTITY_WORDS.contains(&last) && is_quantity
+    QUANTITY_WORDS.contains(&last) && is_quantity(value)
         || LOCATION_WORDS.contains(&last) && is_location
         || LABEL_WORDS.contains(&last.strip_suffix('s').unwrap_or(last))
             && is_plain

@@ -133,12 +133,13 @@ impl Normalized {
         }
     }
 
+    /// Removes whitespace, quotes and backslashes from `bytes`, and records where they were.
     fn remove_separators(&mut self) {
         let tail = self.bytes.iter().rev().take(LONGEST_ESCAPE);
         let tail_start =
             self.bytes.len() - tail.take_while(|byte| continues_escape(**byte)).count();
-        // `line` counts the base64 characters since the last whitespace or other character.
-        let mut line = 0;
+        // `line_length` counts the base64 characters since the last whitespace or other character.
+        let mut line_length = 0;
         let mut kept = 0;
         let mut in_wrap = false;
         for at in 0..self.bytes.len() {
@@ -147,14 +148,14 @@ impl Normalized {
                 self.incomplete_escapes.push(kept);
             }
             if is_separator(byte) {
-                in_wrap = !is_quote(byte) && (in_wrap || is_line_wrap(byte, line));
+                in_wrap = !is_quote(byte) && (in_wrap || is_line_wrap(byte, line_length));
                 if !in_wrap && self.separators.last() != Some(&(kept as u32)) {
                     self.separators.push(kept as u32);
                 }
-                line = 0;
+                line_length = 0;
                 self.had_separators = true;
             } else if byte != b'\\' {
-                line = if is_base64(byte) { line + 1 } else { 0 };
+                line_length = if is_base64(byte) { line_length + 1 } else { 0 };
                 in_wrap = false;
                 self.bytes[kept] = byte;
                 self.sources[kept] = self.sources[at].clone();

@@ -8,9 +8,9 @@ use super::normalize::is_base64;
 use super::randomness::{count_random_chars, random_strings};
 
 /// An item of a secret list that is this long is a secret, even if it reads like words.
-const LONG_ITEM: usize = 12;
+const MIN_SECRET_ITEM_LENGTH: usize = 12;
 
-/// The lines of a secret that has several, except for short lines and PEM's markers.
+/// The lines of a multi-line secret, except for short lines and PEM's `-----BEGIN` markers.
 pub fn lines(text: &str) -> impl Iterator<Item = &str> {
     let lines = text.lines().map(str::trim);
     lines.filter(|line| line.len() >= 12 && !line.starts_with("-----"))
@@ -51,7 +51,8 @@ pub fn list_items<'a>(name: &str, text: &'a str) -> Vec<&'a str> {
     let is_token_list =
         text.contains(SEPARATORS) && text.split(SEPARATORS).map(str::trim).all(is_single_token);
     if is_token_list {
-        let is_secret = |item: &&str| item.len() >= LONG_ITEM || looks_like_credential(item);
+        let is_secret =
+            |item: &&str| item.len() >= MIN_SECRET_ITEM_LENGTH || looks_like_credential(item);
         return items.into_iter().filter(is_secret).collect();
     }
     if text.split_whitespace().all(is_single_token) {

@@ -1,8 +1,8 @@
 //! Runs the finder inside the scanner's single pass, without normalising ordinary text.
 //!
 //! The scanner reports each position where the next four bytes could start a secret. The length of
-//! the word there rules out most of these candidates. Only a word that runs into an escape sequence
-//! or a wrapped line is normalised and searched.
+//! the word there rules out most of these candidates. Only a word that continues into an escape
+//! sequence or a wrapped line is normalised and searched.
 
 use std::ops::Range;
 
@@ -20,6 +20,7 @@ const LOOKAHEAD: usize = 128;
 struct BucketLengths {
     /// A lower limit for the number of bytes before the first whitespace or quote in a secret.
     shortest_word: usize,
+    /// The length of the longest secret.
     longest: usize,
     /// The length of the longest secret that has whitespace or quotes and fits in `LOOKAHEAD`.
     /// Longer secrets are documents, whose lines and tokens are indexed separately.
@@ -71,6 +72,7 @@ impl Prefilter {
         self.buckets.iter().map(|(bucket, _)| *bucket)
     }
 
+    /// Starts a search of `text`. Call `visit` for each candidate position, then `finish`.
     pub fn search<'a, 't>(&'a self, text: &'t [u8]) -> Search<'a, 't> {
         Search { prefilter: self, text, found: Vec::new(), regions: Vec::new(), unwrapped_until: 0 }
     }

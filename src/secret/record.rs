@@ -10,8 +10,8 @@ impl Flags {
     pub const NONE: Self = Self(0);
     /// The secret is not a value of the project's files. It comes from a shell, for example.
     pub const INHERITED: Self = Self(1);
-    /// The flags below were computed. Version 1 of the index lacks them, so its texts may or may
-    /// not have separators.
+    /// The flags below are reliable. Version 1 of the index did not store them, so it is unknown
+    /// whether its secrets have whitespace or quotes.
     pub const HAS_DETAILS: Self = Self(2);
     /// The secret has whitespace or quotes, so a match may have them too.
     pub const SEPARATORS: Self = Self(4);
@@ -56,7 +56,7 @@ pub struct Record {
     pub hash: u64,
     pub flags: Flags,
     /// Where the name of its variable starts in the index's list of names.
-    pub name: u32,
+    pub name_offset: u32,
 }
 
 const RECORD_SIZE: usize = 19;
@@ -71,16 +71,17 @@ impl Record {
 /// Encodes the records for storage: the fields of each record in order, big-endian, in base64.
 pub fn encode_table(records: &[Record]) -> String {
     let mut table = Vec::with_capacity(records.len() * RECORD_SIZE);
-    for Record { bucket, length, hash, flags, name } in records {
+    for Record { bucket, length, hash, flags, name_offset } in records {
         table.extend(bucket.to_be_bytes());
         table.extend(length.to_be_bytes());
         table.extend(hash.to_be_bytes());
         table.push(flags.0);
-        table.extend(name.to_be_bytes());
+        table.extend(name_offset.to_be_bytes());
     }
     BASE64_STANDARD.encode(table)
 }
 
+/// Reads the records that `encode_table` wrote.
 pub fn decode_table(table: &str) -> Result<Vec<Record>, base64::DecodeError> {
     let number = |bytes: &[u8]| bytes.iter().fold(0, |number, byte| number << 8 | u64::from(*byte));
     let record = |bytes: &[u8; RECORD_SIZE]| Record {
@@ -88,7 +89,7 @@ pub fn decode_table(table: &str) -> Result<Vec<Record>, base64::DecodeError> {
         length: number(&bytes[2..6]) as u32,
         hash: number(&bytes[6..14]),
         flags: Flags(bytes[14]),
-        name: number(&bytes[15..]) as u32,
+        name_offset: number(&bytes[15..]) as u32,
     };
     Ok(BASE64_STANDARD.decode(table)?.as_chunks().0.iter().map(record).collect())
 }

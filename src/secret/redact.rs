@@ -15,7 +15,7 @@ use super::redacted::Redacted;
 use super::tokens::find_tokens;
 use super::unfinished::BUCKET_BYTES;
 use super::unparsed_config::{Line, ParsedContext, secrets_in_unparsed_config};
-use crate::format::{Document, Entry, Label, is_key, is_within, line_ranges};
+use crate::format::{Document, Entry, Label, is_variable_name, is_within, line_ranges};
 use crate::value::{MASK, Value};
 
 /// Turns values into `Redacted` text. See redact_file.rs for the methods that redact whole files.
@@ -26,9 +26,9 @@ pub struct Redactor {
 }
 
 impl Redactor {
-    /// A redactor that masks by name, by shape, and wherever a `present` or `past` secret occurs.
-    pub fn new(classifier: Classifier, present: &Secrets, past: &PastSecrets) -> Self {
-        Self { matcher: Matcher::new(&classifier, present, past), classifier, reveal: false }
+    /// A redactor that masks by name, by shape, and wherever a `current` or `past` secret occurs.
+    pub fn new(classifier: Classifier, current: &Secrets, past: &PastSecrets) -> Self {
+        Self { matcher: Matcher::new(&classifier, current, past), classifier, reveal: false }
     }
 
     /// A redactor that masks only by name and shape, for use before a project's secrets are known.
@@ -112,7 +112,7 @@ impl Redactor {
     pub fn output_so_far(&self, text: &Value) -> Redacted {
         let text = text.expose();
         let mut ranges = self.ranges_in_free_text(text);
-        if let Some(start) = self.matcher.unfinished(text.as_bytes(), BUCKET_BYTES) {
+        if let Some(start) = self.matcher.unfinished_start(text.as_bytes(), BUCKET_BYTES) {
             // Punctuation at the end of a complete line, as in `" +`, belongs to the wrapping.
             let is_wrapping =
                 |c: char| c.is_whitespace() || text.ends_with('\n') && "\"'+,;>\\".contains(c);
@@ -126,7 +126,7 @@ impl Redactor {
         if self.reveal {
             return None;
         }
-        let start = self.matcher.unfinished(text.expose().as_bytes(), 1)?;
+        let start = self.matcher.unfinished_start(text.expose().as_bytes(), 1)?;
         Some(text.expose().floor_char_boundary(start))
     }
 
@@ -196,8 +196,9 @@ impl Redactor {
     /// Redacts text that the user typed as a name, because it may be a value typed by mistake.
     pub fn name(&self, typed: &Value) -> Redacted {
         let text = typed.expose();
-        let is_name =
-            is_key(text) && text.len() <= 256 && self.ranges_in_free_text(text).is_empty();
+        let is_name = is_variable_name(text)
+            && text.len() <= 256
+            && self.ranges_in_free_text(text).is_empty();
         Redacted(if is_name { text } else { MASK }.to_owned())
     }
 
@@ -305,7 +306,7 @@ impl Redactor {
         text: &str,
         is_free_text: bool,
     ) -> impl Iterator<Item = Range<usize>> {
-        on_char_boundaries(text, self.matcher.masks(text.as_bytes(), is_free_text))
+        on_char_boundaries(text, self.matcher.ranges_to_mask(text.as_bytes(), is_free_text))
     }
 
     /// `text[span]`, with a mask for each range that overlaps it. `ranges` must be sorted and

@@ -37,7 +37,7 @@ impl Redactor {
     /// The whole redacted file, and its masks in order.
     pub fn file(&self, document: &Document) -> (Redacted, Vec<Mask>) {
         let text = document.text.expose();
-        let masks = self.masks(document, &|_| true);
+        let masks = self.find_masks(document, &|_| true);
         (apply_masks(text, 0..text.len(), &masks), masks)
     }
 
@@ -46,7 +46,7 @@ impl Redactor {
         let text = document.text.expose();
         let all: Vec<_> = line_ranges(text).collect();
         let lines: Vec<_> = wanted.iter().filter_map(|index| all.get(*index).cloned()).collect();
-        let masks = self.masks(document, &|span| {
+        let masks = self.find_masks(document, &|span| {
             let first = lines.partition_point(|line| line.end <= span.start);
             lines.get(first).is_some_and(|line| line.start < span.end)
         });
@@ -56,7 +56,8 @@ impl Redactor {
         lines.into_iter().map(|line| apply_masks(text, trimmed(line), &masks)).collect()
     }
 
-    fn masks(&self, document: &Document, is_wanted: RangeFilter) -> Vec<Mask> {
+    /// The masks for the parts of `document` that `is_wanted` selects, in order.
+    fn find_masks(&self, document: &Document, is_wanted: RangeFilter) -> Vec<Mask> {
         if self.reveal {
             return Vec::new();
         }
@@ -73,11 +74,13 @@ impl Redactor {
             ranges.extend(chunk.ranges);
             needs_quotes.extend(chunk.needs_quotes);
         }
+        // A key that is itself a secret is masked wherever its text occurs in the file.
         for name in self.secret_keys(document) {
             for (at, _) in text.match_indices(name) {
-                let is_whole = (at == 0 || text[..at].ends_with([' ', '\n', '\r', '.', '[', '{']))
+                let is_whole_key = (at == 0
+                    || text[..at].ends_with([' ', '\n', '\r', '.', '[', '{']))
                     && text[at + name.len()..].starts_with([' ', ':', '=', '.', ']']);
-                if is_whole && !ranges.iter().any(|part| part.contains(&at)) {
+                if is_whole_key && !ranges.iter().any(|part| part.contains(&at)) {
                     needs_quotes.insert(at);
                 }
                 ranges.push(at..at + name.len());
@@ -105,8 +108,8 @@ impl Redactor {
             if !is_wanted(&(entry.span.start..end)) {
                 continue;
             }
-            let masks = self.ranges_in_value_source(document, entry);
-            if document.format().has_typed_values() && masks.contains(&entry.value) {
+            let value_ranges = self.ranges_in_value_source(document, entry);
+            if document.format().has_typed_values() && value_ranges.contains(&entry.value) {
                 found.needs_quotes.push(entry.value.start);
             }
             // A comment after a secret often holds the previous secret, or the rest of a secret
@@ -116,11 +119,11 @@ impl Redactor {
                     && self.classifier.is_secret_name(&entry.key)
             };
             if let Some(comment) = comment
-                && (!masks.is_empty() || has_secret_name())
+                && (!value_ranges.is_empty() || has_secret_name())
             {
                 found.ranges.push(comment);
             }
-            if masks.is_empty() {
+            if value_ranges.is_empty() {
                 continue;
             }
             // Also mask the comments between the key and its secret value.
@@ -130,12 +133,12 @@ impl Redactor {
             for comment in comments.take_while(|comment| comment.start < entry.value.start) {
                 found.ranges.extend(comment_lines(text, comment.clone()).map(|line| line.range));
             }
-            found.ranges.extend(masks);
+            found.ranges.extend(value_ranges);
         }
         found
     }
 
-    /// The key segments of a nested file that are themselves secrets.
+    /// The key segments of a JSON, YAML or TOML file that are themselves secrets.
     fn secret_keys<'a>(&self, document: &'a Document) -> BTreeSet<&'a str> {
         if !document.format().has_key_paths() {
             return BTreeSet::new();
@@ -154,28 +157,32 @@ impl Redactor {
     /// The ranges of the file's text to mask for the value of `entry`.
     fn ranges_in_value_source(&self, document: &Document, entry: &Entry) -> Vec<Range<usize>> {
         let text = document.text.expose();
-        let written = document.unexpanded_value(entry);
-        let ranges = self.ranges_in_entry(entry, &written);
-        let written = written.expose();
-        let inside = document.quoted_range(entry);
-        let source_range = inside.clone().unwrap_or(entry.value.clone());
+        let unexpanded = document.unexpanded_value(entry);
+        let ranges = self.ranges_in_entry(entry, &unexpanded);
+        let unexpanded = unexpanded.expose();
+        let inside_quotes = document.quoted_range(entry);
+        let source_range = inside_quotes.clone().unwrap_or(entry.value.clone());
         let source = &text[source_range.clone()];
         let keeps_quotes = document.format().has_typed_values() || source.contains(['\n', '\r']);
-        let whole = || vec![if keeps_quotes { source_range.clone() } else { entry.value.clone() }];
+        let whole_value =
+            || vec![if keeps_quotes { source_range.clone() } else { entry.value.clone() }];
+        // If the secret cannot be located exactly in the source, the whole value is masked.
         match ranges.first() {
             None => Vec::new(),
-            Some(first) if first.len() == written.len() => whole(),
+            Some(first) if first.len() == unexpanded.len() => whole_value(),
             // In YAML, `*` at the start would make an alias.
             Some(first)
-                if first.start == 0 && inside.is_none() && document.format().has_typed_values() =>
+                if first.start == 0
+                    && inside_quotes.is_none()
+                    && document.format().has_typed_values() =>
             {
-                whole()
+                whole_value()
             }
-            _ if source == written => shift_ranges(ranges, source_range.start).collect(),
-            _ if ranges.len() > 64 => whole(),
-            _ => match locate_in_source(source, written, ranges) {
+            _ if source == unexpanded => shift_ranges(ranges, source_range.start).collect(),
+            _ if ranges.len() > 64 => whole_value(),
+            _ => match locate_in_source(source, unexpanded, ranges) {
                 Some(found) => shift_ranges(found, source_range.start).collect(),
-                None => whole(),
+                None => whole_value(),
             },
         }
     }
@@ -213,10 +220,11 @@ impl Redactor {
             }
             // Mask only the text of each line, and keep the comment markers.
             for part in merge_ranges(ranges) {
-                let touched =
+                let overlapping_lines =
                     lines[lines.partition_point(|line| line.range.end <= part.start)..].iter();
-                let touched = touched.take_while(|line| line.range.start < part.end);
-                found.extend(touched.map(|Line { range, .. }| {
+                let overlapping_lines =
+                    overlapping_lines.take_while(|line| line.range.start < part.end);
+                found.extend(overlapping_lines.map(|Line { range, .. }| {
                     range.start.max(part.start)..range.end.min(part.end)
                 }));
             }
@@ -320,7 +328,7 @@ fn comment_lines(text: &str, comment: Range<usize>) -> impl Iterator<Item = Line
 }
 
 /// A mask for each line of `part`. Indentation is kept, because it has meaning in YAML.
-fn masks_per_line(text: &str, quoted: bool, part: Range<usize>) -> Vec<Mask> {
+fn masks_per_line(text: &str, needs_quotes: bool, part: Range<usize>) -> Vec<Mask> {
     let piece = |line: Range<usize>| {
         let body =
             text[part.start + line.start..part.start + line.end].trim_end_matches(['\r', '\n']);
@@ -336,8 +344,8 @@ fn masks_per_line(text: &str, quoted: bool, part: Range<usize>) -> Vec<Mask> {
         line_ranges(&text[part.clone()]).map(piece).filter(|piece| !piece.is_empty()).collect();
     let last = pieces.len().saturating_sub(1);
     let mask = |(index, range)| {
-        let opens_quote = quoted && index == 0;
-        let closes_quote = quoted && index == last;
+        let opens_quote = needs_quotes && index == 0;
+        let closes_quote = needs_quotes && index == last;
         let mask_text = match (opens_quote, closes_quote) {
             (false, false) => MASK,
             (false, true) => "***redacted***\"",

@@ -29,6 +29,7 @@ pub struct StreamMask {
     context_length: usize,
     /// If the output so far ends in a mask, how far into the buffer that mask reaches.
     mask_end: Option<usize>,
+    /// Whether the last call to `feed` had `Flow::Pauses`.
     is_paused: bool,
 }
 
@@ -58,62 +59,69 @@ impl StreamMask {
     pub fn feed(&mut self, bytes: &[u8], flow: Flow) -> Vec<u8> {
         let was_paused = std::mem::replace(&mut self.is_paused, flow == Flow::Pauses);
         self.buffer.extend(bytes);
-        if self.buffer.len() == self.context_length
-            || was_paused && self.is_paused && bytes.is_empty()
-        {
+        let has_no_held_bytes = self.buffer.len() == self.context_length;
+        let is_still_paused = was_paused && self.is_paused && bytes.is_empty();
+        if has_no_held_bytes || is_still_paused {
             return Vec::new();
         }
-        let parts = self.secret_ranges();
-        let release_end = self.safe_end(&parts, flow).max(self.context_length);
+        let ranges = self.secret_ranges();
+        let release_end = self.safe_end(&ranges, flow).max(self.context_length);
 
         let mut output = Vec::with_capacity(release_end - self.context_length);
         let mut at = self.context_length;
-        for part in
-            parts.iter().filter(|part| part.end > self.context_length && part.start < release_end)
+        for range in ranges
+            .iter()
+            .filter(|range| range.end > self.context_length && range.start < release_end)
         {
-            let continues_mask = part.start <= self.context_length && self.mask_end.is_some();
+            let continues_mask = range.start <= self.context_length && self.mask_end.is_some();
             if !continues_mask && release_end > self.context_length {
-                output.extend(&self.buffer[at..part.start.max(at)]);
+                output.extend(&self.buffer[at..range.start.max(at)]);
                 output.extend(MASK.as_bytes());
             }
-            at = part.end;
+            at = range.end;
         }
         if release_end > self.context_length {
             output.extend(&self.buffer[at.min(release_end)..release_end]);
             self.mask_end = (at >= release_end).then_some(at);
         }
+        self.keep_as_context(release_end);
+        output
+    }
+
+    /// Turns the bytes before `release_end` into context, of which `MAX_CONTEXT_LENGTH` are kept.
+    fn keep_as_context(&mut self, release_end: usize) {
         let dropped = release_end.saturating_sub(MAX_CONTEXT_LENGTH);
         self.buffer.drain(..dropped);
         self.context_length = release_end - dropped;
         self.mask_end = self.mask_end.map(|end| end - dropped);
-        output
     }
 
     /// The sorted, disjoint parts of the buffer to mask.
     fn secret_ranges(&self) -> Vec<Range<usize>> {
-        let mut parts = self.matcher.masks(&self.buffer, true);
-        parts.extend(find_tokens(&self.buffer).into_iter().map(|token| token.range));
-        parts.extend(self.matcher.classifier.custom_matches(&self.buffer).map(|(_, range)| range));
-        parts.extend(self.mask_end.map(|end| self.context_length..end));
-        merge_ranges(parts)
+        let mut ranges = self.matcher.ranges_to_mask(&self.buffer, true);
+        ranges.extend(find_tokens(&self.buffer).into_iter().map(|token| token.range));
+        ranges.extend(self.matcher.classifier.custom_matches(&self.buffer).map(|(_, range)| range));
+        ranges.extend(self.mask_end.map(|end| self.context_length..end));
+        merge_ranges(ranges)
     }
 
-    /// The length of the start of the buffer that later output cannot turn into part of a secret.
-    fn safe_end(&self, parts: &[Range<usize>], flow: Flow) -> usize {
+    /// How many bytes of the buffer can be released, because later output cannot make them part of
+    /// a secret.
+    fn safe_end(&self, ranges: &[Range<usize>], flow: Flow) -> usize {
         let end = self.buffer.len();
         if flow == Flow::Ends {
             return end;
         }
-        let mut release_end = self.matcher.unfinished(&self.buffer, 1).unwrap_or(end);
+        let mut release_end = self.matcher.unfinished_start(&self.buffer, 1).unwrap_or(end);
         if flow == Flow::Continues {
             release_end = release_end.min(self.start_of_last_word());
         }
         // A match at the very end may still grow, so hold it back, but only up to `LONGEST_TOKEN`.
-        let unfinished_match = parts
-            .iter()
-            .find(|part| part.start < release_end && (release_end < part.end || part.end == end));
+        let unfinished_match = ranges.iter().find(|range| {
+            range.start < release_end && (release_end < range.end || range.end == end)
+        });
         match unfinished_match {
-            Some(part) if part.len() <= LONGEST_TOKEN => part.start,
+            Some(range) if range.len() <= LONGEST_TOKEN => range.start,
             _ => release_end,
         }
     }
@@ -149,7 +157,7 @@ mod tests {
         secrets
     }
 
-    fn present(values: &[&str]) -> StreamMask {
+    fn current(values: &[&str]) -> StreamMask {
         StreamMask::new(
             &Classifier::default(),
             &secrets(values).with_encodings(),
@@ -182,7 +190,7 @@ mod tests {
         #![proptest_config(crate::proptest_config::seeded(300))]
         #[test]
         fn the_output_is_the_same_wherever_it_is_cut(cuts in cuts()) {
-            let mask = present(&["plum tree 71", "plum tree 71 and more", "first-line\nsecond", "4711"]);
+            let mask = current(&["plum tree 71", "plum tree 71 and more", "first-line\nsecond", "4711"]);
             let text = b"\xff plum plum tree 71 and more|first-line\nsecond 4711 x47110 plum tree 71 and plum tr";
             let expected = format!(" plum {MASK}|{MASK} {MASK} x47110 {MASK} and plum tr");
             prop_assert_eq!(in_pieces(mask, text, &cuts), [&b"\xff"[..], expected.as_bytes()].concat());
@@ -198,7 +206,7 @@ mod tests {
                 &encoded[..76],
                 &encoded[76..],
             );
-            for mask in [present, past].map(|mask| mask(&["Ot!ter&91", "plum tree 71", "4711", &long])) {
+            for mask in [current, past].map(|mask| mask(&["Ot!ter&91", "plum tree 71", "4711", &long])) {
                 let output = String::from_utf8(in_pieces(mask, text.as_bytes(), &cuts)).unwrap();
                 // A token's prefix is no secret, and may be passed on before it is recognised.
                 let output = output.replace(MASK, "*").replace(['g', 'h', 'p', '_'], "");
@@ -210,7 +218,7 @@ mod tests {
     #[test]
     fn a_prompt_and_a_whole_line_do_not_wait() {
         let values = ["https://hooks.internal/plum-71", "plum tree 71", "abc", "0123-plum"];
-        for mask in [present(&values), past(&values)] {
+        for mask in [current(&values), past(&values)] {
             for text in
                 ["Open http://localhost:3000? ", "port 3000\n", "TOKEN: ", "name?", "group "]
             {
@@ -230,12 +238,12 @@ mod tests {
             1,
         );
         let cuts: Vec<_> = key.split_inclusive('\n').map(|line| (line.len(), true)).collect();
-        assert_eq!(in_pieces(present(&[]), key.as_bytes(), &cuts), format!("{MASK}\n").as_bytes());
+        assert_eq!(in_pieces(current(&[]), key.as_bytes(), &cuts), format!("{MASK}\n").as_bytes());
     }
 
     #[test]
     fn endless_repetition_of_a_secret_is_not_held() {
-        let mut mask = present(&["zzzzzzzz"]);
+        let mut mask = current(&["zzzzzzzz"]);
         let mut output = Vec::new();
         for _ in 0..12 {
             output.extend(mask.feed(&[b'z'; 4096], Flow::Continues));

@@ -74,13 +74,13 @@ fn every_rule_finds_its_examples_and_not_its_near_misses() {
             };
             (0..200).map(|seed| assemble(example, seed)).filter(finds).count()
         };
-        let (matching, other) = rule.examples;
-        assert!(!matching.is_empty() && !other.is_empty(), "{}", rule.id);
-        // Now and then random letters spell words, and a rule with a weak prefix lets them pass.
-        matching
+
+        assert!(!rule.examples.is_empty() && !rule.near_misses.is_empty(), "{}", rule.id);
+        // Random letters sometimes spell words, which the `looks_random` check rejects.
+        rule.examples
             .iter()
             .for_each(|example| assert!(count(example) >= 195, "{example}: {}", count(example)));
-        other.iter().for_each(|example| assert_eq!(count(example), 0, "{example}"));
+        rule.near_misses.iter().for_each(|example| assert_eq!(count(example), 0, "{example}"));
     }
 }
 
@@ -343,7 +343,6 @@ fn the_quick_tests_rule_out_no_secret() {
     for (rule, seed) in RULES.iter().flat_map(|rule| (0..20).map(move |seed| (rule, seed))) {
         assert!(
             rule.examples
-                .0
                 .iter()
                 .all(|example| !classify::is_too_plain_for_secrets(&assemble(example, seed))),
             "{}",

@@ -12,6 +12,7 @@ use super::rules::{Confidence, RULES, Rule};
 /// The maximum length of a token or a private key.
 pub const LONGEST_TOKEN: usize = 16 << 10;
 
+/// A match of a built-in rule in a text.
 pub struct Token {
     pub rule: &'static Rule,
     pub range: Range<usize>,
@@ -29,11 +30,12 @@ impl Token {
     }
 }
 
-/// The payload of a token keyword: its rule, and whether the keyword is inside the token instead of
-/// at its start.
+/// What is known about a keyword of a token rule.
 #[derive(Clone, Copy)]
 pub struct TokenKeyword {
-    rule: u16,
+    /// The position of the keyword's rule in `RULES`.
+    rule_index: u16,
+    /// Whether the keyword is inside the token instead of at its start.
     is_inside: bool,
 }
 
@@ -41,9 +43,10 @@ pub struct TokenKeyword {
 pub fn token_keywords() -> impl Iterator<Item = (Vec<u8>, TokenKeyword)> {
     RULES.iter().zip(0..).flat_map(|(rule, index)| {
         rule.keywords.iter().flat_map(move |keyword| {
-            let cue = TokenKeyword { rule: index, is_inside: keyword.starts_with('*') };
+            let token_keyword =
+                TokenKeyword { rule_index: index, is_inside: keyword.starts_with('*') };
             let expanded = expand_brackets(keyword.trim_start_matches('*'));
-            expanded.into_iter().map(move |keyword| (keyword, cue))
+            expanded.into_iter().map(move |keyword| (keyword, token_keyword))
         })
     })
 }
@@ -56,9 +59,11 @@ fn expand_brackets(keyword: &str) -> Vec<Vec<u8>> {
             continue;
         }
         let is_in_brackets = index % 2 == 1;
-        let choices = piece.as_bytes().chunks(if is_in_brackets { 1 } else { piece.len() });
-        prefixes = choices
-            .flat_map(|choice| prefixes.iter().map(move |prefix| [prefix, choice].concat()))
+        let alternatives = piece.as_bytes().chunks(if is_in_brackets { 1 } else { piece.len() });
+        prefixes = alternatives
+            .flat_map(|alternative| {
+                prefixes.iter().map(move |prefix| [prefix, alternative].concat())
+            })
             .collect();
     }
     prefixes
@@ -79,9 +84,9 @@ pub fn unfinished_token(text: &[u8]) -> Option<usize> {
     let mut first = None;
     KEYWORDS.filter.for_each_candidate(&text[last_word..], |at, _| {
         if first.is_none()
-            && KEYWORDS
-                .starting_at(text, last_word + at)
-                .any(|(_, cue)| cue.is_inside || starts_a_word(text, last_word + at))
+            && KEYWORDS.starting_at(text, last_word + at).any(|(_, token_keyword)| {
+                token_keyword.is_inside || starts_a_word(text, last_word + at)
+            })
         {
             first = Some(offset + last_word);
         }
@@ -107,9 +112,9 @@ pub fn find_tokens(text: &[u8]) -> Vec<Token> {
     if text.len() >= 18 && text.iter().any(|b| b.is_ascii_digit() || b.is_ascii_uppercase()) {
         KEYWORDS.filter.for_each_candidate(text, |at, _| {
             tokens.extend(
-                KEYWORDS
-                    .starting_at(text, at)
-                    .filter_map(|(keyword, cue)| cue.token_at(text, at, keyword)),
+                KEYWORDS.starting_at(text, at).filter_map(|(keyword, token_keyword)| {
+                    token_keyword.token_at(text, at, keyword)
+                }),
             )
         });
     }
@@ -128,7 +133,7 @@ impl TokenKeyword {
         if !starts_a_word(text, start) {
             return None;
         }
-        let rule = RULES[usize::from(self.rule)];
+        let rule = RULES[usize::from(self.rule_index)];
         let candidate = &text[start..text.len().min(start + LONGEST_TOKEN)];
         if !could_be_token(candidate)
             && !keyword.ends_with(b" ")
@@ -136,7 +141,7 @@ impl TokenKeyword {
         {
             return None;
         }
-        let pattern = PATTERNS[usize::from(self.rule)].get_or_init(|| {
+        let pattern = PATTERNS[usize::from(self.rule_index)].get_or_init(|| {
             let pattern =
                 RegexBuilder::new(&format!("^(?:{})", rule.pattern)).unicode(false).build();
             pattern.expect("a test compiles every built-in pattern")
@@ -211,6 +216,6 @@ fn follows_secret_name(text: &[u8], at: usize) -> bool {
     let before =
         String::from_utf8_lossy(&before[memchr::memrchr(b'\n', before).map_or(0, |end| end + 1)..]);
     let names = before.rsplit(|c: char| !c.is_ascii_alphanumeric() && !"_-.".contains(c));
-    // The second last, for `token: str = ` and `TOKEN", "`.
+    // Check the last two words, because a type may follow the name, as in `token: str = `.
     names.filter(|name| !name.is_empty()).take(2).any(may_be_secret)
 }

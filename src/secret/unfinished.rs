@@ -1,6 +1,6 @@
 //! Tells whether a text ends in the middle of a secret, so that output can wait for the rest.
 //!
-//! For a present secret the answer is exact. For a past secret, only its length and a hash of its
+//! For a current secret the answer is exact. For a past secret, only its length and a hash of its
 //! start are known. So in doubt the output waits, but only for the last word or the last line.
 
 use std::collections::{BTreeMap, HashSet};
@@ -20,8 +20,11 @@ pub const BUCKET_BYTES: usize = 4;
 /// The lengths of the longest secrets in a bucket that are known only by their hashes.
 #[derive(Clone, Copy, Default)]
 struct MaxLengths {
+    /// Among all secrets, except those that `with_context` covers.
     any: usize,
+    /// Among the secrets that contain whitespace or quotes.
     with_separators: usize,
+    /// Among the weak secrets that are indexed with their context, as in `NAME=abc`.
     with_context: usize,
 }
 
@@ -39,26 +42,30 @@ impl SortedTexts {
 /// The data needed to recognise the start of a secret.
 #[derive(Default)]
 pub struct SecretStarts {
+    /// The current secrets, unchanged.
     verbatim: SortedTexts,
+    /// The current secrets, normalised.
     normalized: SortedTexts,
-    /// The normalised secrets that had separators.
+    /// Those of `normalized` that contained whitespace or quotes.
     phrases: SortedTexts,
+    /// For each bucket, the lengths of the secrets that are known only by their hashes.
     hashed: BTreeMap<u16, MaxLengths>,
     has_past: bool,
+    /// The length of the longest secret in the index.
     longest: usize,
 }
 
 impl SecretStarts {
-    /// `index` holds the past secrets and the `present` ones.
-    pub fn new(index: &PastSecrets, present: &Secrets) -> Self {
+    /// `index` holds the past secrets and the `current` ones.
+    pub fn new(index: &PastSecrets, current: &Secrets) -> Self {
         let mut starts = Self::default();
-        let mut present_text_ids = HashSet::new();
-        for secret in present.iter().filter(|secret| !secret.flags.has(Flags::CONTEXT)) {
+        let mut current_text_ids = HashSet::new();
+        for secret in current.iter().filter(|secret| !secret.flags.has(Flags::CONTEXT)) {
             // A binary key can start with a line break, which must not delay output.
             if secret.as_text().is_none() {
                 continue;
             }
-            present_text_ids.extend(index.records_for(secret).iter().map(Record::text_id));
+            current_text_ids.extend(index.records_for(secret).iter().map(Record::text_id));
             let normalized = Normalized::new(secret.text.expose());
             let text = Content::new(normalized.bytes);
             if normalized.had_separators {
@@ -73,7 +80,7 @@ impl SecretStarts {
         for record in index.records().iter().filter(|record| !record.flags.has(Flags::START_ONLY)) {
             let length = record.length as usize;
             starts.longest = starts.longest.max(length);
-            if present_text_ids.contains(&record.text_id()) {
+            if current_text_ids.contains(&record.text_id()) {
                 continue;
             }
             // Records are sorted by length, so the last one of a bucket is the longest.
@@ -92,8 +99,8 @@ impl SecretStarts {
     }
 
     /// The earliest position from which the rest of `text` could be a secret or the start of one,
-    /// and has at least `shortest` characters.
-    pub fn unfinished(&self, text: &[u8], min_length: usize) -> Option<usize> {
+    /// and has at least `min_length` characters.
+    pub fn unfinished_start(&self, text: &[u8], min_length: usize) -> Option<usize> {
         let offset = text.len().saturating_sub(self.longest * MAX_ESCAPE_GROWTH + FULL_BASE64_LINE);
         let text = &text[offset..];
         let starts = [
@@ -104,6 +111,7 @@ impl SecretStarts {
         starts.into_iter().flatten().min().map(|start| offset + start)
     }
 
+    /// The earliest possible start of an unfinished secret that is not escaped or wrapped.
     fn verbatim_start(&self, text: &[u8], min_length: usize) -> Option<usize> {
         let last_word = text.iter().rposition(u8::is_ascii_whitespace).map_or(0, |at| at + 1);
         let mut starts =
@@ -111,7 +119,7 @@ impl SecretStarts {
         starts.find(|start| {
             let rest = &text[*start..];
             let fits_hashed =
-                || self.hashed_for(rest).is_some_and(|lengths| rest.len() <= lengths.any);
+                || self.hashed_lengths_for(rest).is_some_and(|lengths| rest.len() <= lengths.any);
             self.verbatim.any_starts_with(rest) && !rest.trim_ascii().is_empty()
                 || *start >= last_word && fits_hashed()
         })
@@ -129,12 +137,13 @@ impl SecretStarts {
         let end = block.bytes.len();
         let start = (end.saturating_sub(self.longest)..=end - BUCKET_BYTES).find(|start| {
             let rest = &block.bytes[*start..];
-            self.is_present_start(rest, false)
+            self.is_current_start(rest, false)
                 || !may_be_prompt && self.is_hashed_start(rest, false)
         })?;
         Some(block.source(&(start..end)).start)
     }
 
+    /// The earliest possible start of an unfinished secret that may be escaped or quoted.
     fn normalized_start(&self, text: &[u8], min_length: usize) -> Option<usize> {
         // A secret continues on the next line only in wrapped base64.
         let mut first = text.len();
@@ -160,7 +169,7 @@ impl SecretStarts {
                     let rest = &bytes[start..end];
                     let has_separator = normalized.has_separator(&(start..end + 1));
                     if rest.len() >= BUCKET_BYTES {
-                        return self.is_present_start(rest, has_separator)
+                        return self.is_current_start(rest, has_separator)
                             || self.is_hashed_start(rest, has_separator);
                     }
                     // A prompt ends in a space, and must not wait because of one or two letters.
@@ -168,7 +177,7 @@ impl SecretStarts {
                     let ends_text = source.start >= last_word
                         || !text[source.start..].iter().any(u8::is_ascii_whitespace);
                     ends_text
-                        && (self.is_present_start(rest, has_separator)
+                        && (self.is_current_start(rest, has_separator)
                             || searched.starts_word(start) && self.could_start_past_secret(rest))
                 },
             )
@@ -178,17 +187,19 @@ impl SecretStarts {
         Some(offset + normalized.source(&(start..start + 1)).start)
     }
 
-    fn is_present_start(&self, start: &[u8], has_separator: bool) -> bool {
+    /// Whether a current secret begins with the normalised text `start`.
+    fn is_current_start(&self, start: &[u8], has_separator: bool) -> bool {
         let texts = if has_separator { &self.phrases } else { &self.normalized };
         texts.any_starts_with(start)
     }
 
-    fn hashed_for(&self, start: &[u8]) -> Option<&MaxLengths> {
+    fn hashed_lengths_for(&self, start: &[u8]) -> Option<&MaxLengths> {
         self.hashed.get(&bucket(*start.first_chunk()?))
     }
 
+    /// Whether `start` has the bucket of a hashed secret, and is no longer than that secret.
     fn is_hashed_start(&self, start: &[u8], has_separator: bool) -> bool {
-        let Some(hashed) = self.hashed_for(start) else { return false };
+        let Some(hashed) = self.hashed_lengths_for(start) else { return false };
         // `DB_PASSWORD: ` is a prompt until the first character of a value follows.
         let has_value = || start[..start.len() - 1].iter().any(|byte| b"=:".contains(byte));
         start.len() <= if has_separator { hashed.with_separators } else { hashed.any }
@@ -199,7 +210,9 @@ impl SecretStarts {
     fn could_start_past_secret(&self, start: &[u8]) -> bool {
         // Only two bits of the fourth byte count.
         let with_any_fourth = |a: u8, b: u8, c: u8| {
-            (0..4).any(|d| self.hashed_for(&[a, b, c, d]).is_some_and(|hashed| hashed.any > 0))
+            (0..4).any(|d| {
+                self.hashed_lengths_for(&[a, b, c, d]).is_some_and(|hashed| hashed.any > 0)
+            })
         };
         match *start {
             [a, b, c] => with_any_fourth(a, b, c),

@@ -11,6 +11,7 @@ const BLOCK_STARTS: &[&str] = &["", "{", "[", "|", "|-", "|+", ">", ">-", ">+", 
 /// Only this many enclosing keys are part of a key path, which keeps the search linear.
 const MAX_PATH_DEPTH: usize = 16;
 
+/// One line of unparsed config.
 #[derive(Clone)]
 pub struct Line {
     pub indentation: usize,
@@ -104,14 +105,14 @@ pub fn secrets_in_unparsed_config<'a>(
             continue;
         }
 
-        if let Some(rest) = field(line, "name") {
+        if let Some(rest) = field_value(line, "name") {
             last_name_field = Some(rest.split([',', '}']).next().unwrap_or(rest));
         }
-        if let Some(kind) = field(line, "kind") {
+        if let Some(kind) = field_value(line, "kind") {
             is_kubernetes_secret = kind == "Secret";
         }
         let mut secret_name_field = None;
-        if let Some(value) = field(line, "value")
+        if let Some(value) = field_value(line, "value")
             && let Some(name) = last_name_field
             && classifier.is_whole_value_secret(name, "text")
         {
@@ -119,7 +120,7 @@ pub fn secrets_in_unparsed_config<'a>(
             secret_name_field = Some(name);
         }
 
-        match assignment(line) {
+        match split_assignment(line) {
             Some((name, value)) if BLOCK_STARTS.contains(&value) => {
                 let is_secret_data = is_kubernetes_secret && ["data", "stringData"].contains(&name);
                 let name =
@@ -157,7 +158,7 @@ fn key_path(open_keys: &[OpenKey], name: &str) -> String {
 }
 
 /// The name and the value in `name: value`, `"name": value` or `name = value`.
-fn assignment(line: &str) -> Option<(&str, &str)> {
+fn split_assignment(line: &str) -> Option<(&str, &str)> {
     let unquoted = line.trim_start_matches(['"', '\'']);
     let (name, rest) =
         unquoted.split_at(unquoted.find(|c: char| !c.is_alphanumeric() && !"_-.".contains(c))?);
@@ -173,8 +174,8 @@ fn assignment(line: &str) -> Option<(&str, &str)> {
 }
 
 /// The rest of the line after the key `name`, which may be one of several keys in braces.
-fn field<'a>(line: &'a str, name: &str) -> Option<&'a str> {
+fn field_value<'a>(line: &'a str, name: &str) -> Option<&'a str> {
     let starts = line.match_indices(['{', ',']).map(|(at, _)| line[at + 1..].trim_start());
-    let mut fields = [line].into_iter().chain(starts).filter_map(assignment);
+    let mut fields = [line].into_iter().chain(starts).filter_map(split_assignment);
     fields.find(|(key, _)| key.eq_ignore_ascii_case(name)).map(|(_, value)| value)
 }

@@ -29,6 +29,7 @@ pub fn url_passwords(text: &str) -> Vec<Range<usize>> {
     found
 }
 
+/// The password in the text after `://`. `is_web` is true for HTTP and WebSocket URLs.
 fn password_after_scheme(after_scheme: &str, is_web: bool) -> Option<Range<usize>> {
     // A password can contain `@`, so it ends at the last `@`. But an `@` in the query, as in
     // `?from=a@b`, does not count.

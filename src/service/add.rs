@@ -19,14 +19,14 @@ pub struct AddOutcome {
     pub service: String,
     /// The lines that are added to the settings file.
     pub declaration: Redacted,
-    /// Whether the service itself proposed a part of the declaration.
+    /// Whether a part of the declaration comes from the service's description of itself.
     pub self_described: bool,
     pub written: bool,
 }
 
 /// Declares the service `name`, or the only running service that is not declared. `rename` gives it
-/// a different name. Settings that the service proposes are written only with the user's consent,
-/// and no proposed command is run here.
+/// a different name. Settings from the service's description of itself are written only with the
+/// user's consent, and no command from that description is run here.
 pub fn add(
     project: &Project,
     selection: &Selection,
@@ -38,14 +38,21 @@ pub fn add(
     let session = project.begin_write_or_dry_run(dry_run, progress)?;
     let state = project.load_all_files(selection, &[])?;
     let registry = ServiceRegistry::load(project, selection, &state)?;
-    let status = registry
-        .named_or_only(project, name, |status| status.is_running && status.declared.is_none())?;
+    let status = registry.named_or_only(
+        project,
+        name,
+        |status| status.is_running && status.declared.is_none(),
+        "no running, undeclared service was found",
+    )?;
     let name = rename.unwrap_or(&status.name);
     let service = undeclared_service(project, status, name)?;
     let discovered = status.discovered.as_ref();
     if !is_valid_name(name) || (rename.is_some() && discovered.is_none()) {
-        return Err(Error::new(Kind::Usage, "the service cannot have that name")
-            .hint(ServiceHint::ValidNames));
+        return Err(Error::new(
+            Kind::Usage,
+            format!("the service {} cannot have that name", status.name),
+        )
+        .hint(ServiceHint::ValidNames));
     }
 
     let ports = ports_of(&status.members);
@@ -64,7 +71,7 @@ pub fn add(
     let old = Document::parse(&file, &old_content.clone().unwrap_or_default())?;
     let new_text = declaration.add_to(old.text.expose(), name)?;
     Config::parse(&project.repo().root, new_text.expose()).map_err(|error| Error {
-        message: format!("the declaration would not be valid: {error}"),
+        message: format!("the declaration of {name} would not be valid: {error}"),
         ..error
     })?;
     let inherited = discovered.map(|server| &server.inherited);
@@ -80,7 +87,8 @@ pub fn add(
     let lines = redactor.text(&declaration.add_to("", name)?);
     let self_described = description.is_some();
     let question = format!(
-        "{name} proposed some of these settings itself:\n{lines}Write them to {SETTINGS_FILE}?"
+        "Some of these settings come from {name}'s response at /.gasoline/env:\n{lines}\
+         Write them to {SETTINGS_FILE}?"
     );
     let should_write = !dry_run && (!self_described || progress.ask_consent(&question));
     if should_write {

@@ -22,9 +22,11 @@ pub struct AffectedService {
     pub pid: Option<i32>,
     /// How the service runs now. A rollback starts it with this launch again.
     pub old: Launch,
+    /// How the service will run after the change.
     pub new: Launch,
     /// The service's processes, if it has no record yet.
     pub tree: Option<ProcessTree>,
+    /// The ids of the service's running processes.
     pub(super) members: Vec<i32>,
     pub(super) diff: LaunchDiff,
 }
@@ -34,17 +36,18 @@ impl AffectedService {
         &self.new.service.name
     }
 
-    /// Whether this part of a change is one of the reasons for the restart.
-    pub fn is_affected_by(&self, touched: &AuditItem) -> bool {
-        if touched.file.is_none() && touched.variable.is_none() {
+    /// Whether `item`, a part of a change, is one of the reasons for the restart. An item that
+    /// names neither a file nor a variable affects every service.
+    pub fn is_affected_by(&self, item: &AuditItem) -> bool {
+        if item.file.is_none() && item.variable.is_none() {
             return true;
         }
-        let LaunchDiff { keys, files } = &self.diff;
-        touched.variable.as_ref().is_some_and(|key| keys.contains(key))
-            || touched
+        let LaunchDiff { variables, paths } = &self.diff;
+        item.variable.as_ref().is_some_and(|name| variables.contains(name))
+            || item
                 .file
                 .as_ref()
-                .is_some_and(|file| files.contains(file) || files.contains(&file.parent()))
+                .is_some_and(|file| paths.contains(file) || paths.contains(&file.parent()))
     }
 
     /// Whether the service passes its readiness check now, before the change.
@@ -63,9 +66,9 @@ pub fn affected_services(
     include_stale: bool,
 ) -> Result<Vec<AffectedService>> {
     let mut services = Vec::new();
-    let table = ProcessIndex::lazy();
+    let process_index = ProcessIndex::lazy();
     for mut record in project.store.service_records()? {
-        let members = record.tree.members_in(&table);
+        let members = record.tree.members_in(&process_index);
         let last_launch = project.store.decrypt_launch(&record)?;
         let as_launched = last_launch.as_ref().map(|launch| &launch.service);
         let is_external = as_launched.is_some_and(|service| service.external.is_some());
@@ -211,10 +214,10 @@ pub fn check_unrecorded_services(
 /// Adds a hint for each recorded service that has exited, unless its name is in `discovered`. A
 /// change does not start such a service, so a change that fixes a crash would seem not to work.
 pub fn hint_exited_services(project: &Project, discovered: &[&str]) -> Result<()> {
-    let table = ProcessIndex::lazy();
+    let process_index = ProcessIndex::lazy();
     for mut record in project.store.service_records()? {
         if !record.tree.is_empty()
-            && record.tree.members_in(&table).is_empty()
+            && record.tree.members_in(&process_index).is_empty()
             && !discovered.contains(&&*record.name)
         {
             project.notes.hint(ServiceHint::StartExited { service: record.name });
@@ -226,17 +229,17 @@ pub fn hint_exited_services(project: &Project, discovered: &[&str]) -> Result<()
 /// The process ids of each recorded service that is running, by service name.
 fn running_pids(project: &Project) -> Result<BTreeMap<String, Vec<i32>>> {
     let records = project.store.service_records()?.into_iter();
-    let table = ProcessIndex::lazy();
-    let members = records.map(|mut record| (record.name, record.tree.members_in(&table)));
+    let process_index = ProcessIndex::lazy();
+    let members = records.map(|mut record| (record.name, record.tree.members_in(&process_index)));
     Ok(members.filter(|(_, members)| !members.is_empty()).collect())
 }
 
 /// The variables that each running service got from the layers at its launch, by service name.
 pub fn launched_variables(project: &Project) -> Result<BTreeMap<String, Overrides>> {
     let mut variables = BTreeMap::new();
-    let table = ProcessIndex::lazy();
+    let process_index = ProcessIndex::lazy();
     for mut record in project.store.service_records()? {
-        if !record.tree.members_in(&table).is_empty()
+        if !record.tree.members_in(&process_index).is_empty()
             && let Some(launch) = project.store.decrypt_launch(&record)?
         {
             variables.insert(record.name, launch.variables);

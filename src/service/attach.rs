@@ -36,7 +36,7 @@ pub fn attach(
         if !is_wanted {
             continue;
         }
-        if registry.was_started_by_hand(&report.service) {
+        if registry.was_started_manually(&report.service) {
             project.notes.note(ServiceNote::CannotAttach { service: report.service });
         } else {
             attached.push(report.service);
@@ -60,8 +60,8 @@ pub fn attach(
     Ok(ControlOutcome { status: status?, services: stopped })
 }
 
-/// Shows output until the services end, the reader has gone, or the user presses Ctrl-C. Returns
-/// `Failed` if the services ended and one of them exited without being stopped.
+/// Shows output until the services end, the output pipe is closed, or the user presses Ctrl-C.
+/// Returns `Failed` if the services ended and one of them exited without being stopped.
 fn show_output(
     project: &Project,
     names: &[String],

@@ -46,11 +46,11 @@ impl ServiceCommand<'_> {
             match process.exit_status() {
                 Some(exit) if exit.success() => return Ok(()),
                 Some(exit) => {
-                    return Err(Value::new(format!("its {name} command ended with {exit}")));
+                    return Err(Value::new(format!("the {name} command ended with {exit}")));
                 }
                 None if is_cancelled() => break INTERRUPTED.into(),
                 None if began.elapsed() > timeout => {
-                    break format!("its {name} command took more than {timeout:?}");
+                    break format!("the {name} command took more than {timeout:?}");
                 }
                 None => sleep(poll_interval(began)),
             }

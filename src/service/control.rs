@@ -91,7 +91,7 @@ pub fn control(
     }
 }
 
-/// Writes nothing if the action skipped every service.
+/// Records the action in the audit log, unless the action skipped every service.
 fn write_audit_entry(
     project: &Project,
     action: ServiceAction,
@@ -167,7 +167,7 @@ fn start(
     let mut to_roll_back: Vec<&Launch> = Vec::new();
     let mut to_stop = Vec::new();
     for job in not_ready {
-        if runner.has_touched(&job.name) {
+        if runner.has_stopped_or_started(&job.name) {
             match &job.old {
                 Some(old) => to_roll_back.push(old),
                 None => to_stop.push(job.name.as_str()),
@@ -213,7 +213,7 @@ fn port_owners<'a>(registry: &'a ServiceRegistry) -> BTreeMap<u16, &'a str> {
 fn port_conflict(port_owners: &BTreeMap<u16, &str>, job: &Job) -> Option<Report> {
     let port = required_port(job.new.as_ref()?)?;
     let owner = port_owners.get(&port)?;
-    let reason = Value::new(format!("{owner} already listens on its port {port}"));
+    let reason = Value::new(format!("port {port} is already in use by the service {owner}"));
     let reason = Some(Redactor::by_shape().text(&reason));
     Some(Report { reason, ..Report::new(&job.name, ReportStatus::Failed, None) })
 }

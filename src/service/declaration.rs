@@ -29,6 +29,7 @@ pub struct Declaration {
 }
 
 impl Declaration {
+    /// Declares `service` as it runs now. A single port in `ports` becomes a TCP readiness check.
     pub fn new(
         project: &Project,
         selection: &Selection,
@@ -135,7 +136,7 @@ impl Declaration {
     }
 }
 
-/// The declaration to suggest for a server that git env cannot restart as it runs now.
+/// The declaration to suggest for a server that git env cannot restart without a declaration.
 pub fn suggested_declaration(
     project: &Project,
     selection: &Selection,
@@ -143,10 +144,10 @@ pub fn suggested_declaration(
     server: &DiscoveredService,
 ) -> Result<Value> {
     let mut service = server.service.clone();
-    if let Some(key) = &server.key_in_command
-        && let Some(value) = server.inherited.get(key)
+    if let Some(variable) = &server.variable_in_command
+        && let Some(value) = server.inherited.get(variable)
     {
-        service.command = service.command.replace(value.expose(), &format!("${{{key}}}"));
+        service.command = service.command.replace(value.expose(), &format!("${{{variable}}}"));
     }
     Declaration::new(project, selection, state, &service, Some(server), &server.ports)
         .add_to("", &service.name)

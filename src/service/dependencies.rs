@@ -1,4 +1,4 @@
-//! Sorts services into the start order that their `depends_on` settings require.
+//! Follows the `depends_on` settings: which services a service requires, and their start order.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -34,16 +34,20 @@ fn wave_number<'a>(
     // An explicit stack instead of recursion, because the settings can make a chain very long.
     let mut pending = vec![service];
     while let Some(&name) = pending.last() {
-        let needs =
+        let direct_dependencies =
             || config.services.get(name).into_iter().flat_map(|service| &service.depends_on);
         let count = pending.len();
-        pending.extend(needs().map(String::as_str).filter(|need| !cache.contains_key(need)));
+        pending.extend(
+            direct_dependencies()
+                .map(String::as_str)
+                .filter(|dependency| !cache.contains_key(dependency)),
+        );
         // If nothing was added, the numbers of all dependencies are in the cache.
         if pending.len() == count {
-            let after = |need: &String| {
-                cache[need.as_str()] + usize::from(selected.contains(need.as_str()))
+            let first_wave_after = |dependency: &String| {
+                cache[dependency.as_str()] + usize::from(selected.contains(dependency.as_str()))
             };
-            cache.insert(name, needs().map(after).max().unwrap_or(0));
+            cache.insert(name, direct_dependencies().map(first_wave_after).max().unwrap_or(0));
             pending.pop();
         }
     }

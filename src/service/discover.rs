@@ -43,11 +43,11 @@ pub fn discover(
         return Ok(Vec::new());
     }
 
-    let table = ProcessIndex::lazy();
+    let process_index = ProcessIndex::lazy();
     let mut used_names = BTreeSet::new();
     let mut recorded_pids = BTreeSet::new();
     for mut record in project.store.service_records()? {
-        let members = record.tree.members_in(&table);
+        let members = record.tree.members_in(&process_index);
         if !members.is_empty() {
             used_names.insert(record.name);
         }
@@ -69,6 +69,7 @@ pub fn discover(
     Ok(servers)
 }
 
+/// The processes and sockets in which `discover` looks for servers.
 struct Search<'a> {
     work_tree: &'a Path,
     processes: ProcessTable,
@@ -85,7 +86,8 @@ impl Search<'_> {
         TreePath::new(self.directories.get(&pid)?.strip_prefix(self.work_tree).ok()?)
     }
 
-    /// The topmost process whose only job is to run `listener`. `None` if `listener` is no service.
+    /// The topmost process whose only job is to run `listener`. `None` if `listener` is not a
+    /// service.
     fn root_of(&self, listener: i32) -> Option<i32> {
         let arguments = arguments_of(listener);
         match role_of(&arguments) {
@@ -207,12 +209,12 @@ impl Search<'_> {
             .filter_map(|pid| self.relative_directory(pid))
             .filter(|package| *package != dir)
             .collect();
-        let is_own = |file: &&TreePath| {
+        let is_service_config = |file: &&TreePath| {
             FileFormat::of(file).is_standalone_config()
                 && file.parent().ancestors().contains(&dir)
                 && file.file_name() != crate::config::SETTINGS_FILE
         };
-        let files = state.files.keys().filter(is_own).cloned().collect();
+        let files = state.files.keys().filter(is_service_config).cloned().collect();
         Some(DiscoveredService {
             language: detect_language(server_pid, root, &directory),
             supervisor: self.supervisor_of(root, &inherited),
@@ -226,7 +228,7 @@ impl Search<'_> {
             ports: sockets.iter().map(|(_, port)| *port).collect(),
             started: self.processes.start_time(root),
             server_started: self.processes.start_time(server_pid),
-            key_in_command: None,
+            variable_in_command: None,
             inherited,
             pid: root,
             server_pid,
@@ -235,7 +237,8 @@ impl Search<'_> {
         })
     }
 
-    /// The command is empty if it cannot be recovered, or was run outside the work tree.
+    /// How the process was started. The command is empty if it cannot be recovered, or was run
+    /// outside the work tree.
     fn command_line_of(&self, pid: i32) -> Option<CommandLine> {
         let directory = self.directories.get(&pid)?;
         Some(match recover_command_line(&self.processes, pid, directory) {

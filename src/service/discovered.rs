@@ -27,31 +27,34 @@ pub struct DiscoveredService {
     pub pid: i32,
     /// The youngest process that listens on a port.
     pub server_pid: i32,
+    /// The ids of all of the server's processes.
     pub members: Vec<i32>,
     pub tree: ProcessTree,
     pub ports: BTreeSet<u16>,
     /// For example "node" or "python". "other" if the language is unknown.
     pub language: &'static str,
+    /// When the topmost process started.
     pub started: Option<Timestamp>,
     /// When `server_pid` started, which is when the server last read the config files.
     pub(super) server_started: Option<Timestamp>,
     /// The name of a program that would restart the server, or exit with it, if it were stopped.
     pub supervisor: Option<String>,
-    /// A changed key whose old value the shell has expanded into the server's command line.
-    pub key_in_command: Option<String>,
+    /// A changed variable whose old value the shell has expanded into the server's command line.
+    pub variable_in_command: Option<String>,
 }
 
 impl DiscoveredService {
-    /// The reason why git env cannot restart this server, if there is one.
+    /// The reason why git env cannot restart this server, if there is one. The text completes the
+    /// sentence "NAME was not restarted, because ...".
     pub fn restart_blocker(&self) -> Option<String> {
         if let Some(supervisor) = &self.supervisor {
             return Some(format!("it runs under {supervisor}"));
         }
         if self.service.command.is_empty() {
-            return Some("its command cannot be recovered".into());
+            return Some("the command that started it cannot be determined".into());
         }
-        let key = self.key_in_command.as_ref()?;
-        Some(format!("its command line holds the old value of {key}"))
+        let variable = self.variable_in_command.as_ref()?;
+        Some(format!("its command line holds the old value of {variable}"))
     }
 
     /// The server's current launch, assuming that the server has the values of `state`.
@@ -68,12 +71,12 @@ impl DiscoveredService {
             environment: environment.filter(|name| is_valid_name(name)),
             inherited: self.inherited.clone(),
             variables: BTreeMap::new(),
-            temporary: BTreeMap::new(),
-            files: BTreeMap::new(),
+            always_passed: BTreeMap::new(),
+            input_hashes: BTreeMap::new(),
         };
         Ok(Launch {
             inherited: self.inherited.clone(),
-            temporary: BTreeMap::new(),
+            always_passed: BTreeMap::new(),
             ..plan_launch(project, selection, &self.service, state, Some(&base))?
         })
     }

@@ -15,7 +15,8 @@ pub const POLL_INTERVAL: Duration = Duration::from_millis(50);
 
 /// Receives the output of services as it is written.
 pub trait LogListener: Progress {
-    /// Receives new lines. Returns false if the reader has gone, for example after a closed pipe.
+    /// Receives new lines. Returns false if nobody reads the output any more, as with a closed
+    /// pipe.
     fn lines(&mut self, service: &str, lines: &[Redacted]) -> bool;
 
     /// Called once by `attach`, with the result of starting the services.
@@ -26,7 +27,7 @@ pub trait LogListener: Progress {
 pub struct LogFollower<'a> {
     project: &'a Project,
     secrets: Secrets,
-    /// With `--reveal`, a redactor that masks nothing.
+    /// With `--reveal`, a redactor that redacts nothing.
     revealing_redactor: Option<Redactor>,
     tails: Vec<Tail>,
 }
@@ -62,8 +63,8 @@ impl<'a> LogFollower<'a> {
         self.tails.retain(|tail| names.contains(&tail.name));
     }
 
-    /// Sends the new lines to `listener`. Returns false if the reader has gone. The last call also
-    /// sends the lines that were held back as the possible start of a secret.
+    /// Sends the new lines to `listener`. Returns false if its output is closed. With `is_last`, it
+    /// also sends the lines that were held back as the possible start of a secret.
     pub(super) fn forward(
         &mut self,
         listener: &mut dyn LogListener,
@@ -87,7 +88,7 @@ impl<'a> LogFollower<'a> {
         Ok(true)
     }
 
-    /// Sends new lines to `listener` until the reader has gone, or Ctrl-C ends the program.
+    /// Sends new lines to `listener` until its output is closed, or Ctrl-C ends the program.
     pub fn follow(mut self, listener: &mut dyn LogListener) -> Result<()> {
         while self.forward(listener, false)? {
             std::thread::sleep(POLL_INTERVAL);

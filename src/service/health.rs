@@ -21,8 +21,13 @@ pub fn is_healthy(launch: &Launch, members: &[i32], root: &Path) -> bool {
     let timeout = ready.timeout.min(STATUS_TIMEOUT);
     if let ReadinessCheck::Command { command } = &ready.check {
         let directory = &launch.service.dir.to_path(root);
-        let check =
-            ServiceCommand { name: "check", script: command, directory, log: None, timeout };
+        let check = ServiceCommand {
+            name: "readiness check",
+            script: command,
+            directory,
+            log: None,
+            timeout,
+        };
         return check.run(launch, &|| false).is_ok();
     }
     let probe = match Probe::for_launch(launch) {

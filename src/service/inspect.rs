@@ -106,7 +106,7 @@ fn live_variables(status: &ServiceStatus, ports: &ListeningPorts) -> Variables {
     }
 }
 
-/// Which variables are shown, and how their values are masked.
+/// Which variables are shown, and how their values are redacted.
 #[derive(Clone, Copy)]
 struct VariableView<'a> {
     redactor: &'a Redactor,
@@ -201,7 +201,7 @@ fn redact_variable(
     let file_value = definition.and_then(|definition| definition.value.as_ref());
     let is_wholly_secret = file_value.is_some_and(|file_value| secret_pieces.contains(file_value));
     if is_wholly_secret && !value.expose().is_empty() {
-        // The process may have an earlier value of the secret, which must be masked too.
+        // The process may have an earlier value of the secret, which must be redacted too.
         return redactor.resolved_value(name, None, value, std::slice::from_ref(value));
     }
     redactor.resolved_value(name, None, value, secret_pieces)

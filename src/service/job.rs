@@ -35,6 +35,7 @@ pub enum Decision {
     Skip(Report),
 }
 
+/// Chooses the services for one action, and plans a job for each.
 pub struct JobPlanner<'a> {
     pub project: &'a Project,
     pub selection: &'a Selection,
@@ -91,7 +92,7 @@ impl JobPlanner<'_> {
 
     /// Whether the action applies to this service when the user names no service.
     fn is_selected_by_default(&self, status: &ServiceStatus) -> bool {
-        if self.action != ServiceAction::Start && status.was_started_by_hand() {
+        if self.action != ServiceAction::Start && status.was_started_manually() {
             self.project
                 .notes
                 .note(ServiceNote::SkippedUnlessNamed { service: status.name.clone() });
@@ -105,6 +106,7 @@ impl JobPlanner<'_> {
         status.declared.is_some() || (status.record.is_some() && status.discovered.is_none())
     }
 
+    /// Plans the job for one service, or reports why the service is skipped.
     pub fn decide(&self, status: &ServiceStatus, progress: &mut dyn Progress) -> Result<Decision> {
         let Self { project, selection, state, action } = *self;
         let name = status.name.clone();
@@ -155,7 +157,7 @@ impl JobPlanner<'_> {
         Ok(is_running_externally(&launch, &self.project.repo().root).then_some(launch))
     }
 
-    /// Decides for a service that was started by hand, which requires the user's consent.
+    /// Decides for a service that was started manually, which requires the user's consent.
     fn decide_takeover(
         &self,
         discovered: &DiscoveredService,
@@ -190,7 +192,7 @@ impl JobPlanner<'_> {
     /// unless the caller names another environment.
     ///
     /// A user's restart takes the variables of the user's shell. An agent's restart keeps the
-    /// earlier variables, because MCP clients start the server with little more than HOME and PATH.
+    /// earlier variables, because MCP clients start git env with little more than HOME and PATH.
     fn next_launch(&self, service: &Service, earlier: Option<&Launch>) -> Result<Launch> {
         let Self { project, selection, state, .. } = *self;
         let Some(earlier) = earlier else {
@@ -214,13 +216,13 @@ impl JobPlanner<'_> {
         let service = &launch.service;
         let resolved = definitions(project, launch, state)?;
         // `plan_launch` has already rejected the needed values that cannot be decrypted.
-        let is_faulty = |winner: &&Definition| {
-            winner.failure.is_some()
-                && winner.access_error().is_none()
-                && service.uses_key(&winner.name)
+        let is_unresolved = |definition: &&Definition| {
+            definition.failure.is_some()
+                && definition.access_error().is_none()
+                && service.uses_key(&definition.name)
         };
-        if let Some(faulty) = resolved.effective_definitions().find(is_faulty)
-            && let Some(error) = faulty.error(&project.redactor_for_state(selection, state)?)
+        if let Some(unresolved) = resolved.effective_definitions().find(is_unresolved)
+            && let Some(error) = unresolved.error(&project.redactor_for_state(selection, state)?)
         {
             return Err(error);
         }

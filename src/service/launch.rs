@@ -38,25 +38,13 @@ pub fn plan_launch(
         check_access(service, &resolved)?;
         Ok(resolved)
     };
-    let hash = |path: &TreePath| Some((path.clone(), digest(state.content(path)?.expose(), 64)));
-    let mut files: BTreeMap<_, _> = service.files.iter().filter_map(hash).collect();
-    // For each package of a task runner, store a hash of its values under the package's directory.
-    for package in &service.packages {
-        let values = readable_values(&resolve(package)?)
-            .into_iter()
-            .filter(|(name, _)| service.uses_key(name));
-        let text: String = values
-            .map(|(name, value)| format!("{name}={}\0", value.unwrap_or_default().expose()))
-            .collect();
-        files.insert(package.clone(), digest(text.as_bytes(), 64));
+    let mut packages = Vec::new();
+    for dir in &service.packages {
+        packages.push((dir, readable_values(&resolve(dir)?)));
     }
     let resolved = resolve(&service.dir)?;
-    // An encrypted value cannot be compared, so any change to its file counts.
-    let locked = resolved
-        .effective_definitions()
-        .filter(|winner| winner.access_error().is_some() && service.uses_key(&winner.name));
-    let locked_files: BTreeSet<_> = locked.filter_map(|winner| winner.source.file()).collect();
-    files.extend(locked_files.into_iter().filter_map(hash));
+    let input_hashes = hash_inputs(service, state, packages, &resolved);
+
     let variables = readable_values(&resolved);
     let mut inherited = inherited.clone();
     if let Some(earlier) = earlier
@@ -66,22 +54,57 @@ pub fn plan_launch(
     }
     // An app that loads its own files cannot read temporary overrides or encrypted files, so git
     // env passes those values as environment variables.
-    let encrypted = resolved.effective_definitions().filter(|winner| is_unreadable_by_apps(winner));
-    let mut temporary = state.overrides.clone();
-    temporary.extend(encrypted.map(|winner| (winner.name.clone(), winner.value.clone())));
+    let encrypted =
+        resolved.effective_definitions().filter(|definition| is_unreadable_by_apps(definition));
+    let mut always_passed = state.overrides.clone();
+    always_passed
+        .extend(encrypted.map(|definition| (definition.name.clone(), definition.value.clone())));
     Ok(Launch {
         service: service.clone(),
         environment: environment.clone(),
         inherited,
         variables,
-        temporary,
-        files,
+        always_passed,
+        input_hashes,
         time,
     })
 }
 
-/// Removes the changed keys from `inherited`, because an app's loader never overrides an inherited
-/// variable. A service that was started by hand gets the new values in their place.
+/// Computes `Launch::input_hashes`. `packages` has the directory and the values of each package of
+/// a task runner, and `resolved` has the definitions for the service's own directory.
+fn hash_inputs(
+    service: &Service,
+    state: &State,
+    packages: Vec<(&TreePath, Overrides)>,
+    resolved: &Resolved,
+) -> BTreeMap<TreePath, String> {
+    let hash_file =
+        |path: &TreePath| Some((path.clone(), digest(state.content(path)?.expose(), 64)));
+    let mut hashes: BTreeMap<_, _> = service.files.iter().filter_map(hash_file).collect();
+
+    for (dir, values) in packages {
+        let text: String = values
+            .into_iter()
+            .filter(|(name, _)| service.uses_key(name))
+            .map(|(name, value)| format!("{name}={}\0", value.unwrap_or_default().expose()))
+            .collect();
+        hashes.insert(dir.clone(), digest(text.as_bytes(), 64));
+    }
+
+    // A value that cannot be decrypted cannot be compared, so any change to its file counts.
+    let undecryptable_files: BTreeSet<_> = resolved
+        .effective_definitions()
+        .filter(|definition| {
+            definition.access_error().is_some() && service.uses_key(&definition.name)
+        })
+        .filter_map(|definition| definition.source.file())
+        .collect();
+    hashes.extend(undecryptable_files.into_iter().filter_map(hash_file));
+    hashes
+}
+
+/// Removes the changed variables from `inherited`, because an app's loader never overrides an
+/// inherited variable. A service that was started manually gets the new values in their place.
 fn update_inherited(
     inherited: &mut Variables,
     service: &Service,
@@ -121,14 +144,14 @@ impl LaunchContext<'_> {
         let Self { inherited, environment, time } = *self;
         let scope = project.scope_in_environment(dir, Some(service), environment, state);
         let layers = scope.layers(&project.config, state);
-        // A server that was started by hand has often inherited an old copy of the files' values.
+        // A server that was started manually has often inherited an old copy of the files' values.
         let inherited_wins = project.config.inherited_wins && !service.is_discovered;
-        let stack = project.stack(&layers, scope.loader(), state);
-        project.resolve_stack(LayerStack { inherited, inherited_wins, time, ..stack })
+        let layer_stack = project.layer_stack(&layers, scope.loader(), state);
+        project.resolve_stack(LayerStack { inherited, inherited_wins, time, ..layer_stack })
     }
 }
 
-/// The definitions behind the variables of `launch`, with their sources and faults.
+/// The definitions behind the variables of `launch`, with their sources and errors.
 pub fn definitions(project: &Project, launch: &Launch, state: &State) -> Result<Resolved> {
     let Launch { service, inherited, environment, time, .. } = launch;
     let context =
@@ -140,17 +163,18 @@ pub fn definitions(project: &Project, launch: &Launch, state: &State) -> Result<
 /// loads its own files, for example with `dotenvx run`, is given only the values from git env's
 /// encrypted files.
 fn check_access(service: &Service, resolved: &Resolved) -> Result<()> {
-    let is_given = |winner: &&Definition| service.inject || is_unreadable_by_apps(winner);
+    let is_given = |definition: &&Definition| service.inject || is_unreadable_by_apps(definition);
     match resolved.effective_definitions().filter(is_given).find_map(Definition::access_error) {
         Some(error) => Err(error.clone()),
         None => Ok(()),
     }
 }
 
+/// The value of each variable, except those that cannot be decrypted.
 fn readable_values(resolved: &Resolved) -> Overrides {
     let readable =
-        resolved.effective_definitions().filter(|winner| winner.access_error().is_none());
-    readable.map(|winner| (winner.name.clone(), winner.value.clone())).collect()
+        resolved.effective_definitions().filter(|definition| definition.access_error().is_none());
+    readable.map(|definition| (definition.name.clone(), definition.value.clone())).collect()
 }
 
 /// The layers that the service and its packages read. Some of the files may not exist.
@@ -177,7 +201,7 @@ pub fn layers_of(
 pub fn process_environment(launch: &Launch) -> Variables {
     inherited_with(
         launch,
-        if launch.service.inject { &launch.variables } else { &launch.temporary },
+        if launch.service.inject { &launch.variables } else { &launch.always_passed },
     )
 }
 
@@ -188,6 +212,7 @@ pub fn effective_environment(launch: &Launch) -> Variables {
     variables
 }
 
+/// The launch's inherited variables, with the `given` variables set or removed.
 fn inherited_with(launch: &Launch, given: &Overrides) -> Variables {
     let mut variables = launch.inherited.clone();
     // Python buffers output that goes to a file, and loses the buffer when it is stopped.
@@ -201,24 +226,25 @@ fn inherited_with(launch: &Launch, given: &Overrides) -> Variables {
     variables
 }
 
-/// The variables and the files that differ between two launches.
+/// What differs between two launches.
 #[derive(Default)]
 pub struct LaunchDiff {
-    pub keys: BTreeSet<String>,
-    pub files: BTreeSet<TreePath>,
+    pub variables: BTreeSet<String>,
+    /// The files and package directories whose entry in `Launch::input_hashes` differs.
+    pub paths: BTreeSet<TreePath>,
 }
 
 impl LaunchDiff {
     pub fn between(old: &Launch, new: &Launch) -> Self {
         Self {
-            keys: differing_keys(&old.variables, &new.variables),
-            files: differing_keys(&old.files, &new.files),
+            variables: differing_keys(&old.variables, &new.variables),
+            paths: differing_keys(&old.input_hashes, &new.input_hashes),
         }
     }
 
     /// Whether `service` needs a restart because of these differences.
     pub fn affects(&self, service: &Service) -> bool {
-        !self.files.is_empty() || self.keys.iter().any(|key| service.uses_key(key))
+        !self.paths.is_empty() || self.variables.iter().any(|name| service.uses_key(name))
     }
 }
 

@@ -101,7 +101,7 @@ impl ServiceInfo {
             r#type: language.unwrap_or("other"),
             ports: ports.of(status),
             declared: status.declared.is_some(),
-            found: status.was_started_by_hand()
+            found: status.was_started_manually()
                 || (discovered.is_some() && status.record.is_none()),
             stale: status.is_stale(project, selection, state),
             started,

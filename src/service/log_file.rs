@@ -30,7 +30,8 @@ pub fn rotate_if_too_large(project: &Project, name: &str) -> Result<bool> {
     Ok(true)
 }
 
-/// Makes room for a new run, and returns the offset at which its output will start.
+/// Rotates the log if it is nearly full, and returns the offset at which the output of the
+/// service's next run will start.
 pub fn prepare_for_run(project: &Project, name: &str) -> Result<u64> {
     let path = project.store.log_path(name);
     // Rotate early, so that no other command rotates the log while the readiness check reads it.

@@ -33,11 +33,12 @@ pub fn logs(
     let registry = ServiceRegistry::load(project, selection, &state)?;
     let can_have_log =
         |status: &ServiceStatus| status.declared.is_some() || status.record.is_some();
+    let no_candidate_message = "no service is declared or was started by git env";
     let name = match name {
         Some(name) if is_valid_name(name) && project.store.log_path(name).exists() => name,
-        _ => &registry.named_or_only(project, name, can_have_log)?.name,
+        _ => &registry.named_or_only(project, name, can_have_log, no_candidate_message)?.name,
     };
-    if registry.was_started_by_hand(name) {
+    if registry.was_started_manually(name) {
         project.notes.note(ServiceNote::OutputNotCaptured { service: name.to_owned() });
     }
     let redactor =

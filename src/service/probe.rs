@@ -37,10 +37,13 @@ impl Probe {
     pub fn for_launch(launch: &Launch) -> Result<Option<Self>> {
         let is_external = launch.service.external.is_some();
         let variables = effective_environment(launch);
-        let expand =
-            |text| Template::parse(text).expand(&mut |name| Ok(variables.get(name).cloned()));
-        let invalid =
-            |part| Error::new(Kind::Service, format!("its readiness check has no valid {part}"));
+        let expand = |text| {
+            Template::parse(text).expand(&mut |variable| Ok(variables.get(variable).cloned()))
+        };
+        let name = &launch.service.name;
+        let invalid = |part| {
+            Error::new(Kind::Service, format!("the `ready` setting of {name} has no valid {part}"))
+        };
         Ok(Some(match &launch.service.ready.check {
             ReadinessCheck::Log { .. }
             | ReadinessCheck::Command { .. }
@@ -92,7 +95,7 @@ impl Probe {
     pub fn check(&self, members: &[i32], timeout: Duration) -> Result<(), Value> {
         let port = self.port;
         if self.must_own_port() && !ports_of(members).contains(&port) {
-            return Err(Value::new(format!("it did not listen on port {port}")));
+            return Err(Value::new(format!("the service did not listen on port {port}")));
         }
         match &self.request {
             Some(request) => request.send(timeout),

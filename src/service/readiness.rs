@@ -26,6 +26,7 @@ const MAX_CHECK_TIMEOUT: Duration = Duration::from_secs(10);
 /// The operating system assigns ports from this number up to programs that ask for any free port.
 const FIRST_EPHEMERAL_PORT: u16 = 32768;
 
+/// The wait for one service to become ready.
 pub struct ReadinessWait<'a> {
     pub launch: &'a Launch,
     pub timeout: Duration,
@@ -46,6 +47,7 @@ struct CheckState {
     began: Instant,
     probe: Option<Probe>,
     log_pattern: Option<Regex>,
+    /// Since when the service has been listening on any port without a break.
     listening_since: Option<Instant>,
 }
 
@@ -82,7 +84,7 @@ impl ReadinessWait<'_> {
             if let Some(exit) = self.process.as_mut().and_then(DetachedProcess::exit_status)
                 && (!exit.success() || members.is_empty())
             {
-                return fail(format!("it ended with {exit}"));
+                return fail(format!("the process ended with {exit}"));
             }
             let time_left = self.timeout.saturating_sub(began.elapsed());
             if Instant::now() >= next_check || time_left.is_zero() {
@@ -138,7 +140,7 @@ impl ReadinessWait<'_> {
             command.run(self.launch, is_cancelled)
         };
         match &service.ready.check {
-            ReadinessCheck::Command { command } => run("check", command),
+            ReadinessCheck::Command { command } => run("readiness check", command),
             ReadinessCheck::Log { .. } => self.check_log(state.log_pattern.as_ref()),
             ReadinessCheck::Automatic if !self.previous_ports.is_empty() => {
                 self.check_ports(members, &mut state.listening_since)
@@ -160,7 +162,7 @@ impl ReadinessWait<'_> {
         if pattern.is_some_and(|pattern| pattern.is_match(text.as_bytes())) {
             Ok(())
         } else {
-            Err(Value::new("its output did not match the pattern"))
+            Err(Value::new("the output did not match the `ready` pattern"))
         }
     }
 
@@ -186,7 +188,10 @@ impl ReadinessWait<'_> {
         // A task runner keeps running when one of its apps exits, so all of its ports are required.
         let missing = self.missing_ports(&current);
         if !self.launch.service.packages.is_empty() && !missing.is_empty() {
-            return Err(Value::new(format!("it did not listen on port {}", comma_list(missing))));
+            return Err(Value::new(format!(
+                "the service did not listen on port {}",
+                comma_list(missing)
+            )));
         }
         let is_in_variable = |port: &u16| {
             let mut values = self.launch.variables.values().flatten();
@@ -205,7 +210,7 @@ impl ReadinessWait<'_> {
         if (all_expected && !has_fewer_ports) || has_settled {
             Ok(())
         } else {
-            Err(Value::new("it did not listen on a port"))
+            Err(Value::new("the service did not listen on a port"))
         }
     }
 }

@@ -34,9 +34,10 @@ pub struct ServiceStatus<'a> {
 }
 
 impl<'a> ServiceRegistry<'a> {
-    /// Runs a `status` command only for a service that was started through git env, and uses the
-    /// command that was recorded then. So it never runs a command that only the repository
-    /// supplies.
+    /// Finds all services, and checks which of them are running.
+    ///
+    /// A `status` command is run only for a service that git env started, and is taken from the
+    /// service's record. So a command that only the repository supplies is never run.
     pub fn load(project: &'a Project, selection: &'a Selection, state: &State) -> Result<Self> {
         let records = project.store.service_records()?;
         let mut records: BTreeMap<_, _> =
@@ -47,7 +48,7 @@ impl<'a> ServiceRegistry<'a> {
         names.extend(all_discovered.iter().map(|server| server.service.name.clone()));
         names.extend(project.config.services.keys().cloned());
 
-        let table = ProcessIndex::lazy();
+        let process_index = ProcessIndex::lazy();
         let mut services = Vec::new();
         for name in names {
             let mut record = records.remove(&name);
@@ -57,7 +58,7 @@ impl<'a> ServiceRegistry<'a> {
             let mut members = Vec::new();
             if let Some(record) = &mut record {
                 last_launch = project.store.decrypt_launch(record)?;
-                members = record.tree.members_in(&table);
+                members = record.tree.members_in(&process_index);
             }
             if let Some(discovered) = &discovered {
                 members.clone_from(&discovered.members);
@@ -82,6 +83,7 @@ impl<'a> ServiceRegistry<'a> {
         Ok(Self { services })
     }
 
+    /// The service with this name. The error for an unknown name lists the available services.
     pub fn get(&self, project: &Project, name: &str) -> Result<&ServiceStatus<'a>> {
         if let Some(status) = self.services.iter().find(|status| status.name == name) {
             return Ok(status);
@@ -101,12 +103,14 @@ impl<'a> ServiceRegistry<'a> {
         Err(error.hint(hint).suggest(name, names))
     }
 
-    /// The named service or, without a name, the only service for which `is_candidate` is true.
+    /// The named service or, without a name, the only service for which `is_candidate` is true. If
+    /// there is no such service, the error has the message `no_candidate_message`.
     pub fn named_or_only(
         &self,
         project: &Project,
         name: Option<&str>,
         is_candidate: impl Fn(&ServiceStatus) -> bool,
+        no_candidate_message: &str,
     ) -> Result<&ServiceStatus<'a>> {
         if let Some(name) = name {
             return self.get(project, name);
@@ -115,26 +119,26 @@ impl<'a> ServiceRegistry<'a> {
             self.services.iter().filter(|status| is_candidate(status)).collect();
         match candidates[..] {
             [only] => Ok(only),
-            [] => Err(Error::new(
-                Kind::UnknownService,
-                "no suitable service was found in this work tree",
-            )
-            .hint(ServiceHint::ListServices)),
+            [] => Err(Error::new(Kind::UnknownService, no_candidate_message)
+                .hint(ServiceHint::ListServices)),
             _ => {
                 let names = comma_list(candidates.iter().map(|status| &status.name));
-                Err(Error::new(Kind::Usage, format!("name a service: {names}")))
+                Err(Error::new(
+                    Kind::Usage,
+                    format!("there are several services, so name one of them: {names}"),
+                ))
             }
         }
     }
 
-    pub fn was_started_by_hand(&self, name: &str) -> bool {
-        self.services.iter().any(|status| status.name == name && status.was_started_by_hand())
+    pub fn was_started_manually(&self, name: &str) -> bool {
+        self.services.iter().any(|status| status.name == name && status.was_started_manually())
     }
 }
 
 impl ServiceStatus<'_> {
     /// Whether git env did not start the service, and has no declared commands to control it.
-    pub fn was_started_by_hand(&self) -> bool {
+    pub fn was_started_manually(&self) -> bool {
         self.discovered.as_ref().is_some_and(|server| server.service.external.is_none())
     }
 
@@ -147,7 +151,7 @@ impl ServiceStatus<'_> {
         if self.is_running { self.last_launch.as_ref() } else { None }
     }
 
-    /// The settings of the service. For a service that was started by hand, the settings that it
+    /// The settings of the service. For a service that was started manually, the settings that it
     /// runs with take precedence over its declaration.
     pub fn service(&self) -> Option<&Service> {
         if let Some(discovered) = &self.discovered {

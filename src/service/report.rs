@@ -41,6 +41,7 @@ pub struct Report {
     /// If git env cannot restart the service, the settings that would make a restart possible.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub declaration: Option<Redacted>,
+    /// Whether the service was running before the action.
     #[serde(skip)]
     pub was_running: bool,
 }
@@ -63,7 +64,7 @@ impl Report {
 
     /// The first part of the message for a failed service.
     pub fn failure_summary(&self) -> String {
-        let goal = if self.in_rollback { "come back on the old values" } else { "become ready" };
+        let goal = if self.in_rollback { "restart with the old values" } else { "become ready" };
         format!("{} did not {goal}", self.service)
     }
 }

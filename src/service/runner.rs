@@ -34,7 +34,7 @@ pub struct Runner<'a> {
     /// Whether the user pressed Ctrl-C during a wait.
     pub interrupted: bool,
     /// The previous run of each service that this runner has stopped or started.
-    touched: BTreeMap<String, PreviousRun>,
+    previous_runs: BTreeMap<String, PreviousRun>,
 }
 
 impl<'a> Runner<'a> {
@@ -46,13 +46,13 @@ impl<'a> Runner<'a> {
             interrupt: InterruptGuard::catch(),
             ready_timeout: project.caller.ready_timeout,
             interrupted: false,
-            touched: BTreeMap::new(),
+            previous_runs: BTreeMap::new(),
         }
     }
 
     /// Whether this runner has stopped the service, or has tried to start it.
-    pub fn has_touched(&self, name: &str) -> bool {
-        self.touched.contains_key(name)
+    pub fn has_stopped_or_started(&self, name: &str) -> bool {
+        self.previous_runs.contains_key(name)
     }
 
     /// Stops the named services, each before the services that it depends on. Their records are
@@ -115,6 +115,7 @@ impl<'a> Runner<'a> {
         }
     }
 
+    /// Builds the report, and remembers the service's run for its next start.
     fn finish_stop(
         &mut self,
         record: &ServiceRecord,
@@ -133,12 +134,12 @@ impl<'a> Runner<'a> {
         }
         let report = Report::new(name, ReportStatus::Stopped, previous.pid);
         // After a failed start, the ports to wait for are still the ports of the last good run.
-        if let Some(earlier) = self.touched.remove(name)
+        if let Some(earlier) = self.previous_runs.remove(name)
             && !earlier.ports.is_empty()
         {
             previous.ports = earlier.ports;
         }
-        self.touched.insert(name.clone(), previous);
+        self.previous_runs.insert(name.clone(), previous);
         Ok(report)
     }
 
@@ -151,7 +152,10 @@ impl<'a> Runner<'a> {
         // After a second Ctrl-C, some services were never tried.
         for name in launches.iter().map(|launch| &launch.service.name) {
             if reports.iter().all(|report| report.service != *name) {
-                reports.push(self.failure_report(name, "it was not started"));
+                reports.push(self.failure_report(
+                    name,
+                    "the rollback was interrupted before this service was started",
+                ));
             }
         }
         for report in &mut reports {
@@ -222,7 +226,10 @@ impl<'a> Runner<'a> {
     fn validate(&self, launch: &Launch) -> Result<()> {
         let dir = &launch.service.dir;
         if !dir.to_path(&self.project.repo().root).is_dir() {
-            return Err(Error::new(Kind::Service, format!("its directory {dir} does not exist")));
+            return Err(Error::new(
+                Kind::Service,
+                format!("the service directory {dir} does not exist"),
+            ));
         }
         Probe::for_launch(launch).map(drop)
     }
@@ -237,6 +244,7 @@ impl<'a> Runner<'a> {
         matches!(record, Ok(Some(record)) if !record.tree.is_empty())
     }
 
+    /// Starts the services of one wave together, and waits until each is ready or has failed.
     fn start_wave(
         &mut self,
         wave: &[&Launch],
@@ -277,7 +285,7 @@ impl<'a> Runner<'a> {
             progress.step(&format!("waiting for {} to be ready", job.name()));
         }
         map_in_parallel(&mut jobs, |job| {
-            run_step(job, |job, is_cancelled| job.prepare(is_cancelled))
+            run_step(job, |job, is_cancelled| job.mark_log_and_start_external(is_cancelled))
         });
         for job in &mut jobs {
             if job.outcome.is_ok() && !is_cancelled() {
@@ -295,13 +303,13 @@ impl<'a> Runner<'a> {
     fn new_start_job<'l>(&mut self, launch: &'l Launch, secrets_saved: Result<()>) -> StartJob<'l> {
         let root = &self.project.repo().root;
         let service = &launch.service;
-        let touched = self.touched.entry(service.name.clone()).or_default();
-        touched.was_running |= has_restart_command(service) && is_running_externally(launch, root);
+        let last_run = self.previous_runs.entry(service.name.clone()).or_default();
+        last_run.was_running |= has_restart_command(service) && is_running_externally(launch, root);
         // The old pid and the time to stop belong in one report only, so they are moved out.
         let previous = PreviousRun {
-            pid: touched.pid.take(),
-            time_to_stop: std::mem::take(&mut touched.time_to_stop),
-            ..touched.clone()
+            pid: last_run.pid.take(),
+            time_to_stop: std::mem::take(&mut last_run.time_to_stop),
+            ..last_run.clone()
         };
         let log_start =
             secrets_saved.and_then(|()| log_file::prepare_for_run(self.project, &service.name));

@@ -16,8 +16,8 @@ pub fn collect_secrets(project: &Project, selection: &Selection, states: &[&Stat
     secrets
 }
 
-/// A redactor that also masks the secrets in `environments`. Use it for processes that git env did
-/// not start, because the store's index does not have their secrets.
+/// A redactor that also redacts the secrets in `environments`. Use it for processes that git env
+/// did not start, because the store's index does not have their secrets.
 pub(super) fn redactor_with_environments<'a>(
     project: &Project,
     selection: &Selection,
@@ -38,8 +38,8 @@ pub(super) fn add_inherited(secrets: &mut Secrets, classifier: &Classifier, inhe
 }
 
 /// Whether the variable is PATH, or its value is an existing absolute path. Such values are not
-/// masked: PWD and SSH_AUTH_SOCK have names that look secret, but masking them would hide the paths
-/// in every stack trace.
+/// redacted: PWD and SSH_AUTH_SOCK have names that look secret, but redacting them would hide the
+/// paths in every stack trace.
 pub fn is_path_variable(name: &str, value: &Value) -> bool {
     name == "PATH" || value.expose().starts_with('/') && Path::new(value.expose()).exists()
 }

@@ -38,7 +38,7 @@ impl StartJob<'_> {
 
     /// Marks where the service's own output starts in the log. For an external service, it then
     /// runs the `restart` or `start` command.
-    pub fn prepare(&mut self, is_cancelled: IsCancelled) -> StepResult {
+    pub fn mark_log_and_start_external(&mut self, is_cancelled: IsCancelled) -> StepResult {
         self.readiness.search_from =
             fs::size(&self.readiness.log).ok().or(self.log_start).unwrap_or(0);
         let service = &self.readiness.launch.service;

@@ -10,6 +10,7 @@ use crate::value::Value;
 /// The read position in one service's log, and the text that was read but not yet shown.
 #[derive(Default)]
 pub(super) struct Tail {
+    /// The name of the service.
     pub name: String,
     /// How much of the file has been read.
     offset: u64,

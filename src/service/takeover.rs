@@ -1,5 +1,5 @@
-//! Taking over a service that was started by hand: which of these services a change affects, and
-//! asking the user's consent to restart or stop them.
+//! Finds the manually started services that a change affects, and asks for the user's consent
+//! before git env takes one over to restart or stop it.
 
 use std::cell::LazyCell;
 
@@ -18,7 +18,7 @@ use crate::project::{Progress, Project, Selection};
 use crate::store::{Launch, State};
 use crate::value::Value;
 
-/// The services that were started by hand and would get different values from the change. If
+/// The services that were started manually and would get different values from the change. If
 /// `before` and `after` are the same, returns the services that are stale.
 pub fn affected_discovered_services(
     project: &Project,
@@ -64,8 +64,8 @@ pub fn affected_discovered_services(
         {
             let diff = LaunchDiff::between(&old, &new);
             let is_in_command =
-                |key: &&String| is_value_in_command(&server.service.command, &old, key);
-            server.key_in_command = diff.keys.iter().find(is_in_command).cloned();
+                |variable: &&String| is_value_in_command(&server.service.command, &old, variable);
+            server.variable_in_command = diff.variables.iter().find(is_in_command).cloned();
             let effect = AffectedService {
                 pid: Some(server.pid),
                 old,
@@ -90,9 +90,10 @@ fn backup_documents(project: &Project, server: &DiscoveredService) -> Vec<Docume
         .collect()
 }
 
-/// Whether the shell expanded the value of `key` into the command, as in `php -S localhost:$PORT`.
-fn is_value_in_command(command: &str, launch: &Launch, key: &str) -> bool {
-    let Some(Some(value)) = launch.variables.get(key) else { return false };
+/// Whether the shell expanded the value of `variable` into the command, as in `php -S
+/// localhost:$PORT`.
+fn is_value_in_command(command: &str, launch: &Launch, variable: &str) -> bool {
+    let Some(Some(value)) = launch.variables.get(variable) else { return false };
     let value = value.expose();
     // A short value could match by chance.
     if value.len() < 4 {
@@ -121,23 +122,24 @@ pub fn check_takeover(
     let is_stop = action == ServiceAction::Stop;
     let mut report = Report::new(&service, ReportStatus::NotRestarted, Some(pid));
     // A stop does not need the command line, so only a supervisor prevents a stop.
-    if let Some(obstacle) = server.restart_blocker()
+    if let Some(blocker) = server.restart_blocker()
         && (!is_stop || server.supervisor.is_some())
     {
-        let can_add = server.key_in_command.is_none();
+        let can_add = server.variable_in_command.is_none();
         project.notes.hint(ServiceHint::RestartOrDeclare { service, can_add });
         let declaration = suggested_declaration(project, selection, state, server)?;
-        report.reason = Some(redactor.text(&Value::new(obstacle)));
+        report.reason = Some(redactor.text(&Value::new(blocker)));
         report.declaration = Some(redactor.text(&declaration));
         return Ok(Some(report));
     }
     let verb = if is_stop { "Stop" } else { "Restart" };
     let command = redactor.text(&Value::new(&server.service.command));
-    let question = format!("{verb} {service} (pid {pid}, `{command}`), which was started by hand?");
+    let question =
+        format!("{verb} {service} (pid {pid}, `{command}`), which was started manually?");
     if progress.ask_consent(&question) {
         return Ok(None);
     }
-    report.reason = Some(redactor.text(&Value::new("it was started by hand")));
+    report.reason = Some(redactor.text(&Value::new("it was started manually")));
     project.notes.hint(if is_stop {
         ServiceHint::ConfirmStop { service }
     } else {

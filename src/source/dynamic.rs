@@ -20,6 +20,7 @@ impl DynamicValues {
         Self { repo, values: Default::default() }
     }
 
+    /// The value of `dynamic`. It is computed on the first call.
     pub fn get(&self, dynamic: Dynamic) -> Result<Value> {
         self.values[dynamic as usize].get_or_init(|| self.compute(dynamic).map(Value::new)).clone()
     }

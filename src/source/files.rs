@@ -71,7 +71,8 @@ impl ReferencedFiles {
         Ok(document)
     }
 
-    /// The format comes from the written name, or else from the real name. The default is dotenv.
+    /// Parses the target file. Its format comes from the file name in the reference, or else from
+    /// the name with symlinks resolved. The default is dotenv.
     fn parse(&self, target: &FileTarget, content: &Content) -> Result<Rc<Document>> {
         let written_path = &target.written_path;
         let names = [

@@ -61,7 +61,7 @@ impl<'a> ReferenceFollower<'a> {
         }
     }
 
-    /// Turns on `found_secret`, which says whether any value that is read is a secret in its file.
+    /// Makes this follower check each value that it reads, and set `found_secret` for a secret.
     pub fn detecting_secrets(self) -> Self {
         let redactor =
             Redactor::new(self.classifier.strict(), &Secrets::default(), &PastSecrets::default());
@@ -159,7 +159,7 @@ impl<'a> ReferenceFollower<'a> {
         self.detect_secret_in_key(document, key);
         let Some(entry) = document.get(key) else { return Ok(document.raw_value(key)) };
         self.start_key(target, key)?;
-        let value = entry.template.expand_with(&mut |need| match need {
+        let value = entry.template.expand_with(&mut |reference| match reference {
             ExpansionRequest::Variable { name, .. } if name != key => {
                 self.expand_key(target, document, name)
             }

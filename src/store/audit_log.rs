@@ -30,6 +30,7 @@ pub struct BrokenAuditEntry {
     /// The line number in the file. The oldest entry is number 1.
     pub entry: usize,
     pub id: Option<String>,
+    /// Completes the sentence "entry N of the audit log ...".
     pub problem: &'static str,
 }
 
@@ -158,7 +159,8 @@ impl Store {
         Ok(self.audit_entries(id)?.iter().any(|entry| entry.id == id))
     }
 
-    /// All entries whose line contains `text`, newest first. Other lines are not parsed.
+    /// All entries whose line contains `text`, newest first. Other lines are not parsed. An empty
+    /// `text` matches every entry.
     pub fn audit_entries(&self, text: &str) -> Result<Vec<AuditEntry>> {
         self.newest_audit_entries(text, usize::MAX, |_| true)
     }
@@ -214,14 +216,8 @@ impl Store {
         if is_head_found {
             return Ok((count, None));
         }
-        Ok((
-            count,
-            Some(BrokenAuditEntry {
-                entry: count + 1,
-                id: None,
-                problem: "is missing from the end",
-            }),
-        ))
+        let problem = "is missing from the end";
+        Ok((count, Some(BrokenAuditEntry { entry: count + 1, id: None, problem })))
     }
 }
 

@@ -35,6 +35,13 @@ pub struct Backup {
     pub path: PathBuf,
 }
 
+/// Something that exists for a file before a change and after it, such as its content or its
+/// backup. A side is `None` if the file does not exist at that time.
+pub struct BeforeAndAfter<T> {
+    pub before: Option<T>,
+    pub after: Option<T>,
+}
+
 impl Backup {
     /// Returns `None` if the file name `id` in `directory` is not the name of a backup.
     fn from_file_name(directory: &Path, file: &TreePath, id: &str) -> Option<Self> {
@@ -42,6 +49,7 @@ impl Backup {
         Some(Self { id: id.to_owned(), file: file.clone(), timestamp, path: directory.join(id) })
     }
 
+    /// Reads the saved content. Fails if the backup has been deleted.
     pub fn read(&self) -> Result<Content> {
         let Some(bytes) = fs::read(&self.path)? else {
             let message = format!("the backup {} is gone", self.path.display());
@@ -161,24 +169,23 @@ impl StoreWriter<'_> {
         add_version(&self.backups_dir(), 0, file, content)
     }
 
-    /// Backs up several versions of many files. The files are written in parallel, and the versions
-    /// of each file in order. The result has the shape of `files`, with `None` for a `None`
-    /// version.
-    pub fn back_up_all<const N: usize>(
+    /// Backs up both versions of each file, and returns the backups in the order of `files`.
+    /// Different files are written in parallel.
+    pub fn back_up_all(
         &self,
-        files: &[(&TreePath, [Option<&Content>; N])],
-    ) -> Result<Vec<Vec<Option<Backup>>>> {
+        files: &[(&TreePath, BeforeAndAfter<&Content>)],
+    ) -> Result<Vec<BeforeAndAfter<Backup>>> {
         self.create_state_dir()?;
         let backups_dir = self.backups_dir();
         let results = fs::write_concurrently(files, |thread_index, (file, versions)| {
-            let mut backups = Vec::new();
-            for version in versions {
-                backups.push(match version {
-                    Some(content) => Some(add_version(&backups_dir, thread_index, file, content)?),
-                    None => None,
-                });
-            }
-            Ok(backups)
+            let back_up = |version: Option<&Content>| match version {
+                Some(content) => add_version(&backups_dir, thread_index, file, content).map(Some),
+                None => Ok(None),
+            };
+            // The order matters: the later version must become the newest backup.
+            let before = back_up(versions.before)?;
+            let after = back_up(versions.after)?;
+            Ok(BeforeAndAfter { before, after })
         });
         results.into_iter().collect()
     }
@@ -209,6 +216,7 @@ fn versions_of(backups_dir: &Path, file: &TreePath) -> Result<Vec<Backup>> {
     Ok(names.iter().filter_map(|id| Backup::from_file_name(&directory, file, id)).collect())
 }
 
+/// Saves `content` as the newest backup of `file`, or returns the newest backup if it is equal.
 fn add_version(
     backups_dir: &Path,
     thread_index: usize,

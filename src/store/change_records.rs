@@ -37,6 +37,7 @@ pub struct ChangeRecord {
 pub type LinkChanges = BTreeMap<TreePath, String>;
 
 impl ChangeRecord {
+    /// Builds a record that keeps only the files that differ between the two states.
     pub fn new(before: &State, after: &State, links: &LinkChanges) -> Self {
         let changed = before.differing_files(after);
         let only_changed = |state: &State| {
@@ -81,10 +82,10 @@ impl Store {
         if paths.is_empty() {
             return Ok(());
         }
-        let open = self.keyring.decryptor();
+        let decryptor = self.keyring.decryptor();
         // Returns `None` if the record has expired since the check above.
         let decrypt = move |(index, path): &(usize, PathBuf)| match fs::read(path) {
-            Ok(Some(ciphertext)) => Some((*index, open(&ciphertext, DESCRIPTION))),
+            Ok(Some(ciphertext)) => Some((*index, decryptor(&ciphertext, DESCRIPTION))),
             Ok(None) => None,
             Err(error) => Some((*index, Err(error))),
         };
@@ -122,6 +123,7 @@ impl Store {
 }
 
 impl StoreWriter<'_> {
+    /// Encrypts and stores the record of the change with the audit entry `id`.
     pub fn write_change_record(&self, id: &str, record: &ChangeRecord) -> Result<()> {
         fs::write_private(&self.change_path(id), &self.encrypt_record(record)?)
     }

@@ -16,7 +16,7 @@ use crate::format::{Document, Envelope, Row, RowChanges, SHORT_KEY_ID_LENGTH, da
 use crate::fs::TreePath;
 use crate::value::Content;
 
-/// A parsed encrypted file. It is *locked* if the user does not have its data key.
+/// A parsed encrypted file. Its values can be decrypted only if the user has its data key.
 pub struct EncryptedEnvFile {
     envelope: Envelope,
     /// The data key, or the reason why the user does not have it.
@@ -28,7 +28,8 @@ pub struct Reader<'a> {
     pub name: &'a str,
     pub public_key: &'a str,
     pub line: usize,
-    /// Whether somebody who has the data key wrote the line. `None` if the file is locked.
+    /// Whether somebody who has the data key wrote the line. `None` if the user does not have that
+    /// key, and so cannot check.
     pub is_authentic: Option<bool>,
 }
 
@@ -106,8 +107,8 @@ impl EncryptedEnvFile {
             .hint(StoreHint::MoveForeignFile)
     }
 
-    /// Parses the file and tries to unlock it. Returns `None` if git env did not write the file.
-    /// Without a `keyring`, the file stays locked.
+    /// Parses the file and tries to decrypt its data key. Returns `None` if git env did not write
+    /// the file. Without a `keyring`, the values cannot be decrypted.
     pub fn open(
         path: &TreePath,
         content: &Content,
@@ -126,12 +127,12 @@ impl EncryptedEnvFile {
         }
     }
 
-    /// The data key. Fails if the file is locked.
+    /// The data key. Fails if the user does not have it.
     pub fn key(&self) -> Result<&DataKey> {
         self.key.as_deref().map_err(Error::clone)
     }
 
-    /// The id of the data key, which is also known for a locked file.
+    /// The id of the data key, which is known even if the user does not have that key.
     pub fn key_id(&self) -> &str {
         &self.envelope.key.name
     }
@@ -146,8 +147,9 @@ impl EncryptedEnvFile {
         self.envelope.readers.iter().map(|row| {
             let AccessFields { public_key, wrapped_key, auth_tag } = AccessFields::parse(row);
             let context = access_context(&row.name, public_key, wrapped_key);
-            let verified = self.key().ok().map(|key| decrypt(key, &context, auth_tag).is_some());
-            Reader { name: &row.name, public_key, line: row.line, is_authentic: verified }
+            let is_authentic =
+                self.key().ok().map(|key| decrypt(key, &context, auth_tag).is_some());
+            Reader { name: &row.name, public_key, line: row.line, is_authentic }
         })
     }
 
@@ -163,7 +165,7 @@ impl EncryptedEnvFile {
         rows.filter(|(reader, _)| reader.is_authentic == Some(false)).map(|(reader, row)| {
             let auth_tag = AccessFields::parse(row).auth_tag;
             let reason = if self.key().is_ok_and(|key| uses_retired_key(key, auth_tag)) {
-                "this line is from before the key was changed"
+                "this line is from before the encryption key was changed"
             } else {
                 "this line was not added by anyone who has the file's key, or it was altered"
             };
@@ -171,7 +173,7 @@ impl EncryptedEnvFile {
         })
     }
 
-    /// Decrypts the raw text of one value. For a locked file, it returns a placeholder that changes
+    /// Decrypts the raw text of one value. Without the data key, returns a placeholder that changes
     /// when the value changes, so that a diff can still name the changed keys.
     fn raw_value(&self, row: &Row) -> Result<String> {
         let Row { name, data, line, .. } = row;
@@ -181,7 +183,7 @@ impl EncryptedEnvFile {
         };
         if uses_retired_key(key, data) {
             let cause = format!(
-                "{name} is encrypted with a key that was retired when somebody was removed"
+                "{name} is encrypted with a key that was retired when a reader was removed"
             );
             return Err(
                 damaged_line_error(path, *line, &cause).hint(StoreHint::ReplaceValueWithRetiredKey)
@@ -224,7 +226,7 @@ impl EncryptedEnvFile {
                 }
             }
         }
-        document.locked = self.key().err();
+        document.decryption_error = self.key().err();
         Ok(document)
     }
 
@@ -347,7 +349,7 @@ fn unwrap_data_key(envelope: &Envelope, keyring: Option<&Keyring>) -> Result<Rc<
         return Err(damaged_line_error(
             path,
             key_row.line,
-            "the file gives nobody access to this key",
+            "the file gives nobody access to this encryption key",
         ));
     }
     let mut user_rows = current_rows.clone();
@@ -365,7 +367,8 @@ fn unwrap_data_key(envelope: &Envelope, keyring: Option<&Keyring>) -> Result<Rc<
         }
     }
     let cause = format!(
-        "this line should give you access, but it does not hold the key that line {} names",
+        "this line should give you access, but it does not hold the encryption key that \
+         line {} names",
         key_row.line
     );
     Err(damaged_line_error(path, first_row.line, &cause))

@@ -50,7 +50,7 @@ impl StoreWriter<'_> {
                 return Err(Error::changed_concurrently(write.path));
             }
             if let Err(error) = self.write_one(batch, write) {
-                _ = self.remove_temporary_file(write.path, [write.expected, write.new_content]);
+                _ = self.remove_temporary_file(write.path, &[write.expected, write.new_content]);
                 return Err(error);
             }
             written.push(write);
@@ -71,9 +71,10 @@ impl StoreWriter<'_> {
         }
     }
 
-    /// Checks the version that `write` replaced. If another program edited the file between our
-    /// comparison and our write, that edit is backed up and put back into the file. Appended lines
-    /// are added to the new content. Any other edit replaces the new content and fails the change.
+    /// Keeps an edit that another program made between our comparison and our `write`.
+    ///
+    /// The edit is always backed up. If it only appended lines, they are added to the new content.
+    /// Any other edit replaces the new content, and the change fails.
     fn preserve_concurrent_edit(&self, write: &FileWrite) -> Result<()> {
         let path = write.path;
         let real_path = self.checked_real_path(path)?;
@@ -84,13 +85,13 @@ impl StoreWriter<'_> {
         self.back_up(path, &edited)?;
         if let Some(lines) = appended_lines(write, &edited) {
             fs::append(&real_path, lines)?;
-            self.notes.note(StoreNote::HandEditKept { file: path.to_string() });
+            self.notes.note(StoreNote::ManualEditKept { file: path.to_string() });
             return fs::discard_temporary(&real_path);
         }
         let mut batch = ReplaceBatch::default();
         self.write_one(&mut batch, &FileWrite { new_content: Some(&edited), ..*write })?;
         batch.finish()?;
-        self.remove_temporary_file(path, [write.new_content, Some(&edited)])?;
+        self.remove_temporary_file(path, &[write.new_content, Some(&edited)])?;
         Err(Error::changed_concurrently(path))
     }
 
@@ -99,7 +100,7 @@ impl StoreWriter<'_> {
     pub(super) fn remove_temporary_file(
         &self,
         path: &TreePath,
-        known_versions: [Option<&Content>; 2],
+        known_versions: &[Option<&Content>],
     ) -> Result<()> {
         let real_path = self.checked_real_path(path)?;
         if let Some(leftover) = fs::read_displaced(&real_path)?
@@ -115,7 +116,8 @@ impl StoreWriter<'_> {
 /// The text that `edited` has after the expected content. Returns `None` if the edit changed more
 /// than that, or if the old or the new content does not end with a complete line.
 fn appended_lines<'a>(write: &FileWrite, edited: &'a Content) -> Option<&'a [u8]> {
-    let (old, new) = (write.expected?.expose(), write.new_content?.expose());
+    let old = write.expected?.expose();
+    let new = write.new_content?.expose();
     let ends_with_whole_line = |text: &[u8]| text.last().is_none_or(|last| *last == b'\n');
     if ends_with_whole_line(old) && ends_with_whole_line(new) {
         edited.expose().strip_prefix(old)

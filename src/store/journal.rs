@@ -12,6 +12,7 @@ use crate::error::Result;
 use crate::fs::{self, TreePath};
 use crate::value::{Content, sealed};
 
+/// `journal.json`: everything that is required to roll one change back.
 #[derive(Serialize, Deserialize)]
 pub struct Journal {
     /// The entry that goes into the audit log when the change is complete.
@@ -19,8 +20,8 @@ pub struct Journal {
     pub files: Vec<JournalFile>,
     #[serde(rename = "slots")]
     pub(super) store_files: Vec<SavedStoreFile>,
-    /// Recorded because the next command may run with another HOME, for example under sudo or from
-    /// a graphical git client.
+    /// The directory with the backups. It is recorded because the next command may run with another
+    /// HOME, for example under sudo or from a graphical git client.
     #[serde(rename = "backups")]
     pub(super) backups_dir: String,
 }
@@ -39,6 +40,7 @@ pub struct JournalFile {
     pub link: Option<JournalLink>,
 }
 
+/// A symlink that the change creates or removes.
 #[derive(Serialize, Deserialize)]
 pub struct JournalLink {
     pub target: String,

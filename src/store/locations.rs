@@ -39,6 +39,7 @@ impl Locations {
         common_dir.join("env/locations.json")
     }
 
+    /// Reads `locations.json`. A missing or damaged file gives empty lists.
     pub fn read(common_dir: &Path) -> Result<Self> {
         Ok(record::read_unless_damaged(&Self::path(common_dir))?.unwrap_or_default())
     }
@@ -54,6 +55,7 @@ impl Locations {
         recorded.cloned().unwrap_or(UserIdentities { home, ..UserIdentities::default() })
     }
 
+    /// Replaces the entry with the same HOME as `identities`, or adds a new entry.
     pub fn set_user_identities(&mut self, identities: UserIdentities) {
         match self.identities.iter_mut().find(|user| user.home == identities.home) {
             Some(recorded) => *recorded = identities,

@@ -1,6 +1,7 @@
 //! Manifests: the facts about a snapshot that can be read without decrypting it.
 //!
-//! The index repeats every manifest, so that listing the snapshots reads only one git object.
+//! The index (`index.json` on the snapshot ref) repeats every manifest, so that listing the
+//! snapshots reads only one git object.
 
 use std::fmt;
 use std::rc::Rc;
@@ -30,8 +31,8 @@ pub struct Manifest {
     pub change: Option<String>,
     pub files: Rc<[TreePath]>,
     /// For a snapshot of one service: the only files that are restored when the user names it.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub only: Option<Vec<TreePath>>,
+    #[serde(default, rename = "only", skip_serializing_if = "Option::is_none")]
+    pub service_files: Option<Vec<TreePath>>,
 }
 
 /// Whether the user asked for a snapshot, or git env took it before or after a change.

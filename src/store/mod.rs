@@ -46,7 +46,7 @@ mod writer;
 pub use archive::Archive;
 pub use audit_entry::{Action, AuditEntry, AuditItem, Operation, Status};
 pub use audit_log::BrokenAuditEntry;
-pub use backups::Backup;
+pub use backups::{Backup, BeforeAndAfter};
 pub use change_records::{ChangeRecord, LinkChanges};
 pub use encrypted_file::EncryptedEnvFile;
 pub use file_writes::FileWrite;

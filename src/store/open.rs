@@ -23,9 +23,10 @@ pub enum Access {
 }
 
 impl Store {
-    /// Opens the store. For a repository that has no state yet, this creates nothing. Otherwise it
-    /// records that the repository has moved, or gives a copy or a new clone its own state
-    /// directory.
+    /// Opens the store. Nothing is created for a repository that has no state yet.
+    ///
+    /// If the repository has moved, its new path is recorded. A copy or a new clone of a repository
+    /// gets its own state directory.
     pub fn open(repo: Repo, notes: Notes) -> Result<Self> {
         let worktree: Option<WorktreeRecord> =
             record::read_unless_damaged(&WorktreeRecord::path(&repo.git_dir))?;
@@ -79,7 +80,7 @@ impl Store {
     /// Creates the repository's state directory if necessary. Call this before writing to it.
     pub(super) fn create_state_dir(&self) -> Result<()> {
         if self.is_state_read_only {
-            let cause = std::io::Error::other("it belongs to another repository");
+            let cause = std::io::Error::other("this state directory belongs to another repository");
             return Err(Error::io("write in", &self.repo_state_dir, cause));
         }
         if self.has_state_dir()? {

@@ -1,4 +1,5 @@
-//! Reads and updates the index of past secrets, which is kept outside the repository.
+//! Reads and updates the index of past secrets, which is kept outside the repository. The index
+//! lets git env recognize a secret that is no longer in any config file.
 
 use std::path::PathBuf;
 use std::rc::Rc;

@@ -23,6 +23,7 @@ struct Versioned<T> {
 #[derive(Serialize, Deserialize)]
 pub struct VersionOnly {}
 
+/// Serializes `body` as JSON, with the current format version as its first field.
 pub fn encode(body: &impl Serialize) -> Result<Vec<u8>> {
     serde_json::to_vec(&Versioned { version: VERSION, body })
         .map_err(|cause| Error::new(Kind::Io, format!("cannot encode a record: {cause}")))
@@ -53,7 +54,7 @@ fn read_version(bytes: &[u8]) -> serde_json::Result<u32> {
     Ok(header.version)
 }
 
-/// Returns `None` if the file does not exist.
+/// Reads the record in a file. Returns `None` if the file does not exist.
 pub fn read<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
     let Some(bytes) = fs::read(path)? else { return Ok(None) };
     decode(&bytes, &path.to_string_lossy()).map(Some)
@@ -67,6 +68,7 @@ pub fn read_unless_damaged<T: DeserializeOwned>(path: &Path) -> Result<Option<T>
     }
 }
 
+/// Writes a record to a file that only the user can read.
 pub fn write(path: &Path, body: &impl Serialize) -> Result<()> {
     fs::write_private(path, &encode(body)?)
 }

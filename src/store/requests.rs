@@ -24,7 +24,7 @@ pub struct Request {
     #[serde(rename = "folder")]
     pub directory: TreePath,
     /// The variable's value at the time of the request. Any other value answers the request, even
-    /// a value from a hand edit.
+    /// a value from a manual edit.
     #[serde(with = "sealed")]
     pub base: Option<Value>,
     /// A declined request stays in the list, so that the agent can see the answer.

@@ -2,18 +2,18 @@
 
 use std::path::Path;
 
-use super::{AuditEntry, Backup, FileWrite, Journal, JournalFile, Status, StoreWriter, record};
+use super::{
+    AuditEntry, Backup, BeforeAndAfter, FileWrite, Journal, JournalFile, Status, StoreWriter,
+    record,
+};
 use crate::diagnostic::{StoreHint, StoreNote};
 use crate::error::{Error, Kind, Result};
 use crate::format::Document;
 use crate::fs::{self, TreePath};
 use crate::value::Content;
 
-/// A file's content before and after a change. `None` means that the file does not exist.
-struct Versions {
-    before: Option<Content>,
-    after: Option<Content>,
-}
+/// A file's content before and after a change.
+type Versions = BeforeAndAfter<Content>;
 
 impl StoreWriter<'_> {
     /// Restores every file in the journal. If one file fails, the other files are still restored,
@@ -33,6 +33,7 @@ impl StoreWriter<'_> {
         Ok(())
     }
 
+    /// Restores one file. A manual edit that was made during the change is backed up and kept.
     fn roll_back_file(&self, journal: &Journal, file: &JournalFile) -> Result<()> {
         let path = &file.path;
         if let Some(link) = &file.link {
@@ -42,7 +43,7 @@ impl StoreWriter<'_> {
             self.notes.note(StoreNote::RollbackWithoutBackups { file: path.to_string() });
             return Ok(());
         };
-        self.remove_temporary_file(path, [before.as_ref(), after.as_ref()])?;
+        self.remove_temporary_file(path, &[before.as_ref(), after.as_ref()])?;
         let current = self.read_file(path)?;
         let write = |content: Option<&Content>| {
             let expected = current.as_ref();
@@ -66,11 +67,11 @@ impl StoreWriter<'_> {
             return write(Some(old));
         }
         let Ok(merged) = revert_change_in(path, edited, Versions { before, after }) else {
-            self.notes.note(StoreNote::HandEditBlocksRollback { file: path.to_string() });
+            self.notes.note(StoreNote::ManualEditBlocksRollback { file: path.to_string() });
             self.notes.hint(self.backups_hint());
             return Ok(());
         };
-        self.notes.note(StoreNote::HandEditKept { file: path.to_string() });
+        self.notes.note(StoreNote::ManualEditKept { file: path.to_string() });
         write(Some(&merged))
     }
 

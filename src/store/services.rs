@@ -27,12 +27,14 @@ pub struct Launch {
     /// The variables from the layers. They override `inherited`.
     #[serde(with = "sealed")]
     pub variables: Overrides,
-    /// The part of `variables` that is in no file. These are passed even to a service that loads
-    /// its env files itself.
-    #[serde(with = "sealed")]
-    pub temporary: Overrides,
-    /// A hash of each of the service's other files, and of the values of each of its packages.
-    pub files: BTreeMap<TreePath, String>,
+    /// The variables that an app cannot load itself: temporary overrides, and values from files
+    /// that only git env can decrypt. They are passed even if the service has `inject = false`.
+    #[serde(rename = "temporary", with = "sealed")]
+    pub always_passed: Overrides,
+    /// Hashes of the inputs that `variables` does not cover: the service's `files`, the values of
+    /// each of its packages (by directory), and each file with a value that cannot be decrypted.
+    #[serde(rename = "files")]
+    pub input_hashes: BTreeMap<TreePath, String>,
     /// The value that `${timestamp}` expanded to.
     #[serde(default, with = "sealed")]
     pub time: Option<Value>,
@@ -65,6 +67,7 @@ impl Store {
         self.services_dir().join(format!("{name}.json"))
     }
 
+    /// The file that receives the service's output.
     pub fn log_path(&self, service: &str) -> PathBuf {
         self.worktree_state_dir.join("logs").join(format!("{service}.log"))
     }
@@ -118,7 +121,8 @@ impl Store {
 
     /// Decrypts the launch in `record`. Returns `None` if it is damaged or its identity is lost.
     pub fn decrypt_launch(&self, record: &ServiceRecord) -> Result<Option<Launch>> {
-        match self.decrypt_record(record.launch.expose(), "the record of a service") {
+        let description = format!("the record of the service {}", record.name);
+        match self.decrypt_record(record.launch.expose(), &description) {
             Ok(launch) => Ok(Some(launch)),
             Err(error) if error.is_data_loss() => Ok(None),
             Err(error) => Err(error),

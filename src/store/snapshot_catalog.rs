@@ -14,9 +14,10 @@ use crate::git::RefTarget;
 pub const SNAPSHOT_REF: &str = "refs/env/snapshots";
 pub const ID_PREFIX: &str = "env-snap-";
 
+/// The snapshots that were found in the state directory and on `SNAPSHOT_REF`.
 #[derive(Default)]
 pub struct Catalog {
-    /// The commit on the ref, or `None` if the ref is missing or damaged.
+    /// The commit on the snapshot ref, or `None` if that ref is missing or damaged.
     pub head: Option<RefTarget>,
     pub ref_record: RefRecord,
     /// Whether the ref holds exactly the snapshots that have a copy. If not, the next update has to
@@ -29,11 +30,12 @@ pub struct Catalog {
     pub damaged_copies: BTreeSet<String>,
     /// The snapshots that have no copy: for each id, the name of its tree (`COMMIT:ID`).
     pub only_in_git: BTreeMap<String, String>,
-    /// The commits and trees that git cannot read at present. See `RefRecord::unreadable`.
+    /// The commits and trees that git currently cannot read. See `RefRecord::unreadable`.
     pub unreadable: BTreeSet<String>,
 }
 
-/// `ref.json`: what git env last wrote to the ref. It shows whether something else changed the ref.
+/// `ref.json`: what git env last wrote to the snapshot ref. It shows whether another program has
+/// changed that ref since.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct RefRecord {
     pub commit: Option<String>,
@@ -45,7 +47,8 @@ pub struct RefRecord {
     pub unreadable: BTreeSet<String>,
 }
 
-/// Ids from the ref must be checked: an id becomes a file name, and anyone can write to the ref.
+/// Whether `name` is safe to use as a snapshot id. An id becomes a file name, and anyone can write
+/// any name to the snapshot ref.
 pub(super) fn is_valid_id(name: &str) -> bool {
     name.starts_with(ID_PREFIX) && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '-')
 }

@@ -1,6 +1,7 @@
 //! The copy of each snapshot in the state directory, where no git command can delete it.
 //!
-//! A copy is a tar file with the same three files as the snapshot's tree on the ref.
+//! A copy is a tar file with the same three files as the snapshot's git tree on the snapshot ref
+//! (`refs/env/snapshots`). The same directory holds `ref.json`, the record of that ref.
 
 use std::collections::BTreeSet;
 use std::io::{self, Read};
@@ -21,7 +22,7 @@ pub const ARCHIVE_FILE: &str = "files.tar.age";
 #[derive(Clone, Default)]
 pub struct StoredSnapshot {
     pub manifest: Vec<u8>,
-    /// The list of key names.
+    /// The unencrypted list of each file's variables or top-level keys.
     pub keys: Vec<u8>,
     /// The encrypted archive.
     pub archive: Vec<u8>,
@@ -78,6 +79,7 @@ impl Store {
         Ok(fs::read(&self.copy_path(id))?.and_then(|bytes| StoredSnapshot::unpack(&bytes)))
     }
 
+    /// Creates or replaces the copy of the snapshot `id`.
     pub(super) fn write_copy(&self, id: &str, snapshot: &StoredSnapshot) -> Result<()> {
         let path = self.copy_path(id);
         let bytes = snapshot.clone().pack().map_err(|cause| Error::io("write", &path, cause))?;
@@ -111,10 +113,13 @@ impl Store {
         self.copies_dir().join("ref.json")
     }
 
+    /// Reads what git env last wrote to the snapshot ref. Returns an empty record if `ref.json` is
+    /// missing or damaged.
     pub(super) fn read_ref_record(&self) -> Result<RefRecord> {
         Ok(record::read_unless_damaged(&self.ref_record_path())?.unwrap_or_default())
     }
 
+    /// Records the commit that the snapshot ref is about to point to, and its snapshots.
     pub(super) fn write_ref_record(&self, ref_record: &RefRecord) -> Result<()> {
         record::write(&self.ref_record_path(), ref_record)
     }

@@ -1,4 +1,5 @@
-//! Builds the catalog of snapshots from the copies in the state directory and from the ref.
+//! Builds the catalog of snapshots from the copies in the state directory and from the snapshot
+//! ref (`refs/env/snapshots`).
 //!
 //! Usually the ref is where git env left it, and its index lists every snapshot. Otherwise every
 //! copy and every tree on the ref is read, and the next update rebuilds the ref.
@@ -77,7 +78,8 @@ impl Store {
         Ok(catalog)
     }
 
-    /// Also moves each damaged copy from `catalog.copies` to `catalog.damaged_copies`.
+    /// Reads the manifest of each snapshot copy.
+    /// Moves each damaged copy from `catalog.copies` to `catalog.damaged_copies`.
     fn read_manifests_of_copies(&self, catalog: &mut Catalog) -> Result<Vec<Manifest>> {
         let mut manifests = Vec::new();
         for id in catalog.copies.clone() {

@@ -52,7 +52,7 @@ impl StoreWriter<'_> {
     fn check_nothing_remains(&self, removed_ids: &BTreeSet<String>) -> Result<()> {
         let mut objects = self.repo.object_reader()?;
         if removed_ids.iter().any(|id| matches!(objects.find(id), Ok(Some(_)))) {
-            return Err(incomplete_purge("a repository that this one borrows objects from")
+            return Err(incomplete_purge("a repository that shares its git objects with this one")
                 .hint(StoreHint::PurgeAlternateRepository));
         }
         let mut other_refs = self.repo.refs_to_own_commits()?;

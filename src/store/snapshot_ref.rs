@@ -1,4 +1,5 @@
-//! Writes an update of the snapshots: first to the copies in the state directory, then to the ref.
+//! Writes an update of the snapshots: first to the copies in the state directory, then to the
+//! snapshot ref (`refs/env/snapshots`).
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -83,7 +84,7 @@ impl PreparedUpdate<'_> {
             let edits = self.tree_edits(base, &ref_record.ids, &index)?;
             let commit = store.repo.commit_tree(objects, base, &edits, "git env snapshots");
             let result = commit.and_then(|commit| {
-                // The record is written before the ref moves. After the move, nothing else points
+                // `ref.json` is written before the ref moves. After the move, nothing else points
                 // to the objects that git could not read.
                 ref_record.commit = Some(commit.clone());
                 store.write_ref_record(&ref_record)?;

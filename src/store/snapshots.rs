@@ -1,5 +1,5 @@
 //! Finds, loads and updates snapshots. Each snapshot has a copy in the state directory, and a tree
-//! in the single commit on a hidden ref.
+//! in the single commit on the snapshot ref (`refs/env/snapshots`).
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::rc::Rc;
@@ -36,7 +36,7 @@ pub struct SnapshotUpdate {
     pub put: Vec<(Manifest, Archive)>,
     /// The ids of the snapshots to remove.
     pub remove: BTreeSet<String>,
-    /// Rebuilds the ref if something else has changed it, even if `put` and `remove` are empty.
+    /// Rebuilds the snapshot ref if another program changed it, even without `put` or `remove`.
     pub repairs_ref: bool,
 }
 
@@ -109,16 +109,16 @@ impl StoreWriter<'_> {
         })
     }
 
-    /// Calls `plan` with the current snapshots and writes the update that it returns, all under the
-    /// shared lock. Returns the second value from `plan`.
+    /// Calls `build_update` with the current snapshots, and writes the update that it returns. The
+    /// shared lock is held for both steps. The `T` from `build_update` is passed on to the caller.
     pub fn update_snapshots<T>(
         &self,
-        plan: impl FnOnce(&mut SnapshotStore) -> Result<(SnapshotUpdate, T)>,
+        build_update: impl FnOnce(&mut SnapshotStore) -> Result<(SnapshotUpdate, T)>,
     ) -> Result<T> {
         self.create_state_dir()?;
         let _lock = self.lock_shared()?;
         let mut snapshots = self.read_snapshots()?;
-        let (update, result) = plan(&mut snapshots)?;
+        let (update, result) = build_update(&mut snapshots)?;
         let needs_repair = update.repairs_ref && !snapshots.catalog.is_ref_current;
         if update.put.is_empty() && update.remove.is_empty() && !needs_repair {
             return Ok(result);
@@ -246,7 +246,7 @@ impl SnapshotStore<'_> {
             operation,
             previous: None,
             change: None,
-            only: None,
+            service_files: None,
             files: archive.state.files.keys().cloned().collect(),
         })
     }

@@ -19,25 +19,26 @@ pub struct StagedEdit {
     /// The key to change. For an edit of a whole file, this is the file's path.
     pub key: String,
     /// The operation to perform on the key.
-    pub setting: EditOp,
-    /// The raw text of the value when the edit was staged, to detect a later hand edit.
+    #[serde(rename = "setting")]
+    pub op: EditOp,
+    /// The raw text of the value when the edit was staged, to detect a later manual edit.
     #[serde(with = "sealed")]
     pub base: Option<Value>,
     /// If the key points into a list: that list when the edit was staged, to detect that its items
     /// have moved.
-    #[serde(default, with = "sealed")]
-    pub around: Option<Value>,
+    #[serde(default, rename = "around", with = "sealed")]
+    pub enclosing_list: Option<Value>,
     pub author: String,
     pub correlation_id: Option<String>,
 }
 
 impl StagedEdit {
     pub fn is_whole_file(&self) -> bool {
-        matches!(self.setting, EditOp::Whole(_))
+        matches!(self.op, EditOp::Whole(_))
     }
 
     /// The key in a form that is safe to print. In a nested file, a segment of the key's path can
-    /// be a secret, and is then masked.
+    /// be a secret, and is then redacted.
     pub fn display_key(&self) -> String {
         let is_key_path = FileFormat::of(&self.file).has_key_paths() && !self.is_whole_file();
         if is_key_path { Redactor::by_shape().key(&self.key) } else { self.key.clone() }
@@ -54,12 +55,15 @@ impl StagedEdit {
 #[derive(Default, Serialize, Deserialize)]
 struct StoredStage {
     edits: Vec<StagedEdit>,
-    /// Pairs of indexes into `edits`. The first edit of a pair is stored without `around`, and has
-    /// the same list as the second. Otherwise, editing 1,000 items would store the list 1,000
-    /// times.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    same_around: Vec<(usize, usize)>,
+    /// Each list is stored only once. Otherwise, editing 1,000 items of a list would store that
+    /// list 1,000 times.
+    #[serde(default, rename = "same_around", skip_serializing_if = "Vec::is_empty")]
+    shared_lists: Vec<SharedList>,
 }
+
+/// Two indexes into `StoredStage::edits`: an edit that is stored without its `enclosing_list`, and
+/// the earlier edit that has the same list. The stored format is a JSON array.
+type SharedList = (usize, usize);
 
 impl StoredStage {
     fn from_edits(edits: &[StagedEdit]) -> Self {
@@ -67,12 +71,12 @@ impl StoredStage {
         let mut first_index_by_list = BTreeMap::new();
         for (index, edit) in edits.iter().enumerate() {
             let mut stored = edit.clone();
-            if let Some(list) = &edit.around {
+            if let Some(list) = &edit.enclosing_list {
                 // Edits that were staged together share one allocation, so its address is enough.
                 let first = *first_index_by_list.entry(list.expose().as_ptr()).or_insert(index);
                 if first != index {
-                    stage.same_around.push((index, first));
-                    stored.around = None;
+                    stage.shared_lists.push((index, first));
+                    stored.enclosing_list = None;
                 }
             }
             stage.edits.push(stored);
@@ -81,10 +85,10 @@ impl StoredStage {
     }
 
     fn into_edits(mut self) -> Vec<StagedEdit> {
-        for (index, first) in self.same_around {
-            let list = self.edits.get(first).and_then(|edit| edit.around.clone());
+        for (index, first) in self.shared_lists {
+            let list = self.edits.get(first).and_then(|edit| edit.enclosing_list.clone());
             if let Some(edit) = self.edits.get_mut(index) {
-                edit.around = list;
+                edit.enclosing_list = list;
             }
         }
         self.edits

@@ -14,7 +14,7 @@ use crate::format::{Document, EncryptionTool, FileFormat, decode};
 use crate::fs::{FileData, PRIVATE_MODE, TreePath};
 use crate::value::{Content, Value, sealed};
 
-/// Temporary values by key. A value of `None` hides the key.
+/// Temporary values by variable name. A value of `None` unsets the variable.
 pub type Overrides = BTreeMap<String, Option<Value>>;
 
 /// The config files, the temporary overrides and the selected environment. A state holds values, so
@@ -35,7 +35,7 @@ pub struct State {
     /// Files that git ignored when this state was loaded. Git may also ignore other files.
     #[serde(skip)]
     pub known_ignored: Rc<BTreeSet<TreePath>>,
-    /// Without a keyring, encrypted files stay locked: their values cannot be read.
+    /// Without a keyring, the values of encrypted files cannot be decrypted.
     #[serde(skip)]
     pub keyring: Option<Rc<Keyring>>,
 }
@@ -111,18 +111,19 @@ impl State {
         }
     }
 
-    /// Like `document`, but fails for a locked file, whose document has only placeholder values.
-    pub fn unlocked_document(&self, path: &TreePath) -> Result<Rc<Document>> {
+    /// Like `document`, but fails for a file that the user cannot decrypt. For such a file,
+    /// `document` returns only placeholder values.
+    pub fn readable_document(&self, path: &TreePath) -> Result<Rc<Document>> {
         let document = self.document(path)?;
-        match &document.locked {
+        match &document.decryption_error {
             Some(error) => Err(error.clone()),
             None => Ok(document),
         }
     }
 
-    /// The document of every file that can be parsed and is not locked.
+    /// The document of every file that can be parsed and, if it is encrypted, decrypted.
     pub fn documents(&self) -> impl Iterator<Item = Rc<Document>> {
-        self.files.keys().filter_map(|path| self.unlocked_document(path).ok())
+        self.files.keys().filter_map(|path| self.readable_document(path).ok())
     }
 
     /// The error for each file that has a supported format but cannot be read or parsed.
@@ -164,13 +165,13 @@ impl State {
     pub fn set_document(&mut self, document: Rc<Document>) -> Result<()> {
         let path = document.path.clone();
         if document.format().has_envelope() {
-            let old = self.unlocked_document(&path)?;
+            let old = self.readable_document(&path)?;
             let encrypted = self
                 .encrypted_file(&path)?
                 .ok_or_else(|| EncryptedEnvFile::foreign_file_error(&path))?;
             self.set_content(&path, encrypted.with_values(&old, &document)?);
             // Check that the new content can be decrypted and parsed.
-            self.unlocked_document(&path)?;
+            self.readable_document(&path)?;
             return Ok(());
         }
         self.check_editable(&path)?;

@@ -27,8 +27,8 @@ const MAX_INDEXED_VERSIONS: usize = 16;
 pub struct TrustedKeys {
     files: BTreeMap<TreePath, FileKeys>,
     /// The first key of each file that was created in this clone.
-    #[serde(default)]
-    made_here: BTreeSet<String>,
+    #[serde(default, rename = "made_here")]
+    created_in_this_clone: BTreeSet<String>,
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -46,6 +46,7 @@ struct FileKeys {
 pub enum InitialCommit {
     Commit(String),
     NoCommitYet,
+    /// The reflog has no entries, and the commit was not recorded earlier.
     Unknown,
 }
 
@@ -78,7 +79,9 @@ impl TrustedKeys {
             Some(keys) if keys.retired.contains(&key.id) => KeyTrust::Retired,
             Some(keys) if key.previous_ids().any(|id| keys.current.contains(&id)) => KeyTrust::New,
             Some(_) => KeyTrust::Untrusted,
-            None if self.made_here.contains(&key.id) && !self.is_retired(&key.id) => KeyTrust::New,
+            None if self.created_in_this_clone.contains(&key.id) && !self.is_retired(&key.id) => {
+                KeyTrust::New
+            }
             None => KeyTrust::UnknownFile,
         }
     }
@@ -106,13 +109,14 @@ impl TrustedKeys {
         keys.current.insert(key.id.clone());
     }
 
-    /// Retires the keys that only files missing from the work tree use. Removing a person changes
-    /// the keys of existing files only. That person still has the key of a file that was deleted or
-    /// is on another branch, and could bring the file back.
+    /// Retires each key that is used only by files that are missing from the work tree.
+    ///
+    /// Removing a reader changes the keys of existing files only. That reader still has the key of
+    /// a file that was deleted or is on another branch, and could bring the file back.
     fn retire_absent_files(&mut self, root: &Path) {
-        let (present, absent): (Vec<_>, Vec<_>) =
+        let (existing, absent): (Vec<_>, Vec<_>) =
             self.files.iter_mut().partition(|(path, _)| path.to_path(root).exists());
-        let in_use: BTreeSet<_> = present.iter().flat_map(|(_, keys)| &keys.current).collect();
+        let in_use: BTreeSet<_> = existing.iter().flat_map(|(_, keys)| &keys.current).collect();
         for (_, keys) in absent {
             keys.retired.extend(keys.current.extract_if(.., |id| !in_use.contains(id)));
         }
@@ -178,7 +182,7 @@ impl Store {
     /// fails.
     pub fn record_created_key(&self, key: &DataKey) -> Result<()> {
         self.update_trusted_keys(|trusted| {
-            trusted.made_here.insert(key.id.clone());
+            trusted.created_in_this_clone.insert(key.id.clone());
         })
     }
 

@@ -124,6 +124,7 @@ impl StoreWriter<'_> {
         self.write_store_file(StoreFile::Environment, bytes.as_deref())
     }
 
+    /// Adds `paths` to the list that `managed_files` returns.
     pub fn add_managed_files(&self, paths: &BTreeSet<TreePath>) -> Result<()> {
         let managed = self.managed_files()?;
         if paths.is_subset(&managed) {

@@ -8,7 +8,7 @@ use super::{record, state_directory};
 use crate::fs;
 use crate::git::Repo;
 
-/// The paths are those at the time of the work tree's last change.
+/// The content of `worktree.json`. Its paths are from the time of the work tree's last change.
 #[derive(PartialEq, Serialize, Deserialize)]
 pub struct WorktreeRecord {
     pub id: String,

@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use super::move_request::{
-    ChangedValues, MoveRequest, SourceKey, SourceKind, changed_values, with_suffix,
+    ChangedVariables, MoveRequest, SourceKind, SourceVariable, sibling_with_suffix,
+    variables_changed_by_move,
 };
 use crate::diagnostic::{TeamHint, TeamNote};
 use crate::display::comma_list;
@@ -16,8 +17,8 @@ use crate::project::{Project, Selection};
 use crate::store::{Operation, StagedEdit, State};
 use crate::transaction::{Observer, Options, Outcome, reason_to_redirect_secret};
 
-/// Stages or applies plain copies of the requested keys, or by default, of all keys of one file.
-/// With `remove`, the keys are also removed from the encrypted file, for the whole team.
+/// Stages or applies plain copies of the requested variables, or by default, of all variables of
+/// one file. With `remove`, they are also removed from the encrypted file, for the whole team.
 pub fn decrypt(
     project: &Project,
     selection: &Selection,
@@ -26,11 +27,19 @@ pub fn decrypt(
     options: &Options,
     observer: &mut dyn Observer,
 ) -> Result<Outcome> {
-    let mode = (Operation::Decrypt, request.timing);
+    let operation_and_timing = (Operation::Decrypt, request.timing);
     let plan = |on_disk: &State, pending: &State| {
         plan_edits(&EditBuilder { project, selection, on_disk, pending }, request, remove, options)
     };
-    submit(project, selection, mode, request.file.as_slice(), options, observer, plan)
+    submit(
+        project,
+        selection,
+        operation_and_timing,
+        request.file.as_slice(),
+        options,
+        observer,
+        plan,
+    )
 }
 
 fn plan_edits(
@@ -41,22 +50,23 @@ fn plan_edits(
 ) -> Result<Vec<StagedEdit>> {
     let EditBuilder { project, selection, pending, .. } = *builder;
     let sources = request.source_files(project, selection, pending, SourceKind::Encrypted)?;
-    let mut keys = if request.keys.is_empty() {
+    let mut variables = if request.keys.is_empty() {
         let source = &sources[0];
-        let key_of =
-            |entry: &Entry| SourceKey { source: Rc::clone(source), key: entry.key.clone() };
-        source.entries.iter().map(key_of).collect()
+        let variable_of =
+            |entry: &Entry| SourceVariable { source: Rc::clone(source), key: entry.key.clone() };
+        source.entries.iter().map(variable_of).collect()
     } else {
-        request.find_named_keys(project, selection, pending, &sources)?
+        request.find_named_variables(project, selection, pending, &sources)?
     };
-    // A new key is inserted above the keys that refer to it, so values with references go first.
-    keys.sort_by_cached_key(|SourceKey { source, key }| {
+    // A new variable is inserted above the variables that refer to it, so values with references
+    // go first.
+    variables.sort_by_cached_key(|SourceVariable { source, key }| {
         source.get(key).is_some_and(|entry| entry.template.is_constant())
     });
 
     let mut edits = Vec::new();
     let mut target_by_source = BTreeMap::new();
-    for SourceKey { source, key } in keys {
+    for SourceVariable { source, key } in variables {
         if !target_by_source.contains_key(&source.path) {
             let target = choose_plain_file(project, pending, request, &source.path, options)?;
             target_by_source.insert(source.path.clone(), target);
@@ -68,11 +78,12 @@ fn plan_edits(
         }
     }
 
-    if let Some(ChangedValues { environment, keys }) =
-        changed_values(project, selection, pending, &edits)?.pop()
+    if let Some(ChangedVariables { environment, keys }) =
+        variables_changed_by_move(project, selection, pending, &edits)?.pop()
     {
         let message = format!(
-            "in {environment}, this would change the value of {}; nothing was decrypted",
+            "decrypting would change the value of {} in the environment `{environment}`; nothing \
+             was decrypted",
             comma_list(keys)
         );
         return Err(Error::new(Kind::Refused, message).hint(TeamHint::DecryptOtherKeys));
@@ -94,7 +105,7 @@ fn choose_plain_file(
 ) -> Result<TreePath> {
     let candidates = match &request.file {
         Some(file) if !FileFormat::of(file).has_envelope() => vec![file.clone()],
-        _ => vec![with_suffix(encrypted, ""), with_suffix(encrypted, ".local")],
+        _ => vec![sibling_with_suffix(encrypted, ""), sibling_with_suffix(encrypted, ".local")],
     };
     for file in &candidates {
         if reason_to_redirect_secret(project, state, file)?.is_none() {

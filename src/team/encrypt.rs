@@ -3,7 +3,8 @@
 use std::rc::Rc;
 
 use super::move_request::{
-    ChangedValues, MoveRequest, SourceKey, SourceKind, changed_values, with_suffix,
+    ChangedVariables, MoveRequest, SourceKind, SourceVariable, sibling_with_suffix,
+    variables_changed_by_move,
 };
 use crate::diagnostic::{TeamHint, TeamNote};
 use crate::edit::{EditBuilder, copy_value, submit};
@@ -15,7 +16,8 @@ use crate::project::{Project, Selection, environment_of};
 use crate::store::{Operation, StagedEdit, State};
 use crate::transaction::{Observer, Options, Outcome};
 
-/// Stages or applies the move of the requested keys, or by default, of all secrets of one file.
+/// Stages or applies the move of the requested variables, or by default, of all secrets of one
+/// file.
 pub fn encrypt(
     project: &Project,
     selection: &Selection,
@@ -23,48 +25,57 @@ pub fn encrypt(
     options: &Options,
     observer: &mut dyn Observer,
 ) -> Result<Outcome> {
-    let mode = (Operation::Encrypt, request.timing);
+    let operation_and_timing = (Operation::Encrypt, request.timing);
     let plan = |on_disk: &State, pending: &State| {
         plan_edits(&EditBuilder { project, selection, on_disk, pending }, request)
     };
-    submit(project, selection, mode, request.file.as_slice(), options, observer, plan)
+    submit(
+        project,
+        selection,
+        operation_and_timing,
+        request.file.as_slice(),
+        options,
+        observer,
+        plan,
+    )
 }
 
-/// Returns two edits for each key: the first sets it in the encrypted file, and the second removes
-/// it from the plain file.
+/// Returns two edits for each variable: the first sets it in the encrypted file, and the second
+/// removes it from the plain file.
 fn plan_edits(builder: &EditBuilder, request: &MoveRequest) -> Result<Vec<StagedEdit>> {
     let EditBuilder { project, selection, pending, .. } = *builder;
     let sources = request.source_files(project, selection, pending, SourceKind::Plain)?;
-    let keys = if request.keys.is_empty() {
+    let variables = if request.keys.is_empty() {
         find_secrets(project, selection, pending, &sources)?
     } else {
-        request.find_named_keys(project, selection, pending, &sources)?
+        request.find_named_variables(project, selection, pending, &sources)?
     };
     let mut edits = Vec::new();
-    let mut skipped_keys = Vec::new();
-    for SourceKey { source, key } in keys {
-        let target = with_suffix(&source.path, ".encrypted");
+    let mut skipped_names = Vec::new();
+    for SourceVariable { source, key } in variables {
+        let target = sibling_with_suffix(&source.path, ".encrypted");
         let op = copy_value(project, selection, pending, &source, &key)?;
         check_listed_in_layers(project, &target)?;
-        let shared = pending.unlocked_document(&target)?;
+        let encrypted = pending.readable_document(&target)?;
         // The plain value may be an old copy of a shared value that a teammate has changed. It
-        // replaces the shared value only if the user names the key.
+        // replaces the shared value only if the user names the variable.
         if request.keys.is_empty()
-            && shared.get(&key).is_some()
-            && !shared.already_satisfies(&key, &op)
+            && encrypted.get(&key).is_some()
+            && !encrypted.already_satisfies(&key, &op)
         {
-            skipped_keys.push(key);
+            skipped_names.push(key);
             continue;
         }
         edits.push(builder.build(&target, &key, &op)?);
         edits.push(builder.build(&source.path, &key, &EditOp::Unset)?);
     }
 
-    if !skipped_keys.is_empty() {
-        project.notes.note(TeamNote::SkippedDifferingValues { keys: skipped_keys });
+    if !skipped_names.is_empty() {
+        project.notes.note(TeamNote::SkippedDifferingValues { keys: skipped_names });
         project.notes.hint(TeamHint::EncryptKeyByName);
     }
-    for ChangedValues { environment, keys } in changed_values(project, selection, pending, &edits)?
+    for ChangedVariables { environment, keys } in
+        variables_changed_by_move(project, selection, pending, &edits)?
     {
         project.notes.note(TeamNote::MoveChangesValues { environment, keys });
     }
@@ -80,13 +91,13 @@ fn plan_edits(builder: &EditBuilder, request: &MoveRequest) -> Result<Vec<Staged
 }
 
 /// The secrets of the first of `sources` that has secrets to share. Only files in the directory of
-/// the first source are considered, and keys that are declared as local are never shared.
+/// the first source are considered, and variables that are declared as local are never shared.
 fn find_secrets(
     project: &Project,
     selection: &Selection,
     state: &State,
     sources: &[Rc<Document>],
-) -> Result<Vec<SourceKey>> {
+) -> Result<Vec<SourceVariable>> {
     let redactor = project.redactor_for_state(selection, state)?;
     let first_file = &sources[0].path;
     for source in sources.iter().filter(|source| source.path.parent() == first_file.parent()) {
@@ -97,7 +108,7 @@ fn find_secrets(
             .by_key()
             .into_values()
             .filter(is_shareable_secret)
-            .map(|entry| SourceKey { source: Rc::clone(source), key: entry.key.clone() })
+            .map(|entry| SourceVariable { source: Rc::clone(source), key: entry.key.clone() })
             .collect();
         if !secrets.is_empty() {
             return Ok(secrets);

@@ -8,10 +8,11 @@ use crate::project::{Project, Selection};
 use crate::store::{EncryptedEnvFile, Operation, State};
 use crate::transaction::Plan;
 
-pub struct EncryptedFile {
+/// An encrypted file that a `key` command works on.
+pub struct SelectedFile {
     pub path: TreePath,
-    /// The readers of the file, and its key if the user is a reader.
-    pub vault: EncryptedEnvFile,
+    /// The readers of the file, and its encryption key if the user is a reader.
+    pub encrypted: EncryptedEnvFile,
 }
 
 /// Loads the project's config files, and also `file` if the user named a file.
@@ -30,7 +31,7 @@ pub fn select_encrypted_files(
     selection: &Selection,
     state: &State,
     file: Option<&TreePath>,
-) -> Result<Vec<EncryptedFile>> {
+) -> Result<Vec<SelectedFile>> {
     let environment =
         if selection.is_environment_named { selection.environment.as_ref() } else { None };
     let is_selected = |path: &&TreePath| {
@@ -43,19 +44,31 @@ pub fn select_encrypted_files(
         if let Some(error) = state.unreadable.get(path) {
             return Err(error.clone());
         }
-        if let Some(vault) = state.encrypted_file(path)? {
-            selected.push(EncryptedFile { path: path.clone(), vault });
+        if let Some(encrypted) = state.encrypted_file(path)? {
+            selected.push(SelectedFile { path: path.clone(), encrypted });
         }
     }
     if selected.is_empty() {
-        let is_staged = project
+        let encrypted_file_is_staged = project
             .store
             .staged_edits()?
             .iter()
             .any(|edit| FileFormat::of(&edit.file).has_envelope());
-        let hint =
-            if is_staged { TeamHint::ApplyStagedFile } else { TeamHint::CreateEncryptedFile };
-        let message = "there is no such encrypted file in this work tree";
+        let hint = if encrypted_file_is_staged {
+            TeamHint::ApplyStagedFile
+        } else {
+            TeamHint::CreateEncryptedFile
+        };
+        let message = match (file, environment) {
+            (None, None) => "this work tree has no encrypted file".to_owned(),
+            (None, Some(name)) => {
+                format!("this work tree has no encrypted file for the environment `{name}`")
+            }
+            (Some(file), None) => format!("{file} does not exist, or is not an encrypted file"),
+            (Some(file), Some(name)) => {
+                format!("{file} is not an existing encrypted file of the environment `{name}`")
+            }
+        };
         return Err(Error::new(Kind::Refused, message).hint(hint));
     }
     Ok(selected)
@@ -68,13 +81,13 @@ pub fn select_encrypted_files(
 /// of the first file.
 pub fn skip_inaccessible<'a>(
     project: &Project,
-    files: &'a [EncryptedFile],
+    files: &'a [SelectedFile],
     skip_as_read_only: impl Fn(&TreePath) -> bool,
-) -> Vec<&'a EncryptedFile> {
+) -> Vec<&'a SelectedFile> {
     let mut accessible = Vec::new();
     let mut notes = Vec::new();
     for file in files {
-        if file.vault.key().is_err() {
+        if file.encrypted.key().is_err() {
             notes.push(TeamNote::SkippedWithoutAccess { file: file.path.to_string() });
         } else if skip_as_read_only(&file.path) {
             notes.push(TeamNote::SkippedReadOnly { file: file.path.to_string() });
@@ -91,10 +104,11 @@ pub fn skip_inaccessible<'a>(
     accessible
 }
 
-/// Builds the plan for a change of keys or readers.
+/// Builds the plan for a change of encryption keys or readers.
 ///
-/// A teammate's clone may see a changed file for the first time. The trusted keys of the other
-/// files therefore vouch for its key, so that the clone can verify it.
+/// A teammate's clone may see a changed file for the first time. The file therefore gets a proof
+/// that is made with the trusted encryption keys of the other files, so that the clone can verify
+/// its encryption key.
 pub fn plan_key_change(
     project: &Project,
     operation: Operation,

@@ -1,7 +1,7 @@
 //! `key rotate` and `key trust`: replace or accept the key that a file's values are encrypted with.
 
 use super::encrypted_files::{
-    EncryptedFile, load_files, plan_key_change, select_encrypted_files, skip_inaccessible,
+    SelectedFile, load_files, plan_key_change, select_encrypted_files, skip_inaccessible,
 };
 use super::readers::{ReaderList, list_readers};
 use crate::diagnostic::TeamHint;
@@ -12,7 +12,8 @@ use crate::project::{Progress, Project, Selection};
 use crate::store::{Action, AuditEntry, AuditItem, KeyTrust, Operation};
 use crate::transaction::{Observer, Options, Outcome};
 
-/// Gives a new key to each selected file that the user can decrypt. The readers stay the same.
+/// Gives a new encryption key to each selected file that the user can decrypt. The readers stay the
+/// same.
 pub fn rotate_keys(
     project: &Project,
     selection: &Selection,
@@ -24,16 +25,16 @@ pub fn rotate_keys(
     let before = load_files(project, selection, file)?;
     let files = select_encrypted_files(project, selection, &before, file)?;
     let mut after = before.clone();
-    for EncryptedFile { path, vault } in skip_inaccessible(project, &files, |_| false) {
-        before.unlocked_document(path)?;
-        after.set_content(path, vault.with_rotated_key(None)?);
+    for SelectedFile { path, encrypted } in skip_inaccessible(project, &files, |_| false) {
+        before.readable_document(path)?;
+        after.set_content(path, encrypted.with_rotated_key(None)?);
     }
     let plan = plan_key_change(project, Operation::KeyRotate, before, after)?;
     session.execute(selection, &plan, options, observer)
 }
 
-/// Asks the user to accept the key of each selected file whose key is untrusted or retired.
-/// Returns the readers of the selected files.
+/// Asks the user to trust the encryption key of each selected file, if that key is untrusted or
+/// retired. Returns the readers of the selected files.
 pub fn trust_keys(
     project: &Project,
     selection: &Selection,
@@ -43,19 +44,25 @@ pub fn trust_keys(
     let _session = project.begin_write(progress)?;
     let state = load_files(project, selection, file)?;
     let mut changes = Vec::new();
-    for EncryptedFile { path, vault } in select_encrypted_files(project, selection, &state, file)? {
-        let Ok(key) = vault.key() else { continue };
+    for SelectedFile { path, encrypted } in
+        select_encrypted_files(project, selection, &state, file)?
+    {
+        let Ok(key) = encrypted.key() else { continue };
         if project.store.key_trust(&path, key)? == KeyTrust::Current {
             continue;
         }
-        let readers: Vec<_> = vault.reader_names().into_iter().map(String::from).collect();
+        let readers: Vec<_> = encrypted.reader_names().into_iter().map(String::from).collect();
         let question = format!(
-            "Let {}, and whoever made the key of {path}, read what you set there?",
+            "Let {}, and whoever created the encryption key of {path}, read the values that you \
+             set in that file?",
             comma_list(&readers)
         );
         if !progress.ask_consent(&question) {
-            return Err(Error::new(Kind::Refused, format!("the key of {path} is not trusted"))
-                .hint(TeamHint::ConfirmTrust { readers }));
+            return Err(Error::new(
+                Kind::Refused,
+                format!("the encryption key of {path} is not trusted"),
+            )
+            .hint(TeamHint::ConfirmTrust { readers }));
         }
         project.store.trust_key(&path, key)?;
         changes.push(AuditItem { file: Some(path), variable: None, action: Action::Changed });

@@ -18,7 +18,8 @@ use crate::value::Value;
 
 /// The arguments of `encrypt` or `decrypt`.
 pub struct MoveRequest {
-    /// If this is empty, `encrypt` takes every secret, and `decrypt` takes every value.
+    /// The names of the variables to move. If this is empty, `encrypt` takes every secret, and
+    /// `decrypt` takes every value.
     pub keys: Vec<String>,
     /// Either the plain file or the encrypted file. The other file's name follows from it.
     pub file: Option<TreePath>,
@@ -32,8 +33,8 @@ pub(super) enum SourceKind {
     Encrypted,
 }
 
-/// A key to move, and the file to take it from.
-pub(super) struct SourceKey {
+/// A variable to move, and the file to take it from.
+pub(super) struct SourceVariable {
     pub source: Rc<Document>,
     pub key: String,
 }
@@ -44,7 +45,7 @@ fn base_name(file: &TreePath) -> &str {
 }
 
 /// The file in the same directory as `file` that has the same base name and this `suffix`.
-pub(super) fn with_suffix(file: &TreePath, suffix: &str) -> TreePath {
+pub(super) fn sibling_with_suffix(file: &TreePath, suffix: &str) -> TreePath {
     file.parent().join(format!("{}{suffix}", base_name(file))).unwrap_or_default()
 }
 
@@ -67,7 +68,9 @@ impl MoveRequest {
                     .hint(TeamHint::OnlyLayersCanBeEncrypted));
             }
             Some(file) if has_right_kind(file) => vec![file.clone()],
-            Some(file) => vec![with_suffix(file, if wants_encrypted { ".encrypted" } else { "" })],
+            Some(file) => {
+                vec![sibling_with_suffix(file, if wants_encrypted { ".encrypted" } else { "" })]
+            }
             None if selection.is_environment_named => scope.environment_files(&project.config),
             None => scope.layers(&project.config, state),
         };
@@ -87,21 +90,21 @@ impl MoveRequest {
         }
         if files.is_empty() {
             project.note_layers_below(selection, state);
-            let adjective = if wants_encrypted { "encrypted" } else { "plain" };
+            let adjective = if wants_encrypted { "encrypted" } else { "unencrypted" };
             let message = format!("there is no {adjective} file to take values from");
             return Err(Error::new(Kind::Refused, message).hint(TeamHint::NameFileOrEnvironment));
         }
-        files.iter().map(|file| state.unlocked_document(file)).collect()
+        files.iter().map(|file| state.readable_document(file)).collect()
     }
 
-    /// Finds each key that the user named in the first of `sources` that has it.
-    pub(super) fn find_named_keys(
+    /// Finds each variable that the user named in the first of `sources` that has it.
+    pub(super) fn find_named_variables(
         &self,
         project: &Project,
         selection: &Selection,
         state: &State,
         sources: &[Rc<Document>],
-    ) -> Result<Vec<SourceKey>> {
+    ) -> Result<Vec<SourceVariable>> {
         let mut found = Vec::new();
         for key in BTreeSet::from_iter(&self.keys) {
             let Some(source) = sources.iter().find(|source| source.get(key).is_some()) else {
@@ -114,26 +117,26 @@ impl MoveRequest {
                 )
                 .suggest(key, entries.map(|entry| entry.key.as_str())));
             };
-            found.push(SourceKey { source: Rc::clone(source), key: key.clone() });
+            found.push(SourceVariable { source: Rc::clone(source), key: key.clone() });
         }
         Ok(found)
     }
 }
 
 /// The variables of one environment whose final value a move would change.
-pub(super) struct ChangedValues {
+pub(super) struct ChangedVariables {
     pub environment: String,
     pub keys: Vec<String>,
 }
 
 /// Finds the variables whose final value `edits` would change, in every environment. A move should
-/// change none, but the value can land above or below another layer that has the same key.
-pub(super) fn changed_values(
+/// change none, but the value can land above or below another layer that sets the same variable.
+pub(super) fn variables_changed_by_move(
     project: &Project,
     selection: &Selection,
     before: &State,
     edits: &[StagedEdit],
-) -> Result<Vec<ChangedValues>> {
+) -> Result<Vec<ChangedVariables>> {
     let after = staged_state(project, before, edits)?;
     let directory = edits.first().map(|edit| edit.file.parent()).unwrap_or_default();
     let mut environments: BTreeSet<_> = after
@@ -156,11 +159,11 @@ pub(super) fn changed_values(
         let new_values = new.values();
         let keys: Vec<_> = old
             .effective_definitions()
-            .filter(|winner| new_values.get(&winner.name) != Some(&winner.value))
-            .map(|winner| winner.name.clone())
+            .filter(|definition| new_values.get(&definition.name) != Some(&definition.value))
+            .map(|definition| definition.name.clone())
             .collect();
         if !keys.is_empty() {
-            changed.push(ChangedValues { environment, keys });
+            changed.push(ChangedVariables { environment, keys });
         }
     }
     Ok(changed)

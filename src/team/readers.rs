@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde::Serialize;
 
 use super::encrypted_files::{
-    EncryptedFile, load_files, plan_key_change, select_encrypted_files, skip_inaccessible,
+    SelectedFile, load_files, plan_key_change, select_encrypted_files, skip_inaccessible,
 };
 use crate::crypto::{digest, parse_public_key};
 use crate::diagnostic::{TeamHint, TeamNote};
@@ -32,8 +32,8 @@ pub struct ReaderInfo {
     /// A short hash of the public key, which people can compare.
     pub fingerprint: String,
     pub is_you: bool,
-    /// Whether somebody who has the file's key added this reader. It is `None` if the user cannot
-    /// decrypt the file, and therefore cannot check.
+    /// Whether somebody who has the file's encryption key added this reader. It is `None` if the
+    /// user cannot decrypt the file, and therefore cannot check.
     pub is_genuine: Option<bool>,
 }
 
@@ -47,6 +47,7 @@ pub struct ReaderRemoval {
     pub could_read: Vec<ReadableVariable>,
 }
 
+/// A variable that a removed reader could read.
 #[derive(Debug, Serialize)]
 pub struct ReadableVariable {
     pub file: TreePath,
@@ -60,17 +61,19 @@ pub fn list_readers(
     file: Option<&TreePath>,
 ) -> Result<ReaderList> {
     let state = load_files(project, selection, file)?;
-    let own_key = project.store.keyring.existing_public_key()?.map(|key| key.to_string());
+    let own_public_key = project.store.keyring.existing_public_key()?.map(|key| key.to_string());
     let mut readers = Vec::new();
-    for EncryptedFile { path, vault } in select_encrypted_files(project, selection, &state, file)? {
+    for SelectedFile { path, encrypted } in
+        select_encrypted_files(project, selection, &state, file)?
+    {
         if let Err(error) = state.document(&path) {
             project.notes.note(error);
         }
-        readers.extend(vault.readers().map(|reader| ReaderInfo {
+        readers.extend(encrypted.readers().map(|reader| ReaderInfo {
             file: path.clone(),
             name: reader.name.to_owned(),
             fingerprint: fingerprint(reader.public_key),
-            is_you: own_key.as_deref() == Some(reader.public_key),
+            is_you: own_public_key.as_deref() == Some(reader.public_key),
             is_genuine: reader.is_authentic,
         }));
     }
@@ -82,13 +85,14 @@ pub fn fingerprint(public_key: &str) -> String {
     digest(public_key.as_bytes(), 32)
 }
 
-/// Refuses an invalid name, and a name that looks like a secret. The user may have typed a key in
-/// place of the name, and names are printed and committed.
+/// Refuses an invalid name, and a name that looks like a secret. The user may have typed a private
+/// key in place of the name, and names are printed and committed.
 fn check_reader_name(name: &str) -> Result<()> {
     if is_reader_name(name) && Redactor::by_shape().text(&Value::new(name)).as_str() == name {
         return Ok(());
     }
-    let message = "a name is up to 64 letters, digits and `_-.@+`, and comes before the key";
+    let message = "invalid reader name: it may have up to 64 letters, digits and `_-.@+`, and it \
+                   must come before the public key";
     Err(Error::new(Kind::Usage, message))
 }
 
@@ -105,14 +109,14 @@ pub fn add_reader(
     observer: &mut dyn Observer,
 ) -> Result<Outcome> {
     check_reader_name(name)?;
-    let given_key = match key_argument {
+    let given_public_key = match key_argument {
         Some(argument) => Some(parse_public_key(&read_key_argument(argument))?.to_string()),
         None => None,
     };
     let session = project.begin_write_or_dry_run(options.dry_run, observer)?;
     let before = load_files(project, selection, file)?;
     let files = select_encrypted_files(project, selection, &before, file)?;
-    let Some(key) = given_key.or_else(|| known_public_key(&before, name)) else {
+    let Some(public_key) = given_public_key.or_else(|| known_public_key(&before, name)) else {
         return Err(Error::new(Kind::Usage, format!("the public key of {name} is not known"))
             .hint(TeamHint::GivePublicKey));
     };
@@ -121,13 +125,13 @@ pub fn add_reader(
     };
     let mut after = before.clone();
     for file in skip_inaccessible(project, &files, skip_as_read_only) {
-        before.unlocked_document(&file.path)?;
-        if !is_already_reader(file, name, &key)? {
-            after.set_content(&file.path, file.vault.with_reader(name, &key)?);
+        before.readable_document(&file.path)?;
+        if !is_already_reader(file, name, &public_key)? {
+            after.set_content(&file.path, file.encrypted.with_reader(name, &public_key)?);
         }
     }
     if !after.same_as(&before) {
-        let fingerprint = fingerprint(&key);
+        let fingerprint = fingerprint(&public_key);
         project.notes.note(TeamNote::KeyFingerprint { name: name.to_owned(), fingerprint });
     }
     let plan = plan_key_change(project, Operation::KeyAdd, before, after)?;
@@ -136,14 +140,14 @@ pub fn add_reader(
 
 /// Whether `file` has a verified reader with this name and key. Fails if a verified reader has
 /// only the name, or only the key.
-fn is_already_reader(file: &EncryptedFile, name: &str, public_key: &str) -> Result<bool> {
-    let mut verified = file.vault.readers().filter(|reader| reader.is_authentic == Some(true));
+fn is_already_reader(file: &SelectedFile, name: &str, public_key: &str) -> Result<bool> {
+    let mut verified = file.encrypted.readers().filter(|reader| reader.is_authentic == Some(true));
     let existing = verified.find(|reader| reader.name == name || reader.public_key == public_key);
     let Some(reader) = existing else { return Ok(false) };
     if reader.name == name && reader.public_key == public_key {
         return Ok(true);
     }
-    let which_key = if reader.name == name { "another key" } else { "that key" };
+    let which_key = if reader.name == name { "another public key" } else { "the same public key" };
     let message = format!("{} can already read {}, with {which_key}", reader.name, file.path);
     Err(Error::new(Kind::Conflict, message)
         .hint(TeamHint::RemoveReaderFirst { name: reader.name.to_owned() }))
@@ -162,17 +166,18 @@ fn read_key_argument(argument: &Value) -> String {
 
 /// The public key of `name` in the first encrypted file where `name` is a verified reader.
 fn known_public_key(state: &State, name: &str) -> Option<String> {
-    let mut vaults =
+    let mut encrypted_files =
         state.documents().filter_map(|document| state.encrypted_file(&document.path).ok()?);
-    vaults.find_map(|vault| {
-        let reader = vault
+    encrypted_files.find_map(|encrypted| {
+        let reader = encrypted
             .readers()
             .find(|reader| reader.name == name && reader.is_authentic == Some(true))?;
         Some(reader.public_key.to_owned())
     })
 }
 
-/// Removes `name` from the selected encrypted files, and gives each of those files a new key.
+/// Removes `name` from the selected encrypted files, and gives each of those files a new
+/// encryption key.
 pub fn remove_reader(
     project: &Project,
     selection: &Selection,
@@ -186,7 +191,7 @@ pub fn remove_reader(
     let before = load_files(project, selection, file)?;
     let mut files = select_encrypted_files(project, selection, &before, file)?;
     let lists_reader =
-        |file: &EncryptedFile| file.vault.readers().any(|reader| reader.name == name);
+        |file: &SelectedFile| file.encrypted.readers().any(|reader| reader.name == name);
     if !files.iter().any(lists_reader) {
         return Err(unknown_reader_error(name, &files));
     }
@@ -194,21 +199,22 @@ pub fn remove_reader(
 
     let mut after = before.clone();
     let mut could_read = Vec::new();
-    for EncryptedFile { path, vault } in skip_inaccessible(project, &files, |_| false) {
-        let document = before.unlocked_document(path)?;
-        if vault.reader_names().iter().all(|reader| *reader == name) {
-            let message = format!("only {name} can read {path}, and its values would be lost");
+    for SelectedFile { path, encrypted } in skip_inaccessible(project, &files, |_| false) {
+        let document = before.readable_document(path)?;
+        if encrypted.reader_names().iter().all(|reader| *reader == name) {
+            let message =
+                format!("{name} is the only reader of {path}, so its values would be lost");
             return Err(Error::new(Kind::Refused, message).hint(TeamHint::AddReaderOrDecrypt));
         }
-        after.set_content(path, vault.with_rotated_key(Some(name))?);
-        if after.unlocked_document(path).is_err() {
+        after.set_content(path, encrypted.with_rotated_key(Some(name))?);
+        if after.readable_document(path).is_err() {
             let message = format!(
-                "you are {name}, and cannot remove yourself: you would create the new key of \
-                 {path}, and so still know it"
+                "you are {name}, and cannot remove yourself: you would create the new encryption \
+                 key of {path}, so you would still know that key"
             );
             return Err(Error::new(Kind::Refused, message).hint(TeamHint::AskTeammateToRemoveYou));
         }
-        if vault.reader_names().contains(&name) {
+        if encrypted.reader_names().contains(&name) {
             for entry in &document.entries {
                 could_read
                     .push(ReadableVariable { file: path.clone(), variable: entry.key.clone() });
@@ -220,8 +226,9 @@ pub fn remove_reader(
     Ok(ReaderRemoval { outcome, name: name.to_owned(), could_read })
 }
 
-fn unknown_reader_error(name: &str, files: &[EncryptedFile]) -> Error {
-    let readers: BTreeSet<_> = files.iter().flat_map(|file| file.vault.reader_names()).collect();
+fn unknown_reader_error(name: &str, files: &[SelectedFile]) -> Error {
+    let readers: BTreeSet<_> =
+        files.iter().flat_map(|file| file.encrypted.reader_names()).collect();
     let names = readers.iter().map(|reader| reader.to_string()).collect();
     Error::new(Kind::UnknownKey, format!("{name} is not a reader of any encrypted file"))
         .hint(TeamHint::CurrentReaders { names })

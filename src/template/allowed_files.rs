@@ -35,7 +35,7 @@ fn set_allowed(project: &Project, typed_path: &Path, is_allowed: bool) -> Result
     let path = real_path(&absolute);
     let name = typed_path.display();
     if is_allowed && path.is_dir() {
-        let message = format!("{name} is a directory");
+        let message = format!("{name} is a directory, and only files can be allowed");
         return Err(Error::new(Kind::Usage, message).hint(TemplateHint::AllowEachFile));
     }
     if is_allowed && project.repo().is_in_git_directory(&path) {

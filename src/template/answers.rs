@@ -45,7 +45,7 @@ pub fn ask_for_value(
                 Some(EditOp::Literal(Value::new(value)))
             }
             'f' => questions
-                .ask_line("PATH, or PATH:KEY for one value in it")?
+                .ask_line("Path of the file (or PATH:KEY to use one value from the file)")?
                 .and_then(|answer| file_reference(project, file, key, &answer)),
             _ => return Ok(None),
         };
@@ -72,9 +72,9 @@ fn file_reference(project: &Project, file: &TreePath, key: &str, answer: &Value)
     let with_key = format!("{path}:{}", explicit_key.unwrap_or(key));
     let target = if explicit_key.is_some() || is_readable(&with_key) { with_key } else { path };
     if !is_readable(&target) {
-        // The error itself is not shown: it has the path, and the user may have typed the secret
-        // there.
-        project.notes.note(TemplateNote::AnswerFileUnreadable { key: key.to_owned() });
+        // The error is not shown, because it contains the path, and the user may have typed the
+        // secret instead of a path.
+        project.notes.note(TemplateNote::AnswerFileUnreadable { variable: key.to_owned() });
         return None;
     }
     Some(EditOp::Template(Value::new(format!("$file:{target}"))))

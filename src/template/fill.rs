@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
+use serde::Serialize;
+
 use super::answers::{Question, ask_for_value};
 use super::render::{copy_with_values, render_entry};
 use super::selected::selected_templates;
@@ -39,6 +41,13 @@ pub struct FillPlan<'a> {
     resolved: BTreeMap<TreePath, Resolved>,
 }
 
+/// A variable that still needs a real value: it is missing, empty or a placeholder.
+#[derive(Debug, PartialEq, Serialize)]
+pub struct BlankVariable {
+    pub file: TreePath,
+    pub variable: String,
+}
+
 /// One key to add to one file.
 struct Addition {
     file: TreePath,
@@ -52,8 +61,8 @@ struct Addition {
 }
 
 impl<'a> FillPlan<'a> {
-    /// Plans the keys of all selected templates. With `only_new_files`, a directory that already
-    /// has a layer is skipped.
+    /// Plans the keys of all selected templates. With `only_new_files`, a template is skipped if
+    /// its layer exists, or if its directory has another layer that is not meant to be committed.
     pub fn plan(
         project: &'a Project,
         selection: &'a Selection,
@@ -85,6 +94,8 @@ impl<'a> FillPlan<'a> {
         Ok(plan)
     }
 
+    /// Plans the variables of `template` that no layer defines. `on_disk` holds the files without
+    /// the staged changes.
     fn add_template(
         &mut self,
         template: &EnvTemplate,
@@ -115,11 +126,11 @@ impl<'a> FillPlan<'a> {
 
         let layers_in_same_dir: Vec<_> = resolved
             .effective_definitions()
-            .filter_map(|winner| winner.source.file())
+            .filter_map(|definition| definition.source.file())
             .filter(|file| file.parent() == scope.directory)
             .collect();
-        // An encrypted layer does not count here: it comes with the clone, and has only the
-        // secrets.
+        // An encrypted layer is not private: it is committed, so a new clone has it too. It holds
+        // only the secrets, so the other variables are still missing.
         let has_private_layer =
             layers_in_same_dir.iter().any(|file| !FileFormat::of(file).is_meant_to_be_committed());
         if only_new_files && has_private_layer {
@@ -134,15 +145,16 @@ impl<'a> FillPlan<'a> {
         Ok(())
     }
 
+    /// Decides the value and the file for one entry of `template`, and whether to ask the user.
     fn addition_for(&mut self, template: &EnvTemplate, entry: &Entry) -> Result<Addition> {
         let project = self.project;
         let key = &entry.key;
         let template_value = template.document.unexpanded_value(entry);
         let value = render_entry(project, &template.document, entry).unwrap_or_else(|error| {
-            project.notes.note(TemplateNote::KeyLeftBlank {
+            project.notes.note(TemplateNote::VariableLeftBlank {
                 template: template.path().to_string(),
                 line: entry.line,
-                key: key.clone(),
+                variable: key.clone(),
                 cause: error.message,
             });
             if let Some(hint) = error.hint {
@@ -259,10 +271,15 @@ impl<'a> FillPlan<'a> {
         Ok(())
     }
 
-    /// The file and the name of each key that still needs a real value.
-    pub fn blank_keys(&self) -> Vec<(TreePath, String)> {
+    /// The planned variables that still need a real value.
+    pub fn blank_variables(&self) -> Vec<BlankVariable> {
         let blank = self.additions.iter().filter(|addition| addition.is_blank);
-        blank.map(|addition| (addition.file.clone(), addition.key.clone())).collect()
+        blank
+            .map(|Addition { file, key, .. }| BlankVariable {
+                file: file.clone(),
+                variable: key.clone(),
+            })
+            .collect()
     }
 
     /// The files that the plan writes. A file that is a new copy of a template maps to that
@@ -288,22 +305,23 @@ impl<'a> FillPlan<'a> {
         observer: &mut (impl Observer + Questions),
     ) -> Result<Outcome> {
         if !self.has_template {
-            let message = "there is no template here, such as .env.example";
+            let message = "no template, such as .env.example, was found for this directory";
             return Err(Error::new(Kind::Refused, message).hint(TemplateHint::CreateTemplate));
         }
         if !options.dry_run {
             self.ask_for_secrets(observer)?;
         }
-        let keys: Vec<_> = self.blank_keys().into_iter().map(|(_, key)| key).collect();
-        if !keys.is_empty() {
-            self.project.notes.note(TemplateNote::KeysWithoutValue { keys });
+        let names: Vec<_> =
+            self.blank_variables().into_iter().map(|blank| blank.variable).collect();
+        if !names.is_empty() {
+            self.project.notes.note(TemplateNote::VariablesWithoutValue { names });
             self.project.notes.hint(TemplateHint::SetMissingValues);
         }
-        self.propose(timing, options, observer)
+        self.stage_or_apply(timing, options, observer)
     }
 
     /// Stages or applies the plan. Fails if one of its files has changed since the plan was made.
-    pub fn propose(
+    pub fn stage_or_apply(
         self,
         timing: Timing,
         options: &Options,
@@ -352,9 +370,9 @@ impl<'a> FillPlan<'a> {
         let mut values = Vec::new();
         for addition in self.additions_to_write().filter(|addition| addition.file == *file) {
             let key = &addition.key;
-            let quoter =
+            let formatter =
                 ValueFormatter { project, selection, state: with_staged, document: &document, key };
-            values.push((key.clone(), quoter.format(&addition.value)?));
+            values.push((key.clone(), formatter.format(&addition.value)?));
         }
         if template.is_some() {
             return Ok(vec![whole_file_edit(project, &copy_with_values(document, &values)?, None)]);

@@ -9,5 +9,5 @@ mod update;
 
 pub use allowed_files::{AllowedFiles, allow_file};
 pub use answers::Question;
-pub use fill::FillPlan;
+pub use fill::{BlankVariable, FillPlan};
 pub use update::update_template;

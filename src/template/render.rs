@@ -19,7 +19,7 @@ pub fn render_entry(project: &Project, template: &Document, entry: &Entry) -> Re
         return Ok(EditOp::Raw(raw_value));
     }
     let mut refers_to_variables = false;
-    let expanded = entry.template.expand_with(&mut |need| match need {
+    let expanded = entry.template.expand_with(&mut |request| match request {
         ExpansionRequest::Dynamic(dynamic) => project.sources.dynamic_value(dynamic).map(Some),
         _ => {
             refers_to_variables = true;
@@ -64,5 +64,5 @@ pub fn copy_with_values(template: Document, values: &[(String, EditOp)]) -> Resu
         }
     }
     changes.extend(values.iter().filter(|(key, _)| template.get(key).is_none()).cloned());
-    template.edited_all(&changes)
+    template.edit_all(&changes)
 }

@@ -17,7 +17,8 @@ use crate::value::Value;
 
 const DEFAULT_TEMPLATE: &str = ".env.example";
 
-/// Adds each key that no template in or above its directory lists. Creates a template if necessary.
+/// Adds each key of a layer to a template, unless a template in or above the layer's directory
+/// already lists the key. Creates a template if necessary.
 pub fn update_template(
     project: &Project,
     selection: &Selection,
@@ -82,9 +83,10 @@ pub fn update_template(
     propose(&session, selection, proposal, options, observer)
 }
 
-/// The template that gets the keys of `layer`. This is the layer's own template, or else the
-/// template of the layer with the shortest name in the same directory, or else a new
-/// `.env.example`.
+/// The template that gets the keys of `layer`. In order of preference:
+/// 1. the layer's own template,
+/// 2. the template of the layer with the shortest name in the same directory,
+/// 3. a new `.env.example`.
 fn template_for(
     layer: &TreePath,
     active_layers: &[TreePath],
@@ -106,7 +108,8 @@ fn template_for(
         file.parent() == dir && is_template(file) && file.file_name() == DEFAULT_TEMPLATE
     };
     if env_files.iter().any(is_default_template) {
-        let message = format!("the template in {dir} cannot be read; nothing was changed");
+        let file = dir.join(DEFAULT_TEMPLATE).unwrap_or_default();
+        let message = format!("the template {file} cannot be read; nothing was changed");
         return Err(Error::new(Kind::Syntax, message));
     }
     Ok(dir.join(DEFAULT_TEMPLATE).unwrap_or_default())

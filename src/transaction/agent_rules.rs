@@ -63,7 +63,7 @@ pub fn check_agent_may_access(project: &Project, file: &TreePath) -> Result<()> 
         .hint(TransactionHint::ManagedFiles))
 }
 
-/// Refuses to drop an edit that another author has staged. `kept` holds the remaining edits.
+/// Refuses to discard an edit that another author has staged. `kept` holds the remaining edits.
 pub fn check_other_authors_edits_kept(project: &Project, kept: &[StagedEdit]) -> Result<()> {
     for edit in &project.store.staged_edits()? {
         let is_kept = kept.iter().any(|other| other.file == edit.file && other.key == edit.key);
@@ -207,7 +207,7 @@ impl<'a> VariableRules<'a> {
             return Ok(());
         };
         let message =
-            format!("{key} is a path in {}, and would be a new key in {file}", nested.path);
+            format!("{key} is a key in {}, but would be a new variable in {file}", nested.path);
         Err(Error::new(Kind::Refused, message)
             .hint(TransactionHint::NameNestedFile { file: nested.path.to_string() }))
     }

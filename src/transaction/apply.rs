@@ -20,8 +20,8 @@ use crate::git::GitExposure;
 use crate::project::{Project, Selection, WriteSession, unanswered_requests};
 use crate::service::{self, AffectedService, Report, ReportStatus, Runner};
 use crate::store::{
-    AuditEntry, Backup, FileWrite, Journal, JournalFile, JournalLink, Operation, Status, StoreFile,
-    StoreWriter,
+    AuditEntry, Backup, BeforeAndAfter, FileWrite, Journal, JournalFile, JournalLink, Operation,
+    Status, StoreFile, StoreWriter,
 };
 
 /// The mode of a new file that is meant to be committed.
@@ -52,6 +52,7 @@ enum Attempt {
 }
 
 impl<'a> Transaction<'a> {
+    /// Applies the change, and rolls it back if a step before the commit point fails.
     pub fn run(mut self) -> Result<Outcome> {
         // Health is checked before the files change, because a service may watch the files.
         let healthy_before = self.healthy_services();
@@ -87,7 +88,7 @@ impl<'a> Transaction<'a> {
 
         let entry = self.audit_entry(&paths)?;
         self.outcome.correlation_id = Some(entry.correlation_id.clone());
-        self.store.begin_journal(entry, files, &self.changed_slots())
+        self.store.begin_journal(entry, files, &self.changed_store_files())
     }
 
     /// Backs up the old and the new version of each file, and returns the files for the journal.
@@ -97,9 +98,7 @@ impl<'a> Transaction<'a> {
         let backups = self.store.back_up_all(&versions).map_err(backup_error)?;
 
         let mut files = Vec::new();
-        for (path, mut old_and_new) in paths.iter().zip(backups) {
-            let new = old_and_new.pop().flatten();
-            let old = old_and_new.pop().flatten();
+        for (path, BeforeAndAfter { before: old, after: new }) in paths.iter().zip(backups) {
             files.push(self.journal_file(path, old.as_ref(), new.as_ref()));
             self.outcome.backups.extend(old);
             // A backup that existed before this transaction must survive a rollback.
@@ -144,25 +143,25 @@ impl<'a> Transaction<'a> {
             read_only: project.read_only_environments_of(paths),
             ..project.new_audit_entry(self.plan.operation)?
         };
-        let given = project.caller.correlation_id.as_ref().or(self.plan.correlation_id.as_ref());
-        entry.correlation_id = given.unwrap_or(&entry.id).clone();
+        let given_id = project.caller.correlation_id.as_ref().or(self.plan.correlation_id.as_ref());
+        entry.correlation_id = given_id.unwrap_or(&entry.id).clone();
         Ok(entry)
     }
 
     /// Lists the parts of git env's own state that the plan changes.
-    fn changed_slots(&self) -> Vec<StoreFile> {
+    fn changed_store_files(&self) -> Vec<StoreFile> {
         let Plan { before, after, stage, .. } = self.plan;
-        let mut slots = Vec::new();
+        let mut store_files = Vec::new();
         if stage.is_some() {
-            slots.push(StoreFile::Stage);
+            store_files.push(StoreFile::Stage);
         }
         if before.overrides != after.overrides {
-            slots.push(StoreFile::Overrides);
+            store_files.push(StoreFile::Overrides);
         }
         if before.environment != after.environment {
-            slots.push(StoreFile::Environment);
+            store_files.push(StoreFile::Environment);
         }
-        slots
+        store_files
     }
 
     /// Runs all the steps that a rollback must reverse, up to and including the commit point.
@@ -195,11 +194,11 @@ impl<'a> Transaction<'a> {
 
         let mut writes = Vec::new();
         for file in journal.files.iter().filter(|file| file.link.is_none()) {
-            let [expected, wanted] = self.plan.versions(&file.path);
+            let versions = self.plan.versions(&file.path);
             writes.push(FileWrite {
                 path: &file.path,
-                expected,
-                new_content: wanted,
+                expected: versions.before,
+                new_content: versions.after,
                 mode: file.mode,
             });
         }
@@ -209,8 +208,8 @@ impl<'a> Transaction<'a> {
                 store.set_link(&file.path, &link.target, link.is_new)?;
             }
         }
-        for slot in self.changed_slots() {
-            match slot {
+        for store_file in self.changed_store_files() {
+            match store_file {
                 StoreFile::Stage => store.write_stage(stage.as_deref().unwrap_or_default())?,
                 StoreFile::Overrides => store.write_overrides(&after.overrides)?,
                 StoreFile::Environment => store.write_environment(after.environment.as_deref())?,
@@ -284,7 +283,7 @@ impl<'a> Transaction<'a> {
         }
     }
 
-    /// Removes the agents' requests that have their answer, so that an undo does not reopen them.
+    /// Removes the agents' requests that are now answered, so that an undo does not reopen them.
     fn remove_answered_requests(&self) -> Result<()> {
         if self.store.requests()?.is_empty() {
             return Ok(());
@@ -329,7 +328,7 @@ impl<'a> Transaction<'a> {
         if let Err(error) = files_restored {
             // The journal stays on disk, so the next command tries the rollback again.
             let files = comma_list(journal.files.iter().map(|file| &file.path));
-            let message = format!("the change failed, and {files} could not be put back: {error}");
+            let message = format!("the change failed, and {files} could not be restored: {error}");
             return Err(Error::new(error.kind, message).hint(store.backups_hint()));
         }
 
@@ -357,7 +356,7 @@ impl<'a> Transaction<'a> {
         let old_launches: Vec<_> = self
             .to_restart
             .iter()
-            .filter(|service| self.runner.has_touched(service.name()))
+            .filter(|service| self.runner.has_stopped_or_started(service.name()))
             .map(|service| &service.old)
             .collect();
         self.outcome.restarts.extend(self.runner.roll_back(&old_launches, self.observer));
@@ -367,19 +366,19 @@ impl<'a> Transaction<'a> {
     /// Tells the user where the output goes for each service that git env has taken over.
     fn note_services_taken_over(&self) {
         for service in self.to_restart {
-            let was_started_by_hand = service.pid.is_some() && service.tree.is_some();
+            let was_started_manually = service.pid.is_some() && service.tree.is_some();
             let is_running = self.outcome.restarts.iter().any(|report| {
                 report.service == service.name()
                     && matches!(report.status, ReportStatus::Ready | ReportStatus::Restored)
             });
-            if was_started_by_hand && is_running {
+            if was_started_manually && is_running {
                 service::note_log_location(self.project, service.name());
             }
         }
     }
 }
 
-/// Adds to an I/O error during the backup that the user's files were not changed.
+/// Rewords an I/O error from the backup step, so that it says that no file was changed.
 fn backup_error(error: Error) -> Error {
     if error.kind != Kind::Io {
         return error;

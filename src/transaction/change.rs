@@ -15,27 +15,29 @@ use crate::value::Value;
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Change {
     #[serde(flatten)]
-    pub touched: AuditItem,
+    pub item: AuditItem,
     pub previous: Option<Redacted>,
     pub current: Option<Redacted>,
     pub restart_required: bool,
 }
 
 impl Change {
-    pub fn new(touched: AuditItem, [previous, current]: [Option<Redacted>; 2]) -> Self {
-        Self { touched, previous, current, restart_required: false }
+    /// Builds a change to `item` that shows no values.
+    pub fn from_item(item: AuditItem) -> Self {
+        Self { item, previous: None, current: None, restart_required: false }
     }
 
     /// Builds a change whose action (added, removed or changed) follows from which of the two
-    /// values exist. Without a `variable`, the change is about the whole `file`.
-    pub fn from_values(
+    /// values exist. Without a `file` and a `variable`, the change is a switch of environment.
+    pub fn between(
         file: Option<&TreePath>,
         variable: Option<&str>,
-        [previous, current]: [Option<Redacted>; 2],
+        previous: Option<Redacted>,
+        current: Option<Redacted>,
     ) -> Self {
         let action = action(previous.is_some(), current.is_some());
-        let touched = AuditItem { file: file.cloned(), variable: variable.map(Into::into), action };
-        Self::new(touched, [previous, current])
+        let item = AuditItem { file: file.cloned(), variable: variable.map(Into::into), action };
+        Self { previous, current, ..Self::from_item(item) }
     }
 }
 
@@ -49,7 +51,7 @@ fn action(existed_before: bool, exists_after: bool) -> Action {
 
 /// Returns the file, variable and action of each change. The audit log stores only these.
 pub fn without_values(changes: &[Change]) -> Vec<AuditItem> {
-    changes.iter().map(|change| change.touched.clone()).collect()
+    changes.iter().map(|change| change.item.clone()).collect()
 }
 
 /// Lists the changes to the files, to the temporary overrides and to the selected environment.
@@ -63,22 +65,24 @@ pub fn list_changes(before: &State, after: &State, redactor: &Redactor) -> Vec<C
         // If only comments differ, or the keys cannot be read, the whole file is one change.
         if key_changes.is_empty() {
             let action = action(before.content(&path).is_some(), after.content(&path).is_some());
-            let touched = AuditItem { file: Some(path), variable: None, action };
-            changes.push(Change::new(touched, [None, None]));
+            let item = AuditItem { file: Some(path), variable: None, action };
+            changes.push(Change::from_item(item));
         }
         changes.extend(key_changes);
     }
     changes.extend(override_changes(before, after, redactor));
     if before.environment != after.environment {
         let name = |state: &State| Some(redactor.text(&Value::new(state.environment.as_ref()?)));
-        changes.push(Change::from_values(None, None, [name(before), name(after)]));
+        changes.push(Change::between(None, None, name(before), name(after)));
     }
     changes
 }
 
 /// If only one of two versions can be decrypted, it is not known which of their values differ.
 fn can_compare_keys(old: &Document, new: &Document) -> bool {
-    old.entries.is_empty() || new.entries.is_empty() || old.locked.is_some() == new.locked.is_some()
+    old.entries.is_empty()
+        || new.entries.is_empty()
+        || old.decryption_error.is_some() == new.decryption_error.is_some()
 }
 
 fn key_changes(old: &Document, new: &Document, redactor: &Redactor) -> Vec<Change> {
@@ -87,7 +91,7 @@ fn key_changes(old: &Document, new: &Document, redactor: &Redactor) -> Vec<Chang
         let previous = old_entry.map(|entry| redactor.raw_value(old, entry));
         let current = new_entry.map(|entry| redactor.raw_value(new, entry));
         let key = redactor.stored_key(new, key);
-        changes.push(Change::from_values(Some(&new.path), Some(&key), [previous, current]));
+        changes.push(Change::between(Some(&new.path), Some(&key), previous, current));
     }
     changes
 }
@@ -103,8 +107,12 @@ pub fn override_changes(before: &State, after: &State, redactor: &Redactor) -> V
         let value = |state: &State| Some(redactor.value(key, state.overrides.get(key)?.as_ref()?));
         // An override that unsets a variable has no value, so the values do not give the action.
         let action = action(before.overrides.contains_key(key), after.overrides.contains_key(key));
-        let touched = AuditItem { file: None, variable: Some(key.clone()), action };
-        changes.push(Change::new(touched, [value(before), value(after)]));
+        let item = AuditItem { file: None, variable: Some(key.clone()), action };
+        changes.push(Change {
+            previous: value(before),
+            current: value(after),
+            ..Change::from_item(item)
+        });
     }
     changes
 }

@@ -35,6 +35,7 @@ impl Serialize for Diff {
 }
 
 impl Diff {
+    /// Builds the diff of all files and of the temporary overrides.
     pub fn new(before: &State, after: &State, redactor: &Redactor) -> Self {
         let mut diff = Self::default();
         for path in before.differing_files(after) {
@@ -71,15 +72,15 @@ impl Diff {
     }
 
     fn push_override(&mut self, change: Change) {
-        let key = change.touched.variable.unwrap_or_default();
+        let key = change.item.variable.unwrap_or_default();
         let line = |value: Option<Redacted>| match value {
             Some(value) => format!("{key}={value}"),
             None => format!("unset {key}"),
         };
-        if change.touched.action != Action::Added {
+        if change.item.action != Action::Added {
             self.push(LineKind::Removed, format!("-{}", line(change.previous)));
         }
-        if change.touched.action != Action::Removed {
+        if change.item.action != Action::Removed {
             self.push(LineKind::Added, format!("+{}", line(change.current)));
         }
     }

@@ -16,12 +16,14 @@ pub fn check_key_not_retired(project: &Project, plan: &Plan, path: &TreePath) ->
     if plan.operation.restores_earlier_state() {
         return Ok(());
     }
-    let Some(vault) = plan.after.encrypted_file(path)? else { return Ok(()) };
-    if project.store.key_trust(path, vault.key()?)? != KeyTrust::Retired {
+    let Some(encrypted) = plan.after.encrypted_file(path)? else { return Ok(()) };
+    if project.store.key_trust(path, encrypted.key()?)? != KeyTrust::Retired {
         return Ok(());
     }
-    let message =
-        format!("{path} has a key that was retired when a reader was removed; nothing was changed");
+    let message = format!(
+        "{path} uses an encryption key that was retired when a reader was removed; \
+         nothing was changed"
+    );
     Err(Error::new(Kind::Refused, message).hint(TransactionHint::MergeRemovalOrTrustKey))
 }
 
@@ -32,8 +34,8 @@ pub fn trust_new_keys(project: &Project, plan: &Plan, paths: &BTreeSet<TreePath>
         return Ok(());
     }
     for path in paths.iter().filter(|path| matches!(plan.before.encrypted_file(path), Ok(None))) {
-        if let Some(vault) = plan.after.encrypted_file(path)? {
-            project.store.record_created_key(vault.key()?)?;
+        if let Some(encrypted) = plan.after.encrypted_file(path)? {
+            project.store.record_created_key(encrypted.key()?)?;
         }
     }
     Ok(())
@@ -46,9 +48,9 @@ pub fn trust_and_unignore(session: &WriteSession, plan: &Plan, path: &TreePath) 
     if plan.operation.restores_earlier_state() {
         return Ok(());
     }
-    let Some(vault) = plan.after.encrypted_file(path)? else { return Ok(()) };
-    if project.store.key_trust(path, vault.key()?)? != KeyTrust::Current {
-        project.store.trust_key(path, vault.key()?)?;
+    let Some(encrypted) = plan.after.encrypted_file(path)? else { return Ok(()) };
+    if project.store.key_trust(path, encrypted.key()?)? != KeyTrust::Current {
+        project.store.trust_key(path, encrypted.key()?)?;
     }
     if project.repo().exposure(path)? == GitExposure::Ignored {
         unignore(session, path)?;

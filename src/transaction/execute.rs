@@ -1,4 +1,4 @@
-//! The executor: checks a plan, works out its impact, and applies it unless this is a dry run.
+//! The executor: checks a plan, determines its impact, and applies it unless this is a dry run.
 
 use super::apply::Transaction;
 use super::checks::{check_plan, validation_errors};
@@ -75,9 +75,9 @@ fn check_valid(
     Ok(())
 }
 
-/// Returns a report with the same `verdict` for each of the `services`.
-fn reports(services: &[AffectedService], verdict: ReportStatus) -> Vec<Report> {
-    services.iter().map(|service| Report::new(service.name(), verdict, service.pid)).collect()
+/// Returns a report with the same `status` for each of the `services`.
+fn reports(services: &[AffectedService], status: ReportStatus) -> Vec<Report> {
+    services.iter().map(|service| Report::new(service.name(), status, service.pid)).collect()
 }
 
 /// Finishes a plan that changes no file and restarts no service. The plan may still remove edits

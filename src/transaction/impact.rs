@@ -10,6 +10,7 @@ use crate::secret::Redactor;
 use crate::service::{self, AffectedService, ServiceAction};
 use crate::store::{Operation, Status};
 
+/// The result of `assess`.
 pub struct Impact {
     /// The outcome so far: the changes, the diff, and the services that cannot be restarted.
     pub outcome: Outcome,
@@ -18,7 +19,7 @@ pub struct Impact {
 }
 
 /// Finds the services that `plan` affects, and shows the diff to `observer`. With
-/// `Restart::Required`, it may then ask for consent to take over services started by hand.
+/// `Restart::Required`, it may then ask for consent to take over manually started services.
 pub fn assess(
     project: &Project,
     selection: &Selection,
@@ -30,14 +31,15 @@ pub fn assess(
     let Plan { before, after, .. } = plan;
     let restart_required = options.restart == Restart::Required;
 
-    // There are three groups: services that git env started, services that the user started by
-    // hand, and declared services that something else runs.
-    let include_stale = restart_required || plan.operation == Operation::Restore;
+    // There are three groups: services that git env started, services that the user started
+    // manually, and declared services that another program (such as Docker) runs.
+    let include_outdated = restart_required || plan.operation == Operation::Restore;
     let mut to_restart =
-        service::affected_services(project, selection, before, after, include_stale)?;
-    let mut started_by_hand = Vec::new();
+        service::affected_services(project, selection, before, after, include_outdated)?;
+    let mut started_manually = Vec::new();
     if restart_required || !before.same_as(after) {
-        started_by_hand = service::affected_discovered_services(project, selection, before, after)?;
+        started_manually =
+            service::affected_discovered_services(project, selection, before, after)?;
     }
     let mut not_restarted = Vec::new();
     if restart_required {
@@ -47,20 +49,20 @@ pub fn assess(
             project,
             selection,
             [before, after],
-            &started_by_hand,
+            &started_manually,
             add_to,
         )?;
     }
     let names: Vec<_> =
-        started_by_hand.iter().map(|(process, _)| process.service.name.as_str()).collect();
+        started_manually.iter().map(|(process, _)| process.service.name.as_str()).collect();
     service::hint_exited_services(project, &names)?;
 
     let all_affected: Vec<_> =
-        to_restart.iter().chain(started_by_hand.iter().map(|(_, service)| service)).collect();
+        to_restart.iter().chain(started_manually.iter().map(|(_, service)| service)).collect();
     let Comparison { changes, diff } = compare_and_mark_restarts(plan, redactor, &all_affected);
     observer.planned(&diff);
 
-    for (process, service) in started_by_hand {
+    for (process, service) in started_manually {
         if !restart_required {
             note_keeps_old_values(project, service.name(), process.pid);
             continue;
@@ -100,12 +102,12 @@ fn compare_and_mark_restarts(
     let mut comparison = Comparison::new(&plan.before, &plan.after, redactor);
     for change in &mut comparison.changes {
         change.restart_required =
-            services.iter().any(|service| service.is_affected_by(&change.touched));
+            services.iter().any(|service| service.is_affected_by(&change.item));
     }
     comparison
 }
 
 fn note_keeps_old_values(project: &Project, service: &str, pid: i32) {
-    project.notes.note(TransactionNote::ServiceStartedByHand { service: service.into(), pid });
+    project.notes.note(TransactionNote::ServiceStartedManually { service: service.into(), pid });
     project.notes.hint(TransactionHint::TakeOverService { service: service.into() });
 }

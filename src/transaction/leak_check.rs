@@ -60,7 +60,7 @@ pub fn check_file(
     let finder = SecretFinder { project, redactor, new: &new };
     let empty = new.with_text("")?;
     let old = plan.before.document(path);
-    let Some(mut secret) = finder.added_since(old.as_deref().unwrap_or(&empty)) else {
+    let Some(mut location) = finder.added_since(old.as_deref().unwrap_or(&empty)) else {
         return Ok(());
     };
     let Some(risk) = commit_risk(project, &plan.before, path)? else { return Ok(()) };
@@ -73,9 +73,9 @@ pub fn check_file(
         }
         let committed = committed_document(project, path)?.unwrap_or(empty);
         let Some(uncommitted) = finder.added_since(&committed) else { return Ok(()) };
-        secret = uncommitted;
+        location = uncommitted;
     }
-    let message = format!("{secret} is a secret, and git {risk} {path}; nothing was changed");
+    let message = format!("{location} is a secret, and git {risk} {path}; nothing was changed");
     Err(Error::new(Kind::Refused, message)
         .hint(TransactionHint::UseIgnoredFile { file: path.to_string() }))
 }
@@ -87,7 +87,7 @@ fn committed_document(project: &Project, path: &TreePath) -> Result<Option<Docum
 }
 
 /// Searches the `new` version of a file for a secret that an older version does not have.
-/// A result is the key or the position of the secret, and never its value.
+/// Each search returns the key or the line number of the secret, and never its value.
 struct SecretFinder<'a> {
     project: &'a Project,
     redactor: &'a Redactor,

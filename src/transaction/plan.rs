@@ -8,7 +8,7 @@ use super::diff::Diff;
 use crate::fs::TreePath;
 use crate::project::Progress;
 use crate::service::Report;
-use crate::store::{Backup, LinkChanges, Operation, StagedEdit, State, Status};
+use crate::store::{Backup, BeforeAndAfter, LinkChanges, Operation, StagedEdit, State, Status};
 use crate::value::Content;
 
 /// A change, described as the state before it and the state after it.
@@ -41,11 +41,11 @@ impl Plan {
 
     /// Returns the content of a file before and after the change. Both are `None` for a symlink
     /// that the plan creates or removes.
-    pub fn versions(&self, path: &TreePath) -> [Option<&Content>; 2] {
+    pub fn versions(&self, path: &TreePath) -> BeforeAndAfter<&Content> {
         if self.links.contains_key(path) {
-            return [None, None];
+            return BeforeAndAfter { before: None, after: None };
         }
-        [self.before.content(path), self.after.content(path)]
+        BeforeAndAfter { before: self.before.content(path), after: self.after.content(path) }
     }
 }
 
@@ -55,13 +55,14 @@ pub enum Restart {
     /// Restart the affected services that git env runs.
     #[default]
     Affected,
-    /// Also restart services that were already stale or that git env did not start. The change
-    /// does not count as a success if an affected service cannot be restarted.
+    /// Also restart services that already had outdated values, or that git env did not start. The
+    /// change does not count as a success if an affected service cannot be restarted.
     Required,
     /// Restart no service.
     Skip,
 }
 
+/// How the executor applies a plan, and which safety checks the user has overridden.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Options {
     pub dry_run: bool,

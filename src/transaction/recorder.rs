@@ -13,6 +13,7 @@ use crate::store::{
     StoreWriter,
 };
 
+/// Writes the snapshots and the change record for one plan.
 pub struct Recorder<'a> {
     project: &'a Project,
     store: &'a StoreWriter<'a>,

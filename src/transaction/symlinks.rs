@@ -23,6 +23,7 @@ pub struct SymlinkAliases<'a> {
 }
 
 impl<'a> SymlinkAliases<'a> {
+    /// Groups `paths` by their real location.
     pub fn new<'p>(project: &'a Project, paths: impl IntoIterator<Item = &'p TreePath>) -> Self {
         let mut by_target = HashMap::<_, BTreeSet<_>>::new();
         for path in paths {

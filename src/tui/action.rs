@@ -1,4 +1,4 @@
-//! The operations that a key can start and that may write.
+//! The operations that a key press can start and that may write.
 
 use std::path::Path;
 
@@ -22,10 +22,10 @@ pub enum Action {
         directory: Option<TreePath>,
     },
     /// Removes the temporary override of the named variable.
-    DropOverride(String),
-    /// Drops the staged changes of `keys` in `file`. No keys means all keys, and no file means
-    /// all files.
-    Reset {
+    RemoveOverride(String),
+    /// Discards the staged changes of `keys` in `file`. No keys means all keys, and no file means
+    /// all files. If a named key has no staged change, an agent's request for it is declined.
+    DiscardStaged {
         keys: Vec<String>,
         file: Option<TreePath>,
     },
@@ -56,7 +56,7 @@ impl Action {
                 let request = SetRequest { assignments: edits, ..SetRequest::default() };
                 edit::set(project, &selection, &request, options, reporter)?
             }
-            Self::DropOverride(key) => {
+            Self::RemoveOverride(key) => {
                 edit::reset_temporary(project, selection, &[key], options, reporter)?
             }
             Self::Apply => edit::apply(project, selection, &[], options, reporter)?,
@@ -67,18 +67,19 @@ impl Action {
             Self::RestoreSnapshot(id) => {
                 history::restore_snapshot(project, selection, Some(&id), None, options, reporter)?
             }
-            Self::Reset { keys, file } => {
+            Self::DiscardStaged { keys, file } => {
                 let reset = edit::reset(project, selection, &keys, file.as_ref(), false, reporter)?;
                 let text = if reset.declined.is_empty() {
-                    format!("dropped {}", pluralize(reset.dropped.len(), "staged change"))
+                    format!("discarded {}", pluralize(reset.discarded.len(), "staged change"))
                 } else {
-                    "dropped the request".into()
+                    "declined the request".into()
                 };
                 return Ok(vec![Message::new(Tone::Success, text)]);
             }
-            Self::ControlService(order, service) => {
+            Self::ControlService(service_action, service) => {
                 reporter.has_consent = true;
-                let outcome = service::control(project, selection, order, &[service], reporter)?;
+                let outcome =
+                    service::control(project, selection, service_action, &[service], reporter)?;
                 return Ok(outcome.services.iter().flat_map(service_messages).collect());
             }
             Self::Export { file, with_secrets } => {

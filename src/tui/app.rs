@@ -27,17 +27,18 @@ const SERVICE_POLL_INTERVAL: Duration = Duration::from_secs(1);
 /// When each file that the overview depends on was last changed.
 type ChangeTimes = Vec<Option<Timestamp>>;
 
+/// The selected row of a list, and how far the list is scrolled. Both are row indexes.
 #[derive(Clone, Copy, Default)]
 pub struct ListPosition {
     pub selected: usize,
     pub first_visible: usize,
 }
 
-/// The real value of the selected secret. It is dropped when the selection moves.
-pub struct Unmasked {
+/// The real value of the selected secret. It is forgotten when the selection moves.
+pub struct RevealedSecret {
     pub name: String,
     pub value: Redacted,
-    /// Taken when the value was loaded. After a file changes, the value may be out of date.
+    /// The files' change times when the value was loaded. After a change, it may be out of date.
     pub change_times: ChangeTimes,
 }
 
@@ -60,6 +61,7 @@ impl LoadState {
     }
 }
 
+/// The whole state of the UI. Only the main thread uses it.
 pub struct App {
     pub caller: Caller,
     pub selection: Selection,
@@ -79,7 +81,7 @@ pub struct App {
     pub matching_rows: Vec<usize>,
     pub filter: Filter,
     pub search: String,
-    pub unmasked: Option<Unmasked>,
+    pub revealed: Option<RevealedSecret>,
     /// Edits that the user made while another change was in progress.
     pub queued_edits: VecDeque<Action>,
     pub dialog: Option<Dialog>,
@@ -87,7 +89,7 @@ pub struct App {
     pub wants_to_quit: bool,
     pub page_load: LoadState,
     overview_load: LoadState,
-    /// Taken when the last load of the overview started.
+    /// The files' change times when the last load of the overview started.
     change_times: ChangeTimes,
     last_file_poll: Instant,
     last_service_poll: Instant,
@@ -115,7 +117,7 @@ impl App {
             matching_rows: Vec::new(),
             filter: Filter::All,
             search: String::new(),
-            unmasked: None,
+            revealed: None,
             queued_edits: VecDeque::new(),
             dialog: None,
             messages: Vec::new(),
@@ -149,10 +151,10 @@ impl App {
         self.rows.get(*self.matching_rows.get(selected)?)
     }
 
-    /// The real value of the variable `name`, if the user has unmasked it.
-    pub fn unmasked_value(&self, name: &str) -> Option<&Redacted> {
-        let unmasked = self.unmasked.as_ref()?;
-        if unmasked.name == name { Some(&unmasked.value) } else { None }
+    /// The real value of the variable `name`, if the user has revealed it.
+    pub fn revealed_value(&self, name: &str) -> Option<&Redacted> {
+        let revealed = self.revealed.as_ref()?;
+        if revealed.name == name { Some(&revealed.value) } else { None }
     }
 
     /// Asks the next `update` to load everything again.
@@ -243,10 +245,10 @@ impl App {
         self.overview = Some(overview);
         self.overview_load.is_running = false;
         self.filter_rows(selected_name);
-        if let Some(unmasked) = &self.unmasked
-            && unmasked.change_times != self.current_change_times()
+        if let Some(revealed) = &self.revealed
+            && revealed.change_times != self.current_change_times()
         {
-            self.unmasked = None;
+            self.revealed = None;
         }
     }
 
@@ -270,7 +272,8 @@ impl App {
         }
         let old_page = std::mem::replace(&mut self.page, page);
         // New snapshots appear at the top. Keep the same snapshot selected when it moves down.
-        if let (Page::Snapshots(old, _), Page::Snapshots(new, _)) = (&old_page, &self.page)
+        if let (Page::Snapshots { snapshots: old, .. }, Page::Snapshots { snapshots: new, .. }) =
+            (&old_page, &self.page)
             && let Some(selected) = old.get(self.selected_index())
             && let Some(index) = new.iter().position(|snapshot| snapshot.id == selected.id)
         {

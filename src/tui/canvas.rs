@@ -11,12 +11,13 @@ use super::text::{Lines, PLAIN, span, wrap_lines};
 
 /// The end of the text from which the scroll position is counted.
 #[derive(Clone, Copy)]
-pub enum Anchor {
+pub enum ScrollOrigin {
     Start,
     End,
 }
 
-/// The free area of a view. Drawing also limits the two scroll positions to the content.
+/// The area of a view that is not drawn yet. Drawing also corrects `position` and `pane_scroll` if
+/// they are past the end of the content.
 pub struct Canvas<'a, 'f> {
     pub frame: &'a mut Frame<'f>,
     pub area: Rect,
@@ -28,7 +29,7 @@ impl Canvas<'_, '_> {
     /// Draws text instead of a list. The keys that move the selection scroll this text.
     pub fn text(&mut self, title: &str, lines: Lines) {
         let scroll = &mut self.position.selected;
-        draw_scrolled(self.frame, self.area, title, lines, scroll, Anchor::Start);
+        draw_scrolled(self.frame, self.area, title, lines, scroll, ScrollOrigin::Start);
     }
 
     /// Draws a list of `count` rows, and leaves `pane_height` below it for `pane`. `cells` is
@@ -60,8 +61,8 @@ impl Canvas<'_, '_> {
     }
 
     /// Draws the pane below a list. `J` and `K` scroll it.
-    pub fn pane(&mut self, title: &str, lines: Lines, anchor: Anchor) {
-        draw_scrolled(self.frame, self.area, title, lines, self.pane_scroll, anchor);
+    pub fn pane(&mut self, title: &str, lines: Lines, origin: ScrollOrigin) {
+        draw_scrolled(self.frame, self.area, title, lines, self.pane_scroll, origin);
     }
 }
 
@@ -75,14 +76,14 @@ fn draw_scrolled(
     title: &str,
     lines: Lines,
     scroll: &mut usize,
-    anchor: Anchor,
+    origin: ScrollOrigin,
 ) {
     let lines = wrap_lines(lines, area.width.saturating_sub(2));
     let max_scroll = lines.len().saturating_sub(area.height.saturating_sub(2).into());
     *scroll = max_scroll.min(*scroll);
-    let first = match anchor {
-        Anchor::Start => *scroll,
-        Anchor::End => max_scroll - *scroll,
+    let first = match origin {
+        ScrollOrigin::Start => *scroll,
+        ScrollOrigin::End => max_scroll - *scroll,
     };
     let mut block = titled_box(title);
     if first < max_scroll {

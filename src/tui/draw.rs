@@ -27,10 +27,10 @@ const HELP: &[(&str, &str)] = &[
     ("a", "add a variable; Ctrl-J starts a new line in a value"),
     ("d", "delete a variable, its staged change or its request"),
     ("/  f  Esc", "search, filter, show all"),
-    ("m", "unmask a secret (recorded in the log)"),
+    ("m", "reveal a secret (recorded in the log)"),
     ("x", "export to a .env, .json or .sh file"),
     ("", ""),
-    ("Changes", "a applies, d drops all, u undoes the last change"),
+    ("Changes", "a applies, d discards all, u undoes the last change"),
     ("Snapshots", "Enter restores"),
     ("Services", "Enter restarts or starts, s stops"),
 ];
@@ -106,9 +106,9 @@ fn key_help(app: &App) -> &'static str {
             "working; Ctrl-C stops waiting for a service and rolls back"
         }
         (_, View::Variables) => {
-            "e edit  a add  d delete  m unmask  / search  f filter  E env  ? help  q quit"
+            "e edit  a add  d delete  m reveal  / search  f filter  E env  ? help  q quit"
         }
-        (_, View::Changes) => "a apply  d drop all  u undo  ? help  q quit",
+        (_, View::Changes) => "a apply  d discard all  u undo  ? help  q quit",
         (_, View::Snapshots) => "Enter restore  J K scroll  ? help  q quit",
         (_, View::Services) => "Enter restart  s stop  J K scroll  ? help  q quit",
         (_, View::Log) => "u undo  ? help  q quit",

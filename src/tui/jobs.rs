@@ -1,7 +1,7 @@
 //! Starts the operations that the user asks for, and stores their results in the `App`.
 
 use super::action::Action;
-use super::app::{App, Unmasked};
+use super::app::{App, RevealedSecret};
 use super::dialog::Dialog;
 use super::message::{Message, Tone, error_messages};
 use crate::display::comma_list;
@@ -21,14 +21,14 @@ impl App {
         } else if matches!(action, Action::Stage { .. }) {
             self.queued_edits.push_back(action);
         } else {
-            let text = "skipped, because another change was in progress; try again when it ends";
+            let text = "nothing was done, because another change is in progress; try again later";
             self.messages.push(Message::new(Tone::Error, text));
         }
     }
 
     fn start_action(&mut self, action: Action) {
         self.signals.set_interrupted(false);
-        self.unmasked = None;
+        self.revealed = None;
         let writer = self.worker.start(
             self.caller.clone(),
             self.selection.named_environment(),
@@ -68,7 +68,7 @@ impl App {
     }
 
     /// Loads the real value of a secret, and shows it if its row is still selected.
-    pub fn unmask(&mut self, name: String) {
+    pub fn reveal(&mut self, name: String) {
         let key = name.clone();
         self.worker.start(
             Caller { reveal: true, ..self.caller.clone() },
@@ -77,8 +77,8 @@ impl App {
             |app, variable, _| match variable {
                 Ok(variable) if app.selected_row().is_some_and(|row| row.name == name) => {
                     let change_times = app.current_change_times();
-                    app.unmasked =
-                        variable.value.map(|value| Unmasked { name, value, change_times });
+                    app.revealed =
+                        variable.value.map(|value| RevealedSecret { name, value, change_times });
                 }
                 Ok(_) => {}
                 Err(error) => app.messages = error_messages(&error),
@@ -87,6 +87,6 @@ impl App {
     }
 }
 
-fn variable_or_file(Change { touched, .. }: &Change) -> Option<String> {
+fn variable_or_file(Change { item: touched, .. }: &Change) -> Option<String> {
     touched.variable.clone().or(touched.file.as_ref().map(TreePath::to_string))
 }

@@ -59,7 +59,7 @@ fn handle_view_key(app: &mut App, key: KeyCode) {
         KeyCode::Char('q') => app.wants_to_quit = true,
         KeyCode::Char('?') => app.dialog = Some(Dialog::Help),
         KeyCode::Char('r') => {
-            app.unmasked = None;
+            app.revealed = None;
             app.reload();
         }
         KeyCode::Char('E') => show_next_environment(app),
@@ -96,22 +96,22 @@ fn show_view(app: &mut App, view: View) {
     app.view = view;
     app.page = Page::Loading;
     app.pane_scroll = 0;
-    app.unmasked = None;
+    app.revealed = None;
     app.page_load.is_needed = true;
 }
 
 fn move_selection(app: &mut App, rows: isize) {
     let count = match (&app.page, app.view) {
         (_, View::Variables) => app.matching_rows.len(),
-        (Page::Snapshots(snapshots, _), _) => snapshots.len(),
-        (Page::Services(services, _), _) => services.len(),
+        (Page::Snapshots { snapshots, .. }, _) => snapshots.len(),
+        (Page::Services { services, .. }, _) => services.len(),
         // The view is plain text or is still loading. The drawing code limits the position.
         _ => usize::MAX,
     };
     let position = &mut app.positions[app.view as usize];
     position.selected = position.selected.saturating_add_signed(rows).min(count.saturating_sub(1));
     app.pane_scroll = 0;
-    app.unmasked = None;
+    app.revealed = None;
     app.page_load.is_needed |= matches!(app.view, View::Snapshots | View::Services);
 }
 
@@ -124,7 +124,7 @@ fn show_next_environment(app: &mut App) {
         overview.environments.iter().find(|name| *name > current).or(overview.environments.first());
     app.selection.environment = next.filter(|name| **name != overview.default_environment).cloned();
     app.selection.is_environment_named = app.selection.environment.is_some();
-    app.unmasked = None;
+    app.revealed = None;
     app.reload();
 }
 
@@ -146,8 +146,8 @@ fn handle_variables_key(app: &mut App, key: KeyCode) {
         (KeyCode::Char('e') | KeyCode::Enter, Some(row)) => {
             prompt::ask_for_value(app, row.name.clone(), None);
         }
-        (KeyCode::Char('m'), _) if app.unmasked.is_some() => app.unmasked = None,
-        (KeyCode::Char('m'), Some(row)) if row.is_secret() => app.unmask(row.name.clone()),
+        (KeyCode::Char('m'), _) if app.revealed.is_some() => app.revealed = None,
+        (KeyCode::Char('m'), Some(row)) if row.is_secret() => app.reveal(row.name.clone()),
         (KeyCode::Char('d'), Some(row)) => app.submit(delete_action(row)),
         _ => {}
     }
@@ -156,7 +156,7 @@ fn handle_variables_key(app: &mut App, key: KeyCode) {
 fn set_filter(app: &mut App, filter: Filter) {
     let selected_name = app.selected_row().map(|row| row.name.clone());
     app.filter = filter;
-    app.unmasked = None;
+    app.revealed = None;
     app.filter_rows(selected_name);
 }
 
@@ -165,15 +165,15 @@ fn show_all_rows(app: &mut App) {
     set_filter(app, Filter::All);
 }
 
-/// What `d` does. It drops a staged change, a request or a temporary override if the row has
-/// one. Otherwise it stages the removal of the variable.
+/// What `d` does. If the row has a staged change, a request or a temporary override, it removes
+/// that. Otherwise it stages the removal of the variable.
 fn delete_action(row: &Row) -> Action {
     let name = row.name.clone();
     if row.staged.is_some() || row.request.is_some() {
-        let file = row.staged.as_ref().and_then(|change| change.touched.file.clone());
-        Action::Reset { keys: vec![name], file }
-    } else if row.active_definition().is_some_and(|active| active.source == "temporary") {
-        Action::DropOverride(name)
+        let file = row.staged.as_ref().and_then(|change| change.item.file.clone());
+        Action::DiscardStaged { keys: vec![name], file }
+    } else if row.effective_definition().is_some_and(|effective| effective.source == "temporary") {
+        Action::RemoveOverride(name)
     } else {
         Action::Stage { edits: vec![(name, EditOp::Unset)], directory: None }
     }
@@ -183,24 +183,24 @@ fn handle_other_view_key(app: &mut App, key: KeyCode) {
     match (app.view, key, &app.page) {
         (View::Changes, KeyCode::Char('a') | KeyCode::Enter, _) => app.submit(Action::Apply),
         (View::Changes, KeyCode::Char('d'), _) => {
-            let action = Action::Reset { keys: Vec::new(), file: None };
-            app.dialog = Some(Dialog::Confirm("Drop all staged changes?".into(), action));
+            let action = Action::DiscardStaged { keys: Vec::new(), file: None };
+            app.dialog = Some(Dialog::Confirm("Discard all staged changes?".into(), action));
         }
         (View::Changes | View::Log, KeyCode::Char('u'), _) => app.confirm_undo(),
-        (_, KeyCode::Enter, Page::Snapshots(snapshots, _)) => {
+        (_, KeyCode::Enter, Page::Snapshots { snapshots, .. }) => {
             let Some(snapshot) = snapshots.get(app.selected_index()) else { return };
             let action = Action::RestoreSnapshot(snapshot.id.clone());
             app.dialog = Some(Dialog::Confirm(format!("Restore {}?", snapshot.id), action));
         }
-        (_, KeyCode::Enter | KeyCode::Char('s'), Page::Services(services, _)) => {
+        (_, KeyCode::Enter | KeyCode::Char('s'), Page::Services { services, .. }) => {
             let Some(service) = services.get(app.selected_index()) else { return };
-            let (order, verb) = match key {
+            let (service_action, verb) = match key {
                 KeyCode::Enter => (ServiceAction::Restart, "Restart"),
                 _ => (ServiceAction::Stop, "Stop"),
             };
-            let action = Action::ControlService(order, service.name.clone());
+            let action = Action::ControlService(service_action, service.name.clone());
             if service.found {
-                let question = format!("{verb} {}, which was started by hand?", service.name);
+                let question = format!("{verb} {}, which was started manually?", service.name);
                 app.dialog = Some(Dialog::Confirm(question, action));
             } else {
                 app.submit(action);

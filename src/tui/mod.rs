@@ -39,7 +39,7 @@ const KEY_TIMEOUT: Duration = Duration::from_millis(40);
 pub fn run(caller: Caller, selection: Selection, has_colors: bool) -> Result<Option<u8>> {
     if caller.reveal {
         return Err(Error::new(Kind::Usage, "--reveal does not work with the terminal UI")
-            .hint_text("in the UI, press `m` to unmask the selected value"));
+            .hint_text("in the UI, press `m` to reveal the selected value"));
     }
     let signals = Rc::new(ShutdownSignals::catch());
     let mut screen = Screen::open()?;

@@ -38,12 +38,19 @@ impl View {
 
 /// The data of the Snapshots, Services or Log view. The other two views draw the `Overview`.
 pub enum Page {
+    /// No data has arrived yet, or the current view needs none.
     Loading,
     Failed(Error),
     /// All snapshots, and what restoring the selected snapshot would change.
-    Snapshots(Vec<SnapshotInfo>, Option<Preview<Diff>>),
+    Snapshots {
+        snapshots: Vec<SnapshotInfo>,
+        preview: Option<Preview<Diff>>,
+    },
     /// All services, and the output of the selected service.
-    Services(Vec<ServiceInfo>, Option<Preview<Vec<Redacted>>>),
+    Services {
+        services: Vec<ServiceInfo>,
+        preview: Option<Preview<Vec<Redacted>>>,
+    },
     Log(Log),
 }
 
@@ -71,7 +78,7 @@ impl Page {
                     .get(selected)
                     .or(snapshots.last())
                     .map(|snapshot| preview_restore(project, selection, &snapshot.id, reporter));
-                Ok(Self::Snapshots(snapshots, preview))
+                Ok(Self::Snapshots { snapshots, preview })
             }
             View::Services => {
                 let services = service::list(project, selection)?.services;
@@ -79,7 +86,7 @@ impl Page {
                     .get(selected)
                     .or(services.last())
                     .map(|service| preview_output(project, selection, &service.name));
-                Ok(Self::Services(services, preview))
+                Ok(Self::Services { services, preview })
             }
             View::Log => {
                 let filter =

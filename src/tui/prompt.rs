@@ -53,7 +53,7 @@ pub fn handle_paste(app: &mut App, text: &str, question: Question, mut field: Te
     }
 }
 
-/// The answer to an agent's request is staged from the directory that the request came from.
+/// Stages the typed value. If an agent requested it, it is staged from the agent's directory.
 fn stage_value(app: &mut App, name: String, value: Value, is_template: bool) {
     let edit = if is_template { EditOp::Template(value) } else { EditOp::Literal(value) };
     let row = app.rows.iter().find(|row| row.name == name);
@@ -62,7 +62,8 @@ fn stage_value(app: &mut App, name: String, value: Value, is_template: bool) {
 }
 
 /// Opens the prompt for the value of `name`. For a secret, the prompt starts empty and hidden.
-/// Any other value starts as it is written, with its references. `typed` replaces that start.
+/// Otherwise it starts with the value as it is written, including its references. If the user has
+/// already `typed` a part of the value, the prompt starts with that text instead.
 pub fn ask_for_value(app: &mut App, name: String, typed: Option<&str>) {
     let row = app.rows.iter().find(|row| row.name == name);
     let overview = app.loaded_overview();
@@ -99,7 +100,7 @@ fn show_prompt(app: &mut App, mut question: Question, field: TextField) {
         Question::Search => {
             app.search = field.text.clone();
             app.positions[View::Variables as usize].selected = 0;
-            app.unmasked = None;
+            app.revealed = None;
             app.filter_rows(None);
         }
         Question::Name => {

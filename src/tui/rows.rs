@@ -11,7 +11,7 @@ use crate::transaction::Change;
 #[derive(Default)]
 pub struct Row {
     pub name: String,
-    pub detail: Option<VariableDetails>,
+    pub details: Option<VariableDetails>,
     pub staged: Option<Change>,
     pub request: Option<WaitingRequest>,
 }
@@ -53,12 +53,12 @@ impl Row {
     /// Moves the variables out of `overview` into rows, sorted by name with requests first.
     pub fn take_from(overview: &mut Overview) -> Vec<Self> {
         let mut rows = BTreeMap::<String, Self>::new();
-        for detail in std::mem::take(&mut overview.variables) {
-            let row = rows.entry(detail.layers[0].name.clone()).or_default();
-            row.detail = Some(detail);
+        for details in std::mem::take(&mut overview.variables) {
+            let row = rows.entry(details.layers[0].name.clone()).or_default();
+            row.details = Some(details);
         }
         for change in &overview.status.staged {
-            if let (Some(file), Some(name)) = (&change.touched.file, &change.touched.variable)
+            if let (Some(file), Some(name)) = (&change.item.file, &change.item.variable)
                 && overview.layers.contains(file)
             {
                 rows.entry(name.clone()).or_default().staged = Some(change.clone());
@@ -73,20 +73,20 @@ impl Row {
     }
 
     /// The definition in the highest layer, if it gives the variable a value.
-    pub fn active_definition(&self) -> Option<&Variable> {
-        self.detail.as_ref()?.layers.first().filter(|highest| highest.value.is_some())
+    pub fn effective_definition(&self) -> Option<&Variable> {
+        self.details.as_ref()?.layers.first().filter(|highest| highest.value.is_some())
     }
 
     pub fn value(&self) -> Option<&Redacted> {
-        self.active_definition()?.value.as_ref()
+        self.effective_definition()?.value.as_ref()
     }
 
     pub fn is_secret(&self) -> bool {
-        self.active_definition().is_some_and(|active| active.is_secret)
+        self.effective_definition().is_some_and(|effective| effective.is_secret)
     }
 
     pub fn has_problem(&self) -> bool {
-        self.detail.as_ref().is_some_and(|detail| !detail.problems.is_empty())
+        self.details.as_ref().is_some_and(|details| !details.problems.is_empty())
     }
 
     /// Whether the row matches `filter` and `search`, which must be in lower case. The values of

@@ -6,7 +6,7 @@ use ratatui::text::{Line, Span};
 use unicode_width::UnicodeWidthStr;
 
 use super::app::App;
-use super::canvas::{Anchor, Canvas};
+use super::canvas::{Canvas, ScrollOrigin};
 use super::message::Tone;
 use super::rows::Row;
 use super::text::{Lines, PLAIN, dim_lines, error_lines, span, tone_style};
@@ -43,7 +43,7 @@ pub fn draw(mut canvas: Canvas, app: &App, overview: &Overview) {
         row_cells(app, overview, &app.rows[app.matching_rows[index]])
     });
     if let Some(row) = app.selected_row() {
-        canvas.pane(&row.name, detail_lines(app, overview, row), Anchor::Start);
+        canvas.pane(&row.name, detail_lines(app, overview, row), ScrollOrigin::Start);
     }
 }
 
@@ -94,14 +94,14 @@ fn row_cells(app: &App, overview: &Overview, row: &Row) -> [Span<'static>; 4] {
         _ if row.has_problem() => ("!", Tone::Error),
         _ => ("", Tone::Error),
     };
-    let active = row.active_definition();
+    let effective = row.effective_definition();
     let (value, source) = if let Some(change) = &row.staged {
         (span(staged_value(change), PLAIN.green()), "staged")
-    } else if let Some(value) = app.unmasked_value(&row.name) {
-        (span(value.as_str(), PLAIN.bold()), active.map_or("", |active| &active.source))
-    } else if let Some(active) = active {
-        let style = if active.is_secret { PLAIN.dim() } else { PLAIN };
-        (span(row.value().map_or("", Redacted::as_str), style), &*active.source)
+    } else if let Some(value) = app.revealed_value(&row.name) {
+        (span(value.as_str(), PLAIN.bold()), effective.map_or("", |effective| &effective.source))
+    } else if let Some(effective) = effective {
+        let style = if effective.is_secret { PLAIN.dim() } else { PLAIN };
+        (span(row.value().map_or("", Redacted::as_str), style), &*effective.source)
     } else {
         (span("(not set)", PLAIN.dim()), if row.request.is_some() { "requested" } else { "" })
     };
@@ -118,23 +118,23 @@ fn detail_lines(app: &App, overview: &Overview, row: &Row) -> Lines {
     let mut add = |label: &str, label_style: Style, text: &str| {
         lines.push(Line::from(vec![span(&format!("{label} "), label_style), span(text, PLAIN)]));
     };
-    if let Some(value) = app.unmasked_value(&row.name) {
+    if let Some(value) = app.revealed_value(&row.name) {
         let label =
-            if row.staged.is_some() { "unmasked, before the staged change:" } else { "unmasked:" };
+            if row.staged.is_some() { "revealed, before the staged change:" } else { "revealed:" };
         add(label, PLAIN.red().bold(), value.as_str());
     }
     if let Some(request) = &row.request {
         add(&format!("requested by {}:", request.author), PLAIN.yellow(), request.reason.as_str());
     }
     if let Some(change) = &row.staged {
-        let file = change.touched.file.clone().unwrap_or_default();
+        let file = change.item.file.clone().unwrap_or_default();
         add(&format!("staged for {file}:"), PLAIN.green(), staged_value(change));
     }
-    let Some(detail) = &row.detail else { return lines };
-    for problem in &detail.problems {
+    let Some(details) = &row.details else { return lines };
+    for problem in &details.problems {
         add("!", PLAIN.red().bold(), problem);
     }
-    for (index, layer) in detail.layers.iter().enumerate() {
+    for (index, layer) in details.layers.iter().enumerate() {
         if layer.value.is_none() && layer.source == "inherited" {
             continue;
         }
@@ -146,10 +146,10 @@ fn detail_lines(app: &App, overview: &Overview, row: &Row) -> Lines {
             layer.value.as_ref().map_or("(unset)", Redacted::as_str),
         );
     }
-    if let Some(template) = &detail.template {
+    if let Some(template) = &details.template {
         add("written as", PLAIN.dim(), template.as_str());
     }
-    if let Some(rule) = &detail.rule {
+    if let Some(rule) = &details.rule {
         add("rule:", PLAIN.dim(), rule);
     }
     lines

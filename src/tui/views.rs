@@ -5,7 +5,7 @@ use ratatui::layout::{Constraint, Rect};
 use ratatui::text::Line;
 
 use super::app::App;
-use super::canvas::{Anchor, Canvas};
+use super::canvas::{Canvas, ScrollOrigin};
 use super::message::Tone;
 use super::page::{Page, Preview, View};
 use super::text::{Lines, PLAIN, dim_lines, error_lines, span, tone_style};
@@ -32,14 +32,14 @@ pub fn draw(frame: &mut Frame, app: &mut App, area: Rect) {
         }
         (View::Variables, Some(Ok(overview)), _) => variables_view::draw(canvas, app, overview),
         (View::Changes, Some(Ok(overview)), _) => draw_changes(canvas, overview),
-        (View::Snapshots, _, Page::Snapshots(snapshots, preview)) => {
+        (View::Snapshots, _, Page::Snapshots { snapshots, preview }) => {
             draw_snapshots(canvas, snapshots, preview.as_ref());
         }
-        (View::Services, _, Page::Services(services, preview)) => {
+        (View::Services, _, Page::Services { services, preview }) => {
             draw_services(canvas, services, preview.as_ref());
         }
         (View::Log, _, Page::Log(log)) => draw_log(canvas, log),
-        _ => canvas.pane(view.title(), dim_lines("loading..."), Anchor::Start),
+        _ => canvas.pane(view.title(), dim_lines("loading..."), ScrollOrigin::Start),
     }
     app.positions[view as usize] = position;
     app.pane_scroll = pane_scroll;
@@ -69,14 +69,14 @@ fn draw_changes(mut canvas: Canvas, Overview { status, diff, .. }: &Overview) {
     if !status.hand_edits.is_empty() {
         lines.extend([
             Line::default(),
-            span("Changed by hand since the last snapshot:", PLAIN.bold()).into(),
+            span("Manual edits since the last snapshot:", PLAIN.bold()).into(),
         ]);
         lines.extend(status.hand_edits.iter().map(change_line));
     }
     canvas.text(&pluralize(status.staged.len(), "staged change"), lines);
 }
 
-fn change_line(Change { touched, previous, current, .. }: &Change) -> Line<'static> {
+fn change_line(Change { item: touched, previous, current, .. }: &Change) -> Line<'static> {
     let values: Vec<_> = [previous, current].into_iter().flatten().map(Redacted::as_str).collect();
     let file = touched.file.as_ref().map(|file| format!("{file} ")).unwrap_or_default();
     Line::from(vec![
@@ -123,7 +123,7 @@ fn draw_snapshots(mut canvas: Canvas, snapshots: &[SnapshotInfo], preview: Optio
     canvas.pane(
         &format!("Restoring {id} would change"),
         preview_lines(preview, id, |diff| diff_lines(diff, "Nothing.")),
-        Anchor::Start,
+        ScrollOrigin::Start,
     );
 }
 
@@ -149,12 +149,12 @@ fn draw_services(
         let facts = [
             service.pid.map(|pid| format!("pid {pid}")),
             (!service.ports.is_empty()).then(|| format!("port {}", comma_list(&service.ports))),
-            service.found.then(|| "started by hand".into()),
+            service.found.then(|| "started manually".into()),
         ];
         [
             span(&service.name, PLAIN.bold()),
             span(&variant_name(&service.state), tone_style(tone)),
-            span(if service.stale { "stale" } else { "" }, PLAIN.red()),
+            span(if service.stale { "uses old values" } else { "" }, PLAIN.red()),
             span(&comma_list(facts.iter().flatten()), PLAIN),
         ]
     };
@@ -164,14 +164,19 @@ fn draw_services(
         &title,
         services.len(),
         pane_height,
-        [Constraint::Length(20), Constraint::Length(8), Constraint::Length(5), Constraint::Fill(1)],
+        [
+            Constraint::Length(20),
+            Constraint::Length(8),
+            Constraint::Length(15),
+            Constraint::Fill(1),
+        ],
         cells,
     );
     let service = &services[canvas.position.selected].name;
     let lines = preview_lines(preview, service, |lines| {
         lines.iter().map(|line| span(line.as_str(), PLAIN).into()).collect()
     });
-    canvas.pane(&format!("Output of {service}"), lines, Anchor::End);
+    canvas.pane(&format!("Output of {service}"), lines, ScrollOrigin::End);
 }
 
 fn draw_log(mut canvas: Canvas, log: &Log) {

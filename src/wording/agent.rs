@@ -15,7 +15,7 @@ impl Wording for AgentHint {
                     if directory.is_empty() { String::new() } else { format!(" in {directory}") };
                 format!(
                     "tell the user to run `git env set {name} --apply` in a terminal{location}, \
-                     then ask again"
+                     then call env_request again"
                 )
             }
             Self::WaitForApply => "the user still needs to run `git env apply`".into(),

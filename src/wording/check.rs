@@ -9,15 +9,15 @@ impl Wording for CheckHint {
     fn text(&self) -> String {
         match self {
             Self::AddKeysFromTemplate => {
-                "run `git env template fill` to add the missing keys from the template".into()
+                "run `git env template fill` to add the missing variables from the template".into()
             }
             Self::AddKeysToTemplate => {
-                "run `git env template update` to add the keys to the template, without values"
+                "run `git env template update` to add the variables to the template, without values"
                     .into()
             }
-            Self::AddToGitignore => "add it to .gitignore, or run `git env init`".into(),
+            Self::AddToGitignore => "add the file to .gitignore, or run `git env init`".into(),
             Self::CommitIgnoredFile { path } => format!("run `git add -f {}`", shell_word(path)),
-            Self::EncryptWithTool { tool } => format!("encrypt it with {tool}"),
+            Self::EncryptWithTool { tool } => format!("encrypt the value with {tool}"),
             Self::RemoveBrowserPrefix => format!(
                 "remove the prefix from the name; if the value is meant to be public, set \
                  `secret = false` for it under [vars] in {SETTINGS_FILE}"
@@ -42,7 +42,7 @@ impl Wording for CheckHint {
             }
             Self::StartWithGitEnv => "start the app with `git env run` or as a service".into(),
             Self::UntrackFile { path } => format!(
-                "add it to .gitignore, and remove it from git with `git rm --cached {}`",
+                "add the file to .gitignore, and remove it from git with `git rm --cached {}`",
                 shell_word(path)
             ),
             Self::VariableDescription { name, description } => format!("{name}: {description}"),

@@ -12,13 +12,18 @@ impl Wording for EditNote {
         match self {
             Self::NothingStaged => "nothing is staged".into(),
             Self::StillStaged { keys } => {
-                format!("still staged, and not applied: {}", comma_list(keys))
+                format!(
+                    "these changes are still staged, and were not applied: {}",
+                    comma_list(keys)
+                )
             }
             Self::ApplyWillRefuse { problems } => {
-                format!("`git env apply` will refuse this until it is fixed: {problems}")
+                format!(
+                    "`git env apply` will refuse this change until you fix these errors: {problems}"
+                )
             }
             Self::ReplacesStagedChanges { keys } => {
-                format!("this replaces what was staged for {}", comma_list(keys))
+                format!("the new text replaces the staged changes to {}", comma_list(keys))
             }
             Self::RemovalStillStaged { key, file } => format!(
                 "the removal of {key} from {file} is still staged, so applying it deletes the \
@@ -27,16 +32,18 @@ impl Wording for EditNote {
             Self::EnvironmentValuesOverridden { environment, overrides } => {
                 let keys = overrides.iter().map(|found| format!("{} ({})", found.key, found.place));
                 format!(
-                    "a higher layer overrides these values of {environment}: {}",
+                    "a higher layer overrides these variables of the environment \
+                     `{environment}`: {}",
                     comma_list(keys)
                 )
             }
             Self::OtherEnvironmentSelected => {
-                "GIT_ENV or -e names another environment, and overrides this choice".into()
+                "GIT_ENV or -e names another environment, which overrides `git env use`".into()
             }
-            Self::SecretRedirected { key, commit_risk, file, local_file } => format!(
-                "{key} is a secret and git {commit_risk} {file}, so it goes to {local_file}"
-            ),
+            Self::SecretRedirected { key, file, is_tracked, local_file } => {
+                let verb = if *is_tracked { "tracks" } else { "does not ignore" };
+                format!("{key} is a secret and git {verb} {file}, so it goes to {local_file}")
+            }
             Self::KeyAlsoInSubdirectory { key, files } => format!(
                 "{key} is new in this directory; its value in {} does not change",
                 comma_list(files)
@@ -54,10 +61,12 @@ impl Wording for EditNote {
                 let places = copies.iter().map(|copy| format!("{} ({})", copy.place, copy.key));
                 format!("the old value of {key} is still in {}", comma_list(places))
             }
-            Self::ChangedThroughAnchor { keys } => {
-                format!("through an anchor, this also changes {}", comma_list(keys))
+            Self::ChangedThroughYamlAnchor { keys } => {
+                format!("through a YAML anchor, this edit also changes {}", comma_list(keys))
             }
-            Self::StillSetThroughAnchor { key } => format!("{key} is still set through an anchor"),
+            Self::StillSetThroughYamlAnchor { key } => {
+                format!("{key} is still set through a YAML anchor")
+            }
             Self::StillSet { key, source } => format!("{key} is still set by {source}"),
             Self::UndefinedReferences { key, names } => {
                 format!("{key} refers to {}, which is not set here", comma_list(names))
@@ -75,22 +84,25 @@ impl Wording for EditNote {
                 format!("{source} overrides {key} in {file}")
             }
             Self::PossibleTypo { key, file, similar_key } => {
-                format!("{key} is new, and {file} has {similar_key}; check for a typo")
+                format!("`{key}` is new, and {file} already has `{similar_key}`; check for a typo")
             }
             Self::TypeChosen { key, new } => {
-                format!("{key} is written as {}{}", new.description, string_type_advice(*new))
+                format!("`{key}` is written as {}{}", type_text(*new), string_type_advice(*new))
             }
             Self::TypeChanged { key, old, new } => format!(
-                "{key} was {}, and becomes {}{}",
-                old.description,
-                new.description,
+                "`{key}` was {}, and becomes {}{}",
+                type_text(*old),
+                type_text(*new),
                 string_type_advice(*new)
             ),
             Self::TrailingZeroIgnored { key } => {
-                format!("{key} stays a number, so its trailing zero is ignored{USE_STRING_TYPE}")
+                format!("`{key}` stays a number, so its trailing zero is ignored{USE_STRING_TYPE}")
             }
             Self::DotenvDoesNotExpand { key } => {
-                format!("dotenv does not expand references, and reads {key} as it is written")
+                format!(
+                    "the dotenv loader does not expand references, so it reads the value of {key} \
+                     as plain text"
+                )
             }
             Self::MisreadByLoaders { key, loaders } => misread_text(&comma_list(loaders), key),
             Self::MisreadByNewerDotenvExpand { key } => {
@@ -100,14 +112,25 @@ impl Wording for EditNote {
     }
 }
 
+fn type_text(value_type: ValueType) -> &'static str {
+    match value_type {
+        ValueType::String => "a string",
+        ValueType::Number => "a number",
+        ValueType::Boolean => "a boolean",
+        ValueType::Null => "null",
+        ValueType::Date => "a date",
+        ValueType::ListOrMap => "a list or a map",
+    }
+}
+
 fn string_type_advice(chosen: ValueType) -> &'static str {
-    if chosen.is_string { "" } else { USE_STRING_TYPE }
+    if chosen == ValueType::String { "" } else { USE_STRING_TYPE }
 }
 
 fn misread_text(loaders: &str, key: &str) -> String {
     format!(
         "{loaders} would read {key} differently, because its value contains characters that \
-         loaders do not all treat the same way"
+         loaders do not all treat the same way (such as `$`, `#`, quotes or backslashes)"
     )
 }
 
@@ -119,37 +142,47 @@ impl Wording for EditHint {
                 format!("first run `git env apply {quoted_name}`, or `git env reset {quoted_name}`")
             }
             Self::ResetAndStageAgain { quoted_name } => {
-                format!("drop it with `git env reset {quoted_name}`, and stage it again")
+                format!("discard the change with `git env reset {quoted_name}`, and stage it again")
             }
-            Self::KeepHandEditOrSetAgain { key, quoted_name } => {
-                format!("keep the hand edit with `git env reset {quoted_name}`, or set {key} again")
+            Self::KeepManualEditOrSetAgain { key, quoted_name } => {
+                format!(
+                    "keep the manual edit with `git env reset {quoted_name}`, or set {key} again"
+                )
             }
-            Self::KeepHandEditOrWriteAgain { quoted_name } => {
-                format!("keep the hand edit with `git env reset {quoted_name}`, or write it again")
+            Self::KeepManualEditOrWriteAgain { quoted_name } => {
+                format!(
+                    "keep the manual edit with `git env reset {quoted_name}`, or write the file \
+                     again"
+                )
             }
             Self::ResetDependentChanges => {
-                "to drop those changes too, also name their keys, or name their file".into()
+                "to discard those changes too, also name their keys, or name their file".into()
             }
             Self::ResetRemoval { quoted_name } => {
-                format!("keep it there with `git env reset {quoted_name}`")
+                format!("keep the value in that file with `git env reset {quoted_name}`")
             }
             Self::CreateEnvironment { name } => format!(
-                "to create it, set a variable with `git env set -e {} KEY=VALUE --apply`",
+                "to create the environment, set a variable with `git env set -e {} KEY=VALUE \
+                 --apply`",
                 shell_word(name)
             ),
             Self::NameFile => "name a file with -f".into(),
             Self::NameFileOrListLayers { file } => format!(
-                "write it anyway with `-f {}`, or list the app's files in the `layers` setting",
+                "write to that file anyway with `-f {}`, or list the app's files in the `layers` \
+                 setting",
                 shell_word(file)
             ),
             Self::CopyBaseFileFirst { file } => {
-                format!("copy .env to {file} first, so that it has every key")
+                format!("copy .env to {file} first, so that it has every variable")
             }
             Self::KeyIsInOtherFiles { files } => {
-                format!("it is in {}; name the file with -f", comma_list(files))
+                format!("the key is set in {}; name the file with -f", comma_list(files))
             }
             Self::ChangeKeyInSubdirectory { directory, service } => {
-                let text = format!("to change it there, go to {} first", shell_word(directory));
+                let text = format!(
+                    "to change the existing variable, go to {} first",
+                    shell_word(directory)
+                );
                 match service {
                     Some(service) => format!("{text}, or add `-s {service}`"),
                     None => text,
@@ -157,21 +190,26 @@ impl Wording for EditHint {
             }
             Self::SetEverywhere { undo_first } => {
                 let undo = if *undo_first { "run `git env undo`, then " } else { "" };
-                format!("to change its copies too, {undo}set it again with `--everywhere`")
+                format!("to change the copies too, {undo}set the value again with `--everywhere`")
             }
-            Self::VariableNameSyntax => "a name is letters, digits, `_`, `.` and `-`, as in \
-                                         `git env set API_URL=http://localhost`"
-                .into(),
+            Self::VariableNameSyntax => {
+                "a variable name consists of letters, digits, `_`, `.` and \
+                                         `-`, as in `git env set API_URL=http://localhost`"
+                    .into()
+            }
             Self::SetIntendedValue { key } => {
                 format!("first set the value that you want with `git env set {}`", shell_word(key))
             }
             Self::OmitTemporaryFlag => "leave out `--temporary`".into(),
-            Self::KeepReferenceInFile => "set it in a file, where it stays a reference".into(),
+            Self::KeepReferenceInFile => {
+                "set the variable in a file, where the reference is not replaced with the secret"
+                    .into()
+            }
             Self::OmitTypeFlag => {
                 "leave out --type, or name a JSON, YAML or TOML file with -f".into()
             }
             Self::SetInnerKeyOrType => {
-                "set one of the keys inside it, or use `--type` to replace them all".into()
+                "set one of the inner keys, or use `--type` to replace them all".into()
             }
             Self::EncodeValueOrUseFile => "encode the value (for example as base64), or save it \
                                            in its own file and set the variable to that path"
@@ -180,13 +218,13 @@ impl Wording for EditHint {
                                     values are quoted for that loader"
                 .into(),
             Self::EditWithReveal { file } => format!(
-                "secrets cannot be masked in a file with a syntax error; fix it with `git env \
+                "secrets cannot be redacted in a file with a syntax error; fix it with `git env \
                  edit --reveal {}`",
                 shell_word(file)
             ),
-            Self::UseEditor => "use `git env edit`".into(),
-            Self::AvoidAmbiguousMask => "make one change at a time, write the real value there, \
-                                         or use `--reveal` to edit the real values"
+            Self::UseEditor => "change the file with `git env edit` instead".into(),
+            Self::AvoidAmbiguousMask => "make one change at a time, write the real value on that \
+                                         line, or use `--reveal` to edit the real values"
                 .into(),
         }
     }

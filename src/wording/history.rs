@@ -22,64 +22,72 @@ impl Wording for HistoryNote {
                 shell_word(file)
             ),
             Self::RestoreKeepsReaders { file } => {
-                format!("{file} keeps its present readers and key; only its values are restored")
+                format!(
+                    "restored only the values of {file}; who can read it, and its encryption key, \
+                     did not change"
+                )
             }
             Self::RestoredAsSymlink { file, target } => {
-                format!("{file} comes back as a symlink to {target}")
+                format!("{file} is restored as a symlink to {target}")
             }
             Self::SymlinkRestoredAsFile { file, target } => format!(
-                "{file} was a symlink to {target}, which is missing or not allowed, so it comes \
-                 back as a regular file"
+                "{file} was a symlink to {target}, which is missing or not allowed, so it is \
+                 restored as a regular file"
             ),
             Self::OutsideTargetNotRestored { target } => format!(
                 "{target} has changed since the snapshot or backup was made, and keeps its \
-                 present values"
+                 current values"
             ),
             Self::UndoSkipsAccessChange => String::from(
                 "undo does not change who can read a file; use `git env key add` or `git env \
                  key remove`",
             ),
             Self::AlreadyUndone => String::from(
-                "nothing is left of that change; run `git env undo` again to undo the change \
-                 before it",
+                "that change has already been overwritten; run `git env undo` again to undo the \
+                 change before it",
             ),
             Self::UndoneChangeStillInIndex { file } => {
                 format!("git's index still has the change to {file}; run `git add` to update it")
             }
             Self::UndoSkipsEditedSymlink { file } => {
-                format!("{file} was edited after it was restored, so it is left as it is")
+                format!("{file} was edited after it was restored, so undo does not change it")
             }
             Self::UndoSkipsUnparsableFile { file } => format!(
                 "{file} was edited after the change, and its earlier version cannot be parsed, \
-                 so it is left as it is"
+                 so undo does not change it"
             ),
             Self::UndoSkipsUnsupportedFile { file } => format!(
                 "{file} was edited after the change, and git env cannot read keys in its \
-                 format, so it is left as it is"
+                 format, so undo does not change it"
             ),
             Self::UndoSkipsEditedKeys { file, keys } => format!(
-                "edited again after the change, and left as it is in {file}: {}",
+                "undo skipped these keys in {file}, because they were edited again after the \
+                 change: {}",
                 comma_list(keys)
             ),
             Self::ReplaySkipsLocalKey { key } => {
                 format!("{key} is local to each work tree, so it was not replayed")
             }
             Self::ReplaySkipsOverrides { change_id } => format!(
-                "not replayed: temporary overrides or a switch of environment, in change \
-                 {change_id}"
+                "change {change_id} set temporary overrides or switched the environment; that \
+                 part was not replayed"
             ),
             Self::ReplaySkipsFile { file, change_id } => format!(
-                "not replayed: an edit to {file} that changed no value, in change {change_id}"
+                "change {change_id} edited {file} without changing a value; that edit was not \
+                 replayed"
             ),
             Self::PurgeSkipsEncryptedFile { file } => format!(
                 "earlier versions of {file} are not purged; they stay in git env's copies and \
                  in git's history"
             ),
             Self::PurgeKeepsLastCopy { file, key } => {
-                format!("{file} is gone, so its last value of {key} is kept")
+                format!("{file} was deleted, so its last value of {key} is not purged")
             }
             Self::PurgeSkipsUnreadable { count } => {
-                format!("{} could not be opened for purging", pluralize(*count, "encrypted item"))
+                format!(
+                    "the purge skipped {} (snapshots or change records) that could not be opened",
+                    pluralize(*count, "encrypted item")
+                )
             }
             Self::OldValueStillInFiles { key, files } => format!(
                 "an old value of {key} is still in {}; remove it and purge again",
@@ -102,16 +110,20 @@ impl Wording for HistoryHint {
             Self::MoveUnreadableFile => "move the file to another place, then restore again".into(),
             Self::ListBackups => "run `git env backup list` to see the backups".into(),
             Self::RestoreAgainToOverwriteTarget => {
-                "to write the earlier values there, run the same restore again".into()
+                "to overwrite the symlink's target too, run the same restore again".into()
             }
             Self::LookInSnapshotsAndBackups => String::from(
                 "look for the earlier files with `git env snapshot list` and `git env backup \
                  list`",
             ),
             Self::RestoreSnapshotForHandEdit => {
-                "to take back an edit that you made by hand, try `git env snapshot restore`".into()
+                "to revert a manual edit, try `git env snapshot restore`".into()
             }
-            Self::RestoreDeletedFile => "bring it back with `git env snapshot restore`".into(),
+            Self::RestoreDeletedFile => "restore the file with `git env snapshot restore`".into(),
+            Self::UndoToDeleteNewFile { file } => format!(
+                "the last change created {file}; to revert that change and delete the file, run \
+                 `git env undo`"
+            ),
             Self::ListChangeIds => "run `git env log` to see the id of each change".into(),
             Self::NameChangesToReplay => String::from(
                 "give `--correlation-id ID`, the id of a change, or a range FIRST..LAST; `git \

@@ -23,14 +23,14 @@ impl Wording for HookNote {
 impl Wording for HookHint {
     fn text(&self) -> String {
         match self {
-            Self::AddCallByHand { hook, arguments } => {
+            Self::AddCallManually { hook, arguments } => {
                 format!("add the line `git env {arguments} || exit` to your {hook} hook")
             }
             Self::AddLfsToPrePush => "run `git env hook install`, or add \
-                 `git lfs pre-push \"$@\"` to the hook; then push again"
+                 `git lfs pre-push \"$@\"` to the pre-push hook; then push again"
                 .into(),
-            Self::AddToExtends { entry } => {
-                format!("add {entry} to its `extends` list, then run this command again")
+            Self::AddToExtends { file, entry } => {
+                format!("add {entry} to the `extends` list in {file}, then run this command again")
             }
             Self::CommitHooks { directory } => {
                 format!("commit {directory} to give your team the same hooks")
@@ -38,7 +38,7 @@ impl Wording for HookHint {
             Self::MergeOrRemoveHooks => {
                 "merge the two scripts or remove one of them, then run this command again".into()
             }
-            Self::PushAgain => "push again".into(),
+            Self::PushAgain => "the pre-push hook now runs Git LFS, so push again".into(),
             Self::SaveAsUtf8 => "save the file as UTF-8, then run this command again".into(),
             Self::UploadMissedLfsObjects => {
                 "upload the objects that earlier pushes missed with `git lfs push --all REMOTE`"

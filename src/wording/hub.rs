@@ -20,18 +20,18 @@ impl Wording for HubNote {
             }
             Self::KeptKeysNotInSource { file, keys } => {
                 format!(
-                    "kept in {file}, although the source does not have them: {}",
+                    "these keys were kept in {file}, although the source does not have them: {}",
                     comma_list(keys)
                 )
             }
             Self::LocalKeysMissing { file, keys } => format!(
-                "not copied, because they are local to each work tree: {}; {file} does not \
-                 have them yet, so set them there",
+                "these keys were not copied, because they are local to each work tree: {}; \
+                 {file} does not have them yet, so set them there",
                 comma_list(keys)
             ),
             Self::LocalKeysNotCopied { keys } => {
                 format!(
-                    "not copied, because they are local to each work tree: {}",
+                    "these keys were not copied, because they are local to each work tree: {}",
                     comma_list(keys)
                 )
             }
@@ -77,12 +77,12 @@ impl Wording for HubHint {
                 String::from("to delete the work tree and its files, use `git worktree remove`")
             }
             Self::RepairOrPruneWorktree => String::from(
-                "run `git worktree repair` if it was moved, or `git worktree prune` if it was \
-                 deleted",
+                "run `git worktree repair` if the work tree was moved, or `git worktree prune` if \
+                 it was deleted",
             ),
             Self::UpdateMovedRepository => String::from(
-                "add its new path with `git env hub add`, or remove it with `git env hub \
-                 remove`",
+                "add the repository's new path with `git env hub add`, or remove it with `git env \
+                 hub remove`",
             ),
         }
     }

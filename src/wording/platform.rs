@@ -20,7 +20,7 @@ impl Wording for PlatformHint {
                 "go to your project, or create a repository here with `git init`".into()
             }
             Self::EnterWorkTree => {
-                "go to a checkout; git env does not work in .git or in a bare repository".into()
+                "go to a work tree; git env does not work in .git or in a bare repository".into()
             }
             Self::RunAgain => "run the command again".into(),
             Self::UseAnotherShell => {
@@ -30,7 +30,8 @@ impl Wording for PlatformHint {
                 "ask the key's owner to run `git env key show` and send you the output".into()
             }
             Self::RestoreKeychainMarker => {
-                "replace the file with a copy of identity.pub from the same directory".into()
+                "replace identity.keychain with a copy of identity.pub from the same directory"
+                    .into()
             }
             Self::UnlockKeychain => {
                 "unlock the keychain; or, in a session where the keychain works, move the identity \
@@ -41,7 +42,7 @@ impl Wording for PlatformHint {
                 "fix the path, or create an identity there with `age-keygen -pq`".into()
             }
             Self::UnsetIdentityVariable => {
-                "unset the variable to move your default identity".into()
+                "to move your default identity, unset GIT_ENV_KEY and GIT_ENV_IDENTITY".into()
             }
             Self::IdentityFormat => {
                 "an identity is a line that starts with AGE-SECRET-KEY-PQ-1, as written by \
@@ -49,7 +50,7 @@ impl Wording for PlatformHint {
                     .into()
             }
             Self::MakeWritable { path } => {
-                format!("make it writable with `chmod u+w {}`", shell_word(path))
+                format!("make the file writable with `chmod u+w {}`", shell_word(path))
             }
         }
     }

@@ -38,24 +38,32 @@ impl Wording for ProjectNote {
                 format!("{file}:{line}: {loader} cannot read {key}, and rejects the whole file")
             }
             Self::LoaderSkipsEntry { loader, file, line, key } => {
-                format!("{file}:{line}: {loader} skips {key}")
+                format!("{file}:{line}: {loader} skips {key}, so this line has no effect")
             }
             Self::NewSecretsNotScanned { file } => format!(
                 "the scan did not search for the newest values of {file}; run `git env status` \
                  once, so that later scans know them"
             ),
-            Self::RetiredKey { file } => format!(
-                "{file} is encrypted with an old key that a removed reader still has, so you \
-                 cannot write new values to it"
+            Self::NoEnvironmentFile { environment } => format!(
+                "no .env.{environment}* file exists here, so the environment {environment} \
+                 uses only the shared files, such as .env"
             ),
+            Self::RetiredKey { file } => format!(
+                "{file} is encrypted with an old encryption key that a removed reader still has, \
+                 so you cannot write new values to it"
+            ),
+            Self::SkippedDirectory { file } => format!("{file} is a directory, and is skipped"),
             Self::SkippedForeignEncryptedFile { file } => {
                 format!("skipped {file}, because it was not written by git env")
             }
-            Self::SkippedSpecialFile { file, file_type } => {
-                format!("{file} is {file_type}, and is skipped")
+            Self::SkippedPipeOrDevice { file } => {
+                format!("{file} is a pipe or device, and is skipped")
             }
             Self::StagedChangesNotApplied { keys } => {
-                format!("a change to {} is staged, and waits for `git env apply`", comma_list(keys))
+                format!(
+                    "a change to {} is staged, and takes effect when you run `git env apply`",
+                    comma_list(keys)
+                )
             }
             Self::UnparsedLines { file, lines, strict_loader } => {
                 let places = comma_list(lines.iter().map(|line| format!("{file}:{line}")));
@@ -77,7 +85,8 @@ impl Wording for ProjectHint {
                 shell_word(path)
             ),
             Self::AllowReadOnly => {
-                "use `--allow read-only` to change it anyway; the audit log records that".into()
+                "use `--allow read-only` to change it anyway; the audit log records this override"
+                    .into()
             }
             Self::EnvironmentNameRules => "use letters, digits, `_` and `-`; names such as \
                  `example` and `bak` are reserved for templates and copies"

@@ -28,7 +28,7 @@ impl Wording for QueryHint {
         match self {
             Self::KeyInSubdirectory { files, directory, service } => {
                 let mut text = format!(
-                    "it is set in {}; go to {} first",
+                    "the variable is set in {}; go to {} first",
                     comma_list(files),
                     shell_word(directory)
                 );
@@ -45,8 +45,8 @@ impl Wording for QueryHint {
                 format!("{file} was deleted; restore it with `git env snapshot restore`")
             }
             Self::RevealFileWithSyntaxError => String::from(
-                "secrets cannot be masked in a file with a syntax error; use `--reveal` to \
-                 show it unmasked",
+                "secrets cannot be redacted in a file with a syntax error; use `--reveal` to \
+                 show the file with its secrets",
             ),
             Self::RevealVariable { key } => {
                 format!("print it with `git env get {} --reveal`", shell_word(key))

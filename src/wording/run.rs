@@ -8,7 +8,7 @@ impl Wording for RunNote {
     fn text(&self) -> String {
         match self {
             Self::ExcludedNewFile { file } => {
-                format!("{file} is new, and now ignored through .git/info/exclude")
+                format!("added the new file {file} to .git/info/exclude, so that git ignores it")
             }
             Self::FilesOverrideShell { names } => format!(
                 "the files override your shell's {}; use `--inherited highest` to keep the \
@@ -18,10 +18,6 @@ impl Wording for RunNote {
             Self::InvalidShellNames { names } => format!(
                 "not exported, because they are not valid shell variable names: {}",
                 comma_list(names)
-            ),
-            Self::NoEnvironmentFile { environment } => format!(
-                "no .env.{environment}* file exists here, so the environment {environment} \
-                 uses only the shared files, such as .env"
             ),
             Self::ReplacedFile { file } => format!(
                 "{file} was replaced; `git env backup list` shows the backup of its old \
@@ -48,12 +44,14 @@ impl Wording for RunHint {
                 String::from("name a regular file, or omit `-o` and use a pipe")
             }
             Self::ConfirmReplace => String::from("use `--yes` to replace it"),
-            Self::DeclareProfile => String::from("declare it as [overrides.NAME]"),
+            Self::DeclareProfile => {
+                String::from("declare the profile as an [overrides.NAME] table")
+            }
             Self::IgnoreFileOrAllowTracked => String::from(
                 "add the file to .gitignore, or use `--allow tracked` to write it anyway",
             ),
             Self::RevealOrOmitSecrets => String::from(
-                "add `--reveal` to include them, or `--no-secrets` if you do not need them",
+                "add `--reveal` to include the secrets, or `--no-secrets` if you do not need them",
             ),
         }
     }

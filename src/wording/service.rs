@@ -11,7 +11,7 @@ impl Wording for ServiceNote {
         match self {
             Self::AllEnded => "no service is running any more".into(),
             Self::CannotAttach { service } => {
-                format!("{service} was started by hand, and its output cannot be shown here")
+                format!("{service} was started manually, and its output cannot be shown here")
             }
             Self::CannotResolveValues { service, cause } => {
                 format!("{service} keeps running with its old values: {cause}")
@@ -25,14 +25,14 @@ impl Wording for ServiceNote {
                 comma_list(variables)
             ),
             Self::Killed { service, timeout } => {
-                format!("{service} ignored TERM for {timeout:?}, and was killed")
+                format!("{service} did not exit within {timeout:?} after SIGTERM, and was killed")
             }
             Self::NoLongerDeclared { service } => {
                 format!(
                     "{service} is no longer in {SETTINGS_FILE}, so it keeps running with its old values"
                 )
             }
-            Self::NoneStale => "no service is stale".into(),
+            Self::NoneStale => "no service uses old values".into(),
             Self::NotStarted { service } => format!("{service} was not started"),
             Self::OutputNotCaptured { service } => format!(
                 "git env did not start {service}; its output goes to the place where it was started"
@@ -43,17 +43,23 @@ impl Wording for ServiceNote {
             Self::PortsLost { service, ports } => {
                 format!("{service} no longer listens on port {}", comma_list(ports))
             }
-            Self::ProposedFileOutsideWorkTree { service } => {
-                format!("skipped a file outside the work tree that {service} proposes")
+            Self::DescribedFileOutsideWorkTree { service } => {
+                format!(
+                    "skipped a config file that {service} lists at /.gasoline/env: the file is \
+                     outside the work tree"
+                )
             }
-            Self::ProposedSettingInvalid { service, field } => {
-                format!("the {field} that {service} proposes cannot be used")
+            Self::DescribedSettingInvalid { service, field } => {
+                format!(
+                    "ignored `{field}` in {service}'s response at /.gasoline/env: the value is \
+                     not valid"
+                )
             }
             Self::RunsInBackground { service, log_path } => {
                 format!("{service} now runs in the background, and its output goes to {log_path}")
             }
             Self::SkippedUnlessNamed { service } => {
-                format!("{service} was started by hand, and is left alone unless you name it")
+                format!("{service} was started manually, so it is skipped unless you name it")
             }
         }
     }
@@ -66,41 +72,51 @@ impl Wording for ServiceHint {
                 format!("available services: {}", comma_list(names))
             }
             Self::ConfirmRestart { service } => {
-                format!("restart it without a prompt with `{} --yes`", command("restart", service))
+                format!(
+                    "restart {service} without a prompt with `{} --yes`",
+                    command("restart", service)
+                )
             }
             Self::ConfirmStop { service } => {
-                format!("stop it without a prompt with `{} --yes`", command("stop", service))
+                format!("stop {service} without a prompt with `{} --yes`", command("stop", service))
             }
             Self::DeclareManually => format!(
-                "declare it in {SETTINGS_FILE} by hand, with a `command`, or with `start`, `stop` and \
-                 `status`"
+                "declare the service in {SETTINGS_FILE} manually, with a `command`, or with \
+                 `start`, `stop` and `status`"
             ),
             Self::DeclareService => {
                 format!("declare a service in {SETTINGS_FILE}, as [services.NAME] with a `command`")
             }
             Self::DeclareWithoutSecret => {
                 format!(
-                    "declare it in {SETTINGS_FILE} by hand, with `$NAME` in place of the secret"
+                    "declare the service in {SETTINGS_FILE} manually, with `$NAME` in place of \
+                     the secret"
                 )
             }
             Self::DownAfterRollback { names } => format!(
-                "down now: {}; find the cause with `git env service logs`, then run \
+                "not running: {}; find the cause with `git env service logs`, then run \
                  `git env service restart`",
                 comma_list(names)
             ),
             Self::FollowOrStop { service } => format!(
-                "see its output with `{} --follow`, and stop it with `{}`",
+                "see the output of {service} with `{} --follow`, and stop it with `{}`",
                 command("logs", service),
                 command("stop", service)
             ),
             Self::FreePortAndStart { service } => {
-                format!("stop that process, then run `{}`", command("start", service))
+                format!(
+                    "stop the process that uses the port, then run `{}`",
+                    command("start", service)
+                )
             }
             Self::ListServices => {
                 "`git env service list` shows the declared and the running services".into()
             }
             Self::NameOrAddRunning { service } => {
-                format!("name a running service, or declare it with `{}`", command("add", service))
+                format!(
+                    "name a running service, or declare {service} with `{}`",
+                    command("add", service)
+                )
             }
             Self::RestartOrDeclare { service, can_add: true } => format!(
                 "restart {service} yourself, or add its declaration to {SETTINGS_FILE} with `{}`",

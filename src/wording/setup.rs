@@ -8,7 +8,9 @@ use crate::shell::shell_word;
 impl Wording for SetupNote {
     fn text(&self) -> String {
         match self {
-            Self::ContractUnreadable { cause } => format!("{cause}; this file was skipped"),
+            Self::ContractUnreadable { cause } => {
+                format!("{cause}; init continues without this contract file")
+            }
             Self::ContractHasInvalidSettings { contract, cause } => {
                 format!("{contract} was skipped, because its settings are not valid: {cause}")
             }
@@ -18,12 +20,12 @@ impl Wording for SetupNote {
                 shell_word(variable)
             ),
             Self::ContractCommandHasSecret { contract, service } => format!(
-                "a command of {service} in {contract} holds a secret; declare the service in \
-                 {SETTINGS_FILE}, with a variable such as `$NAME` instead of the secret"
+                "a command of the service {service} in {contract} contains a secret; declare the \
+                 service in {SETTINGS_FILE}, with a variable such as `$NAME` instead of the secret"
             ),
             Self::DependencyNotInCompose { source, dependency } => format!(
-                "the project needs {dependency} ({source}), but no Compose file runs it; start it \
-                 yourself"
+                "the project needs {dependency} ({source}), but no Compose file runs it; start \
+                 {dependency} manually"
             ),
         }
     }
@@ -32,8 +34,12 @@ impl Wording for SetupNote {
 impl Wording for SetupHint {
     fn text(&self) -> String {
         match self {
-            Self::FixOrDeleteContract => "fix or delete the file; nothing was written".into(),
-            Self::ConfirmReplacingScript => "use `--yes` to replace it; a backup is kept".into(),
+            Self::FixOrDeleteContract => {
+                "fix or delete the contract file; nothing was written".into()
+            }
+            Self::ConfirmReplacingScript => {
+                "use `--yes` to replace the script; a backup is kept".into()
+            }
         }
     }
 }

@@ -15,7 +15,7 @@ impl Wording for StoreNote {
                 format!("{cause}; continuing without this data")
             }
             Self::UndecryptableFileKept { path } => {
-                format!("the old data could not be decrypted, and is kept as {path}")
+                format!("git env could not decrypt one of its own files, and renamed it to {path}")
             }
             Self::StateDirectoryLost { old_dir, new_dir } => {
                 let location = old_dir.as_ref().map(|dir| format!(" in {dir}")).unwrap_or_default();
@@ -24,14 +24,14 @@ impl Wording for StoreNote {
                      new backups go to {new_dir}"
                 )
             }
-            Self::HandEditKept { file } => {
-                format!("{file} was edited by hand during the change, and that edit is kept")
+            Self::ManualEditKept { file } => {
+                format!("{file} was edited manually during the change, and that edit is kept")
             }
             Self::EditBackedUp { file, backup } => format!(
                 "{file} was edited while git env was replacing it; backup {backup} has that edit"
             ),
-            Self::HandEditBlocksRollback { file } => format!(
-                "{file} was edited by hand during the change, so it could not be rolled back \
+            Self::ManualEditBlocksRollback { file } => format!(
+                "{file} was edited manually during the change, so it could not be rolled back \
                  and STILL HOLDS the change"
             ),
             Self::DeletedDuringChange { file } => {
@@ -52,24 +52,26 @@ impl Wording for StoreNote {
                 comma_list(files)
             ),
             Self::ServicesNotRestarted { services } => format!(
-                "{} may be stopped or running with the wrong values, and was not restarted",
+                "after the interrupted change, {} may be stopped or running with the wrong \
+                 values, and was not restarted",
                 comma_list(services)
             ),
             Self::DamagedSnapshotCopyKept { path } => {
                 format!("a damaged copy of a snapshot is kept as {path}")
             }
             Self::SnapshotRefNotUpdated { name, cause, copies_dir } => format!(
-                "{name} could not be updated ({cause}); the snapshots are kept in {copies_dir}"
+                "the git ref {name} could not be updated ({cause}); \
+                 the snapshots are kept in {copies_dir}"
             ),
             Self::SnapshotRefRebuilt { name } => {
-                format!("{name} was changed or damaged by something else, and is rebuilt")
+                format!("{name} was changed or damaged outside git env, so git env rebuilt it")
             }
             Self::SnapshotsUnreadable { name } => format!(
                 "git cannot read some of the snapshots on {name}; \
                  they are skipped until git can read them again"
             ),
             Self::AllSnapshotsLost { name } => {
-                format!("{name} and the copies of its snapshots are both gone")
+                format!("all snapshots are lost: {name} and the copies outside git are both gone")
             }
         }
     }
@@ -99,12 +101,12 @@ impl Wording for StoreHint {
             Self::MatchingSnapshots { ids } => format!("choose from {}", comma_list(ids)),
             Self::CheckRepository => "check the repository with `git fsck`".into(),
             Self::RemoveStaleLock { path } => format!(
-                "a git command that was killed leaves that file behind; \
+                "a git command that was killed can leave this lock file behind; \
                  if no git command is running, run `rm {}`",
                 shell_word(path)
             ),
-            Self::PurgeAlternateRepository => "purge the key in that repository too; \
-                 its path is in .git/objects/info/alternates"
+            Self::PurgeAlternateRepository => "run the same purge in the repository that \
+                 .git/objects/info/alternates names"
                 .into(),
             Self::DeleteRefAndPurgeAgain { name } => {
                 format!("run `git update-ref -d {}`, and purge again", shell_word(name))
@@ -112,13 +114,13 @@ impl Wording for StoreHint {
             Self::MoveForeignFile => {
                 "rename the file, or edit it with the program that created it".into()
             }
-            Self::ReplaceValueWithRetiredKey => "this can happen after a merge; delete the line \
-                 and set a new value, because the removed person can read the old value"
+            Self::ReplaceValueWithRetiredKey => "delete that line and set a new value, because \
+                 the removed reader can decrypt the old value; a merge can bring such a line back"
                 .into(),
             Self::ChangeReadersOrComments => "use `git env key` to change who can read the file; \
                  write comments directly in the file, where they are not encrypted"
                 .into(),
-            Self::RequestAccess => "send them the output of `git env key show`, \
+            Self::RequestAccess => "send the output of `git env key show` to one of the readers, \
                  so that they can run `git env key add NAME KEY`"
                 .into(),
         }

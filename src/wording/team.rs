@@ -9,30 +9,33 @@ impl Wording for TeamNote {
     fn text(&self) -> String {
         match self {
             Self::KeyFingerprint { name, fingerprint } => {
-                format!("the key of {name} has the fingerprint {fingerprint}")
+                format!("the public key of {name} has the fingerprint {fingerprint}")
             }
             Self::SkippedWithoutAccess { file } => {
-                format!("{file} was NOT CHANGED, because you have no access to it")
+                format!("{file} was NOT CHANGED, because you cannot decrypt it")
             }
             Self::SkippedReadOnly { file } => format!(
                 "{file} was NOT CHANGED, because it is read-only; use `--allow read-only` to \
                  include it"
             ),
             Self::NoSecretsFound { file } => {
-                format!("{file} holds no secret; name the keys to encrypt")
+                format!("{file} holds no secret; name the variables to encrypt")
             }
             Self::SkippedDifferingValues { keys } => format!(
-                "skipped these keys, because they differ from the shared values: {}",
+                "skipped these variables, because the encrypted file has other values for them: {}",
                 comma_list(keys)
             ),
             Self::MoveChangesValues { environment, keys } => {
-                format!("in {environment}, this changes the value of {}", comma_list(keys))
+                format!(
+                    "encrypting changes the value of {} in the environment `{environment}`",
+                    comma_list(keys)
+                )
             }
             Self::LoadersCannotDecrypt => "no dotenv loader reads an encrypted file, so start the \
                                            app with `git env run` or as a service"
                 .into(),
             Self::ValuesInGitHistory { file } => {
-                format!("git tracks {file}, so its history may still hold these values")
+                format!("git tracks {file}, so git's history may still hold these values")
             }
             Self::CopyIsNotUpdated => {
                 "the decrypted copy is not updated when a teammate changes the shared value".into()
@@ -47,15 +50,17 @@ impl Wording for TeamHint {
             Self::ApplyStagedFile => {
                 "an encrypted file is staged; run `git env apply` to create it".into()
             }
-            Self::CreateEncryptedFile => "create one with `git env encrypt --apply`".into(),
+            Self::CreateEncryptedFile => {
+                "create an encrypted file with `git env encrypt --apply`".into()
+            }
             Self::GivePublicKey => {
-                "add the public key after the name; its owner prints it with `git env key show`"
+                "add the public key after the name; its owner can print it with `git env key show`"
                     .into()
             }
             Self::RemoveReaderFirst { name } => format!("first run `git env key remove {name}`"),
             Self::CurrentReaders { names } => format!(
-                "the readers are {}; if a reader's line was deleted from the file by hand, run \
-                 `git env key rotate`",
+                "these people can read the file: {}; if you removed someone by editing the file, \
+                 run `git env key rotate`",
                 comma_list(names)
             ),
             Self::AddReaderOrDecrypt => {
@@ -63,7 +68,7 @@ impl Wording for TeamHint {
             }
             Self::AskTeammateToRemoveYou => "ask a teammate to remove you".into(),
             Self::ConfirmTrust { readers } => format!(
-                "{} could read what you set there; use `--yes` to accept that",
+                "{} could read the values that you set in that file; use `--yes` to accept that",
                 comma_list(readers)
             ),
             Self::OnlyLayersCanBeEncrypted => {
@@ -71,12 +76,12 @@ impl Wording for TeamHint {
             }
             Self::NameFileOrEnvironment => "name a file with -f, or an environment with -e".into(),
             Self::EncryptKeyByName => {
-                "`git env encrypt KEY` replaces a shared value, for everyone".into()
+                "to replace an encrypted value for the whole team, run `git env encrypt KEY`".into()
             }
             Self::AddToLayers { file } => {
-                format!("add {file} to the `layers` setting, after its plain file")
+                format!("add {file} to the `layers` setting, after its unencrypted file")
             }
-            Self::DecryptOtherKeys => "name other keys, or unset a local value first; \
+            Self::DecryptOtherKeys => "name other variables, or unset a local value first; \
                                        `git env explain KEY` shows the layers"
                 .into(),
             Self::IgnoreFileOrAllowTracked { file } => format!(

@@ -7,14 +7,14 @@ use crate::display::comma_list;
 impl Wording for TemplateNote {
     fn text(&self) -> String {
         match self {
-            Self::KeyLeftBlank { template, line, key, cause } => {
-                format!("{template}:{line}: {key} is left blank: {cause}")
+            Self::VariableLeftBlank { template, line, variable, cause } => {
+                format!("{template}:{line}: {variable} is left blank: {cause}")
             }
-            Self::KeysWithoutValue { keys } => {
-                format!("still without a real value: {}", comma_list(keys))
+            Self::VariablesWithoutValue { names } => {
+                format!("these variables still need a real value: {}", comma_list(names))
             }
-            Self::AnswerFileUnreadable { key } => {
-                format!("cannot read a value for {key} from that file")
+            Self::AnswerFileUnreadable { variable } => {
+                format!("cannot read a value for {variable} from the file that you entered")
             }
             Self::TemplateIsIgnored { path, file_name } => {
                 format!("git ignores {path}; to commit it, add `!{file_name}` to .gitignore")
@@ -27,7 +27,7 @@ impl Wording for TemplateHint {
     fn text(&self) -> String {
         match self {
             Self::CreateTemplate => {
-                "create a template from your keys with `git env template update`"
+                "create a template from your variables with `git env template update`"
             }
             Self::SetMissingValues => "set each value with `git env set KEY`",
             Self::AllowEachFile => "allow each file in the directory separately",

@@ -8,8 +8,8 @@ use crate::shell::shell_word;
 impl Wording for TransactionNote {
     fn text(&self) -> String {
         match self {
-            Self::ServiceStartedByHand { service, pid } => {
-                format!("{service} (pid {pid}) was started by hand, and keeps the old values")
+            Self::ServiceStartedManually { service, pid } => {
+                format!("{service} (pid {pid}) was started manually, so it keeps the old values")
             }
             Self::NoServiceAffected => {
                 "no running service is affected, so none was restarted".into()
@@ -32,7 +32,7 @@ impl Wording for TransactionNote {
                  {gitignore}"
             ),
             Self::NewestSnapshotUnreadable { cause } => {
-                format!("{cause}; new snapshots are still being made")
+                format!("{cause}; this does not prevent new snapshots")
             }
         }
     }
@@ -45,21 +45,22 @@ impl Wording for TransactionHint {
                 "fix the value, or use `--allow invalid` to apply it anyway".into()
             }
             Self::TakeOverService { service } => format!(
-                "to let git env take it over and restart it, run `git env service restart {}`",
+                "to let git env take over {service} and restart it, \
+                 run `git env service restart {}`",
                 shell_word(service)
             ),
             Self::MakeBackupPossible => String::from(
-                "free some disk space, or check that you have permission to write in that \
-                 directory",
+                "free some disk space, or check that you have permission to write in the \
+                 directory that the error names",
             ),
             Self::CommitAccessChange => {
                 "commit and push the file, so that the change takes effect for the team".into()
             }
-            Self::Undo => "take it back with `git env undo`".into(),
+            Self::Undo => "revert the change with `git env undo`".into(),
             Self::NameAnotherFile => "name another file with -f".into(),
             Self::MergeRemovalOrTrustKey => String::from(
                 "merge the commit that removed the reader, or run `git env key trust` to keep \
-                 using this key, which the removed reader still has",
+                 using this encryption key, which the removed reader still has",
             ),
             Self::UseIgnoredFile { file } => format!(
                 "put the secret in an ignored file, or make git ignore {}; use `--allow \
@@ -78,7 +79,7 @@ impl Wording for TransactionHint {
                 format!("to change the existing key, pass {file} as the `file` argument")
             }
             Self::UserMustResolveStagedEdit => {
-                "the user must first apply that staged change or drop it".into()
+                "the user must first apply that staged change or discard it".into()
             }
         }
     }

@@ -29,7 +29,7 @@ fn running_outside_a_work_tree_is_an_error() {
     $ git init -q && cd .git && git env
     [stderr]
     error: this directory is not inside a work tree
-    hint: go to a checkout; git env does not work in .git or in a bare repository
+    hint: go to a work tree; git env does not work in .git or in a bare repository
     [exit 2]
     "#);
 }
@@ -85,7 +85,7 @@ fn a_file_that_cannot_be_changed_is_reported_with_the_reason() {
     $ git env set A=2 > /dev/null 2>&1; chmod a-w .env; git env apply
     [stderr]
     error: .env is read-only; nothing was changed
-    hint: make it writable with `chmod u+w ~/project/.env`
+    hint: make the file writable with `chmod u+w ~/project/.env`
     [exit 1]
 
     $ git env set -f ../.env A=2
@@ -198,7 +198,7 @@ fn an_unknown_name_gets_a_suggestion() {
 
     $ git env unset DBHOST
     [stderr]
-    error: DBHOST is not set in these layers
+    error: DBHOST is not set in .env
     hint: did you mean DB_HOST?
     [exit 1]
 
@@ -282,24 +282,24 @@ fn a_value_in_the_wrong_argument_is_not_printed() {
     $ git env set TOKEN plum-tree-2
     [stderr]
     error: argument 2 of `set` has no `=`; nothing was changed
-    hint: write KEY=VALUE, in quotes if it has spaces; stdin can hold the value of one KEY
+    hint: write KEY=VALUE with no spaces around `=`, and quote a value that has spaces
     [exit 2]
 
     $ git env set TOKEN=plum tree
     [stderr]
     error: argument 2 of `set` has no `=`; nothing was changed
-    hint: write KEY=VALUE, in quotes if it has spaces; stdin can hold the value of one KEY
+    hint: write KEY=VALUE with no spaces around `=`, and quote a value that has spaces
     [exit 2]
 
     $ git env set 'TO KEN=plum-tree-2'
     [stderr]
     error: argument 1 does not start with the name of a variable
-    hint: a name is letters, digits, `_`, `.` and `-`, as in `git env set API_URL=http://localhost`
+    hint: a variable name consists of letters, digits, `_`, `.` and `-`, as in `git env set API_URL=http://localhost`
     [exit 2]
 
     $ git env get TOKEN plum-tree-2
     [stderr]
-    error: `git env get` does not expect argument 3 (counted after `git env`)
+    error: argument 2 of `get` is not expected
     hint: usage: git env get [OPTIONS] <KEY>
     [exit 2]
 
@@ -327,8 +327,8 @@ fn a_value_in_the_wrong_argument_is_not_printed() {
 
     $ git env set 'TOKEN=***redacted***'
     [stderr]
-    error: the value for TOKEN contains the mask that stands for a secret
-    hint: give the real value; a masked secret is left unchanged only when you write the whole file, with `git env edit` or config_write
+    error: the value for TOKEN contains the placeholder of a redacted secret
+    hint: give the real value; a redacted secret is left unchanged only when you replace the whole file, as `git env edit` does
     [exit 1]
 
     $ printf 'a\0b' | git env set TOKEN

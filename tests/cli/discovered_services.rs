@@ -113,7 +113,7 @@ fn a_takeover_requires_consent_and_does_not_stop_the_shell_or_its_other_jobs() {
     let old = server_variable(port, "pid").unwrap();
     project
         .git_env(["set", "B=1", "--apply"])
-        .stderr_has("was started by hand, and keeps the old values");
+        .stderr_has("was started manually, so it keeps the old values");
     let refused = project.try_git_env(["set", "A=2", "--restart", "--json"]).exits(1).json();
     assert_eq!(
         (&refused["status"], server_variable(port, "pid")),
@@ -157,7 +157,7 @@ fn a_takeover_that_fails_brings_the_server_back_on_the_old_values() {
     );
     let run = project.try_git_env(["set", "MODE=crash", "--restart", "--yes"]).exits(1);
     let run = run
-        .stderr_has("web ignored TERM")
+        .stderr_has("web did not exit within")
         .stderr_has("fatal: MODE is crash")
         .stderr_has("web is running on the old values");
     assert!(
@@ -242,9 +242,9 @@ fn a_hand_edit_or_a_checkout_makes_a_service_stale_until_it_is_restarted() {
     project.commit_all();
     let _server =
         ManualServer::start(&project, &format!("{EXPORTED} A=2 exec python3 server.py"), port);
-    project.git_env(["service", "restart", "--stale"]).stderr_has("no service is stale");
+    project.git_env(["service", "restart", "--stale"]).stderr_has("no service uses old values");
     project.git(["checkout", "-q", "main"]);
-    project.git_env(["status"]).stdout_has("stale");
+    project.git_env(["status"]).stdout_has("uses old values");
     project.try_git_env(["service", "restart", "--stale"]).exits(1).stderr_has("--yes");
     project.git_env(["service", "restart", "--stale", "--yes"]);
     assert_eq!(
@@ -252,7 +252,7 @@ fn a_hand_edit_or_a_checkout_makes_a_service_stale_until_it_is_restarted() {
         ("1", &json!(false))
     );
     project.write(".env.local", "A=3\n");
-    project.git_env(["service", "list"]).stdout_has("stale");
+    project.git_env(["service", "list"]).stdout_has("uses old values");
     project.git_env(["service", "restart", "--stale"]);
     assert_eq!(server_variable(port, "A").unwrap(), "3");
 }
@@ -261,7 +261,7 @@ fn a_hand_edit_or_a_checkout_makes_a_service_stale_until_it_is_restarted() {
 fn a_server_that_respawns_or_cannot_be_rerun_is_left_running_and_a_declaration_is_suggested() {
     for (script, reason) in [
         ("while true; do python3 server.py; done", "it runs under a shell loop"),
-        ("exec python3 - < server.py", "its command cannot be recovered"),
+        ("exec python3 - < server.py", "the command that started it cannot be determined"),
         ("exec python3 server.py --name=$NAME", "its command line holds the old value of NAME"),
     ] {
         let (project, port) = with_undeclared_server("A=1\nNAME=first\n");

@@ -56,14 +56,14 @@ fn encrypt_stages_a_move_that_can_be_undone() {
         note: no dotenv loader reads an encrypted file, so start the app with `git env run` or as a service
         note: .env.encrypted is shared once it is committed, and Ada-L can read it
         staged 4 changes to .env, .env.encrypted
-        hint: write it with `git env apply`, or drop it with `git env reset`
+        hint: write it with `git env apply`, or discard it with `git env reset`
         [exit 0]
 
         $ git env apply > /dev/null
         [stderr]
         note: git ignored .env.encrypted, which should be committed, so `!.env.encrypted` was added to .gitignore
         applied 4 changes to .env, .env.encrypted
-        hint: take it back with `git env undo`
+        hint: revert the change with `git env undo`
         [exit 0]
 
         $ git env list
@@ -175,7 +175,7 @@ fn a_damaged_line_is_reported_and_nothing_runs() {
         (a, format!("{a}\n{a}"), at + 1, "A_KEY is also defined on line"),
         (a, format!("<<<<<<< HEAD\n{a}"), at, "a merge left a conflict"),
         (access, flipped(access, 3000), access_at, "this line should give you access"),
-        (key, key[..20].to_owned(), 2, "the line that names the file's key is damaged"),
+        (key, key[..20].to_owned(), 2, "the line that names the file's encryption key is damaged"),
     ] {
         project.write(FILE, good.replace(old, &new));
         let run = project
@@ -213,7 +213,9 @@ fn plain_copies_and_local_values_are_reported_and_never_overwrite_the_shared_val
     let project = encrypted_project("A_KEY=plum-tree-1\n");
     project.git_env(["decrypt", "--apply"]);
     project.git_env(["set", "A_KEY=plum-tree-2", "--apply"]).stderr_has("still in .env (A_KEY)");
-    project.git_env(["encrypt", "--apply"]).stderr_has("differ from the shared values: A_KEY");
+    project
+        .git_env(["encrypt", "--apply"])
+        .stderr_has("the encrypted file has other values for them: A_KEY");
     assert_eq!(
         (project.get("A_KEY"), project.read(".env")),
         ("plum-tree-2".into(), "A_KEY=plum-tree-1\n".into())
@@ -309,7 +311,7 @@ fn decrypt_changes_no_value_in_any_environment() {
     project
         .try_git_env(["decrypt", "--apply"])
         .exits(1)
-        .stderr_has("in production, this would change the value of DB_PASSWORD");
+        .stderr_has("would change the value of DB_PASSWORD, URL in the environment `production`");
 }
 
 #[test]

@@ -21,7 +21,7 @@ fn set_and_unset_leave_the_other_environments_alone() {
         project
             .try_sh(&format!("{choice} git env unset API_URL --apply"))
             .exits(1)
-            .stderr_has("it is in .env; name the file with -f");
+            .stderr_has("the key is set in .env; name the file with -f");
         project.sh(&format!("{choice} git env set API_URL=staging NEW=1 --apply"));
         assert_eq!(project.read(".env"), "API_URL=development\n", "{choice}");
         assert_eq!(

@@ -78,7 +78,7 @@ fn a_change_is_staged_applied_and_undone() {
     -DEBUG=false
     [stderr]
     staged 1 change to .env
-    hint: write it with `git env apply`, or drop it with `git env reset`
+    hint: write it with `git env apply`, or discard it with `git env reset`
     [exit 0]
 
     $ git env diff
@@ -103,7 +103,7 @@ fn a_change_is_staged_applied_and_undone() {
     -DEBUG=false
     [stderr]
     applied 1 change to .env
-    hint: take it back with `git env undo`
+    hint: revert the change with `git env undo`
     [exit 0]
 
     $ git env undo
@@ -122,7 +122,7 @@ fn a_change_is_staged_applied_and_undone() {
     $ git env undo
     [stderr]
     error: there is no change to undo
-    hint: to take back an edit that you made by hand, try `git env snapshot restore`
+    hint: to revert a manual edit, try `git env snapshot restore`
     [exit 1]
     ");
     assert_eq!(project.read(".env"), ENV);
@@ -139,7 +139,7 @@ fn reset_drops_a_staged_change() {
     ]), @"
     $ git env reset
     [stderr]
-    dropped 1 staged change: DEBUG
+    discarded 1 staged change: DEBUG
     [exit 0]
 
     $ git env status
@@ -216,8 +216,19 @@ fn a_snapshot_brings_back_a_deleted_file() {
     +DEBUG=false
     [stderr]
     applied 3 changes to .env from SNAPSHOT
-    hint: take it back with `git env undo`
+    hint: revert the change with `git env undo`
     [exit 0]
     ");
     assert_eq!(project.read(".env"), ENV);
+}
+
+#[test]
+fn an_empty_result_says_why_it_is_empty() {
+    insta::assert_snapshot!(Sandbox::new(ENV).transcript(&[
+        "git env list OTHER",
+        "git env log .env",
+        "git env diff --staged",
+        "git env service stop",
+        "git env get DEBUG -e qa",
+    ]));
 }

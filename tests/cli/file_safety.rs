@@ -58,7 +58,7 @@ fn a_deleted_symlink_comes_back_as_a_link_with_its_target() {
         let project = with_deleted_link(target);
         project
             .sh(&format!("git env {restore} --dry-run"))
-            .stderr_has("comes back as a symlink")
+            .stderr_has("is restored as a symlink")
             .stdout_has("-A=2");
         assert!(!project.has(".env"));
 
@@ -74,7 +74,7 @@ fn restoring_a_link_does_not_change_a_target_outside_the_work_tree() {
     let target = "../shared.env";
     for restore in RESTORES {
         let project = with_deleted_link(target);
-        project.sh(&format!("git env {restore}")).stderr_has("keeps its present values");
+        project.sh(&format!("git env {restore}")).stderr_has("keeps its current values");
         assert_eq!([target_of(&project, ".env"), project.read(target)], [target, "A=2\n"]);
         project.sh(&format!("git env {restore}")).stdout_has("-A=2");
         assert_eq!(project.read(target), "A=1\n", "{restore}");

@@ -143,7 +143,7 @@ fn plain_values_are_readable_and_a_higher_layer_can_override_encrypted_values() 
         "API_TOKEN=mine-1\nCOLOR_PLAIN=red\n"
     );
     project.append(".env", "DB_PASSWORD=plum-tree-4\n");
-    project.git_env(["check"]).stderr_has("encrypt it with dotenvx");
+    project.git_env(["check"]).stderr_has("encrypt the value with dotenvx");
 }
 
 #[test]

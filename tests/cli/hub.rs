@@ -44,7 +44,7 @@ fn a_new_work_tree_reports_missing_files_and_sync_copies_them() {
     $ git env status
     [stdout]
     Environment development: no files here
-    This work tree is missing .env, .env.test.local, api/.env, config/local.json, which the main one has
+    This work tree is missing .env, .env.test.local, api/.env, config/local.json, which the main work tree has
     Nothing staged; no snapshot to compare with
     [stderr]
     hint: copy the missing files with `git env hub sync`; run `git env hook install --worktrees` to copy them into each new work tree
@@ -285,6 +285,6 @@ fn a_sync_reports_a_note_once_even_if_several_files_cause_it() {
     let outcome = project.git_env_json(["hub", "sync", "--to", "feature"]);
     assert_eq!(
         outcome["targets"][0]["notes"],
-        json!(["not copied, because they are local to each work tree: PORT"])
+        json!(["these keys were not copied, because they are local to each work tree: PORT"])
     );
 }

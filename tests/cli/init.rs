@@ -67,7 +67,7 @@ fn a_fresh_clone_gets_settings_an_env_file_the_hook_and_a_snapshot() {
       JWT_SECRET in .env
       MAIL_KEY in .env
     [stderr]
-    note: the project needs Redis (package.json:1), but no Compose file runs it; start it yourself
+    note: the project needs Redis (package.json:1), but no Compose file runs it; start Redis manually
     wrote .git-env.toml, with 3 services and 2 rules
     wrote .env, .env.local, .env.*.local into .gitignore
     created .env from .env.example

@@ -88,7 +88,7 @@ fn every_staged_list_edit_detects_that_the_items_have_moved() {
     project
         .try_git_env(["apply", "l[2]"])
         .exits(1)
-        .stderr_has("items have moved since l[2] was staged");
+        .stderr_has("items have moved since the change to l[2] was staged");
 }
 
 #[test]

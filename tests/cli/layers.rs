@@ -90,14 +90,14 @@ fn use_switches_the_environment_and_can_be_undone() {
     [stdout]
       changed  .env.staging  NAME  shop -> stage
     [stderr]
-    note: a higher layer overrides these values of staging: PORT (.env.local)
+    note: a higher layer overrides these variables of the environment `staging`: PORT (.env.local)
     switched to staging
-    hint: take it back with `git env undo`
+    hint: revert the change with `git env undo`
     [exit 0]
 
     $ git env use stagign -n
     [stderr]
-    error: there is no environment stagign (available: development, staging); nothing was changed
+    error: there is no environment named `stagign` (available: development, staging); nothing was changed
     hint: did you mean staging?
     [exit 1]
     ");
@@ -161,7 +161,7 @@ fn a_value_built_from_a_secret_is_masked_too() {
     project
         .try_git_env(["set", "--temporary", "--template", "BARE=x/${TOKEN}"])
         .exits(1)
-        .stderr_has("cannot be masked");
+        .stderr_has("cannot be redacted");
     let withheld = project.try_git_env(["get", "COPY"]).exits(1).stderr_has("--reveal");
     assert_eq!((withheld.stdout.as_str(), project.get("COPY").as_str()), ("", "x-abc"));
 }

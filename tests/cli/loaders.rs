@@ -85,7 +85,7 @@ fn laravel_reads_an_environments_file_in_place_of_the_usual_one() {
     project
         .try_git_env(["set", "-e", "staging", "A=1"])
         .exits(1)
-        .stderr_has("Laravel would read it in place of .env");
+        .stderr_has("Laravel would read it instead of .env");
 }
 
 #[test]
@@ -130,7 +130,7 @@ fn a_value_is_quoted_for_the_loader_or_gets_a_warning() {
     project
         .try_sh("git env set -s job \"A=#'\\\"\\`\"")
         .exits(1)
-        .stderr_has("dotenv cannot read the value for A");
+        .stderr_has("dotenv cannot read the new value of A");
 }
 
 #[test]

@@ -130,7 +130,7 @@ fn a_server_that_was_started_by_hand_is_never_taken_over() {
     let still_runs = server.try_wait().unwrap().is_none();
     server.kill().and_then(|()| server.wait()).unwrap();
     assert!(still_runs);
-    runs.into_iter().for_each(|run| _ = run.exits(1).stdout_has("started by hand"));
+    runs.into_iter().for_each(|run| _ = run.exits(1).stdout_has("started manually"));
 }
 
 #[test]
@@ -221,7 +221,7 @@ fn tools_reach_only_the_projects_config_files() {
     agent
         .call("env_set", json!({"file": ".env.production", "name": "A", "value": "1"}))
         .exits(1)
-        .stdout_has("no argument overrides this");
+        .stdout_has("only the user can pass that flag");
     agent.ok("env_set", json!({"file": "app.yaml", "name": "pool", "value": 5}));
     agent.ok("env_export", json!({"output_file": "out.json", "format": "json"}));
     project.git(["check-ignore", "out.json"]);
@@ -349,7 +349,7 @@ fn the_user_answers_or_declines_a_request() {
     );
     project.git_env(["status"]).stdout_has("STRIPE_KEY  by mcp:Test-Agent  For\\u{1b}[2J payments");
     project.sh("echo plum-tree-2 | git env set STRIPE_KEY");
-    project.git_env(["reset", "OLD_KEY"]).stderr_has("dropped the request for OLD_KEY");
+    project.git_env(["reset", "OLD_KEY"]).stderr_has("discarded the request for OLD_KEY");
     assert_eq!([status("STRIPE_KEY", false), status("OLD_KEY", false)], ["staged", "declined"]);
     project.git_env(["apply"]);
     assert_eq!(status("STRIPE_KEY", false), "set");
@@ -395,7 +395,10 @@ fn in_a_monorepo_an_agent_is_led_to_the_right_file_and_the_user_to_the_right_dir
         .call("env_list", json!({}))
         .stdout_has("api/.env, app.yaml")
         .stdout_has("`service` argument: api");
-    agent.call("env_get", json!({"name": "db.pool"})).exits(1).stdout_has("it is in app.yaml");
+    agent
+        .call("env_get", json!({"name": "db.pool"}))
+        .exits(1)
+        .stdout_has("the key is set in app.yaml; pass that file as `file`");
     agent
         .call("env_set", json!({"name": "db.pool", "value": 6}))
         .exits(1)

@@ -74,6 +74,6 @@ fn a_service_whose_port_is_in_use_is_not_started() {
     project
         .try_git_env(["service", "start", "other"])
         .exits(1)
-        .stderr_has("web already listens on its port");
+        .stderr_has("is already in use by the service web");
     assert!(!project.has("started"));
 }

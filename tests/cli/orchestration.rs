@@ -66,7 +66,7 @@ fn if_the_third_service_fails_all_roll_back_and_a_failed_rollback_is_reported() 
         .stderr_has("a did not become ready");
     assert_eq!(ports.map(|port| server_variable(port, "A").unwrap()), ["1"; 3]);
     project.remove("server.py");
-    project.try_git_env(["set", "A=2", "--restart"]).exits(1).stderr_has("down now: a, b, c");
+    project.try_git_env(["set", "A=2", "--restart"]).exits(1).stderr_has("not running: a, b, c");
     assert_eq!(project.get("A"), "1");
 }
 
@@ -121,7 +121,7 @@ fn only_new_output_matches_a_log_pattern() {
     project
         .try_git_env(["set", "SAY=busy", "--restart"])
         .exits(1)
-        .stderr_has("its output did not match")
+        .stderr_has("the output did not match")
         .stderr_has("job is running on the old values");
 }
 
@@ -153,7 +153,7 @@ fn before_start_runs_first_and_on_rollback_and_inject_can_be_off() {
     project
         .try_git_env(["set", "A=bad", "--restart"])
         .exits(1)
-        .stderr_has("its before_start command ended with");
+        .stderr_has("the before_start command ended with");
     assert_eq!(project.read("built"), "A=1\nA=2\nA=2\nA=2\n");
 }
 

@@ -37,7 +37,7 @@ fn the_next_command_repairs_a_killed_change_and_starts_nothing() {
     project
         .git_env(["status"])
         .stderr_has("a change was interrupted; rolled back .env, .env.local")
-        .stdout_has("stale");
+        .stdout_has("uses old values");
     assert_eq!(project.read(".env"), format!("PORT={port}\nMODE=fine\n"));
     assert!(!project.has(".env.local") && server_variable(port, "MODE").is_none());
     assert_eq!(column(&project.git_env_json(["status"])["staged"], "variable"), ["MODE", "B"]);
@@ -54,7 +54,7 @@ fn recovery_needs_no_key_and_keeps_a_hand_edit() {
     project.run("rm", ["-r", "../.local/share"]);
     project.append(".env.local", "HAND=1\n");
     project.write(".env.git-env.tmp", "junk\n");
-    project.git_env(["list"]).stderr_has(".env.local was edited by hand during the change");
+    project.git_env(["list"]).stderr_has(".env.local was edited manually during the change");
     assert!(project.read(".env").contains("MODE=fine") && !project.has(".env.git-env.tmp"));
     assert_eq!(project.read(".env.local"), "HAND=1\n");
 }
@@ -163,7 +163,7 @@ fn commands_still_work_after_the_identity_is_lost() {
         .stderr_has("git env backup list");
     project.git_env(["status"]);
     project.git_env(["log"]);
-    project.git_env(["set", "A=2"]).stderr_has("is kept as");
+    project.git_env(["set", "A=2"]).stderr_has("renamed it to");
     project.git_env(["apply"]).stderr_has("encrypted to another identity");
     project.git_env(["undo"]);
     assert_eq!(project.read(".env"), "A=1\n");
@@ -191,7 +191,7 @@ fn commands_and_git_fsck_still_work_after_the_ref_is_deleted_or_broken() {
     ] {
         let project = Sandbox::new("A=0\n");
         project.sh(&format!("git env set A=1 --apply && {damage}"));
-        project.git_env(["set", "A=2", "--apply"]).stderr_has("is rebuilt");
+        project.git_env(["set", "A=2", "--apply"]).stderr_has("so git env rebuilt it");
         project.git(["gc", "-q", "--prune=now"]);
         project.git(["fsck"]);
         project.git_env(["snapshot", "restore"]);

@@ -53,9 +53,9 @@ fn a_range_includes_both_ends() {
     let id = |age: usize| ids[age].as_str().unwrap();
     project.git_env(["replay", &format!("{}..{}", id(3), id(2)), "--apply"]);
     assert_eq!(project.read(".env"), "B=1\nC=1\n");
-    project
-        .git_env(["replay", &format!("{}..", id(1)), "--apply"])
-        .stderr_has("not replayed: temporary overrides");
+    project.git_env(["replay", &format!("{}..", id(1)), "--apply"]).stderr_has(
+        "set temporary overrides or switched the environment; that part was not replayed",
+    );
     assert_eq!(project.read(".env"), "B=1\nC=1\nD=1\n");
     project
         .try_git_env(["replay", &format!("{}..{}", id(2), id(3))])

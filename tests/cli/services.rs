@@ -33,7 +33,7 @@ fn a_crash_rolls_the_change_back() {
     insta::assert_snapshot!(project.transcript(&["git env set MODE=crash TOKEN=plum-tree-2 --restart > diff"]), @"
     $ git env set MODE=crash TOKEN=plum-tree-2 --restart > diff
     [stderr]
-    error: web did not become ready: it ended with exit status: 1
+    error: web did not become ready: the process ended with exit status: 1
       web | starting with ***redacted***
       web | fatal: MODE is crash
     rolled back .env
@@ -180,7 +180,7 @@ fn stop_ends_the_process_tree_and_kills_processes_that_ignore_sigterm() {
     assert!(members.iter().all(|pid| is_alive(&project, pid)));
     project.git_env(["service", "start"]).stderr_has("already running");
 
-    project.git_env(["service", "stop"]).stderr_has("ignored TERM for 300ms");
+    project.git_env(["service", "stop"]).stderr_has("did not exit within 300ms after SIGTERM");
     assert!(members.iter().all(|pid| !is_alive(&project, pid)));
     assert_eq!(project.git_env_json(["service", "list"])["services"][0]["state"], "stopped");
 }
@@ -203,7 +203,7 @@ fn a_reused_pid_and_a_copy_of_the_clone_signal_nothing() {
     project.write(path, record.to_string());
     let stop = project.try_git_env(["service", "stop"]);
     project.write(path, genuine);
-    stop.exits(0).stderr_has("is left alone");
+    stop.exits(0).stderr_has("is skipped unless you name it");
     assert!(server_variable(port, "pid").is_some());
 }
 
@@ -213,7 +213,7 @@ fn a_start_that_fails_shows_why_and_leaves_nothing_running() {
     project
         .try_git_env(["service", "start"])
         .exits(1)
-        .stderr_has("it ended with exit status: 1")
+        .stderr_has("the process ended with exit status: 1")
         .stderr_has("web | fatal: MODE is crash");
     assert_eq!(project.git_env_json(["service", "list"])["services"][0]["state"], "exited");
     project
@@ -326,6 +326,6 @@ fn a_service_is_not_signalled_by_a_git_env_that_it_started() {
     project.git_env(["service", "start"]);
     project.run("touch", ["go"]);
     wait_until("it has asked", || project.has("asked"));
-    assert!(project.read("said").contains("its own ancestors"), "{}", project.read("said"));
+    assert!(project.read("said").contains("would be stopped with it"), "{}", project.read("said"));
     wait_until("it goes on", || project.has("lives"));
 }

@@ -68,7 +68,7 @@ fn named_snapshots_survive_anything_done_to_the_ref_or_the_objects() {
         project.sh(&damage);
         let branch = project.git(["rev-parse", "main"]).stdout;
         assert_eq!(snapshot_names(&project), ["two", "one"], "{damage}");
-        project.git_env(["set", "A=3", "--apply"]).stderr_has("is rebuilt");
+        project.git_env(["set", "A=3", "--apply"]).stderr_has("so git env rebuilt it");
         project.git(["gc", "-q", "--prune=now"]);
 project.git(["fsck"]);
         assert_eq!(project.git(["rev-parse", "main"]).stdout, branch, "{damage}");

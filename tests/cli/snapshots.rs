@@ -223,7 +223,7 @@ fn restore_knows_that_two_names_can_be_one_file() {
     project.run("rm", [".env", "api/.env"]);
     project
         .git_env(["snapshot", "restore", "linked"])
-        .stderr_has(".env comes back as a symlink to .env.dev");
+        .stderr_has(".env is restored as a symlink to .env.dev");
     assert_eq!(project.run("readlink", [".env", "api/.env"]).stdout, ".env.dev\n../.env\n");
 }
 
@@ -241,4 +241,20 @@ fn a_large_snapshot_is_stored_as_valid_git_objects() {
         project.git_env(["snapshot", "restore", "large", "--yes"]);
         assert_eq!(project.read(".env"), env);
     }
+}
+
+#[test]
+fn restore_without_a_name_does_not_delete_the_file_that_the_last_change_created() {
+    let project = Sandbox::new("");
+    project.run("rm", [".env"]);
+    project.write(".env.example", "A=1\n");
+    project.git_env(["init"]);
+    project.git_env(["restore"]).stderr_has("git env undo");
+    assert_eq!(project.read(".env"), "A=1\n");
+
+    project.git_env(["set", "-f", ".env.local", "B=2", "--apply"]);
+    project.git_env(["restore"]).stderr_has("the last change created .env.local");
+    assert_eq!(project.read(".env.local"), "B=2\n");
+    project.git_env(["undo"]);
+    assert!(!project.has(".env.local"));
 }

@@ -27,14 +27,14 @@ fn set_stages_and_apply_changes_one_line() {
      DEBUG=false
     [stderr]
     staged 1 change to .env
-    hint: write it with `git env apply`, or drop it with `git env reset`
+    hint: write it with `git env apply`, or discard it with `git env reset`
     [exit 0]
 
     $ git env
     [stdout]
     Environment development: .env
 
-    Staged (`git env apply` writes it, `git env reset` drops it):
+    Staged (`git env apply` writes it, `git env reset` discards it):
       changed  .env  API_ENDPOINT  http://localhost:3001 -> http://localhost:9999
     [exit 0]
 
@@ -42,7 +42,7 @@ fn set_stages_and_apply_changes_one_line() {
     [stdout]
     http://localhost:3001
     [stderr]
-    note: a change to API_ENDPOINT is staged, and waits for `git env apply`
+    note: a change to API_ENDPOINT is staged, and takes effect when you run `git env apply`
     [exit 0]
     ");
     assert_eq!(project.read(".env"), ENV);
@@ -117,7 +117,7 @@ fn apply_keeps_a_hand_edit_made_after_staging_and_stops_on_a_conflict() {
     project
         .try_git_env(["apply"])
         .exits(1)
-        .stderr_has(".env:2: B was edited by hand after it was staged");
+        .stderr_has(".env:2: B was edited manually after a change to it was staged");
     assert_eq!(project.read(".env"), "A=2\nB=hand\n");
     project.git_env(["reset", "B"]);
     project.git_env(["apply"]);
@@ -128,7 +128,7 @@ fn apply_keeps_a_hand_edit_made_after_staging_and_stops_on_a_conflict() {
 fn set_with_apply_leaves_other_edits_staged() {
     let project = Sandbox::new("A=1\nB=1\n");
     project.git_env(["set", "A=2", "B=2"]);
-    project.git_env(["set", "B=3", "--apply"]).stderr_has("still staged, and not applied: A");
+    project.git_env(["set", "B=3", "--apply"]).stderr_has("still staged, and were not applied: A");
     assert_eq!(project.read(".env"), "A=1\nB=3\n");
     assert_eq!(column(&project.git_env_json(["status"])["staged"], "variable"), ["A"]);
     project.git_env(["set", "A=1"]);
@@ -244,7 +244,7 @@ fn status_shows_hand_edits_since_the_last_snapshot() {
     [stdout]
     Environment development: .env
 
-    Changed by hand since SNAPSHOT:
+    Edited manually since SNAPSHOT:
       removed  api/.env
       changed  .env      API_ENDPOINT  http://localhost:3001 -> http://elsewhere
       changed  .env      STRIPE_KEY    ***redacted*** -> ***redacted***
@@ -282,7 +282,7 @@ fn likely_typos_are_mentioned() {
     project.write(".env.production", "");
     project
         .git_env(["set", "APP_DEBG=false", "--apply"])
-        .stderr_has("APP_DEBG is new, and .env has APP_DEBUG");
+        .stderr_has("`APP_DEBG` is new, and .env already has `APP_DEBUG`");
     assert!(!project.git_env(["set", "NODE_2=b"]).both_streams().contains("is new"));
     project.git_env(["list", "-e", "prod"]).stderr_has("did you mean production?");
     project.git_env(["log", "APP_DEGB"]).stderr_has("did you mean APP_DEBG?");

@@ -64,16 +64,16 @@ fn a_key_of_a_nested_file_is_staged_applied_and_undone() {
     +cache:
     +  ttl: 60
     [stderr]
-    note: cache.ttl is written as a number; use `--type string` to write it as text
-    note: through an anchor, this also changes database.pool
+    note: `cache.ttl` is written as a number; use `--type string` to write it as text
+    note: through a YAML anchor, this edit also changes database.pool
     staged 3 changes to app.yaml
-    hint: write it with `git env apply`, or drop it with `git env reset`
+    hint: write it with `git env apply`, or discard it with `git env reset`
     [exit 0]
 
     $ git env apply > /dev/null
     [stderr]
     applied 3 changes to app.yaml
-    hint: take it back with `git env undo`
+    hint: revert the change with `git env undo`
     [exit 0]
 
     $ git env get -f app.yaml servers
@@ -95,8 +95,8 @@ fn a_key_of_a_nested_file_is_staged_applied_and_undone() {
 
     $ git env set -f app.yaml servers=x
     [stderr]
-    error: servers holds other keys, which this value would replace; nothing was changed
-    hint: set one of the keys inside it, or use `--type` to replace them all
+    error: servers contains other keys, which this value would replace; nothing was changed
+    hint: set one of the inner keys, or use `--type` to replace them all
     [exit 1]
 
     $ git env set -f app.yaml --type number cache.ttl=soon
@@ -169,7 +169,7 @@ fn a_staged_edit_never_changes_another_list_item() {
         project
             .try_git_env(["apply"])
             .exits(1)
-            .stderr_has("items have moved since s[1].port was staged");
+            .stderr_has("items have moved since the change to s[1].port was staged");
     }
     let project = with_file("a.yaml", text);
     project.git_env(["set", "-f", "a.yaml", "s[1].port=99"]);
@@ -224,7 +224,7 @@ fn a_hand_edit_survives_apply_and_undo_unless_it_is_of_the_same_key() {
     let project = with_file("a.json", r#"{"a": 1, "b": 1}"#);
     project.git_env(["set", "-f", "a.json", "a=2", "c.d=3"]);
     project.write("a.json", r#"{"a": 9, "b": 1}"#);
-    project.try_git_env(["apply"]).exits(1).stderr_has("a.json:1: a was edited by hand");
+    project.try_git_env(["apply"]).exits(1).stderr_has("a.json:1: a was edited manually");
     project.write("a.json", r#"{"a": 1, "b": 5}"#);
     project.git_env(["apply"]);
     project.run("sed", ["-i.bak", "s/5/6/", "a.json"]);

@@ -149,7 +149,7 @@ fn a_file_with_an_untrusted_key_is_neither_read_nor_written() {
     ] {
         ada.try_git_env(command)
             .exits(2)
-            .stderr_has(".env.encrypted:2: the file's key was replaced");
+            .stderr_has(".env.encrypted:2: the file's encryption key was replaced");
     }
     ada.try_git_env(["key", "trust"]).exits(1).stderr_has("ada, eve could read");
     assert_eq!(
@@ -178,7 +178,7 @@ fn a_removal_also_applies_in_other_clones_and_on_an_older_branch() {
     assert_eq!(cy.git_env(["get", "C_KEY", "--reveal"]).stdout, "plum-tree-3\n");
     cy.try_git_env(["set", "C_KEY=plum-tree-5", "--apply"])
         .exits(1)
-        .stderr_has("a key that was retired");
+        .stderr_has("an encryption key that was retired");
     cy.git(["merge", "-q", "main"]);
     cy.try_git_env(["list"]).exits(2).stderr_has("C_KEY is encrypted with a key that was retired");
 }
@@ -228,7 +228,7 @@ fn undo_and_restore_never_change_who_has_access() {
     ada.git_env(["set", "B_KEY=plum-tree-6", "--apply"]);
     ada.git(["checkout", "-q", "."]);
     ada.git_env(["snapshot", "restore", "alone", "-f", ".env.encrypted"])
-        .stderr_has("keeps its present readers");
+        .stderr_has("who can read it, and its encryption key, did not change");
     assert_eq!(
         (readers(), ada.get("A_KEY")),
         (vec!["ada".into(), "bob".into()], "plum-tree-1".into())
@@ -255,7 +255,7 @@ fn a_member_with_a_stale_or_altered_access_line_is_reported_and_can_be_added_aga
     ada.git_env(["key", "remove", "bob"]);
     ada.write(FILE, ada.read(FILE) + &line);
     ada.git_env(["status"])
-        .stderr_has("bob gets no access: this line is from before the key was changed");
+        .stderr_has("bob gets no access: this line is from before the encryption key was changed");
     commit_and_push(&ada);
     bob.git(["pull", "-q"]);
     bob.try_git_env(["get", "A_KEY", "--reveal"]).exits(1).stderr_has("ask ada\n");

@@ -22,10 +22,10 @@ fn fill_stages_the_missing_keys() {
     +FROM='it$s'
     +API_TOKEN=
     [stderr]
-    note: still without a real value: API_TOKEN
-    note: Next.js, Vite would read FROM differently, because its value contains characters that loaders do not all treat the same way
+    note: these variables still need a real value: API_TOKEN
+    note: Next.js, Vite would read FROM differently, because its value contains characters that loaders do not all treat the same way (such as `$`, `#`, quotes or backslashes)
     staged 3 changes to .env
-    hint: write it with `git env apply`, or drop it with `git env reset`
+    hint: write it with `git env apply`, or discard it with `git env reset`
     hint: set each value with `git env set KEY`
     hint: name your app's loader with the `loader` setting, so that values are quoted for that loader
     [exit 0]
@@ -40,7 +40,10 @@ fn fill_stages_the_missing_keys() {
 #[test]
 fn update_adds_keys_without_values_to_a_template_that_can_be_committed() {
     let project = Sandbox::new("A=1\nTOKEN=plum-tree-1\n");
-    project.try_git_env(["template", "fill"]).exits(1).stderr_has("there is no template");
+    project
+        .try_git_env(["template", "fill"])
+        .exits(1)
+        .stderr_has("no template, such as .env.example, was found");
     project.git_env(["template", "update", "--apply"]);
     project.git(["add", ".env.example"]);
     project.run("chmod", ["600", ".env"]);

@@ -151,11 +151,11 @@ fn a_failed_restart_is_shown_and_a_signal_during_a_restart_rolls_back() {
 
 #[test]
 #[ignore = "needs tmux"]
-fn the_ui_can_unmask_export_and_show_another_environment() {
+fn the_ui_can_reveal_export_and_show_another_environment() {
     let project = Sandbox::new("A_KEY=plum-tree-1\nB=1\n");
     project.write(".env.staging", "B=2\n");
     let screen = Screen::open(&project, "");
-    screen.press(&["m"], "unmasked: plum-tree-1");
+    screen.press(&["m"], "revealed: plum-tree-1");
     assert!(!screen.press(&["Down"], ".env:2").contains("plum"));
     assert_eq!(column(&project.git_env_json(["log"])["entries"], "operation"), ["reveal"]);
     screen.press(&["x", "Enter", "n"], "wrote 1 variable to export.env");
@@ -241,10 +241,10 @@ fn an_edit_changes_only_what_was_typed() {
 
 #[test]
 #[ignore = "needs tmux"]
-fn an_unmasked_value_is_masked_again_when_its_file_changes() {
+fn a_revealed_value_is_redacted_again_when_its_file_changes() {
     let project = Sandbox::new("A_KEY=plum-tree-1\n");
     let screen = Screen::open(&project, "");
-    screen.press(&["m"], "unmasked: plum-tree-1");
+    screen.press(&["m"], "revealed: plum-tree-1");
     project.write(".env", "A_KEY=plum-tree-2\nB=1\n");
     assert!(!screen.wait_for("2 variables").contains("plum"));
 }
@@ -270,10 +270,10 @@ fn closing_the_terminal_during_a_restart_rolls_back() {
 
 #[test]
 #[ignore = "needs tmux"]
-fn dropping_an_edit_keeps_the_edit_of_another_environment() {
+fn discarding_an_edit_keeps_the_edit_of_another_environment() {
     let project = Sandbox::new("A=1\n");
     project.git_env(["set", "A=2"]);
     project.git_env(["set", "-f", ".env.production", "A=3"]);
-    Screen::open(&project, "").press(&["d"], "dropped 1 staged change");
+    Screen::open(&project, "").press(&["d"], "discarded 1 staged change");
     assert_eq!(column(&project.git_env_json(["status"])["staged"], "file"), [".env.production"]);
 }

@@ -29,7 +29,9 @@ fn undo_keeps_later_hand_edits() {
 
     project.git_env(["set", "A=2", "HAND=2", "--apply"]);
     project.write(".env", "# reordered\nHAND=mine\nA=2\n");
-    project.git_env(["undo"]).stderr_has("left as it is in .env: HAND");
+    project
+        .git_env(["undo"])
+        .stderr_has("in .env, because they were edited again after the change: HAND");
     assert_eq!(project.read(".env"), "# reordered\nHAND=mine\nA=1\n");
 }
 

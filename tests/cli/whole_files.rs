@@ -115,7 +115,7 @@ fn an_ambiguous_mask_is_refused() {
         let project = with_file(name, text);
         rewrite(&project, name, filter)
             .exits(1)
-            .stderr_has("not clear which value this ***redacted*** stands for");
+            .stderr_has("cannot tell which secret the ***redacted*** on this line stands for");
         assert_eq!(project.read(name), text);
     }
 }
@@ -127,7 +127,7 @@ fn write_validates_before_it_stages() {
         ("a.json", "", "is empty"),
         ("a.json", "{\n\"a\": plum}", "a.json:2: not valid JSON"),
         ("a.json", "{\"a\": 1,}", "a comma before a closing bracket"),
-        ("a.yaml", "a: 1\na: 2", "a.yaml:1: this key is defined again"),
+        ("a.yaml", "a: 1\na: 2", "a.yaml:1: the key on this line is defined again"),
         (".env", "A=1\nplum", ".env:2: this line is neither"),
         ("a.ini", "a=1", "not a dotenv, JSON, YAML or TOML file"),
     ] {
@@ -160,7 +160,7 @@ fn a_staged_file_merges_with_other_edits_or_stops() {
     project
         .try_git_env(["apply"])
         .exits(1)
-        .stderr_has(".env was edited by hand after it was staged");
+        .stderr_has(".env was edited manually after a change to it was staged");
     project.write(".env", "A=1\nB=1\nC=3\nD=1\n");
     project.git_env(["apply"]);
     assert_eq!(project.read(".env"), "A=2 # why\nB=1\nC=3\nD=2\n");

@@ -17,8 +17,8 @@ const MAX_HINTS: usize = 12;
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  git env check -e production --strict")]
 pub struct Args {
-    /// Also report keys that the source code uses but no file sets, and keys that are set but never
-    /// used
+    /// Also report variables that the source code uses but no file sets, and variables that are set
+    /// but never used
     #[arg(long)]
     code: bool,
     /// Also exit with status 1 if there are only warnings

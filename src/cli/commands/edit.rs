@@ -18,7 +18,7 @@ use crate::transaction::Outcome;
     keeps its value.\n\nExample:\n  git env edit config/app.yaml --restart"
 )]
 pub struct Args {
-    /// The file to edit (default: the dotenv file where `set` would add a new key)
+    /// The file to edit (default: the dotenv file where `set` would add a new variable)
     file: Option<PathBuf>,
     #[command(flatten)]
     service: ServiceFlag,
@@ -61,7 +61,7 @@ fn edit_until_valid(
         match draft.propose(project, selection, timing, &flags.change.options(), ui) {
             Err(error) if is_fixable(&error) && ui.can_ask() => {
                 ui.error(&error);
-                if !ui.ask_default_yes("Open it again?") {
+                if !ui.ask_default_yes("Open the editor again?") {
                     return Err(Error::new(error.kind, "nothing was staged"));
                 }
             }

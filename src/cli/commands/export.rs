@@ -42,10 +42,10 @@ pub fn run(ui: &mut Ui, project: &Project, selection: &Selection, args: Args) ->
         FormatFlag::Shell => ExportFormat::Shell,
     };
     let selection = &args.overrides.service.select(project, selection)?;
-    let choices = args.overrides.into_overrides()?;
+    let overrides = args.overrides.into_overrides()?;
     let request = ExportRequest {
         format,
-        overrides: choices,
+        overrides,
         without_secrets: args.no_secrets,
         output: args.output,
         allow_tracked: !args.allow.is_empty(),

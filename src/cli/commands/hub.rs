@@ -59,7 +59,7 @@ pub enum Command {
 
 #[derive(clap::Args)]
 pub struct SyncArgs {
-    /// Copy only these keys
+    /// Copy only these keys (in JSON, YAML or TOML, a key is a path such as servers[0].host)
     #[arg(value_name = "KEY")]
     #[arg(add = complete_names(CompletionKind::Keys))]
     keys: Vec<String>,

@@ -14,7 +14,7 @@ const MAX_OPTIONAL_LISTED: usize = 20;
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  git env init && git env service start")]
 pub struct Args {
-    /// Show what was detected and the proposed settings, without writing anything
+    /// Show what was detected and the settings that would be written, without writing them
     #[arg(short = 'n', long)]
     dry_run: bool,
 }
@@ -85,8 +85,8 @@ fn print_variables(ui: &mut Ui, variables: &[FoundVariable]) {
     let (required, optional): (Vec<_>, Vec<_>) =
         variables.iter().partition(|variable| variable.required);
     let unlisted = optional.len().saturating_sub(MAX_OPTIONAL_LISTED);
-    let shown = required.into_iter().chain(optional.into_iter().take(MAX_OPTIONAL_LISTED));
-    render::table(ui, "  ", [PLAIN, PLAIN, DIM], shown.map(variable_row));
+    let listed = required.into_iter().chain(optional.into_iter().take(MAX_OPTIONAL_LISTED));
+    render::table(ui, "  ", [PLAIN, PLAIN, DIM], listed.map(variable_row));
     if unlisted > 0 {
         ui.line(DIM, format!("  and {unlisted} more optional variables; use --json to list all"));
     }

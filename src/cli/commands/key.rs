@@ -38,8 +38,8 @@ pub enum Command {
         #[command(flatten)]
         change: ChangeFlags,
     },
-    /// Remove a person's access, encrypt the files with a new key, and list the secrets that the
-    /// person could read
+    /// Remove a person's access, encrypt the files with a new encryption key, and list the secrets
+    /// that the person could read
     #[command(after_help = "Example:\n  git env key remove ada")]
     Remove {
         /// The name of the person, as `git env key list` shows it
@@ -49,7 +49,7 @@ pub enum Command {
         #[command(flatten)]
         change: ChangeFlags,
     },
-    /// Encrypt the files with a new key; the same people keep access
+    /// Encrypt the files with a new encryption key; the same people keep access
     #[command(after_help = "Example:\n  git env key rotate")]
     Rotate {
         #[command(flatten)]
@@ -57,8 +57,7 @@ pub enum Command {
         #[command(flatten)]
         change: ChangeFlags,
     },
-    /// Trust a file's key although git env cannot verify who replaced it, or although it is an old
-    /// key
+    /// Trust a file's encryption key, even if it is old or git env cannot verify who replaced it
     #[command(after_help = "Example:\n  git env key trust -f .env.encrypted")]
     Trust(FileFlag),
     /// Move your identity (your private key) into the system keychain, or back into a file
@@ -101,8 +100,8 @@ pub fn run(
             ui.report(&team::list_readers(project, selection, file.path(project)?.as_ref())?)
         }
         Command::Trust(file) => {
-            let access = team::trust_keys(project, selection, file.path(project)?.as_ref(), ui)?;
-            ui.report(&access)
+            let readers = team::trust_keys(project, selection, file.path(project)?.as_ref(), ui)?;
+            ui.report(&readers)
         }
         Command::Add { name, key, file, change } => {
             let key = if key.as_deref() == Some("-") { Some(stdin::read_text()?) } else { key };
@@ -129,7 +128,7 @@ pub fn run(
             ui.report(&outcome)
         }
         Command::Remove { name, file, change } => {
-            let revoked = team::remove_reader(
+            let removal = team::remove_reader(
                 project,
                 selection,
                 &name,
@@ -137,11 +136,12 @@ pub fn run(
                 &change.options(),
                 ui,
             )?;
-            ui.report(&revoked)
+            ui.report(&removal)
         }
     }
 }
 
+/// `git env key show`, which also works outside a repository.
 pub fn show(ui: &mut Ui, keyring: &Keyring) -> Result<Exit> {
     let public_key = keyring.public_key()?.to_string();
     ui.report(&PublicKey {
@@ -151,6 +151,7 @@ pub fn show(ui: &mut Ui, keyring: &Keyring) -> Result<Exit> {
     })
 }
 
+/// `git env key store`, which also works outside a repository.
 pub fn store(ui: &mut Ui, keyring: &Keyring, location: IdentityLocation) -> Result<Exit> {
     let store = match location {
         IdentityLocation::Keychain => IdentityStore::Keychain,

@@ -22,12 +22,21 @@ pub struct Args {
 
 pub fn run(ui: &mut Ui, project: &Project, selection: &Selection, args: Args) -> Result<Exit> {
     let selection = &args.service.select(project, selection)?;
-    ui.report(&query::list(
-        project,
-        selection,
-        args.pattern.as_deref(),
-        args.file.path(project)?.as_ref(),
-    )?)
+    let file = args.file.path(project)?;
+    let listing = query::list(project, selection, args.pattern.as_deref(), file.as_ref())?;
+    let exit = ui.report(&listing)?;
+    if listing.variables.is_empty() {
+        let place = match file {
+            Some(file) => file.to_string(),
+            None => format!("environment {}", listing.environment),
+        };
+        // The pattern is not printed, because it could be a secret in the wrong place.
+        ui.explain_empty_result(match args.pattern {
+            Some(_) => format!("no name in {place} matches the pattern"),
+            None => format!("nothing is set in {place}"),
+        });
+    }
+    Ok(exit)
 }
 
 impl Render for Listing {

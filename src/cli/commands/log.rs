@@ -55,7 +55,13 @@ pub fn run(ui: &mut Ui, project: &Project, selection: &Selection, args: Args) ->
         limit,
     };
     let log = query::log(project, selection, &filter, ui)?;
-    ui.report(&log)
+    let exit = ui.report(&log)?;
+    if log.entries.is_empty() && filter.key.is_some() {
+        ui.explain_empty_result(
+            "no log entry matches; the argument is a variable name, and `-f FILE` names a file",
+        );
+    }
+    Ok(exit)
 }
 
 impl Render for Log {
@@ -66,13 +72,13 @@ impl Render for Log {
                 display::variant_name(&entry.operation),
                 display::variant_name(&entry.status)
             );
-            let elsewhere = if entry.this_worktree { "" } else { ", another work tree" };
-            let tag = if entry.correlation_id == entry.id {
+            let elsewhere = if entry.this_worktree { "" } else { ", made in another work tree" };
+            let correlation = if entry.correlation_id == entry.id {
                 String::new()
             } else {
                 format!(", {}", entry.correlation_id)
             };
-            let origin = format!("  ({}{tag}, {}{elsewhere})", entry.id, entry.author);
+            let origin = format!("  ({}{correlation}, {}{elsewhere})", entry.id, entry.author);
             ui.spans(&[
                 (YELLOW, &display::local_time(entry.timestamp)),
                 (BOLD, &action),

@@ -152,6 +152,7 @@ impl Command {
         )
     }
 
+    /// Whether a flag of the command itself, such as `scan --format json`, selects JSON output.
     pub fn wants_json(&self) -> bool {
         matches!(self, Self::Scan(args) if args.wants_json())
     }

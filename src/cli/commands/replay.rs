@@ -27,17 +27,17 @@ pub struct Args {
 }
 
 pub fn run(ui: &mut Ui, project: &Project, selection: &Selection, args: Args) -> Result<Exit> {
-    let other =
+    let member =
         args.to.as_ref().map(|name| hub::open_member(project, selection, name)).transpose()?;
-    let (target, selection) = match &other {
-        Some(other) => (&other.project, &other.selection),
+    let (target, selection) = match &member {
+        Some(member) => (&member.project, &member.selection),
         None => (project, selection),
     };
     let timing = args.stage.timing(ui, target, &[])?;
     let options = args.stage.change.options();
     let range = args.range.as_deref();
     let outcome = history::replay(project, target, selection, range, timing, &options, ui);
-    if other.is_some() {
+    if member.is_some() {
         for note in target.notes.take().notes {
             project.notes.note(note);
         }

@@ -29,16 +29,16 @@ pub fn run(ui: &mut Ui, project: &Project, selection: &Selection, args: Args) ->
             edit::reset_temporary(project, selection, &args.keys, &args.change.options(), ui)?;
         return ui.report(&outcome);
     }
-    let dropped = edit::reset(project, selection, &args.keys, None, args.change.dry_run, ui)?;
-    ui.report(&dropped)
+    let outcome = edit::reset(project, selection, &args.keys, None, args.change.dry_run, ui)?;
+    ui.report(&outcome)
 }
 
 impl Render for ResetOutcome {
     fn render(&self, ui: &mut Ui) {
-        let verb = if self.dry_run { "would drop" } else { "dropped" };
-        let keys = comma_list(self.dropped.iter().map(|edit| &edit.variable));
+        let verb = if self.dry_run { "would discard" } else { "discarded" };
+        let keys = comma_list(self.discarded.iter().map(|edit| &edit.variable));
         self.declined.iter().for_each(|name| ui.say(format!("{verb} the request for {name}")));
-        match self.dropped.len() {
+        match self.discarded.len() {
             0 if !self.declined.is_empty() => {}
             0 => ui.say("nothing is staged"),
             count => ui.say(format!("{verb} {}: {keys}", pluralize(count, "staged change"))),

@@ -7,7 +7,7 @@ use super::check;
 use crate::cli::flags::OverrideFlags;
 use crate::cli::ui::{Exit, Ui};
 use crate::error::{Error, Kind, Result};
-use crate::process::OutputSink;
+use crate::process::{OutputSink, Stream};
 use crate::project::{Project, Selection};
 use crate::run::{self, PreparedCommand, ReadyCommand, RunRequest};
 use crate::secret::{Flow, Redactor, StreamMask};
@@ -47,20 +47,20 @@ pub fn run(ui: &mut Ui, project: &Project, selection: &Selection, args: Args) ->
         with_secrets: !args.no_secrets,
         redact_output: args.redact,
     };
-    let ReadyCommand { program, masks, selection } =
-        match run::prepare(project, selection, request)? {
-            PreparedCommand::Ready(ready) => *ready,
-            PreparedCommand::Invalid(problems) => {
-                return Err(check::failed_check_error(ui, &problems)
-                    .hint_text("fix the errors, or use `--no-check` to run the command anyway"));
-            }
-        };
+    let ReadyCommand { program, mask, selection } = match run::prepare(project, selection, request)?
+    {
+        PreparedCommand::Ready(ready) => *ready,
+        PreparedCommand::Invalid(problems) => {
+            return Err(check::failed_check_error(ui, &problems)
+                .hint_text("fix the errors, or use `--no-check` to run the command anyway"));
+        }
+    };
     // In JSON mode, notes are part of the result object, which is printed only on failure.
     if !ui.is_json() {
         ui.flush_with_notes();
     }
-    let result = match masks {
-        Some(masks) => program.run_filtered(&mut RedactedOutput(masks)),
+    let result = match mask {
+        Some(mask) => program.run_filtered(&mut RedactedOutput::new(mask)),
         None => Err(program.exec()),
     };
     match result {
@@ -94,22 +94,46 @@ fn start_error(
     )
 }
 
-/// Passes on the program's output with secrets redacted. Index 0 is stdout, and 1 is stderr.
-struct RedactedOutput([StreamMask; 2]);
+/// Passes on the program's output with secrets redacted.
+struct RedactedOutput {
+    stdout_mask: StreamMask,
+    stderr_mask: StreamMask,
+}
+
+impl RedactedOutput {
+    fn new(mask: StreamMask) -> Self {
+        Self { stdout_mask: mask.clone(), stderr_mask: mask }
+    }
+
+    /// Gives `bytes` to the mask of `stream`, and prints the part that is safe to print.
+    fn forward(&mut self, stream: Stream, bytes: &[u8], flow: Flow) -> io::Result<()> {
+        match stream {
+            Stream::Stdout => write_and_flush(io::stdout(), &self.stdout_mask.feed(bytes, flow)),
+            Stream::Stderr => write_and_flush(io::stderr(), &self.stderr_mask.feed(bytes, flow)),
+        }
+    }
+}
 
 impl OutputSink for RedactedOutput {
     fn is_joined(&self) -> bool {
         crate::fs::is_same_stream(io::stdout(), io::stderr())
     }
 
-    fn take(&mut self, stream: usize, bytes: Option<&[u8]>) -> bool {
-        let flow = match bytes {
-            None => Flow::Ends,
-            Some([]) => Flow::Pauses,
-            Some(_) => Flow::Continues,
-        };
-        let redacted = self.0[stream].feed(bytes.unwrap_or_default(), flow);
-        let write = |to: &mut dyn Write| to.write_all(&redacted).and_then(|()| to.flush()).is_ok();
-        if stream == 0 { write(&mut io::stdout()) } else { write(&mut io::stderr()) }
+    fn write(&mut self, stream: Stream, bytes: &[u8]) -> io::Result<()> {
+        self.forward(stream, bytes, Flow::Continues)
     }
+
+    fn pause(&mut self, stream: Stream) -> io::Result<()> {
+        self.forward(stream, &[], Flow::Pauses)
+    }
+
+    fn end(&mut self, stream: Stream) {
+        // The program has exited, so a closed destination no longer matters.
+        _ = self.forward(stream, &[], Flow::Ends);
+    }
+}
+
+fn write_and_flush(mut destination: impl Write, bytes: &[u8]) -> io::Result<()> {
+    destination.write_all(bytes)?;
+    destination.flush()
 }

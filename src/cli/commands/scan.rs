@@ -73,6 +73,7 @@ impl Args {
         self.history.is_some()
     }
 
+    /// Whether the scan reads files on disk, and not git's index or commits.
     pub fn scans_files(&self) -> bool {
         self.allow.is_none() && !self.staged && self.history.is_none() && !self.pre_push
     }
@@ -181,7 +182,7 @@ impl Render for Scan {
         for (reason, paths) in skipped {
             ui.say_labeled(YELLOW, "not scanned", format!("{}: {reason}", comma_list(paths)));
         }
-        self.findings.iter().for_each(|found| print_finding(ui, found));
+        self.findings.iter().for_each(|finding| print_finding(ui, finding));
         if !self.findings.is_empty() {
             ui.say_labeled(
                 RED,

@@ -1,4 +1,4 @@
-//! `git env service`: lists, inspects, starts and stops services.
+//! `git env service`: lists, declares, starts and stops services, and shows their logs.
 
 use crate::cli::complete::complete_names;
 use crate::cli::render;
@@ -117,12 +117,17 @@ pub fn run(
         Command::Logs { name, lines, follow } => {
             let logs = service::logs(project, selection, name.as_deref(), lines)?;
             if !follow {
-                return ui.report(&logs);
+                let exit = ui.report(&logs)?;
+                // For a service that was started manually, a note has already given the reason.
+                if logs.lines.is_empty() && lines > 0 && !ui.has_printed_note() {
+                    ui.explain_empty_result(format!("the log of {} is empty", logs.service));
+                }
+                return Ok(exit);
             }
-            let tails = LogFollower::after(project, selection, &logs)?;
+            let follower = LogFollower::after(project, selection, &logs)?;
             ui.report(&logs)?;
             if ui.flush_with_notes() {
-                tails.follow(&mut LogPrinter { ui, name_width: None })?;
+                follower.follow(&mut LogPrinter { ui, name_width: None })?;
             }
             Ok(Exit::Done)
         }
@@ -152,7 +157,11 @@ fn control(
     ServiceNames { names }: ServiceNames,
 ) -> Result<Exit> {
     let outcome = service::control(project, selection, action, &names, ui)?;
-    ui.report(&outcome)
+    let exit = ui.report(&outcome)?;
+    if action == ServiceAction::Stop && outcome.services.is_empty() && !ui.has_printed_note() {
+        ui.explain_empty_result("there is no running service to stop");
+    }
+    Ok(exit)
 }
 
 /// Prints the output of services while they write it.

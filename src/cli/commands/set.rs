@@ -3,15 +3,20 @@
 use std::io::{self, IsTerminal};
 
 use crate::cli::complete::complete_names;
-use crate::cli::flags::{FileFlag, ServiceFlag, StageFlags, is_conventional_name};
+use crate::cli::flags::{
+    FileFlag, ServiceFlag, StageFlags, is_conventional_name, is_printable_name,
+};
 use crate::cli::stdin;
+use crate::cli::suggest::is_config_file_name;
 use crate::cli::ui::{Exit, Ui};
 use crate::edit::{self, SetRequest};
 use crate::error::{Error, Kind, Result};
-use crate::format::{EditOp, FileFormat, Path, Type, is_key, split_assignment};
+use crate::format::{EditOp, FileFormat, Path, Type, is_variable_name, split_assignment};
 use crate::project::{Project, Selection};
 use crate::query::CompletionKind;
 use crate::value::Value;
+
+const FILE_FLAG_HINT: &str = "to choose the file, use `git env set -f FILE KEY=VALUE`";
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\
@@ -19,7 +24,7 @@ use crate::value::Value;
         \n  git env set -f config/app.yaml database.pool=20")]
 pub struct Args {
     /// The variables to set; for a KEY without =VALUE, the value is read from a hidden prompt or
-    /// from stdin
+    /// from stdin (in JSON, YAML or TOML, a key is a path such as servers[0].host)
     #[arg(value_name = "KEY[=VALUE]", required = true)]
     #[arg(add = complete_names(CompletionKind::Assignments))]
     assignments: Vec<String>,
@@ -73,10 +78,14 @@ pub struct EditFlags {
 pub fn run(ui: &mut Ui, project: &Project, selection: &Selection, args: Args) -> Result<Exit> {
     let has_paths =
         args.edit.file.path(project)?.is_some_and(|file| FileFormat::of(&file).has_key_paths());
-    check_bare_keys(&args.assignments, has_paths)?;
+    check_bare_keys(project, &args.assignments, has_paths)?;
     let mut edits = Vec::new();
-    for argument in &args.assignments {
-        let (key, value) = key_and_value(argument, has_paths)?;
+    for (index, argument) in args.assignments.iter().enumerate() {
+        let path_assignment = if has_paths { split_assignment(argument) } else { None };
+        let (key, value) = match path_assignment.or(argument.split_once('=')) {
+            Some((key, value)) => (key, Value::new(value)),
+            None => (argument.as_str(), read_value_of(project, argument, index + 1)?),
+        };
         edits.push((key.to_owned(), args.edit_for(value)));
     }
     args.edit.run(ui, project, selection, edits)
@@ -86,13 +95,14 @@ pub fn run(ui: &mut Ui, project: &Project, selection: &Selection, args: Args) ->
 /// for a second key, and be printed in a prompt.
 ///
 /// `has_paths` is true for a JSON, YAML or TOML file, where a key is a path such as `a.b[0]`.
-fn check_bare_keys(arguments: &[String], has_paths: bool) -> Result<()> {
+fn check_bare_keys(project: &Project, arguments: &[String], has_paths: bool) -> Result<()> {
     let mut has_bare_key = false;
     for (index, argument) in arguments.iter().enumerate() {
         if argument.contains('=') {
             continue;
         }
-        let is_valid_key = is_key(argument) || (has_paths && Path::parse(argument).is_some());
+        let is_valid_key =
+            is_variable_name(argument) || (has_paths && Path::parse(argument).is_some());
         let is_first = *argument == arguments[0];
         let looks_like_key = is_conventional_name(argument) || (is_first && is_valid_key);
         // A terminal can prompt for several values, but a pipe holds only one.
@@ -100,44 +110,65 @@ fn check_bare_keys(arguments: &[String], has_paths: bool) -> Result<()> {
         if !looks_like_key || !can_read_value {
             let position = index + 1;
             let message = format!("argument {position} of `set` has no `=`; nothing was changed");
-            return Err(Error::new(Kind::Usage, message).hint_text(
-                "write KEY=VALUE, in quotes if it has spaces; stdin can hold the value of one KEY",
-            ));
+            // After a bare key, as in `set CONFIG app.json`, a file name is meant as the value.
+            let hint = if !has_bare_key && is_config_file_name(project, argument) {
+                FILE_FLAG_HINT
+            } else if looks_like_key {
+                "write KEY=VALUE with no spaces around `=`; stdin can hold the value of only one KEY"
+            } else {
+                "write KEY=VALUE with no spaces around `=`, and quote a value that has spaces"
+            };
+            return Err(Error::new(Kind::Usage, message).hint_text(hint));
         }
         has_bare_key = true;
     }
     Ok(())
 }
 
-/// Splits `KEY=VALUE`. For a key alone, reads the value from a prompt or from stdin.
-fn key_and_value(argument: &str, has_paths: bool) -> Result<(&str, Value)> {
-    let path_assignment = if has_paths { split_assignment(argument) } else { None };
-    if let Some((key, value)) = path_assignment.or(argument.split_once('=')) {
-        return Ok((key, Value::new(value)));
+/// Reads the value of `key`, which is argument number `position`, from a prompt or from stdin.
+///
+/// Empty input is an error. If the command before the pipe failed, its empty output must not
+/// overwrite a secret.
+fn read_value_of(project: &Project, key: &str, position: usize) -> Result<Value> {
+    let how_to_give_value =
+        |key| format!("write {key}=VALUE, pipe the value in, or make it empty with {key}=");
+    if is_conventional_name(key) && is_printable_name(key) {
+        return stdin::read_value(key, key)?.ok_or_else(|| {
+            Error::new(Kind::Usage, format!("no value was given for {key}"))
+                .hint_text(how_to_give_value(key))
+        });
     }
-    // An unusual name may be a secret in the wrong place, so the prompt does not repeat it.
-    let label = if is_conventional_name(argument) { argument } else { "KEY" };
-    Ok((argument, stdin::read_value(label)?))
+    // An unusual name may be a secret in the wrong place, so only its position is printed.
+    let argument = format!("argument {position} of `set`");
+    stdin::read_value(&format!("value for {argument}"), &argument)?.ok_or_else(|| {
+        let error = Error::new(Kind::Usage, format!("{argument} has no value"));
+        if is_config_file_name(project, key) {
+            error.hint_text(FILE_FLAG_HINT)
+        } else {
+            error.hint_text(how_to_give_value("KEY"))
+        }
+    })
 }
 
 impl EditFlags {
+    /// Stages or applies `edits`, each of which is a key and the change to it.
     pub fn run(
         self,
         ui: &mut Ui,
         project: &Project,
         selection: &Selection,
-        settings: Vec<(String, EditOp)>,
+        edits: Vec<(String, EditOp)>,
     ) -> Result<Exit> {
         let selection = &self.service.select(project, selection)?;
         let options = self.stage.change.options();
         if self.temporary {
-            let outcome = edit::set_temporary(project, selection, &settings, &options, ui)?;
+            let outcome = edit::set_temporary(project, selection, &edits, &options, ui)?;
             return ui.report(&outcome);
         }
-        let keys: Vec<_> = settings.iter().map(|(key, _)| key.as_str()).collect();
+        let keys: Vec<_> = edits.iter().map(|(key, _)| key.as_str()).collect();
         let timing = self.stage.timing(ui, project, &keys)?;
         let request = SetRequest {
-            assignments: settings,
+            assignments: edits,
             file: self.file.path(project)?,
             everywhere: self.everywhere,
             timing,

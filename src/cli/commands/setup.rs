@@ -36,6 +36,7 @@ struct Script {
     script: &'static str,
 }
 
+/// `git env completions`: prints the completion script for `shell`.
 pub fn completions(ui: &mut Ui, shell: Shell) -> Result<Exit> {
     ui.report(&Script { script: shell.script() })
 }

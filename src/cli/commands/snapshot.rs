@@ -7,6 +7,7 @@ use crate::cli::complete::complete_names;
 use crate::cli::flags::{ServiceFlag, parse_age};
 use crate::cli::render;
 use crate::cli::style::{BOLD, PLAIN, YELLOW};
+use crate::cli::suggest::hint_file_instead_of_snapshot;
 use crate::cli::ui::{Exit, Render, Ui};
 use crate::display::{self, comma_list, pluralize};
 use crate::error::Result;
@@ -80,7 +81,8 @@ pub enum Command {
 #[derive(clap::Args)]
 pub struct RestoreArgs {
     /// A snapshot's name, its id, or the start of its id (default: the newest snapshot if the
-    /// files differ from it, otherwise the snapshot from before the last change)
+    /// files differ from it, otherwise the snapshot from before the last change, unless that change
+    /// created a file)
     #[arg(add = complete_names(CompletionKind::Snapshots))]
     snapshot: Option<String>,
     #[command(flatten)]
@@ -96,7 +98,9 @@ pub fn restore(
     args: RestoreArgs,
 ) -> Result<Exit> {
     let selection = &args.service.select(project, selection)?;
-    args.flags.run(ui, project, selection, args.snapshot, history::restore_snapshot)
+    args.flags
+        .run(ui, project, selection, args.snapshot.clone(), history::restore_snapshot)
+        .map_err(|error| hint_file_instead_of_snapshot(project, error, &args.snapshot, "restore"))
 }
 
 pub fn run(

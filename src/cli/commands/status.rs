@@ -42,7 +42,10 @@ fn print_environment(ui: &mut Ui, status: &Status) {
     ui.line(PLAIN, format!("Environment {}: {files}", status.environment));
     if !status.missing_files.is_empty() {
         let missing = comma_list(&status.missing_files);
-        ui.line(YELLOW, format!("This work tree is missing {missing}, which the main one has"));
+        ui.line(
+            YELLOW,
+            format!("This work tree is missing {missing}, which the main work tree has"),
+        );
     }
     for local in &status.local_overrides {
         let remark = if local.is_equal { " (the two values are equal now)" } else { "" };
@@ -63,9 +66,13 @@ fn print_changes(ui: &mut Ui, status: &Status) {
         }
     };
     let snapshot = status.snapshot.as_deref().unwrap_or_default();
-    section("Staged (`git env apply` writes it, `git env reset` drops it):", GREEN, &status.staged);
-    section(&format!("Changed by hand since {snapshot}:"), RED, &status.hand_edits);
-    section("Temporary (`git env reset --temporary` drops it):", YELLOW, &status.temporary);
+    section(
+        "Staged (`git env apply` writes it, `git env reset` discards it):",
+        GREEN,
+        &status.staged,
+    );
+    section(&format!("Edited manually since {snapshot}:"), RED, &status.hand_edits);
+    section("Temporary (`git env reset --temporary` discards it):", YELLOW, &status.temporary);
 
     if status.staged.is_empty() && status.hand_edits.is_empty() && status.problems.is_empty() {
         let comparison = match &status.snapshot {

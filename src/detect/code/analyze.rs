@@ -26,6 +26,7 @@ impl CodeAnalysis {
     }
 }
 
+/// Searches all source files among `files`, in parallel.
 pub fn analyze(files: &ProjectFiles, report_progress: ProgressCallback) -> CodeAnalysis {
     let is_source = |path: &TreePath| Language::from_path(path).is_some();
     let mut code = CodeAnalysis::default();

@@ -57,23 +57,23 @@ static PORT_ARGUMENT: Pattern =
 static PORT_CONSTANT: Pattern = Pattern::new(
     r#"\b(?:port|PORT|addr|ADDR|Addr)(?:\s*:\s*\w+)?\s*(?::?=|:)\s*(?:["'][\w.]*:)?(\d{4,5})\b"#,
 );
-static ROUTE: Pattern = Pattern::new(
+static HEALTH_PATH: Pattern = Pattern::new(
     r#"["'`](?:GET )?(\^?/?(?:[\w-]+/)*(?:_?health(?:z|check|-check|_check)?|ping|readyz?|livez)(?:/(?:live|ready))?/?)\$?(?: HTTP/1\.1| )?["'`]"#,
 );
 static DECLARES_ROUTE: Pattern = Pattern::new(
     r"(?i)(?:\b(?:get|all|use|route|path|re_path|url|handle|handlefunc|getmapping|requestmapping|createcontext|controller|starts_with|case)[ (:]+(?:value\s*=\s*|path\s*=\s*|r)?|==\s*)\z",
 );
-static MOUNTS: Pattern = Pattern::new(
+static MOUNTS_UNDER_PREFIX: Pattern = Pattern::new(
     r#"(?:\.(?:use|route|nest|Group|Mount)\(\s*["'`]/\w[\w/-]*["'`]\s*(?:\)|,\s*(?:[\w.]+(?:\(\))?\s*\)|require\())|\b(?:url_)?prefix\s*[=:]\s*["']/\w|path\(r?["']\^?\w[^"'\n]*["'],\s*include\(|setGlobalPrefix\()"#,
 );
-static ON_APP: Pattern = Pattern::new(r"\b(?:app|server|http|mux)\.\w+\(\z");
-static IS_CLIENT: Pattern = Pattern::new(
+static CALL_ON_APP: Pattern = Pattern::new(r"\b(?:app|server|http|mux)\.\w+\(\z");
+static CLIENT_CALL: Pattern = Pattern::new(
     r"(?i)(?:axios|client|requests|httpx|\bapi|\bhttp|redis|cache|data|params|dict)\.get\(\z",
 );
-static APP: Pattern = Pattern::new(
+static PYTHON_APP: Pattern = Pattern::new(
     r"^(\w+)(?:\s*:\s*\w+)?\s*=\s*(?:\w+\.)?(FastAPI|Flask|Starlette|Litestar|Quart)\(",
 );
-static MAIN: Pattern = Pattern::new(r#"^if __name__\s*==|^package main\b"#);
+static ENTRY_POINT: Pattern = Pattern::new(r#"^if __name__\s*==|^package main\b"#);
 static JAVASCRIPT_IMPORT: Pattern =
     Pattern::new(r#"(?:require\(|from )["']([a-z][\w-]*)(?:/promise)?["']"#);
 static PYTHON_IMPORT: Pattern =
@@ -99,7 +99,7 @@ pub fn find(language: Language, file: &TreePath, text: &str) -> Vec<FeatureMatch
         add(&found, Feature::Listens(port.and_then(|digits| digits.parse().ok())));
     }
     find_health_routes(file, text, &mut add);
-    if let Some(found) = MOUNTS.first(text) {
+    if let Some(found) = MOUNTS_UNDER_PREFIX.first(text) {
         add(&found, Feature::RoutePrefix);
     }
     let imports = match language {
@@ -114,10 +114,10 @@ pub fn find(language: Language, file: &TreePath, text: &str) -> Vec<FeatureMatch
         }
     }
     if language != Language::JavaScript {
-        if let Some(found) = MAIN.first(text) {
+        if let Some(found) = ENTRY_POINT.first(text) {
             add(&found, Feature::EntryPoint);
         }
-        for found in APP.all(text) {
+        for found in PYTHON_APP.all(text) {
             let name = found.group(1).unwrap_or("").to_owned();
             let framework = found.group(2).unwrap_or("").to_owned();
             add(&found, Feature::PythonApp { framework, name });
@@ -131,7 +131,7 @@ fn find_health_routes(file: &TreePath, text: &str, add: &mut impl FnMut(&Match, 
     if !["health", "/ping", "/ready", "/livez"].into_iter().any(contains) {
         return;
     }
-    for found in ROUTE.all(text) {
+    for found in HEALTH_PATH.all(text) {
         let path = found.first_capture().trim_start_matches('^');
         let before = found.before();
         // A string without a slash could be any word, unless the framework writes routes that way.
@@ -140,11 +140,11 @@ fn find_health_routes(file: &TreePath, text: &str, add: &mut impl FnMut(&Match, 
             || before.ends_with("Get(")
             || file.file_name() == "routes.rb"
             || file.file_name() == "urls.py";
-        let is_client_call = !before.trim_start().starts_with('@') && IS_CLIENT.is_match(before);
+        let is_client_call = !before.trim_start().starts_with('@') && CLIENT_CALL.is_match(before);
         let is_declared = (DECLARES_ROUTE.is_match(before) && !is_client_call)
             || found.after().trim_start().starts_with("=>");
         if is_path && is_declared {
-            let is_on_app = ON_APP.is_match(before)
+            let is_on_app = CALL_ON_APP.is_match(before)
                 || (file.file_name() == "urls.py" && contains("admin.site"));
             let path = format!("/{}", path.trim_start_matches('/'));
             add(&found, Feature::HealthRoute { path, is_on_app });

@@ -32,29 +32,31 @@ impl VariableRead {
     }
 }
 
+// A pattern that is named after a language matches a read in that language, and captures the name
+// of the variable.
 static JAVASCRIPT: Pattern = Pattern::new(
     r#"(?:process|import\.meta|Bun)\.env\??(?:\.([A-Za-z_]\w*)|(?:\.?\[)\s*["'`](\w+)["'`])|Deno\.env\.get\(\s*["'](\w+)["']"#,
 );
 static DESTRUCTURED: Pattern = Pattern::new(
     r"\{([^{}]*)\}\s*(?::[^=\n]+)?=\s*(?:process|import\.meta)\.env[ \t]*(?:;|$|as\s)",
 );
-static MEMBER: Pattern =
+static DESTRUCTURED_MEMBER: Pattern =
     Pattern::new(r#"(?://.*)|([A-Za-z_]\w*)(?:\s*:\s*\w+)?(?:\s*=\s*("[^"]*"|'[^']*'|[^,\n]+))?"#);
 static PYTHON: Pattern = Pattern::new(
     r#"\b(?:environ\s*\[|environ\.get\(|getenv\()\s*["'](\w+)["']|\b(?:env(?:\.\w+)?|config)\(\s*["']([A-Z][A-Z0-9_]*)["']"#,
 );
-static SETTINGS_CLASS: Pattern =
+static PYDANTIC_CLASS: Pattern =
     Pattern::new(r"^class \w+\(\s*BaseSettings\b.*\r?\n((?:(?:[ \t].*)?\r?\n)*)");
-static SETTINGS_FIELD: Pattern = Pattern::new(
+static PYDANTIC_FIELD: Pattern = Pattern::new(
     r#"(?s:""".*?""")|^    ([A-Za-z]\w*)\s*:\s*([^=#\r\n]+)(?:=\s*(Field\((?:[^()]|\([^()]*\))*\)|.*))?"#,
 );
-static SETTINGS_PREFIX: Pattern = Pattern::new(r#"env_prefix\s*=\s*["'](\w*)"#);
+static PYDANTIC_PREFIX: Pattern = Pattern::new(r#"env_prefix\s*=\s*["'](\w*)"#);
 static GO: Pattern = Pattern::new(
     r#"\b\w*[eE]nv\w*\(\s*"([A-Z][A-Z0-9_]*)"|Getenv\("(\w+)"|\benv(?:config)?:"([A-Z][A-Z0-9_]*)"#,
 );
 static RUST: Pattern = Pattern::new(r#"\b(?:env|dotenvy?)::var(?:_os)?\(\s*"(\w+)""#);
 static JAVA: Pattern = Pattern::new(r#"System\.getenv\((?:\)\s*\.get(?:OrDefault)?\()?\s*"(\w+)""#);
-static PLACEHOLDER: Pattern = Pattern::new(r"\$\{([A-Z][A-Z0-9_]*)(?::([^{}]*))?\}");
+static SPRING_PLACEHOLDER: Pattern = Pattern::new(r"\$\{([A-Z][A-Z0-9_]*)(?::([^{}]*))?\}");
 static RUBY: Pattern = Pattern::new(r#"\bENV(?:\[|\.fetch[( ])\s*["'](\w+)["']"#);
 static PHP: Pattern = Pattern::new(r#"(?:\b(?:get)?env\(|\$_ENV\[)\s*["'](\w+)["']"#);
 
@@ -73,15 +75,15 @@ fn is_system_variable(name: &str) -> bool {
 pub fn find(language: Language, file: &TreePath, text: &str) -> Vec<VariableRead> {
     let contains = |word: &str| memchr::memmem::find(text.as_bytes(), word.as_bytes()).is_some();
     let mut reads = Vec::new();
-    let is_auxiliary = is_test_or_tooling(file);
+    let is_test_or_script = is_test_or_tooling(file);
     let mut add = |name: &str, line: usize, mut handling: Handling| {
         if is_system_variable(name) {
             return;
         }
-        if is_auxiliary || name == "NODE_ENV" {
+        if is_test_or_script || name == "NODE_ENV" {
             handling.requirement = Requirement::Nullable;
         }
-        if is_auxiliary {
+        if is_test_or_script {
             handling.default = None;
         }
         let Handling { requirement, default } = handling;
@@ -140,8 +142,9 @@ impl LineCounter {
 fn find_destructured(text: &str, add: &mut impl FnMut(&str, usize, Handling)) {
     for found in DESTRUCTURED.all(text).filter(|found| !found.is_commented()) {
         let first_line = found.line();
-        for member in
-            MEMBER.all(found.first_capture()).filter(|member| !member.before().ends_with("..."))
+        for member in DESTRUCTURED_MEMBER
+            .all(found.first_capture())
+            .filter(|member| !member.before().ends_with("..."))
         {
             let Some(name) = member.group(1) else { continue };
             let handling = match member.group(2) {
@@ -159,11 +162,11 @@ fn find_pydantic_fields(text: &str, add: &mut impl FnMut(&str, usize, Handling))
     // The default is `default=...` or the first argument. A match ends with its first character.
     static DEFAULT: Pattern =
         Pattern::new(r#"\bdefault(?:_factory)?\s*=\s*[^.\s]|\A\s*["'\d\[{NTF-]"#);
-    for class in SETTINGS_CLASS.all(text) {
+    for class in PYDANTIC_CLASS.all(text) {
         let body = class.first_capture();
         let first_line = class.line();
-        let prefix = SETTINGS_PREFIX.capture(body).unwrap_or("");
-        for field in SETTINGS_FIELD.all(body) {
+        let prefix = PYDANTIC_PREFIX.capture(body).unwrap_or("");
+        for field in PYDANTIC_FIELD.all(body) {
             let Some((name, kind)) = field.group(1).zip(field.group(2)) else { continue };
             if name == "model_config" || kind.starts_with("ClassVar") {
                 continue;
@@ -190,7 +193,7 @@ fn find_spring_placeholders(
     text: &str,
     add: &mut impl FnMut(&str, usize, Handling),
 ) {
-    for found in PLACEHOLDER.all(text).filter(|found| !found.is_commented()) {
+    for found in SPRING_PLACEHOLDER.all(text).filter(|found| !found.is_commented()) {
         if language != Language::Spring && !found.before().contains("@Value") {
             continue;
         }

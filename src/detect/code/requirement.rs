@@ -5,7 +5,7 @@ use crate::detect::pattern::{Match, Pattern};
 use crate::value::Value;
 
 /// How strictly a read requires its variable. If a package reads the same variable in several ways,
-/// the variant that comes last here counts.
+/// the variant that is declared last has priority.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Requirement {
     /// The read gives null for a missing variable, and the code may well expect that.

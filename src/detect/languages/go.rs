@@ -12,6 +12,7 @@ static MODULE: Pattern = Pattern::new(r"^module\s+(?:\S*/)?([\w.-]+)");
 static VERSION: Pattern = Pattern::new(r"^go\s+(\d\S*)");
 static REQUIREMENT: Pattern = Pattern::new(r"^(?:require)?[ \t]+(\S+\.\S+) v\S+[ \t]*$");
 
+/// Fills in `package` from `go.mod` and the other files of the package.
 pub fn describe(context: &PackageContext, manifest: &TreePath, package: &mut Package) {
     let standard = |command: &str| Some(Fact::new(command, manifest));
     package.name = context.captures_in(manifest, &MODULE).pop().map(|name| name.value);

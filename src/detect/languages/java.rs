@@ -14,6 +14,7 @@ static LIBRARY: Pattern =
     Pattern::new(r#"<artifactId>\s*([\w.-]+)|["'][\w.-]+:([\w.-]+)|\bid[ (]["']([\w.-]+)"#);
 static MAIN: Pattern = Pattern::new(r"(mainClass)\b");
 
+/// Fills in `package` from `pom.xml` or the Gradle build file and the other files of the package.
 pub fn describe(context: &PackageContext, manifest: &TreePath, package: &mut Package) {
     let is_maven = manifest.file_name() == "pom.xml";
     let manager = if is_maven { "maven" } else { "gradle" };

@@ -19,6 +19,7 @@ const LOCK_FILES: [(&str, &str); 6] = [
     ("package-lock.json", "npm"),
 ];
 
+/// Fills in `package` from `package.json` and the other files of the package.
 pub fn describe(context: &PackageContext, _: &TreePath, package: &mut Package) {
     let manifest = Manifest::read(context.files, &context.dir, "package.json");
     package.name = manifest.text(&["name"]).map(|name| name.value);
@@ -36,16 +37,16 @@ pub fn describe(context: &PackageContext, _: &TreePath, package: &mut Package) {
         .or(package.library("typescript").cloned());
     package.language = typescript.or(package.language.take());
 
-    let (manager, install_dir) = find_package_manager(context, &manifest);
+    let PackageManager { name: manager, install_dir } = find_package_manager(context, &manifest);
     let tool = manager.value.clone();
     // In a monorepo, dependencies are installed at the root, not in the package's own directory.
     let (modules, install) = match context.relative_path(&install_dir).as_str() {
         "." => ("node_modules".into(), format!("{tool} install")),
         root => (format!("{root}/node_modules"), format!("(cd {root} && {tool} install)")),
     };
-    let has_modules =
+    let needs_node_modules =
         !package.libraries.is_empty() && context.files.find(&install_dir, &[".pnp.cjs"]).is_none();
-    package.before_start = has_modules.then(|| format!("test -d {modules} || {install}"));
+    package.before_start = needs_node_modules.then(|| format!("test -d {modules} || {install}"));
     package.package_manager = context.files.find(&context.dir, &["package.json"]).map(|_| manager);
 
     describe_scripts(context, &manifest, &tool, package);
@@ -92,7 +93,8 @@ fn node_command(context: &PackageContext) -> Option<Fact> {
     Some(matched.fact(format!("node {}", shell_word(context.relative_path(&matched.file)))))
 }
 
-/// Adds the database and the commands of Prisma, Drizzle or Knex. The package's own scripts win.
+/// Adds the database and the commands of Prisma, Drizzle or Knex. The package's own scripts have
+/// priority over these commands.
 fn describe_database(context: &PackageContext, manifest: &Manifest, package: &mut Package) {
     static PROVIDER: Pattern = Pattern::new(r#"provider\s*=\s*"(postgresql|mysql|mongodb)""#);
     package.libraries.extend(context.files.search(
@@ -135,8 +137,16 @@ fn with_called_scripts(manifest: &Manifest, script: &str, depth: usize) -> Strin
     text
 }
 
-/// Returns the package manager, and the directory in which it installs the dependencies.
-fn find_package_manager(context: &PackageContext, manifest: &Manifest) -> (Fact, TreePath) {
+struct PackageManager {
+    /// `npm`, `pnpm`, `yarn` or `bun`.
+    name: Fact,
+    /// The directory in which the dependencies are installed.
+    install_dir: TreePath,
+}
+
+/// Finds the package manager from a lock file, or else from the `packageManager` field. The default
+/// is npm.
+fn find_package_manager(context: &PackageContext, manifest: &Manifest) -> PackageManager {
     let is_install_dir = |dir: &TreePath| {
         let has_members =
             || Manifest::read(context.files, dir, "package.json").locate(&["workspaces"]).is_some();
@@ -162,5 +172,5 @@ fn find_package_manager(context: &PackageContext, manifest: &Manifest) -> (Fact,
     let manager = from_lock_file
         .or_else(declared)
         .unwrap_or_else(|| Fact::new("npm", format!("{}, with no lock file", manifest.path)));
-    (manager, install_dir)
+    PackageManager { name: manager, install_dir }
 }

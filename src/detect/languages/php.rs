@@ -9,6 +9,7 @@ use crate::fs::TreePath;
 
 static HEALTH: Pattern = Pattern::new(r#"health:\s*["'](/[\w/-]*)"#);
 
+/// Fills in `package` from `composer.json` and the other files of the package.
 pub fn describe(context: &PackageContext, path: &TreePath, package: &mut Package) {
     let manifest = Manifest::read(context.files, &context.dir, "composer.json");
     package.name = manifest.text(&["name"]).map(|name| name.value);

@@ -13,6 +13,7 @@ static REQUIREMENT: Pattern = Pattern::new(r"^[ \t]*([A-Za-z][\w.-]*)");
 static QUOTED_REQUIREMENT: Pattern =
     Pattern::new(r#"["']([A-Za-z][\w.-]*)(?:\[[^\]]*\])?\s*(?:[<>=~!;]|["']\s*[,\]])"#);
 
+/// Fills in `package` from the Python manifests and the other files of the package.
 pub fn describe(context: &PackageContext, marker_file: &TreePath, package: &mut Package) {
     let manifest = Manifest::read(context.files, &context.dir, "pyproject.toml");
     let field =
@@ -24,18 +25,18 @@ pub fn describe(context: &PackageContext, marker_file: &TreePath, package: &mut 
     package.libraries = libraries(context, &manifest);
     package.executable = find_executable(context, &manifest);
 
-    let locks =
+    let lock_files =
         [("uv.lock", "uv"), ("poetry.lock", "poetry"), ("pdm.lock", "pdm"), ("Pipfile", "pipenv")];
-    let lock_tool = locks.iter().find_map(|(name, tool)| {
+    let lock_tool = lock_files.iter().find_map(|(name, tool)| {
         Some(Fact::<String>::new(*tool, context.files.find_above(&context.dir, &[name])?))
     });
     let lock_tool =
         lock_tool.or(manifest.locate(&["tool", "poetry"]).map(|table| table.with_value("poetry")));
-    let environment =
+    let venv_python =
         context.files.find_above(&context.dir, &[".venv/bin/python", "venv/bin/python"]);
     let python = match &lock_tool {
         Some(tool) => format!("{} run python", tool.value),
-        None => environment.map_or("python3".into(), |python| context.relative_path(&python)),
+        None => venv_python.map_or("python3".into(), |python| context.relative_path(&python)),
     };
     package.install = match &lock_tool {
         Some(tool) if tool.value == "uv" => None,
@@ -125,13 +126,13 @@ fn libraries(context: &PackageContext, manifest: &Manifest) -> Vec<Fact> {
 
 /// The command that starts the package's web app, or else a script that listens for connections.
 fn start_command(context: &PackageContext, python: &str) -> Option<Fact> {
-    let has = |file: &TreePath, predicate: fn(&Feature) -> bool| {
+    let file_has_feature = |file: &TreePath, predicate: fn(&Feature) -> bool| {
         context
             .feature_matches
             .iter()
             .any(|matched| matched.file == *file && predicate(&matched.feature))
     };
-    let app = |matched: &&FeatureMatch| {
+    let app_command = |matched: &&FeatureMatch| {
         let Feature::PythonApp { framework, name } = &matched.feature else { return None };
         let path = context.relative_path(&matched.file);
         let (app_dir_option, module) =
@@ -140,7 +141,9 @@ fn start_command(context: &PackageContext, python: &str) -> Option<Fact> {
         Some(matched.fact(match framework.as_str() {
             // The file sets its own port, so it is run directly.
             "Flask"
-                if has(&matched.file, |feature| matches!(feature, Feature::Listens(Some(_)))) =>
+                if file_has_feature(&matched.file, |feature| {
+                    matches!(feature, Feature::Listens(Some(_)))
+                }) =>
             {
                 format!("{python} {}", shell_word(path))
             }
@@ -154,7 +157,7 @@ fn start_command(context: &PackageContext, python: &str) -> Option<Fact> {
             ),
         }))
     };
-    context.feature_matches.iter().find_map(app).or_else(|| {
+    context.feature_matches.iter().find_map(app_command).or_else(|| {
         let matched = context.feature_matches.iter().find(|matched| {
             matches!(matched.feature, Feature::Listens(_))
                 && matched.file.file_name().ends_with(".py")

@@ -10,6 +10,7 @@ static GEM: Pattern = Pattern::new(r#"^[ \t]*gem[ (]+["']([\w-]+)"#);
 static HEALTH: Pattern =
     Pattern::new(r#"get\s+["']/?([\w/-]+)["']\s*(?:=>|,\s*to:)\s*["']rails/health"#);
 
+/// Fills in `package` from the Gemfile and the other files of the package.
 pub fn describe(context: &PackageContext, manifest: &TreePath, package: &mut Package) {
     package.language_version = context.pinned_version(&[".ruby-version"]);
     package.libraries = context.captures_in(manifest, &GEM);

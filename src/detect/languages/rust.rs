@@ -8,6 +8,7 @@ use crate::detect::package::Package;
 use crate::fs::TreePath;
 use crate::shell::shell_word;
 
+/// Fills in `package` from `Cargo.toml` and the other files of the package.
 pub fn describe(context: &PackageContext, path: &TreePath, package: &mut Package) {
     let manifest = Manifest::read(context.files, &context.dir, "Cargo.toml");
     let standard = |command: &str| Some(Fact::new(command, path));

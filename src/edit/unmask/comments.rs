@@ -45,7 +45,8 @@ impl Line {
     }
 }
 
-/// Facts about the old lines that an edited line can come from: those with its normalized text.
+/// Facts about the old lines that an edited line can come from. These are the old lines that have
+/// the same normalized text as the edited line.
 #[derive(Clone, Copy)]
 struct Candidates {
     /// Whether all of them hide the same secrets, so that it does not matter which is chosen.
@@ -89,7 +90,7 @@ impl Candidates {
 pub fn restore(redacted: &RedactedFile, edited_text: &str) -> Result<String> {
     let mut old_lines = split_lines(redacted.text());
     let mut new_lines = split_lines(edited_text);
-    let inside_values = false_comments(redacted, &old_lines);
+    let inside_values = comment_like_lines_in_values(redacted, &old_lines);
     old_lines.retain(|line| is_relevant(line, &inside_values));
     new_lines.retain(|line| is_relevant(line, &inside_values));
     let old_by_text = group_by(&old_lines, |line| &line.normalized);
@@ -148,7 +149,7 @@ fn split_lines(text: &str) -> Vec<Line> {
 }
 
 /// The normalized text of the lines that look like comments, but are part of a multi-line value.
-fn false_comments(redacted: &RedactedFile, lines: &[Line]) -> BTreeSet<String> {
+fn comment_like_lines_in_values(redacted: &RedactedFile, lines: &[Line]) -> BTreeSet<String> {
     let comments = &redacted.document.comments;
     let has_real_comment = |line: &Line| {
         let next = comments.partition_point(|comment| comment.start < line.span.start);
@@ -162,7 +163,7 @@ fn false_comments(redacted: &RedactedFile, lines: &[Line]) -> BTreeSet<String> {
 }
 
 /// Whether `line` takes part in the matching. The lines of a multi-line value do not, because they
-/// are restored with that value. An active line that is only a mask is always such a line.
+/// are restored with that value. An active line that is only a mask is always part of a value.
 fn is_relevant(line: &Line, inside_values: &BTreeSet<String>) -> bool {
     if !line.has_mask() {
         return !line.name.is_empty();

@@ -30,7 +30,8 @@ impl<'a> ListMatcher<'a> {
         let mut old_lists = lists_in(old);
         let mut new_lists = lists_in(new);
         // A YAML file with several documents is a list of documents. If only one version has
-        // several, the other version is treated as a list with one item.
+        // several, the other version is treated as a list with one item. The key of that top-level
+        // list is empty.
         if new.is_multi_document() && !old.is_multi_document() {
             old_lists.insert("", vec![whole_file_as_item(old)]);
         } else if old.is_multi_document() && !new.is_multi_document() {
@@ -113,6 +114,7 @@ fn lists_in(document: &Document) -> Lists<'_> {
             items.resize(items.len().max(index + 1), Vec::new());
             items[index].push((rest.trim_start_matches('.'), document.unexpanded_value(entry)));
             if rest.is_empty() {
+                // The comments of a scalar item are compared like a field with the key `#`.
                 items[index].push(("#", adjacent_comments(document, entry)));
             }
         }

@@ -30,12 +30,12 @@ pub fn unmask(redactor: &Redactor, original: &Document, edited_text: &str) -> Re
 
     let unchanged = matches.iter().filter(|pair| pair.must_keep_value(&redacted.document, &edited));
     let fixes = fixes_for_misread_values(original, &restored, unchanged);
-    let restored = restored.edited_all(&fixes)?;
+    let restored = restored.edit_all(&fixes)?;
 
     // No mask may remain, except as many as the original file contains as ordinary text.
-    let literal_masks = original.text.expose().matches(MASK).count();
+    let literal_mask_count = original.text.expose().matches(MASK).count();
     let text = restored.text.expose();
-    match text.match_indices(MASK).nth(literal_masks) {
+    match text.match_indices(MASK).nth(literal_mask_count) {
         Some((offset, _)) => Err(ambiguous_mask_error(&original.path, text, offset)),
         None => Ok(restored),
     }

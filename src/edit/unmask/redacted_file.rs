@@ -104,7 +104,8 @@ pub fn find_masks(text: &str, span: Range<usize>) -> Vec<usize> {
 
 /// The error for the mask at `offset` in `text`, when its secret cannot be identified.
 pub fn ambiguous_mask_error(path: &TreePath, text: &str, offset: usize) -> Error {
-    let cause = format!("it is not clear which value this {MASK} stands for; nothing was changed");
+    let cause =
+        format!("cannot tell which secret the {MASK} on this line stands for; nothing was changed");
     Error::at(Kind::Refused, path, line_number(text, offset), cause)
         .hint(EditHint::AvoidAmbiguousMask)
 }

@@ -27,6 +27,7 @@ impl EntryMatch<'_> {
     /// it did in the original file. Entries that a later duplicate overrides do not count.
     pub fn must_keep_value(&self, redacted: &Document, edited: &Document) -> bool {
         let is_in_effect = |document: &Document, entry: &Entry| {
+            // An overridden duplicate is stored in `shadowed`, and not in `entries`.
             document.entries.as_ptr_range().contains(&std::ptr::from_ref(entry))
         };
         self.is_unchanged(redacted, edited)
@@ -147,7 +148,7 @@ fn restore_value(
         return Ok(());
     }
 
-    // The mask stays for the moment. `unmask` sets the original value of such a key at the end.
+    // The mask is left in place. `unmask` sets the original value of such a key at the end.
     if is_unchanged && edited.format().has_typed_values() { Ok(()) } else { Err(ambiguous()) }
 }
 

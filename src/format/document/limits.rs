@@ -11,13 +11,13 @@ use crate::fs::TreePath;
 /// of a dotenv file, and for the comments of a nested file.
 pub const ENTRY_LIMIT: usize = 1_000_000;
 
-/// The cause of a refusal. `things` is a plural noun, such as "lines".
+/// The message for a file that exceeds `ENTRY_LIMIT`. `things` is a plural noun, such as "lines".
 pub fn too_many(things: &str) -> String {
     format!("the file has more than the limit of 1,000,000 {things}")
 }
 
-/// Refuses text whose lines or references are past the limit, before anything is parsed. That also
-/// limits the entries of a dotenv file. The readers of the other formats count theirs as they go.
+/// Refuses text with too many lines or references, before anything is parsed. That also limits the
+/// entries of a dotenv file. The JSON, YAML and TOML parsers count entries while they parse.
 pub fn check_counts(path: &TreePath, syntax: Syntax, text: &str) -> Result<()> {
     if text.len() <= ENTRY_LIMIT {
         return Ok(());

@@ -27,7 +27,7 @@ pub struct Document {
     /// leave these lines unchanged.
     pub unparsed_lines: Vec<(usize, Range<usize>)>,
     /// Why the user cannot decrypt the file. `read_error_for` says which values are affected.
-    pub locked: Option<Error>,
+    pub decryption_error: Option<Error>,
     pub(in crate::format) format: FileFormat,
     pub(in crate::format) encoding: Encoding,
     /// `None` for a dotenv file.

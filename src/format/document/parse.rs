@@ -11,6 +11,7 @@ use crate::fs::TreePath;
 use crate::value::{Content, SIZE_LIMIT, Value, too_large};
 
 impl Document {
+    /// Decodes and parses the stored bytes of a file. Fails for a file that git env encrypts.
     pub fn parse(path: &TreePath, content: &Content) -> Result<Self> {
         let syntax = syntax_of(path)?;
         check_not_encrypted(path)?;
@@ -46,7 +47,7 @@ impl Document {
             Syntax::Yaml => nested::parse(path, NestedSyntax::Yaml, source, encoding),
             Syntax::Toml => nested::parse(path, NestedSyntax::Toml, source, encoding),
         }?;
-        document.lock_if_foreign();
+        document.detect_foreign_encryption();
         Ok(document)
     }
 

@@ -17,7 +17,7 @@ fn parse(name: &str, text: &str) -> Result<Document> {
 }
 
 fn one_at_a_time(document: &Document, ops: &Edits) -> Result<Document> {
-    ops.iter().try_fold(document.clone(), |document, (key, entry)| document.edited(key, entry))
+    ops.iter().try_fold(document.clone(), |document, (key, entry)| document.edit(key, entry))
 }
 
 /// `key=text` sets, `key:=text` sets with live references, and a key alone unsets.
@@ -75,7 +75,7 @@ fn a_batch_writes_the_same_text_as_single_edits() {
 fn a_long_chain_of_new_keys_is_written_in_the_order_that_expands() {
     let link = |n: usize| format!("K{n}:=${{K{}}}", n + 1);
     let chain = parse_edits(&(0..600).map(link).collect::<Vec<_>>().join(" "));
-    let edited = parse(".env", "").unwrap().edited_all(&chain).unwrap();
+    let edited = parse(".env", "").unwrap().edit_all(&chain).unwrap();
     let expected: Vec<_> = (0..600).rev().map(|n| format!("K{n}")).collect();
     assert!(edited.entries.iter().map(|entry| &entry.key).eq(&expected));
 }
@@ -83,7 +83,7 @@ fn a_long_chain_of_new_keys_is_written_in_the_order_that_expands() {
 #[test]
 fn one_edit_that_cannot_be_made_refuses_the_batch_with_its_own_reason() {
     let document = parse("a.json", r#"{"a": 1, "b": 2}"#).unwrap();
-    let error = document.edited_all(&parse_edits("x=1 y=2 a.z=3 b=4")).unwrap_err();
+    let error = document.edit_all(&parse_edits("x=1 y=2 a.z=3 b=4")).unwrap_err();
     assert_eq!(error.message, "cannot change a.z in a.json: a is a number, and has no keys");
 }
 
@@ -140,12 +140,12 @@ proptest! {
                 steps.truncate(1);
             }
             let key = Path(steps).to_string();
-            if let Ok(edited) = expected.clone().edited(&key, &op) {
+            if let Ok(edited) = expected.clone().edit(&key, &op) {
                 expected = edited;
                 possible.push((key, op));
             }
         }
-        let found = document.edited_all(&possible);
+        let found = document.edit_all(&possible);
         prop_assert!(found.is_ok(), "{:?}", found.err());
         let found = found.unwrap();
         let values = |document: &Document| {
@@ -174,5 +174,5 @@ fn a_file_may_have_as_many_lines_or_entries_as_the_limit_and_no_more() {
 #[test]
 fn an_edit_may_not_take_a_file_past_the_limit() {
     let full = parse(".env", &"\n".repeat(ENTRY_LIMIT)).unwrap();
-    assert_eq!(full.edited_all(&parse_edits("A=1 B=2")).unwrap_err().kind, Kind::TooLarge);
+    assert_eq!(full.edit_all(&parse_edits("A=1 B=2")).unwrap_err().kind, Kind::TooLarge);
 }

@@ -45,7 +45,8 @@ impl Loader {
         }
     }
 
-    /// `rest` runs from the value to the end of its last line.
+    /// How this loader reads a value. `rest` runs from the value to the end of its last line.
+    /// The second argument of each `read` call lists the characters that a backslash escapes.
     fn read_value(self, rest: &str) -> LoaderResult {
         let read =
             |text: &str, escapes| LoaderResult::Value(Rules { loader: self, escapes }.read(text));
@@ -104,14 +105,14 @@ impl Loader {
     /// whole value.
     fn quoted(self, rest: &str, quote: char) -> Option<&str> {
         let backslashes = |at: usize| at - rest[..at].trim_end_matches('\\').len();
-        let mut marks = rest.match_indices(quote).skip(1).map(|(at, _)| at);
+        let mut quote_offsets = rest.match_indices(quote).skip(1).map(|(at, _)| at);
         let close = match self {
-            Self::Vite => return marks.next().map(|close| &rest[1..close]),
+            Self::Vite => return quote_offsets.next().map(|close| &rest[1..close]),
             Self::Dotenv | Self::Next => {
-                marks.find(|at| backslashes(*at) == 0 || ends_value(rest, at + 1))
+                quote_offsets.find(|at| backslashes(*at) == 0 || ends_value(rest, at + 1))
             }
-            Self::Laravel if quote == '\'' => marks.next(),
-            _ => marks.find(|at| backslashes(*at) % 2 == 0),
+            Self::Laravel if quote == '\'' => quote_offsets.next(),
+            _ => quote_offsets.find(|at| backslashes(*at) % 2 == 0),
         };
         close.filter(|close| ends_value(rest, close + 1)).map(|close| &rest[1..close])
     }
@@ -125,6 +126,7 @@ impl Loader {
     }
 }
 
+/// Whether every backslash in `text` is followed by one of the `allowed` characters.
 fn has_only_escapes(text: &str, allowed: &str) -> bool {
     let mut chars = text.chars();
     while let Some(c) = chars.next() {
@@ -136,8 +138,8 @@ fn has_only_escapes(text: &str, allowed: &str) -> bool {
 }
 
 impl Document {
-    /// The edit that writes `value` to `key` so that all `loaders` read it exactly, if there is
-    /// one.
+    /// The edit that writes `value` to `key` so that all `loaders` read it exactly. Returns `None`
+    /// if no way of quoting suits all of them.
     pub fn edit_for_loaders(&self, key: &str, value: &Value, loaders: &[Loader]) -> Option<EditOp> {
         let current = self.raw_value(key);
         let quote = current.as_ref().and_then(|current| unquote(current.expose()).0);
@@ -153,14 +155,15 @@ impl Document {
         });
         // Prefer a raw value that git env's default rules also read correctly.
         let first = correct.next()?;
-        let is_plain = |(trial, _): &(Self, Value)| {
+        let suits_default_rules = |(trial, _): &(Self, Value)| {
             trial.already_satisfies(TRIAL_KEY, &EditOp::Literal(value.clone()))
         };
-        let use_first = is_plain(&first) || self.raw_value(key).as_ref() == Some(&first.1);
+        let use_first =
+            suits_default_rules(&first) || self.raw_value(key).as_ref() == Some(&first.1);
         if use_first {
             return Some(EditOp::Raw(first.1));
         }
-        let (_, raw_value) = correct.find(is_plain).unwrap_or(first);
+        let (_, raw_value) = correct.find(suits_default_rules).unwrap_or(first);
         Some(EditOp::Raw(raw_value))
     }
 

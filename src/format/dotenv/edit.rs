@@ -11,7 +11,7 @@ use crate::format::edit_op::KeyEdit;
 use crate::format::encoding::line_ending_of;
 use crate::format::{Document, EditOp, Entry, Template};
 
-/// `document` with one key changed.
+/// `document` with one variable changed.
 pub fn edit(document: &Document, key: &str, op: &EditOp) -> Result<Document> {
     let edits = [(key, op)];
     let text = if is_addition(document, &edits[0]) {
@@ -20,7 +20,7 @@ pub fn edit(document: &Document, key: &str, op: &EditOp) -> Result<Document> {
         with_replacements(document, &edits)
     };
     match text.map(|text| document.with_text(&text)) {
-        Some(Ok(edited)) if reads_back(document, &edited, &edits) => Ok(edited),
+        Some(Ok(edited)) if has_intended_values(document, &edited, &edits) => Ok(edited),
         Some(Err(error)) if error.kind == Kind::TooLarge => Err(error),
         _ => {
             let message = format!(
@@ -32,7 +32,7 @@ pub fn edit(document: &Document, key: &str, op: &EditOp) -> Result<Document> {
     }
 }
 
-/// `document` with many keys changed, or `None` if the edits cannot be made together.
+/// `document` with many variables changed, or `None` if the edits cannot be made together.
 pub fn edit_batch(document: &Document, edits: &[KeyEdit]) -> Option<Document> {
     let mut keys = HashSet::new();
     if !edits.iter().all(|(key, _)| keys.insert(*key)) {
@@ -51,15 +51,16 @@ pub fn edit_batch(document: &Document, edits: &[KeyEdit]) -> Option<Document> {
         let text = with_additions(edited.as_ref().unwrap_or(document), &additions)?;
         edited = Some(document.with_text(&text).ok()?);
     }
-    edited.filter(|edited| reads_back(document, edited, &needed))
+    edited.filter(|edited| has_intended_values(document, edited, &needed))
 }
 
 fn is_addition(document: &Document, (key, op): &KeyEdit) -> bool {
     *op != &EditOp::Unset && document.get(key).is_none()
 }
 
-/// Whether the edited keys read as asked in `new`, and all other keys as they do in `old`.
-fn reads_back(old: &Document, new: &Document, edits: &[KeyEdit]) -> bool {
+/// Whether the edited variables have the requested values in `new`, and all other variables have
+/// the same values as in `old`.
+fn has_intended_values(old: &Document, new: &Document, edits: &[KeyEdit]) -> bool {
     fn key_and_value(entry: &Entry) -> (&str, &Template) {
         (&entry.key, &entry.template)
     }
@@ -77,20 +78,22 @@ fn raw_value_for(op: &EditOp, quote: Option<char>, newline: &str) -> Option<Stri
         EditOp::Literal(value) | EditOp::Typed(_, value) => {
             Some(quote::quote_literal(value.expose(), quote).replace('\n', newline))
         }
-        EditOp::Template(value) => Some(quote::template(value.expose()).replace('\n', newline)),
+        EditOp::Template(value) => {
+            Some(quote::quote_template(value.expose()).replace('\n', newline))
+        }
         EditOp::Raw(value) => Some(value.expose().to_owned()),
         EditOp::Unset | EditOp::Whole(_) => None,
     }
 }
 
-/// The text with a line for each of these keys, which the document does not have.
+/// The text with a line for each variable in `edits`. The document has none of them yet.
 fn with_additions(document: &Document, edits: &[KeyEdit]) -> Option<String> {
     let newline = line_ending_of(document.text.expose());
     let assignments = edits.iter().map(|(key, op)| Some((*key, raw_value_for(op, None, newline)?)));
     with_new_lines(document, &assignments.collect::<Option<Vec<_>>>()?)
 }
 
-/// The text with these keys, which the document has, changed or removed.
+/// The text with each variable in `edits` changed or removed. The document has all of them.
 fn with_replacements(document: &Document, edits: &[KeyEdit]) -> Option<String> {
     let text = document.text.expose();
     let newline = line_ending_of(text);
@@ -105,7 +108,7 @@ fn with_replacements(document: &Document, edits: &[KeyEdit]) -> Option<String> {
         let value = document.get(key)?.value.clone();
         let mut raw_value = raw_value_for(op, unquote(&text[value.clone()]).0, newline)?;
         let after = &text[value.end..];
-        // Some loaders take the comment after an empty value for the value.
+        // Some loaders read the comment after an empty value as the value.
         if raw_value.is_empty() && after.trim_start_matches([' ', '\t']).starts_with('#') {
             raw_value.push_str("\"\"");
         }
@@ -116,10 +119,10 @@ fn with_replacements(document: &Document, edits: &[KeyEdit]) -> Option<String> {
     }
     splices.sort_by_key(|(range, _)| range.start);
     let mut edited = String::with_capacity(text.len());
-    let mut copied = 0;
+    let mut copied_up_to = 0;
     for (range, replacement) in splices {
-        edited.extend([&text[copied..range.start], &replacement]);
-        copied = range.end;
+        edited.extend([&text[copied_up_to..range.start], &replacement]);
+        copied_up_to = range.end;
     }
-    Some(edited + &text[copied..])
+    Some(edited + &text[copied_up_to..])
 }

@@ -1,7 +1,8 @@
 //! Chooses the place of each new line in a dotenv file.
 //!
-//! A new key goes below its commented-out default, or else at the end. But a loader expands a
-//! reference only to a key further up, so the key goes above the first value that refers to it.
+//! A new variable goes below its commented-out default, or else at the end. There is one
+//! exception: a loader expands a reference only to a variable further up, so the new variable goes
+//! above the first value that refers to it.
 
 use std::collections::HashMap;
 use std::ops::Range;
@@ -14,7 +15,7 @@ use crate::format::encoding::{line_end, line_ending_of, line_start};
 /// `Position` grows with each line of the chain, so a longer chain would take quadratic memory.
 const CHAIN_LIMIT: usize = 256;
 
-/// Where a line is, among the old lines and the new ones. Places sort from top to bottom.
+/// Where a line is, among the old lines and the new ones. Positions sort from top to bottom.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 struct Position {
     /// The byte offset in the old text.
@@ -24,12 +25,12 @@ struct Position {
 }
 
 impl Position {
-    /// The place of the old line that starts at `offset`, or of the end of the text.
+    /// The position of the old line that starts at `offset`, or of the end of the text.
     fn at(offset: usize) -> Self {
         Self { offset, rank: vec![usize::MAX] }
     }
 
-    /// A place just above this one. The place with the highest `number` is the nearest.
+    /// A position just above `self`. The higher `number` is, the closer the result is to `self`.
     fn above(&self, number: usize) -> Self {
         let mut rank = self.rank.clone();
         rank.insert(rank.len() - 1, number);
@@ -82,7 +83,16 @@ pub fn with_new_lines(document: &Document, assignments: &[(&str, String)]) -> Op
         }
         positions.insert(key, position);
     }
+    Some(insert_lines(document, assignments, &positions))
+}
 
+/// The text of `document` with the line of each assignment inserted at its position.
+fn insert_lines(
+    document: &Document,
+    assignments: &[(&str, String)],
+    positions: &HashMap<&str, Position>,
+) -> String {
+    let text = document.text.expose();
     // A file that is sourced by a shell exports every line, and needs the new lines exported too.
     let mut old_lines = document.entries.iter().map(|entry| text[entry.span.clone()].trim_start());
     let exports = !document.entries.is_empty() && old_lines.all(|line| line.starts_with("export "));
@@ -102,10 +112,11 @@ pub fn with_new_lines(document: &Document, assignments: &[(&str, String)]) -> Op
         edited.extend([prefix, key, "=", raw_value, newline]);
         copied = position.offset;
     }
-    Some(edited + &text[copied..])
+    edited + &text[copied..]
 }
 
-/// For each key with a comment such as `# KEY=value`, where the line below the last one starts.
+/// For each variable with a comment such as `# NAME=value`, the offset of the line below the last
+/// such comment.
 fn commented_defaults(document: &Document) -> HashMap<&str, usize> {
     let text = document.text.expose();
     let default = |comment: &Range<usize>| {
@@ -116,7 +127,8 @@ fn commented_defaults(document: &Document) -> HashMap<&str, usize> {
     document.comments.iter().filter_map(default).collect()
 }
 
-/// For each name that a value refers to, the place of the first such value with its comments.
+/// For each name that a value refers to, the position of the first such value, including the
+/// comments above it.
 fn first_uses(document: &Document) -> HashMap<&str, Position> {
     let mut first_uses = HashMap::new();
     for entry in document.entries.iter().filter(|entry| entry.template.as_literal().is_none()) {

@@ -15,5 +15,5 @@ pub use dialect::LoaderResult;
 pub use edit::{edit, edit_batch};
 pub use insert::references_in;
 pub use loader::Loader;
-pub use parse::{is_key, is_pasted_token, parse, parse_raw_value, unquote};
+pub use parse::{is_pasted_token, is_variable_name, parse, parse_raw_value, unquote};
 pub use quote::{is_portable_value, quote_literal};

@@ -18,15 +18,16 @@ use crate::value::Value;
 
 const QUOTES: [char; 3] = ['"', '\'', '`'];
 
-/// Whether `text` is a valid key in a dotenv file.
-pub fn is_key(text: &str) -> bool {
-    !text.is_empty() && !text.starts_with('-') && text.chars().all(is_key_char)
+/// Whether `text` is a valid variable name in a dotenv file.
+pub fn is_variable_name(text: &str) -> bool {
+    !text.is_empty() && !text.starts_with('-') && text.chars().all(is_name_char)
 }
 
-fn is_key_char(c: char) -> bool {
+fn is_name_char(c: char) -> bool {
     c.is_alphanumeric() || matches!(c, '_' | '.' | '-')
 }
 
+/// Parses the text of a dotenv file. The only error is a quote that is never closed.
 pub fn parse(path: &TreePath, source: Value, encoding: Encoding) -> Result<Document> {
     let text = source.expose();
     let mut entries = Vec::new();
@@ -38,22 +39,22 @@ pub fn parse(path: &TreePath, source: Value, encoding: Encoding) -> Result<Docum
     let mut line = 1;
     // A line of a PEM key that was pasted without quotes can end in `=`. Such a line must not be
     // read as an assignment.
-    let mut in_pasted_key = false;
+    let mut in_pem_block = false;
     while start < text.len() {
         let (end, mut next) = line_end(text, start);
         let body = text[start..end].trim_start_matches(is_blank);
         let mut lines = 1;
-        in_pasted_key = in_pasted_key && is_base64(body.trim_end_matches(is_blank));
+        in_pem_block = in_pem_block && is_base64(body.trim_end_matches(is_blank));
         let is_assignment = |(key, rest): &(&str, &str)| {
             // Nearly every line has a value that starts with a letter or a digit.
             if rest.starts_with(|c: char| c.is_ascii_alphanumeric()) {
-                return !in_pasted_key;
+                return !in_pem_block;
             }
-            // A secret that lost its opening quote still has its closing one.
+            // A pasted secret that lost its opening quote can still end with a closing quote.
             let is_unclosed =
                 |inside: &&str| inside.is_empty() && value_span(text, end - 1, end).is_none();
             let rest = rest.strip_suffix(QUOTES).filter(is_unclosed).unwrap_or(rest);
-            !in_pasted_key && !is_pasted_line(key, rest, base64_at_end(&text[..start]))
+            !in_pem_block && !is_pasted_line(key, rest, base64_at_end(&text[..start]))
         };
         if body.starts_with('#') {
             comments.push(end - body.len()..end);
@@ -92,23 +93,22 @@ pub fn parse(path: &TreePath, source: Value, encoding: Encoding) -> Result<Docum
         } else if !body.is_empty() {
             unparsed_lines.push((line, start..end));
         }
-        in_pasted_key |= lines == 1
+        in_pem_block |= lines == 1
             && body.as_bytes().contains(&b'-')
             && body.contains("-----BEGIN")
             && !body.contains("-----END")
             && !body.starts_with('#');
-        (start, line) = (next, line + lines);
+        start = next;
+        line += lines;
     }
-    let path = path.clone();
-    let shadowed = Vec::new();
     Ok(Document {
-        path,
+        path: path.clone(),
         text: source,
         entries,
-        shadowed,
+        shadowed: Vec::new(),
         comments,
         unparsed_lines,
-        locked: None,
+        decryption_error: None,
         format,
         encoding,
         tree: None,
@@ -129,8 +129,8 @@ fn is_base64_byte(byte: &u8) -> bool {
 pub(super) fn split_assignment(line: &str) -> Option<(&str, &str)> {
     let exported = line.strip_prefix("export").filter(|rest| rest.starts_with(is_blank));
     let rest = exported.map(|rest| rest.trim_start_matches(is_blank));
-    let rest = rest.filter(|rest| rest.starts_with(is_key_char)).unwrap_or(line);
-    let (key, rest) = rest.split_at(rest.find(|c| !is_key_char(c))?);
+    let rest = rest.filter(|rest| rest.starts_with(is_name_char)).unwrap_or(line);
+    let (key, rest) = rest.split_at(rest.find(|c| !is_name_char(c))?);
     let colon = || rest.strip_prefix(':').filter(|rest| rest.starts_with(is_blank));
     let rest = rest.trim_start_matches(is_blank).strip_prefix('=').or_else(colon)?;
     (!key.is_empty() && !key.starts_with('-')).then_some((key, rest))
@@ -189,7 +189,7 @@ pub fn unquote(raw_value: &str) -> (Option<char>, &str) {
     }
 }
 
-/// Parses a raw value.
+/// Parses a value as it is written in the file, including its quotes.
 pub fn parse_raw_value(raw_value: &str) -> Template {
     let unix_lines = |inside: &str| inside.replace("\r\n", "\n").replace('\r', "\n");
     match unquote(raw_value) {

@@ -21,7 +21,7 @@ pub fn is_portable_value(text: &str) -> bool {
     !loaders_disagree && (!text.contains('\'') || is_safe_in_double_quotes(text))
 }
 
-/// The raw value for exactly `text`. It keeps the key's current `quote` if that is safe.
+/// The raw value for exactly `text`. It keeps the variable's current `quote` if that is safe.
 pub fn quote_literal(text: &str, quote: Option<char>) -> String {
     if quote.is_none() && needs_no_quotes(text) {
         text.to_owned()
@@ -35,7 +35,7 @@ pub fn quote_literal(text: &str, quote: Option<char>) -> String {
 }
 
 /// The raw value for `text`, written so that its references are expanded.
-pub fn template(text: &str) -> String {
+pub fn quote_template(text: &str) -> String {
     double_quoted(text, false)
 }
 
@@ -66,7 +66,7 @@ pub fn alternatives(text: &str) -> Vec<String> {
     let escape_dollars = |text: &str| text.replace('$', r"\$");
     let escaped = one_line(&text.replace('\\', r"\\").replace('"', "\\\""));
     let mut raw_values = vec![double_quoted(text, true)];
-    // python-dotenv has no escape for `${`, but gives the default of a reference with no name.
+    // python-dotenv has no escape for `${`. It expands `${:-$}` to `$`, which has the same effect.
     let contents = [
         escape_dollars(&escaped),
         escaped.clone(),

@@ -8,7 +8,7 @@ use crate::value::Value;
 /// How one loader reads a value in one style of quotes.
 pub struct Rules {
     pub loader: Loader,
-    /// The characters that mean something after a backslash.
+    /// The characters that form an escape sequence when they follow a backslash.
     pub escapes: &'static str,
 }
 
@@ -52,6 +52,7 @@ impl Rules {
         rest: &'a str,
         allow_braces: &mut bool,
     ) -> Option<(Part, &'a str)> {
+        // `default` is the default text, and whether it also replaces an empty value.
         let part = |name: &str, default: Option<(&str, bool)>| Part::Braced {
             name: name.to_owned(),
             operator: default

@@ -24,7 +24,7 @@ fn read(bytes: impl AsRef<[u8]>) -> Result<BTreeMap<String, String>> {
 }
 
 fn edit(bytes: impl AsRef<[u8]>, key: &str, op: EditOp) -> Vec<u8> {
-    let edited = parse(bytes).unwrap().edited(key, &op).unwrap();
+    let edited = parse(bytes).unwrap().edit(key, &op).unwrap();
     edited.content().unwrap().expose().to_vec()
 }
 
@@ -148,7 +148,7 @@ fn other_encodings_are_written_back_as_they_came() {
     assert_eq!(edit(utf16("\u{feff}A=1\r\n"), "A", accent()), utf16("\u{feff}A='é'\r\n"));
     assert_eq!(edit(b"# caf\xe9\nA=1\n", "A", accent()), b"# caf\xe9\nA='\xe9'\n");
     let latin1 = parse(b"# caf\xe9\n").unwrap();
-    assert!(latin1.edited("A", &EditOp::Literal(Value::new("日"))).unwrap().content().is_err());
+    assert!(latin1.edit("A", &EditOp::Literal(Value::new("日"))).unwrap().content().is_err());
 }
 
 const AWKWARD: &str = "[a-cnr é日#=$\\\\'\"`{}():\t\r\n-]{0,12}";
@@ -238,7 +238,7 @@ proptest! {
         let document = parse("A=1 # c\nB='2'\n").unwrap();
         match document.edit_for_loaders("A", &Value::new(&value), &[loader]) {
             Some(op) => {
-                let read = read_as(loader, document.edited("A", &op).unwrap().text.expose());
+                let read = read_as(loader, document.edit("A", &op).unwrap().text.expose());
                 prop_assert_eq!(read, Some(BTreeMap::from([("A".into(), value), ("B".into(), "2".into())])));
             }
             None => prop_assert!(!is_portable_value(&value) || loader == Loader::Laravel),

@@ -1,9 +1,11 @@
 //! Changes many keys of a nested file, and parses it only a few times.
 //!
 //! The edits are made in rounds. A round takes the edits whose text changes do not depend on each
-//! other, applies the first draft of each, parses the text and checks it. The other edits wait for
-//! the next round. Every function here returns `None` when the edits cannot be made this way. The
-//! caller then splits the batch, down to single edits.
+//! other, and applies the first `Draft` of each. It then parses the text and checks the values. The
+//! other edits wait for the next round.
+//!
+//! Every function here returns `None` when the edits cannot be made this way. The caller then
+//! splits the batch, down to single edits.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeSet, HashMap, HashSet};
@@ -18,6 +20,7 @@ use crate::format::edit_op::KeyEdit;
 use crate::format::encoding::line_ending_of;
 use crate::format::{Document, EditOp};
 
+/// An edit with its key parsed into `steps`.
 struct PathEdit<'a> {
     key: &'a str,
     steps: Vec<Step>,
@@ -53,6 +56,7 @@ pub fn edit_batch(document: &Document, edits: &[KeyEdit]) -> Option<Document> {
     edited
 }
 
+/// The result of one round, and the edits that wait for the next round.
 struct Round<'a> {
     /// `None` if no edit of this round changed anything.
     edited: Option<Document>,
@@ -119,10 +123,10 @@ fn assignment_round<'a>(writer: &Writer, edits: Vec<PathEdit<'a>>) -> Option<Rou
             waiting.push(edit);
             continue;
         }
-        let siblings = added.entry(last).or_default();
+        let added_siblings = added.entry(last).or_default();
         let single = Edit { writer, key: edit.key, steps: &edit.steps };
-        let draft = single.drafts(&path_nodes, &data, *siblings).ok()?.into_iter().next()?;
-        *siblings += usize::from(adds_child);
+        let draft = single.drafts(&path_nodes, &data, *added_siblings).ok()?.into_iter().next()?;
+        *added_siblings += usize::from(adds_child);
         // Where splices meet, a deeper one comes first, and a new TOML header comes last.
         let starts_table = tree.is_toml_table(last)
             && draft.iter().any(|(_, text)| text.starts_with('\n') && text.trim().starts_with('['));
@@ -136,10 +140,10 @@ fn assignment_round<'a>(writer: &Writer, edits: Vec<PathEdit<'a>>) -> Option<Rou
     let edited = apply(writer, drafts.into_iter().flat_map(|(_, draft)| draft).collect())?;
     let new = edited.tree.as_ref()?;
     let paths: Vec<_> = applied.iter().map(|(steps, _)| &steps[..]).collect();
-    let reads_back = |(steps, data): &(Vec<Step>, Data)| {
+    let has_intended_value = |(steps, data): &(Vec<Step>, Data)| {
         new.find(new.root, steps).is_some_and(|id| Data::of(new, id) == *data)
     };
-    let is_correct = applied.iter().all(reads_back)
+    let is_correct = applied.iter().all(has_intended_value)
         && Comparison { old: tree, new, removes: false }.equal_except(&paths);
     is_correct.then_some(Round { edited: Some(edited), waiting })
 }
@@ -196,7 +200,7 @@ fn are_independent_removals(edits: &[PathEdit]) -> bool {
 }
 
 /// Removes keys and items. Two neighbours share a comma or a line end, so one of them waits. Each
-/// round therefore makes at least a third of the removals that are left.
+/// round still makes at least a third of the removals that are left.
 fn removal_round<'a>(writer: &Writer, edits: Vec<PathEdit<'a>>) -> Option<Round<'a>> {
     let tree = writer.tree;
     // The positions of the removed children, by parent.

@@ -33,7 +33,8 @@ impl Comparison<'_> {
         old.len() == new.len() && old.iter().zip(new).all(|(a, b)| self.nodes_equal(*a, *b))
     }
 
-    /// `new` is `None` if the node is gone, as a TOML table is when its last key has been removed.
+    /// Whether the nodes `old` and `new` are the same, except at `paths` below them. `new` is
+    /// `None` if the node is gone, as a TOML table is after its last key was removed.
     fn equal_below(&self, old: NodeId, new: Option<NodeId>, paths: &[&[Step]]) -> bool {
         let mut by_step = BTreeMap::<&Step, Vec<&[Step]>>::new();
         for path in paths {

@@ -45,6 +45,7 @@ impl Type {
 }
 
 impl Data {
+    /// The value of the node `id`, with YAML aliases and merge keys expanded.
     pub fn of(tree: &Tree, id: NodeId) -> Self {
         match &tree[id].body {
             Body::Alias(target) => Self::of(tree, *target),

@@ -39,11 +39,12 @@ impl Edit<'_, '_> {
     }
 
     /// Describes the first `depth` steps of the key, for a message.
-    fn name(&self, depth: usize) -> String {
+    fn describe_prefix(&self, depth: usize) -> String {
         if depth == 0 { "the top of the file".into() } else { key_of(&self.steps[..depth]) }
     }
 
-    /// Fails if the first `depth` steps lead to a value, which then comes from a YAML anchor.
+    /// Fails if the first `depth` steps lead to a value. Callers have already found that the value
+    /// is not written at that path, so it can only come from a YAML anchor.
     fn check_not_via_alias(&self, depth: usize) -> Result<()> {
         let Some(source) = self.writer.tree.find(self.writer.tree.root, &self.steps[..depth])
         else {
@@ -51,10 +52,12 @@ impl Edit<'_, '_> {
         };
         let line =
             line_number(self.writer.document.text.expose(), self.writer.tree[source].head.start);
-        let error = self.refusal(&format!("{} comes from a YAML anchor", self.name(depth)));
+        let error =
+            self.refusal(&format!("{} comes from a YAML anchor", self.describe_prefix(depth)));
         Err(error.hint(FormatHint::EditAnchor { line }))
     }
 
+    /// The document with `data` at the key. Missing parents are created.
     pub fn set(&self, data: &Data) -> Result<Document> {
         let tree = self.writer.tree;
         let path_nodes = self.writer.tree.path_nodes(self.steps);
@@ -99,14 +102,14 @@ impl Edit<'_, '_> {
             (Some(_), Body::Scalar(kind, _)) => {
                 return Err(self.refusal(&format!(
                     "{} is {}, and has no keys",
-                    self.name(depth),
+                    self.describe_prefix(depth),
                     kind.description()
                 )));
             }
             (Some(Step::Index(index)), Body::List) if *index > last.children.len() + added => {
                 return Err(self.refusal(&format!(
                     "the next item of {} is [{}]",
-                    self.name(depth),
+                    self.describe_prefix(depth),
                     last.children.len()
                 )));
             }
@@ -128,7 +131,7 @@ impl Edit<'_, '_> {
                 } else {
                     "a map, so select a key by its name"
                 };
-                return Err(self.refusal(&format!("{} is {what}", self.name(depth))));
+                return Err(self.refusal(&format!("{} is {what}", self.describe_prefix(depth))));
             }
         })
     }
@@ -146,11 +149,11 @@ impl Edit<'_, '_> {
             let key = |name: &String| key_of(&[self.steps, &[Step::Name(name.clone())]].concat());
             let ops = sets.chain(removed.map(|(name, _)| (name, EditOp::Unset)));
             let ops: Vec<_> = ops.map(|(name, op)| (key(name), op)).collect();
-            return self.writer.document.clone().edited_all(&ops);
+            return self.writer.document.clone().edit_all(&ops);
         }
         if matches!(self.steps.last(), Some(Step::Index(_))) {
             return Err(self
-                .refusal("it is a table with a header")
+                .refusal("this list item is a TOML table with its own header")
                 .hint(FormatHint::SetTableKeysSeparately));
         }
         let document = self.unset()?;
@@ -205,7 +208,7 @@ impl Edit<'_, '_> {
                 Ok(edited) if edited.tree.as_ref().is_some_and(&is_correct) => return Ok(edited),
                 Err(cause) if cause.kind == Kind::TooLarge => return Err(cause),
                 Err(cause) if cause.message.contains(NO_ANCHOR) => {
-                    error = self.refusal("it contains an anchor that other keys use");
+                    error = self.refusal("the value contains a YAML anchor that other keys use");
                 }
                 _ => {}
             }

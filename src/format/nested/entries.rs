@@ -6,7 +6,7 @@ use super::failure::ParseFailure;
 use super::path::{push_index, push_name};
 use super::tree::{Body, DEPTH_LIMIT, NodeId};
 use super::{Tree, Type};
-use crate::format::{Entry, Label, Template, is_key, line_ranges};
+use crate::format::{Entry, Label, Template, is_variable_name, line_ranges};
 use crate::value::{SIZE_LIMIT, Value};
 
 /// The limit on the total length of all keys. Each key repeats the names of its parents, so a small
@@ -24,7 +24,7 @@ pub struct Flattened {
 pub fn flatten(tree: &Tree, text: &str) -> Result<Flattened, ParseFailure> {
     let mut flattener = Flattener {
         tree,
-        lines: line_ranges(text).map(|line| line.start).collect(),
+        line_starts: line_ranges(text).map(|line| line.start).collect(),
         key: String::new(),
         line: 0,
         keys_length: 0,
@@ -56,7 +56,7 @@ fn label_anchors(entries: &mut [Entry]) {
 struct Flattener<'a> {
     tree: &'a Tree,
     /// The offset at which each line starts.
-    lines: Vec<usize>,
+    line_starts: Vec<usize>,
     /// The line number of the previous entry.
     line: usize,
     /// The key of the current node.
@@ -101,12 +101,12 @@ impl Flattener<'_> {
         }
         // An entry is nearly always on the line of the previous entry, or just below it.
         let starts_before_node = |line: usize| {
-            self.lines.get(line).is_some_and(|start| *start <= written_node.head.start)
+            self.line_starts.get(line).is_some_and(|start| *start <= written_node.head.start)
         };
         let near = (self.line..self.line + 4)
             .find(|line| *line > 0 && starts_before_node(line - 1) && !starts_before_node(*line));
         self.line = near.unwrap_or_else(|| {
-            self.lines.partition_point(|start| *start <= written_node.head.start)
+            self.line_starts.partition_point(|start| *start <= written_node.head.start)
         });
         let entries =
             if context.shadowed { &mut self.found.shadowed } else { &mut self.found.effective };
@@ -144,13 +144,14 @@ impl Flattener<'_> {
         };
         if tree[id].body == Body::List {
             let mut previous = None;
+            // For redis-cli, `-a` is the short form of `--pass`.
             let is_redis = tree[id]
                 .children
                 .iter()
                 .take(3)
-                .any(|item| string(tree, *item) == Some("redis-cli"));
+                .any(|item| string_value(tree, *item) == Some("redis-cli"));
             for (index, item) in tree[id].children.iter().enumerate() {
-                let text = string(tree, *item);
+                let text = string_value(tree, *item);
                 previous = previous
                     .map(|option| if is_redis && option == "-a" { "--pass" } else { option });
                 push_index(&mut self.key, index);
@@ -160,26 +161,29 @@ impl Flattener<'_> {
             return Ok(());
         }
         let members = tree.members(id);
-        let sibling = |names: &[&str]| {
+        let sibling_values = |names: &[&str]| {
             let named = members.iter().filter(|member| is_one_of(&tree[member.id].name, names));
-            let all: Vec<_> = named.filter_map(|member| string(tree, member.id)).collect();
+            let all: Vec<_> = named.filter_map(|member| string_value(tree, member.id)).collect();
             (!all.is_empty()).then(|| Value::new(all.join("\n")))
         };
         let mut pair_name = None;
         let mut kind = None;
         for member in &members {
             let name = &*tree[member.id].name;
+            // The `name` beside a `value` labels that value. In a Kubernetes Secret, the `kind`
+            // labels everything below `data`.
             let label = if is_one_of(name, PAIR_VALUES) {
-                pair_name.get_or_insert_with(|| sibling(PAIR_NAMES)).clone()
+                pair_name.get_or_insert_with(|| sibling_values(PAIR_NAMES)).clone()
             } else if ["data", "stringData"].contains(&name) {
-                kind.get_or_insert_with(|| sibling(&["kind"]))
+                kind.get_or_insert_with(|| sibling_values(&["kind"]))
                     .clone()
                     .filter(|kind| kind.expose().lines().any(|kind| kind == "Secret"))
             } else {
                 None
             };
             let mut context = inner(label.map(Label::Name));
-            let has_value = || members.iter().any(|m| is_one_of(&tree[m.id].name, PAIR_VALUES));
+            let has_value =
+                || members.iter().any(|other| is_one_of(&tree[other.id].name, PAIR_VALUES));
             if !member.shadowed && is_one_of(name, &["key", "parameterkey"]) && has_value() {
                 context.label.get_or_insert(Label::IsName);
             }
@@ -202,7 +206,7 @@ fn is_one_of(name: &str, names: &[&str]) -> bool {
     names.iter().any(|other| other.eq_ignore_ascii_case(name))
 }
 
-fn string(tree: &Tree, id: NodeId) -> Option<&str> {
+fn string_value(tree: &Tree, id: NodeId) -> Option<&str> {
     match &tree[tree.resolve_alias(id)].body {
         Body::Scalar(Type::String, text) => Some(text.expose()),
         _ => None,
@@ -211,7 +215,7 @@ fn string(tree: &Tree, id: NodeId) -> Option<&str> {
 
 /// The label of a list item that follows an `--option`, or has the form `KEY=value` as in Compose.
 fn item_label(previous: Option<&str>, text: Option<&str>) -> Option<Label> {
-    let is_name = |name: &&str| is_key(name.trim_start_matches('-'));
+    let is_name = |name: &&str| is_variable_name(name.trim_start_matches('-'));
     let option = previous.filter(|option| option.starts_with("--")).filter(is_name);
     let is_option = text.is_some_and(|text| text.starts_with("--"));
     if !is_option && let Some(option) = option {

@@ -6,8 +6,9 @@ use crate::format::nested::tree::DEPTH_LIMIT;
 
 /// The cause for an alias without an anchor. `Edit` matches this text to detect that a change
 /// removed an anchor.
-pub const NO_ANCHOR: &str = "this alias has no anchor; text that starts with `*` needs quotes";
+pub const NO_ANCHOR: &str = "this alias has no YAML anchor; text that starts with `*` needs quotes";
 
+/// A parse error before it has a path and a line. `at` is the byte offset of the problem.
 pub struct ParseFailure {
     pub(super) kind: Kind,
     pub(super) at: usize,

@@ -21,7 +21,7 @@ impl Tree {
         document: &Document,
         typed: &str,
     ) -> Result<String> {
-        let Path(mut steps) = parse(typed)?;
+        let Path(mut steps) = parse_key(typed)?;
         if self[self.root].layout == Layout::MultiDocument && matches!(steps[0], Step::Name(_)) {
             let documents = self[self.root].children.iter().enumerate();
             let matching: Vec<_> =
@@ -153,14 +153,15 @@ impl Tree {
         })
     }
 
-    pub(in crate::format) fn edited(
+    /// `document` with `op` applied to `key`. `self` is the tree of `document`.
+    pub(in crate::format) fn edit_key(
         &self,
         document: &Document,
         key: &str,
         op: &EditOp,
     ) -> Result<Document> {
         let writer = Writer::new(document, self, line_ending_of(document.text.expose()));
-        let edit = Edit { writer: &writer, key, steps: &parse(key)?.0 };
+        let edit = Edit { writer: &writer, key, steps: &parse_key(key)?.0 };
         match self.intended_data(document, key, op)? {
             Some(data) => edit.set(&data),
             None => edit.unset(),
@@ -168,7 +169,7 @@ impl Tree {
     }
 }
 
-fn parse(key: &str) -> Result<Path> {
+fn parse_key(key: &str) -> Result<Path> {
     // The user may have typed a value in place of the key, so the message does not repeat it.
     let path = Path::parse(key).ok_or_else(|| {
         Error::new(Kind::Usage, "the key is not a valid path").hint(FormatHint::KeyPathSyntax)

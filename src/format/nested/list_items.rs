@@ -22,7 +22,7 @@ impl Tree {
     /// Whether each index in `key` selects the same item as it did in `old_list`.
     pub(in crate::format) fn points_to_same_item(&self, key: &str, old_list: &Value) -> bool {
         let old = self.parsed_list(old_list);
-        let new = self.enclosing_list(key).and_then(|now| self.parsed_list(&now));
+        let new = self.enclosing_list(key).and_then(|current| self.parsed_list(&current));
         let steps = Path::parse(key).unwrap_or_default().0;
         let depth = steps.iter().position(|step| matches!(step, Step::Index(_))).unwrap_or(0);
         selects_same_items(old.as_deref(), new.as_deref(), &steps[depth..])
@@ -50,7 +50,7 @@ fn selects_same_items(old: Option<&Data>, new: Option<&Data>, steps: &[Step]) ->
                 old_items.len() == new_items.len()
                     && (0..old_items.len()).all(|at| at == *index || old_items[at] == new_items[at])
             };
-            let name = |item: Option<&Data>| match item? {
+            let identity = |item: Option<&Data>| match item? {
                 Data::Map(members) => members
                     .iter()
                     .find(|(name, _)| is_identifying_key(name) && name != "kind")
@@ -58,7 +58,7 @@ fn selects_same_items(old: Option<&Data>, new: Option<&Data>, steps: &[Step]) ->
                 _ => None,
             };
             old_child == new_child
-                || name(old_child).is_some() && name(old_child) == name(new_child)
+                || identity(old_child).is_some() && identity(old_child) == identity(new_child)
                 || others_are_equal()
         }
         (Some(Data::List(_)), ..) => false,

@@ -45,6 +45,7 @@ pub fn first_step(key: &str) -> &str {
         .unwrap_or(key.len())]
 }
 
+/// Parses the path at the start of `rest`, and returns it with the remaining text.
 fn parse_prefix(mut rest: &str) -> Option<(Path, &str)> {
     let mut steps = Vec::new();
     loop {
@@ -85,6 +86,7 @@ fn parse_bare_name(text: &str) -> Option<(Step, &str)> {
     is_name.then(|| (Step::Name(name.into()), rest))
 }
 
+/// Appends a map key to the path `key`, in quotes if it has special characters.
 pub fn push_name(key: &mut String, name: &str) {
     if !key.is_empty() {
         key.push('.');
@@ -101,7 +103,7 @@ pub fn push_index(key: &mut String, index: usize) {
     _ = write!(key, "[{index}]");
 }
 
-/// The canonical key for `steps`, which listings, the stage and the log use.
+/// The canonical text of the path `steps`. Listings, the stage and the log use this form.
 pub fn key_of(steps: &[Step]) -> String {
     let mut key = String::new();
     for step in steps {

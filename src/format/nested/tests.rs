@@ -22,7 +22,7 @@ fn attempt(extension: &str, text: &str, edit: &str) -> Result<String> {
     };
     let document = parse(extension, text)?;
     let key = document.normalize_key(key)?;
-    Ok(String::from_utf8(document.edited(&key, &op)?.content()?.expose().to_vec()).unwrap())
+    Ok(String::from_utf8(document.edit(&key, &op)?.content()?.expose().to_vec()).unwrap())
 }
 
 #[track_caller]
@@ -152,14 +152,14 @@ fn an_impossible_edit_is_refused_with_the_reason() {
         ("json", "{\n“a”: 1}", "a=1", "curly quotes"),
         ("yaml", "a: &x {b: 1}\nc: *x\n", "c.b=2", "c comes from a YAML anchor"),
         ("yaml", "a: &x {b: 1}\nc: {<<: *x}\n", "c.b", "c.b comes from a YAML anchor"),
-        ("yaml", "a: &x 1\nb: *x\n", "a", "an anchor that other keys use"),
+        ("yaml", "a: &x 1\nb: *x\n", "a", "a YAML anchor that other keys use"),
         ("yaml", "a: 1\n---\na: 2\n", "a=3", "2 documents, and 2 of them have that key"),
         ("yaml", "a: {b:c}\n", "a=1", "a key needs a colon and a space"),
         ("yaml", "a: !!int 3\n", "a=abc", "no way to change only this key"),
         ("yaml", "a:\u{a0}1\n# c\nb: 2\n", "a=1", "no-break space"),
         ("toml", "```toml\na = 1\n```\n", "a=1", "a Markdown code fence"),
         ("yaml", "A=b\n", "a=1", "a single value and no keys"),
-        ("yaml", "a: &x [*x]\n", "a=1", "inside its own anchor"),
+        ("yaml", "a: &x [*x]\n", "a=1", "inside its own YAML anchor"),
         ("toml", "a = 1\n", "a:=[null]", "TOML has no null"),
         ("toml", "a = 1\na = 2\n", "a=3", "a.toml:2: not valid TOML: this key is already defined"),
         ("toml", "[a]\n[a]\n", "b=3", "a.toml:2: not valid TOML: this table is already defined"),
@@ -290,7 +290,7 @@ proptest! {
             // However odd the file, an edit is made or refused.
             for entry in &document.entries {
                 for op in [EditOp::Unset, EditOp::Typed(Type::String, Value::new("a\nb"))] {
-                    let edited = document.changed(&entry.key, &op);
+                    let edited = document.edit_if_different(&entry.key, &op);
                     prop_assert!(edited.is_ok() || edited.is_err_and(|error| error.kind == Kind::Refused));
                 }
             }
@@ -337,7 +337,7 @@ proptest! {
             }
             let before = document.text.clone();
         let text = op.clone().map(Value::new);
-            let edited = document.edited(&key, &text.clone().map_or(EditOp::Unset, |text| EditOp::Typed(Type::String, text)));
+            let edited = document.edit(&key, &text.clone().map_or(EditOp::Unset, |text| EditOp::Typed(Type::String, text)));
             prop_assert!(edited.is_ok(), "{:?} {op:?} in\n{}", edited.err(), before.expose());
             document = edited.unwrap();
             prop_assert!(text.is_none() || document.get(&key).map(|entry| document.unexpanded_value(entry)) == text);

@@ -10,6 +10,7 @@ use super::{NestedSyntax, Step, Type};
 use crate::format::document::{ENTRY_LIMIT, NameIndex};
 use crate::value::Value;
 
+/// The deepest nesting of maps and lists that a file may have.
 pub const DEPTH_LIMIT: usize = 128;
 
 /// A map with at most this many keys is searched without an index.
@@ -21,6 +22,7 @@ pub type NodeId = usize;
 /// The byte ranges of the comments in a file, in order.
 pub type Comments = Vec<Range<usize>>;
 
+/// The nodes of a parsed JSON, YAML or TOML file.
 #[derive(Clone, Debug)]
 pub struct Tree {
     pub(super) syntax: NestedSyntax,
@@ -33,6 +35,7 @@ pub struct Tree {
     pub(super) lists: Arc<Mutex<ListCache>>,
 }
 
+/// One value in a tree, with its key and its position in the text.
 #[derive(Clone, Debug)]
 pub struct Node {
     /// The key of the node. It is empty for a list item.
@@ -204,13 +207,13 @@ impl Tree {
                 None => members.push(Member { id, merged: false, shadowed: false }),
             }
         }
-        let own = members.len();
+        let own_count = members.len();
         for source in sources {
             let inherited = self.members(source).into_iter();
             members.extend(inherited.map(|member| Member { merged: true, ..member }));
         }
         // Among the map's own keys the last one wins. Among merged keys the first one wins.
-        let order = (0..own).rev().chain(own..members.len());
+        let order = (0..own_count).rev().chain(own_count..members.len());
         let mut seen_in_small_map = Vec::with_capacity(16);
         let mut seen_in_large_map = HashSet::new();
         for at in order {
@@ -237,12 +240,12 @@ impl Tree {
         if self.syntax != NestedSyntax::Yaml || &*node.name != "<<" || node.head.len() != 2 {
             return None;
         }
-        let resolve_alias = self.resolve_alias(id);
-        let maps = match self[resolve_alias].body {
+        let target = self.resolve_alias(id);
+        let maps = match self[target].body {
             Body::List => {
-                self[resolve_alias].children.iter().map(|item| self.resolve_alias(*item)).collect()
+                self[target].children.iter().map(|item| self.resolve_alias(*item)).collect()
             }
-            _ => vec![resolve_alias],
+            _ => vec![target],
         };
         maps.iter().all(|map| self[*map].body == Body::Map).then_some(maps)
     }
@@ -252,7 +255,8 @@ impl Tree {
 #[derive(Default)]
 pub struct ListCache {
     pub(super) as_json: HashMap<NodeId, Value>,
-    /// By the address of the JSON text, which is kept here so that the address is not reused.
+    /// Parsed lists, by the address of their JSON text. The text is stored too, so that its address
+    /// is not reused.
     pub(super) parsed: HashMap<usize, (Value, Option<Arc<Data>>)>,
 }
 

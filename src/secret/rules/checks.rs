@@ -20,6 +20,7 @@ fn credible_if(passes: bool) -> Confidence {
     if passes { Confidence::Credible } else { Confidence::Doubtful }
 }
 
+/// The default check, for a rule whose pattern is enough evidence.
 pub fn always_credible(_: &[u8]) -> Confidence {
     Confidence::Credible
 }
@@ -38,6 +39,7 @@ pub fn looks_random(token: &[u8]) -> Confidence {
     }
 }
 
+/// The CRC32 of `body`, as six base62 digits.
 pub fn base62_checksum(body: &[u8]) -> [u8; 6] {
     const DIGITS: &[u8] = b"0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz";
     let sum = u64::from(crc32fast::hash(body));
@@ -51,15 +53,18 @@ pub fn base62_crc(token: &[u8]) -> Confidence {
     credible_if(base62_checksum(body) == sum)
 }
 
+/// Checks that the last eight characters are the CRC32 of the rest, in hex.
 pub fn atlassian(token: &[u8]) -> Confidence {
     let (body, sum) = token.split_at(token.len() - 8);
     credible_if(format!("{:08x}", crc32fast::hash(body)).as_bytes().eq_ignore_ascii_case(sum))
 }
 
+/// The CRC32 of `body` in hex, with the least significant byte first.
 pub fn grafana_checksum(body: &[u8]) -> String {
     format!("{:08x}", crc32fast::hash(body).swap_bytes())
 }
 
+/// Checks the checksum after the last `_` of a Grafana service account token.
 pub fn grafana(token: &[u8]) -> Confidence {
     credible_if(grafana_checksum(&token[..37]).as_bytes().eq_ignore_ascii_case(&token[38..]))
 }
@@ -74,10 +79,12 @@ fn decodes_to_number(text: &[u8]) -> Confidence {
     }
 }
 
+/// A Discord token starts with the bot's numeric id in base64.
 pub fn discord(token: &[u8]) -> Confidence {
     decodes_to_number(token)
 }
 
+/// After its prefix, a Bitbucket token starts with a number in base64.
 pub fn bitbucket(token: &[u8]) -> Confidence {
     decodes_to_number(&token["BBDC-".len()..]).max(Confidence::Doubtful)
 }

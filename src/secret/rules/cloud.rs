@@ -1,4 +1,5 @@
-//! Credentials of clouds, hosts, databases and secret stores.
+//! Credentials of cloud and hosting providers, databases and secret stores.
+//! `rule.rs` explains the syntax of an entry.
 
 super::rule::rules! {
     "aws-access-key-id" "AWS access key id" ["AKIA", "ASIA", "ABIA", "ACCA", "A3T"]

@@ -1,4 +1,4 @@
-//! Tokens of code hosts, package registries and build services.
+//! Tokens of developer tools. `rule.rs` explains the syntax of an entry.
 
 super::rule::rules! {
     "github-token" "GitHub token" ["gh[pousr]_"]

@@ -1,4 +1,5 @@
 //! Private keys and signed tokens that are not specific to a provider.
+//! `rule.rs` explains the syntax of an entry.
 
 super::rule::rules! {
     // Between the markers there can be base64, headers, and the punctuation that joins lines in a

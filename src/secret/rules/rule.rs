@@ -2,6 +2,7 @@
 
 use super::checks::Confidence;
 
+/// One kind of token that is recognised by its shape.
 pub struct Rule {
     /// Appears in findings, so it must not change after a release.
     pub id: &'static str,
@@ -14,26 +15,38 @@ pub struct Rule {
     pub pattern: &'static str,
     /// A test that a regex cannot express, such as a checksum.
     pub check: fn(&[u8]) -> Confidence,
-    /// Texts in which the rule must find a credible token, then texts in which it must not.
-    /// `<b62:36>` means 36 random characters of that alphabet, so that the source contains no
-    /// token.
+    /// Texts in which the rule must find a credible token. `<b62:36>` stands for 36 random base62
+    /// characters, so that the source contains no token.
     #[cfg(test)]
-    pub examples: (&'static [&'static str], &'static [&'static str]),
+    pub examples: &'static [&'static str],
+    /// Similar texts in which the rule must not find a credible token.
+    #[cfg(test)]
+    pub near_misses: &'static [&'static str],
 }
 
-/// Defines `RULES`. Each entry has the form `"id" "description" [keywords] pattern if check finds
-/// [examples] not [examples];`, where `if check` is optional and names a function in checks.rs.
+/// Defines `RULES`. Each entry gives the fields of a `Rule` in this form:
+///
+/// ```text
+/// "id" "description" [keywords]
+///     pattern if check
+///     finds [examples] not [near_misses];
+/// ```
+///
+/// `if check` is optional. `check` is the name of a function in `checks.rs`.
 macro_rules! rules {
     ($($id:literal $description:literal $keywords:tt $pattern:literal $(if $check:ident)?
-        finds $yes:tt not $no:tt;)*) => {
+        finds $examples:tt not $near_misses:tt;)*) => {
         pub const RULES: &[super::rule::Rule] = &[$(super::rule::Rule {
             id: $id,
             description: $description,
             keywords: &$keywords,
             pattern: $pattern,
+            // The first element is the given check, or the default if the entry has none.
             check: [$(super::checks::$check,)? super::checks::always_credible][0],
             #[cfg(test)]
-            examples: (&$yes, &$no),
+            examples: &$examples,
+            #[cfg(test)]
+            near_misses: &$near_misses,
         }),*];
     };
 }

@@ -1,4 +1,5 @@
-//! Keys of model providers, and of payment, chat and mail services.
+//! Credentials of AI providers, and of payment, shop, chat and mail services.
+//! `rule.rs` explains the syntax of an entry.
 
 super::rule::rules! {
     "openai-key" "OpenAI key" ["sk-"]

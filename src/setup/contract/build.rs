@@ -171,6 +171,8 @@ fn project_and_runtime_sections(inputs: &ContractInputs, main: Option<&Service>)
     })
 }
 
+/// The `_meta` section. Its lists keep the items of the previous contract. A new item is added
+/// unless the list already has exactly the same text.
 fn meta_section(inputs: &ContractInputs, required_variables: &Json) -> Json {
     let append_to_previous = |field: &str, new: &[String]| {
         let old = items(&inputs.previous["_meta"][field]);

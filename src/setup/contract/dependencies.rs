@@ -38,7 +38,8 @@ pub fn health_check<'c>(
     Some(HealthCheck::OnHost(format!("{compose} ps {name} | grep -qF '(healthy)'")))
 }
 
-/// `main` is the service that the `startup` section describes.
+/// Lists the external services in the settings, the entries of the previous contract, and the
+/// detected backends. `main` is the service that the `startup` section describes.
 pub fn services_section(inputs: &ContractInputs, main: Option<&Service>) -> Json {
     let config = &inputs.project.config;
     let previous_entries = items(&inputs.previous["services"]);
@@ -58,9 +59,9 @@ pub fn services_section(inputs: &ContractInputs, main: Option<&Service>) -> Json
     }
     let backend_of = |entry: &Json| entry["type"].as_str().and_then(Backend::from_image);
     for package in &inputs.detected.packages {
-        for need in &package.backends {
-            if entries.iter().all(|entry| backend_of(entry) != Some(need.value)) {
-                entries.push(detected_entry(inputs, package, need.value));
+        for backend in &package.backends {
+            if entries.iter().all(|entry| backend_of(entry) != Some(backend.value)) {
+                entries.push(detected_entry(inputs, package, backend.value));
             }
         }
     }
@@ -159,14 +160,13 @@ fn connection(inputs: &ContractInputs, backend: Backend, container: Option<&Cont
         Some((_, database)) => format!("/{database}"),
         None => String::new(),
     };
-    let traits = backend.info();
+    let info = backend.info();
     let port = container.and_then(Container::port).and_then(|port| port.number);
-    let address = format!("{READY_HOST}:{}", port.unwrap_or(traits.port));
-    let url = if traits.scheme.is_empty() {
-        address
-    } else {
-        format!("{}://{login}{address}{database}", traits.scheme)
+    let address = format!("{READY_HOST}:{}", port.unwrap_or(info.port));
+    let url = match info.scheme {
+        Some(scheme) => format!("{scheme}://{login}{address}{database}"),
+        None => address,
     };
-    let (url_variable, _) = inputs.detected.address_variable(backend);
+    let url_variable = inputs.detected.address_variable(backend).name;
     json!({ "url_env": url_variable, "default_url": url })
 }

@@ -8,6 +8,7 @@ use crate::format::decode;
 use crate::fs::{self, TreePath};
 use crate::project::Project;
 
+/// The contract file, relative to the root of the work tree.
 pub const PATH: &str = "harness/config/environment.json";
 pub const SCHEMA_VERSION: &str = "2.0";
 const SCHEMA_MAJOR_VERSION: u32 = 2;
@@ -25,6 +26,7 @@ const SECTIONS: [&str; 9] = [
     "_meta",
 ];
 
+/// `PATH` as a `TreePath`.
 pub fn path() -> TreePath {
     TreePath::new(PATH).unwrap_or_default()
 }
@@ -33,22 +35,25 @@ pub fn path() -> TreePath {
 pub fn load(project: &Project) -> Result<Option<Json>> {
     let root = &project.repo().root;
     if path().resolve_symlinks(root).is_none() {
-        return Err(Error::new(Kind::Refused, format!("{PATH} leads outside the work tree")));
+        return Err(Error::new(
+            Kind::Refused,
+            format!("{PATH} points outside the work tree through a symlink"),
+        ));
     }
     let Some(file) = fs::read_config(&path().to_path(root))?.into_file() else { return Ok(None) };
     let (text, _) = decode(file.content.expose())
         .ok_or_else(|| Error::new(Kind::Syntax, format!("{PATH} is not a text file")))?;
     let contract: serde_json::Map<_, _> = serde_json::from_str(&text).map_err(|cause| {
-        Error::at(Kind::Syntax, PATH, cause.line(), "this is not a valid JSON object")
+        Error::at(Kind::Syntax, PATH, cause.line(), "the file is not a valid JSON object")
     })?;
     if contract.get("version").and_then(major_version) > Some(SCHEMA_MAJOR_VERSION) {
-        let message = format!("{PATH} has a newer schema than {SCHEMA_VERSION}");
+        let message = format!("{PATH} has a newer schema than git env supports ({SCHEMA_VERSION})");
         return Err(Error::new(Kind::NewerFormat, message));
     }
     Ok(Some(contract.into()))
 }
 
-/// The version can be a string or a number.
+/// The number before the first dot of `version`, which can be a JSON string or number.
 fn major_version(version: &Json) -> Option<u32> {
     version.to_string().trim_matches('"').split('.').next()?.parse().ok()
 }

@@ -17,9 +17,12 @@ pub struct ContractInputs<'a> {
     pub detected: &'a DetectedProject,
     /// The existing contract, or null if there is none.
     pub previous: &'a Json,
+    /// The loaded env files.
     pub state: &'a State,
     pub redactor: &'a Redactor,
+    /// The texts for `_meta.assumptions`.
     pub assumptions: &'a [String],
+    /// The texts for `_meta.todos`.
     pub todos: &'a [String],
 }
 

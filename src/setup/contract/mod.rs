@@ -21,6 +21,6 @@ pub use build::build;
 pub use file::{PATH, load, path, to_text};
 pub use inputs::ContractInputs;
 pub use json::{members, object};
-pub use scripts::scripts;
+pub use scripts::{Script, scripts};
 pub use secrets::replace_startup_secrets;
 pub use to_settings::{READY_HOST, to_settings};

@@ -18,11 +18,19 @@ const CHECK_FUNCTIONS: &str = include_str!("shell/checks.sh");
 const STOP_FUNCTIONS: &str = include_str!("shell/stop.sh");
 const START_FUNCTIONS: &str = include_str!("shell/start.sh");
 
-/// Returns the path and the text of each script.
-pub fn scripts(inputs: &ContractInputs) -> [(&'static str, String); 3] {
+/// A generated bash script.
+pub struct Script {
+    /// Relative to the root of the work tree.
+    pub path: &'static str,
+    pub text: String,
+}
+
+/// Generates the setup, start and teardown scripts.
+pub fn scripts(inputs: &ContractInputs) -> [Script; 3] {
     let config = &inputs.project.config;
     let mut all: Vec<_> = config.services.values().collect();
-    // This sorts into start order: a service has more (indirect) dependencies than any of them has.
+    // Sort into start order. Indirect dependencies count too, so a service always has more
+    // dependencies than each service that it depends on.
     all.sort_by_cached_key(|service| config.dependencies_of(&service.name).len());
     // An externally managed service, such as a container, is started by the setup script, unless it
     // depends on one of the project's own servers.
@@ -33,9 +41,9 @@ pub fn scripts(inputs: &ContractInputs) -> [(&'static str, String); 3] {
     let (dependencies, servers): (Vec<_>, Vec<_>) = all.iter().copied().partition(is_dependency);
     let writer = ScriptWriter { inputs };
     [
-        (SETUP_SCRIPT, writer.setup_script(&dependencies, &all)),
-        (START_SCRIPT, writer.start_script(&servers)),
-        (TEARDOWN_SCRIPT, writer.teardown_script(&dependencies, &servers)),
+        Script { path: SETUP_SCRIPT, text: writer.setup_script(&dependencies, &all) },
+        Script { path: START_SCRIPT, text: writer.start_script(&servers) },
+        Script { path: TEARDOWN_SCRIPT, text: writer.teardown_script(&dependencies, &servers) },
     ]
 }
 

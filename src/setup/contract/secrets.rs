@@ -1,4 +1,5 @@
-//! Replaces the secrets in a contract with references such as `${NAME}`, because it is committed.
+//! Replaces the secrets in a contract with references such as `${NAME}`, because the contract is
+//! committed.
 
 use serde_json::{Map, Value as Json, json};
 
@@ -26,7 +27,8 @@ pub fn replace_secrets(redactor: &Redactor, value: &mut Json) {
     replace_in_value(redactor, "", value);
 }
 
-/// `variable` is the name of the variable whose description contains `value`. It can be empty.
+/// `variable` is the name of the variable whose entry in the contract contains `value`. It is empty
+/// if `value` belongs to no variable.
 fn replace_in_value(redactor: &Redactor, variable: &str, value: &mut Json) {
     match value {
         Json::String(text) => {
@@ -43,7 +45,8 @@ fn replace_in_value(redactor: &Redactor, variable: &str, value: &mut Json) {
     }
 }
 
-/// In an `env` object, every key is a variable. Elsewhere, only a key without lowercase letters is.
+/// Replaces the secrets in `fields`. In an `env` object, every key is the name of a variable. In
+/// other objects, a key is the name of a variable only if it has no lowercase letters.
 fn replace_in_object(
     redactor: &Redactor,
     parent_variable: &str,

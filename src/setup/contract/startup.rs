@@ -22,7 +22,8 @@ struct Readiness {
     base_url: Option<String>,
 }
 
-/// Both sections are empty if there is no main service.
+/// Describes how the service `main` starts and when it is ready. Without a main service, both
+/// sections are empty.
 pub fn startup_sections(inputs: &ContractInputs, main: Option<&Service>) -> StartupSections {
     let Some(service) = main else {
         return StartupSections { startup: json!({}), endpoints: json!({}) };
@@ -61,6 +62,7 @@ fn passed_variables(inputs: &ContractInputs, service: &Service) -> Json {
     names.into_iter().map(|name| (name, format!("${{{name}}}"))).collect()
 }
 
+/// Converts the `ready` setting of `service` to the form that the contract uses.
 fn readiness(inputs: &ContractInputs, service: &Service) -> Readiness {
     let ready = &service.ready;
     let timeout = ready.timeout.as_secs();

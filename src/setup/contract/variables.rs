@@ -50,8 +50,8 @@ fn detected_entry(inputs: &ContractInputs, name: &str, is_required: bool) -> Jso
     let purpose = purpose.map_or("", Value::expose);
     let example = variable.and_then(|variable| variable.example.as_ref());
     let default = variable.and_then(|variable| variable.default.as_ref());
-    // The value of a secret is left out, even if it comes from a template. A URL under another name
-    // is kept, and `replace_secrets` removes its password later.
+    // The value of a secret is left out, even if it comes from a template. A URL in a variable
+    // whose name does not look secret is kept, and `replace_secrets` removes its password later.
     let unless_secret = |value: Option<&Value>| match value {
         Some(value) if !has_secret_name || !inputs.redactor.is_secret(name, value) => {
             json!(value.expose())

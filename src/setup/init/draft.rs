@@ -1,8 +1,8 @@
-//! The settings that `init` proposes to add to `.git-env.toml`, as data.
+//! The settings that `init` plans to add to `.git-env.toml`, as data.
 
 use serde_json::Value as Json;
 
-use crate::diagnostic::SetupNote;
+use super::todo::Todo;
 
 /// One service, or the rule for one variable.
 pub struct DraftEntry {
@@ -25,6 +25,7 @@ impl DraftEntry {
     }
 }
 
+/// The services, rules and comments that are not in the settings file yet.
 #[derive(Default)]
 pub struct Draft {
     pub services: Vec<DraftEntry>,
@@ -33,11 +34,9 @@ pub struct Draft {
     pub other_settings: Json,
     /// Guesses that the user should check.
     ///
-    /// Assumptions and to-dos are stored in the settings and in the contract. `contract export`
-    /// compares their text to avoid duplicates, so their wording must stay the same.
+    /// Assumptions are stored in the settings and in the contract. `contract export` recognizes a
+    /// stored assumption by its exact text, so their wording must stay the same.
     pub assumptions: Vec<String>,
-    /// Tasks that are left to the user.
-    pub todos: Vec<String>,
-    /// The to-dos that are about secrets in the contract, as notes for `contract export`.
-    pub contract_notes: Vec<SetupNote>,
+    /// Tasks that are left to the user. They are stored in the same way as the assumptions.
+    pub todos: Vec<Todo>,
 }

@@ -4,8 +4,9 @@
 use serde_json::{Value as Json, json};
 
 use super::draft::{Draft, DraftEntry};
-use super::services::propose_services;
+use super::services::add_detected_services;
 use super::settings_text;
+use super::todo::Todo;
 use crate::config::{Config, SETTINGS_FILE, Service};
 use crate::detect::{DetectedProject, Variable};
 use crate::diagnostic::SetupNote;
@@ -19,7 +20,8 @@ use crate::value::Value;
 /// A longer description of a variable is left out of its rule.
 const MAX_DESCRIPTION_LENGTH: usize = 120;
 
-/// Also replaces the secrets in the `startup.env` of `contract` with references.
+/// Builds the draft from `contract` and `detected`. This also changes `contract`: the secrets in
+/// its `startup.env` are replaced with references.
 pub fn build_draft(
     project: &Project,
     detected: &DetectedProject,
@@ -32,23 +34,18 @@ pub fn build_draft(
         let secret_variables = contract::replace_startup_secrets(contract, redactor);
         draft = draft_from_contract(project, contract).unwrap_or_default();
         for variable in secret_variables {
-            draft.todos.push(format!(
-                "{} gives {variable} a secret, which is not carried over; `git env set {variable}` \
-                 sets it",
-                contract::PATH
-            ));
-            let contract = contract::PATH.into();
-            draft.contract_notes.push(SetupNote::ContractSecretNotCopied { contract, variable });
+            draft.todos.push(Todo::ContractSecretNotCopied { variable });
         }
     }
-    propose_services(project, detected, &mut draft, questions)?;
+    add_detected_services(project, detected, &mut draft, questions)?;
     add_detected_rules(&mut draft, detected, contract.as_deref());
     draft.rules.retain(|rule| !project.config.rules.contains_key(&rule.name));
     remove_secrets(&mut draft, redactor);
     Ok(draft)
 }
 
-/// Returns `None`, and reports a note, if the contract does not result in valid settings.
+/// The settings that `contract` describes and that the project does not have yet. Returns `None`,
+/// and reports a note, if these settings are not valid.
 fn draft_from_contract(project: &Project, contract: &Json) -> Option<Draft> {
     let mut settings = contract::to_settings(contract);
     let services = take_entries(&mut settings, "services");
@@ -83,11 +80,11 @@ fn take_entries(settings: &mut Json, table: &str) -> Vec<DraftEntry> {
 }
 
 /// Whether `config` has a service with the same name, or a server in the same directory.
-fn is_declared(config: &Config, proposed: &DraftEntry) -> bool {
+fn is_declared(config: &Config, drafted: &DraftEntry) -> bool {
     let is_server_in_same_dir =
-        |service: &Service| service.external.is_none() && proposed.dir() == service.dir.as_str();
-    config.services.contains_key(&proposed.name)
-        || (proposed.has_command() && config.services.values().any(is_server_in_same_dir))
+        |service: &Service| service.external.is_none() && drafted.dir() == service.dir.as_str();
+    config.services.contains_key(&drafted.name)
+        || (drafted.has_command() && config.services.values().any(is_server_in_same_dir))
 }
 
 /// Adds a rule for each detected variable that the contract does not list.
@@ -150,14 +147,7 @@ fn remove_secrets(draft: &mut Draft, redactor: &Redactor) {
             .any(|(_, value)| !value.is_array() && redactor.has_secret_in_json(value))
     };
     for DraftEntry { name, source, .. } in draft.services.extract_if(.., has_secret) {
-        draft.todos.push(format!(
-            "a command of {name} ({source}) holds a secret; declare it in {SETTINGS_FILE} with `$NAME` in \
-             its place"
-        ));
-        if source == contract::PATH {
-            let note = SetupNote::ContractCommandHasSecret { contract: source, service: name };
-            draft.contract_notes.push(note);
-        }
+        draft.todos.push(Todo::CommandHasSecret { service: name, source });
     }
     for fields in draft.rules.iter_mut().filter_map(|rule| rule.fields.as_object_mut()) {
         fields.retain(|field, value| field != "description" || !redactor.has_secret_in_json(value));

@@ -8,13 +8,14 @@ use super::draft::Draft;
 use super::draft_builder::build_draft;
 use super::settings_text::{ASSUMED_LABEL, TODO_LABEL, labelled_comments};
 use super::settings_update::SettingsUpdate;
+use super::todo::Todo;
 use crate::config::Config;
 use crate::detect;
 use crate::diagnostic::SetupHint;
 use crate::error::{Error, Kind, Result};
 use crate::fs::{self, TreePath};
 use crate::project::{Progress, Project, Selection};
-use crate::setup::contract::{self, ContractInputs};
+use crate::setup::contract::{self, ContractInputs, Script};
 
 /// A script that contains this text was written by git env, and is replaced without asking.
 const SCRIPT_MARKER: &str = "# Written by `git env contract export`";
@@ -35,6 +36,7 @@ struct FileToWrite {
     mode: u32,
 }
 
+/// Writes the contract and its three scripts. A file whose content is up to date is not written.
 pub fn export_contract(
     project: &Project,
     selection: &Selection,
@@ -51,13 +53,14 @@ pub fn export_contract(
     // `build_draft` removes secrets from `previous`, so keep a copy of the file's content.
     let on_disk = previous.clone().unwrap_or_default();
     let mut draft = build_draft(project, &detected, previous.as_mut(), &redactor, None)?;
-    for note in draft.contract_notes.drain(..) {
+    for note in draft.todos.iter().filter_map(Todo::contract_note) {
         project.notes.note(note);
     }
-    remove_unwanted_entries(&mut draft, &project.config, &on_disk);
+    remove_entries_left_out_by_user(&mut draft, &project.config, &on_disk);
     let settings = SettingsUpdate::plan(project, &mut draft)?;
     extend_from_comments(&mut draft.assumptions, &settings.text, ASSUMED_LABEL);
-    extend_from_comments(&mut draft.todos, &settings.text, TODO_LABEL);
+    let mut todos = draft.todos.iter().map(Todo::to_string).collect();
+    extend_from_comments(&mut todos, &settings.text, TODO_LABEL);
 
     // The new settings can declare more files and secrets, so load both again.
     let project = &project.with_config(settings.config);
@@ -71,7 +74,7 @@ pub fn export_contract(
         state: &state,
         redactor: &project.redactor_for_state(selection, &state)?,
         assumptions: &draft.assumptions,
-        todos: &draft.todos,
+        todos: &todos,
     };
 
     let mut contract = contract::build(&inputs);
@@ -87,7 +90,7 @@ pub fn export_contract(
         let text = contract::to_text(&contract);
         files.push(FileToWrite { path: contract::path(), text, mode: 0o644 });
     }
-    for (path, text) in contract::scripts(&inputs) {
+    for Script { path, text } in contract::scripts(&inputs) {
         let path = TreePath::new(path).unwrap_or_default();
         if let Some(old) = project.store.read_config(&path)?.into_file() {
             let is_executable = old.mode & 0o100 != 0;
@@ -117,7 +120,7 @@ pub fn export_contract(
 
 /// If the settings already have rules or servers, the user has chosen them, and detection must not
 /// add more. Rules from a contract that git env did not write are still added.
-fn remove_unwanted_entries(draft: &mut Draft, config: &Config, old_contract: &Json) {
+fn remove_entries_left_out_by_user(draft: &mut Draft, config: &Config, old_contract: &Json) {
     if !config.rules.is_empty() {
         let generator = old_contract["_meta"]["generated_by"].as_str().unwrap_or("");
         let is_from_git_env = generator.starts_with("git env");
@@ -137,11 +140,11 @@ fn extend_from_comments(list: &mut Vec<String>, settings: &str, label: &str) {
 
 /// A script that git env did not write is replaced only with the user's consent.
 fn check_may_replace(path: &TreePath, content: &[u8], progress: &mut dyn Progress) -> Result<()> {
-    if String::from_utf8_lossy(content).contains(SCRIPT_MARKER)
-        || progress.ask_consent(&format!("{path} is not from git env. Replace it, after a backup?"))
-    {
+    let question = format!("{path} was not written by git env. Back it up and replace it?");
+    if String::from_utf8_lossy(content).contains(SCRIPT_MARKER) || progress.ask_consent(&question) {
         return Ok(());
     }
-    let message = format!("{path} is not from git env; nothing was written");
+    let message =
+        format!("{path} is not from git env, so it was not replaced; nothing was written");
     Err(Error::new(Kind::Refused, message).hint(SetupHint::ConfirmReplacingScript))
 }

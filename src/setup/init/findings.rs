@@ -61,6 +61,7 @@ pub fn facts(detected: &DetectedProject, draft: &Draft, redactor: &Redactor) -> 
     facts.into_iter().map(redact).collect()
 }
 
+/// The detected variables, with the secrets in their default values redacted.
 pub fn variables(detected: &DetectedProject, redactor: &Redactor) -> Vec<FoundVariable> {
     let variables = detected.variables.iter().map(|variable| FoundVariable {
         name: variable.name.clone(),
@@ -91,7 +92,7 @@ fn package_facts(package: &Package) -> Vec<RawFact> {
     let dependencies = package
         .backends
         .iter()
-        .map(|need| ("dependency", Some(need.with_value(need.value.info().title))));
+        .map(|backend| ("dependency", Some(backend.with_value(backend.value.info().title))));
     facts
         .into_iter()
         .chain(dependencies)

@@ -1,6 +1,7 @@
 //! Plans the `.gitignore` rules that keep env files out of git, for everyone who clones the
 //! project.
 
+use super::todo::Todo;
 use crate::display::comma_list;
 use crate::error::Result;
 use crate::format::{EncryptionTool, FileFormat};
@@ -8,7 +9,6 @@ use crate::fs::TreePath;
 use crate::git::{self, GitExposure};
 use crate::project::{Project, Selection};
 use crate::resolve::is_layer_name;
-use crate::shell::shell_word;
 use crate::store::State;
 use crate::value::Content;
 
@@ -25,13 +25,15 @@ pub struct IgnoreUpdate {
     pub summary: String,
 }
 
-/// Returns `None` if no rule is missing. `new_files` are the files that `init` is about to write.
+/// Plans the change to `.gitignore`, or returns `None` if no rule is missing. `new_files` are the
+/// files that `init` is about to write.
+///
 /// Adds a to-do for each file with a secret that a new rule cannot protect.
 pub fn plan<'a>(
     project: &Project,
     selection: &Selection,
     new_files: impl Iterator<Item = &'a TreePath>,
-    todos: &mut Vec<String>,
+    todos: &mut Vec<Todo>,
 ) -> Result<Option<IgnoreUpdate>> {
     let rules = missing_rules(project, selection, new_files, todos)?;
     if rules.is_empty() {
@@ -50,11 +52,12 @@ pub fn plan<'a>(
     }))
 }
 
+/// The rules to add, so that git ignores each env file that is not committed on purpose.
 fn missing_rules<'a>(
     project: &Project,
     selection: &Selection,
     new_files: impl Iterator<Item = &'a TreePath>,
-    todos: &mut Vec<String>,
+    todos: &mut Vec<Todo>,
 ) -> Result<Vec<String>> {
     let repo = project.repo();
     let state = project.load_all_files(selection, &[])?;
@@ -121,15 +124,11 @@ fn dotenvx_key_files(project: &Project, state: &State) -> Vec<TreePath> {
 }
 
 /// The to-do for a file with a secret, if git can commit the file despite a new ignore rule.
-fn exposed_secret_todo(file: &TreePath, exposure: &GitExposure) -> Option<String> {
+fn exposed_secret_todo(file: &TreePath, exposure: &GitExposure) -> Option<Todo> {
     match exposure {
-        GitExposure::Tracked => Some(format!(
-            "git tracks {file}, which holds a secret; untrack it with `git rm --cached {}`, and \
-             change that secret",
-            shell_word(file)
-        )),
+        GitExposure::Tracked => Some(Todo::SecretFileIsTracked { file: file.clone() }),
         GitExposure::CannotBeExcluded => {
-            Some(format!("a `!` rule keeps git from ignoring {file}, which holds a secret"))
+            Some(Todo::SecretFileCannotBeIgnored { file: file.clone() })
         }
         _ => None,
     }

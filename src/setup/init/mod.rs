@@ -13,6 +13,7 @@ mod run;
 mod services;
 mod settings_text;
 mod settings_update;
+mod todo;
 
 pub use export::{ContractExportOutcome, export_contract};
 pub use findings::{DetectedFact, FoundVariable};

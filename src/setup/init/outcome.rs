@@ -5,6 +5,7 @@ use serde::Serialize;
 use super::findings::{DetectedFact, FoundVariable};
 use crate::fs::TreePath;
 use crate::secret::Redacted;
+use crate::template::BlankVariable;
 
 #[derive(Debug, Serialize)]
 pub struct InitOutcome {
@@ -28,6 +29,7 @@ pub struct InitOutcome {
     pub todos: Vec<Redacted>,
 }
 
+/// One change that `init` makes, such as writing a file.
 #[derive(Debug, Serialize)]
 pub struct Step {
     /// `settings`, `ignore`, `create`, `fill`, `hook` or `snapshot`.
@@ -41,10 +43,4 @@ impl Step {
     pub(super) fn new(action: &'static str, file: Option<&TreePath>, description: String) -> Self {
         Self { action, file: file.cloned(), description }
     }
-}
-
-#[derive(Debug, PartialEq, Serialize)]
-pub struct BlankVariable {
-    pub file: TreePath,
-    pub variable: String,
 }

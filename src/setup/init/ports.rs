@@ -1,6 +1,7 @@
-//! Chooses the port of each proposed service, so that no two services listen on the same port.
+//! Chooses the port of each new service, so that no two services listen on the same port.
 
 use super::draft::Draft;
+use super::todo::{PackageLabel, Todo};
 use crate::detect::{DetectedProject, Fact, Package, Port};
 use crate::project::Project;
 use crate::store::State;
@@ -8,6 +9,7 @@ use crate::store::State;
 pub struct PortAllocator<'a> {
     project: &'a Project,
     detected: &'a DetectedProject,
+    /// The ports that a service already has.
     used: Vec<u16>,
 }
 
@@ -16,17 +18,17 @@ impl<'a> PortAllocator<'a> {
         Self { project, detected, used: Vec::new() }
     }
 
+    /// Marks the port `number` as used, so that `assign` gives it to no other service.
     pub fn reserve(&mut self, number: u16) {
         self.used.push(number);
     }
 
     /// Returns the port of `package`, or `None` if it is unknown. If another service has that port,
-    /// changes the start `command` to use the next free port. `title` names the package in
-    /// messages.
+    /// changes the start `command` to use the next free port.
     pub fn assign(
         &mut self,
         package: &Package,
-        title: &str,
+        label: &PackageLabel,
         command: &mut String,
         draft: &mut Draft,
     ) -> Option<Port> {
@@ -34,8 +36,9 @@ impl<'a> PortAllocator<'a> {
         let configured = self.configured_number(package, port);
         let number = configured.or(port.number)?;
         if !self.used.contains(&number) {
-            if configured.is_none() && source.starts_with("the default") {
-                draft.assumptions.push(format!("{title} listens on port {number}, {source}"));
+            let is_tool_default = source.starts_with("the default");
+            if configured.is_none() && is_tool_default {
+                draft.assumptions.push(format!("{label} listens on port {number}, {source}"));
             }
             self.reserve(number);
             return Some(port.clone());
@@ -56,16 +59,17 @@ impl<'a> PortAllocator<'a> {
             }
             (None, Some(option)) => format!("{command} {option} {free}"),
             (None, None) => {
-                draft.todos.push(format!(
-                    "{title} has port {number} ({source}), and so does another service; give one \
-                     of them another"
-                ));
+                draft.todos.push(Todo::PortConflict {
+                    package: label.clone(),
+                    port: number,
+                    source: source.clone(),
+                });
                 return Some(port.clone());
             }
         };
         draft
             .assumptions
-            .push(format!("{title} is given port {free}, since another service has {number}"));
+            .push(format!("{label} is given port {free}, since another service has {number}"));
         self.reserve(free);
         Some(new_port)
     }

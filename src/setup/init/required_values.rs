@@ -1,19 +1,22 @@
 //! Plans the env files that `init` writes: copies of the templates, and the values that the project
 //! requires but no template lists.
 
-use crate::detect::{DetectedProject, ProjectKind};
+use super::todo::Todo;
+use crate::detect::{AddressVariable, DetectedProject};
 use crate::error::Result;
 use crate::fs::TreePath;
 use crate::project::{Project, Selection};
 use crate::shell::is_shell_name;
 use crate::template::{FillPlan, Question};
 
+/// Plans the env files, without asking or writing anything. If `can_ask` is false, a database
+/// without a known URL variable becomes a to-do instead of a question.
 pub fn plan_env_files<'a>(
     project: &'a Project,
     selection: &'a Selection,
     detected: &DetectedProject,
     can_ask: bool,
-    todos: &mut Vec<String>,
+    todos: &mut Vec<Todo>,
 ) -> Result<FillPlan<'a>> {
     let mut plan = FillPlan::plan(project, selection, true)?;
     add_required_variables(&mut plan, project, selection, detected)?;
@@ -52,34 +55,33 @@ fn add_database_urls(
     project: &Project,
     detected: &DetectedProject,
     can_ask: bool,
-    todos: &mut Vec<String>,
+    todos: &mut Vec<Todo>,
 ) -> Result<()> {
     let has_host_variable =
         detected.variables.iter().any(|variable| variable.name.ends_with("_HOST"));
     for package in &detected.packages {
-        if package.kind.as_ref().is_none_or(|kind| kind.value <= ProjectKind::Cli) {
+        if !package.has_server_kind() {
             continue;
         }
-        for database in package.backends.iter().filter(|need| need.value.is_database()) {
-            let (name, project_has_variable) = detected.address_variable(database.value);
+        for database in package.backends.iter().filter(|backend| backend.value.is_database()) {
+            let AddressVariable { name, is_in_project } = detected.address_variable(database.value);
             let has_container = detected
                 .containers
                 .iter()
                 .any(|container| container.backend == Some(database.value));
-            if !project_has_variable && (has_container || has_host_variable) {
+            if !is_in_project && (has_container || has_host_variable) {
                 // The project finds its database without a URL variable.
                 continue;
             }
             let title = database.value.info().title;
             let source = &database.source;
-            if !project_has_variable && !can_ask {
-                todos.push(format!(
-                    "no variable was found that says where the {title} database is ({source})"
-                ));
+            if !is_in_project && !can_ask {
+                todos.push(Todo::NoDatabaseVariable { database: title, source: source.clone() });
                 continue;
             }
             let question = Question::Url(format!(
-                "Which {title} database does it use ({source})? {name} needs its URL."
+                "Which {title} database does the project use ({source})? {name} needs the \
+                 database URL."
             ));
             let target_dir = env_file_directory(project, detected, &package.dir);
             plan.require(&package.dir, &target_dir, name, Some(question))?;

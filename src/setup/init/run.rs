@@ -3,9 +3,10 @@
 
 use super::draft_builder::build_draft;
 use super::ignore::IgnoreUpdate;
-use super::outcome::{BlankVariable, InitOutcome, Step};
+use super::outcome::{InitOutcome, Step};
 use super::required_values::plan_env_files;
 use super::settings_update::SettingsUpdate;
+use super::todo::Todo;
 use super::{findings, ignore};
 use crate::config::Config;
 use crate::detect::{self, DetectedProject};
@@ -44,7 +45,7 @@ pub fn init(
     let questions = if can_ask { Some(&mut *user as &mut dyn Questions) } else { None };
     let mut draft = build_draft(project, &detected, contract.as_mut(), &redactor, questions)?;
     let settings = SettingsUpdate::plan(project, &mut draft)?;
-    let conclusions = findings::facts(&detected, &draft, &redactor);
+    let facts = findings::facts(&detected, &draft, &redactor);
     let variables = findings::variables(&detected, &redactor);
     let project = &project.with_config(settings.config);
     let mut todos = draft.todos;
@@ -54,24 +55,20 @@ pub fn init(
     let mut fill_plan = match plan_env_files(project, selection, &detected, can_ask, &mut todos) {
         Ok(plan) => Some(plan),
         Err(error) => {
-            todos.push(error.message);
+            todos.push(Todo::EnvFilesNotPlanned { cause: error.message });
             None
         }
     };
     if !dry_run && let Some(plan) = &mut fill_plan {
         plan.ask_for_secrets(user)?;
     }
-    let blanks = fill_plan
-        .iter()
-        .flat_map(FillPlan::blank_keys)
-        .map(|(file, variable)| BlankVariable { file, variable })
-        .collect();
+    let blanks = fill_plan.iter().flat_map(FillPlan::blank_variables).collect();
     let env_files = fill_plan.as_ref().map(FillPlan::files_to_write).unwrap_or_default();
     let ignore_update = ignore::plan(project, selection, env_files.keys(), &mut todos)?;
 
     let mut steps = Vec::new();
     let session = project.begin_write_or_dry_run(dry_run, user)?;
-    // The questions may have taken minutes, and the user may have edited the file in that time.
+    // The questions may have taken minutes, and the user may have edited the settings since.
     project.check_unchanged(&Config::path(), old_settings.as_ref())?;
     if let Some(content) = &settings.new_content {
         if !dry_run {
@@ -93,7 +90,7 @@ pub fn init(
     {
         match write_env_files(project, plan, dry_run, user) {
             Ok(written) => steps.extend(written),
-            Err(error) => todos.push(format!("{error}; then run `git env template fill`")),
+            Err(error) => todos.push(Todo::EnvFilesNotWritten { cause: error.to_string() }),
         }
     }
     steps.extend(install_hooks(project, selection, dry_run, &mut todos));
@@ -110,7 +107,7 @@ pub fn init(
 
     Ok(InitOutcome {
         dry_run,
-        conclusions,
+        conclusions: facts,
         variables,
         settings: redactor.known_secrets_only(&settings.added_lines),
         steps,
@@ -123,16 +120,13 @@ pub fn init(
 }
 
 /// A to-do for each `.env.schema` (the format of the tool varlock) whose directory has no template.
-fn varlock_todos(project: &Project, detected: &DetectedProject) -> Result<Vec<String>> {
+fn varlock_todos(project: &Project, detected: &DetectedProject) -> Result<Vec<Todo>> {
     let mut todos = Vec::new();
     for schema in
         project.repo().env_files()?.iter().filter(|file| file.file_name() == ".env.schema")
     {
         if detected.templates.iter().all(|template| template.target.parent() != schema.parent()) {
-            todos.push(format!(
-                "{schema} is a varlock file, which git env does not read; set the variables that \
-                 it lists"
-            ));
+            todos.push(Todo::VarlockSchemaNotRead { file: schema.clone() });
         }
     }
     Ok(todos)
@@ -148,8 +142,11 @@ fn write_env_files(
     let files = plan.files_to_write();
     // Blank values are reported to the user. They must not prevent the creation of the file.
     let options = Options { allow_invalid: true, restart: Restart::Skip, ..Options::default() };
-    let result =
-        if dry_run { Ok(()) } else { plan.propose(Timing::Apply, &options, observer).map(drop) };
+    let result = if dry_run {
+        Ok(())
+    } else {
+        plan.stage_or_apply(Timing::Apply, &options, observer).map(drop)
+    };
     // The hints of this step are not the right next command after `init` as a whole.
     project.notes.clear_hints();
     result?;
@@ -160,20 +157,23 @@ fn write_env_files(
     Ok(steps.collect())
 }
 
-/// Returns a step unless the hooks are already installed. A failure becomes a to-do.
+/// Installs the git hooks, and returns a step unless they were already installed. A failure
+/// becomes a to-do.
 fn install_hooks(
     project: &Project,
     selection: &Selection,
     dry_run: bool,
-    todos: &mut Vec<String>,
+    todos: &mut Vec<Todo>,
 ) -> Option<Step> {
-    match if dry_run { hook::status(project) } else { hook::install(project, selection, false) } {
+    let result =
+        if dry_run { hook::status(project) } else { hook::install(project, selection, false) };
+    match result {
         Ok(status) if status.changed || (dry_run && !status.installed) => {
             Some(Step::new("hook", None, "the hooks that keep secrets out of commits".into()))
         }
         Ok(_) => None,
         Err(error) => {
-            todos.push(error.message);
+            todos.push(Todo::HooksNotInstalled { cause: error.message });
             if let Some(hint) = error.hint {
                 project.notes.hint(hint);
             }
@@ -189,6 +189,6 @@ fn has_first_snapshot(project: &Project) -> Result<bool> {
         .any(|manifest| manifest.name.as_deref() == Some(FIRST_SNAPSHOT)))
 }
 
-fn redact_lines(redactor: &Redactor, lines: &[String]) -> Vec<Redacted> {
-    lines.iter().map(|line| redactor.text(&Value::new(line))).collect()
+fn redact_lines(redactor: &Redactor, lines: &[impl ToString]) -> Vec<Redacted> {
+    lines.iter().map(|line| redactor.text(&Value::new(line.to_string()))).collect()
 }

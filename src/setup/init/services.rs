@@ -1,11 +1,14 @@
-//! Proposes a service for each detected server, and for each database or broker in a Compose file.
+//! Drafts a service for each detected server, and for each database or broker in a Compose file.
 
 use serde_json::{Value as Json, json};
 
 use super::draft::{Draft, DraftEntry};
 use super::ports::PortAllocator;
-use crate::config::{SETTINGS_FILE, Service, service_name_from};
-use crate::detect::{Container, DetectedProject, Fact, Package, Port, ProjectKind};
+use super::todo::{PackageLabel, Todo};
+use crate::config::{Service, service_name_from};
+use crate::detect::{
+    Container, DetectedProject, Fact, Package, Port, ProcfileProcess, ProjectKind,
+};
 use crate::diagnostic::SetupNote;
 use crate::error::Result;
 use crate::format::is_dotenv;
@@ -17,17 +20,17 @@ use crate::shell::shell_word;
 use crate::store::State;
 
 /// Adds the services that are not declared yet to `draft`. Without `questions`, nothing is asked.
-pub fn propose_services(
+pub fn add_detected_services(
     project: &Project,
     detected: &DetectedProject,
     draft: &mut Draft,
     questions: Option<&mut dyn Questions>,
 ) -> Result<()> {
     let ports = PortAllocator::new(project, detected);
-    ServiceProposer { project, detected, draft, ports, questions }.propose_all()
+    ServiceDrafter { project, detected, draft, ports, questions }.add_all()
 }
 
-struct ServiceProposer<'a, 'q> {
+struct ServiceDrafter<'a, 'q> {
     project: &'a Project,
     detected: &'a DetectedProject,
     draft: &'a mut Draft,
@@ -41,13 +44,13 @@ struct Dependency<'a> {
     service_name: String,
 }
 
-impl ServiceProposer<'_, '_> {
-    fn propose_all(&mut self) -> Result<()> {
+impl ServiceDrafter<'_, '_> {
+    fn add_all(&mut self) -> Result<()> {
         let detected = self.detected;
         let mut dependencies = Vec::new();
         for container in detected.containers.iter().filter(|container| container.backend.is_some())
         {
-            let service_name = self.propose_container(container);
+            let service_name = self.add_container(container);
             dependencies.push(Dependency { container, service_name });
         }
 
@@ -67,14 +70,15 @@ impl ServiceProposer<'_, '_> {
                 .iter()
                 .filter(|dependency| is_only_server || self.needs(package, dependency.container))
                 .collect();
-            self.propose_package(package, is_only_server, &needed)?;
+            self.add_package(package, is_only_server, &needed)?;
         }
 
-        for need in detected.packages.iter().flat_map(|package| &package.backends) {
-            if detected.containers.iter().all(|container| container.backend != Some(need.value)) {
+        for backend in detected.packages.iter().flat_map(|package| &package.backends) {
+            if detected.containers.iter().all(|container| container.backend != Some(backend.value))
+            {
                 self.project.notes.note(SetupNote::DependencyNotInCompose {
-                    source: need.source.clone(),
-                    dependency: need.value.info().title.into(),
+                    source: backend.source.clone(),
+                    dependency: backend.value.info().title.into(),
                 });
             }
         }
@@ -89,7 +93,7 @@ impl ServiceProposer<'_, '_> {
             .iter()
             .filter(|container| container.build_context.as_ref() == Some(&package.dir))
             .flat_map(|container| &container.depends_on);
-        package.backends.iter().any(|need| Some(need.value) == dependency.backend)
+        package.backends.iter().any(|backend| Some(backend.value) == dependency.backend)
             || compose_dependencies.any(|name| *name == dependency.name)
     }
 
@@ -102,9 +106,9 @@ impl ServiceProposer<'_, '_> {
             service.external.is_some() && (runs_backend || service.command.contains("docker run"))
         };
         let mut declared = self.project.config.services.values();
-        let mut proposed = self.draft.services.iter();
+        let mut drafted = self.draft.services.iter();
         declared.any(|service| service.dir == *dir && !is_dependency(service))
-            || proposed.any(|service| service.has_command() && service.dir() == dir.as_str())
+            || drafted.any(|service| service.has_command() && service.dir() == dir.as_str())
     }
 
     /// Adds a service and returns its name. If `preferred_name` is taken, a number is appended.
@@ -122,8 +126,8 @@ impl ServiceProposer<'_, '_> {
         name
     }
 
-    /// Proposes a service for `container` unless one exists. Returns its name in both cases.
-    fn propose_container(&mut self, container: &Container) -> String {
+    /// Drafts a service for `container` unless one exists. Returns its name in both cases.
+    fn add_container(&mut self, container: &Container) -> String {
         if let Some(number) = container.port().and_then(|port| port.number) {
             self.ports.reserve(number);
         }
@@ -136,26 +140,27 @@ impl ServiceProposer<'_, '_> {
         }
 
         let mut fields = self.container_fields(container);
-        let proposed = self.draft.services.iter_mut().find(|service| {
+        let drafted = self.draft.services.iter_mut().find(|service| {
             service.name == container.name && service.fields.get("start").is_some()
         });
-        let Some(proposed) = proposed else {
+        let Some(drafted) = drafted else {
             return self.add_service(&container.name, fields, &container.source);
         };
         // A `docker start` command is only a guess from the image in a contract. Prefer Compose.
-        let start = proposed.fields["start"].as_str().unwrap_or("");
+        let start = drafted.fields["start"].as_str().unwrap_or("");
         if start.starts_with("docker start ") {
             for field in ["migrate", "seed"] {
-                if let Some(command) = proposed.fields.get(field) {
+                if let Some(command) = drafted.fields.get(field) {
                     fields[field] = command.clone();
                 }
             }
-            proposed.fields = fields;
-            proposed.source = container.source.clone();
+            drafted.fields = fields;
+            drafted.source = container.source.clone();
         }
-        proposed.name.clone()
+        drafted.name.clone()
     }
 
+    /// The settings of a service that starts and stops `container` with Docker Compose.
     fn container_fields(&self, container: &Container) -> Json {
         let compose = container.compose_command();
         let name = shell_word(&container.name);
@@ -167,9 +172,9 @@ impl ServiceProposer<'_, '_> {
         let mut state = State::default();
         let dotenv_files = other_files.iter().copied().filter(|file| is_dotenv(file));
         self.project.load_files(&mut state, dotenv_files);
-        let mut used_keys = container.references.clone();
+        let mut used_variables = container.references.clone();
         for document in state.documents() {
-            used_keys.extend(document.entries.iter().map(|entry| entry.key.clone()));
+            used_variables.extend(document.entries.iter().map(|entry| entry.key.clone()));
         }
         object([
             ("dir", dir_or_null(&dir)),
@@ -177,8 +182,8 @@ impl ServiceProposer<'_, '_> {
             ("restart", json!(format!("{compose} up -d --force-recreate {name}"))),
             ("stop", json!(format!("{compose} stop {name}"))),
             ("status", json!(format!("{compose} exec -T {name} true"))),
-            // A container that reads a whole layer also uses the keys that are added to it later.
-            ("uses", if layers.is_empty() { json!(used_keys) } else { json!(["*"]) }),
+            // A container that reads a whole layer also uses the variables that are added later.
+            ("uses", if layers.is_empty() { json!(used_variables) } else { json!(["*"]) }),
             (
                 "files",
                 list_or_null(other_files.iter().map(|file| file.relative_to(&dir)).collect()),
@@ -187,22 +192,26 @@ impl ServiceProposer<'_, '_> {
         ])
     }
 
-    /// Proposes a service for `package`, and one for each of its workers.
-    fn propose_package(
+    /// Drafts a service for `package`, and one for each of its workers.
+    fn add_package(
         &mut self,
         package: &Package,
         is_only_server: bool,
         dependencies: &[&Dependency],
     ) -> Result<()> {
-        let title = if is_only_server { "the project".to_owned() } else { package.dir.to_string() };
-        let Some(mut start) = self.start_command(package, &title)? else { return Ok(()) };
-        let port = self.ports.assign(package, &title, &mut start.value, self.draft);
-        let mut ready = self.readiness_check(package, &title, port.as_ref())?;
+        let label = if is_only_server {
+            PackageLabel::OnlyServer
+        } else {
+            PackageLabel::Directory(package.dir.clone())
+        };
+        let Some(mut start) = self.start_command(package, &label)? else { return Ok(()) };
+        let port = self.ports.assign(package, &label, &mut start.value, self.draft);
+        let mut ready = self.readiness_check(package, &label, port.as_ref())?;
         if package.is_slow_to_start && ready.is_object() {
             ready["timeout"] = json!("180s");
         }
         self.draft.assumptions.extend(package.install.iter().map(|install| {
-            format!("the libraries of {title} are installed, as by `{}`", install.value)
+            format!("the libraries of {label} are installed, as by `{}`", install.value)
         }));
 
         let names = dependencies.iter().map(|dependency| dependency.service_name.clone());
@@ -218,7 +227,7 @@ impl ServiceProposer<'_, '_> {
         let preferred_name =
             if package.dir.as_str().is_empty() { "web" } else { package.dir.file_name() };
         let name = self.add_service(preferred_name, fields, &start.source);
-        for (worker, command) in &package.workers {
+        for ProcfileProcess { name: worker, command } in &package.workers {
             let fields = object([
                 ("dir", dir_or_null(&package.dir)),
                 ("command", json!(command.value)),
@@ -231,8 +240,8 @@ impl ServiceProposer<'_, '_> {
     }
 
     /// The detected start command, or else the user's answer. If there is no command but Compose
-    /// builds the package, this proposes that container and returns `None`.
-    fn start_command(&mut self, package: &Package, title: &str) -> Result<Option<Fact>> {
+    /// builds the package, this drafts that container and returns `None`.
+    fn start_command(&mut self, package: &Package, label: &PackageLabel) -> Result<Option<Fact>> {
         if let Some(start) = &package.start {
             return Ok(Some(start.clone()));
         }
@@ -240,19 +249,16 @@ impl ServiceProposer<'_, '_> {
         if let Some(container) =
             containers.find(|container| container.build_context.as_ref() == Some(&package.dir))
         {
-            self.propose_container(container);
+            self.add_container(container);
             self.draft.assumptions.push(format!(
-                "no command starts {title} on this machine, so Compose runs it ({})",
+                "no command starts {label} on this machine, so Compose runs it ({})",
                 container.source
             ));
             return Ok(None);
         }
-        let answer = self.ask(&format!("Which command starts {title}? (Enter for none)"))?;
+        let answer = self.ask(&format!("Which command starts {label}? (Enter for none)"))?;
         if answer.is_none() {
-            self.draft.todos.push(format!(
-                "no start command was found for {title}; declare one in {SETTINGS_FILE}, as \
-                 [services.NAME] with a `command`"
-            ));
+            self.draft.todos.push(Todo::NoStartCommand { package: label.clone() });
         }
         Ok(answer.map(|command| Fact::new(command, "your answer")))
     }
@@ -261,7 +267,7 @@ impl ServiceProposer<'_, '_> {
     fn readiness_check(
         &mut self,
         package: &Package,
-        title: &str,
+        label: &PackageLabel,
         port: Option<&Port>,
     ) -> Result<Json> {
         let is_frontend =
@@ -274,7 +280,8 @@ impl ServiceProposer<'_, '_> {
                 let example =
                     if port.is_some() { "/health" } else { "http://localhost:3000/health" };
                 self.ask(&format!(
-                    "Which address answers once {title} is up, such as {example}? (Enter for none)"
+                    "Which address answers when {label} is ready, such as {example}? \
+                     (Enter for none)"
                 ))?
             }
         };
@@ -290,18 +297,12 @@ impl ServiceProposer<'_, '_> {
             }
             (_, Some(port)) => {
                 if !is_frontend {
-                    self.draft.todos.push(format!(
-                        "no health route of {title} is known for sure, so it counts as ready once \
-                         it listens; give its `ready` a url"
-                    ));
+                    self.draft.todos.push(Todo::NoHealthRoute { package: label.clone() });
                 }
                 tcp_check(port)
             }
             (_, None) => {
-                self.draft.todos.push(format!(
-                    "no port was found for {title}, so it counts as ready once it has run for a \
-                     second; give it a `ready`"
-                ));
+                self.draft.todos.push(Todo::NoPort { package: label.clone() });
                 Json::Null
             }
         })
@@ -339,9 +340,9 @@ impl ServiceProposer<'_, '_> {
     }
 }
 
+/// Whether `package` needs a service, even if its start command is unknown.
 fn is_server(package: &Package) -> bool {
-    package.start.is_some()
-        || package.kind.as_ref().is_some_and(|kind| kind.value > ProjectKind::Cli)
+    package.start.is_some() || package.has_server_kind()
 }
 
 fn tcp_check(port: &Port) -> Json {

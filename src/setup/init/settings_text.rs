@@ -129,10 +129,11 @@ fn parse_table(lines: &str) -> Option<Table> {
 /// The start of a new file: comments, and then the settings that belong to no table.
 fn format_header(draft: &Draft) -> String {
     let mut text = FILE_COMMENT.to_owned();
-    for (label, remarks) in [(ASSUMED_LABEL, &draft.assumptions), (TODO_LABEL, &draft.todos)] {
-        for remark in remarks {
-            text += &format_comment(&format!("{label}: {remark}."));
-        }
+    for assumption in &draft.assumptions {
+        text += &format_comment(&format!("{ASSUMED_LABEL}: {assumption}."));
+    }
+    for todo in &draft.todos {
+        text += &format_comment(&format!("{TODO_LABEL}: {todo}."));
     }
     let top_level = members(&draft.other_settings).filter(|(_, value)| !value.is_object());
     text + &format_fields(&top_level.map(|(name, value)| (name, value.clone())).collect())

@@ -4,6 +4,7 @@ use serde_json::{Value as Json, json};
 
 use super::draft::Draft;
 use super::settings_text;
+use super::todo::Todo;
 use crate::config::{Config, SETTINGS_FILE};
 use crate::display::pluralize;
 use crate::error::Result;
@@ -24,7 +25,8 @@ pub struct SettingsUpdate {
 }
 
 impl SettingsUpdate {
-    /// If the draft cannot be added, the settings stay as they are and `draft` gets a to-do.
+    /// Computes the settings with `draft` added. If the draft cannot be added, the settings stay as
+    /// they are and `draft` gets a to-do.
     pub fn plan(project: &Project, draft: &mut Draft) -> Result<Self> {
         remove_unknown_dependencies(draft, &project.config);
         let old_file = project.store.read_config(&Config::path())?.into_file();
@@ -44,10 +46,10 @@ impl SettingsUpdate {
             let new_content = (text != old_text).then(|| Content::new(bytes));
             return Ok(Self { config, text, new_content, added_lines, summary });
         }
-        draft.todos.push(format!(
-            "{counts} could not be added to {SETTINGS_FILE} without changing other settings; \
-             `git env init --dry-run` shows them"
-        ));
+        draft.todos.push(Todo::SettingsNotUpdated {
+            service_count: draft.services.len(),
+            rule_count: draft.rules.len(),
+        });
         Ok(Self {
             config: project.config.clone(),
             text: old_text,
@@ -66,10 +68,10 @@ fn add_to_file(old_bytes: &[u8], draft: &Draft) -> Option<(String, Vec<u8>)> {
     Some((text, bytes))
 }
 
-/// Removes from each `depends_on` the services that are neither proposed nor declared.
+/// Removes from each `depends_on` the services that are neither in the draft nor in `config`.
 fn remove_unknown_dependencies(draft: &mut Draft, config: &Config) {
-    let proposed = draft.services.iter().map(|service| &service.name);
-    let known: Vec<_> = proposed.chain(config.services.keys()).map(|name| json!(name)).collect();
+    let drafted = draft.services.iter().map(|service| &service.name);
+    let known: Vec<_> = drafted.chain(config.services.keys()).map(|name| json!(name)).collect();
     for service in &mut draft.services {
         if let Some(names) = service.fields.get_mut("depends_on").and_then(Json::as_array_mut) {
             names.retain(|name| known.contains(name));

@@ -78,7 +78,7 @@ fn a_declaration_does_not_unmask_the_shells_own_variable() {
         project
             .try_sh("AWS_SECRET_ACCESS_KEY=q7Z git env set --temporary --template 'COPY=${AWS_SECRET_ACCESS_KEY}'")
             .exits(1)
-            .stderr_has("cannot be masked");
+            .stderr_has("cannot be redacted");
     }
 }
 

@@ -1,7 +1,7 @@
 //! Distinguishes the last line of a wrapped base64 secret from a variable with an empty value.
 //!
-//! Base64 can end in `=` or `==`, so its last line looks like an assignment. Keys are printed,
-//! stored unencrypted and copied into templates, so such a line must not become a key.
+//! Base64 can end in `=` or `==`, so its last line looks like an assignment. Variable names are
+//! printed, stored unencrypted and copied into templates, so such a line must not become a name.
 
 use std::sync::LazyLock;
 
@@ -9,8 +9,8 @@ use regex::bytes::Regex;
 
 use super::blank::is_blank;
 
-/// A line continues the base64 above it only if that has at least this many characters.
-const WRAPPED_LINE: usize = 16;
+/// A line counts as wrapped base64 only if the line above ends in this many base64 characters.
+const MIN_WRAPPED_LENGTH: usize = 16;
 
 /// The number of base64 characters at the end of the last line of `text`.
 pub fn base64_at_end(text: &str) -> usize {
@@ -42,7 +42,7 @@ pub fn is_pasted_line(key: &str, rest: &str, above: usize) -> bool {
     match padding {
         1 => line.is_base64_with_one_equals(),
         2 => line.is_base64_with_two_equals(),
-        // Base32 has up to six.
+        // Base32 ends in up to six `=`.
         _ => line.is_alphanumeric() && padding <= 6 && (key.len() + padding).is_multiple_of(8),
     }
 }
@@ -50,6 +50,7 @@ pub fn is_pasted_line(key: &str, rest: &str, above: usize) -> bool {
 /// A line that is a name followed by one or more `=`.
 struct Line<'a> {
     key: &'a str,
+    /// The number of `=` after the name.
     padding: usize,
     /// How many base64 characters the line above ends in.
     above: usize,
@@ -71,14 +72,16 @@ impl Line<'_> {
                 && self.key.len() >= 12
                 && self.has_non_word_percent(50);
         }
-        if self.completes_base64() && (self.has_non_word_percent(25) || changes_often(self.key)) {
+        if self.completes_base64()
+            && (self.has_non_word_percent(25) || has_many_word_starts(self.key))
+        {
             return true;
         }
         if self.is_alphanumeric() && self.completes_base64() {
             // Before one `=`, the last character of base64 has two zero bits.
             return self.key.ends_with(|last| "AEIMQUYcgkosw048".contains(last));
         }
-        self.key.len() >= 20 && changes_often(self.key)
+        self.key.len() >= 20 && has_many_word_starts(self.key)
     }
 
     /// `SEPARATOR==` gives a variable the value `=`. That is rare, so less evidence is needed.
@@ -91,7 +94,7 @@ impl Line<'_> {
             return self.has_both_cases() && has_digit;
         }
         if has_digit && self.key.len() >= 8
-            || self.key.contains(char::is_lowercase) && self.fills_groups(0)
+            || self.key.contains(char::is_lowercase) && self.fills_groups_of_four(0)
         {
             return true;
         }
@@ -100,15 +103,16 @@ impl Line<'_> {
     }
 
     fn follows_base64(&self) -> bool {
-        self.above >= WRAPPED_LINE
+        self.above >= MIN_WRAPPED_LENGTH
     }
 
     /// Whether this line completes the base64 above it, which has groups of four characters.
     fn completes_base64(&self) -> bool {
-        self.follows_base64() && (self.fills_groups(0) || self.fills_groups(self.above))
+        self.follows_base64()
+            && (self.fills_groups_of_four(0) || self.fills_groups_of_four(self.above))
     }
 
-    fn fills_groups(&self, before: usize) -> bool {
+    fn fills_groups_of_four(&self, before: usize) -> bool {
         (before + self.key.len() + self.padding).is_multiple_of(4)
     }
 
@@ -125,8 +129,8 @@ impl Line<'_> {
         (self.key.len() - length_in_words(self.key)) * 100 >= self.key.len() * percent
     }
 
-    fn is_random(&self, shortest: usize) -> bool {
-        self.key.len() >= shortest && self.has_both_cases() && self.has_non_word_percent(40)
+    fn is_random(&self, min_length: usize) -> bool {
+        self.key.len() >= min_length && self.has_both_cases() && self.has_non_word_percent(40)
     }
 }
 
@@ -146,7 +150,7 @@ fn is_camel_case(key: &str) -> bool {
 }
 
 /// Whether a new word would start in `key` at every fifth character or more often.
-fn changes_often(key: &str) -> bool {
+fn has_many_word_starts(key: &str) -> bool {
     let changes = key.as_bytes().array_windows().filter(|[a, b]| {
         a.is_ascii_lowercase() && b.is_ascii_uppercase()
             || a.is_ascii_digit() && b.is_ascii_alphabetic()

@@ -18,6 +18,7 @@ use crate::format::{Document, FileFormat};
 use crate::fs::TreePath;
 use crate::value::Value;
 
+/// Parses the text of a JSON, YAML or TOML file into a document.
 pub fn parse(
     path: &TreePath,
     syntax: NestedSyntax,
@@ -52,7 +53,7 @@ pub fn parse(
         shadowed,
         comments,
         unparsed_lines,
-        locked: None,
+        decryption_error: None,
         format,
         encoding,
         tree,

@@ -43,7 +43,7 @@ pub fn parse(text: &str) -> Result<(Tree, Comments), ParseFailure> {
 }
 
 /// Refuses a file that is certain to be past the limit on entries, before its tokens are stored. An
-/// entry accounts for at most three of these marks: its `=`, its opening bracket and its comma.
+/// entry has at most three of the counted tokens: its `=`, its opening bracket and its comma.
 fn check_tokens(source: Source) -> Result<(), ParseFailure> {
     use TokenKind::{Comma, Equals, LeftCurlyBracket, LeftSquareBracket};
     if source.input().len() <= 3 * ENTRY_LIMIT {
@@ -168,7 +168,12 @@ impl<'a> Reader<'a> {
 
     /// Returns the child with this name, and whether it is new. Adds `node` if the child is
     /// missing.
-    fn table(&mut self, parent: NodeId, name: Cow<'a, str>, node: Node) -> (NodeId, bool) {
+    fn find_or_add_child(
+        &mut self,
+        parent: NodeId,
+        name: Cow<'a, str>,
+        node: Node,
+    ) -> (NodeId, bool) {
         let next = self.tree.nodes.len();
         let tree = &mut self.tree;
         let id = *self.names.entry((parent, name)).or_insert_with_key(|(_, name)| {
@@ -190,7 +195,7 @@ impl<'a> Reader<'a> {
         for (at, name) in names.into_iter().enumerate() {
             let is_list = at == last && bracket.kind() == EventKind::ArrayTableOpen;
             let implied = Node { layout: Layout::Implicit, ..section(Body::Map) };
-            let (id, _) = self.table(
+            let (id, _) = self.find_or_add_child(
                 open[open.len() - 1],
                 name,
                 if is_list { section(Body::List) } else { implied },
@@ -221,14 +226,18 @@ impl<'a> Reader<'a> {
         let name = names.pop().unwrap_or_default();
         let mut dotted = Vec::new();
         for name in names {
-            table = self.table(table, name, Node::new(Body::Map, Layout::Dotted, head.clone())).0;
+            table = self
+                .find_or_add_child(table, name, Node::new(Body::Map, Layout::Dotted, head.clone()))
+                .0;
             if self.tree[table].layout != Layout::Dotted {
                 return Err(already_defined());
             }
             dotted.push(table);
         }
         let node = Node { head: head.clone(), ..self.value()? };
-        let (id, true) = self.table(table, name, node) else { return Err(already_defined()) };
+        let (id, true) = self.find_or_add_child(table, name, node) else {
+            return Err(already_defined());
+        };
         let end = self.children(id, depth)?;
         for table in dotted {
             self.tree[table].span.end = end;

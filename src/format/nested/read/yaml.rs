@@ -80,7 +80,16 @@ pub fn type_of(text: &str) -> Type {
     }
 }
 
+/// An event of the parser, with its position in the text.
 type Spanned<'a> = (Event<'a>, Range<usize>);
+
+/// The result of `Reader::look_ahead`.
+struct Lookahead {
+    /// The offset of the first character that was not skipped.
+    start: usize,
+    /// The end of the last anchor or tag that was skipped, or the cursor if there was none.
+    after_separator: usize,
+}
 
 struct Reader<'a> {
     text: &'a str,
@@ -133,8 +142,8 @@ impl<'a> Reader<'a> {
     }
 
     /// Looks past white space and comments after the cursor, and also past anchors and tags if
-    /// `properties` is true. Returns the next offset, and the end of the last anchor or tag.
-    fn skip(&self, properties: bool) -> (usize, usize) {
+    /// `skip_properties` is true.
+    fn look_ahead(&self, skip_properties: bool) -> Lookahead {
         let bytes = self.text.as_bytes();
         let mut at = self.cursor;
         let mut after_separator = self.cursor;
@@ -142,18 +151,18 @@ impl<'a> Reader<'a> {
             match bytes.get(at) {
                 Some(b' ' | b'\t' | b'\r' | b'\n') => at += 1,
                 Some(b'#') => at = line_end(self.text, at).1,
-                Some(b'&' | b'!') if properties => {
+                Some(b'&' | b'!') if skip_properties => {
                     at += bytes[at..].iter().take_while(|b| !b" \t\r\n,]}".contains(b)).count();
                     after_separator = at;
                 }
-                _ => return (at, after_separator),
+                _ => return Lookahead { start: at, after_separator },
             }
         }
     }
 
     /// Moves past `mark` if it comes next.
     fn consume(&mut self, mark: char) {
-        let (at, _) = self.skip(false);
+        let at = self.look_ahead(false).start;
         if self.text[at..].starts_with(mark) {
             self.cursor = at + 1;
         }
@@ -167,8 +176,9 @@ impl<'a> Reader<'a> {
     ) -> Result<NodeId, ParseFailure> {
         let anchor = event.anchor_id();
         let size_before = self.expanded_size;
-        let (start, mut after_separator) = self.skip(true);
-        // If this node has no anchor or tag, any that follows belongs to a later key.
+        let Lookahead { start, mut after_separator } = self.look_ahead(true);
+        // If this node has no anchor or tag, an anchor or tag that was skipped belongs to a later
+        // key.
         if anchor.is_none() && event.tag().is_none() {
             after_separator = self.cursor;
         }
@@ -246,7 +256,7 @@ impl<'a> Reader<'a> {
         let endless = || {
             ParseFailure::too_large(
                 at,
-                "this alias is inside its own anchor, so it would expand forever",
+                "this alias is inside its own YAML anchor, so it would expand forever",
             )
         };
         let (target, expanded_size) = *self.anchors.get(&anchor).ok_or_else(endless)?;
@@ -275,7 +285,7 @@ impl<'a> Reader<'a> {
             if is_inline {
                 self.consume(',');
             }
-            let start = self.skip(false).0;
+            let start = self.look_ahead(false).start;
             if is_map {
                 self.member(id, next, start, depth)?;
             } else {

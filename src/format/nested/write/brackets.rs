@@ -65,8 +65,9 @@ impl Writer<'_> {
                 vec![self.scalar(Type::String, text, old, true), double_quoted(text)]
             }
             _ => {
-                let stays_short = !node.children.is_empty() && !old.contains('\n');
-                let indentation = if stays_short { None } else { self.own_line_indentation(id) };
+                let stays_on_one_line = !node.children.is_empty() && !old.contains('\n');
+                let indentation =
+                    if stays_on_one_line { None } else { self.own_line_indentation(id) };
                 vec![self.in_brackets(data, indentation)]
             }
         };
@@ -124,7 +125,7 @@ impl Writer<'_> {
             self.separator()
         };
         let value = match (data, &node.body) {
-            // An item is quoted like the one before it.
+            // A new list item is quoted like the previous item.
             (Data::Scalar(kind, text), Body::Scalar(..)) if key.is_none() => {
                 self.scalar(*kind, text, &self.text[node.span.clone()], true)
             }
@@ -132,9 +133,9 @@ impl Writer<'_> {
         };
         let child = key.map(|key| key + separator).unwrap_or_default() + &value;
         if !self.starts_line(start) {
-            let is_tight =
+            let omits_space =
                 separator == ":" || children.len() > 1 && self.text[..start].ends_with(',');
-            return vec![(end..end, format!(",{}{child}", if is_tight { "" } else { " " }))];
+            return vec![(end..end, format!(",{}{child}", if omits_space { "" } else { " " }))];
         }
         let line = format!("\n{}{child}", self.indentation(start));
         let comma = self.comma_after(end);

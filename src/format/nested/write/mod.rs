@@ -74,8 +74,8 @@ impl Writer<'_> {
         }
     }
 
-    /// Whether a new child of `parent` has no sibling whose layout it can follow. The child
-    /// `is_deep` if `data` goes below further new keys.
+    /// Whether a new child of `parent` has no sibling whose layout it can follow. `is_deep` is
+    /// true if the edit also creates keys between that child and `data`.
     pub fn adds_first_child(&self, parent: NodeId, is_deep: bool, data: &Data) -> bool {
         let has_own_header = self.tree.is_toml_table(parent) && (is_deep || toml::is_section(data));
         self.tree[parent].children.is_empty()
@@ -91,7 +91,8 @@ impl Writer<'_> {
         match (self.tree.syntax, self.tree[parent].layout) {
             (NestedSyntax::Toml, _) => vec![self.remove_from_table(path_nodes)],
             (NestedSyntax::Yaml, Layout::Block) => {
-                // A block scalar that now comes last may need the line end that the file lacked.
+                // If the file has no final line ending, a block scalar that becomes the last value
+                // may need one. The second draft adds it.
                 let draft = self.remove_from_block(parent, id);
                 let end = self.text.len()..self.text.len();
                 vec![draft.clone(), [draft, vec![(end, "\n".into())]].concat()]

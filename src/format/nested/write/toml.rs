@@ -9,7 +9,8 @@ use crate::format::nested::data::Data;
 use crate::format::nested::tree::{Body, Layout, NodeId};
 
 impl Writer<'_> {
-    fn dotted(&self, steps: &[Step], name: Option<&str>) -> String {
+    /// The dotted key for the names in `steps`, followed by `name`. List indexes are left out.
+    fn dotted_key(&self, steps: &[Step], name: Option<&str>) -> String {
         let names = steps
             .iter()
             .filter_map(|step| if let Step::Name(name) = step { Some(&**name) } else { None });
@@ -21,6 +22,7 @@ impl Writer<'_> {
         path_nodes.iter().rposition(|id| self.tree[*id].layout != Layout::Dotted).unwrap_or(0)
     }
 
+    /// Drafts that add a child to the last node in `path_nodes`. `name` is `None` for a list item.
     pub(super) fn insert_in_table(
         &self,
         path_nodes: &[NodeId],
@@ -31,7 +33,7 @@ impl Writer<'_> {
     ) -> Vec<Draft> {
         let parent = path_nodes[path_nodes.len() - 1];
         let depth = self.enclosing_depth(path_nodes);
-        let key = self.dotted(&steps[depth..], name);
+        let key = self.dotted_key(&steps[depth..], name);
         if self.tree[path_nodes[depth]].layout == Layout::Inline {
             return vec![self.insert_in_brackets(
                 path_nodes[depth],
@@ -53,7 +55,7 @@ impl Writer<'_> {
                 false => self.below(node.span.end, &lines),
             }
         };
-        let path = self.dotted(steps, name);
+        let path = self.dotted_key(steps, name);
         let uses_dots = node.layout == Layout::Dotted || self.has_dotted_child(parent);
         match (name, data) {
             (None, Data::Map(_)) => {
@@ -65,7 +67,7 @@ impl Writer<'_> {
             }
             (Some(name), _) if node.layout == Layout::Implicit => {
                 return vec![new_section(
-                    self.dotted(steps, None),
+                    self.dotted_key(steps, None),
                     &Data::Map(vec![(name.into(), data.clone())]),
                 )];
             }
@@ -107,7 +109,8 @@ impl Writer<'_> {
         }
     }
 
-    /// Formats `data` as tables with headers. A blank line precedes each header.
+    /// Formats `data` as tables with headers. A blank line precedes each header. `outer` is the
+    /// indentation of the headers, and `inner` is the indentation of the keys.
     fn sections(&self, path: &str, data: &Data, outer: &str, inner: &str) -> String {
         let section = |header: String, data: &Data| {
             let Data::Map(members) = data else { return String::new() };

@@ -11,6 +11,7 @@ use crate::format::nested::tree::{NodeId, Tree};
 /// One way to write an edit: ranges of the text, in order, each with its replacement.
 pub type Draft = Vec<(Range<usize>, String)>;
 
+/// Produces the drafts for edits of one document.
 pub struct Writer<'a> {
     pub document: &'a Document,
     pub tree: &'a Tree,
@@ -29,7 +30,7 @@ impl<'a> Writer<'a> {
 /// The cached results of the searches in `lookups.rs`.
 #[derive(Default)]
 pub(super) struct Lookups<'a> {
-    pub yaml_steps: OnceCell<YamlIndents>,
+    pub yaml_indents: OnceCell<YamlIndents>,
     pub(super) written_children: RefCell<HashMap<NodeId, Rc<[NodeId]>>>,
     pub(super) has_dotted_child: RefCell<HashMap<NodeId, bool>>,
     /// Where each key, dash and header starts, in ascending order.

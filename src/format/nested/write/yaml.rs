@@ -82,6 +82,7 @@ impl<'a> Writer<'a> {
         self.line_prefix(self.tree[id].head.start).len()
     }
 
+    /// Two formatters: the first may write block scalars, and the second never does.
     fn formatters(&self) -> [BlockFormatter<'_, 'a>; 2] {
         let step = |body: Body| {
             let nodes = self.tree.nodes.iter().enumerate();
@@ -92,7 +93,7 @@ impl<'a> Writer<'a> {
                 self.column(*node.children.first()?).checked_sub(self.column(id))
             })
         };
-        let YamlIndents { map_step, list_step } = *self.lookups.yaml_steps.get_or_init(|| {
+        let YamlIndents { map_step, list_step } = *self.lookups.yaml_indents.get_or_init(|| {
             let map_step = step(Body::Map).unwrap_or(2);
             YamlIndents { map_step, list_step: step(Body::List).unwrap_or(map_step) }
         });
@@ -192,7 +193,8 @@ impl<'a> Writer<'a> {
         let mut places =
             name.map(|name| self.commented_defaults(parent, name, ':')).unwrap_or_default();
         places.push(self.tree[parent].span.end);
-        // A line after it would add to a block scalar that ends the file without a line end.
+        // If the last child is a block scalar that ends the file without a line ending, a new line
+        // below would change its value. So also try the place above the last child.
         let above =
             self.text[..self.tree[last].head.start - column].trim_end_matches(['\r', '\n']).len();
         if name.is_some() && above > 0 && self.tree[last].span.end == self.text.len() {
@@ -206,11 +208,11 @@ impl<'a> Writer<'a> {
     pub(super) fn remove_from_block(&self, parent: NodeId, id: NodeId) -> Draft {
         let extent = self.extent(id);
         let node = &self.tree[parent];
-        let is_only =
+        let is_only_child =
             node.children.len() == 1 && (parent != self.tree.root || node.body == Body::List);
-        // With nothing in it, a block would read as null.
+        // An empty block would be read as null, so brackets replace its only child.
         let empty = if node.body == Body::Map { "{}" } else { "[]" };
-        if is_only
+        if is_only_child
             && (!self.starts_line(extent.start)
                 || self.line_prefix(node.after_separator).trim().is_empty()
                 || self.line_prefix(node.after_separator) == "---")
@@ -223,7 +225,7 @@ impl<'a> Writer<'a> {
             return vec![(extent.start..self.text.len() - rest.len(), String::new())];
         }
         let mut draft = Draft::new();
-        if is_only {
+        if is_only_child {
             draft.push((node.after_separator..node.after_separator, format!(" {empty}")));
         }
         draft.extend(self.without_lines(&[extent]));

@@ -1,0 +1,163 @@
+//! The tasks that `init` leaves to the user, and their text. The text is here and not in `wording`,
+//! because it is also written into the user's settings and contract.
+
+use std::fmt;
+
+use crate::config::SETTINGS_FILE;
+use crate::diagnostic::SetupNote;
+use crate::display::pluralize;
+use crate::fs::TreePath;
+use crate::setup::contract;
+use crate::shell::shell_word;
+
+/// A task that `init` leaves to the user. A `source` is the place where a fact was found, such as
+/// `package.json:3`.
+#[derive(PartialEq)]
+pub enum Todo {
+    // The to-dos of this group are stored in the settings or in the contract. `contract export`
+    // recognizes a stored to-do by its exact text. Do not change their text: the contracts of
+    // existing projects would then list the same task twice.
+    /// The contract sets `variable` to a secret, which was not copied to the settings.
+    ContractSecretNotCopied { variable: String },
+    /// `service` was not added to the settings, because one of its commands contains a secret.
+    CommandHasSecret { service: String, source: String },
+    /// No start command was detected, and the user entered none.
+    NoStartCommand { package: PackageLabel },
+    /// The readiness check can only test that the port is open.
+    NoHealthRoute { package: PackageLabel },
+    /// The service has no readiness check, because its port is unknown.
+    NoPort { package: PackageLabel },
+    /// Another service has the same port, and no variable or option is known that changes it.
+    PortConflict { package: PackageLabel, port: u16, source: String },
+    /// The new services and rules could not be added to the existing settings file.
+    SettingsNotUpdated { service_count: usize, rule_count: usize },
+
+    // The to-dos of this group appear only in the output of `init`.
+    /// `file` is a `.env.schema` of the tool varlock, and its directory has no template.
+    VarlockSchemaNotRead { file: TreePath },
+    /// A server uses `database`, such as PostgreSQL, but no variable for its URL was detected.
+    NoDatabaseVariable { database: &'static str, source: String },
+    /// `file` contains a secret and is tracked by git, so an ignore rule has no effect on it.
+    SecretFileIsTracked { file: TreePath },
+    /// `file` contains a secret, and a `!` rule overrides the ignore rule for it.
+    SecretFileCannotBeIgnored { file: TreePath },
+    /// The content of the env files could not be computed. `cause` is the error message.
+    EnvFilesNotPlanned { cause: String },
+    /// The env files could not be written. `cause` is the error message.
+    EnvFilesNotWritten { cause: String },
+    /// The git hooks could not be installed. `cause` is the error message.
+    HooksNotInstalled { cause: String },
+}
+
+impl Todo {
+    /// The note that `contract export` reports, if this to-do is about a secret in the contract.
+    pub fn contract_note(&self) -> Option<SetupNote> {
+        let contract = contract::PATH.to_owned();
+        match self {
+            Self::ContractSecretNotCopied { variable } => {
+                Some(SetupNote::ContractSecretNotCopied { contract, variable: variable.clone() })
+            }
+            Self::CommandHasSecret { service, source } if *source == contract => {
+                Some(SetupNote::ContractCommandHasSecret { contract, service: service.clone() })
+            }
+            _ => None,
+        }
+    }
+}
+
+impl fmt::Display for Todo {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            // Stored texts, which must not change. See the comment in `Todo`.
+            Self::ContractSecretNotCopied { variable } => write!(
+                f,
+                "{} gives {variable} a secret, which is not carried over; `git env set {}` \
+                 sets it",
+                contract::PATH,
+                shell_word(variable)
+            ),
+            Self::CommandHasSecret { service, source } => write!(
+                f,
+                "a command of {service} ({source}) holds a secret; declare it in {SETTINGS_FILE} \
+                 with `$NAME` in its place"
+            ),
+            Self::NoStartCommand { package } => write!(
+                f,
+                "no start command was found for {package}; declare one in {SETTINGS_FILE}, as \
+                 [services.NAME] with a `command`"
+            ),
+            Self::NoHealthRoute { package } => write!(
+                f,
+                "no health route of {package} is known for sure, so it counts as ready once it \
+                 listens; give its `ready` a url"
+            ),
+            Self::NoPort { package } => write!(
+                f,
+                "no port was found for {package}, so it counts as ready once it has run for a \
+                 second; give it a `ready`"
+            ),
+            Self::PortConflict { package, port, source } => write!(
+                f,
+                "{package} has port {port} ({source}), and so does another service; give one of \
+                 them another"
+            ),
+            Self::SettingsNotUpdated { service_count, rule_count } => write!(
+                f,
+                "{} and {} could not be added to {SETTINGS_FILE} without changing other settings; \
+                 `git env init --dry-run` shows them",
+                pluralize(*service_count, "service"),
+                pluralize(*rule_count, "rule")
+            ),
+
+            // Texts that are only printed.
+            Self::VarlockSchemaNotRead { file } => write!(
+                f,
+                "{file} is a varlock file, which git env does not read; set each variable that it \
+                 lists with `git env set NAME`"
+            ),
+            Self::NoDatabaseVariable { database, source } => write!(
+                f,
+                "the project uses {database} ({source}), but no variable for the database URL was \
+                 found; check how the project connects to the database"
+            ),
+            Self::SecretFileIsTracked { file } => write!(
+                f,
+                "git tracks {file}, which contains a secret; untrack the file with \
+                 `git rm --cached {}`, and replace the secret with a new one",
+                shell_word(file)
+            ),
+            Self::SecretFileCannotBeIgnored { file } => write!(
+                f,
+                "{file} contains a secret, but a `!` rule prevents git from ignoring the file; \
+                 remove that rule from .gitignore"
+            ),
+            Self::EnvFilesNotPlanned { cause } => {
+                write!(f, "the env files were not created: {cause}")
+            }
+            Self::EnvFilesNotWritten { cause } => {
+                write!(f, "{cause}; fix this, and then run `git env template fill`")
+            }
+            Self::HooksNotInstalled { cause } => {
+                write!(f, "the git hooks could not be installed: {cause}")
+            }
+        }
+    }
+}
+
+/// How a to-do, an assumption or a question refers to a package. This is part of the stored texts.
+#[derive(Clone, PartialEq)]
+pub enum PackageLabel {
+    /// The package is the only server, so it is called "the project".
+    OnlyServer,
+    /// The package is one of several servers, so it is named by its directory.
+    Directory(TreePath),
+}
+
+impl fmt::Display for PackageLabel {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::OnlyServer => f.write_str("the project"),
+            Self::Directory(dir) => write!(f, "{dir}"),
+        }
+    }
+}
