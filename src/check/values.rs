@@ -70,7 +70,7 @@ fn undefined_references(
             "a variable".into()
         };
         let reason = if name != key && resolved.get(name).is_some() {
-            "is defined only after it"
+            "is defined too late"
         } else {
             "is not defined"
         };
@@ -81,7 +81,7 @@ fn undefined_references(
 }
 
 /// Whether a variable with a browser `prefix` has a value that must not be published. Many API keys
-/// are made to be published, and their names say so, such as `VITE_SUPABASE_ANON_KEY`.
+/// are public by design, and a word in the name shows this, as in `VITE_SUPABASE_ANON_KEY`.
 fn must_stay_private(
     project: &Project,
     definition: &Definition,

@@ -19,8 +19,8 @@ pub struct ValueHistory {
 }
 
 impl ValueHistory {
-    /// Reads the snapshots, the backups, and the change records in `own_change_ids`. It is an error
-    /// if none of them contains `key`.
+    /// Reads the snapshots, the backups, and the files from before and after each change in
+    /// `own_change_ids` (the changes made in this work tree). Fails if none of them contains `key`.
     pub fn read(
         project: &Project,
         selection: &Selection,
@@ -38,7 +38,7 @@ impl ValueHistory {
             unreadable_count: 0,
         };
         collector.add_snapshots()?;
-        // Backups have their own last copy of a deleted file, which may differ from the snapshots'.
+        // The last backup of a deleted file may differ from its last snapshot, so both count.
         collector.seen_deleted_files.clear();
         collector.add_backups()?;
         collector.add_change_records(own_change_ids)?;
@@ -48,7 +48,8 @@ impl ValueHistory {
         if history.all.is_empty() && !known_keys.contains(key) {
             let redacted_key =
                 project.redactor_for_state(selection, current)?.name(&Value::new(key));
-            let message = format!("no backup, snapshot or change record contains {redacted_key}");
+            let message =
+                format!("{redacted_key} is not in any backup, snapshot or earlier change");
             return Err(Error::new(Kind::UnknownKey, message)
                 .suggest(key, known_keys.iter().map(String::as_str)));
         }

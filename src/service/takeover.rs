@@ -19,7 +19,7 @@ use crate::store::{Launch, State};
 use crate::value::Value;
 
 /// The services that were started manually and would get different values from the change. If
-/// `before` and `after` are the same, returns the services that are stale.
+/// `before` and `after` are the same, returns the services that probably run with old values.
 pub fn affected_discovered_services(
     project: &Project,
     selection: &Selection,
@@ -34,8 +34,9 @@ pub fn affected_discovered_services(
         }
         let is_stale = server.is_stale(project, selection, before);
         let backups = LazyCell::new(|| backup_documents(project, &server));
-        // An inherited value is outdated if a backup has it. Without backups, every inherited value
-        // that differs from the files is assumed to be outdated.
+        // The server inherited its variables from the shell that started it. If a backup has the
+        // same value, that value probably came from an older version of the file. Without backups,
+        // every inherited value that differs from the files counts as old.
         let is_outdated = |name: &str| {
             let has_value = |backup: &Document| {
                 backup.get(name).is_some_and(|entry| {
@@ -121,7 +122,8 @@ pub fn check_takeover(
     let pid = server.pid;
     let is_stop = action == ServiceAction::Stop;
     let mut report = Report::new(&service, ReportStatus::NotRestarted, Some(pid));
-    // A stop does not need the command line, so only a supervisor prevents a stop.
+    // Only a restart needs the server's command line. A stop is refused only if a supervisor
+    // process manages the server.
     if let Some(blocker) = server.restart_blocker()
         && (!is_stop || server.supervisor.is_some())
     {

@@ -44,7 +44,7 @@ impl Store {
             return Err(Error::new(Kind::Io, format!("the symlinks of {name} form a loop")));
         };
         if self.repo.is_in_git_directory(&target) {
-            let message = format!("{name} leads into a git directory, and is not used");
+            let message = format!("cannot use {name}: it points into a git directory");
             return Err(Error::new(Kind::Refused, message).hint(StoreHint::UseFileOutsideGitDir));
         }
         if target.starts_with(&self.repo.root) || links.is_empty() {
@@ -79,8 +79,7 @@ impl Store {
 
 fn tracked_link_error(name: &str, link: &Path, target: &Path) -> Error {
     let message = format!(
-        "{name} leads outside the work tree through a symlink that git tracks ({}), \
-         and is not used",
+        "cannot use {name}: {} is a symlink that git tracks, and it points outside the work tree",
         link.display()
     );
     Error::new(Kind::Refused, message)

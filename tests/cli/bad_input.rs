@@ -210,7 +210,7 @@ fn an_unknown_name_gets_a_suggestion() {
 
     $ git env backup purge DB_HOS
     [stderr]
-    error: no backup, snapshot or change record contains DB_HOS
+    error: DB_HOS is not in any backup, snapshot or earlier change
     hint: did you mean DB_HOST?
     [exit 1]
 

@@ -160,7 +160,7 @@ fn no_link_leads_into_a_git_directory() {
         for command in
             [&["set", "TOKEN=plum-tree-1", "--apply"][..], &["list"], &["show", ".env", "--reveal"]]
         {
-            project.try_git_env(command).exits(1).stderr_has("leads into a git directory");
+            project.try_git_env(command).exits(1).stderr_has("points into a git directory");
         }
         assert_eq!(project.run("cat", [".git/config", "../other/.git/config"]).stdout, configs);
         assert!(!project.has(".git/new"));

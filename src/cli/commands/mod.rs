@@ -111,9 +111,9 @@ pub enum Command {
     #[command(subcommand, arg_required_else_help = false)]
     Hook(hook::Command),
 
-    /// Stage moving secrets into .env.encrypted, which you can commit
+    /// Move secrets into .env.encrypted, for git to track (staged)
     Encrypt(encrypt::EncryptArgs),
-    /// Stage copying encrypted values into a file that git ignores
+    /// Copy encrypted values into a file that git ignores (staged)
     Decrypt(encrypt::DecryptArgs),
     #[command(subcommand, arg_required_else_help = false)]
     Key(key::Command),

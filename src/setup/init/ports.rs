@@ -45,7 +45,8 @@ impl<'a> PortAllocator<'a> {
         }
 
         let free = (number..u16::MAX).find(|number| !self.used.contains(number))?;
-        // If a file sets the variable to the conflicting port, the new port must not refer to it.
+        // If a config file sets the port variable, its value is the port that is already used. The
+        // new command must then use a fixed number instead of the variable.
         let variable = if configured.is_none() { port.variable.clone() } else { None };
         let new_port = Port { variable, ..Port::fixed(free) };
         *command = match (&port.variable, port.option) {
@@ -74,8 +75,8 @@ impl<'a> PortAllocator<'a> {
         Some(new_port)
     }
 
-    /// The value of the port's variable in the package's layers. For a layer that does not exist
-    /// yet, its template is read.
+    /// The value of the port's variable in the package's layers. If a layer does not exist yet,
+    /// reads its template (such as `.env.example`) instead.
     fn configured_number(&self, package: &Package, port: &Port) -> Option<u16> {
         let mut layers = Vec::new();
         for dir in package.dir.ancestors() {
