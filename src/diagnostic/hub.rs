@@ -27,10 +27,6 @@ pub enum HubNote {
     LocalKeysNotCopied {
         keys: Vec<String>,
     },
-    /// No file is named after the environment.
-    NoEnvironmentFile {
-        environment: String,
-    },
     NoFilesToCopy,
     NoFreePort {
         key: String,

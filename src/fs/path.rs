@@ -133,7 +133,7 @@ pub struct ResolvedPath {
 }
 
 impl ResolvedPath {
-    /// The same limit as in Linux.
+    /// Linux has this limit too.
     const MAX_SYMLINKS: usize = 40;
 
     /// Resolves `path`. `None` if the symlinks form a loop.

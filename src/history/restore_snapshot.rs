@@ -75,27 +75,24 @@ impl RestorePlanner<'_> {
             .cloned();
         let Some(newest) = newest else { return Err(self.no_snapshot_error()) };
 
-        let archive = self.snapshots.load(&newest)?;
-        let restored =
-            self.restored_state(&Manifest { service_files: None, ..newest.clone() }, &archive)?;
-        if !restored.state.same_as(&self.current) {
+        if !self.state_after_restoring(&newest)?.same_as(&self.current) {
             return Ok(newest);
         }
         let Some(earlier) = self.snapshot_before_last_change() else { return Ok(newest) };
-        if let Some(file) = self.first_file_deleted_by(&earlier)? {
+        let restored = self.state_after_restoring(&earlier)?;
+        let deleted = self.current.files.keys().find(|path| restored.content(path).is_none());
+        if let Some(file) = deleted {
             self.project.notes.hint(HistoryHint::UndoToDeleteNewFile { file: file.to_string() });
             return Ok(newest);
         }
         Ok(earlier)
     }
 
-    /// A file that exists now, and that restoring `manifest` would delete.
-    fn first_file_deleted_by(&mut self, manifest: &Manifest) -> Result<Option<TreePath>> {
+    /// The state that restoring `manifest` as the default snapshot would give.
+    fn state_after_restoring(&mut self, manifest: &Manifest) -> Result<State> {
         let archive = self.snapshots.load(manifest)?;
-        let restored =
-            self.restored_state(&Manifest { service_files: None, ..manifest.clone() }, &archive)?;
-        let mut paths = self.current.files.keys();
-        Ok(paths.find(|path| restored.state.content(path).is_none()).cloned())
+        let whole_snapshot = Manifest { service_files: None, ..manifest.clone() };
+        Ok(self.restored_state(&whole_snapshot, &archive)?.state)
     }
 
     fn has_wanted_file(&self, manifest: &Manifest) -> bool {

@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use super::ignored_files::ConfigFiles;
 use super::members;
-use crate::diagnostic::{HubHint, HubNote};
+use crate::diagnostic::{HubHint, ProjectNote};
 use crate::error::{Error, Kind, Result};
 use crate::format::FileFormat;
 use crate::fs::TreePath;
@@ -274,7 +274,7 @@ pub fn compare_environments(
             state.files.keys().any(|file| file.file_name() == candidate.file_name())
         };
         if !candidates.iter().any(exists) {
-            project.notes.note(HubNote::NoEnvironmentFile { environment: name.to_owned() });
+            project.notes.note(ProjectNote::NoEnvironmentFile { environment: name.to_owned() });
         }
     }
     let [a, b] = names.map(|name| Side::from_layers(name, project, selection, Some(name), &state));

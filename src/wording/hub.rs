@@ -35,10 +35,6 @@ impl Wording for HubNote {
                     comma_list(keys)
                 )
             }
-            Self::NoEnvironmentFile { environment } => format!(
-                "no .env.{environment}* file exists, so the environment {environment} uses \
-                 only the shared files, such as .env"
-            ),
             Self::NoFilesToCopy => String::from(
                 "nothing to copy: no matching config file was found among the files that git \
                  ignores",

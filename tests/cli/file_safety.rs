@@ -71,7 +71,7 @@ fn a_deleted_symlink_comes_back_as_a_link_with_its_target() {
 
 #[test]
 fn restoring_a_link_does_not_change_a_target_outside_the_work_tree() {
-    let target = "../shared.env";
+    let target = "../outside.env";
     for restore in RESTORES {
         let project = with_deleted_link(target);
         project.sh(&format!("git env {restore}")).stderr_has("keeps its current values");

@@ -173,11 +173,11 @@ fn no_link_leads_into_a_git_directory() {
 #[test]
 fn the_users_own_link_and_a_tracked_link_that_stays_inside_work() {
     let project = Sandbox::new("");
-    project.write("../shared.env", "A=1\n");
+    project.write("../outside.env", "A=1\n");
     project.write(".git-env.toml", "layers = [\".env\"]\n");
-    project.run("ln", ["-sf", "../shared.env", ".env"]);
+    project.run("ln", ["-sf", "../outside.env", ".env"]);
     project.git_env(["set", "A=2", "--apply"]);
-    assert_eq!(project.read("../shared.env"), "A=2\n");
+    assert_eq!(project.read("../outside.env"), "A=2\n");
 
     let clone = clone_of("mkdir api && echo A=1 > base.env && ln -s ../base.env api/.env");
     clone.at("api").git_env(["set", "A=2", "--apply"]);
