@@ -31,6 +31,11 @@ pub fn local_time(timestamp: Timestamp) -> String {
     timestamp.to_zoned_datetime(TimeZone::system()).strftime("%Y-%m-%d %H:%M:%S").to_string()
 }
 
+/// The start of a commit's id, as git usually shows it.
+pub fn short_commit(id: &str) -> &str {
+    id.get(..7).unwrap_or(id)
+}
+
 /// A count with its noun: `1 change`, `2 changes`.
 pub fn pluralize(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })

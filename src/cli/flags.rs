@@ -6,10 +6,6 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use jiff::Timestamp;
-use jiff::civil::{Date, DateTime};
-use jiff::tz::TimeZone;
-
 use super::ui::Ui;
 use crate::cli::complete::complete_names;
 use crate::config::parse_duration;
@@ -143,22 +139,6 @@ impl ServiceFlag {
 /// Parses a flag's value such as `90s` or `7d`.
 pub fn parse_age(text: &str) -> Result<Duration, &'static str> {
     parse_duration(text).ok_or("expected a length of time, such as 90s, 2h or 7d")
-}
-
-/// Parses a timestamp with a UTC offset, a local date or time, or an age such as `2h ago`.
-pub fn parse_time(text: &str) -> Result<Timestamp, &'static str> {
-    let as_local = || TimeZone::system().to_timestamp(text.parse::<DateTime>().ok()?).ok();
-    let as_age =
-        || Timestamp::now().checked_sub(parse_duration(text.trim_end_matches("ago"))?).ok();
-    text.parse().ok().or_else(as_local).or_else(as_age).ok_or(
-        "expected a date such as 2026-01-31, a time such as 2026-01-31T10:15, or an age such as 2h",
-    )
-}
-
-/// Parses the end of a time range. A date without a time means the end of that day.
-pub fn parse_end_time(text: &str) -> Result<Timestamp, &'static str> {
-    let is_date = text.len() == "2026-01-31".len() && text.parse::<Date>().is_ok();
-    if is_date { parse_time(&format!("{text}T23:59:59.999999999")) } else { parse_time(text) }
 }
 
 // The flags of `run` and `export`, which pass the variables to another program.

@@ -20,7 +20,7 @@ pub const COMMAND_GROUPS: &[CommandGroup] = &[
     },
     CommandGroup {
         title: "See the history, and go back",
-        commands: &["log", "undo", "restore", "replay", "snapshot", "backup"],
+        commands: &["log", "blame", "undo", "restore", "replay", "snapshot", "backup"],
     },
     CommandGroup { title: "Run programs with the config", commands: &["run", "service", "export"] },
     CommandGroup { title: "Keep secrets out of git", commands: &["scan", "hook"] },

@@ -13,6 +13,7 @@ mod sarif;
 mod stdin;
 mod style;
 mod suggest;
+mod time;
 mod ui;
 mod usage;
 

@@ -8,11 +8,12 @@ use unicode_width::UnicodeWidthStr;
 use super::style::{BOLD, DIM, PLAIN, RED, Style};
 use super::ui::{Exit, Render, Ui};
 use crate::display::{comma_list, escape_control_characters, pluralize, variant_name};
+use crate::project::Change;
 use crate::query::Variable;
 use crate::secret::Redacted;
 use crate::service::{Report, ReportStatus, ServiceInfo, ServiceState};
 use crate::store::{Action, AuditItem, Status};
-use crate::transaction::{Change, Outcome};
+use crate::transaction::Outcome;
 
 /// A cell that is wider than this does not widen its column.
 const MAX_COLUMN_WIDTH: usize = 60;

@@ -45,7 +45,6 @@ pub fn hint_for_habit(word: &str) -> Option<&'static str> {
             "use `git merge` to merge branches, or `git env hub sync --from MEMBER` to copy values \
              from another work tree"
         }
-        "blame" => "use `git env log KEY` to see who changed a variable",
         "start" => "use `git env service start` to start services",
         "stop" => "use `git env service stop` to stop services",
         "restart" => "use `git env service restart` to restart services",

@@ -30,6 +30,8 @@ pub struct Keyring {
     public: OnceCell<Recipient>,
     /// If set, the keychain is not used and this error is returned instead.
     keychain_error: Cell<Option<Error>>,
+    /// Set while `unattended` runs.
+    is_unattended: Cell<bool>,
     /// Decrypted data keys by their wrapped form. `git env log` finds the same key in thousands of
     /// records.
     data_key_cache: RefCell<BTreeMap<String, Rc<DataKey>>>,
@@ -110,6 +112,7 @@ impl Keyring {
             identity: OnceCell::new(),
             public: OnceCell::new(),
             keychain_error: Cell::new(None),
+            is_unattended: Cell::new(false),
             data_key_cache: RefCell::default(),
         }
     }
@@ -122,6 +125,22 @@ impl Keyring {
             "git env never opens the keychain from a git hook",
         )));
         self.others.iter().for_each(Self::disable_keychain);
+    }
+
+    /// Runs `work` that the user did not ask for, such as recording a manual edit.
+    ///
+    /// It does not open the keychain, which may show a prompt. It encrypts to the user's stored
+    /// identity, because later commands may lack an identity that came from the environment.
+    pub fn unattended<T>(&self, work: impl FnOnce() -> T) -> T {
+        let set = |is_unattended| {
+            for keyring in self.others.iter().chain([self]) {
+                keyring.is_unattended.set(is_unattended);
+            }
+        };
+        set(true);
+        let result = work();
+        set(false);
+        result
     }
 
     /// The file whose existence shows that the identity is in the keychain. It holds the public
@@ -163,6 +182,12 @@ impl Keyring {
 
     /// Encrypts data to this identity.
     pub fn encrypt(&self, plaintext: &[u8]) -> Result<Vec<u8>> {
+        if self.is_unattended.get()
+            && self.identity_store() == IdentityStore::Environment
+            && let Some(stored) = self.others.first()
+        {
+            return stored.encrypt(plaintext);
+        }
         // Deriving the public key takes as long as the encryption, so the key is cached.
         if let Some(public) = self.public.get() {
             return encrypt_for(public, plaintext);
@@ -255,6 +280,9 @@ impl Keyring {
     /// Reads the identity. A failure is remembered, so a user who dismissed the prompt is not
     /// prompted again.
     fn read_from_keychain(&self) -> Result<Identity> {
+        if self.is_unattended.get() {
+            return Err(Error::new(Kind::Identity, "your identity is kept in the keychain"));
+        }
         let read = || parse_identity(&self.keychain_item()?.read()?, "the keychain");
         let result = match self.keychain_error.take() {
             Some(error) => Err(error),

@@ -18,6 +18,8 @@ pub enum HistoryNote {
     SymlinkRestoredAsFile { file: String, target: String },
     /// The target of a restored symlink is outside the work tree, and has newer content.
     OutsideTargetNotRestored { target: String },
+    /// The change records do not reach the requested time, but only the local time `start`.
+    HistoryStartsLater { start: String },
     /// The change to undo was a change of readers or keys.
     UndoSkipsAccessChange,
     /// Undoing the change makes no difference to the files.
@@ -63,7 +65,9 @@ pub enum HistoryHint {
     /// The record that an undo requires has expired.
     LookInSnapshotsAndBackups,
     /// There is no change to undo, but the user may have edited a file manually.
-    RestoreSnapshotForHandEdit,
+    UndoManualEditById,
+    /// An undo changed nothing, and the next undo goes further back.
+    UndoEarlierChange,
     /// An undo requires a file that was deleted.
     RestoreDeletedFile,
     /// A restore without a name did not go back past the change that created `file`.

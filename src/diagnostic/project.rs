@@ -12,6 +12,15 @@ pub enum ProjectNote {
         environment: String,
         similar: String,
     },
+    /// The config files have changed, but could not be recorded. `cause` is an error message.
+    FilesNotRecorded {
+        cause: String,
+    },
+    /// Git replaced an ignored file with a tracked version, and may have deleted that since.
+    OverwrittenByGit {
+        file: String,
+        is_deleted: bool,
+    },
     /// An encrypted file lists a reader whose entry is not valid. `cause` comes from the store.
     InvalidReader {
         file: String,
@@ -92,6 +101,12 @@ pub enum ProjectHint {
         path: String,
     },
     AllowReadOnly,
+    /// `snapshot` has the user's version of `file`, which is relative to the current directory.
+    RestoreOverwrittenFile {
+        file: String,
+        snapshot: String,
+        is_tracked: bool,
+    },
     EnvironmentNameRules,
     /// Refer to a value of an encrypted layer by its name, instead of with `$file:`.
     ReferToEncryptedValueByName,

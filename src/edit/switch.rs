@@ -8,11 +8,11 @@ use crate::diagnostic::{EditHint, EditNote, KeyAndPlace};
 use crate::display::comma_list;
 use crate::error::{Error, Kind, Result};
 use crate::fs::TreePath;
-use crate::project::{Project, Selection, check_environment_name};
+use crate::project::{Change, Project, Selection, check_environment_name};
 use crate::resolve::{Definition, Resolved, TEST_ENVIRONMENT};
 use crate::service;
 use crate::store::{Operation, State, Status};
-use crate::transaction::{Change, Observer, Options, Outcome, Plan};
+use crate::transaction::{Observer, Options, Outcome, Plan};
 
 /// The result of `use` without a name.
 #[derive(Debug, Serialize)]

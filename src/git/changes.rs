@@ -184,7 +184,7 @@ impl StagedListing<'_> {
     }
 }
 
-fn merge_heads_from_environment() -> Vec<String> {
+pub(super) fn merge_heads_from_environment() -> Vec<String> {
     let names = std::env::vars_os().filter_map(|(name, _)| name.into_string().ok());
     names.filter_map(|name| Some(name.strip_prefix("GITHEAD_")?.to_owned())).collect()
 }

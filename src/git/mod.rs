@@ -4,6 +4,8 @@
 //! SHA-256, and split or sparse indexes. Starting a process takes milliseconds, so requests are
 //! batched.
 
+mod attribution;
+mod blame;
 mod changes;
 mod command;
 mod commit;
@@ -15,10 +17,13 @@ mod head;
 mod links;
 mod objects;
 mod prune;
+mod reflog;
 mod repo;
 mod search;
 mod worktrees;
 
+pub use attribution::Attribution;
+pub use blame::LineOrigin;
 pub use changes::FileChange;
 pub use command::REPOSITORY_VARIABLES;
 pub use commit::RefTarget;

@@ -1,5 +1,9 @@
-//! Operations on earlier states of the config: snapshots, backups, `undo`, `replay` and `purge`.
+//! Operations on earlier states of the config: snapshots, backups, `undo`, `replay`, `blame` and
+//! `purge`.
 
+mod blame;
+mod entry_ids;
+mod past_state;
 mod purge;
 mod replay;
 mod restore_backup;
@@ -11,10 +15,12 @@ mod snapshots;
 mod undo;
 mod value_history;
 
+pub use blame::{BlameTarget, LastChange, last_changes};
+pub use past_state::{IfTooOld, state_at, state_before_manual_edits};
 pub use purge::{PurgeOutcome, purge};
 pub use replay::replay;
 pub use restore_backup::restore_backup;
-pub use restore_snapshot::restore_snapshot;
+pub use restore_snapshot::{restore_snapshot, restore_time};
 pub use snapshots::{
     RemovedSnapshots, SnapshotInfo, create_snapshot, delete_snapshots, prune_snapshots,
 };

@@ -3,16 +3,15 @@
 use std::collections::{BTreeMap, HashSet};
 use std::ops::Range;
 
+use super::entry_ids::index_of;
 use crate::diagnostic::{HistoryHint, HistoryNote};
 use crate::edit::{Timing, key_edit, staged_state, submit};
 use crate::error::{Error, Kind, Result};
 use crate::format::{EditOp, FileFormat};
 use crate::fs::TreePath;
 use crate::project::{Project, Selection};
-use crate::secret::Redactor;
 use crate::store::{AuditEntry, ChangeRecord, Operation, StagedEdit, State, Status};
 use crate::transaction::{Observer, Options, Outcome};
-use crate::value::Value;
 
 /// One logged edit of one key.
 struct KeyEdit {
@@ -117,7 +116,7 @@ fn should_replay(entry: &AuditEntry, correlation_id: Option<&str>, is_named_alon
     let has_replayable_status = match entry.status {
         Status::Applied | Status::AppliedNotRestarted => true,
         Status::RolledBack => is_named_alone,
-        _ => false,
+        _ => is_named_alone && entry.operation.is_recording(),
     };
     if !has_replayable_status || entry.changes.is_empty() {
         return false;
@@ -161,19 +160,6 @@ impl<'a> IdRange<'a> {
         };
         Ok(start..end)
     }
-}
-
-/// Returns the index of the only entry whose id starts with `prefix`.
-fn index_of(entries: &[AuditEntry], prefix: &str) -> Result<usize> {
-    let mut matching = entries.iter().enumerate().filter(|(_, entry)| entry.id.starts_with(prefix));
-    let cause = match (matching.next(), matching.next()) {
-        (Some((index, _)), None) => return Ok(index),
-        (None, _) => "no change has an id that starts with",
-        _ => "several changes have an id that starts with",
-    };
-    let redacted_prefix = Redactor::by_shape().text(&Value::new(prefix));
-    Err(Error::new(Kind::UnknownKey, format!("{cause} {redacted_prefix}"))
-        .hint(HistoryHint::ListChangeIds))
 }
 
 /// Converts a change record to edits of single keys. Adds a note for each part that it skips.

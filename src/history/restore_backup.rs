@@ -24,6 +24,7 @@ pub fn restore_backup(
     observer: &mut dyn Observer,
 ) -> Result<Outcome> {
     let session = project.begin_write_or_dry_run(options.dry_run, observer)?;
+    project.record_changed_files(selection)?;
     let backup = find_backup(project, id_or_file, file)?;
     let path = &backup.file;
     let mut before = project.load_all_files(selection, std::slice::from_ref(path))?;
@@ -42,7 +43,7 @@ pub fn restore_backup(
     if before.content(path).is_none()
         && let Some((manifest, archive)) = newest_snapshot_with(project, path)
     {
-        let restorer = SymlinkRestorer { project, manifest: &manifest, archive: &archive };
+        let restorer = SymlinkRestorer { project, worktree: &manifest.worktree, archive: &archive };
         links = restorer.plan_links(&mut before, &mut after)?;
     }
 

@@ -1,15 +1,22 @@
-//! `snapshot restore`: restores whole files, byte for byte, from a snapshot.
+//! `snapshot restore`: restores whole files, byte for byte, from a snapshot or as they were at an
+//! earlier time.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
+use jiff::Timestamp;
+
+use super::past_state::{IfTooOld, state_at};
 use super::restore_encrypted::keep_current_readers;
 use super::restore_symlinks::SymlinkRestorer;
 use crate::diagnostic::{HistoryHint, HistoryNote};
+use crate::display::local_time;
 use crate::error::{Error, Kind, Result};
 use crate::fs::TreePath;
 use crate::project::{Project, Selection};
 use crate::resolve::is_layer_name;
-use crate::store::{Archive, Manifest, Operation, SnapshotKind, SnapshotStore, State};
+use crate::store::{
+    Archive, Manifest, Operation, SnapshotKind, SnapshotStore, SnapshotUpdate, State,
+};
 use crate::transaction::{Observer, Options, Outcome, Plan, SymlinkAliases, real_location};
 
 /// Restores the `wanted` snapshot, or the snapshot that the user most likely means. With a `file`,
@@ -23,30 +30,51 @@ pub fn restore_snapshot(
     observer: &mut dyn Observer,
 ) -> Result<Outcome> {
     let session = project.begin_write_or_dry_run(options.dry_run, observer)?;
-    let mut planner = RestorePlanner {
-        project,
-        selection,
-        snapshots: project.store.snapshots()?,
-        only_file: file,
-        current: project.load_all_files(selection, &[])?,
-    };
+    let mut planner = RestorePlanner::new(project, selection, file)?;
     let manifest = match wanted {
         Some(wanted) => planner.snapshots.find(wanted)?,
         // A snapshot of one service is limited to that service only if the user names it.
         None => Manifest { service_files: None, ..planner.default_snapshot()? },
     };
     let archive = planner.snapshots.load(&manifest)?;
-    let Restored { state: mut after, skipped } = planner.restored_state(&manifest, &archive)?;
-    for file in skipped {
-        project.notes.note(HistoryNote::RestoreSkipsCommittedFile { file: file.to_string() });
+    if let Some(file) = file.filter(|file| archive.state.content(file).is_none()) {
+        return Err(file_not_in_snapshot(&manifest, file));
     }
-    let mut before = planner.current;
-    let restorer = SymlinkRestorer { project, manifest: &manifest, archive: &archive };
-    let links = restorer.plan_links(&mut before, &mut after)?;
-
-    let plan = Plan { links, ..Plan::new(Operation::Restore, before, after) };
+    let plan = planner.into_plan(&manifest, &archive)?;
     let outcome = session.execute(selection, &plan, options, observer)?;
     Ok(Outcome { restored: Some(manifest.id), ..outcome })
+}
+
+/// Restores the config as it was at `time`, like a snapshot that was taken then. With a `file`,
+/// restores only that file.
+pub fn restore_time(
+    project: &Project,
+    selection: &Selection,
+    time: Timestamp,
+    file: Option<&TreePath>,
+    options: &Options,
+    observer: &mut dyn Observer,
+) -> Result<Outcome> {
+    let session = project.begin_write_or_dry_run(options.dry_run, observer)?;
+    let mut planner = RestorePlanner::new(project, selection, file)?;
+    let past = state_at(project, &planner.current, time, IfTooOld::Fail)?;
+    let description = format!("the config of {}", local_time(time));
+    if let Some(file) = file.filter(|file| past.state.content(file).is_none()) {
+        let message = format!("{description} does not have {file}");
+        return Err(Error::new(Kind::UnknownSnapshot, message));
+    }
+    let mut archive = planner.snapshots.build_archive(&past.state, BTreeMap::new())?;
+    archive.links.extend(past.deleted_links);
+    for path in past.changed_by_git {
+        // Any other id than that of the blob in HEAD says that the file has a newer commit.
+        archive.committed.insert(path, String::new());
+    }
+    let (kind, no_others) = (SnapshotKind::Before, SnapshotUpdate::default());
+    let manifest =
+        planner.snapshots.new_manifest(&archive, kind, Operation::Restore, &no_others)?;
+    let plan = planner.into_plan(&manifest, &archive)?;
+    let outcome = session.execute(selection, &plan, options, observer)?;
+    Ok(Outcome { restored: Some(description), ..outcome })
 }
 
 struct RestorePlanner<'a> {
@@ -64,20 +92,40 @@ struct Restored {
     skipped: Vec<TreePath>,
 }
 
-impl RestorePlanner<'_> {
-    /// Returns the newest snapshot if the files differ from it. Otherwise returns the snapshot from
-    /// before the last change, if there is one and restoring it deletes no file.
-    fn default_snapshot(&mut self) -> Result<Manifest> {
-        let newest = self
-            .snapshots
-            .in_this_worktree()
-            .find(|manifest| self.has_wanted_file(manifest))
-            .cloned();
-        let Some(newest) = newest else { return Err(self.no_snapshot_error()) };
+impl<'a> RestorePlanner<'a> {
+    fn new(
+        project: &'a Project,
+        selection: &'a Selection,
+        only_file: Option<&'a TreePath>,
+    ) -> Result<Self> {
+        // The files come first, because loading them can add snapshots.
+        let current = project.load_all_files(selection, &[])?;
+        Ok(Self { project, selection, snapshots: project.store.snapshots()?, only_file, current })
+    }
 
-        if !self.state_after_restoring(&newest)?.same_as(&self.current) {
-            return Ok(newest);
+    fn into_plan(mut self, manifest: &Manifest, archive: &Archive) -> Result<Plan> {
+        let project = self.project;
+        let Restored { state: mut after, skipped } = self.restored_state(manifest, archive)?;
+        for file in skipped {
+            project.notes.note(HistoryNote::RestoreSkipsCommittedFile { file: file.to_string() });
         }
+        let mut before = self.current;
+        let restorer = SymlinkRestorer { project, worktree: &manifest.worktree, archive };
+        let links = restorer.plan_links(&mut before, &mut after)?;
+        Ok(Plan { links, ..Plan::new(Operation::Restore, before, after) })
+    }
+
+    /// Returns the snapshot from before the newest manual edit, if no change or named snapshot
+    /// followed that edit. Otherwise returns the snapshot from before the last change, if there is
+    /// one and restoring it deletes no file.
+    fn default_snapshot(&mut self) -> Result<Manifest> {
+        let mut recent = self.recent_snapshots();
+        for manifest in &recent {
+            if !self.state_after_restoring(manifest)?.same_as(&self.current) {
+                return Ok(manifest.clone());
+            }
+        }
+        let Some(newest) = recent.pop() else { return Err(self.no_snapshot_error()) };
         let Some(earlier) = self.snapshot_before_last_change() else { return Ok(newest) };
         let restored = self.state_after_restoring(&earlier)?;
         let deleted = self.current.files.keys().find(|path| restored.content(path).is_none());
@@ -86,6 +134,28 @@ impl RestorePlanner<'_> {
             return Ok(newest);
         }
         Ok(earlier)
+    }
+
+    /// The snapshots that have the wanted file, newest first, back to the last one that a command
+    /// made. A snapshot of what git wrote counts only as the state before a manual edit.
+    fn recent_snapshots(&self) -> Vec<Manifest> {
+        let mut recent = Vec::new();
+        let mut before_manual_edit = None;
+        for manifest in self.snapshots.in_this_worktree() {
+            let is_after_git =
+                manifest.operation == Operation::Git && manifest.kind == SnapshotKind::After;
+            let is_wanted = !is_after_git || before_manual_edit == Some(&manifest.id);
+            if manifest.operation == Operation::HandEdit {
+                before_manual_edit = manifest.previous.as_ref();
+            }
+            if is_wanted && self.has_wanted_file(manifest) {
+                recent.push(manifest.clone());
+                if !manifest.operation.is_recording() {
+                    break;
+                }
+            }
+        }
+        recent
     }
 
     /// The state that restoring `manifest` as the default snapshot would give.
@@ -100,10 +170,9 @@ impl RestorePlanner<'_> {
     }
 
     fn snapshot_before_last_change(&self) -> Option<Manifest> {
-        let last_change = self
-            .snapshots
-            .in_this_worktree()
-            .find(|manifest| manifest.kind == SnapshotKind::After)?;
+        let last_change = self.snapshots.in_this_worktree().find(|manifest| {
+            manifest.kind == SnapshotKind::After && !manifest.operation.is_recording()
+        })?;
         // Going back from a restore would make a repeated command alternate between two states.
         if last_change.operation == Operation::Restore {
             return None;
@@ -132,8 +201,7 @@ impl RestorePlanner<'_> {
         let mut after = self.current.clone();
         let mut skipped = Vec::new();
         let paths = match self.only_file {
-            Some(file) if archive.state.content(file).is_some() => BTreeSet::from([file.clone()]),
-            Some(file) => return Err(file_not_in_snapshot(manifest, file)),
+            Some(file) => BTreeSet::from([file.clone()]),
             None => {
                 let mut paths = self.files_to_restore(archive, &mut skipped)?;
                 paths.retain(|path| {

@@ -6,12 +6,13 @@ use crate::diagnostic::{HistoryHint, HistoryNote};
 use crate::error::Result;
 use crate::fs::{self, TreePath};
 use crate::project::Project;
-use crate::store::{Archive, LinkChanges, Manifest, State};
+use crate::store::{Archive, LinkChanges, State};
 
-/// `manifest` and `archive` are the snapshot that records which files were symlinks.
+/// `archive` is the snapshot that records which files were symlinks.
 pub struct SymlinkRestorer<'a> {
     pub project: &'a Project,
-    pub manifest: &'a Manifest,
+    /// The id of the work tree in which the snapshot was taken.
+    pub worktree: &'a str,
     pub archive: &'a Archive,
 }
 
@@ -107,7 +108,7 @@ impl SymlinkRestorer<'_> {
         if store.allowed_files()?.contains(target) {
             return Ok(true);
         }
-        Ok(self.manifest.worktree == store.worktree_id()
+        Ok(self.worktree == store.worktree_id()
             && !self.archive.committed.contains_key(link)
             && !store.repo.tracks_link(link.as_str().as_ref())?)
     }

@@ -15,10 +15,9 @@ use crate::project::{Progress, Project, Selection, WriteSession};
 use crate::secret::find_tokens;
 use crate::service::launched_variables;
 use crate::store::{
-    AuditEntry, BeforeAndAfter, Manifest, Operation, SnapshotKind, SnapshotStore, SnapshotUpdate,
-    State,
+    AuditEntry, BeforeAndAfter, Manifest, Operation, Retention, SnapshotKind, SnapshotStore,
+    SnapshotUpdate, State,
 };
-use crate::transaction::{Retention, build_archive};
 
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct SnapshotInfo {
@@ -125,7 +124,7 @@ fn write_snapshot(
             project.notes.note(HistoryNote::SnapshotNameReused);
         }
         let mut update = SnapshotUpdate::default();
-        let archive = build_archive(project, snapshots, state, launched_variables(project)?)?;
+        let archive = snapshots.build_archive(state, launched_variables(project)?)?;
         let unnamed = snapshots.new_manifest(
             &archive,
             SnapshotKind::Manual,
@@ -165,7 +164,7 @@ pub fn prune_snapshots(
     dry_run: bool,
     progress: &mut dyn Progress,
 ) -> Result<RemovedSnapshots> {
-    let configured = Retention::configured(project);
+    let configured = Retention::new(project.config.snapshot_ttl);
     let retention = Retention {
         ttl: ttl.unwrap_or(configured.ttl),
         keep_newest: keep_newest.unwrap_or(configured.keep_newest),

@@ -1,30 +1,40 @@
-//! `undo`: reverts applied changes, newest first. Edits that were made after a change are kept.
+//! `undo`: reverts applied changes, newest first, or any one entry of the log. Edits that were made
+//! after a change are kept.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
+use super::entry_ids::index_of;
+use super::restore_encrypted::keep_current_readers;
+use super::restore_symlinks::SymlinkRestorer;
 use crate::diagnostic::{HistoryHint, HistoryNote};
 use crate::error::{Error, Kind, Result};
 use crate::format::FileFormat;
 use crate::fs::TreePath;
 use crate::project::{Project, Selection};
-use crate::store::{AuditEntry, ChangeRecord, LinkChanges, Operation, State, Status};
+use crate::store::{AuditEntry, ChangeRecord, LinkChanges, Operation, State};
 use crate::transaction::{Observer, Options, Outcome, Plan};
 
-/// Undoes the last change. If the caller gave a correlation id, undoes all changes with that id.
+/// Undoes the log entry with `entry_id`. Without one, undoes the last applied change, or all changes
+/// that have the caller's correlation id.
 pub fn undo(
     project: &Project,
     selection: &Selection,
+    entry_id: Option<&str>,
     options: &Options,
     observer: &mut dyn Observer,
 ) -> Result<Outcome> {
     let session = project.begin_write_or_dry_run(options.dry_run, observer)?;
-    let entries = changes_to_undo(project)?;
+    let mut before = project.load_all_files(selection, &[])?;
+    let entries = match entry_id {
+        Some(id) => vec![named_change(project, id)?],
+        None => changes_to_undo(project)?,
+    };
     let paths: Vec<_> = entries
         .iter()
         .flat_map(|entry| &entry.changes)
         .filter_map(|change| change.file.clone())
         .collect();
-    let before = project.load_all_files(selection, &paths)?;
+    project.load_files(&mut before, &paths);
 
     let mut after = before.clone();
     let mut links = LinkChanges::new();
@@ -35,13 +45,9 @@ pub fn undo(
             project.notes.note(HistoryNote::UndoSkipsAccessChange);
             continue;
         }
-        let Some(record) = project.store.change_record(&entry.id)? else {
-            let message = format!("the record of change {} has expired", entry.id);
-            return Err(
-                Error::new(Kind::Refused, message).hint(HistoryHint::LookInSnapshotsAndBackups)
-            );
-        };
+        let record = project.store.required_change_record(&entry.id)?;
         revert_change(project, selection, &record, &mut after)?;
+        links.extend(restore_deleted_links(project, entry, &record, &mut before, &mut after)?);
         // If the change created a symlink, the undo removes the symlink and keeps its target.
         for (path, target) in record.links {
             let location = path.to_path(&project.repo().root);
@@ -54,12 +60,54 @@ pub fn undo(
     }
     if after.same_as(&before) {
         project.notes.note(HistoryNote::AlreadyUndone);
+        if entry_id.is_none() {
+            project.notes.hint(HistoryHint::UndoEarlierChange);
+        }
     }
     note_changes_left_in_index(project, &before, &after, options)?;
 
     let undoes = entries.into_iter().map(|entry| entry.id).collect();
     let plan = Plan { undoes, links, ..Plan::new(Operation::Undo, before, after) };
     session.execute(selection, &plan, options, observer)
+}
+
+/// Plans to create the symlinks again that the change deleted.
+fn restore_deleted_links(
+    project: &Project,
+    entry: &AuditEntry,
+    record: &ChangeRecord,
+    before: &mut State,
+    after: &mut State,
+) -> Result<LinkChanges> {
+    if record.links.is_empty() {
+        return Ok(LinkChanges::new());
+    }
+    let mut archive = project.store.snapshots()?.build_archive(&record.before, BTreeMap::new())?;
+    archive.links.clone_from(&record.links);
+    if entry.operation == Operation::Git {
+        // A link that git deleted was committed, so it is not trusted to leave the work tree.
+        archive.committed.extend(record.links.keys().map(|path| (path.clone(), String::new())));
+    }
+    SymlinkRestorer { project, worktree: &entry.worktree, archive: &archive }
+        .plan_links(before, after)
+}
+
+/// Finds the log entry with this id, and checks that the caller can undo it.
+fn named_change(project: &Project, id: &str) -> Result<AuditEntry> {
+    let mut entries = project.store.audit_entries("")?;
+    let entry = entries.swap_remove(index_of(&entries, id)?);
+    let problem = if !entry.changed_config() {
+        "did not change the config"
+    } else if entry.worktree != project.store.worktree_id() {
+        "was made in another work tree"
+    } else if project.caller.is_agent()
+        && (entry.author != project.caller.author || entry.operation.is_recording())
+    {
+        "is not a change of yours"
+    } else {
+        return Ok(entry);
+    };
+    Err(Error::new(Kind::Refused, format!("entry {} {problem}; nothing was undone", entry.id)))
 }
 
 /// Warns if git's index holds the change that is being undone, as it does after `--git-add`. The
@@ -97,9 +145,7 @@ fn changes_to_undo(project: &Project) -> Result<Vec<AuditEntry>> {
     };
     let Some(correlation_id) = &project.caller.correlation_id else {
         if entries.is_empty() {
-            return Err(
-                Error::new(Kind::Refused, message).hint(HistoryHint::RestoreSnapshotForHandEdit)
-            );
+            return Err(Error::new(Kind::Refused, message).hint(HistoryHint::UndoManualEditById));
         }
         entries.truncate(1);
         return Ok(entries);
@@ -121,11 +167,11 @@ fn undoable_changes(project: &Project) -> Result<Vec<AuditEntry>> {
     let mut entries = project.store.audit_entries(worktree)?;
     let undone: BTreeSet<_> = entries.iter().flat_map(|entry| entry.undoes.clone()).collect();
     entries.retain(|entry| {
-        matches!(entry.status, Status::Applied | Status::AppliedNotRestarted)
+        entry.changed_config()
+            && !entry.operation.is_recording()
             && entry.worktree == worktree
             && entry.operation != Operation::Undo
             && (!project.caller.is_agent() || entry.author == project.caller.author)
-            && !entry.changes.is_empty()
             && !undone.contains(&entry.id)
     });
     Ok(entries)
@@ -170,7 +216,7 @@ fn revert_file(
     }
     if state.content(path) == record.after.content(path) {
         state.copy_file_from(&record.before, path);
-        return Ok(());
+        return keep_current_readers(project, &record.after, state, path);
     }
     let file = path.to_string();
     if state.content(path).is_none() {

@@ -35,6 +35,7 @@ pub fn install(
         }
     };
     changed |= lfs::add_missing_hooks(repo, &location)?;
+    project.start_history();
     // Index the secrets of all config files. The hook reads only the env files near the root, and
     // a linked work tree may have no .env at all.
     let state = project.load_all_files(selection, &[])?;

@@ -448,7 +448,7 @@ struct UndoArguments {
 fn undo(call: &mut Call, UndoArguments { correlation_id }: UndoArguments) -> Result<Outcome> {
     call.set_correlation_id(correlation_id.as_deref())?;
     let outcome =
-        history::undo(&call.project, &call.selection, &Options::default(), &mut Unattended)?;
+        history::undo(&call.project, &call.selection, None, &Options::default(), &mut Unattended)?;
     Ok(call.finish_change(outcome))
 }
 

@@ -1,5 +1,5 @@
-//! Reads config files from the work tree into a `State`. Loading an encrypted file also records its
-//! trusted encryption key and its secrets in the store.
+//! Reads config files from the work tree into a `State`. A file that has changed since it was last
+//! seen is recorded, and so are the trusted encryption key and the secrets of an encrypted file.
 
 use std::collections::BTreeSet;
 use std::rc::Rc;
@@ -13,14 +13,20 @@ use crate::resolve::is_layer_name;
 use crate::store::State;
 
 impl Project {
-    /// Reads the layers of the selection, and the `extra` files. It starts no process.
-    pub fn load_layers(&self, selection: &Selection, extra: &[TreePath]) -> Result<State> {
-        let mut state = State {
+    /// The overrides and the selected environment, with no files yet.
+    pub(super) fn state_without_files(&self) -> Result<State> {
+        Ok(State {
             overrides: self.store.overrides()?,
             environment: self.store.environment()?,
             keyring: Some(Rc::clone(&self.store.keyring)),
             ..State::default()
-        };
+        })
+    }
+
+    /// Reads the layers of the selection, and the `extra` files. It starts no process unless there
+    /// is a change to record.
+    pub fn load_layers(&self, selection: &Selection, extra: &[TreePath]) -> Result<State> {
+        let mut state = self.state_without_files()?;
         let layers = self.scope(selection, &state).candidate_files(&self.config);
         self.load_files(&mut state, layers.iter().chain(extra));
         Ok(state)
@@ -35,7 +41,9 @@ impl Project {
     pub fn load_remaining_files(&self, selection: &Selection, mut state: State) -> Result<State> {
         let EnvFileSearch { files, ignored } = self.repo().search_env_files()?;
         state.known_ignored = Rc::new(ignored.into_iter().collect());
-        self.load_found_files(selection, &mut state, &files)?;
+        let mut paths = self.config_paths(selection, &state, &files)?;
+        paths.extend(self.recorded_paths()?);
+        self.load_files(&mut state, &paths);
         Ok(state)
     }
 
@@ -47,6 +55,18 @@ impl Project {
         state: &mut State,
         found: &[TreePath],
     ) -> Result<()> {
+        let paths = self.config_paths(selection, state, found)?;
+        self.load_files(state, &paths);
+        Ok(())
+    }
+
+    /// The paths that `load_found_files` reads. The files do not have to exist.
+    pub(super) fn config_paths(
+        &self,
+        selection: &Selection,
+        state: &State,
+        found: &[TreePath],
+    ) -> Result<BTreeSet<TreePath>> {
         let mut paths = self.store.managed_files()?;
         paths.extend(found.iter().filter(|path| is_layer_name(path)).cloned());
         paths.extend(self.config.files.iter().cloned());
@@ -56,30 +76,26 @@ impl Project {
             paths.extend(scope.candidate_files(&self.config));
             paths.extend(service.files.iter().cloned());
         }
-        self.load_files(state, &paths);
-        Ok(())
+        Ok(paths)
     }
 
-    /// Adds the files that `state` does not have yet.
+    /// Adds the files that `state` does not have yet, and records those that have changed.
     ///
-    /// Then records the encryption key and the secrets of each trusted encrypted file among them,
+    /// Also records the encryption key and the secrets of each trusted encrypted file among them,
     /// so that a later version with an older or unknown key is refused.
     pub fn load_files<'a>(&self, state: &mut State, paths: impl IntoIterator<Item = &'a TreePath>) {
-        let added = self.read_files(state, paths);
+        let paths: BTreeSet<_> =
+            paths.into_iter().filter(|path| !state.files.contains_key(path)).cloned().collect();
+        let added = self.read_files(state, &paths);
         self.remember_encrypted_files(state, &added);
+        self.record_if_changed(state, &paths);
     }
 
-    /// Adds the files that `state` does not have yet, and returns their paths. It writes nothing.
+    /// Adds the files that exist to `state`, and returns their paths. It writes nothing.
     ///
     /// If a file cannot be read or its key is not trusted, `state` keeps the error. Only the
     /// commands that need that file fail.
-    fn read_files<'a>(
-        &self,
-        state: &mut State,
-        paths: impl IntoIterator<Item = &'a TreePath>,
-    ) -> Vec<TreePath> {
-        let paths: BTreeSet<_> =
-            paths.into_iter().filter(|path| !state.files.contains_key(path)).collect();
+    fn read_files(&self, state: &mut State, paths: &BTreeSet<TreePath>) -> Vec<TreePath> {
         let mut added = Vec::new();
         for path in paths {
             match self.store.read_config(path) {

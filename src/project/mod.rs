@@ -3,8 +3,11 @@
 //! - A `Project` is an opened work tree with its settings. It reads the config files.
 //! - A `Selection` says which environment, directory and service a command is about.
 //! - A `WriteSession` holds the lock, and is the only way to make a new change to them.
+//!
+//! Reading a config file also records it, if it has changed. That starts in `recording.rs`.
 
 mod caller;
+mod change;
 mod encrypted;
 mod environments;
 mod formats;
@@ -14,6 +17,8 @@ mod notes;
 mod open;
 mod progress;
 mod read_only;
+mod recorder;
+mod recording;
 mod requests;
 mod scopes;
 mod secret_cache;
@@ -23,6 +28,7 @@ mod session;
 mod subdirectories;
 
 pub use caller::{Caller, parse_correlation_id};
+pub use change::{Change, list_changes, override_changes, without_values};
 pub use open::Project;
 pub use progress::{Progress, Questions};
 pub use requests::{unanswered_requests, value_in_directory};

@@ -26,6 +26,7 @@ use crate::value::{Content, Value, Variables};
 /// `Project` still writes in these cases:
 ///
 /// - Opening it rolls back a change that was interrupted, which rewrites that change's files.
+/// - Loading a config file that the user or git has changed records that change.
 /// - Loading an encrypted file records its trusted encryption key and its secrets in the store.
 /// - Revealing a secret, or refusing a change to a read-only file, adds to the audit log.
 pub struct Project {

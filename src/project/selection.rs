@@ -27,6 +27,12 @@ pub struct Selection {
 }
 
 impl Selection {
+    /// The root of the work tree, in the environment that `use` or the settings chose.
+    pub fn root() -> Self {
+        let directory = TreePath::default();
+        Self { environment: None, is_environment_named: false, directory, service: None }
+    }
+
     /// The environment, if `-e` named it.
     pub fn named_environment(&self) -> Option<String> {
         if self.is_environment_named { self.environment.clone() } else { None }

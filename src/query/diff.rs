@@ -1,42 +1,83 @@
-//! `diff`: compares the files with the stage, a snapshot with the files, or two snapshots.
+//! `diff`: shows the staged changes and the manual edits, or compares the files with an earlier state.
+
+use jiff::Timestamp;
+use serde::Serialize;
 
 use crate::edit::staged_state;
 use crate::error::Result;
 use crate::fs::TreePath;
-use crate::project::{Project, Selection};
+use crate::history::{IfTooOld, state_at, state_before_manual_edits};
+use crate::project::{Change, Project, Selection};
 use crate::store::State;
-use crate::transaction::{Comparison, comparison_redactor};
+use crate::transaction::{Comparison, Diff, comparison_redactor};
 
-/// Compares snapshot `from` with snapshot `to`, or with the current files if `to` is `None`.
-/// Without `from`, shows the staged changes. With `file`, shows only the changes to that file.
+/// What `diff` compares.
+#[derive(Clone, Copy)]
+pub enum DiffRange<'a> {
+    /// The files with the result of the staged changes.
+    Staged,
+    /// The files before the manual edits with the current files.
+    ManualEdits,
+    /// The config at this time with the current files.
+    Since(Timestamp),
+    /// A snapshot with another snapshot, or with the current files if `to` is `None`.
+    Snapshots { from: &'a str, to: Option<&'a str> },
+}
+
+/// The result of `diff` without arguments.
+#[derive(Debug, Serialize)]
+pub struct PendingChanges {
+    #[serde(flatten)]
+    pub staged: Comparison,
+    /// The manual edits since the last applied change or named snapshot.
+    pub hand_edits: Vec<Change>,
+    pub hand_edit_diff: Diff,
+}
+
+/// The staged changes and the manual edits. With `file`, only those of that file.
+pub fn pending_changes(
+    project: &Project,
+    selection: &Selection,
+    file: Option<&TreePath>,
+) -> Result<PendingChanges> {
+    let manual = diff(project, selection, DiffRange::ManualEdits, file)?;
+    let staged = diff(project, selection, DiffRange::Staged, file)?;
+    Ok(PendingChanges { staged, hand_edits: manual.changes, hand_edit_diff: manual.diff })
+}
+
+/// Compares the two ends of `range`. With `file`, shows only the changes to that file.
 pub fn diff(
     project: &Project,
     selection: &Selection,
-    from: Option<&str>,
-    to: Option<&str>,
+    range: DiffRange,
     file: Option<&TreePath>,
 ) -> Result<Comparison> {
-    let (before, mut after) = match from {
-        None => {
+    let mut current = project.load_all_files(selection, &[])?;
+    let (before, mut after) = match range {
+        DiffRange::Staged => {
             let edits = project.store.staged_edits()?;
-            let paths: Vec<_> = edits.iter().map(|edit| edit.file.clone()).collect();
-            let files = project.load_all_files(selection, &paths)?;
-            let staged = staged_state(project, &files, &edits)?;
-            (files, staged)
+            project.load_files(&mut current, edits.iter().map(|edit| &edit.file));
+            let staged = staged_state(project, &current, &edits)?;
+            (current, staged)
         }
-        Some(from) => {
+        DiffRange::ManualEdits => (state_before_manual_edits(project, &current)?, current),
+        DiffRange::Since(time) => {
+            let past = state_at(project, &current, time, IfTooOld::UseOldest)?.state;
+            project.load_files(&mut current, past.files.keys());
+            (past, current)
+        }
+        DiffRange::Snapshots { from, to } => {
             let mut snapshots = project.store.snapshots()?;
             let mut load =
                 |name| snapshots.find(name).and_then(|manifest| snapshots.load(&manifest));
             let before = load(from)?.state;
-            let after = match to {
-                Some(to) => load(to)?.state,
+            match to {
+                Some(to) => (before, load(to)?.state),
                 None => {
-                    let paths: Vec<_> = before.files.keys().cloned().collect();
-                    project.load_all_files(selection, &paths)?
+                    project.load_files(&mut current, before.files.keys());
+                    (before, current)
                 }
-            };
-            (before, after)
+            }
         }
     };
     let redactor = comparison_redactor(project, selection, &before, &after)?;

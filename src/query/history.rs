@@ -35,6 +35,7 @@ pub struct Backups {
 
 /// Lists this work tree's snapshots, newest first. `all` includes the other work trees.
 pub fn snapshots(project: &Project, selection: &Selection, all: bool) -> Result<Snapshots> {
+    project.record_changed_files(selection)?;
     let catalog = project.store.snapshots()?;
     let manifests = catalog.manifests.iter().rev();
     let mut snapshots: Vec<_> =
@@ -58,6 +59,7 @@ pub fn show_snapshot(
     selection: &Selection,
     wanted: Option<&str>,
 ) -> Result<SnapshotContents> {
+    project.record_changed_files(selection)?;
     let mut catalog = project.store.snapshots()?;
     let manifest = match wanted {
         Some(wanted) => catalog.find(wanted)?,
@@ -89,6 +91,7 @@ pub fn show_snapshot(
 
 /// Lists this work tree's backups, newest first. `all` includes the other work trees.
 pub fn backups(project: &Project, file: Option<&TreePath>, all: bool) -> Result<Backups> {
+    project.record_changed_files(&Selection::root())?;
     let mut backups = project.store.backups()?;
     if all {
         backups.extend(project.store.other_worktree_backups()?);

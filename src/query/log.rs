@@ -11,11 +11,10 @@ use crate::config::matches_pattern;
 use crate::diagnostic::{Hint, QueryNote};
 use crate::error::{Result, closest_match};
 use crate::fs::TreePath;
-use crate::project::{Progress, Project, Selection};
+use crate::project::{Change, Progress, Project, Selection, list_changes, without_values};
 use crate::secret::{Redactor, Secrets};
 use crate::service;
 use crate::store::{AuditEntry, AuditItem, BrokenAuditEntry, ChangeRecord, Operation, Status};
-use crate::transaction::{Change, list_changes, without_values};
 
 /// Selects log entries. An entry must match every field that is set, and also the caller's
 /// correlation id if there is one.
@@ -50,6 +49,8 @@ pub struct LogEntry {
     pub undoes: Vec<String>,
     /// The read-only environments that the operation changed, or was not allowed to change.
     pub read_only: Vec<String>,
+    /// For the operation `git`: the commit from which git wrote the files.
+    pub commit: Option<String>,
     pub this_worktree: bool,
 }
 
@@ -88,6 +89,7 @@ pub fn log(
     filter: &LogFilter,
     progress: &mut dyn Progress,
 ) -> Result<Log> {
+    project.record_changed_files(selection)?;
     let audit_entries = find_entries(project, selection, filter)?;
     // The index of past secrets can be lost, so secrets are also collected from the change records.
     let mut secrets = Secrets::default();
@@ -115,6 +117,7 @@ pub fn log(
             snapshot: entry.snapshot,
             undoes: entry.undoes,
             read_only: entry.read_only,
+            commit: entry.commit,
         });
     }
     Ok(Log { entries })

@@ -1,6 +1,7 @@
 //! The read-only operations that the front ends share, such as `list`, `status` and `log`. They
 //! never change a config file, and never wait for the lock of the work tree.
 
+mod blame;
 mod completion;
 mod diff;
 mod files;
@@ -12,8 +13,9 @@ mod status;
 mod structured_file;
 mod variable;
 
+pub use blame::{Blame, BlamedVariable, blame};
 pub use completion::{CompletionKind, completions};
-pub use diff::diff;
+pub use diff::{DiffRange, PendingChanges, diff, pending_changes};
 pub use files::{FileContents, other_files, show};
 pub use history::{Backups, SnapshotContents, Snapshots, backups, show_snapshot, snapshots};
 pub use log::{Log, LogFilter, Verification, log, verify_log};

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use super::completion::environments;
-use super::diff::diff;
+use super::diff::{DiffRange, diff};
 use super::status::{Status, status};
 use super::variable::Variable;
 use crate::check;
@@ -182,7 +182,7 @@ pub fn overview(project: &Project, selection: &Selection) -> Result<Overview> {
         default_environment: project.environment(None, &state),
         status: status(project, selection)?,
         variables: variable_details(project, selection, &state)?,
-        diff: diff(project, selection, None, None, None).map(|staged| staged.diff),
+        diff: diff(project, selection, DiffRange::Staged, None).map(|staged| staged.diff),
         layers,
         templates: editable_templates(project, selection, &state)?,
         environments: environments(project, selection, &state),

@@ -11,13 +11,13 @@ use crate::error::{Error, Result};
 use crate::format::FileFormat;
 use crate::fs::TreePath;
 use crate::git::GitExposure;
+use crate::history::state_before_manual_edits;
 use crate::hub;
-use crate::project::{Project, Selection};
+use crate::project::{Change, Project, Selection, list_changes};
 use crate::resolve::{Definition, Resolved};
 use crate::secret::Redactor;
 use crate::service::{self, ServiceInfo};
-use crate::store::{Action, AuditItem, State};
-use crate::transaction::{Change, list_changes};
+use crate::store::{Action, AuditItem, Operation, SnapshotKind, State};
 
 #[derive(Debug, Serialize)]
 pub struct Status {
@@ -25,9 +25,9 @@ pub struct Status {
     /// The layers in scope that exist, lowest first.
     pub files: Vec<TreePath>,
     pub staged: Vec<Change>,
-    /// The id of this work tree's newest snapshot.
+    /// The id of this work tree's newest snapshot, not counting the snapshots after manual edits.
     pub snapshot: Option<String>,
-    /// The manual edits: how the files differ from that snapshot.
+    /// The manual edits: how they changed the files since the last applied change or named snapshot.
     pub hand_edits: Vec<Change>,
     /// The temporary overrides.
     pub temporary: Vec<Change>,
@@ -59,14 +59,11 @@ pub struct LocalOverride {
 /// Collects the status of the selection. A file that cannot be read does not fail the command, and
 /// is reported in `Status::problems` or in a note.
 pub fn status(project: &Project, selection: &Selection) -> Result<Status> {
+    project.start_history();
     let edits = project.store.staged_edits()?;
-    let mut snapshots = project.store.snapshots()?;
-    let newest_snapshot = snapshots.in_this_worktree().next().cloned();
-    let mut paths: Vec<_> = edits.iter().map(|edit| edit.file.clone()).collect();
-    if let Some(manifest) = &newest_snapshot {
-        paths.extend(manifest.files.iter().cloned());
-    }
+    let paths: Vec<_> = edits.iter().map(|edit| edit.file.clone()).collect();
     let state = project.load_all_files(selection, &paths)?;
+    let snapshot = snapshot_before_manual_edits(project)?;
     let scope = project.scope(selection, &state);
 
     let mut problems = Vec::new();
@@ -81,7 +78,7 @@ pub fn status(project: &Project, selection: &Selection) -> Result<Status> {
         }
         project.notes.note(error);
     }
-    let is_new_worktree = project.repo().is_linked() && newest_snapshot.is_none();
+    let is_new_worktree = project.repo().is_linked() && snapshot.is_none();
     let missing_files =
         if is_new_worktree { find_missing_files(project, selection) } else { Vec::new() };
     let staged = staged_state(project, &state, &edits).unwrap_or_else(|error| {
@@ -97,22 +94,8 @@ pub fn status(project: &Project, selection: &Selection) -> Result<Status> {
         }
     }
 
-    // Without a readable snapshot, the baseline is the current state, so no manual edit is found.
-    let mut baseline = state.clone();
-    let mut snapshot = None;
-    if let Some(manifest) = newest_snapshot {
-        match snapshots.load(&manifest) {
-            Ok(archive) => {
-                baseline.files = archive.state.files;
-                snapshot = Some(manifest.id);
-            }
-            Err(error) if error.is_data_loss() => {
-                project.notes.note(error);
-                project.notes.hint(project.store.backups_hint());
-            }
-            Err(error) => return Err(error),
-        }
-    }
+    let baseline = state_before_manual_edits(project, &state)?;
+    note_overwritten_files(project, &state)?;
     let redactor = project.redactor(&project.secrets(selection, &[&baseline, &state, &staged]))?;
     let manual_edits = find_manual_edits(project, baseline, &state, &redactor);
 
@@ -134,6 +117,25 @@ pub fn status(project: &Project, selection: &Selection) -> Result<Status> {
         services: service::describe(project, selection, &state)?,
         problems,
     })
+}
+
+fn snapshot_before_manual_edits(project: &Project) -> Result<Option<String>> {
+    let snapshots = project.store.snapshots()?;
+    let found = snapshots.in_this_worktree().find(|manifest| {
+        manifest.operation != Operation::HandEdit || manifest.kind != SnapshotKind::After
+    });
+    Ok(found.map(|manifest| manifest.id.clone()))
+}
+
+/// Adds a note for each ignored file that is still missing because git overwrote it.
+fn note_overwritten_files(project: &Project, state: &State) -> Result<()> {
+    let Some(recorded) = project.store.recorded_files()? else { return Ok(()) };
+    for (path, snapshot) in &recorded.overwritten {
+        if state.content(path).is_none() && project.store.snapshots()?.find(snapshot).is_ok() {
+            project.note_overwritten_file(path, snapshot, true);
+        }
+    }
+    Ok(())
 }
 
 fn is_reported(problems: &[Error], error: &Error) -> bool {

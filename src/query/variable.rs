@@ -5,8 +5,9 @@ use serde::Serialize;
 
 use crate::error::Result;
 use crate::format::Type;
+use crate::fs::TreePath;
 use crate::project::Project;
-use crate::resolve::Definition;
+use crate::resolve::{Definition, Source};
 use crate::secret::{Redacted, Redactor};
 
 #[derive(Debug, Serialize, JsonSchema)]
@@ -16,6 +17,10 @@ pub struct Variable {
     pub value: Option<Redacted>,
     /// The path of a file, `temporary` or `inherited`.
     pub source: String,
+    #[serde(skip)]
+    pub file: Option<TreePath>,
+    #[serde(skip)]
+    pub is_temporary: bool,
     pub line: Option<usize>,
     pub is_secret: bool,
     /// The type of the value. Only keys of a JSON, YAML or TOML file have a type.
@@ -41,6 +46,8 @@ impl Variable {
                 name: definition.redacted_name(&redactor),
                 value,
                 source: definition.source.to_string(),
+                file: definition.source.file().cloned(),
+                is_temporary: definition.source == Source::Temporary,
                 line: definition.source.line(),
                 is_secret: is_secret.unwrap_or(false),
                 kind: definition.kind,

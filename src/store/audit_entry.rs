@@ -27,6 +27,18 @@ pub struct AuditEntry {
     /// The read-only environments that this event changed, or was not allowed to change.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub read_only: Vec<String>,
+    /// For `Operation::Git`: the commit from which git wrote the files.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub commit: Option<String>,
+}
+
+impl AuditEntry {
+    /// Whether the event left the files, the overrides or the environment changed. Such an entry
+    /// has a change record, until that expires.
+    pub fn changed_config(&self) -> bool {
+        let is_applied = matches!(self.status, Status::Applied | Status::AppliedNotRestarted);
+        (is_applied || self.operation.is_recording()) && !self.changes.is_empty()
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -60,6 +72,9 @@ pub enum Operation {
     Replay,
     Export,
     Request,
+    HandEdit,
+    Git,
+    Bisect,
     /// An operation that a newer release added.
     #[serde(other)]
     Unknown,
@@ -69,6 +84,11 @@ impl Operation {
     /// Whether the operation changes who can read an encrypted file.
     pub fn changes_access(self) -> bool {
         matches!(self, Self::KeyAdd | Self::KeyRemove | Self::KeyRotate)
+    }
+
+    /// Whether git env only recorded a change that the user or git had made.
+    pub fn is_recording(self) -> bool {
+        matches!(self, Self::HandEdit | Self::Git)
     }
 
     /// Whether the operation returns to an earlier state, and so introduces nothing new.

@@ -78,6 +78,7 @@ impl Store {
             snapshot: None,
             undoes: Vec::new(),
             read_only: Vec::new(),
+            commit: None,
         })
     }
 
@@ -172,24 +173,60 @@ impl Store {
         limit: usize,
         filter: impl Fn(&AuditEntry) -> bool,
     ) -> Result<Vec<AuditEntry>> {
+        let mut entries = Vec::new();
+        if limit > 0 {
+            self.visit_audit_entries(text, |entry| {
+                if filter(&entry) {
+                    entries.push(entry);
+                }
+                entries.len() < limit
+            })?;
+        }
+        Ok(entries)
+    }
+
+    /// This work tree's entries, newest first, back to the first entry that `is_end` accepts. That
+    /// entry is not included.
+    pub fn audit_entries_after(
+        &self,
+        is_end: impl Fn(&AuditEntry) -> bool,
+    ) -> Result<Vec<AuditEntry>> {
+        let mut entries = Vec::new();
+        self.visit_audit_entries(self.worktree_id(), |entry| {
+            if entry.worktree == self.worktree_id() {
+                if is_end(&entry) {
+                    return false;
+                }
+                entries.push(entry);
+            }
+            true
+        })?;
+        Ok(entries)
+    }
+
+    /// Calls `visit` with each entry whose line contains `text`, newest first, until it returns
+    /// false.
+    pub fn visit_audit_entries(
+        &self,
+        text: &str,
+        mut visit: impl FnMut(AuditEntry) -> bool,
+    ) -> Result<()> {
         // Search for the text with JSON's escapes, but without the quotes around it.
         let quoted = serde_json::Value::from(text).to_string();
         let finder = memchr::memmem::Finder::new(&quoted.as_bytes()[1..quoted.len() - 1]);
-        let mut entries = Vec::new();
         fs::read_lines_backwards(&self.audit_path(), |line| {
-            if limit > 0 && finder.find(line).is_some() {
-                match record::decode(line, DESCRIPTION) {
-                    Ok(entry) if filter(&entry) => entries.push(entry),
-                    Ok(_) => {}
-                    Err(error) if error.kind == Kind::Damaged => {
-                        self.notes.note(StoreNote::DamagedAuditLine);
-                    }
-                    Err(error) => return Err(error),
-                }
+            if finder.find(line).is_none() {
+                return Ok(true);
             }
-            Ok(entries.len() < limit)
-        })?;
-        Ok(entries)
+            match record::decode(line, DESCRIPTION) {
+                Ok(entry) => Ok(visit(entry)),
+                Err(error) if error.kind == Kind::Damaged => {
+                    self.notes.note(StoreNote::DamagedAuditLine);
+                    Ok(true)
+                }
+                Err(error) => Err(error),
+            }
+        })
     }
 
     /// Checks the hash chain. Returns the number of entries, and the first broken entry, if any.

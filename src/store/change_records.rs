@@ -10,7 +10,8 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::{State, Store, StoreWriter, record};
-use crate::error::Result;
+use crate::diagnostic::HistoryHint;
+use crate::error::{Error, Kind, Result};
 use crate::fs::{self, TreePath};
 
 /// Names a change record in error messages.
@@ -40,12 +41,11 @@ impl ChangeRecord {
     /// Builds a record that keeps only the files that differ between the two states.
     pub fn new(before: &State, after: &State, links: &LinkChanges) -> Self {
         let changed = before.differing_files(after);
-        let only_changed = |state: &State| {
-            let mut state = state.clone();
-            state.files.retain(|path, _| changed.contains(path));
-            state
-        };
-        Self { before: only_changed(before), after: only_changed(after), links: links.clone() }
+        Self {
+            before: before.only_files(&changed),
+            after: after.only_files(&changed),
+            links: links.clone(),
+        }
     }
 }
 
@@ -61,6 +61,18 @@ impl Store {
         let Some(ciphertext) = fs::read(&self.change_path(id))? else { return Ok(None) };
         let plaintext = self.decrypt(&ciphertext, DESCRIPTION)?;
         self.decode_change_record(&plaintext).map(Some)
+    }
+
+    /// Like `change_record`, but fails if the record has expired.
+    pub fn required_change_record(&self, id: &str) -> Result<ChangeRecord> {
+        self.change_record(id)?.ok_or_else(|| {
+            Error::new(Kind::Refused, format!("the record of change {id} has expired"))
+                .hint(HistoryHint::LookInSnapshotsAndBackups)
+        })
+    }
+
+    pub fn has_change_record(&self, id: &str) -> bool {
+        self.change_path(id).exists()
     }
 
     fn decode_change_record(&self, plaintext: &[u8]) -> Result<ChangeRecord> {

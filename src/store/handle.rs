@@ -1,13 +1,15 @@
 //! The `Store` type. The other files of this module add its methods, one kind of data in each file.
 
-use std::cell::{Cell, OnceCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::collections::HashSet;
 use std::path::PathBuf;
-use std::rc::Rc;
+use std::rc::{Rc, Weak};
 
+use super::recorded_files::RecordedFiles;
 use super::snapshot_catalog::Catalog;
 use crate::crypto::Keyring;
 use crate::diagnostic::Notes;
+use crate::fs::Lock;
 use crate::git::Repo;
 use crate::secret::PastSecrets;
 
@@ -34,6 +36,9 @@ pub struct Store {
     pub(super) worktree_id: OnceCell<String>,
     pub(super) cached_past_secrets: Cell<Option<Rc<PastSecrets>>>,
     pub(super) cached_catalog: Cell<Option<Rc<Catalog>>>,
+    pub(super) cached_recorded_files: Cell<Option<Rc<RecordedFiles>>>,
+    /// The work tree's lock, while a `StoreWriter` of this store holds it.
+    pub(super) held_lock: RefCell<Weak<Lock>>,
     /// The targets of the symlinks that git tracks. Loaded when a link first leaves the work tree.
     pub(super) tracked_link_targets: OnceCell<HashSet<PathBuf>>,
 }
@@ -44,8 +49,8 @@ impl Store {
         self.worktree_id.get().map_or("", String::as_str)
     }
 
-    /// Whether any change has been made in this work tree.
-    pub(super) fn was_used(&self) -> bool {
+    /// Whether anything has been changed or recorded in this work tree.
+    pub fn has_history(&self) -> bool {
         self.worktree_id.get().is_some()
     }
 

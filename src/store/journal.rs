@@ -4,10 +4,12 @@
 //! change is complete once its entry is in the audit log. Until then, recovery rolls it back.
 
 use std::path::PathBuf;
+use std::rc::Rc;
 
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{AuditEntry, Store, StoreFile, StoreWriter, record};
+use super::{AuditEntry, RecordedFile, RecordedFiles, Store, StoreFile, StoreWriter, record};
 use crate::error::Result;
 use crate::fs::{self, TreePath};
 use crate::value::{Content, sealed};
@@ -58,6 +60,13 @@ pub(super) struct SavedStoreFile {
     pub content: Option<Content>,
 }
 
+/// The files before a change, or after it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Side {
+    Before,
+    After,
+}
+
 impl Store {
     pub(super) fn journal_path(&self) -> PathBuf {
         self.worktree_env_dir.join("journal.json")
@@ -93,10 +102,39 @@ impl StoreWriter<'_> {
         Ok(journal)
     }
 
-    /// Deletes the journal, and then the oldest backups of its files.
+    /// Ends a change that is complete. Its new versions become the recorded versions.
     pub fn finish_journal(&self, journal: &Journal) -> Result<()> {
+        self.record_versions(journal, Side::After)?;
+        self.remove_journal(journal)
+    }
+
+    /// Deletes the journal, and then the oldest backups of its files.
+    pub(super) fn remove_journal(&self, journal: &Journal) -> Result<()> {
         fs::remove(&self.journal_path())?;
         journal.files.iter().try_for_each(|file| self.prune_backups(&file.path))
+    }
+
+    /// Enters one side of the change in `recorded.json`, so that it is not taken for a manual edit.
+    pub(super) fn record_versions(&self, journal: &Journal, side: Side) -> Result<()> {
+        let Some(recorded) = self.recorded_files()? else { return Ok(()) };
+        let mut recorded = Rc::unwrap_or_clone(recorded);
+        for JournalFile { path, before, after, mode, link } in &journal.files {
+            let backup = if side == Side::After { after } else { before };
+            let link_exists =
+                link.as_ref().is_some_and(|link| link.is_new == (side == Side::After));
+            let file = (backup.is_some() || link_exists).then(|| RecordedFile {
+                backup: backup.clone(),
+                mode: *mode,
+                link: self.link_target(path),
+            });
+            recorded.files.insert(path.clone(), file);
+            if side == Side::After
+                && (before.is_none() || journal.entry.operation.restores_earlier_state())
+            {
+                recorded.overwritten.remove(path);
+            }
+        }
+        self.write_recorded_files(RecordedFiles { updated: Timestamp::now(), ..recorded })
     }
 
     /// Creates or removes the symlink from `path` to `target`. Any other file at `path` is kept.

@@ -26,6 +26,12 @@ impl Store {
             }
         };
         self.check_audit_format()?;
+        self.register_worktree(Access::Write)?;
+        Ok(StoreWriter::new(self, lock))
+    }
+
+    /// Gives the work tree an id if it has none, and records its path. Requires the lock.
+    fn register_worktree(&self, access: Access) -> Result<()> {
         let record_path = WorktreeRecord::path(&self.repo.git_dir);
         let recorded = record::read_unless_damaged::<WorktreeRecord>(&record_path)?;
         let directory_name = self.worktree_state_dir.file_name();
@@ -40,7 +46,7 @@ impl Store {
         };
         // This must happen before `worktree.json` is replaced, because the old file may be the only
         // way to find the state directory.
-        self.update_locations(&Locations::read(&self.repo.common_dir)?, Access::Write)?;
+        self.update_locations(&Locations::read(&self.repo.common_dir)?, access)?;
         // Record the initial commit early. The reflog may expire before an encrypted file arrives.
         self.initial_commit()?;
         if recorded.as_ref() != Some(&current) {
@@ -48,7 +54,34 @@ impl Store {
             record::write(&record_path, &current)?;
         }
         self.worktree_id.get_or_init(|| current.id);
-        Ok(StoreWriter::new(self, lock))
+        Ok(())
+    }
+
+    /// The lock for recording changed files: the one that this process holds, or else a new one.
+    /// It never waits. Returns `None` if the files must not be recorded now.
+    pub fn lock_for_recording(&self) -> Result<Option<StoreWriter<'_>>> {
+        let mut writer = StoreWriter::with_held_lock(self);
+        // Under sudo, a reader would leave files that the repository's owner cannot read.
+        if writer.is_none() && self.user_owns_repo() && !self.is_state_read_only {
+            writer = self.try_lock()?;
+            if writer.is_some() {
+                self.check_audit_format()?;
+                self.register_worktree(Access::Read)?;
+            }
+        }
+        // While there is a journal, the files hold a change that may still be rolled back.
+        Ok(writer.filter(|_| !self.journal_path().exists()))
+    }
+
+    /// Whether a writer of this store holds the work tree's lock.
+    pub fn holds_lock(&self) -> bool {
+        self.held_lock.borrow().strong_count() > 0
+    }
+
+    /// Whether files were recorded with a state directory that this process cannot see, as happens
+    /// in a container.
+    pub fn is_recorded_elsewhere(&self) -> bool {
+        !self.repo_state_dir.is_dir() && matches!(self.recorded_files(), Ok(Some(_)))
     }
 
     /// Takes this work tree's write lock if it is free. Unlike `lock`, this records nothing.

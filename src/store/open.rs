@@ -1,7 +1,7 @@
 //! Opens a work tree's store: finds or creates its state directory, and keeps the repository's
 //! record of that directory up to date.
 
-use std::cell::{Cell, OnceCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::path::{Path, PathBuf};
 
 use super::Store;
@@ -54,6 +54,8 @@ impl Store {
             is_state_read_only: state_dir.owner != Owner::ThisRepo,
             cached_past_secrets: Cell::default(),
             cached_catalog: Cell::default(),
+            cached_recorded_files: Cell::default(),
+            held_lock: RefCell::default(),
             tracked_link_targets: OnceCell::new(),
         };
         if store.repo_state_dir.is_dir() {

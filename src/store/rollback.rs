@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use super::journal::Side;
 use super::{
     AuditEntry, Backup, BeforeAndAfter, FileWrite, Journal, JournalFile, Status, StoreWriter,
     record,
@@ -115,7 +116,9 @@ impl StoreWriter<'_> {
                 _ = self.back_up(path, &content);
             }
         }
-        self.finish_journal(journal)
+        // This may fail on a full disk. The record then still names backups with the same content.
+        _ = self.record_versions(journal, Side::Before);
+        self.remove_journal(journal)
     }
 
     /// Finishes or rolls back an interrupted change, if there is one. Starts no service.

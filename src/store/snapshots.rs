@@ -9,7 +9,9 @@ use jiff::Timestamp;
 use super::snapshot_catalog::{Catalog, ID_PREFIX, SNAPSHOT_REF};
 use super::snapshot_copies::StoredSnapshot;
 use super::snapshot_ref::PreparedUpdate;
-use super::{Archive, Manifest, Operation, SnapshotKind, Store, StoreWriter, record};
+use super::{
+    Archive, Manifest, Operation, Overrides, SnapshotKind, State, Store, StoreWriter, record,
+};
 use crate::crypto::random_id;
 use crate::diagnostic::{StoreHint, StoreNote};
 use crate::error::{Error, Kind, Result};
@@ -186,6 +188,22 @@ impl SnapshotStore<'_> {
         let id = self.objects.find(&format!("HEAD:{path}"))?.map(|blob| blob.id);
         self.head_blob_ids.insert(path.clone(), id.clone());
         Ok(id)
+    }
+
+    /// Builds the content of a snapshot of `state`. `services` has each running service's variables.
+    pub fn build_archive(
+        &mut self,
+        state: &State,
+        services: BTreeMap<String, Overrides>,
+    ) -> Result<Archive> {
+        let mut committed = BTreeMap::new();
+        let mut links = BTreeMap::new();
+        for path in state.files.keys() {
+            committed.extend(self.blob_id_in_head(path)?.map(|id| (path.clone(), id)));
+            links.extend(self.store.link_target(path).map(|target| (path.clone(), target)));
+        }
+        let skipped = state.unreadable.keys().cloned().collect();
+        Ok(Archive { state: state.clone(), committed, skipped, links, services })
     }
 
     /// Loads a snapshot's contents from its copy, or from git if the copy is missing or damaged.

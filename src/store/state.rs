@@ -190,6 +190,13 @@ impl State {
         };
     }
 
+    /// This state with only the files in `paths`.
+    pub fn only_files(&self, paths: &BTreeSet<TreePath>) -> Self {
+        let mut state = self.clone();
+        state.files.retain(|path, _| paths.contains(path));
+        state
+    }
+
     /// The files whose bytes differ, or that only one state has. Unreadable files are skipped.
     pub fn differing_files(&self, other: &Self) -> BTreeSet<TreePath> {
         let readable = |path: &&TreePath| {

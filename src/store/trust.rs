@@ -199,7 +199,7 @@ impl Store {
         let commit = match self.repo.oldest_in_reflog()? {
             Some(oldest) => oldest,
             // The current commit may be much newer than the clone.
-            None if self.was_used() => return Ok(InitialCommit::Unknown),
+            None if self.has_history() => return Ok(InitialCommit::Unknown),
             None => head,
         };
         // Errors are ignored: reading must also work where nothing can be written, as in a

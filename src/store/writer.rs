@@ -1,6 +1,7 @@
 //! `StoreWriter`: the store together with the lock of its work tree.
 
 use std::ops::Deref;
+use std::rc::Rc;
 
 use super::Store;
 use crate::fs::Lock;
@@ -9,12 +10,21 @@ use crate::fs::Lock;
 /// cannot be called without the lock. Dropping the writer releases the lock.
 pub struct StoreWriter<'a> {
     store: &'a Store,
-    _lock: Lock,
+    _lock: Rc<Lock>,
 }
 
 impl<'a> StoreWriter<'a> {
     pub(super) fn new(store: &'a Store, lock: Lock) -> Self {
+        let lock = Rc::new(lock);
+        store.held_lock.replace(Rc::downgrade(&lock));
+        // Another process may have recorded the files before this one got the lock.
+        store.cached_recorded_files.take();
         Self { store, _lock: lock }
+    }
+
+    /// A second writer that shares the lock, if a writer of `store` holds it now.
+    pub(super) fn with_held_lock(store: &'a Store) -> Option<Self> {
+        Some(Self { store, _lock: store.held_lock.borrow().upgrade()? })
     }
 }
 

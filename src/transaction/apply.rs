@@ -8,7 +8,6 @@ use std::collections::BTreeSet;
 
 use jiff::Timestamp;
 
-use super::change::without_values;
 use super::plan::{Observer, Options, Outcome, Plan, Restart};
 use super::recorder::Recorder;
 use super::{encrypted_files, new_files};
@@ -17,7 +16,7 @@ use crate::display::comma_list;
 use crate::error::{Error, Kind, Result};
 use crate::fs::{PRIVATE_MODE, TreePath};
 use crate::git::GitExposure;
-use crate::project::{Project, Selection, WriteSession, unanswered_requests};
+use crate::project::{Project, Selection, WriteSession, unanswered_requests, without_values};
 use crate::service::{self, AffectedService, Report, ReportStatus, Runner};
 use crate::store::{
     AuditEntry, Backup, BeforeAndAfter, FileWrite, Journal, JournalFile, JournalLink, Operation,

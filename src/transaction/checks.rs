@@ -1,13 +1,12 @@
 //! The checks that a plan must pass before anything is written or staged.
 
-use super::change::{list_changes, without_values};
 use super::plan::{Options, Plan};
 use super::{agent_rules, encrypted_files, leak_check, symlinks};
 use crate::diagnostic::TransactionHint;
 use crate::error::{Error, Kind, Result};
 use crate::format::FileFormat;
 use crate::fs::{self, FileLookup, TreePath};
-use crate::project::{Project, Selection};
+use crate::project::{Project, Selection, list_changes, without_values};
 use crate::secret::Redactor;
 
 /// Checks that the caller may make the change, that each file can be written, and that no secret

@@ -2,10 +2,9 @@
 
 use serde::Serialize;
 
-use super::change::{Change, list_changes, without_values};
 use super::diff::Diff;
 use crate::error::Result;
-use crate::project::{Project, Selection};
+use crate::project::{Change, Project, Selection, list_changes, without_values};
 use crate::secret::Redactor;
 use crate::service;
 use crate::store::State;

@@ -5,8 +5,8 @@ use std::ops::Range;
 use serde::{Serialize, Serializer};
 use similar::{DiffOp, DiffTag, group_diff_ops};
 
-use super::change::{Change, override_changes};
 use crate::format::Document;
+use crate::project::{Change, override_changes};
 use crate::secret::{Redacted, Redactor};
 use crate::store::{Action, State};
 

@@ -5,7 +5,6 @@
 
 mod agent_rules;
 mod apply;
-mod change;
 mod checks;
 mod compare;
 mod diff;
@@ -16,18 +15,14 @@ mod leak_check;
 mod new_files;
 mod plan;
 mod recorder;
-mod retention;
 mod symlinks;
 
 pub use agent_rules::{
     check_agent_may_access, check_other_authors_edits_kept, is_code_loading_variable,
 };
-pub use change::{Change, list_changes, without_values};
 pub use checks::{check_plan, validation_errors};
 pub use compare::{Comparison, comparison_redactor};
 pub use diff::{Diff, LineKind};
 pub use leak_check::reason_to_redirect_secret;
 pub use plan::{Observer, Options, Outcome, Plan, Restart};
-pub use recorder::build_archive;
-pub use retention::Retention;
 pub use symlinks::{SymlinkAliases, real_location};

@@ -3,10 +3,9 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::change::Change;
 use super::diff::Diff;
 use crate::fs::TreePath;
-use crate::project::Progress;
+use crate::project::{Change, Progress};
 use crate::service::Report;
 use crate::store::{Backup, BeforeAndAfter, LinkChanges, Operation, StagedEdit, State, Status};
 use crate::value::Content;

@@ -3,14 +3,13 @@
 use std::collections::BTreeMap;
 
 use super::plan::Plan;
-use super::retention::Retention;
 use crate::diagnostic::TransactionNote;
 use crate::error::Result;
 use crate::project::Project;
 use crate::service::launched_variables;
 use crate::store::{
-    Archive, ChangeRecord, Manifest, Overrides, SnapshotKind, SnapshotStore, SnapshotUpdate, State,
-    StoreWriter,
+    Archive, ChangeRecord, Manifest, Overrides, Retention, SnapshotKind, SnapshotStore,
+    SnapshotUpdate, StoreWriter,
 };
 
 /// Writes the snapshots and the change record for one plan.
@@ -43,17 +42,14 @@ impl<'a> Recorder<'a> {
             let mut update = SnapshotUpdate::default();
             let before_id = self.snapshot_before(snapshots, &mut update)?;
 
-            let after = build_archive(project, snapshots, &plan.after, service_variables.clone())?;
+            let after = snapshots.build_archive(&plan.after, service_variables.clone())?;
             let mut manifest =
                 snapshots.new_manifest(&after, SnapshotKind::After, plan.operation, &update)?;
             manifest.previous = Some(before_id.clone());
             manifest.change = Some(change_id.to_owned());
             let ids = SnapshotIds { before: before_id, after: manifest.id.clone() };
             update.put.push((manifest, after));
-
-            let added = update.put.iter().map(|(manifest, _)| manifest);
-            let all: Vec<_> = snapshots.manifests.iter().chain(added).collect();
-            update.remove = Retention::configured(project).expired(&all, jiff::Timestamp::now());
+            Retention::new(project.config.snapshot_ttl).remove_expired(snapshots, &mut update);
             Ok((update, ids))
         })
     }
@@ -82,8 +78,7 @@ impl<'a> Recorder<'a> {
         update: &mut SnapshotUpdate,
     ) -> Result<String> {
         let service_variables = self.service_variables_before.clone();
-        let mut before =
-            build_archive(self.project, snapshots, &self.plan.before, service_variables)?;
+        let mut before = snapshots.build_archive(&self.plan.before, service_variables)?;
         // A symlink that this change removed can no longer be read from the disk.
         for (path, target) in &self.plan.links {
             if before.state.files.contains_key(path) {
@@ -121,25 +116,4 @@ impl<'a> Recorder<'a> {
             && stored.links == archive.links;
         Ok(is_equal.then_some(newest))
     }
-}
-
-/// Builds the content of a snapshot of `state`. `services` holds each running service's variables.
-pub fn build_archive(
-    project: &Project,
-    snapshots: &mut SnapshotStore,
-    state: &State,
-    services: BTreeMap<String, Overrides>,
-) -> Result<Archive> {
-    let mut committed = BTreeMap::new();
-    let mut links = BTreeMap::new();
-    for path in state.files.keys() {
-        if let Some(blob_id) = snapshots.blob_id_in_head(path)? {
-            committed.insert(path.clone(), blob_id);
-        }
-        if let Ok(target) = path.to_path(&project.repo().root).read_link() {
-            links.insert(path.clone(), target.display().to_string());
-        }
-    }
-    let skipped = state.unreadable.keys().cloned().collect();
-    Ok(Archive { state: state.clone(), committed, skipped, links, services })
 }

@@ -60,7 +60,7 @@ impl Action {
                 edit::reset_temporary(project, selection, &[key], options, reporter)?
             }
             Self::Apply => edit::apply(project, selection, &[], options, reporter)?,
-            Self::Undo => history::undo(project, selection, options, reporter)?,
+            Self::Undo => history::undo(project, selection, None, options, reporter)?,
             Self::UseEnvironment(environment) => {
                 edit::use_environment(project, selection, &environment, options, reporter)?
             }

@@ -7,9 +7,9 @@ use super::message::{Message, Tone, error_messages};
 use crate::display::comma_list;
 use crate::fs::TreePath;
 use crate::history;
-use crate::project::Caller;
+use crate::project::{Caller, Change};
 use crate::query;
-use crate::transaction::{Change, Options};
+use crate::transaction::Options;
 
 impl App {
     /// Starts `action`, unless another action is running. In that case an edit is queued. Any
@@ -54,7 +54,7 @@ impl App {
             self.caller.clone(),
             self.selection.named_environment(),
             move |project, selection, reporter| {
-                history::undo(project, selection, &options, reporter)
+                history::undo(project, selection, None, &options, reporter)
             },
             |app, outcome, _| match outcome {
                 Ok(outcome) => {

@@ -4,9 +4,9 @@
 use std::collections::BTreeMap;
 
 use crate::agent::WaitingRequest;
+use crate::project::Change;
 use crate::query::{Overview, Variable, VariableDetails};
 use crate::secret::Redacted;
-use crate::transaction::Change;
 
 #[derive(Default)]
 pub struct Row {

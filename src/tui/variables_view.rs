@@ -11,9 +11,9 @@ use super::message::Tone;
 use super::rows::Row;
 use super::text::{Lines, PLAIN, dim_lines, error_lines, span, tone_style};
 use crate::display::{comma_list, pluralize};
+use crate::project::Change;
 use crate::query::Overview;
 use crate::secret::Redacted;
-use crate::transaction::Change;
 
 const LAYER_COLORS: [Color; 4] = [Color::Green, Color::Blue, Color::Cyan, Color::LightBlue];
 const MIN_COLUMN_WIDTH: usize = 9;

@@ -12,10 +12,11 @@ use super::text::{Lines, PLAIN, dim_lines, error_lines, span, tone_style};
 use super::variables_view;
 use crate::display::{comma_list, local_time, pluralize, variant_name};
 use crate::history::SnapshotInfo;
+use crate::project::Change;
 use crate::query::{Log, Overview};
 use crate::secret::Redacted;
 use crate::service::{ServiceInfo, ServiceState};
-use crate::transaction::{Change, Diff, LineKind};
+use crate::transaction::{Diff, LineKind};
 
 const MAX_CHANGES_PER_LOG_ENTRY: usize = 50;
 const MAX_VISIBLE_SERVICES: usize = 8;
@@ -69,7 +70,7 @@ fn draw_changes(mut canvas: Canvas, Overview { status, diff, .. }: &Overview) {
     if !status.hand_edits.is_empty() {
         lines.extend([
             Line::default(),
-            span("Manual edits since the last snapshot:", PLAIN.bold()).into(),
+            span("Manual edits since the last change:", PLAIN.bold()).into(),
         ]);
         lines.extend(status.hand_edits.iter().map(change_line));
     }

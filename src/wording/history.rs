@@ -2,8 +2,24 @@
 
 use super::Wording;
 use crate::diagnostic::{HistoryHint, HistoryNote};
-use crate::display::{comma_list, pluralize};
+use crate::display::{comma_list, pluralize, short_commit, variant_name};
+use crate::history::LastChange;
 use crate::shell::shell_word;
+use crate::store::Operation;
+
+/// How a variable was changed, and by whom.
+impl Wording for LastChange {
+    fn text(&self) -> String {
+        let (Some(operation), Some(author)) = (self.operation, &self.author) else {
+            return "unchanged since the history began".into();
+        };
+        match &self.commit {
+            Some(commit) => format!("commit {} by {author}", short_commit(commit)),
+            None if operation == Operation::HandEdit => variant_name(&operation),
+            None => format!("{} by {author}", variant_name(&operation)),
+        }
+    }
+}
 
 impl Wording for HistoryNote {
     fn text(&self) -> String {
@@ -17,8 +33,8 @@ impl Wording for HistoryNote {
                     .into()
             }
             Self::RestoreSkipsCommittedFile { file } => format!(
-                "{file} was not restored, because its committed version has changed since the \
-                 snapshot; use `-f {}` to restore it anyway",
+                "{file} was not restored, because its committed version has changed since \
+                 then; use `-f {}` to restore it anyway",
                 shell_word(file)
             ),
             Self::RestoreKeepsReaders { file } => {
@@ -42,9 +58,10 @@ impl Wording for HistoryNote {
                 "undo does not change who can read a file; use `git env key add` or `git env \
                  key remove`",
             ),
-            Self::AlreadyUndone => String::from(
-                "that change has already been overwritten; run `git env undo` again to undo the \
-                 change before it",
+            Self::AlreadyUndone => "that change has already been reverted or overwritten".into(),
+            Self::HistoryStartsLater { start } => format!(
+                "the history of this work tree goes back only to {start}, so the config of that \
+                 time is used"
             ),
             Self::UndoneChangeStillInIndex { file } => {
                 format!("git's index still has the change to {file}; run `git add` to update it")
@@ -116,8 +133,11 @@ impl Wording for HistoryHint {
                 "look for the earlier files with `git env snapshot list` and `git env backup \
                  list`",
             ),
-            Self::RestoreSnapshotForHandEdit => {
-                "to revert a manual edit, try `git env snapshot restore`".into()
+            Self::UndoManualEditById => {
+                "to revert a manual edit, run `git env undo ID`; `git env log` shows the ids".into()
+            }
+            Self::UndoEarlierChange => {
+                "run `git env undo` again to undo the change before it".into()
             }
             Self::RestoreDeletedFile => "restore the file with `git env snapshot restore`".into(),
             Self::UndoToDeleteNewFile { file } => format!(

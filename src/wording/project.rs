@@ -15,6 +15,17 @@ impl Wording for ProjectNote {
             Self::EnvironmentMayBeTypo { environment, similar } => {
                 format!("there is no .env.{environment} file; did you mean {similar}?")
             }
+            Self::FilesNotRecorded { cause } => {
+                format!("the current config files are not saved in the history: {cause}")
+            }
+            Self::OverwrittenByGit { file, is_deleted: false } => format!(
+                "git has overwritten your ignored {file}, because this commit tracks a file with \
+                 that name; the last version that git env saw is saved"
+            ),
+            Self::OverwrittenByGit { file, is_deleted: true } => format!(
+                "your ignored {file} is missing, because git overwrote it with a tracked file and \
+                 then deleted that; the last version that git env saw is saved"
+            ),
             Self::InvalidReader { file, line, cause } => format!("{file}:{line}: {cause}"),
             Self::LayersOnlyInSubdirectories { files, directory, service } => {
                 let mut text = format!(
@@ -80,6 +91,17 @@ impl Wording for ProjectNote {
 impl Wording for ProjectHint {
     fn text(&self) -> String {
         match self {
+            Self::RestoreOverwrittenFile { file, snapshot, is_tracked } => {
+                let restore = format!("git env restore {snapshot} -f {}", shell_word(file));
+                if *is_tracked {
+                    format!(
+                        "to get it back now, run `{restore} --allow tracked`, and do not commit \
+                         it; on a branch that does not track it, omit --allow"
+                    )
+                } else {
+                    format!("to get it back, run `{restore}`")
+                }
+            }
             Self::AllowOutsideFile { path } => format!(
                 "if you trust this reference, run `git env template allow {}`",
                 shell_word(path)

@@ -1,20 +1,25 @@
-//! `git env diff`: compares staged changes, snapshots or environments.
+//! `git env diff`: shows staged changes and manual edits, or compares snapshots, times or
+//! environments.
+
+use jiff::Timestamp;
 
 use crate::cli::complete::complete_names;
 use crate::cli::flags::FileFlag;
+use crate::cli::style::YELLOW;
 use crate::cli::suggest::hint_file_instead_of_snapshot;
+use crate::cli::time::parse_start_time;
 use crate::cli::ui::{Exit, Render, Ui};
 use crate::error::{Error, Kind, Result};
 use crate::hub;
 use crate::project::{Project, Selection};
-use crate::query;
-use crate::query::CompletionKind;
+use crate::query::{self, CompletionKind, DiffRange, PendingChanges};
 use crate::transaction::Comparison;
 
 #[derive(clap::Args)]
-#[command(
-    after_help = "Examples:\n  git env diff before-upgrade\n  git env diff -e staging -e production"
-)]
+#[command(after_help = "Examples:\
+\n  git env diff before-upgrade\
+\n  git env diff --since yesterday\
+\n  git env diff -e staging -e production")]
 pub struct Args {
     /// Compare the files with this snapshot: its name, its id, or the start of its id
     #[arg(add = complete_names(CompletionKind::Snapshots))]
@@ -22,9 +27,13 @@ pub struct Args {
     /// Compare FROM with this snapshot instead of the current files
     #[arg(add = complete_names(CompletionKind::Snapshots))]
     to: Option<String>,
-    /// Show the staged changes (the default)
+    /// Show only the staged changes, and no manual edits
     #[arg(long, visible_alias = "cached", conflicts_with = "from")]
     staged: bool,
+    /// Compare the files with the config of this time, such as yesterday, monday or "2 days ago"
+    #[arg(long, value_name = "WHEN", value_parser = parse_start_time)]
+    #[arg(conflicts_with_all = ["from", "staged"])]
+    since: Option<Timestamp>,
     #[command(flatten)]
     file: FileFlag,
     // Set when the global flag `-e` is given twice.
@@ -47,8 +56,8 @@ impl Args {
 pub fn run(ui: &mut Ui, project: &Project, selection: &Selection, args: Args) -> Result<Exit> {
     let file = args.file.path(project)?;
     if let Some(EnvironmentPair { first, second }) = &args.environments {
-        if args.staged {
-            let message = "--staged cannot be used when comparing two environments";
+        if args.staged || args.since.is_some() {
+            let message = "--staged and --since cannot be used when comparing two environments";
             return Err(Error::new(Kind::Usage, message));
         }
         if args.from.is_some() || file.is_some() {
@@ -57,19 +66,42 @@ pub fn run(ui: &mut Ui, project: &Project, selection: &Selection, args: Args) ->
         }
         return ui.report(&hub::compare_environments(project, selection, [first, second])?);
     }
-    let Args { from, to, .. } = args;
-    let result = query::diff(project, selection, from.as_deref(), to.as_deref(), file.as_ref());
-    let comparison = result.map_err(|error| {
+    let Args { from, to, staged, since, .. } = args;
+    let for_file = file.as_ref().map(|file| format!(" for {file}")).unwrap_or_default();
+    let range = match (&from, since) {
+        (Some(from), _) => DiffRange::Snapshots { from, to: to.as_deref() },
+        (None, Some(time)) => DiffRange::Since(time),
+        (None, None) if staged => DiffRange::Staged,
+        (None, None) => {
+            let pending = query::pending_changes(project, selection, file.as_ref())?;
+            let exit = ui.report(&pending)?;
+            if pending.staged.changes.is_empty() && pending.hand_edits.is_empty() {
+                ui.explain_empty_result(format!("nothing is staged or edited manually{for_file}"));
+            }
+            return Ok(exit);
+        }
+    };
+    let comparison = query::diff(project, selection, range, file.as_ref()).map_err(|error| {
         hint_file_instead_of_snapshot(project, error, from.iter().chain(&to), "compare")
     })?;
     let exit = ui.report(&comparison)?;
-    if from.is_none() && comparison.diff.lines.is_empty() {
-        let for_file = file.map(|file| format!(" for {file}")).unwrap_or_default();
-        ui.explain_empty_result(format!(
-            "nothing is staged{for_file}; `git env diff SNAPSHOT` shows manual edits"
-        ));
+    if staged && comparison.changes.is_empty() {
+        ui.explain_empty_result(format!("nothing is staged{for_file}"));
     }
     Ok(exit)
+}
+
+impl Render for PendingChanges {
+    fn render(&self, ui: &mut Ui) {
+        if !self.hand_edits.is_empty() {
+            ui.line(YELLOW, "# Edited manually");
+            ui.diff(&self.hand_edit_diff);
+            if !self.staged.changes.is_empty() {
+                ui.line(YELLOW, "# Staged");
+            }
+        }
+        self.staged.render(ui);
+    }
 }
 
 impl Render for Comparison {

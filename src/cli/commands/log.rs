@@ -3,9 +3,10 @@
 use jiff::Timestamp;
 
 use crate::cli::complete::complete_names;
-use crate::cli::flags::{FileFlag, parse_end_time, parse_time};
+use crate::cli::flags::FileFlag;
 use crate::cli::render;
 use crate::cli::style::{BOLD, DIM, PLAIN, RED, YELLOW};
+use crate::cli::time::{parse_end_time, parse_start_time};
 use crate::cli::ui::{Exit, Render, Ui};
 use crate::display::{self, comma_list};
 use crate::error::Result;
@@ -27,11 +28,11 @@ pub struct Args {
     #[arg(short, long, value_name = "NAME")]
     #[arg(add = complete_names(CompletionKind::Services))]
     service: Option<String>,
-    /// Show only entries after this date, time, or age (such as 2h)
-    #[arg(long, value_name = "TIME", value_parser = parse_time)]
+    /// Show only entries after this time, such as 2026-01-31, yesterday, monday or "2 days ago"
+    #[arg(long, value_name = "WHEN", value_parser = parse_start_time)]
     since: Option<Timestamp>,
-    /// Show only entries up to this date, time, or age
-    #[arg(long, value_name = "TIME", value_parser = parse_end_time)]
+    /// Show only entries up to this time
+    #[arg(long, value_name = "WHEN", value_parser = parse_end_time)]
     until: Option<Timestamp>,
     /// Show at most this many entries
     #[arg(short = 'n', long, value_name = "N")]
@@ -67,11 +68,12 @@ pub fn run(ui: &mut Ui, project: &Project, selection: &Selection, args: Args) ->
 impl Render for Log {
     fn render(&self, ui: &mut Ui) {
         for entry in &self.entries {
-            let action = format!(
-                "  {}: {}",
-                display::variant_name(&entry.operation),
-                display::variant_name(&entry.status)
-            );
+            let operation = display::variant_name(&entry.operation);
+            let action = match &entry.commit {
+                Some(commit) => format!("  {operation}: commit {}", display::short_commit(commit)),
+                None if entry.operation.is_recording() => format!("  {operation}"),
+                None => format!("  {operation}: {}", display::variant_name(&entry.status)),
+            };
             let elsewhere = if entry.this_worktree { "" } else { ", made in another work tree" };
             let correlation = if entry.correlation_id == entry.id {
                 String::new()

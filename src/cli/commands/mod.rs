@@ -3,6 +3,7 @@
 
 mod apply;
 mod backup;
+mod blame;
 mod check;
 mod contract;
 mod diff;
@@ -62,7 +63,7 @@ pub enum Command {
     Explain(explain::Args),
     /// Print a config file, with its secrets redacted
     Show(show::Args),
-    /// Show staged changes, or compare snapshots or environments
+    /// Show staged and manual changes, or compare with earlier config
     Diff(diff::Args),
     /// Check the config for missing, invalid or conflicting values
     Check(check::Args),
@@ -87,10 +88,14 @@ pub enum Command {
 
     /// Show the audit log of changes, newest first
     Log(log::Args),
-    /// Revert the last applied change, and keep later manual edits
+    /// Show when and how each variable last changed
+    Blame(blame::Args),
+    /// Revert the last applied change, or one entry of the log
     Undo(undo::Args),
-    /// Restore files from a snapshot (same as `snapshot restore`)
-    #[command(after_help = "Example:\n  git env restore before-upgrade -f .env")]
+    /// Restore files from a snapshot, or from an earlier time
+    #[command(
+        after_help = "Examples:\n  git env restore before-upgrade -f .env\n  git env restore --at yesterday"
+    )]
     Restore(snapshot::RestoreArgs),
     /// Stage changes from the log again, here or in another work tree
     Replay(replay::Args),
@@ -170,7 +175,10 @@ impl Command {
             ),
             Self::Hub(command) => matches!(command, hub::Command::Diff { .. }),
             Self::Scan(args) => args.scans_files() || args.scans_history(),
-            other => matches!(other, Self::List(_) | Self::Show(_) | Self::Diff(_) | Self::Log(_)),
+            other => matches!(
+                other,
+                Self::List(_) | Self::Show(_) | Self::Diff(_) | Self::Log(_) | Self::Blame(_)
+            ),
         }
     }
 
@@ -231,6 +239,7 @@ impl Command {
             Self::Show(args) => show::run(ui, project, selection, args),
             Self::Diff(args) => diff::run(ui, project, selection, args),
             Self::Log(args) => log::run(ui, project, selection, args),
+            Self::Blame(args) => blame::run(ui, project, selection, args),
             Self::Check(args) => check::run(ui, project, selection, args),
             Self::Run(args) => run::run(ui, project, selection, args),
             Self::Export(args) => export::run(ui, project, selection, args),

@@ -8,16 +8,6 @@ use crate::fs::TreePath;
 use crate::project::{Project, Selection};
 use crate::transaction::{Observer, Options, Outcome};
 
-/// The operation that restores a snapshot or a backup.
-type RestoreFn = fn(
-    &Project,
-    &Selection,
-    Option<&str>,
-    Option<&TreePath>,
-    &Options,
-    &mut dyn Observer,
-) -> Result<Outcome>;
-
 #[derive(clap::Args)]
 pub struct RestoreFlags {
     #[command(flatten)]
@@ -34,7 +24,14 @@ impl RestoreFlags {
         project: &Project,
         selection: &Selection,
         mut id: Option<String>,
-        restore: RestoreFn,
+        restore: impl Fn(
+            &Project,
+            &Selection,
+            Option<&str>,
+            Option<&TreePath>,
+            &Options,
+            &mut dyn Observer,
+        ) -> Result<Outcome>,
     ) -> Result<Exit> {
         let file = self.file.path(project)?;
         let options = self.change.options();

@@ -2,12 +2,15 @@
 
 use std::time::Duration;
 
+use jiff::Timestamp;
+
 use super::restore::RestoreFlags;
 use crate::cli::complete::complete_names;
 use crate::cli::flags::{ServiceFlag, parse_age};
 use crate::cli::render;
 use crate::cli::style::{BOLD, PLAIN, YELLOW};
 use crate::cli::suggest::hint_file_instead_of_snapshot;
+use crate::cli::time::parse_end_time;
 use crate::cli::ui::{Exit, Render, Ui};
 use crate::display::{self, comma_list, pluralize};
 use crate::error::Result;
@@ -80,11 +83,14 @@ pub enum Command {
 // The arguments of `git env snapshot restore` and of its short form, `git env restore`.
 #[derive(clap::Args)]
 pub struct RestoreArgs {
-    /// A snapshot's name, its id, or the start of its id (default: the newest snapshot if the
-    /// files differ from it, otherwise the snapshot from before the last change, unless that change
-    /// created a file)
+    /// A snapshot's name, its id, or the start of its id (default: the snapshot from before the
+    /// last manual edit or change, unless that change created a file)
     #[arg(add = complete_names(CompletionKind::Snapshots))]
     snapshot: Option<String>,
+    /// Restore the config of this time, such as yesterday, monday or "2 days ago" (a day means the
+    /// end of that day)
+    #[arg(long, value_name = "WHEN", value_parser = parse_end_time, conflicts_with = "snapshot")]
+    at: Option<Timestamp>,
     #[command(flatten)]
     flags: RestoreFlags,
     #[command(flatten)]
@@ -98,6 +104,11 @@ pub fn restore(
     args: RestoreArgs,
 ) -> Result<Exit> {
     let selection = &args.service.select(project, selection)?;
+    if let Some(time) = args.at {
+        return args.flags.run(ui, project, selection, None, |_, _, _, file, options, observer| {
+            history::restore_time(project, selection, time, file, options, observer)
+        });
+    }
     args.flags
         .run(ui, project, selection, args.snapshot.clone(), history::restore_snapshot)
         .map_err(|error| hint_file_instead_of_snapshot(project, error, &args.snapshot, "restore"))

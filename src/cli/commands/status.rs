@@ -5,9 +5,8 @@ use crate::cli::style::{BOLD, GREEN, PLAIN, RED, Style, YELLOW};
 use crate::cli::ui::{Exit, Render, Ui};
 use crate::display::comma_list;
 use crate::error::Result;
-use crate::project::{Project, Selection};
+use crate::project::{Change, Project, Selection};
 use crate::query::{self, Status};
-use crate::transaction::Change;
 
 pub fn run(ui: &mut Ui, project: &Project, selection: &Selection) -> Result<Exit> {
     ui.report(&query::status(project, selection)?)
@@ -65,19 +64,18 @@ fn print_changes(ui: &mut Ui, status: &Status) {
             render::changes(ui, style, changes);
         }
     };
-    let snapshot = status.snapshot.as_deref().unwrap_or_default();
     section(
         "Staged (`git env apply` writes it, `git env reset` discards it):",
         GREEN,
         &status.staged,
     );
-    section(&format!("Edited manually since {snapshot}:"), RED, &status.hand_edits);
+    section("Edited manually (`git env restore` reverts the last edit):", RED, &status.hand_edits);
     section("Temporary (`git env reset --temporary` discards it):", YELLOW, &status.temporary);
 
     if status.staged.is_empty() && status.hand_edits.is_empty() && status.problems.is_empty() {
         let comparison = match &status.snapshot {
             Some(id) => format!("the files match snapshot {id}"),
-            None => "no snapshot to compare with".into(),
+            None => "no manual edits".into(),
         };
         ui.line(PLAIN, format!("Nothing staged; {comparison}"));
     }

@@ -5,9 +5,8 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
+use super::{Manifest, SnapshotKind, SnapshotStore, SnapshotUpdate};
 use crate::fs::TreePath;
-use crate::project::Project;
-use crate::store::{Manifest, SnapshotKind};
 
 const DEFAULT_TTL: Duration = Duration::from_hours(24);
 const DEFAULT_KEEP_NEWEST: usize = 20;
@@ -28,10 +27,16 @@ struct Visited<'a> {
 }
 
 impl Retention {
-    /// Returns the limits from the project's settings, or the defaults.
-    pub fn configured(project: &Project) -> Self {
-        let ttl = project.config.snapshot_ttl.unwrap_or(DEFAULT_TTL);
-        Self { ttl, keep_newest: DEFAULT_KEEP_NEWEST }
+    /// The default limits, with the `ttl` from the project's settings if they have one.
+    pub fn new(ttl: Option<Duration>) -> Self {
+        Self { ttl: ttl.unwrap_or(DEFAULT_TTL), keep_newest: DEFAULT_KEEP_NEWEST }
+    }
+
+    /// Makes `update` also remove the snapshots that have expired once it is written.
+    pub fn remove_expired(&self, snapshots: &SnapshotStore, update: &mut SnapshotUpdate) {
+        let added = update.put.iter().map(|(manifest, _)| manifest);
+        let all: Vec<_> = snapshots.manifests.iter().chain(added).collect();
+        update.remove = self.expired(&all, Timestamp::now());
     }
 
     /// Returns the ids of the snapshots to remove. `manifests` must be sorted oldest first.

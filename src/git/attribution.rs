@@ -1,0 +1,139 @@
+//! Finds out whether git made a change to a file in the work tree, or something else did.
+
+use std::env;
+
+use super::changes::merge_heads_from_environment;
+use super::command::{fields, run};
+use super::reflog::HeadMove;
+use super::{ObjectReader, Repo};
+use crate::error::Result;
+use crate::fs::TreePath;
+use crate::value::Content;
+
+/// While a merge or a similar command waits for the user, one of these names its other commit.
+const UNFINISHED_MERGE_REFS: [&str; 4] =
+    ["MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "REBASE_HEAD"];
+
+/// Answers questions about the files that changed while HEAD made `moves`.
+pub struct Attribution<'a> {
+    repo: &'a Repo,
+    objects: ObjectReader,
+    /// Newest first.
+    moves: Vec<HeadMove<'a>>,
+    head: Option<String>,
+    /// The commit that is being merged, picked or reverted, if that has not been committed yet.
+    merging: Option<String>,
+}
+
+impl Repo {
+    pub fn attribution<'a>(&'a self, moves: Vec<HeadMove<'a>>) -> Result<Attribution<'a>> {
+        let mut objects = self.object_reader()?;
+        let head = objects.find("HEAD")?.map(|commit| commit.id);
+        // `git merge --squash` writes no MERGE_HEAD, but it names the commit to its hook.
+        let mut merging = merge_heads_from_environment().pop();
+        for name in UNFINISHED_MERGE_REFS {
+            merging = merging.or(objects.find(name)?.map(|commit| commit.id));
+        }
+        Ok(Attribution { repo: self, objects, moves, head, merging })
+    }
+
+    /// Whether this process runs in a hook of a merge that has written its files, and is about to
+    /// commit them. Git sets `GIT_INDEX_FILE` only for the hooks that come before a commit.
+    pub fn is_about_to_commit_merge(&self) -> bool {
+        !merge_heads_from_environment().is_empty() && env::var_os("GIT_INDEX_FILE").is_some()
+    }
+}
+
+impl Attribution<'_> {
+    /// The commit from which git wrote `content` to `path`, or because of which it deleted the
+    /// file. Returns `None` if git did not make the change.
+    pub fn commit_that_wrote(
+        &mut self,
+        path: &TreePath,
+        content: Option<&Content>,
+    ) -> Result<Option<String>> {
+        let Some(head) = self.head.clone() else { return Ok(None) };
+        let in_head = self.blob_id(Some(&head), path)?;
+        let is_unchanged_since_checkout = match (content, &in_head) {
+            (Some(_), Some(_)) => !self.is_listed(&["diff-index", &head], path)?,
+            _ => false,
+        };
+        if !is_unchanged_since_checkout && !self.blob_equals(in_head.as_deref(), content)? {
+            return self.unfinished_merge_that_wrote(path, content, in_head);
+        }
+        for index in 0..self.moves.len() {
+            let HeadMove { from, to, is_commit } = self.moves[index];
+            if self.blob_id(from, path)? != self.blob_id(Some(to), path)? {
+                return Ok((!is_commit).then_some(head));
+            }
+        }
+        // `git restore` and `git stash` write a file without moving HEAD.
+        Ok(is_unchanged_since_checkout.then_some(head))
+    }
+
+    fn unfinished_merge_that_wrote(
+        &mut self,
+        path: &TreePath,
+        content: Option<&Content>,
+        in_head: Option<String>,
+    ) -> Result<Option<String>> {
+        let Some(commit) = self.merging.clone() else { return Ok(None) };
+        let has_conflict = content.is_some_and(|content| {
+            content.expose().split(|byte| *byte == b'\n').any(|line| line.starts_with(b"<<<<<<< "))
+        });
+        let in_index = self.blob_id(Some(":0"), path)?;
+        let is_merged = in_index != in_head && !self.is_listed(&["diff-files"], path)?;
+        Ok((has_conflict || is_merged).then_some(commit))
+    }
+
+    /// Whether git did not track `path` before the moves, and has checked out a version of it since.
+    /// Git replaces an ignored file without a warning.
+    pub fn has_overwritten(&mut self, path: &TreePath) -> Result<bool> {
+        let head = self.head.clone();
+        let start =
+            self.moves.last().map_or(head.as_deref(), |oldest| oldest.from.or(Some(oldest.to)));
+        if self.blob_id(start, path)?.is_some() {
+            return Ok(false);
+        }
+        for index in (0..self.moves.len()).rev() {
+            let HeadMove { to, is_commit, .. } = self.moves[index];
+            if self.blob_id(Some(to), path)?.is_some() {
+                return Ok(!is_commit);
+            }
+        }
+        let merging = self.merging.clone();
+        Ok(self.blob_id(merging.as_deref(), path)?.is_some())
+    }
+
+    /// The name of the author of `commit`.
+    pub fn author(&mut self, commit: &str) -> Result<Option<String>> {
+        let Some(object) = self.objects.read(commit)? else { return Ok(None) };
+        let text = String::from_utf8_lossy(&object.bytes);
+        let author = text.lines().find_map(|line| line.strip_prefix("author ")?.split_once(" <"));
+        Ok(author.map(|(name, _)| name.to_owned()))
+    }
+
+    fn blob_id(&mut self, commit: Option<&str>, path: &TreePath) -> Result<Option<String>> {
+        let Some(commit) = commit else { return Ok(None) };
+        Ok(self.objects.find(&format!("{commit}:{path}"))?.map(|blob| blob.id))
+    }
+
+    /// Line endings are ignored, because git may convert them. Two missing files are equal.
+    fn blob_equals(&mut self, blob_id: Option<&str>, content: Option<&Content>) -> Result<bool> {
+        let (Some(blob_id), Some(content)) = (blob_id, content) else {
+            return Ok(blob_id.is_none() && content.is_none());
+        };
+        let Some(blob) = self.objects.read(blob_id)? else { return Ok(false) };
+        let is_kept = |byte: &&u8| **byte != b'\r';
+        Ok(blob.bytes.iter().filter(is_kept).eq(content.expose().iter().filter(is_kept)))
+    }
+
+    /// Whether a plumbing diff `command` lists `path`. Those commands compare the file's times with
+    /// the index, so they list every file that something other than git has written.
+    fn is_listed(&self, command: &[&str], path: &TreePath) -> Result<bool> {
+        let mut git = self.repo.git();
+        git.args(["--literal-pathspecs", "-c", "core.fsmonitor=false"]).args(command);
+        let output = run(git.args(["--name-only", "-z", "--", path.as_str()]), b"")?;
+        Ok(fields(&output).next().is_some())
+    }
+}

@@ -1,0 +1,68 @@
+//! Reads the newest entries of HEAD's reflog, which say how HEAD came to be where it is.
+
+use super::Repo;
+use super::command::run_unchecked;
+use crate::crypto::digest;
+use crate::error::Result;
+
+/// Older entries are not read.
+const MAX_ENTRIES: usize = 200;
+/// A position is a hash of this many entries, because a single entry can repeat exactly.
+const ENTRIES_PER_POSITION: usize = 8;
+
+/// The newest entries of HEAD's reflog, newest first. It is empty if git keeps no reflog.
+pub struct Reflog {
+    /// Each line has a commit, a time and a message, separated by spaces.
+    lines: Vec<String>,
+}
+
+/// One move of HEAD.
+pub struct HeadMove<'a> {
+    /// `None` for the first entry of the reflog.
+    pub from: Option<&'a str>,
+    pub to: &'a str,
+    /// Whether this is a plain `git commit`, which writes no file in the work tree.
+    pub is_commit: bool,
+}
+
+impl Repo {
+    pub fn reflog(&self) -> Result<Reflog> {
+        let mut git = self.git();
+        git.args(["log", "--walk-reflogs", "--no-show-signature", "--date=unix"]);
+        git.args(["--format=%H %gd %gs", &format!("--max-count={MAX_ENTRIES}"), "HEAD", "--"]);
+        // Before the first commit, git fails and prints no entry.
+        let output = run_unchecked(&mut git, b"")?.stdout;
+        Ok(Reflog { lines: String::from_utf8_lossy(&output).lines().map(Into::into).collect() })
+    }
+}
+
+impl Reflog {
+    /// Identifies the newest entry, for a later call of `moves_since`.
+    pub fn position(&self) -> String {
+        self.position_of(0)
+    }
+
+    fn position_of(&self, index: usize) -> String {
+        let end = self.lines.len().min(index + ENTRIES_PER_POSITION);
+        digest(self.lines[index..end].join("\n").as_bytes(), 16)
+    }
+
+    /// The moves after `position`, newest first. If that entry has expired, returns all moves.
+    pub fn moves_since(&self, position: &str) -> Vec<HeadMove<'_>> {
+        let commit = |index: usize| self.lines.get(index)?.split(' ').next();
+        let mut moves = Vec::new();
+        for (index, line) in self.lines.iter().enumerate() {
+            if self.position_of(index) == position {
+                break;
+            }
+            let message = line.splitn(3, ' ').nth(2).unwrap_or_default();
+            let action = message.split(':').next().unwrap_or_default();
+            moves.extend(commit(index).map(|to| HeadMove {
+                from: commit(index + 1),
+                to,
+                is_commit: matches!(action, "commit" | "commit (amend)" | "commit (initial)"),
+            }));
+        }
+        moves
+    }
+}

@@ -1,0 +1,124 @@
+//! Finds the last change of each variable, in the log and in git's history.
+
+use std::collections::{BTreeMap, HashMap};
+
+use jiff::Timestamp;
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use crate::error::Result;
+use crate::format::FileFormat;
+use crate::fs::TreePath;
+use crate::git::LineOrigin;
+use crate::project::Project;
+use crate::store::{AuditEntry, Operation};
+
+/// A variable in one file, or a temporary override if there is no file.
+pub struct BlameTarget {
+    pub file: Option<TreePath>,
+    /// The name as the log has it.
+    pub variable: String,
+    /// `None` if the variable has been removed.
+    pub line: Option<usize>,
+}
+
+// The last change of a variable. All fields are empty if it is older than the history. A doc comment
+// would enter the JSON schema.
+#[derive(Clone, Debug, Default, Serialize, JsonSchema)]
+pub struct LastChange {
+    #[schemars(with = "Option<String>")]
+    pub timestamp: Option<Timestamp>,
+    pub operation: Option<Operation>,
+    pub author: Option<String>,
+    /// The id of the log entry.
+    pub entry: Option<String>,
+    /// For the operation `git`: the commit that changed the variable.
+    pub commit: Option<String>,
+}
+
+impl LastChange {
+    fn from_entry(entry: &AuditEntry) -> Self {
+        Self {
+            timestamp: Some(entry.timestamp),
+            operation: Some(entry.operation),
+            author: Some(entry.author.clone()),
+            entry: Some(entry.id.clone()),
+            commit: entry.commit.clone(),
+        }
+    }
+
+    /// A pull brings many commits and the log names only the newest, so git is asked for the exact
+    /// commit. The time stays that of the log entry, which is when this work tree got the change.
+    fn set_commit(&mut self, origin: &LineOrigin) {
+        self.timestamp = self.timestamp.or(Some(origin.time));
+        self.operation = Some(Operation::Git);
+        self.author = Some(origin.author.clone());
+        self.commit = Some(origin.commit.clone());
+    }
+}
+
+/// The last change in this work tree of each of the `targets`, in the same order.
+pub fn last_changes(project: &Project, targets: &[BlameTarget]) -> Result<Vec<LastChange>> {
+    let mut changes = last_logged_changes(project, targets)?;
+    let mut indexes_by_file = BTreeMap::<_, Vec<_>>::new();
+    for (index, target) in targets.iter().enumerate() {
+        if let Some(file) = &target.file
+            && matches!(changes[index].operation, None | Some(Operation::Git))
+        {
+            indexes_by_file.entry(file).or_default().push(index);
+        }
+    }
+    for (file, indexes) in indexes_by_file {
+        let origins = project.repo().blame(file)?;
+        let encrypted_lines = encrypted_lines(project, file)?;
+        for index in indexes {
+            let BlameTarget { variable, line, .. } = &targets[index];
+            if let Some(line) = encrypted_lines.get(variable).or(line.as_ref())
+                && let Some(Some(origin)) = origins.get(line.saturating_sub(1))
+            {
+                changes[index].set_commit(origin);
+            }
+        }
+    }
+    Ok(changes)
+}
+
+/// Reads the log from its end, until every target is found.
+fn last_logged_changes(project: &Project, targets: &[BlameTarget]) -> Result<Vec<LastChange>> {
+    let mut changes = vec![LastChange::default(); targets.len()];
+    let mut pending = HashMap::<_, HashMap<_, Vec<_>>>::new();
+    for (index, target) in targets.iter().enumerate() {
+        let variables = pending.entry(target.file.clone()).or_default();
+        variables.entry(target.variable.as_str()).or_default().push(index);
+    }
+    let worktree = project.store.worktree_id();
+    project.store.visit_audit_entries(worktree, |entry| {
+        if entry.worktree == worktree && entry.changed_config() {
+            for item in &entry.changes {
+                let (Some(variables), Some(name)) = (pending.get_mut(&item.file), &item.variable)
+                else {
+                    continue;
+                };
+                for index in variables.remove(name.as_str()).unwrap_or_default() {
+                    changes[index] = LastChange::from_entry(&entry);
+                }
+                if variables.is_empty() {
+                    pending.remove(&item.file);
+                }
+            }
+        }
+        !pending.is_empty()
+    })?;
+    Ok(changes)
+}
+
+/// The line of each variable in an encrypted file. It differs from the line in the decrypted text.
+fn encrypted_lines(project: &Project, file: &TreePath) -> Result<HashMap<String, usize>> {
+    if !FileFormat::of(file).has_envelope() {
+        return Ok(HashMap::new());
+    }
+    let content = project.store.read_file(file)?.unwrap_or_default();
+    let text = String::from_utf8_lossy(content.expose());
+    let rows = text.lines().zip(1..);
+    Ok(rows.filter_map(|(row, line)| Some((row.split_once('=')?.0.to_owned(), line))).collect())
+}

@@ -1,0 +1,73 @@
+//! `blame`: lists the variables, each with its last change.
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::lookup::list;
+use super::variable::Variable;
+use crate::error::Result;
+use crate::format::FileFormat;
+use crate::fs::TreePath;
+use crate::history::{BlameTarget, LastChange, last_changes};
+use crate::project::{Project, Selection};
+use crate::secret::Redacted;
+
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct Blame {
+    pub variables: Vec<BlamedVariable>,
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct BlamedVariable {
+    pub name: String,
+    /// `None` for a temporary override.
+    pub file: Option<TreePath>,
+    pub value: Option<Redacted>,
+    #[serde(flatten)]
+    pub last_change: LastChange,
+}
+
+/// Blames the variables that `list` shows for the same arguments. If `pattern` matches none of
+/// them, blames the matching keys of the project's JSON, YAML and TOML files.
+pub fn blame(
+    project: &Project,
+    selection: &Selection,
+    pattern: Option<&str>,
+    file: Option<&TreePath>,
+) -> Result<Blame> {
+    let mut variables = list(project, selection, pattern, file)?.variables;
+    if variables.is_empty() && file.is_none() {
+        variables = keys_of_structured_files(project, selection, pattern)?;
+    }
+    // A variable that the shell overrides has a line in no file, and no history.
+    variables.retain(|variable| variable.file.is_some() || variable.is_temporary);
+    let target = |variable: &Variable| BlameTarget {
+        file: variable.file.clone(),
+        variable: variable.name.clone(),
+        line: variable.line,
+    };
+    let changes = last_changes(project, &Vec::from_iter(variables.iter().map(target)))?;
+    let blamed = variables.into_iter().zip(changes).map(|(variable, last_change)| BlamedVariable {
+        name: variable.name,
+        file: variable.file,
+        value: variable.value,
+        last_change,
+    });
+    Ok(Blame { variables: blamed.collect() })
+}
+
+fn keys_of_structured_files(
+    project: &Project,
+    selection: &Selection,
+    pattern: Option<&str>,
+) -> Result<Vec<Variable>> {
+    let state = project.load_all_files(selection, &[])?;
+    let mut keys = Vec::new();
+    for document in state.documents() {
+        let path = &document.path;
+        if FileFormat::of(path).has_key_paths() && selection.covers(path) {
+            keys.extend(list(project, selection, pattern, Some(path))?.variables);
+        }
+    }
+    Ok(keys)
+}
