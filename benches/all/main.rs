@@ -14,6 +14,7 @@ mod peers;
 mod project;
 mod random;
 mod recall;
+mod recording;
 mod report;
 mod sample_projects;
 mod scale;
@@ -25,12 +26,14 @@ use std::process::ExitCode;
 /// Prints a table of results, and returns whether every target was met.
 type Benchmark = fn() -> bool;
 
-const BENCHMARKS: [(&str, Benchmark); 17] = [
+const BENCHMARKS: [(&str, Benchmark); 19] = [
     ("commands", commands::run),
     ("sops", peers::read_and_write),
     ("status", scale::status),
     ("snapshots", scale::snapshots),
     ("log", scale::log),
+    ("recording", recording::overhead),
+    ("year", recording::year),
     ("growth-projects", scale::growth),
     ("growth-edits", edits::growth),
     ("run", peers::run_command),

@@ -86,23 +86,26 @@ impl Attribution<'_> {
         Ok((has_conflict || is_merged).then_some(commit))
     }
 
-    /// Whether git did not track `path` before the moves, and has checked out a version of it since.
-    /// Git replaces an ignored file without a warning.
+    /// Whether git has checked out a version of `path` where there was a file that it did not
+    /// track. Git replaces an ignored file without a warning.
     pub fn has_overwritten(&mut self, path: &TreePath) -> Result<bool> {
         let head = self.head.clone();
         let start =
             self.moves.last().map_or(head.as_deref(), |oldest| oldest.from.or(Some(oldest.to)));
-        if self.blob_id(start, path)?.is_some() {
-            return Ok(false);
-        }
+        let mut is_tracked = self.blob_id(start, path)?.is_some();
+        let mut is_users_file = !is_tracked;
         for index in (0..self.moves.len()).rev() {
             let HeadMove { to, is_commit, .. } = self.moves[index];
-            if self.blob_id(Some(to), path)?.is_some() {
-                return Ok(!is_commit);
+            let was_tracked = is_tracked;
+            is_tracked = self.blob_id(Some(to), path)?.is_some();
+            if is_tracked && !was_tracked && !is_commit && is_users_file {
+                return Ok(true);
             }
+            // After `git rm --cached` and a commit, the file stays in the work tree.
+            is_users_file |= was_tracked && !is_tracked && is_commit;
         }
         let merging = self.merging.clone();
-        Ok(self.blob_id(merging.as_deref(), path)?.is_some())
+        Ok(is_users_file && !is_tracked && self.blob_id(merging.as_deref(), path)?.is_some())
     }
 
     /// The name of the author of `commit`.

@@ -20,6 +20,7 @@ mod prune;
 mod reflog;
 mod repo;
 mod search;
+mod superseded;
 mod worktrees;
 
 pub use attribution::Attribution;

@@ -121,7 +121,9 @@ impl<'a> RestorePlanner<'a> {
     fn default_snapshot(&mut self) -> Result<Manifest> {
         let mut recent = self.recent_snapshots();
         for manifest in &recent {
-            if !self.state_after_restoring(manifest)?.same_as(&self.current) {
+            let restored = self.state_after_restoring(manifest)?;
+            let is_unusable = manifest.operation.is_recording() && self.breaks_a_file(&restored);
+            if !restored.same_as(&self.current) && !is_unusable {
                 return Ok(manifest.clone());
             }
         }
@@ -134,6 +136,15 @@ impl<'a> RestorePlanner<'a> {
             return Ok(newest);
         }
         Ok(earlier)
+    }
+
+    /// Whether `restored` replaces an existing file with a version that cannot be read. Such a
+    /// version was probably saved in the middle of an edit.
+    fn breaks_a_file(&self, restored: &State) -> bool {
+        self.current.differing_files(restored).iter().any(|path| {
+            self.current.content(path).is_some()
+                && restored.document(path).is_err_and(|error| error.kind != Kind::Usage)
+        })
     }
 
     /// The snapshots that have the wanted file, newest first, back to the last one that a command

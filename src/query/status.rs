@@ -164,7 +164,8 @@ fn find_manual_edits(
     for path in baseline.differing_files(current) {
         if current.content(&path).is_none() {
             baseline.files.remove(&path);
-            project.notes.hint(QueryHint::RestoreDeletedFile { file: path.to_string() });
+            let file = path.relative_to(&project.repo().current_directory);
+            project.notes.hint(QueryHint::RestoreDeletedFile { file });
             let deleted = AuditItem { file: Some(path), variable: None, action: Action::Removed };
             changes.push(Change::from_item(deleted));
         }

@@ -26,6 +26,7 @@ mod open;
 mod past_secrets;
 mod record;
 mod recorded_files;
+mod recorded_versions;
 mod requests;
 mod retention;
 mod rollback;

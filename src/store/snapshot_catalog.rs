@@ -45,6 +45,9 @@ pub struct RefRecord {
     /// `COMMIT:ID` for one snapshot. They have no copy, so each command tries to read them again.
     #[serde(rename = "unread")]
     pub unreadable: BTreeSet<String>,
+    /// The commits that git env has replaced since it last removed their objects.
+    #[serde(default)]
+    pub superseded: Vec<String>,
 }
 
 /// Whether `name` is safe to use as a snapshot id. An id becomes a file name, and anyone can write

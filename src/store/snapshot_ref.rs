@@ -4,7 +4,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::snapshot_catalog::{Catalog, RefRecord, SNAPSHOT_REF, is_valid_id};
-use super::snapshot_copies::StoredSnapshot;
+use super::snapshot_copies::{KEYS_FILE, StoredSnapshot};
 use super::{Manifest, Store, manifest};
 use crate::diagnostic::{StoreHint, StoreNote};
 use crate::error::{Error, Kind, Result};
@@ -12,6 +12,8 @@ use crate::git::{ObjectReader, RefTarget, TreeEdit};
 
 /// Updating the ref is retried, because a concurrent `git gc` can delete objects at any moment.
 const MAX_ATTEMPTS: usize = 4;
+/// The objects of replaced commits are removed in batches of this many commits.
+const MAX_SUPERSEDED_COMMITS: usize = 50;
 
 /// An update that is ready to be written. The caller must hold the shared lock.
 pub struct PreparedUpdate<'a> {
@@ -73,7 +75,16 @@ impl PreparedUpdate<'_> {
         }
         let ids = indexed.iter().map(|manifest| manifest.id.clone()).chain(unindexed_ids).collect();
         let index = manifest::encode_index(&indexed)?;
-        let mut ref_record = RefRecord { commit: None, ids, unreadable };
+        let mut superseded = catalog.ref_record.superseded.clone();
+        let mut to_remove = Vec::new();
+        // A ref that something else has changed may lead to snapshots that have no copy yet.
+        if catalog.is_ref_current && unreadable.is_empty() {
+            superseded.extend(catalog.ref_record.commit.clone());
+            if superseded.len() >= MAX_SUPERSEDED_COMMITS {
+                to_remove = std::mem::take(&mut superseded);
+            }
+        }
+        let mut ref_record = RefRecord { commit: None, ids, unreadable, superseded };
 
         let mut head = catalog.head.clone();
         let mut can_reuse_tree = catalog.is_ref_current;
@@ -109,6 +120,10 @@ impl PreparedUpdate<'_> {
         }
         if !can_reuse_tree && catalog.ref_record.commit.is_some() {
             store.notes.note(StoreNote::SnapshotRefRebuilt { name: SNAPSHOT_REF });
+        }
+        if !to_remove.is_empty() {
+            // Different snapshots have equal lists of keys. After an error, `git gc` does the work.
+            _ = store.repo.remove_superseded(&to_remove, KEYS_FILE);
         }
         Ok(())
     }

@@ -11,7 +11,7 @@ use crate::store::Operation;
 impl Wording for LastChange {
     fn text(&self) -> String {
         let (Some(operation), Some(author)) = (self.operation, &self.author) else {
-            return "unchanged since the history began".into();
+            return "older than the history".into();
         };
         match &self.commit {
             Some(commit) => format!("commit {} by {author}", short_commit(commit)),
@@ -139,7 +139,7 @@ impl Wording for HistoryHint {
             Self::UndoEarlierChange => {
                 "run `git env undo` again to undo the change before it".into()
             }
-            Self::RestoreDeletedFile => "restore the file with `git env snapshot restore`".into(),
+            Self::RestoreDeletedFile => "restore the file with `git env restore -f FILE`".into(),
             Self::UndoToDeleteNewFile { file } => format!(
                 "the last change created {file}; to revert that change and delete the file, run \
                  `git env undo`"

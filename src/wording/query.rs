@@ -42,7 +42,10 @@ impl Wording for QueryHint {
             }
             Self::RepeatWithReveal => String::from("print it with `--reveal`"),
             Self::RestoreDeletedFile { file } => {
-                format!("{file} was deleted; restore it with `git env snapshot restore`")
+                format!(
+                    "{file} was deleted; restore it with `git env restore -f {}`",
+                    shell_word(file)
+                )
             }
             Self::RevealFileWithSyntaxError => String::from(
                 "secrets cannot be redacted in a file with a syntax error; use `--reveal` to \

@@ -61,7 +61,7 @@ fn purge_removes_old_values_and_a_restore_keeps_the_new_one() {
     project.write(".env", "TOKEN=fresh-plum-2\nURL=x://u:fresh-plum-2@h\nA=1\n");
     project.git_env(["set", "A=2", "--apply"]);
     project.try_git_env(["backup", "purge", "TOKEN"]).exits(1).stderr_has(
-        "`--yes` to remove 1 old value of TOKEN from 2 backups, 2 snapshots and 1 change record",
+        "`--yes` to remove 1 old value of TOKEN from 2 backups, 2 snapshots and 2 change records",
     );
     project.git_env(["backup", "purge", "TOKEN", "--dry-run"]);
     project.git_env(["snapshot", "show", "old", "--reveal"]).stdout_has("leaked-plum-1");

@@ -158,6 +158,8 @@ const SCENARIO: &[(&str, i32)] = &[
     ("restore first", 0),
     ("log", 0),
     ("log --verify", 0),
+    ("blame", 0),
+    ("diff --since 1h", 0),
     ("!echo \"[vars]\nA = \\\"$S8\\\"\" > .git-env.toml", 0),
     ("status", 2),
     ("!git checkout -q .git-env.toml", 0),

@@ -8,6 +8,26 @@ type Values = BTreeMap<String, String>;
 
 const KEYS: [&str; 4] = ["A", "B", "C_TOKEN", "D"];
 
+/// Random numbers that depend only on a seed.
+pub struct Dice(blake3::OutputReader);
+
+impl Dice {
+    pub fn new(seed: u64) -> Self {
+        Self(blake3::Hasher::new().update(&seed.to_le_bytes()).finalize_xof())
+    }
+
+    pub fn below(&mut self, limit: usize) -> usize {
+        let mut byte = [0];
+        self.0.fill(&mut byte);
+        usize::from(byte[0]) % limit
+    }
+}
+
+/// The seeds to run. `MODEL_SEEDS` overrides their number.
+pub fn seeds(default_count: u64) -> std::ops::Range<u64> {
+    0..std::env::var("MODEL_SEEDS").map_or(default_count, |count| count.parse().unwrap())
+}
+
 #[derive(Default)]
 struct Model {
     file: Values,
@@ -95,22 +115,17 @@ fn run_random_commands(seed: u64) {
     let project = Sandbox::new("");
     let mut model = Model::default();
     let mut history = String::new();
-    let mut dice = blake3::Hasher::new().update(&seed.to_le_bytes()).finalize_xof();
-    let mut below = |limit: usize| {
-        let mut byte = [0];
-        dice.fill(&mut byte);
-        usize::from(byte[0]) % limit
-    };
+    let mut dice = Dice::new(seed);
     for _ in 0..80 {
-        let key = KEYS[below(KEYS.len())];
-        let value = format!("v{}", below(4));
-        let (command, succeeds) = match below(14) {
+        let key = KEYS[dice.below(KEYS.len())];
+        let value = format!("v{}", dice.below(4));
+        let (command, succeeds) = match dice.below(14) {
             0..=3 => (format!("git env set {key}={value}"), model.stage(key, Some(value))),
             4 => (format!("git env unset {key}"), model.stage(key, None)),
             5..=7 => ("git env apply".into(), model.apply()),
             8 | 9 => ("git env undo".into(), model.undo()),
             10 => {
-                let line = if below(3) > 0 { Some(&value) } else { None };
+                let line = if dice.below(3) > 0 { Some(&value) } else { None };
                 set_or_remove(&mut model.file, key, line);
                 let added =
                     line.map(|value| format!("echo {key}={value} >> new;")).unwrap_or_default();
@@ -121,7 +136,7 @@ fn run_random_commands(seed: u64) {
                 ("git env reset".into(), true)
             }
             12 if !model.snapshots.is_empty() => {
-                let at = below(model.snapshots.len());
+                let at = dice.below(model.snapshots.len());
                 let bytes = project.read(".env");
                 let after = model.snapshots[at].clone();
                 history += &format!("git env snapshot restore s{at}\n");
@@ -152,8 +167,7 @@ fn run_random_commands(seed: u64) {
 
 #[test]
 fn the_files_match_the_model_after_random_commands() {
-    let seeds = std::env::var("MODEL_SEEDS").map_or(6, |count| count.parse().unwrap());
-    (0..seeds).for_each(run_random_commands);
+    seeds(6).for_each(run_random_commands);
 }
 
 #[test]

@@ -251,3 +251,29 @@ fn reading_snapshots_that_exist_only_in_git_creates_their_copies() {
     ));
     assert_snapshots_intact(&project, "after status");
 }
+
+#[test]
+fn replaced_snapshot_commits_are_removed_unless_the_user_has_kept_their_objects() {
+    let project = with_snapshots();
+    let commit_on_ref = || project.git(["rev-parse", REF]).stdout.trim().to_owned();
+    let exists = |id: &str| project.try_git(["cat-file", "-e", id]).code == 0;
+    project.git(["tag", "kept", REF]);
+    project.git_env(["snapshot", "create", "copied"]);
+    let copied = commit_on_ref();
+    project.git(["checkout", REF, "--", "index.json"]);
+    project.commit_all();
+    project.git_env(["snapshot", "delete", "copied"]);
+    let dropped_stash = project.sh("echo mine | git hash-object -w --stdin").stdout;
+
+    for number in 0..50 {
+        project.write(".env", format!("A=edit{number}\n"));
+        project.git_env(["get", "A"]);
+    }
+
+    assert!(!exists(&copied));
+    assert!(exists(dropped_stash.trim()));
+    project.git(["fsck", "--full", "--no-dangling"]);
+    project.git(["show", "kept:index.json", "HEAD:index.json"]);
+    project.sh(&format!("rm -r {COPIES}"));
+    assert_snapshots_intact(&project, "after the removal");
+}
