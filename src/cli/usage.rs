@@ -201,7 +201,7 @@ fn unexpected_argument(wrong: &WrongArgument) -> String {
 }
 
 fn invalid_value(error: &clap::Error) -> String {
-    // For these errors, `InvalidArg` is the name from the definition, such as `--since <TIME>`.
+    // For these errors, `InvalidArg` is the name from the definition, such as `--since <WHEN>`.
     let name = context(error, ContextKind::InvalidArg).unwrap_or_default();
     if error.kind() == ErrorKind::TooManyValues {
         return format!("too many values for `{name}`");
@@ -273,9 +273,9 @@ mod tests {
             ("plum", "unknown command (it is not shown"),
             ("snapshot plum", "run `git env snapshot -h` to list the commands"),
             ("export --format plum", "possible values: dotenv, json, shell"),
-            ("log --since plum", "invalid value for `--since <TIME>`: expected a date"),
+            ("log --since plum", "invalid value for `--since <WHEN>`: expected a date"),
             ("log --verify=plum", "too many values for `--verify`"),
-            ("log --since", "`--since <TIME>` requires a value"),
+            ("log --since", "`--since <WHEN>` requires a value"),
         ] {
             let text = usage_error(line);
             assert!(text.contains(expected), "{line}: {text}");

@@ -134,13 +134,12 @@ impl Project {
     fn record(&self, store: &StoreWriter, extra: &BTreeSet<TreePath>) -> Result<()> {
         let selection = Selection::root();
         let recorded = store.recorded_files()?;
-        // The command reports problems with the files itself, if they concern it.
-        let versions = self.notes.muted(|| {
-            let current = self.state_without_files()?;
-            let mut paths = self.all_config_paths(&selection, &current)?;
-            paths.extend(self.only_recorded_kinds(extra.iter().cloned())?);
-            self.file_versions(self.read_unchecked(current, &paths), paths, recorded.as_deref())
-        })?;
+        // The command reports unreadable overrides itself, if it needs them.
+        let current = self.notes.muted(|| self.state_without_files())?;
+        let mut paths = self.all_config_paths(&selection, &current)?;
+        paths.extend(self.only_recorded_kinds(extra.iter().cloned())?);
+        let current = self.read_unchecked(current, &paths);
+        let versions = self.file_versions(current, paths, recorded.as_deref())?;
         let recorded = recorded.map(Rc::unwrap_or_clone);
         Recorder { project: self, store, selection: &selection, versions }.run(recorded)
     }

@@ -88,18 +88,40 @@ impl Store {
     fn own_and_inherited_backups(&self, inherited: Vec<InheritedDirectory>) -> Result<Vec<Backup>> {
         let mut backups = self.own_backups()?;
         for InheritedDirectory { path, until } in inherited {
-            let mut worktree_dirs: BTreeSet<_> =
-                state_directory::dirs_named_after(&path, &self.repo.root).collect();
-            if let Some(name) = self.worktree_state_dir.file_name() {
-                worktree_dirs.insert(real_path(&path.join(name)));
-            }
-            for worktree_dir in worktree_dirs {
-                let found = list_backups(&worktree_dir.join("backups"))?.into_iter();
+            for backups_dir in self.backups_dirs_in(&path) {
+                let found = list_backups(&backups_dir)?.into_iter();
                 backups.extend(found.filter(|backup| backup.timestamp <= until));
             }
         }
         backups.sort_by(|a, b| b.id.cmp(&a.id));
         Ok(backups)
+    }
+
+    /// The directories that can hold this work tree's backups in an inherited `state_dir`.
+    fn backups_dirs_in(&self, state_dir: &Path) -> BTreeSet<PathBuf> {
+        let mut worktree_dirs: Vec<_> =
+            state_directory::dirs_named_after(state_dir, &self.repo.root).collect();
+        if let Some(name) = self.worktree_state_dir.file_name() {
+            worktree_dirs.push(real_path(&state_dir.join(name)));
+        }
+        worktree_dirs.into_iter().map(|directory| directory.join("backups")).collect()
+    }
+
+    /// Reads the backup of `file` with this id, which may be inherited. `None` if it is gone.
+    pub(super) fn read_backup(&self, file: &TreePath, id: &str) -> Result<Option<Content>> {
+        let read =
+            |backups_dir: &Path| fs::read(&file.to_path(backups_dir).join(id.replace('/', "")));
+        if let Some(bytes) = read(&self.backups_dir())? {
+            return Ok(Some(Content::new(bytes)));
+        }
+        for inherited in state_directory::inherited_dirs(&self.repo_state_dir)? {
+            for backups_dir in self.backups_dirs_in(&inherited.path) {
+                if let Some(bytes) = read(&backups_dir)? {
+                    return Ok(Some(Content::new(bytes)));
+                }
+            }
+        }
+        Ok(None)
     }
 
     /// The backups that this work tree made itself, newest first.

@@ -5,8 +5,7 @@ use std::rc::Rc;
 
 use super::{RecordedFile, RecordedFiles, Store, StoreWriter, record};
 use crate::error::Result;
-use crate::fs::{self, FileData, TreePath};
-use crate::value::Content;
+use crate::fs::{FileData, TreePath};
 
 impl Store {
     fn recorded_files_path(&self) -> PathBuf {
@@ -26,8 +25,7 @@ impl Store {
     /// Reads the recorded version of the file at `path`. Returns `None` if its backup is gone.
     pub fn read_recorded(&self, path: &TreePath, file: &RecordedFile) -> Result<Option<FileData>> {
         let Some(id) = &file.backup else { return Ok(None) };
-        let bytes = fs::read(&path.to_path(&self.backups_dir()).join(id.replace('/', "")))?;
-        Ok(bytes.map(|bytes| FileData { content: Content::new(bytes), mode: file.mode }))
+        Ok(self.read_backup(path, id)?.map(|content| FileData { content, mode: file.mode }))
     }
 
     /// The target of `path`, if it is a symlink.

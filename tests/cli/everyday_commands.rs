@@ -122,7 +122,7 @@ fn a_change_is_staged_applied_and_undone() {
     $ git env undo
     [stderr]
     error: there is no change to undo
-    hint: to revert a manual edit, try `git env snapshot restore`
+    hint: to revert a manual edit, run `git env undo ID`; `git env log` shows the ids
     [exit 1]
     ");
     assert_eq!(project.read(".env"), ENV);
@@ -145,7 +145,7 @@ fn reset_drops_a_staged_change() {
     $ git env status
     [stdout]
     Environment development: .env
-    Nothing staged; no snapshot to compare with
+    Nothing staged; no manual edits
     [exit 0]
 
     $ git env apply

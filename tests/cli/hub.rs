@@ -45,7 +45,7 @@ fn a_new_work_tree_reports_missing_files_and_sync_copies_them() {
     [stdout]
     Environment development: no files here
     This work tree is missing .env, .env.test.local, api/.env, config/local.json, which the main work tree has
-    Nothing staged; no snapshot to compare with
+    Nothing staged; no manual edits
     [stderr]
     hint: copy the missing files with `git env hub sync`; run `git env hook install --worktrees` to copy them into each new work tree
     [exit 0]

@@ -50,7 +50,8 @@ fn a_range_includes_both_ends() {
     let project = Sandbox::new("");
     project.sh("for key in A B C D; do git env set $key=1 --apply; done && git env set T=1 --temporary && : > .env");
     let ids = column(&project.git_env_json(["log"])["entries"], "id");
-    let id = |age: usize| ids[age].as_str().unwrap();
+    // The newest entry is the manual edit that emptied the file. A range does not replay it.
+    let id = |age: usize| ids[age + 1].as_str().unwrap();
     project.git_env(["replay", &format!("{}..{}", id(3), id(2)), "--apply"]);
     assert_eq!(project.read(".env"), "B=1\nC=1\n");
     project.git_env(["replay", &format!("{}..", id(1)), "--apply"]).stderr_has(

@@ -200,7 +200,11 @@ fn status_and_snapshot_find_new_config_files_in_a_large_tree() {
 
     project.write("p8/.env", "A=1\n");
     project.write(".git/info/exclude", "p7\np8\n");
-    assert_eq!(column(&project.git_env_json(["status"])["hand_edits"], "file"), ["hidden/.env"]);
+    // A file that has been recorded stays known, but an ignored directory is not searched.
+    assert_eq!(
+        column(&project.git_env_json(["status"])["hand_edits"], "file"),
+        ["hidden/.env", "p7/deeper/.env"]
+    );
     project.write(".git/info/exclude", "");
     assert_eq!(project.git_env_json(["snapshot", "create"])["files"].as_array().unwrap().len(), 4);
 }

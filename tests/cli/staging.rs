@@ -244,14 +244,14 @@ fn status_shows_hand_edits_since_the_last_snapshot() {
     [stdout]
     Environment development: .env
 
-    Edited manually since SNAPSHOT:
+    Edited manually (`git env restore` reverts the last edit):
       removed  api/.env
       changed  .env      API_ENDPOINT  http://localhost:3001 -> http://elsewhere
       changed  .env      STRIPE_KEY    ***redacted*** -> ***redacted***
       added    .env      NEW           ""
       removed  .env      DEBUG         false
     [stderr]
-    hint: api/.env was deleted; restore it with `git env snapshot restore`
+    hint: api/.env was deleted; restore it with `git env restore -f api/.env`
     [exit 0]
     "#);
 }

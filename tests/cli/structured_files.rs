@@ -142,7 +142,7 @@ fn a_file_once_edited_is_in_every_snapshot() {
     assert_eq!(column(&project.git_env_json(["status"])["hand_edits"], "variable"), ["db.pool"]);
     project.git(["clean", "-fdxq"]);
     project.git_env(["snapshot", "restore"]);
-    assert_eq!(project.read("conf/app.toml"), "[db]\npool = 6\n");
+    assert_eq!(project.read("conf/app.toml"), "[db]\npool = 7\n");
 }
 
 #[test]

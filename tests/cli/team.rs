@@ -295,10 +295,9 @@ fn gaining_access_is_not_shown_as_a_change_of_values() {
     let bob = new_clone(&ada, "bob");
     bob.git_env(["snapshot", "create"]);
     grant_access(&ada, &bob, "bob");
-    assert_eq!(
-        column(&bob.git_env_json(["status"])["hand_edits"], "variable"),
-        [serde_json::Value::Null]
-    );
+    let pull = &bob.git_env_json(["log"])["entries"][0];
+    assert_eq!(pull["operation"], "git");
+    assert_eq!(column(&pull["changes"], "variable"), [serde_json::Value::Null]);
 }
 
 const FORGED: &str = ".env.development.encrypted";
