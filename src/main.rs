@@ -55,25 +55,27 @@ mod transaction;
 // Operations. They return data, and print nothing.
 mod edit;
 
+mod agent;
+
+mod run;
+
 mod history;
 
 mod team;
 
 mod template;
 
-mod agent;
-
 mod hub;
 
 mod query;
-
-mod run;
 
 mod scan;
 
 mod hook;
 
 mod setup;
+
+mod watch;
 
 // Front ends. They parse arguments, call one operation, and put its result into words.
 mod wording;

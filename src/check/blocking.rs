@@ -91,7 +91,7 @@ fn may_have_references(state: &State) -> bool {
 
 /// A different value that breaks the same rule is a new error. But for a required variable, it does
 /// not matter whether it is unset or empty.
-fn is_same_error(old: &Problem, new: &Problem) -> bool {
+pub fn is_same_error(old: &Problem, new: &Problem) -> bool {
     old.rule == new.rule
         && old.variable == new.variable
         && (old.rule == rules::REQUIRED || old.value == new.value)

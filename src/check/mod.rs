@@ -18,7 +18,7 @@ mod typo;
 mod value_rules;
 mod values;
 
-pub use blocking::{errors_before_running, introduced_errors};
+pub use blocking::{errors_before_running, introduced_errors, is_same_error};
 pub use problem::{Problem, Severity};
 pub use report::{CheckReport, check};
 pub use rules::find_errors;

@@ -20,9 +20,12 @@ pub const COMMAND_GROUPS: &[CommandGroup] = &[
     },
     CommandGroup {
         title: "See the history, and go back",
-        commands: &["log", "blame", "undo", "restore", "replay", "snapshot", "backup"],
+        commands: &["log", "blame", "bisect", "undo", "restore", "replay", "snapshot", "backup"],
     },
-    CommandGroup { title: "Run programs with the config", commands: &["run", "service", "export"] },
+    CommandGroup {
+        title: "Run programs with the config",
+        commands: &["run", "service", "watch", "export"],
+    },
     CommandGroup { title: "Keep secrets out of git", commands: &["scan", "hook"] },
     CommandGroup {
         title: "Share with a team and between work trees",

@@ -9,6 +9,7 @@ mod man;
 mod pager;
 mod questions;
 mod render;
+mod revert_command;
 mod sarif;
 mod stdin;
 mod style;

@@ -150,9 +150,10 @@ pub fn service_report(ui: &mut Ui, report: &Report) {
             ui.say(format!("restarted {service}: {ready}{both_pids}"))
         }
         ReportStatus::Ready => ui.say(format!("started {service}: {ready}{new_pid}")),
-        ReportStatus::Restored => {
-            ui.say(format!("{service} is running on the old values{new_pid}"))
-        }
+        ReportStatus::Restored => ui.say(match &report.reason {
+            Some(reason) => format!("{service} is running again{new_pid}; {reason}"),
+            None => format!("{service} is running on the old values{new_pid}"),
+        }),
         ReportStatus::Stopped => ui.say(format!("stopped {service}{old_pid}")),
         ReportStatus::AlreadyRunning => ui.say(format!("{service} is already running{old_pid}")),
         ReportStatus::NotRunning => ui.say(format!("{service} is not running")),

@@ -115,6 +115,15 @@ impl Ui {
         self.stdout_buffer.extend(format!("{document:#}\n").bytes());
     }
 
+    /// Prints one object of a stream as a line of JSON, with the notes and hints so far.
+    pub fn print_json_line(&mut self, body: &impl Serialize) {
+        let object = WithMessages { body, messages: self.take_messages() };
+        if let Err(error) = serde_json::to_writer(&mut self.stdout_buffer, &object) {
+            self.write_error = Some(error.into());
+        }
+        self.stdout_buffer.push(b'\n');
+    }
+
     /// Prints the error that ended the command, and returns its exit status.
     pub fn fail(&mut self, error: &Error) -> Exit {
         self.print(&serde_json::json!({ "error": error }), |ui| ui.error(error));

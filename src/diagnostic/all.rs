@@ -21,6 +21,7 @@ use super::store::{StoreHint, StoreNote};
 use super::team::{TeamHint, TeamNote};
 use super::template::{TemplateHint, TemplateNote};
 use super::transaction::{TransactionHint, TransactionNote};
+use super::watch::{WatchHint, WatchNote};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, From)]
 pub enum Note {
@@ -57,6 +58,7 @@ pub enum Note {
     Scan(ScanNote),
     Hook(HookNote),
     Setup(SetupNote),
+    Watch(WatchNote),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, From)]
@@ -86,4 +88,5 @@ pub enum Hint {
     Scan(ScanHint),
     Hook(HookHint),
     Setup(SetupHint),
+    Watch(WatchHint),
 }

@@ -41,6 +41,11 @@ impl Notes {
         self.0.borrow_mut().hints.clear();
     }
 
+    /// Drops the hints that `keep` does not accept.
+    pub fn retain_hints(&self, keep: impl Fn(&Hint) -> bool) {
+        self.0.borrow_mut().hints.retain(keep);
+    }
+
     /// Empties the list, and returns each note and hint once.
     pub fn take(&self) -> Diagnostics {
         let Diagnostics { notes, hints } = self.0.take();

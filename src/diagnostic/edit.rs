@@ -121,6 +121,11 @@ pub enum EditHint {
 
     // Editing a whole file.
     UseEditor,
+    /// The edited copy of `file` was not staged, and is kept at the path `draft`.
+    WriteSavedDraft {
+        file: String,
+        draft: String,
+    },
     /// The file has a syntax error, so its secrets cannot be redacted.
     EditWithReveal {
         file: String,

@@ -20,6 +20,10 @@ pub enum HistoryNote {
     OutsideTargetNotRestored { target: String },
     /// The change records do not reach the requested time, but only the local time `start`.
     HistoryStartsLater { start: String },
+    /// A key to restore has its earlier value already.
+    KeyAlreadyRestored { key: String },
+    /// A trial's variables could not be resolved. `cause` is the message of the error.
+    TrialWithoutVariables { cause: String },
     /// The change to undo was a change of readers or keys.
     UndoSkipsAccessChange,
     /// Undoing the change makes no difference to the files.
@@ -72,6 +76,14 @@ pub enum HistoryHint {
     RestoreDeletedFile,
     /// A restore without a name did not go back past the change that created `file`.
     UndoToDeleteNewFile { file: String },
+    /// The log does not tell which config was good.
+    NameGoodConfig,
+    /// A bisect has neither a command nor a service to test.
+    GiveBisectCommand,
+    /// The command of a bisect ended in a way that aborts the bisect.
+    BisectStatuses,
+    /// A file was edited during a bisect.
+    BisectAgain,
     /// The id or correlation id does not identify a change.
     ListChangeIds,
     /// A replay was started without a range or a correlation id.

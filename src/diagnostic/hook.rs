@@ -6,14 +6,17 @@ pub enum HookNote {
     EditedHookKept { path: String, kept_as: String },
     /// An older `pre-push` script of ours, which did not run Git LFS, was replaced.
     PrePushUpdatedForLfs,
+    /// A hook that records the config files was not installed. `cause` is the error message.
+    RecordHookSkipped { hook: &'static str, cause: String },
     /// After `hook uninstall`, a script that the user wrote still calls the scan.
     UserHookStillScans { path: String },
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum HookHint {
-    /// git env cannot install `hook`, which must call git env with these `arguments`.
-    AddCallManually { hook: String, arguments: &'static str },
+    /// git env cannot install `hook`, which must call git env with these `arguments`. With
+    /// `stops_git`, the hook must fail if the call fails.
+    AddCallManually { hook: &'static str, arguments: String, stops_git: bool },
     /// The `pre-push` hook does not run Git LFS, and could not be updated automatically.
     AddLfsToPrePush,
     /// The user must add the path `entry` to the `extends` list in lefthook's settings `file`.

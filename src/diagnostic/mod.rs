@@ -26,6 +26,7 @@ mod store;
 mod team;
 mod template;
 mod transaction;
+mod watch;
 
 pub use agent::AgentHint;
 pub use all::{Hint, Note};
@@ -48,3 +49,4 @@ pub use store::{StoreHint, StoreNote};
 pub use team::{TeamHint, TeamNote};
 pub use template::{TemplateHint, TemplateNote};
 pub use transaction::{TransactionHint, TransactionNote};
+pub use watch::{WatchHint, WatchNote};

@@ -55,6 +55,8 @@ pub enum StoreHint {
         backups_dir: String,
     },
     RestartServices,
+    /// The command of a bisect ran a git env command that writes.
+    OnlyReadInTrial,
 
     UseFileOutsideGitDir,
     /// A tracked symlink points to `target`, which is outside the work tree.

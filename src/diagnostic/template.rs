@@ -1,5 +1,7 @@
 //! The notes and hints of `template`.
 
+use std::collections::BTreeMap;
+
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum TemplateNote {
     /// The value of `variable` in a template could not be computed. `cause` is the error message.
@@ -8,6 +10,8 @@ pub enum TemplateNote {
     VariablesWithoutValue { names: Vec<String> },
     /// The file that the user named in an answer gives no value for `variable`.
     AnswerFileUnreadable { variable: String },
+    /// The layers lack these keys. With `needs_root`, only a command at the root adds them all.
+    MissingKeys { keys_by_template: BTreeMap<String, Vec<String>>, needs_root: bool },
     /// An ignore rule matches a new template. `file_name` is the last part of `path`.
     TemplateIsIgnored { path: String, file_name: String },
 }

@@ -4,8 +4,9 @@ use super::conflicts::check_conflicts;
 use super::stage::{SplitStage, files_changed_by, split_stage, staged_state};
 use crate::diagnostic::EditNote;
 use crate::error::Result;
-use crate::project::{Project, Selection};
-use crate::store::{Operation, StagedEdit};
+use crate::fs::TreePath;
+use crate::project::{Project, Selection, WriteSession};
+use crate::store::{AuditItem, Operation, StagedEdit};
 use crate::transaction::{Observer, Options, Outcome, Plan};
 
 /// Applies the staged edits of `names`, which are keys or files, or all edits if `names` is empty.
@@ -17,7 +18,45 @@ pub fn apply(
     observer: &mut dyn Observer,
 ) -> Result<Outcome> {
     let session = project.begin_write_or_dry_run(options.dry_run, observer)?;
-    let SplitStage { selected, remaining } = split_stage(project, names, None)?;
+    apply_selected(&session, selection, split_stage(project, names, None)?, options, observer)
+}
+
+/// Applies the staged edit that makes `change`, and leaves the same key in other files staged. If
+/// no edit of a single key makes the change, all staged edits of its file are applied.
+pub fn apply_one_change(
+    project: &Project,
+    selection: &Selection,
+    change: &AuditItem,
+    options: &Options,
+    observer: &mut dyn Observer,
+) -> Result<Outcome> {
+    let session = project.begin_write_or_dry_run(options.dry_run, observer)?;
+    let edits = project.store.staged_edits()?;
+    // A staged edit also changes the symlinks that lead to its file.
+    let real_path =
+        |file: &TreePath| file.resolve_symlinks(&project.repo().root).unwrap_or(file.clone());
+    let target = change.file.as_ref().map(real_path);
+    let mut files = files_changed_by(&edits);
+    files.retain(|file| Some(real_path(file)) == target);
+
+    let has_key = |edit: &StagedEdit| change.variable == Some(edit.display_key());
+    let edits_of_file = || edits.iter().filter(|edit| files.contains(&edit.file));
+    let is_separable =
+        edits_of_file().any(has_key) && !edits_of_file().any(StagedEdit::is_whole_file);
+    let (selected, remaining) = edits
+        .into_iter()
+        .partition(|edit| files.contains(&edit.file) && (!is_separable || has_key(edit)));
+    apply_selected(&session, selection, SplitStage { selected, remaining }, options, observer)
+}
+
+fn apply_selected(
+    session: &WriteSession,
+    selection: &Selection,
+    SplitStage { selected, remaining }: SplitStage,
+    options: &Options,
+    observer: &mut dyn Observer,
+) -> Result<Outcome> {
+    let project = session.project;
     if selected.is_empty() {
         project.notes.note(EditNote::NothingStaged);
     }

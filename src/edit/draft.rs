@@ -1,6 +1,6 @@
 //! `edit`: lets the user change a private copy of a file in an editor, and stages the result.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::conflicts::check_conflicts;
 use super::new_content::parse_new_content;
@@ -115,6 +115,14 @@ impl Draft {
     fn includes(&self, edit: &StagedEdit) -> bool {
         let is_same = |included: &StagedEdit| included.key == edit.key && included.op == edit.op;
         edit.file == self.file && self.included_edits.iter().any(is_same)
+    }
+
+    /// Says where the copy is, and how to stage it. `file` is the real file as the user would type it.
+    pub fn saved_hint(&self, file: &Path) -> EditHint {
+        EditHint::WriteSavedDraft {
+            file: file.display().to_string(),
+            draft: self.copy_path.display().to_string(),
+        }
     }
 
     /// Deletes the copy.

@@ -10,6 +10,7 @@ mod new_content;
 mod propose;
 mod reset;
 mod set;
+mod set_redacted;
 mod stage;
 mod submit;
 mod switch;
@@ -20,15 +21,19 @@ mod value_formatter;
 mod warnings;
 mod write;
 
-pub use apply::apply;
+pub use apply::{apply, apply_one_change};
 pub use copy_value::copy_value;
 pub use draft::Draft;
 pub use propose::{Proposal, Timing, propose};
 pub use reset::{ResetOutcome, reset};
 pub use set::{SetRequest, check_assignments, keep_last_by_key, set};
-pub use stage::{files_changed_by, key_edit, staged_state, whole_file_edit};
+pub use set_redacted::set_keeping_secrets;
+pub use stage::{
+    files_changed_by, key_edit, staged_state, staged_state_ignoring_errors, whole_file_edit,
+};
 pub use submit::submit;
 pub use switch::{Environments, list_environments, use_environment};
 pub use temporary::{reset_temporary, set_temporary};
+pub use unmask::partly_redacted_value;
 pub use value_formatter::{EditBuilder, ValueFormatter};
 pub use write::write;

@@ -21,6 +21,7 @@ mod reflog;
 mod repo;
 mod search;
 mod superseded;
+mod unfinished;
 mod worktrees;
 
 pub use attribution::Attribution;

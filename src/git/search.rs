@@ -32,6 +32,7 @@ pub struct EnvFileSearch {
 #[derive(Default)]
 struct Listing {
     env_files: Vec<TreePath>,
+    directories_read: Vec<TreePath>,
     /// The subdirectories that have not been read yet.
     subdirectories: Vec<TreePath>,
     /// Directories with a `.git`. Only git can tell a nested repository from a leftover.
@@ -54,9 +55,7 @@ impl Repo {
 
     /// Finds the files that `env_files` returns, and also says which of them git ignores.
     pub fn search_env_files(&self) -> Result<EnvFileSearch> {
-        let mut git = self.git();
-        git.args(["check-ignore", "-z", "--no-index", "--verbose", "--non-matching", "--stdin"]);
-        let mut ignore_checker = BatchProcess::start(git.env("GIT_FLUSH", "1"))?;
+        let mut ignore_checker = self.start_ignore_checker()?;
         // In a large repository, reading the index takes about as long as reading the directories.
         let (walked, tracked) = thread::scope(|scope| {
             let tracked = scope.spawn(|| self.tracked_env_files());
@@ -88,6 +87,17 @@ impl Repo {
         files.sort();
         files.dedup();
         Ok(EnvFileSearch { files, ignored })
+    }
+
+    /// The directories that the search for `.env*` files reads: all that git does not ignore.
+    pub fn searched_directories(&self) -> Result<Vec<TreePath>> {
+        Ok(self.walk(&mut self.start_ignore_checker()?)?.directories_read)
+    }
+
+    fn start_ignore_checker(&self) -> Result<BatchProcess> {
+        let mut git = self.git();
+        git.args(["check-ignore", "-z", "--no-index", "--verbose", "--non-matching", "--stdin"]);
+        BatchProcess::start(git.env("GIT_FLUSH", "1"))
     }
 
     fn tracked_env_files(&self) -> Result<Vec<TreePath>> {
@@ -140,6 +150,7 @@ impl Repo {
                 found.possible_repositories.extend(listing.possible_repositories);
                 subdirectories.extend(listing.subdirectories);
             }
+            found.directories_read.append(&mut level);
             level = check_ignore(ignore_checker, subdirectories).map_err(spawn_error)?.included;
         }
         Ok(found)

@@ -37,7 +37,7 @@ pub struct LastChange {
 }
 
 impl LastChange {
-    fn from_entry(entry: &AuditEntry) -> Self {
+    pub(super) fn from_entry(entry: &AuditEntry) -> Self {
         Self {
             timestamp: Some(entry.timestamp),
             operation: Some(entry.operation),

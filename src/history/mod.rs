@@ -1,26 +1,39 @@
 //! Operations on earlier states of the config: snapshots, backups, `undo`, `replay`, `blame` and
 //! `purge`.
 
+mod bisect;
 mod blame;
+mod differences;
+mod earlier_config;
 mod entry_ids;
+mod key_differences;
 mod past_state;
 mod purge;
 mod replay;
 mod restore_backup;
 mod restore_encrypted;
+mod restore_keys;
 mod restore_snapshot;
 mod restore_symlinks;
 mod scrubber;
+mod snapshot_changes;
 mod snapshots;
 mod undo;
 mod value_history;
 
+pub use bisect::{
+    BisectObserver, BisectOutcome, BisectRequest, BisectStatus, Culprit, GoodConfig, GoodOrigin,
+    Revert, TrialSubject, Verdict, bisect, guard_bisect,
+};
 pub use blame::{BlameTarget, LastChange, last_changes};
+pub use earlier_config::Earlier;
 pub use past_state::{IfTooOld, state_at, state_before_manual_edits};
 pub use purge::{PurgeOutcome, purge};
 pub use replay::replay;
 pub use restore_backup::restore_backup;
+pub use restore_keys::{KeysToRestore, restore_keys};
 pub use restore_snapshot::{restore_snapshot, restore_time};
+pub use snapshot_changes::describe_snapshots;
 pub use snapshots::{
     RemovedSnapshots, SnapshotInfo, create_snapshot, delete_snapshots, prune_snapshots,
 };

@@ -11,12 +11,12 @@ use crate::diagnostic::HistoryNote;
 use crate::display::variant_name;
 use crate::error::{Error, Kind, Result};
 use crate::fs::TreePath;
-use crate::project::{Progress, Project, Selection, WriteSession};
+use crate::project::{Progress, Project, Selection, WriteSession, changed_names};
 use crate::secret::find_tokens;
 use crate::service::launched_variables;
 use crate::store::{
-    AuditEntry, BeforeAndAfter, Manifest, Operation, Retention, SnapshotKind, SnapshotStore,
-    SnapshotUpdate, State,
+    AuditEntry, AuditItem, BeforeAndAfter, Manifest, Operation, Retention, SnapshotKind,
+    SnapshotStore, SnapshotUpdate, State,
 };
 
 #[derive(Debug, Serialize, JsonSchema)]
@@ -29,17 +29,25 @@ pub struct SnapshotInfo {
     pub operation: Operation,
     pub files: Vec<TreePath>,
     pub this_worktree: bool,
+    /// What the change altered that the snapshot was taken before or after.
+    pub changes: Vec<AuditItem>,
 }
 
 impl SnapshotInfo {
     /// Describes a snapshot for display. Only the files that `selection` covers are listed.
-    pub fn new(project: &Project, selection: &Selection, manifest: &Manifest) -> Self {
+    /// `describe_snapshots` also fills in `changes`.
+    pub(super) fn new(project: &Project, selection: &Selection, manifest: &Manifest) -> Self {
         let Manifest { id, name, timestamp, kind, operation, files, worktree, .. } =
             manifest.clone();
         let mut files = manifest.service_files.clone().unwrap_or_else(|| files.to_vec());
         files.retain(|file| selection.covers(file));
         let this_worktree = worktree == project.store.worktree_id();
-        Self { id, name, timestamp, kind, operation, files, this_worktree }
+        Self { id, name, timestamp, kind, operation, files, this_worktree, changes: Vec::new() }
+    }
+
+    /// Names the keys in `changes`. A file that changed in another way is named by its path.
+    pub fn changed_names(&self) -> String {
+        changed_names(&self.changes)
     }
 
     /// Returns the name of a manual snapshot, or a text such as "before set" for an automatic one.

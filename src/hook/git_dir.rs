@@ -4,18 +4,19 @@
 
 use std::path::{Path, PathBuf};
 
-use super::lfs_scripts::is_unedited_lfs_script;
-use super::names::WORKTREE_HOOK;
+use super::calls::{cannot_install, makes_call};
+use super::lfs_scripts::{is_forwarding_script, is_lfs_hook, is_unedited_lfs_script, runs_lfs};
+use super::names::{Call, POST_CHECKOUT, SCAN_HOOKS, WantedHook};
 use super::problems::{HookSetup, check_executable, check_program_found};
 use super::program::quoted_program_path;
-use super::scan_call::{calls_git_env, cannot_install};
 use super::script::{exists, is_lefthook_shim, is_pre_commit_shim, read_lossy};
 use crate::diagnostic::{HookHint, HookNote, Notes};
 use crate::error::{Error, Kind, Result};
 use crate::fs::{self, is_executable};
 
 const SCAN_TEMPLATE: &str = include_str!("../../hooks/pre-commit");
-const WORKTREE_TEMPLATE: &str = include_str!("../../hooks/post-checkout");
+/// Has every part that a recording hook can have, each in a paragraph of its own.
+const RECORD_TEMPLATE: &str = include_str!("../../hooks/post-checkout");
 /// The text by which our scripts are recognised.
 const SIGNATURE: &str = "# Installed by `git env hook install`";
 
@@ -34,12 +35,14 @@ fn script_path(directory: &Path, hook: &str) -> Result<PathBuf> {
     Ok(path)
 }
 
-/// How `hook` calls git env, through our script or the user's own. `None` if it does not.
-pub fn find_setup(directory: &Path, hook: &str) -> Result<Option<HookSetup>> {
+/// How `call` is made, by our script or the user's own. `None` if it is not made.
+pub fn find_setup(directory: &Path, call: Call) -> Result<Option<HookSetup>> {
+    let hook = call.hook();
     let path = script_path(directory, hook)?;
     let text = read_lossy(&path)?;
     let is_ours = text.contains(SIGNATURE);
-    if !is_ours && !calls_git_env(&text, hook) {
+    let is_our_scan = is_ours && matches!(call, Call::Scan(_));
+    if !is_our_scan && !makes_call(&text, call) {
         return Ok(None);
     }
     let program = if is_ours { recorded_program(&text) } else { None };
@@ -63,9 +66,9 @@ pub fn installed_script(directory: &Path, hook: &str) -> Result<Option<String>> 
 }
 
 /// Rewrites our script for `hook`, unless the user has added lines. Returns whether it did.
-pub fn update_if_unedited(directory: &Path, hook: &str) -> Result<bool> {
+pub fn update_if_unedited(directory: &Path, hook: &'static str) -> Result<bool> {
     let path = script_path(directory, hook)?;
-    let new_script = render_script(hook)?;
+    let new_script = render_script(WantedHook::new(hook, false))?;
     if has_added_lines(&read_lossy(&path)?, &new_script) {
         return Ok(false);
     }
@@ -78,7 +81,9 @@ pub fn has_user_script(directory: &Path, hook: &str) -> Result<bool> {
     // The script of Git LFS does not count, because lefthook runs LFS itself.
     let is_user_script = |path: &Path| -> Result<bool> {
         let text = read_lossy(path)?;
-        Ok(exists(path) && !text.contains(SIGNATURE) && !is_unedited_lfs_script(&text, hook))
+        let only_runs_lfs =
+            is_unedited_lfs_script(&text, hook) || is_forwarding_script(&text, hook);
+        Ok(exists(path) && !text.contains(SIGNATURE) && !only_runs_lfs)
     };
     Ok(is_user_script(&previous_hook_path(directory, hook))?
         || is_user_script(&directory.join(hook))?)
@@ -95,7 +100,7 @@ pub struct InstallPlan {
 enum ExistingHook {
     /// No file, or a version of our own script.
     NoneOrOurs,
-    /// A second copy of the script of Git LFS, which can be deleted.
+    /// A script that only runs Git LFS, and that `hook uninstall` does not have to restore.
     RedundantLfs,
     /// Someone else's script, which our script will run from `move_to`.
     Other { move_to: PathBuf },
@@ -103,11 +108,13 @@ enum ExistingHook {
 
 /// Plans the installation of `hook`, and writes nothing. Returns `None` if lefthook manages the
 /// hook, or if the user's own script already calls git env.
-pub fn plan_install(directory: &Path, hook: &str) -> Result<Option<InstallPlan>> {
+pub fn plan_install(directory: &Path, wanted: WantedHook) -> Result<Option<InstallPlan>> {
+    let hook = wanted.name;
     let path = script_path(directory, hook)?;
     let text = read_lossy(&path)?;
     let is_other_script = exists(&path) && !text.contains(SIGNATURE);
-    if is_other_script && (calls_git_env(&text, hook) || is_lefthook_shim(&text)) {
+    let makes_all_calls = wanted.calls().into_iter().all(|call| makes_call(&text, call));
+    if is_other_script && (makes_all_calls || is_lefthook_shim(&text)) {
         return Ok(None);
     }
     if is_other_script && may_read_own_name(&text) {
@@ -115,11 +122,12 @@ pub fn plan_install(directory: &Path, hook: &str) -> Result<Option<InstallPlan>>
             "{} may depend on its own file name, so git env cannot rename it to install its hook",
             path.display()
         );
-        return Err(cannot_install(reason, hook));
+        return Err(cannot_install(reason, Call::main_call_of(hook)));
     }
     let previous = previous_hook_path(directory, hook);
     // `git lfs update --force` overwrites our script, and leaves the previous hook where it is.
-    let existing = if is_unedited_lfs_script(&text, hook) && exists(&previous) {
+    let is_second_lfs_script = is_unedited_lfs_script(&text, hook) && exists(&previous);
+    let existing = if is_second_lfs_script || is_forwarding_script(&text, hook) {
         ExistingHook::RedundantLfs
     } else if !is_other_script {
         ExistingHook::NoneOrOurs
@@ -133,7 +141,7 @@ pub fn plan_install(directory: &Path, hook: &str) -> Result<Option<InstallPlan>>
     } else {
         ExistingHook::Other { move_to: previous }
     };
-    Ok(Some(InstallPlan { path, script: render_script(hook)?, existing }))
+    Ok(Some(InstallPlan { path, script: render_script(wanted)?, existing }))
 }
 
 /// Whether `script` may read its own file name. Some scripts choose what to do from that name.
@@ -162,11 +170,24 @@ impl InstallPlan {
 }
 
 /// The current version of our script for `hook`.
-fn render_script(hook: &str) -> Result<String> {
-    let template = if hook == WORKTREE_HOOK { WORKTREE_TEMPLATE } else { SCAN_TEMPLATE };
+fn render_script(hook: WantedHook) -> Result<String> {
+    let script = if SCAN_HOOKS.contains(&hook.name) {
+        SCAN_TEMPLATE.replacen("\nhook=pre-commit\n", &format!("\nhook={}\n", hook.name), 1)
+    } else {
+        render_record_script(hook)
+    };
     let program_line = format!("\nprogram={}\n", quoted_program_path()?);
-    let script = template.replacen("\nhook=pre-commit\n", &format!("\nhook={hook}\n"), 1);
     Ok(script.replacen("\nprogram=git-env\n", &program_line, 1))
+}
+
+/// The paragraphs of `RECORD_TEMPLATE` that `hook` needs.
+fn render_record_script(hook: WantedHook) -> String {
+    let is_needed = |paragraph: &&str| {
+        (hook.fills_worktrees || !makes_call(paragraph, Call::FillWorktree))
+            && (is_lfs_hook(hook.name) || !runs_lfs(paragraph, POST_CHECKOUT))
+    };
+    let paragraphs: Vec<_> = RECORD_TEMPLATE.trim_end().split("\n\n").filter(is_needed).collect();
+    paragraphs.join("\n\n").replace(POST_CHECKOUT, hook.name) + "\n"
 }
 
 /// Whether `text` has lines that are not in `our_script`, which means that the user edited it.
@@ -199,7 +220,7 @@ fn remove_or_keep_edited(path: &Path, our_script: &str, notes: &Notes) -> Result
 
 /// Removes our script for `hook`, and moves the previous hook back. Returns whether our script was
 /// installed.
-pub fn uninstall(directory: &Path, hook: &str, notes: &Notes) -> Result<bool> {
+pub fn uninstall(directory: &Path, hook: &'static str, notes: &Notes) -> Result<bool> {
     let mut changed = false;
     // A hook manager that was installed later may have renamed our script.
     for suffix in ["", ".legacy", ".old"] {
@@ -207,7 +228,7 @@ pub fn uninstall(directory: &Path, hook: &str, notes: &Notes) -> Result<bool> {
         if !read_lossy(&path)?.contains(SIGNATURE) {
             continue;
         }
-        remove_or_keep_edited(&path, &render_script(hook)?, notes)?;
+        remove_or_keep_edited(&path, &render_script(WantedHook::new(hook, true))?, notes)?;
         let previous = previous_hook_path(directory, hook);
         if exists(&previous) {
             fs::rename(&previous, &path)?;

@@ -2,28 +2,28 @@
 
 use std::path::Path;
 
+use super::calls::{cannot_install, hint_to_add};
 use super::location::HookLocation;
-use super::names::{PRE_COMMIT, SCAN_HOOKS, WORKTREE_HOOK};
-use super::scan_call::cannot_install;
-use super::status::{HookStatus, status};
+use super::names::{Call, PRE_COMMIT, RECORD_HOOKS, SCAN_HOOKS, WantedHook};
+use super::status::{HookStatus, find_setup, status};
 use super::{committed, git_dir, lefthook, lfs};
 use crate::diagnostic::HookNote;
-use crate::error::Result;
+use crate::error::{Error, Kind, Result};
 use crate::project::{Project, Selection};
 
-/// Installs the hooks that scan for secrets. With `for_worktrees`, also installs the hook that
-/// gives a new work tree its config files.
+/// Installs the hooks that scan for secrets, and the hooks that record the config files. With
+/// `for_worktrees`, a new work tree also gets its config files.
 pub fn install(
     project: &Project,
     selection: &Selection,
     for_worktrees: bool,
 ) -> Result<HookStatus> {
     let repo = project.repo();
-    let mut hooks = SCAN_HOOKS.to_vec();
-    if for_worktrees {
-        hooks.push(WORKTREE_HOOK);
-    }
     let location = HookLocation::find(repo)?;
+    let was_for_worktrees = find_setup(repo, &location, Call::FillWorktree)?.is_some()
+        || lefthook::has_call(repo, Call::FillWorktree)?;
+    let Selected { hooks, refusal_for_worktrees } =
+        select_hooks(project, &location, for_worktrees || was_for_worktrees)?;
     let mut changed = match &location {
         HookLocation::GitDir(directory) => install_in_git_dir(project, directory, &hooks)?,
         HookLocation::Committed { scripts, husky_shims } => {
@@ -40,21 +40,76 @@ pub fn install(
     // a linked work tree may have no .env at all.
     let state = project.load_all_files(selection, &[])?;
     project.store.remember_secrets(&project.secrets(selection, &[&state]))?;
-    Ok(HookStatus { changed, ..status(project)? })
+    match refusal_for_worktrees {
+        Some(refusal) if !was_for_worktrees => Err(refusal),
+        _ => Ok(HookStatus { changed, ..status(project)? }),
+    }
+}
+
+/// The hooks that can be installed.
+struct Selected {
+    hooks: Vec<WantedHook>,
+    /// Why the hook that fills new work trees is wanted, but is not among `hooks`.
+    refusal_for_worktrees: Option<Error>,
+}
+
+/// Checks every hook before anything is written. Fails if a scan hook cannot be installed. Any
+/// other hook that cannot be installed is left out with a note.
+fn select_hooks(
+    project: &Project,
+    location: &HookLocation,
+    for_worktrees: bool,
+) -> Result<Selected> {
+    let mut selected = Selected { hooks: Vec::new(), refusal_for_worktrees: None };
+    for name in SCAN_HOOKS.into_iter().chain(RECORD_HOOKS) {
+        let hook = WantedHook::new(name, for_worktrees);
+        match check_installable(location, hook) {
+            Ok(()) => selected.hooks.push(hook),
+            Err(error) if SCAN_HOOKS.contains(&name) || error.kind != Kind::Refused => {
+                return Err(error);
+            }
+            Err(error) => {
+                if find_setup(project.repo(), location, Call::Record(name))?.is_none() {
+                    let cause = error.message.clone();
+                    project.notes.note(HookNote::RecordHookSkipped { hook: name, cause });
+                    project.notes.hint(hint_to_add(Call::Record(name)));
+                }
+                if hook.fills_worktrees {
+                    let reason = format!("new work trees will get no files: {}", error.message);
+                    selected.refusal_for_worktrees =
+                        Some(cannot_install(reason, Call::FillWorktree));
+                }
+            }
+        }
+    }
+    Ok(selected)
+}
+
+fn check_installable(location: &HookLocation, hook: WantedHook) -> Result<()> {
+    match location {
+        HookLocation::GitDir(directory) => git_dir::plan_install(directory, hook).map(drop),
+        HookLocation::Committed { scripts, husky_shims } => {
+            committed::read_shell_script(scripts, hook.name, husky_shims.is_some()).map(drop)
+        }
+        HookLocation::External(_) => Ok(()),
+    }
 }
 
 /// git env never writes to a hooks `directory` outside the repository. Fails unless the hooks there
-/// already call git env.
+/// already call git env. A missing hook that only records gives a hint.
 fn require_installed_manually(
     project: &Project,
     directory: &Path,
     for_worktrees: bool,
 ) -> Result<()> {
     let status = status(project)?;
-    let missing_hook = if !status.installed {
-        PRE_COMMIT
+    for hook in status.recording.iter().filter(|hook| !hook.active && hook.problem.is_none()) {
+        project.notes.hint(hint_to_add(Call::Record(hook.name)));
+    }
+    let missing_call = if !status.installed {
+        Call::Scan(PRE_COMMIT)
     } else if for_worktrees && !status.worktrees {
-        WORKTREE_HOOK
+        Call::FillWorktree
     } else {
         return Ok(());
     };
@@ -62,19 +117,15 @@ fn require_installed_manually(
         "git runs hooks from {}, which is outside this repository, so no hook was installed",
         directory.display()
     );
-    Err(cannot_install(reason, missing_hook))
+    Err(cannot_install(reason, missing_call))
 }
 
 /// Installs `hooks` through lefthook or as our own scripts. Returns whether anything changed.
-fn install_in_git_dir(project: &Project, directory: &Path, hooks: &[&str]) -> Result<bool> {
-    // Plan every hook first, so that a refusal comes before anything is written.
-    for hook in hooks {
-        git_dir::plan_install(directory, hook)?;
-    }
+fn install_in_git_dir(project: &Project, directory: &Path, hooks: &[WantedHook]) -> Result<bool> {
     let mut changed = lefthook::install(project, directory, hooks)?;
     // That step may have removed one of lefthook's shims, so plan each hook again.
     for hook in hooks {
-        if let Some(plan) = git_dir::plan_install(directory, hook)? {
+        if let Some(plan) = git_dir::plan_install(directory, *hook)? {
             changed |= plan.execute(&project.notes)?;
         }
     }
@@ -85,7 +136,7 @@ fn install_in_git_dir(project: &Project, directory: &Path, hooks: &[&str]) -> Re
 pub fn uninstall(project: &Project) -> Result<HookStatus> {
     let repo = project.repo();
     let location = HookLocation::find(repo)?;
-    let all_hooks = || SCAN_HOOKS.into_iter().chain([WORKTREE_HOOK]);
+    let all_hooks = || SCAN_HOOKS.into_iter().chain(RECORD_HOOKS);
     let mut changed = lefthook::uninstall(project)?;
     // Always clean the default directory. A hook manager may have pointed git somewhere else after
     // our hooks were installed there.

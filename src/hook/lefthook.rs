@@ -1,4 +1,4 @@
-//! Adds the scan to lefthook's settings, because lefthook disables any hook script that it finds.
+//! Adds our calls to lefthook's settings, because lefthook disables any hook script that it finds.
 //!
 //! Our commands are in a settings file in the git directory. The user's `lefthook-local` file gets
 //! one `extends` line that points to it, which cannot conflict with the hooks configured there.
@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use super::block::{read_without_block, without_block, wrap_in_markers};
 use super::git_dir::has_user_script;
 use super::lfs_scripts::is_lfs_hook;
-use super::names::{PRE_PUSH, WORKTREE_HOOK, git_env_arguments};
+use super::names::{Call, PRE_PUSH, PRE_REBASE, RECORD_HOOKS, WantedHook};
 use super::problems::{HookSetup, check_executable, check_manager_enabled};
 use super::program::quoted_program_path;
 use super::script::{is_lefthook_shim, read_lossy, read_utf8};
@@ -49,12 +49,18 @@ fn extends_entry(repo: &Repo) -> String {
     path.strip_prefix(&repo.root).unwrap_or(&path).display().to_string()
 }
 
-/// How lefthook calls git env for `hook`. `None` if it does not.
-pub fn find_setup(repo: &Repo, directory: &Path, hook: &str) -> Result<Option<HookSetup>> {
+/// Whether our settings have `call`, even if lefthook does not load them in this work tree.
+pub fn has_call(repo: &Repo, call: Call) -> Result<bool> {
+    let settings = read_lossy(&our_settings_path(repo))?;
+    Ok(settings.contains(&format!("{}:", call.hook())) && settings.contains(&call.command()))
+}
+
+/// How lefthook makes `call`. `None` if it does not.
+pub fn find_setup(repo: &Repo, directory: &Path, call: Call) -> Result<Option<HookSetup>> {
+    let hook = call.hook();
     let Some(local_file) = find_settings_file(repo, LOCAL_STEM) else { return Ok(None) };
     let path = local_file.to_path(&repo.root);
-    let has_command = read_lossy(&our_settings_path(repo))?.contains(&format!("{hook}:"));
-    if !has_command || !read_lossy(&path)?.contains(&extends_entry(repo)) {
+    if !has_call(repo, call)? || !read_lossy(&path)?.contains(&extends_entry(repo)) {
         return Ok(None);
     }
     let problem =
@@ -95,7 +101,7 @@ pub fn remove_unused_shim(repo: &Repo, directory: &Path, hook: &str) -> Result<b
 
 /// Adds `hooks` to lefthook's settings, if the project uses lefthook. Returns whether anything
 /// changed.
-pub fn install(project: &Project, directory: &Path, hooks: &[&str]) -> Result<bool> {
+pub fn install(project: &Project, directory: &Path, hooks: &[WantedHook]) -> Result<bool> {
     let repo = project.repo();
     let Some(main_file) = find_settings_file(repo, MAIN_STEM) else { return Ok(false) };
     let local_file = find_settings_file(repo, LOCAL_STEM)
@@ -141,31 +147,26 @@ fn with_extends_block(text: &str, entry: &str) -> String {
     [marker, &block, body].concat()
 }
 
-/// Writes a command for each of `requested` that lefthook should run. Returns whether anything
+/// Writes a command for each of `hooks` that lefthook should run. Returns whether anything
 /// changed.
-fn write_our_settings(repo: &Repo, directory: &Path, requested: &[&str]) -> Result<bool> {
+fn write_our_settings(repo: &Repo, directory: &Path, hooks: &[WantedHook]) -> Result<bool> {
     let program = quoted_program_path()?;
     let project_settings = read_project_settings(repo)?;
     let path = our_settings_path(repo);
     let old_settings = read_lossy(&path)?;
-    let mut hooks = requested.to_vec();
-    // Keep the work tree hook if an earlier `hook install` added it.
-    if old_settings.contains(WORKTREE_HOOK) && !requested.contains(&WORKTREE_HOOK) {
-        hooks.push(WORKTREE_HOOK);
-    }
-
     let mut settings = String::new();
     let mut changed = false;
-    for hook in hooks {
-        if requested.contains(&hook) {
-            changed |= remove_unused_shim(repo, directory, hook)?;
-        }
+    for wanted in hooks {
+        let hook = wanted.name;
+        changed |= remove_unused_shim(repo, directory, hook)?;
         // lefthook takes over each hook that its settings mention. Do not make it take over a hook
-        // of Git LFS, or a hook for which the user has a script, which would stop running.
-        let is_safe_for_lfs = !is_lfs_hook(hook) || project_settings.contains(hook);
+        // of Git LFS, or a hook for which the user has a script, which would stop running. It also
+        // prints a summary for each hook that it runs, and the recording hooks must be silent.
+        let is_better_as_script = is_lfs_hook(hook) || RECORD_HOOKS.contains(&hook);
+        let may_take_over = !is_better_as_script || project_settings.contains(hook);
         let is_already_managed = is_lefthook_shim(&read_lossy(&directory.join(hook))?);
-        if is_already_managed || is_safe_for_lfs && !has_user_script(directory, hook)? {
-            settings += &render_command(hook, &program);
+        if is_already_managed || may_take_over && !has_user_script(directory, hook)? {
+            settings += &render_command(*wanted, &program);
         }
     }
     fs::write_private(&path, settings.as_bytes())?;
@@ -173,10 +174,20 @@ fn write_our_settings(repo: &Repo, directory: &Path, requested: &[&str]) -> Resu
 }
 
 /// The YAML that makes lefthook call git env for `hook`. `program` is quoted for the shell.
-fn render_command(hook: &str, program: &str) -> String {
-    // lefthook's name for the hook's first argument is `{1}`.
-    let arguments = git_env_arguments(hook).replace("\"$1\"", "{1}");
-    let run = yaml_string(&format!("p={program}; [ -x \"$p\" ] || p=git-env; \"$p\" {arguments}"));
+fn render_command(wanted: WantedHook, program: &str) -> String {
+    let hook = wanted.name;
+    // lefthook writes the hook's arguments into the command without quotes: `{0}` is all of them,
+    // and `{1}` the first. Those of `pre-rebase` are branch names, which the shell must not read.
+    let all_arguments = if hook == PRE_REBASE { "" } else { "{0}" };
+    let mut script = format!("p={program}; [ -x \"$p\" ] || p=git-env");
+    for call in wanted.calls() {
+        let arguments = call.arguments().replace("\"$1\"", "{1}").replace("\"$@\"", all_arguments);
+        script += &match call {
+            Call::Scan(_) => format!("; \"$p\" {arguments}"),
+            _ => format!("; command -v \"$p\" >/dev/null && \"$p\" {arguments} || true"),
+        };
+    }
+    let run = yaml_string(&script);
     let use_stdin = hook == PRE_PUSH;
     format!("{hook}:\n  commands:\n    git-env:\n      run: {run}\n      use_stdin: {use_stdin}\n")
 }

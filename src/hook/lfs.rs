@@ -2,13 +2,14 @@
 //!
 //! LFS installs its four hooks only if no other `pre-push` hook exists. Without the `pre-push` hook
 //! of LFS, a push succeeds but uploads no objects. So our `pre-push` runs `git lfs pre-push`
-//! itself, and this module adds the other three hooks when a repository uses LFS.
+//! itself, and so do our `post-checkout` and `post-merge` for their LFS commands. This module adds
+//! any hook that is still missing when a repository uses LFS.
 
 use std::path::Path;
 
 use super::block::has_block;
 use super::git_dir;
-use super::lfs_scripts::{LFS_LOCKING_HOOKS, runs_lfs};
+use super::lfs_scripts::{LFS_LOCKING_HOOKS, forwarding_script, is_forwarding_script, runs_lfs};
 use super::location::HookLocation;
 use super::names::PRE_PUSH;
 use super::script::{exists, is_lefthook_shim, read_lossy};
@@ -18,7 +19,6 @@ use crate::fs;
 use crate::git::Repo;
 use crate::project::Project;
 
-const FORWARDING_TEMPLATE: &str = include_str!("../../hooks/lfs");
 /// LFS recognises exactly this text as its own, and replaces it with its current hook.
 const MINIMAL_PRE_PUSH: &str = "#!/bin/sh\ngit lfs pre-push \"$@\"\n";
 
@@ -30,11 +30,6 @@ fn has_storage(repo: &Repo) -> bool {
 /// Whether the repository uses LFS. The scripts in `hooks/` make the same test.
 fn uses_lfs(repo: &Repo) -> Result<bool> {
     Ok(has_storage(repo) || repo.config_value("lfs.storage")?.is_some())
-}
-
-/// A script for `hook` that only calls LFS.
-fn forwarding_script(hook: &str) -> String {
-    FORWARDING_TEMPLATE.replace("post-commit", hook)
 }
 
 /// The directory in which our `pre-push` hook prevents LFS from installing its hooks, if any.
@@ -72,7 +67,7 @@ pub fn add_missing_hooks(repo: &Repo, location: &HookLocation) -> Result<bool> {
 pub fn restore_after_uninstall(repo: &Repo, directory: &Path) -> Result<()> {
     for hook in LFS_LOCKING_HOOKS {
         let path = directory.join(hook);
-        if read_lossy(&path)?.lines().eq(forwarding_script(hook).lines()) {
+        if is_forwarding_script(&read_lossy(&path)?, hook) {
             fs::remove(&path)?;
         }
     }
@@ -118,10 +113,8 @@ fn repair_hooks(project: &Project, location: &HookLocation) -> Result<bool> {
 
 /// Repairs the hooks for LFS. The commit hooks call this, because the repository may have started
 /// to use LFS after `hook install`.
-pub fn before_commit(project: &Project) {
-    // Git sets this for the commit hooks. A scan that the user runs changes nothing.
-    let is_in_hook = std::env::var_os("GIT_INDEX_FILE").is_some();
-    if !is_in_hook || !has_storage(project.repo()) {
+pub fn repair_before_commit(project: &Project) {
+    if !has_storage(project.repo()) {
         return;
     }
     // The commit loses nothing if this fails, and `before_push` tries again.

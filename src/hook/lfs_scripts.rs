@@ -3,6 +3,8 @@
 use super::names::PRE_PUSH;
 use super::script::code_lines;
 
+const FORWARDING_TEMPLATE: &str = include_str!("../../hooks/lfs");
+
 /// The hooks of LFS other than `pre-push`. They set the permissions of lockable files.
 pub const LFS_LOCKING_HOOKS: [&str; 3] = ["post-checkout", "post-commit", "post-merge"];
 
@@ -24,4 +26,13 @@ pub fn is_unedited_lfs_script(script: &str, hook: &str) -> bool {
         [check, last] => check.starts_with("command -v git-lfs ") && last == call,
         _ => false,
     }
+}
+
+/// Our script for a `hook` that only calls LFS.
+pub fn forwarding_script(hook: &str) -> String {
+    FORWARDING_TEMPLATE.replace("post-commit", hook)
+}
+
+pub fn is_forwarding_script(script: &str, hook: &str) -> bool {
+    script.lines().eq(forwarding_script(hook).lines())
 }

@@ -5,7 +5,8 @@ use std::path::Path;
 use serde::Serialize;
 
 use super::location::HookLocation;
-use super::names::{PRE_COMMIT, SCAN_HOOKS, WORKTREE_HOOK};
+use super::names::{Call, PRE_COMMIT, RECORD_HOOKS, SCAN_HOOKS};
+use super::problems::HookSetup;
 use super::script::{is_lefthook_shim, read_lossy};
 use super::{committed, git_dir, lefthook};
 use crate::error::Result;
@@ -25,6 +26,8 @@ pub struct HookStatus {
     pub changed: bool,
     /// The state of each hook that scans for secrets.
     pub hooks: Vec<Hook>,
+    /// The state of each hook that records the config files around checkouts, merges and rebases.
+    pub recording: Vec<Hook>,
     /// Whether `git worktree add` gives the new work tree the ignored config files.
     pub worktrees: bool,
 }
@@ -43,10 +46,8 @@ pub struct Hook {
 pub fn status(project: &Project) -> Result<HookStatus> {
     let repo = project.repo();
     let location = HookLocation::find(repo)?;
-    let mut hooks = Vec::new();
-    for name in SCAN_HOOKS {
-        hooks.push(inspect_hook(repo, &location, name)?);
-    }
+    let inspect = |call| inspect_call(repo, &location, call);
+    let hooks = SCAN_HOOKS.map(Call::Scan).into_iter().map(inspect).collect::<Result<Vec<_>>>()?;
     // `SCAN_HOOKS` starts with `pre-commit`.
     let pre_commit = &hooks[0];
     let previous = git_dir::previous_hook_path(location.scripts_directory(), PRE_COMMIT);
@@ -56,23 +57,32 @@ pub fn status(project: &Project) -> Result<HookStatus> {
         path: pre_commit.path.clone(),
         chained: is_chained.then(|| display_path(repo, &previous)),
         changed: false,
-        worktrees: inspect_hook(repo, &location, WORKTREE_HOOK)?.active,
+        worktrees: inspect(Call::FillWorktree)?.active,
+        recording: RECORD_HOOKS
+            .map(Call::Record)
+            .into_iter()
+            .map(inspect)
+            .collect::<Result<_>>()?,
         hooks,
     })
 }
 
-fn inspect_hook(repo: &Repo, location: &HookLocation, name: &'static str) -> Result<Hook> {
+/// How `call` is set up in the hooks at `location`. `None` if it is not.
+pub fn find_setup(repo: &Repo, location: &HookLocation, call: Call) -> Result<Option<HookSetup>> {
     let directory = location.scripts_directory();
-    let default_path = directory.join(name);
-    let setup = if let HookLocation::Committed { scripts, husky_shims } = location {
-        committed::find_setup(repo, scripts, husky_shims.as_deref(), name)?
-    } else if is_lefthook_shim(&read_lossy(&default_path)?) {
-        lefthook::find_setup(repo, directory, name)?
+    if let HookLocation::Committed { scripts, husky_shims } = location {
+        committed::find_setup(repo, scripts, husky_shims.as_deref(), call)
+    } else if is_lefthook_shim(&read_lossy(&directory.join(call.hook()))?) {
+        lefthook::find_setup(repo, directory, call)
     } else {
-        git_dir::find_setup(directory, name)?
-    };
-    let Some(setup) = setup else {
-        let path = display_path(repo, &default_path);
+        git_dir::find_setup(directory, call)
+    }
+}
+
+fn inspect_call(repo: &Repo, location: &HookLocation, call: Call) -> Result<Hook> {
+    let name = call.hook();
+    let Some(setup) = find_setup(repo, location, call)? else {
+        let path = display_path(repo, &location.scripts_directory().join(name));
         return Ok(Hook { name, path, active: false, problem: None });
     };
     let path = display_path(repo, &setup.path);

@@ -5,6 +5,7 @@ use std::time::Duration;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::hints;
 use super::policy::{Policy, Writes};
 use crate::diagnostic::{Hint, Note};
 use crate::edit::Timing;
@@ -143,7 +144,7 @@ impl<'a> Call<'a> {
     /// Records whether a change succeeded, and replaces the operation's hints, which are meant for
     /// the command line, with a hint for the agent.
     pub fn finish_change(&mut self, outcome: Outcome) -> Outcome {
-        self.project.notes.clear_hints();
+        self.project.notes.retain_hints(hints::stays_after_change);
         if let Some(hint) = status_hint(&outcome.status) {
             self.hint(hint);
         }

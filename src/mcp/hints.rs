@@ -21,7 +21,17 @@ pub fn text(hint: &Hint) -> String {
     hint.text()
 }
 
-/// The text of a hint that an agent can follow with a tool. `None` for all other hints.
+/// Whether `hint` is still useful beside the result of a change, whose other hints are dropped.
+pub fn stays_after_change(hint: &Hint) -> bool {
+    matches!(
+        hint,
+        Hint::Project(ProjectHint::RestoreOverwrittenFile { .. })
+            | Hint::History(HistoryHint::UndoEarlierChange)
+    )
+}
+
+/// The text of a hint that an agent can follow with a tool, or by asking the user. `None` for all
+/// other hints.
 fn text_with_tool_arguments(hint: &Hint) -> Option<String> {
     let text = match hint {
         Hint::Edit(EditHint::NameFile) => "name a file with the `file` argument".into(),
@@ -48,11 +58,24 @@ fn text_with_tool_arguments(hint: &Hint) -> Option<String> {
         Hint::Format(FormatHint::EditWholeFile { path }) => {
             format!("read {path} with config_read, and write it with config_write")
         }
-        Hint::Store(StoreHint::ListSnapshots) => {
+        Hint::Store(StoreHint::ListSnapshots)
+        | Hint::History(HistoryHint::LookInSnapshotsAndBackups) => {
             "call the snapshot tool with the operation `list`".into()
         }
         Hint::History(HistoryHint::ListChangeIds) => {
             "environment_audit shows the id of each change".into()
+        }
+        Hint::History(HistoryHint::UndoEarlierChange) => {
+            "call env_undo again to undo your change before it".into()
+        }
+        Hint::History(HistoryHint::UndoManualEditById) => {
+            "env_undo reverts only your own changes; ask the user to revert a manual edit".into()
+        }
+        Hint::History(HistoryHint::RestoreDeletedFile) => {
+            "ask the user whether the file should be restored".into()
+        }
+        Hint::Project(ProjectHint::RestoreOverwrittenFile { .. }) => {
+            format!("no tool restores a single file, so tell the user: {}", hint.text())
         }
         Hint::Project(ProjectHint::RunCheckForCause) => "call env_check to see the cause".into(),
         Hint::Hub(HubHint::ChooseSourceOrTarget) => {

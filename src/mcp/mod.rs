@@ -5,6 +5,7 @@
 
 mod call;
 mod hints;
+mod history_tools;
 mod policy;
 mod read_tools;
 mod server;

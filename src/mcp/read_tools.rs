@@ -4,6 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::call::{Call, Unattended};
+use super::history_tools;
 use super::tool::Effect::Reads;
 use super::tool::Tool;
 use crate::check::{self, CheckReport};
@@ -11,7 +12,7 @@ use crate::display::comma_list;
 use crate::error::{Kind, Result};
 use crate::fs::TreePath;
 use crate::hub::{self, Differences};
-use crate::query::{self, Explanation, FileContents, Listing, Log, LogFilter};
+use crate::query::{self, Explanation, FileContents, Listing};
 use crate::scan::{self, Scan};
 use crate::secret::Redacted;
 use crate::service::{self, Inspection, Logs};
@@ -43,12 +44,8 @@ pub fn tools() -> Vec<Tool> {
             "Read a whole config file with its comments, and its secrets redacted. The content can be edited and given to config_write.",
             read,
         ),
-        Tool::new(
-            "environment_audit",
-            Reads,
-            "Show the log of changes, restarts and reveals, newest first, with who made each and its values before and after.",
-            audit,
-        ),
+        history_tools::audit_tool(),
+        history_tools::blame_tool(),
         Tool::new(
             "env_check",
             Reads,
@@ -221,39 +218,6 @@ fn read(
     let FileContents { file, content, .. } =
         query::show(&call.project, &call.selection, &call.config_file(&file)?)?;
     Ok(FileContent { file, content })
-}
-
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-struct AuditArguments {
-    /// Only entries about this service
-    service: Option<String>,
-    /// Only the changes that were tagged with this
-    correlation_id: Option<String>,
-    /// Only this variable
-    name: Option<String>,
-    /// By default, 20
-    limit: Option<usize>,
-}
-
-fn audit(
-    call: &mut Call,
-    AuditArguments { service, correlation_id, name, limit }: AuditArguments,
-) -> Result<Log> {
-    call.set_correlation_id(correlation_id.as_deref())?;
-    let limit = limit.unwrap_or(20).min(500);
-    // One extra entry is loaded, to learn whether any entries are left out.
-    let mut log = query::log(
-        &call.project,
-        &call.selection,
-        &LogFilter { service, key: name, limit: Some(limit + 1), ..LogFilter::default() },
-        &mut Unattended,
-    )?;
-    if log.entries.len() > limit {
-        log.entries.truncate(limit);
-        call.note(format!("only the newest {limit} entries are shown"));
-    }
-    Ok(log)
 }
 
 #[derive(Deserialize, JsonSchema)]

@@ -43,7 +43,7 @@ pub fn truncate(mut result: Json, call: &Call) -> Result<Json> {
             MAX_RESULT_BYTES / 1000,
             Vec::from_iter(shortened_fields).join(", ")
         ));
-        call.hint("pass a `filter`, `file` or `service` to get a smaller result");
+        call.hint("pass a `filter`, `pattern`, `file` or `service` to get a smaller result");
     }
     Ok(result)
 }

@@ -1,8 +1,10 @@
 //! Runs the user's editor and pager in the foreground, as git does.
 
-use std::io::Write;
+use std::io::{Write, stdin};
 use std::path::Path;
 use std::process::{Command, Stdio};
+
+use nix::sys::termios::{SetArg, tcgetattr, tcsetattr};
 
 use super::InterruptGuard;
 use crate::error::{Error, Kind, Result};
@@ -12,9 +14,16 @@ pub fn run_editor(editor: &str, file: &Path) -> Result<()> {
     // Only the editor should react to Ctrl-C.
     let _interrupt = InterruptGuard::catch();
     let script = format!("trap : INT; {editor} \"$@\"");
+    let terminal_settings = tcgetattr(stdin()).ok();
     match Command::new("/bin/sh").args(["-c", &script, editor]).arg(file).status() {
         Ok(status) if status.success() => Ok(()),
         Ok(status) => {
+            // An editor that crashes leaves the terminal in raw mode.
+            if let Some(settings) = terminal_settings
+                && tcgetattr(stdin()).is_ok_and(|now| now.local_flags != settings.local_flags)
+            {
+                _ = tcsetattr(stdin(), SetArg::TCSANOW, &settings);
+            }
             Err(Error::new(Kind::Io, format!("the editor failed ({status}); nothing was changed")))
         }
         Err(cause) => Err(Error::new(Kind::Io, format!("cannot start the editor: {cause}"))),

@@ -7,7 +7,8 @@ use std::io::{self, PipeReader, Read};
 use std::os::fd::AsFd;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::PathBuf;
-use std::process::Command;
+use std::process::{Command, ExitStatus, Stdio};
+use std::time::Duration;
 
 use nix::poll::{PollFd, PollFlags, poll};
 use nix::sys::signal::{Signal, kill};
@@ -15,6 +16,7 @@ use nix::unistd::{Pid, getpgrp, tcgetpgrp};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2};
 use signal_hook::iterator::Signals;
 
+use super::spawn::spawn_in_own_session;
 use crate::value::Value;
 
 /// Milliseconds without output that count as a pause.
@@ -111,17 +113,39 @@ impl Program {
             forward_signals(&mut signals, Pid::from_raw(child.id() as i32));
             forward_output(&mut pipes, output);
         };
-        for _ in 0..MAX_READS_AFTER_EXIT {
-            if !forward_output(&mut pipes, output) {
-                break;
-            }
-        }
+        forward_remaining_output(&mut pipes, output);
         output.end(Stream::Stdout);
         output.end(Stream::Stderr);
         if let Some(signal) = status.signal() {
             _ = signal_hook::low_level::emulate_default_handler(signal);
         }
         Ok(status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1) as u8)
+    }
+
+    /// Runs the command without a terminal or input, and sends both of its streams to `output` as
+    /// `Stream::Stdout`. Returns `None` if it was cancelled. The processes that remain in its
+    /// session are stopped, and are killed after `grace_period`.
+    pub fn run_detached(
+        &self,
+        output: &mut dyn OutputSink,
+        is_cancelled: &dyn Fn() -> bool,
+        grace_period: Duration,
+    ) -> io::Result<Option<ExitStatus>> {
+        let (reader, writer) = io::pipe()?;
+        let mut pipes = vec![OutputPipe { stream: Stream::Stdout, reader }];
+        let mut command = self.build();
+        command.stdin(Stdio::null()).stdout(writer.try_clone()?).stderr(writer);
+        let mut process = spawn_in_own_session(command)?;
+        let mut status = None;
+        while status.is_none() && !is_cancelled() {
+            forward_output(&mut pipes, output);
+            status = process.exit_status();
+        }
+        let stopped = process.tree.stop(grace_period);
+        forward_remaining_output(&mut pipes, output);
+        output.end(Stream::Stdout);
+        stopped.map_err(io::Error::other)?;
+        Ok(status)
     }
 }
 
@@ -155,6 +179,14 @@ fn forward_signals(signals: &mut Signals, child: Pid) {
 
 fn is_in_foreground() -> bool {
     std::fs::File::open("/dev/tty").is_ok_and(|terminal| tcgetpgrp(terminal) == Ok(getpgrp()))
+}
+
+fn forward_remaining_output(pipes: &mut Vec<OutputPipe>, output: &mut dyn OutputSink) {
+    for _ in 0..MAX_READS_AFTER_EXIT {
+        if !forward_output(pipes, output) {
+            break;
+        }
+    }
 }
 
 /// Waits briefly for output and passes it on. Returns false if no pipe had anything to read.

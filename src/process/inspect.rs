@@ -51,3 +51,10 @@ pub fn listeners_on(port: u16) -> Vec<i32> {
         .map(|(pid, _)| *pid)
         .collect()
 }
+
+/// Whether `pid` is this process, or has started it directly or through other processes.
+pub fn is_ancestor(pid: i32) -> bool {
+    let parent = |pid: &i32| system::process(*pid).map(|process| process.parent);
+    let own_pid = std::process::id() as i32;
+    std::iter::successors(Some(own_pid), parent).take(1000).any(|ancestor| ancestor == pid)
+}

@@ -2,6 +2,7 @@
 
 mod editor;
 mod foreground;
+mod guard;
 mod id;
 mod index;
 mod inspect;
@@ -10,6 +11,7 @@ mod interrupt;
 mod linux;
 #[cfg(any(test, not(target_os = "linux")))]
 mod portable;
+mod session;
 mod shared_read;
 mod spawn;
 mod table;
@@ -17,11 +19,13 @@ mod tree;
 
 pub use editor::{run_editor, run_pager};
 pub use foreground::{OutputSink, Program, Stream};
+pub use guard::{Guard, UnfinishedWork, wait_for_unfinished_work};
 pub use index::ProcessIndex;
 pub use inspect::{
-    age_of, all_listeners, arguments_of, environment_of, listeners_on, listening_sockets, ports_of,
+    age_of, all_listeners, arguments_of, environment_of, is_ancestor, listeners_on,
+    listening_sockets, ports_of,
 };
-pub use interrupt::{InterruptGuard, ShutdownSignals};
+pub use interrupt::{InterruptGuard, ShutdownSignals, on_interrupt};
 #[cfg(target_os = "linux")]
 use linux as system;
 #[cfg(not(target_os = "linux"))]

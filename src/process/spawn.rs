@@ -1,14 +1,15 @@
 //! Starts a command that keeps running after the terminal closes and this program exits.
 
 use std::env;
+use std::io;
 use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Child, Command, ExitStatus, Stdio};
 
-use nix::libc;
-
+use super::guard::{self, Message};
 use super::id::ProcessId;
 use super::index::LAUNCH_ID_VARIABLE;
+use super::session::use_own_session;
 use super::{ProcessTree, system};
 use crate::crypto::random_id;
 use crate::error::{Error, Kind, Result};
@@ -53,42 +54,35 @@ pub fn spawn_detached(
     variables: &Variables,
     log: &Path,
 ) -> Result<DetachedProcess> {
-    let launch_id = random_id::<8>()?;
     let mut command = Command::new("/bin/sh");
     command.args(["-c", script]).current_dir(directory).env_clear();
     // Variables that are not UTF-8 cannot be part of `variables`, so they are passed on unchanged.
     command
         .envs(env::vars_os().filter(|(name, value)| name.to_str().and(value.to_str()).is_none()));
-    command
-        .envs(variables.iter().map(|(name, value)| (name, value.expose())))
-        .env(LAUNCH_ID_VARIABLE, &launch_id);
+    command.envs(variables.iter().map(|(name, value)| (name, value.expose())));
     command
         .stdin(Stdio::null())
         .stdout(fs::open_for_append(log)?)
         .stderr(fs::open_for_append(log)?);
-    // The service must not inherit a lock or pipe that the parent of git env left open.
-    let descriptors = fs::list_directory(Path::new("/dev/fd")).unwrap_or_default();
-    let inherited: Vec<i32> =
-        descriptors.iter().filter_map(|fd| fd.parse().ok()).filter(|fd| *fd > 2).collect();
-    #[expect(unsafe_code, reason = "the standard library has no stable way to start a session")]
-    // SAFETY: fcntl and setsid are async-signal-safe, and the closure neither allocates nor locks.
-    // A descriptor that has been closed since it was listed only makes fcntl fail.
-    unsafe {
-        command.pre_exec(move || {
-            for fd in &inherited {
-                libc::fcntl(*fd, libc::F_SETFD, libc::FD_CLOEXEC);
-            }
-            nix::unistd::setsid().map(drop).map_err(Into::into)
-        });
-    }
-    let child = command.spawn().map_err(|cause| {
+    spawn_in_own_session(command).map_err(|cause| {
         Error::new(
             Kind::Service,
             format!("cannot start a command in {}: {cause}", directory.display()),
         )
-    })?;
+    })
+}
+
+/// Starts `command` with a new launch id, and tells the guard about it if there is one.
+pub(super) fn spawn_in_own_session(mut command: Command) -> io::Result<DetachedProcess> {
+    let launch_id = random_id::<8>().map_err(io::Error::other)?;
+    command.env(LAUNCH_ID_VARIABLE, &launch_id);
+    use_own_session(&mut command);
+    guard::send(&Message::Starting { launch_id: launch_id.clone() });
+    let child = command.spawn()?;
     let pid = child.id() as i32;
     // A command that has already ended has no start time, and matches no process.
     let leader = system::process(pid).map_or(ProcessId { pid, started: 0 }, |process| process.id);
-    Ok(DetachedProcess { tree: ProcessTree::new(leader, launch_id), child: Some(child) })
+    let tree = ProcessTree::new(leader, launch_id.clone());
+    guard::send(&Message::Started { launch_id, tree: tree.clone() });
+    Ok(DetachedProcess { tree, child: Some(child) })
 }

@@ -55,6 +55,19 @@ impl ProcessTree {
         }
     }
 
+    /// The tree of a command that started a moment ago, and whose pid is not known.
+    pub(super) fn find_just_started(launch_id: String) -> Option<Self> {
+        let pids = ProcessIndex::read().by_launch_id(0).remove(&launch_id)?;
+        let processes = pids.into_iter().filter_map(system::process);
+        let leaders = processes.filter(|process| process.session == process.id.pid);
+        let leader = leaders.min_by_key(|process| process.id.started)?;
+        Some(Self::new(leader.id, launch_id))
+    }
+
+    pub(super) fn is_leader_running(&self) -> bool {
+        self.boot_id == system::boot_id() && is_alive(self.leader)
+    }
+
     /// A tree without processes, for a service whose processes another program manages.
     pub fn empty() -> Self {
         Self::adopted(ProcessId { pid: 0, started: 0 }, BTreeSet::new())

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use crate::display::comma_list;
 use crate::format::Document;
 use crate::fs::TreePath;
 use crate::secret::{Redacted, Redactor};
@@ -52,6 +53,16 @@ fn action(existed_before: bool, exists_after: bool) -> Action {
 /// Returns the file, variable and action of each change. The audit log stores only these.
 pub fn without_values(changes: &[Change]) -> Vec<AuditItem> {
     changes.iter().map(|change| change.item.clone()).collect()
+}
+
+/// Names each changed variable once. A change without a variable is named by its file.
+pub fn changed_names<'a>(items: impl IntoIterator<Item = &'a AuditItem>) -> String {
+    let name = |item: &'a AuditItem| {
+        let file = item.file.as_ref().map(TreePath::as_str);
+        item.variable.as_deref().or(file).unwrap_or("the environment")
+    };
+    let mut seen = BTreeSet::new();
+    comma_list(items.into_iter().map(name).filter(|name| seen.insert(*name)))
 }
 
 /// Lists the changes to the files, to the temporary overrides and to the selected environment.

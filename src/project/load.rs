@@ -38,10 +38,19 @@ impl Project {
     }
 
     /// Adds every config file in the work tree that `state` does not have yet.
-    pub fn load_remaining_files(&self, selection: &Selection, mut state: State) -> Result<State> {
-        let EnvFileSearch { files, ignored } = self.repo().search_env_files()?;
-        state.known_ignored = Rc::new(ignored.into_iter().collect());
-        let mut paths = self.config_paths(selection, &state, &files)?;
+    pub fn load_remaining_files(&self, selection: &Selection, state: State) -> Result<State> {
+        self.load_searched_files(selection, state, &self.repo().search_env_files()?)
+    }
+
+    /// Like `load_remaining_files`, for a caller that needs the result of the `search` too.
+    pub fn load_searched_files(
+        &self,
+        selection: &Selection,
+        mut state: State,
+        search: &EnvFileSearch,
+    ) -> Result<State> {
+        state.known_ignored = Rc::new(search.ignored.iter().cloned().collect());
+        let mut paths = self.config_paths(selection, &state, &search.files)?;
         paths.extend(self.recorded_paths()?);
         self.load_files(&mut state, &paths);
         Ok(state)
@@ -58,6 +67,15 @@ impl Project {
         let paths = self.config_paths(selection, state, found)?;
         self.load_files(state, &paths);
         Ok(())
+    }
+
+    /// The config files that are known without a search: those that the settings name, and those
+    /// that have been recorded. The files do not have to exist.
+    pub fn known_config_paths(&self, selection: &Selection) -> Result<BTreeSet<TreePath>> {
+        let state = State { environment: self.store.environment()?, ..State::default() };
+        let mut paths = self.config_paths(selection, &state, &[])?;
+        paths.extend(self.recorded_paths()?);
+        Ok(paths)
     }
 
     /// The paths that `load_found_files` reads. The files do not have to exist.

@@ -11,6 +11,7 @@ mod change;
 mod encrypted;
 mod environments;
 mod formats;
+mod inherited;
 mod key_trust;
 mod load;
 mod notes;
@@ -28,8 +29,8 @@ mod session;
 mod subdirectories;
 
 pub use caller::{Caller, parse_correlation_id};
-pub use change::{Change, list_changes, override_changes, without_values};
-pub use open::Project;
+pub use change::{Change, changed_names, list_changes, override_changes, without_values};
+pub use open::{Project, ProjectSeed};
 pub use progress::{Progress, Questions};
 pub use requests::{unanswered_requests, value_in_directory};
 pub use selection::{Selection, check_environment_name, environment_of};

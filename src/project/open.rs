@@ -44,6 +44,22 @@ pub struct Project {
     pub(super) cache: Cache,
 }
 
+/// The location, the settings and the caller of a `Project`. It can be sent to another thread.
+pub struct ProjectSeed {
+    repo: Repo,
+    config: Config,
+    caller: Caller,
+}
+
+impl ProjectSeed {
+    /// Opens the project with empty caches and its own notes. It does not depend on the current
+    /// directory, which a checkout may have deleted, and does not roll back an interrupted change.
+    pub fn open(self) -> Result<Project> {
+        let store = Store::open(self.repo, Notes::default())?;
+        Ok(Project::new(Rc::new(store), self.config, self.caller))
+    }
+}
+
 /// Results that are costly to compute, and that stay the same while a command runs.
 #[derive(Default)]
 pub(super) struct Cache {
@@ -80,15 +96,11 @@ impl Project {
     }
 
     fn load(store: Store, caller: Caller, needs_settings: bool) -> Result<Self> {
-        // Recover from an interrupted change first, so that no half-applied change is read. If
-        // another process holds the lock, the change was not interrupted and is still running.
-        if store.has_unfinished_change()
-            && let Some(writer) = store.try_lock()?
-        {
-            writer.recover(false)?;
+        // Recover from an interrupted change first, so that no half-applied change is read.
+        if store.has_unfinished_change() {
+            store.try_recover()?;
         }
-        let settings = store.read_config(&Config::path());
-        let config = match settings.and_then(|found| Config::load(&store.repo.root, found)) {
+        let config = match Self::read_settings(&store) {
             Ok(config) => config,
             Err(error) if needs_settings => return Err(error),
             Err(error) => {
@@ -97,6 +109,17 @@ impl Project {
             }
         };
         Ok(Self::new(Rc::new(store), config, caller))
+    }
+
+    /// Reads the settings file as it is now.
+    pub fn read_settings(store: &Store) -> Result<Config> {
+        Config::load(&store.repo.root, store.read_config(&Config::path())?)
+    }
+
+    /// What is needed to open this project again, later or on another thread.
+    pub fn seed(&self) -> ProjectSeed {
+        let repo = self.repo().clone();
+        ProjectSeed { repo, config: self.config.clone(), caller: self.caller.clone() }
     }
 
     fn new(store: Rc<Store>, config: Config, caller: Caller) -> Self {

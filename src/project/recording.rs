@@ -25,11 +25,23 @@ impl Project {
     /// Brings the history up to date, for a command that shows it without reading the files.
     pub fn record_changed_files(&self, selection: &Selection) -> Result<()> {
         if self.store.has_history() {
-            let current = State { environment: self.store.environment()?, ..State::default() };
-            let paths = self.all_config_paths(selection, &current)?;
-            self.record_if_changed(&self.read_unchecked(current, &paths), &paths);
+            self.record_found_files(selection, &self.repo().env_files()?)?;
         }
         Ok(())
+    }
+
+    /// Brings the history up to date, and returns the files that it read. `found` is the result of
+    /// the search for env files.
+    ///
+    /// This is for a hook. Unlike a load, it decrypts nothing and trusts no new encryption key: the
+    /// user may only be visiting the commit.
+    pub fn record_found_files(&self, selection: &Selection, found: &[TreePath]) -> Result<State> {
+        let current = State { environment: self.store.environment()?, ..State::default() };
+        let mut paths = self.config_paths(selection, &current, found)?;
+        paths.extend(self.recorded_paths()?);
+        let state = self.read_unchecked(current, &paths);
+        self.record_if_changed(&state, &paths);
+        Ok(state)
     }
 
     fn all_config_paths(&self, selection: &Selection, state: &State) -> Result<BTreeSet<TreePath>> {

@@ -4,7 +4,7 @@
 use super::{Progress, Project};
 use crate::error::{Error, Kind, Result};
 use crate::fs::{self, TreePath};
-use crate::store::{FileWrite, StoreWriter};
+use crate::store::{FileWrite, HeldLock, StoreWriter};
 use crate::value::Content;
 
 /// Holds the lock of the work tree until it is dropped.
@@ -24,6 +24,18 @@ impl Project {
         let writer = self.store.lock(|| progress.step("waiting for another git env to finish"))?;
         writer.recover(true)?;
         Ok(WriteSession { project: self, writer: Some(writer) })
+    }
+
+    /// Like `begin_write`, but returns `None` if another command holds the lock.
+    pub fn try_begin_write(&self) -> Result<Option<WriteSession<'_>>> {
+        let Some(writer) = self.store.lock_if_free()? else { return Ok(None) };
+        writer.recover(true)?;
+        Ok(Some(WriteSession { project: self, writer: Some(writer) }))
+    }
+
+    /// Starts a session with the lock that an earlier session in the same work tree has taken.
+    pub fn continue_write(&self, lock: &HeldLock) -> WriteSession<'_> {
+        WriteSession { project: self, writer: Some(StoreWriter::with_lock(&self.store, lock)) }
     }
 
     /// Like `begin_write`, but the session of a dry run takes no lock and cannot write.

@@ -7,7 +7,7 @@ use super::variable::Variable;
 use crate::diagnostic::QueryHint;
 use crate::error::{Error, Kind, Result};
 use crate::fs::TreePath;
-use crate::history::SnapshotInfo;
+use crate::history::{SnapshotInfo, describe_snapshots};
 use crate::project::{Project, Selection};
 use crate::resolve::{Definition, Source};
 use crate::store::Backup;
@@ -37,12 +37,9 @@ pub struct Backups {
 pub fn snapshots(project: &Project, selection: &Selection, all: bool) -> Result<Snapshots> {
     project.record_changed_files(selection)?;
     let catalog = project.store.snapshots()?;
-    let manifests = catalog.manifests.iter().rev();
-    let mut snapshots: Vec<_> =
-        manifests.map(|manifest| SnapshotInfo::new(project, selection, manifest)).collect();
-    if !all {
-        snapshots.retain(|snapshot| snapshot.this_worktree);
-    }
+    let mut manifests: Vec<_> = catalog.manifests.iter().rev().collect();
+    manifests.retain(|manifest| all || manifest.worktree == project.store.worktree_id());
+    let mut snapshots = describe_snapshots(project, selection, &manifests)?;
     let omitted = catalog.manifests.len() - snapshots.len();
     if selection.service.is_some() {
         snapshots.retain(|snapshot| !snapshot.files.is_empty());
@@ -82,7 +79,7 @@ pub fn show_snapshot(
     }
     let redactor = project.redactor_for_state(selection, state)?;
     Ok(SnapshotContents {
-        snapshot: SnapshotInfo::new(project, selection, &manifest),
+        snapshot: describe_snapshots(project, selection, &[&manifest])?.remove(0),
         environment: project.environment(None, state),
         variables: Variable::from_definitions(project, redactor, &definitions)?,
         services: archive.services.keys().cloned().collect(),

@@ -18,7 +18,7 @@ pub use completion::{CompletionKind, completions};
 pub use diff::{DiffRange, PendingChanges, diff, pending_changes};
 pub use files::{FileContents, other_files, show};
 pub use history::{Backups, SnapshotContents, Snapshots, backups, show_snapshot, snapshots};
-pub use log::{Log, LogFilter, Verification, log, verify_log};
+pub use log::{Log, LogEntry, LogFilter, Verification, log, verify_log};
 pub use lookup::{Explanation, Listing, explain, get, list, staged_keys};
 pub use overview::{Overview, VariableDetails, overview};
 pub use status::{Status, status};

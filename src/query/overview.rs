@@ -11,7 +11,7 @@ use crate::check;
 use crate::config::{Rule, SETTINGS_FILE};
 use crate::diagnostic::QueryNote;
 use crate::display::variant_name;
-use crate::edit::staged_state;
+use crate::edit::{partly_redacted_value, staged_state};
 use crate::error::Result;
 use crate::format::{Document, Entry, Template};
 use crate::fs::TreePath;
@@ -29,9 +29,7 @@ pub struct Overview {
     pub diff: Result<Diff>,
     /// The layers of the selected environment, including files that do not exist.
     pub layers: Vec<TreePath>,
-    /// The text to edit for each variable whose value has references, with the stage applied.
-    /// The text is `None` if it contains a secret, or if typing it would set a different value.
-    pub templates: BTreeMap<String, Option<String>>,
+    pub editable: EditableValues,
     /// The environments that have files, and the default environment.
     pub environments: BTreeSet<String>,
     /// The environment that is used if the user names none.
@@ -41,6 +39,16 @@ pub struct Overview {
     pub classifier: Classifier,
     /// The overview must be loaded again when one of these paths changes.
     pub watched_paths: Vec<PathBuf>,
+}
+
+/// The text to edit for the variables whose value is not plain text, with the stage applied.
+#[derive(Default)]
+pub struct EditableValues {
+    /// The values that have references. The text is `None` if it contains a secret, or if typing it
+    /// would set a different value.
+    pub templates: BTreeMap<String, Option<String>>,
+    /// The values of which only a part is secret, such as a URL with a password.
+    pub partly_redacted: BTreeMap<String, Redacted>,
 }
 
 /// Everything that is known about one variable.
@@ -70,8 +78,8 @@ fn describe_rule(rule: &Rule) -> String {
     if parts.is_empty() { format!("{SETTINGS_FILE}:{}", rule.line) } else { parts.join(", ") }
 }
 
-/// Visits the entries that have references, and that are not overridden by a higher layer.
-fn for_each_template(
+/// Visits the entries that are not overridden by a higher layer.
+fn for_each_effective_entry(
     project: &Project,
     selection: &Selection,
     state: &State,
@@ -81,32 +89,39 @@ fn for_each_template(
     let layers = project.scope(selection, state).layers(&project.config, state);
     for document in layers.iter().rev().filter_map(|file| state.readable_document(file).ok()) {
         for (key, entry) in document.by_key() {
-            if seen.insert(key.to_owned()) && entry.template.as_literal().is_none() {
+            if seen.insert(key.to_owned()) {
                 visit(&document, entry);
             }
         }
     }
 }
 
-/// Computes `Overview::templates`.
-fn editable_templates(
+/// Computes `Overview::editable`.
+fn editable_values(
     project: &Project,
     selection: &Selection,
     state: &State,
-) -> Result<BTreeMap<String, Option<String>>> {
+) -> Result<EditableValues> {
     // If the stage cannot be applied to the files, `Overview::diff` has the error.
     let staged = staged_state(project, state, &project.store.staged_edits()?);
     let staged = staged.as_ref().unwrap_or(state);
     let redactor = project.redactor(&project.secrets(selection, &[state, staged]))?;
-    let mut templates = BTreeMap::new();
-    for_each_template(project, selection, staged, |document, entry| {
+    let mut editable = EditableValues::default();
+    for_each_effective_entry(project, selection, staged, |document, entry| {
+        if let Some(text) = partly_redacted_value(&redactor, document, entry) {
+            editable.partly_redacted.insert(entry.key.clone(), text);
+        }
+        if entry.template.as_literal().is_some() {
+            return;
+        }
         let text = redactor.raw_value(document, entry).to_string();
         let unescaped = text.replace("\\n", "\n").replace("\\r", "\r").replace("\\\"", "\"");
         let gives_same_template = |text: &String| Template::parse(text) == entry.template;
-        templates
+        editable
+            .templates
             .insert(entry.key.clone(), [text, unescaped].into_iter().find(gives_same_template));
     });
-    Ok(templates)
+    Ok(editable)
 }
 
 /// Runs `check`, and groups its messages by variable name.
@@ -148,8 +163,10 @@ fn variable_details(
         by_name.entry(name.clone()).or_insert_with(placeholder);
     }
     let mut templates = BTreeMap::new();
-    for_each_template(project, selection, state, |document, entry| {
-        templates.insert(entry.key.clone(), redactor.raw_value(document, entry));
+    for_each_effective_entry(project, selection, state, |document, entry| {
+        if entry.template.as_literal().is_none() {
+            templates.insert(entry.key.clone(), redactor.raw_value(document, entry));
+        }
     });
     // All definitions are converted in one call, and then split by variable again.
     let all_definitions: Vec<_> =
@@ -184,7 +201,7 @@ pub fn overview(project: &Project, selection: &Selection) -> Result<Overview> {
         variables: variable_details(project, selection, &state)?,
         diff: diff(project, selection, DiffRange::Staged, None).map(|staged| staged.diff),
         layers,
-        templates: editable_templates(project, selection, &state)?,
+        editable: editable_values(project, selection, &state)?,
         environments: environments(project, selection, &state),
         is_read_only: project.config.read_only.contains(&scope.environment),
         classifier: project.classifier.clone(),

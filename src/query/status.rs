@@ -18,6 +18,7 @@ use crate::resolve::{Definition, Resolved};
 use crate::secret::Redactor;
 use crate::service::{self, ServiceInfo};
 use crate::store::{Action, AuditItem, Operation, SnapshotKind, State};
+use crate::template::{MissingKeys, find_missing_keys};
 
 #[derive(Debug, Serialize)]
 pub struct Status {
@@ -39,6 +40,8 @@ pub struct Status {
     /// In a new work tree, the ignored config files that exist only in the main work tree.
     #[serde(rename = "lacking")]
     pub missing_files: Vec<TreePath>,
+    /// The keys that a template has, and that `template fill` would add.
+    pub missing_keys: Vec<MissingKeys>,
     pub services: Vec<ServiceInfo>,
     /// The errors of files that cannot be read. The rest of the status is still reported.
     pub problems: Vec<Error>,
@@ -62,7 +65,9 @@ pub fn status(project: &Project, selection: &Selection) -> Result<Status> {
     project.start_history();
     let edits = project.store.staged_edits()?;
     let paths: Vec<_> = edits.iter().map(|edit| edit.file.clone()).collect();
-    let state = project.load_all_files(selection, &paths)?;
+    let layers = project.load_layers(selection, &paths)?;
+    let search = project.repo().search_env_files()?;
+    let state = project.load_searched_files(selection, layers, &search)?;
     let snapshot = snapshot_before_manual_edits(project)?;
     let scope = project.scope(selection, &state);
 
@@ -114,6 +119,7 @@ pub fn status(project: &Project, selection: &Selection) -> Result<Status> {
         requests: waiting_requests(project, selection, &state, &redactor)?,
         local_overrides: find_local_overrides(project, &resolved),
         missing_files,
+        missing_keys: find_missing_keys(project, selection, &search.files, &state, &staged),
         services: service::describe(project, selection, &state)?,
         problems,
     })

@@ -12,6 +12,7 @@ use crate::project::{Project, Selection};
 use crate::resolve::{Resolved, Source};
 use crate::secret::{Secrets, StreamMask};
 use crate::service;
+use crate::store::Overrides;
 
 pub struct RunRequest {
     /// The program and its arguments.
@@ -92,6 +93,32 @@ pub fn prepare(
     };
     let selection = environment.selection;
     Ok(PreparedCommand::Ready(Box::new(ReadyCommand { program, mask, selection })))
+}
+
+/// The variables that `run` gives to a command, and the secrets that the command could print.
+#[derive(Default)]
+pub struct CommandVariables {
+    pub values: Overrides,
+    pub secrets: Secrets,
+}
+
+/// Resolves the variables for `command`, without checking them against their rules.
+pub fn command_variables(
+    project: &Project,
+    selection: &Selection,
+    command: &[OsString],
+) -> Result<CommandVariables> {
+    let overrides = CommandOverrides::default();
+    let environment = ResolvedEnvironment::load(project, selection, &overrides, command)?;
+    let resolved = &environment.resolved;
+    let mut values = resolved.values();
+    // The command may decrypt such a value itself, as `dotenvx run` does.
+    for definition in resolved.effective_definitions() {
+        if definition.access_error().is_some() {
+            values.remove(&definition.name);
+        }
+    }
+    Ok(CommandVariables { values, secrets: environment.secrets(project) })
 }
 
 /// The names of the secret variables, both resolved and inherited from the shell.

@@ -7,6 +7,8 @@ mod export;
 mod output_file;
 mod profile;
 
-pub use command::{PreparedCommand, ReadyCommand, RunRequest, prepare};
+pub use command::{
+    CommandVariables, PreparedCommand, ReadyCommand, RunRequest, command_variables, prepare,
+};
 pub use environment::CommandOverrides;
 pub use export::{ExportFormat, ExportOutcome, ExportRequest, export};

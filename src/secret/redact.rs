@@ -83,6 +83,13 @@ impl Redactor {
         self.mask(text, 0..text.len(), &self.ranges_in_entry(entry, &written))
     }
 
+    /// The text behind each mask of `raw_value`, in order.
+    pub fn secrets_in_raw_value(&self, document: &Document, entry: &Entry) -> Vec<Value> {
+        let written = document.unexpanded_value(entry);
+        let ranges = self.ranges_in_entry(entry, &written);
+        ranges.into_iter().map(|range| Value::new(&written.expose()[range])).collect()
+    }
+
     /// The text of a table or a list in a structured file. `None` if a key or a value in it is a
     /// secret.
     pub fn subtree_without_secrets(&self, document: &Document, key: &str) -> Option<Redacted> {

@@ -47,9 +47,12 @@ pub fn attach(
     // An error is returned only at the end, so that the services are stopped first.
     let status = if start_failed || attached.is_empty() {
         Ok(outcome.status)
+    } else if listener.has_watch() {
+        show_output_and_saves(project, &attached, &mut follower, listener)
     } else {
         show_output(project, &attached, &mut follower, &interrupt, listener)
     };
+    listener.stop_watch();
     attached.retain(|name| has_record(project, name));
     let stopped = if attached.is_empty() {
         Vec::new()
@@ -82,6 +85,27 @@ fn show_output(
             project.notes.note(ServiceNote::AllEnded);
             let has_crashed = names.iter().any(|name| has_record(project, name));
             return Ok(if has_crashed { Status::Failed } else { Status::Done });
+        }
+        std::thread::sleep(POLL_INTERVAL);
+    }
+    Ok(Status::Done)
+}
+
+/// Shows output until the watch ends, the output pipe is closed, or another command has stopped all
+/// the services. A service that has crashed keeps its record, and the next save may fix it.
+fn show_output_and_saves(
+    project: &Project,
+    names: &[String],
+    follower: &mut LogFollower,
+    listener: &mut dyn LogListener,
+) -> Result<Status> {
+    for round in 1_u64.. {
+        if !listener.show_watch_events() || !follower.forward(listener, false)? {
+            break;
+        }
+        if round % 10 == 0 && !names.iter().any(|name| has_record(project, name)) {
+            project.notes.note(ServiceNote::AllEnded);
+            break;
         }
         std::thread::sleep(POLL_INTERVAL);
     }

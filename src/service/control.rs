@@ -92,7 +92,7 @@ pub fn control(
 }
 
 /// Records the action in the audit log, unless the action skipped every service.
-fn write_audit_entry(
+pub(super) fn write_audit_entry(
     project: &Project,
     action: ServiceAction,
     status: Status,
@@ -142,7 +142,7 @@ fn stop_and_remove_records(
 
 /// Starts or restarts the services. A service that fails is rolled back to its old launch, or is
 /// stopped if it was not running before. The services that depend on it are not started.
-fn start(
+pub(super) fn start(
     project: &Project,
     runner: &mut Runner,
     jobs: &[Job],

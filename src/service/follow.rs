@@ -21,6 +21,16 @@ pub trait LogListener: Progress {
 
     /// Called once by `attach`, with the result of starting the services.
     fn started(&mut self, outcome: &ControlOutcome);
+
+    /// Whether a watch runs beside `attach`. The watch then handles Ctrl-C, and may start a service
+    /// again that has exited.
+    fn has_watch(&self) -> bool;
+
+    /// Shows what the watch has reported. Returns false once the watch has ended.
+    fn show_watch_events(&mut self) -> bool;
+
+    /// Ends the watch, if there is one, so that it restarts nothing while `attach` stops services.
+    fn stop_watch(&mut self);
 }
 
 /// Follows the logs of one or more services.

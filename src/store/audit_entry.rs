@@ -93,7 +93,10 @@ impl Operation {
 
     /// Whether the operation returns to an earlier state, and so introduces nothing new.
     pub fn restores_earlier_state(self) -> bool {
-        matches!(self, Self::Undo | Self::Restore | Self::BackupRestore | Self::Reset)
+        matches!(
+            self,
+            Self::Undo | Self::Restore | Self::BackupRestore | Self::Reset | Self::Bisect
+        )
     }
 }
 

@@ -26,6 +26,9 @@ pub struct Journal {
     /// HOME, for example under sudo or from a graphical git client.
     #[serde(rename = "backups")]
     pub(super) backups_dir: String,
+    /// The process id of the bisect, if this is the journal of a bisect.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) bisect_pid: Option<i32>,
 }
 
 /// One config file that the change writes.
@@ -93,13 +96,17 @@ impl StoreWriter<'_> {
     ) -> Result<Journal> {
         let mut saved = Vec::new();
         for &file in store_files {
-            let content = fs::read(&self.store_file_path(file))?.map(Content::new);
-            saved.push(SavedStoreFile { file, content });
+            saved.push(self.save_store_file(file)?);
         }
         let backups_dir = self.backups_dir().to_string_lossy().into_owned();
-        let journal = Journal { entry, files, store_files: saved, backups_dir };
+        let journal = Journal { entry, files, store_files: saved, backups_dir, bisect_pid: None };
         record::write(&self.journal_path(), &journal)?;
         Ok(journal)
+    }
+
+    pub(super) fn save_store_file(&self, file: StoreFile) -> Result<SavedStoreFile> {
+        let content = fs::read(&self.store_file_path(file))?.map(Content::new);
+        Ok(SavedStoreFile { file, content })
     }
 
     /// Ends a change that is complete. Its new versions become the recorded versions.
@@ -111,6 +118,9 @@ impl StoreWriter<'_> {
     /// Deletes the journal, and then the oldest backups of its files.
     pub(super) fn remove_journal(&self, journal: &Journal) -> Result<()> {
         fs::remove(&self.journal_path())?;
+        if journal.bisect_pid.is_some() {
+            self.remove_trial_versions()?;
+        }
         journal.files.iter().try_for_each(|file| self.prune_backups(&file.path))
     }
 

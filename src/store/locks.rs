@@ -1,6 +1,8 @@
 //! The store's locks: one for each work tree, and one for the data that all work trees share.
 
 use std::path::PathBuf;
+use std::thread::sleep;
+use std::time::Duration;
 
 use super::locations::Locations;
 use super::open::Access;
@@ -21,6 +23,7 @@ impl Store {
         let lock = match Lock::try_acquire(&self.worktree_lock_path())? {
             Some(lock) => lock,
             None => {
+                self.check_not_in_trial()?;
                 on_wait();
                 Lock::acquire(&self.worktree_lock_path())?
             }
@@ -28,6 +31,14 @@ impl Store {
         self.check_audit_format()?;
         self.register_worktree(Access::Write)?;
         Ok(StoreWriter::new(self, lock))
+    }
+
+    /// Like `lock`, but returns `None` instead of waiting.
+    pub fn lock_if_free(&self) -> Result<Option<StoreWriter<'_>>> {
+        let Some(writer) = self.try_lock()? else { return Ok(None) };
+        self.check_audit_format()?;
+        self.register_worktree(Access::Write)?;
+        Ok(Some(writer))
     }
 
     /// Gives the work tree an id if it has none, and records its path. Requires the lock.
@@ -88,6 +99,30 @@ impl Store {
     pub fn try_lock(&self) -> Result<Option<StoreWriter<'_>>> {
         let lock = Lock::try_acquire(&self.worktree_lock_path())?;
         Ok(lock.map(|lock| StoreWriter::new(self, lock)))
+    }
+
+    /// Rolls back an interrupted change, and returns the work tree's lock. Returns `None` if another
+    /// process holds that lock, because its change was not interrupted and is still running.
+    ///
+    /// A process that is only recovering is waited for, so that no half-restored file is read. That
+    /// wait is short, because a recovery starts no service.
+    pub fn try_recover(&self) -> Result<Option<StoreWriter<'_>>> {
+        let _recovering = Lock::acquire(&self.worktree_env_dir.join("recovery.lock"))?;
+        let writer = self.try_lock()?;
+        if let Some(writer) = &writer {
+            writer.recover(false)?;
+        }
+        Ok(writer)
+    }
+
+    /// Like `try_recover`, but waits for the work tree's lock.
+    pub fn recover_and_lock(&self) -> Result<StoreWriter<'_>> {
+        loop {
+            match self.try_recover()? {
+                Some(writer) => return Ok(writer),
+                None => sleep(Duration::from_millis(5)),
+            }
+        }
     }
 
     /// Locks the data that all work trees share. Hold this lock only briefly, and never while a

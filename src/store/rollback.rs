@@ -17,9 +17,16 @@ use crate::value::Content;
 type Versions = BeforeAndAfter<Content>;
 
 impl StoreWriter<'_> {
-    /// Restores every file in the journal. If one file fails, the other files are still restored,
-    /// and the first error is returned.
+    /// Restores every file in the journal, and removes the snapshot of the change.
     pub fn roll_back(&self, journal: &Journal) -> Result<()> {
+        self.roll_back_files(journal)?;
+        // An error is ignored: if the change failed because of git, no snapshot was taken either.
+        _ = self.remove_snapshot_of_change(&journal.entry.id);
+        Ok(())
+    }
+
+    /// If one file fails, the other files are still restored, and the first error is returned.
+    pub(super) fn roll_back_files(&self, journal: &Journal) -> Result<()> {
         let mut result = Ok(());
         for file in &journal.files {
             result = result.and(self.roll_back_file(journal, file));
@@ -28,10 +35,7 @@ impl StoreWriter<'_> {
             let bytes = saved.content.as_ref().map(Content::expose);
             result = result.and(self.write_store_file(saved.file, bytes));
         }
-        result?;
-        // An error is ignored: if the change failed because of git, no snapshot was taken either.
-        _ = self.remove_snapshot_of_change(&journal.entry.id);
-        Ok(())
+        result
     }
 
     /// Restores one file. A manual edit that was made during the change is backed up and kept.

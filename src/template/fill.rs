@@ -6,6 +6,7 @@ use std::rc::Rc;
 use serde::Serialize;
 
 use super::answers::{Question, ask_for_value};
+use super::missing::{missing_entries, scope_of_template};
 use super::render::{copy_with_values, render_entry};
 use super::selected::selected_templates;
 use crate::detect::{EnvTemplate, is_placeholder};
@@ -104,24 +105,18 @@ impl<'a> FillPlan<'a> {
     ) -> Result<()> {
         let project = self.project;
         let target = &template.target;
-        let scope =
-            project.scope_for_directory(self.selection, &target.parent(), None, &self.state);
+        let Some(scope) = scope_of_template(project, self.selection, template, &self.state) else {
+            return Ok(());
+        };
         let target_exists =
             self.state.content(target).is_some() || target.to_path(&project.repo().root).exists();
-        if !scope.candidate_files(&project.config).contains(target)
-            || (only_new_files && target_exists)
-        {
+        if only_new_files && target_exists {
             return Ok(());
         }
         let resolved = project.resolve(&scope, &self.state)?;
-        // A key whose removal is only staged still has a value, which a placeholder must not
-        // replace.
-        let resolved_on_disk = project.resolve(&scope, on_disk).unwrap_or_default();
         let mut additions = Vec::new();
-        for entry in template.entries().iter() {
-            if resolved.get(&entry.key).is_none() && resolved_on_disk.get(&entry.key).is_none() {
-                additions.push(self.addition_for(template, entry)?);
-            }
+        for entry in missing_entries(project, template, &scope, &resolved, on_disk) {
+            additions.push(self.addition_for(template, entry)?);
         }
 
         let layers_in_same_dir: Vec<_> = resolved

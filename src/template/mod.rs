@@ -3,6 +3,7 @@
 mod allowed_files;
 mod answers;
 mod fill;
+mod missing;
 mod render;
 mod selected;
 mod update;
@@ -10,4 +11,5 @@ mod update;
 pub use allowed_files::{AllowedFiles, allow_file};
 pub use answers::Question;
 pub use fill::{BlankVariable, FillPlan};
+pub use missing::{MissingKeys, find_missing_keys};
 pub use update::update_template;

@@ -13,13 +13,20 @@ use crate::history;
 use crate::project::{Caller, Project, Selection};
 use crate::run::{self, CommandOverrides, ExportFormat, ExportRequest};
 use crate::service::{self, ServiceAction};
+use crate::store::AuditItem;
 use crate::transaction::Options;
+use crate::value::Value;
 
 pub enum Action {
     /// Stages edits as if from `directory`, which defaults to the current directory.
     Stage {
         edits: Vec<(String, EditOp)>,
         directory: Option<TreePath>,
+    },
+    /// Stages a value in which each mask stands for a secret of the variable's current value.
+    StageKeepingSecrets {
+        name: String,
+        edited: Value,
     },
     /// Removes the temporary override of the named variable.
     RemoveOverride(String),
@@ -30,7 +37,12 @@ pub enum Action {
         file: Option<TreePath>,
     },
     Apply,
-    Undo,
+    /// Applies one staged change.
+    ApplyOne(AuditItem),
+    /// Undoes the log entry with this id, or else the last applied change.
+    Undo(Option<String>),
+    /// Takes a snapshot, which may have a name.
+    CreateSnapshot(Option<String>),
     UseEnvironment(String),
     RestoreSnapshot(String),
     ControlService(ServiceAction, String),
@@ -56,11 +68,20 @@ impl Action {
                 let request = SetRequest { assignments: edits, ..SetRequest::default() };
                 edit::set(project, &selection, &request, options, reporter)?
             }
+            Self::StageKeepingSecrets { name, edited } => {
+                edit::set_keeping_secrets(project, selection, &name, &edited, reporter)?
+            }
             Self::RemoveOverride(key) => {
                 edit::reset_temporary(project, selection, &[key], options, reporter)?
             }
             Self::Apply => edit::apply(project, selection, &[], options, reporter)?,
-            Self::Undo => history::undo(project, selection, None, options, reporter)?,
+            Self::ApplyOne(change) => {
+                edit::apply_one_change(project, selection, &change, options, reporter)?
+            }
+            Self::Undo(id) => history::undo(project, selection, id.as_deref(), options, reporter)?,
+            Self::CreateSnapshot(name) => {
+                return create_snapshot(project, selection, name.as_deref(), reporter);
+            }
             Self::UseEnvironment(environment) => {
                 edit::use_environment(project, selection, &environment, options, reporter)?
             }
@@ -88,6 +109,18 @@ impl Action {
         };
         Ok(outcome_messages(&outcome))
     }
+}
+
+fn create_snapshot(
+    project: &Project,
+    selection: &Selection,
+    name: Option<&str>,
+    reporter: &mut Reporter,
+) -> Result<Vec<Message>> {
+    let snapshot = history::create_snapshot(project, selection, name, reporter)?;
+    let files = pluralize(snapshot.files.len(), "file");
+    let text = format!("saved {files} in the snapshot {}", name.unwrap_or(&snapshot.id));
+    Ok(vec![Message::new(Tone::Success, text)])
 }
 
 fn export(

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use jiff::Timestamp;
 
 use super::action::Action;
-use super::dialog::Dialog;
+use super::dialog::{Dialog, EditorRequest};
 use super::message::{Message, Tone};
 use super::page::{Page, View};
 use super::rows::{Filter, Row};
@@ -85,6 +85,10 @@ pub struct App {
     /// Edits that the user made while another change was in progress.
     pub queued_edits: VecDeque<Action>,
     pub dialog: Option<Dialog>,
+    /// Set by a key. The main loop then hands the terminal to the editor.
+    pub editor_request: Option<EditorRequest>,
+    /// A message for each draft that could not be staged. They are printed again on exit.
+    pub saved_drafts: Vec<String>,
     pub messages: Vec<Message>,
     pub wants_to_quit: bool,
     pub page_load: LoadState,
@@ -120,6 +124,8 @@ impl App {
             revealed: None,
             queued_edits: VecDeque::new(),
             dialog: None,
+            editor_request: None,
+            saved_drafts: Vec::new(),
             messages: Vec::new(),
             wants_to_quit: false,
             page_load: LoadState::default(),
@@ -239,7 +245,9 @@ impl App {
         let selected_name = self.selected_row().map(|row| row.name.clone());
         // Only the notes of the first load are shown.
         if self.overview.is_none() {
-            self.messages = notes.into_iter().map(Message::warning).collect();
+            // The watch may have reported the same notes already.
+            self.messages.retain(|message| !notes.contains(&message.text));
+            self.messages.extend(notes.into_iter().map(Message::warning));
         }
         self.rows = overview.as_mut().map(Row::take_from).unwrap_or_default();
         self.overview = Some(overview);
@@ -271,11 +279,9 @@ impl App {
             return;
         }
         let old_page = std::mem::replace(&mut self.page, page);
-        // New snapshots appear at the top. Keep the same snapshot selected when it moves down.
-        if let (Page::Snapshots { snapshots: old, .. }, Page::Snapshots { snapshots: new, .. }) =
-            (&old_page, &self.page)
-            && let Some(selected) = old.get(self.selected_index())
-            && let Some(index) = new.iter().position(|snapshot| snapshot.id == selected.id)
+        // New snapshots and log entries appear at the top. Keep the same row selected.
+        if let Some(selected) = old_page.row_ids().get(self.selected_index())
+            && let Some(index) = self.page.row_ids().iter().position(|id| id == selected)
         {
             self.page_load.is_needed |= index != self.selected_index();
             self.positions[view as usize].selected = index;

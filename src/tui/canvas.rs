@@ -60,6 +60,11 @@ impl Canvas<'_, '_> {
         self.area = pane_area;
     }
 
+    /// The height that is left for the pane below a list that shows `rows` rows.
+    pub fn height_below(&self, rows: usize) -> Constraint {
+        Constraint::Length(self.area.height.saturating_sub(rows as u16 + 2).max(3))
+    }
+
     /// Draws the pane below a list. `J` and `K` scroll it.
     pub fn pane(&mut self, title: &str, lines: Lines, origin: ScrollOrigin) {
         draw_scrolled(self.frame, self.area, title, lines, self.pane_scroll, origin);
@@ -70,7 +75,8 @@ fn titled_box(title: &str) -> Block<'static> {
     Block::bordered().title(span(&format!(" {title} "), Modifier::BOLD)).border_style(Modifier::DIM)
 }
 
-fn draw_scrolled(
+/// Draws `lines` in a box, and corrects `scroll` if it is past their end.
+pub fn draw_scrolled(
     frame: &mut Frame,
     area: Rect,
     title: &str,

@@ -8,32 +8,14 @@ use ratatui::widgets::{Block, Clear, Padding, Paragraph, Wrap};
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
 use super::app::App;
-use super::dialog::{Dialog, Question};
+use super::canvas::{ScrollOrigin, draw_scrolled};
+use super::dialog::{Dialog, PreviewDialog, Question};
+use super::help::{HELP, key_help};
 use super::page::View;
 use super::text::{MAX_SPAN_BYTES, PLAIN, message_lines, span, wrap_lines};
 use super::text_field::TextField;
 use super::views;
-
-/// The lines of the help dialog: the keys, and what they do.
-const HELP: &[(&str, &str)] = &[
-    ("Tab, 1-5", "change the view"),
-    ("j k g G, arrows", "move; J and K scroll the lower pane"),
-    ("E", "show and edit the next environment"),
-    ("U", "switch this work tree to the shown environment"),
-    ("r", "reload (changed files also reload automatically)"),
-    ("q", "quit; Ctrl-C also stops waiting for a service"),
-    ("", ""),
-    ("e, Enter", "edit a variable, or answer an agent's request"),
-    ("a", "add a variable; Ctrl-J starts a new line in a value"),
-    ("d", "delete a variable, its staged change or its request"),
-    ("/  f  Esc", "search, filter, show all"),
-    ("m", "reveal a secret (recorded in the log)"),
-    ("x", "export to a .env, .json or .sh file"),
-    ("", ""),
-    ("Changes", "a applies, d discards all, u undoes the last change"),
-    ("Snapshots", "Enter restores"),
-    ("Services", "Enter restarts or starts, s stops"),
-];
+use crate::value::MASK;
 
 /// The largest number of dots that stand for a hidden value.
 const MAX_DOTS: usize = 12;
@@ -54,10 +36,14 @@ pub fn draw_frame(frame: &mut Frame, app: &mut App) {
     views::draw(frame, app, body);
     frame.render_widget(Paragraph::new(messages), message_area);
     frame.render_widget(span(key_help(app), PLAIN.dim()), bottom);
-    match &app.dialog {
+    match &mut app.dialog {
         None => {}
         Some(Dialog::Help) => draw_help(frame),
         Some(Dialog::Confirm(question, _)) => draw_confirmation(frame, question),
+        Some(Dialog::Preview(dialog)) => draw_preview(frame, body, dialog),
+        Some(Dialog::EditAgain(_)) => {
+            draw_confirmation(frame, "Nothing was staged. Open your edits in the editor again?")
+        }
         Some(Dialog::Prompt(Question::ExportSecrets(file), _)) => draw_confirmation(
             frame,
             &format!("Include secrets in {file}? This is recorded in the log."),
@@ -91,30 +77,6 @@ fn tab_bar(app: &App) -> Line<'static> {
     Line::from_iter([span("git env  ", Modifier::BOLD)].into_iter().chain(View::ALL.map(tab)))
 }
 
-/// The bottom line, which lists the keys that work at the moment.
-fn key_help(app: &App) -> &'static str {
-    match (&app.dialog, app.view) {
-        (Some(Dialog::Help), _) => "press any key to close the help",
-        (Some(Dialog::Confirm(..) | Dialog::Prompt(Question::ExportSecrets(_), _)), _) => {
-            "y yes  n no  Esc cancel"
-        }
-        (Some(_), _) => "Enter accept  Esc cancel  Ctrl-U clear",
-        _ if app.worker.is_writing() && app.wants_to_quit => {
-            "quitting after this change; Ctrl-C stops waiting for a service and rolls back"
-        }
-        _ if app.worker.is_writing() => {
-            "working; Ctrl-C stops waiting for a service and rolls back"
-        }
-        (_, View::Variables) => {
-            "e edit  a add  d delete  m reveal  / search  f filter  E env  ? help  q quit"
-        }
-        (_, View::Changes) => "a apply  d discard all  u undo  ? help  q quit",
-        (_, View::Snapshots) => "Enter restore  J K scroll  ? help  q quit",
-        (_, View::Services) => "Enter restart  s stop  J K scroll  ? help  q quit",
-        (_, View::Log) => "u undo  ? help  q quit",
-    }
-}
-
 fn draw_help(frame: &mut Frame) {
     let line = |(keys, description): &(&str, &str)| {
         Line::from(vec![span(&format!("{keys:17}"), Modifier::BOLD), span(description, PLAIN)])
@@ -143,11 +105,34 @@ fn draw_confirmation(frame: &mut Frame, question: &str) {
     );
 }
 
+/// Covers the view with the question, and with the preview below it.
+fn draw_preview(frame: &mut Frame, area: Rect, dialog: &mut PreviewDialog) {
+    let question = span(&format!("{} [y/N]", dialog.question), PLAIN.bold());
+    let question = wrap_lines(vec![question.into()], area.width);
+    let heights = [Constraint::Length(question.len() as u16), Constraint::Fill(1)];
+    let [question_area, preview_area] = Layout::vertical(heights).areas(area);
+    frame.render_widget(Clear, area);
+    frame.render_widget(Paragraph::new(question), question_area);
+    let lines = dialog.lines.clone();
+    draw_scrolled(
+        frame,
+        preview_area,
+        "This would change",
+        lines,
+        &mut dialog.scroll,
+        ScrollOrigin::Start,
+    );
+}
+
 fn draw_prompt(frame: &mut Frame, question: &Question, field: &TextField) {
     let title = match question {
         Question::Value { name, is_hidden: true, .. } => format!("{name} (hidden)"),
+        Question::Value { name, keeps_secrets: true, .. } if field.text.contains(MASK) => {
+            format!("{name} ({MASK} keeps its value)")
+        }
         Question::Value { name, is_template: true, .. } => format!("{name} (with references)"),
         Question::Value { name, .. } => name.clone(),
+        Question::SnapshotName => "Name of the new snapshot (optional)".into(),
         Question::ExportFile => "Export to".into(),
         _ => "Name of the new variable".into(),
     };

@@ -2,14 +2,17 @@
 
 use super::action::Action;
 use super::app::{App, RevealedSecret};
-use super::dialog::Dialog;
+use super::dialog::{Dialog, EditorRequest, PreviewDialog};
 use super::message::{Message, Tone, error_messages};
-use crate::display::comma_list;
-use crate::fs::TreePath;
+use super::text::{diff_lines, message_lines};
+use super::worker::Reporter;
+use crate::edit;
+use crate::error::Result;
 use crate::history;
-use crate::project::{Caller, Change};
+use crate::project::{Caller, Project, Selection, changed_names};
 use crate::query;
-use crate::transaction::Options;
+use crate::store::AuditItem;
+use crate::transaction::{Options, Outcome};
 
 impl App {
     /// Starts `action`, unless another action is running. In that case an edit is queued. Any
@@ -18,12 +21,25 @@ impl App {
         if !self.worker.is_writing() {
             self.messages.clear();
             self.start_action(action);
-        } else if matches!(action, Action::Stage { .. }) {
+        } else if matches!(action, Action::Stage { .. } | Action::StageKeepingSecrets { .. }) {
             self.queued_edits.push_back(action);
         } else {
-            let text = "nothing was done, because another change is in progress; try again later";
-            self.messages.push(Message::new(Tone::Error, text));
+            self.report_busy();
         }
+    }
+
+    /// Asks the main loop to open the editor, unless an action is running.
+    pub fn request_editor(&mut self, request: EditorRequest) {
+        if self.worker.is_writing() {
+            self.report_busy();
+        } else {
+            self.editor_request = Some(request);
+        }
+    }
+
+    fn report_busy(&mut self) {
+        let text = "nothing was done, because another change is in progress; try again later";
+        self.messages.push(Message::new(Tone::Error, text));
     }
 
     fn start_action(&mut self, action: Action) {
@@ -47,20 +63,58 @@ impl App {
         self.worker.set_writer(writer);
     }
 
-    /// Finds out with a dry run what an undo would change, and asks the user to confirm it.
-    pub fn confirm_undo(&mut self) {
-        let options = Options { dry_run: true, ..Options::default() };
+    /// Shows what undoing the log entry `id` would change, and asks the user to confirm it. Without
+    /// an id, the last applied change is undone.
+    pub fn confirm_undo(&mut self, id: Option<String>) {
+        let subject =
+            id.as_ref().map_or("the last applied change".into(), |id| format!("entry {id}"));
+        self.confirm_with_preview(
+            Action::Undo(id.clone()),
+            move |project, selection, options, reporter| {
+                history::undo(project, selection, id.as_deref(), options, reporter)
+            },
+            move |names| format!("Undo {subject} ({names})?"),
+        );
+    }
+
+    /// Shows what applying only `change` would write, and asks the user to confirm it. That can be
+    /// more than one key, if a whole file is staged.
+    pub fn confirm_apply_one(&mut self, change: AuditItem) {
+        self.confirm_with_preview(
+            Action::ApplyOne(change.clone()),
+            move |project, selection, options, reporter| {
+                edit::apply_one_change(project, selection, &change, options, reporter)
+            },
+            |names| format!("Apply only {names}?"),
+        );
+    }
+
+    /// Runs `dry_run`, and shows its diff in a dialog that runs `action` on yes. `question` gets the
+    /// names of the keys that would change.
+    fn confirm_with_preview(
+        &mut self,
+        action: Action,
+        dry_run: impl FnOnce(&Project, &Selection, &Options, &mut Reporter) -> Result<Outcome>
+        + Send
+        + 'static,
+        question: impl FnOnce(&str) -> String + Send + 'static,
+    ) {
         self.worker.start(
             self.caller.clone(),
             self.selection.named_environment(),
-            move |project, selection, reporter| {
-                history::undo(project, selection, None, &options, reporter)
+            |project, selection, reporter| {
+                dry_run(project, selection, &Options::default().preview(), reporter)
             },
-            |app, outcome, _| match outcome {
+            |app, outcome, diagnostics| match outcome {
                 Ok(outcome) => {
-                    let names = comma_list(outcome.changes.iter().filter_map(variable_or_file));
-                    let question = format!("Undo the last applied change ({names})?");
-                    app.dialog.get_or_insert(Dialog::Confirm(question, Action::Undo));
+                    let names = changed_names(outcome.changes.iter().map(|change| &change.item));
+                    let question = question(if names.is_empty() { "no change" } else { &names });
+                    let notes: Vec<_> =
+                        diagnostics.notes.into_iter().map(Message::warning).collect();
+                    let mut lines = message_lines(&notes);
+                    lines.extend(diff_lines(&outcome.diff, "No file would change."));
+                    let dialog = PreviewDialog { question, lines, scroll: 0, action };
+                    app.dialog.get_or_insert(Dialog::Preview(dialog));
                 }
                 Err(error) => app.messages = error_messages(&error),
             },
@@ -85,8 +139,4 @@ impl App {
             },
         );
     }
-}
-
-fn variable_or_file(Change { item: touched, .. }: &Change) -> Option<String> {
-    touched.variable.clone().or(touched.file.as_ref().map(TreePath::to_string))
 }

@@ -1,16 +1,14 @@
-//! What each key does. Keys that are typed into a prompt are passed on to `prompt`.
+//! The keys of the dialogs, and the keys that work in every view. Other keys are passed on to
+//! `prompt` or `view_keys`.
 
 use ratatui::crossterm::event::{Event, KeyCode, KeyEvent, KeyEventKind, KeyModifiers};
 
 use super::action::Action;
 use super::app::App;
-use super::dialog::{Dialog, Question};
+use super::dialog::{Dialog, EditorRequest, PreviewDialog, Question};
 use super::page::{Page, View};
-use super::prompt;
-use super::rows::{Filter, Row};
 use super::text_field::TextField;
-use crate::format::EditOp;
-use crate::service::ServiceAction;
+use super::{prompt, view_keys};
 
 /// How many rows Page Up and Page Down move.
 const PAGE_ROWS: isize = 10;
@@ -44,10 +42,29 @@ fn handle_key(app: &mut App, key: KeyEvent, dialog: Option<Dialog>) {
             handle_view_key(app, key.code);
         }
         Some(Dialog::Confirm(_, action)) if key.code == KeyCode::Char('y') => app.submit(action),
-        Some(Dialog::Prompt(Question::Search, _)) if key.code == KeyCode::Esc => show_all_rows(app),
+        Some(Dialog::Preview(dialog)) => handle_preview_key(app, key.code, dialog),
+        Some(Dialog::EditAgain(draft)) if key.code == KeyCode::Char('y') => {
+            app.request_editor(EditorRequest::Again(draft));
+        }
+        Some(Dialog::Prompt(Question::Search, _)) if key.code == KeyCode::Esc => {
+            view_keys::show_all_rows(app)
+        }
         Some(Dialog::Prompt(question, field)) => prompt::handle_key(app, key, question, field),
         _ => {}
     }
+}
+
+fn handle_preview_key(app: &mut App, key: KeyCode, mut dialog: PreviewDialog) {
+    let lines = match key {
+        KeyCode::Char('y') => return app.submit(dialog.action),
+        KeyCode::Down | KeyCode::Char('j' | 'J') => 1,
+        KeyCode::Up | KeyCode::Char('k' | 'K') => -1,
+        KeyCode::PageDown | KeyCode::Char(' ') => PAGE_ROWS,
+        KeyCode::PageUp => -PAGE_ROWS,
+        _ => return,
+    };
+    dialog.scroll = dialog.scroll.saturating_add_signed(lines);
+    app.dialog = Some(Dialog::Preview(dialog));
 }
 
 fn handle_view_key(app: &mut App, key: KeyCode) {
@@ -61,6 +78,9 @@ fn handle_view_key(app: &mut App, key: KeyCode) {
         KeyCode::Char('r') => {
             app.revealed = None;
             app.reload();
+        }
+        KeyCode::Char('c') => {
+            app.dialog = Some(Dialog::Prompt(Question::SnapshotName, TextField::default()))
         }
         KeyCode::Char('E') => show_next_environment(app),
         KeyCode::Char('U') => confirm_use_environment(app),
@@ -87,8 +107,7 @@ fn handle_view_key(app: &mut App, key: KeyCode) {
         // Lets a test check that the terminal is restored after a panic.
         #[cfg(debug_assertions)]
         KeyCode::F(12) => _ = std::thread::spawn(|| panic!("F12 was pressed")),
-        _ if app.view == View::Variables => handle_variables_key(app, key),
-        _ => handle_other_view_key(app, key),
+        _ => view_keys::handle_key(app, key),
     }
 }
 
@@ -101,10 +120,13 @@ fn show_view(app: &mut App, view: View) {
 }
 
 fn move_selection(app: &mut App, rows: isize) {
+    let staged = app.loaded_overview().map_or(0, |overview| overview.status.staged.len());
     let count = match (&app.page, app.view) {
         (_, View::Variables) => app.matching_rows.len(),
-        (Page::Snapshots { snapshots, .. }, _) => snapshots.len(),
-        (Page::Services { services, .. }, _) => services.len(),
+        (_, View::Changes) if staged > 0 => staged,
+        (Page::Snapshots { .. } | Page::Services { .. } | Page::Log(_), _) => {
+            app.page.row_ids().len()
+        }
         // The view is plain text or is still loading. The drawing code limits the position.
         _ => usize::MAX,
     };
@@ -133,79 +155,4 @@ fn confirm_use_environment(app: &mut App) {
     let name = overview.status.environment.clone();
     let question = format!("Switch this work tree to {name}, and restart the affected services?");
     app.dialog = Some(Dialog::Confirm(question, Action::UseEnvironment(name)));
-}
-
-fn handle_variables_key(app: &mut App, key: KeyCode) {
-    let prompt = |question, text: &str| Some(Dialog::Prompt(question, TextField::new(text)));
-    match (key, app.selected_row()) {
-        (KeyCode::Char('a'), _) => app.dialog = prompt(Question::Name, ""),
-        (KeyCode::Char('/'), _) => app.dialog = prompt(Question::Search, &app.search),
-        (KeyCode::Char('x'), _) => app.dialog = prompt(Question::ExportFile, "export.env"),
-        (KeyCode::Char('f'), _) => set_filter(app, app.filter.next()),
-        (KeyCode::Esc, _) => show_all_rows(app),
-        (KeyCode::Char('e') | KeyCode::Enter, Some(row)) => {
-            prompt::ask_for_value(app, row.name.clone(), None);
-        }
-        (KeyCode::Char('m'), _) if app.revealed.is_some() => app.revealed = None,
-        (KeyCode::Char('m'), Some(row)) if row.is_secret() => app.reveal(row.name.clone()),
-        (KeyCode::Char('d'), Some(row)) => app.submit(delete_action(row)),
-        _ => {}
-    }
-}
-
-fn set_filter(app: &mut App, filter: Filter) {
-    let selected_name = app.selected_row().map(|row| row.name.clone());
-    app.filter = filter;
-    app.revealed = None;
-    app.filter_rows(selected_name);
-}
-
-fn show_all_rows(app: &mut App) {
-    app.search.clear();
-    set_filter(app, Filter::All);
-}
-
-/// What `d` does. If the row has a staged change, a request or a temporary override, it removes
-/// that. Otherwise it stages the removal of the variable.
-fn delete_action(row: &Row) -> Action {
-    let name = row.name.clone();
-    if row.staged.is_some() || row.request.is_some() {
-        let file = row.staged.as_ref().and_then(|change| change.item.file.clone());
-        Action::DiscardStaged { keys: vec![name], file }
-    } else if row.effective_definition().is_some_and(|effective| effective.source == "temporary") {
-        Action::RemoveOverride(name)
-    } else {
-        Action::Stage { edits: vec![(name, EditOp::Unset)], directory: None }
-    }
-}
-
-fn handle_other_view_key(app: &mut App, key: KeyCode) {
-    match (app.view, key, &app.page) {
-        (View::Changes, KeyCode::Char('a') | KeyCode::Enter, _) => app.submit(Action::Apply),
-        (View::Changes, KeyCode::Char('d'), _) => {
-            let action = Action::DiscardStaged { keys: Vec::new(), file: None };
-            app.dialog = Some(Dialog::Confirm("Discard all staged changes?".into(), action));
-        }
-        (View::Changes | View::Log, KeyCode::Char('u'), _) => app.confirm_undo(),
-        (_, KeyCode::Enter, Page::Snapshots { snapshots, .. }) => {
-            let Some(snapshot) = snapshots.get(app.selected_index()) else { return };
-            let action = Action::RestoreSnapshot(snapshot.id.clone());
-            app.dialog = Some(Dialog::Confirm(format!("Restore {}?", snapshot.id), action));
-        }
-        (_, KeyCode::Enter | KeyCode::Char('s'), Page::Services { services, .. }) => {
-            let Some(service) = services.get(app.selected_index()) else { return };
-            let (service_action, verb) = match key {
-                KeyCode::Enter => (ServiceAction::Restart, "Restart"),
-                _ => (ServiceAction::Stop, "Stop"),
-            };
-            let action = Action::ControlService(service_action, service.name.clone());
-            if service.found {
-                let question = format!("{verb} {}, which was started manually?", service.name);
-                app.dialog = Some(Dialog::Confirm(question, action));
-            } else {
-                app.submit(action);
-            }
-        }
-        _ => {}
-    }
 }

@@ -72,6 +72,9 @@ pub fn service_messages(report: &Report) -> Vec<Message> {
             (Tone::Success, format!("{service} is ready after {seconds:.1}s"))
         }
         ReportStatus::Failed => (Tone::Error, report.failure_summary() + &reason),
+        ReportStatus::Restored if report.reason.is_some() => {
+            (Tone::Warning, format!("{service} is running again{reason}"))
+        }
         ReportStatus::Restored => {
             (Tone::Warning, format!("{service} is running on the old values"))
         }

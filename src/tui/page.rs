@@ -62,6 +62,16 @@ pub struct Preview<T> {
 }
 
 impl Page {
+    /// What identifies each row of the list.
+    pub fn row_ids(&self) -> Vec<&str> {
+        match self {
+            Self::Loading | Self::Failed(_) => Vec::new(),
+            Self::Snapshots { snapshots, .. } => snapshots.iter().map(|row| &*row.id).collect(),
+            Self::Services { services, .. } => services.iter().map(|row| &*row.name).collect(),
+            Self::Log(log) => log.entries.iter().map(|row| &*row.id).collect(),
+        }
+    }
+
     /// Loads the data of `view`, with a preview of the item at index `selected`.
     pub fn load(
         project: &Project,

@@ -22,13 +22,22 @@ pub fn handle_key(app: &mut App, key: KeyEvent, question: Question, mut field: T
         (KeyCode::Enter, Question::Name | Question::ExportFile) if field.text.trim().is_empty() => {
         }
         (KeyCode::Enter, Question::Name) => ask_for_value(app, field.text.trim().to_owned(), None),
+        (KeyCode::Enter, Question::SnapshotName) => {
+            let name = Some(field.text.trim().to_owned()).filter(|name| !name.is_empty());
+            app.submit(Action::CreateSnapshot(name));
+        }
         (KeyCode::Enter, Question::ExportFile) => {
             show_prompt(app, Question::ExportSecrets(field.text), TextField::default());
         }
-        (KeyCode::Enter, Question::Value { name, is_template, unchanged_text, .. }) => {
+        (
+            KeyCode::Enter,
+            Question::Value { name, is_template, keeps_secrets, unchanged_text, .. },
+        ) => {
             if unchanged_text.as_ref() == Some(&field.text) {
                 let text = "nothing was typed, so the value stays the same";
                 app.messages = vec![Message::new(Tone::Plain, text)];
+            } else if keeps_secrets && field.text.contains(MASK) {
+                app.submit(Action::StageKeepingSecrets { name, edited: Value::new(field.text) });
             } else {
                 stage_value(app, name, Value::new(field.text), is_template);
             }
@@ -62,18 +71,33 @@ fn stage_value(app: &mut App, name: String, value: Value, is_template: bool) {
 }
 
 /// Opens the prompt for the value of `name`. For a secret, the prompt starts empty and hidden.
-/// Otherwise it starts with the value as it is written, including its references. If the user has
-/// already `typed` a part of the value, the prompt starts with that text instead.
+/// Otherwise it starts with the value as it is written, including its references, and with a mask
+/// for a secret part such as the password of a URL. If the user has already `typed` a part of the
+/// value, the prompt starts with that text instead.
 pub fn ask_for_value(app: &mut App, name: String, typed: Option<&str>) {
     let row = app.rows.iter().find(|row| row.name == name);
     let overview = app.loaded_overview();
-    let template = overview.and_then(|overview| overview.templates.get(&name));
+    let template = overview.and_then(|overview| overview.editable.templates.get(&name));
+    let is_requested = row.is_some_and(|row| row.request.is_some());
+    if let Some(text) = overview.and_then(|overview| overview.editable.partly_redacted.get(&name))
+        && typed.is_none()
+        && !is_requested
+    {
+        let field = TextField::new(text.as_str());
+        let question = Question::Value {
+            name,
+            is_hidden: false,
+            is_template: template.is_some(),
+            keeps_secrets: true,
+            unchanged_text: Some(text.to_string()),
+        };
+        return show_prompt(app, question, field);
+    }
     let staged = row.and_then(|row| row.staged.as_ref()?.current.as_ref());
     let current = match template {
         Some(template) => template.as_deref().unwrap_or(MASK),
         None => staged.or(row.and_then(|row| row.value())).map_or("", |text| text.as_str()),
     };
-    let is_requested = row.is_some_and(|row| row.request.is_some());
     let is_literal_secret = template.is_none() && row.is_some_and(|row| row.is_secret());
     let is_new_secret = current.is_empty()
         && overview.is_some_and(|overview| overview.classifier.is_secret_name(&name));
@@ -82,7 +106,11 @@ pub fn ask_for_value(app: &mut App, name: String, typed: Option<&str>) {
     let initial = if is_hidden { "" } else { current };
     let field = TextField::new(typed.unwrap_or(initial));
     let unchanged_text = (is_hidden || !current.is_empty()).then(|| initial.to_owned());
-    show_prompt(app, Question::Value { name, is_hidden, is_template, unchanged_text }, field);
+    show_prompt(
+        app,
+        Question::Value { name, is_hidden, is_template, keeps_secrets: false, unchanged_text },
+        field,
+    );
 }
 
 /// Whether `text` is an unfinished URL that has reached its password. The classifier recognizes
@@ -111,9 +139,10 @@ fn show_prompt(app: &mut App, mut question: Question, field: TextField) {
         }
         Question::Value { name, is_hidden, is_template, .. } if !*is_hidden => {
             let looks_secret = |overview: &Overview| {
-                !overview.classifier.secrets_in(name, &Value::new(&field.text)).is_empty()
+                let secrets = overview.classifier.secrets_in(name, &Value::new(&field.text));
+                secrets.iter().any(|secret| *secret != Value::new(MASK))
             };
-            *is_hidden = reaches_url_password(&field.text)
+            *is_hidden = reaches_url_password(&field.text.replace(MASK, ""))
                 || (!*is_template && app.loaded_overview().is_some_and(looks_secret));
         }
         _ => {}

@@ -4,6 +4,7 @@
 use std::collections::BTreeMap;
 
 use crate::agent::WaitingRequest;
+use crate::fs::TreePath;
 use crate::project::Change;
 use crate::query::{Overview, Variable, VariableDetails};
 use crate::secret::Redacted;
@@ -79,6 +80,13 @@ impl Row {
 
     pub fn value(&self) -> Option<&Redacted> {
         self.effective_definition()?.value.as_ref()
+    }
+
+    /// The file of the staged change, or else the highest layer that defines the variable.
+    pub fn file(&self) -> Option<TreePath> {
+        let staged_file = self.staged.as_ref().and_then(|change| change.item.file.clone());
+        staged_file
+            .or_else(|| self.details.as_ref()?.layers.iter().find_map(|layer| layer.file.clone()))
     }
 
     pub fn is_secret(&self) -> bool {

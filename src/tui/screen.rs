@@ -3,10 +3,9 @@
 use std::io::{self, IsTerminal, Stdout};
 use std::mem::ManuallyDrop;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::mpsc::{Receiver, sync_channel};
 
 use ratatui::backend::CrosstermBackend;
-use ratatui::crossterm::event::{self, DisableBracketedPaste, EnableBracketedPaste, Event};
+use ratatui::crossterm::event::{DisableBracketedPaste, EnableBracketedPaste};
 use ratatui::crossterm::terminal::{
     EnterAlternateScreen, LeaveAlternateScreen, disable_raw_mode, enable_raw_mode,
 };
@@ -33,15 +32,14 @@ pub fn is_usable() -> bool {
     !has_panicked() && io::stdin().is_terminal()
 }
 
-/// Reads key events on a separate thread, because crossterm's `read` loops forever after a hang-up.
-pub fn read_events() -> Receiver<io::Result<Event>> {
-    let (sender, events) = sync_channel(1024);
-    std::thread::spawn(move || while sender.send(event::read()).is_ok() {});
-    events
-}
-
 pub fn terminal_error(cause: io::Error) -> Error {
     Error::new(Kind::Io, format!("cannot use the terminal: {cause}"))
+}
+
+fn enter_full_screen() -> io::Result<()> {
+    NEEDS_RESTORE.store(true, Ordering::SeqCst);
+    enable_raw_mode()?;
+    execute!(io::stdout(), EnterAlternateScreen, EnableBracketedPaste)
 }
 
 fn restore_terminal() {
@@ -65,14 +63,28 @@ impl Screen {
             restore_terminal();
             previous_hook(panic);
         }));
-        let enter_full_screen = || {
-            let terminal = Terminal::new(CrosstermBackend::new(io::stdout()))?;
-            let screen = Self { terminal: ManuallyDrop::new(terminal) };
-            NEEDS_RESTORE.store(true, Ordering::SeqCst);
-            enable_raw_mode()?;
-            execute!(io::stdout(), EnterAlternateScreen, EnableBracketedPaste).map(|()| screen)
-        };
-        enter_full_screen().map_err(terminal_error)
+        let terminal =
+            Terminal::new(CrosstermBackend::new(io::stdout())).map_err(terminal_error)?;
+        let screen = Self { terminal: ManuallyDrop::new(terminal) };
+        enter_full_screen().map_err(terminal_error)?;
+        Ok(screen)
+    }
+
+    /// Gives the terminal back in its normal mode, so that another program can use it.
+    pub fn suspend(&mut self) {
+        restore_terminal();
+    }
+
+    /// Takes the terminal again after `suspend`. The next frame is drawn in full.
+    pub fn resume(&mut self) -> io::Result<()> {
+        let _lock = io::stdout().lock();
+        if has_panicked() {
+            return Ok(());
+        }
+        enter_full_screen()?;
+        // `clear` would ask the terminal for the cursor's position, and wait for the answer.
+        let size = self.terminal.size()?;
+        self.terminal.resize(size.into())
     }
 
     pub fn draw(&mut self, draw: impl FnOnce(&mut Frame)) -> io::Result<()> {

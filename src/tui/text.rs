@@ -5,8 +5,11 @@ use ratatui::text::{Line, Span};
 use unicode_width::UnicodeWidthChar;
 
 use super::message::{Message, Tone, error_messages};
-use crate::display::escape_control_characters;
+use crate::display::{escape_control_characters, variant_name};
 use crate::error::Error;
+use crate::project::Change;
+use crate::secret::Redacted;
+use crate::transaction::{Diff, LineKind};
 
 pub type Lines = Vec<Line<'static>>;
 
@@ -66,4 +69,35 @@ pub fn wrap_lines(lines: Lines, width: u16) -> Lines {
         wrapped.push(current);
     }
     wrapped
+}
+
+pub fn diff_lines(diff: &Diff, if_empty: &str) -> Lines {
+    let line = |(kind, text): &(LineKind, String)| {
+        let style = match kind {
+            LineKind::Header => PLAIN.bold(),
+            LineKind::Hunk => PLAIN.cyan(),
+            LineKind::Context => PLAIN,
+            LineKind::Removed => PLAIN.red(),
+            LineKind::Added => PLAIN.green(),
+        };
+        Line::from(span(text, style))
+    };
+    if diff.lines.is_empty() { dim_lines(if_empty) } else { diff.lines.iter().map(line).collect() }
+}
+
+/// One changed key, with its old and new value.
+pub fn change_line(change: &Change) -> Line<'static> {
+    let item = &change.item;
+    let file = item.file.as_ref().map(|file| format!("{file} ")).unwrap_or_default();
+    Line::from(vec![
+        span(&format!("  {} {file}", variant_name(&item.action)), PLAIN),
+        span(item.variable.as_deref().unwrap_or(""), PLAIN.bold()),
+        span(&format!(" {}", old_and_new_value(change)), PLAIN),
+    ])
+}
+
+/// `old -> new`, or the only value of a key that was added or removed.
+pub fn old_and_new_value(Change { previous, current, .. }: &Change) -> String {
+    let values: Vec<_> = [previous, current].into_iter().flatten().map(Redacted::as_str).collect();
+    values.join(" -> ")
 }

@@ -2,6 +2,8 @@
 
 use ratatui::crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 
+use crate::value::MASK;
+
 #[derive(Default)]
 pub struct TextField {
     pub text: String,
@@ -26,9 +28,21 @@ impl TextField {
         self.cursor += text.len();
     }
 
+    /// The position one step left of the cursor. A mask is one step, so that no edit can leave a
+    /// part of it, which would be saved in place of the secret.
+    fn previous_position(&self) -> usize {
+        let step = if self.text[..self.cursor].ends_with(MASK) { MASK.len() } else { 1 };
+        self.text.floor_char_boundary(self.cursor.saturating_sub(step))
+    }
+
+    fn next_position(&self) -> usize {
+        let step = if self.text[self.cursor..].starts_with(MASK) { MASK.len() } else { 1 };
+        self.text.ceil_char_boundary((self.cursor + step).min(self.text.len()))
+    }
+
     pub fn handle_key(&mut self, key: KeyEvent) {
-        let previous = self.text.floor_char_boundary(self.cursor.saturating_sub(1));
-        let next = self.text.ceil_char_boundary((self.cursor + 1).min(self.text.len()));
+        let previous = self.previous_position();
+        let next = self.next_position();
         // Deletes a range, and returns the new position of the cursor.
         let mut delete = |from: usize, to: usize| {
             self.text.replace_range(from..to, "");

@@ -32,6 +32,12 @@ pub struct Reporter {
     pub has_consent: bool,
 }
 
+impl Reporter {
+    pub fn new(send_step: impl Fn(&str) + Send + 'static) -> Self {
+        Self { send_step: Box::new(send_step), has_consent: false }
+    }
+}
+
 impl Progress for Reporter {
     fn step(&mut self, description: &str) {
         (self.send_step)(description);
@@ -66,7 +72,7 @@ impl<State: 'static> Worker<State> {
         // Sending fails only if the user has already quit, so errors from `send` are ignored.
         let step_sender = self.sender.clone();
         let send_step = move |step: &str| _ = step_sender.send(Update::Step(step.to_owned()));
-        let mut reporter = Reporter { send_step: Box::new(send_step), has_consent: false };
+        let mut reporter = Reporter::new(send_step);
         let sender = self.sender.clone();
         std::thread::spawn(move || {
             let notes = Notes::default();

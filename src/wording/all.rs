@@ -27,6 +27,7 @@ impl Wording for Note {
             Self::Scan(note) => note.text(),
             Self::Hook(note) => note.text(),
             Self::Setup(note) => note.text(),
+            Self::Watch(note) => note.text(),
         }
     }
 }
@@ -55,6 +56,7 @@ impl Wording for Hint {
             Self::Scan(hint) => hint.text(),
             Self::Hook(hint) => hint.text(),
             Self::Setup(hint) => hint.text(),
+            Self::Watch(hint) => hint.text(),
         }
     }
 }

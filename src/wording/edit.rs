@@ -222,6 +222,11 @@ impl Wording for EditHint {
                  edit --reveal {}`",
                 shell_word(file)
             ),
+            Self::WriteSavedDraft { file, draft } => format!(
+                "your edits are saved in a draft file; fix them, then run `git env write {} < {}`",
+                shell_word(file),
+                shell_word(draft)
+            ),
             Self::UseEditor => "change the file with `git env edit` instead".into(),
             Self::AvoidAmbiguousMask => "make one change at a time, write the real value on that \
                                          line, or use `--reveal` to edit the real values"

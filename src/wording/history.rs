@@ -54,6 +54,10 @@ impl Wording for HistoryNote {
                 "{target} has changed since the snapshot or backup was made, and keeps its \
                  current values"
             ),
+            Self::KeyAlreadyRestored { key } => format!("{key} has not changed since then"),
+            Self::TrialWithoutVariables { cause } => {
+                format!("a trial ran without the variables of the config: {cause}")
+            }
             Self::UndoSkipsAccessChange => String::from(
                 "undo does not change who can read a file; use `git env key add` or `git env \
                  key remove`",
@@ -143,6 +147,18 @@ impl Wording for HistoryHint {
             Self::UndoToDeleteNewFile { file } => format!(
                 "the last change created {file}; to revert that change and delete the file, run \
                  `git env undo`"
+            ),
+            Self::NameGoodConfig => {
+                "name a config that worked with `--good SNAPSHOT` or `--good WHEN`".into()
+            }
+            Self::GiveBisectCommand => {
+                "give the test as a command: `git env bisect -- COMMAND`".into()
+            }
+            Self::BisectStatuses => String::from(
+                "to count a crash as a failure, run `git env bisect -- sh -c 'COMMAND || exit 1'`",
+            ),
+            Self::BisectAgain => String::from(
+                "the edit is kept; bisect again, and do not edit the config until it has ended",
             ),
             Self::ListChangeIds => "run `git env log` to see the id of each change".into(),
             Self::NameChangesToReplay => String::from(

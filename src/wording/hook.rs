@@ -13,6 +13,9 @@ impl Wording for HookNote {
             Self::PrePushUpdatedForLfs => {
                 "the pre-push hook did not run Git LFS, and has been updated".into()
             }
+            Self::RecordHookSkipped { hook, cause } => {
+                format!("the {hook} hook will not record your config files: {cause}")
+            }
             Self::UserHookStillScans { path } => {
                 format!("{path} still runs the scan; git env did not add that call, so it was kept")
             }
@@ -23,8 +26,9 @@ impl Wording for HookNote {
 impl Wording for HookHint {
     fn text(&self) -> String {
         match self {
-            Self::AddCallManually { hook, arguments } => {
-                format!("add the line `git env {arguments} || exit` to your {hook} hook")
+            Self::AddCallManually { hook, arguments, stops_git } => {
+                let on_failure = if *stops_git { "exit" } else { "true" };
+                format!("add the line `git env {arguments} || {on_failure}` to your {hook} hook")
             }
             Self::AddLfsToPrePush => "run `git env hook install`, or add \
                  `git lfs pre-push \"$@\"` to the pre-push hook; then push again"

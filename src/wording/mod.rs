@@ -25,6 +25,7 @@ mod team;
 mod template;
 mod text;
 mod transaction;
+mod watch;
 
 pub use messages::{Messages, WithMessages};
 pub use text::Wording;

@@ -89,6 +89,10 @@ impl Wording for StoreHint {
                 "check your config files, then delete {journal}; {}",
                 list_backups(backups_dir)
             ),
+            Self::OnlyReadInTrial => String::from(
+                "the bisect restarts running services itself; in its command, use only git env \
+                 commands that read, such as `get` and `run`",
+            ),
             Self::RestartServices => {
                 "run `git env service restart` to load the current values".into()
             }

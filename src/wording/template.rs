@@ -16,6 +16,16 @@ impl Wording for TemplateNote {
             Self::AnswerFileUnreadable { variable } => {
                 format!("cannot read a value for {variable} from the file that you entered")
             }
+            Self::MissingKeys { keys_by_template, needs_root } => {
+                let lists = keys_by_template
+                    .iter()
+                    .map(|(template, keys)| format!("{} from {template}", comma_list(keys)));
+                let place = if *needs_root { " at the root of the work tree" } else { "" };
+                format!(
+                    "your config lacks {}; run `git env template fill`{place}",
+                    lists.collect::<Vec<_>>().join(", and ")
+                )
+            }
             Self::TemplateIsIgnored { path, file_name } => {
                 format!("git ignores {path}; to commit it, add `!{file_name}` to .gitignore")
             }

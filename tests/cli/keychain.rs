@@ -85,6 +85,9 @@ fn hooks_never_connect_to_dbus() {
 
     let git = "git -c user.name=t -c user.email=t@example.com";
     project.sh(&format!("{NO_BUS}; git add -A && {git} commit -qm a && git worktree add -q ../feature && git init -q --bare ../remote && git push -q ../remote main"));
+    project.append(".env", "D=1\n");
+    project.sh(&format!("{NO_BUS}; git checkout -qb side && echo E= > .env.example && git add -A && {git} commit -qm c && git checkout -q main"));
+    project.sh(&format!("{NO_BUS}; git merge -q side")).stderr_has("lacks E from");
     project
         .try_sh(&format!(
             "{NO_BUS}; echo plum-tree-1 > notes && git add notes && {git} commit -qm b"

@@ -29,6 +29,7 @@ const SCENARIO: &[(&str, i32)] = &[
     ("explain DB_PASSWORD", 0),
     ("hook install", 0),
     ("hook status", 0),
+    ("hook record post-merge 0", 0),
     ("snapshot create first", 0),
     ("service start", 0),
     ("service list", 0),
@@ -41,6 +42,7 @@ const SCENARIO: &[(&str, i32)] = &[
     ("reset PEM", 0),
     ("apply --dry-run", 0),
     ("apply", 0),
+    ("bisect --good first -- sh -c 'env; test $DB_PASSWORD != $S2'", 0),
     ("set DB_PASSWORD=$S3 MODE=crash --restart", 1),
     ("set DB_PASSWORD=$S4 --temporary", 0),
     ("explain DB_PASSWORD", 0),
@@ -126,6 +128,7 @@ const SCENARIO: &[(&str, i32)] = &[
     (r#"@snapshot {"operation": "restore", "name": "first"}"#, 0),
     ("@env_undo {}", 0),
     ("@environment_audit {}", 0),
+    ("@env_blame {}", 0),
     (r#"@env_export {"format": "shell"}"#, 0),
     (r#"@env_check {"code": true}"#, 0),
     ("@env_scan {}", 0),
@@ -162,6 +165,8 @@ const SCENARIO: &[(&str, i32)] = &[
     ("diff --since 1h", 0),
     ("!echo \"[vars]\nA = \\\"$S8\\\"\" > .git-env.toml", 0),
     ("status", 2),
+    // A running watch does not end by itself. The tests in `watch` search its output for secrets.
+    ("watch", 2),
     ("!git checkout -q .git-env.toml", 0),
     ("backup purge DB_PASSWORD --yes", 0),
     ("snapshot delete broken", 0),
@@ -247,7 +252,9 @@ fn run_scenario(flag: &str) {
         // The program that `run` starts writes its own output, which is not JSON.
         let has_own_output = (step.starts_with("run ") || *step == "mcp") && *exit == 0;
         if !flag.is_empty() && !step.starts_with('!') && !has_own_output {
-            assert!(run.json().is_object() && run.stderr.is_empty(), "{step}");
+            // A bisect shows its progress and the output of its command, also with JSON.
+            let may_use_stderr = step.starts_with("bisect ");
+            assert!(run.json().is_object() && (run.stderr.is_empty() || may_use_stderr), "{step}");
         }
         assert_eq!(
             secrets.iter().find(|secret| run.both_streams().contains(*secret)),

@@ -35,6 +35,7 @@ fn every_tool_is_listed_with_schemas_and_hints() {
     environment_inspect reads: filter redact_secrets service
     config_read reads: file! redact_secrets
     environment_audit reads: correlation_id limit name service
+    env_blame reads: file pattern service
     env_check reads: code service strict
     env_scan reads: scope
     service_logs reads: lines service

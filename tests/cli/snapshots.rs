@@ -122,9 +122,9 @@ fn snapshots_can_be_shown_and_compared() {
     ]), @"
     $ git env snapshot list
     [stdout]
-    SNAPSHOT  TIME  after hand edit  .env, .env.local
+    SNAPSHOT  TIME  after hand edit  .env, .env.local  B
     SNAPSHOT  TIME  two              .env
-    SNAPSHOT  TIME  after set        .env
+    SNAPSHOT  TIME  after set        .env              A
     SNAPSHOT  TIME  one              .env
     [exit 0]
 

@@ -2,16 +2,16 @@
 
 use crate::sandbox::{McpClient, Sandbox, Terminal, column, server_variable, wait_until};
 
-struct Screen<'a>(Terminal<'a>);
+pub struct Screen<'a>(pub Terminal<'a>);
 
 impl<'a> Screen<'a> {
     /// Starts the UI. When the UI exits, the shell prints the exit status and whether the terminal
     /// settings were restored.
-    fn open(project: &'a Sandbox, variables: &str) -> Self {
+    pub fn open(project: &'a Sandbox, variables: &str) -> Self {
         let screen = Self(Terminal::open(project));
         screen.resize(80, 24);
         let run = format!("{variables} sh -c 'echo $$ > ~/pid; exec git-env ui'");
-        project.write("../start", format!("was=$(stty -g)\n{run}\necho \"exit $?, $([ \"$was\" = \"$(stty -g)\" ] && echo restored)\"\n"));
+        project.write("../start", format!("trap : INT\nwas=$(stty -g)\n{run}\necho \"exit $?, $([ \"$was\" = \"$(stty -g)\" ] && echo restored)\"\n"));
         screen.0.enter("sh ~/start", "variable");
         screen
     }
@@ -22,7 +22,7 @@ impl<'a> Screen<'a> {
 
     /// Waits until `text` is on the screen, and returns the screen when it has stopped changing.
     #[track_caller]
-    fn wait_for(&self, text: &str) -> String {
+    pub fn wait_for(&self, text: &str) -> String {
         let mut last = String::new();
         wait_until(text, || {
             let earlier = std::mem::replace(&mut last, self.0.tmux(&["capture-pane", "-p"]));
@@ -33,7 +33,7 @@ impl<'a> Screen<'a> {
 
     /// Sends `keys`, which are tmux key names or text, and waits until `expected` is on the screen.
     #[track_caller]
-    fn press(&self, keys: &[&str], expected: &str) -> String {
+    pub fn press(&self, keys: &[&str], expected: &str) -> String {
         self.0.tmux(&[&["send-keys"], keys].concat());
         self.wait_for(expected)
     }
@@ -46,11 +46,12 @@ impl<'a> Screen<'a> {
 /// Replaces ids, times and pids by `#`. Each line keeps its length, so that the borders stay
 /// aligned.
 fn mask_changing_text(screen: &str) -> String {
-    let variable =
-        regex::bytes::RegexBuilder::new(r"env-snap-\S+|\d{4}-\d\d-\d\d [\d:]+|pid \d+ *")
-            .unicode(false)
-            .build()
-            .unwrap();
+    let variable = regex::bytes::RegexBuilder::new(
+        r"env-snap-\S+|\d{8}-\d{6}-\w{8}|\d{4}-\d\d-\d\d [\d:]+|pid \d+ *",
+    )
+    .unicode(false)
+    .build()
+    .unwrap();
     let blanked = variable.replace_all(screen.as_bytes(), |found: &regex::bytes::Captures| {
         "#".repeat(found[0].len())
     });

@@ -50,7 +50,7 @@ async def main() -> None:
         await call("env_request", name="STRIPE_KEY", reason="For payments")
         await call("snapshot", operation="list")
         await call("hub_env_sync", to="feature")
-        for tool in ["env_list", "env_export", "env_check", "env_scan", "service_logs", "hub_env_diff"]:
+        for tool in ["env_list", "env_blame", "env_export", "env_check", "env_scan", "service_logs", "hub_env_diff"]:
             await call(tool)
         assert not unused, unused
 

@@ -49,21 +49,24 @@ pub fn failed_check_error(ui: &mut Ui, problems: &[Problem]) -> Error {
     Error::new(Kind::Invalid, "the check failed, so the command was not run")
 }
 
+/// Prints one problem to stdout, in the form that editors can jump to.
+pub fn print_problem(ui: &mut Ui, problem: &Problem) {
+    let label = if problem.severity == Severity::Error {
+        (RED.bold(), "error")
+    } else {
+        (YELLOW.bold(), "warning")
+    };
+    ui.spans(&[
+        (BOLD, &problem.location_prefix()),
+        label,
+        (PLAIN, ": "),
+        (PLAIN, &problem.message),
+    ]);
+}
+
 impl Render for CheckReport {
     fn render(&self, ui: &mut Ui) {
-        for problem in &self.problems {
-            let label = if problem.severity == Severity::Error {
-                (RED.bold(), "error")
-            } else {
-                (YELLOW.bold(), "warning")
-            };
-            ui.spans(&[
-                (BOLD, &problem.location_prefix()),
-                label,
-                (PLAIN, ": "),
-                (PLAIN, &problem.message),
-            ]);
-        }
+        self.problems.iter().for_each(|problem| print_problem(ui, problem));
         let files =
             if self.files.is_empty() { "no files yet".into() } else { comma_list(&self.files) };
         ui.say(match self.problems.len() {

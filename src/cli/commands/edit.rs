@@ -4,11 +4,9 @@ use std::path::PathBuf;
 
 use crate::cli::flags::{ServiceFlag, StageFlags};
 use crate::cli::ui::{Exit, Ui};
-use crate::diagnostic::Hint;
 use crate::edit::Draft;
 use crate::error::{Error, Kind, Result};
 use crate::project::{Project, Selection};
-use crate::shell::shell_word;
 use crate::store::Status;
 use crate::transaction::Outcome;
 
@@ -36,11 +34,7 @@ pub fn run(ui: &mut Ui, project: &Project, selection: &Selection, args: Args) ->
         draft.discard(project)?;
     } else {
         let file = args.file.unwrap_or(draft.file.to_path(&project.repo().root));
-        project.notes.hint(Hint::FrontEnd(format!(
-            "your edits are saved in a draft file; fix them, then run `git env write {} < {}`",
-            shell_word(file.display()),
-            shell_word(draft.copy_path.display())
-        )));
+        project.notes.hint(draft.saved_hint(&file));
     }
     ui.report(&outcome?)
 }

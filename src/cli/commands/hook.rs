@@ -1,18 +1,21 @@
-//! `git env hook`: installs and removes the git hooks that scan for secrets.
+//! `git env hook`: installs and removes the git hooks that scan for secrets and record files.
+
+use std::ffi::OsString;
 
 use crate::cli::render;
 use crate::cli::style::{BOLD, PLAIN};
 use crate::cli::ui::{Exit, Render, Ui};
+use crate::diagnostic::Notes;
 use crate::error::Result;
 use crate::hook::{self, Hook, HookStatus};
-use crate::project::{Project, Selection};
+use crate::project::{Caller, Project, Selection};
 
 /// Install git hooks that block commits and pushes with secrets
 #[derive(clap::Subcommand)]
 #[command(defer = true)]
 #[command(after_help = "Example:\n  git env hook install")]
 pub enum Command {
-    /// Install the commit, merge and push hooks; existing hooks keep working
+    /// Install the commit, push and checkout hooks; existing hooks keep working
     #[command(after_help = "Example:\n  git env hook install --worktrees")]
     Install {
         /// Also copy the main work tree's ignored config files into each work tree that `git
@@ -26,6 +29,33 @@ pub enum Command {
     /// Show whether commits are scanned (exit status 1 if they are not)
     #[command(after_help = "Example:\n  git env hook status")]
     Status,
+    // The checkout, merge and rebase hooks call this command.
+    #[command(hide = true)]
+    Record(RecordArgs),
+}
+
+#[derive(clap::Args)]
+pub struct RecordArgs {
+    hook: String,
+    /// The arguments that git gave to the hook
+    #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
+    arguments: Vec<OsString>,
+}
+
+/// Runs for a hook that records. It always succeeds, because its status could become git's status.
+pub fn record(ui: &mut Ui, caller: Caller, notes: &Notes, args: &RecordArgs) -> Result<Exit> {
+    let arguments: Vec<_> =
+        args.arguments.iter().map(|argument| argument.to_string_lossy().into_owned()).collect();
+    hook::record(caller, notes, &args.hook, &arguments);
+    ui.report(&Recorded {})
+}
+
+/// The result of `hook record`, which has only notes and hints.
+#[derive(serde::Serialize)]
+struct Recorded {}
+
+impl Render for Recorded {
+    fn render(&self, _: &mut Ui) {}
 }
 
 pub fn run(
@@ -37,6 +67,7 @@ pub fn run(
     match command {
         Command::Install { worktrees } => ui.report(&hook::install(project, selection, worktrees)?),
         Command::Uninstall => ui.report(&hook::uninstall(project)?),
+        Command::Record(_) => unreachable!("`record` opens the project itself"),
         Command::Status => {
             let status = hook::status(project)?;
             ui.report(&status)?;
@@ -71,6 +102,10 @@ impl Render for HookStatus {
         if is_set_up {
             render::table(ui, "  ", [BOLD, PLAIN], self.hooks.iter().map(row));
         }
+        if is_set_up || self.recording.iter().any(|hook| hook.active) {
+            ui.line(PLAIN, describe_recording(&self.recording));
+            render::table(ui, "  ", [BOLD, PLAIN], self.recording.iter().map(row));
+        }
         if self.worktrees {
             ui.line(
                 PLAIN,
@@ -80,5 +115,13 @@ impl Render for HookStatus {
         if let Some(existing_hook) = &self.chained {
             ui.line(PLAIN, format!("{existing_hook} runs first"));
         }
+    }
+}
+
+fn describe_recording(hooks: &[Hook]) -> &'static str {
+    match hooks.iter().filter(|hook| hook.active).count() {
+        0 => "checkouts, merges and rebases are not recorded",
+        active if active < hooks.len() => "checkouts, merges and rebases are only partly recorded",
+        _ => "checkouts, merges and rebases are recorded",
     }
 }

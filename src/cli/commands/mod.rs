@@ -3,6 +3,7 @@
 
 mod apply;
 mod backup;
+mod bisect;
 mod blame;
 mod check;
 mod contract;
@@ -25,6 +26,7 @@ mod restore;
 mod run;
 mod scan;
 mod service;
+mod service_output;
 mod set;
 mod setup;
 mod show;
@@ -35,6 +37,7 @@ mod template;
 mod tui;
 mod undo;
 mod unset;
+mod watch;
 mod write;
 
 use super::complete::{self, Shell};
@@ -90,6 +93,8 @@ pub enum Command {
     Log(log::Args),
     /// Show when and how each variable last changed
     Blame(blame::Args),
+    /// Find the changed keys that make a command or the services fail
+    Bisect(bisect::Args),
     /// Revert the last applied change, or one entry of the log
     Undo(undo::Args),
     /// Restore files from a snapshot, or from an earlier time
@@ -108,6 +113,10 @@ pub enum Command {
     Run(run::Args),
     #[command(subcommand, arg_required_else_help = false)]
     Service(service::Command),
+    /// Record each save of a config file, and restart affected services
+    #[command(after_help = "It stays in the foreground. With --json, each event is one line.\n\n\
+        Example:\n  git env watch")]
+    Watch,
     /// Print the variables for another program (secrets need --reveal)
     Export(export::Args),
 
@@ -201,6 +210,7 @@ impl Command {
                 complete::print_candidates(ui, definition(), words);
                 Ok(Exit::Done)
             }
+            Self::Hook(hook::Command::Record(args)) => hook::record(ui, caller, &notes, &args),
             Self::Key(key::Command::Show) => key::show(ui, &user_keyring()?),
             Self::Key(key::Command::Store { location }) => {
                 key::store(ui, &user_keyring()?, location)
@@ -240,6 +250,7 @@ impl Command {
             Self::Diff(args) => diff::run(ui, project, selection, args),
             Self::Log(args) => log::run(ui, project, selection, args),
             Self::Blame(args) => blame::run(ui, project, selection, args),
+            Self::Bisect(args) => bisect::run(ui, project, selection, args),
             Self::Check(args) => check::run(ui, project, selection, args),
             Self::Run(args) => run::run(ui, project, selection, args),
             Self::Export(args) => export::run(ui, project, selection, args),
@@ -257,6 +268,7 @@ impl Command {
             Self::Snapshot(command) => snapshot::run(ui, project, selection, command),
             Self::Backup(command) => backup::run(ui, project, selection, command),
             Self::Service(command) => service::run(ui, project, selection, command),
+            Self::Watch => watch::run(ui, project, selection),
             Self::Replay(args) => replay::run(ui, project, selection, args),
             Self::Encrypt(args) => encrypt::encrypt(ui, project, selection, args),
             Self::Decrypt(args) => encrypt::decrypt(ui, project, selection, args),

@@ -1,18 +1,17 @@
 //! `git env service`: lists, declares, starts and stops services, and shows their logs.
 
+use super::service_output;
 use crate::cli::complete::complete_names;
 use crate::cli::render;
-use crate::cli::style::{BOLD, CYAN, DIM, PLAIN, RED};
+use crate::cli::style::{BOLD, DIM, PLAIN, RED};
 use crate::cli::ui::{Exit, Render, Ui};
 use crate::config::SETTINGS_FILE;
 use crate::error::{Error, Kind, Result};
-use crate::project::{Progress, Project, Selection};
+use crate::project::{Project, Selection};
 use crate::query;
 use crate::resolve::is_layer_name;
-use crate::secret::Redacted;
 use crate::service::{
-    self, AddOutcome, ControlOutcome, Inspection, LogFollower, LogListener, Logs, ServiceAction,
-    ServiceList,
+    self, AddOutcome, ControlOutcome, Inspection, LogFollower, Logs, ServiceAction, ServiceList,
 };
 use crate::store::Status;
 
@@ -49,13 +48,16 @@ pub enum Command {
         dry_run: bool,
     },
     /// Start services and their dependencies, and wait until they are ready
-    #[command(after_help = "Example:\n  git env service start --attach")]
+    #[command(after_help = "Example:\n  git env service start --attach --watch")]
     Start {
         #[command(flatten)]
         names: ServiceNames,
         /// Stay in the foreground and show the services' output; Ctrl-C stops them all
         #[arg(long)]
         attach: bool,
+        /// With --attach: also record each save of a config file, and restart the affected services
+        #[arg(long, requires = "attach")]
+        watch: bool,
     },
     /// Stop services and their child processes
     #[command(after_help = "Example:\n  git env service stop api")]
@@ -127,15 +129,12 @@ pub fn run(
             let follower = LogFollower::after(project, selection, &logs)?;
             ui.report(&logs)?;
             if ui.flush_with_notes() {
-                follower.follow(&mut LogPrinter { ui, name_width: None })?;
+                service_output::follow(ui, follower)?;
             }
             Ok(Exit::Done)
         }
-        Command::Start { names, attach: true } => {
-            let name_lengths = project.config.services.keys().map(|name| name.chars().count());
-            let mut printer = LogPrinter { ui, name_width: Some(name_lengths.max().unwrap_or(0)) };
-            let outcome = service::attach(project, selection, &names.names, &mut printer)?;
-            ui.report(&outcome)
+        Command::Start { names, attach: true, watch } => {
+            service_output::attach(ui, project, selection, &names.names, watch)
         }
         Command::Start { names, .. } => {
             control(ui, project, selection, ServiceAction::Start, names)
@@ -162,40 +161,6 @@ fn control(
         ui.explain_empty_result("there is no running service to stop");
     }
     Ok(exit)
-}
-
-/// Prints the output of services while they write it.
-struct LogPrinter<'a> {
-    ui: &'a mut Ui,
-    /// If set, each line starts with the name of its service, padded to this width.
-    name_width: Option<usize>,
-}
-
-impl Progress for LogPrinter<'_> {
-    fn step(&mut self, label: &str) {
-        self.ui.step(label);
-    }
-
-    fn count(&mut self, label: &str, done: usize, total: usize) {
-        self.ui.count(label, done, total);
-    }
-
-    fn ask_consent(&mut self, question: &str) -> bool {
-        self.ui.ask_consent(question)
-    }
-}
-
-impl LogListener for LogPrinter<'_> {
-    fn lines(&mut self, service: &str, lines: &[Redacted]) -> bool {
-        let prefix =
-            self.name_width.map(|width| format!("{service:width$} | ")).unwrap_or_default();
-        lines.iter().for_each(|line| self.ui.spans(&[(CYAN, &prefix), (PLAIN, line.as_str())]));
-        self.ui.flush_with_notes()
-    }
-
-    fn started(&mut self, outcome: &ControlOutcome) {
-        outcome.render(self.ui);
-    }
 }
 
 impl Render for ServiceList {

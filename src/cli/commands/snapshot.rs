@@ -13,8 +13,8 @@ use crate::cli::suggest::hint_file_instead_of_snapshot;
 use crate::cli::time::parse_end_time;
 use crate::cli::ui::{Exit, Render, Ui};
 use crate::display::{self, comma_list, pluralize};
-use crate::error::Result;
-use crate::history::{self, RemovedSnapshots, SnapshotInfo};
+use crate::error::{Error, Kind, Result};
+use crate::history::{self, Earlier, KeysToRestore, RemovedSnapshots, SnapshotInfo};
 use crate::project::{Project, Selection};
 use crate::query::{self, CompletionKind, SnapshotContents, Snapshots};
 
@@ -91,6 +91,13 @@ pub struct RestoreArgs {
     /// end of that day)
     #[arg(long, value_name = "WHEN", value_parser = parse_end_time, conflicts_with = "snapshot")]
     at: Option<Timestamp>,
+    /// Restore only this variable, and keep all other changes (requires SNAPSHOT or --at)
+    #[arg(long = "key", value_name = "KEY")]
+    #[arg(add = complete_names(CompletionKind::Keys))]
+    keys: Vec<String>,
+    /// With --key: restore only the temporary override, and change no file
+    #[arg(long, requires = "keys", conflicts_with = "file")]
+    temporary: bool,
     #[command(flatten)]
     flags: RestoreFlags,
     #[command(flatten)]
@@ -104,6 +111,9 @@ pub fn restore(
     args: RestoreArgs,
 ) -> Result<Exit> {
     let selection = &args.service.select(project, selection)?;
+    if !args.keys.is_empty() {
+        return restore_keys(ui, project, selection, args);
+    }
     if let Some(time) = args.at {
         return args.flags.run(ui, project, selection, None, |_, _, _, file, options, observer| {
             history::restore_time(project, selection, time, file, options, observer)
@@ -112,6 +122,22 @@ pub fn restore(
     args.flags
         .run(ui, project, selection, args.snapshot.clone(), history::restore_snapshot)
         .map_err(|error| hint_file_instead_of_snapshot(project, error, &args.snapshot, "restore"))
+}
+
+fn restore_keys(
+    ui: &mut Ui,
+    project: &Project,
+    selection: &Selection,
+    args: RestoreArgs,
+) -> Result<Exit> {
+    let RestoreArgs { snapshot, at, keys, temporary: only_temporary, flags, .. } = args;
+    let Some(from) = at.map(Earlier::Time).or(snapshot.map(Earlier::Snapshot)) else {
+        return Err(Error::new(Kind::Usage, "--key requires a snapshot or --at WHEN"));
+    };
+    flags.run(ui, project, selection, None, |_, _, _, file, options, observer| {
+        let request = KeysToRestore { from: from.clone(), keys: &keys, file, only_temporary };
+        history::restore_keys(project, selection, &request, options, observer)
+    })
 }
 
 pub fn run(
@@ -154,9 +180,10 @@ fn print_snapshots<'a>(ui: &mut Ui, snapshots: impl IntoIterator<Item = &'a Snap
             display::local_time(snapshot.timestamp),
             snapshot.label(),
             comma_list(&snapshot.files) + elsewhere,
+            snapshot.changed_names(),
         ]
     };
-    render::table(ui, "", [YELLOW, PLAIN, BOLD, PLAIN], snapshots.into_iter().map(row));
+    render::table(ui, "", [YELLOW, PLAIN, BOLD, PLAIN, PLAIN], snapshots.into_iter().map(row));
 }
 
 impl Render for SnapshotInfo {

@@ -7,6 +7,8 @@ use crate::display::comma_list;
 use crate::error::Result;
 use crate::project::{Change, Project, Selection};
 use crate::query::{self, Status};
+use crate::template::MissingKeys;
+use crate::wording::Wording;
 
 pub fn run(ui: &mut Ui, project: &Project, selection: &Selection) -> Result<Exit> {
     ui.report(&query::status(project, selection)?)
@@ -34,7 +36,8 @@ fn print_heading(ui: &mut Ui, title: &str) {
     ui.line(BOLD, title);
 }
 
-/// Prints the environment and its files, and warns about missing files and overridden values.
+/// Prints the environment and its files, and warns about missing files, missing keys and
+/// overridden values.
 fn print_environment(ui: &mut Ui, status: &Status) {
     let files =
         if status.files.is_empty() { "no files here".into() } else { comma_list(&status.files) };
@@ -45,6 +48,9 @@ fn print_environment(ui: &mut Ui, status: &Status) {
             YELLOW,
             format!("This work tree is missing {missing}, which the main work tree has"),
         );
+    }
+    if let Some(note) = MissingKeys::note(&status.missing_keys, false) {
+        ui.line(YELLOW, note.text());
     }
     for local in &status.local_overrides {
         let remark = if local.is_equal { " (the two values are equal now)" } else { "" };

@@ -6,7 +6,8 @@ use crate::project::{Project, Selection};
 
 #[cfg(feature = "tui")]
 pub fn run(ui: &mut Ui, project: &Project, selection: &Selection) -> Result<Exit> {
-    let signal = crate::tui::run(project.caller.clone(), selection.clone(), ui.stdout_has_color())?;
+    let signal = crate::tui::run(project, selection.clone(), ui.stdout_has_color())?;
+    ui.flush_with_notes();
     // Like a shell, report the signal that ended the program as 128 plus its number.
     Ok(signal.map_or(Exit::Done, |number| Exit::Other(128 + number)))
 }

@@ -7,10 +7,12 @@ mod comments;
 mod list_items;
 mod outside_values;
 mod redacted_file;
+mod single_value;
 mod splices;
 mod values;
 
 use redacted_file::{RedactedFile, ambiguous_mask_error};
+pub use single_value::{partly_redacted_value, unmask_value};
 use values::EntryMatch;
 
 use crate::error::Result;

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 
 use super::list_items::ListMatcher;
-use super::redacted_file::{MaskedSecret, RedactedFile, ambiguous_mask_error, find_masks};
+use super::redacted_file::{RedactedFile, ambiguous_mask_error, find_masks};
 use super::splices::Splices;
 use crate::error::Result;
 use crate::format::{Document, Entry, Label};
@@ -159,11 +159,11 @@ fn quote_style(raw_value: &str) -> Option<char> {
 
 /// The secret for each mask in `new_raw`, or `None` if a mask is ambiguous. `secrets` belong to the
 /// masks in `old_raw`.
-fn match_masks<'a>(
+pub fn match_masks<'a, Secret>(
     old_raw: &str,
     new_raw: &str,
-    secrets: &'a [MaskedSecret],
-) -> Option<Vec<&'a MaskedSecret>> {
+    secrets: &'a [Secret],
+) -> Option<Vec<&'a Secret>> {
     let old_names = mask_names(old_raw);
     let new_names = mask_names(new_raw);
     if old_names == new_names && (secrets.len() == 1 || masks_keep_their_order(old_raw, new_raw)) {

@@ -1,14 +1,22 @@
 //! Recognises a call to git env in a hook script that the user may have written, and builds the
 //! error that asks the user to add such a call.
 
-use super::names::git_env_arguments;
+use super::names::Call;
 use super::script::code_lines;
 use crate::diagnostic::HookHint;
 use crate::error::{Error, Kind};
 
-/// Whether `script` runs the git env command for `hook`, and fails if that command fails.
-pub fn calls_git_env(script: &str, hook: &str) -> bool {
-    let arguments = git_env_arguments(hook).trim_end_matches(" --quiet");
+/// Whether `script` makes `call`. A scan counts only if its failure makes the script fail.
+pub fn makes_call(script: &str, call: Call) -> bool {
+    let command = call.command();
+    match call {
+        Call::Scan(_) => fails_with(script, &command),
+        _ => code_lines(script).any(|line| line.contains(&command)),
+    }
+}
+
+/// Whether `script` runs git env with `arguments`, and fails if that command fails.
+fn fails_with(script: &str, arguments: &str) -> bool {
     let calls = [format!("git env {arguments}"), format!("git-env {arguments}")];
     let lines: Vec<_> = code_lines(script).collect();
     let has_set_e = lines.iter().any(|line| line.starts_with("set -e"));
@@ -36,9 +44,12 @@ fn hides_exit_status(line: &str, arguments: &str) -> bool {
     without_redirects.trim_end_matches(';').contains(['|', '&', ';'])
 }
 
-/// The error for a `hook` that git env cannot install. Its hint gives the line to add manually.
-pub fn cannot_install(reason: String, hook: &str) -> Error {
-    let arguments = git_env_arguments(hook);
-    Error::new(Kind::Refused, reason)
-        .hint(HookHint::AddCallManually { hook: hook.into(), arguments })
+/// The error for a `call` that git env cannot install. Its hint gives the line to add manually.
+pub fn cannot_install(reason: String, call: Call) -> Error {
+    Error::new(Kind::Refused, reason).hint(hint_to_add(call))
+}
+
+pub fn hint_to_add(call: Call) -> HookHint {
+    let stops_git = matches!(call, Call::Scan(_));
+    HookHint::AddCallManually { hook: call.hook(), arguments: call.arguments(), stops_git }
 }

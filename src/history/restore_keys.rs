@@ -1,0 +1,120 @@
+//! `restore --key`: gives single keys their earlier values, and leaves all other text as it is.
+
+use super::differences::{Difference, Differences};
+use super::earlier_config::{Earlier, EarlierConfig};
+use super::past_state::IfTooOld;
+use crate::diagnostic::HistoryNote;
+use crate::error::{Error, Kind, Result};
+use crate::format::is_within;
+use crate::fs::TreePath;
+use crate::project::{Project, Selection};
+use crate::secret::Redactor;
+use crate::store::{Operation, State};
+use crate::transaction::{Observer, Options, Outcome, Plan, real_location};
+use crate::value::Value;
+
+/// Without `file` and `only_temporary`, the keys are restored wherever they differ.
+pub struct KeysToRestore<'a> {
+    pub from: Earlier,
+    pub keys: &'a [String],
+    pub file: Option<&'a TreePath>,
+    /// Restore only the temporary overrides with these names.
+    pub only_temporary: bool,
+}
+
+pub fn restore_keys(
+    project: &Project,
+    selection: &Selection,
+    request: &KeysToRestore,
+    options: &Options,
+    observer: &mut dyn Observer,
+) -> Result<Outcome> {
+    let session = project.begin_write_or_dry_run(options.dry_run, observer)?;
+    let mut current = project.load_all_files(selection, request.file.cloned().as_slice())?;
+    let earlier = EarlierConfig::load(project, &mut current, &request.from, IfTooOld::Fail)?;
+    let differences = Differences::between(project, &earlier.state, &current);
+    let redactor = project.redactor(&project.secrets(selection, &[&earlier.state, &current]))?;
+    let finder = KeyFinder { project, selection, request, differences: &differences, redactor };
+    let mut reverted = Vec::new();
+    for key in request.keys {
+        reverted.extend(finder.find(key)?);
+    }
+    let after = differences.revert(reverted)?;
+    let plan = Plan::new(Operation::Restore, current.clone(), after);
+    let outcome = session.execute(selection, &plan, options, observer)?;
+    let restored = earlier.snapshot.clone().unwrap_or_else(|| earlier.description());
+    Ok(Outcome { restored: Some(restored), ..outcome })
+}
+
+/// Finds the differences that the keys of a request name.
+struct KeyFinder<'a> {
+    project: &'a Project,
+    selection: &'a Selection,
+    request: &'a KeysToRestore<'a>,
+    differences: &'a Differences<'a>,
+    redactor: Redactor,
+}
+
+impl<'a> KeyFinder<'a> {
+    fn find(&self, typed: &str) -> Result<Vec<&'a Difference>> {
+        let in_scope = || self.differences.list.iter().filter(|found| self.covers(found.file()));
+        let found: Vec<_> = in_scope().filter(|found| self.is_named(found, typed)).collect();
+        if !found.is_empty() {
+            return Ok(found);
+        }
+        let key = self.redactor.text(&Value::new(typed)).to_string();
+        if let Some(whole) = in_scope().find_map(|other| self.larger_part(other, typed)) {
+            let message = format!("{key} cannot be restored alone; restore all of {whole}");
+            return Err(Error::new(Kind::Refused, message));
+        }
+        if !self.exists(self.differences.current, typed) {
+            let message = format!("neither version of the config has {key}");
+            return Err(Error::new(Kind::UnknownKey, message));
+        }
+        self.project.notes.note(HistoryNote::KeyAlreadyRestored { key });
+        Ok(found)
+    }
+
+    /// Whether the request applies to `file`. `None` stands for the temporary overrides.
+    fn covers(&self, file: Option<&TreePath>) -> bool {
+        let location = |path| real_location(self.project, path);
+        match (file, self.request.file) {
+            (None, wanted) => wanted.is_none(),
+            (Some(file), Some(wanted)) => location(file) == location(wanted),
+            (Some(file), None) => !self.request.only_temporary && self.selection.covers(file),
+        }
+    }
+
+    fn is_named(&self, difference: &Difference, typed: &str) -> bool {
+        if let Difference::Key { file, key } = difference
+            && let Ok(document) = self.differences.current.document(file)
+            && document.format().has_key_paths()
+            && document.normalize_key(typed).is_ok_and(|typed| is_within(key, &typed))
+        {
+            return true;
+        }
+        difference.variable(&self.redactor).is_some_and(|name| name == typed)
+    }
+
+    /// The name of `difference`, if it is a list or a file that may contain the key.
+    fn larger_part(&self, difference: &Difference, typed: &str) -> Option<String> {
+        let Differences { earlier, current, .. } = self.differences;
+        match difference {
+            Difference::Key { key, .. } if is_within(typed, key) => {
+                difference.variable(&self.redactor)
+            }
+            Difference::File(file) => {
+                let has_key = |state: &State| state.document(file).is_ok_and(|old| old.has(typed));
+                let is_meant = self.request.file.is_some() || has_key(earlier) || has_key(current);
+                is_meant.then(|| file.to_string())
+            }
+            _ => None,
+        }
+    }
+
+    fn exists(&self, state: &State, key: &str) -> bool {
+        let mut documents = state.documents();
+        (self.covers(None) && state.overrides.contains_key(key))
+            || documents.any(|document| self.covers(Some(&document.path)) && document.has(key))
+    }
+}
