@@ -4,6 +4,7 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use crate::config::is_code_loading_variable;
 use crate::detect::is_placeholder;
 use crate::diagnostic::AgentHint;
 use crate::edit::check_assignments;
@@ -15,7 +16,6 @@ use crate::project::{
 };
 use crate::secret::{Redacted, Redactor};
 use crate::store::{Action, AuditEntry, AuditItem, Operation, Request, State};
-use crate::transaction::is_code_loading_variable;
 use crate::value::Value;
 
 const MAX_WAITING_REQUESTS: usize = 50;

@@ -1,6 +1,7 @@
 //! Reads `.git-env.toml`, the project's optional settings file.
 //! The file is committed, so its contents may come from anyone and are not trusted.
 
+mod code_loading;
 mod duration;
 mod file_name;
 mod load;
@@ -13,6 +14,7 @@ mod service_tables;
 mod settings;
 mod vars;
 
+pub use code_loading::is_code_loading_variable;
 pub use duration::parse_duration;
 pub use file_name::SETTINGS_FILE;
 pub use loader::{App, COMPOSE_FILES};

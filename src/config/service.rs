@@ -54,7 +54,7 @@ pub struct Service {
 }
 
 /// The commands that control an external service, which a program such as Compose or pm2 runs.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ExternalCommands {
     /// If this is `None`, a restart runs the stop command and then the start command.
     pub restart: Option<String>,
@@ -71,7 +71,7 @@ pub struct Ready {
 }
 
 /// How to check that a service is ready. Addresses may refer to the service's variables.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum ReadinessCheck {
     Http {

@@ -10,6 +10,8 @@ pub enum HistoryNote {
     SnapshotNameReused,
     /// A restore skipped a file that has a newer commit than the snapshot.
     RestoreSkipsCommittedFile { file: String },
+    /// A restore skipped a file that has become a symlink, or a symlink to another target.
+    RestoreSkipsNewSymlink { file: String },
     /// Only the values of an encrypted file were restored.
     RestoreKeepsReaders { file: String },
     /// A deleted symlink is created again.
@@ -72,6 +74,12 @@ pub enum HistoryHint {
     UndoManualEditById,
     /// An undo changed nothing, and the next undo goes further back.
     UndoEarlierChange,
+    /// An undo of this log entry can do what a restore could not.
+    UndoEntry { entry: String },
+    /// `snapshot` is from before the edit that cannot be undone.
+    RestoreWholeFile { snapshot: String },
+    /// git env does not change the target of a symlink.
+    ChangeSymlinkBack,
     /// An undo requires a file that was deleted.
     RestoreDeletedFile,
     /// A restore without a name did not go back past the change that created `file`.

@@ -3,7 +3,7 @@
 use super::conflicts::check_conflicts;
 use super::stage::{SplitStage, files_changed_by, split_stage, staged_state};
 use crate::diagnostic::EditNote;
-use crate::error::Result;
+use crate::error::{Error, Kind, Result};
 use crate::fs::TreePath;
 use crate::project::{Project, Selection, WriteSession};
 use crate::store::{AuditItem, Operation, StagedEdit};
@@ -21,16 +21,38 @@ pub fn apply(
     apply_selected(&session, selection, split_stage(project, names, None)?, options, observer)
 }
 
-/// Applies the staged edit that makes `change`, and leaves the same key in other files staged. If
-/// no edit of a single key makes the change, all staged edits of its file are applied.
+/// One change of the stage, with the edits that made it when it was selected.
+pub struct StagedChange {
+    item: AuditItem,
+    edits: Vec<StagedEdit>,
+}
+
+impl StagedChange {
+    pub fn select(project: &Project, item: AuditItem) -> Result<Self> {
+        Ok(Self { edits: split_at_change(project, &item)?.selected, item })
+    }
+}
+
+/// Applies exactly the edits of `change`. Fails if the stage now has other edits for it.
 pub fn apply_one_change(
     project: &Project,
     selection: &Selection,
-    change: &AuditItem,
+    change: &StagedChange,
     options: &Options,
     observer: &mut dyn Observer,
 ) -> Result<Outcome> {
     let session = project.begin_write_or_dry_run(options.dry_run, observer)?;
+    let stage = split_at_change(project, &change.item)?;
+    if stage.selected != change.edits {
+        let message = "the stage has changed since the preview; nothing was applied";
+        return Err(Error::new(Kind::Refused, message));
+    }
+    apply_selected(&session, selection, stage, options, observer)
+}
+
+/// Selects the staged edit that makes `change`, and not the same key in other files. If no edit of
+/// a single key makes the change, all staged edits of its file are selected.
+fn split_at_change(project: &Project, change: &AuditItem) -> Result<SplitStage> {
     let edits = project.store.staged_edits()?;
     // A staged edit also changes the symlinks that lead to its file.
     let real_path =
@@ -46,7 +68,7 @@ pub fn apply_one_change(
     let (selected, remaining) = edits
         .into_iter()
         .partition(|edit| files.contains(&edit.file) && (!is_separable || has_key(edit)));
-    apply_selected(&session, selection, SplitStage { selected, remaining }, options, observer)
+    Ok(SplitStage { selected, remaining })
 }
 
 fn apply_selected(

@@ -21,7 +21,7 @@ mod value_formatter;
 mod warnings;
 mod write;
 
-pub use apply::{apply, apply_one_change};
+pub use apply::{StagedChange, apply, apply_one_change};
 pub use copy_value::copy_value;
 pub use draft::Draft;
 pub use propose::{Proposal, Timing, propose};

@@ -18,7 +18,7 @@ pub use metadata::{
 };
 pub use path::{ResolvedPath, TreePath, path_from_bytes, real_path};
 pub use read::{
-    FileData, FileLookup, changed_at, list_directory, open_regular, read, read_config,
+    FileData, FileLookup, changed_at, list_directory, modified_at, open_regular, read, read_config,
     read_lines_backwards, read_tail, size,
 };
 pub use replace::{

@@ -139,6 +139,11 @@ pub fn size(path: &Path) -> Result<u64> {
     Ok(none_if_missing(path, std::fs::metadata(path))?.map_or(0, |metadata| metadata.len()))
 }
 
+/// When a file's content was last written. A program can set this to any time.
+pub fn modified_at(path: &Path) -> Option<jiff::Timestamp> {
+    std::fs::metadata(path).ok()?.modified().ok()?.try_into().ok()
+}
+
 /// When a file was last written, replaced or moved into place.
 pub fn changed_at(path: &Path) -> Option<jiff::Timestamp> {
     let metadata = std::fs::metadata(path).ok()?;

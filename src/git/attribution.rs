@@ -25,6 +25,14 @@ pub struct Attribution<'a> {
     merging: Option<String>,
 }
 
+/// The commit from which git wrote a file, or because of which it deleted the file.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub struct Checkout {
+    pub commit: String,
+    /// The author of the commit. `None` if git only wrote the file again, as `git restore` does.
+    pub author: Option<String>,
+}
+
 impl Repo {
     pub fn attribution<'a>(&'a self, moves: Vec<HeadMove<'a>>) -> Result<Attribution<'a>> {
         let mut objects = self.object_reader()?;
@@ -45,13 +53,13 @@ impl Repo {
 }
 
 impl Attribution<'_> {
-    /// The commit from which git wrote `content` to `path`, or because of which it deleted the
-    /// file. Returns `None` if git did not make the change.
-    pub fn commit_that_wrote(
+    /// How git wrote `content` to `path`, or deleted the file. Returns `None` if git did not make
+    /// the change.
+    pub fn checkout_of(
         &mut self,
         path: &TreePath,
         content: Option<&Content>,
-    ) -> Result<Option<String>> {
+    ) -> Result<Option<Checkout>> {
         let Some(head) = self.head.clone() else { return Ok(None) };
         let in_head = self.blob_id(Some(&head), path)?;
         let is_unchanged_since_checkout = match (content, &in_head) {
@@ -64,11 +72,11 @@ impl Attribution<'_> {
         for index in 0..self.moves.len() {
             let HeadMove { from, to, is_commit } = self.moves[index];
             if self.blob_id(from, path)? != self.blob_id(Some(to), path)? {
-                return Ok((!is_commit).then_some(head));
+                return if is_commit { Ok(None) } else { self.with_author(head).map(Some) };
             }
         }
         // `git restore` and `git stash` write a file without moving HEAD.
-        Ok(is_unchanged_since_checkout.then_some(head))
+        Ok(is_unchanged_since_checkout.then_some(Checkout { commit: head, author: None }))
     }
 
     fn unfinished_merge_that_wrote(
@@ -76,14 +84,14 @@ impl Attribution<'_> {
         path: &TreePath,
         content: Option<&Content>,
         in_head: Option<String>,
-    ) -> Result<Option<String>> {
+    ) -> Result<Option<Checkout>> {
         let Some(commit) = self.merging.clone() else { return Ok(None) };
         let has_conflict = content.is_some_and(|content| {
             content.expose().split(|byte| *byte == b'\n').any(|line| line.starts_with(b"<<<<<<< "))
         });
         let in_index = self.blob_id(Some(":0"), path)?;
         let is_merged = in_index != in_head && !self.is_listed(&["diff-files"], path)?;
-        Ok((has_conflict || is_merged).then_some(commit))
+        if has_conflict || is_merged { self.with_author(commit).map(Some) } else { Ok(None) }
     }
 
     /// Whether git has checked out a version of `path` where there was a file that it did not
@@ -108,12 +116,11 @@ impl Attribution<'_> {
         Ok(is_users_file && !is_tracked && self.blob_id(merging.as_deref(), path)?.is_some())
     }
 
-    /// The name of the author of `commit`.
-    pub fn author(&mut self, commit: &str) -> Result<Option<String>> {
-        let Some(object) = self.objects.read(commit)? else { return Ok(None) };
-        let text = String::from_utf8_lossy(&object.bytes);
+    fn with_author(&mut self, commit: String) -> Result<Checkout> {
+        let bytes = self.objects.read(&commit)?.map(|object| object.bytes).unwrap_or_default();
+        let text = String::from_utf8_lossy(&bytes);
         let author = text.lines().find_map(|line| line.strip_prefix("author ")?.split_once(" <"));
-        Ok(author.map(|(name, _)| name.to_owned()))
+        Ok(Checkout { commit, author: Some(author.map_or("", |(name, _)| name).to_owned()) })
     }
 
     fn blob_id(&mut self, commit: Option<&str>, path: &TreePath) -> Result<Option<String>> {

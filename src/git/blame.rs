@@ -1,4 +1,9 @@
 //! Asks git which commit last changed each line of a tracked file.
+//!
+//! Only `HEAD` is blamed. To read the work tree's file, git would run the clean filter that the
+//! repository's `.gitattributes` selects.
+
+use std::collections::HashMap;
 
 use jiff::Timestamp;
 
@@ -8,49 +13,76 @@ use crate::error::Result;
 use crate::fs::TreePath;
 
 /// The commit that last changed a line.
-#[derive(Clone, Default)]
+#[derive(Default)]
 pub struct LineOrigin {
     pub commit: String,
     pub author: String,
     pub time: Timestamp,
 }
 
+/// A file as it is in `HEAD`, and where its lines come from.
+#[derive(Default)]
+pub struct CommittedLines {
+    pub content: Vec<u8>,
+    /// Newest first: a commit comes before its ancestors, whatever their dates are.
+    pub origins: Vec<LineOrigin>,
+    /// The index into `origins` for each line number. The first line is 1.
+    pub origin_of_line: HashMap<usize, usize>,
+}
+
 impl Repo {
-    /// The origin of each line of the file in the work tree, or `None` for a line that is not
-    /// committed. The list is empty if git does not track the file.
-    pub fn blame(&self, path: &TreePath) -> Result<Vec<Option<LineOrigin>>> {
+    /// Returns `None` if `HEAD` does not have the file.
+    pub fn blame(&self, path: &TreePath) -> Result<Option<CommittedLines>> {
         let mut git = self.git();
-        git.args([
-            "-c",
-            "core.fsmonitor=false",
-            "blame",
-            "--line-porcelain",
-            "--no-textconv",
-            "--",
-        ]);
-        let output = run_unchecked(git.arg(path.as_str()).env("GIT_NO_LAZY_FETCH", "1"), b"")?;
-        let mut origins = Vec::new();
-        let mut origin = LineOrigin::default();
-        // For each line, git prints the commit, then headers, and then a tab and the line's text.
-        for line in String::from_utf8_lossy(&output.stdout).lines() {
-            if line.starts_with('\t') {
-                let finished = std::mem::take(&mut origin);
-                let is_committed = finished.commit.bytes().any(|digit| digit != b'0');
-                origins.push(is_committed.then_some(finished));
-                continue;
-            }
-            let (name, value) = line.split_once(' ').unwrap_or((line, ""));
-            match name {
-                _ if origin.commit.is_empty() => origin.commit = name.to_owned(),
-                "author" => origin.author = value.to_owned(),
-                "author-time" => {
-                    let time =
-                        value.parse().ok().and_then(|time| Timestamp::from_second(time).ok());
-                    origin.time = time.unwrap_or_default();
-                }
-                _ => {}
-            }
+        git.args(["-c", "core.fsmonitor=false", "blame", "--incremental", "--no-textconv"]);
+        git.args(["HEAD", "--", path.as_str()]).env("GIT_NO_LAZY_FETCH", "1");
+        let output = run_unchecked(&mut git, b"")?;
+        if output.stdout.is_empty() {
+            return Ok(None);
         }
-        Ok(origins)
+        let Some(blob) = self.object_reader()?.read(&format!("HEAD:{path}"))? else {
+            return Ok(None);
+        };
+        let mut committed = CommittedLines { content: blob.bytes, ..CommittedLines::default() };
+        let mut starts_block = true;
+        for line in String::from_utf8_lossy(&output.stdout).lines() {
+            let (name, value) = line.split_once(' ').unwrap_or((line, ""));
+            if starts_block {
+                committed.add_block(name, value);
+            } else if let Some(origin) = committed.origins.last_mut() {
+                origin.add_header(name, value);
+            }
+            starts_block = name == "filename";
+        }
+        Ok(Some(committed))
+    }
+}
+
+impl CommittedLines {
+    /// `numbers` are the block's line in `commit`, its line in `HEAD`, and its length.
+    fn add_block(&mut self, commit: &str, numbers: &str) {
+        let known = self.origins.iter().rposition(|origin| origin.commit == commit);
+        let index = known.unwrap_or_else(|| {
+            self.origins.push(LineOrigin { commit: commit.to_owned(), ..LineOrigin::default() });
+            self.origins.len() - 1
+        });
+        let mut numbers = numbers.split(' ').skip(1).filter_map(|text| text.parse::<usize>().ok());
+        if let (Some(first), Some(count)) = (numbers.next(), numbers.next()) {
+            self.origin_of_line.extend((first..first + count).map(|line| (line, index)));
+        }
+    }
+}
+
+impl LineOrigin {
+    /// Git prints these headers only in the first block of each commit.
+    fn add_header(&mut self, name: &str, value: &str) {
+        match name {
+            "author" => self.author = value.to_owned(),
+            "author-time" => {
+                let time = value.parse().ok().and_then(|time| Timestamp::from_second(time).ok());
+                self.time = time.unwrap_or_default();
+            }
+            _ => {}
+        }
     }
 }

@@ -69,6 +69,8 @@ impl Repo {
     pub(super) fn durable_git(&self) -> Command {
         let mut git = self.git();
         git.args(["-c", "core.fsync=loose-object,pack,pack-metadata,reference"]);
+        // Even a command that only reads can take a snapshot, and it must not run the project's hooks.
+        git.args(["-c", "core.hooksPath=/dev/null"]);
         // A reflog would keep pruned and purged data alive.
         git.args(["-c", "core.fsyncMethod=batch", "-c", "core.logAllRefUpdates=false"]);
         git

@@ -24,8 +24,8 @@ mod superseded;
 mod unfinished;
 mod worktrees;
 
-pub use attribution::Attribution;
-pub use blame::LineOrigin;
+pub use attribution::{Attribution, Checkout};
+pub use blame::{CommittedLines, LineOrigin};
 pub use changes::FileChange;
 pub use command::REPOSITORY_VARIABLES;
 pub use commit::RefTarget;

@@ -6,8 +6,8 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::file_blame::FileBlame;
 use crate::error::Result;
-use crate::format::FileFormat;
 use crate::fs::TreePath;
 use crate::git::LineOrigin;
 use crate::project::Project;
@@ -69,13 +69,10 @@ pub fn last_changes(project: &Project, targets: &[BlameTarget]) -> Result<Vec<La
         }
     }
     for (file, indexes) in indexes_by_file {
-        let origins = project.repo().blame(file)?;
-        let encrypted_lines = encrypted_lines(project, file)?;
+        let Some(blame) = FileBlame::read(project, file)? else { continue };
         for index in indexes {
             let BlameTarget { variable, line, .. } = &targets[index];
-            if let Some(line) = encrypted_lines.get(variable).or(line.as_ref())
-                && let Some(Some(origin)) = origins.get(line.saturating_sub(1))
-            {
+            if let Some(origin) = blame.origin(variable, *line) {
                 changes[index].set_commit(origin);
             }
         }
@@ -110,15 +107,4 @@ fn last_logged_changes(project: &Project, targets: &[BlameTarget]) -> Result<Vec
         !pending.is_empty()
     })?;
     Ok(changes)
-}
-
-/// The line of each variable in an encrypted file. It differs from the line in the decrypted text.
-fn encrypted_lines(project: &Project, file: &TreePath) -> Result<HashMap<String, usize>> {
-    if !FileFormat::of(file).has_envelope() {
-        return Ok(HashMap::new());
-    }
-    let content = project.store.read_file(file)?.unwrap_or_default();
-    let text = String::from_utf8_lossy(content.expose());
-    let rows = text.lines().zip(1..);
-    Ok(rows.filter_map(|(row, line)| Some((row.split_once('=')?.0.to_owned(), line))).collect())
 }

@@ -4,10 +4,10 @@ use std::collections::BTreeSet;
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::past_state::{IfTooOld, state_at};
+use super::past_state::{IfTooOld, PastState, state_at};
 use super::restore_encrypted::keep_current_readers;
 use crate::display::local_time;
-use crate::error::{Kind, Result};
+use crate::error::Result;
 use crate::fs::TreePath;
 use crate::project::Project;
 use crate::resolve::is_layer_name;
@@ -54,18 +54,11 @@ impl EarlierConfig {
     fn at_time(
         project: &Project,
         current: &State,
-        mut time: Timestamp,
+        time: Timestamp,
         if_too_old: IfTooOld,
     ) -> Result<Self> {
-        let past = match state_at(project, current, time, IfTooOld::Fail) {
-            Err(error) if error.kind == Kind::UnknownSnapshot && if_too_old != IfTooOld::Fail => {
-                let past = state_at(project, current, time, if_too_old)?;
-                time = oldest_known_time(project)?;
-                past
-            }
-            past => past?,
-        };
-        Ok(Self { state: past.state, time, snapshot: None, files_in_snapshot: BTreeSet::new() })
+        let PastState { state, time, .. } = state_at(project, current, time, if_too_old)?;
+        Ok(Self { state, time, snapshot: None, files_in_snapshot: BTreeSet::new() })
     }
 
     /// A snapshot lacks a file such as `config.json` if git env first changed that file later. The
@@ -92,16 +85,6 @@ impl EarlierConfig {
             None => format!("the config of {}", local_time(self.time)),
         }
     }
-}
-
-/// The moment before the oldest change that can still be reverted.
-fn oldest_known_time(project: &Project) -> Result<Timestamp> {
-    let store = &project.store;
-    let entries = store.audit_entries_after(|entry| {
-        entry.changed_config() && !store.has_change_record(&entry.id)
-    })?;
-    let times = entries.iter().filter(|entry| entry.changed_config()).map(|entry| entry.timestamp);
-    Ok(times.min().map_or_else(Timestamp::now, just_before))
 }
 
 pub fn just_before(time: Timestamp) -> Timestamp {

@@ -10,7 +10,8 @@ use crate::value::Value;
 /// random part.
 pub fn index_of(entries: &[AuditEntry], prefix: &str) -> Result<usize> {
     let matches = |entry: &AuditEntry| {
-        entry.id.starts_with(prefix) || entry.id.rsplit('-').next() == Some(prefix)
+        (!prefix.is_empty() && entry.id.starts_with(prefix))
+            || entry.id.rsplit('-').next() == Some(prefix)
     };
     let mut matching = entries.iter().enumerate().filter(|(_, entry)| matches(entry));
     let cause = match (matching.next(), matching.next()) {

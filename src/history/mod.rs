@@ -6,19 +6,23 @@ mod blame;
 mod differences;
 mod earlier_config;
 mod entry_ids;
+mod file_blame;
 mod key_differences;
 mod past_state;
 mod purge;
 mod replay;
 mod restore_backup;
+mod restore_default;
 mod restore_encrypted;
 mod restore_keys;
+mod restore_plan;
 mod restore_snapshot;
 mod restore_symlinks;
 mod scrubber;
 mod snapshot_changes;
 mod snapshots;
 mod undo;
+mod unparsed_values;
 mod value_history;
 
 pub use bisect::{

@@ -10,15 +10,19 @@ use crate::display::local_time;
 use crate::error::{Error, Kind, Result};
 use crate::fs::TreePath;
 use crate::project::Project;
-use crate::store::{AuditEntry, LinkChanges, Operation, State};
+use crate::store::{LinkChanges, Operation, State};
 
 /// The config at an earlier time.
 pub struct PastState {
     pub state: State,
+    /// The requested time, or a later time if the history does not reach it.
+    pub time: Timestamp,
     /// The files that were symlinks then, and have been deleted since.
     pub deleted_links: LinkChanges,
-    /// The files that git has changed since.
-    pub changed_by_git: BTreeSet<TreePath>,
+    /// The files of which git has checked out another committed version since.
+    pub checked_out: BTreeSet<TreePath>,
+    /// The files that have become a symlink to another target since.
+    pub relinked: BTreeSet<TreePath>,
 }
 
 /// What `state_at` does with a time that the change records do not reach.
@@ -61,30 +65,36 @@ pub fn state_at(
         }
         project.notes.note(HistoryNote::HistoryStartsLater { start });
     }
-    state_before(project, current, &entries)
-}
 
-/// The `current` config without the changes of `entries`, which are sorted newest first. Only the
-/// oldest change to each file is decrypted, because its record has the whole file.
-fn state_before(project: &Project, current: &State, entries: &[AuditEntry]) -> Result<PastState> {
-    // The key `None` stands for the overrides and the selected environment.
+    // Only the oldest change to each file is decrypted, because its record has the whole file. The
+    // key `None` stands for the overrides and the selected environment.
     let mut oldest_change = BTreeMap::new();
-    let mut changed_by_git = BTreeSet::new();
-    for entry in entries {
-        for change in &entry.changes {
-            oldest_change.insert(change.file.as_ref(), entry.id.as_str());
-            if entry.operation == Operation::Git {
-                changed_by_git.extend(change.file.clone());
+    let mut past = PastState::unchanged(current, time.max(oldest_known));
+    for entry in &entries {
+        let files = entry.changes.iter().map(|change| change.file.as_ref());
+        for file in files.filter(|file| entry.time_of(*file) > time) {
+            oldest_change.insert(file, entry.id.as_str());
+            if entry.operation == Operation::Git && !entry.same_commit {
+                past.checked_out.extend(file.cloned());
             }
         }
+        past.relinked.extend(entry.relinked.iter().cloned());
     }
-    let mut past =
-        PastState { state: current.clone(), deleted_links: LinkChanges::new(), changed_by_git };
     past.revert(project, oldest_change)?;
     Ok(past)
 }
 
 impl PastState {
+    fn unchanged(current: &State, time: Timestamp) -> Self {
+        Self {
+            state: current.clone(),
+            time,
+            deleted_links: LinkChanges::new(),
+            checked_out: BTreeSet::new(),
+            relinked: BTreeSet::new(),
+        }
+    }
+
     /// Makes each file as it was before the change with the given id.
     fn revert(
         &mut self,
@@ -117,34 +127,40 @@ impl PastState {
 
 /// The `current` config without the manual edits since the last applied change or named snapshot.
 /// What git has changed is kept. `current` must come from `load_all_files`.
+///
+/// A deleted file has its last version, even if it was created by such an edit. It also outlasts a
+/// restore, so that restoring one deleted file does not hide the others.
 pub fn state_before_manual_edits(project: &Project, current: &State) -> Result<State> {
     let store = &project.store;
-    let mut past = PastState {
-        state: current.clone(),
-        deleted_links: LinkChanges::new(),
-        changed_by_git: BTreeSet::new(),
-    };
+    let mut past = PastState::unchanged(current, Timestamp::now());
     // An edit is not in the log yet if another command held the lock when this one read the file.
     project.revert_to_recorded_versions(&mut past.state)?;
 
     let entries = store.audit_entries_after(|entry| {
-        entry.operation == Operation::SnapshotCreate
-            || (entry.changed_config() && !entry.operation.is_recording())
+        let is_restore = matches!(entry.operation, Operation::Restore | Operation::BackupRestore);
+        let is_end = entry.operation == Operation::SnapshotCreate
+            || (entry.changed_config() && !entry.operation.is_recording() && !is_restore);
+        is_end || (entry.changed_config() && !store.has_change_record(&entry.id))
     })?;
-    let mut oldest_edit = BTreeMap::new();
-    for entry in entries.iter().filter(|entry| entry.operation.is_recording()) {
-        if !store.has_change_record(&entry.id) {
-            break;
-        }
-        for path in entry.changes.iter().filter_map(|change| change.file.as_ref()) {
-            if entry.operation == Operation::Git {
-                past.changed_by_git.insert(path.clone());
-            } else if !past.changed_by_git.contains(path) {
-                oldest_edit.insert(Some(path), entry.id.as_str());
+    let mut edit_to_revert = BTreeMap::new();
+    let mut finished = BTreeSet::new();
+    let mut is_before_restore = false;
+    for entry in entries.iter().filter(|entry| entry.changed_config()) {
+        is_before_restore |= !entry.operation.is_recording();
+        let paths: BTreeSet<_> =
+            entry.changes.iter().filter_map(|item| item.file.as_ref()).collect();
+        for path in paths {
+            let is_deleted = current.content(path).is_none();
+            let is_manual = entry.operation == Operation::HandEdit;
+            if is_manual && !finished.contains(path) && (is_deleted || !is_before_restore) {
+                edit_to_revert.insert(Some(path), entry.id.as_str());
+            }
+            if is_deleted || !is_manual {
+                finished.insert(path);
             }
         }
     }
-    match past.revert(project, oldest_edit) {
+    match past.revert(project, edit_to_revert) {
         Err(error) if error.is_data_loss() => {
             project.notes.note(error);
             project.notes.hint(store.backups_hint());

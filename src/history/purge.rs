@@ -8,7 +8,9 @@ use serde::Serialize;
 use super::scrubber::Scrubber;
 use super::value_history::{ValueHistory, none_if_lost, values_of};
 use crate::diagnostic::HistoryNote;
-use crate::error::Result;
+use crate::display::comma_list;
+use crate::error::{Error, Kind, Result};
+use crate::fs::TreePath;
 use crate::project::{Progress, Project, Selection, WriteSession};
 use crate::store::{
     Action, AuditEntry, AuditItem, Backup, Operation, SnapshotStore, SnapshotUpdate, State,
@@ -74,7 +76,23 @@ pub fn purge(
         })?;
     }
     unreachable_removed?;
+    if !history.unchecked_files.is_empty() {
+        let error = incomplete_purge(key, &history);
+        if !dry_run {
+            return Err(error);
+        }
+        project.notes.note(error);
+    }
     Ok(PurgeOutcome { variable: key.to_owned(), values, backups, snapshots, records, dry_run })
+}
+
+fn incomplete_purge(key: &str, history: &ValueHistory) -> Error {
+    let files = comma_list(history.unchecked_files.iter().map(TreePath::as_str));
+    let message = format!(
+        "the purge is not complete: stored versions of {files} may keep an old value of {key}, in a \
+         comment or in text with a syntax error"
+    );
+    Error::new(Kind::Refused, message)
 }
 
 /// Runs a `Scrubber` over each kind of stored copy. Each `purge_` method returns the number of

@@ -38,7 +38,7 @@ pub fn replay(
                 format!("the record of change {} has expired; nothing was staged", entry.id);
             return Err(Error::new(Kind::Refused, message));
         };
-        for edit in edits_in_record(source, &entry.id, &record)? {
+        for edit in edits_in_record(source, &entry.id, &record.without_syntax_error())? {
             let is_local = source.config.is_local(&edit.key) || target.config.is_local(&edit.key);
             if is_local && entry.worktree != target.store.worktree_id() {
                 target.notes.note(HistoryNote::ReplaySkipsLocalKey { key: edit.key });

@@ -43,7 +43,7 @@ pub fn restore_backup(
     if before.content(path).is_none()
         && let Some((manifest, archive)) = newest_snapshot_with(project, path)
     {
-        let restorer = SymlinkRestorer { project, worktree: &manifest.worktree, archive: &archive };
+        let restorer = SymlinkRestorer::for_snapshot(project, &manifest, &archive);
         links = restorer.plan_links(&mut before, &mut after)?;
     }
 

@@ -1,28 +1,41 @@
 //! Restores a deleted symlink as a symlink, where a restore would otherwise create a regular file.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use crate::diagnostic::{HistoryHint, HistoryNote};
 use crate::error::Result;
 use crate::fs::{self, TreePath};
 use crate::project::Project;
-use crate::store::{Archive, LinkChanges, State};
+use crate::store::{Archive, LinkChanges, Manifest, State};
 
-/// `archive` is the snapshot that records which files were symlinks.
 pub struct SymlinkRestorer<'a> {
     pub project: &'a Project,
-    /// The id of the work tree in which the snapshot was taken.
-    pub worktree: &'a str,
-    pub archive: &'a Archive,
+    /// The files that were symlinks in the state that is restored.
+    pub links: &'a LinkChanges,
+    /// The links that the user made in this work tree. The others came from git or another work tree.
+    pub own_links: BTreeSet<&'a TreePath>,
 }
 
-impl SymlinkRestorer<'_> {
+impl<'a> SymlinkRestorer<'a> {
+    pub fn for_snapshot(project: &'a Project, manifest: &Manifest, archive: &'a Archive) -> Self {
+        let is_own = |link: &&TreePath| {
+            manifest.worktree == project.store.worktree_id()
+                && !archive.committed.contains_key(link)
+        };
+        Self {
+            project,
+            links: &archive.links,
+            own_links: archive.links.keys().filter(is_own).collect(),
+        }
+    }
+
     /// Returns the symlinks to create for the deleted files that `after` brings back. Adjusts the
     /// two states for the targets of those symlinks.
     pub fn plan_links(&self, before: &mut State, after: &mut State) -> Result<LinkChanges> {
         let Project { store, notes, .. } = self.project;
         let mut links = LinkChanges::new();
-        for (path, target) in &self.archive.links {
+        for (path, target) in self.links {
             let comes_back = before.content(path).is_none() && after.content(path).is_some();
             // If the symlink still exists, only its target is missing.
             if !comes_back || store.symlink_location(path)?.is_symlink() {
@@ -108,8 +121,6 @@ impl SymlinkRestorer<'_> {
         if store.allowed_files()?.contains(target) {
             return Ok(true);
         }
-        Ok(self.worktree == store.worktree_id()
-            && !self.archive.committed.contains_key(link)
-            && !store.repo.tracks_link(link.as_str().as_ref())?)
+        Ok(self.own_links.contains(link) && !store.repo.tracks_link(link.as_str().as_ref())?)
     }
 }

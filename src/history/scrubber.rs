@@ -6,6 +6,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
+use super::unparsed_values::{PLACEHOLDER, unparsed_values};
 use super::value_history::ValueHistory;
 use crate::diagnostic::{HistoryHint, HistoryNote};
 use crate::error::Result;
@@ -109,17 +110,23 @@ impl<'a> Scrubber<'a> {
     /// Returns `content` without the old values, or `None` if it stays the same.
     pub fn scrubbed_file(&self, path: &TreePath, content: &Content) -> Result<Option<Content>> {
         let mut scrubbed = content.clone();
+        let mut edited = None;
         if let Ok(document) = Document::parse(path, content) {
             // Any edit would break the MAC, and sops could no longer decrypt this copy.
             if document.encrypted_by() == Some(EncryptionTool::Sops) {
                 return Ok(None);
             }
-            scrubbed = self.replace_leaked_entries(path, &document)?.content()?;
+            scrubbed = edited.insert(self.replace_leaked_entries(path, &document)?).content()?;
         }
-        // Any remaining fragments are in comments, or in a file that cannot be parsed.
+        // Any remaining old values are in comments, or in a file that cannot be parsed.
         if let Some((mut text, encoding)) = decode(scrubbed.expose()) {
+            for found in unparsed_values(self.key, path, &text, edited.as_ref()).into_iter().rev() {
+                if self.old_values.contains(&Value::new(&text[found.range.clone()])) {
+                    text.replace_range(found.range, PLACEHOLDER);
+                }
+            }
             for fragment in &self.fragments {
-                text = text.replace(fragment.expose(), "purged");
+                text = text.replace(fragment.expose(), PLACEHOLDER);
             }
             scrubbed = encoding.encode(&text).map_or(scrubbed, Content::new);
         }

@@ -54,7 +54,7 @@ impl SnapshotInfo {
     pub fn label(&self) -> String {
         match self.kind {
             SnapshotKind::Manual => self.name.clone().unwrap_or_else(|| "manual".into()),
-            kind => format!("{} {}", variant_name(&kind), variant_name(&self.operation)),
+            kind => format!("{} {}", variant_name(&kind), self.operation.label()),
         }
     }
 }

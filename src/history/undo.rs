@@ -1,7 +1,7 @@
 //! `undo`: reverts applied changes, newest first, or any one entry of the log. Edits that were made
 //! after a change are kept.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use super::entry_ids::index_of;
 use super::restore_encrypted::keep_current_readers;
@@ -45,7 +45,10 @@ pub fn undo(
             project.notes.note(HistoryNote::UndoSkipsAccessChange);
             continue;
         }
-        let record = project.store.required_change_record(&entry.id)?;
+        let record = project.store.required_change_record(&entry.id)?.without_syntax_error();
+        if entry.operation.is_recording() {
+            check_revertible(entry, &record, &before)?;
+        }
         revert_change(project, selection, &record, &mut after)?;
         links.extend(restore_deleted_links(project, entry, &record, &mut before, &mut after)?);
         // If the change created a symlink, the undo removes the symlink and keeps its target.
@@ -71,6 +74,32 @@ pub fn undo(
     session.execute(selection, &plan, options, observer)
 }
 
+/// Refuses a recorded edit that could only be reverted in part, or by overwriting another file.
+fn check_revertible(entry: &AuditEntry, record: &ChangeRecord, current: &State) -> Result<()> {
+    if let Some(path) = entry.relinked.first() {
+        let message =
+            format!("that edit made {path} a symlink to another file; nothing was undone");
+        return Err(Error::new(Kind::Refused, message).hint(HistoryHint::ChangeSymlinkBack));
+    }
+    for path in record.before.differing_files(&record.after) {
+        let is_edited_since =
+            current.content(&path).is_some_and(|now| Some(now) != record.after.content(&path));
+        if is_edited_since
+            && [&record.before, &record.after].iter().any(|state| state.document(&path).is_err())
+        {
+            let message = format!(
+                "{path} has been edited since, and the keys of that edit cannot be read; nothing was undone"
+            );
+            let error = Error::new(Kind::Conflict, message);
+            return Err(match entry.snapshot.clone() {
+                Some(snapshot) => error.hint(HistoryHint::RestoreWholeFile { snapshot }),
+                None => error,
+            });
+        }
+    }
+    Ok(())
+}
+
 /// Plans to create the symlinks again that the change deleted.
 fn restore_deleted_links(
     project: &Project,
@@ -79,17 +108,9 @@ fn restore_deleted_links(
     before: &mut State,
     after: &mut State,
 ) -> Result<LinkChanges> {
-    if record.links.is_empty() {
-        return Ok(LinkChanges::new());
-    }
-    let mut archive = project.store.snapshots()?.build_archive(&record.before, BTreeMap::new())?;
-    archive.links.clone_from(&record.links);
-    if entry.operation == Operation::Git {
-        // A link that git deleted was committed, so it is not trusted to leave the work tree.
-        archive.committed.extend(record.links.keys().map(|path| (path.clone(), String::new())));
-    }
-    SymlinkRestorer { project, worktree: &entry.worktree, archive: &archive }
-        .plan_links(before, after)
+    let is_own = entry.operation != Operation::Git;
+    let own_links = record.links.keys().filter(|_| is_own).collect();
+    SymlinkRestorer { project, links: &record.links, own_links }.plan_links(before, after)
 }
 
 /// Finds the log entry with this id, and checks that the caller can undo it.
@@ -103,7 +124,7 @@ fn named_change(project: &Project, id: &str) -> Result<AuditEntry> {
     } else if project.caller.is_agent()
         && (entry.author != project.caller.author || entry.operation.is_recording())
     {
-        "is not a change of yours"
+        "was not made by this agent"
     } else {
         return Ok(entry);
     };

@@ -1,9 +1,11 @@
 //! Collects all the values that one key has had in this work tree, for `backup purge`.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
+use super::unparsed_values::{last_segment, unparsed_values};
 use crate::diagnostic::HistoryNote;
 use crate::error::{Error, Kind, Result};
+use crate::format::FileFormat;
 use crate::fs::TreePath;
 use crate::project::{Project, Selection};
 use crate::store::State;
@@ -16,6 +18,8 @@ pub struct ValueHistory {
     /// The values that must not be purged: the current values, and the last value in each deleted
     /// file.
     pub in_use: BTreeSet<Value>,
+    /// The files with a stored version that may hold a value which is not in `all`.
+    pub unchecked_files: BTreeSet<TreePath>,
 }
 
 impl ValueHistory {
@@ -32,7 +36,13 @@ impl ValueHistory {
             project,
             key,
             current,
-            history: Self { all: BTreeSet::new(), in_use: values_of(key, current) },
+            history: Self {
+                all: BTreeSet::new(),
+                in_use: &values_of(key, current) | &written_values_of(key, current),
+                unchecked_files: BTreeSet::new(),
+            },
+            possible_values: BTreeMap::new(),
+            values_of_similar_keys: BTreeSet::new(),
             known_keys: BTreeSet::new(),
             seen_deleted_files: BTreeSet::new(),
             unreadable_count: 0,
@@ -43,9 +53,11 @@ impl ValueHistory {
         collector.add_backups()?;
         collector.add_change_records(own_change_ids)?;
         collector.add_state(current);
+        collector.add_possible_values();
 
         let Collector { history, known_keys, unreadable_count, .. } = collector;
-        if history.all.is_empty() && !known_keys.contains(key) {
+        if history.all.is_empty() && history.unchecked_files.is_empty() && !known_keys.contains(key)
+        {
             let redacted_key =
                 project.redactor_for_state(selection, current)?.name(&Value::new(key));
             let message =
@@ -67,6 +79,10 @@ struct Collector<'a> {
     key: &'a str,
     current: &'a State,
     history: ValueHistory,
+    /// Unparsed values from nested files, where only the last segment of their key is known.
+    possible_values: BTreeMap<Value, TreePath>,
+    /// The values of the other keys of nested files that have the same last segment.
+    values_of_similar_keys: BTreeSet<Value>,
     /// All keys in all copies, to suggest a key if the user mistyped it.
     known_keys: BTreeSet<String>,
     seen_deleted_files: BTreeSet<TreePath>,
@@ -113,6 +129,11 @@ impl Collector<'_> {
         let key = self.key;
         for document in state.documents() {
             self.known_keys.extend(document.entries.iter().map(|entry| entry.key.clone()));
+            let entries = document.entries.iter().filter(|_| document.format().has_key_paths());
+            let similar = entries
+                .filter(|entry| entry.key != key && last_segment(&entry.key) == last_segment(key));
+            self.values_of_similar_keys
+                .extend(similar.map(|entry| document.unexpanded_value(entry)));
         }
         self.history.all.extend(values_of(key, state));
 
@@ -125,6 +146,53 @@ impl Collector<'_> {
             self.project.notes.note(HistoryNote::PurgeKeepsLastCopy { file, key: key.to_owned() });
         }
         self.history.in_use.extend(values_of(key, &last_copies));
+        self.history.in_use.extend(written_values_of(key, &last_copies));
+        for path in state.files.keys() {
+            self.add_unparsed_values(state, path, last_copies.files.contains_key(path));
+        }
+    }
+
+    /// Adds the values in the comments of a file, or in all of its lines if it does not parse.
+    fn add_unparsed_values(&mut self, state: &State, path: &TreePath, is_last_copy: bool) {
+        let document = state.document(path).ok();
+        let Some(text) = state.text(path) else { return };
+        for found in unparsed_values(self.key, path, text.expose(), document.as_deref()) {
+            let value = Value::new(&text.expose()[found.range]);
+            if found.is_incomplete {
+                self.history.unchecked_files.insert(path.clone());
+            }
+            if value.expose().is_empty() {
+                continue;
+            }
+            if is_last_copy && document.is_none() {
+                let note = HistoryNote::PurgeKeepsLastCopy {
+                    file: path.to_string(),
+                    key: self.key.to_owned(),
+                };
+                self.project.notes.note(note);
+                self.history.in_use.insert(value.clone());
+            }
+            if FileFormat::of(path).has_key_paths() {
+                self.possible_values.insert(value, path.clone());
+            } else {
+                self.history.all.insert(value);
+            }
+        }
+    }
+
+    /// A value that may belong to another key is not purged, because that cannot be undone.
+    fn add_possible_values(&mut self) {
+        let ValueHistory { all, in_use, unchecked_files } = &mut self.history;
+        for (value, file) in std::mem::take(&mut self.possible_values) {
+            if self.values_of_similar_keys.is_empty() {
+                all.insert(value);
+            } else if [&*all, &*in_use, &self.values_of_similar_keys]
+                .iter()
+                .all(|known| !known.contains(&value))
+            {
+                unchecked_files.insert(file);
+            }
+        }
     }
 }
 
@@ -156,5 +224,16 @@ pub fn values_of(key: &str, state: &State) -> BTreeSet<Value> {
         }
     }
     values.retain(|value| !value.expose().is_empty());
+    values
+}
+
+/// The values of `key` as they are written between their quotes, which is how `unparsed_values`
+/// returns them.
+fn written_values_of(key: &str, state: &State) -> BTreeSet<Value> {
+    let mut values = BTreeSet::new();
+    for document in state.documents().filter(|file| !file.format().is_meant_to_be_committed()) {
+        let ranges = document.entries_of(key).filter_map(|entry| document.quoted_range(entry));
+        values.extend(ranges.map(|range| Value::new(&document.text.expose()[range])));
+    }
     values
 }

@@ -11,10 +11,10 @@ use crate::diagnostic::{Hint, Note};
 use crate::edit::Timing;
 use crate::error::{Error, Kind, Result};
 use crate::fs::TreePath;
-use crate::project::{Caller, Progress, Project, Selection, parse_correlation_id};
+use crate::project::{Caller, Project, Selection, parse_correlation_id};
 use crate::service;
 use crate::store::Status;
-use crate::transaction::{self, Diff, Observer, Options, Outcome, Restart};
+use crate::transaction::{self, Options, Outcome, Restart};
 
 const MAX_READY_TIMEOUT: Duration = Duration::from_mins(10);
 
@@ -25,23 +25,6 @@ pub struct Call<'a> {
     policy: &'a Policy,
     /// The tool returned a complete result that reports a failure, such as a rollback.
     pub has_failed: bool,
-}
-
-/// Ignores progress, and refuses everything that requires consent, because no user can be asked.
-pub struct Unattended;
-
-impl Progress for Unattended {
-    fn step(&mut self, _: &str) {}
-
-    fn count(&mut self, _: &str, _: usize, _: usize) {}
-
-    fn ask_consent(&mut self, _: &str) -> bool {
-        false
-    }
-}
-
-impl Observer for Unattended {
-    fn planned(&mut self, _: &Diff) {}
 }
 
 /// By default, running services that the change affects are restarted. true also restarts stale services, and fails unless all get the new values. false restarts nothing.

@@ -5,12 +5,12 @@ use std::collections::BTreeSet;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::call::{Call, Unattended};
+use super::call::Call;
 use super::tool::{Effect, Tool};
 use crate::error::Result;
 use crate::format::FileFormat;
 use crate::fs::TreePath;
-use crate::project::Change;
+use crate::project::{Change, Unattended};
 use crate::query::{self, Blame, Log, LogFilter};
 use crate::transaction::check_agent_may_access;
 
@@ -63,9 +63,9 @@ fn audit(
         call.note(format!("only the newest {limit} entries are shown"));
     }
     let changes = log.entries.iter().flat_map(|entry| &entry.changes);
-    let closed = closed_files(call, changes.filter_map(|change| change.item.file.as_ref()));
+    let forbidden = forbidden_files(call, changes.filter_map(|change| change.item.file.as_ref()));
     for change in log.entries.iter_mut().flat_map(|entry| &mut entry.changes) {
-        if change.item.file.as_ref().is_some_and(|file| closed.contains(file)) {
+        if change.item.file.as_ref().is_some_and(|file| forbidden.contains(file)) {
             *change = Change::from_item(change.item.clone());
         }
     }
@@ -92,16 +92,22 @@ fn blame(
     let mut blame =
         query::blame(&call.project, &call.selection, pattern.as_deref(), file.as_ref())?;
     // A pattern that matches no variable is also searched for in the JSON, YAML and TOML files.
-    let closed = closed_files(call, blame.variables.iter().filter_map(|found| found.file.as_ref()));
-    blame.variables.retain(|found| found.file.as_ref().is_none_or(|file| !closed.contains(file)));
+    let forbidden =
+        forbidden_files(call, blame.variables.iter().filter_map(|found| found.file.as_ref()));
+    blame
+        .variables
+        .retain(|found| found.file.as_ref().is_none_or(|file| !forbidden.contains(file)));
     Ok(blame)
 }
 
 /// The JSON, YAML and TOML files among `files` that an agent may not read, such as a symlink that
 /// leads outside the work tree. The history must not show their values either.
-fn closed_files<'a>(call: &Call, files: impl Iterator<Item = &'a TreePath>) -> BTreeSet<TreePath> {
-    let is_closed = |file: &&TreePath| {
+fn forbidden_files<'a>(
+    call: &Call,
+    files: impl Iterator<Item = &'a TreePath>,
+) -> BTreeSet<TreePath> {
+    let is_forbidden = |file: &&TreePath| {
         FileFormat::of(file).has_key_paths() && check_agent_may_access(&call.project, file).is_err()
     };
-    BTreeSet::from_iter(files).into_iter().filter(is_closed).cloned().collect()
+    BTreeSet::from_iter(files).into_iter().filter(is_forbidden).cloned().collect()
 }

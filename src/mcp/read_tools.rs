@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::call::{Call, Unattended};
+use super::call::Call;
 use super::history_tools;
 use super::tool::Effect::Reads;
 use super::tool::Tool;
@@ -12,6 +12,7 @@ use crate::display::comma_list;
 use crate::error::{Kind, Result};
 use crate::fs::TreePath;
 use crate::hub::{self, Differences};
+use crate::project::Unattended;
 use crate::query::{self, Explanation, FileContents, Listing};
 use crate::scan::{self, Scan};
 use crate::secret::Redacted;

@@ -50,8 +50,7 @@ impl Project {
         search: &EnvFileSearch,
     ) -> Result<State> {
         state.known_ignored = Rc::new(search.ignored.iter().cloned().collect());
-        let mut paths = self.config_paths(selection, &state, &search.files)?;
-        paths.extend(self.recorded_paths()?);
+        let paths = self.all_config_paths(selection, &state, &search.files)?;
         self.load_files(&mut state, &paths);
         Ok(state)
     }
@@ -73,13 +72,23 @@ impl Project {
     /// that have been recorded. The files do not have to exist.
     pub fn known_config_paths(&self, selection: &Selection) -> Result<BTreeSet<TreePath>> {
         let state = State { environment: self.store.environment()?, ..State::default() };
-        let mut paths = self.config_paths(selection, &state, &[])?;
+        self.all_config_paths(selection, &state, &[])
+    }
+
+    /// The `config_paths`, and the files that have been recorded.
+    pub(super) fn all_config_paths(
+        &self,
+        selection: &Selection,
+        state: &State,
+        found: &[TreePath],
+    ) -> Result<BTreeSet<TreePath>> {
+        let mut paths = self.config_paths(selection, state, found)?;
         paths.extend(self.recorded_paths()?);
         Ok(paths)
     }
 
     /// The paths that `load_found_files` reads. The files do not have to exist.
-    pub(super) fn config_paths(
+    fn config_paths(
         &self,
         selection: &Selection,
         state: &State,

@@ -1,5 +1,6 @@
 //! How an operation reports progress and asks questions. Each front end implements these traits.
 
+use super::lock_wait::LockWait;
 use crate::error::Result;
 use crate::value::Value;
 
@@ -14,6 +15,24 @@ pub trait Progress {
 
     /// Asks the user a yes-or-no question. Without a terminal, only `--yes` gives consent.
     fn ask_consent(&mut self, question: &str) -> bool;
+
+    /// How the user can cancel a wait for the lock. `None` if Ctrl-C simply ends the program.
+    fn lock_wait(&self) -> Option<LockWait> {
+        None
+    }
+}
+
+/// Ignores progress, and refuses everything that requires consent, because no user can be asked.
+pub struct Unattended;
+
+impl Progress for Unattended {
+    fn step(&mut self, _: &str) {}
+
+    fn count(&mut self, _: &str, _: usize, _: usize) {}
+
+    fn ask_consent(&mut self, _: &str) -> bool {
+        false
+    }
 }
 
 /// Asks the user for text or for a choice.

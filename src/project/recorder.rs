@@ -2,36 +2,26 @@
 //! wrote. Each gets what an applied change gets: backups, snapshots, a change record and a log entry.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
 
 use jiff::Timestamp;
 
 use super::change::{list_changes, without_values};
-use super::{Project, Selection};
+use super::file_versions::FileVersions;
+use super::{Caller, Project, Selection};
 use crate::diagnostic::{ProjectHint, ProjectNote};
 use crate::error::{Kind, Result};
-use crate::fs::{self, TreePath};
-use crate::git::{Attribution, GitExposure};
+use crate::fs::{self, FileData, TreePath};
+use crate::git::{Attribution, Checkout, GitExposure};
 use crate::resolve::is_layer_name;
 use crate::store::{
-    AuditEntry, AuditItem, BeforeAndAfter, ChangeRecord, LinkChanges, Operation, RecordedFile,
+    Archive, AuditEntry, BeforeAndAfter, ChangeRecord, LinkChanges, Operation, RecordedFile,
     RecordedFiles, Retention, SnapshotKind, SnapshotStore, SnapshotUpdate, State, StoreWriter,
 };
 
 /// The name of the snapshot that keeps ignored files which git has overwritten. It never expires,
 /// because it may hold the only copy of their values.
 const OVERWRITTEN_SNAPSHOT: &str = "overwritten-by-git";
-
-/// The config files as they were last recorded, and as they are now.
-pub struct FileVersions {
-    /// Every file that was looked for, whether or not it exists.
-    pub paths: BTreeSet<TreePath>,
-    pub previous: State,
-    /// The target of each previous file that was a symlink.
-    pub previous_links: BTreeMap<TreePath, String>,
-    pub current: State,
-    /// The files whose recorded version has no backup.
-    pub without_backup: BTreeSet<TreePath>,
-}
 
 /// Writes one recording.
 pub struct Recorder<'a> {
@@ -47,13 +37,6 @@ struct Edit {
     files: BTreeSet<TreePath>,
     /// Ignored files among `files` that git has overwritten.
     overwritten: BTreeSet<TreePath>,
-}
-
-/// The commit from which git wrote a file.
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
-struct Commit {
-    id: String,
-    author: String,
 }
 
 impl Recorder<'_> {
@@ -77,10 +60,10 @@ impl Recorder<'_> {
             let moves = reflog.moves_since(&recorded.reflog_position);
             let edits = self.group_by_origin(changed, self.store.repo.attribution(moves)?)?;
             let mut before = previous.clone();
-            for (commit, edit) in edits {
+            for (checkout, edit) in edits {
                 let mut after = before.clone();
                 edit.files.iter().for_each(|path| after.copy_file_from(current, path));
-                self.store_edit(&edit, commit, [&before, &after], &mut recorded)?;
+                self.store_edit(&edit, checkout, [&before, &after], &mut recorded)?;
                 before = after;
             }
         }
@@ -103,12 +86,16 @@ impl Recorder<'_> {
         let FileVersions { paths, previous, current, without_backup, .. } = &self.versions;
         let mut new_versions = Vec::new();
         for path in paths {
-            if let Some(content) = current.content(path) {
-                let is_recorded =
-                    recorded.files.contains_key(path) && !without_backup.contains(path);
-                if changed.contains(path) || !is_recorded {
-                    new_versions
-                        .push((path, BeforeAndAfter { before: None, after: Some(content) }));
+            if let Some(FileData { content, mode }) = current.files.get(path) {
+                match recorded.files.get_mut(path) {
+                    Some(Some(file))
+                        if !changed.contains(path) && !without_backup.contains(path) =>
+                    {
+                        file.mode = *mode;
+                        file.link = self.store.link_target(path);
+                    }
+                    _ => new_versions
+                        .push((path, BeforeAndAfter { before: None, after: Some(content) })),
                 }
             } else if is_layer_name(path) {
                 recorded.files.remove(path);
@@ -137,15 +124,11 @@ impl Recorder<'_> {
         &self,
         changed: BTreeSet<TreePath>,
         mut git: Attribution,
-    ) -> Result<BTreeMap<Option<Commit>, Edit>> {
+    ) -> Result<BTreeMap<Option<Checkout>, Edit>> {
         let FileVersions { previous, current, .. } = &self.versions;
         let mut edits = BTreeMap::<_, Edit>::new();
         for path in changed {
-            let mut commit = None;
-            if let Some(id) = git.commit_that_wrote(&path, current.content(&path))? {
-                commit = Some(Commit { author: git.author(&id)?.unwrap_or_default(), id });
-            }
-            let edit = edits.entry(commit).or_default();
+            let edit = edits.entry(git.checkout_of(&path, current.content(&path))?).or_default();
             if previous.content(&path).is_some() && git.has_overwritten(&path)? {
                 edit.overwritten.insert(path.clone());
             }
@@ -157,37 +140,77 @@ impl Recorder<'_> {
     fn store_edit(
         &self,
         edit: &Edit,
-        commit: Option<Commit>,
+        checkout: Option<Checkout>,
         [before, after]: [&State; 2],
         recorded: &mut RecordedFiles,
     ) -> Result<()> {
-        let mut entry = match commit {
-            Some(Commit { id, author }) => AuditEntry {
-                commit: Some(id),
-                ..self.store.new_audit_entry(Operation::Git, &author, None)?
-            },
-            None => self.store.new_audit_entry(Operation::HandEdit, "user", None)?,
-        };
-        if let Some(time) = self.time_of(edit)
-            && (recorded.updated..entry.timestamp).contains(&time)
-        {
-            entry.timestamp = time;
-        }
-        let record = ChangeRecord::new(before, after, &self.link_changes(before, after));
-        entry.changes = self.changed_keys(&record)?;
-
+        let mut entry = self.new_entry(edit, checkout, recorded)?;
+        let mut record = ChangeRecord::new(before, after, &self.link_changes(before, after));
+        record.before_syntax_error = self.before_syntax_error(&record)?;
         self.store.write_change_record(&entry.id, &record)?;
+
+        let ChangeRecord { before: old, after: new, .. } = record.without_syntax_error();
+        let redactor =
+            self.project.redactor(&self.project.secrets(self.selection, &[&old, &new]))?;
+        entry.changes = without_values(&list_changes(&old, &new, &redactor));
         let snapshot = self.store.update_snapshots(|snapshots| {
             self.take_snapshots(snapshots, &entry, edit, [before, after])
-        })?;
-        self.store.append_audit_entry(&AuditEntry { snapshot: Some(snapshot.clone()), ..entry })?;
-        self.report_overwritten(edit, snapshot, recorded);
+        });
+        match snapshot {
+            Ok(id) => entry.snapshot = Some(id),
+            // The backups and the change record already hold both versions.
+            Err(error) => self.project.notes.note(error.to_note_with_hint()),
+        }
+        self.store.append_audit_entry(&entry)?;
+        if let Some(snapshot) = entry.snapshot {
+            self.report_overwritten(edit, snapshot, recorded);
+        }
         Ok(())
     }
 
-    /// If an edit fixes a syntax error, the keys are compared with the last version that parsed.
-    /// Otherwise the log would never name a key that was changed while the file was broken.
-    fn changed_keys(&self, record: &ChangeRecord) -> Result<Vec<AuditItem>> {
+    /// The log entry of `edit`, without its changes.
+    fn new_entry(
+        &self,
+        edit: &Edit,
+        checkout: Option<Checkout>,
+        recorded: &RecordedFiles,
+    ) -> Result<AuditEntry> {
+        let mut entry =
+            self.store.new_audit_entry(Operation::HandEdit, &Caller::user().author, None)?;
+        if let Some(Checkout { commit, author }) = checkout {
+            entry.operation = Operation::Git;
+            entry.commit = Some(commit);
+            entry.same_commit = author.is_none();
+            entry.author = author.unwrap_or(entry.author);
+        }
+        let now = entry.timestamp;
+        for path in &edit.files {
+            let time = self.written_at(path, recorded.updated..now).unwrap_or(now);
+            entry.file_times.insert(path.clone(), time);
+            let link = self.store.link_target(path);
+            if self.versions.previous.content(path).is_some()
+                && link.is_some()
+                && link.as_ref() != self.versions.previous_links.get(path)
+            {
+                entry.relinked.push(path.clone());
+            }
+        }
+        let newest = entry.file_times.values().copied().max().unwrap_or(now);
+        entry.file_times.retain(|_, time| *time != newest);
+        Ok(AuditEntry { timestamp: newest, ..entry })
+    }
+
+    /// When the file was written, or else when it was moved into place. A time outside `possible`
+    /// is wrong, and the time of a deletion is not known.
+    fn written_at(&self, path: &TreePath, possible: Range<Timestamp>) -> Option<Timestamp> {
+        let location = path.to_path(&self.store.repo.root);
+        let times = [fs::modified_at(&location), fs::changed_at(&location)];
+        times.into_iter().flatten().find(|time| possible.contains(time))
+    }
+
+    /// If the edit fixes a syntax error, returns the earlier state with the last versions that
+    /// parsed. Without them, the log could not name a key that changed while the file was broken.
+    fn before_syntax_error(&self, record: &ChangeRecord) -> Result<Option<State>> {
         let ChangeRecord { before, after, .. } = record;
         let mut parsable = before.clone();
         for path in before.files.keys() {
@@ -204,19 +227,11 @@ impl Recorder<'_> {
                     break;
                 }
             }
-            if parsable.content(path) == after.content(path) {
+            if parsable.content(path) == after.content(path) || parsable.document(path).is_err() {
                 parsable.copy_file_from(before, path);
             }
         }
-        let secrets = self.project.secrets(self.selection, &[&parsable, after]);
-        Ok(without_values(&list_changes(&parsable, after, &self.project.redactor(&secrets)?)))
-    }
-
-    /// When the last file of `edit` was written. The time of a deletion is not known.
-    fn time_of(&self, edit: &Edit) -> Option<Timestamp> {
-        let times =
-            edit.files.iter().map(|path| fs::changed_at(&path.to_path(&self.store.repo.root)));
-        times.collect::<Option<Vec<_>>>()?.into_iter().max()
+        Ok(if parsable.same_as(before) { None } else { Some(parsable) })
     }
 
     /// The symlinks that were created or deleted between the two states.
@@ -247,7 +262,8 @@ impl Recorder<'_> {
         let before_id = match reusable {
             Some(id) => id,
             None => {
-                let mut archive = snapshots.build_archive(before, BTreeMap::new())?;
+                let mut archive = self.build_archive(snapshots, before)?;
+                archive.links.retain(|path, _| !edit.files.contains(path));
                 archive.links.extend(self.versions.previous_links.clone());
                 if entry.operation == Operation::Git {
                     // These versions do not belong to the commit that is checked out now.
@@ -267,7 +283,7 @@ impl Recorder<'_> {
                 manifest.id
             }
         };
-        let archive = snapshots.build_archive(after, BTreeMap::new())?;
+        let archive = self.build_archive(snapshots, after)?;
         let mut manifest =
             snapshots.new_manifest(&archive, SnapshotKind::After, entry.operation, &update)?;
         manifest.previous = Some(before_id.clone());
@@ -275,6 +291,12 @@ impl Recorder<'_> {
         update.put.push((manifest, archive));
         Retention::new(self.project.config.snapshot_ttl).remove_expired(snapshots, &mut update);
         Ok((update, before_id))
+    }
+
+    /// The services' variables are left out, because reading them may need the keychain.
+    fn build_archive(&self, snapshots: &mut SnapshotStore, state: &State) -> Result<Archive> {
+        let lacks_overrides = state.overrides.is_empty() && self.store.has_overrides();
+        Ok(Archive { lacks_overrides, ..snapshots.build_archive(state, BTreeMap::new())? })
     }
 
     /// Tells the user when git overwrites an ignored file, and again when git later deletes it.
@@ -319,5 +341,7 @@ impl Project {
 /// The id of this work tree's newest snapshot, if it can be opened and holds `state`.
 fn newest_equal(snapshots: &mut SnapshotStore, state: &State) -> Option<String> {
     let newest = snapshots.in_this_worktree().next()?.clone();
-    snapshots.load(&newest).ok()?.state.same_as(state).then_some(newest.id)
+    let stored = snapshots.load(&newest).ok()?.state;
+    let modes = |state: &State| Vec::from_iter(state.files.values().map(|file| file.mode));
+    (stored.same_as(state) && modes(&stored) == modes(state)).then_some(newest.id)
 }

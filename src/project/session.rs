@@ -21,7 +21,12 @@ impl Project {
     /// Takes the lock of the work tree, waiting for it if necessary. Then rolls back any change
     /// that was interrupted.
     pub fn begin_write(&self, progress: &mut dyn Progress) -> Result<WriteSession<'_>> {
-        let writer = self.store.lock(|| progress.step("waiting for another git env to finish"))?;
+        let lock_wait = progress.lock_wait();
+        let on_wait = || progress.step("waiting for another git env to finish");
+        let writer = match lock_wait {
+            Some(wait) => wait.lock(&self.store, on_wait)?,
+            None => self.store.lock(on_wait)?,
+        };
         writer.recover(true)?;
         Ok(WriteSession { project: self, writer: Some(writer) })
     }

@@ -6,7 +6,6 @@ use serde::Serialize;
 use super::lookup::list;
 use super::variable::Variable;
 use crate::error::Result;
-use crate::format::FileFormat;
 use crate::fs::TreePath;
 use crate::history::{BlameTarget, LastChange, last_changes};
 use crate::project::{Project, Selection};
@@ -28,7 +27,7 @@ pub struct BlamedVariable {
 }
 
 /// Blames the variables that `list` shows for the same arguments. If `pattern` matches none of
-/// them, blames the matching keys of the project's JSON, YAML and TOML files.
+/// them, blames the matching keys of all the project's config files.
 pub fn blame(
     project: &Project,
     selection: &Selection,
@@ -37,7 +36,7 @@ pub fn blame(
 ) -> Result<Blame> {
     let mut variables = list(project, selection, pattern, file)?.variables;
     if variables.is_empty() && file.is_none() {
-        variables = keys_of_structured_files(project, selection, pattern)?;
+        variables = keys_of_all_files(project, selection, pattern)?;
     }
     // A variable that the shell overrides has a line in no file, and no history.
     variables.retain(|variable| variable.file.is_some() || variable.is_temporary);
@@ -56,7 +55,7 @@ pub fn blame(
     Ok(Blame { variables: blamed.collect() })
 }
 
-fn keys_of_structured_files(
+fn keys_of_all_files(
     project: &Project,
     selection: &Selection,
     pattern: Option<&str>,
@@ -65,7 +64,7 @@ fn keys_of_structured_files(
     let mut keys = Vec::new();
     for document in state.documents() {
         let path = &document.path;
-        if FileFormat::of(path).has_key_paths() && selection.covers(path) {
+        if selection.covers(path) {
             keys.extend(list(project, selection, pattern, Some(path))?.variables);
         }
     }

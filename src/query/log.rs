@@ -201,6 +201,7 @@ fn load_records(
             progress.count("reading changes", done, entries.len());
             match record {
                 Ok(record) => {
+                    let record = record.without_syntax_error();
                     project.collect_secrets(selection, secrets, &[&record.before, &record.after]);
                     records[index] = Some(record);
                 }

@@ -149,7 +149,7 @@ impl Definition {
 
     /// The name, safe to show. In a JSON, YAML or TOML file, a part of a key path can be a secret.
     pub fn redacted_name(&self, redactor: &Redactor) -> String {
-        if self.kind.is_some() { redactor.key(&self.name) } else { self.name.clone() }
+        redactor.printable_key(&self.name, self.kind.is_some())
     }
 
     /// The classifier for this value. `secret = false` does not apply to the shell's variables.

@@ -15,13 +15,14 @@ use super::redacted::Redacted;
 use super::tokens::find_tokens;
 use super::unfinished::BUCKET_BYTES;
 use super::unparsed_config::{Line, ParsedContext, secrets_in_unparsed_config};
+use super::urls::unfinished_url_passwords;
 use crate::format::{Document, Entry, Label, is_variable_name, is_within, line_ranges};
 use crate::value::{MASK, Value};
 
 /// Turns values into `Redacted` text. See redact_file.rs for the methods that redact whole files.
 pub struct Redactor {
     pub(super) classifier: Classifier,
-    matcher: Matcher,
+    pub(super) matcher: Matcher,
     pub(super) reveal: bool,
 }
 
@@ -209,22 +210,6 @@ impl Redactor {
         Redacted(if is_name { text } else { MASK }.to_owned())
     }
 
-    /// The key path of a value, with each segment masked that is itself a secret.
-    pub fn key(&self, key: &str) -> String {
-        // Keys are written to the audit log, so they stay masked even with `--reveal`.
-        let mut masked = key.to_owned();
-        for range in self.classifier.secret_ranges_in_key(key).into_iter().rev() {
-            masked.replace_range(range, MASK);
-        }
-        masked
-    }
-
-    /// Masks the secret segments of a key in `document`. The keys of a dotenv file are always
-    /// names.
-    pub fn stored_key(&self, document: &Document, key: &str) -> String {
-        if document.format().has_key_paths() { self.key(key) } else { key.to_owned() }
-    }
-
     /// Whether any part of this entry's value is masked.
     pub fn masks_entry(&self, document: &Document, entry: &Entry) -> bool {
         !self.ranges_in_entry(entry, &document.unexpanded_value(entry)).is_empty()
@@ -283,6 +268,7 @@ impl Redactor {
         let is_multiline = text.contains('\n');
         let mut ranges = classifier.secret_ranges_by_shape(text, is_multiline);
         ranges.extend(self.known_secret_ranges(text, false));
+        ranges.extend(unfinished_url_passwords(text));
         if is_multiline {
             let trimmed = |line: Range<usize>| {
                 let spaces = line.len() - text[line.clone()].trim_start().len();
@@ -305,6 +291,7 @@ impl Redactor {
             .secret_ranges_by_shape(text, true)
             .into_iter()
             .chain(self.known_secret_ranges(text, true))
+            .chain(unfinished_url_passwords(text))
             .collect()
     }
 

@@ -80,7 +80,10 @@ impl Redactor {
                 let is_whole_key = (at == 0
                     || text[..at].ends_with([' ', '\n', '\r', '.', '[', '{']))
                     && text[at + name.len()..].starts_with([' ', ':', '=', '.', ']']);
-                if is_whole_key && !ranges.iter().any(|part| part.contains(&at)) {
+                if is_whole_key
+                    && document.format().has_key_paths()
+                    && !ranges.iter().any(|part| part.contains(&at))
+                {
                     needs_quotes.insert(at);
                 }
                 ranges.push(at..at + name.len());
@@ -138,18 +141,13 @@ impl Redactor {
         found
     }
 
-    /// The key segments of a JSON, YAML or TOML file that are themselves secrets.
+    /// The parts of the file's keys that are themselves secrets.
     fn secret_keys<'a>(&self, document: &'a Document) -> BTreeSet<&'a str> {
-        if !document.format().has_key_paths() {
-            return BTreeSet::new();
-        }
+        let is_path = document.format().has_key_paths();
         let entries = document.entries.iter().chain(&document.shadowed);
         entries
             .flat_map(|entry| {
-                self.classifier
-                    .secret_ranges_in_key(&entry.key)
-                    .into_iter()
-                    .map(|part| &entry.key[part])
+                self.ranges_in_key(&entry.key, is_path).into_iter().map(|part| &entry.key[part])
             })
             .collect()
     }

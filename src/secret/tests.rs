@@ -159,6 +159,10 @@ fn settings_about_secrets_are_shown() {
         ("CLASS", "org.springframework.boot.AbstractSingletonProxyFactoryBean2"),
         ("QUEUE", "arn:aws:sqs:eu-central-1:123456789012:orders-dead-letter"),
         ("TENANT", "3f2504e0-4f89-41d3-9a0c-0305e82c3301"),
+        ("HOSTS", "mongodb://a:27017,b:27017/app"),
+        ("JDBC", "jdbc:sqlserver://db:1433;databaseName=app"),
+        ("PLACEHOLDERS", "http://api:PORT/ http://api:{port} http://api:%d http://[::1]:80"),
+        ("OTHERS", "docker://node:alpine sqlite://:memory: file://C:/app http://localhost:8o80"),
         ("PROFILE", "http://localhost:3000/@me?from=a@b"),
     ] {
         assert_eq!(redact_value(name, value), value, "{name}");
@@ -181,6 +185,9 @@ fn only_the_secret_part_of_a_value_is_masked() {
             "mongodb://db/x?authSource=admin&password=plum",
             "mongodb://db/x?authSource=admin&password=*",
         ),
+        ("postgres://u:plum7733", "postgres://u:*"),
+        ("redis://:7733plum/x", "redis://:*"),
+        ("postgres://u:7733991", "postgres://u:*"),
         ("redis://:plum@cache", "redis://:*@cache"),
         ("app:plum@tcp(db:3306)/app", "app:*@tcp(db:3306)/app"),
         ("https://h/x?page=2&api_key=plum&v=1", "https://h/x?page=2&api_key=*&v=1"),

@@ -1,5 +1,6 @@
 //! Finds passwords in URLs and database addresses, in linear time.
 
+use std::net::Ipv4Addr;
 use std::ops::Range;
 
 use super::ranges::runs;
@@ -27,6 +28,53 @@ pub fn url_passwords(text: &str) -> Vec<Range<usize>> {
     }
     found.retain(|password| !is_reference(&text[password.clone()]));
     found
+}
+
+/// The password of each `scheme://user:password` whose `@host` may not have been typed yet. This is
+/// only a guess, so such text is masked, but is not remembered as a secret.
+pub fn unfinished_url_passwords(text: &str) -> Vec<Range<usize>> {
+    let mut found = Vec::new();
+    if !text.contains("://") {
+        return found;
+    }
+    for word in runs(text, |b| !b.is_ascii_whitespace() && !b"\"'`@".contains(&b)) {
+        let mut start = word.start;
+        let mut scheme = None::<&str>;
+        for part in text[word].split("://") {
+            // In `docker://node:alpine`, a tag follows the colon.
+            let has_login = scheme.is_some_and(|name| {
+                !["docker", "docker-image", "oci"].iter().any(|image| name.ends_with(image))
+            });
+            if has_login
+                && let Some((user, password)) = part.split_once(':')
+                && may_be_user(user)
+                && may_be_password(password)
+            {
+                found.push(start + user.len() + 1..start + part.len());
+            }
+            start += part.len() + "://".len();
+            scheme = Some(part);
+        }
+    }
+    found
+}
+
+fn may_be_user(text: &str) -> bool {
+    !text.contains(['/', '[', '$', '{', '?', '#', ',', ';'])
+        && text != "localhost"
+        && text.parse::<Ipv4Addr>().is_err()
+}
+
+/// Whether the text after the colon is neither a port nor a placeholder for a port.
+fn may_be_password(text: &str) -> bool {
+    let first_word = text.split(|c: char| !c.is_alphanumeric() && c != '_').next().unwrap_or(text);
+    let is_port = first_word.parse::<u16>().is_ok()
+        || first_word.rsplit('_').next().is_some_and(|word| word.eq_ignore_ascii_case("port"));
+    let is_placeholder = text.starts_with(['$', '{', '<', '[', '(', '*', '/', '\\'])
+        || ["#{", "%s", "%d", "%v", "%(", "%PORT", "memory:"]
+            .iter()
+            .any(|start| text.starts_with(start));
+    !is_port && !is_placeholder && text.contains(char::is_alphanumeric)
 }
 
 /// The password in the text after `://`. `is_web` is true for HTTP and WebSocket URLs.

@@ -38,7 +38,7 @@ pub fn discover(
     });
     let pids: Vec<_> =
         directories.keys().copied().filter(|pid| !own_ancestors.contains(pid)).collect();
-    let mut sockets = listening_sockets(&pids);
+    let sockets = listening_sockets(&pids);
     if sockets.is_empty() {
         return Ok(Vec::new());
     }
@@ -53,7 +53,14 @@ pub fn discover(
         }
         recorded_pids.extend(members);
     }
-    sockets.retain(|(pid, _)| !recorded_pids.contains(pid));
+    // A service that was stopped just now has no record any more, and would seem to have been started
+    // manually. So the sockets are read again, after the records.
+    let listeners = sockets.iter().map(|(pid, _)| *pid);
+    let unrecorded: BTreeSet<_> = listeners.filter(|pid| !recorded_pids.contains(pid)).collect();
+    if unrecorded.is_empty() {
+        return Ok(Vec::new());
+    }
+    let sockets = listening_sockets(&Vec::from_iter(unrecorded));
 
     let search = Search { work_tree, processes, directories, own_ancestors, sockets };
     let roots: BTreeSet<_> =

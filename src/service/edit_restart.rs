@@ -7,11 +7,13 @@ use super::job::Job;
 use super::launch::{LaunchDiff, definitions, plan_launch};
 use super::report::ReportStatus;
 use super::runner::Runner;
+use super::unattended_check::{check_loads_no_tracked_code, check_same_commands};
 use crate::check::{Problem, find_errors};
 use crate::config::Service;
 use crate::error::{Error, Kind, Result};
 use crate::process::InterruptGuard;
 use crate::project::{Progress, Project, Selection};
+use crate::resolve::Resolved;
 use crate::secret::Redactor;
 use crate::store::{Launch, State, Status};
 use crate::value::Value;
@@ -56,15 +58,22 @@ impl EditPlanner<'_> {
         if !is_forced && !diff.affects(service) {
             return Ok(None);
         }
-        self.check_no_new_error(&new, &diff)?;
+        check_same_commands(&last.service, service)?;
+        let resolved = definitions(self.project, &new, self.state)?;
+        check_loads_no_tracked_code(self.project, service, &diff, &resolved)?;
+        self.check_no_new_error(service, &diff, &resolved)?;
         // The comparison used the `${timestamp}` of the last launch. The restart gets the current time.
         plan(&Launch { time: None, ..last.clone() }).map(Some)
     }
 
     /// An error in a value that the service already has is no reason to keep the other values back.
-    fn check_no_new_error(&self, new: &Launch, diff: &LaunchDiff) -> Result<()> {
+    fn check_no_new_error(
+        &self,
+        service: &Service,
+        diff: &LaunchDiff,
+        resolved: &Resolved,
+    ) -> Result<()> {
         let Self { project, selection, state, new_errors } = *self;
-        let service = &new.service;
         for file in service.files.iter().filter(|file| diff.paths.contains(file)) {
             if let Err(error) = state.document(file)
                 && error.kind == Kind::Syntax
@@ -72,8 +81,7 @@ impl EditPlanner<'_> {
                 return Err(error);
             }
         }
-        let resolved = definitions(project, new, state)?;
-        let errors = find_errors(project, selection, state, &service.dir, &resolved)?;
+        let errors = find_errors(project, selection, state, &service.dir, resolved)?;
         let is_in_changed_variable = |error: &&Problem| {
             let is_changed =
                 |name: &String| diff.variables.contains(name) && service.uses_key(name);

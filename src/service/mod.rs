@@ -42,6 +42,7 @@ mod stop;
 mod tail;
 mod takeover;
 mod trial;
+mod unattended_check;
 
 pub use action::ServiceAction;
 pub use add::{AddOutcome, add};

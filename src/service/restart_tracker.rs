@@ -21,23 +21,31 @@ use crate::value::Value;
 /// once the user has started the service again.
 type Runs = BTreeMap<String, Timestamp>;
 
+struct PendingEdit {
+    record: ChangeRecord,
+    /// When the files were written.
+    time: Timestamp,
+}
+
 #[derive(Default)]
 pub struct RestartTracker {
     /// The edits that no plan has covered yet.
-    edits: Vec<ChangeRecord>,
+    edits: Vec<PendingEdit>,
     have_settings_changed: bool,
-    /// The services that an edit affected, but that an error in the files has held back.
-    held_back: BTreeSet<String>,
+    /// The services that an edit affected, but that cannot start with the current files.
+    blocked_by_error: BTreeSet<String>,
     /// The services that did not become ready. They are tried again after an edit of their values.
     failed: BTreeSet<String>,
     /// The services that kept their old values only because one of the `failed` services failed.
-    postponed: BTreeSet<String>,
-    /// Runs that are down, unhealthy or have unknown values after a failed restart.
-    broken: Runs,
+    waiting_for_failed: BTreeSet<String>,
+    /// Runs that are down, unhealthy or have unknown values after a restart.
+    unreliable_runs: Runs,
     /// Runs that had ended before the tracker was created. An edit does not start them again.
     exited_earlier: Runs,
     /// The services of the last planned restart that were running when it began.
     running_before_restart: BTreeSet<String>,
+    /// When the last restart of each service ended.
+    restart_ends: BTreeMap<String, Timestamp>,
 }
 
 /// What to do about the edits so far.
@@ -57,13 +65,14 @@ impl RestartTracker {
         Ok(Self { exited_earlier, ..Self::default() })
     }
 
-    pub fn add_edit(&mut self, edit: &ChangeRecord) {
-        self.edits.push(ChangeRecord::new(&edit.before, &edit.after, &edit.links));
+    pub fn add_edit(&mut self, edit: &ChangeRecord, time: Timestamp) {
+        let record = ChangeRecord::new(&edit.before, &edit.after, &edit.links);
+        self.edits.push(PendingEdit { record, time });
     }
 
-    /// New settings may be the fix for a service that was held back or has failed.
+    /// New settings may be the fix for a service that was blocked or has failed.
     pub fn settings_changed(&mut self) {
-        self.have_settings_changed |= !self.held_back.is_empty() || !self.failed.is_empty();
+        self.have_settings_changed |= !self.blocked_by_error.is_empty() || !self.failed.is_empty();
     }
 
     /// Whether anything has happened since the last plan.
@@ -98,7 +107,7 @@ impl RestartTracker {
             }
         }
         // `restart_ended` takes out the services that did get their restart.
-        self.postponed.extend(jobs.iter().map(|job| job.name.clone()));
+        self.waiting_for_failed.extend(jobs.iter().map(|job| job.name.clone()));
         self.running_before_restart =
             jobs.iter().filter(|job| job.old.is_some()).map(|job| job.name.clone()).collect();
         let restart = (!jobs.is_empty()).then_some(PlannedRestart { jobs, redactor });
@@ -111,8 +120,8 @@ impl RestartTracker {
         planner: &EditPlanner,
         registry: &ServiceRegistry,
     ) -> BTreeSet<String> {
-        let mut affected = std::mem::take(&mut self.held_back);
-        for edit in std::mem::take(&mut self.edits) {
+        let mut affected = std::mem::take(&mut self.blocked_by_error);
+        for PendingEdit { record: edit, time } in std::mem::take(&mut self.edits) {
             let versions = [&edit.before, &edit.after].map(|version| {
                 let mut state = planner.state.clone();
                 for path in edit.before.differing_files(&edit.after) {
@@ -122,12 +131,14 @@ impl RestartTracker {
             });
             for status in &registry.services {
                 let last = status.last_launch.as_ref();
+                let run = self.run_that_may_have_read(status, time);
                 if (last.is_some() || status.was_started_manually())
-                    && !affected.contains(&status.name)
+                    && (run.is_some() || !affected.contains(&status.name))
                     && let Some(service) = status.service()
                     && planner.is_affected(service, last, &versions)
                 {
                     affected.insert(status.name.clone());
+                    self.unreliable_runs.extend(run.map(|started| (status.name.clone(), started)));
                 }
             }
         }
@@ -135,10 +146,21 @@ impl RestartTracker {
             affected.extend(self.failed.iter().cloned());
         }
         if !affected.is_disjoint(&self.failed) {
-            affected.append(&mut self.postponed);
+            affected.append(&mut self.waiting_for_failed);
         }
         self.failed.retain(|name| !affected.contains(name));
         affected
+    }
+
+    /// The start of the service's run, if it reads the files itself and was still starting at `time`.
+    /// It may then have the values from that moment, even if a later edit has reverted them.
+    fn run_that_may_have_read(&self, status: &ServiceStatus, time: Timestamp) -> Option<Timestamp> {
+        let service = &status.last_launch.as_ref()?.service;
+        let reads_files =
+            !service.inject || !service.files.is_empty() || !service.packages.is_empty();
+        let started = status.record.as_ref()?.started;
+        let restart_end = *self.restart_ends.get(&status.name)?;
+        (reads_files && time.max(started) <= restart_end).then_some(started)
     }
 
     /// Returns `None` if the service needs no restart. An error says why it cannot have one.
@@ -154,8 +176,8 @@ impl RestartTracker {
         else {
             return Ok(None);
         };
-        let is_broken = self.broken.get(&name) == Some(&record.started);
-        if !status.is_running && !is_broken {
+        let is_unreliable = self.unreliable_runs.get(&name) == Some(&record.started);
+        if !status.is_running && !is_unreliable {
             // The user has stopped an external service with the program that runs it.
             if last.service.external.is_some() {
                 return Ok(None);
@@ -166,8 +188,8 @@ impl RestartTracker {
             }
         }
         let new = planner
-            .next_launch(service, last, is_broken || !status.is_running)
-            .inspect_err(|_| _ = self.held_back.insert(name.clone()))?;
+            .next_launch(service, last, is_unreliable || !status.is_running)
+            .inspect_err(|_| _ = self.blocked_by_error.insert(name.clone()))?;
         let old = status.running_launch().cloned();
         Ok(new.map(|new| Job { name, old, new: Some(new), unrecorded_tree: None }))
     }
@@ -183,17 +205,18 @@ impl RestartTracker {
             last_reports.insert(&report.service, report);
         }
         for (name, report) in last_reports {
+            self.restart_ends.insert(name.clone(), Timestamp::now());
             if report.status == ReportStatus::Ready || self.failed.contains(name) {
-                self.postponed.remove(name);
+                self.waiting_for_failed.remove(name);
             }
             // Without a rollback, a service that was running has not been stopped at all.
-            let is_broken = match report.status {
+            let is_unreliable = match report.status {
                 ReportStatus::Failed => report.in_rollback || !was_running.contains(name),
                 ReportStatus::Restored => report.reason.is_some(),
                 _ => false,
             };
-            if is_broken && let Ok(Some(record)) = project.store.service_record(name) {
-                self.broken.insert(record.name, record.started);
+            if is_unreliable && let Ok(Some(record)) = project.store.service_record(name) {
+                self.unreliable_runs.insert(record.name, record.started);
             }
         }
     }

@@ -26,6 +26,9 @@ pub struct Archive {
     pub skipped: BTreeSet<TreePath>,
     /// The target of each file that was a symlink.
     pub links: BTreeMap<TreePath, String>,
+    /// Whether the temporary overrides could not be decrypted when the snapshot was taken.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub lacks_overrides: bool,
     /// The variables that each running service was launched with.
     #[serde(with = "sealed")]
     pub services: BTreeMap<String, Overrides>,

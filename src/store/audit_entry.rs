@@ -1,9 +1,12 @@
 //! One entry of the audit log. It holds names and outcomes, but never values.
 
+use std::collections::BTreeMap;
+
 use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::display::variant_name;
 use crate::fs::TreePath;
 
 /// One event: a change, or another operation that is logged.
@@ -30,9 +33,24 @@ pub struct AuditEntry {
     /// For `Operation::Git`: the commit from which git wrote the files.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub commit: Option<String>,
+    /// For `Operation::Git`: whether git only wrote the files again, as `git restore` does, and
+    /// HEAD's version of them did not change.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub same_commit: bool,
+    /// For a recording of several files: when a file was written, if that was before `timestamp`.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub file_times: BTreeMap<TreePath, Timestamp>,
+    /// For a recording: the files that became a symlink, or a symlink to another target.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub relinked: Vec<TreePath>,
 }
 
 impl AuditEntry {
+    /// When the event changed `file`.
+    pub fn time_of(&self, file: Option<&TreePath>) -> Timestamp {
+        file.and_then(|file| self.file_times.get(file)).copied().unwrap_or(self.timestamp)
+    }
+
     /// Whether the event left the files, the overrides or the environment changed. Such an entry
     /// has a change record, until that expires.
     pub fn changed_config(&self) -> bool {
@@ -81,6 +99,11 @@ pub enum Operation {
 }
 
 impl Operation {
+    /// The name of the operation in every text for the user.
+    pub fn label(self) -> String {
+        if self == Self::HandEdit { "manual edit".into() } else { variant_name(&self) }
+    }
+
     /// Whether the operation changes who can read an encrypted file.
     pub fn changes_access(self) -> bool {
         matches!(self, Self::KeyAdd | Self::KeyRemove | Self::KeyRotate)

@@ -3,6 +3,7 @@
 //! Each line ends with a hash of itself and of the previous line's hash, so an edit breaks the
 //! chain. A separate file, the head, holds the last hash, so that truncation is also detected.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use jiff::Timestamp;
@@ -79,6 +80,9 @@ impl Store {
             undoes: Vec::new(),
             read_only: Vec::new(),
             commit: None,
+            same_commit: false,
+            file_times: BTreeMap::new(),
+            relinked: Vec::new(),
         })
     }
 

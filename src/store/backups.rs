@@ -97,7 +97,7 @@ impl Store {
         Ok(backups)
     }
 
-    /// The directories that can hold this work tree's backups in an inherited `state_dir`.
+    /// The directories that can hold this work tree's backups in another `state_dir`.
     fn backups_dirs_in(&self, state_dir: &Path) -> BTreeSet<PathBuf> {
         let mut worktree_dirs: Vec<_> =
             state_directory::dirs_named_after(state_dir, &self.repo.root).collect();
@@ -107,15 +107,16 @@ impl Store {
         worktree_dirs.into_iter().map(|directory| directory.join("backups")).collect()
     }
 
-    /// Reads the backup of `file` with this id, which may be inherited. `None` if it is gone.
+    /// Reads the backup of `file` with this id, from any state directory. `None` if it is gone.
     pub(super) fn read_backup(&self, file: &TreePath, id: &str) -> Result<Option<Content>> {
         let read =
             |backups_dir: &Path| fs::read(&file.to_path(backups_dir).join(id.replace('/', "")));
         if let Some(bytes) = read(&self.backups_dir())? {
             return Ok(Some(Content::new(bytes)));
         }
-        for inherited in state_directory::inherited_dirs(&self.repo_state_dir)? {
-            for backups_dir in self.backups_dirs_in(&inherited.path) {
+        let inherited = state_directory::inherited_dirs(&self.repo_state_dir)?;
+        for state_dir in inherited.iter().map(|other| &other.path).chain(&self.extra_state_dirs) {
+            for backups_dir in self.backups_dirs_in(state_dir) {
                 if let Some(bytes) = read(&backups_dir)? {
                     return Ok(Some(Content::new(bytes)));
                 }
@@ -173,6 +174,18 @@ impl Store {
             }
         }
         Ok(backups)
+    }
+
+    /// Backs up `content` without the lock, unless any backup of `file` already has it. This keeps a
+    /// version that a reader has seen but cannot record.
+    pub fn back_up_unrecorded(&self, file: &TreePath, content: &Content) -> Result<()> {
+        let backups_dir = self.backups_dir();
+        let is_equal = |backup: &Backup| backup.read().is_ok_and(|saved| saved == *content);
+        if backups_dir.is_dir() && !versions_of(&backups_dir, file)?.iter().any(is_equal) {
+            // The process id keeps the temporary file apart from those of other processes.
+            add_version(&backups_dir, usize::MAX - std::process::id() as usize, file, content)?;
+        }
+        Ok(())
     }
 
     /// The temporary files that are left from a process that was killed while it wrote a backup.

@@ -31,6 +31,9 @@ pub struct ChangeRecord {
     pub after: State,
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub links: LinkChanges,
+    /// If the change fixed a syntax error: `before`, with the last version of the file that parsed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub before_syntax_error: Option<State>,
 }
 
 /// The symlinks that a change creates or removes, with their targets. A link's path is missing from
@@ -45,7 +48,16 @@ impl ChangeRecord {
             before: before.only_files(&changed),
             after: after.only_files(&changed),
             links: links.clone(),
+            before_syntax_error: None,
         }
+    }
+
+    /// This record as a change of values: from the last versions that parsed to the new versions.
+    pub fn without_syntax_error(mut self) -> Self {
+        if let Some(parsable) = self.before_syntax_error.take() {
+            self.before = State { keyring: self.before.keyring, ..parsable };
+        }
+        self
     }
 }
 

@@ -80,6 +80,12 @@ impl Store {
         self.journal_path().exists() || !self.unfinished_backups().is_empty()
     }
 
+    /// Whether the files hold the values of a bisect's trial.
+    pub fn has_trial_files(&self) -> bool {
+        let journal = record::read::<Journal>(&self.journal_path());
+        journal.is_ok_and(|journal| journal.is_some_and(|journal| journal.bisect_pid.is_some()))
+    }
+
     /// The real path of the symlink `path` itself, not of its target.
     pub fn symlink_location(&self, path: &TreePath) -> Result<PathBuf> {
         Ok(self.checked_real_path(&path.parent())?.join(path.file_name()))
@@ -124,7 +130,8 @@ impl StoreWriter<'_> {
         journal.files.iter().try_for_each(|file| self.prune_backups(&file.path))
     }
 
-    /// Enters one side of the change in `recorded.json`, so that it is not taken for a manual edit.
+    /// Writes the versions from before or after the change to `recorded.json`, so that they are not
+    /// taken for a manual edit.
     pub(super) fn record_versions(&self, journal: &Journal, side: Side) -> Result<()> {
         let Some(recorded) = self.recorded_files()? else { return Ok(()) };
         let mut recorded = Rc::unwrap_or_clone(recorded);
@@ -143,6 +150,10 @@ impl StoreWriter<'_> {
             {
                 recorded.overwritten.remove(path);
             }
+        }
+        // A file that git wrote and deleted earlier must not be confused with a file created now.
+        if side == Side::After && journal.files.iter().any(|file| file.before.is_none()) {
+            recorded.reflog_position = self.repo.reflog()?.position();
         }
         self.write_recorded_files(RecordedFiles { updated: Timestamp::now(), ..recorded })
     }

@@ -68,20 +68,30 @@ impl Store {
         Ok(())
     }
 
+    /// Whether this process may record files. Under sudo, a reader would leave files that the
+    /// repository's owner cannot read.
+    pub fn may_record(&self) -> bool {
+        self.holds_lock() || (self.user_owns_repo() && !self.is_state_read_only)
+    }
+
     /// The lock for recording changed files: the one that this process holds, or else a new one.
-    /// It never waits. Returns `None` if the files must not be recorded now.
+    /// It never waits. Returns `None` if the files cannot be recorded now.
     pub fn lock_for_recording(&self) -> Result<Option<StoreWriter<'_>>> {
-        let mut writer = StoreWriter::with_held_lock(self);
-        // Under sudo, a reader would leave files that the repository's owner cannot read.
-        if writer.is_none() && self.user_owns_repo() && !self.is_state_read_only {
-            writer = self.try_lock()?;
-            if writer.is_some() {
+        let writer = match StoreWriter::with_held_lock(self) {
+            Some(writer) => writer,
+            None => {
+                let Some(writer) = self.try_lock()? else { return Ok(None) };
+                // A purge in another work tree holds the shared lock for seconds.
+                if Lock::try_acquire(&self.shared_lock_path())?.is_none() {
+                    return Ok(None);
+                }
                 self.check_audit_format()?;
                 self.register_worktree(Access::Read)?;
+                writer
             }
-        }
+        };
         // While there is a journal, the files hold a change that may still be rolled back.
-        Ok(writer.filter(|_| !self.journal_path().exists()))
+        Ok(if self.journal_path().exists() { None } else { Some(writer) })
     }
 
     /// Whether a writer of this store holds the work tree's lock.
@@ -90,9 +100,13 @@ impl Store {
     }
 
     /// Whether files were recorded with a state directory that this process cannot see, as happens
-    /// in a container.
-    pub fn is_recorded_elsewhere(&self) -> bool {
-        !self.repo_state_dir.is_dir() && matches!(self.recorded_files(), Ok(Some(_)))
+    /// in a container. That is not the case if the directory has only been deleted.
+    pub fn is_recorded_elsewhere(&self) -> Result<bool> {
+        if self.repo_state_dir.is_dir() || self.recorded_files()?.is_none() {
+            return Ok(false);
+        }
+        let known = Locations::read(&self.repo.common_dir)?.state_dirs;
+        Ok(known.iter().all(|directory| self.repo_state_dir != **directory))
     }
 
     /// Takes this work tree's write lock if it is free. Unlike `lock`, this records nothing.
@@ -128,6 +142,10 @@ impl Store {
     /// Locks the data that all work trees share. Hold this lock only briefly, and never while a
     /// service starts.
     pub(super) fn lock_shared(&self) -> Result<Lock> {
-        Lock::acquire(&self.common_env_dir.join("shared.lock"))
+        Lock::acquire(&self.shared_lock_path())
+    }
+
+    fn shared_lock_path(&self) -> PathBuf {
+        self.common_env_dir.join("shared.lock")
     }
 }

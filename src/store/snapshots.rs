@@ -18,7 +18,7 @@ use crate::error::{Error, Kind, Result};
 use crate::format::Document;
 use crate::fs::TreePath;
 use crate::git::ObjectReader;
-use crate::secret::Classifier;
+use crate::secret::{Classifier, Redactor, Secrets};
 
 /// Read access to the snapshots that existed when this value was created.
 pub struct SnapshotStore<'a> {
@@ -86,8 +86,14 @@ impl Store {
         })
     }
 
-    fn encode_snapshot(&self, manifest: &Manifest, archive: &Archive) -> Result<StoredSnapshot> {
-        let keys: String = archive.state.documents().map(|document| key_lines(&document)).collect();
+    fn encode_snapshot(
+        &self,
+        manifest: &Manifest,
+        archive: &Archive,
+        redactor: &Redactor,
+    ) -> Result<StoredSnapshot> {
+        let documents = archive.state.documents();
+        let keys: String = documents.map(|document| key_lines(&document, redactor)).collect();
         Ok(StoredSnapshot {
             manifest: record::encode(manifest)?,
             keys: keys.into_bytes(),
@@ -129,9 +135,11 @@ impl StoreWriter<'_> {
         let mut manifests: Vec<_> = snapshots.manifests.iter().collect();
         manifests.retain(|manifest| !update.remove.contains(&manifest.id));
         let kept_ids: HashSet<_> = manifests.iter().map(|manifest| manifest.id.as_str()).collect();
+        let redactor =
+            Redactor::new(Classifier::default(), &Secrets::default(), &*self.past_secrets()?);
         let mut put = BTreeMap::new();
         for (manifest, archive) in &update.put {
-            put.insert(manifest.id.clone(), self.encode_snapshot(manifest, archive)?);
+            put.insert(manifest.id.clone(), self.encode_snapshot(manifest, archive, &redactor)?);
             if !kept_ids.contains(manifest.id.as_str()) {
                 manifests.push(manifest);
             }
@@ -203,7 +211,14 @@ impl SnapshotStore<'_> {
             links.extend(self.store.link_target(path).map(|target| (path.clone(), target)));
         }
         let skipped = state.unreadable.keys().cloned().collect();
-        Ok(Archive { state: state.clone(), committed, skipped, links, services })
+        Ok(Archive {
+            state: state.clone(),
+            committed,
+            skipped,
+            links,
+            lacks_overrides: false,
+            services,
+        })
     }
 
     /// Loads a snapshot's contents from its copy, or from git if the copy is missing or damaged.
@@ -212,6 +227,10 @@ impl SnapshotStore<'_> {
         let plaintext = self.decrypt_archive(&manifest.id, &description)?;
         let mut archive = Archive::unpack(&plaintext, &description)?;
         archive.state.keyring = Some(self.store.keyring.clone());
+        if archive.lacks_overrides && manifest.worktree == self.store.worktree_id() {
+            // With the current overrides in their place, a restore or a diff leaves them alone.
+            archive.state.overrides = self.store.overrides()?;
+        }
         Ok(archive)
     }
 
@@ -281,7 +300,7 @@ fn is_abbreviation(query: &str, id: &str) -> bool {
 
 /// The lines of the unencrypted `keys.txt` for one file. For a nested file, only the top-level keys
 /// are listed, because deeper keys are often data, such as user names.
-fn key_lines(document: &Document) -> String {
+fn key_lines(document: &Document, redactor: &Redactor) -> String {
     let format = document.format();
     let mut keys: Vec<_> =
         document.entries.iter().map(|entry| format.top_level_key(&entry.key)).collect();
@@ -289,9 +308,6 @@ fn key_lines(document: &Document) -> String {
     keys.dedup();
     keys.sort_unstable();
     keys.dedup();
-    if format.has_key_paths() {
-        // Leave out each key that contains something that looks like a secret.
-        keys.retain(|key| Classifier::default().secret_ranges_in_key(key).is_empty());
-    }
+    keys.retain(|key| redactor.ranges_in_key(key, format.has_key_paths()).is_empty());
     keys.into_iter().flat_map(|key| [document.path.as_str(), "\t", key, "\n"]).collect()
 }

@@ -13,7 +13,7 @@ use crate::shell::shell_word;
 use crate::value::{Value, sealed};
 
 /// One staged change to one key, or to a whole file.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct StagedEdit {
     pub file: TreePath,
     /// The key to change. For an edit of a whole file, this is the file's path.

@@ -33,7 +33,7 @@ impl Store {
 
     /// Fails if a bisect holds the lock and has started this process. Waiting for the lock would
     /// never end, because the bisect waits for this process.
-    pub(super) fn check_not_in_trial(&self) -> Result<()> {
+    pub fn check_not_in_trial(&self) -> Result<()> {
         if let Ok(Some(journal)) = record::read::<Journal>(&self.journal_path())
             && journal.bisect_pid.is_some_and(is_ancestor)
         {

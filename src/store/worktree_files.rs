@@ -59,6 +59,11 @@ impl Store {
         Ok(stored.overrides)
     }
 
+    /// Whether temporary overrides are stored, even if they cannot be decrypted.
+    pub fn has_overrides(&self) -> bool {
+        self.store_file_path(StoreFile::Overrides).exists()
+    }
+
     /// Reads the environment that the user selected with `use`.
     pub fn environment(&self) -> Result<Option<String>> {
         let path = self.store_file_path(StoreFile::Environment);

@@ -17,9 +17,7 @@ mod plan;
 mod recorder;
 mod symlinks;
 
-pub use agent_rules::{
-    check_agent_may_access, check_other_authors_edits_kept, is_code_loading_variable,
-};
+pub use agent_rules::{check_agent_may_access, check_other_authors_edits_kept};
 pub use checks::{check_plan, validation_errors};
 pub use compare::{Comparison, comparison_redactor};
 pub use diff::{Diff, LineKind};

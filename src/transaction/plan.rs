@@ -5,7 +5,7 @@ use serde::Serialize;
 
 use super::diff::Diff;
 use crate::fs::TreePath;
-use crate::project::{Change, Progress};
+use crate::project::{Change, Progress, Unattended};
 use crate::service::Report;
 use crate::store::{Backup, BeforeAndAfter, LinkChanges, Operation, StagedEdit, State, Status};
 use crate::value::Content;
@@ -95,6 +95,10 @@ impl Options {
 pub trait Observer: Progress {
     /// Called when the change has passed its checks, before the restarts, which can be slow.
     fn planned(&mut self, diff: &Diff);
+}
+
+impl Observer for Unattended {
+    fn planned(&mut self, _: &Diff) {}
 }
 
 #[derive(Debug, Serialize, JsonSchema)]

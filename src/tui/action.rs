@@ -5,7 +5,7 @@ use std::path::Path;
 use super::message::{Message, Tone, outcome_messages, service_messages};
 use super::worker::Reporter;
 use crate::display::pluralize;
-use crate::edit::{self, SetRequest};
+use crate::edit::{self, SetRequest, StagedChange};
 use crate::error::Result;
 use crate::format::EditOp;
 use crate::fs::TreePath;
@@ -13,7 +13,6 @@ use crate::history;
 use crate::project::{Caller, Project, Selection};
 use crate::run::{self, CommandOverrides, ExportFormat, ExportRequest};
 use crate::service::{self, ServiceAction};
-use crate::store::AuditItem;
 use crate::transaction::Options;
 use crate::value::Value;
 
@@ -38,7 +37,7 @@ pub enum Action {
     },
     Apply,
     /// Applies one staged change.
-    ApplyOne(AuditItem),
+    ApplyOne(StagedChange),
     /// Undoes the log entry with this id, or else the last applied change.
     Undo(Option<String>),
     /// Takes a snapshot, which may have a name.

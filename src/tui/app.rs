@@ -89,6 +89,8 @@ pub struct App {
     pub editor_request: Option<EditorRequest>,
     /// A message for each draft that could not be staged. They are printed again on exit.
     pub saved_drafts: Vec<String>,
+    /// Why the last action was not done, if the user quit before the screen could show that.
+    pub exit_note: Option<String>,
     pub messages: Vec<Message>,
     pub wants_to_quit: bool,
     pub page_load: LoadState,
@@ -126,6 +128,7 @@ impl App {
             dialog: None,
             editor_request: None,
             saved_drafts: Vec::new(),
+            exit_note: None,
             messages: Vec::new(),
             wants_to_quit: false,
             page_load: LoadState::default(),

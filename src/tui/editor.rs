@@ -13,7 +13,7 @@ use crate::diagnostic::Notes;
 use crate::display::escape_control_characters;
 use crate::edit::{Draft, Timing};
 use crate::error::Result;
-use crate::project::{Project, Selection};
+use crate::project::{LockWait, Project, Selection};
 use crate::transaction::Options;
 use crate::wording::{Messages, Wording};
 
@@ -65,6 +65,7 @@ impl EditorSession {
         // The settings and the history may have changed while the editor was open.
         let (project, selection) = open_project(app, notes)?;
         let reporter = &mut Reporter::new(print_step);
+        reporter.lock_wait = Some(LockWait::until_signal());
         let outcome = self.draft.propose(
             &project,
             &selection,

@@ -42,6 +42,9 @@ pub fn key_help(app: &App) -> &'static str {
             _,
         ) => "y yes  n no  Esc cancel",
         (Some(_), _) => "Enter accept  Esc cancel  Ctrl-U clear",
+        _ if app.worker.is_writing() && app.worker.lock_wait.is_reported() => {
+            "waiting for another command; Ctrl-C cancels this change, q cancels it and quits"
+        }
         _ if app.worker.is_writing() && app.wants_to_quit => {
             "quitting after this change; Ctrl-C stops waiting for a service and rolls back"
         }

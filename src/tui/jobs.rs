@@ -6,7 +6,7 @@ use super::dialog::{Dialog, EditorRequest, PreviewDialog};
 use super::message::{Message, Tone, error_messages};
 use super::text::{diff_lines, message_lines};
 use super::worker::Reporter;
-use crate::edit;
+use crate::edit::{self, StagedChange};
 use crate::error::Result;
 use crate::history;
 use crate::project::{Caller, Project, Selection, changed_names};
@@ -45,14 +45,25 @@ impl App {
     fn start_action(&mut self, action: Action) {
         self.signals.set_interrupted(false);
         self.revealed = None;
+        let lock_wait = self.worker.new_lock_wait();
         let writer = self.worker.start(
             self.caller.clone(),
             self.selection.named_environment(),
-            |project, selection, reporter| action.perform(project, selection, reporter),
+            |project, selection, reporter| {
+                reporter.lock_wait = Some(lock_wait);
+                action.perform(project, selection, reporter)
+            },
             |app, result, diagnostics| {
                 app.worker.wait_for_writer();
                 app.messages.retain(|message| message.tone == Tone::Error);
                 app.messages.extend(diagnostics.notes.into_iter().map(Message::warning));
+                if let Err(error) = &result
+                    && app.worker.lock_wait.is_waiting()
+                {
+                    // The user has cancelled the wait. The queued edits would wait for the same lock.
+                    app.queued_edits.clear();
+                    app.exit_note = app.wants_to_quit.then(|| error.message.clone());
+                }
                 app.messages.extend(result.unwrap_or_else(|error| error_messages(&error)));
                 app.reload();
                 if let Some(next) = app.queued_edits.pop_front() {
@@ -69,9 +80,9 @@ impl App {
         let subject =
             id.as_ref().map_or("the last applied change".into(), |id| format!("entry {id}"));
         self.confirm_with_preview(
-            Action::Undo(id.clone()),
             move |project, selection, options, reporter| {
-                history::undo(project, selection, id.as_deref(), options, reporter)
+                let outcome = history::undo(project, selection, id.as_deref(), options, reporter)?;
+                Ok((outcome, Action::Undo(id)))
             },
             move |names| format!("Undo {subject} ({names})?"),
         );
@@ -81,20 +92,21 @@ impl App {
     /// more than one key, if a whole file is staged.
     pub fn confirm_apply_one(&mut self, change: AuditItem) {
         self.confirm_with_preview(
-            Action::ApplyOne(change.clone()),
             move |project, selection, options, reporter| {
-                edit::apply_one_change(project, selection, &change, options, reporter)
+                let change = StagedChange::select(project, change)?;
+                let outcome =
+                    edit::apply_one_change(project, selection, &change, options, reporter)?;
+                Ok((outcome, Action::ApplyOne(change)))
             },
             |names| format!("Apply only {names}?"),
         );
     }
 
-    /// Runs `dry_run`, and shows its diff in a dialog that runs `action` on yes. `question` gets the
-    /// names of the keys that would change.
+    /// Runs `dry_run`, and shows its diff in a dialog that runs its action on yes. `question` gets
+    /// the names of the keys that would change.
     fn confirm_with_preview(
         &mut self,
-        action: Action,
-        dry_run: impl FnOnce(&Project, &Selection, &Options, &mut Reporter) -> Result<Outcome>
+        dry_run: impl FnOnce(&Project, &Selection, &Options, &mut Reporter) -> Result<(Outcome, Action)>
         + Send
         + 'static,
         question: impl FnOnce(&str) -> String + Send + 'static,
@@ -106,7 +118,7 @@ impl App {
                 dry_run(project, selection, &Options::default().preview(), reporter)
             },
             |app, outcome, diagnostics| match outcome {
-                Ok(outcome) => {
+                Ok((outcome, action)) => {
                     let names = changed_names(outcome.changes.iter().map(|change| &change.item));
                     let question = question(if names.is_empty() { "no change" } else { &names });
                     let notes: Vec<_> =

@@ -32,7 +32,10 @@ fn handle_key(app: &mut App, key: KeyEvent, dialog: Option<Dialog>) {
     if key.code == KeyCode::Char('c') && key.modifiers == KeyModifiers::CONTROL {
         match dialog {
             Some(_) => {}
-            None if app.worker.is_writing() => app.signals.set_interrupted(true),
+            None if app.worker.is_writing() => {
+                app.worker.lock_wait.cancel();
+                app.signals.set_interrupted(true);
+            }
             None => app.wants_to_quit = true,
         }
         return;
@@ -73,7 +76,13 @@ fn handle_view_key(app: &mut App, key: KeyCode) {
     }
     let count = View::ALL.len();
     match key {
-        KeyCode::Char('q') => app.wants_to_quit = true,
+        KeyCode::Char('q') => {
+            // An edit just before `q` must not be lost because the lock was taken for a moment.
+            if app.worker.lock_wait.is_reported() {
+                app.worker.lock_wait.cancel();
+            }
+            app.wants_to_quit = true;
+        }
         KeyCode::Char('?') => app.dialog = Some(Dialog::Help),
         KeyCode::Char('r') => {
             app.revealed = None;

@@ -41,7 +41,7 @@ fn row_cells(entry: &LogEntry) -> [Span<'static>; 4] {
 
 /// The operation, with its commit, or with its status if it did not simply succeed.
 fn summary(entry: &LogEntry) -> String {
-    let operation = variant_name(&entry.operation);
+    let operation = entry.operation.label();
     match (&entry.commit, entry.status) {
         (Some(commit), _) => format!("{operation} {}", short_commit(commit)),
         (None, Status::Done | Status::Applied) => operation,

@@ -51,9 +51,11 @@ pub fn run(project: &Project, selection: Selection, has_colors: bool) -> Result<
     let mut saves = Saves::watch(project, &selection);
     let mut app = App::new(caller, selection, has_colors, Rc::clone(&signals));
     let result = event_loop(&mut screen, &mut app, &mut saves);
-    app.saved_drafts.drain(..).for_each(|text| project.notes.note(Note::FrontEnd(text)));
+    let notes = app.saved_drafts.drain(..).chain(app.exit_note.take());
+    notes.for_each(|text| project.notes.note(Note::FrontEnd(text)));
     // Restore the terminal first, because dropping the app waits for a change in progress.
     drop(screen);
+    app.worker.lock_wait.cancel();
     saves.finish();
     drop(app);
     if screen::has_panicked() {

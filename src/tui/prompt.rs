@@ -10,6 +10,7 @@ use super::page::View;
 use super::text_field::TextField;
 use crate::format::{EditOp, parse_pasted_assignments};
 use crate::query::Overview;
+use crate::secret::unfinished_url_passwords;
 use crate::value::{MASK, Value};
 
 /// Handles a key in a prompt. The prompt closes unless this function opens it again.
@@ -113,15 +114,6 @@ pub fn ask_for_value(app: &mut App, name: String, typed: Option<&str>) {
     );
 }
 
-/// Whether `text` is an unfinished URL that has reached its password. The classifier recognizes
-/// a password only after the `@` is typed, which is too late to hide it.
-fn reaches_url_password(text: &str) -> bool {
-    let Some((_, after_scheme)) = text.split_once("://") else { return false };
-    let authority = after_scheme.split(['/', '@', '$', '[']).next().unwrap_or_default();
-    let Some((_, after_colon)) = authority.split_once(':') else { return false };
-    after_colon.contains(char::is_alphabetic) && !after_colon.contains([',', ' '])
-}
-
 /// Shows a prompt, after reacting to the text that has been typed so far.
 fn show_prompt(app: &mut App, mut question: Question, field: TextField) {
     match &mut question {
@@ -142,7 +134,7 @@ fn show_prompt(app: &mut App, mut question: Question, field: TextField) {
                 let secrets = overview.classifier.secrets_in(name, &Value::new(&field.text));
                 secrets.iter().any(|secret| *secret != Value::new(MASK))
             };
-            *is_hidden = reaches_url_password(&field.text.replace(MASK, ""))
+            *is_hidden = !unfinished_url_passwords(&field.text.replace(MASK, "")).is_empty()
                 || (!*is_template && app.loaded_overview().is_some_and(looks_secret));
         }
         _ => {}

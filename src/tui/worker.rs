@@ -5,7 +5,7 @@ use std::thread::JoinHandle;
 
 use crate::diagnostic::Notes;
 use crate::error::Result;
-use crate::project::{Caller, Progress, Project, Selection};
+use crate::project::{Caller, LockWait, Progress, Project, Selection};
 use crate::transaction::{Diff, Observer};
 use crate::wording::Messages;
 
@@ -22,6 +22,8 @@ pub struct Worker<State> {
     updates: Receiver<Update<State>>,
     /// The thread of the operation that may write. There is at most one at a time.
     writer: Option<JoinHandle<()>>,
+    /// The writer's wait for another command.
+    pub lock_wait: LockWait,
 }
 
 /// Sends each step of an operation to the screen.
@@ -30,11 +32,12 @@ pub struct Reporter {
     /// The answer to every request for consent. An operation cannot open a dialog, so the user
     /// is asked before it starts.
     pub has_consent: bool,
+    pub lock_wait: Option<LockWait>,
 }
 
 impl Reporter {
     pub fn new(send_step: impl Fn(&str) + Send + 'static) -> Self {
-        Self { send_step: Box::new(send_step), has_consent: false }
+        Self { send_step: Box::new(send_step), has_consent: false, lock_wait: None }
     }
 }
 
@@ -48,6 +51,10 @@ impl Progress for Reporter {
     fn ask_consent(&mut self, _: &str) -> bool {
         self.has_consent
     }
+
+    fn lock_wait(&self) -> Option<LockWait> {
+        self.lock_wait.clone()
+    }
 }
 
 impl Observer for Reporter {
@@ -57,7 +64,7 @@ impl Observer for Reporter {
 impl<State: 'static> Worker<State> {
     pub fn new() -> Self {
         let (sender, updates) = channel();
-        Self { sender, updates, writer: None }
+        Self { sender, updates, writer: None, lock_wait: LockWait::default() }
     }
 
     /// Opens the project and runs `job` on a new thread. Later, the thread that draws calls
@@ -85,6 +92,12 @@ impl<State: 'static> Worker<State> {
 }
 
 impl<State> Worker<State> {
+    /// Returns the wait for the next writer.
+    pub fn new_lock_wait(&mut self) -> LockWait {
+        self.lock_wait = LockWait::default();
+        self.lock_wait.clone()
+    }
+
     pub fn set_writer(&mut self, writer: JoinHandle<()>) {
         self.writer = Some(writer);
     }

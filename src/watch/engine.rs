@@ -8,7 +8,7 @@ use super::errors::{KnownErrors, check_errors};
 use super::event::Event;
 use super::inbox::{Inbox, Message, QUIET_TIME, QUIET_TIME_WITHOUT_CONTENT};
 use super::outbox::Outbox;
-use super::paths::{Meaning, WatchedPaths};
+use super::paths::{PathEvent, WatchedPaths};
 use super::restart::RunningRestart;
 use crate::config::Config;
 use crate::error::{Error, Kind, Result};
@@ -23,18 +23,18 @@ const RETRY_INTERVAL: Duration = Duration::from_millis(100);
 const TRIES_BEFORE_WAITING: usize = 10;
 
 pub struct Engine {
-    /// The project as of the last look, with the last settings that were valid.
+    /// The project as of the last refresh, with the last settings that were valid.
     project: Project,
     selection: Selection,
     inbox: Inbox,
     outbox: Outbox,
     paths: WatchedPaths,
-    /// `None` until the first look. What happened before that is not reported.
+    /// `None` until the first refresh. What happened before that is not reported.
     position: Option<LogPosition>,
     errors: KnownErrors,
     services: RestartTracker,
     restart: Option<RunningRestart>,
-    /// The content of the settings file at the last look.
+    /// The content of the settings file at the last refresh.
     settings: Option<Content>,
     has_valid_settings: bool,
     failed_tries: usize,
@@ -74,15 +74,15 @@ impl Engine {
     }
 
     fn watch(&mut self) -> Result<()> {
-        self.look()?;
+        self.refresh()?;
         while !self.is_stopped {
             match self.inbox.wait() {
                 Some(message) => self.handle(message),
-                None => self.look()?,
+                None => self.refresh()?,
             }
         }
         // A save just before the end is still recorded.
-        if self.inbox.is_saving() { self.look() } else { Ok(()) }
+        if self.inbox.is_saving() { self.refresh() } else { Ok(()) }
     }
 
     fn handle(&mut self, message: Message) {
@@ -90,12 +90,16 @@ impl Engine {
             Message::Stop => self.is_stopped = true,
             Message::RestartEnded => self.finish_restart(),
             Message::FileSystem(event) => {
-                for meaning in self.paths.interpret(&self.project, event) {
-                    match meaning {
-                        Meaning::Irrelevant => {}
-                        Meaning::Layout => self.inbox.look_after(QUIET_TIME),
-                        Meaning::Save { has_content: true } => self.inbox.file_written(QUIET_TIME),
-                        Meaning::Save { .. } => self.inbox.file_written(QUIET_TIME_WITHOUT_CONTENT),
+                for path_event in self.paths.interpret(&self.project, event) {
+                    match path_event {
+                        PathEvent::Irrelevant => {}
+                        PathEvent::Layout => self.inbox.schedule_refresh(QUIET_TIME),
+                        PathEvent::Save { has_content: true } => {
+                            self.inbox.file_written(QUIET_TIME)
+                        }
+                        PathEvent::Save { .. } => {
+                            self.inbox.file_written(QUIET_TIME_WITHOUT_CONTENT)
+                        }
                     }
                 }
             }
@@ -103,7 +107,7 @@ impl Engine {
     }
 
     /// Brings everything up to date with the files. Fails only if the watch cannot continue.
-    fn look(&mut self) -> Result<()> {
+    fn refresh(&mut self) -> Result<()> {
         if !self.project.repo().git_dir.is_dir() {
             return Err(Error::new(Kind::NotARepository, "the repository was moved or deleted"));
         }
@@ -111,11 +115,11 @@ impl Engine {
         // git's change.
         let is_git_writing = self.project.repo().is_writing_files();
         if std::mem::replace(&mut self.was_git_writing, is_git_writing) || is_git_writing {
-            self.inbox.look_after(RETRY_INTERVAL);
+            self.inbox.schedule_refresh(RETRY_INTERVAL);
             return Ok(());
         }
         let mut errors = Vec::new();
-        match self.look_with_new_project(&mut errors) {
+        match self.refresh_with_new_project(&mut errors) {
             Err(error) if self.position.is_none() => return Err(error),
             result => errors.extend(result.err()),
         }
@@ -123,8 +127,8 @@ impl Engine {
         Ok(())
     }
 
-    /// Adds the errors that did not end the look to `errors`.
-    fn look_with_new_project(&mut self, errors: &mut Vec<Error>) -> Result<()> {
+    /// Adds the errors that did not end the refresh to `errors`.
+    fn refresh_with_new_project(&mut self, errors: &mut Vec<Error>) -> Result<()> {
         let mut project = self.project.seed().open()?;
         let settings = project.store.read_file(&Config::path()).unwrap_or_default();
         if std::mem::replace(&mut self.settings, settings) != self.settings {
@@ -136,13 +140,13 @@ impl Engine {
             Ok(config) => project = project.with_config(config),
             Err(error) => errors.push(error),
         }
-        let result = self.look_if_unlocked(&project, errors);
+        let result = self.refresh_if_unlocked(&project, errors);
         self.outbox.send_new_notes(project.notes.take());
         self.project = project;
         result
     }
 
-    fn look_if_unlocked(&mut self, project: &Project, errors: &mut Vec<Error>) -> Result<()> {
+    fn refresh_if_unlocked(&mut self, project: &Project, errors: &mut Vec<Error>) -> Result<()> {
         let session = match &self.restart {
             Some(restart) => Some(project.continue_write(&restart.lock)),
             None => project.try_begin_write()?,
@@ -152,7 +156,7 @@ impl Engine {
             if self.failed_tries == TRIES_BEFORE_WAITING {
                 self.outbox.send(Event::Waiting);
             }
-            self.inbox.look_after(RETRY_INTERVAL);
+            self.inbox.schedule_refresh(RETRY_INTERVAL);
             return Ok(());
         };
         self.failed_tries = 0;
@@ -172,7 +176,7 @@ impl Engine {
         }
         let problems = check_errors(project, &self.selection)?;
         if self.has_newer_save(project)? {
-            self.inbox.look_after(QUIET_TIME);
+            self.inbox.schedule_refresh(QUIET_TIME);
             return Ok(());
         }
         if let Some(event) = self.errors.update(problems) {
@@ -185,7 +189,7 @@ impl Engine {
     fn report_edit(&mut self, project: &Project, entry: AuditEntry, state: &State) -> Result<()> {
         let mut edit = Edit::without_values(entry);
         let result = project.store.required_change_record(&edit.entry).and_then(|record| {
-            self.services.add_edit(&record);
+            self.services.add_edit(&record, edit.timestamp);
             // Invalid settings may declare a new secret, so no value can be shown safely.
             if self.has_valid_settings {
                 edit.add_values(project, &self.selection, &record, state)?;
@@ -196,18 +200,18 @@ impl Engine {
         result
     }
 
-    /// Whether a file was written during this look. The look may then have read half of a save.
+    /// Whether a file was written during this refresh. The refresh may then have read half of a save.
     fn has_newer_save(&mut self, project: &Project) -> Result<bool> {
         let has_new_entry = self.position != Some(LogPosition::at_end(project)?);
         self.inbox.take_arrived().into_iter().for_each(|message| self.handle(message));
         Ok(has_new_entry || self.inbox.is_saving())
     }
 
-    /// The first look, which takes the files, their errors and the services as they are.
+    /// The first refresh, which takes the files, their errors and the services as they are.
     fn begin(&mut self, project: &Project) -> Result<()> {
         self.update_paths(project)?;
         let position = LogPosition::at_end(project)?;
-        // If the check fails, the next look reports why.
+        // If the check fails, the next refresh reports why.
         self.errors = KnownErrors::at_start(project, &self.selection).unwrap_or_default();
         self.services = RestartTracker::new(project)?;
         self.position = Some(position);
@@ -217,7 +221,7 @@ impl Engine {
 
     fn update_paths(&mut self, project: &Project) -> Result<()> {
         if self.paths.update(project, &self.selection)? {
-            self.inbox.look_after(QUIET_TIME);
+            self.inbox.schedule_refresh(QUIET_TIME);
         }
         Ok(())
     }
@@ -252,7 +256,7 @@ impl Engine {
             Err(error) => self.outbox.send(Event::Error { error }),
         }
         if self.services.has_work() {
-            self.inbox.look_after(Duration::ZERO);
+            self.inbox.schedule_refresh(Duration::ZERO);
         }
     }
 }

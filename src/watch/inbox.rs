@@ -19,7 +19,7 @@ pub enum Message {
 pub struct Inbox {
     pub sender: Sender<Message>,
     receiver: Receiver<Message>,
-    /// When the files must be looked at next. `None` while there is nothing to do.
+    /// When the next refresh is due. `None` while there is nothing to do.
     due: Option<Instant>,
     /// The writes that are not known to be complete yet.
     burst: Option<Burst>,
@@ -36,12 +36,12 @@ impl Inbox {
         Self { sender, receiver, due: None, burst: None }
     }
 
-    /// Waits for a message. Returns `None` when it is time to look at the files.
+    /// Waits for a message. Returns `None` when it is time for a refresh.
     pub fn wait(&mut self) -> Option<Message> {
         let burst_due = self.burst.map(|burst| burst.quiet_at.min(burst.record_by));
         // A burst comes first, so that nothing else causes a file to be read in mid-save.
         let Some(due) = burst_due.or(self.due) else { return self.receiver.recv().ok() };
-        // Messages that have already arrived are handled first, but they cannot delay the look forever.
+        // Messages that have already arrived are handled first, but they cannot delay the refresh forever.
         let deadline = self.burst.map_or(due + MAX_DELAY, |burst| burst.record_by);
         let time_left = due.saturating_duration_since(Instant::now());
         if Instant::now() < deadline
@@ -70,13 +70,13 @@ impl Inbox {
         self.burst = Some(Burst { record_by, quiet_at: now + quiet_time });
     }
 
-    /// Whether a config file is still being written, or was written after the last look.
+    /// Whether a config file is still being written, or was written after the last refresh.
     pub fn is_saving(&self) -> bool {
         self.burst.is_some()
     }
 
-    /// Asks for a look at the files after `delay` at the latest.
-    pub fn look_after(&mut self, delay: Duration) {
+    /// Asks for a refresh after `delay` at the latest.
+    pub fn schedule_refresh(&mut self, delay: Duration) {
         let due = Instant::now() + delay;
         self.due = Some(self.due.map_or(due, |earlier| earlier.min(due)));
     }

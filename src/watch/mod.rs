@@ -3,7 +3,7 @@
 //! `git env watch`, `service start --attach --watch` and the terminal UI each start a `Watch`, and
 //! show its events. A watch never writes a config file.
 //!
-//! A file system event only says that it is time for a *look*: one pass that records, reports and
+//! A file system event only says that it is time for a *refresh*: one pass that records, reports and
 //! checks the files. What has changed is read from the audit log, so it does not matter which command
 //! recorded a save, and git env's own changes are never taken for manual edits.
 

@@ -1,4 +1,4 @@
-//! Sends events to the front end. An error or a note that every look finds again is sent only once.
+//! Sends events to the front end. An error or a note that every refresh finds again is sent only once.
 
 use std::sync::mpsc::Sender;
 
@@ -8,9 +8,9 @@ use crate::error::Error;
 
 pub struct Outbox {
     events: Sender<Event>,
-    /// The notes of the last look.
+    /// The notes of the last refresh.
     last_notes: Vec<Note>,
-    /// The messages of the errors of the last look.
+    /// The messages of the errors of the last refresh.
     last_errors: Vec<String>,
 }
 

@@ -20,7 +20,7 @@ use crate::fs::{ResolvedPath, TreePath};
 use crate::project::{Project, Selection};
 
 /// What a file system event means for the watch.
-pub enum Meaning {
+pub enum PathEvent {
     Irrelevant,
     /// A config file or the settings file may have changed.
     Save {
@@ -53,7 +53,7 @@ impl WatchedPaths {
     }
 
     /// Watches the directories that matter now. Returns true if one was added: it may have changed
-    /// just before that, so the caller must look at the files again.
+    /// just before that, so the caller must read the files again.
     pub fn update(&mut self, project: &Project, selection: &Selection) -> Result<bool> {
         let root = &project.repo().root;
         let searched = match self.searched.take() {
@@ -113,7 +113,7 @@ impl WatchedPaths {
         &mut self,
         project: &Project,
         event: notify::Result<notify::Event>,
-    ) -> Vec<Meaning> {
+    ) -> Vec<PathEvent> {
         match event {
             Ok(event) if !event.need_rescan() => {
                 let interpret = |path: &PathBuf| self.interpret_path(project, event.kind, path);
@@ -123,12 +123,12 @@ impl WatchedPaths {
             _ => {
                 self.unwatch(|_| true);
                 self.searched = None;
-                vec![Meaning::Layout]
+                vec![PathEvent::Layout]
             }
         }
     }
 
-    fn interpret_path(&mut self, project: &Project, kind: EventKind, path: &Path) -> Meaning {
+    fn interpret_path(&mut self, project: &Project, kind: EventKind, path: &Path) -> PathEvent {
         let in_tree = path.strip_prefix(&project.repo().root).ok().and_then(TreePath::new);
         let changes_names = !matches!(
             kind,
@@ -148,7 +148,9 @@ impl WatchedPaths {
             if path.is_dir() {
                 self.searched = None;
             }
-            return Meaning::Save { has_content: path.metadata().is_ok_and(|file| file.len() > 0) };
+            return PathEvent::Save {
+                has_content: path.metadata().is_ok_and(|file| file.len() > 0),
+            };
         }
         let is_in_searched_directory = match (&self.searched, path.parent()) {
             (Some(searched), Some(parent)) => searched.contains(parent),
@@ -158,9 +160,9 @@ impl WatchedPaths {
             || (changes_names && path.is_dir() && !path.ends_with(".git"));
         if was_watched || (is_in_searched_directory && changes_search) {
             self.searched = None;
-            return Meaning::Layout;
+            return PathEvent::Layout;
         }
-        Meaning::Irrelevant
+        PathEvent::Irrelevant
     }
 }
 

@@ -6,7 +6,7 @@ use std::thread::{self, JoinHandle};
 use super::inbox::Message;
 use crate::diagnostic::Diagnostics;
 use crate::error::{Error, Kind, Result};
-use crate::project::{Progress, WriteSession};
+use crate::project::{Unattended, WriteSession};
 use crate::service::{ControlOutcome, PlannedRestart};
 use crate::store::HeldLock;
 
@@ -46,18 +46,5 @@ impl RunningRestart {
     pub fn wait(self) -> Result<(ControlOutcome, Diagnostics)> {
         let result = self.thread.join();
         result.unwrap_or_else(|_| Err(Error::new(Kind::Io, "internal error in a restart")))
-    }
-}
-
-/// Shows no progress, and gives no consent.
-struct Unattended;
-
-impl Progress for Unattended {
-    fn step(&mut self, _: &str) {}
-
-    fn count(&mut self, _: &str, _: usize, _: usize) {}
-
-    fn ask_consent(&mut self, _: &str) -> bool {
-        false
     }
 }

@@ -33,7 +33,7 @@ impl Wording for CheckHint {
             Self::SetRequiredVariable { name, description } => {
                 let advice = format!("set it with `git env set {}`", shell_word(name));
                 match description {
-                    Some(description) => format!("{description}; {advice}"),
+                    Some(description) => format!("{}; {advice}", description.trim_end_matches('.')),
                     None => advice,
                 }
             }

@@ -36,14 +36,14 @@ impl Wording for FormatHint {
             }
             Self::SaveAsUtf8OrRestore => {
                 "save the file as UTF-8, or restore an earlier version with \
-                 `git env snapshot restore`"
+                 `git env restore`"
                     .into()
             }
             Self::SaveAsUtf8 => "save the file as UTF-8 first".into(),
             Self::EditByHand => "edit the file manually".into(),
             Self::CloseQuoteOrRestore => {
                 "add the closing quote, or restore an earlier version with \
-                 `git env snapshot restore`"
+                 `git env restore`"
                     .into()
             }
             Self::SetTableKeysSeparately => "set each key of the table separately".into(),

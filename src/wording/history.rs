@@ -2,7 +2,7 @@
 
 use super::Wording;
 use crate::diagnostic::{HistoryHint, HistoryNote};
-use crate::display::{comma_list, pluralize, short_commit, variant_name};
+use crate::display::{comma_list, pluralize, short_commit};
 use crate::history::LastChange;
 use crate::shell::shell_word;
 use crate::store::Operation;
@@ -15,8 +15,8 @@ impl Wording for LastChange {
         };
         match &self.commit {
             Some(commit) => format!("commit {} by {author}", short_commit(commit)),
-            None if operation == Operation::HandEdit => variant_name(&operation),
-            None => format!("{} by {author}", variant_name(&operation)),
+            None if operation == Operation::HandEdit => operation.label(),
+            None => format!("{} by {author}", operation.label()),
         }
     }
 }
@@ -35,6 +35,11 @@ impl Wording for HistoryNote {
             Self::RestoreSkipsCommittedFile { file } => format!(
                 "{file} was not restored, because its committed version has changed since \
                  then; use `-f {}` to restore it anyway",
+                shell_word(file)
+            ),
+            Self::RestoreSkipsNewSymlink { file } => format!(
+                "{file} was not restored, because it is now a symlink to another file; change the \
+                 link back, or use `-f {}` to overwrite that other file",
                 shell_word(file)
             ),
             Self::RestoreKeepsReaders { file } => {
@@ -143,6 +148,12 @@ impl Wording for HistoryHint {
             Self::UndoEarlierChange => {
                 "run `git env undo` again to undo the change before it".into()
             }
+            Self::UndoEntry { entry } => format!("try `git env undo {entry}`, or name a snapshot"),
+            Self::RestoreWholeFile { snapshot } => format!(
+                "snapshot {snapshot} is from before that edit; restore one key from it with `git env \
+                 restore {snapshot} --key KEY`"
+            ),
+            Self::ChangeSymlinkBack => "change the link back with `ln -sfn TARGET FILE`".into(),
             Self::RestoreDeletedFile => "restore the file with `git env restore -f FILE`".into(),
             Self::UndoToDeleteNewFile { file } => format!(
                 "the last change created {file}; to revert that change and delete the file, run \

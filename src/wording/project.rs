@@ -24,7 +24,7 @@ impl Wording for ProjectNote {
             ),
             Self::OverwrittenByGit { file, is_deleted: true } => format!(
                 "your ignored {file} is missing, because git overwrote it with a tracked file and \
-                 then deleted that; the last version that git env saw is saved"
+                 then deleted the tracked file; the last version that git env saw is saved"
             ),
             Self::InvalidReader { file, line, cause } => format!("{file}:{line}: {cause}"),
             Self::LayersOnlyInSubdirectories { files, directory, service } => {
@@ -96,7 +96,7 @@ impl Wording for ProjectHint {
                 if *is_tracked {
                     format!(
                         "to get it back now, run `{restore} --allow tracked`, and do not commit \
-                         it; on a branch that does not track it, omit --allow"
+                         it; after you leave this branch, `--allow tracked` is not needed"
                     )
                 } else {
                     format!("to get it back, run `{restore}`")

@@ -30,7 +30,7 @@ impl Wording for Edit {
     fn text(&self) -> String {
         match &self.commit {
             Some(commit) => format!("git's change from commit {}", short_commit(commit)),
-            None => "manual edit".into(),
+            None => self.operation.label(),
         }
     }
 }

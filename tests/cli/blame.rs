@@ -83,3 +83,46 @@ fn a_change_in_another_work_tree_is_not_blamed_until_it_is_synced() {
 
     assert_eq!(blamed(&project, &[]), ["A .env sync user"]);
 }
+
+#[test]
+fn a_value_of_several_lines_is_blamed_on_its_newest_line() {
+    let project = Sandbox::new("");
+    project.write(".git-env.toml", "files = [\"app.yaml\"]\n");
+    for (author, middle) in [("first", "b"), ("second", "B")] {
+        project.write(".env.development", format!("C=\"a\n{middle}\nc\"\nD=1\n"));
+        project.write("app.yaml", format!("x: 1\ny: |\n  a\n  {middle}\nz: {author}\n"));
+        commit_as(&project, author);
+    }
+    project.write(".env.development", "NEW=1\nC=\"a\nB\nc\"\nD=1\n");
+    let expected = [
+        "C .env.development git second",
+        "D .env.development git first",
+        "NEW .env.development - -",
+    ];
+    assert_eq!(blamed(&project, &[]), expected);
+    let expected = ["x app.yaml git first", "y app.yaml git second", "z app.yaml git second"];
+    assert_eq!(blamed(&project, &["-f", "app.yaml"]), expected);
+}
+
+#[test]
+fn a_tracked_symlink_is_blamed_through_its_target_and_no_filter_runs() {
+    let project = Sandbox::new("");
+    project.write(".env.shared", "A=1\nB=2\n");
+    project.write(".gitattributes", ".env.* filter=mark\n");
+    commit_as(&project, "writer");
+    project.run("ln", ["-s", ".env.shared", ".env.development"]);
+    commit_as(&project, "linker");
+    project.git(["config", "filter.mark.clean", "touch ran; cat"]);
+
+    let expected = ["A .env.development git writer", "B .env.development git writer"];
+    assert_eq!(blamed(&project, &[]), expected);
+    assert_eq!(blamed(&project, &["A", "-f", ".env.shared"]), ["A .env.shared git writer"]);
+    assert!(!project.has("ran"));
+}
+
+#[test]
+fn a_variable_of_a_package_is_found_from_the_root() {
+    let project = with_history("A=1\n");
+    project.write("apps/web/.env", "WEB_PORT=1\n");
+    assert_eq!(blamed(&project, &["WEB"]), ["WEB_PORT apps/web/.env hand_edit user"]);
+}

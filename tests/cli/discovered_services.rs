@@ -343,3 +343,13 @@ fn add_writes_no_secret_of_a_check_and_nothing_outside_the_work_tree() {
     project.try_git_env(["service", "add", "--yes"]).stderr_has("outside the work tree");
     assert_eq!(project.read("../outside.toml"), "");
 }
+
+#[test]
+fn a_service_that_is_being_stopped_is_not_listed_as_started_manually() {
+    let (project, _) = Sandbox::with_server("A=1\n");
+    let cycle = "git env service start && git env service stop";
+    let list = "while [ ! -e done ]; do git env service list --json; done > listed";
+    project.sh(&format!("{list} & for i in $(seq 12); do {cycle}; done; touch done; wait"));
+    let listed = project.read("listed").replace(' ', "");
+    assert!(listed.contains("\"found\":false") && !listed.contains("\"found\":true"));
+}

@@ -46,7 +46,9 @@ fn undo_refuses_an_entry_that_it_cannot_revert() {
     let project = with_history("A=1\n");
     project.git_env(["snapshot", "create"]);
     project.try_git_env(["undo", &newest_id(&project)]).exits(1).stderr_has("did not change");
-    project.try_git_env(["undo", "nothing"]).exits(1).stderr_has("no change has an id");
+    for unknown in ["nothing", ""] {
+        project.try_git_env(["undo", unknown]).exits(1).stderr_has("no change has an id");
+    }
 
     project.git(["worktree", "add", "-q", "../other"]);
     let other = project.at("../other");
@@ -179,4 +181,88 @@ fn log_takes_days_and_ages_in_words() {
     for time in ["yesterday", "monday", "2 days ago"] {
         assert_eq!([count("--since", time), count("--until", time)], [1, 0], "{time}");
     }
+}
+
+#[test]
+fn bare_restore_stops_at_a_manual_edit_that_it_cannot_revert() {
+    let project = Sandbox::new("A=1\n");
+    project.write(".env.shared", "S=1\n");
+    project.commit_all();
+    project.git_env(["set", "A=2", "--apply"]);
+    project.write(".env.shared", "S=2\n");
+    project.git_env(["status"]);
+    project.commit_all();
+
+    let refused =
+        project.try_git_env(["restore"]).exits(1).stderr_has(".env.shared was not restored");
+    project.sh(refused.stderr.rsplit('`').nth(1).unwrap());
+
+    assert_eq!([project.read(".env"), project.read(".env.shared")], ["A=2\n", "S=1\n"]);
+}
+
+#[test]
+fn going_back_never_writes_through_a_symlink_that_has_a_new_target() {
+    for old_file in ["ln -s dev.cfg .env", "cp dev.cfg .env"] {
+        let project = Sandbox::new("");
+        project.sh(&format!("echo A=dev > dev.cfg; echo A=prod > prod.cfg; rm .env; {old_file}"));
+        project.git_env(["status"]);
+        let time = now();
+        project.sh("ln -sfn prod.cfg .env");
+
+        project.try_git_env(["restore"]).exits(1).stderr_has("now a symlink to another file");
+        project.try_git_env(["undo", &newest_id(&project)]).exits(1).stderr_has("symlink");
+        project.git_env(["restore", "--at", &time]).stderr_has("now a symlink to another file");
+
+        assert_eq!(project.read("prod.cfg"), "A=prod\n");
+    }
+}
+
+#[test]
+fn a_time_between_two_edits_that_were_recorded_together_separates_them() {
+    let project = Sandbox::new("A=1\n");
+    project.write(".git-env.toml", "files = [\"app.json\"]\n");
+    project.write(".env.shared", "S=1\n");
+    project.commit_all();
+    project.git_env(["status"]);
+    project.write(".env.shared", "S=2\n");
+    project.git_env(["status"]);
+    project.write(".env", "A=2\n");
+    let time = now();
+    project.run("chmod", ["600", ".env"]);
+    project.write("app.json", "{}");
+    project.git(["restore", ".env.shared"]);
+    assert_eq!(newest_entry(&project)["author"], "user");
+
+    project.git_env(["restore", "--at", &time]);
+
+    assert_eq!([project.read(".env"), project.read(".env.shared")], ["A=2\n", "S=2\n"]);
+    assert!(!project.has("app.json"));
+}
+
+#[test]
+fn a_deleted_file_comes_back_with_its_last_mode() {
+    let project = with_history("A=1\n");
+    project.run("chmod", ["644", ".env"]);
+    project.git_env(["snapshot", "create"]);
+    project.run("chmod", ["600", ".env"]);
+    project.git_env(["status"]);
+    project.remove(".env");
+    project.git_env(["restore"]);
+    assert_eq!(project.mode(".env"), 0o600);
+}
+
+#[test]
+fn the_edit_that_fixed_a_syntax_error_is_undone_to_the_last_valid_version() {
+    let project = with_history("F=1\nC=1\n");
+    project.write(".env", "F=2\nC=\"1\n");
+    let broke = newest_id(&project);
+    project.write(".env", "F=2\nC=1\n");
+    let fix = newest_entry(&project);
+    assert_eq!([&fix["changes"][0]["previous"], &fix["changes"][0]["current"]], ["1", "2"]);
+    project.append(".env", "Z=1\n");
+
+    project.try_git_env(["undo", &broke]).exits(1).stderr_has("cannot be read");
+    project.git_env(["undo", fix["id"].as_str().unwrap()]);
+
+    assert_eq!(project.read(".env"), "F=1\nC=1\nZ=1\n");
 }

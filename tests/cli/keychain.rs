@@ -96,4 +96,10 @@ fn hooks_never_connect_to_dbus() {
     assert!(project.has("../feature/.env") && connections.try_recv().is_err());
     project.try_sh(&format!("{NO_BUS}; git env get TOKEN --reveal")).exits(2);
     assert!(connections.try_recv().is_ok());
+
+    // A hook recorded the edit that added D, and could not read the override B at that time.
+    project.sh(&format!("mv ../aside {IDENTITY}"));
+    project.git_env(["restore"]);
+    assert!(!project.read(".env").contains("D=1"));
+    assert_eq!(project.get("B"), "1");
 }

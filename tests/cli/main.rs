@@ -50,6 +50,7 @@ mod prompts;
 mod read_only;
 mod readme;
 mod real_servers;
+mod recorded_secrets;
 mod recovery;
 mod references;
 mod released_interface;

@@ -161,6 +161,11 @@ fn a_reader_neither_waits_for_the_lock_nor_fails() {
     assert_eq!(logged(&project), [""; 0]);
     drop(lock);
 
+    let shared_lock = File::open(project.dir.join(".git/env/shared.lock")).unwrap();
+    shared_lock.lock().unwrap();
+    assert_eq!(project.git_env(["get", "A"]).stdout, "2\n");
+    drop(shared_lock);
+
     project.write(".git/env/changes", "not a directory");
     let run = project.git_env(["get", "A"]).stderr_has("not saved in the history");
     assert_eq!(run.stdout, "2\n");
@@ -316,4 +321,110 @@ fn an_ignored_file_that_git_overwrites_can_be_restored_with_the_printed_command(
         assert_eq!(project.read(".env"), own);
         assert_eq!(project.git_env(["status"]).stderr, "");
     }
+}
+
+#[test]
+fn a_version_that_was_seen_but_could_not_be_recorded_is_backed_up() {
+    for is_git_running in [false, true] {
+        let project = with_history("A=1\n");
+        let lock = File::open(project.dir.join(".git/env/lock")).unwrap();
+        if is_git_running {
+            project.write(".git/index.lock", "");
+        } else {
+            lock.lock().unwrap();
+        }
+        project.write(".env", "A=2\n");
+        project.git_env(["get", "A"]);
+        assert_eq!(logged(&project), [""; 0]);
+        drop(lock);
+        project.remove(".env");
+
+        project.git_env(["backup", "restore", ".env"]);
+
+        assert_eq!(project.read(".env"), "A=2\n");
+    }
+}
+
+#[test]
+fn readers_keep_recording_after_the_state_directory_is_deleted() {
+    let project = Sandbox::new("A=1\n");
+    project.git_env(["set", "B=1", "--apply"]);
+    project.sh("rm -r ~/.local/state");
+    project.append(".env", "C=3\n");
+    project.git_env(["get", "C"]);
+    assert_eq!(logged(&project).last().unwrap(), "hand_edit added:C");
+}
+
+#[test]
+fn a_locked_snapshot_ref_does_not_stop_the_recording() {
+    let project = with_history("A=1\n");
+    project.write(".git/refs/env/snapshots.lock", "");
+    project.write(".env", "A=2\n");
+    project.git_env(["get", "A"]).stderr_has("snapshots.lock");
+    assert_eq!(project.git_env(["get", "A"]).stderr, "");
+    project
+        .git_env(["undo", newest_entry(&project)["id"].as_str().unwrap(), "--dry-run"])
+        .stdout_has("+A=1");
+}
+
+#[test]
+fn recording_runs_no_hook() {
+    let project = with_history("A=1\n");
+    project.write(".git/hooks/reference-transaction", "#!/bin/sh\ntouch ~/ran\n");
+    project.run("chmod", ["+x", ".git/hooks/reference-transaction"]);
+    project.write(".env", "A=2\n");
+    project.git_env(["get", "A"]);
+    assert_eq!(logged(&project), ["hand_edit changed:A"]);
+    assert!(!project.has("../ran"));
+}
+
+#[test]
+fn a_pipe_is_not_a_deletion_and_an_old_file_is_not_a_creation() {
+    let project = Sandbox::new("A=1\n");
+    project.write("deploy/.env", "K=1\n");
+    project.write(".git/info/exclude", "deploy\n");
+    let old_enough = jiff::Timestamp::now() + jiff::SignedDuration::from_millis(30);
+    crate::sandbox::wait_until("the file is older than a clock tick", || {
+        jiff::Timestamp::now() > old_enough
+    });
+    project.git_env(["status"]);
+
+    project.write(".git/info/exclude", "");
+    project.sh("rm .env && mkfifo .env");
+
+    assert_eq!(project.git_env_json(["status"])["hand_edits"], json!([]));
+    assert_eq!(logged(&project), [""; 0]);
+}
+
+#[test]
+fn status_lists_each_deleted_file_until_it_is_restored() {
+    let project = with_history("A=1\n");
+    project.write("api/.env", "B=1\n");
+    project.git_env(["status"]);
+    project.git(["clean", "-fdxq"]);
+    let edited = || column(&project.git_env_json(["status"])["hand_edits"], "file");
+    assert_eq!(edited(), [".env", "api/.env"]);
+    project.git_env(["restore", "-f", ".env"]);
+    assert_eq!(edited(), ["api/.env"]);
+    project.git_env(["restore", "-f", "api/.env"]);
+    assert_eq!(edited(), [""; 0]);
+}
+
+#[test]
+fn a_visit_to_a_branch_is_not_blamed_for_a_file_that_was_created_later() {
+    let project = Sandbox::new("A=branch\n");
+    project.commit_all();
+    project.git(["checkout", "-qb", "tracks"]);
+    project.git(["add", "-f", ".env"]);
+    project.commit_all();
+    project.git(["checkout", "-q", "main"]);
+    project.git_env(["status"]);
+    project.sh("git checkout -q tracks && git checkout -q main");
+    project.git_env(["set", "A=mine", "--apply"]);
+    project.remove(".env");
+
+    let status = project.git_env(["status"]);
+
+    assert!(!status.stderr.contains("overwr"), "{status}");
+    assert_eq!(logged(&project).last().unwrap(), "hand_edit removed:A");
 }

@@ -188,8 +188,9 @@ fn the_config_files_are_those_that_git_itself_lists() {
 fn status_and_snapshot_find_new_config_files_in_a_large_tree() {
     let project = Sandbox::new("A=1\n");
     (0..320).for_each(|n| project.write(&format!("p{n}/file"), ""));
-    project.write("hidden/.env", "A=1\n");
     project.write(".git/info/exclude", "hidden\n");
+    project.git_env(["status"]);
+    project.write("hidden/.env", "A=1\n");
     project.git_env(["snapshot", "create"]);
     project.write("p7/deeper/.env", "A=1\n");
     project.write(".git/info/exclude", "");

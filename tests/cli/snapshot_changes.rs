@@ -16,11 +16,11 @@ fn a_snapshot_names_the_keys_of_the_change_that_it_was_taken_for() {
     insta::assert_snapshot!(project.transcript(&["git env snapshot list"]), @"
     $ git env snapshot list
     [stdout]
-    SNAPSHOT  TIME  after hand edit  .env  .env
-    SNAPSHOT  TIME  after hand edit  .env  B
-    SNAPSHOT  TIME  named            .env
-    SNAPSHOT  TIME  after set        .env  A, TOKEN
-    SNAPSHOT  TIME  before set       .env  A, TOKEN
+    SNAPSHOT  TIME  after manual edit  .env  .env
+    SNAPSHOT  TIME  after manual edit  .env  B
+    SNAPSHOT  TIME  named              .env
+    SNAPSHOT  TIME  after set          .env  A, TOKEN
+    SNAPSHOT  TIME  before set         .env  A, TOKEN
     [exit 0]
     ");
     let changes = column(&project.git_env_json(["snapshot", "list"])["snapshots"], "changes");

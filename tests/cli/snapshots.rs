@@ -122,10 +122,10 @@ fn snapshots_can_be_shown_and_compared() {
     ]), @"
     $ git env snapshot list
     [stdout]
-    SNAPSHOT  TIME  after hand edit  .env, .env.local  B
-    SNAPSHOT  TIME  two              .env
-    SNAPSHOT  TIME  after set        .env              A
-    SNAPSHOT  TIME  one              .env
+    SNAPSHOT  TIME  after manual edit  .env, .env.local  B
+    SNAPSHOT  TIME  two                .env
+    SNAPSHOT  TIME  after set          .env              A
+    SNAPSHOT  TIME  one                .env
     [exit 0]
 
     $ git env snapshot show one

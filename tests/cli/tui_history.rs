@@ -12,12 +12,12 @@ fn a_manual_edit_is_selected_shown_and_undone_in_the_log() {
     project.git_env(["set", "B=1", "--apply"]);
     let screen = Screen::open(&project, "");
     screen.press(&["5"], "set by user");
-    let shown = screen.press(&["Down"], "hand edit by user");
+    let shown = screen.press(&["Down"], "manual edit by user");
     assert!(shown.contains("changed .env A 1 -> 2") && !shown.contains("plum"), "{shown}");
 
     // A new entry at the top does not move the selection to another entry.
     project.git_env(["set", "NEWEST=1", "--apply"]);
-    assert!(screen.wait_for("NEWEST").contains("hand edit by user"));
+    assert!(screen.wait_for("NEWEST").contains("manual edit by user"));
 
     let preview = screen.press(&["u"], "(A, TOKEN)? [y/N]");
     assert!(preview.contains("-A=2") && preview.contains("+A=1") && !preview.contains("plum"));
@@ -76,4 +76,37 @@ fn one_staged_change_is_applied_and_the_others_stay_staged() {
     screen.press(&["y"], "Changes (2)");
     assert_eq!(project.read(".env"), "A=1\nB=2\nC=2\n");
     assert_eq!(column(&project.git_env_json(["status"])["staged"], "variable"), ["A", "B"]);
+}
+
+#[test]
+#[ignore = "needs tmux"]
+fn one_staged_change_is_not_applied_if_it_has_changed_since_its_preview() {
+    let project = Sandbox::new("A=1\nB=1\n");
+    project.git_env(["set", "A=2", "B=2"]);
+    let screen = Screen::open(&project, "");
+    for command in [["set", "A=3"], ["reset", "A"]] {
+        screen.press(&["o"], "Apply only A?");
+        project.git_env(command);
+        screen.press(&["y"], "the stage has changed");
+        assert_eq!(project.read(".env"), "A=1\nB=1\n");
+    }
+}
+
+#[test]
+#[ignore = "needs tmux"]
+fn a_wait_for_another_command_is_cancelled_by_ctrl_c_and_by_quitting() {
+    let project = Sandbox::new("A=1\n");
+    project.git_env(["status"]);
+    let screen = Screen::open(&project, "GIT_EDITOR='sed -i s/1/2/'");
+    let lock = std::fs::File::open(project.dir.join(".git/env/lock")).unwrap();
+    lock.lock().unwrap();
+    screen.press(&["c", "first", "Enter"], "waiting for another command");
+    screen.press(&["C-c"], "stopped waiting");
+    screen.press(&["v"], "waiting for another git env to finish");
+    screen.press(&["C-c"], "[y/N]");
+    screen.press(&["n", "c", "second", "Enter"], "waiting for another command");
+    assert!(screen.press(&["q"], "exit 0, restored").contains("stopped waiting"));
+    drop(lock);
+    let snapshots = project.git_env(["snapshot", "list"]).stdout;
+    assert!(!snapshots.contains("first") && !snapshots.contains("second"), "{snapshots}");
 }

@@ -68,7 +68,7 @@ pub fn run(ui: &mut Ui, project: &Project, selection: &Selection, args: Args) ->
 impl Render for Log {
     fn render(&self, ui: &mut Ui) {
         for entry in &self.entries {
-            let operation = display::variant_name(&entry.operation);
+            let operation = entry.operation.label();
             let action = match &entry.commit {
                 Some(commit) => format!("  {operation}: commit {}", display::short_commit(commit)),
                 None if entry.operation.is_recording() => format!("  {operation}"),

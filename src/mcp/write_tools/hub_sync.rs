@@ -6,8 +6,9 @@ use serde::Deserialize;
 use crate::edit::Timing;
 use crate::error::Result;
 use crate::hub::{self, SyncOutcome, SyncRequest};
-use crate::mcp::call::{Call, Unattended};
+use crate::mcp::call::Call;
 use crate::mcp::tool::{Effect, Tool};
+use crate::project::Unattended;
 use crate::transaction::Options;
 
 pub fn tool() -> Tool {

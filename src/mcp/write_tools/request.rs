@@ -5,8 +5,9 @@ use serde::Deserialize;
 
 use crate::agent::{self, RequestOutcome};
 use crate::error::Result;
-use crate::mcp::call::{Call, Unattended};
+use crate::mcp::call::Call;
 use crate::mcp::tool::{Effect, Tool};
+use crate::project::Unattended;
 use crate::value::Value;
 
 pub fn tool() -> Tool {

@@ -4,8 +4,9 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::error::Result;
-use crate::mcp::call::{Call, Unattended};
+use crate::mcp::call::Call;
 use crate::mcp::tool::{Effect, Tool};
+use crate::project::Unattended;
 use crate::service::{self, ControlOutcome, ServiceAction};
 use crate::store::Status;
 

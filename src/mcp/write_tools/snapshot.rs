@@ -5,8 +5,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Kind, Result};
 use crate::history::{self, SnapshotInfo};
-use crate::mcp::call::{Call, Unattended};
+use crate::mcp::call::Call;
 use crate::mcp::tool::{Effect, Tool};
+use crate::project::Unattended;
 use crate::query::{self, Snapshots};
 use crate::transaction::{Options, Outcome};
 

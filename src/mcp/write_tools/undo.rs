@@ -5,8 +5,9 @@ use serde::Deserialize;
 
 use crate::error::Result;
 use crate::history;
-use crate::mcp::call::{Call, Unattended};
+use crate::mcp::call::Call;
 use crate::mcp::tool::{Effect, Tool};
+use crate::project::Unattended;
 use crate::transaction::{Options, Outcome};
 
 pub fn tool() -> Tool {

@@ -8,8 +8,9 @@ use serde::Deserialize;
 use crate::edit::{self, SetRequest};
 use crate::error::{Error, Kind, Result};
 use crate::format::EditOp;
-use crate::mcp::call::{Call, RestartService, Unattended};
+use crate::mcp::call::{Call, RestartService};
 use crate::mcp::tool::{Effect, Tool};
+use crate::project::Unattended;
 use crate::transaction::Outcome;
 use crate::value::Value;
 

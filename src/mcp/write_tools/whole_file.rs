@@ -5,8 +5,9 @@ use serde::Deserialize;
 
 use crate::edit;
 use crate::error::Result;
-use crate::mcp::call::{Call, RestartService, Unattended};
+use crate::mcp::call::{Call, RestartService};
 use crate::mcp::tool::{Effect, Tool};
+use crate::project::Unattended;
 use crate::transaction::{Options, Outcome};
 use crate::value::Content;
 

@@ -2,6 +2,7 @@
 
 use std::fs;
 use std::os::unix::fs::symlink;
+use std::time::{Duration, Instant};
 
 use nix::sys::signal::Signal;
 use serde_json::Value;
@@ -23,8 +24,11 @@ fn each_way_of_saving_is_recorded_and_printed_without_secrets() {
     project.write(".env.tmp", "A=3\n");
     fs::rename(project.dir.join(".env.tmp"), project.dir.join(".env")).unwrap();
     watch.expect("2 -> 3");
+    // With the lock held, the watch cannot record the missing file, however slow this test is.
+    let lock = hold_lock(&project);
     project.remove(".env");
     project.write(".env", "A=4\n");
+    drop(lock);
     watch.expect("3 -> 4");
     project.write(".env", "A=4\nAPI_KEY='plum-tree-3\n");
     watch.expect(".env:2: error");
@@ -36,6 +40,36 @@ fn each_way_of_saving_is_recorded_and_printed_without_secrets() {
     assert!(!output.contains("plum") && !output.contains(&token), "{output}");
     assert!(!output.contains("leftover"), "{output}");
     assert_eq!(logged_operations(&project), ["hand_edit"; 5]);
+}
+
+#[test]
+fn a_file_that_is_missing_for_a_moment_is_not_recorded_as_removed() {
+    let project = Sandbox::new("A=0\n");
+    let mut watch = Watcher::start(&project);
+    let mut count = 0;
+    // On a busy machine the pause can get too long. Such a try proves nothing, and is repeated.
+    wait_until("a save is quick enough", || {
+        count += 1;
+        let start = Instant::now();
+        project.remove(".env");
+        std::thread::sleep(Duration::from_millis(200));
+        project.write(".env", format!("A=try{count}\n"));
+        let was_quick = start.elapsed() < Duration::from_millis(400);
+        let output = watch.expect(&format!("try{count}"));
+        assert!(!was_quick || !output.contains("removed"), "{output}");
+        was_quick
+    });
+}
+
+#[test]
+fn the_password_of_a_half_typed_url_is_not_printed() {
+    let project = Sandbox::new("A=1\n");
+    let mut watch = Watcher::start(&project);
+    project.write(".env", "A=1\nDB_URL=postgres://u:plum7733");
+    watch.expect("postgres://u:***redacted***");
+    project.append(".env", "\n# OLD_URL=postgres://u:plum8844\n");
+    let shown = project.sh("git env log; git env diff; git env list").both_streams();
+    assert!(!shown.contains("plum") && !watch.output().contains("plum"), "{shown}");
 }
 
 #[test]

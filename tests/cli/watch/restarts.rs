@@ -175,6 +175,73 @@ fn a_save_is_recorded_while_a_restart_waits_and_gets_its_own_restart() {
 }
 
 #[test]
+fn an_app_that_read_a_reverted_save_while_it_started_is_restarted_again() {
+    let (project, port) = Sandbox::with_server("A=1\n");
+    let wait_while = |file| format!("while [ -e {file} ]; do touch at-{file}; sleep 0.05; done");
+    let [before, after] = ["before", "after"].map(wait_while);
+    let command = format!("command = \"{before}; set -a; . ./.env; {after}; python3 server.py\"");
+    project.write(".git-env.toml", format!("[services.web]\n{command}\ninject = false\n{READY}\n"));
+    project.git_env(["service", "start"]);
+    project.run("touch", ["before", "after"]);
+    let web = Served { project, port };
+    let mut watch = Watcher::start(&web.project);
+    web.save("A=2\n");
+    for (pause, lines, change) in [("before", "A=3\n", "2 -> 3"), ("after", "A=2\n", "3 -> 2")] {
+        wait_until(pause, || web.project.has(&format!("at-{pause}")));
+        web.save(lines);
+        watch.expect(change);
+        web.project.remove(pause);
+    }
+    watch.expect("restarted web");
+    watch.expect("restarted web");
+    assert_eq!(web.variable("A"), "2");
+    assert_eq!(watch.stop(Signal::SIGINT).matches("restarting").count(), 2);
+}
+
+#[test]
+fn a_checkout_that_changes_what_a_service_runs_needs_a_restart_by_the_user() {
+    for (file, script, cause) in [
+        (".git-env.toml", "s/^command = \"/&touch ran; /", "its settings changed"),
+        (".git-env.toml", "$a before_start = 'touch ran'", "its settings changed"),
+        (
+            ".git-env.toml",
+            "s/^ready.*/ready = { type = 'process', command = 'touch ran' }/",
+            "its settings changed",
+        ),
+        (".env.development", "$a NODE_OPTIONS=--require=./x.js", "NODE_OPTIONS changed"),
+        (".env.development", "s/^LIB=.*/LIB=theirs/", "PERL5LIB changed"),
+    ] {
+        let (project, port) = Sandbox::with_server("PERL5LIB=${LIB}\n");
+        project.write(".env.development", "B=1\nLIB=ours\n");
+        project.commit_all();
+        project.git(["checkout", "-qb", "theirs"]);
+        project.write(".env.development", "B=2\nLIB=ours\n");
+        project.run("sed", ["-i", script, file]);
+        project.commit_all();
+        project.git(["checkout", "-q", "main"]);
+        project.git_env(["service", "start"]);
+        let web = Served { project, port };
+        let pid = web.variable("pid");
+        let mut watch = Watcher::start(&web.project);
+
+        web.project.git(["checkout", "-q", "theirs"]);
+        watch.expect(cause);
+        watch.expect("`git env service restart web`");
+        // A later manual edit is no consent either.
+        web.project.append(".env", "A=2\n");
+        watch.expect(cause);
+        assert!(!web.project.has("ran") && web.variable("pid") == pid, "{script}");
+
+        web.project.git_env(["service", "restart", "web"]);
+        web.project.append(".env", "RUBYLIB=mine\n");
+        watch.expect("restarted web");
+        wait_until("it has the values", || {
+            server_variable(port, "RUBYLIB").as_deref() == Some("mine")
+        });
+    }
+}
+
+#[test]
 fn ctrl_c_during_a_restart_returns_to_the_last_launch() {
     let web = Served::start("");
     let watch = Watcher::start(&web.project);
