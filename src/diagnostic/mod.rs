@@ -45,7 +45,7 @@ pub use run::{RunHint, RunNote};
 pub use scan::{ScanHint, ScanNote};
 pub use service::{ServiceHint, ServiceNote};
 pub use setup::{SetupHint, SetupNote};
-pub use store::{StoreHint, StoreNote};
+pub use store::{Activity, StoreHint, StoreNote};
 pub use team::{TeamHint, TeamNote};
 pub use template::{TemplateHint, TemplateNote};
 pub use transaction::{TransactionHint, TransactionNote};

@@ -13,4 +13,6 @@ pub enum ScanHint {
     FetchMissingBlob,
     /// The user gave a fingerprint that no finding has.
     ListFingerprints,
+    /// A staged file may have the values of a bisect's trial.
+    StageAgainAfterBisect,
 }

@@ -1,5 +1,12 @@
 //! The notes and hints of `store`.
 
+/// What git env writes config files for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Activity {
+    Change,
+    Bisect,
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum StoreNote {
     /// A line of the audit log cannot be parsed, and was skipped.
@@ -12,21 +19,29 @@ pub enum StoreNote {
     StateDirectoryLost { old_dir: Option<String>, new_dir: String },
 
     /// The user edited a file during a change, and the file still has that edit.
-    ManualEditKept { file: String },
+    ManualEditKept { file: String, during: Activity },
     /// A file was edited at the moment it was replaced. Only the backup with this id has the edit.
     EditBackedUp { file: String, backup: String },
     /// The user edited a file during a change, so the change could not be removed from the file.
     ManualEditBlocksRollback { file: String },
     /// A file was deleted during a change, and the rollback did not create it again.
-    DeletedDuringChange { file: String },
+    DeletedDuringChange { file: String, during: Activity },
     /// A file could not be rolled back, because its backups are missing.
-    RollbackWithoutBackups { file: String },
+    RollbackWithoutBackups { file: String, during: Activity },
     /// An interrupted change was rolled back. `files` is empty if it changed no config file.
-    InterruptedChangeRolledBack { files: Vec<String> },
+    InterruptedChangeRolledBack { files: Vec<String>, during: Activity },
     /// An interrupted change cannot be rolled back, because its backups cannot be found.
-    InterruptedChangeWithoutBackups { files: Vec<String>, backups_dir: String },
+    InterruptedChangeWithoutBackups { files: Vec<String>, backups_dir: String, during: Activity },
     /// An interrupted change affected these services, and recovery starts no service.
-    ServicesNotRestarted { services: Vec<String> },
+    ServicesNotRestarted { services: Vec<String>, during: Activity },
+
+    /// A bisect in another process may have written the files that this command reads.
+    BisectRunning,
+    /// The user saved a file that has the trial's values for `keys`, and those were reverted. If
+    /// `keys` is empty, only other text was reverted.
+    TrialRemovedFromEdit { file: String, keys: Vec<String>, backup: String },
+    /// The user edited a file during a trial, and the trial's values could not be removed from it.
+    FileKeepsTrialValues { file: String },
 
     /// A snapshot's copy in the state directory is damaged, and was renamed to `path`.
     DamagedSnapshotCopyKept { path: String },
@@ -57,6 +72,16 @@ pub enum StoreHint {
     RestartServices,
     /// The command of a bisect ran a git env command that writes.
     OnlyReadInTrial,
+    /// The backup has a file as the user saved it during a trial.
+    RestoreSavedFile {
+        file: String,
+        backup: String,
+    },
+    /// `backup` is `None` if the file did not exist before the bisect.
+    RestoreFileFromBeforeBisect {
+        file: String,
+        backup: Option<String>,
+    },
 
     UseFileOutsideGitDir,
     /// A tracked symlink points to `target`, which is outside the work tree.

@@ -9,6 +9,7 @@ mod metadata;
 mod path;
 mod read;
 mod replace;
+mod set_aside;
 mod write;
 
 pub use concurrent::write_concurrently;
@@ -25,6 +26,7 @@ pub use replace::{
     ReplaceBatch, check_writable, discard_temporary, is_partial_overwrite, read_displaced, replace,
     replace_with_mode,
 };
+pub use set_aside::{SetAside, remove_directory_if_empty};
 pub use write::{
     PRIVATE_MODE, append, create_symlink, discard, open_for_append, remove, remove_directory,
     rename, truncate, write_private, write_private_via,

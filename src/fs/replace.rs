@@ -187,7 +187,7 @@ fn exchange(target: &Path, temporary: &Path) -> io::Result<()> {
 }
 
 /// Whether the file system rejects rename flags, as network and shared file systems often do.
-fn is_unsupported(cause: Errno) -> bool {
+pub(super) fn is_unsupported(cause: Errno) -> bool {
     [Errno::INVAL, Errno::NOSYS, Errno::NOTSUP].contains(&cause)
 }
 

@@ -2,6 +2,8 @@
 //!
 //! The guard reads messages from a pipe. The pipe closes when this process ends, however it ends.
 //! If the last message was not `Dismissed`, the guard has work to do.
+//!
+//! The guard shares a lock with this process, so that no other command runs before the cleanup.
 
 use std::collections::BTreeMap;
 use std::env;
@@ -14,6 +16,7 @@ use serde::{Deserialize, Serialize};
 
 use super::ProcessTree;
 use crate::error::{Error, Kind, Result};
+use crate::fs::Lock;
 
 /// The pipe to the guard. It is global, because the guard must hear of every detached command.
 static PIPE: Mutex<Option<ChildStdin>> = Mutex::new(None);
@@ -48,12 +51,13 @@ pub struct UnfinishedWork<T> {
 
 impl Guard {
     /// Starts this program with `arguments`, which must make it call `wait_for_unfinished_work`.
-    pub fn start(arguments: &[&str]) -> Result<Self> {
+    /// The guard gets `lock` as its stdout.
+    pub fn start(arguments: &[&str], lock: &Lock) -> Result<Self> {
         let spawn = || {
             let mut command = Command::new(env::current_exe()?);
             // A fault that a test injects is meant for this process only.
             command.args(arguments).env_remove("GIT_ENV_FAULT");
-            command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
+            command.stdin(Stdio::piped()).stdout(lock.share()?).stderr(Stdio::null());
             super::session::use_own_session(&mut command);
             command.spawn()
         };

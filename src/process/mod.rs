@@ -7,12 +7,14 @@ mod id;
 mod index;
 mod inspect;
 mod interrupt;
+mod interrupt_callback;
 #[cfg(target_os = "linux")]
 mod linux;
 #[cfg(any(test, not(target_os = "linux")))]
 mod portable;
 mod session;
 mod shared_read;
+mod shutdown;
 mod spawn;
 mod table;
 mod tree;
@@ -25,11 +27,13 @@ pub use inspect::{
     age_of, all_listeners, arguments_of, environment_of, is_ancestor, listeners_on,
     listening_sockets, ports_of,
 };
-pub use interrupt::{InterruptGuard, ShutdownSignals, on_interrupt};
+pub use interrupt::InterruptGuard;
+pub use interrupt_callback::on_interrupt;
 #[cfg(target_os = "linux")]
 use linux as system;
 #[cfg(not(target_os = "linux"))]
 use portable as system;
+pub use shutdown::ShutdownSignals;
 pub use spawn::{DetachedProcess, spawn_detached, use_own_process_group};
 pub use table::ProcessTable;
 pub use tree::ProcessTree;

@@ -26,6 +26,7 @@ impl Project {
     /// Reads the layers of the selection, and the `extra` files. It starts no process unless there
     /// is a change to record.
     pub fn load_layers(&self, selection: &Selection, extra: &[TreePath]) -> Result<State> {
+        self.store.note_other_bisect();
         let mut state = self.state_without_files()?;
         let layers = self.scope(selection, &state).candidate_files(&self.config);
         self.load_files(&mut state, layers.iter().chain(extra));

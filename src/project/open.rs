@@ -84,6 +84,11 @@ impl Project {
         Self::load(Store::open(Repo::discover()?, notes)?, caller, needs_settings)
     }
 
+    /// Like `open`, for a process that has inherited the work tree's lock and recovers by itself.
+    pub fn open_without_recovery(caller: Caller, notes: Notes) -> Result<Self> {
+        Self::load_settings(Store::open(Repo::discover()?, notes)?, caller, false)
+    }
+
     /// Opens another work tree for the same caller, with its own notes. Its current directory is
     /// `directory`, if that exists in the other work tree.
     pub fn open_other(&self, root: &Path, directory: &TreePath) -> Result<Self> {
@@ -100,6 +105,10 @@ impl Project {
         if store.has_unfinished_change() {
             store.try_recover()?;
         }
+        Self::load_settings(store, caller, needs_settings)
+    }
+
+    fn load_settings(store: Store, caller: Caller, needs_settings: bool) -> Result<Self> {
         let config = match Self::read_settings(&store) {
             Ok(config) => config,
             Err(error) if needs_settings => return Err(error),

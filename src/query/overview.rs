@@ -35,6 +35,8 @@ pub struct Overview {
     /// The environment that is used if the user names none.
     pub default_environment: String,
     pub is_read_only: bool,
+    /// Whether the values may be those of a bisect's trial.
+    pub is_during_bisect: bool,
     /// Decides whether a value must be hidden while the user types it.
     pub classifier: Classifier,
     /// The overview must be loaded again when one of these paths changes.
@@ -196,6 +198,7 @@ pub fn overview(project: &Project, selection: &Selection) -> Result<Overview> {
     watched_paths.push(root.join(SETTINGS_FILE));
     watched_paths.extend(project.store.paths_to_watch());
     Ok(Overview {
+        is_during_bisect: project.store.files_of_other_bisect().is_some(),
         default_environment: project.environment(None, &state),
         status: status(project, selection)?,
         variables: variable_details(project, selection, &state)?,

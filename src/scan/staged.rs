@@ -1,5 +1,7 @@
 //! `scan --staged`: the secrets that the next commit would introduce.
 
+use std::collections::BTreeSet;
+
 use super::blobs::{BlobJob, BlobSecrets, scan_blobs};
 use super::detector::Evidence;
 use super::finding::{Scan, Skipped};
@@ -9,7 +11,9 @@ use super::own::OwnSecrets;
 use super::plausible::is_placeholder;
 use super::scanner::{FileSecrets, Scanner};
 use super::stream::Occurrence;
-use crate::error::Result;
+use crate::diagnostic::ScanHint;
+use crate::display::comma_list;
+use crate::error::{Error, Kind, Result};
 use crate::format::Document;
 use crate::fs::TreePath;
 use crate::git::{FileChange, ObjectReader};
@@ -21,6 +25,8 @@ use crate::value::{Content, SIZE_LIMIT, Value};
 /// Scans the changes in git's index.
 pub fn staged(project: &Project, selection: &Selection) -> Result<Scan> {
     let repo = project.repo();
+    // This comes first, because the bisect can end while the index is read.
+    let trial_files = project.store.files_of_other_bisect().unwrap_or_default();
     // Reading the index takes most of a hook's time, so git does it while the scanner is built.
     let listing = repo.start_listing_staged()?;
     let mut objects = repo.object_reader()?;
@@ -28,6 +34,7 @@ pub fn staged(project: &Project, selection: &Selection) -> Result<Scan> {
     let own = OwnSecrets::load(project, selection, &near_root, &mut objects)?;
     let mut scanner = Scanner::new(project, own);
     let changes = listing.finish(&mut objects)?;
+    check_no_trial_file(&changes, &trial_files)?;
     let near_changes = nearby_env_files(project, changes.iter().map(|change| change.path.as_str()));
     if near_changes != near_root {
         let own = OwnSecrets::load(project, selection, &near_changes, &mut objects)?;
@@ -63,6 +70,20 @@ pub fn staged(project: &Project, selection: &Selection) -> Result<Scan> {
         files.push(FileSecrets { path: change.path.clone(), commit: None, candidates });
     }
     scanner.report(files, jobs.len(), skipped)
+}
+
+/// `git commit -a` during a bisect would commit the old values of a trial.
+fn check_no_trial_file(changes: &[FileChange], trial_files: &BTreeSet<TreePath>) -> Result<()> {
+    let is_staged = |file: &&TreePath| changes.iter().any(|change| change.path == file.as_str());
+    let staged = Vec::from_iter(trial_files.iter().filter(is_staged));
+    if staged.is_empty() {
+        return Ok(());
+    }
+    let message = format!(
+        "a running bisect has rewritten {}, so the commit could get a trial's values",
+        comma_list(staged)
+    );
+    Err(Error::new(Kind::Refused, message).hint(ScanHint::StageAgainAfterBisect))
 }
 
 /// The first secret of an ignored env file that was added with `git add -f`. The file is ignored

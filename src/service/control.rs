@@ -84,7 +84,7 @@ pub fn control(
     };
     let failed = runner.interrupted || first_error.is_some() || reports.iter().any(is_failure);
     let status = if failed { Status::Failed } else { Status::Done };
-    write_audit_entry(project, action, status, &reports)?;
+    write_audit_entry(project, action, status, &reports, None)?;
     match first_error {
         Some(error) => Err(error),
         None => Ok(ControlOutcome { status, services: reports }),
@@ -97,6 +97,7 @@ pub(super) fn write_audit_entry(
     action: ServiceAction,
     status: Status,
     reports: &[Report],
+    planned_after: Option<String>,
 ) -> Result<()> {
     let services: Vec<_> = reports
         .iter()
@@ -120,6 +121,7 @@ pub(super) fn write_audit_entry(
     project.store.append_audit_entry(&AuditEntry {
         status,
         services,
+        planned_after,
         ..project.new_audit_entry(operation)?
     })?;
     Ok(())

@@ -106,6 +106,8 @@ impl EditPlanner<'_> {
 pub struct PlannedRestart {
     pub(super) jobs: Vec<Job>,
     pub(super) redactor: Redactor,
+    /// The id of the newest log entry when the restart was planned.
+    pub(super) planned_after: Option<String>,
 }
 
 impl PlannedRestart {
@@ -128,9 +130,13 @@ impl PlannedRestart {
         let has_failed = runner.interrupted
             || reports.iter().any(|report| report.status == ReportStatus::Failed);
         let status = if has_failed { Status::Failed } else { Status::Done };
-        if let Err(error) =
-            control::write_audit_entry(project, ServiceAction::Restart, status, &reports)
-        {
+        if let Err(error) = control::write_audit_entry(
+            project,
+            ServiceAction::Restart,
+            status,
+            &reports,
+            self.planned_after,
+        ) {
             project.notes.note(error);
         }
         ControlOutcome { status, services: reports }

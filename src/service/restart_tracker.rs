@@ -88,6 +88,7 @@ impl RestartTracker {
         state: &State,
         new_errors: &[Problem],
     ) -> Result<RestartPlan> {
+        let planned_after = project.store.newest_audit_id()?;
         let planner = EditPlanner { project, selection, state, new_errors };
         let registry = ServiceRegistry::load(project, selection, state)?;
         let redactor = project.redactor(&collect_secrets(project, selection, &[state]))?;
@@ -110,7 +111,8 @@ impl RestartTracker {
         self.waiting_for_failed.extend(jobs.iter().map(|job| job.name.clone()));
         self.running_before_restart =
             jobs.iter().filter(|job| job.old.is_some()).map(|job| job.name.clone()).collect();
-        let restart = (!jobs.is_empty()).then_some(PlannedRestart { jobs, redactor });
+        let restart =
+            (!jobs.is_empty()).then_some(PlannedRestart { jobs, redactor, planned_after });
         Ok(RestartPlan { restart, not_restarted })
     }
 

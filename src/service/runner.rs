@@ -223,7 +223,7 @@ impl<'a> Runner<'a> {
     }
 
     /// Finds the errors that can be detected before the old process is stopped.
-    fn validate(&self, launch: &Launch) -> Result<()> {
+    pub fn validate(&self, launch: &Launch) -> Result<()> {
         let dir = &launch.service.dir;
         if !dir.to_path(&self.project.repo().root).is_dir() {
             return Err(Error::new(

@@ -158,6 +158,11 @@ fn check_can_restore(status: &ServiceStatus) -> Result<()> {
 }
 
 impl Runner<'_> {
+    /// Stops the named services, and fails if one of them may still be running.
+    pub fn stop_all(&mut self, names: &[&str], progress: &mut dyn Progress) -> Result<()> {
+        self.stop(names, progress).into_iter().try_for_each(|(_, result)| result.map(drop))
+    }
+
     /// Stops the `services`, and puts back the records of those that were not running. Returns the
     /// other services, in the order in which they must be started again.
     pub fn stop_after_trials<'s>(
@@ -167,9 +172,7 @@ impl Runner<'_> {
         progress: &mut dyn Progress,
     ) -> Result<Vec<&'s TrialService>> {
         let names: Vec<_> = services.iter().map(TrialService::name).collect();
-        for (_, result) in self.stop(&names, progress) {
-            result?;
-        }
+        self.stop_all(&names, progress)?;
         for service in services.iter().filter(|service| !service.was_running) {
             match &service.record {
                 Some(record) => project.store.write_service_record(record)?,

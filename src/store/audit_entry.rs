@@ -43,6 +43,10 @@ pub struct AuditEntry {
     /// For a recording: the files that became a symlink, or a symlink to another target.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub relinked: Vec<TreePath>,
+    /// For a restart by a watch: the id of the newest entry when the restart was planned. The
+    /// services did not get the edits that were logged after that entry.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub planned_after: Option<String>,
 }
 
 impl AuditEntry {

@@ -83,6 +83,7 @@ impl Store {
             same_commit: false,
             file_times: BTreeMap::new(),
             relinked: Vec::new(),
+            planned_after: None,
         })
     }
 
@@ -187,6 +188,14 @@ impl Store {
             })?;
         }
         Ok(entries)
+    }
+
+    /// The id of this work tree's newest entry.
+    pub fn newest_audit_id(&self) -> Result<Option<String>> {
+        let worktree = self.worktree_id();
+        let mut newest =
+            self.newest_audit_entries(worktree, 1, |entry| entry.worktree == worktree)?;
+        Ok(newest.pop().map(|entry| entry.id))
     }
 
     /// This work tree's entries, newest first, back to the first entry that `is_end` accepts. That

@@ -85,7 +85,7 @@ impl StoreWriter<'_> {
         self.back_up(path, &edited)?;
         if let Some(lines) = appended_lines(write, &edited) {
             fs::append(&real_path, lines)?;
-            self.notes.note(StoreNote::ManualEditKept { file: path.to_string() });
+            self.note_edit_kept(path);
             return fs::discard_temporary(&real_path);
         }
         let mut batch = ReplaceBatch::default();

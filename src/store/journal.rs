@@ -3,6 +3,7 @@
 //! It refers to backups and holds values only in encrypted form, so a rollback needs no key. A
 //! change is complete once its entry is in the audit log. Until then, recovery rolls it back.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::rc::Rc;
 
@@ -10,8 +11,9 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{AuditEntry, RecordedFile, RecordedFiles, Store, StoreFile, StoreWriter, record};
+use crate::diagnostic::Activity;
 use crate::error::Result;
-use crate::fs::{self, TreePath};
+use crate::fs::{self, Lock, TreePath};
 use crate::value::{Content, sealed};
 
 /// `journal.json`: everything that is required to roll one change back.
@@ -26,9 +28,24 @@ pub struct Journal {
     /// HOME, for example under sudo or from a graphical git client.
     #[serde(rename = "backups")]
     pub(super) backups_dir: String,
-    /// The process id of the bisect, if this is the journal of a bisect.
+    /// Whether all files were written completely, so that none of them can be half written.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_written: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub(super) bisect_pid: Option<i32>,
+    pub(super) bisect: Option<JournalBisect>,
+}
+
+/// What only the journal of a bisect has.
+#[derive(Serialize, Deserialize)]
+pub(super) struct JournalBisect {
+    pub pid: i32,
+    /// Every file that a trial has changed so far, also under the paths that symlinks lead to.
+    pub changed_files: BTreeSet<TreePath>,
+    /// The directories that the current trial creates.
+    pub new_directories: BTreeSet<TreePath>,
+    /// While this lock is held, the bisect is alive. Unlike a pid, that also holds in a container.
+    #[serde(skip)]
+    pub _alive: Option<Lock>,
 }
 
 /// One config file that the change writes.
@@ -82,8 +99,17 @@ impl Store {
 
     /// Whether the files hold the values of a bisect's trial.
     pub fn has_trial_files(&self) -> bool {
-        let journal = record::read::<Journal>(&self.journal_path());
-        journal.is_ok_and(|journal| journal.is_some_and(|journal| journal.bisect_pid.is_some()))
+        self.journal_bisect().is_some()
+    }
+
+    /// The bisect that the stored journal belongs to, if there is one.
+    pub(super) fn journal_bisect(&self) -> Option<JournalBisect> {
+        record::read::<Journal>(&self.journal_path()).ok()??.bisect
+    }
+
+    /// What the files are being written for, as a note calls it.
+    pub(super) fn activity(&self) -> Activity {
+        if self.journal_bisect().is_some() { Activity::Bisect } else { Activity::Change }
     }
 
     /// The real path of the symlink `path` itself, not of its target.
@@ -105,7 +131,14 @@ impl StoreWriter<'_> {
             saved.push(self.save_store_file(file)?);
         }
         let backups_dir = self.backups_dir().to_string_lossy().into_owned();
-        let journal = Journal { entry, files, store_files: saved, backups_dir, bisect_pid: None };
+        let journal = Journal {
+            entry,
+            files,
+            store_files: saved,
+            backups_dir,
+            is_written: false,
+            bisect: None,
+        };
         record::write(&self.journal_path(), &journal)?;
         Ok(journal)
     }
@@ -124,7 +157,7 @@ impl StoreWriter<'_> {
     /// Deletes the journal, and then the oldest backups of its files.
     pub(super) fn remove_journal(&self, journal: &Journal) -> Result<()> {
         fs::remove(&self.journal_path())?;
-        if journal.bisect_pid.is_some() {
+        if journal.bisect.is_some() {
             self.remove_trial_versions()?;
         }
         journal.files.iter().try_for_each(|file| self.prune_backups(&file.path))

@@ -1,5 +1,6 @@
 //! The store's locks: one for each work tree, and one for the data that all work trees share.
 
+use std::io::Stdout;
 use std::path::PathBuf;
 use std::thread::sleep;
 use std::time::Duration;
@@ -115,27 +116,27 @@ impl Store {
         Ok(lock.map(|lock| StoreWriter::new(self, lock)))
     }
 
-    /// Rolls back an interrupted change, and returns the work tree's lock. Returns `None` if another
-    /// process holds that lock, because its change was not interrupted and is still running.
+    /// In the guard process of a bisect: takes the work tree's lock from `stdout`.
+    pub fn inherit_lock(&self, stdout: Stdout) -> Result<StoreWriter<'_>> {
+        Ok(StoreWriter::new(self, Lock::inherit(&self.worktree_lock_path(), stdout)?))
+    }
+
+    /// Rolls back an interrupted change. Does nothing if another process holds the work tree's lock,
+    /// because its change was not interrupted and is still running.
     ///
     /// A process that is only recovering is waited for, so that no half-restored file is read. That
     /// wait is short, because a recovery starts no service.
-    pub fn try_recover(&self) -> Result<Option<StoreWriter<'_>>> {
+    pub fn try_recover(&self) -> Result<()> {
         let _recovering = Lock::acquire(&self.worktree_env_dir.join("recovery.lock"))?;
-        let writer = self.try_lock()?;
-        if let Some(writer) = &writer {
-            writer.recover(false)?;
-        }
-        Ok(writer)
-    }
-
-    /// Like `try_recover`, but waits for the work tree's lock.
-    pub fn recover_and_lock(&self) -> Result<StoreWriter<'_>> {
         loop {
-            match self.try_recover()? {
-                Some(writer) => return Ok(writer),
-                None => sleep(Duration::from_millis(5)),
+            if let Some(writer) = self.try_lock()? {
+                return writer.recover(false);
             }
+            // The guard of a killed bisect keeps the lock, and restores the files first.
+            if !self.has_killed_bisect()? {
+                return Ok(());
+            }
+            sleep(Duration::from_millis(5));
         }
     }
 

@@ -3,9 +3,10 @@
 use std::path::Path;
 
 use super::journal::Side;
+use super::rollback_notes::MergedEdit;
 use super::{
-    AuditEntry, Backup, BeforeAndAfter, FileWrite, Journal, JournalFile, Status, StoreWriter,
-    record,
+    AuditEntry, Backup, BeforeAndAfter, FileWrite, Journal, JournalFile, JournalLink, Status,
+    StoreWriter, record,
 };
 use crate::diagnostic::{StoreHint, StoreNote};
 use crate::error::{Error, Kind, Result};
@@ -29,7 +30,13 @@ impl StoreWriter<'_> {
     pub(super) fn roll_back_files(&self, journal: &Journal) -> Result<()> {
         let mut result = Ok(());
         for file in &journal.files {
-            result = result.and(self.roll_back_file(journal, file));
+            let put_back = self.put_back_hidden_file(journal, file);
+            result = result.and(put_back.and_then(|()| self.roll_back_file(journal, file)));
+        }
+        for directory in journal.bisect.iter().flat_map(|bisect| &bisect.new_directories).rev() {
+            if let Ok(location) = self.symlink_location(directory) {
+                fs::remove_directory_if_empty(&location);
+            }
         }
         for saved in &journal.store_files {
             let bytes = saved.content.as_ref().map(Content::expose);
@@ -42,10 +49,11 @@ impl StoreWriter<'_> {
     fn roll_back_file(&self, journal: &Journal, file: &JournalFile) -> Result<()> {
         let path = &file.path;
         if let Some(link) = &file.link {
-            return self.set_link(path, &link.target, !link.is_new);
+            return self.roll_back_link(path, link);
         }
         let Some(Versions { before, after }) = self.read_versions(journal, file)? else {
-            self.notes.note(StoreNote::RollbackWithoutBackups { file: path.to_string() });
+            let during = self.activity();
+            self.notes.note(StoreNote::RollbackWithoutBackups { file: path.to_string(), during });
             return Ok(());
         };
         self.remove_temporary_file(path, &[before.as_ref(), after.as_ref()])?;
@@ -61,23 +69,33 @@ impl StoreWriter<'_> {
             return write(before.as_ref());
         }
         let Some(edited) = &current else {
-            self.notes.note(StoreNote::DeletedDuringChange { file: path.to_string() });
+            self.note_deleted(journal, file);
             return Ok(());
         };
-        self.back_up(path, edited)?;
+        let backup = self.back_up(path, edited)?.id;
         // A half-written file is not an edit by the user.
-        if let (Some(old), Some(new)) = (&before, &after)
+        if !journal.is_written
+            && let (Some(old), Some(new)) = (&before, &after)
             && fs::is_partial_overwrite(edited.expose(), old.expose(), new.expose())
         {
             return write(Some(old));
         }
         let Ok(merged) = revert_change_in(path, edited, Versions { before, after }) else {
-            self.notes.note(StoreNote::ManualEditBlocksRollback { file: path.to_string() });
-            self.notes.hint(self.backups_hint());
+            self.note_not_merged(journal, file);
             return Ok(());
         };
-        self.notes.note(StoreNote::ManualEditKept { file: path.to_string() });
+        self.note_merged(journal, path, MergedEdit { saved: edited, backup, merged: &merged });
         write(Some(&merged))
+    }
+
+    /// A file that the user has saved in place of a removed symlink is kept.
+    fn roll_back_link(&self, path: &TreePath, link: &JournalLink) -> Result<()> {
+        let location = self.symlink_location(path)?;
+        if !link.is_new && location.is_file() && !location.is_symlink() {
+            self.note_edit_kept(path);
+            return Ok(());
+        }
+        self.set_link(path, &link.target, !link.is_new)
     }
 
     /// Reads both versions of `file` from its backups. Returns `None` if a backup is missing.
@@ -140,11 +158,16 @@ impl StoreWriter<'_> {
             has_all_backups &= self.read_versions(&journal, file)?.is_some();
         }
         let files = journal.files.iter().map(|file| file.path.to_string()).collect();
+        let during = self.activity();
         if has_all_backups {
-            self.notes.note(StoreNote::InterruptedChangeRolledBack { files });
+            self.notes.note(StoreNote::InterruptedChangeRolledBack { files, during });
         } else {
             let backups_dir = journal.backups_dir.clone();
-            self.notes.note(StoreNote::InterruptedChangeWithoutBackups { files, backups_dir });
+            self.notes.note(StoreNote::InterruptedChangeWithoutBackups {
+                files,
+                backups_dir,
+                during,
+            });
             if !is_writer {
                 return Ok(());
             }
@@ -158,7 +181,7 @@ impl StoreWriter<'_> {
         })?;
         if !journal.entry.services.is_empty() {
             let services = journal.entry.services.clone();
-            self.notes.note(StoreNote::ServicesNotRestarted { services });
+            self.notes.note(StoreNote::ServicesNotRestarted { services, during });
             self.notes.hint(StoreHint::RestartServices);
         }
         self.finish_rollback(&journal, &[])

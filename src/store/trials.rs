@@ -4,15 +4,17 @@
 //! own, so that they do not push the user's versions out of the backups. Between two trials the
 //! journal lists no file, but it still exists, so that nothing is recorded.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
+use super::journal::JournalBisect;
 use super::{
     AuditEntry, FileWrite, Journal, JournalFile, JournalLink, LinkChanges, State, Store, StoreFile,
     StoreWriter, record,
 };
-use crate::diagnostic::StoreHint;
+use crate::diagnostic::{StoreHint, StoreNote};
 use crate::error::{Error, Kind, Result};
-use crate::fs::{self, PRIVATE_MODE, TreePath};
+use crate::fs::{self, Lock, PRIVATE_MODE, TreePath};
 use crate::process::is_ancestor;
 
 /// The name of a file's trial version, in place of the id of a backup.
@@ -31,12 +33,34 @@ impl Store {
         self.worktree_state_dir.join("bisect")
     }
 
+    fn bisect_lock_path(&self) -> PathBuf {
+        self.worktree_env_dir.join("bisect.lock")
+    }
+
+    /// Whether the journal is that of a bisect whose process has ended.
+    pub(super) fn has_killed_bisect(&self) -> Result<bool> {
+        Ok(self.journal_bisect().is_some()
+            && Lock::try_acquire(&self.bisect_lock_path())?.is_some())
+    }
+
+    /// The files that the trials of a running bisect have changed so far. `None` if no bisect is
+    /// running, or if this process is a part of it.
+    pub fn files_of_other_bisect(&self) -> Option<BTreeSet<TreePath>> {
+        let bisect = self.journal_bisect().filter(|bisect| !is_ancestor(bisect.pid))?;
+        Some(bisect.changed_files)
+    }
+
+    /// Tells a reader that it may see the config of a trial.
+    pub fn note_other_bisect(&self) {
+        if self.files_of_other_bisect().is_some() {
+            self.notes.note(StoreNote::BisectRunning);
+        }
+    }
+
     /// Fails if a bisect holds the lock and has started this process. Waiting for the lock would
     /// never end, because the bisect waits for this process.
     pub fn check_not_in_trial(&self) -> Result<()> {
-        if let Ok(Some(journal)) = record::read::<Journal>(&self.journal_path())
-            && journal.bisect_pid.is_some_and(is_ancestor)
-        {
+        if self.journal_bisect().is_some_and(|bisect| is_ancestor(bisect.pid)) {
             let message = "a command that a bisect runs cannot change the config or the services";
             return Err(Error::new(Kind::Usage, message).hint(StoreHint::OnlyReadInTrial));
         }
@@ -52,7 +76,13 @@ impl StoreWriter<'_> {
             files: Vec::new(),
             store_files: Vec::new(),
             backups_dir: self.trials_dir().to_string_lossy().into_owned(),
-            bisect_pid: Some(std::process::id() as i32),
+            is_written: false,
+            bisect: Some(JournalBisect {
+                pid: std::process::id() as i32,
+                changed_files: BTreeSet::new(),
+                new_directories: BTreeSet::new(),
+                _alive: Some(Lock::acquire(&self.bisect_lock_path())?),
+            }),
         };
         record::write(&self.journal_path(), &journal)?;
         Ok(journal)
@@ -72,14 +102,33 @@ impl StoreWriter<'_> {
         if changes_environment {
             journal.store_files.push(self.save_store_file(StoreFile::Environment)?);
         }
+        self.add_trial_paths(journal)?;
         record::write(&self.journal_path(), journal)?;
 
-        self.write_trial_files(&journal.files, config)?;
+        self.write_trial_files(journal, config)?;
         if changes_overrides {
             self.write_overrides(&trial.overrides)?;
         }
         if changes_environment {
             self.write_environment(trial.environment.as_deref())?;
+        }
+        journal.is_written = true;
+        record::write(&self.journal_path(), journal)
+    }
+
+    /// Adds the files that the trial changes, and the directories that it creates, to the journal.
+    fn add_trial_paths(&self, journal: &mut Journal) -> Result<()> {
+        let Some(bisect) = &mut journal.bisect else { return Ok(()) };
+        let root = &self.repo.root;
+        for JournalFile { path, .. } in &journal.files {
+            bisect.changed_files.insert(path.clone());
+            let real_path = self.checked_real_path(path)?;
+            let Some(real_path) = real_path.strip_prefix(root).ok().and_then(TreePath::new) else {
+                continue;
+            };
+            let directories = real_path.parent().ancestors().into_iter();
+            bisect.new_directories.extend(directories.filter(|path| !path.to_path(root).exists()));
+            bisect.changed_files.insert(real_path);
         }
         Ok(())
     }
@@ -108,17 +157,16 @@ impl StoreWriter<'_> {
         Ok(file)
     }
 
-    fn write_trial_files(&self, files: &[JournalFile], config: &TrialConfig) -> Result<()> {
+    fn write_trial_files(&self, journal: &Journal, config: &TrialConfig) -> Result<()> {
         let mut writes = Vec::new();
-        for JournalFile { path, mode, link, .. } in files {
-            match link {
-                Some(link) => self.set_link(path, &link.target, false)?,
-                None => writes.push(FileWrite {
-                    path,
-                    expected: config.current.content(path),
-                    new_content: config.trial.content(path),
-                    mode: *mode,
-                }),
+        for JournalFile { path, mode, link, .. } in &journal.files {
+            let expected = config.current.content(path);
+            match (link, config.trial.content(path)) {
+                (Some(link), _) => self.set_link(path, &link.target, false)?,
+                (None, None) => self.hide_file(journal, path, expected)?,
+                (None, new_content) => {
+                    writes.push(FileWrite { path, expected, new_content, mode: *mode });
+                }
             }
         }
         self.write_files(&writes)
@@ -129,6 +177,10 @@ impl StoreWriter<'_> {
         self.roll_back_files(journal)?;
         journal.files.clear();
         journal.store_files.clear();
+        journal.is_written = false;
+        if let Some(bisect) = &mut journal.bisect {
+            bisect.new_directories.clear();
+        }
         record::write(&self.journal_path(), journal)?;
         self.remove_trial_versions()
     }

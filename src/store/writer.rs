@@ -36,6 +36,11 @@ impl<'a> StoreWriter<'a> {
         Some(Self { store, lock: store.held_lock.borrow().upgrade()? })
     }
 
+    /// The lock, for a guard process that must share it.
+    pub fn worktree_lock(&self) -> &Lock {
+        &self.lock
+    }
+
     pub fn held_lock(&self) -> HeldLock {
         HeldLock(Rc::clone(&self.lock))
     }

@@ -56,9 +56,9 @@ impl<'a> Transaction<'a> {
         // Health is checked before the files change, because a service may watch the files.
         let healthy_before = self.healthy_services();
         let recorder = Recorder::new(self.project, self.store, self.plan)?;
-        let journal = self.prepare()?;
+        let mut journal = self.prepare()?;
 
-        match self.write_and_commit(&journal, &recorder, &healthy_before) {
+        match self.write_and_commit(&mut journal, &recorder, &healthy_before) {
             Ok(Attempt::Committed) => self.finish(&journal),
             Ok(Attempt::RestartFailed) => self.roll_back(&journal, &recorder)?,
             Err(error) => return Err(self.roll_back_after_error(error, &journal, &recorder)),
@@ -166,11 +166,12 @@ impl<'a> Transaction<'a> {
     /// Runs all the steps that a rollback must reverse, up to and including the commit point.
     fn write_and_commit(
         &mut self,
-        journal: &Journal,
+        journal: &mut Journal,
         recorder: &Recorder,
         healthy_before: &BTreeSet<&str>,
     ) -> Result<Attempt> {
         self.write(journal)?;
+        journal.is_written = true;
         self.adopt_services()?;
         if !self.restart_services(healthy_before) {
             return Ok(Attempt::RestartFailed);

@@ -12,12 +12,14 @@ use super::message::{Message, Tone};
 use super::page::{Page, View};
 use super::rows::{Filter, Row};
 use super::worker::{Update, Worker};
+use crate::diagnostic::StoreNote;
 use crate::error::Result;
 use crate::fs;
 use crate::process::ShutdownSignals;
 use crate::project::{Caller, Selection};
 use crate::query::{self, Overview};
 use crate::secret::Redacted;
+use crate::wording::Wording;
 
 /// How often the files are checked for changes by other programs.
 const FILE_POLL_INTERVAL: Duration = Duration::from_millis(300);
@@ -221,11 +223,16 @@ impl App {
         }
         self.last_file_poll = Instant::now();
         let has_failed = matches!(self.overview, Some(Err(_)));
-        if has_failed
-            || (!self.overview_load.is_running && self.current_change_times() != self.change_times)
-        {
+        // The end of a bisect changes no file.
+        let is_outdated =
+            || self.is_during_bisect() || self.current_change_times() != self.change_times;
+        if has_failed || (!self.overview_load.is_running && is_outdated()) {
             self.reload();
         }
+    }
+
+    pub fn is_during_bisect(&self) -> bool {
+        self.loaded_overview().is_some_and(|overview| overview.is_during_bisect)
     }
 
     pub fn current_change_times(&self) -> ChangeTimes {
@@ -244,10 +251,12 @@ impl App {
         );
     }
 
-    fn store_overview(&mut self, mut overview: Result<Overview>, notes: Vec<String>) {
+    fn store_overview(&mut self, mut overview: Result<Overview>, mut notes: Vec<String>) {
         let selected_name = self.selected_row().map(|row| row.name.clone());
         // Only the notes of the first load are shown.
         if self.overview.is_none() {
+            // This note is drawn for as long as the bisect runs.
+            notes.retain(|note| *note != StoreNote::BisectRunning.text());
             // The watch may have reported the same notes already.
             self.messages.retain(|message| !notes.contains(&message.text));
             self.messages.extend(notes.into_iter().map(Message::warning));

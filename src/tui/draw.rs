@@ -11,11 +11,14 @@ use super::app::App;
 use super::canvas::{ScrollOrigin, draw_scrolled};
 use super::dialog::{Dialog, PreviewDialog, Question};
 use super::help::{HELP, key_help};
+use super::message::Message;
 use super::page::View;
 use super::text::{MAX_SPAN_BYTES, PLAIN, message_lines, span, wrap_lines};
 use super::text_field::TextField;
 use super::views;
+use crate::diagnostic::StoreNote;
 use crate::value::MASK;
+use crate::wording::Wording;
 
 /// The largest number of dots that stand for a hidden value.
 const MAX_DOTS: usize = 12;
@@ -23,7 +26,11 @@ const MAX_DOTS: usize = 12;
 pub fn draw_frame(frame: &mut Frame, app: &mut App) {
     let area = frame.area();
     // The messages take at most a third of the screen. The oldest lines are left out.
-    let mut messages = wrap_lines(message_lines(&app.messages), area.width);
+    let mut lines = message_lines(&app.messages);
+    if app.is_during_bisect() {
+        lines.extend(message_lines(&[Message::warning(StoreNote::BisectRunning.text())]));
+    }
+    let mut messages = wrap_lines(lines, area.width);
     messages.drain(..messages.len().saturating_sub(usize::from(area.height / 3)));
     let heights = [
         Constraint::Length(1),

@@ -168,9 +168,9 @@ impl Wording for HistoryHint {
             Self::BisectStatuses => String::from(
                 "to count a crash as a failure, run `git env bisect -- sh -c 'COMMAND || exit 1'`",
             ),
-            Self::BisectAgain => String::from(
-                "the edit is kept; bisect again, and do not edit the config until it has ended",
-            ),
+            Self::BisectAgain => {
+                "bisect again, and do not edit the config until it has ended".into()
+            }
             Self::ListChangeIds => "run `git env log` to see the id of each change".into(),
             Self::NameChangesToReplay => String::from(
                 "give `--correlation-id ID`, the id of a change, or a range FIRST..LAST; `git \

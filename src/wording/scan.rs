@@ -20,6 +20,9 @@ impl Wording for ScanHint {
                  `git fetch --refetch --no-filter`; otherwise check the repository with `git fsck`"
                 .into(),
             Self::ListFingerprints => "`git env scan` prints each finding's fingerprint".into(),
+            Self::StageAgainAfterBisect => {
+                "wait until the bisect has ended, run `git add` again, and then commit".into()
+            }
         }
     }
 }

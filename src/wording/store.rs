@@ -1,7 +1,7 @@
 //! The text for the notes and hints of `store`.
 
 use super::Wording;
-use crate::diagnostic::{StoreHint, StoreNote};
+use crate::diagnostic::{Activity, StoreHint, StoreNote};
 use crate::display::comma_list;
 use crate::shell::shell_word;
 
@@ -24,8 +24,11 @@ impl Wording for StoreNote {
                      new backups go to {new_dir}"
                 )
             }
-            Self::ManualEditKept { file } => {
-                format!("{file} was edited manually during the change, and that edit is kept")
+            Self::ManualEditKept { file, during } => {
+                format!(
+                    "{file} was edited manually during the {}, and that edit is kept",
+                    noun(*during)
+                )
             }
             Self::EditBackedUp { file, backup } => format!(
                 "{file} was edited while git env was replacing it; backup {backup} has that edit"
@@ -34,27 +37,46 @@ impl Wording for StoreNote {
                 "{file} was edited manually during the change, so it could not be rolled back \
                  and STILL HOLDS the change"
             ),
-            Self::DeletedDuringChange { file } => {
-                format!("{file} was deleted during the change, and was not restored")
+            Self::DeletedDuringChange { file, during } => {
+                format!("{file} was deleted during the {}, and was not restored", noun(*during))
             }
-            Self::RollbackWithoutBackups { file } => format!(
-                "the backups of {file} are gone, so it was not rolled back \
-                 and may still hold the change"
+            Self::RollbackWithoutBackups { file, during } => format!(
+                "the backups of {file} are gone, so it was not rolled back and may still hold {}",
+                if *during == Activity::Bisect { "a trial's values" } else { "the change" }
             ),
-            Self::InterruptedChangeRolledBack { files } if files.is_empty() => {
-                "a change was interrupted, and has been rolled back".into()
+            Self::InterruptedChangeRolledBack { files, during } if files.is_empty() => {
+                format!("a {} was interrupted, and has been rolled back", noun(*during))
             }
-            Self::InterruptedChangeRolledBack { files } => {
-                format!("a change was interrupted; rolled back {}", comma_list(files))
+            Self::InterruptedChangeRolledBack { files, during } => {
+                format!("a {} was interrupted; rolled back {}", noun(*during), comma_list(files))
             }
-            Self::InterruptedChangeWithoutBackups { files, backups_dir } => format!(
-                "a change to {} was interrupted, and its backups in {backups_dir} cannot be found",
+            Self::InterruptedChangeWithoutBackups { files, backups_dir, during } => format!(
+                "{} {} was interrupted, and its backups in {backups_dir} cannot be found",
+                if *during == Activity::Bisect { "a bisect of" } else { "a change to" },
                 comma_list(files)
             ),
-            Self::ServicesNotRestarted { services } => format!(
-                "after the interrupted change, {} may be stopped or running with the wrong \
+            Self::ServicesNotRestarted { services, during } => format!(
+                "after the interrupted {}, {} may be stopped or running with the wrong \
                  values, and was not restarted",
+                noun(*during),
                 comma_list(services)
+            ),
+            Self::BisectRunning => {
+                "a bisect is running, so these may be a trial's values and not yours".into()
+            }
+            Self::TrialRemovedFromEdit { file, keys, backup } => format!(
+                "{file} was saved during the bisect with the trial's {}, which git env has \
+                 reverted; your other edits are kept, and backup {backup} has the file as you \
+                 saved it",
+                match keys.len() {
+                    0 => "comments or layout".into(),
+                    1 => format!("value for {}", comma_list(keys)),
+                    _ => format!("values for {}", comma_list(keys)),
+                }
+            ),
+            Self::FileKeepsTrialValues { file } => format!(
+                "{file} was edited during the bisect, and git env cannot merge that edit, so the \
+                 file STILL HAS the trial's values"
             ),
             Self::DamagedSnapshotCopyKept { path } => {
                 format!("a damaged copy of a snapshot is kept as {path}")
@@ -92,6 +114,17 @@ impl Wording for StoreHint {
             Self::OnlyReadInTrial => String::from(
                 "the bisect restarts running services itself; in its command, use only git env \
                  commands that read, such as `get` and `run`",
+            ),
+            Self::RestoreSavedFile { file, backup } => {
+                format!("to get {file} as you saved it, run `{}`", restore_command(file, backup))
+            }
+            Self::RestoreFileFromBeforeBisect { file, backup: Some(backup) } => format!(
+                "to get {file} as it was before the bisect, run `{}`",
+                restore_command(file, backup)
+            ),
+            Self::RestoreFileFromBeforeBisect { file, backup: None } => format!(
+                "{file} did not exist before the bisect; to delete it, run `rm {}`",
+                shell_word(file)
             ),
             Self::RestartServices => {
                 "run `git env service restart` to load the current values".into()
@@ -133,4 +166,15 @@ impl Wording for StoreHint {
 
 fn list_backups(directory: &str) -> String {
     format!("`git env backup list` shows the unencrypted backups in {directory}")
+}
+
+fn restore_command(file: &str, backup: &str) -> String {
+    format!("git env backup restore {backup} -f {}", shell_word(file))
+}
+
+fn noun(activity: Activity) -> &'static str {
+    match activity {
+        Activity::Change => "change",
+        Activity::Bisect => "bisect",
+    }
 }

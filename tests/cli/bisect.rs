@@ -1,5 +1,7 @@
 //! `bisect` with a command: which culprits it finds, and the command that reverts them.
 
+mod edits;
+mod readers;
 mod safety;
 mod services;
 
@@ -68,8 +70,8 @@ fn one_culprit_among_many_takes_few_trials_and_leaves_one_log_entry() {
     let before = stored();
 
     let script = "cksum < .env >> ../seen; git env status > /dev/null; grep -q K21=old .env";
-    let outcome =
-        bisect(&project, script).exits(0).stderr_has("trial 3: testing 16 of the 32").json();
+    let run = bisect(&project, script).exits(0).stderr_has("testing 16 of the 32 differences\n");
+    let outcome = run.stderr_has("testing 1 of the 32 differences: K21\n").json();
     assert_eq!(culprits(&outcome), [".env K21"]);
     let culprit = &outcome["culprits"][0];
     assert_eq!([&culprit["previous"], &culprit["current"]], ["old", "new"]);

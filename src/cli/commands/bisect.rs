@@ -12,14 +12,16 @@ use crate::cli::revert_command::RevertCommand;
 use crate::cli::style::{BOLD, DIM, GREEN, PLAIN, RED, YELLOW};
 use crate::cli::time::parse_end_time;
 use crate::cli::ui::{Exit, Render, Ui};
+use crate::diagnostic::Notes;
 use crate::display::{comma_list, local_time, pluralize};
 use crate::error::{Kind, Result};
 use crate::history::{
     self, BisectObserver, BisectOutcome, BisectRequest, BisectStatus, Culprit, Earlier, GoodConfig,
     GoodOrigin, TrialSubject, Verdict,
 };
-use crate::project::{Project, Selection};
+use crate::project::{Caller, Project, Selection};
 use crate::query::{self, CompletionKind};
+use crate::secret::Redacted;
 use crate::service::{Report, ReportStatus};
 use crate::store::{Action, AuditItem};
 use crate::transaction::{Options, Restart};
@@ -49,7 +51,7 @@ pub struct Args {
     service: ServiceFlag,
     // A bisect starts its guard process with this flag.
     #[arg(long, hide = true)]
-    guard: bool,
+    pub guard: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
@@ -68,10 +70,14 @@ struct BisectResult {
     revert_command: Option<String>,
 }
 
+/// Runs as the guard process of a bisect, which has given its lock to this process as stdout.
+pub fn run_guard(ui: &mut Ui, caller: Caller, notes: Notes) -> Result<Exit> {
+    let project = Project::open_without_recovery(caller, notes)?;
+    history::guard_bisect(&project, &project.store.inherit_lock(io::stdout())?, ui)?;
+    Ok(Exit::Done)
+}
+
 pub fn run(ui: &mut Ui, project: &Project, selection: &Selection, args: Args) -> Result<Exit> {
-    if args.guard {
-        return history::guard_bisect(project, ui).map(|()| Exit::Done);
-    }
     let selection = &args.service.select(project, selection)?;
     let options = Options {
         restart: if args.no_restart { Restart::Skip } else { Restart::Affected },
@@ -110,20 +116,21 @@ fn parse_good(project: &Project, selection: &Selection, text: String) -> Result<
     Ok(if is_snapshot { Earlier::Snapshot(text) } else { Earlier::Time(time) })
 }
 
-fn describe(good: &GoodConfig) -> String {
+/// The end of a sentence that starts with "3 differences".
+fn since(good: &GoodConfig) -> String {
     let time = local_time(good.timestamp);
     match (&good.snapshot, good.origin) {
-        (Some(id), _) => format!("snapshot {id}"),
-        (_, GoodOrigin::Named) => format!("the config of {time}"),
-        (_, GoodOrigin::ServicesReady) => format!("the services were last ready ({time})"),
-        (_, GoodOrigin::BeforeEdits) => format!("the config before the latest edits ({time})"),
-        (_, GoodOrigin::BeforeLastChange) => format!("the config before the last change ({time})"),
+        (Some(id), _) => format!("since snapshot {id}"),
+        (_, GoodOrigin::Named) => format!("since {time}"),
+        (_, GoodOrigin::ServicesReady) => format!("since the services were last ready ({time})"),
+        (_, GoodOrigin::BeforeEdits) => format!("from the latest edits ({time})"),
+        (_, GoodOrigin::BeforeLastChange) => format!("from the last change ({time})"),
     }
 }
 
 impl BisectObserver for Ui {
     fn bisect_started(&mut self, good: &GoodConfig, differences: usize) {
-        self.say(format!("{} since {}", pluralize(differences, "difference"), describe(good)));
+        self.say(format!("{} {}", pluralize(differences, "difference"), since(good)));
     }
 
     fn trial_started(&mut self, number: usize, subject: TrialSubject) {
@@ -131,7 +138,12 @@ impl BisectObserver for Ui {
             TrialSubject::Current => "the current config".into(),
             TrialSubject::GoodValues => "the good values".into(),
             TrialSubject::GoodFiles => "the good files, with their comments and layout".into(),
-            TrialSubject::Mixed { kept, total } => format!("{kept} of the {total} differences"),
+            TrialSubject::Mixed { kept, total, named } if named.is_empty() => {
+                format!("{kept} of the {total} differences")
+            }
+            TrialSubject::Mixed { kept, total, named } => {
+                format!("{kept} of the {total} differences: {}", comma_list(named.iter().map(name)))
+            }
         };
         self.say_labeled(PLAIN, &format!("trial {number}"), format!("testing {subject}"));
     }
@@ -139,6 +151,10 @@ impl BisectObserver for Ui {
     fn command_output(&mut self, bytes: &[u8]) {
         // If stderr cannot be written, there is no other place to report that.
         _ = io::stderr().write_all(bytes);
+    }
+
+    fn service_cannot_start(&mut self, service: &str, reason: &Redacted) {
+        self.say(format!("  {service} cannot be started with this config: {reason}"));
     }
 
     fn service_failed(&mut self, report: &Report) {
@@ -206,12 +222,12 @@ fn summary(outcome: &BisectOutcome) -> String {
         BisectStatus::Inconclusive => {
             let unconfirmed = outcome.culprits.iter().filter(|culprit| !culprit.confirmed);
             format!(
-                "these differences fail together, but skipped trials leave it open whether the \
-                 failure needs {}",
+                "these differences fail together, but some trials were skipped, so it is not \
+                 known whether the failure needs {}",
                 comma_list(unconfirmed.map(|culprit| name(&culprit.item)))
             )
         }
-        BisectStatus::NoDifferences => format!("no differences since {}", describe(&outcome.good)),
+        BisectStatus::NoDifferences => format!("no differences {}", since(&outcome.good)),
         BisectStatus::DoesNotFail => "the test does not fail with the current config".into(),
         BisectStatus::GoodFails => "the test fails with the good config too".into(),
         BisectStatus::EndSkipped => {

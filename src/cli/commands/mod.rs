@@ -211,6 +211,7 @@ impl Command {
                 Ok(Exit::Done)
             }
             Self::Hook(hook::Command::Record(args)) => hook::record(ui, caller, &notes, &args),
+            Self::Bisect(args) if args.guard => bisect::run_guard(ui, caller, notes),
             Self::Key(key::Command::Show) => key::show(ui, &user_keyring()?),
             Self::Key(key::Command::Store { location }) => {
                 key::store(ui, &user_keyring()?, location)

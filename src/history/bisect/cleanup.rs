@@ -82,11 +82,16 @@ impl ServiceRestorer<'_, '_> {
 
 /// The work of the guard process. It waits until the bisect that started it ends. If that bisect
 /// was killed, it restores the files, stops the command of the trial, and restores the services.
-pub fn guard_bisect(project: &Project, progress: &mut dyn Progress) -> Result<()> {
+/// `store` has the lock that the guard has inherited.
+pub fn guard_bisect(
+    project: &Project,
+    store: &StoreWriter,
+    progress: &mut dyn Progress,
+) -> Result<()> {
     let Some(UnfinishedWork::<Cleanup> { task, mut commands }) = wait_for_unfinished_work() else {
         return Ok(());
     };
-    let recovered = project.store.recover_and_lock();
+    let recovered = store.recover(false);
     // A service is stopped later, in the way that its settings ask for.
     let records = project.store.service_records().unwrap_or_default();
     commands.retain(|command| records.iter().all(|record| record.tree.leader != command.leader));
@@ -94,7 +99,7 @@ pub fn guard_bisect(project: &Project, progress: &mut dyn Progress) -> Result<()
         // A process that cannot be stopped must not keep the services from being restored.
         _ = command.stop(COMMAND_GRACE_PERIOD);
     }
-    let store = &recovered?;
+    recovered?;
     let Some(cleanup) = task else { return Ok(()) };
     // The recovery has logged the bisect. This entry is logged only if the guard is killed too.
     let journal = &mut store.begin_bisect(project.new_audit_entry(Operation::Bisect)?)?;

@@ -66,11 +66,18 @@ fn last_ready_time(entries: &[AuditEntry], services: &BTreeSet<&str>) -> Option<
         let has_service = |entry: &AuditEntry| entry.services.iter().any(|other| other == name);
         entries.iter().position(|entry| made_services_ready(entry) && has_service(entry))
     };
-    let index = services.iter().filter_map(last_ready).max()?;
-    // A manual edit has the time of its file. If it was made while a service was starting, it has
-    // an earlier time than that start, although it comes later in the log.
-    let later_changes = entries[..index].iter().filter(|entry| entry.changed_config());
-    later_changes.map(|entry| just_before(entry.timestamp)).chain([entries[index].timestamp]).min()
+    services.iter().filter_map(last_ready).filter_map(|index| launch_time(entries, index)).min()
+}
+
+/// A moment at which the files had the values that `entries[index]` started its services with.
+fn launch_time(entries: &[AuditEntry], index: usize) -> Option<Timestamp> {
+    let start = &entries[index];
+    // An edit that was made while a service was starting has an earlier time than that start. A
+    // watch logs it before the start, and any other command after the start.
+    let planned = entries.iter().position(|entry| Some(&entry.id) == start.planned_after.as_ref());
+    let later = &entries[..planned.unwrap_or(index)];
+    let later_changes = later.iter().filter(|entry| entry.changed_config());
+    later_changes.map(|entry| just_before(entry.timestamp)).chain([start.timestamp]).min()
 }
 
 fn made_services_ready(entry: &AuditEntry) -> bool {

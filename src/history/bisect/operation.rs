@@ -20,6 +20,9 @@ use crate::service::{self, TrialService};
 use crate::store::{AuditEntry, Operation, State, Status};
 use crate::transaction::{Options, Plan, Restart, check_plan};
 
+/// The progress names the differences of a trial if there are at most this many.
+const MAX_NAMED_DIFFERENCES: usize = 3;
+
 pub fn bisect(
     project: &Project,
     selection: &Selection,
@@ -39,8 +42,8 @@ pub fn bisect(
         return Ok(outcome);
     }
 
-    let secrets = service::collect_secrets(project, selection, &[&good.state, &current]);
-    let redactor = &project.redactor(&secrets)?;
+    let secrets = &service::collect_secrets(project, selection, &[&good.state, &current]);
+    let redactor = &project.redactor(secrets)?;
     let good_files = good_files(differences)?;
     let links = differences.links_removed_in(&good_files);
     let plan = Plan { links, ..Plan::new(Operation::Bisect, current.clone(), good_files) };
@@ -53,7 +56,7 @@ pub fn bisect(
 
     observer.bisect_started(&outcome.good, outcome.differences);
     let signals = &ShutdownSignals::catch();
-    let running_guard = Guard::start(request.guard_arguments)?;
+    let running_guard = Guard::start(request.guard_arguments, store.worktree_lock())?;
     let guard = &running_guard;
     let setup = Setup {
         project,
@@ -61,6 +64,8 @@ pub fn bisect(
         store,
         request,
         differences,
+        good_files: &plan.after,
+        secrets,
         redactor,
         services,
         signals,
@@ -142,12 +147,13 @@ fn find_culprits(
     trials: &mut Trials,
     outcome: &mut BisectOutcome,
 ) -> Result<()> {
-    let differences = setup.differences;
+    let Setup { project, differences, good_files, redactor, .. } = setup;
+    let describer = CulpritDescriber { project, good, differences, redactor };
     let good_values = differences.revert(&differences.list)?;
-    if let Some(status) = check_ends(differences, &good_values, trials)? {
+    if let Some(status) = check_ends(setup, &good_values, trials)? {
         outcome.status = status;
         if status == BisectStatus::NotCausedByKeys {
-            outcome.files = Vec::from_iter(good_values.differing_files(&good_files(differences)?));
+            outcome.files = Vec::from_iter(good_values.differing_files(good_files));
         }
         return Ok(());
     }
@@ -155,20 +161,30 @@ fn find_culprits(
     let finding = search(total, |kept: &Changes| {
         let reverted = (0..total).filter(|index| !kept.contains(index));
         match differences.revert(reverted.map(|index| &differences.list[index])) {
-            Ok(state) => trials.run(&state, TrialSubject::Mixed { kept: kept.len(), total }),
+            Ok(state) => trials.run(&state, mixed_subject(&describer, kept)),
             // The file's format cannot express this mix of values.
             Err(_) => Ok(Verdict::Skip),
         }
     })?;
-    describe_finding(setup, good, &finding, outcome)
+    describe_finding(setup, describer, &finding, outcome)
+}
+
+fn mixed_subject(describer: &CulpritDescriber, kept: &Changes) -> TrialSubject {
+    let list = &describer.differences.list;
+    let mut named = Vec::new();
+    if kept.len() <= MAX_NAMED_DIFFERENCES {
+        named.extend(kept.iter().map(|index| describer.audit_item(&list[*index])));
+    }
+    TrialSubject::Mixed { kept: kept.len(), total: list.len(), named }
 }
 
 /// Returns `None` if the current config fails, and passes with the good values.
 fn check_ends(
-    differences: &Differences,
+    setup: Setup,
     good_values: &State,
     trials: &mut Trials,
 ) -> Result<Option<BisectStatus>> {
+    let Setup { differences, good_files, .. } = setup;
     match trials.run(differences.current, TrialSubject::Current)? {
         Verdict::Good => return Ok(Some(BisectStatus::DoesNotFail)),
         Verdict::Skip => return Ok(Some(BisectStatus::EndSkipped)),
@@ -182,9 +198,8 @@ fn check_ends(
         return Ok(None);
     }
     // The cause may be a comment, the order of the lines, or a line that is not an assignment.
-    let good_files = good_files(differences)?;
     if !good_files.same_as(good_values) {
-        verdict = trials.run(&good_files, TrialSubject::GoodFiles)?;
+        verdict = trials.run(good_files, TrialSubject::GoodFiles)?;
     }
     Ok(Some(match verdict {
         Verdict::Good => BisectStatus::NotCausedByKeys,
@@ -195,16 +210,15 @@ fn check_ends(
 
 fn describe_finding(
     setup: Setup,
-    good: &EarlierConfig,
+    describer: CulpritDescriber,
     finding: &Finding,
     outcome: &mut BisectOutcome,
 ) -> Result<()> {
-    let Setup { project, selection, differences, redactor, .. } = setup;
-    let describer = CulpritDescriber { project, good, differences, redactor };
+    let Setup { project, differences, secrets, .. } = setup;
     let items =
         finding.culprits.iter().map(|index| describer.audit_item(&differences.list[*index]));
-    let secrets = service::collect_secrets(project, selection, &[&good.state, differences.current]);
-    let redactor = &project.reveal(project.redactor(&secrets)?, items.collect(), Vec::new())?;
+    // `--reveal` shows the culprits only, so it gets a redactor of its own.
+    let redactor = &project.reveal(project.redactor(secrets)?, items.collect(), Vec::new())?;
     let describer = CulpritDescriber { redactor, ..describer };
     for index in &finding.culprits {
         let confirmed = !finding.unconfirmed.contains(index);

@@ -13,7 +13,7 @@ use crate::store::AuditItem;
 #[serde(rename_all = "snake_case")]
 pub enum BisectStatus {
     Found,
-    /// Skipped trials leave it open whether all of the culprits are needed.
+    /// Some trials were skipped, so it is not known whether all of the culprits are needed.
     Inconclusive,
     NoDifferences,
     DoesNotFail,

@@ -6,7 +6,9 @@ use super::outcome::GoodConfig;
 use super::search::Verdict;
 use crate::history::earlier_config::Earlier;
 use crate::project::Progress;
+use crate::secret::Redacted;
 use crate::service::Report;
+use crate::store::AuditItem;
 use crate::transaction::Options;
 
 pub struct BisectRequest {
@@ -22,7 +24,6 @@ pub struct BisectRequest {
 }
 
 /// The config that a trial tests.
-#[derive(Clone, Copy)]
 pub enum TrialSubject {
     Current,
     /// The current files with the good values.
@@ -33,6 +34,8 @@ pub enum TrialSubject {
     Mixed {
         kept: usize,
         total: usize,
+        /// The kept differences. It is empty if they are too many to name.
+        named: Vec<AuditItem>,
     },
 }
 
@@ -44,6 +47,9 @@ pub trait BisectObserver: Progress {
 
     /// Receives the next part of the command's output, with its secrets redacted.
     fn command_output(&mut self, bytes: &[u8]);
+
+    /// No start was tried, because the trial's config does not allow one.
+    fn service_cannot_start(&mut self, service: &str, reason: &Redacted);
 
     fn service_failed(&mut self, report: &Report);
 

@@ -8,12 +8,13 @@ use super::request::{BisectObserver, BisectRequest, TrialSubject};
 use super::search::Verdict;
 use crate::diagnostic::{HistoryHint, HistoryNote};
 use crate::error::{Error, Kind, Result};
+use crate::fs::TreePath;
 use crate::history::differences::Differences;
 use crate::process::{Guard, OutputSink, Program, ShutdownSignals, Stream};
 use crate::project::{Project, Selection};
 use crate::run::{CommandVariables, command_variables};
-use crate::secret::{Flow, Redactor, StreamMask};
-use crate::service::{self, Report, ReportStatus, Runner, TrialService};
+use crate::secret::{Flow, Redactor, Secrets, StreamMask};
+use crate::service::{self, ReportStatus, Runner, TrialService};
 use crate::store::{Journal, Launch, State, StoreWriter, TrialConfig};
 use crate::value::Value;
 
@@ -28,6 +29,10 @@ pub struct Setup<'a> {
     pub store: &'a StoreWriter<'a>,
     pub request: &'a BisectRequest,
     pub differences: &'a Differences<'a>,
+    /// The good config, byte for byte, as it can be written to the work tree.
+    pub good_files: &'a State,
+    /// The secrets of the good config and of the current config.
+    pub secrets: &'a Secrets,
     pub redactor: &'a Redactor,
     /// The services that the trials may restart.
     pub services: &'a [TrialService],
@@ -39,8 +44,8 @@ pub struct Trials<'a> {
     setup: Setup<'a>,
     /// The project without the shell's copies of the current values.
     command_project: Project,
-    /// The launch that a trial has last given to each service.
-    launches: BTreeMap<String, Launch>,
+    /// The launch that a trial has last given to each service, or `None` if it stopped the service.
+    launches: BTreeMap<String, Option<Launch>>,
     pub observer: &'a mut dyn BisectObserver,
     pub journal: Journal,
     pub runner: Runner<'a>,
@@ -79,10 +84,12 @@ impl<'a> Trials<'a> {
         self.observer.trial_started(self.count, subject);
         let links = &differences.links_removed_in(trial);
         let config = TrialConfig { current: differences.current, trial, links };
-        let verdict = store.begin_trial(&mut self.journal, &config).and_then(|()| self.test(trial));
+        let written = store.begin_trial(&mut self.journal, &config);
+        let verdict = written.and_then(|()| self.test_unless_edited(trial));
         store.end_trial(&mut self.journal)?;
         self.check_not_interrupted()?;
-        self.check_not_edited(trial)?;
+        let paths = differences.current.files.keys().chain(trial.files.keys());
+        self.check_not_edited(differences.current, paths)?;
         let verdict = verdict?;
         self.observer.trial_ended(self.count, verdict);
         Ok(verdict)
@@ -96,15 +103,25 @@ impl<'a> Trials<'a> {
     }
 
     /// After an edit, the verdicts would be about different configs.
-    fn check_not_edited(&self, trial: &State) -> Result<()> {
-        let current = self.setup.differences.current;
-        for path in current.files.keys().chain(trial.files.keys()) {
-            if self.setup.store.read_file(path)?.as_ref() != current.content(path) {
+    fn check_not_edited<'p>(
+        &self,
+        expected: &State,
+        paths: impl IntoIterator<Item = &'p TreePath>,
+    ) -> Result<()> {
+        for path in paths {
+            if self.setup.store.read_file(path)?.as_ref() != expected.content(path) {
                 let message = format!("{path} was edited during the bisect, so the bisect stopped");
                 return Err(Error::new(Kind::Conflict, message).hint(HistoryHint::BisectAgain));
             }
         }
         Ok(())
+    }
+
+    /// The end of the trial can hide an edit, because it reverts whatever equals the trial's values.
+    fn test_unless_edited(&mut self, trial: &State) -> Result<Verdict> {
+        let verdict = self.test(trial);
+        self.check_not_edited(trial, &self.setup.differences.current.differing_files(trial))?;
+        verdict
     }
 
     fn test(&mut self, trial: &State) -> Result<Verdict> {
@@ -120,39 +137,64 @@ impl<'a> Trials<'a> {
     /// because a service may read files that it does not declare. For a command, only the services
     /// that the trial affects are restarted.
     fn restart_services(&mut self, trial: &State) -> Result<bool> {
-        let Setup { project, selection, request, differences, services, .. } = self.setup;
-        let is_the_test = request.command.is_empty();
+        let Setup { project, request, redactor, services, .. } = self.setup;
+        let tests_readiness = request.command.is_empty();
         let mut launches = Vec::new();
         for service in services {
-            let states = [differences.current, trial];
-            match project.notes.muted(|| service.plan_launch(project, selection, states)) {
-                Ok(launch) if is_the_test || self.needs_restart(service, &launch) => {
+            match self.plan_launch(service, trial) {
+                Ok(launch) if tests_readiness || self.needs_restart(service, &launch) => {
                     self.restore_later(service)?;
                     launches.push(launch);
                 }
                 Ok(_) => {}
                 Err(error) => {
-                    self.report_unplannable(service, error);
-                    if is_the_test {
+                    let reason = redactor.text(&Value::new(error.message));
+                    self.observer.service_cannot_start(service.name(), &reason);
+                    if tests_readiness {
                         return Ok(false);
                     }
+                    self.restore_later(service)?;
+                    self.stop_for_trial(service.name())?;
                 }
             }
         }
         let to_start = Vec::from_iter(&launches);
         let reports = project
             .notes
-            .muted(|| self.runner.relaunch(&to_start, &|_| is_the_test, self.observer));
-        self.launches.extend(launches.into_iter().map(|new| (new.service.name.clone(), new)));
+            .muted(|| self.runner.relaunch(&to_start, &|_| tests_readiness, self.observer));
+        self.launches.extend(launches.into_iter().map(|new| (new.service.name.clone(), Some(new))));
         self.check_not_interrupted()?;
         let failed =
             Vec::from_iter(reports.iter().filter(|report| report.status == ReportStatus::Failed));
-        failed.iter().for_each(|report| self.observer.service_failed(report));
+        for report in &failed {
+            self.observer.service_failed(report);
+            // If no new process was started, the old one may still be running.
+            if !tests_readiness && report.pid_new.is_none() {
+                self.stop_for_trial(&report.service)?;
+            }
+        }
         Ok(failed.is_empty())
     }
 
+    fn plan_launch(&self, service: &TrialService, trial: &State) -> Result<Launch> {
+        let Setup { project, selection, differences, .. } = self.setup;
+        let states = [differences.current, trial];
+        let launch = project.notes.muted(|| service.plan_launch(project, selection, states))?;
+        self.runner.validate(&launch)?;
+        Ok(launch)
+    }
+
+    /// Stops a service that cannot get the trial's values, so that the command cannot test others.
+    fn stop_for_trial(&mut self, name: &str) -> Result<()> {
+        if matches!(self.launches.insert(name.to_owned(), None), Some(None)) {
+            return Ok(());
+        }
+        self.setup.project.notes.muted(|| self.runner.stop_all(&[name], self.observer))
+    }
+
     fn needs_restart(&self, service: &TrialService, wanted: &Launch) -> bool {
-        let running = self.launches.get(service.name()).or(service.original_launch());
+        let running =
+            self.launches.get(service.name()).map_or(service.original_launch(), Option::as_ref);
         running.is_none_or(|running| service.needs_restart(running, wanted))
     }
 
@@ -163,12 +205,6 @@ impl<'a> Trials<'a> {
         }
         self.cleanup.services.push(service.clone());
         self.setup.guard.set_task(&self.cleanup)
-    }
-
-    fn report_unplannable(&mut self, service: &TrialService, error: Error) {
-        let reason = Some(self.setup.redactor.text(&Value::new(error.message)));
-        let report = Report { reason, ..Report::new(service.name(), ReportStatus::Failed, None) };
-        self.observer.service_failed(&report);
     }
 
     fn run_command(&mut self, trial: &State) -> Result<Verdict> {

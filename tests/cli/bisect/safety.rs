@@ -1,6 +1,6 @@
 //! A bisect leaves the files as it found them, however it ends.
 
-use std::process::Child;
+use std::process::{Child, Stdio};
 
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
@@ -12,9 +12,30 @@ use crate::sandbox::{Run, Sandbox, files_under, github_token, is_alive, wait_unt
 const WAITS: &str = "test $A = 2 && exit 1; echo $$ > ../pid.tmp; mv ../pid.tmp ../pid; \
                      until test -e ../go; do sleep 0.02; done";
 
-fn start_waiting_bisect(project: &Sandbox) -> Child {
+pub fn start_waiting_bisect(project: &Sandbox) -> Child {
     let child = project.spawn(&["bisect", "--good", "good", "--", "sh", "-c", WAITS]);
     wait_until("the second trial runs", || project.has("../pid"));
+    child
+}
+
+/// Lets the waiting bisect continue, and returns its result.
+pub fn resume(project: &Sandbox, bisect: Child) -> Run {
+    project.write("../go", "");
+    bisect.wait_with_output().unwrap().into()
+}
+
+/// Starts `set --apply`, and returns when it waits for the lock. It says so only on a terminal. Its
+/// output goes to `../writer.log`.
+pub fn start_waiting_writer(project: &Sandbox, assignment: &str) -> Child {
+    let on_terminal = "import pty, sys; sys.exit(pty.spawn(sys.argv[1:]) != 0)";
+    let script = format!(
+        "python3 -c '{on_terminal}' git env --yes set {assignment} --apply >> ../writer.log"
+    );
+    project.write("../writer.log", "");
+    let child = project.command("sh").args(["-c", &script]).stdin(Stdio::null()).spawn().unwrap();
+    wait_until("the writer waits", || {
+        project.read("../writer.log").contains("waiting for another")
+    });
     child
 }
 
@@ -72,27 +93,58 @@ fn the_next_command_sees_the_current_config_after_a_kill_at_any_step() {
 }
 
 #[test]
-fn an_edit_during_a_trial_is_kept_and_stops_the_bisect() {
-    let project = edited("A=1\n", "A=2\n");
-    let child = start_waiting_bisect(&project);
-    project.append(".env", "MINE=1\n");
-    project.write("../go", "");
-    Run::from(child.wait_with_output().unwrap()).exits(1).stderr_has(".env was edited during");
-    assert_eq!(project.read(".env"), "A=2\nMINE=1\n");
-    assert_eq!(operations(&project)[..2], ["hand_edit", "bisect"]);
-}
-
-#[test]
 fn a_writing_command_fails_inside_a_trial_and_waits_outside() {
     let project = edited("A=1\n", "A=2\n");
     bisect(&project, "git env set B=1 --apply").exits(1).stderr_has("a bisect runs cannot change");
 
     let child = start_waiting_bisect(&project);
-    let mut writer = project.spawn(&["set", "B=1", "--apply"]);
-    project.write("../go", "");
-    Run::from(child.wait_with_output().unwrap()).exits(0);
+    let mut writer = start_waiting_writer(&project, "B=1");
+    assert_eq!(project.read(".env"), "A=1\n");
+    resume(&project, child).exits(0);
     assert!(writer.wait().unwrap().success());
+    assert!(!project.read("../writer.log").contains("a bisect is running"));
     assert_eq!(project.read(".env"), "A=2\nB=1\n");
+}
+
+/// The trial with the good values hides `.env.local`, which has a hard link, and creates `old/api`.
+fn with_added_and_removed_files() -> Sandbox {
+    let project = Sandbox::new("A=1\n");
+    project.write("old/api/.env", "B=1\n");
+    project.git_env(["snapshot", "create", "good"]);
+    project.sh("rm -r old && echo A=2 > .env.local && ln .env.local ../hard");
+    project
+}
+
+#[test]
+fn a_file_that_a_trial_removes_comes_back_as_the_same_file_after_a_kill_at_any_step() {
+    let project = with_added_and_removed_files();
+    let names = project.sh("git env status > /dev/null; ls -A").stdout;
+    for step in 1.. {
+        let test = "sh -c 'test -e old/api/.env && test ! -e .env.local'";
+        let script = format!("GIT_ENV_FAULT=kill:{step} git env bisect --good good -- {test}");
+        let status = project.try_sh(&script).code;
+        assert_eq!(project.get("A"), "2", "step {step}");
+        assert_eq!(project.sh("test .env.local -ef ../hard && ls -A").stdout, names, "step {step}");
+        if status != 137 {
+            assert!(status == 0 && step > 20, "step {step}");
+            break;
+        }
+    }
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_file_is_hidden_beside_itself_if_the_backups_are_on_another_file_system() {
+    let state = tempfile::tempdir_in("/dev/shm").unwrap();
+    let project = Sandbox::new("A=1\n");
+    let script = format!(
+        "export XDG_STATE_HOME={}; git env snapshot create good
+         echo A=2 > .env.local; ln .env.local ../hard; ls -A > ../before
+         git env bisect --good good -- sh -c 'git add -Af . && test $A = 1' || exit
+         test .env.local -ef ../hard && ls -A | diff - ../before && ! git ls-files | grep aside",
+        state.path().display()
+    );
+    project.sh(&script);
 }
 
 #[test]

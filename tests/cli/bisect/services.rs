@@ -1,9 +1,11 @@
 //! A bisect whose test is that the services become ready, and the services after any bisect.
 
+use std::io::{BufRead, BufReader};
+
 use nix::sys::signal::Signal;
 
-use super::safety::end_with;
-use super::{culprits, operations};
+use super::safety::{end_with, start_waiting_bisect, start_waiting_writer};
+use super::{bisect, culprits, operations};
 use crate::sandbox::{ManualServer, Sandbox, free_port, server_variable, wait_until};
 
 /// A running server, and a manual edit that would make it start with `mode`.
@@ -126,4 +128,93 @@ fn dependencies_are_tested_too_and_a_manually_started_service_is_left_alone() {
     let mut server = ManualServer::start(&project, &format!("PORT={port} python3 server.py"), port);
     project.try_git_env(["bisect"]).exits(2).stderr_has("web was started manually");
     assert!(server.is_running());
+}
+
+#[test]
+fn a_change_that_waits_for_a_killed_bisect_reaches_the_service() {
+    let (project, port) = Sandbox::with_server("A=1\n");
+    project.git_env(["snapshot", "create", "good"]);
+    project.git_env(["set", "A=2", "--apply"]);
+    project.git_env(["service", "start"]);
+    let child = start_waiting_bisect(&project);
+    let mut writer = start_waiting_writer(&project, "Z=new");
+    end_with(child, Signal::SIGKILL);
+
+    assert!(writer.wait().unwrap().success());
+    let log = project.read("../writer.log");
+    assert!(!log.contains("interrupted"), "the guard must recover first: {log}");
+    assert_eq!(["A", "Z"].map(|name| server_variable(port, name).unwrap()), ["2", "new"]);
+    // This would never end if the guard's service or the trial's command had inherited the lock.
+    project.git_env(["service", "stop"]);
+}
+
+#[test]
+fn a_save_during_a_restart_by_the_watch_is_not_part_of_the_good_config() {
+    let (project, port) = Sandbox::with_server("A=1\n");
+    let ready = r#"ready = { type = "http", url = "http://127.0.0.1:${PORT}/health" }"#;
+    let waits = "touch ../starting; while test -e ../hold; do sleep 0.02; done";
+    project.declare_web(&format!("before_start = '{waits}'\n{ready}"));
+    project.git_env(["service", "start"]);
+    project.sh("rm ../starting; touch ../hold");
+    let mut watch = project.spawn(&["watch"]);
+    let first_line = BufReader::new(watch.stderr.as_mut().unwrap()).lines().next();
+    assert!(first_line.unwrap().unwrap().contains("watching"));
+    let count = |operation: &str| operations(&project).iter().filter(|o| *o == operation).count();
+
+    project.write(".env", format!("PORT={port}\nA=2\n"));
+    wait_until("the restart has begun", || project.has("../starting"));
+    project.append(".env", "MODE=crash\n");
+    wait_until("both saves are logged", || count("hand_edit") >= 2);
+    project.remove("../hold");
+    wait_until("both restarts have ended", || count("service_restart") == 2);
+    end_with(watch, Signal::SIGTERM);
+
+    let outcome = project.git_env_json(["bisect"]);
+    assert_eq!(culprits(&outcome), [".env MODE"]);
+    assert_eq!(outcome["differences"], 1);
+}
+
+#[test]
+fn a_service_that_cannot_start_with_a_trials_config_is_stopped_for_that_trial() {
+    for (broken, culprit) in [("L='1\n", ".env.local null"), ("L=1\nPORT=\n", ".env.local PORT")] {
+        let (project, port) = Sandbox::with_server("A=1\n");
+        project.declare_web(r#"ready = { type = "tcp", port = "${PORT}" }"#);
+        project.write(".env.local", "L=1\n");
+        project.git_env(["service", "start"]);
+        project.git_env(["snapshot", "create", "good"]);
+        project.write(".env", format!("PORT={port}\nA=2\n"));
+        project.write(".env.local", broken);
+
+        let connects = format!("import socket; socket.create_connection(('127.0.0.1', {port}))");
+        let run = bisect(&project, &format!("python3 -c \"{connects}\" 2> /dev/null")).exits(0);
+        let run = run.stderr_has("web cannot be started with this config");
+        assert!(!run.stderr.contains("did not become ready"), "{run}");
+        assert_eq!(culprits(&run.json()), [culprit]);
+        assert_eq!(server_variable(port, "A").unwrap(), "1");
+    }
+}
+
+#[test]
+fn an_external_service_gets_each_trials_values_and_ends_as_it_began() {
+    let project = Sandbox::new("A=1\nMODE=fine\n");
+    let settings = r#"[services.db]
+        start = "test $MODE != crash && echo $A $MODE > ../up"
+        stop = "rm ../up"
+        status = "test -e ../up"
+        ready = { type = "none" }"#;
+    project.write(".git-env.toml", settings);
+    project.git_env(["service", "start"]);
+    project.git_env(["snapshot", "create", "good"]);
+    project.write(".env", "A=2\nMODE=crash\n");
+
+    assert_eq!(culprits(&project.git_env_json(["bisect"])), [".env MODE"]);
+    assert_eq!(project.read("../up"), "1 fine\n");
+    project.write(".env", "A=2\nMODE=other\n");
+    assert_eq!(culprits(&bisect(&project, "grep -q 1 ../up").exits(0).json()), [".env A"]);
+    assert_eq!(project.read("../up"), "1 fine\n");
+
+    project.git_env(["service", "stop"]);
+    project.write(".env", "A=2\nMODE=crash\n");
+    assert_eq!(culprits(&project.git_env_json(["bisect"])), [".env MODE"]);
+    assert!(!project.has("../up"));
 }
