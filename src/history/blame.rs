@@ -37,9 +37,9 @@ pub struct LastChange {
 }
 
 impl LastChange {
-    pub(super) fn from_entry(entry: &AuditEntry) -> Self {
+    pub(super) fn from_entry(entry: &AuditEntry, file: Option<&TreePath>) -> Self {
         Self {
-            timestamp: Some(entry.timestamp),
+            timestamp: Some(entry.time_of(file)),
             operation: Some(entry.operation),
             author: Some(entry.author.clone()),
             entry: Some(entry.id.clone()),
@@ -97,7 +97,7 @@ fn last_logged_changes(project: &Project, targets: &[BlameTarget]) -> Result<Vec
                     continue;
                 };
                 for index in variables.remove(name.as_str()).unwrap_or_default() {
-                    changes[index] = LastChange::from_entry(&entry);
+                    changes[index] = LastChange::from_entry(&entry, item.file.as_ref());
                 }
                 if variables.is_empty() {
                     pending.remove(&item.file);

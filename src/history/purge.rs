@@ -139,9 +139,11 @@ impl Purger<'_> {
                 continue;
             };
             let scrubber = self.scrubber(own_change_ids.contains(id));
-            let before_changed = scrubber.scrub_state(&mut record.before)?;
-            let after_changed = scrubber.scrub_state(&mut record.after)?;
-            if before_changed || after_changed {
+            let mut has_changed = false;
+            for state in record.states_mut() {
+                has_changed |= scrubber.scrub_state(state)?;
+            }
+            if has_changed {
                 count += 1;
                 if !self.dry_run {
                     self.session.store()?.write_change_record(id, &record)?;

@@ -115,10 +115,7 @@ impl Collector<'_> {
         let store = &self.project.store;
         for id in store.change_ids()?.iter().rev().filter(|id| own_change_ids.contains(*id)) {
             match none_if_lost(store.change_record(id))?.flatten() {
-                Some(record) => {
-                    self.add_state(&record.after);
-                    self.add_state(&record.before);
-                }
+                Some(mut record) => record.states_mut().for_each(|state| self.add_state(state)),
                 None => self.unreadable_count += 1,
             }
         }

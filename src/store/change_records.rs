@@ -52,11 +52,14 @@ impl ChangeRecord {
         }
     }
 
+    /// All states in this record, newest first.
+    pub fn states_mut(&mut self) -> impl Iterator<Item = &mut State> {
+        [&mut self.after, &mut self.before].into_iter().chain(&mut self.before_syntax_error)
+    }
+
     /// This record as a change of values: from the last versions that parsed to the new versions.
     pub fn without_syntax_error(mut self) -> Self {
-        if let Some(parsable) = self.before_syntax_error.take() {
-            self.before = State { keyring: self.before.keyring, ..parsable };
-        }
+        self.before = self.before_syntax_error.take().unwrap_or(self.before);
         self
     }
 }
@@ -89,8 +92,7 @@ impl Store {
 
     fn decode_change_record(&self, plaintext: &[u8]) -> Result<ChangeRecord> {
         let mut record: ChangeRecord = record::decode(plaintext, DESCRIPTION)?;
-        record.before.keyring = Some(self.keyring.clone());
-        record.after.keyring = Some(self.keyring.clone());
+        record.states_mut().for_each(|state| state.keyring = Some(self.keyring.clone()));
         Ok(record)
     }
 

@@ -16,6 +16,9 @@ use crate::store::State;
 pub struct MissingKeys {
     pub template: TreePath,
     pub variables: Vec<String>,
+    /// The file that the template is for.
+    #[serde(skip)]
+    pub target: TreePath,
 }
 
 impl MissingKeys {
@@ -47,8 +50,8 @@ pub fn find_missing_keys(
         let resolved = project.resolve(&scope, staged).ok()?;
         let entries = missing_entries(project, template, &scope, &resolved, on_disk);
         let variables: Vec<_> = entries.iter().map(|entry| entry.key.clone()).collect();
-        let template = template.path().clone();
-        (!variables.is_empty()).then_some(MissingKeys { template, variables })
+        let (template, target) = (template.path().clone(), template.target.clone());
+        (!variables.is_empty()).then_some(MissingKeys { template, variables, target })
     };
     project.notes.muted(|| {
         selected_templates(project, selection, env_files).iter().filter_map(missing_keys).collect()

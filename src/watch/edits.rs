@@ -80,7 +80,7 @@ impl Edit {
             let redactor = project.reveal(redactor, without_values(&changes), Vec::new())?;
             changes = list_changes(before, after, &redactor);
         }
-        // After a syntax error is fixed, only the entry knows which keys changed.
+        // If a version does not parse, only the entry may know which keys changed.
         if changes.iter().any(|change| change.item.variable.is_some()) {
             self.changes = changes;
         }

@@ -192,7 +192,7 @@ impl Engine {
             self.services.add_edit(&record, edit.timestamp);
             // Invalid settings may declare a new secret, so no value can be shown safely.
             if self.has_valid_settings {
-                edit.add_values(project, &self.selection, &record, state)?;
+                edit.add_values(project, &self.selection, &record.without_syntax_error(), state)?;
             }
             Ok(())
         });

@@ -42,7 +42,7 @@ fn an_unterminated_quote_is_reported_with_its_line() {
     $ git env set A=2 --apply
     [stderr]
     error: .env:2: the value of TOKEN has no closing quote
-    hint: add the closing quote, or restore an earlier version with `git env snapshot restore`
+    hint: add the closing quote, or restore an earlier version with `git env restore`
     [exit 2]
 
     $ git env status
@@ -50,7 +50,7 @@ fn an_unterminated_quote_is_reported_with_its_line() {
     Environment development: .env
     [stderr]
     error: .env:2: the value of TOKEN has no closing quote
-    hint: add the closing quote, or restore an earlier version with `git env snapshot restore`
+    hint: add the closing quote, or restore an earlier version with `git env restore`
     [exit 2]
     ");
     for command in [
@@ -112,7 +112,7 @@ fn a_file_that_cannot_be_changed_is_reported_with_the_reason() {
     $ git env set -f binary.env A=2
     [stderr]
     error: binary.env is not text in UTF-8, UTF-16 or Latin-1
-    hint: save the file as UTF-8, or restore an earlier version with `git env snapshot restore`
+    hint: save the file as UTF-8, or restore an earlier version with `git env restore`
     [exit 2]
     ");
     assert_eq!(project.read(".env"), "A=1\n");

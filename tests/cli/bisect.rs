@@ -255,7 +255,12 @@ fn skips_and_a_second_cause_are_reported() {
         (vec![".env A".into()], &json!(false))
     );
     let text = project.git_env(["bisect", "--", "sh", "-c", "test $A$C = 11"]);
-    text.stderr_has("the test still fails after this revert");
+    let text = text.stderr_has("the test still fails after this revert");
+
+    project.sh(text.stdout.split_once("To revert: ").unwrap().1);
+    let good = text.stderr.rsplit('`').nth(1).unwrap();
+    let again = project.sh(&format!("git env bisect --json {good} -- sh -c 'test $A$C = 11'"));
+    assert_eq!(culprits(&again.json()), [".env C"]);
 }
 
 #[test]

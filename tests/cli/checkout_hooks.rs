@@ -199,6 +199,16 @@ fn status_names_the_same_keys_until_they_are_filled() {
 }
 
 #[test]
+fn status_does_not_suggest_the_template_for_a_deleted_file() {
+    let project = committed_project();
+    project.write(".env.example", "A=\nB=\n");
+    project.git_env(["status"]).stdout_has("template fill");
+    project.remove(".env");
+    let status = project.git_env(["status"]).stdout_has("git env restore");
+    assert!(!status.both_streams().contains("template fill"), "{status}");
+}
+
+#[test]
 fn a_rebase_does_not_name_a_key_that_its_own_commits_remove() {
     let project = committed_project();
     project.write(".env.example", "OLD=\n");

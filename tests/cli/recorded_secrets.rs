@@ -39,6 +39,17 @@ fn purge_removes_values_from_comments_and_from_versions_that_do_not_parse() {
 }
 
 #[test]
+fn purge_removes_the_value_from_before_a_syntax_error_from_the_record_of_the_fix() {
+    let project = with_history("TOKEN=leaked-plum\n");
+    record(&project, ".env", &["TOKEN=\"open\n", "TOKEN=fresh-plum\n"]);
+    project.git_env(["log", "TOKEN", "--reveal", "-n1"]).stdout_has("leaked-plum");
+
+    project.git_env(["backup", "purge", "TOKEN", "--yes"]);
+
+    assert!(!project.git_env(["log", "--reveal"]).stdout.contains("leaked"));
+}
+
+#[test]
 fn purge_says_when_an_unparsed_value_may_belong_to_another_key() {
     let project = Sandbox::new("");
     project.write(".git-env.toml", "files = [\"app.json\"]\n");

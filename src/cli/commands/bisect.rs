@@ -23,6 +23,7 @@ use crate::project::{Caller, Project, Selection};
 use crate::query::{self, CompletionKind};
 use crate::secret::Redacted;
 use crate::service::{Report, ReportStatus};
+use crate::shell::shell_word;
 use crate::store::{Action, AuditItem};
 use crate::transaction::{Options, Restart};
 use crate::wording::Wording;
@@ -243,19 +244,25 @@ fn summary(outcome: &BisectOutcome) -> String {
     }
 }
 
-fn next_step(outcome: &BisectOutcome) -> Option<&'static str> {
+fn next_step(outcome: &BisectOutcome) -> Option<String> {
     match (outcome.status, outcome.revert_fixes) {
         (BisectStatus::NoDifferences | BisectStatus::GoodFails, _) => Some(
             "name an older config with `--good SNAPSHOT` or `--good WHEN`; the cause may also be \
-             outside the config",
+             outside the config"
+                .into(),
         ),
-        (_, Some(false)) => Some(
-            "the test still fails after this revert, so there is another cause; revert, and then \
-             bisect again with the same good config",
-        ),
-        (BisectStatus::Found | BisectStatus::Inconclusive, None) => {
-            Some("it is not known whether this revert is enough, because its trial was skipped")
+        (_, Some(false)) => {
+            // After the revert, the default good config would be another one.
+            let GoodConfig { snapshot, timestamp, .. } = &outcome.good;
+            let good = snapshot.as_ref().map_or(timestamp.to_string(), shell_word);
+            Some(format!(
+                "the test still fails after this revert, so there is another cause; revert, and \
+                 then bisect again with `--good {good}`"
+            ))
         }
+        (BisectStatus::Found | BisectStatus::Inconclusive, None) => Some(
+            "it is not known whether this revert is enough, because its trial was skipped".into(),
+        ),
         _ => None,
     }
 }

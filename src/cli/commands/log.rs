@@ -12,6 +12,7 @@ use crate::display::{self, comma_list};
 use crate::error::Result;
 use crate::project::{Project, Selection};
 use crate::query::{self, CompletionKind, Log, LogFilter, Verification};
+use crate::store::Operation;
 
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  git env log DB_PASSWORD --since 7d")]
@@ -86,6 +87,9 @@ impl Render for Log {
                 (BOLD, &action),
                 (DIM, &origin),
             ]);
+            if entry.operation == Operation::Bisect && !entry.changes.is_empty() {
+                ui.line(PLAIN, "  no file was changed; the culprits were:");
+            }
             render::changes(ui, PLAIN, &entry.changes);
             if !entry.read_only.is_empty() {
                 ui.line(

@@ -92,6 +92,8 @@ impl LogListener for LogPrinter<'_> {
         let Some(watch) = self.watch else { return false };
         loop {
             match watch.events.try_recv() {
+                // The watch has usually waited for this command itself, while it started the services.
+                Ok(Event::Waiting) => {}
                 Ok(event) if print_event(self.ui, &event) => {}
                 result => return matches!(result, Err(TryRecvError::Empty)),
             }

@@ -110,7 +110,8 @@ impl CulpritDescriber<'_> {
                 && entry.changes.iter().any(is_same)
         };
         let entries = self.project.store.newest_audit_entries(worktree, 1, is_wanted)?;
-        Ok(entries.first().map(LastChange::from_entry).unwrap_or_default())
+        let change = |entry| LastChange::from_entry(entry, item.file.as_ref());
+        Ok(entries.first().map(change).unwrap_or_default())
     }
 
     fn revert(&self, difference: &Difference) -> Revert {

@@ -149,6 +149,7 @@ fn the_settings_and_the_ignore_rules_decide_what_is_watched() {
 
     assert!(!watch.output().contains("VENDORED"));
     project.write(".gitignore", ".env\nbuild/\n");
+    project.write("vendor/.env", "VENDORED=2\n");
     watch.expect("VENDORED");
 }
 
