@@ -37,7 +37,7 @@ fn is_manifest(name: &str) -> bool {
 }
 
 /// Whether a file with this name shows that an app runs in its directory.
-fn marks_an_app(name: &str) -> bool {
+pub(super) fn marks_an_app(name: &str) -> bool {
     is_manifest(name) || COMPOSE_FILES.contains(&name) || [".env", ".env.local"].contains(&name)
 }
 

@@ -1,6 +1,7 @@
 //! Reads `.git-env.toml`, the project's optional settings file.
 //! The file is committed, so its contents may come from anyone and are not trusted.
 
+mod app_code;
 mod code_loading;
 mod duration;
 mod file_name;
@@ -14,6 +15,7 @@ mod service_tables;
 mod settings;
 mod vars;
 
+pub use app_code::{NamedFile, NamedFiles};
 pub use code_loading::is_code_loading_variable;
 pub use duration::parse_duration;
 pub use file_name::SETTINGS_FILE;

@@ -12,7 +12,16 @@ impl Project {
     /// The default environment, the environments that have a file, and the environments that the
     /// settings name. `state` must come from `load_all_files`.
     pub fn defined_environments(&self, selection: &Selection, state: &State) -> BTreeSet<String> {
-        let files = state.files.keys().chain(state.unreadable.keys());
+        // A file such as `.env.secrets` is for every environment if the app's code always loads it.
+        let is_for_one_environment = |file: &&TreePath| {
+            let named = self.cached_named_files(&file.parent()).files;
+            let plain = TreePath::new(file.as_str().trim_end_matches(".encrypted"));
+            !named
+                .iter()
+                .any(|named| !named.is_for_environment() && named.in_environment("") == plain)
+        };
+        let files =
+            state.files.keys().chain(state.unreadable.keys()).filter(is_for_one_environment);
         let mut names: BTreeSet<_> =
             files.filter_map(|file| environment_of(file.file_name())).map(String::from).collect();
         names.insert(DEFAULT_ENVIRONMENT.to_owned());

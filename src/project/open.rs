@@ -9,7 +9,7 @@ use std::rc::Rc;
 
 use super::Caller;
 use super::secret_cache::SecretCache;
-use crate::config::{App, Config};
+use crate::config::{App, Config, NamedFiles};
 use crate::diagnostic::Notes;
 use crate::error::{Error, Kind, Result};
 use crate::fs::{TreePath, real_path};
@@ -65,6 +65,8 @@ impl ProjectSeed {
 pub(super) struct Cache {
     /// The app that was detected for each directory and service.
     pub apps: RefCell<BTreeMap<AppKey, Option<App>>>,
+    /// The dotenv files that the code of each directory's app names.
+    pub named_files: RefCell<BTreeMap<TreePath, NamedFiles>>,
     pub secrets: SecretCache,
 }
 

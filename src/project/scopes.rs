@@ -3,7 +3,7 @@
 
 use super::open::AppKey;
 use super::{Project, Selection, check_environment_name};
-use crate::config::{App, Service};
+use crate::config::{App, NamedFiles, Service};
 use crate::error::Result;
 use crate::format::{FileFormat, Loader};
 use crate::fs::TreePath;
@@ -53,7 +53,17 @@ impl Project {
             environment: self.environment(requested, state),
             is_environment_explicit: is_configured || requested.is_some(),
             app,
+            named: self.cached_named_files(directory),
         }
+    }
+
+    /// The `layers` setting lists all files, so the code is not read then.
+    pub(super) fn cached_named_files(&self, directory: &TreePath) -> NamedFiles {
+        if self.config.layers.is_some() {
+            return NamedFiles::default();
+        }
+        let find = || NamedFiles::find(&self.repo().root, directory);
+        self.cache.named_files.borrow_mut().entry(directory.clone()).or_insert_with(find).clone()
     }
 
     /// The app that runs in `directory`, if its loader is known. It is detected only once.

@@ -1,7 +1,8 @@
 //! Which files are the layers of one directory, environment and loader.
 
 use super::file_names::is_layer_name;
-use crate::config::{App, Config};
+use super::named_layers::{environment_layers, with_named_layers};
+use crate::config::{App, Config, NamedFiles};
 use crate::format::Loader;
 use crate::fs::TreePath;
 use crate::store::State;
@@ -34,6 +35,8 @@ pub struct Scope {
     pub is_environment_explicit: bool,
     /// The app that runs in the directory, if its loader is known.
     pub app: Option<App>,
+    /// The files that the app's code loads.
+    pub named: NamedFiles,
 }
 
 impl Scope {
@@ -43,18 +46,21 @@ impl Scope {
 
     /// Every file that some loader would use as a layer. The files do not have to exist.
     pub fn candidate_files(&self, config: &Config) -> Vec<TreePath> {
-        self.expand_patterns(config, DEFAULT_LAYERS, |_| true)
+        let files = self.expand_patterns(config, DEFAULT_LAYERS, |_| true);
+        with_named_layers(files, &self.named, &self.environment)
     }
 
     /// The candidate files that are named after the environment, such as `.env.staging`.
     pub fn environment_files(&self, config: &Config) -> Vec<TreePath> {
-        self.expand_patterns(config, DEFAULT_LAYERS, |pattern| pattern.contains("{env}"))
+        let files = self.expand_patterns(config, DEFAULT_LAYERS, |name| name.contains("{env}"));
+        environment_layers(files, &self.named, &self.environment)
     }
 
     /// The candidate files that the app's loader uses, from lowest to highest priority. The files
     /// of a directory have a higher priority than the files of its parent.
     pub fn layers(&self, config: &Config, state: &State) -> Vec<TreePath> {
-        self.expand_patterns(config, self.loader_patterns(state), |_| true)
+        let files = self.expand_patterns(config, self.loader_patterns(state), |_| true);
+        with_named_layers(files, &self.named, &self.environment)
     }
 
     /// The name patterns of the files that the app's loader reads, from lowest to highest priority.

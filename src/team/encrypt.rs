@@ -3,8 +3,8 @@
 use std::rc::Rc;
 
 use super::move_request::{
-    ChangedVariables, MoveRequest, SourceKind, SourceVariable, sibling_with_suffix,
-    variables_changed_by_move,
+    ChangedVariables, MoveRequest, SourceKind, SourceVariable, check_can_be_encrypted,
+    sibling_with_suffix, variables_changed_by_move,
 };
 use crate::diagnostic::{TeamHint, TeamNote};
 use crate::edit::{EditBuilder, copy_value, submit};
@@ -53,6 +53,7 @@ fn plan_edits(builder: &EditBuilder, request: &MoveRequest) -> Result<Vec<Staged
     let mut edits = Vec::new();
     let mut skipped_names = Vec::new();
     for SourceVariable { source, key } in variables {
+        check_can_be_encrypted(&source.path)?;
         let target = sibling_with_suffix(&source.path, ".encrypted");
         let op = copy_value(project, selection, pending, &source, &key)?;
         check_listed_in_layers(project, &target)?;

@@ -49,6 +49,15 @@ pub(super) fn sibling_with_suffix(file: &TreePath, suffix: &str) -> TreePath {
     file.parent().join(format!("{}{suffix}", base_name(file))).unwrap_or_default()
 }
 
+/// Only a file that is named like a layer has an encrypted file beside it.
+pub(super) fn check_can_be_encrypted(file: &TreePath) -> Result<()> {
+    if is_layer_name(file) {
+        return Ok(());
+    }
+    let message = format!("{file} is not a dotenv layer with a name such as .env or .env.NAME");
+    Err(Error::new(Kind::Usage, message).hint(TeamHint::OnlyLayersCanBeEncrypted))
+}
+
 impl MoveRequest {
     /// The files to take values from, the most likely first. The result is never empty.
     pub(super) fn source_files(
@@ -62,11 +71,8 @@ impl MoveRequest {
         let has_right_kind =
             |file: &TreePath| FileFormat::of(file).has_envelope() == wants_encrypted;
         let scope = project.scope(selection, state);
+        self.file.iter().try_for_each(check_can_be_encrypted)?;
         let mut files = match &self.file {
-            Some(file) if !is_layer_name(file) => {
-                return Err(Error::new(Kind::Usage, format!("{file} is not a dotenv layer"))
-                    .hint(TeamHint::OnlyLayersCanBeEncrypted));
-            }
             Some(file) if has_right_kind(file) => vec![file.clone()],
             Some(file) => {
                 vec![sibling_with_suffix(file, if wants_encrypted { ".encrypted" } else { "" })]

@@ -45,6 +45,7 @@ mod model_based;
 mod model_history;
 mod monorepo;
 mod moved_repositories;
+mod named_files;
 mod orchestration;
 mod prompts;
 mod read_only;
