@@ -119,8 +119,7 @@ fn edit(document: &Document) {
         _ = (ours.with_change(document, theirs), ours.without_change(theirs, document));
     }
     if document.format().defines_variables() {
-        use Loader::*;
-        for loader in [Dotenv, Next, Vite, Python, Compose, Laravel] {
+        for loader in Loader::ALL.into_iter().chain([Loader::Vite8]) {
             document.entries.iter().for_each(|entry| _ = loader.read(document, entry));
         }
     }

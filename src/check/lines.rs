@@ -28,8 +28,8 @@ pub fn check_lines(
     let file = &document.path;
     let known_loaders = project.loaders_of(selection, file, state);
     let mut problems = Vec::new();
-    for (line, _) in &document.unparsed_lines {
-        problems.push(Problem::warning("loaders", UNPARSED_LINE.into()).in_file(file, Some(*line)));
+    for (line, _) in document.invalid_lines(&known_loaders) {
+        problems.push(Problem::warning("loaders", UNPARSED_LINE.into()).in_file(file, Some(line)));
     }
     let mut previous_lines = BTreeMap::new();
     for entry in &document.entries {
@@ -56,7 +56,8 @@ fn loader_warning(document: &Document, entry: &Entry, known_loaders: &[Loader]) 
     }
     let loaders =
         if known_loaders.is_empty() { likely_loaders(entry) } else { known_loaders.to_vec() };
-    let expected = expand_with_markers(&entry.template);
+    let intended = known_loaders.first().map(|loader| loader.intended_template(document, entry));
+    let expected = expand_with_markers(intended.as_ref().unwrap_or(&entry.template));
     let reads_differently = |loader: &Loader| match loader.read(document, entry) {
         LoaderResult::Value(template) => expand_with_markers(&template) != expected,
         LoaderResult::Skipped | LoaderResult::Refused => true,
@@ -79,7 +80,7 @@ fn likely_loaders(entry: &Entry) -> Vec<Loader> {
         Loader::Dotenv => entry.template.as_literal().is_some(),
         _ => true,
     };
-    Loader::ALL.iter().copied().filter(is_likely).collect()
+    Loader::COMMON.into_iter().filter(is_likely).collect()
 }
 
 /// Expands each variable in `template` to a unique marker, so that two templates can be compared.

@@ -56,7 +56,7 @@ pub enum EditNote {
     TypeChosen { key: String, new: ValueType },
     TypeChanged { key: String, old: ValueType, new: ValueType },
     TrailingZeroIgnored { key: String },
-    DotenvDoesNotExpand { key: String },
+    LoaderDoesNotExpand { key: String, loader: &'static str },
     MisreadByLoaders { key: String, loaders: Vec<String> },
     MisreadByNewerDotenvExpand { key: String },
 }
@@ -118,6 +118,8 @@ pub enum EditHint {
     SetInnerKeyOrType,
     EncodeValueOrUseFile,
     DeclareLoader,
+    WritePlainAssignment,
+    EncodeValueOrDeclareLoader,
 
     // Editing a whole file.
     UseEditor,

@@ -52,8 +52,8 @@ fn check_key_edit(document: &Document, edit: &StagedEdit) -> Result<()> {
     // A manual edit is harmless if it only changed the quoting, or if it made the staged change.
     let value_when_staged = edit.base.clone().map_or(EditOp::Unset, EditOp::Raw);
     if document.raw_value(key) == edit.base
-        || document.already_satisfies(key, &value_when_staged)
-        || document.already_satisfies(key, &edit.op)
+        || document.has_same_meaning(key, &value_when_staged)
+        || document.has_same_meaning(key, &edit.op)
     {
         return Ok(());
     }

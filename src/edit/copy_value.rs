@@ -36,7 +36,8 @@ pub fn copy_value(
         return Ok(raw_copy);
     }
     let loaded_value = template.expand_without_variables();
-    let full_value = entry.template.expand_without_variables();
+    let intended = loader.map(|loader| loader.intended_template(document, entry));
+    let full_value = intended.as_ref().unwrap_or(&entry.template).expand_without_variables();
     let is_truncated =
         loaded_value != full_value && full_value.expose().starts_with(loaded_value.expose());
     if is_truncated && let Some(loader) = loader {

@@ -2,7 +2,7 @@
 
 use super::unmask::unmask;
 use crate::error::{Error, Kind, Result};
-use crate::format::{Document, FileFormat, decode, line_ranges};
+use crate::format::{Document, FileFormat, Loader, decode, line_ranges};
 use crate::fs::TreePath;
 use crate::project::{Project, Selection};
 use crate::store::State;
@@ -47,7 +47,7 @@ pub fn parse_new_content(
     let old = old.as_deref().ok();
     check_trailing_comma(old, &new)?;
     check_duplicate_keys(old, &new)?;
-    check_unparsed_lines(old, &new)?;
+    check_unparsed_lines(old, &new, &project.loaders_of(selection, file, state))?;
     new.check_encodable()?;
     Ok(new)
 }
@@ -104,16 +104,16 @@ fn check_duplicate_keys(old: Option<&Document>, new: &Document) -> Result<()> {
 }
 
 /// Refuses a line that the dotenv parser does not understand, unless `old` has the same line.
-fn check_unparsed_lines(old: Option<&Document>, new: &Document) -> Result<()> {
+fn check_unparsed_lines(old: Option<&Document>, new: &Document, loaders: &[Loader]) -> Result<()> {
     let is_in_old_file = |text: &str| {
         old.is_some_and(|old| {
             old.unparsed_lines.iter().any(|(_, span)| old.text.expose()[span.clone()] == *text)
         })
     };
-    for (line, span) in &new.unparsed_lines {
-        if !is_in_old_file(&new.text.expose()[span.clone()]) {
+    for (line, text) in new.invalid_lines(loaders) {
+        if !is_in_old_file(text) {
             let cause = "this line is neither KEY=VALUE nor a comment";
-            return Err(Error::at(Kind::Syntax, &new.path, *line, cause));
+            return Err(Error::at(Kind::Syntax, &new.path, line, cause));
         }
     }
     Ok(())

@@ -42,15 +42,8 @@ pub fn use_environment(
 ) -> Result<Outcome> {
     check_environment_name(name)?;
     let session = project.begin_write_or_dry_run(options.dry_run, observer)?;
-    let scope_in = |environment: String| {
-        project.scope_in_environment(
-            &selection.directory,
-            None,
-            Some(&environment),
-            &State::default(),
-        )
-    };
-    let new_scope = scope_in(name.to_owned());
+    let new_scope =
+        project.scope_in_environment(&selection.directory, None, Some(name), &State::default());
     let before = project.load_all_files(selection, &new_scope.candidate_files(&project.config))?;
     let environment_files = new_scope.environment_files(&project.config);
     if environment_files.iter().all(|file| before.content(file).is_none()) {
@@ -59,9 +52,13 @@ pub fn use_environment(
     let is_default = project.environment(None, &State::default()) == name;
     let mut after = before.clone();
     after.environment = if is_default { None } else { Some(name.to_owned()) };
+    // Without a choice, the app's own mode applies, such as the APP_ENV in Symfony's `.env`.
+    let active_scope =
+        |state| project.scope_in_environment(&selection.directory, None, None, state);
+    let new_scope = active_scope(&after);
     let new = project.resolve(&new_scope, &after)?;
     // Errors are ignored, so that the user can always leave an environment with broken files.
-    let old = project.resolve(&scope_in(project.environment(None, &before)), &before).ok();
+    let old = project.resolve(&active_scope(&before), &before).ok();
 
     project.note_unread_files(&new_scope, &after, None);
     warn_about_overridden_values(project, name, &environment_files, &new);

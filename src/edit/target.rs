@@ -209,7 +209,13 @@ impl<'a> TargetFiles<'a> {
         if let Some(&cached) = self.commit_risks.borrow().get(file) {
             return Ok(cached);
         }
-        let risk = if reason_to_redirect_secret(self.project, self.state, file)?.is_none() {
+        // Symfony projects commit every file without `.local`, so a new one is no place for a secret.
+        let is_new_symfony_file = self.scope.loader() == Some(Loader::Symfony)
+            && self.state.content(file).is_none()
+            && self.project.exposure(self.state, file)? != GitExposure::Ignored;
+        let risk = if is_new_symfony_file {
+            CommitRisk::NotIgnored
+        } else if reason_to_redirect_secret(self.project, self.state, file)?.is_none() {
             CommitRisk::Safe
         } else if self.project.exposure(self.state, file)? == GitExposure::Tracked {
             CommitRisk::Tracked

@@ -3,6 +3,7 @@
 
 use super::stage::key_edit;
 use crate::diagnostic::{EditHint, EditNote, ValueType};
+use crate::display::comma_list;
 use crate::error::{Error, Kind, Result};
 use crate::format::{Document, EditOp, Loader, Template, Type, is_portable_value};
 use crate::fs::TreePath;
@@ -59,10 +60,11 @@ impl ValueFormatter<'_> {
             }
             EditOp::Template(text) => {
                 if !Template::parse(text.expose()).needs_git_env()
-                    && self.loaders().contains(&Loader::Dotenv)
+                    && let Some(loader) =
+                        self.loaders().iter().find(|loader| !loader.expands_references())
                 {
-                    let key = self.key.to_owned();
-                    self.project.notes.note(EditNote::DotenvDoesNotExpand { key });
+                    let (key, loader) = (self.key.to_owned(), loader.title());
+                    self.project.notes.note(EditNote::LoaderDoesNotExpand { key, loader });
                 }
                 Ok(op.clone())
             }
@@ -121,16 +123,22 @@ impl ValueFormatter<'_> {
     }
 
     /// Quotes `value` so that all known loaders read it correctly. If that is impossible, it is
-    /// quoted for the loader of the nearest app.
+    /// quoted for the loaders of the nearest app.
     fn choose_quoting(&self, value: &Value) -> Result<EditOp> {
         let Self { document, key, .. } = *self;
         let loaders = self.loaders();
-        let op = match loaders.first() {
-            None => EditOp::Literal(value.clone()),
-            Some(&nearest) => document
-                .edit_for_loaders(key, value, &loaders)
-                .or_else(|| document.edit_for_loaders(key, value, &[nearest]))
-                .ok_or_else(|| self.unreadable_value_error(nearest))?,
+        let op = if loaders.is_empty() {
+            EditOp::Literal(value.clone())
+        } else if let Some(op) = document.edit_for_loaders(key, value, &loaders) {
+            op
+        } else {
+            let mut nearest =
+                self.project.nearest_loaders_of(self.selection, &document.path, self.state);
+            if nearest.is_empty() {
+                nearest.extend(loaders.first());
+            }
+            let op = document.edit_for_loaders(key, value, &nearest);
+            op.ok_or_else(|| self.unreadable_value_error(value, &nearest))?
         };
         if document.format().is_readable_by_apps() {
             self.warn_about_misreading(value, &op, &loaders);
@@ -138,24 +146,45 @@ impl ValueFormatter<'_> {
         Ok(op)
     }
 
-    fn unreadable_value_error(&self, loader: Loader) -> Error {
+    /// Says why no quoting of `value` suits all `loaders`.
+    fn unreadable_value_error(&self, value: &Value, loaders: &[Loader]) -> Error {
+        let Self { document, key, .. } = *self;
+        let path = &document.path;
+        if let Some(loader) =
+            loaders.iter().find(|loader| !document.has_readable_line(key, **loader))
+        {
+            let message = format!(
+                "{} would misread the line of {key} in {path}, whatever its value is; nothing was \
+                 changed",
+                loader.title()
+            );
+            return Error::new(Kind::Refused, message).hint(EditHint::WritePlainAssignment);
+        }
+        let cannot_read =
+            |loader: &&Loader| document.edit_for_loaders(key, value, &[**loader]).is_none();
+        if let Some(loader) = loaders.iter().find(cannot_read) {
+            let message = format!(
+                "{} cannot read the new value of {key} from {path} with any kind of quoting",
+                loader.title()
+            );
+            return Error::new(Kind::Refused, message).hint(EditHint::EncodeValueOrUseFile);
+        }
         let message = format!(
-            "{} cannot read the new value of {} from {} with any kind of quoting",
-            loader.title(),
-            self.key,
-            self.document.path
+            "{path} is read by {}, and no quoting of the new value of {key} suits all of them; \
+             nothing was changed",
+            comma_list(loaders.iter().map(|loader| loader.title()))
         );
-        Error::new(Kind::Refused, message).hint(EditHint::EncodeValueOrUseFile)
+        Error::new(Kind::Refused, message).hint(EditHint::EncodeValueOrDeclareLoader)
     }
 
-    /// Warns if a loader would not read `value` after `op`. If the app's loaders are not known, all
-    /// supported loaders are checked.
+    /// Warns if a loader would not read `value` after `op`. If the app's loaders are not known, the
+    /// common loaders are checked.
     fn warn_about_misreading(&self, value: &Value, op: &EditOp, known_loaders: &[Loader]) {
         let is_loader_unknown = known_loaders.is_empty();
         if is_loader_unknown && is_portable_value(value.expose()) {
             return;
         }
-        let candidates = if is_loader_unknown { &Loader::ALL[..] } else { known_loaders };
+        let candidates = if is_loader_unknown { &Loader::COMMON[..] } else { known_loaders };
         let misreaders = self.document.loaders_that_misread(self.key, op, value, candidates);
         let key = self.key.to_owned();
         let notes = &self.project.notes;

@@ -67,7 +67,7 @@ impl Project {
             return true;
         }
         // The default environment keeps its values in the shared files.
-        if scope.environment == DEFAULT_ENVIRONMENT {
+        if scope.environment == DEFAULT_ENVIRONMENT || !scope.is_environment_explicit {
             return false;
         }
         if selection.environment.is_some() || state.environment.is_some() {

@@ -28,8 +28,13 @@ impl Project {
     pub fn load_layers(&self, selection: &Selection, extra: &[TreePath]) -> Result<State> {
         self.store.note_other_bisect();
         let mut state = self.state_without_files()?;
-        let layers = self.scope(selection, &state).candidate_files(&self.config);
-        self.load_files(&mut state, layers.iter().chain(extra));
+        let scope = self.scope(selection, &state);
+        self.load_files(&mut state, scope.candidate_files(&self.config).iter().chain(extra));
+        // In a Symfony app, the files that were just read can choose another environment.
+        let chosen = self.scope(selection, &state);
+        if chosen.environment != scope.environment {
+            self.load_files(&mut state, &chosen.candidate_files(&self.config));
+        }
         Ok(state)
     }
 

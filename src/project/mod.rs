@@ -10,6 +10,7 @@ mod caller;
 mod change;
 mod encrypted;
 mod environments;
+mod file_loaders;
 mod file_versions;
 mod formats;
 mod inherited;

@@ -67,6 +67,8 @@ pub(super) struct Cache {
     pub apps: RefCell<BTreeMap<AppKey, Option<App>>>,
     /// The dotenv files that the code of each directory's app names.
     pub named_files: RefCell<BTreeMap<TreePath, NamedFiles>>,
+    /// Whether the project passes each file to Docker.
+    pub docker_files: RefCell<BTreeMap<TreePath, bool>>,
     pub secrets: SecretCache,
 }
 

@@ -1,14 +1,17 @@
 //! Builds the `Scope` of a directory (its environment and its loader), and resolves its variables.
-//! Also finds the loaders that read a file.
 
 use super::open::AppKey;
 use super::{Project, Selection, check_environment_name};
 use crate::config::{App, NamedFiles, Service};
 use crate::error::Result;
-use crate::format::{FileFormat, Loader};
+use crate::format::Loader;
 use crate::fs::TreePath;
-use crate::resolve::{DEFAULT_ENVIRONMENT, LayerStack, Resolution, Resolved, Scope};
+use crate::resolve::{
+    DEFAULT_ENVIRONMENT, LayerStack, Resolution, Resolved, SYMFONY_DEFAULT_MODE, Scope,
+    loader_mode, symfony_mode,
+};
 use crate::store::State;
+use crate::value::Value;
 
 impl Project {
     /// The active environment. In order of priority: `requested`, the choice of `git env use`, the
@@ -43,18 +46,19 @@ impl Project {
         state: &State,
     ) -> Scope {
         let app = self.cached_app(directory, service);
-        let is_configured = state.environment.is_some() || self.config.environment.is_some();
-        let requested = match environment {
-            None if !is_configured => self.laravel_environment(app.as_ref()),
-            named => named,
+        let chosen = environment.or(state.environment.as_deref());
+        let (environment, is_environment_explicit) = match &app {
+            Some(app) if app.loader == Loader::Symfony => {
+                self.symfony_environment(app, chosen, state)
+            }
+            _ => {
+                let chosen = chosen.or(self.config.environment.as_deref());
+                let chosen = chosen.or_else(|| self.shell_environment(app.as_ref()?.loader));
+                (chosen.unwrap_or(DEFAULT_ENVIRONMENT).to_owned(), chosen.is_some())
+            }
         };
-        Scope {
-            directory: directory.clone(),
-            environment: self.environment(requested, state),
-            is_environment_explicit: is_configured || requested.is_some(),
-            app,
-            named: self.cached_named_files(directory),
-        }
+        let named = self.cached_named_files(directory);
+        Scope { directory: directory.clone(), environment, is_environment_explicit, app, named }
     }
 
     /// The `layers` setting lists all files, so the code is not read then.
@@ -76,44 +80,40 @@ impl Project {
         self.cache.apps.borrow_mut().entry(key).or_insert_with(detect).clone()
     }
 
-    /// The environment that APP_ENV selects, if `app` uses Laravel. Only the shell's APP_ENV
-    /// counts, because Laravel looks at it before it reads any file.
-    fn laravel_environment(&self, app: Option<&App>) -> Option<&str> {
-        if app?.loader != Loader::Laravel {
-            return None;
-        }
-        let name = self.inherited.get("APP_ENV")?.expose();
-        check_environment_name(name).ok()?;
-        Some(name)
+    /// The environment that a variable of the shell, such as RAILS_ENV, selects for `loader`.
+    fn shell_environment(&self, loader: Loader) -> Option<&str> {
+        let variable = |name: &str| self.inherited.get(name).map(Value::expose);
+        let mode = match loader {
+            Loader::Laravel | Loader::Symfony => variable("APP_ENV"),
+            Loader::Rails | Loader::Bun => {
+                loader_mode(loader, variable, &[]).filter(|mode| *mode != DEFAULT_ENVIRONMENT)
+            }
+            _ => None,
+        };
+        mode.filter(|mode| check_environment_name(mode).is_ok())
     }
 
-    /// The loaders that are known to read `file`. The loader of the selection or of the file's
-    /// directory comes first, and then the loaders of the services.
-    pub fn loaders_of(&self, selection: &Selection, file: &TreePath, state: &State) -> Vec<Loader> {
-        if !FileFormat::of(file).is_readable_by_apps() {
-            return Vec::new();
-        }
-        let config = &self.config;
-        let selected = self.scope(selection, state);
-        let is_read_by_selection = selected.candidate_files(config).contains(file)
-            && selected.app_finds_file(config, state, file);
-        let nearest = if is_read_by_selection {
-            selected
-        } else {
-            self.scope_for_directory(selection, &file.parent(), None, state)
-        };
-        let mut loaders = Vec::from_iter(nearest.loader());
-        for service in config.services.values() {
-            let scope = self.scope_for_directory(selection, &service.dir, Some(service), state);
-            if let Some(loader) = scope.loader()
-                && !loaders.contains(&loader)
-                && scope.layers(config, state).contains(file)
-                && scope.app_finds_file(config, state, file)
-            {
-                loaders.push(loader);
+    /// The environment of a Symfony app, and whether it was chosen outside the app's own files.
+    /// Symfony's name for the default environment is `dev`.
+    fn symfony_environment(
+        &self,
+        app: &App,
+        chosen: Option<&str>,
+        state: &State,
+    ) -> (String, bool) {
+        let configured =
+            self.config.environment.as_deref().filter(|name| *name != DEFAULT_ENVIRONMENT);
+        match chosen.or(configured).or_else(|| self.shell_environment(app.loader)) {
+            Some(DEFAULT_ENVIRONMENT) if chosen.is_some() => {
+                (SYMFONY_DEFAULT_MODE.to_owned(), false)
+            }
+            Some(name) => (name.to_owned(), true),
+            None => {
+                let mode = symfony_mode(&app.directory, state);
+                let mode = mode.filter(|mode| check_environment_name(mode).is_ok());
+                (mode.unwrap_or_else(|| SYMFONY_DEFAULT_MODE.to_owned()), false)
             }
         }
-        loaders
     }
 
     /// The inputs for resolving `files` with the environment of this process. They include the

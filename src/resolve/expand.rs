@@ -260,6 +260,9 @@ impl<'a> Expander<'a> {
                 && self.stack.loader.is_some_and(Loader::allows_forward_references));
 
         let effective = *candidates.last()?;
+        if self.is_read_after(effective, from) {
+            return None;
+        }
         let is_visible = sees_later_lines || self.slots[effective].layer > referrer.layer;
         if is_visible && !self.slots[effective].is_expanding {
             return Some(effective);
@@ -271,7 +274,22 @@ impl<'a> Expander<'a> {
             if sees_later_lines { self.slots[*index].layer < referrer.layer } else { *index < from }
         };
         let earlier = &candidates[..candidates.partition_point(is_earlier)];
-        earlier.iter().copied().rfind(|index| !self.slots[*index].is_expanding)
+        let found = earlier.iter().copied().rfind(|index| !self.slots[*index].is_expanding);
+        found.filter(|index| !self.is_read_after(*index, from))
+    }
+
+    /// Whether the loader reads the slot at `index` only after it has expanded the slot at `from`.
+    /// The values of encrypted files and of other directories come from git env, so they are there
+    /// from the start.
+    fn is_read_after(&self, index: usize, from: usize) -> bool {
+        let directory = |slot: &Slot| {
+            let file = slot.definition.source.file()?;
+            FileFormat::of(file).is_readable_by_apps().then(|| file.parent())
+        };
+        let (slot, referrer) = (&self.slots[index], &self.slots[from]);
+        self.stack.loader.is_some_and(Loader::expands_highest_file_first)
+            && slot.layer < referrer.layer
+            && directory(slot).is_some_and(|found| Some(found) == directory(referrer))
     }
 
     /// The secrets that a reference to the expanded slot at `index` copies into another value.

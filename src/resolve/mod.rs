@@ -19,8 +19,11 @@ mod stack;
 pub use definition::{Definition, Source};
 pub use failure::Failure;
 pub use file_names::{TEMPLATE_WORDS, is_layer_name, is_template};
-pub use loader_files::{loader_mode, loader_patterns};
+pub use loader_files::{
+    DEFAULT_ENVIRONMENT, SYMFONY_DEFAULT_MODE, TEST_ENVIRONMENT, loader_mode, loader_patterns,
+    symfony_mode,
+};
 pub use resolution::Resolution;
 pub use resolved::Resolved;
-pub use scope::{DEFAULT_ENVIRONMENT, Scope, TEST_ENVIRONMENT};
+pub use scope::Scope;
 pub use stack::LayerStack;

@@ -40,14 +40,14 @@ impl<'a> Resolution<'a> {
     }
 
     fn warn_about_unparsed_lines(&mut self, path: &TreePath, document: &Document) {
-        if document.unparsed_lines.is_empty() {
+        let loader = self.stack.loader;
+        let lines: Vec<_> =
+            document.invalid_lines(loader.as_slice()).map(|(line, _)| line).collect();
+        if lines.is_empty() {
             return;
         }
-        let strict_loader = match self.stack.loader {
-            Some(loader @ (Loader::Compose | Loader::Laravel)) => Some(loader.title()),
-            _ => None,
-        };
-        let lines = document.unparsed_lines.iter().map(|(line, _)| *line).collect();
+        let strict_loader =
+            loader.filter(|loader| loader.rejects_unknown_lines()).map(Loader::title);
         let note = ProjectNote::UnparsedLines { file: path.to_string(), lines, strict_loader };
         self.warnings.push(ParseWarning { key: None, note });
     }
@@ -89,7 +89,9 @@ impl<'a> Resolution<'a> {
             _ => return Some(entry.template.clone()),
         };
         let reading = match reading_loader.read(document, entry) {
-            LoaderResult::Value(template) if !is_cut_short(entry, &template) => {
+            LoaderResult::Value(template)
+                if !is_cut_short(reading_loader, document, entry, &template) =>
+            {
                 return Some(template);
             }
             unexpected => unexpected,
@@ -198,8 +200,12 @@ fn can_resolve_alone(key: &str, documents: &[Rc<Document>]) -> bool {
 }
 
 /// Whether a loader drops a part of a literal value that contains a `#` or a `$`.
-fn is_cut_short(entry: &Entry, as_loaded: &Template) -> bool {
-    let Some(literal) = entry.template.as_literal() else { return false };
+fn is_cut_short(loader: Loader, document: &Document, entry: &Entry, as_loaded: &Template) -> bool {
+    if entry.loader_dependent.is_none() {
+        return false;
+    }
+    let intended = loader.intended_template(document, entry);
+    let Some(literal) = intended.as_literal() else { return false };
     literal.expose().contains(['#', '$'])
         && as_loaded.expand_without_variables().expose().len() < literal.expose().len()
 }
@@ -271,7 +277,9 @@ mod tests {
             serde_json::from_str(include_str!("../../tests/data/dotenv-dialects.json")).unwrap();
         let mut differences = Vec::new();
         for case in &cases {
-            for &loader in &Loader::ALL[..5] {
+            for loader in
+                [Loader::Dotenv, Loader::Next, Loader::Vite8, Loader::Python, Loader::Compose]
+            {
                 let text = case["text"].as_str().unwrap();
                 if read_as(loader, text) != recorded_result(case, loader) {
                     differences.push((case["name"].as_str().unwrap(), loader.name()));

@@ -1,15 +1,14 @@
 //! Which files are the layers of one directory, environment and loader.
 
 use super::file_names::is_layer_name;
+use super::loader_files::{
+    DEFAULT_ENVIRONMENT, TEST_ENVIRONMENT, knows_mode, loader_patterns, symfony_mode_in,
+};
 use super::named_layers::{environment_layers, with_named_layers};
 use crate::config::{App, Config, NamedFiles};
 use crate::format::Loader;
 use crate::fs::TreePath;
 use crate::store::State;
-
-pub const DEFAULT_ENVIRONMENT: &str = "development";
-/// The test environment differs from the others even without a file: it skips `.env.local`.
-pub const TEST_ENVIRONMENT: &str = "test";
 
 // No loader reads the two encrypted files, so git env adds them to the layers of every loader.
 const ENCRYPTED: &str = ".env.encrypted";
@@ -22,9 +21,6 @@ const DEFAULT_LAYERS: &[&str] =
 /// to the development database.
 const TEST_LAYERS: &[&str] =
     &[".env", ENCRYPTED, ".env.{env}", ENCRYPTED_FOR_ENV, ".env.{env}.local"];
-/// In Vite, the file of the environment overrides `.env.local`.
-const VITE_LAYERS: &[&str] =
-    &[".env", ENCRYPTED, ".env.local", ".env.{env}", ENCRYPTED_FOR_ENV, ".env.{env}.local"];
 
 /// A directory, an environment and an app. Together they decide which files are the layers.
 #[derive(Clone, Debug)]
@@ -59,31 +55,42 @@ impl Scope {
     /// The candidate files that the app's loader uses, from lowest to highest priority. The files
     /// of a directory have a higher priority than the files of its parent.
     pub fn layers(&self, config: &Config, state: &State) -> Vec<TreePath> {
-        let files = self.expand_patterns(config, self.loader_patterns(state), |_| true);
+        let files = self.expand_patterns(config, &self.loader_patterns(state), |_| true);
         with_named_layers(files, &self.named, &self.environment)
     }
 
-    /// The name patterns of the files that the app's loader reads, from lowest to highest priority.
-    fn loader_patterns(&self, state: &State) -> &'static [&'static str] {
-        let standard =
-            if self.environment == TEST_ENVIRONMENT { TEST_LAYERS } else { DEFAULT_LAYERS };
-        let Some(app) = &self.app else { return standard };
+    /// The name patterns of the layers, from lowest to highest priority: the files that the app's
+    /// loader reads, the files of the chosen environment, and the encrypted files.
+    fn loader_patterns(&self, state: &State) -> Vec<&'static str> {
+        let is_test = self.environment == TEST_ENVIRONMENT;
+        let Some(app) = &self.app else {
+            return if is_test { TEST_LAYERS } else { DEFAULT_LAYERS }.to_vec();
+        };
         let environment_file = app.directory.join(format!(".env.{}", self.environment));
         let uses_environment_file = self.is_environment_explicit
             && environment_file.is_some_and(|file| state.content(&file).is_some());
-        match app.loader {
-            Loader::Next => standard,
-            Loader::Vite => VITE_LAYERS,
-            Loader::Laravel if uses_environment_file => {
-                &[ENCRYPTED, ".env.{env}", ENCRYPTED_FOR_ENV]
-            }
-            // An app can tell these loaders to read any file. If the loader was only guessed from a
-            // manifest, assume that the app reads the file of the chosen environment.
-            _ if uses_environment_file && !app.declared => {
-                &[".env", ENCRYPTED, ".env.{env}", ENCRYPTED_FOR_ENV]
-            }
-            _ => &[".env", ENCRYPTED, ENCRYPTED_FOR_ENV],
+        // The files of a chosen environment that the loader does not know stay layers, because git
+        // env gives their values to the app. And if it is `.env.local` that makes Symfony choose
+        // `test`, Symfony has already read that file.
+        let has_usual_order = !knows_mode(app.loader, &self.environment)
+            || is_test
+                && !self.is_environment_explicit
+                && symfony_mode_in(&app.directory, ".env", state).as_deref()
+                    != Some(TEST_ENVIRONMENT);
+        let mode = if has_usual_order { DEFAULT_ENVIRONMENT } else { &self.environment };
+        let mut patterns = loader_patterns(app.loader, mode, uses_environment_file).to_vec();
+        // An app can tell a loader that reads only `.env` to read any file. If the loader was only
+        // guessed from a manifest, assume that the app reads the file of the chosen environment.
+        if patterns == [".env"] && uses_environment_file && !app.declared {
+            patterns.push(".env.{env}");
         }
+        let after = |patterns: &[&str], name: &str| {
+            patterns.iter().position(|pattern| *pattern == name).map(|at| at + 1)
+        };
+        patterns.insert(after(&patterns, ".env").unwrap_or(0), ENCRYPTED);
+        patterns
+            .insert(after(&patterns, ".env.{env}").unwrap_or(patterns.len()), ENCRYPTED_FOR_ENV);
+        patterns
     }
 
     /// Whether the app's loader looks in the directory of `file`. If not, the app gets the values

@@ -98,10 +98,10 @@ impl Wording for EditNote {
             Self::TrailingZeroIgnored { key } => {
                 format!("`{key}` stays a number, so its trailing zero is ignored{USE_STRING_TYPE}")
             }
-            Self::DotenvDoesNotExpand { key } => {
+            Self::LoaderDoesNotExpand { key, loader } => {
                 format!(
-                    "the dotenv loader does not expand references, so it reads the value of {key} \
-                     as plain text"
+                    "the {loader} loader does not expand references, so it reads the value of \
+                     {key} as plain text"
                 )
             }
             Self::MisreadByLoaders { key, loaders } => misread_text(&comma_list(loaders), key),
@@ -214,6 +214,17 @@ impl Wording for EditHint {
             Self::EncodeValueOrUseFile => "encode the value (for example as base64), or save it \
                                            in its own file and set the variable to that path"
                 .into(),
+            Self::WritePlainAssignment => {
+                "use only letters, digits and `_` in the name, and write \
+                                           the line as NAME=value, with nothing before or after it"
+                    .into()
+            }
+            Self::EncodeValueOrDeclareLoader => {
+                "encode the value (for example as base64); if only \
+                                                 one of these loaders reads the file, name it with \
+                                                 the `loader` setting"
+                    .into()
+            }
             Self::DeclareLoader => "name your app's loader with the `loader` setting, so that \
                                     values are quoted for that loader"
                 .into(),

@@ -109,8 +109,21 @@ impl Document {
         self.tree.as_ref().map(|tree| (tree.type_at(key), tree.type_for(key, text.expose())))
     }
 
-    /// Whether the document already is in the state that the edit would produce.
+    /// Whether the document already is in the state that the edit would produce. A raw dotenv value
+    /// must also have the same quotes, because Docker reads them as a part of the value.
     pub fn already_satisfies(&self, key: &str, op: &EditOp) -> bool {
+        let quote_of = |raw_value: &Value| dotenv::unquote(raw_value.expose()).0;
+        let has_other_quotes = match (&self.tree, op) {
+            (None, EditOp::Raw(wanted)) if self.format.is_readable_by_apps() => {
+                self.raw_value(key).is_some_and(|current| quote_of(&current) != quote_of(wanted))
+            }
+            _ => false,
+        };
+        !has_other_quotes && self.has_same_meaning(key, op)
+    }
+
+    /// Like `already_satisfies`, but quotes that most loaders remove make no difference.
+    pub fn has_same_meaning(&self, key: &str, op: &EditOp) -> bool {
         match (&self.tree, op, self.get(key)) {
             (Some(tree), ..) => tree.already_satisfies(self, key, op),
             (None, EditOp::Raw(raw_value), Some(entry)) if entry.loader_dependent.is_some() => {

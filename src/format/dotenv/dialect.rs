@@ -1,63 +1,99 @@
-//! How each loader reads an assignment, and how to write a value that several loaders read
-//! correctly.
+//! How each loader reads an assignment.
 //!
 //! A document is parsed once, independently of any loader. Each loader then interprets the text of
 //! an entry by its own rules, so two programs can share one file.
 
-use super::loader::Loader;
-use super::parse::{ends_value, unquote};
-use super::quote;
-use super::references::Rules;
-use crate::format::encoding::{line_end, line_ending_of};
-use crate::format::{Document, EditOp, Entry, Template};
-use crate::value::Value;
+mod assignment;
+mod bun;
+mod line_based;
+mod rails;
+mod symfony;
 
-/// The result of a loader reading one assignment.
-#[derive(Debug, PartialEq, Eq)]
-pub enum LoaderResult {
-    Value(Template),
-    /// The loader ignores the line.
-    Skipped,
-    /// The loader fails on the line, and therefore on the whole file.
-    Refused,
-}
+use assignment::{Assignment, with_unix_lines};
+
+use super::loader::{Loader, LoaderResult};
+use super::parse::{ends_value, parse_raw_value, unquote};
+use super::references::Rules;
+use crate::format::{Document, Entry, Template};
 
 impl Loader {
     /// How this loader reads `entry`.
     pub fn read(self, document: &Document, entry: &Entry) -> LoaderResult {
-        let text = document.text.expose();
-        let has_colon = text[entry.span.start..entry.value.start].trim_end().ends_with(':');
-        let is_unusual = |c: char| !c.is_ascii_alphanumeric() && !"_.-".contains(c);
-        let follows_bom = entry.span.start == 0 && document.encoding.has_bom();
-        let rest = &text[entry.value.start..line_end(text, entry.value.end).0];
-        match self {
-            Self::Vite | Self::Python | Self::Laravel if has_colon => LoaderResult::Skipped,
-            Self::Vite if follows_bom => LoaderResult::Skipped,
-            Self::Dotenv | Self::Next if entry.key.contains(is_unusual) => LoaderResult::Skipped,
-            Self::Laravel if entry.key.contains('-') => LoaderResult::Refused,
-            // No loader knows these forms, so they can only be meant for git env to expand.
-            _ if entry.template.needs_git_env() => LoaderResult::Value(entry.template.clone()),
-            Self::Compose => self.read_value(rest),
-            _ if rest.contains('\r') => {
-                self.read_value(&rest.replace("\r\n", "\n").replace('\r', "\n"))
+        let assignment = Assignment::of(document, entry);
+        let has_colon = assignment.has_colon();
+        let reading = match self {
+            // pydantic-settings reads its file with python-dotenv.
+            Self::Pydantic => return Self::Python.read(document, entry),
+            Self::Vite8 | Self::Python | Self::Laravel if has_colon => {
+                return LoaderResult::Skipped;
             }
-            _ => self.read_value(rest),
+            Self::Vite8 if assignment.follows_bom => return LoaderResult::Skipped,
+            Self::Dotenv | Self::Next | Self::Vite if !assignment.has_plain_key(".-") => {
+                return LoaderResult::Skipped;
+            }
+            Self::Laravel if entry.key.contains('-') => return LoaderResult::Refused,
+            Self::Rails => rails::read(&assignment),
+            Self::Symfony => symfony::read(&assignment),
+            Self::Bun => bun::read(&assignment),
+            Self::DjangoEnviron => line_based::read_django_environ(&assignment),
+            Self::Docker => line_based::read_docker(&assignment),
+            _ if self != Self::Compose && assignment.rest.contains('\r') => {
+                self.read_value(&with_unix_lines(assignment.rest))
+            }
+            _ => self.read_value(assignment.rest),
+        };
+        // No loader knows these forms, so they can only be meant for git env to expand.
+        if entry.template.needs_git_env() {
+            return LoaderResult::Value(entry.template.clone());
+        }
+        reading
+    }
+
+    /// What the author of `entry` means, if the file is written for this loader. This differs from
+    /// git env's own rules only where the loader has its own way to write a `$`.
+    pub fn intended_template(self, document: &Document, entry: &Entry) -> Template {
+        let raw_value = &document.text.expose()[entry.value.clone()];
+        match (self, unquote(raw_value).0) {
+            _ if entry.template.needs_git_env() => entry.template.clone(),
+            (Self::Compose, None | Some('"')) if raw_value.contains("$$") => {
+                parse_raw_value(&raw_value.replace("$$", r"\$"))
+            }
+            (Self::Docker, None) if !raw_value.contains("${") => Template::literal(raw_value),
+            _ => entry.template.clone(),
         }
     }
 
-    /// How this loader reads a value. `rest` runs from the value to the end of its last line.
+    /// Whether other versions of this loader read `entry` in the same way as `read` says, without
+    /// running a command. A value must stay the same when the app's dependencies are upgraded.
+    pub(super) fn is_safe_to_write(self, document: &Document, entry: &Entry) -> bool {
+        let raw_value = &document.text.expose()[entry.value.clone()];
+        match self {
+            Self::Rails => rails::is_safe_to_write(raw_value),
+            Self::Symfony => symfony::is_safe_to_write(raw_value),
+            Self::Bun => bun::is_safe_to_write(raw_value),
+            Self::Vite => match Self::Vite8.read(document, entry) {
+                // The cause is the form of the line, which an edit keeps.
+                LoaderResult::Skipped => true,
+                reading => reading == self.read(document, entry),
+            },
+            _ => true,
+        }
+    }
+
+    /// How a loader without a module of its own reads a value. `rest` runs from the value to the
+    /// end of its last line.
     /// The second argument of each `read` call lists the characters that a backslash escapes.
     fn read_value(self, rest: &str) -> LoaderResult {
         let read =
             |text: &str, escapes| LoaderResult::Value(Rules { loader: self, escapes }.read(text));
         let line = rest.lines().next().unwrap_or("");
-        let quotes =
-            if matches!(self, Self::Dotenv | Self::Next | Self::Vite) { "\"'`" } else { "\"'" };
+        let is_javascript = matches!(self, Self::Dotenv | Self::Next | Self::Vite | Self::Vite8);
+        let quotes = if is_javascript { "\"'`" } else { "\"'" };
         let quote = rest.chars().next().filter(|c| quotes.contains(*c));
         let inside = quote.and_then(|quote| self.quoted(rest, quote));
         let uncommented = line.split('#').next().unwrap_or("").trim();
         match (self, quote, inside) {
-            (Self::Dotenv | Self::Next, ..) => {
+            (Self::Dotenv | Self::Next | Self::Vite, ..) => {
                 let unwrapped =
                     quote.and_then(|quote| uncommented.strip_prefix(quote)?.strip_suffix(quote));
                 let escapes = if quote == Some('"') { "nr$" } else { "$" };
@@ -65,8 +101,8 @@ impl Loader {
                     if self == Self::Dotenv { escapes.trim_end_matches('$') } else { escapes };
                 read(inside.or(unwrapped).unwrap_or(uncommented), escapes)
             }
-            (Self::Vite, Some('"'), Some(inside)) => read(inside, "n$"),
-            (Self::Vite, ..) => read(inside.unwrap_or(uncommented), "$"),
+            (Self::Vite8, Some('"'), Some(inside)) => read(inside, "n$"),
+            (Self::Vite8, ..) => read(inside.unwrap_or(uncommented), "$"),
 
             (Self::Python, Some('"'), Some(inside)) => read(inside, "\\'\"abfnrtv"),
             (Self::Python, Some(_), Some(inside)) => read(inside, "\\'"),
@@ -97,7 +133,7 @@ impl Loader {
                 LoaderResult::Value(Template::literal(inside))
             }
             (Self::Laravel, None, _) if !uncommented.contains([' ', '\t']) => read(uncommented, ""),
-            (Self::Compose | Self::Laravel, ..) => LoaderResult::Refused,
+            _ => LoaderResult::Refused,
         }
     }
 
@@ -107,8 +143,8 @@ impl Loader {
         let backslashes = |at: usize| at - rest[..at].trim_end_matches('\\').len();
         let mut quote_offsets = rest.match_indices(quote).skip(1).map(|(at, _)| at);
         let close = match self {
-            Self::Vite => return quote_offsets.next().map(|close| &rest[1..close]),
-            Self::Dotenv | Self::Next => {
+            Self::Vite8 => return quote_offsets.next().map(|close| &rest[1..close]),
+            Self::Dotenv | Self::Next | Self::Vite => {
                 quote_offsets.find(|at| backslashes(*at) == 0 || ends_value(rest, at + 1))
             }
             Self::Laravel if quote == '\'' => quote_offsets.next(),
@@ -116,13 +152,19 @@ impl Loader {
         };
         close.filter(|close| ends_value(rest, close + 1)).map(|close| &rest[1..close])
     }
+}
 
-    /// Whether this loader reads exactly `value` for `key`.
-    fn reads_exactly(self, document: &Document, key: &str, value: &Value) -> bool {
-        let Some(entry) = document.get(key) else { return false };
-        let LoaderResult::Value(template) = self.read(document, entry) else { return false };
-        // A template that names no variable gives the same value in every environment.
-        template.is_constant() && template.expand_without_variables() == *value
+impl Document {
+    /// The number and the text of each line that is neither an assignment nor a comment, unless the
+    /// file's `loaders` are known and all of them accept it.
+    pub fn invalid_lines<'a>(
+        &'a self,
+        loaders: &'a [Loader],
+    ) -> impl Iterator<Item = (usize, &'a str)> {
+        let lines = self.unparsed_lines.iter();
+        lines.map(|(line, span)| (*line, &self.text.expose()[span.clone()])).filter(|(_, text)| {
+            loaders.is_empty() || !loaders.iter().all(|loader| loader.accepts_line(text))
+        })
     }
 }
 
@@ -136,63 +178,3 @@ fn has_only_escapes(text: &str, allowed: &str) -> bool {
     }
     true
 }
-
-impl Document {
-    /// The edit that writes `value` to `key` so that all `loaders` read it exactly. Returns `None`
-    /// if no way of quoting suits all of them.
-    pub fn edit_for_loaders(&self, key: &str, value: &Value, loaders: &[Loader]) -> Option<EditOp> {
-        let current = self.raw_value(key);
-        let quote = current.as_ref().and_then(|current| unquote(current.expose()).0);
-        let newline = line_ending_of(self.text.expose());
-        let usual = quote::quote_literal(value.expose(), quote);
-        let others = [usual].into_iter().chain(quote::alternatives(value.expose()));
-        let raw_values =
-            current.into_iter().chain(others.map(|text| Value::new(text.replace('\n', newline))));
-        let trials =
-            raw_values.filter_map(|raw_value| Some((self.trial_document(&raw_value)?, raw_value)));
-        let mut correct = trials.filter(|(trial, _)| {
-            loaders.iter().all(|loader| loader.reads_exactly(trial, TRIAL_KEY, value))
-        });
-        // Prefer a raw value that git env's default rules also read correctly.
-        let first = correct.next()?;
-        let suits_default_rules = |(trial, _): &(Self, Value)| {
-            trial.already_satisfies(TRIAL_KEY, &EditOp::Literal(value.clone()))
-        };
-        let use_first =
-            suits_default_rules(&first) || self.raw_value(key).as_ref() == Some(&first.1);
-        if use_first {
-            return Some(EditOp::Raw(first.1));
-        }
-        let (_, raw_value) = correct.find(suits_default_rules).unwrap_or(first);
-        Some(EditOp::Raw(raw_value))
-    }
-
-    /// The `loaders` that would not read `value` after the edit.
-    pub fn loaders_that_misread(
-        &self,
-        key: &str,
-        op: &EditOp,
-        value: &Value,
-        loaders: &[Loader],
-    ) -> Vec<Loader> {
-        let quote = self.raw_value(key).and_then(|current| unquote(current.expose()).0);
-        let trial = match op {
-            EditOp::Raw(raw_value) => self.trial_document(raw_value),
-            _ => self.trial_document(&Value::new(quote::quote_literal(value.expose(), quote))),
-        };
-        let misreads = |loader: &Loader| {
-            !trial.as_ref().is_some_and(|trial| loader.reads_exactly(trial, TRIAL_KEY, value))
-        };
-        loaders.iter().copied().filter(misreads).collect()
-    }
-
-    /// A document that contains only this raw value. Returns `None` if the text does not parse as
-    /// exactly one value.
-    fn trial_document(&self, raw_value: &Value) -> Option<Self> {
-        let trial = self.with_text(&format!("\n{TRIAL_KEY}={}\n", raw_value.expose())).ok()?;
-        (trial.raw_value(TRIAL_KEY).as_ref() == Some(raw_value)).then_some(trial)
-    }
-}
-
-/// The key in the documents that `trial_document` makes.
-const TRIAL_KEY: &str = "TRIAL";

@@ -69,7 +69,7 @@ fn has_intended_values(old: &Document, new: &Document, edits: &[KeyEdit]) -> boo
     let is_other = |entry: &&Entry| keys.binary_search(&entry.key.as_str()).is_err();
     let [old_others, new_others] =
         [old, new].map(|document| document.entries.iter().filter(is_other).map(key_and_value));
-    edits.iter().all(|(key, op)| new.already_satisfies(key, op)) && new_others.eq(old_others)
+    edits.iter().all(|(key, op)| new.has_same_meaning(key, op)) && new_others.eq(old_others)
 }
 
 /// The raw value to write, in `quote` if possible. Returns `None` if the edit sets no value.

@@ -5,15 +5,15 @@ mod dialect;
 mod edit;
 mod insert;
 mod loader;
+mod loader_quoting;
 mod parse;
 mod quote;
 mod references;
 #[cfg(test)]
 mod tests;
 
-pub use dialect::LoaderResult;
 pub use edit::{edit, edit_batch};
 pub use insert::references_in;
-pub use loader::Loader;
+pub use loader::{Loader, LoaderResult};
 pub use parse::{is_pasted_token, is_variable_name, parse, parse_raw_value, unquote};
 pub use quote::{is_portable_value, quote_literal};

@@ -83,6 +83,18 @@ pub fn alternatives(text: &str) -> Vec<String> {
             );
         }
     }
+    // Bun needs every `$` escaped, except one that ends the value.
+    if let Some(start) = text.strip_suffix('$') {
+        let inside = escape_dollars(start) + "$";
+        raw_values.push(format!("\"{}\"", one_line(&inside)));
+        if !text.contains('\r') {
+            raw_values.extend(["'", "`"].map(|quote| format!("{quote}{inside}{quote}")));
+        }
+    }
+    // Symfony joins quoted pieces, as a shell does.
+    if text.contains('\'') && !text.contains('\r') {
+        raw_values.push(format!("'{}'", text.replace('\'', r"'\''")));
+    }
     // After a backslash, some loaders look further down the file for the closing quote.
     raw_values.sort_by_key(|raw_value| {
         text.ends_with('\\')

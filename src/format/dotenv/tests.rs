@@ -232,7 +232,7 @@ proptest! {
 
     #[test]
     fn a_value_quoted_for_a_loader_is_read_back_by_that_loader(
-        loader in prop::sample::select(&Loader::ALL[..]),
+        loader in prop::sample::select([&Loader::ALL[..], &[Loader::Vite8]].concat()),
         value in AWKWARD,
     ) {
         let document = parse("A=1 # c\nB='2'\n").unwrap();
@@ -241,7 +241,10 @@ proptest! {
                 let read = read_as(loader, document.edit("A", &op).unwrap().text.expose());
                 prop_assert_eq!(read, Some(BTreeMap::from([("A".into(), value), ("B".into(), "2".into())])));
             }
-            None => prop_assert!(!is_portable_value(&value) || loader == Loader::Laravel),
+            None => {
+                let is_common = Loader::COMMON.contains(&loader) && loader != Loader::Laravel;
+                prop_assert!(!is_portable_value(&value) || !is_common);
+            }
         }
     }
 }

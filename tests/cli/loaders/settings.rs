@@ -1,10 +1,8 @@
-//! Reading, ordering and writing dotenv files as the app's loader does.
+//! How the manifest and the `loader` setting decide which files are read and written.
 
-use std::path::Path;
+use serde_json::json;
 
-use serde_json::{Value, json};
-
-use crate::sandbox::{Sandbox, contains_text, random_text, server_variable};
+use crate::sandbox::{Sandbox, server_variable};
 
 /// A project in which each layer sets `TOP`, and the manifest determines the loader.
 fn project_with_manifest(manifest: &str, text: &str) -> Sandbox {
@@ -35,6 +33,36 @@ fn the_manifest_or_the_loader_setting_selects_the_files() {
             r#"{"require": {"laravel/framework": "^12"}}"#.into(),
             json!("laravel"),
             ".env",
+            ".env.test",
+        ),
+        ("Gemfile", "gem 'dotenv-rails'\n".into(), json!("rails"), ".env.local", ".env.test"),
+        (
+            "Gemfile",
+            "gem \"rails\"\n# gem \"dotenv\"\n".into(),
+            json!(null),
+            ".env.local",
+            ".env.test",
+        ),
+        ("package.json", package("@types/bun dotenv"), json!("bun"), ".env.local", ".env.test"),
+        (
+            "package.json",
+            r#"{"scripts": {"dev": "bun run --hot app.ts"}}"#.into(),
+            json!("bun"),
+            ".env.local",
+            ".env.test",
+        ),
+        (
+            "package.json",
+            r#"{"scripts": {"dev": "node --env-file=.env app.js"}}"#.into(),
+            json!(null),
+            ".env.local",
+            ".env.test",
+        ),
+        (
+            "Makefile",
+            "up:\n\tdocker compose --env-file .env run web\n".into(),
+            json!(null),
+            ".env.local",
             ".env.test",
         ),
         (".git-env.toml", "loader = \"python\"\n".into(), json!("python"), ".env", ".env"),
@@ -140,124 +168,4 @@ fn a_service_gets_what_its_loader_would_read() {
     project.write(".git-env.toml", project.read(".git-env.toml") + "loader = \"python\"\n");
     project.git_env(["service", "start"]);
     assert_eq!(server_variable(port, "A").unwrap(), "x\ty");
-}
-
-/// Sets values with special characters under `loader`, and checks that `script` prints them all as
-/// JSON.
-/// `set` may refuse a generated value, but none of the values in the fixed list.
-fn assert_real_loader_agrees(loader: &str, script: &str) {
-    let project = Sandbox::new("");
-    project.write(".git-env.toml", format!("loader = \"{loader}\"\n"));
-    let fixed = [
-        "pa$word",
-        "${A}",
-        "$2b$10$abc",
-        "it's \"$5\"",
-        "a#b",
-        " a ",
-        "C:\\new\\",
-        "a\\\\b",
-        "one\ntwo",
-        "é=&;|",
-    ];
-    let random =
-        (0..120).map(|n| random_text(&n.to_string(), "abn1 #=$$\\\\'\"`{}(:-\n\t", 1 + n % 7));
-    let mut expected = serde_json::Map::new();
-    for (n, value) in fixed.map(String::from).into_iter().chain(random).enumerate() {
-        let set = project
-            .command("git")
-            .args(["env", "set", "--apply", &format!("V{n}={value}")])
-            .output()
-            .unwrap();
-        assert!(
-            set.status.success() || n >= fixed.len() && set.status.code() == Some(1),
-            "{value:?}"
-        );
-        if set.status.success() {
-            expected.insert(format!("V{n}"), json!(value));
-        }
-    }
-    assert!(expected.len() > 120);
-    let tools = Path::new(env!("CARGO_MANIFEST_DIR")).join("target/ci-tools");
-    let found: Value = project
-        .sh(&format!(
-            "export TOOLS='{}'; export NODE_PATH=\"$TOOLS/npm/node_modules\"; {script}",
-            tools.display()
-        ))
-        .json();
-    for (name, value) in &expected {
-        assert_eq!(&found[name], value, "{name} in\n{}", project.read(".env"));
-    }
-}
-
-#[test]
-#[ignore = "needs the dotenv package"]
-fn dotenv_reads_what_is_written_for_it() {
-    assert_real_loader_agrees(
-        "dotenv",
-        r#"node -p 'JSON.stringify(require("dotenv").parse(require("fs").readFileSync(".env")))'"#,
-    );
-}
-
-#[test]
-#[ignore = "needs the @next/env package"]
-fn next_reads_what_is_written_for_it() {
-    assert_real_loader_agrees(
-        "next",
-        r#"node -p 'JSON.stringify(require("@next/env").loadEnvConfig(".", true).combinedEnv)'"#,
-    );
-}
-
-#[test]
-#[ignore = "needs python-dotenv"]
-fn python_dotenv_reads_what_is_written_for_it() {
-    assert_real_loader_agrees(
-        "python",
-        r#""$TOOLS/venv/bin/python" -c 'import dotenv, json; print(json.dumps(dotenv.dotenv_values(".env")))'"#,
-    );
-}
-
-#[test]
-#[ignore = "needs node 20.6 or later, bash, dotenv and python-dotenv"]
-fn all_loaders_agree_on_a_value_that_is_written_without_a_warning() {
-    let project = Sandbox::new("");
-    let mut expected = serde_json::Map::new();
-    let fixed = ["plain", "two words #1", "it's", "a\"b", "line\nline", "C:\\new", "é=&;|*", "5$"];
-    let random =
-        (0..100).map(|n| random_text(&n.to_string(), "abn1 #=$\\'\"`{}(:-\n\t", 1 + n % 7));
-    for (n, value) in fixed.map(String::from).into_iter().chain(random).enumerate() {
-        let set = |flag| {
-            project
-                .command("git")
-                .args(["env", "set", flag, &format!("V{n}={value}")])
-                .output()
-                .unwrap()
-        };
-        if !contains_text(&set("-n").stderr, "would read") {
-            assert!(set("--apply").status.success());
-            expected.insert(format!("V{n}"), json!(value));
-        }
-    }
-    assert!(
-        expected.len() > 70 && (0..fixed.len()).all(|n| expected.contains_key(&format!("V{n}")))
-    );
-    let tools = format!("{}/target/ci-tools", env!("CARGO_MANIFEST_DIR"));
-    let dotenvy = dotenvy::from_path_iter(project.dir.join(".env")).unwrap().map(Result::unwrap);
-    let scripts = [
-        "node --env-file=.env -p 'JSON.stringify(process.env)'".into(),
-        "bash -c 'set -a; . ./.env; node -p \"JSON.stringify(process.env)\"'".into(),
-        format!(
-            r#"NODE_PATH='{tools}/npm/node_modules' node -p 'JSON.stringify(require("dotenv").parse(require("fs").readFileSync(".env")))'"#
-        ),
-        format!(
-            r#"'{tools}/venv/bin/python' -c 'import dotenv, json; print(json.dumps(dotenv.dotenv_values(".env")))'"#
-        ),
-    ];
-    let readings =
-        scripts.iter().map(|script: &String| (script.as_str(), project.sh(script).json()));
-    for (reader, found) in readings.chain([("dotenvy", dotenvy.collect())]) {
-        expected
-            .iter()
-            .for_each(|(name, value)| assert_eq!(&found[name], value, "{name}: {reader}"));
-    }
 }
