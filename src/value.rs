@@ -126,6 +126,16 @@ pub mod sealed {
         }
     }
 
+    impl<T: SerializeSecret> SerializeSecret for Vec<T> {
+        type Raw = Vec<T::Raw>;
+        fn to_raw(&self) -> Self::Raw {
+            self.iter().map(T::to_raw).collect()
+        }
+        fn from_raw(raw: Self::Raw) -> Option<Self> {
+            raw.into_iter().map(T::from_raw).collect()
+        }
+    }
+
     impl<T: SerializeSecret> SerializeSecret for BTreeMap<String, T> {
         type Raw = BTreeMap<String, T::Raw>;
         fn to_raw(&self) -> Self::Raw {

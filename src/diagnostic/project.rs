@@ -2,7 +2,7 @@
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum ProjectNote {
-    /// The app's loader would not find `file`, because it is in another directory.
+    /// `file` is a layer, but the app's loader does not read it.
     AppDoesNotFindFile {
         loader: &'static str,
         file: String,

@@ -100,18 +100,37 @@ pub enum ServiceHint {
     FreePortAndStart {
         service: String,
     },
+    /// The service's command clears the environment before it starts the app.
+    KeepEnvironment,
     ListServices,
     NameOrAddRunning {
         service: String,
+    },
+    /// turbo hides a variable from a task.
+    PassThroughTurbo,
+    /// A loader would expand a given value, because `file` sets the same variable.
+    RemoveExpandedKey {
+        file: String,
     },
     /// git env cannot restart the service. `can_add` says whether `service add` would help.
     RestartOrDeclare {
         service: String,
         can_add: bool,
     },
+    /// A loader reads a variable from `file` that must be unset.
+    SetOrRemoveLoadedKey {
+        file: String,
+    },
     /// The service has exited, and a change does not start it again.
     StartExited {
         service: String,
     },
+    /// The packages of the task runner `service` get their values if git env starts each of them.
+    StartPackagesSeparately {
+        service: String,
+        needs_declarations: bool,
+    },
+    /// An app that is not running has layers that its loader does not read.
+    StartWithGitEnv,
     ValidNames,
 }

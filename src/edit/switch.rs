@@ -68,6 +68,11 @@ pub fn use_environment(
 
     let plan = Plan::new(Operation::Use, before, after);
     let mut outcome = session.execute(selection, &plan, options, observer)?;
+    // This comes after the restarts, because a service that git env has taken over has the values.
+    if outcome.status != Status::RolledBack {
+        let selection = Selection { environment: Some(name.to_owned()), ..selection.clone() };
+        service::note_unread_layers(project, &selection, &plan.after, None);
+    }
     if outcome.status != Status::Unchanged
         && let Some(old) = old
     {

@@ -6,6 +6,7 @@
 //!
 //! Reading a config file also records it, if it has changed. That starts in `recording.rs`.
 
+mod app_files;
 mod caller;
 mod change;
 mod encrypted;
@@ -31,6 +32,7 @@ mod selection;
 mod session;
 mod subdirectories;
 
+pub use app_files::AppRun;
 pub use caller::{Caller, parse_correlation_id};
 pub use change::{Change, changed_names, list_changes, override_changes, without_values};
 pub use lock_wait::LockWait;

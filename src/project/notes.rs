@@ -40,11 +40,8 @@ impl Project {
             {
                 continue;
             }
-            let file = path.to_string();
             if !layers.contains(&path) {
-                self.notes.note(ProjectNote::LoaderIgnoresFile { loader, file });
-            } else if !scope.app_finds_file(&self.config, state, &path) {
-                self.notes.note(ProjectNote::AppDoesNotFindFile { loader, file });
+                self.notes.note(ProjectNote::LoaderIgnoresFile { loader, file: path.to_string() });
             }
         }
     }

@@ -14,6 +14,7 @@ use crate::fs::TreePath;
 use crate::project::{Project, Selection};
 use crate::resolve::{Definition, LayerStack, Resolved, Source};
 use crate::secret::Redactor;
+use crate::service;
 use crate::store::{StagedEdit, State};
 use crate::value::Value;
 
@@ -33,6 +34,9 @@ pub struct Explanation {
     pub environment: String,
     /// The loader whose rules were followed.
     pub loader: Option<Loader>,
+    /// Whether the loader arrives at this value by itself.
+    #[serde(skip)]
+    pub is_read_by_loader: bool,
     /// The variables that its value is built from.
     pub references: Vec<String>,
     /// The definitions that this value overrides, highest first.
@@ -46,6 +50,7 @@ struct Lookup<'a> {
     selection: &'a Selection,
     environment: String,
     loader: Option<Loader>,
+    state: State,
     resolved: Resolved,
     redactor: Redactor,
     is_single_file: bool,
@@ -90,6 +95,7 @@ impl<'a> Lookup<'a> {
             selection,
             loader: scope.loader(),
             environment: scope.environment,
+            state,
             resolved,
             redactor,
             is_single_file: file.is_some(),
@@ -254,6 +260,7 @@ pub fn explain(
             variable: find_variable(project, selection, key, file)?,
             environment,
             loader: None,
+            is_read_by_loader: false,
             references: Vec::new(),
             overridden: Vec::new(),
         });
@@ -276,8 +283,18 @@ pub fn explain(
         let key = key.to_owned();
         project.notes.note(QueryNote::LoaderPrefersShellValue { key, loader: loader.title() });
     }
+    let has_unread_layer =
+        service::note_unread_layers(project, selection, &lookup.state, Some(key));
+    let is_read_by_loader = effective.source.file().is_some() && !has_unread_layer;
     let environment = lookup.environment.clone();
     let mut variables = lookup.into_variables(&definitions)?;
     let variable = variables.remove(0);
-    Ok(Explanation { variable, environment, loader, references, overridden: variables })
+    Ok(Explanation {
+        variable,
+        environment,
+        loader,
+        is_read_by_loader,
+        references,
+        overridden: variables,
+    })
 }

@@ -111,6 +111,7 @@ pub fn status(project: &Project, selection: &Selection) -> Result<Status> {
     let manual_edits = find_manual_edits(project, baseline, &state, &redactor);
 
     project.note_unread_files(&scope, &state, None);
+    service::note_unread_layers(project, selection, &state, None);
     project.note_layers_below(selection, &state);
     let mut files = scope.layers(&project.config, &state);
     files.retain(|path| state.content(path).is_some());

@@ -97,19 +97,22 @@ impl Scope {
     /// of `file` only when git env starts the app.
     pub fn app_finds_file(&self, config: &Config, state: &State, file: &TreePath) -> bool {
         let Some(app) = &self.app else { return true };
-        if config.layers.is_some() {
-            return true;
-        }
+        config.layers.is_some()
+            || file.parent() == Self::loader_directory(app.loader, &app.directory, state)
+    }
+
+    /// The directory whose files `loader` reads, for an app that runs in `directory`.
+    pub fn loader_directory(loader: Loader, directory: &TreePath, state: &State) -> TreePath {
         let has_dotenv = |directory: &TreePath| {
             directory.join(".env").is_some_and(|dotenv| state.content(&dotenv).is_some())
         };
         // python-dotenv searches the parent directories for the nearest `.env`.
-        if app.loader == Loader::Python
-            && let Some(nearest) = app.directory.ancestors().into_iter().rfind(has_dotenv)
+        if loader == Loader::Python
+            && let Some(nearest) = directory.ancestors().into_iter().rfind(has_dotenv)
         {
-            return file.parent() == nearest;
+            return nearest;
         }
-        file.parent() == app.directory
+        directory.clone()
     }
 
     /// The files that the patterns name in each directory, from the root down to this scope's

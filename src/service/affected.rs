@@ -42,8 +42,10 @@ impl AffectedService {
         if item.file.is_none() && item.variable.is_none() {
             return true;
         }
-        let LaunchDiff { variables, paths } = &self.diff;
-        item.variable.as_ref().is_some_and(|name| variables.contains(name))
+        let LaunchDiff { variables, delivery, paths } = &self.diff;
+        item.variable
+            .as_ref()
+            .is_some_and(|name| variables.contains(name) || delivery.contains(name))
             || item
                 .file
                 .as_ref()

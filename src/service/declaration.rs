@@ -7,14 +7,14 @@ use serde_json::{Value as Json, json};
 use toml_edit::{Array, DocumentMut, InlineTable, Item, Table};
 
 use super::discovered::DiscoveredService;
-use super::launch::plan_launch;
+use super::launch::{plan_launch, port_reference_in};
 use super::settings_edit::{append_table, edit_settings};
-use crate::config::Service;
+use crate::config::{Service, service_name_from};
 use crate::error::Result;
 use crate::fs::TreePath;
 use crate::project::{Project, Selection};
 use crate::shell::shell_word;
-use crate::store::State;
+use crate::store::{Launch, State};
 use crate::value::Value;
 
 /// Stands for a command that the user has to fill in.
@@ -51,11 +51,15 @@ impl Declaration {
         if ports.len() == 1
             && let Some(port) = ports.first()
         {
-            let reference = port_reference(project, selection, state, service, *port);
-            let port = reference.parse::<u16>().map_or(json!(reference), Json::from);
-            declaration.set("ready", json!({"type": "tcp", "port": port}));
+            declaration.set_tcp_check(&port_reference(project, selection, state, service, *port));
         }
         declaration
+    }
+
+    /// `port` is a number, or a reference to a variable.
+    fn set_tcp_check(&mut self, port: &str) {
+        let port = port.parse::<u16>().map_or(json!(port), Json::from);
+        self.set("ready", json!({"type": "tcp", "port": port}));
     }
 
     fn set_commands(&mut self, service: &Service, discovered: Option<&DiscoveredService>) {
@@ -153,8 +157,38 @@ pub fn suggested_declaration(
         .add_to("", &service.name)
 }
 
-/// A reference such as `${PORT}` to the variable whose value is `port`, so that the readiness check
-/// follows changes of that variable. If there is no such variable, returns the number.
+/// The declarations with which git env starts each app of a task runner on its own. `None` if all of
+/// the apps are already declared.
+pub fn package_declarations(project: &Project, runner: &Launch) -> Result<Option<Value>> {
+    let declared = &project.config.services;
+    let mut used_names: BTreeSet<_> = declared.keys().cloned().collect();
+    used_names.insert(runner.service.name.clone());
+    let mut text = None::<Value>;
+    for (dir, app) in &runner.apps {
+        if declared.values().any(|service| service.dir == *dir) {
+            continue;
+        }
+        let mut declaration = Declaration::default();
+        if !dir.as_str().is_empty() {
+            declaration.set("dir", json!(dir));
+        }
+        declaration.set("command", json!(app.command.as_ref().map_or(PLACEHOLDER, Value::expose)));
+        if let Some(port) = &app.port {
+            declaration.set_tcp_check(port);
+        }
+        let base = service_name_from(dir.file_name());
+        let mut name = base.clone();
+        let mut number = 1;
+        while !used_names.insert(name.clone()) {
+            number += 1;
+            name = format!("{base}-{number}");
+        }
+        text = Some(declaration.add_to(text.unwrap_or_default().expose(), &name)?);
+    }
+    Ok(text)
+}
+
+/// The `port` of `service`, as a reference to a variable if one has that value.
 pub fn port_reference(
     project: &Project,
     selection: &Selection,
@@ -164,13 +198,7 @@ pub fn port_reference(
 ) -> String {
     let port = port.to_string();
     let Ok(launch) = plan_launch(project, selection, service, state, None) else { return port };
-    let shortest_name = launch
-        .variables
-        .iter()
-        .filter(|(_, value)| value.as_ref().is_some_and(|value| value.expose() == port))
-        .map(|(name, _)| name)
-        .min_by_key(|name| name.len());
-    shortest_name.map_or(port, |name| format!("${{{name}}}"))
+    port_reference_in(&launch.variables, port)
 }
 
 fn relative_to<'a>(dir: &TreePath, file: &'a TreePath) -> Option<&'a str> {

@@ -6,6 +6,7 @@
 use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 
+use super::app_process::RunningService;
 use super::command_line::{CommandLine, recover_command_line};
 use super::discovered::DiscoveredService;
 use super::naming::assign_names;
@@ -222,7 +223,11 @@ impl Search<'_> {
                 && file.file_name() != crate::config::SETTINGS_FILE
         };
         let files = state.files.keys().filter(is_service_config).cloned().collect();
+        let Self { work_tree, processes, directories, .. } = self;
+        let running =
+            RunningService { work_tree, processes, directories, root, inherited: &inherited };
         Some(DiscoveredService {
+            apps: running.apps(sockets.iter().copied()),
             language: detect_language(server_pid, root, &directory),
             supervisor: self.supervisor_of(root, &inherited),
             service: Service {

@@ -1,19 +1,19 @@
 //! A server that git env did not start: how it runs, and which values it is assumed to have.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use jiff::Timestamp;
 
-use super::launch::{layers_of, plan_launch};
+use super::launch::{LaunchContext, layers_of, port_reference_in};
 use crate::config::{Service, is_valid_name};
 use crate::diagnostic::ServiceNote;
 use crate::error::Result;
 use crate::fs::{self, TreePath};
 use crate::process::ProcessTree;
 use crate::project::{Project, Selection};
-use crate::store::{Launch, State};
-use crate::value::Variables;
+use crate::store::{AppProcess, AppProcesses, Launch, Obstacle, State};
+use crate::value::{Value, Variables};
 
 /// File times and process start times both come from coarse clocks.
 const CLOCK_TOLERANCE: Duration = Duration::from_millis(20);
@@ -23,6 +23,8 @@ pub struct DiscoveredService {
     pub service: Service,
     /// The environment variables that the server was started with.
     pub inherited: Variables,
+    /// How the server's apps run. A task runner has one for each of its packages.
+    pub apps: AppProcesses,
     /// The topmost process, which can be a wrapper such as npm.
     pub pid: i32,
     /// The youngest process that listens on a port.
@@ -57,28 +59,27 @@ impl DiscoveredService {
         Some(format!("its command line holds the old value of {variable}"))
     }
 
-    /// The server's current launch, assuming that the server has the values of `state`.
-    pub fn launch(
-        &self,
-        project: &Project,
-        selection: &Selection,
-        state: &State,
-    ) -> Result<Launch> {
-        let environment = self.inherited.get("GIT_ENV").map(|name| name.expose().to_owned());
-        let base = Launch {
-            time: None,
-            service: self.service.clone(),
+    /// The server's current launch, assuming that the server has the values of `state`. git env has
+    /// given it no variable, so `needs.required` has those that the server must get in another way.
+    pub fn launch(&self, project: &Project, state: &State) -> Result<Launch> {
+        let environment = self.inherited.get("GIT_ENV").map(Value::expose);
+        let context = LaunchContext {
+            inherited: &self.inherited,
             environment: environment.filter(|name| is_valid_name(name)),
-            inherited: self.inherited.clone(),
-            variables: BTreeMap::new(),
-            always_passed: BTreeMap::new(),
-            input_hashes: BTreeMap::new(),
+            time: None,
+            apps: &self.apps,
         };
-        Ok(Launch {
-            inherited: self.inherited.clone(),
-            always_passed: BTreeMap::new(),
-            ..plan_launch(project, selection, &self.service, state, Some(&base))?
-        })
+        let mut launch = context.plan(project, &self.service, state, None)?;
+        launch.always_passed.clear();
+        for app in launch.apps.values_mut() {
+            app.port = app.port.take().map(|port| port_reference_in(&app.variables, port));
+        }
+        Ok(launch)
+    }
+
+    /// Whether one of the server's apps needs a value that its loader cannot have loaded.
+    pub fn lacks_values(&self, project: &Project, state: &State) -> bool {
+        self.launch(project, state).is_ok_and(|launch| !missing_variables(&launch).is_empty())
     }
 
     /// The current launch of a stale server. Where an inherited value differs from `state` and
@@ -87,26 +88,26 @@ impl DiscoveredService {
     pub fn stale_launch(
         &self,
         project: &Project,
-        selection: &Selection,
         state: &State,
         is_outdated: &dyn Fn(&str) -> bool,
     ) -> Result<Launch> {
-        let mut launch = self.launch(project, selection, state)?;
-        let mut replaced = Vec::new();
-        for (name, value) in &mut launch.variables {
+        let mut launch = self.launch(project, state)?;
+        let mut replaced = BTreeSet::new();
+        let of_apps = launch.apps.values_mut().flat_map(|app| &mut app.variables);
+        for (name, value) in launch.variables.iter_mut().chain(of_apps) {
             let inherited = self.inherited.get(name);
-            if inherited != value.as_ref()
-                && ((inherited.is_some() && is_outdated(name))
-                    || state.overrides.contains_key(name))
+            if inherited.is_some()
+                && inherited != value.as_ref()
+                && (is_outdated(name) || state.overrides.contains_key(name))
             {
                 *value = inherited.cloned();
-                replaced.push(name.clone());
+                replaced.insert(name.clone());
             }
         }
         if !replaced.is_empty() {
             project.notes.note(ServiceNote::InheritedValuesReplaced {
                 service: self.service.name.clone(),
-                variables: replaced,
+                variables: Vec::from_iter(replaced),
             });
         }
         Ok(launch)
@@ -115,7 +116,7 @@ impl DiscoveredService {
     /// Whether the server probably has outdated values. The values that an app loads itself are not
     /// visible from outside, so this compares the server's start time with the files' change times.
     pub fn is_stale(&self, project: &Project, selection: &Selection, state: &State) -> bool {
-        let Ok(launch) = self.launch(project, selection, state) else { return false };
+        let Ok(launch) = self.launch(project, state) else { return false };
         let changed_since_start = |file: &TreePath| {
             let changed = fs::changed_at(&file.to_path(&project.repo().root));
             changed
@@ -134,6 +135,23 @@ impl DiscoveredService {
         let layers = layers_of(project, selection, &self.service, state);
         self.service.files.iter().any(changed_since_start)
             || (!inherited_all_values && layers.iter().any(changed_since_start))
-            || !state.overrides.keys().filter(|name| self.service.uses_key(name)).all(is_current)
+            || !missing_variables(&launch).is_empty()
     }
+}
+
+/// The variables for which a server that git env did not start cannot have the right value. `launch`
+/// comes from `DiscoveredService::launch`.
+pub fn missing_variables(launch: &Launch) -> BTreeSet<String> {
+    let is_missing = |name: &&String| {
+        // A wrapper such as `dotenv -e ../.env` may have loaded the value for the app.
+        let lacks_value = |app: &AppProcess| match app.variables.get(*name) {
+            Some(wanted) => app.changed_variables.get(*name) != Some(wanted),
+            None => false,
+        };
+        launch.service.uses_key(name) && launch.apps.values().any(lacks_value)
+    };
+    let is_loaded_anyway =
+        |(_, obstacle): &(_, &Obstacle)| matches!(obstacle, Obstacle::LoadedAnyway { .. });
+    let unwanted = launch.needs.obstacles.iter().filter(is_loaded_anyway).map(|(name, _)| name);
+    launch.needs.required.iter().filter(is_missing).chain(unwanted).cloned().collect()
 }

@@ -8,6 +8,7 @@ use super::launch::{LaunchDiff, definitions, plan_launch};
 use super::report::ReportStatus;
 use super::runner::Runner;
 use super::unattended_check::{check_loads_no_tracked_code, check_same_commands};
+use super::undeliverable::check_deliverable;
 use crate::check::{Problem, find_errors};
 use crate::config::Service;
 use crate::error::{Error, Kind, Result};
@@ -59,7 +60,13 @@ impl EditPlanner<'_> {
             return Ok(None);
         }
         check_same_commands(&last.service, service)?;
-        let resolved = definitions(self.project, &new, self.state)?;
+        check_deliverable(&new)?;
+        // A task runner is given the values that its packages cannot load.
+        for package in &service.packages {
+            let resolved = definitions(self.project, &new, package, self.state)?;
+            check_loads_no_tracked_code(self.project, service, &diff, &resolved)?;
+        }
+        let resolved = definitions(self.project, &new, &service.dir, self.state)?;
         check_loads_no_tracked_code(self.project, service, &diff, &resolved)?;
         self.check_no_new_error(service, &diff, &resolved)?;
         // The comparison used the `${timestamp}` of the last launch. The restart gets the current time.

@@ -141,13 +141,14 @@ fn inspect_service(
         }
     }
     let is_injected = status.is_running && launch.is_some_and(|launch| launch.service.inject);
+    let must_be_passed = status.variables_to_pass(project, selection, state);
     let describe_variable = |name: &String| {
         let live_value = live.get(name);
         let file_value = file_values.get(name).and_then(Option::as_ref);
         let differs = match (live_value, file_value) {
             (Some(live_value), Some(file_value)) => live_value != file_value,
             (Some(_), None) => launch.is_some_and(|launch| launch.variables.contains_key(name)),
-            (None, Some(_)) => is_injected,
+            (None, Some(_)) => is_injected || must_be_passed.contains(name),
             (None, None) => false,
         };
         let redact = |value| redact_variable(redactor, name, value, resolved.get(name));

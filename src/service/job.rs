@@ -10,6 +10,7 @@ use super::launch::{definitions, plan_launch};
 use super::registry::{ServiceRegistry, ServiceStatus};
 use super::report::{Report, ReportStatus};
 use super::takeover::check_takeover;
+use super::undeliverable::{check_deliverable, refuse_undeliverable};
 use crate::config::Service;
 use crate::diagnostic::{ServiceHint, ServiceNote};
 use crate::error::{Error, Kind, Result};
@@ -142,6 +143,16 @@ impl JobPlanner<'_> {
                 return Ok(Decision::Skip(Report::new(&name, ReportStatus::NotRunning, None)));
             }
         };
+        if let Some(new) = &new {
+            if !status.is_running {
+                check_deliverable(new)?;
+            }
+            if let Some(report) =
+                refuse_undeliverable(project, selection, state, new, status.pid())?
+            {
+                return Ok(Decision::Skip(report));
+            }
+        }
         let unrecorded_tree = external.is_some().then(ProcessTree::empty);
         let old = external.or_else(|| status.running_launch().cloned());
         Ok(Decision::Run(Box::new(Job { name, old, new, unrecorded_tree })))
@@ -164,22 +175,22 @@ impl JobPlanner<'_> {
         progress: &mut dyn Progress,
     ) -> Result<Decision> {
         let Self { project, selection, state, action } = *self;
-        if let Some(report) =
-            check_takeover(project, selection, state, discovered, action, progress)?
-        {
-            return Ok(Decision::Skip(report));
-        }
         let old = if action == ServiceAction::Stop {
-            discovered.launch(project, selection, &State::default())?
+            discovered.launch(project, &State::default())?
         } else if discovered.is_stale(project, selection, state) {
-            discovered.stale_launch(project, selection, state, &|_| true)?
+            discovered.stale_launch(project, state, &|_| true)?
         } else {
-            discovered.launch(project, selection, state)?
+            discovered.launch(project, state)?
         };
         let new = match action {
             ServiceAction::Stop => None,
             _ => Some(plan_launch(project, selection, &discovered.service, state, Some(&old))?),
         };
+        if let Some(report) =
+            check_takeover(project, selection, state, discovered, new.as_ref(), progress)?
+        {
+            return Ok(Decision::Skip(report));
+        }
         Ok(Decision::Run(Box::new(Job {
             name: discovered.service.name.clone(),
             old: Some(old),
@@ -214,7 +225,7 @@ impl JobPlanner<'_> {
     fn validate(&self, launch: &Launch) -> Result<()> {
         let Self { project, selection, state, .. } = *self;
         let service = &launch.service;
-        let resolved = definitions(project, launch, state)?;
+        let resolved = definitions(project, launch, &service.dir, state)?;
         // `plan_launch` has already rejected the needed values that cannot be decrypted.
         let is_unresolved = |definition: &&Definition| {
             definition.failure.is_some()

@@ -3,14 +3,16 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::app_process::app_of_command;
+use super::delivery::{DeliveryPlanner, LoadingApp, apply_overrides, is_hidden_from_apps};
 use crate::config::Service;
 use crate::crypto::digest;
 use crate::error::Result;
-use crate::format::{Dynamic, FileFormat};
+use crate::format::Dynamic;
 use crate::fs::TreePath;
 use crate::project::{Project, Selection};
-use crate::resolve::{Definition, LayerStack, Resolved};
-use crate::store::{Launch, Overrides, State};
+use crate::resolve::{Definition, LayerStack, Resolved, Scope};
+use crate::store::{AppProcesses, Launch, Overrides, State};
 use crate::value::{Value, Variables};
 
 /// The launch of `service` with the values of `state`. It keeps the inherited variables and the
@@ -23,51 +25,121 @@ pub fn plan_launch(
     state: &State,
     earlier: Option<&Launch>,
 ) -> Result<Launch> {
-    let (inherited, environment) = match earlier {
-        Some(earlier) => (&earlier.inherited, &earlier.environment),
-        None => (&project.inherited, &selection.environment),
+    let context = match earlier {
+        Some(earlier) => LaunchContext::of(earlier),
+        None => LaunchContext {
+            inherited: &project.inherited,
+            environment: selection.environment.as_deref(),
+            time: None,
+            apps: &AppProcesses::new(),
+        },
     };
-    // Keep the earlier time, or a service that uses `${timestamp}` would be stale after a second.
-    let time = earlier
-        .and_then(|earlier| earlier.time.clone())
-        .or(project.sources.dynamic_value(Dynamic::Timestamp).ok());
-    let resolve = |dir: &TreePath| -> Result<Resolved> {
-        let context =
-            LaunchContext { inherited, environment: environment.as_deref(), time: time.as_ref() };
-        let resolved = context.resolve(project, service, dir, state)?;
-        check_access(service, &resolved)?;
-        Ok(resolved)
-    };
-    let mut packages = Vec::new();
-    for dir in &service.packages {
-        packages.push((dir, readable_values(&resolve(dir)?)));
-    }
-    let resolved = resolve(&service.dir)?;
-    let input_hashes = hash_inputs(service, state, packages, &resolved);
+    context.plan(project, service, state, earlier)
+}
 
-    let variables = readable_values(&resolved);
-    let mut inherited = inherited.clone();
-    if let Some(earlier) = earlier
-        && !service.inject
-    {
-        update_inherited(&mut inherited, service, state, &earlier.variables, &variables);
+/// The inputs of a launch that come from the command that starts the service.
+#[derive(Clone, Copy)]
+pub struct LaunchContext<'a> {
+    pub inherited: &'a Variables,
+    pub environment: Option<&'a str>,
+    /// The value of `${timestamp}`. With `None`, it is the current time.
+    pub time: Option<&'a Value>,
+    /// How the apps were found running, if the service was started manually.
+    pub apps: &'a AppProcesses,
+}
+
+impl<'a> LaunchContext<'a> {
+    fn of(launch: &'a Launch) -> Self {
+        Self {
+            inherited: &launch.inherited,
+            environment: launch.environment.as_deref(),
+            // Without the earlier time, a service that uses `${timestamp}` is stale after a second.
+            time: launch.time.as_ref(),
+            apps: &launch.apps,
+        }
     }
-    // An app that loads its own files cannot read temporary overrides or encrypted files, so git
-    // env passes those values as environment variables.
-    let encrypted =
-        resolved.effective_definitions().filter(|definition| is_unreadable_by_apps(definition));
-    let mut always_passed = state.overrides.clone();
-    always_passed
-        .extend(encrypted.map(|definition| (definition.name.clone(), definition.value.clone())));
-    Ok(Launch {
-        service: service.clone(),
-        environment: environment.clone(),
-        inherited,
-        variables,
-        always_passed,
-        input_hashes,
-        time,
-    })
+
+    /// The launch of `service` with the values of `state`. An inherited variable is replaced if its
+    /// value in the files has changed since the `earlier` launch.
+    pub fn plan(
+        self,
+        project: &Project,
+        service: &Service,
+        state: &State,
+        earlier: Option<&Launch>,
+    ) -> Result<Launch> {
+        let time = self.time.cloned().or(project.sources.dynamic_value(Dynamic::Timestamp).ok());
+        let context = LaunchContext { time: time.as_ref(), ..self };
+        let mut directories = BTreeMap::new();
+        for dir in service.packages.iter().chain([&service.dir]) {
+            let (scope, resolved) = context.resolve(project, service, dir, state)?;
+            check_access(service, &resolved)?;
+            directories.insert(dir, (scope, resolved));
+        }
+        let values_in = |dir: &TreePath| readable_values(&directories[dir].1);
+        let packages = service.packages.iter().map(|dir| (dir, values_in(dir))).collect();
+        let mut launch = Launch {
+            service: service.clone(),
+            environment: self.environment.map(str::to_owned),
+            inherited: self.inherited.clone(),
+            variables: values_in(&service.dir),
+            always_passed: Overrides::new(),
+            input_hashes: hash_inputs(service, state, packages, &directories[&service.dir].1),
+            time,
+            apps: AppProcesses::new(),
+            needs: Default::default(),
+        };
+        if service.inject {
+            return Ok(launch);
+        }
+
+        launch.apps = self.apps_of(project, service);
+        for (dir, app) in &mut launch.apps {
+            app.variables = values_in(dir);
+        }
+        if let Some(earlier) = earlier {
+            update_inherited(&mut launch, earlier);
+        }
+        let mut loading_apps = Vec::new();
+        for (dir, process) in &launch.apps {
+            let (scope, wanted) = &directories[dir];
+            loading_apps.push(LoadingApp { scope, loader: scope.loader(), process, wanted });
+        }
+        let planner = DeliveryPlanner { project, service, state, inherited: &launch.inherited };
+        (launch.always_passed, launch.needs) = planner.plan(&loading_apps);
+        Ok(launch)
+    }
+
+    /// The apps of `service`. The directory of a task runner counts only if a server runs there.
+    fn apps_of(&self, project: &Project, service: &Service) -> AppProcesses {
+        let has_own_app = service.packages.is_empty() || self.apps.contains_key(&service.dir);
+        let dirs = service.packages.iter().chain(has_own_app.then_some(&service.dir));
+        let describe = |dir: &TreePath| match self.apps.get(dir) {
+            Some(found) if service.is_discovered => found.clone(),
+            _ => app_of_command(project, &service.dir, &service.command),
+        };
+        dirs.map(|dir| (dir.clone(), describe(dir))).collect()
+    }
+
+    fn resolve(
+        &self,
+        project: &Project,
+        service: &Service,
+        dir: &TreePath,
+        state: &State,
+    ) -> Result<(Scope, Resolved)> {
+        let Self { inherited, environment, time, .. } = *self;
+        // A stored launch does not have the `loader` setting of its service.
+        let declared = project.config.services.get(&service.name);
+        let settings = declared.filter(|declared| declared.dir == service.dir).unwrap_or(service);
+        let scope = project.scope_in_environment(dir, Some(settings), environment, state);
+        let layers = scope.layers(&project.config, state);
+        // A server that was started manually has often inherited an old copy of the files' values.
+        let inherited_wins = project.config.inherited_wins && !service.is_discovered;
+        let layer_stack = project.layer_stack(&layers, scope.loader(), state);
+        let stack = LayerStack { inherited, inherited_wins, time, ..layer_stack };
+        Ok((scope, project.resolve_stack(stack)?))
+    }
 }
 
 /// Computes `Launch::input_hashes`. `packages` has the directory and the values of each package of
@@ -103,67 +175,49 @@ fn hash_inputs(
     hashes
 }
 
-/// Removes the changed variables from `inherited`, because an app's loader never overrides an
-/// inherited variable. A service that was started manually gets the new values in their place.
-fn update_inherited(
-    inherited: &mut Variables,
-    service: &Service,
-    state: &State,
-    old: &Overrides,
-    new: &Overrides,
-) {
-    for name in differing_keys(old, new) {
+/// Removes the variables that have changed since the `earlier` launch from the inherited variables,
+/// because an app's loader never overrides an inherited variable.
+///
+/// A service that was started manually may rely on its shell to export the files, as with `source
+/// .env`. So it gets the new values in their place, and new variables too if it inherited all others.
+fn update_inherited(launch: &mut Launch, earlier: &Launch) {
+    let Launch { service, inherited, variables, apps, .. } = launch;
+    let mut changed = differing_keys(&earlier.variables, variables);
+    for package in &service.packages {
+        if let (Some(old), Some(new)) = (earlier.apps.get(package), apps.get(package)) {
+            changed.extend(differing_keys(&old.variables, &new.variables));
+        }
+    }
+    let has_inherited_all = service.packages.is_empty()
+        && !earlier.variables.is_empty()
+        && earlier.variables.keys().all(|name| inherited.contains_key(name));
+    for name in changed {
         let was_inherited = inherited.remove(&name).is_some();
-        // A task runner gets no additional variables: they would hide the values of its packages.
-        let may_set =
-            was_inherited || service.packages.is_empty() || state.overrides.contains_key(&name);
-        if may_set
+        if (was_inherited || has_inherited_all)
             && service.is_discovered
-            && let Some(Some(value)) = new.get(&name)
+            && let Some(Some(value)) = variables.get(&name)
         {
             inherited.insert(name, value.clone());
         }
     }
 }
 
-/// The inputs of a launch that come from the command that starts the service.
-struct LaunchContext<'a> {
-    inherited: &'a Variables,
-    environment: Option<&'a str>,
-    time: Option<&'a Value>,
-}
-
-impl LaunchContext<'_> {
-    fn resolve(
-        &self,
-        project: &Project,
-        service: &Service,
-        dir: &TreePath,
-        state: &State,
-    ) -> Result<Resolved> {
-        let Self { inherited, environment, time } = *self;
-        let scope = project.scope_in_environment(dir, Some(service), environment, state);
-        let layers = scope.layers(&project.config, state);
-        // A server that was started manually has often inherited an old copy of the files' values.
-        let inherited_wins = project.config.inherited_wins && !service.is_discovered;
-        let layer_stack = project.layer_stack(&layers, scope.loader(), state);
-        project.resolve_stack(LayerStack { inherited, inherited_wins, time, ..layer_stack })
-    }
-}
-
-/// The definitions behind the variables of `launch`, with their sources and errors.
-pub fn definitions(project: &Project, launch: &Launch, state: &State) -> Result<Resolved> {
-    let Launch { service, inherited, environment, time, .. } = launch;
-    let context =
-        LaunchContext { inherited, environment: environment.as_deref(), time: time.as_ref() };
-    context.resolve(project, service, &service.dir, state)
+/// The definitions behind the variables of `launch` in `dir`, with their sources and errors. `dir` is
+/// the directory of the service, or one of its packages.
+pub fn definitions(
+    project: &Project,
+    launch: &Launch,
+    dir: &TreePath,
+    state: &State,
+) -> Result<Resolved> {
+    let (_, resolved) = LaunchContext::of(launch).resolve(project, &launch.service, dir, state)?;
+    Ok(resolved)
 }
 
 /// Fails if git env would have to give the service a value that it cannot decrypt. An app that
-/// loads its own files, for example with `dotenvx run`, is given only the values from git env's
-/// encrypted files.
+/// loads its own files, for example with `dotenvx run`, decrypts another tool's values itself.
 fn check_access(service: &Service, resolved: &Resolved) -> Result<()> {
-    let is_given = |definition: &&Definition| service.inject || is_unreadable_by_apps(definition);
+    let is_given = |definition: &&Definition| service.inject || is_hidden_from_apps(definition);
     match resolved.effective_definitions().filter(is_given).find_map(Definition::access_error) {
         Some(error) => Err(error.clone()),
         None => Ok(()),
@@ -175,6 +229,17 @@ fn readable_values(resolved: &Resolved) -> Overrides {
     let readable =
         resolved.effective_definitions().filter(|definition| definition.access_error().is_none());
     readable.map(|definition| (definition.name.clone(), definition.value.clone())).collect()
+}
+
+/// A reference such as `${PORT}` to the variable whose value is `port`, so that a readiness check
+/// follows changes of that variable. If there is no such variable, returns `port`.
+pub fn port_reference_in(variables: &Overrides, port: String) -> String {
+    let shortest_name = variables
+        .iter()
+        .filter(|(_, value)| value.as_ref().is_some_and(|value| value.expose() == port))
+        .map(|(name, _)| name)
+        .min_by_key(|name| name.len());
+    shortest_name.map_or(port, |name| format!("${{{name}}}"))
 }
 
 /// The layers that the service and its packages read. Some of the files may not exist.
@@ -217,12 +282,7 @@ fn inherited_with(launch: &Launch, given: &Overrides) -> Variables {
     let mut variables = launch.inherited.clone();
     // Python buffers output that goes to a file, and loses the buffer when it is stopped.
     variables.entry("PYTHONUNBUFFERED".into()).or_insert_with(|| Value::new("1"));
-    for (name, value) in given {
-        match value {
-            Some(value) => variables.insert(name.clone(), value.clone()),
-            None => variables.remove(name),
-        };
-    }
+    apply_overrides(&mut variables, given);
     variables
 }
 
@@ -230,21 +290,35 @@ fn inherited_with(launch: &Launch, given: &Overrides) -> Variables {
 #[derive(Default)]
 pub struct LaunchDiff {
     pub variables: BTreeSet<String>,
+    /// The variables that the service gets in another way, such as from git env and no longer from
+    /// its own file. Their values may be the same.
+    pub delivery: BTreeSet<String>,
     /// The files and package directories whose entry in `Launch::input_hashes` differs.
     pub paths: BTreeSet<TreePath>,
 }
 
 impl LaunchDiff {
     pub fn between(old: &Launch, new: &Launch) -> Self {
+        let mut delivery = BTreeSet::new();
+        if !new.service.inject {
+            delivery = differing_keys(&old.always_passed, &new.always_passed);
+            delivery.extend(differing_keys(&old.needs.obstacles, &new.needs.obstacles));
+        }
         Self {
             variables: differing_keys(&old.variables, &new.variables),
+            delivery,
             paths: differing_keys(&old.input_hashes, &new.input_hashes),
         }
     }
 
     /// Whether `service` needs a restart because of these differences.
     pub fn affects(&self, service: &Service) -> bool {
-        !self.paths.is_empty() || self.variables.iter().any(|name| service.uses_key(name))
+        !self.paths.is_empty() || self.names().any(|name| service.uses_key(name))
+    }
+
+    /// The variables whose value or delivery differs.
+    pub fn names(&self) -> impl Iterator<Item = &String> {
+        self.variables.union(&self.delivery)
     }
 }
 
@@ -253,9 +327,4 @@ fn differing_keys<K: Ord + Clone, V: PartialEq>(
     b: &BTreeMap<K, V>,
 ) -> BTreeSet<K> {
     a.keys().chain(b.keys()).filter(|key| a.get(key) != b.get(key)).cloned().collect()
-}
-
-/// Whether `definition` is in a file that only git env can decrypt.
-fn is_unreadable_by_apps(definition: &Definition) -> bool {
-    definition.source.file().is_some_and(|file| !FileFormat::of(file).is_readable_by_apps())
 }

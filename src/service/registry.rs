@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::commands::is_running_externally;
 use super::discover::discover;
-use super::discovered::DiscoveredService;
+use super::discovered::{DiscoveredService, missing_variables};
 use super::launch::{LaunchDiff, plan_launch};
 use super::log_file;
 use crate::config::{Service, is_valid_name};
@@ -161,6 +161,26 @@ impl ServiceStatus<'_> {
             Some(launch) if launch.service.is_discovered => Some(&launch.service),
             _ => self.declared.or(self.last_launch.as_ref().map(|launch| &launch.service)),
         }
+    }
+
+    /// The variables that the running service can only have if they are in its environment.
+    pub fn variables_to_pass(
+        &self,
+        project: &Project,
+        selection: &Selection,
+        state: &State,
+    ) -> BTreeSet<String> {
+        let names = match (&self.discovered, self.running_launch(), self.service()) {
+            (Some(server), ..) => {
+                server.launch(project, state).map(|launch| missing_variables(&launch))
+            }
+            (None, Some(last), Some(service)) => {
+                plan_launch(project, selection, service, state, Some(last))
+                    .map(|launch| launch.always_passed.into_keys().collect())
+            }
+            _ => return BTreeSet::new(),
+        };
+        names.unwrap_or_default()
     }
 
     /// Whether the service runs with values that differ from the values in the config files.

@@ -3,7 +3,6 @@
 
 use std::cell::LazyCell;
 
-use super::action::ServiceAction;
 use super::affected::AffectedService;
 use super::declaration::suggested_declaration;
 use super::discover::discover;
@@ -11,6 +10,7 @@ use super::discovered::DiscoveredService;
 use super::launch::{LaunchDiff, plan_launch};
 use super::report::{Report, ReportStatus};
 use super::secrets::redactor_with_environments;
+use super::undeliverable::refuse_undeliverable;
 use crate::diagnostic::ServiceHint;
 use crate::error::Result;
 use crate::format::Document;
@@ -46,21 +46,24 @@ pub fn affected_discovered_services(
             is_empty_change || backups.is_empty() || backups.iter().any(has_value)
         };
         let old = if is_stale {
-            server.stale_launch(project, selection, before, &is_outdated)
+            server.stale_launch(project, before, &is_outdated)
         } else {
-            server.launch(project, selection, before)
+            server.launch(project, before)
         };
         // If the old files do not parse, only the process's environment shows the old values.
         let was_broken = old.is_err();
-        let Ok(old) = old.or_else(|_| server.stale_launch(project, selection, after, &|_| true))
-        else {
+        let Ok(old) = old.or_else(|_| server.stale_launch(project, after, &|_| true)) else {
             continue;
         };
         let plan = |state| plan_launch(project, selection, &server.service, state, Some(&old));
         let without_change = plan(before).or_else(|_| plan(after));
         let (Ok(without_change), Ok(new)) = (without_change, plan(after)) else { continue };
+        // An app with an unknown loader would be given every value before and after the change, so
+        // the launches do not differ when a value moves to a file that no app can read.
+        let mut moved = without_change.needs.required.symmetric_difference(&new.needs.required);
         if (is_stale && is_empty_change)
             || was_broken
+            || moved.any(|name| server.service.uses_key(name))
             || LaunchDiff::between(&without_change, &new).affects(&server.service)
         {
             let diff = LaunchDiff::between(&old, &new);
@@ -109,18 +112,20 @@ fn is_value_in_command(command: &str, launch: &Launch, variable: &str) -> bool {
 
 /// Checks that the service can be taken over, and asks the user for consent. Returns `None` if git
 /// env may signal the service. Otherwise returns a report that says why the service was skipped.
+///
+/// `new` is the launch to restart the service with, or `None` if the service is only stopped.
 pub fn check_takeover(
     project: &Project,
     selection: &Selection,
     state: &State,
     server: &DiscoveredService,
-    action: ServiceAction,
+    new: Option<&Launch>,
     progress: &mut dyn Progress,
 ) -> Result<Option<Report>> {
     let redactor = redactor_with_environments(project, selection, state, [&server.inherited])?;
     let service = server.service.name.clone();
     let pid = server.pid;
-    let is_stop = action == ServiceAction::Stop;
+    let is_stop = new.is_none();
     let mut report = Report::new(&service, ReportStatus::NotRestarted, Some(pid));
     // Only a restart needs the server's command line. A stop is refused only if a supervisor
     // process manages the server.
@@ -133,6 +138,11 @@ pub fn check_takeover(
         report.reason = Some(redactor.text(&Value::new(blocker)));
         report.declaration = Some(redactor.text(&declaration));
         return Ok(Some(report));
+    }
+    if let Some(new) = new
+        && let Some(refusal) = refuse_undeliverable(project, selection, state, new, Some(pid))?
+    {
+        return Ok(Some(refusal));
     }
     let verb = if is_stop { "Stop" } else { "Restart" };
     let command = redactor.text(&Value::new(&server.service.command));

@@ -7,10 +7,11 @@ use serde::{Deserialize, Serialize};
 
 use super::commands::is_running_externally;
 use super::dependencies::waves;
-use super::launch::{LaunchDiff, plan_launch};
+use super::launch::{LaunchContext, LaunchDiff, plan_launch};
 use super::registry::{ServiceRegistry, ServiceStatus};
 use super::report::Report;
 use super::runner::Runner;
+use super::undeliverable::check_deliverable;
 use crate::config::Service;
 use crate::diagnostic::{ServiceHint, TransactionHint};
 use crate::error::{Error, Kind, Result};
@@ -129,10 +130,16 @@ impl TrialService {
             selection.environment = selection.named_environment().or(launch.environment.clone());
             shell = &launch.inherited;
         }
-        let plan =
-            |project: &Project, state| plan_launch(project, &selection, &self.service, state, None);
+        let apps = self.original_launch().map(|launch| launch.apps.clone()).unwrap_or_default();
+        let plan = |project: &Project, state| {
+            let (inherited, environment) = (&project.inherited, selection.environment.as_deref());
+            let context = LaunchContext { inherited, environment, time: None, apps: &apps };
+            context.plan(project, &self.service, state, None)
+        };
         let values = |project: &Project| Ok(plan(project, current)?.variables);
-        plan(&project.without_copied_values(shell, values), trial)
+        let launch = plan(&project.without_copied_values(shell, values), trial)?;
+        check_deliverable(&launch)?;
+        Ok(launch)
     }
 
     /// Whether a service that runs with `running` needs a restart to get the values of `wanted`.

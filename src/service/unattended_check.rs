@@ -38,7 +38,7 @@ pub fn check_loads_no_tracked_code(
     diff: &LaunchDiff,
     resolved: &Resolved,
 ) -> Result<()> {
-    for name in diff.variables.iter().filter(|name| is_code_loading_variable(name)) {
+    for name in diff.names().filter(|name| is_code_loading_variable(name)) {
         if depends_on_tracked_file(project, resolved, name)? {
             let cause = format!("{name} changed, which loads code and comes from a tracked file");
             return Err(needs_consent(service, &cause));

@@ -6,6 +6,7 @@
 //! The field and variant names of serialized types are part of the formats and must not change.
 
 mod allowed_files;
+mod app_process;
 mod archive;
 mod audit_entry;
 mod audit_log;
@@ -49,6 +50,7 @@ mod worktree_files;
 mod worktree_record;
 mod writer;
 
+pub use app_process::{AppProcess, AppProcesses, DeliveryNeeds, Obstacle};
 pub use archive::Archive;
 pub use audit_entry::{Action, AuditEntry, AuditItem, Operation, Status};
 pub use audit_log::BrokenAuditEntry;

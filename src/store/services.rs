@@ -7,7 +7,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{Overrides, Store, record};
+use super::{AppProcesses, DeliveryNeeds, Overrides, Store, record};
 use crate::config::Service;
 use crate::error::Result;
 use crate::fs::{self, TreePath};
@@ -27,8 +27,8 @@ pub struct Launch {
     /// The variables from the layers. They override `inherited`.
     #[serde(with = "sealed")]
     pub variables: Overrides,
-    /// The variables that an app cannot load itself: temporary overrides, and values from files
-    /// that only git env can decrypt. They are passed even if the service has `inject = false`.
+    /// For a service that loads its files itself, the variables that git env sets or removes because
+    /// the app's loader would not arrive at the same values.
     #[serde(rename = "temporary", with = "sealed")]
     pub always_passed: Overrides,
     /// Hashes of the inputs that `variables` does not cover: the service's `files`, the values of
@@ -38,6 +38,12 @@ pub struct Launch {
     /// The value that `${timestamp}` expanded to.
     #[serde(default, with = "sealed")]
     pub time: Option<Value>,
+    /// For a service that was started manually, how its apps were found running.
+    #[serde(default)]
+    pub apps: AppProcesses,
+    /// A launch with an obstacle is never started, so this is not stored.
+    #[serde(skip)]
+    pub needs: DeliveryNeeds,
 }
 
 /// A service that was started. Only `launch` is encrypted, so that stopping it needs no key.

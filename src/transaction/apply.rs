@@ -248,7 +248,7 @@ impl<'a> Transaction<'a> {
         }
         let is_missed_restart = |report: &Report| match report.status {
             ReportStatus::Failed => true,
-            ReportStatus::NotRestarted => self.options.restart == Restart::Required,
+            ReportStatus::NotRestarted => self.options.restart != Restart::Skip,
             _ => false,
         };
         if self.outcome.restarts.iter().any(is_missed_restart) {

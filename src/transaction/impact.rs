@@ -7,7 +7,7 @@ use crate::diagnostic::{TransactionHint, TransactionNote};
 use crate::error::Result;
 use crate::project::{Project, Selection};
 use crate::secret::Redactor;
-use crate::service::{self, AffectedService, ServiceAction};
+use crate::service::{self, AffectedService};
 use crate::store::{Operation, Status};
 
 /// The result of `assess`.
@@ -62,13 +62,30 @@ pub fn assess(
     let Comparison { changes, diff } = compare_and_mark_restarts(plan, redactor, &all_affected);
     observer.planned(&diff);
 
+    if options.restart != Restart::Skip {
+        for service in std::mem::take(&mut to_restart) {
+            match service::refuse_undeliverable(
+                project,
+                selection,
+                after,
+                &service.new,
+                service.pid,
+            )? {
+                Some(report) => not_restarted.push(report),
+                None => to_restart.push(service),
+            }
+        }
+    }
     for (process, service) in started_manually {
         if !restart_required {
             note_keeps_old_values(project, service.name(), process.pid);
             continue;
         }
         // A dry run asks no question, and assumes that the user would agree.
-        if options.dry_run && process.restart_blocker().is_none() {
+        if options.dry_run
+            && process.restart_blocker().is_none()
+            && service.new.needs.obstacles.is_empty()
+        {
             to_restart.push(service);
             continue;
         }
@@ -77,7 +94,7 @@ pub fn assess(
             selection,
             after,
             &process,
-            ServiceAction::Restart,
+            Some(&service.new),
             observer,
         )? {
             Some(report) => not_restarted.push(report),

@@ -109,6 +109,9 @@ impl Wording for ServiceHint {
                     command("start", service)
                 )
             }
+            Self::KeepEnvironment => "start the app with a command that keeps the environment, \
+                                      such as `php artisan serve --no-reload` for Laravel"
+                .into(),
             Self::ListServices => {
                 "`git env service list` shows the declared and the running services".into()
             }
@@ -117,6 +120,12 @@ impl Wording for ServiceHint {
                     "name a running service, or declare {service} with `{}`",
                     command("add", service)
                 )
+            }
+            Self::PassThroughTurbo => "add the variables to `globalPassThroughEnv` in turbo.json, \
+                                       or start turbo with `--env-mode=loose`"
+                .into(),
+            Self::RemoveExpandedKey { file } => {
+                format!("remove the variable from {file}, or use a value without `$`")
             }
             Self::RestartOrDeclare { service, can_add: true } => format!(
                 "restart {service} yourself, or add its declaration to {SETTINGS_FILE} with `{}`",
@@ -127,9 +136,23 @@ impl Wording for ServiceHint {
                     "restart {service} yourself, or copy the suggested declaration into {SETTINGS_FILE}"
                 )
             }
+            Self::SetOrRemoveLoadedKey { file } => format!(
+                "give the variable a value, which may be empty, or remove the variable from {file}"
+            ),
             Self::StartExited { service } => {
                 format!("{service} has exited; `{}` starts it again", command("start", service))
             }
+            Self::StartPackagesSeparately { service, needs_declarations } => {
+                let copy = format!("copy the declarations into {SETTINGS_FILE}, then ");
+                format!(
+                    "to give each package its own values, {}run `{}` and `git env service start`",
+                    if *needs_declarations { copy.as_str() } else { "" },
+                    command("stop", service)
+                )
+            }
+            Self::StartWithGitEnv => "to give an app all of its values, start it with \
+                                      `git env run -- COMMAND`, or declare it as a service"
+                .into(),
             Self::ValidNames => "a name can contain letters, digits, `_`, `-` and `.`; a service \
                                  that git env started cannot be renamed"
                 .into(),

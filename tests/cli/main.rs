@@ -63,6 +63,7 @@ mod services;
 mod snapshot_changes;
 mod snapshot_safety;
 mod snapshots;
+mod stacks;
 mod staging;
 mod stored_formats;
 mod structured_files;

@@ -138,7 +138,7 @@ fn without_a_readiness_check_a_service_must_listen_on_its_port_again() {
 #[test]
 fn before_start_runs_first_and_on_rollback_and_inject_can_be_off() {
     let (project, port) = Sandbox::with_server("A=1\n");
-    let settings = "before_start = \"! grep -q bad .env && grep ^A= .env >> built\"\ninject = false\nready = { type = \"tcp\", port = \"${PORT}\" }";
+    let settings = "before_start = \"! grep -q bad .env && grep ^A= .env >> built\"\ninject = false\nloader = \"python\"\nready = { type = \"tcp\", port = \"${PORT}\" }";
     project.write(
         ".git-env.toml",
         format!("[services.web]\ncommand = \"PORT={port} python3 server.py\"\n{settings}\n"),

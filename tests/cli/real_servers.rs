@@ -112,6 +112,7 @@ fn a_task_runner_is_restarted_with_all_its_tasks() {
     for (name, port) in [("a", port), ("b", other)] {
         project.write(&format!("{name}/.env"), format!("PORT={port}\nA=1\n"));
         project.write(&format!("{name}/server.js"), NODE_SERVER);
+        project.write(&format!("{name}/package.json"), r#"{"dependencies": {"dotenv": "*"}}"#);
     }
     let _runner = ManualServer::start(
         &project,

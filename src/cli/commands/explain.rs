@@ -36,7 +36,7 @@ impl Render for Explanation {
             PLAIN,
             format!("  from {}, in environment {}", location(&self.variable), self.environment),
         );
-        if let Some(loader) = &self.loader {
+        if let Some(loader) = self.loader.filter(|_| self.is_read_by_loader) {
             ui.line(PLAIN, format!("  as {} reads it", loader.title()));
         }
         if !self.references.is_empty() {

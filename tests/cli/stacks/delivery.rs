@@ -1,0 +1,136 @@
+//! Which values git env gives to an app that loads its own files, and what it says about the others.
+
+use serde_json::{Value, json};
+
+use super::javascript::{add_express, add_vite, node_project};
+use super::story::{App, start_by_hand};
+use crate::sandbox::{ManualServer, Sandbox, column, server_variable};
+
+/// The fields `value` and `differs` that `service inspect` shows for the variable `name`.
+fn inspect(project: &Sandbox, name: &str) -> [Value; 2] {
+    let inspection = project.git_env_json(["service", "inspect", "project", name]);
+    ["value", "differs"].map(|field| inspection["services"][0]["variables"][0][field].clone())
+}
+
+fn is_stale(project: &Sandbox) -> bool {
+    column(&project.git_env_json(["status"])["services"], "stale") == [json!(true)]
+}
+
+#[test]
+#[ignore = "needs npm, Express and dotenv"]
+fn a_value_is_given_only_while_the_loader_cannot_load_it() {
+    let (project, app) = (node_project(), App::new("", ""));
+    add_express(&project, app);
+    app.write_config(&project);
+    let _server = start_by_hand(&project, "npm run dev", &[app]);
+    let is_given = |name| !inspect(&project, name)[0].is_null();
+    assert!(!project.git_env(["status"]).stderr.contains("does not read"));
+
+    let unread = "dotenv does not read .env.staging";
+    project.git_env(["use", "staging"]).stderr_has(unread).stderr_has("service restart project");
+    project.git_env(["status"]).stderr_has(unread).stdout_has("uses old values");
+    let explained = project.git_env(["explain", "DB_NAME"]).stderr_has(unread);
+    assert!(!explained.stdout.contains("reads it"), "{explained}");
+    let explained = project.git_env(["explain", "LICENSE"]).stdout_has("as dotenv reads it");
+    assert!(!explained.stderr.contains(unread), "{explained}");
+    assert_eq!(inspect(&project, "DB_NAME"), [json!(null), json!(true)]);
+    project.git_env(["use", "development"]);
+    assert!(!is_stale(&project));
+
+    project.git_env(["encrypt", "LICENSE", "--restart", "--yes"]).stderr_has("restarted project");
+    assert_eq!(app.values().unwrap(), "shop_dev|plum-tree-1");
+    assert_eq!(["DB_NAME", "LICENSE"].map(is_given), [false, true]);
+    assert!(!project.git_env(["use", "staging"]).stderr.contains(unread));
+    assert!(is_given("DB_NAME"));
+    project.git_env(["use", "development"]);
+    project.git_env(["decrypt", "LICENSE", "--apply"]).stderr_has("restarted project");
+    assert_eq!(["DB_NAME", "LICENSE"].map(is_given), [false, false]);
+
+    project.git_env(["encrypt", "LICENSE", "--apply", "--no-restart"]);
+    assert!(is_stale(&project));
+    project.git_env(["service", "restart", "--stale"]);
+    assert_eq!(
+        (app.values().unwrap().as_str(), is_stale(&project)),
+        ("shop_dev|plum-tree-1", false)
+    );
+
+    // A rollback takes the given value away again.
+    project.write("crash.js", "process.exit(1)");
+    project.append(".env.staging", "NODE_OPTIONS=--require=./crash.js\n");
+    project.try_git_env(["use", "staging"]).exits(1).stderr_has("running on the old values");
+    assert_eq!(
+        (app.values().unwrap().as_str(), is_given("DB_NAME")),
+        ("shop_dev|plum-tree-1", false)
+    );
+    project
+        .try_git_env(["unset", "DB_NAME", "--temporary"])
+        .exits(1)
+        .stderr_has("DB_NAME must be unset, but dotenv would load a value from .env");
+}
+
+#[test]
+#[ignore = "needs npm and Vite"]
+fn the_mode_comes_from_the_command_line_and_references_reach_into_a_parent_directory() {
+    let (project, app) = (node_project(), App::new("web", "VITE_"));
+    add_vite(&project, app, "--mode staging");
+    app.write_config(&project);
+    let web = project.at("web");
+    web.git_env(["use", "staging"]);
+    let _server = start_by_hand(&web, "npm run dev", &[app]);
+    assert!(!project.git_env(["status"]).stderr.contains("does not read") && !is_stale(&project));
+
+    project.write(".env", "TREE=pear\n");
+    web.write(".env", "VITE_DB_NAME=shop_dev\nVITE_LICENSE=${TREE}-tree-1\n");
+    project.git_env(["status"]).stderr_has("Vite does not read .env;");
+    web.git_env(["use", "development", "--restart", "--yes"]);
+    assert_eq!(app.values().unwrap(), "shop_dev|pear-tree-1");
+}
+
+#[test]
+fn a_service_without_injection_is_given_what_its_loader_would_not_load() {
+    let (project, port) = Sandbox::with_server("A=1\nB=1\nFROM_FILE=$file:note.txt\n");
+    project.write("note.txt", "text");
+    project.write(".env.staging", "B=2\n");
+    project.write("requirements.txt", "python-dotenv\n");
+    let service = format!(
+        "[services.web]\ncommand = \"PORT={port} python3 server.py\"\ninject = false\nready = {{ type = \"tcp\", port = {port} }}\n"
+    );
+    project.write(".git-env.toml", service);
+    // This server loads no file, so it has only the given values.
+    let given = || ["A", "B", "FROM_FILE"].map(|name| server_variable(port, name).unwrap());
+    project.git_env(["service", "start"]);
+    assert_eq!(given(), ["(unset)", "(unset)", "text"]);
+    assert!(!project.git_env(["use", "staging"]).stderr.contains("does not read"));
+    assert_eq!(given(), ["(unset)", "2", "text"]);
+
+    project.remove("requirements.txt");
+    assert!(is_stale(&project));
+    project.git_env(["service", "restart"]);
+    assert_eq!(given(), ["1", "2", "text"]);
+}
+
+#[test]
+fn a_server_with_an_unknown_loader_is_restarted_when_a_key_is_encrypted() {
+    let (project, port) = Sandbox::with_server("LICENSE=plum-tree-1\n");
+    project.remove(".git-env.toml");
+    let _server =
+        ManualServer::start(&project, &format!("PORT={port} exec python3 server.py"), port);
+    project.git_env(["encrypt", "LICENSE", "--restart", "--yes"]);
+    assert_eq!(server_variable(port, "LICENSE").unwrap(), "plum-tree-1");
+}
+
+#[test]
+fn a_command_that_clears_the_environment_is_not_restarted() {
+    let (project, port) = Sandbox::with_server("A=1\n");
+    project.remove(".git-env.toml");
+    project.write(
+        "Makefile",
+        format!("dev:\n\tenv -i PATH=\"$$PATH\" PORT={port} python3 server.py\n"),
+    );
+    let mut make = ManualServer::start(&project, "exec make", port);
+    project
+        .try_git_env(["set", "A=2", "--restart", "--yes"])
+        .exits(1)
+        .stderr_has("its command clears the environment, so the app would not get A");
+    assert!(make.is_running());
+}
