@@ -31,6 +31,10 @@ use crate::project::Caller;
 
 pub fn main() -> ExitCode {
     let arguments: Vec<OsString> = std::env::args_os().collect();
+    if arguments.get(1).is_some_and(|first| first == crate::process::SUPERVISOR_ARGUMENT) {
+        let supervised = crate::service::supervise(std::io::stdout());
+        return ExitCode::from(if supervised.is_ok() { 0 } else { 2 });
+    }
     let exit = match args::parse(&arguments) {
         Ok(cli) => run_and_report(cli),
         Err(error) => usage::report(&error, &arguments),

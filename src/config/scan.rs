@@ -21,12 +21,22 @@ pub struct ScanSettings {
 }
 
 /// A token format that the project adds to the built-in rules.
-#[derive(Debug)]
+#[derive(Debug, serde::Serialize, serde::Deserialize)]
 pub struct CustomRule {
     pub id: String,
     pub description: String,
     /// The secret is the first capture group, or the whole match if there is no group.
+    #[serde(serialize_with = "write_pattern", deserialize_with = "read_pattern")]
     pub pattern: Regex,
+}
+
+fn write_pattern<S: serde::Serializer>(pattern: &Regex, to: S) -> Result<S::Ok, S::Error> {
+    to.serialize_str(pattern.as_str())
+}
+
+fn read_pattern<'de, D: serde::Deserializer<'de>>(from: D) -> Result<Regex, D::Error> {
+    let pattern: String = serde::Deserialize::deserialize(from)?;
+    vars::compile_pattern(&pattern).map_err(serde::de::Error::custom)
 }
 
 impl ScanSettings {

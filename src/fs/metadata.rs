@@ -15,10 +15,15 @@ pub struct FileId {
     inode: u64,
 }
 
+impl FileId {
+    pub(super) fn of(metadata: &std::fs::Metadata) -> Self {
+        Self { device: metadata.dev(), inode: metadata.ino() }
+    }
+}
+
 /// The identity of the file at `path`, after following symlinks. `None` if it cannot be read.
 pub fn file_id(path: &Path) -> Option<FileId> {
-    let metadata = path.metadata().ok()?;
-    Some(FileId { device: metadata.dev(), inode: metadata.ino() })
+    Some(FileId::of(&path.metadata().ok()?))
 }
 
 /// Whether two open streams write to the same file, pipe or terminal.

@@ -5,29 +5,33 @@ mod attributes;
 mod concurrent;
 pub mod fault;
 mod lock;
+mod log_position;
 mod metadata;
 mod path;
 mod read;
 mod replace;
+mod rotating_log;
 mod set_aside;
 mod write;
 
 pub use concurrent::write_concurrently;
 pub use lock::Lock;
+pub use log_position::LogPosition;
 pub use metadata::{
     file_id, is_executable, is_owned_by_current_user, is_same_stream, is_symlink_error,
 };
 pub use path::{ResolvedPath, TreePath, path_from_bytes, real_path};
 pub use read::{
     FileData, FileLookup, changed_at, list_directory, modified_at, open_regular, read, read_config,
-    read_lines_backwards, read_tail, size,
+    read_lines_backwards, read_tail,
 };
 pub use replace::{
     ReplaceBatch, check_writable, discard_temporary, is_partial_overwrite, read_displaced, replace,
     replace_with_mode,
 };
+pub use rotating_log::{MAX_LOG_SIZE, append_to_log};
 pub use set_aside::{SetAside, remove_directory_if_empty};
 pub use write::{
     PRIVATE_MODE, append, create_symlink, discard, open_for_append, remove, remove_directory,
-    rename, truncate, write_private, write_private_via,
+    rename, sync, truncate, write_private, write_private_unsynced, write_private_via,
 };

@@ -134,11 +134,6 @@ pub fn read_lines_backwards(
     Ok(())
 }
 
-/// The size of a file in bytes, or 0 if the file is missing.
-pub fn size(path: &Path) -> Result<u64> {
-    Ok(none_if_missing(path, std::fs::metadata(path))?.map_or(0, |metadata| metadata.len()))
-}
-
 /// When a file's content was last written. A program can set this to any time.
 pub fn modified_at(path: &Path) -> Option<jiff::Timestamp> {
     std::fs::metadata(path).ok()?.modified().ok()?.try_into().ok()

@@ -36,6 +36,29 @@ pub fn write_private_via(path: &Path, temporary: &Path, bytes: &[u8]) -> Result<
         .map_err(|cause| Error::io("write", path, cause))
 }
 
+/// Like `write_private`, but does not wait for the disk. Other processes see the new content at
+/// once. Until `sync` is called, a power failure can leave the file empty.
+pub fn write_private_unsynced(path: &Path, bytes: &[u8]) -> Result<()> {
+    let temporary = &temporary_path(path);
+    let write = || {
+        create_directories(parent_directory(path), 0o700)?;
+        write_temporary(temporary, bytes)?;
+        fault::step(Step::Change)?;
+        fs::rename(temporary, path)
+    };
+    write()
+        .inspect_err(|_| _ = fs::remove_file(temporary))
+        .map_err(|cause| Error::io("write", path, cause))
+}
+
+/// Waits until a file and its name are on disk.
+pub fn sync(path: &Path) -> Result<()> {
+    File::open(path)
+        .and_then(|file| file.sync_all())
+        .and_then(|()| sync_directory(parent_directory(path)))
+        .map_err(|cause| Error::io("write", path, cause))
+}
+
 /// Removes a file, or a symlink but not its target. A missing file is not an error.
 pub fn remove(path: &Path) -> Result<()> {
     let sync = |existed| if existed { sync_directory(parent_directory(path)) } else { Ok(()) };

@@ -6,15 +6,15 @@
 //! The guard shares a lock with this process, so that no other command runs before the cleanup.
 
 use std::collections::BTreeMap;
-use std::env;
 use std::io::{self, BufRead, Write};
-use std::process::{Child, ChildStdin, Command, Stdio};
+use std::process::{Child, ChildStdin, Stdio};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::ProcessTree;
+use super::own_program::own_program;
 use crate::error::{Error, Kind, Result};
 use crate::fs::Lock;
 
@@ -54,7 +54,7 @@ impl Guard {
     /// The guard gets `lock` as its stdout.
     pub fn start(arguments: &[&str], lock: &Lock) -> Result<Self> {
         let spawn = || {
-            let mut command = Command::new(env::current_exe()?);
+            let mut command = own_program();
             // A fault that a test injects is meant for this process only.
             command.args(arguments).env_remove("GIT_ENV_FAULT");
             command.stdin(Stdio::piped()).stdout(lock.share()?).stderr(Stdio::null());

@@ -105,7 +105,7 @@ pub fn start_time(id: ProcessId) -> Option<Timestamp> {
 
 /// The TCP ports (IPv4 and IPv6) that these processes listen on, as (pid, port).
 ///
-/// The kernel needs about 10 ms to list its sockets, so ask about many processes in one call.
+/// The kernel can need 10 ms to list its sockets, so ask about many processes in one call.
 pub fn listening(pids: &[i32]) -> Vec<(i32, u16)> {
     let mut sockets = Vec::new();
     for &pid in pids {
@@ -133,6 +133,9 @@ fn socket_inodes(pid: i32) -> Vec<u64> {
 }
 
 fn listening_ports_by_inode() -> HashMap<u64, u16> {
+    if let Some(addresses) = super::netlink::listening_addresses() {
+        return addresses.into_iter().map(|(inode, address)| (inode, address.port())).collect();
+    }
     let ipv4 = procfs::net::tcp().unwrap_or_default();
     let ipv6 = procfs::net::tcp6().unwrap_or_default();
     ipv4.into_iter()

@@ -10,18 +10,24 @@ mod interrupt;
 mod interrupt_callback;
 #[cfg(target_os = "linux")]
 mod linux;
+#[cfg(target_os = "linux")]
+mod netlink;
+mod own_program;
 #[cfg(any(test, not(target_os = "linux")))]
 mod portable;
 mod session;
 mod shared_read;
 mod shutdown;
 mod spawn;
+mod supervised_output;
+mod supervisor;
 mod table;
 mod tree;
 
 pub use editor::{run_editor, run_pager};
 pub use foreground::{OutputSink, Program, Stream};
 pub use guard::{Guard, UnfinishedWork, wait_for_unfinished_work};
+pub use id::ProcessId;
 pub use index::ProcessIndex;
 pub use inspect::{
     age_of, all_listeners, arguments_of, environment_of, is_ancestor, listeners_on,
@@ -34,9 +40,11 @@ use linux as system;
 #[cfg(not(target_os = "linux"))]
 use portable as system;
 pub use shutdown::ShutdownSignals;
-pub use spawn::{DetachedProcess, spawn_detached, use_own_process_group};
+pub use spawn::{DetachedProcess, spawn_detached, spawn_held, use_own_process_group};
+pub use supervised_output::{OutputEvent, SupervisedOutput};
+pub use supervisor::{SUPERVISOR_ARGUMENT, Supervisor};
 pub use table::ProcessTable;
-pub use tree::ProcessTree;
+pub use tree::{ProcessTree, wait_for_end};
 
 #[cfg(all(test, target_os = "linux"))]
 mod tests {

@@ -1,10 +1,10 @@
 //! Starts a command that keeps running after the terminal closes and this program exits.
 
 use std::env;
-use std::io;
+use std::io::{self, PipeWriter, Write};
 use std::os::unix::process::CommandExt;
 use std::path::Path;
-use std::process::{Child, Command, ExitStatus, Stdio};
+use std::process::{Child, ChildStdin, Command, ExitStatus, Stdio};
 
 use super::guard::{self, Message};
 use super::id::ProcessId;
@@ -13,8 +13,11 @@ use super::session::use_own_session;
 use super::{ProcessTree, system};
 use crate::crypto::random_id;
 use crate::error::{Error, Kind, Result};
-use crate::fs;
 use crate::value::Variables;
+
+/// Waits for a line on stdin, and then becomes the shell that runs the script, with the same pid.
+/// If the pipe closes first, it exits.
+const HOLD_SCRIPT: &str = r#"read -r GIT_ENV_RELEASE && exec /bin/sh -c "$1" < /dev/null"#;
 
 /// A command that `spawn_detached` has started.
 pub struct DetachedProcess {
@@ -22,15 +25,19 @@ pub struct DetachedProcess {
     child: Option<Child>,
 }
 
-/// The MCP server and the terminal UI can run longer than the services that they start. A thread
-/// waits for the child, so that it does not remain as a zombie.
 impl Drop for DetachedProcess {
     fn drop(&mut self) {
-        if self.exit_status().is_none()
-            && let Some(mut child) = self.child.take()
-        {
-            _ = std::thread::Builder::new().spawn(move || child.wait());
+        if let Some(child) = self.child.take() {
+            reap_in_background(child);
         }
+    }
+}
+
+/// The MCP server and the terminal UI can run longer than the services that they start. A thread
+/// waits for the child, so that it does not remain as a zombie.
+pub(super) fn reap_in_background(mut child: Child) {
+    if matches!(child.try_wait(), Ok(None)) {
+        _ = std::thread::Builder::new().spawn(move || child.wait());
     }
 }
 
@@ -41,30 +48,76 @@ impl DetachedProcess {
     }
 }
 
+/// A process that has its pid, but has not begun to run its script. If this value is dropped, or
+/// this program is killed, the script never runs.
+pub struct HeldProcess {
+    gate: Option<ChildStdin>,
+    process: DetachedProcess,
+}
+
+impl HeldProcess {
+    pub fn tree(&self) -> &ProcessTree {
+        &self.process.tree
+    }
+
+    /// Lets the script run.
+    pub fn release(self) -> DetachedProcess {
+        // The write fails only if the process has been killed, which its exit status then shows.
+        _ = self.gate.map(|mut gate| gate.write_all(b"\n"));
+        self.process
+    }
+}
+
 /// Makes `command` start in its own process group, where Ctrl-C in the terminal does not reach it.
 pub fn use_own_process_group(command: &mut Command) {
     command.process_group(0);
 }
 
-/// Runs `script` with `sh` in a session of its own, with `variables` as its whole environment and
-/// its output appended to `log`.
+/// Runs `script` with `sh` in a session of its own, with `variables` as its whole environment.
+/// Without an `output`, its output is discarded.
 pub fn spawn_detached(
     script: &str,
     directory: &Path,
     variables: &Variables,
-    log: &Path,
+    output: Option<PipeWriter>,
+) -> Result<DetachedProcess> {
+    spawn_shell(&["-c", script], directory, variables, Stdio::null(), output)
+}
+
+/// Like `spawn_detached`, but the script waits until it is released.
+pub fn spawn_held(
+    script: &str,
+    directory: &Path,
+    variables: &Variables,
+    output: PipeWriter,
+) -> Result<HeldProcess> {
+    let arguments = ["-c", HOLD_SCRIPT, "sh", script];
+    let mut process = spawn_shell(&arguments, directory, variables, Stdio::piped(), Some(output))?;
+    let gate = process.child.as_mut().and_then(|child| child.stdin.take());
+    Ok(HeldProcess { gate, process })
+}
+
+fn spawn_shell(
+    arguments: &[&str],
+    directory: &Path,
+    variables: &Variables,
+    input: Stdio,
+    output: Option<PipeWriter>,
 ) -> Result<DetachedProcess> {
     let mut command = Command::new("/bin/sh");
-    command.args(["-c", script]).current_dir(directory).env_clear();
+    command.args(arguments).current_dir(directory).env_clear().stdin(input);
     // Variables that are not UTF-8 cannot be part of `variables`, so they are passed on unchanged.
     command
         .envs(env::vars_os().filter(|(name, value)| name.to_str().and(value.to_str()).is_none()));
     command.envs(variables.iter().map(|(name, value)| (name, value.expose())));
-    command
-        .stdin(Stdio::null())
-        .stdout(fs::open_for_append(log)?)
-        .stderr(fs::open_for_append(log)?);
-    spawn_in_own_session(command).map_err(|cause| {
+    let spawn = || {
+        match output {
+            Some(pipe) => command.stdout(pipe.try_clone()?).stderr(pipe),
+            None => command.stdout(Stdio::null()).stderr(Stdio::null()),
+        };
+        spawn_in_own_session(command)
+    };
+    spawn().map_err(|cause| {
         Error::new(
             Kind::Service,
             format!("cannot start a command in {}: {cause}", directory.display()),

@@ -18,7 +18,8 @@ use super::system;
 use crate::diagnostic::PlatformHint;
 use crate::error::{Error, Kind, Result};
 
-const POLL_INTERVAL: Duration = Duration::from_millis(2);
+const MIN_POLL_INTERVAL: Duration = Duration::from_micros(200);
+const MAX_POLL_INTERVAL: Duration = Duration::from_millis(50);
 const KILL_TIMEOUT: Duration = Duration::from_secs(5);
 
 /// The processes of one service. This type is stored in the service's record.
@@ -64,7 +65,7 @@ impl ProcessTree {
         Some(Self::new(leader.id, launch_id))
     }
 
-    pub(super) fn is_leader_running(&self) -> bool {
+    pub fn is_leader_running(&self) -> bool {
         self.boot_id == system::boot_id() && is_alive(self.leader)
     }
 
@@ -132,6 +133,7 @@ impl ProcessTree {
             }
         }
         members.retain(|pid| !excluded.contains(pid));
+        self.known.retain(|id| !excluded.contains(&id.pid));
         members
     }
 
@@ -150,9 +152,15 @@ impl ProcessTree {
     /// Sends SIGTERM to every member, and SIGKILL to those that still run after `grace_period`.
     /// Returns whether SIGKILL was needed.
     pub fn stop(&mut self, grace_period: Duration) -> Result<bool> {
+        self.members();
+        self.stop_found(grace_period)
+    }
+
+    /// Like `stop`, for a caller that has just searched for the members.
+    pub fn stop_found(&mut self, grace_period: Duration) -> Result<bool> {
         let parent = |pid: &i32| system::process(*pid).map(|process| process.parent);
         let own_pid = std::process::id() as i32;
-        let members = self.members();
+        let members: Vec<_> = self.known.iter().map(|id| id.pid).collect();
         if std::iter::successors(Some(own_pid), parent).take(1000).any(|pid| members.contains(&pid))
         {
             let message =
@@ -181,9 +189,9 @@ impl ProcessTree {
             self.signal(signals);
             // Checking the known members is cheap, so it is done more often than the search through
             // all processes.
-            let until = Instant::now() + 25 * POLL_INTERVAL;
+            let until = Instant::now() + MAX_POLL_INTERVAL;
             while Instant::now() < until && self.known.iter().any(|id| is_alive(*id)) {
-                sleep((start.elapsed() / 16).clamp(POLL_INTERVAL / 2, 25 * POLL_INTERVAL));
+                sleep(poll_interval(start));
             }
             if self.members().is_empty() {
                 return true;
@@ -204,6 +212,22 @@ impl ProcessTree {
             }
         }
     }
+}
+
+/// Waits until the process has ended, and returns false on timeout.
+pub fn wait_for_end(id: ProcessId, timeout: Duration) -> bool {
+    let start = Instant::now();
+    while is_alive(id) {
+        if start.elapsed() >= timeout {
+            return false;
+        }
+        sleep(poll_interval(start));
+    }
+    true
+}
+
+fn poll_interval(start: Instant) -> Duration {
+    (start.elapsed() / 16).clamp(MIN_POLL_INTERVAL, MAX_POLL_INTERVAL)
 }
 
 fn is_alive(id: ProcessId) -> bool {

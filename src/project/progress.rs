@@ -16,6 +16,9 @@ pub trait Progress {
     /// Asks the user a yes-or-no question. Without a terminal, only `--yes` gives consent.
     fn ask_consent(&mut self, question: &str) -> bool;
 
+    /// Called several times a second while services start or stop.
+    fn still_waiting(&mut self) {}
+
     /// How the user can cancel a wait for the lock. `None` if Ctrl-C simply ends the program.
     fn lock_wait(&self) -> Option<LockWait> {
         None

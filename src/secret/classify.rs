@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
+
 use super::assignments::assigned_secrets;
 use super::commands::command_passwords;
 use super::encodings::url_encoded;
@@ -17,7 +19,7 @@ use crate::format::Label;
 use crate::value::Value;
 
 /// The built-in rules for what is a secret, together with the project's settings.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Classifier {
     /// Each `secret = true` or `false` in the project's settings. A declaration overrides what the
     /// name and the shape of a value suggest.

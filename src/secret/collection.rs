@@ -1,6 +1,7 @@
 //! Collects the secrets in a project's files, so that they can be found in any other text.
 
 use std::borrow::Cow;
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use percent_encoding::percent_decode_str;
@@ -14,6 +15,7 @@ use super::parts;
 use super::record::Flags;
 use super::strength::{Strength, strength};
 use crate::format::{Document, Entry, Label, is_variable_name};
+use crate::value::sealed::SerializeSecret;
 use crate::value::{Content, Value};
 
 /// Node prints only this many bytes of a `Buffer`.
@@ -303,6 +305,30 @@ impl Secrets {
     fn push_bytes(&mut self, name: &Arc<str>, flags: Flags, bytes: impl AsRef<[u8]>) {
         let secret = Secret { name: Arc::clone(name), text: Content::new(bytes), flags };
         Arc::make_mut(&mut self.own).secrets.push(secret);
+    }
+}
+
+/// The form in which secrets are sent to a service's supervisor. Each is sent only once.
+impl SerializeSecret for Secrets {
+    type Raw = (BTreeSet<(Arc<str>, String, Flags)>, BTreeSet<(Arc<str>, String, bool)>);
+
+    fn to_raw(&self) -> Self::Raw {
+        let secrets = self.iter().map(|it| (it.name.clone(), it.text.to_raw(), it.flags));
+        let non_secret = self
+            .non_secret_values()
+            .map(|it| (it.name.clone(), it.value.to_raw(), it.is_inherited));
+        (secrets.collect(), non_secret.collect())
+    }
+
+    fn from_raw((secrets, non_secret): Self::Raw) -> Option<Self> {
+        let mut all = Self::default();
+        for (name, text, flags) in secrets {
+            all.push_bytes(&name, flags, Content::from_raw(text)?.expose());
+        }
+        for (name, value, is_inherited) in non_secret {
+            all.add_non_secret(&name, &Value::new(value), is_inherited);
+        }
+        Some(all)
     }
 }
 

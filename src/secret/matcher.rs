@@ -16,7 +16,7 @@ use crate::value::Value;
 pub struct Matcher {
     pub finder: Finder,
     pub classifier: Classifier,
-    current: Secrets,
+    pub current: Secrets,
     non_secret: HashSet<NonSecretValue>,
     /// Built on first use, because only the masking of program output needs it.
     starts: OnceLock<SecretStarts>,

@@ -1,9 +1,10 @@
 //! The records of the index: what is stored about each form of a secret, and how it is stored.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use serde::{Deserialize, Serialize};
 
 /// Facts about a record that a search needs and cannot learn from a hash.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Flags(u8);
 
 impl Flags {

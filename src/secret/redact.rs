@@ -13,7 +13,7 @@ use super::matcher::Matcher;
 use super::ranges::{merge_ranges, on_char_boundaries, shift_ranges};
 use super::redacted::Redacted;
 use super::tokens::find_tokens;
-use super::unfinished::BUCKET_BYTES;
+use super::unfinished::{BUCKET_BYTES, is_end_of_word};
 use super::unparsed_config::{Line, ParsedContext, secrets_in_unparsed_config};
 use super::urls::unfinished_url_passwords;
 use crate::format::{Document, Entry, Label, is_variable_name, is_within, line_ranges};
@@ -40,6 +40,11 @@ impl Redactor {
     /// Turns masking off. The caller must have recorded the reveal in the audit log.
     pub fn revealing(self) -> Self {
         Self { reveal: true, ..self }
+    }
+
+    /// The current secrets that this redactor was built with.
+    pub fn secrets(&self) -> &Secrets {
+        &self.matcher.current
     }
 
     /// Whether any part of `value` is masked under this name.
@@ -134,7 +139,9 @@ impl Redactor {
         if self.reveal {
             return None;
         }
-        let start = self.matcher.unfinished_start(text.expose().as_bytes(), 1)?;
+        let bytes = text.expose().as_bytes();
+        let start =
+            self.matcher.unfinished_start(bytes, 1).filter(|at| !is_end_of_word(bytes, *at))?;
         Some(text.expose().floor_char_boundary(start))
     }
 

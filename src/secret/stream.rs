@@ -14,7 +14,7 @@ use super::index::PastSecrets;
 use super::matcher::Matcher;
 use super::ranges::merge_ranges;
 use super::tokens::{LONGEST_TOKEN, find_tokens};
-use super::unfinished::ends_in_wrapped_line;
+use super::unfinished::{BUCKET_BYTES, ends_in_wrapped_line, is_end_of_word};
 use crate::value::MASK;
 
 /// How many released bytes are kept for searching.
@@ -40,8 +40,12 @@ pub enum Flow {
     Continues,
     /// The program has stopped writing for now, for example at a prompt.
     Pauses,
+    /// The pause has lasted so long that the end of a word should no longer wait.
+    Rests,
     /// The stream is closed.
     Ends,
+    /// The stream is closed, and the program may have been killed while it wrote a secret.
+    IsCutOff,
 }
 
 impl StreamMask {
@@ -64,7 +68,7 @@ impl StreamMask {
         if has_no_held_bytes || is_still_paused {
             return Vec::new();
         }
-        let ranges = self.secret_ranges();
+        let ranges = self.secret_ranges(flow);
         let release_end = self.safe_end(&ranges, flow).max(self.context_length);
 
         let mut output = Vec::with_capacity(release_end - self.context_length);
@@ -97,11 +101,18 @@ impl StreamMask {
     }
 
     /// The sorted, disjoint parts of the buffer to mask.
-    fn secret_ranges(&self) -> Vec<Range<usize>> {
+    fn secret_ranges(&self, flow: Flow) -> Vec<Range<usize>> {
         let mut ranges = self.matcher.ranges_to_mask(&self.buffer, true);
         ranges.extend(find_tokens(&self.buffer).into_iter().map(|token| token.range));
         ranges.extend(self.matcher.classifier.custom_matches(&self.buffer).map(|(_, range)| range));
         ranges.extend(self.mask_end.map(|end| self.context_length..end));
+        if flow == Flow::IsCutOff
+            && let Some(start) = self.matcher.unfinished_start(&self.buffer, BUCKET_BYTES)
+        {
+            ranges.extend(
+                Some(start..self.buffer.trim_ascii_end().len()).filter(|it| !it.is_empty()),
+            );
+        }
         merge_ranges(ranges)
     }
 
@@ -109,10 +120,13 @@ impl StreamMask {
     /// a secret.
     fn safe_end(&self, ranges: &[Range<usize>], flow: Flow) -> usize {
         let end = self.buffer.len();
-        if flow == Flow::Ends {
+        if matches!(flow, Flow::Ends | Flow::IsCutOff) {
             return end;
         }
         let mut release_end = self.matcher.unfinished_start(&self.buffer, 1).unwrap_or(end);
+        if flow == Flow::Rests && is_end_of_word(&self.buffer, release_end) {
+            release_end = end;
+        }
         if flow == Flow::Continues {
             release_end = release_end.min(self.start_of_last_word());
         }
@@ -229,6 +243,15 @@ mod tests {
                 );
             }
         }
+    }
+
+    #[test]
+    fn a_long_pause_releases_the_end_of_a_word_but_not_the_start_of_a_secret() {
+        let mut mask = current(&["grape tree 71"]);
+        assert_eq!(mask.feed(b"listening", Flow::Pauses), b"listenin");
+        assert_eq!(mask.feed(b"", Flow::Rests), b"g");
+        assert_eq!(mask.feed(b" for g", Flow::Rests), b" for ");
+        assert_eq!(mask.feed(b"rape tr", Flow::IsCutOff), MASK.as_bytes());
     }
 
     #[test]

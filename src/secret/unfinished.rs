@@ -222,6 +222,14 @@ impl SecretStarts {
     }
 }
 
+/// Whether `text[start..]` is only the last few characters of a longer word. They often equal the
+/// start of some secret by chance, as the `g` of `Listening` can.
+pub fn is_end_of_word(text: &[u8], start: usize) -> bool {
+    start > 0
+        && text.len() - start < BUCKET_BYTES
+        && text[start - 1..].iter().all(u8::is_ascii_alphanumeric)
+}
+
 /// Whether `text` ends in a full line of base64. The line must have both upper and lower case,
 /// which rules out hex hashes and lines of dashes.
 pub fn ends_in_wrapped_line(text: &[u8]) -> bool {

@@ -8,7 +8,7 @@ use super::report::ReportStatus;
 use crate::diagnostic::ServiceNote;
 use crate::error::Result;
 use crate::process::InterruptGuard;
-use crate::project::{Project, Selection};
+use crate::project::{Progress, Project, Selection};
 use crate::store::Status;
 
 /// Starts services, shows their output until all have ended or the user presses Ctrl-C, and then
@@ -25,28 +25,30 @@ pub fn attach(
     let all_names: Vec<_> = registry.services.iter().map(|status| status.name.clone()).collect();
     let mut follower = LogFollower::at_end(project, selection, &all_names)?;
     let interrupt = InterruptGuard::catch();
-    let outcome = control(project, selection, ServiceAction::Start, names, listener)?;
-    listener.started(&outcome);
+    let mut progress = OutputWhileWaiting { follower: &mut follower, listener };
+    let outcome = control(project, selection, ServiceAction::Start, names, &mut progress)?;
+    progress.still_waiting();
 
     let start_failed = outcome.status == Status::Failed;
     let mut attached = Vec::new();
-    for report in outcome.services {
+    for report in &outcome.services {
         let is_wanted = report.status == ReportStatus::Ready
             || (report.status == ReportStatus::AlreadyRunning && !start_failed);
         if !is_wanted {
             continue;
         }
         if registry.was_started_manually(&report.service) {
-            project.notes.note(ServiceNote::CannotAttach { service: report.service });
+            project.notes.note(ServiceNote::CannotAttach { service: report.service.clone() });
         } else {
-            attached.push(report.service);
+            attached.push(report.service.clone());
         }
     }
-    follower.retain(&attached);
+    let retained = follower.retain(&attached, listener);
+    listener.started(&outcome);
 
     // An error is returned only at the end, so that the services are stopped first.
-    let status = if start_failed || attached.is_empty() {
-        Ok(outcome.status)
+    let status = if start_failed || attached.is_empty() || retained.is_err() {
+        retained.map(|()| outcome.status)
     } else if listener.has_watch() {
         show_output_and_saves(project, &attached, &mut follower, listener)
     } else {
@@ -57,10 +59,36 @@ pub fn attach(
     let stopped = if attached.is_empty() {
         Vec::new()
     } else {
-        control(project, selection, ServiceAction::Stop, &attached, listener)?.services
+        let mut progress = OutputWhileWaiting { follower: &mut follower, listener };
+        control(project, selection, ServiceAction::Stop, &attached, &mut progress)?.services
     };
     follower.forward(listener, true)?;
     Ok(ControlOutcome { status: status?, services: stopped })
+}
+
+/// Shows the output of services while they start or stop.
+struct OutputWhileWaiting<'a, 'f> {
+    follower: &'a mut LogFollower<'f>,
+    listener: &'a mut dyn LogListener,
+}
+
+impl Progress for OutputWhileWaiting<'_, '_> {
+    fn step(&mut self, label: &str) {
+        self.listener.step(label);
+    }
+
+    fn count(&mut self, label: &str, done: usize, total: usize) {
+        self.listener.count(label, done, total);
+    }
+
+    fn ask_consent(&mut self, question: &str) -> bool {
+        self.listener.ask_consent(question)
+    }
+
+    fn still_waiting(&mut self) {
+        // An error or a closed pipe must not disturb the wait. The next read meets it again.
+        _ = self.follower.forward(self.listener, false);
+    }
 }
 
 /// Shows output until the services end, the output pipe is closed, or the user presses Ctrl-C.

@@ -5,7 +5,8 @@ use std::thread::sleep;
 use std::time::{Duration, Instant};
 
 use super::launch::process_environment;
-use crate::process::spawn_detached;
+use super::supervisor::LogSetup;
+use crate::process::{DetachedProcess, spawn_detached};
 use crate::store::Launch;
 use crate::value::Value;
 
@@ -29,8 +30,8 @@ pub struct ServiceCommand<'a> {
     pub name: &'a str,
     pub script: &'a str,
     pub directory: &'a Path,
-    /// The file that the output is appended to. `None` discards the output.
-    pub log: Option<&'a Path>,
+    /// The log that the output is added to. `None` discards the output.
+    pub log: Option<&'a LogSetup>,
     pub timeout: Duration,
 }
 
@@ -38,26 +39,41 @@ impl ServiceCommand<'_> {
     /// Runs the command with the environment variables of `launch`, and waits until it exits.
     pub fn run(&self, launch: &Launch, is_cancelled: IsCancelled) -> StepResult {
         let Self { name, script, directory, log, timeout } = *self;
-        let log = log.unwrap_or(Path::new("/dev/null"));
-        let mut process = spawn_detached(script, directory, &process_environment(launch), log)
+        // A service must be stoppable even if the output of its command cannot be logged.
+        let (supervisor, pipe) = log.and_then(|log| log.start_supervisor().ok()).unzip();
+        let process = spawn_detached(script, directory, &process_environment(launch), pipe)
             .map_err(|error| Value::new(error.message))?;
-        let began = Instant::now();
-        let reason = loop {
-            match process.exit_status() {
-                Some(exit) if exit.success() => return Ok(()),
-                Some(exit) => {
-                    return Err(Value::new(format!("the {name} command ended with {exit}")));
-                }
-                None if is_cancelled() => break INTERRUPTED.into(),
-                None if began.elapsed() > timeout => {
-                    break format!("the {name} command took more than {timeout:?}");
-                }
-                None => sleep(poll_interval(began)),
-            }
-        };
-        _ = process.tree.stop(KILL_TIMEOUT);
-        Err(Value::new(reason))
+        let result = wait_for_command(name, process, timeout, is_cancelled);
+        if let Some(supervisor) = supervisor {
+            supervisor.flush();
+        }
+        result
     }
+}
+
+/// Waits until the command `name` exits. Stops it if it is cancelled or takes too long.
+pub fn wait_for_command(
+    name: &str,
+    mut process: DetachedProcess,
+    timeout: Duration,
+    is_cancelled: IsCancelled,
+) -> StepResult {
+    let began = Instant::now();
+    let reason = loop {
+        match process.exit_status() {
+            Some(exit) if exit.success() => return Ok(()),
+            Some(exit) => {
+                return Err(Value::new(format!("the {name} command ended with {exit}")));
+            }
+            None if is_cancelled() => break INTERRUPTED.into(),
+            None if began.elapsed() > timeout => {
+                break format!("the {name} command took more than {timeout:?}");
+            }
+            None => sleep(poll_interval(began)),
+        }
+    };
+    _ = process.tree.stop(KILL_TIMEOUT);
+    Err(Value::new(reason))
 }
 
 /// Runs the `status` command of an external service, and returns whether it succeeded. Returns

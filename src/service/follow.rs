@@ -7,7 +7,7 @@ use super::logs::Logs;
 use super::secrets::collect_secrets;
 use super::tail::Tail;
 use crate::error::Result;
-use crate::fs;
+use crate::fs::LogPosition;
 use crate::project::{Progress, Project, Selection};
 use crate::secret::{Redacted, Redactor, Secrets};
 
@@ -50,7 +50,7 @@ impl<'a> LogFollower<'a> {
         } else {
             None
         };
-        let tails = vec![Tail::open(project, &logs.service, logs.end)?];
+        let tails = vec![Tail::open(&logs.service, logs.end.clone())];
         Ok(Self { tails, revealing_redactor, ..Self::at_end(project, selection, &[])? })
     }
 
@@ -63,14 +63,21 @@ impl<'a> LogFollower<'a> {
         let state = project.load_all_files(selection, &[])?;
         let secrets = collect_secrets(project, selection, &[&state]).with_encodings();
         let open =
-            |name: &String| Tail::open(project, name, fs::size(&project.store.log_path(name))?);
-        let tails = names.iter().map(open).collect::<Result<_>>()?;
+            |name: &String| Tail::open(name, LogPosition::end(&project.store.log_path(name)));
+        let tails = names.iter().map(open).collect();
         Ok(Self { project, secrets, revealing_redactor: None, tails })
     }
 
-    /// Stops following all logs except those of the named services.
-    pub(super) fn retain(&mut self, names: &[String]) {
-        self.tails.retain(|tail| names.contains(&tail.name));
+    /// Stops following all logs except those of the named services, and sends their last lines.
+    pub(super) fn retain(
+        &mut self,
+        names: &[String],
+        listener: &mut dyn LogListener,
+    ) -> Result<()> {
+        let kept = self.tails.extract_if(.., |tail| names.contains(&tail.name)).collect();
+        let forwarded = self.forward(listener, true);
+        self.tails = kept;
+        forwarded.map(drop)
     }
 
     /// Sends the new lines to `listener`. Returns false if its output is closed. With `is_last`, it
@@ -82,7 +89,7 @@ impl<'a> LogFollower<'a> {
     ) -> Result<bool> {
         let project = self.project;
         for tail in &mut self.tails {
-            if !tail.read(project)? && !is_last {
+            if !tail.read()? && !is_last {
                 continue;
             }
             // Reload the index of secrets, because a change in another terminal may have added

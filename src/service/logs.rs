@@ -9,7 +9,7 @@ use super::secrets::collect_secrets;
 use crate::config::is_valid_name;
 use crate::diagnostic::{ServiceHint, ServiceNote};
 use crate::error::Result;
-use crate::fs;
+use crate::fs::LogPosition;
 use crate::project::{Project, Selection};
 use crate::secret::Redacted;
 
@@ -17,9 +17,9 @@ use crate::secret::Redacted;
 pub struct Logs {
     pub service: String,
     pub lines: Vec<Redacted>,
-    /// The offset after the last complete line, from which `--follow` continues.
+    /// The position after these lines, from which `--follow` continues.
     #[serde(skip)]
-    pub(super) end: u64,
+    pub(super) end: LogPosition,
 }
 
 /// The last `count` lines of a service's log. `name` can be omitted if there is only one service.
@@ -44,9 +44,8 @@ pub fn logs(
     let redactor =
         project.redactor(&collect_secrets(project, selection, &[&state]).with_encodings())?;
     let redactor = project.reveal(redactor, Vec::new(), vec![name.to_owned()])?;
-    let (start, tail) = fs::read_tail(&project.store.log_path(name), 0, 64 << 10)?;
-    let end = start + memchr::memrchr(b'\n', &tail).map_or(0, |at| at as u64 + 1);
-    let lines = last_lines(project, &redactor, name, None, count)?;
+    let mut end = LogPosition::start(&project.store.log_path(name));
+    let lines = last_lines(&redactor, &mut end, count)?;
     Ok(Logs { service: name.to_owned(), lines, end })
 }
 

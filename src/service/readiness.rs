@@ -7,15 +7,11 @@ use std::path::PathBuf;
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
-use regex::bytes::Regex;
-
 use super::commands::{INTERRUPTED, IsCancelled, ServiceCommand, StepResult, poll_interval};
-use super::log_file::{MAX_LOG_SIZE, plain_text};
 use super::probe::Probe;
 use crate::config::{ReadinessCheck, SETTINGS_FILE};
 use crate::display::comma_list;
-use crate::fs;
-use crate::process::{DetachedProcess, listeners_on, ports_of};
+use crate::process::{DetachedProcess, Supervisor, listeners_on, ports_of};
 use crate::store::Launch;
 use crate::value::Value;
 
@@ -31,9 +27,8 @@ pub struct ReadinessWait<'a> {
     pub launch: &'a Launch,
     pub timeout: Duration,
     pub directory: PathBuf,
-    pub log: PathBuf,
-    /// The log offset from which a `log` check searches: after the output of `before_start`.
-    pub search_from: u64,
+    /// The process that logs the output of this run, and searches it for the `ready` pattern.
+    pub supervisor: Option<Supervisor>,
     /// The ports that the service listened on before it was stopped.
     pub previous_ports: BTreeSet<u16>,
     /// The previous ports that the service no longer listens on, although it is ready.
@@ -46,7 +41,6 @@ pub struct ReadinessWait<'a> {
 struct CheckState {
     began: Instant,
     probe: Option<Probe>,
-    log_pattern: Option<Regex>,
     /// Since when the service has been listening on any port without a break.
     listening_since: Option<Instant>,
 }
@@ -60,11 +54,7 @@ impl ReadinessWait<'_> {
         let mut expected_ports = self.previous_ports.clone();
         expected_ports
             .extend(probe.iter().filter(|probe| probe.must_own_port()).map(|probe| probe.port));
-        let log_pattern = match &ready.check {
-            ReadinessCheck::Log { pattern } => crate::config::compile_log_pattern(pattern),
-            _ => None,
-        };
-        let mut state = CheckState { began, probe, log_pattern, listening_since: None };
+        let mut state = CheckState { began, probe, listening_since: None };
         let mut next_check = began;
         loop {
             if is_cancelled() {
@@ -141,7 +131,7 @@ impl ReadinessWait<'_> {
         };
         match &service.ready.check {
             ReadinessCheck::Command { command } => run("readiness check", command),
-            ReadinessCheck::Log { .. } => self.check_log(state.log_pattern.as_ref()),
+            ReadinessCheck::Log { .. } => self.check_log(),
             ReadinessCheck::Automatic if !self.previous_ports.is_empty() => {
                 self.check_ports(members, &mut state.listening_since)
             }
@@ -155,11 +145,8 @@ impl ReadinessWait<'_> {
         }
     }
 
-    fn check_log(&self, pattern: Option<&Regex>) -> StepResult {
-        let (_, bytes) =
-            fs::read_tail(&self.log, self.search_from, MAX_LOG_SIZE).unwrap_or_default();
-        let text = plain_text(&bytes);
-        if pattern.is_some_and(|pattern| pattern.is_match(text.as_bytes())) {
+    fn check_log(&self) -> StepResult {
+        if self.supervisor.as_ref().is_some_and(Supervisor::has_matched) {
             Ok(())
         } else {
             Err(Value::new("the output did not match the `ready` pattern"))

@@ -6,7 +6,6 @@ use super::commands::is_running_externally;
 use super::discover::discover;
 use super::discovered::{DiscoveredService, missing_variables};
 use super::launch::{LaunchDiff, plan_launch};
-use super::log_file;
 use crate::config::{Service, is_valid_name};
 use crate::diagnostic::ServiceHint;
 use crate::display::comma_list;
@@ -67,8 +66,6 @@ impl<'a> ServiceRegistry<'a> {
                 || last_launch
                     .as_ref()
                     .is_some_and(|launch| is_running_externally(launch, &project.repo().root));
-            // A log that cannot be rotated is no reason to fail the command.
-            _ = log_file::rotate_if_too_large(project, &name);
             let declared = project.config.services.get(&name);
             services.push(ServiceStatus {
                 name,

@@ -1,26 +1,23 @@
 //! Stops and starts services in dependency order. Services that do not depend on each other form
 //! a wave, and the services of a wave are handled in parallel.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::{Duration, Instant};
-use std::{panic, thread};
+use std::collections::BTreeMap;
+use std::time::Duration;
 
-use super::commands::{IsCancelled, StepResult, is_running_externally};
+use super::commands::is_running_externally;
 use super::dependencies::waves;
-use super::launch::process_environment;
+use super::parallel::map_in_parallel;
+use super::prepare::{log_setup, prepare_launches};
 use super::probe::Probe;
-use super::readiness::ReadinessWait;
 use super::report::{Report, ReportStatus};
-use super::start_job::StartJob;
+use super::start_wave::Wave;
 use super::stop::{PreviousRun, StopJob, StopOutcome};
-use super::{log_file, secrets};
 use crate::config::Service;
 use crate::diagnostic::ServiceNote;
 use crate::error::{Error, Kind, Result};
-use crate::process::{InterruptGuard, ProcessTree, spawn_detached};
+use crate::process::{InterruptGuard, ProcessTree};
 use crate::project::{Progress, Project};
-use crate::secret::{Redacted, Redactor, Secrets};
+use crate::secret::Redactor;
 use crate::store::{Launch, ServiceRecord};
 use crate::value::Value;
 
@@ -62,8 +59,20 @@ impl<'a> Runner<'a> {
         names: &[&str],
         progress: &mut dyn Progress,
     ) -> Vec<(String, Result<Report>)> {
-        let mut outcomes = Vec::new();
         let mut stopped = Vec::new();
+        let outcomes = self.stop_in_waves(names, &mut stopped, progress);
+        self.note_detached_processes(&stopped);
+        outcomes
+    }
+
+    /// Adds the records of the services that were running to `stopped`.
+    fn stop_in_waves(
+        &mut self,
+        names: &[&str],
+        stopped: &mut Vec<ServiceRecord>,
+        progress: &mut dyn Progress,
+    ) -> Vec<(String, Result<Report>)> {
+        let mut outcomes = Vec::new();
         for wave in
             waves(&self.project.config, names.iter().copied(), |name| name).into_iter().rev()
         {
@@ -82,7 +91,7 @@ impl<'a> Runner<'a> {
                 progress.step(&format!("stopping {}", job.record.name));
             }
             let root = &self.project.repo().root;
-            let results = map_in_parallel(&mut jobs, |job| job.run(root));
+            let results = map_in_parallel(&mut jobs, progress, |job| job.run(root));
             for (StopJob { record, .. }, result) in jobs.into_iter().zip(results) {
                 let report = self.finish_stop(&record, result);
                 if report.as_ref().is_ok_and(|report| report.status == ReportStatus::Stopped) {
@@ -91,7 +100,6 @@ impl<'a> Runner<'a> {
                 outcomes.push((record.name, report));
             }
         }
-        self.note_detached_processes(&stopped);
         outcomes
     }
 
@@ -100,7 +108,9 @@ impl<'a> Runner<'a> {
         let store = &self.project.store;
         let Some(record) = store.service_record(name)? else { return Ok(None) };
         let launch = store.decrypt_launch(&record)?;
-        Ok(Some(StopJob { record, launch, log: store.log_path(name) }))
+        let external = launch.as_ref().filter(|launch| launch.service.external.is_some());
+        let log = external.and_then(|launch| log_setup(self.project, self.redactor, launch).ok());
+        Ok(Some(StopJob { record, launch, log }))
     }
 
     /// Reports the processes that still run because they detached from the `stopped` services.
@@ -179,16 +189,29 @@ impl<'a> Runner<'a> {
         progress: &mut dyn Progress,
     ) -> Vec<Report> {
         let mut errors = BTreeMap::new();
-        let mut to_stop = Vec::new();
+        let mut valid = Vec::new();
         for launch in launches {
-            let service = &launch.service;
-            if let Err(error) = self.validate(launch) {
-                errors.insert(service.name.clone(), error);
-            } else if self.needs_stop_before_start(service) {
-                to_stop.push(service.name.as_str());
+            match self.validate(launch) {
+                Ok(()) => valid.push(*launch),
+                Err(error) => _ = errors.insert(launch.service.name.clone(), error),
             }
         }
-        for (name, outcome) in self.stop(&to_stop, progress) {
+        let mut prepared = BTreeMap::new();
+        let mut to_stop = Vec::new();
+        let results = prepare_launches(self.project, self.redactor, &valid, progress);
+        for (Launch { service, .. }, result) in valid.into_iter().zip(results) {
+            match result {
+                Ok(launch) => {
+                    prepared.insert(&service.name, launch);
+                    if self.needs_stop_before_start(service) {
+                        to_stop.push(service.name.as_str());
+                    }
+                }
+                Err(error) => _ = errors.insert(service.name.clone(), error),
+            }
+        }
+        let mut stopped = Vec::new();
+        for (name, outcome) in self.stop_in_waves(&to_stop, &mut stopped, progress) {
             if let Err(error) = outcome {
                 errors.insert(name, error);
             }
@@ -203,7 +226,7 @@ impl<'a> Runner<'a> {
                 let name = &launch.service.name;
                 match errors.get(name) {
                     Some(error) => reports.push(self.failure_report(name, &error.message)),
-                    None => startable.push(launch),
+                    None => startable.extend(prepared.remove(name)),
                 }
             }
             let is_fatal = |report: &Report| {
@@ -212,8 +235,16 @@ impl<'a> Runner<'a> {
             if self.interrupted || reports.iter().any(is_fatal) {
                 break;
             }
-            reports.extend(self.start_wave(&startable, is_required, progress));
+            let mut wave = Wave::new(self.project, self.redactor, self.ready_timeout);
+            for prepared in startable {
+                let previous = self.take_previous_run(prepared.launch);
+                wave.add(prepared, previous);
+            }
+            self.interrupted |= wave.start(&self.interrupt, is_required, progress);
+            reports.extend(wave.into_reports());
         }
+        // This searches all processes, so it waits until the services are up again.
+        self.note_detached_processes(&stopped);
         reports
     }
 
@@ -244,205 +275,21 @@ impl<'a> Runner<'a> {
         matches!(record, Ok(Some(record)) if !record.tree.is_empty())
     }
 
-    /// Starts the services of one wave together, and waits until each is ready or has failed.
-    fn start_wave(
-        &mut self,
-        wave: &[&Launch],
-        is_required: &(dyn Fn(&str) -> bool + Sync),
-        progress: &mut dyn Progress,
-    ) -> Vec<Report> {
-        let began = Instant::now();
-        let interrupted = AtomicBool::new(false);
-        let required_failed = AtomicBool::new(false);
-        let secrets_saved = self.remember_secrets(wave);
-        let mut jobs: Vec<_> =
-            wave.iter().map(|launch| self.new_start_job(launch, secrets_saved.clone())).collect();
-        let interrupt = &self.interrupt;
-        let is_cancelled = || {
-            interrupted.fetch_or(interrupt.take(), Ordering::SeqCst);
-            interrupted.load(Ordering::SeqCst) || required_failed.load(Ordering::SeqCst)
-        };
-        let run_step = |job: &mut StartJob, step: fn(&mut StartJob, IsCancelled) -> StepResult| {
-            if job.outcome.is_ok() {
-                job.outcome = step(job, &is_cancelled);
-            }
-            job.elapsed = began.elapsed();
-            if job.outcome.is_err() && !job.failed_itself {
-                let another_failed_first =
-                    required_failed.fetch_or(is_required(job.name()), Ordering::SeqCst);
-                job.was_cancelled |= another_failed_first;
-                job.failed_itself = !job.was_cancelled;
-            }
-        };
-        // These commands run one at a time: in a monorepo, two may install into the same directory.
-        for job in &mut jobs {
-            if job.readiness.launch.service.before_start.is_some() {
-                progress.step(&format!("running the before_start command of {}", job.name()));
-                run_step(job, |job, is_cancelled| job.run_before_start(is_cancelled));
-            }
-        }
-        for job in &jobs {
-            progress.step(&format!("waiting for {} to be ready", job.name()));
-        }
-        map_in_parallel(&mut jobs, |job| {
-            run_step(job, |job, is_cancelled| job.mark_log_and_start_external(is_cancelled))
-        });
-        for job in &mut jobs {
-            if job.outcome.is_ok() && !is_cancelled() {
-                job.outcome = self.spawn_and_record(job).map_err(|error| Value::new(error.message));
-            }
-        }
-        map_in_parallel(&mut jobs, |job| {
-            run_step(job, |job, is_cancelled| job.wait_until_ready(is_cancelled))
-        });
-        self.interrupted |= interrupted.load(Ordering::SeqCst);
-        jobs.into_iter().filter_map(|job| self.finish_start(job)).collect()
-    }
-
-    /// If `secrets_saved` is an error, the job fails at once: its log could not be redacted later.
-    fn new_start_job<'l>(&mut self, launch: &'l Launch, secrets_saved: Result<()>) -> StartJob<'l> {
+    /// What the next start of the service must know about its last run.
+    fn take_previous_run(&mut self, launch: &Launch) -> PreviousRun {
         let root = &self.project.repo().root;
         let service = &launch.service;
         let last_run = self.previous_runs.entry(service.name.clone()).or_default();
         last_run.was_running |= has_restart_command(service) && is_running_externally(launch, root);
         // The old pid and the time to stop belong in one report only, so they are moved out.
-        let previous = PreviousRun {
+        PreviousRun {
             pid: last_run.pid.take(),
             time_to_stop: std::mem::take(&mut last_run.time_to_stop),
             ..last_run.clone()
-        };
-        let log_start =
-            secrets_saved.and_then(|()| log_file::prepare_for_run(self.project, &service.name));
-        let readiness = ReadinessWait {
-            launch,
-            timeout: self.ready_timeout.unwrap_or(service.ready.timeout),
-            directory: service.dir.to_path(root),
-            log: self.project.store.log_path(&service.name),
-            search_from: 0,
-            previous_ports: previous.ports.clone(),
-            lost_ports: BTreeSet::new(),
-            process: None,
-        };
-        StartJob {
-            readiness,
-            previous,
-            log_start: log_start.as_ref().ok().copied(),
-            record: None,
-            outcome: log_start.map(drop).map_err(|error| Value::new(error.message)),
-            elapsed: Duration::ZERO,
-            failed_itself: false,
-            was_cancelled: false,
         }
-    }
-
-    /// Adds the secrets of `launches` to the store's index. A service can print any of its values
-    /// to its log, and the log can be read long after the config files have changed.
-    fn remember_secrets(&self, launches: &[&Launch]) -> Result<()> {
-        let classifier = &self.project.classifier;
-        let mut from_files = Secrets::default();
-        let variables: BTreeSet<_> = launches.iter().flat_map(|launch| &launch.variables).collect();
-        for (name, value) in variables {
-            from_files.collect_from_value(classifier, name, &value.clone().unwrap_or_default());
-        }
-        let mut inherited = Secrets::default();
-        for variables in BTreeSet::from_iter(launches.iter().map(|launch| &launch.inherited)) {
-            secrets::add_inherited(&mut inherited, classifier, variables);
-        }
-        self.project.store.remember_service_secrets(&from_files, &inherited)
-    }
-
-    /// Spawns the service's process, unless the service is external, and writes its record.
-    fn spawn_and_record(&self, job: &mut StartJob) -> Result<()> {
-        let store = &self.project.store;
-        let readiness = &mut job.readiness;
-        let service = &readiness.launch.service;
-        let mut tree = ProcessTree::empty();
-        if service.external.is_none() {
-            let variables = process_environment(readiness.launch);
-            let process =
-                spawn_detached(&service.command, &readiness.directory, &variables, &readiness.log)?;
-            tree = process.tree.clone();
-            readiness.process = Some(process);
-        }
-        let written = store.new_service_record(readiness.launch, tree).and_then(|mut record| {
-            record.ports.clone_from(&readiness.previous_ports);
-            store.write_service_record(&record)?;
-            Ok(record)
-        });
-        // Without a record, git env could never stop the process later.
-        if written.is_err()
-            && let Some(process) = &mut readiness.process
-        {
-            _ = process.tree.stop(service.stop_timeout);
-        }
-        job.record = Some(written?);
-        Ok(())
-    }
-
-    /// Updates the record and builds the report. A cancelled job has no report.
-    fn finish_start(&self, job: StartJob) -> Option<Report> {
-        let StartJob { readiness, previous, .. } = &job;
-        let name = job.name();
-        if job.outcome.is_ok() && !readiness.lost_ports.is_empty() {
-            self.project.notes.note(ServiceNote::PortsLost {
-                service: name.to_owned(),
-                ports: readiness.lost_ports.iter().copied().collect(),
-            });
-        }
-        if let (Some(record), Some(process)) = (&job.record, &readiness.process)
-            && record.tree != process.tree
-        {
-            let mut record = record.clone();
-            record.tree = process.tree.clone();
-            // A failed write is harmless: the new processes can still be found by their session.
-            _ = self.project.store.write_service_record(&record);
-        }
-        if job.was_cancelled {
-            return None;
-        }
-        let mut report = Report {
-            pid_new: readiness.process.as_ref().map(|process| process.tree.leader.pid),
-            elapsed_ms: (job.elapsed + previous.time_to_stop).as_millis(),
-            was_running: previous.was_running,
-            ..Report::new(name, ReportStatus::Ready, previous.pid)
-        };
-        if let Err(reason) = &job.outcome {
-            report.status = ReportStatus::Failed;
-            report.reason = Some(self.redactor.text(reason));
-            if let Some(log_start) = job.log_start {
-                report.log = self.failure_output(name, log_start);
-            }
-        }
-        Some(report)
-    }
-
-    /// The last lines that a failed service wrote after the log offset `from`, redacted.
-    fn failure_output(&self, name: &str, from: u64) -> Vec<Redacted> {
-        let lines =
-            log_file::failure_excerpt(self.project, self.redactor, name, from).unwrap_or_default();
-        if self.project.caller.reveal {
-            return lines;
-        }
-        // The secrets that a discovered service inherited entered the index at this launch, after
-        // `self.redactor` was built. A new redactor knows them.
-        let redactor =
-            self.project.redactor(&Secrets::default()).unwrap_or_else(|_| Redactor::by_shape());
-        lines.iter().map(|line| redactor.text(&Value::new(line.as_str()))).collect()
     }
 }
 
 fn has_restart_command(service: &Service) -> bool {
     service.external.as_ref().is_some_and(|external| external.restart.is_some())
-}
-
-/// Calls `work` on all items at the same time, and returns the results in order. Each item gets its
-/// own thread, because `work` blocks: a pool would make one service wait for another.
-fn map_in_parallel<T: Send, R: Send>(items: &mut [T], work: impl Fn(&mut T) -> R + Sync) -> Vec<R> {
-    thread::scope(|scope| {
-        let threads: Vec<_> = items.iter_mut().map(|item| scope.spawn(|| work(item))).collect();
-        let results = threads.into_iter().map(|thread| thread.join());
-        results
-            .map(|result| result.unwrap_or_else(|payload| panic::resume_unwind(payload)))
-            .collect()
-    })
 }

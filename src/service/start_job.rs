@@ -2,19 +2,25 @@
 
 use std::time::Duration;
 
-use super::commands::{COMMAND_TIMEOUT, IsCancelled, ServiceCommand, StepResult};
+use super::commands::{COMMAND_TIMEOUT, IsCancelled, ServiceCommand, StepResult, wait_for_command};
+use super::launch::process_environment;
+use super::prepare::PreparedLaunch;
 use super::readiness::ReadinessWait;
 use super::stop::PreviousRun;
-use crate::fs;
-use crate::store::ServiceRecord;
+use crate::error::Result;
+use crate::fs::LogPosition;
+use crate::process::{DetachedProcess, ProcessTree, spawn_held};
+use crate::store::{ServiceRecord, Store};
 
 pub struct StartJob<'a> {
+    pub prepared: PreparedLaunch<'a>,
     pub readiness: ReadinessWait<'a>,
     pub previous: PreviousRun,
-    /// The log offset at which the output of this run starts. `None` if the log could not be
-    /// opened.
-    pub log_start: Option<u64>,
+    /// Where the output of this run starts.
+    pub log_start: LogPosition,
     pub record: Option<ServiceRecord>,
+    /// The running `start` or `restart` command of an external service, and its name.
+    pub external_command: Option<(&'static str, DetachedProcess)>,
     /// The result of the steps so far. After a failure, the remaining steps are skipped.
     pub outcome: StepResult,
     pub elapsed: Duration,
@@ -30,35 +36,62 @@ impl StartJob<'_> {
     }
 
     pub fn run_before_start(&mut self, is_cancelled: IsCancelled) -> StepResult {
-        match &self.readiness.launch.service.before_start {
-            Some(script) => self.run_command("before_start", script, is_cancelled),
-            None => Ok(()),
-        }
+        let ReadinessWait { launch, directory, .. } = &self.readiness;
+        let Some(script) = &launch.service.before_start else { return Ok(()) };
+        let log = Some(&self.prepared.log);
+        ServiceCommand { name: "before_start", script, directory, log, timeout: COMMAND_TIMEOUT }
+            .run(launch, is_cancelled)
     }
 
-    /// Marks where the service's own output starts in the log. For an external service, it then
-    /// runs the `restart` or `start` command.
-    pub fn mark_log_and_start_external(&mut self, is_cancelled: IsCancelled) -> StepResult {
-        self.readiness.search_from =
-            fs::size(&self.readiness.log).ok().or(self.log_start).unwrap_or(0);
-        let service = &self.readiness.launch.service;
-        let Some(external) = &service.external else { return Ok(()) };
-        match &external.restart {
-            Some(restart) if self.previous.was_running => {
-                self.run_command("restart", restart, is_cancelled)
-            }
-            _ => self.run_command("start", &service.command, is_cancelled),
+    /// Starts the service's command, or the `start` or `restart` command of an external service.
+    /// The command runs only once its record can be read, so that a later git env can stop it even
+    /// if this one is killed.
+    pub fn record_and_spawn(&mut self, store: &Store) -> Result<()> {
+        let launch = self.readiness.launch;
+        let service = &launch.service;
+        let (name, script) = match service.external.as_ref().and_then(|it| it.restart.as_ref()) {
+            Some(restart) if self.previous.was_running => ("restart", restart),
+            _ => ("start", &service.command),
+        };
+        let (supervisor, pipe) = match self.prepared.supervisor.take() {
+            Some(started) => started,
+            None => self.prepared.start_supervisor()?,
+        };
+        let variables = process_environment(launch);
+        let held = spawn_held(script, &self.readiness.directory, &variables, pipe)?;
+
+        let mut record = store.new_service_record(launch, ProcessTree::empty())?;
+        record.ports.clone_from(&self.readiness.previous_ports);
+        record.supervisor = supervisor.id();
+        match service.external {
+            Some(_) => record.start_command = Some(held.tree().clone()),
+            None => record.tree = held.tree().clone(),
         }
+        store.publish_service_record(&record)?;
+        let process = held.release();
+
+        self.record = Some(record);
+        self.readiness.supervisor = Some(supervisor);
+        match service.external {
+            Some(_) => self.external_command = Some((name, process)),
+            None => self.readiness.process = Some(process),
+        }
+        Ok(())
+    }
+
+    pub fn wait_for_external_command(&mut self, is_cancelled: IsCancelled) -> StepResult {
+        let Some((name, process)) = self.external_command.take() else { return Ok(()) };
+        wait_for_command(name, process, COMMAND_TIMEOUT, is_cancelled)
     }
 
     pub fn wait_until_ready(&mut self, is_cancelled: IsCancelled) -> StepResult {
         self.readiness.wait(is_cancelled)
     }
 
-    fn run_command(&self, name: &str, script: &str, is_cancelled: IsCancelled) -> StepResult {
-        let ReadinessWait { launch, directory, log, .. } = &self.readiness;
-        let command =
-            ServiceCommand { name, script, directory, log: Some(log), timeout: COMMAND_TIMEOUT };
-        command.run(launch, is_cancelled)
+    /// Waits until the output so far is in the log.
+    pub fn flush_log(&self) {
+        if let Some(supervisor) = &self.readiness.supervisor {
+            supervisor.flush();
+        }
     }
 }

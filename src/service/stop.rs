@@ -1,15 +1,20 @@
 //! Stops one service, with signals or with its `stop` command.
 
 use std::collections::BTreeSet;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::{Duration, Instant};
 
 use super::commands::{COMMAND_TIMEOUT, ServiceCommand, is_running_externally};
 use super::programs::is_user_process;
+use super::supervisor::LogSetup;
 use crate::config::ReadinessCheck;
 use crate::error::{Error, Kind, Result};
-use crate::process::{arguments_of, ports_of};
+use crate::process::{ProcessTree, arguments_of, ports_of, wait_for_end};
 use crate::store::{Launch, ServiceRecord};
+
+/// How long a supervisor usually needs to write the last output of its service.
+const SHORT_LOG_WAIT: Duration = Duration::from_millis(100);
+const LONG_LOG_WAIT: Duration = Duration::from_secs(2);
 
 /// The state of a service just before it was stopped.
 #[derive(Clone, Default)]
@@ -30,12 +35,38 @@ pub struct StopOutcome {
 pub struct StopJob {
     pub record: ServiceRecord,
     pub launch: Option<Launch>,
-    pub log: PathBuf,
+    /// Where the output of a `stop` command goes.
+    pub log: Option<LogSetup>,
 }
 
 impl StopJob {
     pub fn run(&mut self, root: &Path) -> Result<StopOutcome> {
         let began = Instant::now();
+        let mut outcome = self.stop_service(root)?;
+        self.wait_for_last_output();
+        outcome.previous.time_to_stop = began.elapsed();
+        Ok(outcome)
+    }
+
+    /// A supervisor ends when it has logged everything. But it stays for as long as a detached
+    /// process can write to its pipe, so then it is not waited for.
+    fn wait_for_last_output(&self) {
+        let Some(supervisor) = self.record.supervisor else { return };
+        let tree = self.record.start_command.as_ref().unwrap_or(&self.record.tree);
+        if !wait_for_end(supervisor, SHORT_LOG_WAIT)
+            && ProcessTree::find_escaped(&[tree]).iter().all(Vec::is_empty)
+        {
+            wait_for_end(supervisor, LONG_LOG_WAIT);
+        }
+    }
+
+    fn stop_service(&mut self, root: &Path) -> Result<StopOutcome> {
+        // The command that a killed git env left behind could start the service after this stop.
+        if let Some(command) = &mut self.record.start_command
+            && command.is_leader_running()
+        {
+            command.stop(self.record.stop_timeout)?;
+        }
         let Some(launch) = &self.launch else { return self.send_signals() };
         let Some(external) = &launch.service.external else { return self.send_signals() };
         let was_running = is_running_externally(launch, root);
@@ -44,7 +75,7 @@ impl StopJob {
                 name: "stop",
                 script: &external.stop,
                 directory: &launch.service.dir.to_path(root),
-                log: Some(&self.log),
+                log: self.log.as_ref(),
                 timeout: COMMAND_TIMEOUT,
             };
             // The reason is safe to expose: it only names the command and says how it ended.
@@ -52,13 +83,11 @@ impl StopJob {
                 .run(launch, &|| false)
                 .map_err(|reason| Error::new(Kind::Service, reason.expose()))?;
         }
-        let previous =
-            PreviousRun { was_running, time_to_stop: began.elapsed(), ..PreviousRun::default() };
+        let previous = PreviousRun { was_running, ..PreviousRun::default() };
         Ok(StopOutcome { previous, was_killed: false })
     }
 
     fn send_signals(&mut self) -> Result<StopOutcome> {
-        let began = Instant::now();
         let record = &mut self.record;
         let members = record.tree.exclude_unrelated(|pid| is_user_process(&arguments_of(pid)));
         let needs_ports = self
@@ -72,8 +101,12 @@ impl StopJob {
         }
         let pid = members.first().copied();
         let was_running = pid.is_some();
-        let was_killed = was_running && record.tree.stop(record.stop_timeout)?;
-        let previous = PreviousRun { was_running, pid, ports, time_to_stop: began.elapsed() };
+        // Reading the ports is slow, and the service may have started more processes meanwhile.
+        if was_running && needs_ports {
+            record.tree.members();
+        }
+        let was_killed = was_running && record.tree.stop_found(record.stop_timeout)?;
+        let previous = PreviousRun { was_running, pid, ports, ..PreviousRun::default() };
         Ok(StopOutcome { previous, was_killed })
     }
 }

@@ -11,7 +11,7 @@ use super::{AppProcesses, DeliveryNeeds, Overrides, Store, record};
 use crate::config::Service;
 use crate::error::Result;
 use crate::fs::{self, TreePath};
-use crate::process::ProcessTree;
+use crate::process::{ProcessId, ProcessTree};
 use crate::value::{Content, Value, Variables, sealed};
 
 /// Everything that is needed to start a service again exactly as before. It is stored encrypted.
@@ -57,6 +57,12 @@ pub struct ServiceRecord {
     /// The ports that the service listened on before this start. It is expected to open them again.
     #[serde(default)]
     pub ports: BTreeSet<u16>,
+    /// The process that writes the service's log.
+    #[serde(default)]
+    pub supervisor: Option<ProcessId>,
+    /// The `start` or `restart` command of an external service. It can outlive a killed git env.
+    #[serde(default)]
+    pub start_command: Option<ProcessTree>,
     /// The root of the work tree from which the service was started.
     root: String,
     /// An encrypted `Launch`.
@@ -99,7 +105,7 @@ impl Store {
         Ok(record::read_unless_damaged(&self.service_path(name))?.filter(is_own))
     }
 
-    /// Builds the record of a service that has just started, but does not write it.
+    /// Builds the record of a service that starts now, but does not write it.
     pub fn new_service_record(&self, launch: &Launch, tree: ProcessTree) -> Result<ServiceRecord> {
         Ok(ServiceRecord {
             name: launch.service.name.clone(),
@@ -107,6 +113,8 @@ impl Store {
             started: Timestamp::now(),
             stop_timeout: launch.service.stop_timeout,
             ports: BTreeSet::new(),
+            supervisor: None,
+            start_command: None,
             root: self.repo.root.to_string_lossy().into_owned(),
             launch: Content::new(self.encrypt_record(launch)?),
         })
@@ -119,6 +127,16 @@ impl Store {
 
     pub fn write_service_record(&self, record: &ServiceRecord) -> Result<()> {
         record::write(&self.service_path(&record.name), record)
+    }
+
+    /// Writes the record without waiting for the disk, so that the service can start sooner. No
+    /// process survives a power failure, so `sync_service_record` can follow after the start.
+    pub fn publish_service_record(&self, record: &ServiceRecord) -> Result<()> {
+        fs::write_private_unsynced(&self.service_path(&record.name), &record::encode(record)?)
+    }
+
+    pub fn sync_service_record(&self, name: &str) -> Result<()> {
+        fs::sync(&self.service_path(name))
     }
 
     pub fn remove_service_record(&self, name: &str) -> Result<()> {

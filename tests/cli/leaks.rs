@@ -264,9 +264,10 @@ fn run_scenario(flag: &str) {
         printed += &run.both_streams();
     }
     // Prove that the search could have found a leak: these commands do print ordinary values, and
-    // the service log does contain secrets.
+    // the service does print secrets. They are masked before they reach its log.
     assert!(printed.contains(v1) && printed.contains("starting with x/***redacted***"));
-    project.git_env(["service", "logs", "-n", "1000", "--reveal"]).stdout_has(&named_secrets[2].1);
+    let log = project.git_env(["service", "logs", "-n", "1000", "--reveal"]).stdout;
+    assert!(log.contains("starting with x/***redacted***") && !log.contains(&named_secrets[2].1));
 }
 
 fn assert_not_in_repository(project: &Sandbox, values: &[&str]) {

@@ -67,6 +67,7 @@ mod stacks;
 mod staging;
 mod stored_formats;
 mod structured_files;
+mod supervisor;
 mod team;
 mod templates;
 mod third_party_tools;

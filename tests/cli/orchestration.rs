@@ -229,11 +229,17 @@ fn attached_services_show_their_output_through_a_restart_and_end_with_ctrl_c() {
     assert_eq!(server_variable(port, "A"), None);
 }
 
+#[track_caller]
+fn wait_for_last_log_line(project: &Sandbox, line: &str) {
+    wait_until(line, || project.git_env(["service", "logs", "-n", "1"]).stdout.trim() == line);
+}
+
 #[test]
 fn a_log_can_be_followed_and_is_kept_private_and_small() {
     let (project, port) = Sandbox::with_server("TALK=1\nA=marker\nTOKEN=plum-tree-1\n");
     project.git_env(["service", "start"]);
     server_variable(port, "A");
+    wait_for_last_log_line(&project, "asked for marker");
     let mut follower = project.spawn(&["service", "logs", "-n", "1", "--follow"]);
     let mut lines = BufReader::new(follower.stdout.take().unwrap()).lines().map(Result::unwrap);
     let first = lines.next();
@@ -244,8 +250,9 @@ fn a_log_can_be_followed_and_is_kept_private_and_small() {
     assert_eq!([first.unwrap(), second.unwrap()], ["asked for marker", "asked for ***redacted***"]);
 
     let log = project.sh("ls ~/.local/state/git-env/*/*/logs/web.log").stdout.trim().to_owned();
-    project.sh(&format!("seq 2000000 >> '{log}' && git env status"));
+    project.sh(&format!("seq 2000000 >> '{log}'"));
     server_variable(port, "A");
+    wait_for_last_log_line(&project, "asked for marker");
     assert_eq!(
         project.git_env(["service", "logs", "-n", "2"]).stdout,
         "2000000\nasked for marker\n"
@@ -257,13 +264,16 @@ fn a_log_can_be_followed_and_is_kept_private_and_small() {
 
 #[test]
 fn reveal_also_unmasks_followed_log_lines() {
-    let (project, port) = Sandbox::with_server("TALK=1\nTOKEN=plum-tree-1\n");
+    let (project, port) = Sandbox::with_server("TALK=1\nLATER=plum-tree-1\n");
     project.git_env(["service", "start"]);
-    server_variable(port, "TOKEN");
+    // The value becomes a secret only after the start, so it is in the log in clear.
+    project.append(".env", "PASSWORD=plum-tree-1\n");
+    server_variable(port, "LATER");
+    wait_for_last_log_line(&project, "asked for ***redacted***");
     let mut follower = project.spawn(&["service", "logs", "-n", "1", "--follow", "--reveal"]);
     let mut lines = BufReader::new(follower.stdout.take().unwrap()).lines().map(Result::unwrap);
     let first = lines.next();
-    server_variable(port, "TOKEN");
+    server_variable(port, "LATER");
     let second = lines.next();
     follower.kill().and_then(|()| follower.wait()).unwrap();
     assert_eq!([first.unwrap(), second.unwrap()], ["asked for plum-tree-1"; 2]);

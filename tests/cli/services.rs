@@ -231,7 +231,7 @@ fn logs_are_redacted_with_present_and_earlier_secrets() {
         project.git_env(["service", "logs", "web", "-n", "1"]).stdout,
         "starting with shop\n"
     );
-    project.git_env(["service", "logs", "--reveal"]).stdout_has("plum-tree-1");
+    project.git_env(["service", "logs", "--reveal"]).stdout_has(&run.repeat(2));
 }
 
 #[test]

@@ -16,7 +16,7 @@ fn a_module_imports_only_from_those_before_it() {
     let rank = |module: &str| order.iter().position(|listed| *listed == module);
     let mut imports = 0;
     for source @ Source { name, code, .. } in &sources() {
-        assert!(!code.contains("super::super"), "{name} has a path that this test cannot follow");
+        assert!(!code.contains("super::super::"), "{name} has a path that this test cannot follow");
         for path in code.split("crate::").skip(1) {
             let used = path.split(|c: char| !c.is_alphanumeric() && c != '_').next().unwrap();
             let is_below = rank(used).is_some() && rank(used) <= rank(source.top_module());

@@ -1,0 +1,89 @@
+//! The part of a start that can be done while the old service still runs. It adds no downtime, and
+//! a failure here stops nothing.
+
+use std::collections::BTreeSet;
+use std::io::PipeWriter;
+
+use super::parallel::map_in_parallel;
+use super::secrets::add_inherited;
+use super::supervisor::LogSetup;
+use crate::config::ReadinessCheck;
+use crate::error::Result;
+use crate::process::Supervisor;
+use crate::project::{Progress, Project};
+use crate::secret::{Redactor, Secrets};
+use crate::store::Launch;
+
+/// A waiting supervisor takes two file descriptors of this process, and macOS allows only 256.
+const MAX_EARLY_SUPERVISORS: usize = 32;
+
+/// A launch, and what is needed to log its output.
+pub struct PreparedLaunch<'a> {
+    pub launch: &'a Launch,
+    pub log: LogSetup,
+    /// A supervisor that was started ahead of time, and its pipe.
+    pub supervisor: Option<(Supervisor, PipeWriter)>,
+}
+
+impl PreparedLaunch<'_> {
+    pub fn start_supervisor(&self) -> Result<(Supervisor, PipeWriter)> {
+        let pattern = match &self.launch.service.ready.check {
+            ReadinessCheck::Log { pattern } => Some(pattern.as_str()),
+            _ => None,
+        };
+        self.log.with_pattern(pattern).start_supervisor()
+    }
+}
+
+/// Returns one result for each launch, in order.
+pub fn prepare_launches<'a>(
+    project: &Project,
+    redactor: &Redactor,
+    launches: &[&'a Launch],
+    progress: &mut dyn Progress,
+) -> Vec<Result<PreparedLaunch<'a>>> {
+    if launches.is_empty() {
+        return Vec::new();
+    }
+    // A service can print any of its values, and its log can be read long after the config files
+    // have changed. So the secrets go into the store's index.
+    let (from_files, inherited) = secrets_of(project, launches);
+    let remembered = project.store.remember_service_secrets(&from_files, &inherited);
+    let prepare = |launch: &&'a Launch| {
+        remembered.clone()?;
+        Ok(PreparedLaunch { launch, log: log_setup(project, redactor, launch)?, supervisor: None })
+    };
+    let mut results: Vec<Result<_>> = launches.iter().map(prepare).collect();
+    let early = &mut results[..launches.len().min(MAX_EARLY_SUPERVISORS)];
+    map_in_parallel(early, progress, |result| {
+        let Ok(prepared) = result else { return };
+        match prepared.start_supervisor() {
+            Ok(started) => prepared.supervisor = Some(started),
+            Err(error) => *result = Err(error),
+        }
+    });
+    results
+}
+
+/// The log of a launch. `redactor` adds the secrets of the files that the service may read itself.
+pub fn log_setup(project: &Project, redactor: &Redactor, launch: &Launch) -> Result<LogSetup> {
+    let (mut secrets, inherited) = secrets_of(project, &[launch]);
+    secrets.add(&inherited);
+    secrets.add(redactor.secrets());
+    LogSetup::new(project, &launch.service.name, secrets)
+}
+
+/// The secrets that the launches have from the config files, and those that they inherit.
+fn secrets_of(project: &Project, launches: &[&Launch]) -> (Secrets, Secrets) {
+    let classifier = &project.classifier;
+    let mut from_files = Secrets::default();
+    let variables: BTreeSet<_> = launches.iter().flat_map(|launch| &launch.variables).collect();
+    for (name, value) in variables {
+        from_files.collect_from_value(classifier, name, &value.clone().unwrap_or_default());
+    }
+    let mut inherited = Secrets::default();
+    for variables in BTreeSet::from_iter(launches.iter().map(|launch| &launch.inherited)) {
+        add_inherited(&mut inherited, classifier, variables);
+    }
+    (from_files, inherited)
+}
