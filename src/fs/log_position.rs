@@ -43,6 +43,10 @@ impl LogPosition {
         Self { path: path.to_owned(), file, offset, since }
     }
 
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
     /// Up to `count` bytes that precede this position in its file.
     pub fn bytes_before(&self, count: u64) -> Vec<u8> {
         let start = self.offset.saturating_sub(count);

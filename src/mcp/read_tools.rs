@@ -16,7 +16,7 @@ use crate::project::Unattended;
 use crate::query::{self, Explanation, FileContents, Listing};
 use crate::scan::{self, Scan};
 use crate::secret::Redacted;
-use crate::service::{self, Inspection, Logs};
+use crate::service::{self, InspectOptions, Inspection, Logs};
 
 /// The tools that every server offers, whatever its policy is.
 pub fn tools() -> Vec<Tool> {
@@ -36,7 +36,7 @@ pub fn tools() -> Vec<Tool> {
         Tool::new(
             "environment_inspect",
             Reads,
-            "Show the running services: pid, ports, config files, and the variables that each process has, marked where they differ from the files. With `service`, also shows a stopped service.",
+            "Show the running services: pid, ports, config files, and the project's variables as each process has them, marked where they differ from the files. With `service`, also shows a stopped service.",
             inspect,
         ),
         Tool::new(
@@ -163,7 +163,7 @@ fn get(
 struct InspectArguments {
     /// By default, all running services
     service: Option<String>,
-    /// Part of a variable's name, or a pattern with `*`
+    /// Part of a variable's name, or a pattern with `*`. Also searches the shell's variables; `*` gives all
     filter: Option<String>,
     /// false requires the user's permission, and is logged
     redact_secrets: Option<bool>,
@@ -174,12 +174,13 @@ fn inspect(
     InspectArguments { service, filter, redact_secrets }: InspectArguments,
 ) -> Result<Inspection> {
     call.set_reveal(redact_secrets == Some(false))?;
-    let mut inspection = service::inspect(
-        &call.project,
-        &call.selection,
-        service.as_deref(),
-        filter.as_deref().or(Some("*")),
-    )?;
+    let options = InspectOptions {
+        name: service.as_deref(),
+        pattern: filter.as_deref(),
+        all: false,
+        name_may_be_pattern: false,
+    };
+    let mut inspection = service::inspect(&call.project, &call.selection, options)?;
     for inspected in &mut inspection.services {
         inspected.files.retain(|file| file.exists);
     }

@@ -1,5 +1,7 @@
 //! The types that identify and describe one process.
 
+use std::time::Duration;
+
 use serde::{Deserialize, Serialize};
 
 /// Identifies a process. The system reuses a pid, but never with the same start time.
@@ -18,4 +20,14 @@ pub(super) struct Process {
     pub parent: i32,
     /// The session id, which is the pid of the session leader.
     pub session: i32,
+}
+
+/// Where a process stands in the tree, and how much it works.
+#[derive(Clone, Copy, Debug)]
+pub struct Activity {
+    /// The pid of the parent process.
+    pub parent: i32,
+    pub cpu_time: Duration,
+    /// It runs, or waits only for a CPU or a disk. False where the system does not tell.
+    pub is_runnable: bool,
 }

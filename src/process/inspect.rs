@@ -4,7 +4,9 @@ use std::collections::BTreeSet;
 
 use jiff::Timestamp;
 
+use super::id::Activity;
 use super::shared_read::SharedRead;
+use super::socket_owners::SocketOwners;
 use super::system;
 use crate::value::{Value, Variables};
 
@@ -22,6 +24,16 @@ pub fn environment_of(pid: i32) -> Variables {
 /// The pid and the port of each TCP socket that these processes listen on.
 pub fn listening_sockets(pids: &[i32]) -> Vec<(i32, u16)> {
     system::listening(pids)
+}
+
+/// The addresses that these processes listen on, and those that all others listen on.
+pub fn socket_owners(pids: &[i32]) -> SocketOwners {
+    system::socket_owners(pids)
+}
+
+/// `None` if the process has ended.
+pub fn activity_of(pid: i32) -> Option<Activity> {
+    system::activity(pid)
 }
 
 /// How long a process has been running. `None` if it has ended.

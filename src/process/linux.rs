@@ -1,11 +1,13 @@
 //! Reads information about processes from `/proc`. Start times are clock ticks since boot, so,
 //! unlike the start times in `portable`, they stay the same when the system clock is set.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::ffi::{OsStr, OsString};
 use std::io::Read;
+use std::net::SocketAddr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Duration;
 
 use jiff::Timestamp;
@@ -13,8 +15,9 @@ use procfs::net::TcpState;
 use procfs::process::{FDTarget, Process as ProcEntry};
 use procfs::{Current, Uptime};
 
-use super::id::{Process, ProcessId};
+use super::id::{Activity, Process, ProcessId};
 use super::shared_read::SharedRead;
+use super::socket_owners::SocketOwners;
 use crate::fs;
 
 /// Identifies this boot. In another boot, another process can have the same pid and start time.
@@ -45,6 +48,16 @@ fn describe(entry: &ProcEntry) -> Option<Process> {
     }
     let id = ProcessId { pid: entry.pid(), started: stat.starttime };
     Some(Process { id, parent: stat.ppid, session: stat.session })
+}
+
+pub fn activity(pid: i32) -> Option<Activity> {
+    let stat = ProcEntry::new(pid).ok()?.stat().ok()?;
+    let milliseconds = (stat.utime + stat.stime) * 1000 / procfs::ticks_per_second();
+    Some(Activity {
+        parent: stat.ppid,
+        cpu_time: Duration::from_millis(milliseconds),
+        is_runnable: matches!(stat.state, 'R' | 'D'),
+    })
 }
 
 /// The command line of a process. Empty if it cannot be read.
@@ -114,9 +127,20 @@ pub fn listening(pids: &[i32]) -> Vec<(i32, u16)> {
     if sockets.is_empty() {
         return Vec::new();
     }
-    static PORTS: SharedRead<HashMap<u64, u16>> = SharedRead::new();
-    let ports = PORTS.get(listening_ports_by_inode);
-    sockets.iter().filter_map(|(pid, inode)| Some((*pid, *ports.get(inode)?))).collect()
+    let addresses = listening_addresses_by_inode();
+    sockets.iter().filter_map(|(pid, inode)| Some((*pid, addresses.get(inode)?.port()))).collect()
+}
+
+/// The listening TCP sockets of these processes, and those of all others, of any user.
+pub fn socket_owners(pids: &[i32]) -> SocketOwners {
+    let own_inodes: HashSet<_> = pids.iter().copied().flat_map(socket_inodes).collect();
+    let mut owners = SocketOwners::default();
+    if !own_inodes.is_empty() {
+        for (inode, address) in listening_addresses_by_inode().iter() {
+            owners.add(*address, own_inodes.contains(inode));
+        }
+    }
+    owners
 }
 
 fn socket_inodes(pid: i32) -> Vec<u64> {
@@ -132,15 +156,18 @@ fn socket_inodes(pid: i32) -> Vec<u64> {
         .collect()
 }
 
-fn listening_ports_by_inode() -> HashMap<u64, u16> {
-    if let Some(addresses) = super::netlink::listening_addresses() {
-        return addresses.into_iter().map(|(inode, address)| (inode, address.port())).collect();
-    }
-    let ipv4 = procfs::net::tcp().unwrap_or_default();
-    let ipv6 = procfs::net::tcp6().unwrap_or_default();
-    ipv4.into_iter()
-        .chain(ipv6)
-        .filter(|socket| socket.state == TcpState::Listen)
-        .map(|socket| (socket.inode, socket.local_address.port()))
-        .collect()
+fn listening_addresses_by_inode() -> Arc<HashMap<u64, SocketAddr>> {
+    static ADDRESSES: SharedRead<HashMap<u64, SocketAddr>> = SharedRead::new();
+    ADDRESSES.get(|| {
+        if let Some(addresses) = super::netlink::listening_addresses() {
+            return addresses;
+        }
+        let ipv4 = procfs::net::tcp().unwrap_or_default();
+        let ipv6 = procfs::net::tcp6().unwrap_or_default();
+        ipv4.into_iter()
+            .chain(ipv6)
+            .filter(|socket| socket.state == TcpState::Listen)
+            .map(|socket| (socket.inode, socket.local_address))
+            .collect()
+    })
 }

@@ -18,6 +18,7 @@ mod portable;
 mod session;
 mod shared_read;
 mod shutdown;
+mod socket_owners;
 mod spawn;
 mod supervised_output;
 mod supervisor;
@@ -27,11 +28,11 @@ mod tree;
 pub use editor::{run_editor, run_pager};
 pub use foreground::{OutputSink, Program, Stream};
 pub use guard::{Guard, UnfinishedWork, wait_for_unfinished_work};
-pub use id::ProcessId;
+pub use id::{Activity, ProcessId};
 pub use index::ProcessIndex;
 pub use inspect::{
-    age_of, all_listeners, arguments_of, environment_of, is_ancestor, listeners_on,
-    listening_sockets, ports_of,
+    activity_of, age_of, all_listeners, arguments_of, environment_of, is_ancestor, listeners_on,
+    listening_sockets, ports_of, socket_owners,
 };
 pub use interrupt::InterruptGuard;
 pub use interrupt_callback::on_interrupt;
@@ -50,6 +51,7 @@ pub use tree::{ProcessTree, wait_for_end};
 mod tests {
     use std::ffi::OsStr;
     use std::io::{BufRead, BufReader};
+    use std::net::{SocketAddr, TcpListener};
     use std::os::unix::ffi::OsStrExt;
     use std::process::{Command, Stdio};
 
@@ -91,6 +93,16 @@ mod tests {
         assert!(starts[0].duration_since(starts[1]).as_secs().abs() <= 2);
         assert_eq!(linux::listening(&[pid]), [(pid, port)]);
         assert_eq!(portable::listening(&[pid]), [(pid, port)]);
+        let address = |ip: [u8; 4]| SocketAddr::from((ip, port));
+        let _stranger = TcpListener::bind(address([127, 0, 0, 2])).unwrap();
+        for owners in [linux::socket_owners(&[pid]), portable::socket_owners(&[pid])] {
+            assert_eq!(Vec::from_iter(owners.own), [address([127, 0, 0, 1])]);
+            assert!(owners.foreign.contains(&address([127, 0, 0, 2])));
+            assert!(!owners.foreign.contains(&address([127, 0, 0, 1])));
+        }
+        let activities = [linux::activity(pid), portable::activity(pid)].map(Option::unwrap);
+        assert_eq!(activities[0].parent, activities[1].parent);
+        assert!(activities[0].cpu_time.abs_diff(activities[1].cpu_time).as_millis() <= 20);
 
         child.wait().unwrap();
         assert!(linux::process(pid).is_none() && portable::process(pid).is_none());
@@ -117,9 +129,15 @@ mod tests {
     #[test]
     fn an_ipv6_listener_is_found() {
         // Some containers have no IPv6.
-        let Ok(listener) = std::net::TcpListener::bind("[::1]:0") else { return };
+        let Ok(listener) = TcpListener::bind("[::1]:0") else { return };
         let pid = std::process::id() as i32;
         let port = listener.local_addr().unwrap().port();
         assert!(linux::listening(&[pid]).contains(&(pid, port)));
+        let mapped = TcpListener::bind(format!("[::ffff:127.0.0.1]:{port}")).unwrap();
+        for owners in [linux::socket_owners(&[pid]), portable::socket_owners(&[pid])] {
+            assert!(owners.serves(listener.local_addr().unwrap()));
+            assert!(owners.serves(mapped.local_addr().unwrap()));
+            assert!(!owners.serves(SocketAddr::from(([127, 0, 0, 2], port))));
+        }
     }
 }

@@ -3,14 +3,18 @@
 
 use std::collections::{HashMap, HashSet};
 use std::ffi::OsString;
+use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
 
 use jiff::Timestamp;
 use listeners::{Protocol, SocketState};
 use sysinfo::{Pid, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System, UpdateKind};
 
-use super::id::{Process, ProcessId};
+use super::id::{Activity, Process, ProcessId};
 use super::shared_read::SharedRead;
+use super::socket_owners::SocketOwners;
 
 /// Always empty. Start times on these systems are calendar times, so they differ between boots.
 #[cfg(not(target_os = "linux"))]
@@ -46,6 +50,19 @@ pub fn process(pid: i32) -> Option<Process> {
 
 pub fn processes() -> Vec<Process> {
     query(ProcessesToUpdate::All, ProcessRefreshKind::nothing(), describe)
+}
+
+/// No process counts as runnable, because macOS also gives that state to one that sleeps.
+pub fn activity(pid: i32) -> Option<Activity> {
+    let pids = [Pid::from_u32(pid as u32)];
+    let read = |process: &sysinfo::Process| {
+        Some(Activity {
+            parent: describe(process)?.parent,
+            cpu_time: Duration::from_millis(process.accumulated_cpu_time()),
+            is_runnable: false,
+        })
+    };
+    query(ProcessesToUpdate::Some(&pids), ProcessRefreshKind::nothing().with_cpu(), read).pop()
 }
 
 fn query_strings(
@@ -100,16 +117,30 @@ pub fn start_time(id: ProcessId) -> Option<Timestamp> {
 
 /// The TCP ports that these processes listen on, as (pid, port).
 pub fn listening(pids: &[i32]) -> Vec<(i32, u16)> {
-    static LISTENERS: SharedRead<Vec<(i32, u16)>> = SharedRead::new();
-    let all = LISTENERS.get(|| {
+    let pids: HashSet<_> = pids.iter().collect();
+    let all = listening_addresses();
+    let sockets = all.iter().filter(|(pid, _)| pids.contains(pid));
+    sockets.map(|(pid, address)| (*pid, address.port())).collect()
+}
+
+/// The listening TCP sockets of these processes, and those of all others that this user can see.
+pub fn socket_owners(pids: &[i32]) -> SocketOwners {
+    let mut owners = SocketOwners::default();
+    for (pid, address) in listening_addresses().iter() {
+        owners.add(*address, pids.contains(pid));
+    }
+    owners
+}
+
+fn listening_addresses() -> Arc<Vec<(i32, SocketAddr)>> {
+    static LISTENERS: SharedRead<Vec<(i32, SocketAddr)>> = SharedRead::new();
+    LISTENERS.get(|| {
         let sockets = listeners::get_all().unwrap_or_default().into_iter();
         sockets
             .filter(|socket| {
                 socket.protocol == Protocol::TCP && socket.state == SocketState::Listen
             })
-            .map(|socket| (socket.process.pid as i32, socket.socket.port()))
+            .map(|socket| (socket.process.pid as i32, socket.socket))
             .collect()
-    });
-    let pids: HashSet<_> = pids.iter().collect();
-    all.iter().copied().filter(|(pid, _)| pids.contains(pid)).collect()
+    })
 }

@@ -54,7 +54,7 @@ impl AffectedService {
 
     /// Whether the service passes its readiness check now, before the change.
     pub fn is_healthy(&self, project: &Project) -> bool {
-        is_healthy(&self.old, &self.members, &project.repo().root)
+        is_healthy(project, &self.old, &self.members)
     }
 }
 

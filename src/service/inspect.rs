@@ -31,7 +31,10 @@ pub struct InspectedService {
     pub info: ServiceInfo,
     pub command: Option<Redacted>,
     pub files: Vec<ConfigFile>,
+    /// The project's variables, and then those from the shell if they were asked for.
     pub variables: Vec<LiveVariable>,
+    /// How many variables from the shell are left out of `variables`.
+    pub hidden_shell_variables: usize,
 }
 
 #[derive(Debug, Serialize, JsonSchema)]
@@ -53,20 +56,31 @@ pub struct LiveVariable {
     /// files, or lacks a variable that git env should have given it.
     pub differs: bool,
     pub is_secret: bool,
+    /// No config file sets the variable. It comes from the shell or from a wrapper such as npm.
+    pub from_shell: bool,
 }
 
-/// Inspects the named service, or all running services. `pattern` filters the variables by name. If
-/// only `name` is given and it looks like a pattern instead of a service, it is used as the
-/// pattern.
-pub fn inspect<'a>(
+pub struct InspectOptions<'a> {
+    /// The service to inspect. `None` selects all running services.
+    pub name: Option<&'a str>,
+    /// Filters the variables by name. It searches the variables from the shell too.
+    pub pattern: Option<&'a str>,
+    /// Include the variables from the shell.
+    pub all: bool,
+    /// If only `name` is given and it looks like a pattern instead of a service, use it as one.
+    pub name_may_be_pattern: bool,
+}
+
+pub fn inspect(
     project: &Project,
     selection: &Selection,
-    mut name: Option<&'a str>,
-    mut pattern: Option<&'a str>,
+    options: InspectOptions,
 ) -> Result<Inspection> {
+    let InspectOptions { mut name, mut pattern, all, name_may_be_pattern } = options;
     let state = project.load_all_files(selection, &[])?;
     let registry = ServiceRegistry::load(project, selection, &state)?;
     if let Some(word) = name
+        && name_may_be_pattern
         && pattern.is_none()
         && registry.get(project, word).is_err()
         && word.contains(|c: char| c == '*' || c.is_ascii_uppercase())
@@ -85,7 +99,8 @@ pub fn inspect<'a>(
         Vec::new(),
         selected.iter().map(|status| status.name.clone()).collect(),
     )?;
-    let view = VariableView { redactor: &redactor, pattern };
+    let view =
+        VariableView { redactor: &redactor, pattern, includes_shell: all || pattern.is_some() };
     let services = selected.into_iter().zip(environments).map(|(status, live)| {
         inspect_service(project, selection, &state, status, &ports, &live, view)
     });
@@ -111,6 +126,7 @@ fn live_variables(status: &ServiceStatus, ports: &ListeningPorts) -> Variables {
 struct VariableView<'a> {
     redactor: &'a Redactor,
     pattern: Option<&'a str>,
+    includes_shell: bool,
 }
 
 fn inspect_service(
@@ -120,7 +136,7 @@ fn inspect_service(
     status: &ServiceStatus,
     ports: &ListeningPorts,
     live: &Variables,
-    VariableView { redactor, pattern }: VariableView,
+    VariableView { redactor, pattern, includes_shell }: VariableView,
 ) -> InspectedService {
     let launch = if status.discovered.is_none() { status.last_launch.as_ref() } else { None };
     let mut file_values = Overrides::new();
@@ -142,6 +158,10 @@ fn inspect_service(
     }
     let is_injected = status.is_running && launch.is_some_and(|launch| launch.service.inject);
     let must_be_passed = status.variables_to_pass(project, selection, state);
+    let is_from_shell = |name: &String| {
+        !file_values.contains_key(name)
+            && !launch.is_some_and(|launch| launch.variables.contains_key(name))
+    };
     let describe_variable = |name: &String| {
         let live_value = live.get(name);
         let file_value = file_values.get(name).and_then(Option::as_ref);
@@ -155,16 +175,27 @@ fn inspect_service(
         let (value, live_is_secret) = live_value.map(redact).unzip();
         let (file_value, file_is_secret) = file_value.map(redact).unzip();
         let is_secret = live_is_secret == Some(true) || file_is_secret == Some(true);
-        LiveVariable { name: name.clone(), value, file_value, differs, is_secret }
+        LiveVariable {
+            name: name.clone(),
+            value,
+            file_value,
+            differs,
+            is_secret,
+            from_shell: is_from_shell(name),
+        }
     };
     let matches_pattern = name_filter(pattern);
     let names: BTreeSet<_> =
         live.keys().chain(file_values.keys()).filter(|name| matches_pattern(name)).collect();
+    let (mut from_shell, from_project): (Vec<_>, Vec<_>) =
+        names.into_iter().partition(|name| is_from_shell(name));
+    let hidden = if includes_shell { Vec::new() } else { std::mem::take(&mut from_shell) };
     InspectedService {
         info: ServiceInfo::new(project, selection, state, status, ports),
         command,
         files,
-        variables: names.into_iter().map(describe_variable).collect(),
+        variables: from_project.into_iter().chain(from_shell).map(describe_variable).collect(),
+        hidden_shell_variables: hidden.len(),
     }
 }
 

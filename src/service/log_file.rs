@@ -8,16 +8,6 @@ use crate::fs::{LogPosition, MAX_LOG_SIZE};
 use crate::secret::{Redacted, Redactor};
 use crate::value::Value;
 
-/// The last lines of a failed run, which started at `from`. If consecutive lines differ
-/// only in digits, only the last is kept. Otherwise a server that logs each readiness check would
-/// show nothing else.
-pub fn failure_excerpt(redactor: &Redactor, from: &LogPosition) -> Result<Vec<Redacted>> {
-    let mut lines = last_lines(redactor, &mut from.clone(), 1000)?;
-    lines.reverse();
-    lines.dedup_by_key(|line| line.as_str().replace(|c: char| c.is_ascii_digit(), ""));
-    Ok(lines.into_iter().take(20).rev().collect())
-}
-
 /// The last `count` lines after `position`, redacted. Moves `position` to the end of the log.
 pub fn last_lines(
     redactor: &Redactor,

@@ -1,20 +1,31 @@
 //! The TCP and HTTP readiness checks.
 //!
-//! A response counts only if one of the service's own processes listens on the port. Otherwise a
-//! leftover process of the old server, or an unrelated program, could pass the check.
+//! A response counts only if one of the service's own processes listens on the address that is
+//! asked. Otherwise a leftover process of the old server, or an unrelated program, could pass the
+//! check.
 
-use std::net::{IpAddr, TcpStream, ToSocketAddrs};
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, TcpStream, ToSocketAddrs};
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::thread;
 use std::time::Duration;
 
+use ureq::config::Config;
 use ureq::http::Uri;
+use ureq::unversioned::resolver::{ResolvedSocketAddrs, Resolver};
+use ureq::unversioned::transport::{DefaultConnector, NextTimeout};
 
+use super::commands::{INTERRUPTED, IsCancelled, StepResult};
 use super::launch::effective_environment;
 use crate::config::ReadinessCheck;
+use crate::display::comma_list;
 use crate::error::{Error, Kind, Result};
 use crate::format::Template;
-use crate::process::ports_of;
+use crate::process::socket_owners;
 use crate::store::Launch;
 use crate::value::Value;
+
+/// How often a request that has no answer yet asks whether it should go on waiting.
+const CANCEL_INTERVAL: Duration = Duration::from_millis(50);
 
 /// A network check, with the launch's variables substituted into its address.
 pub struct Probe {
@@ -26,6 +37,7 @@ pub struct Probe {
     request: Option<HttpRequest>,
 }
 
+#[derive(Clone)]
 struct HttpRequest {
     url: Value,
     /// `None` accepts any status from 200 to 399.
@@ -79,38 +91,133 @@ impl Probe {
     /// Whether one of the service's own processes must listen on the port. This is true for a local
     /// address, unless the service is external.
     pub fn must_own_port(&self) -> bool {
-        let host = self.host.expose();
+        let is_local = |ip: IpAddr| ip.is_loopback() || ip.is_unspecified();
         let is_local_ip =
-            host.parse::<IpAddr>().is_ok_and(|ip| ip.is_loopback() || ip.is_unspecified());
-        !self.is_external && (is_local_ip || host == "localhost" || host.ends_with(".localhost"))
+            self.host.expose().parse().is_ok_and(|ip: IpAddr| is_local(ip.to_canonical()));
+        !self.is_external && (is_local_ip || self.is_localhost())
     }
 
+    fn is_localhost(&self) -> bool {
+        let host = self.host.expose().trim_end_matches('.').to_ascii_lowercase();
+        host == "localhost" || host.ends_with(".localhost")
+    }
+
+    /// The addresses that the host stands for. As in a browser, `localhost` is both loopback
+    /// addresses, even if the system's resolver gives only one.
+    fn addresses(&self) -> Vec<SocketAddr> {
+        let resolved = (self.host.expose(), self.port).to_socket_addrs();
+        let mut addresses: Vec<_> = resolved.into_iter().flatten().collect();
+        if self.is_localhost() {
+            for ip in [IpAddr::from(Ipv4Addr::LOCALHOST), IpAddr::from(Ipv6Addr::LOCALHOST)] {
+                if addresses.iter().all(|address| address.ip() != ip) {
+                    addresses.push(SocketAddr::new(ip, self.port));
+                }
+            }
+        }
+        addresses
+    }
+
+    /// Whether any program accepts a connection.
     pub fn connects(&self, timeout: Duration) -> bool {
-        let mut addresses = (self.host.expose(), self.port).to_socket_addrs().into_iter().flatten();
-        addresses.any(|address| TcpStream::connect_timeout(&address, timeout).is_ok())
+        connects_to_any(&self.addresses(), timeout)
+    }
+
+    /// The host's addresses on which only the service's own processes can be reached. Fails if
+    /// there is none.
+    pub fn own_addresses(&self, members: &[i32]) -> Result<Vec<SocketAddr>, Value> {
+        let port = self.port;
+        let owners = socket_owners(members);
+        let (own, others): (Vec<_>, Vec<_>) =
+            self.addresses().into_iter().partition(|address| owners.serves(*address));
+        if !own.is_empty() {
+            return Ok(own);
+        }
+        let elsewhere: Vec<_> = owners.own.iter().filter(|socket| socket.port() == port).collect();
+        Err(Value::new(if elsewhere.is_empty() {
+            format!("the service did not listen on port {port}")
+        } else {
+            format!(
+                "the service listened on {}, but did not get the connections to {}",
+                comma_list(elsewhere),
+                comma_list(others)
+            )
+        }))
     }
 
     /// Runs the check once. `members` are the ids of the service's processes. The reason for a
     /// failure is a `Value`, because it can contain the URL.
-    pub fn check(&self, members: &[i32], timeout: Duration) -> Result<(), Value> {
-        let port = self.port;
-        if self.must_own_port() && !ports_of(members).contains(&port) {
-            return Err(Value::new(format!("the service did not listen on port {port}")));
+    pub fn check(
+        &self,
+        members: &[i32],
+        timeout: Duration,
+        is_cancelled: IsCancelled,
+    ) -> StepResult {
+        let own = if self.must_own_port() { Some(self.own_addresses(members)?) } else { None };
+        if let Some(request) = &self.request {
+            let agent = match own {
+                Some(addresses) => {
+                    let (config, connector) = (http_config(timeout), DefaultConnector::default());
+                    ureq::Agent::with_parts(config, connector, FixedAddresses(addresses))
+                }
+                None => http_agent(timeout),
+            };
+            return request.send_unless_cancelled(agent, is_cancelled);
         }
-        match &self.request {
-            Some(request) => request.send(timeout),
-            None if self.connects(timeout) => Ok(()),
-            None => {
-                Err(Value::new(format!("{}:{port} accepted no connection", self.host.expose())))
-            }
+        if connects_to_any(&own.unwrap_or_else(|| self.addresses()), timeout) {
+            return Ok(());
         }
+        Err(Value::new(format!("{}:{} accepted no connection", self.host.expose(), self.port)))
+    }
+}
+
+fn connects_to_any(addresses: &[SocketAddr], timeout: Duration) -> bool {
+    addresses.iter().any(|address| TcpStream::connect_timeout(address, timeout).is_ok())
+}
+
+/// Sends a request only to these addresses. The URL stays as it is, and so does the `Host` header.
+#[derive(Debug)]
+struct FixedAddresses(Vec<SocketAddr>);
+
+impl Resolver for FixedAddresses {
+    fn resolve(
+        &self,
+        _: &Uri,
+        _: &Config,
+        _: NextTimeout,
+    ) -> Result<ResolvedSocketAddrs, ureq::Error> {
+        /// ureq's list of addresses has a fixed capacity.
+        const CAPACITY: usize = 16;
+        let mut addresses = self.empty();
+        self.0.iter().take(CAPACITY).for_each(|address| addresses.push(*address));
+        Ok(addresses)
     }
 }
 
 impl HttpRequest {
-    fn send(&self, timeout: Duration) -> Result<(), Value> {
+    /// A socket whose worker has died accepts the request and never answers. ureq cannot be
+    /// interrupted, so it runs on a thread that is left to reach its timeout.
+    fn send_unless_cancelled(&self, agent: ureq::Agent, is_cancelled: IsCancelled) -> StepResult {
+        let (sender, receiver) = mpsc::channel();
+        let request = self.clone();
+        // If the thread cannot start, the channel is closed, which is reported below.
+        _ = thread::Builder::new().spawn(move || _ = sender.send(request.send(&agent)));
+        loop {
+            match receiver.recv_timeout(CANCEL_INTERVAL) {
+                Ok(result) => return result,
+                Err(RecvTimeoutError::Disconnected) => {
+                    return Err(Value::new("the request could not be sent"));
+                }
+                Err(RecvTimeoutError::Timeout) if is_cancelled() => {
+                    return Err(Value::new(INTERRUPTED));
+                }
+                Err(RecvTimeoutError::Timeout) => {}
+            }
+        }
+    }
+
+    fn send(&self, agent: &ureq::Agent) -> StepResult {
         let url = self.url.expose();
-        let Ok(response) = http_agent(timeout).get(url).call() else {
+        let Ok(response) = agent.get(url).call() else {
             return Err(Value::new(format!("GET {url} gave no answer")));
         };
         let status = response.status().as_u16();
@@ -131,6 +238,10 @@ pub fn required_port(launch: &Launch) -> Option<u16> {
 /// An HTTP client that uses no proxy, follows no redirects and has a timeout, unlike ureq's
 /// default.
 pub fn http_agent(timeout: Duration) -> ureq::Agent {
-    let config = ureq::config::Config::builder().http_status_as_error(false).proxy(None);
-    config.max_redirects(0).timeout_global(Some(timeout)).build().new_agent()
+    http_config(timeout).new_agent()
+}
+
+fn http_config(timeout: Duration) -> Config {
+    let config = Config::builder().http_status_as_error(false).proxy(None);
+    config.max_redirects(0).timeout_global(Some(timeout)).build()
 }

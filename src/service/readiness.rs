@@ -4,14 +4,19 @@
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
+use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
 use super::commands::{INTERRUPTED, IsCancelled, ServiceCommand, StepResult, poll_interval};
+use super::crash_watch::{CrashWatch, Goal};
 use super::probe::Probe;
 use crate::config::{ReadinessCheck, SETTINGS_FILE};
 use crate::display::comma_list;
-use crate::process::{DetachedProcess, Supervisor, listeners_on, ports_of};
+use crate::fs::LogPosition;
+use crate::process::{
+    DetachedProcess, ProcessTree, Supervisor, listeners_on, ports_of, socket_owners,
+};
 use crate::store::Launch;
 use crate::value::Value;
 
@@ -29,6 +34,8 @@ pub struct ReadinessWait<'a> {
     pub directory: PathBuf,
     /// The process that logs the output of this run, and searches it for the `ready` pattern.
     pub supervisor: Option<Supervisor>,
+    /// Where the output of the service's own command starts.
+    pub output_start: LogPosition,
     /// The ports that the service listened on before it was stopped.
     pub previous_ports: BTreeSet<u16>,
     /// The previous ports that the service no longer listens on, although it is ready.
@@ -46,7 +53,8 @@ struct CheckState {
 }
 
 impl ReadinessWait<'_> {
-    /// Repeats the readiness check until it passes, the service exits, or the timeout is reached.
+    /// Repeats the readiness check until it passes, the service exits, its app has crashed under a
+    /// reloader, or the timeout is reached.
     pub fn wait(&mut self, is_cancelled: IsCancelled) -> StepResult {
         let ready = &self.launch.service.ready;
         let began = Instant::now();
@@ -54,13 +62,20 @@ impl ReadinessWait<'_> {
         let mut expected_ports = self.previous_ports.clone();
         expected_ports
             .extend(probe.iter().filter(|probe| probe.must_own_port()).map(|probe| probe.port));
+        let goal = self.goal(probe.as_ref());
+        let tree =
+            self.process.as_ref().map_or_else(ProcessTree::empty, |process| process.tree.clone());
+        // The watch is shared with the callback that ends a check which hangs.
+        let watch = Mutex::new(CrashWatch::new(tree, goal, self.output_start.clone()));
+        let should_end_check = || is_cancelled() || lock(&watch).alarm().is_some();
         let mut state = CheckState { began, probe, listening_since: None };
         let mut next_check = began;
         loop {
             if is_cancelled() {
                 return Err(Value::new(INTERRUPTED));
             }
-            if self.can_postpone_check(&state) {
+            let alarm = lock(&watch).alarm();
+            if alarm.is_none() && self.can_postpone_check(&state) {
                 sleep(poll_interval(began));
                 continue;
             }
@@ -76,10 +91,18 @@ impl ReadinessWait<'_> {
             {
                 return fail(format!("the process ended with {exit}"));
             }
+            if let Some(reason) = alarm {
+                return fail(reason);
+            }
             let time_left = self.timeout.saturating_sub(began.elapsed());
             if Instant::now() >= next_check || time_left.is_zero() {
                 let timeout = time_left.clamp(MIN_CHECK_TIMEOUT, MAX_CHECK_TIMEOUT);
-                match self.check_once(&mut state, &members, timeout, is_cancelled) {
+                let result = self
+                    .check_once(&mut state, &members, timeout, &should_end_check)
+                    .and_then(|()| self.confirm(&lock(&watch), goal, &members, time_left));
+                match result {
+                    // The next round reports why the check was ended.
+                    Err(_) if should_end_check() => continue,
                     Ok(()) => {
                         if matches!(ready.check, ReadinessCheck::Automatic)
                             && self.previous_ports.len() > 1
@@ -91,6 +114,10 @@ impl ReadinessWait<'_> {
                     Err(reason) if time_left.is_zero() => {
                         let mut reason = format!("{} for {:?}", reason.expose(), self.timeout);
                         if let Some(probe) = &state.probe {
+                            // A program on another address of the same port is not the cause.
+                            if probe.own_addresses(&members).is_ok() {
+                                return Err(Value::new(reason));
+                            }
                             reason += &describe_wrong_port(probe, &members);
                         }
                         return fail(reason);
@@ -100,6 +127,50 @@ impl ReadinessWait<'_> {
             }
             sleep(poll_interval(began));
         }
+    }
+
+    fn goal(&self, probe: Option<&Probe>) -> Goal {
+        match (probe, &self.launch.service.ready.check) {
+            (Some(probe), _) if probe.must_own_port() => Goal::Port(probe.port),
+            (_, ReadinessCheck::Automatic) if !self.previous_ports.is_empty() => {
+                Goal::PortCount(self.previous_ports.range(..FIRST_EPHEMERAL_PORT).count().max(1))
+            }
+            (_, ReadinessCheck::Automatic | ReadinessCheck::Process) => Goal::Survival,
+            _ => Goal::Signal,
+        }
+    }
+
+    /// Makes sure that the app has passed the check, and not only the reloader that runs it. A
+    /// reloader stays alive, prints, and may hold the port, all without a working app.
+    fn confirm(
+        &self,
+        watch: &CrashWatch,
+        goal: Goal,
+        members: &[i32],
+        time_left: Duration,
+    ) -> StepResult {
+        let check = &self.launch.service.ready.check;
+        if matches!(check, ReadinessCheck::Http { .. } | ReadinessCheck::None) {
+            return Ok(());
+        }
+        let workers = watch.read_workers(members);
+        let crash = match goal {
+            Goal::Port(port) if !workers.has_abandoned_socket(port) => None,
+            Goal::Port(_) | Goal::PortCount(_) => workers.reloader_crash(),
+            Goal::Signal | Goal::Survival => workers.crash(),
+        };
+        if let Some(crash) = crash {
+            return Err(Value::new(&crash.reason));
+        }
+        let is_starting = match goal {
+            Goal::Port(_) | Goal::PortCount(_) => false,
+            Goal::Signal => workers.awaits_server(),
+            Goal::Survival => {
+                watch.is_app_younger_than(&workers, SETTLE_TIME) || workers.awaits_server()
+            }
+        };
+        // The check itself has passed, so an app that is only slow does not fail at the timeout.
+        if is_starting && !time_left.is_zero() { Err(Value::default()) } else { Ok(()) }
     }
 
     /// A full check lists all processes, which takes CPU time from the starting service. At first
@@ -121,7 +192,7 @@ impl ReadinessWait<'_> {
         is_cancelled: IsCancelled,
     ) -> StepResult {
         if let Some(probe) = &state.probe {
-            return probe.check(members, timeout);
+            return probe.check(members, timeout, is_cancelled);
         }
         let service = &self.launch.service;
         let run = |name, script| {
@@ -171,7 +242,7 @@ impl ReadinessWait<'_> {
     /// names, passes at once. Any other port could belong to a debugger or be the service's new
     /// port, so it passes only after a delay.
     fn check_ports(&self, members: &[i32], listening_since: &mut Option<Instant>) -> StepResult {
-        let current = ports_of(members);
+        let current = socket_owners(members).served_ports();
         // A task runner keeps running when one of its apps exits, so all of its ports are required.
         let missing = self.missing_ports(&current);
         if !self.launch.service.packages.is_empty() && !missing.is_empty() {
@@ -200,6 +271,10 @@ impl ReadinessWait<'_> {
             Err(Value::new("the service did not listen on a port"))
         }
     }
+}
+
+fn lock(watch: &Mutex<CrashWatch>) -> MutexGuard<'_, CrashWatch> {
+    watch.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// Text to append to the failure reason if the service listens on a port that the check does not

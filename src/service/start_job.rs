@@ -68,6 +68,7 @@ impl StartJob<'_> {
             None => record.tree = held.tree().clone(),
         }
         store.publish_service_record(&record)?;
+        self.readiness.output_start = LogPosition::end(self.prepared.log.path());
         let process = held.release();
 
         self.record = Some(record);

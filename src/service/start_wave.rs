@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use super::commands::{IsCancelled, StepResult};
-use super::log_file;
+use super::failure_excerpt::failure_excerpt;
 use super::parallel::map_in_parallel;
 use super::prepare::PreparedLaunch;
 use super::readiness::ReadinessWait;
@@ -16,7 +16,7 @@ use crate::diagnostic::ServiceNote;
 use crate::fs::LogPosition;
 use crate::process::InterruptGuard;
 use crate::project::{Progress, Project};
-use crate::secret::{Redacted, Redactor, Secrets};
+use crate::secret::Redactor;
 use crate::value::Value;
 
 /// Services that do not depend on each other.
@@ -40,17 +40,19 @@ impl<'a> Wave<'a> {
 
     pub fn add(&mut self, prepared: PreparedLaunch<'a>, previous: PreviousRun) {
         let launch = prepared.launch;
+        let log_start = LogPosition::end(prepared.log.path());
         let readiness = ReadinessWait {
             launch,
             timeout: self.ready_timeout.unwrap_or(launch.service.ready.timeout),
             directory: launch.service.dir.to_path(&self.project.repo().root),
             supervisor: None,
+            output_start: log_start.clone(),
             previous_ports: previous.ports.clone(),
             lost_ports: BTreeSet::new(),
             process: None,
         };
         self.jobs.push(StartJob {
-            log_start: LogPosition::end(prepared.log.path()),
+            log_start,
             prepared,
             readiness,
             previous,
@@ -168,21 +170,8 @@ impl<'a> Wave<'a> {
         if let Err(reason) = &job.outcome {
             report.status = ReportStatus::Failed;
             report.reason = Some(self.redactor.text(reason));
-            report.log = self.failure_output(&job.log_start);
+            report.log = failure_excerpt(self.project, self.redactor, &job.log_start);
         }
         Some(report)
-    }
-
-    /// The last lines that a failed service wrote after `from`, redacted.
-    fn failure_output(&self, from: &LogPosition) -> Vec<Redacted> {
-        let lines = log_file::failure_excerpt(self.redactor, from).unwrap_or_default();
-        if self.project.caller.reveal {
-            return lines;
-        }
-        // The secrets that a discovered service inherited entered the index at this launch, after
-        // `self.redactor` was built. A new redactor knows them.
-        let redactor =
-            self.project.redactor(&Secrets::default()).unwrap_or_else(|_| Redactor::by_shape());
-        lines.iter().map(|line| redactor.text(&Value::new(line.as_str()))).collect()
     }
 }

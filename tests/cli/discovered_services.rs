@@ -41,7 +41,7 @@ fn a_server_is_found_and_inspected_without_its_secrets() {
     );
     assert!(found["uptime_seconds"].as_u64().unwrap() < 60);
     let run = project
-        .sh("git env service inspect && git env service inspect --json && git env list -s project");
+        .sh("git env service inspect --all && git env service inspect --all --json && git env list -s project");
     let run = run
         .stdout_has("A=shell  differs: the files give file")
         .stdout_has("B  not inherited")

@@ -167,7 +167,7 @@ fn read_only_commands_do_not_run_the_status_command_of_an_unstarted_service() {
         format!("[services.db]\n{commands}\nready = {{ type = \"none\" }}\n"),
     );
     project.git_env(["status"]);
-    project.git_env(["service", "inspect"]);
+    project.git_env(["service", "inspect", "--all"]);
     project.git_env(["set", "A=2", "--apply"]);
     project.git_env(["set", "A=5", "--restart", "-n"]);
     project.git_env(["service", "stop"]);

@@ -137,7 +137,8 @@ fn a_task_runner_is_restarted_with_all_its_tasks() {
         .at("b")
         .try_git_env(["set", "PORT=99999", "--apply"])
         .exits(1)
-        .stderr_has(&format!("did not listen on port {other}"));
+        .stderr_has("one of the commands of concurrently failed")
+        .stderr_has("RangeError [ERR_SOCKET_BAD_PORT]");
     assert_eq!([port, other].map(|port| server_variable(port, "A").unwrap()), ["2", "1"]);
     project.git_env(["service", "stop"]);
     assert_eq!(processes_in_project(&project), [""; 0]);

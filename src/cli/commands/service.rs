@@ -11,7 +11,8 @@ use crate::project::{Project, Selection};
 use crate::query;
 use crate::resolve::is_layer_name;
 use crate::service::{
-    self, AddOutcome, ControlOutcome, Inspection, LogFollower, Logs, ServiceAction, ServiceList,
+    self, AddOutcome, ControlOutcome, InspectOptions, Inspection, LogFollower, Logs, ServiceAction,
+    ServiceList,
 };
 use crate::store::Status;
 
@@ -33,6 +34,9 @@ pub enum Command {
         name: Option<String>,
         /// Show only variables whose name contains this text, or matches it if it has a * wildcard
         pattern: Option<String>,
+        /// Also show the variables from the shell, which a pattern always searches
+        #[arg(short, long)]
+        all: bool,
     },
     /// Declare a detected running service in .git-env.toml
     #[command(after_help = "Example:\n  git env service add web --as api")]
@@ -107,8 +111,10 @@ pub fn run(
     }
     match command {
         Command::List => ui.report(&service::list(project, selection)?),
-        Command::Inspect { name, pattern } => {
-            ui.report(&service::inspect(project, selection, name.as_deref(), pattern.as_deref())?)
+        Command::Inspect { name, pattern, all } => {
+            let (name, pattern) = (name.as_deref(), pattern.as_deref());
+            let options = InspectOptions { name, pattern, all, name_may_be_pattern: true };
+            ui.report(&service::inspect(project, selection, options)?)
         }
         Command::Add { name, rename, dry_run } => {
             let added =
@@ -198,7 +204,12 @@ impl Render for Inspection {
                     format!("  file: {} ({state})", file.path),
                 );
             }
-            for variable in &service.variables {
+            let first_from_shell =
+                service.variables.iter().position(|variable| variable.from_shell);
+            for (index, variable) in service.variables.iter().enumerate() {
+                if first_from_shell == Some(index) {
+                    ui.line(DIM, "  from the shell:");
+                }
                 let assignment = match &variable.value {
                     Some(value) => format!("{}={value}", variable.name),
                     None => variable.name.clone(),
@@ -218,6 +229,9 @@ impl Render for Inspection {
         }
         if self.services.is_empty() {
             ui.say("no service is running");
+        }
+        if self.services.iter().any(|service| service.hidden_shell_variables > 0) {
+            ui.hint("to see the variables from the shell too, add `--all`");
         }
     }
 }
