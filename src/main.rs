@@ -44,6 +44,8 @@ mod resolve;
 mod project;
 
 // The engine.
+mod compose;
+
 mod detect;
 
 mod check;

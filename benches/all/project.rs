@@ -48,6 +48,7 @@ impl Project {
         command.args(words).current_dir(self.root()).env_clear().env("PATH", path);
         command
             .env("HOME", self.home.path())
+            .env("DOCKER_HOST", format!("unix://{}/docker.sock", self.home.path().display()))
             .env("GIT_CONFIG_NOSYSTEM", "1")
             .env("SOPS_DISABLE_VERSION_CHECK", "1");
         command.stdin(Stdio::null()).stderr(Stdio::null());

@@ -11,6 +11,7 @@ use std::path::Path;
 use directory::{AppDirectory, is_python_manifest};
 
 use super::service::Service;
+use super::service_compose::COMPOSE_FILES;
 use super::settings::Config;
 use crate::format::Loader;
 use crate::fs::TreePath;
@@ -28,9 +29,6 @@ pub struct App {
     pub declared: bool,
 }
 
-/// The default names of a Compose file, in the order in which Compose tries them.
-pub const COMPOSE_FILES: [&str; 4] =
-    ["compose.yaml", "compose.yml", "docker-compose.yaml", "docker-compose.yml"];
 #[rustfmt::skip]
 const OTHER_MANIFESTS: [&str; 10] = [
     "Cargo.toml", "Gemfile", "build.gradle", "build.gradle.kts", "composer.json", "deno.json", "go.mod",

@@ -135,7 +135,7 @@ impl SettingsReader<'_> {
             None => TreePath::default(),
         };
         let defaults = Service::discovered();
-        Ok(Service {
+        let mut service = Service {
             name: self.name(name)?,
             command,
             external,
@@ -157,7 +157,10 @@ impl SettingsReader<'_> {
             dir,
             is_discovered: false,
             packages: Vec::new(),
-        })
+        };
+        let has_timeout = raw.ready.as_ref().is_some_and(|ready| ready.get_ref().timeout.is_some());
+        service.leave_readiness_to_compose(has_timeout);
+        Ok(service)
     }
 
     fn ready(&self, raw: &Spanned<RawReady>, defaults: &Ready) -> Result<Ready> {

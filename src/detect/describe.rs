@@ -3,7 +3,7 @@
 
 use super::backends::Backend;
 use super::code::Feature;
-use super::compose::Container;
+use super::containers::Container;
 use super::context::PackageContext;
 use super::fact::Fact;
 use super::find_port::find_port;

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::code::{CodeAnalysis, Feature};
-use super::compose::Container;
+use super::containers::Container;
 use super::context::PackageContext;
 use super::describe::{PackageMarker, describe_package};
 use super::files::{ProjectFiles, is_test_or_tooling};

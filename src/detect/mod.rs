@@ -1,10 +1,10 @@
-//! Detects a project's languages, commands, ports and variables from its files. It runs no command.
-//! A file that cannot be read gives a note, never an error.
+//! Detects a project's languages, commands, ports and variables from its files. It runs nothing from
+//! the repository. A file that cannot be read gives a note, never an error.
 //! Results hold text from the project, so callers must redact them before they show or write them.
 
 mod backends;
 mod code;
-mod compose;
+mod containers;
 mod context;
 mod describe;
 mod fact;
@@ -24,7 +24,7 @@ mod templates;
 mod variables;
 
 pub use backends::Backend;
-pub use compose::Container;
+pub use containers::{ComposeSource, Container};
 pub use fact::Fact;
 pub use files::ProjectFiles;
 pub use manifest::scalar_text;

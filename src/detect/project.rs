@@ -2,7 +2,7 @@
 
 use super::backends::Backend;
 use super::code::{self, VariableRead};
-use super::compose::{self, Container};
+use super::containers::{self, ComposeSource, Container};
 use super::files::ProjectFiles;
 use super::find_packages::find_packages;
 use super::package::Package;
@@ -21,11 +21,15 @@ pub struct DetectedProject {
 }
 
 /// Detects the packages, containers, templates and variables of the project.
-pub fn project(project: &Project, progress: &mut dyn Progress) -> Result<DetectedProject> {
+pub fn project(
+    project: &Project,
+    compose: ComposeSource,
+    progress: &mut dyn Progress,
+) -> Result<DetectedProject> {
     let files = ProjectFiles::list(project)?;
     let report_progress = &mut |done, total| progress.count("reading the code", done, total);
     let code = code::analyze(&files, report_progress);
-    let containers = compose::containers(&files);
+    let containers = containers::containers(&files, compose);
     let templates = load_templates(project, &project.repo().env_files()?);
     let packages = find_packages(&files, &code, &containers);
     let variables =

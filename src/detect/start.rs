@@ -1,7 +1,7 @@
 //! Finds commands that the project has written down in a Procfile, a Dockerfile, a Compose file
 //! or a Makefile.
 
-use super::compose::{Container, shell_command};
+use super::containers::{Container, shell_command};
 use super::context::PackageContext;
 use super::fact::Fact;
 use super::package::ProcfileProcess;

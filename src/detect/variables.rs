@@ -4,7 +4,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::code::{Requirement, VariableRead};
-use super::compose::Container;
+use super::containers::Container;
 use super::files::is_test_or_tooling;
 use super::package::Package;
 use super::templates::{EnvTemplate, is_placeholder};
@@ -48,7 +48,7 @@ pub(super) fn collect_variables(
     for container in containers {
         for name in &container.required_variables {
             let usage = collector.usage(name, || container.source.clone());
-            usage.requirements.insert(container.file.parent(), Requirement::Required);
+            usage.requirements.insert(container.dir.clone(), Requirement::Required);
         }
     }
     let code_reads_variables = !reads.is_empty();

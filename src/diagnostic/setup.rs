@@ -2,6 +2,10 @@
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum SetupNote {
+    /// `docker compose config` failed for the project of `file`.
+    ComposeFailed { file: String },
+    /// A part of a Compose project could not be read. `problem` names the file.
+    ComposeIncomplete { problem: String },
     /// `init` could not load the contract. `cause` is the error message, which names the file.
     ContractUnreadable { cause: String },
     /// The settings that the contract describes are not valid. `cause` is the error message.

@@ -6,6 +6,8 @@ pub enum TransactionNote {
     ServiceStartedManually { service: String, pid: i32 },
     /// The user asked for a restart, but the change affects no running service.
     NoServiceAffected,
+    /// git env did not create the container, and the user has not asked for a restart.
+    ContainerKeepsOldValues { service: String },
     /// A service failed after the change. It also failed before, so there was no rollback.
     ServiceWasAlreadyFailing { service: String },
     /// A file that the change created was added to `.git/info/exclude`.

@@ -1,5 +1,6 @@
 //! Starts, finds and signals processes. Nothing else in the program sends a signal.
 
+mod capture;
 mod editor;
 mod foreground;
 mod guard;
@@ -25,6 +26,7 @@ mod supervisor;
 mod table;
 mod tree;
 
+pub use capture::capture_output;
 pub use editor::{run_editor, run_pager};
 pub use foreground::{OutputSink, Program, Stream};
 pub use guard::{Guard, UnfinishedWork, wait_for_unfinished_work};

@@ -2,7 +2,9 @@
 
 use serde::Serialize;
 
+use super::containers::Delivery;
 use super::declaration::Declaration;
+use super::launch::plan_launch;
 use super::registry::{ServiceRegistry, ServiceStatus};
 use super::secrets::redactor_with_environments;
 use super::self_description::SelfDescription;
@@ -47,7 +49,9 @@ pub fn add(
     let name = rename.unwrap_or(&status.name);
     let service = undeclared_service(project, status, name)?;
     let discovered = status.discovered.as_ref();
-    if !is_valid_name(name) || (rename.is_some() && discovered.is_none()) {
+    if !is_valid_name(name)
+        || (rename.is_some() && discovered.is_none() && !status.was_started_manually())
+    {
         return Err(Error::new(
             Kind::Usage,
             format!("the service {} cannot have that name", status.name),
@@ -58,6 +62,9 @@ pub fn add(
     let ports = ports_of(&status.members);
     let description = ports.iter().find_map(|port| SelfDescription::fetch(*port));
     let mut declaration = Declaration::new(project, selection, &state, service, discovered, &ports);
+    if service.compose().is_some() && !service.inject {
+        declaration.set("inject", false.into());
+    }
     if let Some(description) = &description {
         description.apply_to(&mut declaration, project, selection, &state, service);
     }
@@ -82,6 +89,11 @@ pub fn add(
              is meant to be committed"
         );
         return Err(Error::new(Kind::Refused, message).hint(ServiceHint::DeclareWithoutSecret));
+    }
+
+    if !dry_run && service.compose().is_some() {
+        let launch = plan_launch(project, selection, service, &state, None)?;
+        Delivery::check(project, &launch, &redactor)?;
     }
 
     let lines = redactor.text(&declaration.add_to("", name)?);

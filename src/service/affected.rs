@@ -127,6 +127,9 @@ fn effect_on(
         project.load_files(before.to_mut(), &unloaded);
         project.load_files(after.to_mut(), &unloaded);
     }
+    if service.compose().is_some() {
+        after.to_mut().note_removed_since(&before);
+    }
 
     let without_change = plan_launch(project, selection, service, &before, last_launch).ok();
     let mut new = match plan_launch(project, selection, service, &after, last_launch) {
@@ -183,6 +186,7 @@ pub fn check_unrecorded_services(
     for service in project.config.services.values() {
         let name = &service.name;
         if running.contains_key(name)
+            || service.compose().is_some()
             || discovered.iter().any(|(server, _)| server.service.name == *name)
         {
             continue;

@@ -1,9 +1,12 @@
 //! Runs the short-lived commands of a service: `before_start`, `start`, `stop`, `status` and so on.
 
+use std::borrow::Cow;
+use std::io::PipeWriter;
 use std::path::Path;
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
+use super::containers::{are_running, command_environment, with_installed_compose};
 use super::launch::process_environment;
 use super::supervisor::LogSetup;
 use crate::process::{DetachedProcess, spawn_detached};
@@ -41,14 +44,30 @@ impl ServiceCommand<'_> {
         let Self { name, script, directory, log, timeout } = *self;
         // A service must be stoppable even if the output of its command cannot be logged.
         let (supervisor, pipe) = log.and_then(|log| log.start_supervisor().ok()).unzip();
-        let process = spawn_detached(script, directory, &process_environment(launch), pipe)
-            .map_err(|error| Value::new(error.message))?;
+        let process = spawn_command(launch, script, directory, pipe)?;
         let result = wait_for_command(name, process, timeout, is_cancelled);
         if let Some(supervisor) = supervisor {
             supervisor.flush();
         }
         result
     }
+}
+
+/// Starts the `written` command with the environment variables of `launch`.
+pub fn spawn_command(
+    launch: &Launch,
+    written: &str,
+    directory: &Path,
+    output: Option<PipeWriter>,
+) -> Result<DetachedProcess, Value> {
+    let mut variables = process_environment(launch);
+    let mut script = Cow::Borrowed(written);
+    if launch.service.compose().is_some() {
+        variables = command_environment(launch, variables);
+        script = with_installed_compose(written, &variables);
+    }
+    spawn_detached(&script, directory, &variables, output)
+        .map_err(|error| Value::new(error.message))
 }
 
 /// Waits until the command `name` exits. Stops it if it is cancelled or takes too long.
@@ -77,9 +96,12 @@ pub fn wait_for_command(
 }
 
 /// Runs the `status` command of an external service, and returns whether it succeeded. Returns
-/// false for a service that is not external.
+/// false for a service that is not external. For a Compose service, it asks the engine instead.
 pub fn is_running_externally(launch: &Launch, root: &Path) -> bool {
     let Some(external) = &launch.service.external else { return false };
+    if launch.service.compose().is_some() {
+        return are_running(launch, root);
+    }
     let command = ServiceCommand {
         name: "status",
         script: &external.status,

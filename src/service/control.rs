@@ -161,7 +161,7 @@ pub(super) fn start(
     let (ready, not_ready): (Vec<_>, Vec<_>) =
         jobs.iter().partition(|job| ready_names.contains(&job.name));
     for job in &ready {
-        if job.unrecorded_tree.is_some() {
+        if job.unrecorded_tree.is_some() && job.new.iter().all(|new| new.containers.is_none()) {
             logs::note_log_location(project, &job.name);
         }
     }

@@ -63,6 +63,12 @@ impl Declaration {
     }
 
     fn set_commands(&mut self, service: &Service, discovered: Option<&DiscoveredService>) {
+        if let Some(external) = &service.external {
+            self.set("start", json!(service.command));
+            self.set("stop", json!(external.stop));
+            self.set("status", json!(external.status));
+            return;
+        }
         let supervisor = discovered.and_then(|server| server.supervisor.as_deref());
         // pm2 passes the name of the app in the variable `name`.
         let pm2_name = discovered.and_then(|server| server.inherited.get("name"));

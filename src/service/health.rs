@@ -4,6 +4,7 @@ use std::thread::sleep;
 use std::time::Duration;
 
 use super::commands::{STATUS_TIMEOUT, ServiceCommand};
+use super::containers::are_healthy;
 use super::probe::Probe;
 use super::workers::Workers;
 use crate::config::ReadinessCheck;
@@ -19,6 +20,9 @@ const POLL_INTERVAL: Duration = Duration::from_millis(50);
 
 /// Whether the service passes its readiness check now. `members` are the ids of its processes.
 pub fn is_healthy(project: &Project, launch: &Launch, members: &[i32]) -> bool {
+    if launch.service.compose().is_some() && !are_healthy(launch, &project.repo().root) {
+        return false;
+    }
     let ready = &launch.service.ready;
     let timeout = ready.timeout.min(STATUS_TIMEOUT);
     let log = project.store.log_path(&launch.service.name);

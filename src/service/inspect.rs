@@ -110,6 +110,9 @@ pub fn inspect(
 /// The environment of the process that listens on a port. If no process can be read, returns the
 /// environment that the service was launched with.
 fn live_variables(status: &ServiceStatus, ports: &ListeningPorts) -> Variables {
+    if let Some(container) = status.compose.as_ref().and_then(|found| found.containers.first()) {
+        return container.environment.clone();
+    }
     let server_pid = match &status.discovered {
         Some(server) => Some(server.server_pid),
         None => ports.last_listener(status).or(status.members.last().copied()),

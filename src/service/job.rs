@@ -125,6 +125,16 @@ impl JobPlanner<'_> {
         {
             return self.decide_takeover(discovered, progress);
         }
+        if let Some(found) = status.compose.as_ref().filter(|found| found.was_started_manually) {
+            if let Some(report) = found.check_consent(project, action, progress) {
+                return Ok(Decision::Skip(report));
+            }
+            let wanted = found.plan(project, selection, state)?;
+            let old = Some(found.current_launch(&wanted));
+            let new = (action != ServiceAction::Stop).then_some(wanted);
+            let unrecorded_tree = Some(ProcessTree::empty());
+            return Ok(Decision::Run(Box::new(Job { name, old, new, unrecorded_tree })));
+        }
         let new = match (status.declared, &status.last_launch) {
             _ if action == ServiceAction::Stop => None,
             (Some(service), last_launch) => {
@@ -164,7 +174,10 @@ impl JobPlanner<'_> {
         if service.external.is_none() || status.record.is_some() {
             return Ok(None);
         }
-        let launch = plan_launch(self.project, self.selection, service, self.state, None)?;
+        let mut launch = plan_launch(self.project, self.selection, service, self.state, None)?;
+        if let Some(found) = &status.compose {
+            launch = found.current_launch(&launch);
+        }
         Ok(is_running_externally(&launch, &self.project.repo().root).then_some(launch))
     }
 

@@ -4,6 +4,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::app_process::app_of_command;
+use super::containers::plan_containers;
 use super::delivery::{DeliveryPlanner, LoadingApp, apply_overrides, is_hidden_from_apps};
 use crate::config::Service;
 use crate::crypto::digest;
@@ -12,7 +13,7 @@ use crate::format::Dynamic;
 use crate::fs::TreePath;
 use crate::project::{Project, Selection};
 use crate::resolve::{Definition, LayerStack, Resolved, Scope};
-use crate::store::{AppProcesses, Launch, Overrides, State};
+use crate::store::{AppProcesses, ContainerPlan, Launch, Overrides, State};
 use crate::value::{Value, Variables};
 
 /// The launch of `service` with the values of `state`. It keeps the inherited variables and the
@@ -88,17 +89,32 @@ impl<'a> LaunchContext<'a> {
             time,
             apps: AppProcesses::new(),
             needs: Default::default(),
+            containers: None,
         };
-        if service.inject {
-            return Ok(launch);
+        if !service.inject {
+            self.plan_delivery(project, state, &mut launch, earlier, &directories);
         }
+        launch.containers =
+            plan_containers(project, state, &launch, || process_environment(&launch))?;
+        Ok(launch)
+    }
 
+    fn plan_delivery(
+        &self,
+        project: &Project,
+        state: &State,
+        launch: &mut Launch,
+        earlier: Option<&Launch>,
+        directories: &BTreeMap<&TreePath, (Scope, Resolved)>,
+    ) {
+        let service = &launch.service.clone();
+        let values_in = |dir: &TreePath| readable_values(&directories[dir].1);
         launch.apps = self.apps_of(project, service);
         for (dir, app) in &mut launch.apps {
             app.variables = values_in(dir);
         }
         if let Some(earlier) = earlier {
-            update_inherited(&mut launch, earlier);
+            update_inherited(launch, earlier);
         }
         let mut loading_apps = Vec::new();
         for (dir, process) in &launch.apps {
@@ -107,7 +123,6 @@ impl<'a> LaunchContext<'a> {
         }
         let planner = DeliveryPlanner { project, service, state, inherited: &launch.inherited };
         (launch.always_passed, launch.needs) = planner.plan(&loading_apps);
-        Ok(launch)
     }
 
     /// The apps of `service`. The directory of a task runner counts only if a server runs there.
@@ -304,11 +319,35 @@ impl LaunchDiff {
             delivery = differing_keys(&old.always_passed, &new.always_passed);
             delivery.extend(differing_keys(&old.needs.obstacles, &new.needs.obstacles));
         }
-        Self {
+        let diff = Self {
             variables: differing_keys(&old.variables, &new.variables),
             delivery,
             paths: differing_keys(&old.input_hashes, &new.input_hashes),
+        };
+        match (&old.containers, &new.containers) {
+            (Some(old), Some(new)) => diff.for_containers(old, new),
+            _ => diff,
         }
+    }
+
+    /// A container is affected only through the resolved configuration of its Compose service.
+    fn for_containers(mut self, old: &ContainerPlan, new: &ContainerPlan) -> Self {
+        if new.fingerprint.is_some() && old.fingerprint == new.fingerprint {
+            self.variables.clear();
+            self.delivery.clear();
+            self.paths.retain(|path| !new.has_env_file(path));
+            return self;
+        }
+        self.variables.extend(differing_keys(&old.command_variables, &new.command_variables));
+        for (name, new) in new.services.iter().filter(|(_, new)| !new.is_dependency) {
+            if let Some(old) = old.services.get(name) {
+                self.variables.extend(differing_keys(&old.environment, &new.environment));
+            }
+        }
+        if self.variables.is_empty() && old.fingerprint != new.fingerprint {
+            self.paths.extend(new.files.iter().cloned());
+        }
+        self
     }
 
     /// Whether `service` needs a restart because of these differences.

@@ -79,7 +79,12 @@ impl ServiceInfo {
     ) -> Self {
         let service = status.service();
         let discovered = status.discovered.as_ref();
+        let containers = status.compose.iter().flat_map(|found| &found.containers);
+        let container_started = containers.clone().filter_map(|container| container.started).min();
+        let mut ports = ports.of(status);
+        ports.extend(containers.flat_map(|container| &container.published_ports));
         let started = match (discovered, &status.record) {
+            _ if container_started.is_some() => container_started,
             (Some(server), _) => server.started,
             (None, Some(record)) if status.is_running => Some(record.started),
             _ => None,
@@ -99,10 +104,9 @@ impl ServiceInfo {
             state: service_state(status),
             pid: status.pid(),
             r#type: language.unwrap_or("other"),
-            ports: ports.of(status),
+            ports,
             declared: status.declared.is_some(),
-            found: status.was_started_manually()
-                || (discovered.is_some() && status.record.is_none()),
+            found: status.was_started_manually() || (status.is_running && status.record.is_none()),
             stale: status.is_stale(project, selection, state),
             started,
             uptime_seconds: started
@@ -114,10 +118,15 @@ impl ServiceInfo {
 }
 
 fn service_state(status: &ServiceStatus) -> ServiceState {
+    let is_compose = status.service().is_some_and(|service| service.compose().is_some());
     if status.is_running {
         ServiceState::Running
+    } else if is_compose && status.compose.is_none() {
+        ServiceState::Unknown
     } else if status.record.is_some() {
         ServiceState::Exited
+    } else if is_compose {
+        ServiceState::Stopped
     } else if status.service().is_some_and(|service| service.external.is_some()) {
         ServiceState::Unknown
     } else {

@@ -12,6 +12,7 @@ mod app_process;
 mod attach;
 mod command_line;
 mod commands;
+mod containers;
 mod control;
 mod crash_messages;
 mod crash_watch;
@@ -65,6 +66,7 @@ pub use affected::{
     launched_variables,
 };
 pub use attach::attach;
+pub use containers::{AffectedContainers, affected_containers};
 pub use control::{ControlOutcome, control};
 pub use edit_restart::PlannedRestart;
 pub use follow::{LogFollower, LogListener};

@@ -81,6 +81,11 @@ fn secrets_of(project: &Project, launches: &[&Launch]) -> (Secrets, Secrets) {
     for (name, value) in variables {
         from_files.collect_from_value(classifier, name, &value.clone().unwrap_or_default());
     }
+    // A container can have an env file that is no layer.
+    let plans = launches.iter().filter_map(|launch| launch.containers.as_ref());
+    for (name, value) in plans.flat_map(|plan| plan.services.values()).flat_map(|it| &it.environment) {
+        from_files.collect_from_value(classifier, name, value);
+    }
     let mut inherited = Secrets::default();
     for variables in BTreeSet::from_iter(launches.iter().map(|launch| &launch.inherited)) {
         add_inherited(&mut inherited, classifier, variables);

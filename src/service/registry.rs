@@ -3,9 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::commands::is_running_externally;
+use super::containers::{ComposeService, LOOK_TIMEOUT, find_compose_services};
 use super::discover::discover;
 use super::discovered::{DiscoveredService, missing_variables};
 use super::launch::{LaunchDiff, plan_launch};
+use crate::compose::EngineContainer;
 use crate::config::{Service, is_valid_name};
 use crate::diagnostic::ServiceHint;
 use crate::display::comma_list;
@@ -27,6 +29,8 @@ pub struct ServiceStatus<'a> {
     /// How git env last started the service.
     pub last_launch: Option<Launch>,
     pub discovered: Option<DiscoveredService>,
+    /// Set if Compose runs the service, and the engine has said which of its containers run.
+    pub compose: Option<ComposeService>,
     /// The process ids, oldest first. This can be empty for a running external service.
     pub members: Vec<i32>,
     pub is_running: bool,
@@ -38,6 +42,16 @@ impl<'a> ServiceRegistry<'a> {
     /// A `status` command is run only for a service that git env started, and is taken from the
     /// service's record. So a command that only the repository supplies is never run.
     pub fn load(project: &'a Project, selection: &'a Selection, state: &State) -> Result<Self> {
+        let found = find_compose_services(project, selection, state, LOOK_TIMEOUT)?;
+        Self::with_containers(project, selection, state, found.services)
+    }
+
+    fn with_containers(
+        project: &'a Project,
+        selection: &'a Selection,
+        state: &State,
+        mut all_compose: Vec<ComposeService>,
+    ) -> Result<Self> {
         let records = project.store.service_records()?;
         let mut records: BTreeMap<_, _> =
             records.into_iter().map(|record| (record.name.clone(), record)).collect();
@@ -45,6 +59,7 @@ impl<'a> ServiceRegistry<'a> {
         let mut names: BTreeSet<_> =
             records.keys().filter(|name| is_valid_name(name)).cloned().collect();
         names.extend(all_discovered.iter().map(|server| server.service.name.clone()));
+        names.extend(all_compose.iter().map(|found| found.service.name.clone()));
         names.extend(project.config.services.keys().cloned());
 
         let process_index = ProcessIndex::lazy();
@@ -62,9 +77,12 @@ impl<'a> ServiceRegistry<'a> {
             if let Some(discovered) = &discovered {
                 members.clone_from(&discovered.members);
             }
+            let compose = all_compose.extract_if(.., |found| found.service.name == name).next();
             let is_running = !members.is_empty()
+                || compose.as_ref().is_some_and(|found| !found.containers.is_empty())
                 || last_launch
                     .as_ref()
+                    .filter(|launch| launch.service.compose().is_none())
                     .is_some_and(|launch| is_running_externally(launch, &project.repo().root));
             let declared = project.config.services.get(&name);
             services.push(ServiceStatus {
@@ -73,6 +91,7 @@ impl<'a> ServiceRegistry<'a> {
                 record,
                 last_launch,
                 discovered,
+                compose,
                 members,
                 is_running,
             });
@@ -137,6 +156,7 @@ impl ServiceStatus<'_> {
     /// Whether git env did not start the service, and has no declared commands to control it.
     pub fn was_started_manually(&self) -> bool {
         self.discovered.as_ref().is_some_and(|server| server.service.external.is_none())
+            || self.compose.as_ref().is_some_and(|found| found.was_started_manually)
     }
 
     pub fn pid(&self) -> Option<i32> {
@@ -153,6 +173,9 @@ impl ServiceStatus<'_> {
     pub fn service(&self) -> Option<&Service> {
         if let Some(discovered) = &self.discovered {
             return Some(&discovered.service);
+        }
+        if let Some(found) = &self.compose {
+            return Some(&found.service);
         }
         match self.running_launch() {
             Some(launch) if launch.service.is_discovered => Some(&launch.service),
@@ -182,6 +205,17 @@ impl ServiceStatus<'_> {
 
     /// Whether the service runs with values that differ from the values in the config files.
     pub fn is_stale(&self, project: &Project, selection: &Selection, state: &State) -> bool {
+        if let Some(found) = self.compose.as_ref().filter(|found| !found.containers.is_empty())
+            && let Ok(wanted) = found.plan(project, selection, state)
+        {
+            // The record says nothing about containers that the user has created since.
+            let is_newer = |container: &EngineContainer| {
+                container.started > self.record.as_ref().map(|record| record.started)
+            };
+            if found.is_outdated(&wanted) || found.containers.iter().all(is_newer) {
+                return found.is_outdated(&wanted);
+            }
+        }
         if let Some(launch) = self.running_launch()
             && (self.discovered.is_none() || launch.service.external.is_some())
             && let Some(service) = self.service()
@@ -201,7 +235,8 @@ pub fn find_service(project: &Project, selection: &Selection, name: &str) -> Res
         return Ok(declared.clone());
     }
     let state = project.load_all_files(selection, &[])?;
-    let registry = ServiceRegistry::load(project, selection, &state)?;
+    // Commands such as `get` and `run` come here, and they never wait for a container engine.
+    let registry = ServiceRegistry::with_containers(project, selection, &state, Vec::new())?;
     match registry.get(project, name)?.service() {
         Some(service) => Ok(service.clone()),
         None => project.config.service(name).cloned(),

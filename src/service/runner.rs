@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use super::commands::is_running_externally;
+use super::containers::{Delivery, split_by_dependencies};
 use super::dependencies::waves;
 use super::parallel::map_in_parallel;
 use super::prepare::{log_setup, prepare_launches};
@@ -210,6 +211,13 @@ impl<'a> Runner<'a> {
                 Err(error) => _ = errors.insert(service.name.clone(), error),
             }
         }
+        // The caller will give up, so no service is stopped for nothing.
+        if errors.keys().any(|name| is_required(name)) {
+            return errors
+                .iter()
+                .map(|(name, it)| self.failure_report(name, &it.message))
+                .collect();
+        }
         let mut stopped = Vec::new();
         for (name, outcome) in self.stop_in_waves(&to_stop, &mut stopped, progress) {
             if let Err(error) = outcome {
@@ -220,6 +228,8 @@ impl<'a> Runner<'a> {
         let mut reports = Vec::new();
         for wave in
             waves(&self.project.config, launches.iter().copied(), |launch| &launch.service.name)
+                .into_iter()
+                .flat_map(split_by_dependencies)
         {
             let mut startable = Vec::new();
             for launch in wave {
@@ -262,6 +272,7 @@ impl<'a> Runner<'a> {
                 format!("the service directory {dir} does not exist"),
             ));
         }
+        Delivery::check(self.project, launch, self.redactor)?;
         Probe::for_launch(launch).map(drop)
     }
 
@@ -292,4 +303,5 @@ impl<'a> Runner<'a> {
 
 fn has_restart_command(service: &Service) -> bool {
     service.external.as_ref().is_some_and(|external| external.restart.is_some())
+        || service.compose().is_some()
 }

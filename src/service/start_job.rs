@@ -1,8 +1,10 @@
 //! The state of one service while it is being started.
 
+use std::io::PipeWriter;
 use std::time::Duration;
 
 use super::commands::{COMMAND_TIMEOUT, IsCancelled, ServiceCommand, StepResult, wait_for_command};
+use super::containers::{ContainerStart, Delivery};
 use super::launch::process_environment;
 use super::prepare::PreparedLaunch;
 use super::readiness::ReadinessWait;
@@ -10,7 +12,8 @@ use super::stop::PreviousRun;
 use crate::error::Result;
 use crate::fs::LogPosition;
 use crate::process::{DetachedProcess, ProcessTree, spawn_held};
-use crate::store::{ServiceRecord, Store};
+use crate::project::Project;
+use crate::store::ServiceRecord;
 
 pub struct StartJob<'a> {
     pub prepared: PreparedLaunch<'a>,
@@ -19,8 +22,7 @@ pub struct StartJob<'a> {
     /// Where the output of this run starts.
     pub log_start: LogPosition,
     pub record: Option<ServiceRecord>,
-    /// The running `start` or `restart` command of an external service, and its name.
-    pub external_command: Option<(&'static str, DetachedProcess)>,
+    pub external_start: Option<ExternalStart>,
     /// The result of the steps so far. After a failure, the remaining steps are skipped.
     pub outcome: StepResult,
     pub elapsed: Duration,
@@ -28,6 +30,14 @@ pub struct StartJob<'a> {
     pub failed_itself: bool,
     /// The job failed after a required service had failed, which cancels the other jobs.
     pub was_cancelled: bool,
+}
+
+/// What is left to do for an external service once it is recorded.
+pub enum ExternalStart {
+    /// Wait for its `start` or `restart` command, which has this name.
+    Command(&'static str, DetachedProcess),
+    /// Run Compose, with its output going to the pipe.
+    Compose(Box<Delivery>, PipeWriter),
 }
 
 impl StartJob<'_> {
@@ -46,43 +56,59 @@ impl StartJob<'_> {
     /// Starts the service's command, or the `start` or `restart` command of an external service.
     /// The command runs only once its record can be read, so that a later git env can stop it even
     /// if this one is killed.
-    pub fn record_and_spawn(&mut self, store: &Store) -> Result<()> {
+    pub fn record_and_spawn(&mut self, project: &Project) -> Result<()> {
         let launch = self.readiness.launch;
         let service = &launch.service;
-        let (name, script) = match service.external.as_ref().and_then(|it| it.restart.as_ref()) {
-            Some(restart) if self.previous.was_running => ("restart", restart),
-            _ => ("start", &service.command),
-        };
         let (supervisor, pipe) = match self.prepared.supervisor.take() {
             Some(started) => started,
             None => self.prepared.start_supervisor()?,
         };
-        let variables = process_environment(launch);
-        let held = spawn_held(script, &self.readiness.directory, &variables, pipe)?;
-
-        let mut record = store.new_service_record(launch, ProcessTree::empty())?;
+        let mut record = project.store.new_service_record(launch, ProcessTree::empty())?;
         record.ports.clone_from(&self.readiness.previous_ports);
         record.supervisor = supervisor.id();
-        match service.external {
-            Some(_) => record.start_command = Some(held.tree().clone()),
-            None => record.tree = held.tree().clone(),
-        }
-        store.publish_service_record(&record)?;
-        self.readiness.output_start = LogPosition::end(self.prepared.log.path());
-        let process = held.release();
-
-        self.record = Some(record);
         self.readiness.supervisor = Some(supervisor);
-        match service.external {
-            Some(_) => self.external_command = Some((name, process)),
-            None => self.readiness.process = Some(process),
+        self.readiness.output_start = LogPosition::end(self.prepared.log.path());
+
+        if let Some(delivery) = Delivery::new(project, launch) {
+            project.store.publish_service_record(&record)?;
+            self.external_start = Some(ExternalStart::Compose(Box::new(delivery), pipe));
+        } else {
+            let (name, script) = match service.external.as_ref().and_then(|it| it.restart.as_ref())
+            {
+                Some(restart) if self.previous.was_running => ("restart", restart),
+                _ => ("start", &service.command),
+            };
+            let variables = process_environment(launch);
+            let held = spawn_held(script, &self.readiness.directory, &variables, pipe)?;
+            match service.external {
+                Some(_) => record.start_command = Some(held.tree().clone()),
+                None => record.tree = held.tree().clone(),
+            }
+            project.store.publish_service_record(&record)?;
+            match service.external {
+                Some(_) => self.external_start = Some(ExternalStart::Command(name, held.release())),
+                None => self.readiness.process = Some(held.release()),
+            }
         }
+        self.record = Some(record);
         Ok(())
     }
 
-    pub fn wait_for_external_command(&mut self, is_cancelled: IsCancelled) -> StepResult {
-        let Some((name, process)) = self.external_command.take() else { return Ok(()) };
-        wait_for_command(name, process, COMMAND_TIMEOUT, is_cancelled)
+    pub fn finish_external_start(&mut self, is_cancelled: IsCancelled) -> StepResult {
+        match self.external_start.take() {
+            None => Ok(()),
+            Some(ExternalStart::Command(name, process)) => {
+                wait_for_command(name, process, COMMAND_TIMEOUT, is_cancelled)
+            }
+            Some(ExternalStart::Compose(delivery, pipe)) => ContainerStart {
+                delivery: &delivery,
+                output: Some(&pipe),
+                timeout: self.readiness.timeout,
+                was_running: self.previous.was_running,
+                is_cancelled,
+            }
+            .run(),
+        }
     }
 
     pub fn wait_until_ready(&mut self, is_cancelled: IsCancelled) -> StepResult {

@@ -57,7 +57,7 @@ impl<'a> Wave<'a> {
             readiness,
             previous,
             record: None,
-            external_command: None,
+            external_start: None,
             outcome: Ok(()),
             elapsed: Duration::ZERO,
             failed_itself: false,
@@ -74,7 +74,7 @@ impl<'a> Wave<'a> {
         progress: &mut dyn Progress,
     ) -> bool {
         let began = self.began;
-        let store = &self.project.store;
+        let project = self.project;
         let jobs = &mut self.jobs;
         let interrupted = AtomicBool::new(false);
         let required_failed = AtomicBool::new(false);
@@ -114,12 +114,12 @@ impl<'a> Wave<'a> {
                     && !is_cancelled()
                 {
                     job.outcome =
-                        job.record_and_spawn(store).map_err(|error| Value::new(error.message));
+                        job.record_and_spawn(project).map_err(|error| Value::new(error.message));
                 }
             }
-            if jobs.iter().any(|job| job.external_command.is_some()) {
+            if jobs.iter().any(|job| job.external_start.is_some()) {
                 map_in_parallel(jobs, progress, |job| {
-                    run_step(job, |job, is_cancelled| job.wait_for_external_command(is_cancelled))
+                    run_step(job, |job, is_cancelled| job.finish_external_start(is_cancelled))
                 });
             }
         }

@@ -7,7 +7,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{AppProcesses, DeliveryNeeds, Overrides, Store, record};
+use super::{AppProcesses, ContainerPlan, DeliveryNeeds, Overrides, Store, record};
 use crate::config::Service;
 use crate::error::Result;
 use crate::fs::{self, TreePath};
@@ -44,6 +44,9 @@ pub struct Launch {
     /// A launch with an obstacle is never started, so this is not stored.
     #[serde(skip)]
     pub needs: DeliveryNeeds,
+    /// Set if Compose runs the service.
+    #[serde(default)]
+    pub containers: Option<ContainerPlan>,
 }
 
 /// A service that was started. Only `launch` is encrypted, so that stopping it needs no key.
@@ -82,6 +85,11 @@ impl Store {
     /// The file that receives the service's output.
     pub fn log_path(&self, service: &str) -> PathBuf {
         self.worktree_state_dir.join("logs").join(format!("{service}.log"))
+    }
+
+    /// The Compose file that passes values to the service's containers. It holds only names.
+    pub fn compose_file_path(&self, service: &str) -> PathBuf {
+        self.worktree_state_dir.join("compose").join(format!("{service}.yaml"))
     }
 
     /// The records of all services of this work tree.

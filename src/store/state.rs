@@ -29,6 +29,9 @@ pub struct State {
     /// Files that exist but could not be read. Only an operation that needs such a file fails.
     #[serde(skip)]
     pub unreadable: BTreeMap<TreePath, Error>,
+    /// Files that a planned change deletes. They are still on disk, and must not be loaded from it.
+    #[serde(skip)]
+    pub removed: BTreeSet<TreePath>,
     /// Clones of a state share this cache, so that a command parses each version of a file once.
     #[serde(skip)]
     pub parsed: Rc<RefCell<ParseCache>>,
@@ -53,6 +56,12 @@ impl State {
     /// The bytes of a file, or `None` if the file is missing.
     pub fn content(&self, path: &TreePath) -> Option<&Content> {
         self.files.get(path).map(|file| &file.content)
+    }
+
+    /// Fills `removed` with the files that only `before` has.
+    pub fn note_removed_since(&mut self, before: &Self) {
+        let removed = before.files.keys().filter(|path| !self.files.contains_key(path));
+        self.removed.extend(removed.cloned());
     }
 
     /// The text of a file, or `None` if the file is missing or is not text. For an encrypted file,

@@ -7,7 +7,7 @@ use crate::diagnostic::{TransactionHint, TransactionNote};
 use crate::error::Result;
 use crate::project::{Project, Selection};
 use crate::secret::Redactor;
-use crate::service::{self, AffectedService};
+use crate::service::{self, AffectedContainers, AffectedService};
 use crate::store::{Operation, Status};
 
 /// The result of `assess`.
@@ -53,12 +53,26 @@ pub fn assess(
             add_to,
         )?;
     }
+    let mut containers = Vec::new();
+    // A hook fills a new work tree with a sync, and a hook never waits for a container engine.
+    let wants_notes = options.restart == Restart::Affected && plan.operation != Operation::Sync;
+    if restart_required || (wants_notes && !before.same_as(after)) {
+        let states = [before, after];
+        containers = service::affected_containers(
+            project,
+            selection,
+            states,
+            restart_required,
+            &to_restart,
+        )?;
+    }
     let names: Vec<_> =
         started_manually.iter().map(|(process, _)| process.service.name.as_str()).collect();
     service::hint_exited_services(project, &names)?;
 
-    let all_affected: Vec<_> =
+    let mut all_affected: Vec<_> =
         to_restart.iter().chain(started_manually.iter().map(|(_, service)| service)).collect();
+    all_affected.extend(containers.iter().map(|containers| &containers.effect));
     let Comparison { changes, diff } = compare_and_mark_restarts(plan, redactor, &all_affected);
     observer.planned(&diff);
 
@@ -101,6 +115,17 @@ pub fn assess(
             None => to_restart.push(service),
         }
     }
+    for containers in containers {
+        if !restart_required {
+            note_containers_keep_old_values(project, &containers);
+        } else if !options.dry_run
+            && let Some(report) = containers.check_consent(project, observer)
+        {
+            not_restarted.push(report);
+        } else {
+            to_restart.push(containers.effect);
+        }
+    }
     if restart_required && to_restart.is_empty() && not_restarted.is_empty() {
         project.notes.note(TransactionNote::NoServiceAffected);
     }
@@ -127,4 +152,10 @@ fn compare_and_mark_restarts(
 fn note_keeps_old_values(project: &Project, service: &str, pid: i32) {
     project.notes.note(TransactionNote::ServiceStartedManually { service: service.into(), pid });
     project.notes.hint(TransactionHint::TakeOverService { service: service.into() });
+}
+
+fn note_containers_keep_old_values(project: &Project, containers: &AffectedContainers) {
+    let service = containers.effect.name().to_owned();
+    project.notes.note(TransactionNote::ContainerKeepsOldValues { service: service.clone() });
+    project.notes.hint(TransactionHint::TakeOverService { service });
 }

@@ -23,6 +23,12 @@ impl Wording for SetupNote {
                 "a command of the service {service} in {contract} contains a secret; declare the \
                  service in {SETTINGS_FILE}, with a variable such as `$NAME` instead of the secret"
             ),
+            Self::ComposeFailed { file } => format!(
+                "`docker compose config` failed for {file}, so its services were read without Compose"
+            ),
+            Self::ComposeIncomplete { problem } => {
+                format!("{problem}; Compose services may be missing")
+            }
             Self::DependencyNotInCompose { source, dependency } => format!(
                 "the project needs {dependency} ({source}), but no Compose file runs it; start \
                  {dependency} manually"

@@ -11,6 +11,9 @@ impl Wording for TransactionNote {
             Self::ServiceStartedManually { service, pid } => {
                 format!("{service} (pid {pid}) was started manually, so it keeps the old values")
             }
+            Self::ContainerKeepsOldValues { service } => {
+                format!("the container {service} was started manually, so it keeps the old values")
+            }
             Self::NoServiceAffected => {
                 "no running service is affected, so none was restarted".into()
             }

@@ -82,21 +82,16 @@ fn a_fresh_clone_gets_settings_an_env_file_the_hook_and_a_snapshot() {
 
     # From compose.yaml:5
     [services.db]
-    start = "docker compose up -d db"
-    restart = "docker compose up -d --force-recreate db"
+    start = "docker compose up -d --wait db"
     stop = "docker compose stop db"
-    status = "docker compose exec -T db true"
-    uses = ["DB_PORT", "POSTGRES_DB"]
+    status = "docker compose ps -q --status running db | grep -q ."
     migrate = "npm run migrate"
-    ready = { type = "tcp", port = "${DB_PORT:-5433}" }
 
     # From compose.yaml:12
     [services.queue]
-    start = "docker compose up -d queue"
-    restart = "docker compose up -d --force-recreate queue"
+    start = "docker compose up -d --wait queue"
     stop = "docker compose stop queue"
-    status = "docker compose exec -T queue true"
-    uses = ["RABBITMQ_DEFAULT_VHOST"]
+    status = "docker compose ps -q --status running queue | grep -q ."
     files = ["queue.env"]
 
     # From package.json:1

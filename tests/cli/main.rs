@@ -11,6 +11,7 @@ mod blame;
 mod check;
 mod checkout_hooks;
 mod checkout_hooks_install;
+mod compose;
 mod contract;
 mod detection;
 mod discovered_services;

@@ -106,7 +106,7 @@ impl NamedFiles {
 /// A symlink that leads outside the work tree is not followed.
 fn read_source(root: &Path, source: &TreePath) -> Option<String> {
     let path = source.resolve_symlinks(root)?.to_path(root);
-    if fs::size(&path).ok()? > MAX_SOURCE_SIZE {
+    if path.metadata().ok()?.len() > MAX_SOURCE_SIZE {
         return None;
     }
     let file = fs::read_config(&path).ok()?.into_file()?;

@@ -33,7 +33,7 @@ pub fn health_check<'c>(
     if !has_secret {
         return Some(HealthCheck::InContainer(check));
     }
-    let compose = container.compose_command();
+    let compose = container.options.shell_command();
     let name = shell_word(&container.name);
     Some(HealthCheck::OnHost(format!("{compose} ps {name} | grep -qF '(healthy)'")))
 }

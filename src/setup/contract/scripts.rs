@@ -179,7 +179,7 @@ impl ScriptWriter<'_> {
                 let name = shell_word(&container.name);
                 format!(
                     "{} exec -T {name} sh -c {}",
-                    container.compose_command(),
+                    container.options.shell_command(),
                     shell_word(command)
                 )
             }

@@ -200,7 +200,7 @@ fn dependency_service(project_name: &str, name: &str, entry: &Json) -> Option<Js
     Some(object([
         ("start", json!(format!("docker start {container} 2>/dev/null || {run}"))),
         ("stop", json!(format!("docker stop {container}"))),
-        ("status", json!(format!("docker exec {container} true"))),
+        ("status", json!(format!("docker ps -q -f 'name=^{container}$' | grep -q ."))),
         // A container keeps the values that it was created with, so a restart would change nothing.
         ("uses", json!([])),
         ("migrate", setup_command("migration_command")),

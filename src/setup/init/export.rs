@@ -47,7 +47,7 @@ pub fn export_contract(
     let session = project.begin_write_or_dry_run(dry_run, progress)?;
     let mut previous =
         contract::load(project).map_err(|error| error.hint(SetupHint::FixOrDeleteContract))?;
-    let detected = detect::project(project, progress)?;
+    let detected = detect::project(project, detect::ComposeSource::Files, progress)?;
     let redactor =
         project.redactor_for_state(selection, &project.load_all_files(selection, &[])?)?;
     // `build_draft` removes secrets from `previous`, so keep a copy of the file's content.

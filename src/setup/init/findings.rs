@@ -49,7 +49,7 @@ pub fn facts(detected: &DetectedProject, draft: &Draft, redactor: &Redactor) -> 
         let Some(backend) = container.backend else { continue };
         let title = format!("{}, as {} in Compose", backend.info().title, container.name);
         let fact = Fact::new(title, &container.source);
-        facts.push(RawFact { dir: container.file.parent(), subject: "dependency", fact });
+        facts.push(RawFact { dir: container.dir.clone(), subject: "dependency", fact });
     }
     facts.sort_by(|a, b| a.dir.cmp(&b.dir));
     let redact = |RawFact { dir, subject, fact }| DetectedFact {

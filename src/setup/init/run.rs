@@ -9,7 +9,7 @@ use super::settings_update::SettingsUpdate;
 use super::todo::Todo;
 use super::{findings, ignore};
 use crate::config::Config;
-use crate::detect::{self, DetectedProject};
+use crate::detect::{self, ComposeSource, DetectedProject};
 use crate::diagnostic::SetupNote;
 use crate::edit::Timing;
 use crate::error::Result;
@@ -33,7 +33,8 @@ pub fn init(
     user: &mut (impl Observer + Questions),
 ) -> Result<InitOutcome> {
     let selection = &selection.in_directory(TreePath::default());
-    let detected = detect::project(project, user)?;
+    let compose = if dry_run { ComposeSource::Files } else { ComposeSource::Compose };
+    let detected = detect::project(project, compose, user)?;
     let redactor =
         project.redactor_for_state(selection, &project.load_all_files(selection, &[])?)?;
     let old_settings = project.store.read_file(&Config::path())?;

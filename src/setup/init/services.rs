@@ -11,13 +11,10 @@ use crate::detect::{
 };
 use crate::diagnostic::SetupNote;
 use crate::error::Result;
-use crate::format::is_dotenv;
 use crate::fs::TreePath;
 use crate::project::{Project, Questions};
 use crate::resolve::is_layer_name;
 use crate::setup::contract::{READY_HOST, object};
-use crate::shell::shell_word;
-use crate::store::State;
 
 /// Adds the services that are not declared yet to `draft`. Without `questions`, nothing is asked.
 pub fn add_detected_services(
@@ -133,7 +130,7 @@ impl ServiceDrafter<'_, '_> {
         }
         let declared = self.project.config.services.values().find(|service| {
             container.is_run_by(service)
-                || (service.dir == container.file.parent() && service.name == container.name)
+                || (service.dir == container.dir && service.name == container.name)
         });
         if let Some(service) = declared {
             return service.name.clone();
@@ -162,33 +159,16 @@ impl ServiceDrafter<'_, '_> {
 
     /// The settings of a service that starts and stops `container` with Docker Compose.
     fn container_fields(&self, container: &Container) -> Json {
-        let compose = container.compose_command();
-        let name = shell_word(&container.name);
-        let dir = container.file.parent();
-        let (layers, other_files): (Vec<_>, Vec<_>) = container
-            .env_files
-            .iter()
-            .partition(|file| is_layer_name(file) && file.parent().contains(&dir));
-        let mut state = State::default();
-        let dotenv_files = other_files.iter().copied().filter(|file| is_dotenv(file));
-        self.project.load_files(&mut state, dotenv_files);
-        let mut used_variables = container.references.clone();
-        for document in state.documents() {
-            used_variables.extend(document.entries.iter().map(|entry| entry.key.clone()));
-        }
+        let dir = &container.dir;
+        let [start, stop, status] = container.options.service_commands(&container.name);
+        let is_layer = |file: &&TreePath| is_layer_name(file) && file.parent().contains(dir);
+        let other_files = container.env_files.iter().filter(|file| !is_layer(file));
         object([
-            ("dir", dir_or_null(&dir)),
-            ("start", json!(format!("{compose} up -d {name}"))),
-            ("restart", json!(format!("{compose} up -d --force-recreate {name}"))),
-            ("stop", json!(format!("{compose} stop {name}"))),
-            ("status", json!(format!("{compose} exec -T {name} true"))),
-            // A container that reads a whole layer also uses the variables that are added later.
-            ("uses", if layers.is_empty() { json!(used_variables) } else { json!(["*"]) }),
-            (
-                "files",
-                list_or_null(other_files.iter().map(|file| file.relative_to(&dir)).collect()),
-            ),
-            ("ready", container.port().map(|port| tcp_check(&port)).unwrap_or_default()),
+            ("dir", dir_or_null(dir)),
+            ("start", json!(start)),
+            ("stop", json!(stop)),
+            ("status", json!(status)),
+            ("files", list_or_null(other_files.map(|file| file.relative_to(dir)).collect())),
         ])
     }
 
@@ -318,7 +298,7 @@ impl ServiceDrafter<'_, '_> {
     ) {
         let database = dependencies.iter().find(|Dependency { container, .. }| {
             container.backend.is_some_and(|backend| backend.is_database())
-                && container.file.parent() == package.dir
+                && container.dir == package.dir
         });
         let database_service = database.and_then(|database| {
             self.draft.services.iter_mut().find(|service| service.name == database.service_name)

@@ -67,6 +67,8 @@ impl Sandbox {
         let path = format!("{}/bin:{}", self.home.display(), std::env::var("PATH").unwrap());
         let mut command = Command::new(program);
         command.current_dir(&self.dir).env_clear().env("HOME", &self.home).env("PATH", path);
+        // No test may reach a real container engine.
+        command.env("DOCKER_HOST", format!("unix://{}/docker.sock", self.home.display()));
         command.env("GIT_CONFIG_NOSYSTEM", "1").env("TZ", "UTC").stdin(Stdio::null());
         command
     }

@@ -1,0 +1,60 @@
+//! Asks about the containers of one launch, and prepares the commands that control them.
+
+use std::borrow::Cow;
+use std::path::Path;
+use std::time::Duration;
+
+use super::compare::belongs_to;
+use crate::compose::{Compose, Engine, EngineContainer, EngineError, is_client_variable};
+use crate::store::Launch;
+use crate::value::Variables;
+
+/// The time for the engine to answer when a service is to be started, stopped or checked.
+pub const ENGINE_TIMEOUT: Duration = Duration::from_secs(10);
+
+/// Whether a container of `launch` runs. An engine that is too slow to answer counts as yes, so that
+/// a restart fails and is not silently left out.
+pub fn are_running(launch: &Launch, root: &Path) -> bool {
+    match running_containers(launch, root) {
+        Ok(containers) => !containers.is_empty(),
+        Err(error) => error == EngineError::TimedOut,
+    }
+}
+
+/// False if a container of `launch` is known to be failing.
+pub fn are_healthy(launch: &Launch, root: &Path) -> bool {
+    let is_failing = |container: &EngineContainer| {
+        container.status == "restarting" || container.health.as_deref() == Some("unhealthy")
+    };
+    !running_containers(launch, root).is_ok_and(|containers| containers.iter().any(is_failing))
+}
+
+fn running_containers(launch: &Launch, root: &Path) -> Result<Vec<EngineContainer>, EngineError> {
+    let mut containers = Engine::new(root, &launch.inherited, ENGINE_TIMEOUT).containers(false)?;
+    containers.retain(|container| belongs_to(container, launch));
+    Ok(containers)
+}
+
+/// The environment of a Compose command, given the `variables` that any other command would get.
+///
+/// A `PATH`, `HOME` or `DOCKER_HOST` in the layers is meant for a container. As when the user runs
+/// Compose, it must not change which program runs, or which engine it talks to.
+pub fn command_environment(launch: &Launch, mut variables: Variables) -> Variables {
+    for (name, value) in launch.containers.iter().flat_map(|plan| &plan.command_variables) {
+        variables.remove(name);
+        variables.extend(value.clone().map(|value| (name.clone(), value)));
+    }
+    variables.retain(|name, _| !is_client_variable(name));
+    variables.extend(launch.inherited.clone().into_iter().filter(|(it, _)| is_client_variable(it)));
+    variables
+}
+
+/// `script`, with `docker-compose` at its start if the `docker compose` plugin is missing.
+pub fn with_installed_compose<'a>(script: &'a str, variables: &Variables) -> Cow<'a, str> {
+    match script.strip_prefix("docker compose ") {
+        Some(rest) if Compose::find(variables, false) == Some(Compose::Standalone) => {
+            format!("{} {rest}", Compose::Standalone.name()).into()
+        }
+        _ => script.into(),
+    }
+}
