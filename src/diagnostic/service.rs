@@ -102,6 +102,9 @@ pub enum ServiceHint {
     },
     /// The service's command clears the environment before it starts the app.
     KeepEnvironment,
+    RemoveOverrideOption {
+        source: String,
+    },
     ListServices,
     NameOrAddRunning {
         service: String,

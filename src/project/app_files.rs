@@ -1,9 +1,10 @@
 //! Which dotenv files an app loads by itself, without any help from git env.
 
 use super::Project;
+use crate::config::NamedFile;
 use crate::format::Loader;
 use crate::fs::TreePath;
-use crate::resolve::{Scope, loader_mode, loader_patterns};
+use crate::resolve::{Scope, loader_mode, loader_patterns, symfony_mode};
 use crate::store::{AppProcess, State};
 use crate::value::{Value, Variables};
 
@@ -25,25 +26,75 @@ impl<'a> AppRun<'a> {
             None => self.environment.get(name),
         }
     }
+
+    /// The path that a file which the code names has in this run.
+    pub fn path_of(&self, file: &NamedFile) -> Option<TreePath> {
+        file.in_process(|name| self.variable(name).map(Value::expose))
+    }
 }
 
 impl Project {
-    /// The files that `loader` reads in this `run` of the app of `scope`, from lowest to highest
-    /// priority. The files do not have to exist.
+    /// The files that the app of `scope` reads with `loader` in this `run`, from lowest to highest
+    /// priority. The files do not have to exist. With an unknown loader, these are only the files
+    /// that the app's code or its command line names.
     pub fn files_loaded_by_app(
+        &self,
+        scope: &Scope,
+        loader: Option<Loader>,
+        run: AppRun,
+        state: &State,
+    ) -> Vec<TreePath> {
+        let named = &scope.named.files;
+        let own = loader.map(|loader| self.loader_files(scope, loader, run, state));
+        let mut files = match own {
+            Some(own) if named.is_empty() || !loader.is_some_and(Loader::is_called_by_code) => own,
+            own => {
+                let files_of = |file: &NamedFile| match &own {
+                    Some(own) if file.is_default => own.clone(),
+                    _ => Vec::from_iter(run.path_of(file)),
+                };
+                named.iter().flat_map(files_of).collect()
+            }
+        };
+        for file in files_on_command_line(run) {
+            files.retain(|lower| *lower != file);
+            files.push(file);
+        }
+        // With the `layers` setting, the user says that the app reads no other files than these.
+        if self.config.layers.is_some() {
+            let layers = scope.layers(&self.config, state);
+            files.retain(|file| layers.contains(file));
+        }
+        files
+    }
+
+    /// The files that `loader` reads if the app's code names none.
+    fn loader_files(
         &self,
         scope: &Scope,
         loader: Loader,
         run: AppRun,
         state: &State,
     ) -> Vec<TreePath> {
-        let arguments: Vec<_> = run.process.arguments.iter().map(Value::expose).collect();
-        let mode = loader_mode(loader, |name| run.variable(name).map(Value::expose), &arguments);
-        let start = match &scope.app {
-            // Laravel finds its files from its code, and its server runs in `public`.
-            Some(app) if loader == Loader::Laravel => &app.directory,
+        let start = match (&scope.app, loader) {
+            // These find their files from their code, and their server may run in `public`.
+            (Some(app), Loader::Laravel | Loader::Symfony | Loader::Rails) => &app.directory,
             _ => run.directory,
         };
+        let mut mode_in_files = None;
+        if loader == Loader::Symfony {
+            // `composer dump-env` writes this file, which then replaces all dotenv files.
+            if start.to_path(&self.repo().root).join(".env.local.php").exists() {
+                return Vec::new();
+            }
+            mode_in_files = symfony_mode(start, state);
+        }
+        let variable = |name: &str| {
+            let from_files = mode_in_files.as_deref().filter(|_| name == "APP_ENV");
+            run.variable(name).map(Value::expose).or(from_files)
+        };
+        let arguments: Vec<_> = run.process.arguments.iter().map(Value::expose).collect();
+        let mode = loader_mode(loader, variable, &arguments);
         let directory = Scope::loader_directory(loader, start, state);
         let file_for = |pattern: &str| match mode {
             Some(mode) => directory.join(pattern.replace("{env}", mode)),
@@ -53,12 +104,26 @@ impl Project {
         let has_mode_file =
             file_for(".env.{env}").is_some_and(|file| state.content(&file).is_some());
         let patterns = loader_patterns(loader, mode.unwrap_or_default(), has_mode_file);
-        let mut files: Vec<_> = patterns.iter().copied().filter_map(file_for).collect();
-        // With the `layers` setting, the user says that the app reads no other files than these.
-        if self.config.layers.is_some() {
-            let layers = scope.layers(&self.config, state);
-            files.retain(|file| layers.contains(file));
-        }
-        files
+        patterns.iter().copied().filter_map(file_for).collect()
     }
+}
+
+/// The files in `node --env-file=FILE` or `dotenv -e FILE`, from lowest to highest priority. They are
+/// loaded before the app's own loader runs.
+fn files_on_command_line(run: AppRun) -> Vec<TreePath> {
+    let mut names = Vec::new();
+    let mut is_dotenv_option = false;
+    let mut words = run.process.arguments.iter().map(Value::expose);
+    while let Some(word) = words.next() {
+        match word.split_once('=').map_or((word, None), |(name, value)| (name, Some(value))) {
+            ("dotenv", None) => is_dotenv_option = true,
+            // dotenv-cli prefers its first file, and Node its last.
+            ("-e", None) if is_dotenv_option => _ = names.splice(..0, words.next()),
+            ("--env-file" | "--env-file-if-exists", value) => {
+                names.extend(value.or_else(|| words.next()));
+            }
+            _ => is_dotenv_option = false,
+        }
+    }
+    names.into_iter().filter_map(|name| run.directory.join(name)).collect()
 }

@@ -5,7 +5,7 @@ use super::loader_files::{
     DEFAULT_ENVIRONMENT, TEST_ENVIRONMENT, knows_mode, loader_patterns, symfony_mode_in,
 };
 use super::named_layers::{environment_layers, with_named_layers};
-use crate::config::{App, Config, NamedFiles};
+use crate::config::{App, Config, NamedFile, NamedFiles};
 use crate::format::Loader;
 use crate::fs::TreePath;
 use crate::store::State;
@@ -93,12 +93,22 @@ impl Scope {
         patterns
     }
 
-    /// Whether the app's loader looks in the directory of `file`. If not, the app gets the values
+    /// Whether the app's code names `file`, or its loader looks in that directory. If not, the app gets the values
     /// of `file` only when git env starts the app.
     pub fn app_finds_file(&self, config: &Config, state: &State, file: &TreePath) -> bool {
         let Some(app) = &self.app else { return true };
+        let named = &self.named.files;
+        let is_named =
+            |named: &NamedFile| named.in_environment(&self.environment).as_ref() == Some(file);
+        let reads_only_named_files = app.loader.is_called_by_code()
+            && !named.is_empty()
+            && !named.iter().any(|named| named.is_default);
+        // A chosen environment's file is the target of a change even if git env must deliver it.
+        let is_replaced = reads_only_named_files && file.file_name() == ".env";
         config.layers.is_some()
-            || file.parent() == Self::loader_directory(app.loader, &app.directory, state)
+            || named.iter().any(is_named)
+            || !is_replaced
+                && file.parent() == Self::loader_directory(app.loader, &app.directory, state)
     }
 
     /// The directory whose files `loader` reads, for an app that runs in `directory`.

@@ -7,7 +7,7 @@ use std::thread::sleep;
 use std::time::{Duration, Instant};
 
 use super::containers::{are_running, command_environment, with_installed_compose};
-use super::launch::process_environment;
+use super::launch_environment::process_environment;
 use super::supervisor::LogSetup;
 use crate::process::{DetachedProcess, spawn_detached};
 use crate::store::Launch;

@@ -3,7 +3,7 @@
 //! It compares what each app's loader would load with what git env resolves. A value that differs is
 //! put into the environment, which every loader prefers to its files.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 use super::turbo::TurboFilter;
@@ -21,7 +21,8 @@ use crate::value::{Value, Variables};
 /// An app that loads its files with one loader, and the values that it should have.
 pub struct LoadingApp<'a> {
     pub scope: &'a Scope,
-    /// `None` if the loader is unknown. The app is then not assumed to read any file.
+    /// `None` if the loader is unknown. The app is then assumed to read only the files that its code
+    /// or its command names.
     pub loader: Option<Loader>,
     pub process: &'a AppProcess,
     pub wanted: &'a Resolved,
@@ -43,6 +44,8 @@ struct AppView<'a> {
     environment: Variables,
     /// What the app's loader makes of its files and of `environment`.
     loaded: Resolved,
+    /// The values that the app's code loads over its environment, and the files that it does so in.
+    overridden: BTreeMap<String, (Option<Value>, Obstacle)>,
 }
 
 impl DeliveryPlanner<'_> {
@@ -58,7 +61,9 @@ impl DeliveryPlanner<'_> {
             for view in &views {
                 for wanted in self.wrong_values(view) {
                     given.entry(wanted.name.clone()).or_insert_with(|| wanted.value.clone());
-                    if view.app.loader.is_some() || self.needs_git_env(view.app.scope, wanted) {
+                    if view.app.loader.is_some()
+                        || needs_git_env(self.project, view.app.scope, wanted)
+                    {
                         needs.required.insert(wanted.name.clone());
                     }
                 }
@@ -85,19 +90,36 @@ impl DeliveryPlanner<'_> {
             turbo_filter,
             environment: Variables::new(),
             loaded: Resolved::default(),
+            overridden: BTreeMap::new(),
         };
         environment.retain(|name, _| view.filter_obstacle(name).is_none());
-        if let Some(loader) = app.loader {
-            let run = AppRun { directory, process: app.process, environment: &environment };
-            let files = project.files_loaded_by_app(app.scope, loader, run, state);
-            view.loaded = self.load_like(loader, &files, &environment);
+        let run = AppRun { directory, process: app.process, environment: &environment };
+        let files = project.files_loaded_by_app(app.scope, app.loader, run, state);
+        view.loaded = self.load_like(app.loader, &files, &environment, true);
+        for named in app.scope.named.files.iter().filter(|named| named.overrides) {
+            let Some(file) = run.path_of(named).filter(|file| files.contains(file)) else {
+                continue;
+            };
+            let loaded = self.load_like(app.loader, &files, &environment, false);
+            let is_in_file = |found: &&Definition| found.source.file() == Some(&file);
+            for found in loaded.effective_definitions().filter(is_in_file) {
+                let obstacle =
+                    Obstacle::Overridden { file: file.clone(), source: named.source.clone() };
+                view.overridden.insert(found.name.clone(), (found.value.clone(), obstacle));
+            }
         }
         AppView { environment, ..view }
     }
 
-    /// Resolves `files` as the loader does: the environment has priority, and there are no temporary
-    /// overrides and no sources such as `$file:`. A loader gets nothing from files that do not parse.
-    fn load_like(&self, loader: Loader, files: &[TreePath], environment: &Variables) -> Resolved {
+    /// Resolves `files` as the loader does: there are no temporary overrides and no sources such as
+    /// `$file:`. A loader gets nothing from files that do not parse.
+    fn load_like(
+        &self,
+        loader: Option<Loader>,
+        files: &[TreePath],
+        environment: &Variables,
+        inherited_wins: bool,
+    ) -> Resolved {
         let copy = |path: &TreePath| Some((path.clone(), self.state.files.get(path)?.clone()));
         let state = State {
             files: files.iter().filter_map(copy).collect(),
@@ -106,8 +128,8 @@ impl DeliveryPlanner<'_> {
         };
         let stack = LayerStack {
             inherited: environment,
-            inherited_wins: true,
-            ..self.project.layer_stack(files, Some(loader), &state)
+            inherited_wins,
+            ..self.project.layer_stack(files, loader, &state)
         };
         let resolution = Resolution::prepare(None, stack);
         resolution.and_then(|resolution| resolution.finish(&Answers::new())).unwrap_or_default()
@@ -140,22 +162,13 @@ impl DeliveryPlanner<'_> {
             && !definitions.any(is_copied_from)
     }
 
-    /// Whether even an app with an unknown loader must lack the value: no app can read it, or it
-    /// belongs to an environment that only git env has been told about.
-    fn needs_git_env(&self, scope: &Scope, wanted: &Definition) -> bool {
-        let is_environment_file =
-            |file: &TreePath| scope.environment_files(&self.project.config).contains(file);
-        is_hidden_from_apps(wanted)
-            || (scope.environment != DEFAULT_ENVIRONMENT
-                && wanted.source.file().is_some_and(is_environment_file))
-    }
-
     /// The variables that are still wrong for one app when no more variables can be given.
     fn obstacles(&self, view: &AppView, apps: &[LoadingApp]) -> Vec<(String, Obstacle)> {
         let mut obstacles = Vec::new();
         for wanted in self.wrong_values(view).into_iter().filter(|wanted| wanted.value.is_some()) {
             let name = &wanted.name;
-            let obstacle = view.filter_obstacle(name).unwrap_or_else(|| {
+            let overridden = view.overridden.get(name).map(|(_, obstacle)| obstacle.clone());
+            let obstacle = overridden.or_else(|| view.filter_obstacle(name)).unwrap_or_else(|| {
                 let users = apps.iter().filter(|app| app.wanted.get(name).is_some());
                 let packages: BTreeSet<_> = users.map(|app| app.scope.directory.clone()).collect();
                 Obstacle::DifferentValues { packages: Vec::from_iter(packages) }
@@ -189,6 +202,9 @@ impl DeliveryPlanner<'_> {
 
 impl AppView<'_> {
     fn value(&self, name: &str) -> Option<&Value> {
+        if let Some((value, _)) = self.overridden.get(name) {
+            return value.as_ref();
+        }
         self.environment.get(name).or_else(|| self.loaded.get(name)?.value.as_ref())
     }
 
@@ -201,6 +217,16 @@ impl AppView<'_> {
         (self.app.process.has_cleared_environment && name != "PATH")
             .then_some(Obstacle::ClearedEnvironment)
     }
+}
+
+/// Whether even an app with an unknown loader must lack the value: no app can read it, or it
+/// belongs to an environment that only git env has been told about.
+pub fn needs_git_env(project: &Project, scope: &Scope, wanted: &Definition) -> bool {
+    let is_environment_file =
+        |file: &TreePath| scope.environment_files(&project.config).contains(file);
+    is_hidden_from_apps(wanted)
+        || (scope.environment != DEFAULT_ENVIRONMENT
+            && wanted.source.file().is_some_and(is_environment_file))
 }
 
 /// Sets or removes each variable of `overrides`.

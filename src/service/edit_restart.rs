@@ -4,7 +4,8 @@
 use super::action::ServiceAction;
 use super::control::{self, ControlOutcome};
 use super::job::Job;
-use super::launch::{LaunchDiff, definitions, plan_launch};
+use super::launch::{definitions, plan_launch};
+use super::launch_diff::LaunchDiff;
 use super::report::ReportStatus;
 use super::runner::Runner;
 use super::unattended_check::{check_loads_no_tracked_code, check_same_commands};

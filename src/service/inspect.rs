@@ -5,7 +5,8 @@ use std::collections::BTreeSet;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::launch::{layers_of, plan_launch, process_environment};
+use super::launch::{layers_of, plan_launch};
+use super::launch_environment::process_environment;
 use super::list::ServiceInfo;
 use super::registry::{ServiceRegistry, ServiceStatus};
 use super::secrets;
@@ -17,7 +18,7 @@ use crate::process::environment_of;
 use crate::project::{Project, Selection};
 use crate::resolve::{Definition, Resolved};
 use crate::secret::{Redacted, Redactor};
-use crate::store::{Overrides, State};
+use crate::store::{Launch, Overrides, State};
 use crate::value::{Value, Variables};
 
 #[derive(Debug, Serialize, JsonSchema)]
@@ -159,7 +160,10 @@ fn inspect_service(
             command = Some(redactor.text(&Value::new(&service.command)));
         }
     }
-    let is_injected = status.is_running && launch.is_some_and(|launch| launch.service.inject);
+    let is_injected = |name: &String| {
+        let is_given = |launch: &Launch| !matches!(launch.always_passed.get(name), Some(None));
+        status.is_running && launch.is_some_and(|launch| launch.service.inject && is_given(launch))
+    };
     let must_be_passed = status.variables_to_pass(project, selection, state);
     let is_from_shell = |name: &String| {
         !file_values.contains_key(name)
@@ -171,7 +175,7 @@ fn inspect_service(
         let differs = match (live_value, file_value) {
             (Some(live_value), Some(file_value)) => live_value != file_value,
             (Some(_), None) => launch.is_some_and(|launch| launch.variables.contains_key(name)),
-            (None, Some(_)) => is_injected || must_be_passed.contains(name),
+            (None, Some(_)) => is_injected(name) || must_be_passed.contains(name),
             (None, None) => false,
         };
         let redact = |value| redact_variable(redactor, name, value, resolved.get(name));

@@ -1,11 +1,11 @@
-//! Computes a launch (the settings and variables that a service is started with), and compares two
-//! launches.
+//! Computes a launch (the settings and variables that a service is started with).
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::app_process::app_of_command;
 use super::containers::plan_containers;
-use super::delivery::{DeliveryPlanner, LoadingApp, apply_overrides, is_hidden_from_apps};
+use super::delivery::is_hidden_from_apps;
+use super::launch_environment::process_environment;
+use super::service_apps::{ServiceApps, readable_values};
 use crate::config::Service;
 use crate::crypto::digest;
 use crate::error::Result;
@@ -13,7 +13,7 @@ use crate::format::Dynamic;
 use crate::fs::TreePath;
 use crate::project::{Project, Selection};
 use crate::resolve::{Definition, LayerStack, Resolved, Scope};
-use crate::store::{AppProcesses, ContainerPlan, Launch, Overrides, State};
+use crate::store::{AppProcesses, Launch, Overrides, State};
 use crate::value::{Value, Variables};
 
 /// The launch of `service` with the values of `state`. It keeps the inherited variables and the
@@ -91,49 +91,15 @@ impl<'a> LaunchContext<'a> {
             needs: Default::default(),
             containers: None,
         };
-        if !service.inject {
-            self.plan_delivery(project, state, &mut launch, earlier, &directories);
+        let apps = ServiceApps { project, state, directories: &directories };
+        if service.inject {
+            apps.plan_injection(&mut launch);
+        } else {
+            apps.plan_delivery(&mut launch, self.apps, earlier);
         }
         launch.containers =
             plan_containers(project, state, &launch, || process_environment(&launch))?;
         Ok(launch)
-    }
-
-    fn plan_delivery(
-        &self,
-        project: &Project,
-        state: &State,
-        launch: &mut Launch,
-        earlier: Option<&Launch>,
-        directories: &BTreeMap<&TreePath, (Scope, Resolved)>,
-    ) {
-        let service = &launch.service.clone();
-        let values_in = |dir: &TreePath| readable_values(&directories[dir].1);
-        launch.apps = self.apps_of(project, service);
-        for (dir, app) in &mut launch.apps {
-            app.variables = values_in(dir);
-        }
-        if let Some(earlier) = earlier {
-            update_inherited(launch, earlier);
-        }
-        let mut loading_apps = Vec::new();
-        for (dir, process) in &launch.apps {
-            let (scope, wanted) = &directories[dir];
-            loading_apps.push(LoadingApp { scope, loader: scope.loader(), process, wanted });
-        }
-        let planner = DeliveryPlanner { project, service, state, inherited: &launch.inherited };
-        (launch.always_passed, launch.needs) = planner.plan(&loading_apps);
-    }
-
-    /// The apps of `service`. The directory of a task runner counts only if a server runs there.
-    fn apps_of(&self, project: &Project, service: &Service) -> AppProcesses {
-        let has_own_app = service.packages.is_empty() || self.apps.contains_key(&service.dir);
-        let dirs = service.packages.iter().chain(has_own_app.then_some(&service.dir));
-        let describe = |dir: &TreePath| match self.apps.get(dir) {
-            Some(found) if service.is_discovered => found.clone(),
-            _ => app_of_command(project, &service.dir, &service.command),
-        };
-        dirs.map(|dir| (dir.clone(), describe(dir))).collect()
     }
 
     fn resolve(
@@ -190,33 +156,6 @@ fn hash_inputs(
     hashes
 }
 
-/// Removes the variables that have changed since the `earlier` launch from the inherited variables,
-/// because an app's loader never overrides an inherited variable.
-///
-/// A service that was started manually may rely on its shell to export the files, as with `source
-/// .env`. So it gets the new values in their place, and new variables too if it inherited all others.
-fn update_inherited(launch: &mut Launch, earlier: &Launch) {
-    let Launch { service, inherited, variables, apps, .. } = launch;
-    let mut changed = differing_keys(&earlier.variables, variables);
-    for package in &service.packages {
-        if let (Some(old), Some(new)) = (earlier.apps.get(package), apps.get(package)) {
-            changed.extend(differing_keys(&old.variables, &new.variables));
-        }
-    }
-    let has_inherited_all = service.packages.is_empty()
-        && !earlier.variables.is_empty()
-        && earlier.variables.keys().all(|name| inherited.contains_key(name));
-    for name in changed {
-        let was_inherited = inherited.remove(&name).is_some();
-        if (was_inherited || has_inherited_all)
-            && service.is_discovered
-            && let Some(Some(value)) = variables.get(&name)
-        {
-            inherited.insert(name, value.clone());
-        }
-    }
-}
-
 /// The definitions behind the variables of `launch` in `dir`, with their sources and errors. `dir` is
 /// the directory of the service, or one of its packages.
 pub fn definitions(
@@ -237,13 +176,6 @@ fn check_access(service: &Service, resolved: &Resolved) -> Result<()> {
         Some(error) => Err(error.clone()),
         None => Ok(()),
     }
-}
-
-/// The value of each variable, except those that cannot be decrypted.
-fn readable_values(resolved: &Resolved) -> Overrides {
-    let readable =
-        resolved.effective_definitions().filter(|definition| definition.access_error().is_none());
-    readable.map(|definition| (definition.name.clone(), definition.value.clone())).collect()
 }
 
 /// A reference such as `${PORT}` to the variable whose value is `port`, so that a readiness check
@@ -275,95 +207,4 @@ pub fn layers_of(
     let mut seen = BTreeSet::new();
     layers.retain(|layer| seen.insert(layer.clone()));
     layers
-}
-
-/// All environment variables that the service's process is started with.
-pub fn process_environment(launch: &Launch) -> Variables {
-    inherited_with(
-        launch,
-        if launch.service.inject { &launch.variables } else { &launch.always_passed },
-    )
-}
-
-/// The variables that the app sees: its process environment, and the values that it loads itself.
-pub fn effective_environment(launch: &Launch) -> Variables {
-    let mut variables = inherited_with(launch, &launch.variables);
-    variables.extend(process_environment(launch));
-    variables
-}
-
-/// The launch's inherited variables, with the `given` variables set or removed.
-fn inherited_with(launch: &Launch, given: &Overrides) -> Variables {
-    let mut variables = launch.inherited.clone();
-    // Python buffers output that goes to a file, and loses the buffer when it is stopped.
-    variables.entry("PYTHONUNBUFFERED".into()).or_insert_with(|| Value::new("1"));
-    apply_overrides(&mut variables, given);
-    variables
-}
-
-/// What differs between two launches.
-#[derive(Default)]
-pub struct LaunchDiff {
-    pub variables: BTreeSet<String>,
-    /// The variables that the service gets in another way, such as from git env and no longer from
-    /// its own file. Their values may be the same.
-    pub delivery: BTreeSet<String>,
-    /// The files and package directories whose entry in `Launch::input_hashes` differs.
-    pub paths: BTreeSet<TreePath>,
-}
-
-impl LaunchDiff {
-    pub fn between(old: &Launch, new: &Launch) -> Self {
-        let mut delivery = BTreeSet::new();
-        if !new.service.inject {
-            delivery = differing_keys(&old.always_passed, &new.always_passed);
-            delivery.extend(differing_keys(&old.needs.obstacles, &new.needs.obstacles));
-        }
-        let diff = Self {
-            variables: differing_keys(&old.variables, &new.variables),
-            delivery,
-            paths: differing_keys(&old.input_hashes, &new.input_hashes),
-        };
-        match (&old.containers, &new.containers) {
-            (Some(old), Some(new)) => diff.for_containers(old, new),
-            _ => diff,
-        }
-    }
-
-    /// A container is affected only through the resolved configuration of its Compose service.
-    fn for_containers(mut self, old: &ContainerPlan, new: &ContainerPlan) -> Self {
-        if new.fingerprint.is_some() && old.fingerprint == new.fingerprint {
-            self.variables.clear();
-            self.delivery.clear();
-            self.paths.retain(|path| !new.has_env_file(path));
-            return self;
-        }
-        self.variables.extend(differing_keys(&old.command_variables, &new.command_variables));
-        for (name, new) in new.services.iter().filter(|(_, new)| !new.is_dependency) {
-            if let Some(old) = old.services.get(name) {
-                self.variables.extend(differing_keys(&old.environment, &new.environment));
-            }
-        }
-        if self.variables.is_empty() && old.fingerprint != new.fingerprint {
-            self.paths.extend(new.files.iter().cloned());
-        }
-        self
-    }
-
-    /// Whether `service` needs a restart because of these differences.
-    pub fn affects(&self, service: &Service) -> bool {
-        !self.paths.is_empty() || self.names().any(|name| service.uses_key(name))
-    }
-
-    /// The variables whose value or delivery differs.
-    pub fn names(&self) -> impl Iterator<Item = &String> {
-        self.variables.union(&self.delivery)
-    }
-}
-
-fn differing_keys<K: Ord + Clone, V: PartialEq>(
-    a: &BTreeMap<K, V>,
-    b: &BTreeMap<K, V>,
-) -> BTreeSet<K> {
-    a.keys().chain(b.keys()).filter(|key| a.get(key) != b.get(key)).cloned().collect()
 }

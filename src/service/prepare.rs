@@ -83,7 +83,9 @@ fn secrets_of(project: &Project, launches: &[&Launch]) -> (Secrets, Secrets) {
     }
     // A container can have an env file that is no layer.
     let plans = launches.iter().filter_map(|launch| launch.containers.as_ref());
-    for (name, value) in plans.flat_map(|plan| plan.services.values()).flat_map(|it| &it.environment) {
+    for (name, value) in
+        plans.flat_map(|plan| plan.services.values()).flat_map(|it| &it.environment)
+    {
         from_files.collect_from_value(classifier, name, value);
     }
     let mut inherited = Secrets::default();

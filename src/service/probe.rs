@@ -15,7 +15,7 @@ use ureq::unversioned::resolver::{ResolvedSocketAddrs, Resolver};
 use ureq::unversioned::transport::{DefaultConnector, NextTimeout};
 
 use super::commands::{INTERRUPTED, IsCancelled, StepResult};
-use super::launch::effective_environment;
+use super::launch_environment::effective_environment;
 use crate::config::ReadinessCheck;
 use crate::display::comma_list;
 use crate::error::{Error, Kind, Result};

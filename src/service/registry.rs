@@ -6,7 +6,8 @@ use super::commands::is_running_externally;
 use super::containers::{ComposeService, LOOK_TIMEOUT, find_compose_services};
 use super::discover::discover;
 use super::discovered::{DiscoveredService, missing_variables};
-use super::launch::{LaunchDiff, plan_launch};
+use super::launch::plan_launch;
+use super::launch_diff::LaunchDiff;
 use crate::compose::EngineContainer;
 use crate::config::{Service, is_valid_name};
 use crate::diagnostic::ServiceHint;
@@ -195,8 +196,13 @@ impl ServiceStatus<'_> {
                 server.launch(project, state).map(|launch| missing_variables(&launch))
             }
             (None, Some(last), Some(service)) => {
-                plan_launch(project, selection, service, state, Some(last))
-                    .map(|launch| launch.always_passed.into_keys().collect())
+                plan_launch(project, selection, service, state, Some(last)).map(|launch| {
+                    launch
+                        .always_passed
+                        .into_iter()
+                        .filter_map(|(name, value)| value.map(|_| name))
+                        .collect()
+                })
             }
             _ => return BTreeSet::new(),
         };

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::commands::{COMMAND_TIMEOUT, IsCancelled, ServiceCommand, StepResult, wait_for_command};
 use super::containers::{ContainerStart, Delivery};
-use super::launch::process_environment;
+use super::launch_environment::process_environment;
 use super::prepare::PreparedLaunch;
 use super::readiness::ReadinessWait;
 use super::stop::PreviousRun;

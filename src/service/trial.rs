@@ -7,7 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use super::commands::is_running_externally;
 use super::dependencies::waves;
-use super::launch::{LaunchContext, LaunchDiff, plan_launch};
+use super::launch::{LaunchContext, plan_launch};
+use super::launch_diff::LaunchDiff;
 use super::registry::{ServiceRegistry, ServiceStatus};
 use super::report::Report;
 use super::runner::Runner;

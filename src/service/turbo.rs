@@ -107,6 +107,12 @@ fn task_name<'a>(run: AppRun<'a>, arguments: &[&'a str]) -> Option<&'a str> {
     started.or_else(|| arguments.iter().copied().skip(1).find(is_task))
 }
 
+/// Whether turbo passes the variable `name` to the packages of some framework.
+pub fn has_framework_prefix(name: &str) -> bool {
+    let mut patterns = FRAMEWORKS.iter().flat_map(|(_, patterns)| *patterns);
+    patterns.any(|pattern| matches_pattern(pattern, name))
+}
+
 fn framework_patterns(manifest: &Json) -> &'static [&'static str] {
     let has = |name: &str| {
         ["dependencies", "devDependencies"].iter().any(|table| manifest[table].get(name).is_some())

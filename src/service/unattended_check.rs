@@ -5,7 +5,7 @@
 
 use std::collections::BTreeSet;
 
-use super::launch::LaunchDiff;
+use super::launch_diff::LaunchDiff;
 use crate::config::{ReadinessCheck, Service, is_code_loading_variable};
 use crate::error::{Error, Kind, Result};
 use crate::git::GitExposure;

@@ -76,6 +76,9 @@ fn describe(obstacle: &Obstacle, names: &str) -> String {
         Obstacle::Expanded { loader, file } => format!(
             "{loader} would treat the `$` in {names} as a reference, since {file} has a value too"
         ),
+        Obstacle::Overridden { file, source } => {
+            format!("{source} loads {file} over the environment, which would replace {names}")
+        }
         Obstacle::DifferentValues { packages } => format!(
             "{} share one environment, but need different values for {names}",
             comma_list(packages.iter().map(directory_name))
@@ -100,6 +103,9 @@ fn hint_for(obstacle: &Obstacle) -> Option<ServiceHint> {
         }
         Obstacle::Expanded { file, .. } => {
             Some(ServiceHint::RemoveExpandedKey { file: file.to_string() })
+        }
+        Obstacle::Overridden { source, .. } => {
+            Some(ServiceHint::RemoveOverrideOption { source: source.to_string() })
         }
         Obstacle::FilteredByTurbo { .. } => Some(ServiceHint::PassThroughTurbo),
         Obstacle::ClearedEnvironment => Some(ServiceHint::KeepEnvironment),

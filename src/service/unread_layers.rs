@@ -7,6 +7,7 @@ use super::app_process::app_of_command;
 use super::discover::discover;
 use super::discovered::DiscoveredService;
 use crate::diagnostic::{ProjectNote, ServiceHint, TransactionHint};
+use crate::format::Loader;
 use crate::fs::TreePath;
 use crate::process::ProcessIndex;
 use crate::project::{AppRun, Project, Selection};
@@ -34,7 +35,11 @@ pub fn note_unread_layers(
         let Ok(resolved) = project.resolve(&scope, state) else { continue };
         let mut files = files_with_values(&resolved, key);
         // The usual project has only this file, and then the processes need not be searched.
-        if files.iter().all(|file| app.directory.join(".env").as_ref() == Some(file)) {
+        let is_usual = |file: &TreePath| {
+            app.directory.join(".env").as_ref() == Some(file)
+                && scope.app_finds_file(&project.config, state, file)
+        };
+        if app.loader != Loader::Symfony && files.iter().all(is_usual) {
             continue;
         }
         let server = servers.iter().find(|server| server.apps.contains_key(&app.directory));
@@ -111,7 +116,10 @@ fn files_loaded_in(
     let process = running.unwrap_or_else(|| app_of_command(project, directory, "npm run dev"));
     let environment = server.map_or(&project.inherited, |server| &server.inherited);
     let run = AppRun { directory, process: &process, environment };
-    project.files_loaded_by_app(scope, app.loader, run, state)
+    let loaders = [&app.loader].into_iter().chain(&app.other_loaders);
+    loaders
+        .flat_map(|loader| project.files_loaded_by_app(scope, Some(*loader), run, state))
+        .collect()
 }
 
 /// Whether the app in `directory` is declared, or runs in a service that git env has taken over.

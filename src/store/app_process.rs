@@ -52,6 +52,8 @@ pub enum Obstacle {
     LoadedAnyway { loader: &'static str, file: TreePath },
     /// The value has a `$`, which the loader would expand because `file` sets the variable too.
     Expanded { loader: &'static str, file: TreePath },
+    /// The code in `source` lets the value in `file` override the environment.
+    Overridden { file: TreePath, source: TreePath },
     /// The packages of a task runner share one environment, but need different values.
     DifferentValues { packages: Vec<TreePath> },
     /// turbo's strict mode hides the variable from the app in `package`.

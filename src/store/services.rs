@@ -27,8 +27,8 @@ pub struct Launch {
     /// The variables from the layers. They override `inherited`.
     #[serde(with = "sealed")]
     pub variables: Overrides,
-    /// For a service that loads its files itself, the variables that git env sets or removes because
-    /// the app's loader would not arrive at the same values.
+    /// The variables that git env sets or removes, whether or not it injects the others, because the
+    /// app's loader would not arrive at the right values otherwise.
     #[serde(rename = "temporary", with = "sealed")]
     pub always_passed: Overrides,
     /// Hashes of the inputs that `variables` does not cover: the service's `files`, the values of

@@ -112,6 +112,9 @@ impl Wording for ServiceHint {
             Self::KeepEnvironment => "start the app with a command that keeps the environment, \
                                       such as `php artisan serve --no-reload` for Laravel"
                 .into(),
+            Self::RemoveOverrideOption { source } => format!(
+                "in {source}, remove the option to override, and load the most important file first"
+            ),
             Self::ListServices => {
                 "`git env service list` shows the declared and the running services".into()
             }

@@ -36,12 +36,12 @@ impl NamedFile {
     }
 
     /// The file that a process loads, if it has the variables that `variable` returns.
-    pub fn in_process<'a>(
-        &'a self,
-        variable: impl Fn(&str) -> Option<&'a str>,
-    ) -> Option<TreePath> {
+    pub fn in_process<'a>(&self, variable: impl Fn(&str) -> Option<&'a str>) -> Option<TreePath> {
         match self.mode_variable.as_ref().filter(|_| self.is_for_environment()) {
-            Some(mode) => self.in_environment(variable(&mode.name).or(mode.default.as_deref())?),
+            Some(mode) => match variable(&mode.name) {
+                Some(value) => self.in_environment(value),
+                None => self.in_environment(mode.default.as_ref()?),
+            },
             None => Some(self.pattern.clone()),
         }
     }

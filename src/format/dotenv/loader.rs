@@ -94,6 +94,11 @@ impl Loader {
         !matches!(self, Self::Dotenv | Self::DjangoEnviron | Self::Docker)
     }
 
+    /// Whether the loader is a library that reads the files that the app's code tells it to read.
+    pub fn is_called_by_code(self) -> bool {
+        matches!(self, Self::Dotenv | Self::Python | Self::Pydantic | Self::DjangoEnviron)
+    }
+
     /// Whether a reference uses the last definition of a variable, even if it is further down.
     pub fn allows_forward_references(self) -> bool {
         matches!(

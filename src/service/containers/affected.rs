@@ -10,7 +10,7 @@ use crate::project::{Progress, Project, Selection};
 use crate::secret::Redactor;
 use crate::service::action::ServiceAction;
 use crate::service::affected::AffectedService;
-use crate::service::launch::LaunchDiff;
+use crate::service::launch_diff::LaunchDiff;
 use crate::service::report::{Report, ReportStatus};
 use crate::store::State;
 use crate::value::Value;

@@ -17,7 +17,7 @@ use crate::error::{Error, Kind, Result};
 use crate::fs;
 use crate::project::Project;
 use crate::secret::Redactor;
-use crate::service::launch::process_environment;
+use crate::service::launch_environment::process_environment;
 use crate::store::{ContainerSettings, Launch};
 use crate::value::Value;
 

@@ -134,3 +134,68 @@ fn a_command_that_clears_the_environment_is_not_restarted() {
         .stderr_has("its command clears the environment, so the app would not get A");
     assert!(make.is_running());
 }
+
+#[test]
+#[ignore = "needs npm, Express and dotenv"]
+fn code_that_overrides_the_environment_is_refused_before_anything_stops() {
+    for is_declared in [false, true] {
+        let (project, app) = (node_project(), App::new("", ""));
+        add_express(&project, app);
+        app.write_config(&project);
+        let code = project.read("server.js");
+        project
+            .write("server.js", format!("require('dotenv').config({{override: true}});\n{code}"));
+        let _server = if is_declared {
+            let ready = format!("ready = {{ type = \"tcp\", port = \"{}\" }}", app.port);
+            let service = format!("[services.project]\ncommand = \"npm run dev\"\n{ready}\n");
+            project.write(".git-env.toml", service);
+            project.git_env(["service", "start"]);
+            None
+        } else {
+            Some(start_by_hand(&project, "npm run dev", &[app]))
+        };
+        project.git_env(["set", "DB_NAME=shop_new", "--restart", "--yes"]);
+        let pid = || project.git_env_json(["status"])["services"][0]["pid"].clone();
+        let pid_before = pid();
+
+        let refused = project.try_git_env(["use", "staging", "--restart", "--yes"]).exits(1);
+        refused
+            .stderr_has("server.js loads .env over the environment, which would replace DB_NAME");
+        assert_eq!((pid(), app.values().unwrap().as_str()), (pid_before, "shop_new|plum-tree-1"));
+
+        project.write("server.js", code);
+        project.git_env(["service", "restart"]);
+        assert_eq!(app.values().unwrap(), "shop_staging|plum-tree-1");
+    }
+}
+
+#[test]
+#[ignore = "needs npm, Express and dotenv"]
+fn a_file_that_the_code_or_the_command_names_is_not_given() {
+    let code = "require('dotenv').config({path: '../.env'});\n";
+    for (code, script) in [(code, "node server.js"), ("", "node --env-file=../.env server.js")] {
+        let (project, app) = (node_project(), App::new("api", ""));
+        add_express(&project, app);
+        App { dir: "", ..app }.write_config(&project);
+        project.write("api/server.js", code.to_owned() + &project.read("api/server.js"));
+        let _server = start_by_hand(&project, &format!("cd api && {script}"), &[app]);
+        assert!(!is_stale(&project));
+
+        project.git_env(["set", "DB_NAME=shop_new", "--restart", "--yes"]);
+        assert_eq!(app.values().unwrap(), "shop_new|plum-tree-1");
+        let inspection = project.git_env_json(["service", "inspect", "api", "DB_NAME"]);
+        assert_eq!(inspection["services"][0]["variables"][0]["value"], json!(null));
+    }
+}
+
+#[test]
+#[ignore = "needs npm, Express, dotenv and turbo"]
+fn a_declared_turbo_is_not_started_without_a_value_that_only_git_env_has() {
+    let project = node_project();
+    project.write("turbo.json", r#"{"tasks": {"dev": {"passThroughEnv": ["PASSED"]}}}"#);
+    project.write(".git-env.toml", "[services.all]\ncommand = \"turbo dev\"\n");
+    project.write(".env", "PLAIN=1\n");
+    project.write(".env.staging", "PASSED=1\nVITE_URL=1\nHIDDEN=1\n");
+    let refused = project.try_git_env(["-e", "staging", "service", "start"]).exits(1);
+    refused.stderr_has("turbo does not pass HIDDEN to");
+}

@@ -124,3 +124,25 @@ fn next_is_not_restarted_if_its_own_files_would_spoil_a_value() {
     project.git_env(["set", "DB_NAME=shop_staging", "--restart", "--yes"]);
     assert_eq!(app.values().unwrap(), "shop_staging|plum-tree-1");
 }
+
+#[test]
+#[ignore = "needs @next/env"]
+fn a_declared_next_app_reads_a_dollar_sign_from_its_own_file() {
+    let project = node_project();
+    project.write("package.json", r#"{"dependencies": {"next": "*"}}"#);
+    let print = "require('@next/env').loadEnvConfig('.', true); \
+                 require('fs').writeFileSync('../seen', process.env.WORD); console.log('loaded'); \
+                 setInterval(() => {}, 1000)";
+    project.write("next.js", print);
+    let ready = r#"ready = { type = "log_pattern", pattern = "loaded" }"#;
+    project.write(".git-env.toml", format!("[services.web]\ncommand = \"node next.js\"\n{ready}"));
+    project.git_env(["set", "WORD=pa$word", "--apply"]);
+    project.git_env(["service", "start"]);
+    assert_eq!(project.read("../seen"), "pa$word");
+    let inspection = project.git_env_json(["service", "inspect", "web", "WORD"]);
+    assert_eq!(inspection["services"][0]["variables"][0]["differs"], false);
+
+    project.git_env(["set", "WORD=ne$w", "--apply"]);
+    assert_eq!(project.read("../seen"), "ne$w");
+    project.try_git_env(["set", "WORD=oth$er", "--temporary"]).exits(1).stderr_has("a reference");
+}

@@ -4,5 +4,6 @@
 mod delivery;
 mod javascript;
 mod python;
+mod ruby_and_php;
 mod story;
 mod task_runners;
