@@ -8,7 +8,8 @@ mod manifests;
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use directory::{AppDirectory, is_python_manifest};
+use directory::is_python_manifest;
+pub(super) use directory::{AppDirectory, read_text};
 
 use super::service::Service;
 use super::service_compose::COMPOSE_FILES;
@@ -95,13 +96,15 @@ impl Config {
     /// The loaders that the files in a directory show. The main loader comes first.
     fn detect_loaders(&self, files: &AppDirectory) -> Vec<Loader> {
         let mut loaders = manifests::loaders(files);
-        if files.path.join(".env").is_some_and(|file| self.passes_to_docker(files.root, &file)) {
+        // Next to a manifest, Docker and Compose are often only one of the ways to run the app, or run
+        // only its database.
+        let has_manifest = files.names().any(is_manifest);
+        let is_passed = |file: TreePath| self.passes_to_docker(files.root, &file);
+        if (!has_manifest || !loaders.is_empty()) && files.path.join(".env").is_some_and(is_passed)
+        {
             loaders.push(Loader::Docker);
         }
-        // Next to a manifest, Compose often runs only the app's database.
-        if files.names().any(|name| COMPOSE_FILES.contains(&name))
-            && !files.names().any(is_manifest)
-        {
+        if !has_manifest && files.names().any(|name| COMPOSE_FILES.contains(&name)) {
             loaders.push(Loader::Compose);
         }
         loaders

@@ -3,6 +3,7 @@
 
 mod app_code;
 mod code_loading;
+mod commands;
 mod duration;
 mod file_name;
 mod load;
@@ -16,8 +17,9 @@ mod service_tables;
 mod settings;
 mod vars;
 
-pub use app_code::{NamedFile, NamedFiles};
+pub use app_code::{NamedBy, NamedFile, NamedFiles};
 pub use code_loading::is_code_loading_variable;
+pub use commands::{env_files_in, option_value, words_of, words_with_scripts};
 pub use duration::parse_duration;
 pub use file_name::SETTINGS_FILE;
 pub use loader::App;

@@ -102,6 +102,8 @@ pub enum ServiceHint {
     },
     /// The service's command clears the environment before it starts the app.
     KeepEnvironment,
+    ShowEnvironmentToPhp,
+    RemoveAssignment,
     RemoveOverrideOption {
         source: String,
     },

@@ -133,19 +133,21 @@ impl<'a> TargetFiles<'a> {
     /// The nearest suitable layer that exists, or else a layer that will be created.
     fn default_file(&self) -> Result<TreePath> {
         let writable = || self.layers.iter().filter(|layer| self.belongs_to_environment(layer));
+        let plain = || writable().filter(|layer| !FileFormat::of(layer).has_envelope());
         let directory = self.directory_for_new_file();
-        let in_directory = || writable().filter(|layer| layer.parent() == directory);
+        let is_in_directory = |layer: &&TreePath| layer.parent() == directory;
         let exists = |layer: &&TreePath| self.state.content(layer).is_some();
-        let existing = if self.only_environment_files {
-            in_directory().find(exists)
+        let has_usual_name = |layer: &&TreePath| matches!(layer.file_name(), ".env" | ".env.local");
+        let preferred = if self.only_environment_files {
+            writable().filter(is_in_directory).find(exists)
         } else if self.project.config.layers.is_some() {
-            writable().filter(|layer| !FileFormat::of(layer).has_envelope()).rfind(exists)
+            plain().rfind(exists)
         } else {
-            writable()
-                .filter(|layer| matches!(layer.file_name(), ".env" | ".env.local"))
-                .rfind(exists)
+            let usual = || plain().filter(has_usual_name);
+            usual().rfind(exists).or_else(|| usual().find(is_in_directory))
         };
-        let chosen = existing.or_else(|| in_directory().next()).or_else(|| writable().next());
+        let chosen = preferred.or_else(|| plain().find(is_in_directory)).or_else(|| plain().next());
+        let chosen = chosen.or_else(|| writable().next());
         chosen.cloned().ok_or_else(|| self.no_layer_error())
     }
 
@@ -190,8 +192,17 @@ impl<'a> TargetFiles<'a> {
         if commit_risk == CommitRisk::Safe {
             return Ok(file);
         }
-        match file.parent().join(format!("{}.local", file.file_name())) {
-            Some(local_file) if self.layers.contains(&local_file) => {
+        let own_local_file = file.parent().join(format!("{}.local", file.file_name()));
+        let mut higher = self.layers.iter().skip_while(|layer| **layer != file).skip(1);
+        // The code may load a committed file of defaults below `.env`.
+        let is_personal = |layer: &&TreePath| {
+            layer.file_name() == ".env"
+                && layer.parent() == file.parent()
+                && self.commit_risk(layer).is_ok_and(|risk| risk == CommitRisk::Safe)
+        };
+        let local_file = own_local_file.filter(|local_file| self.layers.contains(local_file));
+        match local_file.or_else(|| higher.find(is_personal).cloned()) {
+            Some(local_file) => {
                 self.project.notes.note(EditNote::SecretRedirected {
                     key: key.to_owned(),
                     is_tracked: commit_risk == CommitRisk::Tracked,

@@ -129,9 +129,12 @@ fn warn_about_overrides(
     service: Option<&str>,
 ) -> Result<()> {
     let layers = scope.layers(&project.config, after);
-    let is_in_app_directory = scope.app.as_ref().is_some_and(|app| app.directory == file.parent());
+    let mut named = scope.named.files.iter().filter_map(|named| named.in_environment(None));
+    let is_in_app_directory = scope.app.as_ref().is_some_and(|app| app.directory == file.parent())
+        || named.any(|named| named.parent() == file.parent());
     if let Some(loader) = scope.loader()
         && is_in_app_directory
+        && !scope.named.has_unknown_files
         && !layers.contains(file)
         && scope.candidate_files(&project.config).contains(file)
     {

@@ -1,7 +1,7 @@
 //! Which dotenv files an app loads by itself, without any help from git env.
 
 use super::Project;
-use crate::config::NamedFile;
+use crate::config::{NamedBy, NamedFile, env_files_in};
 use crate::format::Loader;
 use crate::fs::TreePath;
 use crate::resolve::{Scope, loader_mode, loader_patterns, symfony_mode};
@@ -27,6 +27,12 @@ impl<'a> AppRun<'a> {
         }
     }
 
+    /// The files that an option such as `--env-file` names, from lowest to highest priority.
+    pub fn files_on_command_line(&self) -> Vec<TreePath> {
+        let files = env_files_in(self.process.arguments.iter().map(Value::expose));
+        files.into_iter().filter_map(|file| self.directory.join(file)).collect()
+    }
+
     /// The path that a file which the code names has in this run.
     pub fn path_of(&self, file: &NamedFile) -> Option<TreePath> {
         file.in_process(|name| self.variable(name).map(Value::expose))
@@ -44,19 +50,20 @@ impl Project {
         run: AppRun,
         state: &State,
     ) -> Vec<TreePath> {
-        let named = &scope.named.files;
+        let named: Vec<_> = scope.named.called().collect();
         let own = loader.map(|loader| self.loader_files(scope, loader, run, state));
         let mut files = match own {
-            Some(own) if named.is_empty() || !loader.is_some_and(Loader::is_called_by_code) => own,
+            Some(own) if !loader.is_some_and(Loader::is_called_by_code) => own,
+            Some(own) if named.is_empty() => own,
             own => {
                 let files_of = |file: &NamedFile| match &own {
-                    Some(own) if file.is_default => own.clone(),
+                    Some(own) if file.named_by == NamedBy::Default => own.clone(),
                     _ => Vec::from_iter(run.path_of(file)),
                 };
-                named.iter().flat_map(files_of).collect()
+                named.into_iter().flat_map(files_of).collect()
             }
         };
-        for file in files_on_command_line(run) {
+        for file in run.files_on_command_line() {
             files.retain(|lower| *lower != file);
             files.push(file);
         }
@@ -95,7 +102,7 @@ impl Project {
         };
         let arguments: Vec<_> = run.process.arguments.iter().map(Value::expose).collect();
         let mode = loader_mode(loader, variable, &arguments);
-        let directory = Scope::loader_directory(loader, start, state);
+        let directory = scope.loader_directory(loader, start, state);
         let file_for = |pattern: &str| match mode {
             Some(mode) => directory.join(pattern.replace("{env}", mode)),
             None if pattern.contains("{env}") => None,
@@ -106,24 +113,4 @@ impl Project {
         let patterns = loader_patterns(loader, mode.unwrap_or_default(), has_mode_file);
         patterns.iter().copied().filter_map(file_for).collect()
     }
-}
-
-/// The files in `node --env-file=FILE` or `dotenv -e FILE`, from lowest to highest priority. They are
-/// loaded before the app's own loader runs.
-fn files_on_command_line(run: AppRun) -> Vec<TreePath> {
-    let mut names = Vec::new();
-    let mut is_dotenv_option = false;
-    let mut words = run.process.arguments.iter().map(Value::expose);
-    while let Some(word) = words.next() {
-        match word.split_once('=').map_or((word, None), |(name, value)| (name, Some(value))) {
-            ("dotenv", None) => is_dotenv_option = true,
-            // dotenv-cli prefers its first file, and Node its last.
-            ("-e", None) if is_dotenv_option => _ = names.splice(..0, words.next()),
-            ("--env-file" | "--env-file-if-exists", value) => {
-                names.extend(value.or_else(|| words.next()));
-            }
-            _ => is_dotenv_option = false,
-        }
-    }
-    names.into_iter().filter_map(|name| run.directory.join(name)).collect()
 }

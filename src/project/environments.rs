@@ -18,7 +18,7 @@ impl Project {
             let plain = TreePath::new(file.as_str().trim_end_matches(".encrypted"));
             !named
                 .iter()
-                .any(|named| !named.is_for_environment() && named.in_environment("") == plain)
+                .any(|named| !named.is_for_environment() && named.in_environment(None) == plain)
         };
         let files =
             state.files.keys().chain(state.unreadable.keys()).filter(is_for_one_environment);

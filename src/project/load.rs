@@ -9,7 +9,7 @@ use crate::diagnostic::ProjectNote;
 use crate::error::Result;
 use crate::fs::{FileLookup, TreePath};
 use crate::git::{EnvFileSearch, GitExposure};
-use crate::resolve::is_layer_name;
+use crate::resolve::{is_layer_name, is_template};
 use crate::store::State;
 
 impl Project {
@@ -61,8 +61,8 @@ impl Project {
         Ok(state)
     }
 
-    /// Adds to `state` the layers among the `found` files, the files that the settings name, and
-    /// the files that git env has changed before.
+    /// Adds to `state` the layers among the `found` files, the files that their apps or the settings
+    /// name, and the files that git env has changed before.
     pub fn load_found_files(
         &self,
         selection: &Selection,
@@ -102,6 +102,11 @@ impl Project {
     ) -> Result<BTreeSet<TreePath>> {
         let mut paths = self.store.managed_files()?;
         paths.extend(found.iter().filter(|path| is_layer_name(path)).cloned());
+        for directory in BTreeSet::from_iter(found.iter().map(TreePath::parent)) {
+            let named = self.cached_named_files(&directory).files;
+            let files = named.iter().filter_map(|file| file.in_environment(None));
+            paths.extend(files.filter(|file| !is_template(file)));
+        }
         paths.extend(self.config.files.iter().cloned());
         paths.extend(self.scope(selection, state).candidate_files(&self.config));
         for service in self.config.services.values() {

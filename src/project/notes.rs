@@ -30,6 +30,9 @@ impl Project {
             self.note_foreign_encrypted_files(state);
         }
         let Some(loader) = scope.loader().map(Loader::title) else { return };
+        if scope.named.has_unknown_files {
+            return;
+        }
         let layers = scope.layers(&self.config, state);
         for path in scope.candidate_files(&self.config) {
             if !FileFormat::of(&path).is_readable_by_apps() || state.content(&path).is_none() {

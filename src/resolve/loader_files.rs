@@ -1,5 +1,6 @@
 //! Which dotenv files each loader reads by itself, without any help from git env.
 
+use crate::config::option_value;
 use crate::format::{Loader, LoaderResult};
 use crate::fs::TreePath;
 use crate::store::State;
@@ -73,13 +74,13 @@ pub fn loader_mode<'a>(
         Loader::Vite | Loader::Vite8 => {
             let is_production = matches!(after("vite"), ["build" | "preview", ..]);
             let default = if is_production { PRODUCTION } else { DEFAULT_ENVIRONMENT };
-            option_value(arguments, "--mode", "-m").unwrap_or(default)
+            long_or_short(arguments, "--mode", "-m").unwrap_or(default)
         }
         Loader::Laravel => variable("APP_ENV")?,
-        Loader::Symfony => option_value(after("console"), "--env", "-e")
+        Loader::Symfony => long_or_short(after("console"), "--env", "-e")
             .or_else(|| variable("APP_ENV"))
             .unwrap_or(SYMFONY_DEFAULT_MODE),
-        Loader::Rails => option_value(after("rails"), "--environment", "-e")
+        Loader::Rails => long_or_short(after("rails"), "--environment", "-e")
             .or_else(|| variable("RAILS_ENV"))
             .or_else(|| variable("RACK_ENV"))
             .unwrap_or(DEFAULT_ENVIRONMENT),
@@ -97,11 +98,10 @@ pub fn loader_mode<'a>(
     Some(mode)
 }
 
-/// The value in `LONG VALUE`, `LONG=VALUE` or `SHORT VALUE`.
-fn option_value<'a>(arguments: &[&'a str], long: &str, short: &str) -> Option<&'a str> {
-    let separate = arguments.windows(2).find(|pair| pair[0] == long || pair[0] == short);
-    let joined = |argument: &&'a str| argument.strip_prefix(long)?.strip_prefix('=');
-    separate.map(|pair| pair[1]).or_else(|| arguments.iter().find_map(joined))
+fn long_or_short<'a>(arguments: &[&'a str], long: &str, short: &str) -> Option<&'a str> {
+    // npm passes on the arguments after `--`.
+    let mut parts = arguments.split(|argument| *argument == "--");
+    parts.find_map(|part| option_value(part, long).or_else(|| option_value(part, short)))
 }
 
 /// The mode that the files of the Symfony app in `directory` choose, if its process has no APP_ENV.

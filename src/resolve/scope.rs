@@ -1,11 +1,13 @@
 //! Which files are the layers of one directory, environment and loader.
 
+use std::cell::LazyCell;
+
 use super::file_names::is_layer_name;
 use super::loader_files::{
     DEFAULT_ENVIRONMENT, TEST_ENVIRONMENT, knows_mode, loader_patterns, symfony_mode_in,
 };
-use super::named_layers::{environment_layers, with_named_layers};
-use crate::config::{App, Config, NamedFile, NamedFiles};
+use super::named_layers::NamedLayers;
+use crate::config::{App, Config, NamedBy, NamedFiles};
 use crate::format::Loader;
 use crate::fs::TreePath;
 use crate::store::State;
@@ -43,20 +45,34 @@ impl Scope {
     /// Every file that some loader would use as a layer. The files do not have to exist.
     pub fn candidate_files(&self, config: &Config) -> Vec<TreePath> {
         let files = self.expand_patterns(config, DEFAULT_LAYERS, |_| true);
-        with_named_layers(files, &self.named, &self.environment)
+        self.with_named_files(config, files)
     }
 
     /// The candidate files that are named after the environment, such as `.env.staging`.
     pub fn environment_files(&self, config: &Config) -> Vec<TreePath> {
         let files = self.expand_patterns(config, DEFAULT_LAYERS, |name| name.contains("{env}"));
-        environment_layers(files, &self.named, &self.environment)
+        let mut named = self.named_layers().of_environment();
+        named.retain(|file| !files.contains(file));
+        [named, files].concat()
     }
 
     /// The candidate files that the app's loader uses, from lowest to highest priority. The files
     /// of a directory have a higher priority than the files of its parent.
     pub fn layers(&self, config: &Config, state: &State) -> Vec<TreePath> {
         let files = self.expand_patterns(config, &self.loader_patterns(state), |_| true);
-        with_named_layers(files, &self.named, &self.environment)
+        self.with_named_files(config, files)
+    }
+
+    fn named_layers(&self) -> NamedLayers<'_> {
+        let environment = self.is_environment_explicit.then_some(self.environment.as_str());
+        NamedLayers { named: &self.named, environment }
+    }
+
+    /// A framework loads its own files first and in its own order, whatever other code does.
+    fn with_named_files(&self, config: &Config, layers: Vec<TreePath>) -> Vec<TreePath> {
+        let has_framework = self.loader().is_some_and(|loader| !loader.is_called_by_code());
+        let usual = LazyCell::new(|| self.expand_patterns(config, DEFAULT_LAYERS, |_| true));
+        self.named_layers().add_to(layers, |file| has_framework && usual.contains(file))
     }
 
     /// The name patterns of the layers, from lowest to highest priority: the files that the app's
@@ -66,22 +82,25 @@ impl Scope {
         let Some(app) = &self.app else {
             return if is_test { TEST_LAYERS } else { DEFAULT_LAYERS }.to_vec();
         };
-        let environment_file = app.directory.join(format!(".env.{}", self.environment));
-        let uses_environment_file = self.is_environment_explicit
-            && environment_file.is_some_and(|file| state.content(&file).is_some());
+        let has_environment_file = |directory: &TreePath| {
+            let file = directory.join(format!(".env.{}", self.environment));
+            self.is_environment_explicit && file.is_some_and(|file| state.content(&file).is_some())
+        };
         // The files of a chosen environment that the loader does not know stay layers, because git
-        // env gives their values to the app. And if it is `.env.local` that makes Symfony choose
-        // `test`, Symfony has already read that file.
-        let has_usual_order = !knows_mode(app.loader, &self.environment)
-            || is_test
-                && !self.is_environment_explicit
-                && symfony_mode_in(&app.directory, ".env", state).as_deref()
-                    != Some(TEST_ENVIRONMENT);
-        let mode = if has_usual_order { DEFAULT_ENVIRONMENT } else { &self.environment };
-        let mut patterns = loader_patterns(app.loader, mode, uses_environment_file).to_vec();
+        // env gives their values to the app.
+        let mode = if knows_mode(app.loader, &self.environment) && !self.is_late_test_mode(state) {
+            &self.environment
+        } else {
+            DEFAULT_ENVIRONMENT
+        };
+        let mut patterns =
+            loader_patterns(app.loader, mode, has_environment_file(&app.directory)).to_vec();
         // An app can tell a loader that reads only `.env` to read any file. If the loader was only
         // guessed from a manifest, assume that the app reads the file of the chosen environment.
-        if patterns == [".env"] && uses_environment_file && !app.declared {
+        if patterns == [".env"]
+            && !app.declared
+            && app.directory.ancestors().iter().any(has_environment_file)
+        {
             patterns.push(".env.{env}");
         }
         let after = |patterns: &[&str], name: &str| {
@@ -93,26 +112,47 @@ impl Scope {
         patterns
     }
 
-    /// Whether the app's code names `file`, or its loader looks in that directory. If not, the app gets the values
-    /// of `file` only when git env starts the app.
+    /// Whether it is `.env.local` that makes Symfony choose `test`. It has then already read that file.
+    fn is_late_test_mode(&self, state: &State) -> bool {
+        let Some(app) = self.app.as_ref().filter(|app| app.loader == Loader::Symfony) else {
+            return false;
+        };
+        self.environment == TEST_ENVIRONMENT
+            && !self.is_environment_explicit
+            && symfony_mode_in(&app.directory, ".env", state).as_deref() != Some(TEST_ENVIRONMENT)
+    }
+
+    /// Whether the app names `file`, or its loader looks in that directory. If not, the app gets the
+    /// values of `file` only when git env starts the app.
     pub fn app_finds_file(&self, config: &Config, state: &State, file: &TreePath) -> bool {
         let Some(app) = &self.app else { return true };
-        let named = &self.named.files;
-        let is_named =
-            |named: &NamedFile| named.in_environment(&self.environment).as_ref() == Some(file);
-        let reads_only_named_files = app.loader.is_called_by_code()
-            && !named.is_empty()
-            && !named.iter().any(|named| named.is_default);
-        // A chosen environment's file is the target of a change even if git env must deliver it.
-        let is_replaced = reads_only_named_files && file.file_name() == ".env";
-        config.layers.is_some()
-            || named.iter().any(is_named)
-            || !is_replaced
-                && file.parent() == Self::loader_directory(app.loader, &app.directory, state)
+        if config.layers.is_some() || self.named_layers().contains(file) {
+            return true;
+        }
+        let mut called = self.named.called();
+        if app.loader.is_called_by_code()
+            && self.named.is_complete()
+            && called.all(|named| named.named_by == NamedBy::Call)
+        {
+            // An environment's file stays the target of a change, although git env must deliver it.
+            let is_beside_named = |named: TreePath| named.parent() == file.parent();
+            let mut named = self.named.called().filter_map(|named| named.in_environment(None));
+            return file.file_name() != ".env"
+                && (file.parent() == app.directory || named.any(is_beside_named));
+        }
+        file.parent() == self.loader_directory(app.loader, &app.directory, state)
     }
 
     /// The directory whose files `loader` reads, for an app that runs in `directory`.
-    pub fn loader_directory(loader: Loader, directory: &TreePath, state: &State) -> TreePath {
+    pub fn loader_directory(
+        &self,
+        loader: Loader,
+        directory: &TreePath,
+        state: &State,
+    ) -> TreePath {
+        if let (Loader::Vite | Loader::Vite8, Some(chosen)) = (loader, &self.named.vite_directory) {
+            return chosen.clone();
+        }
         let has_dotenv = |directory: &TreePath| {
             directory.join(".env").is_some_and(|dotenv| state.content(&dotenv).is_some())
         };
@@ -126,7 +166,7 @@ impl Scope {
     }
 
     /// The files that the patterns name in each directory, from the root down to this scope's
-    /// directory. The `layers` setting replaces `default_patterns`.
+    /// directory, and in Vite's own directory. The `layers` setting replaces `default_patterns`.
     fn expand_patterns(
         &self,
         config: &Config,
@@ -143,7 +183,10 @@ impl Scope {
             .map(|pattern| pattern.replace("{env}", &self.environment))
             .collect();
         let mut files = Vec::new();
-        for directory in self.directory.ancestors() {
+        let mut directories = self.directory.ancestors();
+        let vite_directory = self.named.vite_directory.clone();
+        directories.extend(vite_directory.filter(|directory| !directory.contains(&self.directory)));
+        for directory in directories {
             for file in names.iter().filter_map(|name| directory.join(name)) {
                 // In an environment called `local`, two patterns give `.env.local`. Keep the last.
                 files.retain(|lower| *lower != file);

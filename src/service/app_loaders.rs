@@ -41,7 +41,8 @@ pub fn runs_app_code(process: &AppProcess) -> bool {
 /// counts only if the app's code calls it, since it may be there for a script.
 pub fn running_loaders(scope: &Scope, process: &AppProcess) -> Vec<Loader> {
     let Some(app) = &scope.app else { return Vec::new() };
-    let is_used = |loader: &&Loader| !loader.is_called_by_code() || !scope.named.files.is_empty();
+    let is_used =
+        |loader: &&Loader| !loader.is_called_by_code() || scope.named.called().next().is_some();
     let loaders = [&app.loader].into_iter().chain(app.other_loaders.iter().filter(is_used));
     loaders.copied().filter(|loader| runs(process, programs_of(*loader))).collect()
 }

@@ -8,6 +8,7 @@ use serde_json::Value as Json;
 
 use super::command_line::recover_command_line;
 use super::programs::{Role, name_of, role_of};
+use crate::config::{words_of, words_with_scripts};
 use crate::fs::TreePath;
 use crate::process::{ProcessTable, arguments_of, environment_of};
 use crate::project::Project;
@@ -60,7 +61,9 @@ impl RunningService<'_> {
                 let Some(current_dir) = self.directories.get(&pid) else { continue };
                 // A task runner's arguments include the commands of its other packages.
                 if current_dir == directory {
-                    app.arguments.extend(arguments.iter().flat_map(|text| words_of(text.expose())));
+                    app.arguments.extend(
+                        arguments.iter().flat_map(|text| words_of(text.expose())).map(Value::new),
+                    );
                 }
                 if app.command.is_none() && pid != self.root && role_of(&arguments) != Role::Shell {
                     app.command = recover_command_line(self.processes, pid, current_dir)
@@ -104,19 +107,8 @@ fn is_cleared(outer: &Variables, inner: &Variables) -> bool {
 /// Describes the app that `command` would start in `dir`. The scripts of `package.json` that the
 /// command runs count as a part of it.
 pub fn app_of_command(project: &Project, dir: &TreePath, command: &str) -> AppProcess {
-    let manifest = package_manifest(project, dir);
-    let mut arguments = words_of(command);
-    let mut seen_scripts = BTreeSet::new();
-    let mut index = 0;
-    while let [previous, word, ..] = &arguments[index..] {
-        if ["run", "npm", "pnpm", "yarn", "bun"].contains(&previous.expose())
-            && let Some(script) = manifest["scripts"][word.expose()].as_str()
-            && seen_scripts.insert(word.clone())
-        {
-            arguments.extend(words_of(script));
-        }
-        index += 1;
-    }
+    let words = words_with_scripts(&package_manifest(project, dir), command);
+    let mut arguments: Vec<_> = words.into_iter().map(Value::new).collect();
     let assignments = arguments.iter().filter_map(|word| word.expose().split_once('='));
     let changed_variables = assignments
         .filter(|(name, value)| !name.starts_with('-') && !value.contains('$'))
@@ -131,18 +123,4 @@ pub fn app_of_command(project: &Project, dir: &TreePath, command: &str) -> AppPr
 pub fn package_manifest(project: &Project, dir: &TreePath) -> Json {
     let content = dir.join("package.json").and_then(|path| project.store.read_file(&path).ok()?);
     content.and_then(|content| serde_json::from_slice(content.expose()).ok()).unwrap_or_default()
-}
-
-/// Splits an argument or a shell command into words. A program in `node_modules` is reduced to its
-/// name, as a script would call it.
-fn words_of(text: &str) -> Vec<Value> {
-    let words = text.split(|c: char| c.is_whitespace() || ";&|()".contains(c));
-    let simplify = |word: &str| {
-        let word = word.replace(['"', '\''], "");
-        match word.rsplit_once('/') {
-            Some((path, name)) if path.contains("node_modules/") => Value::new(name),
-            _ => Value::new(word),
-        }
-    };
-    words.filter(|word| !word.is_empty()).map(simplify).collect()
 }

@@ -7,12 +7,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 use super::turbo::TurboFilter;
-use crate::config::Service;
+use crate::config::{NamedFile, Service};
 use crate::format::{FileFormat, Loader};
 use crate::fs::TreePath;
-use crate::project::{AppRun, Project};
+use crate::project::{AppRun, Project, environment_of};
 use crate::resolve::{
-    DEFAULT_ENVIRONMENT, Definition, LayerStack, Resolution, Resolved, Scope, Source,
+    DEFAULT_ENVIRONMENT, Definition, LayerStack, Resolution, Resolved, SYMFONY_DEFAULT_MODE, Scope,
+    Source,
 };
 use crate::source::Answers;
 use crate::store::{AppProcess, DeliveryNeeds, Obstacle, Overrides, State};
@@ -44,7 +45,7 @@ struct AppView<'a> {
     environment: Variables,
     /// What the app's loader makes of its files and of `environment`.
     loaded: Resolved,
-    /// The values that the app's code loads over its environment, and the files that it does so in.
+    /// The values that the app loads over its environment, each with the reason.
     overridden: BTreeMap<String, (Option<Value>, Obstacle)>,
 }
 
@@ -96,16 +97,11 @@ impl DeliveryPlanner<'_> {
         let run = AppRun { directory, process: app.process, environment: &environment };
         let files = project.files_loaded_by_app(app.scope, app.loader, run, state);
         view.loaded = self.load_like(app.loader, &files, &environment, true);
-        for named in app.scope.named.files.iter().filter(|named| named.overrides) {
-            let Some(file) = run.path_of(named).filter(|file| files.contains(file)) else {
-                continue;
-            };
+        for (file, obstacle) in overriding_files(app, run, &files) {
             let loaded = self.load_like(app.loader, &files, &environment, false);
             let is_in_file = |found: &&Definition| found.source.file() == Some(&file);
             for found in loaded.effective_definitions().filter(is_in_file) {
-                let obstacle =
-                    Obstacle::Overridden { file: file.clone(), source: named.source.clone() };
-                view.overridden.insert(found.name.clone(), (found.value.clone(), obstacle));
+                view.overridden.insert(found.name.clone(), (found.value.clone(), obstacle.clone()));
             }
         }
         AppView { environment, ..view }
@@ -182,7 +178,7 @@ impl DeliveryPlanner<'_> {
             };
             let must_be_unset = match view.app.wanted.get(name) {
                 Some(wanted) => wanted.value.is_none(),
-                None => !self.inherited.contains_key(name),
+                None => !self.inherited.contains_key(name) && view.is_left_environment(file),
             };
             // Next.js expands a value from the environment, but only if a file sets that name too.
             let wanted = view.app.wanted.get(name).and_then(|wanted| wanted.value.as_ref());
@@ -208,6 +204,23 @@ impl AppView<'_> {
         self.environment.get(name).or_else(|| self.loaded.get(name)?.value.as_ref())
     }
 
+    /// Whether `file` has the values of development, although the user has chosen another environment.
+    /// A file that the app's command asks for does not count.
+    fn is_left_environment(&self, file: &TreePath) -> bool {
+        let scope = self.app.scope;
+        let run = AppRun {
+            directory: &scope.directory,
+            process: self.app.process,
+            environment: &self.environment,
+        };
+        let is_development =
+            |name: &str| [DEFAULT_ENVIRONMENT, SYMFONY_DEFAULT_MODE].contains(&name);
+        scope.is_environment_explicit
+            && !is_development(&scope.environment)
+            && environment_of(file.file_name()).is_none_or(is_development)
+            && !run.files_on_command_line().contains(file)
+    }
+
     /// What keeps a variable of the service's command from reaching the app, if anything does.
     fn filter_obstacle(&self, name: &str) -> Option<Obstacle> {
         if let Some(filter) = &self.turbo_filter {
@@ -227,6 +240,29 @@ pub fn needs_git_env(project: &Project, scope: &Scope, wanted: &Definition) -> b
     is_hidden_from_apps(wanted)
         || (scope.environment != DEFAULT_ENVIRONMENT
             && wanted.source.file().is_some_and(is_environment_file))
+}
+
+/// Those of the loaded `files` whose values replace the app's environment, each with the reason.
+fn overriding_files(
+    app: &LoadingApp,
+    run: AppRun,
+    files: &[TreePath],
+) -> Vec<(TreePath, Obstacle)> {
+    // With the usual php.ini, PHP's own server does not show the environment to Symfony's loader.
+    let mut words = run.process.arguments.iter().map(Value::expose);
+    if app.loader == Some(Loader::Symfony)
+        && words.clone().any(|word| word == "-S")
+        && !words.any(|word| {
+            word.split_once("variables_order=").is_some_and(|(_, order)| order.contains('E'))
+        })
+    {
+        return files.iter().map(|file| (file.clone(), Obstacle::HiddenByPhp)).collect();
+    }
+    let with_reason = |named: &NamedFile| {
+        let file = run.path_of(named).filter(|file| files.contains(file))?;
+        Some((file.clone(), Obstacle::Overridden { file, source: named.source.clone() }))
+    };
+    app.scope.named.called().filter(|named| named.overrides).filter_map(with_reason).collect()
 }
 
 /// Sets or removes each variable of `overrides`.

@@ -97,6 +97,9 @@ impl<'a> LaunchContext<'a> {
         } else {
             apps.plan_delivery(&mut launch, self.apps, earlier);
         }
+        if let Some(earlier) = earlier.filter(|_| service.external.is_none()) {
+            apps.check_assignments(&mut launch, earlier);
+        }
         launch.containers =
             plan_containers(project, state, &launch, || process_environment(&launch))?;
         Ok(launch)

@@ -23,7 +23,7 @@ pub fn effective_environment(launch: &Launch) -> Variables {
 /// The launch's inherited variables, with the `given` variables set or removed.
 fn inherited_with(launch: &Launch, given: &Overrides) -> Variables {
     let mut variables = launch.inherited.clone();
-    // Python buffers output that goes to a file, and loses the buffer when it is stopped.
+    // Python buffers output that goes to a pipe, and loses the buffer when it is stopped.
     variables.entry("PYTHONUNBUFFERED".into()).or_insert_with(|| Value::new("1"));
     apply_overrides(&mut variables, given);
     variables

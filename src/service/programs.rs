@@ -149,6 +149,11 @@ pub fn script_of(arguments: &[Value]) -> Option<&str> {
     }
 }
 
+/// Whether the program runs several tasks, and keeps running when one of them has ended.
+pub fn is_task_runner(arguments: &[Value]) -> bool {
+    ["concurrently", "lerna", "npm-run-all", "nx", "run-p", "turbo"].contains(&&*name_of(arguments))
+}
+
 /// Whether the user works with this process directly, as with an editor, a browser or an
 /// interactive shell. Such a process is never stopped, even if a service started it.
 pub fn is_user_process(arguments: &[Value]) -> bool {

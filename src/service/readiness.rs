@@ -38,6 +38,8 @@ pub struct ReadinessWait<'a> {
     pub output_start: LogPosition,
     /// The ports that the service listened on before it was stopped.
     pub previous_ports: BTreeSet<u16>,
+    /// See `PreviousRun::task_runner_ports`.
+    pub task_runner_ports: Option<usize>,
     /// The previous ports that the service no longer listens on, although it is ready.
     pub lost_ports: BTreeSet<u16>,
     /// The new process. `None` for an external service.
@@ -245,7 +247,7 @@ impl ReadinessWait<'_> {
         let current = socket_owners(members).served_ports();
         // A task runner keeps running when one of its apps exits, so all of its ports are required.
         let missing = self.missing_ports(&current);
-        if !self.launch.service.packages.is_empty() && !missing.is_empty() {
+        if self.task_runner_ports.is_some() && !missing.is_empty() {
             return Err(Value::new(format!(
                 "the service did not listen on port {}",
                 comma_list(missing)
@@ -262,7 +264,8 @@ impl ReadinessWait<'_> {
         } else {
             listening_since.get_or_insert_with(Instant::now);
         }
-        let has_fewer_ports = current.len() < self.previous_ports.len();
+        let has_fewer_ports =
+            current.len() < self.previous_ports.len().max(self.task_runner_ports.unwrap_or(0));
         let delay = if has_fewer_ports { 5 * SETTLE_TIME } else { SETTLE_TIME };
         let has_settled = listening_since.is_some_and(|since| since.elapsed() >= delay);
         if (all_expected && !has_fewer_ports) || has_settled {

@@ -149,6 +149,7 @@ impl<'a> Runner<'a> {
             && !earlier.ports.is_empty()
         {
             previous.ports = earlier.ports;
+            previous.task_runner_ports = earlier.task_runner_ports;
         }
         self.previous_runs.insert(name.clone(), previous);
         Ok(report)

@@ -7,6 +7,7 @@ use super::app_process::app_of_command;
 use super::delivery::{DeliveryPlanner, LoadingApp, needs_git_env};
 use super::launch_diff::differing_keys;
 use super::launch_environment::process_environment;
+use super::programs::is_task_runner;
 use super::turbo::has_framework_prefix;
 use crate::config::Service;
 use crate::format::Loader;
@@ -38,7 +39,18 @@ impl ServiceApps<'_> {
         }
         let mut apps = Vec::new();
         for (dir, process) in &launch.apps {
-            apps.extend(self.loading_apps(dir, process, directories[dir].0.loader()));
+            let scope = &directories[dir].0;
+            let mut of_process = self.loading_apps(dir, process, scope.loader());
+            // If it is not known which files a library is told to read, the app is given every value.
+            // Under a task runner, that would hide the values of the other packages.
+            let is_declared = scope.app.as_ref().is_some_and(|app| app.declared);
+            let is_alone = launch.service.packages.is_empty() && process.turbo_arguments.is_none();
+            if is_alone && !is_declared && !scope.named.is_complete() {
+                for app in &mut of_process {
+                    app.loader.take_if(|loader| loader.is_called_by_code());
+                }
+            }
+            apps.extend(of_process);
         }
         let Launch { service, inherited, .. } = &*launch;
         let planner = DeliveryPlanner { project, service, state, inherited };
@@ -79,6 +91,34 @@ impl ServiceApps<'_> {
                     && wanted.get(name).is_some_and(|wanted| needs_git_env(project, scope, wanted))
         });
         launch.needs.obstacles = needs.obstacles;
+    }
+
+    /// Adds an obstacle for each variable that has changed since the `earlier` launch, but that the
+    /// app's command sets to a value of its own, as `PORT=4000 node app.js` does.
+    pub fn check_assignments(&self, launch: &mut Launch, earlier: &Launch) {
+        let service = &launch.service;
+        let mut commands = vec![(&service.dir, service.command.as_str(), &earlier.variables)];
+        for (dir, app) in earlier.apps.iter().filter(|(dir, _)| service.packages.contains(dir)) {
+            commands
+                .extend(app.command.iter().map(|command| (dir, command.expose(), &app.variables)));
+        }
+        for (dir, command, old_values) in commands {
+            let new_values = readable_values(&self.directories[dir].1);
+            let process = app_of_command(self.project, dir, command);
+            // Among several tasks, it is not known which of them uses the variable.
+            if process.arguments.chunks(1).any(is_task_runner) {
+                continue;
+            }
+            for (name, assigned) in process.changed_variables {
+                let wanted = new_values.get(&name);
+                if wanted.is_some_and(|wanted| *wanted != assigned)
+                    && wanted != old_values.get(&name)
+                    && service.uses_key(&name)
+                {
+                    launch.needs.obstacles.insert(name, Obstacle::SetByCommand);
+                }
+            }
+        }
     }
 
     /// The apps of `service`. The directory of a task runner counts only if a server runs there.

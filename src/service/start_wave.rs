@@ -48,6 +48,7 @@ impl<'a> Wave<'a> {
             supervisor: None,
             output_start: log_start.clone(),
             previous_ports: previous.ports.clone(),
+            task_runner_ports: previous.task_runner_ports,
             lost_ports: BTreeSet::new(),
             process: None,
         };

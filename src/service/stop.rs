@@ -5,7 +5,7 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use super::commands::{COMMAND_TIMEOUT, ServiceCommand, is_running_externally};
-use super::programs::is_user_process;
+use super::programs::{is_task_runner, is_user_process};
 use super::supervisor::LogSetup;
 use crate::config::ReadinessCheck;
 use crate::error::{Error, Kind, Result};
@@ -22,6 +22,9 @@ pub struct PreviousRun {
     pub was_running: bool,
     pub pid: Option<i32>,
     pub ports: BTreeSet<u16>,
+    /// For a task runner, the number of ports that it usually has. One of its apps may have been
+    /// reloading when it was stopped.
+    pub task_runner_ports: Option<usize>,
     pub time_to_stop: Duration,
 }
 
@@ -99,6 +102,11 @@ impl StopJob {
         if ports.is_empty() {
             ports.clone_from(&record.ports);
         }
+        let has_packages = self.launch.as_ref().is_some_and(|it| !it.service.packages.is_empty());
+        let app_count = self.launch.as_ref().map_or(0, |launch| launch.apps.len());
+        let has_runner = || members.iter().any(|pid| is_task_runner(&arguments_of(*pid)));
+        let task_runner_ports = (needs_ports && (has_packages || has_runner()))
+            .then_some(record.ports.len().max(app_count));
         let pid = members.first().copied();
         let was_running = pid.is_some();
         // Reading the ports is slow, and the service may have started more processes meanwhile.
@@ -106,7 +114,8 @@ impl StopJob {
             record.tree.members();
         }
         let was_killed = was_running && record.tree.stop_found(record.stop_timeout)?;
-        let previous = PreviousRun { was_running, pid, ports, ..PreviousRun::default() };
+        let previous =
+            PreviousRun { was_running, pid, ports, task_runner_ports, ..PreviousRun::default() };
         Ok(StopOutcome { previous, was_killed })
     }
 }

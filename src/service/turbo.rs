@@ -8,7 +8,7 @@ use jsonc_parser::{JsonObject, JsonValue};
 use serde_json::Value as Json;
 
 use super::app_process::package_manifest;
-use crate::config::matches_pattern;
+use crate::config::{matches_pattern, option_value};
 use crate::fs::TreePath;
 use crate::project::{AppRun, Project};
 use crate::value::Value;
@@ -118,13 +118,6 @@ fn framework_patterns(manifest: &Json) -> &'static [&'static str] {
         ["dependencies", "devDependencies"].iter().any(|table| manifest[table].get(name).is_some())
     };
     FRAMEWORKS.iter().find(|(name, _)| has(name)).map_or(&[], |(_, patterns)| patterns)
-}
-
-/// The value of `--name=value` or `--name value`. The arguments after `--` belong to the task.
-fn option_value<'a>(arguments: &[&'a str], name: &str) -> Option<&'a str> {
-    let mut options = arguments.iter().copied().take_while(|argument| *argument != "--");
-    let rest = options.find_map(|argument| argument.strip_prefix(name))?;
-    rest.strip_prefix('=').or_else(|| options.next())
 }
 
 fn read_config(project: &Project, dir: &TreePath) -> Option<String> {

@@ -79,6 +79,10 @@ fn describe(obstacle: &Obstacle, names: &str) -> String {
         Obstacle::Overridden { file, source } => {
             format!("{source} loads {file} over the environment, which would replace {names}")
         }
+        Obstacle::HiddenByPhp => {
+            format!("under `php -S`, Symfony would take {names} from its own files")
+        }
+        Obstacle::SetByCommand => format!("its command or its npm script sets {names} by itself"),
         Obstacle::DifferentValues { packages } => format!(
             "{} share one environment, but need different values for {names}",
             comma_list(packages.iter().map(directory_name))
@@ -107,6 +111,8 @@ fn hint_for(obstacle: &Obstacle) -> Option<ServiceHint> {
         Obstacle::Overridden { source, .. } => {
             Some(ServiceHint::RemoveOverrideOption { source: source.to_string() })
         }
+        Obstacle::HiddenByPhp => Some(ServiceHint::ShowEnvironmentToPhp),
+        Obstacle::SetByCommand => Some(ServiceHint::RemoveAssignment),
         Obstacle::FilteredByTurbo { .. } => Some(ServiceHint::PassThroughTurbo),
         Obstacle::ClearedEnvironment => Some(ServiceHint::KeepEnvironment),
         Obstacle::DifferentValues { .. } => None,

@@ -32,6 +32,9 @@ pub fn note_unread_layers(
         let service = selection.service.as_ref().filter(|_| is_selected);
         let scope = project.scope_for_directory(selection, &directory, service, state);
         let Some(app) = &scope.app else { continue };
+        if scope.named.has_unknown_files {
+            continue;
+        }
         let Ok(resolved) = project.resolve(&scope, state) else { continue };
         let mut files = files_with_values(&resolved, key);
         // The usual project has only this file, and then the processes need not be searched.

@@ -54,6 +54,10 @@ pub enum Obstacle {
     Expanded { loader: &'static str, file: TreePath },
     /// The code in `source` lets the value in `file` override the environment.
     Overridden { file: TreePath, source: TreePath },
+    /// PHP's own server hides the environment from Symfony, which then uses the value in its file.
+    HiddenByPhp,
+    /// The app's command or its npm script sets the variable.
+    SetByCommand,
     /// The packages of a task runner share one environment, but need different values.
     DifferentValues { packages: Vec<TreePath> },
     /// turbo's strict mode hides the variable from the app in `package`.

@@ -115,6 +115,13 @@ impl Wording for ServiceHint {
             Self::RemoveOverrideOption { source } => format!(
                 "in {source}, remove the option to override, and load the most important file first"
             ),
+            Self::ShowEnvironmentToPhp => {
+                "start the server with `php -d variables_order=EGPCS -S ...`".into()
+            }
+            Self::RemoveAssignment => {
+                "remove the assignment from the command or the script, and restart the service"
+                    .into()
+            }
             Self::ListServices => {
                 "`git env service list` shows the declared and the running services".into()
             }

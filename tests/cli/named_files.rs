@@ -87,3 +87,110 @@ fn a_script_a_test_or_another_package_adds_no_layer() {
         assert_eq!(project.get("BOTH"), "plain", "{source}");
     }
 }
+
+#[test]
+fn the_secrets_of_a_packages_named_file_are_known_at_the_root() {
+    let project = Sandbox::new("");
+    project.append(".gitignore", "*.env\n");
+    project.write("api/index.js", "require('dotenv').config({ path: ['secrets.env', '.env'] })");
+    project.write("api/.env", "A=1\n");
+    project.write("api/secrets.env", "DB_PASSWORD=plum-tree-4711\n");
+    project.write("api/leak.js", "connect('plum-tree-4711')\n");
+    project.git(["add", "."]);
+    project.try_git_env(["scan", "--staged"]).exits(1).stdout_has("api/leak.js");
+
+    project.git_env(["snapshot", "create", "all"]);
+    project.remove("api/secrets.env");
+    project.git_env(["restore", "all"]);
+    assert!(project.read("api/secrets.env").contains("plum-tree"));
+}
+
+#[test]
+fn an_imported_module_loads_its_files_first() {
+    let project = with_secrets_file("env.js", "require('dotenv').config({ path: '.env.secrets' })");
+    project.write("index.js", "require('./env.js')\nrequire('dotenv').config()");
+    assert_eq!(project.get("BOTH"), "secrets");
+    project.write("index.js", "require('dotenv').config()\nrequire('./env.js')");
+    assert_eq!(project.get("BOTH"), "plain");
+}
+
+#[test]
+fn code_does_not_reorder_the_files_of_a_framework() {
+    let project = with_secrets_file("lib/env.ts", "dotenv.config({ path: '.env.local' })");
+    project.write("package.json", r#"{"dependencies": {"next": "16", "dotenv": "18"}}"#);
+    project.write(".env.local", "BOTH=local\n");
+    project.write(".env.development", "BOTH=development\n");
+    assert_eq!([project.get("BOTH"), project.get_with(["-e", "test", "BOTH"])], ["local", "plain"]);
+}
+
+#[test]
+fn the_environments_files_are_those_beside_the_named_file() {
+    let project = Sandbox::new("NAME=shared\n");
+    project.write(".env.staging", "NAME=staging\n");
+    project.write("backend/pyproject.toml", "dependencies = ['pydantic-settings']");
+    project.write("backend/config.py", "class S(BaseSettings, env_file='../.env'): pass");
+    let backend = project.at("backend");
+    assert_eq!(backend.get_with(["-e", "staging", "NAME"]), "staging");
+    backend.git_env(["set", "NEW=1", "--apply"]);
+    assert_eq!(project.read(".env"), "NAME=shared\nNEW=1\n");
+
+    project
+        .write(".git-env.toml", "[services.api]\ndir = \"backend\"\ncommand = \"fastapi dev\"\n");
+    project
+        .git_env(["set", "-f", ".env.local", "NAME=x"])
+        .stderr_has("api does not read .env.local");
+}
+
+#[test]
+fn a_new_key_goes_to_a_personal_file_that_the_app_reads() {
+    let code = "dotenv.config({ path: [`.env.${process.env.NODE_ENV || 'dev'}`, '.env', '.env.defaults'] })";
+    let project = Sandbox::new("");
+    project.remove(".env");
+    project.write("index.js", code);
+    project.write("package.json", DOTENV_MANIFEST);
+    project.write(".env.defaults", "DB_PASSWORD=\n");
+    project.git(["add", "--force", ".env.defaults"]);
+    project.write(".env.dev", "MODE=dev\n");
+    project.git_env(["set", "MINE=1", "DB_PASSWORD=plum-tree-4711", "--apply"]);
+    assert_eq!(project.read(".env"), "MINE=1\nDB_PASSWORD=plum-tree-4711\n");
+    assert_eq!(project.get("MODE"), "dev");
+
+    // A package does not write to the encrypted file of its parent, nor to a file that it ignores.
+    project.git_env(["encrypt", "DB_PASSWORD", "--apply"]);
+    project.write("web/package.json", r#"{"dependencies": {"next": "16"}}"#);
+    project.at("web").git_env(["set", "OWN=1", "--apply"]);
+    assert_eq!(project.read("web/.env"), "OWN=1\n");
+    let manifest =
+        r#"{"dependencies": {"next": "16"}, "scripts": {"dev": "dotenv -e ../.env -- next dev"}}"#;
+    project.write("site/package.json", manifest);
+    project.at("site").git_env(["set", "MINE=2", "--apply"]);
+    assert!(project.read(".env").contains("MINE=2") && !project.has("site/.env"));
+}
+
+#[test]
+#[ignore = "needs Vite"]
+fn vite_reads_the_directory_that_its_config_names() {
+    for (options, file) in [
+        ("root: './client',", "client/.env"),
+        ("root: 'client',\n  envDir: 'config',", "client/config/.env"),
+        ("root: 'client',\n  envDir: import.meta.dirname + '/config',", "config/.env"),
+        ("test: {\n    root: 'client',\n  },", ".env"),
+    ] {
+        let project = Sandbox::new("VITE_A=root\n");
+        project.run("ln", ["-s", &format!("{TOOLS}/npm/node_modules"), "node_modules"]);
+        project.write("package.json", r#"{"devDependencies": {"vite": "6"}}"#);
+        project.write("vite.config.mjs", format!("export default {{\n  {options}\n}}\n"));
+        project.write(file, "VITE_A=old\n");
+        project.git_env(["set", "VITE_A=new", "VITE_B=added", "--apply"]);
+        let print = "require('vite').resolveConfig({configLoader: 'native'}, 'serve')\
+                     .then(({env}) => console.log(env.VITE_A, env.VITE_B))";
+        assert_eq!(project.run("node", ["-e", print]).stdout, "new added\n", "{options}");
+    }
+}
+
+#[test]
+fn a_docker_script_does_not_decide_how_an_app_reads_its_file() {
+    let project = Sandbox::new("URL=\"db\"\n");
+    project.write("package.json", r#"{"scripts": {"docker": "docker run --env-file .env app"}}"#);
+    assert_eq!(project.get("URL"), "db");
+}

@@ -5,7 +5,7 @@ use super::tokens::Token::{self, Sign, Word};
 use super::tokens::{is_word_character, items, split_last_brackets, tokenize};
 
 /// No app has more calls in one file. The limit bounds the work for any other text.
-const MAX_CALLS: usize = 32;
+const MAX_CALLS: usize = 12;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Library {
@@ -13,8 +13,10 @@ enum Library {
     JavaScript,
     /// `import "dotenv/config"`, and Ruby's `require "dotenv/load"`
     Import,
-    /// `load_dotenv(path, override=True)`, and django-environ's `read_env(path, overwrite=True)`
+    /// `load_dotenv(path, override=True)`
     Python,
+    /// `read_env(path, overwrite=True)`
+    DjangoEnviron,
     /// `env_file = (...)`, where a later file overrides an earlier file
     Pydantic,
     /// `Dotenv.load(path, ...)`
@@ -26,7 +28,7 @@ const MARKERS: [(&str, Library); 9] = [
     ("config(", Library::JavaScript),
     ("dotenv/config", Library::Import),
     ("load_dotenv(", Library::Python),
-    ("read_env(", Library::Python),
+    ("read_env(", Library::DjangoEnviron),
     ("env_file", Library::Pydantic),
     ("Dotenv.load(", Library::Ruby),
     ("Dotenv.overload(", Library::RubyOverload),
@@ -34,11 +36,22 @@ const MARKERS: [(&str, Library); 9] = [
     ("dotenv/load", Library::Import),
 ];
 
-#[derive(Debug)]
+#[derive(Debug, Default, PartialEq, Eq)]
+pub enum Paths {
+    /// The call has no path, so the library reads `.env`.
+    #[default]
+    Default,
+    /// From lowest to highest priority, relative to the app's directory.
+    Known(Vec<String>),
+    /// The path is computed, or the call may not run.
+    Unknown,
+}
+
+#[derive(Debug, Default)]
 pub struct LoadCall {
-    /// From lowest to highest priority, relative to the app's directory. `None` for the library's
-    /// default file, and if the files cannot be known without running the code.
-    pub paths: Option<Vec<String>>,
+    /// Where the call starts in the code.
+    pub offset: usize,
+    pub paths: Paths,
     pub mode_variable: Option<ModeVariable>,
     /// Whether the files override the variables that are already set.
     pub overrides: bool,
@@ -56,7 +69,17 @@ pub fn find_calls(code: &str, source: &str) -> Vec<LoadCall> {
     }
     found.sort_by_key(|(start, ..)| *start);
     let read = |(start, end, library)| read_call(code, source, start, end, library);
-    found.into_iter().filter_map(read).collect()
+    let mut calls: Vec<_> = found.iter().copied().filter_map(read).take(MAX_CALLS).collect();
+    // With several settings classes, it is not known which of them the app uses.
+    let is_class = |(start, _, library): &&(usize, usize, Library)| {
+        *library == Library::Pydantic && calls.iter().any(|call| call.offset == *start)
+    };
+    if found.iter().filter(is_class).count() > 1
+        && calls.iter().any(|call| call.paths != calls[0].paths)
+    {
+        calls.iter_mut().for_each(|call| call.paths = Paths::Unknown);
+    }
+    calls
 }
 
 fn read_call(
@@ -68,7 +91,7 @@ fn read_call(
 ) -> Option<LoadCall> {
     let before = &code[..start];
     let line = before.rsplit('\n').next().unwrap_or_default();
-    if before.ends_with(is_word_character) || is_comment(line) {
+    if before.ends_with(is_word_character) || is_comment(line) || is_in_block_comment(before) {
         return None;
     }
     let tokens = match library {
@@ -87,24 +110,25 @@ fn read_call(
             named_argument(&arguments, &["override", "overwrite"]),
             Some([Word("true" | "True")])
         );
-    // A call that may not run says nothing certain about the files.
-    if is_conditional(before) {
-        return Some(LoadCall { paths: None, mode_variable: None, overrides: false });
-    }
     let mut evaluator = PathEvaluator::new(code, source);
-    let mut paths = path_arguments(library, &arguments)
-        .into_iter()
-        .map(|argument| evaluator.paths(argument))
-        .collect::<Option<Vec<_>>>()
-        .map(|lists| lists.concat());
-    if paths.is_none() {
-        return Some(LoadCall { paths, mode_variable: None, overrides: false });
-    }
-    paths.take_if(|paths| paths.is_empty());
-    if let Some(paths) = paths.as_mut().filter(|_| !overrides && library != Library::Pydantic) {
-        paths.reverse();
-    }
-    Some(LoadCall { paths, mode_variable: evaluator.mode_variable, overrides })
+    let lists = path_arguments(library, &arguments).into_iter().map(|list| evaluator.paths(list));
+    let own_line = line.to_owned() + code[start..].split('\n').next().unwrap_or_default();
+    let paths = match lists.collect::<Option<Vec<_>>>().map(|lists| lists.concat()) {
+        // django-environ looks beside the file that calls it.
+        Some(paths) if paths.is_empty() && library == Library::DjangoEnviron => {
+            Paths::Known(vec![format!("{source}/../.env")])
+        }
+        // A condition around such a call usually means "not in production".
+        Some(paths) if paths.is_empty() => Paths::Default,
+        Some(mut paths) if !is_conditional(before, &own_line) => {
+            if !overrides && library != Library::Pydantic {
+                paths.reverse();
+            }
+            Paths::Known(paths)
+        }
+        _ => Paths::Unknown,
+    };
+    Some(LoadCall { offset: start, paths, mode_variable: evaluator.mode_variable, overrides })
 }
 
 /// Whether the `config(` after `line` is dotenv's function. Many other objects have such a method.
@@ -133,7 +157,7 @@ fn path_arguments<'t, 'a>(library: Library, arguments: &[&'t [Token<'a>]]) -> Ve
             let short = || positional.find(|tokens| matches!(tokens, [Word("path")]));
             Vec::from_iter(named_argument(arguments, &["path"]).or_else(short))
         }
-        Library::Python | Library::Pydantic => {
+        Library::Python | Library::DjangoEnviron | Library::Pydantic => {
             let named = || named_argument(arguments, &["dotenv_path", "env_file"]);
             Vec::from_iter(positional.next().or_else(named))
         }
@@ -155,15 +179,27 @@ fn is_comment(line: &str) -> bool {
     ["//", "#", "/*"].iter().any(|mark| line.contains(mark)) || line.trim_start().starts_with('*')
 }
 
-/// Whether the statement at the end of `code` is inside a condition, judged by the indentation.
-/// A check that the file exists does not count, because a missing layer is skipped anyway.
-fn is_conditional(code: &str) -> bool {
+/// Whether the end of `code` is inside `/* */`, or inside a Python string in triple quotes.
+fn is_in_block_comment(code: &str) -> bool {
+    let since_last_end = code.rsplit("*/").next().unwrap_or_default();
+    since_last_end.lines().any(|line| line.trim_start().starts_with("/*"))
+        || code.matches("\"\"\"").count() % 2 == 1
+}
+
+/// Whether the statement at the end of `code`, on the line `statement`, is inside a condition, judged
+/// by the indentation. A check that the file exists does not count, because a missing layer is
+/// skipped anyway.
+fn is_conditional(code: &str, statement: &str) -> bool {
     const KEYWORDS: [&str; 9] =
         ["if", "elif", "elsif", "else", "unless", "case", "when", "except", "catch"];
     let is_condition = |line: &str| {
+        let has_any = |parts: &[&str]| parts.iter().any(|part| line.contains(part));
         let mut words = line.split(|character| !is_word_character(character));
-        (words.any(|word| KEYWORDS.contains(&word)) || line.contains("&&") || line.contains(" ? "))
-            && !["exist", "is_file", "isfile", "__main__"].iter().any(|word| line.contains(word))
+        // A line that starts with `)` ends a condition of several lines.
+        has_any(&["&&", " and ", " ? "])
+            || line.trim_start().starts_with(')')
+            || words.any(|word| KEYWORDS.contains(&word))
+                && !has_any(&["exist", "is_file", "isfile", "__main__"])
     };
     let indentation = |line: &str| line.len() - line.trim_start().len();
     let mut lines = code.rsplit('\n');
@@ -176,5 +212,5 @@ fn is_conditional(code: &str) -> bool {
         }
         is_outer
     });
-    is_condition(own_line) || enclosing.any(is_condition)
+    is_condition(statement) || enclosing.any(is_condition)
 }

@@ -8,5 +8,6 @@ mod sources;
 #[cfg(test)]
 mod tests;
 mod tokens;
+mod vite_config;
 
-pub use named_files::{NamedFile, NamedFiles};
+pub use named_files::{NamedBy, NamedFile, NamedFiles};

@@ -2,27 +2,43 @@
 
 use std::path::Path;
 
-use super::calls::{LoadCall, find_calls};
+use super::calls::{LoadCall, Paths, find_calls};
 use super::path_expression::ModeVariable;
-use super::sources::source_files;
-use crate::config::loader::marks_an_app;
-use crate::format::{FileFormat, decode, has_dotenv_name};
-use crate::fs::{self, TreePath};
+use super::sources::{in_order_of_execution, source_files};
+use super::vite_config::env_directory;
+use crate::config::commands::{env_files_in, words_with_scripts};
+use crate::config::loader::{AppDirectory, marks_an_app, read_text};
+use crate::format::{FileFormat, has_dotenv_name};
+use crate::fs::TreePath;
 
-/// A larger source file is generated code.
-const MAX_SOURCE_SIZE: u64 = 256 << 10;
+/// Every command reads the source files, so this limits how much of them it reads for one app.
+const MAX_SOURCE_BYTES: u64 = 512 << 10;
+/// Code often names such a file for a case that does not apply on a developer's machine. Taking it
+/// for a layer by mistake would connect the app to that environment.
+const OTHER_ENVIRONMENTS: [&str; 10] =
+    ["production", "prod", "live", "staging", "stage", "preview", "qa", "test", "testing", "ci"];
 
-/// A dotenv file that the app's code loads.
-#[derive(Clone, Debug, PartialEq, Eq)]
+/// How the app comes to load a file.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum NamedBy {
+    /// A call in the code has its path.
+    Call,
+    /// A call in the code loads the library's default file.
+    Default,
+    /// The package's start script has its path.
+    Script,
+}
+
+/// A dotenv file that the app loads.
+#[derive(Clone, Debug)]
 pub struct NamedFile {
     /// The path, in which `{env}` stands for the value of `mode_variable`.
     pattern: TreePath,
     mode_variable: Option<ModeVariable>,
     /// Whether the file overrides the variables that the process was started with.
     pub overrides: bool,
-    /// Whether the call names no file that is known, so that the library's default is assumed.
-    pub is_default: bool,
-    /// The source file that has the call.
+    pub named_by: NamedBy,
+    /// The file that has the call or the script.
     pub source: TreePath,
 }
 
@@ -31,69 +47,130 @@ impl NamedFile {
         self.pattern.as_str().contains("{env}")
     }
 
-    pub fn in_environment(&self, environment: &str) -> Option<TreePath> {
-        TreePath::new(self.pattern.as_str().replace("{env}", environment))
+    /// The path in the `chosen` environment, or else in the environment that the code falls back to.
+    pub fn in_environment(&self, chosen: Option<&str>) -> Option<TreePath> {
+        if !self.is_for_environment() {
+            return Some(self.pattern.clone());
+        }
+        let fallback = self.mode_variable.as_ref().and_then(|mode| mode.default.as_deref());
+        TreePath::new(self.pattern.as_str().replace("{env}", chosen.or(fallback)?))
     }
 
-    /// The file that a process loads, if it has the variables that `variable` returns.
+    /// The path in a process that has the variables that `variable` returns.
     pub fn in_process<'a>(&self, variable: impl Fn(&str) -> Option<&'a str>) -> Option<TreePath> {
-        match self.mode_variable.as_ref().filter(|_| self.is_for_environment()) {
-            Some(mode) => match variable(&mode.name) {
-                Some(value) => self.in_environment(value),
-                None => self.in_environment(mode.default.as_ref()?),
-            },
-            None => Some(self.pattern.clone()),
-        }
+        self.in_environment(self.mode_variable.as_ref().and_then(|mode| variable(&mode.name)))
     }
 }
 
-/// The dotenv files that the code of one app loads.
+/// What the code and the scripts of one app say about its dotenv files.
 #[derive(Clone, Debug, Default)]
 pub struct NamedFiles {
     /// The directory that the app runs in.
     pub directory: TreePath,
-    /// From lowest to highest priority. It is empty if no call was found.
+    /// From lowest to highest priority.
     pub files: Vec<NamedFile>,
+    /// Whether the code may load other files too, which cannot be known without running it.
+    pub has_unknown_files: bool,
+    /// The directory in which Vite looks, if its config names one.
+    pub vite_directory: Option<TreePath>,
 }
 
 impl NamedFiles {
     /// Reads the code of the nearest app at or above `directory`.
     pub fn find(root: &Path, directory: &TreePath) -> Self {
-        let has_app = |names: &[String]| names.iter().any(|name| marks_an_app(name));
-        let is_app = |directory: &TreePath| {
-            has_app(&fs::list_directory(&directory.to_path(root)).unwrap_or_default())
+        let is_app =
+            |app: &AppDirectory| app.path.as_str().is_empty() || app.names().any(marks_an_app);
+        let ancestors = directory.ancestors();
+        let mut apps = ancestors.iter().rev().map(|path| AppDirectory::list(root, path));
+        let Some(app) = apps.find(is_app) else { return Self::default() };
+        let mut found = Self {
+            directory: app.path.clone(),
+            vite_directory: env_directory(&app),
+            ..Self::default()
         };
-        let directory = directory.ancestors().into_iter().skip(1).rfind(is_app).unwrap_or_default();
-        let mut found = Self { directory, files: Vec::new() };
-        for source in source_files(root, &found.directory, has_app) {
-            let Some(code) = read_source(root, &source) else { continue };
-            for call in find_calls(&code, &source.relative_to(&found.directory)) {
-                found.add(&source, call);
+        found.add_start_script(&app);
+
+        let mut bytes_left = MAX_SOURCE_BYTES;
+        let mut sources = Vec::new();
+        for source in source_files(&app) {
+            let size = source.to_path(root).metadata().map_or(0, |file| file.len());
+            let Some(left) = bytes_left.checked_sub(size) else { continue };
+            bytes_left = left;
+            let code = read_text(root, &source).unwrap_or_default();
+            let calls = find_calls(&code, &source.relative_to(&app.path));
+            if let Some(first) = calls.first() {
+                sources.push((source, code[..first.offset].to_owned(), calls));
             }
+        }
+        for (source, calls) in in_order_of_execution(sources) {
+            calls.into_iter().for_each(|call| found.add_call(&source, call));
         }
         found
     }
 
+    /// Whether the app's own code is known to load these files, and no others.
+    pub fn is_complete(&self) -> bool {
+        !self.has_unknown_files && self.called().next().is_some()
+    }
+
+    /// The files that the app's code loads, without those of its start script.
+    pub fn called(&self) -> impl Iterator<Item = &NamedFile> {
+        self.files.iter().filter(|file| file.named_by != NamedBy::Script)
+    }
+
+    fn add_start_script(&mut self, app: &AppDirectory) {
+        let manifest = app.json("package.json");
+        let scripts = &manifest["scripts"];
+        let Some(script) = scripts["dev"].as_str().or(scripts["start"].as_str()) else { return };
+        let Some(source) = app.path.join("package.json") else { return };
+        let words = words_with_scripts(&manifest, script);
+        let paths = env_files_in(words.iter().map(String::as_str));
+        // The file in a Docker command is for the container.
+        if !words.iter().any(|word| word.starts_with("docker")) {
+            self.add(&source, &paths, NamedBy::Script, &LoadCall::default());
+        }
+        if paths.is_empty() && words.iter().any(|word| word == "dotenv/config") {
+            self.add_call(&source, LoadCall::default());
+        }
+    }
+
+    pub(super) fn add_call(&mut self, source: &TreePath, call: LoadCall) {
+        self.has_unknown_files |= call.paths == Paths::Unknown;
+        match &call.paths {
+            Paths::Known(paths) => self.add(source, paths, NamedBy::Call, &call),
+            // If the unknown file is `.env`, it would replace the values that git env gives the app.
+            Paths::Unknown if !call.overrides => {}
+            Paths::Default | Paths::Unknown => self.add(source, &[".env"], NamedBy::Default, &call),
+        }
+    }
+
     /// A call that overrides has the highest priority so far. Any other call has the lowest.
-    pub(super) fn add(&mut self, source: &TreePath, call: LoadCall) {
-        let LoadCall { paths, mode_variable, overrides } = call;
-        let is_default = paths.is_none();
-        let patterns = paths.unwrap_or(vec![".env".into()]);
-        let patterns = patterns.iter().filter_map(|path| self.directory.join(path));
-        let mut added: Vec<_> = patterns
-            .filter(|path| has_dotenv_name(path) && FileFormat::of(path).is_readable_by_apps())
-            .map(|pattern| NamedFile {
-                pattern,
-                mode_variable: mode_variable.clone(),
-                overrides,
-                is_default,
-                source: source.clone(),
-            })
-            .collect();
+    fn add(
+        &mut self,
+        source: &TreePath,
+        paths: &[impl AsRef<Path>],
+        named_by: NamedBy,
+        call: &LoadCall,
+    ) {
+        let mut added = Vec::new();
+        for path in paths {
+            match self.directory.join(path).filter(|path| self.can_be_layer(path)) {
+                Some(pattern) => added.push(NamedFile {
+                    pattern,
+                    mode_variable: call.mode_variable.clone(),
+                    overrides: call.overrides,
+                    named_by,
+                    source: source.clone(),
+                }),
+                None => self.has_unknown_files |= named_by == NamedBy::Call,
+            }
+        }
         let has = |files: &[NamedFile], file: &NamedFile| {
-            files.iter().any(|other| other.pattern == file.pattern)
+            files
+                .iter()
+                .any(|other| other.pattern == file.pattern && other.named_by != NamedBy::Script)
         };
-        if overrides {
+        if call.overrides {
             self.files.retain(|file| !has(&added, file));
             self.files.extend(added);
         } else {
@@ -101,14 +178,12 @@ impl NamedFiles {
             self.files.splice(..0, added);
         }
     }
-}
 
-/// A symlink that leads outside the work tree is not followed.
-fn read_source(root: &Path, source: &TreePath) -> Option<String> {
-    let path = source.resolve_symlinks(root)?.to_path(root);
-    if path.metadata().ok()?.len() > MAX_SOURCE_SIZE {
-        return None;
+    fn can_be_layer(&self, path: &TreePath) -> bool {
+        let relative = path.relative_to(&self.directory).to_lowercase();
+        let mut words = relative.split(|character: char| !character.is_alphanumeric());
+        has_dotenv_name(path)
+            && FileFormat::of(path).is_readable_by_apps()
+            && !words.any(|word| OTHER_ENVIRONMENTS.contains(&word))
     }
-    let file = fs::read_config(&path).ok()?.into_file()?;
-    decode(file.content.expose()).map(|(text, _)| text)
 }

@@ -5,7 +5,11 @@ use super::tokens::Token::{self, Sign, Text, Word};
 use super::tokens::{is_word_character, items, split, split_last_brackets, tokenize};
 
 /// Limits the work for one call, also if names are defined through each other.
-const MAX_STEPS: usize = 200;
+const MAX_STEPS: usize = 100;
+/// How many places are searched for the definition of a name.
+const MAX_USES: usize = 500;
+/// The longest type that a declaration can have between its name and its `=`.
+const MAX_TYPE_LENGTH: usize = 100;
 /// The endings of the variables that select an environment, such as `NODE_ENV`.
 const MODE_ENDINGS: [&str; 4] = ["ENV", "ENVIRONMENT", "MODE", "STAGE"];
 
@@ -131,13 +135,14 @@ impl<'a> PathEvaluator<'a> {
     /// The value that the code assigns to `name`, if it does so exactly once.
     fn definition(&self, name: &str) -> Option<Vec<Token<'a>>> {
         let code = self.code;
-        let mut values = code.match_indices(name).filter_map(|(start, _)| {
+        let mut values = code.match_indices(name).take(MAX_USES).filter_map(|(start, _)| {
             let before = code[..start].trim_end_matches([' ', '\t']);
-            let starts_statement = before.is_empty()
-                || ["\n", "const", "let", "var"].iter().any(|word| before.ends_with(word));
+            // After a bracket or a comma, `name=` is a named argument.
+            let is_argument = before.ends_with(['(', ',', '.']);
             let after = &code[start + name.len()..];
-            let is_whole_word = !after.starts_with(is_word_character);
-            (starts_statement && is_whole_word).then(|| assigned_value(after))?
+            let is_whole_word = !code[..start].ends_with(is_word_character)
+                && !after.starts_with(is_word_character);
+            (is_whole_word && !is_argument).then(|| assigned_value(after))?
         });
         let value = values.next()?;
         values.next().is_none().then(|| tokenize(value, true))
@@ -147,7 +152,11 @@ impl<'a> PathEvaluator<'a> {
 /// The code after the `=` of an assignment. `code` starts after the name, and may declare a type.
 pub fn assigned_value(code: &str) -> Option<&str> {
     let code = code.trim_start_matches(' ');
-    let end = if code.starts_with(':') { code.find(['=', '\n'])? } else { 0 };
+    let end = if code.starts_with(':') {
+        code[..code.floor_char_boundary(MAX_TYPE_LENGTH)].find(['=', '\n'])?
+    } else {
+        0
+    };
     code[end..].strip_prefix('=').filter(|value| !value.starts_with(['=', '>']))
 }
 

@@ -3,8 +3,8 @@
 //! because it may load a file such as `.env.production` that the app does not load.
 
 use std::collections::VecDeque;
-use std::path::Path;
 
+use crate::config::loader::{AppDirectory, marks_an_app};
 use crate::fs::{self, TreePath};
 
 const EXTENSIONS: [&str; 8] = ["js", "mjs", "cjs", "ts", "mts", "cts", "py", "rb"];
@@ -21,19 +21,15 @@ const DIRECTORIES: [&str; 10] =
 const MAX_DEPTH: usize = 3;
 const MAX_LISTED_DIRECTORIES: usize = 64;
 
-/// The source files of the app in `directory`, the nearest first. A subdirectory in which
-/// `is_other_app` finds another app is skipped.
-pub fn source_files(
-    root: &Path,
-    directory: &TreePath,
-    is_other_app: impl Fn(&[String]) -> bool,
-) -> Vec<TreePath> {
+/// The source files of `app`, the nearest first. A subdirectory with another app is skipped.
+pub fn source_files(app: &AppDirectory) -> Vec<TreePath> {
+    let root = app.root;
     let mut sources = Vec::new();
-    let mut queue = VecDeque::from([(directory.clone(), 0)]);
+    let mut queue = VecDeque::from([(app.path.clone(), 0)]);
     for _ in 0..MAX_LISTED_DIRECTORIES {
         let Some((parent, depth)) = queue.pop_front() else { break };
         let names = fs::list_directory(&parent.to_path(root)).unwrap_or_default();
-        if depth > 0 && is_other_app(&names) {
+        if depth > 0 && names.iter().any(|name| marks_an_app(name)) {
             continue;
         }
         let mut files: Vec<_> =
@@ -59,6 +55,30 @@ pub fn source_files(
         }
     }
     sources
+}
+
+/// Sorts `sources` so that a module comes before a file that imports it. Each item has a source file,
+/// its code up to its first call, and its calls.
+pub fn in_order_of_execution<T>(sources: Vec<(TreePath, String, T)>) -> Vec<(TreePath, T)> {
+    let mut sorted: Vec<(TreePath, String, T)> = Vec::new();
+    for source in sources {
+        let importer = sorted.iter().position(|(_, code, _)| imports(code, &source.0));
+        sorted.insert(importer.unwrap_or(sorted.len()), source);
+    }
+    sorted.into_iter().map(|(path, _, calls)| (path, calls)).collect()
+}
+
+fn imports(code: &str, module: &TreePath) -> bool {
+    let directory = module.parent();
+    let name = match module.file_name().split('.').next().unwrap_or_default() {
+        "index" | "__init__" => directory.file_name(),
+        stem => stem,
+    };
+    let is_import = |line: &&str| {
+        (line.contains("import") || line.contains("require")) && !line.contains("dotenv/")
+    };
+    let is_separator = |character: char| !character.is_alphanumeric() && !"-_".contains(character);
+    code.lines().filter(is_import).any(|line| line.split(is_separator).any(|word| word == name))
 }
 
 /// The position of the file `name` in `STEMS`.

@@ -2,17 +2,19 @@ use super::NamedFiles;
 use super::calls::find_calls;
 use crate::fs::TreePath;
 
-/// The files that `api/src/main` loads with `NODE_ENV=test`, lowest first. `!` marks an override.
+/// The files that `api/src/main` loads with `NODE_ENV=test`, lowest first. `!` marks an override,
+/// and `?` stands for files that are not known.
 fn loaded(code: &str) -> String {
-    let mut found = NamedFiles { directory: TreePath::new("api").unwrap(), files: Vec::new() };
+    let mut found =
+        NamedFiles { directory: TreePath::new("api").unwrap(), ..NamedFiles::default() };
     for call in find_calls(code, "src/main") {
-        found.add(&TreePath::default(), call);
+        found.add_call(&TreePath::default(), call);
     }
     let names = found.files.iter().filter_map(|file| {
         let path = file.in_process(|name| (name == "NODE_ENV").then_some("test"))?;
         Some(path.relative_to(&found.directory) + if file.overrides { "!" } else { "" })
     });
-    names.collect::<Vec<_>>().join(" ")
+    names.chain(found.has_unknown_files.then(|| "?".into())).collect::<Vec<_>>().join(" ")
 }
 
 #[test]
@@ -45,6 +47,8 @@ fn the_order_and_the_paths_follow_the_library() {
         ("environ.Env.read_env(str(Path('.env.a')), overwrite=True)", ".env.a!"),
         ("class S(BaseSettings):\n  c = C(env_file=('.env', '.env.a'), x=1)", ".env .env.a"),
         ("class S(BaseSettings):\n  class Config:\n    env_file = '../.env'\n", "../.env"),
+        ("environ.Env.read_env()", "src/.env"),
+        ("if (isLocal) require('dotenv').config({ override: true })", ".env!"),
         ("Dotenv.load('.env.a', '.env')", ".env .env.a"),
     ] {
         assert_eq!(loaded(code), files, "{code}");
@@ -56,14 +60,19 @@ fn a_file_that_the_app_may_not_load_is_not_named() {
     for (code, files) in [
         ("// dotenv.config({ path: '.env.a' })\n# load_dotenv('.env.a')", ""),
         ("import 'dotenv'\naws.config({ path: '.env.a' })\nconfig({ path: '.env.a' })", ""),
-        ("dotenv.config({ path: '/etc/a.env' }); dotenv.config({ path: '../../.env' })", ""),
-        ("dotenv.config({ path: 'Makefile' })", ""),
-        ("if (isTest) dotenv.config({ path: '.env.a' })", ".env"),
-        ("if (a) {\n  run()\n} else {\n\n  dotenv.config({ path: '.env.a' })\n}", ".env"),
-        ("dotenv.config({ path: isTest ? '.env.a' : '.env.b', override: true })", ".env"),
-        ("p = '.env.a'\np = '.env.b'\nload_dotenv(p)", ".env"),
-        ("a = b + b\nb = a + a\nload_dotenv(a)", ".env"),
-        ("load_dotenv('.env.a", ".env"),
+        ("/*\ndotenv.config({ path: '.env.a' })\n*/", ""),
+        ("dotenv.config({ path: '/etc/a.env' }); dotenv.config({ path: '../../.env' })", "?"),
+        ("dotenv.config({ path: 'Makefile' })", "?"),
+        ("def unused():\n  load_dotenv('.env.production')", "?"),
+        ("if (isTest) dotenv.config({ path: '.env.a' })", "?"),
+        ("Dotenv.load('.env.a') if ENV['A']", "?"),
+        ("if (a && existsSync(b)) dotenv.config({ path: '.env.a' })", "?"),
+        ("if (\n  a\n) {\n  dotenv.config({ path: '.env.a' })\n}", "?"),
+        ("if (a) {\n  run()\n} else {\n\n  dotenv.config({ path: '.env.a' })\n}", "?"),
+        ("dotenv.config({ path: isTest ? '.env.a' : '.env.b', override: true })", ".env! ?"),
+        ("let p = '.env.a'\nif (a) p = '.env.b'\ndotenv.config({ path: p })", "?"),
+        ("class A(BaseSettings, env_file='.env.a'): 0\nclass B(A, env_file='.env'): 0", "?"),
+        ("a = b + b\nb = a + a\nload_dotenv(a)", "?"),
     ] {
         assert_eq!(loaded(code), files, "{code}");
     }

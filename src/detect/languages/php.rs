@@ -34,8 +34,9 @@ pub fn describe(context: &PackageContext, path: &TreePath, package: &mut Package
     package.lint = script("lint").or(pint);
     package.migrate = artisan("migrate");
     package.seed = artisan("db:seed");
-    package.start = artisan("serve --port ${PORT:-8000}")
-        .or(context
-            .if_file_exists(&["public/index.php"], "php -S 127.0.0.1:${PORT:-8000} -t public"));
+    package.start = artisan("serve --port ${PORT:-8000}").or(context.if_file_exists(
+        &["public/index.php"],
+        "php -d variables_order=EGPCS -S 127.0.0.1:${PORT:-8000} -t public",
+    ));
     package.health_path = context.files.search(&context.dir, &["bootstrap/app.php"], &HEALTH);
 }

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::javascript::{add_express, add_vite, node_project};
 use super::story::{App, start_by_hand};
-use crate::sandbox::{ManualServer, Sandbox, column, server_variable};
+use crate::sandbox::{ManualServer, Sandbox, column, server_variable, wait_until};
 
 /// The fields `value` and `differs` that `service inspect` shows for the variable `name`.
 fn inspect(project: &Sandbox, name: &str) -> [Value; 2] {
@@ -92,6 +92,7 @@ fn a_service_without_injection_is_given_what_its_loader_would_not_load() {
     project.write("note.txt", "text");
     project.write(".env.staging", "B=2\n");
     project.write("requirements.txt", "python-dotenv\n");
+    project.write("settings.py", "load_dotenv()\n");
     let service = format!(
         "[services.web]\ncommand = \"PORT={port} python3 server.py\"\ninject = false\nready = {{ type = \"tcp\", port = {port} }}\n"
     );
@@ -103,7 +104,7 @@ fn a_service_without_injection_is_given_what_its_loader_would_not_load() {
     assert!(!project.git_env(["use", "staging"]).stderr.contains("does not read"));
     assert_eq!(given(), ["(unset)", "2", "text"]);
 
-    project.remove("requirements.txt");
+    project.remove("settings.py");
     assert!(is_stale(&project));
     project.git_env(["service", "restart"]);
     assert_eq!(given(), ["1", "2", "text"]);
@@ -198,4 +199,74 @@ fn a_declared_turbo_is_not_started_without_a_value_that_only_git_env_has() {
     project.write(".env.staging", "PASSED=1\nVITE_URL=1\nHIDDEN=1\n");
     let refused = project.try_git_env(["-e", "staging", "service", "start"]).exits(1);
     refused.stderr_has("turbo does not pass HIDDEN to");
+}
+
+#[test]
+#[ignore = "needs npm, Express and dotenv"]
+fn an_app_whose_file_cannot_be_known_is_given_every_value() {
+    let (project, app) = (node_project(), App::new("", ""));
+    add_express(&project, app);
+    app.write_config(&project);
+    project.write("conf/app.env", project.read(".env"));
+    let computed = "{path: ['conf', 'app.env'].map(String).join('/'), quiet";
+    project.write("server.js", project.read("server.js").replace("{quiet", computed));
+    let _server = start_by_hand(&project, "npm run dev", &[app]);
+    assert!(!is_stale(&project));
+    project.git_env(["set", "DB_NAME=shop_new", "--restart", "--yes"]);
+    assert_eq!(app.values().unwrap(), "shop_new|plum-tree-1");
+}
+
+#[test]
+#[ignore = "needs npm, Express and dotenv"]
+fn only_a_change_to_a_value_that_the_script_sets_is_refused() {
+    let (project, app) = (node_project(), App::new("", ""));
+    add_express(&project, app);
+    app.write_config(&project);
+    let manifest = project.read("package.json");
+    project.write("package.json", manifest.replace("node server", "DB_NAME=fixed node server"));
+    let _server = start_by_hand(&project, "npm run dev", &[app]);
+    project.git_env(["set", "LICENSE=plum-tree-2", "--restart", "--yes"]);
+    assert_eq!(app.values().unwrap(), "fixed|plum-tree-2");
+
+    project
+        .try_git_env(["set", "DB_NAME=new", "--apply"])
+        .exits(1)
+        .stderr_has("sets DB_NAME by itself");
+    project.write("package.json", manifest);
+    project.git_env(["service", "restart"]);
+    assert_eq!(app.values().unwrap(), "new|plum-tree-2");
+}
+
+#[test]
+#[ignore = "needs npm and Vite"]
+fn a_command_may_ask_for_the_files_of_another_mode() {
+    let (project, app) = (node_project(), App::new("", "VITE_"));
+    add_vite(&project, app, "--mode production");
+    app.write_config(&project);
+    project.write(".env.production", "VITE_ONLY_THERE=1\n");
+    let ready = format!("ready = {{ type = \"tcp\", port = \"{}\" }}", app.port);
+    project.write(".git-env.toml", format!("[services.web]\ncommand = \"npm run dev\"\n{ready}"));
+    project.git_env(["service", "start"]);
+    assert_eq!(app.values().unwrap(), "shop_dev|plum-tree-1");
+}
+
+#[test]
+#[ignore = "needs npm, concurrently, Express and Vite"]
+fn an_app_that_a_task_runner_in_one_package_loses_rolls_the_change_back() {
+    let (project, api, web) = (node_project(), App::new("", ""), App::new("", "VITE_"));
+    add_express(&project, api);
+    add_vite(&project, web, "");
+    project.write(".env", "DB_NAME=a\nLICENSE=b\nVITE_DB_NAME=c\nVITE_LICENSE=d\n");
+    // Like a watcher that git env does not know, the process stays alive without its server.
+    let hangs = "if (process.env.BROKEN) { setInterval(() => {}, 1000); return }\nconst page";
+    project.write("server.js", project.read("server.js").replace("const page", hangs));
+    let command = "concurrently 'node server.js' 'npm run dev'";
+    let service = format!("[services.all]\ncommand = \"{command}\"\n");
+    project.write(".git-env.toml", service);
+    project.git_env(["service", "start"]);
+    wait_until("both apps answer", || api.values().is_some() && web.values().is_some());
+
+    let failed = project.try_git_env(["set", "BROKEN=1", "--apply"]);
+    failed.exits(1).stderr_has(&format!("did not listen on port {}", api.port));
+    assert_eq!(api.values().unwrap(), "a|b");
 }

@@ -1,4 +1,4 @@
-//! Rails with the dotenv gem, Symfony's Dotenv, and phpdotenv.
+//! Rails with the dotenv gem, and Symfony's Dotenv.
 
 use super::story::{App, assert_apps_get_every_change, start_by_hand};
 use crate::sandbox::Sandbox;
@@ -22,23 +22,21 @@ end
     assert_apps_get_every_change(&project, &format!("ruby -W0 server.rb {}", app.port), &[app]);
 }
 
-/// Writes an app that runs `load` for each request, and returns the command that serves it.
-fn add_php(project: &Sandbox, app: App, package: &str, load: &str) -> String {
-    project.write("composer.json", format!(r#"{{"require": {{"{package}": "*"}}}}"#));
-    let read = |name: &str| format!("($_ENV['{name}'] ?? getenv('{name}'))");
-    let page = format!("'[[' . {} . '|' . {} . ']]'", read("DB_NAME"), read("LICENSE"));
-    project.write("public/index.php", format!("<?php {load}; echo {page};"));
+/// Writes an app that loads its files for each request, and returns the command that serves it.
+fn add_symfony(project: &Sandbox, app: App) -> String {
+    project.write("composer.json", r#"{"require": {"symfony/dotenv": "*"}}"#);
+    let page = r#"<?php require 'Symfony/Component/Dotenv/autoload.php';
+        (new Symfony\Component\Dotenv\Dotenv())->bootEnv(dirname(__DIR__) . '/.env');
+        echo "[[$_ENV[DB_NAME]|$_ENV[LICENSE]]]";"#;
+    project.write("public/index.php", page);
     format!("php -d variables_order=EGPCS -S 127.0.0.1:{} -t public", app.port)
 }
-
-const LOAD_SYMFONY: &str = "require 'Symfony/Component/Dotenv/autoload.php'; \
-    (new Symfony\\Component\\Dotenv\\Dotenv())->bootEnv(dirname(__DIR__) . '/.env')";
 
 #[test]
 #[ignore = "needs PHP with symfony/dotenv"]
 fn symfony_gets_every_change() {
     let (project, app) = (Sandbox::new(""), App::new("", ""));
-    let script = add_php(&project, app, "symfony/dotenv", LOAD_SYMFONY);
+    let script = add_symfony(&project, app);
     assert_apps_get_every_change(&project, &script, &[app]);
 }
 
@@ -46,7 +44,7 @@ fn symfony_gets_every_change() {
 #[ignore = "needs PHP with symfony/dotenv"]
 fn symfony_gets_a_change_although_its_files_were_dumped() {
     let (project, app) = (Sandbox::new(""), App::new("", ""));
-    let script = add_php(&project, app, "symfony/dotenv", LOAD_SYMFONY);
+    let script = add_symfony(&project, app);
     app.write_config(&project);
     let dumped = "<?php return ['APP_ENV' => 'dev', 'DB_NAME' => 'dumped', 'LICENSE' => 'dumped'];";
     project.write(".env.local.php", dumped);
@@ -58,11 +56,15 @@ fn symfony_gets_a_change_although_its_files_were_dumped() {
 }
 
 #[test]
-#[ignore = "needs PHP with vlucas/phpdotenv"]
-fn phpdotenv_gets_every_change() {
+#[ignore = "needs PHP with symfony/dotenv"]
+fn a_value_that_phps_own_server_would_hide_is_refused() {
     let (project, app) = (Sandbox::new(""), App::new("", ""));
-    let load = "require 'Dotenv/autoload.php'; \
-                Dotenv\\Dotenv::createImmutable(dirname(__DIR__))->load()";
-    let script = add_php(&project, app, "vlucas/phpdotenv", load);
-    assert_apps_get_every_change(&project, &script, &[app]);
+    let script = add_symfony(&project, app).replace("EGPCS", "GPCS");
+    app.write_config(&project);
+    let _server = start_by_hand(&project, &script, &[app]);
+    project.git_env(["set", "DB_NAME=shop_new", "--restart", "--yes"]);
+
+    let refused = project.try_git_env(["use", "staging", "--restart", "--yes"]).exits(1);
+    refused.stderr_has("would take DB_NAME from its own files").stderr_has("variables_order=EGPCS");
+    assert_eq!(app.values().unwrap(), "shop_new|plum-tree-1");
 }
