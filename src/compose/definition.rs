@@ -5,6 +5,7 @@ use std::path::Path;
 
 use serde_json::{Map, Value as Json, json};
 
+use super::budget::Budget;
 use super::interpolate::{Lookup, interpolate, interpolate_all};
 use super::yaml::{OVERRIDE, RESET, one_or_more, text_of};
 use crate::fs::TreePath;
@@ -72,7 +73,8 @@ impl Definition {
     }
 
     /// This definition with its variables expanded.
-    pub fn resolve(&self, lookup: Lookup) -> Self {
+    pub fn resolve(&self, lookup: Lookup, budget: &Budget) -> Self {
+        let lookup = &|name: &str| budget.admit(lookup(name));
         let expand = |(key, value): (&String, &Json)| (key.clone(), interpolate_all(value, lookup));
         let mut settings: Map<_, _> = self.settings.iter().map(expand).collect();
         if let Some(Json::Object(environment)) = settings.get_mut("environment") {

@@ -31,7 +31,8 @@ pub fn is_client_variable(name: &str) -> bool {
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum EngineError {
-    /// There is no `docker` client, or its engine does not run.
+    NoClient,
+    /// The engine does not run, or refuses the client.
     Unavailable,
     TimedOut,
 }
@@ -118,6 +119,7 @@ impl<'a> Engine<'a> {
                 Ok(output.stdout)
             }
             Err(error) if error.kind() == io::ErrorKind::TimedOut => Err(EngineError::TimedOut),
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Err(EngineError::NoClient),
             _ => Err(EngineError::Unavailable),
         }
     }

@@ -1,5 +1,6 @@
 //! The values that Compose itself reads from an env file.
 
+use super::budget::Budget;
 use super::interpolate::Lookup;
 use crate::format::{Document, Loader, LoaderResult};
 use crate::fs::TreePath;
@@ -7,8 +8,11 @@ use crate::value::{Content, Value, Variables};
 
 /// `lookup` gives the variables of the Compose command. In a reference, they have priority over the
 /// lines of the file.
-pub fn read_env_file(text: &str, is_raw: bool, lookup: Lookup) -> Variables {
+pub fn read_env_file(text: &str, is_raw: bool, lookup: Lookup, budget: &Budget) -> Variables {
     let mut values = Variables::new();
+    if !budget.spend(text.len()) {
+        return values;
+    }
     if is_raw {
         for line in text.lines().map(str::trim_start).filter(|line| !line.starts_with('#')) {
             match line.split_once('=') {
@@ -36,7 +40,8 @@ pub fn read_env_file(text: &str, is_raw: bool, lookup: Lookup) -> Variables {
         let LoaderResult::Value(template) = Loader::Compose.read(&document, entry) else {
             continue;
         };
-        let value = template.expand(&mut |name| Ok(lookup(name).or(values.get(name).cloned())));
+        let value = template
+            .expand(&mut |name| Ok(budget.admit(lookup(name).or(values.get(name).cloned()))));
         values.insert(entry.key.clone(), value.unwrap_or_default());
     }
     values

@@ -25,7 +25,10 @@ pub fn interpolate(text: &str, lookup: Lookup) -> String {
     expand(text, lookup, 0)
 }
 
-fn expand(mut rest: &str, lookup: Lookup, depth: usize) -> String {
+fn expand(text: &str, lookup: Lookup, depth: usize) -> String {
+    // Searching for the end of each of these would read the rest of the text again and again.
+    let unclosed = unclosed_braces(text);
+    let mut rest = text;
     let mut result = String::new();
     while depth < DEPTH_LIMIT
         && let Some((before, after)) = rest.split_once('$')
@@ -33,6 +36,7 @@ fn expand(mut rest: &str, lookup: Lookup, depth: usize) -> String {
         result += before;
         let (name, after_name) = split_name(after);
         if let Some(inside) = after.strip_prefix('{')
+            && unclosed.binary_search(&(text.len() - after.len())).is_err()
             && let Some(end) = closing_brace(inside)
         {
             result += &expand_braces(&inside[..end], lookup, depth);
@@ -65,6 +69,19 @@ fn split_name(text: &str) -> (&str, &str) {
         return ("", text);
     }
     text.split_at(text.find(|c: char| !c.is_ascii_alphanumeric() && c != '_').unwrap_or(text.len()))
+}
+
+/// The positions of the opening braces that are never closed, in ascending order.
+fn unclosed_braces(text: &str) -> Vec<usize> {
+    let mut open = Vec::new();
+    for (index, byte) in text.bytes().enumerate() {
+        match byte {
+            b'{' => open.push(index),
+            b'}' => _ = open.pop(),
+            _ => {}
+        }
+    }
+    open
 }
 
 fn closing_brace(inside: &str) -> Option<usize> {

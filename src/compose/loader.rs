@@ -5,6 +5,7 @@ use std::rc::Rc;
 
 use serde_json::{Map, Value as Json, json};
 
+use super::budget::Budget;
 use super::definition::{Definition, Location, normalize};
 use super::env_file::read_env_file;
 use super::interpolate::interpolate;
@@ -44,7 +45,7 @@ impl Loader<'_> {
         let mut added = Variables::new();
         for text in files.iter().filter_map(self.sources.read) {
             let lookup = |name: &str| self.lookup(part, name).or(added.get(name).cloned());
-            let values = read_env_file(&text, false, &lookup);
+            let values = read_env_file(&text, false, &lookup, self.sources.budget);
             added.extend(values);
         }
         added.append(&mut part.defaults);
@@ -53,7 +54,9 @@ impl Loader<'_> {
     }
 
     pub fn lookup(&self, part: &Part, name: &str) -> Option<Value> {
-        self.sources.variables.get(name).or(part.defaults.get(name)).cloned()
+        self.sources
+            .budget
+            .admit(self.sources.variables.get(name).or(part.defaults.get(name)).cloned())
     }
 
     pub fn variable(&self, part: &Part, name: &str) -> Option<String> {
@@ -75,7 +78,7 @@ impl Loader<'_> {
         written.iter().filter_map(|path| self.path(part, origin, path)).collect()
     }
 
-    fn problem(&mut self, text: String) {
+    pub fn problem(&mut self, text: String) {
         if !self.model.problems.contains(&text) {
             self.model.problems.push(text);
         }
@@ -114,6 +117,9 @@ impl Loader<'_> {
                     if written.get(RESET).is_some() {
                         continue;
                     }
+                    if !self.sources.budget.spend_on_names(&part.defaults) {
+                        break;
+                    }
                     let line = file.lines.get(name);
                     let service = services.entry(name.clone()).or_insert_with(|| Definition {
                         source: line.map_or(path.to_string(), |line| format!("{path}:{line}")),
@@ -136,7 +142,7 @@ impl Loader<'_> {
         let resources = Json::Object(resources);
         for service in services.values_mut() {
             service.is_partial |= is_partial;
-            complete(service, &part.directory, &resources);
+            complete(service, &part.directory, &resources, self.sources.budget);
         }
         services
     }
@@ -152,6 +158,9 @@ impl Loader<'_> {
         let (mut part, mut file, mut settings) = (part.clone(), file.clone(), written.clone());
         let mut seen = BTreeSet::new();
         loop {
+            if !self.sources.budget.spend_on_json(&settings) {
+                return None;
+            }
             let mut layer = into_map(settings);
             let extends = layer.remove("extends").unwrap_or_default();
             let lookup = &|name: &str| self.lookup(&part, name);
@@ -217,7 +226,7 @@ impl Loader<'_> {
 
 /// Adds the default build context, and the secrets and configs that `service` mounts. Compose copies
 /// those into the container, and they can come from variables.
-fn complete(service: &mut Definition, directory: &TreePath, resources: &Json) {
+fn complete(service: &mut Definition, directory: &TreePath, resources: &Json, budget: &Budget) {
     if let Some(Json::Object(build)) = service.settings.get_mut("build") {
         build.entry("context").or_insert_with(|| json!(directory));
     }
@@ -227,7 +236,9 @@ fn complete(service: &mut Definition, directory: &TreePath, resources: &Json) {
             let resource = &resources[kind][name];
             let variable =
                 resource["environment"].as_str().map(|name| json!(format!("${{{name}}}")));
-            if let Some(content) = variable.or(resource.get("content").cloned()) {
+            if let Some(content) = variable.or(resource.get("content").cloned())
+                && budget.spend_on_json(&content)
+            {
                 service.settings.insert(format!("x-{kind}-{name}"), content);
             }
         }

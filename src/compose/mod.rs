@@ -3,6 +3,7 @@
 //!
 //! The model runs nothing and reads only files in the work tree, so it is safe in an untrusted clone.
 
+mod budget;
 mod definition;
 mod engine;
 mod env_file;
@@ -16,6 +17,7 @@ mod select;
 mod tests;
 mod yaml;
 
+pub use budget::Budget;
 pub use definition::Definition;
 pub use engine::{Engine, EngineContainer, EngineError, is_client_variable};
 pub use env_file::read_env_file;

@@ -6,6 +6,7 @@ use std::path::Path;
 
 use serde_json::Value as Json;
 
+use super::budget::Budget;
 use super::definition::{Definition, Location, normalize};
 use super::merge::into_map;
 use crate::format::decode;
@@ -19,6 +20,7 @@ pub struct Sources<'a> {
     pub read: &'a dyn Fn(&TreePath) -> Option<String>,
     /// The environment of the Compose command.
     pub variables: &'a Variables,
+    pub budget: &'a Budget,
 }
 
 #[derive(Default)]

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
+use super::budget::Budget;
 use super::interpolate::interpolate;
 use super::loader::{Loader, Part};
 use super::model::{Model, Sources, default_project_name};
@@ -80,6 +81,10 @@ impl Loader<'_> {
         let name = Value::new(self.model.name.clone().unwrap_or_else(default));
         for service in services.values_mut() {
             service.defaults.insert("COMPOSE_PROJECT_NAME".into(), name.clone());
+        }
+        if self.sources.budget.is_exceeded() {
+            self.problem(Budget::PROBLEM.into());
+            services.clear();
         }
         self.model.services = services;
         self.model.files = files;

@@ -109,7 +109,7 @@ fn write(files: Files) -> TempDir {
 
 fn load(root: &Path) -> Model {
     let read = &|path: &_| read_from_disk(root, path);
-    let sources = Sources { root, read, variables: &Variables::new() };
+    let sources = Sources { root, read, variables: &Variables::new(), budget: &Budget::default() };
     Model::load(sources, &TreePath::default(), &ComposeOptions::default())
 }
 
@@ -118,12 +118,12 @@ fn exposed(variables: &Variables) -> Json {
 }
 
 fn describe_ours(root: &Path, service: &Definition) -> Json {
-    let service = service.resolve(&|name| service.defaults.get(name).cloned());
+    let service = service.resolve(&|name| service.defaults.get(name).cloned(), &Budget::default());
     let mut environment = Variables::new();
     for file in service.env_files() {
         let text = read_from_disk(root, &file.path.unwrap()).unwrap_or_default();
         let lookup = |name: &str| service.defaults.get(name).or(environment.get(name)).cloned();
-        let values = read_env_file(&text, file.is_raw, &lookup);
+        let values = read_env_file(&text, file.is_raw, &lookup, &Budget::default());
         environment.extend(values);
     }
     for (name, value) in service.environment() {
@@ -226,4 +226,12 @@ fn cycles_long_chains_and_outside_paths_end_with_a_problem() {
         assert!(model.problems.iter().any(|it| it.contains(problem)), "{:?}", model.problems);
         assert!(model.services.values().all(|service| service.get("image") != "outside"));
     }
+}
+
+/// With a search for the end of each brace, this would take hours.
+#[test]
+fn unclosed_braces_are_kept_as_they_are() {
+    let unclosed = "${".repeat(1_000_000);
+    let expanded = interpolate::interpolate(&format!("{unclosed}${{A:-b}}"), &|_| None);
+    assert!(expanded == unclosed + "b");
 }

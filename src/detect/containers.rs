@@ -10,7 +10,7 @@ use super::files::{ProjectFiles, is_test_or_tooling};
 use super::manifest::scalar_text;
 use super::pattern::Pattern;
 use super::port::Port;
-use crate::compose::{Compose, Definition, Model, Sources, read_from_disk};
+use crate::compose::{Budget, Compose, Definition, Model, Sources, read_from_disk};
 use crate::config::{COMPOSE_FILES, ComposeOptions, Service};
 use crate::diagnostic::SetupNote;
 use crate::fs::TreePath;
@@ -119,11 +119,13 @@ pub fn containers(files: &ProjectFiles, source: ComposeSource) -> Vec<Container>
     // The shell's COMPOSE_FILE and COMPOSE_PROFILES are meant for the root.
     let mut below_root = project.inherited.clone();
     below_root.retain(|name, _| !name.starts_with("COMPOSE_"));
+    let budget = Budget::default();
     let mut projects = Vec::new();
     for dir in directories {
         let variables: &Variables =
             if dir.as_str().is_empty() { &project.inherited } else { &below_root };
-        let sources = Sources { root, read: &|path| read_from_disk(root, path), variables };
+        let read = &|path: &_| read_from_disk(root, path);
+        let sources = Sources { root, read, variables, budget: &budget };
         let mut options = ComposeOptions::default();
         let mut model = Model::load(sources, &dir, &options);
         if files.find(&dir, &COMPOSE_FILES).is_none()

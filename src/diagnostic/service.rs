@@ -10,6 +10,7 @@ pub enum ServiceNote {
     CannotAttach {
         service: String,
     },
+    EngineUnreachable,
     /// The new values of a running service cannot be resolved. `cause` is the error's message.
     CannotResolveValues {
         service: String,

@@ -13,6 +13,7 @@ mod interrupt_callback;
 mod linux;
 #[cfg(target_os = "linux")]
 mod netlink;
+mod output_queue;
 mod own_program;
 #[cfg(any(test, not(target_os = "linux")))]
 mod portable;

@@ -89,10 +89,10 @@ pub fn spawn_held(
     script: &str,
     directory: &Path,
     variables: &Variables,
-    output: PipeWriter,
+    output: Option<PipeWriter>,
 ) -> Result<HeldProcess> {
     let arguments = ["-c", HOLD_SCRIPT, "sh", script];
-    let mut process = spawn_shell(&arguments, directory, variables, Stdio::piped(), Some(output))?;
+    let mut process = spawn_shell(&arguments, directory, variables, Stdio::piped(), output)?;
     let gate = process.child.as_mut().and_then(|child| child.stdin.take());
     Ok(HeldProcess { gate, process })
 }

@@ -10,15 +10,10 @@ use std::process::{Child, Command, Stdio};
 use std::sync::Arc;
 use std::time::Duration;
 
-use nix::errno::Errno;
-use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM, SIGXFSZ};
 
+use super::output_queue::{Item, OutputQueue};
 use super::supervisor::{FLUSH, MATCHED, READY};
-
-const READ_SIZE: usize = 64 << 10;
-/// A flush reads at most this often, because the command may never stop writing.
-const MAX_READS_IN_FLUSH: usize = 4;
 
 /// A command that writes to a pipe without a reader is killed. So a shell waits on its stdin until
 /// the supervisor is gone, and then reads the pipe, which is its stdout, in the supervisor's place.
@@ -28,8 +23,8 @@ exec cat <&1 > /dev/null"#;
 const STANDBY_NOTICE: &str =
     "git env: the supervisor was killed, so output is discarded until the service is restarted";
 
-pub enum OutputEvent<'a> {
-    Bytes(&'a [u8]),
+pub enum OutputEvent {
+    Bytes(Vec<u8>),
     /// Nothing was written for the time that the caller gave, or a flush has emptied the pipe.
     Silence,
     /// Every process has closed the pipe.
@@ -41,11 +36,9 @@ pub struct SupervisedOutput {
     pipe: File,
     /// `None` once the process that started the supervisor has closed its end.
     control: Option<UnixStream>,
-    /// During a flush, how many more reads it may take.
-    flush_reads_left: Option<usize>,
+    queue: Arc<OutputQueue>,
     owes_flush_answer: bool,
     standby: Option<Child>,
-    buffer: Vec<u8>,
 }
 
 impl SupervisedOutput {
@@ -60,10 +53,9 @@ impl SupervisedOutput {
         let output = Self {
             pipe: File::from(io::stdin().as_fd().try_clone_to_owned()?),
             control: Some(control),
-            flush_reads_left: None,
+            queue: Arc::default(),
             owes_flush_answer: false,
             standby: None,
-            buffer: vec![0; READ_SIZE],
         };
         Ok((output, setup))
     }
@@ -78,6 +70,9 @@ impl SupervisedOutput {
         let mut standby = Command::new("/bin/sh");
         standby.args(["-c", STANDBY_SCRIPT, "sh"]).arg(log).arg(STANDBY_NOTICE);
         self.standby = Some(standby.stdin(Stdio::piped()).stdout(self.pipe.try_clone()?).spawn()?);
+        if let Some(control) = &self.control {
+            self.queue.fill_from(self.pipe.try_clone()?, control.try_clone()?)?;
+        }
         self.send(READY);
         Ok(())
     }
@@ -93,28 +88,22 @@ impl SupervisedOutput {
 
     /// Waits for the next event. Without a `silence`, it waits for as long as it takes. The caller
     /// must have handled the previous event completely.
-    pub fn next(&mut self, silence: Option<Duration>) -> io::Result<OutputEvent<'_>> {
+    pub fn next(&mut self, silence: Option<Duration>) -> io::Result<OutputEvent> {
         if std::mem::take(&mut self.owes_flush_answer) {
             self.send(FLUSH);
         }
         loop {
-            let is_flushing = self.flush_reads_left.is_some();
-            let (has_output, has_request) =
-                self.wait(if is_flushing { Some(Duration::ZERO) } else { silence })?;
-            if has_request {
-                self.read_request();
-                continue;
+            match self.queue.pop(silence) {
+                Some(Item::Bytes(bytes)) => return Ok(OutputEvent::Bytes(bytes)),
+                Some(Item::Flush) if self.queue.is_empty() => {
+                    self.owes_flush_answer = true;
+                    return Ok(OutputEvent::Silence);
+                }
+                Some(Item::Flush) => self.send(FLUSH),
+                Some(Item::Unwatched) => self.control = None,
+                Some(Item::End(result)) => return result.map(|()| OutputEvent::End),
+                None => return Ok(OutputEvent::Silence),
             }
-            if !has_output {
-                self.owes_flush_answer = self.flush_reads_left.take().is_some();
-                return Ok(OutputEvent::Silence);
-            }
-            self.flush_reads_left = self.flush_reads_left.and_then(|left| left.checked_sub(1));
-            self.owes_flush_answer = is_flushing && self.flush_reads_left.is_none();
-            return Ok(match self.pipe.read(&mut self.buffer)? {
-                0 => OutputEvent::End,
-                count => OutputEvent::Bytes(&self.buffer[..count]),
-            });
         }
     }
 
@@ -122,28 +111,6 @@ impl SupervisedOutput {
     pub fn finish(self) {
         if let Some(mut standby) = self.standby {
             _ = standby.kill().and_then(|()| standby.wait());
-        }
-    }
-
-    /// Returns whether the pipe can be read, and whether the socket can.
-    fn wait(&self, timeout: Option<Duration>) -> io::Result<(bool, bool)> {
-        let timeout = timeout.and_then(|timeout| PollTimeout::try_from(timeout).ok());
-        let sources = [Some(self.pipe.as_fd()), self.control.as_ref().map(AsFd::as_fd)];
-        let mut sources: Vec<_> =
-            sources.into_iter().flatten().map(|fd| PollFd::new(fd, PollFlags::POLLIN)).collect();
-        while let Err(cause) = poll(&mut sources, timeout.unwrap_or(PollTimeout::NONE)) {
-            if cause != Errno::EINTR {
-                return Err(cause.into());
-            }
-        }
-        let is_ready = |at: usize| sources.get(at).is_some_and(|fd| fd.any().unwrap_or(true));
-        Ok((is_ready(0), is_ready(1)))
-    }
-
-    fn read_request(&mut self) {
-        match self.control.as_mut().map(|control| control.read_exact(&mut [0])) {
-            Some(Ok(())) => self.flush_reads_left = Some(MAX_READS_IN_FLUSH),
-            _ => self.control = None,
         }
     }
 

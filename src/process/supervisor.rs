@@ -19,6 +19,7 @@ use nix::errno::Errno;
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 
 use super::id::ProcessId;
+use super::output_queue::enlarge_pipe;
 use super::own_program::own_program;
 use super::session::use_own_session;
 use super::spawn::reap_in_background;
@@ -56,6 +57,7 @@ impl Supervisor {
     /// Starts a supervisor, and waits until it has accepted `setup`. Also returns its pipe.
     pub fn start(service: &str, setup: &[u8]) -> io::Result<(Self, PipeWriter)> {
         let (reader, writer) = io::pipe()?;
+        enlarge_pipe(&writer);
         let (control, other_end) = UnixStream::pair()?;
         let mut command = own_program();
         command.arg0("git-env").args([SUPERVISOR_ARGUMENT, service]).current_dir("/");

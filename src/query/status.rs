@@ -100,12 +100,11 @@ pub fn status(project: &Project, selection: &Selection) -> Result<Status> {
     }
 
     let baseline = state_before_manual_edits(project, &state)?;
-    let overwritten = note_overwritten_files(project, &state)?;
+    note_overwritten_files(project, &state)?;
     let mut missing_keys = find_missing_keys(project, selection, &search.files, &state, &staged);
-    // A file that can be restored should not be filled again from its template.
+    // A deleted file should be restored, and not filled again from its template.
     missing_keys.retain(|MissingKeys { target, .. }| {
-        let is_deleted = state.content(target).is_none() && baseline.content(target).is_some();
-        !is_deleted && !overwritten.contains(target)
+        state.content(target).is_some() || baseline.content(target).is_none()
     });
     let redactor = project.redactor(&project.secrets(selection, &[&baseline, &state, &staged]))?;
     let manual_edits = find_manual_edits(project, baseline, &state, &redactor);
@@ -140,18 +139,15 @@ fn snapshot_before_manual_edits(project: &Project) -> Result<Option<String>> {
     Ok(found.map(|manifest| manifest.id.clone()))
 }
 
-/// Adds a note for each ignored file that is still missing because git overwrote it, and returns
-/// those files.
-fn note_overwritten_files(project: &Project, state: &State) -> Result<Vec<TreePath>> {
-    let mut files = Vec::new();
-    let Some(recorded) = project.store.recorded_files()? else { return Ok(files) };
+/// Adds a note for each ignored file that is still missing because git overwrote it.
+fn note_overwritten_files(project: &Project, state: &State) -> Result<()> {
+    let Some(recorded) = project.store.recorded_files()? else { return Ok(()) };
     for (path, snapshot) in &recorded.overwritten {
         if state.content(path).is_none() && project.store.snapshots()?.find(snapshot).is_ok() {
             project.note_overwritten_file(path, snapshot, true);
-            files.push(path.clone());
         }
     }
-    Ok(files)
+    Ok(())
 }
 
 fn is_reported(problems: &[Error], error: &Error) -> bool {

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::containers::Delivery;
+use super::containers::ComposeInvocation;
 use super::declaration::Declaration;
 use super::launch::plan_launch;
 use super::registry::{ServiceRegistry, ServiceStatus};
@@ -93,7 +93,7 @@ pub fn add(
 
     if !dry_run && service.compose().is_some() {
         let launch = plan_launch(project, selection, service, &state, None)?;
-        Delivery::check(project, &launch, &redactor)?;
+        ComposeInvocation::check(project, &launch, &redactor)?;
     }
 
     let lines = redactor.text(&declaration.add_to("", name)?);

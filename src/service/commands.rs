@@ -6,16 +6,19 @@ use std::path::Path;
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
+use super::command_recorder::CommandRecorder;
 use super::containers::{are_running, command_environment, with_installed_compose};
 use super::launch_environment::process_environment;
 use super::supervisor::LogSetup;
-use crate::process::{DetachedProcess, spawn_detached};
+use crate::process::{DetachedProcess, spawn_detached, spawn_held};
 use crate::store::Launch;
 use crate::value::Value;
 
 /// Long enough for a build, or for a command that downloads a container image.
 pub const COMMAND_TIMEOUT: Duration = Duration::from_mins(10);
 pub const STATUS_TIMEOUT: Duration = Duration::from_secs(10);
+/// How long a service or a container without a check must stay alive to count as ready.
+pub const SETTLE_TIME: Duration = Duration::from_secs(1);
 /// How long a cancelled command has to exit before it is killed.
 const KILL_TIMEOUT: Duration = Duration::from_secs(1);
 
@@ -41,10 +44,20 @@ pub struct ServiceCommand<'a> {
 impl ServiceCommand<'_> {
     /// Runs the command with the environment variables of `launch`, and waits until it exits.
     pub fn run(&self, launch: &Launch, is_cancelled: IsCancelled) -> StepResult {
+        self.run_recorded(launch, None, is_cancelled)
+    }
+
+    /// Like `run`. With a `recorder`, the command is recorded before it runs.
+    pub fn run_recorded(
+        &self,
+        launch: &Launch,
+        recorder: Option<&CommandRecorder>,
+        is_cancelled: IsCancelled,
+    ) -> StepResult {
         let Self { name, script, directory, log, timeout } = *self;
         // A service must be stoppable even if the output of its command cannot be logged.
         let (supervisor, pipe) = log.and_then(|log| log.start_supervisor().ok()).unzip();
-        let process = spawn_command(launch, script, directory, pipe)?;
+        let process = spawn_command(launch, script, directory, pipe, recorder)?;
         let result = wait_for_command(name, process, timeout, is_cancelled);
         if let Some(supervisor) = supervisor {
             supervisor.flush();
@@ -59,6 +72,7 @@ pub fn spawn_command(
     written: &str,
     directory: &Path,
     output: Option<PipeWriter>,
+    recorder: Option<&CommandRecorder>,
 ) -> Result<DetachedProcess, Value> {
     let mut variables = process_environment(launch);
     let mut script = Cow::Borrowed(written);
@@ -66,8 +80,12 @@ pub fn spawn_command(
         variables = command_environment(launch, variables);
         script = with_installed_compose(written, &variables);
     }
-    spawn_detached(&script, directory, &variables, output)
-        .map_err(|error| Value::new(error.message))
+    let spawned = match recorder {
+        Some(recorder) => spawn_held(&script, directory, &variables, output)
+            .and_then(|held| recorder.record(held.tree()).map(|()| held.release())),
+        None => spawn_detached(&script, directory, &variables, output),
+    };
+    spawned.map_err(|error| Value::new(error.message))
 }
 
 /// Waits until the command `name` exits. Stops it if it is cancelled or takes too long.

@@ -48,6 +48,8 @@ pub struct CrashWatch {
     workers: HashMap<i32, (i32, Instant)>,
     /// Since when a stall has lasted, with nothing else at work.
     stalled_since: Option<Instant>,
+    /// Whether the stall at the previous look will raise the alarm if it lasts.
+    has_fatal_stall: bool,
     /// The reason for the alarm, once it has been raised.
     alarm: Option<String>,
 }
@@ -63,6 +65,7 @@ impl CrashWatch {
             cpu_times: HashMap::new(),
             workers: HashMap::new(),
             stalled_since: None,
+            has_fatal_stall: false,
             alarm: None,
         }
     }
@@ -74,6 +77,10 @@ impl CrashWatch {
             self.next_look = Instant::now() + LOOK_INTERVAL;
         }
         self.alarm.clone()
+    }
+
+    pub fn has_fatal_stall(&self) -> bool {
+        self.has_fatal_stall
     }
 
     pub fn read_workers(&self, pids: &[i32]) -> Workers {
@@ -95,6 +102,7 @@ impl CrashWatch {
                 (Some(worker), Some((pid, seen))) => worker.pid != *pid || seen.elapsed() < time,
                 (Some(_), None) => true,
                 (None, _) if has_finished(member) => false,
+                (None, _) if self.has_fatal_stall => true,
                 // The reloader is still starting, unless it has been idle for a while.
                 (None, _) => self.stalled_since.is_none_or(|since| since.elapsed() < GRACE_TIME),
             }
@@ -107,6 +115,7 @@ impl CrashWatch {
         let pids = self.tree.members();
         let workers = self.read_workers(&pids);
         let has_new_worker = self.remember_workers(&workers);
+        self.has_fatal_stall = false;
         let alarm = if has_new_worker || workers.stalls.is_empty() {
             self.stalled_since = None;
             None
@@ -155,7 +164,10 @@ impl CrashWatch {
             return None;
         }
         let mut grace_time = GRACE_TIME;
-        if !other_tasks.is_empty() {
+        // With no check to go by, a reloader that pauses before its first worker needs more time.
+        let may_be_starting =
+            stall.ending == Ending::Unknown && matches!(self.goal, Goal::Survival);
+        if may_be_starting || !other_tasks.is_empty() {
             let delays = members.iter().filter_map(|member| match member.reloader {
                 Some(Reloader::Command { delay }) => Some(delay),
                 _ => None,
@@ -165,8 +177,8 @@ impl CrashWatch {
         let has_lasted =
             self.stalled_since.get_or_insert_with(Instant::now).elapsed() >= grace_time;
         let ports = sockets.iter().map(|(_, port)| *port).collect();
-        (has_lasted && self.is_fatal(stall, &ports, other_tasks.is_empty()))
-            .then(|| stall.reason.clone())
+        self.has_fatal_stall = self.is_fatal(stall, &ports, other_tasks.is_empty());
+        (has_lasted && self.has_fatal_stall).then(|| stall.reason.clone())
     }
 
     /// Whether the goal cannot be reached any more. `ports` are those that live apps listen on.
@@ -186,7 +198,7 @@ impl CrashWatch {
             }
             Ending::Crashed => true,
             Ending::Unknown if lacks_port => is_last_task,
-            Ending::Unknown => is_all_that_ran && matches!(self.goal, Goal::Signal),
+            Ending::Unknown => is_all_that_ran,
             Ending::Finished => is_all_that_ran && lacks_port,
         }
     }

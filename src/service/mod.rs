@@ -12,6 +12,7 @@ mod app_loaders;
 mod app_process;
 mod attach;
 mod command_line;
+mod command_recorder;
 mod commands;
 mod containers;
 mod control;

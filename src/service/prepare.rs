@@ -35,11 +35,13 @@ impl PreparedLaunch<'_> {
     }
 }
 
-/// Returns one result for each launch, in order.
+/// Returns one result for each launch, in order. `from_compose` are the secrets that Compose has
+/// resolved for them.
 pub fn prepare_launches<'a>(
     project: &Project,
     redactor: &Redactor,
     launches: &[&'a Launch],
+    from_compose: &Secrets,
     progress: &mut dyn Progress,
 ) -> Vec<Result<PreparedLaunch<'a>>> {
     if launches.is_empty() {
@@ -47,11 +49,14 @@ pub fn prepare_launches<'a>(
     }
     // A service can print any of its values, and its log can be read long after the config files
     // have changed. So the secrets go into the store's index.
-    let (from_files, inherited) = secrets_of(project, launches);
+    let (mut from_files, inherited) = secrets_of(project, launches);
+    from_files.add(from_compose);
+    let mut others = redactor.secrets().clone();
+    others.add(from_compose);
     let remembered = project.store.remember_service_secrets(&from_files, &inherited);
     let prepare = |launch: &&'a Launch| {
         remembered.clone()?;
-        Ok(PreparedLaunch { launch, log: log_setup(project, redactor, launch)?, supervisor: None })
+        Ok(PreparedLaunch { launch, log: log_setup(project, &others, launch)?, supervisor: None })
     };
     let mut results: Vec<Result<_>> = launches.iter().map(prepare).collect();
     let early = &mut results[..launches.len().min(MAX_EARLY_SUPERVISORS)];
@@ -65,11 +70,12 @@ pub fn prepare_launches<'a>(
     results
 }
 
-/// The log of a launch. `redactor` adds the secrets of the files that the service may read itself.
-pub fn log_setup(project: &Project, redactor: &Redactor, launch: &Launch) -> Result<LogSetup> {
+/// The log of a launch. `others` are the secrets that can reach the service in another way, as from
+/// a file that it reads itself.
+pub fn log_setup(project: &Project, others: &Secrets, launch: &Launch) -> Result<LogSetup> {
     let (mut secrets, inherited) = secrets_of(project, &[launch]);
     secrets.add(&inherited);
-    secrets.add(redactor.secrets());
+    secrets.add(others);
     LogSetup::new(project, &launch.service.name, secrets)
 }
 

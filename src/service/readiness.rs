@@ -8,7 +8,9 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
-use super::commands::{INTERRUPTED, IsCancelled, ServiceCommand, StepResult, poll_interval};
+use super::commands::{
+    INTERRUPTED, IsCancelled, SETTLE_TIME, ServiceCommand, StepResult, poll_interval,
+};
 use super::crash_watch::{CrashWatch, Goal};
 use super::probe::Probe;
 use crate::config::{ReadinessCheck, SETTINGS_FILE};
@@ -20,8 +22,6 @@ use crate::process::{
 use crate::store::Launch;
 use crate::value::Value;
 
-/// How long a service without a readiness check must stay alive to count as ready.
-const SETTLE_TIME: Duration = Duration::from_secs(1);
 const MIN_CHECK_TIMEOUT: Duration = Duration::from_millis(250);
 const MAX_CHECK_TIMEOUT: Duration = Duration::from_secs(10);
 /// The operating system assigns ports from this number up to programs that ask for any free port.
@@ -164,15 +164,17 @@ impl ReadinessWait<'_> {
         if let Some(crash) = crash {
             return Err(Value::new(&crash.reason));
         }
-        let is_starting = match goal {
-            Goal::Port(_) | Goal::PortCount(_) => false,
-            Goal::Signal => workers.awaits_server(),
-            Goal::Survival => {
-                watch.is_app_younger_than(&workers, SETTLE_TIME) || workers.awaits_server()
-            }
-        };
+        if matches!(goal, Goal::Signal | Goal::Survival) && workers.awaits_server() {
+            return Err(Value::new("the app did not listen on a port"));
+        }
+        if !matches!(goal, Goal::Survival) || !watch.is_app_younger_than(&workers, SETTLE_TIME) {
+            return Ok(());
+        }
         // The check itself has passed, so an app that is only slow does not fail at the timeout.
-        if is_starting && !time_left.is_zero() { Err(Value::default()) } else { Ok(()) }
+        if time_left.is_zero() && !watch.has_fatal_stall() {
+            return Ok(());
+        }
+        Err(Value::new("the app did not run"))
     }
 
     /// A full check lists all processes, which takes CPU time from the starting service. At first

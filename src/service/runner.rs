@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use super::commands::is_running_externally;
-use super::containers::{Delivery, split_by_dependencies};
+use super::containers::{ComposeInvocation, check_same_project, split_by_dependencies};
 use super::dependencies::waves;
 use super::parallel::map_in_parallel;
 use super::prepare::{log_setup, prepare_launches};
@@ -18,7 +18,7 @@ use crate::diagnostic::ServiceNote;
 use crate::error::{Error, Kind, Result};
 use crate::process::{InterruptGuard, ProcessTree};
 use crate::project::{Progress, Project};
-use crate::secret::Redactor;
+use crate::secret::{Redactor, Secrets};
 use crate::store::{Launch, ServiceRecord};
 use crate::value::Value;
 
@@ -110,7 +110,8 @@ impl<'a> Runner<'a> {
         let Some(record) = store.service_record(name)? else { return Ok(None) };
         let launch = store.decrypt_launch(&record)?;
         let external = launch.as_ref().filter(|launch| launch.service.external.is_some());
-        let log = external.and_then(|launch| log_setup(self.project, self.redactor, launch).ok());
+        let log = external
+            .and_then(|launch| log_setup(self.project, self.redactor.secrets(), launch).ok());
         Ok(Some(StopJob { record, launch, log }))
     }
 
@@ -192,15 +193,20 @@ impl<'a> Runner<'a> {
     ) -> Vec<Report> {
         let mut errors = BTreeMap::new();
         let mut valid = Vec::new();
+        let mut from_compose = Secrets::default();
         for launch in launches {
             match self.validate(launch) {
-                Ok(()) => valid.push(*launch),
+                Ok(secrets) => {
+                    from_compose.add(&secrets);
+                    valid.push(*launch);
+                }
                 Err(error) => _ = errors.insert(launch.service.name.clone(), error),
             }
         }
         let mut prepared = BTreeMap::new();
         let mut to_stop = Vec::new();
-        let results = prepare_launches(self.project, self.redactor, &valid, progress);
+        let results =
+            prepare_launches(self.project, self.redactor, &valid, &from_compose, progress);
         for (Launch { service, .. }, result) in valid.into_iter().zip(results) {
             match result {
                 Ok(launch) => {
@@ -246,7 +252,7 @@ impl<'a> Runner<'a> {
             if self.interrupted || reports.iter().any(is_fatal) {
                 break;
             }
-            let mut wave = Wave::new(self.project, self.redactor, self.ready_timeout);
+            let mut wave = Wave::new(self.project, self.ready_timeout);
             for prepared in startable {
                 let previous = self.take_previous_run(prepared.launch);
                 wave.add(prepared, previous);
@@ -264,8 +270,9 @@ impl<'a> Runner<'a> {
         Report { reason, ..Report::new(name, ReportStatus::Failed, None) }
     }
 
-    /// Finds the errors that can be detected before the old process is stopped.
-    pub fn validate(&self, launch: &Launch) -> Result<()> {
+    /// Finds the errors that can be detected before the old process is stopped. Returns the secrets
+    /// that Compose has resolved for the launch.
+    pub fn validate(&self, launch: &Launch) -> Result<Secrets> {
         let dir = &launch.service.dir;
         if !dir.to_path(&self.project.repo().root).is_dir() {
             return Err(Error::new(
@@ -273,8 +280,10 @@ impl<'a> Runner<'a> {
                 format!("the service directory {dir} does not exist"),
             ));
         }
-        Delivery::check(self.project, launch, self.redactor)?;
-        Probe::for_launch(launch).map(drop)
+        check_same_project(&self.project.store, launch, &self.project.repo().root)?;
+        let secrets = ComposeInvocation::check(self.project, launch, self.redactor)?;
+        Probe::for_launch(launch)?;
+        Ok(secrets)
     }
 
     /// An external service with a `restart` command needs no stop, unless git env started its

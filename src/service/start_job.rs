@@ -3,8 +3,9 @@
 use std::io::PipeWriter;
 use std::time::Duration;
 
+use super::command_recorder::CommandRecorder;
 use super::commands::{COMMAND_TIMEOUT, IsCancelled, ServiceCommand, StepResult, wait_for_command};
-use super::containers::{ContainerStart, Delivery};
+use super::containers::{ComposeInvocation, ContainerStart};
 use super::launch_environment::process_environment;
 use super::prepare::PreparedLaunch;
 use super::readiness::ReadinessWait;
@@ -14,6 +15,7 @@ use crate::fs::LogPosition;
 use crate::process::{DetachedProcess, ProcessTree, spawn_held};
 use crate::project::Project;
 use crate::store::ServiceRecord;
+use crate::value::Value;
 
 pub struct StartJob<'a> {
     pub prepared: PreparedLaunch<'a>,
@@ -22,6 +24,8 @@ pub struct StartJob<'a> {
     /// Where the output of this run starts.
     pub log_start: LogPosition,
     pub record: Option<ServiceRecord>,
+    /// Records the next command: `before_start`, or the `up` of Compose.
+    pub recorder: Option<CommandRecorder>,
     pub external_start: Option<ExternalStart>,
     /// The result of the steps so far. After a failure, the remaining steps are skipped.
     pub outcome: StepResult,
@@ -37,7 +41,7 @@ pub enum ExternalStart {
     /// Wait for its `start` or `restart` command, which has this name.
     Command(&'static str, DetachedProcess),
     /// Run Compose, with its output going to the pipe.
-    Compose(Box<Delivery>, PipeWriter),
+    Compose(Box<ComposeInvocation>, PipeWriter),
 }
 
 impl StartJob<'_> {
@@ -49,8 +53,17 @@ impl StartJob<'_> {
         let ReadinessWait { launch, directory, .. } = &self.readiness;
         let Some(script) = &launch.service.before_start else { return Ok(()) };
         let log = Some(&self.prepared.log);
-        ServiceCommand { name: "before_start", script, directory, log, timeout: COMMAND_TIMEOUT }
-            .run(launch, is_cancelled)
+        let recorder = self.recorder.take();
+        let result = ServiceCommand {
+            name: "before_start",
+            script,
+            directory,
+            log,
+            timeout: COMMAND_TIMEOUT,
+        }
+        .run_recorded(launch, recorder.as_ref(), is_cancelled);
+        let finished = recorder.map_or(Ok(()), CommandRecorder::finish);
+        result.and(finished.map_err(|error| Value::new(error.message)))
     }
 
     /// Starts the service's command, or the `start` or `restart` command of an external service.
@@ -69,9 +82,10 @@ impl StartJob<'_> {
         self.readiness.supervisor = Some(supervisor);
         self.readiness.output_start = LogPosition::end(self.prepared.log.path());
 
-        if let Some(delivery) = Delivery::new(project, launch) {
+        if let Some(invocation) = ComposeInvocation::new(project, launch) {
             project.store.publish_service_record(&record)?;
-            self.external_start = Some(ExternalStart::Compose(Box::new(delivery), pipe));
+            self.recorder = Some(CommandRecorder::new(&project.store, record.clone()));
+            self.external_start = Some(ExternalStart::Compose(Box::new(invocation), pipe));
         } else {
             let (name, script) = match service.external.as_ref().and_then(|it| it.restart.as_ref())
             {
@@ -79,7 +93,7 @@ impl StartJob<'_> {
                 _ => ("start", &service.command),
             };
             let variables = process_environment(launch);
-            let held = spawn_held(script, &self.readiness.directory, &variables, pipe)?;
+            let held = spawn_held(script, &self.readiness.directory, &variables, Some(pipe))?;
             match service.external {
                 Some(_) => record.start_command = Some(held.tree().clone()),
                 None => record.tree = held.tree().clone(),
@@ -100,9 +114,10 @@ impl StartJob<'_> {
             Some(ExternalStart::Command(name, process)) => {
                 wait_for_command(name, process, COMMAND_TIMEOUT, is_cancelled)
             }
-            Some(ExternalStart::Compose(delivery, pipe)) => ContainerStart {
-                delivery: &delivery,
+            Some(ExternalStart::Compose(invocation, pipe)) => ContainerStart {
+                invocation: &invocation,
                 output: Some(&pipe),
+                recorder: self.recorder.as_ref(),
                 timeout: self.readiness.timeout,
                 was_running: self.previous.was_running,
                 is_cancelled,

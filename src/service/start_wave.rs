@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
+use super::command_recorder::CommandRecorder;
 use super::commands::{IsCancelled, StepResult};
 use super::failure_excerpt::failure_excerpt;
 use super::parallel::map_in_parallel;
@@ -16,13 +17,11 @@ use crate::diagnostic::ServiceNote;
 use crate::fs::LogPosition;
 use crate::process::InterruptGuard;
 use crate::project::{Progress, Project};
-use crate::secret::Redactor;
 use crate::value::Value;
 
 /// Services that do not depend on each other.
 pub struct Wave<'a> {
     project: &'a Project,
-    redactor: &'a Redactor,
     /// The caller's override of each service's timeout.
     ready_timeout: Option<Duration>,
     began: Instant,
@@ -30,12 +29,8 @@ pub struct Wave<'a> {
 }
 
 impl<'a> Wave<'a> {
-    pub fn new(
-        project: &'a Project,
-        redactor: &'a Redactor,
-        ready_timeout: Option<Duration>,
-    ) -> Self {
-        Self { project, redactor, ready_timeout, began: Instant::now(), jobs: Vec::new() }
+    pub fn new(project: &'a Project, ready_timeout: Option<Duration>) -> Self {
+        Self { project, ready_timeout, began: Instant::now(), jobs: Vec::new() }
     }
 
     pub fn add(&mut self, prepared: PreparedLaunch<'a>, previous: PreviousRun) {
@@ -58,6 +53,7 @@ impl<'a> Wave<'a> {
             readiness,
             previous,
             record: None,
+            recorder: None,
             external_start: None,
             outcome: Ok(()),
             elapsed: Duration::ZERO,
@@ -97,7 +93,16 @@ impl<'a> Wave<'a> {
         };
         // These commands run one at a time: in a monorepo, two may install into the same directory.
         for job in jobs.iter_mut() {
-            if job.readiness.launch.service.before_start.is_some() {
+            let launch = job.readiness.launch;
+            // The command of a killed git env would compete with this start.
+            let prepared = project.store.stop_leftover_command(job.name()).and_then(|()| {
+                if launch.service.before_start.is_some() {
+                    job.recorder = Some(CommandRecorder::before_start(&project.store, launch)?);
+                }
+                Ok(())
+            });
+            job.outcome = prepared.map_err(|error| Value::new(error.message));
+            if launch.service.before_start.is_some() {
                 progress.step(&format!("running the before_start command of {}", job.name()));
                 map_in_parallel(std::slice::from_mut(job), progress, |job| {
                     run_step(job, |job, is_cancelled| job.run_before_start(is_cancelled))
@@ -170,8 +175,9 @@ impl<'a> Wave<'a> {
         };
         if let Err(reason) = &job.outcome {
             report.status = ReportStatus::Failed;
-            report.reason = Some(self.redactor.text(reason));
-            report.log = failure_excerpt(self.project, self.redactor, &job.log_start);
+            let redactor = job.prepared.log.redactor();
+            report.reason = Some(redactor.text(reason));
+            report.log = failure_excerpt(self.project, &redactor, &job.log_start);
         }
         Some(report)
     }

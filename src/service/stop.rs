@@ -5,6 +5,7 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use super::commands::{COMMAND_TIMEOUT, ServiceCommand, is_running_externally};
+use super::containers::launch_to_stop;
 use super::programs::{is_task_runner, is_user_process};
 use super::supervisor::LogSetup;
 use crate::config::ReadinessCheck;
@@ -45,7 +46,10 @@ pub struct StopJob {
 impl StopJob {
     pub fn run(&mut self, root: &Path) -> Result<StopOutcome> {
         let began = Instant::now();
+        // The command that a killed git env left behind could start the service after this stop.
+        let was_starting = self.record.stop_leftover_command()?;
         let mut outcome = self.stop_service(root)?;
+        outcome.previous.was_running |= was_starting;
         self.wait_for_last_output();
         outcome.previous.time_to_stop = began.elapsed();
         Ok(outcome)
@@ -64,16 +68,14 @@ impl StopJob {
     }
 
     fn stop_service(&mut self, root: &Path) -> Result<StopOutcome> {
-        // The command that a killed git env left behind could start the service after this stop.
-        if let Some(command) = &mut self.record.start_command
-            && command.is_leader_running()
-        {
-            command.stop(self.record.stop_timeout)?;
-        }
         let Some(launch) = &self.launch else { return self.send_signals() };
         let Some(external) = &launch.service.external else { return self.send_signals() };
-        let was_running = is_running_externally(launch, root);
-        if was_running {
+        let running = match launch.service.compose() {
+            Some(_) => launch_to_stop(launch, root)?,
+            None => is_running_externally(launch, root).then(|| launch.clone()),
+        };
+        let was_running = running.is_some();
+        if let Some(launch) = &running {
             let command = ServiceCommand {
                 name: "stop",
                 script: &external.stop,

@@ -15,7 +15,7 @@ use crate::error::{Error, Kind, Result};
 use crate::fs;
 use crate::process::{OutputEvent, SupervisedOutput, Supervisor};
 use crate::project::Project;
-use crate::secret::{Classifier, Flow, PastSecrets, Secrets, StreamMask};
+use crate::secret::{Classifier, Flow, PastSecrets, Redactor, Secrets, StreamMask};
 use crate::value::sealed;
 
 /// After each of these times without output, the mask is asked to release more of what it holds.
@@ -56,6 +56,11 @@ impl LogSetup {
         Self { pattern: pattern.map(str::to_owned), ..self.clone() }
     }
 
+    /// A redactor that knows every secret that the log is masked for.
+    pub fn redactor(&self) -> Redactor {
+        Redactor::new(self.classifier.clone(), &self.secrets, &self.past_secrets)
+    }
+
     pub fn path(&self) -> &Path {
         Path::new(&self.path)
     }
@@ -82,22 +87,26 @@ pub fn supervise(stdout: Stdout) -> io::Result<()> {
     let mut search = pattern.map(|pattern| PatternSearch { pattern, window: Vec::new() });
     let mut log = MaskedLog::new(setup);
     let mut codes = StripBytes::new();
-    let mut silences = SILENCES[..0].iter();
+    // The index of the next silence to wait for. Past the end, the mask has nothing to release, and
+    // the supervisor sleeps until there is output.
+    let mut next_silence = SILENCES.len();
     loop {
-        match output.next(silences.clone().next().map(|(time, _)| *time))? {
+        let silence = SILENCES.get(next_silence);
+        match output.next(silence.map(|(time, _)| *time))? {
             OutputEvent::Bytes(bytes) => {
                 // The codes are removed first, because a colour can change inside a secret.
-                let text = remove_terminal_codes(&mut codes, bytes);
+                let text = remove_terminal_codes(&mut codes, &bytes);
                 log.write(&text, Flow::Continues);
                 search.take_if(|_| !output.is_watched());
                 if search.take_if(|search| search.matches_after(&text)).is_some() {
                     output.report_match();
                 }
-                silences = SILENCES.iter();
+                next_silence = 0;
             }
             OutputEvent::Silence => {
-                if let Some((_, flow)) = silences.next() {
+                if let Some((_, flow)) = silence {
                     log.write(&[], *flow);
+                    next_silence += 1;
                 }
             }
             OutputEvent::End => break,

@@ -67,7 +67,7 @@ pub use manifest::{Manifest, SnapshotKind};
 pub use recorded_files::{RecordedFile, RecordedFiles};
 pub use requests::Request;
 pub use retention::Retention;
-pub use services::{Launch, ServiceRecord};
+pub use services::{Launch, ServiceRecord, ServiceRecordFile};
 pub use snapshots::{SnapshotStore, SnapshotUpdate};
 pub use stage::StagedEdit;
 pub use state::{Overrides, State};

@@ -172,6 +172,12 @@ impl StoreWriter<'_> {
                 return Ok(());
             }
         }
+        // Such a command would go on to give a service the values that are rolled back here.
+        for service in &journal.entry.services {
+            if let Err(error) = self.stop_leftover_command(service) {
+                self.notes.note(error);
+            }
+        }
         self.roll_back(&journal)?;
         let status = if has_all_backups { Status::Recovered } else { Status::Failed };
         self.append_audit_entry(&AuditEntry {

@@ -63,7 +63,8 @@ pub struct ServiceRecord {
     /// The process that writes the service's log.
     #[serde(default)]
     pub supervisor: Option<ProcessId>,
-    /// The `start` or `restart` command of an external service. It can outlive a killed git env.
+    /// The `before_start` command, or the command that starts an external service. It can outlive a
+    /// killed git env.
     #[serde(default)]
     pub start_command: Option<ProcessTree>,
     /// The root of the work tree from which the service was started.
@@ -73,6 +74,31 @@ pub struct ServiceRecord {
     launch: Content,
 }
 
+impl ServiceRecord {
+    /// Ends the command that a killed git env has left behind. Returns whether there was one.
+    pub fn stop_leftover_command(&mut self) -> Result<bool> {
+        match &mut self.start_command {
+            Some(command) if command.is_leader_running() => {
+                command.stop(self.stop_timeout).map(|_| true)
+            }
+            _ => Ok(false),
+        }
+    }
+}
+
+/// The file of one record. Unlike the store, it can be used on any thread.
+pub struct ServiceRecordFile(PathBuf);
+
+impl ServiceRecordFile {
+    pub fn publish(&self, record: &ServiceRecord) -> Result<()> {
+        fs::write_private_unsynced(&self.0, &record::encode(record)?)
+    }
+
+    pub fn remove(&self) -> Result<()> {
+        fs::remove(&self.0)
+    }
+}
+
 impl Store {
     fn services_dir(&self) -> PathBuf {
         self.worktree_env_dir.join("services")
@@ -80,6 +106,10 @@ impl Store {
 
     fn service_path(&self, name: &str) -> PathBuf {
         self.services_dir().join(format!("{name}.json"))
+    }
+
+    pub fn service_record_file(&self, name: &str) -> ServiceRecordFile {
+        ServiceRecordFile(self.service_path(name))
     }
 
     /// The file that receives the service's output.
@@ -113,6 +143,14 @@ impl Store {
         Ok(record::read_unless_damaged(&self.service_path(name))?.filter(is_own))
     }
 
+    /// Like `ServiceRecord::stop_leftover_command`. The caller must hold the work tree's lock.
+    pub fn stop_leftover_command(&self, service: &str) -> Result<()> {
+        match self.service_record(service)? {
+            Some(mut record) => record.stop_leftover_command().map(drop),
+            None => Ok(()),
+        }
+    }
+
     /// Builds the record of a service that starts now, but does not write it.
     pub fn new_service_record(&self, launch: &Launch, tree: ProcessTree) -> Result<ServiceRecord> {
         Ok(ServiceRecord {
@@ -140,7 +178,7 @@ impl Store {
     /// Writes the record without waiting for the disk, so that the service can start sooner. No
     /// process survives a power failure, so `sync_service_record` can follow after the start.
     pub fn publish_service_record(&self, record: &ServiceRecord) -> Result<()> {
-        fs::write_private_unsynced(&self.service_path(&record.name), &record::encode(record)?)
+        self.service_record_file(&record.name).publish(record)
     }
 
     pub fn sync_service_record(&self, name: &str) -> Result<()> {
@@ -148,7 +186,7 @@ impl Store {
     }
 
     pub fn remove_service_record(&self, name: &str) -> Result<()> {
-        fs::remove(&self.service_path(name))
+        self.service_record_file(name).remove()
     }
 
     /// Decrypts the launch in `record`. Returns `None` if it is damaged or its identity is lost.

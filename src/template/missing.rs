@@ -45,7 +45,14 @@ pub fn find_missing_keys(
     on_disk: &State,
     staged: &State,
 ) -> Vec<MissingKeys> {
+    let recorded = project.store.recorded_files().ok().flatten();
     let missing_keys = |template: &EnvTemplate| {
+        // If git has overwritten and then deleted the file, it should be restored instead.
+        if on_disk.content(&template.target).is_none()
+            && recorded.as_ref().is_some_and(|it| it.overwritten.contains_key(&template.target))
+        {
+            return None;
+        }
         let scope = scope_of_template(project, selection, template, staged)?;
         let resolved = project.resolve(&scope, staged).ok()?;
         let entries = missing_entries(project, template, &scope, &resolved, on_disk);

@@ -13,6 +13,10 @@ impl Wording for ServiceNote {
             Self::CannotAttach { service } => {
                 format!("{service} was started manually, and its output cannot be shown here")
             }
+            Self::EngineUnreachable => {
+                "the container engine cannot be reached, so any containers keep their old values"
+                    .into()
+            }
             Self::CannotResolveValues { service, cause } => {
                 format!("{service} keeps running with its old values: {cause}")
             }

@@ -118,8 +118,10 @@ fn a_file_that_a_rebase_overwrote_comes_back() {
 #[test]
 fn leaving_the_branch_says_how_to_get_the_file_back() {
     let project = with_tracked_env_on_side(false);
+    project.write(".env.example", "A=\n");
     project.git(["checkout", "-q", "side"]);
     let output = project.git(["checkout", "-q", "main"]).stderr_has("your ignored .env is missing");
+    assert!(!output.stderr.contains("template fill"), "{output}");
     project.sh(&suggested_command(&output));
     assert_eq!(project.read(".env"), MINE);
 }

@@ -21,7 +21,7 @@ const COMPOSE: &str = "services:
 ";
 
 /// What an earlier `init` wrote. Nothing listens on the port, and the image has no `true`.
-const EARLIER_DECLARATION: &str = r#"[services.web]
+pub const EARLIER_DECLARATION: &str = r#"[services.web]
 start = "docker compose up -d web"
 restart = "docker compose up -d --force-recreate web"
 stop = "docker compose stop web"
@@ -30,7 +30,7 @@ uses = ["*"]
 ready = { type = "tcp", port = 1 }
 "#;
 
-fn compose_project(env: &str) -> Sandbox {
+pub fn compose_project(env: &str) -> Sandbox {
     let project = Sandbox::new(env);
     let real = project.sh("command -v docker-compose").stdout;
     symlink(real.trim(), project.home.join("real-compose")).unwrap();
@@ -42,11 +42,11 @@ fn compose_project(env: &str) -> Sandbox {
     project
 }
 
-fn container(project: &Sandbox, name: &str) -> Value {
+pub fn container(project: &Sandbox, name: &str) -> Value {
     serde_json::from_str(&project.read(&format!("../containers/{name}.json"))).unwrap()
 }
 
-fn variable(project: &Sandbox, name: &str, key: &str) -> Option<String> {
+pub fn variable(project: &Sandbox, name: &str, key: &str) -> Option<String> {
     let variables = container(project, name)["Config"]["Env"].take();
     let mut items = variables.as_array().unwrap().iter().filter_map(Value::as_str);
     items.find_map(|item| Some(item.strip_prefix(key)?.strip_prefix('=')?.to_owned()))

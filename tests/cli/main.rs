@@ -12,6 +12,7 @@ mod check;
 mod checkout_hooks;
 mod checkout_hooks_install;
 mod compose;
+mod compose_failures;
 mod contract;
 mod detection;
 mod discovered_services;

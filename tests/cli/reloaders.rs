@@ -165,6 +165,8 @@ fn a_socket_that_only_the_reloader_holds_is_not_ready() {
 fn a_crash_under_runserver_is_rolled_back() {
     let (project, port) = project();
     let django = "python -m django runserver --settings settings 127.0.0.1:$PORT";
+    // This password is masked in the log, where it is also a part of Django's crash message.
+    project.append(".env", "DB_PASSWORD=django\n");
     let cases = [(django, HTTP), (django, PROCESS)];
     assert_crash_is_noticed(&project, port, &cases, "runserver is waiting for a file to change");
 
@@ -199,4 +201,31 @@ fn a_slow_start_a_helper_or_a_late_build_is_no_crash() {
     }
     declare(&project, "nodemon helper.js", DEFAULT);
     project.git_env(["service", "start"]);
+}
+
+#[test]
+#[ignore = "needs django"]
+fn a_runserver_that_never_listens_is_not_ready_at_the_timeout() {
+    let (project, _) = project();
+    project.write("urls.py", "import time\ntime.sleep(120)\n");
+    declare(&project, "python -m django runserver --settings settings 127.0.0.1:$PORT", PROCESS);
+    project.write(".git-env.toml", project.read(".git-env.toml").replace("'2m'", "'3s'"));
+    project.try_git_env(["service", "start"]).exits(1).stderr_has("did not listen on a port");
+}
+
+#[test]
+#[ignore = "needs nodemon and tsx"]
+fn an_app_without_a_port_that_ends_in_silence_is_rolled_back() {
+    let (project, _) = project();
+    let job = "if (process.env.MODE == 'silent') process.exit(1); setInterval(() => {}, 1000)";
+    project.write("job.js", job);
+    let tsx = format!("{TOOLS}/tsx/node_modules/.bin/tsx watch job.js");
+    for command in ["nodemon -q job.js", &tsx] {
+        declare(&project, command, DEFAULT);
+        project.git_env(["service", "start"]);
+        let run = project.try_git_env(["set", "MODE=silent", "--restart"]);
+        run.exits(1).stderr_has("is waiting for a file to change");
+        assert_eq!(project.get("MODE"), "fine");
+        project.git_env(["service", "stop"]);
+    }
 }

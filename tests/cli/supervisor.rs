@@ -113,6 +113,9 @@ fn assert_stop_ends_every_run(project: &Sandbox, context: &str) {
 fn a_service_can_be_stopped_after_a_kill_at_any_step() {
     for is_restart in [false, true] {
         let project = project_that_lists_its_runs();
+        // The first start has more steps, so the count would skip the last steps of a later one.
+        project.git_env(["service", "start"]);
+        assert_stop_ends_every_run(&project, "the first start");
         let mut kills_after_a_start = 0;
         for step in 1.. {
             let mut command = "service start".to_owned();
@@ -327,4 +330,36 @@ fn attach_and_follow_show_output_from_the_start_and_without_a_line_break() {
     project.write("job.sh", "echo up; printf 'still listening'; exec sleep 600");
     project.git_env(["service", "start"]);
     assert_eq!([(); 3].map(|()| follower.next()), ["first", "up", "still listening"]);
+}
+
+#[test]
+fn the_before_start_command_of_a_killed_git_env_is_stopped() {
+    let settings = "before_start = 'echo $$ > next; mv next pid; sleep 120'";
+    let project = project_with_job(OBEDIENT, settings);
+    let mut start = project.spawn(&["service", "start"]);
+    wait_until("before_start runs", || project.has("pid"));
+    start.kill().and_then(|()| start.wait()).unwrap();
+    project.git_env(["service", "stop"]).stderr_has("stopped job");
+    assert!(!is_alive(&project, project.read("pid").trim()));
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_burst_of_output_fits_into_a_pipe_that_does_not_block() {
+    let project = project_with_job(OBEDIENT, READY_WHEN_UP);
+    project.git_env(["service", "start"]);
+    let log = log_path(&project);
+    // Node does this to its stdout, and so to every process that shares the pipe.
+    let burst =
+        "import os; os.set_blocking(1, False); os.write(1, b'a line\\n' * 100000 + b'the end\\n')";
+    project.write("burst.py", burst);
+    run_in_service(&project, "python3 burst.py");
+    wait_for_log(&log, "the end");
+
+    // A FIFO that nobody reads blocks the writing of the log, and the pipe is emptied all the same.
+    project.write("burst.py", "import os; os.set_blocking(1, True); print('a line\\n' * 400000)");
+    project.sh(&format!("rm '{log}' && mkfifo '{log}'"));
+    run_in_service(&project, "python3 burst.py");
+    signal(&supervisor_pid(&project), Signal::SIGKILL);
+    project.sh(&format!("exec 3<> '{log}'; rm '{log}'"));
 }

@@ -2,7 +2,7 @@
 """A stand-in for `docker` and `docker-compose`, which records its calls and keeps containers in $HOME.
 
 The real Compose resolves each project. A container whose MODE is `sick` is unhealthy, one whose MODE
-is `crash` exits, and one whose MODE is `ignored` is not recreated. No image has any program.
+is `crash` or `finish` exits, and one whose MODE is `ignored` is not recreated. No image has any program.
 """
 
 import json
@@ -43,10 +43,11 @@ def up(name: str, config: dict[str, Any], files: list[str], flags: list[str]) ->
     if mode == "ignored" or (is_current and "--force-recreate" not in flags):
         return True
     state: dict[str, Any] = {"Status": "running", "StartedAt": datetime.now(timezone.utc).isoformat()}
-    if mode == "crash":
-        state.update(Status="exited", ExitCode=3)
+    if mode in ("crash", "finish"):
+        state.update(Status="exited", ExitCode=3 if mode == "crash" else 0)
     elif "healthcheck" in service:
         state["Health"] = {"Status": "unhealthy" if mode == "sick" else "healthy"}
+        state["Health"]["Log"] = [{"Output": variables.get("DB_PASSWORD", "")}]
     labels = {"project": config["name"], "service": name, "project.config_files": ",".join(files)}
     labels["project.working_dir"] = os.path.dirname(files[0])
     ports = {f"{p['target']}/tcp": [{"HostPort": p["published"]}] for p in service.get("ports", [])}
@@ -73,9 +74,15 @@ def compose(words: list[str]) -> int:
     files = [path for option, path in zip(options[::2], options[1::2]) if option == "-f"]
     files = files or [path for path in ("compose.yaml", "compose.override.yaml") if os.path.exists(path)]
     if verb == "up":
+        if (HOME / "next-up-hangs").exists():
+            (HOME / "next-up-hangs").write_text(str(os.getpid()))
+            (HOME / "next-up-hangs").rename(HOME / "up-pid")
+            time.sleep(120)
         return int(not all([up(name, config, list(map(os.path.abspath, files)), rest) for name in names]))
     for container in load():
         name = container["Config"]["Labels"][LABEL + "service"]
+        if container["Config"]["Labels"][LABEL + "project"] != config["name"]:
+            continue
         if name in names and verb == "logs":
             print(f"{name}-1 | started with", *container["Config"]["Env"])
         elif name in names and verb == "stop":

@@ -28,6 +28,18 @@ impl AffectedContainers {
 }
 
 impl ComposeService {
+    fn differs_from_last_launch(
+        &self,
+        project: &Project,
+        selection: &Selection,
+        state: &State,
+    ) -> bool {
+        match (&self.last_launch, self.plan(project, selection, state)) {
+            (Some(last), Ok(new)) => LaunchDiff::between(last, &new).affects(&self.service),
+            _ => true,
+        }
+    }
+
     /// Returns `None` if `action` is allowed, or else the report that the service was skipped.
     pub fn check_consent(
         &self,
@@ -71,14 +83,27 @@ pub fn affected_containers(
         );
         return Err(Error::new(Kind::Service, message));
     }
+    let mut after = after.clone();
+    after.note_removed_since(before);
+    let is_handled = |name: &str| handled.iter().any(|it| it.name() == name);
+    let mut unreachable = found.unreachable.iter().filter(|it| !is_handled(&it.service.name));
+    let missed = unreachable.find(|it| it.differs_from_last_launch(project, selection, &after));
+    if let Some(missed) = missed.filter(|_| will_restart) {
+        let message = format!(
+            "the container engine cannot be reached, so {} cannot be restarted; nothing was changed",
+            missed.service.name
+        );
+        return Err(Error::new(Kind::Service, message));
+    }
+    if missed.is_some() || (will_restart && found.has_unavailable_engine) {
+        project.notes.note(ServiceNote::EngineUnreachable);
+    }
     let mut affected = Vec::new();
     for found in found.services {
         let name = &found.service.name;
-        if found.containers.is_empty() || handled.iter().any(|it| it.name() == name) {
+        if found.containers.is_empty() || is_handled(name) {
             continue;
         }
-        let mut after = after.clone();
-        after.note_removed_since(before);
         let without_change = found.plan(project, selection, before).ok();
         let new = match found.plan(project, selection, &after) {
             Ok(new) => new,

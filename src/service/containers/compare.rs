@@ -1,7 +1,7 @@
 //! Compares a container that exists with what a launch wants.
 
 use crate::compose::EngineContainer;
-use crate::store::{ContainerSettings, Launch};
+use crate::store::{ContainerPlan, ContainerSettings, Launch};
 use crate::value::Variables;
 
 /// Whether `container` is one of those that the Compose command of `launch` names.
@@ -13,13 +13,19 @@ pub fn belongs_to(container: &EngineContainer, launch: &Launch) -> bool {
         return launch.service.dir.contains(&container.directory)
             && (is_named || command.services.is_empty());
     };
-    let has_project_name = match &plan.project_name {
-        Some(name) => *name == container.project_name,
-        None => container.has_default_project_name,
-    };
     let is_target = plan.services.get(&container.service).is_some_and(|it| !it.is_dependency)
         || (command.services.is_empty() && plan.fingerprint.is_none());
-    plan.directory == container.directory && has_project_name && (is_named || is_target)
+    plan.directory == container.directory
+        && is_in_project(container, plan)
+        && (is_named || is_target)
+}
+
+/// Whether `container` has the project name of `plan`.
+pub fn is_in_project(container: &EngineContainer, plan: &ContainerPlan) -> bool {
+    match &plan.project_name {
+        Some(name) => *name == container.project_name,
+        None => container.has_default_project_name,
+    }
 }
 
 /// Whether the variables, the image or the ports of `container` differ from those of `launch`.

@@ -6,9 +6,9 @@
 use std::cell::RefCell;
 use std::collections::BTreeSet;
 
-use crate::compose::{self, read_env_file};
+use crate::compose::{self, Budget, read_env_file};
 use crate::crypto::digest;
-use crate::error::Result;
+use crate::error::{Error, Kind, Result};
 use crate::format::{Loader, is_dotenv};
 use crate::fs::TreePath;
 use crate::project::Project;
@@ -21,11 +21,12 @@ pub struct EnvFiles<'a> {
     launch: &'a Launch,
     /// The caller's state, and the files that had to be added to it.
     state: RefCell<State>,
+    pub budget: Budget,
 }
 
 impl<'a> EnvFiles<'a> {
     pub fn new(project: &'a Project, launch: &'a Launch, state: &State) -> Self {
-        Self { project, launch, state: RefCell::new(state.clone()) }
+        Self { project, launch, state: RefCell::new(state.clone()), budget: Budget::default() }
     }
 
     /// The text of a Compose file or an env file, as it is in the state.
@@ -39,6 +40,14 @@ impl<'a> EnvFiles<'a> {
             None if state.removed.contains(path) => None,
             None => compose::read_from_disk(&self.project.repo().root, path),
         }
+    }
+
+    /// Fails if values were left out because they were too large.
+    pub fn check_budget(&self) -> Result<()> {
+        if self.budget.is_exceeded() {
+            return Err(Error::new(Kind::Service, Budget::PROBLEM));
+        }
+        Ok(())
     }
 
     fn load(&self, paths: &[TreePath]) {
@@ -163,7 +172,8 @@ impl<'a> EnvFiles<'a> {
                 settings.env_file_hashes.insert(path.clone(), hash);
             }
             let lookup = |name: &str| known.get(name).or(loaded.get(name)).cloned();
-            let own = read_env_file(&text.unwrap_or_default(), file.is_raw, &lookup);
+            let own = read_env_file(&text.unwrap_or_default(), file.is_raw, &lookup, &self.budget);
+            self.check_budget()?;
             if !covered.contains(path) {
                 unloadable.retain(|name, _| !own.contains_key(name));
                 let (files, values) = self.unloadable_values(path, &listed, &known)?;

@@ -35,7 +35,11 @@ pub struct ComposeService {
 pub struct ComposeServices {
     /// A service whose engine did not answer is left out.
     pub services: Vec<ComposeService>,
+    /// The recorded services whose engine did not answer. Their containers may run.
+    pub unreachable: Vec<ComposeService>,
     pub has_timed_out: bool,
+    /// Whether a `docker` client could not reach its engine.
+    pub has_unavailable_engine: bool,
 }
 
 impl ComposeService {
@@ -77,12 +81,15 @@ pub fn find_compose_services(
     }
     let mut engines = Engines { root: &project.repo().root, timeout, answers: BTreeMap::new() };
     let mut services = Vec::new();
+    let mut unreachable = Vec::new();
     for (name, launch) in &known {
-        let Some(running) = engines.ask(&launch.inherited) else { continue };
-        services.push(ComposeService {
+        let running = engines.ask(&launch.inherited);
+        let own = running.into_iter().flatten().filter(|it| belongs_to(it, launch));
+        let list = if running.is_some() { &mut services } else { &mut unreachable };
+        list.push(ComposeService {
             service: project.config.services.get(name).unwrap_or(&launch.service).clone(),
             last_launch: Some(launch.clone()),
-            containers: running.iter().filter(|it| belongs_to(it, launch)).cloned().collect(),
+            containers: own.cloned().collect(),
             was_started_manually: false,
         });
     }
@@ -128,8 +135,13 @@ pub fn find_compose_services(
             });
         }
     }
-    let has_timed_out = engines.answers.values().any(|it| matches!(it, Err(EngineError::TimedOut)));
-    Ok(ComposeServices { services, has_timed_out })
+    let has_error = |error| engines.answers.values().any(|it| it.as_ref().err() == Some(&error));
+    Ok(ComposeServices {
+        services,
+        unreachable,
+        has_timed_out: has_error(EngineError::TimedOut),
+        has_unavailable_engine: has_error(EngineError::Unavailable),
+    })
 }
 
 /// A state in which every config file of `state` is deleted.

@@ -3,7 +3,9 @@
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
-use crate::compose::{EngineContainer, Model, Sources, default_project_name, read_from_disk};
+use crate::compose::{
+    Budget, EngineContainer, Model, Sources, default_project_name, read_from_disk,
+};
 use crate::config::{ComposeOptions, ExternalCommands, Service, service_name_from};
 use crate::fs::{self, TreePath};
 use crate::project::Project;
@@ -52,7 +54,7 @@ fn options_of(project: &Project, container: &EngineContainer) -> ComposeOptions 
         paths.map(|it| relative(it).unwrap_or_else(|| it.to_string_lossy().into())).collect()
     };
     let read = &|path: &_| read_from_disk(root, path);
-    let sources = Sources { root, read, variables: &project.inherited };
+    let sources = Sources { root, read, variables: &project.inherited, budget: &Budget::default() };
     let env_files = Some(written(&container.env_files)).filter(|files| *files != [".env"]);
     let mut options =
         ComposeOptions { env_files: env_files.unwrap_or_default(), ..ComposeOptions::default() };

@@ -7,7 +7,7 @@ use serde_json::json;
 
 use super::env_files::EnvFiles;
 use super::running::command_environment;
-use crate::compose::{Definition, Model, Sources, read_env_file};
+use crate::compose::{Budget, Definition, Model, Sources, read_env_file};
 use crate::config::{ComposeCommand, Service};
 use crate::crypto::digest;
 use crate::display::comma_list;
@@ -81,7 +81,8 @@ fn plan(
     let mut described = String::new();
     for name in with_dependencies(&model, &targets) {
         let is_dependency = !targets.contains(name);
-        let (mut definition, unset) = resolve(&model.services[name], &variables, state);
+        let (mut definition, unset) =
+            resolve(&model.services[name], &variables, state, &files.budget);
         let mut settings = ContainerSettings {
             is_dependency,
             image: definition.get("image").as_str().map(String::from),
@@ -116,6 +117,7 @@ fn plan(
         }
         plan.services.insert(name.clone(), settings);
     }
+    files.check_budget()?;
     plan.fingerprint = is_complete.then(|| digest(described.as_bytes(), 64));
 
     if !are_known && let Some(file) = model.directory.join(".env") {
@@ -145,14 +147,18 @@ fn load_model(
     // The environment has priority over `--env-file`, so the layers would hide that file's values.
     let named = command.project.env_files.iter().filter_map(|file| dir.join(file));
     for text in named.filter(|file| file.file_name() != ".env").filter_map(|it| files.read(&it)) {
-        for name in read_env_file(&text, false, &|_| None).into_keys() {
+        for name in read_env_file(&text, false, &|_| None, &files.budget).into_keys() {
             variables.remove(&name);
             variables.extend(launch.inherited.get(&name).map(|value| (name, value.clone())));
         }
     }
     let load = |variables: &Variables| {
         let read = &|path: &_| files.read(path);
-        Model::load(Sources { root: &project.repo().root, read, variables }, dir, &command.project)
+        Model::load(
+            Sources { root: &project.repo().root, read, variables, budget: &files.budget },
+            dir,
+            &command.project,
+        )
     };
     let model = load(&variables);
     let count = variables.len();
@@ -176,15 +182,19 @@ fn resolve(
     definition: &Definition,
     variables: &Variables,
     state: &State,
+    budget: &Budget,
 ) -> (Definition, BTreeSet<String>) {
     let unset = RefCell::new(BTreeSet::new());
-    let resolved = definition.resolve(&|name| {
-        let value = variables.get(name).or(definition.defaults.get(name));
-        if value.is_some() && state.overrides.get(name) == Some(&None) {
-            unset.borrow_mut().insert(name.to_owned());
-        }
-        value.cloned()
-    });
+    let resolved = definition.resolve(
+        &|name| {
+            let value = variables.get(name).or(definition.defaults.get(name));
+            if value.is_some() && state.overrides.get(name) == Some(&None) {
+                unset.borrow_mut().insert(name.to_owned());
+            }
+            value.cloned()
+        },
+        budget,
+    );
     (resolved, unset.into_inner())
 }
 

@@ -4,10 +4,11 @@ use std::borrow::Cow;
 use std::path::Path;
 use std::time::Duration;
 
-use super::compare::belongs_to;
+use super::compare::{belongs_to, is_in_project};
 use crate::compose::{Compose, Engine, EngineContainer, EngineError, is_client_variable};
-use crate::store::Launch;
-use crate::value::Variables;
+use crate::error::{Error, Kind, Result};
+use crate::store::{Launch, Store};
+use crate::value::{Value, Variables};
 
 /// The time for the engine to answer when a service is to be started, stopped or checked.
 pub const ENGINE_TIMEOUT: Duration = Duration::from_secs(10);
@@ -21,6 +22,42 @@ pub fn are_running(launch: &Launch, root: &Path) -> bool {
     }
 }
 
+/// The launch for the `stop` command, or `None` if no container runs.
+pub fn launch_to_stop(launch: &Launch, root: &Path) -> Result<Option<Launch>> {
+    let containers = running_containers(launch, root).map_err(|_| {
+        let message = "the container engine cannot be reached, so the containers may still run";
+        Error::new(Kind::Service, message)
+    })?;
+    let Some(container) = containers.first() else { return Ok(None) };
+    let mut launch = launch.clone();
+    // The files may name another project by now.
+    if let Some(plan) = &mut launch.containers {
+        let name = Some(Value::new(&container.project_name));
+        plan.command_variables.insert("COMPOSE_PROJECT_NAME".into(), name);
+    }
+    Ok(Some(launch))
+}
+
+/// Fails if `launch` would create a second project beside the containers that the service runs now.
+/// They are not stopped instead, because the new project would not have their volumes.
+pub fn check_same_project(store: &Store, launch: &Launch, root: &Path) -> Result<()> {
+    let Some(plan) = &launch.containers else { return Ok(()) };
+    let Some(record) = store.service_record(&launch.service.name)? else { return Ok(()) };
+    let Some(old) = store.decrypt_launch(&record)? else { return Ok(()) };
+    if old.containers.as_ref().is_none_or(|old| old.project_name == plan.project_name) {
+        return Ok(());
+    }
+    // If the engine cannot be reached, the start itself fails.
+    let containers = running_containers(&old, root).unwrap_or_default();
+    let Some(left) = containers.iter().find(|it| !is_in_project(it, plan)) else { return Ok(()) };
+    let message = format!(
+        "the name of the Compose project would change, and the containers of {} would keep running; \
+         stop the service first",
+        left.project_name
+    );
+    Err(Error::new(Kind::Service, message))
+}
+
 /// False if a container of `launch` is known to be failing.
 pub fn are_healthy(launch: &Launch, root: &Path) -> bool {
     let is_failing = |container: &EngineContainer| {
@@ -29,7 +66,10 @@ pub fn are_healthy(launch: &Launch, root: &Path) -> bool {
     !running_containers(launch, root).is_ok_and(|containers| containers.iter().any(is_failing))
 }
 
-fn running_containers(launch: &Launch, root: &Path) -> Result<Vec<EngineContainer>, EngineError> {
+fn running_containers(
+    launch: &Launch,
+    root: &Path,
+) -> std::result::Result<Vec<EngineContainer>, EngineError> {
     let mut containers = Engine::new(root, &launch.inherited, ENGINE_TIMEOUT).containers(false)?;
     containers.retain(|container| belongs_to(container, launch));
     Ok(containers)

@@ -7,27 +7,28 @@ use std::time::{Duration, Instant};
 
 use serde_json::Value as Json;
 
-use super::delivery::Delivery;
+use super::invocation::ComposeInvocation;
 use super::running::ENGINE_TIMEOUT;
 use crate::compose::{Compose, Engine, EngineContainer, resolved_environment};
 use crate::config::ComposeCommand;
 use crate::display::comma_list;
+use crate::service::command_recorder::CommandRecorder;
 use crate::service::commands::{
-    COMMAND_TIMEOUT, INTERRUPTED, IsCancelled, StepResult, spawn_command, wait_for_command,
+    COMMAND_TIMEOUT, INTERRUPTED, IsCancelled, SETTLE_TIME, StepResult, spawn_command,
+    wait_for_command,
 };
 use crate::shell::shell_word;
 use crate::value::Value;
 
-/// How long a container without a health check must stay up to count as ready.
-const SETTLE_TIME: Duration = Duration::from_secs(1);
 const POLL_INTERVAL: Duration = Duration::from_millis(250);
 /// A container may fail once or twice while it waits for another one.
 const RESTART_LIMIT: u64 = 3;
 
 pub struct ContainerStart<'a> {
-    pub delivery: &'a Delivery,
+    pub invocation: &'a ComposeInvocation,
     /// The pipe to the service's log.
     pub output: Option<&'a PipeWriter>,
+    pub recorder: Option<&'a CommandRecorder>,
     /// How long the containers may take to become healthy.
     pub timeout: Duration,
     pub was_running: bool,
@@ -37,21 +38,28 @@ pub struct ContainerStart<'a> {
 impl ContainerStart<'_> {
     /// Succeeds only if the containers are healthy, and have the variables that Compose resolved.
     pub fn run(&self) -> StepResult {
-        let config = self.delivery.prepare()?;
-        let result = self.up(&config).and_then(|()| self.wait(&config));
+        let config = self.invocation.prepare()?;
+        let mut ran_before = BTreeSet::new();
+        if self.was_running && !self.is_single() {
+            let running = self.containers(&config)?.into_iter().filter(|it| it.status == "running");
+            ran_before.extend(running.map(|container| container.service));
+        }
+        let result = self.up(&config).and_then(|()| self.wait(&config, &ran_before));
         if result.is_err() && !(self.is_cancelled)() {
-            _ = self.compose(&["logs", "--no-color", "--tail", "50"], ENGINE_TIMEOUT);
+            _ = Self { recorder: None, ..*self }
+                .compose(&["logs", "--no-color", "--tail", "50"], ENGINE_TIMEOUT);
         }
         // The engine would keep restarting the containers of a failed start.
         if result.is_err() && !self.was_running {
-            let without_log = Self { output: None, is_cancelled: &|| false, ..*self };
+            let without_log =
+                Self { output: None, recorder: None, is_cancelled: &|| false, ..*self };
             _ = without_log.compose(&["stop"], COMMAND_TIMEOUT);
         }
         result
     }
 
     fn up(&self, config: &Json) -> StepResult {
-        let Delivery { command, launch, .. } = self.delivery;
+        let ComposeInvocation { command, launch, .. } = self.invocation;
         let restart = launch.service.external.as_ref().and_then(|it| it.restart.as_deref());
         let restart = restart.filter(|_| self.was_running).and_then(ComposeCommand::parse);
         let options =
@@ -93,7 +101,8 @@ impl ContainerStart<'_> {
         run(&arguments)
     }
 
-    fn wait(&self, config: &Json) -> StepResult {
+    /// A container may be a job that ends normally, unless its service is in `ran_before`.
+    fn wait(&self, config: &Json, ran_before: &BTreeSet<String>) -> StepResult {
         let began = Instant::now();
         let mut runs = Vec::new();
         let mut unchanged_since = began;
@@ -104,6 +113,15 @@ impl ContainerStart<'_> {
             }
             if let Some(failure) = containers.iter().find_map(|container| self.failure(container)) {
                 return Err(failure);
+            }
+            let has_exited = |container: &&EngineContainer| container.status == "exited";
+            let mut exited = containers.iter().filter(has_exited);
+            let have_all_exited = exited.clone().count() == containers.len();
+            if let Some(ended) =
+                exited.find(|it| have_all_exited || ran_before.contains(&it.service))
+            {
+                let name = &ended.service;
+                return Err(Value::new(format!("the container {name} exited with status 0")));
             }
             let current: Vec<_> = containers.iter().map(|it| (it.id.clone(), it.started)).collect();
             if std::mem::replace(&mut runs, current) != runs {
@@ -153,12 +171,12 @@ impl ContainerStart<'_> {
     }
 
     fn is_single(&self) -> bool {
-        self.delivery.command.services.len() == 1
+        self.invocation.command.services.len() == 1
     }
 
     /// The containers of the named services, also those that have stopped.
     fn containers(&self, config: &Json) -> Result<Vec<EngineContainer>, Value> {
-        let Delivery { command, launch, root, .. } = self.delivery;
+        let ComposeInvocation { command, launch, root, .. } = self.invocation;
         let mut containers = Engine::new(root, &launch.inherited, ENGINE_TIMEOUT)
             .containers(true)
             .map_err(|_| Value::new("`docker ps` failed, so the containers cannot be checked"))?;
@@ -172,14 +190,20 @@ impl ContainerStart<'_> {
 
     /// Runs Compose with `arguments`, followed by the names of the services.
     fn compose(&self, arguments: &[&str], timeout: Duration) -> StepResult {
-        let Delivery { command, options, launch, root, .. } = self.delivery;
+        let ComposeInvocation { command, options, launch, root, .. } = self.invocation;
         let program = if command.is_standalone { Compose::Standalone } else { Compose::Plugin };
         let mut words = options.arguments();
         words.extend(arguments.iter().map(ToString::to_string).chain(command.services.clone()));
         let words: Vec<_> = words.iter().map(shell_word).collect();
         let script = format!("{} {}", program.name(), words.join(" "));
         let output = self.output.and_then(|pipe| pipe.try_clone().ok());
-        let process = spawn_command(launch, &script, &launch.service.dir.to_path(root), output)?;
+        let process = spawn_command(
+            launch,
+            &script,
+            &launch.service.dir.to_path(root),
+            output,
+            self.recorder,
+        )?;
         wait_for_command("Compose", process, timeout, self.is_cancelled)
     }
 }

@@ -16,13 +16,13 @@ use crate::display::comma_list;
 use crate::error::{Error, Kind, Result};
 use crate::fs;
 use crate::project::Project;
-use crate::secret::Redactor;
+use crate::secret::{Redactor, Secrets};
 use crate::service::launch_environment::process_environment;
 use crate::store::{ContainerSettings, Launch};
 use crate::value::Value;
 
 /// How to run Compose for one launch.
-pub struct Delivery {
+pub struct ComposeInvocation {
     pub command: ComposeCommand,
     /// The options that select the project, with the additional file.
     pub options: ComposeOptions,
@@ -33,7 +33,7 @@ pub struct Delivery {
     file: Option<(PathBuf, String)>,
 }
 
-impl Delivery {
+impl ComposeInvocation {
     /// Returns `None` if Compose does not run the service.
     pub fn new(project: &Project, launch: &Launch) -> Option<Self> {
         let command = launch.service.compose()?;
@@ -78,13 +78,23 @@ impl Delivery {
     }
 
     /// Fails if a container of `launch` would not get its values. It stops and starts nothing.
-    pub fn check(project: &Project, launch: &Launch, redactor: &Redactor) -> Result<()> {
+    ///
+    /// Returns the secrets that Compose resolved, also from files that git env does not read.
+    pub fn check(project: &Project, launch: &Launch, redactor: &Redactor) -> Result<Secrets> {
         let failure = |message: &str| Error::new(Kind::Service, message);
         if let Some(obstacle) = launch.containers.as_ref().and_then(|plan| plan.obstacle.as_ref()) {
             return Err(failure(obstacle));
         }
-        let Some(delivery) = Self::new(project, launch) else { return Ok(()) };
-        delivery.prepare().map(drop).map_err(|reason| failure(redactor.text(&reason).as_str()))
+        let mut secrets = Secrets::default();
+        let Some(invocation) = Self::new(project, launch) else { return Ok(secrets) };
+        let config =
+            invocation.prepare().map_err(|reason| failure(redactor.text(&reason).as_str()))?;
+        for service in config["services"].as_object().into_iter().flat_map(Map::keys) {
+            for (name, value) in resolved_environment(&config, service) {
+                secrets.collect_from_value(&project.classifier, &name, &value);
+            }
+        }
+        Ok(secrets)
     }
 
     /// Writes the additional file, and asks Compose for the configuration that it would then use.
