@@ -8,8 +8,9 @@ mod manifests;
 use std::collections::BTreeSet;
 use std::path::Path;
 
+pub(super) use directory::AppDirectory;
 use directory::is_python_manifest;
-pub(super) use directory::{AppDirectory, read_text};
+pub use directory::read_text;
 
 use super::service::Service;
 use super::service_compose::COMPOSE_FILES;

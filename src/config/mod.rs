@@ -22,7 +22,7 @@ pub use code_loading::is_code_loading_variable;
 pub use commands::{env_files_in, option_value, words_of, words_with_scripts};
 pub use duration::parse_duration;
 pub use file_name::SETTINGS_FILE;
-pub use loader::App;
+pub use loader::{App, read_text};
 pub use names::{is_valid_name, matches_pattern, name_filter, service_name_from};
 pub use scan::{CustomRule, ScanSettings};
 pub use service::{ExternalCommands, ReadinessCheck, Service, compile_log_pattern};

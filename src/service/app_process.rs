@@ -8,7 +8,7 @@ use serde_json::Value as Json;
 
 use super::command_line::recover_command_line;
 use super::programs::{Role, name_of, role_of};
-use crate::config::{words_of, words_with_scripts};
+use crate::config::{read_text, words_of, words_with_scripts};
 use crate::fs::TreePath;
 use crate::process::{ProcessTable, arguments_of, environment_of};
 use crate::project::Project;
@@ -121,6 +121,6 @@ pub fn app_of_command(project: &Project, dir: &TreePath, command: &str) -> AppPr
 
 /// The `package.json` of `dir`. It is `null` if the file is missing or invalid.
 pub fn package_manifest(project: &Project, dir: &TreePath) -> Json {
-    let content = dir.join("package.json").and_then(|path| project.store.read_file(&path).ok()?);
-    content.and_then(|content| serde_json::from_slice(content.expose()).ok()).unwrap_or_default()
+    let text = dir.join("package.json").and_then(|path| read_text(&project.repo().root, &path));
+    text.and_then(|text| serde_json::from_str(&text).ok()).unwrap_or_default()
 }

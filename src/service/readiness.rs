@@ -132,10 +132,12 @@ impl ReadinessWait<'_> {
     }
 
     fn goal(&self, probe: Option<&Probe>) -> Goal {
+        let port_count = self.previous_ports.range(..FIRST_EPHEMERAL_PORT).count();
         match (probe, &self.launch.service.ready.check) {
+            _ if self.task_runner_ports.is_some() && port_count > 1 => Goal::PortCount(port_count),
             (Some(probe), _) if probe.must_own_port() => Goal::Port(probe.port),
             (_, ReadinessCheck::Automatic) if !self.previous_ports.is_empty() => {
-                Goal::PortCount(self.previous_ports.range(..FIRST_EPHEMERAL_PORT).count().max(1))
+                Goal::PortCount(port_count.max(1))
             }
             (_, ReadinessCheck::Automatic | ReadinessCheck::Process) => Goal::Survival,
             _ => Goal::Signal,
@@ -152,6 +154,11 @@ impl ReadinessWait<'_> {
         time_left: Duration,
     ) -> StepResult {
         let check = &self.launch.service.ready.check;
+        if self.task_runner_ports.is_some()
+            && !matches!(check, ReadinessCheck::Automatic | ReadinessCheck::None)
+        {
+            self.check_task_runner(&socket_owners(members).served_ports())?;
+        }
         if matches!(check, ReadinessCheck::Http { .. } | ReadinessCheck::None) {
             return Ok(());
         }
@@ -242,19 +249,21 @@ impl ReadinessWait<'_> {
         previous_fixed.filter(|port| !current.contains(port)).copied().collect()
     }
 
+    /// A task runner keeps running when one of its apps exits, so all of its ports are required.
+    fn check_task_runner(&self, current: &BTreeSet<u16>) -> StepResult {
+        let missing = self.missing_ports(current);
+        if self.task_runner_ports.is_none() || missing.is_empty() {
+            return Ok(());
+        }
+        Err(Value::new(format!("the service did not listen on port {}", comma_list(missing))))
+    }
+
     /// The default check: the service listens again. A previous port, or a port that a variable
     /// names, passes at once. Any other port could belong to a debugger or be the service's new
     /// port, so it passes only after a delay.
     fn check_ports(&self, members: &[i32], listening_since: &mut Option<Instant>) -> StepResult {
         let current = socket_owners(members).served_ports();
-        // A task runner keeps running when one of its apps exits, so all of its ports are required.
-        let missing = self.missing_ports(&current);
-        if self.task_runner_ports.is_some() && !missing.is_empty() {
-            return Err(Value::new(format!(
-                "the service did not listen on port {}",
-                comma_list(missing)
-            )));
-        }
+        self.check_task_runner(&current)?;
         let is_in_variable = |port: &u16| {
             let mut values = self.launch.variables.values().flatten();
             values.any(|value| value.expose().rsplit(':').next() == Some(&port.to_string()))

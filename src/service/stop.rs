@@ -95,20 +95,18 @@ impl StopJob {
     fn send_signals(&mut self) -> Result<StopOutcome> {
         let record = &mut self.record;
         let members = record.tree.exclude_unrelated(|pid| is_user_process(&arguments_of(pid)));
-        let needs_ports = self
-            .launch
-            .as_ref()
-            .is_none_or(|launch| matches!(launch.service.ready.check, ReadinessCheck::Automatic));
+        let launch = self.launch.as_ref();
+        let has_task_runner = launch.is_some_and(|launch| !launch.service.packages.is_empty())
+            || members.iter().any(|pid| is_task_runner(&arguments_of(*pid)));
+        let needs_ports = has_task_runner
+            || launch.is_none_or(|it| matches!(it.service.ready.check, ReadinessCheck::Automatic));
         let mut ports = if needs_ports { ports_of(&members) } else { BTreeSet::new() };
         // A service that is still starting has no ports yet. Its record has the expected ports.
         if ports.is_empty() {
             ports.clone_from(&record.ports);
         }
-        let has_packages = self.launch.as_ref().is_some_and(|it| !it.service.packages.is_empty());
-        let app_count = self.launch.as_ref().map_or(0, |launch| launch.apps.len());
-        let has_runner = || members.iter().any(|pid| is_task_runner(&arguments_of(*pid)));
-        let task_runner_ports = (needs_ports && (has_packages || has_runner()))
-            .then_some(record.ports.len().max(app_count));
+        let app_count = launch.map_or(0, |launch| launch.apps.len());
+        let task_runner_ports = has_task_runner.then_some(record.ports.len().max(app_count));
         let pid = members.first().copied();
         let was_running = pid.is_some();
         // Reading the ports is slow, and the service may have started more processes meanwhile.

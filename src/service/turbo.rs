@@ -8,7 +8,7 @@ use jsonc_parser::{JsonObject, JsonValue};
 use serde_json::Value as Json;
 
 use super::app_process::package_manifest;
-use crate::config::{matches_pattern, option_value};
+use crate::config::{matches_pattern, option_value, read_text};
 use crate::fs::TreePath;
 use crate::project::{AppRun, Project};
 use crate::value::Value;
@@ -121,9 +121,8 @@ fn framework_patterns(manifest: &Json) -> &'static [&'static str] {
 }
 
 fn read_config(project: &Project, dir: &TreePath) -> Option<String> {
-    let read = |name: &str| project.store.read_file(&dir.join(name)?).ok()?;
-    let content = read("turbo.json").or_else(|| read("turbo.jsonc"))?;
-    Some(String::from_utf8_lossy(content.expose()).into_owned())
+    let read = |name: &str| read_text(&project.repo().root, &dir.join(name)?);
+    read("turbo.json").or_else(|| read("turbo.jsonc"))
 }
 
 fn parse_config(text: &str) -> Option<JsonObject<'_>> {

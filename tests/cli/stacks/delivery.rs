@@ -261,7 +261,9 @@ fn an_app_that_a_task_runner_in_one_package_loses_rolls_the_change_back() {
     let hangs = "if (process.env.BROKEN) { setInterval(() => {}, 1000); return }\nconst page";
     project.write("server.js", project.read("server.js").replace("const page", hangs));
     let command = "concurrently 'node server.js' 'npm run dev'";
-    let service = format!("[services.all]\ncommand = \"{command}\"\n");
+    // The check asks only the other app.
+    let ready = format!("{{ type = \"tcp\", port = {}, timeout = \"12s\" }}", web.port);
+    let service = format!("[services.all]\ncommand = \"{command}\"\nready = {ready}\n");
     project.write(".git-env.toml", service);
     project.git_env(["service", "start"]);
     wait_until("both apps answer", || api.values().is_some() && web.values().is_some());
