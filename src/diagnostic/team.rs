@@ -32,6 +32,7 @@ pub enum TeamHint {
     OnlyLayersCanBeEncrypted,
     NameFileOrEnvironment,
     EncryptKeyByName,
+    SetEncryptedValue { key: String },
     AddToLayers { file: String },
     DecryptOtherKeys,
     IgnoreFileOrAllowTracked { file: String },

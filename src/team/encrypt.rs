@@ -60,12 +60,12 @@ fn plan_edits(builder: &EditBuilder, request: &MoveRequest) -> Result<Vec<Staged
         let encrypted = pending.readable_document(&target)?;
         // The plain value may be an old copy of a shared value that a teammate has changed. It
         // replaces the shared value only if the user names the variable.
-        if request.keys.is_empty()
-            && encrypted.get(&key).is_some()
-            && !encrypted.already_satisfies(&key, &op)
-        {
-            skipped_names.push(key);
-            continue;
+        if encrypted.get(&key).is_some() && !encrypted.already_satisfies(&key, &op) {
+            if request.keys.is_empty() {
+                skipped_names.push(key);
+                continue;
+            }
+            check_is_no_placeholder(project, pending, &source, &key, &target)?;
         }
         edits.push(builder.build(&target, &key, &op)?);
         edits.push(builder.build(&source.path, &key, &EditOp::Unset)?);
@@ -117,6 +117,27 @@ fn find_secrets(
     }
     project.notes.note(TeamNote::NoSecretsFound { file: first_file.to_string() });
     Ok(Vec::new())
+}
+
+/// An empty or committed value is a default, which must not replace the real value in `target`.
+fn check_is_no_placeholder(
+    project: &Project,
+    state: &State,
+    source: &Document,
+    key: &str,
+    target: &TreePath,
+) -> Result<()> {
+    let is_empty =
+        source.get(key).is_some_and(|entry| source.unexpanded_value(entry).expose().is_empty());
+    if !is_empty && project.exposure(state, &source.path)? != GitExposure::Tracked {
+        return Ok(());
+    }
+    let message = format!(
+        "{key} is already encrypted in {target}, and {} has only a default for it; nothing was changed",
+        source.path
+    );
+    Err(Error::new(Kind::Refused, message)
+        .hint(TeamHint::SetEncryptedValue { key: key.to_owned() }))
 }
 
 /// Fails if the project has a `layers` setting that does not include `file`.

@@ -78,6 +78,9 @@ impl Wording for TeamHint {
             Self::EncryptKeyByName => {
                 "to replace an encrypted value for the whole team, run `git env encrypt KEY`".into()
             }
+            Self::SetEncryptedValue { key } => {
+                format!("to change the encrypted value, run `git env set {key}`")
+            }
             Self::AddToLayers { file } => {
                 format!("add {file} to the `layers` setting, after its unencrypted file")
             }

@@ -331,3 +331,20 @@ fn resetting_half_of_a_staged_move_mentions_the_other_half() {
         .git_env(["reset", ".env.encrypted"])
         .stderr_has("the removal of TOKEN from .env is still staged");
 }
+
+#[test]
+fn a_default_never_replaces_an_encrypted_value() {
+    for (default, is_tracked) in [("", false), ("changeme", true)] {
+        let project = Sandbox::new(&format!("API_TOKEN={default}\n"));
+        if is_tracked {
+            project.git(["add", "--force", ".env"]);
+        }
+        project.write(".env.local", "API_TOKEN=plum-tree-4711\n");
+        project.git_env(["encrypt", "API_TOKEN", "--apply"]);
+        project
+            .try_git_env(["encrypt", "API_TOKEN", "--apply"])
+            .exits(1)
+            .stderr_has("already encrypted");
+        assert_eq!(project.get("API_TOKEN"), "plum-tree-4711");
+    }
+}
