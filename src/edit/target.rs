@@ -3,6 +3,7 @@
 use std::cell::RefCell;
 use std::collections::BTreeMap;
 
+use crate::config::NamedFiles;
 use crate::diagnostic::{EditHint, EditNote};
 use crate::error::{Error, Kind, Result};
 use crate::format::{FileFormat, Loader};
@@ -34,6 +35,8 @@ pub struct TargetFiles<'a> {
     resolved: Resolved,
     /// Caches the commit risk of each file, so that git does not run again for every variable.
     commit_risks: RefCell<BTreeMap<TreePath, CommitRisk>>,
+    /// Caches the apps that name each file from a subdirectory.
+    apps_below: RefCell<BTreeMap<TreePath, Vec<NamedFiles>>>,
 }
 
 impl<'a> TargetFiles<'a> {
@@ -73,6 +76,7 @@ impl<'a> TargetFiles<'a> {
             only_environment_files: project.targets_environment(selection, state),
             resolved,
             commit_risks: RefCell::default(),
+            apps_below: RefCell::default(),
         }
     }
 
@@ -201,7 +205,8 @@ impl<'a> TargetFiles<'a> {
                 && self.commit_risk(layer).is_ok_and(|risk| risk == CommitRisk::Safe)
         };
         let local_file = own_local_file.filter(|local_file| self.layers.contains(local_file));
-        match local_file.or_else(|| higher.find(is_personal).cloned()) {
+        let local_file = local_file.or_else(|| higher.find(is_personal).cloned());
+        match local_file.filter(|local_file| self.reaches_apps_below(&file, local_file)) {
             Some(local_file) => {
                 self.project.notes.note(EditNote::SecretRedirected {
                     key: key.to_owned(),
@@ -211,9 +216,30 @@ impl<'a> TargetFiles<'a> {
                 });
                 Ok(local_file)
             }
-            // There is no local layer. The checks on the plan will refuse the write to `file`.
+            // There is no suitable local layer. The checks on the plan will refuse the write to `file`.
             _ => Ok(file),
         }
+    }
+
+    /// Whether each app that names `file` from a subdirectory has `local_file` as a layer too. Adds a
+    /// note for each that does not.
+    fn reaches_apps_below(&self, file: &TreePath, local_file: &TreePath) -> bool {
+        let Self { project, state, scope, .. } = self;
+        let mut directories = self.apps_below.borrow_mut();
+        let find = || NamedFiles::find_below(&project.repo().root, file);
+        let mut reaches_all = true;
+        for NamedFiles { directory, .. } in directories.entry(file.clone()).or_insert_with(find) {
+            let environment = scope.is_environment_explicit.then_some(scope.environment.as_str());
+            let below = project.scope_in_environment(directory, None, environment, state);
+            if scope.directory.contains(directory)
+                && !below.layers(&project.config, state).contains(local_file)
+            {
+                let (app, file) = (directory.to_string(), local_file.to_string());
+                project.notes.note(EditNote::FileNotRead { app, file });
+                reaches_all = false;
+            }
+        }
+        reaches_all
     }
 
     fn commit_risk(&self, file: &TreePath) -> Result<CommitRisk> {

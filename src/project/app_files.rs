@@ -83,6 +83,9 @@ impl Project {
         run: AppRun,
         state: &State,
     ) -> Vec<TreePath> {
+        if let (Loader::Dotenv, Some(path)) = (loader, run.variable("DOTENV_CONFIG_PATH")) {
+            return Vec::from_iter(run.directory.join(path.expose()));
+        }
         let start = match (&scope.app, loader) {
             // These find their files from their code, and their server may run in `public`.
             (Some(app), Loader::Laravel | Loader::Symfony | Loader::Rails) => &app.directory,

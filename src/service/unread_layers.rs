@@ -17,7 +17,7 @@ use crate::store::State;
 /// Adds a note for each layer whose values an app gets only from git env, unless git env starts
 /// that app. This covers the selected directory and, without a `key`, the apps below it.
 ///
-/// Returns whether the selected directory has such a layer. With a `key`, only the layers that its
+/// Returns whether the selected directory may have such a layer. With a `key`, only the layers that its
 /// value is built from count.
 pub fn note_unread_layers(
     project: &Project,
@@ -33,6 +33,7 @@ pub fn note_unread_layers(
         let scope = project.scope_for_directory(selection, &directory, service, state);
         let Some(app) = &scope.app else { continue };
         if scope.named.has_unknown_files {
+            selected_has_unread_layers |= is_selected;
             continue;
         }
         let Ok(resolved) = project.resolve(&scope, state) else { continue };

@@ -194,3 +194,30 @@ fn a_docker_script_does_not_decide_how_an_app_reads_its_file() {
     project.write("package.json", r#"{"scripts": {"docker": "docker run --env-file .env app"}}"#);
     assert_eq!(project.get("URL"), "db");
 }
+
+#[test]
+fn a_secret_is_not_redirected_to_a_file_that_a_package_would_miss() {
+    let project = Sandbox::new("DB_PASSWORD=changeme\n");
+    project.git(["add", "--force", ".env"]);
+    project.write("apps/api/pyproject.toml", "dependencies = ['pydantic-settings']");
+    project.write("apps/api/config.py", "class S(BaseSettings, env_file='../../.env'): pass");
+    let refused = project.try_git_env(["set", "DB_PASSWORD=plum-tree-4711", "--apply"]).exits(1);
+    refused.stderr_has("apps/api does not read .env.local");
+
+    project.git_env(["set", "-f", ".env.encrypted", "DB_PASSWORD=plum-tree-4711", "--apply"]);
+    assert_eq!(project.at("apps/api").get("DB_PASSWORD"), "plum-tree-4711");
+}
+
+#[test]
+fn the_start_script_can_name_vites_config() {
+    let project = Sandbox::new("VITE_A=root\n");
+    let scripts =
+        r#"{"dev": "concurrently 'npm:web'", "web": "vite --config ./web/vite.config.ts"}"#;
+    project.write(
+        "package.json",
+        format!(r#"{{"scripts": {scripts}, "dependencies": {{"vite": "6"}}}}"#),
+    );
+    project.write("web/vite.config.ts", "export default defineConfig({\n  root: './web',\n})\n");
+    project.write("web/.env", "VITE_A=web\n");
+    assert_eq!(project.get("VITE_A"), "web");
+}

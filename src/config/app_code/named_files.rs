@@ -83,12 +83,17 @@ impl NamedFiles {
         let ancestors = directory.ancestors();
         let mut apps = ancestors.iter().rev().map(|path| AppDirectory::list(root, path));
         let Some(app) = apps.find(is_app) else { return Self::default() };
+        let manifest = app.json("package.json");
+        let scripts = &manifest["scripts"];
+        let command = scripts["dev"].as_str().or(scripts["start"].as_str()).unwrap_or_default();
+        let words = words_with_scripts(&manifest, command);
+        let script: Vec<_> = words.iter().map(String::as_str).collect();
         let mut found = Self {
             directory: app.path.clone(),
-            vite_directory: env_directory(&app),
+            vite_directory: env_directory(&app, &script),
             ..Self::default()
         };
-        found.add_start_script(&app);
+        found.add_start_script(&script);
 
         let mut bytes_left = MAX_SOURCE_BYTES;
         let mut sources = Vec::new();
@@ -108,6 +113,26 @@ impl NamedFiles {
         found
     }
 
+    /// The apps up to two directories below `file` that name it.
+    pub fn find_below(root: &Path, file: &TreePath) -> Vec<Self> {
+        let subdirectories = |parent: &AppDirectory| -> Vec<TreePath> {
+            let names =
+                parent.names().filter(|name| !name.starts_with('.') && *name != "node_modules");
+            let paths = names.filter_map(|name| parent.path.join(name));
+            paths
+                .filter(|path| path.to_path(root).symlink_metadata().is_ok_and(|it| it.is_dir()))
+                .collect()
+        };
+        let list = |path: TreePath| AppDirectory::list(root, &path);
+        let mut directories: Vec<_> =
+            subdirectories(&list(file.parent())).into_iter().map(list).collect();
+        let deeper: Vec<_> = directories.iter().flat_map(subdirectories).map(list).collect();
+        directories.extend(deeper);
+        let apps = directories.iter().filter(|directory| directory.names().any(marks_an_app));
+        let names_file = |app: &Self| app.files.iter().any(|named| named.pattern == *file);
+        apps.map(|app| Self::find(root, &app.path)).filter(names_file).collect()
+    }
+
     /// Whether the app's own code is known to load these files, and no others.
     pub fn is_complete(&self) -> bool {
         !self.has_unknown_files && self.called().next().is_some()
@@ -118,18 +143,14 @@ impl NamedFiles {
         self.files.iter().filter(|file| file.named_by != NamedBy::Script)
     }
 
-    fn add_start_script(&mut self, app: &AppDirectory) {
-        let manifest = app.json("package.json");
-        let scripts = &manifest["scripts"];
-        let Some(script) = scripts["dev"].as_str().or(scripts["start"].as_str()) else { return };
-        let Some(source) = app.path.join("package.json") else { return };
-        let words = words_with_scripts(&manifest, script);
-        let paths = env_files_in(words.iter().map(String::as_str));
+    fn add_start_script(&mut self, words: &[&str]) {
+        let Some(source) = self.directory.join("package.json") else { return };
+        let paths = env_files_in(words.iter().copied());
         // The file in a Docker command is for the container.
         if !words.iter().any(|word| word.starts_with("docker")) {
             self.add(&source, &paths, NamedBy::Script, &LoadCall::default());
         }
-        if paths.is_empty() && words.iter().any(|word| word == "dotenv/config") {
+        if paths.is_empty() && words.contains(&"dotenv/config") {
             self.add_call(&source, LoadCall::default());
         }
     }

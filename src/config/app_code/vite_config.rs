@@ -2,16 +2,20 @@
 
 use super::path_expression::PathEvaluator;
 use super::tokens::{items, tokenize};
-use crate::config::loader::AppDirectory;
+use crate::config::commands::option_value;
+use crate::config::loader::{AppDirectory, read_text};
 use crate::fs::TreePath;
 
 /// An option that is indented further belongs to a plugin, or to another part of the config.
 const MAX_INDENTATION: usize = 4;
 
 /// The directory that `root` and `envDir` choose, if the Vite config of `app` sets one of them.
-pub fn env_directory(app: &AppDirectory) -> Option<TreePath> {
-    let name = app.names().find(|name| name.starts_with("vite.config."))?;
-    let code = app.text(name);
+/// `script` has the words of the app's start script, which can name the config.
+pub fn env_directory(app: &AppDirectory, script: &[&str]) -> Option<TreePath> {
+    let arguments = script.split(|word| *word == "vite").nth(1).unwrap_or_default();
+    let named = option_value(arguments, "--config").or_else(|| option_value(arguments, "-c"));
+    let name = named.or_else(|| app.names().find(|name| name.starts_with("vite.config.")))?;
+    let code = read_text(app.root, &app.path.join(name)?)?;
     let option = |key: &str| {
         let (start, _) = code.match_indices(key).take(16).find(|(start, _)| {
             let line = code[..*start].rsplit('\n').next().unwrap_or_default();

@@ -272,3 +272,17 @@ fn an_app_that_a_task_runner_in_one_package_loses_rolls_the_change_back() {
     failed.exits(1).stderr_has(&format!("did not listen on port {}", api.port));
     assert_eq!(api.values().unwrap(), "a|b");
 }
+
+#[test]
+#[ignore = "needs npm, Express and dotenv"]
+fn an_app_that_the_shell_has_pointed_at_another_file_is_given_the_values() {
+    let (project, app) = (node_project(), App::new("", ""));
+    add_express(&project, app);
+    app.write_config(&project);
+    project.write("other.env", "DB_NAME=other\nLICENSE=other\n");
+    project
+        .write("server.js", "require('dotenv/config');\n".to_owned() + &project.read("server.js"));
+    let _server = start_by_hand(&project, "DOTENV_CONFIG_PATH=other.env node server.js", &[app]);
+    project.git_env(["set", "DB_NAME=shop_new", "--restart", "--yes"]);
+    assert_eq!(app.values().unwrap(), "shop_new|plum-tree-1");
+}
