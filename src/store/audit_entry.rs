@@ -55,6 +55,11 @@ impl AuditEntry {
         file.and_then(|file| self.file_times.get(file)).copied().unwrap_or(self.timestamp)
     }
 
+    /// When the first of the entry's files was written.
+    pub fn earliest_time(&self) -> Timestamp {
+        self.file_times.values().copied().min().unwrap_or(self.timestamp)
+    }
+
     /// Whether the event left the files, the overrides or the environment changed. Such an entry
     /// has a change record, until that expires.
     pub fn changed_config(&self) -> bool {

@@ -264,6 +264,14 @@ fn skips_and_a_second_cause_are_reported() {
 }
 
 #[test]
+fn the_default_good_config_is_older_than_each_file_that_was_recorded_together() {
+    let project = edited_file("app.yaml", "a: 1\n", "a: 2\n");
+    project.sh("until test .env -nt app.yaml; do touch .env; done");
+    let outcome = project.git_env_json(["bisect", "--", "grep", "-q", "a: 1", "app.yaml"]);
+    assert_eq!(culprits(&outcome), ["app.yaml a"]);
+}
+
+#[test]
 fn the_good_config_is_a_time_or_the_one_before_the_latest_changes() {
     let project = Sandbox::new("A=1\nB=1\n");
     project.git_env(["status"]);

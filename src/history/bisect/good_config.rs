@@ -53,7 +53,7 @@ pub fn choose(
         } else {
             GoodOrigin::BeforeLastChange
         };
-        return load(current, &Earlier::Time(just_before(oldest.timestamp)), origin);
+        return load(current, &Earlier::Time(just_before(oldest.earliest_time())), origin);
     } else {
         "the log has no change to the config"
     };
@@ -77,7 +77,7 @@ fn launch_time(entries: &[AuditEntry], index: usize) -> Option<Timestamp> {
     let planned = entries.iter().position(|entry| Some(&entry.id) == start.planned_after.as_ref());
     let later = &entries[..planned.unwrap_or(index)];
     let later_changes = later.iter().filter(|entry| entry.changed_config());
-    later_changes.map(|entry| just_before(entry.timestamp)).chain([start.timestamp]).min()
+    later_changes.map(|entry| just_before(entry.earliest_time())).chain([start.timestamp]).min()
 }
 
 fn made_services_ready(entry: &AuditEntry) -> bool {
