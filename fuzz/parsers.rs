@@ -25,8 +25,13 @@ mod shell;
 mod unmask;
 #[path = "../src/value.rs"]
 mod value;
-#[path = "../src/wording/mod.rs"]
-mod wording;
+
+/// The real one is in `wording`, which needs the whole program.
+impl serde::Serialize for diagnostic::Hint {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_unit()
+    }
+}
 
 #[path = "../src/scan"]
 mod scan {
