@@ -128,10 +128,26 @@ impl<'a> TargetFiles<'a> {
     pub fn file_for(&self, key: &str) -> Result<TreePath> {
         let is_writable =
             |file: &TreePath| self.layers.contains(file) && self.belongs_to_environment(file);
-        match self.layers_defining(key).into_iter().find(is_writable) {
+        let mut files = self.layers_defining(key);
+        files.extend(self.server_files(key));
+        match files.into_iter().find(is_writable) {
             Some(file) => Ok(file),
             None => self.default_file(),
         }
+    }
+
+    /// Vite shows an app only the variables that start with `VITE_`. Any other `key` is for the server
+    /// beside it, so this returns the personal files that the server's code loads, highest first.
+    fn server_files(&self, key: &str) -> Vec<TreePath> {
+        let is_vite = matches!(self.scope.loader(), Some(Loader::Vite | Loader::Vite8));
+        if !is_vite || key.starts_with("VITE_") {
+            return Vec::new();
+        }
+        let mut files: Vec<_> =
+            self.scope.named.called().filter_map(|named| named.in_environment(None)).collect();
+        files.retain(|file| matches!(file.file_name(), ".env" | ".env.local"));
+        files.reverse();
+        files
     }
 
     /// The nearest suitable layer that exists, or else a layer that will be created.

@@ -220,4 +220,9 @@ fn the_start_script_can_name_vites_config() {
     project.write("web/vite.config.ts", "export default defineConfig({\n  root: './web',\n})\n");
     project.write("web/.env", "VITE_A=web\n");
     assert_eq!(project.get("VITE_A"), "web");
+
+    project.write("server.js", "require('dotenv').config()");
+    project.git_env(["set", "VITE_B=1", "FOR_SERVER=1", "--apply"]);
+    assert_eq!(project.read("web/.env"), "VITE_A=web\nVITE_B=1\n");
+    assert_eq!(project.read(".env"), "VITE_A=root\nFOR_SERVER=1\n");
 }
