@@ -245,8 +245,8 @@ impl<'a> TargetFiles<'a> {
         let find = || NamedFiles::find_below(&project.repo().root, file);
         let mut reaches_all = true;
         for NamedFiles { directory, .. } in directories.entry(file.clone()).or_insert_with(find) {
-            let environment = scope.is_environment_explicit.then_some(scope.environment.as_str());
-            let below = project.scope_in_environment(directory, None, environment, state);
+            let below =
+                project.scope_in_environment(directory, None, scope.chosen_environment(), state);
             if scope.directory.contains(directory)
                 && !below.layers(&project.config, state).contains(local_file)
             {

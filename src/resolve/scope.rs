@@ -63,9 +63,13 @@ impl Scope {
         self.with_named_files(config, files)
     }
 
+    /// The environment, unless it is only the default.
+    pub fn chosen_environment(&self) -> Option<&str> {
+        self.is_environment_explicit.then_some(self.environment.as_str())
+    }
+
     fn named_layers(&self) -> NamedLayers<'_> {
-        let environment = self.is_environment_explicit.then_some(self.environment.as_str());
-        NamedLayers { named: &self.named, environment }
+        NamedLayers { named: &self.named, environment: self.chosen_environment() }
     }
 
     /// A framework loads its own files first and in its own order, whatever other code does.

@@ -97,8 +97,10 @@ impl DeliveryPlanner<'_> {
         let run = AppRun { directory, process: app.process, environment: &environment };
         let files = project.files_loaded_by_app(app.scope, app.loader, run, state);
         view.loaded = self.load_like(app.loader, &files, &environment, true);
+        let mut files_first = None;
         for (file, obstacle) in overriding_files(app, run, &files) {
-            let loaded = self.load_like(app.loader, &files, &environment, false);
+            let loaded = files_first
+                .get_or_insert_with(|| self.load_like(app.loader, &files, &environment, false));
             let is_in_file = |found: &&Definition| found.source.file() == Some(&file);
             for found in loaded.effective_definitions().filter(is_in_file) {
                 view.overridden.insert(found.name.clone(), (found.value.clone(), obstacle.clone()));
