@@ -16,7 +16,7 @@ use crate::process::{ProcessTree, listening_sockets};
 const LOOK_INTERVAL: Duration = Duration::from_millis(200);
 /// How long a stall must last.
 const GRACE_TIME: Duration = Duration::from_millis(800);
-/// The same while there is another task that could still write a file, such as `tsc --watch`.
+/// How long a stall must last while another task, such as `tsc --watch`, could still write a file.
 const LONG_GRACE_TIME: Duration = Duration::from_secs(2);
 /// A process that uses this much CPU time between two looks is at work.
 const BUSY_CPU_TIME: Duration = Duration::from_millis(20);

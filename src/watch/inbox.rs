@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 /// A save is complete when no config file has been written for this long.
 pub const QUIET_TIME: Duration = Duration::from_millis(100);
-/// The same, if the file is missing or empty. An editor may be about to write its new content.
+/// The quiet time if the file is missing or empty. An editor may be about to write its new content.
 pub const QUIET_TIME_WITHOUT_CONTENT: Duration = Duration::from_millis(500);
 /// The files are recorded this long after the first write, even if the writes go on.
 const MAX_DELAY: Duration = Duration::from_millis(600);

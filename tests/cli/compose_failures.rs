@@ -16,7 +16,7 @@ fn status(project: &Sandbox, name: &str) -> String {
 #[test]
 #[ignore = "needs docker-compose"]
 fn a_secret_from_any_env_file_is_masked_in_the_log_and_in_the_health_output() {
-    for (file, secret) in [("../shared.env", "quince-pear-81"), ("app.list", "damson-jam-42")] {
+    for (file, secret) in [("../outside.env", "quince-pear-81"), ("app.list", "damson-jam-42")] {
         let project = web_project("MODE=sick\n");
         project.write(file, format!("DB_PASSWORD={secret}\n"));
         let extra = format!("services: {{web: {{env_file: [{file}]}}}}");

@@ -114,11 +114,11 @@ fn new_moved_and_recreated_directories_are_watched() {
 #[test]
 fn a_symlink_is_followed_out_of_the_work_tree() {
     let project = Sandbox::new("A=1\n");
-    project.write("../shared/env", "B=1\n");
+    project.write("../outside/env", "B=1\n");
     project.write("../other/env", "B=3\n");
-    symlink("../shared/env", project.dir.join(".env.local")).unwrap();
+    symlink("../outside/env", project.dir.join(".env.local")).unwrap();
     let mut watch = Watcher::start(&project);
-    project.write("../shared/env", "B=2\n");
+    project.write("../outside/env", "B=2\n");
     watch.expect("1 -> 2");
     project.remove(".env.local");
     symlink("../other/env", project.dir.join(".env.local")).unwrap();
