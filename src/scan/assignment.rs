@@ -1,315 +1,276 @@
-//! Finds the value that is assigned to a name, in the syntax of any common file format.
+//! Finds where the value of a name starts, in the syntax of any common file format, and in prose.
 //!
 //! It reads outwards from the name and uses no grammar. So a file does not have to be valid, and
 //! only the few places that mention a secret cost any time.
 
 use std::ops::Range;
 
+use super::cursor::{Cursor, is_name_byte, name_start};
 use super::file_kind::FileKind;
 
-/// A longer value is assumed not to be a password. This also limits the work for each keyword on a
-/// very long line.
-const MAX_VALUE_LENGTH: usize = 600;
-
-/// An empty list of terminators, which means that the value must have quotes.
-const QUOTES_REQUIRED: &[u8] = b"";
-
-/// The positions of a name and its value. The value does not include its quotes.
-pub struct Assignment {
+/// A name, and what follows its separator.
+pub struct Assignment<'a> {
     pub name: Range<usize>,
-    pub value: Range<usize>,
-    pub is_quoted: bool,
+    /// The position of the value.
+    pub value: Cursor<'a>,
+    pub syntax: Syntax,
 }
 
-fn is_name_byte(byte: u8) -> bool {
-    byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-' | b'.')
+/// How the text after a name relates to the name.
+#[derive(Clone, Copy)]
+pub enum Syntax {
+    /// The value is assigned to the name. Without quotes, it ends at one of the `terminators`. If
+    /// there are none, text without quotes is code.
+    Value { terminators: &'static [u8] },
+    /// The name is followed by code that may hold its value: the arguments of a call, or a fallback.
+    Code,
+    /// The next word may be the value, as in "use the token X".
+    NextWord,
+    /// The lines below belong to the name, as they do to a YAML key or an INI section.
+    Block,
 }
 
-/// A position in the text, which moves forwards while an assignment is read.
-struct Cursor<'a> {
-    text: &'a [u8],
+const QUOTES_REQUIRED: Syntax = Syntax::Value { terminators: b"" };
+
+const fn ends_at(terminators: &'static [u8]) -> Syntax {
+    Syntax::Value { terminators }
+}
+
+/// The assignment to the name that has a keyword at `at` and ends at `name_end`, if there is one.
+///
+/// This runs for every keyword in every file, so it rejects the common cases first.
+pub fn assignment_at(
+    text: &[u8],
     at: usize,
+    name_end: usize,
+    kind: FileKind,
+) -> Option<Assignment<'_>> {
+    // Most keywords are in the middle of an expression.
+    if matches!(text.get(name_end), None | Some(b')' | b';' | b'}' | b'/')) {
+        return None;
+    }
+    let name = name_start(text, at)..name_end;
+    let mut cursor = Cursor { text, at: name_end };
+    let is_quoted = cursor.attempt(|cursor| {
+        cursor.skip(1, |byte| byte == b'\\');
+        cursor.skip(1, |byte| byte == b'"' || byte == b'\'') == 1
+    });
+    // The end of `env["NAME"]`, of `char name[32]`, or of Markdown's `**name**`.
+    _ = cursor.skip(3, |byte| b"]*`".contains(&byte)) > 0
+        || cursor.attempt(|cursor| {
+            cursor.skip(1, |byte| byte == b'[') == 1
+                && cursor.skip(4, |byte| byte.is_ascii_digit()) < 4
+                && cursor.skip_text(b"]")
+        });
+    let has_space = cursor.skip_blanks() > 0;
+    let reader = SeparatorReader { name: name.clone(), is_quoted, has_space, kind };
+    let syntax = reader.skip_separator(&mut cursor)?;
+    if matches!(syntax, Syntax::Value { .. }) {
+        cursor.skip_blanks();
+        if cursor.skip_text(b"<![CDATA[") {
+            return Some(Assignment { name, value: cursor, syntax: ends_at(b"]") });
+        }
+    }
+    Some(Assignment { name, value: cursor, syntax })
 }
 
-impl<'a> Cursor<'a> {
-    /// The text after the cursor, limited to the length of the longest value.
-    fn rest(&self) -> &'a [u8] {
-        &self.text[self.at..self.text.len().min(self.at + MAX_VALUE_LENGTH)]
-    }
+/// What is known when the cursor stands after a name and the blanks that follow it.
+struct SeparatorReader {
+    name: Range<usize>,
+    is_quoted: bool,
+    has_space: bool,
+    kind: FileKind,
+}
 
-    /// Skips at most `limit` bytes for which `wanted` is true, and returns their number.
-    fn skip(&mut self, limit: usize, wanted: impl Fn(u8) -> bool) -> usize {
-        let count =
-            self.text[self.at..].iter().take(limit).take_while(|byte| wanted(**byte)).count();
-        self.at += count;
-        count
-    }
+impl SeparatorReader {
+    /// Skips the separator at the cursor, and says how the value after it is written.
+    fn skip_separator(&self, cursor: &mut Cursor) -> Option<Syntax> {
+        let Self { is_quoted, has_space, kind, .. } = *self;
+        let text = cursor.text;
+        let name = &text[self.name.clone()];
+        let before_name = &text[..self.name.start];
+        let byte_before = before_name.last().copied().unwrap_or(b'\n');
+        let line_end = if kind.allows_unquoted_values { ends_at(b"\r\n") } else { QUOTES_REQUIRED };
 
-    fn skip_blanks(&mut self) -> usize {
-        self.skip(64, |byte| byte == b' ' || byte == b'\t')
-    }
-
-    /// Skips `text` if it comes next, ignoring case. Returns whether it did.
-    fn skip_text(&mut self, text: &[u8]) -> bool {
-        let found =
-            self.rest().get(..text.len()).is_some_and(|here| here.eq_ignore_ascii_case(text));
-        self.at += if found { text.len() } else { 0 };
-        found
-    }
-
-    /// Runs `step`, and moves the cursor back if it returns false.
-    fn attempt(&mut self, step: impl FnOnce(&mut Self) -> bool) -> bool {
-        let start = self.at;
-        let succeeded = step(self);
-        if !succeeded {
-            self.at = start;
-        }
-        succeeded
-    }
-
-    /// Skips from the end of `name: X` or `<key>X</key>` to the value in the field that follows,
-    /// such as `value: Y`. Returns whether there is such a field.
-    fn skip_to_value_field(&mut self) -> bool {
-        let skip_fields = |cursor: &mut Self| {
-            _ = cursor.skip_text(b"</key>") || cursor.skip_text(b"</name>");
-            cursor.skip(100, |byte| byte.is_ascii_whitespace() || b",\"{".contains(&byte));
-            if cursor.skip_text(b"<string>") {
-                return true;
+        let (length, syntax) = match cursor.rest() {
+            // A pattern or a path: `=~`, `::`.
+            [b'=', b'~', ..] | [b':', b':', ..] => return None,
+            // A comparison.
+            [b'=' | b'!', b'=', b'=', ..] => (3, QUOTES_REQUIRED),
+            [b'=' | b'!', b'=', ..] => (2, QUOTES_REQUIRED),
+            // A shell default: `${PASSWORD:-x}`.
+            [b':', b'-' | b'=', ..] if byte_before == b'{' => (2, ends_at(b"}\r\n")),
+            // Spring's default: `${PASSWORD:x}`. A shell has a message after `:?`.
+            [b':', next, ..] if before_name.ends_with(b"${") && !b"?+ ".contains(next) => {
+                (1, ends_at(b"}\r\n"))
             }
-            // In Terraform and Azure templates, these fields may come before the value.
-            while [&b"type"[..], b"description", b"sensitive"]
-                .iter()
-                .any(|field| cursor.skip_text(field))
+            [b'=', b'>', ..] | [b':' | b'?', b'=', ..] | [b'<', b'-', ..] => (2, line_end),
+            [b'=', ..] => (1, self.after_equals_sign(byte_before).unwrap_or(line_end)),
+            // A space or quote must follow the colon, to rule out `http://auth:8080`.
+            [
+                b':',
+                b' ' | b'\t' | b'"' | b'\'' | b'\\' | b'\r' | b'\n' | b'{' | b'[' | b'*',
+                ..,
+            ] => {
+                cursor.at += 1;
+                let is_in_string = byte_before == b'"' && !is_quoted;
+                let syntax = if is_in_string { ends_at(b"\r\n\"") } else { line_end };
+                return Some(self.after_colon(cursor).unwrap_or(syntax));
+            }
+            // The name and the value are separate fields: `<add key="Password" value="x"/>`.
+            [b'\n' | b'\r' | b',' | b'<' | b'{' | b'v' | b'V', ..]
+                if (kind.allows_unquoted_values || is_quoted) && skip_to_value_field(cursor) =>
             {
-                cursor.skip(200, |byte| byte != b'\n');
-                cursor.skip(100, |byte| byte.is_ascii_whitespace() || byte == b'"');
+                (0, if text[cursor.at - 1] == b'>' { ends_at(b"<") } else { line_end })
             }
-            cursor.skip_text(b"<");
-            let is_value_field = [&b"value"[..], b"ParameterValue", b"defaultValue", b"default"]
-                .iter()
-                .any(|field| cursor.skip_text(field));
-            cursor.skip_text(b"\"");
-            cursor.skip_blanks();
-            is_value_field && cursor.skip(1, |byte| b":=>".contains(&byte)) == 1
+            // A section: `[api_keys]`.
+            [b'\n' | b'\r', ..] if byte_before == b'[' => (0, Syntax::Block),
+            // `define('DB_PASSWORD', 'x')` and `getenv("TOKEN", "x")`. In other brackets, the next
+            // string is more often another name.
+            [b',', ..] if is_quoted => {
+                let before_quote = &before_name[before_name.len().saturating_sub(80)..];
+                match before_quote.split_last()?.1.trim_ascii_end().last()? {
+                    b'(' => (1, QUOTES_REQUIRED),
+                    b'[' | b'{' => (1, Syntax::NextWord),
+                    _ => return None,
+                }
+            }
+            // A fallback after a call: `getenv("TOKEN") or "x"`.
+            [b')', ..] if is_quoted => (1, Syntax::Code),
+            // A setter or builder method: `setPassword("x")` and `.password("x")`.
+            [b'(', ..] if is_setter(name) => (1, QUOTES_REQUIRED),
+            [b'(', ..] if !has_space => (0, Syntax::Code),
+            // A fallback: `env.SECRET || 'x'`.
+            [b'|', b'|', ..] | [b'?', b'?' | b':', ..] => (2, QUOTES_REQUIRED),
+            // XML: `<password>x<` or `<entry name="password">x<`.
+            [b'>', ..] if matches!(byte_before, b'<' | b':') || is_quoted => (1, ends_at(b"<")),
+            _ if !has_space => return None,
+            // XML with attributes: `<password encoding="plain">x<`.
+            _ if byte_before == b'<' => {
+                cursor.skip(80, |byte| byte != b'>' && byte != b'\n');
+                return cursor.skip_text(b">").then_some(ends_at(b"<"));
+            }
+            // An option: `--password x`. One that is a switch is followed by something else.
+            _ if name.starts_with(b"--") && kind.allows_unquoted_values && !is_switch(name) => {
+                (0, ends_at(b"\r\n \"'"))
+            }
+            // A directive: `requirepass x` or `ENV PASSWORD x`.
+            _ if kind.allows_space_separator && starts_line(before_name) => (0, ends_at(b"\r\n")),
+            // Gradle's `storePassword "x"` and SQL's `PASSWORD 'x'`.
+            [b'"' | b'\'', ..] if !is_quoted => (0, QUOTES_REQUIRED),
+            // A type after the name, as in Go, or a property in C#.
+            _ if !kind.allows_unquoted_values && skip_type(cursor) => (0, QUOTES_REQUIRED),
+            // A sentence or a table: "the password is X".
+            _ => {
+                cursor.skip_any(&["is: ", "is now ", "is ", "was ", "to ", "- ", "| "]);
+                (0, Syntax::NextWord)
+            }
         };
-        self.attempt(skip_fields)
+        cursor.at += length;
+        Some(syntax)
     }
 
-    /// Skips what YAML allows between a colon and its value: an anchor, `|` or `>`, and a newline.
-    fn skip_to_yaml_value(&mut self) {
-        self.skip_blanks();
-        self.attempt(|cursor| {
-            cursor.skip_text(b"&") && cursor.skip(64, is_name_byte) > 0 && cursor.skip_blanks() > 0
-        });
-        self.attempt(|cursor| {
+    /// The syntax of a value after `=`, if the assignment is a part of a longer text.
+    fn after_equals_sign(&self, byte_before_name: u8) -> Option<Syntax> {
+        Some(ends_at(match byte_before_name {
+            _ if self.has_space => return None,
+            // A connection string: `Server=x;Pwd=y`.
+            b';' => b"\r\n;\"'<",
+            // The query of a URL: `?token=x&a=b`.
+            b'?' | b'&' => b"\r\n&\"' <)`#\\",
+            // The whole assignment is in quotes: `"PASSWORD=x"`.
+            b'"' if !self.is_quoted => b"\r\n;\"",
+            b'\'' if !self.is_quoted => b"\r\n;'",
+            _ => return None,
+        }))
+    }
+
+    /// Skips what stands between a colon and its value. Returns a syntax only for a block.
+    fn after_colon(&self, cursor: &mut Cursor) -> Option<Syntax> {
+        // The end of Markdown's `**Password:**`.
+        cursor.skip_text(b"** ");
+        cursor.skip_blanks();
+        let is_block = matches!(cursor.rest(), [b'{' | b'\r' | b'\n', ..]);
+        if is_block && skip_to_value_field(cursor) {
+            return None;
+        }
+        if !self.kind.allows_unquoted_values {
+            skip_type(cursor);
+            return None;
+        }
+        // YAML allows a tag and an anchor here, and the value on the next line.
+        while cursor.attempt(|cursor| {
+            cursor.skip_any(&["!!", "&"])
+                && cursor.skip(64, is_name_byte) > 0
+                && cursor.skip_blanks() > 0
+        }) {}
+        let is_on_next_line = cursor.attempt(|cursor| {
             cursor.skip(2, |byte| b">|-+".contains(&byte));
             let is_indented = cursor.skip(2, |byte| byte == b'\r' || byte == b'\n') > 0
                 && cursor.skip_blanks() > 0;
-            cursor.skip_text(b"- ");
-            let line = cursor
-                .rest()
-                .split(|byte| *byte == b'\n')
-                .next()
-                .unwrap_or_default()
-                .trim_ascii_end();
+            let line = cursor.rest_of_line();
             is_indented && !line.contains(&b' ') && !line.ends_with(b":") && !line.starts_with(b"#")
         });
-    }
-
-    /// Skips a type annotation such as `str` or `&'static str`, and the `=` after it.
-    fn skip_type(&mut self) -> bool {
-        self.attempt(|cursor| {
-            let length =
-                cursor.skip(24, |byte| byte.is_ascii_alphanumeric() || b" &'[]?".contains(&byte));
-            length > 2 && cursor.text[cursor.at - 1] == b' ' && cursor.skip_text(b"= ")
-        })
+        let is_at_line_end = matches!(cursor.rest(), [b'\r' | b'\n', ..] | [b'#', b' ', ..]);
+        (is_at_line_end && !is_on_next_line).then_some(Syntax::Block)
     }
 }
 
-/// The assignment to the name that has a keyword at `at`, if there is one.
-///
-/// This runs for every keyword in every file, so it rejects the common cases first.
-pub fn assignment_at(text: &[u8], at: usize, kind: FileKind) -> Option<Assignment> {
-    let mut cursor = Cursor { text, at };
-    cursor.skip(48, is_name_byte);
-    // Most keywords are in the middle of an expression.
-    if matches!(text.get(cursor.at), None | Some(b')' | b';' | b',' | b'}' | b'[' | b'/')) {
-        return None;
-    }
-    let name_end = cursor.at;
-    let name_is_quoted = cursor.attempt(|cursor| {
-        cursor.skip_text(b"\\");
-        cursor.skip(1, |byte| byte == b'"' || byte == b'\'') == 1
-    });
-    cursor.skip_text(b"]");
-    let has_space = cursor.skip_blanks() > 0;
-    // These are closures because most branches below do not need to search backwards.
-    let name_start =
-        || at - text[..at].iter().rev().take(64).take_while(|byte| is_name_byte(**byte)).count();
-    let byte_before_name = || text[..name_start()].last().copied().unwrap_or(b'\n');
-
-    // Each branch skips one kind of separator, and gives the bytes that end an unquoted value.
-    let line_end: &[u8] = if kind.allows_unquoted_values { b"\r\n" } else { QUOTES_REQUIRED };
-    let terminators: &[u8] = match cursor.rest() {
-        // A comparison or a path: `==`, `=~`, `::`.
-        [b'=', b'=' | b'~', ..] | [b':', b':', ..] => return None,
-        // `=>`, `:=` and `?=`.
-        [b'=', b'>', ..] | [b':' | b'?', b'=', ..] => {
-            cursor.at += 2;
-            line_end
+/// Skips from the end of `name: X` or `<key>X</key>` to the value in the field that follows, such
+/// as `value: Y`. Returns whether there is such a field.
+fn skip_to_value_field(cursor: &mut Cursor) -> bool {
+    cursor.attempt(|cursor| {
+        cursor.skip_any(&["</key>", "</name>"]);
+        cursor.skip(100, |byte| byte.is_ascii_whitespace() || matches!(byte, b',' | b'"' | b'{'));
+        if cursor.skip_text(b"<string>") {
+            return true;
         }
-        [b'=', ..] => {
-            cursor.at += 1;
-            match byte_before_name() {
-                // A connection string: `Server=x;Pwd=y`.
-                b';' if !has_space => b"\r\n;\"'<",
-                // The query of a URL: `?token=x&a=b`.
-                b'?' | b'&' if !has_space => b"\r\n&\"' <)`#\\",
-                // The whole assignment is in quotes: `"PASSWORD=x"`.
-                quote @ (b'"' | b'\'') if !name_is_quoted && !has_space => {
-                    if quote == b'"' {
-                        b"\r\n;\""
-                    } else {
-                        b"\r\n;'"
-                    }
-                }
-                _ => line_end,
+        // In Terraform and Azure templates, these fields may come before the value.
+        for _ in 0..3 {
+            if cursor.skip_any(&["type", "description", "sensitive"]) {
+                cursor.skip(200, |byte| byte != b'\n');
+                cursor.skip(100, |byte| byte.is_ascii_whitespace() || byte == b'"');
             }
         }
-        // A shell default: `${PASSWORD:-x}`.
-        [b':', b'-', ..] if byte_before_name() == b'{' => {
-            cursor.at += 2;
-            b"}\r\n"
-        }
-        // `name: value`. A space or quote must follow the colon, to rule out `http://auth:8080`.
-        [b':', b' ' | b'\t' | b'"' | b'\'' | b'\\' | b'\r' | b'\n' | b'{', ..] => {
-            cursor.at += 1;
-            let is_block = cursor.rest().trim_ascii_start().starts_with(b"{")
-                || cursor.rest().starts_with(b"\n");
-            if !(is_block && cursor.skip_to_value_field()) {
-                if kind.allows_unquoted_values {
-                    cursor.skip_to_yaml_value()
-                } else {
-                    _ = cursor.skip_type()
-                }
-            }
-            if byte_before_name() == b'"' && !name_is_quoted { b"\r\n\"" } else { line_end }
-        }
-        // The name and the value are separate fields: `<add key="Password" value="x"/>`.
-        [b'\n' | b'\r' | b',' | b'<' | b'{' | b'v' | b'V', ..]
-            if (kind.allows_unquoted_values || name_is_quoted) && cursor.skip_to_value_field() =>
-        {
-            if text[cursor.at - 1] == b'>' {
-                b"<"
-            } else {
-                line_end
-            }
-        }
-        // `define('DB_PASSWORD', 'x')` and `getenv("TOKEN", "x")`.
-        [b',', ..]
-            if name_is_quoted
-                && text[..name_start()].iter().rev().skip(1).find(|byte| **byte != b' ')
-                    == Some(&b'(') =>
-        {
-            cursor.at += 1;
-            QUOTES_REQUIRED
-        }
-        // A setter or builder method: `setPassword("x")` and `.password("x")`.
-        [b'(', ..]
-            if text[name_start()..].starts_with(b"set")
-                || text[name_start()..at].ends_with(b".set")
-                || text[name_start()..at].ends_with(b".") =>
-        {
-            cursor.at += 1;
-            QUOTES_REQUIRED
-        }
-        // A fallback: `env.SECRET || 'x'`.
-        [b'|', b'|', ..] | [b'?', b'?', ..] => {
-            cursor.at += 2;
-            QUOTES_REQUIRED
-        }
-        // XML: `<password>x<` or `<entry name="password">x<`.
-        [b'>', ..]
-            if byte_before_name() == b'<' || byte_before_name() == b':' || name_is_quoted =>
-        {
-            cursor.at += 1;
-            b"<"
-        }
-        // XML with attributes: `<password encoding="plain">x<`.
-        _ if has_space && byte_before_name() == b'<' => {
-            cursor.skip(80, |byte| byte != b'>' && byte != b'\n');
-            if !cursor.skip_text(b">") {
-                return None;
-            }
-            b"<"
-        }
-        // An option: `--password x`.
-        _ if has_space
-            && text[name_start()..].starts_with(b"--")
-            && kind.allows_unquoted_values =>
-        {
-            b"\r\n \"'"
-        }
-        // A directive: `requirepass x` or `ENV PASSWORD x`.
-        _ if has_space && kind.allows_space_separator && starts_line(text, name_start()) => b"\r\n",
-        // Gradle's `storePassword "x"` and SQL's `PASSWORD 'x'`.
-        [b'"' | b'\'', ..] if has_space && !name_is_quoted => QUOTES_REQUIRED,
-        _ => return None,
-    };
-    cursor.skip_blanks();
-    let terminators = if cursor.skip_text(b"<![CDATA[") { b"]" } else { terminators };
-    // Treat `"""` like a single opening quote.
-    cursor.attempt(|cursor| cursor.skip_text(b"\"\"") && cursor.rest().starts_with(b"\""));
-    if let Some(value) = quoted_value(&cursor) {
-        return Some(Assignment { name: name_start()..name_end, value, is_quoted: true });
-    }
-    let value = unquoted_value(&cursor, terminators)?;
-    Some(Assignment { name: name_start()..name_end, value, is_quoted: false })
+        cursor.skip_text(b"<");
+        let is_value_field =
+            cursor.skip_any(&["value", "ParameterValue", "defaultValue", "default"]);
+        cursor.skip_text(b"\"");
+        cursor.skip_blanks();
+        is_value_field && cursor.skip(1, |byte| b":=>".contains(&byte)) == 1
+    })
 }
 
-/// Whether only indentation, or a word such as `ENV` or `set -x`, comes before `at` on its line.
-fn starts_line(text: &[u8], at: usize) -> bool {
-    let prefix = &text[at.saturating_sub(40)..at];
+/// Skips a type such as `str`, `&'static str` or `{ get; set; }`, and the `=` after it.
+fn skip_type(cursor: &mut Cursor) -> bool {
+    cursor.attempt(|cursor| {
+        let is_type_byte = |byte: u8| byte.is_ascii_alphanumeric() || b" &'[]<>?|.".contains(&byte);
+        let has_type = cursor.skip_any(&["{ get; set; } ", "{ get; } ", "{ get; init; } "])
+            || cursor.skip(32, is_type_byte) > 2 && cursor.text[cursor.at - 1] == b' ';
+        has_type
+            && matches!(cursor.rest(), [b'=', b' ' | b'\r' | b'\n', ..])
+            && cursor.skip_text(b"=")
+    })
+}
+
+/// Whether a function of this name takes the secret as its first argument.
+fn is_setter(name: &[u8]) -> bool {
+    let method = name.rsplit(|byte| *byte == b'.').next().unwrap_or(name);
+    let is_builder_method =
+        method.len() < name.len() && matches!(method, b"password" | b"secret" | b"token");
+    is_builder_method || [b"set", b"Set"].iter().any(|prefix| method.starts_with(*prefix))
+}
+
+/// Whether an option such as `--disabled-password` takes no value.
+fn is_switch(name: &[u8]) -> bool {
+    ["--no-", "--disable", "--ask-", "--skip-", "--reset-", "--generate-", "--with"]
+        .iter()
+        .any(|prefix| name.starts_with(prefix.as_bytes()))
+}
+
+/// Whether `before` ends with only indentation on its last line, or with a word such as `ENV`.
+fn starts_line(before: &[u8]) -> bool {
+    let prefix = &before[before.len().saturating_sub(40)..];
     let prefix = prefix[memchr::memrchr(b'\n', prefix).map_or(0, |end| end + 1)..].trim_ascii();
     prefix.is_empty() || prefix == b"ENV" || prefix.starts_with(b"set") || prefix == b"env"
-}
-
-/// The content of the string literal at the cursor, if it ends on the same line.
-fn quoted_value(cursor: &Cursor) -> Option<Range<usize>> {
-    let rest = cursor.rest();
-    let has_prefix = matches!(rest, [b'b' | b'r' | b'u' | b'@' | b'\\', b'"' | b'\'', ..]);
-    // A string inside another string has escaped quotes: `\"value\"`.
-    let is_nested = has_prefix && rest[0] == b'\\';
-    let (&quote, inside) = rest[usize::from(has_prefix)..].split_first()?;
-    if !b"\"'`".contains(&quote) {
-        return None;
-    }
-    let mut escaped = false;
-    let length = inside.iter().position(|&byte| {
-        let closes = byte == b'\n' || byte == quote && (!escaped || is_nested);
-        escaped = byte == b'\\' && !escaped;
-        closes
-    })?;
-    let start = cursor.at + usize::from(has_prefix) + 1;
-    (inside[length] == quote).then(|| start..start + length.saturating_sub(usize::from(is_nested)))
-}
-
-/// The value at the cursor, up to one of the `terminators`. `None` if quotes are required.
-fn unquoted_value(cursor: &Cursor, terminators: &[u8]) -> Option<Range<usize>> {
-    if terminators.is_empty() {
-        return None;
-    }
-    let rest = cursor.rest();
-    // After `=`, a space ends the value as in a shell, except in a connection string.
-    let is_one_word = cursor.text[cursor.at - 1] == b'=' && !terminators.contains(&b';');
-    let is_end = |at: &usize| match rest[*at..] {
-        [b' ', ..] if is_one_word => true,
-        // An escaped newline inside a string.
-        [b'\\', b'n' | b'r', ..] if terminators.contains(&b'"') => true,
-        // A comment, a line continuation, or the next command or option.
-        [b' ' | b'\t', b'#' | b';' | b'\\' | b'&' | b'-', ..] => true,
-        _ => terminators.contains(&rest[*at]),
-    };
-    let length = rest[..(0..rest.len()).find(is_end).unwrap_or(rest.len())].trim_ascii_end().len();
-    (1..MAX_VALUE_LENGTH).contains(&length).then(|| cursor.at..cursor.at + length)
 }

@@ -4,15 +4,13 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 
-use super::assignment::assignment_at;
 use super::file_kind::{FileKind, Strictness};
 use super::logins;
+use super::named_secrets::{NameSearch, NamedSecret};
 use super::own::OwnSecrets;
-use super::plausible::{NAME_KEYWORDS, SecretKind, is_plausible};
-use crate::secret::{
-    Classifier, Keywords, TokenKeyword, command_keywords, scheme_length, token_keywords,
-    url_passwords,
-};
+use super::secret_name::{NAME_KEYWORDS, SecretKind};
+use super::url_password::{URL_KEYWORDS, url_password};
+use crate::secret::{Classifier, Keywords, TokenKeyword, command_keywords, token_keywords};
 
 /// A secret in the scanned text, and the rule that found it.
 pub struct Hit<'a> {
@@ -70,8 +68,7 @@ impl Detector {
         let tokens = token_keywords().map(|(keyword, token)| (keyword, KeywordRole::Token(token)));
         let names = NAME_KEYWORDS.iter().copied().chain(classifier.declared_keywords());
         let names = names.flat_map(case_variants).map(|name| (name, KeywordRole::Name));
-        let urls =
-            ["://", "@tcp(", "jdbc:oracle:"].map(|keyword| (keyword.into(), KeywordRole::Url));
+        let urls = URL_KEYWORDS.map(|keyword| (keyword.into(), KeywordRole::Url));
         // A keyword that contains "pass" is already handled as a name. That check depends on the
         // kind of file, so it can tell prose from settings.
         let programs = command_keywords()
@@ -87,16 +84,21 @@ impl Detector {
     pub fn find(&self, text: &[u8], kind: FileKind) -> Vec<Hit<'_>> {
         let mut hits = Vec::new();
         let mut url_end = 0;
+        let mut names = NameSearch::new(&self.classifier, text, kind);
         let mut own_search = self.own.prefilter.search(text);
         self.keywords.filter.for_each_candidate(text, |at, bucket| {
             for (keyword, role) in self.keywords.starting_at(text, at) {
-                if let Some(found) = self.check_keyword(role, keyword, text, at, kind, &mut url_end)
+                if matches!(role, KeywordRole::Name) {
+                    names.visit(at);
+                } else if let Some(found) =
+                    self.check_keyword(role, keyword, text, at, kind, &mut url_end)
                 {
                     hits.push(found);
                 }
             }
             own_search.visit(at, bucket);
         });
+        hits.extend(names.found.into_iter().map(|secret| self.named_hit(secret)));
         for found in own_search.finish() {
             if self.own.should_report(&found, text, &self.classifier) {
                 hits.push(Hit {
@@ -147,14 +149,7 @@ impl Detector {
                 Some(Hit::by_context(range, "url-password", "password in a URL"))
             }
             _ if kind.strictness == Strictness::Generated => None,
-            // "key" is by far the most common keyword. Skip it unless it follows another word.
-            KeywordRole::Name
-                if keyword == b"key"
-                    && !matches!(text[..at], [.., b'a'..=b'z' | b'_' | b'-' | b'.']) =>
-            {
-                None
-            }
-            KeywordRole::Name => self.assigned_secret(text, at, kind),
+            KeywordRole::Name => None,
             KeywordRole::Program => {
                 let range = logins::command_line_password(text, at, kind.strictness)?;
                 Some(Hit::by_context(range, "password", "password on a command line"))
@@ -162,42 +157,15 @@ impl Detector {
         }
     }
 
-    /// The secret that is assigned to the name that has a keyword at `at`.
-    fn assigned_secret(&self, text: &[u8], at: usize, kind: FileKind) -> Option<Hit<'_>> {
-        let assignment = assignment_at(text, at, kind).filter(|found| found.value.len() >= 4)?;
-        let name = str::from_utf8(&text[assignment.name]).ok()?.trim_start_matches(['-', '.']);
-        let mut range = assignment.value;
-        range.start += scheme_length(&text[range.clone()]).unwrap_or(0);
-        let value = String::from_utf8_lossy(&text[range.clone()]);
-        let declared = self.classifier.declaration(name.rsplit('.').next()?);
-        // Most candidates are rejected here, before the slower step of splitting the name.
-        if declared == Some(false) || declared.is_none() && value.contains(' ') {
-            return None;
-        }
-        // Punctuation may follow an unquoted value, as in `{a: x, b: y}` or in documentation.
-        let trimmed = if assignment.is_quoted {
-            &value
-        } else {
-            value.trim_end_matches([',', ';', '"', '\'', '`'])
-        };
-        let (secret_kind, strictness) = match declared {
-            Some(_) => (SecretKind::Password, Strictness::Config),
-            None => (SecretKind::from_name(name)?, kind.strictness),
-        };
-        // A PIN is too short for `is_plausible`, so digits count if the name is declared secret.
-        let is_pin = declared.is_some() && trimmed.bytes().all(|byte| byte.is_ascii_digit());
-        let looks_real = is_pin || is_plausible(secret_kind, trimmed, strictness);
-        if !looks_real || trimmed.eq_ignore_ascii_case(name) {
-            return None;
-        }
-        let (rule, description) = match secret_kind {
+    fn named_hit(&self, NamedSecret { range, name, kind }: NamedSecret) -> Hit<'_> {
+        let (rule, description) = match kind {
             SecretKind::Password => ("password", "password"),
             SecretKind::Credential | SecretKind::Key => ("secret-value", "secret"),
         };
         // The name is printed, so leave it out if it could be a secret itself.
         let is_printable = name.len() <= 64 && self.classifier.is_plain_name(name);
         let name = is_printable.then(|| name.to_owned());
-        Some(Hit { range, rule, description, name, evidence: Evidence::Context })
+        Hit { range, rule, description, name, evidence: Evidence::Context }
     }
 }
 
@@ -225,38 +193,4 @@ fn merge_overlaps(hits: &mut Vec<Hit>) {
         }
         overlaps
     });
-}
-
-/// The password of the URL around `at`. Sets `url_end` to the end of that URL.
-fn url_password(
-    text: &[u8],
-    at: usize,
-    strictness: Strictness,
-    url_end: &mut usize,
-) -> Option<Range<usize>> {
-    let in_url = |byte: &&u8| byte.is_ascii_graphic() && !b"\"'`<>".contains(byte);
-    let rest = &text[at..text.len().min(at + 400)];
-    // Nearly every URL has no `@` at all.
-    let at_sign = memchr::memchr3(b'@', b' ', b'\n', rest).filter(|first| rest[*first] == b'@')?;
-    let start = at - text[..at].iter().rev().take(100).take_while(in_url).count();
-    // In a list of URLs, stop at the next URL, which is checked for its own `://`.
-    let next = memchr::memmem::find(&rest[1..], b"://").map_or(rest.len(), |next| next + 1);
-    *url_end = at + rest[..next].iter().take_while(in_url).count();
-    if at + at_sign >= *url_end {
-        return None;
-    }
-    let url = str::from_utf8(&text[start..*url_end]).ok()?;
-    let range = url_passwords(url).pop()?;
-    let before = &url[..range.start];
-    let password = &url[range.clone()];
-    let host = &url[range.end..];
-    let is_example = ["example.", "@host", "@your", "@foo"].iter().any(|sign| host.contains(sign))
-        && strictness != Strictness::Config;
-    let repeats_user = before.strip_suffix(':').is_some_and(|user| user.ends_with(password));
-    // In `https://TEXT@host`, the text may be a token, but it is more often a user name.
-    let secret_kind = if before.ends_with("//") { SecretKind::Key } else { SecretKind::Password };
-    let is_real = !is_example
-        && !repeats_user
-        && is_plausible(secret_kind, password, strictness.min(Strictness::Sample));
-    is_real.then(|| start + range.start..start + range.end)
 }

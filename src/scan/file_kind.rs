@@ -84,6 +84,7 @@ impl FileKind {
         let strictness = if GENERATED_EXTENSIONS.contains(&extension)
             || has_word(name, &["lock", "min", "shrinkwrap"])
             || has_word(&path, TRANSLATION_WORDS) && !is_code
+            || directory.contains(".yarn/")
         {
             Strictness::Generated
         } else if in_samples
@@ -91,7 +92,7 @@ impl FileKind {
             || DOC_EXTENSIONS.contains(&extension) && !has_word(name, SECRET_WORDS)
         {
             Strictness::Sample
-        } else if is_config
+        } else if is_config && !is_throwaway_setup(&path)
             || has_word(name, SECRET_WORDS) && !is_code
             || is_code && (has_word(name, SETTINGS_WORDS) || directory.ends_with("settings"))
         {
@@ -153,4 +154,11 @@ fn is_config_name(directory: &str, name: &str) -> bool {
         || directory.contains("/.")
         || name.ends_with("rc")
         || PREFIXES.iter().any(|prefix| name.starts_with(prefix))
+}
+
+/// Whether the file sets up CI or a development container. Their services live for minutes, and
+/// have passwords such as the project's name.
+fn is_throwaway_setup(path: &str) -> bool {
+    const PREFIXES: &[&str] = &[".github/", ".gitlab-ci", ".circleci/", ".travis", ".devcontainer"];
+    PREFIXES.iter().any(|prefix| path.starts_with(prefix))
 }

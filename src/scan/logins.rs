@@ -4,7 +4,8 @@
 use std::ops::Range;
 
 use super::file_kind::Strictness;
-use super::plausible::{SecretKind, is_plausible};
+use super::plausible::is_plausible;
+use super::secret_name::SecretKind;
 use crate::secret::{LoginFormat, command_password};
 
 /// The type of key store that a file is, judged by its first bytes. `None` for other files.

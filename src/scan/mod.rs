@@ -8,21 +8,28 @@ mod allow;
 mod allow_file;
 mod assignment;
 mod blobs;
+mod cursor;
 mod detector;
 mod file_kind;
 mod finding;
+mod harmless;
 mod history;
 mod introduced;
+mod letter_pairs;
 mod logins;
+mod named_secrets;
 mod nearby;
+mod nested_values;
 mod own;
 mod parallel;
 mod plausible;
 mod scanner;
+mod secret_name;
 mod staged;
 mod stream;
 #[cfg(test)]
 mod tests;
+mod url_password;
 mod work_tree;
 
 pub use allow::{AllowOutcome, allow, allow_all};

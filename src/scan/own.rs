@@ -3,7 +3,7 @@
 
 use std::collections::BTreeSet;
 
-use super::plausible::is_placeholder;
+use super::harmless::is_placeholder;
 use crate::diagnostic::ScanNote;
 use crate::error::Result;
 use crate::format::{Document, FileFormat};
@@ -69,7 +69,8 @@ impl OwnSecrets {
         let never_reported = never_reported.with_encodings();
         let never_reported =
             never_reported.iter().map(|secret| normalized(secret.text.expose())).collect();
-        Ok(Self { current, prefilter: Prefilter::new(finder), never_reported })
+        let prefilter = Prefilter::new(finder).knowing(&reportable);
+        Ok(Self { current, prefilter, never_reported })
     }
 
     /// Whether `self` and `other` would report the same matches. Only the numbers of secrets are

@@ -142,10 +142,7 @@ fn placeholders_references_and_public_values_are_not_reported() {
             "password: ENC[AES256_GCM,data:%]\nsecretName: shop-tls-2\npassword_file: /run/db1\nkey: v1-deps-%",
         ),
         (".env", "API_KEY=encrypted:%\nPUBLIC_KEY=%\nSTRIPE_PUBLISHABLE_KEY=pk_live_%"),
-        (
-            ".env",
-            "API_TOKEN=3f2504e0-4f89-41d3-9a0c-0305e82c3301\nCOMMIT=%\nADMIN_PASSWORD=$2b$10$%",
-        ),
+        (".env", "CLIENT_ID=3f2504e0-4f89-41d3-9a0c-0305e82c3301\nCOMMIT=%\nADMIN_PASSWORD=$2b$10$%"),
         (
             ".env",
             "URL=postgres://user:password@localhost/db\nB=amqp://guest:guest@mq\nC=pg://a:${PW}@db\nD=http://h:80/@me",
@@ -171,6 +168,140 @@ fn placeholders_references_and_public_values_are_not_reported() {
     ] {
         assert_eq!(secrets(path, &text.replace('%', &assemble("<b62:43>", 1))), [""; 0], "{text}");
     }
+}
+
+/// Random strings of 16 to 60 characters, in the alphabets that credentials have.
+const GENERATED: [&str; 5] = ["<b62:16>", "<hex:20>", "<b64:32>", "<b32:26>", "<b62:60>"];
+
+#[track_caller]
+fn assert_finds_generated(cases: &[(&str, &str)]) {
+    GENERATED.iter().for_each(|shape| assert_finds(shape, cases));
+}
+
+#[track_caller]
+fn assert_quiet(cases: &[(&str, &str)]) {
+    for (path, text) in cases {
+        let text = assemble(&text.replace('%', "<b62:32>"), 1);
+        assert_eq!(secrets(path, &text), [""; 0], "{path}: {text}");
+    }
+}
+
+#[test]
+fn values_under_a_plural_name_or_a_secret_parent_are_found() {
+    assert_finds_generated(&[
+        (".env", "API_KEYS=%\n"),
+        (".env", "API_KEY_STRIPE=%\n"),
+        ("a.yml", "api_keys:\n  - %\nother: 1\n"),
+        ("a.yml", "api_keys: # rotated\r\n- changeme\r\n- \"%\"\r\n"),
+        ("a.yml", "tokens:\n  client_id: x\n\n  billing: %\n"),
+        ("a.yml", "api_keys: [%]\n"),
+        ("a.yml", "password: !!str %\n"),
+        ("a.toml", "[api_keys]\nbilling = \"%\"\n"),
+        ("a.toml", "api_keys = [\n  \"%\",\n]\n"),
+        ("a.json", r#"{"secrets": {"billing": "%"}}"#),
+        ("a.py", "API_KEYS = [\"%\"]"),
+        ("a.php", "'api_keys' => array(\n    'billing' => '%',\n),"),
+    ]);
+    let two = assemble("api_keys:\n  - <b62:20>\n  - <hex:32>\nbuilds:\n  - <hex:32>\n", 1);
+    assert_eq!(secrets("a.yml", &two).len(), 2);
+    assert_quiet(&[
+        ("a.yml", "secrets:\n  client_id: %\n  commit: %\nbuild: %\n"),
+        ("a.toml", "[api_keys]\n[build]\nlast = \"%\"\n"),
+        ("a.js", "const token = await Token.find({ id: '%' });\nconst other = '%';"),
+    ]);
+}
+
+#[test]
+fn a_value_is_found_where_a_formatter_leaves_it() {
+    assert_finds_generated(&[
+        ("a.ts", "const apiSecret =\n  \"%\";"),
+        ("a.ts", "client({\r\n  apiKey:\r\n    '%',\r\n});"),
+        ("a.py", "SECRET_KEY = (\n    \"%\"\n)\n"),
+        ("a.py", "SECRET_KEY = \\\n    \"%\"\n"),
+        ("A.java", "source.setPassword(\n    \"%\");"),
+        ("a.php", "define(\n    'API_TOKEN',\n    '%'\n);"),
+        ("a.go", "var jwtSecret = []byte(\"%\")"),
+        ("a.go", "var password string = \"%\""),
+        ("a.go", "request.SetBasicAuth(\"ci\", \"%\")"),
+        ("a.c", "char api_key[] = \"%\";"),
+        ("A.cs", "public string ApiKey { get; set; } = \"%\";"),
+        ("a.js", "// API_KEY=%\n"),
+    ]);
+}
+
+#[test]
+fn a_fallback_or_a_comparison_gives_a_secret_away() {
+    assert_finds_generated(&[
+        ("a.properties", "db.login=${DB_PASSWORD:%}"),
+        ("a.sh", ": ${API_TOKEN:=%}"),
+        ("a.py", "os.environ.get(\n    \"KEY\",\n    \"%\",\n)"),
+        ("a.py", "secret = config(\"S\", default=\"%\")"),
+        ("a.py", "connect(os.getenv(\"TOKEN\") or \"%\")"),
+        ("a.rb", "connect(ENV.fetch(\"TOKEN\") { \"%\" })"),
+        ("a.js", "const secret =\n  process.env.S ??\n  '%';"),
+        ("a.py", "if password == \"%\":"),
+        ("a.js", "if (request.token !== '%') {}"),
+        ("A.java", "if (password.equals(\"%\")) {}"),
+    ]);
+    assert_quiet(&[("a.sh", ": ${DB_PASSWORD:?set-it-first-1}")]);
+}
+
+#[test]
+fn a_uuid_or_a_value_with_spaces_counts_under_a_secret_name() {
+    assert_finds(
+        "<hex:8>-<hex:4>-4<hex:3>-a<hex:3>-<hex:12>",
+        &[("a.yml", "client_secret: %"), (".env", "SNYK_TOKEN=%"), ("a.js", "apiKey = '%'")],
+    );
+    assert_finds(
+        "<b62:9> +~<b62:11>|;<b62:7> ^<b62:9>@?<b62:10> ]<b62:8>",
+        &[("wp-config.php", "define('AUTH_KEY', '%');"), ("a.php", "define('NONCE_SALT', '%');")],
+    );
+    assert_finds("amber falcon harbor winter", &[(".env", "GPG_PASSPHRASE=\"%\"")]);
+    assert_quiet(&[
+        (".env", "API_KEY=00000000-0000-0000-0000-000000000000"),
+        ("a.yml", "rowKey: 3f2504e0-4f89-41d3-9a0c-0305e82c3301"),
+        ("a.yml", "passphrase: protects the signing key"),
+        ("wp-config.php", "define('AUTH_KEY', 'put your unique phrase here');"),
+    ]);
+}
+
+#[test]
+fn other_spellings_and_prose_are_understood() {
+    for name in ["PSWD", "PASSWORT", "DB_SENHA", "MOT_DE_PASSE", "CONTRASENA", "motDePasse"] {
+        assert_finds("Falcon2031!", &[(".env", &format!("{name}=%"))]);
+    }
+    assert_finds_generated(&[
+        ("README.md", "Log in as admin. The password is %.\n"),
+        ("README.md", "The API key is `%`, ask before you use it.\n"),
+        ("README.md", "- **Password:** % (staging)\n"),
+        ("README.md", "| Token | % |\n"),
+        ("notes.txt", "admin password %\n"),
+        ("a.js", "fetch(url, { headers: [['X-Login', 'Bearer %']] });"),
+    ]);
+    assert_quiet(&[
+        ("README.md", "The password is stored in the keychain. The public key is %.\n"),
+        ("CHANGELOG.md", "Refresh the token (<hex:40>)\n"),
+    ]);
+}
+
+#[test]
+fn names_ciphertext_rules_and_labels_are_not_secrets() {
+    assert_quiet(&[
+        ("a.yml", "existingSecret: oauth2-proxy\nsecretKey: s3-access-key\n"),
+        ("a.yml", "encryptedData:\n  password: AgB<b64:700>\n  token: AgC<b64:400>\n  secret: AQA<b64:360>"),
+        ("a.json", r#"{"_public_key": "<hex:64>", "password": "EJ[1:<b64:43>=:<b64:32>:<b64:40>]"}"#),
+        (".env", "DOTENV_PUBLIC_KEY=\"02<hex:64>\"\nAPI_KEY=\"encrypted:B<b64:150>\""),
+        (".env", "API_KEY=op://dev/<b32:26>/credential\nDB_PASSWORD=\"op://Team 1/Shop db/password\""),
+        ("a.php", "'password' => 'required|string|min:12', 'token' => 'size:64|nullable'"),
+        (".env", "APP_KEY=SomeRandomStringOf32CharsExactly\nADMIN_PASSWORD=test123"),
+        ("a.json", r#"{"password": "Password:", "newPassword": "Nouveau_mot_de_passe*"}"#),
+        ("a.yml", "client_secret: '$pbkdf2-sha512$310000$<b62:22>$<b62:80>'"),
+        ("a.yml", "secret: bXktc2VjcmV0LWtleS10by1iZS1yZXBsYWNlZA=="),
+        ("a.yml", "POSTGRES_USER: shopfront\nPOSTGRES_PASSWORD: shopfront\n"),
+        (".env", "DATABASE_URL=mysql://root:shoproot@mariadb:3306/shop"),
+        ("Dockerfile", "RUN adduser --disabled-password developer"),
+        ("a.html", r#"input name="authenticity_token" value="%""#),
+    ]);
 }
 
 #[test]
@@ -222,7 +353,7 @@ proptest::proptest! {
     #[test]
     fn no_text_makes_the_detector_panic(
         path in "a\\.yml|a\\.js|a\\.xml|\\.netrc|\\.pgpass|x\\.conf",
-        text in "(password|_KEY|token|://|mysql -p|curl -u |Bearer |value|ghp_|8Q~|[-=:\"'\\\\ \n<>@$(){},;é]|Ab1xZ9q7|\\|\\|){0,14}",
+        text in "(password|_KEY|token|://|mysql -p|curl -u |Bearer |value|ghp_|8Q~|[-=:\"'\\\\ \n<>@$(){},;é]|Ab1xZ9q7|\\|\\||api_keys|\\[|\\]|- |key| is |\\*|\r){0,14}",
     ) {
         static DETECTOR: std::sync::LazyLock<Detector> = std::sync::LazyLock::new(detector);
         for occurrence in DETECTOR.read_whole(&path, text.as_bytes()) {

@@ -80,7 +80,7 @@ impl PastSecrets {
     }
 
     /// A record with no name yet. `None` for a text that is too short to be found.
-    fn record(&self, text: &[u8], flags: Flags) -> Option<Record> {
+    pub(super) fn record(&self, text: &[u8], flags: Flags) -> Option<Record> {
         let bucket = bucket(*text.first_chunk()?);
         let length = text.len().try_into().ok()?;
         Some(Record { bucket, length, hash: self.hash(text), flags, name_offset: 0 })

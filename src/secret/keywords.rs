@@ -15,7 +15,50 @@
 /// Buckets are stored in the index of past secrets, so this function must never change.
 #[inline(always)]
 pub fn bucket(start: [u8; 4]) -> u16 {
-    (u32::from_le_bytes(start).wrapping_mul(0x9e37_79b1 << 6) >> 16) as u16
+    (u32::from_le_bytes(start).wrapping_mul(MULTIPLIER) >> 16) as u16
+}
+
+const MULTIPLIER: u32 = 0x9e37_79b1 << 6;
+
+/// How many positions are hashed at once.
+const BLOCK_SIZE: usize = 256;
+
+/// The buckets of a block's even positions, and those of its odd positions.
+struct BlockBuckets([[u16; BLOCK_SIZE / 2]; 2]);
+
+impl BlockBuckets {
+    /// Computes `bucket` for each position, in 16-bit halves. The compiler turns this form into SIMD
+    /// instructions that every x86-64 and ARM64 processor has, for eight positions at a time.
+    #[inline(never)]
+    fn compute(&mut self, block: &[u8; BLOCK_SIZE + 4]) {
+        for (parity, buckets) in self.0.iter_mut().enumerate() {
+            let low_halves = block[parity..].as_chunks().0;
+            let high_halves = block[parity + 2..].as_chunks().0;
+            for (i, bucket) in buckets.iter_mut().enumerate() {
+                let low = u16::from_le_bytes(low_halves[i]);
+                let high = u16::from_le_bytes(high_halves[i]);
+                *bucket = (((u32::from(low) * (MULTIPLIER & 0xffff)) >> 16) as u16)
+                    .wrapping_add(low.wrapping_mul((MULTIPLIER >> 16) as u16))
+                    .wrapping_add(high.wrapping_mul(MULTIPLIER as u16));
+            }
+        }
+    }
+
+    /// The bucket of position `i` in a group of eight positions.
+    #[inline(always)]
+    fn get(&self, group: usize, i: usize) -> u16 {
+        self.0[i % 2][group * 4 + i / 2]
+    }
+}
+
+/// The positions of the bits that are set, from the lowest.
+#[inline(always)]
+fn set_bits(mut bits: u32) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let lowest = (bits != 0).then(|| bits.trailing_zeros() as usize % 32);
+        bits &= bits.wrapping_sub(1);
+        lowest
+    })
 }
 
 /// A set of buckets, with one byte for each. It says where a keyword or a secret may start.
@@ -40,25 +83,22 @@ impl PrefixFilter {
     /// is the scanner's hottest loop: measure any change.
     #[inline(always)]
     pub fn for_each_candidate(&self, text: &[u8], mut found: impl FnMut(usize, u16)) {
-        const BLOCK_SIZE: usize = 64;
         let mut at = 0;
-        while let Some(block) = text[at..].first_chunk::<{ BLOCK_SIZE + 3 }>() {
-            // This compiles to one four-byte load. Reading the bytes separately would add shifts.
-            let bucket_at =
-                |i: usize| bucket(block[i..].first_chunk().copied().unwrap_or_default());
-            // Collect one bit for each position, so that this loop has no branch to mispredict.
-            let mut hits = 0u64;
-            for octet in 0..BLOCK_SIZE / 8 {
-                let mut bits = 0;
-                for i in (0..8).rev() {
-                    bits = bits * 2 + u64::from(self.0[usize::from(bucket_at(octet * 8 + i))]);
-                }
-                hits |= bits << (octet * 8);
+        let mut buckets = BlockBuckets([[0; BLOCK_SIZE / 2]; 2]);
+        while let Some(block) = text[at..].first_chunk() {
+            buckets.compute(block);
+            let is_in_set = |group, i| u32::from(self.0[usize::from(buckets.get(group, i))]);
+            // One bit for each group of eight positions, so that this loop has no branch to
+            // mispredict. Few groups have a candidate, and only those are read again.
+            let mut groups = 0;
+            for group in (0..BLOCK_SIZE / 8).rev() {
+                groups = groups * 2 + (0..8).fold(0, |any, i| any | is_in_set(group, i));
             }
-            while hits != 0 {
-                let i = hits.trailing_zeros() as usize % BLOCK_SIZE;
-                found(at + i, bucket_at(i));
-                hits &= hits - 1;
+            for group in set_bits(groups) {
+                let positions = (0..8).rev().fold(0, |bits, i| bits * 2 + is_in_set(group, i));
+                for i in set_bits(positions) {
+                    found(at + group * 8 + i, buckets.get(group, i % 8));
+                }
             }
             at += BLOCK_SIZE;
         }
@@ -129,10 +169,20 @@ mod tests {
     use super::*;
 
     #[test]
+    fn a_block_has_the_buckets_of_its_positions() {
+        let block = std::array::from_fn(|i| (i * i * 31 + i * 7 + 200) as u8);
+        let mut buckets = BlockBuckets([[0; BLOCK_SIZE / 2]; 2]);
+        buckets.compute(&block);
+        for (i, start) in block.array_windows().take(BLOCK_SIZE).enumerate() {
+            assert_eq!(buckets.get(i / 8, i % 8), bucket(*start));
+        }
+    }
+
+    #[test]
     fn a_keyword_is_found_at_every_offset() {
         let keywords = Keywords::new([(b"key".to_vec(), 1), (b"Token".to_vec(), 2)]);
-        for offset in 0..200 {
-            let text = format!("{}key_Token=keen{}", " ".repeat(offset), " ".repeat(offset % 70));
+        for offset in 0..600 {
+            let text = format!("{}key_Token=keen{}", " ".repeat(offset), " ".repeat(offset % 290));
             let mut found = Vec::new();
             keywords.filter.for_each_candidate(text.as_bytes(), |at, _| {
                 found.extend(keywords.starting_at(text.as_bytes(), at).map(|(_, item)| (at, item)));

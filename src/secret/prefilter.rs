@@ -4,9 +4,11 @@
 //! the word there rules out most of these candidates. Only a word that continues into an escape
 //! sequence or a wrapped line is normalised and searched.
 
+use std::collections::HashMap;
 use std::ops::Range;
 
 use super::base64_text::wrapped_block_before;
+use super::collection::Secrets;
 use super::escapes::starts_escape;
 use super::finder::{Finder, Match, SearchText};
 use super::normalize::{FULL_BASE64_LINE, MAX_ESCAPE_GROWTH, Normalized, is_special, is_wrap_at};
@@ -15,9 +17,9 @@ use super::record::{Flags, Record};
 /// How many bytes after a candidate are examined. If that does not decide, the text is normalised.
 const LOOKAHEAD: usize = 128;
 
-/// Limits on the lengths of the secrets in one bucket.
+/// What is known about the secrets in one bucket.
 #[derive(Clone, Copy, Default)]
-struct BucketLengths {
+struct BucketSummary {
     /// A lower limit for the number of bytes before the first whitespace or quote in a secret.
     shortest_word: usize,
     /// The length of the longest secret.
@@ -25,9 +27,11 @@ struct BucketLengths {
     /// The length of the longest secret that has whitespace or quotes and fits in `LOOKAHEAD`.
     /// Longer secrets are documents, whose lines and tokens are indexed separately.
     longest_phrase: usize,
+    /// The first bytes of all secrets in the bucket, if they are known and the same.
+    start: Option<[u8; 3]>,
 }
 
-impl BucketLengths {
+impl BucketSummary {
     fn from_records(records: &[Record]) -> Self {
         let mut bucket = Self { shortest_word: LOOKAHEAD, ..Self::default() };
         for Record { length, flags, .. } in records {
@@ -50,16 +54,35 @@ impl BucketLengths {
 pub struct Prefilter {
     finder: Finder,
     /// Sorted by bucket id.
-    buckets: Vec<(u16, BucketLengths)>,
+    buckets: Vec<(u16, BucketSummary)>,
 }
 
 impl Prefilter {
     pub fn new(finder: Finder) -> Self {
         let groups = finder.index.records().chunk_by(|a, b| a.bucket == b.bucket);
         let buckets = groups
-            .map(|records| (records[0].bucket, BucketLengths::from_records(records)))
+            .map(|records| (records[0].bucket, BucketSummary::from_records(records)))
             .collect();
         Self { finder, buckets }
+    }
+
+    /// Learns how the `current` secrets start. The index has only their buckets, and most text that
+    /// falls into a bucket starts differently, so this saves most of the work.
+    pub fn knowing(mut self, current: &Secrets) -> Self {
+        let index = &self.finder.index;
+        let start_of = |text: &[u8]| {
+            Some((index.record(text, Flags::NONE)?.text_id(), *text.first_chunk::<3>()?))
+        };
+        let starts: HashMap<_, _> =
+            current.iter().filter_map(|secret| start_of(secret.text.expose())).collect();
+        let groups = index.records().chunk_by(|a, b| a.bucket == b.bucket);
+        for (records, (_, bucket)) in groups.zip(&mut self.buckets) {
+            let first = starts.get(&records[0].text_id());
+            if records.iter().all(|record| starts.get(&record.text_id()) == first) {
+                bucket.start = first.copied();
+            }
+        }
+        self
     }
 
     /// The number of records in the index.
@@ -108,6 +131,9 @@ impl<'a> Search<'a, '_> {
         };
         let bucket = buckets[index].1;
         let text = self.text;
+        if bucket.start.is_some_and(|start| !text[at..].starts_with(&start)) {
+            return;
+        }
         let ahead = &text[at..text.len().min(at + bucket.longest.min(LOOKAHEAD))];
         let special = ahead.iter().position(|byte| is_special(*byte));
         let word_end = special.filter(|offset| !starts_escape(ahead[*offset]));
@@ -123,7 +149,8 @@ impl<'a> Search<'a, '_> {
         }
         let may_be_escaped = match (special, word_end) {
             (None, _) => bucket.longest > LOOKAHEAD,
-            (Some(_), None) => true,
+            // In binary data, the bytes that start an escape occur by chance.
+            (Some(offset), None) => !ahead[..offset].iter().any(u8::is_ascii_control),
             (Some(_), Some(length)) => {
                 let phrase = &ahead[..ahead.len().min(bucket.longest_phrase)];
                 is_wrap_at(text, at + length) || has_escape_or_quoted_quote(phrase)
@@ -136,7 +163,7 @@ impl<'a> Search<'a, '_> {
 
     /// Marks enough text for normalising to cover the longest secret that can start at `at`. The
     /// last region is extended if possible, so no byte is read twice.
-    fn add_region(&mut self, at: usize, bucket: BucketLengths) {
+    fn add_region(&mut self, at: usize, bucket: BucketSummary) {
         let text = self.text;
         // The start of the line decides whether its end is a wrap.
         let start = at.saturating_sub(FULL_BASE64_LINE);

@@ -334,7 +334,8 @@ proptest! {
         secrets.insert("A", &Value::new(&secret));
         let finder = Finder::new(&PastSecrets::default(), &secrets);
         let everywhere = ranges::merge_ranges(finder.find(text.as_bytes()).into_iter().map(|found| found.range).collect());
-        let in_scanner = found_by_prefilter(&Prefilter::new(finder), text.as_bytes());
+        let prefilter = Prefilter::new(finder).knowing(&secrets);
+        let in_scanner = found_by_prefilter(&prefilter, text.as_bytes());
         for found in [everywhere, in_scanner] {
             prop_assert_eq!(found.len(), 1, "{}", text);
             // Only whitespace and quotes at the very start of a secret can be left out.

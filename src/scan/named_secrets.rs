@@ -1,0 +1,218 @@
+//! Finds the secrets that are recognised by the name that they belong to, such as `password`.
+
+use std::ops::Range;
+
+use super::assignment::{Assignment, Syntax, assignment_at};
+use super::cursor::{Cursor, is_name_byte, name_start};
+use super::file_kind::{FileKind, Strictness};
+use super::letter_pairs::is_random;
+use super::nested_values::{NestedValue, Role, block_values, expression_strings};
+use super::plausible::{is_generated, is_phrase, is_plausible};
+use super::secret_name::{SecretKind, SecretName, is_describing_field};
+use crate::secret::{Classifier, scheme_length};
+
+/// A secret, and the name that gave it away.
+pub struct NamedSecret<'t> {
+    pub range: Range<usize>,
+    pub name: &'t str,
+    pub kind: SecretKind,
+}
+
+/// How sure it is that a value belongs to a name.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Link {
+    /// The value is assigned to the name.
+    Assigned,
+    /// The value only stands near the name, so it counts only if it looks generated.
+    Nearby,
+}
+
+/// The search of one text.
+pub struct NameSearch<'a, 't> {
+    classifier: &'a Classifier,
+    text: &'t [u8],
+    kind: FileKind,
+    /// The end of the last name, which may have had several keywords.
+    name_end: usize,
+    /// The end of the last expression or block that was searched for a secret name. Searching each
+    /// only once keeps the time linear.
+    nested_end: usize,
+    pub found: Vec<NamedSecret<'t>>,
+}
+
+impl<'a, 't> NameSearch<'a, 't> {
+    pub fn new(classifier: &'a Classifier, text: &'t [u8], kind: FileKind) -> Self {
+        Self { classifier, text, kind, name_end: 0, nested_end: 0, found: Vec::new() }
+    }
+
+    /// Examines the name that has a keyword at `at`. Positions must be in ascending order.
+    #[inline(never)]
+    pub fn visit(&mut self, at: usize) {
+        if at < self.name_end || self.kind.strictness == Strictness::Generated {
+            return;
+        }
+        let mut end = Cursor { text: self.text, at };
+        end.skip(48, is_name_byte);
+        self.name_end = end.at;
+        let Some(Assignment { name, value: mut cursor, syntax }) =
+            assignment_at(self.text, at, end.at, self.kind)
+        else {
+            return;
+        };
+        match syntax {
+            Syntax::Value { terminators } => self.visit_value(&name, cursor, terminators),
+            Syntax::NextWord => {
+                cursor.skip_whitespace();
+                let word = cursor.read_string().unwrap_or_else(|| cursor.word());
+                self.check(&name, word, Link::Nearby);
+            }
+            Syntax::Code => self.visit_expression(&name, cursor),
+            Syntax::Block if cursor.at < self.nested_end => {}
+            Syntax::Block => {
+                if self.parse_name(&name).is_some_and(|(_, parsed)| parsed.is_plural)
+                    || self.starts_list(cursor)
+                {
+                    block_values(&mut cursor, name.start, |value| self.check_nested(&name, value));
+                    self.nested_end = cursor.at;
+                }
+            }
+        }
+    }
+
+    /// Whether the line after the cursor is an item of a YAML list.
+    fn starts_list(&self, mut cursor: Cursor) -> bool {
+        cursor.skip_whitespace();
+        cursor.skip_text(b"- ")
+    }
+
+    fn visit_value(&mut self, name: &Range<usize>, mut cursor: Cursor<'t>, terminators: &[u8]) {
+        if terminators.is_empty() {
+            // A formatter moves a long string to the next line.
+            cursor.skip_text(b"\\\n");
+            cursor.skip_whitespace();
+        }
+        if let Some(string) = cursor.read_string() {
+            self.check(name, string, Link::Assigned);
+            return;
+        }
+        if let Some(mut value) = cursor.unquoted_value(terminators) {
+            // Punctuation may follow the value, as in `{a: x, b: y}` or in documentation.
+            let ending = self.text[value.clone()].iter().rev();
+            value.end -= ending.take_while(|byte| b",;\"'`".contains(byte)).count();
+            let is_list = matches!(cursor.rest(), [b'[' | b'{', b'"' | b'\'', ..]);
+            if !is_list && self.check(name, value, Link::Assigned) {
+                return;
+            }
+        }
+        // In a comment or inside a longer string, a value has no quotes of its own.
+        cursor.skip(1, |byte| byte == b'[' && !terminators.is_empty());
+        cursor.at += scheme_length(cursor.rest()).unwrap_or(0);
+        if !self.check(name, cursor.word(), Link::Nearby) {
+            cursor.at -= usize::from(self.text[cursor.at - 1] == b'[');
+            self.visit_expression(name, cursor);
+        }
+    }
+
+    fn visit_expression(&mut self, name: &Range<usize>, mut cursor: Cursor<'t>) {
+        if cursor.at < self.nested_end {
+            return;
+        }
+        let count = self.found.len();
+        let start = cursor.at;
+        expression_strings(&mut cursor, |value| self.check_nested(name, value));
+        // A short expression is cheap to read again, for a secret name inside it.
+        if self.found.len() > count || cursor.at - start > 500 {
+            self.nested_end = cursor.at;
+        }
+    }
+
+    fn check_nested(&mut self, name: &Range<usize>, NestedValue { range, role }: NestedValue) {
+        let link = if matches!(role, Role::Fallback) { Link::Assigned } else { Link::Nearby };
+        if !self.may_be_secret(&range, link) {
+            return;
+        }
+        let Some((_, parsed)) = self.parse_name(name) else { return };
+        let belongs_to_name = match role {
+            // Anything can be computed from a value that is called `key`.
+            Role::Item => parsed.kind != SecretKind::Key || parsed.is_plural,
+            Role::Fallback => true,
+            Role::Field(field) => {
+                let field = String::from_utf8_lossy(&self.text[field]);
+                parsed.is_plural && parsed.kind != SecretKind::Key && !is_describing_field(&field)
+            }
+        };
+        if belongs_to_name {
+            self.check(name, range, link);
+        }
+    }
+
+    /// A quick test that rules out most values before their name is split into words.
+    fn may_be_secret(&self, range: &Range<usize>, link: Link) -> bool {
+        let value = &self.text[range.clone()];
+        match link {
+            Link::Nearby => value.len() >= 12 && is_random(value),
+            Link::Assigned => value.len() >= 4,
+        }
+    }
+
+    /// The name as it is printed, and what it says about its value.
+    fn parse_name(&self, name: &Range<usize>) -> Option<(&'t str, SecretName)> {
+        let text_of = |start| str::from_utf8(&self.text[start..name.end]).ok();
+        let own = text_of(name.start)?.trim_start_matches(['-', '.']);
+        match self.classifier.declaration(own.rsplit('.').next()?) {
+            Some(true) => return Some((own, SecretName::DECLARED)),
+            Some(false) => return None,
+            None => {}
+        }
+        // In prose, a name has several words: "API key", "public key".
+        if own.eq_ignore_ascii_case("key") && self.text[..name.start].ends_with(b" ") {
+            let phrase = text_of(name_start(self.text, name.start - 1))?;
+            return Some((own, SecretName::parse(phrase)?));
+        }
+        Some((own, SecretName::parse(own)?))
+    }
+
+    /// Records the value at `range` if it is a secret under this name. Returns whether it is.
+    fn check(&mut self, name: &Range<usize>, mut range: Range<usize>, link: Link) -> bool {
+        range.start += scheme_length(&self.text[range.clone()]).unwrap_or(0);
+        if !self.may_be_secret(&range, link) {
+            return false;
+        }
+        let Some((name, parsed)) = self.parse_name(name) else { return false };
+        let value = String::from_utf8_lossy(&self.text[range.clone()]);
+        let is_declared = self.classifier.declaration(name.rsplit('.').next().unwrap_or(name));
+        let strictness = is_declared.map_or(self.kind.strictness, |_| Strictness::Config);
+        let is_secret = match link {
+            Link::Nearby => is_generated(parsed.kind, &value),
+            Link::Assigned => {
+                // A PIN is too short for `is_plausible`, so digits count under a declared name.
+                is_declared.is_some() && value.bytes().all(|byte| byte.is_ascii_digit())
+                    || parsed.is_phrase && is_phrase(&value, strictness)
+                    || is_plausible(parsed.kind, &value, strictness)
+                        && !value.eq_ignore_ascii_case(name)
+                        && !is_also_a_name(self.text, &range)
+            }
+        };
+        if is_secret {
+            self.found.push(NamedSecret { range, name, kind: parsed.kind });
+        }
+        is_secret
+    }
+}
+
+/// Whether the password at `range` is a plain word that a line nearby uses as something else. In
+/// `user: shop` and `password: shop`, it is a default that hides nothing.
+fn is_also_a_name(text: &[u8], range: &Range<usize>) -> bool {
+    let word = &text[range.clone()];
+    let nearby = &text[range.start.saturating_sub(500)..text.len().min(range.end + 500)];
+    let contains = |line: &[u8], part: &[u8]| memchr::memmem::find(line, part).is_some();
+    let is_other_use = |line: &[u8]| {
+        let line = line.to_ascii_lowercase();
+        contains(&line, word)
+            && ["user", "db", "database", "image"]
+                .iter()
+                .any(|name| contains(&line, name.as_bytes()))
+            && !["pass", "pw", "secret", "://"].iter().any(|name| contains(&line, name.as_bytes()))
+    };
+    word.iter().all(u8::is_ascii_lowercase) && nearby.split(|byte| *byte == b'\n').any(is_other_use)
+}
