@@ -4,8 +4,8 @@
 //! `cargo bench -- NAME...` runs the named benchmarks, and `growth` selects every `growth-*`.
 //! The exit status is 1 if a target is missed.
 
+mod accuracy;
 mod commands;
-mod corpus;
 mod edits;
 mod encrypted;
 mod files;
@@ -13,7 +13,6 @@ mod init;
 mod peers;
 mod project;
 mod random;
-mod recall;
 mod recording;
 mod report;
 mod sample_projects;
@@ -44,7 +43,7 @@ const BENCHMARKS: [(&str, Benchmark); 19] = [
     ("hook", scanning::hook),
     ("tree", scanning::tree),
     ("history", scanning::history),
-    ("recall", recall::run),
+    ("accuracy", accuracy::run),
     ("memory", scanning::memory),
 ];
 
