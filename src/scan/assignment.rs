@@ -130,6 +130,8 @@ impl SeparatorReader {
             [b',', ..] if is_quoted => {
                 let before_quote = &before_name[before_name.len().saturating_sub(80)..];
                 match before_quote.split_last()?.1.trim_ascii_end().last()? {
+                    // A plural is the name of a table here.
+                    _ if name.ends_with(b"s") && !name.ends_with(b"ss") => return None,
                     b'(' => (1, QUOTES_REQUIRED),
                     b'[' | b'{' => (1, Syntax::NextWord),
                     _ => return None,

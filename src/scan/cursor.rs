@@ -131,6 +131,8 @@ impl<'a> Cursor<'a> {
         self.skip(MAX_VALUE_LENGTH, |byte| byte.is_ascii_graphic() && !is_punctuation(byte));
         let word = &self.text[start..self.at];
         let ending = word.iter().rev().take_while(|byte| b".:*".contains(byte)).count();
+        // Three dots show that the value is cut short.
+        let ending = if word.ends_with(b"...") { 0 } else { ending };
         // A call is code, and a word that has no end nearby is data.
         let is_whole = word.len() < MAX_VALUE_LENGTH && !self.rest().starts_with(b"(");
         start..if is_whole { self.at - ending } else { start }

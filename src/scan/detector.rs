@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 
 use super::file_kind::{FileKind, Strictness};
+use super::harmless::is_published_key;
 use super::logins;
 use super::named_secrets::{NameSearch, NamedSecret};
 use super::own::OwnSecrets;
@@ -118,6 +119,7 @@ impl Detector {
         for (rule, range) in self.classifier.custom_matches(text) {
             hits.push(Hit::token(range, &rule.id, &rule.description));
         }
+        hits.retain(|hit| !is_published_key(&text[hit.range.clone()]));
         merge_overlaps(&mut hits);
         hits
     }

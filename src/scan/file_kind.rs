@@ -10,9 +10,11 @@ pub enum Strictness {
     Config,
     /// Source code. A value must look random or complex.
     Code,
-    /// Tests, docs and templates, which are full of made-up values.
+    /// Docs and templates, which have many made-up values.
     Sample,
-    /// Lock files, bundles and translations. Only known tokens count.
+    /// Tests and translations. A value must look generated.
+    Test,
+    /// Lock files and bundles. Only known tokens count.
     Generated,
 }
 
@@ -46,12 +48,14 @@ const CONFIG_EXTENSIONS: &[&str] = &[
 const DOC_EXTENSIONS: &[&str] = &["adoc", "markdown", "md", "mdx", "org", "rst", "tex", "txt"];
 const GENERATED_EXTENSIONS: &[&str] =
     &["lock", "lockb", "map", "mo", "po", "pot", "resx", "snap", "sum", "svg", "xlf"];
-/// Words in the path of a test, a document or a template.
+/// Words in the path of a document or a template.
+const SAMPLE_WORDS: &[&str] =
+    &["demo", "doc", "docs", "example", "examples", "sample", "samples", "template", "tutorial"];
+/// Words in the path of a test.
 #[rustfmt::skip]
-const SAMPLE_WORDS: &[&str] = &[
-    "bench", "benches", "demo", "dist", "doc", "docs", "e2e", "example", "examples", "fixture",
-    "fixtures", "mock", "mocks", "sample", "samples", "spec", "specs", "stories", "template",
-    "test", "testdata", "testing", "tests", "tutorial",
+const TEST_WORDS: &[&str] = &[
+    "bench", "benches", "cypress", "e2e", "fixture", "fixtures", "mock", "mocks", "spec", "specs",
+    "stories", "test", "testdata", "testing", "tests",
 ];
 /// Words in the path of a file with translations of a user interface.
 #[rustfmt::skip]
@@ -78,17 +82,17 @@ impl FileKind {
         let is_config = CONFIG_EXTENSIONS.contains(&extension)
             || extension.is_empty() && is_config_name(directory, name);
 
-        // `dist` marks a template in a file name (`.env.dist`), but built code in a directory name.
-        let in_samples =
-            path_words(directory).any(|word| word != "dist" && SAMPLE_WORDS.contains(&word));
         let strictness = if GENERATED_EXTENSIONS.contains(&extension)
-            || has_word(name, &["lock", "min", "shrinkwrap"])
-            || has_word(&path, TRANSLATION_WORDS) && !is_code
+            || has_word(name, &["min", "shrinkwrap"])
+            || name.contains("-lock.")
             || directory.contains(".yarn/")
         {
             Strictness::Generated
-        } else if in_samples
-            || has_word(name, SAMPLE_WORDS)
+        } else if has_word(&path, TEST_WORDS) || has_word(&path, TRANSLATION_WORDS) && !is_code {
+            Strictness::Test
+        } else if has_word(&path, SAMPLE_WORDS)
+            // `dist` marks a template in a file's name, but built code in a directory's name.
+            || has_word(name, &["dist"])
             || DOC_EXTENSIONS.contains(&extension) && !has_word(name, SECRET_WORDS)
         {
             Strictness::Sample
@@ -102,7 +106,7 @@ impl FileKind {
         };
         let login_format = match strictness {
             Strictness::Config | Strictness::Code => LoginFormat::of_file(directory, name),
-            Strictness::Sample | Strictness::Generated => None,
+            Strictness::Sample | Strictness::Test | Strictness::Generated => None,
         };
         Self {
             strictness,

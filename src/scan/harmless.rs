@@ -4,7 +4,7 @@
 use base64::prelude::{BASE64_STANDARD_NO_PAD, Engine};
 
 use super::letter_pairs::is_random;
-use crate::secret::name_words;
+use crate::secret::{Strength, name_words, strength};
 
 pub fn is_harmless(value: &str) -> bool {
     is_placeholder(value)
@@ -28,6 +28,7 @@ pub fn is_placeholder(value: &str) -> bool {
         [b'<', .., b'>'] | [b'[', .., b']'] | [b'_', b'_', .., b'_', b'_']
     );
     SUBSTRINGS.iter().any(|substring| lower.contains(substring))
+        || value.contains("XXXX")
         || ["fake", "mock", "sample"]
             .iter()
             .any(|word| lower.strip_prefix(word).is_some_and(|rest| rest.starts_with(['-', '_'])))
@@ -54,7 +55,23 @@ fn is_worded_placeholder(value: &str, lower: &str) -> bool {
     let names_a_secret = SECRET_NAMES.iter().any(|name| lower.contains(name));
     has_word(CLEAR_WORDS)
         || !has_digit && (has_word(UNCLEAR_WORDS) || names_a_secret || lower.starts_with("test"))
-        || names_a_secret && has_word(UNCLEAR_WORDS)
+        || names_a_secret && (has_word(UNCLEAR_WORDS) || words.len() == 1)
+}
+
+/// Whether `value` has a word such as "password", perhaps with digits and symbols for its letters,
+/// as in `P@ssw0rd`.
+pub fn spells_a_secret_name(value: &str) -> bool {
+    let to_letter = |c: char| match c {
+        '0' => 'o',
+        '3' => 'e',
+        '4' | '@' => 'a',
+        '5' | '$' => 's',
+        '7' => 't',
+        _ => c.to_ascii_lowercase(),
+    };
+    let spelled: String = value.chars().map(to_letter).collect();
+    spelled.starts_with("pass")
+        || ["passw", "secret", "changem"].iter().any(|word| spelled.contains(word))
 }
 
 /// Whether `value` has a few different characters only, as `00000001` and `abababab` do.
@@ -64,11 +81,23 @@ fn is_repetitive(value: &str) -> bool {
     repeats * 3 > value.len() * 2 || value.len() >= 16 && used.count_ones() <= 6
 }
 
-/// Whether `value` is base64 of a placeholder, such as "my-secret-key".
+/// Whether `value` is base64 of a placeholder such as "my-secret-key", or of a login such as
+/// "admin:admin".
 fn is_encoded_placeholder(value: &str) -> bool {
     let encoded = value.trim_start_matches("base64:").trim_end_matches('=');
     let Ok(decoded) = BASE64_STANDARD_NO_PAD.decode(encoded) else { return false };
-    str::from_utf8(&decoded).is_ok_and(|text| text.is_ascii() && is_placeholder(text))
+    let Ok(text) = str::from_utf8(&decoded) else { return false };
+    let is_weak =
+        |password: &str| password.len() < 6 || strength(password.as_bytes()) == Strength::Common;
+    let is_readable = text.chars().all(|c| c.is_ascii_graphic() || c.is_ascii_whitespace());
+    is_readable
+        && match text.split_once(':') {
+            // An API key is often sent as the user's name.
+            Some((user, password)) => {
+                !is_random(user.as_bytes()) && (is_weak(password) || is_placeholder(password))
+            }
+            None => is_placeholder(text),
+        }
 }
 
 /// Whether `value` only says where the secret is.
@@ -111,7 +140,7 @@ pub fn is_encrypted(value: &str) -> bool {
         "bcrypt", "argon2", "scrypt", "sha1$", "md5$", "sha256", "sha384", "sha512", "SCRAM-",
         // The formats of crypt(3) and its successors.
         "$1$", "$2a$", "$2b$", "$2y$", "$5$", "$6$", "$y$", "$P$", "$S$", "$apr1$", "$argon2",
-        "$pbkdf2", "$scrypt$", "$$2a$$", "$$2b$$", "$$2y$$", "$$apr1$$", "$$argon2",
+        "$bcrypt", "$pbkdf2", "$scrypt$", "$$2a$$", "$$2b$$", "$$2y$$", "$$apr1$$", "$$argon2",
     ];
     // A SealedSecret's value starts with the length of its RSA key, which is 256 or 512 bytes.
     let is_sealed =
@@ -146,5 +175,13 @@ fn is_other_data(value: &str) -> bool {
         || FILE_EXTENSIONS.iter().any(|extension| value.ends_with(extension))
         || !value.is_ascii() && !value.contains(|c: char| c.is_ascii_digit())
         || value.starts_with("-----")
+        || value.starts_with("{\"")
+        || value.contains("\\u0")
         || value.starts_with("0x") && value.len() <= 18
+}
+
+/// Whether `secret` is a key that its vendor publishes, for a local emulator of its service.
+pub fn is_published_key(secret: &[u8]) -> bool {
+    // Azure Storage and Azure Cosmos DB.
+    [b"Eby8vdM02xNOcqFl", b"C2y6yDjf5/R+ob0N"].iter().any(|start| secret.starts_with(*start))
 }

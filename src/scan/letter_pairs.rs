@@ -24,23 +24,37 @@ pub fn is_random(text: &[u8]) -> bool {
         pairs += 1;
         unusual += usize::from(is_unusual);
     }
-    unusual >= 4 && unusual * 6 >= text.len() && unusual * 100 >= pairs * RANDOM_PERCENT
+    unusual >= 4
+        && unusual * 6 >= text.len()
+        && unusual * 100 >= pairs * RANDOM_PERCENT
+        && !is_row_of_abbreviations(text)
+}
+
+/// Whether `text` is like `yyyy-MM-dd` or `xml|csv|pdf`. Abbreviations have unusual pairs too, but
+/// they seldom mix digits, lower case and upper case.
+fn is_row_of_abbreviations(text: &[u8]) -> bool {
+    let separators = text.iter().filter(|byte| b"_-./:|,\" ".contains(byte)).count();
+    let changes = text.array_windows().filter(|[a, b]| changes_class(*a, *b)).count();
+    separators >= 2 && changes < (text.len() / 12).max(2)
+}
+
+/// Whether a digit stands beside a letter, or a capital follows a small letter.
+fn changes_class(first: u8, second: u8) -> bool {
+    first.is_ascii_digit() && second.is_ascii_alphabetic()
+        || first.is_ascii_alphabetic() && second.is_ascii_digit()
+        || first.is_ascii_lowercase() && second.is_ascii_uppercase()
 }
 
 /// `None` if the pair is no evidence either way: two digits, or a pair with a symbol.
 fn is_unusual_pair(first: u8, second: u8) -> Option<bool> {
-    if !first.is_ascii_alphanumeric() || !second.is_ascii_alphanumeric() {
+    if changes_class(first, second) {
+        return Some(true);
+    }
+    if !first.is_ascii_alphabetic() || !second.is_ascii_alphabetic() {
         return None;
     }
-    match (first.is_ascii_digit(), second.is_ascii_digit()) {
-        (true, true) => None,
-        (true, false) | (false, true) => Some(true),
-        (false, false) => {
-            let followers = COMMON_FOLLOWERS[usize::from(first.to_ascii_lowercase() - b'a')];
-            let changes_case = first.is_ascii_lowercase() && second.is_ascii_uppercase();
-            Some(changes_case || !followers.bytes().any(|next| next == second.to_ascii_lowercase()))
-        }
-    }
+    let followers = COMMON_FOLLOWERS[usize::from(first.to_ascii_lowercase() - b'a')];
+    Some(!followers.bytes().any(|next| next == second.to_ascii_lowercase()))
 }
 
 #[cfg(test)]
@@ -66,6 +80,8 @@ mod tests {
             "SomeRandomStringOf32CharsExactly",
             "AWS_SECRET_ACCESS_KEY_V2",
             "wachtwoord-vergeten",
+            "yyyy-MM-dd_HH:mm_12H",
+            "unix:/run/php/php8.1-fpm.sock",
             "2024-07-18T10:00:00Z",
         ] {
             assert!(!is_random(name.as_bytes()), "{name}");

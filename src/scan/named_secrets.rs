@@ -182,7 +182,12 @@ impl<'a, 't> NameSearch<'a, 't> {
         let value = String::from_utf8_lossy(&self.text[range.clone()]);
         let is_declared = self.classifier.declaration(name.rsplit('.').next().unwrap_or(name));
         let strictness = is_declared.map_or(self.kind.strictness, |_| Strictness::Config);
+        // In tests and docs, `key` and `salt` are fields of sample data, but not so `MAPS_KEY`.
+        let is_sample_data = parsed.kind == SecretKind::Key
+            && strictness >= Strictness::Sample
+            && name.contains(char::is_lowercase);
         let is_secret = match link {
+            _ if is_sample_data => false,
             Link::Nearby => is_generated(parsed.kind, &value),
             Link::Assigned => {
                 // A PIN is too short for `is_plausible`, so digits count under a declared name.

@@ -5,7 +5,7 @@
 //! module requires more evidence.
 
 use super::file_kind::Strictness;
-use super::harmless::is_harmless;
+use super::harmless::{is_harmless, spells_a_secret_name};
 use super::letter_pairs::is_random;
 use super::secret_name::SecretKind;
 use crate::secret::{Strength, is_uuid, strength};
@@ -23,7 +23,9 @@ pub fn is_plausible(kind: SecretKind, value: &str, strictness: Strictness) -> bo
     };
     // A UUID is an id more often than a secret, so it counts only if it is assigned to the name.
     if is_uuid(value) {
-        return kind != SecretKind::Key && !is_harmless(value);
+        let fits_name = kind == SecretKind::Credential
+            || kind == SecretKind::Password && strictness == Strictness::Config;
+        return fits_name && !is_harmless(value);
     }
     is_generated(kind, value) || looks_chosen()
 }
@@ -41,6 +43,7 @@ pub fn is_generated(kind: SecretKind, value: &str) -> bool {
         && is_random(value.as_bytes())
         && !is_uuid(value)
         && !is_harmless(value)
+        && (value.len() >= 24 || !spells_a_secret_name(value))
 }
 
 /// Whether `value` is a passphrase or a wallet's seed: four or more plain words.
@@ -57,8 +60,8 @@ pub fn is_phrase(value: &str, strictness: Strictness) -> bool {
     words.len() >= min_words && words.iter().all(is_plain) && !is_harmless(value)
 }
 
-/// Whether `value`, which is short or readable, is a secret as a person would choose it. Tests and
-/// docs are full of such values, so it never counts there.
+/// Whether `value`, which is short or readable, is a secret as a person would choose it. Tests are
+/// full of such values, so it never counts there.
 fn looks_chosen(kind: SecretKind, value: &str, strictness: Strictness) -> bool {
     let has_digit = value.contains(|c: char| c.is_ascii_digit());
     let has_lower = value.contains(|c: char| c.is_ascii_lowercase());
@@ -69,9 +72,14 @@ fn looks_chosen(kind: SecretKind, value: &str, strictness: Strictness) -> bool {
         (Strictness::Config, SecretKind::Password) => {
             has_digit || has_symbol || is_random(value.as_bytes()) || is_word_password(value)
         }
-        (Strictness::Config, SecretKind::Credential) | (Strictness::Code, SecretKind::Password) => {
+        (Strictness::Config, SecretKind::Credential) => {
             is_word_and_number && !is_resource_name(value)
                 || value.len() >= 10 && is_random(value.as_bytes())
+        }
+        (Strictness::Code | Strictness::Sample, SecretKind::Password) => {
+            let is_name = is_resource_name(value) && !value.ends_with(|c: char| c.is_ascii_digit());
+            let is_example = strictness == Strictness::Sample && spells_a_secret_name(value);
+            is_word_and_number && !is_name && !is_example
         }
         _ => false,
     }

@@ -44,7 +44,7 @@ const QUALIFIERS: &[&str] = &[
 const SECRET_KEY_MODIFIERS: &[&str] = &[
     "access", "account", "admin", "aes", "api", "app", "application", "auth", "client", "consumer",
     "cookie", "crypt", "crypto", "deploy", "encrypt", "encryption", "hmac", "in", "jwt", "license",
-    "master", "nonce", "priv", "private", "role", "secret", "service", "session", "shared", "sign",
+    "master", "nonce", "oauth", "priv", "private", "role", "secret", "service", "session", "shared", "sign",
     "signing", "storage", "subscription",
 ];
 /// Words that make the next word harmless, as in `public_key` or `page_token`.

@@ -115,11 +115,18 @@ fn code_tests_and_docs_need_a_value_that_looks_real() {
             ("README.md", "export API_TOKEN=%"),
         ],
     );
-    assert_finds("Falcon2031!", &[("a.py", "connect(password='%')")]);
+    assert_finds(
+        "falcon2031",
+        &[
+            ("a.py", "connect(password='%')"),
+            (".env.example", "PASSWORD=%"),
+            ("a.md", "password: %"),
+        ],
+    );
     for (path, text) in [
         ("a.py", "password = 'sunshine'"),
         ("tests/a.py", "password = 'Falcon2031!'"),
-        (".env.example", "PASSWORD=falcon77"),
+        (".env.example", "PASSWORD=Sup3rS3cret!"),
     ] {
         assert_eq!(secrets(path, text), [""; 0], "{path}");
     }
@@ -142,7 +149,10 @@ fn placeholders_references_and_public_values_are_not_reported() {
             "password: ENC[AES256_GCM,data:%]\nsecretName: shop-tls-2\npassword_file: /run/db1\nkey: v1-deps-%",
         ),
         (".env", "API_KEY=encrypted:%\nPUBLIC_KEY=%\nSTRIPE_PUBLISHABLE_KEY=pk_live_%"),
-        (".env", "CLIENT_ID=3f2504e0-4f89-41d3-9a0c-0305e82c3301\nCOMMIT=%\nADMIN_PASSWORD=$2b$10$%"),
+        (
+            ".env",
+            "CLIENT_ID=3f2504e0-4f89-41d3-9a0c-0305e82c3301\nCOMMIT=%\nADMIN_PASSWORD=$2b$10$%",
+        ),
         (
             ".env",
             "URL=postgres://user:password@localhost/db\nB=amqp://guest:guest@mq\nC=pg://a:${PW}@db\nD=http://h:80/@me",
@@ -288,10 +298,19 @@ fn other_spellings_and_prose_are_understood() {
 fn names_ciphertext_rules_and_labels_are_not_secrets() {
     assert_quiet(&[
         ("a.yml", "existingSecret: oauth2-proxy\nsecretKey: s3-access-key\n"),
-        ("a.yml", "encryptedData:\n  password: AgB<b64:700>\n  token: AgC<b64:400>\n  secret: AQA<b64:360>"),
-        ("a.json", r#"{"_public_key": "<hex:64>", "password": "EJ[1:<b64:43>=:<b64:32>:<b64:40>]"}"#),
+        (
+            "a.yml",
+            "encryptedData:\n  password: AgB<b64:700>\n  token: AgC<b64:400>\n  secret: AQA<b64:360>",
+        ),
+        (
+            "a.json",
+            r#"{"_public_key": "<hex:64>", "password": "EJ[1:<b64:43>=:<b64:32>:<b64:40>]"}"#,
+        ),
         (".env", "DOTENV_PUBLIC_KEY=\"02<hex:64>\"\nAPI_KEY=\"encrypted:B<b64:150>\""),
-        (".env", "API_KEY=op://dev/<b32:26>/credential\nDB_PASSWORD=\"op://Team 1/Shop db/password\""),
+        (
+            ".env",
+            "API_KEY=op://dev/<b32:26>/credential\nDB_PASSWORD=\"op://Team 1/Shop db/password\"",
+        ),
         ("a.php", "'password' => 'required|string|min:12', 'token' => 'size:64|nullable'"),
         (".env", "APP_KEY=SomeRandomStringOf32CharsExactly\nADMIN_PASSWORD=test123"),
         ("a.json", r#"{"password": "Password:", "newPassword": "Nouveau_mot_de_passe*"}"#),

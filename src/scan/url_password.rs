@@ -43,7 +43,7 @@ pub fn url_password(
     let is_real = !is_example
         && !is_local_default
         && !repeats_user
-        && is_plausible(secret_kind, password, strictness.min(Strictness::Sample));
+        && is_plausible(secret_kind, password, strictness.min(Strictness::Test));
     is_real.then(|| start + range.start..start + range.end)
 }
 
