@@ -196,8 +196,7 @@ impl SeparatorReader {
         if is_block && skip_to_value_field(cursor) {
             return None;
         }
-        if !self.kind.allows_unquoted_values {
-            skip_type(cursor);
+        if skip_type(cursor) || !self.kind.allows_unquoted_values {
             return None;
         }
         // YAML allows a tag and an anchor here, and the value on the next line.

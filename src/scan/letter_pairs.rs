@@ -18,6 +18,10 @@ const RANDOM_PERCENT: usize = 45;
 
 /// Whether `text` looks generated. A text with few letters and digits never does.
 pub fn is_random(text: &[u8]) -> bool {
+    let is_hex = text.len() >= 16 && text.iter().all(u8::is_ascii_hexdigit);
+    if is_hex && text.iter().any(u8::is_ascii_digit) && text.iter().any(u8::is_ascii_alphabetic) {
+        return true;
+    }
     let mut pairs = 0;
     let mut unusual = 0;
     for is_unusual in text.array_windows().filter_map(|[a, b]| is_unusual_pair(*a, *b)) {

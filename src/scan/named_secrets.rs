@@ -182,9 +182,10 @@ impl<'a, 't> NameSearch<'a, 't> {
         let value = String::from_utf8_lossy(&self.text[range.clone()]);
         let is_declared = self.classifier.declaration(name.rsplit('.').next().unwrap_or(name));
         let strictness = is_declared.map_or(self.kind.strictness, |_| Strictness::Config);
-        // In tests and docs, `key` and `salt` are fields of sample data, but not so `MAPS_KEY`.
+        // In tests and docs, `key` and `salt` are fields of sample data. `maps_key` is a setting.
         let is_sample_data = parsed.kind == SecretKind::Key
             && strictness >= Strictness::Sample
+            && !name.contains(['_', '.'])
             && name.contains(char::is_lowercase);
         let is_secret = match link {
             _ if is_sample_data => false,

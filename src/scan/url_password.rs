@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use percent_encoding::percent_decode_str;
+
 use super::file_kind::Strictness;
 use super::plausible::{is_generated, is_plausible};
 use super::secret_name::SecretKind;
@@ -33,6 +35,7 @@ pub fn url_password(
     let before = &url[..range.start];
     let password = &url[range.clone()];
     let host = &url[range.end..];
+    let decoded = percent_decode_str(password).decode_utf8_lossy();
     let is_example = ["example.", "@host", "@your", "@foo"].iter().any(|sign| host.contains(sign))
         && strictness != Strictness::Config
         && !is_generated(SecretKind::Key, password);
@@ -43,7 +46,7 @@ pub fn url_password(
     let is_real = !is_example
         && !is_local_default
         && !repeats_user
-        && is_plausible(secret_kind, password, strictness.min(Strictness::Test));
+        && is_plausible(secret_kind, &decoded, strictness.min(Strictness::Test));
     is_real.then(|| start + range.start..start + range.end)
 }
 

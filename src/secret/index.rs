@@ -114,6 +114,7 @@ impl PastSecrets {
             records.extend(self.record(bytes, flags.with_if(is_ordinary, Flags::ESCAPED)));
         }
         if !text[..4].iter().all(|byte| is_never_escaped(*byte))
+            && !is_hex_dump(text)
             && let Ok(text) = str::from_utf8(text)
         {
             let marker = Record { hash: 0, flags: flags.with(Flags::START_ONLY), ..verbatim };
@@ -219,4 +220,11 @@ impl PastSecrets {
         index.records.retain(|record| record.flags.is_reportable());
         index
     }
+}
+
+/// Whether `text` is bytes in hex with a separator, such as `6a 4f 31`. Every secret has two such
+/// forms, and nobody escapes them. Markers for them would be most of the scanner's candidates.
+fn is_hex_dump(text: &[u8]) -> bool {
+    let is_byte = |part: &[u8]| part.len() == 2 && part.iter().all(u8::is_ascii_hexdigit);
+    text.len() > 20 && text.split(|byte| matches!(byte, b' ' | b':')).all(is_byte)
 }
