@@ -82,23 +82,27 @@ impl FileKind {
         let is_config = CONFIG_EXTENSIONS.contains(&extension)
             || extension.is_empty() && is_config_name(directory, name);
 
+        let in_name = path_words(name);
+        let in_path = path_words(&path);
         let strictness = if GENERATED_EXTENSIONS.contains(&extension)
-            || has_word(name, &["min", "shrinkwrap"])
+            || has_word(&in_name, &["min", "shrinkwrap"])
             || name.contains("-lock.")
             || directory.contains(".yarn/")
         {
             Strictness::Generated
-        } else if has_word(&path, TEST_WORDS) || has_word(&path, TRANSLATION_WORDS) && !is_code {
+        } else if has_word(&in_path, TEST_WORDS)
+            || has_word(&in_path, TRANSLATION_WORDS) && !is_code
+        {
             Strictness::Test
-        } else if has_word(&path, SAMPLE_WORDS)
+        } else if has_word(&in_path, SAMPLE_WORDS)
             // `dist` marks a template in a file's name, but built code in a directory's name.
-            || has_word(name, &["dist"])
-            || DOC_EXTENSIONS.contains(&extension) && !has_word(name, SECRET_WORDS)
+            || has_word(&in_name, &["dist"])
+            || DOC_EXTENSIONS.contains(&extension) && !has_word(&in_name, SECRET_WORDS)
         {
             Strictness::Sample
         } else if is_config && !is_throwaway_setup(&path)
-            || has_word(name, SECRET_WORDS) && !is_code
-            || is_code && (has_word(name, SETTINGS_WORDS) || directory.ends_with("settings"))
+            || has_word(&in_name, SECRET_WORDS) && !is_code
+            || is_code && (has_word(&in_name, SETTINGS_WORDS) || directory.ends_with("settings"))
         {
             Strictness::Config
         } else {
@@ -121,12 +125,16 @@ impl FileKind {
     }
 }
 
-fn path_words(path: &str) -> impl Iterator<Item = &str> {
-    path.split(['/', '.', '_', '-'])
+fn path_words(path: &str) -> Vec<&[u8]> {
+    let mut words = Vec::with_capacity(16);
+    words.extend(path.as_bytes().split(|byte| matches!(byte, b'/' | b'.' | b'_' | b'-')));
+    words
 }
 
-fn has_word(path: &str, words: &[&str]) -> bool {
-    path_words(path).any(|word| words.contains(&word))
+/// This is inlined so that each comparison is with a constant, because it runs for every file.
+#[inline(always)]
+fn has_word(words: &[&[u8]], wanted: &[&str]) -> bool {
+    words.iter().any(|word| wanted.iter().any(|other| other.as_bytes() == *word))
 }
 
 /// The last extension of `name` that is in one of the lists above, or else an empty string. So
