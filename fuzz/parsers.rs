@@ -44,6 +44,7 @@ mod scan {
 
     /// The real one reads a work tree.
     pub mod own {
+        use super::file_kind::FileKind;
         use crate::secret::{Classifier, Match, Prefilter};
 
         pub struct OwnSecrets {
@@ -51,7 +52,7 @@ mod scan {
         }
 
         impl OwnSecrets {
-            pub fn should_report(&self, _: &Match, _: &[u8], _: &Classifier) -> bool {
+            pub fn should_report(&self, _: &Match, _: &[u8], _: FileKind, _: &Classifier) -> bool {
                 true
             }
         }

@@ -2,6 +2,7 @@
 //! says otherwise, the data is on disk when it returns.
 
 mod attributes;
+mod change_times;
 mod concurrent;
 pub mod fault;
 mod lock;
@@ -14,6 +15,7 @@ mod rotating_log;
 mod set_aside;
 mod write;
 
+pub use change_times::{ChangeTime, ChangeTimes};
 pub use concurrent::write_concurrently;
 pub use lock::Lock;
 pub use log_position::LogPosition;

@@ -30,20 +30,23 @@ pub struct EnvFileSearch {
 
 /// What was found in one directory, or in several.
 #[derive(Default)]
-struct Listing {
-    env_files: Vec<TreePath>,
+pub(super) struct Listing {
+    pub env_files: Vec<TreePath>,
     directories_read: Vec<TreePath>,
     /// The subdirectories that have not been read yet.
-    subdirectories: Vec<TreePath>,
+    pub subdirectories: Vec<TreePath>,
     /// Directories with a `.git`. Only git can tell a nested repository from a leftover.
     possible_repositories: Vec<TreePath>,
+    /// Only for a single directory: whether it has a `.git`, and its `.gitignore`.
+    pub has_git: bool,
+    pub rule_file: Option<TreePath>,
 }
 
 /// Paths, divided by git's ignore rules. Both lists are sorted.
 #[derive(Default)]
-struct IgnoreCheck {
-    included: Vec<TreePath>,
-    ignored: Vec<TreePath>,
+pub(super) struct IgnoreCheck {
+    pub included: Vec<TreePath>,
+    pub ignored: Vec<TreePath>,
 }
 
 impl Repo {
@@ -94,13 +97,13 @@ impl Repo {
         Ok(self.walk(&mut self.start_ignore_checker()?)?.directories_read)
     }
 
-    fn start_ignore_checker(&self) -> Result<BatchProcess> {
+    pub(super) fn start_ignore_checker(&self) -> Result<BatchProcess> {
         let mut git = self.git();
         git.args(["check-ignore", "-z", "--no-index", "--verbose", "--non-matching", "--stdin"]);
         BatchProcess::start(git.env("GIT_FLUSH", "1"))
     }
 
-    fn tracked_env_files(&self) -> Result<Vec<TreePath>> {
+    pub(super) fn tracked_env_files(&self) -> Result<Vec<TreePath>> {
         let output = run(self.git().args(["ls-files", "-z", "--", "*.env*"]), b"")?;
         Ok(env_files_among(fields(&output).map(path_from_bytes)))
     }
@@ -161,7 +164,7 @@ fn env_files_among(paths: impl Iterator<Item = PathBuf>) -> Vec<TreePath> {
     paths.filter(|path| is_env_file(path)).filter_map(TreePath::new).collect()
 }
 
-fn read_directory(root: &Path, directory: &TreePath) -> io::Result<Listing> {
+pub(super) fn read_directory(root: &Path, directory: &TreePath) -> io::Result<Listing> {
     let mut listing = Listing::default();
     for entry in directory.to_path(root).read_dir()? {
         let entry = entry?;
@@ -176,7 +179,7 @@ fn read_directory(root: &Path, directory: &TreePath) -> io::Result<Listing> {
                 && from_gitdir_file(&entry.path()).is_ok_and(|target| target.join("HEAD").exists());
             let possible_repositories =
                 if is_repository { vec![] } else { vec![directory.clone()] };
-            return Ok(Listing { possible_repositories, ..Listing::default() });
+            return Ok(Listing { possible_repositories, has_git: true, ..Listing::default() });
         }
         if name.as_encoded_bytes().starts_with(b".env") {
             // A directory named `.env` is a Python virtualenv, and is not searched.
@@ -185,13 +188,15 @@ fn read_directory(root: &Path, directory: &TreePath) -> io::Result<Listing> {
             }
         } else if kind.is_dir() {
             listing.subdirectories.extend(directory.join(&name));
+        } else if name == ".gitignore" {
+            listing.rule_file = directory.join(&name);
         }
     }
     Ok(listing)
 }
 
 /// Asks a running `git check-ignore` which of `paths` are ignored.
-fn check_ignore(
+pub(super) fn check_ignore(
     ignore_checker: &mut BatchProcess,
     mut paths: Vec<TreePath>,
 ) -> io::Result<IgnoreCheck> {

@@ -70,11 +70,7 @@ impl Detector {
         let names = NAME_KEYWORDS.iter().copied().chain(classifier.declared_keywords());
         let names = names.flat_map(case_variants).map(|name| (name, KeywordRole::Name));
         let urls = URL_KEYWORDS.map(|keyword| (keyword.into(), KeywordRole::Url));
-        // A keyword that contains "pass" is already handled as a name. That check depends on the
-        // kind of file, so it can tell prose from settings.
-        let programs = command_keywords()
-            .filter(|keyword| !keyword.to_lowercase().contains("pass") || *keyword == "sshpass ");
-        let programs = programs.map(|program| (program.into(), KeywordRole::Program));
+        let programs = command_keywords().map(|program| (program.into(), KeywordRole::Program));
         let mut keywords = Keywords::new(tokens.chain(names).chain(urls).chain(programs));
         // The same pass also stops at each position where one of the project's secrets may be.
         own.prefilter.buckets().for_each(|bucket| keywords.filter.insert(bucket));
@@ -101,7 +97,7 @@ impl Detector {
         });
         hits.extend(names.found.into_iter().map(|secret| self.named_hit(secret)));
         for found in own_search.finish() {
-            if self.own.should_report(&found, text, &self.classifier) {
+            if self.own.should_report(&found, text, kind, &self.classifier) {
                 hits.push(Hit {
                     range: found.range,
                     rule: "project-secret",

@@ -76,6 +76,13 @@ pub fn command_line_password(
     strictness: Strictness,
 ) -> Option<Range<usize>> {
     let is_real = |password: &[u8]| {
+        // A command says more than a name does, so in source code a simple password counts too.
+        let has_digit = password.iter().any(u8::is_ascii_digit);
+        let strictness = if strictness == Strictness::Code && has_digit {
+            Strictness::Config
+        } else {
+            strictness
+        };
         !password.iter().all(u8::is_ascii_digit)
             && is_plausible(SecretKind::Password, &String::from_utf8_lossy(password), strictness)
     };

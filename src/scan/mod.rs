@@ -10,6 +10,7 @@ mod assignment;
 mod blobs;
 mod cursor;
 mod detector;
+mod env_search;
 mod file_kind;
 mod finding;
 mod harmless;
@@ -25,6 +26,7 @@ mod parallel;
 mod plausible;
 mod scanner;
 mod secret_name;
+mod short_passwords;
 mod staged;
 mod stream;
 #[cfg(test)]

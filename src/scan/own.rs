@@ -3,7 +3,9 @@
 
 use std::collections::BTreeSet;
 
+use super::file_kind::FileKind;
 use super::harmless::is_placeholder;
+use super::short_passwords::{PublicNames, is_chosen_password, is_whole_value};
 use crate::diagnostic::ScanNote;
 use crate::error::Result;
 use crate::format::{Document, FileFormat};
@@ -26,6 +28,7 @@ pub struct OwnSecrets {
     pub prefilter: Prefilter,
     /// Normalized values that are never reported: placeholders, and defaults that every clone has.
     never_reported: BTreeSet<Content>,
+    public_names: PublicNames,
 }
 
 impl OwnSecrets {
@@ -35,6 +38,7 @@ impl OwnSecrets {
             current: Secrets::default(),
             prefilter: Prefilter::new(Finder::new(&PastSecrets::default(), &Secrets::default())),
             never_reported: BTreeSet::new(),
+            public_names: PublicNames::default(),
         }
     }
 
@@ -69,8 +73,9 @@ impl OwnSecrets {
         let never_reported = never_reported.with_encodings();
         let never_reported =
             never_reported.iter().map(|secret| normalized(secret.text.expose())).collect();
+        let public_names = PublicNames::new(project.repo(), &state);
         let prefilter = Prefilter::new(finder).knowing(&reportable);
-        Ok(Self { current, prefilter, never_reported })
+        Ok(Self { current, prefilter, never_reported, public_names })
     }
 
     /// Whether `self` and `other` would report the same matches. Only the numbers of secrets are
@@ -81,16 +86,27 @@ impl OwnSecrets {
     }
 
     /// Whether this match in `text` should be reported.
-    pub fn should_report(&self, found: &Match, text: &[u8], classifier: &Classifier) -> bool {
+    pub fn should_report(
+        &self,
+        found: &Match,
+        text: &[u8],
+        kind: FileKind,
+        classifier: &Classifier,
+    ) -> bool {
+        // A short password is also an ordinary word, so its place must show that it is a value.
+        if !found.is_distinct && !is_whole_value(text, &found.range, kind.allows_unquoted_values) {
+            return false;
+        }
         let text = &text[found.range.clone()];
         let name = found.name;
         let value = Value::new(String::from_utf8_lossy(text));
-        found.is_distinct
+        (found.is_distinct || is_chosen_password(name, value.expose()))
             && !self.never_reported.contains(&normalized(text))
             && !is_clear_placeholder(value.expose())
             && !classifier.is_declared_non_secret(name)
             && !classifier.is_identifier(name, &value)
             && !is_text_under_secret_key(name, &value, classifier)
+            && !self.public_names.contains(value.expose())
     }
 }
 

@@ -1,13 +1,17 @@
 //! Decides from a variable's name which kind of secret it holds, if any.
 
-use crate::secret::name_words;
+use crate::secret::{ends_with_other_password_word, name_words};
 
-/// The detector examines a name only if it contains one of these keywords.
+/// The detector examines a name only if it contains one of these keywords. Of a word that starts
+/// like a common one, a later part is listed, so that the search stops less often.
 #[rustfmt::skip]
 pub const NAME_KEYWORDS: &[&str] = &[
     "auth", "bearer", "bindpw", "credential", "creds", "hmac", "key", "mnemonic", "pass", "pepper",
-    "phrase", "psk", "psw", "pwd", "rootpw", "salt", "secret", "token", "_pw", "_pat", "_seed", "_sk",
-    "senha", "contrase", "kennwort", "wachtwoord", "haslo", "heslo", "parol",
+    "phrase", "psk", "pwd", "rootpw", "salt", "secret", "token", "_pw", "_pat", "_seed", "_sk",
+    // Other words for "password".
+    "aluan", "geslo", "haslo", "heslo", "jelszo", "kennwort", "khau", "kodeord", "lave", "lozinka",
+    "mdp", "mima", "parol", "pasw", "pssw", "psw", "pword", "pwrd", "rasen", "salasana", "sandi",
+    "senha", "senord", "sifre", "skode", "woord",
 ];
 
 /// The kind of secret that a variable's name suggests.
@@ -70,8 +74,7 @@ const PASSWORD_WORDS: &[&str] = &["pass", "passcode", "psk", "pw", "pwd"];
 #[rustfmt::skip]
 const PASSWORD_SUFFIXES: &[&str] = &[
     "password", "passwd", "passphrase", "bindpw", "rootpw", "requirepass", "masterauth", "storepass",
-    "keypass", "dbpass", "dbpwd", "mailpass", "smtppass", "sshpass", "pswd", "psw", "passwort",
-    "senha", "contrasena", "kennwort", "wachtwoord", "haslo", "heslo", "parola", "parol", "passe",
+    "keypass", "dbpass", "dbpwd", "mailpass", "smtppass", "sshpass",
 ];
 
 impl SecretName {
@@ -130,7 +133,7 @@ fn kind_of_last_word(words: &[&str]) -> Option<SecretKind> {
     if NON_SECRET_MODIFIERS.contains(&previous) || last == "token" && is_marked_harmless {
         return None;
     }
-    if PASSWORD_WORDS.contains(&last) || has_suffix(PASSWORD_SUFFIXES) {
+    if PASSWORD_WORDS.contains(&last) || has_suffix(PASSWORD_SUFFIXES) || ends_with_other_password_word(words) {
         return Some(SecretKind::Password);
     }
     if has_suffix(&["secret", "token", "credential"])

@@ -4,10 +4,10 @@ use std::collections::BTreeSet;
 
 use super::blobs::{BlobJob, BlobSecrets, scan_blobs};
 use super::detector::Evidence;
+use super::env_search::EnvSearch;
 use super::finding::{Scan, Skipped};
 use super::harmless::is_placeholder;
 use super::introduced::{Changeset, Renames};
-use super::nearby::nearby_env_files;
 use super::own::OwnSecrets;
 use super::scanner::{FileSecrets, Scanner};
 use super::stream::Occurrence;
@@ -30,14 +30,13 @@ pub fn staged(project: &Project, selection: &Selection) -> Result<Scan> {
     // Reading the index takes most of a hook's time, so git does it while the scanner is built.
     let listing = repo.start_listing_staged()?;
     let mut objects = repo.object_reader()?;
-    let near_root = nearby_env_files(project, std::iter::empty());
-    let own = OwnSecrets::load(project, selection, &near_root, &mut objects)?;
+    let env_search = EnvSearch::start(project)?;
+    let own = OwnSecrets::load(project, selection, &env_search.expected, &mut objects)?;
     let mut scanner = Scanner::new(project, own);
     let changes = listing.finish(&mut objects)?;
     check_no_trial_file(&changes, &trial_files)?;
-    let near_changes = nearby_env_files(project, changes.iter().map(|change| change.path.as_str()));
-    if near_changes != near_root {
-        let own = OwnSecrets::load(project, selection, &near_changes, &mut objects)?;
+    if let Some(env_files) = env_search.finish(changes.iter().map(|change| change.path.as_str()))? {
+        let own = OwnSecrets::load(project, selection, &env_files, &mut objects)?;
         scanner = Scanner::new(project, own);
     }
 

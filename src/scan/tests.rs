@@ -4,7 +4,7 @@ use super::detector::Detector;
 use super::own::OwnSecrets;
 use super::stream::WINDOW_SIZE;
 use crate::proptest_config::seeded;
-use crate::secret::Classifier;
+use crate::secret::{Classifier, OTHER_PASSWORD_WORDS};
 use crate::secret::tests::assemble;
 
 fn detector() -> Detector {
@@ -277,9 +277,10 @@ fn a_uuid_or_a_value_with_spaces_counts_under_a_secret_name() {
 
 #[test]
 fn other_spellings_and_prose_are_understood() {
-    for name in ["PSWD", "PASSWORT", "DB_SENHA", "MOT_DE_PASSE", "CONTRASENA", "motDePasse"] {
-        assert_finds("Falcon2031!", &[(".env", &format!("{name}=%"))]);
+    for word in OTHER_PASSWORD_WORDS.iter().filter(|word| word.is_ascii()) {
+        assert_finds("Falcon2031!", &[(".env", &format!("DB_{}=%", word.to_uppercase()))]);
     }
+    assert_finds("Falcon2031!", &[("a.js", "const motDePasse = '%';")]);
     assert_finds_generated(&[
         ("README.md", "Log in as admin. The password is %.\n"),
         ("README.md", "The API key is `%`, ask before you use it.\n"),

@@ -116,7 +116,7 @@ impl<'a> LoadedScanner<'a> {
         selection: &'a Selection,
         objects: &mut ObjectReader,
     ) -> Result<Self> {
-        let env_files = nearby_env_files(project, std::iter::empty());
+        let env_files = nearby_env_files(project);
         let own = OwnSecrets::load(project, selection, &env_files, objects)?;
         Ok(Self { project, selection, env_files, scanner: Scanner::new(project, own) })
     }

@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use super::hashes::is_source_file;
+use super::randomness::{is_uuid, looks_generated};
 use super::ranges::runs;
 use super::urls::is_reference;
 
@@ -29,7 +31,8 @@ pub fn assigned_secrets(
         let Some(value) = default.or_else(|| after_separator(name, rest, is_free_text)) else {
             continue;
         };
-        if !may_be_secret(name) {
+        // In `src/auth.js: Unexpected token`, the name is a file.
+        if !may_be_secret(name) || before.ends_with(['/', '\\']) && is_source_file(name) {
             continue;
         }
         let start = text.len() - value.len();
@@ -55,6 +58,13 @@ pub fn assigned_secrets(
         skip_until = start + if is_masked || assigned.len() > 4096 { span.end } else { 0 };
     }
     found
+}
+
+/// The generated values in a list of HTTP headers, such as `x-team=KEY,x-dataset=shop`. Each
+/// provider has its own name for the header with its key, so the names do not decide.
+pub fn header_secrets(text: &str) -> impl Iterator<Item = Range<usize>> {
+    let words = runs(text, |b| b.is_ascii_graphic() && !b"=:,;\"'{}".contains(&b));
+    words.filter(|word| is_uuid(&text[word.clone()]) || looks_generated(&text[word.clone()], 8))
 }
 
 /// The characters that end an unquoted `value`. `before` is the text before its name.

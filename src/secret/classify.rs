@@ -6,14 +6,17 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::assignments::assigned_secrets;
+use super::assignments::{assigned_secrets, header_secrets};
 use super::commands::command_passwords;
 use super::encodings::url_encoded;
-use super::names::{is_secret_by_name, looks_like_password, may_be_secret, name_words};
+use super::hashes::{is_named_hash, is_public_in_context};
+use super::named_values::is_secret_by_name;
+use super::names::{may_be_secret, name_words, with_words};
 use super::randomness::random_strings;
 use super::ranges::{merge_ranges, on_char_boundaries};
 use super::tokens::find_tokens;
-use super::urls::url_passwords;
+use super::urls::{secrets_in_url_encoded, url_keys, url_passwords};
+use super::value_shapes::looks_like_password;
 use crate::config::{CustomRule, ScanSettings, matches_pattern};
 use crate::format::Label;
 use crate::value::Value;
@@ -191,16 +194,15 @@ impl Classifier {
         {
             return Vec::from_iter(whole);
         }
-        let parts =
-            self.secret_ranges_by_shape(text, false).into_iter().filter(|part| !part.is_empty());
-        let parts = parts.map(|part| Value::new(&text[part]));
+        let parts = self.secret_ranges_in_value(name, text, false).into_iter();
+        let parts = parts.filter(|part| !part.is_empty()).map(|part| Value::new(&text[part]));
         let mut secrets: Vec<_> = whole.into_iter().chain(parts).collect();
         secrets.sort();
         secrets.dedup();
         secrets
     }
 
-    /// Whether the value only looks random, under a name such as CLIENT_ID or BUILD_SHA. Such a
+    /// Whether the value only looks random, under a name such as CLIENT_ID or BUILD_REF. Such a
     /// value is masked to be safe, but it is too common in source code to block a commit.
     pub fn is_identifier(&self, name: &str, value: &Value) -> bool {
         const IDENTIFIERS: &[&str] =
@@ -245,6 +247,25 @@ impl Classifier {
         Some(Value::new(replaced))
     }
 
+    /// Like `secret_ranges_by_shape`, for the value of `name`. The name can say that a random
+    /// string is a commit's hash, or that the value is a list of headers.
+    pub(super) fn secret_ranges_in_value(
+        &self,
+        name: &str,
+        text: &str,
+        is_free_text: bool,
+    ) -> Vec<Range<usize>> {
+        let mut found = self.secret_ranges_by_shape(text, is_free_text);
+        if !found.is_empty() && with_words(name, |words| is_named_hash(words, text)) {
+            let custom = self.custom_matches(text.as_bytes());
+            return custom.map(|(_, range)| range).collect();
+        }
+        if name.as_bytes().array_windows::<7>().any(|word| word.eq_ignore_ascii_case(b"headers")) {
+            found.extend(header_secrets(text));
+        }
+        found
+    }
+
     /// The secrets in `text` that are recognised by their shape. The ranges may overlap.
     /// `is_free_text` is for logs and comments, where an unquoted value extends to the end of its
     /// line.
@@ -262,13 +283,15 @@ impl Classifier {
         let tokens = find_tokens(text.as_bytes()).into_iter().map(|token| token.range);
         let tokens = tokens.chain(self.custom_matches(text.as_bytes()).map(|(_, range)| range));
         let tokens = on_char_boundaries(text, tokens);
-        found.extend(tokens.chain(random_strings(text)).chain(url_passwords(text)));
-        found.extend(assigned_secrets(
-            text,
-            is_free_text,
-            |name| self.may_be_secret(name),
-            is_secret,
-        ));
+        let random = random_strings(text).chain(url_keys(text));
+        found.extend(tokens.chain(random.filter(|range| !is_public_in_context(text, range))));
+        let by_place = |text: &str, is_free_text| {
+            let may_be_secret = |name: &str| self.may_be_secret(name);
+            let assigned = assigned_secrets(text, is_free_text, may_be_secret, is_secret);
+            [url_passwords(text), assigned].concat()
+        };
+        found.extend(by_place(text, is_free_text));
+        found.extend(secrets_in_url_encoded(text, |decoded| by_place(decoded, false)));
         found
     }
 }

@@ -28,13 +28,63 @@ fn is_random(run: &str) -> bool {
         run.split('/').filter(|part| !is_uuid(part)).flat_map(|part| part.split(['+', '_', '-']));
     let pieces =
         pieces.filter(|piece| piece.len() >= 6 && !piece.bytes().all(|b| b.is_ascii_digit()));
+    let is_path = run.contains('/');
     let mut total = 0;
     let mut random_chars = 0;
     for piece in pieces {
         total += piece.len();
-        random_chars += count_random_chars(piece.as_bytes());
+        if !(is_camel_case_name(piece) || is_path && is_file_name(piece)) {
+            random_chars += count_random_chars(piece.as_bytes());
+        }
     }
     random_chars >= 12 && random_chars * 5 >= total * 2
+}
+
+/// Whether `piece`, which is part of a path, is a name such as `psycopg2` or `FreshRSS`.
+fn is_file_name(piece: &str) -> bool {
+    let word = piece.trim_end_matches(|c: char| c.is_ascii_uppercase());
+    let after_initial = word.strip_prefix(|c: char| c.is_ascii_uppercase());
+    is_lower_case_name(piece)
+        || after_initial.is_some_and(|rest| rest.len() >= 4 && is_lower_case_name(rest))
+            && piece.len() <= 10
+}
+
+/// Whether `piece` is a name such as `psycopg2`, which nobody can pronounce.
+fn is_lower_case_name(piece: &str) -> bool {
+    let letters = piece.trim_end_matches(|c: char| c.is_ascii_digit());
+    piece.len() < 16
+        && piece.len() - letters.len() <= 3
+        && letters.bytes().all(|b| b.is_ascii_lowercase())
+}
+
+/// Whether `piece` is a name such as `FetchSSHBlocklistJob`. Random letters change their case more
+/// often.
+fn is_camel_case_name(piece: &str) -> bool {
+    let count = |wanted: fn(&u8) -> bool| piece.bytes().filter(wanted).count();
+    let upper = count(u8::is_ascii_uppercase);
+    piece.bytes().all(|b| b.is_ascii_alphabetic())
+        && (1..=piece.len() * 3 / 10).contains(&upper)
+        && count(|b| b"aeiouyAEIOU".contains(b)) * 5 >= piece.len()
+        && piece.split(|c: char| c.is_ascii_uppercase()).all(|lower| lower.len() != 1)
+}
+
+/// Whether a program generated `word`, which is in a place where keys are common. It needs less
+/// evidence than `random_strings`: one piece of `min_length` characters that is not a name.
+pub fn looks_generated(word: &str, min_length: usize) -> bool {
+    let is_generated = |piece: &str| {
+        let letters = piece.trim_end_matches(|c: char| c.is_ascii_digit());
+        let has_inner_digit = letters.contains(|c: char| c.is_ascii_digit());
+        piece.len() >= min_length
+            && !letters.is_empty()
+            && !is_camel_case_name(letters)
+            && !is_lower_case_name(piece)
+            && count_random_chars(piece.as_bytes()) * if has_inner_digit { 4 } else { 3 }
+                >= piece.len()
+    };
+    // In the URL-safe alphabet, `-` and `_` can cut a key into short pieces.
+    let has_both_cases = word.contains(char::is_uppercase) && word.contains(char::is_lowercase);
+    word.split(|c: char| !c.is_ascii_alphanumeric()).any(is_generated)
+        || word.len() >= min_length && has_both_cases && is_random(word)
 }
 
 /// The number of letters and digits in `text` that are outside pronounceable words.

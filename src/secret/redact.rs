@@ -273,7 +273,7 @@ impl Redactor {
         }
         // A value of several lines is often a config file or a script.
         let is_multiline = text.contains('\n');
-        let mut ranges = classifier.secret_ranges_by_shape(text, is_multiline);
+        let mut ranges = classifier.secret_ranges_in_value(name, text, is_multiline);
         ranges.extend(self.known_secret_ranges(text, false));
         ranges.extend(unfinished_url_passwords(text));
         if is_multiline {

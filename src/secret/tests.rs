@@ -118,6 +118,8 @@ fn names_that_say_secret_are_masked() {
         assert_eq!(redact_value(name, "plum!"), "*", "{name}");
     }
     assert_eq!(redact_value("DB_PASSWORD", "12345"), "*");
+    assert_eq!(redact_value("password.description", "The default is plum"), "*");
+    assert_eq!(redact_value("PASSWORD_PORT_ADMIN", "12345"), "*");
     assert_eq!(redact_value("AUTH_HEADER", "Token plum"), "*");
     assert_eq!(redact_value("SMTP_PASSWORD_PROD_USER", "plum"), "*");
     assert_eq!(redact_value("SECRET_URL", "https://example.com/x"), "*");
@@ -135,6 +137,13 @@ fn settings_about_secrets_are_shown() {
         ("LAST_LINE", "KeyError: 'PORT'"),
         ("AUTHOR", "someone"),
         ("BYPASS", "cache"),
+        ("env.SENTRY_DSN.description", "An address for Sentry (optional)"),
+        ("SESSION_COOKIE_NAME", "session_${PORT:-8000}"),
+        ("HMAC_DIGEST", "sha256"),
+        ("mailer.dsn", "%env(MAILER_DSN)%"),
+        ("envVars.0.key", "DATABASE_URL"),
+        ("jwt.token-validity-in-seconds-for-remember-me", "2592000"),
+        ("ISSUES", "https://github.com/FreshRSS/FreshRSS/issues"),
         ("DB_PASSWORD", ""),
         ("REDIS_PASSWORD", "null"),
         ("ENABLE_AUTH", "1"),
@@ -395,4 +404,60 @@ fn names_for_addresses_and_numbers_do_not_expect_a_secret() {
     let wants = |name| Classifier::default().expects_secret(name);
     assert_eq!(["AUTH_URL", "TOKEN_TTL"].map(wants), [false; 2]);
     assert_eq!(["AUTH_SECRET", "SLACK_WEBHOOK_URL", "API_KEY"].map(wants), [true; 3]);
+}
+
+#[test]
+fn every_word_for_password_makes_a_name_secret() {
+    for word in password_words::OTHER_PASSWORD_WORDS {
+        for name in [format!("db_{word}"), word.replace('_', "").to_uppercase()] {
+            assert_eq!(redact_value(&name, "plum"), "*", "{name}");
+        }
+    }
+}
+
+#[test]
+fn paths_in_stack_traces_are_shown() {
+    let redact = |line: &str| Redactor::by_shape().text(&Value::new(line)).as_str().to_owned();
+    for line in [
+        "at run (/app/node_modules/.pnpm/next@14.2.3_<b36:26>/node_modules/next/dist/a.js:12:5)",
+        "at /app/.next/server/chunks/ssr/main-<hex:16>.js:1:2345",
+        r"at run (C:\app\node_modules\@scope\tool\index.js:12:5)",
+        "at /rustc/<hex:40>/library/core/src/panicking.rs:72:14",
+        "File \"/nix/store/<b36:32>-python3/lib/python3.12/runpy.py\", line 88, in run",
+        "/usr/lib/python3/sqlalchemy/dialects/postgresql/psycopg2",
+        "#0 /var/www/vendor/phpstan/phpstan-strict-rules/src/Rule.php(12): run()",
+        "SyntaxError: /app/src/auth.js: Unexpected end of input",
+        "FetchEmailBlocklistJob failed at commit <hex:40>",
+    ] {
+        let line = assemble(line, 1);
+        assert_eq!(redact(&line), line);
+    }
+    for line in ["GET /reset/<b62:32> 200", "key <hex:40> at a.js:1", "token sha: <b62:40>"] {
+        assert!(redact(&assemble(line, 1)).contains(MASK), "{line}");
+    }
+}
+
+#[test]
+fn nearly_all_short_keys_in_addresses_and_headers_are_masked() {
+    for (name, recipe) in [
+        ("ALERTS", "https://chat.internal/services/alerts/<b62:16>"),
+        ("ALERTS", "https://chat.internal/services/alerts/<hex:16>"),
+        ("ALERTS", "https://chat.internal/services/alerts?k=<b36:20>"),
+        ("OTLP_HEADERS", "x-team=<b62:16>"),
+    ] {
+        let is_masked = |seed: &u32| redact_value(name, &assemble(recipe, *seed)).ends_with('*');
+        let masked = (0..1000).filter(is_masked).count();
+        assert!(masked >= 970, "{recipe}: {masked}");
+    }
+}
+
+proptest! {
+    #![proptest_config(crate::proptest_config::seeded(3000))]
+    #[test]
+    fn any_command_can_be_masked(
+        text in "(mysql|curl |htpasswd |chpasswd|net use |-SecureString|-AsPlainText|USERPWD|IDENTIFIED|alter role |password| -pass |pass:|echo | BY | -p| -u|-b|<<<?|%3[AD]|%40|http://|[-=:\"'\\\\ \n|;é/a%]){0,14}",
+    ) {
+        let masked = Redactor::by_shape().text(&Value::new(&text));
+        prop_assert!(masked.as_str() == text || masked.as_str().contains(MASK));
+    }
 }

@@ -1,8 +1,9 @@
-//! Finds passwords in URLs and database addresses, in linear time.
+//! Finds passwords and keys in URLs and database addresses, in linear time.
 
 use std::net::Ipv4Addr;
 use std::ops::Range;
 
+use super::randomness::{is_uuid, looks_generated};
 use super::ranges::runs;
 use crate::format::Template;
 
@@ -59,6 +60,70 @@ pub fn unfinished_url_passwords(text: &str) -> Vec<Range<usize>> {
     found
 }
 
+/// The generated parts of the path and the query of each web address. Whoever knows the address of
+/// a webhook can use it, so a shorter part or a UUID counts there too.
+pub fn url_keys(text: &str) -> Vec<Range<usize>> {
+    const WEBHOOK_SIGNS: &[&str] =
+        &["hook", "-ping", "/ping", "heartbeat", "notify", "trigger", "/push/", "incoming"];
+    let mut found = Vec::new();
+    if !text.contains("://") {
+        return found;
+    }
+    for word in runs(text, |b| !b.is_ascii_whitespace() && !b"\"'`<>".contains(&b)) {
+        let url = &text[word.clone()];
+        let Some((scheme, address)) = url.split_once("://") else { continue };
+        let Some(path) = address.find(['/', '?']).map(|at| &address[at..]) else { continue };
+        if !["http", "https", "ws", "wss"].iter().any(|web| scheme.ends_with(web)) {
+            continue;
+        }
+        let is_webhook = WEBHOOK_SIGNS.iter().any(|sign| address.contains(sign));
+        let is_key = |part: &Range<usize>| {
+            let part = &path[part.clone()];
+            if is_uuid(part) {
+                return is_webhook;
+            }
+            looks_generated(part, if is_webhook { 10 } else { 16 })
+        };
+        let start = word.end - path.len();
+        let parts = runs(path, |b| b.is_ascii_alphanumeric() || b"_-".contains(&b));
+        found.extend(parts.filter(is_key).map(|part| start + part.start..start + part.end));
+    }
+    found
+}
+
+/// The secrets that `find` sees in each URL-encoded address or connection string, once it is
+/// decoded.
+pub fn secrets_in_url_encoded(
+    text: &str,
+    find: impl Fn(&str) -> Vec<Range<usize>>,
+) -> Vec<Range<usize>> {
+    let mut found = Vec::new();
+    if !text.contains("%3") {
+        return found;
+    }
+    for word in runs(text, |b| b.is_ascii_graphic() && !b"\"'`&".contains(&b)) {
+        if !text[word.clone()].contains("%3") {
+            continue;
+        }
+        let mut decoded = String::new();
+        // The position in `text` of each byte of `decoded`, and of its end.
+        let mut sources = vec![word.start];
+        let mut at = word.start;
+        while at < word.end {
+            let digits = text[at..word.end].strip_prefix('%').and_then(|rest| rest.get(..2));
+            // A space stays encoded, because it would end a password.
+            let escaped = digits
+                .and_then(|digits| u8::from_str_radix(digits, 16).ok())
+                .filter(u8::is_ascii_punctuation);
+            decoded.push(char::from(escaped.unwrap_or(text.as_bytes()[at])));
+            at += if escaped.is_some() { 3 } else { 1 };
+            sources.push(at);
+        }
+        found.extend(find(&decoded).into_iter().map(|it| sources[it.start]..sources[it.end]));
+    }
+    found
+}
+
 fn may_be_user(text: &str) -> bool {
     !text.contains(['/', '[', '$', '{', '?', '#', ',', ';'])
         && text != "localhost"
@@ -107,6 +172,10 @@ fn password_without_scheme(word: &str) -> Option<Range<usize>> {
     let (login, address) = word.rsplit_once('@')?;
     if login.contains("jdbc:oracle:") {
         return Some(login.find('/')? + 1..login.len());
+    }
+    // `C:\app\node_modules\@scope\a.js:12` is a line of a file on Windows.
+    if matches!(login.trim_start_matches(['(', '"']).as_bytes(), [_, b':', b'\\', ..]) {
+        return None;
     }
     let port = address.split(['/', '"', '\'']).next()?.rsplit_once(':').map(|(_, port)| port);
     let is_server =

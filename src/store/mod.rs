@@ -14,6 +14,7 @@ mod backups;
 mod change_records;
 mod container_plan;
 mod containment;
+mod directory_index;
 mod drafts;
 mod encrypted_file;
 mod encrypted_records;

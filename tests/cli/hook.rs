@@ -211,8 +211,8 @@ fn a_linked_work_tree_is_checked_for_secrets_of_the_main_work_tree() {
 
 #[test]
 fn an_excerpt_leaves_out_other_values_on_the_line() {
-    let project = with_hook_installed("DB_PASSWORD=sesame\n");
-    project.write("app.py", format!("f('sesame', 'Winter2024!', '{}')", github_token("c")));
+    let project = with_hook_installed("DB_PASSWORD=kiwi\n");
+    project.write("app.py", format!("f('kiwi', 'Winter2024!', '{}')", github_token("c")));
     project.git(["add", "."]);
     project.try_git_env(["scan", "--staged"]).exits(1).stdout_has("\n    '***redacted***\n");
 }

@@ -1,0 +1,60 @@
+//! Finds the env files in every directory for the commit hook, on another thread, while git reads
+//! its index and the scanner is built.
+
+use std::collections::BTreeSet;
+use std::{panic, thread};
+
+use super::nearby::{env_files_above, nearby_env_files};
+use crate::error::{Error, Result};
+use crate::fs::TreePath;
+use crate::git::{DirectoryIndex, IndexUpdate};
+use crate::project::Project;
+use crate::resolve::is_layer_name;
+
+/// A running search.
+pub struct EnvSearch<'a> {
+    project: &'a Project,
+    /// The files that `finish` returns unless something has changed since the last commit.
+    pub expected: Vec<TreePath>,
+    update: thread::JoinHandle<Result<IndexUpdate>>,
+}
+
+impl<'a> EnvSearch<'a> {
+    pub fn start(project: &'a Project) -> Result<Self> {
+        let repo = project.repo().clone();
+        let index = project.store.directory_index();
+        let mut expected = private_env_files(&index);
+        let update = thread::Builder::new().spawn(move || repo.update_directory_index(index));
+        let update = update.map_err(|cause| Error::io("search", &project.repo().root, cause))?;
+        expected.extend(nearby_env_files(project));
+        Ok(Self { project, expected: expected.into_iter().collect(), update })
+    }
+
+    /// All env files that a commit of the `staged` paths is checked against. `None` if they are
+    /// among the `expected` files.
+    pub fn finish<'b>(
+        self,
+        staged: impl Iterator<Item = &'b str>,
+    ) -> Result<Option<Vec<TreePath>>> {
+        let mut files = BTreeSet::from_iter(env_files_above(self.project, staged));
+        let update = self.update.join().unwrap_or_else(|cause| panic::resume_unwind(cause))?;
+        if update.is_worth_storing {
+            self.project.store.write_directory_index(&update.index);
+        }
+        files.extend(private_env_files(&update.index));
+        if files.iter().all(|file| self.expected.binary_search(file).is_ok()) {
+            return Ok(None);
+        }
+        files.extend(self.expected);
+        Ok(Some(files.into_iter().collect()))
+    }
+}
+
+/// The env files of each directory that has a layer which is not committed. Other directories have
+/// only defaults that every clone has, and a repository of examples can have hundreds of them.
+fn private_env_files(index: &DirectoryIndex) -> BTreeSet<TreePath> {
+    let files = index.env_files().iter();
+    let private = files.clone().filter(|file| is_layer_name(file) && !index.is_committed(file));
+    let directories: BTreeSet<_> = private.map(TreePath::parent).collect();
+    files.filter(|file| directories.contains(&file.parent())).cloned().collect()
+}
