@@ -42,6 +42,11 @@ mod scan {
     mod plausible;
     mod stream;
 
+    /// The real one needs git.
+    mod read_options {
+        pub type ReadOptions = ();
+    }
+
     /// The real one reads a work tree.
     pub mod own {
         use super::file_kind::FileKind;

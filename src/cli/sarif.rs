@@ -16,6 +16,15 @@ fn artifact_location(path: &str) -> Value {
     json!({ "uri": utf8_percent_encode(path, ESCAPED).to_string() })
 }
 
+/// A host can show only the files of the repository, so a finding in an archive points at the start
+/// of the archive, and its message names the member.
+fn line_and_message(Finding { member, description, line, .. }: &Finding) -> (usize, String) {
+    match member {
+        Some(member) => (1, format!("{description}, on line {line} of {member} in this archive")),
+        None => (*line, description.clone()),
+    }
+}
+
 pub fn document(scan: &Scan) -> Value {
     let rules: BTreeSet<_> = scan.findings.iter().map(|finding| &finding.rule).collect();
     let rule = |id: &&String| {
@@ -27,12 +36,13 @@ pub fn document(scan: &Scan) -> Value {
         })
     };
     let result = |finding: &Finding| {
-        let region = json!({ "startLine": finding.line, "snippet": { "text": finding.excerpt } });
+        let (line, message) = line_and_message(finding);
+        let region = json!({ "startLine": line, "snippet": { "text": finding.excerpt } });
         json!({
             "ruleId": finding.rule,
             "ruleIndex": rules.iter().position(|id| **id == finding.rule),
             "level": "error",
-            "message": { "text": finding.description },
+            "message": { "text": message },
             "locations": [{ "physicalLocation": {
                 "artifactLocation": artifact_location(&finding.path),
                 "region": region,
@@ -42,9 +52,10 @@ pub fn document(scan: &Scan) -> Value {
         })
     };
     let notifications = scan.skipped.iter().map(|skipped| {
+        let member = skipped.member.as_ref().map(|name| format!("{name}: ")).unwrap_or_default();
         json!({
-            "level": if skipped.is_error { "error" } else { "note" },
-            "message": { "text": format!("not scanned: {}", skipped.reason) },
+            "level": if skipped.is_error { "error" } else if skipped.is_unopened { "warning" } else { "note" },
+            "message": { "text": format!("not scanned: {member}{}", skipped.reason) },
             "locations": [{ "physicalLocation": {
                 "artifactLocation": artifact_location(&skipped.path),
             } }],

@@ -16,7 +16,7 @@ const DOTENVX_PUBLIC_KEY: &str = "DOTENV_PUBLIC_KEY";
 /// The base64 length of the key, nonce and tag that start every dotenvx ciphertext.
 const DOTENVX_MIN_LENGTH: usize = 88;
 const SOPS_PREFIX: &str = "ENC[AES256_GCM,data:";
-const GIT_CRYPT_HEADER: &[u8] = b"\0GITCRYPT\0";
+pub const GIT_CRYPT_HEADER: &[u8] = b"\0GITCRYPT\0";
 
 impl EncryptionTool {
     pub fn name(self) -> &'static str {

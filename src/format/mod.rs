@@ -31,6 +31,7 @@ pub use envelope::{
     Envelope, Row, RowChanges, SHORT_KEY_ID_LENGTH, damaged_line_error, is_reader_name,
 };
 pub use file_format::{FileFormat, is_dotenv};
+pub use foreign::GIT_CRYPT_HEADER;
 pub use names::has_dotenv_name;
 pub use nested::{Path, Step, Type, is_within, split_assignment};
 pub use syntax::{Syntax, unknown_format};

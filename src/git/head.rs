@@ -6,7 +6,7 @@ use crate::error::Result;
 
 impl Repo {
     /// The output of a git command, or `None` if its exit status is not zero.
-    fn query(&self, arguments: &[&str]) -> Result<Option<String>> {
+    pub(super) fn query(&self, arguments: &[&str]) -> Result<Option<String>> {
         let output = run_unchecked(self.git().args(arguments), b"")?;
         if !output.status.success() {
             return Ok(None);

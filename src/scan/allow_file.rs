@@ -56,7 +56,8 @@ pub fn append(
     if !text.ends_with('\n') {
         text += newline;
     }
-    for Finding { allow_entry, rule, path, .. } in &findings {
+    for finding @ Finding { allow_entry, rule, .. } in &findings {
+        let path = finding.location();
         text += &format!("{allow_entry}  # {rule} in {}{newline}", path.escape_debug());
     }
     fs::check_writable(&file, ALLOW_FILE)?;

@@ -1,6 +1,7 @@
 //! Scans many git blobs (versions of files) in parallel, with one `git cat-file` for each core.
 
 use super::detector::Detector;
+use super::finding::{Contents, Skipped};
 use super::parallel::{OnProgress, scan_in_batches};
 use super::stream::Occurrence;
 use crate::diagnostic::ScanHint;
@@ -23,15 +24,17 @@ pub struct BlobSecrets<Key> {
     pub occurrences: Vec<Occurrence>,
 }
 
-/// Returns the blobs that have secrets, sorted by key. A missing blob is an error.
+/// Returns the blobs that have secrets, sorted by key. A missing blob is an error. Content that
+/// cannot be opened is added to `skipped`.
 pub fn scan_blobs<Key: Copy + Ord + Send + Sync>(
     repo: &Repo,
     detector: &Detector,
     jobs: &[BlobJob<Key>],
     objects: &mut ObjectReader,
+    skipped: &mut Vec<Skipped>,
     on_progress: OnProgress,
 ) -> Result<Vec<BlobSecrets<Key>>> {
-    let mut found = if jobs.len() <= BLOBS_PER_BATCH {
+    let scanned = if jobs.len() <= BLOBS_PER_BATCH {
         scan_batch(detector, jobs, objects, &mut Vec::new())?
     } else {
         let scan = |worker: &mut Worker, batch: &[BlobJob<Key>]| {
@@ -43,6 +46,13 @@ pub fn scan_blobs<Key: Copy + Ord + Send + Sync>(
         };
         scan_in_batches(jobs, BLOBS_PER_BATCH, on_progress, scan)?.into_iter().flatten().collect()
     };
+    let mut found = Vec::new();
+    for (key, Contents { occurrences, skipped: unopened }) in scanned {
+        skipped.extend(unopened);
+        if !occurrences.is_empty() {
+            found.push(BlobSecrets { key, occurrences });
+        }
+    }
     found.sort_by_key(|blob| blob.key);
     Ok(found)
 }
@@ -60,15 +70,14 @@ fn scan_batch<Key: Copy>(
     batch: &[BlobJob<Key>],
     objects: &mut ObjectReader,
     buffer: &mut Vec<u8>,
-) -> Result<Vec<BlobSecrets<Key>>> {
+) -> Result<Vec<(Key, Contents)>> {
     let mut found = Vec::new();
     objects.request(batch.iter().map(|job| job.blob))?;
     for job in batch {
-        let occurrences =
-            objects.receive(job.blob, |bytes| detector.read(job.path, bytes, buffer))?;
-        let occurrences = occurrences.ok_or_else(|| missing_blob(job.path))?;
-        if !occurrences.is_empty() {
-            found.push(BlobSecrets { key: job.key, occurrences });
+        let contents = objects.receive(job.blob, |bytes| detector.read(job.path, bytes, buffer))?;
+        let contents = contents.ok_or_else(|| missing_blob(job.path))?;
+        if !contents.occurrences.is_empty() || !contents.skipped.is_empty() {
+            found.push((job.key, contents));
         }
     }
     Ok(found)

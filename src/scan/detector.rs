@@ -9,6 +9,7 @@ use super::harmless::is_published_key;
 use super::logins;
 use super::named_secrets::{NameSearch, NamedSecret};
 use super::own::OwnSecrets;
+use super::read_options::ReadOptions;
 use super::secret_name::{NAME_KEYWORDS, SecretKind};
 use super::url_password::{URL_KEYWORDS, url_password};
 use crate::secret::{Classifier, Keywords, TokenKeyword, command_keywords, token_keywords};
@@ -61,6 +62,7 @@ enum KeywordRole {
 pub struct Detector {
     pub classifier: Classifier,
     pub own: OwnSecrets,
+    pub options: ReadOptions,
     keywords: Keywords<KeywordRole>,
 }
 
@@ -74,7 +76,7 @@ impl Detector {
         let mut keywords = Keywords::new(tokens.chain(names).chain(urls).chain(programs));
         // The same pass also stops at each position where one of the project's secrets may be.
         own.prefilter.buckets().for_each(|bucket| keywords.filter.insert(bucket));
-        Self { classifier, own, keywords }
+        Self { classifier, own, options: ReadOptions::default(), keywords }
     }
 
     /// The secrets in `text`, sorted by position and without overlaps.

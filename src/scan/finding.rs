@@ -7,6 +7,25 @@ use super::stream::Occurrence;
 use crate::crypto::digest;
 use crate::secret::{Redacted, count_random_chars};
 
+/// Stands between an archive and the path of its member, as in Java's URLs.
+pub const MEMBER_SEPARATOR: &str = "!/";
+
+/// `PATH`, or `PATH!/MEMBER` for the member of an archive.
+pub fn location(path: &str, member: Option<&str>) -> String {
+    match member {
+        Some(member) => format!("{path}{MEMBER_SEPARATOR}{member}"),
+        None => path.to_owned(),
+    }
+}
+
+/// What was found in one version of one file.
+#[derive(Default)]
+pub struct Contents {
+    pub occurrences: Vec<Occurrence>,
+    /// The file or its members, if they could not be scanned.
+    pub skipped: Vec<Skipped>,
+}
+
 /// The result of a scan.
 #[derive(Debug, Default, Serialize, JsonSchema)]
 pub struct Scan {
@@ -21,6 +40,8 @@ pub struct Scan {
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct Finding {
     pub path: String,
+    /// If `path` is an archive, the path of the file in it. `line` is then a line of that file.
+    pub member: Option<Redacted>,
     pub line: usize,
     pub rule: String,
     pub description: String,
@@ -37,19 +58,46 @@ pub struct Finding {
     pub(super) allow_entry: String,
 }
 
-#[derive(Debug, Serialize, JsonSchema)]
+impl Finding {
+    pub fn location(&self) -> String {
+        location(&self.path, self.member.as_ref().map(Redacted::as_str))
+    }
+}
+
+#[derive(Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
 pub struct Skipped {
     pub path: String,
+    /// If `path` is an archive and only a file in it was skipped, the path of that file.
+    // `Scanner::report` redacts it.
+    pub member: Option<String>,
     pub reason: String,
-    /// True if the file could not be read, and false if it was skipped on purpose.
+    /// True if the file could not be read.
     pub is_error: bool,
+    /// True for content that could not be unpacked or is not downloaded, which is not an error.
+    pub is_unopened: bool,
 }
 
 impl Skipped {
+    pub(super) fn on_purpose(path: &str, reason: impl ToString) -> Self {
+        let (path, reason) = (path.to_owned(), reason.to_string());
+        Self { path, member: None, reason, is_error: false, is_unopened: false }
+    }
+
     /// A file that matches the setting `scan.allow_paths`.
     pub(super) fn by_settings(path: &str) -> Self {
-        let reason = "it matches scan.allow_paths".into();
-        Self { path: path.to_owned(), reason, is_error: false }
+        Self::on_purpose(path, "it matches scan.allow_paths")
+    }
+
+    pub(super) fn unreadable(path: &str, reason: impl ToString) -> Self {
+        Self { is_error: true, ..Self::on_purpose(path, reason) }
+    }
+
+    pub(super) fn unopened(path: &str, reason: impl ToString) -> Self {
+        Self { is_unopened: true, ..Self::on_purpose(path, reason) }
+    }
+
+    pub fn location(&self) -> String {
+        location(&self.path, self.member.as_deref())
     }
 }
 
@@ -68,7 +116,8 @@ const UNGUESSABLE_RANDOM_CHARS: usize = 20;
 /// Fingerprints are printed in CI logs and tickets, so they must not help anyone to guess a secret.
 pub struct Fingerprint {
     /// For a random token, a hash of the path and the token. For a guessable secret, a hash of the
-    /// path only.
+    /// path only. The name of an archive's member may be guessable too, so it is hashed only
+    /// together with the secret.
     pub id: String,
     /// A short hash that distinguishes a guessable secret from others in the same file. It is never
     /// printed. It is written only to the allow file, which is committed with the secret itself.
@@ -79,7 +128,12 @@ impl Fingerprint {
     pub fn new(path: &str, occurrence: &Occurrence) -> Self {
         let secret = occurrence.secret.expose();
         let hash = |parts: &[&[u8]], digits| digest(&parts.join(&0), digits);
-        if count_random_chars(secret) >= UNGUESSABLE_RANDOM_CHARS {
+        let is_random = count_random_chars(secret) >= UNGUESSABLE_RANDOM_CHARS;
+        let secret = &match &occurrence.member {
+            Some(member) => [member.as_bytes(), secret].join(&0),
+            None => secret.to_vec(),
+        };
+        if is_random {
             return Self { id: hash(&[path.as_bytes(), secret], 12), checksum: None };
         }
         let id = hash(&[path.as_bytes()], 12);

@@ -101,7 +101,7 @@ fn is_encoded_placeholder(value: &str) -> bool {
 }
 
 /// Whether `value` only says where the secret is.
-pub fn is_reference(value: &str) -> bool {
+fn is_reference(value: &str) -> bool {
     const MARKERS: &[&str] =
         &["${", "{{", "$(", "<%", "%(", "#{", "%{", "{}", "process.env", "os.environ", "ENV["];
     #[rustfmt::skip]
@@ -133,7 +133,7 @@ pub fn is_reference(value: &str) -> bool {
 }
 
 /// Whether `value` is a secret in encrypted or hashed form.
-pub fn is_encrypted(value: &str) -> bool {
+fn is_encrypted(value: &str) -> bool {
     #[rustfmt::skip]
     const PREFIXES: &[&str] = &[
         "ENC[", "ENC(", "EJ[1:", "encrypted:", "{cipher}", "{bcrypt}", "{SHA}", "{SSHA}", "pbkdf2",

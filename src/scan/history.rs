@@ -98,7 +98,8 @@ fn scan_commits(
     let changes_by_commit = commits.iter().map(|commit| commit.changes.as_slice());
     let jobs = plan_jobs(&scanner, changes_by_commit, &mut skipped);
     let on_progress = &mut |done, total| progress.count("scanning", done, total);
-    let found = scan_blobs(repo, &scanner.detector, &jobs, &mut objects, on_progress)?;
+    let found =
+        scan_blobs(repo, &scanner.detector, &jobs, &mut objects, &mut skipped, on_progress)?;
 
     // A secret is new only in the first commit that has it in a file, and only if that commit
     // introduces it. `found` is sorted from the oldest commit to the newest.

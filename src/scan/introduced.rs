@@ -90,9 +90,10 @@ impl<'a> Changeset<'a> {
     ) -> Result<BTreeSet<Content>> {
         let mut secrets = BTreeSet::new();
         for blob in blobs {
-            let occurrences =
+            let contents =
                 objects.stream(blob, |bytes| self.detector.read(path, bytes, &mut Vec::new()))?;
-            secrets.extend(occurrences.into_iter().flatten().map(|occurrence| occurrence.secret));
+            let occurrences = contents.unwrap_or_default().occurrences;
+            secrets.extend(occurrences.into_iter().map(|occurrence| occurrence.secret));
         }
         Ok(secrets)
     }

@@ -11,6 +11,7 @@ use crate::secret::{LoginFormat, command_password};
 /// The type of key store that a file is, judged by its first bytes. `None` for other files.
 pub fn key_store_type(start: &[u8]) -> Option<&'static str> {
     Some(match start {
+        [0xfe, 0xed, 0xfe, 0xed, ..] if is_java_trust_store(start) => return None,
         [0xfe, 0xed, 0xfe, 0xed, 0, 0, 0, 1 | 2, ..]
         | [0xce, 0xce, 0xce, 0xce, 0, 0, 0, 1 | 2, ..] => "Java key store",
         [0x03, 0xd9, 0xa2, 0x9a, 0x65..=0x67, 0xfb, 0x4b, 0xb5, ..] => "KeePass database",
@@ -22,6 +23,14 @@ pub fn key_store_type(start: &[u8]) -> Option<&'static str> {
         | [0x30, 0x82, _, _, 2, 1, 0, 2, 0x81 | 0x82, ..] => "private key in DER",
         _ => return None,
     })
+}
+
+/// Whether a Java key store holds only certificates, which are public.
+fn is_java_trust_store(store: &[u8]) -> bool {
+    /// The id of the algorithm that protects each private key in such a store.
+    const KEY_PROTECTOR: &[u8] = b"\x2b\x06\x01\x04\x01\x2a\x02\x11\x01\x01";
+    let starts_with_certificate = store.get(12..16) == Some(&[0, 0, 0, 2]);
+    starts_with_certificate && memchr::memmem::find(store, KEY_PROTECTOR).is_none()
 }
 
 /// The positions of the passwords in a login file, such as `.netrc`.

@@ -6,6 +6,7 @@
 
 mod allow;
 mod allow_file;
+mod archive;
 mod assignment;
 mod blobs;
 mod cursor;
@@ -13,6 +14,7 @@ mod detector;
 mod env_search;
 mod file_kind;
 mod finding;
+mod git_crypt;
 mod harmless;
 mod history;
 mod introduced;
@@ -24,6 +26,8 @@ mod nested_values;
 mod own;
 mod parallel;
 mod plausible;
+mod read;
+mod read_options;
 mod scanner;
 mod secret_name;
 mod short_passwords;

@@ -103,6 +103,7 @@ impl OwnSecrets {
         (found.is_distinct || is_chosen_password(name, value.expose()))
             && !self.never_reported.contains(&normalized(text))
             && !is_clear_placeholder(value.expose())
+            && !is_safe_to_commit(value.expose())
             && !classifier.is_declared_non_secret(name)
             && !classifier.is_identifier(name, &value)
             && !is_text_under_secret_key(name, &value, classifier)
@@ -170,4 +171,9 @@ fn is_text_under_secret_key(key: &str, value: &Value, classifier: &Classifier) -
 /// digit may be a real secret.
 fn is_clear_placeholder(value: &str) -> bool {
     !value.contains(|c: char| c.is_ascii_digit()) && is_placeholder(value)
+}
+
+/// Whether `value` points to a secret in 1Password, or is encrypted. Both are made to be shared.
+fn is_safe_to_commit(value: &str) -> bool {
+    ["op://", "encrypted:", "ENC[", "EJ[1:"].iter().any(|prefix| value.starts_with(prefix))
 }

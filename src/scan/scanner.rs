@@ -6,11 +6,14 @@ use super::allow_file;
 use super::detector::{Detector, Evidence};
 use super::finding::{Finding, Fingerprint, Scan, Skipped};
 use super::own::OwnSecrets;
+use super::read_options::ReadOptions;
 use super::stream::Occurrence;
 use crate::config::ScanSettings;
 use crate::error::Result;
+use crate::git::LfsStore;
 use crate::project::Project;
 use crate::secret::{Classifier, Redactor};
+use crate::value::Value;
 
 /// A detector, with the project's settings for what to skip and what to allow.
 pub struct Scanner<'a> {
@@ -44,7 +47,11 @@ impl FileSecrets {
 
 impl<'a> Scanner<'a> {
     pub fn new(project: &'a Project, own: OwnSecrets) -> Self {
-        let detector = Detector::new(project.classifier.clone(), own);
+        let mut detector = Detector::new(project.classifier.clone(), own);
+        detector.options = ReadOptions {
+            allow_paths: project.config.scan.allow_paths.clone(),
+            lfs_store: Some(LfsStore::new(project.repo())),
+        };
         Self { detector, settings: project.config.scan.clone(), project: Some(project) }
     }
 
@@ -61,9 +68,15 @@ impl<'a> Scanner<'a> {
         files_scanned: usize,
         mut skipped: Vec<Skipped>,
     ) -> Result<Scan> {
-        skipped.sort_by(|a, b| a.path.cmp(&b.path));
+        // A history scan skips each version of a file, which is named only once.
+        let is_whole_file = |file: &&Skipped| file.is_unopened && file.member.is_none();
+        let files_scanned =
+            files_scanned.saturating_sub(skipped.iter().filter(is_whole_file).count());
+        skipped.sort();
+        skipped.dedup();
+        let names_members = skipped.iter().any(|file| file.member.is_some());
         let mut scan = Scan { files_scanned, skipped, ..Scan::default() };
-        if files.is_empty() {
+        if files.is_empty() && !names_members {
             return Ok(scan);
         }
         let mut allowed_entries = HashSet::new();
@@ -74,6 +87,10 @@ impl<'a> Scanner<'a> {
             }
             None => Redactor::by_shape(),
         };
+        let redact = |member: &str| redactor.text(&Value::new(member));
+        for member in scan.skipped.iter_mut().filter_map(|file| file.member.as_mut()) {
+            *member = redact(member).to_string();
+        }
         let mut numbering = Numbering::default();
         for FileSecrets { path, commit, candidates } in files {
             for Candidate { occurrence, is_new } in candidates {
@@ -89,6 +106,7 @@ impl<'a> Scanner<'a> {
                 }
                 scan.findings.push(Finding {
                     path: path.clone(),
+                    member: occurrence.member.as_deref().map(redact),
                     line: occurrence.line,
                     description: describe(&occurrence),
                     rule: occurrence.rule,

@@ -133,7 +133,10 @@ fn kind_of_last_word(words: &[&str]) -> Option<SecretKind> {
     if NON_SECRET_MODIFIERS.contains(&previous) || last == "token" && is_marked_harmless {
         return None;
     }
-    if PASSWORD_WORDS.contains(&last) || has_suffix(PASSWORD_SUFFIXES) || ends_with_other_password_word(words) {
+    if PASSWORD_WORDS.contains(&last)
+        || has_suffix(PASSWORD_SUFFIXES)
+        || ends_with_other_password_word(words)
+    {
         return Some(SecretKind::Password);
     }
     if has_suffix(&["secret", "token", "credential"])

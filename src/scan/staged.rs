@@ -51,7 +51,8 @@ pub fn staged(project: &Project, selection: &Selection) -> Result<Scan> {
             jobs.push(BlobJob { path, blob, key });
         }
     }
-    let mut found = scan_blobs(repo, &scanner.detector, &jobs, &mut objects, &mut |_, _| {})?;
+    let mut found =
+        scan_blobs(repo, &scanner.detector, &jobs, &mut objects, &mut skipped, &mut |_, _| {})?;
     // A new file in which nothing was found may still be an env file that git should ignore.
     for job in jobs.iter().filter(|job| changes[job.key].previous_versions.is_empty()) {
         if let Err(position) = found.binary_search_by_key(&job.key, |blob| blob.key)
@@ -113,6 +114,7 @@ fn first_masked_value(classifier: &Classifier, document: &Document) -> Option<Oc
         let secrets = classifier.secrets_in(&entry.key, &entry.template.expand_without_variables());
         let secret = secrets.into_iter().find(is_real)?;
         Some(Occurrence {
+            member: None,
             line: entry.line,
             rule: "ignored-env-file".into(),
             description: "a secret in a file that git should ignore".into(),

@@ -2,6 +2,7 @@
 
 use std::io::{self, Read};
 use std::ops::Range;
+use std::sync::Arc;
 
 use super::detector::{Detector, Evidence, Hit};
 use super::file_kind::{FileKind, Strictness};
@@ -24,6 +25,8 @@ const ALLOW_COMMENTS: [&[u8]; 3] =
 /// One secret at one position in a file. Unlike a `Hit`, it does not refer to the scanned text.
 #[derive(Clone)]
 pub struct Occurrence {
+    /// The path inside the file, if the file is an archive. It is not redacted yet.
+    pub member: Option<Arc<str>>,
     pub line: usize,
     pub rule: String,
     pub description: String,
@@ -34,41 +37,45 @@ pub struct Occurrence {
     pub prefix: Value,
 }
 
+/// Receives each secret as it is found, so that the caller can limit how many it keeps.
+type OnFound<'a> = &'a mut dyn FnMut(Occurrence);
+
 impl Detector {
-    /// Finds the secrets in `source`, with the rules for `path`. The caller passes `buffer` only so
-    /// that its memory is reused between files.
-    pub fn read(
+    /// Finds the secrets in a file, without unpacking it. `buffer` has the file's first window at
+    /// the start, and its last window at the end.
+    pub fn read_text(
         &self,
         path: &str,
-        mut source: impl Read,
+        rest: impl Read,
         buffer: &mut Vec<u8>,
-    ) -> io::Result<Vec<Occurrence>> {
-        buffer.clear();
-        // With enough capacity, a small file is read in a single call.
-        buffer.reserve(WINDOW_SIZE);
-        source.by_ref().take(WINDOW_SIZE as u64).read_to_end(buffer)?;
+        on_found: OnFound,
+    ) -> io::Result<()> {
         if buffer.len() < WINDOW_SIZE || key_store_type(buffer).is_some() {
-            return Ok(self.read_whole(path, buffer));
+            self.read_one_window(path, buffer, on_found);
+            return Ok(());
         }
-        let start = io::Cursor::new(std::mem::take(buffer));
-        match utf16_byte_order(start.get_ref()) {
-            Some(order) => self.read_windows(
-                path,
-                Utf16Reader {
-                    source: start.chain(source),
-                    order,
-                    converted: io::Cursor::default(),
-                },
-                buffer,
-            ),
-            None => self.read_windows(path, start.chain(source), buffer),
+        let order = utf16_byte_order(buffer);
+        let source = io::Cursor::new(std::mem::take(buffer)).chain(rest);
+        match order {
+            Some(order) => {
+                let source = Utf16Reader { source, order, converted: io::Cursor::default() };
+                self.read_windows(path, source, buffer, on_found)
+            }
+            None => self.read_windows(path, source, buffer, on_found),
         }
     }
 
     /// Finds the secrets in a file that is completely in memory.
     pub fn read_whole(&self, path: &str, bytes: &[u8]) -> Vec<Occurrence> {
+        let mut found = Vec::new();
+        self.read_one_window(path, bytes, &mut |occurrence| found.push(occurrence));
+        found
+    }
+
+    fn read_one_window(&self, path: &str, bytes: &[u8], on_found: OnFound) {
         if let Some(description) = key_store_type(bytes) {
-            return vec![Occurrence {
+            return on_found(Occurrence {
+                member: None,
                 line: 1,
                 rule: "key-store".into(),
                 description: description.into(),
@@ -76,11 +83,11 @@ impl Detector {
                 evidence: Evidence::Token,
                 secret: Content::new(bytes),
                 prefix: Value::default(),
-            }];
+            });
         }
         let decoded = utf16_byte_order(bytes).map(|order| to_utf8(bytes, order));
         let text = decoded.as_deref().unwrap_or(bytes);
-        to_occurrences(text, &self.find(text, file_kind(path, text)), 0..text.len(), 1)
+        to_occurrences(text, &self.find(text, file_kind(path, text)), 0..text.len(), 1, on_found);
     }
 
     fn read_windows(
@@ -88,8 +95,8 @@ impl Detector {
         path: &str,
         mut source: impl Read,
         window: &mut Vec<u8>,
-    ) -> io::Result<Vec<Occurrence>> {
-        let mut found = Vec::new();
+        on_found: OnFound,
+    ) -> io::Result<()> {
         let mut kind = None;
         // Each window reports the hits in `from..to`. Its margins belong to the windows next to it.
         let mut from = 0;
@@ -99,9 +106,9 @@ impl Detector {
                 source.by_ref().take(WINDOW_SIZE as u64).read_to_end(window)? < WINDOW_SIZE;
             let kind = *kind.get_or_insert_with(|| file_kind(path, window));
             let to = if is_last { window.len() } else { window.len() - MARGIN };
-            found.extend(to_occurrences(window, &self.find(window, kind), from..to, line));
+            to_occurrences(window, &self.find(window, kind), from..to, line, on_found);
             if is_last {
-                return Ok(found);
+                return Ok(());
             }
             line += memchr::memchr_iter(b'\n', &window[from..to]).count();
             window.drain(..to - MARGIN);
@@ -144,8 +151,8 @@ fn to_occurrences(
     hits: &[Hit],
     span: Range<usize>,
     mut line_number: usize,
-) -> Vec<Occurrence> {
-    let mut found = Vec::new();
+    on_found: OnFound,
+) {
     let mut lines_counted_to = span.start;
     let mut last_hit_end = 0;
     // Reused for all hits on one line, because a minified bundle is a single long line.
@@ -169,7 +176,8 @@ fn to_occurrences(
         let prefix = line.range.start..at;
         let is_usable = prefix.len() <= MAX_PREFIX_LENGTH && previous_hit_end <= prefix.start;
         let prefix = if is_usable { &text[prefix] } else { &[] };
-        found.push(Occurrence {
+        on_found(Occurrence {
+            member: None,
             line: line_number,
             rule: hit.rule.to_owned(),
             description: hit.description.to_owned(),
@@ -179,7 +187,6 @@ fn to_occurrences(
             prefix: safe_prefix(&String::from_utf8_lossy(prefix)),
         });
     }
-    found
 }
 
 /// The end of `prefix` that is safe to show, such as `password = "`. It starts after the last digit

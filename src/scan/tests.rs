@@ -4,8 +4,8 @@ use super::detector::Detector;
 use super::own::OwnSecrets;
 use super::stream::WINDOW_SIZE;
 use crate::proptest_config::seeded;
-use crate::secret::{Classifier, OTHER_PASSWORD_WORDS};
 use crate::secret::tests::assemble;
+use crate::secret::{Classifier, OTHER_PASSWORD_WORDS};
 
 fn detector() -> Detector {
     Detector::new(Classifier::default(), OwnSecrets::none())
@@ -348,6 +348,15 @@ fn a_key_store_is_recognised_by_its_first_bytes() {
 }
 
 #[test]
+fn a_java_store_of_certificates_is_no_secret() {
+    let certificates = b"\xfe\xed\xfe\xed\0\0\0\x02\0\0\0\x02\0\0\0\x02\0\x02ca";
+    assert!(detector().read_whole("trust.jks", certificates).is_empty());
+    let key = b"\0\0\0\x01\x30\x0e\x06\x0a\x2b\x06\x01\x04\x01\x2a\x02\x11\x01\x01";
+    let with_key = [&certificates[..], key].concat();
+    assert_eq!(detector().read_whole("trust.jks", &with_key)[0].rule, "key-store");
+}
+
+#[test]
 fn a_secret_is_found_once_wherever_a_window_ends() {
     let token = assemble("ghp_<crc:30>", 1);
     let margin = 2 * crate::secret::LONGEST_TOKEN;
@@ -358,7 +367,7 @@ fn a_secret_is_found_once_wherever_a_window_ends() {
     let expected: Vec<_> =
         positions.iter().zip(0..).map(|(at, before)| 1 + at - before * token.len()).collect();
     let lines = |bytes: &[u8]| {
-        let occurrences = detector().read("big", bytes, &mut Vec::new()).unwrap();
+        let occurrences = detector().read("big", bytes, &mut Vec::new()).unwrap().occurrences;
         occurrences.iter().map(|occurrence| occurrence.line).collect::<Vec<_>>()
     };
     assert_eq!(lines(&text), expected);
@@ -393,6 +402,6 @@ fn each_url_of_a_list_is_checked() {
 fn a_key_store_is_found_whatever_its_size() {
     let bytes =
         [&[0x03, 0xd9, 0xa2, 0x9a, 0x67, 0xfb, 0x4b, 0xb5][..], &vec![7; WINDOW_SIZE]].concat();
-    let found = detector().read("a.kdbx", &bytes[..], &mut Vec::new()).unwrap();
+    let found = detector().read("a.kdbx", &bytes[..], &mut Vec::new()).unwrap().occurrences;
     assert_eq!(found.iter().map(|occurrence| &*occurrence.rule).collect::<Vec<_>>(), ["key-store"]);
 }

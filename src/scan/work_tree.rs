@@ -4,7 +4,8 @@ use std::convert::Infallible;
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
-use super::finding::{Scan, Skipped};
+use super::finding::{Contents, Scan, Skipped};
+use super::git_crypt::skip_encrypted_files;
 use super::nearby::nearby_env_files;
 use super::own::OwnSecrets;
 use super::parallel::{join, scan_in_batches};
@@ -74,6 +75,9 @@ pub fn work_tree(
         }
     }
     results.add(scan_files(scanner, root, &untracked.files, progress));
+    let encrypted = skip_encrypted_files(repo, &mut results.files, &mut objects)?;
+    results.files_scanned -= encrypted.len();
+    results.skipped.extend(encrypted);
     let outside_files = list_files_under(&outside_repo, &mut results.skipped);
     results.add(scan_files(scanner, Path::new(""), &outside_files, progress));
     results.report(scanner)
@@ -172,11 +176,7 @@ fn list_files_under(paths: &[PathBuf], skipped: &mut Vec<Skipped>) -> Vec<PathBu
                 }
                 Ok(entry) if entry.file_type().is_some_and(|kind| kind.is_dir()) => {}
                 Ok(entry) => files.push(entry.into_path()),
-                Err(cause) => skipped.push(Skipped {
-                    path: path.display().to_string(),
-                    reason: cause.to_string(),
-                    is_error: true,
-                }),
+                Err(cause) => skipped.push(Skipped::unreadable(&path.to_string_lossy(), cause)),
             }
         }
     }
@@ -225,7 +225,8 @@ fn scan_files(
             }
             let read = |source| detector.read(&path, source, buffer);
             match fs::open_regular(&directory.join(file)).and_then(read) {
-                Ok(occurrences) => {
+                Ok(Contents { occurrences, skipped }) => {
+                    results.skipped.extend(skipped);
                     results.files_scanned += 1;
                     if !occurrences.is_empty() {
                         results.files.push(FileSecrets::all_new(path.into_owned(), occurrences));
@@ -247,13 +248,12 @@ fn scan_files(
 
 /// Explains why `path` could not be read. `None` for a symlink, which has no content to scan.
 fn skipped_for_error(path: &str, cause: &io::Error) -> Option<Skipped> {
-    let path = path.to_owned();
     let reason = match cause.kind() {
         ErrorKind::NotFound | ErrorKind::NotADirectory => "it is deleted, or not checked out",
         _ if fs::is_symlink_error(cause) => return None,
         ErrorKind::IsADirectory => "it is a repository of its own",
         ErrorKind::Unsupported => "it is a pipe or a device",
-        _ => return Some(Skipped { path, reason: cause.to_string(), is_error: true }),
+        _ => return Some(Skipped::unreadable(path, cause)),
     };
-    Some(Skipped { path, reason: reason.into(), is_error: false })
+    Some(Skipped::on_purpose(path, reason))
 }

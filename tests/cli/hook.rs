@@ -179,7 +179,7 @@ fn a_scan_that_cannot_run_does_not_pass() {
 fn this_repository_passes_its_own_scan() {
     let project = Sandbox::new("");
     let source = env!("CARGO_MANIFEST_DIR");
-    project.sh(&format!("for part in src tests docs examples hooks benches README.md; do cp -R '{source}'/$part . || exit; done"));
+    project.sh(&format!("for part in src tests docs examples hooks benches README.md .git-env-allow; do cp -R '{source}'/$part . || exit; done"));
     project.git(["add", "."]);
     assert!(
         project.git_env(["scan", "--staged", "--json"]).json()["files_scanned"].as_u64().unwrap()

@@ -65,6 +65,8 @@ mod replay;
 mod repositories;
 mod run;
 mod scan;
+mod scan_archives;
+mod scan_filters;
 mod services;
 mod snapshot_changes;
 mod snapshot_safety;

@@ -1,6 +1,6 @@
 //! `git env scan`: searches files and commits for secrets.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use crate::cli::sarif;
@@ -35,7 +35,7 @@ pub struct Args {
     /// How to print the findings
     #[arg(long, default_value = "text")]
     format: Format,
-    /// Print nothing if no secret is found
+    /// Print only the secrets, and the files that could not be scanned
     #[arg(short, long)]
     quiet: bool,
 }
@@ -84,7 +84,7 @@ impl Args {
             return Ok(scan.exit());
         }
         // Hooks use `--quiet`. They should not list the same excluded files at every commit.
-        scan.skipped.retain(|skipped| skipped.is_error || !self.quiet);
+        scan.skipped.retain(|skipped| skipped.is_error || skipped.is_unopened || !self.quiet);
         let exit = ui.report(&scan)?;
         if scan.findings.is_empty() && !self.quiet && !ui.is_json() {
             let allowed = if scan.allowed > 0 {
@@ -92,8 +92,12 @@ impl Args {
             } else {
                 String::new()
             };
+            let skipped = match BTreeSet::from_iter(scan.skipped.iter().map(|it| &it.path)).len() {
+                0 => String::new(),
+                count => format!("; {} not scanned, or only in part", pluralize(count, "file")),
+            };
             ui.say(format!(
-                "no secret found in {}{allowed}",
+                "no secret found in {}{allowed}{skipped}",
                 pluralize(scan.files_scanned, "file")
             ));
         }
@@ -136,7 +140,7 @@ fn print_finding(ui: &mut Ui, finding: &Finding) {
     let details =
         format!(" [{} {}]{}", finding.rule, finding.fingerprint, commit.unwrap_or_default());
     ui.spans(&[
-        (BOLD, &format!("{}:{}: ", finding.path, finding.line)),
+        (BOLD, &format!("{}:{}: ", finding.location(), finding.line)),
         (RED, &finding.description),
         (DIM, &details),
     ]);
@@ -177,7 +181,7 @@ impl Render for Scan {
     fn render(&self, ui: &mut Ui) {
         let mut skipped = BTreeMap::<_, Vec<_>>::new();
         for file in &self.skipped {
-            skipped.entry(&file.reason).or_default().push(&file.path);
+            skipped.entry(&file.reason).or_default().push(file.location());
         }
         for (reason, paths) in skipped {
             ui.say_labeled(YELLOW, "not scanned", format!("{}: {reason}", comma_list(paths)));
