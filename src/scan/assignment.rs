@@ -259,7 +259,9 @@ fn is_setter(name: &[u8]) -> bool {
     let method = name.rsplit(|byte| *byte == b'.').next().unwrap_or(name);
     let is_builder_method =
         method.len() < name.len() && matches!(method, b"password" | b"secret" | b"token");
-    is_builder_method || [b"set", b"Set"].iter().any(|prefix| method.starts_with(*prefix))
+    // `setBasicAuth` and `setCredentials` take the user's name first.
+    let takes_login = method.ends_with(b"Auth") || method.ends_with(b"Credentials");
+    is_builder_method || matches!(method, [b's' | b'S', b'e', b't', ..]) && !takes_login
 }
 
 /// Whether an option such as `--disabled-password` takes no value.

@@ -23,6 +23,9 @@ pub struct NamedSecret<'t> {
 enum Link {
     /// The value is assigned to the name.
     Assigned,
+    /// The value is assigned without quotes, so it may end in the punctuation around it, as in
+    /// `{a: x, b: y}`.
+    Unquoted,
     /// The value only stands near the name, so it counts only if it looks generated.
     Nearby,
 }
@@ -95,20 +98,24 @@ impl<'a, 't> NameSearch<'a, 't> {
             self.check(name, string, Link::Assigned);
             return;
         }
-        if let Some(mut value) = cursor.unquoted_value(terminators) {
-            // Punctuation may follow the value, as in `{a: x, b: y}` or in documentation.
-            let ending = self.text[value.clone()].iter().rev();
-            value.end -= ending.take_while(|byte| b",;\"'`".contains(byte)).count();
-            let is_list = matches!(cursor.rest(), [b'[' | b'{', b'"' | b'\'', ..]);
-            if !is_list && self.check(name, value, Link::Assigned) {
-                return;
-            }
-        }
         // In a comment or inside a longer string, a value has no quotes of its own.
-        cursor.skip(1, |byte| byte == b'[' && !terminators.is_empty());
-        cursor.at += scheme_length(cursor.rest()).unwrap_or(0);
-        if !self.check(name, cursor.word(), Link::Nearby) {
-            cursor.at -= usize::from(self.text[cursor.at - 1] == b'[');
+        let mut word = cursor;
+        let is_list =
+            word.skip(1, |byte| byte == b'[') == 1 && cursor.rest_of_line().contains(&b']');
+        word.at += scheme_length(word.rest()).unwrap_or(0);
+        let word = word.word();
+        let is_found = match cursor.unquoted_value(terminators) {
+            Some(value)
+                if is_list || self.text[word.start.min(value.end)..value.end].contains(&b' ') =>
+            {
+                self.check(name, word, Link::Nearby) || self.check(name, value, Link::Unquoted)
+            }
+            Some(value) => {
+                self.check(name, value, Link::Unquoted) || self.check(name, word, Link::Nearby)
+            }
+            None => self.check(name, word, Link::Nearby),
+        };
+        if !is_found {
             self.visit_expression(name, cursor);
         }
     }
@@ -151,7 +158,7 @@ impl<'a, 't> NameSearch<'a, 't> {
         let value = &self.text[range.clone()];
         match link {
             Link::Nearby => value.len() >= 12 && is_random(value),
-            Link::Assigned => value.len() >= 4,
+            Link::Assigned | Link::Unquoted => value.len() >= 4,
         }
     }
 
@@ -180,21 +187,22 @@ impl<'a, 't> NameSearch<'a, 't> {
         }
         let Some((name, parsed)) = self.parse_name(name) else { return false };
         let value = String::from_utf8_lossy(&self.text[range.clone()]);
+        let value = match link {
+            Link::Unquoted => value.trim_end_matches([',', ';', '"', '\'', '`']),
+            Link::Assigned | Link::Nearby => &value,
+        };
         let is_declared = self.classifier.declaration(name.rsplit('.').next().unwrap_or(name));
         let strictness = is_declared.map_or(self.kind.strictness, |_| Strictness::Config);
-        // In tests and docs, `key` and `salt` are fields of sample data. `maps_key` is a setting.
-        let is_sample_data = parsed.kind == SecretKind::Key
-            && strictness >= Strictness::Sample
-            && !name.contains(['_', '.'])
-            && name.contains(char::is_lowercase);
         let is_secret = match link {
-            _ if is_sample_data => false,
-            Link::Nearby => is_generated(parsed.kind, &value),
-            Link::Assigned => {
+            _ if parsed.kind == SecretKind::Key && is_key_of_data(name, value, strictness) => false,
+            Link::Nearby => is_generated(parsed.kind, value),
+            Link::Assigned | Link::Unquoted => {
                 // A PIN is too short for `is_plausible`, so digits count under a declared name.
-                is_declared.is_some() && value.bytes().all(|byte| byte.is_ascii_digit())
-                    || parsed.is_phrase && is_phrase(&value, strictness)
-                    || is_plausible(parsed.kind, &value, strictness)
+                is_declared.is_some()
+                    && !value.is_empty()
+                    && value.bytes().all(|byte| byte.is_ascii_digit())
+                    || parsed.is_phrase && is_phrase(value, strictness)
+                    || is_plausible(parsed.kind, value, strictness)
                         && !value.eq_ignore_ascii_case(name)
                         && !is_also_a_name(self.text, &range)
             }
@@ -204,6 +212,16 @@ impl<'a, 't> NameSearch<'a, 't> {
         }
         is_secret
     }
+}
+
+/// Whether a name such as `key` is that of a record or a cache entry here, and not of a secret.
+fn is_key_of_data(name: &str, value: &str, strictness: Strictness) -> bool {
+    // `maps_key` and `KEY` are settings.
+    if name.contains(['_', '.']) || !name.contains(char::is_lowercase) {
+        return false;
+    }
+    let is_word = |part: &str| part.len() >= 4 && part.bytes().all(|b| b.is_ascii_lowercase());
+    strictness >= Strictness::Sample || value.split(['-', '_', '/', ':', '.']).any(is_word)
 }
 
 /// Whether the password at `range` is a plain word that a line nearby uses as something else. In

@@ -39,17 +39,17 @@ pub struct SecretName {
 /// Words that are ignored at the end of a name: `password_prod` is treated as `password`.
 #[rustfmt::skip]
 const QUALIFIERS: &[&str] = &[
-    "b", "base", "confirm", "confirmation", "data", "default", "dev", "enc", "encoded", "hex", "live",
-    "local", "new", "old", "plain", "primary", "prod", "production", "secondary", "staging", "str",
-    "string", "text", "v", "val", "value",
+    "b", "base", "confirm", "confirmation", "data", "default", "dev", "enc", "encoded", "equals",
+    "hex", "live", "local", "new", "old", "plain", "primary", "prod", "production", "secondary",
+    "staging", "str", "string", "text", "v", "val", "value",
 ];
 /// Words before `key` that make it a credential, as in `api_key`.
 #[rustfmt::skip]
 const SECRET_KEY_MODIFIERS: &[&str] = &[
     "access", "account", "admin", "aes", "api", "app", "application", "auth", "client", "consumer",
     "cookie", "crypt", "crypto", "deploy", "encrypt", "encryption", "hmac", "in", "jwt", "license",
-    "master", "nonce", "oauth", "priv", "private", "role", "secret", "service", "session", "shared", "sign",
-    "signing", "storage", "subscription",
+    "master", "nonce", "oauth", "priv", "private", "role", "secret", "service", "session", "shared",
+    "sign", "signing", "storage", "subscription",
 ];
 /// Words that make the next word harmless, as in `public_key` or `page_token`.
 #[rustfmt::skip]
@@ -73,8 +73,8 @@ const DESCRIBING_WORDS: &[&str] = &[
 const PASSWORD_WORDS: &[&str] = &["pass", "passcode", "psk", "pw", "pwd"];
 #[rustfmt::skip]
 const PASSWORD_SUFFIXES: &[&str] = &[
-    "password", "passwd", "passphrase", "bindpw", "rootpw", "requirepass", "masterauth", "storepass",
-    "keypass", "dbpass", "dbpwd", "mailpass", "smtppass", "sshpass",
+    "password", "passwd", "passphrase", "bindpw", "rootpw", "requirepass", "masterauth",
+    "storepass", "keypass", "dbpass", "dbpwd", "mailpass", "smtppass", "sshpass",
 ];
 
 impl SecretName {
