@@ -15,3 +15,17 @@
   pass_filenames: false
   always_run: true
   stages: [pre-commit, pre-merge-commit]
+
+- id: git-env-message
+  name: git env scan of the message
+  description: Refuses a commit whose message has a secret. Builds git env with cargo.
+  entry: git-env scan --commit-msg --quiet
+  language: rust
+  stages: [commit-msg]
+
+- id: git-env-message-system
+  name: git env scan of the message
+  description: The same, with a git env that is installed already.
+  entry: git-env scan --commit-msg --quiet
+  language: system
+  stages: [commit-msg]

@@ -38,7 +38,10 @@ mod scan {
     mod assignment;
     pub mod detector;
     mod file_kind;
+    mod kubernetes;
+    mod kubernetes_values;
     mod logins;
+    mod mapping;
     mod plausible;
     mod stream;
 

@@ -1,12 +1,15 @@
 //! Reads the `[scan]` settings, and compiles their patterns.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use globset::{GlobBuilder, GlobSet};
 use regex::bytes::Regex;
 use serde::Deserialize;
+use toml::Spanned;
 
 use super::reader::{SettingsReader, SpannedString};
+use super::scan_allow::AllowList;
 use super::vars;
 use crate::error::Result;
 
@@ -15,6 +18,7 @@ use crate::error::Result;
 pub struct ScanSettings {
     /// Paths in which the scanner reports no secrets.
     pub allow_paths: GlobSet,
+    pub allow: Vec<AllowList>,
     /// Upper-case patterns for additional variable names whose values are secret.
     pub secret_names: Vec<String>,
     pub rules: Arc<[CustomRule]>,
@@ -28,6 +32,41 @@ pub struct CustomRule {
     /// The secret is the first capture group, or the whole match if there is no group.
     #[serde(serialize_with = "write_pattern", deserialize_with = "read_pattern")]
     pub pattern: Regex,
+    /// In lower case. If there are any, the rule applies only to a text that has one of them.
+    #[serde(default)]
+    keywords: Vec<String>,
+    /// A secret must have more bits of Shannon entropy for each byte than this.
+    #[serde(default)]
+    entropy: Option<f64>,
+}
+
+impl CustomRule {
+    /// The secrets that this rule finds in `text`.
+    pub fn secret_ranges(&self, text: &[u8]) -> Vec<Range<usize>> {
+        let matches = self.pattern.captures_iter(text);
+        let mut ranges: Vec<_> =
+            matches.map(|found| found.get(1).unwrap_or(found.get_match()).range()).collect();
+        ranges.retain(|range| {
+            !range.is_empty()
+                && self.entropy.is_none_or(|least| entropy(&text[range.clone()]) > least)
+        });
+        if !ranges.is_empty() && !self.keywords.is_empty() {
+            let text = text.to_ascii_lowercase();
+            let has = |word: &String| memchr::memmem::find(&text, word.as_bytes()).is_some();
+            if !self.keywords.iter().any(has) {
+                ranges.clear();
+            }
+        }
+        ranges
+    }
+}
+
+fn entropy(text: &[u8]) -> f64 {
+    let mut counts = [0usize; 256];
+    text.iter().for_each(|byte| counts[usize::from(*byte)] += 1);
+    let shares =
+        counts.iter().filter(|count| **count > 0).map(|count| *count as f64 / text.len() as f64);
+    shares.map(|share| -share * share.log2()).sum()
 }
 
 fn write_pattern<S: serde::Serializer>(pattern: &Regex, to: S) -> Result<S::Ok, S::Error> {
@@ -51,6 +90,7 @@ impl ScanSettings {
 #[serde(default, deny_unknown_fields, expecting = "a table")]
 pub(super) struct RawScan {
     allow_paths: Vec<SpannedString>,
+    allow: Vec<Spanned<AllowList>>,
     secret_names: Vec<SpannedString>,
     rules: Vec<RawRule>,
 }
@@ -61,12 +101,16 @@ struct RawRule {
     id: SpannedString,
     pattern: SpannedString,
     description: Option<String>,
+    #[serde(default)]
+    keywords: Vec<String>,
+    entropy: Option<f64>,
 }
 
 impl SettingsReader<'_> {
     pub(super) fn scan(&self, raw: &RawScan) -> Result<ScanSettings> {
         Ok(ScanSettings {
             allow_paths: self.path_globs(&raw.allow_paths)?,
+            allow: raw.allow.iter().map(|list| self.allow_list(list)).collect::<Result<_>>()?,
             secret_names: raw
                 .secret_names
                 .iter()
@@ -74,6 +118,14 @@ impl SettingsReader<'_> {
                 .collect::<Result<_>>()?,
             rules: raw.rules.iter().map(|rule| self.custom_rule(rule)).collect::<Result<_>>()?,
         })
+    }
+
+    fn allow_list(&self, list: &Spanned<AllowList>) -> Result<AllowList> {
+        if *list.get_ref() == AllowList::default() {
+            let cause = "this entry has no condition, so it would allow every secret";
+            return Err(self.error(list.span(), cause));
+        }
+        Ok(list.get_ref().clone())
     }
 
     fn path_globs(&self, patterns: &[SpannedString]) -> Result<GlobSet> {
@@ -115,6 +167,7 @@ impl SettingsReader<'_> {
         }
         let id = self.name(&raw.id)?;
         let description = raw.description.clone().unwrap_or(id.clone());
-        Ok(CustomRule { id, description, pattern })
+        let keywords = raw.keywords.iter().map(|word| word.to_ascii_lowercase()).collect();
+        Ok(CustomRule { id, description, pattern, keywords, entropy: raw.entropy })
     }
 }

@@ -4,6 +4,8 @@
 pub enum HookNote {
     /// The user had added lines to our script at `path`, so it was renamed instead of deleted.
     EditedHookKept { path: String, kept_as: String },
+    /// The `commit-msg` hook was not installed. `cause` is the error message.
+    MessageHookSkipped { cause: String },
     /// An older `pre-push` script of ours, which did not run Git LFS, was replaced.
     PrePushUpdatedForLfs,
     /// A hook that records the config files was not installed. `cause` is the error message.
@@ -23,6 +25,8 @@ pub enum HookHint {
     AddToExtends { file: String, entry: String },
     /// Hook scripts in this `directory` of the work tree were changed.
     CommitHooks { directory: String },
+    /// The other hooks are installed, but `commit-msg` is not.
+    InstallMessageHook,
     /// Both `HOOK` and `HOOK.before-git-env` are the user's own scripts.
     MergeOrRemoveHooks,
     /// The push was stopped, but the `pre-push` hook has been repaired.

@@ -9,6 +9,8 @@ pub enum ScanNote {
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum ScanHint {
+    /// A commit was refused for its message, which is still in `file`.
+    EditKeptMessage { file: String },
     /// A blob is missing, because the clone is partial or damaged.
     FetchMissingBlob,
     /// The user gave a fingerprint that no finding has.

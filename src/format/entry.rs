@@ -44,6 +44,11 @@ pub enum Label {
     Encrypted,
 }
 
+/// The `kind` of a Kubernetes Secret.
+pub const KUBERNETES_SECRET_KIND: &str = "Secret";
+/// The fields of a Kubernetes Secret that hold its values: in base64, and as plain text.
+pub const KUBERNETES_SECRET_FIELDS: [&str; 2] = ["data", "stringData"];
+
 impl Entry {
     /// Whether every program would read the same value from both entries, or both are missing.
     pub fn have_same_value(a: Option<&Self>, b: Option<&Self>) -> bool {

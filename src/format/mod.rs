@@ -26,7 +26,9 @@ pub use dotenv::{
 pub use edit_op::{EditOp, parse_pasted_assignments};
 pub use encoding::{decode, line_ending_of, line_number, line_ranges, line_start};
 pub use encryption::EncryptionTool;
-pub use entry::{Entry, Label, is_identifying_key};
+pub use entry::{
+    Entry, KUBERNETES_SECRET_FIELDS, KUBERNETES_SECRET_KIND, Label, is_identifying_key,
+};
 pub use envelope::{
     Envelope, Row, RowChanges, SHORT_KEY_ID_LENGTH, damaged_line_error, is_reader_name,
 };

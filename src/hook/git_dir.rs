@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use super::calls::{cannot_install, makes_call};
 use super::lfs_scripts::{is_forwarding_script, is_lfs_hook, is_unedited_lfs_script, runs_lfs};
-use super::names::{Call, POST_CHECKOUT, SCAN_HOOKS, WantedHook};
+use super::names::{COMMIT_MSG, Call, POST_CHECKOUT, SCAN_HOOKS, WantedHook};
 use super::problems::{HookSetup, check_executable, check_program_found};
 use super::program::quoted_program_path;
 use super::script::{exists, is_lefthook_shim, is_pre_commit_shim, read_lossy};
@@ -15,6 +15,7 @@ use crate::error::{Error, Kind, Result};
 use crate::fs::{self, is_executable};
 
 const SCAN_TEMPLATE: &str = include_str!("../../hooks/pre-commit");
+const MESSAGE_TEMPLATE: &str = include_str!("../../hooks/commit-msg");
 /// Has every part that a recording hook can have, each in a paragraph of its own.
 const RECORD_TEMPLATE: &str = include_str!("../../hooks/post-checkout");
 /// The text by which our scripts are recognised.
@@ -171,7 +172,9 @@ impl InstallPlan {
 
 /// The current version of our script for `hook`.
 fn render_script(hook: WantedHook) -> Result<String> {
-    let script = if SCAN_HOOKS.contains(&hook.name) {
+    let script = if hook.name == COMMIT_MSG {
+        MESSAGE_TEMPLATE.to_owned()
+    } else if SCAN_HOOKS.contains(&hook.name) {
         SCAN_TEMPLATE.replacen("\nhook=pre-commit\n", &format!("\nhook={}\n", hook.name), 1)
     } else {
         render_record_script(hook)

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::calls::{cannot_install, hint_to_add};
 use super::location::HookLocation;
-use super::names::{Call, PRE_COMMIT, RECORD_HOOKS, SCAN_HOOKS, WantedHook};
+use super::names::{COMMIT_MSG, Call, PRE_COMMIT, RECORD_HOOKS, SCAN_HOOKS, WantedHook};
 use super::status::{HookStatus, find_setup, status};
 use super::{committed, git_dir, lefthook, lfs};
 use crate::diagnostic::HookNote;
@@ -53,8 +53,8 @@ struct Selected {
     refusal_for_worktrees: Option<Error>,
 }
 
-/// Checks every hook before anything is written. Fails if a scan hook cannot be installed. Any
-/// other hook that cannot be installed is left out with a note.
+/// Checks every hook before anything is written. Fails if a hook that scans files cannot be
+/// installed. Any other hook that cannot be installed is left out with a note.
 fn select_hooks(
     project: &Project,
     location: &HookLocation,
@@ -65,6 +65,13 @@ fn select_hooks(
         let hook = WantedHook::new(name, for_worktrees);
         match check_installable(location, hook) {
             Ok(()) => selected.hooks.push(hook),
+            // `pre-push` reads the messages too, so the other hooks are still worth having.
+            Err(error) if name == COMMIT_MSG && error.kind == Kind::Refused => {
+                if find_setup(project.repo(), location, Call::Scan(name))?.is_none() {
+                    project.notes.note(HookNote::MessageHookSkipped { cause: error.message });
+                    project.notes.hint(hint_to_add(Call::Scan(name)));
+                }
+            }
             Err(error) if SCAN_HOOKS.contains(&name) || error.kind != Kind::Refused => {
                 return Err(error);
             }
@@ -105,6 +112,9 @@ fn require_installed_manually(
     let status = status(project)?;
     for hook in status.recording.iter().filter(|hook| !hook.active && hook.problem.is_none()) {
         project.notes.hint(hint_to_add(Call::Record(hook.name)));
+    }
+    if status.lacks_message_hook() {
+        project.notes.hint(hint_to_add(Call::Scan(COMMIT_MSG)));
     }
     let missing_call = if !status.installed {
         Call::Scan(PRE_COMMIT)

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use super::block::{read_without_block, without_block, wrap_in_markers};
 use super::git_dir::has_user_script;
 use super::lfs_scripts::is_lfs_hook;
-use super::names::{Call, PRE_PUSH, PRE_REBASE, RECORD_HOOKS, WantedHook};
+use super::names::{COMMIT_MSG, Call, PRE_PUSH, PRE_REBASE, RECORD_HOOKS, WantedHook};
 use super::problems::{HookSetup, check_executable, check_manager_enabled};
 use super::program::quoted_program_path;
 use super::script::{is_lefthook_shim, read_lossy, read_utf8};
@@ -162,7 +162,9 @@ fn write_our_settings(repo: &Repo, directory: &Path, hooks: &[WantedHook]) -> Re
         // lefthook takes over each hook that its settings mention. Do not make it take over a hook
         // of Git LFS, or a hook for which the user has a script, which would stop running. It also
         // prints a summary for each hook that it runs, and the recording hooks must be silent.
-        let is_better_as_script = is_lfs_hook(hook) || RECORD_HOOKS.contains(&hook);
+        // One summary is enough for a commit.
+        let is_better_as_script =
+            is_lfs_hook(hook) || RECORD_HOOKS.contains(&hook) || hook == COMMIT_MSG;
         let may_take_over = !is_better_as_script || project_settings.contains(hook);
         let is_already_managed = is_lefthook_shim(&read_lossy(&directory.join(hook))?);
         if is_already_managed || may_take_over && !has_user_script(directory, hook)? {
@@ -180,8 +182,15 @@ fn render_command(wanted: WantedHook, program: &str) -> String {
     // and `{1}` the first. Those of `pre-rebase` are branch names, which the shell must not read.
     let all_arguments = if hook == PRE_REBASE { "" } else { "{0}" };
     let mut script = format!("p={program}; [ -x \"$p\" ] || p=git-env");
+    let mut first_argument = "{1}";
+    if hook == COMMIT_MSG {
+        // The path of the message may have spaces or quotes, which a here-document keeps.
+        script.insert_str(0, "IFS= read -r file <<'END'\n{1}\nEND\n");
+        first_argument = "\"$file\"";
+    }
     for call in wanted.calls() {
-        let arguments = call.arguments().replace("\"$1\"", "{1}").replace("\"$@\"", all_arguments);
+        let arguments =
+            call.arguments().replace("\"$1\"", first_argument).replace("\"$@\"", all_arguments);
         script += &match call {
             Call::Scan(_) => format!("; \"$p\" {arguments}"),
             _ => format!("; command -v \"$p\" >/dev/null && \"$p\" {arguments} || true"),

@@ -9,6 +9,7 @@ mod block;
 mod calls;
 mod commit;
 mod committed;
+mod configured;
 mod git_dir;
 mod install;
 mod lefthook;

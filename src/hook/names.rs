@@ -1,6 +1,7 @@
 //! The git hooks that git env installs, and the commands that each hook runs.
 
 pub const PRE_COMMIT: &str = "pre-commit";
+pub const COMMIT_MSG: &str = "commit-msg";
 pub const PRE_PUSH: &str = "pre-push";
 pub const PRE_REBASE: &str = "pre-rebase";
 pub const POST_CHECKOUT: &str = "post-checkout";
@@ -9,7 +10,7 @@ pub const POST_REWRITE: &str = "post-rewrite";
 
 /// The hooks that scan for secrets. A merge without conflicts runs `pre-merge-commit` instead of
 /// `pre-commit`. A rebase or cherry-pick runs neither, so `pre-push` catches those commits.
-pub const SCAN_HOOKS: [&str; 3] = [PRE_COMMIT, "pre-merge-commit", PRE_PUSH];
+pub const SCAN_HOOKS: [&str; 4] = [PRE_COMMIT, "pre-merge-commit", PRE_PUSH, COMMIT_MSG];
 
 /// The hooks that record the config files.
 ///
@@ -45,6 +46,7 @@ impl Call {
     pub fn command(self) -> String {
         match self {
             Self::Scan(PRE_PUSH) => "scan --pre-push".into(),
+            Self::Scan(COMMIT_MSG) => "scan --commit-msg".into(),
             Self::Scan(_) => "scan --staged".into(),
             Self::Record(hook) => format!("hook record {hook}"),
             Self::FillWorktree => "hub sync --after-checkout".into(),
@@ -54,6 +56,7 @@ impl Call {
     /// All arguments of the call, in shell syntax.
     pub fn arguments(self) -> String {
         let rest = match self {
+            Self::Scan(COMMIT_MSG) => "\"$1\" --quiet",
             Self::Scan(_) => "--quiet",
             Self::Record(_) => "\"$@\"",
             Self::FillWorktree => "\"$1\"",

@@ -4,8 +4,9 @@ use std::path::Path;
 
 use serde::Serialize;
 
+use super::configured::ConfiguredHooks;
 use super::location::HookLocation;
-use super::names::{Call, PRE_COMMIT, RECORD_HOOKS, SCAN_HOOKS};
+use super::names::{COMMIT_MSG, Call, PRE_COMMIT, RECORD_HOOKS, SCAN_HOOKS};
 use super::problems::HookSetup;
 use super::script::{is_lefthook_shim, read_lossy};
 use super::{committed, git_dir, lefthook};
@@ -32,6 +33,14 @@ pub struct HookStatus {
     pub worktrees: bool,
 }
 
+impl HookStatus {
+    /// Whether the files of a commit are scanned, but nothing is set up to scan its message.
+    pub fn lacks_message_hook(&self) -> bool {
+        let is_missing = |hook: &Hook| !hook.active && hook.problem.is_none();
+        self.installed && self.hooks.iter().any(|hook| hook.name == COMMIT_MSG && is_missing(hook))
+    }
+}
+
 /// The state of one git hook.
 #[derive(Debug, Serialize)]
 pub struct Hook {
@@ -46,7 +55,8 @@ pub struct Hook {
 pub fn status(project: &Project) -> Result<HookStatus> {
     let repo = project.repo();
     let location = HookLocation::find(repo)?;
-    let inspect = |call| inspect_call(repo, &location, call);
+    let configured = ConfiguredHooks::read(repo)?;
+    let inspect = |call| inspect_call(repo, &location, &configured, call);
     let hooks = SCAN_HOOKS.map(Call::Scan).into_iter().map(inspect).collect::<Result<Vec<_>>>()?;
     // `SCAN_HOOKS` starts with `pre-commit`.
     let pre_commit = &hooks[0];
@@ -79,9 +89,17 @@ pub fn find_setup(repo: &Repo, location: &HookLocation, call: Call) -> Result<Op
     }
 }
 
-fn inspect_call(repo: &Repo, location: &HookLocation, call: Call) -> Result<Hook> {
+fn inspect_call(
+    repo: &Repo,
+    location: &HookLocation,
+    configured: &ConfiguredHooks,
+    call: Call,
+) -> Result<Hook> {
     let name = call.hook();
-    let Some(setup) = find_setup(repo, location, call)? else {
+    // Git runs the hooks in its config as well as the script, so one that works is enough.
+    let setups = [find_setup(repo, location, call)?, configured.find_setup(repo, call)?];
+    let Some(setup) = setups.into_iter().flatten().min_by_key(|setup| setup.problem.is_some())
+    else {
         let path = display_path(repo, &location.scripts_directory().join(name));
         return Ok(Hook { name, path, active: false, problem: None });
     };

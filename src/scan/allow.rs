@@ -5,6 +5,7 @@ use serde::Serialize;
 use super::allow_file::{self, ALLOW_FILE};
 use super::finding::Finding;
 use super::history::history;
+use super::messages::last_typed_message;
 use super::staged::staged;
 use super::work_tree::work_tree;
 use crate::diagnostic::ScanHint;
@@ -22,11 +23,13 @@ pub struct AllowOutcome {
 /// The places to search for a fingerprint, from the fastest scan to the slowest.
 enum Scope {
     Staged,
+    TypedMessage,
     WorkTree,
     History,
 }
 
-/// Allows findings by their fingerprints, wherever they are: staged, in the files, or in history.
+/// Allows findings by their fingerprints, wherever they are: staged, in a message, in the files, or
+/// in history.
 pub fn allow(
     project: &Project,
     selection: &Selection,
@@ -36,12 +39,13 @@ pub fn allow(
     let mut not_found = fingerprints.to_vec();
     let mut to_allow = Vec::new();
     let mut other_fingerprints = Vec::new();
-    for scope in [Scope::Staged, Scope::WorkTree, Scope::History] {
+    for scope in [Scope::Staged, Scope::TypedMessage, Scope::WorkTree, Scope::History] {
         if not_found.is_empty() {
             break;
         }
         let scan = match scope {
             Scope::Staged => staged(project, selection)?,
+            Scope::TypedMessage => last_typed_message(project, selection)?,
             Scope::WorkTree => work_tree(project, selection, &[], progress)?,
             Scope::History => history(project, selection, &[], progress)?,
         };

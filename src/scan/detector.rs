@@ -6,13 +6,16 @@ use std::ops::Range;
 
 use super::file_kind::{FileKind, Strictness};
 use super::harmless::is_published_key;
+use super::kubernetes::{self, KubernetesSecrets};
 use super::logins;
 use super::named_secrets::{NameSearch, NamedSecret};
 use super::own::OwnSecrets;
 use super::read_options::ReadOptions;
 use super::secret_name::{NAME_KEYWORDS, SecretKind};
 use super::url_password::{URL_KEYWORDS, url_password};
-use crate::secret::{Classifier, Keywords, TokenKeyword, command_keywords, token_keywords};
+use crate::secret::{
+    Classifier, Keywords, TokenKeyword, command_keywords, find_encoded_tokens, token_keywords,
+};
 
 /// A secret in the scanned text, and the rule that found it.
 pub struct Hit<'a> {
@@ -56,6 +59,8 @@ enum KeywordRole {
     Url,
     /// A command line with a password.
     Program,
+    /// The `kind` of a Kubernetes Secret.
+    Kubernetes,
 }
 
 /// Finds tokens, passwords and the secrets of the project in any text.
@@ -73,7 +78,9 @@ impl Detector {
         let names = names.flat_map(case_variants).map(|name| (name, KeywordRole::Name));
         let urls = URL_KEYWORDS.map(|keyword| (keyword.into(), KeywordRole::Url));
         let programs = command_keywords().map(|program| (program.into(), KeywordRole::Program));
-        let mut keywords = Keywords::new(tokens.chain(names).chain(urls).chain(programs));
+        let manifests = [(kubernetes::KEYWORD.into(), KeywordRole::Kubernetes)];
+        let mut keywords =
+            Keywords::new(tokens.chain(names).chain(urls).chain(programs).chain(manifests));
         // The same pass also stops at each position where one of the project's secrets may be.
         own.prefilter.buckets().for_each(|bucket| keywords.filter.insert(bucket));
         Self { classifier, own, options: ReadOptions::default(), keywords }
@@ -85,19 +92,24 @@ impl Detector {
         let mut url_end = 0;
         let mut names = NameSearch::new(&self.classifier, text, kind);
         let mut own_search = self.own.prefilter.search(text);
+        let mut kubernetes = KubernetesSecrets::default();
         self.keywords.filter.for_each_candidate(text, |at, bucket| {
             for (keyword, role) in self.keywords.starting_at(text, at) {
-                if matches!(role, KeywordRole::Name) {
-                    names.visit(at);
-                } else if let Some(found) =
-                    self.check_keyword(role, keyword, text, at, kind, &mut url_end)
-                {
-                    hits.push(found);
+                match role {
+                    KeywordRole::Name => names.visit(at),
+                    KeywordRole::Token(token) => hits.extend(token_hit(token, keyword, text, at)),
+                    KeywordRole::Url => hits.extend(url_hit(text, at, kind, &mut url_end)),
+                    KeywordRole::Program => hits.extend(command_hit(text, at, kind)),
+                    KeywordRole::Kubernetes => kubernetes.visit(text, at, kind),
                 }
             }
             own_search.visit(at, bucket);
         });
         hits.extend(names.found.into_iter().map(|secret| self.named_hit(secret)));
+        self.add_kubernetes_secrets(kubernetes, text, kind, &mut hits);
+        for token in find_encoded_tokens(text) {
+            hits.push(Hit::token(token.range, token.rule.id, token.description));
+        }
         for found in own_search.finish() {
             if self.own.should_report(&found, text, kind, &self.classifier) {
                 hits.push(Hit {
@@ -122,38 +134,21 @@ impl Detector {
         hits
     }
 
-    /// Checks whether the `keyword` at `at` leads to a secret. `url_end` is the end of the last URL
-    /// that was checked.
-    ///
-    /// This is never inlined, so that the hot loop over all positions stays small.
-    #[inline(never)]
-    fn check_keyword(
+    /// Adds the secret values of Kubernetes Secrets to `hits`, and removes the hits in base64 that
+    /// turns out to be harmless.
+    fn add_kubernetes_secrets(
         &self,
-        role: KeywordRole,
-        keyword: &[u8],
+        secrets: KubernetesSecrets,
         text: &[u8],
-        at: usize,
         kind: FileKind,
-        url_end: &mut usize,
-    ) -> Option<Hit<'_>> {
-        match role {
-            KeywordRole::Token(token_keyword) => {
-                let token = token_keyword
-                    .token_at(text, at, keyword)
-                    .filter(|token| token.is_credible(text))?;
-                Some(Hit::token(token.range, token.rule.id, token.rule.description))
-            }
-            KeywordRole::Url if at < *url_end => None,
-            KeywordRole::Url => {
-                let range = url_password(text, at, kind.strictness, url_end)?;
-                Some(Hit::by_context(range, "url-password", "password in a URL"))
-            }
-            _ if kind.strictness == Strictness::Generated => None,
-            KeywordRole::Name => None,
-            KeywordRole::Program => {
-                let range = logins::command_line_password(text, at, kind.strictness)?;
-                Some(Hit::by_context(range, "password", "password on a command line"))
-            }
+        hits: &mut Vec<Hit<'_>>,
+    ) {
+        let has_secret = |text: &[u8], kind| !self.find(text, kind).is_empty();
+        let Some(values) = secrets.judge(text, kind, &self.classifier, has_secret) else { return };
+        hits.retain(|hit| hit.evidence != Evidence::Context || !values.is_harmless(&hit.range));
+        for (range, name) in values.secrets {
+            let hit = Hit::by_context(range, "kubernetes-secret", "value of a Kubernetes Secret");
+            hits.push(Hit { name, ..hit });
         }
     }
 
@@ -167,6 +162,34 @@ impl Detector {
         let name = is_printable.then(|| name.to_owned());
         Hit { range, rule, description, name, evidence: Evidence::Context }
     }
+}
+
+/// The token that the `keyword` at `at` belongs to. This function and the next two are never
+/// inlined, so that the hot loop over all positions stays small.
+#[inline(never)]
+fn token_hit(token: TokenKeyword, keyword: &[u8], text: &[u8], at: usize) -> Option<Hit<'static>> {
+    let token = token.token_at(text, at, keyword).filter(|token| token.is_credible(text))?;
+    Some(Hit::token(token.range, token.rule.id, token.rule.description))
+}
+
+/// The password of the URL around `at`. `url_end` is the end of the last URL that was checked.
+#[inline(never)]
+fn url_hit(text: &[u8], at: usize, kind: FileKind, url_end: &mut usize) -> Option<Hit<'static>> {
+    if at < *url_end {
+        return None;
+    }
+    let range = url_password(text, at, kind.strictness, url_end)?;
+    Some(Hit::by_context(range, "url-password", "password in a URL"))
+}
+
+/// The password of the command that has a keyword at `at`.
+#[inline(never)]
+fn command_hit(text: &[u8], at: usize, kind: FileKind) -> Option<Hit<'static>> {
+    if kind.strictness == Strictness::Generated {
+        return None;
+    }
+    let range = logins::command_line_password(text, at, kind.strictness)?;
+    Some(Hit::by_context(range, "password", "password on a command line"))
 }
 
 /// `word` as it is, in lower case, in upper case, and with only its first letter in upper case.

@@ -3,6 +3,7 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::position::Extent;
 use super::stream::Occurrence;
 use crate::crypto::digest;
 use crate::secret::{Redacted, count_random_chars};
@@ -37,12 +38,26 @@ pub struct Scan {
     pub skipped: Vec<Skipped>,
 }
 
+/// The kind of text that has a secret.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Source {
+    File,
+    CommitMessage,
+    TagMessage,
+}
+
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct Finding {
+    pub source: Source,
+    /// The file, or else `(commit message)` or `(message of tag NAME)`.
     pub path: String,
     /// If `path` is an archive, the path of the file in it. `line` is then a line of that file.
     pub member: Option<Redacted>,
     pub line: usize,
+    /// For a guessable secret it covers one character, because the length would help to guess it.
+    #[serde(skip)]
+    pub extent: Extent,
     pub rule: String,
     pub description: String,
     /// The variable that has the secret as its value, or that the secret is assigned to.
@@ -138,6 +153,10 @@ impl Fingerprint {
         }
         let id = hash(&[path.as_bytes()], 12);
         Self { checksum: Some(hash(&[id.as_bytes(), secret], 5)), id }
+    }
+
+    pub fn is_guessable(&self) -> bool {
+        self.checksum.is_some()
     }
 
     /// The form for the allow file: `ID` or `ID:CHECKSUM`.

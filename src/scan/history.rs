@@ -8,6 +8,7 @@ use super::blobs::{BlobJob, BlobSecrets, scan_blobs};
 use super::file_kind::FileKind;
 use super::finding::{Scan, Skipped};
 use super::introduced::{Changeset, Renames};
+use super::messages::MessageSecrets;
 use super::own::OwnSecrets;
 use super::parallel::join;
 use super::scanner::{FileSecrets, Scanner};
@@ -98,8 +99,12 @@ fn scan_commits(
     let changes_by_commit = commits.iter().map(|commit| commit.changes.as_slice());
     let jobs = plan_jobs(&scanner, changes_by_commit, &mut skipped);
     let on_progress = &mut |done, total| progress.count("scanning", done, total);
-    let found =
-        scan_blobs(repo, &scanner.detector, &jobs, &mut objects, &mut skipped, on_progress)?;
+    let detector = &scanner.detector;
+    let (found, messages) = std::thread::scope(|scope| {
+        let messages = scope.spawn(|| MessageSecrets::find(repo, detector, revisions));
+        (scan_blobs(repo, detector, &jobs, &mut objects, &mut skipped, on_progress), join(messages))
+    });
+    let found = found?;
 
     // A secret is new only in the first commit that has it in a file, and only if that commit
     // introduces it. `found` is sorted from the oldest commit to the newest.
@@ -130,7 +135,7 @@ fn scan_commits(
     let mut scan = scanner.report(files, jobs.len(), skipped)?;
     // The newest finding comes first, as in `git log`.
     scan.findings.reverse();
-    Ok(scan)
+    messages?.add_to(scan, &scanner)
 }
 
 /// The blobs to scan, in the order in which git reads them fastest.

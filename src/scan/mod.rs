@@ -6,6 +6,7 @@
 
 mod allow;
 mod allow_file;
+mod allow_lists;
 mod archive;
 mod assignment;
 mod blobs;
@@ -17,15 +18,25 @@ mod finding;
 mod git_crypt;
 mod harmless;
 mod history;
+mod import;
 mod introduced;
+#[cfg(test)]
+mod key_tests;
+mod kubernetes;
+#[cfg(test)]
+mod kubernetes_tests;
+mod kubernetes_values;
 mod letter_pairs;
 mod logins;
+mod mapping;
+mod messages;
 mod named_secrets;
 mod nearby;
 mod nested_values;
 mod own;
 mod parallel;
 mod plausible;
+mod position;
 mod read;
 mod read_options;
 mod scanner;
@@ -35,11 +46,16 @@ mod staged;
 mod stream;
 #[cfg(test)]
 mod tests;
+#[cfg(test)]
+mod token_tests;
 mod url_password;
 mod work_tree;
 
 pub use allow::{AllowOutcome, allow, allow_all};
-pub use finding::{Finding, Scan};
+pub use finding::{Finding, Scan, Source};
 pub use history::{history, outgoing_commits};
+pub use import::{ImportOutcome, import};
+pub use messages::commit_message;
+pub use position::Extent;
 pub use staged::staged;
 pub use work_tree::{without_repository, work_tree};

@@ -1,10 +1,11 @@
 //! Turns occurrences of secrets into findings: drops the allowed ones, and masks the rest.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 
 use super::allow_file;
+use super::allow_lists::CompiledAllowList;
 use super::detector::{Detector, Evidence};
-use super::finding::{Finding, Fingerprint, Scan, Skipped};
+use super::finding::{Finding, Fingerprint, Scan, Skipped, Source};
 use super::own::OwnSecrets;
 use super::read_options::ReadOptions;
 use super::stream::Occurrence;
@@ -74,23 +75,34 @@ impl<'a> Scanner<'a> {
             files_scanned.saturating_sub(skipped.iter().filter(is_whole_file).count());
         skipped.sort();
         skipped.dedup();
-        let names_members = skipped.iter().any(|file| file.member.is_some());
-        let mut scan = Scan { files_scanned, skipped, ..Scan::default() };
-        if files.is_empty() && !names_members {
+        if skipped.iter().any(|file| file.member.is_some()) {
+            let redactor = self.redactor()?;
+            for member in skipped.iter_mut().filter_map(|file| file.member.as_mut()) {
+                *member = redactor.text(&Value::new(&*member)).to_string();
+            }
+        }
+        Ok(Scan { files_scanned, skipped, ..self.report_from(Source::File, files)? })
+    }
+
+    fn redactor(&self) -> Result<Redactor> {
+        match self.project {
+            Some(project) => project.redactor(&self.detector.own.current),
+            None => Ok(Redactor::by_shape()),
+        }
+    }
+
+    /// Like `report`, for any kind of text. The result has only the findings and the allowed count.
+    pub fn report_from(&self, source: Source, files: Vec<FileSecrets>) -> Result<Scan> {
+        let mut scan = Scan::default();
+        if files.is_empty() {
             return Ok(scan);
         }
-        let mut allowed_entries = HashSet::new();
-        let redactor = match self.project {
-            Some(project) => {
-                allowed_entries = allow_file::read_entries(project)?;
-                project.redactor(&self.detector.own.current)?
-            }
-            None => Redactor::by_shape(),
-        };
+        let allowed_entries =
+            self.project.map(allow_file::read_entries).transpose()?.unwrap_or_default();
+        let redactor = self.redactor()?;
         let redact = |member: &str| redactor.text(&Value::new(member));
-        for member in scan.skipped.iter_mut().filter_map(|file| file.member.as_mut()) {
-            *member = redact(member).to_string();
-        }
+        let lists = self.settings.allow.iter().map(CompiledAllowList::new);
+        let lists = lists.collect::<Result<Vec<_>>>()?;
         let mut numbering = Numbering::default();
         for FileSecrets { path, commit, candidates } in files {
             for Candidate { occurrence, is_new } in candidates {
@@ -100,11 +112,20 @@ impl<'a> Scanner<'a> {
                     continue;
                 }
                 let allow_entry = fingerprint.allow_entry();
-                if allowed_entries.contains(&allow_entry) {
+                let file = (source == Source::File).then_some(path.as_str());
+                if allowed_entries.contains(&allow_entry)
+                    || lists.iter().any(|list| list.allows(file, commit.as_deref(), &occurrence))
+                {
                     scan.allowed += 1;
                     continue;
                 }
+                let mut extent = occurrence.position.extent;
+                if fingerprint.is_guessable() {
+                    extent = extent.first_character();
+                }
                 scan.findings.push(Finding {
+                    source,
+                    extent,
                     path: path.clone(),
                     member: occurrence.member.as_deref().map(redact),
                     line: occurrence.line,

@@ -122,6 +122,7 @@ fn first_masked_value(classifier: &Classifier, document: &Document) -> Option<Oc
             evidence: Evidence::Context,
             secret: Content::new(secret.expose()),
             prefix: Value::new(format!("{}=", entry.key)),
+            position: Default::default(),
         })
     })
 }

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use super::detector::{Detector, Evidence, Hit};
 use super::file_kind::{FileKind, Strictness};
 use super::logins::key_store_type;
+use super::position::{Position, column_after};
 use crate::secret::LONGEST_TOKEN;
 use crate::value::{Content, Value};
 
@@ -35,6 +36,7 @@ pub struct Occurrence {
     pub secret: Content,
     /// The text before the secret on its line. It is not redacted yet.
     pub prefix: Value,
+    pub position: Position,
 }
 
 /// Receives each secret as it is found, so that the caller can limit how many it keeps.
@@ -83,11 +85,19 @@ impl Detector {
                 evidence: Evidence::Token,
                 secret: Content::new(bytes),
                 prefix: Value::default(),
+                position: Position::default(),
             });
         }
         let decoded = utf16_byte_order(bytes).map(|order| to_utf8(bytes, order));
         let text = decoded.as_deref().unwrap_or(bytes);
-        to_occurrences(text, &self.find(text, file_kind(path, text)), 0..text.len(), 1, on_found);
+        to_occurrences(
+            text,
+            &self.find(text, file_kind(path, text)),
+            0..text.len(),
+            1,
+            1,
+            on_found,
+        );
     }
 
     fn read_windows(
@@ -101,16 +111,18 @@ impl Detector {
         // Each window reports the hits in `from..to`. Its margins belong to the windows next to it.
         let mut from = 0;
         let mut line = 1;
+        let mut column = 1;
         loop {
             let is_last =
                 source.by_ref().take(WINDOW_SIZE as u64).read_to_end(window)? < WINDOW_SIZE;
             let kind = *kind.get_or_insert_with(|| file_kind(path, window));
             let to = if is_last { window.len() } else { window.len() - MARGIN };
-            to_occurrences(window, &self.find(window, kind), from..to, line, on_found);
+            to_occurrences(window, &self.find(window, kind), from..to, line, column, on_found);
             if is_last {
                 return Ok(());
             }
             line += memchr::memchr_iter(b'\n', &window[from..to]).count();
+            column = column_after(column, &window[from..to]);
             window.drain(..to - MARGIN);
             from = MARGIN;
         }
@@ -145,12 +157,13 @@ impl Line {
 }
 
 /// Converts the hits that start in `span`, except those on a line with an allow comment.
-/// `line_number` is the number of the line on which `span` starts.
+/// `span` starts at `line_number` and `column`.
 fn to_occurrences(
     text: &[u8],
     hits: &[Hit],
     span: Range<usize>,
     mut line_number: usize,
+    mut column: usize,
     on_found: OnFound,
 ) {
     let mut lines_counted_to = span.start;
@@ -164,6 +177,7 @@ fn to_occurrences(
             continue;
         }
         line_number += memchr::memchr_iter(b'\n', &text[lines_counted_to..at]).count();
+        column = column_after(column, &text[lines_counted_to..at]);
         lines_counted_to = at;
         if !line.range.contains(&at) {
             line = Line::containing(text, at);
@@ -185,6 +199,7 @@ fn to_occurrences(
             evidence: hit.evidence,
             secret: Content::new(&text[hit.range.clone()]),
             prefix: safe_prefix(&String::from_utf8_lossy(prefix)),
+            position: Position::new(text, &line.range, &hit.range, column),
         });
     }
 }

@@ -131,7 +131,7 @@ pub fn decodes_to_text(base64: &[u8]) -> bool {
 }
 
 /// Decodes the standard and the URL-safe alphabet, with or without padding.
-fn decode(base64: &[u8]) -> Vec<u8> {
+pub fn decode(base64: &[u8]) -> Vec<u8> {
     let standard = |byte: &u8| match byte {
         b'-' => b'+',
         b'_' => b'/',

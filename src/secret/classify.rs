@@ -89,11 +89,7 @@ impl Classifier {
         text: &[u8],
     ) -> impl Iterator<Item = (&'a CustomRule, Range<usize>)> {
         self.rules.iter().flat_map(move |rule| {
-            let secrets = rule
-                .pattern
-                .captures_iter(text)
-                .map(|found| found.get(1).unwrap_or(found.get_match()).range());
-            secrets.filter(|range| !range.is_empty()).map(move |range| (rule, range))
+            rule.secret_ranges(text).into_iter().map(move |range| (rule, range))
         })
     }
 

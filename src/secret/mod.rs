@@ -6,11 +6,13 @@
 //! all of these to turn a `Value` into `Redacted` text, and `StreamMask` masks a program's output.
 
 mod assignments;
+mod base64_search;
 mod base64_text;
 mod classify;
 mod collection;
 mod command_line;
 mod commands;
+mod encoded_tokens;
 mod encodings;
 mod escapes;
 mod finder;
@@ -49,6 +51,7 @@ pub use assignments::scheme_length;
 pub use classify::Classifier;
 pub use collection::{Secret, Secrets};
 pub use commands::{command_keywords, command_password};
+pub use encoded_tokens::find_encoded_tokens;
 pub use encodings::url_encoded;
 pub use finder::{Finder, Match};
 pub use index::PastSecrets;

@@ -13,6 +13,9 @@ use crate::value::{Content, MASK, Value};
 
 /// Replaces each `<alphabet:length>` with characters drawn from `seed`.
 pub fn assemble(example: &str, seed: u32) -> String {
+    if let Some(example) = example.strip_prefix("base64:") {
+        return BASE64_STANDARD.encode(assemble(example, seed));
+    }
     const B62: &str = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz";
     let mut random = blake3::Hasher::new().update(&seed.to_le_bytes()).finalize_xof();
     let mut pieces = example.split('<');

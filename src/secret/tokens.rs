@@ -7,10 +7,13 @@ use regex::bytes::{Regex, RegexBuilder};
 
 use super::keywords::Keywords;
 use super::names::may_be_secret;
-use super::rules::{Confidence, RULES, Rule};
+pub use super::rules::LONGEST_TOKEN;
+use super::rules::{
+    Confidence, PemBody, RULES, Rule, expand_brackets, fits_outline, is_placeholder, split_outline,
+};
 
-/// The maximum length of a token or a private key.
-pub const LONGEST_TOKEN: usize = 16 << 10;
+/// The minimum length of a token.
+pub const SHORTEST_TOKEN: usize = 18;
 
 /// A match of a built-in rule in a text.
 pub struct Token {
@@ -35,6 +38,10 @@ impl Token {
 pub struct TokenKeyword {
     /// The position of the keyword's rule in `RULES`.
     rule_index: u16,
+    /// The position of the keyword in its rule's list.
+    keyword_index: u8,
+    /// The offset of the outline in the keyword as it is written in the rule.
+    outline_start: u8,
     /// Whether the keyword is inside the token instead of at its start.
     is_inside: bool,
 }
@@ -42,31 +49,18 @@ pub struct TokenKeyword {
 /// The keywords of all rules, with each `[ab]` expanded.
 pub fn token_keywords() -> impl Iterator<Item = (Vec<u8>, TokenKeyword)> {
     RULES.iter().zip(0..).flat_map(|(rule, index)| {
-        rule.keywords.iter().flat_map(move |keyword| {
-            let token_keyword =
-                TokenKeyword { rule_index: index, is_inside: keyword.starts_with('*') };
+        rule.keywords.iter().zip(0..).flat_map(move |(keyword, keyword_index)| {
+            let (keyword, _) = split_outline(keyword);
+            let token_keyword = TokenKeyword {
+                rule_index: index,
+                keyword_index,
+                outline_start: keyword.len() as u8,
+                is_inside: keyword.starts_with('*'),
+            };
             let expanded = expand_brackets(keyword.trim_start_matches('*'));
             expanded.into_iter().map(move |keyword| (keyword, token_keyword))
         })
     })
-}
-
-/// Expands `gh[po]_` to `ghp_` and `gho_`.
-fn expand_brackets(keyword: &str) -> Vec<Vec<u8>> {
-    let mut prefixes = vec![Vec::new()];
-    for (index, piece) in keyword.split(['[', ']']).enumerate() {
-        if piece.is_empty() {
-            continue;
-        }
-        let is_in_brackets = index % 2 == 1;
-        let alternatives = piece.as_bytes().chunks(if is_in_brackets { 1 } else { piece.len() });
-        prefixes = alternatives
-            .flat_map(|alternative| {
-                prefixes.iter().map(move |prefix| [prefix, alternative].concat())
-            })
-            .collect();
-    }
-    prefixes
 }
 
 static KEYWORDS: LazyLock<Keywords<TokenKeyword>> =
@@ -79,8 +73,12 @@ pub fn unfinished_token(text: &[u8]) -> Option<usize> {
     if let Some(start) = unfinished_private_key(text) {
         return Some(offset + start);
     }
-    let in_token = |byte: &&u8| byte.is_ascii_alphanumeric() || b"_-+/.:=~%".contains(byte);
+    let in_token = |byte: &&u8| byte.is_ascii_alphanumeric() || b"_-+/.:=~%!".contains(byte);
     let last_word = text.len() - text.iter().rev().take_while(in_token).count();
+    // A counter such as `1/10` starts like an Asana token, but must be shown at once.
+    if text.len() - last_word < 12 && !text[last_word..].iter().any(u8::is_ascii_alphabetic) {
+        return None;
+    }
     let mut first = None;
     KEYWORDS.filter.for_each_candidate(&text[last_word..], |at, _| {
         if first.is_none()
@@ -94,7 +92,7 @@ pub fn unfinished_token(text: &[u8]) -> Option<usize> {
     first
 }
 
-/// The start of a private key's first line, if nothing but lines of base64 follows that line.
+/// The start of a private key's first line, if nothing but lines of its body follows that line.
 fn unfinished_private_key(text: &[u8]) -> Option<usize> {
     let start = memchr::memmem::rfind(text, b"-----BEGIN ")?;
     let mut lines = text[start..].split(|byte| *byte == b'\n').map(<[u8]>::trim_ascii);
@@ -102,14 +100,18 @@ fn unfinished_private_key(text: &[u8]) -> Option<usize> {
     let is_body =
         |line: &[u8]| line.iter().all(|byte| byte.is_ascii_alphanumeric() || b"+/=".contains(byte));
     let is_open = memchr::memmem::find(&text[start..], b"-----END").is_none();
-    (is_private && is_open && lines.all(is_body)).then_some(start)
+    let has_prefixed_lines =
+        || PemBody::read(&text[start..]).is_some_and(|body| body.is_unfinished);
+    (is_private && is_open && (lines.all(is_body) || has_prefixed_lines())).then_some(start)
 }
 
 /// Every token of a known kind in `text`.
 pub fn find_tokens(text: &[u8]) -> Vec<Token> {
     let mut tokens = Vec::new();
     // Most config values are too short to be a token, or have no digit and no capital letter.
-    if text.len() >= 18 && text.iter().any(|b| b.is_ascii_digit() || b.is_ascii_uppercase()) {
+    if text.len() >= SHORTEST_TOKEN
+        && text.iter().any(|b| b.is_ascii_digit() || b.is_ascii_uppercase())
+    {
         KEYWORDS.filter.for_each_candidate(text, |at, _| {
             tokens.extend(
                 KEYWORDS.starting_at(text, at).filter_map(|(keyword, token_keyword)| {
@@ -124,23 +126,36 @@ pub fn find_tokens(text: &[u8]) -> Vec<Token> {
 impl TokenKeyword {
     /// The token that this `keyword`, found at `at`, belongs to.
     pub fn token_at(self, text: &[u8], at: usize, keyword: &[u8]) -> Option<Token> {
+        if !self.is_inside && !starts_a_word(text, at) {
+            return None;
+        }
+        let rule = RULES[usize::from(self.rule_index)];
+        let outline = &rule.keywords[usize::from(self.keyword_index)][self.outline_start.into()..];
+        if !fits_outline(&text[at + keyword.len()..], outline) {
+            return None;
+        }
+        let Some(read) = rule.reader else { return self.match_pattern(text, at, keyword) };
+        let (mut range, confidence) = read(text, at)?;
+        if !rule.pattern.is_empty()
+            && let Some(matched) = self.match_pattern(text, at, keyword)
+        {
+            range.end = range.end.max(matched.range.end);
+        }
+        (!range.is_empty()).then_some(Token { rule, range, confidence })
+    }
+
+    fn match_pattern(self, text: &[u8], at: usize, keyword: &[u8]) -> Option<Token> {
         // Each pattern is compiled on first use. Compiling all would take longer than a command.
         static PATTERNS: LazyLock<Vec<OnceLock<Regex>>> =
             LazyLock::new(|| RULES.iter().map(|_| OnceLock::new()).collect());
         let in_token = |b: &&u8| b.is_ascii_alphanumeric() || b"_~.-".contains(b);
         let max_lookbehind = if self.is_inside { 64 } else { 0 };
         let start = at - text[..at].iter().rev().take(max_lookbehind).take_while(in_token).count();
-        if !starts_a_word(text, start) {
+        let candidate = &text[start..text.len().min(start + LONGEST_TOKEN)];
+        if !starts_a_word(text, start) || !could_be_token(candidate, keyword) {
             return None;
         }
         let rule = RULES[usize::from(self.rule_index)];
-        let candidate = &text[start..text.len().min(start + LONGEST_TOKEN)];
-        if !could_be_token(candidate)
-            && !keyword.ends_with(b" ")
-            && !keyword.eq_ignore_ascii_case(b"heroku")
-        {
-            return None;
-        }
         let pattern = PATTERNS[usize::from(self.rule_index)].get_or_init(|| {
             let pattern =
                 RegexBuilder::new(&format!("^(?:{})", rule.pattern)).unicode(false).build();
@@ -170,14 +185,22 @@ impl TokenKeyword {
     }
 }
 
-/// A quick test that rules out words such as `path` and `re_export` before a pattern is compiled.
-fn could_be_token(text: &[u8]) -> bool {
+/// A quick test that rules out words such as `secret_name` before a pattern is compiled.
+fn could_be_token(text: &[u8], keyword: &[u8]) -> bool {
+    // These keywords are a label before the token, and not its start.
+    if keyword.ends_with(b" ") || keyword.ends_with(b";") {
+        return true;
+    }
+    if keyword.eq_ignore_ascii_case(b"heroku") {
+        let starts_uuid = |at: usize| fits_outline(&text[at..], "-{4}-{4}-{4}-{12}");
+        return memchr::memchr_iter(b'-', &text[..text.len().min(40)]).any(starts_uuid);
+    }
     let in_token = |b: &&u8| {
         b.is_ascii_alphanumeric()
-            || matches!(b, b'_' | b'-' | b'+' | b'/' | b'.' | b':' | b'=' | b'~' | b'%')
+            || matches!(b, b'_' | b'-' | b'+' | b'/' | b'.' | b':' | b'=' | b'~' | b'%' | b'!')
     };
     let run = &text[..text.iter().take(48).take_while(in_token).count()];
-    run.len() >= 18
+    run.len() >= SHORTEST_TOKEN
         && run.iter().filter(|b| b.is_ascii_digit() || b.is_ascii_uppercase()).count() >= 3
 }
 
@@ -187,27 +210,19 @@ fn starts_a_word(text: &[u8], at: usize) -> bool {
     let is_base64 = |b: &u8| b.is_ascii_alphanumeric() || b"+/".contains(b);
     let all_base64 =
         |bytes: Option<&[u8; 16]>| bytes.is_some_and(|bytes| bytes.iter().all(is_base64));
+    // These prefixes are also the ends of names, as in `cache-key-HASH` or `shop-api-UUID`.
+    let is_ordinary_word =
+        || [b"key-", b"api-", b"sdk-"].iter().any(|word| text[at..].starts_with(*word));
     match text[..at] {
         _ if !text[at].is_ascii_alphanumeric() => true,
         [.., b'\\', b'n' | b'r' | b't'] | [.., b'%', _, _] | [] => true,
+        [.., b'/'] if text[at..].starts_with(b"api-") => false,
         [.., b'+' | b'/'] => {
             !all_base64(text[..at].last_chunk()) || !all_base64(text[at..].first_chunk())
         }
-        [.., before, b'-'] => !before.is_ascii_alphanumeric() || !text[at..].starts_with(b"key-"),
+        [.., before, b'-'] => !before.is_ascii_alphanumeric() || !is_ordinary_word(),
         [.., last] => !last.is_ascii_alphanumeric(),
     }
-}
-
-/// Whether `token` is an example from documentation, such as `ghp_xxxxxxxx`.
-fn is_placeholder(token: &[u8]) -> bool {
-    // Real keys hold long runs of `A`, which is zero in base64.
-    let has_repeated_run =
-        token.chunk_by(|a, b| a == b).any(|run| run.len() >= 8 && b"xX0".contains(&run[0]));
-    let has_ascending_run =
-        token.chunk_by(|a, b| a.wrapping_add(1) == *b).any(|run| run.len() >= 9);
-    let contains = |word: &[u8]| memchr::memmem::find(token, word).is_some();
-    token.len() < 400
-        && (has_repeated_run || has_ascending_run || contains(b"EXAMPLE") || contains(b"example"))
 }
 
 /// Whether the text before `at`, on its line, ends like `api_token = "` or `Bearer `.

@@ -10,6 +10,9 @@ impl Wording for HookNote {
                 "{path} had lines that git env did not write; it is kept as {kept_as}, \
                  which git does not run"
             ),
+            Self::MessageHookSkipped { cause } => {
+                format!("commit messages will not be scanned until they are pushed: {cause}")
+            }
             Self::PrePushUpdatedForLfs => {
                 "the pre-push hook did not run Git LFS, and has been updated".into()
             }
@@ -38,6 +41,9 @@ impl Wording for HookHint {
             }
             Self::CommitHooks { directory } => {
                 format!("commit {directory} to give your team the same hooks")
+            }
+            Self::InstallMessageHook => {
+                "to also scan the message of each commit, run `git env hook install`".into()
             }
             Self::MergeOrRemoveHooks => {
                 "merge the two scripts or remove one of them, then run this command again".into()

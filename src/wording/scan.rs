@@ -2,6 +2,7 @@
 
 use super::Wording;
 use crate::diagnostic::{ScanHint, ScanNote};
+use crate::shell::shell_word;
 
 impl Wording for ScanNote {
     fn text(&self) -> String {
@@ -16,6 +17,12 @@ impl Wording for ScanNote {
 impl Wording for ScanHint {
     fn text(&self) -> String {
         match self {
+            // Without `-v`, git would keep the diff that an earlier `-v` has put into the file.
+            Self::EditKeptMessage { file } => format!(
+                "your message is kept until the next commit; to edit it, commit again with \
+                 `-e -v -F {}`",
+                shell_word(file)
+            ),
             Self::FetchMissingBlob => "in a partial clone, fetch it with \
                  `git fetch --refetch --no-filter`; otherwise check the repository with `git fsck`"
                 .into(),

@@ -110,6 +110,8 @@ fn a_shared_hooks_directory_works_with_the_suggested_lines() {
         let line = hints.split('`').find(|part| part.contains(&format!("record {hook}"))).unwrap();
         write_script(&project, &format!("../hooks/{hook}"), &format!("#!/bin/sh\n{line}\n"));
     }
+    let line = hints.split('`').find(|part| part.contains("--commit-msg")).unwrap();
+    write_script(&project, "../hooks/commit-msg", &format!("#!/bin/sh\n{line}\n"));
     assert_eq!(project.git_env(["hook", "install"]).stderr, "");
     assert_hooks_run(&project);
 }

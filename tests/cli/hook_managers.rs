@@ -22,6 +22,10 @@ fn assert_both_hooks_work(project: &Sandbox) {
     project.git_with_identity(["commit", "-m", "clean"]);
     assert!(project.has("../theirs-ran"));
     project.git(["push", "-q"]);
+    let message = format!("use {}", github_token("message"));
+    let refused =
+        project.try_git_with_identity(["commit", "--allow-empty", "-m", &message]).exits(1);
+    refused.stderr_has("(commit message):1");
     project.write("leak.txt", github_token("manager"));
     project.git(["add", "leak.txt"]);
     project.try_git_with_identity(["commit", "-m", "leak"]).exits(1).stderr_has("leak.txt:1");
@@ -124,6 +128,51 @@ fn pre_commit_runs_the_shipped_hook() {
         .try_run("pre-commit", ["try-repo", "../source", "git-env-system"])
         .exits(1)
         .stdout_has("leak.txt:1");
+}
+
+#[test]
+#[ignore = "needs husky, lefthook, pre-commit and prek"]
+fn messages_are_scanned_beside_a_managers_own_message_hook() {
+    let theirs = "touch ~/theirs-ran";
+    let lefthook = format!("commit-msg:\n  commands:\n    theirs:\n      run: {theirs}\n");
+    let pre_commit = LOCAL_HOOK.replace("always_run", "stages: [commit-msg], always_run");
+    for (file, settings, install) in [
+        (".husky/commit-msg", theirs, "husky"),
+        ("lefthook.yml", &lefthook, "lefthook install"),
+        (".pre-commit-config.yaml", &pre_commit, "pre-commit install -t commit-msg"),
+        (".pre-commit-config.yaml", &pre_commit, "prek install -t commit-msg"),
+    ] {
+        let project = pushed_project();
+        project.write(file, settings);
+        project.sh(&format!("{install} && git env hook install"));
+        assert_eq!(
+            project.git_env_json(["hook", "status"])["hooks"][3]["active"],
+            true,
+            "{install}"
+        );
+        assert_both_hooks_work(&project);
+        project.sh("git env hook uninstall && rm ~/theirs-ran && git add -A");
+        project.git_with_identity(["commit", "--allow-empty", "-m", &github_token("unchecked")]);
+        assert!(project.has("../theirs-ran"), "{install}");
+    }
+}
+
+#[test]
+#[ignore = "needs pre-commit"]
+fn pre_commit_runs_the_shipped_message_hook() {
+    let project = pushed_project();
+    project.git(["init", "-q", "../source"]);
+    let source = project.at("../source");
+    source.write(".pre-commit-hooks.yaml", include_str!("../../.pre-commit-hooks.yaml"));
+    source.commit_all();
+    project.write(".git/COMMIT_EDITMSG", github_token("shipped"));
+    project
+        .try_sh(
+            "pre-commit try-repo ../source git-env-message-system --hook-stage commit-msg \
+                 --commit-msg-filename .git/COMMIT_EDITMSG",
+        )
+        .exits(1)
+        .stdout_has("(commit message):1");
 }
 
 #[test]

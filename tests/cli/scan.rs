@@ -312,9 +312,55 @@ fn sarif_has_the_findings_and_no_secret() {
         result["locations"][0]["physicalLocation"],
         json!({
             "artifactLocation": { "uri": "a%20b.py" },
-            "region": { "startLine": 2, "snippet": { "text": "x = '***redacted***" } },
+            "region": {
+                "startLine": 2, "startColumn": 6, "endLine": 2, "endColumn": 46,
+                "snippet": { "text": "x = '***redacted***" },
+            },
         })
     );
+}
+
+#[test]
+fn sarif_has_exact_regions_and_says_nothing_about_a_guessable_secret() {
+    let project = Sandbox::new("");
+    let (token, key) = (github_token("columns"), crate::sandbox::private_key("columns"));
+    project.write("a.txt", format!("\u{feff}é😀 {token} {token}\r\n  {key}\n"));
+    // The line starts in one window of the scanner, and the token is in the next.
+    project.write("b.txt", format!("\n{}{token}", "é ".repeat(3 << 20)));
+    let scan_with = |password: &str| {
+        project.write("c.yml", format!("password: {password}\n"));
+        project.try_git_env(["scan", "--format", "sarif"]).exits(1).json()["runs"][0].clone()
+    };
+    let run = scan_with("plum-tree-71");
+    assert_eq!(run, scan_with("a-longer-Plum-tree-9"));
+    let results = run["results"].as_array().unwrap();
+    let regions = results.iter().map(|result| {
+        let region = &result["locations"][0]["physicalLocation"]["region"];
+        ["startLine", "startColumn", "endLine", "endColumn"]
+            .map(|key| region[key].as_u64().unwrap() as usize)
+    });
+    let (key_lines, key_end) = (key.lines().count(), key.lines().last().unwrap().len());
+    let far = (6 << 20) + 1;
+    assert_eq!(
+        regions.collect::<Vec<_>>(),
+        [
+            [1, 5, 1, 45],
+            [1, 46, 1, 86],
+            [2, 3, 1 + key_lines, key_end + 1],
+            [2, far, 2, far + 40],
+            [1, 11, 1, 12]
+        ]
+    );
+    let hashes =
+        column(&column(&run["results"], "partialFingerprints").into(), "primaryLocationLineHash");
+    assert!(hashes[0].is_string() && hashes[0] != hashes[1]);
+    for rule in run["tool"]["driver"]["rules"].as_array().unwrap() {
+        assert!(rule["fullDescription"]["text"].is_string() && rule["help"]["text"].is_string());
+        assert!(
+            rule["properties"]["security-severity"].as_str().unwrap().parse::<f64>().unwrap()
+                >= 7.0
+        );
+    }
 }
 
 #[test]

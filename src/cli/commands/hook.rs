@@ -5,7 +5,7 @@ use std::ffi::OsString;
 use crate::cli::render;
 use crate::cli::style::{BOLD, PLAIN};
 use crate::cli::ui::{Exit, Render, Ui};
-use crate::diagnostic::Notes;
+use crate::diagnostic::{HookHint, Notes};
 use crate::error::Result;
 use crate::hook::{self, Hook, HookStatus};
 use crate::project::{Caller, Project, Selection};
@@ -70,6 +70,9 @@ pub fn run(
         Command::Record(_) => unreachable!("`record` opens the project itself"),
         Command::Status => {
             let status = hook::status(project)?;
+            if status.lacks_message_hook() {
+                project.notes.hint(HookHint::InstallMessageHook);
+            }
             ui.report(&status)?;
             Ok(if status.installed { Exit::Done } else { Exit::No })
         }

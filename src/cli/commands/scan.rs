@@ -7,11 +7,12 @@ use crate::cli::sarif;
 use crate::cli::stdin;
 use crate::cli::style::{BOLD, DIM, PLAIN, RED, YELLOW};
 use crate::cli::ui::{Exit, Render, Ui};
+use crate::config::SETTINGS_FILE;
 use crate::display::{comma_list, pluralize};
-use crate::error::Result;
+use crate::error::{Error, Kind, Result};
 use crate::hook;
 use crate::project::{Project, Selection};
-use crate::scan::{self, AllowOutcome, Finding, Scan};
+use crate::scan::{self, AllowOutcome, Finding, ImportOutcome, Scan, Source};
 use crate::shell::shell_word;
 
 #[derive(clap::Args)]
@@ -21,7 +22,7 @@ pub struct Args {
     #[command(subcommand)]
     allow: Option<Subcommand>,
     /// The files or directories to scan (default: all files that git tracks or does not ignore)
-    #[arg(value_name = "PATH", group = "source")]
+    #[arg(value_name = "PATH", conflicts_with_all = ["staged", "history"])]
     paths: Vec<PathBuf>,
     /// Scan only the changes in git's index, which the next commit would add
     #[arg(long, group = "source")]
@@ -32,6 +33,9 @@ pub struct Args {
     /// Scan the commits that a push would send; reads the input of a pre-push hook from stdin
     #[arg(long, group = "source")]
     pre_push: bool,
+    /// Scan the commit message in the file PATH, as a commit-msg hook does
+    #[arg(long, group = "source", requires = "paths")]
+    commit_msg: bool,
     /// How to print the findings
     #[arg(long, default_value = "text")]
     format: Format,
@@ -46,7 +50,7 @@ enum Subcommand {
     #[command(after_help = "Example:\n  git env scan allow 3f9a1c0b72de")]
     Allow {
         /// The fingerprint that `git env scan` prints for a finding
-        #[arg(value_name = "FINGERPRINT", required_unless_present = "all")]
+        #[arg(value_name = "FINGERPRINT", required_unless_present_any = ["all", "import"])]
         fingerprints: Vec<String>,
         /// Allow all current findings in the files, so that only new secrets are reported
         #[arg(long, conflicts_with = "fingerprints")]
@@ -54,6 +58,10 @@ enum Subcommand {
         /// With --all, also allow all findings in git's history
         #[arg(long, requires = "all")]
         history: bool,
+        /// Convert the allow lists and rules of gitleaks or detect-secrets (default: .gitleaks.toml,
+        /// .gitleaksignore and .secrets.baseline)
+        #[arg(long, value_name = "FILE", num_args = 0.., conflicts_with_all = ["fingerprints", "all", "history"])]
+        import: Option<Vec<PathBuf>>,
     },
 }
 
@@ -75,7 +83,8 @@ impl Args {
 
     /// Whether the scan reads files on disk, and not git's index or commits.
     pub fn scans_files(&self) -> bool {
-        self.allow.is_none() && !self.staged && self.history.is_none() && !self.pre_push
+        let is_for_hook = self.staged || self.pre_push || self.commit_msg;
+        self.allow.is_none() && self.history.is_none() && !is_for_hook
     }
 
     fn report(&self, ui: &mut Ui, mut scan: Scan) -> Result<Exit> {
@@ -106,7 +115,11 @@ impl Args {
 }
 
 pub fn run(ui: &mut Ui, project: &Project, selection: &Selection, args: Args) -> Result<Exit> {
-    if let Some(Subcommand::Allow { fingerprints, all, history }) = &args.allow {
+    if let Some(Subcommand::Allow { fingerprints, all, history, import }) = &args.allow {
+        if let Some(files) = import {
+            let imported = scan::import(project, selection, files, ui)?;
+            return ui.report(&imported);
+        }
         let allowed = if *all {
             scan::allow_all(project, selection, *history, ui)?
         } else {
@@ -117,9 +130,20 @@ pub fn run(ui: &mut Ui, project: &Project, selection: &Selection, args: Args) ->
     let scan = match &args.history {
         Some(range) => scan::history(project, selection, range, ui)?,
         None if args.pre_push => {
+            // Git adds the remote's name and URL to the command of a hook in its config.
+            if ![0, 2].contains(&args.paths.len()) {
+                return Err(Error::new(Kind::Usage, "--pre-push cannot be used with a path"));
+            }
             hook::before_push(project)?;
             scan::outgoing_commits(project, selection, &stdin::read_text()?, ui)?
         }
+        None if args.commit_msg => match &args.paths[..] {
+            // Git adds the file to the command of a hook in its config, which may name it already.
+            [file, others @ ..] if others.iter().all(|other| other == file) => {
+                scan::commit_message(project, selection, file)?
+            }
+            _ => return Err(Error::new(Kind::Usage, "--commit-msg takes one file")),
+        },
         None if args.staged => {
             hook::before_commit(project);
             scan::staged(project, selection)?
@@ -136,7 +160,8 @@ pub fn run_outside_repository(ui: &mut Ui, args: &Args) -> Result<Exit> {
 }
 
 fn print_finding(ui: &mut Ui, finding: &Finding) {
-    let commit = finding.commit.as_ref().map(|id| format!(", since {}", &id[..id.len().min(10)]));
+    let word = if finding.source == Source::File { "since" } else { "in" };
+    let commit = finding.commit.as_ref().map(|id| format!(", {word} {}", &id[..id.len().min(10)]));
     let details =
         format!(" [{} {}]{}", finding.rule, finding.fingerprint, commit.unwrap_or_default());
     ui.spans(&[
@@ -155,7 +180,21 @@ fn print_hints(ui: &mut Ui, findings: &[Finding]) {
         let path = shell_word(format!(":/{}", finding.path));
         ui.hint(format!("remove the file from the commit with `git rm --cached {path}`"));
     }
-    ui.hint(if first.commit.is_some() {
+    if findings.iter().any(|finding| finding.source == Source::TagMessage) {
+        ui.hint("replace a tag's message with `git tag -f -a NAME 'NAME^{}'`");
+    }
+    let is_committed_message =
+        |finding: &Finding| finding.source == Source::CommitMessage && finding.commit.is_some();
+    if findings.iter().any(is_committed_message) {
+        ui.hint(
+            "edit a commit's message with `git commit --amend`, or `reword` in `git rebase -i`",
+        );
+    }
+    ui.hint(if first.source == Source::CommitMessage && first.commit.is_none() {
+        "remove the secret from the message"
+    } else if first.source != Source::File {
+        "if anyone else has the message, change the secret"
+    } else if first.commit.is_some() {
         "remove the secret from those commits; if anyone else has the commits, change the secret"
     } else if env_file.is_some() {
         "to share the file's secrets, run `git env encrypt` and commit the encrypted file"
@@ -216,5 +255,38 @@ impl Render for AllowOutcome {
                 ui.hint(format!("commit {} to share this with your team", self.file));
             }
         }
+    }
+}
+
+impl Render for ImportOutcome {
+    fn render(&self, ui: &mut Ui) {
+        self.allowed.iter().for_each(|allowed| print_finding(ui, allowed));
+        let mut items_by_reason = BTreeMap::<_, Vec<_>>::new();
+        for left_out in &self.not_converted {
+            let items = items_by_reason.entry((&left_out.source, &left_out.reason)).or_default();
+            items.push(left_out.item.as_str());
+        }
+        for ((source, reason), items) in items_by_reason {
+            ui.say_labeled(YELLOW, "not converted", format!("{source}: {reason}"));
+            items.iter().for_each(|item| ui.say(format!("    {item}")));
+        }
+        let mut changed_files = Vec::new();
+        if !self.allowed.is_empty() {
+            changed_files.push(self.file);
+        }
+        if self.allow_lists > 0 || !self.rules.is_empty() {
+            changed_files.push(SETTINGS_FILE);
+        }
+        let sources = comma_list(&self.sources);
+        if changed_files.is_empty() {
+            return ui.say(format!("nothing new to import from {sources}"));
+        }
+        ui.say(format!(
+            "imported {}, {} and {} from {sources}",
+            pluralize(self.allowed.len(), "allowed finding"),
+            pluralize(self.allow_lists, "allow list"),
+            pluralize(self.rules.len(), "rule"),
+        ));
+        ui.hint(format!("commit {} to share this with your team", changed_files.join(" and ")));
     }
 }

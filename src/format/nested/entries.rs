@@ -6,7 +6,10 @@ use super::failure::ParseFailure;
 use super::path::{push_index, push_name};
 use super::tree::{Body, DEPTH_LIMIT, NodeId};
 use super::{Tree, Type};
-use crate::format::{Entry, Label, Template, is_variable_name, line_ranges};
+use crate::format::{
+    Entry, KUBERNETES_SECRET_FIELDS, KUBERNETES_SECRET_KIND, Label, Template, is_variable_name,
+    line_ranges,
+};
 use crate::value::{SIZE_LIMIT, Value};
 
 /// The limit on the total length of all keys. Each key repeats the names of its parents, so a small
@@ -174,10 +177,10 @@ impl Flattener<'_> {
             // labels everything below `data`.
             let label = if is_one_of(name, PAIR_VALUES) {
                 pair_name.get_or_insert_with(|| sibling_values(PAIR_NAMES)).clone()
-            } else if ["data", "stringData"].contains(&name) {
+            } else if KUBERNETES_SECRET_FIELDS.contains(&name) {
                 kind.get_or_insert_with(|| sibling_values(&["kind"]))
                     .clone()
-                    .filter(|kind| kind.expose().lines().any(|kind| kind == "Secret"))
+                    .filter(|kind| kind.expose().lines().any(|kind| kind == KUBERNETES_SECRET_KIND))
             } else {
                 None
             };

@@ -1,8 +1,16 @@
 //! Checksums, and the other tests that a token's text must pass.
 
+use std::ops::Range;
+
 use base64::prelude::{BASE64_STANDARD_NO_PAD, BASE64_URL_SAFE_NO_PAD, Engine};
 
+use super::filler::has_filler;
+use super::{jwk, pem};
+use crate::secret::base64_text::decode;
 use crate::secret::randomness::count_random_chars;
+
+/// The maximum length of a token or a private key.
+pub const LONGEST_TOKEN: usize = 16 << 10;
 
 /// How likely a match is to be a real credential. Every match is masked. The confidence only
 /// decides whether the scanner reports it.
@@ -32,11 +40,18 @@ pub fn needs_secret_name(_: &[u8]) -> Confidence {
 
 /// For a prefix that ordinary identifiers have too: the token must look random.
 pub fn looks_random(token: &[u8]) -> Confidence {
-    if count_random_chars(token) * 3 >= token.len().max(18) {
-        Confidence::Credible
-    } else {
-        Confidence::Harmless
-    }
+    harmless_unless(count_random_chars(token) * 3 >= token.len().max(18))
+}
+
+/// For a prefix that is common in the base64 of binary data, which has runs of zero bytes.
+pub fn not_binary_data(token: &[u8]) -> Confidence {
+    let has_zeros = memchr::memmem::find(token, b"AAAAAAAA").is_some();
+    looks_random(token).min(harmless_unless(!has_zeros))
+}
+
+/// For a token in capital letters, which often spell words by chance.
+pub fn has_a_digit(token: &[u8]) -> Confidence {
+    credible_if(token.iter().any(u8::is_ascii_digit))
 }
 
 /// The CRC32 of `body`, as six base62 digits.
@@ -72,11 +87,7 @@ pub fn grafana(token: &[u8]) -> Confidence {
 /// Checks that the start of `text` is the base64 of a decimal number.
 fn decodes_to_number(text: &[u8]) -> Confidence {
     let decoded = BASE64_STANDARD_NO_PAD.decode(&text[..8]);
-    if decoded.is_ok_and(|bytes| bytes.iter().all(u8::is_ascii_digit)) {
-        Confidence::Credible
-    } else {
-        Confidence::Harmless
-    }
+    harmless_unless(decoded.is_ok_and(|bytes| bytes.iter().all(u8::is_ascii_digit)))
 }
 
 /// A Discord token starts with the bot's numeric id in base64.
@@ -102,4 +113,33 @@ pub fn jwt(token: &[u8]) -> Confidence {
         (Some(_), Some(_)) => Confidence::Credible,
         _ => Confidence::Doubtful,
     }
+}
+
+fn harmless_unless(is_real: bool) -> Confidence {
+    if is_real { Confidence::Credible } else { Confidence::Harmless }
+}
+
+/// Reads a private key in PEM. A dummy is harmless.
+pub fn pem_key(text: &[u8], at: usize) -> Option<(Range<usize>, Confidence)> {
+    let body = pem::Body::read(&text[at..text.len().min(at + LONGEST_TOKEN)])?;
+    Some((at..at + body.end, harmless_unless(body.is_real())))
+}
+
+/// Checks that the token is the base64 of a real private key in PEM.
+pub fn encoded_pem_key(token: &[u8]) -> Confidence {
+    harmless_unless(pem::Body::read(&decode(token)).is_some_and(|body| body.is_real()))
+}
+
+/// Reads the private values of a JSON web key.
+pub fn json_web_key(text: &[u8], at: usize) -> Option<(Range<usize>, Confidence)> {
+    let range = jwk::private_values(text, at)?;
+    let values = &text[range.clone()];
+    let confidence =
+        if is_placeholder(values) { Confidence::Harmless } else { looks_random(values) };
+    Some((range, confidence))
+}
+
+/// Whether `token` is an example from documentation, such as `ghp_xxxxxxxx`.
+pub fn is_placeholder(token: &[u8]) -> bool {
+    token.len() < 400 && has_filler(token)
 }

@@ -34,10 +34,13 @@ pub fn github_token(seed: &str) -> String {
     format!("ghp_{body}{}", (0..6).rev().map(digit).collect::<String>())
 }
 
-/// Random text in the shape of a PEM private key.
+/// Random text in the shape of a PEM private key, with the first bytes of a real one.
 pub fn private_key(seed: &str) -> String {
     let lines: Vec<_> =
         (0..4).map(|line| random_text(&format!("{seed}{line}"), BASE62, 64)).collect();
     let kind = "RSA PRIVATE KEY";
-    format!("-----BEGIN {kind}-----\n{}\n-----END {kind}-----", lines.join("\n"))
+    format!(
+        "-----BEGIN {kind}-----\nMIIEowIBAAKCAQEA{}\n-----END {kind}-----",
+        &lines.join("\n")[16..]
+    )
 }

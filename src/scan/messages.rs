@@ -1,0 +1,129 @@
+//! Scans the messages of commits and annotated tags, and the message of a commit that is being made.
+//!
+//! All commit messages have the same path in their findings. So a secret that is allowed when the
+//! `commit-msg` hook reports it stays allowed in a push, and after a rebase.
+
+use std::path::Path;
+
+use super::detector::Detector;
+use super::finding::{Scan, Source};
+use super::nearby::nearby_env_files;
+use super::own::OwnSecrets;
+use super::scanner::{FileSecrets, Scanner};
+use super::stream::Occurrence;
+use crate::crypto::digest;
+use crate::diagnostic::ScanHint;
+use crate::error::{Error, Result};
+use crate::fs;
+use crate::git::Repo;
+use crate::project::{Project, Selection};
+
+/// A message is scanned with the rules for a document at this path.
+const RULES_PATH: &str = "README.md";
+const COMMIT_MESSAGE_PATH: &str = "(commit message)";
+/// The files in the git directory that git gives to the `commit-msg` hook.
+const MESSAGE_FILES: [&str; 2] = ["COMMIT_EDITMSG", "MERGE_MSG"];
+
+/// The messages that have secrets.
+#[derive(Default)]
+pub struct MessageSecrets {
+    commits: Vec<FileSecrets>,
+    tags: Vec<FileSecrets>,
+}
+
+impl MessageSecrets {
+    /// Scans the commits that `git rev-list` gives for `revisions`, and the tags that they name.
+    pub fn find(repo: &Repo, detector: &Detector, revisions: &[&str]) -> Result<Self> {
+        let mut found = Self::default();
+        // Each of these commits must be reworded, so a secret is reported for all that have it.
+        repo.for_each_commit_message(revisions, |id, message| {
+            let secrets = secrets_in(detector, COMMIT_MESSAGE_PATH, message);
+            let in_commit = |secrets| FileSecrets { commit: Some(id.to_owned()), ..secrets };
+            found.commits.extend(secrets.map(in_commit));
+        })?;
+        for tag in repo.tags_in(revisions)? {
+            let path = format!("(message of tag {})", tag.name);
+            found.tags.extend(secrets_in(detector, &path, &tag.message));
+        }
+        Ok(found)
+    }
+
+    /// Adds the findings that are not allowed to `scan`.
+    pub fn add_to(self, mut scan: Scan, scanner: &Scanner) -> Result<Scan> {
+        for (source, messages) in
+            [(Source::CommitMessage, self.commits), (Source::TagMessage, self.tags)]
+        {
+            let mut found = scanner.report_from(source, messages)?;
+            // Guessable secrets are numbered for each path. In messages the same secret would get
+            // another number in each range of commits, so its place identifies it instead.
+            for finding in &mut found.findings {
+                if let Some((id, _)) = finding.fingerprint.split_once('-') {
+                    let commit = finding.commit.as_deref().unwrap_or_default();
+                    let place = format!("{commit}:{}:{}", finding.line, finding.extent.column);
+                    finding.fingerprint = format!("{id}-{}", digest(place.as_bytes(), 5));
+                }
+            }
+            scan.findings.extend(found.findings);
+            scan.allowed += found.allowed;
+        }
+        Ok(scan)
+    }
+}
+
+fn secrets_in(detector: &Detector, path: &str, message: &[u8]) -> Option<FileSecrets> {
+    let mut occurrences = detector.read_whole(RULES_PATH, message);
+    occurrences.retain(|occurrence| !is_change_id(occurrence));
+    (!occurrences.is_empty()).then(|| FileSecrets::all_new(path.to_owned(), occurrences))
+}
+
+/// Whether this is the id that Gerrit adds to each message, which a project's own rule may match.
+fn is_change_id(occurrence: &Occurrence) -> bool {
+    let id = occurrence.position.line_text().and_then(|line| line.strip_prefix(b"Change-Id: I"));
+    id.is_some_and(|id| id.trim_ascii_end().iter().all(u8::is_ascii_hexdigit))
+}
+
+/// Scans the message in `file`, which git has given to the `commit-msg` hook.
+pub fn commit_message(project: &Project, selection: &Selection, file: &Path) -> Result<Scan> {
+    let text = read_message(file)?;
+    let scanner = load_scanner(project, selection)?;
+    let find = |text: &str| secrets_in(&scanner.detector, COMMIT_MESSAGE_PATH, text.as_bytes());
+    // Nearly every file has no secret at all, and then git need not be asked for its config.
+    let secrets = match find(&text) {
+        Some(_) => find(&project.repo().cleaned_message(&text)?),
+        None => None,
+    };
+    let scan = report_message(&scanner, secrets)?;
+    if !scan.findings.is_empty() {
+        let file = fs::real_path(&std::path::absolute(file).unwrap_or(file.to_owned()));
+        project.notes.hint(ScanHint::EditKeptMessage { file: file.display().to_string() });
+    }
+    Ok(scan)
+}
+
+/// Scans the message that was typed last, so that `scan allow` finds what the hook has refused.
+pub fn last_typed_message(project: &Project, selection: &Selection) -> Result<Scan> {
+    let files = MESSAGE_FILES.map(|name| project.repo().git_dir.join(name));
+    let existing = files.iter().filter(|file| file.is_file());
+    let Some(file) = existing.max_by_key(|file| fs::modified_at(file)) else {
+        return Ok(Scan::default());
+    };
+    let scanner = load_scanner(project, selection)?;
+    let text = read_message(file)?;
+    report_message(&scanner, secrets_in(&scanner.detector, COMMIT_MESSAGE_PATH, text.as_bytes()))
+}
+
+fn read_message(file: &Path) -> Result<String> {
+    let bytes = std::fs::read(file).map_err(|cause| Error::io("read", file, cause))?;
+    Ok(String::from_utf8_lossy(&bytes).into_owned())
+}
+
+fn load_scanner<'a>(project: &'a Project, selection: &Selection) -> Result<Scanner<'a>> {
+    let mut objects = project.repo().object_reader()?;
+    let env_files = nearby_env_files(project);
+    Ok(Scanner::new(project, OwnSecrets::load(project, selection, &env_files, &mut objects)?))
+}
+
+fn report_message(scanner: &Scanner, secrets: Option<FileSecrets>) -> Result<Scan> {
+    let found = MessageSecrets { commits: Vec::from_iter(secrets), tags: Vec::new() };
+    found.add_to(Scan { files_scanned: 1, ..Scan::default() }, scanner)
+}
