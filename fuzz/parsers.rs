@@ -36,14 +36,22 @@ impl serde::Serialize for diagnostic::Hint {
 #[path = "../src/scan"]
 mod scan {
     mod assignment;
+    mod cursor;
     pub mod detector;
     mod file_kind;
+    mod harmless;
     mod kubernetes;
     mod kubernetes_values;
+    mod letter_pairs;
     mod logins;
     mod mapping;
+    mod named_secrets;
+    mod nested_values;
     mod plausible;
+    mod position;
+    mod secret_name;
     mod stream;
+    mod url_password;
 
     /// The real one needs git.
     mod read_options {
