@@ -82,7 +82,7 @@ impl Detector {
         let mut keywords =
             Keywords::new(tokens.chain(names).chain(urls).chain(programs).chain(manifests));
         // The same pass also stops at each position where one of the project's secrets may be.
-        own.prefilter.buckets().for_each(|bucket| keywords.filter.insert(bucket));
+        own.prefilter.add_to(&mut keywords.filter);
         Self { classifier, own, options: ReadOptions::default(), keywords }
     }
 

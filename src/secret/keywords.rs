@@ -61,7 +61,15 @@ fn set_bits(mut bits: u32) -> impl Iterator<Item = usize> {
     })
 }
 
-/// A set of buckets, with one byte for each. It says where a keyword or a secret may start.
+/// Three more bits of a text's fourth byte. They tell `field` from `fied`, and rule out most other
+/// texts that share a bucket by chance.
+#[inline(always)]
+fn detail(fourth_byte: u8) -> u8 {
+    fourth_byte >> 2 & 7
+}
+
+/// Says where a keyword or a secret may start. It has one byte for each bucket, and in that byte one
+/// bit for each value of `detail`.
 pub struct PrefixFilter(Box<[u8; 1 << 16]>);
 
 impl PrefixFilter {
@@ -70,8 +78,14 @@ impl PrefixFilter {
         Self(vec![0; 1 << 16].try_into().unwrap_or_else(|_| Box::new([0; 1 << 16])))
     }
 
+    /// Adds every text of this bucket.
     pub fn insert(&mut self, bucket: u16) {
-        self.0[usize::from(bucket)] = 1;
+        self.0[usize::from(bucket)] = u8::MAX;
+    }
+
+    /// Adds the texts that start with these bytes.
+    pub fn insert_start(&mut self, start: [u8; 4]) {
+        self.0[usize::from(bucket(start))] |= 1 << detail(start[3]);
     }
 
     #[inline(always)]
@@ -79,7 +93,7 @@ impl PrefixFilter {
         self.0[usize::from(bucket)] != 0
     }
 
-    /// Calls `found(position, bucket)` for each position whose bucket is in the set, in order. This
+    /// Calls `found(position, bucket)` for each position that the filter lets through, in order. This
     /// is the scanner's hottest loop: measure any change.
     #[inline(always)]
     pub fn for_each_candidate(&self, text: &[u8], mut found: impl FnMut(usize, u16)) {
@@ -87,23 +101,29 @@ impl PrefixFilter {
         let mut buckets = BlockBuckets([[0; BLOCK_SIZE / 2]; 2]);
         while let Some(block) = text[at..].first_chunk() {
             buckets.compute(block);
-            let is_in_set = |group, i| u32::from(self.0[usize::from(buckets.get(group, i))]);
-            // One bit for each group of eight positions, so that this loop has no branch to
-            // mispredict. Few groups have a candidate, and only those are read again.
+            let entry = |group, i| self.0[usize::from(buckets.get(group, i))];
+            // The next two loops collect bits instead of branching, because no branch here could be
+            // predicted. The first finds the groups of eight positions that may have a candidate.
             let mut groups = 0;
             for group in (0..BLOCK_SIZE / 8).rev() {
-                groups = groups * 2 + (0..8).fold(0, |any, i| any | is_in_set(group, i));
+                let any = (0..8).fold(0, |any, i| any | entry(group, i));
+                groups = groups * 2 + u32::from(any != 0);
+            }
+            let mut positions = [0; BLOCK_SIZE / 8];
+            for group in set_bits(groups) {
+                let bit = |i: usize| entry(group, i) >> detail(block[group * 8 + i + 3]) & 1;
+                positions[group] = (0..8).rev().fold(0, |bits, i| bits * 2 + bit(i));
+                groups ^= u32::from(positions[group] == 0) << group;
             }
             for group in set_bits(groups) {
-                let positions = (0..8).rev().fold(0, |bits, i| bits * 2 + is_in_set(group, i));
-                for i in set_bits(positions) {
+                for i in set_bits(positions[group].into()) {
                     found(at + group * 8 + i, buckets.get(group, i % 8));
                 }
             }
             at += BLOCK_SIZE;
         }
         for (i, start) in text[at..].array_windows().enumerate() {
-            if self.contains(bucket(*start)) {
+            if self.0[usize::from(bucket(*start))] >> detail(start[3]) & 1 == 1 {
                 found(at + i, bucket(*start));
             }
         }
@@ -132,13 +152,10 @@ impl<T: Copy> Keywords<T> {
         let mut groups = vec![Vec::new(); GROUP_COUNT];
         for (keyword, item) in keywords {
             let [a, b, c, ref rest @ ..] = keyword[..] else { continue };
-            // Any byte can follow a three-byte keyword, and two bits of that byte are hashed.
-            let fourth_bytes = match rest.first() {
-                Some(&d) => d..=d,
-                None => 0..=3,
-            };
-            for d in fourth_bytes {
-                prefixes.insert(bucket([a, b, c, d]));
+            match rest.first() {
+                Some(&d) => prefixes.insert_start([a, b, c, d]),
+                // Any byte can follow a three-byte keyword, and two bits of that byte are hashed.
+                None => (0..4).for_each(|d| prefixes.insert(bucket([a, b, c, d]))),
             }
             groups[group([a, b, c])].push((keyword.into(), item));
         }

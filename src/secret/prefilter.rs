@@ -11,6 +11,7 @@ use super::base64_text::wrapped_block_before;
 use super::collection::Secrets;
 use super::escapes::starts_escape;
 use super::finder::{Finder, Match, SearchText};
+use super::keywords::PrefixFilter;
 use super::normalize::{FULL_BASE64_LINE, MAX_ESCAPE_GROWTH, Normalized, is_special, is_wrap_at};
 use super::record::{Flags, Record};
 
@@ -28,7 +29,7 @@ struct BucketSummary {
     /// Longer secrets are documents, whose lines and tokens are indexed separately.
     longest_phrase: usize,
     /// The first bytes of all secrets in the bucket, if they are known and the same.
-    start: Option<[u8; 3]>,
+    start: Option<[u8; 4]>,
 }
 
 impl BucketSummary {
@@ -70,9 +71,8 @@ impl Prefilter {
     /// falls into a bucket starts differently, so this saves most of the work.
     pub fn knowing(mut self, current: &Secrets) -> Self {
         let index = &self.finder.index;
-        let start_of = |text: &[u8]| {
-            Some((index.record(text, Flags::NONE)?.text_id(), *text.first_chunk::<3>()?))
-        };
+        let start_of =
+            |text: &[u8]| Some((index.record(text, Flags::NONE)?.text_id(), *text.first_chunk()?));
         let starts: HashMap<_, _> =
             current.iter().filter_map(|secret| start_of(secret.text.expose())).collect();
         let groups = index.records().chunk_by(|a, b| a.bucket == b.bucket);
@@ -90,9 +90,14 @@ impl Prefilter {
         self.finder.count()
     }
 
-    /// The buckets for which the scanner must call `Search::visit`.
-    pub fn buckets(&self) -> impl Iterator<Item = u16> {
-        self.buckets.iter().map(|(bucket, _)| *bucket)
+    /// Makes `filter` stop wherever the scanner must call `Search::visit`.
+    pub fn add_to(&self, filter: &mut PrefixFilter) {
+        for (id, bucket) in &self.buckets {
+            match bucket.start {
+                Some(start) => filter.insert_start(start),
+                None => filter.insert(*id),
+            }
+        }
     }
 
     /// Starts a search of `text`. Call `visit` for each candidate position, then `finish`.
