@@ -1,8 +1,10 @@
-//! The scanner's speed and memory, in generated repositories.
+//! The scanner's speed and memory, in generated repositories. `hook`, `tree` and `history` also run
+//! in a clone of each repository that SCAN_REPOSITORIES names, separated as in PATH.
 //!
 //! gitleaks is called by its older command names, the only ones that Debian's build knows.
 
 use std::io::Write;
+use std::path::Path;
 use std::process::Stdio;
 
 use crate::project::{Project, Timing, is_on_path};
@@ -93,12 +95,27 @@ fn repository(files: usize, lines: usize, commits: usize) -> Project {
     project
 }
 
+/// Calls `measure` with the name and a clone of each real repository. Returns whether all passed.
+fn in_real_repositories(measure: impl Fn(&str, &Project) -> bool) -> bool {
+    let paths = std::env::var_os("SCAN_REPOSITORIES").unwrap_or_default();
+    let paths = std::env::split_paths(&paths).filter(|path| path != Path::new(""));
+    let missed = paths.filter(|path| {
+        let (project, path) = (Project::new(), path.canonicalize().unwrap());
+        std::fs::remove_dir_all(project.root().join(".git")).unwrap();
+        let cloned = project.command("git clone -q --shared").arg(&path).arg(".").status();
+        assert!(cloned.unwrap().success(), "cannot clone {}", path.display());
+        add_secrets(&project);
+        !measure(&path.file_name().unwrap().to_string_lossy(), &project)
+    });
+    missed.count() == 0
+}
+
 fn add_secrets(project: &Project) {
     let mut random = Random(2);
     project.write(".git/info/exclude", ".env\n");
     project.write(
         ".env",
-        (0..10)
+        (0..20)
             .map(|n| format!("SERVICE_{n}_TOKEN={}\n", random.text(BASE62, 32)))
             .collect::<String>(),
     );
@@ -131,17 +148,36 @@ fn compare(
     met
 }
 
+/// Adds a few lines to the middle of three source files of ordinary size, and stages them.
 fn stage_three_files(project: &Project) -> String {
-    let files = [7, 1500, 4000].map(path);
-    files.iter().for_each(|file| project.write(file, source(&mut Random(3), 300).concat()));
+    let extensions = ["cs", "ex", "go", "java", "js", "kt", "php", "py", "rb", "rs", "ts"];
+    let is_ordinary_source = |file: &&str| {
+        let size = project.root().join(file).metadata().map_or(0, |metadata| metadata.len());
+        (3_000..30_000).contains(&size)
+            && !file.contains(' ')
+            && file.rsplit_once('.').is_some_and(|(_, extension)| extensions.contains(&extension))
+    };
+    let files = project.run("git ls-files -z");
+    let sources: Vec<_> = files.split_terminator('\0').filter(is_ordinary_source).collect();
+    let files = [1, 2, 3].map(|quarter| sources[sources.len() * quarter / 4]);
+    for file in files {
+        let text = std::fs::read(project.root().join(file)).unwrap();
+        let mut lines: Vec<_> = text.split_inclusive(|byte| *byte == b'\n').collect();
+        let added = source(&mut Random(3), 10).concat();
+        lines.insert(lines.len() / 2, added.as_bytes());
+        project.write(file, lines.concat());
+    }
     project.run(&format!("git add {}", files.join(" ")));
     files.join(" ")
 }
 
+const HOOK: &str = "git hook run pre-commit";
+
 pub fn hook() -> bool {
-    let at_size = |files: usize| {
-        let project = repository(files, 10, 0);
-        let staged = stage_three_files(&project);
+    let measure = |name: &str, project: &Project| {
+        let staged = stage_three_files(project);
+        // A hook that fails or finds something would do other work.
+        project.run(HOOK);
         let peers = [
             &format!("ripsecrets {staged}"),
             &format!("detect-secrets-hook --no-verify {staged}"),
@@ -149,52 +185,54 @@ pub fn hook() -> bool {
             "gitleaks protect --staged",
             "betterleaks git --staged",
         ];
-        let title = format!("The whole hook, 3 staged files of {files}");
-        compare(&title, &project, 100, ["git diff --cached", ".git/hooks/pre-commit"], &peers, 2.0)
+        let files = project.run("git ls-files").lines().count();
+        let title = format!("The whole hook, 3 staged files of {files} ({name})");
+        compare(&title, project, 100, ["git diff --cached", HOOK], &peers, 2.0)
     };
-    at_size(5_000) & at_size(50_000)
+    measure("generated", &repository(6_000, 270, 0))
+        & measure("generated", &repository(60_000, 70, 0))
+        & in_real_repositories(measure)
 }
 
-/// Scans a generated tree, or a copy of the directory that SCAN_TREE names.
 pub fn tree() -> bool {
-    let project = match std::env::var("SCAN_TREE") {
-        Ok(directory) => {
-            let project = Project::new();
-            assert!(
-                project
-                    .command("cp -R")
-                    .args([&format!("{directory}/."), "."])
-                    .status()
-                    .unwrap()
-                    .success()
-            );
-            project.run("git add .");
-            add_secrets(&project);
-            project
-        }
-        Err(_) => repository(5_000, 270, 0),
+    let measure = |name: &str, project: &Project| {
+        let files = project.run("git ls-files -z");
+        let size = |file| project.root().join(file).metadata().map_or(0, |found| found.len());
+        let sizes: Vec<_> = files.split_terminator('\0').map(size).collect();
+        let megabytes = sizes.iter().sum::<u64>() / 1_000_000;
+        let title = format!("A tree of {megabytes} MB in {} files ({name})", sizes.len());
+        let peers = [
+            "ripsecrets",
+            "kingfisher --no-update-check scan . --git-history none --no-validate",
+            "gitleaks detect --no-git",
+            "betterleaks dir",
+        ];
+        compare(&title, project, 21, ["rg ghp_[0-9A-Za-z]{36} .", "git env scan"], &peers, 2.0)
     };
-    let files = project.run("git ls-files -z");
-    let sizes: Vec<_> = files
-        .split_terminator('\0')
-        .map(|file| project.root().join(file).metadata().map_or(0, |metadata| metadata.len()))
-        .collect();
-    let title =
-        format!("A tree of {} MB in {} files", sizes.iter().sum::<u64>() / 1_000_000, sizes.len());
-    let peers = [
-        "ripsecrets",
-        "kingfisher --no-update-check scan . --git-history none --no-validate",
-        "gitleaks detect --no-git",
-        "betterleaks dir",
-    ];
-    compare(&title, &project, 21, ["rg ghp_[0-9A-Za-z]{36} .", "git env scan"], &peers, 2.0)
+    measure("generated", &repository(5_000, 270, 0)) & in_real_repositories(measure)
 }
 
 pub fn history() -> bool {
-    let peers =
-        ["kingfisher --no-update-check scan . --no-validate", "gitleaks detect", "betterleaks git"];
-    let lines = ["git log -p --all", "git env scan --history"];
-    compare("History of 5,000 commits", &repository(500, 270, 5_000), 7, lines, &peers, 0.5)
+    let measure = |name: &str, project: &Project| {
+        let commits = project.run("git rev-list --all --count");
+        let title = format!("History of {} commits ({name})", commits.trim());
+        let lines = ["git log -p --all", "git env scan --history"];
+        let fails = |line: &str| {
+            let status = project.command(line).stdout(Stdio::null()).status().unwrap();
+            !matches!(status.code(), Some(0 | 1))
+        };
+        if let Some(line) = lines.iter().find(|line| fails(line)) {
+            println!("\n{title}\nnot measured: `{line}` fails, perhaps because blobs are missing");
+            return false;
+        }
+        let peers = [
+            "kingfisher --no-update-check scan . --no-validate",
+            "gitleaks detect",
+            "betterleaks git",
+        ];
+        compare(&title, project, 7, lines, &peers, 0.4)
+    };
+    measure("generated", &repository(500, 270, 5_000)) & in_real_repositories(measure)
 }
 
 pub fn memory() -> bool {
@@ -206,7 +244,7 @@ pub fn memory() -> bool {
         all_met &= (1.0..=200.0).contains(&peak);
     };
     // The hook reads only the index, so these files are not written to the work tree.
-    let project = repository(5_000, 10, 0);
+    let project = repository(5_000, 70, 0);
     let blob = project.run(&format!("git rev-parse HEAD:{}", path(0)));
     let mut index =
         project.command("git update-index --index-info").stdin(Stdio::piped()).spawn().unwrap();
@@ -218,7 +256,7 @@ pub fn memory() -> bool {
         project.run(&format!("git commit-tree -m b {}", project.run("git write-tree").trim()));
     project.run(&format!("git update-ref HEAD {}", commit.trim()));
     stage_three_files(&project);
-    measure("The hook, in 500,000 files", &project, ".git/hooks/pre-commit");
+    measure("The hook, in 500,000 files", &project, HOOK);
     measure("A tree of 500 MB", &repository(50_000, 270, 0), "git env scan");
     measure("History of 50,000 commits", &repository(5_000, 270, 50_000), "git env scan --history");
 
@@ -228,6 +266,6 @@ pub fn memory() -> bool {
     (0..=1_000_000_000 / block.len()).for_each(|_| file.write_all(block.as_bytes()).unwrap());
     measure("A file of 1 GB", &project, "git env scan");
     project.run("git -c core.compression=1 add dump.sql");
-    measure("The same file, staged", &project, ".git/hooks/pre-commit");
+    measure("The same file, staged", &project, HOOK);
     all_met
 }

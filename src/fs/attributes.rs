@@ -63,8 +63,13 @@ pub(super) fn mode_without_acl(path: &Path, mode: u32) -> u32 {
     if mode & GROUP_BITS == 0 {
         return mode;
     }
+    let read_acl = |buffer: &mut [u8]| getxattr(path, "system.posix_acl_access", buffer);
+    // Few files have an ACL, and the kernel clears a buffer of the given size for each call.
+    if read_acl(&mut []).is_err() {
+        return mode;
+    }
     let mut acl = vec![0; MAX_ATTRIBUTE_SIZE];
-    let Ok(length) = getxattr(path, "system.posix_acl_access", &mut acl[..]) else { return mode };
+    let Ok(length) = read_acl(&mut acl) else { return mode };
     // After a 4-byte version, each entry is a tag, permissions and an id, of 2, 2 and 4 bytes.
     let mut entries = acl[4.min(length)..length].chunks_exact(8);
     let group = entries.find(|entry| entry[0] == OWNING_GROUP_TAG).map_or(0, |entry| entry[2]);

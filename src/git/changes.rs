@@ -5,9 +5,9 @@
 //! itself recognises text that moves between files.
 
 use std::collections::HashSet;
-use std::io::{self, BufRead, BufReader, Write};
+use std::io::{self, BufRead};
 use std::path::Path;
-use std::process::{Child, Stdio};
+use std::process::{Child, Command, Stdio};
 
 use super::command::{exit_error, run, spawn_error};
 use super::{ObjectReader, Repo};
@@ -26,6 +26,13 @@ pub struct FileChange {
     /// The object names of the file's previous versions. In a merge, they include the version of
     /// the other side.
     pub previous_versions: Vec<String>,
+}
+
+impl FileChange {
+    /// A file of which no previous version is known.
+    pub fn added(path: &str, blob: &str) -> Self {
+        Self { path: path.to_owned(), blob: Some(blob.to_owned()), previous_versions: Vec::new() }
+    }
 }
 
 /// A commit and the files that it changes.
@@ -116,42 +123,39 @@ impl Repo {
         Ok(())
     }
 
-    /// The commits that `git rev-list` gives for `revisions`, parents first. `progress` receives
-    /// (commits read, total commits).
-    pub fn commits(
-        &self,
-        revisions: &[&str],
-        mut progress: impl FnMut(usize, usize),
-    ) -> Result<Vec<Commit>> {
-        let mut git = self.git();
-        git.env("GIT_NO_REPLACE_OBJECTS", "1").args(["rev-list", "--reverse", "--date-order"]);
-        let ids = String::from_utf8_lossy(&run(git.args(revisions).arg("--"), b"")?).into_owned();
-        self.check_history_is_complete(&ids)?;
+    /// A git command that reads commits as they are stored and pushed, and fetches nothing.
+    pub(super) fn history_git(&self) -> Command {
+        let mut git = self.offline_git();
+        git.env("GIT_NO_REPLACE_OBJECTS", "1").env("GIT_FLUSH", "0");
+        // A scan runs one of these processes for each core.
+        git.args(["-c", "core.deltaBaseCacheLimit=8m"]);
+        git
+    }
 
-        let mut git = self.git();
-        git.env("GIT_NO_REPLACE_OBJECTS", "1")
-            .args(["diff-tree", "--stdin", "-r", "-c", "--root"])
-            .args(RAW_DIFF_OPTIONS);
-        git.env("GIT_FLUSH", "0")
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .stderr(Stdio::piped());
-        let mut child = git.spawn().map_err(spawn_error)?;
-        let pipes = child.stdin.take().zip(child.stdout.take());
-        let (mut input, output) =
-            pipes.ok_or_else(|| spawn_error(io::ErrorKind::BrokenPipe.into()))?;
-        let total = ids.lines().count();
-        let commits = std::thread::scope(|scope| {
-            // If git stops reading, its exit status says why.
-            scope.spawn(move || _ = input.write_all(ids.as_bytes()));
-            parse_raw_diff(BufReader::with_capacity(1 << 16, output), |done| progress(done, total))
-        });
-        let output = child.wait_with_output().map_err(spawn_error)?;
-        if output.status.success() {
-            commits.map_err(spawn_error)
-        } else {
-            Err(exit_error(&output))
+    /// The ids of the commits that `git rev-list` gives for `revisions`, parents first.
+    pub fn commit_ids(&self, revisions: &[&str]) -> Result<Vec<String>> {
+        let mut git = self.history_git();
+        git.args(["rev-list", "--reverse", "--date-order"]).args(revisions).arg("--");
+        let ids = String::from_utf8_lossy(&run(&mut git, b"")?).into_owned();
+        self.check_history_is_complete(&ids)?;
+        Ok(ids.lines().map(String::from).collect())
+    }
+
+    /// The commits with these `ids`, in the same order. Fails if one of their trees is missing.
+    pub fn changes_of<'a>(&self, ids: impl Iterator<Item = &'a str>) -> Result<Vec<Commit>> {
+        let input: String = ids.flat_map(|id| [id, "\n"]).collect();
+        if input.is_empty() {
+            return Ok(Vec::new());
         }
+        let mut git = self.history_git();
+        git.args(["diff-tree", "--stdin", "--always", "-r", "-c", "--root"]).args(RAW_DIFF_OPTIONS);
+        let commits = parse_raw_diff(&run(&mut git, input.as_bytes())?[..]).map_err(spawn_error)?;
+        // Git passes over a commit that it cannot read, and that must not go unnoticed.
+        if !commits.iter().map(|commit| commit.id.as_str()).eq(input.lines()) {
+            let error = Error::new(Kind::Git, "git could not read all commits");
+            return Err(error.hint(PlatformHint::CheckRepository));
+        }
+        Ok(commits)
     }
 }
 
@@ -172,7 +176,7 @@ impl StagedListing<'_> {
             return Err(exit_error(&output));
         }
         // The parser expects a commit id first, so "index" is given as a placeholder.
-        let listed = parse_raw_diff([b"index\0", &output.stdout[..]].concat().as_slice(), |_| {})
+        let listed = parse_raw_diff([b"index\0", &output.stdout[..]].concat().as_slice())
             .map_err(spawn_error)?;
         let mut changes: Vec<_> = listed.into_iter().flat_map(|index| index.changes).collect();
         for commit in repo.merge_baseline_commits()? {
@@ -196,10 +200,7 @@ fn read_text(path: &Path) -> Result<String> {
 
 /// Parses commit ids, each followed by pairs of `:MODE... ID... STATUS` and a path. A merge has a
 /// colon, a mode and an id for each parent. The mode and id of the new version come last.
-fn parse_raw_diff(
-    output: impl BufRead,
-    mut progress: impl FnMut(usize),
-) -> io::Result<Vec<Commit>> {
+fn parse_raw_diff(output: impl BufRead) -> io::Result<Vec<Commit>> {
     let mut commits: Vec<Commit> = Vec::new();
     let mut fields = output
         .split(0)
@@ -209,7 +210,6 @@ fn parse_raw_diff(
             Some(commit) if header.starts_with(':') => commit,
             _ => {
                 commits.push(Commit { id: header, changes: Vec::new() });
-                progress(commits.len());
                 continue;
             }
         };

@@ -2,7 +2,6 @@
 
 use std::collections::BTreeSet;
 use std::io::{self, BufRead, BufReader};
-use std::process::Command;
 
 use super::Repo;
 use super::command::{finish, run, spawn_error, start_piped};
@@ -26,13 +25,6 @@ pub struct Tag {
 }
 
 impl Repo {
-    /// A git command that sees the objects that a push would send.
-    fn git_without_replacements(&self) -> Command {
-        let mut git = self.git();
-        git.env("GIT_NO_REPLACE_OBJECTS", "1").env("GIT_FLUSH", "0");
-        git
-    }
-
     /// Calls `visit` with the id and the message of each commit that `git rev-list` gives for
     /// `revisions`, newest first.
     pub fn for_each_commit_message(
@@ -40,7 +32,7 @@ impl Repo {
         revisions: &[&str],
         mut visit: impl FnMut(&str, &[u8]),
     ) -> Result<()> {
-        let mut git = self.git_without_replacements();
+        let mut git = self.history_git();
         git.args(["rev-list", "--encoding=UTF-8", "--no-commit-header", "--format=%H%x00%B%x00"]);
         let mut child = start_piped(git.args(revisions).arg("--"))?;
         let output = child.stdout.take();
@@ -56,7 +48,7 @@ impl Repo {
     /// The annotated tags that `revisions` name and do not exclude, and the tags that those point
     /// to. A tag counts even if its commit is excluded.
     pub fn tags_in(&self, revisions: &[&str]) -> Result<Vec<Tag>> {
-        let mut git = self.git_without_replacements();
+        let mut git = self.history_git();
         let listed = run(git.args(["rev-parse", "--revs-only"]).args(revisions).arg("--"), b"")?;
         let listed = String::from_utf8_lossy(&listed);
         let mut seen: BTreeSet<_> =
@@ -64,7 +56,7 @@ impl Repo {
         let named: String =
             listed.split_inclusive('\n').filter(|line| !line.starts_with(['^', '-'])).collect();
 
-        let mut git = self.git_without_replacements();
+        let mut git = self.history_git();
         git.args(["cat-file", "--batch-check=%(objecttype) %(objectname)"]);
         let types = run(&mut git, named.as_bytes())?;
         let types = String::from_utf8_lossy(&types);
@@ -75,7 +67,7 @@ impl Repo {
         if ids.is_empty() {
             return Ok(tags);
         }
-        let mut objects = self.object_reader()?;
+        let mut objects = self.scan_reader(1)?;
         while let Some(id) = ids.pop() {
             if seen.insert(id.clone())
                 && let Some(object) = objects.read(&id)?

@@ -21,6 +21,7 @@ mod lfs;
 mod links;
 mod messages;
 mod objects;
+mod partial_clone;
 mod prune;
 mod reflog;
 mod repo;
@@ -31,7 +32,7 @@ mod worktrees;
 
 pub use attribution::{Attribution, Checkout};
 pub use blame::{CommittedLines, LineOrigin};
-pub use changes::FileChange;
+pub use changes::{Commit, FileChange};
 pub use command::REPOSITORY_VARIABLES;
 pub use commit::RefTarget;
 pub use config_entries::{ConfigEntry, ConfigHooks};

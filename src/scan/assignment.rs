@@ -124,7 +124,9 @@ impl SeparatorReader {
                 (0, if text[cursor.at - 1] == b'>' { ends_at(b"<") } else { line_end })
             }
             // A section: `[api_keys]`.
-            [b'\n' | b'\r', ..] if byte_before == b'[' => (0, Syntax::Block),
+            [b'\n' | b'\r', ..] if byte_before == b'[' && kind.allows_unquoted_values => {
+                (0, Syntax::Block)
+            }
             // `define('DB_PASSWORD', 'x')` and `getenv("TOKEN", "x")`. In other brackets, the next
             // string is more often another name.
             [b',', ..] if is_quoted => {

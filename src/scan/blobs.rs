@@ -1,15 +1,23 @@
 //! Scans many git blobs (versions of files) in parallel, with one `git cat-file` for each core.
 
+use std::collections::BTreeSet;
+use std::io::Read;
+
+use super::changed_parts::VersionPair;
 use super::detector::Detector;
 use super::finding::{Contents, Skipped};
-use super::parallel::{OnProgress, scan_in_batches};
+use super::missing::Missing;
+use super::parallel::{OnProgress, scan_in_batches, thread_count};
 use super::stream::Occurrence;
-use crate::diagnostic::ScanHint;
-use crate::error::{Error, Kind, Result};
+use crate::error::Result;
 use crate::git::{ObjectReader, Repo};
 
-/// The ids of this many blobs fit into a pipe's buffer, so requesting them at once cannot block.
-const BLOBS_PER_BATCH: usize = 64;
+/// Twice this many ids fit into a pipe's buffer, so requesting them in advance cannot block.
+const BLOBS_PER_REQUEST: usize = 64;
+
+/// A long batch keeps the versions of a file on one thread, where each is compared with the one
+/// before it, and git builds it from the one before it.
+const MAX_BLOBS_PER_BATCH: usize = 512;
 
 /// A blob to scan with the rules for `path`. The caller chooses a `key` to identify the result.
 pub struct BlobJob<'a, Key> {
@@ -18,42 +26,57 @@ pub struct BlobJob<'a, Key> {
     pub key: Key,
 }
 
-/// The secrets in the blob of the job with this `key`.
-pub struct BlobSecrets<Key> {
-    pub key: Key,
+/// The secrets in the blob of a job.
+pub struct BlobSecrets<'a, Key> {
+    pub job: &'a BlobJob<'a, Key>,
     pub occurrences: Vec<Occurrence>,
 }
 
-/// Returns the blobs that have secrets, sorted by key. A missing blob is an error. Content that
-/// cannot be opened is added to `skipped`.
-pub fn scan_blobs<Key: Copy + Ord + Send + Sync>(
+impl<Key: Ord> BlobSecrets<'_, Key> {
+    /// Whether this is an earlier version of the same file that has all secrets of `other`.
+    fn precedes_and_includes(&self, other: &Self) -> bool {
+        if self.job.path != other.job.path || self.job.key >= other.job.key {
+            return false;
+        }
+        let secrets = BTreeSet::from_iter(self.occurrences.iter().map(|found| &found.secret));
+        other.occurrences.iter().all(|found| secrets.contains(&found.secret))
+    }
+}
+
+/// Returns the blobs that have secrets, sorted by key, and adds the blobs that git does not have to
+/// `missing`. Content that cannot be opened is added to `skipped`.
+///
+/// A blob may be left out if a blob with the same path and a lower key has all its secrets.
+pub fn scan_blobs<'a, Key: Copy + Ord + Send + Sync>(
     repo: &Repo,
     detector: &Detector,
-    jobs: &[BlobJob<Key>],
+    jobs: &'a [BlobJob<'a, Key>],
     objects: &mut ObjectReader,
     skipped: &mut Vec<Skipped>,
+    missing: &mut Missing,
     on_progress: OnProgress,
-) -> Result<Vec<BlobSecrets<Key>>> {
-    let scanned = if jobs.len() <= BLOBS_PER_BATCH {
-        scan_batch(detector, jobs, objects, &mut Vec::new())?
+) -> Result<Vec<BlobSecrets<'a, Key>>> {
+    let batches = if jobs.len() <= BLOBS_PER_REQUEST {
+        vec![scan_batch(detector, jobs, objects, &mut Buffers::default())?]
     } else {
-        let scan = |worker: &mut Worker, batch: &[BlobJob<Key>]| {
+        let scan = |worker: &mut Worker, batch: &'a [BlobJob<'a, Key>]| {
             let objects = match &mut worker.objects {
                 Some(objects) => objects,
-                unstarted => unstarted.insert(repo.object_reader()?),
+                unstarted => unstarted.insert(repo.scan_reader(thread_count())?),
             };
-            scan_batch(detector, batch, objects, &mut worker.buffer)
+            scan_batch(detector, batch, objects, &mut worker.buffers)
         };
-        scan_in_batches(jobs, BLOBS_PER_BATCH, on_progress, scan)?.into_iter().flatten().collect()
+        let batch_size = jobs.len() / (16 * thread_count());
+        let batch_size = batch_size.clamp(BLOBS_PER_REQUEST, MAX_BLOBS_PER_BATCH);
+        scan_in_batches(jobs, batch_size, on_progress, scan)?
     };
     let mut found = Vec::new();
-    for (key, Contents { occurrences, skipped: unopened }) in scanned {
-        skipped.extend(unopened);
-        if !occurrences.is_empty() {
-            found.push(BlobSecrets { key, occurrences });
-        }
+    for batch in batches {
+        found.extend(batch.found);
+        skipped.extend(batch.skipped);
+        batch.missing.into_iter().for_each(|job| missing.add(job.path, job.blob));
     }
-    found.sort_by_key(|blob| blob.key);
+    found.sort_by_key(|blob| blob.job.key);
     Ok(found)
 }
 
@@ -62,29 +85,55 @@ pub fn scan_blobs<Key: Copy + Ord + Send + Sync>(
 struct Worker {
     /// The `git cat-file` process, which starts with the first batch.
     objects: Option<ObjectReader>,
-    buffer: Vec<u8>,
+    buffers: Buffers,
 }
 
-fn scan_batch<Key: Copy>(
+#[derive(Default)]
+struct Buffers {
+    versions: VersionPair,
+    window: Vec<u8>,
+}
+
+struct BatchResult<'a, Key> {
+    found: Vec<BlobSecrets<'a, Key>>,
+    missing: Vec<&'a BlobJob<'a, Key>>,
+    skipped: Vec<Skipped>,
+}
+
+fn scan_batch<'a, Key: Ord>(
     detector: &Detector,
-    batch: &[BlobJob<Key>],
+    batch: &'a [BlobJob<'a, Key>],
     objects: &mut ObjectReader,
-    buffer: &mut Vec<u8>,
-) -> Result<Vec<(Key, Contents)>> {
-    let mut found = Vec::new();
-    objects.request(batch.iter().map(|job| job.blob))?;
-    for job in batch {
-        let contents = objects.receive(job.blob, |bytes| detector.read(job.path, bytes, buffer))?;
-        let contents = contents.ok_or_else(|| missing_blob(job.path))?;
-        if !contents.occurrences.is_empty() || !contents.skipped.is_empty() {
-            found.push((job.key, contents));
+    Buffers { versions, window }: &mut Buffers,
+) -> Result<BatchResult<'a, Key>> {
+    let mut result = BatchResult { found: Vec::new(), missing: Vec::new(), skipped: Vec::new() };
+    // Git always has requests waiting, so that it unpacks blobs while others are scanned.
+    let mut requests = batch.chunks(BLOBS_PER_REQUEST).map(|jobs| jobs.iter().map(|job| job.blob));
+    objects.request(requests.next().into_iter().flatten());
+    for (index, job) in batch.iter().enumerate() {
+        if index % BLOBS_PER_REQUEST == 0 {
+            objects.request(requests.next().into_iter().flatten());
+        }
+        let contents = objects.receive(|bytes| {
+            if versions.read_and_check(detector, job.path, &mut *bytes)? {
+                return Ok(Contents::default());
+            }
+            detector.read(job.path, versions.bytes_read().chain(bytes), window)
+        })?;
+        let Some(Contents { occurrences, skipped }) = contents else {
+            result.missing.push(job);
+            continue;
+        };
+        if occurrences.is_empty() && skipped.is_empty() {
+            versions.mark_clean();
+        }
+        result.skipped.extend(skipped);
+        if !occurrences.is_empty() {
+            // Keeping the same secrets for each version of a file would use much memory.
+            let blob = BlobSecrets { job, occurrences };
+            result.found.pop_if(|newer| blob.precedes_and_includes(newer));
+            result.found.push(blob);
         }
     }
-    Ok(found)
-}
-
-fn missing_blob(path: &str) -> Error {
-    let message =
-        format!("a version of {path} is missing from the repository, so it cannot be scanned");
-    Error::new(Kind::Git, message).hint(ScanHint::FetchMissingBlob)
+    Ok(result)
 }

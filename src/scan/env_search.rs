@@ -30,23 +30,17 @@ impl<'a> EnvSearch<'a> {
         Ok(Self { project, expected: expected.into_iter().collect(), update })
     }
 
-    /// All env files that a commit of the `staged` paths is checked against. `None` if they are
-    /// among the `expected` files.
-    pub fn finish<'b>(
-        self,
-        staged: impl Iterator<Item = &'b str>,
-    ) -> Result<Option<Vec<TreePath>>> {
+    /// All env files that a commit of the `staged` paths is checked against. They include the
+    /// `expected` files.
+    pub fn finish<'b>(self, staged: impl Iterator<Item = &'b str>) -> Result<Vec<TreePath>> {
         let mut files = BTreeSet::from_iter(env_files_above(self.project, staged));
         let update = self.update.join().unwrap_or_else(|cause| panic::resume_unwind(cause))?;
         if update.is_worth_storing {
             self.project.store.write_directory_index(&update.index);
         }
         files.extend(private_env_files(&update.index));
-        if files.iter().all(|file| self.expected.binary_search(file).is_ok()) {
-            return Ok(None);
-        }
         files.extend(self.expected);
-        Ok(Some(files.into_iter().collect()))
+        Ok(files.into_iter().collect())
     }
 }
 

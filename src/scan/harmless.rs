@@ -51,11 +51,19 @@ fn is_worded_placeholder(value: &str, lower: &str) -> bool {
     ];
     let words = name_words(value);
     let has_word = |list: &[&str]| words.iter().any(|word| list.contains(&word.as_str()));
-    let has_digit = value.contains(|c: char| c.is_ascii_digit());
     let names_a_secret = SECRET_NAMES.iter().any(|name| lower.contains(name));
-    has_word(CLEAR_WORDS)
-        || !has_digit && (has_word(UNCLEAR_WORDS) || names_a_secret || lower.starts_with("test"))
-        || names_a_secret && (has_word(UNCLEAR_WORDS) || words.len() == 1)
+    if value.contains(|c: char| c.is_ascii_digit()) {
+        return has_word(CLEAR_WORDS)
+            || names_a_secret && (has_word(UNCLEAR_WORDS) || words.len() == 1);
+    }
+    // A passphrase can have any word in it. Capitals or symbols show that a person has chosen it.
+    let is_listed = |word: &String| [CLEAR_WORDS, UNCLEAR_WORDS].concat().contains(&word.as_str());
+    let is_one_case = value == lower || !value.contains(char::is_lowercase);
+    let label = value.trim_end_matches([':', '*', '?']);
+    let is_plain = label.bytes().all(|byte| byte.is_ascii_alphabetic() || b"_-.".contains(&byte));
+    is_one_case && words.iter().any(is_listed)
+        || words.len() > 1 && is_listed(&words[0])
+        || is_plain && (names_a_secret || lower.starts_with("test"))
 }
 
 /// Whether `value` has a word such as "password", perhaps with digits and symbols for its letters,

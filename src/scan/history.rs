@@ -1,19 +1,20 @@
 //! Scans commits, for `scan --history` and the pre-push hook. Each blob is read once, and each
 //! secret is reported with the first commit that has it.
 
-use std::cmp::Reverse;
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashMap};
 
 use super::blobs::{BlobJob, BlobSecrets, scan_blobs};
-use super::file_kind::FileKind;
-use super::finding::{Scan, Skipped};
+use super::detector::Detector;
+use super::finding::Scan;
 use super::introduced::{Changeset, Renames};
 use super::messages::MessageSecrets;
+use super::missing::{Coverage, Missing};
 use super::own::OwnSecrets;
 use super::parallel::join;
 use super::scanner::{FileSecrets, Scanner};
+use super::versions::{VersionKey, Versions};
 use crate::error::Result;
-use crate::git::FileChange;
+use crate::git::{FileChange, ObjectReader, Repo};
 use crate::project::{Progress, Project, Selection};
 
 /// Scans the commits of `revisions`, which are in the syntax of `git log`. If `revisions` is empty,
@@ -40,7 +41,7 @@ pub fn outgoing_commits(
     updates: &str,
     progress: &mut dyn Progress,
 ) -> Result<Scan> {
-    let mut objects = project.repo().object_reader()?;
+    let mut objects = project.repo().scan_reader(1)?;
     let mut pushed = Vec::new();
     let mut already_on_remote = Vec::new();
     for line in updates.lines() {
@@ -68,13 +69,6 @@ fn is_object_id(text: &str) -> bool {
     text.bytes().all(|byte| byte.is_ascii_hexdigit()) && text.bytes().any(|byte| byte != b'0')
 }
 
-/// Identifies one changed file of one commit. Older commits sort first.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-struct ChangeIndex {
-    commit: usize,
-    change: usize,
-}
-
 /// Scans the commits that `git log` lists for the arguments `revisions`.
 fn scan_commits(
     project: &Project,
@@ -84,92 +78,145 @@ fn scan_commits(
     progress: &mut dyn Progress,
 ) -> Result<Scan> {
     let repo = project.repo();
-    let mut objects = repo.object_reader()?;
-    let (commits, env_files) = std::thread::scope(|scope| {
-        let env_files = scope.spawn(|| repo.env_files());
-        let commits =
-            repo.commits(revisions, |done, total| progress.count("reading commits", done, total));
-        (commits, join(env_files))
+    let mut objects = repo.scan_reader(1)?;
+    let mut missing = Missing::new(match renames {
+        Renames::Report => Coverage::Everything,
+        Renames::Ignore => Coverage::LocalWork,
     });
-    let commits = commits?;
+    let (history, env_files) = std::thread::scope(|scope| {
+        let env_files = scope.spawn(|| repo.env_files());
+        (History::list(project, revisions, &mut missing, progress), join(env_files))
+    });
+    let history = history?;
     let own = OwnSecrets::load(project, selection, &env_files?, &mut objects)?;
     let scanner = Scanner::new(project, own);
 
     let mut skipped = Vec::new();
-    let changes_by_commit = commits.iter().map(|commit| commit.changes.as_slice());
-    let jobs = plan_jobs(&scanner, changes_by_commit, &mut skipped);
+    let mut jobs = history.versions.jobs(&scanner.settings, &mut skipped);
+    for job in jobs.extract_if(.., |job| missing.contains(job.blob)).collect::<Vec<_>>() {
+        missing.add(job.path, job.blob);
+    }
     let on_progress = &mut |done, total| progress.count("scanning", done, total);
     let detector = &scanner.detector;
     let (found, messages) = std::thread::scope(|scope| {
         let messages = scope.spawn(|| MessageSecrets::find(repo, detector, revisions));
-        (scan_blobs(repo, detector, &jobs, &mut objects, &mut skipped, on_progress), join(messages))
+        let found = scan_blobs(
+            repo,
+            detector,
+            &jobs,
+            &mut objects,
+            &mut skipped,
+            &mut missing,
+            on_progress,
+        );
+        (found, join(messages))
     });
     let found = found?;
+    let files_scanned = jobs.iter().filter(|job| !missing.contains(job.blob)).count();
+    skipped.extend(missing.report(project)?);
 
-    // A secret is new only in the first commit that has it in a file, and only if that commit
-    // introduces it. `found` is sorted from the oldest commit to the newest.
-    let mut files = Vec::new();
-    let mut seen = BTreeSet::new();
-    for blobs in found.chunk_by(|a, b| a.key.commit == b.key.commit) {
-        let commit = &commits[blobs[0].key.commit];
-        let mut changeset = Changeset::new(&scanner.detector, &commit.changes, renames);
-        for BlobSecrets { key, occurrences } in blobs {
-            let change = &commit.changes[key.change];
-            let mut first_seen_here = BTreeSet::new();
-            for occurrence in occurrences {
-                if seen.insert((&change.path, &occurrence.secret)) {
-                    first_seen_here.insert(&occurrence.secret);
-                }
-            }
-            if first_seen_here.is_empty() {
-                continue;
-            }
-            let mut candidates = changeset.mark_new(change, occurrences.clone(), &mut objects)?;
-            for candidate in &mut candidates {
-                candidate.is_new &= first_seen_here.contains(&candidate.occurrence.secret);
-            }
-            let path = change.path.clone();
-            files.push(FileSecrets { path, commit: Some(commit.id.clone()), candidates });
-        }
-    }
-    let mut scan = scanner.report(files, jobs.len(), skipped)?;
+    let files = history.mark_new(repo, detector, &found, renames, &mut objects)?;
+    let mut scan = scanner.report(files, files_scanned, skipped)?;
     // The newest finding comes first, as in `git log`.
     scan.findings.reverse();
     messages?.add_to(scan, &scanner)
 }
 
-/// The blobs to scan, in the order in which git reads them fastest.
-fn plan_jobs<'a>(
-    scanner: &Scanner,
-    changes_by_commit: impl Iterator<Item = &'a [FileChange]>,
-    skipped: &mut Vec<Skipped>,
-) -> Vec<BlobJob<'a, ChangeIndex>> {
-    let mut versions_by_path = BTreeMap::<&str, Vec<_>>::new();
-    for (commit_index, changes) in changes_by_commit.enumerate() {
-        for (change_index, FileChange { path, blob, .. }) in changes.iter().enumerate() {
-            let versions = versions_by_path.entry(path).or_default();
-            if let Some(blob) = blob {
-                let key = ChangeIndex { commit: commit_index, change: change_index };
-                versions.push(BlobJob { path, blob, key });
+/// The commits to scan, and the versions of files that they add.
+struct History {
+    /// The ids of the commits, parents first.
+    commits: Vec<String>,
+    versions: Versions,
+    /// Whether a partial clone lacks trees, so that some commits cannot be compared with their
+    /// parents.
+    lacks_trees: bool,
+}
+
+impl History {
+    fn list(
+        project: &Project,
+        revisions: &[&str],
+        missing: &mut Missing,
+        progress: &mut dyn Progress,
+    ) -> Result<Self> {
+        let repo = project.repo();
+        let commits = repo.commit_ids(revisions)?;
+        let is_partial = repo.promisor_remote()?.is_some();
+        if is_partial {
+            missing.list(project, revisions, progress)?;
+        }
+        let on_progress = &mut |done, total| progress.count("reading commits", done, total);
+        match Versions::list(repo, &commits, on_progress) {
+            Ok(versions) => Ok(Self { commits, versions, lacks_trees: false }),
+            Err(_) if is_partial => {
+                missing.add_unknown_files();
+                let listed = repo.commits_with_present_blobs(revisions)?;
+                let commits = listed.iter().map(|commit| commit.id.clone()).collect();
+                let versions = Versions::from_commits((0..).zip(listed));
+                Ok(Self { commits, versions, lacks_trees: true })
+            }
+            Err(error) => Err(error),
+        }
+    }
+
+    /// A secret is new only in the first commit that has it in a file, and only if that commit
+    /// introduces it. `found` is sorted from the oldest commit to the newest.
+    fn mark_new(
+        &self,
+        repo: &Repo,
+        detector: &Detector,
+        found: &[BlobSecrets<VersionKey>],
+        renames: Renames,
+        objects: &mut ObjectReader,
+    ) -> Result<Vec<FileSecrets>> {
+        let mut seen = BTreeSet::new();
+        let mut first_seen = Vec::new();
+        for blob in found {
+            let secrets = blob.occurrences.iter().map(|occurrence| &occurrence.secret);
+            let secrets: BTreeSet<_> =
+                secrets.filter(|secret| seen.insert((blob.job.path, *secret))).collect();
+            if !secrets.is_empty() {
+                first_seen.push((&self.commits[blob.job.key.commit as usize], blob, secrets));
             }
         }
-    }
-    let mut jobs = Vec::new();
-    for (path, versions) in versions_by_path {
-        if scanner.settings.allows_path(path) {
-            skipped.push(Skipped::by_settings(path));
-        } else {
-            let kind = FileKind::from_path(path);
-            jobs.extend(versions.into_iter().map(|job| (job, kind)));
+        let by_commit: Vec<_> = first_seen.chunk_by(|a, b| a.0 == b.0).collect();
+        let changes = self.changes_of(repo, by_commit.iter().map(|blobs| blobs[0].0.as_str()))?;
+
+        let mut files = Vec::new();
+        for (blobs, changes) in by_commit.into_iter().zip(changes) {
+            let mut changeset = Changeset::new(detector, &changes, renames);
+            let by_blob: HashMap<_, _> = changes
+                .iter()
+                .filter_map(|change| {
+                    Some(((change.path.as_str(), change.blob.as_deref()?), change))
+                })
+                .collect();
+            for (commit, BlobSecrets { job, occurrences }, secrets) in blobs {
+                let BlobJob { path, blob, .. } = **job;
+                let added = FileChange::added(path, blob);
+                let change = by_blob.get(&(path, blob)).copied().unwrap_or(&added);
+                let mut candidates = changeset.mark_new(change, occurrences.clone(), objects)?;
+                for candidate in &mut candidates {
+                    candidate.is_new &= secrets.contains(&candidate.occurrence.secret);
+                }
+                let commit = Some(commit.to_string());
+                files.push(FileSecrets { path: path.to_owned(), commit, candidates });
+            }
         }
+        Ok(files)
     }
-    // A blob is scanned where it first appears, and again only at a path with different rules.
-    jobs.sort_by_key(|(job, _)| job.key);
-    let mut planned = HashSet::new();
-    jobs.retain(|(job, kind)| planned.insert((job.blob, *kind)));
-    let mut jobs: Vec<_> = jobs.into_iter().map(|(job, _)| job).collect();
-    // Git stores a file's older versions as deltas of the newer ones, and caches the versions that
-    // it has just built. So each file is read from newest to oldest.
-    jobs.sort_by_key(|job| (job.path, Reverse(job.key)));
-    jobs
+
+    /// The changes of each of the commits `ids`. A commit that cannot be compared with its parents
+    /// has none, so that in doubt a secret is reported.
+    fn changes_of<'a>(
+        &self,
+        repo: &Repo,
+        ids: impl Iterator<Item = &'a str>,
+    ) -> Result<Vec<Vec<FileChange>>> {
+        if !self.lacks_trees {
+            return Ok(repo.changes_of(ids)?.into_iter().map(|commit| commit.changes).collect());
+        }
+        let changes = |id| repo.changes_of([id].into_iter()).ok()?.pop();
+        Ok(ids.map(|id| changes(id).map(|commit| commit.changes).unwrap_or_default()).collect())
+    }
 }

@@ -6,8 +6,8 @@
 use std::path::Path;
 
 use super::detector::Detector;
+use super::env_search::EnvSearch;
 use super::finding::{Scan, Source};
-use super::nearby::nearby_env_files;
 use super::own::OwnSecrets;
 use super::scanner::{FileSecrets, Scanner};
 use super::stream::Occurrence;
@@ -119,7 +119,7 @@ fn read_message(file: &Path) -> Result<String> {
 
 fn load_scanner<'a>(project: &'a Project, selection: &Selection) -> Result<Scanner<'a>> {
     let mut objects = project.repo().object_reader()?;
-    let env_files = nearby_env_files(project);
+    let env_files = EnvSearch::start(project)?.finish(std::iter::empty())?;
     Ok(Scanner::new(project, OwnSecrets::load(project, selection, &env_files, &mut objects)?))
 }
 

@@ -6,7 +6,7 @@ use std::ops::Range;
 use super::cursor::{Cursor, is_name_byte, name_start};
 
 /// How far an expression or a block is followed.
-const MAX_LENGTH: usize = 2000;
+pub const MAX_LENGTH: usize = 2000;
 
 /// A value inside an expression or a block.
 pub struct NestedValue {

@@ -26,6 +26,8 @@ pub struct OwnSecrets {
     pub current: Secrets,
     /// Searches text for the current and past secrets that are strong enough to report.
     pub prefilter: Prefilter,
+    /// The config files that the secrets are from.
+    files: Vec<TreePath>,
     /// Normalized values that are never reported: placeholders, and defaults that every clone has.
     never_reported: BTreeSet<Content>,
     public_names: PublicNames,
@@ -37,6 +39,7 @@ impl OwnSecrets {
         Self {
             current: Secrets::default(),
             prefilter: Prefilter::new(Finder::new(&PastSecrets::default(), &Secrets::default())),
+            files: Vec::new(),
             never_reported: BTreeSet::new(),
             public_names: PublicNames::default(),
         }
@@ -50,6 +53,18 @@ impl OwnSecrets {
         env_files: &[TreePath],
         objects: &mut ObjectReader,
     ) -> Result<Self> {
+        let mut own = Self::load_without_exemptions(project, selection, env_files)?;
+        own.load_exemptions(project, env_files, objects)?;
+        Ok(own)
+    }
+
+    /// The first half of `load`, which needs no git process. The result reports defaults and
+    /// examples too, so it can only show that a text has none of the secrets.
+    pub fn load_without_exemptions(
+        project: &Project,
+        selection: &Selection,
+        env_files: &[TreePath],
+    ) -> Result<Self> {
         let mut state = State::default();
         project.load_found_files(selection, &mut state, env_files)?;
         project.record_pulled_secrets(&state);
@@ -59,11 +74,24 @@ impl OwnSecrets {
         let current = project.secrets(selection, &[&state]);
         let reportable = current.filtered(Secret::is_reportable).with_encodings();
         let finder = Finder::new(&project.store.past_secrets()?.reportable(), &reportable);
+        let prefilter = Prefilter::new(finder).knowing(&reportable);
+        let files = state.files.keys().cloned().collect();
+        let public_names = PublicNames::new(project.repo(), &state);
+        Ok(Self { current, prefilter, files, never_reported: BTreeSet::new(), public_names })
+    }
 
+    /// The second half of `load`: finds the values that are never reported.
+    pub fn load_exemptions(
+        &mut self,
+        project: &Project,
+        env_files: &[TreePath],
+        objects: &mut ObjectReader,
+    ) -> Result<()> {
+        let current = &self.current;
         let mut templates = State::default();
         project.load_files(&mut templates, env_files.iter().filter(|path| is_template(path)));
         let examples = example_values(project, &templates);
-        let paths = state.files.keys().chain(templates.files.keys());
+        let paths = self.files.iter().chain(templates.files.keys());
         let mut never_reported = committed_defaults(project, paths, objects)?;
         // A real key that was pasted into a template is the most common leak, so an example value
         // is exempt only if it looks made up.
@@ -71,11 +99,9 @@ impl OwnSecrets {
         never_reported
             .add(&current.filtered(|secret| secret.as_text().is_some_and(is_clear_placeholder)));
         let never_reported = never_reported.with_encodings();
-        let never_reported =
+        self.never_reported =
             never_reported.iter().map(|secret| normalized(secret.text.expose())).collect();
-        let public_names = PublicNames::new(project.repo(), &state);
-        let prefilter = Prefilter::new(finder).knowing(&reportable);
-        Ok(Self { current, prefilter, never_reported, public_names })
+        Ok(())
     }
 
     /// Whether `self` and `other` would report the same matches. Only the numbers of secrets are

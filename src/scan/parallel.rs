@@ -21,11 +21,11 @@ pub type OnProgress<'a> = &'a mut dyn FnMut(usize, usize);
 ///
 /// Each thread has its own `ThreadState`, such as a buffer, and passes it to `scan` with every
 /// batch. A single batch is scanned on the calling thread.
-pub fn scan_in_batches<Job: Sync, ThreadState: Default, Output: Send, Failure: Send>(
-    jobs: &[Job],
+pub fn scan_in_batches<'a, Job: Sync, ThreadState: Default, Output: Send, Failure: Send>(
+    jobs: &'a [Job],
     batch_size: usize,
     on_progress: OnProgress,
-    scan: impl Fn(&mut ThreadState, &[Job]) -> Result<Output, Failure> + Sync,
+    scan: impl Fn(&mut ThreadState, &'a [Job]) -> Result<Output, Failure> + Sync,
 ) -> Result<Vec<Output>, Failure> {
     let batches = jobs.chunks(batch_size);
     let Some(pool) = thread_pool(batches.len()) else {
@@ -39,7 +39,7 @@ pub fn scan_in_batches<Job: Sync, ThreadState: Default, Output: Send, Failure: S
     };
 
     let started = AtomicUsize::new(0);
-    let count_and_scan = |state: &mut ThreadState, batch: &[Job]| {
+    let count_and_scan = |state: &mut ThreadState, batch: &'a [Job]| {
         started.fetch_add(batch.len(), Ordering::Relaxed);
         scan(state, batch)
     };
@@ -65,8 +65,12 @@ fn thread_pool(batch_count: usize) -> Option<ThreadPool> {
     if batch_count <= 1 {
         return None;
     }
-    let cores = thread::available_parallelism().map_or(1, usize::from);
-    ThreadPoolBuilder::new().num_threads(cores.min(batch_count).min(MAX_THREADS)).build().ok()
+    ThreadPoolBuilder::new().num_threads(thread_count().min(batch_count)).build().ok()
+}
+
+/// The number of threads for a large scan.
+pub fn thread_count() -> usize {
+    thread::available_parallelism().map_or(1, usize::from).min(MAX_THREADS)
 }
 
 /// Waits for a thread's result. A panic is passed on, because a broken scan must not succeed.

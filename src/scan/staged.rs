@@ -3,12 +3,14 @@
 use std::collections::BTreeSet;
 
 use super::blobs::{BlobJob, BlobSecrets, scan_blobs};
-use super::detector::Evidence;
+use super::detector::{Detector, Evidence};
 use super::env_search::EnvSearch;
 use super::finding::{Scan, Skipped};
 use super::harmless::is_placeholder;
 use super::introduced::{Changeset, Renames};
+use super::missing::{Coverage, Missing};
 use super::own::OwnSecrets;
+use super::parallel::join;
 use super::scanner::{FileSecrets, Scanner};
 use super::stream::Occurrence;
 use crate::diagnostic::ScanHint;
@@ -16,7 +18,7 @@ use crate::display::comma_list;
 use crate::error::{Error, Kind, Result};
 use crate::format::Document;
 use crate::fs::TreePath;
-use crate::git::{FileChange, ObjectReader};
+use crate::git::{FileChange, ObjectReader, Repo};
 use crate::project::{Project, Selection};
 use crate::resolve::is_layer_name;
 use crate::secret::{Classifier, Strength, strength};
@@ -27,16 +29,22 @@ pub fn staged(project: &Project, selection: &Selection) -> Result<Scan> {
     let repo = project.repo();
     // This comes first, because the bisect can end while the index is read.
     let trial_files = project.store.files_of_other_bisect().unwrap_or_default();
-    // Reading the index takes most of a hook's time, so git does it while the scanner is built.
-    let listing = repo.start_listing_staged()?;
-    let mut objects = repo.object_reader()?;
-    let env_search = EnvSearch::start(project)?;
-    let own = OwnSecrets::load(project, selection, &env_search.expected, &mut objects)?;
-    let mut scanner = Scanner::new(project, own);
-    let changes = listing.finish(&mut objects)?;
+    // Starting git and reading the index take as long as building the scanner, so both run at once.
+    let (listed, prepared) = std::thread::scope(|scope| {
+        let listed = scope.spawn(|| list_changes(repo));
+        let prepared = EnvSearch::start(project).and_then(|search| {
+            let own = OwnSecrets::load_without_exemptions(project, selection, &search.expected)?;
+            Ok((search, Scanner::new(project, own)))
+        });
+        (join(listed), prepared)
+    });
+    let (changes, mut objects) = listed?;
+    let (env_search, mut scanner) = prepared?;
     check_no_trial_file(&changes, &trial_files)?;
-    if let Some(env_files) = env_search.finish(changes.iter().map(|change| change.path.as_str()))? {
-        let own = OwnSecrets::load(project, selection, &env_files, &mut objects)?;
+    let expected_count = env_search.expected.len();
+    let env_files = env_search.finish(changes.iter().map(|change| change.path.as_str()))?;
+    if env_files.len() > expected_count {
+        let own = OwnSecrets::load_without_exemptions(project, selection, &env_files)?;
         scanner = Scanner::new(project, own);
     }
 
@@ -51,25 +59,45 @@ pub fn staged(project: &Project, selection: &Selection) -> Result<Scan> {
             jobs.push(BlobJob { path, blob, key });
         }
     }
-    let mut found =
-        scan_blobs(repo, &scanner.detector, &jobs, &mut objects, &mut skipped, &mut |_, _| {})?;
+    let mut missing = Missing::new(Coverage::LocalWork);
+    let mut scan = |detector: &Detector, objects: &mut ObjectReader| {
+        scan_blobs(repo, detector, &jobs, objects, &mut skipped, &mut missing, &mut |_, _| {})
+    };
+    let mut found = scan(&scanner.detector, &mut objects)?;
+    // Most commits have none of the project's values, and need not know which of them are exempt.
+    if !found.is_empty() {
+        scanner.detector.own.load_exemptions(project, &env_files, &mut objects)?;
+        let mut occurrences = found.iter().flat_map(|blob| &blob.occurrences);
+        if occurrences.any(|occurrence| occurrence.evidence == Evidence::OwnSecret) {
+            found = scan(&scanner.detector, &mut objects)?;
+        }
+    }
+    let files_scanned = jobs.iter().filter(|job| !missing.contains(job.blob)).count();
+    skipped.extend(missing.report(project)?);
     // A new file in which nothing was found may still be an env file that git should ignore.
     for job in jobs.iter().filter(|job| changes[job.key].previous_versions.is_empty()) {
-        if let Err(position) = found.binary_search_by_key(&job.key, |blob| blob.key)
+        if let Err(position) = found.binary_search_by_key(&job.key, |blob| blob.job.key)
             && let Some(occurrence) = secret_in_ignored_env_file(project, job, &mut objects)?
         {
-            found.insert(position, BlobSecrets { key: job.key, occurrences: vec![occurrence] });
+            found.insert(position, BlobSecrets { job, occurrences: vec![occurrence] });
         }
     }
 
     let mut changeset = Changeset::new(&scanner.detector, &changes, Renames::Ignore);
     let mut files = Vec::new();
-    for BlobSecrets { key, occurrences } in found {
-        let change = &changes[key];
+    for BlobSecrets { job, occurrences } in found {
+        let change = &changes[job.key];
         let candidates = changeset.mark_new(change, occurrences, &mut objects)?;
         files.push(FileSecrets { path: change.path.clone(), commit: None, candidates });
     }
-    scanner.report(files, jobs.len(), skipped)
+    scanner.report(files, files_scanned, skipped)
+}
+
+/// The staged changes, and a reader for their blobs, which starts while git reads the index.
+fn list_changes(repo: &Repo) -> Result<(Vec<FileChange>, ObjectReader)> {
+    let listing = repo.start_listing_staged()?;
+    let mut objects = repo.scan_reader(1)?;
+    Ok((listing.finish(&mut objects)?, objects))
 }
 
 /// `git commit -a` during a bisect would commit the old values of a trial.

@@ -83,6 +83,10 @@ impl Classifier {
         )
     }
 
+    pub fn has_custom_rules(&self) -> bool {
+        !self.rules.is_empty()
+    }
+
     /// The matches of the project's custom rules in `text`.
     pub fn custom_matches<'a>(
         &'a self,

@@ -126,14 +126,17 @@ fn entity_at_end(text: &[u8]) -> Option<(usize, Decoded)> {
 /// that start with one of these prefixes.
 pub fn escaped_starts(text: &str) -> Vec<[u8; 4]> {
     let mut complete = Vec::new();
-    let mut partial = vec![String::new()];
+    // Each start has fewer than four bytes: an array and the number of bytes in it.
+    let mut partial = vec![([0; 4], 0)];
     for character in text.chars().take(4) {
         let escaped_forms = escaped_forms(character);
-        for start in std::mem::take(&mut partial) {
-            for longer in escaped_forms.iter().map(|form| format!("{start}{form}")) {
-                match longer.as_bytes().first_chunk() {
-                    Some(four) => complete.push(*four),
-                    None => partial.push(longer),
+        for (start, length) in std::mem::take(&mut partial) {
+            for form in &escaped_forms {
+                let mut longer = start;
+                longer[length..].iter_mut().zip(form.bytes()).for_each(|(to, byte)| *to = byte);
+                match length + form.len() {
+                    4.. => complete.push(longer),
+                    length => partial.push((longer, length)),
                 }
             }
         }

@@ -2,6 +2,7 @@
 
 use super::Wording;
 use crate::diagnostic::{ScanHint, ScanNote};
+use crate::display::pluralize;
 use crate::shell::shell_word;
 
 impl Wording for ScanNote {
@@ -10,6 +11,11 @@ impl Wording for ScanNote {
             Self::ConfigFileUnreadable { cause } => {
                 format!("{cause}; the scan may miss secrets that were recently added to that file")
             }
+            Self::ObjectsMissing { count, has_trees } => format!(
+                "the scan is incomplete, because this clone lacks {}{}",
+                if *has_trees { "at least " } else { "" },
+                pluralize(*count, "object")
+            ),
         }
     }
 }
@@ -23,8 +29,12 @@ impl Wording for ScanHint {
                  `-e -v -F {}`",
                 shell_word(file)
             ),
-            Self::FetchMissingBlob => "in a partial clone, fetch it with \
-                 `git fetch --refetch --no-filter`; otherwise check the repository with `git fsck`"
+            Self::FetchMissingObjects { remote } => format!(
+                "get the missing objects with `git fetch --refetch --no-filter {}`, and scan again",
+                shell_word(remote)
+            ),
+            Self::RepairMissingObjects => "`git fsck` lists the missing objects, and \
+                 `git fetch --refetch` gets those that the remote has"
                 .into(),
             Self::ListFingerprints => "`git env scan` prints each finding's fingerprint".into(),
             Self::StageAgainAfterBisect => {
