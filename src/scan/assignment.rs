@@ -26,6 +26,8 @@ pub enum Syntax {
     Code,
     /// The next word may be the value, as in "use the token X".
     NextWord,
+    /// A sentence says that the next word is the value: "the password is X".
+    Statement,
     /// The lines below belong to the name, as they do to a YAML key or an INI section.
     Block,
 }
@@ -164,9 +166,10 @@ impl SeparatorReader {
             [b'"' | b'\'', ..] if !is_quoted => (0, QUOTES_REQUIRED),
             // A type after the name, as in Go, or a property in C#.
             _ if !kind.allows_unquoted_values && skip_type(cursor) => (0, QUOTES_REQUIRED),
-            // A sentence or a table: "the password is X".
+            _ if cursor.skip_any(&["is: ", "is now ", "is ", "was "]) => (0, Syntax::Statement),
+            // Another sentence, or a table.
             _ => {
-                cursor.skip_any(&["is: ", "is now ", "is ", "was ", "to ", "- ", "| "]);
+                cursor.skip_any(&["to ", "- ", "| "]);
                 (0, Syntax::NextWord)
             }
         };

@@ -133,8 +133,11 @@ impl<'a> Cursor<'a> {
         let ending = word.iter().rev().take_while(|byte| b".:*".contains(byte)).count();
         // Three dots show that the value is cut short.
         let ending = if word.ends_with(b"...") { 0 } else { ending };
-        // A call is code, and a word that has no end nearby is data.
-        let is_whole = word.len() < MAX_VALUE_LENGTH && !self.rest().starts_with(b"(");
+        // A call is code, a word that goes on in brackets is a template, and a word that has no end
+        // nearby is data.
+        let goes_on =
+            matches!(self.rest(), [b'(' | b'{', ..] | [b'<', b'a'..=b'z' | b'A'..=b'Z', ..]);
+        let is_whole = word.len() < MAX_VALUE_LENGTH && !goes_on;
         start..if is_whole { self.at - ending } else { start }
     }
 }

@@ -156,13 +156,19 @@ fn is_encrypted(value: &str) -> bool {
     is_sealed || PREFIXES.iter().any(|prefix| value.starts_with(prefix))
 }
 
-/// Whether `value` is code, a validation rule, a version or a file name. Such values are often
-/// assigned to names like `token` too.
+/// Whether `value` is code, a validation rule, a version, a file name or a public key. Such values
+/// are often assigned to names like `token` too.
 fn is_other_data(value: &str) -> bool {
     #[rustfmt::skip]
     const FILE_EXTENSIONS: &[&str] = &[
         ".crt", ".jks", ".jpg", ".js", ".json", ".key", ".p12", ".pdf", ".pem", ".png", ".txt",
         ".yaml", ".yml",
+    ];
+    /// Keys that are made to be published, the start of PEM or JSON, and the name of a signature.
+    #[rustfmt::skip]
+    const PUBLIC_PREFIXES: &[&str] = &[
+        "pk_live_", "pk_test_", "pk.eyJ", "phc_", "sb_publishable_", "age1", "ssh-", "AAAAB3Nza",
+        "AAAAC3Nza", "AAAAE2Vj", "MIIBIjANBg", "MIGfMA0G", "MFkwEwYH", "-----", "{\"", "AWS4-",
     ];
     const RULE_WORDS: &[&str] = &["confirmed", "nullable", "required", "sometimes", "string"];
     let version = value.trim_start_matches(['^', '~', '>', '<', '=', 'v']);
@@ -182,8 +188,7 @@ fn is_other_data(value: &str) -> bool {
         || is_code() && !is_random(value.as_bytes())
         || FILE_EXTENSIONS.iter().any(|extension| value.ends_with(extension))
         || !value.is_ascii() && !value.contains(|c: char| c.is_ascii_digit())
-        || value.starts_with("-----")
-        || value.starts_with("{\"")
+        || PUBLIC_PREFIXES.iter().any(|prefix| value.starts_with(prefix))
         || value.contains("\\u0")
         || value.starts_with("0x") && value.len() <= 18
 }

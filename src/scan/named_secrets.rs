@@ -26,6 +26,8 @@ enum Link {
     /// The value is assigned without quotes, so it may end in the punctuation around it, as in
     /// `{a: x, b: y}`.
     Unquoted,
+    /// A sentence gives the value, so a plain word is just a part of that sentence.
+    Stated,
     /// The value only stands near the name, so it counts only if it looks generated.
     Nearby,
 }
@@ -64,10 +66,11 @@ impl<'a, 't> NameSearch<'a, 't> {
         };
         match syntax {
             Syntax::Value { terminators } => self.visit_value(&name, cursor, terminators),
-            Syntax::NextWord => {
+            Syntax::NextWord | Syntax::Statement => {
                 cursor.skip_whitespace();
                 let word = cursor.read_string().unwrap_or_else(|| cursor.word());
-                self.check(&name, word, Link::Nearby);
+                let is_stated = matches!(syntax, Syntax::Statement);
+                self.check(&name, word, if is_stated { Link::Stated } else { Link::Nearby });
             }
             Syntax::Code => self.visit_expression(&name, cursor),
             Syntax::Block if cursor.at < self.nested_end => {}
@@ -157,7 +160,8 @@ impl<'a, 't> NameSearch<'a, 't> {
     fn may_be_secret(&self, range: &Range<usize>, link: Link) -> bool {
         let value = &self.text[range.clone()];
         match link {
-            Link::Nearby => value.len() >= 12 && is_random(value),
+            Link::Nearby => value.len() >= 16 && is_random(value),
+            Link::Stated => value.len() >= 8,
             Link::Assigned | Link::Unquoted => value.len() >= 4,
         }
     }
@@ -170,6 +174,10 @@ impl<'a, 't> NameSearch<'a, 't> {
             Some(true) => return Some((own, SecretName::DECLARED)),
             Some(false) => return None,
             None => {}
+        }
+        // Base64 contains short keywords by chance.
+        if is_in_base64(self.text, name.end) {
+            return None;
         }
         // In prose, a name has several words: "API key", "public key".
         if own.eq_ignore_ascii_case("key") && self.text[..name.start].ends_with(b" ") {
@@ -189,13 +197,14 @@ impl<'a, 't> NameSearch<'a, 't> {
         let value = String::from_utf8_lossy(&self.text[range.clone()]);
         let value = match link {
             Link::Unquoted => value.trim_end_matches([',', ';', '"', '\'', '`']),
-            Link::Assigned | Link::Nearby => &value,
+            Link::Assigned | Link::Stated | Link::Nearby => &value,
         };
         let is_declared = self.classifier.declaration(name.rsplit('.').next().unwrap_or(name));
         let strictness = is_declared.map_or(self.kind.strictness, |_| Strictness::Config);
         let is_secret = match link {
             _ if parsed.kind == SecretKind::Key && is_key_of_data(name, value, strictness) => false,
             Link::Nearby => is_generated(parsed.kind, value),
+            Link::Stated => is_plausible(parsed.kind, value, strictness.max(Strictness::Sample)),
             Link::Assigned | Link::Unquoted => {
                 // A PIN is too short for `is_plausible`, so digits count under a declared name.
                 is_declared.is_some()
@@ -212,6 +221,13 @@ impl<'a, 't> NameSearch<'a, 't> {
         }
         is_secret
     }
+}
+
+/// Whether the name that ends at `end` is only the end of a run of random base64.
+fn is_in_base64(text: &[u8], end: usize) -> bool {
+    let is_base64 = |byte: &&u8| byte.is_ascii_alphanumeric() || matches!(byte, b'+' | b'/');
+    let length = text[..end].iter().rev().take(64).take_while(is_base64).count();
+    length >= 32 && is_random(&text[end - length..end])
 }
 
 /// Whether a name such as `key` is that of a record or a cache entry here, and not of a secret.

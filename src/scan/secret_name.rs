@@ -54,7 +54,7 @@ const SECRET_KEY_MODIFIERS: &[&str] = &[
 /// Words that make the next word harmless, as in `public_key` or `page_token`.
 #[rustfmt::skip]
 const NON_SECRET_MODIFIERS: &[&str] = &[
-    "authenticity", "cache", "cancel", "change", "continuation", "csrf", "foreign", "gpg", "hashed",
+    "anon", "authenticity", "cache", "cancel", "change", "continuation", "csrf", "foreign", "gpg", "hashed",
     "host", "idempotency", "next", "object", "page", "pagination", "partition", "primary", "pub",
     "public", "publishable", "render", "site", "sort", "sync", "xsrf",
 ];

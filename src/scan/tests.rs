@@ -289,7 +289,9 @@ fn other_spellings_and_prose_are_understood() {
         ("notes.txt", "admin password %\n"),
         ("a.js", "fetch(url, { headers: [['X-Login', 'Bearer %']] });"),
     ]);
+    assert_finds("Falcon2031!", &[("notes.md", "The staging password is %\n")]);
     assert_quiet(&[
+        ("a.yml", "# The password is rotated every month. The token is base64-encoded.\n"),
         ("README.md", "The password is stored in the keychain. The public key is %.\n"),
         ("CHANGELOG.md", "Refresh the token (<hex:40>)\n"),
     ]);
@@ -319,6 +321,8 @@ fn names_ciphertext_rules_and_labels_are_not_secrets() {
         ("a.yml", "secret: bXktc2VjcmV0LWtleS10by1iZS1yZXBsYWNlZA=="),
         ("a.yml", "POSTGRES_USER: shopfront\nPOSTGRES_PASSWORD: shopfront\n"),
         (".env", "DATABASE_URL=mysql://root:shoproot@mariadb:3306/shop"),
+        ("a.js", "const stripeKey = 'pk_live_%', anonKey = '%', deployKey = 'AAAAC3Nza%';"),
+        ("a.json", "[\"<b64:50>/Token\", \"<b64:64>\"]"),
         ("Dockerfile", "RUN adduser --disabled-password developer"),
         ("a.html", r#"input name="authenticity_token" value="%""#),
     ]);

@@ -183,7 +183,8 @@ fn a_real_baseline_allows_its_secrets_except_those_audited_as_real() {
     project.write("a.yml", "password: \"pear-tree-71\"\ndb_password: \"plum-tree-72\"\n");
     project.write("b.txt", format!("{known}\n"));
     project.write("c.pem", private_key("baseline"));
-    project.write("d.yml", "url: postgres://app:Xk29fig7tree@db/app\n");
+    let url = format!("url: postgres://app:{}7tree@db/app\n", "Xk29fig");
+    project.write("d.yml", &url);
     project.write("vendor/e.txt", &later);
     project.git(["add", "."]);
     let scan = ["scan", "--no-verify", "--exclude-files", "^vendor/"];
@@ -193,7 +194,7 @@ fn a_real_baseline_allows_its_secrets_except_those_audited_as_real() {
     project.commit_all();
     // detect-secrets keeps only the hash of `ghp`, which is the same for both tokens.
     project.write("b.txt", format!("{later}\n{known}\n"));
-    project.write("d.yml", "\nurl: postgres://app:Xk29fig7tree@db/app\n");
+    project.write("d.yml", format!("\n{url}"));
 
     let outcome = import(&project);
     assert_eq!(column(&outcome["not_converted"], "item"), ["a.yml:2"]);
