@@ -37,6 +37,8 @@ pub struct NameSearch<'a, 't> {
     classifier: &'a Classifier,
     text: &'t [u8],
     kind: FileKind,
+    /// Whether a short value without a digit can be a secret here.
+    accepts_words: bool,
     /// The end of the last name, which may have had several keywords.
     name_end: usize,
     /// The end of the last expression or block that was searched for a secret name. Searching each
@@ -47,7 +49,17 @@ pub struct NameSearch<'a, 't> {
 
 impl<'a, 't> NameSearch<'a, 't> {
     pub fn new(classifier: &'a Classifier, text: &'t [u8], kind: FileKind) -> Self {
-        Self { classifier, text, kind, name_end: 0, nested_end: 0, found: Vec::new() }
+        let accepts_words = kind.strictness == Strictness::Config
+            || classifier.declared_keywords().next().is_some();
+        Self {
+            classifier,
+            text,
+            kind,
+            accepts_words,
+            name_end: 0,
+            nested_end: 0,
+            found: Vec::new(),
+        }
     }
 
     /// Examines the name that has a keyword at `at`. Positions must be in ascending order.
@@ -75,9 +87,8 @@ impl<'a, 't> NameSearch<'a, 't> {
             Syntax::Code => self.visit_expression(&name, cursor),
             Syntax::Block if cursor.at < self.nested_end => {}
             Syntax::Block => {
-                if self.parse_name(&name).is_some_and(|(_, parsed)| parsed.is_plural)
-                    || self.starts_list(cursor)
-                {
+                let may_be_plural = matches!(self.text[name.end - 1], b's' | b'S');
+                if may_be_plural || self.starts_list(cursor) {
                     block_values(&mut cursor, name.start, |value| self.check_nested(&name, value));
                     self.nested_end = cursor.at;
                 }
@@ -162,7 +173,11 @@ impl<'a, 't> NameSearch<'a, 't> {
         match link {
             Link::Nearby => value.len() >= 16 && is_random(value),
             Link::Stated => value.len() >= 8,
-            Link::Assigned | Link::Unquoted => value.len() >= 4,
+            Link::Assigned | Link::Unquoted if self.accepts_words => value.len() >= 4,
+            Link::Assigned | Link::Unquoted => {
+                let may_be_seed_phrase = value.len() >= 47;
+                value.iter().any(u8::is_ascii_digit) || may_be_seed_phrase || is_random(value)
+            }
         }
     }
 

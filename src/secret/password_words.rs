@@ -36,7 +36,8 @@ pub fn ends_with_other_password_word(words: &[impl AsRef<str>]) -> bool {
         }
         last.strip_suffix(listed).is_some_and(|owner| listed.len() >= 6 || OWNERS.contains(&owner))
     };
-    let may_match =
-        |listed: &&str| !last.is_ascii() || listed.bytes().last() == last.bytes().last();
+    // This rules out nearly all words quickly. The last word of a phrase has at least two letters.
+    let ending = last.as_bytes().last_chunk::<2>().filter(|_| last.is_ascii());
+    let may_match = |listed: &&str| ending.is_none() || listed.as_bytes().last_chunk() == ending;
     OTHER_PASSWORD_WORDS.iter().copied().filter(may_match).any(|listed| is_listed(&listed))
 }

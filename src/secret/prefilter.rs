@@ -28,8 +28,29 @@ struct BucketSummary {
     /// The length of the longest secret that has whitespace or quotes and fits in `LOOKAHEAD`.
     /// Longer secrets are documents, whose lines and tokens are indexed separately.
     longest_phrase: usize,
-    /// The first bytes of all secrets in the bucket, if they are known and the same.
-    start: Option<[u8; 4]>,
+    /// How all secrets in the bucket start, if that is known and the same.
+    start: Option<Start>,
+}
+
+/// The first bytes of a secret. A shorter secret is filled up with zeros.
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct Start([u8; 12]);
+
+impl Start {
+    fn of(secret: &[u8]) -> Self {
+        Self(std::array::from_fn(|i| secret.get(i).copied().unwrap_or(0)))
+    }
+
+    /// Whether `text` cannot be the secret in any form. An escape or a line break can stand
+    /// anywhere, but it never starts with a letter or a digit.
+    fn rules_out(self, text: &[u8]) -> bool {
+        let pairs = self.0.iter().zip(text).enumerate();
+        // From a quote, a space or an escape in the secret, the two can differ in any way.
+        let mut pairs = pairs.take_while(|(_, (a, _))| !is_special(**a));
+        pairs.find(|(_, (a, b))| a != b).is_some_and(|(offset, (a, b))| {
+            offset < 4 || a.is_ascii_alphanumeric() && b.is_ascii_alphanumeric()
+        })
+    }
 }
 
 impl BucketSummary {
@@ -72,7 +93,7 @@ impl Prefilter {
     pub fn knowing(mut self, current: &Secrets) -> Self {
         let index = &self.finder.index;
         let start_of =
-            |text: &[u8]| Some((index.record(text, Flags::NONE)?.text_id(), *text.first_chunk()?));
+            |text: &[u8]| Some((index.record(text, Flags::NONE)?.text_id(), Start::of(text)));
         let starts: HashMap<_, _> =
             current.iter().filter_map(|secret| start_of(secret.text.expose())).collect();
         let groups = index.records().chunk_by(|a, b| a.bucket == b.bucket);
@@ -94,7 +115,7 @@ impl Prefilter {
     pub fn add_to(&self, filter: &mut PrefixFilter) {
         for (id, bucket) in &self.buckets {
             match bucket.start {
-                Some(start) => filter.insert_start(start),
+                Some(Start([a, b, c, d, ..])) => filter.insert_start([a, b, c, d]),
                 None => filter.insert(*id),
             }
         }
@@ -136,7 +157,7 @@ impl<'a> Search<'a, '_> {
         };
         let bucket = buckets[index].1;
         let text = self.text;
-        if bucket.start.is_some_and(|start| !text[at..].starts_with(&start)) {
+        if bucket.start.is_some_and(|start| start.rules_out(&text[at..])) {
             return;
         }
         let ahead = &text[at..text.len().min(at + bucket.longest.min(LOOKAHEAD))];
