@@ -33,7 +33,7 @@ impl serde::Serialize for diagnostic::Hint {
     }
 }
 
-#[path = "../src/scan"]
+#[path = "../src/scan/detect"]
 mod scan {
     mod assignment;
     mod cursor;

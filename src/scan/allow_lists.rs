@@ -2,8 +2,7 @@
 
 use regex::bytes::Regex;
 
-use super::detector::Evidence;
-use super::stream::Occurrence;
+use super::detect::{Evidence, Occurrence};
 use crate::config::{AllowList, compile_allow_pattern};
 use crate::error::Result;
 

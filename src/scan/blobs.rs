@@ -4,11 +4,10 @@ use std::collections::BTreeSet;
 use std::io::Read;
 
 use super::changed_parts::VersionPair;
-use super::detector::Detector;
+use super::detect::{Detector, Occurrence};
 use super::finding::{Contents, Skipped};
 use super::missing::Missing;
 use super::parallel::{OnProgress, scan_in_batches, thread_count};
-use super::stream::Occurrence;
 use crate::error::Result;
 use crate::git::{ObjectReader, Repo};
 

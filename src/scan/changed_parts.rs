@@ -10,17 +10,14 @@ use std::ops::Range;
 
 use memchr::{memchr, memchr_iter, memmem, memrchr};
 
-use super::detector::Detector;
-use super::file_kind::{FileKind, Strictness};
-use super::nested_values;
+use super::detect::{Detector, FileKind, MAX_NESTED_LENGTH, Strictness, WINDOW_SIZE};
 use super::shared_text::shared_ranges;
-use super::stream::WINDOW_SIZE;
 
 /// At least this many bytes are scanned before and after a change.
 const NEAR: usize = 640;
 
 /// A name can be this far from a value in its expression or block.
-const FAR: usize = nested_values::MAX_LENGTH + NEAR;
+const FAR: usize = MAX_NESTED_LENGTH + NEAR;
 
 /// A shorter text is scanned whole. That is as fast, and it covers Git LFS pointers.
 const MIN_LENGTH: usize = 2048;

@@ -3,8 +3,7 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::position::Extent;
-use super::stream::Occurrence;
+use super::detect::{Extent, Occurrence};
 use crate::crypto::digest;
 use crate::secret::{Redacted, count_random_chars};
 

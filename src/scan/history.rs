@@ -4,12 +4,11 @@
 use std::collections::{BTreeSet, HashMap};
 
 use super::blobs::{BlobJob, BlobSecrets, scan_blobs};
-use super::detector::Detector;
+use super::detect::{Detector, OwnSecrets};
 use super::finding::Scan;
 use super::introduced::{Changeset, Renames};
 use super::messages::MessageSecrets;
 use super::missing::{Coverage, Missing};
-use super::own::OwnSecrets;
 use super::parallel::join;
 use super::scanner::{FileSecrets, Scanner};
 use super::versions::{VersionKey, Versions};

@@ -3,9 +3,8 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use super::detector::Detector;
+use super::detect::{Detector, Occurrence};
 use super::scanner::Candidate;
-use super::stream::Occurrence;
 use crate::error::Result;
 use crate::git::{FileChange, ObjectReader};
 use crate::value::Content;

@@ -5,12 +5,10 @@
 
 use std::path::Path;
 
-use super::detector::Detector;
+use super::detect::{Detector, Occurrence, OwnSecrets};
 use super::env_search::EnvSearch;
 use super::finding::{Scan, Source};
-use super::own::OwnSecrets;
 use super::scanner::{FileSecrets, Scanner};
-use super::stream::Occurrence;
 use crate::crypto::digest;
 use crate::diagnostic::ScanHint;
 use crate::error::{Error, Result};

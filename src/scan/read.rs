@@ -4,9 +4,8 @@
 use std::io::{self, ErrorKind, Read};
 
 use super::archive::{self, Packing, Unopened};
-use super::detector::Detector;
+use super::detect::{Detector, WINDOW_SIZE};
 use super::finding::{Contents, Skipped};
-use super::stream::WINDOW_SIZE;
 use crate::fs;
 use crate::git::LfsPointer;
 

@@ -4,11 +4,8 @@ use std::collections::HashMap;
 
 use super::allow_file;
 use super::allow_lists::CompiledAllowList;
-use super::detector::{Detector, Evidence};
+use super::detect::{Detector, Evidence, Occurrence, OwnSecrets, ReadOptions};
 use super::finding::{Finding, Fingerprint, Scan, Skipped, Source};
-use super::own::OwnSecrets;
-use super::read_options::ReadOptions;
-use super::stream::Occurrence;
 use crate::config::ScanSettings;
 use crate::error::Result;
 use crate::git::LfsStore;

@@ -3,16 +3,13 @@
 use std::collections::BTreeSet;
 
 use super::blobs::{BlobJob, BlobSecrets, scan_blobs};
-use super::detector::{Detector, Evidence};
+use super::detect::{Detector, Evidence, Occurrence, OwnSecrets, is_placeholder};
 use super::env_search::EnvSearch;
 use super::finding::{Scan, Skipped};
-use super::harmless::is_placeholder;
 use super::introduced::{Changeset, Renames};
 use super::missing::{Coverage, Missing};
-use super::own::OwnSecrets;
 use super::parallel::join;
 use super::scanner::{FileSecrets, Scanner};
-use super::stream::Occurrence;
 use crate::diagnostic::ScanHint;
 use crate::display::comma_list;
 use crate::error::{Error, Kind, Result};

@@ -7,7 +7,7 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashSet};
 
 use super::blobs::BlobJob;
-use super::file_kind::FileKind;
+use super::detect::FileKind;
 use super::finding::Skipped;
 use super::parallel::{OnProgress, scan_in_batches, thread_count};
 use crate::config::ScanSettings;

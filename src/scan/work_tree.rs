@@ -4,10 +4,10 @@ use std::convert::Infallible;
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
+use super::detect::OwnSecrets;
 use super::finding::{Contents, Scan, Skipped};
 use super::git_crypt::skip_encrypted_files;
 use super::nearby::nearby_env_files;
-use super::own::OwnSecrets;
 use super::parallel::{join, scan_in_batches};
 use super::scanner::{FileSecrets, Scanner};
 use crate::error::{Error, Result};

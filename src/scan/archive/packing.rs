@@ -2,7 +2,7 @@
 
 use super::gzip::is_gzip;
 use super::zip_members::{END_RECORD, END_RECORD_SIZE, is_member_header};
-use crate::scan::stream::WINDOW_SIZE;
+use crate::scan::detect::WINDOW_SIZE;
 
 #[derive(Clone, Copy)]
 pub enum Packing {

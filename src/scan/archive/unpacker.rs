@@ -12,9 +12,8 @@ use super::part::Part;
 use super::tar_members::read_tar;
 use super::unopened::Unopened;
 use super::zip_members::read_zip;
-use crate::scan::detector::Detector;
+use crate::scan::detect::{Detector, Occurrence, WINDOW_SIZE};
 use crate::scan::finding::{Contents, MEMBER_SEPARATOR, Skipped, location};
-use crate::scan::stream::{Occurrence, WINDOW_SIZE};
 use crate::value::Content;
 
 /// This much of a member is read to recognise its format. Each level of archives keeps its own.

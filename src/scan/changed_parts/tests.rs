@@ -5,7 +5,7 @@ use proptest::prelude::*;
 
 use super::{Detector, FileKind, VersionPair, changed_parts};
 use crate::proptest_config::seeded;
-use crate::scan::own::OwnSecrets;
+use crate::scan::detect::OwnSecrets;
 use crate::secret::Classifier;
 use crate::secret::tests::assemble;
 

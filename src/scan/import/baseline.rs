@@ -10,8 +10,8 @@ use super::sources::SourceFile;
 use super::versions::{NO_FINDING, NO_SUCH_FILE, Versions, entry_path};
 use crate::config::AllowList;
 use crate::error::{Error, Kind, Result};
+use crate::scan::detect::Occurrence;
 use crate::scan::scanner::FileSecrets;
-use crate::scan::stream::Occurrence;
 
 /// No plugin matches a longer start of a secret.
 const MAX_PREFIX_LENGTH: usize = 4096;

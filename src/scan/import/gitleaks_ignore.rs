@@ -5,8 +5,8 @@ use super::gitleaks_kinds::is_finding_of;
 use super::sources::SourceFile;
 use super::versions::{NO_FINDING, NO_SUCH_FILE, Versions, entry_path};
 use crate::error::Result;
+use crate::scan::detect::Occurrence;
 use crate::scan::scanner::FileSecrets;
-use crate::scan::stream::Occurrence;
 
 struct Entry<'a> {
     commit: Option<&'a str>,

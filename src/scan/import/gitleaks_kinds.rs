@@ -1,8 +1,7 @@
 //! Which findings of git env a built-in rule of gitleaks would have reported.
 
 use crate::config::AllowList;
-use crate::scan::detector::Evidence;
-use crate::scan::stream::Occurrence;
+use crate::scan::detect::{Evidence, Occurrence};
 
 const GENERIC_RULE: &str = "generic-api-key";
 

@@ -7,8 +7,7 @@ use crate::format::decode;
 use crate::fs::TreePath;
 use crate::git::ObjectReader;
 use crate::project::Project;
-use crate::scan::detector::Detector;
-use crate::scan::stream::Occurrence;
+use crate::scan::detect::{Detector, Occurrence};
 
 pub const NO_SUCH_FILE: &str = "this clone does not have that version of the file";
 pub const NO_FINDING: &str = "git env finds no such secret there, so there is nothing to allow";

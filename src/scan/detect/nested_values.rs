@@ -6,7 +6,7 @@ use std::ops::Range;
 use super::cursor::{Cursor, is_name_byte, name_start};
 
 /// How far an expression or a block is followed.
-pub const MAX_LENGTH: usize = 2000;
+pub const MAX_NESTED_LENGTH: usize = 2000;
 
 /// A value inside an expression or a block.
 pub struct NestedValue {
@@ -28,7 +28,7 @@ pub enum Role {
 pub fn expression_strings(cursor: &mut Cursor, mut found: impl FnMut(NestedValue)) {
     let text = cursor.text;
     let start = cursor.at;
-    let limit = text.len().min(start + MAX_LENGTH);
+    let limit = text.len().min(start + MAX_NESTED_LENGTH);
     let mut depth = 0;
     while cursor.at < limit {
         let before = || text[start..cursor.at].trim_ascii_end();
@@ -85,7 +85,7 @@ fn role_after(text: &[u8], start: usize, before: &[u8]) -> Role {
 /// cursor, which is on the name's line, to the end of those lines.
 pub fn block_values(cursor: &mut Cursor, name_start: usize, mut found: impl FnMut(NestedValue)) {
     let text = cursor.text;
-    let limit = text.len().min(cursor.at + MAX_LENGTH);
+    let limit = text.len().min(cursor.at + MAX_NESTED_LENGTH);
     let is_section = text[..name_start].ends_with(b"[");
     let name_column =
         text[..name_start].iter().rev().take(128).take_while(|b| **b != b'\n').count();
