@@ -31,7 +31,7 @@ impl Detector {
     fn must_scan_whole(&self, path: &str, kind: FileKind, text: &[u8]) -> bool {
         let is_nested_data = [".json", ".yaml", ".yml"].iter().any(|name| path.contains(name));
         // A parent key, or a mark of encryption, applies to any number of lines.
-        kind.strictness == Strictness::Config
+        kind.strictness <= Strictness::Ci
             || kind.strictness != Strictness::Generated && is_nested_data
             || kind.login_format.is_some()
             // A project's own pattern can match any number of lines.

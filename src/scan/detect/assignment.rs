@@ -47,11 +47,16 @@ pub fn assignment_at(
     name_end: usize,
     kind: FileKind,
 ) -> Option<Assignment<'_>> {
+    let mut name = name_start(text, at)..name_end;
+    // In a string, a name can follow an escaped line break.
+    name.start += usize::from(name.start < at && text[..name.start].ends_with(b"\\"));
+    if let Some(at) = string_compared_with(&text[..name.start]) {
+        return Some(Assignment { name, value: Cursor { text, at }, syntax: QUOTES_REQUIRED });
+    }
     // Most keywords are in the middle of an expression.
     if matches!(text.get(name_end), None | Some(b')' | b';' | b'}' | b'/')) {
         return None;
     }
-    let name = name_start(text, at)..name_end;
     let mut cursor = Cursor { text, at: name_end };
     let is_quoted = cursor.attempt(|cursor| {
         cursor.skip(1, |byte| byte == b'\\');
@@ -74,6 +79,18 @@ pub fn assignment_at(
         }
     }
     Some(Assignment { name, value: cursor, syntax })
+}
+
+/// The start of the string that `before` compares with the name after it, as in `"x".equals(name)`.
+fn string_compared_with(before: &[u8]) -> Option<usize> {
+    let string = match before {
+        [string @ .., b' ', b'=' | b'!', b'=', b' ']
+        | [string @ .., b' ', b'=' | b'!', b'=', b'=', b' '] => string,
+        _ => before.strip_suffix(b".equals(")?,
+    };
+    let (quote @ (b'"' | b'\''), inside) = string.split_last()? else { return None };
+    let length = inside.iter().rev().take(200).position(|byte| byte == quote)?;
+    Some(inside.len() - length - 1)
 }
 
 /// What is known when the cursor stands after a name and the blanks that follow it.
@@ -166,7 +183,7 @@ impl SeparatorReader {
             [b'"' | b'\'', ..] if !is_quoted => (0, QUOTES_REQUIRED),
             // A type after the name, as in Go, or a property in C#.
             _ if !kind.allows_unquoted_values && skip_type(cursor) => (0, QUOTES_REQUIRED),
-            _ if cursor.skip_any(&["is: ", "is now ", "is ", "was "]) => (0, Syntax::Statement),
+            _ if skip_to_stated_value(cursor) => (0, Syntax::Statement),
             // Another sentence, or a table.
             _ => {
                 cursor.skip_any(&["to ", "- ", "| "]);
@@ -244,6 +261,21 @@ fn skip_to_value_field(cursor: &mut Cursor) -> bool {
         cursor.skip_text(b"\"");
         cursor.skip_blanks();
         is_value_field && cursor.skip(1, |byte| b":=>".contains(&byte)) == 1
+    })
+}
+
+/// Skips "is", or a phrase such as "for the staging server is".
+fn skip_to_stated_value(cursor: &mut Cursor) -> bool {
+    cursor.attempt(|cursor| {
+        let max_words = if cursor.skip_any(&["for ", "of ", "on "]) { 4 } else { 0 };
+        (0..=max_words).any(|_| {
+            let is_verb = cursor.skip_any(&["is: ", "is now ", "is ", "was "]);
+            if !is_verb && max_words > 0 {
+                cursor.skip(40, |byte| byte.is_ascii_graphic());
+                cursor.skip_blanks();
+            }
+            is_verb
+        })
     })
 }
 

@@ -25,15 +25,13 @@ pub struct Hit<'a> {
     /// The variable that has the secret as its value, or that the secret is assigned to.
     pub name: Option<String>,
     pub evidence: Evidence,
+    /// The excerpt of the finding starts here, or else at the start of the line.
+    pub excerpt_start: usize,
 }
 
 impl<'a> Hit<'a> {
-    fn token(range: Range<usize>, rule: &'a str, description: &'a str) -> Self {
-        Self { range, rule, description, name: None, evidence: Evidence::Token }
-    }
-
-    fn by_context(range: Range<usize>, rule: &'a str, description: &'a str) -> Self {
-        Self { range, rule, description, name: None, evidence: Evidence::Context }
+    fn new(evidence: Evidence, range: Range<usize>, rule: &'a str, description: &'a str) -> Self {
+        Self { range, rule, description, name: None, evidence, excerpt_start: 0 }
     }
 }
 
@@ -42,8 +40,10 @@ impl<'a> Hit<'a> {
 pub enum Evidence {
     /// It is a value from the project's own config files.
     OwnSecret,
-    /// It has the format of a known token, or matches a custom rule.
+    /// It has the format of a known token.
     Token,
+    /// It matches a pattern in the project's settings.
+    CustomRule,
     /// The text around it marks it as a secret, as `password =` does.
     Context,
 }
@@ -108,26 +108,27 @@ impl Detector {
         hits.extend(names.found.into_iter().map(|secret| self.named_hit(secret)));
         self.add_kubernetes_secrets(kubernetes, text, kind, &mut hits);
         for token in find_encoded_tokens(text) {
-            hits.push(Hit::token(token.range, token.rule.id, token.description));
+            hits.push(Hit::new(Evidence::Token, token.range, token.rule.id, token.description));
         }
         for found in own_search.finish() {
             if self.own.should_report(&found, text, kind, &self.classifier) {
-                hits.push(Hit {
-                    range: found.range,
-                    rule: "project-secret",
-                    description: "a secret of this project",
-                    name: Some(found.name.to_owned()),
-                    evidence: Evidence::OwnSecret,
-                });
+                let description = "a secret of this project";
+                let hit = Hit::new(Evidence::OwnSecret, found.range, "project-secret", description);
+                hits.push(Hit { name: Some(found.name.to_owned()), ..hit });
             }
         }
         if let Some(format) = kind.login_format {
             for range in logins::login_file_passwords(text, format) {
-                hits.push(Hit::by_context(range, "login-file", "password in a login file"));
+                hits.push(Hit::new(
+                    Evidence::Context,
+                    range,
+                    "login-file",
+                    "password in a login file",
+                ));
             }
         }
         for (rule, range) in self.classifier.custom_matches(text) {
-            hits.push(Hit::token(range, &rule.id, &rule.description));
+            hits.push(Hit::new(Evidence::CustomRule, range, &rule.id, &rule.description));
         }
         hits.retain(|hit| !is_published_key(&text[hit.range.clone()]));
         merge_overlaps(&mut hits);
@@ -146,21 +147,32 @@ impl Detector {
         let has_secret = |text: &[u8], kind| !self.find(text, kind).is_empty();
         let Some(values) = secrets.judge(text, kind, &self.classifier, has_secret) else { return };
         hits.retain(|hit| hit.evidence != Evidence::Context || !values.is_harmless(&hit.range));
+        merge_overlaps(hits);
+        let others = hits.len();
         for (range, name) in values.secrets {
-            let hit = Hit::by_context(range, "kubernetes-secret", "value of a Kubernetes Secret");
-            hits.push(Hit { name, ..hit });
+            // A secret inside the value keeps its own extent, on which its fingerprint depends.
+            let next = hits[..others].partition_point(|hit| hit.range.end <= range.start);
+            if hits[..others].get(next).is_none_or(|hit| hit.range.start >= range.end) {
+                let description = "value of a Kubernetes Secret";
+                let hit = Hit::new(Evidence::Context, range, "kubernetes-secret", description);
+                hits.push(Hit { name: self.printable_name(&name), ..hit });
+            }
         }
     }
 
-    fn named_hit(&self, NamedSecret { range, name, kind }: NamedSecret) -> Hit<'_> {
+    /// `None` if the name could be a secret itself.
+    fn printable_name(&self, name: &str) -> Option<String> {
+        (name.len() <= 64 && self.classifier.is_plain_name(name)).then(|| name.to_owned())
+    }
+
+    fn named_hit(&self, secret: NamedSecret) -> Hit<'_> {
+        let NamedSecret { range, name, kind, excerpt_start } = secret;
         let (rule, description) = match kind {
             SecretKind::Password => ("password", "password"),
             SecretKind::Credential | SecretKind::Key => ("secret-value", "secret"),
         };
-        // The name is printed, so leave it out if it could be a secret itself.
-        let is_printable = name.len() <= 64 && self.classifier.is_plain_name(name);
-        let name = is_printable.then(|| name.to_owned());
-        Hit { range, rule, description, name, evidence: Evidence::Context }
+        let hit = Hit::new(Evidence::Context, range, rule, description);
+        Hit { name: self.printable_name(name), excerpt_start, ..hit }
     }
 }
 
@@ -169,7 +181,7 @@ impl Detector {
 #[inline(never)]
 fn token_hit(token: TokenKeyword, keyword: &[u8], text: &[u8], at: usize) -> Option<Hit<'static>> {
     let token = token.token_at(text, at, keyword).filter(|token| token.is_credible(text))?;
-    Some(Hit::token(token.range, token.rule.id, token.rule.description))
+    Some(Hit::new(Evidence::Token, token.range, token.rule.id, token.rule.description))
 }
 
 /// The password of the URL around `at`. `url_end` is the end of the last URL that was checked.
@@ -179,7 +191,7 @@ fn url_hit(text: &[u8], at: usize, kind: FileKind, url_end: &mut usize) -> Optio
         return None;
     }
     let range = url_password(text, at, kind.strictness, url_end)?;
-    Some(Hit::by_context(range, "url-password", "password in a URL"))
+    Some(Hit::new(Evidence::Context, range, "url-password", "password in a URL"))
 }
 
 /// The password of the command that has a keyword at `at`.
@@ -189,7 +201,7 @@ fn command_hit(text: &[u8], at: usize, kind: FileKind) -> Option<Hit<'static>> {
         return None;
     }
     let range = logins::command_line_password(text, at, kind.strictness)?;
-    Some(Hit::by_context(range, "password", "password on a command line"))
+    Some(Hit::new(Evidence::Context, range, "password", "password in a command"))
 }
 
 /// `word` as it is, in lower case, in upper case, and with only its first letter in upper case.

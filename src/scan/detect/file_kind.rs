@@ -8,6 +8,9 @@ use crate::secret::LoginFormat;
 pub enum Strictness {
     /// Settings and login files. Almost any value except a placeholder is reported.
     Config,
+    /// The setup of CI or of a development container. Its services live for minutes, so a password
+    /// that is a plain word is not reported.
+    Ci,
     /// Source code. A value must look random or complex.
     Code,
     /// Docs and templates, which have many made-up values.
@@ -69,6 +72,8 @@ const SETTINGS_WORDS: &[&str] = &[
     "localsettings", "ormconfig", "prod", "production", "secrets", "settings",
 ];
 
+const CI_PREFIXES: &[&str] = &[".github/", ".gitlab-ci", ".circleci/", ".travis", ".devcontainer"];
+
 /// Words in the name of a file that is meant to hold secrets.
 const SECRET_WORDS: &[&str] =
     &["credentials", "creds", "password", "passwords", "secret", "secrets"];
@@ -100,7 +105,9 @@ impl FileKind {
             || DOC_EXTENSIONS.contains(&extension) && !has_word(&in_name, SECRET_WORDS)
         {
             Strictness::Sample
-        } else if is_config && !is_throwaway_setup(&path)
+        } else if is_config && CI_PREFIXES.iter().any(|prefix| path.starts_with(prefix)) {
+            Strictness::Ci
+        } else if is_config
             || has_word(&in_name, SECRET_WORDS) && !is_code
             || is_code && (has_word(&in_name, SETTINGS_WORDS) || directory.ends_with("settings"))
         {
@@ -109,7 +116,9 @@ impl FileKind {
             Strictness::Code
         };
         let login_format = match strictness {
-            Strictness::Config | Strictness::Code => LoginFormat::of_file(directory, name),
+            Strictness::Config | Strictness::Ci | Strictness::Code => {
+                LoginFormat::of_file(directory, name)
+            }
             Strictness::Sample | Strictness::Test | Strictness::Generated => None,
         };
         Self {
@@ -166,11 +175,4 @@ fn is_config_name(directory: &str, name: &str) -> bool {
         || directory.contains("/.")
         || name.ends_with("rc")
         || PREFIXES.iter().any(|prefix| name.starts_with(prefix))
-}
-
-/// Whether the file sets up CI or a development container. Their services live for minutes, and
-/// have passwords such as the project's name.
-fn is_throwaway_setup(path: &str) -> bool {
-    const PREFIXES: &[&str] = &[".github/", ".gitlab-ci", ".circleci/", ".travis", ".devcontainer"];
-    PREFIXES.iter().any(|prefix| path.starts_with(prefix))
 }

@@ -50,15 +50,16 @@ fn is_worded_placeholder(value: &str, lower: &str) -> bool {
         "apikey", "contrase", "kennwort", "passe", "passw", "secret", "senha", "token", "wachtwoord",
     ];
     let words = name_words(value);
-    let has_word = |list: &[&str]| words.iter().any(|word| list.contains(&word.as_str()));
     let names_a_secret = SECRET_NAMES.iter().any(|name| lower.contains(name));
-    if value.contains(|c: char| c.is_ascii_digit()) {
-        return has_word(CLEAR_WORDS)
-            || names_a_secret && (has_word(UNCLEAR_WORDS) || words.len() == 1);
-    }
-    // A passphrase can have any word in it. Capitals or symbols show that a person has chosen it.
+    // A password can have any word in it. Capitals show that a person has chosen it.
     let is_listed = |word: &String| [CLEAR_WORDS, UNCLEAR_WORDS].concat().contains(&word.as_str());
     let is_one_case = value == lower || !value.contains(char::is_lowercase);
+    if value.contains(|c: char| c.is_ascii_digit()) {
+        let clear_count = words.iter().filter(|word| CLEAR_WORDS.contains(&word.as_str())).count();
+        return clear_count > 1
+            || clear_count == 1 && (is_one_case || is_listed(&words[0]))
+            || names_a_secret && (words.iter().any(is_listed) || words.len() == 1);
+    }
     let label = value.trim_end_matches([':', '*', '?']);
     let is_plain = label.bytes().all(|byte| byte.is_ascii_alphabetic() || b"_-.".contains(&byte));
     is_one_case && words.iter().any(is_listed)
@@ -114,7 +115,7 @@ fn is_reference(value: &str) -> bool {
         &["${", "{{", "$(", "<%", "%(", "#{", "%{", "{}", "process.env", "os.environ", "ENV["];
     #[rustfmt::skip]
     const PREFIXES: &[&str] = &[
-        "arn:", "vault:", "env:", "file:", "ref+", "secret:", "projects/", "./", "../", "~/",
+        "arn:", "urn:", "vault:", "env:", "file:", "ref+", "secret:", "projects/", "./", "../", "~/",
         "workspace:", "catalog:", "npm:", "link:", "@Microsoft.KeyVault", "@string/", "${", "{{",
     ];
     let is_scheme = |text: &str| text.bytes().all(|b| b.is_ascii_alphanumeric() || b == b'+');
@@ -189,8 +190,31 @@ fn is_other_data(value: &str) -> bool {
         || FILE_EXTENSIONS.iter().any(|extension| value.ends_with(extension))
         || !value.is_ascii() && !value.contains(|c: char| c.is_ascii_digit())
         || PUBLIC_PREFIXES.iter().any(|prefix| value.starts_with(prefix))
-        || value.contains("\\u0")
-        || value.starts_with("0x") && value.len() <= 18
+        || value.matches("\\u").count() > 1
+        || is_alphabet(value)
+        || is_technical_term(value)
+        // A number, or the address of an Ethereum account.
+        || value.starts_with("0x") && (value.len() <= 18 || value.len() == 42)
+}
+
+/// Whether `value` lists characters in their order, as the alphabet for making a token does.
+fn is_alphabet(value: &str) -> bool {
+    let descents = value.as_bytes().array_windows().filter(|[a, b]| a >= b).count();
+    value.len() >= 16 && descents <= value.len() / 16
+}
+
+/// Whether `value` starts with the name of an algorithm or an encoding, as `SHA256-hashed` does.
+fn is_technical_term(value: &str) -> bool {
+    const TERMS: &[&str] = &[
+        "aes", "argon", "base", "blake", "hs", "iso", "md", "oauth", "pbkdf", "rfc", "rsa", "sha",
+        "utf",
+    ];
+    let letters = value.bytes().take_while(u8::is_ascii_alphabetic).count();
+    let has_number =
+        value[letters..].trim_start_matches('-').starts_with(|c: char| c.is_ascii_digit());
+    TERMS.iter().any(|term| term.eq_ignore_ascii_case(&value[..letters]))
+        && has_number
+        && (value.len() < 12 || !is_random(value.as_bytes()))
 }
 
 /// Whether `secret` is a key that its vendor publishes, for a local emulator of its service.

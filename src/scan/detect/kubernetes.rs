@@ -26,7 +26,7 @@ pub struct KubernetesSecrets {
 #[derive(Default)]
 pub struct JudgedValues {
     /// Each secret, with its key if that is safe to print.
-    pub secrets: Vec<(Range<usize>, Option<String>)>,
+    pub secrets: Vec<(Range<usize>, String)>,
     /// Sorted by position.
     harmless: Vec<Range<usize>>,
 }
@@ -87,10 +87,7 @@ impl KubernetesSecrets {
                 has_secret: &has_secret,
             };
             match judge.verdict(&String::from_utf8_lossy(&text[value.clone()]), is_base64) {
-                Verdict::Secret => {
-                    let is_printable = name.len() <= 64 && classifier.is_plain_name(&name);
-                    values.secrets.push((value, is_printable.then(|| name.into_owned())));
-                }
+                Verdict::Secret => values.secrets.push((value, name.into_owned())),
                 Verdict::Harmless => values.harmless.push(value),
                 Verdict::Undecided => {}
             }

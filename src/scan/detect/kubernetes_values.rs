@@ -12,10 +12,11 @@ use crate::secret::{count_random_chars, name_words, scheme_length};
 /// Last words of a key whose value is not secret, whatever it looks like.
 #[rustfmt::skip]
 const PUBLIC_WORDS: &[&str] = &[
-    "account", "address", "arn", "bucket", "ca", "cer", "cert", "certificate", "clientid", "crt",
-    "database", "db", "dbname", "domain", "email", "endpoint", "fingerprint", "host", "hostname",
-    "hosts", "id", "issuer", "login", "name", "namespace", "port", "project", "pub", "region",
-    "server", "tenant", "user", "username", "version",
+    "account", "address", "arn", "bucket", "ca", "cer", "cert", "certificate", "charset",
+    "clientid", "crt", "database", "db", "dbname", "domain", "email", "endpoint", "fingerprint",
+    "host", "hostname", "hosts", "id", "issuer", "login", "name", "namespace", "port", "project",
+    "pub", "region", "scope", "scopes", "server", "tag", "tenant", "timezone", "user", "username",
+    "version",
 ];
 
 pub enum Verdict {

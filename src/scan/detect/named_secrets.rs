@@ -7,7 +7,7 @@ use super::cursor::{Cursor, is_name_byte, name_start};
 use super::file_kind::{FileKind, Strictness};
 use super::letter_pairs::is_random;
 use super::nested_values::{NestedValue, Role, block_values, expression_strings};
-use super::plausible::{is_generated, is_phrase, is_plausible};
+use super::plausible::{is_generated, is_phrase, is_plausible, is_resource_name};
 use super::secret_name::{SecretKind, SecretName, is_describing_field};
 use crate::secret::{Classifier, scheme_length};
 
@@ -16,6 +16,8 @@ pub struct NamedSecret<'t> {
     pub range: Range<usize>,
     pub name: &'t str,
     pub kind: SecretKind,
+    /// The text before this position is not shown. In a sentence, it may be another password.
+    pub excerpt_start: usize,
 }
 
 /// How sure it is that a value belongs to a name.
@@ -26,7 +28,7 @@ enum Link {
     /// The value is assigned without quotes, so it may end in the punctuation around it, as in
     /// `{a: x, b: y}`.
     Unquoted,
-    /// A sentence gives the value, so a plain word is just a part of that sentence.
+    /// A sentence or a list gives the value. A plain word there is not a password.
     Stated,
     /// The value only stands near the name, so it counts only if it looks generated.
     Nearby,
@@ -49,8 +51,8 @@ pub struct NameSearch<'a, 't> {
 
 impl<'a, 't> NameSearch<'a, 't> {
     pub fn new(classifier: &'a Classifier, text: &'t [u8], kind: FileKind) -> Self {
-        let accepts_words = kind.strictness == Strictness::Config
-            || classifier.declared_keywords().next().is_some();
+        let accepts_words =
+            kind.strictness <= Strictness::Ci || classifier.declared_keywords().next().is_some();
         Self {
             classifier,
             text,
@@ -81,25 +83,23 @@ impl<'a, 't> NameSearch<'a, 't> {
             Syntax::NextWord | Syntax::Statement => {
                 cursor.skip_whitespace();
                 let word = cursor.read_string().unwrap_or_else(|| cursor.word());
-                let is_stated = matches!(syntax, Syntax::Statement);
-                self.check(&name, word, if is_stated { Link::Stated } else { Link::Nearby });
+                if matches!(syntax, Syntax::Statement) {
+                    self.check(&name, word, Link::Stated);
+                } else if !is_subject_of_commit(&self.text[name.clone()], &self.text[word.clone()])
+                {
+                    self.check(&name, word, Link::Nearby);
+                }
             }
             Syntax::Code => self.visit_expression(&name, cursor),
             Syntax::Block if cursor.at < self.nested_end => {}
             Syntax::Block => {
                 let may_be_plural = matches!(self.text[name.end - 1], b's' | b'S');
-                if may_be_plural || self.starts_list(cursor) {
+                if may_be_plural || starts_list(cursor) {
                     block_values(&mut cursor, name.start, |value| self.check_nested(&name, value));
                     self.nested_end = cursor.at;
                 }
             }
         }
-    }
-
-    /// Whether the line after the cursor is an item of a YAML list.
-    fn starts_list(&self, mut cursor: Cursor) -> bool {
-        cursor.skip_whitespace();
-        cursor.skip_text(b"- ")
     }
 
     fn visit_value(&mut self, name: &Range<usize>, mut cursor: Cursor<'t>, terminators: &[u8]) {
@@ -148,18 +148,26 @@ impl<'a, 't> NameSearch<'a, 't> {
     }
 
     fn check_nested(&mut self, name: &Range<usize>, NestedValue { range, role }: NestedValue) {
-        let link = if matches!(role, Role::Fallback) { Link::Assigned } else { Link::Nearby };
+        let link = match role {
+            Role::Fallback => Link::Assigned,
+            Role::Line => Link::Stated,
+            Role::Item | Role::FirstArgument(_) | Role::Field(_) => Link::Nearby,
+        };
         if !self.may_be_secret(&range, link) {
             return;
         }
         let Some((_, parsed)) = self.parse_name(name) else { return };
+        let describes =
+            |word: Range<usize>| is_describing_field(&String::from_utf8_lossy(&self.text[word]));
+        // Anything can be computed from a value that is called `key`.
+        let holds_items = parsed.kind != SecretKind::Key || parsed.is_plural;
         let belongs_to_name = match role {
-            // Anything can be computed from a value that is called `key`.
-            Role::Item => parsed.kind != SecretKind::Key || parsed.is_plural,
             Role::Fallback => true,
+            Role::Line | Role::Item => holds_items,
+            // The argument of `findById` is an id.
+            Role::FirstArgument(function) => holds_items && !describes(function),
             Role::Field(field) => {
-                let field = String::from_utf8_lossy(&self.text[field]);
-                parsed.is_plural && parsed.kind != SecretKind::Key && !is_describing_field(&field)
+                parsed.is_plural && parsed.kind != SecretKind::Key && !describes(field)
             }
         };
         if belongs_to_name {
@@ -208,21 +216,23 @@ impl<'a, 't> NameSearch<'a, 't> {
         if !self.may_be_secret(&range, link) {
             return false;
         }
+        let excerpt_start =
+            if matches!(link, Link::Stated | Link::Nearby) { name.start } else { 0 };
         let Some((name, parsed)) = self.parse_name(name) else { return false };
         let value = String::from_utf8_lossy(&self.text[range.clone()]);
         let value = match link {
             Link::Unquoted => value.trim_end_matches([',', ';', '"', '\'', '`']),
             Link::Assigned | Link::Stated | Link::Nearby => &value,
         };
-        let is_declared = self.classifier.declaration(name.rsplit('.').next().unwrap_or(name));
-        let strictness = is_declared.map_or(self.kind.strictness, |_| Strictness::Config);
+        let strictness = if parsed.is_declared { Strictness::Config } else { self.kind.strictness };
         let is_secret = match link {
             _ if parsed.kind == SecretKind::Key && is_key_of_data(name, value, strictness) => false,
+            _ if parsed.kind == SecretKind::Credential && names_a_resource(parsed, value) => false,
             Link::Nearby => is_generated(parsed.kind, value),
             Link::Stated => is_plausible(parsed.kind, value, strictness.max(Strictness::Sample)),
             Link::Assigned | Link::Unquoted => {
                 // A PIN is too short for `is_plausible`, so digits count under a declared name.
-                is_declared.is_some()
+                parsed.is_declared
                     && !value.is_empty()
                     && value.bytes().all(|byte| byte.is_ascii_digit())
                     || parsed.is_phrase && is_phrase(value, strictness)
@@ -232,17 +242,40 @@ impl<'a, 't> NameSearch<'a, 't> {
             }
         };
         if is_secret {
-            self.found.push(NamedSecret { range, name, kind: parsed.kind });
+            self.found.push(NamedSecret { range, name, kind: parsed.kind, excerpt_start });
         }
         is_secret
     }
 }
 
+/// Whether the line after the cursor is an item of a YAML list.
+fn starts_list(mut cursor: Cursor) -> bool {
+    cursor.skip_whitespace();
+    cursor.skip_text(b"- ")
+}
+
+/// Whether `name` and `word` read like the end of a changelog's line: "fix auth COMMIT".
+fn is_subject_of_commit(name: &[u8], word: &[u8]) -> bool {
+    let is_commit_id = word.len() == 40 && word.iter().all(u8::is_ascii_hexdigit);
+    is_commit_id && name.iter().all(u8::is_ascii_lowercase)
+}
+
 /// Whether the name that ends at `end` is only the end of a run of random base64.
 fn is_in_base64(text: &[u8], end: usize) -> bool {
-    let is_base64 = |byte: &&u8| byte.is_ascii_alphanumeric() || matches!(byte, b'+' | b'/');
+    let is_base64 = |byte: &&u8| byte.is_ascii_alphanumeric() || b"+/-_".contains(byte);
     let length = text[..end].iter().rev().take(64).take_while(is_base64).count();
-    length >= 32 && is_random(&text[end - length..end])
+    let run = &text[end - length..end];
+    // In a name, capitals and small letters do not alternate so often.
+    let case_changes =
+        run.array_windows().filter(|[a, b]| a.is_ascii_lowercase() && b.is_ascii_uppercase());
+    length >= 32 && case_changes.count() >= 3 && is_random(run)
+}
+
+/// Whether `value` says where a secret is kept, as in `existingSecret: oauth2-proxy`.
+fn names_a_resource(name: SecretName, value: &str) -> bool {
+    let has_telling_word =
+        ["cred", "key", "pass", "secret", "tls", "token"].iter().any(|word| value.contains(word));
+    (name.may_refer || has_telling_word) && is_resource_name(value)
 }
 
 /// Whether a name such as `key` is that of a record or a cache entry here, and not of a secret.

@@ -17,8 +17,12 @@ pub struct NestedValue {
 pub enum Role {
     /// It is used if the code before it gives nothing, as in `read() || "x"`.
     Fallback,
-    /// An item of a list, or an argument of a call.
+    /// An item of a YAML list.
+    Line,
+    /// An item of a list in brackets, or an argument of a call.
     Item,
+    /// The first argument of the function with this name.
+    FirstArgument(Range<usize>),
     /// The value of the field with this name.
     Field(Range<usize>),
 }
@@ -73,6 +77,10 @@ fn role_after(text: &[u8], start: usize, before: &[u8]) -> Role {
     if FALLBACK_OPERATORS.iter().any(|operator| before.ends_with(operator.as_bytes())) {
         return Role::Fallback;
     }
+    if let [call @ .., b'('] = before {
+        let end = start + call.len();
+        return Role::FirstArgument(name_start(text, end).max(start)..end);
+    }
     let ([field @ .., b'=', b'>'] | [field @ .., b':' | b'=']) = before else { return Role::Item };
     let field = field.trim_ascii_end();
     let end = start + field.len() - usize::from(matches!(field, [.., b'"' | b'\'']));
@@ -112,7 +120,7 @@ pub fn block_values(cursor: &mut Cursor, name_start: usize, mut found: impl FnMu
 
 /// The value of `name: value` or `name = value`, or else of a list's item.
 fn line_value(mut cursor: Cursor, is_item: bool) -> Option<NestedValue> {
-    let mut role = Role::Item;
+    let mut role = Role::Line;
     let is_field = cursor.attempt(|cursor| {
         let start = cursor.at;
         cursor.skip(64, is_name_byte);

@@ -23,9 +23,7 @@ pub fn is_plausible(kind: SecretKind, value: &str, strictness: Strictness) -> bo
     };
     // A UUID is an id more often than a secret, so it counts only if it is assigned to the name.
     if is_uuid(value) {
-        let fits_name = kind == SecretKind::Credential
-            || kind == SecretKind::Password && strictness == Strictness::Config;
-        return fits_name && !is_harmless(value);
+        return kind != SecretKind::Key && !is_harmless(value);
     }
     is_generated(kind, value) || looks_chosen()
 }
@@ -56,7 +54,7 @@ pub fn is_phrase(value: &str, strictness: Strictness) -> bool {
             && word.bytes().all(|byte| byte.is_ascii_lowercase())
             && !SENTENCE_WORDS.contains(word)
     };
-    let min_words = if strictness == Strictness::Config { 4 } else { 12 };
+    let min_words = if strictness <= Strictness::Ci { 4 } else { 12 };
     words.len() >= min_words && words.iter().all(is_plain) && !is_harmless(value)
 }
 
@@ -69,15 +67,17 @@ fn looks_chosen(kind: SecretKind, value: &str, strictness: Strictness) -> bool {
     let has_symbol = count_symbols(value) > 0;
     let is_word_and_number = value.len() >= 8 && has_digit && (has_lower || has_upper);
     match (strictness, kind) {
-        (Strictness::Config, SecretKind::Password) => {
-            has_digit || has_symbol || is_random(value.as_bytes()) || is_word_password(value)
+        (Strictness::Config | Strictness::Ci, SecretKind::Password) => {
+            let accepts_word = strictness == Strictness::Config && is_word_password(value);
+            has_digit || has_symbol || is_random(value.as_bytes()) || accepts_word
         }
-        (Strictness::Config, SecretKind::Credential) => {
-            is_word_and_number && !is_resource_name(value)
-                || value.len() >= 10 && is_random(value.as_bytes())
+        (Strictness::Config | Strictness::Ci, SecretKind::Credential) => {
+            is_word_and_number || value.len() >= 10 && is_random(value.as_bytes())
         }
         (Strictness::Code | Strictness::Sample, SecretKind::Password) => {
-            let is_name = is_resource_name(value) && !value.ends_with(|c: char| c.is_ascii_digit());
+            // `red-fox38` is a password, but `form.password1` is the id of a label.
+            let final_digits = value.bytes().rev().take_while(u8::is_ascii_digit).count();
+            let is_name = is_resource_name(value) && final_digits < 2;
             let is_example = strictness == Strictness::Sample && spells_a_secret_name(value);
             is_word_and_number && !is_name && !is_example
         }
@@ -91,7 +91,7 @@ fn count_symbols(value: &str) -> usize {
 }
 
 /// Whether `value` is a name such as `oauth2-proxy`, which says where a secret is kept.
-fn is_resource_name(value: &str) -> bool {
+pub fn is_resource_name(value: &str) -> bool {
     let is_separator = |c: char| "-_./:".contains(c);
     let is_part = |part: &str| {
         part.bytes().all(|byte| byte.is_ascii_lowercase() || byte.is_ascii_digit())

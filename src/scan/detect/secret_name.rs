@@ -8,6 +8,8 @@ use crate::secret::{ends_with_other_password_word, name_words};
 pub const NAME_KEYWORDS: &[&str] = &[
     "auth", "bearer", "bindpw", "credential", "creds", "hmac", "key", "mnemonic", "pass", "pepper",
     "phrase", "psk", "pwd", "rootpw", "salt", "secret", "token", "_pw", "_pat", "_seed", "_sk",
+    // Functions that take a secret.
+    "jwt.", "getConnection(",
     // Other words for "password".
     "aluan", "geslo", "haslo", "heslo", "jelszo", "kennwort", "khau", "kodeord", "lave", "lozinka",
     "mdp", "mima", "parol", "pasw", "pssw", "psw", "pword", "pwrd", "rasen", "salasana", "sandi",
@@ -34,6 +36,10 @@ pub struct SecretName {
     pub is_plural: bool,
     /// Whether the secret is a row of words, as a passphrase is.
     pub is_phrase: bool,
+    /// Whether the value is often the name of a stored secret, as that of `existingSecret` is.
+    pub may_refer: bool,
+    /// Whether the project's settings declare the name secret.
+    pub is_declared: bool,
 }
 
 /// Words that are ignored at the end of a name: `password_prod` is treated as `password`.
@@ -51,12 +57,17 @@ const SECRET_KEY_MODIFIERS: &[&str] = &[
     "master", "nonce", "oauth", "priv", "private", "role", "secret", "service", "session", "shared",
     "sign", "signing", "storage", "subscription",
 ];
-/// Words that make the next word harmless, as in `public_key` or `page_token`.
+/// Words before `key` or `token` that make it harmless, as in `public_key` or `page_token`.
 #[rustfmt::skip]
 const NON_SECRET_MODIFIERS: &[&str] = &[
-    "anon", "authenticity", "cache", "cancel", "change", "continuation", "csrf", "foreign", "gpg", "hashed",
-    "host", "idempotency", "next", "object", "page", "pagination", "partition", "primary", "pub",
-    "public", "publishable", "render", "site", "sort", "sync", "xsrf",
+    "anon", "authenticity", "cancel", "continuation", "csrf", "idempotency", "next", "page",
+    "pagination", "pub", "public", "publishable", "sync", "xsrf",
+];
+/// Words that make only `key` harmless: a cache has keys, but it also has a real access token.
+#[rustfmt::skip]
+const NON_SECRET_KEY_MODIFIERS: &[&str] = &[
+    "cache", "foreign", "gpg", "object", "partition", "primary", "receive", "recv", "render",
+    "site", "sort",
 ];
 /// Words that name a fact about a secret, or something that is kept beside it, as in `token_id`.
 #[rustfmt::skip]
@@ -80,7 +91,11 @@ const PASSWORD_SUFFIXES: &[&str] = &[
 impl SecretName {
     /// A name that the project's settings declare secret.
     pub const DECLARED: Self =
-        Self { kind: SecretKind::Password, is_plural: false, is_phrase: true };
+        Self { is_phrase: true, is_declared: true, ..Self::of(SecretKind::Password) };
+
+    const fn of(kind: SecretKind) -> Self {
+        Self { kind, is_plural: false, is_phrase: false, may_refer: false, is_declared: false }
+    }
 
     /// `None` if a variable with this name holds no secret.
     pub fn parse(name: &str) -> Option<Self> {
@@ -92,12 +107,20 @@ impl SecretName {
             [.., "passphrase" | "mnemonic"] | [.., "pass" | "seed" | "recovery", "phrase"]
         );
         if is_phrase {
-            return Some(Self { kind: SecretKind::Password, is_plural: false, is_phrase });
+            return Some(Self { is_phrase, ..Self::of(SecretKind::Password) });
+        }
+        // These functions take a secret as an argument.
+        if matches!(
+            words[..],
+            [.., "jwt", "sign" | "verify" | "encode" | "decode"]
+                | [.., "manager", "get", "connection"]
+        ) {
+            return Some(Self::of(SecretKind::Credential));
         }
         let last = words.last()?;
         let is_plural = last.ends_with('s') && !last.ends_with("ss");
         if let Some(kind) = kind_of_last_word(&words) {
-            return Some(Self { kind, is_plural, is_phrase });
+            return Some(Self { is_plural, may_refer: may_refer(name, &words), ..Self::of(kind) });
         }
         // In `API_KEY_STRIPE`, the words after the secret word say whose secret it is.
         let secret_word = (1..words.len()).rfind(|end| {
@@ -105,8 +128,17 @@ impl SecretName {
                 && words[end - 1] != "auth"
         })?;
         let is_described = words[secret_word..].iter().any(|word| is_describing_word(word));
-        (!is_described).then_some(Self { kind: SecretKind::Key, is_plural: false, is_phrase })
+        (!is_described).then_some(Self::of(SecretKind::Key))
     }
+}
+
+/// Kubernetes and Helm write such names in camel case. `jwtSecret` and `JWT_SECRET` hold the secret.
+fn may_refer(name: &str, words: &[&str]) -> bool {
+    const PURPOSES: &[&str] = &["api", "app", "client", "cookie", "jwt", "session", "signing"];
+    words.contains(&"existing")
+        || !name.contains('_')
+            && name.contains(char::is_lowercase)
+            && !words.iter().any(|word| PURPOSES.contains(word))
 }
 
 /// Whether a field such as `client_id` holds no secret, even if its parent has a secret name.
@@ -129,15 +161,24 @@ fn kind_of_last_word(words: &[&str]) -> Option<SecretKind> {
     let previous = before.last().copied().unwrap_or("");
     let has_suffix = |suffixes: &[&str]| suffixes.iter().any(|suffix| last.ends_with(suffix));
 
-    let is_marked_harmless = before.iter().any(|word| ["public", "encrypted"].contains(word));
-    if NON_SECRET_MODIFIERS.contains(&previous) || last == "token" && is_marked_harmless {
+    if ["change", "hashed"].contains(&previous) {
         return None;
+    }
+    // On their own, these more often mean "key" in Spanish and "word" in Italian.
+    if matches!(words, ["clave" | "parola"]) {
+        return Some(SecretKind::Key);
     }
     if PASSWORD_WORDS.contains(&last)
         || has_suffix(PASSWORD_SUFFIXES)
         || ends_with_other_password_word(words)
     {
         return Some(SecretKind::Password);
+    }
+    let is_marked_harmless = before.iter().any(|word| ["public", "encrypted"].contains(word));
+    if NON_SECRET_MODIFIERS.contains(&previous) && last != "secret"
+        || last == "token" && is_marked_harmless
+    {
+        return None;
     }
     if has_suffix(&["secret", "token", "credential"])
         || ["auth", "authorization", "bearer", "cred"].contains(&last)
@@ -153,5 +194,5 @@ fn kind_of_last_word(words: &[&str]) -> Option<SecretKind> {
     if SECRET_KEY_MODIFIERS.contains(&modifier) {
         return Some(SecretKind::Credential);
     }
-    (!NON_SECRET_MODIFIERS.contains(&modifier)).then_some(SecretKind::Key)
+    (prefix.is_empty() && !NON_SECRET_KEY_MODIFIERS.contains(&previous)).then_some(SecretKind::Key)
 }

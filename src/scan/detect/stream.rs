@@ -23,6 +23,9 @@ const MAX_PREFIX_LENGTH: usize = 160;
 const ALLOW_COMMENTS: [&[u8]; 3] =
     [b"git-env:allow", b"gitleaks:allow", b"pragma: allowlist secret"];
 
+/// detect-secrets has this comment for the line below it.
+const ALLOW_NEXT_LINE: &[u8] = b"pragma: allowlist nextline secret";
+
 /// One secret at one position in a file. Unlike a `Hit`, it does not refer to the scanned text.
 #[derive(Clone)]
 pub struct Occurrence {
@@ -152,7 +155,11 @@ impl Line {
         let start = memchr::memrchr(b'\n', &text[..at]).map_or(0, |newline| newline + 1);
         let end = memchr::memchr(b'\n', &text[at..]).map_or(text.len(), |length| at + length);
         let has = |comment: &&[u8]| memchr::memmem::find(&text[start..end], comment).is_some();
-        Self { range: start..end, has_allow_comment: ALLOW_COMMENTS.iter().any(has) }
+        let is_allowed_above = text[..start].trim_ascii_end().ends_with(ALLOW_NEXT_LINE);
+        Self {
+            range: start..end,
+            has_allow_comment: is_allowed_above || ALLOW_COMMENTS.iter().any(has),
+        }
     }
 }
 
@@ -187,7 +194,7 @@ fn to_occurrences(
         }
         // A prefix that is too long or overlaps another secret is dropped, not shortened. A
         // shortened prefix could start inside a secret, which the redactor would not recognise.
-        let prefix = line.range.start..at;
+        let prefix = line.range.start.max(hit.excerpt_start).min(at)..at;
         let is_usable = prefix.len() <= MAX_PREFIX_LENGTH && previous_hit_end <= prefix.start;
         let prefix = if is_usable { &text[prefix] } else { &[] };
         on_found(Occurrence {

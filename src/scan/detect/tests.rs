@@ -252,6 +252,10 @@ fn a_fallback_or_a_comparison_gives_a_secret_away() {
         ("a.py", "if password == \"%\":"),
         ("a.js", "if (request.token !== '%') {}"),
         ("A.java", "if (password.equals(\"%\")) {}"),
+        ("A.java", "if (\"%\".equals(password)) {}"),
+        ("a.js", "if ('%' === token) {}"),
+        ("A.java", "DriverManager.getConnection(\n    url, \"app\", \"%\");"),
+        ("a.js", "jwt.sign(payload, '%');"),
     ]);
     assert_quiet(&[("a.sh", ": ${DB_PASSWORD:?set-it-first-1}")]);
 }
@@ -260,7 +264,7 @@ fn a_fallback_or_a_comparison_gives_a_secret_away() {
 fn a_uuid_or_a_value_with_spaces_counts_under_a_secret_name() {
     assert_finds(
         "<hex:8>-<hex:4>-4<hex:3>-a<hex:3>-<hex:12>",
-        &[("a.yml", "client_secret: %"), (".env", "SNYK_TOKEN=%"), ("a.js", "apiKey = '%'")],
+        &[("a.yml", "client_secret: %"), (".env", "SNYK_TOKEN=%"), ("a.py", "password = '%'")],
     );
     assert_finds(
         "<b62:9> +~<b62:11>|;<b62:7> ^<b62:9>@?<b62:10> ]<b62:8>",
@@ -285,6 +289,7 @@ fn other_spellings_and_prose_are_understood() {
         ("README.md", "Log in as admin. The password is %.\n"),
         ("README.md", "The API key is `%`, ask before you use it.\n"),
         ("README.md", "- **Password:** % (staging)\n"),
+        ("README.md", "The password for the staging server is %\n"),
         ("README.md", "| Token | % |\n"),
         ("notes.txt", "admin password %\n"),
         ("a.js", "fetch(url, { headers: [['X-Login', 'Bearer %']] });"),
@@ -326,6 +331,52 @@ fn names_ciphertext_rules_and_labels_are_not_secrets() {
         ("Dockerfile", "RUN adduser --disabled-password developer"),
         ("a.html", r#"input name="authenticity_token" value="%""#),
     ]);
+}
+
+#[test]
+fn a_word_that_makes_a_key_harmless_does_not_hide_a_password() {
+    for name in ["EMAIL_HOST_PASSWORD", "CACHE_PASSWORD", "SITE_SECRET", "OBJECT_TOKEN", "HOST_KEY"]
+    {
+        assert_finds("<b62:20>", &[(".env", &format!("{name}=%"))]);
+    }
+    assert_quiet(&[(".env", "CACHE_KEY=%\nSITE_KEY=%\nNEXT_PAGE_TOKEN=%")]);
+}
+
+#[test]
+fn a_chosen_secret_in_config_is_not_taken_for_a_name_or_a_placeholder() {
+    assert_finds("tiger-moon-42x", &[(".env", "JWT_SECRET=%"), ("a.yml", "clientSecret: %")]);
+    assert_finds("Winter2291!test", &[(".env", "DB_PASSWORD=%"), ("a.yml", "passwords:\n  - %\n")]);
+    assert_finds("Harbor!Light", &[(".gitlab-ci.yml", "DEPLOY_PASSWORD: %")]);
+    assert_quiet(&[(".github/workflows/a.yml", "POSTGRES_PASSWORD: shoprocks")]);
+}
+
+#[test]
+fn ids_hashes_and_terms_near_a_secret_name_are_not_secrets() {
+    assert_quiet(&[
+        ("Dockerfile", "RUN gpg --recv-key <hex:40> && apt-key adv --recv-keys <hex:40>"),
+        ("a.md", "Your password is Argon2id hashed. The password is SHA256-hashed before use."),
+        ("a.c", "// password is UTF-16LE encoded"),
+        ("CHANGELOG.md", "* fix auth <hex:40>\n* Fix token <hex:40>\n"),
+        ("a.js", "TOKEN_USDC = '0x<hex:40>';\ntoken = await Token.findById('<hex:24>');"),
+        ("a.py", "token = get_random_string(32, \"23456789BCDFGHJKMPQRTVWXY\")"),
+        ("a.json", r#"{"clave": "producto", "parola": "ciao-a-tutti"}"#),
+        ("a.js", r#"t = {password: "auth.form.password1", sankey: "\u6851\u57FA\u56FE"}"#),
+        ("a.go", "src=\"/proxy/<b62:28>_PWL<b62:11>=/<b62:40>\""),
+        ("a.py", "# pragma: allowlist nextline secret\npassword = '%'"),
+    ]);
+}
+
+#[test]
+fn the_password_of_an_encoded_url_is_found() {
+    let password = assemble("<b62:20>", 1);
+    let url = ["next=postgres%3A%2F%2F", "app%3A", &password, "%40db.acme.io%2Fx"].concat();
+    assert_eq!(secrets("a.py", &url), [format!("app%3A{password}")]);
+}
+
+#[test]
+fn the_excerpt_of_a_sentence_starts_at_the_name() {
+    let text = assemble("Log in as admin / OpenSesame with the token <b62:32>", 1);
+    assert_eq!(detector().read_whole("a.md", text.as_bytes())[0].prefix.expose(), "token ");
 }
 
 #[test]

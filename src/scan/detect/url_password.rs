@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use percent_encoding::percent_decode_str;
+use percent_encoding::{percent_decode, percent_decode_str};
 
 use super::file_kind::Strictness;
 use super::plausible::{is_generated, is_plausible};
@@ -10,7 +10,7 @@ use super::secret_name::SecretKind;
 use crate::secret::url_passwords;
 
 /// A URL with a password has one of these.
-pub const URL_KEYWORDS: [&str; 3] = ["://", "@tcp(", "jdbc:oracle:"];
+pub const URL_KEYWORDS: [&str; 5] = ["://", "%3A%2F%2F", "%3a%2f%2f", "@tcp(", "jdbc:oracle:"];
 
 /// The password of the URL around `at`. Sets `url_end` to the end of that URL.
 pub fn url_password(
@@ -19,6 +19,9 @@ pub fn url_password(
     strictness: Strictness,
     url_end: &mut usize,
 ) -> Option<Range<usize>> {
+    if text[at] == b'%' {
+        return encoded_url_password(text, at, strictness, url_end);
+    }
     let in_url = |byte: &&u8| byte.is_ascii_graphic() && !b"\"'`<>".contains(byte);
     let rest = &text[at..text.len().min(at + 400)];
     // Nearly every URL has no `@` at all.
@@ -37,17 +40,34 @@ pub fn url_password(
     let host = &url[range.end..];
     let decoded = percent_decode_str(password).decode_utf8_lossy();
     let is_example = ["example.", "@host", "@your", "@foo"].iter().any(|sign| host.contains(sign))
-        && strictness != Strictness::Config
+        && strictness > Strictness::Ci
         && !is_generated(SecretKind::Key, password);
     let repeats_user = before.strip_suffix(':').is_some_and(|user| user.ends_with(password));
     // In `https://TEXT@host`, the text may be a token, but it is more often a user name.
     let secret_kind = if before.ends_with("//") { SecretKind::Key } else { SecretKind::Password };
     let is_local_default = is_local(host) && password.bytes().all(|b| b.is_ascii_lowercase());
+    // In generated files too, a random password counts.
+    let strictness = strictness.min(Strictness::Test);
     let is_real = !is_example
         && !is_local_default
         && !repeats_user
-        && is_plausible(secret_kind, &decoded, strictness.min(Strictness::Test));
+        && is_plausible(secret_kind, &decoded, strictness);
     is_real.then(|| start + range.start..start + range.end)
+}
+
+/// Like `url_password`, for a URL that is itself URL-encoded. The result covers the user's name too.
+fn encoded_url_password(
+    text: &[u8],
+    at: usize,
+    strictness: Strictness,
+    url_end: &mut usize,
+) -> Option<Range<usize>> {
+    let in_url = |byte: &&u8| byte.is_ascii_alphanumeric() || b"%-_.~!*".contains(byte);
+    let encoded = &text[at..at + text[at..].iter().take(400).take_while(in_url).count()];
+    *url_end = at + encoded.len();
+    let login = "%3A%2F%2F".len()..memchr::memmem::rfind(encoded, b"%40")?;
+    let decoded: Vec<u8> = b"x".iter().copied().chain(percent_decode(encoded)).collect();
+    url_password(&decoded, 1, strictness, &mut 0).map(|_| at + login.start..at + login.end)
 }
 
 /// Whether `host`, which starts with `@`, is this machine or a container beside it.
