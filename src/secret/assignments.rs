@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::hashes::is_source_file;
-use super::randomness::{is_uuid, looks_generated};
+use super::randomness::{is_uuid, may_be_short_key};
 use super::ranges::runs;
 use super::urls::is_reference;
 
@@ -64,7 +64,7 @@ pub fn assigned_secrets(
 /// provider has its own name for the header with its key, so the names do not decide.
 pub fn header_secrets(text: &str) -> impl Iterator<Item = Range<usize>> {
     let words = runs(text, |b| b.is_ascii_graphic() && !b"=:,;\"'{}".contains(&b));
-    words.filter(|word| is_uuid(&text[word.clone()]) || looks_generated(&text[word.clone()], 8))
+    words.filter(|word| is_uuid(&text[word.clone()]) || may_be_short_key(&text[word.clone()], 8))
 }
 
 /// The characters that end an unquoted `value`. `before` is the text before its name.

@@ -11,7 +11,7 @@ use super::commands::command_passwords;
 use super::encodings::url_encoded;
 use super::hashes::{is_named_hash, is_public_in_context};
 use super::named_values::is_secret_by_name;
-use super::names::{may_be_secret, name_words, with_words};
+use super::names::{may_be_secret, mentions_secret, with_words};
 use super::randomness::random_strings;
 use super::ranges::{merge_ranges, on_char_boundaries};
 use super::tokens::find_tokens;
@@ -206,9 +206,13 @@ impl Classifier {
     /// value is masked to be safe, but it is too common in source code to block a commit.
     pub fn is_identifier(&self, name: &str, value: &Value) -> bool {
         const IDENTIFIERS: &[&str] =
-            &["commit", "digest", "id", "image", "ref", "revision", "sha", "uses", "version"];
-        name_words(name).last().is_some_and(|word| IDENTIFIERS.contains(&word.as_str()))
-            && !self.is_whole_value_secret(name, value.expose())
+            &["commit", "digest", "id", "image", "ref", "revision", "uses", "version"];
+        let names_identifier = |words: &[&str]| match words {
+            // In SIGNING_SHA256, the last word is the algorithm of a key.
+            [.., "sha"] => !mentions_secret(words),
+            _ => words.last().is_some_and(|word| IDENTIFIERS.contains(word)),
+        };
+        with_words(name, names_identifier) && !self.is_whole_value_secret(name, value.expose())
     }
 
     /// `value` with the secret `old` replaced by `new`. `None` if `old` is not used as a secret in

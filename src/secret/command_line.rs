@@ -47,13 +47,69 @@ pub fn arguments(text: &[u8], mut at: usize) -> impl Iterator<Item = Argument> {
                 // The line continuations of sh, PowerShell and cmd.
                 [b'\\' | b'`' | b'^', b'\n', ..] => 2,
                 [b'\\' | b'`' | b'^', b'\r', b'\n', ..] => 3,
+                [b'`' | b'$', ..] if substitution_end(text, at).is_some() => break,
+                [b'"' | b'\'', ..] if is_stray_quote(text, at) => 1,
+                [b'\\', b'"' | b'\'', b' ', ..] if is_joined(text, at) => 2,
                 [] | [b'\n' | b'\r' | b';' | b'|' | b'`', ..] | [b'&', b'&', ..] => return None,
                 _ => break,
             };
         }
-        let argument = argument_at(text, at);
+        let argument = match substitution_end(text, at) {
+            Some(end) => {
+                let end =
+                    if text[end..].starts_with(b":") { argument_at(text, end).end } else { end };
+                Argument { range: at..end, end, is_quoted: false }
+            }
+            None => argument_at(text, at),
+        };
         at = argument.end.max(at + 1);
         Some(argument)
+    })
+}
+
+/// The position after the command substitution that starts at `at`. A backtick that no program
+/// follows is the end of a piece of code in a document.
+fn substitution_end(text: &[u8], at: usize) -> Option<usize> {
+    let closing = match text[at..] {
+        [b'`', b'a'..=b'z' | b'/' | b'.', b'!'..=b'~', ..] => b'`',
+        [b'$', b'(', ..] => b')',
+        _ => return None,
+    };
+    closing_on_line(text, at + 1, closing).map(|found| found + 1)
+}
+
+fn closing_on_line(text: &[u8], from: usize, closing: u8) -> Option<usize> {
+    let rest = &text[from..text.len().min(from + MAX_COMMAND_LENGTH)];
+    memchr::memchr2(closing, b'\n', rest).map(|at| from + at).filter(|at| text[*at] == closing)
+}
+
+/// Whether no space is before `at`.
+fn is_joined(text: &[u8], at: usize) -> bool {
+    text[..at].last().is_some_and(|byte| !byte.is_ascii_whitespace())
+}
+
+/// Whether the quote at `at` opens nothing: it closes the program's path, as in `"$BIN/mysql" -p`,
+/// or is an apostrophe.
+fn is_stray_quote(text: &[u8], at: usize) -> bool {
+    is_joined(text, at)
+        && match text[at + 1..] {
+            [b' ' | b'\t', ..] => true,
+            [b'A'..=b'Z' | b'a'..=b'z', ..] => closing_on_line(text, at + 1, text[at]).is_none(),
+            _ => false,
+        }
+}
+
+/// The arguments after the `keyword` that ends at `from`, until the keyword comes again. The rest
+/// is read for that later keyword, so a text that repeats a keyword is read only once.
+pub fn arguments_until_repeat(
+    text: &[u8],
+    from: usize,
+    keyword: &[u8],
+) -> impl Iterator<Item = Argument> {
+    let mut has_repeated = false;
+    arguments(text, from).take_while(move |argument| {
+        let end = text.len().min(argument.end + usize::from(keyword.ends_with(b" ")));
+        !std::mem::replace(&mut has_repeated, text[..end].ends_with(keyword))
     })
 }
 
@@ -61,6 +117,7 @@ pub fn arguments(text: &[u8], mut at: usize) -> impl Iterator<Item = Argument> {
 /// in PowerShell `"TEXT" | command`.
 pub fn piped_text(text: &[u8], at: usize) -> Option<Range<usize>> {
     let limit = at.saturating_sub(MAX_COMMAND_LENGTH);
+    memchr::memchr(b'|', &text[limit..at])?;
     let is_separator = |position: &usize| match text[*position] {
         b'\n' => !matches!(text[..*position].trim_ascii_end(), [.., b'\\' | b'|']),
         byte => b"|;&".contains(&byte),
@@ -85,6 +142,7 @@ pub fn piped_text(text: &[u8], at: usize) -> Option<Range<usize>> {
 
 /// The here-string of the command at `at`, or the first line of its here-document.
 pub fn redirected_text(text: &[u8], at: usize) -> Option<Range<usize>> {
+    memchr::memchr(b'<', &text[at..text.len().min(at + MAX_COMMAND_LENGTH)])?;
     let redirection = arguments(text, at).find(|it| text[it.range.clone()].starts_with(b"<<"))?;
     let start = redirection.range.start;
     if text[start..].starts_with(b"<<<") {

@@ -5,7 +5,11 @@ use std::sync::LazyLock;
 
 use aho_corasick::{AhoCorasick, AhoCorasickKind};
 
-use super::command_line::{argument_at, arguments, piped_text, redirected_text};
+use super::command_line::{
+    Argument, argument_at, arguments, arguments_until_repeat, piped_text, redirected_text,
+};
+use super::loose_commands::{is_port, possible_passwords};
+use super::randomness::count_random_chars;
 use super::ranges::on_char_boundaries;
 use super::sql;
 
@@ -63,42 +67,62 @@ const COMMANDS: &[(&str, Syntax)] = &[
     ("PASSWORD", SqlPassword), ("password", SqlPassword), ("Password", SqlPassword),
 ];
 
-/// Keywords that are followed by a password, but that are also found in prose. They are only
-/// masked. The scanner reads them as names, and so takes the kind of file into account.
-const DIRECTIVES: &[&str] = &["requirepass ", "masterauth ", "PASSWORD '", "password '"];
-
 /// The keywords that identify a command which can contain a password.
 pub fn command_keywords() -> impl Iterator<Item = &'static str> {
     COMMANDS.iter().map(|(keyword, _)| *keyword)
 }
 
-/// The password in the command that has one of the `command_keywords` at `at`.
-pub fn command_password(text: &[u8], at: usize) -> Option<Range<usize>> {
-    let first = *text.get(at)?;
-    let (keyword, syntax) = COMMANDS.iter().find_map(|(keyword, syntax)| {
-        let keyword = keyword.as_bytes();
-        // "password" is also the start of a longer keyword, which comes first in the table.
-        (keyword[0] == first && text[at..].starts_with(keyword)).then_some((keyword, *syntax))
+/// For the scanner: the first password for which `is_real` is true, in the command that has one of
+/// the `command_keywords` at `at`.
+pub fn command_password(
+    text: &[u8],
+    at: usize,
+    is_real: impl Fn(&[u8]) -> bool,
+) -> Option<Range<usize>> {
+    let is_template = |it: &[u8]| matches!(it, [b'{', .., b'}']) && count_random_chars(it) < 12;
+    let mut password = passwords_of_command(text, at).into_iter().find(|range| {
+        let password = &text[range.clone()];
+        is_literal(password) && !is_template(password) && is_real(password)
     })?;
+    // Allow lists have the hash of an unquoted password together with the backslash after it.
+    let word = text[at.min(password.start)..password.start].iter().rev();
+    let is_quoted = word.take_while(|byte| **byte != b' ').any(|byte| b"\"'".contains(byte));
+    password.end += usize::from(!is_quoted && text[password.end..].starts_with(b"\\"));
+    Some(password)
+}
+
+/// What stands in the place of a password, in the command that has a keyword at `at`.
+fn passwords_of_command(text: &[u8], at: usize) -> Vec<Range<usize>> {
+    let command = COMMANDS.iter().find(|(keyword, _)| {
+        // "password" is also the start of a longer keyword, which comes first in the table.
+        keyword.as_bytes().first() == text.get(at) && text[at..].starts_with(keyword.as_bytes())
+    });
+    let Some(&(keyword, syntax)) = command else { return Vec::new() };
     let end = at + keyword.len();
     let input = || piped_text(text, at).or_else(|| redirected_text(text, at));
+    let own_arguments = || arguments_until_repeat(text, end, keyword.as_bytes());
     let password = match syntax {
-        Flag(options) => option_value(text, end, options)?,
-        LoginFlag(options, separator) => after(separator, text, option_value(text, end, options)?)?,
-        MySql => mysql_password(text, end)?,
-        AfterUser => arguments(text, end).nth(1)?.range,
-        WindowsNet => windows_net_password(text, end)?,
-        Next => arguments(text, end).next()?.range,
-        Input => input()?,
-        LoginInput => after(b':', text, input()?)?,
-        Htpasswd => htpasswd_password(text, end)?,
-        OpenSsl => openssl_password(text, at, end)?,
-        SecureString => secure_string(text, at, end)?,
-        CurlOption => after(b':', text, curl_option_value(text, at, end)?)?,
-        IdentifiedBy => sql::identified_by(text, end)?,
-        SqlPassword => sql::password_clause(text, end)?,
+        Flag(options) => {
+            return own_arguments().filter_map(|it| option_value(text, &it, options)).collect();
+        }
+        LoginFlag(options, separator) => {
+            let logins = own_arguments().filter_map(|it| option_value(text, &it, options));
+            return logins.filter_map(|login| after(separator, text, login)).collect();
+        }
+        MySql => return mysql_passwords(text, end, own_arguments()),
+        AfterUser => arguments(text, end).nth(1).map(|it| it.range),
+        WindowsNet => windows_net_password(text, own_arguments()),
+        Next => arguments(text, end).next().map(|it| it.range),
+        Input => input(),
+        LoginInput => input().and_then(|login| after(b':', text, login)),
+        Htpasswd => htpasswd_password(text, end),
+        OpenSsl => openssl_password(text, at, end),
+        SecureString => secure_string(text, at, end),
+        CurlOption => curl_option_value(text, at, end).and_then(|login| after(b':', text, login)),
+        IdentifiedBy => sql::identified_by(text, end),
+        SqlPassword => sql::password_clause(text, end),
     };
-    is_literal(&text[password.clone()]).then_some(password)
+    Vec::from_iter(password)
 }
 
 /// Whether `password` is the password itself, and not a variable, a parameter of a query or the end
@@ -112,7 +136,6 @@ fn is_literal(password: &[u8]) -> bool {
             | [b'$', b'0'..=b'9']
             | [b'%', b's' | b'L']
             | [b'#', b'{', ..]
-            | [b'{', .., b'}']
     )
 }
 
@@ -121,43 +144,46 @@ fn after(separator: u8, text: &[u8], login: Range<usize>) -> Option<Range<usize>
     Some(login.start + memchr::memchr(separator, &text[login.clone()])? + 1..login.end)
 }
 
-fn option_value(text: &[u8], from: usize, options: &[&str]) -> Option<Range<usize>> {
-    arguments(text, from).find_map(|argument| {
-        let word = &text[argument.range.clone()];
-        let option = options.iter().find(|option| word.starts_with(option.as_bytes()))?;
-        let end = argument.range.start + option.len();
-        match &word[option.len()..] {
-            [] => {
-                let value = arguments(text, argument.end).next()?;
-                (value.is_quoted || !text[value.range.clone()].starts_with(b"-"))
-                    .then_some(value.range)
-            }
-            [b'=', ..] => Some(argument_at(text, end + 1).range),
-            // `--user-agent` is another option.
-            _ if option.starts_with("--") => None,
-            _ => Some(end..argument.range.end),
+/// The value of `argument`, if it is one of the `options`.
+fn option_value(text: &[u8], argument: &Argument, options: &[&str]) -> Option<Range<usize>> {
+    let word = &text[argument.range.clone()];
+    let option = options.iter().find(|option| word.starts_with(option.as_bytes()))?;
+    let end = argument.range.start + option.len();
+    match &word[option.len()..] {
+        [] => {
+            let value = arguments(text, argument.end).next()?;
+            (value.is_quoted || !text[value.range.clone()].starts_with(b"-")).then_some(value.range)
         }
-    })
+        [b'=', ..] => Some(argument_at(text, end + 1).range),
+        // `--user-agent` is another option.
+        _ if option.starts_with("--") => None,
+        _ => Some(end..argument.range.end),
+    }
 }
 
-fn mysql_password(text: &[u8], from: usize) -> Option<Range<usize>> {
+fn mysql_passwords(
+    text: &[u8],
+    from: usize,
+    arguments: impl Iterator<Item = Argument>,
+) -> Vec<Range<usize>> {
     // The word is common in source code, where it is rarely followed by an option.
     let rest = &text[from..text.len().min(from + 300)];
     let line = &rest[..memchr::memchr(b'\n', rest).unwrap_or(rest.len())];
     if !line.contains(&b'-') && !line.trim_ascii_end().ends_with(b"\\") {
-        return None;
+        return Vec::new();
     }
     let is_option =
         |at: &usize| text[*at - 1..].starts_with(b" -p") || text[*at - 1..].starts_with(b"\t-p");
-    let option = arguments(text, from).map(|argument| argument.range.start).find(is_option)?;
-    let password = argument_at(text, option + 2).range;
-    // `-p3306:3306` is a port, as in `docker run --name mysql`.
-    let is_port = text[password.clone()].iter().all(|b| b.is_ascii_digit() || b":.".contains(b));
-    (!is_port).then_some(password)
+    let options = arguments.map(|argument| argument.range.start).filter(is_option);
+    let passwords = options.map(|option| argument_at(text, option + 2).range);
+    passwords.filter(|password| !is_port(&text[password.clone()])).collect()
 }
 
-fn windows_net_password(text: &[u8], from: usize) -> Option<Range<usize>> {
-    let all: Vec<_> = arguments(text, from).map(|argument| argument.range).collect();
+fn windows_net_password(
+    text: &[u8],
+    arguments: impl Iterator<Item = Argument>,
+) -> Option<Range<usize>> {
+    let all: Vec<_> = arguments.map(|argument| argument.range).collect();
     let word = |range: &Range<usize>| &text[range.clone()];
     // "net use" is also English, but a Windows command has a share or an option.
     if !all.iter().any(|it| matches!(word(it), [b'/', ..] | [b'\\', b'\\', ..])) {
@@ -173,7 +199,9 @@ fn htpasswd_password(text: &[u8], from: usize) -> Option<Range<usize>> {
     let mut letters = Vec::new();
     let mut positional = Vec::new();
     let mut all = arguments(text, from);
-    while let Some(argument) = all.next() {
+    while positional.len() < 3
+        && let Some(argument) = all.next()
+    {
         match &text[argument.range.clone()] {
             [b'-', options @ ..] if positional.is_empty() => {
                 letters.extend_from_slice(options);
@@ -208,7 +236,9 @@ fn openssl_password(text: &[u8], at: usize, end: usize) -> Option<Range<usize>> 
 /// The text that PowerShell's `ConvertTo-SecureString -AsPlainText` converts.
 fn secure_string(text: &[u8], at: usize, end: usize) -> Option<Range<usize>> {
     let is_plain_text = |word: &[u8]| word.to_ascii_lowercase().starts_with(b"-asplaintext");
-    if !arguments(text, end).any(|argument| is_plain_text(&text[argument.range])) {
+    if !arguments_until_repeat(text, end, &text[at..end])
+        .any(|argument| is_plain_text(&text[argument.range]))
+    {
         return None;
     }
     let mut values = arguments(text, end)
@@ -237,19 +267,16 @@ pub fn command_passwords(text: &str, is_secret: impl Fn(&str, &str) -> bool) -> 
 
 fn passwords_after_keywords(text: &str) -> Vec<Range<usize>> {
     static KEYWORDS: LazyLock<Option<AhoCorasick>> = LazyLock::new(|| {
-        let keywords = DIRECTIVES.iter().copied().chain(command_keywords());
+        let keywords = command_keywords();
         // This kind of automaton is the fastest to build, and most texts here are short.
         AhoCorasick::builder().kind(Some(AhoCorasickKind::NoncontiguousNFA)).build(keywords).ok()
     });
     let bytes = text.as_bytes();
     let keywords = KEYWORDS.iter().flat_map(|keywords| keywords.find_overlapping_iter(bytes));
-    let passwords = keywords.filter_map(|found| match DIRECTIVES.get(found.pattern().as_usize()) {
-        Some(directive) => {
-            let start = found.end() - usize::from(directive.ends_with('\''));
-            Some(argument_at(bytes, start).range).filter(|it| is_literal(&bytes[it.clone()]))
-        }
-        None => command_password(bytes, found.start()),
-    });
+    let passwords = keywords
+        .flat_map(|found| passwords_of_command(bytes, found.start()))
+        .chain(possible_passwords(text))
+        .filter(|password| is_literal(&bytes[password.clone()]));
     on_char_boundaries(text, passwords).collect()
 }
 

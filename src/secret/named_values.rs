@@ -3,11 +3,14 @@
 
 use super::hashes::is_named_hash;
 use super::names::{
-    ends_with_password_word, may_contain_secret_word, secret_word_positions, with_words,
+    ends_with_password_word, may_contain_secret_word, mentions_secret, secret_word_positions,
+    with_words,
 };
+use super::terms::is_technical_term;
 use super::value_shapes::{
-    is_address_without_login, is_boolean_or_null, is_label, is_ldap_query, is_location, is_plain,
-    is_quantity, is_schedule, is_sentence, is_symfony_reference, is_words, looks_like_password,
+    has_file_extension, is_address_without_login, is_boolean_or_null, is_class_name, is_label,
+    is_ldap_query, is_location, is_plain, is_quantity, is_schedule, is_sentence,
+    is_symfony_reference, is_words, looks_like_password, looks_like_pin,
 };
 
 /// Last words of a name whose value is not secret if it is a number, as in TOKEN_TTL=15m.
@@ -36,12 +39,12 @@ const LABEL_WORDS: &[&str] = &[
     "repository", "samesite", "scheme", "scope", "source", "stage", "strategy", "table", "type",
     "user", "username", "version", "zone",
 ];
-/// Last words of a name whose value is not secret if it is made of words, as in KEY_ALIAS=upload.
+/// Last words of a name whose value is not secret if it is a term, as in PASSWORD_HASHER=bcrypt.
 #[rustfmt::skip]
 const PROPERTY_WORDS: &[&str] = &[
-    "alias", "charset", "cipher", "class", "column", "curve", "encoder", "encoding", "generator",
-    "handler", "hasher", "level", "param", "parameter", "protocol", "route", "secure", "selector",
-    "template", "theme", "transport",
+    "alias", "charset", "cipher", "class", "column", "curve", "digest", "encoder", "encoding",
+    "generator", "handler", "hasher", "level", "param", "parameter", "protocol", "route", "secure",
+    "selector", "template", "theme", "transport",
 ];
 /// Secret words that also name a whole area of settings, as in AUTH_LDAP_SERVERS.
 #[rustfmt::skip]
@@ -52,15 +55,21 @@ const AREA_WORDS: &[&str] = &[
 /// Last words that are settings in such an area. After PASSWORD, they could say whose it is.
 #[rustfmt::skip]
 const AREA_SETTING_WORDS: &[&str] = &[
-    "channel", "cluster", "digest", "event", "group", "hash", "label", "origin", "queue", "role",
-    "sender", "server", "service", "storage", "store", "subject", "title", "topic", "workflow",
+    "channel", "cluster", "event", "group", "handler", "label", "origin", "queue", "role", "route",
+    "sender", "server", "service", "storage", "store", "subject", "template", "theme", "title",
+    "topic", "transport", "workflow",
 ];
 /// Words before `key` that make it the name of a field or an entry, as in SORT_KEY=name.
 #[rustfmt::skip]
 const LOOKUP_WORDS: &[&str] = &[
-    "cache", "column", "field", "foreign", "idempotency", "index", "label", "lock", "lookup",
-    "meta", "object", "order", "partition", "primary", "project", "queue", "range", "routing",
-    "row", "shard", "sort", "tag", "topology", "translation", "unique", "var",
+    "column", "field", "foreign", "label", "lookup", "partition", "range", "routing", "row",
+    "shard", "sort", "tag", "topology", "translation",
+];
+/// Words before `key` that fit both such a name and a real key, as in PRIMARY_KEY.
+#[rustfmt::skip]
+const UNCLEAR_LOOKUP_WORDS: &[&str] = &[
+    "cache", "idempotency", "index", "lock", "meta", "object", "order", "primary", "project",
+    "queue", "unique", "var",
 ];
 /// Words before `id` that make it a public name, as in OAUTH_CLIENT_ID.
 const ID_OWNERS: &[&str] =
@@ -76,7 +85,9 @@ pub fn is_secret_by_name(name: &str, value: &str) -> bool {
         let is_setting = is_boolean_or_null(value)
             || is_symfony_reference(value)
             || is_in_manifest(name, words, value)
-            || is_quantity(value) && names_a_quantity(words, last_secret)
+            || is_quantity(value)
+                && names_a_quantity(words, last_secret)
+                && !may_be_pin(words, value)
             || is_area && is_setting_of_area(words, value)
             || describes_a_secret(words, value);
         !is_setting
@@ -89,14 +100,17 @@ fn has_other_meaning(name: &str, words: &[&str], at: usize, value: &str) -> bool
     let is_number = |digits| value.len() <= digits && value.bytes().all(|b| b.is_ascii_digit());
     match words[at] {
         "key" | "keys" => {
-            let is_lookup = at > 0 && LOOKUP_WORDS.contains(&words[at - 1]);
+            let previous = words[..at].last().unwrap_or(&"");
+            let is_lookup = LOOKUP_WORDS.contains(previous) && is_words(value)
+                || UNCLEAR_LOOKUP_WORDS.contains(previous) && is_technical_term(value);
             // A list of variables, as in `- key: DATABASE_URL`.
             let names_variable = name.ends_with(".key")
                 && value.contains('_')
                 && value.bytes().all(|byte| byte.is_ascii_uppercase() || byte == b'_');
-            is_lookup && is_words(value) || names_variable
+            is_lookup && !value.contains(':') && !mentions_secret(&words[..at]) || names_variable
         }
-        "sortkey" | "cachekey" | "routingkey" | "partitionkey" => is_words(value),
+        "sortkey" | "routingkey" | "partitionkey" => is_words(value),
+        "cachekey" => is_technical_term(value),
         // A hook without a URL is a script or a function.
         "hook" | "hooks" => !value.starts_with("http") || at + 2 < words.len(),
         "dsn" => is_address_without_login(value),
@@ -137,10 +151,24 @@ fn names_a_quantity(words: &[&str], last_secret: usize) -> bool {
         || after.iter().any(|word| UNITS.contains(word))
 }
 
+fn has_password_word(words: &[&str]) -> bool {
+    (1..words.len()).any(|end| ends_with_password_word(&words[..end]))
+}
+
+/// Whether the number `value` may be the secret itself, as in ADMIN_PIN_LEVEL=4821.
+fn may_be_pin(words: &[&str], value: &str) -> bool {
+    looks_like_pin(value)
+        && !matches!(words, [.., "iterations" | "port" | "rounds" | "version"])
+        && (has_password_word(words)
+            || words.iter().any(|word| ["code", "pin", "secret"].contains(word)))
+}
+
 /// Whether the variable is a setting such as AUTH_LDAP_SEARCH_BASE or GITHUB_SHA.
 fn is_setting_of_area(words: &[&str], value: &str) -> bool {
     let Some(last) = words.last() else { return false };
-    AREA_SETTING_WORDS.contains(&last.trim_end_matches('s')) && is_words(value)
+    let may_be_login = value.contains(':') || value.contains('/') && !value.starts_with('/');
+    AREA_SETTING_WORDS.contains(&last.trim_end_matches('s')) && is_words(value) && !may_be_login
+        || *last == "hash" && is_technical_term(value)
         || ["base", "dn", "filter"].contains(last) && is_ldap_query(value)
         || is_named_hash(words, value)
 }
@@ -161,22 +189,35 @@ fn describes_a_secret(words: &[&str], value: &str) -> bool {
     // In PASSWORD_PROD_USER or API_KEY_BACKEND, the last word may say whose secret it is.
     let is_word = !value.contains(|c: char| c.is_ascii_digit() || c.is_uppercase());
     let is_user = last.starts_with("user");
-    let is_password = (1..words.len()).any(|end| ends_with_password_word(&words[..end]));
+    let is_password = has_password_word(words);
     let last_word_is_owner = is_password && (!is_word || is_user)
         || is_user && value.contains(':')
         || ["backend", "env", "owner", "stage", "user"].contains(&last)
             && looks_like_password(value);
 
     let is_dotted_name = is_plain(value) && value.contains('.');
-    let is_relative_path = is_words(value) && (value.contains(['/', '_']) || last == "filename");
+    let is_name = is_words(value) && !value.contains(':');
+    // The host or the path of another kind of URL may be a key.
+    let is_path = is_location(value)
+        && value.split_once("://").is_none_or(|(scheme, _)| {
+            ["file", "gs", "s3"].contains(&scheme) || ["dir", "file", "path"].contains(&last)
+        });
+    let is_relative_path = is_name && value.contains('/');
+    let is_file_name = is_dotted_name
+        && (has_file_extension(value) || ["dir", "file", "path"].contains(&last))
+        || value.contains('_') && is_technical_term(value);
     let is_public_id = matches!(words, [.., owner, "id"] if ID_OWNERS.contains(owner));
-    ends_in(FILE_WORDS) && (is_location(value) || is_dotted_name || is_relative_path)
+    ends_in(FILE_WORDS) && (is_path || is_file_name || is_relative_path)
         || ends_in(ADDRESS_WORDS) && (is_location(value) || is_dotted_name)
         || last == "credentials" && is_location(value)
-        || matches!(words, [.., "key", "store"]) && is_dotted_name && value.contains('/')
+        || matches!(words, [.., "key", "store"])
+            && is_dotted_name
+            && value.contains('/')
+            && (is_path || !value.contains("://"))
         || ends_in(LABEL_WORDS) && is_label(value) && !last_word_is_owner
-        || ends_in(PROPERTY_WORDS) && is_words(value)
-        || is_public_id && (is_words(value) || value.parse::<u32>().is_ok())
+        || ends_in(PROPERTY_WORDS) && (is_technical_term(value) || is_class_name(value))
+        || matches!(words, [.., "key", "alias"]) && is_name && !is_password
+        || is_public_id && (is_name || value.parse::<u32>().is_ok())
         || last == "description" && is_sentence(value)
         || has_word(&["schedule", "cron"]) && is_schedule(value)
 }

@@ -2,7 +2,9 @@
 
 use std::sync::LazyLock;
 
-use super::password_words::{OTHER_PASSWORD_WORDS, ends_with_other_password_word};
+use super::password_words::{
+    ENGLISH_PASSWORD_WORDS, OTHER_PASSWORD_WORDS, ends_with_other_password_word,
+};
 
 /// Words that make a name secret, but only as whole words: GITLAB_PAT, and not COMPAT.
 #[rustfmt::skip]
@@ -12,14 +14,11 @@ const SECRET_WORDS: &[&str] = &[
     "segredo", "segreto", "sig", "signature", "totp", "webhook",
 ];
 
-/// Words that also count at the end of a longer one: PGPASSWORD, MAILPASS, BINDPW, APIKEY.
-#[rustfmt::skip]
-const SECRET_ENDINGS: &[&str] = &[
-    "basicauth", "key", "masterauth", "pass", "passcode", "passphrase", "passwd", "password", "pw",
-    "pwd", "secret", "seedphrase", "sessid", "sessionid", "token",
-];
+/// Words that also count at the end of a longer one, as the words for "password" do: APIKEY.
+const SECRET_ENDINGS: &[&str] =
+    &["basicauth", "key", "masterauth", "secret", "seedphrase", "sessid", "sessionid", "token"];
 
-/// Words that have one of the `SECRET_ENDINGS` only by chance.
+/// Words that end in a secret word only by chance.
 #[rustfmt::skip]
 const ORDINARY_WORDS: &[&str] = &[
     "askpass", "bandpass", "bypass", "compass", "donkey", "encompass", "highpass", "hockey",
@@ -74,7 +73,8 @@ pub(super) fn with_words<T>(name: &str, use_words: impl FnOnce(&[&str]) -> T) ->
 fn is_secret_word(word: &str) -> bool {
     let singular = word.strip_suffix('s').unwrap_or(word);
     let is_listed = |word: &str| {
-        SECRET_ENDINGS.iter().any(|ending| word.ends_with(ending)) || SECRET_WORDS.contains(&word)
+        SECRET_ENDINGS.iter().chain(ENGLISH_PASSWORD_WORDS).any(|ending| word.ends_with(ending))
+            || SECRET_WORDS.contains(&word)
     };
     let is_ordinary = |ordinary: &&str| word.ends_with(ordinary) || singular.ends_with(ordinary);
     (is_listed(word) || is_listed(singular)) && !ORDINARY_WORDS.iter().any(is_ordinary)
@@ -108,11 +108,20 @@ pub(super) fn secret_word_positions(words: &[&str]) -> Vec<usize> {
     (0..words.len()).filter(|at| is_secret_at(words, *at)).collect()
 }
 
+/// Whether any of `words` speaks of a secret, or of what a key is used for, as in SIGNING_SHA256.
+/// The name of a provider does not count.
+pub(super) fn mentions_secret(words: &[&str]) -> bool {
+    const KEY_USES: &[&str] = &["cipher", "crypt", "oauth", "private", "signer", "signing"];
+    let is_secret = |at: usize| !SECRET_PREFIXES.contains(&words[at]) && is_secret_at(words, at);
+    (0..words.len()).any(is_secret)
+        || words.iter().any(|word| KEY_USES.iter().any(|part| word.contains(part)))
+}
+
 /// Whether `words` end in a word for "password", in any language.
 pub fn ends_with_password_word(words: &[impl AsRef<str>]) -> bool {
-    const ENDINGS: &[&str] = &["pass", "passcode", "passphrase", "passwd", "password", "pw", "pwd"];
-    let is_english =
-        |word: &str| ENDINGS.iter().any(|ending| word.ends_with(ending)) && is_secret_word(word);
+    let is_english = |word: &str| {
+        ENGLISH_PASSWORD_WORDS.iter().any(|ending| word.ends_with(ending)) && is_secret_word(word)
+    };
     words.last().is_some_and(|last| is_english(last.as_ref()))
         || ends_with_other_password_word(words)
 }
@@ -123,8 +132,14 @@ pub(super) fn may_contain_secret_word(name: &str) -> bool {
     /// two-letter word is entered once for every possible letter before it.
     static SUFFIX_BITS: LazyLock<Box<[u8]>> = LazyLock::new(|| {
         let mut suffix_bits = vec![0; (1 << 15) / 8];
-        let lists =
-            [SECRET_WORDS, SECRET_ENDINGS, SECRET_PREFIXES, OTHER_PASSWORD_WORDS, CONTEXT_WORDS];
+        let lists = [
+            SECRET_WORDS,
+            SECRET_ENDINGS,
+            SECRET_PREFIXES,
+            ENGLISH_PASSWORD_WORDS,
+            OTHER_PASSWORD_WORDS,
+            CONTEXT_WORDS,
+        ];
         for word in lists.concat().into_iter().filter(|word| word.is_ascii()) {
             for before in 0..if word.len() < 3 { 32 } else { 1 } {
                 let suffix = word.bytes().fold(before, push_letter);

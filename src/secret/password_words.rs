@@ -1,4 +1,8 @@
-//! The words for "password" other than the English word: abbreviations, and other languages.
+//! The words for "password": in English, abbreviated, and in other languages.
+
+/// These also count at the end of a longer word: PGPASSWORD, MAILPASS, BINDPW.
+pub const ENGLISH_PASSWORD_WORDS: &[&str] =
+    &["pass", "passcode", "passphrase", "passwd", "password", "pw", "pwd"];
 
 /// In lower case. `_` separates the words of a phrase, which a name may also join or write in camel
 /// case. A word with accents is listed with and without them, and a Greek word with both sigmas.

@@ -7,7 +7,7 @@ use super::ranges::runs;
 /// Runs of 20 or more token characters that mostly do not read as words.
 pub fn random_strings(text: &str) -> impl Iterator<Item = Range<usize>> {
     let tokens = runs(text, |b| b.is_ascii_alphanumeric() || b"+/_-".contains(&b));
-    tokens.filter(|run| run.len() >= 20 && is_random(&text[run.clone()])).map(|run| {
+    tokens.filter(|run| run.len() >= 20 && is_mostly_unreadable(&text[run.clone()])).map(|run| {
         let padding = text[run.end..].bytes().take(2).take_while(|b| *b == b'=').count();
         // In `example.com/KEY`, the run starts with `com/`, which is not part of the secret.
         let host = text[run.clone()].split_once('/').map(|(host, _)| host).filter(|host| {
@@ -22,13 +22,13 @@ pub fn is_uuid(text: &str) -> bool {
     text.split('-').map(str::len).eq([8, 4, 4, 4, 12])
 }
 
-fn is_random(run: &str) -> bool {
+fn is_mostly_unreadable(run: &str) -> bool {
     // Short pieces and numbers, as in `us-east-1` or `2024-07-18`, are no evidence, so skip them.
     let pieces =
         run.split('/').filter(|part| !is_uuid(part)).flat_map(|part| part.split(['+', '_', '-']));
     let pieces =
         pieces.filter(|piece| piece.len() >= 6 && !piece.bytes().all(|b| b.is_ascii_digit()));
-    let is_path = run.contains('/');
+    let is_path = run.contains('/') && !run.contains('+');
     let mut total = 0;
     let mut random_chars = 0;
     for piece in pieces {
@@ -58,7 +58,7 @@ fn is_lower_case_name(piece: &str) -> bool {
 }
 
 /// Whether `piece` is a name such as `FetchSSHBlocklistJob`. Random letters change their case more
-/// often.
+/// often, and the words between the capitals cannot be pronounced.
 fn is_camel_case_name(piece: &str) -> bool {
     let count = |wanted: fn(&u8) -> bool| piece.bytes().filter(wanted).count();
     let upper = count(u8::is_ascii_uppercase);
@@ -66,11 +66,27 @@ fn is_camel_case_name(piece: &str) -> bool {
         && (1..=piece.len() * 3 / 10).contains(&upper)
         && count(|b| b"aeiouyAEIOU".contains(b)) * 5 >= piece.len()
         && piece.split(|c: char| c.is_ascii_uppercase()).all(|lower| lower.len() != 1)
+        && count(|b| b"jqxzJQXZ".contains(b)) <= 1 + piece.len() / 24
+        && piece.as_bytes().chunk_by(|_, next| next.is_ascii_lowercase()).all(is_word_or_initial)
+}
+
+/// Whether `word` is one letter of an abbreviation, or has its consonants as an English word does.
+fn is_word_or_initial(word: &[u8]) -> bool {
+    #[rustfmt::skip]
+    const STARTS: &[&str] = &[
+        "bl", "br", "ch", "chr", "cl", "cr", "dr", "fl", "fr", "gl", "gr", "kn", "ph", "pl", "pr",
+        "sc", "sch", "scr", "sh", "sk", "sl", "sm", "sn", "sp", "spl", "spr", "st", "str", "sw",
+        "th", "thr", "tr", "tw", "wh", "wr",
+    ];
+    let mut consonants = word.split(|b| b"aeiouyAEIOUY".contains(b));
+    let start = consonants.next().unwrap_or_default();
+    (start.len() <= 1 || STARTS.iter().any(|it| it.as_bytes().eq_ignore_ascii_case(start)))
+        && consonants.all(|run| run.len() <= 4)
 }
 
 /// Whether a program generated `word`, which is in a place where keys are common. It needs less
 /// evidence than `random_strings`: one piece of `min_length` characters that is not a name.
-pub fn looks_generated(word: &str, min_length: usize) -> bool {
+pub fn may_be_short_key(word: &str, min_length: usize) -> bool {
     let is_generated = |piece: &str| {
         let letters = piece.trim_end_matches(|c: char| c.is_ascii_digit());
         let has_inner_digit = letters.contains(|c: char| c.is_ascii_digit());
@@ -84,7 +100,7 @@ pub fn looks_generated(word: &str, min_length: usize) -> bool {
     // In the URL-safe alphabet, `-` and `_` can cut a key into short pieces.
     let has_both_cases = word.contains(char::is_uppercase) && word.contains(char::is_lowercase);
     word.split(|c: char| !c.is_ascii_alphanumeric()).any(is_generated)
-        || word.len() >= min_length && has_both_cases && is_random(word)
+        || word.len() >= min_length && has_both_cases && is_mostly_unreadable(word)
 }
 
 /// The number of letters and digits in `text` that are outside pronounceable words.

@@ -17,12 +17,17 @@ pub fn identified_by(text: &[u8], end: usize) -> Option<Range<usize>> {
     let after_plugin = after_word(text, end, "with").map(|at| next_argument(text, at).end);
     let start = after_word(text, after_plugin.unwrap_or(end), "by")?;
     let password = next_argument(text, after_word(text, start, "password").unwrap_or(start));
-    // "Identified by" is also English. Oracle needs no quotes, so the statement must confirm it.
     let is_keyword = [&b"random"[..], b"values"]
         .iter()
         .any(|word| text[password.range.clone()].eq_ignore_ascii_case(word));
-    let is_upper_case = text[..end].ends_with(b"FIED");
-    let is_sql = is_upper_case && password.is_quoted || is_in_user_statement(text, end);
+    // "Identified by" is also English, so in lower case the text around it must look like SQL.
+    let before = &text[(end - 10).saturating_sub(64)..end - 10];
+    let previous = before.iter().rfind(|byte| !b" \t".contains(byte));
+    let is_clause = matches!(previous, None | Some(b'\n' | b'\'' | b'"'))
+        || text[password.end..].starts_with(b";");
+    let is_sql = text[..end].ends_with(b"FIED")
+        || password.is_quoted && is_clause
+        || is_in_user_statement(text, end);
     (is_sql && !is_keyword).then_some(password.range)
 }
 
@@ -61,7 +66,8 @@ fn is_in_user_statement(text: &[u8], at: usize) -> bool {
     #[rustfmt::skip]
     const STARTS: &[&str] = &[
         "create user ", "alter user ", "create role ", "alter role ", "create login ",
-        "alter login ", "set password", "grant ", "connect to ",
+        "alter login ", "set password", "grant ", "connect to ", "database link ", "set role ",
+        "administer key ", "keystore open ",
     ];
     let before = &text[at.saturating_sub(MAX_STATEMENT_LENGTH)..at];
     let statement = before[memchr::memrchr(b';', before).unwrap_or(0)..].to_ascii_lowercase();

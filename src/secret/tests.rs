@@ -143,6 +143,12 @@ fn settings_about_secrets_are_shown() {
         ("env.SENTRY_DSN.description", "An address for Sentry (optional)"),
         ("SESSION_COOKIE_NAME", "session_${PORT:-8000}"),
         ("HMAC_DIGEST", "sha256"),
+        ("PASSWORD_HASHER", "bcrypt"),
+        ("KEY_CIPHER", "aes-256-gcm"),
+        ("KEY_ALIAS", "upload"),
+        ("PRIMARY_KEY", "user_id"),
+        ("QUEUE_DSN", "doctrine://default?auto_setup=0"),
+        ("DOCS", "https://docs.internal/webhooks/oauth2/events"),
         ("mailer.dsn", "%env(MAILER_DSN)%"),
         ("envVars.0.key", "DATABASE_URL"),
         ("jwt.token-validity-in-seconds-for-remember-me", "2592000"),
@@ -178,6 +184,47 @@ fn settings_about_secrets_are_shown() {
         ("PROFILE", "http://localhost:3000/@me?from=a@b"),
     ] {
         assert_eq!(redact_value(name, value), value, "{name}");
+    }
+}
+
+#[test]
+fn a_value_that_could_be_the_secret_is_masked_under_the_name_of_a_setting() {
+    let pairs = "JWT_HMAC_SHA256=<hex:64> HMAC_SHA256=<hex:64> WEBHOOK_HMAC_SHA256=<hex:64> \
+        JWT_SHA256=<hex:64> AUTH_SHA256=<hex:64> SIGNING_SHA256=<hex:64> MASTER_SHA256=<hex:64> \
+        ENCRYPTION_SHA256=<hex:64> HMAC_SHA1=<hex:40> GH_PAT_RELEASE=<hex:40> AUTH_BLOB=<hex:40> \
+        GITHUB_RELEASE=<hex:40> SIGNING_COMMIT=<hex:40> DB_PASSWORD_SECURE=sunshine \
+        DB_PASSWORD_PARAM=correct-horse-battery JWT_SECRET_ENCODER=MySuperSecret \
+        AUTH_SERVER=admin:sunshine BASIC_AUTH_STORAGE=admin:sunshine AUTH_HASH=sunshine \
+        ACTIVE_RECORD_ENCRYPTION_PRIMARY_KEY=correct-horse-battery LOCK_KEY=opensesame \
+        PASSWORD_LOCATION=my.pass.2024 TOKEN_FILE=correct_horse_battery ADMIN_PIN_LEVEL=4821 \
+        PASSWORD_LEVEL=20summer KEY_ALIAS=admin:sunshine KEY_LOCATION=pbul://o.plum \
+        NOTIFY_DSN=pbul://o.<letters:12> NOTIFY_DSN=ntfy://ntfy.sh/plum \
+        MAILER_DSN=smtp://localhost?p=sunshine X=QzckxyLIknqnHiiIQmkfhlUYzxddyuwr";
+    for (name, value) in pairs.split(' ').map(|pair| pair.split_once('=').unwrap()) {
+        assert_eq!(redact_value(name, &assemble(value, 1)), "*", "{name}");
+    }
+    for (text, secret) in [
+        ("https://api.corp.io/release/%", "<hex:40>"),
+        ("https://api.corp.io/x?ref=%", "<hex:40>"),
+        ("hmac sha256: %", "<hex:64>"),
+        ("/cb/%/main.js:1", "<b62:32>"),
+        ("/cb/%/main.js:1", "<hex:32>"),
+        ("https://hooks.zapier.com/hooks/catch/1234567/%/", "b8x2kq9"),
+        ("https://hooks.zapier.com/hooks/catch/1234567/%/", "bokuwa"),
+        ("sshpass -p '%' ssh h", "{sunshine9}"),
+        ("curl https://h/a;b -u admin:%", "sunshine"),
+        ("curl -U proxy:% -u admin:% h", "sunshine"),
+        ("a user that is identified by '%'", "sunshine"),
+    ] {
+        let secret = assemble(secret, 1);
+        assert!(!redact_value("X", &text.replace('%', &secret)).contains(&secret), "{text}");
+    }
+}
+
+#[test]
+fn an_unquoted_password_is_reported_with_the_backslash_that_allow_lists_expect() {
+    for (text, expected) in [("mysql -pplum\\\n db", "plum\\"), (r#"mysql -p\"plum\""#, "plum")] {
+        assert_eq!(&text[command_password(text.as_bytes(), 0, |_| true).unwrap()], expected);
     }
 }
 
@@ -458,7 +505,7 @@ proptest! {
     #![proptest_config(crate::proptest_config::seeded(3000))]
     #[test]
     fn any_command_can_be_masked(
-        text in "(mysql|curl |htpasswd |chpasswd|net use |-SecureString|-AsPlainText|USERPWD|IDENTIFIED|alter role |password| -pass |pass:|echo | BY | -p| -u|-b|<<<?|%3[AD]|%40|http://|[-=:\"'\\\\ \n|;é/a%]){0,14}",
+        text in "(mysql|curl |htpasswd |chpasswd|net use |-SecureString|-AsPlainText|USERPWD|IDENTIFIED|alter role |password| -pass |pass:|echo | BY | -p| -u|-b|<<<?|%3[AD]|%40|http://|[-=:\"'\\\\ \n|;é/a%`$()]){0,14}",
     ) {
         let masked = Redactor::by_shape().text(&Value::new(&text));
         prop_assert!(masked.as_str() == text || masked.as_str().contains(MASK));

@@ -3,7 +3,7 @@
 use std::net::Ipv4Addr;
 use std::ops::Range;
 
-use super::randomness::{is_uuid, looks_generated};
+use super::randomness::{count_random_chars, is_uuid, may_be_short_key};
 use super::ranges::runs;
 use crate::format::Template;
 
@@ -77,18 +77,33 @@ pub fn url_keys(text: &str) -> Vec<Range<usize>> {
             continue;
         }
         let is_webhook = WEBHOOK_SIGNS.iter().any(|sign| address.contains(sign));
-        let is_key = |part: &Range<usize>| {
-            let part = &path[part.clone()];
+        let names_hook = address.contains("hook");
+        let is_key = |range: &Range<usize>| {
+            let part = &path[range.clone()];
             if is_uuid(part) {
                 return is_webhook;
             }
-            looks_generated(part, if is_webhook { 10 } else { 16 })
+            may_be_short_key(part, if is_webhook { 10 } else { 16 })
+                || names_hook && is_hook_code(&path[..range.start], part)
         };
         let start = word.end - path.len();
         let parts = runs(path, |b| b.is_ascii_alphanumeric() || b"_-".contains(&b));
         found.extend(parts.filter(is_key).map(|part| start + part.start..start + part.end));
     }
     found
+}
+
+/// Whether `part` of a webhook's path is a short code, as in `/catch/1234567/b8x2kq9`. After the
+/// number of an account, a code counts even if it can be pronounced.
+fn is_hook_code(before: &str, part: &str) -> bool {
+    let before = before.strip_suffix('/').unwrap_or("");
+    let follows_account = before.bytes().rev().take_while(u8::is_ascii_digit).count() >= 5;
+    let letters = part.trim_end_matches(|c: char| c.is_ascii_digit());
+    let is_mixed = letters.contains(|c: char| c.is_ascii_digit())
+        && count_random_chars(part.as_bytes()) * 2 >= part.len();
+    part.len() >= 5
+        && part.bytes().all(|byte| byte.is_ascii_alphanumeric())
+        && (is_mixed || follows_account && part.len() <= 8)
 }
 
 /// The secrets that `find` sees in each URL-encoded address or connection string, once it is
@@ -174,7 +189,9 @@ fn password_without_scheme(word: &str) -> Option<Range<usize>> {
         return Some(login.find('/')? + 1..login.len());
     }
     // `C:\app\node_modules\@scope\a.js:12` is a line of a file on Windows.
-    if matches!(login.trim_start_matches(['(', '"']).as_bytes(), [_, b':', b'\\', ..]) {
+    if matches!(login.trim_start_matches(['(', '"']).as_bytes(), [_, b':', b'\\', ..])
+        && login.ends_with('\\')
+    {
         return None;
     }
     let port = address.split(['/', '"', '\'']).next()?.rsplit_once(':').map(|(_, port)| port);

@@ -1,6 +1,6 @@
 //! Recognises the ordinary values that settings have: numbers, words, paths and schedules.
 
-use super::randomness::count_random_chars;
+use super::randomness::{count_random_chars, may_be_short_key};
 
 /// Whether `value` looks more like a password than like a name.
 pub(super) fn looks_like_password(value: &str) -> bool {
@@ -22,10 +22,41 @@ pub(super) fn is_boolean_or_null(value: &str) -> bool {
 
 /// Whether `value` is a number with an optional unit, such as `15m` or `30 days`.
 pub(super) fn is_quantity(value: &str) -> bool {
+    #[rustfmt::skip]
+    const UNITS: &[&str] = &[
+        "bit", "byte", "char", "day", "hour", "milli", "min", "minute", "month", "sec", "second",
+        "week", "year",
+    ];
     let number = value.trim_end_matches(|c: char| c.is_ascii_alphabetic() || c == ' ');
+    let unit = value[number.len()..].trim().trim_end_matches(['s', 'S']);
     (1..=12).contains(&number.len())
-        && value.len() - number.len() <= 8
+        && (unit.len() <= 2 || UNITS.iter().any(|known| known.eq_ignore_ascii_case(unit)))
         && number.chars().all(|c| c.is_ascii_digit() || "._-".contains(c))
+}
+
+/// Whether `value` has four or more digits, and is not a round number such as 3600 or 65536.
+pub(super) fn looks_like_pin(value: &str) -> bool {
+    let digits: String = value.chars().filter(char::is_ascii_digit).collect();
+    digits.len() >= 4 && !digits.ends_with("00") && !digits.parse().is_ok_and(u64::is_power_of_two)
+}
+
+/// Whether `value` is the full name of a class, such as `App\Hasher` or `org.shop.Hasher`.
+pub(super) fn is_class_name(value: &str) -> bool {
+    let class = value.rsplit(['.', '\\']).next().unwrap_or(value);
+    (value.contains('\\') || value.matches('.').count() >= 2)
+        && class.starts_with(char::is_uppercase)
+        && !value.contains(':')
+        && is_words(value)
+}
+
+/// Whether `value` ends as the name of a file with keys or settings does.
+pub(super) fn has_file_extension(value: &str) -> bool {
+    #[rustfmt::skip]
+    const EXTENSIONS: &[&str] = &[
+        "asc", "conf", "crt", "db", "der", "env", "gpg", "ini", "jks", "json", "key", "keystore",
+        "p12", "p8", "pem", "pfx", "properties", "pub", "toml", "txt", "xml", "yaml", "yml",
+    ];
+    value.rsplit_once('.').is_some_and(|(_, extension)| EXTENSIONS.contains(&extension))
 }
 
 /// Whether `value` has none of the symbols that passwords have and names do not.
@@ -101,19 +132,36 @@ pub(super) fn is_ldap_query(value: &str) -> bool {
         || value.starts_with('(') && value.ends_with(')') && value.contains('=')
 }
 
-/// Whether `value` is the address of a mail server, a queue or a database, and has no login. An
-/// HTTP address does not count, because a key may be anywhere in it.
+/// Whether `value` is the address of a mail server, a queue or a database, and has no login. With any
+/// other scheme, the host or the path may be a key.
 pub(super) fn is_address_without_login(value: &str) -> bool {
+    #[rustfmt::skip]
+    const SCHEMES: &[&str] = &[
+        "amqp", "amqps", "doctrine", "file", "flock", "in-memory", "mariadb", "memcached", "mongodb",
+        "mysql", "native", "null", "pgsql", "postgres", "postgresql", "redis", "rediss", "sendmail",
+        "smtp", "smtps", "sqlite", "sync", "tcp", "udp",
+    ];
+    #[rustfmt::skip]
+    const OPTIONS: &[&str] = &[
+        "", "auto_setup", "charset", "encryption", "queue_name", "serverVersion", "sslmode",
+        "table_name", "timeout", "verify_peer",
+    ];
     let Some((scheme, rest)) = value.split_once("://") else { return false };
     let (address, query) = rest.split_once('?').unwrap_or((rest, ""));
     let (server, path) = address.split_once('/').unwrap_or((address, ""));
     let has_port_or_none = server.split_once(':').is_none_or(|(_, it)| it.parse::<u16>().is_ok());
     let is_setting = |text: &str| text.len() <= 4 || is_words(text);
-    !scheme.starts_with("http")
+    let is_option = |option: &str| {
+        let (name, value) = option.split_once('=').unwrap_or((option, ""));
+        OPTIONS.contains(&name) && is_setting(value)
+    };
+    SCHEMES.contains(&scheme)
         && !rest.contains('@')
         && is_plain(server)
+        && !may_be_short_key(server, 8)
         && has_port_or_none
-        && path.split('/').chain(query.split(['&', '='])).all(is_setting)
+        && path.split('/').all(is_setting)
+        && query.split('&').all(is_option)
 }
 
 /// Whether `value` is Symfony's reference to a variable, as in `%env(int:TOKEN_TTL)%`.

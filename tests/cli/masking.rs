@@ -22,6 +22,8 @@ fn secrets() -> Vec<(&'static str, String, String)> {
         ("UPSTREAM", "postgres%3A%2F%2Fapp%3A@%40db%2Fshop", "fig-tree-2".into()),
         ("ODBC", "mssql:///?odbc_connect=DSN%3D1%3BPWD%3D@&a=1", "fig-tree-3".into()),
         ("ALERTS", "https://chat.internal/integrations/alerts/@", random_text("b", BASE62, 16)),
+        ("JWT_HMAC_SHA256", "@", random_text("c", HEX, 64)),
+        ("SIGNING_SHA256", "@", random_text("d", HEX, 64)),
         ("MONITOR", "https://hc-ping.internal/@", uuid),
         ("DEPLOY_HOOK", "https://ci.internal/@", "fig-tree-4".into()),
         ("MAILER_DSN", "sendgrid://@@default", "fig-tree-5".into()),

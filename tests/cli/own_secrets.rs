@@ -21,6 +21,9 @@ fn a_short_password_is_refused_as_a_whole_value_and_not_as_a_word() {
         ("a.py", "return 'bluefin' if local else None"),
         ("a.java", r#"String json = "{\"p\":\"bluefin\"}";"#),
         ("a.go", r#"open("postgres://app:bluefin@db/shop")"#),
+        ("a.py", r#"connect("host=db password=bluefin sslmode=x")"#),
+        ("a.py", r#"connect("Server=db;Uid=app;Password=bluefin;")"#),
+        ("a.py", r#"connect("app:bluefin@tcp(db:3306)/x")"#),
         ("a.yml", "db:\n  login: bluefin # old"),
         ("a.sh", "LOGIN=bluefin ./migrate"),
         ("a.xml", "<login>bluefin</login>"),
@@ -33,7 +36,7 @@ fn a_short_password_is_refused_as_a_whole_value_and_not_as_a_word() {
             "The bluefin is a tuna. We call it \"bluefin\" here, or `bluefin`.\nOur fish: bluefin",
         ),
         ("a.js", "const fish = bluefin;\nbluefin_count = load('img/bluefin.png', 'bluefins');"),
-        ("a.py", "fish = bluefin"),
+        ("a.py", "fish = bluefin\nconnect('db', password=bluefin, port=1)"),
         ("a.yml", "image: fish/bluefin\ntitle: bluefin tuna"),
     ] {
         assert!(!is_refused(&project, path, text), "{text}");
@@ -60,6 +63,39 @@ fn a_password_that_is_a_default_or_a_public_name_is_not_reported() {
     let literals: Vec<_> = words.split(' ').map(|word| format!("use('{word}');")).collect();
     assert!(!is_refused(&project, "a.js", &literals.join("\n")));
     assert!(is_refused(&project, "a.js", "use('turbot');"));
+}
+
+#[test]
+fn a_setting_under_a_secret_name_does_not_block_but_a_chosen_password_does() {
+    let settings = [
+        ("EXISTING_SECRET", "oauth2-proxy"),
+        ("SECRET_KEY", "s3-access-key"),
+        ("PASSWORD_RULE", "required|string|min:12"),
+        ("PASSWORD_LABEL", "Enter your password"),
+        ("APP_KEY", "SomeRandomStringOf32CharsExactly"),
+    ];
+    let chosen = [
+        ("A_SECRET", "tiger-moon-42x"),
+        ("B_KEY", "put-it-here-Zork"),
+        ("C_PASSWORD", "Winter2291!test"),
+        ("D_EXISTING_SECRET", "tiger-moon"),
+        ("D_PASSWORD", "tiger-moon"),
+    ];
+    let lines = settings.iter().chain(&chosen).map(|(name, value)| format!("{name}='{value}'\n"));
+    let project = Sandbox::new(&lines.collect::<String>());
+    project.git_env(["hook", "install"]);
+    for (_, value) in chosen {
+        assert!(is_refused(&project, "a.md", &format!("We use {value} here.")), "{value}");
+    }
+    let text = settings.map(|(_, value)| format!("We use {value} here.\n")).concat();
+    assert!(!is_refused(&project, "a.md", &text));
+
+    // The settings become past secrets.
+    let changes = settings.map(|(name, _)| format!("{name}=none"));
+    project.git_env([&["set", "--apply"][..], &changes.each_ref().map(String::as_str)].concat());
+    project.write("a.md", text);
+    project.git(["add", "a.md"]);
+    project.try_git_with_identity(["commit", "-m", "Bump oauth2-proxy"]).exits(0);
 }
 
 #[test]
@@ -117,6 +153,15 @@ fn passwords_in_commands_are_reported_and_masked() {
         ("b.ps1", "$a = '%' | ConvertTo-SecureString -AsPlainText -Force"),
         ("g.sh", "echo -n % | docker login -u ci --password-stdin registry.internal"),
         ("h.sh", "curl -s \\\n  -H 'Accept: a|b' \\\n  -u ci:% \\\n  https://api.internal"),
+        ("b.bat", r#""C:\Program Files\MySQL\bin\mysqldump.exe" -u root -p% db"#),
+        ("i.sh", "\"$BIN/mysql\" -uroot -p%"),
+        ("j.sh", "mysql -h `hostname` -uO'Brien -p%"),
+        ("k.sh", "docker login -u `whoami` -p %"),
+        ("l.sh", "redis-cli -h $(cat hosts | head -1) -a %"),
+        ("m.sh", "curl -U proxy:pw1 -H X:`id` -u admin:% https://api.internal"),
+        ("c.sql", "identified by '%'"),
+        ("d.sql", "ALTER DATABASE LINK l IDENTIFIED BY %"),
+        ("e.sql", "KEYSTORE OPEN IDENTIFIED BY %"),
         ("a.js", "exec(\"mysql -u root -p% shop\")"),
     ];
     let project = Sandbox::new("");

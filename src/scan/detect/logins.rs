@@ -95,5 +95,5 @@ pub fn command_line_password(
         !password.iter().all(u8::is_ascii_digit)
             && is_plausible(SecretKind::Password, &String::from_utf8_lossy(password), strictness)
     };
-    command_password(text, at).filter(|range| is_real(&text[range.clone()]))
+    command_password(text, at, is_real)
 }

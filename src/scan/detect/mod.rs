@@ -21,6 +21,7 @@ mod mapping;
 mod named_secrets;
 mod nested_values;
 mod own;
+mod own_settings;
 mod plausible;
 mod position;
 mod read_options;

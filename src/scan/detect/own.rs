@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 
 use super::file_kind::FileKind;
 use super::harmless::is_placeholder;
+use super::own_settings::is_setting;
 use super::short_passwords::{PublicNames, is_chosen_password, is_whole_value};
 use crate::diagnostic::ScanNote;
 use crate::error::Result;
@@ -98,6 +99,9 @@ impl OwnSecrets {
         never_reported.add(&examples.filtered(looks_made_up));
         never_reported
             .add(&current.filtered(|secret| secret.as_text().is_some_and(is_clear_placeholder)));
+        never_reported.add(&current.filtered(|secret| {
+            secret.as_text().is_some_and(|value| self.is_only_a_setting(&secret.name, value))
+        }));
         let never_reported = never_reported.with_encodings();
         self.never_reported =
             never_reported.iter().map(|secret| normalized(secret.text.expose())).collect();
@@ -129,11 +133,18 @@ impl OwnSecrets {
         (found.is_distinct || is_chosen_password(name, value.expose()))
             && !self.never_reported.contains(&normalized(text))
             && !is_clear_placeholder(value.expose())
+            && !self.is_only_a_setting(name, value.expose())
             && !is_safe_to_commit(value.expose())
             && !classifier.is_declared_non_secret(name)
             && !classifier.is_identifier(name, &value)
             && !is_text_under_secret_key(name, &value, classifier)
             && !self.public_names.contains(value.expose())
+    }
+
+    /// Whether `value` is a setting under `name`, and no other variable has it as a real secret.
+    fn is_only_a_setting(&self, name: &str, value: &str) -> bool {
+        let mut same = self.current.iter().filter(|secret| secret.as_text() == Some(value));
+        is_setting(name, value) && same.all(|secret| is_setting(&secret.name, value))
     }
 }
 

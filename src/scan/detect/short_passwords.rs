@@ -37,8 +37,8 @@ pub fn is_chosen_password(name: &str, value: &str) -> bool {
             || words.last().is_some_and(|last| OTHER_WORDS.contains(&last.as_str())))
 }
 
-/// Whether `range` of `text` is a whole string literal, a URL's password, or, if the file
-/// `allows_unquoted_values`, a whole value.
+/// Whether `range` of `text` is a whole string literal, the password of an address or a connection
+/// string, or, if the file `allows_unquoted_values`, a whole value.
 pub fn is_whole_value(text: &[u8], range: &Range<usize>, allows_unquoted_values: bool) -> bool {
     let before = &text[range.start.saturating_sub(200)..range.start];
     let before = &before[memchr::memrchr(b'\n', before).map_or(0, |at| at + 1)..];
@@ -53,10 +53,14 @@ pub fn is_whole_value(text: &[u8], range: &Range<usize>, allows_unquoted_values:
         }
         // Documents put names in backticks, so an operator must come first.
         ([left @ .., b'`'], [b'`', ..]) => matches!(left.trim_ascii_end(), [.., b'=' | b'(']),
-        ([left @ .., b':'], [b'@', ..]) => {
-            let word = left.rsplit(u8::is_ascii_whitespace).next().unwrap_or(left);
-            memchr::memmem::find(word, b"://").is_some()
+        ([.., b':' | b'/'], [b'@', ..]) => {
+            let start = before.rsplit(u8::is_ascii_whitespace).next().unwrap_or(before);
+            let address = &text[range.start - start.len()..range.end + after.len()];
+            let passwords = url_passwords(&String::from_utf8_lossy(address));
+            passwords.contains(&(start.len()..start.len() + range.len()))
+                || before.ends_with(b":") && memchr::memmem::find(start, b"://").is_some()
         }
+        _ if is_in_connection_string(before, after) => true,
         // `NAME=value` inside a string or a connection string.
         ([.., name, b'='], [b'"' | b'\'', ..]) => name.is_ascii_alphanumeric(),
         _ if !allows_unquoted_values => false,
@@ -64,6 +68,18 @@ pub fn is_whole_value(text: &[u8], range: &Range<usize>, allows_unquoted_values:
         ([.., name, b'='], [] | [b' ' | b'\t' | b'\r' | b';' | b'&', ..]) if *name != b' ' => true,
         _ => matches!(after.trim_ascii(), [] | [b'#', ..]) && is_start_of_assignment(before),
     }
+}
+
+/// Whether the text between `before` and `after` is the password in a string such as
+/// `"host=db password=tuna port=5432"`. Outside a string, it would be the name of a variable.
+fn is_in_connection_string(before: &[u8], after: &[u8]) -> bool {
+    let Some(left) = before.trim_ascii_end().strip_suffix(b"=") else { return false };
+    let is_in_name = |byte: &u8| byte.is_ascii_alphanumeric() || *byte == b'_';
+    let name = left.trim_ascii_end().rsplit(|byte| !is_in_name(byte)).next().unwrap_or(left);
+    let is_open = |quote: &u8| memchr::memchr_iter(*quote, before).count() % 2 == 1;
+    matches!(after, [] | [b' ' | b';' | b'&' | b',' | b'\\' | b'"' | b'\'' | b'`', ..])
+        && b"\"'`".iter().any(is_open)
+        && ends_with_password_word(&name_words(&String::from_utf8_lossy(name)))
 }
 
 /// Whether the quotes between `left` and `right` are in prose, as in `the "tuna" is a fish`.

@@ -76,7 +76,7 @@ impl Body {
                 body.needed_length = needed_length;
                 shortest_line = run.len().min(SHORTEST_LINE);
             }
-            if !has_filler(&run) && (body.end == 0 || is_random(&run)) {
+            if !has_filler(&run) && (body.end == 0 || is_key_material(&run)) {
                 body.characters.extend(&run);
             }
             (body.end, gap_start, line_breaks) = (at, at, 0);
@@ -90,7 +90,7 @@ impl Body {
         let distinct_pieces = HashSet::<&[u8]>::from_iter(start.windows(6)).len();
         self.end > 0
             && self.characters.len() >= self.needed_length
-            && is_random(start)
+            && is_key_material(start)
             && distinct_pieces * 5 >= start.len() * 3
     }
 }
@@ -137,7 +137,7 @@ fn read_run(text: &[u8], run: &mut Vec<u8>) -> usize {
 /// If a body can start in `run`, the offset where it does and its `needed_length`.
 fn first_characters(run: &[u8], has_structure: bool) -> Option<(usize, usize)> {
     if !has_structure {
-        return (run.len() >= SHORTEST_LINE && is_random(run)).then_some((0, 64));
+        return (run.len() >= SHORTEST_LINE && is_key_material(run)).then_some((0, 64));
     }
     // A diff's `+`, a comment's `//` or the end of a colour code may stand directly before it.
     const STARTS: Range<usize> = 0..4;
@@ -170,6 +170,7 @@ fn needed_length(bytes: &[u8]) -> Option<usize> {
     }
 }
 
-fn is_random(text: &[u8]) -> bool {
+/// Whether `text` can be base64 of a key, because at least a third of it is outside words.
+fn is_key_material(text: &[u8]) -> bool {
     count_random_chars(text) * 3 >= text.len()
 }
