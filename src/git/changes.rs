@@ -9,7 +9,7 @@ use std::io::{self, BufRead};
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
 
-use super::command::{exit_error, run, spawn_error};
+use super::command::{exit_error, run, run_unchecked, spawn_error};
 use super::{ObjectReader, Repo};
 use crate::diagnostic::PlatformHint;
 use crate::error::{Error, Kind, Result};
@@ -17,6 +17,9 @@ use crate::fs;
 
 const RAW_DIFF_OPTIONS: [&str; 5] =
     ["--raw", "-z", "--no-abbrev", "--no-renames", "--ignore-submodules"];
+
+/// Git's message has this text if it needs an object that a partial clone may not fetch.
+pub(super) const NOT_FETCHED: &str = "from promisor remote";
 
 /// A file that the index or a commit adds, changes or removes.
 pub struct FileChange {
@@ -141,21 +144,32 @@ impl Repo {
         Ok(ids.lines().map(String::from).collect())
     }
 
-    /// The commits with these `ids`, in the same order. Fails if one of their trees is missing.
-    pub fn changes_of<'a>(&self, ids: impl Iterator<Item = &'a str>) -> Result<Vec<Commit>> {
+    /// The commits with these `ids`, in the same order. `None` if a partial clone lacks a tree of
+    /// them or of their parents.
+    pub fn changes_of<'a>(
+        &self,
+        ids: impl Iterator<Item = &'a str>,
+    ) -> Result<Option<Vec<Commit>>> {
         let input: String = ids.flat_map(|id| [id, "\n"]).collect();
         if input.is_empty() {
-            return Ok(Vec::new());
+            return Ok(Some(Vec::new()));
         }
         let mut git = self.history_git();
         git.args(["diff-tree", "--stdin", "--always", "-r", "-c", "--root"]).args(RAW_DIFF_OPTIONS);
-        let commits = parse_raw_diff(&run(&mut git, input.as_bytes())?[..]).map_err(spawn_error)?;
+        let output = run_unchecked(git.env("LC_ALL", "C"), input.as_bytes())?;
+        if !output.status.success() {
+            let message = String::from_utf8_lossy(&output.stderr);
+            let is_not_fetched = message.contains(NOT_FETCHED)
+                || message.contains("unable to read tree") && self.promisor_remote()?.is_some();
+            return if is_not_fetched { Ok(None) } else { Err(exit_error(&output)) };
+        }
+        let commits = parse_raw_diff(&output.stdout[..]).map_err(spawn_error)?;
         // Git passes over a commit that it cannot read, and that must not go unnoticed.
         if !commits.iter().map(|commit| commit.id.as_str()).eq(input.lines()) {
             let error = Error::new(Kind::Git, "git could not read all commits");
             return Err(error.hint(PlatformHint::CheckRepository));
         }
-        Ok(commits)
+        Ok(Some(commits))
     }
 }
 

@@ -4,8 +4,10 @@
 use super::Repo;
 use crate::error::Result;
 
-/// Git drops everything from the comment with this text onwards.
+/// With `--verbose` or `--cleanup=scissors`, git drops everything from this comment onwards.
 const SCISSORS: &str = " ------------------------ >8 ------------------------";
+/// Git writes this below the scissors. In other languages only the diff shows that git wrote them.
+const BELOW_SCISSORS: &str = " Do not modify or remove the line above.";
 /// The characters from which git chooses with `core.commentChar=auto`.
 const AUTOMATIC_COMMENT_CHARS: &str = "#;@!$%^&|:";
 
@@ -30,14 +32,19 @@ impl Repo {
         };
         let Some(comment) = comment else { return Ok(text.to_owned()) };
 
+        // A hook is not told about `--verbose`, so the text below the scissors must show it. A
+        // script may use that flag with `GIT_EDITOR=:`.
+        let is_cut = |below: &str| {
+            below.contains("\ndiff --git ")
+                || used_editor
+                    && (last("commit.") == Some("scissors") || below.contains(BELOW_SCISSORS))
+        };
         let mut kept = String::new();
         let mut read = 0;
         for line in text.split_inclusive('\n') {
             read += line.len();
             let comment_text = line.strip_prefix(comment);
-            // A script may run `git commit --verbose` with `GIT_EDITOR=:`, and the diff shows that.
-            if comment_text.is_some_and(|rest| rest.trim_end() == SCISSORS)
-                && (used_editor || text[read..].contains("\ndiff --git "))
+            if comment_text.is_some_and(|rest| rest.trim_end() == SCISSORS) && is_cut(&text[read..])
             {
                 break;
             }

@@ -50,6 +50,15 @@ impl DirectoryIndex {
 }
 
 impl Repo {
+    /// Stops counting a file as committed if git no longer tracks it. No directory's time shows
+    /// that, so this costs a git process.
+    pub fn forget_untracked_env_files(&self, update: &mut IndexUpdate) -> Result<()> {
+        let tracked = BTreeSet::from_iter(self.tracked_env_files()?);
+        update.is_worth_storing |= !update.index.committed.is_subset(&tracked);
+        update.index.committed.retain(|file| tracked.contains(file));
+        Ok(())
+    }
+
     /// Brings `index` up to date. An empty index is filled by a search of the whole work tree.
     pub fn update_directory_index(&self, index: DirectoryIndex) -> Result<IndexUpdate> {
         let times = ChangeTimes::under(&self.root)?;

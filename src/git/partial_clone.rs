@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::process::Command;
 
 use super::Repo;
-use super::changes::{Commit, FileChange};
+use super::changes::{Commit, FileChange, NOT_FETCHED};
 use super::command::{run, run_unchecked};
 use crate::error::Result;
 
@@ -44,7 +44,7 @@ impl Repo {
         let mut git = self.offline_git();
         git.env("LC_ALL", "C").args(["cat-file", "--batch-check"]);
         let output = run_unchecked(&mut git, format!("{name}\n").as_bytes())?;
-        Ok(String::from_utf8_lossy(&output.stderr).contains("from promisor remote"))
+        Ok(String::from_utf8_lossy(&output.stderr).contains(NOT_FETCHED))
     }
 
     /// The ids of the blobs and trees of `revisions` that are missing. What a missing tree contains

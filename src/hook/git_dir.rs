@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use super::calls::{cannot_install, makes_call};
 use super::lfs_scripts::{is_forwarding_script, is_lfs_hook, is_unedited_lfs_script, runs_lfs};
-use super::names::{COMMIT_MSG, Call, POST_CHECKOUT, SCAN_HOOKS, WantedHook};
+use super::names::{COMMIT_MSG, Call, POST_CHECKOUT, PRE_PUSH, SCAN_HOOKS, WantedHook};
 use super::problems::{HookSetup, check_executable, check_program_found};
 use super::program::quoted_program_path;
 use super::script::{exists, is_lefthook_shim, is_pre_commit_shim, read_lossy};
@@ -64,6 +64,14 @@ fn recorded_program(script: &str) -> Option<PathBuf> {
 pub fn installed_script(directory: &Path, hook: &str) -> Result<Option<String>> {
     let text = read_lossy(&script_path(directory, hook)?)?;
     Ok(text.contains(SIGNATURE).then_some(text))
+}
+
+/// Whether our `pre-push` script is an old one, which runs the earlier hook before the scan.
+pub fn scans_push_too_late(directory: &Path) -> Result<bool> {
+    let script = installed_script(directory, PRE_PUSH)?.unwrap_or_default();
+    let earlier_hook = script.find(r#"feed | "$earlier""#);
+    let scan = script.find(&Call::Scan(PRE_PUSH).command());
+    Ok(earlier_hook.zip(scan).is_some_and(|(earlier_hook, scan)| earlier_hook < scan))
 }
 
 /// Rewrites our script for `hook`, unless the user has added lines. Returns whether it did.

@@ -107,6 +107,11 @@ fn repair_hooks(project: &Project, location: &HookLocation) -> Result<bool> {
         project.notes.note(HookNote::PrePushUpdatedForLfs);
         project.notes.hint(HookHint::UploadMissedLfsObjects);
     }
+    if let HookLocation::GitDir(directory) = location
+        && git_dir::scans_push_too_late(directory)?
+    {
+        git_dir::update_if_unedited(directory, PRE_PUSH)?;
+    }
     add_missing_hooks(project.repo(), location)?;
     Ok(would_have_skipped_upload)
 }

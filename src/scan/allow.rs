@@ -39,6 +39,7 @@ pub fn allow(
     let mut not_found = fingerprints.to_vec();
     let mut to_allow = Vec::new();
     let mut other_fingerprints = Vec::new();
+    let mut already_allowed = allow_file::read_entries(project)?;
     for scope in [Scope::Staged, Scope::TypedMessage, Scope::WorkTree, Scope::History] {
         if not_found.is_empty() {
             break;
@@ -53,15 +54,12 @@ pub fn allow(
             scan.findings.into_iter().partition(|finding| not_found.contains(&finding.fingerprint));
         not_found.retain(|typed| wanted.iter().all(|finding| finding.fingerprint != *typed));
         to_allow.extend(wanted);
+        already_allowed.extend(scan.allowed_fingerprints);
         other_fingerprints.extend(others.into_iter().map(|finding| finding.fingerprint));
     }
-    // Scans do not report a finding that is already allowed. Its fingerprint (`ID` or `ID-NUMBER`)
-    // has the same id as its entry in the file (`ID` or `ID:CHECKSUM`).
-    let entries = allow_file::read_entries(project)?;
-    let is_already_allowed = |typed: &str| {
-        entries.iter().any(|entry| entry.split(':').next() == typed.split('-').next())
-    };
-    if let Some(typed) = not_found.iter().find(|typed| !is_already_allowed(typed)) {
+    // The fingerprint of a random token is also its entry in the file. That of a guessable secret
+    // does not say which secret it means, so it counts only if a scan has found it.
+    if let Some(typed) = not_found.iter().find(|typed| !already_allowed.contains(*typed)) {
         return Err(unknown_fingerprint(typed, &other_fingerprints));
     }
     Ok(AllowOutcome { file: ALLOW_FILE, allowed: allow_file::append(project, to_allow, progress)? })

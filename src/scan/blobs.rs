@@ -1,6 +1,6 @@
 //! Scans many git blobs (versions of files) in parallel, with one `git cat-file` for each core.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 use std::io::Read;
 
 use super::changed_parts::VersionPair;
@@ -19,10 +19,13 @@ const BLOBS_PER_REQUEST: usize = 64;
 const MAX_BLOBS_PER_BATCH: usize = 512;
 
 /// A blob to scan with the rules for `path`. The caller chooses a `key` to identify the result.
+#[derive(Clone, Copy)]
 pub struct BlobJob<'a, Key> {
     pub path: &'a str,
     pub blob: &'a str,
     pub key: Key,
+    /// Whether the result is needed even if an earlier version has the same secrets.
+    pub is_always_kept: bool,
 }
 
 /// The secrets in the blob of a job.
@@ -32,29 +35,56 @@ pub struct BlobSecrets<'a, Key> {
 }
 
 impl<Key: Ord> BlobSecrets<'_, Key> {
-    /// Whether this is an earlier version of the same file that has all secrets of `other`.
+    /// Whether this is an earlier version of the same file that has all secrets of `other`, on the
+    /// same lines. Whatever allows or reports them here then does the same in `other`.
     fn precedes_and_includes(&self, other: &Self) -> bool {
+        fn identity(found: &Occurrence) -> impl Ord {
+            (&found.secret, &found.member, &found.rule, &found.name, &found.position.line)
+        }
         if self.job.path != other.job.path || self.job.key >= other.job.key {
             return false;
         }
-        let secrets = BTreeSet::from_iter(self.occurrences.iter().map(|found| &found.secret));
-        other.occurrences.iter().all(|found| secrets.contains(&found.secret))
+        let secrets = BTreeSet::from_iter(self.occurrences.iter().map(identity));
+        other.occurrences.iter().all(|found| secrets.contains(&identity(found)))
     }
 }
 
-/// Returns the blobs that have secrets, sorted by key, and adds the blobs that git does not have to
-/// `missing`. Content that cannot be opened is added to `skipped`.
-///
-/// A blob may be left out if a blob with the same path and a lower key has all its secrets.
+pub struct ScannedBlobs<'a, Key> {
+    /// The blobs that have secrets, sorted by key. One may be left out if a blob with the same path
+    /// and a lower key has all its secrets.
+    pub found: Vec<BlobSecrets<'a, Key>>,
+    /// The content that was not opened.
+    pub skipped: Vec<Skipped>,
+    /// The id of each blob that has a secret or skipped content, even if `found` leaves it out.
+    pub not_clean: HashSet<&'a str>,
+}
+
+impl<Key: Copy + Ord> ScannedBlobs<'_, Key> {
+    fn new() -> Self {
+        Self { found: Vec::new(), skipped: Vec::new(), not_clean: HashSet::new() }
+    }
+
+    pub fn merge(parts: impl IntoIterator<Item = Self>) -> Self {
+        let mut all = Self::new();
+        for part in parts {
+            all.found.extend(part.found);
+            all.skipped.extend(part.skipped);
+            all.not_clean.extend(part.not_clean);
+        }
+        all.found.sort_by_key(|blob| blob.job.key);
+        all
+    }
+}
+
+/// Scans the blobs of `jobs`, and adds those that git does not have to `missing`.
 pub fn scan_blobs<'a, Key: Copy + Ord + Send + Sync>(
     repo: &Repo,
     detector: &Detector,
     jobs: &'a [BlobJob<'a, Key>],
     objects: &mut ObjectReader,
-    skipped: &mut Vec<Skipped>,
     missing: &mut Missing,
     on_progress: OnProgress,
-) -> Result<Vec<BlobSecrets<'a, Key>>> {
+) -> Result<ScannedBlobs<'a, Key>> {
     let batches = if jobs.len() <= BLOBS_PER_REQUEST {
         vec![scan_batch(detector, jobs, objects, &mut Buffers::default())?]
     } else {
@@ -69,14 +99,8 @@ pub fn scan_blobs<'a, Key: Copy + Ord + Send + Sync>(
         let batch_size = batch_size.clamp(BLOBS_PER_REQUEST, MAX_BLOBS_PER_BATCH);
         scan_in_batches(jobs, batch_size, on_progress, scan)?
     };
-    let mut found = Vec::new();
-    for batch in batches {
-        found.extend(batch.found);
-        skipped.extend(batch.skipped);
-        batch.missing.into_iter().for_each(|job| missing.add(job.path, job.blob));
-    }
-    found.sort_by_key(|blob| blob.job.key);
-    Ok(found)
+    batches.iter().flat_map(|batch| &batch.missing).for_each(|job| missing.add(job.path, job.blob));
+    Ok(ScannedBlobs::merge(batches.into_iter().map(|batch| batch.scanned)))
 }
 
 /// What one thread reuses for all its batches.
@@ -94,18 +118,18 @@ struct Buffers {
 }
 
 struct BatchResult<'a, Key> {
-    found: Vec<BlobSecrets<'a, Key>>,
+    scanned: ScannedBlobs<'a, Key>,
     missing: Vec<&'a BlobJob<'a, Key>>,
-    skipped: Vec<Skipped>,
 }
 
-fn scan_batch<'a, Key: Ord>(
+fn scan_batch<'a, Key: Copy + Ord>(
     detector: &Detector,
     batch: &'a [BlobJob<'a, Key>],
     objects: &mut ObjectReader,
     Buffers { versions, window }: &mut Buffers,
 ) -> Result<BatchResult<'a, Key>> {
-    let mut result = BatchResult { found: Vec::new(), missing: Vec::new(), skipped: Vec::new() };
+    let mut result = ScannedBlobs::new();
+    let mut missing = Vec::new();
     // Git always has requests waiting, so that it unpacks blobs while others are scanned.
     let mut requests = batch.chunks(BLOBS_PER_REQUEST).map(|jobs| jobs.iter().map(|job| job.blob));
     objects.request(requests.next().into_iter().flatten());
@@ -120,19 +144,23 @@ fn scan_batch<'a, Key: Ord>(
             detector.read(job.path, versions.bytes_read().chain(bytes), window)
         })?;
         let Some(Contents { occurrences, skipped }) = contents else {
-            result.missing.push(job);
+            missing.push(job);
             continue;
         };
         if occurrences.is_empty() && skipped.is_empty() {
             versions.mark_clean();
+        } else {
+            result.not_clean.insert(job.blob);
         }
         result.skipped.extend(skipped);
         if !occurrences.is_empty() {
             // Keeping the same secrets for each version of a file would use much memory.
             let blob = BlobSecrets { job, occurrences };
-            result.found.pop_if(|newer| blob.precedes_and_includes(newer));
+            result
+                .found
+                .pop_if(|newer| !newer.job.is_always_kept && blob.precedes_and_includes(newer));
             result.found.push(blob);
         }
     }
-    Ok(result)
+    Ok(BatchResult { scanned: result, missing })
 }

@@ -24,9 +24,18 @@ impl<'a> EnvSearch<'a> {
         let repo = project.repo().clone();
         let index = project.store.directory_index();
         let mut expected = private_env_files(&index);
-        let update = thread::Builder::new().spawn(move || repo.update_directory_index(index));
-        let update = update.map_err(|cause| Error::io("search", &project.repo().root, cause))?;
         expected.extend(nearby_env_files(project));
+        let leaves_out_a_layer =
+            index.env_files().iter().any(|file| is_layer_name(file) && !expected.contains(file));
+        let update = thread::Builder::new().spawn(move || {
+            let mut update = repo.update_directory_index(index)?;
+            // A layer is left out because it was committed, which `git rm --cached` may have changed.
+            if leaves_out_a_layer {
+                repo.forget_untracked_env_files(&mut update)?;
+            }
+            Ok(update)
+        });
+        let update = update.map_err(|cause| Error::io("search", &project.repo().root, cause))?;
         Ok(Self { project, expected: expected.into_iter().collect(), update })
     }
 

@@ -1,5 +1,7 @@
 //! What a scan reports, and the fingerprints that identify findings.
 
+use std::fmt::Display;
+
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -9,6 +11,13 @@ use crate::secret::{Redacted, count_random_chars};
 
 /// Stands between an archive and the path of its member, as in Java's URLs.
 pub const MEMBER_SEPARATOR: &str = "!/";
+
+const TAG_PATH_START: &str = "(message of tag ";
+
+/// What a finding in the message of a tag has as its path.
+pub fn tag_message_path(name: &Redacted) -> String {
+    format!("{TAG_PATH_START}{name})")
+}
 
 /// `PATH`, or `PATH!/MEMBER` for the member of an archive.
 pub fn location(path: &str, member: Option<&str>) -> String {
@@ -34,6 +43,8 @@ pub struct Scan {
     pub files_scanned: usize,
     /// The number of findings that are not reported because they are allowed.
     pub allowed: usize,
+    #[serde(skip)]
+    pub(super) allowed_fingerprints: Vec<String>,
     pub skipped: Vec<Skipped>,
 }
 
@@ -73,6 +84,12 @@ pub struct Finding {
 }
 
 impl Finding {
+    /// The redacted name of the tag, for a finding in a tag's message.
+    pub fn tag_name(&self) -> Option<&str> {
+        let name = self.path.strip_prefix(TAG_PATH_START)?.strip_suffix(')');
+        name.filter(|_| self.source == Source::TagMessage)
+    }
+
     pub fn location(&self) -> String {
         location(&self.path, self.member.as_ref().map(Redacted::as_str))
     }
@@ -166,9 +183,9 @@ impl Fingerprint {
         }
     }
 
-    /// The form for output: `ID`, or `ID-NUMBER` for a guessable secret. `number` counts the
-    /// guessable secrets in the file.
-    pub fn printable(&self, number: usize) -> String {
+    /// The form for output: `ID`, or `ID-NUMBER` for a guessable secret. `number` tells the
+    /// guessable secrets of one path apart.
+    pub fn printable(&self, number: impl Display) -> String {
         match self.checksum {
             Some(_) => format!("{}-{number}", self.id),
             None => self.id.clone(),

@@ -7,14 +7,14 @@ use std::path::Path;
 
 use super::detect::{Detector, Occurrence, OwnSecrets};
 use super::env_search::EnvSearch;
-use super::finding::{Scan, Source};
+use super::finding::{Scan, Source, tag_message_path};
 use super::scanner::{FileSecrets, Scanner};
-use crate::crypto::digest;
 use crate::diagnostic::ScanHint;
 use crate::error::{Error, Result};
 use crate::fs;
 use crate::git::Repo;
 use crate::project::{Project, Selection};
+use crate::value::Value;
 
 /// A message is scanned with the rules for a document at this path.
 const RULES_PATH: &str = "README.md";
@@ -26,6 +26,7 @@ const MESSAGE_FILES: [&str; 2] = ["COMMIT_EDITMSG", "MERGE_MSG"];
 #[derive(Default)]
 pub struct MessageSecrets {
     commits: Vec<FileSecrets>,
+    /// Each has the name of its tag as the path. That name is not redacted yet.
     tags: Vec<FileSecrets>,
 }
 
@@ -40,29 +41,26 @@ impl MessageSecrets {
             found.commits.extend(secrets.map(in_commit));
         })?;
         for tag in repo.tags_in(revisions)? {
-            let path = format!("(message of tag {})", tag.name);
-            found.tags.extend(secrets_in(detector, &path, &tag.message));
+            found.tags.extend(secrets_in(detector, &tag.name, &tag.message));
         }
         Ok(found)
     }
 
     /// Adds the findings that are not allowed to `scan`.
-    pub fn add_to(self, mut scan: Scan, scanner: &Scanner) -> Result<Scan> {
+    pub fn add_to(mut self, mut scan: Scan, scanner: &Scanner) -> Result<Scan> {
+        if !self.tags.is_empty() {
+            let redactor = scanner.redactor()?;
+            for tag in &mut self.tags {
+                tag.path = tag_message_path(&redactor.text(&Value::new(&tag.path)));
+            }
+        }
         for (source, messages) in
             [(Source::CommitMessage, self.commits), (Source::TagMessage, self.tags)]
         {
-            let mut found = scanner.report_from(source, messages)?;
-            // Guessable secrets are numbered for each path. In messages the same secret would get
-            // another number in each range of commits, so its place identifies it instead.
-            for finding in &mut found.findings {
-                if let Some((id, _)) = finding.fingerprint.split_once('-') {
-                    let commit = finding.commit.as_deref().unwrap_or_default();
-                    let place = format!("{commit}:{}:{}", finding.line, finding.extent.column);
-                    finding.fingerprint = format!("{id}-{}", digest(place.as_bytes(), 5));
-                }
-            }
+            let found = scanner.report_from(source, messages)?;
             scan.findings.extend(found.findings);
             scan.allowed += found.allowed;
+            scan.allowed_fingerprints.extend(found.allowed_fingerprints);
         }
         Ok(scan)
     }
@@ -83,7 +81,10 @@ fn is_change_id(occurrence: &Occurrence) -> bool {
 /// Scans the message in `file`, which git has given to the `commit-msg` hook.
 pub fn commit_message(project: &Project, selection: &Selection, file: &Path) -> Result<Scan> {
     let text = read_message(file)?;
-    let scanner = load_scanner(project, selection)?;
+    // Git sets this variable for its hooks. `pre-commit` has just printed the same notes.
+    let load = || load_scanner(project, selection);
+    let is_in_hook = std::env::var_os("GIT_INDEX_FILE").is_some();
+    let scanner = if is_in_hook { project.notes.muted(load)? } else { load()? };
     let find = |text: &str| secrets_in(&scanner.detector, COMMIT_MESSAGE_PATH, text.as_bytes());
     // Nearly every file has no secret at all, and then git need not be asked for its config.
     let secrets = match find(&text) {
@@ -116,7 +117,7 @@ fn read_message(file: &Path) -> Result<String> {
 }
 
 fn load_scanner<'a>(project: &'a Project, selection: &Selection) -> Result<Scanner<'a>> {
-    let mut objects = project.repo().object_reader()?;
+    let mut objects = project.repo().scan_reader(1)?;
     let env_files = EnvSearch::start(project)?.finish(std::iter::empty())?;
     Ok(Scanner::new(project, OwnSecrets::load(project, selection, &env_files, &mut objects)?))
 }

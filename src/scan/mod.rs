@@ -7,12 +7,14 @@
 mod allow;
 mod allow_file;
 mod allow_lists;
+mod allowances;
 mod archive;
 mod blobs;
 mod changed_parts;
 mod detect;
 mod env_search;
 mod finding;
+mod first_seen;
 mod git_crypt;
 mod history;
 mod import;

@@ -2,11 +2,11 @@
 
 use std::collections::HashMap;
 
-use super::allow_file;
-use super::allow_lists::CompiledAllowList;
+use super::allowances::Allowances;
 use super::detect::{Detector, Evidence, Occurrence, OwnSecrets, ReadOptions};
 use super::finding::{Finding, Fingerprint, Scan, Skipped, Source};
 use crate::config::ScanSettings;
+use crate::crypto::digest;
 use crate::error::Result;
 use crate::git::LfsStore;
 use crate::project::Project;
@@ -81,7 +81,11 @@ impl<'a> Scanner<'a> {
         Ok(Scan { files_scanned, skipped, ..self.report_from(Source::File, files)? })
     }
 
-    fn redactor(&self) -> Result<Redactor> {
+    pub fn allowances(&self) -> Result<Allowances<'_>> {
+        Allowances::load(self.project, &self.settings)
+    }
+
+    pub fn redactor(&self) -> Result<Redactor> {
         match self.project {
             Some(project) => project.redactor(&self.detector.own.current),
             None => Ok(Redactor::by_shape()),
@@ -94,12 +98,9 @@ impl<'a> Scanner<'a> {
         if files.is_empty() {
             return Ok(scan);
         }
-        let allowed_entries =
-            self.project.map(allow_file::read_entries).transpose()?.unwrap_or_default();
+        let allowances = self.allowances()?;
         let redactor = self.redactor()?;
         let redact = |member: &str| redactor.text(&Value::new(member));
-        let lists = self.settings.allow.iter().map(CompiledAllowList::new);
-        let lists = lists.collect::<Result<Vec<_>>>()?;
         let mut numbering = Numbering::default();
         for FileSecrets { path, commit, candidates } in files {
             for Candidate { occurrence, is_new } in candidates {
@@ -108,12 +109,14 @@ impl<'a> Scanner<'a> {
                 if !is_new {
                     continue;
                 }
-                let allow_entry = fingerprint.allow_entry();
-                let file = (source == Source::File).then_some(path.as_str());
-                if allowed_entries.contains(&allow_entry)
-                    || lists.iter().any(|list| list.allows(file, commit.as_deref(), &occurrence))
-                {
+                let printable = if source == Source::File {
+                    fingerprint.printable(number)
+                } else {
+                    fingerprint.printable(place_in_message(commit.as_deref(), &occurrence))
+                };
+                if allowances.allows(source, &path, commit.as_deref(), &occurrence) {
                     scan.allowed += 1;
+                    scan.allowed_fingerprints.push(printable);
                     continue;
                 }
                 let mut extent = occurrence.position.extent;
@@ -130,14 +133,20 @@ impl<'a> Scanner<'a> {
                     rule: occurrence.rule,
                     variable: occurrence.name,
                     excerpt: redactor.prefix_and_mask(&occurrence.prefix),
-                    fingerprint: fingerprint.printable(number),
+                    fingerprint: printable,
                     commit: commit.clone(),
-                    allow_entry,
+                    allow_entry: fingerprint.allow_entry(),
                 });
             }
         }
         Ok(scan)
     }
+}
+
+/// Identifies a guessable secret in a message. A number would differ in each range of commits.
+fn place_in_message(commit: Option<&str>, found: &Occurrence) -> String {
+    let commit = commit.unwrap_or_default();
+    digest(format!("{commit}:{}:{}", found.line, found.position.extent.column).as_bytes(), 5)
 }
 
 /// The description in a finding, such as "password in DB_PASS".

@@ -53,22 +53,24 @@ pub fn staged(project: &Project, selection: &Selection) -> Result<Scan> {
         if scanner.settings.allows_path(path) {
             skipped.push(Skipped::by_settings(path));
         } else {
-            jobs.push(BlobJob { path, blob, key });
+            jobs.push(BlobJob { path, blob, key, is_always_kept: true });
         }
     }
     let mut missing = Missing::new(Coverage::LocalWork);
     let mut scan = |detector: &Detector, objects: &mut ObjectReader| {
-        scan_blobs(repo, detector, &jobs, objects, &mut skipped, &mut missing, &mut |_, _| {})
+        scan_blobs(repo, detector, &jobs, objects, &mut missing, &mut |_, _| {})
     };
-    let mut found = scan(&scanner.detector, &mut objects)?;
+    let mut scanned = scan(&scanner.detector, &mut objects)?;
     // Most commits have none of the project's values, and need not know which of them are exempt.
-    if !found.is_empty() {
+    if !scanned.found.is_empty() {
         scanner.detector.own.load_exemptions(project, &env_files, &mut objects)?;
-        let mut occurrences = found.iter().flat_map(|blob| &blob.occurrences);
+        let mut occurrences = scanned.found.iter().flat_map(|blob| &blob.occurrences);
         if occurrences.any(|occurrence| occurrence.evidence == Evidence::OwnSecret) {
-            found = scan(&scanner.detector, &mut objects)?;
+            scanned = scan(&scanner.detector, &mut objects)?;
         }
     }
+    let mut found = scanned.found;
+    skipped.extend(scanned.skipped);
     let files_scanned = jobs.iter().filter(|job| !missing.contains(job.blob)).count();
     skipped.extend(missing.report(project)?);
     // A new file in which nothing was found may still be an env file that git should ignore.
@@ -80,7 +82,11 @@ pub fn staged(project: &Project, selection: &Selection) -> Result<Scan> {
         }
     }
 
-    let mut changeset = Changeset::new(&scanner.detector, &changes, Renames::Ignore);
+    if found.is_empty() {
+        return scanner.report(Vec::new(), files_scanned, skipped);
+    }
+    let allowances = scanner.allowances()?;
+    let mut changeset = Changeset::new(&scanner.detector, &allowances, &changes, Renames::Ignore);
     let mut files = Vec::new();
     for BlobSecrets { job, occurrences } in found {
         let change = &changes[job.key];

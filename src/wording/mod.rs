@@ -20,6 +20,7 @@ mod run;
 mod scan;
 mod service;
 mod setup;
+mod skipped;
 mod store;
 mod team;
 mod template;
@@ -28,4 +29,5 @@ mod transaction;
 mod watch;
 
 pub use messages::{Messages, WithMessages};
+pub use skipped::skip_reason;
 pub use text::Wording;

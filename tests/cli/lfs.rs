@@ -28,9 +28,14 @@ fn assert_push_uploads(project: &Sandbox, name: &str) {
 /// A push with a secret is refused before any object is uploaded.
 fn assert_push_is_scanned(project: &Sandbox) {
     project.write("leak.txt", github_token("lfs"));
-    project.git(["add", "leak.txt"]);
+    project.write("refused.bin", "refused");
+    project.git(["add", "leak.txt", "refused.bin"]);
     project.git_with_identity(["commit", "-q", "--no-verify", "-m", "leak"]);
     project.try_git(["push"]).exits(1).stdout_has("leak.txt:1");
+    // lefthook uploads before it runs any command, which git env cannot change.
+    let is_run_by_lefthook = project.has(".git/hooks/pre-push")
+        && project.read(".git/hooks/pre-push").contains("call_lefthook");
+    assert_eq!(is_uploaded(project, "refused"), is_run_by_lefthook);
     project.git(["reset", "-q", "--hard", "HEAD~1"]);
 }
 
@@ -167,6 +172,32 @@ fn a_committed_block_that_does_not_run_lfs_stops_the_push_until_it_is_updated() 
     project.git(["push"]);
     assert!(is_uploaded(&project, "first"));
     assert_eq!(project.read(".githooks/pre-push"), current);
+}
+
+#[test]
+#[ignore = "needs git-lfs and pre-commit"]
+fn the_hook_of_lfs_runs_after_the_scan_also_where_an_old_script_ran_it_first() {
+    let pre_commit = "echo 'repos: []' > .pre-commit-config.yaml && pre-commit install -t pre-push";
+    for (manager, script) in [("true", "pre-push"), (pre_commit, "pre-push.legacy")] {
+        let project = pushed_project();
+        project.sh(&format!("{START_LFS} && {manager} && git env hook install"));
+        let script = format!(".git/hooks/{script}");
+        let current = project.read(&script);
+        let earlier = current.lines().find(|line| line.contains("feed | \"$earlier\"")).unwrap();
+        let old = current
+            .replace(&format!("{earlier}\n"), "")
+            .replace("\nelif ", &format!("\n{earlier}\nelif "));
+        project.write(&script, &old);
+        project.git_env(["hook", "install"]);
+        assert_eq!(project.read(&script), current);
+        assert!(!project.has(".git/hooks/pre-push.edited"));
+
+        project.write(&script, &old);
+        commit_large_file(&project, "first");
+        assert_eq!(project.read(&script), current);
+        assert_push_is_scanned(&project);
+        assert_push_uploads(&project, "second");
+    }
 }
 
 #[test]

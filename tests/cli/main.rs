@@ -69,6 +69,7 @@ mod replay;
 mod repositories;
 mod run;
 mod scan;
+mod scan_allowed;
 mod scan_archives;
 mod scan_filters;
 mod scan_history;

@@ -141,3 +141,55 @@ fn an_earlier_message_hook_keeps_working_and_a_missing_one_is_no_failure() {
     project.git_env(["hook", "uninstall"]);
     assert_eq!(project.read(".git/hooks/commit-msg"), gerrit);
 }
+
+#[test]
+fn text_below_typed_scissors_is_scanned_if_git_keeps_it() {
+    let project = project_with_hooks();
+    let scissors = "# ------------------------ >8 ------------------------";
+    project.write("../typed", format!("Subject\n{scissors}\n{}\n", github_token("scissors")));
+    let commit = |config: &str, options: &str| {
+        let git = format!("GIT_EDITOR=true git -c {config}");
+        project.try_sh(&format!("{git} commit --allow-empty -e -F ../typed {options}"))
+    };
+    commit("a.b=c", "").exits(1).stderr_has("(commit message):3");
+    commit("a.b=c", "-v").exits(0);
+    commit("commit.cleanup=scissors", "").exits(0);
+    project.git_env(["scan", "--history"]);
+}
+
+#[test]
+fn a_password_in_a_message_that_is_gone_cannot_be_allowed() {
+    let project = project_with_hooks();
+    let refuse = |message| project.try_git(["commit", "--allow-empty", "-m", message]).exits(1);
+    let first = refuse("It is plum-tree-1").both_streams();
+    project.git_env(["scan", "allow", fingerprint(&first)]);
+    project.git_env(["scan", "allow", fingerprint(&first)]).stderr_has("nothing new to allow");
+    project.append(".env", "MAIL_PASSWORD=pear-tree-2\n");
+    let second = refuse("Now it is pear-tree-2").both_streams();
+    project.git(["commit", "--allow-empty", "-m", "Another message"]);
+    let allow = project.try_git_env(["scan", "allow", fingerprint(&second)]);
+    allow.exits(2).stderr_has("no finding has the fingerprint");
+}
+
+#[test]
+fn a_tag_is_named_in_the_hint_unless_its_name_is_a_secret() {
+    let project = project_with_hooks();
+    let token = github_token("tag");
+    for name in ["v1", "plum-tree-1", &token] {
+        project.git(["tag", "-a", name, "-m", &token]);
+    }
+    project.try_git(["push", "origin", "v1"]).exits(1).stderr_has("git tag -f -a v1 'v1^{}'");
+    for format in ["text", "json", "sarif"] {
+        let output = project.try_git_env(["scan", "--history", "--format", format]).exits(1);
+        let output = output.both_streams();
+        assert!(!output.contains("plum-tree-1") && !output.contains(&token), "{output}");
+    }
+}
+
+#[test]
+fn a_commit_names_an_unreadable_env_file_once() {
+    let project = project_with_hooks();
+    project.write(".env.local", b"A=\"open\n\xff\0");
+    let commit = project.git(["commit", "--allow-empty", "-m", "Subject"]);
+    assert_eq!(commit.stderr.matches("the scan may miss secrets").count(), 1);
+}

@@ -192,3 +192,27 @@ fn passwords_in_commands_are_reported_and_masked() {
     let shown = project.git_env(["show", "jobs.json"]).stdout;
     assert!(!shown.contains(&password), "{shown}");
 }
+
+#[test]
+fn an_env_file_is_read_once_git_no_longer_tracks_it() {
+    let project = Sandbox::new("");
+    project.write("a/b/c/.env", "A=1\n");
+    project.git(["add", "-f", "a/b/c/.env"]);
+    project.write(".gitignore", "/.env\n");
+    project.commit_all();
+    // The index is built anew at each scan until the time of `.gitignore` can be relied on.
+    let index = || {
+        project.git_env(["scan", "--staged"]);
+        project.read(".git/env/directories.json")
+    };
+    crate::sandbox::wait_until("the rule files have settled", || {
+        let index: serde_json::Value = serde_json::from_str(&index()).unwrap();
+        !index["rule_files"][".gitignore"].is_null()
+    });
+    project.git(["rm", "-q", "--cached", "a/b/c/.env"]);
+    project.git_with_identity(["commit", "-qm", "Untrack"]);
+    project.append("a/b/c/.env", "DB_PASSWORD=plum-tree-1\n");
+    project.write("a.txt", "It is plum-tree-1.");
+    project.git(["add", "a.txt"]);
+    project.try_git_env(["scan", "--staged"]).exits(1).stdout_has("a.txt:1");
+}

@@ -241,3 +241,58 @@ fn the_name_of_a_member_shows_no_secret_and_no_terminal_escape() {
         assert!(!output.contains(hidden), "{output}");
     }
 }
+
+#[test]
+fn the_metadata_of_an_archive_is_scanned() {
+    let project = pushed_project();
+    project.write(
+        "../write.py",
+        r#"import gzip, io, struct, sys, tarfile, zipfile
+token = sys.argv[1]
+for field, value in [('pax_headers', {'comment': token}), ('linkname', token)]:
+    with tarfile.open(field + '.tgz', 'w:gz') as archive:
+        member = tarfile.TarInfo('a')
+        setattr(member, field, value)
+        archive.addfile(member)
+for field, start in [('comment', b''), ('extra', struct.pack('<HH', 0x4141, len(token)))]:
+    with zipfile.ZipFile(field + '.zip', 'w') as archive:
+        member = zipfile.ZipInfo('a')
+        setattr(member, field, start + token.encode())
+        archive.writestr(member, 'text')
+with zipfile.ZipFile('end.zip', 'w') as archive:
+    archive.writestr('a', 'text')
+    archive.comment = token.encode()
+with open('name.txt.gz', 'wb') as out, gzip.GzipFile(token, 'wb', fileobj=out) as packed:
+    packed.write(b'text')
+app = io.BytesIO()
+with zipfile.ZipFile(app, 'w', 8) as archive:
+    archive.writestr('a.py', token + '\n#' * 200)
+    archive.comment = b'build 12'
+open('app.pyz', 'wb').write(b'#!/bin/sh\n' + app.getvalue())"#,
+    );
+    project.run("python3", ["../write.py", &github_token("metadata")]);
+    let (found, skipped) = scan(&project, &[]);
+    assert_eq!(
+        found,
+        [
+            "app.pyz!/a.py",
+            "comment.zip",
+            "end.zip",
+            "extra.zip",
+            "linkname.tgz",
+            "name.txt.gz",
+            "pax_headers.tgz"
+        ]
+    );
+    assert_eq!(skipped, [""; 0]);
+}
+
+#[test]
+fn a_file_that_is_not_opened_is_counted_once_when_the_index_is_scanned_twice() {
+    let project = Sandbox::new("DB_PASSWORD=plum-tree-1\n");
+    project.write("a.txt", "It is plum-tree-1.");
+    project.write("b.xz", b"\xfd7zXZ\0aa");
+    project.git(["add", "a.txt", "b.xz"]);
+    let scan = project.try_git_env(["scan", "--staged", "--json"]).exits(1).json();
+    assert_eq!(scan["files_scanned"], 1);
+}

@@ -37,7 +37,8 @@ fn an_lfs_pointer_leads_to_the_local_object() {
         main.sh(&format!("for f in {objects}/*/*/*; do rm -f $f; echo cut > $f; done"));
         project.try_git_env(["scan"]).exits(2).stderr_has("`git lfs fsck`");
         main.run("rm", ["-r", &objects]);
-        let named = "a.tgz, dump.sql: its Git LFS object is not downloaded; run `git lfs fetch`";
+        let named =
+            "a.tgz, dump.sql: their Git LFS objects are not downloaded; run `git lfs fetch`";
         project.git_env(["scan"]).stderr_has(named).stderr_has("2 files not scanned");
         project.git_env(["scan", "--history", "--quiet"]).stderr_has(named);
     }

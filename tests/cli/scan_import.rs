@@ -200,3 +200,37 @@ fn a_real_baseline_allows_its_secrets_except_those_audited_as_real() {
     assert_eq!(column(&outcome["not_converted"], "item"), ["a.yml:2"]);
     assert_eq!(reported(&project, &[]), ["a.yml:2", "b.txt:1"]);
 }
+
+#[test]
+fn only_a_secret_inside_a_pattern_is_allowed_in_the_imported_file() {
+    let project = Sandbox::new("");
+    let [sample, real] = ["sample", "real"].map(github_token);
+    project.write("pyproject.toml", format!("[tool.x]\ntoken = '{real}'\n"));
+    let refused = project.try_git_env(["scan", "allow", "--import", "pyproject.toml"]);
+    refused.exits(2).stderr_has("not a gitleaks config");
+    project.write(
+        ".gitleaks.toml",
+        format!("# {real}\n[allowlist]\ncondition = 'and'\npaths = ['^a/', '(?!x)']\nregexes = ['{sample}']\n"),
+    );
+    project
+        .git_env(["scan", "allow", "--import"])
+        .stdout_has("now allowed:\n.gitleaks.toml:5")
+        .stderr_has("not converted: allow list 1, paths, item 2 of .gitleaks.toml: ");
+    assert_eq!(reported(&project, &[]), [".gitleaks.toml:1", "pyproject.toml:2"]);
+}
+
+#[test]
+fn the_list_of_a_custom_rule_does_not_allow_a_token_inside_its_match() {
+    let project = Sandbox::new("");
+    project.write(
+        ".gitleaks.toml",
+        r"[[rules]]
+id = 'internal-url'
+regex = 'https://\S+\.corp\.example\S*'
+allowlist = { paths = ['^deploy/'] }",
+    );
+    let url = "https://git.corp.example/api";
+    project.write("deploy/a.sh", format!("curl {url}\ncurl {url}?t={}\n", github_token("url")));
+    import(&project);
+    assert_eq!(reported(&project, &[]), ["deploy/a.sh:2"]);
+}

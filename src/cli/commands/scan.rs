@@ -14,6 +14,11 @@ use crate::hook;
 use crate::project::{Project, Selection};
 use crate::scan::{self, AllowOutcome, Finding, ImportOutcome, Scan, Source};
 use crate::shell::shell_word;
+use crate::value::MASK;
+use crate::wording::skip_reason;
+
+/// From this many findings on, allowing them one by one is too much work.
+const MANY_FINDINGS: usize = 5;
 
 #[derive(clap::Args)]
 #[command(args_conflicts_with_subcommands = true, disable_help_subcommand = true)]
@@ -95,6 +100,9 @@ impl Args {
         // Hooks use `--quiet`. They should not list the same excluded files at every commit.
         scan.skipped.retain(|skipped| skipped.is_error || skipped.is_unopened || !self.quiet);
         let exit = ui.report(&scan)?;
+        if self.scans_history() && scan.findings.len() >= MANY_FINDINGS && !ui.is_json() {
+            ui.hint("to accept all of these and report only new secrets, run `git env scan allow --all --history`");
+        }
         if scan.findings.is_empty() && !self.quiet && !ui.is_json() {
             let allowed = if scan.allowed > 0 {
                 format!(", and {} allowed", scan.allowed)
@@ -180,8 +188,13 @@ fn print_hints(ui: &mut Ui, findings: &[Finding]) {
         let path = shell_word(format!(":/{}", finding.path));
         ui.hint(format!("remove the file from the commit with `git rm --cached {path}`"));
     }
-    if findings.iter().any(|finding| finding.source == Source::TagMessage) {
-        ui.hint("replace a tag's message with `git tag -f -a NAME 'NAME^{}'`");
+    if let Some(name) = findings.iter().find_map(Finding::tag_name) {
+        if name.contains(MASK) {
+            ui.hint("the tag's name has a secret too, so delete the tag with `git tag -d`");
+        } else {
+            let (tag, target) = (shell_word(name), shell_word(format!("{name}^{{}}")));
+            ui.hint(format!("replace the tag's message with `git tag -f -a {tag} {target}`"));
+        }
     }
     let is_committed_message =
         |finding: &Finding| finding.source == Source::CommitMessage && finding.commit.is_some();
@@ -203,8 +216,10 @@ fn print_hints(ui: &mut Ui, findings: &[Finding]) {
     } else {
         "store the secret with `git env set NAME --apply`, and read it from the environment"
     });
+    let by_comment =
+        if first.member.is_none() { ", or put `git-env:allow` on its line" } else { "" };
     ui.hint(format!(
-        "if it is not a secret, run `git env scan allow {}`, or put `git-env:allow` on its line",
+        "if it is not a secret, run `git env scan allow {}`{by_comment}",
         first.fingerprint
     ));
     let project_secret = findings.iter().find(|finding| finding.rule == "project-secret");
@@ -223,6 +238,7 @@ impl Render for Scan {
             skipped.entry(&file.reason).or_default().push(file.location());
         }
         for (reason, paths) in skipped {
+            let reason = skip_reason(reason, paths.len());
             ui.say_labeled(YELLOW, "not scanned", format!("{}: {reason}", comma_list(paths)));
         }
         self.findings.iter().for_each(|finding| print_finding(ui, finding));
@@ -260,15 +276,13 @@ impl Render for AllowOutcome {
 
 impl Render for ImportOutcome {
     fn render(&self, ui: &mut Ui) {
-        self.allowed.iter().for_each(|allowed| print_finding(ui, allowed));
-        let mut items_by_reason = BTreeMap::<_, Vec<_>>::new();
-        for left_out in &self.not_converted {
-            let items = items_by_reason.entry((&left_out.source, &left_out.reason)).or_default();
-            items.push(left_out.item.as_str());
+        if !self.allowed.is_empty() {
+            ui.line(BOLD, "These findings are now allowed:");
         }
-        for ((source, reason), items) in items_by_reason {
-            ui.say_labeled(YELLOW, "not converted", format!("{source}: {reason}"));
-            items.iter().for_each(|item| ui.say(format!("    {item}")));
+        self.allowed.iter().for_each(|allowed| print_finding(ui, allowed));
+        for left_out in &self.not_converted {
+            let text = format!("{} of {}: {}", left_out.item, left_out.source, left_out.reason);
+            ui.say_labeled(YELLOW, "not converted", text);
         }
         let mut changed_files = Vec::new();
         if !self.allowed.is_empty() {

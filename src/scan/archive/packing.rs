@@ -52,10 +52,18 @@ impl Packing {
     }
 }
 
-/// Whether `bytes` end as a zip archive that has members and no comment.
+/// Whether `bytes` end as a zip archive that has members. A comment may follow its last record.
 pub fn ends_like_zip(bytes: &[u8]) -> bool {
-    let end = bytes.last_chunk::<END_RECORD_SIZE>();
-    end.is_some_and(|end| end.starts_with(END_RECORD) && end[10..12] != [0, 0])
+    let tail = &bytes[bytes.len().saturating_sub(END_RECORD_SIZE + usize::from(u16::MAX))..];
+    let is_end = |rest: &[u8]| {
+        rest.split_first_chunk::<END_RECORD_SIZE>().is_some_and(|(record, comment)| {
+            record.starts_with(END_RECORD)
+                && record[10..12] != [0, 0]
+                && usize::from(u16::from_le_bytes([record[20], record[21]])) == comment.len()
+        })
+    };
+    // No text has the third byte of the signature, so this search rarely stops.
+    memchr::memchr_iter(END_RECORD[2], tail).any(|at| at >= 2 && is_end(&tail[at - 2..]))
 }
 
 /// The oldest tar format has no signature, so the checksum of the first header decides.

@@ -111,7 +111,10 @@ impl Unpacker<'_> {
         let name = content.unpacked_name(place.member.as_deref().unwrap_or(self.path));
         // A member of `a.tar.gz` is shown as `a.tar.gz!/b`, without `a.tar` between them.
         let as_archive = Place { depth: place.depth + 1, ..place.clone() };
-        self.scan_content(&place.child(&name), &as_archive, &mut content, Origin::Unpacked)
+        let result =
+            self.scan_content(&place.child(&name), &as_archive, &mut content, Origin::Unpacked);
+        self.scan_other(place, &mut content.metadata.as_slice())?;
+        result
     }
 
     fn part(&mut self, archive: &Place, part: Part) {

@@ -16,8 +16,15 @@ const MEMBER_HEADER: &[u8] = b"PK\x03\x04";
 const MEMBER_HEADER_SIZE: usize = 30;
 /// Follows a member whose checksum and size were not known when its header was written.
 const DESCRIPTOR: &[u8] = b"PK\x07\x08";
+const DIRECTORY_ENTRY: &[u8] = b"PK\x01\x02";
+const DIRECTORY_ENTRY_SIZE: usize = 46;
 pub const END_RECORD: &[u8] = b"PK\x05\x06";
 pub const END_RECORD_SIZE: usize = 22;
+
+/// The entries of the directory are scanned in pieces of about this size.
+const DIRECTORY_PIECE_SIZE: usize = 256 << 10;
+/// The ids of the usual extra fields that have only padding, sizes, times or numbers of owners.
+const NUMERIC_FIELDS: [u16; 9] = [0, 1, 0xa, 0x5455, 0x5855, 0x7855, 0x7875, 0xcafe, 0xd935];
 
 const STORED: u16 = 0;
 const DEFLATED: u16 = 8;
@@ -37,8 +44,18 @@ pub fn read_zip(input: &mut Lookahead, on_part: OnPart) -> io::Result<()> {
         } else if is_end_record(next) {
             stated_members = Some(u16_at(next, 10));
             input.consume(END_RECORD_SIZE);
+        } else if members > 0 && next.starts_with(DIRECTORY_ENTRY) {
+            read_directory(input, on_part)?;
         } else {
-            let is_end = |bytes: &[u8], _| is_member_header(bytes) || is_end_record(bytes);
+            // A program before the first member may contain the signature of the directory.
+            let is_end: fn(&[u8], u64) -> bool = match members {
+                0 => |bytes, _| is_member_header(bytes) || is_end_record(bytes),
+                _ => |bytes, _| {
+                    is_member_header(bytes)
+                        || is_end_record(bytes)
+                        || bytes.starts_with(DIRECTORY_ENTRY)
+                },
+            };
             let mut other = Until { input, position: 0, is_end };
             on_part(Part::Other(&mut other));
             io::copy(&mut other, &mut io::sink())?;
@@ -49,6 +66,46 @@ pub fn read_zip(input: &mut Lookahead, on_part: OnPart) -> io::Result<()> {
         Some(stated) if stated == u16::MAX || usize::from(stated) <= members => Ok(()),
         _ => Err(ErrorKind::InvalidData.into()),
     }
+}
+
+/// Passes on the names, extra fields and comments of the next entries of the directory. The archive
+/// has nothing between them, so a secret would run into the text beside it.
+fn read_directory(input: &mut Lookahead, on_part: OnPart) -> io::Result<()> {
+    let mut texts = Vec::new();
+    while texts.len() < DIRECTORY_PIECE_SIZE && input.peek(4)?.starts_with(DIRECTORY_ENTRY) {
+        let mut read = |length: usize| {
+            let mut bytes = Vec::with_capacity(length);
+            input.by_ref().take(length as u64).read_to_end(&mut bytes).map(|_| bytes)
+        };
+        let fixed = read(DIRECTORY_ENTRY_SIZE)?;
+        if fixed.len() < DIRECTORY_ENTRY_SIZE {
+            break;
+        }
+        let [name, extra, comment] = [28, 30, 32].map(|at| read(u16_at(&fixed, at).into()));
+        texts.extend([name?, texts_in_extra(&extra?), comment?, Vec::new()].join(&0));
+    }
+    on_part(Part::Other(&mut texts.as_slice()));
+    Ok(())
+}
+
+/// Takes the first field from `extra`, and returns its id and data.
+fn next_extra_field<'a>(extra: &mut &'a [u8]) -> Option<(u16, &'a [u8])> {
+    let (start, rest) = extra.split_at_checked(4)?;
+    let (data, rest) = rest.split_at_checked(u16_at(start, 2).into())?;
+    *extra = rest;
+    Some((u16_at(start, 0), data))
+}
+
+/// The extra fields that may have text, with a zero byte after each.
+fn texts_in_extra(mut extra: &[u8]) -> Vec<u8> {
+    let mut texts = Vec::new();
+    while let Some((id, data)) = next_extra_field(&mut extra) {
+        if !NUMERIC_FIELDS.contains(&id) {
+            texts.extend(data.iter().chain(&[0]));
+        }
+    }
+    texts.extend(extra);
+    texts
 }
 
 /// A program that unpacks zip files contains the signature too, so the method is also checked.
@@ -62,6 +119,7 @@ fn is_end_record(bytes: &[u8]) -> bool {
 
 struct Header {
     name: Vec<u8>,
+    extra: Vec<u8>,
     method: u16,
     is_encrypted: bool,
     checksum: u32,
@@ -84,7 +142,7 @@ impl Header {
             size => Some(size.into()),
         };
         let (method, checksum) = (u16_at(&fixed, 8), u32_at(&fixed, 14));
-        Ok(Self { name, method, is_encrypted: flags & 1 != 0, checksum, packed_size })
+        Ok(Self { name, extra, method, is_encrypted: flags & 1 != 0, checksum, packed_size })
     }
 
     fn obstacle(&self) -> Option<Unopened> {
@@ -102,20 +160,16 @@ impl Header {
     }
 }
 
-/// Each extra field has an id and a length. The field with id 1 has the unpacked and packed sizes.
+/// The extra field with id 1 has the unpacked and packed sizes.
 fn zip64_packed_size(mut extra: &[u8]) -> Option<u64> {
-    loop {
-        let (start, rest) = extra.split_at_checked(4)?;
-        let (field, rest) = rest.split_at_checked(u16_at(start, 2).into())?;
-        if u16_at(start, 0) == 1 {
-            return Some(u64::from_le_bytes(*field[..field.len().min(16)].last_chunk()?));
-        }
-        extra = rest;
-    }
+    let (_, field) =
+        std::iter::from_fn(|| next_extra_field(&mut extra)).find(|(id, _)| *id == 1)?;
+    Some(u64::from_le_bytes(*field[..field.len().min(16)].last_chunk()?))
 }
 
 fn read_member(input: &mut Lookahead, on_part: OnPart) -> io::Result<()> {
     let header = Header::read(input)?;
+    on_part(Part::Other(&mut texts_in_extra(&header.extra).as_slice()));
     let name = &header.name;
     let obstacle = header.obstacle();
     let is_deflated = obstacle.is_none() && header.method == DEFLATED;

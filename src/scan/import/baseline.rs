@@ -6,8 +6,8 @@ use serde::Deserialize;
 use sha1::{Digest, Sha1};
 
 use super::conversion::Conversion;
+use super::scanned_files::{NO_FINDING, NO_SUCH_FILE, ScannedFiles, entry_path};
 use super::sources::SourceFile;
-use super::versions::{NO_FINDING, NO_SUCH_FILE, Versions, entry_path};
 use crate::config::AllowList;
 use crate::error::{Error, Kind, Result};
 use crate::scan::detect::Occurrence;
@@ -77,10 +77,14 @@ impl Baseline {
         })
     }
 
-    pub fn convert(&self, source: &SourceFile, versions: &mut Versions) -> Result<Conversion> {
+    pub fn convert(&self, source: &SourceFile, files: &mut ScannedFiles) -> Result<Conversion> {
         let mut out = Conversion::default();
+        let hashes = self.results.values().flatten().map(|entry| &entry.hashed_secret);
+        let patterns = self.filters_used.iter().flat_map(|filter| &filter.pattern);
+        let old_patterns = self.exclude.iter().flat_map(BTreeMap::values).flatten();
+        out.harmless_texts = hashes.chain(patterns).chain(old_patterns).cloned().collect();
         self.convert_filters(&mut out);
-        let commit = versions.last_commit(source.tree_path.as_ref(), &source.text)?;
+        let commit = files.last_commit(source.tree_path.as_ref(), &source.text)?;
         for (name, entries) in &self.results {
             let item = |entry: &Entry| match entry.line_number {
                 Some(line) => format!("{name}:{line}"),
@@ -90,8 +94,8 @@ impl Baseline {
                 out.leave_out(name, "its path is not relative to the work tree");
                 continue;
             };
-            let now = versions.secrets(None, &path)?.map(<[_]>::to_vec);
-            let then = versions.secrets(commit.as_deref(), &path)?;
+            let now = files.secrets(None, &path)?.map(<[_]>::to_vec);
+            let then = files.secrets(commit.as_deref(), &path)?;
             let is_missing = now.is_none() && then.is_none();
             let then = then.unwrap_or_default();
             let mut by_hash = BTreeMap::new();

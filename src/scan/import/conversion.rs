@@ -23,6 +23,8 @@ pub struct Conversion {
     pub lists: Vec<(String, AllowList)>,
     /// Single secrets to allow.
     pub secrets: Vec<FileSecrets>,
+    /// The patterns and hashes in the file. What looks like a secret inside them is allowed.
+    pub harmless_texts: Vec<String>,
     /// The name of each item that is not converted, and the reason. A name never quotes a pattern,
     /// which may be a secret.
     pub left_out: Vec<(String, String)>,

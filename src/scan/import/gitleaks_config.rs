@@ -9,12 +9,15 @@ use super::conversion::{Conversion, NewRule, UNSUPPORTED_PATTERN};
 use super::gitleaks_kinds::{imported_id, scope_of};
 use super::pattern::translate;
 use crate::config::{AllowList, compile_allow_pattern};
+use crate::display::comma_list;
 use crate::error::{Error, Kind, Result};
 use crate::format::line_number;
 
 /// Every command compiles the custom rules. A file with more is nearly always a copy of the rules
 /// that gitleaks comes with.
 const MAX_RULES: usize = 50;
+
+const MAIN_KEYS: [&str; 4] = ["rules", "allowlist", "allowlists", "extend"];
 
 type OtherKeys = BTreeMap<String, IgnoredAny>;
 
@@ -69,19 +72,45 @@ struct List {
     other: OtherKeys,
 }
 
+impl File {
+    /// The texts that describe what to find or allow, and so may spell out an example.
+    fn patterns(&self) -> Vec<String> {
+        let of_rules =
+            self.rules.iter().flat_map(|rule| rule.allowlist.iter().chain(&rule.allowlists));
+        let lists = self.allowlist.iter().chain(&self.allowlists).chain(of_rules);
+        let in_lists =
+            lists.flat_map(|list| [&list.commits, &list.paths, &list.regexes, &list.stopwords]);
+        let in_rules = self
+            .rules
+            .iter()
+            .flat_map(|rule| rule.keywords.iter().chain([&rule.regex, &rule.path]));
+        in_lists.flatten().chain(in_rules).cloned().collect()
+    }
+}
+
+/// The field of one of our lists that a condition goes into.
+type Field = fn(&mut AllowList) -> &mut Vec<String>;
+
 pub fn convert(name: &str, text: &str) -> Result<Conversion> {
     // The parser's own messages would quote the file.
     let table: toml::Table = text.parse().map_err(|cause: toml::de::Error| {
         let line = line_number(text, cause.span().map_or(0, |span| span.start));
         Error::at(Kind::Syntax, name, line, "this is not valid TOML")
     })?;
+    let is_gitleaks_key = |key: &String| MAIN_KEYS.contains(&key.to_lowercase().as_str());
+    if !table.is_empty() && !table.keys().any(is_gitleaks_key) {
+        let keys = comma_list(MAIN_KEYS);
+        let message =
+            format!("{name} is not a gitleaks config, because it has none of the keys {keys}");
+        return Err(Error::new(Kind::Usage, message));
+    }
     let file: File = normalize("", table.into()).try_into().map_err(|_| {
         Error::new(
             Kind::Syntax,
             format!("{name} has a value of a type that gitleaks does not take"),
         )
     })?;
-    let mut out = Conversion::default();
+    let mut out = Conversion { harmless_texts: file.patterns(), ..Conversion::default() };
     leave_out_unknown(&mut out, "the top level", &file.other);
     if !file.extend.path.is_empty() || !file.extend.url.is_empty() {
         out.leave_out("[extend]", "it names another file, which you can import too");
@@ -224,9 +253,12 @@ fn convert_list(out: &mut Conversion, item: &str, list: &List, scopes: &[AllowLi
         "" | "OR" | "||" => false,
         _ => return out.leave_out(item, "its `condition` is neither AND nor OR"),
     };
-    if !["", "secret", "match", "line"].contains(&list.regextarget.as_str()) {
-        return out.leave_out(item, "its `regexTarget` is not secret, match or line");
-    }
+    let regex_field: Field = match list.regextarget.as_str() {
+        "" | "secret" => |new| &mut new.values,
+        "match" => |new| &mut new.assignments,
+        "line" => |new| &mut new.lines,
+        _ => return out.leave_out(item, "its `regexTarget` is not secret, match or line"),
+    };
     let given = [&list.commits, &list.paths, &list.regexes, &list.stopwords];
     let conditions = given.iter().filter(|items| !items.is_empty()).count();
     let is_limited = scopes != [AllowList::default()] || needs_all && conditions > 1;
@@ -237,30 +269,25 @@ fn convert_list(out: &mut Conversion, item: &str, list: &List, scopes: &[AllowLi
     let stopwords: Vec<_> = list.stopwords.iter().map(in_any_case).collect();
     let stopwords = out.patterns(&format!("{item}, stopwords"), &stopwords, false);
 
-    let converted = [commits, paths, regexes, stopwords];
-    if needs_all && converted.iter().filter(|items| !items.is_empty()).count() < conditions {
+    let converted: [(Field, _); 4] = [
+        (|new| &mut new.commits, commits),
+        (|new| &mut new.paths, paths),
+        (regex_field, regexes),
+        (|new| &mut new.values, stopwords),
+    ];
+    let used: Vec<_> = converted.iter().filter(|(_, items)| !items.is_empty()).collect();
+    if needs_all && used.len() < conditions {
         return out.leave_out(item, "without one of its conditions it would allow more");
     }
     let on_secret = ["", "secret"].contains(&list.regextarget.as_str());
     if needs_all && on_secret && !list.regexes.is_empty() && !list.stopwords.is_empty() {
         return out.leave_out(item, "it needs both a pattern and a stop word in the secret");
     }
-    let add_condition = |new: &mut AllowList, index: usize| {
-        let field = match (index, list.regextarget.as_str()) {
-            (0, _) => &mut new.commits,
-            (1, _) => &mut new.paths,
-            (2, "match") => &mut new.assignments,
-            (2, "line") => &mut new.lines,
-            _ => &mut new.values,
-        };
-        field.clone_from(&converted[index]);
-    };
-    let used: Vec<_> = (0..converted.len()).filter(|index| !converted[*index].is_empty()).collect();
     for scope in scopes {
         // All conditions of one of our lists must hold, so OR becomes a list for each condition.
         for together in used.chunks(if needs_all { converted.len() } else { 1 }) {
             let mut new = scope.clone();
-            together.iter().for_each(|index| add_condition(&mut new, *index));
+            together.iter().for_each(|(field, items)| field(&mut new).clone_from(items));
             out.lists.push((item.to_owned(), new));
         }
     }

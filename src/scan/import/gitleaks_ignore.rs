@@ -2,8 +2,8 @@
 
 use super::conversion::Conversion;
 use super::gitleaks_kinds::is_finding_of;
+use super::scanned_files::{NO_FINDING, NO_SUCH_FILE, ScannedFiles, entry_path};
 use super::sources::SourceFile;
-use super::versions::{NO_FINDING, NO_SUCH_FILE, Versions, entry_path};
 use crate::error::Result;
 use crate::scan::detect::Occurrence;
 use crate::scan::scanner::FileSecrets;
@@ -33,9 +33,9 @@ impl<'a> Entry<'a> {
     }
 }
 
-pub fn convert(source: &SourceFile, versions: &mut Versions) -> Result<Conversion> {
+pub fn convert(source: &SourceFile, files: &mut ScannedFiles) -> Result<Conversion> {
     let mut out = Conversion::default();
-    let written_in = versions.commits_of_lines(source.tree_path.as_ref())?;
+    let written_in = files.commits_of_lines(source.tree_path.as_ref())?;
     for (index, text) in source.text.lines().map(str::trim).enumerate() {
         if text.is_empty() || text.starts_with('#') {
             continue;
@@ -50,7 +50,7 @@ pub fn convert(source: &SourceFile, versions: &mut Versions) -> Result<Conversio
             continue;
         };
         let commit = entry.commit.or(written_in.get(text).map(String::as_str));
-        let Some(found) = versions.secrets(commit, &path)? else {
+        let Some(found) = files.secrets(commit, &path)? else {
             out.leave_out(item, NO_SUCH_FILE);
             continue;
         };

@@ -11,8 +11,8 @@ mod gitleaks_ignore;
 mod gitleaks_kinds;
 mod pattern;
 mod run;
+mod scanned_files;
 mod settings_text;
 mod sources;
-mod versions;
 
 pub use run::{ImportOutcome, import};

@@ -6,9 +6,9 @@ use serde::Serialize;
 
 use super::baseline::Baseline;
 use super::conversion::{Conversion, NewRule};
+use super::scanned_files::ScannedFiles;
 use super::settings_text::with_entries;
 use super::sources::{Format, SourceFile, read_sources};
-use super::versions::Versions;
 use super::{gitleaks_config, gitleaks_ignore};
 use crate::config::{AllowList, Config, SETTINGS_FILE, ScanSettings};
 use crate::error::Result;
@@ -52,7 +52,7 @@ pub fn import(
 ) -> Result<ImportOutcome> {
     let repo = project.repo();
     let sources = read_sources(project, paths)?;
-    let own = OwnSecrets::load(project, selection, &repo.env_files()?, &mut repo.object_reader()?)?;
+    let own = OwnSecrets::load(project, selection, &repo.env_files()?, &mut repo.scan_reader(1)?)?;
     let redactor = project.redactor(&own.current)?;
     let mut scanner = Scanner::new(project, own);
     let old_content = project.store.read_file(&Config::path())?;
@@ -68,31 +68,30 @@ pub fn import(
     let config = Config::parse(&repo.root, &with_rules)?;
     scanner.detector =
         Detector::new(Classifier::new(config.secrets, &config.scan), scanner.detector.own);
-    let mut versions = Versions::new(project, &scanner.detector)?;
+    let mut files = ScannedFiles::new(project, &scanner.detector)?;
     for source in &sources {
         let conversion = match source.format {
             Format::GitleaksConfig => Conversion::default(),
-            Format::GitleaksIgnore => gitleaks_ignore::convert(source, &mut versions)?,
-            Format::Baseline => Baseline::parse(source)?.convert(source, &mut versions)?,
+            Format::GitleaksIgnore => gitleaks_ignore::convert(source, &mut files)?,
+            Format::Baseline => Baseline::parse(source)?.convert(source, &mut files)?,
         };
         changes.add(source, conversion, &scanner, &redactor);
-        // Neither tool scans its own file, which has hashes or examples of secrets.
+        // The other tool's own file has hashes or examples of secrets.
         if let Some(path) =
             source.tree_path.as_ref().filter(|_| source.format != Format::GitleaksIgnore)
         {
-            changes.secrets.push(new_secrets(&scanner.detector, path.as_str(), "", &source.text));
+            changes.allow_harmless(&scanner.detector, path.as_str(), "", &source.text);
         }
     }
-    drop(versions);
+    drop(files);
     let new_text = with_entries(&with_rules, "allow", &changes.lists)?;
     scanner.settings = Config::parse(&repo.root, &new_text)?.scan;
     // A pattern may spell out the harmless value that it allows.
-    changes.secrets.push(new_secrets(
-        &scanner.detector,
-        SETTINGS_FILE,
-        old.text.expose(),
-        &new_text,
-    ));
+    let patterns =
+        changes.lists.iter().flat_map(|it| [&it.paths, &it.values, &it.assignments, &it.lines]);
+    let patterns = patterns.flatten().chain(changes.rules.iter().map(|rule| &rule.pattern));
+    changes.harmless_texts.extend(patterns.cloned());
+    changes.allow_harmless(&scanner.detector, SETTINGS_FILE, old.text.expose(), &new_text);
     changes.secrets.retain(|file| !file.candidates.is_empty());
     let findings = scanner.report_from(Source::File, changes.secrets)?.findings;
 
@@ -114,26 +113,34 @@ pub fn import(
     })
 }
 
-/// The secrets that the text `new` has and `old` has not, except the project's own.
-fn new_secrets(detector: &Detector, path: &str, old: &str, new: &str) -> FileSecrets {
-    let before = detector.read_whole(path, old.as_bytes());
-    let mut found = detector.read_whole(path, new.as_bytes());
-    found.retain(|found| {
-        found.evidence != Evidence::OwnSecret && before.iter().all(|old| old.secret != found.secret)
-    });
-    FileSecrets::all_new(path.to_owned(), found)
-}
-
 /// What the import adds to the project.
 #[derive(Default)]
 struct Changes {
     rules: Vec<NewRule>,
     lists: Vec<AllowList>,
     secrets: Vec<FileSecrets>,
+    harmless_texts: Vec<String>,
     not_converted: Vec<NotConverted>,
 }
 
 impl Changes {
+    /// Allows the secrets that the text `new` has and `old` has not, if they are inside a pattern or
+    /// a hash. The project's own secrets are never allowed.
+    fn allow_harmless(&mut self, detector: &Detector, path: &str, old: &str, new: &str) {
+        let before = detector.read_whole(path, old.as_bytes());
+        let mut found = detector.read_whole(path, new.as_bytes());
+        found.retain(|found| {
+            let secret = String::from_utf8_lossy(found.secret.expose());
+            // A string in TOML or JSON may double the backslashes of a pattern.
+            let unescaped = secret.replace(r"\\", r"\");
+            let has_secret = |text: &String| text.contains(&*secret) || text.contains(&unescaped);
+            found.evidence != Evidence::OwnSecret
+                && before.iter().all(|old| old.secret != found.secret)
+                && self.harmless_texts.iter().any(has_secret)
+        });
+        self.secrets.push(FileSecrets::all_new(path.to_owned(), found));
+    }
+
     /// Takes what the settings do not have yet.
     fn add(
         &mut self,
@@ -144,7 +151,7 @@ impl Changes {
     ) {
         const HAS_SECRET: &str =
             "it has a secret from your config files, and the settings are meant to be committed";
-        let Conversion { rules, lists, secrets, mut left_out } = conversion;
+        let Conversion { rules, lists, secrets, harmless_texts, mut left_out } = conversion;
         let ScanSettings { rules: old_rules, allow: old_lists, .. } = &scanner.settings;
         let has_own_secret = |text: &String| {
             let found = scanner.detector.read_whole(SETTINGS_FILE, text.as_bytes());
@@ -183,6 +190,7 @@ impl Changes {
             }
         }
         self.secrets.extend(secrets);
+        self.harmless_texts.extend(harmless_texts);
         left_out.dedup();
         self.not_converted.extend(left_out.into_iter().map(|(item, reason)| NotConverted {
             source: source.name.clone(),

@@ -12,16 +12,16 @@ use crate::scan::detect::{Detector, Occurrence};
 pub const NO_SUCH_FILE: &str = "this clone does not have that version of the file";
 pub const NO_FINDING: &str = "git env finds no such secret there, so there is nothing to allow";
 
-pub struct Versions<'a> {
+pub struct ScannedFiles<'a> {
     project: &'a Project,
     detector: &'a Detector,
     objects: ObjectReader,
     scanned: HashMap<(Option<String>, TreePath), Option<Vec<Occurrence>>>,
 }
 
-impl<'a> Versions<'a> {
+impl<'a> ScannedFiles<'a> {
     pub fn new(project: &'a Project, detector: &'a Detector) -> Result<Self> {
-        let objects = project.repo().object_reader()?;
+        let objects = project.repo().scan_reader(1)?;
         Ok(Self { project, detector, objects, scanned: HashMap::new() })
     }
 
