@@ -36,12 +36,12 @@ impl MessageSecrets {
         let mut found = Self::default();
         // Each of these commits must be reworded, so a secret is reported for all that have it.
         repo.for_each_commit_message(revisions, |id, message| {
-            let secrets = secrets_in(detector, COMMIT_MESSAGE_PATH, message);
+            let secrets = secrets_in(repo, detector, COMMIT_MESSAGE_PATH, message);
             let in_commit = |secrets| FileSecrets { commit: Some(id.to_owned()), ..secrets };
             found.commits.extend(secrets.map(in_commit));
         })?;
         for tag in repo.tags_in(revisions)? {
-            found.tags.extend(secrets_in(detector, &tag.name, &tag.message));
+            found.tags.extend(secrets_in(repo, detector, &tag.name, &tag.message));
         }
         Ok(found)
     }
@@ -66,9 +66,9 @@ impl MessageSecrets {
     }
 }
 
-fn secrets_in(detector: &Detector, path: &str, message: &[u8]) -> Option<FileSecrets> {
+fn secrets_in(repo: &Repo, detector: &Detector, path: &str, message: &[u8]) -> Option<FileSecrets> {
     let mut occurrences = detector.read_whole(RULES_PATH, message);
-    occurrences.retain(|occurrence| !is_change_id(occurrence));
+    occurrences.retain(|occurrence| !is_change_id(occurrence) && !is_commit_id(repo, occurrence));
     (!occurrences.is_empty()).then(|| FileSecrets::all_new(path.to_owned(), occurrences))
 }
 
@@ -78,6 +78,15 @@ fn is_change_id(occurrence: &Occurrence) -> bool {
     id.is_some_and(|id| id.trim_ascii_end().iter().all(u8::is_ascii_hexdigit))
 }
 
+/// Whether this is the id of a commit, as in "Revert API token: ID". In doubt it is not.
+fn is_commit_id(repo: &Repo, occurrence: &Occurrence) -> bool {
+    let id = String::from_utf8_lossy(occurrence.secret.expose());
+    let exists = || repo.scan_reader(1)?.find(&id);
+    matches!(id.len(), 40 | 64)
+        && id.bytes().all(|byte| byte.is_ascii_hexdigit())
+        && matches!(exists(), Ok(Some(_)))
+}
+
 /// Scans the message in `file`, which git has given to the `commit-msg` hook.
 pub fn commit_message(project: &Project, selection: &Selection, file: &Path) -> Result<Scan> {
     let text = read_message(file)?;
@@ -85,7 +94,9 @@ pub fn commit_message(project: &Project, selection: &Selection, file: &Path) -> 
     let load = || load_scanner(project, selection);
     let is_in_hook = std::env::var_os("GIT_INDEX_FILE").is_some();
     let scanner = if is_in_hook { project.notes.muted(load)? } else { load()? };
-    let find = |text: &str| secrets_in(&scanner.detector, COMMIT_MESSAGE_PATH, text.as_bytes());
+    let find = |text: &str| {
+        secrets_in(project.repo(), &scanner.detector, COMMIT_MESSAGE_PATH, text.as_bytes())
+    };
     // Nearly every file has no secret at all, and then git need not be asked for its config.
     let secrets = match find(&text) {
         Some(_) => find(&project.repo().cleaned_message(&text)?),
@@ -108,7 +119,10 @@ pub fn last_typed_message(project: &Project, selection: &Selection) -> Result<Sc
     };
     let scanner = load_scanner(project, selection)?;
     let text = read_message(file)?;
-    report_message(&scanner, secrets_in(&scanner.detector, COMMIT_MESSAGE_PATH, text.as_bytes()))
+    report_message(
+        &scanner,
+        secrets_in(project.repo(), &scanner.detector, COMMIT_MESSAGE_PATH, text.as_bytes()),
+    )
 }
 
 fn read_message(file: &Path) -> Result<String> {

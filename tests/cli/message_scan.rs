@@ -193,3 +193,14 @@ fn a_commit_names_an_unreadable_env_file_once() {
     let commit = project.git(["commit", "--allow-empty", "-m", "Subject"]);
     assert_eq!(commit.stderr.matches("the scan may miss secrets").count(), 1);
 }
+
+#[test]
+fn the_id_of_a_commit_is_no_secret() {
+    let project = project_with_hooks();
+    let id = project.git(["rev-parse", "HEAD"]).stdout.trim().to_owned();
+    let commit = |text: &str| {
+        project.try_git(["commit", "--allow-empty", "-m", &format!("Revert API token: {text}")])
+    };
+    commit(&id).exits(0);
+    commit(&String::from_iter(id.chars().rev())).exits(1);
+}
