@@ -43,6 +43,11 @@ impl<'a> Allowances<'a> {
         self.allows(Source::File, path, None, found)
     }
 
+    /// Like `allows_in_file`, by the lists in the settings alone.
+    pub fn is_listed(&self, path: &str, found: &Occurrence) -> bool {
+        self.lists.iter().any(|list| list.allows(Some(path), None, found))
+    }
+
     /// Whether `scan.allow_paths` names the file at `path`, or a member that contains `found`.
     pub fn skips(&self, path: &str, found: &Occurrence) -> bool {
         let location = location(path, found.member.as_deref());

@@ -126,8 +126,12 @@ impl<'a> Changeset<'a> {
     }
 
     fn secret(&self, path: &str, found: &Occurrence) -> Secret {
-        let is_allowed =
-            self.allowances.skips(path, found) || self.allowances.allows_in_file(path, found);
+        let is_allowed = self.allowances.skips(path, found)
+            || match self.renames {
+                // Somebody has judged the secrets in `.git-env-allow`, so they may move.
+                Renames::Ignore => self.allowances.is_listed(path, found),
+                Renames::Report => self.allowances.allows_in_file(path, found),
+            };
         Secret { text: found.secret.clone(), is_allowed }
     }
 }

@@ -40,10 +40,11 @@ pub fn is_named_hash(words: &[&str], value: &str) -> bool {
     let is_hash = is_commit || value.len() == 64 || (7..=12).contains(&value.len());
     let names_source = owners.iter().any(|word| HASHED_THINGS.contains(word));
     match (owners, *last) {
-        (_, "commit" | "revision" | "checksum")
+        (_, "commit" | "revision")
+        | ([], "checksum")
         | ([] | ["github"], "sha")
         | ([.., "commit" | "git" | "build" | "image"], "hash" | "id" | "digest" | "tag") => is_hash,
-        (_, "sha") => is_hash && names_source,
+        (_, "sha" | "checksum") => is_hash && names_source,
         (_, "rev" | "ref" | "reference") | ([] | [.., "app" | "sentry"], "release" | "version") => {
             is_commit
         }

@@ -25,7 +25,11 @@ pub fn identified_by(text: &[u8], end: usize) -> Option<Range<usize>> {
     let previous = before.iter().rfind(|byte| !b" \t".contains(byte));
     let is_clause = matches!(previous, None | Some(b'\n' | b'\'' | b'"'))
         || text[password.end..].starts_with(b";");
-    let is_sql = text[..end].ends_with(b"FIED")
+    let is_comment = before
+        .rsplit(|byte| *byte == b'\n')
+        .next()
+        .is_some_and(|line| line.trim_ascii_start().starts_with(b"-- "));
+    let is_sql = text[..end].ends_with(b"FIED") && (password.is_quoted || !is_comment)
         || password.is_quoted && is_clause
         || is_in_user_statement(text, end);
     (is_sql && !is_keyword).then_some(password.range)

@@ -20,7 +20,6 @@ fn a_copy_or_a_move_out_of_an_allowed_path_is_reported() {
     for allow in [
         "printf '[[scan.allow]]\\npaths = [\"^legacy/\"]' > .git-env.toml",
         "printf '[scan]\\nallow_paths = [\"legacy/\"]' > .git-env.toml",
-        "git env scan allow --all",
     ] {
         for change in ["cp", "mv"] {
             let project = pushed_project();
@@ -31,6 +30,27 @@ fn a_copy_or_a_move_out_of_an_allowed_path_is_reported() {
             assert_commit_reports(&project, &["src/a.py"]);
         }
     }
+}
+
+#[test]
+fn a_secret_in_the_allow_file_may_be_moved_but_not_copied() {
+    let baseline = || {
+        let project = pushed_project();
+        project.write("legacy/a.py", github_token("moved"));
+        project.git_env(["scan", "allow", "--all"]);
+        assert_commit_reports(&project, &[]);
+        project
+    };
+    let copied = baseline();
+    copied.sh("mkdir src && cp legacy/a.py src/a.py");
+    assert_commit_reports(&copied, &["src/a.py"]);
+
+    let moved = baseline();
+    moved.git(["mv", "legacy", "src"]);
+    moved.git_env(["scan", "--staged"]);
+    moved.commit_all();
+    moved.sh("echo a $(git rev-parse HEAD) refs/heads/main 0 | git env scan --pre-push");
+    assert_eq!(scan(&moved, &["--history"]).0, ["src/a.py"]);
 }
 
 #[test]

@@ -101,6 +101,8 @@ fn is_encoded_placeholder(value: &str) -> bool {
     let is_readable = text.chars().all(|c| c.is_ascii_graphic() || c.is_ascii_whitespace());
     is_readable
         && match text.split_once(':') {
+            // The header of a JSON web token, without the rest.
+            Some(("{\"alg\"" | "{\"typ\"", _)) => true,
             // An API key is often sent as the user's name.
             Some((user, password)) => {
                 !is_random(user.as_bytes()) && (is_weak(password) || is_placeholder(password))
@@ -192,7 +194,7 @@ fn is_other_data(value: &str) -> bool {
         || PUBLIC_PREFIXES.iter().any(|prefix| value.starts_with(prefix))
         || value.matches("\\u").count() > 1
         || is_alphabet(value)
-        || is_technical_term(value)
+        || names_an_algorithm(value)
         // A number, or the address of an Ethereum account.
         || value.starts_with("0x") && (value.len() <= 18 || value.len() == 42)
 }
@@ -203,18 +205,20 @@ fn is_alphabet(value: &str) -> bool {
     value.len() >= 16 && descents <= value.len() / 16
 }
 
-/// Whether `value` starts with the name of an algorithm or an encoding, as `SHA256-hashed` does.
-fn is_technical_term(value: &str) -> bool {
-    const TERMS: &[&str] = &[
-        "aes", "argon", "base", "blake", "hs", "iso", "md", "oauth", "pbkdf", "rfc", "rsa", "sha",
-        "utf",
+/// Whether `value` is an algorithm or an encoding, perhaps with a word as in `SHA256-hashed`.
+fn names_an_algorithm(value: &str) -> bool {
+    #[rustfmt::skip]
+    const ALGORITHMS: &[&str] = &[
+        "aes-128", "aes-256", "aes128", "aes256", "argon2", "argon2i", "argon2id", "base32",
+        "base64", "base64url", "hs256", "md5", "oauth2", "pbkdf2", "pkcs12", "sha-1", "sha-256",
+        "sha-512", "sha1", "sha256", "sha512", "utf-16", "utf-16be", "utf-16le", "utf-8", "utf8",
     ];
-    let letters = value.bytes().take_while(u8::is_ascii_alphabetic).count();
-    let has_number =
-        value[letters..].trim_start_matches('-').starts_with(|c: char| c.is_ascii_digit());
-    TERMS.iter().any(|term| term.eq_ignore_ascii_case(&value[..letters]))
-        && has_number
-        && (value.len() < 12 || !is_random(value.as_bytes()))
+    let is_ending = |rest: &str| {
+        let word = rest.strip_prefix('-');
+        rest.is_empty() || word.is_some_and(|word| word.bytes().all(|b| b.is_ascii_lowercase()))
+    };
+    let lower = value.to_ascii_lowercase();
+    ALGORITHMS.iter().filter_map(|name| lower.strip_prefix(name)).any(is_ending)
 }
 
 /// Whether `secret` is a key that its vendor publishes, for a local emulator of its service.

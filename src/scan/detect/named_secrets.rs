@@ -9,7 +9,7 @@ use super::letter_pairs::is_random;
 use super::nested_values::{NestedValue, Role, block_values, expression_strings};
 use super::plausible::{is_generated, is_phrase, is_plausible, is_resource_name};
 use super::secret_name::{SecretKind, SecretName, is_describing_field};
-use crate::secret::{Classifier, scheme_length};
+use crate::secret::{Classifier, is_technical_term, scheme_length};
 
 /// A secret, and the name that gave it away.
 pub struct NamedSecret<'t> {
@@ -273,9 +273,11 @@ fn is_in_base64(text: &[u8], end: usize) -> bool {
 
 /// Whether `value` says where a secret is kept, as in `existingSecret: oauth2-proxy`.
 fn names_a_resource(name: SecretName, value: &str) -> bool {
+    const TELLING_WORDS: &[&str] =
+        &["credentials", "creds", "key", "keys", "password", "secret", "secrets", "tls", "token"];
     let has_telling_word =
-        ["cred", "key", "pass", "secret", "tls", "token"].iter().any(|word| value.contains(word));
-    (name.may_refer || has_telling_word) && is_resource_name(value)
+        value.split(['-', '_', '.', '/']).any(|word| TELLING_WORDS.contains(&word));
+    is_resource_name(value) && (name.may_refer || has_telling_word || is_technical_term(value))
 }
 
 /// Whether a name such as `key` is that of a record or a cache entry here, and not of a secret.

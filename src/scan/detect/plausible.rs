@@ -77,12 +77,20 @@ fn looks_chosen(kind: SecretKind, value: &str, strictness: Strictness) -> bool {
         (Strictness::Code | Strictness::Sample, SecretKind::Password) => {
             // `red-fox38` is a password, but `form.password1` is the id of a label.
             let final_digits = value.bytes().rev().take_while(u8::is_ascii_digit).count();
-            let is_name = is_resource_name(value) && final_digits < 2;
+            let is_name = is_resource_name(&value.to_ascii_lowercase()) && final_digits < 2;
             let is_example = strictness == Strictness::Sample && spells_a_secret_name(value);
-            is_word_and_number && !is_name && !is_example
+            is_word_and_number && !is_name && !is_example && !is_ticket(value)
         }
         _ => false,
     }
+}
+
+/// Whether `value` is the number of a ticket, such as `AUTH-1234` or `issue#1234`.
+fn is_ticket(value: &str) -> bool {
+    let prefix = value.trim_end_matches(|c: char| c.is_ascii_digit());
+    let is_project = |name: &str| name.bytes().all(|byte| byte.is_ascii_uppercase());
+    prefix.strip_suffix('-').is_some_and(is_project)
+        || ["bug#", "issue#", "pr#"].contains(&prefix.to_ascii_lowercase().as_str())
 }
 
 /// The number of symbols in `value`, other than those that join the words of names and paths.

@@ -120,7 +120,9 @@ impl SecretName {
         let last = words.last()?;
         let is_plural = last.ends_with('s') && !last.ends_with("ss");
         if let Some(kind) = kind_of_last_word(&words) {
-            return Some(Self { is_plural, may_refer: may_refer(name, &words), ..Self::of(kind) });
+            let may_refer =
+                words.iter().any(|word| ["cert", "existing", "pull", "tls"].contains(word));
+            return Some(Self { is_plural, may_refer, ..Self::of(kind) });
         }
         // In `API_KEY_STRIPE`, the words after the secret word say whose secret it is.
         let secret_word = (1..words.len()).rfind(|end| {
@@ -130,15 +132,6 @@ impl SecretName {
         let is_described = words[secret_word..].iter().any(|word| is_describing_word(word));
         (!is_described).then_some(Self::of(SecretKind::Key))
     }
-}
-
-/// Kubernetes and Helm write such names in camel case. `jwtSecret` and `JWT_SECRET` hold the secret.
-fn may_refer(name: &str, words: &[&str]) -> bool {
-    const PURPOSES: &[&str] = &["api", "app", "client", "cookie", "jwt", "session", "signing"];
-    words.contains(&"existing")
-        || !name.contains('_')
-            && name.contains(char::is_lowercase)
-            && !words.iter().any(|word| PURPOSES.contains(word))
 }
 
 /// Whether a field such as `client_id` holds no secret, even if its parent has a secret name.

@@ -155,7 +155,9 @@ impl Line {
         let start = memchr::memrchr(b'\n', &text[..at]).map_or(0, |newline| newline + 1);
         let end = memchr::memchr(b'\n', &text[at..]).map_or(text.len(), |length| at + length);
         let has = |comment: &&[u8]| memchr::memmem::find(&text[start..end], comment).is_some();
-        let is_allowed_above = text[..start].trim_ascii_end().ends_with(ALLOW_NEXT_LINE);
+        let above = &text[..start.saturating_sub(1)];
+        let above = &above[memchr::memrchr(b'\n', above).map_or(0, |newline| newline + 1)..];
+        let is_allowed_above = above.trim_ascii_end().ends_with(ALLOW_NEXT_LINE);
         Self {
             range: start..end,
             has_allow_comment: is_allowed_above || ALLOW_COMMENTS.iter().any(has),

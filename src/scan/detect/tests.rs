@@ -344,7 +344,15 @@ fn a_word_that_makes_a_key_harmless_does_not_hide_a_password() {
 
 #[test]
 fn a_chosen_secret_in_config_is_not_taken_for_a_name_or_a_placeholder() {
-    assert_finds("tiger-moon-42x", &[(".env", "JWT_SECRET=%"), ("a.yml", "clientSecret: %")]);
+    assert_finds(
+        "tiger-moon-42x",
+        &[(".env", "JWT_SECRET=%"), ("a.yml", "jwt:\n  secret: %"), ("a.yml", "adminToken: %")],
+    );
+    for password in ["Blake1987!", "Base2024!Camp", "Argon18bike!", "monkey-business-42"] {
+        assert_finds(password, &[("a.yml", "password: %"), ("a.yml", "secret: %")]);
+    }
+    let leftover = "# pragma: allowlist nextline secret\n\npassword: %";
+    assert_finds("Falcon2031!", &[("a.yml", leftover)]);
     assert_finds("Winter2291!test", &[(".env", "DB_PASSWORD=%"), ("a.yml", "passwords:\n  - %\n")]);
     assert_finds("Harbor!Light", &[(".gitlab-ci.yml", "DEPLOY_PASSWORD: %")]);
     assert_quiet(&[(".github/workflows/a.yml", "POSTGRES_PASSWORD: shoprocks")]);
@@ -355,6 +363,10 @@ fn ids_hashes_and_terms_near_a_secret_name_are_not_secrets() {
     assert_quiet(&[
         ("Dockerfile", "RUN gpg --recv-key <hex:40> && apt-key adv --recv-keys <hex:40>"),
         ("a.md", "Your password is Argon2id hashed. The password is SHA256-hashed before use."),
+        ("a.md", "Reset password: JIRA-4821\nFix password: issue#1234\nPassword: Phase2-rollout"),
+        ("a.md", "The password of the keystore is PKCS12-protected."),
+        ("a.sql", "-- Rows are UNIQUELY IDENTIFIED BY customer_id2"),
+        ("a.js", "jwt.decode('eyJhbGciOiJIUzI1NiJ9')"),
         ("a.c", "// password is UTF-16LE encoded"),
         ("CHANGELOG.md", "* fix auth <hex:40>\n* Fix token <hex:40>\n"),
         ("a.js", "TOKEN_USDC = '0x<hex:40>';\ntoken = await Token.findById('<hex:24>');"),
