@@ -43,7 +43,7 @@ impl<'a> Allowances<'a> {
         self.allows(Source::File, path, None, found)
     }
 
-    /// Like `allows_in_file`, by the lists in the settings alone.
+    /// Whether a list in the settings allows `found` in the file at `path`.
     pub fn is_listed(&self, path: &str, found: &Occurrence) -> bool {
         self.lists.iter().any(|list| list.allows(Some(path), None, found))
     }

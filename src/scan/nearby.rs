@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use crate::fs::{self, TreePath};
+use crate::git;
 use crate::project::Project;
 
 /// The directories in which monorepos keep their packages.
@@ -53,5 +54,5 @@ fn children(root: &Path, directory: &TreePath) -> Vec<TreePath> {
 }
 
 fn is_env_file(root: &Path, path: &TreePath) -> bool {
-    path.file_name().starts_with(".env") && path.to_path(root).is_file()
+    git::is_env_file(Path::new(path.as_str())) && path.to_path(root).is_file()
 }

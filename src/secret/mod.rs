@@ -18,6 +18,8 @@ mod escapes;
 mod finder;
 mod hashes;
 mod index;
+#[cfg(test)]
+mod index_tests;
 mod keywords;
 mod login_files;
 mod loose_commands;

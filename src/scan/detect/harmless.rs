@@ -52,7 +52,8 @@ fn is_worded_placeholder(value: &str, lower: &str) -> bool {
     let words = name_words(value);
     let names_a_secret = SECRET_NAMES.iter().any(|name| lower.contains(name));
     // A password can have any word in it. Capitals show that a person has chosen it.
-    let is_listed = |word: &String| [CLEAR_WORDS, UNCLEAR_WORDS].concat().contains(&word.as_str());
+    let is_listed =
+        |word: &String| CLEAR_WORDS.iter().chain(UNCLEAR_WORDS).any(|listed| listed == word);
     let is_one_case = value == lower || !value.contains(char::is_lowercase);
     if value.contains(|c: char| c.is_ascii_digit()) {
         let clear_count = words.iter().filter(|word| CLEAR_WORDS.contains(&word.as_str())).count();
