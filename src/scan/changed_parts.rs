@@ -10,7 +10,9 @@ use std::ops::Range;
 
 use memchr::{memchr, memchr_iter, memmem, memrchr};
 
-use super::detect::{Detector, FileKind, MAX_NESTED_LENGTH, Strictness, WINDOW_SIZE};
+use super::detect::{
+    Detector, FileKind, MAX_NESTED_LENGTH, Strictness, WINDOW_SIZE, has_only_carriage_returns,
+};
 use super::shared_text::shared_ranges;
 
 /// At least this many bytes are scanned before and after a change.
@@ -37,6 +39,7 @@ impl Detector {
             // A project's own pattern can match any number of lines.
             || self.classifier.has_custom_rules()
             || !is_plain_text(text)
+            || has_only_carriage_returns(text)
             || memmem::find(text, b"PRIVATE KEY").is_some()
             // The type of a JSON web key can be far from its private member.
             || memmem::find(text, b"kty").is_some()

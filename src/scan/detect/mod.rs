@@ -41,4 +41,4 @@ pub use nested_values::MAX_NESTED_LENGTH;
 pub use own::OwnSecrets;
 pub use position::Extent;
 pub use read_options::ReadOptions;
-pub use stream::{Occurrence, WINDOW_SIZE};
+pub use stream::{Occurrence, WINDOW_SIZE, has_only_carriage_returns};

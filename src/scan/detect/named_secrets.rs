@@ -9,7 +9,7 @@ use super::letter_pairs::is_random;
 use super::nested_values::{NestedValue, Role, block_values, expression_strings};
 use super::plausible::{is_generated, is_phrase, is_plausible, is_resource_name};
 use super::secret_name::{SecretKind, SecretName, is_describing_field};
-use crate::secret::{Classifier, is_technical_term, scheme_length};
+use crate::secret::{Classifier, is_technical_term, name_words, scheme_length};
 
 /// A secret, and the name that gave it away.
 pub struct NamedSecret<'t> {
@@ -224,7 +224,12 @@ impl<'a, 't> NameSearch<'a, 't> {
             Link::Unquoted => value.trim_end_matches([',', ';', '"', '\'', '`']),
             Link::Assigned | Link::Stated | Link::Nearby => &value,
         };
-        let strictness = if parsed.is_declared { Strictness::Config } else { self.kind.strictness };
+        let strictness = match self.kind.strictness {
+            _ if parsed.is_declared => Strictness::Config,
+            // CI also holds passwords for deploying, which are no throwaways.
+            Strictness::Ci if !names_a_database(name) => Strictness::Config,
+            of_file => of_file,
+        };
         let is_secret = match link {
             _ if parsed.kind == SecretKind::Key && is_key_of_data(name, value, strictness) => false,
             _ if parsed.kind == SecretKind::Credential && names_a_resource(parsed, value) => false,
@@ -269,6 +274,13 @@ fn is_in_base64(text: &[u8], end: usize) -> bool {
     let case_changes =
         run.array_windows().filter(|[a, b]| a.is_ascii_lowercase() && b.is_ascii_uppercase());
     length >= 32 && case_changes.count() >= 3 && is_random(run)
+}
+
+/// Whether `name` belongs to a database or a broker, such as those that CI starts for its tests.
+fn names_a_database(name: &str) -> bool {
+    const PREFIXES: &[&str] =
+        &["database", "db", "maria", "mongo", "mysql", "pg", "postgres", "rabbit", "redis"];
+    name_words(name).iter().any(|word| PREFIXES.iter().any(|prefix| word.starts_with(prefix)))
 }
 
 /// Whether `value` says where a secret is kept, as in `existingSecret: oauth2-proxy`.

@@ -93,6 +93,8 @@ impl Detector {
         }
         let decoded = utf16_byte_order(bytes).map(|order| to_utf8(bytes, order));
         let text = decoded.as_deref().unwrap_or(bytes);
+        let converted = has_only_carriage_returns(text).then(|| with_line_feeds(text));
+        let text = converted.as_deref().unwrap_or(text);
         to_occurrences(
             text,
             &self.find(text, file_kind(path, text)),
@@ -116,8 +118,12 @@ impl Detector {
         let mut line = 1;
         let mut column = 1;
         loop {
+            let unread = window.len();
             let is_last =
                 source.by_ref().take(WINDOW_SIZE as u64).read_to_end(window)? < WINDOW_SIZE;
+            if has_only_carriage_returns(&window[unread..]) {
+                *window = with_line_feeds(window);
+            }
             let kind = *kind.get_or_insert_with(|| file_kind(path, window));
             let to = if is_last { window.len() } else { window.len() - MARGIN };
             to_occurrences(window, &self.find(window, kind), from..to, line, column, on_found);
@@ -130,6 +136,15 @@ impl Detector {
             from = MARGIN;
         }
     }
+}
+
+/// Whether `text` ends its lines with CR alone, as old Mac programs do. The rules expect LF.
+pub fn has_only_carriage_returns(text: &[u8]) -> bool {
+    memchr::memchr2(b'\n', 0, text).is_none() && text.contains(&b'\r')
+}
+
+fn with_line_feeds(text: &[u8]) -> Vec<u8> {
+    text.iter().map(|byte| if *byte == b'\r' { b'\n' } else { *byte }).collect()
 }
 
 /// The rules for the file at `path` that starts with `text`. A binary file counts as generated,

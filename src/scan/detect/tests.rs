@@ -354,6 +354,7 @@ fn a_chosen_secret_in_config_is_not_taken_for_a_name_or_a_placeholder() {
     let leftover = "# pragma: allowlist nextline secret\n\npassword: %";
     assert_finds("Falcon2031!", &[("a.yml", leftover)]);
     assert_finds("Winter2291!test", &[(".env", "DB_PASSWORD=%"), ("a.yml", "passwords:\n  - %\n")]);
+    assert_finds("marzipanfox", &[(".github/workflows/a.yml", "DEPLOY_PASSWORD: %")]);
     assert_finds("Harbor!Light", &[(".gitlab-ci.yml", "DEPLOY_PASSWORD: %")]);
     assert_quiet(&[(".github/workflows/a.yml", "POSTGRES_PASSWORD: shoprocks")]);
 }
@@ -471,4 +472,15 @@ fn a_key_store_is_found_whatever_its_size() {
         [&[0x03, 0xd9, 0xa2, 0x9a, 0x67, 0xfb, 0x4b, 0xb5][..], &vec![7; WINDOW_SIZE]].concat();
     let found = detector().read("a.kdbx", &bytes[..], &mut Vec::new()).unwrap().occurrences;
     assert_eq!(found.iter().map(|occurrence| &*occurrence.rule).collect::<Vec<_>>(), ["key-store"]);
+}
+
+#[test]
+fn lines_may_end_in_a_carriage_return() {
+    let text = assemble("api_keys:\r  - <b62:20>\r  - <hex:32>\rpassword: <b62:20>\r", 1);
+    for padding in [0, WINDOW_SIZE + 1000] {
+        let bytes = ["\r".repeat(padding), text.clone()].concat();
+        let found = detector().read("a.yml", bytes.as_bytes(), &mut Vec::new()).unwrap();
+        let lines = Vec::from_iter(found.occurrences.iter().map(|found| found.line - padding));
+        assert_eq!(lines, [2, 3, 4]);
+    }
 }
