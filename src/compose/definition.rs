@@ -72,6 +72,14 @@ impl Definition {
         self.get("depends_on").as_object().into_iter().flat_map(Map::keys).cloned().collect()
     }
 
+    /// The services in `depends_on` that must exit before this one starts.
+    pub fn awaited_services(&self) -> impl Iterator<Item = &String> {
+        let members = self.get("depends_on").as_object().into_iter().flatten();
+        members
+            .filter(|(_, wait)| wait["condition"] == "service_completed_successfully")
+            .map(|(name, _)| name)
+    }
+
     /// This definition with its variables expanded.
     pub fn resolve(&self, lookup: Lookup, budget: &Budget) -> Self {
         let lookup = &|name: &str| budget.admit(lookup(name));

@@ -61,6 +61,18 @@ impl Model {
             || self.active_profiles.iter().any(|name| name == "*" || profiles.contains(name))
     }
 
+    /// The files and directories of the work tree that `service` mounts.
+    pub fn mounted_paths(&self, service: &Definition, root: &Path) -> Vec<TreePath> {
+        let location = Location { root, directory: &self.directory, lookup: &|_| None };
+        let path = |volume: &Json| {
+            let short_form = volume.as_str().and_then(|text| Some(text.split_once(':')?.0));
+            let source = short_form.or(volume["source"].as_str())?;
+            // Any other source is the name of a volume.
+            location.path(Some(source).filter(|source| source.starts_with(['.', '/']))?)
+        };
+        service.get("volumes").as_array().into_iter().flatten().filter_map(path).collect()
+    }
+
     /// Replaces the settings with those that `docker compose config --no-interpolate` printed.
     pub fn adopt(&mut self, config: &Json, root: &Path) {
         let location = Location { root, directory: &self.directory, lookup: &|_| None };

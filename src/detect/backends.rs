@@ -35,7 +35,7 @@ const BACKENDS: [BackendInfo; 6] = [
     BackendInfo {
         name: "postgres", title: "PostgreSQL", port: 5432, scheme: Some("postgres"), ready_command: Some("pg_isready -h 127.0.0.1"),
         variables: &["DATABASE_URL", "POSTGRES_URL", "DB_URL", "DATABASE_URI"],
-        images: &["postgres", "postgresql", "postgis", "pgvector", "timescaledb"],
+        images: &["postgres", "postgresql", "postgis", "pgvector", "timescaledb", "pgautoupgrade"],
         libraries: &[
             "pg", "pg-promise", "postgres", "postgresql", "psycopg", "psycopg2", "psycopg2-binary", "asyncpg", "pq", "pgx",
             "tokio-postgres", "deadpool-postgres", "r2dbc-postgresql", "ext-pgsql", "ext-pdo_pgsql",

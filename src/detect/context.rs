@@ -37,6 +37,11 @@ impl PackageContext<'_> {
         self.dir.ancestors().iter().rev().find_map(|dir| self.files.search(dir, names, &VERSION))
     }
 
+    /// Whether `file` is in the package's directory or one level below, where entry points are.
+    pub fn is_near_top(&self, file: &TreePath) -> bool {
+        self.relative_path(file).matches('/').count() <= 1
+    }
+
     /// The path of `file`, relative to the package's directory.
     pub fn relative_path(&self, file: &TreePath) -> String {
         file.relative_to(&self.dir)

@@ -8,8 +8,9 @@ use super::context::PackageContext;
 use super::describe::{PackageMarker, describe_package};
 use super::files::{ProjectFiles, is_test_or_tooling};
 use super::languages::Ecosystem;
+use super::layout::is_supporting;
 use super::package::Package;
-use super::pattern::Pattern;
+use super::workspace::choose_root_or_members;
 use crate::fs::TreePath;
 
 /// Returns the packages in the order of their directories, so the root comes first.
@@ -37,10 +38,10 @@ pub fn find_packages(
             .rfind(|dir| markers.contains_key(dir))
             .unwrap_or_default()
     };
-    for read in code.reads.iter().filter(|read| !is_test_or_tooling(&read.file)) {
+    for read in code.reads.iter().filter(|read| is_app_code(&read.file)) {
         contexts.entry(package_dir_of(&read.file)).and_modify(|context| context.reads.push(read));
     }
-    for matched in &code.feature_matches {
+    for matched in code.feature_matches.iter().filter(|matched| is_app_code(&matched.file)) {
         contexts
             .entry(package_dir_of(&matched.file))
             .and_modify(|context| context.feature_matches.push(matched));
@@ -50,20 +51,16 @@ pub fn find_packages(
         .map(|context| describe_package(context, markers.get(&context.dir).copied(), containers));
     let mut packages: Vec<_> =
         described.filter(|package| package.language.is_some() || package.start.is_some()).collect();
-    // Do not start the root of a monorepo: its script runs the members, so each would start twice.
-    if let [root, members @ ..] = &mut packages[..]
-        && (root.has_members || root.language.is_none())
-        && members.iter().any(|member| member.start.is_some() && root.dir.contains(&member.dir))
+    if let [root, others @ ..] = &mut packages[..]
+        && root.dir.as_str().is_empty()
     {
-        root.has_members = !has_own_server(root, &contexts[&root.dir]);
-        if root.has_members {
-            root.start = None;
-            root.port = None;
-            root.health_path = None;
-            root.kind = None;
-        }
+        choose_root_or_members(&contexts[&root.dir], root, others);
     }
     packages
+}
+
+fn is_app_code(file: &TreePath) -> bool {
+    !is_test_or_tooling(file) && !is_supporting(&file.parent())
 }
 
 /// Finds the directories that are packages, each with the file that marks it as a package.
@@ -74,10 +71,7 @@ fn find_markers<'a>(
     let mut markers = BTreeMap::new();
     for file in &files.paths {
         let Some(ecosystem) = Ecosystem::from_manifest_name(file.file_name()) else { continue };
-        if is_test_or_tooling(file)
-            || file.as_str().starts_with('.')
-            || lists_only_tools(files, code, ecosystem, file)
-        {
+        if is_supporting(&file.parent()) || lists_only_tools(files, code, ecosystem, file) {
             continue;
         }
         let marker = PackageMarker { ecosystem, file };
@@ -87,7 +81,8 @@ fn find_markers<'a>(
     if markers.is_empty() {
         // A project of one or two scripts may have no manifest.
         let mut programs = code.feature_matches.iter().filter(|matched| {
-            matched.feature.is_server() || matched.feature == Feature::EntryPoint
+            is_app_code(&matched.file)
+                && (matched.feature.is_server() || matched.feature == Feature::EntryPoint)
         });
         let script = programs.find_map(|matched| {
             Some(PackageMarker {
@@ -124,15 +119,4 @@ fn lists_only_tools(
         && !has_server_in(Ecosystem::Python)
         && (has_server_in(Ecosystem::JavaScript)
             || !files.below(&dir).any(|file| file.file_name().ends_with(".py")))
-}
-
-/// Whether the root of a monorepo has its own server, and a script that starts only that server.
-fn has_own_server(root: &Package, context: &PackageContext) -> bool {
-    static RUNS_OTHERS: Pattern = Pattern::new(
-        r"concurrently|turbo|lerna|\bnx |npm-run-all|run-[ps] |workspace| -(?:w|r|F|-filter|-prefix|-cwd)\b|\bcd ",
-    );
-    let script = root.start.as_ref().and_then(|start| root.scripts.get(&start.value));
-    context.feature_matches.iter().any(|matched| matched.feature.is_server())
-        && root.start.is_some()
-        && !script.is_some_and(|script| RUNS_OTHERS.is_match(script))
 }

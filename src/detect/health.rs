@@ -19,9 +19,13 @@ pub fn health_path(context: &PackageContext) -> Option<Fact> {
         }
         _ => None,
     });
-    let file_routes =
-        context.files.below(&context.dir).filter_map(|file| route_of_file(&context.dir, file));
-    routes.chain(file_routes).min_by_key(|path| !path.value.contains("health"))
+    routes.chain(health_file_route(context)).min_by_key(|path| !path.value.contains("health"))
+}
+
+/// Finds a health route in the file names of the package. A frontend has no other kind: a path in
+/// its code belongs to the server that it calls.
+pub fn health_file_route(context: &PackageContext) -> Option<Fact> {
+    context.files.below(&context.dir).find_map(|file| route_of_file(&context.dir, file))
 }
 
 /// The health route that `file` defines. Next.js, Nuxt and SvelteKit name a route after its file.

@@ -4,27 +4,37 @@
 
 mod backends;
 mod code;
+mod command_files;
+mod compose_projects;
+mod container_roles;
 mod containers;
 mod context;
 mod describe;
+mod doubt;
+mod env_values;
 mod fact;
 mod files;
 mod find_packages;
 mod find_port;
 mod health;
 mod languages;
+mod layout;
 mod manifest;
 mod package;
 mod pattern;
 mod port;
 mod project;
 mod project_kind;
+mod scripts;
 mod start;
 mod templates;
 mod variables;
+mod workspace;
 
 pub use backends::Backend;
-pub use containers::{ComposeSource, Container};
+pub use compose_projects::ComposeSource;
+pub use containers::{Container, Role};
+pub use doubt::Doubt;
 pub use fact::Fact;
 pub use files::ProjectFiles;
 pub use manifest::scalar_text;

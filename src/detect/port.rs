@@ -8,7 +8,7 @@ pub struct Port {
     pub variable: Option<String>,
     /// The port that is used when the variable is not set.
     pub number: Option<u16>,
-    /// If this is a tool's default port, the command-line option that changes it.
+    /// The option that changes the port, if it can be added to the end of the start command.
     pub option: Option<&'static str>,
 }
 
@@ -19,7 +19,7 @@ impl Port {
 
     /// Parses `3000`, `$PORT`, `${PORT}` or `${PORT:-3000}`.
     pub fn parse(text: &str) -> Option<Self> {
-        static REFERENCE: Pattern = Pattern::new(r"\A\$\{?(\w+)(?::?-(\d+))?\}?\z");
+        static REFERENCE: Pattern = Pattern::new(r"\A\$\{?(\w+)(?::?-(\d+)|:?\?[^}]*)?\}?\z");
         if let Ok(number) = text.parse() {
             return Some(Self::fixed(number));
         }
@@ -30,7 +30,8 @@ impl Port {
 
     /// The host port of a Compose mapping `[ADDRESS:]HOST:CONTAINER`.
     pub fn published(mapping: &str) -> Option<Self> {
-        static HOST: Pattern = Pattern::new(r"(\$\{[^}]*\}|\$?\w+):(?:\d+|\$\{[^}]*\})(?:/tcp)?\z");
+        static HOST: Pattern =
+            Pattern::new(r"(\$\{[^}]*\}|\$?\w+):(?:\d+|\$\{[^}]*\})(?:/tcp|/udp)?\z");
         Self::parse(HOST.capture(mapping)?)
     }
 

@@ -2,7 +2,10 @@
 
 use super::backends::Backend;
 use super::code::{self, VariableRead};
-use super::containers::{self, ComposeSource, Container};
+use super::compose_projects::{self, ComposeSource};
+use super::container_roles::assign_roles;
+use super::containers::Container;
+use super::env_values::EnvValues;
 use super::files::ProjectFiles;
 use super::find_packages::find_packages;
 use super::package::Package;
@@ -17,6 +20,7 @@ pub struct DetectedProject {
     pub packages: Vec<Package>,
     pub containers: Vec<Container>,
     pub templates: Vec<EnvTemplate>,
+    pub values: EnvValues,
     pub variables: Vec<Variable>,
 }
 
@@ -29,12 +33,15 @@ pub fn project(
     let files = ProjectFiles::list(project)?;
     let report_progress = &mut |done, total| progress.count("reading the code", done, total);
     let code = code::analyze(&files, report_progress);
-    let containers = containers::containers(&files, compose);
+    let mut containers = compose_projects::containers(&files, compose);
     let templates = load_templates(project, &project.repo().env_files()?);
-    let packages = find_packages(&files, &code, &containers);
+    let mut packages = find_packages(&files, &code, &containers);
+    let dirs = packages.iter().map(|it| &it.dir).chain(containers.iter().map(|it| &it.dir));
+    let values = EnvValues::load(project, &templates, dirs);
+    assign_roles(&mut containers, &mut packages, &values);
     let variables =
         variables::collect_variables(project, &code.reads, &containers, &templates, &packages);
-    Ok(DetectedProject { packages, containers, templates, variables })
+    Ok(DetectedProject { packages, containers, templates, values, variables })
 }
 
 /// Finds every place where the source code reads an environment variable.

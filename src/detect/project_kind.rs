@@ -22,6 +22,10 @@ const FRONTEND_LIBRARIES: &[&str] = &[
     "@angular/cli",
     "@vue/cli-service",
     "@sveltejs/kit",
+    "@react-router/dev",
+    "@remix-run/dev",
+    "@solidjs/start",
+    "@tanstack/react-start",
     "gatsby",
     "vite",
 ];
@@ -68,6 +72,11 @@ fn server_kind(
     if is_compiled && package.executable.is_none() && web.is_none() {
         return None;
     }
+    let listener = context.feature_matches.iter().find(|matched| matched.feature.is_server());
+    // In a Cargo workspace, the helper programs depend on the server's framework too.
+    if package.start_dir.is_some() && listener.is_none() {
+        return None;
+    }
     if let Some(framework) = find_library(package, SERVER_LIBRARIES) {
         return Some(framework.with_value(ProjectKind::WebApi));
     }
@@ -77,8 +86,7 @@ fn server_kind(
     if let Some(web) = web {
         return Some(web.with_value(ProjectKind::WebApi));
     }
-    let listener = context.feature_matches.iter().find(|matched| matched.feature.is_server())?;
-    Some(listener.fact(ProjectKind::WebApi))
+    Some(listener?.fact(ProjectKind::WebApi))
 }
 
 /// The package's first library that is among `names`. A Go module may have a suffix such as `/v2`.

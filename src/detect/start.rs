@@ -1,134 +1,144 @@
-//! Finds commands that the project has written down in a Procfile, a Dockerfile, a Compose file
-//! or a Makefile.
+//! Chooses the command that starts a package in development, and the processes that run beside it.
 
-use super::containers::{Container, shell_command};
+use super::command_files::{
+    MakeTarget, Procfile, dockerfile_builds, dockerfile_command, make_targets,
+};
+use super::containers::Container;
 use super::context::PackageContext;
+use super::doubt::Doubt;
 use super::fact::Fact;
-use super::package::ProcfileProcess;
+use super::languages::{Ecosystem, in_virtual_environment, install_javascript_libraries};
+use super::layout::is_documentation;
+use super::package::Package;
 use super::pattern::Pattern;
+use super::scripts::{needs_build, runs_several_programs};
 
-/// The processes in the package's Procfile. The process `web` is the server.
-pub fn procfile_processes(context: &PackageContext) -> Vec<ProcfileProcess> {
-    static PROCESS: Pattern = Pattern::new(r"^([\w-]+):[ \t]*(\S.*)$");
-    // Heroku and foreman always set PORT, but a shell does not, so the command gets a default.
-    static PORT: Pattern = Pattern::new(r"\$PORT\b|\$\{PORT\}");
-    let Some(path) = context.files.find(&context.dir, &["Procfile.dev", "Procfile"]) else {
-        return Vec::new();
+/// Sets the start command and the workers of `package`. On entry, `package.start` is what the
+/// conventions of its language give.
+pub fn choose_start(
+    context: &PackageContext,
+    ecosystem: Option<Ecosystem>,
+    procfile: Procfile,
+    containers: &[Container],
+    package: &mut Package,
+) {
+    if let (true, Some(web)) = (procfile.is_for_development, &procfile.web) {
+        use_command(package, web.clone());
+        package.workers = procfile.workers;
+        if ecosystem != Some(Ecosystem::JavaScript) {
+            install_javascript_libraries(context, package);
+        }
+        return;
+    }
+    if !package.has_server_kind() && procfile.web.is_none() {
+        return keep_start_of_unknown_kind(context, package);
+    }
+    if !package.has_development_command {
+        choose_other_command(context, ecosystem, procfile.web, containers, package);
+    }
+    if !context.dir.as_str().is_empty() && is_documentation(&context.dir) {
+        package.doubt = package.doubt.or(Some(Doubt::Documentation));
+    }
+    // A command that runs several programs is likely to run the workers too.
+    if package.sure_start().is_some_and(|it| !runs_several_programs(package.script_of(&it.value))) {
+        let mut workers = procfile.workers;
+        workers.retain(|it| runs_on_host(context, ecosystem, package, &it.command.value));
+        package.workers.extend(workers);
+    }
+}
+
+fn use_command(package: &mut Package, command: Fact) {
+    package.start = Some(command);
+    package.doubt = None;
+    package.start_dir = None;
+}
+
+/// The `run` command of a tool or a library exits by itself, so it is not a service. But the script
+/// of a JavaScript package may run a bot, a worker or the members of a monorepo.
+fn keep_start_of_unknown_kind(context: &PackageContext, package: &mut Package) {
+    let is_script =
+        package.start.as_ref().is_some_and(|it| package.scripts.contains_key(&it.value));
+    let has_npm_start = package.scripts.keys().any(|command| command.ends_with(" start"));
+    let is_root = context.dir.as_str().is_empty();
+    if !is_script || package.executable.is_some() || is_documentation(&context.dir) {
+        package.start = None;
+    } else if !is_root || !(has_npm_start || package.has_members) {
+        package.doubt = package.doubt.or(Some(Doubt::NotAServer));
+    }
+}
+
+/// For a package with no command for development, prefers a command that the project has written
+/// down to the one that was guessed from its code.
+fn choose_other_command(
+    context: &PackageContext,
+    ecosystem: Option<Ecosystem>,
+    web: Option<Fact>,
+    containers: &[Container],
+    package: &mut Package,
+) {
+    let targets = make_targets(context, &["dev", "run", "serve", "start", "server", "runserver"]);
+    let runs_the_code = |target: &MakeTarget| {
+        let recipe = target.recipe.to_lowercase();
+        let mut words = recipe.split(|c: char| !c.is_ascii_alphanumeric());
+        !recipe.contains("install") && words.any(|word| Ecosystem::is_tool(ecosystem, word))
     };
-    let text = context.files.text(&path).unwrap_or_default();
-    let processes = PROCESS.all(&text).map(|found| {
-        let mut command = found.group(2).unwrap_or("").trim_end().to_owned();
-        let ranges: Vec<_> = PORT.all(&command).map(|found| found.range()).collect();
-        for range in ranges.into_iter().rev() {
-            command.replace_range(range, "${PORT:-5000}");
+    if let Some(MakeTarget { command, recipe }) = targets.into_iter().find(runs_the_code) {
+        package.scripts.insert(command.value.clone(), recipe);
+        return use_command(package, command);
+    }
+
+    let in_image = dockerfile_command(context);
+    let built_here = containers.iter().filter(|it| it.build_context.as_ref() == Some(&context.dir));
+    let in_compose = built_here.filter_map(|it| Some(Fact::new(it.command.as_ref()?, &it.source)));
+    let in_containers = in_image.clone().filter(|_| !dockerfile_builds(context)).into_iter();
+    let in_containers = in_containers
+        .chain(in_compose)
+        .map(|command| in_virtual_environment(context, package.package_manager.as_ref(), &command));
+    let mut written = web.clone().into_iter().chain(in_containers);
+    if let Some(command) = written.find(|it| runs_on_host(context, ecosystem, package, &it.value)) {
+        return use_command(package, command);
+    }
+
+    let subcommand = web.iter().chain(&in_image).find_map(|command| subcommand_in(&command.value));
+    match (&mut package.start, ecosystem, subcommand) {
+        (Some(start), Some(Ecosystem::Go), Some(word)) => start.value += &format!(" {word}"),
+        (Some(start), Some(Ecosystem::Rust), Some(word)) => start.value += &format!(" -- {word}"),
+        (Some(_), ..) => {}
+        (None, ..) => {
+            package.doubt = web.is_some().then_some(Doubt::ProductionCommand);
+            package.start = web;
         }
-        ProcfileProcess {
-            name: found.first_capture().to_owned(),
-            command: Fact::new(command, format!("{path}:{}", found.line())),
-        }
-    });
-    processes.collect()
+    }
 }
 
-/// The command from the package's Dockerfile, or else from a Compose service that is built from the
-/// package. Only a command that also works on the host is returned.
-pub fn from_containers(context: &PackageContext, containers: &[Container]) -> Option<Fact> {
-    let built_here = containers
-        .iter()
-        .filter(|container| container.build_context.as_ref() == Some(&context.dir));
-    let compose_commands = built_here
-        .filter_map(|container| Some(Fact::new(container.command.as_ref()?, &container.source)));
-    from_dockerfile(context)
-        .into_iter()
-        .chain(compose_commands)
-        .find(|command| runs_on_host(context, &command.value))
+/// The subcommand in a command that runs a compiled program, such as `./target/release/shop serve`.
+fn subcommand_in(command: &str) -> Option<&str> {
+    static SUBCOMMAND: Pattern =
+        Pattern::new(r"\A(?:\S*/)?[\w-]+ (serve|server|run|start|web|api)(?: -|\z)");
+    SUBCOMMAND.capture(command)
 }
 
-/// The `ENTRYPOINT` and `CMD` of the package's Dockerfile, joined into one shell command.
-fn from_dockerfile(context: &PackageContext) -> Option<Fact> {
-    static INSTRUCTION: Pattern =
-        Pattern::new(r"(?i)^[ \t]*(FROM|CMD|ENTRYPOINT)[ \t]+((?:.*\\\r?\n)*.*)");
-    static BUILDS: Pattern = Pattern::new(
-        r"(?i)^RUN\b.*\b(?:run build|yarn build|pnpm build|tsc|next build|collectstatic|assets:precompile)\b",
-    );
-    let path = context.files.find(&context.dir, &["Dockerfile.dev", "Dockerfile"])?;
-    let text = context.files.text(&path)?;
-    // If the image builds the app, its command runs build output, which a new clone lacks.
-    if BUILDS.is_match(&text) {
-        return None;
-    }
-    let mut entrypoint = None;
-    let mut cmd = None;
-    let mut line = 0;
-    for found in INSTRUCTION.all(&text) {
-        let arguments = found.group(2)?.replace("\\\r\n", " ").replace("\\\n", " ");
-        let command = serde_json::from_str(&arguments).ok().and_then(|words| shell_command(&words));
-        let command =
-            command.unwrap_or_else(|| arguments.split_whitespace().collect::<Vec<_>>().join(" "));
-        match found.first_capture().to_uppercase().as_str() {
-            // Only the last build stage counts.
-            "FROM" => {
-                entrypoint = None;
-                cmd = None;
-                continue;
-            }
-            "CMD" => cmd = Some(command),
-            _ => entrypoint = Some(command),
-        }
-        line = found.line();
-    }
-    let command = entrypoint.into_iter().chain(cmd).collect::<Vec<_>>().join(" ");
-    if command.is_empty() {
-        return None;
-    }
-    Some(Fact::new(command, format!("{path}:{line}")))
-}
-
-/// Whether `command` works outside its container: it runs a standard tool of a language, every file
-/// that it names exists, and it does not use port 80, which requires root.
-fn runs_on_host(context: &PackageContext, command: &str) -> bool {
-    #[rustfmt::skip]
-    const TOOLS: &[&str] = &[
-        "bun", "bundle", "cargo", "deno", "fastapi", "flask", "go", "gunicorn", "node", "npm", "npx", "php", "pnpm", "poetry",
-        "python", "python3", "rails", "ruby", "uv", "uvicorn", "yarn",
-    ];
-    let words: Vec<_> = command.split_whitespace().collect();
-    let is_missing = |word: &&str| {
-        let is_file = word.contains('/')
-            || [".js", ".mjs", ".ts", ".py", ".rb"]
-                .iter()
-                .any(|extension| word.ends_with(extension));
-        is_file && context.files.find(&context.dir, &[word]).is_none()
+/// Whether a command for production also works in a new clone: it runs a standard tool of the
+/// language on files that exist, and does not use port 80, which requires root.
+fn runs_on_host(
+    context: &PackageContext,
+    ecosystem: Option<Ecosystem>,
+    package: &Package,
+    command: &str,
+) -> bool {
+    let words: Vec<_> = command.split_whitespace().skip_while(|word| word.contains('=')).collect();
+    let exists = |word: &str| context.files.find(&context.dir, &[word]).is_some();
+    let is_file = |word: &str| {
+        word.contains('/')
+            || [".js", ".mjs", ".ts", ".py", ".rb"].iter().any(|it| word.ends_with(it))
     };
-    words.first().is_some_and(|tool| TOOLS.contains(tool))
-        && !words.iter().any(is_missing)
+    let is_tool = |word: &&str| {
+        let name = word.rsplit('/').next().unwrap_or(word);
+        Ecosystem::is_tool(ecosystem, name) || (word.contains('/') && ecosystem.is_none())
+    };
+    words.first().is_some_and(is_tool)
+        && words.iter().all(|word| !is_file(word) || exists(word))
         && !words.iter().any(|word| word.rsplit([':', '=']).next() == Some("80"))
-}
-
-/// A target in a Makefile.
-pub struct MakeTarget {
-    /// The command `make TARGET`.
-    pub command: Fact,
-    /// The shell commands that the target runs.
-    pub recipe: String,
-}
-
-/// Finds the first of the targets `names` whose recipe does not use Docker or Compose.
-pub fn make_target(context: &PackageContext, names: &[&str]) -> Option<MakeTarget> {
-    static RULE: Pattern =
-        Pattern::new(r"^([\w:\\-]+?)[ \t]*:(?:[ \t][^=\n]*)?\r?\n((?:\t.*(?:\r?\n|\z))*)");
-    let path = context.files.find(&context.dir, &["GNUmakefile", "Makefile", "makefile"])?;
-    let text = context.files.text(&path)?;
-    names.iter().find_map(|name| {
-        let rule = RULE.all(&text).find(|rule| rule.first_capture() == *name)?;
-        let recipe = rule.group(2)?;
-        let lowercase = recipe.to_lowercase();
-        if lowercase.contains("docker") || lowercase.contains("compose") {
-            return None;
-        }
-        Some(MakeTarget {
-            command: Fact::new(format!("make {name}"), format!("{path}:{}", rule.line())),
-            recipe: recipe.replace("$$", "$"),
-        })
-    })
+        && !command.contains("production")
+        && !needs_build(context, package.script_of(&words.join(" ")))
 }

@@ -34,6 +34,7 @@ mod hook;
 mod hook_managers;
 mod hub;
 mod init;
+mod init_services;
 #[cfg(target_os = "linux")]
 mod keychain;
 mod large_changes;

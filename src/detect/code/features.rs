@@ -50,7 +50,7 @@ impl FeatureMatch {
 }
 
 static LISTENS: Pattern = Pattern::new(
-    r"\.listen\(|\.Listen\(|ListenAndServe|TcpListener::bind\(|Server::(?:bind|http)\(|(?:Bun|Deno)\.serve\(|\bserve\(\s*\{\s*(?:fetch|port)\b|HTTPServer\(|TCPServer[.(]|HttpServer\.create\(|uvicorn\.run\(|app\.run\(|\.Run\(.:|\.bind\(\(?.(?:127|0)\.0\.0",
+    r"\.listen\(|\.Listen\(|ListenAndServe|TcpListener::bind\(|Server::(?:bind|http)\(|(?:Bun|Deno)\.serve\(|\bserve\(\s*\{\s*(?:fetch|port)\b|HttpServer::new\(|axum::serve\(|rocket::(?:build|custom)\(|HTTPServer\(|TCPServer[.(]|HttpServer\.create\(|uvicorn\.run\(|app\.run\(|\.Run\(.:|\.bind\(\(?.(?:127|0)\.0\.0",
 );
 static PORT_ARGUMENT: Pattern =
     Pattern::new(r#"\A(?:[^\n;=]*?(?:[(:,]|port\s*=))??\s*(\d{4,5})(?:["'),}\s]|\z)"#);
@@ -61,7 +61,7 @@ static HEALTH_PATH: Pattern = Pattern::new(
     r#"["'`](?:GET )?(\^?/?(?:[\w-]+/)*(?:_?health(?:z|check|-check|_check)?|ping|readyz?|livez)(?:/(?:live|ready))?/?)\$?(?: HTTP/1\.1| )?["'`]"#,
 );
 static DECLARES_ROUTE: Pattern = Pattern::new(
-    r"(?i)(?:\b(?:get|all|use|route|path|re_path|url|handle|handlefunc|getmapping|requestmapping|createcontext|controller|starts_with|case)[ (:]+(?:value\s*=\s*|path\s*=\s*|r)?|==\s*)\z",
+    r"(?i)(?:\b(?:get|all|use|route|path|re_path|handle|handlefunc|getmapping|requestmapping|createcontext|controller|starts_with|case)[ (:]+(?:value\s*=\s*|path\s*=\s*|r)?|\burl\(r?|==\s*)\z",
 );
 static MOUNTS_UNDER_PREFIX: Pattern = Pattern::new(
     r#"(?:\.(?:use|route|nest|Group|Mount)\(\s*["'`]/\w[\w/-]*["'`]\s*(?:\)|,\s*(?:[\w.]+(?:\(\))?\s*\)|require\())|\b(?:url_)?prefix\s*[=:]\s*["']/\w|path\(r?["']\^?\w[^"'\n]*["'],\s*include\(|setGlobalPrefix\()"#,
@@ -73,7 +73,8 @@ static CLIENT_CALL: Pattern = Pattern::new(
 static PYTHON_APP: Pattern = Pattern::new(
     r"^(\w+)(?:\s*:\s*\w+)?\s*=\s*(?:\w+\.)?(FastAPI|Flask|Starlette|Litestar|Quart)\(",
 );
-static ENTRY_POINT: Pattern = Pattern::new(r#"^if __name__\s*==|^package main\b"#);
+static ENTRY_POINT: Pattern =
+    Pattern::new(r#"^if __name__\s*==|^package main\b|^@SpringBootApplication\b"#);
 static JAVASCRIPT_IMPORT: Pattern =
     Pattern::new(r#"(?:require\(|from )["']([a-z][\w-]*)(?:/promise)?["']"#);
 static PYTHON_IMPORT: Pattern =
@@ -106,6 +107,12 @@ pub fn find(language: Language, file: &TreePath, text: &str) -> Vec<FeatureMatch
         Language::JavaScript => &JAVASCRIPT_IMPORT,
         Language::Python => &PYTHON_IMPORT,
         Language::Go => &GO_IMPORT,
+        Language::Java => {
+            if let Some(found) = ENTRY_POINT.first(text) {
+                add(&found, Feature::EntryPoint);
+            }
+            return feature_matches;
+        }
         _ => return feature_matches,
     };
     for found in imports.all(text) {

@@ -44,6 +44,25 @@ impl Ecosystem {
         }
     }
 
+    /// Whether `program` runs the code of a package in `ecosystem`, or in any if that is unknown.
+    pub fn is_tool(ecosystem: Option<Self>, program: &str) -> bool {
+        #[rustfmt::skip]
+        const TOOLS: [(Ecosystem, &[&str]); 7] = [
+            (Ecosystem::Go, &["go", "air"]),
+            (Ecosystem::Rust, &["cargo"]),
+            (Ecosystem::Java, &["gradle", "gradlew", "mvn", "mvnw"]),
+            (Ecosystem::Php, &["php"]),
+            (Ecosystem::Ruby, &["bundle", "rails", "ruby"]),
+            (Ecosystem::Python, &[
+                "celery", "fastapi", "flask", "gunicorn", "pdm", "pipenv", "poetry", "python", "python3", "uv", "uvicorn",
+            ]),
+            (Ecosystem::JavaScript, &["bun", "deno", "node", "npm", "npx", "pnpm", "yarn"]),
+        ];
+        TOOLS.iter().any(|(owner, tools)| {
+            ecosystem.is_none_or(|ecosystem| ecosystem == *owner) && tools.contains(&program)
+        })
+    }
+
     /// Fills in `package` from `manifest` and the other files of the package.
     pub fn describe(self, context: &PackageContext, manifest: &TreePath, package: &mut Package) {
         let (language, describe): (_, fn(&PackageContext, &TreePath, &mut Package)) = match self {

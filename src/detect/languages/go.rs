@@ -2,6 +2,7 @@
 
 use crate::detect::code::Feature;
 use crate::detect::context::PackageContext;
+use crate::detect::doubt::Doubt;
 use crate::detect::fact::Fact;
 use crate::detect::package::Package;
 use crate::detect::pattern::Pattern;
@@ -41,16 +42,29 @@ pub fn describe(context: &PackageContext, manifest: &TreePath, package: &mut Pac
             matches!(matched.feature, Feature::Listens(_)) && matched.file.parent() == file.parent()
         })
     };
-    // Prefer a program that listens, then one with a usual server name, then one that is not a
-    // database task.
+    let has_main_name = |dir: &TreePath| {
+        *dir == context.dir
+            || package.name.as_deref() == Some(dir.file_name())
+            || ["server", "api", "web", "app"].contains(&dir.file_name())
+    };
+    let is_task = |dir: &TreePath| ["migrate", "seed"].contains(&dir.file_name());
     let server = programs().min_by_key(|matched| {
-        let directory = matched.file.parent();
+        let dir = matched.file.parent();
         (
+            !has_main_name(&dir),
             !listens(&matched.file),
-            !["server", "api", "web", "app"].contains(&directory.file_name()),
-            ["migrate", "seed"].contains(&directory.file_name()),
+            is_task(&dir),
+            matched.file.file_name() != "main.go",
         )
     });
+    let is_unclear = server.is_some_and(|server| {
+        let dir = server.file.parent();
+        let mut others = programs().map(|matched| matched.file.parent());
+        !has_main_name(&dir)
+            && !listens(&server.file)
+            && others.any(|it| it != dir && !is_task(&it))
+    });
+    package.doubt = is_unclear.then_some(Doubt::SeveralPrograms);
     package.executable = server.map(|matched| matched.fact(()));
     package.start = server.map(|matched| matched.fact(run_command(&matched.file)));
     package.migrate = run_command_named("migrate");

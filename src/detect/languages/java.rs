@@ -1,6 +1,8 @@
 //! Describes a Java package that is built with Maven or Gradle.
 
+use crate::detect::code::Feature;
 use crate::detect::context::PackageContext;
+use crate::detect::doubt::Doubt;
 use crate::detect::fact::Fact;
 use crate::detect::package::Package;
 use crate::detect::pattern::Pattern;
@@ -20,10 +22,13 @@ pub fn describe(context: &PackageContext, manifest: &TreePath, package: &mut Pac
     let manager = if is_maven { "maven" } else { "gradle" };
     let wrapper = if is_maven { "mvnw" } else { "gradlew" };
     let installed_tool = if is_maven { "mvn" } else { "gradle" };
-    let tool = context
-        .files
-        .find_above(&context.dir, &[wrapper])
-        .map_or(installed_tool.into(), |file| format!("./{}", context.relative_path(&file)));
+    let tool =
+        context.files.find_above(&context.dir, &[wrapper]).map_or(installed_tool.into(), |file| {
+            match context.relative_path(&file) {
+                above if above.starts_with("../") => above,
+                here => format!("./{here}"),
+            }
+        });
     let task =
         |maven: &str, gradle: &str| format!("{tool} {}", if is_maven { maven } else { gradle });
     package.name = context.captures_in(manifest, &NAME).pop().map(|name| name.value);
@@ -45,12 +50,37 @@ pub fn describe(context: &PackageContext, manifest: &TreePath, package: &mut Pac
         .or(if_library("spotless", task("spotless:check", "spotlessCheck")));
     package.migrate = if_library("flyway-maven", task("flyway:migrate", ""))
         .or(if_library("flywaydb.flyway", task("", "flywayMigrate")));
-    package.health_path = if_library("starter-actuator", "/actuator/health".into());
-    package.start = if_library("spring-boot-starter", task("spring-boot:run", "bootRun"))
-        .or(if_library("quarkus", task("quarkus:dev", "quarkusDev")))
-        .or(package
-            .executable
-            .as_ref()
-            .map(|main| main.with_value(task("compile exec:java", "run"))));
+    let health_path = if_library("starter-actuator", "/actuator/health".into());
+    let framework_start = if_library("spring-boot-starter", task("spring-boot:run", "bootRun"))
+        .or(if_library("quarkus", task("quarkus:dev", "quarkusDev")));
+    package.health_path = health_path.filter(|_| !moves_health_route(context));
+    package.has_development_command = framework_start.is_some();
+    let main = package.executable.as_ref();
+    package.start =
+        framework_start.or(main.map(|main| main.with_value(task("compile exec:java", "run"))));
     package.is_slow_to_start = true;
+
+    // A module that only provides code to other modules also depends on Spring.
+    let is_spring = package.start.as_ref().is_some_and(|start| !start.value.contains("quarkus"));
+    let has_application =
+        context.feature_matches.iter().any(|it| it.feature == Feature::EntryPoint);
+    if package.has_development_command && is_spring && !has_application {
+        package.start = None;
+    }
+    // Unlike Gradle, Maven does not build the modules that this one needs.
+    let is_module = !context.dir.as_str().is_empty()
+        && context.files.find_above(&context.dir.parent(), &["pom.xml"]).is_some();
+    package.doubt = (is_maven && is_module).then_some(Doubt::NeedsOtherModules);
+}
+
+/// Whether a Spring config file gives the health route another path or port.
+fn moves_health_route(context: &PackageContext) -> bool {
+    static SETTING: Pattern =
+        Pattern::new(r"base-?[pP]ath|context-?[pP]ath|management\.server|^management:\s+server:");
+    let Some(resources) = context.dir.join("src/main/resources") else { return false };
+    let mut files = context.files.below(&resources);
+    files.any(|file| {
+        file.file_name().starts_with("application")
+            && context.files.text(file).is_some_and(|text| SETTING.is_match(&text))
+    })
 }

@@ -2,10 +2,12 @@
 
 use crate::detect::code::Feature;
 use crate::detect::context::PackageContext;
+use crate::detect::doubt::Doubt;
 use crate::detect::fact::Fact;
 use crate::detect::manifest::Manifest;
 use crate::detect::package::Package;
 use crate::detect::pattern::Pattern;
+use crate::detect::scripts::{builds, needs_build, only_builds};
 use crate::fs::TreePath;
 use crate::shell::shell_word;
 
@@ -18,6 +20,24 @@ const LOCK_FILES: [(&str, &str); 6] = [
     ("bun.lockb", "bun"),
     ("package-lock.json", "npm"),
 ];
+
+/// The scripts that can start a package in development, in order of priority.
+const START_SCRIPTS: [&str; 6] = ["dev", "dev:watch", "start:dev", "develop", "start", "serve"];
+
+/// The `package.json` beside the manifest of another language. It is usually for the assets.
+pub fn describe_assets(context: &PackageContext) -> Option<Package> {
+    let manifest = context.files.find(&context.dir, &["package.json"])?;
+    let mut assets = Package::default();
+    describe(context, &manifest, &mut assets);
+    Some(assets)
+}
+
+/// Makes `package`, which is in another language, also install the libraries for its assets.
+pub fn install_javascript_libraries(context: &PackageContext, package: &mut Package) {
+    if let Some(install) = describe_assets(context).and_then(|assets| assets.before_start) {
+        package.add_before_start(&install);
+    }
+}
 
 /// Fills in `package` from `package.json` and the other files of the package.
 pub fn describe(context: &PackageContext, _: &TreePath, package: &mut Package) {
@@ -68,18 +88,30 @@ fn describe_scripts(
             ("npm" | "yarn" | "pnpm", "start" | "test") => format!("{tool} {name}"),
             _ => format!("{tool} run {name}"),
         };
-        package.scripts.insert(command.clone(), with_called_scripts(manifest, &body.value, 3));
+        let mut text = with_called_scripts(manifest, &body.value, 3);
+        if let Some(before) = manifest.text(&["scripts", &format!("pre{name}")]) {
+            text = format!("{text}\n{}", before.value);
+        }
+        package.scripts.insert(command.clone(), text);
         Some(body.with_value(command))
     };
-    // Record the text of "start" even if "dev" is chosen: a Procfile or Dockerfile may run it.
-    script(&["start"]);
-    let start = script(&["dev", "start:dev", "develop", "start", "serve"]);
+    let mut starts: Vec<_> = START_SCRIPTS.iter().filter_map(|name| script(&[name])).collect();
     package.build = script(&["build"]);
     package.test = script(&["test"]);
     package.lint = script(&["lint"]);
     package.migrate = script(&["db:migrate", "migrate", "migrate:dev", "migration:run"]);
     package.seed = script(&["db:seed", "seed"]);
-    package.start = start.or_else(|| node_command(context));
+
+    starts.retain(|start| !only_builds(package.script_of(&start.value)));
+    let works = |start: &&Fact| !needs_build(context, package.script_of(&start.value));
+    if let Some(start) = starts.iter().find(works) {
+        package.is_slow_to_start = builds(package.script_of(&start.value));
+        package.has_development_command = true;
+        package.start = Some(start.clone());
+    } else {
+        package.doubt = starts.first().map(|_| Doubt::NeedsBuild);
+        package.start = starts.into_iter().next().or_else(|| node_command(context));
+    }
 }
 
 /// A command that runs the first JavaScript file that listens for connections.
@@ -88,7 +120,9 @@ fn node_command(context: &PackageContext) -> Option<Fact> {
         [".js", ".mjs", ".cjs"].iter().any(|extension| file.file_name().ends_with(extension))
     };
     let matched = context.feature_matches.iter().find(|matched| {
-        matches!(matched.feature, Feature::Listens(_)) && is_script(&matched.file)
+        matches!(matched.feature, Feature::Listens(_))
+            && is_script(&matched.file)
+            && context.is_near_top(&matched.file)
     })?;
     Some(matched.fact(format!("node {}", shell_word(context.relative_path(&matched.file)))))
 }

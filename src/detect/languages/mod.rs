@@ -10,4 +10,5 @@ mod ruby;
 mod rust;
 
 pub use ecosystem::Ecosystem;
+pub use javascript::install_javascript_libraries;
 pub use python::in_virtual_environment;

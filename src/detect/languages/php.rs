@@ -1,9 +1,10 @@
 //! Describes a PHP package from `composer.json` and the conventions of Laravel.
 
+use super::javascript::{describe_assets, install_javascript_libraries};
 use crate::detect::context::PackageContext;
 use crate::detect::fact::Fact;
 use crate::detect::manifest::Manifest;
-use crate::detect::package::Package;
+use crate::detect::package::{Package, ProcfileProcess};
 use crate::detect::pattern::Pattern;
 use crate::fs::TreePath;
 
@@ -38,5 +39,26 @@ pub fn describe(context: &PackageContext, path: &TreePath, package: &mut Package
         &["public/index.php"],
         "php -d variables_order=EGPCS -S 127.0.0.1:${PORT:-8000} -t public",
     ));
+    package.has_development_command = package.start.is_some();
     package.health_path = context.files.search(&context.dir, &["bootstrap/app.php"], &HEALTH);
+    if context.files.find(&context.dir, &["artisan"]).is_some() {
+        add_laravel_processes(context, &manifest, package);
+    }
+}
+
+/// A Laravel app that uses Vite serves no page unless Vite runs too. The script `dev`, which new
+/// apps have, starts both.
+fn add_laravel_processes(context: &PackageContext, manifest: &Manifest, package: &mut Package) {
+    let script = manifest.json(&["scripts", "dev"]).to_string();
+    if script.contains("artisan") {
+        let command = "composer run dev";
+        package.start = Some(Fact::new(command, manifest.source(&["scripts", "dev"])));
+        package.scripts.insert(command.into(), script);
+    } else {
+        let assets = describe_assets(context);
+        let assets = assets.filter(|assets| assets.library("laravel-vite-plugin").is_some());
+        let Some(command) = assets.and_then(|assets| assets.start) else { return };
+        package.workers.push(ProcfileProcess { name: "vite".into(), command });
+    }
+    install_javascript_libraries(context, package);
 }

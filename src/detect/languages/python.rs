@@ -59,10 +59,16 @@ fn describe_commands(
     python: &str,
     package: &mut Package,
 ) {
+    // Flask apps also have a `manage.py`, with other commands.
+    static DJANGO: Pattern = Pattern::new(r"(?i)(django)");
+    let manage = context
+        .files
+        .search(&context.dir, &["manage.py"], &DJANGO)
+        .and_then(|_| context.files.find(&context.dir, &["manage.py"]));
     let django = |arguments: &str| {
-        context.if_file_exists(&["manage.py"], format!("{python} manage.py {arguments}"))
+        Some(Fact::new(format!("{python} manage.py {arguments}"), manage.as_ref()?))
     };
-    package.libraries.extend(context.if_file_exists(&["manage.py"], "django"));
+    package.libraries.extend(manage.iter().map(|file| Fact::new("django", file)));
     let module = |name: &str, arguments: &str| {
         let command = format!("{python} -m {name}{arguments}");
         let configured = manifest.locate(&["tool", name]).map(|table| table.with_value(&command));
@@ -81,7 +87,9 @@ fn describe_commands(
         context.if_file_exists(&["alembic.ini"], format!("{python} -m alembic upgrade head"))
     });
     package.seed = context.if_file_exists(&["seed.py"], format!("{python} seed.py"));
-    package.start = django("runserver ${PORT:-8000}").or_else(|| start_command(context, python));
+    package.start = django("runserver ${PORT:-8000}").or_else(|| app_command(context, python));
+    package.has_development_command = package.start.is_some();
+    package.start = package.start.take().or_else(|| script_command(context, python));
 }
 
 /// Finds a declared script, a `__main__.py`, or a top-level file that runs as a program.
@@ -124,15 +132,15 @@ fn libraries(context: &PackageContext, manifest: &Manifest) -> Vec<Fact> {
     libraries.iter().map(|library| library.with_value(library.value.to_lowercase())).collect()
 }
 
-/// The command that starts the package's web app, or else a script that listens for connections.
-fn start_command(context: &PackageContext, python: &str) -> Option<Fact> {
+/// The command that starts the package's web app.
+fn app_command(context: &PackageContext, python: &str) -> Option<Fact> {
     let file_has_feature = |file: &TreePath, predicate: fn(&Feature) -> bool| {
         context
             .feature_matches
             .iter()
             .any(|matched| matched.file == *file && predicate(&matched.feature))
     };
-    let app_command = |matched: &&FeatureMatch| {
+    let command = |matched: &&FeatureMatch| {
         let Feature::PythonApp { framework, name } = &matched.feature else { return None };
         let path = context.relative_path(&matched.file);
         let (app_dir_option, module) =
@@ -157,13 +165,17 @@ fn start_command(context: &PackageContext, python: &str) -> Option<Fact> {
             ),
         }))
     };
-    context.feature_matches.iter().find_map(app_command).or_else(|| {
-        let matched = context.feature_matches.iter().find(|matched| {
-            matches!(matched.feature, Feature::Listens(_))
-                && matched.file.file_name().ends_with(".py")
-        })?;
-        Some(matched.fact(format!("{python} {}", shell_word(context.relative_path(&matched.file)))))
-    })
+    context.feature_matches.iter().find_map(command)
+}
+
+/// The command that runs a script that listens for connections.
+fn script_command(context: &PackageContext, python: &str) -> Option<Fact> {
+    let matched = context.feature_matches.iter().find(|matched| {
+        matches!(matched.feature, Feature::Listens(_))
+            && matched.file.file_name().ends_with(".py")
+            && context.is_near_top(&matched.file)
+    })?;
+    Some(matched.fact(format!("{python} {}", shell_word(context.relative_path(&matched.file)))))
 }
 
 /// Adapts a command to run in the package's Python virtual environment. Commands in a Procfile or a

@@ -25,7 +25,9 @@ pub fn describe(context: &PackageContext, manifest: &TreePath, package: &mut Pac
     package.migrate = if_gem(package, "rails", "rails db:prepare");
     package.seed = context.if_file_exists(&["db/seeds.rb"], "bundle exec rails db:seed");
     package.start = if_gem(package, "rails", "rails server")
+        .filter(|_| context.files.find(&context.dir, &["config"]).is_some())
         .or(context.if_file_exists(&["config.ru"], "bundle exec rackup --port ${PORT:-9292}"));
+    package.has_development_command = package.start.is_some();
     package.health_path = context
         .files
         .search(&context.dir, &["config/routes.rb"], &HEALTH)

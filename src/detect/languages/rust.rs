@@ -2,6 +2,7 @@
 
 use crate::detect::code::Feature;
 use crate::detect::context::PackageContext;
+use crate::detect::doubt::Doubt;
 use crate::detect::fact::Fact;
 use crate::detect::manifest::Manifest;
 use crate::detect::package::Package;
@@ -47,18 +48,47 @@ pub fn describe(context: &PackageContext, path: &TreePath, package: &mut Package
     });
     let has_file = |name| context.files.find(&context.dir, &[name]).is_some();
     // With several binaries, cargo must be told which one to run.
-    let bin_option = match listener {
-        Some(matched) => {
-            format!(" --bin {}", shell_word(matched.file.file_name().trim_end_matches(".rs")))
+    let has_default = manifest.locate(&["package", "default-run"]).is_some();
+    let binary = match listener {
+        Some(matched) => Some(matched.file.file_name().trim_end_matches(".rs")),
+        None if has_file("src/bin") && has_file("src/main.rs") && !has_default => {
+            package.name.as_deref()
         }
-        None if has_file("src/bin") && has_file("src/main.rs") => {
-            package.name.iter().map(|name| format!(" --bin {}", shell_word(name))).collect()
-        }
-        None => String::new(),
+        None => None,
     };
+    let mut options = String::from_iter(binary.map(|name| format!(" --bin {}", shell_word(name))));
+    if binary.is_none() && !has_default && binary_count(context) > 1 {
+        package.doubt = Some(Doubt::SeveralPrograms);
+    }
+    if let (Some(root), Some(name)) = (workspace_root(context), &package.name) {
+        options = format!(" -p {}{options}", shell_word(name));
+        package.start_dir = Some(root);
+    }
     package.start = package
         .executable
         .as_ref()
-        .map(|program| program.with_value(format!("cargo run{bin_option}")));
-    package.before_start = Some(format!("cargo build{bin_option}"));
+        .map(|program| program.with_value(format!("cargo run{options}")));
+    package.before_start = Some(format!("cargo build{options}"));
+}
+
+/// The number of programs in `src/bin`.
+fn binary_count(context: &PackageContext) -> usize {
+    let Some(dir) = context.dir.join("src/bin") else { return 0 };
+    let is_binary = |file: &&TreePath| {
+        file.parent() == dir || (file.file_name() == "main.rs" && file.parent().parent() == dir)
+    };
+    context.files.below(&dir).filter(is_binary).count()
+}
+
+/// The root of the workspace, if the package is a member that is run from there. That is usual, and
+/// its program looks for files there, unless the member has env files of its own.
+fn workspace_root(context: &PackageContext) -> Option<TreePath> {
+    let is_env_file = |file: &TreePath| file.file_name().starts_with(".env");
+    if context.files.below(&context.dir).any(is_env_file) {
+        return None;
+    }
+    let is_workspace = |dir: &TreePath| {
+        Manifest::read(context.files, dir, "Cargo.toml").locate(&["workspace"]).is_some()
+    };
+    context.dir.ancestors().into_iter().rfind(is_workspace).filter(|dir| *dir != context.dir)
 }

@@ -3,7 +3,7 @@
 
 use serde_json::{Value as Json, json};
 
-use super::draft::{Draft, DraftEntry};
+use super::draft::{Draft, DraftEntry, Suggestion};
 use super::services::add_detected_services;
 use super::settings_text;
 use super::todo::Todo;
@@ -37,10 +37,11 @@ pub fn build_draft(
             draft.todos.push(Todo::ContractSecretNotCopied { variable });
         }
     }
-    add_detected_services(project, detected, &mut draft, questions)?;
     add_detected_rules(&mut draft, detected, contract.as_deref());
+    add_detected_services(project, detected, &mut draft, questions)?;
     draft.rules.retain(|rule| !project.config.rules.contains_key(&rule.name));
     remove_secrets(&mut draft, redactor);
+    draft.todos.extend(draft.suggestions.iter().map(Suggestion::to_todo));
     Ok(draft)
 }
 
@@ -146,7 +147,9 @@ fn remove_secrets(draft: &mut Draft, redactor: &Redactor) {
         members(&service.fields)
             .any(|(_, value)| !value.is_array() && redactor.has_secret_in_json(value))
     };
-    for DraftEntry { name, source, .. } in draft.services.extract_if(.., has_secret) {
+    let suggested = draft.suggestions.extract_if(.., |it| has_secret(&mut it.service));
+    let removed = draft.services.extract_if(.., has_secret).chain(suggested.map(|it| it.service));
+    for DraftEntry { name, source, .. } in removed {
         draft.todos.push(Todo::CommandHasSecret { service: name, source });
     }
     for fields in draft.rules.iter_mut().filter_map(|rule| rule.fields.as_object_mut()) {

@@ -83,7 +83,7 @@ fn package_facts(package: &Package) -> Vec<RawFact> {
         ("build", package.build.clone()),
         ("test", package.test.clone()),
         ("lint", package.lint.clone()),
-        ("start", package.start.clone()),
+        ("start", package.sure_start().cloned()),
         ("port", package.port.as_ref().map(|port| port.with_value(port.value.to_expression()))),
         ("health", package.health_path.clone()),
         ("migrate", package.migrate.clone()),

@@ -1,30 +1,72 @@
-//! Drafts a service for each detected server, and for each database or broker in a Compose file.
+//! Drafts a service for each package that runs on this machine.
+
+use std::collections::BTreeSet;
 
 use serde_json::{Value as Json, json};
 
-use super::draft::{Draft, DraftEntry};
-use super::ports::PortAllocator;
+use super::container_services::{Dependency, add_container_services};
+use super::draft::{Draft, dir_or_null, list_or_null};
+use super::ports::{NewService, PortAllocator};
 use super::todo::{PackageLabel, Todo};
-use crate::config::{Service, service_name_from};
+use crate::config::Service;
 use crate::detect::{
-    Container, DetectedProject, Fact, Package, Port, ProcfileProcess, ProjectKind,
+    Container, DetectedProject, Fact, Package, Port, ProcfileProcess, ProjectKind, Role,
 };
 use crate::diagnostic::SetupNote;
 use crate::error::Result;
-use crate::fs::TreePath;
 use crate::project::{Project, Questions};
-use crate::resolve::is_layer_name;
 use crate::setup::contract::{READY_HOST, object};
 
-/// Adds the services that are not declared yet to `draft`. Without `questions`, nothing is asked.
+/// Adds the services that are not declared yet to `draft`, and the rules for their ports. Without
+/// `questions`, nothing is asked.
 pub fn add_detected_services(
     project: &Project,
     detected: &DetectedProject,
     draft: &mut Draft,
     questions: Option<&mut dyn Questions>,
 ) -> Result<()> {
-    let ports = PortAllocator::new(project, detected);
-    ServiceDrafter { project, detected, draft, ports, questions }.add_all()
+    let mut ports = PortAllocator::new(detected);
+    let served_dirs = served_directories(project, detected, draft);
+    let dependencies = add_container_services(&project.config, detected, &mut ports, draft);
+    let mut drafter = ServiceDrafter { project, detected, draft, ports, dependencies, questions };
+    drafter.add_all(&served_dirs)?;
+    drafter.ports.add_rules(drafter.draft);
+    note_missing_backends(project, detected);
+    Ok(())
+}
+
+/// The directories whose app already has a service, in the settings or from a contract.
+fn served_directories(
+    project: &Project,
+    detected: &DetectedProject,
+    draft: &Draft,
+) -> BTreeSet<String> {
+    let is_dependency = |service: &Service| {
+        let is_server = |it: &&Container| it.backend.is_some() || it.role == Role::Dependency;
+        let runs_one = detected.containers.iter().filter(is_server).any(|it| it.is_run_by(service));
+        service.external.is_some() && (runs_one || service.command.contains("docker run"))
+    };
+    let declared = project.config.services.values().filter(|service| !is_dependency(service));
+    let drafted = draft.services.iter().filter(|service| service.has_command());
+    let dirs = declared.map(|service| service.dir.as_str()).chain(drafted.map(|it| it.dir()));
+    dirs.map(String::from).collect()
+}
+
+/// Names the backend that the apps need and Compose lacks. A project with libraries for several
+/// databases needs only one of them, so those are not named.
+fn note_missing_backends(project: &Project, detected: &DetectedProject) {
+    let backends = || detected.packages.iter().flat_map(|package| &package.backends);
+    let databases: BTreeSet<_> =
+        backends().map(|it| it.value).filter(|it| it.is_database()).collect();
+    let mut done: BTreeSet<_> = detected.containers.iter().filter_map(|it| it.backend).collect();
+    for backend in backends().filter(|it| !it.value.is_database() || databases.len() == 1) {
+        if done.insert(backend.value) {
+            project.notes.note(SetupNote::DependencyNotInCompose {
+                source: backend.source.clone(),
+                dependency: backend.value.info().title.into(),
+            });
+        }
+    }
 }
 
 struct ServiceDrafter<'a, 'q> {
@@ -32,160 +74,100 @@ struct ServiceDrafter<'a, 'q> {
     detected: &'a DetectedProject,
     draft: &'a mut Draft,
     ports: PortAllocator<'a>,
+    dependencies: Vec<Dependency<'a>>,
     questions: Option<&'q mut dyn Questions>,
 }
 
-/// A database or broker that Compose runs.
-struct Dependency<'a> {
-    container: &'a Container,
-    service_name: String,
-}
+impl<'a> ServiceDrafter<'a, '_> {
+    /// The packages whose start command is certain.
+    fn servers(&self) -> impl Iterator<Item = &'a Package> + use<'a> {
+        self.detected.packages.iter().filter(|package| package.sure_start().is_some())
+    }
 
-impl ServiceDrafter<'_, '_> {
-    fn add_all(&mut self) -> Result<()> {
-        let detected = self.detected;
-        let mut dependencies = Vec::new();
-        for container in detected.containers.iter().filter(|container| container.backend.is_some())
-        {
-            let service_name = self.add_container(container);
-            dependencies.push(Dependency { container, service_name });
-        }
-
-        let mut servers: Vec<_> =
-            detected.packages.iter().filter(|package| is_server(package)).collect();
-        // If no package was recognized, the user can still enter a start command.
-        let unknown_package = Package::default();
-        if detected.packages.is_empty() {
-            servers.push(&unknown_package);
-        }
-        let is_only_server = servers.len() == 1;
-        for package in servers {
-            if self.has_server_in(&package.dir) {
-                continue;
-            }
-            let needed: Vec<_> = dependencies
+    fn add_all(&mut self, served_dirs: &BTreeSet<String>) -> Result<()> {
+        let is_new = |package: &&Package| {
+            [&package.dir, package.service_dir()]
                 .iter()
-                .filter(|dependency| is_only_server || self.needs(package, dependency.container))
-                .collect();
-            self.add_package(package, is_only_server, &needed)?;
+                .all(|it| !served_dirs.contains(it.as_str()))
+        };
+        for package in self.servers().filter(is_new) {
+            if let Some(start) = package.sure_start() {
+                self.add_package(package, start.clone())?;
+            }
         }
-
-        for backend in detected.packages.iter().flat_map(|package| &package.backends) {
-            if detected.containers.iter().all(|container| container.backend != Some(backend.value))
+        let has_app = !served_dirs.is_empty()
+            || self.servers().next().is_some()
+            || self.detected.containers.iter().any(|container| container.role == Role::App);
+        let answered = if has_app { None } else { self.ask_for_start_command()? };
+        for package in self.detected.packages.iter().filter(is_new) {
+            if let (Some(start), Some(doubt)) = (&package.start, package.doubt)
+                && answered.is_none_or(|answered| answered.dir != package.dir)
             {
-                self.project.notes.note(SetupNote::DependencyNotInCompose {
-                    source: backend.source.clone(),
-                    dependency: backend.value.info().title.into(),
-                });
+                let name = self.name_for(package);
+                let fields = command_fields(package, start);
+                self.draft.suggest(&self.project.config, &name, fields, &start.source, doubt);
             }
         }
         Ok(())
     }
 
-    /// Whether the libraries of `package`, or its `depends_on` in Compose, require `dependency`.
-    fn needs(&self, package: &Package, dependency: &Container) -> bool {
-        let mut compose_dependencies = self
-            .detected
-            .containers
-            .iter()
-            .filter(|container| container.build_context.as_ref() == Some(&package.dir))
-            .flat_map(|container| &container.depends_on);
-        package.backends.iter().any(|backend| Some(backend.value) == dependency.backend)
-            || compose_dependencies.any(|name| *name == dependency.name)
-    }
-
-    /// Whether the settings or the draft already have a service that runs the package in `dir`.
-    fn has_server_in(&self, dir: &TreePath) -> bool {
-        let is_dependency = |service: &Service| {
-            let mut containers = self.detected.containers.iter();
-            let runs_backend = containers
-                .any(|container| container.backend.is_some() && container.is_run_by(service));
-            service.external.is_some() && (runs_backend || service.command.contains("docker run"))
-        };
-        let mut declared = self.project.config.services.values();
-        let mut drafted = self.draft.services.iter();
-        declared.any(|service| service.dir == *dir && !is_dependency(service))
-            || drafted.any(|service| service.has_command() && service.dir() == dir.as_str())
-    }
-
-    /// Adds a service and returns its name. If `preferred_name` is taken, a number is appended.
-    fn add_service(&mut self, preferred_name: &str, fields: Json, source: &str) -> String {
-        let base = service_name_from(preferred_name);
-        let mut name = base.clone();
-        let mut number = 1;
-        while self.project.config.services.contains_key(&name)
-            || self.draft.services.iter().any(|service| service.name == name)
-        {
-            number += 1;
-            name = format!("{base}-{number}");
+    /// Asks for the command of a project that may be an app, and drafts its service. Returns the
+    /// package that the answer is for.
+    fn ask_for_start_command(&mut self) -> Result<Option<&'a Package>> {
+        let packages = &self.detected.packages;
+        let package = packages.iter().find(|package| package.has_server_kind());
+        if package.is_none() && !packages.is_empty() {
+            return Ok(None);
         }
-        self.draft.services.push(DraftEntry { name: name.clone(), fields, source: source.into() });
-        name
-    }
-
-    /// Drafts a service for `container` unless one exists. Returns its name in both cases.
-    fn add_container(&mut self, container: &Container) -> String {
-        if let Some(number) = container.port().and_then(|port| port.number) {
-            self.ports.reserve(number);
-        }
-        let declared = self.project.config.services.values().find(|service| {
-            container.is_run_by(service)
-                || (service.dir == container.dir && service.name == container.name)
-        });
-        if let Some(service) = declared {
-            return service.name.clone();
-        }
-
-        let mut fields = self.container_fields(container);
-        let drafted = self.draft.services.iter_mut().find(|service| {
-            service.name == container.name && service.fields.get("start").is_some()
-        });
-        let Some(drafted) = drafted else {
-            return self.add_service(&container.name, fields, &container.source);
-        };
-        // A `docker start` command is only a guess from the image in a contract. Prefer Compose.
-        let start = drafted.fields["start"].as_str().unwrap_or("");
-        if start.starts_with("docker start ") {
-            for field in ["migrate", "seed"] {
-                if let Some(command) = drafted.fields.get(field) {
-                    fields[field] = command.clone();
-                }
+        let label = PackageLabel::OnlyServer;
+        let Some(command) = self.ask(&format!("Which command starts {label}? (Enter for none)"))?
+        else {
+            if package.is_none_or(|package| package.start.is_none()) {
+                self.draft.todos.push(Todo::NoStartCommand { package: label });
             }
-            drafted.fields = fields;
-            drafted.source = container.source.clone();
-        }
-        drafted.name.clone()
+            return Ok(None);
+        };
+        // The port and the health route that were found belong to the detected command.
+        let described = Package::new(package.map(|it| it.dir.clone()).unwrap_or_default());
+        self.add_package(&described, Fact::new(command, "your answer"))?;
+        Ok(package)
     }
 
-    /// The settings of a service that starts and stops `container` with Docker Compose.
-    fn container_fields(&self, container: &Container) -> Json {
-        let dir = &container.dir;
-        let [start, stop, status] = container.options.service_commands(&container.name);
-        let is_layer = |file: &&TreePath| is_layer_name(file) && file.parent().contains(dir);
-        let other_files = container.env_files.iter().filter(|file| !is_layer(file));
-        object([
-            ("dir", dir_or_null(dir)),
-            ("start", json!(start)),
-            ("stop", json!(stop)),
-            ("status", json!(status)),
-            ("files", list_or_null(other_files.map(|file| file.relative_to(dir)).collect())),
-        ])
+    fn name_for(&self, package: &Package) -> String {
+        let config = &self.project.config;
+        if !package.dir.as_str().is_empty() {
+            return self.draft.free_name(config, &[package.dir.file_name()]);
+        }
+        let is_directory = self.servers().any(|other| other.dir.file_name() == "web");
+        self.draft.free_name(config, &["web", "server", "app"][usize::from(is_directory)..])
+    }
+
+    /// The dependencies that `package` uses. Those that no server is known to use are for all.
+    fn dependencies_of(&self, package: &Package) -> Vec<&Dependency<'a>> {
+        let uses = |package: &Package, dependency: &Container| {
+            let containers = self.detected.containers.iter();
+            let built = containers.filter(|it| it.build_context.as_ref() == Some(&package.dir));
+            package.backends.iter().any(|backend| Some(backend.value) == dependency.backend)
+                || built.flat_map(|it| &it.depends_on).any(|name| *name == dependency.name)
+        };
+        let is_needed = |dependency: &&Dependency| {
+            uses(package, dependency.container)
+                || self.servers().all(|other| !uses(other, dependency.container))
+        };
+        self.dependencies.iter().filter(is_needed).collect()
     }
 
     /// Drafts a service for `package`, and one for each of its workers.
-    fn add_package(
-        &mut self,
-        package: &Package,
-        is_only_server: bool,
-        dependencies: &[&Dependency],
-    ) -> Result<()> {
+    fn add_package(&mut self, package: &Package, mut start: Fact) -> Result<()> {
+        let is_only_server = self.servers().nth(1).is_none();
+        let name = self.name_for(package);
         let label = if is_only_server {
             PackageLabel::OnlyServer
         } else {
-            PackageLabel::Directory(package.dir.clone())
+            PackageLabel::Service(name.clone())
         };
-        let Some(mut start) = self.start_command(package, &label)? else { return Ok(()) };
-        let port = self.ports.assign(package, &label, &mut start.value, self.draft);
+        let service = NewService { name: &name, package, label: &label };
+        let port = self.ports.assign(&service, &mut start.value, self.draft);
         let mut ready = self.readiness_check(package, &label, port.as_ref())?;
         if package.is_slow_to_start && ready.is_object() {
             ready["timeout"] = json!("180s");
@@ -194,53 +176,32 @@ impl ServiceDrafter<'_, '_> {
             format!("the libraries of {label} are installed, as by `{}`", install.value)
         }));
 
-        let names = dependencies.iter().map(|dependency| dependency.service_name.clone());
-        let depends_on = list_or_null(names.collect());
-        let mut fields = object([
-            ("dir", dir_or_null(&package.dir)),
-            ("command", json!(start.value)),
-            ("before_start", json!(package.before_start)),
-            ("depends_on", depends_on.clone()),
-            ("ready", ready),
-        ]);
-        self.add_migration_commands(package, dependencies, &mut fields);
-        let preferred_name =
-            if package.dir.as_str().is_empty() { "web" } else { package.dir.file_name() };
-        let name = self.add_service(preferred_name, fields, &start.source);
+        let dependencies = self.dependencies_of(package);
+        let names: BTreeSet<_> = dependencies.iter().map(|it| it.service_name.clone()).collect();
+        let depends_on = list_or_null(names.into_iter().collect());
+        let database = dependencies.iter().find(|Dependency { container, .. }| {
+            container.backend.is_some_and(|backend| backend.is_database())
+                && container.dir == package.dir
+        });
+        let database = database.map(|database| database.service_name.clone());
+        let mut fields = command_fields(package, &start);
+        fields["depends_on"] = depends_on.clone();
+        fields["ready"] = ready;
+        self.add_migration_commands(package, database.as_deref(), &mut fields);
+        self.draft.add_service(&name, fields, &start.source);
         for ProcfileProcess { name: worker, command } in &package.workers {
             let fields = object([
                 ("dir", dir_or_null(&package.dir)),
                 ("command", json!(command.value)),
                 ("depends_on", depends_on.clone()),
             ]);
-            let worker = if is_only_server { worker.clone() } else { format!("{name}-{worker}") };
-            self.add_service(&worker, fields, &command.source);
+            let prefixed = format!("{name}-{worker}");
+            let names = [worker.as_str(), &prefixed];
+            let names = &names[usize::from(!is_only_server)..];
+            let worker = self.draft.free_name(&self.project.config, names);
+            self.draft.add_service(&worker, fields, &command.source);
         }
         Ok(())
-    }
-
-    /// The detected start command, or else the user's answer. If there is no command but Compose
-    /// builds the package, this drafts that container and returns `None`.
-    fn start_command(&mut self, package: &Package, label: &PackageLabel) -> Result<Option<Fact>> {
-        if let Some(start) = &package.start {
-            return Ok(Some(start.clone()));
-        }
-        let mut containers = self.detected.containers.iter();
-        if let Some(container) =
-            containers.find(|container| container.build_context.as_ref() == Some(&package.dir))
-        {
-            self.add_container(container);
-            self.draft.assumptions.push(format!(
-                "no command starts {label} on this machine, so Compose runs it ({})",
-                container.source
-            ));
-            return Ok(None);
-        }
-        let answer = self.ask(&format!("Which command starts {label}? (Enter for none)"))?;
-        if answer.is_none() {
-            self.draft.todos.push(Todo::NoStartCommand { package: label.clone() });
-        }
-        Ok(answer.map(|command| Fact::new(command, "your answer")))
     }
 
     /// The `ready` setting for `package`, or null if neither a URL nor a port is known.
@@ -275,12 +236,7 @@ impl ServiceDrafter<'_, '_> {
                 let url = format!("http://{READY_HOST}:{}/{path}", port.to_expression());
                 json!({ "type": "http", "url": url })
             }
-            (_, Some(port)) => {
-                if !is_frontend {
-                    self.draft.todos.push(Todo::NoHealthRoute { package: label.clone() });
-                }
-                tcp_check(port)
-            }
+            (_, Some(port)) => json!({ "type": "tcp", "port": port.to_setting() }),
             (_, None) => {
                 self.draft.todos.push(Todo::NoPort { package: label.clone() });
                 Json::Null
@@ -288,21 +244,15 @@ impl ServiceDrafter<'_, '_> {
         })
     }
 
-    /// Adds the package's `migrate` and `seed` commands to its database, if the draft has one in
-    /// the same directory, and otherwise to `app_fields`. A command that is already set is kept.
+    /// Adds the package's `migrate` and `seed` commands to the service `database`, if the draft has
+    /// it, and otherwise to `app_fields`. A command that is already set is kept.
     fn add_migration_commands(
         &mut self,
         package: &Package,
-        dependencies: &[&Dependency],
+        database: Option<&str>,
         app_fields: &mut Json,
     ) {
-        let database = dependencies.iter().find(|Dependency { container, .. }| {
-            container.backend.is_some_and(|backend| backend.is_database())
-                && container.dir == package.dir
-        });
-        let database_service = database.and_then(|database| {
-            self.draft.services.iter_mut().find(|service| service.name == database.service_name)
-        });
+        let database_service = database.and_then(|name| self.draft.service_mut(name));
         let fields = database_service.map_or(app_fields, |service| &mut service.fields);
         for (field, command) in [("migrate", &package.migrate), ("seed", &package.seed)] {
             if let Some(command) = command
@@ -320,21 +270,11 @@ impl ServiceDrafter<'_, '_> {
     }
 }
 
-/// Whether `package` needs a service, even if its start command is unknown.
-fn is_server(package: &Package) -> bool {
-    package.start.is_some() || package.has_server_kind()
-}
-
-fn tcp_check(port: &Port) -> Json {
-    json!({ "type": "tcp", "port": port.to_setting() })
-}
-
-/// Null for the root, so that `object` leaves the field out.
-fn dir_or_null(dir: &TreePath) -> Json {
-    if dir.as_str().is_empty() { Json::Null } else { json!(dir) }
-}
-
-/// Null for an empty list, so that `object` leaves the field out.
-fn list_or_null(items: Vec<String>) -> Json {
-    if items.is_empty() { Json::Null } else { json!(items) }
+/// The settings that say how `package` is started with `start`.
+fn command_fields(package: &Package, start: &Fact) -> Json {
+    object([
+        ("dir", dir_or_null(package.service_dir())),
+        ("command", json!(start.value)),
+        ("before_start", json!(package.before_start)),
+    ])
 }

@@ -4,7 +4,7 @@
 use serde_json::Value as Json;
 use toml_edit::{DocumentMut, Item, Table};
 
-use super::draft::{Draft, DraftEntry};
+use super::draft::{Draft, DraftEntry, Suggestion};
 use crate::format::line_ending_of;
 use crate::service::{append_table, edit_settings};
 use crate::setup::contract::members;
@@ -19,7 +19,7 @@ const VARS_COMMENT: &str = "# `git env check` checks the values against these ru
 /// The order in which the keys of a table are written. All other keys come after these.
 #[rustfmt::skip]
 const KEY_ORDER: &[&str] = &[
-    "type", "dir", "command", "start", "restart", "stop", "status", "before_start", "required",
+    "type", "dir", "command", "start", "restart", "stop", "status", "before_start", "local", "required",
     "secret", "dirs", "url", "host", "port", "pattern", "uses", "files", "depends_on", "migrate",
     "seed", "ready",
 ];
@@ -29,7 +29,7 @@ pub fn add_draft(old: &str, draft: &Draft) -> Option<String> {
     if old.trim().is_empty() {
         let newline = line_ending_of(old);
         let header = format_header(draft).replace('\n', newline);
-        let tables = format_tables(draft).replace('\n', newline);
+        let tables = (format_tables(draft) + &format_suggestions(draft)).replace('\n', newline);
         return Some(format!("{header}{old}{tables}"));
     }
     if draft.services.is_empty() && draft.rules.is_empty() {
@@ -46,8 +46,11 @@ pub fn add_draft(old: &str, draft: &Draft) -> Option<String> {
 
 /// The lines that the draft adds to the settings `old`, as one piece of TOML.
 pub fn added_lines(old: &str, draft: &Draft) -> String {
-    let header = if old.trim().is_empty() { format_header(draft) } else { String::new() };
-    header + &format_tables(draft)
+    if old.trim().is_empty() {
+        format_header(draft) + &format_tables(draft) + &format_suggestions(draft)
+    } else {
+        format_tables(draft)
+    }
 }
 
 /// The text of each comment in `settings` that has the form `# label: text.`
@@ -132,7 +135,7 @@ fn format_header(draft: &Draft) -> String {
     for assumption in &draft.assumptions {
         text += &format_comment(&format!("{ASSUMED_LABEL}: {assumption}."));
     }
-    for todo in &draft.todos {
+    for todo in draft.todos.iter().filter(|todo| todo.is_for_settings()) {
         text += &format_comment(&format!("{TODO_LABEL}: {todo}."));
     }
     let top_level = members(&draft.other_settings).filter(|(_, value)| !value.is_object());
@@ -151,6 +154,20 @@ fn format_tables(draft: &Draft) -> String {
     }
     if !draft.rules.is_empty() {
         text += &format!("\n{VARS_COMMENT}[vars]\n{}", format_rules(&draft.rules));
+    }
+    text
+}
+
+/// The services that may be wrong, as comments. They are written only into a new file, so that one
+/// that the user deletes does not come back.
+fn format_suggestions(draft: &Draft) -> String {
+    let mut text = String::new();
+    for Suggestion { service, doubt } in &draft.suggestions {
+        text += "\n";
+        text +=
+            &format_comment(&format!("From {}. Not in use: {}.", service.source, doubt.reason()));
+        text += &format_comment(&format!("[services.{}]", format_key(&service.name)));
+        text.extend(assignments(&service.fields).iter().map(|line| format_comment(line)));
     }
     text
 }

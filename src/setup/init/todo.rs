@@ -4,6 +4,7 @@
 use std::fmt;
 
 use crate::config::SETTINGS_FILE;
+use crate::detect::Doubt;
 use crate::diagnostic::SetupNote;
 use crate::display::pluralize;
 use crate::fs::TreePath;
@@ -23,16 +24,18 @@ pub enum Todo {
     CommandHasSecret { service: String, source: String },
     /// No start command was detected, and the user entered none.
     NoStartCommand { package: PackageLabel },
-    /// The readiness check can only test that the port is open.
-    NoHealthRoute { package: PackageLabel },
-    /// The service has no readiness check, because its port is unknown.
-    NoPort { package: PackageLabel },
     /// Another service has the same port, and no variable or option is known that changes it.
     PortConflict { package: PackageLabel, port: u16, source: String },
     /// The new services and rules could not be added to the existing settings file.
     SettingsNotUpdated { service_count: usize, rule_count: usize },
 
-    // The to-dos of this group appear only in the output of `init`.
+    // The to-dos of this group are not written into the settings.
+    /// The service has no readiness check, because its port is unknown.
+    NoPort { package: PackageLabel },
+    /// No variable or option is known that changes the port.
+    FixedPort { package: PackageLabel, port: u16, source: String },
+    /// `service` was not declared. `command` starts it.
+    Suggested { service: String, command: String, doubt: Doubt },
     /// `file` is a `.env.schema` of the tool varlock, and its directory has no template.
     VarlockSchemaNotRead { file: TreePath },
     /// A server uses `database`, such as PostgreSQL, but no variable for its URL was detected.
@@ -50,6 +53,11 @@ pub enum Todo {
 }
 
 impl Todo {
+    /// Whether the to-do is also written into a new settings file, as a comment.
+    pub fn is_for_settings(&self) -> bool {
+        !matches!(self, Self::NoPort { .. } | Self::FixedPort { .. } | Self::Suggested { .. })
+    }
+
     /// The note that `contract export` reports, if this to-do is about a secret in the contract.
     pub fn contract_note(&self) -> Option<SetupNote> {
         let contract = contract::PATH.to_owned();
@@ -86,16 +94,6 @@ impl fmt::Display for Todo {
                 "no start command was found for {package}; declare one in {SETTINGS_FILE}, as \
                  [services.NAME] with a `command`"
             ),
-            Self::NoHealthRoute { package } => write!(
-                f,
-                "no health route of {package} is known for sure, so it counts as ready once it \
-                 listens; give its `ready` a url"
-            ),
-            Self::NoPort { package } => write!(
-                f,
-                "no port was found for {package}, so it counts as ready once it has run for a \
-                 second; give it a `ready`"
-            ),
             Self::PortConflict { package, port, source } => write!(
                 f,
                 "{package} has port {port} ({source}), and so does another service; give one of \
@@ -109,7 +107,23 @@ impl fmt::Display for Todo {
                 pluralize(*rule_count, "rule")
             ),
 
-            // Texts that are only printed.
+            // Texts that are not written into the settings.
+            Self::NoPort { package } => write!(
+                f,
+                "no port was found for {package}, so it counts as ready once it has run for a \
+                 second; give it a `ready`"
+            ),
+            Self::FixedPort { package, port, source } => write!(
+                f,
+                "{package} always listens on port {port} ({source}), so only one work tree can run \
+                 it at a time; to change that, take the port from a variable and mark it `local`"
+            ),
+            Self::Suggested { service, command, doubt } => write!(
+                f,
+                "{service} (`{command}`) is not declared, because {}; if you need it, declare it \
+                 in {SETTINGS_FILE}",
+                doubt.reason()
+            ),
             Self::VarlockSchemaNotRead { file } => write!(
                 f,
                 "{file} is a varlock file, which git env does not read; set each variable that it \
@@ -149,15 +163,15 @@ impl fmt::Display for Todo {
 pub enum PackageLabel {
     /// The package is the only server, so it is called "the project".
     OnlyServer,
-    /// The package is one of several servers, so it is named by its directory.
-    Directory(TreePath),
+    /// The package is one of several servers, so it is named by its service.
+    Service(String),
 }
 
 impl fmt::Display for PackageLabel {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {
             Self::OnlyServer => f.write_str("the project"),
-            Self::Directory(dir) => write!(f, "{dir}"),
+            Self::Service(name) => f.write_str(name),
         }
     }
 }
