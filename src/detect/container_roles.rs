@@ -141,7 +141,7 @@ fn assign_dependencies(project: &mut [&mut Container], packages: &[Package], evi
                     Role::Suggested(Doubt::OneOfSeveralDatabases)
                 }
             }
-            Some(backend) if has_app && !evidence.uses(backend) => {
+            Some(backend) if has_app && !evidence.uses(backend, container) => {
                 Role::Suggested(Doubt::MayBeUnused)
             }
             Some(_) => Role::Dependency,
@@ -191,8 +191,11 @@ impl Evidence {
         evidence
     }
 
-    fn uses(&self, backend: Backend) -> bool {
-        self.named.contains(&backend) || self.with_library.contains(&backend)
+    /// Whether the app connects to `container`, which runs `backend`.
+    fn uses(&self, backend: Backend, container: &Container) -> bool {
+        let port = container.port().and_then(|port| port.number);
+        (self.named.contains(&backend) || self.with_library.contains(&backend))
+            && (port.is_none_or(|port| port == backend.info().port) || self.points_at(container))
     }
 
     /// Whether the project uses the SQL database `backend`, and no other.

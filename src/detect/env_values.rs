@@ -36,7 +36,8 @@ impl EnvValues {
         project.load_files(&mut state, &layers);
         let from_templates =
             templates.iter().map(|template| (template.target.clone(), template.document.clone()));
-        let mut documents: BTreeMap<_, _> = from_templates.collect();
+        let mut documents: BTreeMap<_, _> =
+            from_templates.filter(|(target, _)| layers.binary_search(target).is_ok()).collect();
         for layer in layers.into_iter().filter(|layer| state.content(layer).is_some()) {
             if let Ok(document) = state.document(&layer) {
                 documents.insert(layer, document);

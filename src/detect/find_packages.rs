@@ -38,10 +38,15 @@ pub fn find_packages(
             .rfind(|dir| markers.contains_key(dir))
             .unwrap_or_default()
     };
-    for read in code.reads.iter().filter(|read| is_app_code(&read.file)) {
+    // A file in another language, such as a script for the browser, does not show how it runs.
+    let is_own_code = |file: &TreePath| {
+        let marker = markers.get(&package_dir_of(file));
+        is_app_code(file) && marker.is_none_or(|marker| marker.ecosystem.has_source_file(file))
+    };
+    for read in code.reads.iter().filter(|read| is_own_code(&read.file)) {
         contexts.entry(package_dir_of(&read.file)).and_modify(|context| context.reads.push(read));
     }
-    for matched in code.feature_matches.iter().filter(|matched| is_app_code(&matched.file)) {
+    for matched in code.feature_matches.iter().filter(|matched| is_own_code(&matched.file)) {
         contexts
             .entry(package_dir_of(&matched.file))
             .and_modify(|context| context.feature_matches.push(matched));

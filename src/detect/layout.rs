@@ -20,7 +20,9 @@ fn has_word(text: &str, words: &[&str]) -> bool {
 
 /// Whether `dir` is hidden, or is for tests, examples or tools.
 pub fn is_supporting(dir: &TreePath) -> bool {
-    dir.as_str().starts_with('.') || has_word(dir.as_str(), SUPPORTING_WORDS)
+    // The directories below `src/main` are Java packages, such as `com/example`.
+    let path = dir.as_str().split("src/main/").next().unwrap_or("");
+    path.starts_with('.') || has_word(path, SUPPORTING_WORDS)
 }
 
 pub fn is_documentation(dir: &TreePath) -> bool {

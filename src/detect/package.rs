@@ -89,6 +89,8 @@ pub struct Package {
     pub(super) has_members: bool,
     /// Whether `start` is the framework's or the package's own command for development.
     pub(super) has_development_command: bool,
+    /// Whether the package is a library that its script for development compiles after each change.
+    pub(super) is_built_in_development: bool,
     pub(super) libraries: Vec<Fact>,
     /// The place that shows that the package has an executable.
     pub(super) executable: Option<Fact<()>>,
@@ -128,8 +130,13 @@ impl Package {
     /// Adds `command` to the commands that run before the start.
     pub(super) fn add_before_start(&mut self, command: &str) {
         // In `a || b && c || d`, a failure of `b` would run `d`.
-        let group =
-            |text: &str| if text.contains("||") { format!("({text})") } else { text.into() };
+        let group = |text: &str| {
+            if text.contains("||") && !text.starts_with('(') {
+                format!("({text})")
+            } else {
+                text.into()
+            }
+        };
         self.before_start = Some(match &self.before_start {
             Some(first) => format!("{} && {}", group(first), group(command)),
             None => command.to_owned(),

@@ -1,5 +1,7 @@
 //! Decides whether the root of a monorepo or its members are started, so that no app starts twice.
 
+use serde_json::Value as Json;
+
 use super::context::PackageContext;
 use super::doubt::Doubt;
 use super::manifest::Manifest;
@@ -32,7 +34,13 @@ pub fn choose_root_or_members(
     if !is_only_runner || others.iter().all(|member| member.sure_start().is_none()) {
         return;
     }
-    build_libraries_first(context, own_line, others);
+    let task = TurboTask::run_by(context, own_line);
+    build_libraries_first(task.as_ref(), others);
+    for member in others.iter_mut().filter(|member| member.doubt == Some(Doubt::NotAServer)) {
+        if task.as_ref().is_some_and(|task| task.keeps_running_in(member)) {
+            member.doubt = None;
+        }
+    }
     let filters = filters_in(own_line);
     let mut members: Vec<_> =
         others.iter_mut().filter(|it| it.start.is_some() && is_javascript(it)).collect();
@@ -80,24 +88,61 @@ fn is_selected(member: &Package, filters: &[&str]) -> bool {
     })
 }
 
-/// If turbo builds the libraries of the workspace before the root's task, does the same before the
-/// start of each member that uses one.
-fn build_libraries_first(context: &PackageContext, command: &str, members: &mut [Package]) {
-    static TASK: Pattern = Pattern::new(r"\bturbo (?:run |watch )?([\w:-]+)");
-    let Some(task) = TASK.capture(command) else { return };
-    let turbo = Manifest::read(context.files, &context.dir, "turbo.json");
-    let builds_first = ["tasks", "pipeline"].iter().any(|table| {
-        let before = turbo.json(&[table, task, "dependsOn"]);
-        before.as_array().is_some_and(|tasks| tasks.contains(&"^build".into()))
-    });
-    let built = members.iter().filter(|member| builds_first && member.build.is_some());
-    let built: Vec<_> = built.filter_map(|member| member.name.clone()).collect();
+/// The task that the root's script has turbo run in each member.
+struct TurboTask {
+    name: String,
+    /// Its entry in `turbo.json`.
+    settings: Json,
+}
+
+impl TurboTask {
+    fn run_by(context: &PackageContext, command: &str) -> Option<Self> {
+        static TASK: Pattern = Pattern::new(r"\bturbo (?:run |watch )?([\w:-]+)");
+        let name = TASK.capture(command)?;
+        let turbo = Manifest::read(context.files, &context.dir, "turbo.json");
+        let mut entries = ["tasks", "pipeline"].into_iter().map(|table| turbo.json(&[table, name]));
+        Some(Self {
+            name: name.into(),
+            settings: entries.find(Json::is_object).unwrap_or_default(),
+        })
+    }
+
+    fn keeps_running_in(&self, member: &Package) -> bool {
+        let script = member.start.as_ref().and_then(|start| start.value.rsplit(' ').next());
+        self.settings["persistent"] == true && script == Some(&self.name)
+    }
+
+    fn builds_libraries_first(&self) -> bool {
+        self.settings["dependsOn"].as_array().is_some_and(|tasks| tasks.contains(&"^build".into()))
+    }
+}
+
+/// If the root's script would build a library of the workspace, builds it before the start of each
+/// member that uses it.
+fn build_libraries_first(task: Option<&TurboTask>, members: &mut [Package]) {
+    let builds_all = task.is_some_and(TurboTask::builds_libraries_first);
+    let built = members.iter().filter(|member| builds_all || member.is_built_in_development);
+    let built: Vec<_> = built
+        .filter_map(|it| Some((it.name.clone()?, it.dir.clone(), it.build.clone()?.value)))
+        .collect();
     for member in members.iter_mut().filter(|member| member.start.is_some()) {
-        let uses_one = built.iter().any(|name| member.library(name).is_some());
-        let Some(name) = member.name.clone().filter(|_| uses_one) else { continue };
-        let has_bun = member.package_manager.as_ref().is_some_and(|it| it.value == "bun");
-        let runner = if has_bun { "bunx" } else { "npx" };
-        let filter = shell_word(format!("{name}^..."));
-        member.add_before_start(&format!("{runner} turbo run build --filter {filter}"));
+        let used: Vec<_> =
+            built.iter().filter(|(name, ..)| member.library(name).is_some()).collect();
+        match (task, member.name.clone()) {
+            _ if used.is_empty() => {}
+            // turbo also builds the libraries of those libraries, and only if they have changed.
+            (Some(_), Some(name)) => {
+                let has_bun = member.package_manager.as_ref().is_some_and(|it| it.value == "bun");
+                let runner = if has_bun { "bunx" } else { "npx" };
+                let filter = shell_word(format!("{name}^..."));
+                member.add_before_start(&format!("{runner} turbo run build --filter {filter}"));
+            }
+            _ => {
+                for (_, dir, build) in used {
+                    let dir = shell_word(dir.relative_to(&member.dir));
+                    member.add_before_start(&format!("(cd {dir} && {build})"));
+                }
+            }
+        }
     }
 }

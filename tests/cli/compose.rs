@@ -242,12 +242,12 @@ fn looking_never_runs_compose_and_a_missing_engine_is_silent() {
     assert_eq!(take_calls(&project), "");
     project.git_env(["init", "--yes"]);
     assert!(take_calls(&project).contains("docker compose config"));
-    assert_eq!(services(&project), ["cache stopped", "db stopped"]);
+    assert_eq!(services(&project), ["cache stopped", "db stopped", "web stopped"]);
     project.git_env(["service", "start"]);
 
     take_calls(&project);
     project.git_env(["get", "NAME", "-s", "db"]);
-    project.try_git_env(["get", "NAME", "-s", "web"]).stderr_has("web");
+    project.try_git_env(["get", "NAME", "-s", "other"]).stderr_has("other");
     project.git_env(["run", "--", "true"]);
     project.git_env(["list"]);
     project.git_env(["check"]);
@@ -256,11 +256,11 @@ fn looking_never_runs_compose_and_a_missing_engine_is_silent() {
     project.git(["worktree", "add", "-q", "../second"]);
     assert_eq!(take_calls(&project), "");
 
-    assert_eq!(services(&project), ["cache running", "db running"]);
+    assert_eq!(services(&project), ["cache running", "db running", "web running"]);
     for failure in ["../engine-is-down", "../engine-hangs"] {
         project.write(failure, "");
         assert_eq!(project.git_env(["service", "list"]).stderr, "");
-        assert_eq!(services(&project), ["cache unknown", "db unknown"]);
+        assert_eq!(services(&project), ["cache unknown", "db unknown", "web unknown"]);
         project.remove(failure);
     }
     assert!(!take_calls(&project).contains("docker compose"));

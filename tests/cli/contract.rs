@@ -213,8 +213,8 @@ fn export_keeps_the_start_command_despite_a_secret_or_a_default_with_spaces() {
 #[test]
 fn a_new_export_follows_the_port_and_the_rules_and_names_no_invented_variable() {
     let project = shop_project();
-    let cache = "services:\n  cache:\n    image: redis\n    healthcheck:\n      test: [CMD, redis-cli, -a, Plum3344z, ping]\n";
-    project.write("extra/compose.yaml", cache);
+    let cache = "  cache:\n    image: redis\n    ports: ['6379:6379']\n    healthcheck:\n      test: [CMD, redis-cli, -a, Plum3344z, ping]\n";
+    project.write("compose.yaml", project.read("compose.yaml") + cache);
     project.git_env(["init"]);
     project.git_env(["set", "PORT=4100", "--apply"]);
     project.git_env(["contract", "export"]);

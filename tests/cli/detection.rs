@@ -176,6 +176,7 @@ fn rust_java_ruby_and_php_projects_are_detected() {
         &[
             ("pom.xml", &pom),
             ("mvnw", ""),
+            ("src/main/java/com/example/Shop.java", "@SpringBootApplication\nclass Shop {}"),
             ("src/main/resources/application.yml", "server:\n  port: ${PORT:8090}\n"),
         ],
         &[
@@ -221,10 +222,7 @@ fn rust_java_ruby_and_php_projects_are_detected() {
 
 #[test]
 fn an_existing_start_command_is_used_if_it_runs_on_the_host() {
-    let base = [
-        ("package.json", r#"{"scripts": {"dev": "node s.js"}, "dependencies": {"koa": "3"}}"#),
-        ("s.js", ""),
-    ];
+    let base = [("package.json", r#"{"dependencies": {"koa": "3"}}"#), ("s.js", "")];
     let with = |files: &[(&str, &str)], expected: &[&str]| {
         assert_detects(&[&base, files].concat(), expected)
     };
@@ -237,16 +235,13 @@ fn an_existing_start_command_is_used_if_it_runs_on_the_host() {
         &[("Procfile", "web: node s.js -p $PORT\nrelease: node m.js\n"), docker],
         &["start: node s.js -p ${PORT:-5000}", "port: ${PORT:-5000}", "migrate: node m.js"],
     );
-    with(&[docker, make], &["start: node s.js", "port: 4000", "test: make test"]);
+    with(&[docker], &["start: node s.js", "port: "]);
+    with(&[docker, make], &["start: make run", "port: 4001", "test: make test"]);
     with(
         &[("compose.yaml", "services:\n  app:\n    build: .\n    command: node --watch s.js\n")],
         &["start: node --watch s.js"],
     );
-    with(
-        &[("Dockerfile", "FROM node\nCMD node /app/s.js\n"), make],
-        &["start: make run", "port: 4001"],
-    );
-    with(&[("Dockerfile", "FROM nginx\nEXPOSE 80\n")], &["start: npm run dev", "port: "]);
+    with(&[("Dockerfile", "FROM node\nCMD node /app/s.js\n")], &["start: "]);
 }
 
 #[test]
@@ -333,7 +328,7 @@ fn only_long_running_commands_become_services() {
         ("client/index.html", ""),
         (
             "compose.yaml",
-            "services:\n  db:\n    image: postgres\n    environment:\n      POSTGRES_PASSWORD: ${DB_PASSWORD:?set it}\n  testdb:\n    image: postgres\n    profiles: [test]\n",
+            "services:\n  db:\n    image: postgres\n    ports: ['5432:5432']\n    environment:\n      POSTGRES_PASSWORD: ${DB_PASSWORD:?set it}\n  testdb:\n    image: postgres\n    profiles: [test]\n",
         ),
         (".env.example", "AWS_BUCKET=\nAVATAR_URL=\n"),
     ]);

@@ -18,6 +18,7 @@ services:
   queue:
     image: docker.io/library/rabbitmq:4
     env_file: queue.env
+    ports: [\"5672:5672\"]
 ";
 
 pub fn shop_project() -> Sandbox {

@@ -92,7 +92,8 @@ fn a_doubtful_service_is_a_comment_that_works_when_it_is_uncommented() {
 
 #[test]
 fn tests_examples_and_helper_programs_are_not_apps() {
-    let actix = |name: &str| format!("[package]\nname = \"{name}\"\n[dependencies]\nactix-web = \"4\"\n");
+    let actix =
+        |name: &str| format!("[package]\nname = \"{name}\"\n[dependencies]\nactix-web = \"4\"\n");
     let written = init(&[
         ("Cargo.toml", "[workspace]\nmembers = [\"crates/*\"]\n"),
         ("crates/server/Cargo.toml", &actix("shop_server")),
@@ -195,7 +196,9 @@ fn a_frontend_gets_no_health_url_and_no_port_from_the_api_that_it_calls() {
 
 #[test]
 fn every_port_comes_from_a_local_variable_and_no_two_are_the_same() {
-    let next = |script: &str| format!(r#"{{"scripts": {{"dev": "{script}"}}, "dependencies": {{"next": "16"}}}}"#);
+    let next = |script: &str| {
+        format!(r#"{{"scripts": {{"dev": "{script}"}}, "dependencies": {{"next": "16"}}}}"#)
+    };
     let written = init(&[
         ("package.json", r#"{"workspaces": ["apps/*"], "scripts": {"dev": "turbo dev"}}"#),
         (".env.example", "PORT=4000\n"),
@@ -221,7 +224,10 @@ fn every_port_comes_from_a_local_variable_and_no_two_are_the_same() {
     assert_eq!(written.local_ports(), ["BLOG_PORT", "DB_PORT", "PORT", "SHOP_PORT", "WEB_PORT"]);
 
     let fixed = init(&[("package.json", EXPRESS), ("s.js", "app.listen(4000)\n")]);
-    assert_eq!((fixed.field("web", "ready")["port"].as_u64(), fixed.local_ports()), (Some(4000), vec![]));
+    assert_eq!(
+        (fixed.field("web", "ready")["port"].as_u64(), fixed.local_ports()),
+        (Some(4000), vec![])
+    );
 }
 
 #[test]
@@ -233,15 +239,28 @@ fn the_roots_script_decides_which_members_are_started() {
             ("turbo.json", r#"{"tasks": {"dev": {"dependsOn": ["^build"]}}}"#),
             ("admin/package.json", VITE),
             ("admin/index.html", ""),
-            ("api/package.json", &EXPRESS.replace(r#"{"express""#, r#"{"shared": "*", "express""#).replacen('{', r#"{"name": "@shop/api", "#, 1)),
+            (
+                "api/package.json",
+                &EXPRESS.replace(r#"{"express""#, r#"{"shared": "*", "express""#).replacen(
+                    '{',
+                    r#"{"name": "@shop/api", "#,
+                    1,
+                ),
+            ),
             ("api/s.js", SERVER),
-            ("shared/package.json", r#"{"name": "shared", "scripts": {"build": "tsc", "dev": "tsc -w"}}"#),
+            (
+                "shared/package.json",
+                r#"{"name": "shared", "scripts": {"build": "tsc", "dev": "tsc -w"}}"#,
+            ),
         ])
     };
     let filtered = with("turbo run dev --filter=@shop/api");
     assert_eq!((filtered.services(), filtered.suggested()), (vec!["api"], vec!["admin"]));
     let before_start = filtered.field("api", "before_start").as_str().unwrap();
-    assert!(before_start.ends_with("npx turbo run build --filter '@shop/api^...'"), "{before_start}");
+    assert!(
+        before_start.ends_with("npx turbo run build --filter '@shop/api^...'"),
+        "{before_start}"
+    );
 
     let prepared = with("npm run translate && turbo run dev --filter=@shop/api");
     assert_eq!(prepared.services(), ["web"]);
@@ -257,7 +276,8 @@ fn a_framework_is_not_assumed_from_a_file_name_or_its_defaults() {
     ]);
     assert!(!flask.text.contains("manage.py"), "{}", flask.text);
 
-    let pom = ["web", "actuator"].map(|it| format!("<artifactId>spring-boot-starter-{it}</artifactId>"));
+    let pom =
+        ["web", "actuator"].map(|it| format!("<artifactId>spring-boot-starter-{it}</artifactId>"));
     let spring = init(&[
         ("pom.xml", &pom.join("\n")),
         ("src/main/java/App.java", "@SpringBootApplication\nclass App {}"),

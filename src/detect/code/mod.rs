@@ -10,5 +10,6 @@ mod tests;
 
 pub use analyze::{CodeAnalysis, analyze};
 pub use features::{Feature, FeatureMatch};
+pub use language::Language;
 pub use reads::VariableRead;
 pub use requirement::Requirement;

@@ -1,6 +1,7 @@
 //! Recognizes the language of a package, and calls the module for that language.
 
 use super::{go, java, javascript, php, python, ruby, rust};
+use crate::detect::code::Language;
 use crate::detect::context::PackageContext;
 use crate::detect::fact::Fact;
 use crate::detect::package::Package;
@@ -42,6 +43,21 @@ impl Ecosystem {
             "js" | "mjs" | "cjs" => Some(Self::JavaScript),
             _ => None,
         }
+    }
+
+    /// Whether `file` is source code of this ecosystem.
+    pub fn has_source_file(self, file: &TreePath) -> bool {
+        let ecosystem = match Language::from_path(file) {
+            Some(Language::JavaScript | Language::Prisma) => Self::JavaScript,
+            Some(Language::Python) => Self::Python,
+            Some(Language::Go) => Self::Go,
+            Some(Language::Rust) => Self::Rust,
+            Some(Language::Java | Language::Spring) => Self::Java,
+            Some(Language::Ruby) => Self::Ruby,
+            Some(Language::Php) => Self::Php,
+            None => return false,
+        };
+        ecosystem == self
     }
 
     /// Whether `program` runs the code of a package in `ecosystem`, or in any if that is unknown.

@@ -102,6 +102,8 @@ fn describe_scripts(
     package.migrate = script(&["db:migrate", "migrate", "migrate:dev", "migration:run"]);
     package.seed = script(&["db:seed", "seed"]);
 
+    package.is_built_in_development =
+        starts.first().is_some_and(|start| only_builds(package.script_of(&start.value)));
     starts.retain(|start| !only_builds(package.script_of(&start.value)));
     let works = |start: &&Fact| !needs_build(context, package.script_of(&start.value));
     if let Some(start) = starts.iter().find(works) {

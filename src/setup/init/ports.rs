@@ -94,6 +94,7 @@ impl<'a> PortAllocator<'a> {
             draft.rules[index].fields["type"] = json!("port");
             draft.rules[index].fields["local"] = json!(true);
         }
+        draft.rules.sort_by(|a, b| a.name.cmp(&b.name));
     }
 
     fn add_variable(&mut self, dir: &TreePath, port: &Port, source: &str) {
