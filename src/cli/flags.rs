@@ -136,6 +136,23 @@ impl ServiceFlag {
     }
 }
 
+// `-s` for the commands that look up or change variables by name.
+#[derive(clap::Args)]
+pub struct PackageFlag {
+    /// Use only this service's files, as if you were in its directory (or give the directory of a
+    /// package)
+    #[arg(short, long, value_name = "NAME")]
+    #[arg(add = complete_names(CompletionKind::Services))]
+    service: Option<String>,
+}
+
+impl PackageFlag {
+    /// The selection for the service or the directory given with `-s`.
+    pub fn select(&self, project: &Project, selection: &Selection) -> Result<Selection> {
+        query::select_package(project, selection, self.service.as_deref())
+    }
+}
+
 /// Parses a flag's value such as `90s` or `7d`.
 pub fn parse_age(text: &str) -> Result<Duration, &'static str> {
     parse_duration(text).ok_or("expected a length of time, such as 90s, 2h or 7d")

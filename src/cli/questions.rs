@@ -4,6 +4,7 @@ use super::ui::Ui;
 use crate::display::escape_control_characters;
 use crate::error::{Error, Kind, Result};
 use crate::project::Questions;
+use crate::query::PackageChooser;
 use crate::value::Value;
 
 fn non_empty_value(text: String) -> Option<Value> {
@@ -13,6 +14,31 @@ fn non_empty_value(text: String) -> Option<Value> {
 fn input_ended() -> Error {
     let message = "the input ended before all questions were answered; nothing was changed";
     Error::new(Kind::Usage, message).hint_text("use `--yes` to skip the questions")
+}
+
+impl PackageChooser for Ui {
+    /// There is no default, so that Enter alone never changes the wrong package.
+    fn choose_package(&mut self, reason: &str, directories: &[String]) -> Option<usize> {
+        if !self.can_ask() {
+            return None;
+        }
+        self.flush_with_notes();
+        self.say(reason);
+        for (index, directory) in directories.iter().enumerate() {
+            self.say(format!("  {}  {directory}", index + 1));
+        }
+        loop {
+            let answer = self.ask("Which package?", " [number, or Enter to cancel] ")?;
+            if answer.is_empty() {
+                return None;
+            }
+            let number = answer.parse().ok().filter(|it| (1..=directories.len()).contains(it));
+            let named = || directories.iter().position(|directory| *directory == answer);
+            if let Some(index) = number.map(|number: usize| number - 1).or_else(named) {
+                return Some(index);
+            }
+        }
+    }
 }
 
 impl Questions for Ui {

@@ -9,7 +9,7 @@ use super::style::{BOLD, DIM, PLAIN, RED, Style};
 use super::ui::{Exit, Render, Ui};
 use crate::display::{comma_list, escape_control_characters, pluralize, variant_name};
 use crate::project::Change;
-use crate::query::Variable;
+use crate::query::{PackageInfo, Variable};
 use crate::secret::Redacted;
 use crate::service::{Report, ReportStatus, ServiceInfo, ServiceState};
 use crate::store::{Action, AuditItem, Status};
@@ -62,6 +62,14 @@ pub fn assignment(variable: &Variable) -> String {
 pub fn variables(ui: &mut Ui, indent: &str, variables: &[Variable]) {
     let row = |variable: &Variable| [variable.source.clone(), assignment(variable)];
     table(ui, indent, [DIM, PLAIN], variables.iter().map(row));
+}
+
+/// The directory of a package, with its service.
+pub fn package_name(package: &PackageInfo) -> String {
+    match &package.service {
+        Some(service) => format!("{} (service {service})", package.dir),
+        None => package.dir.to_string(),
+    }
 }
 
 /// Prints a row for each change: the action, the file, the variable, and `old -> new`.

@@ -37,7 +37,7 @@ const OTHER_MANIFESTS: [&str; 10] = [
     "mix.exs", "package.json", "pom.xml",
 ];
 
-fn is_manifest(name: &str) -> bool {
+pub fn is_manifest(name: &str) -> bool {
     is_python_manifest(name) || OTHER_MANIFESTS.contains(&name) || name.ends_with(".csproj")
 }
 

@@ -17,13 +17,14 @@ mod service_compose;
 mod service_tables;
 mod settings;
 mod vars;
+mod workspace;
 
 pub use app_code::{NamedBy, NamedFile, NamedFiles};
 pub use code_loading::is_code_loading_variable;
 pub use commands::{env_files_in, option_value, words_of, words_with_scripts};
 pub use duration::parse_duration;
 pub use file_name::SETTINGS_FILE;
-pub use loader::{App, read_text};
+pub use loader::{App, is_manifest, read_text};
 pub use names::{is_valid_name, matches_pattern, name_filter, service_name_from};
 pub use scan::{CustomRule, ScanSettings};
 pub use scan_allow::{AllowList, compile_allow_pattern};
@@ -31,3 +32,4 @@ pub use service::{ExternalCommands, ReadinessCheck, Service, compile_log_pattern
 pub use service_compose::{COMPOSE_FILES, ComposeCommand, ComposeOptions};
 pub use settings::Config;
 pub use vars::{Override, Rule, ValueType};
+pub use workspace::has_app_manifest;

@@ -47,6 +47,7 @@ pub enum EditNote {
     StillSet { key: String, source: String },
     UndefinedReferences { key: String, names: Vec<String> },
     ServiceUsesOtherFile { service: String, key: String, source: String },
+    OverriddenInPackages { key: String, files: Vec<String> },
     OverriddenTemporarily { key: String, file: String },
     OverriddenByShell { key: String, file: String },
     OverriddenByLayer { key: String, file: String, source: String },

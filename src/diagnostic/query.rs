@@ -10,6 +10,16 @@ pub enum QueryNote {
     CheckFailed {
         cause: String,
     },
+    /// The command acts on `keys` in the directory `package`, and not in the current directory.
+    KeysInPackage {
+        keys: Vec<String>,
+        package: String,
+    },
+    /// Several `packages` set `key`, and a temporary override cannot be limited to one.
+    OverrideReachesPackages {
+        key: String,
+        packages: Vec<String>,
+    },
     /// The app's loader prefers the shell's value of `key` to the value in the files.
     LoaderPrefersShellValue {
         key: String,
@@ -22,6 +32,17 @@ pub enum QueryNote {
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum QueryHint {
+    /// Repeat `command` with one of the `selectors` as the value of `-s`.
+    ChoosePackage {
+        command: &'static str,
+        key: String,
+        selectors: Vec<String>,
+        /// The value of `-e`.
+        environment: Option<String>,
+        reveals: bool,
+        /// Whether no package has the key yet.
+        is_new: bool,
+    },
     /// The variable is set only in `files`, which are in subdirectories.
     KeyInSubdirectory {
         files: Vec<String>,

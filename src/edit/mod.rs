@@ -26,7 +26,7 @@ pub use copy_value::copy_value;
 pub use draft::Draft;
 pub use propose::{Proposal, Timing, propose};
 pub use reset::{ResetOutcome, reset};
-pub use set::{SetRequest, check_assignments, keep_last_by_key, set};
+pub use set::{KeyPackages, SetRequest, check_assignments, keep_last_by_key, set};
 pub use set_redacted::set_keeping_secrets;
 pub use stage::{
     files_changed_by, key_edit, staged_state, staged_state_ignoring_errors, whole_file_edit,

@@ -8,6 +8,7 @@ use super::propose::Timing;
 use super::submit::submit;
 use super::target::TargetFiles;
 use super::value_formatter::EditBuilder;
+use super::warnings::warn_about_package_overrides;
 use crate::diagnostic::{EditHint, EditNote, KeyAndPlace};
 use crate::display::comma_list;
 use crate::error::{Error, Kind, Result};
@@ -20,6 +21,9 @@ use crate::store::{Operation, StagedEdit, State};
 use crate::transaction::{Observer, Options, Outcome, reason_to_redirect_secret};
 use crate::value::Value;
 
+/// The directory of the package in which each key is changed.
+pub type KeyPackages = BTreeMap<String, TreePath>;
+
 /// The arguments of `set` or `unset`.
 #[derive(Debug, Default)]
 pub struct SetRequest {
@@ -27,6 +31,8 @@ pub struct SetRequest {
     pub assignments: Vec<(String, EditOp)>,
     /// The file to change. By default, a layer is chosen for each key.
     pub file: Option<TreePath>,
+    /// The keys that belong to a package, and not to the selected directory.
+    pub packages: KeyPackages,
     /// Also change the other files that hold the old value, or for `unset`, the key.
     pub everywhere: bool,
     pub timing: Timing,
@@ -132,8 +138,16 @@ impl<'a> SetPlanner<'a> {
             Some(_) => None,
             None => Some(TargetFiles::new(self.project, self.selection, self.pending)?),
         };
+        let mut package_targets = BTreeMap::new();
+        for directory in BTreeSet::from_iter(self.request.packages.values()) {
+            let selection = self.selection.in_directory(directory.clone());
+            let targets = TargetFiles::in_package(self.project, &selection, self.pending)?;
+            package_targets.insert(directory, targets);
+        }
         let mut requested_keys = HashSet::new();
         for (key, op) in &self.request.assignments {
+            let package = self.request.packages.get(key);
+            let targets = package.and_then(|it| package_targets.get(it)).or(targets.as_ref());
             let key = match &self.request.file {
                 Some(file) if FileFormat::of(file).has_key_paths() => {
                     self.key_path(file, key, op)?
@@ -141,12 +155,13 @@ impl<'a> SetPlanner<'a> {
                 _ => key.clone(),
             };
             match op {
-                EditOp::Unset => self.unset(&key, targets.as_ref())?,
-                _ => self.set(&key, op, targets.as_ref())?,
+                EditOp::Unset => self.unset(&key, targets)?,
+                _ => self.set(&key, op, targets)?,
             }
             requested_keys.insert(key);
         }
         self.update_or_report_copies(&requested_keys.iter().map(String::as_str).collect())?;
+        warn_about_package_overrides(self.project, self.selection, self.pending, &self.edits);
         Ok(keep_last_by_key(self.edits, |edit| (edit.file.clone(), edit.key.clone())))
     }
 
@@ -281,7 +296,9 @@ impl<'a> SetPlanner<'a> {
             file = targets.redirect_to_local_file(key, file)?;
         }
         self.add_edit(&file, key, op)?;
-        if targets.is_some_and(|targets| targets.layers_defining(key).is_empty()) {
+        if targets.is_some_and(|targets| targets.layers_defining(key).is_empty())
+            && !self.request.packages.contains_key(key)
+        {
             self.warn_if_defined_in_subdirectory(key);
         }
 

@@ -3,13 +3,13 @@
 use std::cell::RefCell;
 use std::collections::BTreeMap;
 
-use crate::config::NamedFiles;
+use crate::config::{NamedFiles, is_manifest};
 use crate::diagnostic::{EditHint, EditNote};
 use crate::error::{Error, Kind, Result};
 use crate::format::{FileFormat, Loader};
-use crate::fs::TreePath;
+use crate::fs::{self, TreePath};
 use crate::git::GitExposure;
-use crate::project::{Project, Selection};
+use crate::project::{Project, Selection, is_layer_or_template};
 use crate::resolve::{DEFAULT_ENVIRONMENT, Resolved, Scope};
 use crate::store::State;
 use crate::transaction::reason_to_redirect_secret;
@@ -40,15 +40,32 @@ pub struct TargetFiles<'a> {
 }
 
 impl<'a> TargetFiles<'a> {
-    pub fn new(project: &'a Project, selection: &'a Selection, state: &'a State) -> Result<Self> {
+    pub fn new(project: &'a Project, selection: &Selection, state: &'a State) -> Result<Self> {
         let scope = project.scope(selection, state);
         let resolved = project.resolve(&scope, state)?;
         Ok(Self::from_resolved(project, selection, state, scope, resolved))
     }
 
+    /// For keys that belong to the package that is selected. They do not go to a file that other
+    /// packages share, unless that is the file that the package's app loads.
+    pub fn in_package(
+        project: &'a Project,
+        selection: &Selection,
+        state: &'a State,
+    ) -> Result<Self> {
+        let mut targets = Self::new(project, selection, state)?;
+        let scope = &targets.scope;
+        targets.layers.retain(|layer| {
+            !layer.parent().contains(&selection.directory)
+                || layer.parent() == selection.directory
+                || scope.app.is_some() && scope.app_finds_file(&project.config, state, layer)
+        });
+        Ok(targets)
+    }
+
     fn from_resolved(
         project: &'a Project,
-        selection: &'a Selection,
+        selection: &Selection,
         state: &'a State,
         scope: Scope,
         resolved: Resolved,
@@ -171,16 +188,19 @@ impl<'a> TargetFiles<'a> {
         chosen.cloned().ok_or_else(|| self.no_layer_error())
     }
 
-    /// The directory of the nearest existing layer, or else of the service, or else the root.
+    /// The directory of the nearest existing layer, or else of the nearest package, or else the root.
     fn directory_for_new_file(&self) -> TreePath {
         if let Some(nearest) = self.layers.iter().rfind(|layer| self.state.content(layer).is_some())
         {
             return nearest.parent();
         }
-        let has_service = |directory: &TreePath| {
+        let is_package = |directory: &TreePath| {
+            let names = fs::list_directory(&directory.to_path(&self.project.repo().root));
+            let mut files = names.iter().flatten().filter_map(|name| directory.join(name));
             self.project.config.services.values().any(|service| service.dir == *directory)
+                || files.any(|file| is_manifest(file.file_name()) || is_layer_or_template(&file))
         };
-        self.scope.directory.ancestors().into_iter().rfind(has_service).unwrap_or_default()
+        self.scope.directory.ancestors().into_iter().rfind(is_package).unwrap_or_default()
     }
 
     fn no_layer_error(&self) -> Error {

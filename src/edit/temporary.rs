@@ -1,6 +1,8 @@
 //! Temporary overrides: values for this work tree that change no config file, and are never staged.
 
-use super::set::check_assignments;
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::set::{KeyPackages, check_assignments};
 use crate::diagnostic::EditHint;
 use crate::error::{Error, Kind, Result};
 use crate::format::{EditOp, ExpansionRequest, Template};
@@ -13,10 +15,13 @@ use crate::value::{MASK, Value};
 
 /// Sets temporary overrides. Unsetting a variable removes its override. If the variable has no
 /// override, unsetting adds an override that hides the variable.
+///
+/// A key in `packages` is looked up in its package, and so are the references in its value.
 pub fn set_temporary(
     project: &Project,
     selection: &Selection,
     assignments: &[(String, EditOp)],
+    packages: &KeyPackages,
     options: &Options,
     observer: &mut dyn Observer,
 ) -> Result<Outcome> {
@@ -24,12 +29,18 @@ pub fn set_temporary(
     let session = project.begin_write_or_dry_run(options.dry_run, observer)?;
     let before = project.load_all_files(selection, &[])?;
     let resolved = project.resolve(&project.scope(selection, &before), &before)?;
+    let mut by_package = BTreeMap::new();
+    for directory in BTreeSet::from_iter(packages.values()) {
+        let scope = project.scope_for_directory(selection, directory, None, &before);
+        by_package.insert(directory, project.resolve(&scope, &before)?);
+    }
     let redactor = project.redactor_for_state(selection, &before)?;
     let mut after = before.clone();
     let mut operation = Operation::Unset;
     for (key, op) in assignments {
+        let resolved = packages.get(key).and_then(|it| by_package.get(it)).unwrap_or(&resolved);
         if let Some(template) = op.template() {
-            let value = expand_references(project, &redactor, &resolved, key, &template)?;
+            let value = expand_references(project, &redactor, resolved, key, &template)?;
             after.overrides.insert(key.clone(), Some(value));
             operation = Operation::Set;
         } else if before.overrides.get(key).is_some_and(Option::is_some) {

@@ -48,6 +48,40 @@ pub fn warn_about_effects(
     Ok(())
 }
 
+/// Warns about packages that override a value which `edits` change in a shared file. A package with
+/// a service is left to `warn_about_overrides`.
+pub fn warn_about_package_overrides(
+    project: &Project,
+    selection: &Selection,
+    state: &State,
+    edits: &[StagedEdit],
+) {
+    let edited: BTreeSet<_> = edits.iter().map(|edit| (&edit.file, &edit.key)).collect();
+    let mut packages = project.packages(selection, state, &[]);
+    packages.retain(|package| package.service.is_none());
+    let layers: Vec<_> =
+        packages.iter().map(|package| package.scope.layers(&project.config, state)).collect();
+    for edit in edits.iter().filter(|edit| edit.op != EditOp::Unset && edit.base.is_some()) {
+        let sets_key = |file: &&TreePath| {
+            state.document(file).is_ok_and(|document| document.get(&edit.key).is_some())
+        };
+        let mut files = Vec::new();
+        for (package, layers) in packages.iter().zip(&layers) {
+            if layers.contains(&edit.file)
+                && !package.files.contains(&edit.file)
+                && let Some(file) = layers.iter().rfind(sets_key)
+                && package.files.contains(file)
+                && !edited.contains(&(file, &edit.key))
+            {
+                files.push(file.to_string());
+            }
+        }
+        if !files.is_empty() {
+            project.notes.note(EditNote::OverriddenInPackages { key: edit.key.clone(), files });
+        }
+    }
+}
+
 /// Warns about other keys that change through a YAML anchor, and about removed keys that a YAML
 /// anchor still provides.
 fn warn_about_yaml_anchors(

@@ -233,6 +233,7 @@ impl<'a> SyncSource<'a> {
             everywhere: false,
             timing: if self.request.stage_only { Timing::Stage } else { Timing::Apply },
             operation: Some(Operation::Sync),
+            ..SetRequest::default()
         };
         edit::set(target, selection, &request, options, observer)
     }

@@ -12,6 +12,7 @@ use crate::edit::Timing;
 use crate::error::{Error, Kind, Result};
 use crate::fs::TreePath;
 use crate::project::{Caller, Project, Selection, parse_correlation_id};
+use crate::query;
 use crate::service;
 use crate::store::Status;
 use crate::transaction::{self, Options, Outcome, Restart};
@@ -52,6 +53,12 @@ impl<'a> Call<'a> {
     /// Makes the call use the config files of the service `name`, if the agent named a service.
     pub fn select_service(&mut self, name: Option<&str>) -> Result<()> {
         self.selection = service::select_service(&self.project, &self.selection, name)?;
+        Ok(())
+    }
+
+    /// Like `select_service`, but `name` may also be the directory of a package.
+    pub fn select_package(&mut self, name: Option<&str>) -> Result<()> {
+        self.selection = query::select_package(&self.project, &self.selection, name)?;
         Ok(())
     }
 

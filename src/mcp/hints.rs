@@ -42,6 +42,9 @@ fn text_with_tool_arguments(hint: &Hint) -> Option<String> {
                 comma_list(files)
             )
         }
+        Hint::Query(QueryHint::ChoosePackage { selectors, .. }) => {
+            format!("choose a package with the `service` argument: {}", selectors.join(", "))
+        }
         Hint::Edit(EditHint::OmitTemporaryFlag) => "make the change permanent instead".into(),
         Hint::Transaction(TransactionHint::NameAnotherFile) => {
             "name another file with the `file` argument".into()

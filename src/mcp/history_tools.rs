@@ -87,7 +87,7 @@ fn blame(
     call: &mut Call,
     BlameArguments { pattern, file, service }: BlameArguments,
 ) -> Result<Blame> {
-    call.select_service(service.as_deref())?;
+    call.select_package(service.as_deref())?;
     let file = call.optional_config_file(file.as_deref())?;
     let mut blame =
         query::blame(&call.project, &call.selection, pattern.as_deref(), file.as_ref())?;

@@ -24,7 +24,7 @@ pub fn tools() -> Vec<Tool> {
         Tool::new(
             "env_list",
             Reads,
-            "List the project's variables from its files, each with its source, whether it is a secret, and the sources that it overrides. Start here. For the values in a running process, use environment_inspect.",
+            "List the project's variables from its files, each with its source, whether it is a secret, and the sources that it overrides. In a monorepo, `packages` has each package's own. Start here. For the values in a running process, use environment_inspect.",
             list,
         ),
         Tool::new(
@@ -81,7 +81,7 @@ struct ListArguments {
     filter: Option<String>,
     /// Only this file; for JSON, YAML or TOML, names are paths such as `servers[0].host`
     file: Option<String>,
-    /// Use this service's config files
+    /// Use the config files of this service, or of the package in this directory
     service: Option<String>,
     /// Requires the user's permission, and is logged
     #[serde(default)]
@@ -93,7 +93,7 @@ fn list(
     ListArguments { filter, file, service, include_secrets }: ListArguments,
 ) -> Result<Listing> {
     call.set_reveal(include_secrets)?;
-    call.select_service(service.as_deref())?;
+    call.select_package(service.as_deref())?;
     if file.is_none() && service.is_none() {
         let services = &call.project.config.services;
         let other_files = query::other_files(&call.project, &call.selection, None)?;
@@ -124,7 +124,7 @@ struct GetArguments {
     name: String,
     /// Only this file; for JSON, YAML or TOML, the name is a path such as `database.pool`
     file: Option<String>,
-    /// Use this service's config files
+    /// Use the config files of this service, or of the package in this directory
     service: Option<String>,
     /// Requires the user's permission, and is logged
     #[serde(default)]
@@ -136,12 +136,13 @@ fn get(
     GetArguments { name, file, service, include_secrets }: GetArguments,
 ) -> Result<Explanation> {
     call.set_reveal(include_secrets)?;
-    call.select_service(service.as_deref())?;
+    call.select_package(service.as_deref())?;
     let found = query::explain(
         &call.project,
         &call.selection,
         &name,
         call.optional_config_file(file.as_deref())?.as_ref(),
+        &mut Unattended,
     );
     match found {
         Err(error) if error.kind == Kind::UnknownKey => {

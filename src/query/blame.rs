@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::lookup::list;
+use super::listing::list;
 use super::variable::Variable;
 use crate::error::Result;
 use crate::fs::TreePath;
@@ -34,7 +34,11 @@ pub fn blame(
     pattern: Option<&str>,
     file: Option<&TreePath>,
 ) -> Result<Blame> {
-    let mut variables = list(project, selection, pattern, file)?.variables;
+    let listing = list(project, selection, pattern, file)?;
+    let mut variables = listing.variables;
+    // A temporary override is already among the selection's own variables.
+    let in_packages = listing.packages.into_iter().flat_map(|package| package.variables);
+    variables.extend(in_packages.filter(|variable| !variable.is_temporary));
     if variables.is_empty() && file.is_none() {
         variables = keys_of_all_files(project, selection, pattern)?;
     }

@@ -3,9 +3,10 @@
 use std::collections::BTreeSet;
 
 use super::lookup::staged_keys;
+use super::packages::resolve_package;
 use crate::error::Result;
 use crate::hub;
-use crate::project::{Project, Selection};
+use crate::project::{PackageSearch, Project, Selection};
 use crate::store::State;
 
 /// The kind of name that an argument takes.
@@ -34,11 +35,15 @@ pub(super) fn environments(
     names
 }
 
-/// The keys that a layer sets, that have a rule, or that an agent has asked for.
+/// The keys that a layer or a package sets, that have a rule, or that an agent has asked for.
 fn known_keys(project: &Project, selection: &Selection) -> Result<BTreeSet<String>> {
     let state = project.load_layers(selection, &[])?;
     let resolved = project.resolve(&project.scope(selection, &state), &state)?;
     let mut keys: BTreeSet<_> = resolved.by_name.into_keys().collect();
+    let PackageSearch { packages, state, .. } = project.search_packages(selection, state)?;
+    for package in &packages {
+        keys.extend(resolve_package(project, package, &state).1.by_name.into_keys());
+    }
     keys.extend(project.config.rules.keys().cloned());
     for request in project.store.requests()? {
         if !request.is_declined {

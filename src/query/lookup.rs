@@ -1,12 +1,13 @@
-//! `list`, `get` and `explain`: look up variables in the resolved layers, or in one file.
+//! `get` and `explain`: look up a variable in the resolved layers, or in one file.
 
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::files::load_layers_and_file;
+use super::key_owner::package_to_read;
+use super::package_choice::PackageChooser;
 use super::structured_file::StructuredFile;
 use super::variable::Variable;
-use crate::config::name_filter;
 use crate::diagnostic::{QueryHint, QueryNote};
 use crate::error::{Error, Kind, Result};
 use crate::format::{FileFormat, Loader, Type, is_within};
@@ -20,12 +21,6 @@ use crate::value::Value;
 
 /// The most notes that one command adds about values that cannot be resolved.
 const MAX_ERROR_NOTES: usize = 24;
-
-#[derive(Debug, Serialize, JsonSchema)]
-pub struct Listing {
-    pub environment: String,
-    pub variables: Vec<Variable>,
-}
 
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct Explanation {
@@ -45,38 +40,53 @@ pub struct Explanation {
 }
 
 /// The resolved variables of the selected layers, or of one file as if it were the only layer.
-struct Lookup<'a> {
+pub(super) struct Lookup<'a> {
     project: &'a Project,
-    selection: &'a Selection,
-    environment: String,
+    selection: Selection,
+    pub environment: String,
     loader: Option<Loader>,
-    state: State,
-    resolved: Resolved,
+    pub state: State,
+    pub resolved: Resolved,
     redactor: Redactor,
     is_single_file: bool,
 }
 
 impl<'a> Lookup<'a> {
-    /// Resolves the layers, or only `file`. With a `key`, adds only the notes about that key.
-    fn load(
+    /// Resolves `key` for `command`: in `file`, or in the selected layers, or else in the package
+    /// that has the key.
+    fn for_key(
         project: &'a Project,
-        selection: &'a Selection,
+        selection: &Selection,
+        file: Option<&TreePath>,
+        (command, key): (&'static str, &str),
+        chooser: &mut dyn PackageChooser,
+    ) -> Result<Self> {
+        if let Some(path) = file {
+            let state = load_layers_and_file(project, selection, path)?;
+            return Self::new(project, selection, state, file, Some(key));
+        }
+        let mut state = project.load_layers(selection, &[])?;
+        let package = package_to_read(project, selection, &state, (command, key), chooser)?;
+        if let Some(package) = &package {
+            state = project.load_layers(package, &[])?;
+        }
+        let selection = package.as_ref().unwrap_or(selection);
+        project.note_environment_without_file(selection, &state)?;
+        Self::new(project, selection, state, None, Some(key))
+    }
+
+    /// Resolves the layers, or only `file`. With a `key`, adds only the notes about that key.
+    pub fn new(
+        project: &'a Project,
+        selection: &Selection,
+        state: State,
         file: Option<&TreePath>,
         key: Option<&str>,
     ) -> Result<Self> {
-        let state = match file {
-            Some(file) => load_layers_and_file(project, selection, file)?,
-            None => project.load_layers(selection, &[])?,
-        };
         let scope = project.scope(selection, &state);
-
         let resolved = match file {
             None => {
-                project.note_environment_without_file(selection, &state)?;
                 project.note_unread_files(&scope, &state, key);
-                if key.is_none() {
-                    project.search_and_note_layers_below(selection, &state);
-                }
                 let layers = scope.layers(&project.config, &state);
                 project.resolve_key(key, project.layer_stack(&layers, scope.loader(), &state))?
             }
@@ -92,7 +102,7 @@ impl<'a> Lookup<'a> {
         let redactor = project.redactor_for_state(selection, &state)?;
         Ok(Self {
             project,
-            selection,
+            selection: selection.clone(),
             loader: scope.loader(),
             environment: scope.environment,
             state,
@@ -121,7 +131,7 @@ impl<'a> Lookup<'a> {
     /// The error for a `key` that is not set. Its hint names the layers in subdirectories that set
     /// the key, or else a similar key.
     fn unknown_key_error(&self, key: &str) -> Error {
-        let Self { project, selection, .. } = *self;
+        let (project, selection) = (self.project, &self.selection);
         let message = format!("{} is not set", self.redactor.name(&Value::new(key)));
         let error = Error::new(Kind::UnknownKey, message);
         let all_files = if self.is_single_file {
@@ -143,7 +153,7 @@ impl<'a> Lookup<'a> {
 
     /// Prepares `definitions` for output, and adds a note for each value that cannot be resolved.
     /// With `--reveal`, fails if a value cannot be decrypted.
-    fn into_variables(self, definitions: &[Definition]) -> Result<Vec<Variable>> {
+    pub fn into_variables(self, definitions: &[Definition]) -> Result<Vec<Variable>> {
         if self.project.caller.reveal
             && let Some(error) = definitions.iter().find_map(Definition::access_error)
         {
@@ -162,41 +172,6 @@ pub fn staged_keys(project: &Project) -> Result<Vec<String>> {
     Ok(project.store.staged_edits()?.iter().map(StagedEdit::display_key).collect())
 }
 
-/// Lists the variables of the selected layers, or of `file`, whose names match `pattern`.
-pub fn list(
-    project: &Project,
-    selection: &Selection,
-    pattern: Option<&str>,
-    file: Option<&TreePath>,
-) -> Result<Listing> {
-    let name_matches = name_filter(pattern);
-    if let Some(file) = file
-        && FileFormat::of(file).is_standalone_config()
-    {
-        let structured = StructuredFile::load(project, selection, file)?;
-        project.note_staged_changes(&name_matches)?;
-        let environment = structured.environment.clone();
-        return Ok(Listing { environment, variables: structured.list(name_matches)? });
-    }
-    let lookup = Lookup::load(project, selection, file, None)?;
-    project.note_staged_changes(&name_matches)?;
-    let mut definitions = Vec::new();
-    let mut overridden_sources = Vec::new();
-    for definition in lookup.resolved.effective_definitions() {
-        if definition.value.is_some() && name_matches(&definition.name) {
-            let overridden = lookup.resolved.by_name[&definition.name].iter().rev().skip(1);
-            overridden_sources.push(overridden.map(|lower| lower.source.to_string()).collect());
-            definitions.push(definition.clone());
-        }
-    }
-    let environment = lookup.environment.clone();
-    let mut variables = lookup.into_variables(&definitions)?;
-    for (variable, sources) in variables.iter_mut().zip(overridden_sources) {
-        variable.overrides = sources;
-    }
-    Ok(Listing { environment, variables })
-}
-
 /// Returns one variable. Without `--reveal`, a secret is an error instead of a redacted value,
 /// because a script must never use the redacted text as if it were the value.
 pub fn get(
@@ -204,8 +179,9 @@ pub fn get(
     selection: &Selection,
     key: &str,
     file: Option<&TreePath>,
+    chooser: &mut dyn PackageChooser,
 ) -> Result<Variable> {
-    let variable = find_variable(project, selection, key, file)?;
+    let variable = find_variable(project, selection, key, file, chooser)?;
     if !variable.is_secret || project.caller.reveal {
         return Ok(variable);
     }
@@ -224,6 +200,7 @@ fn find_variable(
     selection: &Selection,
     key: &str,
     file: Option<&TreePath>,
+    chooser: &mut dyn PackageChooser,
 ) -> Result<Variable> {
     if let Some(file) = file
         && FileFormat::of(file).is_standalone_config()
@@ -233,7 +210,7 @@ fn find_variable(
         project.note_staged_changes(|staged| is_within(staged, &key) || staged == file.as_str())?;
         return structured.get(&key);
     }
-    let lookup = Lookup::load(project, selection, file, Some(key))?;
+    let lookup = Lookup::for_key(project, selection, file, ("get", key), chooser)?;
     project.note_staged_changes(|staged| staged == key)?;
     let definition = match lookup.definitions(key).into_iter().next() {
         Some(definition) if definition.value.is_some() => definition,
@@ -252,12 +229,13 @@ pub fn explain(
     selection: &Selection,
     key: &str,
     file: Option<&TreePath>,
+    chooser: &mut dyn PackageChooser,
 ) -> Result<Explanation> {
     if file.is_some() {
         let state = project.load_layers(selection, &[])?;
         let environment = project.scope(selection, &state).environment;
         return Ok(Explanation {
-            variable: find_variable(project, selection, key, file)?,
+            variable: find_variable(project, selection, key, file, chooser)?,
             environment,
             loader: None,
             is_read_by_loader: false,
@@ -265,7 +243,7 @@ pub fn explain(
             overridden: Vec::new(),
         });
     }
-    let lookup = Lookup::load(project, selection, None, Some(key))?;
+    let lookup = Lookup::for_key(project, selection, None, ("explain", key), chooser)?;
     project.note_staged_changes(|staged| staged == key)?;
     let definitions = lookup.definitions(key);
     let Some(effective) = definitions.first() else { return Err(lookup.unknown_key_error(key)) };
@@ -284,7 +262,7 @@ pub fn explain(
         project.notes.note(QueryNote::LoaderPrefersShellValue { key, loader: loader.title() });
     }
     let has_unread_layer =
-        service::note_unread_layers(project, selection, &lookup.state, Some(key));
+        service::note_unread_layers(project, &lookup.selection, &lookup.state, Some(key));
     let is_read_by_loader = effective.source.file().is_some() && !has_unread_layer;
     let environment = lookup.environment.clone();
     let mut variables = lookup.into_variables(&definitions)?;

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use super::completion::environments;
 use super::diff::{DiffRange, diff};
+use super::packages::resolve_package;
 use super::status::{Status, status};
 use super::variable::Variable;
 use crate::check;
@@ -16,20 +17,18 @@ use crate::error::Result;
 use crate::format::{Document, Entry, Template};
 use crate::fs::TreePath;
 use crate::project::{Project, Selection};
-use crate::resolve::{Definition, Source};
-use crate::secret::{Classifier, Redacted};
+use crate::resolve::{Definition, Resolved, Scope, Source};
+use crate::secret::{Classifier, Redacted, Redactor};
 use crate::store::State;
 use crate::transaction::Diff;
 
 /// The data of the terminal UI's Variables and Changes views.
 pub struct Overview {
     pub status: Status,
-    pub variables: Vec<VariableDetails>,
+    /// The variables of the selected directory, and then those of each package below it.
+    pub groups: Vec<VariableGroup>,
     /// The diff of the staged changes.
     pub diff: Result<Diff>,
-    /// The layers of the selected environment, including files that do not exist.
-    pub layers: Vec<TreePath>,
-    pub editable: EditableValues,
     /// The environments that have files, and the default environment.
     pub environments: BTreeSet<String>,
     /// The environment that is used if the user names none.
@@ -41,6 +40,17 @@ pub struct Overview {
     pub classifier: Classifier,
     /// The overview must be loaded again when one of these paths changes.
     pub watched_paths: Vec<PathBuf>,
+}
+
+/// The variables of the selected directory, or of one package.
+pub struct VariableGroup {
+    /// The directory of the package. `None` for the selected directory.
+    pub package: Option<TreePath>,
+    /// Sorted by name.
+    pub variables: Vec<VariableDetails>,
+    /// The group's layers in the selected environment, including files that do not exist.
+    pub layers: Vec<TreePath>,
+    pub editable: EditableValues,
 }
 
 /// The text to edit for the variables whose value is not plain text, with the stage applied.
@@ -83,12 +93,12 @@ fn describe_rule(rule: &Rule) -> String {
 /// Visits the entries that are not overridden by a higher layer.
 fn for_each_effective_entry(
     project: &Project,
-    selection: &Selection,
+    scope: &Scope,
     state: &State,
     mut visit: impl FnMut(&Document, &Entry),
 ) {
     let mut seen = BTreeSet::from_iter(state.overrides.keys().cloned());
-    let layers = project.scope(selection, state).layers(&project.config, state);
+    let layers = scope.layers(&project.config, state);
     for document in layers.iter().rev().filter_map(|file| state.readable_document(file).ok()) {
         for (key, entry) in document.by_key() {
             if seen.insert(key.to_owned()) {
@@ -98,19 +108,16 @@ fn for_each_effective_entry(
     }
 }
 
-/// Computes `Overview::editable`.
+/// Computes `VariableGroup::editable`, from the files with the stage applied.
 fn editable_values(
     project: &Project,
-    selection: &Selection,
-    state: &State,
-) -> Result<EditableValues> {
-    // If the stage cannot be applied to the files, `Overview::diff` has the error.
-    let staged = staged_state(project, state, &project.store.staged_edits()?);
-    let staged = staged.as_ref().unwrap_or(state);
-    let redactor = project.redactor(&project.secrets(selection, &[state, staged]))?;
+    scope: &Scope,
+    staged: &State,
+    redactor: &Redactor,
+) -> EditableValues {
     let mut editable = EditableValues::default();
-    for_each_effective_entry(project, selection, staged, |document, entry| {
-        if let Some(text) = partly_redacted_value(&redactor, document, entry) {
+    for_each_effective_entry(project, scope, staged, |document, entry| {
+        if let Some(text) = partly_redacted_value(redactor, document, entry) {
             editable.partly_redacted.insert(entry.key.clone(), text);
         }
         if entry.template.as_literal().is_some() {
@@ -123,12 +130,19 @@ fn editable_values(
             .templates
             .insert(entry.key.clone(), [text, unescaped].into_iter().find(gives_same_template));
     });
-    Ok(editable)
+    editable
 }
 
-/// Runs `check`, and groups its messages by variable name.
-fn problems_by_variable(project: &Project, selection: &Selection) -> BTreeMap<String, Vec<String>> {
-    let mut problems = BTreeMap::<_, Vec<_>>::new();
+/// The messages of `check`, by package and variable name.
+type Problems = BTreeMap<(Option<TreePath>, String), Vec<String>>;
+
+/// Runs `check`. A problem belongs to the nearest of the `packages` above its file.
+fn find_problems(
+    project: &Project,
+    selection: &Selection,
+    packages: &BTreeSet<&TreePath>,
+) -> Problems {
+    let mut problems = Problems::new();
     let report = match check::check(project, selection, false, false) {
         Ok(report) => report,
         Err(error) => {
@@ -143,68 +157,119 @@ fn problems_by_variable(project: &Project, selection: &Selection) -> BTreeMap<St
             problem.location_prefix(),
             problem.message
         );
-        problems.entry(problem.variable.unwrap_or_default()).or_default().push(text);
+        let directories = problem.file.iter().flat_map(TreePath::ancestors);
+        let package = directories.filter(|directory| packages.contains(directory)).next_back();
+        problems.entry((package, problem.variable.unwrap_or_default())).or_default().push(text);
     }
     problems
 }
 
-/// Computes `Overview::variables`, sorted by name.
-fn variable_details(
+/// A group whose variables are resolved, but not redacted yet.
+struct ResolvedGroup {
+    package: Option<TreePath>,
+    scope: Scope,
+    layers: Vec<TreePath>,
+    resolved: Resolved,
+}
+
+fn resolve_groups(
     project: &Project,
     selection: &Selection,
     state: &State,
-) -> Result<Vec<VariableDetails>> {
+    staged: &State,
+) -> Vec<ResolvedGroup> {
+    let scope = project.scope(selection, state);
     // If a file cannot be read, `Overview::status` has the error.
-    let resolved = project.resolve(&project.scope(selection, state), state).unwrap_or_default();
+    let resolved = project.resolve(&scope, state).unwrap_or_default();
+    let layers = scope.candidate_files(&project.config);
+    let mut groups = vec![ResolvedGroup { package: None, scope, layers, resolved }];
+    // The stage may hold the first file of a package.
+    let staged_files: Vec<_> = staged.files.keys().cloned().collect();
+    for package in project.packages(selection, state, &staged_files) {
+        let (info, resolved) = resolve_package(project, &package, state);
+        let mut layers = package.scope.candidate_files(&project.config);
+        layers.retain(|file| file.parent() == info.dir || info.files.contains(file));
+        let (package, scope) = (Some(info.dir), package.scope);
+        groups.push(ResolvedGroup { package, scope, layers, resolved });
+    }
+    groups
+}
+
+/// Computes `Overview::groups`.
+fn variable_groups(
+    project: &Project,
+    selection: &Selection,
+    state: &State,
+) -> Result<Vec<VariableGroup>> {
+    // If the stage cannot be applied to the files, `Overview::diff` has the error.
+    let staged = staged_state(project, state, &project.store.staged_edits()?);
+    let staged = staged.as_ref().unwrap_or(state);
+    let staged_redactor = project.redactor(&project.secrets(selection, &[state, staged]))?;
     let redactor = project.redactor_for_state(selection, state)?;
-    let mut problems = problems_by_variable(project, selection);
-    let mut by_name = resolved.by_name;
-    // A required variable that is not set has no definition, but the user must see its problem.
-    for name in project.config.rules.keys().filter(|name| problems.contains_key(*name)) {
-        let placeholder = || vec![Definition::new(name, Source::Inherited, None)];
-        by_name.entry(name.clone()).or_insert_with(placeholder);
-    }
-    let mut templates = BTreeMap::new();
-    for_each_effective_entry(project, selection, state, |document, entry| {
-        if entry.template.as_literal().is_none() {
-            templates.insert(entry.key.clone(), redactor.raw_value(document, entry));
+    let resolved_groups = resolve_groups(project, selection, state, staged);
+    let packages = resolved_groups.iter().filter_map(|group| group.package.as_ref()).collect();
+    let mut problems = find_problems(project, selection, &packages);
+
+    let mut groups = Vec::new();
+    let mut all_definitions = Vec::new();
+    let mut layer_counts = Vec::new();
+    for ResolvedGroup { package, scope, layers, resolved } in resolved_groups {
+        let mut by_name = resolved.by_name;
+        // A required variable that is not set has no definition, but the user must see its problem.
+        for name in project.config.rules.keys() {
+            if problems.contains_key(&(package.clone(), name.clone())) {
+                let placeholder = || vec![Definition::new(name, Source::Inherited, None)];
+                by_name.entry(name.clone()).or_insert_with(placeholder);
+            }
         }
-    });
-    // All definitions are converted in one call, and then split by variable again.
-    let all_definitions: Vec<_> =
-        by_name.values().flat_map(|definitions| definitions.iter().rev().cloned()).collect();
-    let mut variables =
-        Variable::from_definitions(project, redactor, &all_definitions)?.into_iter();
-    let mut details = Vec::new();
-    for (name, definitions) in &by_name {
-        details.push(VariableDetails {
-            layers: variables.by_ref().take(definitions.len()).collect(),
-            template: templates.remove(name),
-            rule: project.config.rules.get(name).map(describe_rule),
-            problems: problems.remove(name).unwrap_or_default(),
+        let mut templates = BTreeMap::new();
+        for_each_effective_entry(project, &scope, state, |document, entry| {
+            if entry.template.as_literal().is_none() {
+                templates.insert(entry.key.clone(), redactor.raw_value(document, entry));
+            }
         });
+        let mut variables = Vec::new();
+        for (name, definitions) in by_name {
+            layer_counts.push(definitions.len());
+            all_definitions.extend(definitions.into_iter().rev());
+            variables.push(VariableDetails {
+                layers: Vec::new(),
+                template: templates.remove(&name),
+                rule: project.config.rules.get(&name).map(describe_rule),
+                problems: problems.remove(&(package.clone(), name)).unwrap_or_default(),
+            });
+        }
+        let editable = editable_values(project, &scope, staged, &staged_redactor);
+        groups.push(VariableGroup { package, variables, layers, editable });
     }
-    Ok(details)
+    // All definitions are converted in one call, and then split by variable again.
+    let mut layers = Variable::from_definitions(project, redactor, &all_definitions)?.into_iter();
+    let all_details = groups.iter_mut().flat_map(|group| &mut group.variables);
+    for (details, count) in all_details.zip(layer_counts) {
+        details.layers = layers.by_ref().take(count).collect();
+    }
+    Ok(groups)
 }
 
 /// Loads the `Overview` of the selection.
 pub fn overview(project: &Project, selection: &Selection) -> Result<Overview> {
     let state = project.load_all_files(selection, &[])?;
     let scope = project.scope(selection, &state);
-    let layers = scope.candidate_files(&project.config);
+    let is_during_bisect = project.store.files_of_other_bisect().is_some();
+    let status = status(project, selection)?;
+    let groups = variable_groups(project, selection, &state)?;
+    let layers = groups.iter().flat_map(|group| &group.layers);
     let root = &project.repo().root;
     let mut watched_paths: Vec<_> =
-        layers.iter().chain(state.files.keys()).map(|file| file.to_path(root)).collect();
+        layers.chain(state.files.keys()).map(|file| file.to_path(root)).collect();
     watched_paths.push(root.join(SETTINGS_FILE));
     watched_paths.extend(project.store.paths_to_watch());
     Ok(Overview {
-        is_during_bisect: project.store.files_of_other_bisect().is_some(),
+        is_during_bisect,
         default_environment: project.environment(None, &state),
-        status: status(project, selection)?,
-        variables: variable_details(project, selection, &state)?,
+        status,
+        groups,
         diff: diff(project, selection, DiffRange::Staged, None).map(|staged| staged.diff),
-        layers,
-        editable: editable_values(project, selection, &state)?,
         environments: environments(project, selection, &state),
         is_read_only: project.config.read_only.contains(&scope.environment),
         classifier: project.classifier.clone(),

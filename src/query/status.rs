@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
+use super::packages::{PackageInfo, resolve_package};
 use crate::agent::{WaitingRequest, waiting_requests};
 use crate::diagnostic::QueryHint;
 use crate::edit::staged_state;
@@ -25,6 +26,9 @@ pub struct Status {
     pub environment: String,
     /// The layers in scope that exist, lowest first.
     pub files: Vec<TreePath>,
+    /// The packages below the selected directory.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub packages: Vec<PackageStatus>,
     pub staged: Vec<Change>,
     /// The id of this work tree's newest snapshot, not counting the snapshots after manual edits.
     pub snapshot: Option<String>,
@@ -45,6 +49,14 @@ pub struct Status {
     pub services: Vec<ServiceInfo>,
     /// The errors of files that cannot be read. The rest of the status is still reported.
     pub problems: Vec<Error>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct PackageStatus {
+    #[serde(flatten)]
+    pub package: PackageInfo,
+    /// The number of variables that the package's own files set.
+    pub variable_count: usize,
 }
 
 /// A local value that overrides a value from the team's encrypted file.
@@ -111,19 +123,32 @@ pub fn status(project: &Project, selection: &Selection) -> Result<Status> {
 
     project.note_unread_files(&scope, &state, None);
     service::note_unread_layers(project, selection, &state, None);
-    project.note_layers_below(selection, &state);
+    let mut local_overrides = find_local_overrides(project, &resolved);
+    let mut packages = Vec::new();
+    for package in project.packages(selection, &state, &search.files) {
+        let (package, resolved) = resolve_package(project, &package, &state);
+        if let Some(problem) = package.problem.clone().filter(|it| !is_reported(&problems, it)) {
+            project.notes.note(problem);
+        }
+        local_overrides.extend(find_local_overrides(project, &resolved));
+        packages.push(PackageStatus { package, variable_count: resolved.by_name.len() });
+    }
+    if packages.is_empty() {
+        project.note_layers_below(selection, &state);
+    }
     let mut files = scope.layers(&project.config, &state);
     files.retain(|path| state.content(path).is_some());
     let without_overrides = State { overrides: Default::default(), ..state.clone() };
     Ok(Status {
         environment: scope.environment,
         files,
+        packages,
         staged: list_changes(&state, &staged, &redactor),
         snapshot,
         hand_edits: manual_edits,
         temporary: list_changes(&without_overrides, &state, &redactor),
         requests: waiting_requests(project, selection, &state, &redactor)?,
-        local_overrides: find_local_overrides(project, &resolved),
+        local_overrides,
         missing_files,
         missing_keys,
         services: service::describe(project, selection, &state)?,

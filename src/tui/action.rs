@@ -3,28 +3,30 @@
 use std::path::Path;
 
 use super::message::{Message, Tone, outcome_messages, service_messages};
+use super::rows::RowId;
 use super::worker::Reporter;
 use crate::display::pluralize;
-use crate::edit::{self, SetRequest, StagedChange};
+use crate::edit::{self, KeyPackages, SetRequest, StagedChange};
 use crate::error::Result;
 use crate::format::EditOp;
 use crate::fs::TreePath;
 use crate::history;
-use crate::project::{Caller, Project, Selection};
+use crate::project::{Caller, Project, Selection, Unattended};
+use crate::query::{self, Reach};
 use crate::run::{self, CommandOverrides, ExportFormat, ExportRequest};
 use crate::service::{self, ServiceAction};
 use crate::transaction::Options;
 use crate::value::Value;
 
 pub enum Action {
-    /// Stages edits as if from `directory`, which defaults to the current directory.
+    /// Stages edits as if from `directory`. Without it, each key goes to the package that has it.
     Stage {
         edits: Vec<(String, EditOp)>,
         directory: Option<TreePath>,
     },
     /// Stages a value in which each mask stands for a secret of the variable's current value.
     StageKeepingSecrets {
-        name: String,
+        row: RowId,
         edited: Value,
     },
     /// Removes the temporary override of the named variable.
@@ -62,13 +64,23 @@ impl Action {
         let options = &Options::default();
         let outcome = match self {
             Self::Stage { edits, directory } => {
-                let selection =
-                    selection.in_directory(directory.unwrap_or(selection.directory.clone()));
-                let request = SetRequest { assignments: edits, ..SetRequest::default() };
+                let packages = match directory {
+                    Some(_) => KeyPackages::new(),
+                    None => query::packages_to_change(
+                        project,
+                        selection,
+                        &edits,
+                        Reach::OneFile,
+                        &mut Unattended,
+                    )?,
+                };
+                let selection = in_package(selection, directory);
+                let request = SetRequest { assignments: edits, packages, ..SetRequest::default() };
                 edit::set(project, &selection, &request, options, reporter)?
             }
-            Self::StageKeepingSecrets { name, edited } => {
-                edit::set_keeping_secrets(project, selection, &name, &edited, reporter)?
+            Self::StageKeepingSecrets { row, edited } => {
+                let selection = in_package(selection, row.package);
+                edit::set_keeping_secrets(project, &selection, &row.name, &edited, reporter)?
             }
             Self::RemoveOverride(key) => {
                 edit::reset_temporary(project, selection, &[key], options, reporter)?
@@ -108,6 +120,11 @@ impl Action {
         };
         Ok(outcome_messages(&outcome))
     }
+}
+
+/// Selects the directory `package`, if there is one.
+pub fn in_package(selection: &Selection, package: Option<TreePath>) -> Selection {
+    selection.in_directory(package.unwrap_or_else(|| selection.directory.clone()))
 }
 
 fn create_snapshot(

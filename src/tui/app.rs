@@ -10,7 +10,7 @@ use super::action::Action;
 use super::dialog::{Dialog, EditorRequest};
 use super::message::{Message, Tone};
 use super::page::{Page, View};
-use super::rows::{Filter, Row};
+use super::rows::{Filter, Row, RowId};
 use super::worker::{Update, Worker};
 use crate::diagnostic::StoreNote;
 use crate::error::Result;
@@ -38,7 +38,7 @@ pub struct ListPosition {
 
 /// The real value of the selected secret. It is forgotten when the selection moves.
 pub struct RevealedSecret {
-    pub name: String,
+    pub row: RowId,
     pub value: Redacted,
     /// The files' change times when the value was loaded. After a change, it may be out of date.
     pub change_times: ChangeTimes,
@@ -162,10 +162,10 @@ impl App {
         self.rows.get(*self.matching_rows.get(selected)?)
     }
 
-    /// The real value of the variable `name`, if the user has revealed it.
-    pub fn revealed_value(&self, name: &str) -> Option<&Redacted> {
+    /// The real value of the variable in `row`, if the user has revealed it.
+    pub fn revealed_value(&self, row: &RowId) -> Option<&Redacted> {
         let revealed = self.revealed.as_ref()?;
-        if revealed.name == name { Some(&revealed.value) } else { None }
+        if revealed.row == *row { Some(&revealed.value) } else { None }
     }
 
     /// Asks the next `update` to load everything again.
@@ -174,8 +174,8 @@ impl App {
         self.page_load.is_needed = true;
     }
 
-    /// Applies the filter and the search, and selects the row `selected_name` if it matches them.
-    pub fn filter_rows(&mut self, selected_name: Option<String>) {
+    /// Applies the filter and the search, and selects the row `selected` if it matches them.
+    pub fn filter_rows(&mut self, selected: Option<RowId>) {
         let search = self.search.to_lowercase();
         self.matching_rows = (0..self.rows.len())
             .filter(|index| self.rows[*index].matches(self.filter, &search))
@@ -183,7 +183,7 @@ impl App {
         let found = self
             .matching_rows
             .iter()
-            .position(|index| Some(&self.rows[*index].name) == selected_name.as_ref());
+            .position(|index| Some(&self.rows[*index].id) == selected.as_ref());
         let last = self.matching_rows.len().saturating_sub(1);
         let position = &mut self.positions[View::Variables as usize];
         position.selected = found.unwrap_or(position.selected.min(last));
@@ -252,7 +252,7 @@ impl App {
     }
 
     fn store_overview(&mut self, mut overview: Result<Overview>, mut notes: Vec<String>) {
-        let selected_name = self.selected_row().map(|row| row.name.clone());
+        let selected = self.selected_row().map(|row| row.id.clone());
         // Only the notes of the first load are shown.
         if self.overview.is_none() {
             // This note is drawn for as long as the bisect runs.
@@ -264,7 +264,7 @@ impl App {
         self.rows = overview.as_mut().map(Row::take_from).unwrap_or_default();
         self.overview = Some(overview);
         self.overview_load.is_running = false;
-        self.filter_rows(selected_name);
+        self.filter_rows(selected);
         if let Some(revealed) = &self.revealed
             && revealed.change_times != self.current_change_times()
         {

@@ -1,6 +1,7 @@
 //! The dialogs that can be open on top of a view.
 
 use super::action::Action;
+use super::rows::RowId;
 use super::text::Lines;
 use super::text_field::TextField;
 use crate::edit::Draft;
@@ -36,10 +37,10 @@ pub enum EditorRequest {
 /// What a prompt asks for.
 pub enum Question {
     Search,
-    /// The name of a new variable.
-    Name,
+    /// The name of a new variable, which goes to this package.
+    Name(Option<TreePath>),
     Value {
-        name: String,
+        row: RowId,
         /// The typed text is shown as dots.
         is_hidden: bool,
         /// `${NAME}` in the typed text is a reference to another variable.

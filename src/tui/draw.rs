@@ -133,12 +133,15 @@ fn draw_preview(frame: &mut Frame, area: Rect, dialog: &mut PreviewDialog) {
 
 fn draw_prompt(frame: &mut Frame, question: &Question, field: &TextField) {
     let title = match question {
-        Question::Value { name, is_hidden: true, .. } => format!("{name} (hidden)"),
-        Question::Value { name, keeps_secrets: true, .. } if field.text.contains(MASK) => {
-            format!("{name} ({MASK} keeps its value)")
+        Question::Value { row, is_hidden: true, .. } => format!("{} (hidden)", row.title()),
+        Question::Value { row, keeps_secrets: true, .. } if field.text.contains(MASK) => {
+            format!("{} ({MASK} keeps its value)", row.title())
         }
-        Question::Value { name, is_template: true, .. } => format!("{name} (with references)"),
-        Question::Value { name, .. } => name.clone(),
+        Question::Value { row, is_template: true, .. } => {
+            format!("{} (with references)", row.title())
+        }
+        Question::Value { row, .. } => row.title(),
+        Question::Name(Some(package)) => format!("Name of the new variable in {package}"),
         Question::SnapshotName => "Name of the new snapshot (optional)".into(),
         Question::ExportFile => "Export to".into(),
         _ => "Name of the new variable".into(),

@@ -1,15 +1,16 @@
 //! Starts the operations that the user asks for, and stores their results in the `App`.
 
-use super::action::Action;
+use super::action::{Action, in_package};
 use super::app::{App, RevealedSecret};
 use super::dialog::{Dialog, EditorRequest, PreviewDialog};
 use super::message::{Message, Tone, error_messages};
+use super::rows::RowId;
 use super::text::{diff_lines, message_lines};
 use super::worker::Reporter;
 use crate::edit::{self, StagedChange};
 use crate::error::Result;
 use crate::history;
-use crate::project::{Caller, Project, Selection, changed_names};
+use crate::project::{Caller, Project, Selection, Unattended, changed_names};
 use crate::query;
 use crate::store::AuditItem;
 use crate::transaction::{Options, Outcome};
@@ -134,17 +135,19 @@ impl App {
     }
 
     /// Loads the real value of a secret, and shows it if its row is still selected.
-    pub fn reveal(&mut self, name: String) {
-        let key = name.clone();
+    pub fn reveal(&mut self, row: RowId) {
+        let RowId { package, name } = row.clone();
         self.worker.start(
             Caller { reveal: true, ..self.caller.clone() },
             self.selection.named_environment(),
-            move |project, selection, _| query::get(project, selection, &key, None),
+            move |project, selection, _| {
+                query::get(project, &in_package(selection, package), &name, None, &mut Unattended)
+            },
             |app, variable, _| match variable {
-                Ok(variable) if app.selected_row().is_some_and(|row| row.name == name) => {
+                Ok(variable) if app.selected_row().is_some_and(|selected| selected.id == row) => {
                     let change_times = app.current_change_times();
                     app.revealed =
-                        variable.value.map(|value| RevealedSecret { name, value, change_times });
+                        variable.value.map(|value| RevealedSecret { row, value, change_times });
                 }
                 Ok(_) => {}
                 Err(error) => app.messages = error_messages(&error),

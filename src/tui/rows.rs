@@ -9,9 +9,27 @@ use crate::project::Change;
 use crate::query::{Overview, Variable, VariableDetails};
 use crate::secret::Redacted;
 
+/// What identifies a row. Several packages can have a variable of the same name.
+#[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct RowId {
+    /// The directory of the package. `None` for the current directory.
+    pub package: Option<TreePath>,
+    pub name: String,
+}
+
+impl RowId {
+    /// The name, with the package if there is one.
+    pub fn title(&self) -> String {
+        match &self.package {
+            Some(package) => format!("{} in {package}", self.name),
+            None => self.name.clone(),
+        }
+    }
+}
+
 #[derive(Default)]
 pub struct Row {
-    pub name: String,
+    pub id: RowId,
     pub details: Option<VariableDetails>,
     pub staged: Option<Change>,
     pub request: Option<WaitingRequest>,
@@ -51,24 +69,36 @@ impl Filter {
 }
 
 impl Row {
-    /// Moves the variables out of `overview` into rows, sorted by name with requests first.
+    /// Moves the variables out of `overview` into rows. Requests come first, and the other rows are
+    /// sorted by package and name.
     pub fn take_from(overview: &mut Overview) -> Vec<Self> {
-        let mut rows = BTreeMap::<String, Self>::new();
-        for details in std::mem::take(&mut overview.variables) {
-            let row = rows.entry(details.layers[0].name.clone()).or_default();
-            row.details = Some(details);
+        let mut rows = BTreeMap::<RowId, Self>::new();
+        let mut package_of_file = BTreeMap::new();
+        for group in &mut overview.groups {
+            for details in std::mem::take(&mut group.variables) {
+                let name = details.layers[0].name.clone();
+                let row = rows.entry(RowId { package: group.package.clone(), name }).or_default();
+                row.details = Some(details);
+            }
+            for file in &group.layers {
+                package_of_file.entry(file.clone()).or_insert_with(|| group.package.clone());
+            }
         }
         for change in &overview.status.staged {
             if let (Some(file), Some(name)) = (&change.item.file, &change.item.variable)
-                && overview.layers.contains(file)
+                && let Some(package) = package_of_file.get(file)
             {
-                rows.entry(name.clone()).or_default().staged = Some(change.clone());
+                let id = RowId { package: package.clone(), name: name.clone() };
+                rows.entry(id).or_default().staged = Some(change.clone());
             }
         }
         for request in &overview.status.requests {
-            rows.entry(request.name.clone()).or_default().request = Some(request.clone());
+            let mut packages = overview.groups.iter().filter_map(|group| group.package.as_ref());
+            let package = packages.find(|package| **package == request.dir).cloned();
+            let id = RowId { package, name: request.name.clone() };
+            rows.entry(id).or_default().request = Some(request.clone());
         }
-        let mut rows: Vec<_> = rows.into_iter().map(|(name, row)| Self { name, ..row }).collect();
+        let mut rows: Vec<_> = rows.into_iter().map(|(id, row)| Self { id, ..row }).collect();
         rows.sort_by_key(|row| row.request.is_none());
         rows
     }
@@ -108,8 +138,11 @@ impl Row {
             Filter::Staged => self.staged.is_some(),
         };
         let value = if self.is_secret() { "" } else { self.value().map_or("", Redacted::as_str) };
+        let package = self.id.package.as_ref().map_or("", TreePath::as_str);
         matches_filter
             && (search.is_empty()
-                || [&self.name, value].iter().any(|text| text.to_lowercase().contains(search)))
+                || [&self.id.name, value, package]
+                    .iter()
+                    .any(|text| text.to_lowercase().contains(search)))
     }
 }

@@ -11,6 +11,7 @@ use super::message::Tone;
 use super::rows::Row;
 use super::text::{Lines, PLAIN, dim_lines, error_lines, span, tone_style};
 use crate::display::{comma_list, pluralize};
+use crate::fs::TreePath;
 use crate::project::Change;
 use crate::query::Overview;
 use crate::secret::Redacted;
@@ -30,20 +31,33 @@ pub fn draw(mut canvas: Canvas, app: &App, overview: &Overview) {
         };
         return canvas.text(&title, lines);
     }
-    let names = app.rows.iter().map(|row| row.name.as_str());
-    let sources = overview.status.files.iter().map(|file| file.as_str());
-    let widths = [
-        Constraint::Length(1),
-        column_width(names, canvas.area.width / 3),
-        Constraint::Fill(1),
-        column_width(sources, canvas.area.width / 4),
-    ];
+    let width = canvas.area.width;
+    let name_width = column_width(app.rows.iter().map(|row| row.id.name.as_str()), width / 3);
     let pane_height = Constraint::Length((canvas.area.height / 3).clamp(3, 12));
-    canvas.list(&title, app.matching_rows.len(), pane_height, widths, |index| {
-        row_cells(app, overview, &app.rows[app.matching_rows[index]])
-    });
+    let (mark_width, value_width) = (Constraint::Length(1), Constraint::Fill(1));
+    let row_at = |index: usize| &app.rows[app.matching_rows[index]];
+    let count = app.matching_rows.len();
+    let sources = overview.status.files.iter().map(TreePath::as_str);
+    if overview.groups.len() == 1 {
+        let widths = [mark_width, name_width, value_width, column_width(sources, width / 4)];
+        canvas.list(&title, count, pane_height, widths, |index| {
+            row_cells(app, overview, row_at(index))
+        });
+    } else {
+        let packages = overview.groups.iter().filter_map(|group| group.package.as_ref());
+        let package_width = column_width(packages.map(TreePath::as_str), width / 4);
+        let files = overview.status.packages.iter().flat_map(|it| &it.package.files);
+        let source_width = column_width(sources.chain(files.map(TreePath::file_name)), width / 5);
+        let widths = [mark_width, package_width, name_width, value_width, source_width];
+        canvas.list(&title, count, pane_height, widths, |index| {
+            let row = row_at(index);
+            let [mark, name, value, source] = row_cells(app, overview, row);
+            let package = row.id.package.as_ref().map_or(".", TreePath::as_str);
+            [mark, span(package, PLAIN.cyan()), name, value, source]
+        });
+    }
     if let Some(row) = app.selected_row() {
-        canvas.pane(&row.name, detail_lines(app, overview, row), ScrollOrigin::Start);
+        canvas.pane(&row.id.title(), detail_lines(app, overview, row), ScrollOrigin::Start);
     }
 }
 
@@ -54,6 +68,11 @@ fn title(app: &App, overview: &Overview) -> String {
     }
     if overview.is_read_only {
         environment += " (read-only)";
+    }
+    let unreadable = overview.status.packages.iter().filter(|it| it.package.problem.is_some());
+    let unreadable: Vec<_> = unreadable.map(|it| &it.package.dir).collect();
+    if !unreadable.is_empty() {
+        environment += &format!(" (cannot read {})", comma_list(unreadable));
     }
     let mut filters = Vec::from_iter(app.filter.label().map(str::to_owned));
     if !app.search.is_empty() {
@@ -76,7 +95,9 @@ fn source_style(overview: &Overview, source: &str) -> Style {
     if source.ends_with(".encrypted") {
         return PLAIN.magenta();
     }
-    match overview.status.files.iter().position(|file| file.as_str() == source) {
+    let layer_in = |files: &[TreePath]| files.iter().position(|file| file.as_str() == source);
+    let in_package = || overview.status.packages.iter().find_map(|it| layer_in(&it.package.files));
+    match layer_in(&overview.status.files).or_else(in_package) {
         Some(layer) => PLAIN.fg(LAYER_COLORS[layer % LAYER_COLORS.len()]),
         None => PLAIN.yellow(),
     }
@@ -97,7 +118,7 @@ fn row_cells(app: &App, overview: &Overview, row: &Row) -> [Span<'static>; 4] {
     let effective = row.effective_definition();
     let (value, source) = if let Some(change) = &row.staged {
         (span(staged_value(change), PLAIN.green()), "staged")
-    } else if let Some(value) = app.revealed_value(&row.name) {
+    } else if let Some(value) = app.revealed_value(&row.id) {
         (span(value.as_str(), PLAIN.bold()), effective.map_or("", |effective| &effective.source))
     } else if let Some(effective) = effective {
         let style = if effective.is_secret { PLAIN.dim() } else { PLAIN };
@@ -105,11 +126,14 @@ fn row_cells(app: &App, overview: &Overview, row: &Row) -> [Span<'static>; 4] {
     } else {
         (span("(not set)", PLAIN.dim()), if row.request.is_some() { "requested" } else { "" })
     };
+    // The package has its own column.
+    let in_package = |package: &TreePath| source.strip_prefix(package.as_str())?.strip_prefix('/');
+    let short_source = row.id.package.as_ref().and_then(in_package).unwrap_or(source);
     [
         span(mark, tone_style(tone).bold()),
-        span(&row.name, PLAIN.bold()),
+        span(&row.id.name, PLAIN.bold()),
         value,
-        span(source, source_style(overview, source)),
+        span(short_source, source_style(overview, source)),
     ]
 }
 
@@ -118,7 +142,7 @@ fn detail_lines(app: &App, overview: &Overview, row: &Row) -> Lines {
     let mut add = |label: &str, label_style: Style, text: &str| {
         lines.push(Line::from(vec![span(&format!("{label} "), label_style), span(text, PLAIN)]));
     };
-    if let Some(value) = app.revealed_value(&row.name) {
+    if let Some(value) = app.revealed_value(&row.id) {
         let label =
             if row.staged.is_some() { "revealed, before the staged change:" } else { "revealed:" };
         add(label, PLAIN.red().bold(), value.as_str());

@@ -23,16 +23,18 @@ pub fn handle_key(app: &mut App, key: KeyCode) {
 fn handle_variables_key(app: &mut App, key: KeyCode) {
     let prompt = |question, text: &str| Some(Dialog::Prompt(question, TextField::new(text)));
     match (key, app.selected_row()) {
-        (KeyCode::Char('a'), _) => app.dialog = prompt(Question::Name, ""),
+        (KeyCode::Char('a'), row) => {
+            app.dialog = prompt(Question::Name(row.and_then(|row| row.id.package.clone())), "");
+        }
         (KeyCode::Char('/'), _) => app.dialog = prompt(Question::Search, &app.search),
         (KeyCode::Char('x'), _) => app.dialog = prompt(Question::ExportFile, "export.env"),
         (KeyCode::Char('f'), _) => set_filter(app, app.filter.next()),
         (KeyCode::Esc, _) => show_all_rows(app),
         (KeyCode::Char('e') | KeyCode::Enter, Some(row)) => {
-            prompt::ask_for_value(app, row.name.clone(), None);
+            prompt::ask_for_value(app, row.id.clone(), None);
         }
         (KeyCode::Char('m'), _) if app.revealed.is_some() => app.revealed = None,
-        (KeyCode::Char('m'), Some(row)) if row.is_secret() => app.reveal(row.name.clone()),
+        (KeyCode::Char('m'), Some(row)) if row.is_secret() => app.reveal(row.id.clone()),
         (KeyCode::Char('v'), row) => {
             app.request_editor(EditorRequest::File(row.and_then(Row::file)))
         }
@@ -45,10 +47,10 @@ fn handle_variables_key(app: &mut App, key: KeyCode) {
 }
 
 fn set_filter(app: &mut App, filter: Filter) {
-    let selected_name = app.selected_row().map(|row| row.name.clone());
+    let selected = app.selected_row().map(|row| row.id.clone());
     app.filter = filter;
     app.revealed = None;
-    app.filter_rows(selected_name);
+    app.filter_rows(selected);
 }
 
 pub fn show_all_rows(app: &mut App) {
@@ -59,14 +61,14 @@ pub fn show_all_rows(app: &mut App) {
 /// What `d` does. If the row has a staged change, a request or a temporary override, it removes
 /// that. Otherwise it stages the removal of the variable.
 fn delete_action(row: &Row) -> Action {
-    let name = row.name.clone();
+    let name = row.id.name.clone();
     if row.staged.is_some() || row.request.is_some() {
         let file = row.staged.as_ref().and_then(|change| change.item.file.clone());
         Action::DiscardStaged { keys: vec![name], file }
     } else if row.effective_definition().is_some_and(|effective| effective.source == "temporary") {
         Action::RemoveOverride(name)
     } else {
-        Action::Stage { edits: vec![(name, EditOp::Unset)], directory: None }
+        Action::Stage { edits: vec![(name, EditOp::Unset)], directory: row.id.package.clone() }
     }
 }
 

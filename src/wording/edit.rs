@@ -74,6 +74,10 @@ impl Wording for EditNote {
             Self::ServiceUsesOtherFile { service, key, source } => {
                 format!("{service} takes {key} from {source}")
             }
+            Self::OverriddenInPackages { key, files } => format!(
+                "{key} is also set in {}, so the new value is not used there",
+                comma_list(files)
+            ),
             Self::OverriddenTemporarily { key, file } => {
                 format!("{key} has a temporary override, so its value in {file} is not used")
             }

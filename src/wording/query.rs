@@ -12,6 +12,13 @@ impl Wording for QueryNote {
                 format!("{cause}; the affected log entries show only names, and no values")
             }
             Self::CheckFailed { cause } => format!("the variables could not be checked: {cause}"),
+            Self::KeysInPackage { keys, package } => {
+                format!("using the package {package} for {}", comma_list(keys))
+            }
+            Self::OverrideReachesPackages { key, packages } => format!(
+                "a temporary override holds for the whole work tree, so it replaces {key} in {}",
+                comma_list(packages)
+            ),
             Self::LoaderPrefersShellValue { key, loader } => format!(
                 "your shell sets {key} too, and {loader} uses the shell's value unless git \
                  env starts the app"
@@ -26,6 +33,28 @@ impl Wording for QueryNote {
 impl Wording for QueryHint {
     fn text(&self) -> String {
         match self {
+            Self::ChoosePackage { command, key, selectors, environment, reveals, is_new } => {
+                let mut rest = shell_word(key).to_string();
+                if let Some(environment) = environment {
+                    rest += &format!(" -e {}", shell_word(environment));
+                }
+                if *reveals {
+                    rest += " --reveal";
+                }
+                let commands: Vec<_> = selectors
+                    .iter()
+                    .map(|name| format!("`git env {command} -s {} {rest}`", shell_word(name)))
+                    .collect();
+                let mut text = format!("choose a package: {}", commands.join(" or "));
+                if matches!(*command, "set" | "unset") {
+                    let value = if *command == "set" { "your value and " } else { "your " };
+                    text += &format!(", with {value}other options as before");
+                }
+                if *is_new {
+                    text += "; to write to this directory anyway, use `-f FILE`, such as `-f .env`";
+                }
+                text
+            }
             Self::KeyInSubdirectory { files, directory, service } => {
                 let mut text = format!(
                     "the variable is set in {}; go to {} first",

@@ -28,6 +28,9 @@ fn files_in_a_directory_override_the_files_in_the_root() {
     .env        NAME=shop
     .env.local  PORT=3
     .env        URL=http://localhost:3
+
+    apps/api:
+      apps/api/.env  PORT=4
     [exit 0]
 
     $ git env list -f .env port

@@ -54,6 +54,7 @@ mod moved_repositories;
 mod named_files;
 mod orchestration;
 mod own_secrets;
+mod packages;
 mod partial_clones;
 mod private_keys;
 mod prompts;

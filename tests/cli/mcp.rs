@@ -414,7 +414,7 @@ fn in_a_monorepo_an_agent_is_led_to_the_right_file_and_the_user_to_the_right_dir
         )
     };
     request(true).stdout_has("in a terminal in api");
-    project.git_env(["set", "OLD_KEY=plum-tree-2", "--apply"]);
+    project.git_env(["set", "-f", ".env", "OLD_KEY=plum-tree-2", "--apply"]);
     assert_eq!(request(false).json()["status"], "waiting");
     project.sh("cd api && git env set OLD_KEY=plum-tree-3 --apply");
     assert_eq!(request(false).json()["status"], "set");

@@ -3,30 +3,18 @@
 use crate::sandbox::{Sandbox, free_port, server_variable, wait_until};
 
 #[test]
-fn commands_in_the_root_point_to_the_files_of_the_packages() {
+fn commands_that_need_one_package_point_to_the_files_of_the_packages() {
     let project = Sandbox::new("");
     project.remove(".env");
     project.write("apps/api/.env", "A=1\n");
     project.write(".git-env.toml", "[services.api]\ndir = \"apps/api\"\ncommand = \"true\"\n");
-    for command in [
-        &["status"][..],
-        &["list"],
-        &["export"],
-        &["run", "--", "true"],
-        &["get", "A"],
-        &["explain", "A"],
-        &["encrypt"],
-        &["set", "A=2"],
-    ] {
+    for command in [&["export"][..], &["run", "--", "true"], &["encrypt"]] {
         project
             .try_git_env(command)
             .stderr_has("apps/api/.env")
             .stderr_has("go to apps/api first, or add `-s api`");
     }
-    assert_eq!(
-        project.sh("git env reset 2>/dev/null && git env list -s api").both_streams(),
-        "apps/api/.env  A=1\n"
-    );
+    assert_eq!(project.sh("git env list -s api").both_streams(), "apps/api/.env  A=1\n");
 }
 
 #[test]

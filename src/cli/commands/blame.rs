@@ -1,7 +1,7 @@
 //! `git env blame`: shows when and how each variable last changed.
 
 use crate::cli::complete::complete_names;
-use crate::cli::flags::{FileFlag, ServiceFlag};
+use crate::cli::flags::{FileFlag, PackageFlag};
 use crate::cli::render;
 use crate::cli::style::{BOLD, DIM, PLAIN, YELLOW};
 use crate::cli::ui::{Exit, Render, Ui};
@@ -20,7 +20,7 @@ pub struct Args {
     #[command(flatten)]
     file: FileFlag,
     #[command(flatten)]
-    service: ServiceFlag,
+    service: PackageFlag,
 }
 
 pub fn run(ui: &mut Ui, project: &Project, selection: &Selection, args: Args) -> Result<Exit> {

@@ -1,7 +1,7 @@
 //! `git env explain`: shows where a variable's value comes from.
 
 use crate::cli::complete::complete_names;
-use crate::cli::flags::ServiceFlag;
+use crate::cli::flags::PackageFlag;
 use crate::cli::render;
 use crate::cli::style::{BOLD, PLAIN};
 use crate::cli::ui::{Exit, Render, Ui};
@@ -17,12 +17,13 @@ pub struct Args {
     #[arg(add = complete_names(CompletionKind::Keys))]
     key: String,
     #[command(flatten)]
-    service: ServiceFlag,
+    service: PackageFlag,
 }
 
 pub fn run(ui: &mut Ui, project: &Project, selection: &Selection, args: Args) -> Result<Exit> {
     let selection = &args.service.select(project, selection)?;
-    ui.report(&query::explain(project, selection, &args.key, None)?)
+    let explanation = query::explain(project, selection, &args.key, None, ui)?;
+    ui.report(&explanation)
 }
 
 impl Render for Explanation {

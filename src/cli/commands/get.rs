@@ -1,7 +1,7 @@
 //! `git env get`: prints the value of one variable.
 
 use crate::cli::complete::complete_names;
-use crate::cli::flags::{FileFlag, ServiceFlag};
+use crate::cli::flags::{FileFlag, PackageFlag};
 use crate::cli::ui::{Exit, Render, Ui};
 use crate::error::Result;
 use crate::project::{Project, Selection};
@@ -16,12 +16,14 @@ pub struct Args {
     #[command(flatten)]
     file: FileFlag,
     #[command(flatten)]
-    service: ServiceFlag,
+    service: PackageFlag,
 }
 
 pub fn run(ui: &mut Ui, project: &Project, selection: &Selection, args: Args) -> Result<Exit> {
     let selection = &args.service.select(project, selection)?;
-    ui.report(&query::get(project, selection, &args.key, args.file.path(project)?.as_ref())?)
+    let file = args.file.path(project)?;
+    let variable = query::get(project, selection, &args.key, file.as_ref(), ui)?;
+    ui.report(&variable)
 }
 
 impl Render for Variable {

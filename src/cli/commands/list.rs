@@ -1,8 +1,9 @@
 //! `git env list`: lists the variables.
 
 use crate::cli::complete::complete_names;
-use crate::cli::flags::{FileFlag, ServiceFlag};
+use crate::cli::flags::{FileFlag, PackageFlag};
 use crate::cli::render;
+use crate::cli::style::{BOLD, PLAIN};
 use crate::cli::ui::{Exit, Render, Ui};
 use crate::error::Result;
 use crate::project::{Project, Selection};
@@ -17,7 +18,7 @@ pub struct Args {
     #[command(flatten)]
     file: FileFlag,
     #[command(flatten)]
-    service: ServiceFlag,
+    service: PackageFlag,
 }
 
 pub fn run(ui: &mut Ui, project: &Project, selection: &Selection, args: Args) -> Result<Exit> {
@@ -25,7 +26,12 @@ pub fn run(ui: &mut Ui, project: &Project, selection: &Selection, args: Args) ->
     let file = args.file.path(project)?;
     let listing = query::list(project, selection, args.pattern.as_deref(), file.as_ref())?;
     let exit = ui.report(&listing)?;
-    if listing.variables.is_empty() {
+    let is_empty = listing.variables.is_empty()
+        && listing
+            .packages
+            .iter()
+            .all(|it| it.variables.is_empty() && it.package.problem.is_none());
+    if is_empty {
         let place = match file {
             Some(file) => file.to_string(),
             None => format!("environment {}", listing.environment),
@@ -42,5 +48,13 @@ pub fn run(ui: &mut Ui, project: &Project, selection: &Selection, args: Args) ->
 impl Render for Listing {
     fn render(&self, ui: &mut Ui) {
         render::variables(ui, "", &self.variables);
+        let mut needs_gap = !self.variables.is_empty();
+        for listed in self.packages.iter().filter(|listed| !listed.variables.is_empty()) {
+            if std::mem::replace(&mut needs_gap, true) {
+                ui.line(PLAIN, "");
+            }
+            ui.line(BOLD, format!("{}:", render::package_name(&listed.package)));
+            render::variables(ui, "  ", &listed.variables);
+        }
     }
 }

@@ -4,16 +4,16 @@ use std::io::{self, IsTerminal};
 
 use crate::cli::complete::complete_names;
 use crate::cli::flags::{
-    FileFlag, ServiceFlag, StageFlags, is_conventional_name, is_printable_name,
+    FileFlag, PackageFlag, StageFlags, is_conventional_name, is_printable_name,
 };
 use crate::cli::stdin;
 use crate::cli::suggest::is_config_file_name;
 use crate::cli::ui::{Exit, Ui};
-use crate::edit::{self, SetRequest};
+use crate::edit::{self, KeyPackages, SetRequest};
 use crate::error::{Error, Kind, Result};
 use crate::format::{EditOp, FileFormat, Path, Type, is_variable_name, split_assignment};
 use crate::project::{Project, Selection};
-use crate::query::CompletionKind;
+use crate::query::{self, CompletionKind, Reach};
 use crate::value::Value;
 
 const FILE_FLAG_HINT: &str = "to choose the file, use `git env set -f FILE KEY=VALUE`";
@@ -70,7 +70,7 @@ pub struct EditFlags {
     #[command(flatten)]
     file: FileFlag,
     #[command(flatten)]
-    service: ServiceFlag,
+    service: PackageFlag,
     #[command(flatten)]
     stage: StageFlags,
 }
@@ -161,15 +161,26 @@ impl EditFlags {
     ) -> Result<Exit> {
         let selection = &self.service.select(project, selection)?;
         let options = self.stage.change.options();
+        let file = self.file.path(project)?;
+        let reach = match (self.temporary, self.everywhere) {
+            (true, _) => Reach::Temporary,
+            (_, true) => Reach::Everywhere,
+            _ => Reach::OneFile,
+        };
+        let packages = match file {
+            Some(_) => KeyPackages::new(),
+            None => query::packages_to_change(project, selection, &edits, reach, ui)?,
+        };
         if self.temporary {
-            let outcome = edit::set_temporary(project, selection, &edits, &options, ui)?;
+            let outcome = edit::set_temporary(project, selection, &edits, &packages, &options, ui)?;
             return ui.report(&outcome);
         }
         let keys: Vec<_> = edits.iter().map(|(key, _)| key.as_str()).collect();
         let timing = self.stage.timing(ui, project, &keys)?;
         let request = SetRequest {
             assignments: edits,
-            file: self.file.path(project)?,
+            file,
+            packages,
             everywhere: self.everywhere,
             timing,
             operation: None,

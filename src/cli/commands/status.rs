@@ -3,7 +3,7 @@
 use crate::cli::render;
 use crate::cli::style::{BOLD, GREEN, PLAIN, RED, Style, YELLOW};
 use crate::cli::ui::{Exit, Render, Ui};
-use crate::display::comma_list;
+use crate::display::{comma_list, pluralize};
 use crate::error::Result;
 use crate::project::{Change, Project, Selection};
 use crate::query::{self, Status};
@@ -19,6 +19,7 @@ impl Render for Status {
         print_environment(ui, self);
         print_changes(ui, self);
         print_requests(ui, self);
+        print_packages(ui, self);
         if !self.services.is_empty() {
             print_heading(ui, "Services:");
             render::services(ui, "  ", &self.services);
@@ -39,8 +40,13 @@ fn print_heading(ui: &mut Ui, title: &str) {
 /// Prints the environment and its files, and warns about missing files, missing keys and
 /// overridden values.
 fn print_environment(ui: &mut Ui, status: &Status) {
-    let files =
-        if status.files.is_empty() { "no files here".into() } else { comma_list(&status.files) };
+    let packages = pluralize(status.packages.len(), "package");
+    let files = match (status.files.is_empty(), status.packages.is_empty()) {
+        (true, true) => "no files here".into(),
+        (true, false) => packages,
+        (false, true) => comma_list(&status.files),
+        (false, false) => format!("{}, and {packages}", comma_list(&status.files)),
+    };
     ui.line(PLAIN, format!("Environment {}: {files}", status.environment));
     if !status.missing_files.is_empty() {
         let missing = comma_list(&status.missing_files);
@@ -60,6 +66,23 @@ fn print_environment(ui: &mut Ui, status: &Status) {
         );
         ui.line(YELLOW, warning);
     }
+}
+
+/// Prints each package with the number of its variables, and its files.
+fn print_packages(ui: &mut Ui, status: &Status) {
+    if status.packages.is_empty() {
+        return;
+    }
+    print_heading(ui, "Packages (`git env list` shows their variables):");
+    let rows = status.packages.iter().map(|it| {
+        let count = match it.package.problem {
+            Some(_) => "cannot be read".into(),
+            None => pluralize(it.variable_count, "variable"),
+        };
+        let files = it.package.files.iter().map(|file| file.relative_to(&it.package.dir));
+        [render::package_name(&it.package), count, comma_list(files)]
+    });
+    render::table(ui, "  ", [BOLD, PLAIN, PLAIN], rows);
 }
 
 /// Prints the staged changes, the manual edits and the temporary overrides.

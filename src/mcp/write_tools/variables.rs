@@ -5,12 +5,13 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::edit::{self, SetRequest};
+use crate::edit::{self, KeyPackages, SetRequest};
 use crate::error::{Error, Kind, Result};
 use crate::format::EditOp;
 use crate::mcp::call::{Call, RestartService};
 use crate::mcp::tool::{Effect, Tool};
 use crate::project::Unattended;
+use crate::query::{self, Reach};
 use crate::transaction::Outcome;
 use crate::value::Value;
 
@@ -71,7 +72,7 @@ struct SetArguments {
     value: Scalar,
     /// By default, the file that the app reads it from; for JSON, YAML or TOML, the name is a path such as `database.pool`
     file: Option<String>,
-    /// Use this service's config files
+    /// Use the config files of this service, or of the package in this directory
     service: Option<String>,
     /// Override it in this work tree without changing any file
     #[serde(default)]
@@ -104,7 +105,7 @@ fn set(
 struct ModifyArguments {
     /// New values by name; null removes the variable
     changes: BTreeMap<String, Option<Scalar>>,
-    /// Use this service's config files
+    /// Use the config files of this service, or of the package in this directory
     service: Option<String>,
     /// By default, the files that the app reads them from
     file: Option<String>,
@@ -120,7 +121,7 @@ struct ModifyArguments {
 fn modify(call: &mut Call, arguments: ModifyArguments) -> Result<Outcome> {
     call.set_correlation_id(arguments.correlation_id.as_deref())?;
     call.set_ready_timeout(arguments.timeout_ms)?;
-    call.select_service(arguments.service.as_deref())?;
+    call.select_package(arguments.service.as_deref())?;
     let mut assignments = Vec::new();
     for (name, value) in arguments.changes {
         let op = match value {
@@ -130,6 +131,10 @@ fn modify(call: &mut Call, arguments: ModifyArguments) -> Result<Outcome> {
         assignments.push((name, op));
     }
     let options = RestartService::options(arguments.restart_service);
+    let find_packages = |reach| {
+        let Call { project, selection, .. } = &*call;
+        query::packages_to_change(project, selection, &assignments, reach, &mut Unattended)
+    };
     let outcome = match (arguments.permanent, call.optional_config_file(arguments.file.as_deref())?)
     {
         (Some(false), Some(_)) => Err(Error::new(
@@ -142,13 +147,21 @@ fn modify(call: &mut Call, arguments: ModifyArguments) -> Result<Outcome> {
                 &call.project,
                 &call.selection,
                 &assignments,
+                &find_packages(Reach::Temporary)?,
                 &options,
                 &mut Unattended,
             )
         }
         (_, file) => {
-            let request =
-                SetRequest { assignments, file, timing: call.timing(), ..SetRequest::default() };
+            let packages =
+                if file.is_some() { KeyPackages::new() } else { find_packages(Reach::OneFile)? };
+            let request = SetRequest {
+                assignments,
+                file,
+                packages,
+                timing: call.timing(),
+                ..SetRequest::default()
+            };
             edit::set(&call.project, &call.selection, &request, &options, &mut Unattended)
         }
     };

@@ -1,0 +1,50 @@
+//! Finds the directories that expect a key which no layer sets yet.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use crate::config::has_app_manifest;
+use crate::detect::load_templates;
+use crate::error::Result;
+use crate::fs::{self, TreePath};
+use crate::project::{PackageSearch, Project, Selection, is_layer_or_template};
+use crate::resolve::is_layer_name;
+
+/// Whether the selected directory, or one above it, has an app or dotenv files of its own.
+pub fn is_in_app(project: &Project, selection: &Selection) -> bool {
+    let root = &project.repo().root;
+    selection.directory.ancestors().iter().any(|directory| {
+        let names = fs::list_directory(&directory.to_path(root)).unwrap_or_default();
+        names.iter().filter_map(|name| directory.join(name)).any(|it| is_layer_or_template(&it))
+            || project.config.services.values().any(|service| service.dir == *directory)
+            || has_app_manifest(root, directory)
+    })
+}
+
+/// For each key, the directories that expect it: in a template, in a file of another environment,
+/// in a `[vars]` rule, or in an agent's request.
+pub fn find_mentions(
+    project: &Project,
+    PackageSearch { state, env_files, .. }: &PackageSearch,
+) -> Result<BTreeMap<String, BTreeSet<TreePath>>> {
+    let mut mentions = BTreeMap::<String, BTreeSet<TreePath>>::new();
+    let mut add = |key: &str, directory| mentions.entry(key.into()).or_default().insert(directory);
+    for template in project.notes.muted(|| load_templates(project, env_files)) {
+        for key in template.known_keys() {
+            add(key, template.target.parent());
+        }
+    }
+    for document in state.documents().filter(|document| is_layer_name(&document.path)) {
+        for entry in document.entries.iter() {
+            add(&entry.key, document.path.parent());
+        }
+    }
+    for (key, rule) in &project.config.rules {
+        for directory in &rule.dirs {
+            add(key, directory.clone());
+        }
+    }
+    for request in project.store.requests()?.into_iter().filter(|request| !request.is_declined) {
+        add(&request.name, request.directory);
+    }
+    Ok(mentions)
+}

@@ -1,0 +1,280 @@
+//! Finds the package that a key belongs to, for a command that runs above the packages.
+//!
+//! The selected directory's own layers come first. Then come the layers of the packages, and for a
+//! key that is being set, the places that only mention it, such as a template.
+
+use std::cell::OnceCell;
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::expected_keys::{find_mentions, is_in_app};
+use super::package_choice::{
+    Choices, PackageChooser, PackageQuestion, as_choices, manifest_directories,
+};
+use crate::config::NamedFiles;
+use crate::diagnostic::QueryNote;
+use crate::edit::{KeyPackages, check_assignments, files_changed_by, staged_state_ignoring_errors};
+use crate::error::Result;
+use crate::format::EditOp;
+use crate::fs::TreePath;
+use crate::project::{Package, PackageSearch, Project, Selection};
+use crate::secret::Redactor;
+use crate::store::State;
+use crate::value::Value;
+
+/// Where a change takes effect.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Reach {
+    OneFile,
+    /// The change also reaches the files that have a copy of the value.
+    Everywhere,
+    /// A temporary override, which holds for the whole work tree.
+    Temporary,
+}
+
+/// Whether one of `files` sets `key`. A file that does not parse counts if its text has the name.
+fn has_key(files: &[TreePath], state: &State, key: &str) -> bool {
+    files.iter().any(|file| match state.document(file) {
+        Ok(document) => document.get(key).is_some(),
+        Err(_) => state.text(file).is_some_and(|text| {
+            text.expose().split(|c: char| !c.is_alphanumeric() && c != '_').any(|word| word == key)
+        }),
+    })
+}
+
+fn note_unreadable_files(project: &Project, PackageSearch { packages, state, .. }: &PackageSearch) {
+    for file in packages.iter().flat_map(|package| &package.files) {
+        if let Err(error) = state.document(file) {
+            project.notes.note(error);
+        }
+    }
+}
+
+/// The selection from which `command` reads `key`, if that is a package. `layers` has the selected
+/// layers.
+pub(super) fn package_to_read(
+    project: &Project,
+    selection: &Selection,
+    layers: &State,
+    (command, key): (&'static str, &str),
+    chooser: &mut dyn PackageChooser,
+) -> Result<Option<Selection>> {
+    let own_files = project.existing_layers(&project.scope(selection, layers), layers);
+    if has_key(&own_files, layers, key) || own_files.iter().any(|it| layers.document(it).is_err()) {
+        return Ok(None);
+    }
+    let search = project.search_packages(selection, layers.clone())?;
+    note_unreadable_files(project, &search);
+    let PackageSearch { packages, state, .. } = &search;
+    let owners: Vec<_> = packages.iter().filter(|it| has_key(&it.files, state, key)).collect();
+    let shown_key = Redactor::by_shape().name(&Value::new(key)).to_string();
+    let directory = match owners[..] {
+        [] => return Ok(None),
+        [owner] => owner.directory().clone(),
+        // An override gives the key the same value in every package.
+        _ if state.overrides.contains_key(key) => return Ok(None),
+        _ => {
+            let choices = as_choices(owners);
+            PackageQuestion { command, key: &shown_key, is_new: false, choices }
+                .ask(project, selection, chooser)?
+        }
+    };
+    let note = QueryNote::KeysInPackage { keys: vec![shown_key], package: directory.to_string() };
+    project.notes.note(note);
+    Ok(Some(selection.in_directory(directory)))
+}
+
+/// The package of each key of `assignments`. The keys of the selected directory are left out.
+pub fn packages_to_change(
+    project: &Project,
+    selection: &Selection,
+    assignments: &[(String, EditOp)],
+    reach: Reach,
+    chooser: &mut dyn PackageChooser,
+) -> Result<KeyPackages> {
+    let is_app = selection.service.is_some() || is_in_app(project, selection);
+    if is_app && !project.may_have_packages(selection) {
+        return Ok(KeyPackages::new());
+    }
+    check_assignments(assignments)?;
+    let staged = project.store.staged_edits()?;
+    let layers = project.load_layers(selection, &files_changed_by(&staged))?;
+    let own_files = project.existing_layers(&project.scope(selection, &layers), &layers);
+    if assignments.iter().all(|(key, _)| has_key(&own_files, &layers, key)) {
+        return Ok(KeyPackages::new());
+    }
+    let PackageSearch { state: on_disk, env_files, .. } =
+        project.search_packages(selection, layers)?;
+    let state = staged_state_ignoring_errors(project, &on_disk, &staged)?;
+    let own_files = project.existing_layers(&project.scope(selection, &state), &state);
+    let packages = project.packages(selection, &state, &env_files);
+    let search = PackageSearch { packages, state, env_files };
+    note_unreadable_files(project, &search);
+    let mut finder = OwnerFinder {
+        project,
+        selection,
+        redactor: project.redactor_for_state(selection, &search.state)?,
+        mentions: find_mentions(project, &search)?,
+        search: &search,
+        on_disk: &on_disk,
+        package_of_new_keys: (is_app || !own_files.is_empty()).then_some(None),
+        own_files,
+        is_root_file_shared: OnceCell::new(),
+        reach,
+        chooser,
+    };
+
+    let mut key_packages = KeyPackages::new();
+    let mut keys_by_package = BTreeMap::<_, Vec<_>>::new();
+    for (key, op) in assignments {
+        if !key_packages.contains_key(key)
+            && let Some(directory) = finder.package_of(key, op)?
+        {
+            keys_by_package.entry(directory.to_string()).or_default().push(finder.shown(key));
+            key_packages.insert(key.clone(), directory);
+        }
+    }
+    // An override is in no package, so the note would mislead.
+    if reach != Reach::Temporary {
+        for (package, keys) in keys_by_package {
+            project.notes.note(QueryNote::KeysInPackage { keys, package });
+        }
+    }
+    Ok(key_packages)
+}
+
+/// Finds the package of each key of one change.
+struct OwnerFinder<'a> {
+    project: &'a Project,
+    selection: &'a Selection,
+    /// The packages, with the staged changes applied.
+    search: &'a PackageSearch,
+    on_disk: &'a State,
+    own_files: Vec<TreePath>,
+    mentions: BTreeMap<String, BTreeSet<TreePath>>,
+    /// Where keys that nobody has go, once that is known. The inner `None` is the selection itself.
+    package_of_new_keys: Option<Option<TreePath>>,
+    is_root_file_shared: OnceCell<bool>,
+    reach: Reach,
+    redactor: Redactor,
+    chooser: &'a mut dyn PackageChooser,
+}
+
+impl OwnerFinder<'_> {
+    fn shown(&self, key: &str) -> String {
+        self.redactor.name(&Value::new(key)).to_string()
+    }
+
+    /// `None` if `key` is changed in the selected directory.
+    fn package_of(&mut self, key: &str, op: &EditOp) -> Result<Option<TreePath>> {
+        let PackageSearch { packages, state, .. } = self.search;
+        let is_unset = *op == EditOp::Unset;
+        let is_in =
+            |files: &[TreePath]| has_key(files, state, key) || has_key(files, self.on_disk, key);
+        if is_in(&self.own_files) || (is_unset && self.reach == Reach::Everywhere) {
+            return Ok(None);
+        }
+        let directories = self.mentions.get(key);
+        let is_expected_here =
+            directories.into_iter().flatten().any(|it| it.contains(&self.selection.directory));
+        // In a fresh clone the shared file is still missing, and the only file with the key may be
+        // one for deployment.
+        if is_expected_here && !is_unset && self.is_root_file_shared() {
+            return Ok(None);
+        }
+        let mut owners: Vec<_> = packages.iter().filter(|package| is_in(&package.files)).collect();
+        if owners.is_empty() {
+            if is_unset || self.reach == Reach::Temporary {
+                return Ok(None);
+            }
+            if let Some(directories) = directories.filter(|_| !is_expected_here) {
+                owners.extend(packages.iter().filter(|it| directories.contains(it.directory())));
+            }
+        }
+        match owners[..] {
+            [] => self.place_new_key(key),
+            [owner] => Ok(Some(owner.directory().clone())),
+            [first, ..] if self.has_same_effect_in(&owners, key, op) => {
+                if self.reach == Reach::Temporary && !is_unset {
+                    let packages = owners.iter().map(|it| it.directory().to_string()).collect();
+                    let key = self.shown(key);
+                    self.project.notes.note(QueryNote::OverrideReachesPackages { key, packages });
+                }
+                Ok(Some(first.directory().clone()))
+            }
+            _ => {
+                let command = if is_unset { "unset" } else { "set" };
+                self.ask(command, key, false, as_choices(owners)).map(Some)
+            }
+        }
+    }
+
+    /// Whether a package loads the root's `.env`, or links to it. The file need not exist.
+    fn is_root_file_shared(&self) -> bool {
+        *self.is_root_file_shared.get_or_init(|| {
+            let root = &self.project.repo().root;
+            let Some(shared) = TreePath::new(".env") else { return false };
+            let links_to_it = |file: &TreePath| {
+                *file != shared && file.resolve_symlinks(root).as_ref() == Some(&shared)
+            };
+            self.search.env_files.iter().any(links_to_it)
+                || !NamedFiles::find_below(root, &shared).is_empty()
+        })
+    }
+
+    /// Whether the change is the same whichever of `owners` is chosen.
+    fn has_same_effect_in(&self, owners: &[&Package], key: &str, op: &EditOp) -> bool {
+        let literal_value = |package: &&Package| {
+            let documents = package.files.iter().rev().map(|it| self.on_disk.readable_document(it));
+            let mut templates =
+                documents.filter_map(|document| Some(document.ok()?.get(key)?.template.clone()));
+            templates.next()?.as_literal().cloned()
+        };
+        match self.reach {
+            Reach::OneFile => false,
+            Reach::Temporary => !matches!(op, EditOp::Template(_)),
+            Reach::Everywhere => {
+                let values: BTreeSet<_> = owners.iter().map(literal_value).collect();
+                matches!(op, EditOp::Literal(_)) && values.len() == 1 && !values.contains(&None)
+            }
+        }
+    }
+
+    /// The user is asked once for all new keys of a change.
+    fn place_new_key(&mut self, key: &str) -> Result<Option<TreePath>> {
+        if let Some(known) = &self.package_of_new_keys {
+            return Ok(known.clone());
+        }
+        let choices = self.choices_for_new_key()?;
+        let package =
+            if choices.is_empty() { None } else { Some(self.ask("set", key, true, choices)?) };
+        Ok(self.package_of_new_keys.insert(package).clone())
+    }
+
+    /// It is empty if a file in the selected directory is right after all.
+    fn choices_for_new_key(&self) -> Result<Choices> {
+        let Self { project, selection, search, .. } = *self;
+        if self.is_root_file_shared() {
+            return Ok(Choices::new());
+        }
+        let mut choices = as_choices(&search.packages);
+        for directory in manifest_directories(project, selection)? {
+            // Most manifests in a workspace belong to libraries, which load no dotenv file.
+            let scope = project.scope_for_directory(selection, &directory, None, &search.state);
+            if search.packages.is_empty() || scope.app.is_some() {
+                choices.entry(directory).or_default();
+            }
+        }
+        Ok(choices)
+    }
+
+    fn ask(
+        &mut self,
+        command: &'static str,
+        key: &str,
+        is_new: bool,
+        choices: Choices,
+    ) -> Result<TreePath> {
+        let question = PackageQuestion { command, key: &self.shown(key), is_new, choices };
+        question.ask(self.project, self.selection, self.chooser)
+    }
+}
