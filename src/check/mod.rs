@@ -19,6 +19,8 @@ mod value_rules;
 mod values;
 
 pub use blocking::{errors_before_running, introduced_errors, is_same_error};
+pub use directories::config_directories;
 pub use problem::{Problem, Severity};
 pub use report::{CheckReport, check};
 pub use rules::find_errors;
+pub use values::browser_prefix;

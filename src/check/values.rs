@@ -20,6 +20,11 @@ const BROWSER_PREFIXES: [&str; 8] = [
     "PUBLIC_",
 ];
 
+/// The prefix of `name` that makes a bundler send the value to browsers.
+pub fn browser_prefix(name: &str) -> Option<&'static str> {
+    BROWSER_PREFIXES.into_iter().find(|prefix| name.starts_with(prefix))
+}
+
 /// The warnings about the effective values of one directory.
 pub fn check_values(
     project: &Project,
@@ -34,7 +39,7 @@ pub fn check_values(
             problems.extend(undefined_references(project, state, resolved, definition, redactor));
         }
         let key = &definition.name;
-        if let Some(prefix) = BROWSER_PREFIXES.iter().find(|prefix| key.starts_with(*prefix))
+        if let Some(prefix) = browser_prefix(key)
             && must_stay_private(project, definition, prefix, redactor)
         {
             let message =

@@ -29,6 +29,9 @@ pub enum EditNote {
     ReplacesStagedChanges { keys: Vec<String> },
     RemovalStillStaged { key: String, file: String },
 
+    // Renaming.
+    DeclaredSecret { key: String },
+
     // Switching the environment.
     EnvironmentValuesOverridden { environment: String, overrides: Vec<KeyAndPlace> },
     OtherEnvironmentSelected,
@@ -66,6 +69,21 @@ pub enum EditNote {
 /// quoted for a shell.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum EditHint {
+    // Renaming.
+    RenameFromRoot,
+    ResetOverrideFirst {
+        quoted_name: String,
+    },
+    UnsetBeforeRename {
+        quoted_name: String,
+    },
+    DeclareSecret {
+        key: String,
+    },
+    DeclareNotSecret {
+        key: String,
+    },
+
     // The stage.
     ShowStagedChanges,
     ApplyOrResetFirst {

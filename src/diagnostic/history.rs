@@ -61,7 +61,9 @@ pub enum HistoryHint {
     /// This work tree has no matching snapshot, but other snapshots exist.
     ListAllSnapshots,
     /// The snapshot has only these files.
-    FilesInSnapshot { files: Vec<String> },
+    FilesInSnapshot {
+        files: Vec<String>,
+    },
     /// A restore would overwrite a file that cannot be backed up.
     MoveUnreadableFile,
     /// No single backup matches the request.
@@ -75,15 +77,21 @@ pub enum HistoryHint {
     /// An undo changed nothing, and the next undo goes further back.
     UndoEarlierChange,
     /// An undo of this log entry can do what a restore could not.
-    UndoEntry { entry: String },
+    UndoEntry {
+        entry: String,
+    },
     /// `snapshot` is from before the edit that cannot be undone.
-    RestoreWholeFile { snapshot: String },
+    RestoreWholeFile {
+        snapshot: String,
+    },
     /// git env does not change the target of a symlink.
     ChangeSymlinkBack,
     /// An undo requires a file that was deleted.
     RestoreDeletedFile,
     /// A restore without a name did not go back past the change that created `file`.
-    UndoToDeleteNewFile { file: String },
+    UndoToDeleteNewFile {
+        file: String,
+    },
     /// The log does not tell which config was good.
     NameGoodConfig,
     /// A bisect has neither a command nor a service to test.
@@ -96,8 +104,11 @@ pub enum HistoryHint {
     ListChangeIds,
     /// A replay was started without a range or a correlation id.
     NameChangesToReplay,
+    ReplayRenameAlone,
     /// The range is empty, maybe because its ends are in the wrong order.
     RangeOrder,
     /// The key has no old value to purge.
-    SetNewValueBeforePurge { key: String },
+    SetNewValueBeforePurge {
+        key: String,
+    },
 }

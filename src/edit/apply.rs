@@ -1,12 +1,13 @@
 //! `apply`: writes staged edits to the files.
 
 use super::conflicts::check_conflicts;
+use super::rename::check_renames_current;
 use super::stage::{SplitStage, files_changed_by, split_stage, staged_state};
 use crate::diagnostic::EditNote;
 use crate::error::{Error, Kind, Result};
 use crate::fs::TreePath;
 use crate::project::{Project, Selection, WriteSession};
-use crate::store::{AuditItem, Operation, StagedEdit};
+use crate::store::{AuditItem, Operation, StagedEdit, renames_in};
 use crate::transaction::{Observer, Options, Outcome, Plan};
 
 /// Applies the staged edits of `names`, which are keys or files, or all edits if `names` is empty.
@@ -65,10 +66,9 @@ fn split_at_change(project: &Project, change: &AuditItem) -> Result<SplitStage> 
     let edits_of_file = || edits.iter().filter(|edit| files.contains(&edit.file));
     let is_separable =
         edits_of_file().any(has_key) && !edits_of_file().any(StagedEdit::is_whole_file);
-    let (selected, remaining) = edits
-        .into_iter()
-        .partition(|edit| files.contains(&edit.file) && (!is_separable || has_key(edit)));
-    Ok(SplitStage { selected, remaining })
+    Ok(SplitStage::new(edits, |edit| {
+        files.contains(&edit.file) && (!is_separable || has_key(edit))
+    }))
 }
 
 fn apply_selected(
@@ -84,11 +84,15 @@ fn apply_selected(
     }
     let before = project.load_all_files(selection, &files_changed_by(&selected))?;
     check_conflicts(&before, &selected)?;
+    check_renames_current(project, selection, &before, &selected)?;
     let after = staged_state(project, &before, &selected)?;
+    let is_rename = !selected.is_empty() && selected.iter().all(StagedEdit::is_rename);
+    let operation = if is_rename { Operation::Rename } else { Operation::Apply };
     let plan = Plan {
         stage: if selected.is_empty() { None } else { Some(remaining) },
         correlation_id: common_correlation_id(&selected),
-        ..Plan::new(Operation::Apply, before, after)
+        renames: renames_in(&selected),
+        ..Plan::new(operation, before, after)
     };
     session.execute(selection, &plan, options, observer)
 }

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use super::conflicts::check_conflicts;
 use super::new_content::parse_new_content;
 use super::propose::{Proposal, Timing, propose};
+use super::rename::check_no_rename_staged;
 use super::stage::{files_changed_by, staged_state, whole_file_edit};
 use super::target::TargetFiles;
 use crate::diagnostic::EditHint;
@@ -44,6 +45,7 @@ impl Draft {
             None => TargetFiles::file_for_new_key(project, selection, &on_disk)?,
         };
         included_edits.retain(|edit| edit.file == file);
+        check_no_rename_staged(&included_edits)?;
         check_conflicts(&on_disk, &included_edits)?;
         let source_state = staged_state(project, &on_disk, &included_edits)?;
         let hint = EditHint::EditWithReveal { file: file.to_string() };

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::conflicts::check_conflicts;
+use super::rename::check_renames_current;
 use super::stage::{staged_state, without_list_item_removals};
 use super::warnings::warn_about_effects;
 use crate::diagnostic::EditNote;
@@ -10,7 +11,7 @@ use crate::error::Result;
 use crate::format::FileFormat;
 use crate::project::{Selection, WriteSession};
 use crate::service;
-use crate::store::{Operation, StagedEdit, State, Status};
+use crate::store::{Operation, StagedEdit, State, Status, renames_in};
 use crate::transaction::{
     Comparison, Observer, Options, Outcome, Plan, check_other_authors_edits_kept, check_plan,
     comparison_redactor, validation_errors,
@@ -75,6 +76,7 @@ fn apply_now(
     let Proposal { operation, before, mut staged, mut edits, timing, .. } = proposal;
     if timing == Timing::ApplyAll {
         check_conflicts(&before, &staged)?;
+        check_renames_current(project, selection, &before, &staged)?;
         rewrites_stage |= !staged.is_empty();
         edits.splice(0..0, std::mem::take(&mut staged));
     }
@@ -85,7 +87,7 @@ fn apply_now(
             keys: staged.iter().map(StagedEdit::display_key).collect(),
         });
     }
-    let mut plan = Plan::new(operation, before, after);
+    let mut plan = Plan { renames: renames_in(&edits), ..Plan::new(operation, before, after) };
     if rewrites_stage {
         plan.stage = Some(staged);
     }
@@ -106,7 +108,7 @@ fn add_to_stage(
     let before = staged_state(project, &on_disk, &prerequisites)?;
     let after = staged_state(project, &on_disk, &[&prerequisites[..], &edits].concat())?;
     warn_about_effects(project, selection, &before, &after, &edits)?;
-    let plan = Plan::new(operation, before, after);
+    let plan = Plan { renames: renames_in(&edits), ..Plan::new(operation, before, after) };
 
     let redactor = comparison_redactor(project, selection, &plan.before, &plan.after)?;
     check_plan(project, &plan, options, &redactor)?;
@@ -114,8 +116,10 @@ fn add_to_stage(
         project.notes.note(EditNote::ApplyWillRefuse { problems });
     }
     let Comparison { mut changes, diff } = Comparison::new(&plan.before, &plan.after, &redactor);
+    let with_new_settings = project.with_changed_settings(&plan.before, &plan.after);
+    let changed_project = with_new_settings.as_ref().unwrap_or(project);
     let affected =
-        service::affected_services(project, selection, &plan.before, &plan.after, false)?;
+        service::affected_services(changed_project, selection, &plan.before, &plan.after, false)?;
     for change in &mut changes {
         change.restart_required =
             affected.iter().any(|service| service.is_affected_by(&change.item));
@@ -134,6 +138,7 @@ fn add_to_stage(
     };
     staged.extend(edits.into_iter().filter(changes_something));
     if !options.dry_run {
+        project.store.remember_secret_names(plan.renamed_secrets(changed_project))?;
         session.store()?.write_stage(&staged)?;
     }
     observer.planned(&diff);

@@ -33,6 +33,7 @@ pub fn key_edit(
         enclosing_list: document.and_then(|document| document.enclosing_list(key)),
         author: project.caller.author.clone(),
         correlation_id: project.caller.correlation_id.clone(),
+        renames: Vec::new(),
     }
 }
 
@@ -47,6 +48,7 @@ pub fn whole_file_edit(project: &Project, new: &Document, old_text: Option<Value
         enclosing_list: None,
         author: project.caller.author.clone(),
         correlation_id: project.caller.correlation_id.clone(),
+        renames: Vec::new(),
     }
 }
 
@@ -179,6 +181,17 @@ pub struct SplitStage {
     pub remaining: Vec<StagedEdit>,
 }
 
+impl SplitStage {
+    /// The files of a rename are selected together, because a part of it would break the config.
+    pub fn new(edits: Vec<StagedEdit>, is_selected: impl Fn(&StagedEdit) -> bool) -> Self {
+        let has_rename = edits.iter().any(|edit| edit.is_rename() && is_selected(edit));
+        let (selected, remaining) = edits
+            .into_iter()
+            .partition(|edit| is_selected(edit) || (has_rename && edit.is_rename()));
+        Self { selected, remaining }
+    }
+}
+
 /// Selects the staged edits of `names`, or all edits if `names` is empty. A name is a key or a
 /// file. With `only_file`, a key matches only in that file. A name without an edit is an error.
 pub fn split_stage(
@@ -192,7 +205,7 @@ pub fn split_stage(
     let passes_file_filter = |edit: &StagedEdit| only_file.is_none_or(|file| *file == edit.file);
     let staged_files: BTreeSet<_> = edits.iter().map(|edit| &edit.file).collect();
     let staged_keys: HashSet<_> =
-        edits.iter().filter(|edit| passes_file_filter(edit)).map(|edit| &edit.key).collect();
+        edits.iter().filter(|edit| passes_file_filter(edit)).flat_map(StagedEdit::names).collect();
     for (name, path) in names.iter().zip(&names_as_paths) {
         let is_staged_file = path.as_ref().is_some_and(|path| staged_files.contains(path));
         if staged_keys.contains(name) || is_staged_file {
@@ -212,10 +225,9 @@ pub fn split_stage(
     }
     let named_keys: HashSet<_> = names.iter().collect();
     let named_files: BTreeSet<_> = names_as_paths.iter().flatten().collect();
-    let (selected, remaining) = edits.into_iter().partition(|edit| {
+    Ok(SplitStage::new(edits, |edit| {
         names.is_empty()
             || named_files.contains(&edit.file)
-            || (passes_file_filter(edit) && named_keys.contains(&edit.key))
-    });
-    Ok(SplitStage { selected, remaining })
+            || (passes_file_filter(edit) && edit.names().any(|name| named_keys.contains(name)))
+    }))
 }

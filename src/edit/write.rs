@@ -2,6 +2,7 @@
 
 use super::new_content::parse_new_content;
 use super::propose::{Proposal, Timing, propose};
+use super::rename::check_no_rename_staged;
 use super::stage::{files_changed_by, whole_file_edit};
 use crate::diagnostic::EditNote;
 use crate::error::Result;
@@ -29,6 +30,7 @@ pub fn write(
         .load_all_files(selection, &[files_changed_by(&staged), vec![file.clone()]].concat())?;
     let new = parse_new_content(project, selection, &before, file, content)?;
     let replaced = take_replaced_edits(&mut staged, &before, file, &new);
+    check_no_rename_staged(&replaced)?;
     if !replaced.is_empty() {
         let keys = replaced.iter().map(StagedEdit::display_key).collect();
         project.notes.note(EditNote::ReplacesStagedChanges { keys });

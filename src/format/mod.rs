@@ -17,11 +17,12 @@ mod names;
 mod nested;
 mod syntax;
 mod template;
+mod word;
 
 pub use document::Document;
 pub use dotenv::{
     Loader, LoaderResult, is_pasted_token, is_portable_value, is_variable_name, quote_literal,
-    references_in,
+    reference_offsets, references_in, without_reference_names,
 };
 pub use edit_op::{EditOp, parse_pasted_assignments};
 pub use encoding::{decode, line_ending_of, line_number, line_ranges, line_start};
@@ -35,6 +36,7 @@ pub use envelope::{
 pub use file_format::{FileFormat, is_dotenv};
 pub use foreign::GIT_CRYPT_HEADER;
 pub use names::has_dotenv_name;
-pub use nested::{Path, Step, Type, is_within, split_assignment};
+pub use nested::{Occurrence, Path, Step, Type, is_within, split_assignment};
 pub use syntax::{Syntax, unknown_format};
 pub use template::{Dynamic, ExpansionRequest, Template};
+pub use word::word_offsets;

@@ -212,6 +212,22 @@ impl Template {
         found
     }
 
+    /// The name in each reference, including those inside defaults.
+    pub(super) fn referenced_names(&self) -> Vec<&str> {
+        let mut names = Vec::new();
+        for part in self.parts() {
+            match part {
+                Part::Plain(name) => names.push(name.expose()),
+                Part::Braced { name, operand, .. } => {
+                    names.push(name);
+                    names.extend(operand.referenced_names());
+                }
+                _ => {}
+            }
+        }
+        names
+    }
+
     /// Whether the template expands to the same text whatever variables are defined.
     pub fn is_constant(&self) -> bool {
         self.parts().iter().all(|part| match part {

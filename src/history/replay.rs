@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use super::entry_ids::index_of;
 use crate::diagnostic::{HistoryHint, HistoryNote};
-use crate::edit::{Timing, key_edit, staged_state, submit};
+use crate::edit::{Timing, key_edit, rename, staged_state, submit};
 use crate::error::{Error, Kind, Result};
 use crate::format::{EditOp, FileFormat};
 use crate::fs::TreePath;
@@ -31,8 +31,21 @@ pub fn replay(
     options: &Options,
     observer: &mut dyn Observer,
 ) -> Result<Outcome> {
+    let entries = select_entries(source, range)?;
+    // The target has its own values, so a rename is made again and not copied.
+    if entries.iter().all(|entry| entry.operation == Operation::Rename) {
+        let renames: Vec<_> = entries.into_iter().flat_map(|entry| entry.renames).collect();
+        return Ok(rename(target, target_selection, &renames, timing, options, observer)?.outcome);
+    }
     let mut key_edits = Vec::new();
-    for entry in select_entries(source, range)? {
+    for entry in entries {
+        if let Some(renamed) = entry.renames.first() {
+            let message = format!(
+                "change {} renames {} to {}, which cannot be replayed together with other changes",
+                entry.id, renamed.old, renamed.new
+            );
+            return Err(Error::new(Kind::Refused, message).hint(HistoryHint::ReplayRenameAlone));
+        }
         let Some(record) = source.store.change_record(&entry.id)? else {
             let message =
                 format!("the record of change {} has expired; nothing was staged", entry.id);

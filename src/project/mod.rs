@@ -9,6 +9,7 @@
 mod app_files;
 mod caller;
 mod change;
+mod changed_settings;
 mod encrypted;
 mod environments;
 mod file_loaders;

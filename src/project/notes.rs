@@ -64,7 +64,7 @@ impl Project {
     /// that read the files, which do not contain the staged changes yet.
     pub fn note_staged_changes(&self, is_relevant: impl Fn(&str) -> bool) -> Result<()> {
         let edits = self.store.staged_edits()?;
-        let relevant = edits.iter().filter(|edit| is_relevant(&edit.key));
+        let relevant = edits.iter().filter(|edit| edit.names().any(|name| is_relevant(name)));
         let keys: Vec<_> =
             relevant.map(StagedEdit::display_key).map(|name| name.to_string()).collect();
         if !keys.is_empty() {

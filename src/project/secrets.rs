@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::{Project, Selection};
+use crate::config::SETTINGS_FILE;
 use crate::diagnostic::Hint;
 use crate::error::{Kind, Result};
 use crate::fs::TreePath;
@@ -25,7 +26,8 @@ impl Project {
             // In these directories, a resolved value may differ from the text in the file.
             let mut directories_to_resolve = BTreeSet::new();
             for (path, file) in &state.files {
-                if !seen.insert((path, &file.content)) {
+                // In the settings, `vars.API_KEY.type` only describes a secret.
+                if !seen.insert((path, &file.content)) || path.as_str() == SETTINGS_FILE {
                     continue;
                 }
                 let Ok(document) = state.document(path) else { continue };

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use super::lookup::staged_keys;
 use super::packages::resolve_package;
 use crate::error::Result;
+use crate::format::is_dotenv;
 use crate::hub;
 use crate::project::{PackageSearch, Project, Selection};
 use crate::store::State;
@@ -15,6 +16,8 @@ pub enum CompletionKind {
     Keys,
     /// Keys followed by `=`. A secret key has no `=`.
     Assignments,
+    /// The keys of every environment, here and in the packages below.
+    KeysInAllLayers,
     /// The keys that have a staged change or a temporary override.
     Staged,
     Services,
@@ -68,6 +71,15 @@ pub fn completions(
             let complete =
                 |key: String| if project.classifier.is_secret_name(&key) { key } else { key + "=" };
             known_keys(project, selection)?.into_iter().map(complete).collect()
+        }
+        CompletionKind::KeysInAllLayers => {
+            let mut keys = known_keys(project, selection)?;
+            for document in project.load_all_files(selection, &[])?.documents() {
+                if is_dotenv(&document.path) && selection.directory.contains(&document.path) {
+                    keys.extend(document.by_key().into_keys().map(String::from));
+                }
+            }
+            keys
         }
         CompletionKind::Staged => {
             staged_keys(project)?.into_iter().chain(store.overrides()?.into_keys()).collect()

@@ -1,6 +1,6 @@
 //! Decides which parts of a value are secret, using only the value's name and text.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -44,6 +44,14 @@ impl Classifier {
             name_patterns: scan.secret_names.as_slice().into(),
             rules: Arc::clone(&scan.rules),
         }
+    }
+
+    /// This classifier with `secret = true` for each of `names` that has no `secret` setting.
+    pub(super) fn with_secret_names(mut self, names: &BTreeSet<String>) -> Self {
+        for name in names {
+            Arc::make_mut(&mut self.declared).entry(name.clone()).or_insert(true);
+        }
+        self
     }
 
     /// A copy of this classifier that ignores `secret = false`. It is for values that are not in

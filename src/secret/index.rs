@@ -5,6 +5,8 @@
 //! positions are hashed in full. Every command reads the index, so it is stored ready for
 //! searching.
 
+use std::collections::BTreeSet;
+
 use serde::{Deserialize, Serialize};
 
 use super::collection::{Secret, Secrets};
@@ -27,6 +29,9 @@ pub struct PastSecrets {
     names: String,
     /// Sorted, so that a lookup is a binary search.
     records: Vec<Record>,
+    /// Both names of each renamed variable that is declared secret. The settings have only one of
+    /// the names at a time, but the stage and the history have the value under the other name.
+    pub secret_names: BTreeSet<String>,
 }
 
 /// A secret is indexed under each of its names, because `secret = false` may apply to only some of
@@ -42,19 +47,23 @@ struct StoredIndex {
     key: [u8; 32],
     names: String,
     table: String,
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    secret_names: BTreeSet<String>,
 }
 
 impl From<PastSecrets> for StoredIndex {
-    fn from(PastSecrets { key, names, records }: PastSecrets) -> Self {
-        Self { key, names, table: encode_table(&records) }
+    fn from(PastSecrets { key, names, records, secret_names }: PastSecrets) -> Self {
+        Self { key, names, table: encode_table(&records), secret_names }
     }
 }
 
 impl TryFrom<StoredIndex> for PastSecrets {
     type Error = base64::DecodeError;
 
-    fn try_from(StoredIndex { key, names, table }: StoredIndex) -> Result<Self, Self::Error> {
-        Ok(Self { key, names, records: decode_table(&table)? })
+    fn try_from(
+        StoredIndex { key, names, table, secret_names }: StoredIndex,
+    ) -> Result<Self, Self::Error> {
+        Ok(Self { key, names, records: decode_table(&table)?, secret_names })
     }
 }
 

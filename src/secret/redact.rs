@@ -29,6 +29,7 @@ pub struct Redactor {
 impl Redactor {
     /// A redactor that masks by name, by shape, and wherever a `current` or `past` secret occurs.
     pub fn new(classifier: Classifier, current: &Secrets, past: &PastSecrets) -> Self {
+        let classifier = classifier.with_secret_names(&past.secret_names);
         Self { matcher: Matcher::new(&classifier, current, past), classifier, reveal: false }
     }
 

@@ -12,3 +12,4 @@ mod target;
 
 pub use fetch::Sources;
 pub use request::{Answers, Request};
+pub use target::FileTarget;

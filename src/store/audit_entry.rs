@@ -6,6 +6,7 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::rename::Rename;
 use crate::display::variant_name;
 use crate::fs::TreePath;
 
@@ -47,6 +48,9 @@ pub struct AuditEntry {
     /// services did not get the edits that were logged after that entry.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub planned_after: Option<String>,
+    /// The keys that the change renamed. `replay` renames them again, and copies no value.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub renames: Vec<Rename>,
 }
 
 impl AuditEntry {
@@ -102,6 +106,7 @@ pub enum Operation {
     HandEdit,
     Git,
     Bisect,
+    Rename,
     /// An operation that a newer release added.
     #[serde(other)]
     Unknown,

@@ -84,6 +84,7 @@ impl Store {
             file_times: BTreeMap::new(),
             relinked: Vec::new(),
             planned_after: None,
+            renames: Vec::new(),
         })
     }
 

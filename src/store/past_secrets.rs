@@ -37,6 +37,23 @@ impl Store {
         self.remember_service_secrets(secrets, &Secrets::default())
     }
 
+    /// Adds `names` to those whose values are masked, whatever the settings say about them later.
+    pub fn remember_secret_names(&self, names: Vec<String>) -> Result<()> {
+        if names.is_empty() {
+            return Ok(());
+        }
+        self.create_state_dir()?;
+        let _lock = self.lock_shared()?;
+        let mut index = match self.read_past_secrets()? {
+            Some(index) => index,
+            None => PastSecrets::with_new_key()?,
+        };
+        index.secret_names.extend(names);
+        record::write(&self.past_secrets_path(), &index)?;
+        self.cached_past_secrets.set(Some(Rc::new(index)));
+        Ok(())
+    }
+
     /// Adds a service's secrets to the index, including those that it `inherited` from the shell.
     /// Its log can contain them, and can be read from another shell that does not have them.
     pub fn remember_service_secrets(&self, own: &Secrets, inherited: &Secrets) -> Result<()> {

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use super::rename::Rename;
 use super::{Store, StoreFile, StoreWriter};
 use crate::error::Result;
 use crate::format::{EditOp, FileFormat};
@@ -30,9 +31,22 @@ pub struct StagedEdit {
     pub enclosing_list: Option<Value>,
     pub author: String,
     pub correlation_id: Option<String>,
+    /// For a whole file that `mv` has staged: all staged renames, in order.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub renames: Vec<Rename>,
 }
 
 impl StagedEdit {
+    pub fn is_rename(&self) -> bool {
+        !self.renames.is_empty()
+    }
+
+    /// The key, and both names of each rename that the edit belongs to.
+    pub fn names(&self) -> impl Iterator<Item = &String> {
+        let renamed = self.renames.iter().flat_map(|rename| [&rename.old, &rename.new]);
+        [&self.key].into_iter().chain(renamed)
+    }
+
     pub fn is_whole_file(&self) -> bool {
         matches!(self.op, EditOp::Whole(_))
     }
@@ -49,6 +63,11 @@ impl StagedEdit {
     pub fn shell_argument(&self) -> String {
         shell_word(if self.display_key() == self.key { &self.key } else { self.file.as_str() })
     }
+}
+
+/// The renames that `edits` carry out.
+pub fn renames_in(edits: &[StagedEdit]) -> Vec<Rename> {
+    edits.iter().find(|edit| edit.is_rename()).map(|edit| edit.renames.clone()).unwrap_or_default()
 }
 
 /// The stage as it is stored.

@@ -7,6 +7,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use super::{Overrides, Store, StoreWriter, record};
+use crate::config::SETTINGS_FILE;
 use crate::crypto::random_id;
 use crate::diagnostic::StoreNote;
 use crate::error::Result;
@@ -132,10 +133,12 @@ impl StoreWriter<'_> {
     /// Adds `paths` to the list that `managed_files` returns.
     pub fn add_managed_files(&self, paths: &BTreeSet<TreePath>) -> Result<()> {
         let managed = self.managed_files()?;
-        if paths.is_subset(&managed) {
+        // A rename changes the settings too, but that does not make them a config file.
+        let files: BTreeSet<_> =
+            managed.union(paths).filter(|path| path.as_str() != SETTINGS_FILE).cloned().collect();
+        if files == managed {
             return Ok(());
         }
-        let files = managed.union(paths).cloned().collect();
         record::write(&self.managed_files_path(), &ManagedFiles { files })
     }
 }

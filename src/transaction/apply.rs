@@ -81,6 +81,7 @@ impl<'a> Transaction<'a> {
         let files = self.back_up(&paths)?;
         let secrets = self.project.secrets(self.selection, &[before, after]);
         self.store.remember_secrets(&secrets).map_err(backup_error)?;
+        self.store.remember_secret_names(self.plan.renamed_secrets(self.project))?;
         self.store.add_managed_files(&paths)?;
         encrypted_files::trust_new_keys(self.project, self.plan, &paths)?;
         new_files::ignore_private(self.project, self.plan, &paths)?;
@@ -139,6 +140,7 @@ impl<'a> Transaction<'a> {
             changes: without_values(&self.outcome.changes),
             services: self.to_restart.iter().map(|service| service.name().to_owned()).collect(),
             undoes: self.plan.undoes.clone(),
+            renames: self.plan.renames.clone(),
             read_only: project.read_only_environments_of(paths),
             ..project.new_audit_entry(self.plan.operation)?
         };

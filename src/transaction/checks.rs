@@ -2,6 +2,7 @@
 
 use super::plan::{Options, Plan};
 use super::{agent_rules, encrypted_files, leak_check, symlinks};
+use crate::check::{introduced_errors, is_same_error};
 use crate::diagnostic::TransactionHint;
 use crate::error::{Error, Kind, Result};
 use crate::format::FileFormat;
@@ -60,7 +61,21 @@ pub fn validation_errors(
     if plan.operation.restores_earlier_state() || options.allow_invalid {
         return Ok(None);
     }
-    let problems = crate::check::introduced_errors(project, selection, &plan.before, &plan.after)?;
+    let Plan { before, after, renames, .. } = plan;
+    let with_new_settings = project.with_changed_settings(before, after);
+    let checked = with_new_settings.as_ref().unwrap_or(project);
+    let mut problems = introduced_errors(checked, selection, before, after)?;
+    if !problems.is_empty() && !renames.is_empty() {
+        // An error that the key already had under its old name is not new.
+        for mut earlier in introduced_errors(project, selection, after, before)? {
+            for rename in renames {
+                if earlier.variable.as_ref() == Some(&rename.old) {
+                    earlier.variable = Some(rename.new.clone());
+                }
+            }
+            problems.retain(|problem| !is_same_error(&earlier, problem));
+        }
+    }
     if problems.is_empty() {
         return Ok(None);
     }

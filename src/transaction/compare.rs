@@ -33,6 +33,8 @@ pub fn comparison_redactor(
     before: &State,
     after: &State,
 ) -> Result<Redactor> {
+    let with_new_settings = project.with_changed_settings(before, after);
+    let project = with_new_settings.as_ref().unwrap_or(project);
     let redactor =
         project.redactor(&service::collect_secrets(project, selection, &[before, after]))?;
     let revealed = if project.caller.reveal {

@@ -27,6 +27,9 @@ impl WriteSession<'_> {
         check_plan(project, plan, options, &redactor)?;
         check_valid(project, selection, plan, options)?;
 
+        // The services restart with the commands and checks that they have after the change.
+        let with_new_settings = project.with_changed_settings(&plan.before, &plan.after);
+        let project = with_new_settings.as_ref().unwrap_or(project);
         let Impact { mut outcome, mut to_restart } =
             impact::assess(project, selection, plan, options, &redactor, observer)?;
 

@@ -6,7 +6,7 @@ use std::collections::HashSet;
 use super::plan::Plan;
 use crate::diagnostic::TransactionHint;
 use crate::error::{Error, Kind, Result};
-use crate::format::{Document, Entry, FileFormat, line_number};
+use crate::format::{Document, Entry, FileFormat, line_number, without_reference_names};
 use crate::fs::TreePath;
 use crate::git::GitExposure;
 use crate::project::Project;
@@ -86,6 +86,14 @@ fn committed_document(project: &Project, path: &TreePath) -> Result<Option<Docum
     Ok(blob.and_then(|blob| Document::parse(path, &Content::new(blob.bytes)).ok()))
 }
 
+/// The value of `entry`, without the names of the variables that it refers to.
+fn text_without_names(document: &Document, entry: &Entry) -> String {
+    match entry.template.as_literal() {
+        Some(text) => text.expose().to_owned(),
+        None => without_reference_names(document.unexpanded_value(entry).expose()),
+    }
+}
+
 /// Searches the `new` version of a file for a secret that an older version does not have.
 /// Each search returns the key or the line number of the secret, and never its value.
 struct SecretFinder<'a> {
@@ -127,8 +135,17 @@ impl SecretFinder<'_> {
         let is_new = |entry: &Entry| {
             new.format().defines_variables() || !old_secrets.contains(&new.unexpanded_value(entry))
         };
-        let mut changed = old.differing_entries(new).into_iter().filter_map(|(_, [_, new])| new);
-        let entry = changed.find(|entry| self.is_plain_text_secret(entry) && is_new(entry))?;
+        // Neither is a value whose key was renamed, or that refers to a renamed variable.
+        let differing = old.differing_entries(new);
+        let replaced = LazyCell::new(|| {
+            let entries = differing.iter().filter_map(|(_, [entry, _])| *entry);
+            entries.map(|entry| text_without_names(old, entry)).collect::<HashSet<_>>()
+        });
+        let entry = differing.iter().filter_map(|(_, [_, entry])| *entry).find(|entry| {
+            self.is_plain_text_secret(entry)
+                && is_new(entry)
+                && !replaced.contains(&text_without_names(new, entry))
+        })?;
         Some(self.redactor.stored_key(new, &entry.key))
     }
 
@@ -137,7 +154,7 @@ impl SecretFinder<'_> {
         let new = self.new;
         let old_values = LazyCell::new(|| {
             let entries = old.entries.iter().chain(&old.shadowed);
-            entries.map(|entry| old.unexpanded_value(entry)).collect::<HashSet<_>>()
+            entries.map(|entry| text_without_names(old, entry)).collect::<HashSet<_>>()
         });
         // A dotenv file keeps its duplicate keys in `entries`, and not in `shadowed`.
         let mut edited: &[Entry] = &[];
@@ -145,7 +162,8 @@ impl SecretFinder<'_> {
             [_, edited] = old.trim_common_entries(new);
         }
         let entry = edited.iter().chain(&new.shadowed).find(|entry| {
-            self.is_plain_text_secret(entry) && !old_values.contains(&new.unexpanded_value(entry))
+            self.is_plain_text_secret(entry)
+                && !old_values.contains(&text_without_names(new, entry))
         })?;
         Some(self.redactor.stored_key(new, &entry.key))
     }

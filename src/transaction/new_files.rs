@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::plan::Plan;
+use crate::config::SETTINGS_FILE;
 use crate::diagnostic::TransactionNote;
 use crate::error::Result;
 use crate::format::{Entry, FileFormat};
@@ -12,9 +13,11 @@ use crate::project::Project;
 use crate::resolve::is_template;
 use crate::store::{Operation, State};
 
-/// Whether the file is meant to be committed: an encrypted file, or a template without values.
+/// Whether the file is meant to be committed: the settings, an encrypted file, or a template without
+/// values.
 pub fn is_for_committing(plan: &Plan, path: &TreePath) -> bool {
     FileFormat::of(path).is_meant_to_be_committed()
+        || path.as_str() == SETTINGS_FILE
         || (plan.operation != Operation::Restore && is_blank_template(&plan.after, path))
 }
 

@@ -5,9 +5,11 @@ use serde::Serialize;
 
 use super::diff::Diff;
 use crate::fs::TreePath;
-use crate::project::{Change, Progress, Unattended};
+use crate::project::{Change, Progress, Project, Unattended};
 use crate::service::Report;
-use crate::store::{Backup, BeforeAndAfter, LinkChanges, Operation, StagedEdit, State, Status};
+use crate::store::{
+    Backup, BeforeAndAfter, LinkChanges, Operation, Rename, StagedEdit, State, Status,
+};
 use crate::value::Content;
 
 /// A change, described as the state before it and the state after it.
@@ -23,6 +25,8 @@ pub struct Plan {
     pub undoes: Vec<String>,
     /// The correlation id of the staged edits. It is used if the caller gave no correlation id.
     pub correlation_id: Option<String>,
+    /// The keys that the change renames.
+    pub renames: Vec<Rename>,
 }
 
 impl Plan {
@@ -35,7 +39,14 @@ impl Plan {
             stage: None,
             undoes: Vec::new(),
             correlation_id: None,
+            renames: Vec::new(),
         }
+    }
+
+    /// The old and new names of the renamed keys that the settings of `project` declare secret.
+    pub fn renamed_secrets(&self, project: &Project) -> Vec<String> {
+        let names = self.renames.iter().flat_map(|rename| [&rename.old, &rename.new]);
+        names.filter(|name| project.config.secrets.get(*name) == Some(&true)).cloned().collect()
     }
 
     /// Returns the content of a file before and after the change. Both are `None` for a symlink

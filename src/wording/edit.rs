@@ -1,6 +1,7 @@
 //! The text for the notes and hints of `edit`.
 
 use super::text::Wording;
+use crate::config::SETTINGS_FILE;
 use crate::diagnostic::{EditHint, EditNote, ValueType};
 use crate::display::comma_list;
 use crate::shell::shell_word;
@@ -11,6 +12,10 @@ impl Wording for EditNote {
     fn text(&self) -> String {
         match self {
             Self::NothingStaged => "nothing is staged".into(),
+            Self::DeclaredSecret { key } => format!(
+                "the name {key} does not say that it is a secret, so the rename declares \
+                 `secret = true` for it in {SETTINGS_FILE}"
+            ),
             Self::StillStaged { keys } => {
                 format!(
                     "these changes are still staged, and were not applied: {}",
@@ -141,6 +146,24 @@ fn misread_text(loaders: &str, key: &str) -> String {
 impl Wording for EditHint {
     fn text(&self) -> String {
         match self {
+            Self::RenameFromRoot => String::from(
+                "to rename the key everywhere, run `git env mv` at the root of the work tree, \
+                 without `-s` or `-f`",
+            ),
+            Self::ResetOverrideFirst { quoted_name } => {
+                format!("first discard the override with `git env reset --temporary {quoted_name}`")
+            }
+            Self::UnsetBeforeRename { quoted_name } => format!(
+                "choose another name, or first remove that key with `git env unset {quoted_name}`"
+            ),
+            Self::DeclareSecret { key } => format!(
+                "choose another name, or first declare `secret = true` for {key} under [vars] in \
+                 {SETTINGS_FILE}"
+            ),
+            Self::DeclareNotSecret { key } => format!(
+                "if the value is public, first declare `secret = false` for {key} under [vars] in \
+                 {SETTINGS_FILE}"
+            ),
             Self::ShowStagedChanges => "`git env status` shows what is staged".into(),
             Self::ApplyOrResetFirst { quoted_name } => {
                 format!("first run `git env apply {quoted_name}`, or `git env reset {quoted_name}`")

@@ -172,6 +172,9 @@ impl Wording for HistoryHint {
                 "bisect again, and do not edit the config until it has ended".into()
             }
             Self::ListChangeIds => "run `git env log` to see the id of each change".into(),
+            Self::ReplayRenameAlone => String::from(
+                "rename the key with `git env mv`, and replay the changes before and after it",
+            ),
             Self::NameChangesToReplay => String::from(
                 "give `--correlation-id ID`, the id of a change, or a range FIRST..LAST; `git \
                  env log` shows the ids",

@@ -67,6 +67,7 @@ mod recovery;
 mod references;
 mod released_interface;
 mod reloaders;
+mod rename;
 mod replay;
 mod repositories;
 mod run;

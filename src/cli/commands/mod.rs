@@ -20,6 +20,7 @@ mod key;
 mod list;
 mod log;
 mod mcp;
+mod mv;
 mod replay;
 mod reset;
 mod restore;
@@ -78,6 +79,8 @@ pub enum Command {
     Set(set::Args),
     /// Stage the removal of variables, and show the diff
     Unset(unset::Args),
+    /// Stage a new name for a key, in all layers and references
+    Mv(mv::Args),
     /// Edit a config file in git's editor, and stage the result
     Edit(edit::Args),
     /// Stage new content for a file, read from stdin
@@ -260,6 +263,7 @@ impl Command {
             Self::Contract(command) => contract::run(ui, project, selection, command),
             Self::Set(args) => set::run(ui, project, selection, args),
             Self::Unset(args) => unset::run(ui, project, selection, args),
+            Self::Mv(args) => mv::run(ui, project, selection, args),
             Self::Edit(args) => edit::run(ui, project, selection, args),
             Self::Write(args) => write::run(ui, project, selection, args),
             Self::Apply(args) => apply::run(ui, project, selection, args),

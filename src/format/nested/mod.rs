@@ -13,6 +13,7 @@ mod keys;
 mod list_items;
 mod path;
 mod read;
+mod rename;
 mod syntax;
 #[cfg(test)]
 mod tests;
@@ -23,5 +24,6 @@ pub use batch::edit_batch;
 pub use data::Type;
 pub use path::{Path, Step, first_step, is_within, split_assignment};
 pub use read::parse;
+pub use rename::Occurrence;
 pub use syntax::NestedSyntax;
 pub use tree::Tree;
