@@ -9,7 +9,7 @@ use toml::Spanned;
 use super::file_name::SETTINGS_FILE;
 use super::reader::{SettingsReader, SpannedString};
 use crate::error::{Error, Kind, Result};
-use crate::format::{Template, is_variable_name};
+use crate::format::{Dynamic, Template, is_variable_name};
 use crate::fs::TreePath;
 
 /// What the `[vars]` table declares about one variable.
@@ -20,6 +20,8 @@ pub struct Rule {
     pub required: bool,
     /// Whether each work tree has its own value.
     pub local: bool,
+    /// The text of `local = "..."`, from which a linked work tree gets its value.
+    pub derived: Option<String>,
     /// The variable is required in these directories and below them. Empty means everywhere.
     pub dirs: Vec<TreePath>,
     /// The `type` setting.
@@ -85,7 +87,7 @@ pub(super) fn compile_pattern(pattern: &str) -> Result<Regex, String> {
 pub(super) struct RawRule {
     pub secret: Option<bool>,
     required: Option<bool>,
-    local: Option<bool>,
+    local: Option<RawLocal>,
     #[serde(default)]
     dirs: Vec<SpannedString>,
     r#type: Option<SpannedString>,
@@ -95,6 +97,13 @@ pub(super) struct RawRule {
     pattern: Option<String>,
     description: Option<String>,
     test_value: Option<Scalar>,
+}
+
+#[derive(Deserialize)]
+#[serde(untagged, expecting = "expected true, false or a string such as \"shop_${git:worktree}\"")]
+enum RawLocal {
+    Flag(bool),
+    Derived(String),
 }
 
 #[derive(Deserialize)]
@@ -131,10 +140,15 @@ impl SettingsReader<'_> {
         if raw.r#enum.as_ref().is_some_and(Vec::is_empty) {
             return Err(self.error(name.span(), "enum needs at least one value"));
         }
+        let derived = match &raw.local {
+            Some(RawLocal::Derived(text)) => Some(self.derived_value(name, text)?),
+            _ => None,
+        };
         Ok(Rule {
             line: self.line(name.span()),
             required: raw.required.unwrap_or(false),
-            local: raw.local.unwrap_or(false),
+            local: !matches!(raw.local, None | Some(RawLocal::Flag(false))),
+            derived,
             dirs: self.paths(&TreePath::default(), &raw.dirs)?,
             kind,
             min,
@@ -144,6 +158,23 @@ impl SettingsReader<'_> {
             description: raw.description.clone(),
             test_value: raw.test_value.as_ref().map(Scalar::text),
         })
+    }
+
+    /// Checks the text of `local = "..."`.
+    fn derived_value(&self, name: &SpannedString, text: &str) -> Result<String> {
+        let template = Template::parse(text);
+        let cause = if !is_variable_name(name.get_ref()) {
+            "only a variable can have a derived local value"
+        } else if template.as_file().is_some() || text.contains('\0') {
+            "a local value cannot read a file or contain a NUL byte"
+        } else if template.dynamics().iter().any(|dynamic| *dynamic != Dynamic::Worktree) {
+            "a local value is written once, so it cannot use the time, the commit or the branch"
+        } else if template.is_constant() {
+            "this value would be the same in every work tree; use ${git:worktree} in it"
+        } else {
+            return Ok(text.to_owned());
+        };
+        Err(self.error(name.span(), cause))
     }
 
     fn value_type(&self, name: &SpannedString) -> Result<ValueType> {

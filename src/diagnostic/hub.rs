@@ -2,17 +2,23 @@
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum HubNote {
-    /// These variables contain an address with a port that the sync replaced.
-    AddressesUseOldPort {
-        keys: Vec<String>,
-    },
     AssignedFreePort {
         key: String,
         file: String,
     },
+    /// The target uses the settings that the source has not committed.
+    BorrowedSettings,
     CreatedSymlink {
         file: String,
         destination: String,
+    },
+    DerivedValue {
+        key: String,
+        file: String,
+    },
+    /// The user cannot decrypt `file`, so it is not known whether it points at a moved port.
+    EncryptedValuesNotChecked {
+        file: String,
     },
     KeptKeysNotInSource {
         file: String,
@@ -27,8 +33,15 @@ pub enum HubNote {
     LocalKeysNotCopied {
         keys: Vec<String>,
     },
+    NoFileForLocalValue {
+        key: String,
+    },
     NoFilesToCopy,
     NoFreePort {
+        key: String,
+    },
+    /// Two services in one directory have different defaults for the port `key`.
+    PortSharedByServices {
         key: String,
     },
     SkippedFileWithoutDirectory {
@@ -41,6 +54,18 @@ pub enum HubNote {
     SkippedUnreadableFile {
         file: String,
         cause: String,
+    },
+    ValueNotDerived {
+        key: String,
+    },
+    /// These keys point at a moved port, but they can be neither changed nor overridden.
+    ValuesCannotFollow {
+        file: String,
+        keys: Vec<String>,
+    },
+    ValuesFollowPorts {
+        file: String,
+        keys: Vec<String>,
     },
 }
 

@@ -50,10 +50,12 @@ pub enum Dynamic {
     Commit,
     ShortCommit,
     Branch,
+    Worktree,
 }
 
 impl Dynamic {
-    pub const ALL: [Self; 4] = [Self::Timestamp, Self::Commit, Self::ShortCommit, Self::Branch];
+    pub const ALL: [Self; 5] =
+        [Self::Timestamp, Self::Commit, Self::ShortCommit, Self::Branch, Self::Worktree];
 
     /// The reference as it is written in a file.
     pub fn reference_text(self) -> &'static str {
@@ -62,6 +64,7 @@ impl Dynamic {
             Self::Commit => "${git:commit}",
             Self::ShortCommit => "${git:commit:short}",
             Self::Branch => "${git:branch}",
+            Self::Worktree => "${git:worktree}",
         }
     }
 }

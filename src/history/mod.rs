@@ -33,7 +33,7 @@ pub use blame::{BlameTarget, LastChange, last_changes};
 pub use earlier_config::Earlier;
 pub use past_state::{IfTooOld, state_at, state_before_manual_edits};
 pub use purge::{PurgeOutcome, purge};
-pub use replay::replay;
+pub use replay::{ReplaySource, replay};
 pub use restore_backup::restore_backup;
 pub use restore_keys::{KeysToRestore, restore_keys};
 pub use restore_snapshot::{restore_snapshot, restore_time};

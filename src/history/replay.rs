@@ -20,10 +20,18 @@ struct KeyEdit {
     operation: EditOp,
 }
 
+/// The work tree whose log is replayed.
+pub struct ReplaySource<'a> {
+    pub project: &'a Project,
+    /// Adapts an edit to the target. It gets the id of the work tree that made the edit, the file
+    /// and the key.
+    pub adapt: &'a dyn Fn(&str, &TreePath, &str, EditOp) -> EditOp,
+}
+
 /// Replays changes from the audit log of `source` in `target`. The changes are selected by `range`
 /// (an id, or `FIRST..LAST`), by the caller's correlation id, or by both.
 pub fn replay(
-    source: &Project,
+    ReplaySource { project: source, adapt }: ReplaySource,
     target: &Project,
     target_selection: &Selection,
     range: Option<&str>,
@@ -57,7 +65,8 @@ pub fn replay(
                 target.notes.note(HistoryNote::ReplaySkipsLocalKey { key: edit.key });
                 continue;
             }
-            key_edits.push(edit);
+            let operation = adapt(&entry.worktree, &edit.file, &edit.key, edit.operation);
+            key_edits.push(KeyEdit { operation, ..edit });
         }
     }
     let key_edits = without_overwritten(key_edits);

@@ -7,6 +7,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::ignored_files::ConfigFiles;
+use super::local::{PortMap, Tree};
 use super::members;
 use crate::diagnostic::{HubHint, ProjectNote};
 use crate::error::{Error, Kind, Result};
@@ -42,6 +43,9 @@ pub struct ComparedVariable {
     pub place: Option<TreePath>,
     pub status: ComparisonStatus,
     pub is_secret: bool,
+    /// The values differ as they should: the variable is local to each work tree, or it points at a
+    /// local port and is otherwise the same.
+    pub is_local: bool,
     pub a: Option<Redacted>,
     pub b: Option<Redacted>,
 }
@@ -69,6 +73,8 @@ struct Side<'a> {
     project: &'a Project,
     secrets: Secrets,
     definitions: BTreeMap<VariableId, Definition>,
+    /// The local values of a member. `None` for an environment.
+    tree: Option<Tree>,
 }
 
 /// The redactors of one side. They know the secrets of both sides.
@@ -144,7 +150,7 @@ impl<'a> Side<'a> {
                 definitions.insert(id, definition.clone());
             }
         }
-        Ok(Self { name, project, secrets, definitions })
+        Ok(Self { name, project, secrets, definitions, tree: None })
     }
 
     /// Reads a member's layers, and also the keys of its JSON, YAML and TOML files.
@@ -162,6 +168,7 @@ impl<'a> Side<'a> {
                 side.definitions.insert(id, Definition::from_entry(&document, entry));
             }
         }
+        side.tree = Some(Tree::read(project, &state, &project.config));
         Ok(side)
     }
 
@@ -181,6 +188,9 @@ impl<'a> Side<'a> {
         let redactors_a = self.redactors(other)?;
         let redactors_b = other.redactors(self)?;
         let ids: BTreeSet<_> = self.definitions.keys().chain(other.definitions.keys()).collect();
+        let is_same_repository = self.project.repo().common_dir == other.project.repo().common_dir;
+        let trees = self.tree.as_ref().zip(other.tree.as_ref()).filter(|_| is_same_repository);
+        let ports = trees.map(|(a, b)| a.ports_to(b));
         let mut variables = Vec::new();
         for id in ids {
             let definition_a = self.definitions.get(id);
@@ -195,6 +205,12 @@ impl<'a> Side<'a> {
             // In a structured file, a key path can contain a secret.
             let is_key_path =
                 id.location.as_ref().is_some_and(|file| FileFormat::of(file).has_key_paths());
+            let status = compare_definitions(definition_a, definition_b);
+            let is_local = status != ComparisonStatus::Same
+                && ports.as_ref().is_some_and(|ports| {
+                    self.project.config.is_local(&id.name)
+                        || differs_only_in_ports(ports, definition_a.zip(definition_b))
+                });
             variables.push(ComparedVariable {
                 name: if is_key_path {
                     redactors_a.classifying.key(&id.name)
@@ -202,7 +218,8 @@ impl<'a> Side<'a> {
                     id.name.clone()
                 },
                 place: id.location.clone(),
-                status: compare_definitions(definition_a, definition_b),
+                status,
+                is_local,
                 is_secret: a.is_secret || b.is_secret,
                 a: a.text,
                 b: b.text,
@@ -210,6 +227,12 @@ impl<'a> Side<'a> {
         }
         Ok(Pair { a: self.name.into(), b: other.name.into(), variables, error: None })
     }
+}
+
+fn differs_only_in_ports(ports: &PortMap, definitions: Option<(&Definition, &Definition)>) -> bool {
+    let Some((a, b)) = definitions else { return false };
+    let Some((file, value)) = a.source.file().zip(a.value.as_ref()) else { return false };
+    ports.translate_value(&State::default(), file, &a.name, value) == b.value
 }
 
 fn compare_definitions(a: Option<&Definition>, b: Option<&Definition>) -> ComparisonStatus {

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
-use super::ports;
+use super::local::{LocalSync, Origin, Writer};
 use super::sync_request::SyncRequest;
 use crate::diagnostic::HubNote;
 use crate::error::{Kind, Result};
@@ -12,19 +12,23 @@ use crate::fs::{self, TreePath};
 use crate::git::GitExposure;
 use crate::project::{Project, Selection};
 use crate::resolve::is_layer_name;
-use crate::secret::Redactor;
+use crate::secret::{Classifier, Redactor};
 use crate::store::{Action, AuditItem, Operation, State};
 use crate::transaction::{Observer, Options, Outcome, Plan};
 
 /// The inputs for copying whole files from the source to one target.
 pub struct FileSync<'a> {
     pub source: &'a Project,
-    /// All config files of the source.
-    pub source_state: &'a State,
+    /// All config files of the source, and its local values.
+    pub origin: &'a Origin<'a>,
     /// The files to copy.
     pub files: &'a BTreeSet<TreePath>,
+    /// Whether the user named a file or an environment, so that no other file may change.
+    pub is_limited: bool,
     pub request: &'a SyncRequest,
     pub target: &'a Project,
+    /// The classifier of the target's own settings.
+    pub target_classifier: &'a Classifier,
     pub target_selection: &'a Selection,
     pub options: &'a Options,
 }
@@ -52,6 +56,17 @@ impl FileSync<'_> {
         let session = target.begin_write_or_dry_run(options.dry_run, observer)?;
         let before = target.load_all_files(selection, &Vec::from_iter(files.iter().cloned()))?;
         let mut after = before.clone();
+        let writer = Writer {
+            project: target,
+            classifier: self.target_classifier,
+            source_classifier: &self.source.classifier,
+            before: &before,
+            symlinks: BTreeSet::new(),
+            only_files: self.is_limited.then_some(files),
+            only_missing: self.request.only_missing,
+            is_private: Default::default(),
+        };
+        let local = LocalSync::new(writer, selection, self.origin)?;
         let mut symlinks = Vec::new();
         for file in files {
             if let Some(note) = self.reason_to_skip(&before, file)? {
@@ -60,27 +75,18 @@ impl FileSync<'_> {
                 if before.content(file).is_none() {
                     symlinks.push(Symlink { file, destination });
                 }
-            } else if self.copy_or_restore(&mut after, file)? == CopyResult::Failed {
+            } else if self.copy_or_restore(&local, &mut after, file)? == CopyResult::Failed {
                 failed.push(file.clone());
             }
-            if self.source_state.unreadable.contains_key(file)
+            if self.origin.state.unreadable.contains_key(file)
                 || before.unreadable.contains_key(file)
             {
                 failed.push(file.clone());
             }
         }
 
-        let is_new = |file: &TreePath| before.content(file).is_none();
-        let new_files: BTreeSet<_> =
-            after.files.keys().filter(|file| is_new(file)).cloned().collect();
-        // A work tree with none of the files and no snapshot is new. It needs its own ports even
-        // if no file is copied, because a committed layer can set a port.
-        if !new_files.is_empty()
-            || (files.iter().all(is_new)
-                && target.store.snapshots()?.in_this_worktree().next().is_none())
-        {
-            ports::assign_free_ports(target, selection, &mut after, &new_files)?;
-        }
+        let links = symlinks.iter().map(|link| link.file.clone()).collect();
+        let _ports_lock = local.finish(links, options.dry_run, &mut after)?;
         let plan = Plan::new(Operation::Sync, before, after);
         let outcome = session.execute(selection, &plan, options, observer)?;
         if outcome.is_success() {
@@ -93,7 +99,7 @@ impl FileSync<'_> {
     fn reason_to_skip(&self, target_state: &State, file: &TreePath) -> Result<Option<HubNote>> {
         let repo = self.target.repo();
         let read_error =
-            self.source_state.unreadable.get(file).or(target_state.unreadable.get(file));
+            self.origin.state.unreadable.get(file).or(target_state.unreadable.get(file));
         if let Some(error) = read_error {
             let cause = error.message.clone();
             return Ok(Some(HubNote::SkippedUnreadableFile { file: file.to_string(), cause }));
@@ -112,7 +118,7 @@ impl FileSync<'_> {
     fn symlink_destination(&self, file: &TreePath) -> Option<PathBuf> {
         let root = &self.source.repo().root;
         let destination = file.resolve_symlinks(root)?;
-        if !file.to_path(root).is_symlink() || self.source_state.content(&destination).is_none() {
+        if !file.to_path(root).is_symlink() || self.origin.state.content(&destination).is_none() {
             return None;
         }
         Some(destination.relative_to(&file.parent()).into())
@@ -136,10 +142,15 @@ impl FileSync<'_> {
     ///
     /// A failure becomes a note, so that the other files are still copied. It is returned as an
     /// error only if `file` is the only file to copy.
-    fn copy_or_restore(&self, state: &mut State, file: &TreePath) -> Result<CopyResult> {
+    fn copy_or_restore(
+        &self,
+        local: &LocalSync,
+        state: &mut State,
+        file: &TreePath,
+    ) -> Result<CopyResult> {
         let mut original = State::default();
         original.copy_file_from(state, file);
-        let Err(error) = self.copy(state, file) else { return Ok(CopyResult::Copied) };
+        let Err(error) = self.copy(local, state, file) else { return Ok(CopyResult::Copied) };
         state.copy_file_from(&original, file);
         if self.files.len() == 1 {
             return Err(error);
@@ -154,12 +165,12 @@ impl FileSync<'_> {
 
     /// Adds `file` to `state`, or merges it into the existing file. Fails if this changes a file
     /// of a read-only environment.
-    fn copy(&self, state: &mut State, file: &TreePath) -> Result<()> {
+    fn copy(&self, local: &LocalSync, state: &mut State, file: &TreePath) -> Result<()> {
         let old_content = state.content(file).cloned();
-        match self.source_state.content(file) {
+        match self.origin.state.content(file) {
             Some(content) if old_content.is_none() => state.set_content(file, content.clone()),
             content if content != old_content.as_ref() && !self.request.only_missing => {
-                self.merge(state, file)?
+                self.merge(local, state, file)?
             }
             _ => {}
         }
@@ -172,20 +183,27 @@ impl FileSync<'_> {
     }
 
     /// Copies the source's values, key by key, into a file that exists on both sides.
-    fn merge(&self, state: &mut State, file: &TreePath) -> Result<()> {
+    fn merge(&self, local: &LocalSync, state: &mut State, file: &TreePath) -> Result<()> {
         let target = self.target;
-        let source_document = self.source_state.readable_document(file)?;
+        let source_document = self.origin.state.readable_document(file)?;
         let target_document = state.readable_document(file)?;
         let mut edits = Vec::new();
         let mut removals = Vec::new();
         let mut existing_local_keys = Vec::new();
         let mut missing_local_keys = Vec::new();
         for (key, edit) in target_document.edits_to_match(&source_document) {
-            if target.config.is_local(&key) {
-                if target_document.get(&key).is_some() {
-                    existing_local_keys.push(key);
-                } else {
+            let is_missing = target_document.get(&key).is_none();
+            if edit == EditOp::Unset && (local.manages(&key) || local.is_override(file, &key)) {
+                // An earlier sync has added the key for this work tree.
+                continue;
+            } else if target.config.is_local(&key) {
+                if is_missing && !local.manages(&key) {
                     missing_local_keys.push(key);
+                } else if is_missing && local.accepts(file, &key) {
+                    // The value is replaced with the target's own before the file is written.
+                    edits.push((key, edit));
+                } else {
+                    existing_local_keys.push(key);
                 }
             } else if edit == EditOp::Unset {
                 removals.push((key, edit));

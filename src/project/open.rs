@@ -126,6 +126,9 @@ impl Project {
 
     /// Reads the settings file as it is now.
     pub fn read_settings(store: &Store) -> Result<Config> {
+        if let Some(text) = store.borrowed_settings()? {
+            return Config::parse(&store.repo.root, &text);
+        }
         Config::load(&store.repo.root, store.read_config(&Config::path())?)
     }
 

@@ -15,7 +15,8 @@ pub fn is_in_app(project: &Project, selection: &Selection) -> bool {
     selection.directory.ancestors().iter().any(|directory| {
         let names = fs::list_directory(&directory.to_path(root)).unwrap_or_default();
         names.iter().filter_map(|name| directory.join(name)).any(|it| is_layer_or_template(&it))
-            || project.config.services.values().any(|service| service.dir == *directory)
+            // A container at the root of a monorepo is usually only the database of its apps.
+            || project.config.services.values().any(|it| it.dir == *directory && it.external.is_none())
             || has_app_manifest(root, directory)
     })
 }

@@ -16,6 +16,11 @@ use crate::store::State;
 const ENCRYPTED: &str = ".env.encrypted";
 const ENCRYPTED_FOR_ENV: &str = ".env.{env}.encrypted";
 
+/// The first line of a `.local` file that holds a work tree's own values for a loader that reads no
+/// ignored file. Such a file is a layer for every loader, as an encrypted file is.
+pub const WORKTREE_LAYER_HEADER: &str =
+    "# Values of this work tree. While this is the first line, git env gives them to the app.";
+
 /// The layers from lowest to highest priority. `{env}` stands for the name of the environment.
 const DEFAULT_LAYERS: &[&str] =
     &[".env", ENCRYPTED, ".env.{env}", ENCRYPTED_FOR_ENV, ".env.local", ".env.{env}.local"];
@@ -60,7 +65,28 @@ impl Scope {
     /// of a directory have a higher priority than the files of its parent.
     pub fn layers(&self, config: &Config, state: &State) -> Vec<TreePath> {
         let files = self.expand_patterns(config, &self.loader_patterns(state), |_| true);
-        self.with_named_files(config, files)
+        let mut layers = self.with_named_files(config, files);
+        let header = WORKTREE_LAYER_HEADER.as_bytes();
+        for (file, _) in
+            state.files.iter().filter(|(_, it)| it.content.expose().starts_with(header))
+        {
+            let directory = file.parent();
+            if !layers.contains(file) && self.worktree_layers(config, &directory).contains(file) {
+                let is_deeper = |it: &TreePath| it.parent() != directory && directory.contains(it);
+                let last = layers.iter().rposition(|layer| !is_deeper(layer));
+                layers.insert(last.map_or(0, |at| at + 1), file.clone());
+            }
+        }
+        layers
+    }
+
+    /// The files of `directory` that become layers if they start with `WORKTREE_LAYER_HEADER`.
+    pub fn worktree_layers(&self, config: &Config, directory: &TreePath) -> Vec<TreePath> {
+        let patterns =
+            if self.environment == TEST_ENVIRONMENT { TEST_LAYERS } else { DEFAULT_LAYERS };
+        let mut files = self.expand_patterns(config, patterns, |name| name.ends_with(".local"));
+        files.retain(|file| file.parent() == *directory);
+        files
     }
 
     /// The environment, unless it is only the default.

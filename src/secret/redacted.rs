@@ -35,7 +35,7 @@ impl Redacted {
         let has_form = match dynamic {
             Dynamic::Timestamp => text.parse::<jiff::Timestamp>().is_ok(),
             Dynamic::Commit | Dynamic::ShortCommit => text.bytes().all(|b| b.is_ascii_hexdigit()),
-            Dynamic::Branch => find_tokens(text.as_bytes()).is_empty(),
+            Dynamic::Branch | Dynamic::Worktree => find_tokens(text.as_bytes()).is_empty(),
         };
         if has_form { Some(Self(text.to_owned())) } else { None }
     }

@@ -1,12 +1,17 @@
-//! The values of `${timestamp}`, `${git:commit}` and `${git:branch}`.
+//! The values of `${timestamp}`, `${git:commit}`, `${git:branch}` and `${git:worktree}`.
 
 use std::cell::OnceCell;
 
 use super::request::unavailable;
+use crate::crypto::digest;
 use crate::error::Result;
 use crate::format::Dynamic;
 use crate::git::Repo;
 use crate::value::Value;
+
+const MAIN_WORKTREE: &str = "main";
+/// A database's name may have about 63 characters, and the project's own part needs room too.
+const LONGEST_WORKTREE_NAME: usize = 24;
 
 /// Each value is computed once, so that it is the same everywhere in one command.
 pub struct DynamicValues {
@@ -31,6 +36,7 @@ impl DynamicValues {
                 Ok(jiff::Timestamp::now().strftime("%Y-%m-%dT%H:%M:%SZ").to_string())
             }
             Dynamic::Branch => self.repo.current_branch(),
+            Dynamic::Worktree => Ok(worktree_name(&self.repo)),
             Dynamic::Commit | Dynamic::ShortCommit => {
                 let is_short = dynamic == Dynamic::ShortCommit;
                 self.repo.head_commit(is_short)?.ok_or_else(|| {
@@ -40,4 +46,22 @@ impl DynamicValues {
             }
         }
     }
+}
+
+/// A name for the work tree that is safe in the name of a database and of a Compose project.
+///
+/// It comes from the work tree's git directory. Git makes that name unique, and keeps it when the
+/// work tree is moved. A name that must be changed gets a hash, so that `a-b` and `a_b` differ.
+fn worktree_name(repo: &Repo) -> String {
+    let Some(name) = repo.git_dir.file_name().filter(|_| repo.is_linked()) else {
+        return MAIN_WORKTREE.to_owned();
+    };
+    let lowercase = name.to_string_lossy().to_ascii_lowercase();
+    let words = lowercase.split(|c: char| !c.is_ascii_alphanumeric()).filter(|it| !it.is_empty());
+    let mut safe = Vec::from_iter(words).join("_");
+    safe.truncate(LONGEST_WORKTREE_NAME);
+    if name == safe.as_str() && safe != MAIN_WORKTREE {
+        return safe;
+    }
+    format!("{safe}_{}", digest(name.as_encoded_bytes(), 6)).trim_start_matches('_').to_owned()
 }

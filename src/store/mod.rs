@@ -23,6 +23,7 @@ mod handle;
 mod hidden_files;
 mod hub;
 mod journal;
+mod local_values;
 mod locations;
 mod locks;
 mod manifest;

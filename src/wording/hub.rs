@@ -7,13 +7,44 @@ use crate::display::comma_list;
 impl Wording for HubNote {
     fn text(&self) -> String {
         match self {
-            Self::AddressesUseOldPort { keys } => format!(
-                "these variables still use the old port: {}; if the port is set in the same \
-                 layers, use a reference such as ${{PORT}} instead of the number",
-                comma_list(keys)
-            ),
             Self::AssignedFreePort { key, file } => {
                 format!("{key} is local to each work tree, so it gets a free port in {file}")
+            }
+            Self::BorrowedSettings => String::from(
+                "the source has not committed its .git-env.toml, so this work tree uses a copy of \
+                 those settings, until a merge or an edit changes that file here",
+            ),
+            Self::DerivedValue { key, file } => {
+                format!("{key} is local to each work tree, so it gets its own value in {file}")
+            }
+            Self::EncryptedValuesNotChecked { file } => format!(
+                "{file} cannot be decrypted now, so its values do not follow this work tree's \
+                 ports; run `git env hub sync` when it can be decrypted"
+            ),
+            Self::NoFileForLocalValue { key } => format!(
+                "{key} did not get its own value, because no layer that git ignores can override \
+                 it; if the settings have `layers`, add .env.local to them, and run `git env hub sync`"
+            ),
+            Self::PortSharedByServices { key } => format!(
+                "two services in one directory have different defaults for {key}, but can get only \
+                 one value; give each service its own variable"
+            ),
+            Self::ValueNotDerived { key } => format!(
+                "{key} did not get its own value: its `local` setting uses a variable that no layer \
+                 sets, or a secret that can be neither referred to nor copied there; set it with \
+                 `git env set`"
+            ),
+            Self::ValuesCannotFollow { file, keys } => format!(
+                "these values in {file} still point at another work tree's port, because they are \
+                 encrypted secrets or no ignored layer can override them: {}; use a reference such \
+                 as ${{DB_PORT}} instead of the number",
+                comma_list(keys)
+            ),
+            Self::ValuesFollowPorts { file, keys } => {
+                format!(
+                    "these values in {file} follow this work tree's ports: {}",
+                    comma_list(keys)
+                )
             }
             Self::CreatedSymlink { file, destination } => {
                 format!("{file} is a link to {destination}, as in the source")

@@ -93,7 +93,7 @@ fn the_hook_fills_a_new_work_tree_with_a_port_of_its_own_and_overwrites_nothing(
     main.git_env(["hook", "install", "--worktrees"]);
     main.git_env(["hook", "install"]).stdout_has("new work trees get a copy");
     main.git(["worktree", "add", "-q", "../one"]);
-    main.git(["worktree", "add", "-q", "../two"]).stderr_has("still use the old port: URL");
+    main.git(["worktree", "add", "-q", "../two"]).stderr_has("follow this work tree's ports: URL");
     let [one, two] = ["../one", "../two"].map(|directory| main.at(directory));
     let ports = [&one, &two].map(|tree| tree.get("PORT").parse::<u16>().unwrap());
     assert!(port + 1 < ports[0] && ports[0] < ports[1]);

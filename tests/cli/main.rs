@@ -96,3 +96,4 @@ mod tui_history;
 mod undo;
 mod watch;
 mod whole_files;
+mod worktree_values;

@@ -263,6 +263,7 @@ fn comparison_row(row: &ComparedVariable) -> [String; 4] {
     let value =
         |value: &Option<Redacted>| value.as_ref().map_or("(unset)".into(), Redacted::to_string);
     let status = match row.status {
+        _ if row.is_local => "local",
         ComparisonStatus::Same => "same",
         ComparisonStatus::Different => "differs",
         ComparisonStatus::OnlyInA | ComparisonStatus::OnlyInB => "only one",

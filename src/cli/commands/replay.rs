@@ -36,7 +36,12 @@ pub fn run(ui: &mut Ui, project: &Project, selection: &Selection, args: Args) ->
     let timing = args.stage.timing(ui, target, &[])?;
     let options = args.stage.change.options();
     let range = args.range.as_deref();
-    let outcome = history::replay(project, target, selection, range, timing, &options, ui);
+    let ports = hub::ReplayPorts::load(project, target, selection)?;
+    let source = history::ReplaySource {
+        project,
+        adapt: &|worktree, file, key, edit| ports.translate(worktree, file, key, edit),
+    };
+    let outcome = history::replay(source, target, selection, range, timing, &options, ui);
     if member.is_some() {
         for note in target.notes.take().notes {
             project.notes.note(note);

@@ -57,8 +57,6 @@ impl<'a> PortAllocator<'a> {
             Some(_) if free == number => {
                 Port { number: port.number.or(configured), ..port.clone() }
             }
-            Some(_) if configured.is_none() => Port { number: Some(free), ..port.clone() },
-            // A value in a config file would be the port that is already used.
             _ => Port { variable: Some(self.new_variable(service.name)), ..Port::fixed(free) },
         };
         let is_unchanged = wanted.variable == port.variable && free == number;

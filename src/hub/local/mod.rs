@@ -1,0 +1,24 @@
+//! The values that differ between work trees: local ports, the values that point at them, and the
+//! values that are derived from a work tree's name.
+//!
+//! A port is identified by its variable and its directory. So two work trees can be compared at any
+//! time, and nothing has to remember which number a port once had.
+
+mod addresses;
+mod derive;
+mod follow;
+mod free_ports;
+mod places;
+mod port_map;
+mod ports;
+mod replay;
+mod target;
+mod tree;
+mod writer;
+
+pub use follow::without_overrides;
+pub use port_map::PortMap;
+pub use replay::ReplayPorts;
+pub use target::{LocalSync, Origin, Role};
+pub use tree::{Tree, add_local_rules};
+pub use writer::Writer;
