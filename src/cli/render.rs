@@ -11,7 +11,7 @@ use crate::display::{comma_list, escape_control_characters, pluralize, variant_n
 use crate::project::Change;
 use crate::query::{PackageInfo, Variable};
 use crate::secret::Redacted;
-use crate::service::{Report, ReportStatus, ServiceInfo, ServiceState};
+use crate::service::{Report, ReportStatus, ServiceInfo, ServiceState, SharedWith};
 use crate::store::{Action, AuditItem, Status};
 use crate::transaction::Outcome;
 
@@ -26,12 +26,23 @@ pub fn table<const N: usize>(
     styles: [Style; N],
     rows: impl IntoIterator<Item = [String; N]>,
 ) {
+    table_with_details(ui, indent, styles, rows, |_, _| {});
+}
+
+/// Like `table`. After each row, `details` is called with its index, and may print more lines.
+pub fn table_with_details<const N: usize>(
+    ui: &mut Ui,
+    indent: &str,
+    styles: [Style; N],
+    rows: impl IntoIterator<Item = [String; N]>,
+    details: impl Fn(&mut Ui, usize),
+) {
     let rows: Vec<_> = rows.into_iter().collect();
     let column_widths: [usize; N] = std::array::from_fn(|column| {
         let widths = rows.iter().map(|row| cell_width(&row[column]));
         widths.filter(|width| *width <= MAX_COLUMN_WIDTH).max().unwrap_or(0)
     });
-    for mut row in rows {
+    for (index, mut row) in rows.into_iter().enumerate() {
         let last_filled = row.iter().rposition(|cell| !cell.is_empty()).unwrap_or(0);
         for (cell, column_width) in row[..last_filled].iter_mut().zip(column_widths) {
             // A column that is empty in every row takes no space.
@@ -43,6 +54,7 @@ pub fn table<const N: usize>(
         let mut spans = vec![(PLAIN, indent)];
         spans.extend(styles.into_iter().zip(row[..=last_filled].iter().map(String::as_str)));
         ui.spans(&spans);
+        details(ui, index);
     }
 }
 
@@ -118,7 +130,8 @@ pub fn services(ui: &mut Ui, indent: &str, services: &[ServiceInfo]) {
 fn service_row(service: &ServiceInfo) -> [String; 8] {
     let is_running = service.state == ServiceState::Running;
     let ports = &service.ports;
-    let origin = if service.found { ", not started by git env" } else { "" };
+    let mut origin = if service.found { ", not started by git env" } else { "" }.to_owned();
+    origin.extend(shared_text(&service.name, &service.shared).map(|text| format!(", {text}")));
     let uptime = |seconds| format!("up {}{origin}", short_duration(seconds));
     [
         service.name.clone(),
@@ -130,6 +143,15 @@ fn service_row(service: &ServiceInfo) -> [String; 8] {
         comma_list(&service.config_files),
         if service.stale { "uses old values" } else { "" }.into(),
     ]
+}
+
+/// Says which containers of `service` another work tree runs. `None` if there is none.
+pub fn shared_text(service: &str, shared: &[SharedWith]) -> Option<String> {
+    let text = |SharedWith { container, work_tree }: &SharedWith| {
+        let name = if container == service { String::new() } else { format!("{container} ") };
+        format!("{name}shared with {work_tree}")
+    };
+    (!shared.is_empty()).then(|| comma_list(shared.iter().map(text)))
 }
 
 /// Rounds down to the largest unit that fits, such as `3h`.

@@ -40,6 +40,7 @@ pub enum EngineError {
 #[derive(Clone)]
 pub struct EngineContainer {
     pub id: String,
+    pub name: String,
     pub project_name: String,
     /// Whether the project is named after its directory.
     pub has_default_project_name: bool,
@@ -80,6 +81,17 @@ impl<'a> Engine<'a> {
 
     /// The containers of this work tree, without those of `compose run`.
     pub fn containers(&self, include_stopped: bool) -> Result<Vec<EngineContainer>, EngineError> {
+        let found = self.containers_of(&[self.root], include_stopped)?;
+        Ok(found.into_iter().map(|(_, container)| container).collect())
+    }
+
+    /// The containers of the work trees at `roots`, each with the index of its work tree.
+    pub fn containers_of(
+        &self,
+        roots: &[&Path],
+        include_stopped: bool,
+    ) -> Result<Vec<(usize, EngineContainer)>, EngineError> {
+        let trees: Vec<_> = roots.iter().map(|root| Engine { root, ..*self }).collect();
         let filter = format!("label={LABEL}.oneoff=False");
         let format = format!("{{{{.ID}}}} {{{{.Label \"{LABEL}.project.working_dir\"}}}}");
         let mut list = vec!["ps", "--no-trunc", "--filter", &filter, "--format", &format];
@@ -87,9 +99,13 @@ impl<'a> Engine<'a> {
         let listed = self.ask(&list)?;
         // Containers of other projects are not inspected, because that would read their secrets.
         let lines = listed.expose().lines().filter_map(|line| line.split_once(' '));
-        let own = lines.filter(|(_, directory)| self.tree_path(directory).is_some());
+        let own =
+            lines.filter(|(_, directory)| trees.iter().any(|it| it.tree_path(directory).is_some()));
         let inspected = self.inspect("container", own.map(|(id, _)| id).collect())?;
-        Ok(inspected.iter().filter_map(|json| self.container(json)).collect())
+        let with_tree = |json| {
+            trees.iter().enumerate().find_map(|(index, tree)| Some((index, tree.container(json)?)))
+        };
+        Ok(inspected.iter().filter_map(with_tree).collect())
     }
 
     /// Fills in `image_environment` where the engine answers.
@@ -146,6 +162,7 @@ impl<'a> Engine<'a> {
         let bindings = bindings.into_iter().filter_map(Json::as_object).flatten();
         Some(EngineContainer {
             id: text(&json["Id"]),
+            name: text(&json["Name"]).trim_start_matches('/').to_owned(),
             project_name: project_name.to_owned(),
             has_default_project_name: project_name == default_project_name(Path::new(directory)),
             service: label("service")?.to_owned(),

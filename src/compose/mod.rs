@@ -13,6 +13,7 @@ mod merge;
 mod model;
 mod program;
 mod select;
+mod sharing;
 #[cfg(test)]
 mod tests;
 mod yaml;

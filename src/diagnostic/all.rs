@@ -10,6 +10,7 @@ use super::format::FormatHint;
 use super::history::{HistoryHint, HistoryNote};
 use super::hook::{HookHint, HookNote};
 use super::hub::{HubHint, HubNote};
+use super::other_trees::{OtherTreeHint, OtherTreeNote};
 use super::platform::PlatformHint;
 use super::project::{ProjectHint, ProjectNote};
 use super::query::{QueryHint, QueryNote};
@@ -53,6 +54,7 @@ pub enum Note {
     Team(TeamNote),
     Template(TemplateNote),
     Hub(HubNote),
+    OtherTree(OtherTreeNote),
     Query(QueryNote),
     Run(RunNote),
     Scan(ScanNote),
@@ -83,6 +85,7 @@ pub enum Hint {
     Template(TemplateHint),
     Agent(AgentHint),
     Hub(HubHint),
+    OtherTree(OtherTreeHint),
     Query(QueryHint),
     Run(RunHint),
     Scan(ScanHint),

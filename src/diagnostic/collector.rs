@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use super::all::{Hint, Note};
+use super::other_trees::OtherTreeHint;
 
 /// Notes and hints in the order in which they were reported.
 #[derive(Debug, Default)]
@@ -44,6 +45,15 @@ impl Notes {
     /// Drops the hints that `keep` does not accept.
     pub fn retain_hints(&self, keep: impl Fn(&Hint) -> bool) {
         self.0.borrow_mut().hints.retain(keep);
+    }
+
+    /// The free ports that the hints so far offer. Two services must not be offered the same port.
+    pub fn offered_ports(&self) -> BTreeSet<u16> {
+        let offered = |hint: &Hint| match hint {
+            Hint::OtherTree(OtherTreeHint::SetFreePort { free_port, .. }) => Some(*free_port),
+            _ => None,
+        };
+        self.0.borrow().hints.iter().filter_map(offered).collect()
     }
 
     /// Empties the list, and returns each note and hint once.

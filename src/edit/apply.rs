@@ -1,6 +1,7 @@
 //! `apply`: writes staged edits to the files.
 
 use super::conflicts::check_conflicts;
+use super::other_trees::note_replaced_secrets;
 use super::rename::check_renames_current;
 use super::stage::{SplitStage, files_changed_by, split_stage, staged_state};
 use crate::diagnostic::EditNote;
@@ -94,7 +95,9 @@ fn apply_selected(
         renames: renames_in(&selected),
         ..Plan::new(operation, before, after)
     };
-    session.execute(selection, &plan, options, observer)
+    let outcome = session.execute(selection, &plan, options, observer)?;
+    note_replaced_secrets(project, &plan, outcome.status);
+    Ok(outcome)
 }
 
 /// The correlation id of `edits`, if they all have the same id.

@@ -7,6 +7,8 @@ mod copies;
 mod copy_value;
 mod draft;
 mod new_content;
+mod old_secrets;
+mod other_trees;
 mod propose;
 mod rename;
 mod reset;
@@ -25,6 +27,10 @@ mod write;
 pub use apply::{StagedChange, apply, apply_one_change};
 pub use copy_value::copy_value;
 pub use draft::Draft;
+pub use old_secrets::{Extent, OldSecret, OldSecretSearch, secret_parts, value_in};
+pub use other_trees::{
+    Occasion, first_unreadable, holders_note, load_every_config_file, note_trees_with,
+};
 pub use propose::{Proposal, Timing, propose};
 pub use rename::{Mention, RenameOutcome, rename};
 pub use reset::{ResetOutcome, reset};

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::conflicts::check_conflicts;
+use super::other_trees::note_replaced_secrets;
 use super::rename::check_renames_current;
 use super::stage::{staged_state, without_list_item_removals};
 use super::warnings::warn_about_effects;
@@ -91,7 +92,9 @@ fn apply_now(
     if rewrites_stage {
         plan.stage = Some(staged);
     }
-    session.execute(selection, &plan, options, observer)
+    let outcome = session.execute(selection, &plan, options, observer)?;
+    note_replaced_secrets(project, &plan, outcome.status);
+    Ok(outcome)
 }
 
 /// Checks the new edits and stores them in the stage. No config file changes.
@@ -149,6 +152,7 @@ fn add_to_stage(
     } else {
         Status::Staged
     };
+    note_replaced_secrets(project, &plan, status);
     Ok(Outcome::new(status, options, changes, diff))
 }
 

@@ -5,6 +5,7 @@ mod bisect;
 mod blame;
 mod differences;
 mod earlier_config;
+mod earlier_secrets;
 mod entry_ids;
 mod file_blame;
 mod key_differences;
@@ -31,6 +32,7 @@ pub use bisect::{
 };
 pub use blame::{BlameTarget, LastChange, last_changes};
 pub use earlier_config::Earlier;
+pub use earlier_secrets::{earlier_secrets, purged_secrets_in};
 pub use past_state::{IfTooOld, state_at, state_before_manual_edits};
 pub use purge::{PurgeOutcome, purge};
 pub use replay::{ReplaySource, replay};

@@ -8,7 +8,7 @@ use crate::diagnostic::HubHint;
 use crate::error::{Error, Kind, Result};
 use crate::fs::{TreePath, real_path};
 use crate::git::Repo;
-use crate::project::{Project, Selection};
+use crate::project::{Project, Selection, member_name};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -36,7 +36,7 @@ pub struct Member {
     root: PathBuf,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug)]
 pub struct Members {
     pub members: Vec<Member>,
 }
@@ -56,6 +56,10 @@ pub struct OpenedMember {
 }
 
 impl Member {
+    pub(super) fn root(&self) -> &Path {
+        &self.root
+    }
+
     /// Opens this member's work tree. Fails if it was moved or deleted.
     pub fn open(&self, project: &Project, selection: &Selection) -> Result<OpenedMember> {
         if self.exists {
@@ -93,15 +97,11 @@ pub fn list(project: &Project) -> Result<Members> {
         }
     }
 
+    let roots: Vec<_> = locations.iter().map(|location| location.root.clone()).collect();
     let mut members = Vec::new();
     for Location { root, branch, kind } in &locations {
-        let same_name = locations.iter().filter(|other| other.root.file_name() == root.file_name());
-        let name = match root.file_name() {
-            Some(name) if same_name.count() == 1 => name,
-            _ => root.as_os_str(),
-        };
         members.push(Member {
-            name: name.to_string_lossy().into_owned(),
+            name: member_name(root, &roots),
             path: root.to_string_lossy().into_owned(),
             kind: *kind,
             branch: branch.clone(),

@@ -6,6 +6,8 @@ mod compare;
 mod ignored_files;
 mod local;
 mod members;
+mod old_secrets;
+mod overview;
 mod sync;
 mod sync_files;
 mod sync_request;
@@ -16,6 +18,8 @@ pub use compare::{
 };
 pub use ignored_files::files_missing_from_worktree;
 pub use local::ReplayPorts;
-pub use members::{Members, Registration, add, list, open_member, remove};
+pub use members::{Registration, add, list, open_member, remove};
+pub use old_secrets::replace_old_secrets;
+pub use overview::{MemberOverview, Overview, overview};
 pub use sync::{SyncOutcome, TargetOutcome, sync};
 pub use sync_request::SyncRequest;

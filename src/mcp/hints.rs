@@ -1,8 +1,8 @@
 //! The text of hints for an agent, which has tools and arguments instead of commands and flags.
 
 use crate::diagnostic::{
-    EditHint, FormatHint, Hint, HistoryHint, HubHint, ProjectHint, QueryHint, RunHint, ServiceHint,
-    StoreHint, TransactionHint,
+    EditHint, FormatHint, Hint, HistoryHint, HubHint, OtherTreeHint, ProjectHint, QueryHint,
+    RunHint, ServiceHint, StoreHint, TransactionHint,
 };
 use crate::display::comma_list;
 use crate::wording::Wording;
@@ -27,6 +27,7 @@ pub fn stays_after_change(hint: &Hint) -> bool {
         hint,
         Hint::Project(ProjectHint::RestoreOverwrittenFile { .. })
             | Hint::History(HistoryHint::UndoEarlierChange)
+            | Hint::OtherTree(_)
     )
 }
 
@@ -100,6 +101,7 @@ fn names_a_flag_for_users_only(hint: &Hint) -> bool {
             )
             | Hint::Edit(EditHint::AvoidAmbiguousMask | EditHint::EditWithReveal { .. })
             | Hint::Service(ServiceHint::ConfirmRestart { .. } | ServiceHint::ConfirmStop { .. })
+            | Hint::OtherTree(OtherTreeHint::StopService { needs_consent: true, .. })
             | Hint::Query(
                 QueryHint::RepeatWithReveal
                     | QueryHint::RevealFileWithSyntaxError

@@ -96,12 +96,28 @@ impl Project {
     /// Opens another work tree for the same caller, with its own notes. Its current directory is
     /// `directory`, if that exists in the other work tree.
     pub fn open_other(&self, root: &Path, directory: &TreePath) -> Result<Self> {
+        Self::load(self.other_store(root, directory)?, self.caller.clone(), true)
+    }
+
+    /// Opens another work tree only to read it, so an interrupted change there is not rolled back.
+    /// Invalid settings are replaced by the default settings, and their error is returned too.
+    pub fn look_at(&self, root: &Path) -> Result<(Self, Option<Error>)> {
+        if !root.join(".git").exists() {
+            return Err(Error::new(Kind::Io, format!("it is no longer at {}", root.display())));
+        }
+        let store = self.other_store(root, &TreePath::default())?;
+        let settings = Self::read_settings(&store);
+        let error = settings.as_ref().err().cloned();
+        Ok((Self::new(Rc::new(store), settings.unwrap_or_default(), self.caller.clone()), error))
+    }
+
+    fn other_store(&self, root: &Path, directory: &TreePath) -> Result<Store> {
         let mut store = Store::open(Repo::open_at(root, directory)?, Notes::default())?;
         // Another repository has its own record of which identity it uses.
         if store.repo.common_dir == self.repo().common_dir {
             store.keyring = Rc::clone(&self.store.keyring);
         }
-        Self::load(store, self.caller.clone(), true)
+        Ok(store)
     }
 
     fn load(store: Store, caller: Caller, needs_settings: bool) -> Result<Self> {

@@ -9,6 +9,7 @@ use super::discovered::DiscoveredService;
 use super::health::is_healthy;
 use super::launch::plan_launch;
 use super::launch_diff::LaunchDiff;
+use super::port_conflicts::runs_in_other_tree;
 use super::probe::required_port;
 use super::report::{Report, ReportStatus};
 use crate::config::Service;
@@ -205,6 +206,7 @@ pub fn check_unrecorded_services(
             to_restart.push(AffectedService { tree: Some(ProcessTree::empty()), ..effect });
         } else if let Some(port) = required_port(&effect.old)
             && let Some(&pid) = unknown_pid_by_port.get(&port)
+            && !runs_in_other_tree(project, pid)
         {
             project.notes.note(ServiceNote::PortUsedByOtherProcess {
                 service: name.clone(),

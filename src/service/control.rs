@@ -12,6 +12,7 @@ use super::probe::required_port;
 use super::registry::ServiceRegistry;
 use super::report::{Report, ReportStatus, hint_failed_rollbacks};
 use super::runner::Runner;
+use super::shared_service::leave_to_other_tree;
 use super::{logs, secrets};
 use crate::diagnostic::ServiceNote;
 use crate::error::Result;
@@ -51,6 +52,11 @@ pub fn control(
     let mut jobs = Vec::new();
     let mut reports = Vec::new();
     for service in planner.select(&registry, names)? {
+        if let Some(found) = service.compose.as_ref().filter(|found| found.shared.is_whole) {
+            let (tree, is_named) = ((project, selection, &state), names.contains(&service.name));
+            reports.extend(leave_to_other_tree(tree, found, action, is_named, progress)?);
+            continue;
+        }
         match planner.decide(service, progress)? {
             Decision::Run(job) => match port_conflict(&port_owners, &job) {
                 Some(report) => reports.push(report),

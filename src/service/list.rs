@@ -6,6 +6,7 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::containers::SharedWith;
 use super::launch::layers_of;
 use super::programs::language_of;
 use super::registry::{ServiceRegistry, ServiceStatus};
@@ -45,6 +46,8 @@ pub struct ServiceInfo {
     pub dir: Option<TreePath>,
     /// The layers that exist, and the service's other config files.
     pub config_files: Vec<TreePath>,
+    /// The containers that another work tree runs for this service.
+    pub shared: Vec<SharedWith>,
 }
 
 #[derive(Debug, Serialize)]
@@ -80,6 +83,11 @@ impl ServiceInfo {
         let service = status.service();
         let discovered = status.discovered.as_ref();
         let containers = status.compose.iter().flat_map(|found| &found.containers);
+        // The shared part of a service does not run for this work tree while its own part is stopped.
+        let shared = status.compose.as_ref().map(|found| &found.shared);
+        let shared = shared.filter(|shared| shared.is_whole || status.is_running);
+        let others = shared.iter().flat_map(|shared| &shared.containers);
+        let containers = containers.chain(others.map(|other| &other.container));
         let container_started = containers.clone().filter_map(|container| container.started).min();
         let mut ports = ports.of(status);
         ports.extend(containers.flat_map(|container| &container.published_ports));
@@ -113,13 +121,14 @@ impl ServiceInfo {
                 .map(|started| Timestamp::now().duration_since(started).as_secs().max(0)),
             dir: service.map(|service| service.dir.clone()),
             config_files,
+            shared: shared.map(|shared| shared.describe()).unwrap_or_default(),
         }
     }
 }
 
 fn service_state(status: &ServiceStatus) -> ServiceState {
     let is_compose = status.service().is_some_and(|service| service.compose().is_some());
-    if status.is_running {
+    if status.is_running || status.compose.as_ref().is_some_and(|found| found.shared.is_whole) {
         ServiceState::Running
     } else if is_compose && status.compose.is_none() {
         ServiceState::Unknown

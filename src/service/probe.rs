@@ -91,10 +91,30 @@ impl Probe {
     /// Whether one of the service's own processes must listen on the port. This is true for a local
     /// address, unless the service is external.
     pub fn must_own_port(&self) -> bool {
+        !self.is_external && self.is_local()
+    }
+
+    /// Whether the address is on this machine.
+    pub fn is_local(&self) -> bool {
         let is_local = |ip: IpAddr| ip.is_loopback() || ip.is_unspecified();
         let is_local_ip =
             self.host.expose().parse().is_ok_and(|ip: IpAddr| is_local(ip.to_canonical()));
-        !self.is_external && (is_local_ip || self.is_localhost())
+        is_local_ip || self.is_localhost()
+    }
+
+    /// Whether the process `pid` could get connections that are meant for the service. `127.0.0.1`
+    /// and `[::1]` compete with each other, because a browser takes either for `localhost`.
+    pub fn competes_with(&self, pid: i32) -> bool {
+        let is_localhost = |ip: IpAddr| {
+            ip.is_unspecified() || ip == Ipv4Addr::LOCALHOST || ip == Ipv6Addr::LOCALHOST
+        };
+        let asked = self.addresses();
+        let competes = |ip: IpAddr| {
+            let mut asked = asked.iter().map(|address| address.ip().to_canonical());
+            ip.is_unspecified()
+                || asked.any(|it| it == ip || (is_localhost(it) && is_localhost(ip)))
+        };
+        socket_owners(&[pid]).own.iter().any(|it| it.port() == self.port && competes(it.ip()))
     }
 
     fn is_localhost(&self) -> bool {

@@ -44,7 +44,17 @@ impl<'a> ServiceRegistry<'a> {
     /// service's record. So a command that only the repository supplies is never run.
     pub fn load(project: &'a Project, selection: &'a Selection, state: &State) -> Result<Self> {
         let found = find_compose_services(project, selection, state, LOOK_TIMEOUT)?;
-        Self::with_containers(project, selection, state, found.services)
+        Self::with_containers(project, selection, state, found.services, true)
+    }
+
+    /// Like `load`, but runs no `status` command. A service that needs one counts as not running.
+    pub fn load_without_commands(
+        project: &'a Project,
+        selection: &'a Selection,
+        state: &State,
+    ) -> Result<Self> {
+        let found = find_compose_services(project, selection, state, LOOK_TIMEOUT)?;
+        Self::with_containers(project, selection, state, found.services, false)
     }
 
     fn with_containers(
@@ -52,6 +62,7 @@ impl<'a> ServiceRegistry<'a> {
         selection: &'a Selection,
         state: &State,
         mut all_compose: Vec<ComposeService>,
+        runs_status: bool,
     ) -> Result<Self> {
         let records = project.store.service_records()?;
         let mut records: BTreeMap<_, _> =
@@ -83,7 +94,7 @@ impl<'a> ServiceRegistry<'a> {
                 || compose.as_ref().is_some_and(|found| !found.containers.is_empty())
                 || last_launch
                     .as_ref()
-                    .filter(|launch| launch.service.compose().is_none())
+                    .filter(|launch| runs_status && launch.service.compose().is_none())
                     .is_some_and(|launch| is_running_externally(launch, &project.repo().root));
             let declared = project.config.services.get(&name);
             services.push(ServiceStatus {
@@ -242,7 +253,7 @@ pub fn find_service(project: &Project, selection: &Selection, name: &str) -> Res
     }
     let state = project.load_all_files(selection, &[])?;
     // Commands such as `get` and `run` come here, and they never wait for a container engine.
-    let registry = ServiceRegistry::with_containers(project, selection, &state, Vec::new())?;
+    let registry = ServiceRegistry::with_containers(project, selection, &state, Vec::new(), true)?;
     match registry.get(project, name)?.service() {
         Some(service) => Ok(service.clone()),
         None => project.config.service(name).cloned(),

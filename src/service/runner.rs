@@ -8,6 +8,7 @@ use super::commands::is_running_externally;
 use super::containers::{ComposeInvocation, check_same_project, split_by_dependencies};
 use super::dependencies::waves;
 use super::parallel::map_in_parallel;
+use super::port_conflicts::check_other_trees;
 use super::prepare::{log_setup, prepare_launches};
 use super::probe::Probe;
 use super::report::{Report, ReportStatus};
@@ -31,6 +32,7 @@ pub struct Runner<'a> {
     ready_timeout: Option<Duration>,
     /// Whether the user pressed Ctrl-C during a wait.
     pub interrupted: bool,
+    is_rolling_back: bool,
     /// The previous run of each service that this runner has stopped or started.
     previous_runs: BTreeMap<String, PreviousRun>,
 }
@@ -44,6 +46,7 @@ impl<'a> Runner<'a> {
             interrupt: InterruptGuard::catch(),
             ready_timeout: project.caller.ready_timeout,
             interrupted: false,
+            is_rolling_back: false,
             previous_runs: BTreeMap::new(),
         }
     }
@@ -160,7 +163,9 @@ impl<'a> Runner<'a> {
     pub fn roll_back(&mut self, launches: &[&Launch], progress: &mut dyn Progress) -> Vec<Report> {
         self.ready_timeout = None;
         let was_interrupted = std::mem::take(&mut self.interrupted);
+        self.is_rolling_back = true;
         let mut reports = self.relaunch(launches, &|_| false, progress);
+        self.is_rolling_back = false;
         self.interrupted |= was_interrupted;
         // After a second Ctrl-C, some services were never tried.
         for name in launches.iter().map(|launch| &launch.service.name) {
@@ -283,6 +288,10 @@ impl<'a> Runner<'a> {
         check_same_project(&self.project.store, launch, &self.project.repo().root)?;
         let secrets = ComposeInvocation::check(self.project, launch, self.redactor)?;
         Probe::for_launch(launch)?;
+        // A service that ran beside the other work trees before must get its chance to run again.
+        if !self.is_rolling_back {
+            check_other_trees(self.project, launch)?;
+        }
         Ok(secrets)
     }
 

@@ -82,7 +82,8 @@ impl StartJob<'_> {
         self.readiness.supervisor = Some(supervisor);
         self.readiness.output_start = LogPosition::end(self.prepared.log.path());
 
-        if let Some(invocation) = ComposeInvocation::new(project, launch) {
+        if let Some(mut invocation) = ComposeInvocation::new(project, launch) {
+            invocation.leave_out_shared(project)?;
             project.store.publish_service_record(&record)?;
             self.recorder = Some(CommandRecorder::new(&project.store, record.clone()));
             self.external_start = Some(ExternalStart::Compose(Box::new(invocation), pipe));

@@ -8,6 +8,7 @@ use super::command_recorder::CommandRecorder;
 use super::commands::{IsCancelled, StepResult};
 use super::failure_excerpt::failure_excerpt;
 use super::parallel::map_in_parallel;
+use super::port_conflicts::explain_failure;
 use super::prepare::PreparedLaunch;
 use super::readiness::ReadinessWait;
 use super::report::{Report, ReportStatus};
@@ -176,8 +177,11 @@ impl<'a> Wave<'a> {
         if let Err(reason) = &job.outcome {
             report.status = ReportStatus::Failed;
             let redactor = job.prepared.log.redactor();
-            report.reason = Some(redactor.text(reason));
             report.log = failure_excerpt(self.project, &redactor, &job.log_start);
+            let conflict = explain_failure(self.project, readiness.launch, &report.log);
+            let conflict = conflict.map(|conflict| format!("; {conflict}")).unwrap_or_default();
+            report.reason =
+                Some(redactor.text(&Value::new(format!("{}{conflict}", reason.expose()))));
         }
         Some(report)
     }

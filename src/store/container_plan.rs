@@ -41,6 +41,25 @@ pub struct ContainerSettings {
     pub replaces_env_files: bool,
     /// A hash of each dotenv file that the service reads, or `None` if the file was missing.
     pub env_file_hashes: BTreeMap<TreePath, Option<String>>,
+    /// The published ports that the Compose file gives as a number.
+    #[serde(default)]
+    pub fixed_ports: BTreeSet<u16>,
+    /// The variables that give a published port, each with that port.
+    #[serde(default)]
+    pub port_variables: BTreeMap<String, u16>,
+    #[serde(default)]
+    pub container_name: Option<String>,
+    #[serde(default)]
+    pub depends_on: Vec<String>,
+    /// The container runs none of the work tree's code.
+    #[serde(default)]
+    pub is_stock: bool,
+}
+
+impl ContainerSettings {
+    pub fn port_variable(&self, port: u16) -> Option<String> {
+        self.port_variables.iter().find(|(_, it)| **it == port).map(|(name, _)| name.clone())
+    }
 }
 
 impl ContainerPlan {

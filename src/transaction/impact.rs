@@ -64,6 +64,7 @@ pub fn assess(
             states,
             restart_required,
             &to_restart,
+            &mut not_restarted,
         )?;
     }
     let names: Vec<_> =

@@ -110,6 +110,7 @@ fn draw_services(
             service.pid.map(|pid| format!("pid {pid}")),
             (!service.ports.is_empty()).then(|| format!("port {}", comma_list(&service.ports))),
             service.found.then(|| "started manually".into()),
+            service.shared.first().map(|shared| format!("shared with {}", shared.work_tree)),
         ];
         [
             span(&service.name, PLAIN.bold()),

@@ -13,6 +13,7 @@ mod history;
 mod hook;
 mod hub;
 mod messages;
+mod other_trees;
 mod platform;
 mod project;
 mod query;

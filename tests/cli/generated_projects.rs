@@ -114,3 +114,45 @@ fn a_generated_vite_project_starts_alone_and_in_a_monorepo_with_express() {
         http_get(5173, "").contains("<title>Vite") && http_get(port, "users").contains("resource")
     );
 }
+
+#[test]
+#[ignore = "needs npm, create-vite and express-generator"]
+fn after_init_a_second_work_tree_runs_beside_the_first() {
+    let project = generated_project(
+        "mkdir -p project/apps; cd project/apps; create-vite web --template vanilla; express --no-view api",
+    );
+    let (api, web) = (free_port(), free_port());
+    project.write("package.json", r#"{"workspaces": ["apps/*"]}"#);
+    project.write(".gitignore", "node_modules\n.venv\n");
+    project.write(
+        "apps/web/vite.config.js",
+        format!("export default {{ server: {{ port: {web} }} }}"),
+    );
+    project.write("apps/web/.env.example", format!("VITE_API_URL=http://localhost:{api}/users\n"));
+    project.write(
+        "apps/api/.env.example",
+        format!("PORT={api}\nCORS_ORIGIN=http://localhost:{web}\n"),
+    );
+    project.commit_all();
+    project.git_env(["init", "--yes"]);
+    project.git_env(["hook", "install", "--worktrees"]);
+    project.git_env(["service", "start"]);
+    project.git(["worktree", "add", "-q", "../second"]);
+    let second = project.at("../second");
+    second.sh(&format!("ln -s '{TOOLS}/npm/node_modules' node_modules"));
+    second.git_env(["service", "start"]);
+
+    let port_in = |key: &str| -> u16 {
+        second.get(key).split([':', '/']).find_map(|part| part.parse().ok()).unwrap()
+    };
+    let (second_api, second_web) = (port_in("VITE_API_URL"), port_in("CORS_ORIGIN"));
+    assert!(second_api != api && second_web != web);
+    for (api, web) in [(api, web), (second_api, second_web)] {
+        assert!(http_get(api, "users").contains("resource"));
+        assert!(http_get(web, "").contains("<title>Vite"));
+    }
+    second.git_env(["service", "stop"]);
+    assert_eq!(server_variable(second_api, "users"), None);
+    assert!(http_get(api, "users").contains("resource"));
+    assert_eq!(second.git(["status", "--porcelain"]).stdout, "");
+}

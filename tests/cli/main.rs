@@ -33,6 +33,9 @@ mod help;
 mod hook;
 mod hook_managers;
 mod hub;
+mod hub_containers;
+mod hub_ports;
+mod hub_secrets;
 mod init;
 mod init_services;
 #[cfg(target_os = "linux")]

@@ -47,7 +47,7 @@ fn every_tool_is_listed_with_schemas_and_hints() {
     env_export adds: format include_secrets output_file service
     env_request adds: name! reason! replace service
     service_restart replaces: correlation_id service timeout_ms
-    hub_env_sync replaces: all correlation_id dry_run from keys to
+    hub_env_sync replaces: all correlation_id dry_run everywhere from keys to
     env_undo replaces: correlation_id
     ");
 }

@@ -30,13 +30,22 @@ def save(name: str, container: dict[str, Any]) -> None:
     (CONTAINERS / name).rename(CONTAINERS / f"{name}.json")
 
 
+def file_name(name: str, project: str, directory: str) -> str:
+    """The name of the service, unless another directory has a container of it in another project."""
+    path = CONTAINERS / f"{name}.json"
+    labels = json.loads(path.read_text())["Config"]["Labels"] if path.exists() else {}
+    is_own = not labels or labels[LABEL + "project"] == project or labels[LABEL + "project.working_dir"] == directory
+    return name if is_own else f"{project}-{name}"
+
+
 def up(name: str, config: dict[str, Any], files: list[str], flags: list[str]) -> bool:
     service = config["services"][name]
     for dependency in [] if "--no-deps" in flags else service.get("depends_on", {}):
         up(dependency, config, files, [])
     given = {k: v.replace("$$", "$") for k, v in service.get("environment", {}).items() if v is not None}
     variables = {"PATH": "/bin", "LANG": "C", **given}
-    path = CONTAINERS / f"{name}.json"
+    stored_as = file_name(name, config["name"], os.path.dirname(files[0]))
+    path = CONTAINERS / f"{stored_as}.json"
     old = json.loads(path.read_text()) if path.exists() else None
     is_current = old and old["Service"] == service and old["State"]["Status"] == "running"
     mode = variables.get("MODE")
@@ -51,7 +60,8 @@ def up(name: str, config: dict[str, Any], files: list[str], flags: list[str]) ->
     labels = {"project": config["name"], "service": name, "project.config_files": ",".join(files)}
     labels["project.working_dir"] = os.path.dirname(files[0])
     ports = {f"{p['target']}/tcp": [{"HostPort": p["published"]}] for p in service.get("ports", [])}
-    save(name, {
+    save(stored_as, {
+        "Name": "/" + service.get("container_name", f"{config['name']}-{name}-1"), "File": stored_as,
         "Id": uuid.uuid4().hex, "Image": IMAGE["Id"], "State": state, "Service": service,
         "HostConfig": {"PortBindings": ports},
         "Config": {
@@ -87,7 +97,7 @@ def compose(words: list[str]) -> int:
             print(f"{name}-1 | started with", *container["Config"]["Env"])
         elif name in names and verb == "stop":
             container["State"]["Status"] = "exited"
-            save(name, container)
+            save(container["File"], container)
     return 0 if verb in ("logs", "stop") else 127
 
 

@@ -7,15 +7,16 @@ use crate::cli::flags::{ChangeFlags, FileFlag};
 use crate::cli::render;
 use crate::cli::style::{BOLD, DIM, PLAIN, RED, YELLOW};
 use crate::cli::ui::{Exit, Render, Ui};
-use crate::display::{self, pluralize};
+use crate::display::{self, comma_list, pluralize};
 use crate::error::{Error, Kind, Result};
 use crate::hub::{
-    self, ComparedVariable, ComparisonStatus, Differences, Members, Registration, SyncOutcome,
-    SyncRequest, TargetOutcome,
+    self, ComparedVariable, ComparisonStatus, Differences, MemberOverview, Overview, Registration,
+    SyncOutcome, SyncRequest, TargetOutcome,
 };
 use crate::project::{Project, Selection};
 use crate::query::CompletionKind;
 use crate::secret::Redacted;
+use crate::service::{RunningService, ServiceState, TreePort};
 use crate::store::Status;
 use crate::transaction::{Options, Outcome};
 use crate::wording::Wording;
@@ -26,9 +27,10 @@ use crate::wording::Wording;
 #[command(after_help = "Examples:\
         \n  git env hub sync\
         \n  git env hub sync STRIPE_KEY --all\
+        \n  git env hub sync STRIPE_KEY --to feature --everywhere\
         \n  git env hub diff main feature")]
 pub enum Command {
-    /// List the hub's members: this repository's work trees, and the added repositories
+    /// List the work trees and the added repositories, with their ports and running services
     #[command(after_help = "Example:\n  git env hub list")]
     List,
     /// Add another repository to the hub
@@ -80,6 +82,10 @@ pub struct SyncArgs {
     /// Also remove keys from the target that are not in the source's files
     #[arg(long, conflicts_with = "keys")]
     prune: bool,
+    /// Replace the earlier secrets of each KEY wherever the target has them, also under other keys
+    /// and inside URLs, and change nothing else
+    #[arg(long, requires = "keys", conflicts_with = "file")]
+    everywhere: bool,
     /// Used by the post-checkout hook, which passes the previous HEAD
     #[arg(long, value_name = "COMMIT", hide = true)]
     after_checkout: Option<String>,
@@ -96,7 +102,7 @@ pub fn run(
     command: Command,
 ) -> Result<Exit> {
     match command {
-        Command::List => ui.report(&hub::list(project)?),
+        Command::List => ui.report(&hub::overview(project)?),
         Command::Add { path } => ui.report(&hub::add(project, &path)?),
         Command::Remove { member } => ui.report(&hub::remove(project, &member)?),
         Command::Diff { members } => {
@@ -146,13 +152,13 @@ fn sync(ui: &mut Ui, project: &Project, selection: &Selection, args: SyncArgs) -
     let request =
         SyncRequest { keys, file, from, to, all, only_missing: missing, prune, stage_only: false };
     let options = args.change.options();
+    let sync = if args.everywhere { hub::replace_old_secrets } else { hub::sync };
     ui.skip_diff();
     if !ui.can_ask() || options.dry_run {
-        let synced = hub::sync(project, selection, &request, &options, ui)?;
+        let synced = sync(project, selection, &request, &options, ui)?;
         return ui.report(&synced);
     }
-    let preview =
-        hub::sync(project, selection, &request, &Options { dry_run: true, ..options }, ui)?;
+    let preview = sync(project, selection, &request, &Options { dry_run: true, ..options }, ui)?;
     let has_changes = outcomes(&preview).any(|outcome| !outcome.changes.is_empty());
     if has_changes {
         ui.report(&preview)?;
@@ -160,7 +166,7 @@ fn sync(ui: &mut Ui, project: &Project, selection: &Selection, args: SyncArgs) -
             return Err(Error::new(Kind::Refused, "nothing was synced"));
         }
     }
-    let synced = hub::sync(project, selection, &request, &options, ui)?;
+    let synced = sync(project, selection, &request, &options, ui)?;
     print_sync_result(ui, &synced, !has_changes);
     Ok(synced.exit())
 }
@@ -204,9 +210,9 @@ impl Render for SyncOutcome {
     }
 }
 
-impl Render for Members {
+impl Render for Overview {
     fn render(&self, ui: &mut Ui) {
-        let rows = self.members.iter().map(|member| {
+        let rows = self.members.iter().map(|MemberOverview { member, .. }| {
             [
                 format!("{} {}", if member.is_current { '*' } else { ' ' }, member.name),
                 display::variant_name(&member.kind),
@@ -215,7 +221,39 @@ impl Render for Members {
                 if member.exists { "" } else { "moved or deleted" }.into(),
             ]
         });
-        render::table(ui, "", [BOLD, PLAIN, PLAIN, DIM, RED], rows);
+        let details = |ui: &mut Ui, index: usize| {
+            let MemberOverview { tree, error, .. } = &self.members[index];
+            let lines = [
+                ("ports", PLAIN, comma_list(tree.ports.iter().map(port_text))),
+                ("running", PLAIN, comma_list(tree.services.iter().map(running_text))),
+                ("error", RED, error.as_ref().map(Error::to_string).unwrap_or_default()),
+            ];
+            for (label, style, text) in lines.iter().filter(|(.., text)| !text.is_empty()) {
+                ui.spans(&[(DIM, &format!("      {label:9}")), (*style, text)]);
+            }
+        };
+        render::table_with_details(ui, "", [BOLD, PLAIN, PLAIN, DIM, RED], rows, details);
+    }
+}
+
+/// Such as `3001 (api: PORT in apps/api)`.
+fn port_text(TreePort { port, variable, service, package }: &TreePort) -> String {
+    let names: Vec<_> = service.iter().chain(variable).map(String::as_str).collect();
+    let place = if package.as_str().is_empty() { String::new() } else { format!(" in {package}") };
+    format!("{port} ({}{place})", names.join(": "))
+}
+
+fn running_text(service: &RunningService) -> String {
+    let ports = &service.ports;
+    let facts = [
+        (!ports.is_empty()).then(|| format!("port {}", comma_list(ports))),
+        service.found.then(|| "not started by git env".to_owned()),
+        render::shared_text(&service.name, &service.shared),
+        (service.state == ServiceState::Unknown).then(|| "started, but not checked".to_owned()),
+    ];
+    match comma_list(facts.iter().flatten()) {
+        facts if facts.is_empty() => service.name.clone(),
+        facts => format!("{} ({facts})", service.name),
     }
 }
 

@@ -8,7 +8,6 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::places::Place;
 use super::port_map::PortMap;
-use super::ports::is_local_port;
 use super::writer::Writer;
 use crate::crypto::digest;
 use crate::diagnostic::HubNote;
@@ -17,6 +16,7 @@ use crate::format::{Document, EditOp, Entry, FileFormat};
 use crate::fs::TreePath;
 use crate::project::Project;
 use crate::secret::Redactor;
+use crate::service::is_local_port;
 use crate::store::State;
 use crate::value::Value;
 

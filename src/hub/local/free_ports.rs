@@ -2,8 +2,6 @@
 //! the servers of the other work trees.
 
 use std::collections::BTreeSet;
-use std::io::ErrorKind;
-use std::net::TcpListener;
 
 use super::places::Place;
 use super::ports::{LocalPort, named_ports, number_of};
@@ -16,19 +14,12 @@ use crate::fs::TreePath;
 use crate::hub::ignored_files::ConfigFiles;
 use crate::hub::members;
 use crate::project::{Project, Selection};
+use crate::service::is_free_port;
 use crate::store::State;
 use crate::value::Value;
 
 /// Higher ports can be opened without root permission.
 const LAST_PRIVILEGED_PORT: u16 = 1023;
-
-/// Whether no process on this machine listens on `port`. On macOS, a socket on every address does
-/// not keep another socket from a loopback address, so both kinds are tried.
-fn is_free(port: u16) -> bool {
-    ["127.0.0.1", "::1", "0.0.0.0", "::"].iter().all(|host| {
-        !TcpListener::bind((*host, port)).is_err_and(|cause| cause.kind() == ErrorKind::AddrInUse)
-    })
-}
 
 /// The ports that the other members name, even if their servers are not running. A member that
 /// cannot be read is skipped.
@@ -80,7 +71,7 @@ impl PortChooser {
         let mut higher = (port.number.max(LAST_PRIVILEGED_PORT)..max_port).map(|port| port + 1);
         let new = shared
             .map(|choice| choice.new)
-            .or_else(|| higher.find(|port| !self.reserved.contains(port) && is_free(*port)))?;
+            .or_else(|| higher.find(|port| !self.reserved.contains(port) && is_free_port(*port)))?;
         self.reserved.insert(new);
         self.choices.push(Choice { old: port.number, new, server: port.server.clone() });
         Some(new)

@@ -4,12 +4,12 @@ use std::collections::BTreeSet;
 
 use super::addresses::{address_ports, has_other_host, is_port_name};
 use super::places::{OWN_PORT, Place};
-use crate::config::{Config, ValueType};
+use crate::config::Config;
 use crate::format::Template;
 use crate::fs::TreePath;
 use crate::project::Project;
 use crate::resolve::{Definition, Resolved};
-use crate::secret::name_words;
+use crate::service::is_local_port;
 use crate::store::State;
 
 /// The value of one local port variable in one place, or in one file.
@@ -37,15 +37,6 @@ impl LocalPort {
     pub fn is_same(&self, other: &Self) -> bool {
         self.key == other.key && self.location == other.location
     }
-}
-
-pub fn is_local_port(config: &Config, key: &str) -> bool {
-    let has_port_name = || name_words(key).iter().any(|word| word == "port");
-    config.rules.get(key).is_some_and(|rule| {
-        rule.local
-            && rule.derived.is_none()
-            && (rule.kind == Some(ValueType::Port) || has_port_name())
-    })
 }
 
 /// Port 0 asks the system for any free port, so it is not a port to move.

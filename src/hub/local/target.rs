@@ -7,12 +7,13 @@ use super::follow::{follow_in_place, override_shared_values, remove_keys, writte
 use super::free_ports::{PortChooser, ports_of_other_members};
 use super::places::Place;
 use super::port_map::PortMap;
-use super::ports::{LocalPort, is_local_port, local_ports, named_ports};
+use super::ports::{LocalPort, local_ports, named_ports};
 use super::tree::Tree;
 use super::writer::Writer;
 use crate::error::Result;
 use crate::fs::{Lock, TreePath};
 use crate::project::Selection;
+use crate::service::is_local_port;
 use crate::store::State;
 
 #[derive(Clone, Copy, PartialEq)]

@@ -33,6 +33,9 @@ struct SyncArguments {
     /// To every other member
     #[serde(default)]
     all: bool,
+    /// Replace the earlier secrets of `keys` wherever the target has them, and change nothing else
+    #[serde(default)]
+    everywhere: bool,
     /// Show what would change, and change nothing
     #[serde(default)]
     dry_run: bool,
@@ -42,7 +45,7 @@ struct SyncArguments {
 
 fn hub_sync(
     call: &mut Call,
-    SyncArguments { keys, from, to, all, dry_run, correlation_id }: SyncArguments,
+    SyncArguments { keys, from, to, all, everywhere, dry_run, correlation_id }: SyncArguments,
 ) -> Result<SyncOutcome> {
     call.set_correlation_id(correlation_id.as_deref())?;
     if keys.is_empty() && !dry_run {
@@ -62,7 +65,8 @@ fn hub_sync(
         stage_only: only_stages,
         ..SyncRequest::default()
     };
-    let outcome = hub::sync(
+    let sync = if everywhere { hub::replace_old_secrets } else { hub::sync };
+    let outcome = sync(
         &call.project,
         &call.selection,
         &request,

@@ -1,6 +1,7 @@
 //! Finds the running containers that a change affects although git env did not create them, and
 //! asks for consent to recreate them.
 
+use super::compare::is_outdated;
 use super::find::{ComposeService, LOOK_TIMEOUT, find_compose_services};
 use super::running::ENGINE_TIMEOUT;
 use crate::diagnostic::{ServiceHint, ServiceNote};
@@ -12,7 +13,7 @@ use crate::service::action::ServiceAction;
 use crate::service::affected::AffectedService;
 use crate::service::launch_diff::LaunchDiff;
 use crate::service::report::{Report, ReportStatus};
-use crate::store::State;
+use crate::store::{Launch, State};
 use crate::value::Value;
 
 pub struct AffectedContainers {
@@ -28,6 +29,36 @@ impl AffectedContainers {
 }
 
 impl ComposeService {
+    /// The report that the shared containers were not recreated. `None` if there is none.
+    pub fn shared_report(&self) -> Option<Report> {
+        let tree = &self.shared.containers.first()?.tree.name;
+        let reason = Value::new(format!("it is shared with the work tree {tree}"));
+        let reason = Some(Redactor::by_shape().text(&reason));
+        Some(Report { reason, ..Report::new(&self.service.name, ReportStatus::NotRestarted, None) })
+    }
+
+    /// Adds a note for each shared container that the change would have to recreate. Returns whether
+    /// there is one.
+    fn note_undelivered(&self, project: &Project, old: &Launch, new: &Launch) -> bool {
+        let mut is_undelivered = false;
+        for other in &self.shared.containers {
+            let values = |launch: &Launch| {
+                let settings =
+                    launch.containers.as_ref()?.services.get(&other.container.service)?;
+                Some((settings.environment.clone(), settings.image.clone()))
+            };
+            let is_changed = values(old) != values(new)
+                || (self.shared.is_whole && LaunchDiff::between(old, new).affects(&self.service));
+            let has_caught_up =
+                is_outdated(&other.container, old) && !is_outdated(&other.container, new);
+            if is_changed && !has_caught_up {
+                other.note_keeps_values(project);
+                is_undelivered = true;
+            }
+        }
+        is_undelivered
+    }
+
     fn differs_from_last_launch(
         &self,
         project: &Project,
@@ -66,13 +97,15 @@ impl ComposeService {
 }
 
 /// The Compose services, apart from those in `handled`, whose resolved configuration the change
-/// alters. `will_restart` adds those that were outdated before.
+/// alters. `will_restart` adds those that were outdated before. With it, a shared container that
+/// misses the change gets a report in `not_restarted`.
 pub fn affected_containers(
     project: &Project,
     selection: &Selection,
     [before, after]: [&State; 2],
     will_restart: bool,
     handled: &[AffectedService],
+    not_restarted: &mut Vec<Report>,
 ) -> Result<Vec<AffectedContainers>> {
     let timeout = if will_restart { ENGINE_TIMEOUT } else { LOOK_TIMEOUT };
     let found = find_compose_services(project, selection, before, timeout)?;
@@ -101,6 +134,14 @@ pub fn affected_containers(
     let mut affected = Vec::new();
     for found in found.services {
         let name = &found.service.name;
+        if !found.shared.containers.is_empty()
+            && let Ok(old) = found.plan(project, selection, before)
+            && let Ok(new) = found.plan(project, selection, &after)
+            && found.note_undelivered(project, &old, &new)
+            && will_restart
+        {
+            not_restarted.extend(found.shared_report());
+        }
         if found.containers.is_empty() || is_handled(name) {
             continue;
         }

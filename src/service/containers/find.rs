@@ -7,6 +7,7 @@ use std::time::Duration;
 use super::compare::{belongs_to, is_outdated, take_values_from};
 use super::from_labels::undeclared_service;
 use super::plan::command_inside;
+use super::shared::{OtherContainers, Shared};
 use crate::compose::{Engine, EngineContainer, EngineError, is_client_variable};
 use crate::config::Service;
 use crate::error::Result;
@@ -29,6 +30,8 @@ pub struct ComposeService {
     pub containers: Vec<EngineContainer>,
     /// The service is not declared, and git env did not start it.
     pub was_started_manually: bool,
+    /// The containers that another work tree runs for this service.
+    pub shared: Shared,
 }
 
 #[derive(Default)]
@@ -91,6 +94,7 @@ pub fn find_compose_services(
             last_launch: Some(launch.clone()),
             containers: own.cloned().collect(),
             was_started_manually: false,
+            shared: Shared::default(),
         });
     }
 
@@ -112,6 +116,7 @@ pub fn find_compose_services(
                 last_launch: None,
                 containers,
                 was_started_manually: false,
+                shared: Shared::default(),
             });
         }
         let mut others = BTreeMap::<_, Vec<_>>::new();
@@ -132,7 +137,19 @@ pub fn find_compose_services(
                 last_launch: None,
                 containers,
                 was_started_manually: true,
+                shared: Shared::default(),
             });
+        }
+    }
+    if project.has_other_trees() && services.iter().any(|found| !found.was_started_manually) {
+        let others = OtherContainers::find(project, &project.inherited, timeout);
+        let declared = services.iter_mut().filter(|found| !found.was_started_manually);
+        for found in declared.filter(|_| !others.all.is_empty()) {
+            let Ok(launch) = found.plan(project, selection, state) else { continue };
+            let shared = others.shared_with(&launch);
+            if !found.containers.iter().any(|own| shared.contains(&own.service)) {
+                found.shared = shared;
+            }
         }
     }
     let has_error = |error| engines.answers.values().any(|it| it.as_ref().err() == Some(&error));

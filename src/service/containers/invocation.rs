@@ -8,7 +8,8 @@ use std::path::PathBuf;
 
 use serde_json::{Map, Value as Json, json};
 
-use super::running::command_environment;
+use super::running::{ENGINE_TIMEOUT, command_environment};
+use super::shared::OtherContainers;
 use crate::compose::{Compose, resolved_environment};
 use crate::config::{ComposeCommand, ComposeOptions};
 use crate::crypto::digest;
@@ -75,6 +76,27 @@ impl ComposeInvocation {
             }
         }
         Some(Self { command, options, launch, root, file })
+    }
+
+    /// Limits the command to the containers that no other work tree runs for this one.
+    pub fn leave_out_shared(&mut self, project: &Project) -> Result<()> {
+        let others = OtherContainers::find(project, &self.launch.inherited, ENGINE_TIMEOUT);
+        let shared = others.shared_with(&self.launch);
+        if shared.is_whole {
+            let message = "another work tree now runs its containers; start it again to share them";
+            return Err(Error::new(Kind::Service, message));
+        }
+        if let Some(plan) =
+            self.launch.containers.as_ref().filter(|_| !shared.containers.is_empty())
+        {
+            shared.note_outdated(project, &self.launch);
+            let own = plan
+                .services
+                .iter()
+                .filter(|(name, it)| !it.is_dependency && !shared.contains(name));
+            self.command.services = own.map(|(name, _)| name.clone()).collect();
+        }
+        Ok(())
     }
 
     /// Fails if a container of `launch` would not get its values. It stops and starts nothing.

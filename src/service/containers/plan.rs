@@ -12,7 +12,8 @@ use crate::config::{ComposeCommand, Service};
 use crate::crypto::digest;
 use crate::display::comma_list;
 use crate::error::Result;
-use crate::project::Project;
+use crate::project::{Project, Selection};
+use crate::service::launch_environment::process_environment;
 use crate::store::{ContainerPlan, ContainerSettings, Launch, State};
 use crate::value::Variables;
 
@@ -51,6 +52,14 @@ pub fn command_inside(service: &Service) -> Option<ComposeCommand> {
     steps.find_map(|step| ComposeCommand::parse(step.strip_prefix("exec ").unwrap_or(step)))
 }
 
+/// The Compose command inside the command of `launch`, and the containers that it would create.
+pub fn plan_inside(project: &Project, launch: &Launch) -> Option<(ComposeCommand, ContainerPlan)> {
+    let command = command_inside(&launch.service)?;
+    let state = project.load_all_files(&Selection::root(), &[]).ok()?;
+    let plan = plan(project, &state, launch, &command, process_environment(launch)).ok()?;
+    Some((command, plan))
+}
+
 fn plan(
     project: &Project,
     state: &State,
@@ -83,7 +92,15 @@ fn plan(
         let is_dependency = !targets.contains(name);
         let (mut definition, unset) =
             resolve(&model.services[name], &variables, state, &files.budget);
+        let written = &model.services[name];
+        let (fixed_ports, port_variables) = written
+            .port_origins(&|name| variables.get(name).or(written.defaults.get(name)).cloned());
         let mut settings = ContainerSettings {
+            fixed_ports,
+            port_variables,
+            container_name: definition.get("container_name").as_str().map(String::from),
+            depends_on: definition.dependencies(),
+            is_stock: definition.is_stock(&project.repo().root),
             is_dependency,
             image: definition.get("image").as_str().map(String::from),
             published_ports: definition.published_ports(),

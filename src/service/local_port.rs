@@ -1,0 +1,25 @@
+//! Tells which variables hold a port of the work tree's own, and which ports are free for them.
+
+use std::io::ErrorKind;
+use std::net::TcpListener;
+
+use crate::config::{Config, ValueType};
+use crate::secret::name_words;
+
+/// Whether `key` holds a port, and each work tree has its own.
+pub fn is_local_port(config: &Config, key: &str) -> bool {
+    let has_port_name = || name_words(key).iter().any(|word| word == "port");
+    config.rules.get(key).is_some_and(|rule| {
+        rule.local
+            && rule.derived.is_none()
+            && (rule.kind == Some(ValueType::Port) || has_port_name())
+    })
+}
+
+/// Whether no process on this machine listens on `port`. On macOS, a socket on every address does
+/// not keep another socket from a loopback address, so both kinds are tried.
+pub fn is_free_port(port: u16) -> bool {
+    ["127.0.0.1", "::1", "0.0.0.0", "::"].iter().all(|host| {
+        !TcpListener::bind((*host, port)).is_err_and(|cause| cause.kind() == ErrorKind::AddrInUse)
+    })
+}
