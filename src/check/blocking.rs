@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::app_key::is_generated_by_artisan;
 use super::directories::config_directories;
 use super::{Problem, rules};
 use crate::error::Result;
@@ -22,6 +23,12 @@ pub fn errors_before_running(
 ) -> Result<Vec<Problem>> {
     let mut problems =
         rules::find_errors(project, selection, state, &selection.directory, resolved)?;
+    // The command may be the one that generates Laravel's key.
+    problems.retain(|problem| {
+        let name = problem.variable.as_deref().unwrap_or_default();
+        problem.rule != rules::REQUIRED
+            || !is_generated_by_artisan(project, &project.scope(selection, state), name)
+    });
     if problems.iter().any(|problem| problem.rule == rules::REQUIRED) {
         // At the root of a monorepo, the command may start packages that load their own files.
         let state = project.load_remaining_files(selection, state.clone())?;

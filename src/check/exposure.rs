@@ -2,26 +2,24 @@
 //! of an encrypted file.
 
 use super::Problem;
+use super::real_secrets::{RealSecrets, TrackedSecret, is_for_one_machine};
 use crate::diagnostic::CheckHint;
 use crate::error::Result;
 use crate::format::{EncryptionTool, Entry, FileFormat};
-use crate::fs::TreePath;
+use crate::fs::{self, TreePath};
 use crate::git::GitExposure;
-use crate::project::Project;
-use crate::secret::Redactor;
 use crate::store::State;
-
-/// The permission bits that let the group and other users read a file.
-const READABLE_BY_OTHERS: u32 = 0o044;
 
 /// Warns if git can commit a private file or other users can read it, and if git ignores a file
 /// that is meant to be committed.
+///
+/// A file in a side directory, such as a test's fixture, matters only if it has a real secret.
 pub fn check_exposure(
-    project: &Project,
-    state: &State,
+    secrets: &RealSecrets,
     file: &TreePath,
-    redactor: &Redactor,
+    is_in_side_directory: bool,
 ) -> Result<Vec<Problem>> {
+    let RealSecrets { project, state, redactor, .. } = *secrets;
     let document = state.document(file).ok();
     let first_secret = document.as_ref().and_then(|document| {
         document.readable_entries().find(|entry| redactor.masks_entry(document, entry))
@@ -40,17 +38,31 @@ pub fn check_exposure(
     }
 
     let tool = project.encryption_tool(state, file)?;
-    problems.extend(match (exposure, tool) {
-        (GitExposure::Ignored, _) => None,
-        (_, Some(tool)) => unencrypted_secret_warning(file, tool, first_secret),
-        (GitExposure::Tracked, None) => tracked_warning(file, &relative_path, first_secret),
-        (_, None) => Some(not_ignored_warning(file)),
-    });
+    let has_own_secret = secrets.has_uncommitted(file);
+    match (exposure, tool) {
+        (GitExposure::Ignored, _) => {}
+        (_, Some(tool)) => problems.extend(unencrypted_secret_warning(file, tool, first_secret)),
+        (GitExposure::Tracked, None) if is_for_one_machine(file) && !is_in_side_directory => {
+            let message = "git tracks this file, which is meant for one machine";
+            let problem = Problem::warning("tracked", message.into()).in_file(file, None);
+            let has_committed_secret =
+                secrets.in_tracked_file(file)?.iter().any(|secret| secret.is_committed);
+            let path = relative_path.clone();
+            problems.push(problem.hint(CheckHint::UntrackFile { path, has_committed_secret }));
+        }
+        (GitExposure::Tracked, None) => problems.extend(tracked_secret_warnings(secrets, file)?),
+        (_, None) if is_in_side_directory && !has_own_secret => {}
+        (_, None) => problems.push(not_ignored_warning(file)),
+    }
 
-    let mode = state.files.get(file).map_or(0, |file| file.mode & 0o777);
-    let is_only_ciphertext = state.encrypted_by(file).is_some() && first_secret.is_none();
-    if mode & READABLE_BY_OTHERS != 0 && exposure != GitExposure::Tracked && !is_only_ciphertext {
-        let message = format!("this file is readable by others (mode {mode:o})");
+    // For a tracked file, the fix is to move the secret, which is reported above.
+    if has_own_secret
+        && exposure != GitExposure::Tracked
+        && fs::is_readable_by_others(&file.to_path(&project.repo().root))
+    {
+        let mode = state.files.get(file).map_or(0, |file| file.mode & 0o777);
+        let message =
+            format!("this file has a secret, and other users can read it (mode {mode:o})");
         let problem = Problem::warning("permissions", message).in_file(file, None);
         problems.push(problem.hint(CheckHint::RestrictPermissions { path: relative_path }));
     }
@@ -74,19 +86,15 @@ fn unencrypted_secret_warning(
     Some(problem.at(file, *line, key).hint(hint))
 }
 
-/// `path` is `file` relative to the current directory.
-fn tracked_warning(file: &TreePath, path: &str, secret: Option<&Entry>) -> Option<Problem> {
-    let problem = if let Some(Entry { key, line, .. }) = secret {
+/// One warning for each real secret in a tracked file. The file's defaults stay in git.
+fn tracked_secret_warnings(secrets: &RealSecrets, file: &TreePath) -> Result<Vec<Problem>> {
+    let mut problems = Vec::new();
+    for TrackedSecret { key, line, is_committed } in secrets.in_tracked_file(file)? {
+        let hint = secrets.advice_for(file, is_committed);
         let message = format!("git tracks this file, and {key} is a secret");
-        Problem::warning("tracked", message).at(file, *line, key)
-    } else if file.file_name().ends_with(".local") {
-        let message = "git tracks this file, which is meant for one machine";
-        Problem::warning("tracked", message.into()).in_file(file, None)
-    } else {
-        // Defaults without secrets are often committed on purpose.
-        return None;
-    };
-    Some(problem.hint(CheckHint::UntrackFile { path: path.to_owned() }))
+        problems.push(Problem::warning("tracked", message).at(file, line, &key).hint(hint));
+    }
+    Ok(problems)
 }
 
 fn not_ignored_warning(file: &TreePath) -> Problem {

@@ -4,6 +4,7 @@
 use std::collections::BTreeMap;
 
 use super::Problem;
+use super::project_values::ProjectValues;
 use crate::diagnostic::CheckHint;
 use crate::display::comma_list;
 use crate::format::{Document, Entry, ExpansionRequest, Loader, LoaderResult, Template};
@@ -19,6 +20,7 @@ pub fn check_lines(
     project: &Project,
     selection: &Selection,
     state: &State,
+    project_values: &ProjectValues,
     document: &Document,
 ) -> Vec<Problem> {
     // If another tool encrypted the file, that tool reads it instead of a dotenv loader.
@@ -31,18 +33,35 @@ pub fn check_lines(
     for (line, _) in document.invalid_lines(&known_loaders) {
         problems.push(Problem::warning("loaders", UNPARSED_LINE.into()).in_file(file, Some(line)));
     }
-    let mut previous_lines = BTreeMap::new();
+    let mut previous_entries = BTreeMap::new();
     for entry in &document.entries {
         let key = &entry.key;
-        if let Some(previous) = previous_lines.insert(key, entry.line) {
-            let message = format!("{key} is a duplicate of line {previous}, and overrides it");
+        if let Some(previous) = previous_entries.insert(key, entry)
+            && loses_value(document, previous, entry)
+        {
+            let line = previous.line;
+            let message = format!("{key} is a duplicate of line {line}, and overrides it");
             problems.push(Problem::warning("duplicate", message).at(file, entry.line, key));
+        }
+        // The project wrote this line for its own loader, so a guess at that loader adds nothing.
+        if known_loaders.is_empty() && project_values.has_entry(document, entry) {
+            continue;
         }
         if let Some(problem) = loader_warning(document, entry, &known_loaders) {
             problems.push(problem.at(file, entry.line, key));
         }
     }
     problems
+}
+
+/// Whether `entry` discards the value of `previous`. It does not if that value is empty or the same,
+/// or if `entry` builds on it, as in `A=${A}:x`.
+fn loses_value(document: &Document, previous: &Entry, entry: &Entry) -> bool {
+    let old = document.unexpanded_value(previous);
+    let marker = format!("\0{}\0", entry.key);
+    !old.expose().is_empty()
+        && old != document.unexpanded_value(entry)
+        && !expand_with_markers(&entry.template).is_some_and(|new| new.expose().contains(&marker))
 }
 
 /// Warns if a loader reads `entry` differently from git env.

@@ -5,12 +5,16 @@
 //!
 //! No message contains a value, whether it is a secret or not.
 
+mod app_key;
 mod blocking;
 mod code;
 mod directories;
 mod exposure;
+mod groups;
 mod lines;
 mod problem;
+mod project_values;
+mod real_secrets;
 mod report;
 mod rules;
 mod templates;
@@ -18,9 +22,12 @@ mod typo;
 mod value_rules;
 mod values;
 
+pub use app_key::{is_generated_by_artisan, lacks_app_key};
 pub use blocking::{errors_before_running, introduced_errors, is_same_error};
 pub use directories::config_directories;
+pub use groups::{ProblemGroup, group_problems};
 pub use problem::{Problem, Severity};
+pub use project_values::ProjectValues;
+pub use real_secrets::{RealSecrets, browser_prefix, is_for_one_machine};
 pub use report::{CheckReport, check};
 pub use rules::find_errors;
-pub use values::browser_prefix;

@@ -6,7 +6,9 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::directories::{ResolvedDirectory, config_directories};
-use super::{Problem, Severity, code, exposure, lines, rules, templates, values};
+use super::project_values::ProjectValues;
+use super::real_secrets::RealSecrets;
+use super::{Problem, Severity, app_key, code, exposure, lines, rules, templates, values};
 use crate::detect::{self, EnvTemplate};
 use crate::error::Result;
 use crate::format::FileFormat;
@@ -43,13 +45,16 @@ pub fn check(
     let mut templates = detect::load_templates(project, &env_files);
     templates.retain(|template| {
         let directory = template.target.parent();
-        is_selected(selection, &directory) || directory.contains(&selection.directory)
+        (is_selected(selection, &directory) || directory.contains(&selection.directory))
+            && !detect::is_side_directory(project, selection, &directory)
     });
+    let project_values = ProjectValues::load(project, &state, &templates)?;
 
     let mut checker = Checker {
         project,
         selection,
         state: &state,
+        project_values: &project_values,
         problems: Vec::new(),
         directories: Vec::new(),
         layers: BTreeSet::new(),
@@ -65,6 +70,9 @@ pub fn check(
     checker.check_variables(&templates, &redactor, with_code)?;
 
     let Checker { mut problems, layers, .. } = checker;
+    for problem in &mut problems {
+        report_at_symlink_target(project, &state, problem);
+    }
     problems.sort();
     problems.dedup();
     let errors = problems.iter().filter(|problem| problem.severity == Severity::Error).count();
@@ -82,6 +90,21 @@ pub fn check(
     })
 }
 
+/// Packages often link to one shared `.env`. Its problems are then reported once, for that file.
+fn report_at_symlink_target(project: &Project, state: &State, problem: &mut Problem) {
+    if let Some(file) = &mut problem.file
+        && let Some(target) = linked_file(project, state, file)
+    {
+        *file = target;
+    }
+}
+
+/// The other config file that `file` is a symlink to.
+fn linked_file(project: &Project, state: &State, file: &TreePath) -> Option<TreePath> {
+    let target = file.resolve_symlinks(&project.repo().root)?;
+    (target != *file && state.content(&target).is_some()).then_some(target)
+}
+
 /// Whether `directory` is checked. If a service is selected, only the service's directory is.
 fn is_selected(selection: &Selection, directory: &TreePath) -> bool {
     selection.directory.contains(directory)
@@ -93,6 +116,7 @@ struct Checker<'a> {
     project: &'a Project,
     selection: &'a Selection,
     state: &'a State,
+    project_values: &'a ProjectValues,
     problems: Vec<Problem>,
     /// The checked directories in which every layer could be read, sorted by path.
     directories: Vec<ResolvedDirectory>,
@@ -106,7 +130,9 @@ impl Checker<'_> {
         let mut directories = config_directories(self.project, self.selection, self.state);
         directories.extend(templates.iter().map(|template| template.target.parent()));
         for directory in &directories {
-            if is_selected(self.selection, directory) {
+            if is_selected(self.selection, directory)
+                && !detect::is_side_directory(self.project, self.selection, directory)
+            {
                 self.check_directory(directory)?;
             }
         }
@@ -161,20 +187,33 @@ impl Checker<'_> {
     /// Checks who can read the layers of every environment, and checks the lines of the layers of
     /// the selected environment.
     fn check_files(&mut self, redactor: &Redactor) -> Result<()> {
-        let Self { project, selection, state, .. } = *self;
+        let Self { project, selection, state, project_values, .. } = *self;
+        let secrets = RealSecrets { project, state, redactor, project_values };
+        let mut files = BTreeSet::new();
         for file in state.files.keys() {
             if self.layers.contains(file)
                 || (is_layer_name(file) && is_selected(selection, &file.parent()))
             {
-                self.problems.extend(exposure::check_exposure(project, state, file, redactor)?);
+                files.insert(linked_file(project, state, file).unwrap_or_else(|| file.clone()));
             }
+        }
+        for file in &files {
+            let is_in_side_directory = !self.layers.contains(file)
+                && detect::is_side_directory(project, selection, &file.parent());
+            self.problems.extend(exposure::check_exposure(&secrets, file, is_in_side_directory)?);
         }
         for file in &self.layers {
             if FileFormat::of(file).has_envelope() {
                 self.problems.extend(exposure::check_readers(state, file)?);
             } else {
                 let document = state.document(file)?;
-                self.problems.extend(lines::check_lines(project, selection, state, &document));
+                self.problems.extend(lines::check_lines(
+                    project,
+                    selection,
+                    state,
+                    project_values,
+                    &document,
+                ));
             }
         }
         Ok(())
@@ -187,11 +226,19 @@ impl Checker<'_> {
         redactor: &Redactor,
         with_code: bool,
     ) -> Result<()> {
-        let Self { project, selection, state, .. } = *self;
+        let Self { project, selection, state, project_values, .. } = *self;
         let directories = &self.directories;
-        for ResolvedDirectory { resolved, .. } in directories {
-            self.problems.extend(values::check_values(project, state, resolved, redactor));
+        for ResolvedDirectory { scope, resolved } in directories {
+            self.problems.extend(values::check_values(
+                project,
+                state,
+                resolved,
+                project_values,
+                redactor,
+            ));
+            self.problems.extend(app_key::warning(project, scope, resolved));
         }
+        templates::note_missing_layer(project, directories, templates, &self.layers);
         // The names that have been reported as missing or as a typo. Each is reported only once.
         let mut reported: BTreeSet<String> = self
             .problems
@@ -199,7 +246,13 @@ impl Checker<'_> {
             .filter(|problem| problem.rule == rules::REQUIRED)
             .filter_map(|problem| problem.variable.clone())
             .collect();
-        self.problems.extend(templates::compare(project, directories, templates, &mut reported));
+        self.problems.extend(templates::compare(
+            project,
+            directories,
+            templates,
+            project_values,
+            &mut reported,
+        ));
         if with_code {
             self.problems.extend(code::compare(project, selection, state, directories, reported)?);
         }

@@ -4,11 +4,11 @@ use std::collections::BTreeSet;
 
 use super::Problem;
 use super::directories::{ResolvedDirectory, variables_for};
+use super::project_values::ProjectValues;
 use super::typo::is_likely_typo;
 use crate::config::Config;
 use crate::detect::{self, EnvTemplate};
-use crate::diagnostic::CheckHint;
-use crate::format::Entry;
+use crate::diagnostic::{CheckHint, TemplateNote};
 use crate::fs::TreePath;
 use crate::project::Project;
 use crate::resolve::Definition;
@@ -16,51 +16,32 @@ use crate::resolve::Definition;
 /// To find typos, each variable is compared with at most this many unset names.
 const MAX_TYPO_CANDIDATES: usize = 1000;
 
-/// An entry of a template whose variable is not set.
-struct UnsetEntry<'a> {
-    template_path: &'a TreePath,
-    entry: &'a Entry,
-}
-
-/// Finds placeholders, typos, and variables that only the template or only the layers have.
+/// Finds placeholders, typos, and variables that the project does not list. A key that only a
+/// template has is optional: if it is not, a rule requires it.
 ///
-/// A name in `reported` is not reported as unset again. Names that are reported here as unset or
-/// as a typo are added to `reported`.
+/// The names that are reported here as a typo are added to `reported`.
 pub fn compare(
     project: &Project,
     directories: &[ResolvedDirectory],
     templates: &[EnvTemplate],
+    project_values: &ProjectValues,
     reported: &mut BTreeSet<String>,
 ) -> Vec<Problem> {
     let config = &project.config;
-    let unset_entries = unset_entries(project, directories, templates);
-    let keys_by_template: Vec<_> =
-        templates.iter().map(|template| (template, template.known_keys())).collect();
-    let is_in_a_template = |file: &TreePath, key: &str| {
-        keys_by_template.iter().any(|(template, keys)| {
-            template.target.parent().contains(&file.parent()) && keys.contains(key)
-        })
-    };
-
+    let unset_keys = unset_keys(project, directories, templates);
     let mut problems = Vec::new();
     for ResolvedDirectory { resolved, .. } in directories {
         let unset_with_rule = config.rules.keys().filter(|name| resolved.get(name).is_none());
-        let unset_names: Vec<_> = unset_entries
-            .iter()
-            .map(|unset| &unset.entry.key)
-            .chain(unset_with_rule)
-            .take(MAX_TYPO_CANDIDATES)
-            .collect();
+        let unset_names: Vec<_> =
+            unset_keys.iter().copied().chain(unset_with_rule).take(MAX_TYPO_CANDIDATES).collect();
         for definition in resolved.effective_definitions() {
             let Some(file) = definition.source.file() else { continue };
             let key = &definition.name;
             problems.extend(placeholder_warning(config, templates, definition));
-            if is_in_a_template(file, key) {
+            if project_values.has_key(file, key) || config.rules.contains_key(key) {
                 continue;
             }
-            if !config.rules.contains_key(key)
-                && let Some(&intended) = unset_names.iter().find(|name| is_likely_typo(key, name))
-            {
+            if let Some(&intended) = unset_names.iter().find(|name| is_likely_typo(key, name)) {
                 let message = format!("{key} may be a typo for {intended}, which is not set");
                 problems.push(Problem::warning("typo", message).at_definition(definition));
                 reported.extend([key.clone(), intended.clone()]);
@@ -69,25 +50,33 @@ pub fn compare(
             }
         }
     }
-    for UnsetEntry { template_path, entry } in unset_entries {
-        if reported.insert(entry.key.clone()) {
-            let message = format!("{} is in the template, and is not set", entry.key);
-            let problem = Problem::warning("not_set", message)
-                .at(template_path, entry.line, &entry.key)
-                .hint(CheckHint::AddKeysFromTemplate);
-            problems.push(problem);
-        }
-    }
     problems
 }
 
-/// The template entries that neither the layers nor the shell set. Templates for the files of other
-/// environments are skipped.
-fn unset_entries<'a>(
+/// Adds a note for the first template whose directory has no layer yet, as in a new clone.
+pub fn note_missing_layer(
+    project: &Project,
+    directories: &[ResolvedDirectory],
+    templates: &[EnvTemplate],
+    layers: &BTreeSet<TreePath>,
+) {
+    let is_missing = |template: &&EnvTemplate| {
+        layers.iter().all(|layer| layer.parent() != template.target.parent())
+            && !unset_keys(project, directories, std::slice::from_ref(template)).is_empty()
+    };
+    if let Some(template) = templates.iter().find(is_missing) {
+        let (template, target) = (template.path().to_string(), template.target.to_string());
+        project.notes.note(TemplateNote::NotCopiedYet { template, target });
+    }
+}
+
+/// The keys of the templates that neither the layers nor the shell set. Templates for the files of
+/// other environments are skipped.
+fn unset_keys<'a>(
     project: &Project,
     directories: &[ResolvedDirectory],
     templates: &'a [EnvTemplate],
-) -> Vec<UnsetEntry<'a>> {
+) -> Vec<&'a String> {
     let mut unset = Vec::new();
     for template in templates {
         let Some(directory) = variables_for(directories, &template.target.parent()) else {
@@ -100,7 +89,7 @@ fn unset_entries<'a>(
             if directory.resolved.get(&entry.key).is_none()
                 && !project.inherited.contains_key(&entry.key)
             {
-                unset.push(UnsetEntry { template_path: template.path(), entry });
+                unset.push(&entry.key);
             }
         }
     }
@@ -123,7 +112,9 @@ fn placeholder_warning(
         return None;
     }
     let message = format!("{key} still has the template's placeholder");
-    Some(Problem::warning("placeholder", message).at_definition(definition))
+    let description = config.rules.get(key)?.description.clone();
+    let hint = CheckHint::SetRequiredVariable { name: key.clone(), description };
+    Some(Problem::warning("placeholder", message).at_definition(definition).hint(hint))
 }
 
 /// The warning for a variable that no template has. `None` if there is no template beside `file`.

@@ -1,46 +1,40 @@
 //! Warnings about resolved values: undefined references, and secrets that would reach a browser.
 
 use super::Problem;
+use super::project_values::ProjectValues;
+use super::real_secrets::{browser_prefix, has_token, is_made_up};
 use crate::diagnostic::CheckHint;
 use crate::project::Project;
 use crate::resolve::{Definition, Resolved};
-use crate::secret::{Redactor, find_tokens, name_words};
+use crate::secret::{Redactor, name_words, url_passwords};
 use crate::store::State;
 use crate::value::Value;
-
-/// Bundlers copy the variables with these prefixes into the code that they send to browsers.
-const BROWSER_PREFIXES: [&str; 8] = [
-    "NEXT_PUBLIC_",
-    "VITE_",
-    "REACT_APP_",
-    "EXPO_PUBLIC_",
-    "NUXT_PUBLIC_",
-    "GATSBY_",
-    "VUE_APP_",
-    "PUBLIC_",
-];
-
-/// The prefix of `name` that makes a bundler send the value to browsers.
-pub fn browser_prefix(name: &str) -> Option<&'static str> {
-    BROWSER_PREFIXES.into_iter().find(|prefix| name.starts_with(prefix))
-}
 
 /// The warnings about the effective values of one directory.
 pub fn check_values(
     project: &Project,
     state: &State,
     resolved: &Resolved,
+    project_values: &ProjectValues,
     redactor: &Redactor,
 ) -> Vec<Problem> {
     let mut problems = Vec::new();
     for definition in resolved.effective_definitions() {
-        // A definition that failed is already reported as an error.
-        if definition.failure.is_none() {
+        // A definition that failed is already reported as an error. A reference that came with the
+        // project is to an optional variable, unless that variable is defined on a later line.
+        let is_optional = || {
+            project_values.has_definition(state, definition)
+                && definition
+                    .undefined
+                    .iter()
+                    .all(|name| *name == definition.name || resolved.get(name).is_none())
+        };
+        if definition.failure.is_none() && !definition.undefined.is_empty() && !is_optional() {
             problems.extend(undefined_references(project, state, resolved, definition, redactor));
         }
         let key = &definition.name;
         if let Some(prefix) = browser_prefix(key)
-            && must_stay_private(project, definition, prefix, redactor)
+            && must_stay_private(project, project_values, definition, prefix, redactor)
         {
             let message =
                 format!("{key} is a secret, and the prefix {prefix} sends it to every browser");
@@ -86,9 +80,11 @@ fn undefined_references(
 }
 
 /// Whether a variable with a browser `prefix` has a value that must not be published. Many API keys
-/// are public by design, and a word in the name shows this, as in `VITE_SUPABASE_ANON_KEY`.
+/// are public by design. A word in the name shows this, as in `VITE_SUPABASE_ANON_KEY`, and so does
+/// a project that lists the key with its prefix.
 fn must_stay_private(
     project: &Project,
+    project_values: &ProjectValues,
     definition: &Definition,
     prefix: &str,
     redactor: &Redactor,
@@ -98,14 +94,25 @@ fn must_stay_private(
     let unprefixed = &definition.name[prefix.len()..];
     let name_has_any =
         |wanted: &[&str]| name_words(unprefixed).iter().any(|word| wanted.contains(&word.as_str()));
-    let has_public_name = name_has_any(&["anon", "publishable", "public", "site", "sentry"])
-        && !name_has_any(&["secret", "password", "private", "auth"]);
+    if value.expose().is_empty() {
+        return false;
+    }
+    if let Some(is_secret) = classifier.declaration(&definition.name) {
+        return is_secret;
+    }
+    if has_token(project, &definition.name, &value) {
+        return true;
+    }
+    let is_listed =
+        definition.source.file().is_some_and(|file| project_values.has_key(file, &definition.name));
+    let has_private_name = name_has_any(&["secret", "password", "private", "auth", "role"]);
+    let is_public = !has_private_name
+        && url_passwords(value.expose()).is_empty()
+        && (is_listed || name_has_any(&["anon", "publishable", "public", "site", "sentry"]));
     let looks_secret =
         definition.is_secret(redactor) || !classifier.secrets_in(unprefixed, &value).is_empty();
-    let is_harmless = has_public_name
-        || (classifier.is_identifier(unprefixed, &value)
-            && find_tokens(value.expose().as_bytes()).is_empty());
-    let is_secret =
-        classifier.declaration(&definition.name).unwrap_or(looks_secret && !is_harmless);
-    is_secret && !value.expose().is_empty()
+    looks_secret
+        && !is_public
+        && !is_made_up(&value)
+        && !classifier.is_identifier(unprefixed, &value)
 }

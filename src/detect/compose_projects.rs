@@ -3,14 +3,15 @@
 use std::cell::LazyCell;
 use std::collections::BTreeSet;
 
+use super::compose_names::is_for_development;
 use super::containers::Container;
 use super::files::ProjectFiles;
-use super::layout::{is_documentation, is_for_deployment, is_for_development, is_supporting};
 use super::pattern::Pattern;
 use crate::compose::{Budget, Compose, Definition, Model, Sources, read_from_disk};
 use crate::config::{COMPOSE_FILES, ComposeOptions};
 use crate::diagnostic::SetupNote;
 use crate::fs::TreePath;
+use crate::project::DirectoryKind::{Deployment, Documentation, Supporting};
 use crate::value::Variables;
 
 /// Who merges the files of a Compose project.
@@ -36,8 +37,10 @@ pub fn containers(files: &ProjectFiles, source: ComposeSource) -> Vec<Container>
         |path: &&TreePath| COMPOSE_FILES.contains(&path.file_name()) || is_development_file(path);
     let mut directories: BTreeSet<_> =
         files.paths.iter().filter(is_compose).map(TreePath::parent).collect();
-    directories
-        .retain(|dir| !is_supporting(dir) && !is_documentation(dir) && !is_for_deployment(dir));
+    directories.retain(|dir| {
+        let is_deployment = Deployment.contains(dir) && !is_for_development(dir.as_str());
+        !is_deployment && !Supporting.contains(dir) && !Documentation.contains(dir)
+    });
     // COMPOSE_FILE can name a file of any name.
     directories.insert(TreePath::default());
 

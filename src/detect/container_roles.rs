@@ -6,10 +6,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::backends::Backend;
+use super::compose_names::{is_for_development, is_for_tests};
 use super::containers::{Container, Role};
 use super::doubt::Doubt;
 use super::env_values::EnvValues;
-use super::layout::{is_for_development, is_for_tests};
 use super::package::{Package, ProjectKind};
 use super::pattern::Pattern;
 use crate::fs::TreePath;

@@ -13,7 +13,7 @@ use crate::diagnostic::ConfigNote;
 use crate::error::{Error, Result};
 use crate::format::decode;
 use crate::fs::{self, TreePath};
-use crate::project::Project;
+use crate::project::{DirectoryKind, Project};
 
 /// Directories of dependencies and build output. They are skipped even if git does not ignore them,
 /// which is common just after a project generator has run.
@@ -45,12 +45,8 @@ pub struct ProjectFiles<'a> {
 /// Whether `path` belongs to tests, examples or helper scripts. Such files do not show how the
 /// project runs.
 pub fn is_test_or_tooling(path: &TreePath) -> bool {
-    #[rustfmt::skip]
-    const DIRECTORIES: &[&str] = &[
-        ".github", "e2e", "scripts", "__fixtures__", "__mocks__", "__tests__", "benches", "examples", "fixtures", "spec", "test", "testdata", "tests",
-    ];
     let name = path.file_name();
-    path.as_str().split('/').any(|part| DIRECTORIES.contains(&part))
+    DirectoryKind::Supporting.contains(&path.parent())
         || name.starts_with("test_")
         || [".test.", ".spec.", "_test.", "_spec.", "conftest."]
             .iter()

@@ -8,7 +8,6 @@ use super::context::PackageContext;
 use super::describe::{PackageMarker, describe_package};
 use super::files::{ProjectFiles, is_test_or_tooling};
 use super::languages::Ecosystem;
-use super::layout::is_supporting;
 use super::package::Package;
 use super::workspace::choose_root_or_members;
 use crate::fs::TreePath;
@@ -41,7 +40,8 @@ pub fn find_packages(
     // A file in another language, such as a script for the browser, does not show how it runs.
     let is_own_code = |file: &TreePath| {
         let marker = markers.get(&package_dir_of(file));
-        is_app_code(file) && marker.is_none_or(|marker| marker.ecosystem.has_source_file(file))
+        !is_test_or_tooling(file)
+            && marker.is_none_or(|marker| marker.ecosystem.has_source_file(file))
     };
     for read in code.reads.iter().filter(|read| is_own_code(&read.file)) {
         contexts.entry(package_dir_of(&read.file)).and_modify(|context| context.reads.push(read));
@@ -64,10 +64,6 @@ pub fn find_packages(
     packages
 }
 
-fn is_app_code(file: &TreePath) -> bool {
-    !is_test_or_tooling(file) && !is_supporting(&file.parent())
-}
-
 /// Finds the directories that are packages, each with the file that marks it as a package.
 fn find_markers<'a>(
     files: &'a ProjectFiles,
@@ -76,7 +72,7 @@ fn find_markers<'a>(
     let mut markers = BTreeMap::new();
     for file in &files.paths {
         let Some(ecosystem) = Ecosystem::from_manifest_name(file.file_name()) else { continue };
-        if is_supporting(&file.parent()) || lists_only_tools(files, code, ecosystem, file) {
+        if is_test_or_tooling(file) || lists_only_tools(files, code, ecosystem, file) {
             continue;
         }
         let marker = PackageMarker { ecosystem, file };
@@ -86,8 +82,7 @@ fn find_markers<'a>(
     if markers.is_empty() {
         // A project of one or two scripts may have no manifest.
         let mut programs = code.feature_matches.iter().filter(|matched| {
-            is_app_code(&matched.file)
-                && (matched.feature.is_server() || matched.feature == Feature::EntryPoint)
+            matched.feature.is_server() || matched.feature == Feature::EntryPoint
         });
         let script = programs.find_map(|matched| {
             Some(PackageMarker {

@@ -8,10 +8,10 @@ use super::context::PackageContext;
 use super::doubt::Doubt;
 use super::fact::Fact;
 use super::languages::{Ecosystem, in_virtual_environment, install_javascript_libraries};
-use super::layout::is_documentation;
 use super::package::Package;
 use super::pattern::Pattern;
 use super::scripts::{needs_build, runs_several_programs};
+use crate::project::DirectoryKind::Documentation;
 
 /// Sets the start command and the workers of `package`. On entry, `package.start` is what the
 /// conventions of its language give.
@@ -36,7 +36,7 @@ pub fn choose_start(
     if !package.has_development_command {
         choose_other_command(context, ecosystem, procfile.web, containers, package);
     }
-    if !context.dir.as_str().is_empty() && is_documentation(&context.dir) {
+    if Documentation.contains(&context.dir) {
         package.doubt = package.doubt.or(Some(Doubt::Documentation));
     }
     // A command that runs several programs is likely to run the workers too.
@@ -60,7 +60,7 @@ fn keep_start_of_unknown_kind(context: &PackageContext, package: &mut Package) {
         package.start.as_ref().is_some_and(|it| package.scripts.contains_key(&it.value));
     let has_npm_start = package.scripts.keys().any(|command| command.ends_with(" start"));
     let is_root = context.dir.as_str().is_empty();
-    if !is_script || package.executable.is_some() || is_documentation(&context.dir) {
+    if !is_script || package.executable.is_some() || Documentation.contains(&context.dir) {
         package.start = None;
     } else if !is_root || !(has_npm_start || package.has_members) {
         package.doubt = package.doubt.or(Some(Doubt::NotAServer));

@@ -3,7 +3,6 @@
 /// How to fix a `Problem`. Each `path` is relative to the current directory.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum CheckHint {
-    AddKeysFromTemplate,
     AddKeysToTemplate,
     AddToGitignore,
     /// Git ignores an encrypted file that is meant to be committed.
@@ -13,9 +12,23 @@ pub enum CheckHint {
     EncryptWithTool {
         tool: String,
     },
+    /// `directory` is that of the Laravel app, unless it is the current directory.
+    GenerateAppKey {
+        directory: Option<String>,
+    },
+    /// A tracked file has a secret that is not committed yet. `path` is the `.local` file for it.
+    MoveSecret {
+        path: String,
+        is_layer: bool,
+    },
     /// A secret has a prefix that makes a bundler publish it.
     RemoveBrowserPrefix,
     RemoveOrAddReader,
+    /// Like `MoveSecret`, for a secret that is committed.
+    ReplaceCommittedSecret {
+        path: String,
+        is_layer: bool,
+    },
     RestrictPermissions {
         path: String,
     },
@@ -36,6 +49,7 @@ pub enum CheckHint {
     StartWithGitEnv,
     UntrackFile {
         path: String,
+        has_committed_secret: bool,
     },
     /// `description` is the text from the variable's rule in the settings.
     VariableDescription {

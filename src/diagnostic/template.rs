@@ -12,6 +12,8 @@ pub enum TemplateNote {
     AnswerFileUnreadable { variable: String },
     /// The layers lack these keys. With `needs_root`, only a command at the root adds them all.
     MissingKeys { keys_by_template: BTreeMap<String, Vec<String>>, needs_root: bool },
+    /// The directory of `template` has no layer yet.
+    NotCopiedYet { template: String, target: String },
     /// An ignore rule matches a new template. `file_name` is the last part of `path`.
     TemplateIsIgnored { path: String, file_name: String },
 }

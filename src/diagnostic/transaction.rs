@@ -40,6 +40,8 @@ pub enum TransactionHint {
     MergeRemovalOrTrustKey,
     /// The change would write a secret to a file that git could commit.
     UseIgnoredFile { file: String },
+    /// The change would write a secret to a layer whose defaults git tracks.
+    UseLocalFile { file: String },
     /// The change would give different content to two paths of the same file.
     RemoveSymlink,
     /// For an agent: only the user may make this change.

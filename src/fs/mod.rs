@@ -10,6 +10,7 @@ mod log_position;
 mod metadata;
 mod path;
 mod read;
+mod readers;
 mod replace;
 mod rotating_log;
 mod set_aside;
@@ -27,6 +28,7 @@ pub use read::{
     FileData, FileLookup, changed_at, list_directory, modified_at, open_regular, read, read_config,
     read_lines_backwards, read_tail,
 };
+pub use readers::is_readable_by_others;
 pub use replace::{
     ReplaceBatch, check_writable, discard_temporary, is_partial_overwrite, read_displaced, replace,
     replace_with_mode,

@@ -95,6 +95,11 @@ impl Repo {
         self.list_files(&["--cached", "--deduplicate"])
     }
 
+    /// Whether the ignore rule `rule` matches a file that git tracks.
+    pub fn tracks_match_of(&self, rule: &str) -> Result<bool> {
+        Ok(!self.list_files(&["--cached", "--ignored", "--exclude", rule])?.is_empty())
+    }
+
     pub fn untracked_files(&self) -> Result<Untracked> {
         let mut files = self.list_files(&[&["--others"], &INCLUDE_ENV_FILES[..]].concat())?;
         let env_files: Vec<_> =

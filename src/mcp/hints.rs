@@ -97,7 +97,9 @@ fn names_a_flag_for_users_only(hint: &Hint) -> bool {
         hint,
         Hint::Project(ProjectHint::AllowReadOnly)
             | Hint::Transaction(
-                TransactionHint::FixInvalidValue | TransactionHint::UseIgnoredFile { .. }
+                TransactionHint::FixInvalidValue
+                    | TransactionHint::UseIgnoredFile { .. }
+                    | TransactionHint::UseLocalFile { .. }
             )
             | Hint::Edit(EditHint::AvoidAmbiguousMask | EditHint::EditWithReveal { .. })
             | Hint::Service(ServiceHint::ConfirmRestart { .. } | ServiceHint::ConfirmStop { .. })

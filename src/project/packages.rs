@@ -3,19 +3,13 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::directory_kind::DirectoryKind;
 use super::{Project, Selection};
 use crate::error::Result;
 use crate::fs::TreePath;
 use crate::resolve::{Scope, is_layer_name, is_template};
 use crate::store::State;
 
-/// A dotenv file in such a directory belongs to a test, an example, the docs or a dependency.
-#[rustfmt::skip]
-const NOT_PACKAGES: &[&str] = &[
-    "__fixtures__", "__mocks__", "__pycache__", "__tests__", "cypress", "dist", "doc", "docs", "e2e",
-    "example", "examples", "fixture", "fixtures", "node_modules", "sample", "samples", "spec",
-    "target", "test", "test-data", "test_data", "testdata", "tests", "vendor", "venv",
-];
 /// Beyond this, a search that skips what git ignores is likely to be faster.
 const MAX_DIRECTORIES_READ_WITHOUT_GIT: usize = 256;
 
@@ -42,10 +36,8 @@ pub struct PackageSearch {
 }
 
 fn has_package_name(directory: &TreePath) -> bool {
-    let name = directory.file_name();
-    // `apps/docs` is a web site.
-    let is_site = name == "docs" && directory.parent().file_name() == "apps";
-    is_site || !(name.starts_with('.') || NOT_PACKAGES.contains(&name))
+    use DirectoryKind::{Containers, Deployment};
+    matches!(DirectoryKind::of(directory), None | Some(Containers | Deployment))
 }
 
 impl Selection {

@@ -73,5 +73,5 @@ pub use redacted::Redacted;
 pub use stream::{Flow, StreamMask};
 pub use strength::{Strength, strength};
 pub use terms::is_technical_term;
-pub use tokens::{LONGEST_TOKEN, TokenKeyword, find_tokens, token_keywords};
+pub use tokens::{LONGEST_TOKEN, Token, TokenKeyword, find_tokens, token_keywords};
 pub use urls::{unfinished_url_passwords, url_passwords};

@@ -1,6 +1,6 @@
 //! `template fill`: adds the keys that a template lists and that the layers do not define.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 use serde::Serialize;
@@ -9,6 +9,7 @@ use super::answers::{Question, ask_for_value};
 use super::missing::{missing_entries, scope_of_template};
 use super::render::{copy_with_values, render_entry};
 use super::selected::selected_templates;
+use crate::check::{is_for_one_machine, is_generated_by_artisan};
 use crate::detect::{EnvTemplate, is_placeholder};
 use crate::diagnostic::{TemplateHint, TemplateNote};
 use crate::edit::{
@@ -18,6 +19,7 @@ use crate::edit::{
 use crate::error::{Error, Kind, Result};
 use crate::format::{Document, EditOp, Entry, FileFormat};
 use crate::fs::TreePath;
+use crate::git::GitExposure;
 use crate::project::{Project, Questions, Selection};
 use crate::resolve::Resolved;
 use crate::secret::Redactor;
@@ -116,19 +118,19 @@ impl<'a> FillPlan<'a> {
         let resolved = project.resolve(&scope, &self.state)?;
         let mut additions = Vec::new();
         for entry in missing_entries(project, template, &scope, &resolved, on_disk) {
-            additions.push(self.addition_for(template, entry)?);
+            let mut addition = self.addition_for(template, entry)?;
+            if is_generated_by_artisan(project, &scope, &entry.key) {
+                addition.question = None;
+            }
+            additions.push(addition);
         }
 
-        let layers_in_same_dir: Vec<_> = resolved
+        let layers_in_same_dir: BTreeSet<_> = resolved
             .effective_definitions()
             .filter_map(|definition| definition.source.file())
             .filter(|file| file.parent() == scope.directory)
             .collect();
-        // An encrypted layer is not private: it is committed, so a new clone has it too. It holds
-        // only the secrets, so the other variables are still missing.
-        let has_private_layer =
-            layers_in_same_dir.iter().any(|file| !FileFormat::of(file).is_meant_to_be_committed());
-        if only_new_files && has_private_layer {
+        if only_new_files && self.has_layer_in_place_of(target, &layers_in_same_dir)? {
             return Ok(());
         }
         // If another layer defines some of the keys, add single keys instead of copying the
@@ -138,6 +140,25 @@ impl<'a> FillPlan<'a> {
         }
         self.additions.extend(additions);
         Ok(())
+    }
+
+    /// Whether one of `layers` shows that the directory is set up without the file `target`.
+    fn has_layer_in_place_of(
+        &self,
+        target: &TreePath,
+        layers: &BTreeSet<&TreePath>,
+    ) -> Result<bool> {
+        for file in layers {
+            // A new clone has an encrypted layer too. It holds only the secrets, so the other
+            // variables are still missing. Likewise, a `.local` file adds to committed defaults.
+            let is_only_a_part = FileFormat::of(file).is_meant_to_be_committed()
+                || (is_for_one_machine(target)
+                    && self.project.repo().exposure(file)? == GitExposure::Tracked);
+            if !is_only_a_part {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 
     /// Decides the value and the file for one entry of `template`, and whether to ask the user.

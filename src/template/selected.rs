@@ -11,13 +11,15 @@ pub fn selected_templates(
     env_files: &[TreePath],
 ) -> Vec<EnvTemplate> {
     let mut templates = detect::load_templates(project, env_files);
-    templates.retain(|template| is_selected(selection, &template.target));
+    templates.retain(|template| is_selected(project, selection, &template.target));
     templates
 }
 
 /// Whether `selection` covers `layer`, and the layer is in, above or below the selected directory.
-pub fn is_selected(selection: &Selection, layer: &TreePath) -> bool {
+/// The layers of tests, examples and deployment are left out.
+pub fn is_selected(project: &Project, selection: &Selection, layer: &TreePath) -> bool {
     let dir = layer.parent();
     (dir.contains(&selection.directory) || selection.directory.contains(&dir))
         && selection.covers(layer)
+        && !detect::is_side_directory(project, selection, &dir)
 }

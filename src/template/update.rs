@@ -39,7 +39,7 @@ pub fn update_template(
     let dirs_with_layers: BTreeSet<_> = before
         .files
         .keys()
-        .filter(|file| is_layer_name(file) && is_selected(selection, file))
+        .filter(|file| is_layer_name(file) && is_selected(project, selection, file))
         .map(TreePath::parent)
         .collect();
     let mut edits = Vec::<StagedEdit>::new();

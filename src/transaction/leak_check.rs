@@ -4,12 +4,14 @@ use std::cell::LazyCell;
 use std::collections::HashSet;
 
 use super::plan::Plan;
+use crate::check::is_for_one_machine;
 use crate::diagnostic::TransactionHint;
 use crate::error::{Error, Kind, Result};
 use crate::format::{Document, Entry, FileFormat, line_number, without_reference_names};
 use crate::fs::TreePath;
 use crate::git::GitExposure;
 use crate::project::Project;
+use crate::resolve::is_layer_name;
 use crate::secret::{Redactor, find_tokens};
 use crate::store::State;
 use crate::value::Content;
@@ -76,8 +78,16 @@ pub fn check_file(
         location = uncommitted;
     }
     let message = format!("{location} is a secret, and git {risk} {path}; nothing was changed");
-    Err(Error::new(Kind::Refused, message)
-        .hint(TransactionHint::UseIgnoredFile { file: path.to_string() }))
+    let file = path.to_string();
+    let has_defaults = is_layer_name(path)
+        && !is_for_one_machine(path)
+        && project.exposure(&plan.before, path)? == GitExposure::Tracked;
+    let hint = if has_defaults {
+        TransactionHint::UseLocalFile { file }
+    } else {
+        TransactionHint::UseIgnoredFile { file }
+    };
+    Err(Error::new(Kind::Refused, message).hint(hint))
 }
 
 /// Returns the file as it is in `HEAD`, or `None` if it is missing there or cannot be parsed.

@@ -8,9 +8,6 @@ use crate::shell::shell_word;
 impl Wording for CheckHint {
     fn text(&self) -> String {
         match self {
-            Self::AddKeysFromTemplate => {
-                "run `git env template fill` to add the missing variables from the template".into()
-            }
             Self::AddKeysToTemplate => {
                 "run `git env template update` to add the variables to the template, without values"
                     .into()
@@ -18,6 +15,17 @@ impl Wording for CheckHint {
             Self::AddToGitignore => "add the file to .gitignore, or run `git env init`".into(),
             Self::CommitIgnoredFile { path } => format!("run `git add -f {}`", shell_word(path)),
             Self::EncryptWithTool { tool } => format!("encrypt the value with {tool}"),
+            Self::GenerateAppKey { directory } => {
+                let place = directory.as_ref().map(|it| format!(" in {it}")).unwrap_or_default();
+                format!("run `php artisan key:generate`{place}")
+            }
+            Self::MoveSecret { path, is_layer } => {
+                format!("move the value to {path}{}", unread_file_advice(*is_layer))
+            }
+            Self::ReplaceCommittedSecret { path, is_layer } => format!(
+                "the value is in git's history, so replace it, and keep the new one in {path}{}",
+                unread_file_advice(*is_layer)
+            ),
             Self::RemoveBrowserPrefix => format!(
                 "remove the prefix from the name; if the value is meant to be public, set \
                  `secret = false` for it under [vars] in {SETTINGS_FILE}"
@@ -41,11 +49,21 @@ impl Wording for CheckHint {
                 format!("{similar} is set; is that a typo for {name}?")
             }
             Self::StartWithGitEnv => "start the app with `git env run` or as a service".into(),
-            Self::UntrackFile { path } => format!(
-                "add the file to .gitignore, and remove it from git with `git rm --cached {}`",
-                shell_word(path)
+            Self::UntrackFile { path, has_committed_secret } => format!(
+                "add the file to .gitignore, and remove it from git with `git rm --cached {}`{}",
+                shell_word(path),
+                if *has_committed_secret { "; then replace its secrets" } else { "" }
             ),
             Self::VariableDescription { name, description } => format!("{name}: {description}"),
         }
     }
+}
+
+/// How to give an app the values of a `.local` file, unless that file is a layer already.
+fn unread_file_advice(is_layer: bool) -> &'static str {
+    if is_layer {
+        return "";
+    }
+    "; the app does not load that file, so list it in the `layers` setting, and start the app with \
+     `git env run` or as a service"
 }

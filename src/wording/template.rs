@@ -26,6 +26,10 @@ impl Wording for TemplateNote {
                     lists.collect::<Vec<_>>().join(", and ")
                 )
             }
+            Self::NotCopiedYet { template, target } => format!(
+                "{target} does not exist; create it from {template} with `git env template fill \
+                 --apply`"
+            ),
             Self::TemplateIsIgnored { path, file_name } => {
                 format!("git ignores {path}; to commit it, add `!{file_name}` to .gitignore")
             }

@@ -65,6 +65,11 @@ impl Wording for TransactionHint {
                 "merge the commit that removed the reader, or run `git env key trust` to keep \
                  using this encryption key, which the removed reader still has",
             ),
+            Self::UseLocalFile { file } => format!(
+                "put the secret in {file}.local; if the app does not load that file, list it in \
+                 the `layers` setting, and start the app with `git env run` or as a service; use \
+                 `--allow tracked` to write to {file} anyway"
+            ),
             Self::UseIgnoredFile { file } => format!(
                 "put the secret in an ignored file, or make git ignore {}; use `--allow \
                  tracked` to write it anyway",

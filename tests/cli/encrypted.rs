@@ -84,7 +84,7 @@ fn encrypt_stages_a_move_that_can_be_undone() {
     assert_eq!(project.get("URL"), "postgres://a:plum-tree-1@db/a");
     assert_eq!(project.mode(FILE), 0o644);
     assert_no_plaintext(&project);
-    assert_eq!(project.check_problems(&[]), ["warning .env:null null permissions"]);
+    assert_eq!(project.check_problems(&[]), [""; 0]);
     project.git(["add", "-A"]);
     project.git_env(["scan", "--staged"]);
     project.git_env(["undo"]);

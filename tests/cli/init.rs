@@ -70,7 +70,7 @@ fn a_fresh_clone_gets_settings_an_env_file_the_hook_and_a_snapshot() {
     [stderr]
     note: the project needs Redis (package.json:1), but no Compose file runs it; start Redis manually
     wrote .git-env.toml, with 3 services and 2 rules
-    wrote .env, .env.local, .env.*.local into .gitignore
+    wrote .env into .gitignore
     created .env from .env.example
     installed the hooks that keep secrets out of commits
     took a first snapshot, named init
@@ -108,8 +108,6 @@ fn a_fresh_clone_gets_settings_an_env_file_the_hook_and_a_snapshot() {
     PORT = { type = "port" }  # s.js:3
     # Config that is not for sharing
     .env
-    .env.local
-    .env.*.local
     [exit 0]
     "#);
     assert_eq!((project.read(".env"), project.mode(".env")), (project.read(".env.example"), 0o600));
@@ -166,7 +164,7 @@ fn a_second_run_keeps_what_the_user_wrote() {
 fn an_undetected_setting_becomes_a_todo_instead_of_a_guess() {
     let project = with_files(&[
         ("requirements.txt", "tornado\n"),
-        (".env", "TOKEN=plum-tree-1\n"),
+        (".env", &format!("TOKEN={}\n", github_token("e"))),
         ("api/go.mod", "module a\n"),
         ("api/Procfile", &format!("web: ./a --token {}\n", github_token("p"))),
     ]);
@@ -175,9 +173,11 @@ fn an_undetected_setting_becomes_a_todo_instead_of_a_guess() {
     assert_eq!(report["services"], json!([]));
     let todos = report["todos"].to_string();
     let settings = project.read(".git-env.toml");
-    for words in
-        ["no start command was found", "holds a secret; declare it", "git rm --cached .env"]
-    {
+    for words in [
+        "no start command was found",
+        "holds a secret; declare it",
+        "move each value to .env.local",
+    ] {
         assert!(todos.contains(words), "{todos}");
     }
     assert!(

@@ -77,6 +77,7 @@ const SCENARIO: &[(&str, i32)] = &[
     ("show app.yaml", 0),
     ("unset -f app.yaml credentials --apply", 0),
     ("check --code", 0),
+    ("check --all", 0),
     ("run -- true", 0),
     ("run --redact --set EXTRA_TOKEN=$S8 -- env", 0),
     ("run --no-secrets -- env", 0),

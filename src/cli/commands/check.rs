@@ -2,7 +2,9 @@
 
 use std::collections::HashSet;
 
-use crate::check::{self, CheckReport, Problem, Severity};
+use serde::Serialize;
+
+use crate::check::{self, CheckReport, Problem, ProblemGroup, Severity, group_problems};
 use crate::cli::flags::ServiceFlag;
 use crate::cli::style::{BOLD, PLAIN, RED, YELLOW};
 use crate::cli::ui::{Exit, Render, Ui};
@@ -17,6 +19,9 @@ const MAX_HINTS: usize = 12;
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  git env check -e production --strict")]
 pub struct Args {
+    /// Print each problem on its own line, instead of grouping repeats
+    #[arg(long)]
+    all: bool,
     /// Also report variables that the source code uses but no file sets, and variables that are set
     /// but never used
     #[arg(long)]
@@ -30,7 +35,16 @@ pub struct Args {
 
 pub fn run(ui: &mut Ui, project: &Project, selection: &Selection, args: Args) -> Result<Exit> {
     let selection = &args.service.select(project, selection)?;
-    ui.report(&check::check(project, selection, args.code, args.strict)?)
+    let report = check::check(project, selection, args.code, args.strict)?;
+    ui.report(&Output { report, lists_all: args.all })
+}
+
+#[derive(Serialize)]
+#[serde(transparent)]
+struct Output {
+    report: CheckReport,
+    #[serde(skip)]
+    lists_all: bool,
 }
 
 /// Builds the error for a command that cannot run because of `problems`. In text mode, each
@@ -51,6 +65,11 @@ pub fn failed_check_error(ui: &mut Ui, problems: &[Problem]) -> Error {
 
 /// Prints one problem to stdout, in the form that editors can jump to.
 pub fn print_problem(ui: &mut Ui, problem: &Problem) {
+    print_group(ui, &ProblemGroup::of_one(problem));
+}
+
+fn print_group(ui: &mut Ui, group: &ProblemGroup) {
+    let problem = group.first;
     let label = if problem.severity == Severity::Error {
         (RED.bold(), "error")
     } else {
@@ -60,32 +79,37 @@ pub fn print_problem(ui: &mut Ui, problem: &Problem) {
         (BOLD, &problem.location_prefix()),
         label,
         (PLAIN, ": "),
-        (PLAIN, &problem.message),
+        (PLAIN, &group.message()),
     ]);
 }
 
-impl Render for CheckReport {
+impl Render for Output {
     fn render(&self, ui: &mut Ui) {
-        self.problems.iter().for_each(|problem| print_problem(ui, problem));
-        let files =
-            if self.files.is_empty() { "no files yet".into() } else { comma_list(&self.files) };
-        ui.say(match self.problems.len() {
-            0 => format!("no problems in {} ({files})", self.environment),
-            _ => format!(
-                "{} and {} in {} ({files})",
-                pluralize(self.errors, "error"),
-                pluralize(self.warnings, "warning"),
-                self.environment
+        let CheckReport { problems, files, environment, errors, warnings, .. } = &self.report;
+        let groups = if self.lists_all {
+            problems.iter().map(ProblemGroup::of_one).collect()
+        } else {
+            group_problems(problems)
+        };
+        groups.iter().for_each(|group| print_group(ui, group));
+        let files = if files.is_empty() { "no files yet".into() } else { comma_list(files) };
+        ui.say(match problems.len() {
+            0 => format!("no problems in {environment} ({files})"),
+            count => format!(
+                "{} and {} in {environment} ({files}){}",
+                pluralize(*errors, "error"),
+                pluralize(*warnings, "warning"),
+                if groups.len() < count { "; `--all` lists each one" } else { "" }
             ),
         });
         let mut seen = HashSet::new();
-        let hints = self.problems.iter().filter_map(|problem| Some(problem.hint.as_ref()?.text()));
+        let hints = groups.iter().filter_map(|group| Some(group.first.hint.as_ref()?.text()));
         for hint in hints.filter(|hint| seen.insert(hint.clone())).take(MAX_HINTS) {
             ui.hint(hint);
         }
     }
 
     fn exit(&self) -> Exit {
-        if self.ok { Exit::Done } else { Exit::No }
+        if self.report.ok { Exit::Done } else { Exit::No }
     }
 }

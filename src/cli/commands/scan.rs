@@ -10,8 +10,10 @@ use crate::cli::ui::{Exit, Render, Ui};
 use crate::config::SETTINGS_FILE;
 use crate::display::{comma_list, pluralize};
 use crate::error::{Error, Kind, Result};
+use crate::fs::TreePath;
 use crate::hook;
 use crate::project::{Project, Selection};
+use crate::resolve::is_layer_name;
 use crate::scan::{self, AllowOutcome, Finding, ImportOutcome, Scan, Source};
 use crate::shell::shell_word;
 use crate::value::MASK;
@@ -211,6 +213,8 @@ fn print_hints(ui: &mut Ui, findings: &[Finding]) {
         "remove the secret from those commits; if anyone else has the commits, change the secret"
     } else if env_file.is_some() {
         "to share the file's secrets, run `git env encrypt` and commit the encrypted file"
+    } else if TreePath::new(&first.path).is_some_and(|path| is_layer_name(&path)) {
+        "move the value to a file that git ignores, such as .env.local"
     } else if first.rule == "project-secret" {
         "this value is already in your config; read it from the environment instead"
     } else {

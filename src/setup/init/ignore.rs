@@ -1,7 +1,11 @@
 //! Plans the `.gitignore` rules that keep env files out of git, for everyone who clones the
 //! project.
 
+use std::collections::BTreeSet;
+
 use super::todo::Todo;
+use crate::check::{ProjectValues, RealSecrets, is_for_one_machine};
+use crate::detect::is_side_directory;
 use crate::display::comma_list;
 use crate::error::Result;
 use crate::format::{EncryptionTool, FileFormat};
@@ -14,8 +18,6 @@ use crate::value::Content;
 
 const GITIGNORE: &str = ".gitignore";
 const DOTENVX_KEYS: &str = ".env.keys";
-/// These files get a rule even if they do not exist yet.
-const COMMON_FILES: [&str; 3] = [".env", ".env.local", ".env.development.local"];
 
 /// The new content of `.gitignore`.
 pub struct IgnoreUpdate {
@@ -52,7 +54,8 @@ pub fn plan<'a>(
     }))
 }
 
-/// The rules to add, so that git ignores each env file that is not committed on purpose.
+/// The rules to add, so that git ignores each env file that it does not track. No rule matches a
+/// tracked file.
 fn missing_rules<'a>(
     project: &Project,
     selection: &Selection,
@@ -60,53 +63,66 @@ fn missing_rules<'a>(
     todos: &mut Vec<Todo>,
 ) -> Result<Vec<String>> {
     let repo = project.repo();
-    let state = project.load_all_files(selection, &[])?;
-    let redactor = project.redactor_for_state(selection, &state)?;
-    let is_private_layer =
+    let state = &project.load_all_files(selection, &[])?;
+    let secrets = RealSecrets {
+        project,
+        state,
+        redactor: &project.redactor_for_state(selection, state)?,
+        project_values: &ProjectValues::load(project, state, &[])?,
+    };
+    let is_plain_layer =
         |file: &&TreePath| is_layer_name(file) && !FileFormat::of(file).is_meant_to_be_committed();
-    let mut candidates: Vec<_> = COMMON_FILES.iter().filter_map(TreePath::new).collect();
-    candidates.extend(state.files.keys().filter(is_private_layer).cloned());
-    candidates.extend(new_files.cloned());
-    candidates.extend(dotenvx_key_files(project, &state));
+    let mut files: BTreeSet<_> = state.files.keys().filter(is_plain_layer).cloned().collect();
+    files.extend(new_files.cloned());
+    files.extend(dotenvx_key_files(project, state));
+    // A symlink may be tracked although its target is private.
+    let files: BTreeSet<_> =
+        files.into_iter().map(|file| file.resolve_symlinks(&repo.root).unwrap_or(file)).collect();
 
-    let mut files_to_ignore = Vec::new();
-    // The patterns that would also match a file that is committed on purpose.
-    let mut too_broad = Vec::new();
-    for file in candidates {
+    let mut private_files = BTreeSet::new();
+    for file in files {
+        let is_in_side_directory = is_side_directory(project, selection, &file.parent());
         // A file that another tool encrypts is meant to be committed.
-        if project.encryption_tool(&state, &file)?.is_some() {
-            too_broad.push(name_pattern(&file));
+        if project.encryption_tool(state, &file)?.is_some() {
+            private_files.extend(local_files_beside(&file).filter(|_| !is_in_side_directory));
             continue;
         }
-        let has_secret = state.document(&file).is_ok_and(|document| {
-            document.entries.iter().any(|entry| redactor.masks_entry(&document, entry))
-        });
-        let has_secret = has_secret || file.file_name() == DOTENVX_KEYS;
-        let exposure = repo.exposure(&file)?;
-        if has_secret
-            && let Some(todo) = exposed_secret_todo(&file, &exposure)
-            && !todos.contains(&todo)
-        {
-            todos.push(todo);
+        let has_secret = secrets.has_uncommitted(&file) || file.file_name() == DOTENVX_KEYS;
+        match repo.exposure(&file)? {
+            GitExposure::Tracked => {
+                todos.extend(tracked_file_todo(&secrets, &file, is_in_side_directory)?);
+                private_files.extend(local_files_beside(&file).filter(|_| !is_in_side_directory));
+            }
+            GitExposure::CannotBeExcluded if has_secret => {
+                todos.push(Todo::SecretFileCannotBeIgnored { file });
+            }
+            _ if is_in_side_directory && !has_secret => {}
+            _ => {
+                private_files.insert(file);
+            }
         }
-        match exposure {
-            // A tracked file without secrets holds defaults, and is committed on purpose.
-            GitExposure::Tracked if !has_secret => too_broad.push(name_pattern(&file)),
-            GitExposure::Tracked if !repo.would_ignore(&file)? => files_to_ignore.push(file),
-            GitExposure::Unignored => files_to_ignore.push(file),
-            _ => {}
-        }
+    }
+    // In a project without env files, this is the one that `set` creates.
+    if private_files.is_empty() {
+        private_files.extend(TreePath::new(".env"));
     }
 
     let mut rules = Vec::new();
-    for file in files_to_ignore {
+    for file in private_files {
         let pattern = name_pattern(&file);
-        let rule = if too_broad.contains(&pattern) { git::ignore_rule(&file) } else { pattern };
-        if !rules.contains(&rule) {
-            rules.push(rule);
+        if rules.contains(&pattern) || repo.exposure(&file)? != GitExposure::Unignored {
+            continue;
         }
+        rules.push(if repo.tracks_match_of(&pattern)? { git::ignore_rule(&file) } else { pattern });
     }
     Ok(rules)
+}
+
+/// The files that take a user's own values and secrets, in place of the committed `file`.
+fn local_files_beside(file: &TreePath) -> impl Iterator<Item = TreePath> {
+    let has_defaults = is_layer_name(file) && !is_for_one_machine(file);
+    let names = [".env.local".to_owned(), format!("{}.local", file.file_name())];
+    names.into_iter().filter(move |_| has_defaults).filter_map(|name| file.parent().join(name))
 }
 
 /// The pattern that matches `file` and similar files in all directories.
@@ -123,13 +139,23 @@ fn dotenvx_key_files(project: &Project, state: &State) -> Vec<TreePath> {
     keys.filter(|file| file.to_path(&project.repo().root).exists()).collect()
 }
 
-/// The to-do for a file with a secret, if git can commit the file despite a new ignore rule.
-fn exposed_secret_todo(file: &TreePath, exposure: &GitExposure) -> Option<Todo> {
-    match exposure {
-        GitExposure::Tracked => Some(Todo::SecretFileIsTracked { file: file.clone() }),
-        GitExposure::CannotBeExcluded => {
-            Some(Todo::SecretFileCannotBeIgnored { file: file.clone() })
-        }
-        _ => None,
+/// The to-do for a tracked file, unless it holds only defaults.
+fn tracked_file_todo(
+    secrets: &RealSecrets,
+    file: &TreePath,
+    is_in_side_directory: bool,
+) -> Result<Option<Todo>> {
+    let found = secrets.in_tracked_file(file)?;
+    let has_keys = file.file_name() == DOTENVX_KEYS;
+    let is_committed = has_keys || found.iter().any(|secret| secret.is_committed);
+    let file = file.clone();
+    if found.is_empty() && !has_keys && (is_in_side_directory || !is_for_one_machine(&file)) {
+        return Ok(None);
     }
+    Ok(Some(if has_keys || is_for_one_machine(&file) {
+        Todo::PrivateFileIsTracked { file, has_committed_secret: is_committed }
+    } else {
+        let keys = found.into_iter().map(|secret| secret.key).collect();
+        Todo::SecretInTrackedFile { file, keys, is_committed }
+    }))
 }

@@ -1,6 +1,7 @@
 //! `init` and `contract export`. Both start from what `detect` finds, and turn it into a `Draft` of
 //! settings. `init` writes the draft to `.git-env.toml`; `contract export` describes it in JSON.
 
+mod app_key;
 mod container_services;
 mod draft;
 mod draft_builder;

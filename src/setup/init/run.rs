@@ -7,7 +7,7 @@ use super::outcome::{InitOutcome, Step};
 use super::required_values::plan_env_files;
 use super::settings_update::SettingsUpdate;
 use super::todo::Todo;
-use super::{findings, ignore};
+use super::{app_key, findings, ignore};
 use crate::config::Config;
 use crate::detect::{self, ComposeSource, DetectedProject};
 use crate::diagnostic::SetupNote;
@@ -94,6 +94,7 @@ pub fn init(
             Err(error) => todos.push(Todo::EnvFilesNotWritten { cause: error.to_string() }),
         }
     }
+    todos.extend(app_key::todos(project, selection, &detected)?);
     steps.extend(install_hooks(project, selection, dry_run, &mut todos));
     let mut snapshot = None;
     if !has_first_snapshot(project)? {

@@ -6,7 +6,7 @@ use std::fmt;
 use crate::config::SETTINGS_FILE;
 use crate::detect::Doubt;
 use crate::diagnostic::SetupNote;
-use crate::display::pluralize;
+use crate::display::{comma_list, pluralize};
 use crate::fs::TreePath;
 use crate::setup::contract;
 use crate::shell::shell_word;
@@ -40,8 +40,12 @@ pub enum Todo {
     VarlockSchemaNotRead { file: TreePath },
     /// A server uses `database`, such as PostgreSQL, but no variable for its URL was detected.
     NoDatabaseVariable { database: &'static str, source: String },
-    /// `file` contains a secret and is tracked by git, so an ignore rule has no effect on it.
-    SecretFileIsTracked { file: TreePath },
+    /// Git tracks a `.local` file or a file of private keys.
+    PrivateFileIsTracked { file: TreePath, has_committed_secret: bool },
+    /// A tracked file of defaults has real secrets under `keys`.
+    SecretInTrackedFile { file: TreePath, keys: Vec<String>, is_committed: bool },
+    /// The Laravel app in `dir` has no `APP_KEY`.
+    AppKeyNotGenerated { dir: TreePath },
     /// `file` contains a secret, and a `!` rule overrides the ignore rule for it.
     SecretFileCannotBeIgnored { file: TreePath },
     /// The content of the env files could not be computed. `cause` is the error message.
@@ -134,11 +138,23 @@ impl fmt::Display for Todo {
                 "the project uses {database} ({source}), but no variable for the database URL was \
                  found; check how the project connects to the database"
             ),
-            Self::SecretFileIsTracked { file } => write!(
+            Self::PrivateFileIsTracked { file, has_committed_secret } => write!(
                 f,
-                "git tracks {file}, which contains a secret; untrack the file with \
-                 `git rm --cached {}`, and replace the secret with a new one",
-                shell_word(file)
+                "git tracks {file}, which is meant for one machine; untrack the file with \
+                 `git rm --cached {}`, and run `git env init` again{}",
+                shell_word(file),
+                if *has_committed_secret { "; then replace its secrets" } else { "" }
+            ),
+            Self::SecretInTrackedFile { file, keys, is_committed } => write!(
+                f,
+                "git tracks {file}, which has a secret in {}; move each value to {file}.local{}",
+                comma_list(keys),
+                if *is_committed { ", and replace each one that was committed" } else { "" }
+            ),
+            Self::AppKeyNotGenerated { dir } => write!(
+                f,
+                "Laravel needs an APP_KEY; run `php artisan key:generate`{}",
+                if dir.as_str().is_empty() { String::new() } else { format!(" in {dir}") }
             ),
             Self::SecretFileCannotBeIgnored { file } => write!(
                 f,

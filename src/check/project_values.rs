@@ -1,0 +1,87 @@
+//! The keys and values that came with the project: those of its templates, and those of its layers
+//! in the last commit. Every clone has them, so they are not the user's mistakes or secrets.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use crate::detect::EnvTemplate;
+use crate::error::Result;
+use crate::format::{Document, Entry, FileFormat};
+use crate::fs::TreePath;
+use crate::project::Project;
+use crate::resolve::Definition;
+use crate::store::State;
+use crate::value::{Content, Value};
+
+/// The values of each key, as they are written.
+type ValuesByKey = BTreeMap<String, BTreeSet<Value>>;
+
+#[derive(Default)]
+pub struct ProjectValues {
+    /// The values of each layer in the last commit.
+    committed: BTreeMap<TreePath, ValuesByKey>,
+    /// The values of the templates and the committed layers in each directory.
+    by_directory: BTreeMap<TreePath, ValuesByKey>,
+}
+
+impl ProjectValues {
+    pub fn load(project: &Project, state: &State, templates: &[EnvTemplate]) -> Result<Self> {
+        let mut values = Self::default();
+        for template in templates {
+            let known = values.by_directory.entry(template.target.parent()).or_default();
+            add_values(known, &template.document);
+            for key in template.known_keys() {
+                known.entry(key.to_owned()).or_default();
+            }
+        }
+        if state.files.is_empty() {
+            return Ok(values);
+        }
+        let mut objects = project.repo().object_reader()?;
+        for file in state.files.keys().filter(|file| !FileFormat::of(file).has_envelope()) {
+            let Some(target) = file.resolve_symlinks(&project.repo().root) else { continue };
+            let Some(blob) = objects.read(&format!("HEAD:{target}"))? else { continue };
+            let Ok(document) = Document::parse(file, &Content::new(blob.bytes)) else { continue };
+            add_values(values.committed.entry(file.clone()).or_default(), &document);
+            add_values(values.by_directory.entry(file.parent()).or_default(), &document);
+        }
+        Ok(values)
+    }
+
+    /// Whether the last commit has this value in the same file.
+    pub fn is_committed(&self, document: &Document, entry: &Entry) -> bool {
+        let values = self.committed.get(&document.path).and_then(|keys| keys.get(&entry.key));
+        values.is_some_and(|values| values.contains(&document.unexpanded_value(entry)))
+    }
+
+    /// Whether a template or a committed layer, in the directory of `document` or above it, has
+    /// this value.
+    pub fn has_entry(&self, document: &Document, entry: &Entry) -> bool {
+        let value = document.unexpanded_value(entry);
+        self.values_of(&document.path, &entry.key).any(|values| values.contains(&value))
+    }
+
+    /// Like `has_entry`, for the line of `definition`.
+    pub fn has_definition(&self, state: &State, definition: &Definition) -> bool {
+        let document = definition.source.file().and_then(|file| state.document(file).ok());
+        document.is_some_and(|document| {
+            document.get(&definition.name).is_some_and(|entry| self.has_entry(&document, entry))
+        })
+    }
+
+    /// Whether a template or a committed layer, in the directory of `file` or above it, lists `key`.
+    /// A key that a template has commented out counts too.
+    pub fn has_key(&self, file: &TreePath, key: &str) -> bool {
+        self.values_of(file, key).next().is_some()
+    }
+
+    fn values_of(&self, file: &TreePath, key: &str) -> impl Iterator<Item = &BTreeSet<Value>> {
+        let directories = file.parent().ancestors().into_iter();
+        directories.filter_map(move |directory| self.by_directory.get(&directory)?.get(key))
+    }
+}
+
+fn add_values(values: &mut ValuesByKey, document: &Document) {
+    for entry in &document.entries {
+        values.entry(entry.key.clone()).or_default().insert(document.unexpanded_value(entry));
+    }
+}
