@@ -32,8 +32,10 @@ pub fn compare(
     let mut problems = Vec::new();
     for read in &reads {
         let name = &read.name;
+        // If another place has a fallback or a test, this read may never be reached without a value.
         if !selection.directory.contains(&read.file)
-            || !read.expects_value(with_fallback.contains(name))
+            || !read.fails_if_unset()
+            || with_fallback.contains(name)
         {
             continue;
         }

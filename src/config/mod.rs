@@ -19,7 +19,7 @@ mod settings;
 mod vars;
 mod workspace;
 
-pub use app_code::{NamedBy, NamedFile, NamedFiles};
+pub use app_code::{NamedBy, NamedFile, NamedFiles, tokens};
 pub use code_loading::is_code_loading_variable;
 pub use commands::{env_files_in, option_value, words_of, words_with_scripts};
 pub use duration::parse_duration;

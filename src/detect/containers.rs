@@ -10,6 +10,7 @@ use super::doubt::Doubt;
 use super::manifest::scalar_text;
 use super::pattern::Pattern;
 use super::port::Port;
+use super::schemas::Presence;
 use crate::compose::{Definition, Model};
 use crate::config::{ComposeOptions, Service};
 use crate::fs::TreePath;
@@ -56,8 +57,8 @@ pub struct Container {
     pub runs_once: bool,
     pub environment: BTreeMap<String, String>,
     pub env_files: Vec<TreePath>,
-    /// The variables that Compose requires, because they are written as `${NAME:?}`.
-    pub required_variables: BTreeSet<String>,
+    /// The variables that Compose requires, because they are written as `${NAME:?}` or `${NAME?}`.
+    pub required_variables: BTreeMap<String, Presence>,
     pub health_check: Option<String>,
     pub depends_on: Vec<String>,
 }
@@ -82,10 +83,16 @@ impl Container {
     }
 
     fn new(name: &str, service: &Definition, dir: &TreePath, options: &ComposeOptions) -> Self {
-        static REQUIRED_REFERENCE: Pattern = Pattern::new(r"\$\$|\$\{([A-Za-z_]\w*):?\?");
+        // A reference inside the fallback of another reference may never be evaluated.
+        static REQUIRED_REFERENCE: Pattern =
+            Pattern::new(r"\$\$|\$\{\w+:?[-+][^}]*|\$\{([A-Za-z_]\w*)(:)?\?");
         let text = Json::from(service.settings.clone()).to_string();
-        let required =
-            REQUIRED_REFERENCE.all(&text).filter_map(|found| found.group(1).map(Into::into));
+        let required = REQUIRED_REFERENCE.all(&text).filter_map(|found| {
+            Some((
+                found.group(1)?.into(),
+                found.group(2).map_or(Presence::Set, |_| Presence::NotEmpty),
+            ))
+        });
         let with_value = |(name, value): (String, Option<String>)| {
             let value = value.unwrap_or_else(|| format!("${{{name}}}"));
             (name, value)

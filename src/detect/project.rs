@@ -5,14 +5,16 @@ use super::code::{self, VariableRead};
 use super::compose_projects::{self, ComposeSource};
 use super::container_roles::assign_roles;
 use super::containers::Container;
+use super::declared::Declarations;
 use super::env_values::EnvValues;
 use super::files::ProjectFiles;
 use super::find_packages::find_packages;
 use super::package::Package;
+use super::schemas::varlock_schemas;
 use super::templates::{EnvTemplate, load_templates};
 use super::variables::{self, Variable};
 use crate::error::Result;
-use crate::project::{Progress, Project};
+use crate::project::{Progress, Project, Selection};
 
 /// Everything that detection found in a work tree.
 pub struct DetectedProject {
@@ -32,15 +34,24 @@ pub fn project(
 ) -> Result<DetectedProject> {
     let files = ProjectFiles::list(project)?;
     let report_progress = &mut |done, total| progress.count("reading the code", done, total);
-    let code = code::analyze(&files, report_progress);
+    let mut code = code::analyze(&files, report_progress);
     let mut containers = compose_projects::containers(&files, compose);
     let templates = load_templates(project, &project.repo().env_files()?);
     let mut packages = find_packages(&files, &code, &containers);
     let dirs = packages.iter().map(|it| &it.dir).chain(containers.iter().map(|it| &it.dir));
     let values = EnvValues::load(project, &templates, dirs);
     assign_roles(&mut containers, &mut packages, &values);
+    code.add_schemas(varlock_schemas(&files));
+    let declarations = Declarations {
+        project,
+        state: &project.load_all_files(&Selection::root(), &[])?,
+        templates: &templates,
+        packages: &packages,
+        containers: &containers,
+    };
+    let declared = declarations.combine(&code.schemas);
     let variables =
-        variables::collect_variables(project, &code.reads, &containers, &templates, &packages);
+        variables::collect_variables(project, &code.reads, declared, &templates, &packages);
     Ok(DetectedProject { packages, containers, templates, values, variables })
 }
 

@@ -1,13 +1,13 @@
 //! Finds template files such as `.env.example`, and the layer that each is copied to.
 
 use std::collections::BTreeSet;
-use std::ops::Range;
 use std::rc::Rc;
 
+use super::description::{commented_key, description_in};
 use super::files::is_test_or_tooling;
 use super::pattern::Pattern;
 use crate::diagnostic::ConfigNote;
-use crate::format::{Document, Entry, has_dotenv_name, line_start};
+use crate::format::{Document, Entry, has_dotenv_name};
 use crate::fs::TreePath;
 use crate::project::Project;
 use crate::resolve::{TEMPLATE_WORDS, is_layer_name, is_template};
@@ -96,31 +96,33 @@ impl EnvTemplate {
         self.document.entries.iter().map(|entry| entry.key.as_str()).chain(commented).collect()
     }
 
-    /// The comment after an entry, or on the line above it.
+    /// The comment after an entry, or else on the lines directly above it. It may be about the
+    /// following keys too.
     pub fn comment(&self, entry: &Entry) -> Option<Value> {
-        let text = self.document.text.expose();
-        let comments = &self.document.comments;
-        let nearby = &comments[comments.partition_point(|span| span.end + 2 < entry.span.start)..];
-        let belongs_to_entry = |span: &&Range<usize>| {
-            span.start > entry.span.start
-                || text[line_start(text, span.start)..span.start].trim().is_empty()
-                    && !text[span.end..entry.span.start].contains("\n\n")
+        let text = match self.comment_after(entry) {
+            Some(comment) => description_in(&[comment]),
+            None => {
+                let above = self.document.text.expose()[..entry.span.start].lines().rev();
+                // An indented comment continues the comment after the key above it.
+                let mut block: Vec<_> = above.take_while(|line| line.starts_with('#')).collect();
+                block.reverse();
+                description_in(&block)
+            }
         };
-        let span = nearby
-            .iter()
-            .take_while(|span| span.start < entry.span.end)
-            .filter(belongs_to_entry)
-            .last()?;
-        let words = text[span.clone()].trim_matches(['#', '-', '=', ' ', '\t']);
-        if words.is_empty() || commented_key(&text[span.clone()]).is_some() {
-            return None;
-        }
-        Some(Value::new(words))
+        text.map(Value::new)
     }
-}
 
-/// The key of an assignment that is commented out, such as `# PORT=3000`.
-fn commented_key(comment: &str) -> Option<&str> {
-    static ASSIGNMENT: Pattern = Pattern::new(r"\A[#\s]+(?:export\s+)?([A-Za-z_][\w.]*)=");
-    ASSIGNMENT.capture(comment)
+    /// The `comment` of an entry, unless it is the heading of a group of keys.
+    pub fn description(&self, entry: &Entry) -> Option<Value> {
+        let next_line = self.document.text.expose()[entry.span.end..].lines().next().unwrap_or("");
+        let is_key_next = next_line.starts_with(|first: char| first.is_alphabetic())
+            || commented_key(next_line).is_some();
+        self.comment(entry).filter(|_| !is_key_next || self.comment_after(entry).is_some())
+    }
+
+    fn comment_after(&self, entry: &Entry) -> Option<&str> {
+        let comments = &self.document.comments;
+        let next = comments.get(comments.partition_point(|span| span.start < entry.span.start))?;
+        (next.start < entry.span.end).then(|| &self.document.text.expose()[next.clone()])
+    }
 }

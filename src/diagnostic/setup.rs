@@ -6,6 +6,8 @@ pub enum SetupNote {
     ComposeFailed { file: String },
     /// A part of a Compose project could not be read. `problem` names the file.
     ComposeIncomplete { problem: String },
+    /// The settings hold rules or services that `init --drop-guesses` would remove.
+    SettingsHaveGuesses { count: usize },
     /// `init` could not load the contract. `cause` is the error message, which names the file.
     ContractUnreadable { cause: String },
     /// The settings that the contract describes are not valid. `cause` is the error message.
@@ -20,6 +22,8 @@ pub enum SetupNote {
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum SetupHint {
+    /// A command was refused because of a rule that an earlier `init` guessed.
+    DropGuesses,
     FixOrDeleteContract,
     /// A script that git env did not write is replaced only with the user's consent.
     ConfirmReplacingScript,

@@ -3,6 +3,7 @@
 use super::Wording;
 use crate::config::SETTINGS_FILE;
 use crate::diagnostic::{SetupHint, SetupNote};
+use crate::display::pluralize;
 use crate::shell::shell_word;
 
 impl Wording for SetupNote {
@@ -11,6 +12,11 @@ impl Wording for SetupNote {
             Self::ContractUnreadable { cause } => {
                 format!("{cause}; init continues without this contract file")
             }
+            Self::SettingsHaveGuesses { count } => format!(
+                "{SETTINGS_FILE} has {} that an earlier init only guessed; run \
+                 `git env init --drop-guesses`, with `--dry-run` to see the list first",
+                pluralize(*count, "setting")
+            ),
             Self::ContractHasInvalidSettings { contract, cause } => {
                 format!("{contract} was skipped, because its settings are not valid: {cause}")
             }
@@ -40,6 +46,11 @@ impl Wording for SetupNote {
 impl Wording for SetupHint {
     fn text(&self) -> String {
         match self {
+            Self::DropGuesses => {
+                "an earlier init only guessed that a variable is required; remove such rules with \
+                 `git env init --drop-guesses`, or use `--no-check` to run the command anyway"
+                    .into()
+            }
             Self::FixOrDeleteContract => {
                 "fix or delete the contract file; nothing was written".into()
             }

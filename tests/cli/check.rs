@@ -115,13 +115,17 @@ fn a_syntax_error_is_reported_together_with_the_other_problems() {
 #[test]
 fn the_code_flag_reports_unset_and_unused_keys() {
     let project = project_with_rules("USED=1\nIDLE=1\nIN_SCRIPT=1\nPART=1\nWHOLE=${PART}\n", "");
-    project.write("app.js", "use(process.env.USED, process.env.WHOLE)\nuse(process.env.WANTED)\nuse(process.env.SPARE || 1)\n// IDLE\n");
+    project.write("app.js", "use(process.env.USED, process.env.WHOLE)\nuse(process.env.GITHUB_ID!)\nuse(process.env.SPARE || 1)\n// IDLE\n");
+    project.write("app.py", "import os\nos.environ['WANTED']\nos.getenv('NOTIFY_SOCKET')\n");
+    project.write("mail.py", "if os.getenv('MAIL'):\n    send(os.environ['MAIL'])\n");
+    project.write("tests/a.py", "os.environ['IN_TEST']\n");
+    project.write("build.rs", "env::var(\"TARGET\").unwrap();\n");
     project.write("Makefile", "all:\n\techo $(IN_SCRIPT)\n");
     project.write("node_modules/x/index.js", "process.env.THEIRS; process.env.IDLE");
     assert_eq!(project.check_problems(&[]), [""; 0]);
     assert_eq!(
         project.check_problems(&["--code"]),
-        ["warning .env:2 IDLE unused", "warning app.js:2 WANTED used_but_unset"]
+        ["warning .env:2 IDLE unused", "warning app.py:2 WANTED used_but_unset"]
     );
 }
 

@@ -218,7 +218,7 @@ fn a_new_export_follows_the_port_and_the_rules_and_names_no_invented_variable() 
     project.git_env(["init"]);
     project.git_env(["set", "PORT=4100", "--apply"]);
     project.git_env(["contract", "export"]);
-    project.run("sed", ["-i.bak", "/^JWT_SECRET/d", ".git-env.toml"]);
+    project.run("sed", ["-i.bak", "s/^JWT_SECRET.*/OTHER = { min = 1 }/", ".git-env.toml"]);
     project.git_env(["set", "PORT=4101", "--apply"]);
     project.git_env(["contract", "export"]);
     let written = read_contract(&project);

@@ -29,6 +29,10 @@ pub fn shop_project() -> Sandbox {
         ),
         ("package-lock.json", "{}"),
         (
+            "env.js",
+            "import { z } from 'zod'\nz.object({ JWT_SECRET: z.string().min(1) }).parse(process.env)\n",
+        ),
+        (
             "s.js",
             "app.get('/health', ok)\nsign(process.env.JWT_SECRET, process.env.SALT || 'pear-tree-2')\napp.listen(process.env.PORT || 4000)\n",
         ),
@@ -104,8 +108,7 @@ fn a_fresh_clone_gets_settings_an_env_file_the_hook_and_a_snapshot() {
 
     # `git env check` checks the values against these rules.
     [vars]
-    JWT_SECRET = { required = true, secret = true, description = "Signs the sessions" }  # .env.example:2
-    PORT = { type = "port" }  # s.js:3
+    JWT_SECRET = { required = true, secret = true, description = "Signs the sessions" }  # env.js:2
     # Config that is not for sharing
     .env
     [exit 0]

@@ -92,6 +92,7 @@ const SCENARIO: &[(&str, i32)] = &[
     ("template allow", 0),
     ("init --dry-run", 0),
     ("init", 0),
+    ("init --drop-guesses", 0),
     ("contract export", 0),
     ("!cat .git-env.toml .env.example harness/*/*", 0),
     ("encrypt LICENCE UNNAMED --dry-run", 1),

@@ -3,24 +3,36 @@
 use crate::cli::render;
 use crate::cli::style::{BOLD, DIM, GREEN, PLAIN, Style, YELLOW};
 use crate::cli::ui::{Exit, Render, Ui};
-use crate::display::comma_list;
+use crate::config::SETTINGS_FILE;
+use crate::display::{comma_list, pluralize};
 use crate::error::Result;
 use crate::project::{Project, Selection};
-use crate::setup::init::{self, DetectedFact, FoundVariable, InitOutcome};
+use crate::setup::init::{
+    self, DetectedFact, DropGuessesOutcome, FoundVariable, GuessKind, InitOutcome,
+};
 
 /// The number of optional variables that are listed. The rest are only counted.
 const MAX_OPTIONAL_LISTED: usize = 20;
 
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  git env init && git env service start")]
+#[command(
+    after_help = "Examples:\n  git env init && git env service start\n  git env init --drop-guesses --dry-run"
+)]
 pub struct Args {
     /// Show what was detected and the settings that would be written, without writing them
     #[arg(short = 'n', long)]
     dry_run: bool,
+    /// Only remove the `required` rules and the duplicate services that an earlier init guessed
+    #[arg(long)]
+    drop_guesses: bool,
 }
 
 pub fn run(ui: &mut Ui, project: &Project, selection: &Selection, args: Args) -> Result<Exit> {
     ui.skip_diff();
+    if args.drop_guesses {
+        let outcome = init::drop_guesses(project, args.dry_run, ui)?;
+        return ui.report(&outcome);
+    }
     let outcome = init::init(project, selection, args.dry_run, ui)?;
     ui.report(&outcome)
 }
@@ -60,6 +72,31 @@ impl Render for InitOutcome {
         if !self.dry_run && !self.services.is_empty() {
             ui.hint(format!("`git env service start` starts {}", comma_list(&self.services)));
         }
+    }
+}
+
+impl Render for DropGuessesOutcome {
+    fn render(&self, ui: &mut Ui) {
+        if self.dropped.is_empty() {
+            ui.say("no guess of an earlier init was found; nothing was changed");
+            return;
+        }
+        let rows = self.dropped.iter().map(|guess| {
+            let part = match guess.kind {
+                GuessKind::Rule => "the rule",
+                GuessKind::Required => "`required` in the rule",
+                GuessKind::Service => "the duplicate service",
+                GuessKind::DependsOn => "duplicates in `depends_on`",
+            };
+            [guess.name.clone(), part.into(), guess.source.clone().unwrap_or_default()]
+        });
+        render::table(ui, "", [BOLD, PLAIN, DIM], rows);
+        let count = pluralize(self.dropped.len(), "guessed setting");
+        ui.say(if self.dry_run {
+            format!("would drop {count} from {SETTINGS_FILE}")
+        } else {
+            format!("dropped {count} from {SETTINGS_FILE}; the old file is backed up")
+        });
     }
 }
 

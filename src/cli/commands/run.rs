@@ -6,11 +6,13 @@ use std::io::{self, ErrorKind, Write};
 use super::check;
 use crate::cli::flags::OverrideFlags;
 use crate::cli::ui::{Exit, Ui};
+use crate::diagnostic::SetupHint;
 use crate::error::{Error, Kind, Result};
 use crate::process::{OutputSink, Stream};
 use crate::project::{Project, Selection};
 use crate::run::{self, PreparedCommand, ReadyCommand, RunRequest};
 use crate::secret::{Flow, Redactor, StreamMask};
+use crate::setup::init::is_caused_by_guess;
 use crate::value::Value;
 
 #[derive(clap::Args)]
@@ -51,6 +53,9 @@ pub fn run(ui: &mut Ui, project: &Project, selection: &Selection, args: Args) ->
     {
         PreparedCommand::Ready(ready) => *ready,
         PreparedCommand::Invalid(problems) => {
+            if is_caused_by_guess(project, &problems, ui).unwrap_or(false) {
+                return Err(check::failed_check_error(ui, &problems).hint(SetupHint::DropGuesses));
+            }
             return Err(check::failed_check_error(ui, &problems)
                 .hint_text("fix the errors, or use `--no-check` to run the command anyway"));
         }

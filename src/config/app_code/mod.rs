@@ -7,7 +7,7 @@ mod path_expression;
 mod sources;
 #[cfg(test)]
 mod tests;
-mod tokens;
+pub mod tokens;
 mod vite_config;
 
 pub use named_files::{NamedBy, NamedFile, NamedFiles};

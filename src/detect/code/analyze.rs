@@ -1,10 +1,17 @@
 //! Reads all source files, and collects the variables that they read and the features they show.
 
+use std::collections::BTreeSet;
+
 use super::features::{self, FeatureMatch};
 use super::language::Language;
 use super::reads::{self, VariableRead};
 use crate::detect::files::{ProgressCallback, ProjectFiles, is_test_or_tooling};
+use crate::detect::pattern::Pattern;
+use crate::detect::schemas::{Schema, javascript_schemas, pydantic_schemas};
 use crate::fs::TreePath;
+
+/// A call such as `validateEnv()` that is not indented, and so runs when its file loads.
+static CALL_ON_LOAD: Pattern = Pattern::new(r"^(?:(?:export )?const \w+ = )?(\w*[eE]nv\w*)\(\)");
 
 /// What was found in the source code.
 #[derive(Default)]
@@ -13,6 +20,10 @@ pub struct CodeAnalysis {
     pub reads: Vec<VariableRead>,
     /// Matches in the files nearest to the root come first. Tests and helper scripts are left out.
     pub feature_matches: Vec<FeatureMatch>,
+    /// The validation schemas, without those in tests and helper scripts.
+    pub schemas: Vec<Schema>,
+    /// The names in the matches of `CALL_ON_LOAD`.
+    called_on_load: BTreeSet<String>,
 }
 
 impl CodeAnalysis {
@@ -22,7 +33,22 @@ impl CodeAnalysis {
         self.reads.extend(reads::find(language, path, text));
         if !is_test_or_tooling(path) {
             self.feature_matches.extend(features::find(language, path, text));
+            match language {
+                Language::JavaScript => {
+                    self.add_schemas(javascript_schemas(path, text));
+                    let calls = CALL_ON_LOAD.all(text).map(|call| call.first_capture().into());
+                    self.called_on_load.extend(calls);
+                }
+                Language::Python => self.add_schemas(pydantic_schemas(path, text)),
+                _ => {}
+            }
         }
+    }
+
+    /// Adds `schemas`, and a read for each of their fields.
+    pub fn add_schemas(&mut self, schemas: Vec<Schema>) {
+        self.reads.extend(schemas.iter().flat_map(reads::of_schema));
+        self.schemas.extend(schemas);
     }
 }
 
@@ -32,7 +58,13 @@ pub fn analyze(files: &ProjectFiles, report_progress: ProgressCallback) -> CodeA
     let mut code = CodeAnalysis::default();
     for part in files.analyze_in_parallel(is_source, report_progress, CodeAnalysis::add_file) {
         code.reads.extend(part.reads);
+        code.schemas.extend(part.schemas);
+        code.called_on_load.extend(part.called_on_load);
         code.feature_matches.extend(part.feature_matches);
+    }
+    for schema in &mut code.schemas {
+        let function = schema.enforced_by_call.as_ref();
+        schema.is_enforced |= function.is_some_and(|name| code.called_on_load.contains(name));
     }
     code.reads.sort_by(|a, b| (&a.file, a.line).cmp(&(&b.file, b.line)));
     code.feature_matches.sort_by_cached_key(|matched| {

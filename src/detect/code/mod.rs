@@ -11,5 +11,4 @@ mod tests;
 pub use analyze::{CodeAnalysis, analyze};
 pub use features::{Feature, FeatureMatch};
 pub use language::Language;
-pub use reads::VariableRead;
-pub use requirement::Requirement;
+pub use reads::{VariableRead, is_system_variable};

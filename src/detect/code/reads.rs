@@ -4,6 +4,7 @@ use super::language::Language;
 use super::requirement::{Handling, Requirement, classify_read};
 use crate::detect::files::is_test_or_tooling;
 use crate::detect::pattern::Pattern;
+use crate::detect::schemas::{Presence, Schema};
 use crate::fs::TreePath;
 use crate::value::Value;
 
@@ -24,11 +25,9 @@ impl VariableRead {
         self.requirement == Requirement::Optional
     }
 
-    /// Whether the code needs the variable to be set here. If another place has a fallback for the
-    /// variable, that place may supply the value, so only a `Required` read needs it.
-    pub fn expects_value(&self, has_fallback_elsewhere: bool) -> bool {
-        let is_exempt = is_test_or_tooling(&self.file) || self.name == "NODE_ENV";
-        self.requirement == Requirement::Required || (!has_fallback_elsewhere && !is_exempt)
+    /// Whether the code stops here if the variable is not set.
+    pub fn fails_if_unset(&self) -> bool {
+        self.requirement == Requirement::Required
     }
 }
 
@@ -45,12 +44,6 @@ static DESTRUCTURED_MEMBER: Pattern =
 static PYTHON: Pattern = Pattern::new(
     r#"\b(?:environ\s*\[|environ\.get\(|getenv\()\s*["'](\w+)["']|\b(?:env(?:\.\w+)?|config)\(\s*["']([A-Z][A-Z0-9_]*)["']"#,
 );
-static PYDANTIC_CLASS: Pattern =
-    Pattern::new(r"^class \w+\(\s*BaseSettings\b.*\r?\n((?:(?:[ \t].*)?\r?\n)*)");
-static PYDANTIC_FIELD: Pattern = Pattern::new(
-    r#"(?s:""".*?""")|^    ([A-Za-z]\w*)\s*:\s*([^=#\r\n]+)(?:=\s*(Field\((?:[^()]|\([^()]*\))*\)|.*))?"#,
-);
-static PYDANTIC_PREFIX: Pattern = Pattern::new(r#"env_prefix\s*=\s*["'](\w*)"#);
 static GO: Pattern = Pattern::new(
     r#"\b\w*[eE]nv\w*\(\s*"([A-Z][A-Z0-9_]*)"|Getenv\("(\w+)"|\benv(?:config)?:"([A-Z][A-Z0-9_]*)"#,
 );
@@ -61,7 +54,12 @@ static RUBY: Pattern = Pattern::new(r#"\bENV(?:\[|\.fetch[( ])\s*["'](\w+)["']"#
 static PHP: Pattern = Pattern::new(r#"(?:\b(?:get)?env\(|\$_ENV\[)\s*["'](\w+)["']"#);
 
 /// Whether the system, a runtime or a build tool sets this variable, and not the project.
-fn is_system_variable(name: &str) -> bool {
+pub fn is_system_variable(name: &str) -> bool {
+    name == "NODE_ENV" || is_never_configured(name)
+}
+
+/// Whether no env file is expected to have this variable. Some projects do set NODE_ENV in one.
+fn is_never_configured(name: &str) -> bool {
     #[rustfmt::skip]
     const NAMES: &[&str] = &[
         "APPDATA", "CI", "EDITOR", "HOME", "HOSTNAME", "LANG", "NO_COLOR", "OUT_DIR", "PATH", "PWD", "SHELL", "TEMP", "TERM",
@@ -71,17 +69,31 @@ fn is_system_variable(name: &str) -> bool {
         || ["npm_", "CARGO_", "XDG_"].iter().any(|prefix| name.starts_with(prefix))
 }
 
+/// The reads that the fields of `schema` stand for.
+pub fn of_schema(schema: &Schema) -> impl Iterator<Item = VariableRead> {
+    schema.fields.iter().filter(|field| !is_system_variable(&field.name)).map(|field| {
+        let is_required = schema.is_enforced && field.presence != Presence::Optional;
+        VariableRead {
+            name: field.name.clone(),
+            file: schema.file.clone(),
+            line: field.line,
+            requirement: if is_required { Requirement::Required } else { Requirement::Optional },
+            default: field.default.clone(),
+        }
+    })
+}
+
 /// Finds the reads in one file. Reads in tests and helper scripts never require a variable.
 pub fn find(language: Language, file: &TreePath, text: &str) -> Vec<VariableRead> {
     let contains = |word: &str| memchr::memmem::find(text.as_bytes(), word.as_bytes()).is_some();
     let mut reads = Vec::new();
-    let is_test_or_script = is_test_or_tooling(file);
+    let is_test_or_script = is_test_or_tooling(file) || file.file_name() == "build.rs";
     let mut add = |name: &str, line: usize, mut handling: Handling| {
-        if is_system_variable(name) {
+        if is_never_configured(name) {
             return;
         }
-        if is_test_or_script || name == "NODE_ENV" {
-            handling.requirement = Requirement::Nullable;
+        if is_test_or_script || is_system_variable(name) {
+            handling.requirement = Requirement::Unchecked;
         }
         if is_test_or_script {
             handling.default = None;
@@ -116,7 +128,6 @@ pub fn find(language: Language, file: &TreePath, text: &str) -> Vec<VariableRead
     }
     match language {
         Language::JavaScript if pattern.is_some() => find_destructured(text, &mut add),
-        Language::Python if contains("BaseSettings") => find_pydantic_fields(text, &mut add),
         Language::Java | Language::Spring => find_spring_placeholders(language, text, &mut add),
         _ => {}
     }
@@ -152,37 +163,6 @@ fn find_destructured(text: &str, add: &mut impl FnMut(&str, usize, Handling)) {
                 None => Handling::without_default(Requirement::Unchecked),
             };
             add(name, first_line + member.line() - 1, handling);
-        }
-    }
-}
-
-/// Finds the fields of pydantic `BaseSettings` classes. Each field reads a variable.
-fn find_pydantic_fields(text: &str, add: &mut impl FnMut(&str, usize, Handling)) {
-    static ALIAS: Pattern = Pattern::new(r#"\b(?:(?:validation_)?alias|env)\s*=\s*["'](\w+)"#);
-    // The default is `default=...` or the first argument. A match ends with its first character.
-    static DEFAULT: Pattern =
-        Pattern::new(r#"\bdefault(?:_factory)?\s*=\s*[^.\s]|\A\s*["'\d\[{NTF-]"#);
-    for class in PYDANTIC_CLASS.all(text) {
-        let body = class.first_capture();
-        let first_line = class.line();
-        let prefix = PYDANTIC_PREFIX.capture(body).unwrap_or("");
-        for field in PYDANTIC_FIELD.all(body) {
-            let Some((name, kind)) = field.group(1).zip(field.group(2)) else { continue };
-            if name == "model_config" || kind.starts_with("ClassVar") {
-                continue;
-            }
-            let options = field.group(3).and_then(|text| text.strip_prefix("Field("));
-            let default = match options {
-                Some(options) => {
-                    DEFAULT.first(options).map(|found| &options[found.range().end - 1..])
-                }
-                None => field.group(3),
-            };
-            let handling = default
-                .map_or(Handling::without_default(Requirement::Required), Handling::with_default);
-            let alias = options.and_then(|options| ALIAS.capture(options));
-            let name = alias.map_or(format!("{prefix}{name}"), String::from);
-            add(&name.to_uppercase(), first_line + field.line(), handling);
         }
     }
 }

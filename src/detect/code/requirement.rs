@@ -4,13 +4,10 @@ use super::language::Language;
 use crate::detect::pattern::{Match, Pattern};
 use crate::value::Value;
 
-/// How strictly a read requires its variable. If a package reads the same variable in several ways,
-/// the variant that is declared last has priority.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+/// How strictly a read requires its variable.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Requirement {
-    /// The read gives null for a missing variable, and the code may well expect that.
-    Nullable,
-    /// The code uses the value without checking it.
+    /// The read gives null or an empty value for a missing variable. The code may well expect that.
     Unchecked,
     /// The code has a default, or tests the value first.
     Optional,
@@ -39,9 +36,9 @@ impl Handling {
     }
 }
 
-/// A string, number or boolean, also inside wrappers such as `String::from(` and `Field(`.
+/// A string, number or boolean, also inside wrappers such as `String::from(`.
 static LITERAL: Pattern = Pattern::new(
-    r#"\A\s*(?:\|\w*\|\s*|String::from\(|Field\(|default\s*=\s*)*(?:"([^"\n]*)"|'([^'\n]*)'|(\d[\d._]*|[Tt]rue|[Ff]alse)(?:u\d+)?\b)"#,
+    r#"\A\s*(?:\|\w*\|\s*|String::from\(|default\s*=\s*)*(?:"([^"\n]*)"|'([^'\n]*)'|(\d[\d._]*|[Tt]rue|[Ff]alse)(?:u\d+)?\b)"#,
 );
 /// An operator that introduces a default, such as `||` or `??`.
 static FALLBACK: Pattern =
@@ -56,10 +53,6 @@ static TEST_BEFORE: Pattern = Pattern::new(
 /// Text after a read that compares or tests the value.
 static TEST_AFTER: Pattern = Pattern::new(
     r"\A[\s)]*(?:[=!]=|\?[^.]|\?\.|&&|\.present\?|\.nil\?|\.blank\?|(?:if|unless|and|is|in)\b)",
-);
-/// Text after a read that throws an error or exits.
-static EXIT_AFTER: Pattern = Pattern::new(
-    r"\A[^{}\n]*(?:\n\s*if[^{}\n]*)?(?:\{?\s*)\b(?:throw|raise|abort|panic|process\.exit|sys\.exit|log\.Fatal|return .*(?:errors\.New|Errorf))",
 );
 
 /// Decides how a read handles a missing variable. `matched` is the text of `found`, which ends with
@@ -150,52 +143,29 @@ impl<'a> Access<'a> {
     /// How strictly a read without a default requires the variable.
     fn requirement(&self, language: Language) -> Requirement {
         let Self { found, matched, rest, .. } = *self;
-        let is_tested = TEST_BEFORE.is_match(found.before())
-            || TEST_AFTER.is_match(rest)
-            || is_tested_later(found);
+        let is_tested = TEST_BEFORE.is_match(found.before()) || TEST_AFTER.is_match(rest);
         let fails_if_unset = match language {
             Language::Python => !matched.contains("get"),
             Language::Ruby => matched.contains(".fetch"),
-            // TypeScript's non-null assertion.
-            _ => rest.starts_with('!') && !rest.starts_with("!="),
+            _ => false,
         };
-        let exits_if_unset = EXIT_AFTER.is_match(rest) && !rest.trim_start().starts_with("===");
-        if exits_if_unset || (fails_if_unset && !is_tested) {
-            return Requirement::Required;
-        }
-        if is_tested || matched.contains("LookupEnv") {
-            return Requirement::Optional;
-        }
-        match language {
-            Language::Php => Requirement::Optional,
-            Language::Python | Language::Ruby => Requirement::Nullable,
-            _ => Requirement::Unchecked,
+        match (is_tested, fails_if_unset) {
+            (true, _) => Requirement::Optional,
+            (false, true) => Requirement::Required,
+            (false, false) => Requirement::Unchecked,
         }
     }
 }
 
-/// Whether the value is stored and then tested, as in `const limit = process.env.LIMIT` followed by
-/// `limit ? a : b` or `if (limit)`.
-fn is_tested_later(found: &Match) -> bool {
-    static DECLARATION: Pattern = Pattern::new(r"\b(?:const|let|var) (\w+)\s*=\s*\z");
-    static TESTED: Pattern = Pattern::new(r"\bif\s*\((\w+)\)|(\w+)\s*(?:\?[^.:]|\|\||&&)");
-    DECLARATION.capture(found.before()).is_some_and(|local_name| {
-        TESTED.all(found.after()).any(|tested| tested.first_capture() == local_name)
-    })
-}
-
 fn classify_rust_read(found: &Match) -> Handling {
     static DEFAULT: Pattern = Pattern::new(r"\.(?:unwrap_or(?:_else)?|map_or)\(");
-    static HANDLES_MISSING: Pattern =
-        Pattern::new(r"\.(?:ok|is_ok|is_err|is_some|is_none|is_ok_and|unwrap_or_default)\(");
+    static PANICS: Pattern = Pattern::new(r"\A\s*\)\s*\.(?:unwrap|expect)\(");
     let statement =
         found.after().split(';').next().unwrap_or("").split("::var").next().unwrap_or("");
     match DEFAULT.first(statement) {
         Some(call) => Handling::with_default(call.after()),
-        None if HANDLES_MISSING.is_match(statement) || TEST_BEFORE.is_match(found.before()) => {
-            Handling::without_default(Requirement::Optional)
-        }
-        None => Handling::without_default(Requirement::Required),
+        None if PANICS.is_match(statement) => Handling::without_default(Requirement::Required),
+        None => Handling::without_default(Requirement::Optional),
     }
 }
 

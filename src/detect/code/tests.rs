@@ -1,6 +1,6 @@
 //! Tests which variable reads and features are found in the code of each language.
 
-use super::Requirement::{Nullable, Optional, Required, Unchecked};
+use super::requirement::Requirement::{Optional, Required, Unchecked};
 use super::{CodeAnalysis, Feature};
 use crate::fs::TreePath;
 
@@ -18,30 +18,25 @@ fn a_read_is_found_with_its_default_and_requirement() {
         ("a.js", "const p = process.env.A || '3000';", Optional, Some("3000")),
         ("a.js", "parseInt(process.env.A, 10) || 8080", Optional, Some("8080")),
         ("a.ts", "Number(process.env['A'] ?? 80)", Optional, Some("80")),
-        ("a.ts", "use(process.env.A!)", Required, None),
+        ("a.ts", "use(process.env.A!)", Unchecked, None),
         ("a.ts", "const on = process.env.A === 'true'", Optional, None),
         ("a.js", "if (process.env.A) start()", Optional, None),
-        ("a.js", "if (!process.env.A) {\n  throw new Error('A')\n}", Required, None),
         ("a.vue", "fetch(import.meta.env.A); import.meta.env.MODE", Unchecked, None),
         ("a.js", "const {\n  A = \"x, y\", // B\n} = process.env;", Optional, Some("x, y")),
         ("a.js", "const { A: other, ...rest } = process.env\n", Unchecked, None),
         ("bin/www", "var port = normalizePort(process.env.A || '3000');", Optional, Some("3000")),
-        ("a.test.js", "use(process.env.A! || 1)", Nullable, None),
+        ("a.test.js", "use(process.env.A! || 1)", Unchecked, None),
         ("a.py", "url = os.environ[\"A\"]", Required, None),
         ("a.py", "os.environ.get('A', \"b\")", Optional, Some("b")),
         ("a.py", "int(os.getenv(\"A\") or 5)", Optional, Some("5")),
-        ("a.py", "x = os.getenv(\"A\")\n", Nullable, None),
+        ("a.py", "x = os.getenv(\"A\")\n", Unchecked, None),
         ("a.py", "env.bool('A', default=False)", Optional, Some("False")),
         ("a.py", "KEY = env('A')\n", Required, None),
         ("a.py", "class S(BaseSettings):\n    a: int = 4\n\nb: int\n", Optional, Some("4")),
-        ("a.py", "class S(BaseSettings):\n    \"\"\"\n    Attributes: below\n    \"\"\"\n    N: ClassVar[int]\n    a: str  # default = none\n", Required, None),
-        ("a.py", "class S(BaseSettings):\n    db: str = Field(\n        alias='A', description='x')\n", Required, None),
         ("a.py", "class S(BaseSettings):\n    a: int = Field(gt=0, default=5)\n", Optional, Some("5")),
         ("a.py", "class S(BaseSettings):\n    a: str = Field('b')\n", Optional, Some("b")),
-        ("a.js", "const t = process.env.A;\nwait(t ? +t : 30)", Optional, None),
         ("a.go", "db := open(os.Getenv(\"A\"))\n", Unchecked, None),
         ("a.go", "p := os.Getenv(\"A\")\nif p == \"\" {\n\tp = \"8080\"\n}", Optional, Some("8080")),
-        ("a.go", "p := os.Getenv(\"A\")\nif p == \"\" {\n\tlog.Fatal(\"no\")\n}", Required, None),
         ("a.go", "p := getEnv(\"A\", \"81\")", Optional, Some("81")),
         ("a.go", "Port int `env:\"A\" envDefault:\"82\"`", Optional, Some("82")),
         ("a.rs", "let a = std::env::var(\"A\").expect(\"set\");", Required, None),

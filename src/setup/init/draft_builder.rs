@@ -1,24 +1,20 @@
 //! Builds the `Draft`. The user's existing settings have priority and are never changed. A contract
 //! comes second, and detection fills the remaining gaps.
 
-use serde_json::{Value as Json, json};
+use serde_json::Value as Json;
 
 use super::draft::{Draft, DraftEntry, Suggestion};
+use super::rules::{add_declared_rules, remove_secrets_from_rules};
 use super::services::add_detected_services;
 use super::settings_text;
 use super::todo::Todo;
 use crate::config::{Config, SETTINGS_FILE, Service};
-use crate::detect::{DetectedProject, Variable};
+use crate::detect::DetectedProject;
 use crate::diagnostic::SetupNote;
 use crate::error::Result;
-use crate::fs::TreePath;
 use crate::project::{Project, Questions};
-use crate::secret::{Classifier, Redactor};
-use crate::setup::contract::{self, members, object};
-use crate::value::Value;
-
-/// A longer description of a variable is left out of its rule.
-const MAX_DESCRIPTION_LENGTH: usize = 120;
+use crate::secret::Redactor;
+use crate::setup::contract::{self, members};
 
 /// Builds the draft from `contract` and `detected`. This also changes `contract`: the secrets in
 /// its `startup.env` are replaced with references.
@@ -37,7 +33,7 @@ pub fn build_draft(
             draft.todos.push(Todo::ContractSecretNotCopied { variable });
         }
     }
-    add_detected_rules(&mut draft, detected, contract.as_deref());
+    add_declared_rules(&mut draft, detected, contract.as_deref());
     add_detected_services(project, detected, &mut draft, questions)?;
     draft.rules.retain(|rule| !project.config.rules.contains_key(&rule.name));
     remove_secrets(&mut draft, redactor);
@@ -88,57 +84,6 @@ fn is_declared(config: &Config, drafted: &DraftEntry) -> bool {
         || (drafted.has_command() && config.services.values().any(is_server_in_same_dir))
 }
 
-/// Adds a rule for each detected variable that the contract does not list.
-fn add_detected_rules(draft: &mut Draft, detected: &DetectedProject, contract: Option<&Json>) {
-    for variable in &detected.variables {
-        let name = &variable.name;
-        let is_in_contract = contract.is_some_and(|contract| {
-            let groups = &contract["env_vars"];
-            groups["required"].get(name).is_some() || groups["optional"].get(name).is_some()
-        });
-        if is_in_contract || draft.rules.iter().any(|rule| rule.name == *name) {
-            continue;
-        }
-        let fields = rule_fields(detected, variable);
-        if fields != json!({}) {
-            let source = variable.source.clone();
-            draft.rules.push(DraftEntry { name: name.clone(), fields, source });
-        }
-    }
-}
-
-/// The rule for `variable`. To keep the file short, it is empty unless `check` can enforce
-/// something.
-fn rule_fields(detected: &DetectedProject, variable: &Variable) -> Json {
-    let is_required = !variable.required_in.is_empty();
-    let is_port = detected
-        .packages
-        .iter()
-        .filter_map(|package| package.port.as_ref())
-        .any(|port| port.value.variable.as_ref() == Some(&variable.name));
-    // A library has no env files of its own: it gets its variables from the app that uses it.
-    let has_own_env_files = |dir: &&TreePath| {
-        detected.packages.iter().any(|package| package.dir == **dir && package.start.is_some())
-            || detected.templates.iter().any(|template| template.target.parent() == **dir)
-    };
-    let dirs: Vec<_> = variable.required_in.iter().filter(has_own_env_files).collect();
-    let is_everywhere = dirs.is_empty() || dirs.iter().any(|dir| dir.as_str().is_empty());
-    let description = variable
-        .description
-        .as_ref()
-        .map(Value::expose)
-        .filter(|text| is_required && text.len() <= MAX_DESCRIPTION_LENGTH);
-    let is_secret =
-        is_required && variable.is_secret && Classifier::default().is_secret_name(&variable.name);
-    object([
-        ("type", json!(is_port.then_some("port"))),
-        ("required", json!(is_required.then_some(true))),
-        ("secret", json!(is_secret.then_some(true))),
-        ("dirs", json!((!is_everywhere).then_some(dirs))),
-        ("description", json!(description)),
-    ])
-}
-
 /// Removes each service and description that contains a secret, because the settings are committed.
 /// Such a secret comes from a command or a comment in the project's files.
 fn remove_secrets(draft: &mut Draft, redactor: &Redactor) {
@@ -152,7 +97,5 @@ fn remove_secrets(draft: &mut Draft, redactor: &Redactor) {
     for DraftEntry { name, source, .. } in removed {
         draft.todos.push(Todo::CommandHasSecret { service: name, source });
     }
-    for fields in draft.rules.iter_mut().filter_map(|rule| rule.fields.as_object_mut()) {
-        fields.retain(|field, value| field != "description" || !redactor.has_secret_in_json(value));
-    }
+    remove_secrets_from_rules(draft, redactor);
 }

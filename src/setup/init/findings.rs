@@ -65,7 +65,7 @@ pub fn facts(detected: &DetectedProject, draft: &Draft, redactor: &Redactor) -> 
 pub fn variables(detected: &DetectedProject, redactor: &Redactor) -> Vec<FoundVariable> {
     let variables = detected.variables.iter().map(|variable| FoundVariable {
         name: variable.name.clone(),
-        required: !variable.required_in.is_empty(),
+        required: variable.is_required(),
         is_secret: variable.is_secret,
         default: variable.default.as_ref().map(|default| redactor.value(&variable.name, default)),
         source: variable.source.clone(),

@@ -75,8 +75,12 @@ fn add_database_urls(
             }
             let title = database.value.info().title;
             let source = &database.source;
-            if !is_in_project && !can_ask {
-                todos.push(Todo::NoDatabaseVariable { database: title, source: source.clone() });
+            // That the app needs the variable is only a guess, so it is never listed as a blank.
+            if !can_ask {
+                if !is_in_project {
+                    let source = source.clone();
+                    todos.push(Todo::NoDatabaseVariable { database: title, source });
+                }
                 continue;
             }
             let question = Question::Url(format!(

@@ -2,6 +2,7 @@
 //! hooks and take a first snapshot.
 
 use super::draft_builder::build_draft;
+use super::drop_guesses::count_guesses;
 use super::ignore::IgnoreUpdate;
 use super::outcome::{InitOutcome, Step};
 use super::required_values::plan_env_files;
@@ -9,7 +10,7 @@ use super::settings_update::SettingsUpdate;
 use super::todo::Todo;
 use super::{app_key, findings, ignore};
 use crate::config::Config;
-use crate::detect::{self, ComposeSource, DetectedProject};
+use crate::detect::{self, ComposeSource};
 use crate::diagnostic::SetupNote;
 use crate::edit::Timing;
 use crate::error::Result;
@@ -38,6 +39,10 @@ pub fn init(
     let redactor =
         project.redactor_for_state(selection, &project.load_all_files(selection, &[])?)?;
     let old_settings = project.store.read_file(&Config::path())?;
+    let count = count_guesses(project, &detected, old_settings.as_ref())?;
+    if count > 0 {
+        project.notes.note(SetupNote::SettingsHaveGuesses { count });
+    }
     let mut contract = contract::load(project).unwrap_or_else(|error| {
         project.notes.note(SetupNote::ContractUnreadable { cause: error.message });
         None
@@ -50,7 +55,6 @@ pub fn init(
     let variables = findings::variables(&detected, &redactor);
     let project = &project.with_config(settings.config);
     let mut todos = draft.todos;
-    todos.extend(varlock_todos(project, &detected)?);
 
     // A broken env file must not prevent the other steps.
     let mut fill_plan = match plan_env_files(project, selection, &detected, can_ask, &mut todos) {
@@ -119,19 +123,6 @@ pub fn init(
         assumptions: redact_lines(&redactor, &draft.assumptions),
         todos: redact_lines(&redactor, &todos),
     })
-}
-
-/// A to-do for each `.env.schema` (the format of the tool varlock) whose directory has no template.
-fn varlock_todos(project: &Project, detected: &DetectedProject) -> Result<Vec<Todo>> {
-    let mut todos = Vec::new();
-    for schema in
-        project.repo().env_files()?.iter().filter(|file| file.file_name() == ".env.schema")
-    {
-        if detected.templates.iter().all(|template| template.target.parent() != schema.parent()) {
-            todos.push(Todo::VarlockSchemaNotRead { file: schema.clone() });
-        }
-    }
-    Ok(todos)
 }
 
 /// Applies `plan`, and returns a step for each file.

@@ -19,8 +19,9 @@ const VARS_COMMENT: &str = "# `git env check` checks the values against these ru
 /// The order in which the keys of a table are written. All other keys come after these.
 #[rustfmt::skip]
 const KEY_ORDER: &[&str] = &[
-    "type", "dir", "command", "start", "restart", "stop", "status", "before_start", "local", "required",
-    "secret", "dirs", "url", "host", "port", "pattern", "uses", "files", "depends_on", "migrate",
+    "type", "dir", "command", "start", "restart", "stop", "status", "before_start", "local",
+    "required", "secret", "dirs", "enum", "min", "max", "url", "host", "port", "pattern", "uses",
+    "files", "depends_on", "migrate",
     "seed", "ready",
 ];
 

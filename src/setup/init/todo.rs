@@ -36,8 +36,6 @@ pub enum Todo {
     FixedPort { package: PackageLabel, port: u16, source: String },
     /// `service` was not declared. `command` starts it.
     Suggested { service: String, command: String, doubt: Doubt },
-    /// `file` is a `.env.schema` of the tool varlock, and its directory has no template.
-    VarlockSchemaNotRead { file: TreePath },
     /// A server uses `database`, such as PostgreSQL, but no variable for its URL was detected.
     NoDatabaseVariable { database: &'static str, source: String },
     /// Git tracks a `.local` file or a file of private keys.
@@ -127,11 +125,6 @@ impl fmt::Display for Todo {
                 "{service} (`{command}`) is not declared, because {}; if you need it, declare it \
                  in {SETTINGS_FILE}",
                 doubt.reason()
-            ),
-            Self::VarlockSchemaNotRead { file } => write!(
-                f,
-                "{file} is a varlock file, which git env does not read; set each variable that it \
-                 lists with `git env set NAME`"
             ),
             Self::NoDatabaseVariable { database, source } => write!(
                 f,
