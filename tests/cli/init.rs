@@ -73,7 +73,7 @@ fn a_fresh_clone_gets_settings_an_env_file_the_hook_and_a_snapshot() {
       MAIL_KEY in .env
     [stderr]
     note: the project needs Redis (package.json:1), but no Compose file runs it; start Redis manually
-    wrote .git-env.toml, with 3 services and 2 rules
+    wrote .git-env.toml, with 3 services and 3 rules
     wrote .env into .gitignore
     created .env from .env.example
     installed the hooks that keep secrets out of commits
@@ -108,7 +108,9 @@ fn a_fresh_clone_gets_settings_an_env_file_the_hook_and_a_snapshot() {
 
     # `git env check` checks the values against these rules.
     [vars]
+    DB_PORT = { type = "port", local = true }  # compose.yaml:5
     JWT_SECRET = { required = true, secret = true, description = "Signs the sessions" }  # env.js:2
+    PORT = { type = "port", local = true }  # s.js:3
     # Config that is not for sharing
     .env
     [exit 0]
