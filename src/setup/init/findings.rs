@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::draft::{Draft, DraftEntry};
-use crate::detect::{DetectedProject, Fact, Package, scalar_text};
+use crate::detect::{DetectedProject, Fact, Package, Role, scalar_text};
 use crate::fs::TreePath;
 use crate::secret::{Redacted, Redactor};
 use crate::setup::contract;
@@ -45,7 +45,7 @@ pub fn facts(detected: &DetectedProject, draft: &Draft, redactor: &Redactor) -> 
     for service in draft.services.iter().filter(|service| service.source == contract::PATH) {
         override_with_contract(&mut facts, service);
     }
-    for container in &detected.containers {
+    for container in detected.containers.iter().filter(|it| it.role != Role::Unused) {
         let Some(backend) = container.backend else { continue };
         let title = format!("{}, as {} in Compose", backend.info().title, container.name);
         let fact = Fact::new(title, &container.source);
