@@ -72,6 +72,10 @@ impl Definition {
         self.get("depends_on").as_object().into_iter().flat_map(Map::keys).cloned().collect()
     }
 
+    pub fn is_scaled_to_zero(&self) -> bool {
+        self.get("deploy")["replicas"] == 0 || *self.get("scale") == 0
+    }
+
     /// The services in `depends_on` that must exit before this one starts.
     pub fn awaited_services(&self) -> impl Iterator<Item = &String> {
         let members = self.get("depends_on").as_object().into_iter().flatten();

@@ -1,7 +1,10 @@
 //! Reads the commands that a package has written down in a Procfile, a Dockerfile or a Makefile.
 
+use std::collections::BTreeMap;
+
 use super::containers::shell_command;
 use super::context::PackageContext;
+use super::doubt::Doubt;
 use super::fact::Fact;
 use super::languages::in_virtual_environment;
 use super::package::{Package, ProcfileProcess};
@@ -43,6 +46,7 @@ impl Procfile {
             let command = Fact::new(command, format!("{path}:{}", found.line()));
             ProcfileProcess {
                 name: found.first_capture().to_owned(),
+                doubt: (!is_for_development).then_some(Doubt::ProductionCommand),
                 command: in_virtual_environment(
                     context,
                     package.package_manager.as_ref(),
@@ -109,7 +113,7 @@ pub fn dockerfile_builds(context: &PackageContext) -> bool {
 pub struct MakeTarget {
     /// The command `make TARGET`.
     pub command: Fact,
-    /// The shell commands that the target runs.
+    /// The shell commands of the target, and of the targets that those run with make.
     pub recipe: String,
 }
 
@@ -117,12 +121,16 @@ pub struct MakeTarget {
 pub fn make_targets(context: &PackageContext, names: &[&str]) -> Vec<MakeTarget> {
     static RULE: Pattern =
         Pattern::new(r"^([\w:\\-]+?)[ \t]*:(?:[ \t][^=\n]*)?\r?\n((?:\t.*(?:\r?\n|\z))*)");
+    static CALL: Pattern = Pattern::new(r"(?:\bmake|\$\(MAKE\)) (.*)");
     let path = context.files.find(&context.dir, &["GNUmakefile", "Makefile", "makefile"]);
     let Some(path) = path else { return Vec::new() };
     let text = context.files.text(&path).unwrap_or_default();
+    let rules: BTreeMap<_, _> = RULE.all(&text).map(|rule| (rule.first_capture(), rule)).collect();
     let target = |name: &&str| {
-        let rule = RULE.all(&text).find(|rule| rule.first_capture() == *name)?;
-        let recipe = rule.group(2)?;
+        let rule = rules.get(name)?;
+        let mut recipe = rule.group(2)?.to_owned();
+        let called = CALL.all(rule.group(2)?).flat_map(|call| call.first_capture().split(' '));
+        recipe.extend(called.filter_map(|name| rules.get(name)?.group(2)).take(8));
         let lowercase = recipe.to_lowercase();
         if lowercase.contains("docker") || lowercase.contains("compose") {
             return None;

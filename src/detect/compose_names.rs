@@ -14,6 +14,8 @@ pub fn is_for_development(path: &str) -> bool {
 /// Whether only tests use the service or the variable `name`, such as `db-test`.
 pub fn is_for_tests(name: &str) -> bool {
     // Laravel calls the app's container `laravel.test`, after its host name.
-    has_word(name, &["cypress", "e2e", "playwright", "test", "testing", "tests"])
-        && !name.ends_with(".test")
+    let is_other_word = [".test", "latest"].iter().any(|ending| name.ends_with(ending));
+    let is_joined = name.starts_with("testdb") || name.ends_with("test");
+    (is_joined || has_word(name, &["cypress", "e2e", "playwright", "test", "testing", "tests"]))
+        && !is_other_word
 }

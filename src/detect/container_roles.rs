@@ -6,10 +6,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::backends::Backend;
+use super::code::VariableRead;
 use super::compose_names::{is_for_development, is_for_tests};
 use super::containers::{Container, Role};
 use super::doubt::Doubt;
 use super::env_values::EnvValues;
+use super::files::is_test_or_tooling;
 use super::package::{Package, ProjectKind};
 use super::pattern::Pattern;
 use crate::fs::TreePath;
@@ -37,14 +39,19 @@ fn place_of(container: &Container, packages: &[Package]) -> Place {
 }
 
 /// Gives each container its role. A package that Compose runs loses its own start command.
-pub fn assign_roles(containers: &mut [Container], packages: &mut [Package], values: &EnvValues) {
+pub fn assign_roles(
+    containers: &mut [Container],
+    packages: &mut [Package],
+    values: &EnvValues,
+    reads: &[VariableRead],
+) {
     let mut projects = BTreeMap::<_, Vec<_>>::new();
     for container in containers {
         let depth = container.dir.ancestors().len();
         let key = (place_of(container, packages), depth, container.dir.clone());
         projects.entry(key).or_default().push(container);
     }
-    let evidence = Evidence::collect(packages, values);
+    let evidence = Evidence::collect(packages, values, reads);
     let mut has_chosen = false;
     let mut used_ports = BTreeSet::new();
     for ((place, ..), mut project) in projects {
@@ -168,18 +175,22 @@ struct Evidence {
     with_library: BTreeSet<Backend>,
     /// The backends that a value names, as a URL's scheme or as in `DB_CONNECTION=mysql`.
     named: BTreeSet<Backend>,
+    /// Whether a value, or a default in the code, names SQLite.
     names_sqlite: bool,
     /// The ports in the values.
     ports: BTreeSet<u16>,
 }
 
 impl Evidence {
-    fn collect(packages: &[Package], values: &EnvValues) -> Self {
+    fn collect(packages: &[Package], values: &EnvValues, reads: &[VariableRead]) -> Self {
         static KIND: Pattern = Pattern::new(r"\A(?:jdbc:)?([a-z]+)\d?(?:[+:]|\z)");
         static LOCAL_PORT: Pattern = Pattern::new(r"(?:localhost|127\.0\.0\.1):(\d+)");
         let backends = packages.iter().flat_map(|package| &package.backends);
         let with_library = backends.map(|backend| backend.value).collect();
-        let mut evidence = Self { with_library, ..Self::default() };
+        let own_reads = reads.iter().filter(|read| !is_test_or_tooling(&read.file));
+        let mut defaults = own_reads.filter_map(|read| read.default.as_ref());
+        let names_sqlite = defaults.any(|default| KIND.capture(default.expose()) == Some("sqlite"));
+        let mut evidence = Self { with_library, names_sqlite, ..Self::default() };
         for (name, value) in values.all().filter(|(name, _)| !is_for_tests(name)) {
             let kind = KIND.capture(value.expose()).unwrap_or("");
             evidence.names_sqlite |= kind == "sqlite";

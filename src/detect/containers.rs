@@ -73,7 +73,8 @@ impl Container {
     ) -> Vec<Self> {
         let awaited: BTreeSet<_> =
             model.services.values().flat_map(Definition::awaited_services).collect();
-        let enabled = model.services.iter().filter(|(_, service)| model.is_enabled(service));
+        let enabled =
+            model.services.iter().filter(|(_, it)| model.is_enabled(it) && !it.is_scaled_to_zero());
         let describe = |(name, service): (&String, &Definition)| Self {
             mounts: model.mounted_paths(service, root),
             runs_once: awaited.contains(name),

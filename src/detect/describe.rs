@@ -47,7 +47,7 @@ pub fn describe_package(
     if let Some(start) = &package.start {
         let script = package.script_of(&start.value);
         let (port, is_frontend) =
-            (find_port(context, start, script), runs_frontend_tool(&start.value, script));
+            (find_port(context, start, script), runs_frontend_tool(context, &start.value, script));
         package.may_read_port =
             package.has_server_kind() && !is_frontend && !start.value.contains("PORT");
         package.port = port;

@@ -5,6 +5,7 @@
 pub enum Doubt {
     ProductionCommand,
     NeedsBuild,
+    EmbedsBuild,
     NotAServer,
     SeveralPrograms,
     NeedsOtherModules,
@@ -19,8 +20,9 @@ impl Doubt {
     /// The reason, as the end of a sentence about the service.
     pub fn reason(self) -> &'static str {
         match self {
-            Self::ProductionCommand => "its command is for production, and may not work here",
+            Self::ProductionCommand => "its command is for production",
             Self::NeedsBuild => "its command runs files that must be built first",
+            Self::EmbedsBuild => "its code embeds files that must be built first",
             Self::NotAServer => "its command may not start a server",
             Self::SeveralPrograms => "the package has several programs",
             Self::NeedsOtherModules => "it may need other modules to be installed first",

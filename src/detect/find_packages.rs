@@ -72,7 +72,10 @@ fn find_markers<'a>(
     let mut markers = BTreeMap::new();
     for file in &files.paths {
         let Some(ecosystem) = Ecosystem::from_manifest_name(file.file_name()) else { continue };
-        if is_test_or_tooling(file) || lists_only_tools(files, code, ecosystem, file) {
+        if is_test_or_tooling(file)
+            || is_ordinary_module(files, file)
+            || lists_only_tools(files, code, ecosystem, file)
+        {
             continue;
         }
         let marker = PackageMarker { ecosystem, file };
@@ -95,6 +98,12 @@ fn find_markers<'a>(
         }
     }
     markers
+}
+
+/// Whether `file` is a `setup.py` that is part of an app's code, such as a view.
+fn is_ordinary_module(files: &ProjectFiles, file: &TreePath) -> bool {
+    let is_manifest = |text: String| text.contains("setuptools") || text.contains("distutils");
+    file.file_name() == "setup.py" && !files.text(file).is_some_and(is_manifest)
 }
 
 /// Whether a Python manifest beside a `package.json` only lists tools, such as pre-commit.

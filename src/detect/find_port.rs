@@ -2,89 +2,38 @@
 
 use super::code::{Feature, FeatureMatch, VariableRead};
 use super::context::PackageContext;
+use super::development_servers::{TOOLS, Tool, port_of_tool};
 use super::fact::Fact;
 use super::pattern::Pattern;
 use super::port::Port;
 use super::scripts::runs_several_programs;
-
-/// A development server with a well-known default port.
-struct Tool {
-    command: &'static str,
-    default_port: u16,
-    /// The variable that changes the port.
-    variable: Option<&'static str>,
-    /// Whether the last `--port` counts, if the option is given twice.
-    takes_last_option: bool,
-    is_frontend: bool,
-}
-
-impl Tool {
-    const fn frontend(command: &'static str, default_port: u16) -> Self {
-        Self { command, default_port, variable: None, takes_last_option: false, is_frontend: true }
-    }
-
-    const fn backend(command: &'static str, default_port: u16) -> Self {
-        Self { is_frontend: false, ..Self::frontend(command, default_port) }
-    }
-
-    const fn reads(self, variable: &'static str) -> Self {
-        Self { variable: Some(variable), ..self }
-    }
-
-    fn is_in(&self, script: &str) -> bool {
-        let words = format!(" {} ", script.replace(['/', '\n', '"', '\'', '\\'], " "));
-        words.contains(&format!(" {} ", self.command))
-    }
-}
-
-/// The first matching tool is used. Each accepts `--port`, unless it reads a variable.
-const TOOLS: &[Tool] = &[
-    Tool::backend("uvicorn", 8000),
-    Tool::backend("fastapi", 8000),
-    Tool::backend("flask", 5000),
-    Tool::backend("rails", 3000).reads("PORT"),
-    Tool::backend("rackup", 9292),
-    Tool::backend("artisan serve", 8000).reads("SERVER_PORT"),
-    Tool { takes_last_option: true, ..Tool::frontend("next", 3000).reads("PORT") },
-    Tool::frontend("nuxt", 3000).reads("PORT"),
-    Tool::frontend("nuxi", 3000).reads("PORT"),
-    Tool::frontend("react-scripts", 3000).reads("PORT"),
-    Tool::frontend("vue-cli-service", 8080).reads("PORT"),
-    Tool::frontend("astro", 4321),
-    Tool::frontend("ng serve", 4200),
-    Tool::frontend("react-router dev", 5173),
-    Tool { takes_last_option: true, ..Tool::frontend("vite", 5173) },
-];
+use crate::fs::TreePath;
 
 /// The tool that serves the package. `script` is the text that `command` runs, or "".
-fn tool_of(command: &str, script: &str) -> Option<&'static Tool> {
-    // Among several programs, a frontend's tool is not the one whose port matters.
-    let is_alone = !runs_several_programs(script);
+fn tool_of(context: &PackageContext, command: &str, script: &str) -> Option<&'static Tool> {
+    // If a server runs beside a frontend's tool, the server's port is the one that matters.
+    let has_server = context.feature_matches.iter().any(|matched| matched.feature.is_server());
+    let skips_frontend = has_server && runs_several_programs(script);
     let text = format!("{command}\n{}", script.replace("vite build", ""));
-    TOOLS.iter().find(|tool| tool.is_in(&text) && (is_alone || !tool.is_frontend))
+    TOOLS.iter().find(|tool| tool.is_in(&text) && !(skips_frontend && tool.is_frontend))
 }
 
 /// Whether a frontend's development server answers on the port of `command`.
-pub fn runs_frontend_tool(command: &str, script: &str) -> bool {
-    tool_of(command, script).is_some_and(|tool| tool.is_frontend)
+pub fn runs_frontend_tool(context: &PackageContext, command: &str, script: &str) -> bool {
+    tool_of(context, command, script).is_some_and(|tool| tool.is_frontend)
 }
 
 /// Looks for the port in the options of `start` and of the `script` that it runs, then in the
 /// tool's config and defaults, and then in the source code. A wrong port would make every start
 /// fail, so there is no result if these are not clear.
 pub fn find_port(context: &PackageContext, start: &Fact, script: &str) -> Option<Fact<Port>> {
-    static OPTION: Pattern = Pattern::new(
-        r#"(?:--port[= ]|\s-p ?|\bPORT=|(?:--bind[= ]|\s-b |\s-S )["']?[\w.\[\]]*:|runserver (?:[\w.]+:)?|http\.server )["']?(\d+|\$\{[^}]*\}|\$\w+)"#,
-    );
-    static IS_OTHER_COMMAND: Pattern = Pattern::new(r"\b(?:mkdir|tsc|cp|install)\b[^;&|]*\z");
     let text = format!("{}\n{script}", start.value);
     if text.contains("spring-boot:run") || text.contains("bootRun") {
         return Some(spring_port(context));
     }
-    let tool = tool_of(&start.value, script);
+    let tool = tool_of(context, &start.value, script);
     let accepts_option = tool.is_some_and(|tool| is_last_command(tool, &start.value, script));
-    let mut options = OPTION.all(&text).filter(|found| !IS_OTHER_COMMAND.is_match(found.before()));
-    if let Some(mut port) = options.find_map(|found| Port::parse(found.first_capture())) {
+    if let Some(mut port) = port_in_options(&text, tool) {
         let can_repeat = accepts_option && tool.is_some_and(|tool| tool.takes_last_option);
         port.option = can_repeat.then_some("--port");
         return Some(start.with_value(port));
@@ -98,53 +47,41 @@ pub fn find_port(context: &PackageContext, start: &Fact, script: &str) -> Option
     Some(port)
 }
 
+/// The port that `script` gives to the server. Its other commands may name other ports.
+fn port_in_options(script: &str, tool: Option<&Tool>) -> Option<Port> {
+    static OPTION: Pattern = Pattern::new(
+        r#"(?:--port[= ]|\s-p ?|\bPORT=|(?:--bind[= ]|\s-b |\s-S )["']?[\w.\[\]]*:|runserver (?:[\w.]+:)?|http\.server )["']?(\d+|\$\{[^}]*\}|\$\w+)"#,
+    );
+    static RUNS_CODE: Pattern = Pattern::new(
+        r"\bPORT=|(?:^|[ /])(?:node|nodemon|tsx|ts-node|bun|deno|nest|python3?|gunicorn|php|go|cargo|puma|ruby)(?: |$)",
+    );
+    static SETS_VARIABLE: Pattern =
+        Pattern::new(r"\bPORT=.*\b(?:npm|yarn|pnpm|bun|export|concurrently)\b|\bexport PORT=");
+    static SEPARATOR: Pattern = Pattern::new(r#"\n|[&|;]+|["'],? +\\?["']"#);
+    let separators = SEPARATOR.all(script).map(|found| found.range());
+    let mut start = 0;
+    let commands = separators
+        .chain([script.len()..script.len()])
+        .map(|separator| &script[std::mem::replace(&mut start, separator.end)..separator.start]);
+    let is_server = |command: &&str| match tool {
+        Some(tool) => tool.is_in(command) || SETS_VARIABLE.is_match(command),
+        None => RUNS_CODE.is_match(command) && !TOOLS.iter().any(|tool| tool.is_in(command)),
+    };
+    commands.filter(is_server).find_map(|command| Port::parse(OPTION.capture(command)?))
+}
+
 /// Whether an option that is added to the end of `command` reaches `tool`.
 fn is_last_command(tool: &Tool, command: &str, script: &str) -> bool {
     let own_line = script.lines().next().unwrap_or(command);
     let last = own_line.rsplit("&&").next().unwrap_or(own_line);
-    tool.is_in(last) && !last.contains(['|', '&', ';', '"', '\'']) && !command.starts_with("make ")
-}
-
-/// The port in the config file of `tool`, or else its default. `text` is the command that runs it.
-fn port_of_tool(context: &PackageContext, tool: &Tool, text: &str) -> Option<Fact<Port>> {
-    // Skips objects inside `server`, such as `hmr` and `proxy`, which have their own ports.
-    static IN_JAVASCRIPT: Pattern = Pattern::new(
-        r"\b(?:server|devServer)\s*:\s*\{(?:[^{}]|\{(?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*\})*\})*?\b(port\s*[:,](?:\([^)\n]*\)|[^,}\n])*)",
-    );
-    static IN_PUMA: Pattern = Pattern::new(r"^[ \t]*(port[ (].*)");
-    static IN_ANGULAR: Pattern = Pattern::new(r#"("port"\s*:\s*\d+)"#);
-    static VARIABLE: Pattern = Pattern::new(r"\b([A-Z][A-Z_]*PORT|PORT)\b");
-    static NUMBER: Pattern = Pattern::new(r"\b(\d{4,5})\b");
-    if tool.is_frontend && text.contains("--config") {
-        return None;
-    }
-    let javascript = |name: &str| {
-        let names = ["js", "ts", "mjs", "mts"].map(|ending| format!("{name}.config.{ending}"));
-        context.files.search(&context.dir, &names.each_ref().map(String::as_str), &IN_JAVASCRIPT)
-    };
-    let setting = match tool.command {
-        "rails" => context.files.search(&context.dir, &["config/puma.rb"], &IN_PUMA),
-        "ng serve" => context.files.search(&context.dir, &["angular.json"], &IN_ANGULAR),
-        "react-router dev" => javascript("vite"),
-        "vue-cli-service" => javascript("vue"),
-        "nuxi" => javascript("nuxt"),
-        name => javascript(name),
-    };
-    let Some(setting) = setting else {
-        let port =
-            Port { variable: tool.variable.map(Into::into), ..Port::fixed(tool.default_port) };
-        return Some(Fact::new(port, format!("the default of {}", tool.command)));
-    };
-    // The name must be read from the environment on this line. Otherwise it is a constant.
-    let reads_environment = setting.value.to_lowercase().contains("env");
-    let variable = VARIABLE.capture(&setting.value).filter(|_| reads_environment).map(Into::into);
-    let number = NUMBER.capture(&setting.value).and_then(|digits| digits.parse().ok());
-    (variable.is_some() || number.is_some())
-        .then(|| setting.with_value(Port { variable, number, option: None }))
+    tool.is_in(last)
+        && !last.contains(['|', '&', ';', '"', '\''])
+        && !runs_several_programs(last)
+        && !command.starts_with("make ")
 }
 
 /// The port from a usual variable that the code reads, or from a number in a call that listens.
-fn port_in_code(context: &PackageContext) -> Option<Fact<Port>> {
+pub fn port_in_code(context: &PackageContext) -> Option<Fact<Port>> {
     const NAMES: [&str; 6] =
         ["PORT", "APP_PORT", "SERVER_PORT", "HTTP_PORT", "API_PORT", "WEB_PORT"];
     static LATER_NUMBER: Pattern = Pattern::new(r"PORT\b.*?[ ,(]['\x22]?(\d{4,5})\b");
@@ -166,11 +103,14 @@ fn port_in_code(context: &PackageContext) -> Option<Fact<Port>> {
         }
         _ => None,
     });
+    let is_tool_config =
+        |file: &TreePath| file.parent() == context.dir && file.file_name().contains(".config.");
     let find_read = |name: &&str| {
         context
             .reads
             .iter()
-            .filter(|read| read.name == *name)
+            // The config of a tool, such as `playwright.config.ts`, has ports of its own.
+            .filter(|read| read.name == *name && !is_tool_config(&read.file))
             .min_by_key(|read| default_number(read).is_none())
     };
     let Some(read) = NAMES.iter().find_map(find_read) else { return hard_coded };

@@ -1,5 +1,7 @@
 //! Finds the URL path of a package's health check.
 
+use std::collections::BTreeSet;
+
 use super::code::Feature;
 use super::context::PackageContext;
 use super::fact::Fact;
@@ -9,12 +11,18 @@ use crate::fs::TreePath;
 /// Finds a health route in the code or in the file names of the package. A path that contains
 /// "health" is preferred over paths such as `/ping`.
 pub fn health_path(context: &PackageContext) -> Option<Fact> {
-    // If routers are mounted under prefixes, the path of a route on a router is incomplete. Only
-    // routes that are declared on the app itself can then be used.
-    let has_prefixes =
-        context.feature_matches.iter().any(|matched| matched.feature == Feature::RoutePrefix);
-    let routes = context.feature_matches.iter().filter_map(|matched| match &matched.feature {
-        Feature::HealthRoute { path, is_on_app } if *is_on_app || !has_prefixes => {
+    // A router can be mounted under a prefix, also by a config file. So a route counts only if it
+    // is declared on the app itself, or in the file that makes the server.
+    let matches = &context.feature_matches;
+    let has_prefixes = matches.iter().any(|matched| matched.feature == Feature::RoutePrefix);
+    let server_files: BTreeSet<_> =
+        matches.iter().filter(|it| it.feature.is_server()).map(|it| &it.file).collect();
+    let is_whole_path = |file: &TreePath, is_on_app: bool| {
+        let is_in_server_file = server_files.contains(file);
+        if has_prefixes { is_on_app && is_in_server_file } else { is_on_app || is_in_server_file }
+    };
+    let routes = matches.iter().filter_map(|matched| match &matched.feature {
+        Feature::HealthRoute { path, is_on_app } if is_whole_path(&matched.file, *is_on_app) => {
             Some(matched.fact::<String>(path))
         }
         _ => None,

@@ -13,6 +13,7 @@ mod context;
 mod declared;
 mod describe;
 mod description;
+mod development_servers;
 mod doubt;
 mod env_values;
 mod fact;

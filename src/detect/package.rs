@@ -44,6 +44,8 @@ impl ProjectKind {
 pub struct ProcfileProcess {
     pub name: String,
     pub command: Fact,
+    /// Why it may be wrong to run it in development.
+    pub doubt: Option<Doubt>,
 }
 
 /// A library or an app. The fields from `build` to `start` are shell commands.

@@ -40,7 +40,7 @@ pub fn project(
     let mut packages = find_packages(&files, &code, &containers);
     let dirs = packages.iter().map(|it| &it.dir).chain(containers.iter().map(|it| &it.dir));
     let values = EnvValues::load(project, &templates, dirs);
-    assign_roles(&mut containers, &mut packages, &values);
+    assign_roles(&mut containers, &mut packages, &values, &code.reads);
     code.add_schemas(varlock_schemas(&files));
     let declarations = Declarations {
         project,

@@ -76,7 +76,8 @@ fn choose_other_command(
     containers: &[Container],
     package: &mut Package,
 ) {
-    let targets = make_targets(context, &["dev", "run", "serve", "start", "server", "runserver"]);
+    let targets =
+        make_targets(context, &["dev", "run", "serve", "start", "server", "runserver", "watch"]);
     let runs_the_code = |target: &MakeTarget| {
         let recipe = target.recipe.to_lowercase();
         let mut words = recipe.split(|c: char| !c.is_ascii_alphanumeric());

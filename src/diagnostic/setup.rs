@@ -16,8 +16,6 @@ pub enum SetupNote {
     ContractSecretNotCopied { contract: String, variable: String },
     /// A service from the contract was skipped, because one of its commands contains a secret.
     ContractCommandHasSecret { contract: String, service: String },
-    /// The file at `source` shows that the project needs a database or broker that nothing starts.
-    DependencyNotInCompose { source: String, dependency: String },
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]

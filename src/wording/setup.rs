@@ -35,10 +35,6 @@ impl Wording for SetupNote {
             Self::ComposeIncomplete { problem } => {
                 format!("{problem}; Compose services may be missing")
             }
-            Self::DependencyNotInCompose { source, dependency } => format!(
-                "the project needs {dependency} ({source}), but no Compose file runs it; start \
-                 {dependency} manually"
-            ),
         }
     }
 }

@@ -72,7 +72,6 @@ fn a_fresh_clone_gets_settings_an_env_file_the_hook_and_a_snapshot() {
       JWT_SECRET in .env
       MAIL_KEY in .env
     [stderr]
-    note: the project needs Redis (package.json:1), but no Compose file runs it; start Redis manually
     wrote .git-env.toml, with 3 services and 3 rules
     wrote .env into .gitignore
     created .env from .env.example
@@ -108,7 +107,7 @@ fn a_fresh_clone_gets_settings_an_env_file_the_hook_and_a_snapshot() {
 
     # `git env check` checks the values against these rules.
     [vars]
-    DB_PORT = { type = "port", local = true }  # compose.yaml:5
+    DB_PORT = { local = true }  # compose.yaml:5
     JWT_SECRET = { required = true, secret = true, description = "Signs the sessions" }  # env.js:2
     PORT = { type = "port", local = true }  # s.js:3
     # Config that is not for sharing

@@ -46,7 +46,7 @@ impl Written {
 
     fn local_ports(&self) -> Vec<&str> {
         let rules = self.settings["vars"].as_object().into_iter().flatten();
-        let local = rules.filter(|(_, rule)| rule["local"] == true && rule["type"] == "port");
+        let local = rules.filter(|(_, rule)| rule["local"] == true);
         let mut names: Vec<_> = local.map(|(name, _)| name.as_str()).collect();
         names.sort_unstable();
         names
@@ -286,4 +286,73 @@ fn a_framework_is_not_assumed_from_a_file_name_or_its_defaults() {
     ]);
     assert_eq!(spring.field("web", "ready")["type"], "tcp");
     assert_eq!(spring.field("web", "ready")["port"], "${SERVER_PORT:-8080}");
+}
+
+#[test]
+fn a_port_or_a_route_of_another_program_is_not_the_apps() {
+    let server = "app.get('/health', ok)\napp.listen(process.env.PORT || 4000)\n";
+    for scripts in [
+        r#""dev": "docker run -d -p 5432:5432 postgres && node s.js""#,
+        r#""dev": "node s.js", "predev": "wait-port -p 5432""#,
+        r#""dev": "concurrently \"vite --port 5180\" \"node s.js\"""#,
+        r#""dev": "run-p dev:*", "dev:a": "vite --port 5180", "dev:b": "node s.js""#,
+    ] {
+        let manifest = EXPRESS.replace(r#""dev": "node s.js""#, scripts);
+        let written = init(&[("package.json", &manifest), ("s.js", server)]);
+        assert_eq!(written.field("web", "ready")["url"], "http://localhost:${PORT:-4000}/health");
+    }
+
+    let next = r#"{"scripts": {"dev": "run-p db dev:*", "dev:next": "next dev"}, "dependencies": {"next": "16"}}"#;
+    let tests = ("playwright.config.ts", "const port = process.env.PORT || 3008");
+    let written = init(&[("package.json", next), tests]);
+    assert_eq!(written.field("web", "ready")["port"], "${PORT:-3000}");
+
+    // A config file may give the controller's route a prefix.
+    let written = init(&[
+        ("composer.json", r#"{"require": {"symfony/framework-bundle": "7"}}"#),
+        ("public/index.php", ""),
+        ("src/Api/Status.php", "#[Route(path: '/ping')]"),
+    ]);
+    assert_eq!(written.field("web", "ready")["type"], "tcp");
+}
+
+#[test]
+fn a_package_inside_an_app_does_not_share_its_port_variable() {
+    let written = init(&[
+        ("requirements.txt", "fastapi\n"),
+        ("main.py", "app = FastAPI()\nuvicorn.run(app, port=9000)\n"),
+        ("ui/package.json", r#"{"scripts": {"dev": "nuxt dev"}, "dependencies": {"nuxt": "4"}}"#),
+    ]);
+    assert_eq!(written.field("web", "ready")["port"], "${PORT:-9000}");
+    assert_eq!(written.field("ui", "command"), "PORT=${UI_PORT:-3000} npm run dev");
+}
+
+#[test]
+fn a_later_run_avoids_the_ports_in_use_and_leaves_a_commented_service_off() {
+    let Written { project, text, .. } = init(&[("a/package.json", VITE), ("a/index.html", "")]);
+    project.write("b/package.json", VITE);
+    project.write("b/index.html", "");
+    project.git_env(["init", "--dry-run"]).stdout_has("${B_PORT:-5174}");
+
+    project.remove("b/package.json");
+    let commented = String::from_iter(text.lines().map(|line| format!("# {line}\n")));
+    project.write(".git-env.toml", &commented);
+    assert_eq!(project.git_env_json(["init"])["steps"], json!([]));
+}
+
+#[test]
+fn what_is_off_or_not_built_in_development_is_not_started() {
+    let compose = "services:\n  pgdev: {image: postgres, ports: ['5555:5432']}\n  \
+                   pgtest: {image: postgres, ports: ['5566:5432']}\n  \
+                   queue: {image: rabbitmq, ports: ['5672:5672'], deploy: {replicas: 0}}\n";
+    let main = "package main\n//go:embed ui/build/*\nfunc main() { http.ListenAndServe(a, nil) }\n";
+    let files = [("compose.yaml", compose), ("go.mod", "module shop\n"), ("main.go", main)];
+    let written = init(&files);
+    assert_eq!((written.services(), written.suggested()), (vec!["pgdev"], vec!["web"]));
+
+    let make = ("Makefile", "watch:\n\tmake -j2 server-loop ui-loop\nserver-loop:\n\tair\n");
+    let procfile = ("Procfile", "web: shop\nclock: go run . send-invoices\n");
+    let written = init(&[&files[..], &[make, procfile]].concat());
+    assert_eq!(written.field("web", "command"), "make watch");
+    assert_eq!(written.suggested(), ["clock"]);
 }

@@ -24,6 +24,8 @@ pub enum Feature {
     Imports(Backend),
     /// A Python module creates an app of `framework`, and stores it in the variable `name`.
     PythonApp { framework: String, name: String },
+    /// A Go file embeds this path, so it compiles only if the path exists.
+    Embeds(String),
     /// The file is the entry point of a program.
     EntryPoint,
 }
@@ -75,6 +77,7 @@ static PYTHON_APP: Pattern = Pattern::new(
 );
 static ENTRY_POINT: Pattern =
     Pattern::new(r#"^if __name__\s*==|^package main\b|^@SpringBootApplication\b"#);
+static GO_EMBED: Pattern = Pattern::new(r"^//go:embed (?:all:)?([\w./-]+?)(?:/\*\S*)?(?:\s|\z)");
 static JAVASCRIPT_IMPORT: Pattern =
     Pattern::new(r#"(?:require\(|from )["']([a-z][\w-]*)(?:/promise)?["']"#);
 static PYTHON_IMPORT: Pattern =
@@ -102,6 +105,9 @@ pub fn find(language: Language, file: &TreePath, text: &str) -> Vec<FeatureMatch
     find_health_routes(file, text, &mut add);
     if let Some(found) = MOUNTS_UNDER_PREFIX.first(text) {
         add(&found, Feature::RoutePrefix);
+    }
+    for found in GO_EMBED.all(if language == Language::Go { text } else { "" }) {
+        add(&found, Feature::Embeds(found.first_capture().to_owned()));
     }
     let imports = match language {
         Language::JavaScript => &JAVASCRIPT_IMPORT,

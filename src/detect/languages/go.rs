@@ -64,7 +64,12 @@ pub fn describe(context: &PackageContext, manifest: &TreePath, package: &mut Pac
             && !listens(&server.file)
             && others.any(|it| it != dir && !is_task(&it))
     });
-    package.doubt = is_unclear.then_some(Doubt::SeveralPrograms);
+    let embeds_build = context.feature_matches.iter().any(|matched| {
+        matches!(&matched.feature, Feature::Embeds(path)
+            if context.files.find(&matched.file.parent(), &[path]).is_none())
+    });
+    package.doubt =
+        is_unclear.then_some(Doubt::SeveralPrograms).or(embeds_build.then_some(Doubt::EmbedsBuild));
     package.executable = server.map(|matched| matched.fact(()));
     package.start = server.map(|matched| matched.fact(run_command(&matched.file)));
     package.migrate = run_command_named("migrate");

@@ -1,5 +1,6 @@
 //! Describes a JavaScript or TypeScript package from `package.json` and its lock file.
 
+use crate::config::matches_pattern;
 use crate::detect::code::Feature;
 use crate::detect::context::PackageContext;
 use crate::detect::doubt::Doubt;
@@ -7,7 +8,7 @@ use crate::detect::fact::Fact;
 use crate::detect::manifest::Manifest;
 use crate::detect::package::Package;
 use crate::detect::pattern::Pattern;
-use crate::detect::scripts::{builds, needs_build, only_builds};
+use crate::detect::scripts::{builds, needs_build, only_builds, runs_several_programs};
 use crate::fs::TreePath;
 use crate::shell::shell_word;
 
@@ -164,8 +165,18 @@ fn with_called_scripts(manifest: &Manifest, script: &str, depth: usize) -> Strin
     if depth == 0 {
         return text;
     }
-    for call in CALL.all(script).take(4) {
-        if let Some(body) = manifest.text(&["scripts", call.first_capture()]) {
+    let mut names: Vec<_> = CALL.all(script).map(|call| call.first_capture().to_owned()).collect();
+    // A runner takes the names of scripts, as in `run-p dev:*` or `concurrently npm:api`.
+    if runs_several_programs(script) {
+        let words = script.split([' ', '"', '\'']).map(|word| word.trim_start_matches("npm:"));
+        let patterns: Vec<_> = words.collect();
+        let all = manifest.json(&["scripts"]);
+        let all = all.as_object().into_iter().flat_map(|table| table.keys());
+        let is_named = |name: &&String| patterns.iter().any(|it| matches_pattern(it, name));
+        names.extend(all.filter(is_named).cloned());
+    }
+    for name in names.iter().take(6) {
+        if let Some(body) = manifest.text(&["scripts", name]).filter(|body| body.value != script) {
             text.push('\n');
             text.push_str(&with_called_scripts(manifest, &body.value, depth - 1));
         }

@@ -58,7 +58,7 @@ fn add_laravel_processes(context: &PackageContext, manifest: &Manifest, package:
         let assets = describe_assets(context);
         let assets = assets.filter(|assets| assets.library("laravel-vite-plugin").is_some());
         let Some(command) = assets.and_then(|assets| assets.start) else { return };
-        package.workers.push(ProcfileProcess { name: "vite".into(), command });
+        package.workers.push(ProcfileProcess { name: "vite".into(), command, doubt: None });
     }
     install_javascript_libraries(context, package);
 }

@@ -3,9 +3,11 @@
 use crate::detect::code::{Feature, FeatureMatch};
 use crate::detect::context::PackageContext;
 use crate::detect::fact::Fact;
+use crate::detect::find_port::port_in_code;
 use crate::detect::manifest::Manifest;
 use crate::detect::package::Package;
 use crate::detect::pattern::Pattern;
+use crate::detect::port::Port;
 use crate::fs::TreePath;
 use crate::shell::{is_shell_name, shell_word};
 
@@ -160,12 +162,22 @@ fn app_command(context: &PackageContext, python: &str) -> Option<Fact> {
                 shell_word(format!("{path}:{name}"))
             ),
             _ => format!(
-                "{python} -m uvicorn {}{app_dir_option} --port ${{PORT:-8000}}",
-                shell_word(format!("{module}:{name}"))
+                "{python} -m uvicorn {}{app_dir_option} --port {}",
+                shell_word(format!("{module}:{name}")),
+                uvicorn_port(context).to_expression()
             ),
         }))
     };
     context.feature_matches.iter().find_map(command)
+}
+
+/// The port that the code would give to uvicorn itself. Other packages expect the app there.
+fn uvicorn_port(context: &PackageContext) -> Port {
+    let (variable, number) = port_in_code(context)
+        .map(|port| (port.value.variable, port.value.number))
+        .unwrap_or_default();
+    let variable = variable.or_else(|| Some("PORT".into()));
+    Port { variable, ..Port::fixed(number.unwrap_or(8000)) }
 }
 
 /// The command that runs a script that listens for connections.

@@ -46,7 +46,7 @@ pub fn add_container_services<'a>(
                 name
             }
         };
-        ports.reserve(container);
+        ports.reserve(container, &name);
         names.insert((&container.dir, &container.name), name.clone());
         if container.role == Role::Dependency {
             dependencies.push(Dependency { container, service_name: name });

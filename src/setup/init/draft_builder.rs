@@ -4,6 +4,7 @@
 use serde_json::Value as Json;
 
 use super::draft::{Draft, DraftEntry, Suggestion};
+use super::ports::add_port_rules;
 use super::rules::{add_declared_rules, remove_secrets_from_rules};
 use super::services::add_detected_services;
 use super::settings_text;
@@ -12,6 +13,7 @@ use crate::config::{Config, SETTINGS_FILE, Service};
 use crate::detect::DetectedProject;
 use crate::diagnostic::SetupNote;
 use crate::error::Result;
+use crate::format::decode;
 use crate::project::{Project, Questions};
 use crate::secret::Redactor;
 use crate::setup::contract::{self, members};
@@ -34,11 +36,22 @@ pub fn build_draft(
         }
     }
     add_declared_rules(&mut draft, detected, contract.as_deref());
-    add_detected_services(project, detected, &mut draft, questions)?;
-    draft.rules.retain(|rule| !project.config.rules.contains_key(&rule.name));
+    let port_variables = add_detected_services(project, detected, &mut draft, questions)?;
+    remove_commented_services(project, &mut draft)?;
     remove_secrets(&mut draft, redactor);
+    add_port_rules(&mut draft, port_variables);
+    draft.rules.retain(|rule| !project.config.rules.contains_key(&rule.name));
     draft.todos.extend(draft.suggestions.iter().map(Suggestion::to_todo));
     Ok(draft)
+}
+
+/// Removes the services that the settings have as comments. That is how a user turns one off.
+fn remove_commented_services(project: &Project, draft: &mut Draft) -> Result<()> {
+    let Some(content) = project.store.read_file(&Config::path())? else { return Ok(()) };
+    let text = decode(content.expose()).map(|(text, _)| text).unwrap_or_default();
+    let names = settings_text::commented_services(&text);
+    draft.services.retain(|service| !names.contains(&service.name.as_str()));
+    Ok(())
 }
 
 /// The settings that `contract` describes and that the project does not have yet. Returns `None`,

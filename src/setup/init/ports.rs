@@ -1,22 +1,34 @@
 //! Chooses the port of each new service. The port comes from a variable wherever the app allows
 //! that, so that each work tree can have its own, and no two services get the same one.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use serde_json::json;
 
 use super::draft::{Draft, DraftEntry};
 use super::todo::{PackageLabel, Todo};
+use crate::config::{Config, ReadinessCheck};
 use crate::detect::{Container, DetectedProject, Fact, Package, Port};
 use crate::fs::TreePath;
+use crate::secret::name_words;
 use crate::shell::is_shell_name;
 
 pub struct PortAllocator<'a> {
+    config: &'a Config,
     detected: &'a DetectedProject,
-    /// The ports that a service already has.
+    /// The ports that a service already has, or that an app cannot do without.
     used: BTreeSet<u16>,
-    /// The variables that hold a port, each with the place where it was found.
-    variables: BTreeMap<String, String>,
+    variables: Vec<PortVariable>,
+}
+
+/// A variable that holds the port of a new service.
+pub struct PortVariable {
+    name: String,
+    service: String,
+    dir: TreePath,
+    source: String,
+    /// Compose also accepts an address before the number, so its variables get no type.
+    is_for_compose: bool,
 }
 
 /// A service that needs a port.
@@ -27,16 +39,46 @@ pub struct NewService<'a> {
 }
 
 impl<'a> PortAllocator<'a> {
-    pub fn new(detected: &'a DetectedProject) -> Self {
-        Self { detected, used: BTreeSet::new(), variables: BTreeMap::new() }
+    pub fn new(config: &'a Config, detected: &'a DetectedProject) -> Self {
+        let mut ports = Self { config, detected, used: BTreeSet::new(), variables: Vec::new() };
+        for service in config.services.values() {
+            let text = match &service.ready.check {
+                ReadinessCheck::Tcp { port, .. } => Some(port.as_str()),
+                ReadinessCheck::Http { url, .. } => {
+                    url.split('/').nth(2).and_then(|host| Some(host.split_once(':')?.1))
+                }
+                _ => None,
+            };
+            let port = text.and_then(Port::parse);
+            ports.used.extend(port.and_then(|port| ports.number_of(&service.dir, &port)));
+        }
+        ports
     }
 
     /// Records the ports that `container` publishes, so that no other service gets one.
-    pub fn reserve(&mut self, container: &Container) {
+    pub fn reserve(&mut self, container: &Container, service: &str) {
         for port in container.host_ports() {
-            self.used.extend(self.configured(&container.dir, &port).or(port.number));
-            self.add_variable(&container.dir, &port, &container.source);
+            self.used.extend(self.number_of(&container.dir, &port));
+            let has_port_name = |name: &&String| name_words(name).iter().any(|it| it == "port");
+            if let Some(name) = port.variable.as_ref().filter(has_port_name) {
+                self.variables.push(PortVariable {
+                    name: name.clone(),
+                    service: service.into(),
+                    dir: container.dir.clone(),
+                    source: container.source.clone(),
+                    is_for_compose: true,
+                });
+            }
         }
+    }
+
+    /// Whether `package` listens on a number that no variable or option can change. Such packages
+    /// must get their ports first.
+    pub fn has_fixed_port(package: &Package) -> bool {
+        let (Some(start), Some(Fact { value: port, .. })) = (&package.start, &package.port) else {
+            return false;
+        };
+        with_port(&start.value, port, &Port::fixed(0)).is_none()
     }
 
     /// Returns the port of `service`, or `None` if it is unknown. Changes the start `command` if
@@ -54,7 +96,7 @@ impl<'a> PortAllocator<'a> {
         let number = configured.or(port.number)?;
         let free = (number..=u16::MAX).find(|number| !self.used.contains(number))?;
         let wanted = match &port.variable {
-            Some(_) if free == number => {
+            Some(name) if free == number && !self.is_inherited(name, dir) => {
                 Port { number: port.number.or(configured), ..port.clone() }
             }
             _ => Port { variable: Some(self.new_variable(service.name)), ..Port::fixed(free) },
@@ -77,31 +119,35 @@ impl<'a> PortAllocator<'a> {
             draft.assumptions.push(text);
         }
         self.used.insert(free);
-        self.add_variable(dir, &wanted, &source);
+        self.variables.extend(wanted.variable.clone().map(|name| PortVariable {
+            name,
+            service: service.name.into(),
+            dir: dir.clone(),
+            source,
+            is_for_compose: false,
+        }));
         Some(wanted)
     }
 
-    /// Marks each variable that holds a port as `local`.
-    pub fn add_rules(self, draft: &mut Draft) {
-        for (name, source) in self.variables {
-            let index = draft.rules.iter().position(|rule| rule.name == name);
-            let index = index.unwrap_or_else(|| {
-                draft.rules.push(DraftEntry { name, fields: json!({}), source });
-                draft.rules.len() - 1
-            });
-            draft.rules[index].fields["type"] = json!("port");
-            draft.rules[index].fields["local"] = json!(true);
-        }
-        draft.rules.sort_by(|a, b| a.name.cmp(&b.name));
+    /// The variables that hold a port. One with another value, such as `127.0.0.1:8080`, is left out.
+    pub fn into_variables(mut self) -> Vec<PortVariable> {
+        self.variables.retain(|PortVariable { dir, name, .. }| {
+            let value = self.detected.values.get(dir, name);
+            value.is_none_or(|value| value.expose().parse().is_ok_and(|port: u16| port > 0))
+        });
+        self.variables
     }
 
-    fn add_variable(&mut self, dir: &TreePath, port: &Port, source: &str) {
-        let Some(name) = &port.variable else { return };
-        // A value such as `127.0.0.1:8080` would break the rule.
-        let is_set = self.detected.values.get(dir, name).is_some();
-        if !is_set || self.configured(dir, port).is_some() {
-            self.variables.entry(name.clone()).or_insert_with(|| source.to_owned());
-        }
+    /// Whether `name` is the port of a service in `dir` or above it, whose value `dir` would get.
+    fn is_inherited(&self, name: &str, dir: &TreePath) -> bool {
+        self.variables.iter().filter(|other| other.name == name).any(|other| {
+            other.dir == *dir
+                || (other.dir.contains(dir) && !self.detected.values.is_set_in(dir, name))
+        })
+    }
+
+    fn number_of(&self, dir: &TreePath, port: &Port) -> Option<u16> {
+        self.configured(dir, port).or(port.number)
     }
 
     /// The number that the env files give to the port's variable.
@@ -110,11 +156,16 @@ impl<'a> PortAllocator<'a> {
         value.expose().parse().ok().filter(|number| *number > 0)
     }
 
-    /// PORT, if a server's own env file sets it. The code may read it through a schema or a class.
+    /// A server's port from its env files: its own PORT, or a variable that is named after its
+    /// directory, such as `SHOP_API_PORT`. The code may read it through a schema or a class.
     fn port_in_env_file(&self, package: &Package) -> Option<Fact<Port>> {
-        let port = Port { variable: Some("PORT".into()), number: None, option: None };
-        let is_set = self.detected.values.is_set_in(&package.dir, "PORT");
-        (is_set && package.may_read_port).then(|| Fact::new(port, "the env file"))
+        let values = &self.detected.values;
+        let ending = format!("_{}_PORT", package.dir.file_name().to_ascii_uppercase());
+        let is_named = |name: &&str| format!("_{name}").ends_with(&ending);
+        let own = values.is_set_in(&package.dir, "PORT").then_some("PORT");
+        let name = own.or_else(|| values.all().map(|(name, _)| name).find(is_named))?;
+        let port = Port { variable: Some(name.into()), number: None, option: None };
+        package.may_read_port.then(|| Fact::new(port, "the env file"))
     }
 
     /// A name for the port of `service` that the project does not use.
@@ -122,7 +173,8 @@ impl<'a> PortAllocator<'a> {
         let base = service.to_ascii_uppercase().replace(|c: char| !c.is_ascii_alphanumeric(), "_");
         let base = if is_shell_name(&base) { base } else { format!("APP_{base}") };
         let is_used = |name: &String| {
-            self.variables.contains_key(name)
+            self.variables.iter().any(|variable| variable.name == *name)
+                || self.config.services.values().any(|service| service.command.contains(name))
                 || self.detected.variables.iter().any(|variable| variable.name == *name)
                 || self.detected.values.all().any(|(key, _)| key == name)
         };
@@ -130,6 +182,22 @@ impl<'a> PortAllocator<'a> {
         let usual = [format!("{base}_PORT"), format!("{base}_DEV_PORT")];
         usual.into_iter().chain(numbered).find(|name| !is_used(name)).unwrap_or_default()
     }
+}
+
+/// Marks the `variables` of the services that are still in `draft` as `local`.
+pub fn add_port_rules(draft: &mut Draft, mut variables: Vec<PortVariable>) {
+    variables.retain(|variable| draft.services.iter().any(|it| it.name == variable.service));
+    for PortVariable { name, source, is_for_compose, .. } in variables {
+        let index = draft.rules.iter().position(|rule| rule.name == name).unwrap_or_else(|| {
+            draft.rules.push(DraftEntry { name, fields: json!({}), source });
+            draft.rules.len() - 1
+        });
+        draft.rules[index].fields["local"] = json!(true);
+        if !is_for_compose {
+            draft.rules[index].fields["type"] = json!("port");
+        }
+    }
+    draft.rules.sort_by(|a, b| a.name.cmp(&b.name));
 }
 
 /// `command`, changed to listen on `new` and not on `old`. `None` if no way is known.

@@ -6,33 +6,30 @@ use serde_json::{Value as Json, json};
 
 use super::container_services::{Dependency, add_container_services};
 use super::draft::{Draft, dir_or_null, list_or_null};
-use super::ports::{NewService, PortAllocator};
+use super::ports::{NewService, PortAllocator, PortVariable};
 use super::todo::{PackageLabel, Todo};
 use crate::config::Service;
 use crate::detect::{
     Container, DetectedProject, Fact, Package, Port, ProcfileProcess, ProjectKind, Role,
 };
-use crate::diagnostic::SetupNote;
 use crate::error::Result;
 use crate::project::{Project, Questions};
 use crate::setup::contract::{READY_HOST, object};
 
-/// Adds the services that are not declared yet to `draft`, and the rules for their ports. Without
-/// `questions`, nothing is asked.
+/// Adds the services that are not declared yet to `draft`, and returns the variables that hold
+/// their ports. Without `questions`, nothing is asked.
 pub fn add_detected_services(
     project: &Project,
     detected: &DetectedProject,
     draft: &mut Draft,
     questions: Option<&mut dyn Questions>,
-) -> Result<()> {
-    let mut ports = PortAllocator::new(detected);
+) -> Result<Vec<PortVariable>> {
+    let mut ports = PortAllocator::new(&project.config, detected);
     let served_dirs = served_directories(project, detected, draft);
     let dependencies = add_container_services(&project.config, detected, &mut ports, draft);
     let mut drafter = ServiceDrafter { project, detected, draft, ports, dependencies, questions };
     drafter.add_all(&served_dirs)?;
-    drafter.ports.add_rules(drafter.draft);
-    note_missing_backends(project, detected);
-    Ok(())
+    Ok(drafter.ports.into_variables())
 }
 
 /// The directories whose app already has a service, in the settings or from a contract.
@@ -50,23 +47,6 @@ fn served_directories(
     let drafted = draft.services.iter().filter(|service| service.has_command());
     let dirs = declared.map(|service| service.dir.as_str()).chain(drafted.map(|it| it.dir()));
     dirs.map(String::from).collect()
-}
-
-/// Names the backend that the apps need and Compose lacks. A project with libraries for several
-/// databases needs only one of them, so those are not named.
-fn note_missing_backends(project: &Project, detected: &DetectedProject) {
-    let backends = || detected.packages.iter().flat_map(|package| &package.backends);
-    let databases: BTreeSet<_> =
-        backends().map(|it| it.value).filter(|it| it.is_database()).collect();
-    let mut done: BTreeSet<_> = detected.containers.iter().filter_map(|it| it.backend).collect();
-    for backend in backends().filter(|it| !it.value.is_database() || databases.len() == 1) {
-        if done.insert(backend.value) {
-            project.notes.note(SetupNote::DependencyNotInCompose {
-                source: backend.source.clone(),
-                dependency: backend.value.info().title.into(),
-            });
-        }
-    }
 }
 
 struct ServiceDrafter<'a, 'q> {
@@ -90,7 +70,9 @@ impl<'a> ServiceDrafter<'a, '_> {
                 .iter()
                 .all(|it| !served_dirs.contains(it.as_str()))
         };
-        for package in self.servers().filter(is_new) {
+        let mut servers: Vec<_> = self.servers().filter(is_new).collect();
+        servers.sort_by_key(|package| !PortAllocator::has_fixed_port(package));
+        for package in servers {
             if let Some(start) = package.sure_start() {
                 self.add_package(package, start.clone())?;
             }
@@ -138,8 +120,10 @@ impl<'a> ServiceDrafter<'a, '_> {
         if !package.dir.as_str().is_empty() {
             return self.draft.free_name(config, &[package.dir.file_name()]);
         }
-        let is_directory = self.servers().any(|other| other.dir.file_name() == "web");
-        self.draft.free_name(config, &["web", "server", "app"][usize::from(is_directory)..])
+        let has_web_directory = self.servers().any(|other| other.dir.file_name() == "web");
+        let names: &[&str] =
+            if has_web_directory { &["server", "app"] } else { &["web", "server"] };
+        self.draft.free_name(config, names)
     }
 
     /// The dependencies that `package` uses. Those that no server is known to use are for all.
@@ -189,17 +173,20 @@ impl<'a> ServiceDrafter<'a, '_> {
         fields["ready"] = ready;
         self.add_migration_commands(package, database.as_deref(), &mut fields);
         self.draft.add_service(&name, fields, &start.source);
-        for ProcfileProcess { name: worker, command } in &package.workers {
+        for ProcfileProcess { name: worker, command, doubt } in &package.workers {
             let fields = object([
                 ("dir", dir_or_null(&package.dir)),
                 ("command", json!(command.value)),
                 ("depends_on", depends_on.clone()),
             ]);
-            let prefixed = format!("{name}-{worker}");
-            let names = [worker.as_str(), &prefixed];
-            let names = &names[usize::from(!is_only_server)..];
-            let worker = self.draft.free_name(&self.project.config, names);
-            self.draft.add_service(&worker, fields, &command.source);
+            let worker = if is_only_server { worker.clone() } else { format!("{name}-{worker}") };
+            let config = &self.project.config;
+            if let Some(doubt) = doubt {
+                self.draft.suggest(config, &worker, fields, &command.source, *doubt);
+            } else {
+                let worker = self.draft.free_name(config, &[&worker]);
+                self.draft.add_service(&worker, fields, &command.source);
+            }
         }
         Ok(())
     }

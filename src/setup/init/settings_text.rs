@@ -61,6 +61,13 @@ pub fn labelled_comments(settings: &str, label: &str) -> Vec<String> {
     comments.map(|text| text.strip_suffix('.').unwrap_or(text).to_owned()).collect()
 }
 
+/// The names of the services whose table header is in a comment in `settings`.
+pub fn commented_services(settings: &str) -> Vec<&str> {
+    let comments = settings.lines().filter_map(|line| line.trim().strip_prefix('#'));
+    let names = comments.filter_map(|it| it.trim().strip_prefix("[services.")?.split(']').next());
+    names.map(|name| name.trim_matches('"')).collect()
+}
+
 fn add_service(document: &mut DocumentMut, service: &DraftEntry) -> Option<()> {
     let table = parse_table(&format_fields(&service.fields))?;
     append_table(document, &["services", &service.name], table)?;
