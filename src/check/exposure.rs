@@ -51,7 +51,7 @@ pub fn check_exposure(
             problems.push(problem.hint(CheckHint::UntrackFile { path, has_committed_secret }));
         }
         (GitExposure::Tracked, None) => problems.extend(tracked_secret_warnings(secrets, file)?),
-        (_, None) if is_in_side_directory && !has_own_secret => {}
+        (_, None) if is_in_side_directory && !secrets.may_have_uncommitted(file) => {}
         (_, None) => problems.push(not_ignored_warning(file)),
     }
 
@@ -89,8 +89,13 @@ fn unencrypted_secret_warning(
 /// One warning for each real secret in a tracked file. The file's defaults stay in git.
 fn tracked_secret_warnings(secrets: &RealSecrets, file: &TreePath) -> Result<Vec<Problem>> {
     let mut problems = Vec::new();
-    for TrackedSecret { key, line, is_committed } in secrets.in_tracked_file(file)? {
-        let hint = secrets.advice_for(file, is_committed);
+    for TrackedSecret { key, line, is_committed, also_in } in secrets.in_tracked_file(file)? {
+        let hint = match also_in {
+            Some(private) => CheckHint::ReplaceCopiedSecret {
+                path: private.relative_to(&secrets.project.repo().current_directory),
+            },
+            None => secrets.advice_for(file, is_committed),
+        };
         let message = format!("git tracks this file, and {key} is a secret");
         problems.push(Problem::warning("tracked", message).at(file, line, &key).hint(hint));
     }

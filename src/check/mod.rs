@@ -8,6 +8,7 @@
 mod app_key;
 mod blocking;
 mod code;
+mod deployed;
 mod directories;
 mod exposure;
 mod groups;
@@ -24,6 +25,7 @@ mod values;
 
 pub use app_key::{is_generated_by_artisan, lacks_app_key};
 pub use blocking::{errors_before_running, introduced_errors, is_same_error};
+pub use deployed::is_deployed_alone;
 pub use directories::config_directories;
 pub use groups::{ProblemGroup, group_problems};
 pub use problem::{Problem, Severity};

@@ -1,5 +1,5 @@
-//! The keys and values that came with the project: those of its templates, and those of its layers
-//! in the last commit. Every clone has them, so they are not the user's mistakes or secrets.
+//! The keys and values that came with the project: those of its templates and its layers in the
+//! last commit. Every clone has them, so they are not the user's mistakes or secrets.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -19,28 +19,36 @@ type ValuesByKey = BTreeMap<String, BTreeSet<Value>>;
 pub struct ProjectValues {
     /// The values of each layer in the last commit.
     committed: BTreeMap<TreePath, ValuesByKey>,
-    /// The values of the templates and the committed layers in each directory.
+    /// The values of the templates in the last commit.
+    in_templates: BTreeSet<Value>,
+    /// The committed values in each directory. A key that a template has gained since has no value.
     by_directory: BTreeMap<TreePath, ValuesByKey>,
 }
 
 impl ProjectValues {
     pub fn load(project: &Project, state: &State, templates: &[EnvTemplate]) -> Result<Self> {
         let mut values = Self::default();
-        for template in templates {
-            let known = values.by_directory.entry(template.target.parent()).or_default();
-            add_values(known, &template.document);
-            for key in template.known_keys() {
-                known.entry(key.to_owned()).or_default();
-            }
-        }
-        if state.files.is_empty() {
+        if state.files.is_empty() && templates.is_empty() {
             return Ok(values);
         }
         let mut objects = project.repo().object_reader()?;
+        let mut committed_version = |file: &TreePath| -> Result<Option<Document>> {
+            let Some(target) = file.resolve_symlinks(&project.repo().root) else { return Ok(None) };
+            let blob = objects.read(&format!("HEAD:{target}"))?;
+            Ok(blob.and_then(|blob| Document::parse(file, &Content::new(blob.bytes)).ok()))
+        };
+        for template in templates {
+            let known = values.by_directory.entry(template.target.parent()).or_default();
+            for key in template.known_keys() {
+                known.entry(key.to_owned()).or_default();
+            }
+            let Some(document) = committed_version(&template.document.path)? else { continue };
+            add_values(known, &document);
+            let entries = document.entries.iter();
+            values.in_templates.extend(entries.map(|entry| document.unexpanded_value(entry)));
+        }
         for file in state.files.keys().filter(|file| !FileFormat::of(file).has_envelope()) {
-            let Some(target) = file.resolve_symlinks(&project.repo().root) else { continue };
-            let Some(blob) = objects.read(&format!("HEAD:{target}"))? else { continue };
-            let Ok(document) = Document::parse(file, &Content::new(blob.bytes)) else { continue };
+            let Some(document) = committed_version(file)? else { continue };
             add_values(values.committed.entry(file.clone()).or_default(), &document);
             add_values(values.by_directory.entry(file.parent()).or_default(), &document);
         }
@@ -53,7 +61,11 @@ impl ProjectValues {
         values.is_some_and(|values| values.contains(&document.unexpanded_value(entry)))
     }
 
-    /// Whether a template or a committed layer, in the directory of `document` or above it, has
+    pub fn is_in_template(&self, value: &Value) -> bool {
+        self.in_templates.contains(value)
+    }
+
+    /// Whether a committed template or layer, in the directory of `document` or above it, has
     /// this value.
     pub fn has_entry(&self, document: &Document, entry: &Entry) -> bool {
         let value = document.unexpanded_value(entry);

@@ -1,6 +1,10 @@
 //! Tells the real secrets of a file from its defaults. Many projects commit env files on purpose,
 //! with values such as `changethis` or a key for development. Those are masked, but are no leak.
 
+use super::deployed::{
+    has_deployed_name, has_remote_password, is_deployed_alone, is_in_deployment_directory,
+    looks_generated,
+};
 use super::project_values::ProjectValues;
 use crate::detect::is_placeholder;
 use crate::diagnostic::CheckHint;
@@ -8,12 +12,11 @@ use crate::error::Result;
 use crate::format::{Document, Entry, Loader};
 use crate::fs::TreePath;
 use crate::project::{Project, environment_of};
+use crate::resolve::is_layer_name;
 use crate::secret::{Redactor, Strength, Token, count_random_chars, find_tokens, strength};
 use crate::store::State;
 use crate::value::Value;
 
-/// The environments whose secrets cannot be defaults for development.
-const DEPLOYED_ENVIRONMENTS: [&str; 3] = ["prod", "production", "staging"];
 /// A value with this many random characters is not a placeholder.
 const MIN_RANDOM_CHARS: usize = 16;
 
@@ -23,6 +26,8 @@ pub struct TrackedSecret {
     pub line: usize,
     /// Whether the last commit has the value, so that moving it is not enough.
     pub is_committed: bool,
+    /// The private file that has the same value, if nothing else shows that the secret is real.
+    pub also_in: Option<TreePath>,
 }
 
 pub struct RealSecrets<'a> {
@@ -41,6 +46,11 @@ impl RealSecrets<'_> {
         })
     }
 
+    /// Like `has_uncommitted`, but a file that cannot be read may hold anything.
+    pub fn may_have_uncommitted(&self, file: &TreePath) -> bool {
+        self.state.document(file).is_err() || self.has_uncommitted(file)
+    }
+
     /// The real secrets in `file`, which git tracks.
     pub fn in_tracked_file(&self, file: &TreePath) -> Result<Vec<TrackedSecret>> {
         let Ok(document) = self.state.document(file) else { return Ok(Vec::new()) };
@@ -52,11 +62,16 @@ impl RealSecrets<'_> {
         let mut secrets = Vec::new();
         for entry in entries {
             let is_committed = self.project_values.is_committed(&document, entry);
+            let is_generated = self.is_generated(&document, entry);
             let is_real = self.is_real(&document, entry)
-                || (has_no_defaults && self.looks_chosen(&document, entry));
-            if is_real && !(is_committed && is_allowed) {
+                || (has_no_defaults && self.looks_chosen(&document, entry))
+                || (is_generated && is_in_deployment_directory(file))
+                || (is_generated && has_remote_password(document.unexpanded_value(entry).expose()));
+            let also_in =
+                if is_generated && !is_real { self.private_copy(&document, entry) } else { None };
+            if (is_real || also_in.is_some()) && !(is_committed && is_allowed) {
                 let key = entry.key.clone();
-                secrets.push(TrackedSecret { key, line: entry.line, is_committed });
+                secrets.push(TrackedSecret { key, line: entry.line, is_committed, also_in });
             }
         }
         Ok(secrets)
@@ -66,7 +81,7 @@ impl RealSecrets<'_> {
     pub fn advice_for(&self, file: &TreePath, is_committed: bool) -> CheckHint {
         let Self { project, state, .. } = *self;
         let path = file.relative_to(&project.repo().current_directory);
-        if is_for_one_machine(file) {
+        if is_for_one_machine(file) || is_deployed_alone(file) {
             return CheckHint::UntrackFile { path, has_committed_secret: is_committed };
         }
         let environment = environment_of(file.file_name());
@@ -91,23 +106,47 @@ impl RealSecrets<'_> {
 
     /// Whether the secret in `entry` is neither a placeholder nor a common word such as `postgres`.
     fn looks_chosen(&self, document: &Document, entry: &Entry) -> bool {
+        self.secrets_in(document, entry).iter().any(|secret| !is_made_up(secret))
+    }
+
+    /// Whether the secret in `entry` is random, and no template gives it to every user.
+    fn is_generated(&self, document: &Document, entry: &Entry) -> bool {
+        let is_random = |secret: &Value| looks_generated(secret.expose()) && !is_made_up(secret);
+        let value = document.unexpanded_value(entry);
+        !self.project_values.is_in_template(&value)
+            && !self.project.classifier.is_identifier(&entry.key, &value)
+            && self.secrets_in(document, entry).iter().any(is_random)
+    }
+
+    /// Another layer that has the same key and value, and did not get them from git.
+    fn private_copy(&self, document: &Document, entry: &Entry) -> Option<TreePath> {
+        let value = document.unexpanded_value(entry);
+        let mut layers = self.state.documents().filter(|other| is_layer_name(&other.path));
+        let layer = layers.find(|other| {
+            other.path != document.path
+                && other.get(&entry.key).is_some_and(|copy| {
+                    other.unexpanded_value(copy) == value
+                        && !self.project_values.is_committed(other, copy)
+                })
+        })?;
+        Some(layer.path.clone())
+    }
+
+    fn secrets_in(&self, document: &Document, entry: &Entry) -> Vec<Value> {
         let value = entry.template.expand_without_variables();
         let secrets = self.project.classifier.secrets_in(&entry.key, &value);
         // The value may be masked because it contains the secret of another variable.
-        let secrets = if secrets.is_empty() {
+        if secrets.is_empty() {
             self.redactor.secrets_in_raw_value(document, entry)
         } else {
             secrets
-        };
-        secrets.iter().any(|secret| !is_made_up(secret))
+        }
     }
 
     /// Whether a committed secret in `file` can be a default for development.
     fn may_hold_defaults(&self, file: &TreePath) -> Result<bool> {
         let name = file.file_name();
-        if is_for_one_machine(file)
-            || environment_of(name).is_some_and(|it| DEPLOYED_ENVIRONMENTS.contains(&it))
-        {
+        if is_for_one_machine(file) || has_deployed_name(file) {
             return Ok(false);
         }
         // A `.env` that a rule ignores was committed by mistake, except in Symfony, which needs it.

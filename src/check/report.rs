@@ -46,7 +46,7 @@ pub fn check(
     templates.retain(|template| {
         let directory = template.target.parent();
         (is_selected(selection, &directory) || directory.contains(&selection.directory))
-            && !detect::is_side_directory(project, selection, &directory)
+            && !project.is_side_directory(selection, &directory)
     });
     let project_values = ProjectValues::load(project, &state, &templates)?;
 
@@ -131,7 +131,7 @@ impl Checker<'_> {
         directories.extend(templates.iter().map(|template| template.target.parent()));
         for directory in &directories {
             if is_selected(self.selection, directory)
-                && !detect::is_side_directory(self.project, self.selection, directory)
+                && !self.project.is_side_directory(self.selection, directory)
             {
                 self.check_directory(directory)?;
             }
@@ -190,7 +190,7 @@ impl Checker<'_> {
         let Self { project, selection, state, project_values, .. } = *self;
         let secrets = RealSecrets { project, state, redactor, project_values };
         let mut files = BTreeSet::new();
-        for file in state.files.keys() {
+        for file in state.files.keys().chain(state.unreadable.keys()) {
             if self.layers.contains(file)
                 || (is_layer_name(file) && is_selected(selection, &file.parent()))
             {
@@ -198,8 +198,8 @@ impl Checker<'_> {
             }
         }
         for file in &files {
-            let is_in_side_directory = !self.layers.contains(file)
-                && detect::is_side_directory(project, selection, &file.parent());
+            let is_in_side_directory =
+                !self.layers.contains(file) && project.is_side_directory(selection, &file.parent());
             self.problems.extend(exposure::check_exposure(&secrets, file, is_in_side_directory)?);
         }
         for file in &self.layers {

@@ -10,6 +10,19 @@ use crate::secret::{Redactor, name_words, url_passwords};
 use crate::store::State;
 use crate::value::Value;
 
+/// The words that name a private value, and the providers that have no keys for browsers.
+#[rustfmt::skip]
+const PRIVATE_WORDS: [&str; 24] = [
+    "admin", "auth", "pass", "passphrase", "passwd", "password", "private", "pwd", "role", "secret",
+    "anthropic", "deepseek", "elevenlabs", "gemini", "groq", "mailgun", "mistral", "openai", "openrouter",
+    "postmark", "replicate", "resend", "sendgrid", "twilio",
+];
+/// The words that name a key which is made for browsers.
+#[rustfmt::skip]
+const PUBLIC_WORDS: [&str; 11] = [
+    "analytics", "anon", "map", "mapbox", "maps", "mixpanel", "posthog", "public", "publishable", "sentry", "site",
+];
+
 /// The warnings about the effective values of one directory.
 pub fn check_values(
     project: &Project,
@@ -81,7 +94,7 @@ fn undefined_references(
 
 /// Whether a variable with a browser `prefix` has a value that must not be published. Many API keys
 /// are public by design. A word in the name shows this, as in `VITE_SUPABASE_ANON_KEY`, and so does
-/// a project that lists the key with its prefix.
+/// a project that lists the key with its prefix, unless the key is a token.
 fn must_stay_private(
     project: &Project,
     project_values: &ProjectValues,
@@ -105,10 +118,10 @@ fn must_stay_private(
     }
     let is_listed =
         definition.source.file().is_some_and(|file| project_values.has_key(file, &definition.name));
-    let has_private_name = name_has_any(&["secret", "password", "private", "auth", "role"]);
+    let has_private_name = name_has_any(&PRIVATE_WORDS);
     let is_public = !has_private_name
         && url_passwords(value.expose()).is_empty()
-        && (is_listed || name_has_any(&["anon", "publishable", "public", "site", "sentry"]));
+        && ((is_listed && !name_has_any(&["token"])) || name_has_any(&PUBLIC_WORDS));
     let looks_secret =
         definition.is_secret(redactor) || !classifier.secrets_in(unprefixed, &value).is_empty();
     looks_secret

@@ -264,11 +264,17 @@ fn summary(outcome: &Outcome, written: &[Change]) -> String {
     };
     let count = pluralize(written.len(), "change");
     let targets: BTreeSet<_> = written.iter().map(|change| change_target(&change.item)).collect();
+    let files = pluralize(targets.len(), "file");
     let targets = comma_list(targets);
+    let renames = comma_list(outcome.renames.iter().map(|it| format!("{} to {}", it.old, it.new)));
+    let is_rename = !outcome.renames.is_empty();
     match outcome.status {
+        Status::Staged if is_rename => format!("staged the rename of {renames} in {files}"),
+        Status::Planned if is_rename => format!("would rename {renames} in {files}"),
         Status::Staged => format!("staged {count} to {targets}"),
         Status::Planned => format!("would make {count} to {targets}{from}"),
         Status::RolledBack => format!("rolled back {targets}"),
+        _ if is_rename => format!("renamed {renames} in {files}"),
         _ if is_environment_switch(first) => match &first.current {
             Some(name) => format!("switched to {name}"),
             None => "switched to the default environment".into(),

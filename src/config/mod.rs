@@ -32,4 +32,4 @@ pub use service::{ExternalCommands, ReadinessCheck, Service, compile_log_pattern
 pub use service_compose::{COMPOSE_FILES, ComposeCommand, ComposeOptions};
 pub use settings::Config;
 pub use vars::{Override, Rule, ValueType};
-pub use workspace::has_app_manifest;
+pub use workspace::{has_app_manifest, has_manifest};

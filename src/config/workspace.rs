@@ -13,6 +13,10 @@ pub fn has_app_manifest(root: &Path, directory: &TreePath) -> bool {
     manifests.any(|name| has_own_code || !is_only_workspace(&files, name))
 }
 
+pub fn has_manifest(root: &Path, directory: &TreePath) -> bool {
+    AppDirectory::list(root, directory).names().any(is_manifest)
+}
+
 fn is_only_workspace(files: &AppDirectory, manifest: &str) -> bool {
     let has = |text: &str| files.text(manifest).contains(text);
     match manifest {

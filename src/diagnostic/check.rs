@@ -21,6 +21,10 @@ pub enum CheckHint {
         path: String,
         is_layer: bool,
     },
+    /// The private file at `path` has the same secret as a committed file.
+    ReplaceCopiedSecret {
+        path: String,
+    },
     /// A secret has a prefix that makes a bundler publish it.
     RemoveBrowserPrefix,
     RemoveOrAddReader,

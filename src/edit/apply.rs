@@ -95,7 +95,10 @@ fn apply_selected(
         renames: renames_in(&selected),
         ..Plan::new(operation, before, after)
     };
-    let outcome = session.execute(selection, &plan, options, observer)?;
+    let mut outcome = session.execute(selection, &plan, options, observer)?;
+    if is_rename {
+        outcome.renames.clone_from(&plan.renames);
+    }
     note_replaced_secrets(project, &plan, outcome.status);
     Ok(outcome)
 }

@@ -22,7 +22,7 @@ mod word;
 pub use document::Document;
 pub use dotenv::{
     Loader, LoaderResult, is_pasted_token, is_portable_value, is_variable_name, quote_literal,
-    reference_offsets, references_in, without_reference_names,
+    reference_offsets, references_in,
 };
 pub use edit_op::{EditOp, parse_pasted_assignments};
 pub use encoding::{decode, line_ending_of, line_number, line_ranges, line_start};
@@ -39,4 +39,4 @@ pub use names::has_dotenv_name;
 pub use nested::{Occurrence, Path, Step, Type, is_within, split_assignment};
 pub use syntax::{Syntax, unknown_format};
 pub use template::{Dynamic, ExpansionRequest, Template};
-pub use word::word_offsets;
+pub use word::{without_word, word_offsets};

@@ -13,12 +13,22 @@ pub fn word_offsets<'a>(text: &'a str, word: &'a str) -> impl Iterator<Item = us
     })
 }
 
-/// `text` with `new` in place of `old` at each of the `offsets`, which must be sorted.
-pub(super) fn replace_at(text: &str, offsets: &[usize], old: &str, new: &str) -> String {
+/// `text` without each occurrence of the whole `word`.
+pub fn without_word(text: &str, word: &str) -> String {
+    replace_at(text, &Vec::from_iter(word_offsets(text, word)), word, |_| "")
+}
+
+/// `text` with a replacement for `old` at each of the sorted `offsets`. `new` receives the offset.
+pub(super) fn replace_at<T: AsRef<str>>(
+    text: &str,
+    offsets: &[usize],
+    old: &str,
+    new: impl Fn(usize) -> T,
+) -> String {
     let mut result = String::with_capacity(text.len());
     let mut copied_up_to = 0;
     for &at in offsets {
-        result.extend([&text[copied_up_to..at], new]);
+        result.extend([&text[copied_up_to..at], new(at).as_ref()]);
         copied_up_to = at + old.len();
     }
     result + &text[copied_up_to..]
@@ -26,14 +36,7 @@ pub(super) fn replace_at(text: &str, offsets: &[usize], old: &str, new: &str) ->
 
 /// `text` with a mark after `word` at each of the sorted `offsets`. The mark holds that offset.
 pub(super) fn mark(text: &str, word: &str, offsets: &[usize]) -> String {
-    let mut result = String::with_capacity(text.len());
-    let mut copied_up_to = 0;
-    for at in offsets {
-        let end = at + word.len();
-        result.extend([&text[copied_up_to..end], MARK, &at.to_string(), "_"]);
-        copied_up_to = end;
-    }
-    result + &text[copied_up_to..]
+    replace_at(text, offsets, word, |at| format!("{word}{MARK}{at}_"))
 }
 
 /// One marked occurrence in a part of the text, such as a key or a value.

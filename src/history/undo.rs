@@ -69,8 +69,9 @@ pub fn undo(
     }
     note_changes_left_in_index(project, &before, &after, options)?;
 
+    let undone_renames = entries.iter().flat_map(|entry| entry.renames.clone()).collect();
     let undoes = entries.into_iter().map(|entry| entry.id).collect();
-    let plan = Plan { undoes, links, ..Plan::new(Operation::Undo, before, after) };
+    let plan = Plan { undoes, undone_renames, links, ..Plan::new(Operation::Undo, before, after) };
     session.execute(selection, &plan, options, observer)
 }
 

@@ -12,6 +12,7 @@ mod change;
 mod changed_settings;
 mod config_names;
 mod directory_kind;
+mod directory_role;
 mod encrypted;
 mod environments;
 mod file_loaders;

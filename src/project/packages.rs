@@ -3,7 +3,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::directory_kind::DirectoryKind;
+use super::directory_role::DirectoryRole;
 use super::{Project, Selection};
 use crate::error::Result;
 use crate::fs::TreePath;
@@ -19,6 +19,8 @@ pub struct Package {
     pub service: Option<String>,
     /// The layers that exist, lowest first, without those of the selection or of another package.
     pub files: Vec<TreePath>,
+    /// Whether the directory is for deployment, so that no command may choose it without asking.
+    pub is_deployment: bool,
 }
 
 impl Package {
@@ -35,20 +37,7 @@ pub struct PackageSearch {
     pub env_files: Vec<TreePath>,
 }
 
-fn has_package_name(directory: &TreePath) -> bool {
-    use DirectoryKind::{Containers, Deployment};
-    matches!(DirectoryKind::of(directory), None | Some(Containers | Deployment))
-}
-
 impl Selection {
-    /// Whether `directory` is below the selected directory, and is not in a place for tests,
-    /// examples, docs or dependencies.
-    pub fn can_have_package_in(&self, directory: &TreePath) -> bool {
-        let ancestors = directory.ancestors();
-        self.is_above(directory)
-            && ancestors.iter().filter(|path| self.is_above(path)).all(has_package_name)
-    }
-
     /// A selected service has no packages, because the user has already said which app is meant.
     fn is_above(&self, directory: &TreePath) -> bool {
         self.service.is_none() && self.directory != *directory && self.directory.contains(directory)
@@ -56,6 +45,13 @@ impl Selection {
 }
 
 impl Project {
+    /// Whether `directory` is below the selected directory, and is not in a place for tests,
+    /// examples, docs or dependencies.
+    pub fn can_have_package_in(&self, selection: &Selection, directory: &TreePath) -> bool {
+        selection.is_above(directory)
+            && self.role_of(selection, directory) != DirectoryRole::Unrelated
+    }
+
     /// The packages below the selected directory, sorted by path. `state` must have all config
     /// files. `env_files` adds the packages that have only a template so far.
     pub fn packages(
@@ -69,7 +65,7 @@ impl Project {
             .filter(|file| is_layer_or_template(file))
             .map(|file| (file.parent(), None))
             .collect();
-        directories.retain(|directory, _| selection.can_have_package_in(directory));
+        directories.retain(|directory, _| self.can_have_package_in(selection, directory));
         for service in self.config.services.values() {
             if selection.is_above(&service.dir) {
                 let name = directories.entry(service.dir.clone()).or_default();
@@ -95,7 +91,8 @@ impl Project {
                     !directory.contains(&real) && directories.contains_key(&real.parent());
                 !is_in_other_package && taken.insert(real)
             });
-            packages.push(Package { scope, service: service.clone(), files });
+            let is_deployment = self.role_of(selection, directory) == DirectoryRole::Deployment;
+            packages.push(Package { scope, service: service.clone(), files, is_deployment });
         }
         packages
     }
@@ -134,7 +131,8 @@ impl Project {
             for entry in entries.flatten() {
                 let name = entry.file_name();
                 if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
-                    waiting.extend(directory.join(name).filter(has_package_name));
+                    let below = directory.join(name);
+                    waiting.extend(below.filter(|it| self.can_have_package_in(selection, it)));
                 } else if name.as_encoded_bytes().starts_with(b".env")
                     && directory != selection.directory
                 {

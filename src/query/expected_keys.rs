@@ -12,23 +12,43 @@ use crate::resolve::is_layer_name;
 /// Whether the selected directory, or one above it, has an app or dotenv files of its own.
 pub fn is_in_app(project: &Project, selection: &Selection) -> bool {
     let root = &project.repo().root;
-    selection.directory.ancestors().iter().any(|directory| {
+    let has_env_file = |directory: &TreePath| {
         let names = fs::list_directory(&directory.to_path(root)).unwrap_or_default();
         names.iter().filter_map(|name| directory.join(name)).any(|it| is_layer_or_template(&it))
-            // A container at the root of a monorepo is usually only the database of its apps.
-            || project.config.services.values().any(|it| it.dir == *directory && it.external.is_none())
-            || has_app_manifest(root, directory)
+    };
+    selection.directory.ancestors().iter().any(has_env_file) || runs_app(project, selection)
+}
+
+/// Whether a service or a manifest shows an app in the selected directory, or in one above it.
+pub fn runs_app(project: &Project, selection: &Selection) -> bool {
+    selection.directory.ancestors().iter().any(|directory| {
+        // A container at the root of a monorepo is usually only the database of its apps.
+        project.config.services.values().any(|it| it.dir == *directory && it.external.is_none())
+            || has_app_manifest(&project.repo().root, directory)
     })
+}
+
+/// The directories that expect each key.
+pub struct ExpectedKeys(BTreeMap<String, BTreeSet<TreePath>>);
+
+impl ExpectedKeys {
+    pub fn is_expected_in(&self, directory: &TreePath, key: &str) -> bool {
+        self.0.get(key).is_some_and(|directories| directories.contains(directory))
+    }
+
+    pub fn is_expected_at_or_above(&self, directory: &TreePath, key: &str) -> bool {
+        self.0.get(key).into_iter().flatten().any(|other| other.contains(directory))
+    }
 }
 
 /// For each key, the directories that expect it: in a template, in a file of another environment,
 /// in a `[vars]` rule, or in an agent's request.
-pub fn find_mentions(
+pub fn find_expected_keys(
     project: &Project,
     PackageSearch { state, env_files, .. }: &PackageSearch,
-) -> Result<BTreeMap<String, BTreeSet<TreePath>>> {
-    let mut mentions = BTreeMap::<String, BTreeSet<TreePath>>::new();
-    let mut add = |key: &str, directory| mentions.entry(key.into()).or_default().insert(directory);
+) -> Result<ExpectedKeys> {
+    let mut expected = BTreeMap::<String, BTreeSet<TreePath>>::new();
+    let mut add = |key: &str, directory| expected.entry(key.into()).or_default().insert(directory);
     for template in project.notes.muted(|| load_templates(project, env_files)) {
         for key in template.known_keys() {
             add(key, template.target.parent());
@@ -47,5 +67,5 @@ pub fn find_mentions(
     for request in project.store.requests()?.into_iter().filter(|request| !request.is_declined) {
         add(&request.name, request.directory);
     }
-    Ok(mentions)
+    Ok(ExpectedKeys(expected))
 }

@@ -1,20 +1,21 @@
 //! Finds the package that a key belongs to, for a command that runs above the packages.
 //!
 //! The selected directory's own layers come first. Then come the layers of the packages, and for a
-//! key that is being set, the places that only mention it, such as a template.
+//! key that is being set, the places that only expect it, such as a template. An app in the selected
+//! directory keeps the keys that it expects.
 
 use std::cell::OnceCell;
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::expected_keys::{find_mentions, is_in_app};
+use super::expected_keys::{ExpectedKeys, find_expected_keys, is_in_app, runs_app};
 use super::package_choice::{
-    Choices, PackageChooser, PackageQuestion, as_choices, manifest_directories,
+    Choices, Doubt, PackageChooser, PackageQuestion, as_choices, manifest_directories,
 };
-use crate::config::NamedFiles;
+use crate::config::{NamedFiles, has_manifest};
 use crate::diagnostic::QueryNote;
 use crate::edit::{KeyPackages, check_assignments, files_changed_by, staged_state_ignoring_errors};
 use crate::error::Result;
-use crate::format::EditOp;
+use crate::format::{EditOp, word_offsets};
 use crate::fs::TreePath;
 use crate::project::{Package, PackageSearch, Project, Selection};
 use crate::secret::Redactor;
@@ -35,10 +36,19 @@ pub enum Reach {
 fn has_key(files: &[TreePath], state: &State, key: &str) -> bool {
     files.iter().any(|file| match state.document(file) {
         Ok(document) => document.get(key).is_some(),
-        Err(_) => state.text(file).is_some_and(|text| {
-            text.expose().split(|c: char| !c.is_alphanumeric() && c != '_').any(|word| word == key)
-        }),
+        Err(_) => {
+            state.text(file).is_some_and(|text| word_offsets(text.expose(), key).next().is_some())
+        }
     })
+}
+
+/// Whether a command may act on `package` without asking. Inside an app, a directory that only has
+/// an env file may be anything, so it needs a manifest or a service too.
+fn may_choose(project: &Project, package: &Package, is_in_app: bool) -> bool {
+    !package.is_deployment
+        && (!is_in_app
+            || package.service.is_some()
+            || has_manifest(&project.repo().root, package.directory()))
 }
 
 fn note_unreadable_files(project: &Project, PackageSearch { packages, state, .. }: &PackageSearch) {
@@ -65,18 +75,30 @@ pub(super) fn package_to_read(
     let search = project.search_packages(selection, layers.clone())?;
     note_unreadable_files(project, &search);
     let PackageSearch { packages, state, .. } = &search;
-    let owners: Vec<_> = packages.iter().filter(|it| has_key(&it.files, state, key)).collect();
+    let (mut owners, others): (Vec<_>, Vec<_>) = {
+        let is_in_app = !own_files.is_empty() || is_in_app(project, selection);
+        let having_key = packages.iter().filter(|it| has_key(&it.files, state, key));
+        let allowed = having_key.filter(|it| !is_in_app || may_choose(project, it, true));
+        allowed.partition(|it| !it.is_deployment)
+    };
+    if !owners.is_empty()
+        && (!own_files.is_empty() || runs_app(project, selection))
+        && find_expected_keys(project, &search)?.is_expected_at_or_above(&selection.directory, key)
+    {
+        return Ok(None);
+    }
+    let mut doubt = Doubt::SeveralPackages;
+    if owners.is_empty() {
+        (owners, doubt) = (others, Doubt::OnlyForDeployment);
+    }
     let shown_key = Redactor::by_shape().name(&Value::new(key)).to_string();
     let directory = match owners[..] {
         [] => return Ok(None),
-        [owner] => owner.directory().clone(),
+        [owner] if !owner.is_deployment => owner.directory().clone(),
         // An override gives the key the same value in every package.
         _ if state.overrides.contains_key(key) => return Ok(None),
-        _ => {
-            let choices = as_choices(owners);
-            PackageQuestion { command, key: &shown_key, is_new: false, choices }
-                .ask(project, selection, chooser)?
-        }
+        _ => PackageQuestion { command, key: &shown_key, doubt, choices: as_choices(owners) }
+            .ask(project, selection, chooser)?,
     };
     let note = QueryNote::KeysInPackage { keys: vec![shown_key], package: directory.to_string() };
     project.notes.note(note);
@@ -113,10 +135,12 @@ pub fn packages_to_change(
         project,
         selection,
         redactor: project.redactor_for_state(selection, &search.state)?,
-        mentions: find_mentions(project, &search)?,
+        expected: find_expected_keys(project, &search)?,
         search: &search,
         on_disk: &on_disk,
-        package_of_new_keys: (is_app || !own_files.is_empty()).then_some(None),
+        is_in_app: is_app || !own_files.is_empty(),
+        has_own_app: !own_files.is_empty() || runs_app(project, selection),
+        place_of_new_keys: None,
         own_files,
         is_root_file_shared: OnceCell::new(),
         reach,
@@ -127,7 +151,7 @@ pub fn packages_to_change(
     let mut keys_by_package = BTreeMap::<_, Vec<_>>::new();
     for (key, op) in assignments {
         if !key_packages.contains_key(key)
-            && let Some(directory) = finder.package_of(key, op)?
+            && let Place::Package(directory) = finder.place_of(key, op)?
         {
             keys_by_package.entry(directory.to_string()).or_default().push(finder.shown(key));
             key_packages.insert(key.clone(), directory);
@@ -142,6 +166,13 @@ pub fn packages_to_change(
     Ok(key_packages)
 }
 
+/// Where a key is changed.
+#[derive(Clone)]
+enum Place {
+    Selected,
+    Package(TreePath),
+}
+
 /// Finds the package of each key of one change.
 struct OwnerFinder<'a> {
     project: &'a Project,
@@ -150,9 +181,12 @@ struct OwnerFinder<'a> {
     search: &'a PackageSearch,
     on_disk: &'a State,
     own_files: Vec<TreePath>,
-    mentions: BTreeMap<String, BTreeSet<TreePath>>,
-    /// Where keys that nobody has go, once that is known. The inner `None` is the selection itself.
-    package_of_new_keys: Option<Option<TreePath>>,
+    expected: ExpectedKeys,
+    is_in_app: bool,
+    /// Whether more than a template shows the app. A workspace's root may have one for its packages.
+    has_own_app: bool,
+    /// Where keys that nobody has go, once that is known.
+    place_of_new_keys: Option<Place>,
     is_root_file_shared: OnceCell<bool>,
     reach: Reach,
     redactor: Redactor,
@@ -164,47 +198,46 @@ impl OwnerFinder<'_> {
         self.redactor.name(&Value::new(key)).to_string()
     }
 
-    /// `None` if `key` is changed in the selected directory.
-    fn package_of(&mut self, key: &str, op: &EditOp) -> Result<Option<TreePath>> {
+    fn place_of(&mut self, key: &str, op: &EditOp) -> Result<Place> {
         let PackageSearch { packages, state, .. } = self.search;
         let is_unset = *op == EditOp::Unset;
+        let command = if is_unset { "unset" } else { "set" };
         let is_in =
             |files: &[TreePath]| has_key(files, state, key) || has_key(files, self.on_disk, key);
         if is_in(&self.own_files) || (is_unset && self.reach == Reach::Everywhere) {
-            return Ok(None);
+            return Ok(Place::Selected);
         }
-        let directories = self.mentions.get(key);
         let is_expected_here =
-            directories.into_iter().flatten().any(|it| it.contains(&self.selection.directory));
-        // In a fresh clone the shared file is still missing, and the only file with the key may be
-        // one for deployment.
-        if is_expected_here && !is_unset && self.is_root_file_shared() {
-            return Ok(None);
+            self.expected.is_expected_at_or_above(&self.selection.directory, key);
+        // In a fresh clone, the shared file is still missing.
+        if is_expected_here && (self.has_own_app || (!is_unset && self.is_root_file_shared())) {
+            return Ok(Place::Selected);
         }
-        let mut owners: Vec<_> = packages.iter().filter(|package| is_in(&package.files)).collect();
-        if owners.is_empty() {
-            if is_unset || self.reach == Reach::Temporary {
-                return Ok(None);
-            }
-            if let Some(directories) = directories.filter(|_| !is_expected_here) {
-                owners.extend(packages.iter().filter(|it| directories.contains(it.directory())));
-            }
+        let may_choose = |package: &&Package| may_choose(self.project, package, self.is_in_app);
+        let (mut owners, others): (Vec<_>, Vec<_>) =
+            packages.iter().filter(|package| is_in(&package.files)).partition(may_choose);
+        let may_add_key = !is_unset && self.reach != Reach::Temporary;
+        if owners.is_empty() && may_add_key && !is_expected_here {
+            let expects_key = |it: &&Package| self.expected.is_expected_in(it.directory(), key);
+            owners.extend(packages.iter().filter(expects_key).filter(may_choose));
         }
         match owners[..] {
+            [] if self.is_in_app || self.reach == Reach::Temporary => Ok(Place::Selected),
+            [] if !others.is_empty() => {
+                self.ask(command, key, Doubt::OnlyForDeployment, as_choices(others))
+            }
+            [] if is_unset => Ok(Place::Selected),
             [] => self.place_new_key(key),
-            [owner] => Ok(Some(owner.directory().clone())),
+            [owner] => Ok(Place::Package(owner.directory().clone())),
             [first, ..] if self.has_same_effect_in(&owners, key, op) => {
                 if self.reach == Reach::Temporary && !is_unset {
                     let packages = owners.iter().map(|it| it.directory().to_string()).collect();
                     let key = self.shown(key);
                     self.project.notes.note(QueryNote::OverrideReachesPackages { key, packages });
                 }
-                Ok(Some(first.directory().clone()))
+                Ok(Place::Package(first.directory().clone()))
             }
-            _ => {
-                let command = if is_unset { "unset" } else { "set" };
-                self.ask(command, key, false, as_choices(owners)).map(Some)
-            }
+            _ => self.ask(command, key, Doubt::SeveralPackages, as_choices(owners)),
         }
     }
 
@@ -240,14 +273,17 @@ impl OwnerFinder<'_> {
     }
 
     /// The user is asked once for all new keys of a change.
-    fn place_new_key(&mut self, key: &str) -> Result<Option<TreePath>> {
-        if let Some(known) = &self.package_of_new_keys {
+    fn place_new_key(&mut self, key: &str) -> Result<Place> {
+        if let Some(known) = &self.place_of_new_keys {
             return Ok(known.clone());
         }
         let choices = self.choices_for_new_key()?;
-        let package =
-            if choices.is_empty() { None } else { Some(self.ask("set", key, true, choices)?) };
-        Ok(self.package_of_new_keys.insert(package).clone())
+        let place = if choices.is_empty() {
+            Place::Selected
+        } else {
+            self.ask("set", key, Doubt::NewKey, choices)?
+        };
+        Ok(self.place_of_new_keys.insert(place).clone())
     }
 
     /// It is empty if a file in the selected directory is right after all.
@@ -271,10 +307,10 @@ impl OwnerFinder<'_> {
         &mut self,
         command: &'static str,
         key: &str,
-        is_new: bool,
+        doubt: Doubt,
         choices: Choices,
-    ) -> Result<TreePath> {
-        let question = PackageQuestion { command, key: &self.shown(key), is_new, choices };
-        question.ask(self.project, self.selection, self.chooser)
+    ) -> Result<Place> {
+        let question = PackageQuestion { command, key: &self.shown(key), doubt, choices };
+        question.ask(self.project, self.selection, self.chooser).map(Place::Package)
     }
 }

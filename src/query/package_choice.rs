@@ -32,14 +32,21 @@ pub(super) fn as_choices<'a>(packages: impl IntoIterator<Item = &'a Package>) ->
     packages.into_iter().map(choice).collect()
 }
 
+/// Why the user must choose.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Doubt {
+    NewKey,
+    SeveralPackages,
+    OnlyForDeployment,
+}
+
 /// A key for which the user must choose a package.
 pub(super) struct PackageQuestion<'a> {
     /// The command, such as `get`.
     pub command: &'static str,
     /// The key, in a form that is safe to print.
     pub key: &'a str,
-    /// Whether no package has the key yet.
-    pub is_new: bool,
+    pub doubt: Doubt,
     pub choices: Choices,
 }
 
@@ -51,12 +58,17 @@ impl PackageQuestion<'_> {
         selection: &Selection,
         chooser: &mut dyn PackageChooser,
     ) -> Result<TreePath> {
-        let Self { command, key, is_new, choices } = self;
+        let Self { command, key, doubt, choices } = self;
         let directories: Vec<_> = choices.keys().map(TreePath::to_string).collect();
-        let reason = if is_new {
-            format!("{key} is new, and no app is known to read a dotenv file in this directory")
-        } else {
-            format!("{key} is in several packages: {}", comma_list(&directories))
+        let list = comma_list(&directories);
+        let reason = match doubt {
+            Doubt::NewKey => {
+                format!("{key} is new, and no app is known to read a dotenv file in this directory")
+            }
+            Doubt::SeveralPackages => format!("{key} is in several packages: {list}"),
+            Doubt::OnlyForDeployment => {
+                format!("{key} is only in files that may be for deployment, in {list}")
+            }
         };
         let answer = chooser.choose_package(&reason, &directories);
         if let Some(directory) = answer.and_then(|index| choices.keys().nth(index)) {
@@ -71,7 +83,7 @@ impl PackageQuestion<'_> {
             selectors: selectors.collect(),
             environment: selection.named_environment(),
             reveals: project.caller.reveal,
-            is_new,
+            is_new: doubt == Doubt::NewKey,
         }))
     }
 }
@@ -84,7 +96,7 @@ pub(super) fn manifest_directories(
     let files = ProjectFiles::list(project)?.paths;
     let manifests = files.iter().filter(|file| is_manifest(file.file_name()));
     let directories = manifests.map(TreePath::parent);
-    Ok(directories.filter(|directory| selection.can_have_package_in(directory)).collect())
+    Ok(directories.filter(|directory| project.can_have_package_in(selection, directory)).collect())
 }
 
 /// Narrows `selection` to what `-s` names: a service, or else the directory of a package.

@@ -21,5 +21,5 @@ pub fn is_selected(project: &Project, selection: &Selection, layer: &TreePath) -
     let dir = layer.parent();
     (dir.contains(&selection.directory) || selection.directory.contains(&dir))
         && selection.covers(layer)
-        && !detect::is_side_directory(project, selection, &dir)
+        && !project.is_side_directory(selection, &dir)
 }

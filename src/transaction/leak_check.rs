@@ -7,13 +7,13 @@ use super::plan::Plan;
 use crate::check::is_for_one_machine;
 use crate::diagnostic::TransactionHint;
 use crate::error::{Error, Kind, Result};
-use crate::format::{Document, Entry, FileFormat, line_number, without_reference_names};
+use crate::format::{Document, Entry, FileFormat, line_number, without_word};
 use crate::fs::TreePath;
 use crate::git::GitExposure;
 use crate::project::Project;
 use crate::resolve::is_layer_name;
 use crate::secret::{Redactor, find_tokens};
-use crate::store::State;
+use crate::store::{Rename, State};
 use crate::value::Content;
 
 /// Returns why a secret should go to another file instead of `path`: git "tracks" the file, or
@@ -59,7 +59,8 @@ pub fn check_file(
     redactor: &Redactor,
 ) -> Result<()> {
     let Ok(new) = plan.after.document(path) else { return Ok(()) };
-    let finder = SecretFinder { project, redactor, new: &new };
+    let renames = &[&plan.renames[..], &plan.undone_renames].concat();
+    let finder = SecretFinder { project, redactor, new: &new, renames };
     let empty = new.with_text("")?;
     let old = plan.before.document(path);
     let Some(mut location) = finder.added_since(old.as_deref().unwrap_or(&empty)) else {
@@ -96,20 +97,13 @@ fn committed_document(project: &Project, path: &TreePath) -> Result<Option<Docum
     Ok(blob.and_then(|blob| Document::parse(path, &Content::new(blob.bytes)).ok()))
 }
 
-/// The value of `entry`, without the names of the variables that it refers to.
-fn text_without_names(document: &Document, entry: &Entry) -> String {
-    match entry.template.as_literal() {
-        Some(text) => text.expose().to_owned(),
-        None => without_reference_names(document.unexpanded_value(entry).expose()),
-    }
-}
-
 /// Searches the `new` version of a file for a secret that an older version does not have.
 /// Each search returns the key or the line number of the secret, and never its value.
 struct SecretFinder<'a> {
     project: &'a Project,
     redactor: &'a Redactor,
     new: &'a Document,
+    renames: &'a [Rename],
 }
 
 impl SecretFinder<'_> {
@@ -117,6 +111,20 @@ impl SecretFinder<'_> {
         self.in_effective_entries(old)
             .or_else(|| self.in_shadowed_entries(old))
             .or_else(|| self.in_comments_and_unparsed_lines(old))
+    }
+
+    fn without_renamed_names(&self, text: &str) -> String {
+        let names = self.renames.iter().flat_map(|rename| [&rename.old, &rename.new]);
+        names.fold(text.to_owned(), |text, name| without_word(&text, name))
+    }
+
+    /// The value of `entry`, in a form that the plan's renames do not change.
+    fn comparable_value(&self, document: &Document, entry: &Entry) -> String {
+        let value = document.unexpanded_value(entry);
+        match entry.template.as_literal() {
+            Some(_) => value.expose().to_owned(),
+            None => self.without_renamed_names(value.expose()),
+        }
     }
 
     fn is_plain_text_secret(&self, entry: &Entry) -> bool {
@@ -146,15 +154,18 @@ impl SecretFinder<'_> {
             new.format().defines_variables() || !old_secrets.contains(&new.unexpanded_value(entry))
         };
         // Neither is a value whose key was renamed, or that refers to a renamed variable.
+        let comparable = |document: &Document, entry: &Entry| {
+            (self.without_renamed_names(&entry.key), self.comparable_value(document, entry))
+        };
         let differing = old.differing_entries(new);
         let replaced = LazyCell::new(|| {
             let entries = differing.iter().filter_map(|(_, [entry, _])| *entry);
-            entries.map(|entry| text_without_names(old, entry)).collect::<HashSet<_>>()
+            entries.map(|entry| comparable(old, entry)).collect::<HashSet<_>>()
         });
         let entry = differing.iter().filter_map(|(_, [_, entry])| *entry).find(|entry| {
             self.is_plain_text_secret(entry)
                 && is_new(entry)
-                && !replaced.contains(&text_without_names(new, entry))
+                && (self.renames.is_empty() || !replaced.contains(&comparable(new, entry)))
         })?;
         Some(self.redactor.stored_key(new, &entry.key))
     }
@@ -164,7 +175,7 @@ impl SecretFinder<'_> {
         let new = self.new;
         let old_values = LazyCell::new(|| {
             let entries = old.entries.iter().chain(&old.shadowed);
-            entries.map(|entry| text_without_names(old, entry)).collect::<HashSet<_>>()
+            entries.map(|entry| self.comparable_value(old, entry)).collect::<HashSet<_>>()
         });
         // A dotenv file keeps its duplicate keys in `entries`, and not in `shadowed`.
         let mut edited: &[Entry] = &[];
@@ -173,7 +184,7 @@ impl SecretFinder<'_> {
         }
         let entry = edited.iter().chain(&new.shadowed).find(|entry| {
             self.is_plain_text_secret(entry)
-                && !old_values.contains(&text_without_names(new, entry))
+                && !old_values.contains(&self.comparable_value(new, entry))
         })?;
         Some(self.redactor.stored_key(new, &entry.key))
     }

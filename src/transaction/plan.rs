@@ -27,6 +27,8 @@ pub struct Plan {
     pub correlation_id: Option<String>,
     /// The keys that the change renames.
     pub renames: Vec<Rename>,
+    /// The renames that the change takes back.
+    pub undone_renames: Vec<Rename>,
 }
 
 impl Plan {
@@ -40,6 +42,7 @@ impl Plan {
             undoes: Vec::new(),
             correlation_id: None,
             renames: Vec::new(),
+            undone_renames: Vec::new(),
         }
     }
 
@@ -131,6 +134,9 @@ pub struct Outcome {
     /// The id of the snapshot or backup that was restored.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub restored: Option<String>,
+    /// The renamed keys, if the change does nothing else.
+    #[serde(skip)]
+    pub renames: Vec<Rename>,
 }
 
 impl Outcome {
@@ -152,6 +158,7 @@ impl Outcome {
             git_staged: Vec::new(),
             correlation_id: None,
             restored: None,
+            renames: Vec::new(),
         }
     }
 }

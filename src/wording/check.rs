@@ -26,6 +26,10 @@ impl Wording for CheckHint {
                 "the value is in git's history, so replace it, and keep the new one in {path}{}",
                 unread_file_advice(*is_layer)
             ),
+            Self::ReplaceCopiedSecret { path } => format!(
+                "{path} has the same value, which is in git's history; give {path} a new one, and \
+                 commit only a value that protects nothing"
+            ),
             Self::RemoveBrowserPrefix => format!(
                 "remove the prefix from the name; if the value is meant to be public, set \
                  `secret = false` for it under [vars] in {SETTINGS_FILE}"

@@ -1,6 +1,6 @@
 //! `git env check` reports only what is worth acting on, and groups what repeats.
 
-use crate::sandbox::{Sandbox, github_token};
+use crate::sandbox::{Sandbox, github_token, random_text};
 
 fn private_project(env: &str) -> Sandbox {
     let project = Sandbox::new(env);
@@ -43,6 +43,7 @@ fn a_template_and_its_copy_have_no_problems() {
         "MAIL_KEY=\nDB_PASSWORD=changeme\nCOLOR=a#b\nSAME=1\nSAME=1\nLIST=a\nLIST=${LIST}:b\n\
          # PUSH_HOST=\nVITE_PUSH_HOST=${PUSH_HOST}\nVITE_MAP_API_KEY=\n# GITLAB_CLIENT_ID=\n",
     );
+    project.commit_all();
     project.git_env(["check", "--strict"]).stderr_has("git env template fill --apply");
     project.sh("cp .env.example .env; chmod 644 .env; git env check --strict");
     project.git_env(["set", "VITE_MAP_API_KEY=plum-tree-1", "--apply"]);
@@ -78,6 +79,39 @@ fn the_files_of_tests_docs_and_deployment_are_not_packages() {
     project.write("docs/.env.staging", format!("TOKEN={}\n", github_token("docs")));
     project.run("chmod", ["600", "docs/.env.staging"]);
     assert_eq!(project.check_problems(&[]), ["warning docs/.env.staging:null null not_ignored"]);
+}
+
+#[test]
+fn a_website_with_a_manifest_is_a_package_and_its_private_names_are_reported() {
+    let private = ["JWT_SECRET", "OPENAI_API_KEY", "ADMIN_TOKEN", "DB_PASS", "API_TOKEN"];
+    let public = ["ANON_KEY", "PUBLISHABLE_KEY", "SITE_KEY", "MAPS_KEY", "MAPBOX_TOKEN"];
+    let project = private_project("");
+    project.write("website/package.json", r#"{"dependencies": {"vite": "6"}}"#);
+    project.write(".env.example", "");
+    project.write("website/.env", "");
+    for name in private.iter().chain(&public) {
+        let value = random_text(name, "0123456789bcdfghjkBCDFGHJK", 24);
+        project.append(".env.example", format!("VITE_{name}=\n"));
+        project.append("website/.env", format!("VITE_{name}={value}\n"));
+    }
+    project.sh("chmod 600 website/.env");
+    project.commit_all();
+    let problem = |(name, line)| format!("warning website/.env:{line} VITE_{name} public_secret");
+    assert_eq!(project.check_problems(&[]), Vec::from_iter(private.iter().zip(1..).map(problem)));
+    project.git_env(["list"]).stdout_has("website/.env");
+    project.append("website/.env", "A='open\n");
+    project.try_git_env(["check"]).exits(1).stdout_has("website/.env:11");
+}
+
+#[test]
+fn a_file_that_cannot_be_read_is_private() {
+    let project = private_project("");
+    project.write("deploy/.env.production", "DB_PASSWORD=plum-tree-1\nMOTD=\"it is\n");
+    project.write("deploy/.env.staging", b"DB_PASSWORD=plum-tree-1\n\0\xff");
+    let problem = |name| format!("warning deploy/.env.{name}:null null not_ignored");
+    assert_eq!(project.check_problems(&[]), ["production", "staging"].map(problem));
+    project.git_env(["init", "--yes"]);
+    assert!(!project.git(["status", "--short"]).stdout.contains("deploy"));
 }
 
 #[test]

@@ -73,7 +73,7 @@ fn a_fresh_clone_gets_settings_an_env_file_the_hook_and_a_snapshot() {
       MAIL_KEY in .env
     [stderr]
     wrote .git-env.toml, with 3 services and 3 rules
-    wrote .env into .gitignore
+    wrote .env, .env.*.local, .env.local into .gitignore
     created .env from .env.example
     installed the hooks that keep secrets out of commits
     took a first snapshot, named init
@@ -112,6 +112,8 @@ fn a_fresh_clone_gets_settings_an_env_file_the_hook_and_a_snapshot() {
     PORT = { type = "port", local = true }  # s.js:3
     # Config that is not for sharing
     .env
+    .env.*.local
+    .env.local
     [exit 0]
     "#);
     assert_eq!((project.read(".env"), project.mode(".env")), (project.read(".env.example"), 0o600));

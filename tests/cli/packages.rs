@@ -147,6 +147,7 @@ fn a_key_in_several_packages_or_in_none_is_refused_with_commands_that_work() {
 fn a_key_of_a_template_goes_to_that_package_and_not_to_the_root_file() {
     let project = workspace();
     project.write(".env", "REGION=eu\n");
+    project.write("apps/worker/package.json", "{}");
     project.write("apps/worker/.env.example", "QUEUE=\n");
     project.try_git_env(["get", "QUEUE"]).exits(1).stderr_has("QUEUE is not set");
     project.git_env(["set", "QUEUE=mail", "--apply"]).stderr_has("the package apps/worker");
@@ -163,6 +164,41 @@ fn a_key_of_the_shared_template_does_not_go_to_a_file_for_deployment() {
     project.git_env(["set", "BASE_URL=http://localhost", "--apply"]).stderr_has("docker/.env");
     assert_eq!(project.read("backend/.env"), "BASE_URL=http://localhost\n");
     assert_eq!(project.read("docker/.env"), "BASE_URL=https://shop.example\n");
+}
+
+#[test]
+fn an_app_at_the_root_keeps_its_keys() {
+    let project = Sandbox::new("PORT=1\n");
+    project.write("package.json", r#"{"name": "shop"}"#);
+    project.write(".env.example", "LISTED=\n");
+    let others = ["deploy/.env", "deploy/production/.env", "docker/.env", "config/.env"];
+    others.iter().for_each(|file| project.write(file, "DB_HOST=far\n"));
+    project.write("docker/.env.example", "QUEUE=\n");
+    project.write("worker/package.json", "{}");
+    project.write("worker/.env", "LISTED=worker\nOWN=1\n");
+    for key in ["DB_HOST", "LISTED"] {
+        project.try_git_env(["get", key]).exits(1).stderr_has("is not set");
+        project.try_git_env(["unset", key, "--apply"]);
+    }
+    let set = project.git_env(["set", "LISTED=root", "QUEUE=mail", "--apply"]);
+    assert!(!set.both_streams().contains("using the package"));
+    McpClient::start(&project, "").ok("env_set", json!({"name": "DB_HOST", "value": "near"}));
+    project.git_env(["set", "OWN=2", "--apply"]);
+    assert_eq!(project.read(".env"), "PORT=1\nLISTED=root\nQUEUE=mail\nDB_HOST=near\n");
+    assert_eq!(project.read("worker/.env"), "LISTED=worker\nOWN=2\n");
+    assert_eq!(others.map(|file| project.read(file)), ["DB_HOST=far\n"; 4]);
+}
+
+#[test]
+fn a_deployment_directory_is_used_only_if_the_user_chooses_it() {
+    let project = workspace();
+    project.write("deploy/.env", "TITLE=Live\nREGION=eu\n");
+    assert_eq!(project.get("TITLE"), "Shop");
+    for arguments in [["get", "REGION"], ["unset", "REGION"], ["set", "REGION=us"]] {
+        project.try_git_env(arguments).exits(1).stderr_has("-s ./deploy REGION");
+    }
+    project.git_env(["set", "-s", "./deploy", "REGION=us", "TITLE=New", "--apply"]);
+    assert_eq!(project.read("deploy/.env"), "TITLE=New\nREGION=us\n");
 }
 
 #[test]

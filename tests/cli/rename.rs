@@ -57,7 +57,7 @@ fn a_rename_is_one_change_that_alters_only_the_name() {
     assert_eq!(mentions[0], serde_json::json!({"file": "src/db.js", "line": 2, "is_read": true}));
     project.try_sh("echo A=1 | git env write .env").exits(1).stderr_has("rename of OLD is staged");
     // The value was no URL under its old name either, so that blocks nothing.
-    project.git_env(["apply", "NEW"]);
+    project.git_env(["apply", "NEW"]).stderr_has("renamed OLD to NEW in 4 files");
     assert_named(&project, APP, "NEW");
     assert_eq!(project.get("A"), "db:db/x");
     assert_eq!(project.git_env_json(["log"])["entries"][0]["operation"], "rename");
@@ -265,4 +265,78 @@ fn a_service_restarts_with_the_renamed_settings() {
     assert!(project.read(SETTINGS).contains("uses = [\"CHECK*\", \"PROBED\"]"));
     project.git_env(["undo"]).stderr_has("restarted web");
     assert_eq!(variables(), [port.to_string(), "(unset)".to_owned()]);
+}
+
+#[test]
+fn a_rule_does_not_move_to_a_name_that_is_used_elsewhere() {
+    for (other, text) in [("api/.env", "API_KEY=a"), ("deploy/.env", "API_KEY=a\nMAPS_KEY=b")] {
+        let project = Sandbox::new("");
+        project.write(SETTINGS, "[vars]\nMAPS_KEY = { secret = false }\n");
+        project.write("web/.env", "MAPS_KEY=map\n");
+        project.write(other, text);
+        let refused = || project.at("web").try_git_env(["mv", "MAPS_KEY", "API_KEY"]).exits(1);
+        refused().stderr_has(&format!("{other} has API_KEY already"));
+        // The rule would now be copied.
+        project.write("shop/.env", "MAPS_KEY=map\n");
+        refused().stderr_has(&format!("{other} has API_KEY already"));
+    }
+}
+
+#[test]
+fn a_reference_to_a_secret_does_not_get_a_prefix_for_browsers() {
+    let project =
+        Sandbox::new("DB_PASSWORD=plum-tree-1\nCONN=${DB_PASSWORD}\nHOST=a\nURL=${HOST}\n");
+    project.try_git_env(["mv", "CONN", "VITE_CONN"]).exits(1).stderr_has("every browser");
+    project.git_env(["mv", "URL", "VITE_URL"]);
+}
+
+#[test]
+fn only_a_rename_may_change_the_names_around_a_tracked_secret() {
+    let project = Sandbox::new("");
+    project.write(".env.test", "CI=1\nAPI_SECRET=plum-tree$CI\nDB_PASSWORD=plum-tree-1\n");
+    project.commit_all();
+    for edit in ["s/tree.CI/tree$K7Q2M9X4T8/", "s/DB_PASSWORD/MAIL_PASSWORD/"] {
+        let script = format!("sed '{edit}' .env.test | git env write .env.test");
+        project.try_sh(&script).exits(1).stderr_has("is a secret, and git tracks");
+    }
+    project.git_env(["mv", "CI", "BUILD"]);
+    project.git_env(["mv", "DB_PASSWORD", "MAIL_PASSWORD"]);
+    project.git_env(["apply"]);
+    let renamed = "BUILD=1\nAPI_SECRET=plum-tree$BUILD\nMAIL_PASSWORD=plum-tree-1\n";
+    assert_eq!(project.read(".env.test"), renamed);
+}
+
+#[test]
+fn the_files_of_tests_and_deployment_are_only_listed() {
+    let others = [
+        ("deploy/.env", "OLD=fig7\n"),
+        ("examples/a/.env.example", "OLD=\n"),
+        ("tests/.env.broken", "OLD='open\n"),
+        ("vendor/a/.env.example", "OLD=\n"),
+    ];
+    let project = project_with(&others, "");
+    project.sh("mkdir docker; echo OLD=1 > docker/.env; ln -sf docker/.env .env");
+    project.write(SETTINGS, "[vars]\nOLD = { secret = true }\n");
+    project.commit_all();
+    let outcome = project.git_env_json(["mv", "OLD", "NEW", "--apply"]);
+    let mentioned = column(&outcome["mentions"], "file");
+    assert!(others.iter().all(|(file, _)| mentioned.contains(&(*file).into())), "{mentioned:?}");
+    assert_named(&project, &others, "");
+    assert_eq!(project.read("docker/.env"), "NEW=1\n");
+    assert_eq!(
+        project.read(SETTINGS),
+        "[vars]\nNEW = { secret = true }\nOLD = { secret = true }\n"
+    );
+}
+
+#[test]
+fn a_local_value_follows_a_packages_rename_or_is_listed() {
+    let files = [
+        (SETTINGS, "[vars]\nOWN = { local = \"x_${@}\" }\nBOTH = { local = \"y_${NAME}\" }\n"),
+        ("a/.env", "@=a\nOWN=1\nBOTH=1\n"),
+        ("b/.env", "NAME=b\nBOTH=1\n"),
+    ];
+    let project = project_with(&files, "NAME");
+    project.at("a").git_env(["mv", "NAME", "TITLE", "--apply"]).stdout_has(".git-env.toml:3");
+    assert_named(&project, &files, "TITLE");
 }

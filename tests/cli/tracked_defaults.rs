@@ -67,7 +67,7 @@ fn init_adds_only_missing_rules_and_none_that_matches_a_tracked_file() {
     let mixed = committed(&[("tests/.env", "A=1\n"), (".env.example", "B=1\n")]);
     mixed.sh("mkdir api; ln -s ../.env api/.env");
     mixed.commit_all();
-    assert_eq!(rules_after_init(&mixed), ["/.env"]);
+    assert_eq!(rules_after_init(&mixed), ["/.env", ".env.*.local", ".env.local"]);
 }
 
 #[test]
@@ -100,11 +100,45 @@ fn an_app_that_loads_only_the_tracked_file_gets_its_secrets_through_the_layers_s
         ("requirements.txt", "pydantic-settings\n"),
         (".env", "DB_PASSWORD=changethis\n"),
     ]);
-    assert_eq!(rules_after_init(&project), [".env.local"]);
+    assert_eq!(rules_after_init(&project), [".env.*.local", ".env.local"]);
     let set = ["set", "DB_PASSWORD=plum-tree-1", "--apply"];
     project.try_git_env(set).exits(1).stderr_has("list it in the `layers` setting");
     project.write(".git-env.toml", "layers = [\".env\", \".env.local\"]\n");
     project.git_env(set);
     project.git_env(["run", "printenv", "DB_PASSWORD"]).stdout_has("plum-tree-1");
     assert_eq!(project.read(".env"), "DB_PASSWORD=changethis\n");
+}
+
+#[test]
+fn a_generated_password_is_no_default_if_it_protects_something() {
+    let password = |seed| random_text(seed, "0123456789bcdfghjkBCDFGHJK", 24);
+    let line = |seed| format!("DB_PASSWORD={}\n", password(seed));
+    let url = |host| format!("postgres://a:{}@{host}/a", password(host));
+    let urls = format!("FAR={}\nNEAR={}\n", url("db.shop.invalid"), url("127.0.0.1:5432"));
+    let project = committed(&[
+        (".gitignore", "*.local\n"),
+        (".env", &urls),
+        (".env.development", &line("default")),
+        (".env.live", &line("live")),
+        (".env.production.eu", &line("eu")),
+        (".env.test", &line("copied")),
+        ("deploy/production/.env", &line("deploy")),
+    ]);
+    project.write(".env.local", line("copied"));
+    project.run("chmod", ["600", ".env.local"]);
+    let files = [".env.live", ".env.production.eu", ".env.test", "deploy/production/.env"];
+    let mut expected = vec!["warning .env:1 FAR tracked".to_owned()];
+    expected.extend(files.map(|file| format!("warning {file}:1 DB_PASSWORD tracked")));
+    assert_eq!(project.check_problems(&[]), expected);
+    project
+        .git_env(["check", "--all"])
+        .stderr_has("give .env.local a new one")
+        .stderr_has("git rm --cached deploy/production/.env");
+}
+
+#[test]
+fn a_secret_that_is_copied_to_a_template_is_still_reported() {
+    let project = committed(&[(".env", "DB_PASSWORD=\n")]);
+    project.sh("echo DB_PASSWORD=plum-tree-1 > .env; cp .env .env.example");
+    assert_eq!(project.check_problems(&[]), ["warning .env:1 DB_PASSWORD tracked"]);
 }

@@ -5,12 +5,13 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use super::area::Area;
+use super::settings::local_reference_lines;
 use crate::config::Config;
 use crate::detect::{ProjectFiles, variable_reads};
 use crate::error::Result;
 use crate::format::{is_dotenv, line_ranges, word_offsets};
 use crate::fs::TreePath;
-use crate::project::Project;
+use crate::project::{Project, Selection};
 use crate::store::{Rename, State};
 
 /// A line that has the old name. Its text is left out, because it may hold a secret.
@@ -23,9 +24,14 @@ pub struct Mention {
 }
 
 /// The lines that have the old name, the reads first. `after` has the renamed files.
-pub fn find_mentions(project: &Project, rename: &Rename, after: &State) -> Result<Vec<Mention>> {
+pub fn find_mentions(
+    project: &Project,
+    selection: &Selection,
+    rename: &Rename,
+    after: &State,
+) -> Result<Vec<Mention>> {
     let name = rename.old.as_str();
-    let area = Area::of(project, after, rename);
+    let area = Area::of(project, selection, after, rename);
     let settings = Config::path();
     let is_searched = |file: &TreePath| {
         let is_renamed = *file == settings
@@ -48,6 +54,14 @@ pub fn find_mentions(project: &Project, rename: &Rename, after: &State) -> Resul
     // A command such as `docker run -e NAME` passes the name to a program that git env cannot see.
     if let Some(text) = after.text(&settings).filter(|_| area.is_whole_tree()) {
         search(&mut found, &settings, text.expose());
+    }
+    for line in local_reference_lines(after, &area, name)? {
+        found.push(((settings.clone(), line), false));
+    }
+    for file in area.side_files.iter().filter(|file| !area.is_in_other_package(file)) {
+        if let Some(text) = after.text(file) {
+            search(&mut found, file, text.expose());
+        }
     }
     // The loader may read `${NAME}` as plain text, which then stays as it is.
     for document in after.documents().filter(|file| is_dotenv(&file.path)) {

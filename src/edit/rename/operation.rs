@@ -60,7 +60,7 @@ pub fn rename(
     check_independent(&staged, &[], &edits)?;
     let mut mentions = Vec::new();
     for rename in requested {
-        mentions.extend(find_mentions(project, rename, &after)?);
+        mentions.extend(find_mentions(project, selection, rename, &after)?);
     }
 
     let includes_other_edits = timing == Timing::ApplyAll && !staged.is_empty();
@@ -72,7 +72,10 @@ pub fn rename(
         edits,
         timing,
     };
-    let outcome = propose(&session, selection, proposal, options, observer)?;
+    let mut outcome = propose(&session, selection, proposal, options, observer)?;
+    if !includes_other_edits {
+        outcome.renames = renames;
+    }
     if outcome.status == Status::RolledBack {
         mentions.clear();
     }

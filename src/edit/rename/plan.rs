@@ -46,7 +46,7 @@ pub fn plan_renames(
     let mut after = before.clone();
     for rename in renames {
         let project = &project.with_config(project.settings_in(&after)?);
-        let area = &Area::of(project, &after, rename);
+        let area = &Area::of(project, selection, &after, rename);
         after = Planner { project, selection, rename, area, before: &after }.plan()?;
     }
     Ok(Renamed { before, after })
@@ -77,7 +77,7 @@ impl Planner<'_> {
             return Err(self.unknown_key_error(&files));
         }
         self.follow_file_references(&files, &mut after)?;
-        keep_secret(project, rename, &files, before, &mut after)?;
+        keep_secret(project, rename, area, &files, before, &mut after)?;
 
         let aliases = SymlinkAliases::new(project, before.files.keys());
         for path in before.differing_files(&after) {
@@ -231,6 +231,10 @@ impl Planner<'_> {
         let message = match file {
             Some(file) => format!("{file} has no key {old}"),
             None if elsewhere.is_empty() => format!("no layer, template or setting has {old}"),
+            None if elsewhere.iter().all(|file| self.area.side_files.contains(file)) => format!(
+                "{old} is set only in {}, which no package loads; name the file with `-f`",
+                comma_list(elsewhere)
+            ),
             None => {
                 let files = comma_list(elsewhere);
                 let message = format!("{old} is set in {files}, and not in this package");

@@ -4,6 +4,8 @@ use std::rc::Rc;
 
 use toml_edit::{InlineTable, Item, Table, value};
 
+use super::area::Area;
+use super::shared_rule::has_name;
 use crate::check::browser_prefix;
 use crate::config::Config;
 use crate::diagnostic::{EditHint, EditNote};
@@ -11,6 +13,7 @@ use crate::error::{Error, Kind, Result};
 use crate::format::{FileFormat, is_dotenv};
 use crate::fs::TreePath;
 use crate::project::Project;
+use crate::resolve::Definition;
 use crate::secret::{Classifier, PastSecrets, Redactor, Secrets};
 use crate::service::{append_table, edit_settings};
 use crate::store::{Rename, State};
@@ -20,6 +23,7 @@ use crate::store::{Rename, State};
 pub fn keep_secret(
     project: &Project,
     rename: &Rename,
+    area: &Area,
     files: &[TreePath],
     before: &State,
     after: &mut State,
@@ -27,6 +31,13 @@ pub fn keep_secret(
     let Rename { old, new, file, .. } = rename;
     let old_classifier = &project.classifier;
     let new_classifier = project.with_config(project.settings_in(after)?).classifier;
+    // The rule has moved to the new name, but the files of deployment still have the old name.
+    if old_classifier.declaration(old) == Some(true)
+        && new_classifier.declaration(old).is_none()
+        && area.side_files.iter().any(|file| has_name(before, file, old))
+    {
+        declare_secret(old, after)?;
+    }
     let is_variable = file.as_ref().is_none_or(is_dotenv);
     // The name counts too, because a value may be set later, or only by a teammate.
     let mut is_secret = is_variable && old_classifier.expects_secret(old);
@@ -53,24 +64,51 @@ pub fn keep_secret(
         }
     }
 
-    let refusal = |reason: String| {
-        let message = format!("{old} is a secret, and {reason}; nothing was changed");
-        Error::new(Kind::Refused, message)
-    };
-    if let Some(prefix) = browser_prefix(new).filter(|_| is_secret && browser_prefix(old).is_none())
-    {
-        return Err(refusal(format!("the prefix {prefix} would send it to every browser"))
-            .hint(EditHint::DeclareNotSecret { key: old.clone() }));
+    if let Some(prefix) = gained_browser_prefix(rename).filter(|_| is_secret) {
+        return Err(browser_refusal(old, prefix));
     }
     if !is_unmasked {
         return Ok(());
     }
     if !is_variable || new_classifier.is_declared_non_secret(new) {
-        return Err(refusal(format!("{new} would not be masked"))
+        return Err(refusal(old, format!("{new} would not be masked"))
             .hint(EditHint::DeclareSecret { key: new.clone() }));
     }
     project.notes.note(EditNote::DeclaredSecret { key: new.clone() });
     declare_secret(new, after)
+}
+
+/// Fails if the new name would publish the resolved value of `definition`, and that has a secret.
+/// The secret may come from a reference.
+pub fn check_not_published(
+    project: &Project,
+    rename: &Rename,
+    definition: &Definition,
+    redactor: &Redactor,
+) -> Result<()> {
+    let Some(prefix) = gained_browser_prefix(rename) else { return Ok(()) };
+    let classifier = &project.classifier;
+    let value = definition.value.clone().unwrap_or_default();
+    if definition.is_secret(redactor)
+        && !classifier.is_declared_non_secret(&rename.old)
+        && !classifier.is_identifier(&rename.old, &value)
+    {
+        return Err(browser_refusal(&rename.old, prefix));
+    }
+    Ok(())
+}
+
+fn gained_browser_prefix(rename: &Rename) -> Option<&'static str> {
+    browser_prefix(&rename.new).filter(|_| browser_prefix(&rename.old).is_none())
+}
+
+fn browser_refusal(old: &str, prefix: &str) -> Error {
+    refusal(old, format!("the prefix {prefix} would send it to every browser"))
+        .hint(EditHint::DeclareNotSecret { key: old.to_owned() })
+}
+
+fn refusal(old: &str, reason: String) -> Error {
+    Error::new(Kind::Refused, format!("{old} is a secret, and {reason}; nothing was changed"))
 }
 
 /// A redactor that judges only by name and shape, as a teammate's git env would.

@@ -3,10 +3,10 @@
 use std::rc::Rc;
 
 use super::area::Area;
-use super::shared_rule::{OtherUsers, copy_for_area};
+use super::shared_rule::{OtherUsers, check_rule_reaches_no_other, copy_for_area};
 use crate::config::{Config, SETTINGS_FILE, Service};
 use crate::error::{Error, Kind, Result};
-use crate::format::{Occurrence, Step, Template, reference_offsets};
+use crate::format::{Occurrence, Step, Template, line_number, reference_offsets};
 use crate::project::Project;
 use crate::service::edit_settings;
 use crate::store::{Rename, State};
@@ -26,6 +26,7 @@ pub fn rename_in_settings(
     let Rename { old, new, .. } = rename;
     let config = &project.config;
     let document = state.document(&Config::path())?;
+    check_rule_reaches_no_other(config, state, area, rename)?;
     let other_users = OtherUsers::find(config, state, area, old);
     let own_services: Vec<_> =
         config.services.values().filter(|service| area.contains(&service.dir)).collect();
@@ -35,6 +36,11 @@ pub fn rename_in_settings(
     for occurrence in document.occurrences_of(old)? {
         let is_renamed = match meaning_of(&occurrence, old) {
             Some(Meaning::ForProject) => other_users.is_none(),
+            Some(Meaning::ForLocalValue(key)) => {
+                other_users.is_none()
+                    || (area.has_key(state, key)
+                        && OtherUsers::find(config, state, area, key).is_none())
+            }
             Some(Meaning::ForService(name)) => {
                 let is_own = own_services.iter().any(|service| service.name == name);
                 is_used_by_service |= is_own;
@@ -75,10 +81,23 @@ pub fn rename_in_settings(
     Ok(is_used_by_service || (is_declared && area.is_whole_tree()))
 }
 
+/// The lines of the settings on which the `local` value of one of the area's keys refers to `name`.
+pub fn local_reference_lines(state: &State, area: &Area, name: &str) -> Result<Vec<usize>> {
+    let document = state.document(&Config::path())?;
+    let mut found = document.occurrences_of(name)?;
+    found.retain(|occurrence| {
+        let meaning = meaning_of(occurrence, name);
+        matches!(meaning, Some(Meaning::ForLocalValue(key)) if area.has_key(state, key))
+    });
+    Ok(found.iter().map(|it| line_number(document.text.expose(), it.offset)).collect())
+}
+
 /// What the name of the variable is for, at one place in the settings.
 enum Meaning<'a> {
     /// A rule or a profile, which all packages share.
     ForProject,
+    /// The `local` setting of this key, which matters only to the packages that have the key.
+    ForLocalValue(&'a str),
     ForService(&'a str),
 }
 
@@ -93,7 +112,8 @@ fn meaning_of<'a>(occurrence: &'a Occurrence, name: &str) -> Option<Meaning<'a>>
     let text = string.expose();
     let is_reference = || reference_offsets(text, name, Template::parse).contains(at);
     let (is_variable, meaning) = match path[..] {
-        ["vars", _, "local"] | ["overrides", _, _] => (is_reference(), Meaning::ForProject),
+        ["vars", key, "local"] => (is_reference(), Meaning::ForLocalValue(key)),
+        ["overrides", _, _] => (is_reference(), Meaning::ForProject),
         ["services", service, "uses", _] => (text == name, Meaning::ForService(service)),
         ["services", service, "ready", "url" | "host" | "port"] => {
             (is_reference(), Meaning::ForService(service))

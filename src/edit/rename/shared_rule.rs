@@ -7,6 +7,7 @@ use toml_edit::{Array, DocumentMut, Item, value};
 
 use super::area::Area;
 use crate::config::{Config, Rule};
+use crate::error::{Error, Kind, Result};
 use crate::format::{is_dotenv, word_offsets};
 use crate::fs::TreePath;
 use crate::store::{Rename, State};
@@ -20,21 +21,58 @@ pub struct OtherUsers {
 impl OtherUsers {
     /// Returns `None` if no file, service or rule outside the area has `name`.
     pub fn find(config: &Config, state: &State, area: &Area, name: &str) -> Option<Self> {
-        let has_name = |text: &str| word_offsets(text, name).next().is_some();
         let mut is_used = false;
         let mut setting_it = BTreeSet::new();
-        for path in state.files.keys().filter(|path| is_dotenv(path) && !area.contains(path)) {
-            is_used |= state.text(path).is_some_and(|text| has_name(text.expose()));
+        let is_outside = |path: &&TreePath| !area.contains(path) && !area.side_files.contains(path);
+        for path in state.files.keys().filter(|path| is_dotenv(path)).filter(is_outside) {
+            is_used |= has_name(state, path, name);
             if state.document(path).is_ok_and(|document| document.has(name)) {
                 setting_it.insert(path.parent());
             }
         }
         let mut services = config.services.values().filter(|other| !area.contains(&other.dir));
-        is_used |= services.any(|service| has_name(&serde_json::json!(service).to_string()));
+        is_used |= services.any(|service| {
+            word_offsets(&serde_json::json!(service).to_string(), name).next().is_some()
+        });
         let mut directories = config.rules.get(name).into_iter().flat_map(|rule| &rule.dirs);
         is_used |= directories.any(|directory| !area.contains(directory));
         is_used.then_some(Self { setting_it })
     }
+}
+
+/// Whether the text of `file` has `name`. The file need not parse.
+pub fn has_name(state: &State, file: &TreePath, name: &str) -> bool {
+    state.text(file).is_some_and(|text| word_offsets(text.expose(), name).next().is_some())
+}
+
+/// Refuses to give the rule of the old name to a variable outside the area. A rule such as
+/// `secret = false` would then hold for a value that it was never meant for.
+pub fn check_rule_reaches_no_other(
+    config: &Config,
+    state: &State,
+    area: &Area,
+    Rename { old, new, .. }: &Rename,
+) -> Result<()> {
+    if !config.rules.contains_key(old) || config.rules.contains_key(new) {
+        return Ok(());
+    }
+    let has_new_name = |file: &&TreePath| {
+        if is_dotenv(file) {
+            !area.contains(file) && has_name(state, file, new)
+        } else {
+            **file != Config::path() && state.document(file).is_ok_and(|it| it.has(new))
+        }
+    };
+    let user = match state.files.keys().find(has_new_name) {
+        Some(file) => file.to_string(),
+        None if OtherUsers::find(config, state, area, new).is_some() => "another service".into(),
+        None => return Ok(()),
+    };
+    let message = format!(
+        "{user} has {new} already, and the rule for {old} would apply to it too; choose another \
+         name, or remove the rule first; nothing was changed"
+    );
+    Err(Error::new(Kind::Conflict, message))
 }
 
 /// Copies the rule and the lines of the profiles to the new name. Each name is then required only

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::area::Area;
+use super::secrecy::check_not_published;
 use crate::check::config_directories;
 use crate::config::Service;
 use crate::diagnostic::EditHint;
@@ -33,6 +34,7 @@ pub fn check_values_stay(
 ) -> Result<()> {
     let renamed = project.with_config(project.settings_in(after)?);
     let mut directories = config_directories(project, selection, before);
+    directories.retain(|directory| !area.side_directories.contains(directory));
     directories.insert(area.directory.clone());
     let mut places: Vec<_> = directories.iter().map(|directory| (directory, None)).collect();
     let services = project.config.services.values().filter(|service| service.loader.is_some());
@@ -46,12 +48,20 @@ pub fn check_values_stay(
         choices.push((environments.get(profile).map(String::as_str), Some(profile.as_str())));
     }
 
+    let redactor = project.redactor_for_state(selection, before)?;
     for (directory, service) in places {
         for &(environment, profile) in &choices {
             let situation = Situation { directory, service, environment, profile };
             // Files that could not be resolved before give no values to compare.
             let Ok(old) = situation.resolve(project, before) else { continue };
-            situation.compare(rename, area, &old, &situation.resolve(&renamed, after)?)?;
+            let new = situation.resolve(&renamed, after)?;
+            situation.compare(rename, area, &old, &new)?;
+            if let Some(definition) = old.get(&rename.old)
+                && old.get(&rename.new).is_none()
+                && new.get(&rename.new).is_some()
+            {
+                check_not_published(project, rename, definition, &redactor)?;
+            }
         }
     }
     Ok(())

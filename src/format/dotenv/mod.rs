@@ -18,4 +18,4 @@ pub use insert::references_in;
 pub use loader::{Loader, LoaderResult};
 pub use parse::{is_pasted_token, is_variable_name, parse, parse_raw_value, unquote};
 pub use quote::{is_portable_value, quote_literal};
-pub use rename::{reference_offsets, without_reference_names};
+pub use rename::reference_offsets;

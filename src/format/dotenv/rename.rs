@@ -59,7 +59,7 @@ impl Document {
         let mut offsets = offsets.to_vec();
         offsets.sort_unstable();
         offsets.dedup();
-        let renamed = self.with_text(&replace_at(self.text.expose(), &offsets, old, new))?;
+        let renamed = self.with_text(&replace_at(self.text.expose(), &offsets, old, |_| new))?;
         // The parser takes some names for a part of a pasted secret, and would skip the line.
         if renamed.entries.len() != self.entries.len() {
             let message = format!(
@@ -94,22 +94,4 @@ impl Document {
         }
         self.with_text(&(result + &text[copied_up_to..])).map(Some)
     }
-}
-
-/// A raw value without the names in its references. Renaming a variable does not change it. A name
-/// such as `word` in `pa$word` stays, because it may be a part of a password.
-pub fn without_reference_names(raw_value: &str) -> String {
-    let is_name = |c: char| c.is_ascii_uppercase() || c.is_ascii_digit() || c == '_';
-    let mut pieces = raw_value.split('$');
-    let mut result = pieces.next().unwrap_or_default().to_owned();
-    for piece in pieces {
-        match piece.strip_prefix('{') {
-            Some(inside) => {
-                let rest = inside.trim_start_matches(|c: char| is_name(c.to_ascii_uppercase()));
-                result.extend(["${", rest]);
-            }
-            None => result.extend(["$", piece.trim_start_matches(is_name)]),
-        }
-    }
-    result
 }

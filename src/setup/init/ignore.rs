@@ -4,8 +4,8 @@
 use std::collections::BTreeSet;
 
 use super::todo::Todo;
-use crate::check::{ProjectValues, RealSecrets, is_for_one_machine};
-use crate::detect::is_side_directory;
+use crate::check::{ProjectValues, RealSecrets, is_deployed_alone, is_for_one_machine};
+use crate::detect::load_templates;
 use crate::display::comma_list;
 use crate::error::Result;
 use crate::format::{EncryptionTool, FileFormat};
@@ -64,15 +64,18 @@ fn missing_rules<'a>(
 ) -> Result<Vec<String>> {
     let repo = project.repo();
     let state = &project.load_all_files(selection, &[])?;
+    let env_files = repo.env_files()?;
+    let templates = project.notes.muted(|| load_templates(project, &env_files));
     let secrets = RealSecrets {
         project,
         state,
         redactor: &project.redactor_for_state(selection, state)?,
-        project_values: &ProjectValues::load(project, state, &[])?,
+        project_values: &ProjectValues::load(project, state, &templates)?,
     };
     let is_plain_layer =
         |file: &&TreePath| is_layer_name(file) && !FileFormat::of(file).is_meant_to_be_committed();
-    let mut files: BTreeSet<_> = state.files.keys().filter(is_plain_layer).cloned().collect();
+    let found = state.files.keys().chain(state.unreadable.keys());
+    let mut files: BTreeSet<_> = found.filter(is_plain_layer).cloned().collect();
     files.extend(new_files.cloned());
     files.extend(dotenvx_key_files(project, state));
     // A symlink may be tracked although its target is private.
@@ -81,13 +84,13 @@ fn missing_rules<'a>(
 
     let mut private_files = BTreeSet::new();
     for file in files {
-        let is_in_side_directory = is_side_directory(project, selection, &file.parent());
+        let is_in_side_directory = project.is_side_directory(selection, &file.parent());
         // A file that another tool encrypts is meant to be committed.
         if project.encryption_tool(state, &file)?.is_some() {
             private_files.extend(local_files_beside(&file).filter(|_| !is_in_side_directory));
             continue;
         }
-        let has_secret = secrets.has_uncommitted(&file) || file.file_name() == DOTENVX_KEYS;
+        let has_secret = secrets.may_have_uncommitted(&file) || file.file_name() == DOTENVX_KEYS;
         match repo.exposure(&file)? {
             GitExposure::Tracked => {
                 todos.extend(tracked_file_todo(&secrets, &file, is_in_side_directory)?);
@@ -106,6 +109,10 @@ fn missing_rules<'a>(
     if private_files.is_empty() {
         private_files.extend(TreePath::new(".env"));
     }
+
+    // Frameworks tell their users to put secrets in these files, which may not exist yet.
+    private_files
+        .extend([".env.local", ".env.development.local"].into_iter().filter_map(TreePath::new));
 
     let mut rules = Vec::new();
     for file in private_files {
@@ -152,7 +159,7 @@ fn tracked_file_todo(
     if found.is_empty() && !has_keys && (is_in_side_directory || !is_for_one_machine(&file)) {
         return Ok(None);
     }
-    Ok(Some(if has_keys || is_for_one_machine(&file) {
+    Ok(Some(if has_keys || is_for_one_machine(&file) || is_deployed_alone(&file) {
         Todo::PrivateFileIsTracked { file, has_committed_secret: is_committed }
     } else {
         let keys = found.into_iter().map(|secret| secret.key).collect();

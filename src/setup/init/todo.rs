@@ -133,7 +133,7 @@ impl fmt::Display for Todo {
             ),
             Self::PrivateFileIsTracked { file, has_committed_secret } => write!(
                 f,
-                "git tracks {file}, which is meant for one machine; untrack the file with \
+                "git tracks {file}, which should stay private; untrack the file with \
                  `git rm --cached {}`, and run `git env init` again{}",
                 shell_word(file),
                 if *has_committed_secret { "; then replace its secrets" } else { "" }
