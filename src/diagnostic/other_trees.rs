@@ -20,6 +20,9 @@ pub enum SecretPlace {
     Text {
         file: String,
     },
+    Staged {
+        file: String,
+    },
     Override {
         key: String,
     },
@@ -30,6 +33,8 @@ pub enum OtherTreeNote {
     /// The commands are part of the note, because an agent gets no hints with a change.
     HoldsOldSecret {
         tree: TreeName,
+        /// The work tree that has the new values, if the user is not in it.
+        from: Option<TreeName>,
         /// The keys of this work tree that had the secrets.
         keys: Vec<String>,
         /// The places that `hub sync --everywhere` updates.
@@ -52,6 +57,11 @@ pub enum OtherTreeNote {
     },
     SharedContainerNotStopped {
         container: String,
+        tree: String,
+    },
+    /// `tree` has the port or the container that the `stop` command of `service` would reach.
+    StopCommandNotRun {
+        service: String,
         tree: String,
     },
     /// A shared container differs from what this work tree's files give.

@@ -7,11 +7,13 @@ mod copies;
 mod copy_value;
 mod draft;
 mod new_content;
+mod old_secret;
 mod old_secrets;
 mod other_trees;
 mod propose;
 mod rename;
 mod reset;
+mod secret_sources;
 mod set;
 mod set_redacted;
 mod stage;
@@ -27,13 +29,16 @@ mod write;
 pub use apply::{StagedChange, apply, apply_one_change};
 pub use copy_value::copy_value;
 pub use draft::Draft;
-pub use old_secrets::{Extent, OldSecret, OldSecretSearch, secret_parts, value_in};
+pub use old_secret::{Extent, OldSecret, secret_parts, value_in};
+pub use old_secrets::OldSecretSearch;
 pub use other_trees::{
-    Occasion, first_unreadable, holders_note, load_every_config_file, note_trees_with,
+    Occasion, first_unreadable, holders_note, load_every_config_file, notes_after_change,
+    notes_before_purge,
 };
 pub use propose::{Proposal, Timing, propose};
 pub use rename::{Mention, RenameOutcome, rename};
 pub use reset::{ResetOutcome, reset};
+pub use secret_sources::TreeFiles;
 pub use set::{KeyPackages, SetRequest, check_assignments, keep_last_by_key, set};
 pub use set_redacted::set_keeping_secrets;
 pub use stage::{

@@ -6,87 +6,16 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use aho_corasick::AhoCorasick;
 
-use crate::detect::is_placeholder;
+use super::old_secret::{Extent, OldSecret, value_in};
+use super::secret_sources::TreeFiles;
+use super::stage::staged_state_ignoring_errors;
 use crate::error::Result;
 use crate::format::{Document, EditOp, Entry};
 use crate::fs::TreePath;
 use crate::project::Project;
-use crate::secret::{Classifier, Strength, strength, url_encoded};
-use crate::store::State;
+use crate::secret::url_encoded;
 use crate::transaction::reason_to_redirect_secret;
 use crate::value::{Value, too_large};
-
-/// A secret that `key` had in `file`, and no longer has.
-#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub struct OldSecret {
-    pub key: String,
-    pub file: TreePath,
-    pub old: Value,
-    /// `None` if it is not clear what replaces the secret.
-    pub new: Option<Value>,
-    pub extent: Extent,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Extent {
-    /// The value is the secret.
-    Whole,
-    /// The value has a secret inside. Only an equal value is a copy of it.
-    Enclosing,
-    /// The secret inside a value, such as a URL's password.
-    Part,
-}
-
-impl OldSecret {
-    /// The secrets that go when `key` changes from `old` to `new`. A URL that keeps its password
-    /// gives none.
-    pub fn between(
-        classifier: &Classifier,
-        (file, key): (&TreePath, &str),
-        old: &Value,
-        new: Option<&Value>,
-    ) -> Vec<Self> {
-        if old.expose().is_empty() || Some(old) == new || classifier.secrets_in(key, old).is_empty()
-        {
-            return Vec::new();
-        }
-        let secret = |old: &Value, new: Option<&Value>, extent| Self {
-            key: key.to_owned(),
-            file: file.clone(),
-            old: old.clone(),
-            new: new.cloned(),
-            extent,
-        };
-        let old_parts = secret_parts(classifier, key, old);
-        if old_parts.is_empty() {
-            return vec![secret(old, new, Extent::Whole)];
-        }
-        let new_parts = new.map(|new| secret_parts(classifier, key, new)).unwrap_or_default();
-        let gone = Vec::from_iter(old_parts.difference(&new_parts));
-        let added = Vec::from_iter(new_parts.difference(&old_parts));
-        let new_part = if gone.len() == 1 && added.len() == 1 { Some(added[0]) } else { None };
-        let whole = (!gone.is_empty()).then(|| secret(old, new, Extent::Enclosing));
-        gone.into_iter().map(|part| secret(part, new_part, Extent::Part)).chain(whole).collect()
-    }
-
-    /// A word such as `postgres` is also a user's or a database's name, and a text such as
-    /// `your-key-here` stands for a different secret under each key.
-    fn is_distinct(&self) -> bool {
-        strength(self.old.expose().as_bytes()) == Strength::Distinct && !is_placeholder(&self.old)
-    }
-}
-
-/// The secrets inside `value`, without `value` itself.
-pub fn secret_parts(classifier: &Classifier, key: &str, value: &Value) -> BTreeSet<Value> {
-    classifier.secrets_in(key, value).into_iter().filter(|part| part != value).collect()
-}
-
-/// The value of `key` in `file`, unless it is empty or only a reference.
-pub fn value_in(state: &State, file: &TreePath, key: &str) -> Option<Value> {
-    let document = state.readable_document(file).ok()?;
-    let entry = document.get(key).filter(|entry| !entry.template.is_only_reference())?;
-    Some(document.unexpanded_value(entry)).filter(|value| !value.expose().is_empty())
-}
 
 /// A place that holds an old secret.
 pub struct Holder {
@@ -98,20 +27,22 @@ pub struct Holder {
     pub source_keys: BTreeSet<String>,
     /// `None` if the place cannot be changed automatically.
     pub edit: Option<EditOp>,
-    /// The source has the same value in the same place, so the secret is still in use.
+    /// The source has the same value in the same place, and uses it no less than the target does.
     pub is_same_in_source: bool,
+    /// The secret is in a staged edit of `file`.
+    pub is_staged: bool,
 }
 
 pub struct OldSecretSearch<'a> {
     /// The files of the work tree that replaced the secrets.
-    source: &'a State,
+    source: &'a TreeFiles<'a>,
     secrets: &'a [OldSecret],
     /// Has two patterns for each secret: its text, and its URL encoding.
     searcher: AhoCorasick,
 }
 
 impl<'a> OldSecretSearch<'a> {
-    pub fn new(source: &'a State, secrets: &'a [OldSecret]) -> Result<Self> {
+    pub fn new(source: &'a TreeFiles<'a>, secrets: &'a [OldSecret]) -> Result<Self> {
         let patterns: Vec<_> =
             secrets.iter().flat_map(|it| [it.old.clone(), url_encoded(&it.old)]).collect();
         let searcher = AhoCorasick::new(patterns.iter().map(Value::expose))
@@ -119,8 +50,9 @@ impl<'a> OldSecretSearch<'a> {
         Ok(Self { source, secrets, searcher })
     }
 
-    /// The places in `state`, the files of `tree`, that hold one of the secrets.
-    pub fn holders(&self, tree: &Project, state: &State) -> Result<Vec<Holder>> {
+    /// The places in `target` that hold one of the secrets.
+    pub fn holders(&self, target: &TreeFiles) -> Result<Vec<Holder>> {
+        let (tree, state) = (target.project, target.state);
         let mut holders = Vec::new();
         for file in state.files.keys() {
             let document = state.readable_document(file).ok();
@@ -130,7 +62,7 @@ impl<'a> OldSecretSearch<'a> {
                 let is_effective = |it: &&Entry| !it.via_alias && !document.is_overridden(it);
                 for entry in document.entries.iter().filter(is_effective) {
                     let counts = self.count(&document.unexpanded_value(entry));
-                    found.extend(self.entry_holder(tree, document, entry, &counts));
+                    found.extend(self.entry_holder(target, document, entry, &counts));
                     for (index, count) in counts {
                         *in_values.entry(index).or_default() += count;
                     }
@@ -150,6 +82,24 @@ impl<'a> OldSecretSearch<'a> {
         for (key, value) in &state.overrides {
             let counts = self.count(&value.clone().unwrap_or_default());
             holders.extend(self.manual_holder(None, Some(key), &counts));
+        }
+        let staged = tree.store.staged_edits()?;
+        let pending = staged_state_ignoring_errors(tree, state, &staged)?;
+        for edit in &staged {
+            let (file, key) = (Some(&edit.file), Some(&edit.key).filter(|_| !edit.is_whole_file()));
+            // A new edit of a key replaces its staged edit.
+            let is_replaced = |it: &Holder| {
+                it.edit.is_some() && it.file.as_ref() == file && it.key.as_ref() == key
+            };
+            if holders.iter().any(is_replaced) {
+                continue;
+            }
+            let text = match key {
+                Some(key) => value_in(&pending, &edit.file, key),
+                None => pending.readable_document(&edit.file).ok().map(|it| it.text.clone()),
+            };
+            let holder = self.manual_holder(file, key, &self.count(&text.unwrap_or_default()));
+            holders.extend(holder.map(|holder| Holder { is_staged: true, ..holder }));
         }
         Ok(holders)
     }
@@ -187,30 +137,38 @@ impl<'a> OldSecretSearch<'a> {
             source_keys,
             edit: None,
             is_same_in_source: false,
+            is_staged: false,
         })
     }
 
     fn entry_holder(
         &self,
-        tree: &Project,
+        target: &TreeFiles,
         document: &Document,
         entry: &Entry,
         counts: &BTreeMap<usize, usize>,
     ) -> Option<Holder> {
-        let (file, key) = (&document.path, &entry.key);
+        if counts.is_empty() {
+            return None;
+        }
+        let (tree, file, key) = (target.project, &document.path, &entry.key);
+        let environment = target.environment_of(file);
+        let is_foreign = |it: &OldSecret| self.source.environment_of(&it.file) != environment;
         let original = document.unexpanded_value(entry);
         let mut secrets: Vec<_> = counts.keys().map(|index| &self.secrets[*index]).collect();
         secrets.retain(|secret| match secret.extent {
             // A local URL keeps its own host and database, and only gets the new password.
-            Extent::Enclosing => original == secret.old && !tree.config.is_local(key),
+            Extent::Enclosing => {
+                original == secret.old && !tree.config.is_local(key) && !is_foreign(secret)
+            }
             _ => {
                 secret.is_distinct()
                     || (secret.key == *key && original == secret.old)
                     || replace_as_secret(tree, entry, &original, secret, &secret.old).is_some()
             }
         });
-        let distance = |it: &OldSecret| (it.key != *key, it.file != *file);
-        secrets.sort_by_key(|it| (Reverse(it.old.expose().len()), distance(it)));
+        let distance = |it: &OldSecret| (is_foreign(it), it.key != *key, it.file != *file);
+        secrets.sort_by_key(|it| (is_foreign(it), Reverse(it.old.expose().len()), distance(it)));
 
         let is_literal = entry.template.as_literal().is_some();
         let mut value = if is_literal { original.clone() } else { document.raw_value(key)? };
@@ -229,7 +187,10 @@ impl<'a> OldSecretSearch<'a> {
                     && other.new != secret.new
                     && distance(other) == distance(secret)
             });
-            match replaced(tree, entry, &value, secret).filter(|_| !is_ambiguous) {
+            // The new secret of one environment must never reach a file of another.
+            match replaced(tree, entry, &value, secret)
+                .filter(|_| !is_ambiguous && !is_foreign(secret))
+            {
                 Some(new) => value = new,
                 None => is_complete = false,
             }
@@ -237,7 +198,8 @@ impl<'a> OldSecretSearch<'a> {
         if source_keys.is_empty() {
             return None;
         }
-        let is_same_in_source = value_in(self.source, file, key) == Some(original);
+        let is_same_in_source = value_in(self.source.state, file, key) == Some(original)
+            && (target.is_hidden(file, key) || !self.source.is_hidden(file, key));
         let edit = if is_literal { EditOp::Literal(value) } else { EditOp::Raw(value) };
         Some(Holder {
             file: Some(file.clone()),
@@ -245,6 +207,7 @@ impl<'a> OldSecretSearch<'a> {
             source_keys,
             edit: (is_complete && !is_same_in_source).then_some(edit),
             is_same_in_source,
+            is_staged: false,
         })
     }
 }

@@ -2,7 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use super::old_secrets::{Holder, OldSecret, OldSecretSearch, value_in};
+use super::old_secret::{OldSecret, value_in};
+use super::old_secrets::{Holder, OldSecretSearch};
+use super::secret_sources::TreeFiles;
+use super::stage::files_changed_by;
 use crate::diagnostic::{OtherTreeNote, SecretPlace, TreeName};
 use crate::error::{Error, Result};
 use crate::project::{Project, Selection, is_config_by_name};
@@ -26,54 +29,76 @@ pub fn note_replaced_secrets(project: &Project, plan: &Plan, status: Status) {
         Status::Staged | Status::Planned => Occasion::Pending,
         _ => return,
     };
+    // A sync adds its notes after its last target, so that it names none that it goes on to update.
     if plan.operation == Operation::Sync || !project.has_other_trees() {
         return;
     }
-    let mut secrets = Vec::new();
-    for file in &plan.before.differing_files(&plan.after) {
-        let Ok(document) = plan.before.readable_document(file) else { continue };
-        for key in BTreeSet::from_iter(document.entries.iter().map(|entry| &entry.key)) {
-            if let Some(old) = value_in(&plan.before, file, key)
-                && let Some(new) = value_in(&plan.after, file, key)
-            {
-                secrets.extend(OldSecret::between(
-                    &project.classifier,
-                    (file, key),
-                    &old,
-                    Some(&new),
-                ));
-            }
-        }
-    }
-    note_trees_with(project, &plan.after, &secrets, occasion);
-}
-
-/// Adds a note for each other work tree that holds one of `secrets`, or cannot be checked. Returns
-/// whether there was such a work tree.
-pub fn note_trees_with(
-    project: &Project,
-    source: &State,
-    secrets: &[OldSecret],
-    occasion: Occasion,
-) -> bool {
-    if secrets.is_empty() {
-        return false;
-    }
-    let prepared = OldSecretSearch::new(source, secrets)
-        .and_then(|search| Ok((search, project.other_trees()?)));
-    let (search, trees) = match prepared {
-        Ok(prepared) => prepared,
+    match notes_after_change(project, &plan.before, &plan.after, occasion) {
+        Ok(notes) => notes.into_iter().for_each(|note| project.notes.note(note)),
         Err(error) => {
             let message = format!("the other work trees were not checked: {error}");
             project.notes.note(Error { message, ..error });
-            return true;
         }
-    };
+    }
+}
+
+/// The notes about each key whose secret is replaced or hidden between `before` and `after`. They
+/// name every old secret of such a key, because a work tree may have missed an earlier change.
+pub fn notes_after_change(
+    project: &Project,
+    before: &State,
+    after: &State,
+    occasion: Occasion,
+) -> Result<Vec<OtherTreeNote>> {
+    let (earlier, source) = (TreeFiles::new(project, before), TreeFiles::new(project, after));
+    let (mut secrets, mut keys) = (BTreeSet::new(), BTreeSet::new());
+    for file in &before.differing_files(after) {
+        let Ok(document) = after.readable_document(file) else { continue };
+        for key in BTreeSet::from_iter(document.entries.iter().map(|entry| &entry.key)) {
+            let Some(new) = value_in(after, file, key) else { continue };
+            let gone = |old| OldSecret::between(&project.classifier, (file, key), &old, Some(&new));
+            if let Some(old) = value_in(before, file, key) {
+                secrets.extend(gone(old));
+            } else if before.files.keys().any(|it| value_in(before, it, key).is_some())
+                && earlier.value_in_effect(file, key).is_some_and(|old| !gone(old).is_empty())
+            {
+                keys.insert(key.clone());
+            }
+        }
+    }
+    keys.extend(secrets.iter().map(|secret| secret.key.clone()));
+    if keys.is_empty() {
+        return Ok(Vec::new());
+    }
+    let keys = Vec::from_iter(keys);
+    secrets.extend(source.earlier_secrets(&keys)?);
+    notes_for(&source, occasion, &|target| source.with_secrets_of(target, &keys, secrets.clone()))
+}
+
+/// The notes about the other work trees that hold one of `secrets`.
+pub fn notes_before_purge(
+    source: &TreeFiles,
+    secrets: &BTreeSet<OldSecret>,
+) -> Result<Vec<OtherTreeNote>> {
+    if secrets.is_empty() {
+        return Ok(Vec::new());
+    }
+    notes_for(source, Occasion::Purge, &|_| secrets.clone())
+}
+
+/// A note for each other work tree that holds one of its `old_secrets`, or cannot be checked.
+fn notes_for(
+    source: &TreeFiles,
+    occasion: Occasion,
+    old_secrets: &dyn Fn(&TreeFiles) -> BTreeSet<OldSecret>,
+) -> Result<Vec<OtherTreeNote>> {
     let mut notes = Vec::new();
-    for tree in trees {
-        let check = project.look_at(&tree.root).and_then(|(other, settings_error)| {
-            let state = load_every_config_file(&other, source)?;
-            let holders = search.holders(&other, &state)?;
+    for tree in source.project.other_trees()? {
+        let check = source.project.look_at(&tree.root).and_then(|(other, settings_error)| {
+            let state = load_every_config_file(&other, source.state)?;
+            let target = TreeFiles::new(&other, &state);
+            let secrets = Vec::from_iter(old_secrets(&target));
+            let holders = OldSecretSearch::new(source, &secrets)?.holders(&target)?;
             notes.extend(holders_note(&other, &state, tree.label(), &holders, occasion)?);
             settings_error.or_else(|| first_unreadable(&state)).map_or(Ok(()), Err)
         });
@@ -81,15 +106,14 @@ pub fn note_trees_with(
             notes.push(OtherTreeNote::NotChecked { tree: tree.name, cause: error.message });
         }
     }
-    let has_notes = !notes.is_empty();
-    notes.into_iter().for_each(|note| project.notes.note(note));
-    has_notes
+    Ok(notes)
 }
 
 /// The config files of `tree`, with its ignored config files, and those that `source` has.
 pub fn load_every_config_file(tree: &Project, source: &State) -> Result<State> {
     let mut extra = tree.repo().ignored_files()?;
     extra.retain(is_config_by_name);
+    extra.extend(files_changed_by(&tree.store.staged_edits()?));
     extra.extend(source.files.keys().cloned());
     tree.load_all_files(&Selection::root(), &extra)
 }
@@ -115,6 +139,7 @@ pub fn holders_note(
     let place = |holder: &Holder| {
         let key = holder.key.as_deref().map(|key| redactor.key(key));
         match (holder.file.as_ref().map(ToString::to_string), key) {
+            (Some(file), _) if holder.is_staged => SecretPlace::Staged { file },
             (Some(file), Some(key)) => SecretPlace::Entry { file, key },
             (Some(file), None) => SecretPlace::Text { file },
             (None, key) => SecretPlace::Override { key: key.unwrap_or_default() },
@@ -125,9 +150,10 @@ pub fn holders_note(
     let purged = holders.iter().filter(|_| occasion == Occasion::Purge);
     Ok(Some(OtherTreeNote::HoldsOldSecret {
         tree: label,
+        from: None,
         keys: printable(holders.iter().flat_map(|holder| &holder.source_keys).collect()),
         synced: synced.into_iter().map(place).collect(),
-        manual: manual.into_iter().map(place).collect(),
+        manual: Vec::from_iter(BTreeSet::from_iter(manual.into_iter().map(place))),
         is_pending: occasion == Occasion::Pending,
         keys_to_purge: printable(
             purged.filter_map(|it| it.key.as_ref().or(it.source_keys.first())).collect(),

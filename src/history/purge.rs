@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 
 use serde::Serialize;
 
-use super::earlier_secrets::note_trees_with_purged_values;
+use super::purged_secrets::{note_trees_with_purged_values, updated_hashes};
 use super::scrubber::Scrubber;
 use super::value_history::{ValueHistory, none_if_lost, values_of};
 use crate::diagnostic::HistoryNote;
@@ -48,8 +48,8 @@ pub fn purge(
     let history = ValueHistory::read(project, selection, key, &current, &own_change_ids)?;
     // This comes first, because reading another work tree can make a backup there.
     let still_held = note_trees_with_purged_values(project, &current, key, &history)?;
-    if !dry_run && !still_held.is_empty() {
-        session.store()?.add_purged_secrets(still_held)?;
+    if !dry_run && let Some(hashes) = updated_hashes(project, &current, still_held)? {
+        session.store()?.write_purged_secrets(hashes)?;
     }
     let scrubber = Scrubber::new(project, key, &history, &current);
     let purger = Purger {

@@ -12,6 +12,7 @@ mod sync;
 mod sync_files;
 mod sync_request;
 mod sync_source;
+mod third_trees;
 
 pub use compare::{
     ComparedVariable, ComparisonStatus, Differences, compare_environments, compare_members,

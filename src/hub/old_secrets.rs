@@ -1,4 +1,4 @@
-//! `hub sync KEY --everywhere`: replaces the source's earlier secrets of a key in other members,
+//! `hub sync KEY --everywhere`: replaces the old secrets of a key in other members,
 //! under any key and in any config file.
 
 use std::collections::BTreeSet;
@@ -6,20 +6,21 @@ use std::collections::BTreeSet;
 use super::members::{self, Member, OpenedMember};
 use super::sync::{SyncOutcome, TargetOutcome};
 use super::sync_request::SyncRequest;
+use super::third_trees::TargetsBefore;
 use crate::diagnostic::{OtherTreeNote, TreeName};
 use crate::edit::{
-    self, EditBuilder, Occasion, OldSecretSearch, Timing, first_unreadable, holders_note,
-    load_every_config_file, value_in,
+    self, EditBuilder, Occasion, OldSecretSearch, Timing, TreeFiles, first_unreadable,
+    holders_note, load_every_config_file, value_in,
 };
 use crate::error::{Error, Kind, Result};
 use crate::fs::TreePath;
-use crate::history::{earlier_secrets, purged_secrets_in};
+use crate::history::{prune_purged_secrets, purged_secrets_in};
 use crate::project::{Project, Selection};
 use crate::store::{Operation, State};
 use crate::transaction::{Observer, Options, Outcome};
 use crate::value::Value;
 
-/// Runs one transaction in each target. A value that is not an earlier secret of the source stays.
+/// Runs one transaction in each target. A value that holds no old secret of the keys stays.
 pub fn replace_old_secrets(
     project: &Project,
     selection: &Selection,
@@ -34,24 +35,34 @@ pub fn replace_old_secrets(
     let state = load_every_config_file(&source, &State::default())?;
     check_keys(&source, &state, &request.keys)?;
     let replacement = Replacement { source: &source, state: &state, request, options };
+    let before = TargetsBefore::read(project, if options.dry_run { &[] } else { &targets });
     let update = |member: &Member| {
         let mut notes = Vec::new();
-        let mut failed = Vec::new();
+        let mut left = Left::default();
         let result = member.open(project, selection).and_then(|target| {
-            let result = replacement.run(member, &target, &mut failed, observer);
+            let result = replacement.run(member, &target, &mut left, observer);
             notes = target.project.notes.take().notes;
             result
         });
+        let override_error = left
+            .has_override
+            .then(|| Error::new(Kind::Refused, "a temporary override still has the old secret"));
         TargetOutcome {
             name: member.name.clone(),
             path: member.path.clone(),
-            error: result.as_ref().err().cloned(),
+            error: result.as_ref().err().cloned().or(override_error),
             outcome: result.ok(),
             notes,
-            failed,
+            failed: Vec::from_iter(left.files),
         }
     };
     let targets = targets.into_iter().map(update).collect();
+    before.note_old_secrets(project);
+    if !options.dry_run
+        && let Err(error) = prune_purged_secrets(&source, &state, observer)
+    {
+        project.notes.note(error);
+    }
     Ok(SyncOutcome { from: from.name.clone(), dry_run: options.dry_run, targets })
 }
 
@@ -75,6 +86,13 @@ fn check_keys(source: &Project, state: &State, keys: &[String]) -> Result<()> {
     Ok(())
 }
 
+/// The places of a target that keep an old secret.
+#[derive(Default)]
+struct Left {
+    files: BTreeSet<TreePath>,
+    has_override: bool,
+}
+
 struct Replacement<'a> {
     source: &'a Project,
     /// The files of the source.
@@ -84,30 +102,36 @@ struct Replacement<'a> {
 }
 
 impl Replacement<'_> {
-    /// Adds the files that keep an old secret to `failed`.
     fn run(
         &self,
         member: &Member,
         OpenedMember { project: target, selection }: &OpenedMember,
-        failed: &mut Vec<TreePath>,
+        left: &mut Left,
         observer: &mut dyn Observer,
     ) -> Result<Outcome> {
         let Self { source, state: source_state, request, options } = *self;
         let state = load_every_config_file(target, source_state)?;
-        let mut secrets = earlier_secrets(source, source_state, &request.keys)?;
-        secrets.extend(purged_secrets_in(source, source_state, &request.keys, &state)?);
+        let (from, to) = (TreeFiles::new(source, source_state), TreeFiles::new(target, &state));
+        let mut secrets = from.earlier_secrets(&request.keys)?;
+        secrets.extend(purged_secrets_in(source, source_state, &request.keys, &to)?);
+        let is_same_repository = target.repo().common_dir == source.repo().common_dir;
+        // In a repository that the user did not name, the same key may be for another account.
+        if is_same_repository || !request.all {
+            secrets = from.with_secrets_of(&to, &request.keys, secrets);
+        }
         let secrets = Vec::from_iter(secrets);
-        let search = OldSecretSearch::new(source_state, &secrets)?;
-        let (to_edit, left): (Vec<_>, Vec<_>) =
-            search.holders(target, &state)?.into_iter().partition(|holder| holder.edit.is_some());
+        let holders = OldSecretSearch::new(&from, &secrets)?.holders(&to)?;
+        let (to_edit, manual): (Vec<_>, Vec<_>) =
+            holders.into_iter().partition(|holder| holder.edit.is_some());
 
         let label = TreeName { name: member.name.clone(), path: member.path.clone() };
-        if let Some(note) = holders_note(target, &state, label, &left, Occasion::Applied)? {
+        if let Some(note) = holders_note(target, &state, label, &manual, Occasion::Applied)? {
             target.notes.note(note);
         }
-        let stale = left.iter().filter(|holder| !holder.is_same_in_source);
-        failed.extend(BTreeSet::from_iter(stale.filter_map(|holder| holder.file.clone())));
-        failed.extend(state.unreadable.keys().cloned());
+        let stale = manual.iter().filter(|holder| !holder.is_same_in_source);
+        left.files.extend(stale.filter_map(|holder| holder.file.clone()));
+        left.files.extend(state.unreadable.keys().cloned());
+        left.has_override = manual.iter().any(|holder| holder.file.is_none());
         if let Some(error) = first_unreadable(&state) {
             let tree = member.name.clone();
             target.notes.note(OtherTreeNote::NotChecked { tree, cause: error.message });
@@ -116,7 +140,7 @@ impl Replacement<'_> {
         // The target may not know that these keys hold secrets, and its diff must mask them.
         let mut config = target.config.clone();
         config.secrets.extend(to_edit.iter().filter_map(|it| Some((it.key.clone()?, true))));
-        if target.repo().common_dir == source.repo().common_dir {
+        if is_same_repository {
             config.read_only.extend(source.config.read_only.iter().cloned());
         }
         let project = &target.with_config(config);

@@ -2,10 +2,13 @@
 
 use serde::Serialize;
 
+use super::local::{Place, local_ports};
 use super::members::{self, Member};
 use crate::error::{Error, Result};
+use crate::fs::TreePath;
 use crate::project::Project;
-use crate::service::TreeOverview;
+use crate::service::{TreeOverview, TreePort};
+use crate::store::State;
 
 #[derive(Debug, Serialize)]
 pub struct Overview {
@@ -27,7 +30,7 @@ pub fn overview(project: &Project) -> Result<Overview> {
     let describe = |member: Member| {
         let (tree, error) = match member.exists.then(|| project.look_at(member.root())) {
             Some(Ok((other, settings_error))) => {
-                let (tree, error) = TreeOverview::read(&other);
+                let (tree, error) = TreeOverview::read(&other, local_tree_ports);
                 (tree, settings_error.or(error))
             }
             failed => (TreeOverview::default(), failed.and_then(Result::err)),
@@ -35,4 +38,15 @@ pub fn overview(project: &Project) -> Result<Overview> {
         MemberOverview { member, tree, error }
     };
     Ok(Overview { members: members::list(project)?.members.into_iter().map(describe).collect() })
+}
+
+fn local_tree_ports(project: &Project, state: &State) -> Vec<TreePort> {
+    let ports = local_ports(project, state, &Place::list(project, state)).into_iter();
+    let in_effect = ports.filter(|it| it.place.is_some()).map(|it| TreePort {
+        port: it.number,
+        package: it.file.as_ref().map_or(it.location, TreePath::parent),
+        variable: Some(it.key),
+        service: None,
+    });
+    in_effect.collect()
 }

@@ -6,6 +6,7 @@ use serde::Serialize;
 use super::members::{self, Member};
 use super::sync_request::SyncRequest;
 use super::sync_source::SyncSource;
+use super::third_trees::TargetsBefore;
 use crate::diagnostic::Note;
 use crate::error::{Error, Result};
 use crate::fs::TreePath;
@@ -35,7 +36,9 @@ pub struct TargetOutcome {
 impl SyncOutcome {
     pub fn is_success(&self) -> bool {
         self.targets.iter().all(|target| {
-            target.failed.is_empty() && target.outcome.as_ref().is_some_and(Outcome::is_success)
+            target.failed.is_empty()
+                && target.error.is_none()
+                && target.outcome.as_ref().is_some_and(Outcome::is_success)
         })
     }
 }
@@ -56,6 +59,8 @@ pub fn sync(
     for note in source.project.notes.take().notes {
         project.notes.note(Note::InMember { member: from.name.clone(), note: Box::new(note) });
     }
+    let can_replace = !options.dry_run && !request.only_missing;
+    let before = TargetsBefore::read(project, if can_replace { &targets } else { &[] });
     let sync_target = |member: &Member| {
         let mut notes = Vec::new();
         let mut failed = Vec::new();
@@ -74,5 +79,6 @@ pub fn sync(
         }
     };
     let targets = targets.into_iter().map(sync_target).collect();
+    before.note_old_secrets(project);
     Ok(SyncOutcome { from: from.name.clone(), dry_run: options.dry_run, targets })
 }

@@ -48,7 +48,7 @@ impl Project {
     /// Whether `file` belongs to `environment`, by its name or by the `layers` setting.
     /// `.env.production.local`, `config/production.yaml` and `appsettings.Production.json` all
     /// belong to `production`.
-    fn belongs_to_environment(&self, file: &TreePath, environment: &str) -> bool {
+    pub fn belongs_to_environment(&self, file: &TreePath, environment: &str) -> bool {
         let dotted_name = format!(".{}.", file.file_name()).to_lowercase();
         if dotted_name.contains(&format!(".{environment}.").to_lowercase()) && !is_template(file) {
             return true;

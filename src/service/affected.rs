@@ -4,12 +4,11 @@ use std::borrow::Cow;
 use std::cell::LazyCell;
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::commands::is_running_externally;
 use super::discovered::DiscoveredService;
+use super::external_owner::{is_running_here, runs_in_other_tree};
 use super::health::is_healthy;
 use super::launch::plan_launch;
 use super::launch_diff::LaunchDiff;
-use super::port_conflicts::runs_in_other_tree;
 use super::probe::required_port;
 use super::report::{Report, ReportStatus};
 use crate::config::Service;
@@ -95,7 +94,7 @@ pub fn affected_services(
             before,
             after,
             include_stale,
-        )? && (!is_external || is_running_externally(&effect.old, &project.repo().root))
+        )? && (!is_external || is_running_here(project, &effect.old))
         {
             services.push(AffectedService { pid: members.first().copied(), members, ..effect });
         }
@@ -201,7 +200,7 @@ pub fn check_unrecorded_services(
         };
         if let Some(to_restart) = &mut to_restart
             && is_unrecorded_external
-            && is_running_externally(&effect.old, &project.repo().root)
+            && is_running_here(project, &effect.old)
         {
             to_restart.push(AffectedService { tree: Some(ProcessTree::empty()), ..effect });
         } else if let Some(port) = required_port(&effect.old)

@@ -53,8 +53,8 @@ pub fn control(
     let mut reports = Vec::new();
     for service in planner.select(&registry, names)? {
         if let Some(found) = service.compose.as_ref().filter(|found| found.shared.is_whole) {
-            let (tree, is_named) = ((project, selection, &state), names.contains(&service.name));
-            reports.extend(leave_to_other_tree(tree, found, action, is_named, progress)?);
+            let is_named = names.contains(&service.name);
+            reports.extend(leave_to_other_tree(&planner, found, is_named, progress)?);
             continue;
         }
         match planner.decide(service, progress)? {

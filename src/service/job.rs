@@ -4,8 +4,8 @@
 use std::collections::BTreeSet;
 
 use super::action::ServiceAction;
-use super::commands::is_running_externally;
 use super::discovered::DiscoveredService;
+use super::external_owner::is_running_here;
 use super::launch::{definitions, plan_launch};
 use super::registry::{ServiceRegistry, ServiceStatus};
 use super::report::{Report, ReportStatus};
@@ -178,7 +178,7 @@ impl JobPlanner<'_> {
         if let Some(found) = &status.compose {
             launch = found.current_launch(&launch);
         }
-        Ok(is_running_externally(&launch, &self.project.repo().root).then_some(launch))
+        Ok(is_running_here(self.project, &launch).then_some(launch))
     }
 
     /// Decides for a service that was started manually, which requires the user's consent.

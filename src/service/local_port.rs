@@ -1,7 +1,7 @@
 //! Tells which variables hold a port of the work tree's own, and which ports are free for them.
 
 use std::io::ErrorKind;
-use std::net::TcpListener;
+use std::net::{IpAddr, TcpListener};
 
 use crate::config::{Config, ValueType};
 use crate::secret::name_words;
@@ -22,4 +22,16 @@ pub fn is_free_port(port: u16) -> bool {
     ["127.0.0.1", "::1", "0.0.0.0", "::"].iter().all(|host| {
         !TcpListener::bind((*host, port)).is_err_and(|cause| cause.kind() == ErrorKind::AddrInUse)
     })
+}
+
+/// Whether `host` is a name or an address of this machine.
+pub fn is_this_machine(host: &str) -> bool {
+    let is_own = |address: IpAddr| address.is_loopback() || address.is_unspecified();
+    let address = host.trim_matches(['[', ']']).parse::<IpAddr>();
+    is_localhost(host) || address.is_ok_and(|address| is_own(address.to_canonical()))
+}
+
+pub(super) fn is_localhost(host: &str) -> bool {
+    let host = host.trim_end_matches('.').to_ascii_lowercase();
+    host == "localhost" || host.ends_with(".localhost")
 }

@@ -1,14 +1,13 @@
 //! The ports and the running services of a work tree, as another work tree sees them. No command of
 //! a service is run.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use serde::Serialize;
 
 use super::containers::SharedWith;
 use super::launch::plan_launch;
 use super::list::{ServiceInfo, ServiceState};
-use super::local_port::is_local_port;
 use super::registry::ServiceRegistry;
 use super::service_ports::{ServicePort, ports_of_launch};
 use super::sockets::ListeningPorts;
@@ -46,15 +45,19 @@ pub struct RunningService {
 }
 
 impl TreeOverview {
-    /// Returns what can be read, and the first error.
-    pub fn read(project: &Project) -> (Self, Option<Error>) {
+    /// Returns what can be read, and the first error. `local_ports` gives the local port variables.
+    pub fn read(
+        project: &Project,
+        local_ports: fn(&Project, &State) -> Vec<TreePort>,
+    ) -> (Self, Option<Error>) {
         let (state, error) = match project.load_all_files(&Selection::root(), &[]) {
             Ok(state) => (state.clone(), state.file_errors().next()),
             Err(error) => (State::default(), Some(error)),
         };
         let services = running_services(project, &state);
         let error = error.or(services.as_ref().err().cloned());
-        (Self { ports: tree_ports(project, &state), services: services.unwrap_or_default() }, error)
+        let ports = tree_ports(project, &state, local_ports(project, &state));
+        (Self { ports, services: services.unwrap_or_default() }, error)
     }
 }
 
@@ -78,8 +81,8 @@ fn running_services(project: &Project, state: &State) -> Result<Vec<RunningServi
     Ok(services)
 }
 
-/// The ports of the declared services, and of the other local port variables.
-pub(super) fn tree_ports(project: &Project, state: &State) -> Vec<TreePort> {
+/// The ports of the declared services.
+pub(super) fn service_ports(project: &Project, state: &State) -> BTreeSet<TreePort> {
     let selection = &Selection::root();
     let mut ports = BTreeSet::new();
     for service in project.config.services.values() {
@@ -89,35 +92,15 @@ pub(super) fn tree_ports(project: &Project, state: &State) -> Vec<TreePort> {
             ports.insert(TreePort { port, variable, service, package });
         }
     }
-    let of_services: BTreeSet<_> = ports.iter().map(|it| (it.port, it.variable.clone())).collect();
-    for ((package, variable), port) in local_ports(project, state) {
-        let variable = Some(variable);
-        if !of_services.contains(&(port, variable.clone())) {
-            ports.insert(TreePort { port, variable, service: None, package });
-        }
-    }
-    ports.retain(|it| it.variable.as_ref().is_none_or(|it| !project.classifier.is_secret_name(it)));
-    Vec::from_iter(ports)
+    ports
 }
 
-/// The value of each local port variable, by the directory that sets it and its name.
-fn local_ports(project: &Project, state: &State) -> BTreeMap<(TreePath, String), u16> {
-    let config = &project.config;
-    let is_local_port = |name: &str| is_local_port(config, name);
-    let documents = state.documents();
-    let with_ports = documents.filter(|it| it.entries.iter().any(|it| is_local_port(&it.key)));
-    let mut directories: BTreeSet<_> = with_ports.map(|it| it.path.parent()).collect();
-    directories.insert(TreePath::default());
-    let mut ports = BTreeMap::new();
-    for directory in directories {
-        let scope = project.scope_for_directory(&Selection::root(), &directory, None, state);
-        let Ok(resolved) = project.resolve(&scope, state) else { continue };
-        for definition in resolved.effective_definitions().filter(|it| is_local_port(&it.name)) {
-            let package = definition.source.file().map(TreePath::parent).unwrap_or_default();
-            if let Some(port) = definition.value.as_ref().and_then(|it| it.expose().parse().ok()) {
-                ports.entry((package, definition.name.clone())).or_insert(port);
-            }
-        }
-    }
-    ports
+/// The ports of the declared services, and those of `local_ports` that no service has.
+fn tree_ports(project: &Project, state: &State, mut local_ports: Vec<TreePort>) -> Vec<TreePort> {
+    let mut ports = service_ports(project, state);
+    local_ports
+        .retain(|new| !ports.iter().any(|it| it.port == new.port && it.variable == new.variable));
+    ports.extend(local_ports);
+    ports.retain(|it| it.variable.as_ref().is_none_or(|it| !project.classifier.is_secret_name(it)));
+    Vec::from_iter(ports)
 }

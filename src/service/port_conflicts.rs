@@ -4,24 +4,26 @@
 //! The check runs before the start. Afterwards is too late: a server such as Vite moves to the next
 //! port, and Compose takes over the containers of a project with the same name.
 
+use std::cell::LazyCell;
 use std::collections::BTreeSet;
 use std::time::Duration;
 
 use super::containers::{
     ENGINE_TIMEOUT, OtherContainer, OtherContainers, command_inside, plan_inside, project_name,
 };
-use super::local_port::is_free_port;
-use super::overview::tree_ports;
+use super::external_owner::{process_in, tree_that_answers};
+use super::local_port::{is_free_port, is_local_port};
+use super::overview::service_ports;
 use super::probe::Probe;
 use super::registry::{ServiceRegistry, ServiceStatus};
 use super::service_ports::{
-    ServicePort, checked_port, numbers_in, ports_in_check_command, published_ports,
-    with_likely_variable,
+    ServicePort, checked_port, numbers_in, ports_in_check_command, ports_of_external,
+    published_ports, with_likely_variable,
 };
-use crate::compose::default_project_name;
+use crate::compose::{Engine, default_project_name};
 use crate::diagnostic::{OtherTreeHint, OtherTreeNote, TreeName};
 use crate::error::{Error, Kind, Result};
-use crate::process::{ProcessTable, listeners_on};
+use crate::process::listeners_on;
 use crate::project::{OtherTree, Project, Selection};
 use crate::secret::Redacted;
 use crate::store::{Launch, State};
@@ -39,7 +41,8 @@ pub fn check_other_trees(project: &Project, launch: &Launch) -> Result<()> {
     let conflict = check
         .containers()
         .or_else(|| check.checked_port())
-        .or_else(|| ports.iter().find_map(|port| check.process_on(port, &|_| true)));
+        .or_else(|| ports.iter().find_map(|port| check.process_on(port, &|_| true)))
+        .or_else(|| check.status_ports());
     conflict.map_or(Ok(()), |message| Err(Error::new(Kind::Service, message)))
 }
 
@@ -64,6 +67,11 @@ pub fn explain_failure(project: &Project, launch: &Launch, log: &[Redacted]) -> 
     })
 }
 
+struct OtherService {
+    name: String,
+    was_started_manually: bool,
+}
+
 /// Each check returns the message for a conflict, and adds its hints.
 struct ConflictCheck<'a> {
     project: &'a Project,
@@ -84,6 +92,18 @@ impl ConflictCheck<'_> {
             let others =
                 OtherContainers::find(self.project, &self.launch.inherited, ENGINE_TIMEOUT);
             Some(self.container_on(&port, others.on_port(port.port)?))
+        })
+    }
+
+    /// The `status` command of an external service would take the holder for the service.
+    fn status_ports(&self) -> Option<String> {
+        tree_that_answers(self.project, self.launch)?;
+        let others = LazyCell::new(|| {
+            OtherContainers::find(self.project, &self.launch.inherited, ENGINE_TIMEOUT)
+        });
+        ports_of_external(self.launch).iter().find_map(|port| {
+            self.process_on(port, &|_| true)
+                .or_else(|| Some(self.container_on(port, others.on_port(port.port)?)))
         })
     }
 
@@ -110,8 +130,10 @@ impl ConflictCheck<'_> {
             let has_pid =
                 |status: &ServiceStatus| pids.iter().any(|it| status.members.contains(it));
             let holder = if let Some(service) = self.service_in(&tree, &has_pid) {
-                service
-            } else if let Some(pid) = process_in(&tree, &pids) {
+                let origin = if service.was_started_manually { " (started manually)" } else { "" };
+                self.hint_stop(&tree, &service);
+                format!("the service {}{origin}", service.name)
+            } else if let Some(pid) = process_in(&tree.root, &pids) {
                 self.project.notes.hint(OtherTreeHint::StopProcess { pid });
                 format!("process {pid}")
             } else {
@@ -123,23 +145,27 @@ impl ConflictCheck<'_> {
         None
     }
 
-    /// Describes the service of `tree` that `is_holder` accepts, and adds the hint to stop it.
+    /// The service of `tree` that `is_holder` accepts.
     fn service_in(
         &self,
         tree: &OtherTree,
         is_holder: &dyn Fn(&ServiceStatus) -> bool,
-    ) -> Option<String> {
+    ) -> Option<OtherService> {
         let (other, _) = self.project.look_at(&tree.root).ok()?;
         let selection = Selection::root();
         let state = other.load_all_files(&selection, &[]).unwrap_or_default();
         let registry = ServiceRegistry::load_without_commands(&other, &selection, &state).ok()?;
         let status = registry.services.iter().find(|status| is_holder(status))?;
-        let (service, needs_consent) = (status.name.clone(), status.was_started_manually());
-        let origin = if needs_consent { " (started manually)" } else { "" };
-        let description = format!("the service {service}{origin}");
-        let tree = tree.label();
-        self.project.notes.hint(OtherTreeHint::StopService { tree, service, needs_consent });
-        Some(description)
+        let (name, was_started_manually) = (status.name.clone(), status.was_started_manually());
+        Some(OtherService { name, was_started_manually })
+    }
+
+    fn hint_stop(&self, tree: &OtherTree, service: &OtherService) {
+        self.project.notes.hint(OtherTreeHint::StopService {
+            tree: tree.label(),
+            service: service.name.clone(),
+            needs_consent: service.was_started_manually,
+        });
     }
 
     fn containers(&self) -> Option<String> {
@@ -151,19 +177,26 @@ impl ConflictCheck<'_> {
         let others = OtherContainers::find(project, &launch.inherited, ENGINE_TIMEOUT);
         let shared = others.shared_with(launch);
         let own_project = project_name(&plan, &project.repo().root);
+        let own = LazyCell::new(|| {
+            let engine = Engine::new(&project.repo().root, &launch.inherited, ENGINE_TIMEOUT);
+            engine.containers(true).unwrap_or_default()
+        });
         for (name, settings) in &plan.services {
             if shared.contains(name) || (shared.is_whole && settings.is_dependency) {
                 continue;
             }
-            let is_same_project = |other: &&OtherContainer| {
-                other.container.project_name == own_project
-                    && (other.container.service == *name || command.services.is_empty())
+            // A container that this work tree already has in the project can still be recreated.
+            let is_new =
+                || !own.iter().any(|it| it.project_name == own_project && it.service == *name);
+            let is_in_the_way = |OtherContainer { container, .. }: &&OtherContainer| {
+                container.project_name == own_project
+                    && (container.service == *name || command.services.is_empty() || is_new())
             };
-            if let Some(other) = others.all.iter().find(is_same_project) {
+            if let Some(other) = others.all.iter().find(is_in_the_way) {
                 self.hint_own_project(&own_project, command.project.name.is_some());
                 return Some(format!(
                     "the work tree {} has containers in the same Compose project, {own_project}, \
-                     and a start here would take them over",
+                     and Compose commands here would take them over",
                     other.tree.name
                 ));
             }
@@ -196,7 +229,10 @@ impl ConflictCheck<'_> {
         let has_container = |status: &ServiceStatus| {
             status.compose.iter().flat_map(|it| &it.containers).any(|it| it.id == container.id)
         };
-        self.service_in(&OtherTree { name: name.clone(), root: path.into() }, &has_container);
+        let tree = OtherTree { name: name.clone(), root: path.into() };
+        if let Some(service) = self.service_in(&tree, &has_container) {
+            self.hint_stop(&tree, &service);
+        }
         self.hint_other_port(wanted);
         let (port, container) = (wanted.port, &container.service);
         format!("port {port} is held by the container {container} in the work tree {name}")
@@ -234,25 +270,16 @@ impl ConflictCheck<'_> {
         let mut reserved = self.project.notes.offered_ports();
         for (tree, _) in roots.filter_map(|root| self.project.look_at(root).ok()) {
             let state: State = tree.load_all_files(&Selection::root(), &[]).unwrap_or_default();
-            reserved.extend(tree_ports(&tree, &state).iter().map(|it| it.port));
+            reserved.extend(service_ports(&tree, &state).iter().map(|it| it.port));
+            for document in state.documents() {
+                for entry in
+                    document.entries.iter().filter(|it| is_local_port(&tree.config, &it.key))
+                {
+                    reserved.extend(numbers_in(document.unexpanded_value(entry).expose()));
+                }
+            }
         }
         (port.max(1023).checked_add(1)?..=u16::MAX)
             .find(|it| !reserved.contains(it) && is_free_port(*it))
     }
-}
-
-/// Whether the process `pid` runs in another work tree. It then has none of this work tree's values.
-pub fn runs_in_other_tree(project: &Project, pid: i32) -> bool {
-    let trees = project.other_trees().unwrap_or_default();
-    trees.iter().any(|tree| process_in(tree, &[pid]).is_some())
-}
-
-/// One of `pids` that runs in `tree`, and not in a work tree inside it.
-fn process_in(tree: &OtherTree, pids: &[i32]) -> Option<i32> {
-    let directories = ProcessTable::read(&tree.root).working_directories;
-    pids.iter().copied().find(|pid| {
-        directories.get(pid).is_some_and(|directory| {
-            directory.ancestors().find(|it| it.join(".git").exists()) == Some(&tree.root)
-        })
-    })
 }

@@ -16,6 +16,7 @@ use ureq::unversioned::transport::{DefaultConnector, NextTimeout};
 
 use super::commands::{INTERRUPTED, IsCancelled, StepResult};
 use super::launch_environment::effective_environment;
+use super::local_port::{is_localhost, is_this_machine};
 use crate::config::ReadinessCheck;
 use crate::display::comma_list;
 use crate::error::{Error, Kind, Result};
@@ -96,30 +97,23 @@ impl Probe {
 
     /// Whether the address is on this machine.
     pub fn is_local(&self) -> bool {
-        let is_local = |ip: IpAddr| ip.is_loopback() || ip.is_unspecified();
-        let is_local_ip =
-            self.host.expose().parse().is_ok_and(|ip: IpAddr| is_local(ip.to_canonical()));
-        is_local_ip || self.is_localhost()
+        is_this_machine(self.host.expose())
     }
 
     /// Whether the process `pid` could get connections that are meant for the service. `127.0.0.1`
     /// and `[::1]` compete with each other, because a browser takes either for `localhost`.
     pub fn competes_with(&self, pid: i32) -> bool {
-        let is_localhost = |ip: IpAddr| {
+        // Another loopback address, such as 127.0.0.2, is on this machine but does not compete.
+        let answers_localhost = |ip: IpAddr| {
             ip.is_unspecified() || ip == Ipv4Addr::LOCALHOST || ip == Ipv6Addr::LOCALHOST
         };
         let asked = self.addresses();
         let competes = |ip: IpAddr| {
             let mut asked = asked.iter().map(|address| address.ip().to_canonical());
             ip.is_unspecified()
-                || asked.any(|it| it == ip || (is_localhost(it) && is_localhost(ip)))
+                || asked.any(|it| it == ip || (answers_localhost(it) && answers_localhost(ip)))
         };
         socket_owners(&[pid]).own.iter().any(|it| it.port() == self.port && competes(it.ip()))
-    }
-
-    fn is_localhost(&self) -> bool {
-        let host = self.host.expose().trim_end_matches('.').to_ascii_lowercase();
-        host == "localhost" || host.ends_with(".localhost")
     }
 
     /// The addresses that the host stands for. As in a browser, `localhost` is both loopback
@@ -127,7 +121,7 @@ impl Probe {
     fn addresses(&self) -> Vec<SocketAddr> {
         let resolved = (self.host.expose(), self.port).to_socket_addrs();
         let mut addresses: Vec<_> = resolved.into_iter().flatten().collect();
-        if self.is_localhost() {
+        if is_localhost(self.host.expose()) {
             for ip in [IpAddr::from(Ipv4Addr::LOCALHOST), IpAddr::from(Ipv6Addr::LOCALHOST)] {
                 if addresses.iter().all(|address| address.ip() != ip) {
                     addresses.push(SocketAddr::new(ip, self.port));

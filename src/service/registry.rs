@@ -2,10 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::commands::is_running_externally;
 use super::containers::{ComposeService, LOOK_TIMEOUT, find_compose_services};
 use super::discover::discover;
 use super::discovered::{DiscoveredService, missing_variables};
+use super::external_owner::is_running_here;
 use super::launch::plan_launch;
 use super::launch_diff::LaunchDiff;
 use crate::compose::EngineContainer;
@@ -95,7 +95,7 @@ impl<'a> ServiceRegistry<'a> {
                 || last_launch
                     .as_ref()
                     .filter(|launch| runs_status && launch.service.compose().is_none())
-                    .is_some_and(|launch| is_running_externally(launch, &project.repo().root));
+                    .is_some_and(|launch| is_running_here(project, launch));
             let declared = project.config.services.get(&name);
             services.push(ServiceStatus {
                 name,

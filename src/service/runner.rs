@@ -4,9 +4,11 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use super::commands::is_running_externally;
-use super::containers::{ComposeInvocation, check_same_project, split_by_dependencies};
+use super::containers::{
+    ComposeInvocation, ENGINE_TIMEOUT, OtherContainers, check_same_project, split_by_dependencies,
+};
 use super::dependencies::waves;
+use super::external_owner::{check_stop_command, is_running_here, tree_that_answers};
 use super::parallel::map_in_parallel;
 use super::port_conflicts::check_other_trees;
 use super::prepare::{log_setup, prepare_launches};
@@ -15,7 +17,7 @@ use super::report::{Report, ReportStatus};
 use super::start_wave::Wave;
 use super::stop::{PreviousRun, StopJob, StopOutcome};
 use crate::config::Service;
-use crate::diagnostic::ServiceNote;
+use crate::diagnostic::{OtherTreeNote, ServiceNote};
 use crate::error::{Error, Kind, Result};
 use crate::process::{InterruptGuard, ProcessTree};
 use crate::project::{Progress, Project};
@@ -111,11 +113,24 @@ impl<'a> Runner<'a> {
     fn load_stop_job(&self, name: &str) -> Result<Option<StopJob>> {
         let store = &self.project.store;
         let Some(record) = store.service_record(name)? else { return Ok(None) };
-        let launch = store.decrypt_launch(&record)?;
+        let mut launch = store.decrypt_launch(&record)?;
+        if let Some(tree) = launch.as_ref().and_then(|it| tree_that_answers(self.project, it)) {
+            self.project
+                .notes
+                .note(OtherTreeNote::StopCommandNotRun { service: name.into(), tree });
+            launch = None;
+        }
+        let mut others = OtherContainers::default();
+        if let Some(launch) = &launch {
+            check_stop_command(self.project, launch)?;
+            if launch.service.compose().is_some() {
+                others = OtherContainers::find(self.project, &launch.inherited, ENGINE_TIMEOUT);
+            }
+        }
         let external = launch.as_ref().filter(|launch| launch.service.external.is_some());
         let log = external
             .and_then(|launch| log_setup(self.project, self.redactor.secrets(), launch).ok());
-        Ok(Some(StopJob { record, launch, log }))
+        Ok(Some(StopJob { record, launch, log, others }))
     }
 
     /// Reports the processes that still run because they detached from the `stopped` services.
@@ -307,10 +322,10 @@ impl<'a> Runner<'a> {
 
     /// What the next start of the service must know about its last run.
     fn take_previous_run(&mut self, launch: &Launch) -> PreviousRun {
-        let root = &self.project.repo().root;
         let service = &launch.service;
         let last_run = self.previous_runs.entry(service.name.clone()).or_default();
-        last_run.was_running |= has_restart_command(service) && is_running_externally(launch, root);
+        last_run.was_running |=
+            has_restart_command(service) && is_running_here(self.project, launch);
         // The old pid and the time to stop belong in one report only, so they are moved out.
         PreviousRun {
             pid: last_run.pid.take(),

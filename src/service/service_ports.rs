@@ -1,11 +1,21 @@
 //! The ports that the settings of a service name, and the variables that they come from.
 
+use std::sync::LazyLock;
+
+use regex::bytes::Regex;
+
 use super::launch_environment::effective_environment;
 use super::probe::Probe;
 use crate::config::ReadinessCheck;
 use crate::format::Template;
+use crate::secret::name_words;
 use crate::store::Launch;
 use crate::value::Variables;
+
+/// A number that a command uses as a port, as in `host:3000`, `-p 3000` and `nc localhost 3000`.
+static PORT_ARGUMENT: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(?i-u)(?::|-p ?|port[ =]|localhost |127\.0\.0\.1 )([0-9]+)\b").expect("a constant")
+});
 
 #[derive(Clone)]
 pub struct ServicePort {
@@ -54,6 +64,29 @@ pub fn ports_in_check_command(launch: &Launch) -> Vec<ServicePort> {
     let with_variable =
         |port| ServicePort { port, variable: variable_with(port, command, &variables) };
     numbers_in(expanded.unwrap_or_default().expose()).map(with_variable).collect()
+}
+
+/// The ports that the readiness check and the `status` command of an external service ask.
+pub fn ports_of_external(launch: &Launch) -> Vec<ServicePort> {
+    let Some(external) = &launch.service.external else { return Vec::new() };
+    let (command, variables) = (&external.status, effective_environment(launch));
+    let mut ports = Vec::from_iter(checked_port(launch));
+    // A script can read a variable without a `$`, as in `process.env.PORT`.
+    for name in command.split(|c: char| !c.is_ascii_alphanumeric() && c != '_') {
+        if name_words(name).iter().any(|word| word == "port")
+            && let Some(port) = variables.get(name).and_then(|it| it.expose().parse().ok())
+        {
+            ports.push(ServicePort { port, variable: Some(name.to_owned()) });
+        }
+    }
+    let expanded = Template::parse(command).expand(&mut |name| Ok(variables.get(name).cloned()));
+    let expanded = expanded.unwrap_or_default();
+    for found in PORT_ARGUMENT.captures_iter(expanded.expose().as_bytes()) {
+        for port in numbers_in(&String::from_utf8_lossy(&found[1])) {
+            ports.push(ServicePort { port, variable: variable_with(port, command, &variables) });
+        }
+    }
+    ports
 }
 
 /// `port`, with the variable of the service that has it as its value.

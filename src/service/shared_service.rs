@@ -5,12 +5,13 @@ use std::time::{Duration, Instant};
 
 use super::action::ServiceAction;
 use super::containers::{ComposeService, ENGINE_TIMEOUT, OtherContainer, OtherContainers};
+use super::job::JobPlanner;
 use super::report::{Report, ReportStatus};
 use crate::diagnostic::OtherTreeNote;
 use crate::error::Result;
-use crate::project::{Progress, Project, Selection};
+use crate::project::{Progress, Project};
 use crate::secret::Redactor;
-use crate::store::{Launch, State};
+use crate::store::Launch;
 use crate::value::Value;
 
 const POLL_INTERVAL: Duration = Duration::from_millis(250);
@@ -18,12 +19,12 @@ const POLL_INTERVAL: Duration = Duration::from_millis(250);
 /// Reports on the shared containers of `found`, and changes none of them. `is_named` says that the
 /// user named the service. A stop has no report.
 pub fn leave_to_other_tree(
-    (project, selection, state): (&Project, &Selection, &State),
+    planner: &JobPlanner,
     found: &ComposeService,
-    action: ServiceAction,
     is_named: bool,
     progress: &mut dyn Progress,
 ) -> Result<Option<Report>> {
+    let JobPlanner { project, selection, state, action } = *planner;
     let name = &found.service.name;
     for OtherContainer { tree, container } in &found.shared.containers {
         let (container, tree) = (container.service.clone(), tree.name.clone());

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use super::commands::{COMMAND_TIMEOUT, ServiceCommand, is_running_externally};
-use super::containers::launch_to_stop;
+use super::containers::{OtherContainers, launch_to_stop};
 use super::programs::{is_task_runner, is_user_process};
 use super::supervisor::LogSetup;
 use crate::config::ReadinessCheck;
@@ -41,6 +41,8 @@ pub struct StopJob {
     pub launch: Option<Launch>,
     /// Where the output of a `stop` command goes.
     pub log: Option<LogSetup>,
+    /// For a Compose service, the containers that the stop must not reach.
+    pub others: OtherContainers,
 }
 
 impl StopJob {
@@ -69,13 +71,17 @@ impl StopJob {
 
     fn stop_service(&mut self, root: &Path) -> Result<StopOutcome> {
         let Some(launch) = &self.launch else { return self.send_signals() };
-        let Some(external) = &launch.service.external else { return self.send_signals() };
+        if launch.service.external.is_none() {
+            return self.send_signals();
+        }
         let running = match launch.service.compose() {
-            Some(_) => launch_to_stop(launch, root)?,
+            Some(_) => launch_to_stop(launch, root, &self.others)?,
             None => is_running_externally(launch, root).then(|| launch.clone()),
         };
         let was_running = running.is_some();
-        if let Some(launch) = &running {
+        if let Some(launch) = &running
+            && let Some(external) = &launch.service.external
+        {
             let command = ServiceCommand {
                 name: "stop",
                 script: &external.stop,

@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::commands::is_running_externally;
 use super::dependencies::waves;
+use super::external_owner::is_running_here;
 use super::launch::{LaunchContext, plan_launch};
 use super::launch_diff::LaunchDiff;
 use super::registry::{ServiceRegistry, ServiceStatus};
@@ -93,7 +93,7 @@ impl TrialService {
             return Ok(());
         }
         let launch = plan_launch(project, selection, &self.service, state, None)?;
-        if is_running_externally(&launch, &project.repo().root) {
+        if is_running_here(project, &launch) {
             let record = project.store.new_service_record(&launch, ProcessTree::empty())?;
             project.store.write_service_record(&record)?;
             self.record = Some(record);

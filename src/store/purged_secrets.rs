@@ -60,12 +60,10 @@ impl Store {
 }
 
 impl StoreWriter<'_> {
-    pub fn add_purged_secrets(&self, added: Vec<PurgedSecret>) -> Result<()> {
-        let mut secrets = match self.purged_secrets() {
-            Err(error) if error.is_data_loss() => BTreeSet::new(),
-            result => result?,
-        };
-        secrets.extend(added);
+    pub fn write_purged_secrets(&self, secrets: BTreeSet<PurgedSecret>) -> Result<()> {
+        if secrets.is_empty() {
+            return fs::remove(&self.purged_secrets_path());
+        }
         let record = self.encrypt_record(&PurgedSecrets { secrets })?;
         fs::write_private(&self.purged_secrets_path(), &record)
     }

@@ -11,10 +11,18 @@ use crate::shell::shell_word;
 impl Wording for OtherTreeNote {
     fn text(&self) -> String {
         match self {
-            Self::HoldsOldSecret { tree, keys, synced, manual, is_pending, keys_to_purge } => {
+            Self::HoldsOldSecret {
+                tree,
+                from,
+                keys,
+                synced,
+                manual,
+                is_pending,
+                keys_to_purge,
+            } => {
                 let mut commands = Vec::new();
                 if !synced.is_empty() {
-                    commands.push(sync_command(tree, keys));
+                    commands.push(sync_command(from.as_ref(), tree, keys));
                 }
                 let edits = manual.iter().map(|place| edit_command(tree, place));
                 commands.extend(edits.collect::<BTreeSet<_>>());
@@ -39,6 +47,10 @@ impl Wording for OtherTreeNote {
             ),
             Self::SharedContainerNotStopped { container, tree } => format!(
                 "the container {container} keeps running, because it belongs to the work tree {tree}"
+            ),
+            Self::StopCommandNotRun { service, tree } => format!(
+                "the stop command of {service} was not run, because its port or its container \
+                 belongs to the work tree {tree}"
             ),
             Self::SharedContainerKeepsValues { container, tree } => format!(
                 "the values of this work tree were not delivered to the container {container}, \
@@ -98,17 +110,22 @@ fn command_in(tree: &TreeName, arguments: &str) -> String {
     format!("git -C {} env {arguments}", shell_word(&tree.path))
 }
 
-fn sync_command(tree: &TreeName, keys: &[String]) -> String {
+fn sync_command(from: Option<&TreeName>, to: &TreeName, keys: &[String]) -> String {
     let keys: Vec<_> = keys.iter().map(shell_word).collect();
     // A name that starts with a dash would be read as an option.
-    let member = if tree.name.starts_with('-') { &tree.path } else { &tree.name };
-    format!("git env hub sync {} --to {} --everywhere", keys.join(" "), shell_word(member))
+    let member =
+        |it: &TreeName| shell_word(if it.name.starts_with('-') { &it.path } else { &it.name });
+    let from = from.map(|from| format!(" --from {}", member(from))).unwrap_or_default();
+    format!("git env hub sync {}{from} --to {} --everywhere", keys.join(" "), member(to))
 }
 
 fn edit_command(tree: &TreeName, place: &SecretPlace) -> String {
     let arguments = match place {
         SecretPlace::Entry { file, .. } | SecretPlace::Text { file } => {
             format!("edit {} --reveal --apply", shell_word(format!("./{file}")))
+        }
+        SecretPlace::Staged { file } => {
+            format!("edit {} --reveal", shell_word(format!("./{file}")))
         }
         SecretPlace::Override { key } => format!("set --temporary {}", shell_word(key)),
     };
@@ -119,6 +136,7 @@ fn place_text(place: &SecretPlace) -> String {
     match place {
         SecretPlace::Entry { file, key } => format!("{file} ({key})"),
         SecretPlace::Text { file } => format!("{file} (outside its values)"),
+        SecretPlace::Staged { file } => format!("the staged changes to {file}"),
         SecretPlace::Override { key } => format!("the temporary override of {key}"),
     }
 }

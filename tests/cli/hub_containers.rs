@@ -41,6 +41,10 @@ fn a_database_on_a_fixed_port_is_shared_and_never_changed_from_the_second_tree()
     let compose = format!("name: shop\nservices:\n{DB}    container_name: shop-db\n");
     let (main, Linked(feature)) = &two_trees(&compose, "db");
     let db = container(main, "db");
+    // A work tree that has its own container does not ask about those of the others.
+    main.remove("../calls");
+    main.git_env(["status"]);
+    assert_eq!(main.read("../calls").matches("docker ps").count(), 1);
     feature.git_env(["service", "start"]).stderr_has("db is shared with the work tree project");
     feature.git_env(["status"]).stdout_has("db shared with project");
     feature.git_env(["hub", "list"]).stdout_has("stack (port 15432, db shared with project)");
@@ -92,6 +96,7 @@ fn a_container_with_source_code_or_one_that_an_own_container_needs_is_not_shared
     for compose in [
         DB.replace("./init.sql:/docker-entrypoint-initdb.d/init.sql", "./src:/app"),
         format!("{DB}    build: .\n"),
+        DB.replace("postgres:17", "mysql:8"),
         format!("{DB}  worker:\n    image: worker\n    depends_on: [db]\n"),
     ] {
         feature.write("compose.yaml", format!("services:\n{compose}"));
@@ -100,4 +105,39 @@ fn a_container_with_source_code_or_one_that_an_own_container_needs_is_not_shared
     feature.write("compose.yaml", format!("name: project\nservices:\n{DB}"));
     feature.write(".git-env.toml", "[services.stack]\ncommand = 'true && docker compose up'\n");
     feature.try_git_env(["service", "start"]).exits(1).stderr_has("take them over");
+}
+
+#[test]
+#[ignore = "needs docker-compose"]
+fn no_container_joins_the_project_of_another_work_tree_and_no_stop_reaches_it() {
+    let (main, Linked(feature)) = &two_trees(&format!("name: shop\nservices:\n{DB}{CACHE}"), "db");
+    let status = |name| container(main, name)["State"]["Status"].clone();
+    for services in ["db cache", "cache"] {
+        let commands =
+            format!("start = 'docker compose up -d {services}'\nstop = 'docker compose stop'");
+        feature.write(".git-env.toml", format!("[services.stack]\n{commands}\nstatus = 'false'\n"));
+        feature.try_git_env(["service", "start"]).exits(1).stderr_has("COMPOSE_PROJECT_NAME=");
+        assert!(!main.has("../containers/cache.json"));
+    }
+
+    feature.sh("docker compose up -d cache");
+    main.git_env(["service", "restart"]);
+    feature.git_env(["service", "stop", "stack"]);
+    assert_eq!([status("db"), status("cache")], ["running", "exited"]);
+
+    // Commands that git env does not understand cannot be limited to one container.
+    let declare = |name: &str| {
+        let settings = format!(
+            "[services.stack]\nstart = 'true && docker compose up -d {name}'\n\
+             stop = 'docker compose stop'\nstatus = 'grep -q running ../containers/{name}.json'\n"
+        );
+        feature.write(".git-env.toml", settings);
+    };
+    declare("db");
+    feature.try_git_env(["service", "start"]).exits(1).stderr_has("take them over");
+    feature.git_env(["service", "stop", "stack"]);
+    declare("cache");
+    feature.git_env(["service", "start"]);
+    feature.try_git_env(["service", "stop"]).exits(1).stderr_has("same Compose project");
+    assert_eq!(status("db"), "running");
 }

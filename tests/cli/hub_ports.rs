@@ -124,6 +124,34 @@ fn no_kind_of_check_is_answered_by_a_server_started_manually_in_another_work_tre
 }
 
 #[test]
+fn a_status_command_that_another_work_tree_answers_is_a_conflict_and_stop_is_not_run() {
+    let (main, port) = Sandbox::with_server("");
+    let Linked(feature) = &add_feature(&main, &[".env"]);
+    feature.write(
+        ".git-env.toml",
+        r#"[services.web]
+start = 'true'
+stop = 'touch stopped'
+status = """python3 -c 'import os, socket; socket.create_connection(("127.0.0.1", os.environ["PORT"]))'"""
+ready = { type = 'none' }
+"#,
+    );
+    let state = || feature.git_env_json(["service", "list"])["services"][0]["state"].take();
+    // This leaves a record, as for a server that has ended since.
+    feature.git_env(["service", "start"]);
+    main.git_env(["service", "start"]);
+    assert_eq!(state(), "exited");
+    let held = format!("port {port} is held by the service web in the work tree project");
+    feature.try_git_env(["service", "start"]).exits(1).stderr_has(&held);
+    feature.git_env(["service", "stop"]).stderr_has("was not run");
+
+    feature.try_git_env(["service", "start"]).exits(1).stderr_has(&held);
+    assert_eq!(state(), "unknown");
+    feature.git_env(["service", "stop", "web"]);
+    assert!(!feature.has("stopped"));
+}
+
+#[test]
 #[ignore = "needs vite"]
 fn vite_on_the_next_port_is_not_ready_when_another_work_tree_takes_its_port_first() {
     let port = free_port();

@@ -14,7 +14,7 @@ fn with_copies(old: &str) -> (Sandbox, Linked) {
     let main = Sandbox::new(&format!("DB_PASSWORD={old}\n"));
     main.write(".gitignore", ".env*\nlocal.json\n");
     let feature = add_feature(&main, &[]);
-    feature.0.write(".env", format!("DB_PASSWORD={}\nPG_SECRET={old}\n", password("own")));
+    feature.0.write(".env", format!("MAIL_PASSWORD={}\nPG_SECRET={old}\n", password("own")));
     feature.0.write(
         "api/.env",
         format!(
@@ -66,10 +66,12 @@ fn the_commands_of_a_purge_leave_the_old_secret_in_no_file() {
     main.git_env(["set", &format!("DB_PASSWORD={new}"), "--apply"]);
     let purged = main.git_env(["backup", "purge", "DB_PASSWORD", "--yes"]);
     assert!(!purged.both_streams().contains(&old));
+    assert!(main.has(".git/env/purged.age"));
     for command in purged.stderr.split('`').skip(1).step_by(2) {
         main.sh(&format!("{command} --yes"));
     }
     assert_eq!(all_files(feature), before.replace(&old, &new));
+    assert!(!main.has(".git/env/purged.age"));
     for file in files_under(&main.home).iter().filter(|file| !file.is_symlink()) {
         assert!(!contains_text(&std::fs::read(file).unwrap(), &old), "{file:?}");
     }
@@ -107,4 +109,89 @@ fn a_placeholder_under_another_key_never_gets_the_secret() {
     main.git_env(["set", &format!("STRIPE_KEY={stripe}"), &format!("MAIL_KEY={mail}"), "--apply"]);
     main.try_git_env(["hub", "sync", "STRIPE_KEY", "--all", "--everywhere"]);
     assert_eq!(feature.read(".env"), format!("STRIPE_KEY={stripe}\nMAIL_KEY=your-key-here\n"));
+}
+
+const SYNC: [&str; 6] = ["hub", "sync", "API_KEY", "--to", "feature", "--everywhere"];
+
+#[test]
+fn the_value_that_the_target_uses_is_old_after_a_manual_edit_and_under_a_new_layer() {
+    let [a, b, c, d] = ["a", "b", "c", "d"].map(password);
+    let with_copy = |secret: &str| format!("API_KEY={secret}\nCOPY_TOKEN={secret}\n");
+    let main = Sandbox::new(&format!("API_KEY={b}\n"));
+    let Linked(feature) = &add_feature(&main, &[]);
+    feature.write(".env", with_copy(&a));
+    main.git_env(SYNC);
+    assert_eq!(feature.read(".env"), with_copy(&b));
+
+    let set =
+        |secret| main.git_env(["set", "-f", ".env.local", &format!("API_KEY={secret}"), "--apply"]);
+    let places = "feature still has the old value of API_KEY in .env (API_KEY), .env (COPY_TOKEN)";
+    set(&c).stderr_has(places);
+    // The other work tree has now missed two changes.
+    set(&d).stderr_has(places);
+    main.git_env(SYNC);
+    assert_eq!(feature.read(".env"), with_copy(&d));
+
+    // A default that both work trees hide stays.
+    feature.write(".env", main.read(".env"));
+    feature.write(".env.local", format!("API_KEY={c}\n"));
+    main.git_env(SYNC);
+    assert_eq!((feature.read(".env"), feature.get("API_KEY")), (main.read(".env"), d));
+}
+
+#[test]
+fn a_new_secret_never_reaches_a_file_of_another_environment() {
+    let [dev, live, new_dev, new_live] = ["1", "2", "3", "4"].map(password);
+    let main = Sandbox::new(&format!("API_KEY={dev}\n"));
+    main.write(".gitignore", ".env*\n*.json\n");
+    main.write(".env.production", format!("API_KEY={live}\n"));
+    let Linked(feature) = &add_feature(&main, &[]);
+    let files = [
+        (".env", format!("COPY_TOKEN={live}\n")),
+        (".env.staging", format!("API_KEY={dev}\n")),
+        ("config/prod.json", format!("{{\"key\": \"{dev}\"}}\n")),
+    ];
+    files.iter().for_each(|(file, text)| feature.write(file, text));
+    main.git_env(["set", "-f", ".env", &format!("API_KEY={new_dev}"), "--apply"]);
+    main.git_env(["set", "-e", "production", &format!("API_KEY={new_live}"), "--apply"]);
+    let synced = main.try_git_env(SYNC).exits(1);
+    for (file, text) in files {
+        assert_eq!(feature.read(file), text);
+        assert!(synced.stderr.contains(&format!("env edit ./{file} ")), "{synced}");
+    }
+}
+
+#[test]
+fn an_override_or_a_staged_edit_with_the_old_secret_fails_the_sync() {
+    let (old, new) = (password("old"), password("new"));
+    let main = Sandbox::new(&format!("API_KEY={old}\n"));
+    let Linked(feature) = &add_feature(&main, &[".env"]);
+    feature.git_env(["set", &format!("OTHER_TOKEN={old}")]);
+    let staged = "the staged changes to .env";
+    main.git_env(["set", &format!("API_KEY={new}"), "--apply"]).stderr_has(staged);
+    let edit = printed_command(&main.try_git_env(SYNC).exits(1).stderr_has(staged), "env edit");
+    main.sh(&format!("GIT_EDITOR='sed -i.bak s/{old}/{new}/' {edit}"));
+    main.git_env(SYNC);
+    feature.git_env(["apply"]);
+    assert_eq!(feature.read(".env"), format!("API_KEY={new}\nOTHER_TOKEN={new}\n"));
+
+    feature.git_env(["set", "--temporary", &format!("API_KEY={old}")]);
+    main.try_git_env(SYNC).exits(1).stderr_has("the temporary override of API_KEY");
+}
+
+#[test]
+fn a_sync_that_replaces_a_secret_names_only_the_work_trees_that_it_leaves_out() {
+    let [a, b, c] = ["a", "b", "c"].map(password);
+    let main = Sandbox::new(&format!("API_KEY={a}\n"));
+    let Linked(feature) = &add_feature(&main, &[]);
+    feature.write(".env", format!("API_KEY={b}\n"));
+    main.git(["worktree", "add", "-q", "../third"]);
+    main.write("../third/.env", format!("COPY_TOKEN={a}\nAPI_KEY={a}\n"));
+    let synced = feature.git_env(["hub", "sync", "API_KEY", "--to", "main"]);
+    feature.sh(&printed_command(&synced.stderr_has("third still has"), "--everywhere"));
+    assert_eq!(main.read("../third/.env"), format!("COPY_TOKEN={b}\nAPI_KEY={b}\n"));
+
+    feature.write(".env", format!("API_KEY={c}\n"));
+    let synced = feature.git_env(["hub", "sync", "API_KEY", "--all", "--everywhere"]);
+    assert!(!synced.stderr.contains("still has"), "{synced}");
 }

@@ -1,6 +1,5 @@
 //! Finds the ports of this machine in a value, such as the 3000 in `http://localhost:3000/api`.
 
-use std::net::IpAddr;
 use std::ops::Range;
 use std::sync::LazyLock;
 
@@ -8,6 +7,7 @@ use regex::bytes::Regex;
 
 use crate::format::Document;
 use crate::secret::name_words;
+use crate::service;
 use crate::store::State;
 
 /// What replaces the word "port" in the name of the variable that has the port's host.
@@ -23,12 +23,9 @@ static ADDRESS: LazyLock<Regex> = LazyLock::new(|| {
 static SETTING: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"(?i-u)\b(host|server|port)=([\w.:-]+)").expect("a constant"));
 
+/// A container reaches this machine by a name of its own.
 fn is_this_machine(host: &str) -> bool {
-    let host = host.trim_matches(['[', ']']).to_ascii_lowercase();
-    let is_own_address = |address: IpAddr| address.is_loopback() || address.is_unspecified();
-    ["localhost", "host.docker.internal"].contains(&host.as_str())
-        || host.ends_with(".localhost")
-        || host.parse().is_ok_and(is_own_address)
+    service::is_this_machine(host) || host.eq_ignore_ascii_case("host.docker.internal")
 }
 
 /// The position of each port in `text` that follows a name of this machine. `text` may be in quotes.

@@ -17,7 +17,9 @@ mod tree;
 mod writer;
 
 pub use follow::without_overrides;
+pub use places::Place;
 pub use port_map::PortMap;
+pub use ports::local_ports;
 pub use replay::ReplayPorts;
 pub use target::{LocalSync, Origin, Role};
 pub use tree::{Tree, add_local_rules};

@@ -34,8 +34,12 @@ pub fn is_outdated(container: &EngineContainer, launch: &Launch) -> bool {
     let differs = |(name, value)| container.environment.get(name) != Some(value);
     wanted.environment.iter().any(differs)
         || own_environment(container, wanted).len() > wanted.environment.len()
-        || wanted.image.as_ref().is_some_and(|it| short_image(it) != short_image(&container.image))
+        || has_other_image(container, wanted)
         || !wanted.published_ports.is_subset(&container.published_ports)
+}
+
+pub fn has_other_image(container: &EngineContainer, wanted: &ContainerSettings) -> bool {
+    wanted.image.as_ref().is_some_and(|it| short_image(it) != short_image(&container.image))
 }
 
 /// Makes `launch` describe the variables that `container` really has, so that a rollback brings

@@ -1,5 +1,6 @@
 //! Finds the running containers of this work tree, and the service that each one belongs to.
 
+use std::cell::LazyCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::time::Duration;
@@ -52,6 +53,16 @@ impl ComposeService {
 
     pub fn is_outdated(&self, wanted: &Launch) -> bool {
         self.containers.iter().any(|container| is_outdated(container, wanted))
+    }
+
+    /// Only such a container can be shared, so the engine is not asked about other work trees
+    /// without one.
+    fn lacks_container_with_fixed_port(&self, wanted: &Launch) -> bool {
+        wanted.containers.iter().flat_map(|plan| &plan.services).any(|(name, settings)| {
+            !settings.is_dependency
+                && !settings.fixed_ports.is_empty()
+                && self.containers.iter().all(|own| own.service != *name)
+        })
     }
 
     /// The launch that gives new containers the values that these containers have.
@@ -141,11 +152,13 @@ pub fn find_compose_services(
             });
         }
     }
-    if project.has_other_trees() && services.iter().any(|found| !found.was_started_manually) {
-        let others = OtherContainers::find(project, &project.inherited, timeout);
-        let declared = services.iter_mut().filter(|found| !found.was_started_manually);
-        for found in declared.filter(|_| !others.all.is_empty()) {
+    if project.has_other_trees() {
+        let others = LazyCell::new(|| OtherContainers::find(project, &project.inherited, timeout));
+        for found in services.iter_mut().filter(|found| !found.was_started_manually) {
             let Ok(launch) = found.plan(project, selection, state) else { continue };
+            if !found.lacks_container_with_fixed_port(&launch) {
+                continue;
+            }
             let shared = others.shared_with(&launch);
             if !found.containers.iter().any(|own| shared.contains(&own.service)) {
                 found.shared = shared;

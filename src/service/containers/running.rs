@@ -1,12 +1,15 @@
 //! Asks about the containers of one launch, and prepares the commands that control them.
 
 use std::borrow::Cow;
+use std::collections::BTreeSet;
 use std::path::Path;
 use std::time::Duration;
 
 use super::compare::{belongs_to, is_in_project};
+use super::shared::OtherContainers;
 use crate::compose::{Compose, Engine, EngineContainer, EngineError, is_client_variable};
 use crate::error::{Error, Kind, Result};
+use crate::shell::shell_word;
 use crate::store::{Launch, Store};
 use crate::value::{Value, Variables};
 
@@ -23,7 +26,11 @@ pub fn are_running(launch: &Launch, root: &Path) -> bool {
 }
 
 /// The launch for the `stop` command, or `None` if no container runs.
-pub fn launch_to_stop(launch: &Launch, root: &Path) -> Result<Option<Launch>> {
+pub fn launch_to_stop(
+    launch: &Launch,
+    root: &Path,
+    others: &OtherContainers,
+) -> Result<Option<Launch>> {
     let containers = running_containers(launch, root).map_err(|_| {
         let message = "the container engine cannot be reached, so the containers may still run";
         Error::new(Kind::Service, message)
@@ -34,6 +41,15 @@ pub fn launch_to_stop(launch: &Launch, root: &Path) -> Result<Option<Launch>> {
     if let Some(plan) = &mut launch.containers {
         let name = Some(Value::new(&container.project_name));
         plan.command_variables.insert("COMPOSE_PROJECT_NAME".into(), name);
+    }
+    // A `stop` or a `down` of the project would also reach the containers of the other work tree.
+    if others.in_project(&container.project_name).is_some()
+        && let Some(command) = launch.service.compose()
+        && let Some(external) = &mut launch.service.external
+    {
+        let own: BTreeSet<_> = containers.iter().map(|it| shell_word(&it.service)).collect();
+        let own = Vec::from_iter(own).join(" ");
+        external.stop = format!("{} stop {own}", command.project.shell_command());
     }
     Ok(Some(launch))
 }

@@ -11,7 +11,7 @@ use std::time::Duration;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::compare::is_outdated;
+use super::compare::{has_other_image, is_outdated};
 use crate::compose::{Engine, EngineContainer, default_project_name};
 use crate::diagnostic::{OtherTreeNote, TreeName};
 use crate::project::Project;
@@ -70,10 +70,16 @@ impl OtherContainers {
     }
 
     pub fn on_port(&self, port: u16) -> Option<&OtherContainer> {
-        self.all.iter().find(|OtherContainer { container, .. }| {
-            ["running", "restarting", "paused"].contains(&container.status.as_str())
-                && container.published_ports.contains(&port)
-        })
+        self.running().find(|other| other.container.published_ports.contains(&port))
+    }
+
+    pub fn running(&self) -> impl Iterator<Item = &OtherContainer> {
+        let states = ["running", "restarting", "paused"];
+        self.all.iter().filter(move |other| states.contains(&other.container.status.as_str()))
+    }
+
+    pub fn in_project(&self, name: &str) -> Option<&OtherContainer> {
+        self.all.iter().find(|other| other.container.project_name == name)
     }
 
     pub fn shared_with(&self, launch: &Launch) -> Shared {
@@ -101,14 +107,15 @@ impl OtherContainers {
         shared
     }
 
-    /// The container of the same Compose service that has all the ports of `name`, if one of them
-    /// is fixed and the service does not run the code of its work tree.
+    /// The container of the same Compose service that has the image and all the ports of `name`, if
+    /// one of the ports is fixed and the service does not run the code of its work tree.
     fn usable_for(&self, plan: &ContainerPlan, name: &String) -> Option<&OtherContainer> {
         let settings = &plan.services[name];
         let other = settings.fixed_ports.iter().find_map(|port| self.on_port(*port))?;
         let is_stock = |name: &&String| plan.services.get(*name).is_some_and(|it| it.is_stock);
         let is_usable = other.container.service == *name
             && other.container.directory == plan.directory
+            && !has_other_image(&other.container, settings)
             && settings.published_ports.is_subset(&other.container.published_ports)
             && with_dependencies(plan, name).iter().all(is_stock);
         is_usable.then_some(other)
