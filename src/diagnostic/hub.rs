@@ -12,6 +12,11 @@ pub enum HubNote {
         file: String,
         destination: String,
     },
+    /// The default of `key` in the source code `file` points at a moved port.
+    DefaultCannotFollow {
+        file: String,
+        key: String,
+    },
     DerivedValue {
         key: String,
         file: String,
@@ -21,6 +26,11 @@ pub enum HubNote {
         file: String,
     },
     KeptKeysNotInSource {
+        file: String,
+        keys: Vec<String>,
+    },
+    /// These keys point at the target's ports, and the source's values would not.
+    KeptOwnAddresses {
         file: String,
         keys: Vec<String>,
     },
@@ -44,6 +54,13 @@ pub enum HubNote {
     PortSharedByServices {
         key: String,
     },
+    /// The checkout hook did not derive `key`, because only the new branch has that rule.
+    RuleNotInSource {
+        key: String,
+    },
+    SkippedLayerOfOneTree {
+        file: String,
+    },
     SkippedFileWithoutDirectory {
         file: String,
     },
@@ -54,6 +71,23 @@ pub enum HubNote {
     SkippedUnreadableFile {
         file: String,
         cause: String,
+    },
+    /// The same rename is needed in `directory` of the work tree `tree`.
+    TreeHasOldKey {
+        tree: String,
+        directory: String,
+        file: Option<String>,
+        old: String,
+        new: String,
+    },
+    /// The variable `url` ends in the value that the derived `key` has in another work tree.
+    UrlKeepsOtherValue {
+        file: String,
+        url: String,
+        key: String,
+    },
+    UsesBorrowedSettings {
+        source: String,
     },
     ValueNotDerived {
         key: String,
@@ -75,6 +109,7 @@ pub enum HubHint {
     AvailableMembers {
         names: Vec<String>,
     },
+    ChangeSettingsInSource,
     /// The only target of a sync is also its source.
     ChooseSourceOrTarget,
     NameSource,

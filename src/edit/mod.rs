@@ -39,7 +39,7 @@ pub use propose::{Proposal, Timing, propose};
 pub use rename::{Mention, RenameOutcome, rename};
 pub use reset::{ResetOutcome, reset};
 pub use secret_sources::TreeFiles;
-pub use set::{KeyPackages, SetRequest, check_assignments, keep_last_by_key, set};
+pub use set::{KeyPackages, SetRequest, check_assignments, keep_last_by_key, set, set_and_extend};
 pub use set_redacted::set_keeping_secrets;
 pub use stage::{
     files_changed_by, key_edit, staged_state, staged_state_ignoring_errors, whole_file_edit,

@@ -63,6 +63,20 @@ pub fn set(
     options: &Options,
     observer: &mut dyn Observer,
 ) -> Result<Outcome> {
+    set_and_extend(project, selection, request, &[], options, observer, |_, _, _| Ok(Vec::new()))
+}
+
+/// Like `set`, and adds the edits that `extend` returns to the change. It receives both states of
+/// `submit`, which include `extra_files`, and the edits of the request.
+pub fn set_and_extend(
+    project: &Project,
+    selection: &Selection,
+    request: &SetRequest,
+    extra_files: &[TreePath],
+    options: &Options,
+    observer: &mut dyn Observer,
+    extend: impl FnOnce(&State, &State, &[StagedEdit]) -> Result<Vec<StagedEdit>>,
+) -> Result<Outcome> {
     // The keys of a JSON, YAML or TOML file are paths, which `SetPlanner::key_path` checks.
     if !request.file.as_ref().is_some_and(|file| FileFormat::of(file).is_standalone_config()) {
         check_assignments(&request.assignments)?;
@@ -71,13 +85,16 @@ pub fn set(
     let default_operation = if only_unsets { Operation::Unset } else { Operation::Set };
     let operation_and_timing = (request.operation.unwrap_or(default_operation), request.timing);
     let plan_edits = |on_disk: &State, pending: &State| {
-        SetPlanner::new(project, selection, request, options, on_disk, pending)?.plan()
+        let mut edits =
+            SetPlanner::new(project, selection, request, options, on_disk, pending)?.plan()?;
+        edits.extend(extend(on_disk, pending, &edits)?);
+        Ok(edits)
     };
     submit(
         project,
         selection,
         operation_and_timing,
-        request.file.as_slice(),
+        &[request.file.as_slice(), extra_files].concat(),
         options,
         observer,
         plan_edits,

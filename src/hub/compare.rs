@@ -22,6 +22,9 @@ use crate::value::MASK;
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct Differences {
     pub comparisons: Vec<Pair>,
+    /// Work trees should share their secrets, but between environments that is worth noticing.
+    #[serde(skip)]
+    pub lists_equal_secrets: bool,
 }
 
 /// The comparison of the two members or environments that `a` and `b` name.
@@ -276,7 +279,7 @@ pub fn compare_members(
             error: Some(error),
         }));
     }
-    Ok(Differences { comparisons })
+    Ok(Differences { comparisons, lists_equal_secrets: false })
 }
 
 /// Compares two environments of this work tree. Temporary overrides are ignored.
@@ -301,5 +304,5 @@ pub fn compare_environments(
         }
     }
     let [a, b] = names.map(|name| Side::from_layers(name, project, selection, Some(name), &state));
-    Ok(Differences { comparisons: vec![a?.compare_with(&b?)?] })
+    Ok(Differences { comparisons: vec![a?.compare_with(&b?)?], lists_equal_secrets: true })
 }

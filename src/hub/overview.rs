@@ -8,11 +8,13 @@ use crate::error::{Error, Result};
 use crate::fs::TreePath;
 use crate::project::Project;
 use crate::service::{TreeOverview, TreePort};
-use crate::store::State;
+use crate::store::{LeftoverService, State};
 
 #[derive(Debug, Serialize)]
 pub struct Overview {
     pub members: Vec<MemberOverview>,
+    /// The services that still run, although their work tree was removed.
+    pub leftover_services: Vec<LeftoverService>,
 }
 
 #[derive(Debug, Serialize)]
@@ -37,7 +39,8 @@ pub fn overview(project: &Project) -> Result<Overview> {
         };
         MemberOverview { member, tree, error }
     };
-    Ok(Overview { members: members::list(project)?.members.into_iter().map(describe).collect() })
+    let members = members::list(project)?.members.into_iter().map(describe).collect();
+    Ok(Overview { members, leftover_services: project.store.leftover_services() })
 }
 
 fn local_tree_ports(project: &Project, state: &State) -> Vec<TreePort> {

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
-use super::local::{LocalSync, Origin, Writer};
+use super::local::{LocalSync, Origin, Role, Writer};
 use super::sync_request::SyncRequest;
 use crate::diagnostic::HubNote;
 use crate::error::{Kind, Result};
@@ -11,7 +11,7 @@ use crate::format::EditOp;
 use crate::fs::{self, TreePath};
 use crate::git::GitExposure;
 use crate::project::{Project, Selection};
-use crate::resolve::is_layer_name;
+use crate::resolve::{has_worktree_header, is_layer_name};
 use crate::secret::{Classifier, Redactor};
 use crate::store::{Action, AuditItem, Operation, State};
 use crate::transaction::{Observer, Options, Outcome, Plan};
@@ -71,6 +71,11 @@ impl FileSync<'_> {
         for file in files {
             if let Some(note) = self.reason_to_skip(&before, file)? {
                 target.notes.note(note);
+            } else if self.is_layer_on_one_side(&before, file) {
+                let document = self.origin.state.document(file);
+                if document.is_ok_and(|it| it.entries.iter().any(|it| !local.manages(&it.key))) {
+                    target.notes.note(HubNote::SkippedLayerOfOneTree { file: file.to_string() });
+                }
             } else if let Some(destination) = self.symlink_destination(file) {
                 if before.content(file).is_none() {
                     symlinks.push(Symlink { file, destination });
@@ -86,11 +91,14 @@ impl FileSync<'_> {
         }
 
         let links = symlinks.iter().map(|link| link.file.clone()).collect();
-        let _ports_lock = local.finish(links, options.dry_run, &mut after)?;
+        let pending = local.finish(links, options.dry_run, &mut after)?;
         let plan = Plan::new(Operation::Sync, before, after);
         let outcome = session.execute(selection, &plan, options, observer)?;
         if outcome.is_success() {
             self.create_symlinks(symlinks)?;
+            if !options.dry_run {
+                target.store.add_local_fingerprints(pending.derived)?;
+            }
         }
         Ok(outcome)
     }
@@ -111,6 +119,23 @@ impl FileSync<'_> {
             return Ok(Some(HubNote::SkippedFileWithoutDirectory { file: file.to_string() }));
         }
         Ok(None)
+    }
+
+    /// Whether the header makes `file` a layer in only one of the two work trees. A copy would make
+    /// unused values live, or live values unused. Only a linked work tree gets a new header.
+    fn is_layer_on_one_side(&self, target_state: &State, file: &TreePath) -> bool {
+        let is_layer = |project: &Project, state: &State| {
+            let scope = project.scope_in_environment(&file.parent(), None, None, state);
+            scope.layers(&project.config, state).contains(file)
+        };
+        let source_state = self.origin.state;
+        let in_target = target_state.content(file).map(has_worktree_header);
+        match (source_state.content(file).is_some_and(has_worktree_header), in_target) {
+            (true, None) => self.origin.role != Role::Linked,
+            (true, Some(false)) => !is_layer(self.target, target_state),
+            (false, Some(true)) => !is_layer(self.source, source_state),
+            _ => false,
+        }
     }
 
     /// If `file` is a symlink to another config file of the source, returns the path of that file
@@ -193,7 +218,7 @@ impl FileSync<'_> {
         let mut missing_local_keys = Vec::new();
         for (key, edit) in target_document.edits_to_match(&source_document) {
             let is_missing = target_document.get(&key).is_none();
-            if edit == EditOp::Unset && (local.manages(&key) || local.is_override(file, &key)) {
+            if edit == EditOp::Unset && (local.manages(&key) || local.is_generated(file, &key)) {
                 // An earlier sync has added the key for this work tree.
                 continue;
             } else if target.config.is_local(&key) {

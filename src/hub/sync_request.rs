@@ -25,6 +25,8 @@ pub struct SyncRequest {
     pub prune: bool,
     /// Stage `keys` in each target, instead of applying them.
     pub stage_only: bool,
+    /// The checkout hook fills a new work tree, and shows no diff.
+    pub is_from_hook: bool,
 }
 
 impl SyncRequest {

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::borrowed_settings::settings_to_lend;
 use super::ignored_files::ConfigFiles;
-use super::local::{Origin, Role, Tree, add_local_rules, without_overrides};
+use super::local::{FileKey, Origin, Role, Tree, add_local_rules, remove_keys, withheld_keys};
 use super::members::{Member, MemberKind, Members, OpenedMember};
 use super::sync_files::FileSync;
 use super::sync_request::SyncRequest;
@@ -30,7 +30,9 @@ pub struct SyncSource<'a> {
     selection: Selection,
     request: &'a SyncRequest,
     state: State,
-    /// `state` without the overrides that only make the source's values follow its ports.
+    /// The keys that git env wrote for the source alone.
+    withheld: Vec<FileKey>,
+    /// `state` without those keys.
     copied_state: State,
     /// The files to copy if the request names no keys.
     files: BTreeSet<TreePath>,
@@ -63,7 +65,9 @@ impl<'a> SyncSource<'a> {
 
         let redactor = project.redactor_for_state(&selection, &state)?;
         let secret_keys = fully_secret_keys(&state, &redactor);
-        let copied_state = without_overrides(&project, &state)?;
+        let withheld = withheld_keys(&project, &state)?;
+        let mut copied_state = state.clone();
+        remove_keys(&mut copied_state, &withheld)?;
         files.retain(|file| {
             copied_state.content(file) == state.content(file)
                 || copied_state.document(file).is_ok_and(|document| !document.entries.is_empty())
@@ -74,6 +78,7 @@ impl<'a> SyncSource<'a> {
             selection,
             request,
             state,
+            withheld,
             copied_state,
             files,
             key_edits,
@@ -124,6 +129,18 @@ impl<'a> SyncSource<'a> {
         for key in self.secret_keys.iter().filter(|key| !target.classifier.is_secret_name(key)) {
             config.secrets.insert(key.clone(), true);
         }
+        if self.request.is_from_hook {
+            // Nobody sees a diff, and the branch that was checked out may be a stranger's.
+            for (key, rule) in config.rules.iter_mut().filter(|(_, it)| it.derived.is_some()) {
+                let in_source = self.project.config.rules.get(key);
+                if in_source.is_none_or(|it| (&it.derived, &it.dirs) != (&rule.derived, &rule.dirs))
+                {
+                    (rule.local, rule.derived) = (false, None);
+                    rule.dirs = in_source.map(|it| it.dirs.clone()).unwrap_or_default();
+                    target.notes.note(HubNote::RuleNotInSource { key: key.clone() });
+                }
+            }
+        }
         add_local_rules(&mut config, &self.project.config);
         let is_same_repository = target.repo().common_dir == self.project.repo().common_dir;
         if is_same_repository {
@@ -149,8 +166,9 @@ impl<'a> SyncSource<'a> {
 
     /// The local values of the source and of the main work tree, by the rules of `target` too.
     fn origin(&self, members: &Members, role: Role, target: &Project) -> Origin<'_> {
-        let state = &self.copied_state;
-        let mut origin = Origin { role, state, source: Tree::default(), main: Tree::default() };
+        let (state, withheld) = (&self.copied_state, &self.withheld[..]);
+        let mut origin =
+            Origin { role, state, withheld, source: Tree::default(), main: Tree::default() };
         if role != Role::OtherRepository && target.config.rules.values().any(|rule| rule.local) {
             origin.source = Tree::read(&self.project, &self.state, &target.config);
             if role == Role::Linked
@@ -175,18 +193,14 @@ impl<'a> SyncSource<'a> {
         let OpenedMember { project: target, selection } = member;
         let role = self.role_of(members, target);
         let is_limited = self.request.file.is_some() || self.selection.is_environment_named;
-        let mut config = target.config.clone();
-        if role == Role::Linked
-            && !is_limited
-            && self.request.keys.is_empty()
-            && let Some(text) = settings_to_lend(&self.project, target)?
-        {
-            config = Config::parse(&target.repo().root, &text)?;
-            if !options.dry_run {
-                target.store.borrow_settings(text)?;
-            }
-            target.notes.note(HubNote::BorrowedSettings);
+        let mut loan = None;
+        if role == Role::Linked && !is_limited && self.request.keys.is_empty() {
+            loan = settings_to_lend(&self.project, target)?;
         }
+        let config = match &loan {
+            Some(loan) => Config::parse(&target.repo().root, &loan.text)?,
+            None => target.config.clone(),
+        };
         let target_classifier = &Classifier::new(config.secrets.clone(), &config.scan);
         let target = &target.with_config(self.config_for_target(target, config));
         let origin = &self.origin(members, role, target);
@@ -204,7 +218,14 @@ impl<'a> SyncSource<'a> {
             target_selection: selection,
             options,
         };
-        file_sync.run(failed, observer)
+        let outcome = file_sync.run(failed, observer)?;
+        if let Some(loan) = loan.filter(|_| outcome.is_success()) {
+            if !options.dry_run {
+                target.store.borrow_settings(loan.text, loan.source)?;
+            }
+            target.notes.note(HubNote::BorrowedSettings);
+        }
+        Ok(outcome)
     }
 
     /// Sets the requested keys in `target`, except for the keys that are local.

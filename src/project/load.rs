@@ -9,7 +9,7 @@ use crate::diagnostic::ProjectNote;
 use crate::error::Result;
 use crate::fs::{FileLookup, TreePath};
 use crate::git::{EnvFileSearch, GitExposure};
-use crate::resolve::{is_layer_name, is_template};
+use crate::resolve::{has_worktree_header, is_layer_name, is_template};
 use crate::store::State;
 
 impl Project {
@@ -24,7 +24,7 @@ impl Project {
     }
 
     /// Reads the layers of the selection, and the `extra` files. It starts no process unless there
-    /// is a change to record.
+    /// is a change to record, or a file with the header of a work tree's own layer.
     pub fn load_layers(&self, selection: &Selection, extra: &[TreePath]) -> Result<State> {
         self.store.note_other_bisect();
         let mut state = self.state_without_files()?;
@@ -138,6 +138,11 @@ impl Project {
         for path in paths {
             match self.store.read_config(path) {
                 Ok(FileLookup::File(file)) => {
+                    if has_worktree_header(&file.content)
+                        && !self.exposure(state, path).is_ok_and(|it| it != GitExposure::Tracked)
+                    {
+                        state.tracked_with_header.insert(path.clone());
+                    }
                     state.files.insert(path.clone(), file);
                     self.check_encrypted_file(state, path);
                     added.push(path.clone());

@@ -142,8 +142,8 @@ impl Project {
 
     /// Reads the settings file as it is now.
     pub fn read_settings(store: &Store) -> Result<Config> {
-        if let Some(text) = store.borrowed_settings()? {
-            return Config::parse(&store.repo.root, &text);
+        if let Some(borrowed) = store.borrowed_settings()? {
+            return Config::parse(&store.repo.root, &borrowed.text);
         }
         Config::load(&store.repo.root, store.read_config(&Config::path())?)
     }

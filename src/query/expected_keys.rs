@@ -5,16 +5,30 @@ use std::collections::{BTreeMap, BTreeSet};
 use crate::config::has_app_manifest;
 use crate::detect::load_templates;
 use crate::error::Result;
+use crate::format::Document;
 use crate::fs::{self, TreePath};
 use crate::project::{PackageSearch, Project, Selection, is_layer_or_template};
 use crate::resolve::is_layer_name;
 
+/// A sync creates a file for a linked work tree's local values, even if no app reads that file.
+pub fn has_only_local_values(project: &Project, file: &TreePath) -> bool {
+    if !project.repo().is_linked() {
+        return false;
+    }
+    let Ok(Some(content)) = project.store.read_file(file) else { return false };
+    Document::parse(file, &content).is_ok_and(|it| {
+        !it.entries.is_empty() && it.entries.iter().all(|entry| project.config.is_local(&entry.key))
+    })
+}
+
 /// Whether the selected directory, or one above it, has an app or dotenv files of its own.
 pub fn is_in_app(project: &Project, selection: &Selection) -> bool {
     let root = &project.repo().root;
+    let is_own_file =
+        |file: &TreePath| is_layer_or_template(file) && !has_only_local_values(project, file);
     let has_env_file = |directory: &TreePath| {
         let names = fs::list_directory(&directory.to_path(root)).unwrap_or_default();
-        names.iter().filter_map(|name| directory.join(name)).any(|it| is_layer_or_template(&it))
+        names.iter().filter_map(|name| directory.join(name)).any(|it| is_own_file(&it))
     };
     selection.directory.ancestors().iter().any(has_env_file) || runs_app(project, selection)
 }

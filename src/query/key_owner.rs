@@ -7,7 +7,9 @@
 use std::cell::OnceCell;
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::expected_keys::{ExpectedKeys, find_expected_keys, is_in_app, runs_app};
+use super::expected_keys::{
+    ExpectedKeys, find_expected_keys, has_only_local_values, is_in_app, runs_app,
+};
 use super::package_choice::{
     Choices, Doubt, PackageChooser, PackageQuestion, as_choices, manifest_directories,
 };
@@ -131,6 +133,7 @@ pub fn packages_to_change(
     let packages = project.packages(selection, &state, &env_files);
     let search = PackageSearch { packages, state, env_files };
     note_unreadable_files(project, &search);
+    let has_own_file = own_files.iter().any(|file| !has_only_local_values(project, file));
     let mut finder = OwnerFinder {
         project,
         selection,
@@ -138,8 +141,8 @@ pub fn packages_to_change(
         expected: find_expected_keys(project, &search)?,
         search: &search,
         on_disk: &on_disk,
-        is_in_app: is_app || !own_files.is_empty(),
-        has_own_app: !own_files.is_empty() || runs_app(project, selection),
+        is_in_app: is_app || has_own_file,
+        has_own_app: has_own_file || runs_app(project, selection),
         place_of_new_keys: None,
         own_files,
         is_root_file_shared: OnceCell::new(),

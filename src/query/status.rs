@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::packages::{PackageInfo, resolve_package};
 use crate::agent::{WaitingRequest, waiting_requests};
-use crate::diagnostic::QueryHint;
+use crate::diagnostic::{HubNote, QueryHint};
 use crate::edit::staged_state;
 use crate::error::{Error, Result};
 use crate::format::FileFormat;
@@ -95,6 +95,9 @@ pub fn status(project: &Project, selection: &Selection) -> Result<Status> {
         }
         project.notes.note(error);
     }
+    if let Some(borrowed) = project.store.borrowed_settings()? {
+        project.notes.note(HubNote::UsesBorrowedSettings { source: borrowed.source });
+    }
     let is_new_worktree = project.repo().is_linked() && snapshot.is_none();
     let missing_files =
         if is_new_worktree { find_missing_files(project, selection) } else { Vec::new() };
@@ -113,7 +116,11 @@ pub fn status(project: &Project, selection: &Selection) -> Result<Status> {
 
     let baseline = state_before_manual_edits(project, &state)?;
     note_overwritten_files(project, &state)?;
-    let mut missing_keys = find_missing_keys(project, selection, &search.files, &state, &staged);
+    // A template would give the main work tree's ports and no secrets, so the sync comes first.
+    let mut missing_keys = Vec::new();
+    if missing_files.is_empty() {
+        missing_keys = find_missing_keys(project, selection, &search.files, &state, &staged);
+    }
     // A deleted file should be restored, and not filled again from its template.
     missing_keys.retain(|MissingKeys { target, .. }| {
         state.content(target).is_some() || baseline.content(target).is_none()

@@ -25,5 +25,5 @@ pub use loader_files::{
 };
 pub use resolution::Resolution;
 pub use resolved::Resolved;
-pub use scope::{Scope, WORKTREE_LAYER_HEADER};
+pub use scope::{Scope, WORKTREE_LAYER_HEADER, has_worktree_header};
 pub use stack::LayerStack;

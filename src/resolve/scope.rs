@@ -11,15 +11,20 @@ use crate::config::{App, Config, NamedBy, NamedFiles};
 use crate::format::Loader;
 use crate::fs::TreePath;
 use crate::store::State;
+use crate::value::Content;
 
 // No loader reads the two encrypted files, so git env adds them to the layers of every loader.
 const ENCRYPTED: &str = ".env.encrypted";
 const ENCRYPTED_FOR_ENV: &str = ".env.{env}.encrypted";
 
 /// The first line of a `.local` file that holds a work tree's own values for a loader that reads no
-/// ignored file. Such a file is a layer for every loader, as an encrypted file is.
+/// ignored file. Unless git tracks it, such a file is a layer for every loader.
 pub const WORKTREE_LAYER_HEADER: &str =
     "# Values of this work tree. While this is the first line, git env gives them to the app.";
+
+pub fn has_worktree_header(content: &Content) -> bool {
+    content.expose().starts_with(WORKTREE_LAYER_HEADER.as_bytes())
+}
 
 /// The layers from lowest to highest priority. `{env}` stands for the name of the environment.
 const DEFAULT_LAYERS: &[&str] =
@@ -66,10 +71,10 @@ impl Scope {
     pub fn layers(&self, config: &Config, state: &State) -> Vec<TreePath> {
         let files = self.expand_patterns(config, &self.loader_patterns(state), |_| true);
         let mut layers = self.with_named_files(config, files);
-        let header = WORKTREE_LAYER_HEADER.as_bytes();
-        for (file, _) in
-            state.files.iter().filter(|(_, it)| it.content.expose().starts_with(header))
-        {
+        for (file, data) in &state.files {
+            if !has_worktree_header(&data.content) || state.tracked_with_header.contains(file) {
+                continue;
+            }
             let directory = file.parent();
             if !layers.contains(file) && self.worktree_layers(config, &directory).contains(file) {
                 let is_deeper = |it: &TreePath| it.parent() != directory && directory.contains(it);

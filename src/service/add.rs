@@ -73,6 +73,7 @@ pub fn add(
         return Err(Error::new(Kind::Refused, message).hint(ServiceHint::DeclareManually));
     }
 
+    project.store.check_settings_are_own()?;
     let file = Config::path();
     let old_content = project.store.read_file(&file)?;
     let old = Document::parse(&file, &old_content.clone().unwrap_or_default())?;

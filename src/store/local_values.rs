@@ -1,5 +1,5 @@
 //! What `hub sync` stores for a linked work tree: the settings that it borrows, and the fingerprints
-//! of the overrides that make committed values follow its ports.
+//! of its derived values and of the overrides that make committed values follow its ports.
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
@@ -7,14 +7,18 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use super::{Store, record};
-use crate::config::Config;
+use crate::config::{Config, SETTINGS_FILE};
 use crate::crypto::digest;
-use crate::error::Result;
+use crate::diagnostic::HubHint;
+use crate::error::{Error, Kind, Result};
 use crate::fs::Lock;
 
 #[derive(Serialize, Deserialize)]
-struct BorrowedSettings {
-    text: String,
+pub struct BorrowedSettings {
+    pub text: String,
+    /// The root of the work tree that has these settings in its file.
+    #[serde(default)]
+    pub source: String,
     /// The hash of the work tree's own settings file. `None` if it had no such file.
     replaces: Option<String>,
 }
@@ -35,20 +39,31 @@ impl Store {
 
     /// The settings that another work tree has lent to this one. They apply only while this work
     /// tree's own settings file is as it was then.
-    pub fn borrowed_settings(&self) -> Result<Option<String>> {
+    pub fn borrowed_settings(&self) -> Result<Option<BorrowedSettings>> {
         if !self.repo.is_linked() {
             return Ok(None);
         }
         match record::read_unless_damaged::<BorrowedSettings>(&self.borrowed_settings_path())? {
-            Some(borrowed) if borrowed.replaces == self.settings_file_hash()? => {
-                Ok(Some(borrowed.text))
-            }
+            Some(borrowed) if borrowed.replaces == self.settings_file_hash()? => Ok(Some(borrowed)),
             _ => Ok(None),
         }
     }
 
-    pub fn borrow_settings(&self, text: String) -> Result<()> {
-        let borrowed = BorrowedSettings { text, replaces: self.settings_file_hash()? };
+    /// Fails while the settings are borrowed. A change of the file would end the loan, and so drop
+    /// every borrowed setting.
+    pub fn check_settings_are_own(&self) -> Result<()> {
+        let Some(BorrowedSettings { source, .. }) = self.borrowed_settings()? else {
+            return Ok(());
+        };
+        let message = format!(
+            "this work tree borrows its settings from {source}, and a change of {SETTINGS_FILE} \
+             here would drop them; nothing was changed"
+        );
+        Err(Error::new(Kind::Refused, message).hint(HubHint::ChangeSettingsInSource))
+    }
+
+    pub fn borrow_settings(&self, text: String, source: String) -> Result<()> {
+        let borrowed = BorrowedSettings { text, source, replaces: self.settings_file_hash()? };
         record::write(&self.borrowed_settings_path(), &borrowed)
     }
 
@@ -56,14 +71,14 @@ impl Store {
         self.worktree_env_dir.join("port-overrides.json")
     }
 
-    pub fn port_overrides(&self) -> Result<BTreeSet<String>> {
+    pub fn local_fingerprints(&self) -> Result<BTreeSet<String>> {
         let overrides = record::read_unless_damaged::<PortOverrides>(&self.port_overrides_path())?;
         Ok(overrides.unwrap_or_default().fingerprints)
     }
 
     /// The earlier fingerprints stay, because an undo can bring their overrides back.
-    pub fn add_port_overrides(&self, mut fingerprints: BTreeSet<String>) -> Result<()> {
-        let known = self.port_overrides()?;
+    pub fn add_local_fingerprints(&self, mut fingerprints: BTreeSet<String>) -> Result<()> {
+        let known = self.local_fingerprints()?;
         if fingerprints.is_subset(&known) {
             return Ok(());
         }

@@ -178,6 +178,7 @@ impl Store {
     /// Writes the record without waiting for the disk, so that the service can start sooner. No
     /// process survives a power failure, so `sync_service_record` can follow after the start.
     pub fn publish_service_record(&self, record: &ServiceRecord) -> Result<()> {
+        self.remember_processes(&record.name, &record.tree)?;
         self.service_record_file(&record.name).publish(record)
     }
 

@@ -38,6 +38,9 @@ pub struct State {
     /// Files that git ignored when this state was loaded. Git may also ignore other files.
     #[serde(skip)]
     pub known_ignored: Rc<BTreeSet<TreePath>>,
+    /// Files that start like a work tree's own layer, but that git tracks.
+    #[serde(skip)]
+    pub tracked_with_header: BTreeSet<TreePath>,
     /// Without a keyring, the values of encrypted files cannot be decrypted.
     #[serde(skip)]
     pub keyring: Option<Rc<Keyring>>,

@@ -11,6 +11,7 @@ use crate::error::Result;
 use crate::format::EditOp;
 use crate::fs::TreePath;
 use crate::history;
+use crate::hub;
 use crate::project::{Caller, Project, Selection, Unattended};
 use crate::query::{self, Reach};
 use crate::run::{self, CommandOverrides, ExportFormat, ExportRequest};
@@ -76,7 +77,7 @@ impl Action {
                 };
                 let selection = in_package(selection, directory);
                 let request = SetRequest { assignments: edits, packages, ..SetRequest::default() };
-                edit::set(project, &selection, &request, options, reporter)?
+                hub::set(project, &selection, &request, options, reporter)?
             }
             Self::StageKeepingSecrets { row, edited } => {
                 let selection = in_package(selection, row.package);

@@ -3,6 +3,7 @@
 use super::Wording;
 use crate::diagnostic::{HubHint, HubNote};
 use crate::display::comma_list;
+use crate::shell::shell_word;
 
 impl Wording for HubNote {
     fn text(&self) -> String {
@@ -14,6 +15,41 @@ impl Wording for HubNote {
                 "the source has not committed its .git-env.toml, so this work tree uses a copy of \
                  those settings, until a merge or an edit changes that file here",
             ),
+            Self::DefaultCannotFollow { file, key } => format!(
+                "the default of {key} in {file} still points at the old port; set {key} with `git \
+                 env set`"
+            ),
+            Self::KeptOwnAddresses { file, keys } => format!(
+                "these values in {file} were kept, because they point at this work tree's ports and \
+                 the source's values would not: {}; to copy one anyway, use `git env hub sync KEY`",
+                comma_list(keys)
+            ),
+            Self::RuleNotInSource { key } => format!(
+                "the `local` setting of {key} on this branch was not used, because the source does \
+                 not have it; review it with `git env hub sync --dry-run`, then run `git env hub sync`"
+            ),
+            Self::SkippedLayerOfOneTree { file } => format!(
+                "{file} was skipped: it is a layer in only one of the two work trees; copy a key \
+                 that is in use with `git env hub sync KEY`"
+            ),
+            Self::TreeHasOldKey { tree, directory, file, old, new } => {
+                let file = file.as_ref().map(|file| format!("-f {} ", shell_word(file)));
+                format!(
+                    "the work tree {tree} still has {old}; when its code reads {new}, run `git -C {} \
+                     env mv {}{} {} --apply`",
+                    shell_word(directory),
+                    file.unwrap_or_default(),
+                    shell_word(old),
+                    shell_word(new)
+                )
+            }
+            Self::UrlKeepsOtherValue { file, url, key } => format!(
+                "{url} in {file} still ends in another work tree's {key}; write ${{{key}}} there, or \
+                 give {url} a `local` setting"
+            ),
+            Self::UsesBorrowedSettings { source } => {
+                format!("this work tree borrows its settings from {source}")
+            }
             Self::DerivedValue { key, file } => {
                 format!("{key} is local to each work tree, so it gets its own value in {file}")
             }
@@ -35,7 +71,7 @@ impl Wording for HubNote {
                  `git env set`"
             ),
             Self::ValuesCannotFollow { file, keys } => format!(
-                "these values in {file} still point at another work tree's port, because they are \
+                "these values in {file} still point at the old port, because they are \
                  encrypted secrets or no ignored layer can override them: {}; use a reference such \
                  as ${{DB_PORT}} instead of the number",
                 comma_list(keys)
@@ -94,6 +130,10 @@ impl Wording for HubHint {
             Self::AvailableMembers { names } => format!(
                 "members of the hub: {}; add a repository with `git env hub add PATH`",
                 comma_list(names)
+            ),
+            Self::ChangeSettingsInSource => String::from(
+                "make the change there and run `git env hub sync` here, or commit .git-env.toml \
+                 there and merge it first",
             ),
             Self::ChooseSourceOrTarget => String::from(
                 "name a target with `--to` or `--all`, or another source with `--from`; `git \

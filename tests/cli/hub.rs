@@ -193,9 +193,8 @@ fn diff_says_whether_secrets_are_equal_and_shows_none() {
     only one  C          1               (unset)
     differs   LICENCE    ***redacted***  ***redacted***
     differs   OTHER_KEY  ***redacted***  ***redacted***
-    same      SAME_KEY   ***redacted***  ***redacted***
     only one  api: D     (unset)         1
-    the same in both: 1 other value
+    the same in both: 2 other values
     [exit 0]
 
     $ git env diff -e staging -e production

@@ -102,4 +102,5 @@ mod tui_history;
 mod undo;
 mod watch;
 mod whole_files;
+mod worktree_changes;
 mod worktree_values;

@@ -6,7 +6,7 @@ use std::net::TcpListener;
 use crate::compose::compose_project;
 use crate::sandbox::{Sandbox, free_port, server_variable};
 
-const PORTS: &str = "[vars]
+pub const PORTS: &str = "[vars]
 PORT = { type = \"port\", local = true }
 WEB_PORT = { type = \"port\", local = true }
 DB_PORT = { type = \"port\", local = true }
@@ -30,18 +30,18 @@ impl Drop for Running<'_> {
 }
 
 /// A free port, above which there are no ports of other tests.
-fn spaced_port(offset: u16) -> u16 {
+pub fn spaced_port(offset: u16) -> u16 {
     let ports = std::iter::repeat_with(|| 30_100 + offset + free_port() % 20 * 10);
     ports.take(20).find(|port| TcpListener::bind(("127.0.0.1", *port)).is_ok()).unwrap()
 }
 
-fn add_tree(main: &Sandbox, name: &str) -> (Sandbox, String) {
+pub fn add_tree(main: &Sandbox, name: &str) -> (Sandbox, String) {
     let added = main.git(["worktree", "add", "-q", "--detach", &format!("../{name}")]);
     (main.at(format!("../{name}")), added.stderr)
 }
 
 /// Commits `files` and the `settings`, and installs the hook that fills new work trees.
-fn project(env: &str, settings: &str, files: &[(&str, &str)]) -> Sandbox {
+pub fn project(env: &str, settings: &str, files: &[(&str, &str)]) -> Sandbox {
     let main = Sandbox::new(env);
     main.write(".git-env.toml", settings);
     files.iter().for_each(|(file, text)| main.write(file, text));
@@ -55,7 +55,7 @@ fn number(tree: &Sandbox, directory: &str, key: &str) -> u16 {
 }
 
 #[track_caller]
-fn assert_clean(tree: &Sandbox) {
+pub fn assert_clean(tree: &Sandbox) {
     assert_eq!(tree.git(["status", "--porcelain"]).stdout, "");
 }
 

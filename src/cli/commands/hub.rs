@@ -17,7 +17,7 @@ use crate::project::{Project, Selection};
 use crate::query::CompletionKind;
 use crate::secret::Redacted;
 use crate::service::{RunningService, ServiceState, TreePort};
-use crate::store::Status;
+use crate::store::{LeftoverService, Status};
 use crate::transaction::{Options, Outcome};
 use crate::wording::Wording;
 
@@ -135,7 +135,7 @@ fn after_checkout(
     }
     project.store.keyring.disable_keychain();
     ui.skip_diff();
-    let request = SyncRequest { only_missing: true, ..SyncRequest::default() };
+    let request = SyncRequest { only_missing: true, is_from_hook: true, ..SyncRequest::default() };
     let options = Options { allow_invalid: true, ..Options::default() };
     match hub::sync(project, selection, &request, &options, ui) {
         Ok(synced) => print_sync_result(ui, &synced, false),
@@ -149,8 +149,16 @@ fn after_checkout(
 fn sync(ui: &mut Ui, project: &Project, selection: &Selection, args: SyncArgs) -> Result<Exit> {
     let SyncArgs { keys, from, to, all, missing, prune, .. } = args;
     let file = args.file.path(project)?;
-    let request =
-        SyncRequest { keys, file, from, to, all, only_missing: missing, prune, stage_only: false };
+    let request = SyncRequest {
+        keys,
+        file,
+        from,
+        to,
+        all,
+        only_missing: missing,
+        prune,
+        ..SyncRequest::default()
+    };
     let options = args.change.options();
     let sync = if args.everywhere { hub::replace_old_secrets } else { hub::sync };
     ui.skip_diff();
@@ -233,6 +241,13 @@ impl Render for Overview {
             }
         };
         render::table_with_details(ui, "", [BOLD, PLAIN, PLAIN, DIM, RED], rows, details);
+        for LeftoverService { name, path, pids } in &self.leftover_services {
+            let pids = Vec::from_iter(pids.iter().map(i32::to_string)).join(" ");
+            let text = format!(
+                "{name} of the removed work tree {path} still runs; stop it with `kill {pids}`"
+            );
+            ui.line(YELLOW, text);
+        }
     }
 }
 
@@ -275,11 +290,11 @@ impl Render for Differences {
                 ui.error(&Error { message: format!("in {}: {error}", pair.b), ..error.clone() });
                 continue;
             }
-            // Equal secrets are listed too, because a shared secret is worth noticing.
-            let (counted_only, listed_rows): (Vec<_>, Vec<_>) = pair
-                .variables
-                .iter()
-                .partition(|row| row.status == ComparisonStatus::Same && !row.is_secret);
+            let (counted_only, listed_rows): (Vec<_>, Vec<_>) =
+                pair.variables.iter().partition(|row| {
+                    row.status == ComparisonStatus::Same
+                        && !(row.is_secret && self.lists_equal_secrets)
+                });
             let heading = [String::new(), String::new(), pair.a.clone(), pair.b.clone()];
             let rows = [heading].into_iter().chain(listed_rows.into_iter().map(comparison_row));
             render::table(ui, "", [YELLOW, BOLD, PLAIN, PLAIN], rows);

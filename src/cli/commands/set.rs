@@ -12,6 +12,7 @@ use crate::cli::ui::{Exit, Ui};
 use crate::edit::{self, KeyPackages, SetRequest};
 use crate::error::{Error, Kind, Result};
 use crate::format::{EditOp, FileFormat, Path, Type, is_variable_name, split_assignment};
+use crate::hub;
 use crate::project::{Project, Selection};
 use crate::query::{self, CompletionKind, Reach};
 use crate::value::Value;
@@ -185,7 +186,7 @@ impl EditFlags {
             timing,
             operation: None,
         };
-        let outcome = edit::set(project, selection, &request, &options, ui)?;
+        let outcome = hub::set(project, selection, &request, &options, ui)?;
         ui.report(&outcome)
     }
 }

@@ -6,6 +6,7 @@
 mod area;
 mod mentions;
 mod operation;
+mod other_trees;
 mod plan;
 mod secrecy;
 mod settings;

@@ -3,6 +3,7 @@
 use serde::Serialize;
 
 use super::mentions::{Mention, find_mentions};
+use super::other_trees::{check_borrowed_settings, note_trees_with_old_key};
 use super::plan::{Renamed, plan_renames};
 use super::staged::check_independent;
 use crate::edit::propose::{Proposal, Timing, propose};
@@ -50,6 +51,7 @@ pub fn rename(
     let renames = [renames_in(&replaced), requested.to_vec()].concat();
     check_independent(&staged, requested, &[])?;
     let Renamed { before, after } = plan_renames(project, selection, &on_disk, &renames)?;
+    check_borrowed_settings(project, &renames, &before, &after)?;
 
     let mut edits = Vec::new();
     for path in before.differing_files(&after) {
@@ -78,6 +80,8 @@ pub fn rename(
     }
     if outcome.status == Status::RolledBack {
         mentions.clear();
+    } else {
+        requested.iter().for_each(|rename| note_trees_with_old_key(project, rename));
     }
     Ok(RenameOutcome { outcome, mentions })
 }

@@ -9,6 +9,7 @@ use crate::format::Document;
 use crate::secret::name_words;
 use crate::service;
 use crate::store::State;
+use crate::value::Value;
 
 /// What replaces the word "port" in the name of the variable that has the port's host.
 const HOST_WORDS: [&str; 5] = ["host", "hostname", "server", "addr", "address"];
@@ -53,6 +54,13 @@ pub fn address_ports(text: &str) -> Vec<Range<usize>> {
     ports.sort_by_key(|port| port.start);
     ports.dedup();
     ports
+}
+
+/// The ports of this machine that the `value` of `key` points at.
+pub fn ports_in(key: &str, value: &Value) -> Vec<u16> {
+    let text = value.expose();
+    let whole = whole_number(text, "").filter(|_| is_port_name(key));
+    address_ports(text).into_iter().chain(whole).filter_map(|at| text[at].parse().ok()).collect()
 }
 
 /// The position of the digits, if `text` is only `prefix` and a number. It may be in quotes.

@@ -1,9 +1,13 @@
 //! Writes the values that a rule such as `local = "shop_${git:worktree}"` derives for a work tree.
 
+use std::collections::BTreeSet;
+
+use super::generated::{FileKey, derived_fingerprint};
 use super::places::Place;
 use super::port_map::PortMap;
 use super::tree::Tree;
 use super::writer::{Destination, Writer};
+use crate::check::browser_prefix;
 use crate::config::Rule;
 use crate::diagnostic::HubNote;
 use crate::edit::ValueFormatter;
@@ -14,6 +18,9 @@ use crate::project::Selection;
 use crate::resolve::{Definition, Resolved};
 use crate::store::State;
 use crate::value::Value;
+
+/// The start of the variables that only Compose itself reads.
+const COMPOSE_PREFIX: &str = "COMPOSE_";
 
 /// A rule's text with its references replaced.
 struct Expansion {
@@ -31,10 +38,13 @@ pub struct Deriver<'a> {
     pub others: &'a [&'a Tree],
     /// Translates the ports that the settings and the committed files name.
     pub ports: &'a PortMap,
+    /// The keys that have had their own value before.
+    pub earlier: &'a [FileKey],
 }
 
 impl Deriver<'_> {
-    pub fn write_values(&self, state: &mut State) -> Result<()> {
+    /// Returns the fingerprints of the keys that have their own value now.
+    pub fn write_values(&self, state: &mut State) -> Result<BTreeSet<String>> {
         let project = self.writer.project;
         let mut rules = Vec::new();
         for (key, rule) in &project.config.rules {
@@ -46,13 +56,47 @@ impl Deriver<'_> {
         }
         // A value can use another derived value, so that one is written first.
         rules.sort_by_key(|(_, rule, text)| (text.expose().contains('$'), rule.line));
+        let mut fingerprints = BTreeSet::new();
         for (key, rule, text) in rules {
-            self.write_key(key, rule, &text, state)?;
+            let files = self.write_key(key, rule, &text, state)?;
+            fingerprints.extend(files.iter().map(|file| derived_fingerprint(file, key)));
+            self.note_urls_with_other_value(key, state);
         }
-        Ok(())
+        Ok(fingerprints)
     }
 
-    fn write_key(&self, key: &str, rule: &Rule, text: &Value, state: &mut State) -> Result<()> {
+    /// Names each URL such as `postgres://localhost/shop`, which still ends in the value that `key`
+    /// has in another work tree. The two may be equal by chance, so the URL is not changed.
+    fn note_urls_with_other_value(&self, key: &str, state: &State) {
+        let project = self.writer.project;
+        let others = self.others.iter().flat_map(|tree| &tree.derived).filter(|it| it.key == key);
+        let names: BTreeSet<_> = others.map(|it| it.value.expose()).collect();
+        if names.is_empty() || key.starts_with(COMPOSE_PREFIX) {
+            return;
+        }
+        let resolved: Vec<_> =
+            self.places.iter().filter_map(|it| it.resolve(project, state)).collect();
+        let own: Vec<_> = resolved.iter().filter_map(|it| it.get(key)?.value.as_ref()).collect();
+        for definition in resolved.iter().flat_map(Resolved::effective_definitions) {
+            if let Some(file) = definition.source.file()
+                && let Some(name) = definition.value.as_ref().and_then(database_in_url)
+                && names.contains(name)
+                && own.iter().all(|value| value.expose() != name)
+            {
+                let (file, url, key) = (file.to_string(), definition.name.clone(), key.to_owned());
+                project.notes.note(HubNote::UrlKeepsOtherValue { file, url, key });
+            }
+        }
+    }
+
+    /// Returns the files in which `key` has this work tree's own value.
+    fn write_key(
+        &self,
+        key: &str,
+        rule: &Rule,
+        text: &Value,
+        state: &mut State,
+    ) -> Result<Vec<TreePath>> {
         let Self { writer, places, .. } = *self;
         let project = writer.project;
         let original = state.clone();
@@ -60,26 +104,32 @@ impl Deriver<'_> {
             place.resolve(project, state)?.get(key)?.source.file().cloned()
         };
         let is_set_anywhere = places.iter().any(|place| file_in(place, &original).is_some());
-        let mut written = Vec::new();
+        let (mut written, mut kept) = (Vec::new(), Vec::new());
+        let has_compose = places.iter().any(|place| place.has_compose);
         for place in places {
             let Some(resolved) = place.resolve(project, state) else { continue };
             let definition = resolved.get(key);
             let file = definition.and_then(|definition| definition.source.file());
             let destination = if is_set_anywhere {
                 let Some((definition, file)) = definition.zip(file) else { continue };
-                if written.contains(file)
-                    || (writer.had_own_value(file, key)
-                        && !self.is_outdated(place, definition, file, text, &resolved))
+                if written.contains(file) {
+                    continue;
+                } else if writer.had_own_value(file, key)
+                    && !self.is_outdated(place, definition, file, text, &resolved)
                 {
+                    kept.extend((!writer.is_excluded(file)).then(|| file.clone()));
                     continue;
                 }
                 writer.destination(state, place, Some(file))
             } else {
-                let is_wanted = if rule.dirs.is_empty() {
+                let is_wanted = if !rule.dirs.is_empty() {
+                    rule.dirs.contains(place.directory())
+                } else if key.starts_with(COMPOSE_PREFIX) {
+                    (place.has_compose || !has_compose)
+                        && file.is_none_or(|it| has_compose && it.parent() != *place.directory())
+                } else {
                     // An app's own loader may not look in the directories above it.
                     file.is_none_or(|it| !place.scope.app_finds_file(&project.config, state, it))
-                } else {
-                    rule.dirs.contains(place.directory())
                 };
                 // Only some packages may have the variables that the value uses.
                 if !is_wanted || self.expand(key, text, &resolved).is_none() {
@@ -104,11 +154,11 @@ impl Deriver<'_> {
         if !is_set_anywhere && written.is_empty() && writer.only_files.is_none() {
             project.notes.note(HubNote::ValueNotDerived { key: key.to_owned() });
         }
-        Ok(())
+        Ok([written, kept].concat())
     }
 
-    /// Whether the work tree's own `definition` must be replaced. That is so if it is still another
-    /// work tree's value, or if it holds a copy of a variable that the sync changes.
+    /// Whether the work tree's own `definition` must be replaced. That is so if it has always been
+    /// another work tree's value, or if it holds a copy of a variable that the sync changes.
     fn is_outdated(
         &self,
         place: &Place,
@@ -131,11 +181,14 @@ impl Deriver<'_> {
             (&other.key, &other.directory) == (key, place.directory())
                 && (other.value == *old || translated.as_ref() == Some(old))
         });
-        is_shared || old.expose().is_empty() || expand(&earlier).as_ref() == Some(old)
+        let is_first_time = !self.earlier.contains(&(file.clone(), key.clone()));
+        (is_shared && is_first_time)
+            || old.expose().is_empty()
+            || expand(&earlier).as_ref() == Some(old)
     }
 
     /// Returns `None` if a variable that `text` needs has no value. The settings are not trusted, so
-    /// no file and no variable of the shell is read.
+    /// no file and no variable of the shell is read, and no secret gets a name that browsers see.
     fn expand(&self, key: &str, text: &Value, resolved: &Resolved) -> Option<Expansion> {
         let project = self.writer.project;
         let classifier = &project.classifier;
@@ -161,7 +214,9 @@ impl Deriver<'_> {
             secrets.extend(definition.value.iter().flat_map(|it| classifier.secrets_in(name, it)));
             Ok(definition.value.clone())
         });
-        let value = value.ok().filter(|_| is_complete)?;
+        let is_exposed =
+            browser_prefix(key).is_some() && !(secrets.is_empty() && is_from_plain_files);
+        let value = value.ok().filter(|_| is_complete && !is_exposed)?;
         let masked = self.writer.classifier.secrets_in(key, &value);
         let is_masked =
             |secret: &Value| masked.iter().any(|it| it.expose().contains(secret.expose()));
@@ -208,4 +263,11 @@ impl Deriver<'_> {
         destination.edit(state, key, &edit)?;
         Ok(true)
     }
+}
+
+/// The last part of the path of a URL that is not for the web.
+fn database_in_url(url: &Value) -> Option<&str> {
+    let (scheme, rest) = url.expose().split_once("://")?;
+    let (_, name) = rest.split(['?', ';']).next()?.rsplit_once('/')?;
+    (!name.is_empty() && !["http", "https", "ws", "wss"].contains(&scheme)).then_some(name)
 }

@@ -6,15 +6,15 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::addresses::ports_in;
+use super::generated::{FileKey, remove_keys};
 use super::places::Place;
 use super::port_map::PortMap;
 use super::writer::Writer;
-use crate::crypto::digest;
 use crate::diagnostic::HubNote;
 use crate::error::Result;
 use crate::format::{Document, EditOp, Entry, FileFormat};
 use crate::fs::TreePath;
-use crate::project::Project;
 use crate::secret::Redactor;
 use crate::service::is_local_port;
 use crate::store::State;
@@ -23,46 +23,13 @@ use crate::value::Value;
 /// A longer word in an encrypted address may be a token, such as the path of a webhook.
 const LONGEST_PLAIN_WORD: usize = 12;
 
-/// The value is committed or has no secret, so the fingerprint reveals nothing.
-fn fingerprint(file: &TreePath, key: &str, raw_value: &Value) -> String {
-    digest(format!("{file}\0{key}\0{}", raw_value.expose()).as_bytes(), 32)
-}
-
-/// The file and the key of each override that a sync wrote, and that has not been changed since.
-pub fn written_overrides(project: &Project, state: &State) -> Result<Vec<(TreePath, String)>> {
-    let known = project.store.port_overrides()?;
-    let mut overrides = Vec::new();
-    for document in state.documents().filter(|_| !known.is_empty()) {
-        let file = &document.path;
-        for key in document.by_key().into_keys() {
-            if document
-                .raw_value(key)
-                .is_some_and(|it| known.contains(&fingerprint(file, key, &it)))
-            {
-                overrides.push((file.clone(), key.to_owned()));
-            }
-        }
-    }
-    Ok(overrides)
-}
-
-pub fn remove_keys(state: &mut State, keys: &[(TreePath, String)]) -> Result<()> {
-    for (file, key) in keys {
-        let document = Document::clone(&*state.document(file)?);
-        state.set_document(document.edit(key, &EditOp::Unset)?.into())?;
-    }
-    Ok(())
-}
-
-/// `state` without the overrides that a sync wrote. They are never copied to another work tree.
-pub fn without_overrides(project: &Project, state: &State) -> Result<State> {
-    let mut stripped = state.clone();
-    remove_keys(&mut stripped, &written_overrides(project, state)?)?;
-    Ok(stripped)
-}
-
 /// Names the keys that followed a port, unless `file` already had these values.
-fn note_followers(writer: &Writer, state: &State, file: &TreePath, keys: &[&str]) -> Result<()> {
+pub fn note_followers(
+    writer: &Writer,
+    state: &State,
+    file: &TreePath,
+    keys: &[&str],
+) -> Result<()> {
     let (old, new) = (writer.before.document(file)?, state.document(file)?);
     let changed = keys.iter().filter(|key| !Entry::have_same_value(old.get(key), new.get(key)));
     let keys = printable_keys(&new, changed.copied());
@@ -72,7 +39,7 @@ fn note_followers(writer: &Writer, state: &State, file: &TreePath, keys: &[&str]
     Ok(())
 }
 
-fn printable_keys<'a>(document: &Document, keys: impl Iterator<Item = &'a str>) -> Vec<String> {
+pub fn printable_keys<'a>(document: &Document, keys: impl Iterator<Item = &'a str>) -> Vec<String> {
     let redactor = Redactor::by_shape();
     keys.map(|key| redactor.stored_key(document, key)).collect()
 }
@@ -134,21 +101,22 @@ fn is_plain_address(writer: &Writer, key: &str, value: &Value) -> bool {
 }
 
 /// Overrides each value in a committed or encrypted layer that points at a port of `ports`, and
-/// removes the overrides that are no longer needed. Returns the fingerprints of the overrides.
+/// removes those of the `earlier` overrides that are no longer needed. Returns the overrides.
 pub fn override_shared_values(
     writer: &Writer,
     places: &[Place],
     ports: &PortMap,
+    earlier: &[FileKey],
     state: &mut State,
-) -> Result<BTreeSet<String>> {
+) -> Result<Vec<FileKey>> {
     let project = writer.project;
-    let mut outdated = written_overrides(project, state)?;
+    let mut outdated = earlier.to_vec();
     outdated.retain(|(file, _)| writer.can_write(state, file));
     // The layers as they would be without the earlier overrides. Those stay in `state`, so that an
     // override that is still right keeps its line.
     let mut layers = state.clone();
     remove_keys(&mut layers, &outdated)?;
-    let mut fingerprints = BTreeSet::new();
+    let mut overrides = Vec::new();
     let mut followers = BTreeMap::<TreePath, Vec<String>>::new();
     let mut left_behind = BTreeMap::<String, BTreeSet<String>>::new();
     for place in places.iter().filter(|_| !ports.is_empty()) {
@@ -179,8 +147,7 @@ pub fn override_shared_values(
             destination.edit(state, key, &edit)?;
             let file = &destination.file;
             outdated.retain(|(other_file, other_key)| other_file != file || other_key != key);
-            let written = state.document(file)?.raw_value(key);
-            fingerprints.extend(written.map(|value| fingerprint(file, key, &value)));
+            overrides.push((file.clone(), key.clone()));
             followers.entry(file.clone()).or_default().push(key.clone());
         }
     }
@@ -190,6 +157,34 @@ pub fn override_shared_values(
     for (file, keys) in left_behind {
         project.notes.note(HubNote::ValuesCannotFollow { file, keys: Vec::from_iter(keys) });
     }
-    remove_keys(state, &outdated)?;
-    Ok(fingerprints)
+    let (needed, unneeded): (Vec<_>, Vec<_>) =
+        outdated.into_iter().partition(|it| is_still_needed(writer, places, ports, &layers, it));
+    remove_keys(state, &unneeded)?;
+    overrides.extend(needed);
+    Ok(overrides)
+}
+
+/// Whether the app would get a port that is not this work tree's without the override. That is so if
+/// it replaces a default in the code, or a value whose port the main work tree has left.
+fn is_still_needed(
+    writer: &Writer,
+    places: &[Place],
+    ports: &PortMap,
+    layers: &State,
+    (file, key): &FileKey,
+) -> bool {
+    let place = places.iter().find(|place| *place.directory() == file.parent());
+    let Some(resolved) = place.and_then(|it| it.resolve(writer.project, layers)) else {
+        return false;
+    };
+    let Some(definition) = resolved.get(key) else { return true };
+    let numbers = definition.value.as_ref().map(|it| ports_in(key, it)).unwrap_or_default();
+    let is_needed = definition.source.file().is_some_and(|file| !writer.is_private(file))
+        && !numbers.is_empty()
+        && !numbers.iter().any(|number| ports.leads_to(*number));
+    if is_needed {
+        let keys = vec![key.clone()];
+        writer.project.notes.note(HubNote::KeptOwnAddresses { file: file.to_string(), keys });
+    }
+    is_needed
 }

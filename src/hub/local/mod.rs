@@ -5,22 +5,27 @@
 //! time, and nothing has to remember which number a port once had.
 
 mod addresses;
+mod code_defaults;
 mod derive;
 mod follow;
 mod free_ports;
+mod generated;
+mod own_addresses;
 mod places;
 mod port_map;
 mod ports;
 mod replay;
+mod set_port;
 mod target;
 mod tree;
 mod writer;
 
-pub use follow::without_overrides;
+pub use generated::{FileKey, remove_keys, withheld_keys};
 pub use places::Place;
 pub use port_map::PortMap;
 pub use ports::local_ports;
 pub use replay::ReplayPorts;
+pub use set_port::set;
 pub use target::{LocalSync, Origin, Role};
 pub use tree::{Tree, add_local_rules};
 pub use writer::Writer;

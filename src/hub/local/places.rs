@@ -25,18 +25,24 @@ pub struct Place {
 }
 
 impl Place {
+    pub fn new(
+        project: &Project,
+        state: &State,
+        directory: &TreePath,
+        service: Option<&Service>,
+    ) -> Self {
+        let compose = service.and_then(Service::compose).map(|command| command.project);
+        let compose = compose.or(directory.as_str().is_empty().then(ComposeOptions::default));
+        let published = compose.and_then(|it| published_ports(project, directory, &it));
+        let has_compose = published.is_some();
+        let mut texts = service.map(texts_of).unwrap_or_default();
+        texts.extend(published.unwrap_or_default());
+        let scope = project.scope_in_environment(directory, service, None, state);
+        Self { scope, is_service: service.is_some(), has_compose, texts }
+    }
+
     /// All places, with each directory before its subdirectories.
     pub fn list(project: &Project, state: &State) -> Vec<Self> {
-        let place = |directory: &TreePath, service: Option<&Service>| {
-            let compose = service.and_then(Service::compose).map(|command| command.project);
-            let compose = compose.or(directory.as_str().is_empty().then(ComposeOptions::default));
-            let published = compose.and_then(|it| published_ports(project, directory, &it));
-            let has_compose = published.is_some();
-            let mut texts = service.map(texts_of).unwrap_or_default();
-            texts.extend(published.unwrap_or_default());
-            let scope = project.scope_in_environment(directory, service, None, state);
-            Self { scope, is_service: service.is_some(), has_compose, texts }
-        };
         let config = &project.config;
         let layers = state.files.keys().filter(|file| is_layer_name(file));
         let mut directories: BTreeSet<_> = layers.map(TreePath::parent).collect();
@@ -47,9 +53,10 @@ impl Place {
         let mut places = Vec::new();
         for service in config.services.values() {
             directories.remove(&service.dir);
-            places.push(place(&service.dir, Some(service)));
+            places.push(Self::new(project, state, &service.dir, Some(service)));
         }
-        places.extend(directories.iter().map(|directory| place(directory, None)));
+        places
+            .extend(directories.iter().map(|directory| Self::new(project, state, directory, None)));
         places.sort_by_key(|place| place.directory().ancestors().len());
         places
     }

@@ -40,10 +40,16 @@ impl PortMap {
         self.0.iter().all(|it| it.from == it.to)
     }
 
-    /// If several servers had the number, a file means the server of its own directory.
+    /// Whether `number` is one of the new ports.
+    pub(super) fn leads_to(&self, number: u16) -> bool {
+        self.0.iter().any(|it| it.to == number)
+    }
+
+    /// If several servers had the number, a file means its own server, or that of its directory.
     fn get(&self, file: &TreePath, number: u16) -> Option<u16> {
         let mut moves = self.0.iter().filter(|it| it.from == number);
-        let own = moves.clone().find(|it| it.location == file.parent());
+        let at = |location: &TreePath| moves.clone().find(|it| it.location == *location);
+        let own = at(file).or_else(|| at(&file.parent()));
         own.or(moves.next()).map(|it| it.to).filter(|to| *to != number)
     }
 

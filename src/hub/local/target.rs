@@ -2,9 +2,14 @@
 
 use std::collections::BTreeSet;
 
+use super::code_defaults::CodeDefaults;
 use super::derive::Deriver;
-use super::follow::{follow_in_place, override_shared_values, remove_keys, written_overrides};
+use super::follow::{follow_in_place, override_shared_values};
 use super::free_ports::{PortChooser, ports_of_other_members};
+use super::generated::{
+    FileKey, derived_keys, override_fingerprints, remove_keys, written_overrides,
+};
+use super::own_addresses::keep_own_addresses;
 use super::places::Place;
 use super::port_map::PortMap;
 use super::ports::{LocalPort, local_ports, named_ports};
@@ -32,15 +37,26 @@ pub struct Origin<'a> {
     pub role: Role,
     /// The files that are copied.
     pub state: &'a State,
+    /// The source's keys that `state` leaves out.
+    pub withheld: &'a [FileKey],
     pub source: Tree,
     pub main: Tree,
+}
+
+/// What is left to do when the files are written.
+#[derive(Default)]
+pub struct Pending {
+    /// While it is held, no other sync chooses ports. That sync then sees the new ones.
+    _ports_lock: Option<Lock>,
+    /// The fingerprints of the derived values, to store if the sync succeeds.
+    pub derived: BTreeSet<String>,
 }
 
 pub struct LocalSync<'a> {
     writer: Writer<'a>,
     selection: &'a Selection,
     origin: &'a Origin<'a>,
-    overrides: Vec<(TreePath, String)>,
+    overrides: Vec<FileKey>,
 }
 
 impl<'a> LocalSync<'a> {
@@ -68,27 +84,26 @@ impl<'a> LocalSync<'a> {
         self.origin.role == Role::Linked && !has_own_value
     }
 
-    /// Whether an earlier sync wrote `key` to `file`, so that a shared value follows a port.
-    pub fn is_override(&self, file: &TreePath, key: &str) -> bool {
-        self.overrides.iter().any(|(other_file, other_key)| other_file == file && other_key == key)
+    /// Whether git env wrote `key` to `file` for the source or the target alone.
+    pub fn is_generated(&self, file: &TreePath, key: &str) -> bool {
+        let mut keys = self.overrides.iter().chain(self.origin.withheld);
+        keys.any(|(other_file, other_key)| other_file == file && other_key == key)
     }
 
     /// Gives the target its own values in `state`, which has the copied files. `symlinks` are the
     /// links that the sync will create.
-    ///
-    /// Hold the returned lock until the files are written. Another sync then sees the new ports.
     pub fn finish(
         mut self,
         symlinks: BTreeSet<TreePath>,
         is_dry_run: bool,
         state: &mut State,
-    ) -> Result<Option<Lock>> {
+    ) -> Result<Pending> {
         self.writer.symlinks = symlinks;
         let Self { writer, selection, origin: Origin { source, main, .. }, .. } = &self;
         let project = writer.project;
         self.remove_foreign_values(state)?;
         if !project.config.rules.values().any(|rule| rule.local) && self.overrides.is_empty() {
-            return Ok(None);
+            return Ok(Pending::default());
         }
         let places = &Place::list(project, state);
         let copied = local_ports(project, state, places);
@@ -96,10 +111,10 @@ impl<'a> LocalSync<'a> {
             .iter()
             .map(|port| self.without_inherited_number(port))
             .partition(|port| self.must_move(port, state));
-        let mut lock = None;
+        let mut pending = Pending::default();
         if !moving.is_empty() {
             if !is_dry_run {
-                lock = Some(project.store.lock_ports()?);
+                pending._ports_lock = Some(project.store.lock_ports()?);
             }
             let mut reserved = ports_of_other_members(project, selection)?;
             reserved.extend(named_ports(project, state, places));
@@ -117,19 +132,30 @@ impl<'a> LocalSync<'a> {
         let ports = local_ports(project, state, places);
         let from_source = PortMap::between(&source.ports, &ports);
         let moved = PortMap::between(&copied, &ports);
+        let earlier = written_overrides(project, state)?;
         follow_in_place(writer, self.origin.state, &from_source, &moved, state)?;
+        if self.origin.role != Role::OtherRepository {
+            keep_own_addresses(writer, &ports, &moved, state)?;
+        }
         if self.origin.role == Role::Linked {
             let ports = &PortMap::between(&main.ports, &ports).with_overridden(&ports);
             if writer.only_files.is_none() {
-                let fingerprints = override_shared_values(writer, places, ports, state)?;
+                let mut overrides = override_shared_values(writer, places, ports, &earlier, state)?;
+                if !moving.is_empty() {
+                    let code = CodeDefaults::read(project, state, places)?;
+                    overrides
+                        .extend(code.write_overrides(writer, selection, places, ports, state)?);
+                }
                 if !is_dry_run {
-                    project.store.add_port_overrides(fingerprints)?;
+                    let fingerprints = override_fingerprints(state, &overrides);
+                    project.store.add_local_fingerprints(fingerprints)?;
                 }
             }
-            let others = &[source, main];
-            Deriver { writer, selection, places, others, ports }.write_values(state)?;
+            let (others, earlier) = (&[source, main], &derived_keys(project, writer.before)?);
+            let deriver = Deriver { writer, selection, places, others, ports, earlier };
+            pending.derived = deriver.write_values(state)?;
         }
-        Ok(lock)
+        Ok(pending)
     }
 
     /// Removes the source's own values from the new files. A file that has nothing else is dropped.

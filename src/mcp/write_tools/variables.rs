@@ -8,6 +8,7 @@ use serde::Deserialize;
 use crate::edit::{self, KeyPackages, SetRequest};
 use crate::error::{Error, Kind, Result};
 use crate::format::EditOp;
+use crate::hub;
 use crate::mcp::call::{Call, RestartService};
 use crate::mcp::tool::{Effect, Tool};
 use crate::project::Unattended;
@@ -162,7 +163,7 @@ fn modify(call: &mut Call, arguments: ModifyArguments) -> Result<Outcome> {
                 timing: call.timing(),
                 ..SetRequest::default()
             };
-            edit::set(&call.project, &call.selection, &request, &options, &mut Unattended)
+            hub::set(&call.project, &call.selection, &request, &options, &mut Unattended)
         }
     };
     Ok(call.finish_change(outcome?))

@@ -50,6 +50,7 @@ pub fn import(
     paths: &[PathBuf],
     progress: &mut dyn Progress,
 ) -> Result<ImportOutcome> {
+    project.store.check_settings_are_own()?;
     let repo = project.repo();
     let sources = read_sources(project, paths)?;
     let own = OwnSecrets::load(project, selection, &repo.env_files()?, &mut repo.scan_reader(1)?)?;

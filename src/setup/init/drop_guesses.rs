@@ -28,6 +28,7 @@ pub fn drop_guesses(
     dry_run: bool,
     progress: &mut dyn Progress,
 ) -> Result<DropGuessesOutcome> {
+    project.store.check_settings_are_own()?;
     let old = project.store.read_file(&Config::path())?;
     let Some((text, encoding)) = old.as_ref().and_then(|old| decode(old.expose())) else {
         return Ok(DropGuessesOutcome { dry_run, dropped: Vec::new() });

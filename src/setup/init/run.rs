@@ -33,6 +33,7 @@ pub fn init(
     dry_run: bool,
     user: &mut (impl Observer + Questions),
 ) -> Result<InitOutcome> {
+    project.store.check_settings_are_own()?;
     let selection = &selection.in_directory(TreePath::default());
     let compose = if dry_run { ComposeSource::Files } else { ComposeSource::Compose };
     let detected = detect::project(project, compose, user)?;
