@@ -98,6 +98,17 @@ pub enum ReadinessCheck {
 }
 
 impl Service {
+    /// The texts of its start command and its readiness check, in which variables are expanded.
+    pub fn command_and_check(&self) -> Vec<String> {
+        let check = match &self.ready.check {
+            ReadinessCheck::Http { url, .. } => url.clone(),
+            ReadinessCheck::Tcp { host, port } => format!("{host}:{port}"),
+            ReadinessCheck::Command { command } => command.clone(),
+            _ => String::new(),
+        };
+        vec![self.command.clone(), check]
+    }
+
     /// An unnamed service with default settings, for a process that was discovered running.
     pub fn discovered() -> Self {
         Self {

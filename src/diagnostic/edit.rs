@@ -31,6 +31,7 @@ pub enum EditNote {
 
     // Renaming.
     DeclaredSecret { key: String },
+    BrowserPrefixRemoved { key: String, prefix: &'static str },
 
     // Switching the environment.
     EnvironmentValuesOverridden { environment: String, overrides: Vec<KeyAndPlace> },

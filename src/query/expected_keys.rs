@@ -6,6 +6,7 @@ use crate::config::has_app_manifest;
 use crate::detect::load_templates;
 use crate::error::Result;
 use crate::format::Document;
+use crate::format::Template;
 use crate::fs::{self, TreePath};
 use crate::project::{PackageSearch, Project, Selection, is_layer_or_template};
 use crate::resolve::is_layer_name;
@@ -56,7 +57,7 @@ impl ExpectedKeys {
 }
 
 /// For each key, the directories that expect it: in a template, in a file of another environment,
-/// in a `[vars]` rule, or in an agent's request.
+/// in a `[vars]` rule, as a service's `${NAME:-default}`, or in an agent's request.
 pub fn find_expected_keys(
     project: &Project,
     PackageSearch { state, env_files, .. }: &PackageSearch,
@@ -76,6 +77,13 @@ pub fn find_expected_keys(
     for (key, rule) in &project.config.rules {
         for directory in &rule.dirs {
             add(key, directory.clone());
+        }
+    }
+    for service in project.config.services.values() {
+        for text in service.command_and_check() {
+            for (key, _) in Template::parse(&text).defaults() {
+                add(key, service.dir.clone());
+            }
         }
     }
     for request in project.store.requests()?.into_iter().filter(|request| !request.is_declined) {

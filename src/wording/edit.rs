@@ -12,6 +12,9 @@ impl Wording for EditNote {
     fn text(&self) -> String {
         match self {
             Self::NothingStaged => "nothing is staged".into(),
+            Self::BrowserPrefixRemoved { key, prefix } => {
+                format!("without the prefix {prefix}, code in the browser cannot read {key}")
+            }
             Self::DeclaredSecret { key } => format!(
                 "the name {key} does not say that it is a secret, so the rename declares \
                  `secret = true` for it in {SETTINGS_FILE}"

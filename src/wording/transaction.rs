@@ -67,7 +67,7 @@ impl Wording for TransactionHint {
             ),
             Self::UseLocalFile { file } => format!(
                 "put the secret in {file}.local; if the app does not load that file, list it in \
-                 the `layers` setting, and start the app with `git env run` or as a service; use \
+                 the settings, as in `layers = [\".env\", \".env.local\"]`, and start the app with `git env run` or as a service; use \
                  `--allow tracked` to write to {file} anyway"
             ),
             Self::UseIgnoredFile { file } => format!(

@@ -223,6 +223,8 @@ fn every_port_comes_from_a_local_variable_and_no_two_are_the_same() {
     assert_eq!(written.field("api", "ready")["port"], "${PORT:-4000}");
     assert_eq!(written.local_ports(), ["BLOG_PORT", "DB_PORT", "PORT", "SHOP_PORT", "WEB_PORT"]);
 
+    written.project.git_env(["set", "WEB_PORT=5200", "--apply"]).stderr_has("apps/web");
+
     let fixed = init(&[("package.json", EXPRESS), ("s.js", "app.listen(4000)\n")]);
     assert_eq!(
         (fixed.field("web", "ready")["port"].as_u64(), fixed.local_ports()),

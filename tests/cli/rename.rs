@@ -287,7 +287,8 @@ fn a_reference_to_a_secret_does_not_get_a_prefix_for_browsers() {
     let project =
         Sandbox::new("DB_PASSWORD=plum-tree-1\nCONN=${DB_PASSWORD}\nHOST=a\nURL=${HOST}\n");
     project.try_git_env(["mv", "CONN", "VITE_CONN"]).exits(1).stderr_has("every browser");
-    project.git_env(["mv", "URL", "VITE_URL"]);
+    project.git_env(["mv", "URL", "VITE_URL", "--apply"]);
+    project.git_env(["mv", "VITE_URL", "URL"]).stderr_has("the browser cannot read URL");
 }
 
 #[test]

@@ -102,7 +102,7 @@ fn an_app_that_loads_only_the_tracked_file_gets_its_secrets_through_the_layers_s
     ]);
     assert_eq!(rules_after_init(&project), [".env.*.local", ".env.local"]);
     let set = ["set", "DB_PASSWORD=plum-tree-1", "--apply"];
-    project.try_git_env(set).exits(1).stderr_has("list it in the `layers` setting");
+    project.try_git_env(set).exits(1).stderr_has(r#"`layers = [".env", ".env.local"]`"#);
     project.write(".git-env.toml", "layers = [\".env\", \".env.local\"]\n");
     project.git_env(set);
     project.git_env(["run", "printenv", "DB_PASSWORD"]).stdout_has("plum-tree-1");

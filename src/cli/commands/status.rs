@@ -77,6 +77,7 @@ fn print_packages(ui: &mut Ui, status: &Status) {
     let rows = status.packages.iter().map(|it| {
         let count = match it.package.problem {
             Some(_) => "cannot be read".into(),
+            None if it.variable_count == 0 => "no variables of its own".into(),
             None => pluralize(it.variable_count, "variable"),
         };
         let files = it.package.files.iter().map(|file| file.relative_to(&it.package.dir));

@@ -67,6 +67,9 @@ pub fn keep_secret(
     if let Some(prefix) = gained_browser_prefix(rename).filter(|_| is_secret) {
         return Err(browser_refusal(old, prefix));
     }
+    if let Some(prefix) = browser_prefix(old).filter(|_| browser_prefix(new).is_none()) {
+        project.notes.note(EditNote::BrowserPrefixRemoved { key: new.clone(), prefix });
+    }
     if !is_unmasked {
         return Ok(());
     }

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use crate::compose::{Budget, Model, Sources, read_from_disk};
-use crate::config::{ComposeOptions, ReadinessCheck, Service};
+use crate::config::{ComposeOptions, Service};
 use crate::format::Template;
 use crate::fs::TreePath;
 use crate::project::Project;
@@ -35,7 +35,7 @@ impl Place {
         let compose = compose.or(directory.as_str().is_empty().then(ComposeOptions::default));
         let published = compose.and_then(|it| published_ports(project, directory, &it));
         let has_compose = published.is_some();
-        let mut texts = service.map(texts_of).unwrap_or_default();
+        let mut texts = service.map(Service::command_and_check).unwrap_or_default();
         texts.extend(published.unwrap_or_default());
         let scope = project.scope_in_environment(directory, service, None, state);
         Self { scope, is_service: service.is_some(), has_compose, texts }
@@ -93,16 +93,6 @@ impl Place {
         }
         defaults
     }
-}
-
-fn texts_of(service: &Service) -> Vec<String> {
-    let check = match &service.ready.check {
-        ReadinessCheck::Http { url, .. } => url.clone(),
-        ReadinessCheck::Tcp { host, port } => format!("{host}:{port}"),
-        ReadinessCheck::Command { command } => command.clone(),
-        _ => String::new(),
-    };
-    vec![service.command.clone(), check]
 }
 
 /// The `ports` of the Compose project, with their references. `None` if there is no project.
