@@ -53,6 +53,13 @@ pub fn find_errors(
     let standalone_files: Vec<_> =
         state.files.keys().filter(|file| FileFormat::of(file).is_standalone_config()).collect();
     for (name, rule) in &project.config.rules {
+        let is_turned_off = rule.unless.iter().any(|condition| {
+            let definition = effective_definition(project, resolved, &condition.variable);
+            condition.holds_for(definition.and_then(|it| it.value).unwrap_or_default().expose())
+        });
+        if is_turned_off {
+            continue;
+        }
         let mut definitions = Vec::from_iter(effective_definition(project, resolved, name));
         definitions.extend(standalone_definitions(state, &standalone_files, name));
         definitions.retain(|definition| definition.value.is_some());

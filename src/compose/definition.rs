@@ -31,6 +31,7 @@ pub struct EnvFile {
     pub path: Option<TreePath>,
     /// With `format: raw`, quotes and `$` are part of a value.
     pub is_raw: bool,
+    pub is_optional: bool,
 }
 
 impl Definition {
@@ -47,6 +48,7 @@ impl Definition {
         let read = |item: &Json| EnvFile {
             path: item["path"].as_str().and_then(TreePath::new),
             is_raw: item["format"] == "raw",
+            is_optional: text_of(&item["required"]).as_deref() == Some("false"),
         };
         one_or_more(self.get("env_file")).iter().map(read).collect()
     }
@@ -151,7 +153,9 @@ pub fn normalize(settings: &mut Map<String, Json>, location: Location) {
             "env_file" => {
                 let long_form = |item: &Json| {
                     let path = location.path_setting(item.as_str().or(item["path"].as_str())?);
-                    Some(json!({ "path": path, "format": item["format"] }))
+                    Some(
+                        json!({ "path": path, "format": item["format"], "required": item["required"] }),
+                    )
                 };
                 items.filter_map(long_form).collect()
             }

@@ -11,6 +11,7 @@ use super::reader::{SettingsReader, SpannedString};
 use crate::error::{Error, Kind, Result};
 use crate::format::{Dynamic, Template, is_variable_name};
 use crate::fs::TreePath;
+use crate::shell::is_shell_name;
 
 /// What the `[vars]` table declares about one variable.
 #[derive(Clone, Debug, Default)]
@@ -18,6 +19,8 @@ pub struct Rule {
     /// The line of the rule in the settings file.
     pub line: usize,
     pub required: bool,
+    /// The rule is not checked while one of these conditions holds.
+    pub unless: Vec<Condition>,
     /// Whether each work tree has its own value.
     pub local: bool,
     /// The text of `local = "..."`, from which a linked work tree gets its value.
@@ -35,6 +38,21 @@ pub struct Rule {
     pub description: Option<String>,
     /// A value that can be used in place of the real secret.
     pub test_value: Option<String>,
+}
+
+/// One item of the `unless` setting: `NAME`, or `NAME=value`.
+#[derive(Clone, Debug)]
+pub struct Condition {
+    pub variable: String,
+    /// `None` stands for any value that is not empty.
+    pub value: Option<String>,
+}
+
+impl Condition {
+    /// Whether the condition holds if its variable has the value `actual`.
+    pub fn holds_for(&self, actual: &str) -> bool {
+        self.value.as_ref().map_or(!actual.is_empty(), |value| value == actual)
+    }
 }
 
 /// The `type` setting of a `[vars]` rule.
@@ -87,6 +105,7 @@ pub(super) fn compile_pattern(pattern: &str) -> Result<Regex, String> {
 pub(super) struct RawRule {
     pub secret: Option<bool>,
     required: Option<bool>,
+    unless: Option<RawUnless>,
     local: Option<RawLocal>,
     #[serde(default)]
     dirs: Vec<SpannedString>,
@@ -97,6 +116,13 @@ pub(super) struct RawRule {
     pattern: Option<String>,
     description: Option<String>,
     test_value: Option<Scalar>,
+}
+
+#[derive(Deserialize)]
+#[serde(untagged, expecting = "expected a string or a list of strings")]
+enum RawUnless {
+    One(String),
+    Several(Vec<String>),
 }
 
 #[derive(Deserialize)]
@@ -144,7 +170,14 @@ impl SettingsReader<'_> {
             Some(RawLocal::Derived(text)) => Some(self.derived_value(name, text)?),
             _ => None,
         };
+        let conditions = match &raw.unless {
+            Some(RawUnless::One(text)) => std::slice::from_ref(text),
+            Some(RawUnless::Several(texts)) => &texts[..],
+            None => &[],
+        };
+        let unless = conditions.iter().map(|text| self.condition(name, text));
         Ok(Rule {
+            unless: unless.collect::<Result<_>>()?,
             line: self.line(name.span()),
             required: raw.required.unwrap_or(false),
             local: !matches!(raw.local, None | Some(RawLocal::Flag(false))),
@@ -158,6 +191,14 @@ impl SettingsReader<'_> {
             description: raw.description.clone(),
             test_value: raw.test_value.as_ref().map(Scalar::text),
         })
+    }
+
+    fn condition(&self, name: &SpannedString, text: &str) -> Result<Condition> {
+        let (variable, value) = text.split_once('=').map_or((text, None), |it| (it.0, Some(it.1)));
+        if !is_shell_name(variable) {
+            return Err(self.error(name.span(), "unless takes a variable's name, or NAME=value"));
+        }
+        Ok(Condition { variable: variable.into(), value: value.map(String::from) })
     }
 
     /// Checks the text of `local = "..."`.

@@ -57,6 +57,8 @@ pub struct Container {
     pub runs_once: bool,
     pub environment: BTreeMap<String, String>,
     pub env_files: Vec<TreePath>,
+    /// The `env_files` without which Compose refuses to start it.
+    pub needed_env_files: Vec<TreePath>,
     /// The variables that Compose requires, because they are written as `${NAME:?}` or `${NAME?}`.
     pub required_variables: BTreeMap<String, Presence>,
     pub health_check: Option<String>,
@@ -115,6 +117,11 @@ impl Container {
                 || service.get("network_mode") == "host",
             ports,
             runs_once: false,
+            needed_env_files: service
+                .env_files()
+                .into_iter()
+                .filter_map(|file| file.path.filter(|_| !file.is_optional))
+                .collect(),
             env_files: service.env_files().into_iter().filter_map(|file| file.path).collect(),
             required_variables: required.collect(),
             environment: service.environment().into_iter().map(with_value).collect(),

@@ -5,14 +5,16 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::code::is_system_variable;
 use super::containers::Container;
+use super::files::ProjectFiles;
 use super::package::Package;
 use super::pattern::Pattern;
 use super::schemas::{EnvFiles, Field, Presence, Schema, ValueRule};
-use super::templates::EnvTemplate;
+use super::startup::{Startup, StartupReader};
+use super::templates::{EnvTemplate, is_development_layer};
 use crate::format::is_dotenv;
 use crate::fs::TreePath;
 use crate::project::{Project, Selection};
-use crate::resolve::{Scope, is_layer_name, is_template};
+use crate::resolve::{Scope, is_template};
 use crate::shell::is_shell_name;
 use crate::store::State;
 use crate::value::Value;
@@ -24,6 +26,8 @@ pub struct Declared {
     pub source: String,
     /// The directories whose app cannot start without the variable.
     pub required_in: BTreeSet<TreePath>,
+    /// What turns a schema with the variable off, as the `unless` of a rule says it.
+    pub unless: BTreeSet<String>,
     pub values: Option<ValueRule>,
     pub is_secret: bool,
     pub description: Option<Value>,
@@ -33,6 +37,7 @@ pub struct Declared {
 
 pub(super) struct Declarations<'a> {
     pub project: &'a Project,
+    pub files: &'a ProjectFiles<'a>,
     /// All env files of the work tree.
     pub state: &'a State,
     pub templates: &'a [EnvTemplate],
@@ -43,10 +48,11 @@ pub(super) struct Declarations<'a> {
 /// The places from which the app in one directory gets values.
 struct AppValues {
     scope: Scope,
+    startup: Startup,
     layers: Vec<TreePath>,
     /// The keys and values of the layers and their templates, by the key in upper case.
     entries: BTreeMap<String, Vec<(String, Value)>>,
-    /// The variables that a start script, a container or a file that is not a layer sets.
+    /// The variables that the code, a script, a container or a file that is not a layer sets.
     set_elsewhere: BTreeSet<String>,
     /// Whether the app gets values of which not even the names are known.
     has_unknown_source: bool,
@@ -58,11 +64,16 @@ impl Declarations<'_> {
         let mut all = BTreeMap::<String, Declared>::new();
         let mut optional_in = BTreeMap::<&str, BTreeSet<TreePath>>::new();
         let mut apps = BTreeMap::new();
-        for schema in schemas.iter().filter(|schema| schema.is_enforced) {
+        let mut reader = StartupReader::new(self.files, self.packages);
+        for schema in schemas.iter().filter(|it| it.is_enforced || it.enforced_by_call.is_some()) {
             let home = self.home_of(schema);
             for dir in self.apps_using(&home) {
-                let app = apps.entry(dir.clone()).or_insert_with(|| self.app_values(&dir));
-                if schema.skip_variables.iter().any(|name| app.may_have_value(name)) {
+                let app = apps
+                    .entry(dir.clone())
+                    .or_insert_with(|| self.app_values(&dir, reader.read(&dir)));
+                if !app.runs(schema)
+                    || schema.skip_variables.iter().any(|name| app.may_have_value(name))
+                {
                     continue;
                 }
                 let sees_all_values = app.has_all_files_of(schema, &home);
@@ -74,6 +85,7 @@ impl Declarations<'_> {
                         ..Declared::default()
                     });
                     declared.values.take_if(|known| Some(&*known) != values.as_ref());
+                    declared.unless.extend(schema.skip_variables.iter().cloned());
                     declared.is_secret |= field.is_secret;
                     declared.description =
                         declared.description.take().or(field.description.clone());
@@ -94,7 +106,9 @@ impl Declarations<'_> {
 
         for Container { dir, source, required_variables, .. } in self.containers {
             for (name, presence) in required_variables.iter().filter(|it| self.is_usable(it.0)) {
-                let app = apps.entry(dir.clone()).or_insert_with(|| self.app_values(dir));
+                let app = apps
+                    .entry(dir.clone())
+                    .or_insert_with(|| self.app_values(dir, Startup::default()));
                 if *presence == Presence::NotEmpty || !app.has_empty_value(name) {
                     let new = || Declared { source: source.clone(), ..Declared::default() };
                     all.entry(name.clone()).or_insert_with(new).required_in.insert(dir.clone());
@@ -112,38 +126,32 @@ impl Declarations<'_> {
 
     /// The directory of the package that has `schema`. A `.env.schema` is for its own directory.
     fn home_of(&self, schema: &Schema) -> TreePath {
-        if schema.file.file_name() == ".env.schema" {
+        if is_varlock(schema) {
             return schema.file.parent();
         }
         let dirs = self.packages.iter().map(|package| &package.dir);
         dirs.filter(|dir| dir.contains(&schema.file)).max().cloned().unwrap_or_default()
     }
 
-    /// The directories in which a schema of the package `home` applies. A library has no env files
-    /// of its own, and gets its variables from the apps that depend on it.
+    /// The directories in which a schema of the package `home` may apply. A library has no env files
+    /// for development, and gets its variables from the apps that load it.
     fn apps_using(&self, home: &TreePath) -> Vec<TreePath> {
         let has_env_file = |dir: &TreePath| {
-            self.templates.iter().any(|template| template.target.parent() == *dir)
-                || self
-                    .state
-                    .documents()
-                    .any(|it| is_layer_name(&it.path) && it.path.parent() == *dir)
+            let targets = self.templates.iter().map(|template| &template.target);
+            let mut layers = targets.chain(self.state.files.keys());
+            layers.any(|layer| is_development_layer(layer) && layer.parent() == *dir)
         };
         let is_app = |package: &Package| {
             package.start.is_some() || package.dir.as_str().is_empty() || has_env_file(&package.dir)
         };
         let package = self.packages.iter().find(|package| package.dir == *home);
-        let Some(library) = package.filter(|package| !is_app(package)) else {
+        if package.is_none_or(is_app) {
             return vec![home.clone()];
-        };
-        let uses_library = |app: &&Package| {
-            app.start.is_some()
-                && library.name.as_ref().is_some_and(|name| app.library(name).is_some())
-        };
-        self.packages.iter().filter(uses_library).map(|app| app.dir.clone()).collect()
+        }
+        self.packages.iter().filter(|it| it.start.is_some()).map(|app| app.dir.clone()).collect()
     }
 
-    fn app_values(&self, dir: &TreePath) -> AppValues {
+    fn app_values(&self, dir: &TreePath, startup: Startup) -> AppValues {
         static ASSIGNMENT: Pattern = Pattern::new(r"\b([A-Za-z_]\w*)=");
         static SECRET_MANAGER: Pattern = Pattern::new(
             r"\b(?:doppler|infisical|op|bws|railway|teller|vercel env) run\b|\b(?:chamber|fnox) exec\b|\bsst \w|\benv-cmd\b",
@@ -153,13 +161,15 @@ impl Declarations<'_> {
         let layers = scope.layers(&project.config, state);
 
         let mut entries = BTreeMap::<_, Vec<_>>::new();
-        let mut set_elsewhere = BTreeSet::new();
+        let mut set_elsewhere = startup.assigned.clone();
         let templates = self.templates.iter().filter(|it| it.target.parent().contains(dir));
         for document in templates.map(|it| it.document.clone()).chain(state.documents()) {
             let path = &document.path;
             let is_read = layers.contains(path) || is_template(path) && path.parent().contains(dir);
-            let is_for_development =
-                ![".schema", "test", "prod"].iter().any(|word| path.file_name().contains(word));
+            let is_for_development = !path
+                .file_name()
+                .split(['.', '-', '_'])
+                .any(|word| ["schema", "test", "testing", "prod", "production"].contains(&word));
             for entry in document.entries.iter().filter(|_| is_dotenv(path) || is_read) {
                 if is_read {
                     let values = entries.entry(entry.key.to_uppercase()).or_default();
@@ -170,7 +180,10 @@ impl Declarations<'_> {
             }
         }
 
-        let mut has_unknown_source = scope.named.has_unknown_files;
+        let loads_layers = |file: &TreePath| scope.named.called().any(|it| it.source == *file);
+        let mut has_unknown_source = scope.named.has_unknown_files
+            || startup.assigns_unknown
+            || !startup.dotenv_callers.iter().all(loads_layers);
         for package in self.packages.iter().filter(|package| package.dir.contains(dir)) {
             let start = package.start.iter().map(|start| &start.value);
             for script in package.scripts.values().chain(start) {
@@ -186,11 +199,25 @@ impl Declarations<'_> {
                 set_elsewhere.insert(name.clone());
             }
         }
-        AppValues { scope, layers, entries, set_elsewhere, has_unknown_source }
+        AppValues { scope, startup, layers, entries, set_elsewhere, has_unknown_source }
     }
 }
 
+fn is_varlock(schema: &Schema) -> bool {
+    schema.file.file_name() == ".env.schema"
+}
+
 impl AppValues {
+    /// Whether the app validates its variables with `schema` as it starts.
+    fn runs(&self, schema: &Schema) -> bool {
+        if is_varlock(schema) {
+            return schema.file.parent() == self.scope.directory;
+        }
+        let is_called = |function: &String| self.startup.calls.contains(function);
+        self.startup.files.contains(&schema.file)
+            && (schema.is_enforced || schema.enforced_by_call.as_ref().is_some_and(is_called))
+    }
+
     /// The keys and values for `name`, in any case.
     fn entries(&self, name: &str) -> impl Iterator<Item = &(String, Value)> {
         self.entries.get(&name.to_uppercase()).into_iter().flatten()

@@ -31,6 +31,7 @@ mod project_kind;
 mod schemas;
 mod scripts;
 mod start;
+mod startup;
 mod templates;
 mod variables;
 mod workspace;
@@ -46,5 +47,7 @@ pub use package::{Package, ProcfileProcess, ProjectKind};
 pub use port::Port;
 pub use project::{AddressVariable, DetectedProject, project, variable_reads};
 pub use schemas::ValueRule;
-pub use templates::{EnvTemplate, is_placeholder, load_templates};
+pub use templates::{
+    EnvTemplate, is_development_layer, is_placeholder, load_templates, template_beside,
+};
 pub use variables::Variable;

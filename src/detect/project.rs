@@ -44,6 +44,7 @@ pub fn project(
     code.add_schemas(varlock_schemas(&files));
     let declarations = Declarations {
         project,
+        files: &files,
         state: &project.load_all_files(&Selection::root(), &[])?,
         templates: &templates,
         packages: &packages,

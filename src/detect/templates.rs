@@ -6,11 +6,12 @@ use std::rc::Rc;
 use super::description::{commented_key, description_in};
 use super::files::is_test_or_tooling;
 use super::pattern::Pattern;
+use crate::config::has_app_manifest;
 use crate::diagnostic::ConfigNote;
-use crate::format::{Document, Entry, has_dotenv_name};
+use crate::format::{Document, Entry, TEMPLATE_WORDS, has_dotenv_name, is_other_template_name};
 use crate::fs::TreePath;
-use crate::project::Project;
-use crate::resolve::{TEMPLATE_WORDS, is_layer_name, is_template};
+use crate::project::{Project, environment_of};
+use crate::resolve::{is_layer_name, is_template};
 use crate::store::State;
 use crate::value::Value;
 
@@ -21,48 +22,72 @@ pub struct EnvTemplate {
     pub target: TreePath,
 }
 
-/// Loads the templates among the `found` files, at most one for each layer. A name with `.example`
-/// is preferred. A template that cannot be parsed is skipped with a note.
+/// Loads the templates among the `found` files, at most one for each layer. The usual names
+/// are preferred. A template that cannot be parsed is skipped with a note.
 pub fn load_templates(project: &Project, found: &[TreePath]) -> Vec<EnvTemplate> {
-    let mut state = State::default();
     let mut templates = Vec::<EnvTemplate>::new();
-    let root = &project.repo().root;
     let mut paths: Vec<_> = found
         .iter()
         .filter(|path| is_template(path) && has_dotenv_name(path) && !is_test_or_tooling(path))
         .collect();
     paths.sort_by_key(|path| {
-        (path.parent(), !path.file_name().contains(".example"), path.file_name())
+        let name = path.file_name();
+        (path.parent(), is_other_template_name(name), !name.contains(".example"), name)
     });
     for path in paths {
-        let Some(target) = target_layer(path) else { continue };
-        if templates.iter().any(|template| template.target == target) {
-            continue;
-        }
-        // A template comes with the clone, so it is not trusted, and its text is copied into other
-        // files. It must not be a symlink to a file outside the work tree.
-        if path.resolve_symlinks(root).is_none() {
-            project.notes.note(ConfigNote::TemplateOutsideWorkTree { path: path.to_string() });
-            continue;
-        }
-        project.load_files(&mut state, [path]);
-        match state.document(path) {
-            Ok(document) => {
-                if state.content(path).is_some() {
-                    templates.push(EnvTemplate { document, target });
-                }
-            }
-            Err(error) => project.notes.note(ConfigNote::InvalidFile { error: error.message }),
+        let Some(target) = target_layer(project, path) else { continue };
+        if !templates.iter().any(|template| template.target == target) {
+            templates.extend(load_template(project, path, target));
         }
     }
     templates
 }
 
+/// The template for the dotenv file `target`, which may not be a layer: its name with an ending
+/// such as `.example`.
+pub fn template_beside(project: &Project, target: &TreePath) -> Option<EnvTemplate> {
+    let paths = TEMPLATE_WORDS.iter().filter_map(|word| TreePath::new(format!("{target}.{word}")));
+    paths
+        .filter(|path| has_dotenv_name(target) && path.to_path(&project.repo().root).is_file())
+        .find_map(|path| load_template(project, &path, target.clone()))
+}
+
+fn load_template(project: &Project, path: &TreePath, target: TreePath) -> Option<EnvTemplate> {
+    // A template comes with the clone, so it is not trusted, and its text is copied into other
+    // files. It must not be a symlink to a file outside the work tree.
+    if path.resolve_symlinks(&project.repo().root).is_none() {
+        project.notes.note(ConfigNote::TemplateOutsideWorkTree { path: path.to_string() });
+        return None;
+    }
+    let mut state = State::default();
+    project.load_files(&mut state, [path]);
+    match state.document(path) {
+        Ok(document) => state.content(path).map(|_| EnvTemplate { document, target }),
+        Err(error) => {
+            project.notes.note(ConfigNote::InvalidFile { error: error.message });
+            None
+        }
+    }
+}
+
 /// The layer that a template is copied to, such as `.env.local` for `.env.local.example`.
-fn target_layer(template: &TreePath) -> Option<TreePath> {
-    let parts: Vec<_> =
-        template.file_name().split('.').filter(|part| !TEMPLATE_WORDS.contains(part)).collect();
-    template.parent().join(parts.join(".")).filter(is_layer_name)
+fn target_layer(project: &Project, template: &TreePath) -> Option<TreePath> {
+    let (dir, name) = (template.parent(), template.file_name());
+    if is_other_template_name(name) {
+        // Away from an app, `env.example` is usually for a file that is named `env`.
+        let is_for_layer = name.starts_with('.')
+            || dir.as_str().is_empty()
+            || has_app_manifest(&project.repo().root, &dir);
+        return dir.join(".env").filter(|_| is_for_layer);
+    }
+    let parts: Vec<_> = name.split('.').filter(|part| !TEMPLATE_WORDS.contains(part)).collect();
+    dir.join(parts.join(".")).filter(is_layer_name)
+}
+
+/// Whether `path` is a layer of every environment, or of development.
+pub fn is_development_layer(path: &TreePath) -> bool {
+    is_layer_name(path)
+        && matches!(environment_of(path.file_name()), None | Some("dev" | "development"))
 }
 
 /// Whether a value only tells the user what to fill in, like `<your key>` or `changeme`. A value
@@ -118,6 +143,15 @@ impl EnvTemplate {
         let is_key_next = next_line.starts_with(|first: char| first.is_alphabetic())
             || commented_key(next_line).is_some();
         self.comment(entry).filter(|_| !is_key_next || self.comment_after(entry).is_some())
+    }
+
+    /// Whether `text` is the `comment` of `key`, or is one line of any comment.
+    pub fn has_comment(&self, key: &str, text: &str) -> bool {
+        let Document { comments, text: whole, .. } = &*self.document;
+        let mut lines = comments.iter().map(|span| &whole.expose()[span.clone()]);
+        let own = self.document.get(key).and_then(|entry| self.comment(entry));
+        own.is_some_and(|comment| comment.expose() == text)
+            || lines.any(|line| line.trim_matches(['#', '-', '=', ' ', '\t', '\r']) == text)
     }
 
     fn comment_after(&self, entry: &Entry) -> Option<&str> {

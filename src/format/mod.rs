@@ -35,7 +35,7 @@ pub use envelope::{
 };
 pub use file_format::{FileFormat, is_dotenv};
 pub use foreign::GIT_CRYPT_HEADER;
-pub use names::has_dotenv_name;
+pub use names::{TEMPLATE_WORDS, has_dotenv_name, is_other_template_name};
 pub use nested::{Occurrence, Path, Step, Type, is_within, split_assignment};
 pub use syntax::{Syntax, unknown_format};
 pub use template::{Dynamic, ExpansionRequest, Template};

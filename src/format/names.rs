@@ -13,6 +13,17 @@ const ENDINGS: &[&str] = &[
     "uat",
 ];
 
+/// A part of a file name that marks a template, as in `.env.example`.
+pub const TEMPLATE_WORDS: [&str; 4] = ["example", "sample", "template", "dist"];
+
+/// Whether `name` is another spelling of `.env.example`, such as `.example.env`, `sample.env`,
+/// `env.example` or `.env-example`.
+pub fn is_other_template_name(name: &str) -> bool {
+    let word = [".env-", ".env_", "env."].iter().find_map(|start| name.strip_prefix(start));
+    word.or_else(|| name.strip_prefix('.').unwrap_or(name).strip_suffix(".env"))
+        .is_some_and(|word| TEMPLATE_WORDS.contains(&word))
+}
+
 /// Whether the name of `path` marks it as a dotenv file, without help from the settings.
 pub fn has_dotenv_name(path: &TreePath) -> bool {
     if !is_dotenv(path) {

@@ -1,4 +1,4 @@
-//! Finds the `.env*` files of a work tree.
+//! Finds the `.env*` files of a work tree, and templates such as `example.env`.
 //!
 //! `git ls-files --others` could do this, but it uses one core and looks up each name in the index.
 //! So this file reads the directories, one level at a time, and only asks git which are ignored.
@@ -15,6 +15,7 @@ use super::Repo;
 use super::command::{BatchProcess, fields, run, run_unchecked, spawn_error};
 use super::files::{INCLUDE_ENV_FILES, is_env_file};
 use crate::error::Result;
+use crate::format::is_other_template_name;
 use crate::fs::{TreePath, path_from_bytes};
 
 /// Up to this many directories of one level are read without starting the thread pool.
@@ -190,6 +191,8 @@ pub(super) fn read_directory(root: &Path, directory: &TreePath) -> io::Result<Li
             listing.subdirectories.extend(directory.join(&name));
         } else if name == ".gitignore" {
             listing.rule_file = directory.join(&name);
+        } else if name.to_str().is_some_and(is_other_template_name) {
+            listing.env_files.extend(directory.join(&name));
         }
     }
     Ok(listing)

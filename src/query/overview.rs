@@ -83,6 +83,13 @@ fn describe_rule(rule: &Rule) -> String {
         rule.max.map(|max| format!("at most {max}")),
         rule.allowed_values.as_ref().map(|choices| format!("one of {}", choices.join(" | "))),
         rule.pattern().ok().flatten().map(|pattern| format!("matches {pattern}")),
+        (!rule.unless.is_empty()).then(|| {
+            let conditions = rule
+                .unless
+                .iter()
+                .map(|it| format!("{} is {}", it.variable, it.value.as_deref().unwrap_or("set")));
+            format!("unless {}", conditions.collect::<Vec<_>>().join(" or "))
+        }),
         rule.local.then(|| "local".to_owned()),
         rule.description.clone(),
     ];

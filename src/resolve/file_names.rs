@@ -1,11 +1,8 @@
 //! Decides by its name whether a file is a layer, a template, or neither.
 
 use crate::config::is_valid_name;
-use crate::format::is_dotenv;
+use crate::format::{TEMPLATE_WORDS, is_dotenv, is_other_template_name};
 use crate::fs::TreePath;
-
-/// A part of a file name that marks a template, as in `.env.example`.
-pub const TEMPLATE_WORDS: [&str; 4] = ["example", "sample", "template", "dist"];
 
 /// A part of a file name that marks a copy, a template or another tool's file, as in `.env.bak`.
 #[rustfmt::skip]
@@ -28,6 +25,7 @@ pub fn is_layer_name(path: &TreePath) -> bool {
 /// Whether this file is a template that users copy, such as `.env.example`.
 pub fn is_template(path: &TreePath) -> bool {
     path.file_name().split('.').any(|part| TEMPLATE_WORDS.contains(&part))
+        || is_other_template_name(path.file_name())
 }
 
 #[cfg(test)]

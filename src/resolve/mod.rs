@@ -18,7 +18,7 @@ mod stack;
 
 pub use definition::{Definition, Source};
 pub use failure::Failure;
-pub use file_names::{TEMPLATE_WORDS, is_layer_name, is_template};
+pub use file_names::{is_layer_name, is_template};
 pub use loader_files::{
     DEFAULT_ENVIRONMENT, SYMFONY_DEFAULT_MODE, TEST_ENVIRONMENT, loader_mode, loader_patterns,
     symfony_mode,

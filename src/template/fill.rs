@@ -36,6 +36,8 @@ pub struct FillPlan<'a> {
     state: State,
     /// The files to create as a copy of a template, each with its template.
     template_copies: BTreeMap<TreePath, Rc<Document>>,
+    /// The copies that are created even if they get no key, because a container needs them.
+    needed_files: BTreeSet<TreePath>,
     additions: Vec<Addition>,
     has_template: bool,
     /// Cache for `file_for_secrets`.
@@ -49,6 +51,8 @@ pub struct FillPlan<'a> {
 pub struct BlankVariable {
     pub file: TreePath,
     pub variable: String,
+    /// Whether a rule requires the variable in a directory that reads the file.
+    pub required: bool,
 }
 
 /// One key to add to one file.
@@ -65,7 +69,7 @@ struct Addition {
 
 impl<'a> FillPlan<'a> {
     /// Plans the keys of all selected templates. With `only_new_files`, a template is skipped if
-    /// its layer exists, or if its directory has another layer that is not meant to be committed.
+    /// its layer exists, or if its directory has another layer that is not committed.
     pub fn plan(
         project: &'a Project,
         selection: &'a Selection,
@@ -82,6 +86,7 @@ impl<'a> FillPlan<'a> {
             selection,
             state,
             template_copies: BTreeMap::new(),
+            needed_files: BTreeSet::new(),
             additions: Vec::new(),
             has_template: !templates.is_empty(),
             secret_files: BTreeMap::new(),
@@ -130,35 +135,47 @@ impl<'a> FillPlan<'a> {
             .filter_map(|definition| definition.source.file())
             .filter(|file| file.parent() == scope.directory)
             .collect();
-        if only_new_files && self.has_layer_in_place_of(target, &layers_in_same_dir)? {
-            return Ok(());
+        // A new clone has the tracked and the encrypted layers too, so they do not show that the
+        // directory is set up without `target`.
+        let mut has_only_defaults = !is_for_one_machine(target);
+        for file in &layers_in_same_dir {
+            if FileFormat::of(file).is_meant_to_be_committed() {
+                has_only_defaults = false;
+            } else if project.repo().exposure(file)? != GitExposure::Tracked {
+                if only_new_files {
+                    return Ok(());
+                }
+                has_only_defaults = false;
+            }
         }
-        // If another layer defines some of the keys, add single keys instead of copying the
-        // template.
-        if !target_exists && layers_in_same_dir.is_empty() && !additions.is_empty() {
+        // If the user's other layers define some of the keys, add single keys instead of copying
+        // the template.
+        let is_copied = layers_in_same_dir.is_empty() || has_only_defaults;
+        if !target_exists && is_copied && !additions.is_empty() {
             self.template_copies.insert(target.clone(), Rc::clone(&template.document));
         }
         self.additions.extend(additions);
         Ok(())
     }
 
-    /// Whether one of `layers` shows that the directory is set up without the file `target`.
-    fn has_layer_in_place_of(
-        &self,
-        target: &TreePath,
-        layers: &BTreeSet<&TreePath>,
-    ) -> Result<bool> {
-        for file in layers {
-            // A new clone has an encrypted layer too. It holds only the secrets, so the other
-            // variables are still missing. Likewise, a `.local` file adds to committed defaults.
-            let is_only_a_part = FileFormat::of(file).is_meant_to_be_committed()
-                || (is_for_one_machine(target)
-                    && self.project.repo().exposure(file)? == GitExposure::Tracked);
-            if !is_only_a_part {
-                return Ok(true);
-            }
+    /// Plans a whole copy of `template`, whose target does not exist. Returns false if the target is
+    /// an active layer, where the copy could hide the values of other layers.
+    pub fn add_needed_file(&mut self, template: &EnvTemplate) -> Result<bool> {
+        let target = &template.target;
+        if self.state.content(target).is_some() || self.files_to_write().contains_key(target) {
+            return Ok(true);
         }
-        Ok(false)
+        if scope_of_template(self.project, self.selection, template, &self.state).is_some() {
+            return Ok(false);
+        }
+        let mut additions = Vec::new();
+        for entry in template.entries() {
+            additions.push(self.addition_for(template, entry)?);
+        }
+        self.additions.extend(additions);
+        self.template_copies.insert(target.clone(), Rc::clone(&template.document));
+        self.needed_files.insert(target.clone());
+        Ok(true)
     }
 
     /// Decides the value and the file for one entry of `template`, and whether to ask the user.
@@ -294,6 +311,11 @@ impl<'a> FillPlan<'a> {
             .map(|Addition { file, key, .. }| BlankVariable {
                 file: file.clone(),
                 variable: key.clone(),
+                required: self.project.config.rules.get(key).is_some_and(|rule| {
+                    let dir = file.parent();
+                    rule.is_required_in(&dir)
+                        || (rule.required && rule.dirs.iter().any(|it| dir.contains(it)))
+                }),
             })
             .collect()
     }
@@ -303,9 +325,8 @@ impl<'a> FillPlan<'a> {
     pub fn files_to_write(&self) -> BTreeMap<TreePath, Option<TreePath>> {
         let template_of =
             |file: &TreePath| self.template_copies.get(file).map(|template| template.path.clone());
-        self.additions_to_write()
-            .map(|addition| (addition.file.clone(), template_of(&addition.file)))
-            .collect()
+        let files = self.additions_to_write().map(|addition| &addition.file);
+        files.chain(&self.needed_files).map(|file| (file.clone(), template_of(file))).collect()
     }
 
     fn additions_to_write(&self) -> impl Iterator<Item = &Addition> {

@@ -34,7 +34,7 @@ pub fn shop_project() -> Sandbox {
         ),
         (
             "s.js",
-            "app.get('/health', ok)\nsign(process.env.JWT_SECRET, process.env.SALT || 'pear-tree-2')\napp.listen(process.env.PORT || 4000)\n",
+            "app.get('/health', ok)\nsign(process.env.JWT_SECRET, process.env.SALT || 'pear-tree-2')\napp.listen(process.env.PORT || 4000)\nrequire('./env')\n",
         ),
         (
             ".env.example",
@@ -68,9 +68,9 @@ fn a_fresh_clone_gets_settings_an_env_file_the_hook_and_a_snapshot() {
       MAIL_KEY    optional, secret                          .env.example:5
       PORT        optional, default 4000                    s.js:3
       SALT        optional, secret, default ***redacted***  s.js:2
-    Blank (set a value with `git env set KEY`)
+    Empty or a placeholder (set a value with `git env set KEY`)
       JWT_SECRET in .env
-      MAIL_KEY in .env
+      1 optional variable in .env
     [stderr]
     wrote .git-env.toml, with 3 services and 3 rules
     wrote .env, .env.*.local, .env.local into .gitignore

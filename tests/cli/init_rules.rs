@@ -48,7 +48,7 @@ fn a_schema_gives_rules_that_refuse_only_what_the_app_refuses() {
          FROM_SCRIPT: z.url(), NODE_ENV: z.enum(['development'])");
     let project = with_files(&[
         ("package.json", r#"{"scripts": {"dev": "FROM_SCRIPT=a:b node s.js"}}"#),
-        ("env.js", &schema),
+        ("s.js", &schema),
         (
             ".env.example",
             "# [[DATA]]\nDB=file:./dev.db\n\n# Texts\nNAME=shop\nNOTE=\n# Mixed into hashes\nSALT=\n",
@@ -74,10 +74,11 @@ fn a_library_schema_applies_to_the_apps_that_use_it() {
         ("package.json", r#"{"workspaces": ["apps/*", "packages/*"]}"#),
         ("packages/auth/package.json", r#"{"name": "@shop/auth"}"#),
         ("packages/auth/env.ts", &zod("ISSUER: z.url(), MODE: z.enum(['a']).optional()")),
+        ("packages/auth/.env.test", "ISSUER=a:b\n"),
         ("packages/idle/package.json", r#"{"name": "@shop/idle"}"#),
         ("packages/idle/env.ts", &zod("IDLE: z.url()")),
         ("apps/web/package.json", APP),
-        ("apps/web/s.js", "app.listen(4000)"),
+        ("apps/web/s.js", "import '@shop/auth/env'\napp.listen(4000)"),
         ("apps/docs/package.json", r#"{"scripts": {"dev": "node s.js"}}"#),
         ("apps/docs/s.js", &(zod("MODE: z.enum(['b']).optional()") + "app.listen(4001)")),
     ]);
@@ -91,9 +92,14 @@ fn nothing_is_required_if_the_app_may_get_it_elsewhere() {
     let python = |config: &str, template: &str| {
         let code = format!(
             "import pydantic_settings\nclass Settings(BaseSettings):\n    \
-             model_config = SettingsConfigDict({config})\n    db: int\n"
+             model_config = SettingsConfigDict({config})\n    db: int\ns = Settings()\n"
         );
-        let files = [("requirements.txt", ""), ("config.py", &code), (".env.example", template)];
+        let files = [
+            ("requirements.txt", ""),
+            ("main.py", "from config import s\n"),
+            ("config.py", &code),
+            (".env.example", template),
+        ];
         rules_of(&with_files(&files))
     };
     assert_eq!(python("env_file='.env'", ""), json!({"DB": {"required": true}}));
@@ -103,10 +109,97 @@ fn nothing_is_required_if_the_app_may_get_it_elsewhere() {
 
     let t3 = "import { createEnv } from '@t3-oss/env-core'\n\
               createEnv({ server: { A: z.url() }, skipValidation: !!process.env.SKIP })";
-    assert_eq!(rules_of(&with_files(&[("env.ts", t3)])), json!({"A": {"required": true}}));
-    assert_eq!(rules_of(&with_files(&[("env.ts", t3), (".env.example", "SKIP=1")])), Value::Null);
-    let manifest = ("package.json", r#"{"scripts": {"dev": "doppler run -- node s.js"}}"#);
-    assert_eq!(rules_of(&with_files(&[("env.ts", t3), manifest])), Value::Null);
+    let rules_with = |file| rules_of(&with_files(&[("index.ts", t3), file]));
+    let rules = json!({"A": {"required": true, "unless": "SKIP"}});
+    assert_eq!(rules_with((".env.production", "A=a:b")), rules);
+    assert_eq!(rules_with((".env.products", "A=a:b")), Value::Null);
+    assert_eq!(rules_with((".env.example", "SKIP=1")), Value::Null);
+    let manifest = r#"{"scripts": {"dev": "doppler run -- node index.ts"}}"#;
+    assert_eq!(rules_with(("package.json", manifest)), Value::Null);
+}
+
+#[test]
+fn a_schema_counts_only_if_the_app_loads_it_and_has_no_other_source() {
+    let is_required = |entry: &str, other: (&str, &str)| {
+        let project = with_files(&[
+            ("package.json", r#"{"scripts": {"dev": "nodemon s.js"}}"#),
+            ("s.js", entry),
+            ("src/env.js", &zod("A: z.url()")),
+            other,
+        ]);
+        let settings = &project.git_env_json(["init", "--dry-run"])["settings"];
+        settings.as_str().unwrap().contains("A = { required")
+    };
+    let (import, nothing) = ("import './src/env.js'\n", ("README.md", ""));
+    assert!(is_required("import {\n  b,\n} from './b'", ("b/index.ts", "import a from '@/env'")));
+    assert!(is_required(import, ("nodemon.json", r#"{"env": {"B": "x"}}"#)));
+    assert!(!is_required(import, ("nodemon.json", r#"{"env": {"A": "x"}}"#)));
+    assert!(!is_required("", ("drizzle.config.js", import)));
+    assert!(!is_required("import type { Env } from './src/env'", nothing));
+    assert!(!is_required(&format!("{import}process.env.A ??= 'a:b'"), nothing));
+    let loader = format!("{import}import d from 'dotenv'\nd.config({{ path: 'dev.env' }})");
+    assert!(!is_required(&loader, ("dev.env", "A=a:b")));
+
+    let python = "os.environ.setdefault('A', '1')\nclass S(BaseSettings):\n  a: int\n  b: int\nS()";
+    assert_eq!(rules_of(&with_files(&[("main.py", python)])), json!({"B": {"required": true}}));
+}
+
+#[test]
+fn what_turns_a_schema_off_turns_its_rules_off() {
+    let t3 = "import { createEnv } from '@t3-oss/env-core'\n\
+              createEnv({ server: { A: z.url(), B: z.url(), API_KEY: z.enum(['pear']).optional() },\n\
+              skipValidation: !!process.env.SKIP || process.env.NODE_ENV === 'test' })";
+    let project =
+        with_files(&[("package.json", APP), ("s.js", &format!("{t3}\napp.listen(4000)"))]);
+    let rule = json!({"required": true, "unless": ["NODE_ENV=test", "SKIP"]});
+    assert_eq!(rules_of(&project), json!({"A": rule, "B": rule}));
+    project.try_git_env(["run", "true"]).exits(1).stderr_has("(also B on line");
+    for (setting, status) in [("SKIP=1", 0), ("SKIP=", 1), ("NODE_ENV=test", 0), ("NODE_ENV=a", 1)]
+    {
+        project.try_git_env(["run", "--set", setting, "--", "true"]).exits(status);
+    }
+
+    project.git_env(["contract", "export"]);
+    let script = project.read("harness/scripts/start-server.sh");
+    assert!(script.contains(r#"= test ] || [ -n "${SKIP-}" ] || warn_if_unset A B"#), "{script}");
+    project.write(SETTINGS, "");
+    assert_eq!(rules_of(&project), json!({"A": rule, "B": rule}));
+
+    project.write(".env", "SKIP=1\n");
+    project.git_env(["mv", "SKIP", "NO_CHECK", "--apply"]);
+    assert!(project.read(SETTINGS).contains(r#"["NODE_ENV=test", "NO_CHECK"]"#));
+    project.git_env(["run", "true"]);
+}
+
+#[test]
+fn templates_are_found_under_their_other_names_and_beside_tracked_layers() {
+    for name in [".example.env", "example.env", "env.example", "sample.env", ".env-example"] {
+        let project = with_files(&[(name, "# Ours\nA=1\n"), (".env.development", "B=2\n")]);
+        project.git(["add", "."]);
+        project.git_env(["init", "--yes"]);
+        assert_eq!(project.read(".env"), "# Ours\nA=1\n", "{name}");
+        project.write(name, "A=1\nC=3\n");
+        project.git_env(["template", "fill", "--apply"]);
+        assert_eq!(project.read(".env"), "# Ours\nA=1\nC=3\n", "{name}");
+    }
+}
+
+#[test]
+fn the_env_files_that_a_container_needs_are_created_and_ignored() {
+    let compose = "services:\n  web:\n    image: nginx\n    env_file:\n      \
+                   [.env.dev, docker/php/env, {path: extra.env, required: false}]\n";
+    let project = with_files(&[
+        ("compose.yaml", compose),
+        (".env.dev.example", "A=1\n"),
+        ("docker/php/env.example", "# B=2\n"),
+        ("extra.env.example", "C=3\n"),
+    ]);
+    rules_of(&project);
+    assert_eq!([project.read(".env.dev"), project.read("docker/php/env")], ["A=1\n", "# B=2\n"]);
+    let rules = project.read(".gitignore");
+    assert!(rules.ends_with("\n.env.dev\n/docker/php/env\n"), "{rules}");
+    project.git_env(["init", "--yes"]).stderr_has("nothing was changed");
+    assert!(!project.has("extra.env") && !project.has("docker/php/.env"));
 }
 
 #[test]
@@ -115,7 +208,7 @@ fn a_schema_in_a_function_counts_once_the_app_calls_it() {
                 cleanEnv(process.env, { A: str({ desc: 'The shop' }) })\n}\n";
     let project = with_files(&[("validate.ts", code)]);
     assert_eq!(rules_of(&project), Value::Null);
-    project.write("server.ts", "validateEnv();\n");
+    project.write("server.ts", "import { validateEnv } from './validate'\nvalidateEnv();\n");
     assert_eq!(rules_of(&project), json!({"A": {"required": true, "description": "The shop"}}));
 }
 
@@ -156,7 +249,7 @@ migrate = "npm run migrate"
 -stop = "docker compose stop db"
 -status = "true"
 
-# From package.json:1
+# From s.js:1
 [services.web]
 command = "true"
 -depends_on = ["db", "db", "db-2"]
@@ -174,7 +267,31 @@ start = "docker compose up -d --wait db"
 stop = "docker compose stop db"
 status = "true"
 
+# From compose.yaml:3
+[services.db-5]
+start = "docker compose up -d --wait db"  # On purpose.
+stop = "docker compose stop db"
+status = "true"
+
+# From compose.yaml:3
+[services.db-6]
+start = "docker compose up -d --wait db"
+stop = "docker compose stop db"
+status = "true"
+  # On purpose.
+
+# From s.js:1
+[services.worker]
+command = "true"
+
+# From s.js:1
+[services.worker-2]
+command = "true"
+
 [vars]
+-BILLING = { required = true, description = "Ask Ann" }  # s.js:5
++BILLING = { description = "Ask Ann" }  # s.js:5
+DB_ADDR = { required = true }  # localhost:5432
 -GITHUB_SECRET = { required = true, secret = true, description = "[[AUTH]]" }  # .env.example:5
 -PORT = { type = "port", required = true, dirs = ["."] }  # s.js:3
 +PORT = { type = "port" }  # s.js:3
@@ -205,22 +322,25 @@ fn earlier_guesses_are_dropped_and_every_other_byte_stays() {
         ("compose.yaml", compose),
         ("jobs/compose.yaml", compose),
         ("tests/compose.yaml", compose),
+        ("s.js", ""),
+        ("index.js", "import './env.js'\n"),
         ("env.js", &zod("DECLARED: z.url()")),
-        (".env", "DECLARED=a:b\nMINE=1\nALSO_MINE=1\n"),
+        (".env.example", "# [[AUTH]]\nGITHUB_SECRET=\n"),
+        (".env", "DB_ADDR=a\nDECLARED=a:b\nMINE=1\nALSO_MINE=1\n"),
     ]);
     project.try_git_env(["run", "true"]).exits(1).stderr_has("`git env init --drop-guesses`");
     project
         .git_env(["init", "--dry-run"])
-        .stderr_has("7 settings that an earlier init only guessed");
+        .stderr_has("8 settings that an earlier init only guessed");
 
     let dropped = &project.git_env_json(["init", "--drop-guesses", "--dry-run"])["dropped"];
     assert_eq!(
         column(dropped, "name"),
-        ["GITHUB_SECRET", "PORT", "DOOR", "db-2", "db-3", "web", "web-2"]
+        ["BILLING", "GITHUB_SECRET", "PORT", "DOOR", "db-2", "db-3", "web", "web-2"]
     );
     assert_eq!(project.read(SETTINGS), old);
 
-    project.git_env(["init", "--drop-guesses"]).stdout_has("GITHUB_SECRET").stderr_has("dropped 7");
+    project.git_env(["init", "--drop-guesses"]).stdout_has("GITHUB_SECRET").stderr_has("dropped 8");
     assert_eq!(project.read(SETTINGS), new);
     project.git_env(["run", "true"]);
     project.git_env(["init", "--drop-guesses"]).stderr_has("nothing was changed");
@@ -229,7 +349,8 @@ fn earlier_guesses_are_dropped_and_every_other_byte_stays() {
 
 #[test]
 fn a_dropped_guess_does_not_return_from_the_contract() {
-    let project = with_files(&[(SETTINGS, "[vars]\nA = { required = true }  # s.js:1\n")]);
+    let project =
+        with_files(&[(SETTINGS, "[vars]\nA = { required = true }  # s.js:1\n"), ("s.js", "")]);
     project.git_env(["contract", "export"]);
     project.git_env(["init", "--drop-guesses"]);
     assert_eq!(rules_of(&project), json!({"A": {"required": false}}));

@@ -81,7 +81,10 @@ fn init_asks_for_values_that_it_cannot_detect() {
         terminal.enter(typed, asked);
     }
     let screen = terminal.enter("postgres://u:pear-tree-2@h/d", "first snapshot");
-    assert!(screen.contains("D_TOKEN in .env") && !screen.contains("-tree-"), "{screen}");
+    assert!(
+        screen.contains("1 optional variable in .env") && !screen.contains("-tree-"),
+        "{screen}"
+    );
     assert_eq!(
         ["A_TOKEN", "C_TOKEN", "D_TOKEN", "DATABASE_URL"].map(|key| project.get(key)),
         ["plum-tree-1", "fig-tree-3", "", "postgres://u:pear-tree-2@h/d"]

@@ -47,18 +47,16 @@ struct Output {
     lists_all: bool,
 }
 
-/// Builds the error for a command that cannot run because of `problems`. In text mode, each
-/// problem is printed on its own line first. In JSON mode, the problems become the message.
+/// Builds the error for a command that cannot run because of `problems`. In text mode, the
+/// problems are printed first, in groups. In JSON mode, the problems become the message.
 pub fn failed_check_error(ui: &mut Ui, problems: &[Problem]) -> Error {
-    let lines: Vec<_> = problems
-        .iter()
-        .map(|problem| format!("{}{}", problem.location_prefix(), problem.message))
-        .collect();
     if ui.is_json() {
-        return Error::new(Kind::Invalid, lines.join("; "));
+        let lines = problems.iter().map(|it| format!("{}{}", it.location_prefix(), it.message));
+        return Error::new(Kind::Invalid, lines.collect::<Vec<_>>().join("; "));
     }
-    for (problem, message) in problems.iter().zip(lines) {
-        ui.error(&Error { kind: Kind::Invalid, message, hint: problem.hint.clone() });
+    for group in group_problems(problems) {
+        let message = format!("{}{}", group.first.location_prefix(), group.message());
+        ui.error(&Error { kind: Kind::Invalid, message, hint: group.first.hint.clone() });
     }
     Error::new(Kind::Invalid, "the check failed, so the command was not run")
 }

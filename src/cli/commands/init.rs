@@ -1,5 +1,7 @@
 //! `git env init`: sets up a project, and shows what was detected.
 
+use std::collections::BTreeMap;
+
 use crate::cli::render;
 use crate::cli::style::{BOLD, DIM, GREEN, PLAIN, Style, YELLOW};
 use crate::cli::ui::{Exit, Render, Ui};
@@ -10,6 +12,7 @@ use crate::project::{Project, Selection};
 use crate::setup::init::{
     self, DetectedFact, DropGuessesOutcome, FoundVariable, GuessKind, InitOutcome,
 };
+use crate::template::BlankVariable;
 
 /// The number of optional variables that are listed. The rest are only counted.
 const MAX_OPTIONAL_LISTED: usize = 20;
@@ -47,13 +50,9 @@ impl Render for InitOutcome {
                 ui.line(GREEN, format!("  {line}").trim_end());
             }
         }
-        let blanks: Vec<_> = self
-            .blanks
-            .iter()
-            .map(|blank| format!("{} in {}", blank.variable, blank.file))
-            .collect();
         print_section(ui, "Assumed", PLAIN, &self.assumptions);
-        print_section(ui, "Blank (set a value with `git env set KEY`)", YELLOW, &blanks);
+        let title = "Empty or a placeholder (set a value with `git env set KEY`)";
+        print_section(ui, title, YELLOW, &blank_lines(&self.blanks));
         print_section(ui, "To do", YELLOW, &self.todos);
 
         for step in &self.steps {
@@ -139,6 +138,23 @@ fn variable_row(variable: &FoundVariable) -> [String; 3] {
         details += if default.as_str().is_empty() { "empty" } else { default.as_str() };
     }
     [variable.name.clone(), details, variable.source.clone()]
+}
+
+/// One line for each required variable, and one for the other variables of each file.
+fn blank_lines(blanks: &[BlankVariable]) -> Vec<String> {
+    let mut lines = Vec::new();
+    let mut optional_counts = BTreeMap::<_, usize>::new();
+    for BlankVariable { file, variable, required } in blanks {
+        if *required {
+            lines.push(format!("{variable} in {file}"));
+        } else {
+            *optional_counts.entry(file).or_default() += 1;
+        }
+    }
+    for (file, count) in optional_counts {
+        lines.push(format!("{} in {file}", pluralize(count, "optional variable")));
+    }
+    lines
 }
 
 /// Prints a title and indented lines, or nothing if there are no lines.

@@ -1,17 +1,11 @@
 //! Reads all source files, and collects the variables that they read and the features they show.
 
-use std::collections::BTreeSet;
-
 use super::features::{self, FeatureMatch};
 use super::language::Language;
 use super::reads::{self, VariableRead};
 use crate::detect::files::{ProgressCallback, ProjectFiles, is_test_or_tooling};
-use crate::detect::pattern::Pattern;
 use crate::detect::schemas::{Schema, javascript_schemas, pydantic_schemas};
 use crate::fs::TreePath;
-
-/// A call such as `validateEnv()` that is not indented, and so runs when its file loads.
-static CALL_ON_LOAD: Pattern = Pattern::new(r"^(?:(?:export )?const \w+ = )?(\w*[eE]nv\w*)\(\)");
 
 /// What was found in the source code.
 #[derive(Default)]
@@ -22,8 +16,6 @@ pub struct CodeAnalysis {
     pub feature_matches: Vec<FeatureMatch>,
     /// The validation schemas, without those in tests and helper scripts.
     pub schemas: Vec<Schema>,
-    /// The names in the matches of `CALL_ON_LOAD`.
-    called_on_load: BTreeSet<String>,
 }
 
 impl CodeAnalysis {
@@ -34,11 +26,7 @@ impl CodeAnalysis {
         if !is_test_or_tooling(path) {
             self.feature_matches.extend(features::find(language, path, text));
             match language {
-                Language::JavaScript => {
-                    self.add_schemas(javascript_schemas(path, text));
-                    let calls = CALL_ON_LOAD.all(text).map(|call| call.first_capture().into());
-                    self.called_on_load.extend(calls);
-                }
+                Language::JavaScript => self.add_schemas(javascript_schemas(path, text)),
                 Language::Python => self.add_schemas(pydantic_schemas(path, text)),
                 _ => {}
             }
@@ -59,12 +47,7 @@ pub fn analyze(files: &ProjectFiles, report_progress: ProgressCallback) -> CodeA
     for part in files.analyze_in_parallel(is_source, report_progress, CodeAnalysis::add_file) {
         code.reads.extend(part.reads);
         code.schemas.extend(part.schemas);
-        code.called_on_load.extend(part.called_on_load);
         code.feature_matches.extend(part.feature_matches);
-    }
-    for schema in &mut code.schemas {
-        let function = schema.enforced_by_call.as_ref();
-        schema.is_enforced |= function.is_some_and(|name| code.called_on_load.contains(name));
     }
     code.reads.sort_by(|a, b| (&a.file, a.line).cmp(&(&b.file, b.line)));
     code.feature_matches.sort_by_cached_key(|matched| {

@@ -6,16 +6,16 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::javascript_syntax::{Member, Module, Tokens};
 use super::schema::{Field, Positions, Presence, Schema};
 use super::{envalid, zod};
-use crate::config::tokens::Token::{self, Sign, Text, Word};
+use crate::config::tokens::Token::{Sign, Text, Word};
 use crate::config::tokens::{
-    Dialect, items, split, split_first_brackets, split_last_brackets, tokenize_file,
+    Dialect, depth_after, items, split, split_first_brackets, split_last_brackets, tokenize_file,
 };
 use crate::fs::TreePath;
 
 /// No app validates its environment more often in one file. The limit bounds the work.
 const MAX_CALLS: usize = 32;
 /// How far after a failed validation the `throw` or the exit may be.
-const MAX_TOKENS_TO_EXIT: usize = 200;
+const MAX_TOKENS_TO_EXIT: usize = 1000;
 /// Vite adds these to `import.meta.env`.
 const VITE_VARIABLES: [&str; 5] = ["BASE_URL", "DEV", "MODE", "PROD", "SSR"];
 
@@ -59,9 +59,7 @@ impl<'a> Reader<'a> {
                 let fields = self.fields(self.module.members(validators)?, envalid::field);
                 // A reporter replaces the exit that envalid would make.
                 let is_enforced = options.iter().all(|options| {
-                    self.module.options(options).is_some_and(|options| {
-                        options.get("reporter").is_none_or(|code| exits(code.iter().copied()))
-                    })
+                    self.module.options(options).is_some_and(|it| !it.contains_key("reporter"))
                 });
                 Schema::new(self.file, self.fed_by(input, fields, false), is_enforced)
             }
@@ -72,14 +70,17 @@ impl<'a> Reader<'a> {
             }
             _ => return None,
         };
-        if call[0] == Word("safeParse") || before.contains(&Word("try")) {
-            let later = self.module.statements[index + 1..].iter().copied().flatten();
-            schema.is_enforced &= exits(after.iter().chain(later).copied());
+        let later = self.module.statements[index + 1..].iter().copied().flatten();
+        let rest: Vec<_> = after.iter().chain(later).copied().take(MAX_TOKENS_TO_EXIT).collect();
+        if call[0] == Word("safeParse") {
+            schema.is_enforced &= stops_after_failure(&rest);
         }
-        // A function around `createEnv` is a preset, which the apps name in `extends`.
-        let is_preset = call[0] == Word("createEnv");
-        schema.is_enforced &= !is_conditional(before);
-        if schema.is_enforced && !is_preset && is_in_function(before) {
+        if before.contains(&Word("try")) {
+            schema.is_enforced &= stops_in_catch(&rest);
+        }
+        // The caller of an async function may handle its failure in many ways.
+        schema.is_enforced &= !is_conditional(before) && !before.contains(&Word("async"));
+        if schema.is_enforced && is_in_function(before) {
             let function = function_name(before);
             schema.is_enforced = function.is_some_and(|name| self.is_called_on_load(name));
             schema.enforced_by_call = function.map(String::from);
@@ -106,7 +107,10 @@ impl<'a> Reader<'a> {
             None | Some([Word("false")]) => Some(Vec::new()),
             Some(condition) => skip_variables(condition),
         };
-        let is_enforced = skip_variables.is_some() && !options.contains_key("createFinalSchema");
+        let is_enforced = skip_variables.is_some()
+            && !["createFinalSchema", "onValidationError"]
+                .iter()
+                .any(|it| options.contains_key(it));
         let skip_variables = skip_variables.unwrap_or_default();
         Some(Schema { skip_variables, ..Schema::new(self.file, fields, is_enforced) })
     }
@@ -222,7 +226,7 @@ fn variable_in<'a>(tokens: Tokens<'a>) -> Option<(&'a str, Tokens<'a>)> {
     }
 }
 
-/// The variables that make `condition` true. Returns `None` if it may be true in development
+/// The `skip_variables` that make `condition` true. Returns `None` if it may be true in development
 /// without any of them.
 fn skip_variables(condition: Tokens) -> Option<Vec<String>> {
     let mut names = Vec::new();
@@ -236,7 +240,10 @@ fn skip_variables(condition: Tokens) -> Option<Vec<String>> {
             (
                 "NODE_ENV" | "npm_lifecycle_event",
                 [Sign('='), Sign('='), Sign('='), Text { text, .. }],
-            ) if !text.starts_with("dev") => {}
+            ) if !text.starts_with("dev") => {
+                // npm sets its variable only after `git env run` has checked the rules.
+                names.extend((name == "NODE_ENV").then(|| format!("{name}={text}")));
+            }
             ("NODE_ENV" | "npm_lifecycle_event", _) => return None,
             (_, [] | [Sign('='), Sign('='), Sign('='), Text { .. }]) => names.push(name.into()),
             _ => return None,
@@ -245,14 +252,48 @@ fn skip_variables(condition: Tokens) -> Option<Vec<String>> {
     Some(names)
 }
 
-/// Whether `code` soon throws or exits, without first asking whether it runs in production.
-fn exits<'a>(code: impl Iterator<Item = Token<'a>>) -> bool {
-    code.take(MAX_TOKENS_TO_EXIT)
-        .take_while(|token| match token {
-            Word(text) | Text { text, .. } => !text.to_lowercase().contains("prod"),
-            Sign(_) => true,
-        })
-        .any(|token| matches!(token, Word("throw" | "exit")))
+/// Whether `rest`, the code after a `safeParse`, first asks only if it failed, and then stops.
+fn stops_after_failure(rest: Tokens) -> bool {
+    let rest = rest.strip_prefix(&[Sign(';')]).unwrap_or(rest);
+    let branch = rest.strip_prefix(&[Word("if")]).and_then(|it| split_first_brackets(it, '('));
+    let Some((condition, body)) = branch else { return false };
+    let is_failure = matches!(
+        condition,
+        [Sign('!'), Word("success")]
+            | [Sign('!'), Word(_), Sign('.'), Word("success")]
+            | [Word(_), Sign('.'), Word("success"), Sign('='), Sign('='), Sign('='), Word("false")]
+            | [Word("error")]
+            | [Word(_), Sign('.'), Word("error")]
+    );
+    is_failure && (starts_with_stop(body) || is_block_that_stops(body))
+}
+
+/// Whether the first `catch` in `rest` stops the app.
+fn stops_in_catch(rest: Tokens) -> bool {
+    let start = rest.windows(2).position(|pair| pair == [Sign('}'), Word("catch")]);
+    start.map(|at| &rest[at + 2..]).is_some_and(|clause| {
+        is_block_that_stops(split_first_brackets(clause, '(').map_or(clause, |(_, block)| block))
+    })
+}
+
+/// Whether `code` starts with a block that throws or exits, with no branch before that.
+fn is_block_that_stops(code: Tokens) -> bool {
+    let Some((block, _)) = split_first_brackets(code, '{') else { return false };
+    let mut depth = 0;
+    for (at, token) in block.iter().enumerate() {
+        match token {
+            Word("return") => return false,
+            Word("if") | Sign('?' | '&' | '|' | '>') if depth == 0 => return false,
+            Sign(sign) => depth = depth_after(depth, *sign),
+            _ if depth == 0 && starts_with_stop(&block[at..]) => return true,
+            _ => {}
+        }
+    }
+    false
+}
+
+fn starts_with_stop(code: Tokens) -> bool {
+    matches!(code, [Word("throw"), ..] | [Word("process"), Sign('.'), Word("exit"), ..])
 }
 
 /// `before` is the part of a statement before a call.

@@ -60,8 +60,7 @@ pub fn pydantic_schemas(file: &TreePath, code: &str) -> Vec<Schema> {
             let field = settings.field(name, definition, is_version_1)?;
             Some(Field { line: positions.line(name), ..field })
         });
-        let is_enforced =
-            !settings.has_unknown_parts && is_created_at_start(name, &statements, found.len());
+        let is_enforced = !settings.has_unknown_parts && is_created_on_load(name, &statements);
         Schema {
             env_files: settings.env_files(),
             ignores_case: !settings.is_on("case_sensitive"),
@@ -115,17 +114,19 @@ fn read_class<'a>(
     Some(settings)
 }
 
-/// Whether the app surely creates the class when it starts, and passes it no values. Where only a
-/// function or another file creates it, that is assumed for a file's only class, named `Settings`.
-fn is_created_at_start(name: &str, statements: &[Statement], class_count: usize) -> bool {
-    let mut is_created = name == "Settings" && class_count == 1;
+/// Whether the file surely creates the class as it loads, and passes it no values.
+fn is_created_on_load(name: &str, statements: &[Statement]) -> bool {
+    let mut is_created = false;
     for Statement { tokens, indentation } in statements {
         let call = tokens.windows(2).position(|pair| pair == [Word(name), Sign('(')]);
         let Some(at) = call.filter(|_| tokens[0] != Word("class")) else { continue };
         if tokens.get(at + 2) != Some(&Sign(')')) {
             return false;
         }
-        is_created |= *indentation == 0 && !tokens.contains(&Word("if"));
+        is_created |= *indentation == 0
+            && !tokens
+                .iter()
+                .any(|it| matches!(it, Word("if" | "else" | "try" | "def" | "lambda")));
     }
     is_created
 }

@@ -8,11 +8,11 @@ use crate::value::Value;
 pub struct Schema {
     pub file: TreePath,
     pub fields: Vec<Field>,
-    /// Whether the app surely stops at its start if a value breaks the schema.
+    /// Whether loading the file surely stops the app if a value breaks the schema.
     pub is_enforced: bool,
     /// The function around the schema. It is enforced if another file calls that as it loads.
     pub enforced_by_call: Option<String>,
-    /// The variables that turn the validation off when they are set.
+    /// What turns the validation off: `NAME` for any value of a variable, or `NAME=value`.
     pub skip_variables: Vec<String>,
     pub env_files: EnvFiles,
     /// Whether a variable may be spelled in any case.

@@ -77,6 +77,15 @@ fn a_zod_schema_counts_only_if_it_stops_the_app_for_a_bad_environment() {
         ("const r = s.safeParse(process.env)\nif (!r.success) warn(r)", ""),
         ("try { s.parse(process.env) } catch { process.exit(1) }", "A!"),
         ("try { s.parse(process.env) } catch {}", ""),
+        ("try { s.parse(process.env) } catch (e) { if (strict) throw e }", ""),
+        ("try { s.parse(process.env) } catch {}\nif (other) throw other", ""),
+        ("const { error } = s.safeParse(process.env); if (error) { log(); process.exit(1) }", "A!"),
+        (
+            "const r = s.safeParse(process.env); if (!r.success) warn(); on(() => process.exit())",
+            "",
+        ),
+        ("const r = s.safeParse(process.env); if (!r.success && strict) throw r.error", ""),
+        ("async function mail() { s.parse(process.env) }\nmail().catch(warn)", ""),
         ("if (isCloud) s.parse(process.env)", ""),
         ("export const mail = () => s.parse(process.env)", ""),
         ("function load() { return s.parse(process.env) }\nexport default load()", "A!"),
@@ -100,6 +109,7 @@ fn t3_env_is_read_with_its_options() {
         ("skipValidation: process.env.NODE_ENV !== 'production'", ""),
         ("skipValidation: process.env.NODE_ENV === 'development'", ""),
         ("...shared", ""),
+        ("onValidationError: warn", ""),
     ] {
         let code = format!(
             "const base = {{ A: z.string() }};\nexport const env = createEnv({{\n\
@@ -108,6 +118,8 @@ fn t3_env_is_read_with_its_options() {
         );
         assert_javascript("@t3-oss/env-core", &code, expected);
     }
+    let uncalled = "export const mail = () => createEnv({ server: { A: z.url() } })";
+    assert_javascript("@t3-oss/env-core", uncalled, "");
 }
 
 #[test]
@@ -144,8 +156,15 @@ fn pydantic_settings_are_read() {
         ("a: int\nclass Dev(Settings):\n    a: int = 1\n    b: int\ns = Dev()", "B!"),
         ("a: int\ns = Settings(_env_file=path)", ""),
     ] {
-        let code = format!("import pydantic_settings\nclass Settings(BaseSettings):\n    {body}\n");
+        let creation = if body.contains("\ns = ") { "" } else { "s = Settings()" };
+        let code = format!(
+            "import pydantic_settings\nclass Settings(BaseSettings):\n    {body}\n{creation}"
+        );
         assert_eq!(demands(pydantic_schemas(&TreePath::default(), &code)), expected, "{body}");
+    }
+    for creation in ["", "try:\n  s = Settings()", "def get(): return Settings()"] {
+        let code = format!("class Settings(BaseSettings):\n  a: int\n{creation}");
+        assert_eq!(demands(pydantic_schemas(&TreePath::default(), &code)), "", "{creation}");
     }
     let version_1 =
         "class S(BaseSettings):\n  a: Optional[str]\n  b: int = Field(env='C')\ns = S()";

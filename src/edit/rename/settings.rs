@@ -114,6 +114,9 @@ fn meaning_of<'a>(occurrence: &'a Occurrence, name: &str) -> Option<Meaning<'a>>
     let (is_variable, meaning) = match path[..] {
         ["vars", key, "local"] => (is_reference(), Meaning::ForLocalValue(key)),
         ["overrides", _, _] => (is_reference(), Meaning::ForProject),
+        ["vars", _, "unless", ..] => {
+            (*at == 0 && text.split('=').next() == Some(name), Meaning::ForProject)
+        }
         ["services", service, "uses", _] => (text == name, Meaning::ForService(service)),
         ["services", service, "ready", "url" | "host" | "port"] => {
             (is_reference(), Meaning::ForService(service))

@@ -102,11 +102,10 @@ impl ScriptWriter<'_> {
         let timeout = service.ready.timeout.as_secs().max(1);
         let check = self.check_arguments(service);
         let is_app = service.external.is_none();
-        let required = self.required_variables(service);
 
         let mut lines = Vec::new();
-        if service.inject && is_app && !required.is_empty() {
-            lines.push(format!("warn_if_unset {}", required.join(" ")));
+        if service.inject && is_app {
+            lines.extend(self.warnings_for_required(service));
         }
         if let Some(command) = &service.before_start {
             lines.push(self.run_in_shell(command));
@@ -162,12 +161,22 @@ impl ScriptWriter<'_> {
         }
     }
 
-    fn required_variables(&self, service: &Service) -> Vec<&str> {
-        let rules = self.inputs.project.config.rules.iter();
-        rules
-            .filter(|(name, rule)| rule.is_required_in(&service.dir) && is_shell_name(name))
-            .map(|(name, _)| name.as_str())
-            .collect()
+    /// The commands that name the required variables without a value, one for each `unless`.
+    fn warnings_for_required(&self, service: &Service) -> Vec<String> {
+        let mut names_by_guard = std::collections::BTreeMap::<String, Vec<&str>>::new();
+        for (name, rule) in &self.inputs.project.config.rules {
+            if rule.is_required_in(&service.dir) && is_shell_name(name) {
+                let tests = rule.unless.iter().map(|it| match &it.value {
+                    Some(value) => {
+                        format!("[ \"${{{}-}}\" = {} ] || ", it.variable, shell_word(value))
+                    }
+                    None => format!("[ -n \"${{{}-}}\" ] || ", it.variable),
+                });
+                names_by_guard.entry(tests.collect()).or_default().push(name);
+            }
+        }
+        let groups = names_by_guard.into_iter();
+        groups.map(|(guard, names)| format!("{guard}warn_if_unset {}", names.join(" "))).collect()
     }
 
     /// A command for the host that runs the health check of the service's container.

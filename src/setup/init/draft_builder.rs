@@ -97,8 +97,8 @@ fn is_declared(config: &Config, drafted: &DraftEntry) -> bool {
         || (drafted.has_command() && config.services.values().any(is_server_in_same_dir))
 }
 
-/// Removes each service and description that contains a secret, because the settings are committed.
-/// Such a secret comes from a command or a comment in the project's files.
+/// Removes the secrets from the draft, because the settings are committed. A service whose command
+/// has a secret is left out.
 fn remove_secrets(draft: &mut Draft, redactor: &Redactor) {
     let has_secret = |service: &mut DraftEntry| {
         // Arrays hold names of variables and files. They are not secrets, even if they look random.

@@ -74,7 +74,8 @@ pub fn is_caused_by_guess(
     let has_source = |name: &&String| {
         let line =
             project.config.rules.get(*name).and_then(|it| lines.get(it.line.checked_sub(1)?));
-        line.and_then(|line| source_after_rule(line.rsplit_once('}')?.1)).is_some()
+        line.and_then(|line| source_after_rule(&project.repo().root, line.rsplit_once('}')?.1))
+            .is_some()
     };
     let missing = problems.iter().filter(|problem| problem.rule == "required");
     let names: Vec<_> = missing.filter_map(|it| it.variable.as_ref()).filter(has_source).collect();
@@ -114,6 +115,7 @@ fn find_guesses(project: &Project, detected: &DetectedProject, text: &str) -> Re
         }
     }
     let finder = GuessFinder {
+        root: &project.repo().root,
         text,
         config: &project.config,
         detected,

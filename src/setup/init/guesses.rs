@@ -3,6 +3,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
+use std::path::Path;
 
 use serde::Serialize;
 use toml_edit::{Document, InlineTable, Item, Table};
@@ -10,6 +11,8 @@ use toml_edit::{Document, InlineTable, Item, Table};
 use crate::config::Config;
 use crate::detect::DetectedProject;
 use crate::format::line_start;
+use crate::fs::TreePath;
+use crate::project::DirectoryKind;
 
 /// One guess that `init --drop-guesses` removes.
 #[derive(Debug, Serialize)]
@@ -28,7 +31,7 @@ pub enum GuessKind {
     Rule,
     /// The `required` and the `dirs` of a rule whose other fields stay.
     Required,
-    /// A service that is a copy of another service.
+    /// A container that is declared twice.
     Service,
     /// The names in a `depends_on` that are repeated, or that name a dropped service.
     DependsOn,
@@ -36,6 +39,7 @@ pub enum GuessKind {
 
 /// Finds the guesses in the text of one settings file.
 pub struct GuessFinder<'a> {
+    pub root: &'a Path,
     pub text: &'a str,
     pub config: &'a Config,
     pub detected: &'a DetectedProject,
@@ -101,32 +105,41 @@ impl GuessFinder<'_> {
         guesses
     }
 
-    fn add_rule(&self, name: &str, rule: &InlineTable, guesses: &mut Guesses) -> Option<()> {
-        let required = rule.get("required").filter(|value| value.as_bool() == Some(true))?;
-        let span = rule.span()?;
+    fn add_rule(&self, name: &str, rule: &InlineTable, guesses: &mut Guesses) {
+        let required = rule.get("required").filter(|value| value.as_bool() == Some(true));
+        let (Some(required), Some(span)) = (required.and_then(|it| it.span()), rule.span()) else {
+            return;
+        };
         let line = line_start(self.text, span.start)..self.line_end(span.end);
-        let source = source_after_rule(&self.text[span.end..line.end])?;
+        let source = source_after_rule(self.root, &self.text[span.end..line.end]);
+        // The versions that guessed had no `unless`.
+        if source.is_none() || rule.contains_key("unless") {
+            return;
+        }
         let is_useful = |(field, value): (&str, &toml_edit::Value)| match field {
-            "required" | "dirs" | "description" => false,
+            "required" | "dirs" => false,
+            "description" => !value.as_str().is_some_and(|text| {
+                self.detected.templates.iter().any(|template| template.has_comment(name, text))
+            }),
             "secret" => value.as_bool() != Some(true) || self.secret_by_rule.contains(name),
             _ => true,
         };
         let is_in_contract = self.required_by_contract.contains(name);
         if !is_in_contract && !rule.iter().any(is_useful) {
             guesses.edits.push((line, String::new()));
-            guesses.add(GuessKind::Rule, name, Some(source));
-            return Some(());
+            guesses.add(GuessKind::Rule, name, source);
+            return;
         }
         let fields = rule.iter().map(|(field, value)| {
             let is_cut = field == "dirs" || (field == "required" && !is_in_contract);
             Some((rule.key(field)?.span()?.start..value.span()?.end, is_cut))
         });
-        guesses.cut_items(&fields.collect::<Option<Vec<_>>>()?);
+        let Some(fields) = fields.collect::<Option<Vec<_>>>() else { return };
+        guesses.cut_items(&fields);
         if is_in_contract {
-            guesses.edits.push((required.span()?, "false".into()));
+            guesses.edits.push((required, "false".into()));
         }
-        guesses.add(GuessKind::Required, name, Some(source));
-        Some(())
+        guesses.add(GuessKind::Required, name, source);
     }
 
     fn add_services(&self, services: &Table, guesses: &mut Guesses) {
@@ -135,8 +148,7 @@ impl GuessFinder<'_> {
         for (name, table) in tables() {
             if let Some(original) = self.original_of(name, table, services)
                 && let Some((source, range)) = self.written_by_init(table)
-                // A comment inside the table is from a person.
-                && self.text[range.clone()].lines().filter(|it| it.starts_with('#')).count() == 1
+                && !self.has_own_comment(&range)
             {
                 originals.insert(name, original);
                 guesses.edits.push((range, String::new()));
@@ -167,19 +179,30 @@ impl GuessFinder<'_> {
         }
     }
 
-    /// The service `db` if `name` is `db-2`, and has only settings that `db` has too. The `dir` of
-    /// a container may differ if its Compose file is not one for development.
+    /// Whether a person wrote a comment in the `lines` of a service, or directly beside them.
+    fn has_own_comment(&self, lines: &Range<usize>) -> bool {
+        let own = &self.text[lines.clone()];
+        let above = self.text[..lines.start].lines().next_back().filter(|_| own.starts_with('#'));
+        let below = self.text[lines.end..].lines().next();
+        own.matches('#').count() > 1
+            || above.into_iter().chain(below).any(|line| line.trim_start().starts_with('#'))
+    }
+
+    /// The container `db` if `name` is `db-2`, and has only settings that `db` has too. The `dir`
+    /// may differ if it is for tests, examples or deployment. Two equal commands that are not
+    /// for Compose start two processes, so they are no duplicates.
     fn original_of<'n>(&self, name: &'n str, copy: &Table, services: &Table) -> Option<&'n str> {
         let (original_name, number) = name.rsplit_once('-')?;
         number.parse::<u32>().ok()?;
         let original = services.get(original_name)?.as_table()?;
         let service = self.config.services.get(name)?;
-        let is_unused_container = service.command.starts_with("docker compose ")
-            && !self
-                .detected
-                .containers
-                .iter()
-                .any(|it| it.role.is_service() && it.is_run_by(service));
+        if service.external.is_none() || !service.command.starts_with("docker compose ") {
+            return None;
+        }
+        let containers = &self.detected.containers;
+        let is_unused_container =
+            service.dir.ancestors().iter().any(|dir| DirectoryKind::of(dir).is_some())
+                && !containers.iter().any(|it| it.role.is_service() && it.is_run_by(service));
         let text_of = |table: &Table, key| table.get(key)?.span().map(|span| &self.text[span]);
         let mut keys = copy.iter().map(|(key, _)| key).chain(["dir"]);
         let is_copy = keys.all(|key| {
@@ -201,7 +224,7 @@ impl GuessFinder<'_> {
         let blank = line_before(comment.start).filter(|it| self.text[it.clone()].trim().is_empty());
         let end = table.iter().filter_map(|(_, item)| item.span()).map(|span| span.end).max()?;
         Some((source, blank.unwrap_or(comment).start..self.line_end(end)))
-            .filter(|_| !source.contains(' '))
+            .filter(|_| is_file(self.root, source.rsplit_once(':').map_or(source, |it| it.0)))
     }
 
     /// The position after the line ending that follows `position`.
@@ -210,10 +233,14 @@ impl GuessFinder<'_> {
     }
 }
 
-/// The source in `rest`, the end of a rule's line, if it has the form `  # path:line`.
-pub fn source_after_rule(rest: &str) -> Option<&str> {
+/// The source in `rest`, the end of a rule's line, if it has the form `  # path:line`. The path must
+/// be a file, because a person's `# localhost:5432` has that form too.
+pub fn source_after_rule<'a>(root: &Path, rest: &'a str) -> Option<&'a str> {
     let source = rest.trim().strip_prefix("# ")?;
     let (path, line) = source.rsplit_once(':')?;
-    (!path.contains(' ') && !path.contains("://") && line.parse::<usize>().is_ok())
-        .then_some(source)
+    (line.parse::<usize>().is_ok() && is_file(root, path)).then_some(source)
+}
+
+fn is_file(root: &Path, path: &str) -> bool {
+    TreePath::new(path).is_some_and(|path| path.to_path(root).is_file())
 }

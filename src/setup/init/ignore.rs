@@ -76,7 +76,12 @@ fn missing_rules<'a>(
         |file: &&TreePath| is_layer_name(file) && !FileFormat::of(file).is_meant_to_be_committed();
     let found = state.files.keys().chain(state.unreadable.keys());
     let mut files: BTreeSet<_> = found.filter(is_plain_layer).cloned().collect();
-    files.extend(new_files.cloned());
+    // Only a container reads these, so they say nothing about the layers that an app has.
+    let (container_files, new_layers): (Vec<_>, Vec<_>) = new_files.cloned().partition(|file| {
+        state.content(file).is_none()
+            && (!is_layer_name(file) || project.is_side_directory(selection, &file.parent()))
+    });
+    files.extend(new_layers);
     files.extend(dotenvx_key_files(project, state));
     // A symlink may be tracked although its target is private.
     let files: BTreeSet<_> =
@@ -113,6 +118,7 @@ fn missing_rules<'a>(
     // Frameworks tell their users to put secrets in these files, which may not exist yet.
     private_files
         .extend([".env.local", ".env.development.local"].into_iter().filter_map(TreePath::new));
+    private_files.extend(container_files);
 
     let mut rules = Vec::new();
     for file in private_files {
@@ -120,7 +126,9 @@ fn missing_rules<'a>(
         if rules.contains(&pattern) || repo.exposure(&file)? != GitExposure::Unignored {
             continue;
         }
-        rules.push(if repo.tracks_match_of(&pattern)? { git::ignore_rule(&file) } else { pattern });
+        // A name such as `env` would also match directories of source code.
+        let is_too_wide = !pattern.contains('.') || repo.tracks_match_of(&pattern)?;
+        rules.push(if is_too_wide { git::ignore_rule(&file) } else { pattern });
     }
     Ok(rules)
 }

@@ -1,8 +1,10 @@
 //! Plans the env files that `init` writes: copies of the templates, and the values that the project
 //! requires but no template lists.
 
+use std::collections::BTreeSet;
+
 use super::todo::Todo;
-use crate::detect::{AddressVariable, DetectedProject};
+use crate::detect::{AddressVariable, DetectedProject, is_development_layer, template_beside};
 use crate::error::Result;
 use crate::fs::TreePath;
 use crate::project::{Project, Selection};
@@ -21,7 +23,29 @@ pub fn plan_env_files<'a>(
     let mut plan = FillPlan::plan(project, selection, true)?;
     add_required_variables(&mut plan, project, selection, detected)?;
     add_database_urls(&mut plan, project, detected, can_ask, todos)?;
+    add_container_files(&mut plan, project, detected, todos)?;
     Ok(plan)
+}
+
+/// Adds each missing `env_file` of a declared container, if it has a template.
+fn add_container_files(
+    plan: &mut FillPlan,
+    project: &Project,
+    detected: &DetectedProject,
+    todos: &mut Vec<Todo>,
+) -> Result<()> {
+    let containers = detected.containers.iter().filter(|container| container.role.is_service());
+    let files: BTreeSet<_> = containers.flat_map(|container| &container.needed_env_files).collect();
+    for file in files {
+        if file.to_path(&project.repo().root).symlink_metadata().is_err()
+            && let Some(template) = template_beside(project, file)
+            && !plan.add_needed_file(&template)?
+        {
+            let (file, template) = (file.clone(), template.path().clone());
+            todos.push(Todo::ContainerFileMissing { file, template });
+        }
+    }
+    Ok(())
 }
 
 /// Adds each variable that a rule in the settings marks as required.
@@ -94,10 +118,12 @@ fn add_database_urls(
     Ok(())
 }
 
-/// The nearest directory at or above `dir` that has a `.env` file or a template, or else `dir`.
+/// The nearest directory at or above `dir` that has a `.env` file or a template for development,
+/// or else `dir`.
 fn env_file_directory(project: &Project, detected: &DetectedProject, dir: &TreePath) -> TreePath {
     let has_env_file = |dir: &TreePath| {
-        detected.templates.iter().any(|template| template.target.parent() == *dir)
+        let mut targets = detected.templates.iter().map(|template| &template.target);
+        targets.any(|target| is_development_layer(target) && target.parent() == *dir)
             || dir.to_path(&project.repo().root).join(".env").exists()
     };
     dir.ancestors().into_iter().rfind(has_env_file).unwrap_or(dir.clone())

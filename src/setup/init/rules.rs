@@ -6,6 +6,7 @@ use super::draft::{Draft, DraftEntry};
 use crate::detect::{DetectedProject, ValueRule, Variable};
 use crate::secret::{Classifier, Redactor};
 use crate::setup::contract::object;
+use crate::shell::is_shell_name;
 use crate::value::Value;
 
 /// A longer description of a variable is left out of its rule.
@@ -50,13 +51,25 @@ fn rule_fields(variable: &Variable) -> Json {
     } else {
         variable.declared.is_secret && !has_committed_value
     };
+    let may_be_secret = variable.is_secret || classifier.expects_secret(&variable.name);
     let (kind, min, max, choices) = match &variable.declared.values {
         Some(ValueRule::Port) => (Some("port"), None, None, None),
         Some(ValueRule::Length { min, max }) => (Some("string"), *min, *max, None),
+        // The choices of a secret are secrets too, and the settings are committed.
+        Some(ValueRule::OneOf(_)) if may_be_secret => (None, None, None, None),
         Some(ValueRule::OneOf(choices)) => (None, None, None, Some(choices)),
         None => (None, None, None, None),
     };
+    let is_checked = variable.is_required() || kind.is_some() || choices.is_some();
+    let is_valid = |text: &&String| text.split('=').next().is_some_and(is_shell_name);
+    let conditions: Vec<_> = variable.declared.unless.iter().filter(is_valid).collect();
+    let unless = match &conditions[..] {
+        [one] if is_checked => json!(one),
+        [_, ..] if is_checked => json!(conditions),
+        _ => Json::Null,
+    };
     object([
+        ("unless", unless),
         ("type", json!(kind)),
         ("required", json!(variable.is_required().then_some(true))),
         ("secret", json!(is_secret.then_some(true))),
@@ -68,8 +81,8 @@ fn rule_fields(variable: &Variable) -> Json {
     ])
 }
 
-/// Removes each description and list of values that contains a secret, because the settings are
-/// committed. Such a secret comes from a comment or a schema in the project's files.
+/// Removes each description and list of values that contains a secret. Such a secret comes from
+/// a comment or a schema in the project's files.
 pub fn remove_secrets_from_rules(draft: &mut Draft, redactor: &Redactor) {
     draft.rules.retain_mut(|rule| {
         let Some(fields) = rule.fields.as_object_mut().filter(|it| !it.is_empty()) else {

@@ -20,7 +20,7 @@ const VARS_COMMENT: &str = "# `git env check` checks the values against these ru
 #[rustfmt::skip]
 const KEY_ORDER: &[&str] = &[
     "type", "dir", "command", "start", "restart", "stop", "status", "before_start", "local",
-    "required", "secret", "dirs", "enum", "min", "max", "url", "host", "port", "pattern", "uses",
+    "required", "unless", "secret", "dirs", "enum", "min", "max", "url", "host", "port", "pattern", "uses",
     "files", "depends_on", "migrate",
     "seed", "ready",
 ];

@@ -46,6 +46,8 @@ pub enum Todo {
     AppKeyNotGenerated { dir: TreePath },
     /// `file` contains a secret, and a `!` rule overrides the ignore rule for it.
     SecretFileCannotBeIgnored { file: TreePath },
+    /// A container needs `file`, a layer that was not created because other layers exist.
+    ContainerFileMissing { file: TreePath, template: TreePath },
     /// The content of the env files could not be computed. `cause` is the error message.
     EnvFilesNotPlanned { cause: String },
     /// The env files could not be written. `cause` is the error message.
@@ -154,6 +156,9 @@ impl fmt::Display for Todo {
                 "{file} contains a secret, but a `!` rule prevents git from ignoring the file; \
                  remove that rule from .gitignore"
             ),
+            Self::ContainerFileMissing { file, template } => {
+                write!(f, "Compose needs {file}, which does not exist; create it from {template}")
+            }
             Self::EnvFilesNotPlanned { cause } => {
                 write!(f, "the env files were not created: {cause}")
             }
