@@ -3,6 +3,7 @@
 
 use crate::detection::with_files;
 use crate::sandbox::{Sandbox, free_port, server_variable};
+use crate::worktree_values::spaced_port;
 
 const TOOLS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/target/ci-tools");
 
@@ -121,7 +122,7 @@ fn after_init_a_second_work_tree_runs_beside_the_first() {
     let project = generated_project(
         "mkdir -p project/apps; cd project/apps; create-vite web --template vanilla; express --no-view api",
     );
-    let (api, web) = (free_port(), free_port());
+    let [api, web] = [600, 2000].map(spaced_port);
     project.write("package.json", r#"{"workspaces": ["apps/*"]}"#);
     project.write(".gitignore", "node_modules\n.venv\n");
     project.write(
