@@ -75,7 +75,10 @@ impl Definition {
     }
 
     pub fn is_scaled_to_zero(&self) -> bool {
-        self.get("deploy")["replicas"] == 0 || *self.get("scale") == 0
+        [&self.get("deploy")["replicas"], self.get("scale")]
+            .into_iter()
+            .filter_map(text_of)
+            .any(|it| it == "0")
     }
 
     /// The services in `depends_on` that must exit before this one starts.
