@@ -8,8 +8,8 @@ use crate::project::Project;
 use crate::resolve::{Resolved, Scope};
 
 const APP_KEY: &str = "APP_KEY";
-/// The value that older versions of Laravel have in their template.
-const PLACEHOLDER: &str = "SomeRandomString";
+/// The start of the value that older versions of Laravel have in their template, in lower case.
+const PLACEHOLDER: &str = "somerandomstring";
 
 /// Whether `php artisan key:generate` is what sets `key` in the directory of `scope`.
 pub fn is_generated_by_artisan(project: &Project, scope: &Scope, key: &str) -> bool {
@@ -28,7 +28,8 @@ pub fn lacks_app_key(project: &Project, scope: &Scope, resolved: &Resolved) -> b
     }
     resolved.get(APP_KEY).is_none_or(|definition| {
         let value = definition.value.as_ref().filter(|_| definition.failure.is_none());
-        value.is_some_and(|value| ["", PLACEHOLDER].contains(&value.expose()))
+        let text = value.map(|value| value.expose().to_ascii_lowercase());
+        text.is_some_and(|text| text.is_empty() || text.starts_with(PLACEHOLDER))
     })
 }
 

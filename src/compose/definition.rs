@@ -69,9 +69,12 @@ impl Definition {
         self.list("ports").iter().filter_map(published).filter(|port| *port != 0).collect()
     }
 
-    /// The names of the services in `depends_on`.
+    /// The names of the services in `depends_on` and `links`, which Compose starts first.
     pub fn dependencies(&self) -> Vec<String> {
-        self.get("depends_on").as_object().into_iter().flat_map(Map::keys).cloned().collect()
+        let named = self.get("depends_on").as_object().into_iter().flat_map(Map::keys).cloned();
+        let links = self.list("links");
+        let linked = links.iter().filter_map(|link| Some(link.split(':').next()?.to_owned()));
+        Vec::from_iter(named.chain(linked).collect::<BTreeSet<_>>())
     }
 
     pub fn is_scaled_to_zero(&self) -> bool {

@@ -12,7 +12,7 @@ use super::containers::{Container, Role};
 use super::doubt::Doubt;
 use super::env_values::EnvValues;
 use super::files::is_test_or_tooling;
-use super::package::{Package, ProjectKind};
+use super::package::Package;
 use super::pattern::Pattern;
 use crate::fs::TreePath;
 
@@ -60,7 +60,7 @@ pub fn assign_roles(
             if runs_the_app(&project, place, packages) {
                 assign_whole_project(&mut project, packages);
             } else {
-                assign_dependencies(&mut project, packages, &evidence);
+                assign_dependencies(&mut project, place, packages, &evidence);
             }
         }
         for container in project.iter_mut().filter(|container| container.role.is_service()) {
@@ -81,10 +81,7 @@ pub fn assign_roles(
 
 /// Whether `project` is the way to run the app in development.
 fn runs_the_app(project: &[&mut Container], place: Place, packages: &[Package]) -> bool {
-    let is_app = |package: &Package| {
-        package.start.is_some()
-            || package.kind.as_ref().is_some_and(|kind| kind.value > ProjectKind::Library)
-    };
+    let is_app = |package: &Package| package.start.is_some() || package.has_server_kind();
     if !packages.iter().any(is_app) {
         return place != Place::Other || packages.is_empty();
     }
@@ -126,7 +123,12 @@ fn assign_whole_project(project: &mut [&mut Container], packages: &mut [Package]
     }
 }
 
-fn assign_dependencies(project: &mut [&mut Container], packages: &[Package], evidence: &Evidence) {
+fn assign_dependencies(
+    project: &mut [&mut Container],
+    place: Place,
+    packages: &[Package],
+    evidence: &Evidence,
+) {
     let package_dirs: BTreeSet<&TreePath> = packages.iter().map(|package| &package.dir).collect();
     let is_own_code =
         |container: &Container| container.source_dirs().any(|dir| package_dirs.contains(dir));
@@ -149,6 +151,11 @@ fn assign_dependencies(project: &mut [&mut Container], packages: &[Package], evi
                 }
             }
             Some(backend) if has_app && !evidence.uses(backend, container) => {
+                Role::Suggested(Doubt::MayBeUnused)
+            }
+            Some(backend)
+                if place == Place::Other && !evidence.is_configured(backend, container) =>
+            {
                 Role::Suggested(Doubt::MayBeUnused)
             }
             Some(_) => Role::Dependency,
@@ -202,10 +209,17 @@ impl Evidence {
         evidence
     }
 
-    /// Whether the app connects to `container`, which runs `backend`.
+    /// Whether an env file names `backend`, or has the port of its `container`.
+    fn is_configured(&self, backend: Backend, container: &Container) -> bool {
+        self.named.contains(&backend) || self.points_at(container)
+    }
+
+    /// Whether the app connects to `container`, which runs `backend`. The library of a cache or a
+    /// queue does not show that, because those are often optional.
     fn uses(&self, backend: Backend, container: &Container) -> bool {
         let port = container.port().and_then(|port| port.number);
-        (self.named.contains(&backend) || self.with_library.contains(&backend))
+        let has_library = backend.is_database() && self.with_library.contains(&backend);
+        (self.named.contains(&backend) || has_library)
             && (port.is_none_or(|port| port == backend.info().port) || self.points_at(container))
     }
 

@@ -30,7 +30,7 @@ impl Tool {
     }
 
     pub fn is_in(&self, script: &str) -> bool {
-        let words = format!(" {} ", script.replace(['/', '\n', '"', '\'', '\\'], " "));
+        let words = format!(" {} ", script.replace(['/', '\n', '\t', '@', '"', '\'', '\\'], " "));
         words.contains(&format!(" {} ", self.command))
     }
 }
@@ -39,7 +39,6 @@ impl Tool {
 pub const TOOLS: &[Tool] = &[
     Tool::backend("uvicorn", 8000),
     Tool::backend("fastapi", 8000),
-    Tool::backend("flask", 5000),
     Tool::backend("rails", 3000).reads("PORT"),
     Tool::backend("rackup", 9292),
     Tool::backend("artisan serve", 8000).reads("SERVER_PORT"),

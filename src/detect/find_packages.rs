@@ -106,7 +106,7 @@ fn is_ordinary_module(files: &ProjectFiles, file: &TreePath) -> bool {
     file.file_name() == "setup.py" && !files.text(file).is_some_and(is_manifest)
 }
 
-/// Whether a Python manifest beside a `package.json` only lists tools, such as pre-commit.
+/// Whether a manifest beside a `package.json` only lists tools, or only runs the JavaScript build.
 fn lists_only_tools(
     files: &ProjectFiles,
     code: &CodeAnalysis,
@@ -122,10 +122,14 @@ fn lists_only_tools(
                 && matched.file.file_name().ends_with(".py") == (language == Ecosystem::Python)
         })
     };
-    ecosystem == Ecosystem::Python
+    let has_own_code = || files.below(&dir).any(|file| ecosystem.has_source_file(file));
+    let is_python_without_server = || {
+        ecosystem == Ecosystem::Python
+            && files.find(&dir, &["manage.py"]).is_none()
+            && !has_server_in(Ecosystem::Python)
+            && has_server_in(Ecosystem::JavaScript)
+    };
+    ecosystem != Ecosystem::JavaScript
         && files.find(&dir, &["package.json"]).is_some()
-        && files.find(&dir, &["manage.py"]).is_none()
-        && !has_server_in(Ecosystem::Python)
-        && (has_server_in(Ecosystem::JavaScript)
-            || !files.below(&dir).any(|file| file.file_name().ends_with(".py")))
+        && (!has_own_code() || is_python_without_server())
 }

@@ -53,7 +53,7 @@ fn port_in_options(script: &str, tool: Option<&Tool>) -> Option<Port> {
         r#"(?:--port[= ]|\s-p ?|\bPORT=|(?:--bind[= ]|\s-b |\s-S )["']?[\w.\[\]]*:|runserver (?:[\w.]+:)?|http\.server )["']?(\d+|\$\{[^}]*\}|\$\w+)"#,
     );
     static RUNS_CODE: Pattern = Pattern::new(
-        r"\bPORT=|(?:^|[ /])(?:node|nodemon|tsx|ts-node|bun|deno|nest|python3?|gunicorn|php|go|cargo|puma|ruby)(?: |$)",
+        r"\bPORT=|(?:^|[\s/@])(?:flask|node|nodemon|tsx|ts-node|bun|deno|nest|python3?|gunicorn|php|go|cargo|puma|ruby)(?: |$)",
     );
     static SETS_VARIABLE: Pattern =
         Pattern::new(r"\bPORT=.*\b(?:npm|yarn|pnpm|bun|export|concurrently)\b|\bexport PORT=");
@@ -94,12 +94,14 @@ pub fn port_in_code(context: &PackageContext) -> Option<Fact<Port>> {
             LATER_NUMBER.capture(text.lines().nth(read.line.checked_sub(1)?)?)?.parse().ok()
         })
     };
-    // If several files listen, the one with a number may be for metrics or a debugger.
+    // If the code listens in several places, the one with a number may be for a profiler.
     let listens = |matched: &&&FeatureMatch| matches!(matched.feature, Feature::Listens(_));
     let listeners: Vec<_> = context.feature_matches.iter().filter(listens).collect();
-    let hard_coded = listeners.iter().find_map(|matched| match matched.feature {
-        Feature::Listens(Some(number)) if listeners.iter().all(|it| it.file == matched.file) => {
-            Some(matched.fact::<Port>(Port::fixed(number)))
+    let hard_coded = listeners.first().and_then(|first| match first.feature {
+        Feature::Listens(Some(number))
+            if listeners.iter().all(|it| it.feature == first.feature) =>
+        {
+            Some(first.fact::<Port>(Port::fixed(number)))
         }
         _ => None,
     });

@@ -141,5 +141,6 @@ fn runs_on_host(
         && words.iter().all(|word| !is_file(word) || exists(word))
         && !words.iter().any(|word| word.rsplit([':', '=']).next() == Some("80"))
         && !command.contains("production")
+        && !command.contains([';', '&'])
         && !needs_build(context, package.script_of(&words.join(" ")))
 }

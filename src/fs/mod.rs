@@ -5,6 +5,7 @@ mod attributes;
 mod change_times;
 mod concurrent;
 pub mod fault;
+mod idle_input;
 mod lock;
 mod log_position;
 mod metadata;
@@ -18,6 +19,7 @@ mod write;
 
 pub use change_times::{ChangeTime, ChangeTimes};
 pub use concurrent::write_concurrently;
+pub use idle_input::open_idle_input;
 pub use lock::Lock;
 pub use log_position::LogPosition;
 pub use metadata::{

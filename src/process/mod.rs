@@ -44,7 +44,7 @@ use linux as system;
 #[cfg(not(target_os = "linux"))]
 use portable as system;
 pub use shutdown::ShutdownSignals;
-pub use spawn::{DetachedProcess, spawn_detached, spawn_held, use_own_process_group};
+pub use spawn::{DetachedProcess, Input, spawn_detached, spawn_held, use_own_process_group};
 pub use supervised_output::{OutputEvent, SupervisedOutput};
 pub use supervisor::{SUPERVISOR_ARGUMENT, Supervisor};
 pub use table::ProcessTable;

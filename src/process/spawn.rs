@@ -4,7 +4,7 @@ use std::env;
 use std::io::{self, PipeWriter, Write};
 use std::os::unix::process::CommandExt;
 use std::path::Path;
-use std::process::{Child, ChildStdin, Command, ExitStatus, Stdio};
+use std::process::{Child, Command, ExitStatus, Stdio};
 
 use super::guard::{self, Message};
 use super::id::ProcessId;
@@ -13,11 +13,30 @@ use super::session::use_own_session;
 use super::{ProcessTree, system};
 use crate::crypto::random_id;
 use crate::error::{Error, Kind, Result};
+use crate::fs;
 use crate::value::Variables;
 
-/// Waits for a line on stdin, and then becomes the shell that runs the script, with the same pid.
-/// If the pipe closes first, it exits.
-const HOLD_SCRIPT: &str = r#"read -r GIT_ENV_RELEASE && exec /bin/sh -c "$1" < /dev/null"#;
+/// Waits for a line, and then becomes the shell that runs the script, with the same pid. If the pipe
+/// closes first, it exits. The pipe is in the place of stdout, because stdin is the script's own.
+const HOLD_SCRIPT: &str = r#"read -r GIT_ENV_RELEASE <&1 && exec /bin/sh -c "$1" >&2"#;
+
+/// What a command gets when it reads its standard input.
+#[derive(Clone, Copy)]
+pub enum Input {
+    /// The end of the input, at once.
+    Empty,
+    /// Nothing, ever. Watchers such as esbuild and Tailwind exit when their input ends.
+    Idle,
+}
+
+impl Input {
+    fn open(self) -> io::Result<Stdio> {
+        let Self::Idle = self else { return Ok(Stdio::null()) };
+        let name = format!("git-env-input-{}", random_id::<8>().map_err(io::Error::other)?);
+        // Without a directory for temporary files, most commands still work.
+        Ok(fs::open_idle_input(&env::temp_dir().join(name)).map_or(Stdio::null(), Stdio::from))
+    }
+}
 
 /// A command that `spawn_detached` has started.
 pub struct DetachedProcess {
@@ -51,7 +70,7 @@ impl DetachedProcess {
 /// A process that has its pid, but has not begun to run its script. If this value is dropped, or
 /// this program is killed, the script never runs.
 pub struct HeldProcess {
-    gate: Option<ChildStdin>,
+    gate: PipeWriter,
     process: DetachedProcess,
 }
 
@@ -61,9 +80,9 @@ impl HeldProcess {
     }
 
     /// Lets the script run.
-    pub fn release(self) -> DetachedProcess {
+    pub fn release(mut self) -> DetachedProcess {
         // The write fails only if the process has been killed, which its exit status then shows.
-        _ = self.gate.map(|mut gate| gate.write_all(b"\n"));
+        _ = self.gate.write_all(b"\n");
         self.process
     }
 }
@@ -81,7 +100,13 @@ pub fn spawn_detached(
     variables: &Variables,
     output: Option<PipeWriter>,
 ) -> Result<DetachedProcess> {
-    spawn_shell(&["-c", script], directory, variables, Stdio::null(), output)
+    let spawn = || {
+        let mut command = shell(&["-c", script], directory, variables);
+        let copy = output.as_ref().map(PipeWriter::try_clone).transpose()?;
+        command.stdin(Stdio::null()).stdout(or_null(copy)).stderr(or_null(output));
+        spawn_in_own_session(command)
+    };
+    spawn().map_err(|cause| spawn_error(directory, &cause))
 }
 
 /// Like `spawn_detached`, but the script waits until it is released.
@@ -89,40 +114,34 @@ pub fn spawn_held(
     script: &str,
     directory: &Path,
     variables: &Variables,
+    input: Input,
     output: Option<PipeWriter>,
 ) -> Result<HeldProcess> {
-    let arguments = ["-c", HOLD_SCRIPT, "sh", script];
-    let mut process = spawn_shell(&arguments, directory, variables, Stdio::piped(), output)?;
-    let gate = process.child.as_mut().and_then(|child| child.stdin.take());
-    Ok(HeldProcess { gate, process })
+    let spawn = || {
+        let (waiting, gate) = io::pipe()?;
+        let mut command = shell(&["-c", HOLD_SCRIPT, "sh", script], directory, variables);
+        command.stdin(input.open()?).stdout(waiting).stderr(or_null(output));
+        Ok(HeldProcess { gate, process: spawn_in_own_session(command)? })
+    };
+    spawn().map_err(|cause| spawn_error(directory, &cause))
 }
 
-fn spawn_shell(
-    arguments: &[&str],
-    directory: &Path,
-    variables: &Variables,
-    input: Stdio,
-    output: Option<PipeWriter>,
-) -> Result<DetachedProcess> {
+fn shell(arguments: &[&str], directory: &Path, variables: &Variables) -> Command {
     let mut command = Command::new("/bin/sh");
-    command.args(arguments).current_dir(directory).env_clear().stdin(input);
+    command.args(arguments).current_dir(directory).env_clear();
     // Variables that are not UTF-8 cannot be part of `variables`, so they are passed on unchanged.
     command
         .envs(env::vars_os().filter(|(name, value)| name.to_str().and(value.to_str()).is_none()));
     command.envs(variables.iter().map(|(name, value)| (name, value.expose())));
-    let spawn = || {
-        match output {
-            Some(pipe) => command.stdout(pipe.try_clone()?).stderr(pipe),
-            None => command.stdout(Stdio::null()).stderr(Stdio::null()),
-        };
-        spawn_in_own_session(command)
-    };
-    spawn().map_err(|cause| {
-        Error::new(
-            Kind::Service,
-            format!("cannot start a command in {}: {cause}", directory.display()),
-        )
-    })
+    command
+}
+
+fn or_null(output: Option<PipeWriter>) -> Stdio {
+    output.map_or(Stdio::null(), Stdio::from)
+}
+
+fn spawn_error(directory: &Path, cause: &io::Error) -> Error {
+    Error::new(Kind::Service, format!("cannot start a command in {}: {cause}", directory.display()))
 }
 
 /// Starts `command` with a new launch id, and tells the guard about it if there is one.

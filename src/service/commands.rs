@@ -10,7 +10,7 @@ use super::command_recorder::CommandRecorder;
 use super::containers::{are_running, command_environment, with_installed_compose};
 use super::launch_environment::process_environment;
 use super::supervisor::LogSetup;
-use crate::process::{DetachedProcess, spawn_detached, spawn_held};
+use crate::process::{DetachedProcess, Input, spawn_detached, spawn_held};
 use crate::store::Launch;
 use crate::value::Value;
 
@@ -81,7 +81,7 @@ pub fn spawn_command(
         script = with_installed_compose(written, &variables);
     }
     let spawned = match recorder {
-        Some(recorder) => spawn_held(&script, directory, &variables, output)
+        Some(recorder) => spawn_held(&script, directory, &variables, Input::Empty, output)
             .and_then(|held| recorder.record(held.tree()).map(|()| held.release())),
         None => spawn_detached(&script, directory, &variables, output),
     };

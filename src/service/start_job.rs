@@ -12,7 +12,7 @@ use super::readiness::ReadinessWait;
 use super::stop::PreviousRun;
 use crate::error::Result;
 use crate::fs::LogPosition;
-use crate::process::{DetachedProcess, ProcessTree, spawn_held};
+use crate::process::{DetachedProcess, Input, ProcessTree, spawn_held};
 use crate::project::Project;
 use crate::store::ServiceRecord;
 use crate::value::Value;
@@ -94,7 +94,9 @@ impl StartJob<'_> {
                 _ => ("start", &service.command),
             };
             let variables = process_environment(launch);
-            let held = spawn_held(script, &self.readiness.directory, &variables, Some(pipe))?;
+            let input = if service.external.is_some() { Input::Empty } else { Input::Idle };
+            let held =
+                spawn_held(script, &self.readiness.directory, &variables, input, Some(pipe))?;
             match service.external {
                 Some(_) => record.start_command = Some(held.tree().clone()),
                 None => record.tree = held.tree().clone(),

@@ -165,12 +165,13 @@ fn a_project_that_compose_runs_gets_all_its_containers() {
       db: {condition: service_healthy}
       migrate: {condition: service_completed_successfully}
   migrate: {image: shop/app}
-  proxy: {image: caddy, depends_on: [app]}
+  proxy: {image: caddy, links: ['app:upstream']}
   db: {image: postgres}
 ";
     let written = init(&[("compose.yaml", compose)]);
     assert_eq!(written.services(), ["app", "db", "proxy"]);
     assert_eq!(written.field("app", "depends_on"), &json!(["db"]));
+    assert_eq!(written.field("proxy", "depends_on"), &json!(["app"]));
     assert_eq!(written.local_ports(), ["HTTP_PORT"]);
     assert!(!written.text.contains("TODO"), "{}", written.text);
 
@@ -357,4 +358,30 @@ fn what_is_off_or_not_built_in_development_is_not_started() {
     let written = init(&[&files[..], &[make, procfile]].concat());
     assert_eq!(written.field("web", "command"), "make watch");
     assert_eq!(written.suggested(), ["clock"]);
+}
+
+#[test]
+fn a_profilers_port_a_chain_of_commands_and_a_side_projects_database_are_not_trusted() {
+    let main =
+        "package main\ngo http.ListenAndServe(\"localhost:6060\", nil)\nserver.ListenAndServe()\n";
+    let go = init(&[("go.mod", "module shop\n"), ("main.go", main), (".gitignore", "*.toml\n")]);
+    assert_eq!(go.field("web", "ready"), &Value::Null);
+    go.project.remove(".git-env.toml");
+    go.project.git_env(["init"]).stdout_has("git add -f .git-env.toml");
+
+    let files = [
+        ("requirements.txt", "flask\npymongo\n"),
+        ("Procfile", "web: flask db upgrade; gunicorn shop:app\n"),
+        ("import/compose.yaml", "services: {mongo: {image: mongo, ports: ['27017:27017']}}"),
+    ];
+    let unsure = init(&files);
+    assert_eq!((unsure.services(), unsure.suggested()), (vec![], vec!["mongo", "web"]));
+    let flask = init(&[&files[..], &[(".flaskenv", "FLASK_APP=shop.py\n")]].concat());
+    assert_eq!(flask.field("web", "command"), "python3 -m flask run --port ${PORT:-5000}");
+}
+
+#[test]
+fn a_manifest_that_only_builds_a_frontend_does_not_hide_it() {
+    let written = init(&[("ui/pom.xml", ""), ("ui/package.json", VITE), ("ui/index.html", "")]);
+    assert_eq!(written.services(), ["ui"]);
 }

@@ -229,3 +229,17 @@ fn an_app_without_a_port_that_ends_in_silence_is_rolled_back() {
         project.git_env(["service", "stop"]);
     }
 }
+
+#[test]
+#[ignore = "needs esbuild"]
+fn a_watcher_that_exits_at_the_end_of_its_input_keeps_running() {
+    let (project, _) = project();
+    project.write("a.js", "first()");
+    let watch = format!("{TOOLS}/npm/node_modules/.bin/esbuild a.js --outdir=out --watch");
+    declare(&project, &watch, PROCESS);
+    project.git_env(["service", "start"]);
+    project.write("a.js", "second()");
+    wait_until("the second build", || {
+        project.has("out/a.js") && project.read("out/a.js").contains("second")
+    });
+}

@@ -89,7 +89,11 @@ fn describe_commands(
         context.if_file_exists(&["alembic.ini"], format!("{python} -m alembic upgrade head"))
     });
     package.seed = context.if_file_exists(&["seed.py"], format!("{python} seed.py"));
-    package.start = django("runserver ${PORT:-8000}").or_else(|| app_command(context, python));
+    // This file tells `flask run` where the app is.
+    let flask = context
+        .if_file_exists(&[".flaskenv"], format!("{python} -m flask run --port ${{PORT:-5000}}"));
+    package.start =
+        django("runserver ${PORT:-8000}").or(flask).or_else(|| app_command(context, python));
     package.has_development_command = package.start.is_some();
     package.start = package.start.take().or_else(|| script_command(context, python));
 }

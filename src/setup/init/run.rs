@@ -56,6 +56,9 @@ pub fn init(
     let variables = findings::variables(&detected, &redactor);
     let project = &project.with_config(settings.config);
     let mut todos = draft.todos;
+    if old_settings.is_none() && project.repo().would_ignore(&Config::path())? {
+        todos.push(Todo::SettingsAreIgnored);
+    }
 
     // A broken env file must not prevent the other steps.
     let mut fill_plan = match plan_env_files(project, selection, &detected, can_ask, &mut todos) {

@@ -42,6 +42,8 @@ pub enum Todo {
     PrivateFileIsTracked { file: TreePath, has_committed_secret: bool },
     /// A tracked file of defaults has real secrets under `keys`.
     SecretInTrackedFile { file: TreePath, keys: Vec<String>, is_committed: bool },
+    /// An ignore rule of the project matches the settings file.
+    SettingsAreIgnored,
     /// The Laravel app in `dir` has no `APP_KEY`.
     AppKeyNotGenerated { dir: TreePath },
     /// `file` contains a secret, and a `!` rule overrides the ignore rule for it.
@@ -158,6 +160,9 @@ impl fmt::Display for Todo {
             ),
             Self::ContainerFileMissing { file, template } => {
                 write!(f, "Compose needs {file}, which does not exist; create it from {template}")
+            }
+            Self::SettingsAreIgnored => {
+                write!(f, "git ignores {SETTINGS_FILE}; add it with `git add -f {SETTINGS_FILE}`")
             }
             Self::EnvFilesNotPlanned { cause } => {
                 write!(f, "the env files were not created: {cause}")
