@@ -197,7 +197,7 @@ fn the_env_files_that_a_container_needs_are_created_and_ignored() {
     rules_of(&project);
     assert_eq!([project.read(".env.dev"), project.read("docker/php/env")], ["A=1\n", "# B=2\n"]);
     let rules = project.read(".gitignore");
-    assert!(rules.ends_with("\n.env.dev\n/docker/php/env\n"), "{rules}");
+    assert!(rules.ends_with("\n.env.dev\n.env.*.local\n.env.local\n/docker/php/env\n"), "{rules}");
     project.git_env(["init", "--yes"]).stderr_has("nothing was changed");
     assert!(!project.has("extra.env") && !project.has("docker/php/.env"));
 }
