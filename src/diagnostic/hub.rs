@@ -101,6 +101,29 @@ pub enum HubNote {
         file: String,
         keys: Vec<String>,
     },
+    ValuesNotFollowed {
+        file: String,
+        keys: Vec<String>,
+        reason: NotFollowed,
+    },
+    /// A change gives `port` the number of `other`. Each is a variable with its file.
+    PortsCollide {
+        port: String,
+        other: String,
+    },
+    /// `set` writes the local `key` to the ignored `file`, and not to a committed one.
+    LocalValueRedirected {
+        key: String,
+        file: String,
+    },
+}
+
+/// Why a value keeps the number that a port has left.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum NotFollowed {
+    Edited,
+    PortRemoved,
+    SharedNumber,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]

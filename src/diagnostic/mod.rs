@@ -38,7 +38,7 @@ pub use edit::{EditHint, EditNote, KeyAndPlace, ValueType};
 pub use format::FormatHint;
 pub use history::{HistoryHint, HistoryNote};
 pub use hook::{HookHint, HookNote};
-pub use hub::{HubHint, HubNote};
+pub use hub::{HubHint, HubNote, NotFollowed};
 pub use other_trees::{OtherTreeHint, OtherTreeNote, SecretPlace, TreeName};
 pub use platform::PlatformHint;
 pub use project::{ProjectHint, ProjectNote};

@@ -1,9 +1,10 @@
 //! `apply`: writes staged edits to the files.
 
 use super::conflicts::check_conflicts;
+use super::followers::{Follow, PlannedEdits};
 use super::other_trees::note_replaced_secrets;
 use super::rename::check_renames_current;
-use super::stage::{SplitStage, files_changed_by, split_stage, staged_state};
+use super::stage::{SplitStage, files_changed_by, split_stage};
 use crate::diagnostic::EditNote;
 use crate::error::{Error, Kind, Result};
 use crate::fs::TreePath;
@@ -16,11 +17,19 @@ pub fn apply(
     project: &Project,
     selection: &Selection,
     names: &[String],
+    follow: Follow,
     options: &Options,
     observer: &mut dyn Observer,
 ) -> Result<Outcome> {
     let session = project.begin_write_or_dry_run(options.dry_run, observer)?;
-    apply_selected(&session, selection, split_stage(project, names, None)?, options, observer)
+    apply_selected(
+        &session,
+        selection,
+        split_stage(project, names, None)?,
+        follow,
+        options,
+        observer,
+    )
 }
 
 /// One change of the stage, with the edits that made it when it was selected.
@@ -40,6 +49,7 @@ pub fn apply_one_change(
     project: &Project,
     selection: &Selection,
     change: &StagedChange,
+    follow: Follow,
     options: &Options,
     observer: &mut dyn Observer,
 ) -> Result<Outcome> {
@@ -49,7 +59,7 @@ pub fn apply_one_change(
         let message = "the stage has changed since the preview; nothing was applied";
         return Err(Error::new(Kind::Refused, message));
     }
-    apply_selected(&session, selection, stage, options, observer)
+    apply_selected(&session, selection, stage, follow, options, observer)
 }
 
 /// Selects the staged edit that makes `change`, and not the same key in other files. If no edit of
@@ -76,6 +86,7 @@ fn apply_selected(
     session: &WriteSession,
     selection: &Selection,
     SplitStage { selected, remaining }: SplitStage,
+    follow: Follow,
     options: &Options,
     observer: &mut dyn Observer,
 ) -> Result<Outcome> {
@@ -83,10 +94,12 @@ fn apply_selected(
     if selected.is_empty() {
         project.notes.note(EditNote::NothingStaged);
     }
-    let before = project.load_all_files(selection, &files_changed_by(&selected))?;
+    let mut before = project.load_all_files(selection, &files_changed_by(&selected))?;
     check_conflicts(&before, &selected)?;
     check_renames_current(project, selection, &before, &selected)?;
-    let after = staged_state(project, &before, &selected)?;
+    let (edits, is_preview) = (&selected, options.dry_run);
+    let change = PlannedEdits { project, selection, edits, remaining: &remaining, is_preview };
+    let (after, remaining) = change.result(follow, &mut before)?;
     let is_rename = !selected.is_empty() && selected.iter().all(StagedEdit::is_rename);
     let operation = if is_rename { Operation::Rename } else { Operation::Apply };
     let plan = Plan {

@@ -6,6 +6,7 @@ mod conflicts;
 mod copies;
 mod copy_value;
 mod draft;
+mod followers;
 mod new_content;
 mod old_secret;
 mod old_secrets;
@@ -29,6 +30,7 @@ mod write;
 pub use apply::{StagedChange, apply, apply_one_change};
 pub use copy_value::copy_value;
 pub use draft::Draft;
+pub use followers::PlannedEdits;
 pub use old_secret::{Extent, OldSecret, secret_parts, value_in};
 pub use old_secrets::OldSecretSearch;
 pub use other_trees::{
@@ -39,7 +41,9 @@ pub use propose::{Proposal, Timing, propose};
 pub use rename::{Mention, RenameOutcome, rename};
 pub use reset::{ResetOutcome, reset};
 pub use secret_sources::TreeFiles;
-pub use set::{KeyPackages, SetRequest, check_assignments, keep_last_by_key, set, set_and_extend};
+pub use set::{
+    KeyPackages, SetRequest, check_assignments, keep_last_by_key, set, set_with_followers,
+};
 pub use set_redacted::set_keeping_secrets;
 pub use stage::{
     files_changed_by, key_edit, staged_state, staged_state_ignoring_errors, whole_file_edit,

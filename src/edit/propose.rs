@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::conflicts::check_conflicts;
+use super::followers::{Follow, NO_FOLLOWERS, PlannedEdits};
 use super::other_trees::note_replaced_secrets;
 use super::rename::check_renames_current;
 use super::stage::{staged_state, without_list_item_removals};
@@ -53,13 +54,25 @@ pub fn propose(
     options: &Options,
     observer: &mut dyn Observer,
 ) -> Result<Outcome> {
+    propose_with_followers(session, selection, proposal, NO_FOLLOWERS, options, observer)
+}
+
+/// Like `propose`. The values that `follow` adds are written with the edits, but are never staged.
+pub fn propose_with_followers(
+    session: &WriteSession,
+    selection: &Selection,
+    proposal: Proposal,
+    follow: Follow,
+    options: &Options,
+    observer: &mut dyn Observer,
+) -> Result<Outcome> {
     if session.project.caller.is_agent() {
         check_other_authors_edits_kept(session.project, &proposal.staged)?;
     }
     match proposal.timing {
-        Timing::Stage => add_to_stage(session, selection, proposal, options, observer),
+        Timing::Stage => add_to_stage(session, selection, proposal, follow, options, observer),
         Timing::Apply | Timing::ApplyAll => {
-            apply_now(session, selection, proposal, options, observer)
+            apply_now(session, selection, proposal, follow, options, observer)
         }
     }
 }
@@ -69,19 +82,23 @@ fn apply_now(
     session: &WriteSession,
     selection: &Selection,
     proposal: Proposal,
+    follow: Follow,
     options: &Options,
     observer: &mut dyn Observer,
 ) -> Result<Outcome> {
     let project = session.project;
     let mut rewrites_stage = proposal.replaced_count > 0;
-    let Proposal { operation, before, mut staged, mut edits, timing, .. } = proposal;
+    let Proposal { operation, mut before, mut staged, mut edits, timing, .. } = proposal;
     if timing == Timing::ApplyAll {
         check_conflicts(&before, &staged)?;
         check_renames_current(project, selection, &before, &staged)?;
         rewrites_stage |= !staged.is_empty();
         edits.splice(0..0, std::mem::take(&mut staged));
     }
-    let after = staged_state(project, &before, &edits)?;
+    let is_preview = options.dry_run;
+    let change = PlannedEdits { project, selection, edits: &edits, remaining: &staged, is_preview };
+    let (after, remaining) = change.result(follow, &mut before)?;
+    rewrites_stage |= remaining != staged;
     warn_about_effects(project, selection, &before, &after, &edits)?;
     if !staged.is_empty() {
         project.notes.note(EditNote::StillStaged {
@@ -90,7 +107,7 @@ fn apply_now(
     }
     let mut plan = Plan { renames: renames_in(&edits), ..Plan::new(operation, before, after) };
     if rewrites_stage {
-        plan.stage = Some(staged);
+        plan.stage = Some(remaining);
     }
     let outcome = session.execute(selection, &plan, options, observer)?;
     note_replaced_secrets(project, &plan, outcome.status);
@@ -102,14 +119,18 @@ fn add_to_stage(
     session: &WriteSession,
     selection: &Selection,
     proposal: Proposal,
+    follow: Follow,
     options: &Options,
     observer: &mut dyn Observer,
 ) -> Result<Outcome> {
     let project = session.project;
-    let Proposal { operation, before: on_disk, mut staged, edits, .. } = proposal;
+    let Proposal { operation, before: mut on_disk, mut staged, edits, .. } = proposal;
     let prerequisites = prerequisites_of(&edits, &staged);
+    let all = &[&prerequisites[..], &edits].concat();
+    let change =
+        PlannedEdits { project, selection, edits: all, remaining: &staged, is_preview: true };
+    let (after, _) = change.result(follow, &mut on_disk)?;
     let before = staged_state(project, &on_disk, &prerequisites)?;
-    let after = staged_state(project, &on_disk, &[&prerequisites[..], &edits].concat())?;
     warn_about_effects(project, selection, &before, &after, &edits)?;
     let plan = Plan { renames: renames_in(&edits), ..Plan::new(operation, before, after) };
 

@@ -4,8 +4,9 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::rc::Rc;
 
 use super::copies::{CopyFinder, ValueChange, ValueCopy};
-use super::propose::Timing;
-use super::submit::submit;
+use super::followers::{Follow, NO_FOLLOWERS};
+use super::propose::{Timing, propose_with_followers};
+use super::submit::prepare;
 use super::target::TargetFiles;
 use super::value_formatter::EditBuilder;
 use super::warnings::warn_about_package_overrides;
@@ -63,19 +64,19 @@ pub fn set(
     options: &Options,
     observer: &mut dyn Observer,
 ) -> Result<Outcome> {
-    set_and_extend(project, selection, request, &[], options, observer, |_, _, _| Ok(Vec::new()))
+    set_with_followers(project, selection, request, options, observer, |_, _| Ok(()), NO_FOLLOWERS)
 }
 
-/// Like `set`, and adds the edits that `extend` returns to the change. It receives both states of
-/// `submit`, which include `extra_files`, and the edits of the request.
-pub fn set_and_extend(
+/// Like `set`, with the values that `follow` adds. `redirect` receives the files on disk, and may
+/// move the edits of the request to other files.
+pub fn set_with_followers(
     project: &Project,
     selection: &Selection,
     request: &SetRequest,
-    extra_files: &[TreePath],
     options: &Options,
     observer: &mut dyn Observer,
-    extend: impl FnOnce(&State, &State, &[StagedEdit]) -> Result<Vec<StagedEdit>>,
+    redirect: impl FnOnce(&State, &mut [StagedEdit]) -> Result<()>,
+    follow: Follow,
 ) -> Result<Outcome> {
     // The keys of a JSON, YAML or TOML file are paths, which `SetPlanner::key_path` checks.
     if !request.file.as_ref().is_some_and(|file| FileFormat::of(file).is_standalone_config()) {
@@ -87,18 +88,13 @@ pub fn set_and_extend(
     let plan_edits = |on_disk: &State, pending: &State| {
         let mut edits =
             SetPlanner::new(project, selection, request, options, on_disk, pending)?.plan()?;
-        edits.extend(extend(on_disk, pending, &edits)?);
+        redirect(on_disk, &mut edits)?;
         Ok(edits)
     };
-    submit(
-        project,
-        selection,
-        operation_and_timing,
-        &[request.file.as_slice(), extra_files].concat(),
-        options,
-        observer,
-        plan_edits,
-    )
+    let session = project.begin_write_or_dry_run(options.dry_run, observer)?;
+    let files = request.file.as_slice();
+    let proposal = prepare(project, selection, operation_and_timing, files, plan_edits)?;
+    propose_with_followers(&session, selection, proposal, follow, options, observer)
 }
 
 /// Collects the edits for one request.

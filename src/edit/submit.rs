@@ -20,13 +20,25 @@ use crate::transaction::{Observer, Options, Outcome};
 pub fn submit(
     project: &Project,
     selection: &Selection,
-    (operation, timing): (Operation, Timing),
+    operation_and_timing: (Operation, Timing),
     extra_files: &[TreePath],
     options: &Options,
     observer: &mut dyn Observer,
     plan_edits: impl FnOnce(&State, &State) -> Result<Vec<StagedEdit>>,
 ) -> Result<Outcome> {
     let session = project.begin_write_or_dry_run(options.dry_run, observer)?;
+    let proposal = prepare(project, selection, operation_and_timing, extra_files, plan_edits)?;
+    propose(&session, selection, proposal, options, observer)
+}
+
+/// The part of `submit` that plans the edits. The caller holds the lock.
+pub fn prepare(
+    project: &Project,
+    selection: &Selection,
+    (operation, timing): (Operation, Timing),
+    extra_files: &[TreePath],
+    plan_edits: impl FnOnce(&State, &State) -> Result<Vec<StagedEdit>>,
+) -> Result<Proposal> {
     let mut staged = project.store.staged_edits()?;
     let before =
         project.load_all_files(selection, &[&files_changed_by(&staged), extra_files].concat())?;
@@ -39,15 +51,14 @@ pub fn submit(
     let new_keys = edits.iter().map(|new| (&new.file, new.key.as_str())).collect();
     staged.retain(|old| !is_replaced(old, &new_keys, timing));
     check_overlaps(&staged, &edits, timing)?;
-    let proposal = Proposal {
+    Ok(Proposal {
         operation,
         before,
         replaced_count: staged_count_before - staged.len(),
         staged,
         edits,
         timing,
-    };
-    propose(&session, selection, proposal, options, observer)
+    })
 }
 
 /// Whether a new edit of one of `new_keys` replaces the staged edit `old`.

@@ -18,7 +18,7 @@ pub use compare::{
     ComparedVariable, ComparisonStatus, Differences, compare_environments, compare_members,
 };
 pub use ignored_files::files_missing_from_worktree;
-pub use local::{ReplayPorts, set};
+pub use local::{ReplayPorts, follow_ports, set};
 pub use members::{Registration, add, list, open_member, remove};
 pub use old_secrets::replace_old_secrets;
 pub use overview::{MemberOverview, Overview, overview};

@@ -3,10 +3,11 @@
 use jiff::Timestamp;
 use serde::Serialize;
 
-use crate::edit::staged_state;
+use crate::edit::PlannedEdits;
 use crate::error::Result;
 use crate::fs::TreePath;
 use crate::history::{IfTooOld, state_at, state_before_manual_edits};
+use crate::hub::follow_ports;
 use crate::project::{Change, Project, Selection};
 use crate::store::State;
 use crate::transaction::{Comparison, Diff, comparison_redactor};
@@ -57,7 +58,14 @@ pub fn diff(
         DiffRange::Staged => {
             let edits = project.store.staged_edits()?;
             project.load_files(&mut current, edits.iter().map(|edit| &edit.file));
-            let staged = staged_state(project, &current, &edits)?;
+            let change = PlannedEdits {
+                project,
+                selection,
+                edits: &edits,
+                remaining: &[],
+                is_preview: true,
+            };
+            let (staged, _) = project.notes.muted(|| change.result(follow_ports, &mut current))?;
             (current, staged)
         }
         DiffRange::ManualEdits => (state_before_manual_edits(project, &current)?, current),

@@ -86,10 +86,17 @@ impl Action {
             Self::RemoveOverride(key) => {
                 edit::reset_temporary(project, selection, &[key], options, reporter)?
             }
-            Self::Apply => edit::apply(project, selection, &[], options, reporter)?,
-            Self::ApplyOne(change) => {
-                edit::apply_one_change(project, selection, &change, options, reporter)?
+            Self::Apply => {
+                edit::apply(project, selection, &[], hub::follow_ports, options, reporter)?
             }
+            Self::ApplyOne(change) => edit::apply_one_change(
+                project,
+                selection,
+                &change,
+                hub::follow_ports,
+                options,
+                reporter,
+            )?,
             Self::Undo(id) => history::undo(project, selection, id.as_deref(), options, reporter)?,
             Self::CreateSnapshot(name) => {
                 return create_snapshot(project, selection, name.as_deref(), reporter);

@@ -10,6 +10,7 @@ use super::worker::Reporter;
 use crate::edit::{self, StagedChange};
 use crate::error::Result;
 use crate::history;
+use crate::hub;
 use crate::project::{Caller, Project, Selection, Unattended, changed_names};
 use crate::query;
 use crate::store::AuditItem;
@@ -95,8 +96,14 @@ impl App {
         self.confirm_with_preview(
             move |project, selection, options, reporter| {
                 let change = StagedChange::select(project, change)?;
-                let outcome =
-                    edit::apply_one_change(project, selection, &change, options, reporter)?;
+                let outcome = edit::apply_one_change(
+                    project,
+                    selection,
+                    &change,
+                    hub::follow_ports,
+                    options,
+                    reporter,
+                )?;
                 Ok((outcome, Action::ApplyOne(change)))
             },
             |names| format!("Apply only {names}?"),

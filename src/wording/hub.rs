@@ -1,7 +1,7 @@
 //! The text for the notes and hints of `hub`.
 
 use super::Wording;
-use crate::diagnostic::{HubHint, HubNote};
+use crate::diagnostic::{HubHint, HubNote, NotFollowed};
 use crate::display::comma_list;
 use crate::shell::shell_word;
 
@@ -75,6 +75,23 @@ impl Wording for HubNote {
                  encrypted secrets or no ignored layer can override them: {}; use a reference such \
                  as ${{DB_PORT}} instead of the number",
                 comma_list(keys)
+            ),
+            Self::ValuesNotFollowed { file, keys, reason } => {
+                let reason = match reason {
+                    NotFollowed::Edited => "you have set or staged them",
+                    NotFollowed::PortRemoved => "the port has no number now",
+                    NotFollowed::SharedNumber => "two local ports had that number",
+                };
+                format!(
+                    "these values in {file} keep the old port, because {reason}: {}",
+                    comma_list(keys)
+                )
+            }
+            Self::PortsCollide { port, other } => format!(
+                "{port} gets the same number as {other}, and two servers cannot listen on one port"
+            ),
+            Self::LocalValueRedirected { key, file } => format!(
+                "{key} is local to each work tree, so it goes into {file}, which git does not commit"
             ),
             Self::ValuesFollowPorts { file, keys } => {
                 format!(

@@ -103,4 +103,5 @@ mod undo;
 mod watch;
 mod whole_files;
 mod worktree_changes;
+mod worktree_ports;
 mod worktree_values;

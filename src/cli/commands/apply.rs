@@ -5,6 +5,7 @@ use crate::cli::flags::ChangeFlags;
 use crate::cli::ui::{Exit, Ui};
 use crate::edit;
 use crate::error::Result;
+use crate::hub;
 use crate::project::{Project, Selection};
 use crate::query::CompletionKind;
 
@@ -21,6 +22,7 @@ pub struct Args {
 }
 
 pub fn run(ui: &mut Ui, project: &Project, selection: &Selection, args: Args) -> Result<Exit> {
-    let outcome = edit::apply(project, selection, &args.keys, &args.change.options(), ui)?;
+    let options = &args.change.options();
+    let outcome = edit::apply(project, selection, &args.keys, hub::follow_ports, options, ui)?;
     ui.report(&outcome)
 }

@@ -1,5 +1,7 @@
 //! Translates a value that points at the ports of one work tree, so that it points at another's.
 
+use std::collections::BTreeSet;
+
 use super::addresses::{address_ports, has_other_host, is_port_name, whole_number};
 use super::ports::LocalPort;
 use crate::format::{Document, EditOp};
@@ -33,6 +35,17 @@ impl PortMap {
                 |from: &u16| Move { location: location.clone(), from: *from, to: *number };
             self.0.extend(overridden.iter().map(to_move));
         }
+        self
+    }
+
+    /// A map that serves only to find the values that point at `numbers`.
+    pub(super) fn for_search(numbers: impl IntoIterator<Item = u16>) -> Self {
+        let to_move = |from| Move { location: TreePath::default(), from, to: 0 };
+        Self(numbers.into_iter().map(to_move).collect())
+    }
+
+    pub(super) fn without(mut self, old_numbers: &BTreeSet<u16>) -> Self {
+        self.0.retain(|it| !old_numbers.contains(&it.from));
         self
     }
 

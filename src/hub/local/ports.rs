@@ -37,6 +37,22 @@ impl LocalPort {
     pub fn is_same(&self, other: &Self) -> bool {
         self.key == other.key && self.location == other.location
     }
+
+    /// Whether `other` is another port that is in use, and not this one as another package sees it.
+    pub fn competes_with(&self, other: &Self) -> bool {
+        let is_shared = self.key == other.key
+            && (self.key != OWN_PORT || (self.file.is_some() && self.file == other.file));
+        other.place.is_some()
+            && !(self.is_same(other) || is_shared || self.is_reference || other.is_reference)
+    }
+
+    /// The variable and where it is set, for a note.
+    pub fn title(&self) -> String {
+        match self.file.as_ref().unwrap_or(&self.location).as_str() {
+            "" => self.key.clone(),
+            place => format!("{} in {place}", self.key),
+        }
+    }
 }
 
 /// Port 0 asks the system for any free port, so it is not a port to move.

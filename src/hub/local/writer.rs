@@ -52,7 +52,21 @@ pub struct Writer<'a> {
     pub is_private: RefCell<BTreeMap<TreePath, bool>>,
 }
 
-impl Writer<'_> {
+impl<'a> Writer<'a> {
+    /// For a change that the user makes in this work tree, and not for a sync.
+    pub fn for_edits(project: &'a Project, before: &'a State) -> Self {
+        Self {
+            project,
+            classifier: &project.classifier,
+            source_classifier: &project.classifier,
+            before,
+            symlinks: BTreeSet::new(),
+            only_files: None,
+            only_missing: false,
+            is_private: RefCell::default(),
+        }
+    }
+
     /// Whether `file` is plain text that git will not commit.
     pub fn is_private(&self, file: &TreePath) -> bool {
         let ask_git = || match self.project.exposure(self.before, file) {
