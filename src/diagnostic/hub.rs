@@ -133,6 +133,7 @@ pub enum HubHint {
         names: Vec<String>,
     },
     ChangeSettingsInSource,
+    RenameInSourceFirst,
     /// The only target of a sync is also its source.
     ChooseSourceOrTarget,
     NameSource,

@@ -16,6 +16,12 @@ pub enum SecretPlace {
         file: String,
         key: String,
     },
+    /// The work tree at `source` has the same value there, so a sync has nothing to copy yet.
+    AlsoInSource {
+        file: String,
+        key: String,
+        source: String,
+    },
     /// A comment, an overridden line, or a file that does not parse.
     Text {
         file: String,
@@ -45,6 +51,18 @@ pub enum OtherTreeNote {
         is_pending: bool,
         /// The keys to purge in that work tree after the update.
         keys_to_purge: Vec<String>,
+    },
+    /// `file` has a value of `key` that the source is not known to have had.
+    HasOtherValue {
+        tree: TreeName,
+        /// The work tree that has the new value, if the user is not in it.
+        from: Option<TreeName>,
+        file: String,
+        key: String,
+        /// Where to run the sync, if not in the current directory.
+        directory: Option<String>,
+        /// The option that selects the file, such as `-e`, and its value.
+        selector: Option<(&'static str, String)>,
     },
     /// `cause` is the message of the error.
     NotChecked {

@@ -32,10 +32,10 @@ pub use copy_value::copy_value;
 pub use draft::Draft;
 pub use followers::PlannedEdits;
 pub use old_secret::{Extent, OldSecret, secret_parts, value_in};
-pub use old_secrets::OldSecretSearch;
+pub use old_secrets::{Holder, OldSecretSearch};
 pub use other_trees::{
     Occasion, first_unreadable, holders_note, load_every_config_file, notes_after_change,
-    notes_before_purge,
+    notes_before_purge, notes_or_report,
 };
 pub use propose::{Proposal, Timing, propose};
 pub use rename::{Mention, RenameOutcome, rename};

@@ -25,6 +25,10 @@ pub struct Holder {
     pub key: Option<String>,
     /// The keys of the source that had the secrets.
     pub source_keys: BTreeSet<String>,
+    /// The old secrets in this place.
+    pub secrets: BTreeSet<Value>,
+    /// Those of `secrets` that a purge of `key` also removes from all other keys and from comments.
+    pub purged_everywhere: BTreeSet<Value>,
     /// `None` if the place cannot be changed automatically.
     pub edit: Option<EditOp>,
     /// The source has the same value in the same place, and uses it no less than the target does.
@@ -126,15 +130,17 @@ impl<'a> OldSecretSearch<'a> {
         counts: &BTreeMap<usize, usize>,
     ) -> Option<Holder> {
         let secrets = counts.keys().map(|index| &self.secrets[*index]);
-        let source_keys: BTreeSet<_> = secrets
+        let (source_keys, secrets): (BTreeSet<_>, _) = secrets
             .filter(|it| it.extent != Extent::Enclosing)
             .filter(|it| it.is_distinct() || key == Some(&it.key))
-            .map(|it| it.key.clone())
-            .collect();
+            .map(|it| (it.key.clone(), it.old.clone()))
+            .unzip();
         (!source_keys.is_empty()).then(|| Holder {
             file: file.cloned(),
             key: key.cloned(),
             source_keys,
+            secrets,
+            purged_everywhere: BTreeSet::new(),
             edit: None,
             is_same_in_source: false,
             is_staged: false,
@@ -198,6 +204,8 @@ impl<'a> OldSecretSearch<'a> {
         if source_keys.is_empty() {
             return None;
         }
+        let masked = tree.classifier.secrets_in(key, &original);
+        let purged = secrets.iter().filter(|it| it.is_distinct() && masked.contains(&it.old));
         let is_same_in_source = value_in(self.source.state, file, key) == Some(original)
             && (target.is_hidden(file, key) || !self.source.is_hidden(file, key));
         let edit = if is_literal { EditOp::Literal(value) } else { EditOp::Raw(value) };
@@ -205,6 +213,8 @@ impl<'a> OldSecretSearch<'a> {
             file: Some(file.clone()),
             key: Some(key.clone()),
             source_keys,
+            secrets: secrets.iter().map(|secret| secret.old.clone()).collect(),
+            purged_everywhere: purged.map(|secret| secret.old.clone()).collect(),
             edit: (is_complete && !is_same_in_source).then_some(edit),
             is_same_in_source,
             is_staged: false,

@@ -1,5 +1,6 @@
 //! Tells the user which other work trees still hold a secret that this work tree has replaced.
 
+use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
 use super::old_secret::{OldSecret, value_in};
@@ -33,13 +34,17 @@ pub fn note_replaced_secrets(project: &Project, plan: &Plan, status: Status) {
     if plan.operation == Operation::Sync || !project.has_other_trees() {
         return;
     }
-    match notes_after_change(project, &plan.before, &plan.after, occasion) {
-        Ok(notes) => notes.into_iter().for_each(|note| project.notes.note(note)),
-        Err(error) => {
-            let message = format!("the other work trees were not checked: {error}");
-            project.notes.note(Error { message, ..error });
-        }
-    }
+    let notes = notes_after_change(project, &plan.before, &plan.after, occasion);
+    notes_or_report(project, notes).into_iter().for_each(|note| project.notes.note(note));
+}
+
+/// A failed search becomes a note of `project`, because the change itself has succeeded.
+pub fn notes_or_report(project: &Project, notes: Result<Vec<OtherTreeNote>>) -> Vec<OtherTreeNote> {
+    notes.unwrap_or_else(|error| {
+        let message = format!("the other work trees were not checked: {error}");
+        project.notes.note(Error { message, ..error });
+        Vec::new()
+    })
 }
 
 /// The notes about each key whose secret is replaced or hidden between `before` and `after`. They
@@ -72,7 +77,9 @@ pub fn notes_after_change(
     }
     let keys = Vec::from_iter(keys);
     secrets.extend(source.earlier_secrets(&keys)?);
-    notes_for(&source, occasion, &|target| source.with_secrets_of(target, &keys, secrets.clone()))
+    notes_for(&source, occasion, &|target| {
+        source.with_hidden_secrets(target, &keys, secrets.clone())
+    })
 }
 
 /// The notes about the other work trees that hold one of `secrets`.
@@ -99,7 +106,7 @@ fn notes_for(
             let target = TreeFiles::new(&other, &state);
             let secrets = Vec::from_iter(old_secrets(&target));
             let holders = OldSecretSearch::new(source, &secrets)?.holders(&target)?;
-            notes.extend(holders_note(&other, &state, tree.label(), &holders, occasion)?);
+            notes.extend(holders_note(source.project, &target, tree.label(), &holders, occasion)?);
             settings_error.or_else(|| first_unreadable(&state)).map_or(Ok(()), Err)
         });
         if let Err(error) = check {
@@ -124,10 +131,10 @@ pub fn first_unreadable(state: &State) -> Option<Error> {
     state.file_errors().next().or_else(|| state.files.keys().find_map(locked))
 }
 
-/// The note about the `holders` in `state`, the files of `tree`. `None` if there is no holder.
+/// The note about the `holders` in the files of another work tree. `None` if there is no holder.
 pub fn holders_note(
-    tree: &Project,
-    state: &State,
+    source: &Project,
+    &TreeFiles { project: tree, state, .. }: &TreeFiles,
     label: TreeName,
     holders: &[Holder],
     occasion: Occasion,
@@ -140,6 +147,10 @@ pub fn holders_note(
         let key = holder.key.as_deref().map(|key| redactor.key(key));
         match (holder.file.as_ref().map(ToString::to_string), key) {
             (Some(file), _) if holder.is_staged => SecretPlace::Staged { file },
+            (Some(file), Some(key)) if holder.is_same_in_source => {
+                let source = source.repo().root.to_string_lossy().into_owned();
+                SecretPlace::AlsoInSource { file, key, source }
+            }
             (Some(file), Some(key)) => SecretPlace::Entry { file, key },
             (Some(file), None) => SecretPlace::Text { file },
             (None, key) => SecretPlace::Override { key: key.unwrap_or_default() },
@@ -147,7 +158,7 @@ pub fn holders_note(
     };
     let printable = |keys: BTreeSet<&String>| keys.iter().map(|key| redactor.key(key)).collect();
     let (synced, manual): (Vec<_>, Vec<_>) = holders.iter().partition(|it| it.edit.is_some());
-    let purged = holders.iter().filter(|_| occasion == Occasion::Purge);
+    let purged = if occasion == Occasion::Purge { keys_to_purge(holders) } else { BTreeSet::new() };
     Ok(Some(OtherTreeNote::HoldsOldSecret {
         tree: label,
         from: None,
@@ -155,8 +166,20 @@ pub fn holders_note(
         synced: synced.into_iter().map(place).collect(),
         manual: Vec::from_iter(BTreeSet::from_iter(manual.into_iter().map(place))),
         is_pending: occasion == Occasion::Pending,
-        keys_to_purge: printable(
-            purged.filter_map(|it| it.key.as_ref().or(it.source_keys.first())).collect(),
-        ),
+        keys_to_purge: printable(purged),
     }))
+}
+
+/// Leaves out a key whose purge would find nothing after the purges of the other keys.
+fn keys_to_purge(holders: &[Holder]) -> BTreeSet<&String> {
+    let mut holders = Vec::from_iter(holders);
+    holders.sort_by_key(|holder| Reverse(holder.purged_everywhere.len()));
+    let (mut keys, mut purged) = (BTreeSet::new(), BTreeSet::new());
+    for holder in holders {
+        if !holder.secrets.is_subset(&purged) {
+            keys.extend(holder.key.as_ref().or(holder.source_keys.first()));
+            purged.extend(holder.purged_everywhere.iter().cloned());
+        }
+    }
+    keys
 }

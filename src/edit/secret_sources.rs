@@ -1,11 +1,11 @@
-//! Decides which values of a key are old secrets: those that the source work tree had or hides, and
-//! the one that the target still uses.
+//! Decides which values of a key are old secrets: those that the source work tree had or hides.
+//! Any other value of the target may be its only copy of its own secret.
 
 use std::cell::OnceCell;
 use std::collections::BTreeSet;
 use std::rc::Rc;
 
-use super::old_secret::{Extent, OldSecret, value_in};
+use super::old_secret::{Extent, OldSecret, secret_parts, value_in};
 use crate::error::Result;
 use crate::fs::TreePath;
 use crate::project::{Project, Selection, environment_of, is_layer_or_template};
@@ -56,7 +56,7 @@ impl<'a> TreeFiles<'a> {
 
     /// The highest layer that sets `key` for the directory and the environment of `file`. For a file
     /// that is no layer, it is the file itself.
-    fn file_in_effect(&self, file: &TreePath, key: &str) -> TreePath {
+    pub fn file_in_effect(&self, file: &TreePath, key: &str) -> TreePath {
         let Self { project, state, .. } = *self;
         if !is_layer_or_template(file) || is_template(file) {
             return file.clone();
@@ -108,43 +108,34 @@ impl<'a> TreeFiles<'a> {
         Ok(secrets)
     }
 
-    /// Adds to `known` the secrets of `keys` that `target` uses, and that this work tree does not. No
-    /// backup has such a secret if it was replaced in an editor, or hidden by a higher layer.
-    pub fn with_secrets_of(
+    /// Adds to `known` the secrets of `keys` that a higher layer of this work tree hides. Where
+    /// `target` uses a known secret, it gets the value that is in effect here, from whichever layer.
+    pub fn with_hidden_secrets(
         &self,
         target: &TreeFiles,
         keys: &[String],
         mut known: BTreeSet<OldSecret>,
     ) -> BTreeSet<OldSecret> {
         let mut found = Vec::new();
-        let is_local = |key: &str| [self, target].iter().any(|it| it.project.config.is_local(key));
-        // Each work tree has its own value of a local key.
-        for key in keys.iter().filter(|key| !is_local(key)) {
-            let mut add = |file: &TreePath, old: &Value| {
-                if let Some(new) = self.value_in_effect(file, key) {
-                    let classifier = &self.project.classifier;
-                    found.extend(OldSecret::between(classifier, (file, key), old, Some(&new)));
+        for key in keys.iter().filter(|key| !self.is_local(target, key)) {
+            let replaced = |file: &TreePath, old: &Value| match self.value_in_effect(file, key) {
+                Some(new) => {
+                    OldSecret::between(&self.project.classifier, (file, key), old, Some(&new))
                 }
+                None => Vec::new(),
             };
-            for file in target.state.files.keys().filter(|file| !is_template(file)) {
-                if let Some(old) = value_in(target.state, file, key)
-                    && !target.is_hidden(file, key)
-                {
-                    add(file, &old);
-                }
-            }
             // A default that both work trees hide is no old secret.
             for file in self.state.files.keys() {
                 if let Some(old) = value_in(self.state, file, key)
                     && !(value_in(target.state, file, key).is_some() && target.is_hidden(file, key))
                 {
-                    add(file, &old);
+                    found.extend(replaced(file, &old));
                 }
             }
-            if let Some(Some(old)) = target.state.overrides.get(key)
-                && let Some(file) = TreePath::new(".env")
-            {
-                add(&file, old);
+            let had = known.iter().chain(&found).filter(|secret| secret.key == *key);
+            let had: BTreeSet<_> = had.map(|secret| secret.old.clone()).collect();
+            for (file, value) in target.values_in_use(key) {
+                found.extend(replaced(file, &value).into_iter().filter(|it| had.contains(&it.old)));
             }
         }
         // The target's URL keeps its own host and database, and only gets the new password.
@@ -154,5 +145,35 @@ impl<'a> TreeFiles<'a> {
         known.retain(|secret| !places.contains(&place(secret)));
         known.extend(found);
         known
+    }
+
+    /// The files of `target` whose `key` lacks a secret that the key has in this work tree.
+    pub fn files_with_other_secret(&self, target: &TreeFiles, key: &str) -> Vec<TreePath> {
+        if self.is_local(target, key) {
+            return Vec::new();
+        }
+        let classifier = &self.project.classifier;
+        let differs = |(file, own): &(&TreePath, Value)| {
+            let Some(value) = self.value_in_effect(file, key) else { return false };
+            let parts = secret_parts(classifier, key, &value);
+            // A URL with the same password may name the target's own database.
+            let has_same_parts = !parts.is_empty() && parts == secret_parts(classifier, key, own);
+            value != *own && !has_same_parts && !classifier.secrets_in(key, &value).is_empty()
+        };
+        let root = &self.project.repo().root;
+        let files = target.values_in_use(key).into_iter().filter(differs).map(|it| it.0.clone());
+        files.filter(|file| file.parent().to_path(root).is_dir()).collect()
+    }
+
+    /// Each work tree has its own value of a local key.
+    fn is_local(&self, target: &TreeFiles, key: &str) -> bool {
+        self.project.config.is_local(key) || target.project.config.is_local(key)
+    }
+
+    /// The values of `key` that no higher layer hides.
+    fn values_in_use(&self, key: &str) -> Vec<(&'a TreePath, Value)> {
+        let files = self.state.files.keys().filter(|file| !is_template(file));
+        let values = files.filter_map(|file| Some((file, value_in(self.state, file, key)?)));
+        values.filter(|(file, _)| !self.is_hidden(file, key)).collect()
     }
 }

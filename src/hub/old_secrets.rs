@@ -9,13 +9,13 @@ use super::sync_request::SyncRequest;
 use super::third_trees::TargetsBefore;
 use crate::diagnostic::{OtherTreeNote, TreeName};
 use crate::edit::{
-    self, EditBuilder, Occasion, OldSecretSearch, Timing, TreeFiles, first_unreadable,
+    self, EditBuilder, Holder, Occasion, OldSecretSearch, Timing, TreeFiles, first_unreadable,
     holders_note, load_every_config_file, value_in,
 };
 use crate::error::{Error, Kind, Result};
 use crate::fs::TreePath;
 use crate::history::{prune_purged_secrets, purged_secrets_in};
-use crate::project::{Project, Selection};
+use crate::project::{Project, Selection, environment_of};
 use crate::store::{Operation, State};
 use crate::transaction::{Observer, Options, Outcome};
 use crate::value::Value;
@@ -32,9 +32,20 @@ pub fn replace_old_secrets(
     let from = request.source(&members)?;
     let targets = request.targets(&members, from)?;
     let source = from.open(project, selection)?.project;
+    if !options.dry_run {
+        source.start_history();
+    }
     let state = load_every_config_file(&source, &State::default())?;
     check_keys(&source, &state, &request.keys)?;
-    let replacement = Replacement { source: &source, state: &state, request, options };
+    let from_name = (source.repo().root != project.repo().root).then(|| label(from));
+    let replacement = Replacement {
+        current: (project, selection),
+        from: from_name,
+        source: &source,
+        state: &state,
+        request,
+        options,
+    };
     let before = TargetsBefore::read(project, if options.dry_run { &[] } else { &targets });
     let update = |member: &Member| {
         let mut notes = Vec::new();
@@ -66,6 +77,10 @@ pub fn replace_old_secrets(
     Ok(SyncOutcome { from: from.name.clone(), dry_run: options.dry_run, targets })
 }
 
+fn label(member: &Member) -> TreeName {
+    TreeName { name: member.name.clone(), path: member.path.clone() }
+}
+
 fn check_keys(source: &Project, state: &State, keys: &[String]) -> Result<()> {
     if keys.is_empty() {
         return Err(Error::new(Kind::Usage, "name the keys whose old secrets are to be replaced"));
@@ -86,7 +101,7 @@ fn check_keys(source: &Project, state: &State, keys: &[String]) -> Result<()> {
     Ok(())
 }
 
-/// The places of a target that keep an old secret.
+/// The places of a target that do not get the new secret.
 #[derive(Default)]
 struct Left {
     files: BTreeSet<TreePath>,
@@ -94,6 +109,10 @@ struct Left {
 }
 
 struct Replacement<'a> {
+    /// Where the user is.
+    current: (&'a Project, &'a Selection),
+    /// The name of the source, if the user is not in it.
+    from: Option<TreeName>,
     source: &'a Project,
     /// The files of the source.
     state: &'a State,
@@ -109,7 +128,7 @@ impl Replacement<'_> {
         left: &mut Left,
         observer: &mut dyn Observer,
     ) -> Result<Outcome> {
-        let Self { source, state: source_state, request, options } = *self;
+        let Self { source, state: source_state, request, options, .. } = *self;
         let state = load_every_config_file(target, source_state)?;
         let (from, to) = (TreeFiles::new(source, source_state), TreeFiles::new(target, &state));
         let mut secrets = from.earlier_secrets(&request.keys)?;
@@ -117,19 +136,20 @@ impl Replacement<'_> {
         let is_same_repository = target.repo().common_dir == source.repo().common_dir;
         // In a repository that the user did not name, the same key may be for another account.
         if is_same_repository || !request.all {
-            secrets = from.with_secrets_of(&to, &request.keys, secrets);
+            secrets = from.with_hidden_secrets(&to, &request.keys, secrets);
         }
         let secrets = Vec::from_iter(secrets);
         let holders = OldSecretSearch::new(&from, &secrets)?.holders(&to)?;
+        left.files.extend(self.note_other_values(member, &from, &to, &holders)?);
         let (to_edit, manual): (Vec<_>, Vec<_>) =
             holders.into_iter().partition(|holder| holder.edit.is_some());
 
-        let label = TreeName { name: member.name.clone(), path: member.path.clone() };
-        if let Some(note) = holders_note(target, &state, label, &manual, Occasion::Applied)? {
-            target.notes.note(note);
+        let mut note = holders_note(source, &to, label(member), &manual, Occasion::Applied)?;
+        if let Some(OtherTreeNote::HoldsOldSecret { from, .. }) = &mut note {
+            from.clone_from(&self.from);
         }
-        let stale = manual.iter().filter(|holder| !holder.is_same_in_source);
-        left.files.extend(stale.filter_map(|holder| holder.file.clone()));
+        note.into_iter().for_each(|note| target.notes.note(note));
+        left.files.extend(manual.iter().filter_map(|holder| holder.file.clone()));
         left.files.extend(state.unreadable.keys().cloned());
         left.has_override = manual.iter().any(|holder| holder.file.is_none());
         if let Some(error) = first_unreadable(&state) {
@@ -163,5 +183,48 @@ impl Replacement<'_> {
         let timing = if request.stage_only { Timing::Stage } else { Timing::Apply };
         let operation = (Operation::Sync, timing);
         edit::submit(project, selection, operation, &files, options, observer, plan_edits)
+    }
+
+    /// Names the values of the keys that are neither the source's nor old, and returns their files.
+    /// Only the user knows whether such a value is out of date or the target's own.
+    fn note_other_values(
+        &self,
+        member: &Member,
+        source: &TreeFiles,
+        target: &TreeFiles,
+        holders: &[Holder],
+    ) -> Result<Vec<TreePath>> {
+        let (project, selection) = self.current;
+        let mut files = Vec::new();
+        for key in &self.request.keys {
+            for file in source.files_with_other_secret(target, key) {
+                let is_here = |it: &Holder| {
+                    it.file.as_ref() == Some(&file) && it.key.as_ref() == Some(key) && !it.is_staged
+                };
+                if holders.iter().any(is_here) {
+                    continue;
+                }
+                let name = file.file_name();
+                let selector = if name != ".env" && source.file_in_effect(&file, key) == file {
+                    Some(("-f", format!("./{name}")))
+                } else {
+                    environment_of(name).map(|environment| ("-e", environment.to_owned()))
+                };
+                let directory = file.parent().to_path(&project.repo().root);
+                let redactor =
+                    target.project.redactor_for_state(&Selection::root(), target.state)?;
+                target.project.notes.note(OtherTreeNote::HasOtherValue {
+                    tree: label(member),
+                    from: self.from.clone(),
+                    file: file.to_string(),
+                    key: redactor.key(key),
+                    directory: (file.parent() != selection.directory)
+                        .then(|| directory.to_string_lossy().into_owned()),
+                    selector,
+                });
+                files.push(file);
+            }
+        }
+        Ok(files)
     }
 }

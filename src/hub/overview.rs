@@ -29,18 +29,22 @@ pub struct MemberOverview {
 
 /// It runs no command of any member, and a member that cannot be read does not hide the others.
 pub fn overview(project: &Project) -> Result<Overview> {
+    let leftover_services = project.store.leftover_services();
+    let is_leftover = |pid| leftover_services.iter().any(|service| service.pids.contains(&pid));
     let describe = |member: Member| {
-        let (tree, error) = match member.exists.then(|| project.look_at(member.root())) {
+        let (mut tree, error) = match member.exists.then(|| project.look_at(member.root())) {
             Some(Ok((other, settings_error))) => {
                 let (tree, error) = TreeOverview::read(&other, local_tree_ports);
                 (tree, settings_error.or(error))
             }
             failed => (TreeOverview::default(), failed.and_then(Result::err)),
         };
+        // A removed work tree's process seems to run in a new work tree that has the same path.
+        tree.services.retain(|service| !service.pid.is_some_and(is_leftover));
         MemberOverview { member, tree, error }
     };
     let members = members::list(project)?.members.into_iter().map(describe).collect();
-    Ok(Overview { members, leftover_services: project.store.leftover_services() })
+    Ok(Overview { members, leftover_services })
 }
 
 fn local_tree_ports(project: &Project, state: &State) -> Vec<TreePort> {

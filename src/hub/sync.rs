@@ -56,6 +56,10 @@ pub fn sync(
     let from = request.source(&members)?;
     let targets = request.targets(&members, from)?;
     let source = SyncSource::load(from.open(project, selection)?, request)?;
+    // After a change in an editor, only the history shows that the copied secrets were the source's.
+    if !options.dry_run {
+        source.project.start_history();
+    }
     for note in source.project.notes.take().notes {
         project.notes.note(Note::InMember { member: from.name.clone(), note: Box::new(note) });
     }

@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use super::members::Member;
 use crate::diagnostic::{OtherTreeNote, TreeName};
-use crate::edit::{Occasion, load_every_config_file, notes_after_change};
-use crate::error::{Error, Result};
+use crate::edit::{Occasion, load_every_config_file, notes_after_change, notes_or_report};
+use crate::error::Result;
 use crate::project::Project;
 use crate::store::State;
 
@@ -32,12 +32,7 @@ impl<'a> TargetsBefore<'a> {
             let notes = load(project, member).and_then(|(target, after)| {
                 notes_after_change(&target, before, &after, Occasion::Applied)
             });
-            let notes = notes.unwrap_or_else(|error| {
-                let message = format!("the other work trees were not checked: {error}");
-                project.notes.note(Error { message, ..error });
-                Vec::new()
-            });
-            for mut note in notes {
+            for mut note in notes_or_report(project, notes) {
                 if let OtherTreeNote::HoldsOldSecret { tree, from, keys, .. } = &mut note {
                     if !named.insert((tree.clone(), keys.clone())) {
                         continue;

@@ -181,7 +181,10 @@ impl Wording for HistoryHint {
             ),
             Self::RangeOrder => "write a range as FIRST..LAST, with the older change first".into(),
             Self::SetNewValueBeforePurge { key } => {
-                format!("the current value of {key} is never purged; set a new value first")
+                format!(
+                    "no old value of {key} is stored; if its current value has leaked too, set a new \
+                     value and purge again"
+                )
             }
         }
     }

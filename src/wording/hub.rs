@@ -152,6 +152,10 @@ impl Wording for HubHint {
                 "make the change there and run `git env hub sync` here, or commit .git-env.toml \
                  there and merge it first",
             ),
+            Self::RenameInSourceFirst => String::from(
+                "apply the same rename there first; `git env mv OLD NEW --apply` here then takes \
+                 the new settings from there",
+            ),
             Self::ChooseSourceOrTarget => String::from(
                 "name a target with `--to` or `--all`, or another source with `--from`; `git \
                  env hub list` shows the members",

@@ -20,12 +20,17 @@ impl Wording for OtherTreeNote {
                 is_pending,
                 keys_to_purge,
             } => {
-                let mut commands = Vec::new();
-                if !synced.is_empty() {
-                    commands.push(sync_command(from.as_ref(), tree, keys));
+                let (in_source, in_tree): (Vec<_>, Vec<_>) =
+                    manual.iter().partition(|it| matches!(it, SecretPlace::AlsoInSource { .. }));
+                let edits = |places: &[&SecretPlace]| {
+                    BTreeSet::from_iter(places.iter().map(|place| edit_command(tree, place)))
+                };
+                let mut commands = Vec::from_iter(edits(&in_source));
+                if !synced.is_empty() || !in_source.is_empty() {
+                    let arguments = sync_arguments(from.as_ref(), tree, keys);
+                    commands.push(format!("git env {arguments} --everywhere"));
                 }
-                let edits = manual.iter().map(|place| edit_command(tree, place));
-                commands.extend(edits.collect::<BTreeSet<_>>());
+                commands.extend(edits(&in_tree));
                 let purge = |key| command_in(tree, &format!("backup purge {}", shell_word(key)));
                 commands.extend(keys_to_purge.iter().map(purge));
                 let commands: Vec<_> = commands.iter().map(|it| format!("`{it}`")).collect();
@@ -36,6 +41,18 @@ impl Wording for OtherTreeNote {
                     comma_list(synced.iter().chain(manual).map(place_text)),
                     if *is_pending { "after this change is applied, " } else { "" },
                     commands.join(", then ")
+                )
+            }
+            Self::HasOtherValue { tree, from, file, key, directory, selector } => {
+                let directory = directory.as_ref().map(|it| format!("-C {} ", shell_word(it)));
+                let selector =
+                    selector.as_ref().map(|(flag, value)| format!(" {flag} {}", shell_word(value)));
+                format!(
+                    "{} has a different value of {key} in {file}; `git {}env {}{}` replaces it",
+                    tree.name,
+                    directory.unwrap_or_default(),
+                    sync_arguments(from.as_ref(), tree, std::slice::from_ref(key)),
+                    selector.unwrap_or_default()
                 )
             }
             Self::NotChecked { tree, cause } => {
@@ -110,17 +127,21 @@ fn command_in(tree: &TreeName, arguments: &str) -> String {
     format!("git -C {} env {arguments}", shell_word(&tree.path))
 }
 
-fn sync_command(from: Option<&TreeName>, to: &TreeName, keys: &[String]) -> String {
+fn sync_arguments(from: Option<&TreeName>, to: &TreeName, keys: &[String]) -> String {
     let keys: Vec<_> = keys.iter().map(shell_word).collect();
     // A name that starts with a dash would be read as an option.
     let member =
         |it: &TreeName| shell_word(if it.name.starts_with('-') { &it.path } else { &it.name });
     let from = from.map(|from| format!(" --from {}", member(from))).unwrap_or_default();
-    format!("git env hub sync {}{from} --to {} --everywhere", keys.join(" "), member(to))
+    format!("hub sync {}{from} --to {}", keys.join(" "), member(to))
 }
 
 fn edit_command(tree: &TreeName, place: &SecretPlace) -> String {
     let arguments = match place {
+        SecretPlace::AlsoInSource { file, key, source } => {
+            let [source, file, key] = [source, &format!("./{file}"), key].map(shell_word);
+            return format!("git -C {source} env set -f {file} {key} --everywhere --apply");
+        }
         SecretPlace::Entry { file, .. } | SecretPlace::Text { file } => {
             format!("edit {} --reveal --apply", shell_word(format!("./{file}")))
         }
@@ -135,6 +156,9 @@ fn edit_command(tree: &TreeName, place: &SecretPlace) -> String {
 fn place_text(place: &SecretPlace) -> String {
     match place {
         SecretPlace::Entry { file, key } => format!("{file} ({key})"),
+        SecretPlace::AlsoInSource { file, key, .. } => {
+            format!("{file} ({key}, which the source must change first)")
+        }
         SecretPlace::Text { file } => format!("{file} (outside its values)"),
         SecretPlace::Staged { file } => format!("the staged changes to {file}"),
         SecretPlace::Override { key } => format!("the temporary override of {key}"),

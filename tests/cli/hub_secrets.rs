@@ -68,7 +68,8 @@ fn the_commands_of_a_purge_leave_the_old_secret_in_no_file() {
     assert!(!purged.both_streams().contains(&old));
     assert!(main.has(".git/env/purged.age"));
     for command in purged.stderr.split('`').skip(1).step_by(2) {
-        main.sh(&format!("{command} --yes"));
+        let run = main.sh(&format!("{command} --yes"));
+        assert!(!run.stderr.contains("removed 0"), "{run}");
     }
     assert_eq!(all_files(feature), before.replace(&old, &new));
     assert!(!main.has(".git/env/purged.age"));
@@ -114,12 +115,14 @@ fn a_placeholder_under_another_key_never_gets_the_secret() {
 const SYNC: [&str; 6] = ["hub", "sync", "API_KEY", "--to", "feature", "--everywhere"];
 
 #[test]
-fn the_value_that_the_target_uses_is_old_after_a_manual_edit_and_under_a_new_layer() {
+fn a_synced_value_is_old_after_a_manual_edit_and_under_a_new_layer() {
     let [a, b, c, d] = ["a", "b", "c", "d"].map(password);
     let with_copy = |secret: &str| format!("API_KEY={secret}\nCOPY_TOKEN={secret}\n");
-    let main = Sandbox::new(&format!("API_KEY={b}\n"));
+    let main = Sandbox::new(&format!("API_KEY={a}\n"));
     let Linked(feature) = &add_feature(&main, &[]);
+    feature.git_env(["hub", "sync"]);
     feature.write(".env", with_copy(&a));
+    main.write(".env", format!("API_KEY={b}\n"));
     main.git_env(SYNC);
     assert_eq!(feature.read(".env"), with_copy(&b));
 
@@ -137,6 +140,49 @@ fn the_value_that_the_target_uses_is_old_after_a_manual_edit_and_under_a_new_lay
     feature.write(".env.local", format!("API_KEY={c}\n"));
     main.git_env(SYNC);
     assert_eq!((feature.read(".env"), feature.get("API_KEY")), (main.read(".env"), d));
+}
+
+#[test]
+fn a_secret_that_the_source_never_had_is_replaced_only_by_its_name() {
+    let [old, new, own, own_web, web] = ["1", "2", "3", "4", "5"].map(password);
+    let url = |password: &str| format!("DATABASE_URL=postgres://app:{password}@localhost/a");
+    let main = Sandbox::new(&format!("{}\nAPI_KEY={old}\n", url(&old)));
+    main.write("api/.env", format!("API_KEY={old}\n"));
+    main.write("web/.env", format!("API_KEY={web}\n"));
+    let Linked(feature) = &add_feature(&main, &["api/.env"]);
+    let own_file = format!(
+        "DATABASE_URL=postgres://branch:{own}@db.example.com/b\nAPI_KEY={own}\nVENDOR_KEY={own}\n"
+    );
+    feature.write(".env", &own_file);
+    feature.write("web/.env", format!("API_KEY={own_web}\n"));
+
+    let rotated = main.git_env(["set", &url(&password("url")), "--apply"]);
+    assert!(!rotated.stderr.contains("(DATABASE_URL)"), "{rotated}");
+    main.try_git_env(["hub", "sync", "DATABASE_URL", "--to", "feature", "--everywhere"])
+        .exits(1)
+        .stderr_has("feature has a different value of DATABASE_URL in .env")
+        .stderr_has("`git env hub sync DATABASE_URL --to feature` replaces it");
+
+    main.at("api").git_env(["set", &format!("API_KEY={new}"), "--apply"]);
+    let synced = main.try_git_env(SYNC).exits(1);
+    assert_eq!(feature.read(".env"), own_file);
+    assert_eq!(["api", "web"].map(|it| feature.at(it).get("API_KEY")), [new, own_web]);
+    main.sh(&printed_command(&synced, "web env hub sync"));
+    assert_eq!((feature.read(".env"), feature.at("web").get("API_KEY")), (own_file, web));
+}
+
+#[test]
+fn an_old_secret_that_the_source_still_has_fails_the_sync_until_the_source_changes() {
+    let (old, new) = (password("old"), password("new"));
+    let url = |password: &str| format!("postgres://app:{password}@localhost/a");
+    let main = Sandbox::new(&format!("API_KEY={old}\nDATABASE_URL={}\n", url(&old)));
+    let Linked(feature) = &add_feature(&main, &[".env"]);
+    main.git_env(["set", &format!("API_KEY={new}"), "--apply"]);
+    let synced = main.try_git_env(SYNC).exits(1);
+    assert!(!synced.stderr.contains("--reveal"), "{synced}");
+    main.sh(&format!("echo {} | {}", url(&new), printed_command(&synced, "env set")));
+    main.sh(&printed_command(&synced, "hub sync"));
+    assert_eq!(feature.read(".env"), format!("API_KEY={new}\nDATABASE_URL={}\n", url(&new)));
 }
 
 #[test]

@@ -114,7 +114,8 @@ const SCENARIO: &[(&str, i32)] = &[
     ("hub list", 0),
     ("hub sync --to feature", 0),
     ("hub sync DB_PASSWORD RANDOM_ONE --all", 0),
-    ("hub sync DB_PASSWORD --to feature --everywhere", 0),
+    // NOTE keeps the old password in both work trees.
+    ("hub sync DB_PASSWORD --to feature --everywhere", 1),
     ("hub sync $S5 --all --everywhere", 1),
     ("hub sync $S5 --all", 1),
     ("hub diff", 0),

@@ -1,5 +1,6 @@
 //! What happens to a work tree's own values and borrowed settings after it was first filled.
 
+use crate::hub_ports::printed_command;
 use crate::sandbox::{Sandbox, is_alive, wait_until};
 use crate::worktree_values::{PORTS, add_tree, assert_clean, project, spaced_port};
 
@@ -89,6 +90,29 @@ fn borrowed_settings_are_neither_dropped_nor_replaced_by_another_branch() {
 }
 
 #[test]
+fn a_rename_in_a_borrowing_tree_keeps_its_value_and_takes_the_new_settings() {
+    let main = project("API_TOKEN=plum-tree-1\n", "# settings\n", &[("apps/api/a", "")]);
+    main.write("apps/api/.env", "OLD=1\n");
+    main.write(".git-env.toml", "[vars]\nAPI_TOKEN = { required = true }\n");
+    let (two, _) = add_tree(&main, "two");
+    two.write(".env", "API_TOKEN=pear-tree-2\n");
+    let rename = ["mv", "API_TOKEN", "SERVICE_ID", "--apply"];
+    let refused = two.try_git_env(rename).exits(1).stderr_has("same rename there first");
+    assert!(!refused.stderr.contains("secret = true"), "{refused}");
+
+    let renamed = main.sh(&printed_command(&main.git_env(rename), "git -C"));
+    assert_eq!(two.read(".env"), "SERVICE_ID=pear-tree-2\n");
+    assert!(!renamed.both_streams().contains("pear-tree"), "{renamed}");
+    assert_clean(&two);
+    two.git_env(["run", "--", "true"]);
+    two.write(".env", "SERVICE_ID=lime-tree-3\n");
+    assert!(!two.git_env(["list"]).stdout.contains("lime-tree"));
+
+    two.git_env(["mv", "-s", "apps/api", "OLD", "NEW", "--apply"]);
+    assert_eq!(two.read("apps/api/.env"), "NEW=1\n");
+}
+
+#[test]
 fn the_rules_of_a_branch_write_nothing_unseen_and_their_values_stay_in_their_tree() {
     let main = project("API_SECRET=plum-tree-1\n", "", &[]);
     main.git(["checkout", "-qb", "pr"]);
@@ -174,9 +198,9 @@ fn a_new_tree_is_offered_only_the_sync_and_a_rename_names_it() {
 
 #[test]
 fn hub_list_names_the_services_of_a_removed_tree() {
-    let service = "[services.web]\ncommand = 'python3 server.py'\n\
+    let service = "[services.web]\ndir = 'web'\ncommand = 'python3 server.py'\n\
         ready = { type = 'tcp', port = '${PORT}' }\n";
-    let files = [("server.py", include_str!("../data/server.py"))];
+    let files = [("web/server.py", include_str!("../data/server.py"))];
     let main =
         project(&format!("PORT={}\n", spaced_port(2400)), &[PORTS, service].concat(), &files);
     let (two, _) = add_tree(&main, "two");
@@ -185,7 +209,20 @@ fn hub_list_names_the_services_of_a_removed_tree() {
     main.git(["worktree", "remove", "--force", "../two"]);
     let list = main.git_env(["hub", "list"]).stdout_has("web of the removed work tree").stdout;
     let command = list.split('`').nth(1).unwrap();
+
+    // A new work tree at the same path has not started that process.
+    add_tree(&main, "two");
+    let added = main.git_env(["hub", "list"]).stdout;
+    two.git_env(["set", &format!("PORT={}", spaced_port(2405)), "--apply", "--no-restart"]);
+    let start = two.try_git_env(["service", "start"]);
+    let started = main.git_env(["hub", "list"]).stdout;
+    two.git_env(["service", "stop"]);
     main.try_sh(command);
+    start.exits(0);
+    assert!(!added.contains("running"), "{added}");
+    for list in [added, started] {
+        assert_eq!(list.matches(command).count(), 1, "{list}");
+    }
     wait_until("the server has ended", || {
         command.split(' ').skip(1).all(|it| !is_alive(&main, it))
     });

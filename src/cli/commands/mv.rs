@@ -1,7 +1,7 @@
 //! `git env mv`: stages the renaming of a key, and lists the code that still has the old name.
 
 use crate::cli::complete::complete_names;
-use crate::cli::flags::{FileFlag, ServiceFlag, StageFlags};
+use crate::cli::flags::{FileFlag, PackageFlag, StageFlags};
 use crate::cli::render::table;
 use crate::cli::style::{DIM, PLAIN, YELLOW};
 use crate::cli::ui::{Exit, Render, Ui};
@@ -30,7 +30,7 @@ pub struct Args {
     #[command(flatten)]
     file: FileFlag,
     #[command(flatten)]
-    service: ServiceFlag,
+    service: PackageFlag,
     #[command(flatten)]
     stage: StageFlags,
 }

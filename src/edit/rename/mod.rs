@@ -4,6 +4,7 @@
 //! are applied or discarded only together.
 
 mod area;
+mod loan;
 mod mentions;
 mod operation;
 mod other_trees;

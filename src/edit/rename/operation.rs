@@ -2,8 +2,9 @@
 
 use serde::Serialize;
 
+use super::loan::Renewal;
 use super::mentions::{Mention, find_mentions};
-use super::other_trees::{check_borrowed_settings, note_trees_with_old_key};
+use super::other_trees::note_trees_with_old_key;
 use super::plan::{Renamed, plan_renames};
 use super::staged::check_independent;
 use crate::edit::propose::{Proposal, Timing, propose};
@@ -33,6 +34,8 @@ pub fn rename(
     options: &Options,
     observer: &mut dyn Observer,
 ) -> Result<RenameOutcome> {
+    let renewal = Renewal::find(project, requested, timing)?;
+    let project = renewal.as_ref().map_or(project, |renewal| &renewal.project);
     let session = project.begin_write_or_dry_run(options.dry_run, observer)?;
     let mut staged = project.store.staged_edits()?;
     let mut extra_files = files_changed_by(&staged);
@@ -50,8 +53,8 @@ pub fn rename(
     }
     let renames = [renames_in(&replaced), requested.to_vec()].concat();
     check_independent(&staged, requested, &[])?;
-    let Renamed { before, after } = plan_renames(project, selection, &on_disk, &renames)?;
-    check_borrowed_settings(project, &renames, &before, &after)?;
+    let renewed = renewal.as_ref().map(|renewal| renewal.text.as_str());
+    let Renamed { before, after } = plan_renames(project, selection, &on_disk, &renames, renewed)?;
 
     let mut edits = Vec::new();
     for path in before.differing_files(&after) {
@@ -75,6 +78,11 @@ pub fn rename(
         timing,
     };
     let mut outcome = propose(&session, selection, proposal, options, observer)?;
+    if let Some(renewal) = &renewal
+        && matches!(outcome.status, Status::Applied | Status::AppliedNotRestarted)
+    {
+        renewal.store()?;
+    }
     if !includes_other_edits {
         outcome.renames = renames;
     }

@@ -1,29 +1,10 @@
-//! What a rename means for the other work trees, and for one that borrows its settings.
+//! What a rename means for the other work trees.
 
-use crate::config::Config;
 use crate::diagnostic::HubNote;
-use crate::error::Result;
 use crate::fs::TreePath;
 use crate::git::GitExposure;
 use crate::project::{Project, Selection};
-use crate::store::{Rename, State};
-
-/// Fails if the rename would end a loan of settings, or leave a borrowed setting on the old name.
-pub fn check_borrowed_settings(
-    project: &Project,
-    renames: &[Rename],
-    before: &State,
-    after: &State,
-) -> Result<()> {
-    let Some(borrowed) = project.store.borrowed_settings()? else { return Ok(()) };
-    let mut words = borrowed.text.split(|c: char| !c.is_alphanumeric() && c != '_');
-    if before.content(&Config::path()) != after.content(&Config::path())
-        || words.any(|word| renames.iter().any(|rename| rename.old == word))
-    {
-        project.store.check_settings_are_own()?;
-    }
-    Ok(())
-}
+use crate::store::Rename;
 
 /// Names each other work tree that has the old key in a file that no merge will change.
 pub fn note_trees_with_old_key(project: &Project, rename: &Rename) {

@@ -8,7 +8,7 @@ use super::secrecy::keep_secret;
 use super::settings::rename_in_settings;
 use super::verify::check_values_stay;
 use crate::config::{Config, SETTINGS_FILE};
-use crate::diagnostic::EditHint;
+use crate::diagnostic::{EditHint, HubHint};
 use crate::display::comma_list;
 use crate::error::{Error, Kind, Result};
 use crate::format::{
@@ -21,7 +21,7 @@ use crate::shell::shell_word;
 use crate::source::FileTarget;
 use crate::store::{Rename, State};
 use crate::transaction::{SymlinkAliases, real_location};
-use crate::value::Value;
+use crate::value::{Content, Value};
 
 /// The config files, the templates and the settings file, before and after the renames.
 pub struct Renamed {
@@ -29,12 +29,14 @@ pub struct Renamed {
     pub after: State,
 }
 
-/// Carries out `renames` in order. `on_disk` must come from `load_all_files`.
+/// Carries out `renames` in order. `on_disk` must come from `load_all_files`. `renewed` replaces
+/// the settings that the work tree borrows.
 pub fn plan_renames(
     project: &Project,
     selection: &Selection,
     on_disk: &State,
     renames: &[Rename],
+    renewed: Option<&str>,
 ) -> Result<Renamed> {
     let mut paths = project.repo().env_files()?;
     paths.retain(|path| is_template(path) && is_dotenv(path));
@@ -43,12 +45,29 @@ pub fn plan_renames(
     let mut before = on_disk.clone();
     project.load_files(&mut before, &paths);
 
-    let mut after = before.clone();
-    for rename in renames {
-        let project = &project.with_config(project.settings_in(&after)?);
-        let area = &Area::of(project, selection, &after, rename);
-        after = Planner { project, selection, rename, area, before: &after }.plan()?;
+    let plan = |mut state: State| -> Result<State> {
+        for rename in renames {
+            let project = &project.with_config(project.settings_in(&state)?);
+            let area = &Area::of(project, selection, &state, rename);
+            state = Planner { project, selection, rename, area, before: &state }.plan()?;
+        }
+        Ok(state)
+    };
+    let Some(borrowed) = project.store.borrowed_settings()? else {
+        return Ok(Renamed { after: plan(before.clone())?, before });
+    };
+
+    // The borrowed settings stand in for the file, and must need no change. The first run finds that
+    // out without notes, which would describe a change that is then refused.
+    let settings = Config::path();
+    let mut start = before.clone();
+    start.set_content(&settings, Content::new(renewed.unwrap_or(&borrowed.text)));
+    if project.notes.muted(|| plan(start.clone()))?.content(&settings) != start.content(&settings) {
+        let refusal = project.store.check_settings_are_own();
+        refusal.map_err(|it| Error::new(it.kind, it.message).hint(HubHint::RenameInSourceFirst))?;
     }
+    let mut after = plan(start)?;
+    after.copy_file_from(&before, &settings);
     Ok(Renamed { before, after })
 }
 

@@ -22,7 +22,7 @@ pub fn check_renames_current(
     let hint = || EditHint::ResetAndStageAgain { quoted_name: shell_word(&first.old) };
     let Renamed { before, after } = project
         .notes
-        .muted(|| plan_renames(project, selection, on_disk, &renames))
+        .muted(|| plan_renames(project, selection, on_disk, &renames, None))
         .map_err(|error| error.hint(hint()))?;
     let edits: Vec<_> = edits.iter().filter(|edit| edit.is_rename()).cloned().collect();
     let staged = staged_state(project, &before, &edits)?;
