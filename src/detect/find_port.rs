@@ -58,16 +58,14 @@ fn port_in_options(script: &str, tool: Option<&Tool>) -> Option<Port> {
     static SETS_VARIABLE: Pattern =
         Pattern::new(r"\bPORT=.*\b(?:npm|yarn|pnpm|bun|export|concurrently)\b|\bexport PORT=");
     static SEPARATOR: Pattern = Pattern::new(r#"\n|[&|;]+|["'],? +\\?["']"#);
-    let separators = SEPARATOR.all(script).map(|found| found.range());
-    let mut start = 0;
-    let commands = separators
-        .chain([script.len()..script.len()])
-        .map(|separator| &script[std::mem::replace(&mut start, separator.end)..separator.start]);
     let is_server = |command: &&str| match tool {
         Some(tool) => tool.is_in(command) || SETS_VARIABLE.is_match(command),
         None => RUNS_CODE.is_match(command) && !TOOLS.iter().any(|tool| tool.is_in(command)),
     };
-    commands.filter(is_server).find_map(|command| Port::parse(OPTION.capture(command)?))
+    SEPARATOR
+        .split(script)
+        .filter(is_server)
+        .find_map(|command| Port::parse(OPTION.capture(command)?))
 }
 
 /// Whether an option that is added to the end of `command` reaches `tool`.

@@ -37,6 +37,11 @@ impl Pattern {
         self.regex().captures_iter(text.as_bytes()).map(move |captures| Match { text, captures })
     }
 
+    /// The parts of `text` between the matches.
+    pub fn split<'a>(&'a self, text: &'a str) -> impl Iterator<Item = &'a str> {
+        self.regex().split(text.as_bytes()).filter_map(|part| str::from_utf8(part).ok())
+    }
+
     pub fn first<'a>(&'a self, text: &'a str) -> Option<Match<'a>> {
         self.all(text).next()
     }

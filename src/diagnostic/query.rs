@@ -36,7 +36,7 @@ pub enum QueryHint {
     ChoosePackage {
         command: &'static str,
         key: String,
-        selectors: Vec<String>,
+        selectors: Box<[String]>,
         /// The value of `-e`.
         environment: Option<String>,
         reveals: bool,

@@ -164,8 +164,8 @@ fn find_problems(
             problem.location_prefix(),
             problem.message
         );
-        let directories = problem.file.iter().flat_map(TreePath::ancestors);
-        let package = directories.filter(|directory| packages.contains(directory)).next_back();
+        let mut directories = problem.file.iter().flat_map(TreePath::ancestors);
+        let package = directories.rfind(|directory| packages.contains(directory));
         problems.entry((package, problem.variable.unwrap_or_default())).or_default().push(text);
     }
     problems

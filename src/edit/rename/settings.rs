@@ -35,13 +35,13 @@ pub fn rename_in_settings(
     let mut is_used_by_service = false;
     for occurrence in document.occurrences_of(old)? {
         let is_renamed = match meaning_of(&occurrence, old) {
-            Some(Meaning::ForProject) => other_users.is_none(),
-            Some(Meaning::ForLocalValue(key)) => {
+            Some(Meaning::Project) => other_users.is_none(),
+            Some(Meaning::LocalValue(key)) => {
                 other_users.is_none()
                     || (area.has_key(state, key)
                         && OtherUsers::find(config, state, area, key).is_none())
             }
-            Some(Meaning::ForService(name)) => {
+            Some(Meaning::Service(name)) => {
                 let is_own = own_services.iter().any(|service| service.name == name);
                 is_used_by_service |= is_own;
                 is_own
@@ -87,7 +87,7 @@ pub fn local_reference_lines(state: &State, area: &Area, name: &str) -> Result<V
     let mut found = document.occurrences_of(name)?;
     found.retain(|occurrence| {
         let meaning = meaning_of(occurrence, name);
-        matches!(meaning, Some(Meaning::ForLocalValue(key)) if area.has_key(state, key))
+        matches!(meaning, Some(Meaning::LocalValue(key)) if area.has_key(state, key))
     });
     Ok(found.iter().map(|it| line_number(document.text.expose(), it.offset)).collect())
 }
@@ -95,10 +95,10 @@ pub fn local_reference_lines(state: &State, area: &Area, name: &str) -> Result<V
 /// What the name of the variable is for, at one place in the settings.
 enum Meaning<'a> {
     /// A rule or a profile, which all packages share.
-    ForProject,
+    Project,
     /// The `local` setting of this key, which matters only to the packages that have the key.
-    ForLocalValue(&'a str),
-    ForService(&'a str),
+    LocalValue(&'a str),
+    Service(&'a str),
 }
 
 /// `None` if the word is not the variable there, as in a description or the name of a service.
@@ -107,24 +107,24 @@ fn meaning_of<'a>(occurrence: &'a Occurrence, name: &str) -> Option<Meaning<'a>>
     let path: Vec<_> = occurrence.path.iter().map(step_name).collect();
     let Some((string, at)) = &occurrence.in_string else {
         let is_key = matches!(path[..], ["vars", key] | ["overrides", _, key] if key == name);
-        return is_key.then_some(Meaning::ForProject);
+        return is_key.then_some(Meaning::Project);
     };
     let text = string.expose();
     let is_reference = || reference_offsets(text, name, Template::parse).contains(at);
     let (is_variable, meaning) = match path[..] {
-        ["vars", key, "local"] => (is_reference(), Meaning::ForLocalValue(key)),
-        ["overrides", _, _] => (is_reference(), Meaning::ForProject),
+        ["vars", key, "local"] => (is_reference(), Meaning::LocalValue(key)),
+        ["overrides", _, _] => (is_reference(), Meaning::Project),
         ["vars", _, "unless", ..] => {
-            (*at == 0 && text.split('=').next() == Some(name), Meaning::ForProject)
+            (*at == 0 && text.split('=').next() == Some(name), Meaning::Project)
         }
-        ["services", service, "uses", _] => (text == name, Meaning::ForService(service)),
+        ["services", service, "uses", _] => (text == name, Meaning::Service(service)),
         ["services", service, "ready", "url" | "host" | "port"] => {
-            (is_reference(), Meaning::ForService(service))
+            (is_reference(), Meaning::Service(service))
         }
         ["services", service, setting] | ["services", service, "ready", setting]
             if COMMANDS.contains(&setting) =>
         {
-            (starts_shell_reference(&text[..*at]), Meaning::ForService(service))
+            (starts_shell_reference(&text[..*at]), Meaning::Service(service))
         }
         _ => return None,
     };
