@@ -63,6 +63,11 @@ impl Procfile {
         let web = take(&["web", "app", "server", "rails", "backend", "api"]);
         let release = take(&["release", "migrate"]);
         workers.retain(|process| !ONE_OFF_PROCESSES.contains(&process.name.as_str()));
+        // A file for development has every process, whatever it calls the server.
+        let web = web.or_else(|| {
+            let index = workers.iter().position(|process| !process.command.value.contains("cd "));
+            Some(workers.remove(index.filter(|_| is_for_development)?).command)
+        });
         Self { is_for_development, web, release, workers }
     }
 }

@@ -1,14 +1,16 @@
 //! Finds the packages of a work tree, and assigns each source file to its package.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::code::{CodeAnalysis, Feature};
 use super::containers::Container;
 use super::context::PackageContext;
 use super::describe::{PackageMarker, describe_package};
+use super::doubt::Doubt;
 use super::files::{ProjectFiles, is_test_or_tooling};
 use super::languages::Ecosystem;
 use super::package::Package;
+use super::package::ProjectKind::Frontend;
 use super::workspace::choose_root_or_members;
 use crate::fs::TreePath;
 
@@ -60,6 +62,16 @@ pub fn find_packages(
         && root.dir.as_str().is_empty()
     {
         choose_root_or_members(&contexts[&root.dir], root, others);
+    }
+    let is_frontend = |it: &&Package| it.kind.as_ref().is_some_and(|it| it.value == Frontend);
+    let frontends = packages.iter().filter(is_frontend).filter(|it| it.sure_start().is_some());
+    let frontends: BTreeSet<_> = frontends.map(|package| package.dir.clone()).collect();
+    for package in &mut packages {
+        // The first ancestor is the root, which often has a frontend and a server below it.
+        let mut above = package.dir.parent().ancestors().into_iter().skip(1);
+        if above.any(|dir| frontends.contains(&dir)) {
+            package.doubt = package.doubt.or(Some(Doubt::InsideAnotherApp));
+        }
     }
     packages
 }

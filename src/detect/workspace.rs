@@ -26,8 +26,10 @@ pub fn choose_root_or_members(
     let runs_members = RUNS_MEMBERS.is_match(&script);
     let has_own_server = context.feature_matches.iter().any(|matched| matched.feature.is_server());
     if has_own_server && root.sure_start().is_some() {
-        let is_named = |member: &&mut Package| script.contains(member.dir.as_str());
-        others.iter_mut().filter(|_| runs_members).filter(is_named).for_each(Package::remove_start);
+        let workers = root.workers.iter().map(|worker| worker.command.value.as_str());
+        let commands = Vec::from_iter(workers.chain([script.as_str()])).join("\n");
+        let named = [filters_in(&commands), directories_in(&commands)].concat();
+        others.iter_mut().filter(|it| is_selected(it, &named)).for_each(Package::remove_start);
         return;
     }
     let is_only_runner = runs_members || root.has_members || root.language.is_none();
@@ -78,6 +80,13 @@ fn filters_in(command: &str) -> Vec<&str> {
     let filters: Vec<_> = FILTER.all(command).map(|found| found.first_capture()).collect();
     // An exclusion selects the other packages. That is not worked out, so all count as selected.
     if filters.iter().any(|filter| filter.starts_with('!')) { Vec::new() } else { filters }
+}
+
+/// The directories in which `commands` run something.
+fn directories_in(commands: &str) -> Vec<&str> {
+    static DIRECTORY: Pattern =
+        Pattern::new(r#"(?:\bcd| --prefix| --cwd| --dir| -C)[= ]["']?([\w./-]*\w)"#);
+    DIRECTORY.all(commands).map(|found| found.first_capture()).collect()
 }
 
 fn is_selected(member: &Package, filters: &[&str]) -> bool {

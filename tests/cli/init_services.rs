@@ -1,25 +1,25 @@
-//! Which services `init` declares, which it only suggests, and how their ports are written.
+//! Which services `init` declares, and which it only suggests.
 
 use serde_json::{Value, json};
 
 use crate::detection::with_files;
 use crate::sandbox::Sandbox;
 
-const EXPRESS: &str =
+pub const EXPRESS: &str =
     r#"{"scripts": {"dev": "node s.js"}, "dependencies": {"express": "5", "pg": "8"}}"#;
-const SERVER: &str = "app.listen(process.env.PORT || 4000)\n";
-const VITE: &str = r#"{"scripts": {"dev": "vite"}, "devDependencies": {"vite": "6"}}"#;
+pub const SERVER: &str = "app.listen(process.env.PORT || 4000)\n";
+pub const VITE: &str = r#"{"scripts": {"dev": "vite"}, "devDependencies": {"vite": "6"}}"#;
 
 /// The settings that `init` wrote.
-struct Written {
-    project: Sandbox,
+pub struct Written {
+    pub project: Sandbox,
     settings: Value,
-    text: String,
+    pub text: String,
 }
 
 /// Runs `init` twice, and checks that the second run changes nothing.
 #[track_caller]
-fn init(files: &[(&str, &str)]) -> Written {
+pub fn init(files: &[(&str, &str)]) -> Written {
     let project = with_files(files);
     project.git_env(["init", "--yes"]);
     let text = project.read(".git-env.toml");
@@ -40,11 +40,11 @@ impl Written {
         self.text.lines().filter_map(header).collect()
     }
 
-    fn field(&self, service: &str, field: &str) -> &Value {
+    pub fn field(&self, service: &str, field: &str) -> &Value {
         &self.settings["services"][service][field]
     }
 
-    fn local_ports(&self) -> Vec<&str> {
+    pub fn local_ports(&self) -> Vec<&str> {
         let rules = self.settings["vars"].as_object().into_iter().flatten();
         let local = rules.filter(|(_, rule)| rule["local"] == true);
         let mut names: Vec<_> = local.map(|(name, _)| name.as_str()).collect();
@@ -182,58 +182,6 @@ fn a_project_that_compose_runs_gets_all_its_containers() {
 }
 
 #[test]
-fn a_frontend_gets_no_health_url_and_no_port_from_the_api_that_it_calls() {
-    let config = "const API_PORT = process.env.API_PORT ?? '80'\n\
-                  export default { server: { proxy: { '/a': `http://localhost:${API_PORT}` } } }";
-    let written = init(&[
-        ("package.json", VITE),
-        ("index.html", ""),
-        ("vite.config.ts", config),
-        ("src/client/sdk.gen.ts", "request({ method: 'GET', url: '/api/v1/health-check/' })"),
-        ("src/mock.ts", "server.get('/health', ok)"),
-    ]);
-    assert_eq!(written.field("web", "ready"), &json!({"type": "tcp", "port": "${WEB_PORT:-5173}"}));
-}
-
-#[test]
-fn every_port_comes_from_a_local_variable_and_no_two_are_the_same() {
-    let next = |script: &str| {
-        format!(r#"{{"scripts": {{"dev": "{script}"}}, "dependencies": {{"next": "16"}}}}"#)
-    };
-    let written = init(&[
-        ("package.json", r#"{"workspaces": ["apps/*"], "scripts": {"dev": "turbo dev"}}"#),
-        (".env.example", "PORT=4000\n"),
-        ("compose.yaml", "services: {db: {image: postgres, ports: ['${DB_PORT:-5432}:5432']}}"),
-        ("apps/api/package.json", EXPRESS),
-        ("apps/api/s.js", SERVER),
-        ("apps/blog/package.json", &next("next dev")),
-        ("apps/shop/package.json", &next("next dev -p 3100")),
-        ("apps/web/package.json", VITE),
-        ("apps/web/index.html", ""),
-    ]);
-    let commands = ["api", "blog", "shop", "web"].map(|name| written.field(name, "command"));
-    assert_eq!(
-        commands,
-        [
-            "npm run dev",
-            "PORT=${BLOG_PORT:-4001} npm run dev",
-            "npm run dev -- --port ${SHOP_PORT:-3100}",
-            "npm run dev -- --port ${WEB_PORT:-5173}",
-        ]
-    );
-    assert_eq!(written.field("api", "ready")["port"], "${PORT:-4000}");
-    assert_eq!(written.local_ports(), ["BLOG_PORT", "DB_PORT", "PORT", "SHOP_PORT", "WEB_PORT"]);
-
-    written.project.git_env(["set", "WEB_PORT=5200", "--apply"]).stderr_has("apps/web");
-
-    let fixed = init(&[("package.json", EXPRESS), ("s.js", "app.listen(4000)\n")]);
-    assert_eq!(
-        (fixed.field("web", "ready")["port"].as_u64(), fixed.local_ports()),
-        (Some(4000), vec![])
-    );
-}
-
-#[test]
 fn the_roots_script_decides_which_members_are_started() {
     let with = |script: &str| {
         let root = format!(r#"{{"workspaces": ["*"], "scripts": {{"dev": "{script}"}}}}"#);
@@ -292,58 +240,6 @@ fn a_framework_is_not_assumed_from_a_file_name_or_its_defaults() {
 }
 
 #[test]
-fn a_port_or_a_route_of_another_program_is_not_the_apps() {
-    let server = "app.get('/health', ok)\napp.listen(process.env.PORT || 4000)\n";
-    for scripts in [
-        r#""dev": "docker run -d -p 5432:5432 postgres && node s.js""#,
-        r#""dev": "node s.js", "predev": "wait-port -p 5432""#,
-        r#""dev": "concurrently \"vite --port 5180\" \"node s.js\"""#,
-        r#""dev": "run-p dev:*", "dev:a": "vite --port 5180", "dev:b": "node s.js""#,
-    ] {
-        let manifest = EXPRESS.replace(r#""dev": "node s.js""#, scripts);
-        let written = init(&[("package.json", &manifest), ("s.js", server)]);
-        assert_eq!(written.field("web", "ready")["url"], "http://localhost:${PORT:-4000}/health");
-    }
-
-    let next = r#"{"scripts": {"dev": "run-p db dev:*", "dev:next": "next dev"}, "dependencies": {"next": "16"}}"#;
-    let tests = ("playwright.config.ts", "const port = process.env.PORT || 3008");
-    let written = init(&[("package.json", next), tests]);
-    assert_eq!(written.field("web", "ready")["port"], "${PORT:-3000}");
-
-    // A config file may give the controller's route a prefix.
-    let written = init(&[
-        ("composer.json", r#"{"require": {"symfony/framework-bundle": "7"}}"#),
-        ("public/index.php", ""),
-        ("src/Api/Status.php", "#[Route(path: '/ping')]"),
-    ]);
-    assert_eq!(written.field("web", "ready")["type"], "tcp");
-}
-
-#[test]
-fn a_package_inside_an_app_does_not_share_its_port_variable() {
-    let written = init(&[
-        ("requirements.txt", "fastapi\n"),
-        ("main.py", "app = FastAPI()\nuvicorn.run(app, port=9000)\n"),
-        ("ui/package.json", r#"{"scripts": {"dev": "nuxt dev"}, "dependencies": {"nuxt": "4"}}"#),
-    ]);
-    assert_eq!(written.field("web", "ready")["port"], "${PORT:-9000}");
-    assert_eq!(written.field("ui", "command"), "PORT=${UI_PORT:-3000} npm run dev");
-}
-
-#[test]
-fn a_later_run_avoids_the_ports_in_use_and_leaves_a_commented_service_off() {
-    let Written { project, text, .. } = init(&[("a/package.json", VITE), ("a/index.html", "")]);
-    project.write("b/package.json", VITE);
-    project.write("b/index.html", "");
-    project.git_env(["init", "--dry-run"]).stdout_has("${B_PORT:-5174}");
-
-    project.remove("b/package.json");
-    let commented = String::from_iter(text.lines().map(|line| format!("# {line}\n")));
-    project.write(".git-env.toml", &commented);
-    assert_eq!(project.git_env_json(["init"])["steps"], json!([]));
-}
-
-#[test]
 fn what_is_off_or_not_built_in_development_is_not_started() {
     let compose = "services:\n  pgdev: {image: postgres, ports: ['5555:5432']}\n  \
                    pgtest: {image: postgres, ports: ['5566:5432']}\n  \
@@ -384,4 +280,33 @@ fn a_profilers_port_a_chain_of_commands_and_a_side_projects_database_are_not_tru
 fn a_manifest_that_only_builds_a_frontend_does_not_hide_it() {
     let written = init(&[("ui/pom.xml", ""), ("ui/package.json", VITE), ("ui/index.html", "")]);
     assert_eq!(written.services(), ["ui"]);
+}
+
+#[test]
+fn each_app_is_started_once_and_a_part_of_one_is_only_suggested() {
+    let files = [
+        ("go.mod", "module shop\n"),
+        ("main.go", "package main\nhttp.ListenAndServe(address, nil)\n"),
+        ("ui/package.json", VITE),
+        ("ui/index.html", ""),
+        ("ui/editor/package.json", VITE),
+        ("ui/editor/index.html", ""),
+    ];
+    let make = ("Makefile", "run:\n\tgo run -ldflags=\"-s -w -X main.assets=ui/dist\" .\n");
+    let written = init(&[&files[..], &[make]].concat());
+    assert_eq!((written.services(), written.suggested()), (vec!["ui", "web"], vec!["editor"]));
+
+    let procfile = ("Procfile.dev", "JS: sh -c \"cd ./ui && npm run dev\"\nGO: go tool reflex\n");
+    let written = init(&[&files[..4], &[procfile]].concat());
+    assert_eq!(written.services(), ["JS", "web"]);
+    assert_eq!(written.field("web", "command"), "go tool reflex");
+}
+
+#[test]
+fn a_crate_whose_features_must_choose_a_database_is_only_suggested() {
+    let manifest =
+        "[package]\nname = 'a'\n[dependencies]\naxum = '1'\n[features]\nmysql = []\nsqlite = []\n";
+    assert_eq!(init(&[("Cargo.toml", manifest), ("src/main.rs", "")]).suggested(), ["web"]);
+    let chosen = format!("{manifest}default = ['sqlite']\n");
+    assert_eq!(init(&[("Cargo.toml", &chosen), ("src/main.rs", "")]).services(), ["web"]);
 }

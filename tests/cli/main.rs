@@ -38,6 +38,7 @@ mod hub_containers;
 mod hub_ports;
 mod hub_secrets;
 mod init;
+mod init_ports;
 mod init_rules;
 mod init_services;
 #[cfg(target_os = "linux")]

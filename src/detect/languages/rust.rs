@@ -60,6 +60,9 @@ pub fn describe(context: &PackageContext, path: &TreePath, package: &mut Package
     if binary.is_none() && !has_default && binary_count(context) > 1 {
         package.doubt = Some(Doubt::SeveralPrograms);
     }
+    if needs_database_feature(&manifest) {
+        package.doubt = Some(Doubt::NeedsFeature);
+    }
     if let (Some(root), Some(name)) = (workspace_root(context), &package.name) {
         options = format!(" -p {}{options}", shell_word(name));
         package.start_dir = Some(root);
@@ -69,6 +72,16 @@ pub fn describe(context: &PackageContext, path: &TreePath, package: &mut Package
         .as_ref()
         .map(|program| program.with_value(format!("cargo run{options}")));
     package.before_start = Some(format!("cargo build{options}"));
+}
+
+/// Whether features choose the database, and the default features choose none.
+fn needs_database_feature(manifest: &Manifest) -> bool {
+    let names_database =
+        |text: &&str| ["sqlite", "mysql", "postgres"].iter().any(|it| text.contains(it));
+    let features = manifest.json(&["features"]);
+    let names = features.as_object().into_iter().flat_map(|table| table.keys());
+    names.map(String::as_str).filter(names_database).count() > 1
+        && !names_database(&features["default"].to_string().as_str())
 }
 
 /// The number of programs in `src/bin`.
