@@ -57,7 +57,8 @@ fn list_and_status_show_each_package_once() {
     project
         .git_env(["status"])
         .stdout_has("Environment development: .env, and 4 packages")
-        .stdout_has("apps/api (service api)  3 variables  .env");
+        .stdout_has("apps/api (service api)  3 variables              .env")
+        .stdout_has("apps/linked             no variables of its own");
     project.sh("cd apps && git env list title").stdout_has("apps/web/.env  TITLE=Shop");
     assert!(!project.git_env(["list", "-s", "api"]).stdout.contains("apps/web"));
     project.try_git_env(["get", "FAKE"]).exits(1).stderr_has("FAKE is not set");
