@@ -61,7 +61,8 @@ fn read_text(path: &Path) -> Option<String> {
     if length as u64 > MAX_FILE_SIZE {
         return None;
     }
-    decode(&bytes).map(|(text, _)| text)
+    let (text, _) = decode(&bytes)?;
+    Some(if text.contains('\n') { text } else { text.replace('\r', "\n") })
 }
 
 impl<'a> ProjectFiles<'a> {

@@ -32,26 +32,25 @@ pub fn find_packages(
         .chain([&TreePath::default()])
         .map(|dir| (dir.clone(), empty_context(dir)))
         .collect();
+    // A file belongs to the nearest package in its own language. So a script for the browser says
+    // nothing about a Rails app, and a Go file beside a frontend's manifest belongs to the module.
     let package_dir_of = |file: &TreePath| {
-        file.parent()
-            .ancestors()
-            .into_iter()
-            .rfind(|dir| markers.contains_key(dir))
-            .unwrap_or_default()
+        let is_owner = |dir: &TreePath| match markers.get(dir) {
+            Some(marker) => marker.ecosystem.has_source_file(file),
+            None => dir.as_str().is_empty(),
+        };
+        file.parent().ancestors().into_iter().rfind(is_owner).filter(|_| !is_test_or_tooling(file))
     };
-    // A file in another language, such as a script for the browser, does not show how it runs.
-    let is_own_code = |file: &TreePath| {
-        let marker = markers.get(&package_dir_of(file));
-        !is_test_or_tooling(file)
-            && marker.is_none_or(|marker| marker.ecosystem.has_source_file(file))
-    };
-    for read in code.reads.iter().filter(|read| is_own_code(&read.file)) {
-        contexts.entry(package_dir_of(&read.file)).and_modify(|context| context.reads.push(read));
+    for read in &code.reads {
+        if let Some(context) = package_dir_of(&read.file).and_then(|dir| contexts.get_mut(&dir)) {
+            context.reads.push(read);
+        }
     }
-    for matched in code.feature_matches.iter().filter(|matched| is_own_code(&matched.file)) {
-        contexts
-            .entry(package_dir_of(&matched.file))
-            .and_modify(|context| context.feature_matches.push(matched));
+    for matched in &code.feature_matches {
+        if let Some(context) = package_dir_of(&matched.file).and_then(|dir| contexts.get_mut(&dir))
+        {
+            context.feature_matches.push(matched);
+        }
     }
     let described = contexts
         .values()

@@ -127,6 +127,8 @@ fn runs_on_host(
     package: &Package,
     command: &str,
 ) -> bool {
+    // The image or the platform would set a variable that has no default.
+    static NEEDS_VARIABLE: Pattern = Pattern::new(r"\$\w|\$\{\w+\}");
     let words: Vec<_> = command.split_whitespace().skip_while(|word| word.contains('=')).collect();
     let exists = |word: &str| context.files.find(&context.dir, &[word]).is_some();
     let is_file = |word: &str| {
@@ -142,5 +144,6 @@ fn runs_on_host(
         && !words.iter().any(|word| word.rsplit([':', '=']).next() == Some("80"))
         && !command.contains("production")
         && !command.contains([';', '&'])
+        && !NEEDS_VARIABLE.is_match(command)
         && !needs_build(context, package.script_of(&words.join(" ")))
 }

@@ -242,6 +242,7 @@ fn an_existing_start_command_is_used_if_it_runs_on_the_host() {
         &["start: node --watch s.js"],
     );
     with(&[("Dockerfile", "FROM node\nCMD node /app/s.js\n")], &["start: "]);
+    with(&[("Dockerfile", "FROM node\nENV LEVEL=1\nCMD node s.js -l $LEVEL\n")], &["start: "]);
 }
 
 #[test]

@@ -355,3 +355,10 @@ fn a_dropped_guess_does_not_return_from_the_contract() {
     project.git_env(["init", "--drop-guesses"]);
     assert_eq!(rules_of(&project), json!({"A": {"required": false}}));
 }
+
+#[test]
+fn a_schema_whose_lines_end_in_cr_is_read() {
+    let project =
+        with_files(&[(".env.schema", "# @defaultSensitive=false\r# ---\r\r# @required\rA=\r")]);
+    assert_eq!(rules_of(&project), json!({"A": {"required": true}}));
+}

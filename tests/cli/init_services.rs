@@ -244,8 +244,14 @@ fn what_is_off_or_not_built_in_development_is_not_started() {
     let compose = "services:\n  pgdev: {image: postgres, ports: ['5555:5432']}\n  \
                    pgtest: {image: postgres, ports: ['5566:5432']}\n  \
                    queue: {image: rabbitmq, ports: ['5672:5672'], deploy: {replicas: 0}}\n";
-    let main = "package main\n//go:embed ui/build/*\nfunc main() { http.ListenAndServe(a, nil) }\n";
-    let files = [("compose.yaml", compose), ("go.mod", "module shop\n"), ("main.go", main)];
+    let main = "package main\nfunc main() { http.ListenAndServe(a, nil) }\n";
+    let files = [
+        ("compose.yaml", compose),
+        ("go.mod", "module shop\n"),
+        ("main.go", main),
+        ("ui/package.json", "{}"),
+        ("ui/serve.go", "package ui\n//go:embed build/*\n"),
+    ];
     let written = init(&files);
     assert_eq!((written.services(), written.suggested()), (vec!["pgdev"], vec!["web"]));
 
