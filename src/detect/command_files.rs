@@ -9,6 +9,7 @@ use super::fact::Fact;
 use super::languages::in_virtual_environment;
 use super::package::{Package, ProcfileProcess};
 use super::pattern::Pattern;
+use crate::fs::TreePath;
 
 /// Procfile processes that are run manually or during a deployment, and exit by themselves.
 const ONE_OFF_PROCESSES: &[&str] =
@@ -76,8 +77,7 @@ impl Procfile {
 pub fn dockerfile_command(context: &PackageContext) -> Option<Fact> {
     static INSTRUCTION: Pattern =
         Pattern::new(r"(?i)^[ \t]*(FROM|CMD|ENTRYPOINT)[ \t]+((?:.*\\\r?\n)*.*)");
-    let path = context.files.find(&context.dir, &["Dockerfile.dev", "Dockerfile"])?;
-    let text = context.files.text(&path)?;
+    let (path, text) = read_dockerfile(context)?;
     let mut entrypoint = None;
     let mut cmd = None;
     let mut line = 0;
@@ -110,8 +110,13 @@ pub fn dockerfile_builds(context: &PackageContext) -> bool {
     static BUILDS: Pattern = Pattern::new(
         r"(?i)^RUN\b.*\b(run build|yarn build|pnpm build|tsc|next build|collectstatic|assets:precompile)\b",
     );
-    let file = context.files.find(&context.dir, &["Dockerfile.dev", "Dockerfile"]);
-    file.and_then(|file| context.files.text(&file)).is_some_and(|text| BUILDS.is_match(&text))
+    read_dockerfile(context).is_some_and(|(_, text)| BUILDS.is_match(&text))
+}
+
+fn read_dockerfile(context: &PackageContext) -> Option<(TreePath, String)> {
+    let path = context.files.find(&context.dir, &["Dockerfile.dev", "Dockerfile"])?;
+    let text = context.files.text(&path)?;
+    Some((path, text))
 }
 
 /// A target in a Makefile.

@@ -37,6 +37,11 @@ impl PackageContext<'_> {
         self.dir.ancestors().iter().rev().find_map(|dir| self.files.search(dir, names, &VERSION))
     }
 
+    /// Whether the package's own code listens for connections, or makes a web app.
+    pub fn has_server(&self) -> bool {
+        self.feature_matches.iter().any(|matched| matched.feature.is_server())
+    }
+
     /// Whether `file` is in the package's directory or one level below, where entry points are.
     pub fn is_near_top(&self, file: &TreePath) -> bool {
         self.relative_path(file).matches('/').count() <= 1

@@ -12,8 +12,7 @@ use crate::fs::TreePath;
 /// The tool that serves the package. `script` is the text that `command` runs, or "".
 fn tool_of(context: &PackageContext, command: &str, script: &str) -> Option<&'static Tool> {
     // If a server runs beside a frontend's tool, the server's port is the one that matters.
-    let has_server = context.feature_matches.iter().any(|matched| matched.feature.is_server());
-    let skips_frontend = has_server && runs_several_programs(script);
+    let skips_frontend = context.has_server() && runs_several_programs(script);
     let text = format!("{command}\n{}", script.replace("vite build", ""));
     TOOLS.iter().find(|tool| tool.is_in(&text) && !(skips_frontend && tool.is_frontend))
 }

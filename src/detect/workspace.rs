@@ -24,8 +24,7 @@ pub fn choose_root_or_members(
     let script = root.start.as_ref().map_or("", |start| root.script_of(&start.value)).to_owned();
     let own_line = script.lines().next().unwrap_or("");
     let runs_members = RUNS_MEMBERS.is_match(&script);
-    let has_own_server = context.feature_matches.iter().any(|matched| matched.feature.is_server());
-    if has_own_server && root.sure_start().is_some() {
+    if context.has_server() && root.sure_start().is_some() {
         let workers = root.workers.iter().map(|worker| worker.command.value.as_str());
         let commands = Vec::from_iter(workers.chain([script.as_str()])).join("\n");
         let named = [filters_in(&commands), directories_in(&commands)].concat();

@@ -72,7 +72,7 @@ pub enum HubNote {
         file: String,
         cause: String,
     },
-    /// The same rename is needed in `directory` of the work tree `tree`.
+    /// The work tree `tree` still has the old name of the key, in `directory`.
     TreeHasOldKey {
         tree: String,
         directory: String,

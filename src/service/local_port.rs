@@ -6,13 +6,17 @@ use std::net::{IpAddr, TcpListener};
 use crate::config::{Config, ValueType};
 use crate::secret::name_words;
 
+/// Whether "port" is one of the words of `key`.
+pub fn has_port_word(key: &str) -> bool {
+    name_words(key).iter().any(|word| word == "port")
+}
+
 /// Whether `key` holds a port, and each work tree has its own.
 pub fn is_local_port(config: &Config, key: &str) -> bool {
-    let has_port_name = || name_words(key).iter().any(|word| word == "port");
     config.rules.get(key).is_some_and(|rule| {
         rule.local
             && rule.derived.is_none()
-            && (rule.kind == Some(ValueType::Port) || has_port_name())
+            && (rule.kind == Some(ValueType::Port) || has_port_word(key))
     })
 }
 

@@ -83,7 +83,7 @@ pub use edit_restart::PlannedRestart;
 pub use follow::{LogFollower, LogListener};
 pub use inspect::{InspectOptions, Inspection, inspect};
 pub use list::{ServiceInfo, ServiceList, ServiceState, describe, list};
-pub use local_port::{is_free_port, is_local_port, is_this_machine};
+pub use local_port::{has_port_word, is_free_port, is_local_port, is_this_machine};
 pub use logs::{Logs, logs, note_log_location};
 pub use overview::{RunningService, TreeOverview, TreePort};
 pub use registry::{find_service, select_service};

@@ -5,10 +5,10 @@ use std::sync::LazyLock;
 use regex::bytes::Regex;
 
 use super::launch_environment::effective_environment;
+use super::local_port::has_port_word;
 use super::probe::Probe;
 use crate::config::ReadinessCheck;
 use crate::format::Template;
-use crate::secret::name_words;
 use crate::store::Launch;
 use crate::value::Variables;
 
@@ -73,7 +73,7 @@ pub fn ports_of_external(launch: &Launch) -> Vec<ServicePort> {
     let mut ports = Vec::from_iter(checked_port(launch));
     // A script can read a variable without a `$`, as in `process.env.PORT`.
     for name in command.split(|c: char| !c.is_ascii_alphanumeric() && c != '_') {
-        if name_words(name).iter().any(|word| word == "port")
+        if has_port_word(name)
             && let Some(port) = variables.get(name).and_then(|it| it.expose().parse().ok())
         {
             ports.push(ServicePort { port, variable: Some(name.to_owned()) });

@@ -10,7 +10,7 @@ use super::todo::{PackageLabel, Todo};
 use crate::config::{Config, ReadinessCheck};
 use crate::detect::{Container, DetectedProject, Fact, Package, Port};
 use crate::fs::TreePath;
-use crate::secret::name_words;
+use crate::service::has_port_word;
 use crate::shell::is_shell_name;
 
 pub struct PortAllocator<'a> {
@@ -59,8 +59,7 @@ impl<'a> PortAllocator<'a> {
     pub fn reserve(&mut self, container: &Container, service: &str) {
         for port in container.host_ports() {
             self.used.extend(self.number_of(&container.dir, &port));
-            let has_port_name = |name: &&String| name_words(name).iter().any(|it| it == "port");
-            if let Some(name) = port.variable.as_ref().filter(has_port_name) {
+            if let Some(name) = port.variable.as_ref().filter(|name| has_port_word(name)) {
                 self.variables.push(PortVariable {
                     name: name.clone(),
                     service: service.into(),
