@@ -22,6 +22,7 @@ pub fn is_generated_by_artisan(project: &Project, scope: &Scope, key: &str) -> b
 /// key, because a new key would make the app's encrypted data unreadable.
 pub fn lacks_app_key(project: &Project, scope: &Scope, resolved: &Resolved) -> bool {
     if !is_generated_by_artisan(project, scope, APP_KEY)
+        || !resolved.unread_layers.is_empty()
         || project.inherited.get(APP_KEY).is_some_and(|value| !value.expose().is_empty())
     {
         return false;

@@ -6,6 +6,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::directories::{ResolvedDirectory, config_directories};
+use super::fetching::fetch_errors;
 use super::project_values::ProjectValues;
 use super::real_secrets::RealSecrets;
 use super::{Problem, Severity, app_key, code, exposure, lines, rules, templates, values};
@@ -13,8 +14,8 @@ use crate::detect::{self, EnvTemplate};
 use crate::error::Result;
 use crate::format::FileFormat;
 use crate::fs::TreePath;
-use crate::project::{Project, Selection};
-use crate::resolve::is_layer_name;
+use crate::project::{Caller, Project, Selection};
+use crate::resolve::{Resolved, Scope, is_layer_name};
 use crate::secret::Redactor;
 use crate::store::State;
 
@@ -29,15 +30,21 @@ pub struct CheckReport {
     pub problems: Vec<Problem>,
 }
 
+#[derive(Clone, Copy, Default)]
+pub struct CheckOptions {
+    /// Also compare the variables with the source code.
+    pub with_code: bool,
+    /// A warning makes the check fail too.
+    pub is_strict: bool,
+    /// Fetch the values that other programs supply, and check those too.
+    pub fetches: bool,
+}
+
 /// Checks the layers of the selected directory and of its subdirectories.
-///
-/// With `with_code`, it also compares the variables with the source code. With `is_strict`, a
-/// warning makes the check fail too.
 pub fn check(
     project: &Project,
     selection: &Selection,
-    with_code: bool,
-    is_strict: bool,
+    CheckOptions { with_code, is_strict, fetches }: CheckOptions,
 ) -> Result<CheckReport> {
     let env_files = project.repo().env_files()?;
     let mut state = project.load_layers(selection, &[])?;
@@ -55,6 +62,7 @@ pub fn check(
         selection,
         state: &state,
         project_values: &project_values,
+        fetches,
         problems: Vec::new(),
         directories: Vec::new(),
         layers: BTreeSet::new(),
@@ -111,12 +119,20 @@ fn is_selected(selection: &Selection, directory: &TreePath) -> bool {
         && selection.service.as_ref().is_none_or(|service| service.dir == *directory)
 }
 
+/// The layers of one checked directory.
+struct DirectoryLayers {
+    scope: Scope,
+    readable: Vec<TreePath>,
+    has_unreadable_layer: bool,
+}
+
 /// The state of one run of `check`.
 struct Checker<'a> {
     project: &'a Project,
     selection: &'a Selection,
     state: &'a State,
     project_values: &'a ProjectValues,
+    fetches: bool,
     problems: Vec<Problem>,
     /// The checked directories in which every layer could be read, sorted by path.
     directories: Vec<ResolvedDirectory>,
@@ -129,12 +145,17 @@ impl Checker<'_> {
     fn check_directories(&mut self, templates: &[EnvTemplate]) -> Result<()> {
         let mut directories = config_directories(self.project, self.selection, self.state);
         directories.extend(templates.iter().map(|template| template.target.parent()));
+        let mut checked = Vec::new();
         for directory in &directories {
             if is_selected(self.selection, directory)
                 && !self.project.is_side_directory(self.selection, directory)
             {
-                self.check_directory(directory)?;
+                checked.push(self.read_layers(directory));
             }
+        }
+        let resolved = self.resolve(&checked)?;
+        for (layers, resolved) in checked.into_iter().zip(resolved) {
+            self.check_directory(layers, resolved)?;
         }
         let is_set = |name: &str| {
             self.directories.iter().any(|directory| rules::has_value(&directory.resolved, name))
@@ -143,7 +164,8 @@ impl Checker<'_> {
         Ok(())
     }
 
-    fn check_directory(&mut self, directory: &TreePath) -> Result<()> {
+    /// Finds the layers of `directory`, and reports those that cannot be read.
+    fn read_layers(&mut self, directory: &TreePath) -> DirectoryLayers {
         let Self { project, selection, state, .. } = *self;
         let scope =
             project.scope_for_directory(selection, directory, selection.service.as_ref(), state);
@@ -152,23 +174,48 @@ impl Checker<'_> {
         for file in scope.layers(&project.config, state) {
             match state.document(&file) {
                 Ok(_) => readable.push(file),
+                Err(_) if state.is_wrapped_by_sops(&file) => readable.push(file),
                 Err(error) => {
                     self.problems.push(Problem::unreadable(&file, error));
                     has_unreadable_layer = true;
                 }
             }
         }
-        let resolved =
-            project.resolve_stack(project.layer_stack(&readable, scope.loader(), state))?;
-        let mut errors = rules::find_errors(project, selection, state, directory, &resolved)?;
-        if has_unreadable_layer {
+        DirectoryLayers { scope, readable, has_unreadable_layer }
+    }
+
+    /// The variables of each directory. Fetching calls each secret manager once for all of them.
+    fn resolve(&self, directories: &[DirectoryLayers]) -> Result<Vec<Resolved>> {
+        let Self { project, state, .. } = *self;
+        let stacks = directories
+            .iter()
+            .map(|it| project.layer_stack(&it.readable, it.scope.loader(), state));
+        if !self.fetches {
+            return stacks.map(|stack| project.resolve_stack(stack)).collect();
+        }
+        // A cached value would not show that its secret can still be fetched.
+        let project = project.with_caller(Caller { refresh: true, ..project.caller.clone() });
+        project.fetch_stacks(&Vec::from_iter(stacks), &|_, _| true)
+    }
+
+    fn check_directory(&mut self, layers: DirectoryLayers, resolved: Resolved) -> Result<()> {
+        let Self { project, selection, state, .. } = *self;
+        let DirectoryLayers { scope, readable, has_unreadable_layer } = layers;
+        let mut errors =
+            rules::find_errors(project, selection, state, &scope.directory, &resolved)?;
+        errors.extend(fetch_errors(&resolved, self.fetches));
+        if has_unreadable_layer || !resolved.unread_layers.is_empty() {
             // A required variable may be in the layer that cannot be read.
             errors.retain(|error| error.rule != rules::REQUIRED);
         } else {
             self.directories.push(ResolvedDirectory { scope, resolved });
         }
         self.problems.extend(errors);
-        self.layers.extend(readable.into_iter().filter(|file| state.content(file).is_some()));
+        self.layers.extend(
+            readable
+                .into_iter()
+                .filter(|file| state.content(file).is_some() && !state.is_wrapped_by_sops(file)),
+        );
         Ok(())
     }
 

@@ -63,9 +63,14 @@ pub fn find_errors(
         let mut definitions = Vec::from_iter(effective_definition(project, resolved, name));
         definitions.extend(standalone_definitions(state, &standalone_files, name));
         definitions.retain(|definition| definition.value.is_some());
-        if definitions.is_empty() && rule.is_required_in(directory) {
+        if definitions.is_empty()
+            && rule.is_required_in(directory)
+            && resolved.unread_layers.is_empty()
+        {
             problems.push(unset_error(name, rule, directory, resolved));
         }
+        // The text of a reference says nothing about the value that it stands for.
+        definitions.retain(|definition| !definition.has_reference && !definition.needs_fetching);
         for definition in definitions.iter().filter(|definition| definition.failure.is_none()) {
             problems.extend(value_errors(name, rule, directory, definition)?);
         }
@@ -152,6 +157,8 @@ fn reference_errors(
             // A cycle is reported only for its first variable.
             Failure::Cycle(names) if names[0] != definition.name => continue,
             Failure::Cycle(_) => "cycle",
+            // The variable may be in a layer that was not read.
+            Failure::Missing { .. } if !resolved.unread_layers.is_empty() => continue,
             Failure::Missing { .. } | Failure::Unavailable(_) => "reference",
         };
         let error = failure.to_error(&definition.name, &redactor);

@@ -14,7 +14,7 @@ use crate::edit::Timing;
 use crate::error::{Error, Kind, Result};
 use crate::format::is_variable_name;
 use crate::fs::TreePath;
-use crate::project::{Project, Selection};
+use crate::project::{Caller, Project, Selection};
 use crate::query;
 use crate::query::CompletionKind;
 use crate::run::CommandOverrides;
@@ -48,6 +48,8 @@ pub struct ChangeFlags {
 enum SafetyCheck {
     /// Apply a change that breaks a [vars] rule or a reference
     Invalid,
+    /// Put a plain value in place of a reference to a secret manager
+    Plain,
     /// Change a file of an environment that is marked read-only in .git-env.toml
     ReadOnly,
     /// Write a secret to a file that git tracks or does not ignore
@@ -68,6 +70,7 @@ impl ChangeFlags {
             allow_tracked: self.allow.contains(&SafetyCheck::Tracked),
             allow_invalid: self.allow.contains(&SafetyCheck::Invalid),
             allow_read_only: self.allow.contains(&SafetyCheck::ReadOnly),
+            allow_plain: self.allow.contains(&SafetyCheck::Plain),
             is_preview: false,
         }
     }
@@ -104,6 +107,20 @@ impl StageFlags {
         }
         let question = format!("Also apply what is staged for {}?", comma_list(other_keys));
         Ok(if ui.ask_default_no(&question) { Timing::ApplyAll } else { Timing::Apply })
+    }
+}
+
+#[derive(clap::Args)]
+pub struct RefreshFlag {
+    /// Fetch values from the secret managers even if the cache has them
+    #[arg(long)]
+    refresh: bool,
+}
+
+impl RefreshFlag {
+    /// `project` for a caller who has passed this flag.
+    pub fn apply(&self, project: &Project) -> Project {
+        project.with_caller(Caller { refresh: self.refresh, ..project.caller.clone() })
     }
 }
 
@@ -181,6 +198,7 @@ impl OverrideFlags {
             profile: self.profile,
             values: self.values.iter().map(|text| parse_assignment(text)).collect::<Result<_>>()?,
             inherited_wins: self.inherited.map(|priority| priority == "highest"),
+            keeps_references: false,
         })
     }
 }

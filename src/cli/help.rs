@@ -33,7 +33,7 @@ pub const COMMAND_GROUPS: &[CommandGroup] = &[
     },
     CommandGroup {
         title: "Connect other tools",
-        commands: &["mcp", "contract", "setup", "completions"],
+        commands: &["mcp", "contract", "reference", "setup", "completions"],
     },
 ];
 

@@ -8,6 +8,7 @@ use toml::Spanned;
 
 use super::file_name::SETTINGS_FILE;
 use super::reader::{SettingsReader, SpannedString};
+use super::references::RawReferences;
 use super::scan::RawScan;
 use super::service_tables::RawService;
 use super::settings::Config;
@@ -35,6 +36,8 @@ struct RawConfig {
     overrides: BTreeMap<String, BTreeMap<SpannedString, Spanned<vars::Scalar>>>,
     inherited: Option<SpannedString>,
     snapshots: Option<RawSnapshots>,
+    #[serde(default)]
+    references: RawReferences,
     #[serde(default)]
     scan: RawScan,
 }
@@ -85,12 +88,14 @@ impl SettingsReader<'_> {
             loader: raw.loader.as_ref().map(|name| self.loader(name)).transpose()?,
             files: self.files(&TreePath::default(), &raw.files)?,
             read_only: raw.read_only.iter().map(|name| self.name(name)).collect::<Result<_>>()?,
+            references: self.references(&raw.references)?,
             scan: self.scan(&raw.scan)?,
             services: self.services(&raw.services)?,
             secrets: secrets.collect(),
             rules: rules.collect::<Result<_>>()?,
             overrides: overrides.collect::<Result<_>>()?,
             inherited_wins,
+            is_inherited_set: raw.inherited.is_some(),
             snapshot_ttl: self.duration(raw.snapshots.and_then(|table| table.ttl).as_ref())?,
         })
     }

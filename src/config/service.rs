@@ -39,6 +39,9 @@ pub struct Service {
     /// Whether git env passes the layers' variables to the process. If not, the process loads the
     /// files itself.
     pub inject: bool,
+    /// Whether git env fetches references, and has the files of dotenvx and sops decrypted.
+    #[serde(default = "fetches_by_default")]
+    pub fetch: bool,
     /// Config files that the service reads in addition to the layers.
     pub files: Vec<TreePath>,
     /// Patterns for the keys whose change restarts the service. `None` means all keys.
@@ -51,6 +54,10 @@ pub struct Service {
     pub is_discovered: bool,
     /// For a task runner, the other directories in which it runs servers.
     pub packages: Vec<TreePath>,
+}
+
+fn fetches_by_default() -> bool {
+    true
 }
 
 /// The commands that control an external service, which a program such as Compose or pm2 runs.
@@ -121,6 +128,7 @@ impl Service {
             seed: None,
             loader: None,
             inject: false,
+            fetch: true,
             files: Vec::new(),
             uses: None,
             depends_on: Vec::new(),

@@ -28,6 +28,7 @@ pub(super) struct RawService {
     seed: Option<SpannedString>,
     loader: Option<SpannedString>,
     inject: Option<bool>,
+    fetch: Option<bool>,
     #[serde(default)]
     files: Vec<SpannedString>,
     uses: Option<Vec<String>>,
@@ -144,6 +145,7 @@ impl SettingsReader<'_> {
             seed: self.shell_command(raw.seed.as_ref())?,
             loader: raw.loader.as_ref().map(|name| self.loader(name)).transpose()?,
             inject: raw.inject.unwrap_or(true),
+            fetch: raw.fetch.unwrap_or(defaults.fetch),
             files: self.files(&dir, &raw.files)?,
             uses: raw.uses.clone(),
             depends_on: raw.depends_on.iter().map(|name| name.get_ref().clone()).collect(),

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use super::file_name::SETTINGS_FILE;
+use super::references::ReferenceSettings;
 use super::scan::ScanSettings;
 use super::service::{LoaderSetting, Service, all_dependencies};
 use super::vars::{Override, Rule};
@@ -33,8 +34,11 @@ pub struct Config {
     pub overrides: BTreeMap<String, Vec<Override>>,
     /// Whether variables inherited from the parent process override the values in the files.
     pub inherited_wins: bool,
+    /// Whether the `inherited` setting is there at all.
+    pub is_inherited_set: bool,
     /// The `ttl` setting of `[snapshots]`: the age at which a snapshot expires.
     pub snapshot_ttl: Option<Duration>,
+    pub references: ReferenceSettings,
     pub scan: ScanSettings,
 }
 

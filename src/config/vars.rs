@@ -38,6 +38,8 @@ pub struct Rule {
     pub description: Option<String>,
     /// A value that can be used in place of the real secret.
     pub test_value: Option<String>,
+    /// `fetch = false`: programs get a reference in this variable as it is written.
+    pub is_fetching_off: bool,
 }
 
 /// One item of the `unless` setting: `NAME`, or `NAME=value`.
@@ -116,6 +118,7 @@ pub(super) struct RawRule {
     pattern: Option<String>,
     description: Option<String>,
     test_value: Option<Scalar>,
+    fetch: Option<bool>,
 }
 
 #[derive(Deserialize)]
@@ -190,6 +193,7 @@ impl SettingsReader<'_> {
             pattern: raw.pattern.clone(),
             description: raw.description.clone(),
             test_value: raw.test_value.as_ref().map(Scalar::text),
+            is_fetching_off: raw.fetch == Some(false),
         })
     }
 

@@ -14,6 +14,7 @@ use super::other_trees::{OtherTreeHint, OtherTreeNote};
 use super::platform::PlatformHint;
 use super::project::{ProjectHint, ProjectNote};
 use super::query::{QueryHint, QueryNote};
+use super::reference::{ReferenceHint, ReferenceNote};
 use super::run::{RunHint, RunNote};
 use super::scan::{ScanHint, ScanNote};
 use super::service::{ServiceHint, ServiceNote};
@@ -56,6 +57,7 @@ pub enum Note {
     Hub(HubNote),
     OtherTree(OtherTreeNote),
     Query(QueryNote),
+    Reference(ReferenceNote),
     Run(RunNote),
     Scan(ScanNote),
     Hook(HookNote),
@@ -87,6 +89,7 @@ pub enum Hint {
     Hub(HubHint),
     OtherTree(OtherTreeHint),
     Query(QueryHint),
+    Reference(ReferenceHint),
     Run(RunHint),
     Scan(ScanHint),
     Hook(HookHint),

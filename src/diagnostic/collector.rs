@@ -24,6 +24,11 @@ impl Notes {
         self.0.borrow_mut().notes.push(note.into());
     }
 
+    /// Takes back a note that is no longer true.
+    pub fn retract(&self, note: &Note) {
+        self.0.borrow_mut().notes.retain(|other| other != note);
+    }
+
     /// Reports something that the user can do next.
     pub fn hint(&self, hint: impl Into<Hint>) {
         self.0.borrow_mut().hints.push(hint.into());

@@ -39,9 +39,30 @@ pub enum FormatHint {
     /// The change cannot be made by key.
     EditWholeFile { path: String },
     /// dotenvx has encrypted the file.
-    UseDotenvx { path: String },
+    UseDotenvx { path: String, key: Option<String> },
     /// sops has encrypted the file.
-    UseSops { path: String },
+    UseSops { path: String, key: Option<String>, layout: SopsLayout },
+    /// dotenvx or sops is needed, and was not found.
+    InstallEncryptionTool { name: &'static str },
+    /// dotenvx or sops failed, and its message was not shown.
+    DecryptByHand { is_sops: bool, path: String },
+    /// dotenvx could not decrypt a value.
+    ProvideDotenvxKey,
+    /// dotenvx, sops or the writer of a pipe took too long.
+    RaiseFetchTimeout,
+    /// A value in a dotenvx file has a `$(command)`.
+    OverrideCommandValue { key: String },
     /// git-crypt has encrypted the file.
     UnlockGitCrypt,
+}
+
+/// How a file of sops is stored, which decides the command that changes it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum SopsLayout {
+    Dotenv,
+    /// sops does not take the file for dotenv by its name.
+    DotenvWithOtherName,
+    Nested,
+    /// The whole text is one encrypted value.
+    Wrapped,
 }

@@ -2,6 +2,8 @@
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum HistoryNote {
+    /// A restore leaves the `.env.keys` of dotenvx as it is.
+    RestoreKeepsPrivateKeys { file: String },
     /// A file could not be read for a snapshot. `cause` is the message of the error.
     SnapshotSkipsFile { cause: String },
     /// A snapshot was created, but there is no config file.

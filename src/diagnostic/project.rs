@@ -78,8 +78,16 @@ pub enum ProjectNote {
     SkippedForeignEncryptedFile {
         file: String,
     },
-    /// `file` has the name of a config file, but it is a pipe or a device.
-    SkippedPipeOrDevice {
+    /// `file` has the name of a config file, but it is a device or a socket.
+    SkippedDevice {
+        file: String,
+    },
+    /// `file` is a named pipe, and this command has not opened it.
+    PipeNotRead {
+        file: String,
+    },
+    /// sops has encrypted the names in `file` too, and this command does not run it.
+    WrappedFileNotRead {
         file: String,
     },
     StagedChangesNotApplied {
@@ -96,6 +104,8 @@ pub enum ProjectNote {
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum ProjectHint {
+    /// A layer is a named pipe, and gave nothing.
+    StartPipeWriter,
     /// Let `$file:` references in tracked files read `path`, which is outside the work tree.
     AllowOutsideFile {
         path: String,

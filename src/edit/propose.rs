@@ -15,8 +15,8 @@ use crate::project::{Selection, WriteSession};
 use crate::service;
 use crate::store::{Operation, StagedEdit, State, Status, renames_in};
 use crate::transaction::{
-    Comparison, Observer, Options, Outcome, Plan, check_other_authors_edits_kept, check_plan,
-    comparison_redactor, validation_errors,
+    Comparison, Observer, Options, Outcome, Plan, admit_references, check_other_authors_edits_kept,
+    check_plan, comparison_redactor, validation_errors,
 };
 
 /// When new edits are written to the files.
@@ -136,6 +136,7 @@ fn add_to_stage(
 
     let redactor = comparison_redactor(project, selection, &plan.before, &plan.after)?;
     check_plan(project, &plan, options, &redactor)?;
+    admit_references(project, selection, &plan, options)?;
     if let Some(problems) = validation_errors(project, selection, &plan, options)? {
         project.notes.note(EditNote::ApplyWillRefuse { problems });
     }

@@ -10,7 +10,7 @@ use super::submit::prepare;
 use super::target::TargetFiles;
 use super::value_formatter::EditBuilder;
 use super::warnings::warn_about_package_overrides;
-use crate::diagnostic::{EditHint, EditNote, KeyAndPlace};
+use crate::diagnostic::{EditHint, EditNote, FormatHint, Hint, KeyAndPlace};
 use crate::display::comma_list;
 use crate::error::{Error, Kind, Result};
 use crate::format::{Document, EditOp, FileFormat, is_pasted_token};
@@ -94,6 +94,9 @@ pub fn set_with_followers(
     let session = project.begin_write_or_dry_run(options.dry_run, observer)?;
     let files = request.file.as_slice();
     let proposal = prepare(project, selection, operation_and_timing, files, plan_edits)?;
+    if request.operation.is_none() && !options.dry_run {
+        project.allow_typed_references(&request.assignments)?;
+    }
     propose_with_followers(&session, selection, proposal, follow, options, observer)
 }
 
@@ -193,7 +196,18 @@ impl<'a> SetPlanner<'a> {
     fn add_edit(&mut self, file: &TreePath, key: &str, op: &EditOp) -> Result<()> {
         let Self { project, selection, on_disk, pending, .. } = *self;
         let builder = EditBuilder { project, selection, on_disk, pending };
-        self.edits.push(builder.build(file, key, op)?);
+        let edit = builder.build(file, key, op).map_err(|mut error| {
+            // The command of the tool that encrypted the file can then be copied as it is.
+            if let Some(Hint::Format(
+                FormatHint::UseDotenvx { key: named, .. } | FormatHint::UseSops { key: named, .. },
+            )) = &mut error.hint
+                && !matches!(op, EditOp::Unset)
+            {
+                *named = Some(key.to_owned());
+            }
+            error
+        })?;
+        self.edits.push(edit);
         Ok(())
     }
 

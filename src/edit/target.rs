@@ -85,6 +85,11 @@ impl<'a> TargetFiles<'a> {
                 is_declared_service || scope.app_finds_file(config, state, layer)
             }
         });
+        // With no other place for a value, the refusal names the pipe.
+        let is_file = |layer: &TreePath| !state.pipes.contains(layer);
+        if layers.iter().any(|layer| is_file(layer) && !FileFormat::of(layer).has_envelope()) {
+            layers.retain(is_file);
+        }
         Self {
             project,
             state,

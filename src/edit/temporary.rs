@@ -52,6 +52,9 @@ pub fn set_temporary(
             return Err(error.suggest(key, resolved.by_name.keys().map(String::as_str)));
         }
     }
+    if !options.dry_run {
+        project.allow_typed_references(assignments)?;
+    }
     session.execute(selection, &Plan::new(operation, before, after), options, observer)
 }
 
@@ -68,6 +71,13 @@ fn expand_references(
 ) -> Result<Value> {
     let mut secrets = Vec::new();
     let value = template.expand_with(&mut |reference| match reference {
+        ExpansionRequest::Variable { name, .. }
+            if resolved.get(name).is_some_and(|definition| definition.needs_fetching) =>
+        {
+            let message =
+                format!("{key} would contain {name}, whose value is fetched and never stored");
+            Err(Error::new(Kind::Refused, message).hint(EditHint::KeepReferenceInFile))
+        }
         ExpansionRequest::Variable { name, .. } => {
             Ok(look_up_variable(project, resolved, name, &mut secrets))
         }

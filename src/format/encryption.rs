@@ -10,7 +10,7 @@ pub enum Encryption {
     Foreign(EncryptionTool),
 }
 
-/// A tool whose files git env recognises, but cannot decrypt.
+/// A tool whose files git env recognises, but does not decrypt by itself.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum EncryptionTool {
     Dotenvx,

@@ -7,15 +7,15 @@ use memchr::memmem;
 
 use super::encryption::{Encryption, EncryptionTool};
 use super::{Document, Entry, FileFormat};
-use crate::diagnostic::FormatHint;
+use crate::diagnostic::{FormatHint, SopsLayout};
 use crate::error::{Error, Kind, Result};
 use crate::fs::TreePath;
 
-const DOTENVX_PREFIX: &str = "encrypted:";
-const DOTENVX_PUBLIC_KEY: &str = "DOTENV_PUBLIC_KEY";
+pub(super) const DOTENVX_PREFIX: &str = "encrypted:";
+pub(super) const DOTENVX_PUBLIC_KEY: &str = "DOTENV_PUBLIC_KEY";
 /// The base64 length of the key, nonce and tag that start every dotenvx ciphertext.
 const DOTENVX_MIN_LENGTH: usize = 88;
-const SOPS_PREFIX: &str = "ENC[AES256_GCM,data:";
+pub(super) const SOPS_PREFIX: &str = "ENC[AES256_GCM,data:";
 pub const GIT_CRYPT_HEADER: &[u8] = b"\0GITCRYPT\0";
 
 impl EncryptionTool {
@@ -53,13 +53,21 @@ impl EncryptionTool {
 
     /// The error for any attempt to read the encrypted values of `path`, or to change the file.
     pub fn error(self, path: &TreePath) -> Error {
+        self.error_for(path, SopsLayout::Wrapped)
+    }
+
+    fn error_for(self, file: &TreePath, layout: SopsLayout) -> Error {
+        let path = file.to_string();
         let hint = match self {
-            Self::Dotenvx => FormatHint::UseDotenvx { path: path.to_string() },
-            Self::Sops => FormatHint::UseSops { path: path.to_string() },
+            Self::Dotenvx => FormatHint::UseDotenvx { path, key: None },
+            Self::Sops => FormatHint::UseSops { path, key: None, layout },
             Self::GitCrypt => FormatHint::UnlockGitCrypt,
         };
-        let message =
-            format!("{path} is encrypted by {}; git env cannot decrypt or change it", self.name());
+        let limit = match self {
+            Self::GitCrypt => "cannot decrypt or change it",
+            _ => "does not change it, and decrypts it only to run an app or for --reveal",
+        };
+        let message = format!("{file} is encrypted by {}; git env {limit}", self.name());
         Error::new(Kind::NoAccess, message).hint(hint)
     }
 }
@@ -98,7 +106,12 @@ impl Document {
             _ => |key| key.starts_with(DOTENVX_PUBLIC_KEY),
         };
         self.entries.retain(|entry| !is_metadata(&entry.key));
-        self.decryption_error = Some(tool.error(&self.path));
+        let layout = match (has_key_paths, self.path.as_str().ends_with(".env")) {
+            (true, _) => SopsLayout::Nested,
+            (false, true) => SopsLayout::Dotenv,
+            (false, false) => SopsLayout::DotenvWithOtherName,
+        };
+        self.decryption_error = Some(tool.error_for(&self.path, layout));
         // The marker of sops takes precedence wherever it occurs in the text.
         let has_sops_marker = self.text.expose().contains(SOPS_PREFIX);
         self.format.encryption =

@@ -15,8 +15,11 @@ mod foreign;
 mod merge;
 mod names;
 mod nested;
+mod sealed_template;
+mod secret_reference;
 mod syntax;
 mod template;
+mod tool_files;
 mod word;
 
 pub use document::Document;
@@ -37,6 +40,13 @@ pub use file_format::{FileFormat, is_dotenv};
 pub use foreign::GIT_CRYPT_HEADER;
 pub use names::{TEMPLATE_WORDS, has_dotenv_name, is_other_template_name};
 pub use nested::{Occurrence, Path, Step, Type, is_within, split_assignment};
+pub use secret_reference::{
+    find_secret_references, has_secret_reference, is_only_secret_reference,
+};
 pub use syntax::{Syntax, unknown_format};
 pub use template::{Dynamic, ExpansionRequest, Template};
+pub use tool_files::{
+    DOTENVX_KEYS_FILE, DotenvxFile, FileVariable, SopsFormat, disable_untrusted_sops_keys,
+    dotenvx_private_keys, sops_variables,
+};
 pub use word::{without_word, word_offsets};

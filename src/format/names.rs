@@ -1,5 +1,6 @@
 //! Recognises dotenv files by their names.
 
+use super::syntax::ENCRYPTED_ENDING;
 use super::{FileFormat, is_dotenv};
 use crate::fs::TreePath;
 
@@ -30,6 +31,9 @@ pub fn has_dotenv_name(path: &TreePath) -> bool {
         return false;
     }
     let name = path.file_name().to_ascii_lowercase();
+    if name.ends_with(ENCRYPTED_ENDING) {
+        return false;
+    }
     // `.env-cmdrc` is the JSON file of env-cmd, and `bin/env` is a program.
     if name.starts_with(".env-cmdrc") || name == "env" && path.parent().file_name() == "bin" {
         return false;

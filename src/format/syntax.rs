@@ -7,10 +7,13 @@ use crate::fs::TreePath;
 /// Extensions of files that git env does not parse, even if the name also contains `env`.
 #[rustfmt::skip]
 const OTHER_EXTENSIONS: &[&str] = &[
-    "age", "bat", "cjs", "cmd", "enc", "encrypted", "exs", "fish", "go", "gpg", "gz", "hcl",
+    "age", "bat", "cjs", "cmd", "encrypted", "exs", "fish", "go", "gpg", "gz", "hcl",
     "html", "ini", "java", "js", "json5", "jsx", "lua", "md", "mjs", "mts", "nix", "php", "plist",
     "properties", "ps1", "py", "rb", "rs", "swift", "tf", "tfvars", "ts", "tsx", "xml",
 ];
+
+/// As in `.env.enc`. Many tools write such files, so one is read only if `layers` lists it.
+pub(super) const ENCRYPTED_ENDING: &str = ".enc";
 
 /// The grammar of a file's text, after any decryption.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -28,6 +31,11 @@ impl Syntax {
     /// setting lists them. `Project::check_format` refuses the others.
     pub(super) fn from_file_name(name: &str) -> Option<Self> {
         let name = name.to_ascii_lowercase();
+        if let Some(plain_name) = name.strip_suffix(ENCRYPTED_ENDING) {
+            let is_dotenv = plain_name.contains("env")
+                && Self::from_file_name(plain_name) == Some(Self::Dotenv);
+            return is_dotenv.then_some(Self::Dotenv);
+        }
         let extension = name.rsplit_once('.').map(|(_, extension)| extension);
         if name.is_empty() || extension.is_some_and(|last| OTHER_EXTENSIONS.contains(&last)) {
             return None;

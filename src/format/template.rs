@@ -3,6 +3,8 @@
 //!
 //! Anything else after a `$`, including `$(command)`, is plain text.
 
+use serde::{Deserialize, Serialize};
+
 use crate::error::Result;
 use crate::value::{SIZE_LIMIT, Value, too_large};
 
@@ -44,7 +46,7 @@ pub(super) enum Part {
 }
 
 /// A value that comes from the clock or from git, and not from a variable.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Dynamic {
     Timestamp,
     Commit,
@@ -89,7 +91,7 @@ pub enum ExpansionRequest<'a> {
 }
 
 /// The operator in a braced reference: `-` (default), `+` (alternate) or `?` (required).
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) enum Operator {
     None,
     Default { also_if_empty: bool },
@@ -119,7 +121,7 @@ impl Template {
     }
 
     /// The parts of the template. A literal has no parts.
-    fn parts(&self) -> &[Part] {
+    pub(super) fn parts(&self) -> &[Part] {
         if let Parts::Several(parts) = &self.0 { parts } else { &[] }
     }
 

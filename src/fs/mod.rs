@@ -9,6 +9,7 @@ mod idle_input;
 mod lock;
 mod log_position;
 mod metadata;
+mod named_pipe;
 mod path;
 mod read;
 mod readers;
@@ -25,6 +26,7 @@ pub use log_position::LogPosition;
 pub use metadata::{
     file_id, is_executable, is_owned_by_current_user, is_same_stream, is_symlink_error,
 };
+pub use named_pipe::{PipeError, is_named_pipe, read_named_pipe};
 pub use path::{ResolvedPath, TreePath, path_from_bytes, real_path};
 pub use read::{
     FileData, FileLookup, changed_at, list_directory, modified_at, open_regular, read, read_config,

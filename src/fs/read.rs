@@ -1,7 +1,7 @@
 //! Reads files. A missing file is not an error, and reading a config file never waits for a FIFO.
 
 use std::io::{self, ErrorKind, Read, Seek, SeekFrom};
-use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt};
+use std::os::unix::fs::{FileExt, FileTypeExt, MetadataExt, OpenOptionsExt};
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
@@ -74,6 +74,10 @@ pub fn read_config(path: &Path) -> Result<FileLookup> {
 
 /// Opens a regular file for streaming. Fails for a symlink or a pipe, without blocking.
 pub fn open_regular(path: &Path) -> io::Result<impl Read + use<>> {
+    // Even an open that reads nothing wakes the writer of a pipe, which may then prompt the user.
+    if path.symlink_metadata()?.file_type().is_fifo() {
+        return Err(ErrorKind::Unsupported.into());
+    }
     let flags = nix::libc::O_NOFOLLOW | nix::libc::O_NONBLOCK;
     let file = std::fs::File::options().read(true).custom_flags(flags).open(path)?;
     let metadata = file.metadata()?;

@@ -6,6 +6,7 @@ use super::restore_encrypted::keep_current_readers;
 use super::restore_symlinks::SymlinkRestorer;
 use crate::diagnostic::{HistoryHint, HistoryNote};
 use crate::error::{Error, Result};
+use crate::format::{DOTENVX_KEYS_FILE, EncryptionTool};
 use crate::fs::TreePath;
 use crate::project::{Project, Selection};
 use crate::resolve::is_layer_name;
@@ -171,6 +172,33 @@ impl<'a> RestorePlanner<'a> {
                 paths.insert(path);
             }
         }
+        let restored = paths.clone();
+        paths.retain(|path| {
+            let is_kept = self.has_needed_private_keys(archive, path, &restored);
+            if is_kept {
+                skipped.push(HistoryNote::RestoreKeepsPrivateKeys { file: path.to_string() });
+            }
+            !is_kept
+        });
         Ok(paths)
+    }
+
+    /// Whether `path` has keys of dotenvx that a file may still need after the restore: one that
+    /// is newer than the snapshot, and is not among the `restored` files.
+    fn has_needed_private_keys(
+        &self,
+        archive: &Archive,
+        path: &TreePath,
+        restored: &BTreeSet<TreePath>,
+    ) -> bool {
+        let current = &self.current;
+        let stays_newer = |file: &TreePath| {
+            current.encrypted_by(file) == Some(EncryptionTool::Dotenvx)
+                && !restored.contains(file)
+                && archive.state.content(file) != current.content(file)
+        };
+        path.file_name() == DOTENVX_KEYS_FILE
+            && current.content(path).is_some()
+            && (archive.state.content(path).is_none() || current.files.keys().any(stays_newer))
     }
 }

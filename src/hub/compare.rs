@@ -140,6 +140,11 @@ impl<'a> Side<'a> {
             let scope = project.scope_in_environment(&directory, None, environment, state);
             let resolved = project.resolve(&scope, state)?;
             resolved.require_access()?;
+            // Equal values have different ciphertexts, so they cannot be compared without the tool.
+            let encrypted = resolved.effective_definitions().filter(|it| it.awaits_file());
+            for file in encrypted.filter_map(|it| it.source.file()).chain(&resolved.unread_layers) {
+                state.readable_document(file)?;
+            }
             let location = if directory == *current { None } else { Some(directory) };
             for definition in resolved.effective_definitions() {
                 // A subdirectory does not repeat the variables that it gets from its parents.

@@ -2,7 +2,7 @@
 
 use crate::diagnostic::{
     EditHint, FormatHint, Hint, HistoryHint, HubHint, OtherTreeHint, ProjectHint, QueryHint,
-    RunHint, ServiceHint, StoreHint, TransactionHint,
+    ReferenceHint, RunHint, ServiceHint, StoreHint, TransactionHint,
 };
 use crate::display::comma_list;
 use crate::wording::Wording;
@@ -86,6 +86,9 @@ fn text_with_tool_arguments(hint: &Hint) -> Option<String> {
             "name a target with `to` or `all`, or another source with `from`".into()
         }
         Hint::Hub(HubHint::NameSource) => "name the source with `from`".into(),
+        Hint::Reference(ReferenceHint::Allow) => {
+            "only the user can allow a reference; ask them to run `git env reference list`".into()
+        }
         _ => return None,
     };
     Some(text)
@@ -96,6 +99,7 @@ fn names_a_flag_for_users_only(hint: &Hint) -> bool {
     matches!(
         hint,
         Hint::Project(ProjectHint::AllowReadOnly)
+            | Hint::Reference(ReferenceHint::AllowPlainValue)
             | Hint::Transaction(
                 TransactionHint::FixInvalidValue
                     | TransactionHint::UseIgnoredFile { .. }

@@ -241,7 +241,8 @@ fn check(
     CheckArguments { code, strict, service }: CheckArguments,
 ) -> Result<CheckReport> {
     call.select_service(service.as_deref())?;
-    check::check(&call.project, &call.selection, code, strict)
+    let options = check::CheckOptions { with_code: code, is_strict: strict, fetches: false };
+    check::check(&call.project, &call.selection, options)
 }
 
 #[derive(Default, Deserialize, JsonSchema)]

@@ -27,7 +27,7 @@ mod supervisor;
 mod table;
 mod tree;
 
-pub use capture::capture_output;
+pub use capture::{CapturedOutput, capture_output};
 pub use editor::{run_editor, run_pager};
 pub use foreground::{OutputSink, Program, Stream};
 pub use guard::{Guard, UnfinishedWork, wait_for_unfinished_work};

@@ -16,13 +16,21 @@ pub struct Caller {
     pub correlation_id: Option<String>,
     /// Whether secrets are shown in full. The audit log records each time that this happens.
     pub reveal: bool,
+    /// Whether values are fetched from secret managers even if the cache has them.
+    pub refresh: bool,
     /// How long a restarted service may take to become ready. It overrides the service's setting.
     pub ready_timeout: Option<Duration>,
 }
 
 impl Caller {
     pub fn user() -> Self {
-        Self { author: "user".into(), correlation_id: None, reveal: false, ready_timeout: None }
+        Self {
+            author: "user".into(),
+            correlation_id: None,
+            reveal: false,
+            refresh: false,
+            ready_timeout: None,
+        }
     }
 
     /// A client of the MCP server, which has fewer permissions than the user.

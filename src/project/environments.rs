@@ -20,8 +20,8 @@ impl Project {
                 .iter()
                 .any(|named| !named.is_for_environment() && named.in_environment(None) == plain)
         };
-        let files =
-            state.files.keys().chain(state.unreadable.keys()).filter(is_for_one_environment);
+        let files = state.files.keys().chain(state.unreadable.keys()).chain(&state.pipes);
+        let files = files.filter(is_for_one_environment);
         let mut names: BTreeSet<_> =
             files.filter_map(|file| environment_of(file.file_name())).map(String::from).collect();
         names.insert(DEFAULT_ENVIRONMENT.to_owned());
@@ -76,7 +76,7 @@ impl Project {
         // Only the `environment` setting names it, which may be just another name for the default
         // environment. It is a separate environment if it has a file or is read-only.
         let own_files = scope.environment_files(&self.config);
-        own_files.iter().any(|file| state.content(file).is_some())
+        own_files.iter().any(|file| state.has_layer(file))
             || self.config.read_only.contains(&scope.environment)
     }
 }

@@ -4,7 +4,9 @@
 use super::Project;
 use crate::config::matches_pattern;
 use crate::error::Result;
-use crate::format::{EncryptionTool, has_dotenv_name, is_dotenv, unknown_format};
+use crate::format::{
+    DOTENVX_KEYS_FILE, EncryptionTool, has_dotenv_name, is_dotenv, unknown_format,
+};
 use crate::fs::TreePath;
 use crate::resolve::is_layer_name;
 use crate::store::State;
@@ -14,6 +16,7 @@ impl Project {
     pub fn is_config_file(&self, file: &TreePath) -> bool {
         let service_files = self.config.services.values().flat_map(|service| &service.files);
         is_layer_name(file)
+            || file.file_name() == DOTENVX_KEYS_FILE
             || self.is_declared_layer(file)
             || self.config.files.iter().chain(service_files).any(|declared| declared == file)
     }

@@ -7,7 +7,8 @@ use std::rc::Rc;
 use super::{Project, Selection};
 use crate::diagnostic::ProjectNote;
 use crate::error::Result;
-use crate::fs::{FileLookup, TreePath};
+use crate::format::DOTENVX_KEYS_FILE;
+use crate::fs::{FileLookup, TreePath, is_named_pipe};
 use crate::git::{EnvFileSearch, GitExposure};
 use crate::resolve::{has_worktree_header, is_layer_name, is_template};
 use crate::store::State;
@@ -102,6 +103,7 @@ impl Project {
     ) -> Result<BTreeSet<TreePath>> {
         let mut paths = self.store.managed_files()?;
         paths.extend(found.iter().filter(|path| is_layer_name(path)).cloned());
+        paths.extend(found.iter().filter(|path| path.file_name() == DOTENVX_KEYS_FILE).cloned());
         for directory in BTreeSet::from_iter(found.iter().map(TreePath::parent)) {
             let named = self.cached_named_files(&directory).files;
             let files = named.iter().filter_map(|file| file.in_environment(None));
@@ -148,7 +150,7 @@ impl Project {
                     added.push(path.clone());
                 }
                 Ok(FileLookup::Missing) => {}
-                Ok(FileLookup::NotRegular(_)) => self.note_not_regular_file(path),
+                Ok(FileLookup::NotRegular(_)) => self.add_not_regular_file(state, path),
                 Err(error) => {
                     state.unreadable.insert(path.clone(), error);
                 }
@@ -160,12 +162,15 @@ impl Project {
         added
     }
 
-    fn note_not_regular_file(&self, path: &TreePath) {
-        let file = path.to_string();
-        if path.to_path(&self.repo().root).is_dir() {
+    fn add_not_regular_file(&self, state: &mut State, path: &TreePath) {
+        let (file, location) = (path.to_string(), path.to_path(&self.repo().root));
+        if is_named_pipe(&location) {
+            state.pipes.insert(path.clone());
+            self.note_unread_pipe(path);
+        } else if location.is_dir() {
             self.notes.note(ProjectNote::SkippedDirectory { file });
         } else {
-            self.notes.note(ProjectNote::SkippedPipeOrDevice { file });
+            self.notes.note(ProjectNote::SkippedDevice { file });
         }
     }
 

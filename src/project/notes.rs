@@ -29,6 +29,7 @@ impl Project {
         if key.is_none() {
             self.note_foreign_encrypted_files(state);
         }
+        self.note_wrapped_layers(scope, state);
         let Some(loader) = scope.loader().map(Loader::title) else { return };
         if scope.named.has_unknown_files {
             return;
@@ -45,6 +46,18 @@ impl Project {
             }
             if !layers.contains(&path) {
                 self.notes.note(ProjectNote::LoaderIgnoresFile { loader, file: path.to_string() });
+            }
+        }
+    }
+
+    /// With `--reveal`, such a layer is decrypted.
+    fn note_wrapped_layers(&self, scope: &Scope, state: &State) {
+        if self.caller.reveal || !state.files.keys().any(|file| state.is_wrapped_by_sops(file)) {
+            return;
+        }
+        for file in scope.layers(&self.config, state) {
+            if state.is_wrapped_by_sops(&file) {
+                self.notes.note(ProjectNote::WrappedFileNotRead { file: file.to_string() });
             }
         }
     }

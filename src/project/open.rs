@@ -12,6 +12,7 @@ use super::secret_cache::SecretCache;
 use crate::config::{App, Config, NamedFiles};
 use crate::diagnostic::Notes;
 use crate::error::{Error, Kind, Result};
+use crate::format::FileVariable;
 use crate::fs::{TreePath, real_path};
 use crate::git::{REPOSITORY_VARIABLES, Repo};
 use crate::secret::Classifier;
@@ -69,6 +70,8 @@ pub(super) struct Cache {
     pub named_files: RefCell<BTreeMap<TreePath, NamedFiles>>,
     /// Whether the project passes each file to Docker.
     pub docker_files: RefCell<BTreeMap<TreePath, bool>>,
+    /// What each named pipe gave when it was read.
+    pub pipes: RefCell<BTreeMap<TreePath, Result<Vec<FileVariable>>>>,
     pub secrets: SecretCache,
 }
 

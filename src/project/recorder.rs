@@ -116,6 +116,7 @@ impl Recorder<'_> {
         }
         let states = [&previous.only_files(changed), &current.only_files(&backed_up)];
         self.store.remember_secrets(&self.project.secrets(self.selection, &states))?;
+        self.project.record_reference_origins(current, &backed_up)?;
         Ok(backed_up)
     }
 

@@ -130,9 +130,13 @@ impl Project {
             state,
             inherited: &self.inherited,
             inherited_wins: self.config.inherited_wins,
+            shell_overrides_dotenvx: !self.config.is_inherited_set,
             profile: None,
             command_line: &[],
             time: None,
+            fetched: None,
+            fetches_references: !self.config.references.is_fetching_off,
+            rules: &self.config.rules,
             classifier: &self.classifier,
         }
     }

@@ -82,8 +82,7 @@ impl Project {
         if environment == self.environment(None, &State::default()) {
             return Ok(());
         }
-        let exists =
-            |file: &TreePath| state.content(file).is_some() || state.unreadable.contains_key(file);
+        let exists = |file: &TreePath| state.has_layer(file) || state.unreadable.contains_key(file);
         if self.scope(selection, state).environment_files(&self.config).iter().any(exists) {
             return Ok(());
         }

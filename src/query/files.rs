@@ -8,7 +8,7 @@ use crate::error::{Error, Kind, Result};
 use crate::fs::TreePath;
 use crate::project::{Project, Selection};
 use crate::secret::Redacted;
-use crate::store::State;
+use crate::store::{Action, AuditItem, State};
 
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct FileContents {
@@ -44,6 +44,9 @@ pub(super) fn load_layers_and_file(
     if state.content(file).is_some() || state.unreadable.contains_key(file) {
         return Ok(state);
     }
+    if state.pipes.contains(file) && project.caller.reveal {
+        return Ok(state);
+    }
     if file.to_path(&project.repo().root).exists() {
         return Err(Error::new(Kind::Io, format!("{file} is not a regular file")));
     }
@@ -63,8 +66,19 @@ pub fn show(project: &Project, selection: &Selection, file: &TreePath) -> Result
     if project.store.staged_edits()?.iter().any(|edit| edit.file == *file) {
         project.notes.note(QueryNote::StagedChangeNotShown { file: file.to_string() });
     }
+    if state.pipes.contains(file) {
+        return Err(Error::new(Kind::Io, format!("{file} is not a regular file")));
+    }
     let hint = QueryHint::RevealFileWithSyntaxError;
-    let content = project.redacted_file(selection, &state, file, hint)?;
+    let content = match project.decrypt_to_reveal(&state, file)? {
+        Some(text) => {
+            let item =
+                AuditItem { file: Some(file.clone()), variable: None, action: Action::Revealed };
+            let redactor = project.redactor_for_state(selection, &state)?;
+            project.reveal(redactor, vec![item], Vec::new())?.text(&text)
+        }
+        None => project.redacted_file(selection, &state, file, hint)?,
+    };
     Ok(FileContents { file: file.clone(), lines: content.clone(), content })
 }
 

@@ -5,7 +5,7 @@ use serde::Serialize;
 
 use super::files::load_layers_and_file;
 use super::lookup::Lookup;
-use super::packages::{PackageInfo, resolve_package};
+use super::packages::{PackageInfo, resolve_packages};
 use super::structured_file::StructuredFile;
 use super::variable::Variable;
 use crate::config::name_filter;
@@ -53,15 +53,14 @@ pub fn list(
         Some(file) => (load_layers_and_file(project, selection, file)?, Vec::new()),
         None => load_layers_and_packages(project, selection)?,
     };
-    let lookup = Lookup::new(project, selection, state, file, None)?;
+    let lookup = Lookup::new(project, selection, state, file, None, &name_matches)?;
     project.note_staged_changes(&name_matches)?;
 
     // All definitions are converted in one call, so that a reveal is one entry of the audit log.
     let mut rows = listed_definitions(&lookup.resolved, &name_matches);
     let own_count = rows.len();
     let mut counts = Vec::new();
-    for package in &packages {
-        let (info, resolved) = resolve_package(project, package, &lookup.state);
+    for (info, resolved) in resolve_packages(project, &packages, &lookup.state, &name_matches)? {
         if let Some(problem) = &info.problem {
             project.notes.note(problem.clone());
         }

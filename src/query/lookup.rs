@@ -63,7 +63,7 @@ impl<'a> Lookup<'a> {
     ) -> Result<Self> {
         if let Some(path) = file {
             let state = load_layers_and_file(project, selection, path)?;
-            return Self::new(project, selection, state, file, Some(key));
+            return Self::new(project, selection, state, file, Some(key), &|name| name == key);
         }
         let mut state = project.load_layers(selection, &[])?;
         let package = package_to_read(project, selection, &state, (command, key), chooser)?;
@@ -72,30 +72,43 @@ impl<'a> Lookup<'a> {
         }
         let selection = package.as_ref().unwrap_or(selection);
         project.note_environment_without_file(selection, &state)?;
-        Self::new(project, selection, state, None, Some(key))
+        Self::new(project, selection, state, None, Some(key), &|name| name == key)
     }
 
     /// Resolves the layers, or only `file`. With a `key`, adds only the notes about that key.
+    /// With `--reveal`, fetches the values of the variables that will be shown.
     pub fn new(
         project: &'a Project,
         selection: &Selection,
         state: State,
         file: Option<&TreePath>,
         key: Option<&str>,
+        is_shown: &dyn Fn(&str) -> bool,
     ) -> Result<Self> {
+        let resolve = |stack: LayerStack| {
+            if project.caller.reveal {
+                project.fetch_stack(stack, &|definition| is_shown(&definition.name))
+            } else {
+                project.resolve_key(key, stack)
+            }
+        };
         let scope = project.scope(selection, &state);
         let resolved = match file {
             None => {
                 project.note_unread_files(&scope, &state, key);
                 let layers = scope.layers(&project.config, &state);
-                project.resolve_key(key, project.layer_stack(&layers, scope.loader(), &state))?
+                resolve(project.layer_stack(&layers, scope.loader(), &state))?
             }
             Some(file) => {
                 let without_overrides = State { overrides: Default::default(), ..state.clone() };
                 let loader = project.loaders_of(selection, file, &state).first().copied();
                 let stack =
                     project.layer_stack(std::slice::from_ref(file), loader, &without_overrides);
-                project.resolve_key(key, LayerStack { inherited_wins: false, ..stack })?
+                resolve(LayerStack {
+                    inherited_wins: false,
+                    shell_overrides_dotenvx: false,
+                    ..stack
+                })?
             }
         };
         project.note_parse_warnings(&resolved, key);
@@ -152,7 +165,7 @@ impl<'a> Lookup<'a> {
     }
 
     /// Prepares `definitions` for output, and adds a note for each value that cannot be resolved.
-    /// With `--reveal`, fails if a value cannot be decrypted.
+    /// With `--reveal`, fails if a value cannot be decrypted or fetched.
     pub fn into_variables(self, definitions: &[Definition]) -> Result<Vec<Variable>> {
         if self.project.caller.reveal
             && let Some(error) = definitions.iter().find_map(Definition::access_error)
@@ -173,7 +186,8 @@ pub fn staged_keys(project: &Project) -> Result<Vec<String>> {
 }
 
 /// Returns one variable. Without `--reveal`, a secret is an error instead of a redacted value,
-/// because a script must never use the redacted text as if it were the value.
+/// because a script must never use the redacted text as if it were the value. The same holds
+/// for a reference that has not been fetched.
 pub fn get(
     project: &Project,
     selection: &Selection,
@@ -182,11 +196,15 @@ pub fn get(
     chooser: &mut dyn PackageChooser,
 ) -> Result<Variable> {
     let variable = find_variable(project, selection, key, file, chooser)?;
-    if !variable.is_secret || project.caller.reveal {
+    if !(variable.is_secret || variable.needs_fetching) || project.caller.reveal {
         return Ok(variable);
     }
     let verb = if variable.kind == Some(Type::Json) { "contains" } else { "is" };
-    let message = format!("{} {verb} a secret, and is not shown", variable.name);
+    let message = if variable.is_reference && variable.needs_fetching {
+        format!("{} comes from a secret manager, and is not fetched", variable.name)
+    } else {
+        format!("{} {verb} a secret, and is not shown", variable.name)
+    };
     let hint = match file {
         Some(_) => QueryHint::RepeatWithReveal,
         None => QueryHint::RevealVariable { key: variable.name },

@@ -150,7 +150,7 @@ fn find_problems(
     packages: &BTreeSet<&TreePath>,
 ) -> Problems {
     let mut problems = Problems::new();
-    let report = match check::check(project, selection, false, false) {
+    let report = match check::check(project, selection, check::CheckOptions::default()) {
         Ok(report) => report,
         Err(error) => {
             project.notes.note(QueryNote::CheckFailed { cause: error.message });

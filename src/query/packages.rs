@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::error::Error;
+use crate::error::{Error, Result};
 use crate::fs::TreePath;
 use crate::project::{Package, Project};
 use crate::resolve::{Definition, Resolved};
@@ -27,7 +27,39 @@ pub(super) fn resolve_package(
     package: &Package,
     state: &State,
 ) -> (PackageInfo, Resolved) {
-    let (mut resolved, problem) = match project.resolve(&package.scope, state) {
+    keep_own_variables(package, project.resolve(&package.scope, state))
+}
+
+/// Like `resolve_package` for each of `packages`. With `--reveal`, fetches the values of the
+/// variables that will be shown, with one call to each secret manager.
+pub(super) fn resolve_packages(
+    project: &Project,
+    packages: &[Package],
+    state: &State,
+    is_shown: &dyn Fn(&str) -> bool,
+) -> Result<Vec<(PackageInfo, Resolved)>> {
+    let mut all: Vec<_> = packages.iter().map(|it| resolve_package(project, it, state)).collect();
+    if !project.caller.reveal {
+        return Ok(all);
+    }
+    let readable: Vec<_> = (0..all.len()).filter(|index| all[*index].0.problem.is_none()).collect();
+    let scopes = readable.iter().map(|index| &packages[*index].scope);
+    let layers: Vec<_> =
+        scopes.map(|it| (it.layers(&project.config, state), it.loader())).collect();
+    let stacks = layers.iter().map(|(files, loader)| project.layer_stack(files, *loader, state));
+    let is_wanted = |position: usize, definition: &Definition| {
+        let (_, own) = &all[readable[position]];
+        is_shown(&definition.name) && own.get(&definition.name).is_some()
+    };
+    let fetched = project.fetch_stacks(&Vec::from_iter(stacks), &is_wanted)?;
+    for (index, resolved) in readable.into_iter().zip(fetched) {
+        all[index] = keep_own_variables(&packages[index], Ok(resolved));
+    }
+    Ok(all)
+}
+
+fn keep_own_variables(package: &Package, result: Result<Resolved>) -> (PackageInfo, Resolved) {
+    let (mut resolved, problem) = match result {
         Ok(resolved) => (resolved, None),
         Err(error) => (Resolved::default(), Some(error)),
     };

@@ -5,17 +5,19 @@ use std::rc::Rc;
 use super::files::load_layers_and_file;
 use super::variable::Variable;
 use crate::error::{Error, Kind, Result};
-use crate::format::{Document, Type, is_within};
+use crate::format::{Document, Entry, Label, Type, is_within};
 use crate::fs::TreePath;
 use crate::project::{Project, Selection};
 use crate::resolve::{Definition, Source};
 use crate::secret::Redactor;
+use crate::store::State;
 
 pub(super) struct StructuredFile<'a> {
     project: &'a Project,
     pub environment: String,
     pub document: Rc<Document>,
     redactor: Redactor,
+    state: State,
 }
 
 impl<'a> StructuredFile<'a> {
@@ -24,11 +26,29 @@ impl<'a> StructuredFile<'a> {
         let document = state.document(file)?;
         let environment = project.scope(selection, &state).environment;
         let redactor = project.redactor_for_state(selection, &state)?;
-        Ok(Self { project, environment, document, redactor })
+        Ok(Self { project, environment, document, redactor, state })
+    }
+
+    /// With `--reveal`, has sops decrypt the file if a wanted key is encrypted.
+    fn decrypt(&mut self, is_wanted: impl Fn(&str) -> bool) -> Result<()> {
+        let encrypted = &self.document;
+        let is_needed =
+            |entry: &Entry| is_wanted(&entry.key) && encrypted.read_error_for(entry).is_some();
+        if encrypted.entries.iter().any(is_needed)
+            && let Some(text) = self.project.decrypt_to_reveal(&self.state, &encrypted.path)?
+        {
+            let mut document = encrypted.with_text(text.expose())?;
+            for entry in &mut document.entries {
+                entry.label = Some(Label::Encrypted);
+            }
+            self.document = Rc::new(document);
+        }
+        Ok(())
     }
 
     /// Lists the matching keys, in the order in which the file has them.
-    pub fn list(self, key_matches: impl Fn(&str) -> bool) -> Result<Vec<Variable>> {
+    pub fn list(mut self, key_matches: impl Fn(&str) -> bool) -> Result<Vec<Variable>> {
+        self.decrypt(&key_matches)?;
         let entries = self.document.entries.iter().filter(|entry| key_matches(&entry.key));
         let definitions: Vec<_> =
             entries.map(|entry| Definition::from_entry(&self.document, entry)).collect();
@@ -36,7 +56,8 @@ impl<'a> StructuredFile<'a> {
     }
 
     /// Returns the value of `key`. A list or a map is returned as JSON.
-    pub fn get(self, key: &str) -> Result<Variable> {
+    pub fn get(mut self, key: &str) -> Result<Variable> {
+        self.decrypt(|other| is_within(other, key))?;
         let document = &self.document;
         let entries: Vec<_> =
             document.entries.iter().filter(|entry| is_within(&entry.key, key)).collect();

@@ -23,6 +23,12 @@ pub struct Variable {
     pub is_temporary: bool,
     pub line: Option<usize>,
     pub is_secret: bool,
+    /// Whether the value has a reference to a secret manager, in place of the secret.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_reference: bool,
+    /// Whether a program would get another value, which must be fetched first.
+    #[serde(skip)]
+    pub needs_fetching: bool,
     /// The type of the value. Only keys of a JSON, YAML or TOML file have a type.
     #[serde(rename = "type", skip_serializing_if = "Option::is_none")]
     pub kind: Option<Type>,
@@ -50,6 +56,8 @@ impl Variable {
                 is_temporary: definition.source == Source::Temporary,
                 line: definition.source.line(),
                 is_secret: is_secret.unwrap_or(false),
+                is_reference: definition.has_reference,
+                needs_fetching: definition.needs_fetching,
                 kind: definition.kind,
                 overrides: Vec::new(),
             }

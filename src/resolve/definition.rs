@@ -1,14 +1,15 @@
 //! One definition of a variable: its value, where it comes from, and which parts of it are secret.
 
+use std::collections::BTreeSet;
 use std::fmt;
 
 use super::Failure;
 use crate::config::SETTINGS_FILE;
 use crate::error::Error;
-use crate::format::{Document, Entry, Label, Type};
+use crate::format::{Document, Entry, Label, Type, has_secret_reference};
 use crate::fs::TreePath;
 use crate::secret::{Classifier, Redacted, Redactor, Secrets, Strength, strength};
-use crate::source::Request;
+use crate::source::{Remote, Request, WrittenReference};
 use crate::value::Value;
 
 /// Where a definition comes from.
@@ -86,6 +87,13 @@ pub struct Definition {
     pub public_text: Option<Redacted>,
     /// The variables that the value refers to without a default, and that were not found.
     pub undefined: Vec<String>,
+    /// What another program supplies for this value, or for a variable that it refers to.
+    pub remotes: BTreeSet<Remote>,
+    /// Whether one of `remotes` has not been fetched. `value` then shows the reference or a mask.
+    pub needs_fetching: bool,
+    /// Whether `value` has the text of a reference to a secret manager, and not its secret. That is
+    /// also true where fetching is turned off, and in JSON, YAML and TOML.
+    pub has_reference: bool,
     /// Why the value could not be resolved. If this is set, no program may be given the value.
     pub failure: Option<Failure>,
 }
@@ -96,6 +104,7 @@ impl Definition {
         Self {
             name: name.to_owned(),
             source,
+            has_reference: value.as_ref().is_some_and(|text| has_secret_reference(text.expose())),
             value,
             references: Vec::new(),
             secret_pieces: Vec::new(),
@@ -103,6 +112,8 @@ impl Definition {
             label: None,
             public_text: None,
             undefined: Vec::new(),
+            remotes: BTreeSet::new(),
+            needs_fetching: false,
             failure: None,
         }
     }
@@ -124,7 +135,7 @@ impl Definition {
     /// Returns the value with its secrets redacted, and whether it contains a secret.
     pub fn redact_and_classify(&self, redactor: &Redactor) -> Option<(Redacted, bool)> {
         let value = self.value.as_ref()?;
-        if self.access_error().is_some() {
+        if self.access_error().is_some() || self.awaits_file() {
             return Some((Redacted::mask(), true));
         }
         if let Some(text) = &self.public_text {
@@ -139,6 +150,23 @@ impl Definition {
             referring_file: self.source.defining_file()?,
             target: target.clone(),
             is_declared_public: classifier.is_declared_non_secret(&self.name),
+        })
+    }
+
+    /// Whether another program has supplied the value, or a part of it.
+    pub fn is_fetched(&self) -> bool {
+        !self.remotes.is_empty() && !self.needs_fetching && self.failure.is_none()
+    }
+
+    /// Whether the value depends on a file of dotenvx or sops, and is not known yet.
+    pub fn awaits_file(&self) -> bool {
+        self.needs_fetching && self.remotes.iter().any(|remote| matches!(remote, Remote::File(_)))
+    }
+
+    /// The references to secret managers among `remotes`.
+    pub fn secret_references(&self) -> impl Iterator<Item = &WrittenReference> {
+        self.remotes.iter().filter_map(|remote| {
+            if let Remote::Reference(written) = remote { Some(written) } else { None }
         })
     }
 
@@ -161,8 +189,12 @@ impl Definition {
     /// of where it came from, such as an encrypted file.
     pub fn collect_secrets(&self, secrets: &mut Secrets, classifier: &Classifier) {
         let Some(value) = &self.value else { return };
-        if self.public_text.is_some() || self.access_error().is_some() {
+        if self.public_text.is_some() || self.access_error().is_some() || self.awaits_file() {
             return;
+        }
+        // A fetched secret can be a part of a longer value, under a harmless name.
+        if self.is_fetched() && !classifier.is_declared_non_secret(&self.name) {
+            self.secret_pieces.iter().for_each(|piece| secrets.insert(&self.name, piece));
         }
         if self.source == Source::Inherited {
             secrets.collect_from_inherited(classifier, &self.name, value);
@@ -183,7 +215,7 @@ impl Definition {
         }
     }
 
-    /// The error to report if the value is encrypted and the user cannot decrypt it.
+    /// The error to report if the value cannot be decrypted or fetched.
     pub fn access_error(&self) -> Option<&Error> {
         if let Some(Failure::NoAccess(error)) = &self.failure { Some(error) } else { None }
     }

@@ -6,6 +6,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
+use super::secret_references::{HiddenValues, fill_secret_references};
 use super::stack::{LayerStack, Slot};
 use super::{Definition, Failure};
 use crate::error::{Error, Kind, Result};
@@ -108,12 +109,13 @@ impl<'a> Expander<'a> {
         let mut preferred_defaults =
             if self.stack.loader == Some(Loader::Next) { template.defaults() } else { Vec::new() };
         preferred_defaults.retain(|(_, default)| !default.expose().is_empty());
-        template.expand_with(&mut |reference| match reference {
+        let mut hidden = HiddenValues::default();
+        let expanded = template.expand_with(&mut |reference| match reference {
             ExpansionRequest::Variable { name, is_expected } => {
                 let prefers_default = preferred_defaults.iter().any(|(other, _)| *other == name);
                 let lookup =
                     if prefers_default { Lookup::HigherLayersOnly } else { Lookup::AllLayers };
-                let value = self.look_up(name, index, depth, lookup)?;
+                let value = self.look_up(name, index, depth, lookup, &mut hidden)?;
                 if is_expected && value.is_none() {
                     self.slots[index].definition.undefined.push(name.to_owned());
                 }
@@ -121,11 +123,13 @@ impl<'a> Expander<'a> {
             }
             // A variable called `timestamp` has priority over the built-in `${timestamp}`.
             ExpansionRequest::Dynamic(Dynamic::Timestamp) => Ok(self
-                .look_up("timestamp", index, depth, Lookup::AllLayers)?
+                .look_up("timestamp", index, depth, Lookup::AllLayers, &mut hidden)?
                 .or(self.stack.time.cloned())
                 .or_else(|| self.external_value(reference, index))),
             _ => Ok(self.external_value(reference, index)),
-        })
+        })?;
+        let definition = &mut self.slots[index].definition;
+        Ok(fill_secret_references(definition, expanded, &hidden, &self.stack))
     }
 
     fn check_size_limits(&self) -> Result<()> {
@@ -220,6 +224,7 @@ impl<'a> Expander<'a> {
         from: usize,
         depth: usize,
         lookup: Lookup,
+        hidden: &mut HiddenValues,
     ) -> Result<Option<Value>> {
         let (value, secrets) = match self.referenced_slot(name, from, lookup) {
             Some(index) => {
@@ -231,7 +236,7 @@ impl<'a> Expander<'a> {
                 {
                     self.slots[from].definition.failure = Some(no_access.clone());
                 }
-                (self.slots[index].definition.value.clone(), self.secrets_of(index))
+                (self.value_for_reference(index, from, hidden), self.secrets_of(index))
             }
             None => {
                 let Some(value) = self.stack.inherited.get(name) else { return Ok(None) };
@@ -246,6 +251,26 @@ impl<'a> Expander<'a> {
             definition.secret_pieces.extend(secrets);
         }
         Ok(value)
+    }
+
+    /// The value of the slot at `index`, for a reference in the slot at `from`. That slot then
+    /// depends on the same fetched values.
+    fn value_for_reference(
+        &mut self,
+        index: usize,
+        from: usize,
+        hidden: &mut HiddenValues,
+    ) -> Option<Value> {
+        let Definition { value, remotes, needs_fetching, has_reference, .. } =
+            &self.slots[index].definition;
+        let (value, remotes, needs_fetching) = (value.clone()?, remotes.clone(), *needs_fetching);
+        let has_reference = *has_reference;
+        let is_hidden = (has_reference || !remotes.is_empty()) && !value.expose().is_empty();
+        let referrer = &mut self.slots[from].definition;
+        referrer.remotes.extend(remotes);
+        referrer.needs_fetching |= needs_fetching;
+        referrer.has_reference |= has_reference;
+        Some(if is_hidden { hidden.hide(value) } else { value })
     }
 
     /// The index of the slot that a reference to `name` in the slot at `from` uses.

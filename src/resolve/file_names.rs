@@ -1,7 +1,7 @@
 //! Decides by its name whether a file is a layer, a template, or neither.
 
 use crate::config::is_valid_name;
-use crate::format::{TEMPLATE_WORDS, is_dotenv, is_other_template_name};
+use crate::format::{TEMPLATE_WORDS, has_dotenv_name, is_other_template_name};
 use crate::fs::TreePath;
 
 /// A part of a file name that marks a copy, a template or another tool's file, as in `.env.bak`.
@@ -17,7 +17,7 @@ pub fn is_layer_name(path: &TreePath) -> bool {
         return true;
     }
     let Some(suffix) = path.file_name().strip_prefix(".env.") else { return false };
-    is_dotenv(path)
+    has_dotenv_name(path)
         && !is_template(path)
         && suffix.split('.').all(|part| is_valid_name(part) && !NON_LAYER_WORDS.contains(&part))
 }

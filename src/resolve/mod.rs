@@ -14,7 +14,9 @@ mod propagate;
 mod resolution;
 mod resolved;
 mod scope;
+mod secret_references;
 mod stack;
+mod tool_layers;
 
 pub use definition::{Definition, Source};
 pub use failure::Failure;

@@ -8,10 +8,15 @@ use super::expand::Expander;
 use super::propagate::propagate_failures;
 use super::resolved::ParseWarning;
 use super::stack::{LayerStack, Slot};
+use super::tool_layers::{
+    is_opaque_layer, tool_layer_slots, unread_layers, variables_without_tool,
+};
 use super::{Definition, Failure, Resolved, Source};
 use crate::diagnostic::ProjectNote;
 use crate::error::{Error, Result};
-use crate::format::{Document, Entry, Label, Loader, LoaderResult, Template};
+use crate::format::{
+    Document, Entry, Label, Loader, LoaderResult, Template, is_only_secret_reference,
+};
 use crate::fs::TreePath;
 use crate::source::{Answers, Request};
 use crate::value::MASK;
@@ -27,13 +32,21 @@ impl<'a> Resolution<'a> {
     /// Lists the definitions in `stack`. If the caller needs only `key`, the other variables of the
     /// files may be left out.
     pub fn prepare(key: Option<&str>, stack: LayerStack<'a>) -> Result<Self> {
-        let documents: Vec<_> =
-            stack.files.iter().map(|path| stack.state.document(path)).collect::<Result<_>>()?;
+        let document = |path| {
+            if is_opaque_layer(stack, path) {
+                Ok(None)
+            } else {
+                stack.state.document(path).map(Some)
+            }
+        };
+        let documents: Vec<_> = stack.files.iter().map(document).collect::<Result<_>>()?;
         let only_key = key.filter(|key| can_resolve_alone(key, &documents));
         let mut resolution = Self { stack, slots: Vec::new(), warnings: Vec::new() };
         for (layer, (path, document)) in stack.files.iter().zip(&documents).enumerate() {
-            resolution.warn_about_unparsed_lines(path, document);
-            resolution.add_file(layer, path, document, only_key);
+            match document {
+                Some(document) => resolution.add_file(layer, path, document, only_key),
+                None => resolution.slots.extend(tool_layer_slots(stack, layer, path, &[])),
+            }
         }
         stack.add_overriding_slots(&mut resolution.slots);
         Ok(resolution)
@@ -60,6 +73,10 @@ impl<'a> Resolution<'a> {
         document: &Document,
         only_key: Option<&str>,
     ) {
+        if let Some(variables) = variables_without_tool(document) {
+            return self.slots.extend(tool_layer_slots(self.stack, layer, path, &variables));
+        }
+        self.warn_about_unparsed_lines(path, document);
         let access_error = document.decryption_error.clone().map(Rc::new);
         for entry in &document.entries {
             if only_key.is_some_and(|key| entry.key != key) {
@@ -133,7 +150,9 @@ impl<'a> Resolution<'a> {
                     .secrets_in(&entry.key, &document.unexpanded_value(entry))
                     .is_empty()
         };
-        (entry.label == Some(Label::Encrypted) || is_changed_secret()) && !entry.is_only_reference()
+        (entry.label == Some(Label::Encrypted) || is_changed_secret())
+            && !entry.is_only_reference()
+            && !is_only_secret_reference(document.unexpanded_value(entry).expose())
     }
 
     /// The values that the layers need from outside.
@@ -185,18 +204,20 @@ impl<'a> Resolution<'a> {
         if has_references {
             propagate_failures(&mut by_name);
         }
-        Ok(Resolved { by_name, warnings })
+        Ok(Resolved { by_name, warnings, unread_layers: unread_layers(stack) })
     }
 }
 
 /// Whether `key` can be resolved without the other variables: a file sets it, and no value in any
 /// file can contain a reference.
-fn can_resolve_alone(key: &str, documents: &[Rc<Document>]) -> bool {
-    let entries = || documents.iter().flat_map(|document| &document.entries);
+fn can_resolve_alone(key: &str, documents: &[Option<Rc<Document>>]) -> bool {
+    let entries = || documents.iter().flatten().flat_map(|document| &document.entries);
     let may_have_reference = |entry: &Entry| {
         entry.loader_dependent.as_ref().is_some_and(|raw| raw.expose().contains('$'))
     };
-    entries().any(|entry| entry.key == key) && !entries().any(may_have_reference)
+    entries().any(|entry| entry.key == key)
+        && !entries().any(may_have_reference)
+        && documents.iter().all(|it| it.as_ref().is_some_and(|it| !it.is_encrypted_by_other_tool()))
 }
 
 /// Whether a loader drops a part of a literal value that contains a `#` or a `$`.
@@ -242,10 +263,14 @@ mod tests {
             loader: Some(loader),
             state: &state,
             inherited: &Variables::new(),
+            shell_overrides_dotenvx: false,
             inherited_wins: false,
             profile: None,
             command_line: &[],
             time: None,
+            fetched: None,
+            fetches_references: true,
+            rules: &BTreeMap::new(),
             classifier: &Classifier::default(),
         };
         let Ok(resolution) = Resolution::prepare(None, stack) else { return json!("error") };

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use super::Definition;
 use crate::diagnostic::ProjectNote;
 use crate::error::Result;
+use crate::fs::TreePath;
 use crate::store::Overrides;
 
 /// The variables of a stack of layers, with their references expanded.
@@ -13,6 +14,9 @@ pub struct Resolved {
     /// The definitions of each variable, from lowest to highest priority.
     pub by_name: BTreeMap<String, Vec<Definition>>,
     pub warnings: Vec<ParseWarning>,
+    /// The layers whose variables are missing here, because not even their names are known before
+    /// they are fetched: named pipes, and files that sops has wrapped.
+    pub unread_layers: Vec<TreePath>,
 }
 
 /// A line that is skipped, or that the loader reads differently from how it looks.

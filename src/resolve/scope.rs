@@ -119,7 +119,7 @@ impl Scope {
         };
         let has_environment_file = |directory: &TreePath| {
             let file = directory.join(format!(".env.{}", self.environment));
-            self.is_environment_explicit && file.is_some_and(|file| state.content(&file).is_some())
+            self.is_environment_explicit && file.is_some_and(|file| state.has_layer(&file))
         };
         // The files of a chosen environment that the loader does not know stay layers, because git
         // env gives their values to the app.
@@ -189,7 +189,7 @@ impl Scope {
             return chosen.clone();
         }
         let has_dotenv = |directory: &TreePath| {
-            directory.join(".env").is_some_and(|dotenv| state.content(&dotenv).is_some())
+            directory.join(".env").is_some_and(|dotenv| state.has_layer(&dotenv))
         };
         // python-dotenv searches the parent directories for the nearest `.env`.
         if loader == Loader::Python

@@ -3,10 +3,11 @@
 use std::collections::BTreeMap;
 
 use super::{Definition, Source};
-use crate::config::Override;
-use crate::format::{Loader, Template};
+use crate::config::{Override, Rule};
+use crate::format::{EncryptionTool, Loader, Template};
 use crate::fs::TreePath;
 use crate::secret::Classifier;
+use crate::source::Fetched;
 use crate::store::State;
 use crate::value::{Value, Variables};
 
@@ -28,6 +29,13 @@ impl Slot {
     pub fn new(layer: usize, definition: Definition, unexpanded: Option<Template>) -> Self {
         Self { layer, definition, unexpanded, is_expanding: false, is_fully_secret: false }
     }
+
+    /// A slot whose value is not expanded, although it may refer to a secret manager.
+    fn with_value(layer: usize, definition: Definition) -> Self {
+        let unexpanded =
+            definition.value.clone().filter(|_| definition.has_reference).map(Template::of);
+        Self::new(layer, definition, unexpanded)
+    }
 }
 
 /// Everything that the values of the variables are computed from.
@@ -42,16 +50,29 @@ pub struct LayerStack<'a> {
     pub inherited: &'a Variables,
     /// Whether the shell's variables override the files and the profile.
     pub inherited_wins: bool,
+    /// Whether the shell overrides a value from a dotenvx file, as it does under `dotenvx run`.
+    pub shell_overrides_dotenvx: bool,
     /// The name and the lines of an `[overrides.NAME]` table.
     pub profile: Option<(&'a str, &'a [Override])>,
     /// The names and values of the `--set` arguments.
     pub command_line: &'a [(String, Value)],
     /// The value of `${timestamp}`. With `None`, it is the current time.
     pub time: Option<&'a Value>,
+    /// The values that other programs have supplied. With `None`, nothing has been fetched.
+    pub fetched: Option<&'a Fetched>,
+    /// With `false`, a reference to a secret manager is ordinary text, and needs no fetching.
+    pub fetches_references: bool,
+    /// The `[vars]` rules, which can turn fetching off for one variable.
+    pub rules: &'a BTreeMap<String, Rule>,
     pub classifier: &'a Classifier,
 }
 
 impl LayerStack<'_> {
+    /// Whether the references in the variable `name` are replaced by their secrets.
+    pub(super) fn fetches(&self, name: &str) -> bool {
+        self.fetches_references && !self.rules.get(name).is_some_and(|rule| rule.is_fetching_off)
+    }
+
     /// Adds the definitions that override the files. From lowest to highest priority, they are the
     /// profile, the shell (if `inherited_wins`), the temporary overrides and the command line.
     pub(super) fn add_overriding_slots(&self, slots: &mut Vec<Slot>) {
@@ -67,22 +88,40 @@ impl LayerStack<'_> {
                 slots.push(Slot::new(profile_layer, definition, Some(template.clone())));
             }
         }
-        if self.inherited_wins {
-            let defined_names = slots.iter().map(|slot| &slot.definition.name);
-            let also_in_shell: BTreeMap<_, _> =
-                defined_names.filter_map(|name| self.inherited.get_key_value(name)).collect();
-            for (name, value) in also_in_shell {
-                let definition = Definition::new(name, Source::Inherited, Some(value.clone()));
-                slots.push(Slot::new(shell_layer, definition, None));
-            }
+        for (name, value) in self.overriding_shell_values(slots) {
+            let definition = Definition::new(name, Source::Inherited, Some(value.clone()));
+            slots.push(Slot::with_value(shell_layer, definition));
         }
         for (name, value) in &self.state.overrides {
             let definition = Definition::new(name, Source::Temporary, value.clone());
-            slots.push(Slot::new(temporary_layer, definition, None));
+            slots.push(Slot::with_value(temporary_layer, definition));
         }
         for (name, value) in self.command_line {
             let definition = Definition::new(name, Source::CommandLine, Some(value.clone()));
-            slots.push(Slot::new(command_line_layer, definition, None));
+            slots.push(Slot::with_value(command_line_layer, definition));
         }
+    }
+
+    /// The variables of the shell that override one of the `slots`.
+    fn overriding_shell_values(&self, slots: &[Slot]) -> BTreeMap<&String, &Value> {
+        let is_dotenvx =
+            |file: &TreePath| self.state.encrypted_by(file) == Some(EncryptionTool::Dotenvx);
+        let mut values = BTreeMap::new();
+        if !(self.inherited_wins
+            || self.shell_overrides_dotenvx && self.files.iter().any(is_dotenvx))
+        {
+            return values;
+        }
+        for Slot { definition, .. } in slots {
+            let Some((name, value)) = self.inherited.get_key_value(&definition.name) else {
+                continue;
+            };
+            if self.inherited_wins || definition.source.file().is_some_and(is_dotenvx) {
+                values.insert(name, value);
+            } else {
+                values.remove(name);
+            }
+        }
+        values
     }
 }

@@ -3,10 +3,11 @@
 
 use std::ffi::OsString;
 
-use super::environment::{CommandOverrides, ResolvedEnvironment};
+use super::environment::{CommandOverrides, Fetch, ReferenceConsent, ResolvedEnvironment};
 use crate::check::{self, Problem};
 use crate::diagnostic::RunNote;
-use crate::error::Result;
+use crate::error::{Error, Result};
+use crate::format::has_secret_reference;
 use crate::process::Program;
 use crate::project::{Project, Selection};
 use crate::resolve::{Resolved, Source};
@@ -46,9 +47,11 @@ pub fn prepare(
     project: &Project,
     selection: &Selection,
     request: RunRequest,
+    user: &mut dyn ReferenceConsent,
 ) -> Result<PreparedCommand> {
+    let fetch = if request.with_secrets { Fetch::Everything(Some(user)) } else { Fetch::Nothing };
     let environment =
-        ResolvedEnvironment::load(project, selection, &request.overrides, &request.command)?;
+        ResolvedEnvironment::load(project, selection, &request.overrides, &request.command, fetch)?;
     let ResolvedEnvironment { selection, state, resolved } = &environment;
     if request.with_secrets {
         resolved.require_access()?;
@@ -100,6 +103,8 @@ pub fn prepare(
 pub struct CommandVariables {
     pub values: Overrides,
     pub secrets: Secrets,
+    /// Why a reference was not fetched. Its variable is missing from `values`.
+    pub fetch_error: Option<Error>,
 }
 
 /// Resolves the variables for `command`, without checking them against their rules.
@@ -109,19 +114,30 @@ pub fn command_variables(
     command: &[OsString],
 ) -> Result<CommandVariables> {
     let overrides = CommandOverrides::default();
-    let environment = ResolvedEnvironment::load(project, selection, &overrides, command)?;
+    let environment = ResolvedEnvironment::load(
+        project,
+        selection,
+        &overrides,
+        command,
+        Fetch::Everything(None),
+    )?;
     let resolved = &environment.resolved;
     let mut values = resolved.values();
+    let mut fetch_error = None;
     // The command may decrypt such a value itself, as `dotenvx run` does.
     for definition in resolved.effective_definitions() {
-        if definition.access_error().is_some() {
+        if let Some(error) = definition.access_error() {
             values.remove(&definition.name);
+            if definition.has_reference {
+                fetch_error.get_or_insert_with(|| error.clone());
+            }
         }
     }
-    Ok(CommandVariables { values, secrets: environment.secrets(project) })
+    Ok(CommandVariables { values, secrets: environment.secrets(project), fetch_error })
 }
 
-/// The names of the secret variables, both resolved and inherited from the shell.
+/// The names of the secret variables, both resolved and inherited from the shell. A reference
+/// counts too, because the command could fetch its secret.
 fn secret_variable_names(
     project: &Project,
     resolved: &Resolved,
@@ -130,14 +146,15 @@ fn secret_variable_names(
     let redactor = project.redactor(secrets)?;
     let mut names = Vec::new();
     for definition in resolved.effective_definitions() {
-        if definition.is_secret(&redactor) {
+        if definition.needs_fetching || definition.has_reference || definition.is_secret(&redactor)
+        {
             names.push(definition.name.clone());
         }
     }
     for (name, value) in project.inherited.iter() {
         if resolved.get(name).is_none()
             && !service::is_path_variable(name, value)
-            && redactor.is_secret(name, value)
+            && (redactor.is_secret(name, value) || has_secret_reference(value.expose()))
         {
             names.push(name.clone());
         }

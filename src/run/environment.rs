@@ -4,6 +4,7 @@
 use std::ffi::OsString;
 
 use super::profile;
+use super::references::ListedReference;
 use crate::error::Result;
 use crate::format::EditOp;
 use crate::project::{Project, Selection};
@@ -22,6 +23,25 @@ pub struct CommandOverrides {
     pub values: Vec<(String, Value)>,
     /// Whether the shell's values override the files. `None` uses the `inherited` setting.
     pub inherited_wins: Option<bool>,
+    /// Pass the references to secret managers as they are written.
+    pub keeps_references: bool,
+}
+
+/// Asks the user whether references may be fetched.
+pub trait ReferenceConsent {
+    /// Whether a user is there to answer. `--yes` is not an answer.
+    fn can_ask(&self) -> bool;
+
+    fn allows(&mut self, references: &[ListedReference]) -> bool;
+}
+
+/// Which of the values that other programs supply are fetched.
+pub(super) enum Fetch<'a> {
+    Nothing,
+    /// No secret manager is called.
+    Files,
+    /// The user may be asked about references that need consent.
+    Everything(Option<&'a mut dyn ReferenceConsent>),
 }
 
 /// The variables for one `run` or `export`, and the files that they come from.
@@ -39,6 +59,7 @@ impl ResolvedEnvironment {
         selection: &Selection,
         overrides: &CommandOverrides,
         command: &[OsString],
+        fetch: Fetch,
     ) -> Result<Self> {
         for (key, value) in &overrides.values {
             EditOp::Literal(value.clone()).check(key)?;
@@ -50,14 +71,28 @@ impl ResolvedEnvironment {
         let scope = project.scope(&selection, &state);
         let layers = scope.layers(&project.config, &state);
         project.note_environment_without_file(&selection, &state)?;
-        let resolved = project.resolve_stack(LayerStack {
+        let plain_stack = project.layer_stack(&layers, scope.loader(), &state);
+        let stack = LayerStack {
             profile: profile.as_ref().and_then(|name| {
                 Some((name.as_str(), project.config.overrides.get(name)?.as_slice()))
             }),
             command_line: &overrides.values,
             inherited_wins: overrides.inherited_wins.unwrap_or(project.config.inherited_wins),
-            ..project.layer_stack(&layers, scope.loader(), &state)
-        })?;
+            shell_overrides_dotenvx: plain_stack.shell_overrides_dotenvx
+                && overrides.inherited_wins.is_none(),
+            fetches_references: plain_stack.fetches_references && !overrides.keeps_references,
+            ..plain_stack
+        };
+        let resolved = match fetch {
+            Fetch::Nothing => project.resolve_stack(stack)?,
+            Fetch::Files => project.fetch_files_of_stacks(&[stack])?.pop().unwrap_or_default(),
+            Fetch::Everything(user) => {
+                if let Some(user) = user.filter(|user| user.can_ask()) {
+                    ask_for_consent(project, &selection, stack, user)?;
+                }
+                project.fetch_stack(stack, &|_| true)?
+            }
+        };
         project.note_parse_warnings(&resolved, None);
         project.note_staged_changes(|_| true)?;
         Ok(Self { selection, state, resolved })
@@ -80,4 +115,24 @@ impl ResolvedEnvironment {
         }
         secrets
     }
+}
+
+/// Shows the references of `stack` that need consent, and allows them if the user agrees.
+fn ask_for_consent(
+    project: &Project,
+    selection: &Selection,
+    stack: LayerStack,
+    user: &mut dyn ReferenceConsent,
+) -> Result<()> {
+    let waiting = project.references_without_consent(stack)?;
+    if waiting.is_empty() {
+        return Ok(());
+    }
+    let redactor = project.redactor_for_state(selection, stack.state)?;
+    let listed =
+        waiting.iter().map(|(it, reason)| ListedReference::new(it, Some(*reason), &redactor));
+    if user.allows(&Vec::from_iter(listed)) {
+        project.allow_references(waiting.iter().map(|(written, _)| written))?;
+    }
+    Ok(())
 }

@@ -6,12 +6,13 @@ use std::path::PathBuf;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::environment::{CommandOverrides, ResolvedEnvironment};
+use super::environment::{CommandOverrides, Fetch, ResolvedEnvironment};
 use super::output_file::OutputFile;
-use crate::diagnostic::{RunHint, RunNote};
-use crate::error::Result;
+use crate::diagnostic::{ReferenceHint, RunHint, RunNote};
+use crate::error::{Error, Kind, Result};
 use crate::format::quote_literal;
 use crate::project::{Progress, Project, Selection};
+use crate::resolve::Definition;
 use crate::secret::Redacted;
 use crate::shell::{is_shell_name, shell_word};
 
@@ -61,7 +62,14 @@ pub fn export(
     {
         crate::agent::check_export_path(project, selection, &project.to_tree_path(path)?)?;
     }
-    let environment = ResolvedEnvironment::load(project, selection, &request.overrides, &[])?;
+    // A secret manager is called only for values that will be printed.
+    let fetch = match (request.without_secrets, project.caller.reveal, &request.output) {
+        (true, ..) => Fetch::Nothing,
+        (false, true, None) => Fetch::Everything(None),
+        (false, ..) => Fetch::Files,
+    };
+    let environment =
+        ResolvedEnvironment::load(project, selection, &request.overrides, &[], fetch)?;
     let format = request.format;
     let redactor = project.redactor(&environment.secrets(project))?;
     let (definitions, invalid_names): (Vec<_>, Vec<_>) = environment
@@ -82,14 +90,27 @@ pub fn export(
         project.notes.note(RunNote::InvalidShellNames { names });
     }
 
-    let (secret, public): (Vec<_>, Vec<_>) =
-        definitions.into_iter().partition(|definition| definition.is_secret(&redactor));
+    let is_secret = |definition: &&Definition| {
+        definition.needs_fetching
+            || (request.without_secrets && definition.has_reference)
+            || definition.is_secret(&redactor)
+    };
+    let (secret, public): (Vec<_>, Vec<_>) = definitions.into_iter().partition(is_secret);
     let mut revealed = Vec::new();
     let mut withheld = Vec::new();
     if project.caller.reveal && !request.without_secrets {
         revealed = secret;
     } else {
         withheld = secret.iter().map(|definition| definition.name.clone()).collect();
+    }
+    if request.output.is_some()
+        && let Some(remote) = revealed.iter().find(|it| it.needs_fetching || it.is_fetched())
+    {
+        let message = format!(
+            "the value of {} is fetched, and is never written to a file; nothing was written",
+            remote.name
+        );
+        return Err(Error::new(Kind::Refused, message).hint(ReferenceHint::RunInsteadOfExportFile));
     }
     // The file is checked first, so that a refused export is not logged as a reveal.
     let must_be_ignored = !revealed.is_empty() && !request.allow_tracked;

@@ -6,9 +6,11 @@ mod environment;
 mod export;
 mod output_file;
 mod profile;
+mod references;
 
 pub use command::{
     CommandVariables, PreparedCommand, ReadyCommand, RunRequest, command_variables, prepare,
 };
-pub use environment::CommandOverrides;
+pub use environment::{CommandOverrides, ReferenceConsent};
 pub use export::{ExportFormat, ExportOutcome, ExportRequest, export};
+pub use references::{ListedReference, ReferenceAction, References, references};

@@ -14,11 +14,12 @@ use super::named_values::is_secret_by_name;
 use super::names::{may_be_secret, mentions_secret, with_words};
 use super::randomness::random_strings;
 use super::ranges::{merge_ranges, on_char_boundaries};
+use super::references::WithoutReferences;
 use super::tokens::find_tokens;
 use super::urls::{secrets_in_url_encoded, url_keys, url_passwords};
 use super::value_shapes::looks_like_password;
 use crate::config::{CustomRule, ScanSettings, matches_pattern};
-use crate::format::Label;
+use crate::format::{Label, is_only_secret_reference};
 use crate::value::Value;
 
 /// The built-in rules for what is a secret, together with the project's settings.
@@ -184,7 +185,13 @@ impl Classifier {
     /// Whether the whole of `text` is secret because of its name.
     pub(super) fn is_whole_value_secret(&self, name: &str, text: &str) -> bool {
         let declared = self.declaration(name);
-        !text.is_empty() && declared.unwrap_or_else(|| is_secret_by_name(name, text))
+        if text.is_empty() || is_only_secret_reference(text) {
+            return false;
+        }
+        declared.unwrap_or_else(|| match WithoutReferences::new(text, false) {
+            Some(rest) => is_secret_by_name(name, &rest.text),
+            None => is_secret_by_name(name, text),
+        })
     }
 
     /// The secrets that `value` is or contains. For `Bearer x` under a secret name, the result has
@@ -286,15 +293,35 @@ impl Classifier {
         text: &str,
         is_free_text: bool,
     ) -> Vec<Range<usize>> {
+        let Some(rest) = WithoutReferences::new(text, is_free_text) else {
+            return self.ranges_in_plain_text(text, is_free_text);
+        };
+        let mut found =
+            rest.outside_references(self.ranges_in_plain_text(&rest.text, is_free_text));
+        found.extend(self.token_ranges(text));
+        found.extend(rest.credentials_in_references(text, |query| {
+            let is_secret = |name: &str, value: &str| self.is_whole_value_secret(name, value);
+            assigned_secrets(query, false, |name: &str| self.may_be_secret(name), is_secret)
+        }));
+        found
+    }
+
+    /// The known kinds of token, and the matches of the project's custom rules.
+    fn token_ranges(&self, text: &str) -> Vec<Range<usize>> {
+        let tokens = find_tokens(text.as_bytes()).into_iter().map(|token| token.range);
+        let tokens = tokens.chain(self.custom_matches(text.as_bytes()).map(|(_, range)| range));
+        on_char_boundaries(text, tokens).collect()
+    }
+
+    /// Like `secret_ranges_by_shape`, with no regard to references to secret managers.
+    fn ranges_in_plain_text(&self, text: &str, is_free_text: bool) -> Vec<Range<usize>> {
         let is_secret = |name: &str, value: &str| self.is_whole_value_secret(name, value);
         let mut found = command_passwords(text, is_secret);
         found.extend(authorization_credential(text));
         if !is_free_text && self.rules.is_empty() && is_too_plain_for_secrets(text) {
             return found;
         }
-        let tokens = find_tokens(text.as_bytes()).into_iter().map(|token| token.range);
-        let tokens = tokens.chain(self.custom_matches(text.as_bytes()).map(|(_, range)| range));
-        let tokens = on_char_boundaries(text, tokens);
+        let tokens = self.token_ranges(text).into_iter();
         let random = random_strings(text).chain(url_keys(text));
         found.extend(tokens.chain(random.filter(|range| !is_public_in_context(text, range))));
         let by_place = |text: &str, is_free_text| {
@@ -304,6 +331,8 @@ impl Classifier {
         };
         found.extend(by_place(text, is_free_text));
         found.extend(secrets_in_url_encoded(text, |decoded| by_place(decoded, false)));
+        // A URL that uses a reference through `${NAME}` has the reference as its password.
+        found.retain(|range| !text.get(range.clone()).is_some_and(is_only_secret_reference));
         found
     }
 }

@@ -14,7 +14,7 @@ use super::parallel::map_entry_chunks;
 use super::parts;
 use super::record::Flags;
 use super::strength::{Strength, strength};
-use crate::format::{Document, Entry, Label, is_variable_name};
+use crate::format::{Document, Entry, Label, is_only_secret_reference, is_variable_name};
 use crate::value::sealed::SerializeSecret;
 use crate::value::{Content, Value};
 
@@ -133,7 +133,9 @@ impl Secrets {
             if let Some(literal) = entry.template.as_literal() {
                 if classifier.is_declared_non_secret(&entry.key) {
                     self.add_non_secret(&entry.key, literal, false);
-                } else if entry.label == Some(Label::Encrypted) {
+                } else if entry.label == Some(Label::Encrypted)
+                    && !is_only_secret_reference(literal.expose())
+                {
                     self.insert(&entry.key, literal);
                 }
             }

@@ -38,6 +38,7 @@ mod redact;
 mod redact_file;
 mod redact_key;
 mod redacted;
+mod references;
 mod rules;
 mod sql;
 mod stream;

@@ -12,11 +12,14 @@ use super::index::PastSecrets;
 use super::matcher::Matcher;
 use super::ranges::{merge_ranges, on_char_boundaries, shift_ranges};
 use super::redacted::Redacted;
+use super::references::WithoutReferences;
 use super::tokens::find_tokens;
 use super::unfinished::{BUCKET_BYTES, is_end_of_word};
 use super::unparsed_config::{Line, ParsedContext, secrets_in_unparsed_config};
 use super::urls::unfinished_url_passwords;
-use crate::format::{Document, Entry, Label, is_variable_name, is_within, line_ranges};
+use crate::format::{
+    Document, Entry, Label, is_only_secret_reference, is_variable_name, is_within, line_ranges,
+};
 use crate::value::{MASK, Value};
 
 /// Turns values into `Redacted` text. See redact_file.rs for the methods that redact whole files.
@@ -73,6 +76,11 @@ impl Redactor {
         ranges.extend(occurrences(text, pieces));
         let ranges = merge_ranges(ranges);
         (self.mask(text, 0..text.len(), &ranges), !ranges.is_empty())
+    }
+
+    /// A reference to a secret manager, with any credential in it masked.
+    pub fn secret_reference(&self, reference: &Value) -> Redacted {
+        self.value("", reference)
     }
 
     /// Masks tokens and the project's own secrets, and nothing that only looks like a secret. This
@@ -243,7 +251,10 @@ impl Redactor {
         label: Option<&Label>,
         text: &str,
     ) -> Vec<Range<usize>> {
-        if label == Some(&Label::Encrypted) && !self.classifier.is_declared_non_secret(key) {
+        if label == Some(&Label::Encrypted)
+            && !self.classifier.is_declared_non_secret(key)
+            && !is_only_secret_reference(text)
+        {
             return merge_ranges(Vec::from_iter(Some(0..text.len())));
         }
         let (name, start) = self.classifier.effective_name(key, label, text);
@@ -276,7 +287,12 @@ impl Redactor {
         let is_multiline = text.contains('\n');
         let mut ranges = classifier.secret_ranges_in_value(name, text, is_multiline);
         ranges.extend(self.known_secret_ranges(text, false));
-        ranges.extend(unfinished_url_passwords(text));
+        match WithoutReferences::new(text, is_multiline) {
+            Some(rest) => ranges.extend(
+                rest.outside_references(Vec::from_iter(unfinished_url_passwords(&rest.text))),
+            ),
+            None => ranges.extend(unfinished_url_passwords(text)),
+        }
         if is_multiline {
             let trimmed = |line: Range<usize>| {
                 let spaces = line.len() - text[line.clone()].trim_start().len();
@@ -308,7 +324,9 @@ impl Redactor {
         text: &str,
         is_free_text: bool,
     ) -> impl Iterator<Item = Range<usize>> {
+        // The index may have a reference from the time when those were taken for secrets.
         on_char_boundaries(text, self.matcher.ranges_to_mask(text.as_bytes(), is_free_text))
+            .filter(|range| !is_only_secret_reference(&text[range.clone()]))
     }
 
     /// `text[span]`, with a mask for each range that overlaps it. `ranges` must be sorted and

@@ -243,6 +243,7 @@ fn running_pids(project: &Project) -> Result<BTreeMap<String, Vec<i32>>> {
 }
 
 /// The variables that each running service got from the layers at its launch, by service name.
+/// Fetched values are left out, because the result goes into snapshots.
 pub fn launched_variables(project: &Project) -> Result<BTreeMap<String, Overrides>> {
     let mut variables = BTreeMap::new();
     let process_index = ProcessIndex::lazy();
@@ -250,7 +251,9 @@ pub fn launched_variables(project: &Project) -> Result<BTreeMap<String, Override
         if !record.tree.members_in(&process_index).is_empty()
             && let Some(launch) = project.store.decrypt_launch(&record)?
         {
-            variables.insert(record.name, launch.variables);
+            let Launch { variables: mut own, fetched, .. } = launch;
+            own.retain(|name, _| !fetched.variables.contains_key(name));
+            variables.insert(record.name, own);
         }
     }
     Ok(variables)

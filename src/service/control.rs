@@ -7,6 +7,7 @@ use serde::Serialize;
 
 use super::action::ServiceAction;
 use super::dependencies::dependencies;
+use super::fetch::{FetchRequest, answers_after_recovery, fetch_for_rollback, fetch_launches};
 use super::job::{Decision, Job, JobPlanner};
 use super::probe::required_port;
 use super::registry::ServiceRegistry;
@@ -58,13 +59,17 @@ pub fn control(
             continue;
         }
         match planner.decide(service, progress)? {
-            Decision::Run(job) => match port_conflict(&port_owners, &job) {
-                Some(report) => reports.push(report),
-                None => jobs.push(*job),
-            },
+            Decision::Run(job) => jobs.push(*job),
             Decision::Skip(report) => reports.push(report),
         }
     }
+    fetch_values(project, &state, &registry, &mut jobs)?;
+    jobs.retain(|job| {
+        let conflict = port_conflict(&port_owners, job);
+        let has_free_port = conflict.is_none();
+        reports.extend(conflict);
+        has_free_port
+    });
 
     let redactor = project.redactor(&secrets::collect_secrets(project, selection, &[&state]))?;
     let mut runner = Runner::new(project, &redactor);
@@ -95,6 +100,24 @@ pub fn control(
         Some(error) => Err(error),
         None => Ok(ControlOutcome { status, services: reports }),
     }
+}
+
+/// Fetches the values of the launches again, so that a start picks up a rotated secret.
+fn fetch_values(
+    project: &Project,
+    state: &State,
+    registry: &ServiceRegistry,
+    jobs: &mut [Job],
+) -> Result<()> {
+    let mut requests = Vec::new();
+    for launch in jobs.iter_mut().filter_map(|job| job.new.as_mut()) {
+        let last = registry.get(project, &launch.service.name)?.last_launch.as_ref();
+        requests.push(FetchRequest { launch, reusable: answers_after_recovery(project, last)? });
+    }
+    fetch_launches(project, state, requests).into_iter().collect::<Result<()>>()?;
+    let pairs = jobs.iter_mut().filter_map(|job| job.old.as_mut().zip(job.new.as_ref()));
+    fetch_for_rollback(project, state, pairs);
+    Ok(())
 }
 
 /// Records the action in the audit log, unless the action skipped every service.

@@ -6,6 +6,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
+use super::own_fetching::is_unresolved;
+use super::remote_values::is_unreadable;
 use super::turbo::TurboFilter;
 use crate::config::{NamedFile, Service};
 use crate::format::{FileFormat, Loader};
@@ -133,11 +135,11 @@ impl DeliveryPlanner<'_> {
         resolution.and_then(|resolution| resolution.finish(&Answers::new())).unwrap_or_default()
     }
 
-    /// The definitions whose value the app would not have. An app decrypts another tool's
-    /// ciphertext by itself, so those values are left out.
+    /// The definitions whose value the app would not have. Another tool's ciphertext is left
+    /// out until it has been decrypted.
     fn wrong_values<'v>(&self, view: &'v AppView) -> Vec<&'v Definition> {
         let is_wrong = |wanted: &&Definition| {
-            wanted.access_error().is_none()
+            !is_unreadable(wanted)
                 && view.value(&wanted.name) != wanted.value.as_ref()
                 && !self.is_overridden_on_purpose(view, wanted)
         };
@@ -157,6 +159,7 @@ impl DeliveryPlanner<'_> {
         };
         self.service.is_discovered
             && !is_hidden_from_apps(wanted)
+            && !(wanted.is_fetched() && is_unresolved(inherited))
             && !definitions.any(is_copied_from)
     }
 

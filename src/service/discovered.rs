@@ -6,6 +6,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 
 use super::launch::{LaunchContext, layers_of, port_reference_in};
+use super::remote_values::KnownAnswers;
 use crate::config::{Service, is_valid_name};
 use crate::diagnostic::ServiceNote;
 use crate::error::Result;
@@ -68,9 +69,11 @@ impl DiscoveredService {
             environment: environment.filter(|name| is_valid_name(name)),
             time: None,
             apps: &self.apps,
+            answers: KnownAnswers::default(),
         };
         let mut launch = context.plan(project, &self.service, state, None)?;
         launch.always_passed.clear();
+        launch.fetched.missing.clear();
         for app in launch.apps.values_mut() {
             app.port = app.port.take().map(|port| port_reference_in(&app.variables, port));
         }
@@ -92,6 +95,10 @@ impl DiscoveredService {
         is_outdated: &dyn Fn(&str) -> bool,
     ) -> Result<Launch> {
         let mut launch = self.launch(project, state)?;
+        // What the server has decrypted from such a file is outdated.
+        launch.input_hashes.retain(|file, _| {
+            state.encrypted_by(file).is_none() || !self.has_changed_since_start(project, file)
+        });
         let mut replaced = BTreeSet::new();
         let of_apps = launch.apps.values_mut().flat_map(|app| &mut app.variables);
         for (name, value) in launch.variables.iter_mut().chain(of_apps) {
@@ -113,16 +120,18 @@ impl DiscoveredService {
         Ok(launch)
     }
 
+    fn has_changed_since_start(&self, project: &Project, file: &TreePath) -> bool {
+        let changed = fs::changed_at(&file.to_path(&project.repo().root));
+        changed
+            .zip(self.server_started)
+            .is_some_and(|(changed, started)| changed > started + CLOCK_TOLERANCE)
+    }
+
     /// Whether the server probably has outdated values. The values that an app loads itself are not
     /// visible from outside, so this compares the server's start time with the files' change times.
     pub fn is_stale(&self, project: &Project, selection: &Selection, state: &State) -> bool {
         let Ok(launch) = self.launch(project, state) else { return false };
-        let changed_since_start = |file: &TreePath| {
-            let changed = fs::changed_at(&file.to_path(&project.repo().root));
-            changed
-                .zip(self.server_started)
-                .is_some_and(|(changed, started)| changed > started + CLOCK_TOLERANCE)
-        };
+        let changed_since_start = |file: &TreePath| self.has_changed_since_start(project, file);
         let is_current = |name: &String| {
             launch
                 .variables
@@ -131,8 +140,11 @@ impl DiscoveredService {
         };
         let inherited_all_values = self.service.packages.is_empty()
             && !launch.variables.is_empty()
+            && launch.needs.unknown.is_empty()
             && launch.variables.keys().all(is_current);
-        let layers = layers_of(project, selection, &self.service, state);
+        let mut layers = layers_of(project, selection, &self.service, state);
+        // The time of a named pipe changes whenever it is read.
+        layers.retain(|layer| !state.pipes.contains(layer));
         self.service.files.iter().any(changed_since_start)
             || (!inherited_all_values && layers.iter().any(changed_since_start))
             || !missing_variables(&launch).is_empty()

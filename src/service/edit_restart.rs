@@ -91,8 +91,12 @@ impl EditPlanner<'_> {
         }
         let errors = find_errors(project, selection, state, &service.dir, resolved)?;
         let is_in_changed_variable = |error: &&Problem| {
-            let is_changed =
-                |name: &String| diff.variables.contains(name) && service.uses_key(name);
+            // A value that is not fetched yet cannot be checked.
+            let is_changed = |name: &String| {
+                diff.variables.contains(name)
+                    && service.uses_key(name)
+                    && !resolved.get(name).is_some_and(|definition| definition.needs_fetching)
+            };
             error.variable.as_ref().is_some_and(is_changed)
         };
         let is_in_changed_file = |error: &&Problem| {

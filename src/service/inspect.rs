@@ -144,12 +144,20 @@ fn inspect_service(
 ) -> InspectedService {
     let launch = if status.discovered.is_none() { status.last_launch.as_ref() } else { None };
     let mut file_values = Overrides::new();
+    let mut remote_names = BTreeSet::new();
+    let mut unknown_names = BTreeSet::new();
+    let mut missing_names = BTreeSet::new();
     let mut resolved = Resolved::default();
     let mut files = Vec::new();
     let mut command = None;
     if let Some(service) = status.service() {
         match plan_launch(project, selection, service, state, launch) {
-            Ok(planned) => file_values = planned.variables,
+            Ok(planned) => {
+                file_values = planned.variables;
+                remote_names.extend(planned.fetched.variables.into_keys());
+                unknown_names = planned.needs.unknown;
+                missing_names = planned.fetched.missing;
+            }
             Err(error) => project.notes.note(error),
         }
         // A value can be secret because of its source, even if it does not look like a secret.
@@ -160,6 +168,7 @@ fn inspect_service(
             command = Some(redactor.text(&Value::new(&service.command)));
         }
     }
+    remote_names.extend(launch.iter().flat_map(|launch| launch.fetched.variables.keys().cloned()));
     let is_injected = |name: &String| {
         let is_given = |launch: &Launch| !matches!(launch.always_passed.get(name), Some(None));
         status.is_running && launch.is_some_and(|launch| launch.service.inject && is_given(launch))
@@ -167,18 +176,32 @@ fn inspect_service(
     let must_be_passed = status.variables_to_pass(project, selection, state);
     let is_from_shell = |name: &String| {
         !file_values.contains_key(name)
+            && !remote_names.contains(name)
             && !launch.is_some_and(|launch| launch.variables.contains_key(name))
     };
     let describe_variable = |name: &String| {
         let live_value = live.get(name);
         let file_value = file_values.get(name).and_then(Option::as_ref);
+        let has_changed_since = |launch: &Launch| {
+            launch.variables.get(name) != file_values.get(name)
+                || missing_names.contains(name) && !launch.fetched.missing.contains(name)
+        };
         let differs = match (live_value, file_value) {
+            // A real value cannot be compared with its reference.
+            (Some(_), _) if unknown_names.contains(name) => launch.is_some_and(has_changed_since),
             (Some(live_value), Some(file_value)) => live_value != file_value,
             (Some(_), None) => launch.is_some_and(|launch| launch.variables.contains_key(name)),
             (None, Some(_)) => is_injected(name) || must_be_passed.contains(name),
             (None, None) => false,
         };
-        let redact = |value| redact_variable(redactor, name, value, resolved.get(name));
+        let redact = |value: &Value| {
+            let as_written = resolved.get(name).and_then(|definition| definition.value.as_ref());
+            let is_reference = unknown_names.contains(name) && Some(value) == as_written;
+            if remote_names.contains(name) && !is_reference && !value.expose().is_empty() {
+                return redactor.resolved_value(name, None, value, std::slice::from_ref(value));
+            }
+            redact_variable(redactor, name, value, resolved.get(name))
+        };
         let (value, live_is_secret) = live_value.map(redact).unzip();
         let (file_value, file_is_secret) = file_value.map(redact).unzip();
         let is_secret = live_is_secret == Some(true) || file_is_secret == Some(true);

@@ -239,6 +239,10 @@ impl JobPlanner<'_> {
         let Self { project, selection, state, .. } = *self;
         let service = &launch.service;
         let resolved = definitions(project, launch, &service.dir, state)?;
+        // Any variable that seems to be missing may be in a layer that has not been read.
+        if !resolved.unread_layers.is_empty() {
+            return Ok(());
+        }
         // `plan_launch` has already rejected the needed values that cannot be decrypted.
         let is_unresolved = |definition: &&Definition| {
             definition.failure.is_some()
@@ -253,7 +257,10 @@ impl JobPlanner<'_> {
         for problem in
             crate::check::find_errors(project, selection, state, &service.dir, &resolved)?
         {
-            if problem.variable.as_ref().is_some_and(|name| service.uses_key(name)) {
+            let is_checked = |name: &String| {
+                service.uses_key(name) && !launch.fetched.variables.contains_key(name)
+            };
+            if problem.variable.as_ref().is_some_and(is_checked) {
                 let message = format!("{}{}", problem.location_prefix(), problem.message);
                 project.notes.note(Error::new(Kind::Invalid, message));
             }

@@ -24,6 +24,8 @@ impl LaunchDiff {
             delivery = differing_keys(&old.always_passed, &new.always_passed);
             delivery.extend(differing_keys(&old.needs.obstacles, &new.needs.obstacles));
         }
+        // The service runs with a reference as its value, or an encrypted value may have changed.
+        delivery.extend(new.fetched.missing.difference(&old.fetched.missing).cloned());
         let diff = Self {
             variables: differing_keys(&old.variables, &new.variables),
             delivery,

@@ -4,8 +4,9 @@
 use std::collections::BTreeSet;
 use std::io::PipeWriter;
 
+use super::fetch::check_fetched;
 use super::parallel::map_in_parallel;
-use super::secrets::add_inherited;
+use super::secrets::{add_fetched, add_inherited};
 use super::supervisor::LogSetup;
 use crate::config::ReadinessCheck;
 use crate::error::Result;
@@ -17,15 +18,20 @@ use crate::store::Launch;
 /// A waiting supervisor takes two file descriptors of this process, and macOS allows only 256.
 const MAX_EARLY_SUPERVISORS: usize = 32;
 
-/// A launch, and what is needed to log its output.
+/// A launch that has all of its values, and what is needed to log its output. A service can be
+/// started only from this type, and only `prepare_launches` can make it.
 pub struct PreparedLaunch<'a> {
-    pub launch: &'a Launch,
+    launch: &'a Launch,
     pub log: LogSetup,
     /// A supervisor that was started ahead of time, and its pipe.
     pub supervisor: Option<(Supervisor, PipeWriter)>,
 }
 
-impl PreparedLaunch<'_> {
+impl<'a> PreparedLaunch<'a> {
+    pub fn launch(&self) -> &'a Launch {
+        self.launch
+    }
+
     pub fn start_supervisor(&self) -> Result<(Supervisor, PipeWriter)> {
         let pattern = match &self.launch.service.ready.check {
             ReadinessCheck::Log { pattern } => Some(pattern.as_str()),
@@ -55,6 +61,7 @@ pub fn prepare_launches<'a>(
     others.add(from_compose);
     let remembered = project.store.remember_service_secrets(&from_files, &inherited);
     let prepare = |launch: &&'a Launch| {
+        check_fetched(launch)?;
         remembered.clone()?;
         Ok(PreparedLaunch { launch, log: log_setup(project, &others, launch)?, supervisor: None })
     };
@@ -86,6 +93,9 @@ fn secrets_of(project: &Project, launches: &[&Launch]) -> (Secrets, Secrets) {
     let variables: BTreeSet<_> = launches.iter().flat_map(|launch| &launch.variables).collect();
     for (name, value) in variables {
         from_files.collect_from_value(classifier, name, &value.clone().unwrap_or_default());
+    }
+    for launch in launches {
+        add_fetched(&mut from_files, classifier, launch);
     }
     // A container can have an env file that is no layer.
     let plans = launches.iter().filter_map(|launch| launch.containers.as_ref());

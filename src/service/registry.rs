@@ -224,6 +224,8 @@ impl ServiceStatus<'_> {
     pub fn is_stale(&self, project: &Project, selection: &Selection, state: &State) -> bool {
         if let Some(found) = self.compose.as_ref().filter(|found| !found.containers.is_empty())
             && let Ok(wanted) = found.plan(project, selection, state)
+            // Containers cannot be compared with values that have not been fetched.
+            && wanted.fetched.missing.is_empty()
         {
             // The record says nothing about containers that the user has created since.
             let is_newer = |container: &EngineContainer| {

@@ -6,6 +6,7 @@ use jiff::Timestamp;
 
 use super::control::ControlOutcome;
 use super::edit_restart::{EditPlanner, PlannedRestart};
+use super::fetch::{FetchRequest, fetch_for_rollback, fetch_launches};
 use super::job::Job;
 use super::registry::{ServiceRegistry, ServiceStatus};
 use super::report::{Report, ReportStatus};
@@ -95,17 +96,20 @@ impl RestartTracker {
         let affected = self.take_affected(&planner, &registry);
 
         let mut jobs = Vec::new();
-        let mut not_restarted = Vec::new();
+        let mut errors = Vec::new();
         for status in registry.services.iter().filter(|status| affected.contains(&status.name)) {
             match self.job_for(&planner, status) {
                 Ok(job) => jobs.extend(job),
-                Err(error) => {
-                    let report =
-                        Report::new(&status.name, ReportStatus::NotRestarted, status.pid());
-                    let reason = Some(redactor.text(&Value::new(error.message)));
-                    not_restarted.push(Report { reason, ..report });
-                }
+                Err(error) => errors.push((status.name.clone(), error)),
             }
+        }
+        errors.extend(self.fetch_values(project, state, &mut jobs));
+        let mut not_restarted = Vec::new();
+        for (name, error) in errors {
+            let pid = registry.get(project, &name)?.pid();
+            let reason = Some(redactor.text(&Value::new(error.message)));
+            not_restarted
+                .push(Report { reason, ..Report::new(&name, ReportStatus::NotRestarted, pid) });
         }
         // `restart_ended` takes out the services that did get their restart.
         self.waiting_for_failed.extend(jobs.iter().map(|job| job.name.clone()));
@@ -114,6 +118,25 @@ impl RestartTracker {
         let restart =
             (!jobs.is_empty()).then_some(PlannedRestart { jobs, redactor, planned_after });
         Ok(RestartPlan { restart, not_restarted })
+    }
+
+    /// Removes the jobs whose values cannot be fetched, and returns their names with the errors.
+    fn fetch_values(
+        &mut self,
+        project: &Project,
+        state: &State,
+        jobs: &mut Vec<Job>,
+    ) -> Vec<(String, Error)> {
+        let launches = jobs.iter_mut().filter_map(|job| job.new.as_mut());
+        let (names, requests): (Vec<_>, Vec<_>) =
+            launches.map(|new| (new.service.name.clone(), FetchRequest::reusing(new))).unzip();
+        let results = names.into_iter().zip(fetch_launches(project, state, requests));
+        let errors: Vec<_> = results.filter_map(|(name, it)| Some((name, it.err()?))).collect();
+        self.blocked_by_error.extend(errors.iter().map(|(name, _)| name.clone()));
+        jobs.retain(|job| errors.iter().all(|(name, _)| *name != job.name));
+        let pairs = jobs.iter_mut().filter_map(|job| job.old.as_mut().zip(job.new.as_ref()));
+        fetch_for_rollback(project, state, pairs);
+        errors
     }
 
     /// The names of the services that may need a restart now.

@@ -14,6 +14,7 @@ use super::port_conflicts::check_other_trees;
 use super::prepare::{log_setup, prepare_launches};
 use super::probe::Probe;
 use super::report::{Report, ReportStatus};
+use super::secrets::add_fetched;
 use super::start_wave::Wave;
 use super::stop::{PreviousRun, StopJob, StopOutcome};
 use crate::config::Service;
@@ -274,7 +275,7 @@ impl<'a> Runner<'a> {
             }
             let mut wave = Wave::new(self.project, self.ready_timeout);
             for prepared in startable {
-                let previous = self.take_previous_run(prepared.launch);
+                let previous = self.take_previous_run(prepared.launch());
                 wave.add(prepared, previous);
             }
             self.interrupted |= wave.start(&self.interrupt, is_required, progress);
@@ -301,13 +302,23 @@ impl<'a> Runner<'a> {
             ));
         }
         check_same_project(&self.project.store, launch, &self.project.repo().root)?;
-        let secrets = ComposeInvocation::check(self.project, launch, self.redactor)?;
+        let secrets = self.check_compose(launch)?;
         Probe::for_launch(launch)?;
         // A service that ran beside the other work trees before must get its chance to run again.
         if !self.is_rolling_back {
             check_other_trees(self.project, launch)?;
         }
         Ok(secrets)
+    }
+
+    fn check_compose(&self, launch: &Launch) -> Result<Secrets> {
+        if launch.containers.is_none() || launch.fetched.answers.is_empty() {
+            return ComposeInvocation::check(self.project, launch, self.redactor);
+        }
+        // An error of Compose can quote a value that was fetched after the redactor was made.
+        let mut secrets = self.redactor.secrets().clone();
+        add_fetched(&mut secrets, &self.project.classifier, launch);
+        ComposeInvocation::check(self.project, launch, &self.project.redactor(&secrets)?)
     }
 
     /// An external service with a `restart` command needs no stop, unless git env started its

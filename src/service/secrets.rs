@@ -6,7 +6,7 @@ use std::path::Path;
 use crate::error::Result;
 use crate::project::{Project, Selection};
 use crate::secret::{Classifier, Redactor, Secrets};
-use crate::store::State;
+use crate::store::{Launch, State};
 use crate::value::{Value, Variables};
 
 /// The secrets in `states`, and the secrets in git env's own environment variables.
@@ -34,6 +34,19 @@ pub(super) fn redactor_with_environments<'a>(
 pub(super) fn add_inherited(secrets: &mut Secrets, classifier: &Classifier, inherited: &Variables) {
     for (name, value) in inherited.iter().filter(|(name, value)| !is_path_variable(name, value)) {
         secrets.collect_from_inherited(classifier, name, value);
+    }
+}
+
+/// Adds the fetched values of `launch`, which are secrets whatever they look like.
+pub(super) fn add_fetched(secrets: &mut Secrets, classifier: &Classifier, launch: &Launch) {
+    for (name, pieces) in &launch.fetched.variables {
+        for piece in pieces {
+            if classifier.is_declared_non_secret(name) {
+                secrets.insert_inherited(name, piece);
+            } else {
+                secrets.insert(name, piece);
+            }
+        }
     }
 }
 

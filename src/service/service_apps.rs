@@ -1,6 +1,6 @@
 //! Finds the apps of a service and their loaders, and has the delivery of their values planned.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::app_loaders::{running_loaders, runs_app_code};
 use super::app_process::app_of_command;
@@ -8,12 +8,14 @@ use super::delivery::{DeliveryPlanner, LoadingApp, needs_git_env};
 use super::launch_diff::differing_keys;
 use super::launch_environment::process_environment;
 use super::programs::is_task_runner;
+use super::remote_values::is_unreadable;
 use super::turbo::has_framework_prefix;
 use crate::config::Service;
 use crate::format::Loader;
 use crate::fs::TreePath;
 use crate::project::Project;
-use crate::resolve::{Resolved, Scope};
+use crate::resolve::{Definition, Resolved, Scope};
+use crate::source::Remote;
 use crate::store::{AppProcess, AppProcesses, Launch, Obstacle, Overrides, State};
 
 pub struct ServiceApps<'a> {
@@ -35,7 +37,8 @@ impl ServiceApps<'_> {
         let Self { project, state, directories } = *self;
         launch.apps = self.processes(&launch.service, found);
         if let Some(earlier) = earlier {
-            update_inherited(launch, earlier);
+            update_inherited(launch, earlier, &self.remote_names());
+            self.remove_outdated_remote_values(launch, earlier);
         }
         let mut apps = Vec::new();
         for (dir, process) in &launch.apps {
@@ -121,6 +124,30 @@ impl ServiceApps<'_> {
         }
     }
 
+    fn definitions(&self) -> impl Iterator<Item = &Definition> {
+        self.directories.values().flat_map(|(_, resolved)| resolved.effective_definitions())
+    }
+
+    /// The variables whose value another program supplies.
+    fn remote_names(&self) -> BTreeSet<&String> {
+        self.definitions().filter(|it| !it.remotes.is_empty()).map(|it| &it.name).collect()
+    }
+
+    /// A service that was started under `op run` or `dotenvx run` has inherited the real values.
+    /// It loses them when their encrypted file has changed, or the user asks for fresh values.
+    fn remove_outdated_remote_values(&self, launch: &mut Launch, earlier: &Launch) {
+        let is_refreshed = self.project.caller.refresh && launch.service.is_discovered;
+        let changed = differing_keys(&earlier.input_hashes, &launch.input_hashes);
+        let is_outdated = |remote: &Remote| {
+            is_refreshed || matches!(remote, Remote::File(file) if changed.contains(file))
+        };
+        for definition in self.definitions().filter(|_| launch.service.fetch) {
+            if definition.remotes.iter().any(is_outdated) {
+                launch.inherited.remove(&definition.name);
+            }
+        }
+    }
+
     /// The apps of `service`. The directory of a task runner counts only if a server runs there.
     fn processes(&self, service: &Service, found: &AppProcesses) -> AppProcesses {
         let has_own_app = service.packages.is_empty() || found.contains_key(&service.dir);
@@ -156,7 +183,8 @@ impl ServiceApps<'_> {
 ///
 /// A service that was started manually may rely on its shell to export the files, as with `source
 /// .env`. So it gets the new values in their place, and new variables too if it inherited all others.
-fn update_inherited(launch: &mut Launch, earlier: &Launch) {
+/// The `remote` variables are left out of that, so that they can be fetched again.
+fn update_inherited(launch: &mut Launch, earlier: &Launch, remote: &BTreeSet<&String>) {
     let Launch { service, inherited, variables, apps, .. } = launch;
     let mut changed = differing_keys(&earlier.variables, variables);
     for package in &service.packages {
@@ -171,6 +199,7 @@ fn update_inherited(launch: &mut Launch, earlier: &Launch) {
         let was_inherited = inherited.remove(&name).is_some();
         if (was_inherited || has_inherited_all)
             && service.is_discovered
+            && !(service.fetch && remote.contains(&name))
             && let Some(Some(value)) = variables.get(&name)
         {
             inherited.insert(name, value.clone());
@@ -180,7 +209,6 @@ fn update_inherited(launch: &mut Launch, earlier: &Launch) {
 
 /// The value of each variable, except those that cannot be decrypted.
 pub fn readable_values(resolved: &Resolved) -> Overrides {
-    let readable =
-        resolved.effective_definitions().filter(|definition| definition.access_error().is_none());
+    let readable = resolved.effective_definitions().filter(|definition| !is_unreadable(definition));
     readable.map(|definition| (definition.name.clone(), definition.value.clone())).collect()
 }

@@ -35,7 +35,7 @@ impl<'a> Wave<'a> {
     }
 
     pub fn add(&mut self, prepared: PreparedLaunch<'a>, previous: PreviousRun) {
-        let launch = prepared.launch;
+        let launch = prepared.launch();
         let log_start = LogPosition::end(prepared.log.path());
         let readiness = ReadinessWait {
             launch,

@@ -7,9 +7,11 @@ use serde::{Deserialize, Serialize};
 
 use super::dependencies::waves;
 use super::external_owner::is_running_here;
+use super::fetch::{FetchRequest, fetch_launches};
 use super::launch::{LaunchContext, plan_launch};
 use super::launch_diff::LaunchDiff;
 use super::registry::{ServiceRegistry, ServiceStatus};
+use super::remote_values::KnownAnswers;
 use super::report::Report;
 use super::runner::Runner;
 use super::undeliverable::check_deliverable;
@@ -18,7 +20,7 @@ use crate::diagnostic::{ServiceHint, TransactionHint};
 use crate::error::{Error, Kind, Result};
 use crate::process::ProcessTree;
 use crate::project::{Progress, Project, Selection};
-use crate::store::{Launch, ServiceRecord, State};
+use crate::store::{KeptAnswers, Launch, ServiceRecord, State};
 
 /// A service as it was before the first trial.
 #[derive(Clone, Serialize, Deserialize)]
@@ -92,8 +94,10 @@ impl TrialService {
         if self.service.external.is_none() || self.record.is_some() {
             return Ok(());
         }
-        let launch = plan_launch(project, selection, &self.service, state, None)?;
+        let mut launch = plan_launch(project, selection, &self.service, state, None)?;
         if is_running_here(project, &launch) {
+            // The end of the bisect must be able to start it again.
+            fetch_one(project, state, FetchRequest::reusing(&mut launch))?;
             let record = project.store.new_service_record(&launch, ProcessTree::empty())?;
             project.store.write_service_record(&record)?;
             self.record = Some(record);
@@ -118,12 +122,14 @@ impl TrialService {
     }
 
     /// The launch with the values of `trial`. As after a change, a running service keeps the
-    /// inherited variables and the environment that it was started with.
+    /// inherited variables and the environment that it was started with, and its fetched values.
+    /// `earlier_answers` has what the trials have fetched so far, and gets what this one fetches.
     pub fn plan_launch(
         &self,
         project: &Project,
         selection: &Selection,
         [current, trial]: [&State; 2],
+        earlier_answers: &mut KeptAnswers,
     ) -> Result<Launch> {
         let mut selection = selection.clone();
         let mut shell = &project.inherited;
@@ -132,14 +138,21 @@ impl TrialService {
             shell = &launch.inherited;
         }
         let apps = self.original_launch().map(|launch| launch.apps.clone()).unwrap_or_default();
+        let original = self.original_launch().map(|launch| launch.fetched.answers.clone());
+        let mut reusable = original.unwrap_or_default();
+        reusable.add(earlier_answers);
+        let answers = KnownAnswers { kept: Some(&reusable), fresh: None };
         let plan = |project: &Project, state| {
             let (inherited, environment) = (&project.inherited, selection.environment.as_deref());
-            let context = LaunchContext { inherited, environment, time: None, apps: &apps };
+            let context =
+                LaunchContext { inherited, environment, time: None, apps: &apps, answers };
             context.plan(project, &self.service, state, None)
         };
         let values = |project: &Project| Ok(plan(project, current)?.variables);
-        let launch = plan(&project.without_copied_values(shell, values), trial)?;
+        let mut launch = plan(&project.without_copied_values(shell, values), trial)?;
         check_deliverable(&launch)?;
+        fetch_one(project, trial, FetchRequest { launch: &mut launch, reusable })?;
+        earlier_answers.add(&launch.fetched.answers);
         Ok(launch)
     }
 
@@ -147,6 +160,10 @@ impl TrialService {
     pub fn needs_restart(&self, running: &Launch, wanted: &Launch) -> bool {
         LaunchDiff::between(running, wanted).affects(&self.service)
     }
+}
+
+fn fetch_one(project: &Project, state: &State, request: FetchRequest) -> Result<()> {
+    fetch_launches(project, state, vec![request]).into_iter().collect()
 }
 
 /// Fails if git env could not start the service again as it runs now.

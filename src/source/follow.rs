@@ -201,5 +201,8 @@ impl<'a> ReferenceFollower<'a> {
 
 fn encrypted_by_tool_error(target: &FileTarget, tool: EncryptionTool) -> Error {
     let path = &target.written_path;
-    unavailable(format!("{path} is encrypted by {}, and cannot be read", tool.name()))
+    unavailable(format!(
+        "{path} is encrypted by {}, and `$file:` reads only plain values",
+        tool.name()
+    ))
 }

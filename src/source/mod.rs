@@ -7,9 +7,15 @@ mod dynamic;
 mod fetch;
 mod files;
 mod follow;
+mod managers;
+mod remote;
 mod request;
 mod target;
+mod tools;
 
 pub use fetch::Sources;
+pub use managers::SecretManagers;
+pub use remote::{Fetched, Remote, SecretReference, WrittenReference};
 pub use request::{Answers, Request};
 pub use target::FileTarget;
+pub use tools::EncryptionTools;

@@ -43,6 +43,11 @@ pub struct DeliveryNeeds {
     pub required: BTreeSet<String>,
     /// The variables for which an app would not have the right value, with the reason.
     pub obstacles: BTreeMap<String, Obstacle>,
+    /// The variables whose value is not known, because it has not been fetched. This includes those
+    /// that the service fetches by itself.
+    pub unknown: BTreeSet<String>,
+    /// The files that the values were resolved from.
+    pub layers: BTreeSet<TreePath>,
 }
 
 /// The reason why git env cannot give an app the value of a variable.

@@ -7,7 +7,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{AppProcesses, ContainerPlan, DeliveryNeeds, Overrides, Store, record};
+use super::{AppProcesses, ContainerPlan, DeliveryNeeds, FetchedValues, Overrides, Store, record};
 use crate::config::Service;
 use crate::error::Result;
 use crate::fs::{self, TreePath};
@@ -47,6 +47,8 @@ pub struct Launch {
     /// Set if Compose runs the service.
     #[serde(default)]
     pub containers: Option<ContainerPlan>,
+    #[serde(default)]
+    pub fetched: FetchedValues,
 }
 
 /// A service that was started. Only `launch` is encrypted, so that stopping it needs no key.

@@ -29,6 +29,9 @@ pub struct State {
     /// Files that exist but could not be read. Only an operation that needs such a file fails.
     #[serde(skip)]
     pub unreadable: BTreeMap<TreePath, Error>,
+    /// Config files that are named pipes. Their content is never in a state.
+    #[serde(skip)]
+    pub pipes: BTreeSet<TreePath>,
     /// Files that a planned change deletes. They are still on disk, and must not be loaded from it.
     #[serde(skip)]
     pub removed: BTreeSet<TreePath>,
@@ -59,6 +62,22 @@ impl State {
     /// The bytes of a file, or `None` if the file is missing.
     pub fn content(&self, path: &TreePath) -> Option<&Content> {
         self.files.get(path).map(|file| &file.content)
+    }
+
+    /// Whether `path` is a file or a named pipe.
+    pub fn has_layer(&self, path: &TreePath) -> bool {
+        self.files.contains_key(path) || self.pipes.contains(path)
+    }
+
+    /// Whether sops has encrypted the file as a whole, names included.
+    pub fn is_wrapped_by_sops(&self, path: &TreePath) -> bool {
+        let tool = |content: &Content| EncryptionTool::of_whole_file(path, content.expose());
+        self.content(path).and_then(tool) == Some(EncryptionTool::Sops)
+    }
+
+    /// Whether only another program can tell which variables the layer `path` has.
+    pub fn hides_names(&self, path: &TreePath) -> bool {
+        self.pipes.contains(path) || self.is_wrapped_by_sops(path)
     }
 
     /// Fills `removed` with the files that only `before` has.
@@ -142,7 +161,7 @@ impl State {
     pub fn file_errors(&self) -> impl Iterator<Item = Error> {
         let paths = self.files.keys().chain(self.unreadable.keys());
         paths
-            .filter(|path| FileFormat::of(path).is_supported())
+            .filter(|path| FileFormat::of(path).is_supported() && !self.is_wrapped_by_sops(path))
             .filter_map(|path| self.document(path).err())
             // A usage error means that the file's format turned out not to be supported.
             .filter(|error| error.kind != Kind::Usage)
@@ -158,7 +177,7 @@ impl State {
     /// a syntax error is editable, because the edit may fix the error.
     pub fn check_editable(&self, path: &TreePath) -> Result<()> {
         if let Some(tool) = self.encrypted_by(path) {
-            return Err(tool.error(path));
+            return Err(self.readable_document(path).err().unwrap_or_else(|| tool.error(path)));
         }
         match self.document(path) {
             Err(error) if error.kind == Kind::Usage => Err(error),

@@ -132,7 +132,7 @@ impl StateDirectory {
         let mut names = vec![".gitignore", "keys.json", "secrets.json"];
         // A predecessor may be a different project, so its permissions and its hub do not apply.
         if self.owner == Owner::Original {
-            names.extend(["allowed.json", "hub.json"]);
+            names.extend(["allowed.json", "references.json", "hub.json"]);
         }
         // This file marks the directory as complete, so it is copied last.
         names.push("format.json");

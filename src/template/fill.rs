@@ -247,6 +247,9 @@ impl<'a> FillPlan<'a> {
             let scope = self.project.scope_for_directory(self.selection, dir, None, &self.state);
             self.resolved.insert(dir.clone(), self.project.resolve(&scope, &self.state)?);
         }
+        if !self.resolved[dir].unread_layers.is_empty() {
+            return Ok(());
+        }
         let is_root = dir.as_str().is_empty();
         let planned = self.additions.iter_mut().rfind(|addition| {
             addition.key == key && (is_root || addition.file.parent().contains(dir))
@@ -275,7 +278,7 @@ impl<'a> FillPlan<'a> {
                 !is_blank
             });
             // A value that cannot be decrypted here still counts as set.
-            if has_real_value || definition.access_error().is_some() {
+            if has_real_value || definition.access_error().is_some() || definition.awaits_file() {
                 return Ok(());
             }
         }

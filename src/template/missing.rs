@@ -85,6 +85,10 @@ pub fn missing_entries<'a>(
     resolved: &Resolved,
     on_disk: &State,
 ) -> Vec<&'a Entry> {
+    // A layer that was not read may have any of them, and a template's value must not hide that.
+    if !resolved.unread_layers.is_empty() {
+        return Vec::new();
+    }
     let mut entries = template.entries();
     entries.retain(|entry| resolved.get(&entry.key).is_none());
     if !entries.is_empty() {

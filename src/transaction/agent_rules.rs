@@ -8,7 +8,7 @@ use super::plan::Plan;
 use crate::config::{SETTINGS_FILE, is_code_loading_variable};
 use crate::diagnostic::TransactionHint;
 use crate::error::{Error, Kind, Result};
-use crate::format::{Document, Entry, is_dotenv, references_in};
+use crate::format::{Document, Entry, has_secret_reference, is_dotenv, references_in};
 use crate::fs::TreePath;
 use crate::project::Project;
 use crate::resolve::is_template;
@@ -117,7 +117,10 @@ impl<'a> VariableRules<'a> {
                 if is_code_loading_variable(key) {
                     code_loading.insert(key);
                 }
-                if redactor.masks_entry(document, entry) || entry.template.as_file().is_some() {
+                if redactor.masks_entry(document, entry)
+                    || entry.template.as_file().is_some()
+                    || !document.secret_references(entry).is_empty()
+                {
                     secrets.insert(key);
                 }
             }
@@ -125,7 +128,7 @@ impl<'a> VariableRules<'a> {
         let overrides =
             plan.before.overrides.iter().filter_map(|(key, value)| Some((key, value.as_ref()?)));
         for (name, value) in project.inherited.iter().chain(overrides) {
-            if redactor.is_secret(name, value) {
+            if redactor.is_secret(name, value) || has_secret_reference(value.expose()) {
                 secrets.insert(name.as_str());
             }
         }

@@ -5,10 +5,11 @@ use super::checks::{check_plan, validation_errors};
 use super::compare::comparison_redactor;
 use super::impact::{self, Impact};
 use super::plan::{Observer, Options, Outcome, Plan, Restart};
+use super::references::admit_references;
 use crate::diagnostic::TransactionHint;
 use crate::error::{Error, Kind, Result};
 use crate::project::{Project, Selection, WriteSession};
-use crate::service::{AffectedService, Report, ReportStatus, Runner};
+use crate::service::{self, AffectedService, Report, ReportStatus, Runner};
 use crate::store::{AuditEntry, Status};
 
 impl WriteSession<'_> {
@@ -26,6 +27,7 @@ impl WriteSession<'_> {
         let redactor = comparison_redactor(project, selection, &plan.before, &plan.after)?;
         check_plan(project, plan, options, &redactor)?;
         check_valid(project, selection, plan, options)?;
+        admit_references(project, selection, plan, options)?;
 
         // The services restart with the commands and checks that they have after the change.
         let with_new_settings = project.with_changed_settings(&plan.before, &plan.after);
@@ -46,6 +48,8 @@ impl WriteSession<'_> {
             return Ok(Outcome { status: Status::Planned, ..outcome });
         }
 
+        service::fetch_for_change(project, [&plan.before, &plan.after], &mut to_restart)
+            .map_err(|error| Error { message: format!("{error}; nothing was changed"), ..error })?;
         let runner = Runner::new(project, &redactor);
         let transaction = Transaction {
             session: self,

@@ -15,6 +15,7 @@ mod leak_check;
 mod new_files;
 mod plan;
 mod recorder;
+mod references;
 mod symlinks;
 
 pub use agent_rules::{check_agent_may_access, check_other_authors_edits_kept};
@@ -23,4 +24,5 @@ pub use compare::{Comparison, comparison_redactor};
 pub use diff::{Diff, LineKind};
 pub use leak_check::reason_to_redirect_secret;
 pub use plan::{Observer, Options, Outcome, Plan, Restart};
+pub use references::admit_references;
 pub use symlinks::{SymlinkAliases, real_location};

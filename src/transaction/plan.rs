@@ -88,6 +88,8 @@ pub struct Options {
     pub allow_invalid: bool,
     /// Apply the change even to a read-only environment.
     pub allow_read_only: bool,
+    /// Put a plain value in place of a reference to a secret manager.
+    pub allow_plain: bool,
     /// This dry run is the first step of a real change. An attempt to change a read-only
     /// environment is therefore audited.
     pub is_preview: bool,

@@ -123,6 +123,11 @@ impl Row {
         self.effective_definition().is_some_and(|effective| effective.is_secret)
     }
 
+    /// Whether revealing would show more than the row does.
+    pub fn can_be_revealed(&self) -> bool {
+        self.effective_definition().is_some_and(|it| it.is_secret || it.needs_fetching)
+    }
+
     pub fn has_problem(&self) -> bool {
         self.details.as_ref().is_some_and(|details| !details.problems.is_empty())
     }

@@ -34,7 +34,7 @@ fn handle_variables_key(app: &mut App, key: KeyCode) {
             prompt::ask_for_value(app, row.id.clone(), None);
         }
         (KeyCode::Char('m'), _) if app.revealed.is_some() => app.revealed = None,
-        (KeyCode::Char('m'), Some(row)) if row.is_secret() => app.reveal(row.id.clone()),
+        (KeyCode::Char('m'), Some(row)) if row.can_be_revealed() => app.reveal(row.id.clone()),
         (KeyCode::Char('v'), row) => {
             app.request_editor(EditorRequest::File(row.and_then(Row::file)))
         }

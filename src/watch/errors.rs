@@ -1,7 +1,7 @@
 //! Runs `check` after each save, and tells its new errors from those that were there before.
 
 use super::event::Event;
-use crate::check::{Problem, Severity, check, is_same_error};
+use crate::check::{CheckOptions, Problem, Severity, check, is_same_error};
 use crate::error::Result;
 use crate::project::{Project, Selection};
 
@@ -37,7 +37,8 @@ impl KnownErrors {
 
 /// The errors that `git env check` reports.
 pub fn check_errors(project: &Project, selection: &Selection) -> Result<Vec<Problem>> {
-    let mut problems = project.notes.muted(|| check(project, selection, false, false))?.problems;
+    let mut problems =
+        project.notes.muted(|| check(project, selection, CheckOptions::default()))?.problems;
     problems.retain(|problem| problem.severity == Severity::Error);
     Ok(problems)
 }

@@ -1,7 +1,7 @@
 //! The text for the hints of `format`.
 
 use super::Wording;
-use crate::diagnostic::FormatHint;
+use crate::diagnostic::{FormatHint, SopsLayout};
 use crate::shell::shell_word;
 
 impl Wording for FormatHint {
@@ -59,17 +59,51 @@ impl Wording for FormatHint {
                  YAML anchor"
             ),
             Self::EditWholeFile { path } => format!("use `git env edit {}`", shell_word(path)),
-            Self::UseDotenvx { path } => {
-                let file = shell_word(path);
+            Self::UseDotenvx { path, key } => {
+                let (file, key) = (shell_word(path), shell_word(key.as_deref().unwrap_or("KEY")));
                 format!(
-                    "use `dotenvx run -f {file} -- COMMAND` or `dotenvx set KEY VALUE -f {file}`"
+                    "change it with `dotenvx set {key} VALUE -f {file}`, or move its values to \
+                     git env with `git env import {file}`"
                 )
             }
-            Self::UseSops { path } => {
-                let file = shell_word(path);
-                format!("use `sops decrypt {file}` or `sops edit {file}`")
+            Self::UseSops { path, key, layout } => sops_hint(path, key.as_deref(), *layout),
+            Self::InstallEncryptionTool { name } => format!(
+                "install {name} in a directory on your PATH; a copy that git tracks is never run"
+            ),
+            Self::DecryptByHand { is_sops, path } => {
+                let command = if *is_sops { "sops decrypt" } else { "dotenvx get -f" };
+                format!("if you trust the file, `{command} {}` says more", shell_word(path))
             }
+            Self::ProvideDotenvxKey => {
+                "put the private key in .env.keys beside the file, or in DOTENV_PRIVATE_KEY".into()
+            }
+            Self::RaiseFetchTimeout => {
+                "to wait longer, set `timeout` in the [references] table of .git-env.toml".into()
+            }
+            Self::OverrideCommandValue { key } => format!(
+                "give the value with `git env set -f .env.local {}`, or put it in single quotes \
+                 if it is not a command",
+                shell_word(key)
+            ),
             Self::UnlockGitCrypt => "run `git-crypt unlock` first".into(),
         }
     }
+}
+
+fn sops_hint(path: &str, key: Option<&str>, layout: SopsLayout) -> String {
+    let file = shell_word(path);
+    let types = match layout {
+        SopsLayout::Nested => return format!("change it with `sops edit {file}`"),
+        SopsLayout::DotenvWithOtherName => "--input-type dotenv --output-type dotenv ",
+        SopsLayout::Dotenv | SopsLayout::Wrapped => "",
+    };
+    let command = match key.filter(|_| layout != SopsLayout::Wrapped) {
+        Some(key) => {
+            format!("set {types}{file} {} '\"VALUE\"'", shell_word(&format!("[\"{key}\"]")))
+        }
+        None => format!("edit {types}{file}"),
+    };
+    format!(
+        "change it with `sops {command}`, or move its values to git env with `git env import {file}`"
+    )
 }

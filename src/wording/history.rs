@@ -32,6 +32,9 @@ impl Wording for HistoryNote {
                 "an older snapshot has this name too; the name now refers to the new snapshot"
                     .into()
             }
+            Self::RestoreKeepsPrivateKeys { file } => {
+                format!("{file} is not restored, because newer encrypted values may need its keys")
+            }
             Self::RestoreSkipsCommittedFile { file } => format!(
                 "{file} was not restored, because its committed version has changed since \
                  then; use `-f {}` to restore it anyway",

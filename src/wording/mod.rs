@@ -17,6 +17,7 @@ mod other_trees;
 mod platform;
 mod project;
 mod query;
+mod reference;
 mod run;
 mod scan;
 mod service;

@@ -67,9 +67,15 @@ impl Wording for ProjectNote {
             Self::SkippedForeignEncryptedFile { file } => {
                 format!("skipped {file}, because it was not written by git env")
             }
-            Self::SkippedPipeOrDevice { file } => {
-                format!("{file} is a pipe or device, and is skipped")
-            }
+            Self::SkippedDevice { file } => format!("{file} is a device or socket, and is skipped"),
+            Self::PipeNotRead { file } => format!(
+                "{file} is a named pipe, and was not read; it is read only to run an app or for \
+                 --reveal"
+            ),
+            Self::WrappedFileNotRead { file } => format!(
+                "sops has encrypted {file} together with its names, so it was not read; it is \
+                 decrypted only to run an app or for --reveal"
+            ),
             Self::StagedChangesNotApplied { keys } => {
                 format!(
                     "a change to {} is staged, and takes effect when you run `git env apply`",
@@ -91,6 +97,11 @@ impl Wording for ProjectNote {
 impl Wording for ProjectHint {
     fn text(&self) -> String {
         match self {
+            Self::StartPipeWriter => {
+                "start and unlock the program that serves it, such as 1Password, and approve its \
+                 request"
+                    .into()
+            }
             Self::RestoreOverwrittenFile { file, snapshot, is_tracked } => {
                 let restore = format!("git env restore {snapshot} -f {}", shell_word(file));
                 if *is_tracked {

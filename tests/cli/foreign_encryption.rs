@@ -17,6 +17,7 @@ fn project_with(env: &str) -> Sandbox {
 
 fn with_dotenvx(env: &str) -> Sandbox {
     let project = project_with(env);
+    project.use_encryption_tool("dotenvx");
     project.sh(&format!("dotenvx encrypt {DOTENVX_OPTIONS} && git add .env .gitignore"));
     project.git_with_identity(["commit", "-qm", "encrypted"]);
     project
@@ -75,7 +76,8 @@ fn assert_never_changed(project: &Sandbox, tool: &str) {
     assert_eq!(std::fs::read(project.dir.join(".env")).unwrap(), bytes);
 }
 
-fn assert_ciphertext_is_never_used(project: &Sandbox, tool: &str) {
+/// For a project whose key git env cannot find. `cause` is the reason that a command then gives.
+fn assert_ciphertext_is_never_used(project: &Sandbox, tool: &str, cause: &str) {
     let message = format!("encrypted by {tool}");
     project.write(".git-env.toml", "[services.web]\ncommand = \"touch started\"\n");
     for command in [
@@ -83,11 +85,11 @@ fn assert_ciphertext_is_never_used(project: &Sandbox, tool: &str) {
         &["run", "--no-check", "--", "touch", "started"],
         &["export", "--reveal"],
         &["get", "GREETING", "--reveal"],
-        &["get", "-f", ".env", "GREETING"],
+        &["get", "-f", ".env", "GREETING", "--reveal"],
         &["service", "start"],
     ] {
         assert_eq!(
-            project.try_git_env(command).exits(1).stderr_has(&message).stdout,
+            project.try_git_env(command).exits(1).stderr_has(cause).stdout,
             "",
             "{command:?}"
         );
@@ -102,7 +104,7 @@ fn assert_ciphertext_is_never_used(project: &Sandbox, tool: &str) {
     }
     project.write(".env.local", "API_TOKEN=mine-1\nGREETING=${GREETING}!\nURL=x/${GREETING}\n");
     for key in ["GREETING", "URL"] {
-        project.try_git_env(["get", key, "--reveal"]).exits(1).stderr_has(&message);
+        project.try_git_env(["get", key, "--reveal"]).exits(1).stderr_has(cause);
     }
     project.run("rm", [".git-env.toml", ".env.local", "other.env"]);
 }
@@ -117,7 +119,9 @@ fn assert_tracking_is_accepted(project: &Sandbox) {
 #[ignore = "needs dotenvx"]
 fn a_dotenvx_file_is_left_to_dotenvx() {
     let project = with_dotenvx(PLAIN);
-    assert_ciphertext_is_never_used(&project, "dotenvx");
+    project.sh("mv .env.keys ~");
+    assert_ciphertext_is_never_used(&project, "dotenvx", "dotenvx has no private key");
+    project.sh("mv ~/.env.keys .");
     assert_never_changed(&project, "dotenvx");
     project
         .try_git_env(["unset", "GREETING", "--everywhere", "--apply"])
@@ -195,7 +199,7 @@ fn a_sops_dotenv_file_is_left_to_sops() {
     sops_encrypt(&project, ".env");
     project.commit_all();
     assert!(!project.git_env(["list"]).stdout.contains("sops_"));
-    assert_ciphertext_is_never_used(&project, "sops");
+    assert_ciphertext_is_never_used(&project, "sops", "sops has no key");
     assert_never_changed(&project, "sops");
     assert_tracking_is_accepted(&project);
     assert_eq!(project.sh(&format!("{SOPS} decrypt .env")).stdout, PLAIN);
@@ -207,11 +211,12 @@ fn a_dotenv_file_that_sops_has_wrapped_in_json_is_recognised() {
     let project = project_with("");
     project.write(".env.production", PLAIN);
     sops_encrypt(&project, ".env.production");
-    for command in [&["run", "--", "true"][..], &["set", "A=1", "--apply"], &["get", "GREETING"]] {
-        project
-            .try_git_env([&["-e", "production"], command].concat())
-            .exits(1)
-            .stderr_has("encrypted by sops");
+    for (command, message) in [
+        (&["run", "--", "true"][..], "sops has no key"),
+        (&["set", "A=1", "--apply"], "encrypted by sops"),
+        (&["get", "GREETING"], "sops has encrypted .env.production together with its names"),
+    ] {
+        project.try_git_env([&["-e", "production"], command].concat()).exits(1).stderr_has(message);
     }
     assert_eq!(project.sh(&format!("{SOPS} decrypt .env.production")).stdout, PLAIN);
 }
@@ -231,8 +236,8 @@ fn sops_yaml_and_json_files_are_left_to_sops() {
             format!("git env unset -f {file} db --apply"),
             format!("echo {{}} | git env write {file} --apply"),
             format!("git env export --set POOL=1 --set DB=1 -o {file}"),
-            format!("git env get -f {file} db.pool --reveal"),
-            format!("git env get -f {file} db --reveal"),
+            format!("git env get -f {file} db.pool"),
+            format!("git env get -f {file} db"),
             "git env get POOL --reveal".into(),
             "git env get DB --reveal".into(),
         ] {
@@ -261,7 +266,7 @@ fn purge_leaves_the_stored_copies_of_a_sops_file_unchanged() {
 fn a_locked_git_crypt_file_is_left_to_git_crypt() {
     let project = with_git_crypt();
     project.run("git-crypt", ["lock"]);
-    assert_ciphertext_is_never_used(&project, "git-crypt");
+    assert_ciphertext_is_never_used(&project, "git-crypt", "encrypted by git-crypt");
     assert_never_changed(&project, "git-crypt");
     assert_eq!(project.check_problems(&[]), ["error .env:null null access"]);
     assert_tracking_is_accepted(&project);

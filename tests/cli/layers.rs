@@ -184,12 +184,10 @@ fn circular_and_exponential_references_terminate() {
 
 #[test]
 fn a_directory_or_pipe_named_env_is_skipped() {
-    for make in ["mkdir .env", "mkfifo .env"] {
+    for (make, note) in [("mkdir .env", "and is skipped"), ("mkfifo .env", "was not read")] {
         let project = Sandbox::new("");
         project.write(".env.local", "A=1\n");
-        project
-            .sh(&format!("rm .env && {make} && git env set A=2 --apply"))
-            .stderr_has("and is skipped");
+        project.sh(&format!("rm .env && {make} && git env set A=2 --apply")).stderr_has(note);
         project
             .try_git_env(["set", "-f", ".env", "A=3", "--apply"])
             .exits(1)

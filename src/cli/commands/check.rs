@@ -4,7 +4,9 @@ use std::collections::HashSet;
 
 use serde::Serialize;
 
-use crate::check::{self, CheckReport, Problem, ProblemGroup, Severity, group_problems};
+use crate::check::{
+    self, CheckOptions, CheckReport, Problem, ProblemGroup, Severity, group_problems,
+};
 use crate::cli::flags::ServiceFlag;
 use crate::cli::style::{BOLD, PLAIN, RED, YELLOW};
 use crate::cli::ui::{Exit, Render, Ui};
@@ -26,6 +28,9 @@ pub struct Args {
     /// but never used
     #[arg(long)]
     code: bool,
+    /// Also fetch the values of references, past the cache, and check them against the [vars] rules
+    #[arg(long, visible_alias = "refresh")]
+    fetch: bool,
     /// Also exit with status 1 if there are only warnings
     #[arg(long)]
     strict: bool,
@@ -35,7 +40,9 @@ pub struct Args {
 
 pub fn run(ui: &mut Ui, project: &Project, selection: &Selection, args: Args) -> Result<Exit> {
     let selection = &args.service.select(project, selection)?;
-    let report = check::check(project, selection, args.code, args.strict)?;
+    let options =
+        CheckOptions { with_code: args.code, is_strict: args.strict, fetches: args.fetch };
+    let report = check::check(project, selection, options)?;
     ui.report(&Output { report, lists_all: args.all })
 }
 

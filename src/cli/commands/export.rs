@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use crate::cli::flags::OverrideFlags;
+use crate::cli::flags::{OverrideFlags, RefreshFlag};
 use crate::cli::ui::{Exit, Render, Ui};
 use crate::display::pluralize;
 use crate::error::Result;
@@ -26,6 +26,8 @@ pub struct Args {
     allow: Vec<String>,
     #[command(flatten)]
     overrides: OverrideFlags,
+    #[command(flatten)]
+    refresh: RefreshFlag,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -36,6 +38,7 @@ enum FormatFlag {
 }
 
 pub fn run(ui: &mut Ui, project: &Project, selection: &Selection, args: Args) -> Result<Exit> {
+    let project = &args.refresh.apply(project);
     let format = match args.format {
         FormatFlag::Dotenv => ExportFormat::Dotenv,
         FormatFlag::Json => ExportFormat::Json,

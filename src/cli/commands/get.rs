@@ -1,7 +1,7 @@
 //! `git env get`: prints the value of one variable.
 
 use crate::cli::complete::complete_names;
-use crate::cli::flags::{FileFlag, PackageFlag};
+use crate::cli::flags::{FileFlag, PackageFlag, RefreshFlag};
 use crate::cli::ui::{Exit, Render, Ui};
 use crate::error::Result;
 use crate::project::{Project, Selection};
@@ -17,9 +17,12 @@ pub struct Args {
     file: FileFlag,
     #[command(flatten)]
     service: PackageFlag,
+    #[command(flatten)]
+    refresh: RefreshFlag,
 }
 
 pub fn run(ui: &mut Ui, project: &Project, selection: &Selection, args: Args) -> Result<Exit> {
+    let project = &args.refresh.apply(project);
     let selection = &args.service.select(project, selection)?;
     let file = args.file.path(project)?;
     let variable = query::get(project, selection, &args.key, file.as_ref(), ui)?;

@@ -21,6 +21,7 @@ mod list;
 mod log;
 mod mcp;
 mod mv;
+mod reference;
 mod replay;
 mod reset;
 mod restore;
@@ -143,6 +144,8 @@ pub enum Command {
     Mcp(mcp::Args),
     #[command(subcommand, arg_required_else_help = false)]
     Contract(contract::Command),
+    #[command(subcommand, arg_required_else_help = false)]
+    Reference(reference::Command),
     /// Install the man pages, and completion for bash, zsh and fish
     Setup(setup::Args),
     /// Print the completion script for a shell
@@ -259,6 +262,7 @@ impl Command {
             Self::Run(args) => run::run(ui, project, selection, args),
             Self::Export(args) => export::run(ui, project, selection, args),
             Self::Template(command) => template::run(ui, project, selection, command),
+            Self::Reference(command) => reference::run(ui, project, selection, command),
             Self::Init(args) => init::run(ui, project, selection, args),
             Self::Contract(command) => contract::run(ui, project, selection, command),
             Self::Set(args) => set::run(ui, project, selection, args),

@@ -4,13 +4,13 @@ use std::ffi::OsString;
 use std::io::{self, ErrorKind, Write};
 
 use super::check;
-use crate::cli::flags::OverrideFlags;
+use crate::cli::flags::{OverrideFlags, RefreshFlag};
 use crate::cli::ui::{Exit, Ui};
 use crate::diagnostic::SetupHint;
 use crate::error::{Error, Kind, Result};
 use crate::process::{OutputSink, Stream};
 use crate::project::{Project, Selection};
-use crate::run::{self, PreparedCommand, ReadyCommand, RunRequest};
+use crate::run::{self, CommandOverrides, PreparedCommand, ReadyCommand, RunRequest};
 use crate::secret::{Flow, Redactor, StreamMask};
 use crate::setup::init::is_caused_by_guess;
 use crate::value::Value;
@@ -35,31 +35,42 @@ pub struct Args {
     /// terminal)
     #[arg(long)]
     redact: bool,
+    /// Pass references such as op://... as they are written, for a command that resolves them
+    #[arg(long, conflicts_with = "refresh")]
+    no_fetch: bool,
+    #[command(flatten)]
+    refresh: RefreshFlag,
 }
 
 pub fn run(ui: &mut Ui, project: &Project, selection: &Selection, args: Args) -> Result<Exit> {
+    let project = &args.refresh.apply(project);
     // The name is treated as a config value, because it could be a secret in the wrong place.
     let program_name =
         args.command.first().map(|name| Value::new(name.to_string_lossy())).unwrap_or_default();
     let selection = &args.overrides.service.select(project, selection)?;
     let request = RunRequest {
         command: args.command,
-        overrides: args.overrides.into_overrides()?,
+        overrides: CommandOverrides {
+            keeps_references: args.no_fetch,
+            ..args.overrides.into_overrides()?
+        },
         check_rules: !args.no_check,
         with_secrets: !args.no_secrets,
         redact_output: args.redact,
     };
-    let ReadyCommand { program, mask, selection } = match run::prepare(project, selection, request)?
-    {
-        PreparedCommand::Ready(ready) => *ready,
-        PreparedCommand::Invalid(problems) => {
-            if is_caused_by_guess(project, &problems, ui).unwrap_or(false) {
-                return Err(check::failed_check_error(ui, &problems).hint(SetupHint::DropGuesses));
+    let ReadyCommand { program, mask, selection } =
+        match run::prepare(project, selection, request, ui)? {
+            PreparedCommand::Ready(ready) => *ready,
+            PreparedCommand::Invalid(problems) => {
+                if is_caused_by_guess(project, &problems, ui).unwrap_or(false) {
+                    return Err(
+                        check::failed_check_error(ui, &problems).hint(SetupHint::DropGuesses)
+                    );
+                }
+                return Err(check::failed_check_error(ui, &problems)
+                    .hint_text("fix the errors, or use `--no-check` to run the command anyway"));
             }
-            return Err(check::failed_check_error(ui, &problems)
-                .hint_text("fix the errors, or use `--no-check` to run the command anyway"));
-        }
-    };
+        };
     // In JSON mode, notes are part of the result object, which is printed only on failure.
     if !ui.is_json() {
         ui.flush_with_notes();

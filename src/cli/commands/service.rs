@@ -7,7 +7,7 @@ use crate::cli::style::{BOLD, DIM, PLAIN, RED};
 use crate::cli::ui::{Exit, Render, Ui};
 use crate::config::SETTINGS_FILE;
 use crate::error::{Error, Kind, Result};
-use crate::project::{Project, Selection};
+use crate::project::{Caller, Project, Selection};
 use crate::query;
 use crate::resolve::is_layer_name;
 use crate::service::{
@@ -62,18 +62,26 @@ pub enum Command {
         /// With --attach: also record each save of a config file, and restart the affected services
         #[arg(long, requires = "attach")]
         watch: bool,
+        /// Fetch the values from secret managers even if the cache has them
+        #[arg(long)]
+        refresh: bool,
     },
     /// Stop services and their child processes
     #[command(after_help = "Example:\n  git env service stop api")]
     Stop(ServiceNames),
     /// Restart services with the current values
-    #[command(after_help = "Example:\n  git env service restart --stale")]
+    #[command(after_help = "Examples:\
+        \n  git env service restart --stale\
+        \n  git env service restart api --refresh")]
     Restart {
         #[command(flatten)]
         names: ServiceNames,
         /// Restart only services that still use old values, including those started manually
         #[arg(long)]
         stale: bool,
+        /// Fetch the values from secret managers even if the cache has them
+        #[arg(long)]
+        refresh: bool,
     },
     /// Show the last lines of a service's log, with secrets redacted
     #[command(after_help = "Example:\n  git env service logs api --follow")]
@@ -109,6 +117,12 @@ pub fn run(
     if ui.is_json() && follows_output {
         return Err(Error::new(Kind::Usage, "--json cannot be used with --follow or --attach"));
     }
+    let refreshing = matches!(
+        command,
+        Command::Start { refresh: true, .. } | Command::Restart { refresh: true, .. }
+    )
+    .then(|| project.with_caller(Caller { refresh: true, ..project.caller.clone() }));
+    let project = refreshing.as_ref().unwrap_or(project);
     match command {
         Command::List => ui.report(&service::list(project, selection)?),
         Command::Inspect { name, pattern, all } => {
@@ -139,14 +153,14 @@ pub fn run(
             }
             Ok(Exit::Done)
         }
-        Command::Start { names, attach: true, watch } => {
+        Command::Start { names, attach: true, watch, .. } => {
             service_output::attach(ui, project, selection, &names.names, watch)
         }
         Command::Start { names, .. } => {
             control(ui, project, selection, ServiceAction::Start, names)
         }
         Command::Stop(names) => control(ui, project, selection, ServiceAction::Stop, names),
-        Command::Restart { names, stale } => {
+        Command::Restart { names, stale, .. } => {
             let action = if stale { ServiceAction::RestartStale } else { ServiceAction::Restart };
             control(ui, project, selection, action, names)
         }

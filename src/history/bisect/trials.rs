@@ -15,7 +15,7 @@ use crate::project::{Project, Selection};
 use crate::run::{CommandVariables, command_variables};
 use crate::secret::{Flow, Redactor, Secrets, StreamMask};
 use crate::service::{self, ReportStatus, Runner, TrialService};
-use crate::store::{Journal, Launch, State, StoreWriter, TrialConfig};
+use crate::store::{Journal, KeptAnswers, Launch, State, StoreWriter, TrialConfig};
 use crate::value::Value;
 
 /// The exit status with which a command says that it cannot test this config.
@@ -46,6 +46,8 @@ pub struct Trials<'a> {
     command_project: Project,
     /// The launch that a trial has last given to each service, or `None` if it stopped the service.
     launches: BTreeMap<String, Option<Launch>>,
+    /// What the trials have fetched, so that no secret is asked for twice.
+    answers: KeptAnswers,
     pub observer: &'a mut dyn BisectObserver,
     pub journal: Journal,
     pub runner: Runner<'a>,
@@ -69,6 +71,7 @@ impl<'a> Trials<'a> {
             setup,
             command_project: project.without_copied_values(&project.inherited, values),
             launches: BTreeMap::new(),
+            answers: KeptAnswers::default(),
             observer,
             journal,
             runner: Runner::new(project, redactor),
@@ -176,10 +179,12 @@ impl<'a> Trials<'a> {
         Ok(failed.is_empty())
     }
 
-    fn plan_launch(&self, service: &TrialService, trial: &State) -> Result<Launch> {
+    fn plan_launch(&mut self, service: &TrialService, trial: &State) -> Result<Launch> {
         let Setup { project, selection, differences, .. } = self.setup;
         let states = [differences.current, trial];
-        let launch = project.notes.muted(|| service.plan_launch(project, selection, states))?;
+        let launch = project
+            .notes
+            .muted(|| service.plan_launch(project, selection, states, &mut self.answers))?;
         self.runner.validate(&launch)?;
         Ok(launch)
     }
@@ -209,7 +214,7 @@ impl<'a> Trials<'a> {
 
     fn run_command(&mut self, trial: &State) -> Result<Verdict> {
         let Setup { project, selection, request, differences, redactor, signals, .. } = self.setup;
-        let CommandVariables { values, mut secrets } = self.variables();
+        let CommandVariables { values, mut secrets, .. } = self.variables();
         let states = [differences.earlier, differences.current, trial];
         secrets.add(&service::collect_secrets(project, selection, &states));
         let past_secrets = project.store.past_secrets()?;
@@ -249,6 +254,9 @@ impl<'a> Trials<'a> {
             project.notes.note(HistoryNote::TrialWithoutVariables { cause: error.message });
             CommandVariables::default()
         });
+        if let Some(error) = &variables.fetch_error {
+            project.notes.note(error.to_note_with_hint());
+        }
         for name in project.inherited.keys().filter(|name| !fresh.inherited.contains_key(*name)) {
             variables.values.entry(name.clone()).or_insert(None);
         }

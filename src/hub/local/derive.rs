@@ -203,7 +203,10 @@ impl Deriver<'_> {
                 is_complete &= !is_expected;
                 return Ok(None);
             };
-            is_complete &= definition.failure.is_none();
+            // A fetched value is never written to a file, and a reference cannot be extended.
+            is_complete &= definition.failure.is_none()
+                && !definition.has_reference
+                && !definition.needs_fetching;
             let file = definition.source.file();
             // The pieces come from references, from `$file:` or from an encrypted file.
             is_from_plain_files &= definition.secret_pieces.is_empty()

@@ -210,7 +210,7 @@ fn is_clear_placeholder(value: &str) -> bool {
     !value.contains(|c: char| c.is_ascii_digit()) && is_placeholder(value)
 }
 
-/// Whether `value` points to a secret in 1Password, or is encrypted. Both are made to be shared.
+/// Whether `value` points to a secret in a secret manager, or is encrypted. Both are made to be shared.
 fn is_safe_to_commit(value: &str) -> bool {
-    ["op://", "encrypted:", "ENC[", "EJ[1:"].iter().any(|prefix| value.starts_with(prefix))
+    ["op://", "ref+", "encrypted:", "ENC[", "EJ[1:"].iter().any(|prefix| value.starts_with(prefix))
 }

@@ -29,8 +29,10 @@ pub fn is_in_project(container: &EngineContainer, plan: &ContainerPlan) -> bool 
 }
 
 /// Whether the variables, the image or the ports of `container` differ from those of `launch`.
+/// That is not known while a value of the launch has not been fetched.
 pub fn is_outdated(container: &EngineContainer, launch: &Launch) -> bool {
-    let Some(wanted) = known_settings(container, launch) else { return false };
+    let wanted = known_settings(container, launch).filter(|_| launch.fetched.missing.is_empty());
+    let Some(wanted) = wanted else { return false };
     let differs = |(name, value)| container.environment.get(name) != Some(value);
     wanted.environment.iter().any(differs)
         || own_environment(container, wanted).len() > wanted.environment.len()
@@ -54,6 +56,23 @@ pub fn take_values_from(container: &EngineContainer, launch: &mut Launch) {
         settings.replaces_env_files = true;
         plan.fingerprint = Some(container.id.clone());
         plan.obstacle = None;
+    }
+}
+
+/// Makes `launch`, which lacks fetched values, describe the values that the `containers` have.
+pub fn take_missing_values_from(containers: &[EngineContainer], launch: &mut Launch) {
+    if containers.is_empty() || containers.iter().any(|it| known_settings(it, launch).is_none()) {
+        return;
+    }
+    for container in containers {
+        take_values_from(container, launch);
+    }
+    for name in std::mem::take(&mut launch.fetched.missing) {
+        let value = containers.iter().find_map(|container| container.environment.get(&name));
+        if let Some(plan) = &mut launch.containers {
+            plan.command_variables.insert(name.clone(), value.cloned());
+        }
+        launch.fetched.variables.insert(name, Vec::from_iter(value.cloned()));
     }
 }
 

@@ -10,23 +10,36 @@ use crate::compose::{self, Budget, read_env_file};
 use crate::crypto::digest;
 use crate::error::{Error, Kind, Result};
 use crate::format::{Loader, is_dotenv};
-use crate::fs::TreePath;
+use crate::fs::{TreePath, is_named_pipe};
 use crate::project::Project;
 use crate::resolve::{Definition, LayerStack};
+use crate::service::remote_values::{RemoteValues, is_unreadable, unreadable_error};
 use crate::store::{ContainerSettings, Launch, Overrides, State};
 use crate::value::{Value, Variables};
 
 pub struct EnvFiles<'a> {
     project: &'a Project,
     launch: &'a Launch,
+    remote: &'a RemoteValues<'a>,
     /// The caller's state, and the files that had to be added to it.
     state: RefCell<State>,
     pub budget: Budget,
 }
 
 impl<'a> EnvFiles<'a> {
-    pub fn new(project: &'a Project, launch: &'a Launch, state: &State) -> Self {
-        Self { project, launch, state: RefCell::new(state.clone()), budget: Budget::default() }
+    pub fn new(
+        project: &'a Project,
+        launch: &'a Launch,
+        remote: &'a RemoteValues<'a>,
+        state: &State,
+    ) -> Self {
+        Self {
+            project,
+            launch,
+            remote,
+            state: RefCell::new(state.clone()),
+            budget: Budget::default(),
+        }
     }
 
     /// The text of a Compose file or an env file, as it is in the state.
@@ -54,9 +67,9 @@ impl<'a> EnvFiles<'a> {
         let mut state = self.state.borrow_mut();
         let root = &self.project.repo().root;
         let is_missing = |path: &&TreePath| {
-            state.content(path).is_none()
+            !state.has_layer(path)
                 && !state.removed.contains(path)
-                && path.to_path(root).is_file()
+                && (path.to_path(root).is_file() || is_named_pipe(&path.to_path(root)))
         };
         let missing: Vec<_> = paths.iter().filter(is_missing).collect();
         if !missing.is_empty() {
@@ -100,21 +113,26 @@ impl<'a> EnvFiles<'a> {
         }
         let layers = self.layers_behind(file);
         let is_base = layers.is_some();
-        let encrypted = TreePath::new(format!("{file}.encrypted"));
+        let encrypted = TreePath::new(format!("{file}.encrypted")).filter(is_dotenv);
         let files = layers.unwrap_or_else(|| [file.clone()].into_iter().chain(encrypted).collect());
         self.load(&files);
         let state = &*self.state.borrow();
-        let resolved = self.project.resolve_stack(LayerStack {
+        let stack = LayerStack {
             inherited: variables,
             inherited_wins: false,
+            shell_overrides_dotenvx: false,
             time: self.launch.time.as_ref(),
             ..self.project.layer_stack(&files, Some(Loader::Compose), state)
-        })?;
+        };
+        let resolved = self.remote.resolve(self.project, stack)?;
+        self.remote.require(stack, resolved.effective_definitions(), &resolved.unread_layers);
 
         let is_in_files = |name: &str| {
             files.iter().any(|file| state.document(file).is_ok_and(|document| document.has(name)))
         };
         let is_unloadable = |definition: &Definition| match definition.source.file() {
+            // Compose would read the reference or the ciphertext.
+            Some(_) if self.remote.applies_to(definition) => true,
             Some(source) if listed.contains(source) => state.document(source).is_ok_and(|it| {
                 it.get(&definition.name).is_some_and(|entry| entry.template.needs_git_env())
             }),
@@ -132,8 +150,8 @@ impl<'a> EnvFiles<'a> {
                 if is_unloadable(definition)
                     || definition.references.iter().any(|name| values.contains_key(name))
                 {
-                    if let Some(error) = definition.access_error() {
-                        return Err(error.clone());
+                    if is_unreadable(definition) && !self.remote.applies_to(definition) {
+                        return Err(unreadable_error(&self.launch.service, definition));
                     }
                     values.insert(definition.name.clone(), definition.value.clone());
                 }

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::time::Duration;
 
-use super::compare::{belongs_to, is_outdated, take_values_from};
+use super::compare::{belongs_to, is_outdated, take_missing_values_from, take_values_from};
 use super::from_labels::undeclared_service;
 use super::plan::command_inside;
 use super::shared::{OtherContainers, Shared};
@@ -70,6 +70,9 @@ impl ComposeService {
         let mut launch = wanted.clone();
         for container in self.containers.iter().filter(|it| is_outdated(it, wanted)) {
             take_values_from(container, &mut launch);
+        }
+        if !launch.fetched.missing.is_empty() {
+            take_missing_values_from(&self.containers, &mut launch);
         }
         launch
     }

@@ -14,6 +14,7 @@ use crate::display::comma_list;
 use crate::error::Result;
 use crate::project::{Project, Selection};
 use crate::service::launch_environment::process_environment;
+use crate::service::remote_values::{KnownAnswers, RemoteValues};
 use crate::store::{ContainerPlan, ContainerSettings, Launch, State};
 use crate::value::Variables;
 
@@ -26,13 +27,14 @@ pub fn plan_containers(
     project: &Project,
     state: &State,
     launch: &Launch,
+    remote: &RemoteValues,
     variables: impl FnOnce() -> Variables,
 ) -> Result<Option<ContainerPlan>> {
     if let Some(command) = launch.service.compose() {
-        return plan(project, state, launch, &command, variables()).map(Some);
+        return plan(project, state, launch, remote, &command, variables()).map(Some);
     }
     let Some(command) = command_inside(&launch.service) else { return Ok(None) };
-    let mut services = plan(project, state, launch, &command, variables())?.services;
+    let mut services = plan(project, state, launch, remote, &command, variables())?.services;
     services.retain(|_, it| it.replaces_env_files || !it.delivered.is_empty());
     let names: BTreeSet<_> = services.values().flat_map(|it| &it.delivered).collect();
     let values = if names.is_empty() { "a temporary override".into() } else { comma_list(names) };
@@ -56,7 +58,10 @@ pub fn command_inside(service: &Service) -> Option<ComposeCommand> {
 pub fn plan_inside(project: &Project, launch: &Launch) -> Option<(ComposeCommand, ContainerPlan)> {
     let command = command_inside(&launch.service)?;
     let state = project.load_all_files(&Selection::root(), &[]).ok()?;
-    let plan = plan(project, &state, launch, &command, process_environment(launch)).ok()?;
+    let answers = KnownAnswers { kept: Some(&launch.fetched.answers), fresh: None };
+    let remote = RemoteValues::new(launch.service.fetch, answers);
+    let plan =
+        plan(project, &state, launch, &remote, &command, process_environment(launch)).ok()?;
     Some((command, plan))
 }
 
@@ -64,10 +69,11 @@ fn plan(
     project: &Project,
     state: &State,
     launch: &Launch,
+    remote: &RemoteValues,
     command: &ComposeCommand,
     variables: Variables,
 ) -> Result<ContainerPlan> {
-    let files = EnvFiles::new(project, launch, state);
+    let files = EnvFiles::new(project, launch, remote, state);
     let given = command_environment(launch, variables);
     let (model, variables) = load_model(project, &files, launch, command, given.clone())?;
     let mut plan = ContainerPlan {

@@ -8,7 +8,7 @@ use crate::check::{ProjectValues, RealSecrets, is_deployed_alone, is_for_one_mac
 use crate::detect::load_templates;
 use crate::display::comma_list;
 use crate::error::Result;
-use crate::format::{EncryptionTool, FileFormat};
+use crate::format::{DOTENVX_KEYS_FILE, EncryptionTool, FileFormat};
 use crate::fs::TreePath;
 use crate::git::{self, GitExposure};
 use crate::project::{Project, Selection};
@@ -17,7 +17,6 @@ use crate::store::State;
 use crate::value::Content;
 
 const GITIGNORE: &str = ".gitignore";
-const DOTENVX_KEYS: &str = ".env.keys";
 
 /// The new content of `.gitignore`.
 pub struct IgnoreUpdate {
@@ -95,7 +94,8 @@ fn missing_rules<'a>(
             private_files.extend(local_files_beside(&file).filter(|_| !is_in_side_directory));
             continue;
         }
-        let has_secret = secrets.may_have_uncommitted(&file) || file.file_name() == DOTENVX_KEYS;
+        let has_secret =
+            secrets.may_have_uncommitted(&file) || file.file_name() == DOTENVX_KEYS_FILE;
         match repo.exposure(&file)? {
             GitExposure::Tracked => {
                 todos.extend(tracked_file_todo(&secrets, &file, is_in_side_directory)?);
@@ -150,7 +150,7 @@ fn name_pattern(file: &TreePath) -> String {
 fn dotenvx_key_files(project: &Project, state: &State) -> Vec<TreePath> {
     let is_dotenvx = |file: &&TreePath| state.encrypted_by(file) == Some(EncryptionTool::Dotenvx);
     let encrypted = state.files.keys().filter(is_dotenvx);
-    let keys = encrypted.filter_map(|file| file.parent().join(DOTENVX_KEYS));
+    let keys = encrypted.filter_map(|file| file.parent().join(DOTENVX_KEYS_FILE));
     keys.filter(|file| file.to_path(&project.repo().root).exists()).collect()
 }
 
@@ -161,7 +161,7 @@ fn tracked_file_todo(
     is_in_side_directory: bool,
 ) -> Result<Option<Todo>> {
     let found = secrets.in_tracked_file(file)?;
-    let has_keys = file.file_name() == DOTENVX_KEYS;
+    let has_keys = file.file_name() == DOTENVX_KEYS_FILE;
     let is_committed = has_keys || found.iter().any(|secret| secret.is_committed);
     let file = file.clone();
     if found.is_empty() && !has_keys && (is_in_side_directory || !is_for_one_machine(&file)) {

@@ -1,8 +1,10 @@
 //! What the tests share: a project in a temporary HOME, ways to run commands, and test data.
 
 mod commands;
+mod encryption_tools;
 mod help;
 mod mcp_client;
+mod one_password;
 mod output;
 mod processes;
 mod project;
@@ -15,6 +17,7 @@ mod wait;
 
 pub use help::{all_help_pages, listed_subcommands};
 pub use mcp_client::McpClient;
+pub use one_password::OnePassword;
 pub use output::{Run, column};
 pub use processes::{ManualServer, is_alive};
 pub use project::Sandbox;

@@ -4,7 +4,9 @@ use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 
 use super::{Watcher, logged_operations};
-use crate::sandbox::{ManualServer, Sandbox, Terminal, free_port, server_variable, wait_until};
+use crate::sandbox::{
+    ManualServer, OnePassword, Sandbox, Terminal, free_port, server_variable, wait_until,
+};
 
 const READY: &str = r#"ready = { type = "http", url = "http://127.0.0.1:${PORT}/health" }"#;
 
@@ -44,6 +46,27 @@ fn a_save_restarts_the_service_and_the_end_of_the_watch_leaves_it_running() {
     assert_eq!(web.variable("A"), "2");
     let operations = logged_operations(&web.project);
     assert_eq!(operations, ["service_start", "hand_edit", "hand_edit", "service_restart"]);
+}
+
+#[test]
+fn a_save_fetches_only_a_changed_reference() {
+    let web = Served::start("");
+    let op = OnePassword::install(&web.project, &[("op://dev/db/a", "plum-tree-1")]);
+    let mut watch = Watcher::start(&web.project);
+    web.save("A=op://dev/db/a\n");
+    watch.expect("restarted web");
+    assert_eq!(web.variable("A"), "plum-tree-1");
+
+    op.set_down(true);
+    web.save("A=op://dev/db/a\nB=1\n");
+    watch.expect("restarted web");
+    assert_eq!([web.variable("A"), web.variable("B")], ["plum-tree-1", "1"]);
+
+    let pid = web.variable("pid");
+    web.save("A=op://dev/db/other\nB=1\n");
+    watch.expect("A cannot be fetched");
+    assert_eq!(web.variable("pid"), pid);
+    assert!(!watch.stop(Signal::SIGINT).contains("plum"));
 }
 
 #[test]

@@ -1,0 +1,188 @@
+//! Resolves variables together with the values that only another program can supply. This is the
+//! only place that fetches them, and commands that only look never come here.
+
+use std::collections::BTreeSet;
+use std::rc::Rc;
+
+use super::{ConsentReason, Project};
+use crate::error::{Error, Kind, Result};
+use crate::resolve::{Definition, Failure, LayerStack, Resolved};
+use crate::secret::Secrets;
+use crate::source::{Fetched, Remote, SecretManagers, WrittenReference};
+
+impl Project {
+    /// Resolves `stack`, and fetches what the effective definitions that are wanted need. A value
+    /// that cannot be fetched has an `access_error`.
+    pub fn fetch_stack(
+        &self,
+        stack: LayerStack,
+        is_wanted: &dyn Fn(&Definition) -> bool,
+    ) -> Result<Resolved> {
+        let mut resolved = self.fetch_stacks(&[stack], &|_, definition| is_wanted(definition))?;
+        Ok(resolved.pop().unwrap_or_default())
+    }
+
+    /// Like `fetch_stack` for several stacks of one state, with one call to each provider for all
+    /// of them. `is_wanted` also gets the index of the stack.
+    pub fn fetch_stacks(
+        &self,
+        stacks: &[LayerStack],
+        is_wanted: &dyn Fn(usize, &Definition) -> bool,
+    ) -> Result<Vec<Resolved>> {
+        Ok(self.fetch_answers(stacks, is_wanted)?.0)
+    }
+
+    /// Like `fetch_stacks`, and also returns what the programs have answered.
+    pub fn fetch_answers(
+        &self,
+        stacks: &[LayerStack],
+        is_wanted: &dyn Fn(usize, &Definition) -> bool,
+    ) -> Result<(Vec<Resolved>, Fetched)> {
+        let mut fetched = Fetched::default();
+        // Files come first, because a decrypted value can be a reference.
+        let mut resolved = self.resolve_with_files(stacks, is_wanted, &mut fetched)?;
+        self.fetch_references(stacks, &needed(&resolved, is_wanted), &mut fetched)?;
+        if !fetched.references.is_empty() || !fetched.refused.is_empty() {
+            resolved = self.resolve_fetched(stacks, &fetched)?;
+        }
+        fail_unfetched(&mut resolved, is_wanted);
+        self.remember_fetched_secrets(&resolved)?;
+        Ok((resolved, fetched))
+    }
+
+    /// Like `fetch_stacks` for all variables, but no secret manager is called.
+    pub fn fetch_files_of_stacks(&self, stacks: &[LayerStack]) -> Result<Vec<Resolved>> {
+        let resolved = self.resolve_with_files(stacks, &|_, _| true, &mut Fetched::default())?;
+        self.remember_fetched_secrets(&resolved)?;
+        Ok(resolved)
+    }
+
+    /// The references that the variables of `stack` need, and that the user has not allowed.
+    pub fn references_without_consent(
+        &self,
+        stack: LayerStack,
+    ) -> Result<Vec<(WrittenReference, ConsentReason)>> {
+        self.without_consent(&[stack], &needed(&[self.resolve_stack(stack)?], &|_, _| true))
+    }
+
+    fn resolve_with_files(
+        &self,
+        stacks: &[LayerStack],
+        is_wanted: &dyn Fn(usize, &Definition) -> bool,
+        fetched: &mut Fetched,
+    ) -> Result<Vec<Resolved>> {
+        self.fetch_opaque_layers(stacks, fetched)?;
+        let mut resolved = self.resolve_fetched(stacks, fetched)?;
+        // A decrypted value can refer to a variable in a further file.
+        while self.fetch_files(stacks, &needed(&resolved, is_wanted), fetched) {
+            resolved = self.resolve_fetched(stacks, fetched)?;
+        }
+        Ok(resolved)
+    }
+
+    fn resolve_fetched(&self, stacks: &[LayerStack], fetched: &Fetched) -> Result<Vec<Resolved>> {
+        let resolve = |stack: &LayerStack| {
+            self.resolve_stack(LayerStack { fetched: Some(fetched), ..*stack })
+        };
+        stacks.iter().map(resolve).collect()
+    }
+
+    fn without_consent(
+        &self,
+        stacks: &[LayerStack],
+        needed: &BTreeSet<Remote>,
+    ) -> Result<Vec<(WrittenReference, ConsentReason)>> {
+        let mut refused = Vec::new();
+        let Some(stack) = stacks.first().filter(|_| !needed.is_empty()) else { return Ok(refused) };
+        let mut check = self.consent_check(stack.state)?;
+        for remote in needed {
+            let Remote::Reference(written) = remote else { continue };
+            // The user typed a `--set` argument, and it overrides every other source.
+            let is_typed = written.file.is_none()
+                && stack.command_line.iter().any(|(name, _)| *name == written.variable);
+            if !is_typed && let Some(reason) = check.reason(written)? {
+                refused.push((written.clone(), reason));
+            }
+        }
+        Ok(refused)
+    }
+
+    fn fetch_references(
+        &self,
+        stacks: &[LayerStack],
+        needed: &BTreeSet<Remote>,
+        fetched: &mut Fetched,
+    ) -> Result<()> {
+        for (written, reason) in self.without_consent(stacks, needed)? {
+            let error = reason.to_error(written.file.as_ref());
+            fetched.refused.insert(written, error);
+        }
+        let mut references = BTreeSet::new();
+        for remote in needed {
+            if let Remote::Reference(written) = remote
+                && !fetched.refused.contains_key(written)
+            {
+                references.insert(written.reference.clone());
+            }
+        }
+        if references.is_empty() {
+            return Ok(());
+        }
+        let managers = SecretManagers {
+            store: &self.store,
+            settings: &self.config.references,
+            environment: &self.inherited,
+            refresh: self.caller.refresh,
+        };
+        fetched.references = managers.fetch(&references);
+        Ok(())
+    }
+
+    /// Adds the fetched values to the index of keyed hashes, from which the hooks and the masks of
+    /// other commands know them.
+    fn remember_fetched_secrets(&self, resolved: &[Resolved]) -> Result<()> {
+        let mut secrets = Secrets::default();
+        for definition in resolved.iter().flat_map(Resolved::effective_definitions) {
+            if definition.is_fetched() {
+                definition.collect_secrets(&mut secrets, &self.classifier);
+            }
+        }
+        if secrets.iter().next().is_none() { Ok(()) } else { self.store.remember_secrets(&secrets) }
+    }
+}
+
+/// Gives an `access_error` to each wanted value that still lacks something, so that no program gets
+/// a reference as its value. A fetched value can select another reference, as in `${A:-op://...}`.
+fn fail_unfetched(resolved: &mut [Resolved], is_wanted: &dyn Fn(usize, &Definition) -> bool) {
+    for (index, resolved) in resolved.iter_mut().enumerate() {
+        for definition in resolved.by_name.values_mut().filter_map(|all| all.last_mut()) {
+            if definition.needs_fetching
+                && definition.access_error().is_none()
+                && is_wanted(index, definition)
+            {
+                let message = format!(
+                    "{} cannot be fetched: it depends on another value that is fetched",
+                    definition.name
+                );
+                let error = Error::new(Kind::NoAccess, message);
+                definition.failure = Some(Failure::NoAccess(Rc::new(error)));
+            }
+        }
+    }
+}
+
+/// What the wanted definitions still lack.
+fn needed(
+    resolved: &[Resolved],
+    is_wanted: &dyn Fn(usize, &Definition) -> bool,
+) -> BTreeSet<Remote> {
+    let mut needed = BTreeSet::new();
+    for (index, resolved) in resolved.iter().enumerate() {
+        for definition in resolved.effective_definitions() {
+            if definition.needs_fetching && is_wanted(index, definition) {
+                needed.extend(definition.remotes.iter().cloned());
+            }
+        }
+    }
+    needed
+}
