@@ -14,6 +14,7 @@ mod peers;
 mod project;
 mod random;
 mod recording;
+mod references;
 mod report;
 mod sample_projects;
 mod scale;
@@ -25,7 +26,7 @@ use std::process::ExitCode;
 /// Prints a table of results, and returns whether every target was met.
 type Benchmark = fn() -> bool;
 
-const BENCHMARKS: [(&str, Benchmark); 19] = [
+const BENCHMARKS: [(&str, Benchmark); 20] = [
     ("commands", commands::run),
     ("sops", peers::read_and_write),
     ("status", scale::status),
@@ -38,6 +39,7 @@ const BENCHMARKS: [(&str, Benchmark); 19] = [
     ("run", peers::run_command),
     ("init", init::run),
     ("encrypted", encrypted::run),
+    ("references", references::run),
     ("files", files::run),
     ("services", services::run),
     ("hook", scanning::hook),

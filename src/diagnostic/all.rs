@@ -13,6 +13,7 @@ use super::hub::{HubHint, HubNote};
 use super::other_trees::{OtherTreeHint, OtherTreeNote};
 use super::platform::PlatformHint;
 use super::project::{ProjectHint, ProjectNote};
+use super::provider::ProviderHint;
 use super::query::{QueryHint, QueryNote};
 use super::reference::{ReferenceHint, ReferenceNote};
 use super::run::{RunHint, RunNote};
@@ -77,6 +78,7 @@ pub enum Hint {
     Format(FormatHint),
     Config(ConfigHint),
     Store(StoreHint),
+    Provider(ProviderHint),
     Project(ProjectHint),
     Check(CheckHint),
     Service(ServiceHint),

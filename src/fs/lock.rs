@@ -23,6 +23,13 @@ impl Lock {
         Ok(Self { file })
     }
 
+    /// Waits for a lock that several processes can hold at once. It excludes only the other kind.
+    pub fn acquire_shared(path: &Path) -> Result<Self> {
+        let file = open_for_append(path)?;
+        file.lock_shared().map_err(|cause| Error::io("lock", path, cause))?;
+        Ok(Self { file })
+    }
+
     /// Takes the lock without waiting. `None` if it is already held.
     pub fn try_acquire(path: &Path) -> Result<Option<Self>> {
         let file = open_for_append(path)?;

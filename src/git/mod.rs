@@ -28,6 +28,7 @@ mod repo;
 mod search;
 mod superseded;
 mod unfinished;
+mod user_config;
 mod worktrees;
 
 pub use attribution::{Attribution, Checkout};
@@ -43,3 +44,4 @@ pub use lfs::{LfsPointer, LfsStore};
 pub use objects::ObjectReader;
 pub use repo::Repo;
 pub use search::EnvFileSearch;
+pub use user_config::UserConfig;

@@ -1,6 +1,7 @@
 //! Starts, finds and signals processes. Nothing else in the program sends a signal.
 
 mod capture;
+mod deferred_signals;
 mod editor;
 mod foreground;
 mod guard;
@@ -17,6 +18,7 @@ mod output_queue;
 mod own_program;
 #[cfg(any(test, not(target_os = "linux")))]
 mod portable;
+mod prompting;
 mod session;
 mod shared_read;
 mod shutdown;
@@ -28,6 +30,7 @@ mod table;
 mod tree;
 
 pub use capture::{CapturedOutput, capture_output};
+pub use deferred_signals::DeferredSignals;
 pub use editor::{run_editor, run_pager};
 pub use foreground::{OutputSink, Program, Stream};
 pub use guard::{Guard, UnfinishedWork, wait_for_unfinished_work};
@@ -43,6 +46,7 @@ pub use interrupt_callback::on_interrupt;
 use linux as system;
 #[cfg(not(target_os = "linux"))]
 use portable as system;
+pub use prompting::{ProgramOutput, PromptingProgram};
 pub use shutdown::ShutdownSignals;
 pub use spawn::{DetachedProcess, Input, spawn_detached, spawn_held, use_own_process_group};
 pub use supervised_output::{OutputEvent, SupervisedOutput};

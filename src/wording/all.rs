@@ -43,6 +43,7 @@ impl Wording for Hint {
             Self::Format(hint) => hint.text(),
             Self::Config(hint) => hint.text(),
             Self::Store(hint) => hint.text(),
+            Self::Provider(hint) => hint.text(),
             Self::Project(hint) => hint.text(),
             Self::Check(hint) => hint.text(),
             Self::Service(hint) => hint.text(),

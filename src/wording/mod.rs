@@ -16,6 +16,7 @@ mod messages;
 mod other_trees;
 mod platform;
 mod project;
+mod provider;
 mod query;
 mod reference;
 mod run;

@@ -2,14 +2,14 @@
 
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use crate::crypto::random_id;
 use crate::diagnostic::{FormatHint, Hint};
 use crate::error::{Error, Kind, Result};
 use crate::format::EncryptionTool;
 use crate::fs;
-use crate::process::{CapturedOutput, capture_output};
+use crate::process::{CapturedOutput, ProgramOutput, PromptingProgram};
 use crate::store::Store;
 use crate::value::{Value, Variables};
 
@@ -59,19 +59,30 @@ impl EncryptionTools<'_> {
             return Err(error.hint(FormatHint::InstallEncryptionTool { name }));
         };
         let environment = with_absolute_paths(call.environment);
-        let arguments: Vec<_> = call.arguments.iter().map(ToString::to_string).collect();
         let timeout = self.timeout.unwrap_or(DEFAULT_TIMEOUT);
         let directory = std::env::temp_dir().join(format!("git-env-{}", random_id::<16>()?));
         let output =
             fs::write_private_unsynced(&directory.join(call.input_name), call.input).map(|()| {
                 let program = program.to_string_lossy();
-                capture_output(&program, &arguments, &directory, &environment, timeout)
+                let program = PromptingProgram {
+                    program: &program,
+                    arguments: call.arguments,
+                    variables: &environment,
+                    directory: &directory,
+                    input: None,
+                    deadline: Instant::now() + timeout,
+                };
+                program.run().and_then(ProgramOutput::into_text)
             });
         _ = fs::remove_directory(&directory);
         output?.map_err(|cause| {
             if cause.kind() == ErrorKind::TimedOut {
                 let cause = format!("{name} did not answer within {timeout:?}");
                 self.failure(path, cause).hint(FormatHint::RaiseFetchTimeout)
+            } else if cause.kind() == ErrorKind::InvalidData {
+                self.failure(path, "its plain text is not UTF-8")
+            } else if matches!(cause.kind(), ErrorKind::Interrupted | ErrorKind::FileTooLarge) {
+                self.failure(path, format!("{name} was stopped: {cause}"))
             } else {
                 self.failure(path, format!("{name} did not start: {cause}"))
             }
