@@ -71,6 +71,8 @@ mod hub;
 
 mod query;
 
+mod import;
+
 mod scan;
 
 mod hook;

@@ -16,7 +16,7 @@ pub const COMMAND_GROUPS: &[CommandGroup] = &[
     },
     CommandGroup {
         title: "Change the config",
-        commands: &["set", "unset", "mv", "edit", "write", "apply", "reset", "use"],
+        commands: &["set", "unset", "mv", "edit", "write", "import", "apply", "reset", "use"],
     },
     CommandGroup {
         title: "See the history, and go back",

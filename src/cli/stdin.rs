@@ -7,13 +7,18 @@ use crate::value::{Content, SIZE_LIMIT, Value, too_large};
 
 /// Reads the new content of a file. Fails if stdin is a terminal.
 pub fn read_content() -> Result<Content> {
+    read_piped("the new content", "pipe the content into this command, or use `git env edit`")
+}
+
+/// Reads all of stdin, which messages call `subject`. Fails with `hint` if stdin is a terminal.
+pub fn read_piped(subject: &str, hint: &str) -> Result<Content> {
     if io::stdin().is_terminal() {
-        return Err(Error::new(Kind::Usage, "the new content must come from stdin")
-            .hint_text("pipe the content into this command, or use `git env edit`"));
+        let message = format!("{subject} must come from stdin");
+        return Err(Error::new(Kind::Usage, message).hint_text(hint));
     }
     let bytes = read_at_most(SIZE_LIMIT + 1)?;
     if bytes.len() > SIZE_LIMIT {
-        return Err(too_large("the new content is"));
+        return Err(too_large(format!("{subject} is")));
     }
     Ok(Content::new(bytes))
 }

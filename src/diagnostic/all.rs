@@ -10,6 +10,7 @@ use super::format::FormatHint;
 use super::history::{HistoryHint, HistoryNote};
 use super::hook::{HookHint, HookNote};
 use super::hub::{HubHint, HubNote};
+use super::import::{ImportHint, ImportNote};
 use super::other_trees::{OtherTreeHint, OtherTreeNote};
 use super::platform::PlatformHint;
 use super::project::{ProjectHint, ProjectNote};
@@ -56,6 +57,7 @@ pub enum Note {
     Team(TeamNote),
     Template(TemplateNote),
     Hub(HubNote),
+    Import(ImportNote),
     OtherTree(OtherTreeNote),
     Query(QueryNote),
     Reference(ReferenceNote),
@@ -89,6 +91,7 @@ pub enum Hint {
     Template(TemplateHint),
     Agent(AgentHint),
     Hub(HubHint),
+    Import(ImportHint),
     OtherTree(OtherTreeHint),
     Query(QueryHint),
     Reference(ReferenceHint),

@@ -50,6 +50,7 @@ pub use stage::{
 };
 pub use submit::submit;
 pub use switch::{Environments, list_environments, use_environment};
+pub use target::TargetFiles;
 pub use temporary::{reset_temporary, set_temporary};
 pub use unmask::partly_redacted_value;
 pub use value_formatter::{EditBuilder, ValueFormatter};

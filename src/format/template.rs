@@ -176,6 +176,33 @@ impl Template {
         if let Parts::Literal(text) = &self.0 { Some(text) } else { None }
     }
 
+    /// The text that `parse` reads as this template, or `None` if there is no such text.
+    pub fn to_text(&self) -> Option<Value> {
+        let text = self.escaped_text();
+        (Self::parse(&text) == *self).then(|| Value::new(text))
+    }
+
+    fn escaped_text(&self) -> String {
+        let escape = |text: &Value| text.expose().replace('$', r"\$");
+        let text_of = |part: &Part| match part {
+            Part::Text(text) => escape(text),
+            Part::Plain(name) => format!("${}", name.expose()),
+            Part::Dynamic(dynamic) => dynamic.reference_text().to_owned(),
+            Part::File(target) => format!("$file:{}", target.expose()),
+            Part::Braced { name, operator, operand } => {
+                let (has_colon, sign) = match *operator {
+                    Operator::None => (false, ""),
+                    Operator::Default { also_if_empty } => (also_if_empty, "-"),
+                    Operator::Alternate { unless_empty } => (unless_empty, "+"),
+                    Operator::Required { also_if_empty } => (also_if_empty, "?"),
+                };
+                let colon = if has_colon { ":" } else { "" };
+                format!("${{{name}{colon}{sign}{}}}", operand.escaped_text())
+            }
+        };
+        self.as_literal().map_or_else(|| self.parts().iter().map(text_of).collect(), escape)
+    }
+
     /// Whether the template is a single reference, so that showing it reveals no secret.
     pub fn is_only_reference(&self) -> bool {
         matches!(

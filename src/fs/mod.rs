@@ -30,7 +30,7 @@ pub use named_pipe::{PipeError, is_named_pipe, read_named_pipe};
 pub use path::{ResolvedPath, TreePath, path_from_bytes, real_path};
 pub use read::{
     FileData, FileLookup, changed_at, list_directory, modified_at, open_regular, read, read_config,
-    read_lines_backwards, read_tail,
+    read_lines_backwards, read_tail, read_to_end,
 };
 pub use readers::is_readable_by_others;
 pub use replace::{

@@ -7,7 +7,7 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Kind, Result};
-use crate::value::{Content, SIZE_LIMIT, sealed};
+use crate::value::{Content, SIZE_LIMIT, sealed, too_large};
 
 /// The content and mode of a config file. It is serialized only into encrypted records.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -70,6 +70,19 @@ pub fn read_config(path: &Path) -> Result<FileLookup> {
     let mode = super::attributes::mode_without_acl(path, metadata.mode() & 0o7777);
     let file = |bytes| FileLookup::File(FileData { content: Content::new(bytes), mode });
     Ok(read(path)?.map_or(FileLookup::Missing, file))
+}
+
+/// Reads a file or a pipe that the user has named, and waits for the writer of a pipe. `name` is
+/// for messages.
+pub fn read_to_end(path: &Path, name: &str) -> Result<Content> {
+    let mut bytes = Vec::new();
+    std::fs::File::open(path)
+        .and_then(|file| file.take(SIZE_LIMIT as u64 + 1).read_to_end(&mut bytes))
+        .map_err(|cause| Error::io("read", Path::new(name), cause))?;
+    if bytes.len() > SIZE_LIMIT {
+        return Err(too_large(format!("{name} is")));
+    }
+    Ok(Content::new(bytes))
 }
 
 /// Opens a regular file for streaming. Fails for a symlink or a pipe, without blocking.

@@ -107,6 +107,7 @@ pub enum Operation {
     Git,
     Bisect,
     Rename,
+    Import,
     /// An operation that a newer release added.
     #[serde(other)]
     Unknown,

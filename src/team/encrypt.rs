@@ -141,7 +141,7 @@ fn check_is_no_placeholder(
 }
 
 /// Fails if the project has a `layers` setting that does not include `file`.
-fn check_listed_in_layers(project: &Project, file: &TreePath) -> Result<()> {
+pub fn check_listed_in_layers(project: &Project, file: &TreePath) -> Result<()> {
     let Some(patterns) = &project.config.layers else { return Ok(()) };
     let name = file.file_name();
     let environment = environment_of(name).unwrap_or("");

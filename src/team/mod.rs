@@ -8,7 +8,7 @@ mod move_request;
 mod readers;
 
 pub use decrypt::decrypt;
-pub use encrypt::encrypt;
+pub use encrypt::{check_listed_in_layers, encrypt};
 pub use keys::{rotate_keys, trust_keys};
 pub use move_request::MoveRequest;
 pub use readers::{

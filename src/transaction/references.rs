@@ -30,7 +30,9 @@ pub fn admit_references(
         let message = format!("{key} would read from a secret manager; nothing was changed");
         return Err(Error::new(Kind::Refused, message).hint(TransactionHint::AskTheUser));
     }
-    if (plan.operation == Operation::Set || is_agents_edit) && !options.allow_plain {
+    if (matches!(plan.operation, Operation::Set | Operation::Import) || is_agents_edit)
+        && !options.allow_plain
+    {
         check_none_replaced(plan, &files)?;
         check_none_hidden(project, selection, plan, &files)?;
     }

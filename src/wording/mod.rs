@@ -12,6 +12,7 @@ mod format;
 mod history;
 mod hook;
 mod hub;
+mod import;
 mod messages;
 mod other_trees;
 mod platform;

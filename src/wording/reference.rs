@@ -22,7 +22,7 @@ impl Wording for ReferenceHint {
                  `git env reference allow`"
             }
             Self::AllowPlainValue => {
-                "change the secret in the secret manager, or use `git env set` with `--allow \
+                "change the secret in the secret manager, or use `set` or `import` with `--allow \
                  plain` to store the value in the file"
             }
             Self::RunInsteadOfExportFile => {

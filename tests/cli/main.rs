@@ -38,6 +38,8 @@ mod hub;
 mod hub_containers;
 mod hub_ports;
 mod hub_secrets;
+mod import;
+mod import_encrypted;
 mod init;
 mod init_ports;
 mod init_rules;

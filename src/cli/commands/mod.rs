@@ -15,6 +15,7 @@ mod export;
 mod get;
 mod hook;
 mod hub;
+mod import;
 mod init;
 mod key;
 mod list;
@@ -86,6 +87,8 @@ pub enum Command {
     Edit(edit::Args),
     /// Stage new content for a file, read from stdin
     Write(write::Args),
+    /// Stage the values of a dotenv, JSON, dotenvx or sops file
+    Import(import::Args),
     /// Write the staged changes, and restart the affected services
     Apply(apply::Args),
     /// Discard staged changes or temporary overrides
@@ -270,6 +273,7 @@ impl Command {
             Self::Mv(args) => mv::run(ui, project, selection, args),
             Self::Edit(args) => edit::run(ui, project, selection, args),
             Self::Write(args) => write::run(ui, project, selection, args),
+            Self::Import(args) => import::run(ui, project, selection, args),
             Self::Apply(args) => apply::run(ui, project, selection, args),
             Self::Reset(args) => reset::run(ui, project, selection, args),
             Self::Undo(args) => undo::run(ui, project, selection, args),

@@ -8,31 +8,11 @@ use crate::format::{
     Document, DotenvxFile, EncryptionTool, FileVariable, SopsFormat, Template, sops_variables,
 };
 use crate::fs::TreePath;
-use crate::value::{Content, Value, Variables};
+use crate::value::{Content, Value};
 
 impl EncryptionTools<'_> {
-    /// The plain values of `content`, which is a version of the file at the absolute `path`.
-    /// `${NAME}` is expanded from the file's earlier lines, or else from the environment.
-    pub fn decrypt(
-        &self,
-        tool: EncryptionTool,
-        path: &Path,
-        content: &Content,
-    ) -> Result<Variables> {
-        let mut values = Variables::new();
-        for variable in self.decrypt_variables(tool, path, content)? {
-            if let Some(error) = variable.command_error(&self.display_name(path)) {
-                return Err(error);
-            }
-            let value = variable.template.expand(&mut |name| {
-                Ok(values.get(name).or_else(|| self.environment.get(name)).cloned())
-            })?;
-            values.insert(variable.name, value);
-        }
-        Ok(values)
-    }
-
-    /// Like `decrypt`, but in the order of the file, and with `${NAME}` not expanded.
+    /// The variables of `content`, which is a version of the file at the absolute `path`. They are
+    /// in the order of the file, and `${NAME}` is not expanded.
     pub fn decrypt_variables(
         &self,
         tool: EncryptionTool,
