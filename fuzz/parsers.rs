@@ -88,9 +88,9 @@ use secret::{Classifier, Finder, Flow, PastSecrets, Prefilter, Redactor, Secrets
 use value::{Content, Value};
 
 #[rustfmt::skip]
-const FILES: [&str; 12] = [
+const FILES: [&str; 16] = [
     ".env", "a.json", "a.yaml", "a.toml", ".env.encrypted", ".git-env.toml", "a.py", "a.xml", "a.md",
-    ".netrc", ".pgpass", "a.sh",
+    ".netrc", ".pgpass", "a.sh", "a.properties", "a.ini", "php.ini", "setup.cfg",
 ];
 
 thread_local! {

@@ -9,14 +9,14 @@ import glob, hashlib, re
 
 ESCAPES = {"n": "\n", "r": "\r", "t": "\t"}
 texts: set[str] = set()
-for path in glob.glob("src/**/tests.rs", recursive=True) + ["tests/cli/formats.rs", "tests/cli/whole_files.rs"]:
+for path in glob.glob("src/**/tests.rs", recursive=True) + ["tests/cli/structured_files.rs", "tests/cli/flat_files.rs", "tests/cli/whole_files.rs"]:
     for literal in re.findall(r'"((?:[^"\\]|\\.)*)"', open(path).read(), re.S):
         plain = re.sub(r"\\(.)", lambda found: ESCAPES.get(found[1], found[1]), literal, flags=re.S)
         texts.add(plain.replace("%", "Falcon2031x"))
 for path in glob.glob("docs/*.md"):
     texts.update(re.findall(r"```\w*\n(.*?)```", open(path).read(), re.S))
 for text in texts:
-    for choice in range(12 if 8 < len(text) < 2000 else 0):
+    for choice in range(16 if 8 < len(text) < 2000 else 0):
         seed = bytes([choice]) + text.encode()
         open("fuzz/corpus/parsers/" + hashlib.sha1(seed).hexdigest(), "wb").write(seed)
 END

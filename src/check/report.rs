@@ -219,12 +219,14 @@ impl Checker<'_> {
         Ok(())
     }
 
-    /// Reports the JSON, YAML and TOML files that cannot be read.
+    /// Reports the standalone files that cannot be read. A `.cfg` file need not be INI.
     fn check_standalone_files(&mut self) {
         for file in self.state.files.keys() {
             if FileFormat::of(file).is_standalone_config()
+                && !self.state.undeclared.contains(file)
                 && is_selected(self.selection, &file.parent())
                 && let Err(error) = self.state.document(file)
+                && error.kind != crate::error::Kind::Usage
             {
                 self.problems.push(Problem::unreadable(file, error));
             }

@@ -50,8 +50,9 @@ pub fn find_errors(
     resolved: &Resolved,
 ) -> Result<Vec<Problem>> {
     let mut problems = reference_errors(project, selection, state, resolved)?;
+    let declared_files = state.files.keys().filter(|file| !state.undeclared.contains(file));
     let standalone_files: Vec<_> =
-        state.files.keys().filter(|file| FileFormat::of(file).is_standalone_config()).collect();
+        declared_files.filter(|file| FileFormat::of(file).is_standalone_config()).collect();
     for (name, rule) in &project.config.rules {
         let is_turned_off = rule.unless.iter().any(|condition| {
             let definition = effective_definition(project, resolved, &condition.variable);

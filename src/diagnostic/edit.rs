@@ -60,6 +60,7 @@ pub enum EditNote {
     // Types and quoting.
     TypeChosen { key: String, new: ValueType },
     TypeChanged { key: String, old: ValueType, new: ValueType },
+    JavaReadsBomAsKey { key: String, file: String },
     TrailingZeroIgnored { key: String },
     LoaderDoesNotExpand { key: String, loader: &'static str },
     MisreadByLoaders { key: String, loaders: Vec<String> },

@@ -34,6 +34,12 @@ pub enum FormatHint {
     UnsetInsteadOfNull,
     /// A key is not a valid path.
     KeyPathSyntax,
+    /// A key of a `.properties` or INI file is not valid, or is ambiguous.
+    FlatKeySyntax,
+    /// A `.properties` file has a backslash that starts an invalid escape.
+    DoubleBackslash,
+    /// A file with the name of an INI file has another syntax.
+    NotIni,
     /// The value comes from the YAML anchor on `line`.
     EditAnchor { line: usize },
     /// The change cannot be made by key.

@@ -92,9 +92,13 @@ fn check_trailing_comma(old: Option<&Document>, new: &Document) -> Result<()> {
 
 /// Refuses a key that is defined twice in `new`, unless it was defined twice in `old` too.
 fn check_duplicate_keys(old: Option<&Document>, new: &Document) -> Result<()> {
-    for entry in new.shadowed.iter().filter(|entry| !entry.via_alias) {
-        let was_duplicate =
-            old.is_some_and(|old| old.shadowed.iter().any(|known| known.key == entry.key));
+    let overridden =
+        new.entries.iter().filter(|it| new.forbids_duplicate_keys() && new.is_overridden(it));
+    for entry in new.shadowed.iter().filter(|entry| !entry.via_alias).chain(overridden) {
+        let was_duplicate = old.is_some_and(|old| {
+            old.shadowed.iter().any(|known| known.key == entry.key)
+                || old.entries_of(&entry.key).count() > 1
+        });
         if !was_duplicate {
             let cause = "the key on this line is defined again later in the file";
             return Err(Error::at(Kind::Syntax, &new.path, entry.line, cause));
@@ -103,7 +107,7 @@ fn check_duplicate_keys(old: Option<&Document>, new: &Document) -> Result<()> {
     Ok(())
 }
 
-/// Refuses a line that the dotenv parser does not understand, unless `old` has the same line.
+/// Refuses a line that the parser does not understand, unless `old` has the same line.
 fn check_unparsed_lines(old: Option<&Document>, new: &Document, loaders: &[Loader]) -> Result<()> {
     let is_in_old_file = |text: &str| {
         old.is_some_and(|old| {

@@ -9,7 +9,7 @@ use super::secret_sources::TreeFiles;
 use super::stage::files_changed_by;
 use crate::diagnostic::{OtherTreeNote, SecretPlace, TreeName};
 use crate::error::{Error, Result};
-use crate::project::{Project, Selection, is_config_by_name};
+use crate::project::{Project, Selection};
 use crate::store::{Operation, State, Status};
 use crate::transaction::Plan;
 
@@ -118,10 +118,9 @@ fn notes_for(
 
 /// The config files of `tree`, with its ignored config files, and those that `source` has.
 pub fn load_every_config_file(tree: &Project, source: &State) -> Result<State> {
-    let mut extra = tree.repo().ignored_files()?;
-    extra.retain(is_config_by_name);
+    let mut extra = tree.ignored_config_files()?;
     extra.extend(files_changed_by(&tree.store.staged_edits()?));
-    extra.extend(source.files.keys().cloned());
+    extra.extend(source.files.keys().filter(|file| !source.undeclared.contains(file)).cloned());
     tree.load_all_files(&Selection::root(), &extra)
 }
 

@@ -183,7 +183,7 @@ fn add_to_stage(
 fn prerequisites_of(new_edits: &[StagedEdit], staged: &[StagedEdit]) -> Vec<StagedEdit> {
     let edited_files: BTreeSet<_> = new_edits.iter().map(|edit| &edit.file).collect();
     let is_prerequisite = |edit: &&StagedEdit| {
-        (edit.is_whole_file() || FileFormat::of(&edit.file).has_key_paths())
+        (edit.is_whole_file() || FileFormat::of(&edit.file).is_standalone_config())
             && edited_files.contains(&edit.file)
     };
     staged.iter().filter(is_prerequisite).cloned().collect()

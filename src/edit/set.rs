@@ -78,7 +78,7 @@ pub fn set_with_followers(
     redirect: impl FnOnce(&State, &mut [StagedEdit]) -> Result<()>,
     follow: Follow,
 ) -> Result<Outcome> {
-    // The keys of a JSON, YAML or TOML file are paths, which `SetPlanner::key_path` checks.
+    // The keys of a standalone file are not variable names. `SetPlanner::key_path` checks them.
     if !request.file.as_ref().is_some_and(|file| FileFormat::of(file).is_standalone_config()) {
         check_assignments(&request.assignments)?;
     }
@@ -165,7 +165,7 @@ impl<'a> SetPlanner<'a> {
             let package = self.request.packages.get(key);
             let targets = package.and_then(|it| package_targets.get(it)).or(targets.as_ref());
             let key = match &self.request.file {
-                Some(file) if FileFormat::of(file).has_key_paths() => {
+                Some(file) if FileFormat::of(file).is_standalone_config() => {
                     self.key_path(file, key, op)?
                 }
                 _ => key.clone(),
@@ -181,7 +181,7 @@ impl<'a> SetPlanner<'a> {
         Ok(keep_last_by_key(self.edits, |edit| (edit.file.clone(), edit.key.clone())))
     }
 
-    /// Checks a key path that the user typed for a nested file, and returns its normal form.
+    /// Checks a key path that the user typed for a standalone file, and returns its normal form.
     fn key_path(&self, file: &TreePath, typed_key: &str, op: &EditOp) -> Result<String> {
         let key = self.pending.document(file)?.normalize_key(typed_key)?;
         if self.redactor.key(&key) != key {
@@ -236,7 +236,10 @@ impl<'a> SetPlanner<'a> {
                 let mut layers = targets.layers_defining(key).into_iter();
                 Vec::from_iter(layers.find(|layer| targets.belongs_to_environment(layer)))
             }
-            _ => files_with_key.clone(),
+            _ => {
+                let is_declared = |file: &&TreePath| !self.pending.undeclared.contains(file);
+                files_with_key.iter().filter(is_declared).cloned().collect()
+            }
         };
         if files_to_edit.is_empty() {
             return Err(self.not_set_error(key, targets, &documents, &files_with_key));
@@ -285,7 +288,7 @@ impl<'a> SetPlanner<'a> {
         };
         // `key_path` has already checked that a key path holds no secret.
         let redacted_key = match &self.request.file {
-            Some(file) if FileFormat::of(file).has_key_paths() => key.to_owned(),
+            Some(file) if FileFormat::of(file).is_standalone_config() => key.to_owned(),
             _ => self.redactor.name(&Value::new(key)).to_string(),
         };
         let error = Error::new(Kind::UnknownKey, format!("{redacted_key} is not set in {place}"));

@@ -1,5 +1,5 @@
-//! Decides how a value is written: its type in a JSON, YAML or TOML file, and in a dotenv file, the
-//! quotes and escapes that the app's loaders need.
+//! Decides how a value is written: its type in a JSON, YAML or TOML file, and in other files, the
+//! quotes and escapes that the programs which read them need.
 
 use super::stage::key_edit;
 use crate::diagnostic::{EditHint, EditNote, ValueType};
@@ -51,6 +51,9 @@ impl ValueFormatter<'_> {
                 _ => Ok(op.clone()),
             };
         }
+        if self.document.format().is_standalone_config() {
+            return self.choose_flat_form(op);
+        }
         match op {
             EditOp::Literal(text) | EditOp::Typed(Type::String, text) => self.choose_quoting(text),
             EditOp::Typed(..) => {
@@ -70,6 +73,21 @@ impl ValueFormatter<'_> {
             }
             _ => Ok(op.clone()),
         }
+    }
+
+    /// Chooses how a value is written in a `.properties` or INI file.
+    fn choose_flat_form(&self, op: &EditOp) -> Result<EditOp> {
+        let Self { project, document, key, .. } = *self;
+        let readers = project.ini_readers_of(&document.path);
+        let formatted = document.edit_for_readers(key, op, &readers)?;
+        if document.adds_php_boolean(key, op, &readers) {
+            project.notes.note(EditNote::TypeChosen { key: key.into(), new: ValueType::Boolean });
+        }
+        if *op != EditOp::Unset && document.is_joined_to_bom(key) {
+            let file = document.path.to_string();
+            project.notes.note(EditNote::JavaReadsBomAsKey { key: key.into(), file });
+        }
+        Ok(formatted)
     }
 
     /// The loaders that are known to read the document. The loader of the nearest app is first.

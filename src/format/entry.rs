@@ -5,15 +5,15 @@ use std::ops::Range;
 use super::{Template, Type};
 use crate::value::Value;
 
-/// An assignment in a dotenv file. In a nested file (JSON, YAML or TOML), an entry is a scalar, an
-/// empty list or an empty map.
+/// An assignment in a dotenv file or in a flat file (`.properties` or INI). In a nested file (JSON,
+/// YAML or TOML), an entry is a scalar, an empty list or an empty map.
 #[derive(Clone, Debug)]
 pub struct Entry {
     pub key: String,
     pub line: usize,
     pub template: Template,
-    /// In a dotenv file, the whole lines of the assignment, including the last line ending. In a
-    /// nested file, the key and the value.
+    /// The whole lines of the assignment, including the last line ending. In a nested file, only
+    /// the key and the value.
     pub span: Range<usize>,
     /// The position of the raw value: the value as it is written, including its quotes.
     pub value: Range<usize>,
@@ -23,7 +23,7 @@ pub struct Entry {
     /// Whether the value comes through a YAML alias or merge key. If so, `span` and `value` point
     /// to the YAML anchor.
     pub via_alias: bool,
-    /// The raw value, if it contains a character that dotenv loaders read differently.
+    /// The raw value, if it contains a character that dotenv loaders or INI readers read differently.
     pub loader_dependent: Option<Value>,
 }
 

@@ -40,7 +40,8 @@ impl FileFormat {
     }
 
     /// Whether the file holds settings that an app reads by key, and not through its environment.
-    /// Such a file is never a layer, so its keys belong to that file alone.
+    /// Such a file is never a layer, so its keys belong to that file alone. Its keys are not
+    /// variable names, and a part of one may be a secret.
     pub fn is_standalone_config(self) -> bool {
         self.is_supported() && !self.defines_variables()
     }
@@ -49,6 +50,11 @@ impl FileFormat {
     /// keys, and a step of the path can be user data, which may be a secret.
     pub fn has_key_paths(self) -> bool {
         self.capabilities().has_key_paths
+    }
+
+    /// Whether a key starts with names that are not on its line: those of its parents or section.
+    pub fn has_qualified_keys(self) -> bool {
+        self.has_key_paths() || self.syntax == Some(Syntax::Ini)
     }
 
     /// Whether a value has a `Type`. Otherwise every value is a string.
@@ -123,6 +129,14 @@ mod tests {
             (".env.json.encrypted", Some(Syntax::Dotenv), Encryption::Envelope),
             ("app.yaml.example", Some(Syntax::Yaml), Encryption::None),
             ("Pipfile", Some(Syntax::Toml), Encryption::None),
+            ("application-local.properties", Some(Syntax::Properties), Encryption::None),
+            ("env.properties", Some(Syntax::Properties), Encryption::None),
+            ("app.ini.example", Some(Syntax::Ini), Encryption::None),
+            ("php.ini-development", Some(Syntax::Ini), Encryption::None),
+            ("setup.cfg", Some(Syntax::Ini), Encryption::None),
+            (".env.cfg", Some(Syntax::Dotenv), Encryption::None),
+            ("prosody.cfg.lua", None, Encryption::None),
+            ("app.ini.j2", None, Encryption::None),
             ("app.env.encrypted", None, Encryption::None),
             ("notes.txt", None, Encryption::None),
         ] {

@@ -96,7 +96,7 @@ impl Document {
     /// The tool's metadata is removed from the entries, because the app does not read it.
     pub(super) fn detect_foreign_encryption(&mut self) {
         let Some(tool) = self.detect_tool() else { return };
-        let has_key_paths = self.format.has_key_paths();
+        let has_key_paths = self.format.has_qualified_keys();
         let is_metadata: fn(&str) -> bool = match (tool, has_key_paths, self.is_multi_document()) {
             (EncryptionTool::Sops, false, _) => |key| key.starts_with("sops_"),
             (EncryptionTool::Sops, true, false) => |key| key.starts_with("sops."),

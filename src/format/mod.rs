@@ -11,7 +11,9 @@ mod encryption;
 mod entry;
 mod envelope;
 mod file_format;
+mod flat;
 mod foreign;
+mod local_config;
 mod merge;
 mod names;
 mod nested;
@@ -37,7 +39,9 @@ pub use envelope::{
     Envelope, Row, RowChanges, SHORT_KEY_ID_LENGTH, damaged_line_error, is_reader_name,
 };
 pub use file_format::{FileFormat, is_dotenv};
+pub use flat::{IniReader, Interpolation, is_continued};
 pub use foreign::GIT_CRYPT_HEADER;
+pub use local_config::{is_in_generated_directory, is_local_config, may_be_local_config};
 pub use names::{TEMPLATE_WORDS, has_dotenv_name, is_other_template_name};
 pub use nested::{Occurrence, Path, Step, Type, is_within, split_assignment};
 pub use secret_reference::{

@@ -1,18 +1,8 @@
 //! Recognises dotenv files by their names.
 
-use super::syntax::ENCRYPTED_ENDING;
+use super::syntax::{ENCRYPTED_ENDING, NAME_ENDINGS};
 use super::{FileFormat, is_dotenv};
 use crate::fs::TreePath;
-
-/// What may follow `env` in a name such as `env.example` or `app.env.production`. Any other ending
-/// could be the extension of another language, as in `env.sh` or `env.xml`.
-#[rustfmt::skip]
-const ENDINGS: &[&str] = &[
-    "backup", "bak", "ci", "default", "defaults", "demo", "dev", "development", "dist", "docker",
-    "example", "list", "local", "old", "orig", "preview", "prod", "production", "qa", "sample",
-    "secret", "secrets", "shared", "stage", "staging", "template", "test", "testing", "tpl", "txt",
-    "uat",
-];
 
 /// A part of a file name that marks a template, as in `.env.example`.
 pub const TEMPLATE_WORDS: [&str; 4] = ["example", "sample", "template", "dist"];
@@ -45,7 +35,7 @@ pub fn has_dotenv_name(path: &TreePath) -> bool {
     if [".env", ".flaskenv", ".dev.vars"].into_iter().any(starts_with) {
         return true;
     }
-    let last_word = name.rsplit('.').find(|part| !ENDINGS.contains(part));
+    let last_word = name.rsplit('.').find(|part| !NAME_ENDINGS.contains(part));
     matches!(last_word, Some("env" | "dotenv")) || FileFormat::of(path).has_envelope()
 }
 

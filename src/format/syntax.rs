@@ -8,8 +8,18 @@ use crate::fs::TreePath;
 #[rustfmt::skip]
 const OTHER_EXTENSIONS: &[&str] = &[
     "age", "bat", "cjs", "cmd", "encrypted", "exs", "fish", "go", "gpg", "gz", "hcl",
-    "html", "ini", "java", "js", "json5", "jsx", "lua", "md", "mjs", "mts", "nix", "php", "plist",
-    "properties", "ps1", "py", "rb", "rs", "swift", "tf", "tfvars", "ts", "tsx", "xml",
+    "html", "java", "js", "json5", "jsx", "lua", "md", "mjs", "mts", "nix", "php", "plist",
+    "ps1", "py", "rb", "rs", "swift", "tf", "tfvars", "ts", "tsx", "xml",
+];
+
+/// What may follow the format in a name such as `env.example` or `app.ini.dist`. Any other ending
+/// could be the extension of another language, as in `env.sh` or `env.xml`.
+#[rustfmt::skip]
+pub(super) const NAME_ENDINGS: &[&str] = &[
+    "backup", "bak", "ci", "default", "defaults", "demo", "dev", "development", "dist", "docker",
+    "example", "list", "local", "old", "orig", "preview", "prod", "production", "qa", "sample",
+    "secret", "secrets", "shared", "stage", "staging", "template", "test", "testing", "tpl", "txt",
+    "uat",
 ];
 
 /// As in `.env.enc`. Many tools write such files, so one is read only if `layers` lists it.
@@ -22,6 +32,8 @@ pub enum Syntax {
     Json,
     Yaml,
     Toml,
+    Properties,
+    Ini,
 }
 
 impl Syntax {
@@ -45,10 +57,26 @@ impl Syntax {
         }
         let mentions_env =
             |part: &str| part.ends_with("env") || part.starts_with("env") || part == "vars";
-        (extension.is_none() || name.split('.').any(mentions_env)).then_some(Self::Dotenv)
+        let may_be_dotenv = extension.is_none() || name.split('.').any(mentions_env);
+        // `.env.cfg` and `.env.ini.local` can be layers.
+        if may_be_dotenv && !matches!(extension, Some("ini" | "properties")) {
+            return Some(Self::Dotenv);
+        }
+        Self::of_flat_file(&name)
     }
 
-    fn from_extension(extension: &str) -> Option<Self> {
+    /// Also accepts `app.ini.example` and `php.ini-development`, but not `config.ini.php`.
+    fn of_flat_file(name: &str) -> Option<Self> {
+        let (_, endings) = name.split_once('.')?;
+        match endings.rsplit(['.', '-']).find(|part| !NAME_ENDINGS.contains(part))? {
+            word if !name.contains(&format!(".{word}")) => None,
+            "properties" => Some(Self::Properties),
+            "ini" | "cfg" => Some(Self::Ini),
+            _ => None,
+        }
+    }
+
+    pub(super) fn from_extension(extension: &str) -> Option<Self> {
         match extension {
             "json" | "jsonc" | "babelrc" | "eslintrc" | "swcrc" => Some(Self::Json),
             "yaml" | "yml" => Some(Self::Yaml),
@@ -71,6 +99,12 @@ impl Syntax {
                 has_typed_values: true,
                 lists_duplicate_keys: false,
             },
+            Self::Properties | Self::Ini => Capabilities {
+                defines_variables: false,
+                has_key_paths: false,
+                has_typed_values: false,
+                lists_duplicate_keys: true,
+            },
         }
     }
 }
@@ -86,6 +120,9 @@ pub(super) struct Capabilities {
 
 /// The error for a file whose name selects no syntax.
 pub fn unknown_format(path: &TreePath) -> Error {
-    Error::new(Kind::Usage, format!("{path} is not a dotenv, JSON, YAML or TOML file"))
-        .hint(FormatHint::SupportedFileNames)
+    Error::new(
+        Kind::Usage,
+        format!("{path} is not a dotenv, JSON, YAML, TOML, properties or INI file"),
+    )
+    .hint(FormatHint::SupportedFileNames)
 }

@@ -30,6 +30,11 @@ pub struct DirectoryIndex {
     env_files: BTreeSet<TreePath>,
     /// The `env_files` that git tracks, and would not ignore.
     committed: BTreeSet<TreePath>,
+    /// The other config files that an ignore rule matches. Git may track them all the same. The
+    /// field has no default, so that an index from before it existed is made again.
+    ignored_config: BTreeSet<TreePath>,
+    /// The files with the names of such config that no ignore rule matches.
+    unignored_config: BTreeSet<String>,
 }
 
 /// A search that has brought the index up to date.
@@ -42,6 +47,10 @@ impl DirectoryIndex {
     /// Every `.env*` file outside the ignored directories.
     pub fn env_files(&self) -> &BTreeSet<TreePath> {
         &self.env_files
+    }
+
+    pub fn ignored_config(&self) -> &BTreeSet<TreePath> {
+        &self.ignored_config
     }
 
     pub fn is_committed(&self, env_file: &TreePath) -> bool {
@@ -109,7 +118,10 @@ impl Search<'_> {
         let old_files = self.index.env_files.clone();
         let outdated: BTreeSet<_> = changed.iter().chain(&removed).collect();
         self.index.env_files.retain(|file| !outdated.contains(&file.parent()));
+        let old_config = self.index.ignored_config.clone();
+        self.index.ignored_config.retain(|file| !outdated.contains(&file.parent()));
         let mut unknown = Vec::new();
+        let mut unknown_config = Vec::new();
         for directory in &changed {
             let Ok(listing) = read_directory(&self.repo.root, directory) else { continue };
             let is_new_rule_file =
@@ -119,16 +131,25 @@ impl Search<'_> {
                 return Ok(None);
             }
             self.index.env_files.extend(listing.env_files);
+            for file in listing.possible_config {
+                if old_config.contains(&file) {
+                    self.index.ignored_config.insert(file);
+                } else if !self.index.unignored_config.contains(file.as_str()) {
+                    unknown_config.push(file);
+                }
+            }
             unknown.extend(listing.subdirectories.into_iter().filter(|path| !self.is_known(path)));
         }
-        let has_new_directories = !unknown.is_empty();
+        let has_new_paths = !unknown.is_empty() || !unknown_config.is_empty();
+        self.add_possible_config(unknown_config)?;
         let included = self.without_ignored(unknown)?;
         self.read_new_directories(included)?;
         if !self.index.env_files.is_subset(&old_files) {
             self.find_committed_files()?;
         }
         Ok(Some(
-            has_new_directories
+            has_new_paths
+                || self.index.ignored_config != old_config
                 || self.index.env_files != old_files
                 || outdated.len() > MAX_OUTDATED_DIRECTORIES,
         ))
@@ -147,6 +168,7 @@ impl Search<'_> {
 
     /// Adds the directories of `level`, and all below them that are not ignored.
     fn read_new_directories(&mut self, mut level: Vec<TreePath>) -> Result<()> {
+        let mut possible_config = Vec::new();
         while !level.is_empty() {
             let mut subdirectories = Vec::new();
             for directory in level {
@@ -160,11 +182,19 @@ impl Search<'_> {
                     self.add_rule_file(file.as_str().to_owned());
                 }
                 self.index.env_files.extend(listing.env_files);
+                possible_config.extend(listing.possible_config);
                 subdirectories.extend(listing.subdirectories);
             }
             level = self.without_ignored(subdirectories)?;
         }
         self.index.directories.sort();
+        self.add_possible_config(possible_config)
+    }
+
+    fn add_possible_config(&mut self, files: Vec<TreePath>) -> Result<()> {
+        let (included, ignored) = self.split_by_rules(files)?;
+        self.index.unignored_config.extend(included.iter().map(|file| file.as_str().to_owned()));
+        self.index.ignored_config.extend(ignored);
         Ok(())
     }
 

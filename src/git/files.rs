@@ -1,7 +1,6 @@
 //! Lists and stages the files in the work tree, finds out whether git would commit a file, and
 //! edits ignore rules. Also locates the hooks directory.
 
-use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -58,14 +57,6 @@ pub fn append_ignore_rules(mut rules: Vec<u8>, lines: &[&str]) -> Vec<u8> {
     rules
 }
 
-/// The files in the work tree that are not in git's index.
-pub struct Untracked {
-    /// The files that `git add` would add.
-    pub files: Vec<PathBuf>,
-    /// The files named `.env*`, whether or not they are ignored.
-    pub env_files: Vec<TreePath>,
-}
-
 impl Repo {
     /// Runs `git ls-files` with these arguments.
     pub(super) fn list_files(&self, arguments: &[&str]) -> Result<Vec<PathBuf>> {
@@ -100,22 +91,9 @@ impl Repo {
         Ok(!self.list_files(&["--cached", "--ignored", "--exclude", rule])?.is_empty())
     }
 
-    pub fn untracked_files(&self) -> Result<Untracked> {
-        let mut files = self.list_files(&[&["--others"], &INCLUDE_ENV_FILES[..]].concat())?;
-        let env_files: Vec<_> =
-            files.iter().filter(|file| is_env_file(file)).filter_map(TreePath::new).collect();
-        if !env_files.is_empty() {
-            let input: String = env_files.iter().map(|path| format!("./{path}\0")).collect();
-            let output = run_unchecked(
-                self.git().args(["check-ignore", "-z", "--no-index", "--stdin"]),
-                input.as_bytes(),
-            )?;
-            let ignored: HashSet<_> = fields(&output.stdout)
-                .map(|path| path.strip_prefix(b"./").unwrap_or(path))
-                .collect();
-            files.retain(|path| !ignored.contains(path.as_os_str().as_encoded_bytes()));
-        }
-        Ok(Untracked { files, env_files })
+    /// The files that `git add` would add. A directory named `.env*` is a Python virtualenv.
+    pub fn untracked_files(&self) -> Result<Vec<PathBuf>> {
+        self.list_files(&["--others", "--exclude-standard", "-x", ".env*/"])
     }
 
     /// Whether a rule ignores `path`, even if it is in the index.

@@ -1,4 +1,5 @@
-//! Finds the `.env*` files of a work tree, and templates such as `example.env`.
+//! Finds the `.env*` files of a work tree, templates such as `example.env`, and the other config
+//! files that git ignores.
 //!
 //! `git ls-files --others` could do this, but it uses one core and looks up each name in the index.
 //! So this file reads the directories, one level at a time, and only asks git which are ignored.
@@ -15,7 +16,7 @@ use super::Repo;
 use super::command::{BatchProcess, fields, run, run_unchecked, spawn_error};
 use super::files::{INCLUDE_ENV_FILES, is_env_file};
 use crate::error::Result;
-use crate::format::is_other_template_name;
+use crate::format::{is_local_config, is_other_template_name, may_be_local_config};
 use crate::fs::{TreePath, path_from_bytes};
 
 /// Up to this many directories of one level are read without starting the thread pool.
@@ -23,7 +24,8 @@ const MAX_SEQUENTIAL_DIRECTORIES: usize = 32;
 
 /// The result of a search for `.env*` files.
 pub struct EnvFileSearch {
-    /// Every `.env*` file that is tracked or is outside the ignored directories, sorted.
+    /// Every `.env*` file that is tracked or is outside the ignored directories, and every other
+    /// config file there that git ignores and does not track. They are sorted.
     pub files: Vec<TreePath>,
     /// Some of the `files` that are known to be `GitExposure::Ignored`.
     pub ignored: Vec<TreePath>,
@@ -33,6 +35,8 @@ pub struct EnvFileSearch {
 #[derive(Default)]
 pub(super) struct Listing {
     pub env_files: Vec<TreePath>,
+    /// The files that are config if git ignores them.
+    pub possible_config: Vec<TreePath>,
     directories_read: Vec<TreePath>,
     /// The subdirectories that have not been read yet.
     pub subdirectories: Vec<TreePath>,
@@ -52,7 +56,7 @@ pub(super) struct IgnoreCheck {
 
 impl Repo {
     /// Every `.env*` file that is tracked or is outside the ignored directories. The file itself
-    /// may be ignored.
+    /// may be ignored. Also the files there that git ignores, and that `is_local_config` accepts.
     pub fn env_files(&self) -> Result<Vec<TreePath>> {
         self.search_env_files().map(|search| search.files)
     }
@@ -62,13 +66,14 @@ impl Repo {
         let mut ignore_checker = self.start_ignore_checker()?;
         // In a large repository, reading the index takes about as long as reading the directories.
         let (walked, tracked) = thread::scope(|scope| {
-            let tracked = scope.spawn(|| self.tracked_env_files());
+            let tracked = scope.spawn(|| self.tracked_env_and_config_files());
             let walked = self.walk(&mut ignore_checker);
             (walked, tracked.join().unwrap_or_else(|cause| panic::resume_unwind(cause)))
         });
         // If git is broken, only the error from `ls-files` gives the cause, so it comes first.
-        let tracked = tracked?;
-        let Listing { env_files: mut files, mut possible_repositories, .. } = walked?;
+        let (tracked, tracked_config) = tracked?;
+        let Listing { env_files: mut files, possible_config, mut possible_repositories, .. } =
+            walked?;
 
         // A submodule that is not checked out has no `.git`.
         for submodule in self.submodules(&files)? {
@@ -81,11 +86,17 @@ impl Repo {
         let tracked_set: HashSet<_> = tracked.iter().collect();
         let untracked = files
             .iter()
-            .filter(|file| !tracked_set.contains(file) && !file.to_path(&self.root).is_symlink())
+            .filter(|file| !tracked_set.contains(file))
             .cloned()
+            .chain(
+                possible_config.into_iter().filter(|file| !tracked_config.contains(file.as_str())),
+            )
             .collect();
-        let ignored = check_ignore(&mut ignore_checker, untracked).map_err(spawn_error)?.ignored;
+        let mut ignored =
+            check_ignore(&mut ignore_checker, untracked).map_err(spawn_error)?.ignored;
+        ignored.retain(|file| !file.to_path(&self.root).is_symlink());
 
+        files.extend(ignored.iter().cloned());
         files.extend(self.untracked_env_files_in(&possible_repositories)?);
         files.extend(tracked);
         files.sort();
@@ -107,6 +118,24 @@ impl Repo {
     pub(super) fn tracked_env_files(&self) -> Result<Vec<TreePath>> {
         let output = run(self.git().args(["ls-files", "-z", "--", "*.env*"]), b"")?;
         Ok(env_files_among(fields(&output).map(path_from_bytes)))
+    }
+
+    /// The `tracked_env_files`, and the tracked files whose names may be those of other config.
+    fn tracked_env_and_config_files(&self) -> Result<(Vec<TreePath>, HashSet<String>)> {
+        let output = run(self.git().args(["ls-files", "-z"]), b"")?;
+        let paths = fields(&output).filter_map(|path| str::from_utf8(path).ok());
+        let mut env_files = Vec::new();
+        let mut config = HashSet::new();
+        for path in paths {
+            let name = path.rsplit('/').next().unwrap_or(path);
+            if name.starts_with(".env") {
+                env_files.push(PathBuf::from(path));
+            }
+            if may_be_local_config(name) {
+                config.insert(path.to_owned());
+            }
+        }
+        Ok((env_files_among(env_files.into_iter()), config))
     }
 
     /// Lets git search these directories. Git skips those that are repositories.
@@ -151,6 +180,7 @@ impl Repo {
             let mut subdirectories = Vec::new();
             for listing in listings {
                 found.env_files.extend(listing.env_files);
+                found.possible_config.extend(listing.possible_config);
                 found.possible_repositories.extend(listing.possible_repositories);
                 subdirectories.extend(listing.subdirectories);
             }
@@ -162,7 +192,8 @@ impl Repo {
 }
 
 fn env_files_among(paths: impl Iterator<Item = PathBuf>) -> Vec<TreePath> {
-    paths.filter(|path| is_env_file(path)).filter_map(TreePath::new).collect()
+    let files = paths.filter(|path| is_env_file(path)).filter_map(TreePath::new);
+    files.filter(|file| !is_local_config(file)).collect()
 }
 
 pub(super) fn read_directory(root: &Path, directory: &TreePath) -> io::Result<Listing> {
@@ -182,7 +213,12 @@ pub(super) fn read_directory(root: &Path, directory: &TreePath) -> io::Result<Li
                 if is_repository { vec![] } else { vec![directory.clone()] };
             return Ok(Listing { possible_repositories, has_git: true, ..Listing::default() });
         }
-        if name.as_encoded_bytes().starts_with(b".env") {
+        if !kind.is_dir()
+            && name.to_str().is_some_and(may_be_local_config)
+            && let Some(file) = directory.join(&name).filter(is_local_config)
+        {
+            listing.possible_config.push(file);
+        } else if name.as_encoded_bytes().starts_with(b".env") {
             // A directory named `.env` is a Python virtualenv, and is not searched.
             if kind.is_file() || kind.is_symlink() {
                 listing.env_files.extend(directory.join(&name));

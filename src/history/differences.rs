@@ -37,7 +37,7 @@ impl Difference {
     /// The name of the variable as the log has it. A step of a key's path can be a secret.
     pub fn variable(&self, redactor: &Redactor) -> Option<String> {
         match self {
-            Self::Key { file, key } if FileFormat::of(file).has_key_paths() => {
+            Self::Key { file, key } if FileFormat::of(file).is_standalone_config() => {
                 Some(redactor.key(key))
             }
             Self::Key { key, .. } | Self::Override(key) => Some(key.clone()),

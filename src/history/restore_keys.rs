@@ -88,8 +88,10 @@ impl<'a> KeyFinder<'a> {
     fn is_named(&self, difference: &Difference, typed: &str) -> bool {
         if let Difference::Key { file, key } = difference
             && let Ok(document) = self.differences.current.document(file)
-            && document.format().has_key_paths()
-            && document.normalize_key(typed).is_ok_and(|typed| is_within(key, &typed))
+            && document.format().is_standalone_config()
+            && document.normalize_key(typed).is_ok_and(|typed| {
+                *key == typed || document.format().has_key_paths() && is_within(key, &typed)
+            })
         {
             return true;
         }

@@ -168,9 +168,9 @@ impl<'a> Scrubber<'a> {
         // The stored file has a safe value itself if only an overridden duplicate was leaked.
         match safe_value_in(original).or_else(|| safe_value_in(self.current_files.get(path)?)) {
             Some(raw_value) => EditOp::Raw(raw_value),
-            // A nested file keeps the key, because other keys may rely on its position or
+            // A standalone file keeps the key, because other keys may rely on its position or
             // its YAML anchor.
-            None if original.format().has_key_paths() => {
+            None if original.format().is_standalone_config() => {
                 EditOp::Typed(Type::String, Value::default())
             }
             None => EditOp::Unset,

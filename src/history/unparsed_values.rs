@@ -33,7 +33,7 @@ pub fn unparsed_values(
     {
         return Vec::new();
     }
-    let is_nested = format.has_key_paths();
+    let is_nested = format.has_qualified_keys();
     let name = if is_nested { last_segment(key) } else { key };
     let mut values = Vec::<UnparsedValue>::new();
     for (at, _) in text.match_indices(name).filter(|_| !name.is_empty()) {
@@ -68,7 +68,8 @@ fn value_start(text: &str, name: Range<usize>, is_nested: bool) -> Option<usize>
     }
     let is_whole_name = !before.ends_with(|c: char| c.is_alphanumeric() || c == '_' || c == '-');
     let before = before.trim_end().trim_end_matches("export").trim_end();
-    let markers: &[char] = if is_nested { &['#', '/', '*', '{', ',', '-', '.'] } else { &['#'] };
+    let markers: &[char] =
+        if is_nested { &['#', ';', '/', '*', '{', ',', '-', '.'] } else { &['#', '!'] };
     if !is_whole_name || !(before.is_empty() || before.ends_with(markers)) {
         return None;
     }

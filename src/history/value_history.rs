@@ -126,7 +126,8 @@ impl Collector<'_> {
         let key = self.key;
         for document in state.documents() {
             self.known_keys.extend(document.entries.iter().map(|entry| entry.key.clone()));
-            let entries = document.entries.iter().filter(|_| document.format().has_key_paths());
+            let entries =
+                document.entries.iter().filter(|_| document.format().has_qualified_keys());
             let similar = entries
                 .filter(|entry| entry.key != key && last_segment(&entry.key) == last_segment(key));
             self.values_of_similar_keys
@@ -169,7 +170,7 @@ impl Collector<'_> {
                 self.project.notes.note(note);
                 self.history.in_use.insert(value.clone());
             }
-            if FileFormat::of(path).has_key_paths() {
+            if FileFormat::of(path).has_qualified_keys() {
                 self.possible_values.insert(value, path.clone());
             } else {
                 self.history.all.insert(value);

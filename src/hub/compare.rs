@@ -211,8 +211,10 @@ impl<'a> Side<'a> {
                 b.redact_unless_empty();
             }
             // In a structured file, a key path can contain a secret.
-            let is_key_path =
-                id.location.as_ref().is_some_and(|file| FileFormat::of(file).has_key_paths());
+            let is_key_path = id
+                .location
+                .as_ref()
+                .is_some_and(|file| FileFormat::of(file).is_standalone_config());
             let status = compare_definitions(definition_a, definition_b);
             let is_local = status != ComparisonStatus::Same
                 && ports.as_ref().is_some_and(|ports| {

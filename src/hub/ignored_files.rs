@@ -8,7 +8,7 @@ use crate::error::Result;
 use crate::format::FileFormat;
 use crate::fs::TreePath;
 use crate::git::GitExposure;
-use crate::project::{Project, Selection, is_config_by_name};
+use crate::project::{Project, Selection};
 use crate::store::State;
 
 /// All config files of one work tree.
@@ -20,14 +20,12 @@ pub(super) struct ConfigFiles {
 
 impl ConfigFiles {
     pub fn load(project: &Project, selection: &Selection) -> Result<Self> {
-        let repo = project.repo();
-        let mut candidates = repo.ignored_files()?;
-        candidates.retain(is_config_by_name);
+        let candidates = project.ignored_config_files()?;
         let state = project.load_all_files(selection, &candidates)?;
         let mut ignored = BTreeSet::from_iter(candidates);
         // The settings can name a file inside an ignored directory, which git does not list.
         for file in state.files.keys().chain(state.unreadable.keys()) {
-            if !ignored.contains(file) && repo.exposure(file)? == GitExposure::Ignored {
+            if !ignored.contains(file) && project.exposure(&state, file)? == GitExposure::Ignored {
                 ignored.insert(file.clone());
             }
         }

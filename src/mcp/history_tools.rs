@@ -77,7 +77,7 @@ fn audit(
 struct BlameArguments {
     /// Part of a name, or a pattern with `*`
     pattern: Option<String>,
-    /// Only this file; for JSON, YAML or TOML, names are paths such as `servers[0].host`
+    /// Only this file; for JSON, YAML, TOML or INI, names are paths such as `servers[0].host`
     file: Option<String>,
     /// Use this service's config files
     service: Option<String>,
@@ -107,7 +107,8 @@ fn forbidden_files<'a>(
     files: impl Iterator<Item = &'a TreePath>,
 ) -> BTreeSet<TreePath> {
     let is_forbidden = |file: &&TreePath| {
-        FileFormat::of(file).has_key_paths() && check_agent_may_access(&call.project, file).is_err()
+        FileFormat::of(file).is_standalone_config()
+            && check_agent_may_access(&call.project, file).is_err()
     };
     BTreeSet::from_iter(files).into_iter().filter(is_forbidden).cloned().collect()
 }

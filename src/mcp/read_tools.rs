@@ -79,7 +79,7 @@ pub fn tools() -> Vec<Tool> {
 struct ListArguments {
     /// Part of a name, or a pattern with `*`
     filter: Option<String>,
-    /// Only this file; for JSON, YAML or TOML, names are paths such as `servers[0].host`
+    /// Only this file; for JSON, YAML, TOML or INI, names are paths such as `servers[0].host`
     file: Option<String>,
     /// Use the config files of this service, or of the package in this directory
     service: Option<String>,
@@ -122,7 +122,7 @@ fn list(
 #[serde(deny_unknown_fields)]
 struct GetArguments {
     name: String,
-    /// Only this file; for JSON, YAML or TOML, the name is a path such as `database.pool`
+    /// Only this file; for JSON, YAML, TOML or INI, the name is a path such as `database.pool`
     file: Option<String>,
     /// Use the config files of this service, or of the package in this directory
     service: Option<String>,
@@ -201,7 +201,7 @@ fn inspect(
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct ReadArguments {
-    /// A dotenv file, or a JSON, YAML or TOML file that the project's settings list
+    /// A dotenv file, or a JSON, YAML, TOML, properties or INI file that the project's settings list
     file: String,
     /// false requires the user's permission, and is logged
     redact_secrets: Option<bool>,

@@ -20,7 +20,7 @@ struct Server {
     tools: Arc<[Tool]>,
 }
 
-const INSTRUCTIONS: &str = "Reads and changes this project's config: dotenv files, and the JSON, YAML and TOML files that the \
+const INSTRUCTIONS: &str = "Reads and changes this project's config: dotenv files, and the JSON, YAML, TOML, properties and INI files that the \
     user has listed. Use these tools and do not open those files. Secrets show as ***redacted***, and you never need their \
     values: services get them from git env, and env_request asks the user for a missing secret. A change is backed up, \
     restarts the services that it affects, and is rolled back if they do not become ready. Paths are relative to the work tree root.";

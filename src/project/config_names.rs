@@ -1,6 +1,6 @@
-//! Decides by its name whether a file that git ignores is a config file.
+//! Decides by its name whether a file that git ignores is copied to other work trees.
 
-use crate::format::FileFormat;
+use crate::format::{FileFormat, is_in_generated_directory};
 use crate::fs::TreePath;
 use crate::resolve::{is_layer_name, is_template};
 use crate::secret::name_words;
@@ -13,7 +13,7 @@ const CONFIG_WORDS: &[&str] = &[
     "settings",
 ];
 
-pub fn is_config_by_name(file: &TreePath) -> bool {
+pub(super) fn is_config_by_name(file: &TreePath) -> bool {
     if is_template(file) {
         return false;
     }
@@ -23,5 +23,6 @@ pub fn is_config_by_name(file: &TreePath) -> bool {
     }
     let path_words = name_words(&format!("{} {name}", file.parent().file_name()));
     FileFormat::of(file).is_standalone_config()
+        && !is_in_generated_directory(file)
         && path_words.iter().any(|word| CONFIG_WORDS.contains(&word.as_str()))
 }

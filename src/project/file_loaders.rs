@@ -11,7 +11,9 @@ impl Project {
     /// The loaders that are known to read `file`: first the `nearest_loaders_of` it, and then the
     /// loaders of the services.
     pub fn loaders_of(&self, selection: &Selection, file: &TreePath, state: &State) -> Vec<Loader> {
-        if !FileFormat::of(file).is_readable_by_apps() {
+        if !FileFormat::of(file).is_readable_by_apps()
+            || FileFormat::of(file).is_standalone_config()
+        {
             return Vec::new();
         }
         let mut loaders = self.nearest_loaders_of(selection, file, state);

@@ -7,7 +7,7 @@ use std::rc::Rc;
 use super::{Project, Selection};
 use crate::diagnostic::ProjectNote;
 use crate::error::Result;
-use crate::format::DOTENVX_KEYS_FILE;
+use crate::format::{DOTENVX_KEYS_FILE, is_local_config};
 use crate::fs::{FileLookup, TreePath, is_named_pipe};
 use crate::git::{EnvFileSearch, GitExposure};
 use crate::resolve::{has_worktree_header, is_layer_name, is_template};
@@ -57,13 +57,13 @@ impl Project {
         search: &EnvFileSearch,
     ) -> Result<State> {
         state.known_ignored = Rc::new(search.ignored.iter().cloned().collect());
-        let paths = self.all_config_paths(selection, &state, &search.files)?;
+        let paths = self.all_config_paths(selection, &mut state, &search.files)?;
         self.load_files(&mut state, &paths);
         Ok(state)
     }
 
-    /// Adds to `state` the layers among the `found` files, the files that their apps or the settings
-    /// name, and the files that git env has changed before.
+    /// Adds to `state` the layers and the ignored config among the `found` files, the files that
+    /// their apps or the settings name, and the files that git env has changed before.
     pub fn load_found_files(
         &self,
         selection: &Selection,
@@ -78,19 +78,20 @@ impl Project {
     /// The config files that are known without a search: those that the settings name, and those
     /// that have been recorded. The files do not have to exist.
     pub fn known_config_paths(&self, selection: &Selection) -> Result<BTreeSet<TreePath>> {
-        let state = State { environment: self.store.environment()?, ..State::default() };
-        self.all_config_paths(selection, &state, &[])
+        let mut state = State { environment: self.store.environment()?, ..State::default() };
+        self.all_config_paths(selection, &mut state, &[])
     }
 
     /// The `config_paths`, and the files that have been recorded.
     pub(super) fn all_config_paths(
         &self,
         selection: &Selection,
-        state: &State,
+        state: &mut State,
         found: &[TreePath],
     ) -> Result<BTreeSet<TreePath>> {
         let mut paths = self.config_paths(selection, state, found)?;
         paths.extend(self.recorded_paths()?);
+        self.add_config_found_earlier(state, &mut paths)?;
         Ok(paths)
     }
 
@@ -98,13 +99,14 @@ impl Project {
     fn config_paths(
         &self,
         selection: &Selection,
-        state: &State,
+        state: &mut State,
         found: &[TreePath],
     ) -> Result<BTreeSet<TreePath>> {
         let mut paths = self.store.managed_files()?;
         paths.extend(found.iter().filter(|path| is_layer_name(path)).cloned());
         paths.extend(found.iter().filter(|path| path.file_name() == DOTENVX_KEYS_FILE).cloned());
-        for directory in BTreeSet::from_iter(found.iter().map(TreePath::parent)) {
+        let env_files = found.iter().filter(|path| !is_local_config(path));
+        for directory in BTreeSet::from_iter(env_files.map(TreePath::parent)) {
             let named = self.cached_named_files(&directory).files;
             let files = named.iter().filter_map(|file| file.in_environment(None));
             paths.extend(files.filter(|file| !is_template(file)));
@@ -116,6 +118,7 @@ impl Project {
             paths.extend(scope.candidate_files(&self.config));
             paths.extend(service.files.iter().cloned());
         }
+        self.add_found_config(state, &mut paths, found)?;
         Ok(paths)
     }
 

@@ -52,7 +52,9 @@ impl Recorder<'_> {
             reflog_position: reflog.position(),
             files: BTreeMap::new(),
             overwritten: BTreeMap::new(),
+            found: BTreeSet::new(),
         });
+        recorded.found.extend(current.found.iter().cloned());
         let changed = previous.differing_files(current);
         let backed_up = self.back_up(&changed, &mut recorded)?;
 

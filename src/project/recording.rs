@@ -35,8 +35,8 @@ impl Project {
     /// This is for a hook. Unlike a load, it trusts no new encryption key, because the user
     /// may only be visiting the commit.
     pub fn record_found_files(&self, selection: &Selection, found: &[TreePath]) -> Result<State> {
-        let current = State { environment: self.store.environment()?, ..State::default() };
-        let paths = self.all_config_paths(selection, &current, found)?;
+        let mut current = State { environment: self.store.environment()?, ..State::default() };
+        let paths = self.all_config_paths(selection, &mut current, found)?;
         let state = self.read_unchecked(current, &paths);
         self.record_if_changed(&state, &paths);
         Ok(state)
@@ -120,7 +120,13 @@ impl Project {
                 differing.push(path.clone());
             }
         }
-        if differing.is_empty() { Ok(BTreeSet::new()) } else { self.filter_config_files(differing) }
+        let is_found =
+            |path: &mut TreePath| state.found.contains(path) || recorded.found.contains(path);
+        let mut changed: BTreeSet<_> = differing.extract_if(.., is_found).collect();
+        if !differing.is_empty() {
+            changed.extend(self.filter_config_files(differing)?);
+        }
+        Ok(changed)
     }
 
     /// Whether anything is at `path`, even if it is not a regular file.
@@ -153,7 +159,7 @@ impl Project {
             Some(file) => file.is_some(),
             None => !is_layer_name(path),
         });
-        for path in self.recorded_paths()? {
+        for path in &self.recorded_paths()? | &state.undeclared {
             if let Some(Some(file)) = recorded.files.get(&path)
                 && (state.content(&path).is_some() || !self.exists(&path))
                 && let Some(version) = self.store.read_recorded(&path, file)?
@@ -182,8 +188,9 @@ impl Project {
         let selection = Selection::root();
         let recorded = store.recorded_files()?;
         // The command reports unreadable overrides itself, if it needs them.
-        let current = self.notes.muted(|| self.state_without_files())?;
-        let mut paths = self.all_config_paths(&selection, &current, &self.repo().env_files()?)?;
+        let mut current = self.notes.muted(|| self.state_without_files())?;
+        let mut paths =
+            self.all_config_paths(&selection, &mut current, &self.repo().env_files()?)?;
         paths.extend(self.filter_config_files(extra.iter().cloned())?);
         let current = self.read_unchecked(current, &paths);
         let versions = self.file_versions(current, paths, recorded.as_deref())?;

@@ -34,6 +34,7 @@ impl SecretCache {
         {
             let [_, differing] = other.document.trim_common_entries(document);
             found.collect_from_entries(classifier, differing.iter().chain(&document.shadowed));
+            found.collect_other_readings(classifier, document);
             secrets.add(&found);
             return;
         }

@@ -36,7 +36,9 @@ impl Project {
                     continue;
                 }
                 self.cache.secrets.collect(&self.classifier, &document, secrets);
-                if document.entries.iter().any(|entry| entry.loader_dependent.is_some()) {
+                if document.format().defines_variables()
+                    && document.entries.iter().any(|entry| entry.loader_dependent.is_some())
+                {
                     directories_to_resolve.insert(path.parent());
                 }
             }

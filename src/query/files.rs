@@ -82,7 +82,8 @@ pub fn show(project: &Project, selection: &Selection, file: &TreePath) -> Result
     Ok(FileContents { file: file.clone(), lines: content.clone(), content })
 }
 
-/// The config files that are not layers of the selection. With a `key`, only the files that set it.
+/// The declared config files that are not layers of the selection. With a `key`, only the files that
+/// set it.
 pub fn other_files(
     project: &Project,
     selection: &Selection,
@@ -92,7 +93,7 @@ pub fn other_files(
     let layers = project.scope(selection, &state).candidate_files(&project.config);
     let is_wanted = |file: &&TreePath| {
         let sets_key = |key| state.document(file).is_ok_and(|document| document.get(key).is_some());
-        !layers.contains(file) && state.content(file).is_some() && key.is_none_or(sets_key)
+        !layers.contains(file) && !state.undeclared.contains(file) && key.is_none_or(sets_key)
     };
     Ok(state.files.keys().filter(is_wanted).cloned().collect())
 }

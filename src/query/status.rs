@@ -1,6 +1,6 @@
 //! `status`: reports the staged changes, the manual edits, and the state of the services.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
@@ -26,6 +26,9 @@ pub struct Status {
     pub environment: String,
     /// The layers in scope that exist, lowest first.
     pub files: Vec<TreePath>,
+    /// The ignored config files below the selected directory that are not layers.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub found_files: Vec<TreePath>,
     /// The packages below the selected directory.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub packages: Vec<PackageStatus>,
@@ -145,10 +148,15 @@ pub fn status(project: &Project, selection: &Selection) -> Result<Status> {
     }
     let mut files = scope.layers(&project.config, &state);
     files.retain(|path| state.content(path).is_some());
+    let layers: BTreeSet<_> =
+        packages.iter().flat_map(|it| &it.package.files).chain(&files).collect();
+    let is_listed = |file: &&TreePath| selection.directory.contains(file) && !layers.contains(file);
+    let found_files = state.found.iter().filter(is_listed).cloned().collect();
     let without_overrides = State { overrides: Default::default(), ..state.clone() };
     Ok(Status {
         environment: scope.environment,
         files,
+        found_files,
         packages,
         staged: list_changes(&state, &staged, &redactor),
         snapshot,

@@ -1,4 +1,4 @@
-//! `list` and `get` for the keys of one JSON, YAML or TOML file.
+//! `list` and `get` for the keys of one file that is not a dotenv file.
 
 use std::rc::Rc;
 
@@ -49,7 +49,11 @@ impl<'a> StructuredFile<'a> {
     /// Lists the matching keys, in the order in which the file has them.
     pub fn list(mut self, key_matches: impl Fn(&str) -> bool) -> Result<Vec<Variable>> {
         self.decrypt(&key_matches)?;
-        let entries = self.document.entries.iter().filter(|entry| key_matches(&entry.key));
+        let entries = self
+            .document
+            .entries
+            .iter()
+            .filter(|entry| key_matches(&entry.key) && !self.document.is_overridden(entry));
         let definitions: Vec<_> =
             entries.map(|entry| Definition::from_entry(&self.document, entry)).collect();
         Variable::from_definitions(self.project, self.redactor, &definitions)
@@ -59,8 +63,11 @@ impl<'a> StructuredFile<'a> {
     pub fn get(mut self, key: &str) -> Result<Variable> {
         self.decrypt(|other| is_within(other, key))?;
         let document = &self.document;
-        let entries: Vec<_> =
-            document.entries.iter().filter(|entry| is_within(&entry.key, key)).collect();
+        let entries: Vec<_> = if document.format().has_key_paths() {
+            document.entries.iter().filter(|entry| is_within(&entry.key, key)).collect()
+        } else {
+            Vec::from_iter(document.get(key))
+        };
         if let Some(error) = entries.iter().find_map(|entry| document.read_error_for(entry)) {
             return Err(error.clone());
         }

@@ -29,7 +29,7 @@ pub struct Variable {
     /// Whether a program would get another value, which must be fetched first.
     #[serde(skip)]
     pub needs_fetching: bool,
-    /// The type of the value. Only keys of a JSON, YAML or TOML file have a type.
+    /// The type of the value. The variables of a dotenv file have no type.
     #[serde(rename = "type", skip_serializing_if = "Option::is_none")]
     pub kind: Option<Type>,
     /// The sources whose values this value overrides, highest first. Only a listing has them.

@@ -101,6 +101,9 @@ impl OutputFile {
             store.repo.exclude(file)?;
             project.notes.note(RunNote::ExcludedNewFile { file: file.to_string() });
         }
+        if let Some(file) = &self.tree_path {
+            store.add_exported_file(file)?;
+        }
         fs::replace_with_mode(&self.real_path, bytes, fs::PRIVATE_MODE)
     }
 

@@ -1,14 +1,15 @@
-//! Finds the env files in every directory for the commit hook, on another thread, while git reads
-//! its index and the scanner is built.
+//! Finds the env files and the ignored config in every directory for the commit hook, on another
+//! thread, while git reads its index and the scanner is built.
 
 use std::collections::BTreeSet;
 use std::{panic, thread};
 
 use super::nearby::{env_files_above, nearby_env_files};
 use crate::error::{Error, Result};
+use crate::format::is_local_config;
 use crate::fs::TreePath;
 use crate::git::{DirectoryIndex, IndexUpdate};
-use crate::project::Project;
+use crate::project::{Project, Selection};
 use crate::resolve::is_layer_name;
 
 /// A running search.
@@ -25,6 +26,7 @@ impl<'a> EnvSearch<'a> {
         let index = project.store.directory_index();
         let mut expected = private_env_files(&index);
         expected.extend(nearby_env_files(project));
+        expected.extend(index.ignored_config().iter().cloned());
         let leaves_out_a_layer =
             index.env_files().iter().any(|file| is_layer_name(file) && !expected.contains(file));
         let update = thread::Builder::new().spawn(move || {
@@ -40,7 +42,7 @@ impl<'a> EnvSearch<'a> {
     }
 
     /// All env files that a commit of the `staged` paths is checked against. They include the
-    /// `expected` files.
+    /// `expected` files, other than config that is gone or is no longer ignored.
     pub fn finish<'b>(self, staged: impl Iterator<Item = &'b str>) -> Result<Vec<TreePath>> {
         let mut files = BTreeSet::from_iter(env_files_above(self.project, staged));
         let update = self.update.join().unwrap_or_else(|cause| panic::resume_unwind(cause))?;
@@ -48,7 +50,13 @@ impl<'a> EnvSearch<'a> {
             self.project.store.write_directory_index(&update.index);
         }
         files.extend(private_env_files(&update.index));
-        files.extend(self.expected);
+        let ignored_config = update.index.ignored_config();
+        // Only the full search knows which of these files git tracks, so it starts their history.
+        if ignored_config.iter().any(|file| self.expected.binary_search(file).is_err()) {
+            self.project.record_changed_files(&Selection::root())?;
+        }
+        files.extend(ignored_config.iter().cloned());
+        files.extend(self.expected.into_iter().filter(|file| !is_local_config(file)));
         Ok(files.into_iter().collect())
     }
 }

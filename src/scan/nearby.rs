@@ -4,6 +4,7 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
+use crate::format::is_local_config;
 use crate::fs::{self, TreePath};
 use crate::git;
 use crate::project::Project;
@@ -54,5 +55,7 @@ fn children(root: &Path, directory: &TreePath) -> Vec<TreePath> {
 }
 
 fn is_env_file(root: &Path, path: &TreePath) -> bool {
-    git::is_env_file(Path::new(path.as_str())) && path.to_path(root).is_file()
+    git::is_env_file(Path::new(path.as_str()))
+        && !is_local_config(path)
+        && path.to_path(root).is_file()
 }

@@ -38,9 +38,9 @@ pub fn staged(project: &Project, selection: &Selection) -> Result<Scan> {
     let (changes, mut objects) = listed?;
     let (env_search, mut scanner) = prepared?;
     check_no_trial_file(&changes, &trial_files)?;
-    let expected_count = env_search.expected.len();
+    let expected = env_search.expected.clone();
     let env_files = env_search.finish(changes.iter().map(|change| change.path.as_str()))?;
-    if env_files.len() > expected_count {
+    if env_files != expected {
         let own = OwnSecrets::load_without_exemptions(project, selection, &env_files)?;
         scanner = Scanner::new(project, own);
     }

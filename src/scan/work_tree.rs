@@ -12,7 +12,6 @@ use super::parallel::{join, scan_in_batches};
 use super::scanner::{FileSecrets, Scanner};
 use crate::error::{Error, Result};
 use crate::fs::{self, TreePath, real_path};
-use crate::git::{ObjectReader, is_env_file};
 use crate::project::{Progress, Project, Selection};
 
 /// How many files a thread takes at a time.
@@ -40,29 +39,25 @@ pub fn work_tree(
         let tracked = scope.spawn(|| repo.tracked_files());
         let untracked = scope.spawn(|| repo.untracked_files());
         let scan_tracked = || -> Result<_> {
-            let mut loaded = LoadedScanner::new(project, selection, &mut objects)?;
+            let mut env_files = repo.env_files()?;
+            env_files.extend(nearby_env_files(project));
+            let own = OwnSecrets::load(project, selection, &env_files, &mut objects)?;
+            let scanner = Scanner::new(project, own);
             let mut files = join(tracked)?;
-            let env_files = files.iter().filter(|file| is_env_file(file));
-            loaded.add_env_files(env_files.filter_map(TreePath::new).collect(), &mut objects)?;
             files.retain(is_requested);
-            let results = scan_files(&loaded.scanner, root, &files, progress);
-            Ok((loaded, files, results))
+            let results = scan_files(&scanner, root, &files, progress);
+            Ok((scanner, files, results))
         };
         (scan_tracked(), join(untracked))
     });
-    let (mut loaded, tracked, mut results) = tracked_scan?;
+    let (scanner, tracked, mut results) = tracked_scan?;
+    let scanner = &scanner;
     let mut untracked = untracked?;
-    let has_new_secrets = loaded.add_env_files(untracked.env_files, &mut objects)?;
-    let scanner = &loaded.scanner;
-    if has_new_secrets {
-        // The first scan did not know the secrets of the untracked env files, so repeat it.
-        results = scan_files(scanner, root, &tracked, progress);
-    }
-    untracked.files.retain(is_requested);
+    untracked.retain(is_requested);
 
     // An ignored path is scanned too, if the user asks for it by name.
     let is_listed_by_git = |path: &TreePath| {
-        tracked.iter().chain(&untracked.files).any(|file| file.starts_with(path.as_str()))
+        tracked.iter().chain(&untracked).any(|file| file.starts_with(path.as_str()))
     };
     let ignored: Vec<_> = inside_repo
         .iter()
@@ -71,10 +66,10 @@ pub fn work_tree(
         .collect();
     for file in list_files_under(&ignored, &mut results.skipped) {
         if let Ok(relative) = file.strip_prefix(&repo.root) {
-            untracked.files.push(relative.to_owned());
+            untracked.push(relative.to_owned());
         }
     }
-    results.add(scan_files(scanner, root, &untracked.files, progress));
+    results.add(scan_files(scanner, root, &untracked, progress));
     let encrypted = skip_encrypted_files(repo, &mut results.files, &mut objects)?;
     results.files_scanned -= encrypted.len();
     results.skipped.extend(encrypted);
@@ -102,39 +97,6 @@ impl RequestedPaths {
             }
         }
         Ok(Self { inside_repo, outside_repo })
-    }
-}
-
-/// A scanner that knows the secrets of the env files that have been found so far.
-struct LoadedScanner<'a> {
-    project: &'a Project,
-    selection: &'a Selection,
-    env_files: Vec<TreePath>,
-    scanner: Scanner<'a>,
-}
-
-impl<'a> LoadedScanner<'a> {
-    /// Starts with the env files near the root.
-    fn new(
-        project: &'a Project,
-        selection: &'a Selection,
-        objects: &mut ObjectReader,
-    ) -> Result<Self> {
-        let env_files = nearby_env_files(project);
-        let own = OwnSecrets::load(project, selection, &env_files, objects)?;
-        Ok(Self { project, selection, env_files, scanner: Scanner::new(project, own) })
-    }
-
-    /// Loads the secrets of more env files. Returns whether that changes what the scanner finds.
-    fn add_env_files(&mut self, files: Vec<TreePath>, objects: &mut ObjectReader) -> Result<bool> {
-        if files.iter().all(|file| self.env_files.contains(file)) {
-            return Ok(false);
-        }
-        self.env_files.extend(files);
-        let own = OwnSecrets::load(self.project, self.selection, &self.env_files, objects)?;
-        let differs = !own.finds_the_same_as(&self.scanner.detector.own);
-        self.scanner = Scanner::new(self.project, own);
-        Ok(differs)
     }
 }
 

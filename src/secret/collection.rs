@@ -95,6 +95,23 @@ impl Secrets {
         map_entry_chunks(&document.entries, collect_chunk).iter().for_each(|part| self.add(part));
         self.collect_from_entries(classifier, document.shadowed.iter());
         self.collect_wrapped_lines(classifier, document);
+        self.collect_other_readings(classifier, document);
+    }
+
+    /// Collects the secrets that another program would read from the lines of an INI file.
+    pub fn collect_other_readings(&mut self, classifier: &Classifier, document: &Document) {
+        for entry in document.readable_entries() {
+            // `30 ; seconds` is not a secret under a name for which `30` is only a setting.
+            let is_setting = || {
+                let value = document.unexpanded_value(entry);
+                entry.is_only_reference()
+                    || classifier.is_secret_name(&entry.key)
+                        && !classifier.is_whole_value_secret(&entry.key, value.expose())
+            };
+            for value in document.other_readings(entry).iter().filter(|_| !is_setting()) {
+                self.collect_from_value(classifier, &entry.key, value);
+            }
+        }
     }
 
     /// Collects the remaining lines of each secret that was pasted with line breaks and without

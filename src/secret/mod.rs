@@ -16,6 +16,7 @@ mod encoded_tokens;
 mod encodings;
 mod escapes;
 mod finder;
+mod flat_files;
 mod hashes;
 mod index;
 #[cfg(test)]

@@ -106,11 +106,6 @@ impl Prefilter {
         self
     }
 
-    /// The number of records in the index.
-    pub fn count(&self) -> usize {
-        self.finder.count()
-    }
-
     /// Makes `filter` stop wherever the scanner must call `Search::visit`.
     pub fn add_to(&self, filter: &mut PrefixFilter) {
         for (id, bucket) in &self.buckets {

@@ -5,6 +5,7 @@ use std::cell::LazyCell;
 use std::collections::BTreeSet;
 use std::ops::Range;
 
+use super::flat_files::{commented_secrets, secrets_across_comments, without_line_marks};
 use super::parallel::map_entry_chunks;
 use super::ranges::{merge_ranges, shift_ranges};
 use super::redact::Redactor;
@@ -93,6 +94,11 @@ impl Redactor {
         merge_ranges(ranges)
             .into_iter()
             .flat_map(|part| masks_per_line(text, needs_quotes.contains(&part.start), part))
+            .map(|mask| Mask {
+                original_range: without_line_marks(document, mask.original_range),
+                ..mask
+            })
+            .filter(|mask| !mask.original_range.is_empty())
             .collect()
     }
 
@@ -111,6 +117,7 @@ impl Redactor {
             if !is_wanted(&(entry.span.start..end)) {
                 continue;
             }
+            found.ranges.extend(secrets_across_comments(&self.classifier, document, entry));
             let value_ranges = self.ranges_in_value_source(document, entry);
             if document.format().has_typed_values() && value_ranges.contains(&entry.value) {
                 found.needs_quotes.push(entry.value.start);
@@ -143,7 +150,7 @@ impl Redactor {
 
     /// The parts of the file's keys that are themselves secrets.
     fn secret_keys<'a>(&self, document: &'a Document) -> BTreeSet<&'a str> {
-        let is_path = document.format().has_key_paths();
+        let is_path = document.format().is_standalone_config();
         let entries = document.entries.iter().chain(&document.shadowed);
         entries
             .flat_map(|entry| {
@@ -161,7 +168,8 @@ impl Redactor {
         let inside_quotes = document.quoted_range(entry);
         let source_range = inside_quotes.clone().unwrap_or(entry.value.clone());
         let source = &text[source_range.clone()];
-        let keeps_quotes = document.format().has_typed_values() || source.contains(['\n', '\r']);
+        let keeps_quotes =
+            document.format().is_standalone_config() || source.contains(['\n', '\r']);
         let whole_value =
             || vec![if keeps_quotes { source_range.clone() } else { entry.value.clone() }];
         // If the secret cannot be located exactly in the source, the whole value is masked.
@@ -215,6 +223,8 @@ impl Redactor {
                     lines.iter().cloned(),
                     context,
                 ));
+            } else if document.format().is_standalone_config() {
+                ranges.extend(commented_secrets(&self.classifier, document, &lines));
             }
             // Mask only the text of each line, and keep the comment markers.
             for part in merge_ranges(ranges) {
@@ -309,7 +319,7 @@ fn trailing_comment(document: &Document, entry: &Entry) -> Option<Range<usize>> 
 /// Each line of a comment without its markers, indented as if it were not commented out.
 fn comment_lines(text: &str, comment: Range<usize>) -> impl Iterator<Item = Line> {
     let source = &text[comment.clone()];
-    let marker_length = if source.starts_with('#') { 1 } else { 2 };
+    let marker_length = if source.starts_with('/') { 2 } else { 1 };
     let end = comment.end - if source.starts_with("/*") { 2 } else { 0 };
     let start = (comment.start + marker_length).min(end);
     let search_start = text.floor_char_boundary(comment.start.saturating_sub(256));

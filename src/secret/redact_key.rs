@@ -19,7 +19,7 @@ impl Redactor {
 
     /// The form of a key in `document` that may be printed and stored.
     pub fn stored_key(&self, document: &Document, key: &str) -> String {
-        self.printable_key(key, document.format().has_key_paths())
+        self.printable_key(key, document.format().is_standalone_config())
     }
 
     /// `key` with its secrets masked. `is_path` is false for the name of a variable.

@@ -3,7 +3,7 @@
 //!
 //! The record refers to backups, so it holds no value, and a comparison needs no key.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -23,6 +23,9 @@ pub struct RecordedFiles {
     pub files: BTreeMap<TreePath, Option<RecordedFile>>,
     /// The ignored files that git has overwritten, each with the snapshot of the user's version.
     pub overwritten: BTreeMap<TreePath, String>,
+    /// The `files` that a search has found as ignored config. They stay recorded once they are gone.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub found: BTreeSet<TreePath>,
 }
 
 /// The last recorded version of one file.

@@ -308,6 +308,6 @@ fn key_lines(document: &Document, redactor: &Redactor) -> String {
     keys.dedup();
     keys.sort_unstable();
     keys.dedup();
-    keys.retain(|key| redactor.ranges_in_key(key, format.has_key_paths()).is_empty());
+    keys.retain(|key| redactor.ranges_in_key(key, format.is_standalone_config()).is_empty());
     keys.into_iter().flat_map(|key| [document.path.as_str(), "\t", key, "\n"]).collect()
 }

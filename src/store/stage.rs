@@ -54,7 +54,8 @@ impl StagedEdit {
     /// The key in a form that is safe to print. In a nested file, a segment of the key's path can
     /// be a secret, and is then redacted.
     pub fn display_key(&self) -> String {
-        let is_key_path = FileFormat::of(&self.file).has_key_paths() && !self.is_whole_file();
+        let is_key_path =
+            FileFormat::of(&self.file).is_standalone_config() && !self.is_whole_file();
         if is_key_path { Redactor::by_shape().key(&self.key) } else { self.key.clone() }
     }
 

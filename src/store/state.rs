@@ -41,6 +41,13 @@ pub struct State {
     /// Files that git ignored when this state was loaded. Git may also ignore other files.
     #[serde(skip)]
     pub known_ignored: Rc<BTreeSet<TreePath>>,
+    /// The ignored config files that the search has found by their names. They are recorded.
+    #[serde(skip)]
+    pub found: BTreeSet<TreePath>,
+    /// Files that are here only because their names look like config. An error in such a file is
+    /// not reported, and an edit goes to it only if the user names the file.
+    #[serde(skip)]
+    pub undeclared: BTreeSet<TreePath>,
     /// Files that start like a work tree's own layer, but that git tracks.
     #[serde(skip)]
     pub tracked_with_header: BTreeSet<TreePath>,
@@ -157,11 +164,13 @@ impl State {
         self.files.keys().filter_map(|path| self.readable_document(path).ok())
     }
 
-    /// The error for each file that has a supported format but cannot be read or parsed.
+    /// The error for each file that has a supported format but cannot be read or parsed, other than
+    /// the `undeclared` files.
     pub fn file_errors(&self) -> impl Iterator<Item = Error> {
         let paths = self.files.keys().chain(self.unreadable.keys());
         paths
             .filter(|path| FileFormat::of(path).is_supported() && !self.is_wrapped_by_sops(path))
+            .filter(|path| !self.undeclared.contains(path))
             .filter_map(|path| self.document(path).err())
             // A usage error means that the file's format turned out not to be supported.
             .filter(|error| error.kind != Kind::Usage)

@@ -1,5 +1,6 @@
 //! The small files that the store keeps for each work tree: the temporary overrides, the selected
-//! environment, and the list of managed files. The format of the stage is in `stage.rs`.
+//! environment, and the lists of managed and exported files. The format of the stage is in
+//! `stage.rs`.
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
@@ -52,6 +53,10 @@ impl Store {
         self.worktree_env_dir.join("managed.json")
     }
 
+    fn exported_files_path(&self) -> PathBuf {
+        self.worktree_env_dir.join("exported.json")
+    }
+
     /// Reads the temporary overrides.
     pub fn overrides(&self) -> Result<Overrides> {
         let path = self.store_file_path(StoreFile::Overrides);
@@ -77,6 +82,12 @@ impl Store {
     pub fn managed_files(&self) -> Result<BTreeSet<TreePath>> {
         let managed = record::read_unless_damaged::<ManagedFiles>(&self.managed_files_path())?;
         Ok(managed.unwrap_or_default().files)
+    }
+
+    /// The files that `export` has written in this work tree.
+    pub fn exported_files(&self) -> Result<BTreeSet<TreePath>> {
+        let exported = record::read_unless_damaged::<ManagedFiles>(&self.exported_files_path())?;
+        Ok(exported.unwrap_or_default().files)
     }
 }
 
@@ -128,6 +139,15 @@ impl StoreWriter<'_> {
             None => None,
         };
         self.write_store_file(StoreFile::Environment, bytes.as_deref())
+    }
+
+    /// Adds `path` to the list that `exported_files` returns.
+    pub fn add_exported_file(&self, path: &TreePath) -> Result<()> {
+        let mut files = self.exported_files()?;
+        if !files.insert(path.clone()) {
+            return Ok(());
+        }
+        record::write(&self.exported_files_path(), &ManagedFiles { files })
     }
 
     /// Adds `paths` to the list that `managed_files` returns.

@@ -180,9 +180,9 @@ impl<'a> VariableRules<'a> {
             return Ok(());
         }
         let mut documents = self.plan.before.documents();
-        let Some(nested) = documents
-            .find(|document| document.format().has_key_paths() && document.get(key).is_some())
-        else {
+        let Some(nested) = documents.find(|document| {
+            document.format().is_standalone_config() && document.get(key).is_some()
+        }) else {
             return Ok(());
         };
         let message =

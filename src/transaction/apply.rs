@@ -14,6 +14,7 @@ use super::{encrypted_files, new_files};
 use crate::diagnostic::{TransactionHint, TransactionNote};
 use crate::display::comma_list;
 use crate::error::{Error, Kind, Result};
+use crate::format::is_local_config;
 use crate::fs::{PRIVATE_MODE, TreePath};
 use crate::git::GitExposure;
 use crate::project::{Project, Selection, WriteSession, unanswered_requests, without_values};
@@ -82,7 +83,10 @@ impl<'a> Transaction<'a> {
         let secrets = self.project.secrets(self.selection, &[before, after]);
         self.store.remember_secrets(&secrets).map_err(backup_error)?;
         self.store.remember_secret_names(self.plan.renamed_secrets(self.project))?;
-        self.store.add_managed_files(&paths)?;
+        // Putting back an ignored file that never parsed must not make its syntax an error.
+        let mut managed = paths.clone();
+        managed.retain(|path| !is_local_config(path) || after.document(path).is_ok());
+        self.store.add_managed_files(&managed)?;
         encrypted_files::trust_new_keys(self.project, self.plan, &paths)?;
         new_files::ignore_private(self.project, self.plan, &paths)?;
 

@@ -15,7 +15,7 @@ use super::inbox::Message;
 use crate::config::Config;
 use crate::diagnostic::{WatchHint, WatchNote};
 use crate::error::{Error, Kind, Result};
-use crate::format::{FileFormat, has_dotenv_name};
+use crate::format::{FileFormat, has_dotenv_name, is_local_config};
 use crate::fs::{ResolvedPath, TreePath};
 use crate::project::{Project, Selection};
 
@@ -166,11 +166,12 @@ impl WatchedPaths {
     }
 }
 
-/// Whether a change to `file` is recorded. Another command may have changed the file for the first
+/// Whether a change to `file` may be recorded. Another command may have changed the file for the first
 /// time just now, so the list of such files is read again.
 fn is_recorded(project: &Project, file: &TreePath) -> bool {
     let may_be_managed = FileFormat::of(file).is_standalone_config() || has_dotenv_name(file);
     project.is_config_file(file)
+        || is_local_config(file)
         || (may_be_managed && project.store.managed_files().is_ok_and(|files| files.contains(file)))
 }
 

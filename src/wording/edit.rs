@@ -98,6 +98,10 @@ impl Wording for EditNote {
             Self::PossibleTypo { key, file, similar_key } => {
                 format!("`{key}` is new, and {file} already has `{similar_key}`; check for a typo")
             }
+            Self::JavaReadsBomAsKey { key, file } => format!(
+                "{file} starts with a byte order mark, which Java reads as a part of `{key}`; \
+                 save the file without the mark"
+            ),
             Self::TypeChosen { key, new } => {
                 format!("`{key}` is written as {}{}", type_text(*new), string_type_advice(*new))
             }

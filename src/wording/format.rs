@@ -14,7 +14,7 @@ impl Wording for FormatHint {
             }
             Self::SupportedFileNames => {
                 "the file name selects the format: .env, .env.NAME, NAME.env, *.json, *.jsonc, \
-                 *.yaml, *.yml or *.toml"
+                 *.yaml, *.yml, *.toml, *.properties, *.ini or *.cfg"
                     .into()
             }
             Self::ResolveMergeConflict => {
@@ -53,6 +53,13 @@ impl Wording for FormatHint {
             Self::UnsetInsteadOfNull => "remove the key with `git env unset`".into(),
             Self::KeyPathSyntax => {
                 r#"write the key as a.b, servers[0].host or "key.with.dots""#.into()
+            }
+            Self::FlatKeySyntax => {
+                r#"write the key as `git env list -f FILE` shows it, such as section.name or "section.with.dots".name"#.into()
+            }
+            Self::DoubleBackslash => r"write a backslash in a path as `\\`".into(),
+            Self::NotIni => {
+                "edit the file manually; snapshots keep it if the `files` setting lists it".into()
             }
             Self::EditAnchor { line } => format!(
                 "change the key on line {line} instead; this affects every key that uses the \

@@ -78,7 +78,7 @@ fn a_file_that_cannot_be_changed_is_reported_with_the_reason() {
         "git env set A=2 > /dev/null 2>&1; chmod a-w .env; git env apply",
         "git env set -f ../.env A=2",
         "git env set -f .git/config A=2",
-        "git env set -f app.ini A=2",
+        "git env set -f app.xml A=2",
         "git env set -f big.env A=2",
         "git env set -f binary.env A=2",
     ]), @"
@@ -98,10 +98,10 @@ fn a_file_that_cannot_be_changed_is_reported_with_the_reason() {
     error: .git/config is outside the work tree
     [exit 2]
 
-    $ git env set -f app.ini A=2
+    $ git env set -f app.xml A=2
     [stderr]
-    error: app.ini is not a dotenv, JSON, YAML or TOML file
-    hint: the file name selects the format: .env, .env.NAME, NAME.env, *.json, *.jsonc, *.yaml, *.yml or *.toml
+    error: app.xml is not a dotenv, JSON, YAML, TOML, properties or INI file
+    hint: the file name selects the format: .env, .env.NAME, NAME.env, *.json, *.jsonc, *.yaml, *.yml, *.toml, *.properties, *.ini or *.cfg
     [exit 2]
 
     $ git env set -f big.env A=2

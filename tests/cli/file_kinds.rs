@@ -18,7 +18,7 @@ fn a_file_without_a_dotenv_name_is_refused() {
             project
                 .try_sh(&command)
                 .exits(2)
-                .stderr_has("is not a dotenv, JSON, YAML or TOML file");
+                .stderr_has("is not a dotenv, JSON, YAML, TOML, properties or INI file");
         }
         assert_eq!(project.read(name), "B=2\n");
     }

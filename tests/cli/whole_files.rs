@@ -129,7 +129,7 @@ fn write_validates_before_it_stages() {
         ("a.json", "{\"a\": 1,}", "a comma before a closing bracket"),
         ("a.yaml", "a: 1\na: 2", "a.yaml:1: the key on this line is defined again"),
         (".env", "A=1\nplum", ".env:2: this line is neither"),
-        ("a.ini", "a=1", "not a dotenv, JSON, YAML or TOML file"),
+        ("a.xml", "a=1", "not a dotenv, JSON, YAML, TOML, properties or INI file"),
     ] {
         project.write("../input", text);
         assert!(

@@ -10,7 +10,7 @@ use crate::query::{self, CompletionKind, Variable};
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  curl \"$(git env get API_URL)/health\"")]
 pub struct Args {
-    /// The name of the variable (in JSON, YAML or TOML, a key is a path such as servers[0].host)
+    /// The name of the variable (in JSON, YAML or TOML, a path such as servers[0].host; in INI, section.name)
     #[arg(add = complete_names(CompletionKind::Keys))]
     key: String,
     #[command(flatten)]

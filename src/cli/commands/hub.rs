@@ -61,7 +61,7 @@ pub enum Command {
 
 #[derive(clap::Args)]
 pub struct SyncArgs {
-    /// Copy only these keys (in JSON, YAML or TOML, a key is a path such as servers[0].host)
+    /// Copy only these keys (in JSON, YAML or TOML, a path such as servers[0].host; in INI, section.name)
     #[arg(value_name = "KEY")]
     #[arg(add = complete_names(CompletionKind::Keys))]
     keys: Vec<String>,

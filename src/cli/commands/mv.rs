@@ -22,7 +22,7 @@ const MAX_MENTIONS_SHOWN: usize = 40;
         \n  git env mv DB_URL DATABASE_URL --apply\
         \n  git env mv -f config/app.yaml database.pool database.pool_size")]
 pub struct Args {
-    /// The key to rename (in JSON, YAML or TOML, a key is a path such as servers[0].host)
+    /// The key to rename (in JSON, YAML or TOML, a path such as servers[0].host; in INI, section.name)
     #[arg(add = complete_names(CompletionKind::KeysInAllLayers))]
     old: String,
     /// Its new name

@@ -25,14 +25,14 @@ const FILE_FLAG_HINT: &str = "to choose the file, use `git env set -f FILE KEY=V
         \n  git env set -f config/app.yaml database.pool=20")]
 pub struct Args {
     /// The variables to set; for a KEY without =VALUE, the value is read from a hidden prompt or
-    /// from stdin (in JSON, YAML or TOML, a key is a path such as servers[0].host)
+    /// from stdin (in JSON, YAML or TOML, a key is a path such as servers[0].host; in INI, section.name)
     #[arg(value_name = "KEY[=VALUE]", required = true)]
     #[arg(add = complete_names(CompletionKind::Assignments))]
     assignments: Vec<String>,
     /// Treat ${NAME} in the value as a reference to another variable, not as literal text
     #[arg(long)]
     template: bool,
-    /// In JSON, YAML or TOML, write the value with this type instead of the detected type
+    /// In JSON, YAML, TOML or INI, write the value with this type instead of the detected type
     #[arg(long = "type", value_name = "TYPE", conflicts_with_all = ["template", "temporary"])]
     kind: Option<TypeFlag>,
     #[command(flatten)]
@@ -77,8 +77,11 @@ pub struct EditFlags {
 }
 
 pub fn run(ui: &mut Ui, project: &Project, selection: &Selection, args: Args) -> Result<Exit> {
-    let has_paths =
-        args.edit.file.path(project)?.is_some_and(|file| FileFormat::of(&file).has_key_paths());
+    let has_paths = args
+        .edit
+        .file
+        .path(project)?
+        .is_some_and(|file| FileFormat::of(&file).is_standalone_config());
     check_bare_keys(project, &args.assignments, has_paths)?;
     let mut edits = Vec::new();
     for (index, argument) in args.assignments.iter().enumerate() {
@@ -95,7 +98,7 @@ pub fn run(ui: &mut Ui, project: &Project, selection: &Selection, args: Args) ->
 /// Checks the arguments that have no `=`. In `set KEY value`, the value would otherwise be taken
 /// for a second key, and be printed in a prompt.
 ///
-/// `has_paths` is true for a JSON, YAML or TOML file, where a key is a path such as `a.b[0]`.
+/// `has_paths` is true for a file that is not a dotenv file, where a key can be a path such as `a.b[0]`.
 fn check_bare_keys(project: &Project, arguments: &[String], has_paths: bool) -> Result<()> {
     let mut has_bare_key = false;
     for (index, argument) in arguments.iter().enumerate() {

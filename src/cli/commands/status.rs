@@ -5,6 +5,7 @@ use crate::cli::style::{BOLD, GREEN, PLAIN, RED, Style, YELLOW};
 use crate::cli::ui::{Exit, Render, Ui};
 use crate::display::{comma_list, pluralize};
 use crate::error::Result;
+use crate::fs::TreePath;
 use crate::project::{Change, Project, Selection};
 use crate::query::{self, Status};
 use crate::template::MissingKeys;
@@ -48,6 +49,9 @@ fn print_environment(ui: &mut Ui, status: &Status) {
         (false, false) => format!("{}, and {packages}", comma_list(&status.files)),
     };
     ui.line(PLAIN, format!("Environment {}: {files}", status.environment));
+    if !status.found_files.is_empty() {
+        ui.line(PLAIN, format!("Ignored config files: {}", short_list(&status.found_files)));
+    }
     if !status.missing_files.is_empty() {
         let missing = comma_list(&status.missing_files);
         ui.line(
@@ -65,6 +69,17 @@ fn print_environment(ui: &mut Ui, status: &Status) {
             local.variable, local.source, local.shared
         );
         ui.line(YELLOW, warning);
+    }
+}
+
+/// The first of the `files`, and the number of the others.
+fn short_list(files: &[TreePath]) -> String {
+    const MAX_LISTED: usize = 8;
+    match files.split_at_checked(MAX_LISTED) {
+        Some((listed, others)) if !others.is_empty() => {
+            format!("{}, and {} more", comma_list(listed), others.len())
+        }
+        _ => comma_list(files),
     }
 }
 

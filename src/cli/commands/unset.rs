@@ -11,7 +11,7 @@ use crate::query::CompletionKind;
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  git env unset OLD_FLAG --everywhere --apply")]
 pub struct Args {
-    /// The variables to remove (in JSON, YAML or TOML, a key is a path such as servers[0].host)
+    /// The variables to remove (in JSON, YAML or TOML, a path such as servers[0].host; in INI, section.name)
     #[arg(value_name = "KEY", required = true)]
     #[arg(add = complete_names(CompletionKind::Keys))]
     keys: Vec<String>,

@@ -96,7 +96,7 @@ pub fn rename(
 
 /// A name that fails is not printed, because it may be a value that was typed by mistake.
 fn check_names(Rename { old, new, file, .. }: &Rename, redactor: &Redactor) -> Result<()> {
-    let has_paths = file.as_ref().is_some_and(|file| FileFormat::of(file).has_key_paths());
+    let has_paths = file.as_ref().is_some_and(|file| FileFormat::of(file).is_standalone_config());
     let is_valid = |name: &str| {
         if has_paths {
             Path::parse(name).is_some() && redactor.printable_key(name, true) == name

@@ -118,7 +118,7 @@ impl Planner<'_> {
 
     /// The one file that the user named, or else the dotenv files of the area.
     fn files_to_rename(&self) -> Result<Vec<TreePath>> {
-        let State { files, unreadable, .. } = self.before;
+        let State { files, unreadable, undeclared, .. } = self.before;
         match &self.rename.file {
             Some(file) if file.as_str() == SETTINGS_FILE => {
                 let message = format!("{SETTINGS_FILE} is renamed with the layers, so omit `-f`");
@@ -129,7 +129,8 @@ impl Planner<'_> {
             }
             Some(file) => Ok(vec![file.clone()]),
             None => {
-                let paths = files.keys().chain(unreadable.keys());
+                let declared = files.keys().filter(|path| !undeclared.contains(path));
+                let paths = declared.chain(unreadable.keys());
                 Ok(paths
                     .filter(|path| is_dotenv(path) && self.area.contains(path))
                     .cloned()
@@ -153,7 +154,7 @@ impl Planner<'_> {
             };
             return Err(error.hint(EditHint::UnsetBeforeRename { quoted_name: shell_word(new) }));
         }
-        if document.format().has_key_paths() {
+        if document.format().is_standalone_config() {
             if has_old {
                 let renamed = document.with_key_renamed(&document.normalize_key(old)?, &new_key)?;
                 after.set_document(Rc::new(renamed))?;

@@ -49,7 +49,7 @@ pub fn keep_secret(
             continue;
         };
         // An encrypted file is sorted by key, so there the entries do not keep their positions.
-        let pairs: Vec<_> = if FileFormat::of(path).has_key_paths() {
+        let pairs: Vec<_> = if FileFormat::of(path).is_standalone_config() {
             old_file.entries.iter().zip(&new_file.entries).collect()
         } else {
             old_file.entries_of(old).zip(new_file.entries_of(new)).collect()

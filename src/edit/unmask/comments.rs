@@ -21,10 +21,12 @@ struct Line {
 }
 
 impl Line {
-    fn new(text: &str, span: Range<usize>) -> Self {
+    fn new(text: &str, span: Range<usize>, comment_marks: &[char]) -> Self {
         let trimmed = text[span.clone()].trim();
-        let body =
-            trimmed.strip_prefix("//").unwrap_or(trimmed.trim_start_matches('#')).trim_start();
+        let body = trimmed
+            .strip_prefix("//")
+            .unwrap_or(trimmed.trim_start_matches(comment_marks))
+            .trim_start();
         let normalized = if body.contains(MASK) {
             body.trim_end_matches(',').replace(&format!("\"{MASK}\""), MASK)
         } else {
@@ -88,8 +90,9 @@ impl Candidates {
 
 /// Returns `edited_text` with the secrets restored on the lines that are or were comments.
 pub fn restore(redacted: &RedactedFile, edited_text: &str) -> Result<String> {
-    let mut old_lines = split_lines(redacted.text());
-    let mut new_lines = split_lines(edited_text);
+    let comment_marks = redacted.document.comment_marks();
+    let mut old_lines = split_lines(redacted.text(), comment_marks);
+    let mut new_lines = split_lines(edited_text, comment_marks);
     let inside_values = comment_like_lines_in_values(redacted, &old_lines);
     old_lines.retain(|line| is_relevant(line, &inside_values));
     new_lines.retain(|line| is_relevant(line, &inside_values));
@@ -144,8 +147,8 @@ pub fn restore(redacted: &RedactedFile, edited_text: &str) -> Result<String> {
     Ok(splices.apply(edited_text))
 }
 
-fn split_lines(text: &str) -> Vec<Line> {
-    line_ranges(text).map(|span| Line::new(text, span)).collect()
+fn split_lines(text: &str, comment_marks: &[char]) -> Vec<Line> {
+    line_ranges(text).map(|span| Line::new(text, span, comment_marks)).collect()
 }
 
 /// The normalized text of the lines that look like comments, but are part of a multi-line value.

@@ -35,7 +35,7 @@ pub fn restore(
         }
         // Masked keys can be told apart only by their order, so none may be added or removed.
         let is_ambiguous_key = !new.is_in_comment(first_mask)
-            && edited.format().has_key_paths()
+            && edited.format().is_standalone_config()
             && !old.masked_keys().eq(new.masked_keys());
         if secrets.len() != masks.len() || is_ambiguous_key {
             return Err(ambiguous_mask_error(&edited.path, text, first_mask));

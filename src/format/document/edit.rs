@@ -3,7 +3,7 @@
 
 use crate::error::Result;
 use crate::format::edit_op::KeyEdit;
-use crate::format::{Document, EditOp, dotenv, nested};
+use crate::format::{Document, EditOp, dotenv, flat, nested};
 
 impl Document {
     /// This document with one key changed, or `None` if the edit would change nothing.
@@ -11,9 +11,10 @@ impl Document {
         if self.already_satisfies(key, op) {
             return Ok(None);
         }
-        match &self.tree {
-            Some(tree) => tree.edit_key(self, key, op).map(Some),
-            None => dotenv::edit(self, key, op).map(Some),
+        match (&self.tree, &self.flat) {
+            (Some(tree), _) => tree.edit_key(self, key, op).map(Some),
+            (_, Some(flat)) => flat::edit(self, flat, key, op).map(Some),
+            _ => dotenv::edit(self, key, op).map(Some),
         }
     }
 
@@ -35,9 +36,10 @@ impl Document {
         if edits.iter().all(|(key, op)| self.already_satisfies(key, op)) {
             return Ok(None);
         }
-        let edited = match self.tree {
-            Some(_) => nested::edit_batch(self, edits),
-            None => dotenv::edit_batch(self, edits),
+        let edited = match (&self.tree, &self.flat) {
+            (Some(_), _) => nested::edit_batch(self, edits),
+            (_, Some(flat)) => flat::edit_batch(self, flat, edits),
+            _ => dotenv::edit_batch(self, edits),
         };
         if edited.is_some() {
             return Ok(edited);

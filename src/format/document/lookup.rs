@@ -7,7 +7,7 @@ use super::Document;
 use crate::error::Result;
 use crate::format::encoding::line_end;
 use crate::format::nested::Tree;
-use crate::format::{EditOp, Entry, Syntax, Type, dotenv, line_number};
+use crate::format::{EditOp, Entry, Syntax, Type, dotenv, flat, line_number};
 use crate::value::Value;
 
 impl Document {
@@ -37,6 +37,9 @@ impl Document {
 
     /// Converts a key that the user typed to the form that `Entry::key` has.
     pub fn normalize_key(&self, typed: &str) -> Result<String> {
+        if let Some(flat) = &self.flat {
+            return flat::normalize_key(self, flat, typed);
+        }
         self.tree.as_ref().map_or(Ok(typed.to_owned()), |tree| tree.normalize_key(self, typed))
     }
 
@@ -70,11 +73,12 @@ impl Document {
         self.entries.iter().map(|entry| (entry.key.as_str(), entry)).collect()
     }
 
-    /// The value of `key` in the form that `EditOp::Raw` writes back. In a dotenv file this is the
-    /// original text, including quotes. In a nested file it is JSON.
+    /// The value of `key` in the form that `EditOp::Raw` writes back. In a dotenv or flat file this
+    /// is the original text, including quotes. In a nested file it is JSON.
     pub fn raw_value(&self, key: &str) -> Option<Value> {
         match &self.tree {
             Some(tree) => tree.raw_value(key),
+            None if self.flat.is_some() => Some(Value::new(flat::raw_value(self, self.get(key)?))),
             None => self.get(key).map(|entry| Value::new(&self.text.expose()[entry.value.clone()])),
         }
     }
@@ -83,6 +87,42 @@ impl Document {
     pub fn unexpanded_value(&self, entry: &Entry) -> Value {
         let unquoted = || Value::new(dotenv::unquote(&self.text.expose()[entry.value.clone()]).1);
         entry.template.as_literal().cloned().unwrap_or_else(unquoted)
+    }
+
+    /// The values that other programs may read for `entry` of an INI file, in which they disagree
+    /// about quotes, comments and `%`.
+    pub fn other_readings(&self, entry: &Entry) -> Vec<Value> {
+        let written = self.text.expose()[entry.value.start..entry.span.end].trim_end();
+        if self.format.syntax != Some(Syntax::Ini)
+            || !written.contains([';', '#', '%', '"', '\'', '\n'])
+        {
+            return Vec::new();
+        }
+        let own = self.unexpanded_value(entry);
+        flat::other_ini_readings(written)
+            .into_iter()
+            .map(Value::new)
+            .filter(|it| *it != own)
+            .collect()
+    }
+
+    /// The INI section that the offset `at` is in.
+    pub fn section_at(&self, at: usize) -> Option<&str> {
+        self.flat.as_ref()?.section_at(at)
+    }
+
+    /// The characters that start a comment line, apart from the `//` of JSON.
+    pub fn comment_marks(&self) -> &'static [char] {
+        match self.format.syntax {
+            Some(Syntax::Properties) => &['#', '!'],
+            Some(Syntax::Ini) => &['#', ';'],
+            _ => &['#'],
+        }
+    }
+
+    /// Whether the app is known to reject a file in which a key occurs twice.
+    pub fn forbids_duplicate_keys(&self) -> bool {
+        self.flat.as_ref().is_some_and(|flat| flat.forbids_duplicate_keys())
     }
 
     /// The range between the quotes of a value, or below its YAML block header. Returns `None` if
@@ -95,6 +135,10 @@ impl Document {
                 let (quote, _) = dotenv::unquote(&text[start..end]);
                 quote?.len_utf8()
             }
+            [first, .., last] if self.format.syntax == Some(Syntax::Ini) => {
+                (first == last && b"\"'".contains(first)).then_some(1)?
+            }
+            _ if self.flat.is_some() => return None,
             [b'|' | b'>', ..] => return Some(line_end(text, start).1.min(end)..end),
             [b'"', b'"', b'"', ..] => 3,
             [b'\'', b'\'', b'\'', ..] if self.format.syntax == Some(Syntax::Toml) => 3,
@@ -112,6 +156,9 @@ impl Document {
     /// Whether the document already is in the state that the edit would produce. A raw dotenv value
     /// must also have the same quotes, because Docker reads them as a part of the value.
     pub fn already_satisfies(&self, key: &str, op: &EditOp) -> bool {
+        if let Some(flat) = &self.flat {
+            return flat::already_satisfies(self, flat, key, op);
+        }
         let quote_of = |raw_value: &Value| dotenv::unquote(raw_value.expose()).0;
         let has_other_quotes = match (&self.tree, op) {
             (None, EditOp::Raw(wanted)) if self.format.is_readable_by_apps() => {
@@ -124,6 +171,9 @@ impl Document {
 
     /// Like `already_satisfies`, but quotes that most loaders remove make no difference.
     pub fn has_same_meaning(&self, key: &str, op: &EditOp) -> bool {
+        if let Some(flat) = &self.flat {
+            return flat::already_satisfies(self, flat, key, op);
+        }
         match (&self.tree, op, self.get(key)) {
             (Some(tree), ..) => tree.already_satisfies(self, key, op),
             (None, EditOp::Raw(raw_value), Some(entry)) if entry.loader_dependent.is_some() => {

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use super::name_index::NameIndex;
 use crate::error::Error;
 use crate::format::encoding::Encoding;
+use crate::format::flat::FlatFile;
 use crate::format::nested::Tree;
 use crate::format::{Entry, FileFormat};
 use crate::fs::TreePath;
@@ -16,8 +17,8 @@ use crate::value::Value;
 pub struct Document {
     pub path: TreePath,
     pub text: Value,
-    /// The entries in file order. In a dotenv file, this includes every assignment of a repeated
-    /// key.
+    /// The entries in file order. In a dotenv or flat file, this includes every assignment of a
+    /// repeated key.
     pub entries: Vec<Entry>,
     /// The entries of a nested file that a duplicate key overrides.
     pub shadowed: Vec<Entry>,
@@ -30,8 +31,10 @@ pub struct Document {
     pub decryption_error: Option<Error>,
     pub(in crate::format) format: FileFormat,
     pub(in crate::format) encoding: Encoding,
-    /// `None` for a dotenv file.
+    /// Only a JSON, YAML or TOML file has a tree.
     pub(in crate::format) tree: Option<Tree>,
+    /// The sections and the style of a `.properties` or INI file.
+    pub(in crate::format) flat: Option<FlatFile>,
     /// Finds `entries` by key.
     pub(in crate::format) index: Arc<NameIndex>,
 }

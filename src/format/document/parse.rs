@@ -6,7 +6,7 @@ use crate::diagnostic::FormatHint;
 use crate::error::{Error, Kind, Result};
 use crate::format::encoding::{Encoding, decode};
 use crate::format::nested::{self, NestedSyntax};
-use crate::format::{FileFormat, Syntax, dotenv, foreign, unknown_format};
+use crate::format::{FileFormat, Syntax, dotenv, flat, foreign, unknown_format};
 use crate::fs::TreePath;
 use crate::value::{Content, SIZE_LIMIT, Value, too_large};
 
@@ -46,6 +46,8 @@ impl Document {
             Syntax::Json => nested::parse(path, NestedSyntax::Json, source, encoding),
             Syntax::Yaml => nested::parse(path, NestedSyntax::Yaml, source, encoding),
             Syntax::Toml => nested::parse(path, NestedSyntax::Toml, source, encoding),
+            Syntax::Properties => flat::parse_properties(path, source, encoding),
+            Syntax::Ini => flat::parse_ini(path, source, encoding),
         }?;
         document.detect_foreign_encryption();
         Ok(document)

@@ -16,6 +16,9 @@ mod tests;
 pub use edit::{edit, edit_batch};
 pub use insert::references_in;
 pub use loader::{Loader, LoaderResult};
-pub use parse::{is_pasted_token, is_variable_name, parse, parse_raw_value, unquote};
+pub use parse::{
+    base64_at_end, is_pasted_line, is_pasted_token, is_variable_name, parse, parse_raw_value,
+    unquote,
+};
 pub use quote::{is_portable_value, quote_literal};
 pub use rename::reference_offsets;

@@ -6,8 +6,7 @@ mod pasted;
 use std::ops::Range;
 
 use blank::is_blank;
-pub use pasted::is_pasted_token;
-use pasted::{base64_at_end, is_pasted_line};
+pub use pasted::{base64_at_end, is_pasted_line, is_pasted_token};
 
 use crate::diagnostic::FormatHint;
 use crate::error::{Error, Kind, Result};
@@ -112,6 +111,7 @@ pub fn parse(path: &TreePath, source: Value, encoding: Encoding) -> Result<Docum
         format,
         encoding,
         tree: None,
+        flat: None,
         index: Default::default(),
     })
 }

@@ -4,7 +4,7 @@ use super::path::{Path, Step, key_of};
 use crate::diagnostic::FormatHint;
 use crate::error::{Error, Kind, Result};
 use crate::format::word::{mark, unmark, word_offsets};
-use crate::format::{Document, Entry};
+use crate::format::{Document, Entry, flat};
 use crate::value::Value;
 
 /// One place where a key or a string has a word.
@@ -54,6 +54,9 @@ impl Document {
     /// This document with the key `old` named `new`. Both are in the form of `Entry::key`, and may
     /// differ only in their last step.
     pub fn with_key_renamed(&self, old: &str, new: &str) -> Result<Self> {
+        if let Some(flat) = &self.flat {
+            return flat::rename_key(self, flat, old, new);
+        }
         let [old_path, new_path] = [old, new].map(|key| Path::parse(key).unwrap_or_default().0);
         let (old_name, new_name) = match (old_path.split_last(), new_path.split_last()) {
             (Some((Step::Name(old), old_parent)), Some((Step::Name(new), new_parent)))

@@ -4,7 +4,7 @@ use super::own_layer::{layer_headers, move_to_ignored_layers};
 use super::port_change::follower_edits;
 use crate::edit::{self, PlannedEdits, SetRequest, staged_state};
 use crate::error::Result;
-use crate::project::{Project, Selection, is_config_by_name};
+use crate::project::{Project, Selection};
 use crate::service::is_local_port;
 use crate::store::State;
 use crate::transaction::{Observer, Options, Outcome};
@@ -37,9 +37,7 @@ pub fn follow_ports(change: &PlannedEdits, on_disk: &mut State) -> Result<Option
             staged_state(project, on_disk, edits).map(Some)
         };
     }
-    let mut files = project.repo().ignored_files()?;
-    files.retain(is_config_by_name);
-    project.load_files(on_disk, &files);
+    project.load_files(on_disk, &project.ignored_config_files()?);
     let edited = staged_state(project, on_disk, edits)?;
     let followers = follower_edits(&PlannedEdits { edits, ..*change }, on_disk)?;
     staged_state(project, &edited, &followers).map(Some)

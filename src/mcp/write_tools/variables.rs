@@ -71,7 +71,7 @@ impl Scalar {
 struct SetArguments {
     name: String,
     value: Scalar,
-    /// By default, the file that the app reads it from; for JSON, YAML or TOML, the name is a path such as `database.pool`
+    /// By default, the file that the app reads it from; for JSON, YAML, TOML or INI, the name is a path such as `database.pool`
     file: Option<String>,
     /// Use the config files of this service, or of the package in this directory
     service: Option<String>,

@@ -8,6 +8,7 @@ mod assignment;
 mod cursor;
 mod detector;
 mod file_kind;
+mod framework_settings;
 mod harmless;
 #[cfg(test)]
 mod key_tests;
@@ -25,6 +26,7 @@ mod own_settings;
 mod plausible;
 mod position;
 mod read_options;
+mod related_files;
 mod secret_name;
 mod short_passwords;
 mod stream;

@@ -6,10 +6,11 @@ use std::collections::BTreeSet;
 use super::file_kind::FileKind;
 use super::harmless::is_placeholder;
 use super::own_settings::is_setting;
+use super::related_files::related_files;
 use super::short_passwords::{PublicNames, is_chosen_password, is_whole_value};
 use crate::diagnostic::ScanNote;
 use crate::error::Result;
-use crate::format::{Document, FileFormat};
+use crate::format::{Document, FileFormat, is_local_config};
 use crate::fs::TreePath;
 use crate::git::ObjectReader;
 use crate::project::{Project, Selection};
@@ -29,6 +30,8 @@ pub struct OwnSecrets {
     pub prefilter: Prefilter,
     /// The config files that the secrets are from.
     files: Vec<TreePath>,
+    /// The `files` that were only found by their names.
+    undeclared: BTreeSet<TreePath>,
     /// Normalized values that are never reported: placeholders, and defaults that every clone has.
     never_reported: BTreeSet<Content>,
     public_names: PublicNames,
@@ -41,6 +44,7 @@ impl OwnSecrets {
             current: Secrets::default(),
             prefilter: Prefilter::new(Finder::new(&PastSecrets::default(), &Secrets::default())),
             files: Vec::new(),
+            undeclared: BTreeSet::new(),
             never_reported: BTreeSet::new(),
             public_names: PublicNames::default(),
         }
@@ -67,7 +71,10 @@ impl OwnSecrets {
         env_files: &[TreePath],
     ) -> Result<Self> {
         let mut state = State::default();
-        project.load_found_files(selection, &mut state, env_files)?;
+        let (config, env_files): (Vec<_>, Vec<_>) =
+            env_files.iter().cloned().partition(is_local_config);
+        project.load_found_files(selection, &mut state, &env_files)?;
+        project.load_found_config(&mut state, &config)?;
         project.record_pulled_secrets(&state);
         for error in state.file_errors() {
             project.notes.note(ScanNote::ConfigFileUnreadable { cause: error.to_string() });
@@ -78,7 +85,14 @@ impl OwnSecrets {
         let prefilter = Prefilter::new(finder).knowing(&reportable);
         let files = state.files.keys().cloned().collect();
         let public_names = PublicNames::new(project.repo(), &state);
-        Ok(Self { current, prefilter, files, never_reported: BTreeSet::new(), public_names })
+        Ok(Self {
+            current,
+            prefilter,
+            files,
+            undeclared: state.undeclared,
+            never_reported: BTreeSet::new(),
+            public_names,
+        })
     }
 
     /// The second half of `load`: finds the values that are never reported.
@@ -90,10 +104,12 @@ impl OwnSecrets {
     ) -> Result<()> {
         let current = &self.current;
         let mut templates = State::default();
-        project.load_files(&mut templates, env_files.iter().filter(|path| is_template(path)));
+        let related = related_files(&project.repo().root, &self.undeclared);
+        let beside_config = env_files.iter().chain(&related);
+        project.load_files(&mut templates, beside_config.filter(|path| is_template(path)));
         let examples = example_values(project, &templates);
-        let paths = self.files.iter().chain(templates.files.keys());
-        let mut never_reported = committed_defaults(project, paths, objects)?;
+        let paths = self.files.iter().chain(templates.files.keys()).chain(&related);
+        let mut never_reported = committed_defaults(project, paths, &self.undeclared, objects)?;
         // A real key that was pasted into a template is the most common leak, so an example value
         // is exempt only if it looks made up.
         never_reported.add(&examples.filtered(looks_made_up));
@@ -106,13 +122,6 @@ impl OwnSecrets {
         self.never_reported =
             never_reported.iter().map(|secret| normalized(secret.text.expose())).collect();
         Ok(())
-    }
-
-    /// Whether `self` and `other` would report the same matches. Only the numbers of secrets are
-    /// compared, so the files of one must include all files of the other.
-    pub fn finds_the_same_as(&self, other: &Self) -> bool {
-        self.prefilter.count() == other.prefilter.count()
-            && self.never_reported == other.never_reported
     }
 
     /// Whether this match in `text` should be reported.
@@ -166,6 +175,7 @@ fn example_values(project: &Project, templates: &State) -> Secrets {
 fn committed_defaults<'a>(
     project: &Project,
     paths: impl Iterator<Item = &'a TreePath>,
+    undeclared: &BTreeSet<TreePath>,
     objects: &mut ObjectReader,
 ) -> Result<Secrets> {
     let mut defaults = Secrets::default();
@@ -175,8 +185,11 @@ fn committed_defaults<'a>(
         let mut secrets = Secrets::default();
         secrets.collect_from_document(&project.classifier, &document);
         // An ignored file that was committed with `git add -f` is a leak, not a set of defaults.
+        // An undeclared file is different, because a rule such as `*.json` matches committed files too.
         if secrets.iter().any(Secret::is_reportable)
-            && (is_template(path) || !project.repo().would_ignore(path)?)
+            && (is_template(path)
+                || undeclared.contains(path)
+                || !project.repo().would_ignore(path)?)
         {
             defaults.add(&secrets);
         }

@@ -97,7 +97,7 @@ fn a_declaration_does_not_unmask_a_secret_in_another_file() {
     for place in [
         "private.ini:PASSWORD",
         "private.ini",
-        "private.ini:ALIAS",
+        "private.conf:ALIAS",
         "step.env:STEP",
         "db_password",
         "app.json:db",
@@ -107,6 +107,7 @@ fn a_declaration_does_not_unmask_a_secret_in_another_file() {
             "[vars]\nBANNER = { secret = false }\n",
         );
         project.write("private.ini", "PASSWORD=pear-tree-2\nALIAS=${PASSWORD}\n");
+        project.write("private.conf", "PASSWORD=pear-tree-2\nALIAS=${PASSWORD}\n");
         project.write("step.env", "STEP=$file:private.ini:PASSWORD\n");
         project.write("db_password", "pear-tree-2\n");
         project.write("app.json", r#"{"db": [{"name": "DB_PASSWORD", "value": "pear-tree-2"}]}"#);

@@ -57,6 +57,7 @@ pub fn parse(
         format,
         encoding,
         tree,
+        flat: None,
         index: Default::default(),
     })
 }

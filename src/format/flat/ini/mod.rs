@@ -1,0 +1,16 @@
+//! INI has no standard. The name and the text of a file decide how it is read. A value is written
+//! only in a form that every program which may read the file reads correctly.
+
+mod dialect;
+mod evidence;
+mod line;
+mod parse;
+mod php;
+mod readers;
+
+pub(super) use dialect::{Dialect, Style};
+pub use dialect::{IniReader, Interpolation};
+pub use line::other_ini_readings;
+pub use parse::parse;
+pub(super) use php::is_keyword_in_place_of;
+pub(super) use readers::{Meaning, NewValue, check_new_name, check_new_section};
