@@ -11,7 +11,7 @@ use super::project_values::ProjectValues;
 use super::real_secrets::RealSecrets;
 use super::{Problem, Severity, app_key, code, exposure, lines, rules, templates, values};
 use crate::detect::{self, EnvTemplate};
-use crate::error::Result;
+use crate::error::{Kind, Result};
 use crate::format::FileFormat;
 use crate::fs::TreePath;
 use crate::project::{Caller, Project, Selection};
@@ -226,7 +226,7 @@ impl Checker<'_> {
                 && !self.state.undeclared.contains(file)
                 && is_selected(self.selection, &file.parent())
                 && let Err(error) = self.state.document(file)
-                && error.kind != crate::error::Kind::Usage
+                && error.kind != Kind::Usage
             {
                 self.problems.push(Problem::unreadable(file, error));
             }

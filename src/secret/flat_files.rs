@@ -15,11 +15,11 @@ pub fn secrets_across_comments(
     document: &Document,
     entry: &Entry,
 ) -> Vec<Range<usize>> {
+    if document.format().syntax != Some(Syntax::Ini) {
+        return Vec::new();
+    }
     let written = document.text.expose()[entry.value.start..entry.span.end].trim_end();
-    if document.format().syntax != Some(Syntax::Ini)
-        || !written.contains([';', '#'])
-        || classifier.is_declared_non_secret(&entry.key)
-    {
+    if !written.contains([';', '#']) || classifier.is_declared_non_secret(&entry.key) {
         return Vec::new();
     }
     let ranges =

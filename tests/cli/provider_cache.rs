@@ -133,3 +133,22 @@ fn commands_that_start_together_prompt_once_without_a_cache() {
     }
     assert_eq!((op.take_calls().len(), stored_values(&project).len()), (1, 0));
 }
+
+#[test]
+fn a_refresh_renews_the_cache_and_clearing_empties_it() {
+    let project = Sandbox::new(&format!("A={REFERENCE}\n"));
+    let op = OnePassword::install(&project, &[(REFERENCE, SECRET)]);
+    set_cache(&project, "8h");
+    let run = |options: &[&str]| {
+        project.git_env([&["run"], options, &["--", "printenv", "A"]].concat()).stdout
+    };
+    run(&[]);
+
+    op.set(REFERENCE, "rotated");
+    assert_eq!(run(&[]).trim(), SECRET);
+    assert_eq!([run(&["--refresh"]), run(&[])], ["rotated\n"; 2]);
+    assert_eq!(op.take_calls().len(), 2);
+
+    project.git_env(["reference", "clear-cache"]);
+    assert!(stored_values(&project).is_empty());
+}

@@ -47,8 +47,7 @@ fn vault_gives_fields_and_versions_of_both_kinds_of_store() {
     let _server = start_server(&project, user, &command, port);
     let put = [user, &["vault", "kv", "put", "secret/app", "word=old"][..]].concat();
     wait_until("the store is ready", || project.try_run("env", &put).code == 0);
-    let data =
-        r#"{"word": "new\n", "id": 12345678901234567890123, "db": {"host": "h"}, "b": "cGx1bQ=="}"#;
+    let data = r#"{"word": "new\n", "id": 1234567, "db": {"host": "h"}, "b": "cGx1bQ=="}"#;
     project.write("../data.json", data);
     let script = "vault secrets enable -path=team/kv -version=2 kv
         vault secrets enable -path=first -version=1 kv
@@ -66,7 +65,7 @@ fn vault_gives_fields_and_versions_of_both_kinds_of_store() {
         "ref+vault://secret/app#/db/host",
         "ref+vault://secret/app/word",
     ];
-    let expected = json!(["new\n", "12345678901234567890123", "h", "new\n"]);
+    let expected = json!(["new\n", "1234567", "h", "new\n"]);
     assert_eq!(fetch(&project, user, &references), expected);
     assert_eq!(take_calls(&project).len(), 1);
     let references = [

@@ -92,10 +92,11 @@ impl Document {
     /// The values that other programs may read for `entry` of an INI file, in which they disagree
     /// about quotes, comments and `%`.
     pub fn other_readings(&self, entry: &Entry) -> Vec<Value> {
+        if self.format.syntax != Some(Syntax::Ini) {
+            return Vec::new();
+        }
         let written = self.text.expose()[entry.value.start..entry.span.end].trim_end();
-        if self.format.syntax != Some(Syntax::Ini)
-            || !written.contains([';', '#', '%', '"', '\'', '\n'])
-        {
+        if !written.contains([';', '#', '%', '"', '\'', '\n']) {
             return Vec::new();
         }
         let own = self.unexpanded_value(entry);

@@ -9,7 +9,7 @@ use super::model::{Assignment, Block, FlatFile};
 use crate::error::{Error, Kind, Result};
 use crate::format::dotenv::{base64_at_end, is_pasted_line};
 use crate::format::encoding::Encoding;
-use crate::format::{Document, Entry, FileFormat, Template, Type};
+use crate::format::{Document, Entry, FileFormat, Label, Template, Type};
 use crate::fs::TreePath;
 use crate::value::{SIZE_LIMIT, Value};
 
@@ -82,6 +82,8 @@ impl<'a> Collector<'a> {
             let next = self.next_indexes.entry(key_of(true, section, array)).or_default();
             *next = index.saturating_add(1).max(*next);
         }
+        // In the config of Python's `logging`, `keys` lists the names of other sections.
+        let lists_sections = matches!(&*key, "loggers.keys" | "handlers.keys" | "formatters.keys");
         self.keys_length += key.len();
         if self.keys_length > KEYS_LIMIT {
             let cause = "the keys with their sections are longer than the limit of 256 MB in total";
@@ -100,7 +102,7 @@ impl<'a> Collector<'a> {
             span: value.span,
             value: value.raw,
             kind: Some(if value.text.is_some() { Type::String } else { Type::Null }),
-            label: None,
+            label: lists_sections.then_some(Label::IsName),
             via_alias: false,
             loader_dependent: depends_on_dialect.then(|| Value::new(raw)),
         });

@@ -185,10 +185,15 @@ impl<'a> Editor<'a> {
         let raw = written.raw.as_str();
         let needs_space =
             old_separator == " =" && !raw.is_empty() && !raw.starts_with(['\n', '\r']);
-        let mut text = match old_separator {
-            _ if raw == NO_VALUE => String::new(),
-            "" => [self.usual_separator(assignment.block), raw].concat(),
-            _ => [old_separator, if needs_space { " " } else { "" }, raw].concat(),
+        // A continuation mark before an empty value would join the next line to it.
+        let lacks_separator = old_separator.is_empty()
+            || old_separator.contains('\\') && (entry.value.is_empty() || raw.is_empty());
+        let mut text = if raw == NO_VALUE {
+            String::new()
+        } else if lacks_separator {
+            [self.usual_separator(assignment.block), raw].concat()
+        } else {
+            [old_separator, if needs_space { " " } else { "" }, raw].concat()
         };
         let precedes_comment =
             self.document.text.expose()[entry.value.end..].starts_with([';', '#']);

@@ -36,9 +36,10 @@ pub fn rename_key(document: &Document, flat: &FlatFile, old: &str, new: &str) ->
             at = assignment.name_span.end;
         }
         let mut raw = source[entry.value.clone()].to_owned();
-        for (before, after) in
-            reference_forms(flat, section, flat.section_of(assignment), &old_name)
-        {
+        let from = flat.section_of(assignment);
+        let forms =
+            raw.contains(&old_name).then(|| reference_forms(flat, section, from, &old_name));
+        for (before, after) in forms.unwrap_or_default() {
             raw = raw.replace(
                 &[&before, &*old_name, after].concat(),
                 &[&before, &*written_name, after].concat(),

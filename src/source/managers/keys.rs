@@ -15,11 +15,12 @@ use crate::git::Repo;
 use crate::value::Variables;
 
 /// Any variable may choose the account of the user's own provider, except for those that start like
-/// these. They differ between terminals, and between the tasks of one script.
-const UNRELATED_VARIABLES: &str = "_ ALACRITTY_ COLORTERM COLUMNS DIRENV_ FORCE_COLOR GHOSTTY_ \
-    GIT_ENV_ GNOME_TERMINAL_ GPG_TTY INIT_CWD ITERM_ KITTY_ KONSOLE_ LINES MAKELEVEL NX_TASK_ \
-    OLDPWD PATH PNPM_ PWD SHLVL SSH_CLIENT SSH_CONNECTION SSH_TTY STARSHIP_ TERM TMUX TURBO_ VSCODE_ \
-    WEZTERM_ WINDOWID WT_SESSION XDG_SESSION_ npm_";
+/// these. They differ between terminals, between commands, or between the tasks of one script.
+const UNRELATED_VARIABLES: &str = "_ ALACRITTY_ ATUIN_ COLORTERM COLUMNS DIRENV_ FORCE_COLOR \
+    GHOSTTY_ GIT_ENV_ GNOME_TERMINAL_ GPG_TTY HYPERFINE_ INIT_CWD INVOCATION_ID ITERM_ KITTY_ \
+    KONSOLE_ LINES MAKELEVEL MCFLY_ NX_TASK_ OLDPWD P9K_ PATH PNPM_ POSH_ PWD SHLVL SSH_CLIENT \
+    SSH_CONNECTION SSH_TTY STARSHIP_ TERM TMUX TURBO_ VSCODE_ WARP_ WEZTERM_ WINDOWID WT_SESSION \
+    XDG_SESSION_ ZELLIJ npm_";
 
 /// Where the programs in the documentation keep the active account, below the home directory.
 const CUSTOM_ACCOUNT_FILES: [&str; 3] = [

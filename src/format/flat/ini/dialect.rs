@@ -121,15 +121,21 @@ impl Style {
         if let Some(reader) = self.named_reader {
             return vec![reader];
         }
+        let is_in_project = |dialect| in_project.iter().any(|reader| reader.dialect() == dialect);
         let mut readers = in_project.to_vec();
         match self.dialect {
-            Dialect::Php => readers = vec![IniReader::Php],
-            Dialect::Python => {
-                readers.retain(|reader| *reader != IniReader::Php);
-                if !readers.iter().any(|reader| reader.dialect() == Dialect::Python) {
-                    readers.extend(IniReader::ANY_PYTHON);
-                }
+            Dialect::Php if self.ignores_sections || is_in_project(Dialect::Php) => {
+                readers = vec![IniReader::Php];
             }
+            // If the text and the project contradict each other, both readers must be served.
+            Dialect::Php => {
+                readers.retain(|reader| *reader != IniReader::Other);
+                readers.push(IniReader::Php);
+            }
+            Dialect::Python if is_in_project(Dialect::Python) => {
+                readers.retain(|reader| *reader != IniReader::Php);
+            }
+            Dialect::Python => readers.extend(IniReader::ANY_PYTHON),
             Dialect::Unknown if !readers.is_empty() => {}
             Dialect::Unknown if self.has_hash_comments => readers.push(IniReader::Other),
             Dialect::Unknown if self.has_quoted_values || self.has_semicolon_comments => {

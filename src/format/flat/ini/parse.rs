@@ -111,7 +111,7 @@ impl<'a> Parser<'a> {
         let line = &text[body.clone()];
         let separator = separator_offset(line, self.style.dialect);
         let name_length = separator.or_else(|| comment_offset(line, Dialect::Unknown));
-        let name = line[..name_length.unwrap_or(line.len())].trim_end_matches(BLANKS);
+        let name = line[..name_length.unwrap_or(line.len())].trim_end();
         let has_equals = separator.is_some_and(|at| line[at..].starts_with('='));
         let block = self.found.current_block();
         let is_valid = match separator {
@@ -181,6 +181,10 @@ impl<'a> Parser<'a> {
             text: first_line.into(),
             assumes: None,
         };
+        // Python also removes blanks such as a no-break space.
+        if style.dialect != Dialect::Php {
+            reading.text = first_line.trim().into();
+        }
         // Python reads no key outside a section.
         if style.dialect != Dialect::Php && self.found.current_block() > 0 {
             self.add_continuations(&mut reading, indentation);

@@ -39,7 +39,10 @@ impl NewValue<'_> {
     /// The raw value, or else the reason why no form suits all `readers`.
     pub fn raw_for(&self, readers: &[IniReader]) -> Result<String, String> {
         use Form::*;
+        // Without quotes, these would look like a comment, like Python's `%%`, or like a constant.
         let prefers_quotes = self.old.starts_with('"')
+            || self.text.contains('#')
+            || self.text.contains("%%")
             || self.text.split(' ').any(|word| word.contains('_') && php::may_be_constant(word));
         let forms = match self.meaning {
             Meaning::Keyword => [Bare, PercentDoubled, DoubleQuoted, SingleQuoted],
