@@ -46,10 +46,11 @@ pub fn check(
     selection: &Selection,
     CheckOptions { with_code, is_strict, fetches }: CheckOptions,
 ) -> Result<CheckReport> {
-    let env_files = project.repo().env_files()?;
+    let search = project.repo().search_env_files()?;
+    let env_files = &search.files;
     let mut state = project.load_layers(selection, &[])?;
-    project.load_found_files(selection, &mut state, &env_files)?;
-    let mut templates = detect::load_templates(project, &env_files);
+    project.load_found_files(selection, &mut state, &search)?;
+    let mut templates = detect::load_templates(project, env_files);
     templates.retain(|template| {
         let directory = template.target.parent();
         (is_selected(selection, &directory) || directory.contains(&selection.directory))

@@ -3,59 +3,125 @@
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum HistoryNote {
     /// A restore leaves the `.env.keys` of dotenvx as it is.
-    RestoreKeepsPrivateKeys { file: String },
+    RestoreKeepsPrivateKeys {
+        file: String,
+    },
     /// A file could not be read for a snapshot. `cause` is the message of the error.
-    SnapshotSkipsFile { cause: String },
+    SnapshotSkipsFile {
+        cause: String,
+    },
     /// A snapshot was created, but there is no config file.
     SnapshotIsEmpty,
     /// An older snapshot has the same name as the new snapshot.
     SnapshotNameReused,
     /// A restore skipped a file that has a newer commit than the snapshot.
-    RestoreSkipsCommittedFile { file: String },
+    RestoreSkipsCommittedFile {
+        file: String,
+    },
     /// A restore skipped a file that has become a symlink, or a symlink to another target.
-    RestoreSkipsNewSymlink { file: String },
+    RestoreSkipsNewSymlink {
+        file: String,
+    },
+    /// `files` differ from the earlier config, but are only guessed to be config. They are relative
+    /// to the current directory. `snapshot` is the id of the snapshot that is restored.
+    RestoreSkipsGuessedFiles {
+        files: Vec<String>,
+        snapshot: Option<String>,
+    },
+    BisectSkipsGuessedFiles {
+        files: Vec<String>,
+    },
+    /// `file` is only guessed to be config, and was edited after the log's `entry`.
+    UndoSkipsGuessedFile {
+        file: String,
+        entry: String,
+    },
     /// Only the values of an encrypted file were restored.
-    RestoreKeepsReaders { file: String },
+    RestoreKeepsReaders {
+        file: String,
+    },
     /// A deleted symlink is created again.
-    RestoredAsSymlink { file: String, target: String },
+    RestoredAsSymlink {
+        file: String,
+        target: String,
+    },
     /// A deleted symlink cannot be created again.
-    SymlinkRestoredAsFile { file: String, target: String },
+    SymlinkRestoredAsFile {
+        file: String,
+        target: String,
+    },
     /// The target of a restored symlink is outside the work tree, and has newer content.
-    OutsideTargetNotRestored { target: String },
+    OutsideTargetNotRestored {
+        target: String,
+    },
     /// The change records do not reach the requested time, but only the local time `start`.
-    HistoryStartsLater { start: String },
+    HistoryStartsLater {
+        start: String,
+    },
     /// A key to restore has its earlier value already.
-    KeyAlreadyRestored { key: String },
+    KeyAlreadyRestored {
+        key: String,
+    },
     /// A trial's variables could not be resolved. `cause` is the message of the error.
-    TrialWithoutVariables { cause: String },
+    TrialWithoutVariables {
+        cause: String,
+    },
     /// The change to undo was a change of readers or keys.
     UndoSkipsAccessChange,
     /// Undoing the change makes no difference to the files.
     AlreadyUndone,
     /// The next commit would contain the change that was undone.
-    UndoneChangeStillInIndex { file: String },
+    UndoneChangeStillInIndex {
+        file: String,
+    },
     /// The change restored a symlink, and the file was edited later.
-    UndoSkipsEditedSymlink { file: String },
+    UndoSkipsEditedSymlink {
+        file: String,
+    },
     /// The file was edited later, and a recorded version of it cannot be parsed.
-    UndoSkipsUnparsableFile { file: String },
+    UndoSkipsUnparsableFile {
+        file: String,
+    },
     /// The file was edited later, and its format has no keys that git env can read.
-    UndoSkipsUnsupportedFile { file: String },
+    UndoSkipsUnsupportedFile {
+        file: String,
+    },
     /// These keys were changed again later, and keep their values.
-    UndoSkipsEditedKeys { file: String, keys: Vec<String> },
+    UndoSkipsEditedKeys {
+        file: String,
+        keys: Vec<String>,
+    },
     /// A key that is local to each work tree is not copied to another work tree.
-    ReplaySkipsLocalKey { key: String },
+    ReplaySkipsLocalKey {
+        key: String,
+    },
     /// The change set temporary overrides or switched the environment.
-    ReplaySkipsOverrides { change_id: String },
+    ReplaySkipsOverrides {
+        change_id: String,
+    },
     /// The change to this file cannot be expressed as changes to values.
-    ReplaySkipsFile { file: String, change_id: String },
+    ReplaySkipsFile {
+        file: String,
+        change_id: String,
+    },
     /// The key is in an encrypted file that is meant to be committed.
-    PurgeSkipsEncryptedFile { file: String },
+    PurgeSkipsEncryptedFile {
+        file: String,
+    },
     /// The file was deleted, so its last stored value counts as a current value.
-    PurgeKeepsLastCopy { file: String, key: String },
+    PurgeKeepsLastCopy {
+        file: String,
+        key: String,
+    },
     /// This many snapshots and change records could not be opened.
-    PurgeSkipsUnreadable { count: usize },
+    PurgeSkipsUnreadable {
+        count: usize,
+    },
     /// Config files in the work tree still contain an old value of the key.
-    OldValueStillInFiles { key: String, files: Vec<String> },
+    OldValueStillInFiles {
+        key: String,
+        files: Vec<String>,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]

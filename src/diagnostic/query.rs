@@ -51,6 +51,10 @@ pub enum QueryHint {
         /// The service that runs in that directory.
         service: Option<String>,
     },
+    /// There is no layer, but there are these other config files.
+    ListOtherFiles {
+        files: Vec<String>,
+    },
     ListOtherWorktreeSnapshots {
         count: usize,
     },

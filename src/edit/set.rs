@@ -310,6 +310,9 @@ impl<'a> SetPlanner<'a> {
 
     /// Adds the edit that sets `key`. `targets` is `None` if the user named a file.
     fn set(&mut self, key: &str, op: &EditOp, targets: Option<&TargetFiles>) -> Result<()> {
+        if targets.is_some_and(|targets| targets.layers_defining(key).is_empty()) {
+            self.check_belongs_in_layer(key)?;
+        }
         let mut file = match targets {
             Some(targets) => targets.file_for(key)?,
             None => self.request.file.clone().unwrap_or_default(),
@@ -344,6 +347,22 @@ impl<'a> SetPlanner<'a> {
             });
         }
         Ok(())
+    }
+
+    /// Refuses a new key such as `server.port` that another file has. Its app would not read it from
+    /// a layer. A name that a shell can set is allowed, because scripts create such variables.
+    fn check_belongs_in_layer(&self, key: &str) -> Result<()> {
+        let is_shell_name = key.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
+        if is_shell_name || self.request.operation.is_some() {
+            return Ok(());
+        }
+        let files = self.selection.files_outside_layers(self.pending, Some(key));
+        if files.is_empty() {
+            return Ok(());
+        }
+        let message =
+            format!("{key} is a key of another file, and no layer has it; nothing was changed");
+        Err(Error::new(Kind::Refused, message).hint(EditHint::KeyIsInOtherFiles { files }))
     }
 
     /// If a new variable already exists in a subdirectory, the user may mean to change it there.

@@ -5,46 +5,50 @@
 
 use super::names::{TEMPLATE_WORDS, has_dotenv_name};
 use super::syntax::Syntax;
-use super::{FileFormat, is_dotenv};
+use super::{FileFormat, is_dotenv, with_words};
 use crate::fs::TreePath;
 
+/// Words that mark a file as one user's own.
+const LOCAL_WORDS: &[&str] = &["credentials", "local", "override", "secret", "secrets"];
+
+/// Words that mark a file or a directory as config.
+const CONFIG_WORDS: &[&str] =
+    &["appsettings", "conf", "config", "configs", "configuration", "settings"];
+
 /// Most ignored JSON files are reports and manifests, so a JSON file needs one of these words in its
-/// name. Files of the other formats are nearly always written by hand.
+/// name, or one of the words above. Files of the other formats are nearly always written by hand.
 #[rustfmt::skip]
-const CONFIG_WORDS: &[&str] = &[
-    "account", "adminsdk", "application", "appsettings", "auth", "conf", "config", "configs",
-    "configuration", "credential", "credentials", "creds", "database", "db", "dev", "development",
-    "env", "environment", "google", "homestead", "key", "keyfile", "keys", "local", "mcp",
-    "override", "overrides", "parameters", "private", "prod", "production", "secret", "secrets",
-    "settings", "staging", "tfvars", "token", "tokens", "user",
+const TOPIC_WORDS: &[&str] = &[
+    "account", "adminsdk", "application", "auth", "credential", "creds", "database", "db", "dev",
+    "development", "env", "environment", "google", "homestead", "key", "keyfile", "keys", "mcp",
+    "overrides", "parameters", "private", "prod", "production", "staging", "tfvars", "token",
+    "tokens", "user",
 ];
 
-/// A directory with such a name makes up for a file name without a config word.
-const CONFIG_DIRECTORIES: &[&str] =
-    &["conf", "config", "configs", "configuration", "credentials", "secrets", "settings"];
+const COPY_WORDS: &[&str] = &["bak", "copy", "old", "orig"];
 
-/// Words in the names of files that programs write, and of copies. `hook install` itself writes
-/// the local file of lefthook, which a restore must not take back.
+/// Words in the names of files that programs write.
 #[rustfmt::skip]
 const GENERATED_WORDS: &[&str] = &[
-    "backup", "bak", "build", "cache", "copy", "coverage", "dump", "export", "gen", "generated",
-    "history", "lefthook", "lock", "log", "logs", "old", "openapi", "orig", "output", "rendered",
-    "report", "reports", "result", "results", "schema", "state", "stats", "swagger", "temp",
-    "timing", "tmp", "version",
+    "backup", "build", "cache", "coverage", "dump", "export", "gen", "generated", "history", "lock",
+    "log", "logs", "openapi", "output", "rendered", "report", "reports", "result", "results",
+    "schema", "state", "stats", "swagger", "temp", "timing", "tmp", "version",
 ];
 
 /// The starts of the names of other tools' own files. `.git` covers the settings of git env.
 #[rustfmt::skip]
 const TOOL_FILES: &[&str] = &[
-    ".git", ".installed.cfg", ".mr.developer.cfg", ".pre-commit", "desktop.ini", "git.properties",
-    "pyvenv.cfg", "release.properties",
+    ".git", ".installed.cfg", ".lefthook", ".mr.developer.cfg", ".pre-commit",
+    "build-info.properties", "desktop.ini", "git.properties", "lefthook", "pyvenv.cfg",
+    "release.properties", "version.properties",
 ];
 
-/// Directories with other people's code.
-#[rustfmt::skip]
-const DEPENDENCY_DIRECTORIES: &[&str] = &[
-    "bower_components", "jspm_packages", "node_modules", "pods", "site-packages", "vendor", "venv",
-];
+/// Directories that only package managers fill.
+const INSTALLED_DIRECTORIES: &[&str] =
+    &["bower_components", "jspm_packages", "node_modules", "site-packages"];
+
+/// Directories that usually hold other people's code.
+const DEPENDENCY_DIRECTORIES: &[&str] = &["pods", "vendor", "venv"];
 
 /// Directories that builds and tests write to. A build copies config files into some of them.
 #[rustfmt::skip]
@@ -73,7 +77,8 @@ pub fn may_be_local_config(name: &str) -> bool {
         || name.split('.').any(|part| matches!(part, "env" | "flaskenv" | "vars"))
 }
 
-/// Whether `file` is a config file if git ignores it. This is false for a layer.
+/// Whether `file` is a config file if git ignores it, and if git tracks files in its
+/// `generated_directory`. This is false for a layer.
 pub fn is_local_config(file: &TreePath) -> bool {
     let name = file.file_name();
     if !may_be_local_config(name) {
@@ -85,52 +90,64 @@ pub fn is_local_config(file: &TreePath) -> bool {
         return false;
     }
     let parent = file.parent().as_str().to_ascii_lowercase();
-    if is_generated_name(name) || is_in_generated_directory(file) || is_in_tool_directory(&parent) {
+    if is_generated_name(file) || is_in_tool_directory(&parent) {
         return false;
     }
     let needs_word = format.syntax == Some(Syntax::Json)
         || parent.split('/').any(|directory| CONTENT_DIRECTORIES.contains(&directory));
+    let directory = parent.rsplit('/').next().unwrap_or_default();
     !needs_word
-        || has_word(name, CONFIG_WORDS)
-        || parent.rsplit('/').next().is_some_and(|last| CONFIG_DIRECTORIES.contains(&last))
+        || has_config_word(name)
+        || has_word(name, TOPIC_WORDS)
+        || [CONFIG_WORDS, LOCAL_WORDS].iter().any(|words| words.contains(&directory))
 }
 
-/// Whether `file` is among build output or dependencies.
-pub fn is_in_generated_directory(file: &TreePath) -> bool {
-    let parent = file.parent().as_str().to_ascii_lowercase();
-    // In `services/cache/src/main/resources`, `cache` is the name of a package.
-    let mut below_source = parent.rsplit('/').take_while(|directory| *directory != "src");
-    below_source.any(|directory| OUTPUT_DIRECTORIES.contains(&directory))
-        || parent.split('/').any(|directory| DEPENDENCY_DIRECTORIES.contains(&directory))
+/// Whether the name of a file or a directory says that it holds config.
+pub fn has_config_word(name: &str) -> bool {
+    has_word(name, CONFIG_WORDS) || has_word(name, LOCAL_WORDS)
+}
+
+/// Whether the name of `file` says that it is not meant to be shared.
+pub fn has_local_name(file: &TreePath) -> bool {
+    has_word(file.file_name(), LOCAL_WORDS)
+}
+
+/// The innermost directory above `file` that is named like build output or dependencies. It may
+/// still be a package of the project, as `services/cache` is.
+pub fn generated_directory(file: &TreePath) -> Option<TreePath> {
+    let mut is_above_source = false;
+    file.parent().ancestors().into_iter().rev().find(|directory| {
+        let name = directory.file_name().to_ascii_lowercase();
+        is_above_source |= name == "src";
+        DEPENDENCY_DIRECTORIES.contains(&name.as_str())
+            || INSTALLED_DIRECTORIES.contains(&name.as_str())
+            || !is_above_source && OUTPUT_DIRECTORIES.contains(&name.as_str())
+    })
 }
 
 fn is_in_tool_directory(parent: &str) -> bool {
-    parent.split('/').any(|it| it.starts_with('.') && !HIDDEN_CONFIG_DIRECTORIES.contains(&it))
+    parent.split('/').any(|name| {
+        INSTALLED_DIRECTORIES.contains(&name)
+            || name.starts_with('.') && !HIDDEN_CONFIG_DIRECTORIES.contains(&name)
+    })
 }
 
-fn is_generated_name(name: &str) -> bool {
+fn is_generated_name(file: &TreePath) -> bool {
+    let name = file.file_name();
     let lower_case = name.to_ascii_lowercase();
     // Spring and .NET put the name of a profile here, and `cache` or `export` can be one.
     let has_profile =
         lower_case.starts_with("application-") || lower_case.starts_with("appsettings.");
+    // Programs do not write their reports in these formats.
+    let is_flat = matches!(FileFormat::of(file).syntax, Some(Syntax::Properties | Syntax::Ini));
+    let is_clearly_config = has_profile || is_flat || has_local_name(file);
     TOOL_FILES.iter().any(|start| lower_case.starts_with(start))
         || has_word(name, &TEMPLATE_WORDS)
-        || has_word(
-            name,
-            if has_profile { &["backup", "bak", "copy", "old"] } else { GENERATED_WORDS },
-        )
+        || has_word(name, COPY_WORDS)
+        || !is_clearly_config && has_word(name, GENERATED_WORDS)
 }
 
-/// Whether a word of `name`, such as `Account` in `serviceAccountKey.json`, is among `words`.
-fn has_word(name: &str, words: &[&str]) -> bool {
-    let mut spaced = String::with_capacity(name.len() + 4);
-    let mut previous = ' ';
-    for character in name.chars() {
-        if character.is_ascii_uppercase() && previous.is_ascii_lowercase() {
-            spaced.push(' ');
-        }
-        spaced.push(character.to_ascii_lowercase());
-        previous = character;
-    }
-    spaced.split(|character: char| !character.is_alphabetic()).any(|word| words.contains(&word))
+/// Whether a word of `name`, such as `Account` in `serviceAccountKey.json`, is among `wanted`.
+fn has_word(name: &str, wanted: &[&str]) -> bool {
+    with_words(name, |words| words.iter().any(|word| wanted.contains(word)))
 }

@@ -120,6 +120,12 @@ impl Search<'_> {
         self.index.env_files.retain(|file| !outdated.contains(&file.parent()));
         let old_config = self.index.ignored_config.clone();
         self.index.ignored_config.retain(|file| !outdated.contains(&file.parent()));
+        let outdated_names: BTreeSet<_> = outdated.iter().map(|it| it.as_str()).collect();
+        let is_outdated = |file: &String| {
+            outdated_names.contains(file.rsplit_once('/').map_or("", |(parent, _)| parent))
+        };
+        let mut missing_unignored: BTreeSet<_> =
+            self.index.unignored_config.extract_if(.., is_outdated).collect();
         let mut unknown = Vec::new();
         let mut unknown_config = Vec::new();
         for directory in &changed {
@@ -134,7 +140,9 @@ impl Search<'_> {
             for file in listing.possible_config {
                 if old_config.contains(&file) {
                     self.index.ignored_config.insert(file);
-                } else if !self.index.unignored_config.contains(file.as_str()) {
+                } else if let Some(known) = missing_unignored.take(file.as_str()) {
+                    self.index.unignored_config.insert(known);
+                } else {
                     unknown_config.push(file);
                 }
             }
@@ -149,6 +157,7 @@ impl Search<'_> {
         }
         Ok(Some(
             has_new_paths
+                || !missing_unignored.is_empty()
                 || self.index.ignored_config != old_config
                 || self.index.env_files != old_files
                 || outdated.len() > MAX_OUTDATED_DIRECTORIES,

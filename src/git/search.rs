@@ -16,18 +16,22 @@ use super::Repo;
 use super::command::{BatchProcess, fields, run, run_unchecked, spawn_error};
 use super::files::{INCLUDE_ENV_FILES, is_env_file};
 use crate::error::Result;
-use crate::format::{is_local_config, is_other_template_name, may_be_local_config};
+use crate::format::{
+    generated_directory, is_local_config, is_other_template_name, may_be_local_config,
+};
 use crate::fs::{TreePath, path_from_bytes};
 
 /// Up to this many directories of one level are read without starting the thread pool.
 const MAX_SEQUENTIAL_DIRECTORIES: usize = 32;
 
 /// The result of a search for `.env*` files.
+#[derive(Clone, Default, PartialEq, Eq)]
 pub struct EnvFileSearch {
-    /// Every `.env*` file that is tracked or is outside the ignored directories, and every other
-    /// config file there that git ignores and does not track. They are sorted.
+    /// Every `.env*` file that is tracked or is outside the ignored directories, sorted.
     pub files: Vec<TreePath>,
-    /// Some of the `files` that are known to be `GitExposure::Ignored`.
+    /// The other config files there that git ignores and does not track, sorted.
+    pub config: Vec<TreePath>,
+    /// Some of the files of both lists that are known to be `GitExposure::Ignored`.
     pub ignored: Vec<TreePath>,
 }
 
@@ -56,22 +60,25 @@ pub(super) struct IgnoreCheck {
 
 impl Repo {
     /// Every `.env*` file that is tracked or is outside the ignored directories. The file itself
-    /// may be ignored. Also the files there that git ignores, and that `is_local_config` accepts.
+    /// may be ignored.
     pub fn env_files(&self) -> Result<Vec<TreePath>> {
         self.search_env_files().map(|search| search.files)
     }
 
-    /// Finds the files that `env_files` returns, and also says which of them git ignores.
+    /// Finds the files that `env_files` returns, and the other config files that git ignores.
     pub fn search_env_files(&self) -> Result<EnvFileSearch> {
         let mut ignore_checker = self.start_ignore_checker()?;
         // In a large repository, reading the index takes about as long as reading the directories.
         let (walked, tracked) = thread::scope(|scope| {
-            let tracked = scope.spawn(|| self.tracked_env_and_config_files());
+            let tracked = scope.spawn(|| run(self.git().args(["ls-files", "-z"]), b""));
             let walked = self.walk(&mut ignore_checker);
             (walked, tracked.join().unwrap_or_else(|cause| panic::resume_unwind(cause)))
         });
         // If git is broken, only the error from `ls-files` gives the cause, so it comes first.
-        let (tracked, tracked_config) = tracked?;
+        let index = tracked?;
+        let all_tracked: Vec<_> = fields(&index).filter_map(|it| str::from_utf8(it).ok()).collect();
+        let named_env = all_tracked.iter().filter(|path| file_name(path).starts_with(".env"));
+        let tracked = env_files_among(named_env.map(PathBuf::from));
         let Listing { env_files: mut files, possible_config, mut possible_repositories, .. } =
             walked?;
 
@@ -84,24 +91,24 @@ impl Repo {
         // A command that writes these files must know which of them are ignored. Asking now saves a
         // second git process.
         let tracked_set: HashSet<_> = tracked.iter().collect();
+        let mut config = untracked_config(possible_config, &all_tracked);
         let untracked = files
             .iter()
             .filter(|file| !tracked_set.contains(file))
+            .chain(&config)
             .cloned()
-            .chain(
-                possible_config.into_iter().filter(|file| !tracked_config.contains(file.as_str())),
-            )
             .collect();
         let mut ignored =
             check_ignore(&mut ignore_checker, untracked).map_err(spawn_error)?.ignored;
         ignored.retain(|file| !file.to_path(&self.root).is_symlink());
 
-        files.extend(ignored.iter().cloned());
+        config.retain(|file| ignored.binary_search(file).is_ok());
+        config.sort();
         files.extend(self.untracked_env_files_in(&possible_repositories)?);
         files.extend(tracked);
         files.sort();
         files.dedup();
-        Ok(EnvFileSearch { files, ignored })
+        Ok(EnvFileSearch { files, config, ignored })
     }
 
     /// The directories that the search for `.env*` files reads: all that git does not ignore.
@@ -118,24 +125,6 @@ impl Repo {
     pub(super) fn tracked_env_files(&self) -> Result<Vec<TreePath>> {
         let output = run(self.git().args(["ls-files", "-z", "--", "*.env*"]), b"")?;
         Ok(env_files_among(fields(&output).map(path_from_bytes)))
-    }
-
-    /// The `tracked_env_files`, and the tracked files whose names may be those of other config.
-    fn tracked_env_and_config_files(&self) -> Result<(Vec<TreePath>, HashSet<String>)> {
-        let output = run(self.git().args(["ls-files", "-z"]), b"")?;
-        let paths = fields(&output).filter_map(|path| str::from_utf8(path).ok());
-        let mut env_files = Vec::new();
-        let mut config = HashSet::new();
-        for path in paths {
-            let name = path.rsplit('/').next().unwrap_or(path);
-            if name.starts_with(".env") {
-                env_files.push(PathBuf::from(path));
-            }
-            if may_be_local_config(name) {
-                config.insert(path.to_owned());
-            }
-        }
-        Ok((env_files_among(env_files.into_iter()), config))
     }
 
     /// Lets git search these directories. Git skips those that are repositories.
@@ -189,6 +178,27 @@ impl Repo {
         }
         Ok(found)
     }
+}
+
+fn file_name(path: &str) -> &str {
+    path.rsplit('/').next().unwrap_or(path)
+}
+
+/// The `files` that git does not track, other than those among build output or dependencies.
+/// `tracked` is sorted, as git's index is.
+fn untracked_config(mut files: Vec<TreePath>, tracked: &[&str]) -> Vec<TreePath> {
+    let has_tracked_files = |directory: TreePath| {
+        let prefix = format!("{directory}/");
+        let start = tracked.partition_point(|path| *path < prefix.as_str());
+        let mut inside = tracked[start..].iter().take_while(|path| path.starts_with(&prefix));
+        // A file such as `.gitkeep` only keeps an empty directory in git.
+        inside.any(|path| !file_name(path).starts_with('.'))
+    };
+    files.retain(|file| {
+        tracked.binary_search(&file.as_str()).is_err()
+            && generated_directory(file).is_none_or(has_tracked_files)
+    });
+    files
 }
 
 fn env_files_among(paths: impl Iterator<Item = PathBuf>) -> Vec<TreePath> {

@@ -27,6 +27,8 @@ pub struct EarlierConfig {
     /// The id of the snapshot, if the config is that of a snapshot.
     pub snapshot: Option<String>,
     pub files_in_snapshot: BTreeSet<TreePath>,
+    /// The files that have changed, but are only guessed to be config. `state` has them as they are now.
+    pub guessed: BTreeSet<TreePath>,
 }
 
 impl EarlierConfig {
@@ -42,6 +44,8 @@ impl EarlierConfig {
             Earlier::Snapshot(name) => Self::of_snapshot(project, current, name)?,
             Earlier::Time(time) => Self::at_time(project, current, *time, if_too_old)?,
         };
+        config.guessed = project.guessed_files(current, &current.differing_files(&config.state))?;
+        config.guessed.iter().for_each(|path| config.state.copy_file_from(current, path));
         project.load_files(current, config.state.files.keys());
         for path in current.differing_files(&config.state) {
             project
@@ -58,7 +62,13 @@ impl EarlierConfig {
         if_too_old: IfTooOld,
     ) -> Result<Self> {
         let PastState { state, time, .. } = state_at(project, current, time, if_too_old)?;
-        Ok(Self { state, time, snapshot: None, files_in_snapshot: BTreeSet::new() })
+        Ok(Self {
+            state,
+            time,
+            snapshot: None,
+            files_in_snapshot: BTreeSet::new(),
+            guessed: BTreeSet::new(),
+        })
     }
 
     /// A snapshot lacks a file such as `config.json` if git env first changed that file later. The
@@ -76,7 +86,13 @@ impl EarlierConfig {
         state.overrides.clone_from(&settings.overrides);
         state.environment.clone_from(&settings.environment);
         let files_in_snapshot = archive.state.files.into_keys().collect();
-        Ok(Self { state, time, snapshot: Some(manifest.id), files_in_snapshot })
+        Ok(Self {
+            state,
+            time,
+            snapshot: Some(manifest.id),
+            files_in_snapshot,
+            guessed: BTreeSet::new(),
+        })
     }
 
     pub fn description(&self) -> String {

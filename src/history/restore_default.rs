@@ -22,6 +22,7 @@ impl RestorePlanner<'_> {
                 && edit.previous.as_ref() == Some(&manifest.id)
                 && self.only_file.is_none()
                 && self.selection.service.is_none()
+                && !self.differ_only_in_guessed_files(manifest, edit)?
             {
                 // Going further back would revert something that the user did not mean.
                 skipped.into_iter().for_each(|note| self.project.notes.note(note));
@@ -44,6 +45,24 @@ impl RestorePlanner<'_> {
             return Ok(newest);
         }
         Ok(earlier)
+    }
+
+    /// Whether the edit between two snapshots may be only an app that has saved its data.
+    fn differ_only_in_guessed_files(
+        &mut self,
+        before: &Manifest,
+        after: &Manifest,
+    ) -> Result<bool> {
+        let before = self.snapshots.load(before)?.state;
+        let edited = before.differing_files(&self.snapshots.load(after)?.state);
+        let mut others = &edited - &self.project.guessed_files(&self.current, &edited)?;
+        // Such a file may have been deleted again.
+        for path in &edited {
+            if self.current.content(path).is_none() && self.project.was_found_as_config(path)? {
+                others.remove(path);
+            }
+        }
+        Ok(!edited.is_empty() && others.is_empty())
     }
 
     /// Whether `restored` replaces an existing file with a version that cannot be read. Such a

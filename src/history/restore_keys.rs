@@ -37,7 +37,18 @@ pub fn restore_keys(
     let finder = KeyFinder { project, selection, request, differences: &differences, redactor };
     let mut reverted = Vec::new();
     for key in request.keys {
-        reverted.extend(finder.find(key)?);
+        let has_key = |file: &&TreePath| {
+            finder.covers(Some(file)) && current.document(file).is_ok_and(|it| it.has(key))
+        };
+        let directory = &project.repo().current_directory;
+        let files: Vec<_> =
+            earlier.guessed.iter().filter(has_key).map(|it| it.relative_to(directory)).collect();
+        if files.is_empty() {
+            reverted.extend(finder.find(key)?);
+        } else {
+            reverted.extend(finder.named_differences(key));
+            project.notes.note(HistoryNote::RestoreSkipsGuessedFiles { files, snapshot: None });
+        }
     }
     let after = differences.revert(reverted)?;
     let plan = Plan::new(Operation::Restore, current.clone(), after);
@@ -56,9 +67,15 @@ struct KeyFinder<'a> {
 }
 
 impl<'a> KeyFinder<'a> {
+    fn named_differences(&self, typed: &str) -> Vec<&'a Difference> {
+        let is_named =
+            |found: &&Difference| self.covers(found.file()) && self.is_named(found, typed);
+        self.differences.list.iter().filter(is_named).collect()
+    }
+
     fn find(&self, typed: &str) -> Result<Vec<&'a Difference>> {
         let in_scope = || self.differences.list.iter().filter(|found| self.covers(found.file()));
-        let found: Vec<_> = in_scope().filter(|found| self.is_named(found, typed)).collect();
+        let found = self.named_differences(typed);
         if !found.is_empty() {
             return Ok(found);
         }

@@ -66,17 +66,23 @@ impl<'a> RestorePlanner<'a> {
 
     /// Works out the state after restoring a snapshot. It writes nothing.
     pub fn restored_state(&mut self, manifest: &Manifest, archive: &Archive) -> Result<Restored> {
-        self.project.load_files(&mut self.current, archive.state.files.keys());
+        let stored = archive.state.files.keys();
+        let mut guessed =
+            self.project.guessed_files(&self.current, stored.clone().chain(&self.created))?;
+        guessed.retain(|path| Some(path) != self.only_file);
+        self.project.load_files(&mut self.current, stored.filter(|path| !guessed.contains(path)));
         let mut after = self.current.clone();
         let mut skipped = Vec::new();
         let paths = match self.only_file {
             Some(file) => BTreeSet::from([file.clone()]),
             None => {
-                let mut paths = self.files_to_restore(manifest, archive, &mut skipped)?;
+                let mut paths = self.files_to_restore(manifest, archive, &guessed, &mut skipped)?;
                 paths.retain(|path| {
                     self.selection.covers(path)
                         && manifest.service_files.as_ref().is_none_or(|only| only.contains(path))
                 });
+                let kept: Vec<_> = paths.extract_if(.., |path| guessed.contains(path)).collect();
+                skipped.extend(self.guessed_files_note(manifest, &kept));
                 paths
             }
         };
@@ -90,6 +96,14 @@ impl<'a> RestorePlanner<'a> {
             after.environment = archive.state.environment.clone();
         }
         Ok(Restored { state: after, skipped })
+    }
+
+    fn guessed_files_note(&self, manifest: &Manifest, kept: &[TreePath]) -> Option<HistoryNote> {
+        let directory = &self.project.repo().current_directory;
+        let files: Vec<_> = kept.iter().map(|path| path.relative_to(directory)).collect();
+        // The snapshot of `restore --at` is not stored.
+        let snapshot = self.snapshots.find(&manifest.id).ok().map(|stored| stored.id);
+        (!files.is_empty()).then_some(HistoryNote::RestoreSkipsGuessedFiles { files, snapshot })
     }
 
     /// Makes each of the `paths` in `after` the same as in the snapshot.
@@ -138,6 +152,7 @@ impl<'a> RestorePlanner<'a> {
         &mut self,
         manifest: &Manifest,
         archive: &Archive,
+        guessed: &BTreeSet<TreePath>,
         skipped: &mut Vec<HistoryNote>,
     ) -> Result<BTreeSet<TreePath>> {
         let repo = self.project.repo();
@@ -166,7 +181,9 @@ impl<'a> RestorePlanner<'a> {
                 || self.checked_out.contains(&path);
             if committed.is_some() && has_new_commit {
                 skipped.push(HistoryNote::RestoreSkipsCommittedFile { file: path.to_string() });
-            } else if self.has_new_link(manifest, archive, &path) {
+            } else if self.has_new_link(manifest, archive, &path)
+                || guessed.contains(&path) && path.to_path(&repo.root).is_symlink()
+            {
                 skipped.push(HistoryNote::RestoreSkipsNewSymlink { file: path.to_string() });
             } else {
                 paths.insert(path);

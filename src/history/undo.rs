@@ -34,6 +34,8 @@ pub fn undo(
         .flat_map(|entry| &entry.changes)
         .filter_map(|change| change.file.clone())
         .collect();
+    let named = entry_id.is_some();
+    let guessed = if named { BTreeSet::new() } else { project.guessed_files(&before, &paths)? };
     project.load_files(&mut before, &paths);
 
     let mut after = before.clone();
@@ -45,7 +47,14 @@ pub fn undo(
             project.notes.note(HistoryNote::UndoSkipsAccessChange);
             continue;
         }
-        let record = project.store.required_change_record(&entry.id)?.without_syntax_error();
+        let mut record = project.store.required_change_record(&entry.id)?.without_syntax_error();
+        for path in &record.before.differing_files(&record.after) & &guessed {
+            if after.content(&path) != record.after.content(&path) {
+                record.before.copy_file_from(&record.after, &path);
+                let (file, entry) = (path.to_string(), entry.id.clone());
+                project.notes.note(HistoryNote::UndoSkipsGuessedFile { file, entry });
+            }
+        }
         if entry.operation.is_recording() {
             check_revertible(entry, &record, &before)?;
         }

@@ -71,8 +71,8 @@ fn record_files(project: &Project, checks_templates: bool) -> Result<Vec<Missing
         return Ok(Vec::new());
     }
     let selection = project.select(None).unwrap_or_else(|_| Selection::root());
-    let env_files = project.repo().env_files()?;
-    let mut on_disk = project.record_found_files(&selection, &env_files)?;
+    let search = project.repo().search_env_files()?;
+    let mut on_disk = project.record_found_files(&selection, &search)?;
     if !has_history && should_start_history(project.repo(), &on_disk)? {
         project.start_history();
     }
@@ -83,7 +83,7 @@ fn record_files(project: &Project, checks_templates: bool) -> Result<Vec<Missing
     on_disk.overrides = project.store.overrides().unwrap_or_default();
     let edits = project.store.staged_edits().unwrap_or_default();
     let staged = staged_state_ignoring_errors(project, &on_disk, &edits)?;
-    Ok(template::find_missing_keys(project, &selection, &env_files, &on_disk, &staged))
+    Ok(template::find_missing_keys(project, &selection, &search.files, &on_disk, &staged))
 }
 
 /// `hook install` starts the history of one work tree, and the other work trees of that clone start

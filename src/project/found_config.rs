@@ -59,6 +59,37 @@ impl Project {
         Ok(())
     }
 
+    /// Whether a search has ever found `file` as ignored config that git did not track.
+    pub fn was_found_as_config(&self, file: &TreePath) -> Result<bool> {
+        Ok(self.store.recorded_files()?.is_some_and(|recorded| recorded.found.contains(file)))
+    }
+
+    /// The `paths` at which a file exists that is only guessed to be config. It may be an app's
+    /// data, so it is overwritten only if the user names it. `current` must come from
+    /// `load_all_files`.
+    pub fn guessed_files<'a>(
+        &self,
+        current: &State,
+        paths: impl IntoIterator<Item = &'a TreePath>,
+    ) -> Result<BTreeSet<TreePath>> {
+        let mut guessed = BTreeSet::new();
+        for path in paths {
+            if path.to_path(&self.repo().root).symlink_metadata().is_err() {
+                continue;
+            }
+            let is_loaded =
+                current.files.contains_key(path) || current.unreadable.contains_key(path);
+            // The search leaves out a file that has grown too large, or has become a symlink.
+            let is_left_out = !is_loaded
+                && is_local_config(path)
+                && (self.was_found_as_config(path)? || self.repo().would_ignore(path)?);
+            if is_left_out || current.undeclared.contains(path) {
+                guessed.insert(path.clone());
+            }
+        }
+        Ok(guessed)
+    }
+
     /// The ignored files that belong in every work tree. This is a wider choice than that of the
     /// search, because a copy of a file such as `.vscode/settings.json` does no harm.
     pub fn ignored_config_files(&self) -> Result<Vec<TreePath>> {
@@ -73,7 +104,7 @@ impl Project {
 
     fn found_config(&self, found: &[TreePath]) -> Result<BTreeSet<TreePath>> {
         let mut by_directory = BTreeMap::<_, Vec<_>>::new();
-        for file in found.iter().filter(|file| is_local_config(file)) {
+        for file in found {
             by_directory.entry(file.parent()).or_default().push(file);
         }
         let files = by_directory.into_values().filter(|it| it.len() <= MAX_FILES_IN_DIRECTORY);

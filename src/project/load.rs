@@ -7,7 +7,7 @@ use std::rc::Rc;
 use super::{Project, Selection};
 use crate::diagnostic::ProjectNote;
 use crate::error::Result;
-use crate::format::{DOTENVX_KEYS_FILE, is_local_config};
+use crate::format::DOTENVX_KEYS_FILE;
 use crate::fs::{FileLookup, TreePath, is_named_pipe};
 use crate::git::{EnvFileSearch, GitExposure};
 use crate::resolve::{has_worktree_header, is_layer_name, is_template};
@@ -57,7 +57,7 @@ impl Project {
         search: &EnvFileSearch,
     ) -> Result<State> {
         state.known_ignored = Rc::new(search.ignored.iter().cloned().collect());
-        let paths = self.all_config_paths(selection, &mut state, &search.files)?;
+        let paths = self.all_config_paths(selection, &mut state, search)?;
         self.load_files(&mut state, &paths);
         Ok(state)
     }
@@ -68,7 +68,7 @@ impl Project {
         &self,
         selection: &Selection,
         state: &mut State,
-        found: &[TreePath],
+        found: &EnvFileSearch,
     ) -> Result<()> {
         let paths = self.config_paths(selection, state, found)?;
         self.load_files(state, &paths);
@@ -79,7 +79,7 @@ impl Project {
     /// that have been recorded. The files do not have to exist.
     pub fn known_config_paths(&self, selection: &Selection) -> Result<BTreeSet<TreePath>> {
         let mut state = State { environment: self.store.environment()?, ..State::default() };
-        self.all_config_paths(selection, &mut state, &[])
+        self.all_config_paths(selection, &mut state, &EnvFileSearch::default())
     }
 
     /// The `config_paths`, and the files that have been recorded.
@@ -87,7 +87,7 @@ impl Project {
         &self,
         selection: &Selection,
         state: &mut State,
-        found: &[TreePath],
+        found: &EnvFileSearch,
     ) -> Result<BTreeSet<TreePath>> {
         let mut paths = self.config_paths(selection, state, found)?;
         paths.extend(self.recorded_paths()?);
@@ -100,13 +100,13 @@ impl Project {
         &self,
         selection: &Selection,
         state: &mut State,
-        found: &[TreePath],
+        found: &EnvFileSearch,
     ) -> Result<BTreeSet<TreePath>> {
         let mut paths = self.store.managed_files()?;
-        paths.extend(found.iter().filter(|path| is_layer_name(path)).cloned());
-        paths.extend(found.iter().filter(|path| path.file_name() == DOTENVX_KEYS_FILE).cloned());
-        let env_files = found.iter().filter(|path| !is_local_config(path));
-        for directory in BTreeSet::from_iter(env_files.map(TreePath::parent)) {
+        let EnvFileSearch { files, config, .. } = found;
+        paths.extend(files.iter().filter(|path| is_layer_name(path)).cloned());
+        paths.extend(files.iter().filter(|path| path.file_name() == DOTENVX_KEYS_FILE).cloned());
+        for directory in BTreeSet::from_iter(files.iter().map(TreePath::parent)) {
             let named = self.cached_named_files(&directory).files;
             let files = named.iter().filter_map(|file| file.in_environment(None));
             paths.extend(files.filter(|file| !is_template(file)));
@@ -118,7 +118,7 @@ impl Project {
             paths.extend(scope.candidate_files(&self.config));
             paths.extend(service.files.iter().cloned());
         }
-        self.add_found_config(state, &mut paths, found)?;
+        self.add_found_config(state, &mut paths, config)?;
         Ok(paths)
     }
 

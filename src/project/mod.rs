@@ -28,6 +28,7 @@ mod load;
 mod lock_wait;
 mod notes;
 mod open;
+mod other_files;
 mod other_trees;
 mod packages;
 mod pipes;

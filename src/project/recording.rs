@@ -9,6 +9,7 @@ use super::{Project, Selection};
 use crate::diagnostic::ProjectNote;
 use crate::error::{Error, Kind, Result};
 use crate::fs::{FileLookup, TreePath};
+use crate::git::EnvFileSearch;
 use crate::resolve::is_layer_name;
 use crate::store::{State, StoreWriter};
 
@@ -24,7 +25,7 @@ impl Project {
     /// Brings the history up to date, for a command that shows it without reading the files.
     pub fn record_changed_files(&self, selection: &Selection) -> Result<()> {
         if self.store.has_history() {
-            self.record_found_files(selection, &self.repo().env_files()?)?;
+            self.record_found_files(selection, &self.repo().search_env_files()?)?;
         }
         Ok(())
     }
@@ -34,7 +35,11 @@ impl Project {
     ///
     /// This is for a hook. Unlike a load, it trusts no new encryption key, because the user
     /// may only be visiting the commit.
-    pub fn record_found_files(&self, selection: &Selection, found: &[TreePath]) -> Result<State> {
+    pub fn record_found_files(
+        &self,
+        selection: &Selection,
+        found: &EnvFileSearch,
+    ) -> Result<State> {
         let mut current = State { environment: self.store.environment()?, ..State::default() };
         let paths = self.all_config_paths(selection, &mut current, found)?;
         let state = self.read_unchecked(current, &paths);
@@ -190,7 +195,7 @@ impl Project {
         // The command reports unreadable overrides itself, if it needs them.
         let mut current = self.notes.muted(|| self.state_without_files())?;
         let mut paths =
-            self.all_config_paths(&selection, &mut current, &self.repo().env_files()?)?;
+            self.all_config_paths(&selection, &mut current, &self.repo().search_env_files()?)?;
         paths.extend(self.filter_config_files(extra.iter().cloned())?);
         let current = self.read_unchecked(current, &paths);
         let versions = self.file_versions(current, paths, recorded.as_deref())?;

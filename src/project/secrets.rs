@@ -30,7 +30,15 @@ impl Project {
                 if !seen.insert((path, &file.content)) || path.as_str() == SETTINGS_FILE {
                     continue;
                 }
-                let Ok(document) = state.document(path) else { continue };
+                let Ok(document) = state.document(path) else {
+                    // Nobody is asked to fix an undeclared file, so it may never parse.
+                    if state.undeclared.contains(path)
+                        && let Some(text) = state.text(path)
+                    {
+                        secrets.collect_from_unparsed_file(&self.classifier, &text);
+                    }
+                    continue;
+                };
                 if document.decryption_error.is_some() {
                     secrets.collect_from_entries(&self.classifier, document.readable_entries());
                     continue;

@@ -9,6 +9,7 @@ use super::packages::{PackageInfo, resolve_packages};
 use super::structured_file::StructuredFile;
 use super::variable::Variable;
 use crate::config::name_filter;
+use crate::diagnostic::QueryHint;
 use crate::error::Result;
 use crate::format::FileFormat;
 use crate::fs::TreePath;
@@ -96,8 +97,23 @@ fn load_layers_and_packages(
     }
     if packages.is_empty() {
         project.search_and_note_layers_below(selection, &state);
+        hint_other_files(project, selection, &state);
     }
     Ok((state, packages))
+}
+
+/// Names the other config files if there is no layer. The MCP tool has its own list for agents.
+fn hint_other_files(project: &Project, selection: &Selection, layers: &State) {
+    if project.caller.is_agent()
+        || !project.existing_layers(&project.scope(selection, layers), layers).is_empty()
+    {
+        return;
+    }
+    let all = project.notes.muted(|| project.load_all_files(selection, &[])).unwrap_or_default();
+    let files = selection.files_outside_layers(&all, None);
+    if !files.is_empty() {
+        project.notes.hint(QueryHint::ListOtherFiles { files });
+    }
 }
 
 /// The effective definition of each variable that is set, with the sources that it overrides.

@@ -8,7 +8,7 @@ use super::key_owner::package_to_read;
 use super::package_choice::PackageChooser;
 use super::structured_file::StructuredFile;
 use super::variable::Variable;
-use crate::diagnostic::{QueryHint, QueryNote};
+use crate::diagnostic::{EditHint, QueryHint, QueryNote};
 use crate::error::{Error, Kind, Result};
 use crate::format::{FileFormat, Loader, Type, is_within};
 use crate::fs::TreePath;
@@ -154,6 +154,11 @@ impl<'a> Lookup<'a> {
         };
         let files = project.layers_below(selection, &all_files, Some(key));
         let Some(directory) = files.first().map(TreePath::parent) else {
+            let files = selection.files_outside_layers(&all_files, Some(key));
+            if !files.is_empty() {
+                let message = format!("{} in environment {}", error.message, self.environment);
+                return Error::new(error.kind, message).hint(EditHint::KeyIsInOtherFiles { files });
+            }
             return error.suggest(key, self.resolved.by_name.keys().map(String::as_str));
         };
         let service = project.config.services.values().find(|service| service.dir == directory);

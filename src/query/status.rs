@@ -8,7 +8,7 @@ use super::packages::{PackageInfo, resolve_package};
 use crate::agent::{WaitingRequest, waiting_requests};
 use crate::diagnostic::{HubNote, QueryHint};
 use crate::edit::staged_state;
-use crate::error::{Error, Result};
+use crate::error::{Error, Kind, Result};
 use crate::format::FileFormat;
 use crate::fs::TreePath;
 use crate::git::GitExposure;
@@ -29,6 +29,9 @@ pub struct Status {
     /// The ignored config files below the selected directory that are not layers.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub found_files: Vec<TreePath>,
+    /// The `found_files` that have a syntax error.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unparsed_files: Vec<TreePath>,
     /// The packages below the selected directory.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub packages: Vec<PackageStatus>,
@@ -151,12 +154,16 @@ pub fn status(project: &Project, selection: &Selection) -> Result<Status> {
     let layers: BTreeSet<_> =
         packages.iter().flat_map(|it| &it.package.files).chain(&files).collect();
     let is_listed = |file: &&TreePath| selection.directory.contains(file) && !layers.contains(file);
-    let found_files = state.found.iter().filter(is_listed).cloned().collect();
+    let found_files: Vec<_> = state.found.iter().filter(is_listed).cloned().collect();
+    let has_syntax_error =
+        |file: &&TreePath| state.document(file).is_err_and(|it| it.kind == Kind::Syntax);
+    let unparsed_files = found_files.iter().filter(has_syntax_error).cloned().collect();
     let without_overrides = State { overrides: Default::default(), ..state.clone() };
     Ok(Status {
         environment: scope.environment,
         files,
         found_files,
+        unparsed_files,
         packages,
         staged: list_changes(&state, &staged, &redactor),
         snapshot,

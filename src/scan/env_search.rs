@@ -6,9 +6,8 @@ use std::{panic, thread};
 
 use super::nearby::{env_files_above, nearby_env_files};
 use crate::error::{Error, Result};
-use crate::format::is_local_config;
 use crate::fs::TreePath;
-use crate::git::{DirectoryIndex, IndexUpdate};
+use crate::git::{DirectoryIndex, EnvFileSearch, IndexUpdate};
 use crate::project::{Project, Selection};
 use crate::resolve::is_layer_name;
 
@@ -16,7 +15,7 @@ use crate::resolve::is_layer_name;
 pub struct EnvSearch<'a> {
     project: &'a Project,
     /// The files that `finish` returns unless something has changed since the last commit.
-    pub expected: Vec<TreePath>,
+    pub expected: EnvFileSearch,
     update: thread::JoinHandle<Result<IndexUpdate>>,
 }
 
@@ -26,7 +25,7 @@ impl<'a> EnvSearch<'a> {
         let index = project.store.directory_index();
         let mut expected = private_env_files(&index);
         expected.extend(nearby_env_files(project));
-        expected.extend(index.ignored_config().iter().cloned());
+        let config = index.ignored_config().iter().cloned().collect();
         let leaves_out_a_layer =
             index.env_files().iter().any(|file| is_layer_name(file) && !expected.contains(file));
         let update = thread::Builder::new().spawn(move || {
@@ -38,12 +37,14 @@ impl<'a> EnvSearch<'a> {
             Ok(update)
         });
         let update = update.map_err(|cause| Error::io("search", &project.repo().root, cause))?;
-        Ok(Self { project, expected: expected.into_iter().collect(), update })
+        let files = expected.into_iter().collect();
+        Ok(Self { project, expected: EnvFileSearch { files, config, ignored: Vec::new() }, update })
     }
 
     /// All env files that a commit of the `staged` paths is checked against. They include the
-    /// `expected` files, other than config that is gone or is no longer ignored.
-    pub fn finish<'b>(self, staged: impl Iterator<Item = &'b str>) -> Result<Vec<TreePath>> {
+    /// `expected` files, other than config that is gone or is no longer ignored. Git is not asked
+    /// what it tracks, so the config can have more files than that of a full search.
+    pub fn finish<'b>(self, staged: impl Iterator<Item = &'b str>) -> Result<EnvFileSearch> {
         let mut files = BTreeSet::from_iter(env_files_above(self.project, staged));
         let update = self.update.join().unwrap_or_else(|cause| panic::resume_unwind(cause))?;
         if update.is_worth_storing {
@@ -52,12 +53,12 @@ impl<'a> EnvSearch<'a> {
         files.extend(private_env_files(&update.index));
         let ignored_config = update.index.ignored_config();
         // Only the full search knows which of these files git tracks, so it starts their history.
-        if ignored_config.iter().any(|file| self.expected.binary_search(file).is_err()) {
+        if ignored_config.iter().any(|file| self.expected.config.binary_search(file).is_err()) {
             self.project.record_changed_files(&Selection::root())?;
         }
-        files.extend(ignored_config.iter().cloned());
-        files.extend(self.expected.into_iter().filter(|file| !is_local_config(file)));
-        Ok(files.into_iter().collect())
+        files.extend(self.expected.files);
+        let config = ignored_config.iter().cloned().collect();
+        Ok(EnvFileSearch { files: files.into_iter().collect(), config, ignored: Vec::new() })
     }
 }
 

@@ -83,7 +83,7 @@ fn scan_commits(
     let mut objects = repo.scan_reader(1)?;
     let mut missing = Missing::new(coverage);
     let (history, env_files) = std::thread::scope(|scope| {
-        let env_files = scope.spawn(|| repo.env_files());
+        let env_files = scope.spawn(|| repo.search_env_files());
         (History::list(project, revisions, &mut missing, progress), join(env_files))
     });
     let history = history?;

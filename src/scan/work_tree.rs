@@ -39,9 +39,9 @@ pub fn work_tree(
         let tracked = scope.spawn(|| repo.tracked_files());
         let untracked = scope.spawn(|| repo.untracked_files());
         let scan_tracked = || -> Result<_> {
-            let mut env_files = repo.env_files()?;
-            env_files.extend(nearby_env_files(project));
-            let own = OwnSecrets::load(project, selection, &env_files, &mut objects)?;
+            let mut search = repo.search_env_files()?;
+            search.files.extend(nearby_env_files(project));
+            let own = OwnSecrets::load(project, selection, &search, &mut objects)?;
             let scanner = Scanner::new(project, own);
             let mut files = join(tracked)?;
             files.retain(is_requested);

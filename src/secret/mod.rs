@@ -50,6 +50,7 @@ pub mod tests;
 mod tokens;
 mod unfinished;
 mod unparsed_config;
+mod unparsed_file;
 mod urls;
 mod value_shapes;
 

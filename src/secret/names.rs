@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 use super::password_words::{
     ENGLISH_PASSWORD_WORDS, OTHER_PASSWORD_WORDS, ends_with_other_password_word,
 };
+pub(super) use crate::format::with_words;
 
 /// Words that make a name secret, but only as whole words: GITLAB_PAT, and not COMPAT.
 #[rustfmt::skip]
@@ -43,31 +44,6 @@ const SECRET_PREFIXES: &[&str] = &["aws", "github"];
 /// The words of `DB_PASSWORD2`, `apiKey` or `x-auth-token`, in lower case and without digits.
 pub fn name_words(name: &str) -> Vec<String> {
     with_words(name, |words| words.iter().map(|word| (*word).to_owned()).collect())
-}
-
-/// Calls `use_words` with the words of `name`. The words share one string to save allocations,
-/// because a large file has thousands of names.
-pub(super) fn with_words<T>(name: &str, use_words: impl FnOnce(&[&str]) -> T) -> T {
-    let mut spaced = String::with_capacity(name.len() + 8);
-    let mut previous = '_';
-    let mut chars = name.chars().peekable();
-    while let Some(c) = chars.next() {
-        if c.is_alphabetic() {
-            let next_is_lower = chars.peek().is_some_and(|next| next.is_lowercase());
-            let starts_camel_case_word =
-                c.is_uppercase() && (previous.is_lowercase() || next_is_lower);
-            if starts_camel_case_word || !previous.is_alphabetic() {
-                spaced.push(' ');
-            }
-            if c.is_ascii() {
-                spaced.push(c.to_ascii_lowercase());
-            } else {
-                spaced.extend(c.to_lowercase());
-            }
-        }
-        previous = c;
-    }
-    use_words(&Vec::from_iter(spaced.split_ascii_whitespace()))
 }
 
 fn is_secret_word(word: &str) -> bool {

@@ -76,11 +76,12 @@ impl<'a> FillPlan<'a> {
         only_new_files: bool,
     ) -> Result<Self> {
         let staged = project.store.staged_edits()?;
-        let env_files = project.repo().env_files()?;
+        let search = project.repo().search_env_files()?;
+        let env_files = &search.files;
         let mut on_disk = project.load_layers(selection, &files_changed_by(&staged))?;
-        project.load_found_files(selection, &mut on_disk, &env_files)?;
+        project.load_found_files(selection, &mut on_disk, &search)?;
         let state = staged_state(project, &on_disk, &staged)?;
-        let templates = selected_templates(project, selection, &env_files);
+        let templates = selected_templates(project, selection, env_files);
         let mut plan = Self {
             project,
             selection,

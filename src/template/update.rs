@@ -28,12 +28,13 @@ pub fn update_template(
 ) -> Result<Outcome> {
     let session = project.begin_write_or_dry_run(options.dry_run, observer)?;
     let staged = project.store.staged_edits()?;
-    let env_files = project.repo().env_files()?;
-    let templates = selected_templates(project, selection, &env_files);
+    let search = project.repo().search_env_files()?;
+    let env_files = &search.files;
+    let templates = selected_templates(project, selection, env_files);
     let mut extra_files = files_changed_by(&staged);
     extra_files.extend(templates.iter().map(|template| template.path().clone()));
     let mut before = project.load_layers(selection, &extra_files)?;
-    project.load_found_files(selection, &mut before, &env_files)?;
+    project.load_found_files(selection, &mut before, &search)?;
     let with_staged = staged_state(project, &before, &staged)?;
 
     let dirs_with_layers: BTreeSet<_> = before
@@ -54,7 +55,7 @@ pub fn update_template(
             .map(String::from)
             .collect();
         for layer in layers.iter().filter(|layer| layer.parent() == dir) {
-            let file = template_for(layer, &layers, &templates, &env_files)?;
+            let file = template_for(layer, &layers, &templates, env_files)?;
             let template = with_staged.document(&file)?;
             for entry in &before.document(layer)?.entries {
                 if template.get(&entry.key).is_none() && listed_keys.insert(entry.key.clone()) {

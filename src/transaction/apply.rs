@@ -83,9 +83,14 @@ impl<'a> Transaction<'a> {
         let secrets = self.project.secrets(self.selection, &[before, after]);
         self.store.remember_secrets(&secrets).map_err(backup_error)?;
         self.store.remember_secret_names(self.plan.renamed_secrets(self.project))?;
-        // Putting back an ignored file that never parsed must not make its syntax an error.
+        // Putting a file back, or copying it to a new work tree, does not show that it is config.
+        let only_copies = |path: &TreePath| match self.plan.operation {
+            Operation::Restore | Operation::BackupRestore | Operation::Undo => true,
+            Operation::Sync => before.content(path).is_none(),
+            _ => false,
+        };
         let mut managed = paths.clone();
-        managed.retain(|path| !is_local_config(path) || after.document(path).is_ok());
+        managed.retain(|path| !is_local_config(path) || !only_copies(path));
         self.store.add_managed_files(&managed)?;
         encrypted_files::trust_new_keys(self.project, self.plan, &paths)?;
         new_files::ignore_private(self.project, self.plan, &paths)?;

@@ -45,6 +45,31 @@ impl Wording for HistoryNote {
                  link back, or use `-f {}` to overwrite that other file",
                 shell_word(file)
             ),
+            Self::RestoreSkipsGuessedFiles { files, snapshot } => {
+                let file = if let [only] = &files[..] {
+                    shell_word(only).to_string()
+                } else {
+                    "FILE".into()
+                };
+                let command = match snapshot {
+                    Some(id) => format!("run `git env restore {id} -f {file}`"),
+                    None => format!("repeat the command with `-f {file}`"),
+                };
+                format!(
+                    "changed but not restored: {}; an undeclared file may hold an app's data, so \
+                     to restore it, {command}",
+                    comma_list(files)
+                )
+            }
+            Self::BisectSkipsGuessedFiles { files } => format!(
+                "changed but not tested: {}; an undeclared file may hold an app's data, so to \
+                 test it, add it to `files` in .git-env.toml",
+                comma_list(files)
+            ),
+            Self::UndoSkipsGuessedFile { file, entry } => format!(
+                "{file} is left as it is, because it is undeclared and has changed since; to undo \
+                 the change there too, run `git env undo {entry}`"
+            ),
             Self::RestoreKeepsReaders { file } => {
                 format!(
                     "restored only the values of {file}; who can read it, and its encryption key, \

@@ -55,6 +55,9 @@ impl Wording for QueryHint {
                 }
                 text
             }
+            Self::ListOtherFiles { files } => {
+                format!("there is config in {}; name a file with -f", comma_list(files))
+            }
             Self::KeyInSubdirectory { files, directory, service } => {
                 let mut text = format!(
                     "the variable is set in {}; go to {} first",

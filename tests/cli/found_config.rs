@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::sandbox::{Sandbox, column};
+use crate::sandbox::{McpClient, Sandbox, column};
 
 /// Too ordinary for the scanner's own rules, so only a file of the project can make it known.
 const PASSWORD: &str = "plum-tree-41";
@@ -44,6 +44,19 @@ fn assert_is_protected(file: &str, content: &str) {
         assert!(!output.contains("-tree-"), "{output}");
     }
     project.git_env(["status"]).stdout_has("Edited manually");
+    let mut agent = McpClient::start(&project, "");
+    agent.call("environment_audit", json!({})).exits(0).stdout_has(file);
+    for (tool, arguments) in [
+        ("environment_audit", json!({})),
+        ("environment_inspect", json!({})),
+        ("env_blame", json!({})),
+        ("env_scan", json!({})),
+        ("config_read", json!({ "file": file })),
+        ("snapshot", json!({ "operation": "list" })),
+    ] {
+        let output = agent.call(tool, arguments).both_streams();
+        assert!(!output.contains("-tree-"), "{tool}: {output}");
+    }
     let log = project.git_env_json(["log"]);
     project.git_env(["undo", log["entries"][0]["id"].as_str().unwrap()]);
     assert_eq!(project.read(file), content);
@@ -57,6 +70,11 @@ fn assert_is_protected(file: &str, content: &str) {
     let other = project.at(project.home.join("other"));
     other.git_env(["hub", "sync"]);
     assert_eq!(other.read(file), content);
+    other.write(file, content.replace(PASSWORD, "pear-tree-52"));
+    let output = agent.call("hub_env_diff", json!({})).exits(0).both_streams();
+    // Of the dotenv files, only the layers are compared.
+    assert!(output.contains(file) || file.ends_with(".vars"), "{output}");
+    assert!(!output.contains("-tree-"), "{output}");
 }
 
 #[test]
@@ -154,7 +172,8 @@ fn ordinary_values_do_not_block_a_commit() {
         ("secrets.provider", "com.shop.vault.V2Provider"),
         ("a.password", "${ELASTIC_PASSWORD:-}"),
         ("b.password", "${DB_PASSWORD:postgres}"),
-        ("c.password", "$DB_PASSWORD"),
+        ("c.token", "$DB_PASSWORD"),
+        ("signing.storePassword", "android"),
         ("server.tls.key", "/config/key"),
         ("jwt.tokenHead", "Bearer "),
         ("security.trusted_header_auth_key", "Remote-User"),
@@ -172,7 +191,9 @@ fn ordinary_values_do_not_block_a_commit() {
     project.git_env(["scan", "--staged"]);
 
     // A password may look like any of these.
-    for password in ["org.shop.Plum41", "/plum/Tree41", "$PLUMTREE41", "41 plums"] {
+    for password in
+        ["org.shop.Plum41", "/plum/Tree41", "$PLUMTREE41", "$UPER_PLUM_TREE", "41 plums"]
+    {
         project.write("config/application-local.yml", format!("password: \"{password}\"\n"));
         project.write("Main.java", format!("use(\"{password}\");\n"));
         project.git(["add", "Main.java"]);
@@ -261,4 +282,171 @@ fn a_found_file_is_edited_only_if_the_user_names_it() {
     assert_eq!(project.read("db.env"), "PORT=5432\nHOST=db\n");
     project.git_env(["unset", "-f", "db.env", "HOST", "--apply"]);
     assert_eq!(project.read("db.env"), "PORT=5432\n");
+}
+
+#[test]
+fn a_package_may_be_named_like_build_output() {
+    let project = project_that_ignores("*.properties\n*.local.yml\n");
+    let config = [
+        "apps/vendor/local.properties",
+        "cache.local.yml",
+        "db-backup.properties",
+        "services/cache/application-local.properties",
+        "state-service.properties",
+    ];
+    for file in ["apps/vendor/pom.xml", "services/cache/src/Main.java", "tmp/.keep"] {
+        project.write(file, "\n");
+    }
+    project.commit_all();
+    for file in config.into_iter().chain(["tmp/a.properties", "services/cache/out/a.properties"]) {
+        project.write(file, "\n");
+    }
+    project.write(config[3], format!("db.password={PASSWORD}\n"));
+    project.git_env(["hook", "install"]);
+    assert_eq!(found_files(&project), json!(config));
+    assert!(!commits(&project, PASSWORD));
+}
+
+#[test]
+fn going_back_leaves_the_data_of_an_app_alone() {
+    let project = project_that_ignores("db.json\n");
+    let save = |count: u8| project.write("db.json", format!("{{\"posts\": {count}}}\n"));
+    let assert_has = |port: &str, count: u8| {
+        assert_eq!(project.get("PORT"), port);
+        assert_eq!(project.read("db.json"), format!("{{\"posts\": {count}}}\n"));
+    };
+    save(1);
+    project.git_env(["snapshot", "create", "start"]);
+    let start = jiff::Timestamp::now().to_string();
+    project.git_env(["set", "PORT=3001", "--apply"]);
+    save(2);
+    project.git_env(["status"]);
+    save(3);
+
+    let test = "grep -q 3000 .env && grep -q 3 db.json";
+    project
+        .git_env(["bisect", "--", "sh", "-c", test])
+        .stdout_has("PORT")
+        .stderr_has("not tested: db.json");
+    let note = project.git_env(["restore"]).stderr_has("not restored: db.json").stderr;
+    assert_has("3000", 3);
+    let command = note.split('`').find_map(|part| part.strip_prefix("git env ")).unwrap();
+    project.git_env(Vec::from_iter(command.split(' ')));
+    assert_has("3000", 1);
+
+    // That restore did not declare the file, and nor does bringing it back after a deletion.
+    save(4);
+    project.git_env(["undo"]).stderr_has("db.json is left as it is");
+    project.remove("db.json");
+    project.git_env(["restore", "start"]);
+    assert_has("3000", 1);
+    save(5);
+    for arguments in [&["restore", "start"][..], &["restore", "--at", &start]] {
+        project.write(".env", "PORT=3002\n");
+        project.git_env(arguments).stderr_has("not restored: db.json");
+        assert_has("3000", 5);
+    }
+    project.git_env(["restore", "start", "--key", "posts"]).stderr_has("not restored: db.json");
+    assert_has("3000", 5);
+
+    project.git_env(["set", "-f", "db.json", "posts=6", "--apply"]);
+    project.git_env(["restore"]);
+    assert_has("3000", 5);
+}
+
+#[test]
+fn a_restore_skips_a_file_that_has_become_a_symlink_or_large() {
+    let project = project_that_ignores("c.yml\n");
+    project.write("team.yml", "a: team\n");
+    project.commit_all();
+    project.write("../shared.yml", "a: shared\n");
+    project.write("c.yml", "a: mine\n");
+    project.git_env(["snapshot", "create", "s1"]);
+    for target in ["team.yml", "../shared.yml"] {
+        let content = project.read(target);
+        project.run("ln", ["-sf", target, "c.yml"]);
+        project.git_env(["restore", "s1"]).stderr_has("c.yml was not restored");
+        assert_eq!(project.read(target), content);
+    }
+    project.remove("c.yml");
+    let large = "# data\n".repeat(200_000);
+    project.write("c.yml", &large);
+    project.git_env(["restore", "s1"]).stderr_has("not restored: c.yml");
+    assert!(project.read("c.yml") == large);
+}
+
+fn assert_staged_scan_finds(project: &Sandbox, secret: &str) {
+    project.write("Main.java", format!("use(\"{secret}\");\n"));
+    project.git(["add", "Main.java"]);
+    project.try_git_env(["scan", "--staged"]).exits(1).stdout_has("project-secret");
+}
+
+#[test]
+fn a_secret_of_a_dotenv_or_declared_file_may_look_like_a_setting() {
+    let secrets = [
+        ("A_PASSWORD", "$UPER_SECRET_PASS"),
+        ("API_KEY", "/correct-horse-battery-staple"),
+        ("HEADER_TOKEN", "Purple-Monkey-Dishwasher"),
+    ];
+    let project = project_that_ignores("*.properties\nown.yml\n");
+    project.write(".git-env.toml", "files = [\"own.yml\"]\n");
+    project.write("own.yml", "api:\n  key: /plum-pear-fig-cherry\n");
+    project.write("local.properties", "server.tls.key=/config/key\n");
+    project.write(".env", secrets.map(|(name, value)| format!("{name}='{value}'\n")).concat());
+    project.git_env(["status"]);
+    assert_staged_scan_finds(&project, "/plum-pear-fig-cherry");
+    secrets.iter().for_each(|(_, value)| assert_staged_scan_finds(&project, value));
+    project.write(".env", "");
+    secrets.iter().for_each(|(_, value)| assert_staged_scan_finds(&project, value));
+}
+
+#[test]
+fn a_forced_commit_does_not_make_a_password_a_default() {
+    for (file, is_seen_before) in [("application-local.properties", false), ("db.ini", true)] {
+        let project = project_that_ignores("*.properties\n*.ini\n");
+        project.write(file, format!("password={PASSWORD}\n"));
+        project.write("shared.properties", "password=fig-tree-63\n");
+        project.git(["add", "-f", "shared.properties"]);
+        if is_seen_before {
+            project.git_env(["status"]);
+        }
+        project.git(["add", "-f", file]);
+        project.commit_all();
+        assert_staged_scan_finds(&project, PASSWORD);
+        project.write("Main.java", "use(\"fig-tree-63\");\n");
+        project.git(["add", "Main.java"]);
+        project.git_env(["scan", "--staged"]);
+    }
+}
+
+#[test]
+fn the_secrets_of_a_file_with_a_syntax_error_are_known() {
+    let project = project_that_ignores("*local*\n");
+    let files = [
+        ("local.json", "{\"port\": 1, \"db\": {\"password\": \"fig-tree-63\",,".to_owned()),
+        ("local.properties", format!("sdk.dir=C:\\users\\bob\r\nstorePassword={PASSWORD}\r\n")),
+        ("local.yml", "a: [\ndb:\n  password: pear-tree-52 # mine\n".to_owned()),
+    ];
+    files.iter().for_each(|(file, content)| project.write(file, content));
+    for secret in [PASSWORD, "fig-tree-63", "pear-tree-52"] {
+        assert_staged_scan_finds(&project, secret);
+    }
+    project.git_env(["status"]).stdout_has("with a syntax error");
+    assert_eq!(project.git_env_json(["status"])["unparsed_files"], json!(files.map(|it| it.0)));
+}
+
+#[test]
+fn a_key_of_another_file_is_not_put_in_a_layer() {
+    let project = project_that_ignores("*.properties\n");
+    project.remove(".env");
+    let file = "src/main/resources/application-local.properties";
+    project.write(file, "server.port=8081\nPORT=1\n");
+    project.git_env(["list"]).stderr_has(file).stderr_has("-f");
+    for command in [["get", "server.port"], ["set", "server.port=1"], ["unset", "server.port"]] {
+        let run = project.try_git_env(command).stderr_has(file).stderr_has("-f");
+        assert!(run.stderr.contains("error"), "{}", run.stderr);
+    }
+    assert_eq!(project.git_env_json(["status"])["staged"], json!([]));
+    project.git_env(["set", "PORT=2", "other.name=3", "--apply"]);
+    assert_eq!(project.read(".env"), "PORT=2\nother.name=3\n");
 }

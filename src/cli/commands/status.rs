@@ -52,6 +52,10 @@ fn print_environment(ui: &mut Ui, status: &Status) {
     if !status.found_files.is_empty() {
         ui.line(PLAIN, format!("Ignored config files: {}", short_list(&status.found_files)));
     }
+    if !status.unparsed_files.is_empty() {
+        let files = short_list(&status.unparsed_files);
+        ui.line(YELLOW, format!("  with a syntax error, so some secrets may be missed: {files}"));
+    }
     if !status.missing_files.is_empty() {
         let missing = comma_list(&status.missing_files);
         ui.line(

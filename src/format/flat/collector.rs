@@ -117,22 +117,15 @@ impl<'a> Collector<'a> {
         let (word, padding) = body.split_at(body.find('=').unwrap_or(body.len()));
         let is_base64 = word.bytes().all(|b| b.is_ascii_alphanumeric() || b"+/".contains(&b))
             && padding.bytes().all(|byte| byte == b'=');
-        let has = |test: fn(&u8) -> bool| word.as_bytes().iter().any(test);
-        let is_pasted = if self.is_in_pem_block && (is_base64 || body.starts_with("-----END")) {
-            true
-        } else if self.wrapped_line_start != Some(line.start) || word.contains([' ', '\t', ':']) {
-            false
-        } else if let Some(rest) = padding.strip_prefix('=') {
-            is_base64 && word.contains(['+', '/'])
-                || is_pasted_line(word, rest, base64_at_end(&self.text[..line.start]))
-        } else {
-            let has_upper_case = has(u8::is_ascii_uppercase) && has(u8::is_ascii_lowercase);
-            let is_name = word.chars().all(|c| c.is_alphanumeric() || "-_./".contains(c));
-            let has_words = word.contains(['-', '_', '.']);
-            !is_name
-                || has(u8::is_ascii_digit) && (has_upper_case || !has_words)
-                || has_upper_case && !has_words && word.len() > MIN_WRAPPED_LENGTH
+        let is_pem_line = self.is_in_pem_block && (is_base64 || body.starts_with("-----END"));
+        let may_continue_value =
+            self.wrapped_line_start == Some(line.start) && !word.contains([' ', '\t', ':']);
+        let looks_like_a_secret = || match padding.strip_prefix('=') {
+            Some(_) if is_base64 && word.contains(['+', '/']) => true,
+            Some(rest) => is_pasted_line(word, rest, base64_at_end(&self.text[..line.start])),
+            None => !could_be_bare_key(word),
         };
+        let is_pasted = is_pem_line || may_continue_value && looks_like_a_secret();
         self.is_in_pem_block &= is_pasted && is_base64;
         if is_pasted {
             self.wrapped_line_start = Some(next);
@@ -158,4 +151,17 @@ impl<'a> Collector<'a> {
             index: Default::default(),
         }
     }
+}
+
+/// Whether `word`, alone on its line, looks like a key without a value, such as `skip-networking`.
+fn could_be_bare_key(word: &str) -> bool {
+    let has = |test: fn(&u8) -> bool| word.as_bytes().iter().any(test);
+    let has_mixed_case = has(u8::is_ascii_uppercase) && has(u8::is_ascii_lowercase);
+    let has_separator = word.contains(['-', '_', '.']);
+    let is_random = if has(u8::is_ascii_digit) {
+        has_mixed_case || !has_separator
+    } else {
+        has_mixed_case && !has_separator && word.len() > MIN_WRAPPED_LENGTH
+    };
+    !is_random && word.chars().all(|c| c.is_alphanumeric() || "-_./".contains(c))
 }

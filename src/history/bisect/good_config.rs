@@ -8,6 +8,7 @@ use super::outcome::GoodOrigin;
 use super::request::BisectRequest;
 use crate::diagnostic::HistoryHint;
 use crate::error::{Error, Kind, Result};
+use crate::fs::TreePath;
 use crate::history::earlier_config::{Earlier, EarlierConfig, just_before};
 use crate::history::past_state::IfTooOld;
 use crate::project::Project;
@@ -45,15 +46,18 @@ pub fn choose(
             return Ok(chosen);
         }
     }
+    let guessed = project.guessed_files(current, &current.undeclared)?;
     let message = if !has_command {
         "the log has no moment at which the services were ready"
-    } else if let Some(oldest) = latest_changes(&entries).last() {
+    } else if let Some(oldest) = latest_changes(&entries, &guessed).last() {
         let origin = if oldest.operation.is_recording() {
             GoodOrigin::BeforeEdits
         } else {
             GoodOrigin::BeforeLastChange
         };
         return load(current, &Earlier::Time(just_before(oldest.earliest_time())), origin);
+    } else if entries.iter().any(AuditEntry::changed_config) {
+        "only undeclared files have changed, and a bisect does not write them"
     } else {
         "the log has no change to the config"
     };
@@ -88,10 +92,19 @@ fn made_services_ready(entry: &AuditEntry) -> bool {
 }
 
 /// The last applied change, or else the manual edits and git's changes since that change or since a
-/// named snapshot. Both `entries` and the result are newest first.
-fn latest_changes(entries: &[AuditEntry]) -> Vec<&AuditEntry> {
+/// named snapshot. Both `entries` and the result are newest first. Edits of only the `guessed` files
+/// do not count.
+fn latest_changes<'a>(
+    entries: &'a [AuditEntry],
+    guessed: &BTreeSet<TreePath>,
+) -> Vec<&'a AuditEntry> {
+    let is_guessed_edit = |entry: &AuditEntry| {
+        let mut files = entry.changes.iter().map(|change| change.file.as_ref());
+        entry.operation.is_recording()
+            && files.all(|file| file.is_some_and(|it| guessed.contains(it)))
+    };
     let mut latest = Vec::new();
-    for entry in entries {
+    for entry in entries.iter().filter(|entry| !is_guessed_edit(entry)) {
         let is_applied = entry.changed_config() && !entry.operation.is_recording();
         if !latest.is_empty() && (is_applied || entry.operation == Operation::SnapshotCreate) {
             break;

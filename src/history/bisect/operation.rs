@@ -9,7 +9,7 @@ use super::outcome::{BisectOutcome, BisectStatus, GoodConfig};
 use super::request::{BisectObserver, BisectRequest, TrialSubject};
 use super::search::{Changes, Finding, Verdict, search};
 use super::trials::{Setup, Trials};
-use crate::diagnostic::HistoryHint;
+use crate::diagnostic::{HistoryHint, HistoryNote};
 use crate::error::{Error, Kind, Result};
 use crate::history::differences::Differences;
 use crate::history::earlier_config::{Earlier, EarlierConfig};
@@ -35,6 +35,10 @@ pub fn bisect(
     let services = &services_to_restart(project, selection, &current, request)?;
     let ChosenConfig { config: good, origin } =
         good_config::choose(project, &mut current, request, services)?;
+    if !good.guessed.is_empty() {
+        let files = good.guessed.iter().map(ToString::to_string).collect();
+        project.notes.note(HistoryNote::BisectSkipsGuessedFiles { files });
+    }
     let differences = &Differences::between(project, &good.state, &current);
     let description = GoodConfig { origin, snapshot: good.snapshot.clone(), timestamp: good.time };
     let mut outcome = BisectOutcome::new(description, differences.list.len());

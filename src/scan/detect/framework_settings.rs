@@ -1,29 +1,79 @@
 //! Recognises the ordinary values that frameworks keep under names with a word such as `key` or
 //! `token`, as in `key-serializer` or `server.ssl.key-store`. Source code repeats such values.
 
-use crate::secret::{Strength, count_random_chars, ends_with_password_word, strength};
+use crate::format::{FileFormat, Syntax, is_dotenv};
+use crate::fs::TreePath;
+use crate::project::{Project, Selection};
+use crate::secret::{
+    Secrets, Strength, count_random_chars, ends_with_password_word, name_words, strength,
+};
+use crate::store::State;
+
+/// The password and the alias of the debug key that every Android SDK has.
+const ANDROID_DEFAULTS: &[&str] = &["android", "androiddebugkey"];
+
+/// The project's secrets, divided by whether their files are likely to have such settings.
+#[derive(Default)]
+pub struct FrameworkSettings {
+    /// From `.properties` and INI files, and from undeclared files other than dotenv files.
+    possible: Secrets,
+    /// From the other files. These are secrets whatever they look like.
+    excluded: Secrets,
+}
+
+impl FrameworkSettings {
+    /// `all` has the secrets of `state`.
+    pub fn new(project: &Project, selection: &Selection, state: &State, all: &Secrets) -> Self {
+        let has_settings = |path: &TreePath| {
+            matches!(FileFormat::of(path).syntax, Some(Syntax::Properties | Syntax::Ini))
+                || state.undeclared.contains(path) && !is_dotenv(path)
+        };
+        if !state.files.keys().any(has_settings) {
+            return Self { possible: Secrets::default(), excluded: all.clone() };
+        }
+        let (with_settings, others) = state.files.keys().cloned().partition(has_settings);
+        let secrets = |paths| project.secrets(selection, &[&state.only_files(paths)]);
+        Self { possible: secrets(&with_settings), excluded: secrets(&others) }
+    }
+
+    /// Whether `value`, which the project has or once had under `name`, is a setting.
+    pub fn contains(&self, name: &str, value: &str) -> bool {
+        let has_name = |secrets: &Secrets| secrets.iter().any(|secret| *secret.name == *name);
+        // The file of a past value is not known, but a name with a dot is rare in a dotenv file.
+        is_framework_setting(&name_words(name), value)
+            && (has_name(&self.possible) || name.contains('.') && !has_name(&self.excluded))
+            && self.excluded.iter().all(|secret| secret.as_text() != Some(value))
+    }
+}
 
 /// Whether `value` is a setting under the name that has these `words`.
-pub fn is_framework_setting(words: &[String], value: &str) -> bool {
+fn is_framework_setting(words: &[String], value: &str) -> bool {
     let has_word = |wanted: &[&str]| words.iter().any(|word| wanted.contains(&word.as_str()));
     // The value of `password` or `secret` itself can look like anything.
     let names_a_secret =
         ends_with_password_word(words) || words.last().is_some_and(|last| last == "secret");
     is_substitution(value)
-        || (has_word(&["log", "logging", "loglevel"]) && is_log_level(value))
+        || ANDROID_DEFAULTS.contains(&value)
         || (!names_a_secret
-            && (is_class_name(value)
+            && (is_bare_variable(value)
+                || is_class_name(value)
                 || is_location(value)
                 || is_duration_or_rate(value)
+                || (has_word(&["log", "logging", "loglevel"]) && is_log_level(value))
                 || (has_word(&["head", "header", "prefix", "scheme"]) && is_header_word(value))))
+}
+
+/// Whether `value` is like `$API_TOKEN`.
+fn is_bare_variable(value: &str) -> bool {
+    value.strip_prefix('$').is_some_and(|name| {
+        name.contains('_') && name.bytes().all(|byte| byte.is_ascii_uppercase() || byte == b'_')
+    })
 }
 
 /// Whether the app replaces `value` with a variable, and `value` has no real secret as its default.
 fn is_substitution(value: &str) -> bool {
     let Some(inside) = value.strip_prefix("${").and_then(|rest| rest.strip_suffix('}')) else {
-        return value.strip_prefix('$').is_some_and(|name| {
-            name.contains('_') && name.bytes().all(|byte| byte.is_ascii_uppercase() || byte == b'_')
-        });
+        return false;
     };
     let (name, default) = inside.split_once(':').unwrap_or((inside, ""));
     let default = default.trim_start_matches('-');

@@ -4,15 +4,16 @@
 use std::collections::BTreeSet;
 
 use super::file_kind::FileKind;
+use super::framework_settings::FrameworkSettings;
 use super::harmless::is_placeholder;
 use super::own_settings::is_setting;
 use super::related_files::related_files;
 use super::short_passwords::{PublicNames, is_chosen_password, is_whole_value};
 use crate::diagnostic::ScanNote;
 use crate::error::Result;
-use crate::format::{Document, FileFormat, is_local_config};
+use crate::format::{Document, FileFormat, has_local_name};
 use crate::fs::TreePath;
-use crate::git::ObjectReader;
+use crate::git::{EnvFileSearch, ObjectReader};
 use crate::project::{Project, Selection};
 use crate::resolve::is_template;
 use crate::secret::{
@@ -35,6 +36,7 @@ pub struct OwnSecrets {
     /// Normalized values that are never reported: placeholders, and defaults that every clone has.
     never_reported: BTreeSet<Content>,
     public_names: PublicNames,
+    framework_settings: FrameworkSettings,
 }
 
 impl OwnSecrets {
@@ -47,19 +49,20 @@ impl OwnSecrets {
             undeclared: BTreeSet::new(),
             never_reported: BTreeSet::new(),
             public_names: PublicNames::default(),
+            framework_settings: FrameworkSettings::default(),
         }
     }
 
-    /// Loads the secrets of `env_files` and of the files that the settings list. Past and encrypted
+    /// Loads the secrets of the `found` files and of the files that the settings list. Past and encrypted
     /// secrets come from the index of keyed hashes.
     pub fn load(
         project: &Project,
         selection: &Selection,
-        env_files: &[TreePath],
+        found: &EnvFileSearch,
         objects: &mut ObjectReader,
     ) -> Result<Self> {
-        let mut own = Self::load_without_exemptions(project, selection, env_files)?;
-        own.load_exemptions(project, env_files, objects)?;
+        let mut own = Self::load_without_exemptions(project, selection, found)?;
+        own.load_exemptions(project, found, objects)?;
         Ok(own)
     }
 
@@ -68,13 +71,12 @@ impl OwnSecrets {
     pub fn load_without_exemptions(
         project: &Project,
         selection: &Selection,
-        env_files: &[TreePath],
+        found: &EnvFileSearch,
     ) -> Result<Self> {
         let mut state = State::default();
-        let (config, env_files): (Vec<_>, Vec<_>) =
-            env_files.iter().cloned().partition(is_local_config);
+        let env_files = EnvFileSearch { files: found.files.clone(), ..EnvFileSearch::default() };
         project.load_found_files(selection, &mut state, &env_files)?;
-        project.load_found_config(&mut state, &config)?;
+        project.load_found_config(&mut state, &found.config)?;
         project.record_pulled_secrets(&state);
         for error in state.file_errors() {
             project.notes.note(ScanNote::ConfigFileUnreadable { cause: error.to_string() });
@@ -86,6 +88,7 @@ impl OwnSecrets {
         let files = state.files.keys().cloned().collect();
         let public_names = PublicNames::new(project.repo(), &state);
         Ok(Self {
+            framework_settings: FrameworkSettings::new(project, selection, &state, &current),
             current,
             prefilter,
             files,
@@ -99,13 +102,13 @@ impl OwnSecrets {
     pub fn load_exemptions(
         &mut self,
         project: &Project,
-        env_files: &[TreePath],
+        found: &EnvFileSearch,
         objects: &mut ObjectReader,
     ) -> Result<()> {
         let current = &self.current;
         let mut templates = State::default();
         let related = related_files(&project.repo().root, &self.undeclared);
-        let beside_config = env_files.iter().chain(&related);
+        let beside_config = found.files.iter().chain(&related);
         project.load_files(&mut templates, beside_config.filter(|path| is_template(path)));
         let examples = example_values(project, &templates);
         let paths = self.files.iter().chain(templates.files.keys()).chain(&related);
@@ -152,8 +155,10 @@ impl OwnSecrets {
 
     /// Whether `value` is a setting under `name`, and no other variable has it as a real secret.
     fn is_only_a_setting(&self, name: &str, value: &str) -> bool {
+        let is_setting =
+            |name: &str| is_setting(name, value) || self.framework_settings.contains(name, value);
         let mut same = self.current.iter().filter(|secret| secret.as_text() == Some(value));
-        is_setting(name, value) && same.all(|secret| is_setting(&secret.name, value))
+        is_setting(name) && same.all(|secret| is_setting(&secret.name))
     }
 }
 
@@ -185,11 +190,12 @@ fn committed_defaults<'a>(
         let mut secrets = Secrets::default();
         secrets.collect_from_document(&project.classifier, &document);
         // An ignored file that was committed with `git add -f` is a leak, not a set of defaults.
-        // An undeclared file is different, because a rule such as `*.json` matches committed files too.
+        // But a rule such as `*.json` also matches shared files, which were never this user's own.
+        let is_shared = undeclared.contains(path)
+            && !has_local_name(path)
+            && !project.was_found_as_config(path)?;
         if secrets.iter().any(Secret::is_reportable)
-            && (is_template(path)
-                || undeclared.contains(path)
-                || !project.repo().would_ignore(path)?)
+            && (is_template(path) || is_shared || !project.repo().would_ignore(path)?)
         {
             defaults.add(&secrets);
         }

@@ -1,18 +1,16 @@
 //! Recognises the values in the project's own config that are masked to be safe, but are settings.
 //! The project really uses them, so a value counts only if nobody would choose it as a password.
 
-use super::framework_settings::is_framework_setting;
 use crate::secret::{count_random_chars, ends_with_password_word, is_technical_term, name_words};
 
-/// Whether `value`, under the secret name `name`, is a reference by name, a validation rule, a label,
-/// a placeholder or a setting of a framework.
+/// Whether `value`, under the secret name `name`, is a reference by name, a validation rule, a label
+/// or a placeholder.
 pub fn is_setting(name: &str, value: &str) -> bool {
     let words = name_words(name);
     is_reference_by_name(&words, value)
         || is_validation_rule(value)
         || is_label(&words, value)
         || describes_a_key(value)
-        || is_framework_setting(&words, value)
 }
 
 /// Whether `value` is a name such as `oauth2-proxy`, which says where a secret is kept.

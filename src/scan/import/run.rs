@@ -53,7 +53,8 @@ pub fn import(
     project.store.check_settings_are_own()?;
     let repo = project.repo();
     let sources = read_sources(project, paths)?;
-    let own = OwnSecrets::load(project, selection, &repo.env_files()?, &mut repo.scan_reader(1)?)?;
+    let own =
+        OwnSecrets::load(project, selection, &repo.search_env_files()?, &mut repo.scan_reader(1)?)?;
     let redactor = project.redactor(&own.current)?;
     let mut scanner = Scanner::new(project, own);
     let old_content = project.store.read_file(&Config::path())?;
