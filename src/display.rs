@@ -50,3 +50,8 @@ pub fn comma_list(items: impl IntoIterator<Item = impl ToString>) -> String {
         more => format!("{first} and {more} more"),
     }
 }
+
+/// `name` as one key of a TOML table. Without quotes, a name with a dot would be several keys.
+pub fn toml_key(name: &str) -> String {
+    toml_edit::Key::new(name).to_string()
+}

@@ -105,6 +105,8 @@ fn likely_loaders(entry: &Entry) -> Vec<Loader> {
 /// Expands each variable in `template` to a unique marker, so that two templates can be compared.
 fn expand_with_markers(template: &Template) -> Option<Value> {
     let expanded = template.expand_with(&mut |reference| match reference {
+        // python-dotenv's `${:-$}` names no variable.
+        ExpansionRequest::Variable { name: "", .. } => Ok(None),
         ExpansionRequest::Variable { name, .. } => Ok(Some(Value::new(format!("\0{name}\0")))),
         _ => Ok(None),
     });

@@ -7,6 +7,7 @@ mod flags;
 mod help;
 mod man;
 mod pager;
+mod panic;
 mod questions;
 mod render;
 mod revert_command;
@@ -30,6 +31,7 @@ use crate::error::{Error, Kind, Result};
 use crate::project::Caller;
 
 pub fn main() -> ExitCode {
+    panic::install_hook();
     let arguments: Vec<OsString> = std::env::args_os().collect();
     if arguments.get(1).is_some_and(|first| first == crate::process::SUPERVISOR_ARGUMENT) {
         let supervised = crate::service::supervise(std::io::stdout());

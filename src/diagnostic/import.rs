@@ -7,9 +7,11 @@ pub enum ImportNote {
     SkippedNulls { keys: Vec<String> },
     RepeatedKeys { keys: Vec<String> },
     BackslashesKept { keys: Vec<String> },
-    OutsideReferences { keys: Vec<String> },
+    OutsideReferences { keys: Vec<String>, is_protected: bool },
+    ReferencesExpanded { keys: Vec<String> },
 
     // The effects of the import.
+    NotInCurrentEnvironment { file: String, current: String, other: Option<String> },
     ReplacesOwnValues { file: String, keys: Vec<String>, is_staged: bool },
     SourceIsOverridden { source: String, file: String },
     SourceHasPlainSecrets { source: String },
@@ -29,7 +31,25 @@ pub enum ImportHint {
     // Choosing a layer, and the next steps.
     NameTarget,
     AllowReferences,
-    EncryptOrMoveAside { file: String, is_tracked: bool, is_source: bool },
-    KeepSourceOrEncrypt { source: String, file: String },
-    ShareAndRemoveSource { source: String, file: String, is_tracked: bool, is_staged: bool },
+    Encrypt,
+    EncryptOrReplace {
+        file: String,
+        /// Unused names for the new plain file, and for a copy of the encrypted one.
+        plain: String,
+        copy: String,
+        /// The `.gitignore` and the line that it needs, unless a rule ignores `file` already.
+        ignore_rule: Option<(String, String)>,
+        is_tracked: bool,
+        is_source: bool,
+    },
+    KeepSourceOrEncrypt {
+        source: String,
+        file: String,
+    },
+    ShareAndRemoveSource {
+        source: String,
+        file: String,
+        is_tracked: bool,
+        is_staged: bool,
+    },
 }

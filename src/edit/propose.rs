@@ -163,6 +163,7 @@ fn add_to_stage(
     };
     staged.extend(edits.into_iter().filter(changes_something));
     if !options.dry_run {
+        project.store.remember_pending_secrets()?;
         project.store.remember_secret_names(plan.renamed_secrets(changed_project))?;
         session.store()?.write_stage(&staged)?;
     }

@@ -2,6 +2,7 @@
 //!
 //! `GIT_ENV_FAULT=KIND:N` injects a fault at step number N. The kinds are:
 //! - `kill`: the program exits.
+//! - `panic`: the program panics with the text of `.env`, as a bad string slice does.
 //! - `full`: this write and all later writes fail, as on a full disk.
 //! - `refuse`: only this write fails.
 //! - `git`: only this start of git fails.
@@ -53,6 +54,7 @@ pub fn step(step: Step) -> io::Result<()> {
     match kind {
         // `exit` runs no destructors, like a real kill.
         "kill" if count == failing_step => std::process::exit(137),
+        "panic" if count == failing_step => panic!("{}", std::fs::read_to_string(".env")?),
         "append" if count == failing_step => {
             let mut file = std::fs::File::options().append(true).create(true).open(".env")?;
             io::Write::write_all(&mut file, b"BY_HAND=1\n")

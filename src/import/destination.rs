@@ -1,8 +1,9 @@
 //! Chooses where imported values go. `set` chooses a layer for each key, unless the user asks for
-//! an encrypted layer, or the usual layer belongs to dotenvx or sops and cannot take values.
+//! an encrypted layer, or the usual layer cannot take values.
 
 use std::collections::BTreeSet;
 
+use super::environment::environment_in_name;
 use super::input::Input;
 use super::read::Contents;
 use crate::diagnostic::{EditHint, ImportHint};
@@ -42,11 +43,28 @@ pub struct Chooser<'a> {
 
 impl Chooser<'_> {
     pub fn choose(&self, selection: &Selection, target: &Target) -> Result<Destination> {
-        let is_encrypted = self.contents.encrypted_by.is_some();
-        // A plain `.env.vercel` is an export for the user's own layers, and not an environment.
-        let source = self.source_layer(selection);
-        let source = source.filter(|_| is_encrypted || matches!(target, Target::Encrypted));
-        let selection = source.map_or(selection.clone(), |file| selection_of(file, selection));
+        let environment = self.environment_of_source(selection)?;
+        let is_moved = self.contents.is_protected || matches!(target, Target::Encrypted);
+        let beside = self.input.file.as_ref().filter(|file| {
+            is_moved && self.decides_directory(file, selection, environment.as_deref())
+        });
+        let mut selection =
+            beside.map_or(selection.clone(), |it| selection.in_directory(it.parent()));
+        let source = beside.filter(|file| match environment_of(file.file_name()) {
+            Some(name) => Some(name) == environment.as_deref(),
+            None => matches!(file.file_name(), ".env" | ".env.local"),
+        });
+        if let Some(name) = environment.filter(|_| !selection.is_environment_named) {
+            let is_own_file = self
+                .input
+                .file
+                .as_ref()
+                .is_some_and(|file| environment_of(file.file_name()) == Some(&name));
+            if is_own_file || name != self.project.scope(&selection, self.state).environment {
+                selection.environment = Some(name);
+                selection.is_environment_named = true;
+            }
+        }
         let file = match target {
             Target::File(file) => Some(self.named_file(file)?),
             Target::Encrypted => Some(self.encrypted_layer(&selection, source)?),
@@ -61,17 +79,34 @@ impl Chooser<'_> {
         Ok(Destination { selection, file })
     }
 
-    /// The input, if it is named like a layer, and the user has not selected another place.
-    fn source_layer(&self, selection: &Selection) -> Option<&TreePath> {
-        let file = self.input.file.as_ref()?;
-        let environment = environment_of(file.file_name());
-        let is_layer = is_layer_name(file)
-            && !FileFormat::of(file).has_envelope()
-            && !matches!(environment, Some("sops" | "dotenvx"));
-        let is_selected = selection.named_environment().is_none_or(|it| Some(&*it) == environment)
+    fn environment_of_source(&self, selection: &Selection) -> Result<Option<String>> {
+        let Self { project, state, input, contents } = *self;
+        let Some(name) = input.path.as_ref().and_then(|path| path.file_name()) else {
+            return Ok(None);
+        };
+        // A plain `.env.vercel` that is not tracked is an export, and makes no environment known.
+        let mut others = state.clone();
+        if let Some(file) = &input.file
+            && !contents.is_protected
+            && project.exposure(state, file)? != GitExposure::Tracked
+        {
+            others.files.remove(file);
+        }
+        let known = project.defined_environments(selection, &others);
+        Ok(environment_in_name(&name.to_string_lossy(), &known))
+    }
+
+    /// Whether `file` is named like a layer, and the user has not selected another place.
+    fn decides_directory(
+        &self,
+        file: &TreePath,
+        selection: &Selection,
+        environment: Option<&str>,
+    ) -> bool {
+        is_layer_name(file)
+            && selection.named_environment().is_none_or(|it| Some(&*it) == environment)
             && (selection.directory == self.project.repo().current_directory
-                || selection.directory == file.parent());
-        (is_layer && is_selected).then_some(file)
+                || selection.directory == file.parent())
     }
 
     fn named_file(&self, file: &TreePath) -> Result<TreePath> {
@@ -98,21 +133,29 @@ impl Chooser<'_> {
         layers
     }
 
-    /// The highest layer of `selection` that another tool has encrypted.
+    /// Whether `layer` belongs to dotenvx or sops, or is a named pipe.
+    fn is_foreign(&self, layer: &TreePath) -> bool {
+        self.state.encrypted_by(layer).is_some() || self.state.pipes.contains(layer)
+    }
+
+    /// The highest layer of `selection` that git env cannot change.
     fn foreign_layer(&self, selection: &Selection) -> Option<TreePath> {
         let mut layers = self.own_layers(selection).into_iter();
-        let nearest = layers.clone().rfind(|layer| self.state.content(layer).is_some())?.parent();
-        layers.rfind(|layer| layer.parent() == nearest && self.state.encrypted_by(layer).is_some())
+        let nearest = layers.clone().rfind(|layer| self.state.has_layer(layer))?.parent();
+        layers.rfind(|layer| layer.parent() == nearest && self.is_foreign(layer))
     }
 
     fn check_is_not_in_use(&self, selection: &Selection) -> Result<()> {
-        match &self.input.file {
-            Some(file) if self.own_layers(selection).contains(file) => {
-                let message = format!("{file} is already a layer, so the app has its values");
-                Err(Error::new(Kind::Usage, message).hint(ImportHint::NameTarget))
-            }
-            _ => Ok(()),
+        let Self { project, state, input, .. } = *self;
+        let Some(file) = &input.file else { return Ok(()) };
+        let usual = TargetFiles::file_for_new_key(project, selection, state).ok();
+        if !self.own_layers(selection).contains(file) && usual.as_ref() != Some(file) {
+            return Ok(());
         }
+        let environment = project.scope(selection, state).environment;
+        let message =
+            format!("{file} is already a layer, so the app has its values in {environment}");
+        Err(Error::new(Kind::Usage, message).hint(ImportHint::NameTarget))
     }
 
     /// The encrypted layer beside `source`, or else beside the file that `set` would write.
@@ -145,15 +188,20 @@ impl Chooser<'_> {
         let scope = project.scope(selection, state);
         let layers = scope.layers(&project.config, state);
         let higher = layers.iter().skip_while(|layer| *layer != foreign).skip(1);
-        let is_shared = environment_of(foreign.file_name()).is_none();
+        let is_shared = environment_of(foreign.file_name()).is_none()
+            && !project.targets_environment(selection, state)
+            || foreign.file_name() == ".env";
         // The values of one environment must not go to a file that all environments read.
         let candidates = higher.filter(|layer| {
             layer.parent() == foreign.parent()
                 && layer.file_name().ends_with(".local")
                 && (is_shared || environment_of(layer.file_name()).is_some())
-                && state.encrypted_by(layer).is_none()
+                && !self.is_foreign(layer)
         });
-        let mut reason = "the app reads no personal file that would win over it".to_owned();
+        let loaded = layers.iter().filter(|layer| {
+            layer.parent() == foreign.parent() && FileFormat::of(layer).is_readable_by_apps()
+        });
+        let mut reason = format!("the app loads only {}", comma_list(loaded));
         for candidate in candidates {
             let hidden = self.layers_hidden_by(candidate, foreign, selection);
             if hidden.is_empty() {
@@ -161,13 +209,37 @@ impl Chooser<'_> {
             }
             reason = format!("{candidate} would also override values of {}", comma_list(hidden));
         }
-        let message =
-            format!("git env cannot change {foreign}, and {reason}; nothing was imported");
-        let file = foreign.relative_to(&project.repo().current_directory);
-        let is_tracked = project.exposure(state, foreign)? == GitExposure::Tracked;
-        let is_source = self.input.file.as_ref() == Some(foreign);
-        let hint = ImportHint::EncryptOrMoveAside { file, is_tracked, is_source };
+        let (cause, hint) = match state.encrypted_by(foreign) {
+            Some(tool) => (format!("{} has encrypted", tool.name()), self.replace_hint(foreign)?),
+            None => ("is a named pipe".to_owned(), ImportHint::Encrypt),
+        };
+        let message = format!(
+            "{reason}, and git env cannot change {foreign}, which {cause}; nothing was imported"
+        );
         Err(Error::new(Kind::Refused, message).hint(hint))
+    }
+
+    /// The steps that replace `foreign` with a plain file. They overwrite no other file.
+    fn replace_hint(&self, foreign: &TreePath) -> Result<ImportHint> {
+        let repo = self.project.repo();
+        let here = &repo.current_directory;
+        let unused = |word: &str| {
+            let numbered = (2..).map(|number| format!("{foreign}.{word}.{number}"));
+            let names = [format!("{foreign}.{word}")].into_iter().chain(numbered);
+            let mut paths = names.map_while(TreePath::new);
+            let path = paths.find(|path| !path.to_path(&repo.root).exists());
+            path.unwrap_or_default().relative_to(here)
+        };
+        let ignore_file = foreign.parent().join(".gitignore").unwrap_or_default();
+        let ignore_rule = (ignore_file.relative_to(here), format!("/{}", foreign.file_name()));
+        Ok(ImportHint::EncryptOrReplace {
+            file: foreign.relative_to(here),
+            plain: unused("tmp"),
+            copy: unused("old"),
+            ignore_rule: if repo.would_ignore(foreign)? { None } else { Some(ignore_rule) },
+            is_tracked: self.project.exposure(self.state, foreign)? == GitExposure::Tracked,
+            is_source: self.input.file.as_ref() == Some(foreign),
+        })
     }
 
     /// The layers between `foreign` and `candidate`, in any environment, that decide the value of an
@@ -202,15 +274,5 @@ impl Chooser<'_> {
             }
         }
         hidden
-    }
-}
-
-/// The directory and the environment that the layer `file` is for.
-fn selection_of(file: &TreePath, selection: &Selection) -> Selection {
-    let environment = environment_of(file.file_name());
-    Selection {
-        is_environment_named: environment.is_some(),
-        environment: environment.map(String::from).or(selection.environment.clone()),
-        ..selection.in_directory(file.parent())
     }
 }

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use super::input::Input;
+use super::shell_export::{self, Reading};
 use super::variable::Variable;
 use crate::diagnostic::ImportHint;
 use crate::error::Result;
@@ -29,7 +30,8 @@ pub fn read(input: &Input, text: &str, is_defined: &dyn Fn(&str) -> bool) -> Res
     let mut expanded_size = 0;
     for entry in &document.entries {
         // `KEY: value` is probably YAML, whose nesting and quotes would be misread.
-        if !document.text.expose()[entry.span.start..entry.value.start].contains('=') {
+        let before_value = &document.text.expose()[entry.span.start..entry.value.start];
+        if !before_value.contains('=') {
             return Err(not_an_assignment(entry.line));
         }
         let marked = &document.text.expose()[entry.value.clone()];
@@ -39,8 +41,15 @@ pub fn read(input: &Input, text: &str, is_defined: &dyn Fn(&str) -> bool) -> Res
             let cause = "text follows the closing quote, so it is not clear where the value ends";
             return Err(input.error_at(entry.line, cause).hint(ImportHint::ExportAsJson));
         }
-        let template = match entry.template.as_literal() {
-            Some(text) if is_single_quoted => {
+        let is_export = before_value.split_whitespace().next() == Some("export");
+        let reading = if is_export { shell_export::read(&raw) } else { Reading::Dotenv };
+        let template = match (reading, entry.template.as_literal()) {
+            (Reading::Unclear, _) => {
+                let cause = "a shell and a dotenv loader would read this value differently";
+                return Err(input.error_at(entry.line, cause).hint(ImportHint::ExportAsJson));
+            }
+            (Reading::Text(text), _) => Template::literal(&text),
+            (Reading::Dotenv, Some(text)) if is_single_quoted => {
                 Template::literal(&text.expose().replace(SHELL_QUOTE_MARKER, "'"))
             }
             _ => EditOp::Raw(Value::new(&raw)).template().unwrap_or_default(),

@@ -4,10 +4,13 @@
 mod decrypt;
 mod destination;
 mod dotenv;
+mod environment;
 mod input;
 mod json;
 mod operation;
 mod read;
+mod secrets;
+mod shell_export;
 mod variable;
 
 pub use destination::Target;

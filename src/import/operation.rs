@@ -1,27 +1,27 @@
 //! Turns the variables of an input into a request for `set`, and says what the user can do next.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 
 use serde::Serialize;
 
 use super::destination::{Chooser, Destination, Target};
 use super::input::Input;
 use super::read::{Contents, read_input};
+use super::secrets::protect_encrypted_values;
 use super::variable::Variable;
 use crate::diagnostic::{ImportHint, ImportNote, TeamNote};
 use crate::edit::{
     KeyPackages, SetRequest, TargetFiles, Timing, files_changed_by, staged_state_ignoring_errors,
 };
 use crate::error::{Error, Kind, Result};
-use crate::format::{EditOp, FileFormat, has_secret_reference, is_only_secret_reference};
+use crate::format::{EditOp, FileFormat, has_secret_reference};
 use crate::git::GitExposure;
 use crate::hub;
-use crate::project::{Project, Selection};
+use crate::project::{Project, Selection, environment_of};
 use crate::query::{PackageChooser, Reach, packages_to_change};
-use crate::secret::Secrets;
 use crate::store::{Action, Operation, State, Status};
 use crate::transaction::{Observer, Options, Outcome};
-use crate::value::MASK;
+use crate::value::Content;
 
 /// The arguments of `import`.
 pub struct ImportRequest {
@@ -55,9 +55,10 @@ pub fn import(
     let destination = Chooser { project, state, input, contents }.choose(selection, target)?;
     let import = Import { project, state, input, contents, destination: &destination };
     import.check_references_can_be_copied()?;
-    remember_encrypted_values(project, &contents.variables)?;
+    protect_encrypted_values(project, &destination.selection.directory, &contents.variables)?;
 
     let assignments = import.assignments();
+    let current = selection;
     let Destination { selection, file } = &destination;
     let packages = match file {
         Some(_) => KeyPackages::new(),
@@ -72,6 +73,10 @@ pub fn import(
         operation: Some(Operation::Import),
     };
     let outcome = hub::set(project, selection, &request, options, user)?;
+    if outcome.status == Status::Unchanged && !options.dry_run {
+        project.store.remember_pending_secrets()?;
+    }
+    import.note_other_environment(&outcome, current);
     import.note_replaced_overrides(&outcome, target);
     if !matches!(outcome.status, Status::RolledBack | Status::Planned) {
         import.report_next_steps(outcome.status)?;
@@ -79,39 +84,6 @@ pub fn import(
     let changed: HashSet<_> = outcome.changes.iter().flat_map(|it| &it.item.variable).collect();
     let unchanged = contents.variables.iter().filter(|it| !changed.contains(&it.name)).count();
     Ok(ImportOutcome { outcome, unchanged, skipped: contents.skipped.clone() })
-}
-
-/// Makes each value that was encrypted a secret for every later command, whatever its name is.
-fn remember_encrypted_values(project: &Project, variables: &[Variable]) -> Result<()> {
-    let mut values = Vec::new();
-    let mut names = Vec::new();
-    let mut secrets = Secrets::default();
-    for variable @ Variable { name, op, .. } in variables {
-        let template = op.as_ref().and_then(EditOp::template).unwrap_or_default();
-        if !variable.was_encrypted
-            || template.is_only_reference()
-            || project.classifier.is_declared_non_secret(name)
-        {
-            continue;
-        }
-        match template.as_literal() {
-            Some(value)
-                if value.expose().is_empty() || is_only_secret_reference(value.expose()) => {}
-            Some(value) => {
-                secrets.insert(name, value);
-                values.push((name, value.clone()));
-            }
-            None => names.push(name.clone()),
-        }
-    }
-    if !values.is_empty() {
-        project.store.remember_secrets(&secrets)?;
-        let redactor = project.redactor(&Secrets::default())?;
-        values.retain(|(name, value)| redactor.value(name, value).as_str() != MASK);
-    }
-    // A value such as `abc`, or one with references, cannot be recognised, so its name decides.
-    names.extend(values.into_iter().map(|(name, _)| name.clone()));
-    project.store.remember_secret_names(names)
 }
 
 struct Import<'a> {
@@ -163,9 +135,15 @@ impl Import<'_> {
         let expands_references = loaders.iter().all(|loader| loader.expands_references());
         let mut assignments = Vec::new();
         let mut with_references = Vec::new();
+        let mut replaced = Vec::new();
         for variable in &self.contents.variables {
             let op = match &variable.expanded {
-                Some(text) if !expands_references => Some(EditOp::Literal(text.clone())),
+                Some(text) if !expands_references => {
+                    if !matches!(variable.op, Some(EditOp::Literal(_))) {
+                        replaced.push(variable.name.clone());
+                    }
+                    Some(EditOp::Literal(text.clone()))
+                }
                 _ => variable.op.clone(),
             };
             if variable.has_outside_reference {
@@ -174,9 +152,50 @@ impl Import<'_> {
             assignments.extend(op.map(|op| (variable.name.clone(), op)));
         }
         if !with_references.is_empty() {
-            project.notes.note(ImportNote::OutsideReferences { keys: with_references });
+            let is_protected = self.contents.is_protected;
+            project
+                .notes
+                .note(ImportNote::OutsideReferences { keys: with_references, is_protected });
+        }
+        if !replaced.is_empty() {
+            project.notes.note(ImportNote::ReferencesExpanded { keys: replaced });
         }
         assignments
+    }
+
+    /// Names each changed file that the app does not get without `-e`.
+    fn note_other_environment(&self, outcome: &Outcome, selected: &Selection) {
+        let Self { project, destination, .. } = *self;
+        let files: BTreeSet<_> = outcome.changes.iter().flat_map(|it| &it.item.file).collect();
+        let without_flag = selected.environment.as_deref();
+        let without_flag = without_flag.filter(|_| !selected.is_environment_named);
+        for file in files {
+            // Some files are layers only if they exist.
+            let mut state = self.state.clone();
+            if !state.has_layer(file) {
+                state.set_content(file, Content::new(""));
+            }
+            let scope_in = |environment: Option<&str>| {
+                let service = selected.service.as_ref();
+                let directory = &destination.selection.directory;
+                let parent = file.parent();
+                let directory = if parent.contains(directory) { directory } else { &parent };
+                project.scope_in_environment(directory, service, environment, &state)
+            };
+            let has_file =
+                |environment| scope_in(environment).layers(&project.config, &state).contains(file);
+            if has_file(without_flag) {
+                continue;
+            }
+            let others =
+                [destination.selection.environment.as_deref(), environment_of(file.file_name())];
+            let other = others.into_iter().flatten().find(|name| has_file(Some(*name)));
+            project.notes.note(ImportNote::NotInCurrentEnvironment {
+                file: file.to_string(),
+                current: scope_in(without_flag).environment,
+                other: other.map(String::from),
+            });
+        }
     }
 
     /// A personal layer may hold values that the user chose in place of those of the source.
@@ -207,7 +226,7 @@ impl Import<'_> {
         }
         let layers = project.scope(selection, state).layers(&project.config, state);
         let position = |file| layers.iter().position(|layer| layer == file);
-        let source = input.file.as_ref().filter(|_| contents.encrypted_by.is_some());
+        let source = input.file.as_ref().filter(|_| contents.is_protected);
         let (Some(source), Some(file)) = (source, file) else {
             self.note_plain_source();
             return Ok(());
@@ -238,7 +257,7 @@ impl Import<'_> {
             value.is_some_and(|it| !project.classifier.secrets_in(&variable.name, it).is_empty())
         };
         if input.path.is_some()
-            && contents.encrypted_by.is_none()
+            && !contents.is_protected
             && contents.variables.iter().any(has_secret)
         {
             project.notes.note(ImportNote::SourceHasPlainSecrets { source: input.name.clone() });

@@ -19,7 +19,8 @@ pub struct Contents {
     pub variables: Vec<Variable>,
     /// The names that are not imported.
     pub skipped: Vec<String>,
-    pub encrypted_by: Option<EncryptionTool>,
+    /// Whether dotenvx or sops has encrypted the input, or it is a layer that a named pipe serves.
+    pub is_protected: bool,
 }
 
 /// Reads `input`. The files of `state` decide whether `$word` in a dotenv value is a reference.
@@ -33,10 +34,13 @@ pub fn read_input(project: &Project, state: &State, input: &Input) -> Result<Con
         project.inherited.contains_key(name)
             || state.documents().any(|document| document.get(name).is_some())
     };
-    let variables = match encrypted_by {
-        Some(tool) => decrypt::read(project, input, text, tool, &is_defined)?,
-        None if is_json => json::read(input, text)?,
-        None => dotenv::read(input, text, &is_defined)?,
+    let variables = match (input.file.as_ref().filter(|_| input.is_served), encrypted_by) {
+        (Some(pipe), _) => {
+            decrypt::convert_rows(input, project.pipe_variables(pipe)?, &is_defined)?
+        }
+        (None, Some(tool)) => decrypt::read(project, input, text, tool, &is_defined)?,
+        (None, None) if is_json => json::read(input, text)?,
+        (None, None) => dotenv::read(input, text, &is_defined)?,
     };
     for variable in &variables {
         check_variable(input, variable)?;
@@ -46,7 +50,7 @@ pub fn read_input(project: &Project, state: &State, input: &Input) -> Result<Con
         // If the command before a pipe has failed, the import must not report a success.
         return Err(Error::new(Kind::Usage, format!("{} has no variable to import", input.name)));
     }
-    Ok(Contents { variables, skipped, encrypted_by })
+    Ok(Contents { variables, skipped, is_protected: encrypted_by.is_some() || input.is_served })
 }
 
 fn text_of(input: &Input) -> Result<String> {

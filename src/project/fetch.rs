@@ -141,11 +141,23 @@ impl Project {
     /// Adds the fetched values to the index of keyed hashes, from which the hooks and the masks of
     /// other commands know them.
     fn remember_fetched_secrets(&self, resolved: &[Resolved]) -> Result<()> {
-        let mut secrets = Secrets::default();
-        for definition in resolved.iter().flat_map(Resolved::effective_definitions) {
-            if definition.is_fetched() {
-                definition.collect_secrets(&mut secrets, &self.classifier);
+        let definitions = resolved.iter().flat_map(Resolved::effective_definitions);
+        let fetched: Vec<_> = definitions.filter(|definition| definition.is_fetched()).collect();
+        let mut directories = BTreeSet::new();
+        for remote in fetched.iter().flat_map(|definition| &definition.remotes) {
+            if let Remote::File(file) = remote {
+                directories.insert(file.parent());
             }
+        }
+        let mut published = BTreeSet::new();
+        if !directories.is_empty() {
+            published = self.published_values(directories, &mut self.repo().object_reader()?)?;
+        }
+        let mut secrets = Secrets::default();
+        for definition in fetched {
+            let mut definition = definition.clone();
+            definition.secret_pieces.retain(|piece| !published.contains(piece));
+            definition.collect_secrets(&mut secrets, &self.classifier);
         }
         if secrets.iter().next().is_none() { Ok(()) } else { self.store.remember_secrets(&secrets) }
     }

@@ -33,6 +33,7 @@ mod other_trees;
 mod packages;
 mod pipes;
 mod progress;
+mod published;
 mod read_only;
 mod recorder;
 mod recording;

@@ -31,7 +31,7 @@ impl Project {
     }
 
     /// The variables that the pipe `file` serves.
-    pub(super) fn pipe_variables(&self, file: &TreePath) -> Result<Vec<FileVariable>> {
+    pub fn pipe_variables(&self, file: &TreePath) -> Result<Vec<FileVariable>> {
         self.notes.retract(&Note::from(ProjectNote::PipeNotRead { file: file.to_string() }));
         let mut pipes = self.cache.pipes.borrow_mut();
         pipes.entry(file.clone()).or_insert_with(|| self.read_pipe(file)).clone()

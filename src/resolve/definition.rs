@@ -192,9 +192,15 @@ impl Definition {
         if self.public_text.is_some() || self.access_error().is_some() || self.awaits_file() {
             return;
         }
+        let is_plain_setting = |piece: &Value| {
+            let mut names = self.references.iter().chain([&self.name]);
+            names.any(|name| classifier.is_plain_setting(name, piece))
+        };
         // A fetched secret can be a part of a longer value, under a harmless name.
         if self.is_fetched() && !classifier.is_declared_non_secret(&self.name) {
-            self.secret_pieces.iter().for_each(|piece| secrets.insert(&self.name, piece));
+            for piece in self.secret_pieces.iter().filter(|piece| !is_plain_setting(piece)) {
+                secrets.insert(&self.name, piece);
+            }
         }
         if self.source == Source::Inherited {
             secrets.collect_from_inherited(classifier, &self.name, value);
@@ -209,7 +215,10 @@ impl Definition {
             // weak secret is redacted only next to a name that it is recorded under, so it is added
             // under this name too.
             let is_weak = || strength(value.expose().as_bytes()) == Strength::Common;
-            if self.secret_pieces.contains(value) && (self.references.is_empty() || is_weak()) {
+            if self.secret_pieces.contains(value)
+                && (self.references.is_empty() || is_weak())
+                && !is_plain_setting(value)
+            {
                 secrets.insert(&self.name, value);
             }
         }

@@ -152,6 +152,7 @@ impl Secrets {
                     self.add_non_secret(&entry.key, literal, false);
                 } else if entry.label == Some(Label::Encrypted)
                     && !is_only_secret_reference(literal.expose())
+                    && !classifier.is_plain_setting(&entry.key, literal)
                 {
                     self.insert(&entry.key, literal);
                 }
@@ -259,6 +260,12 @@ impl Secrets {
         let mut forms = vec![Cow::from(text)];
         if let Some(decoded) = decoded.as_deref().and_then(parts::as_text) {
             forms.extend(parts::secrets_in_decoded(decoded).map(Cow::from));
+        }
+        if text.contains('$') {
+            // These are the ways to write `$` for python-dotenv and for Compose. The other loaders
+            // need only backslashes and quotes, which normalising removes.
+            let spellings = [text.replace("${", "${:-$}{"), text.replace('$', "$$")];
+            forms.extend(spellings.map(Cow::from));
         }
         if !text.bytes().all(is_never_escaped) {
             // HTML forms write a space as `+`, and a URL's password is used decoded.

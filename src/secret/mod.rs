@@ -31,6 +31,7 @@ mod normalize;
 mod parallel;
 mod parts;
 mod password_words;
+mod plain_settings;
 mod prefilter;
 mod randomness;
 mod ranges;

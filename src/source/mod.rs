@@ -18,4 +18,4 @@ pub use managers::SecretManagers;
 pub use remote::{Fetched, Remote, SecretReference, WrittenReference};
 pub use request::{Answers, Request};
 pub use target::FileTarget;
-pub use tools::EncryptionTools;
+pub use tools::{EncryptionTools, wrapped_text};

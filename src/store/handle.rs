@@ -11,7 +11,7 @@ use crate::crypto::Keyring;
 use crate::diagnostic::Notes;
 use crate::fs::Lock;
 use crate::git::Repo;
-use crate::secret::PastSecrets;
+use crate::secret::{PastSecrets, Secrets};
 
 /// Access to the stored data of one work tree and its repository.
 pub struct Store {
@@ -35,6 +35,8 @@ pub struct Store {
     /// reuses the names of removed work trees.
     pub(super) worktree_id: OnceCell<String>,
     pub(super) cached_past_secrets: Cell<Option<Rc<PastSecrets>>>,
+    /// The secrets and the secret names of a change that is not staged or applied yet.
+    pub(super) pending_secrets: RefCell<Option<(Secrets, Vec<String>)>>,
     pub(super) cached_catalog: Cell<Option<Rc<Catalog>>>,
     pub(super) cached_recorded_files: Cell<Option<Rc<RecordedFiles>>>,
     /// The work tree's lock, while a `StoreWriter` of this store holds it.

@@ -53,6 +53,7 @@ impl Store {
             extra_state_dirs: state_dir.extra_paths,
             is_state_read_only: state_dir.owner != Owner::ThisRepo,
             cached_past_secrets: Cell::default(),
+            pending_secrets: RefCell::default(),
             cached_catalog: Cell::default(),
             cached_recorded_files: Cell::default(),
             held_lock: RefCell::default(),

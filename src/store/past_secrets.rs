@@ -17,8 +17,32 @@ impl Store {
         record::read_unless_damaged(&self.past_secrets_path())
     }
 
-    /// The index of past secrets. It is read from disk once, and then cached.
+    /// The index of past secrets, together with the pending ones.
     pub fn past_secrets(&self) -> Result<Rc<PastSecrets>> {
+        let mut index = self.stored_past_secrets()?;
+        if let Some((secrets, names)) = &*self.pending_secrets.borrow() {
+            let index = Rc::make_mut(&mut index);
+            index.add(&secrets.with_encodings());
+            index.secret_names.extend(names.iter().cloned());
+        }
+        Ok(index)
+    }
+
+    /// Makes `secrets` and the values of `names` secrets for this process only. A change that is
+    /// refused, or is only a dry run, must leave nothing in the index.
+    pub fn set_pending_secrets(&self, secrets: Secrets, names: Vec<String>) {
+        self.pending_secrets.replace(Some((secrets, names)));
+    }
+
+    /// Adds the pending secrets to the index. This must come before their values are stored.
+    pub fn remember_pending_secrets(&self) -> Result<()> {
+        let Some((secrets, names)) = self.pending_secrets.take() else { return Ok(()) };
+        self.remember_secrets(&secrets)?;
+        self.remember_secret_names(names)
+    }
+
+    /// The index is read from disk once, and then cached.
+    fn stored_past_secrets(&self) -> Result<Rc<PastSecrets>> {
         let index = match self.cached_past_secrets.take() {
             Some(cached) => cached,
             None => Rc::new(self.read_past_secrets()?.unwrap_or_default()),
@@ -60,7 +84,7 @@ impl Store {
         self.create_state_dir()?;
         let mut all = own.clone();
         all.add(inherited);
-        let new = self.past_secrets()?.missing(&all);
+        let new = self.stored_past_secrets()?.missing(&all);
         if new.iter().next().is_none() {
             return Ok(());
         }

@@ -82,6 +82,7 @@ impl<'a> Transaction<'a> {
         let files = self.back_up(&paths)?;
         let secrets = self.project.secrets(self.selection, &[before, after]);
         self.store.remember_secrets(&secrets).map_err(backup_error)?;
+        self.store.remember_pending_secrets().map_err(backup_error)?;
         self.store.remember_secret_names(self.plan.renamed_secrets(self.project))?;
         // Putting a file back, or copying it to a new work tree, does not show that it is config.
         let only_copies = |path: &TreePath| match self.plan.operation {

@@ -3,7 +3,7 @@
 use super::text::Wording;
 use crate::config::SETTINGS_FILE;
 use crate::diagnostic::{EditHint, EditNote, ValueType};
-use crate::display::comma_list;
+use crate::display::{comma_list, toml_key};
 use crate::shell::shell_word;
 
 const USE_STRING_TYPE: &str = "; use `--type string` to write it as text";
@@ -164,12 +164,14 @@ impl Wording for EditHint {
                 "choose another name, or first remove that key with `git env unset {quoted_name}`"
             ),
             Self::DeclareSecret { key } => format!(
-                "choose another name, or first declare `secret = true` for {key} under [vars] in \
-                 {SETTINGS_FILE}"
+                "choose another name, or first declare `secret = true` for {} under [vars] in \
+                 {SETTINGS_FILE}",
+                toml_key(key)
             ),
             Self::DeclareNotSecret { key } => format!(
-                "if the value is public, first declare `secret = false` for {key} under [vars] in \
-                 {SETTINGS_FILE}"
+                "if the value is public, first declare `secret = false` for {} under [vars] in \
+                 {SETTINGS_FILE}",
+                toml_key(key)
             ),
             Self::ShowStagedChanges => "`git env status` shows what is staged".into(),
             Self::ApplyOrResetFirst { quoted_name } => {

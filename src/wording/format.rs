@@ -70,7 +70,7 @@ impl Wording for FormatHint {
                 let (file, key) = (shell_word(path), shell_word(key.as_deref().unwrap_or("KEY")));
                 format!(
                     "change it with `dotenvx set {key} VALUE -f {file}`, or move its values to \
-                     git env with `git env import {file}`"
+                     git env with `git env import {file} --encrypt`"
                 )
             }
             Self::UseSops { path, key, layout } => sops_hint(path, key.as_deref(), *layout),
@@ -111,6 +111,7 @@ fn sops_hint(path: &str, key: Option<&str>, layout: SopsLayout) -> String {
         None => format!("edit {types}{file}"),
     };
     format!(
-        "change it with `sops {command}`, or move its values to git env with `git env import {file}`"
+        "change it with `sops {command}`, or move its values to git env with \
+         `git env import {file} --encrypt`"
     )
 }

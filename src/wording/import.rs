@@ -5,6 +5,9 @@ use crate::diagnostic::{ImportHint, ImportNote};
 use crate::display::comma_list;
 use crate::shell::shell_word;
 
+const ENCRYPT: &str = "add `--encrypt` to import into an encrypted layer, whose values the app gets \
+                       from `git env run`";
+
 impl Wording for ImportNote {
     fn text(&self) -> String {
         match self {
@@ -26,7 +29,26 @@ impl Wording for ImportNote {
                  in {}, import a JSON export instead",
                 comma_list(keys)
             ),
-            Self::OutsideReferences { keys } => format!(
+            Self::ReferencesExpanded { keys } => format!(
+                "the app's loader expands no references, so those in {} are replaced by their \
+                 present values",
+                comma_list(keys)
+            ),
+            Self::NotInCurrentEnvironment { file, current, other } => {
+                let start = format!("{file} is not a layer of the current environment, {current}");
+                match other {
+                    Some(name) => {
+                        format!("{start}; add `-e {}` to use its values", shell_word(name))
+                    }
+                    None => format!("{start}, so the app does not get its values"),
+                }
+            }
+            Self::OutsideReferences { keys, is_protected: true } => format!(
+                "`$` starts a reference in {}, as it does in the source; if it was meant as text, \
+                 enter the value again with `git env set KEY`",
+                comma_list(keys)
+            ),
+            Self::OutsideReferences { keys, is_protected: false } => format!(
                 "`$` starts a reference in {}; if it was meant as text, put the value in single \
                  quotes, or import a JSON export instead",
                 comma_list(keys)
@@ -74,13 +96,24 @@ impl Wording for ImportHint {
             Self::AllowReferences => "an imported reference to a secret manager is fetched only \
                                       after you have allowed it with `git env reference allow`"
                 .into(),
-            Self::EncryptOrMoveAside { file, is_tracked, is_source } => {
-                let (old, file) = (shell_word(format!("{file}.old")), shell_word(file));
-                let git = if *is_tracked { "git " } else { "" };
-                let first = if *is_source { "run" } else { "first run" };
+            Self::Encrypt => ENCRYPT.into(),
+            Self::EncryptOrReplace { file, plain, copy, ignore_rule, is_tracked, is_source } => {
+                let [file, plain, copy] = [file, plain, copy].map(shell_word);
+                // Only the last step touches the file, so a failure leaves the app its values.
+                let mut steps = vec![format!("git env import {file} -f {plain} --apply")];
+                if let Some((ignore_file, rule)) = ignore_rule {
+                    let (ignore_file, rule) = (shell_word(ignore_file), shell_word(rule));
+                    steps.push(format!("printf '\\n%s\\n' {rule} >> {ignore_file}"));
+                }
+                steps.push(format!("cp {file} {copy}"));
+                if *is_tracked {
+                    steps.push(format!("git rm --cached {file}"));
+                }
+                steps.push(format!("mv {plain} {file}"));
                 format!(
-                    "add `--encrypt` for an encrypted layer; for a plain file, {first} `{git}mv \
-                     {file} {old} && git env import {old} -f {file} --apply`"
+                    "{ENCRYPT}; or make {file} a plain file that git ignores, {}with `{}`",
+                    if *is_source { "" } else { "before this import, " },
+                    steps.join(" && ")
                 )
             }
             Self::KeepSourceOrEncrypt { source, file } => format!(

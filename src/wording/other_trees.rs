@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::text::Wording;
 use crate::config::SETTINGS_FILE;
 use crate::diagnostic::{OtherTreeHint, OtherTreeNote, SecretPlace, TreeName};
-use crate::display::comma_list;
+use crate::display::{comma_list, toml_key};
 use crate::shell::shell_word;
 
 impl Wording for OtherTreeNote {
@@ -92,8 +92,9 @@ impl Wording for OtherTreeHint {
                 shell_word(variable)
             ),
             Self::MarkPortLocal { variable } => format!(
-                "to give each new work tree its own port, put `{variable} = {{ type = \"port\", \
-                 local = true }}` under [vars] in {SETTINGS_FILE}"
+                "to give each new work tree its own port, put `{} = {{ type = \"port\", \
+                 local = true }}` under [vars] in {SETTINGS_FILE}",
+                toml_key(variable)
             ),
             Self::UsePortVariable { service, port, is_compose } => {
                 let variable = service.to_uppercase().replace(['-', '.'], "_") + "_PORT";

@@ -111,7 +111,7 @@ fn looking_runs_no_tool_and_decrypted_values_stay_secret() {
         project.git_env(["init", "--yes"]);
         project.try_git_env(["get", "GREETING"]).exits(1).stderr_has("is a secret");
         let refusal = project.try_git_env(["set", "GREETING=hi"]).exits(1);
-        refusal.stderr_has(command).stderr_has("`git env import .env`");
+        refusal.stderr_has(command).stderr_has("`git env import .env --encrypt`");
         let overridden = ["run", "--set", "API_TOKEN=a", "--set", "GREETING=hello", "--", "true"];
         project.git_env(overridden);
         assert_eq!(project.take_tool_calls(), 0);

@@ -125,6 +125,9 @@ fn bad_input_is_refused_with_its_position_and_without_its_values() {
         ("B: |\n  host: plum\n", 2, "stdin:1: this line is not KEY=VALUE"),
         ("B=2\nC=\"plum\n", 2, "stdin:2: the value of C has no closing quote"),
         ("B=2\nC='plum'tree'\n", 2, "stdin:2: text follows the closing quote"),
+        ("B=2\nexport C=$'plum\\n'\n", 2, "stdin:2: a shell and a dotenv loader"),
+        ("export C=plum\\tree\n", 2, "stdin:1: a shell and a dotenv loader"),
+        ("export B=2 C=plum\n", 2, "stdin:1: a shell and a dotenv loader"),
         ("B=2\nC=***redacted***\n", 1, "stdin:2: the value for C contains the placeholder"),
         ("B=2\nC=$file:plum\n", 1, "stdin:2: C is a `$file:` reference"),
         ("{\"B\": 2,\n\"C\": plum}", 2, "stdin:2:"),
@@ -227,4 +230,42 @@ fn an_imported_reference_needs_consent_and_is_not_replaced_unasked() {
     assert_eq!(project.read(".env"), "KEY=op://dev/db/key\n");
     project.git_env(["import", "../export", "--apply", "--allow", "plain"]);
     assert_eq!(project.get("KEY"), "plum-tree-2");
+}
+
+#[test]
+fn the_escapes_of_a_shell_export_are_read_as_the_shell_reads_them() {
+    let project = Sandbox::new("");
+    import(&project, "export G=a\\ b\nexport H=it\\'s\\ \\$HOME\\\\x\nexport I=${NONE:-a b}\n");
+    let shell = project.sh(r#". ../export.txt && printf '%s\n' "$G" "$H" "$I""#).stdout;
+    assert_eq!(project.git_env(["run", "--", "printenv", "G", "H", "I"]).stdout, shell);
+}
+
+#[test]
+fn the_name_of_the_source_chooses_the_environment() {
+    let project = Sandbox::new("DB_PASSWORD=dev-1\n");
+    project.write(".env.production", "DB_PASSWORD=live-1\n");
+    project.write(".env.eu", "A=1\n");
+    project.write(".gitignore", ".env*\n!*.encrypted\n");
+    let refused = project.try_git_env(["import", ".env.production", "--apply"]).exits(2);
+    refused.stderr_has("has its values in production");
+    for (source, flags, file, environment) in [
+        ("../prod.env", "", ".env.production", "production"),
+        ("../app-eu.txt", "", ".env.eu", "eu"),
+        ("../secrets.Staging.txt", "", ".env.staging", "staging"),
+        (".env.production.enc", "--encrypt", ".env.production.encrypted", "production"),
+        ("../prod.env", "-e qa", ".env.qa", "qa"),
+        ("../prod.env", "-f .env.uat", ".env.uat", "uat"),
+    ] {
+        project.write(source, "DB_PASSWORD=live-2\n");
+        let run = project.sh(&format!("git env import {source} {flags} --apply"));
+        run.stderr_has(&format!(
+            "{file} is not a layer of the current environment, development; add `-e {environment}`"
+        ));
+        assert_eq!(project.get_with(["-f", file, "DB_PASSWORD"]), "live-2");
+        assert_eq!(project.get("DB_PASSWORD"), "dev-1");
+    }
+    project.write(".env.vercel", "DB_PASSWORD=dev-2\n");
+    let run = project.git_env(["import", ".env.vercel", "--encrypt", "--apply"]);
+    assert!(!run.stderr.contains("current environment"), "{}", run.stderr);
+    assert_eq!(app_values(&project, &[])["DB_PASSWORD"], "dev-2");
 }

@@ -95,10 +95,18 @@ fn each_environment_keeps_its_own_values_during_a_migration() {
 fn the_hint_works_if_the_app_reads_no_other_plain_layer() {
     let project = with_dotenvx(&[(".env", PLAIN)]);
     project.write(".git-env.toml", "loader = \"dotenv\"\n");
-    let refused = project.try_git_env(["import", ".env"]).exits(1).stderr_has("`--encrypt`");
+    project.write(".gitignore", ".env*\n!.env");
+    project.write(".env.old", "KEPT=1\n");
+    let refused = project.try_git_env(["import", ".env"]).exits(1).stderr_has("add `--encrypt`");
+    let refused = refused.stderr_has("the app loads only .env, and");
+    let steps = refused.stderr.rsplit('`').nth(1).unwrap();
     let source = project.read(".env");
-    project.sh(refused.stderr.rsplit('`').nth(1).unwrap());
-    assert_eq!(project.read(".env.old"), source);
+    project.run("mv", [".env.keys", "../keys"]);
+    project.try_sh(steps).exits(1);
+    assert_eq!(project.read(".env"), source);
+    project.run("mv", ["../keys", ".env.keys"]);
+    project.sh(steps);
+    assert_eq!([project.read(".env.old.2"), project.read(".env.old")], [&*source, "KEPT=1\n"]);
     project.git(["check-ignore", ".env"]);
     assert_eq!(app_values(&project, &[])["DB_PASSWORD"], "pa$word #1");
 }
@@ -170,6 +178,82 @@ fn sops_json_and_yaml_are_imported_from_anywhere_unless_they_are_nested() {
 
         sops_encrypt(&project, file, r#"{"NEW": "1", "db": {"host": "plum"}}"#);
         let refused = project.try_git_env(["import", file, "--apply"]).stderr_has("db");
+        let refused = refused.stderr_has(&format!("{file}: db holds"));
         assert!(!refused.stderr.contains("plum") && !project.read(".env").contains("NEW"));
     }
+}
+
+#[test]
+#[ignore = "needs sops and age"]
+fn a_secret_is_masked_however_it_is_written_for_the_loader() {
+    let values = ["hunter$two${HOST}", r"hunter\\$three", "hunter's ${A} \"b\"", "hunter#$four$"];
+    for loader in ["python", "next", "compose", "laravel", "rails", "symfony", "bun"] {
+        let project = with_age_key();
+        project.write(".gitignore", ".env\n");
+        project.write(".git-env.toml", format!("loader = \"{loader}\"\n"));
+        // Not every loader can be given every value.
+        let values =
+            if matches!(loader, "python" | "symfony") { &values[..] } else { &values[..1] };
+        let rows = values.iter().enumerate().map(|(at, value)| format!("B{at}={value}\n"));
+        sops_encrypt(&project, "../s.env", &rows.collect::<String>());
+        let mut output = project.git_env(["import", "../s.env", "--apply"]).both_streams();
+        for command in ["log", "show .env", "list", "check", "run -- true"] {
+            output += &project.sh(&format!("git env {command}")).both_streams();
+        }
+        output += &project.try_git_env(["get", "B0"]).exits(1).both_streams();
+        for text in ["hunter", "only a part", "read differently"] {
+            assert!(!output.contains(text), "{loader}: {output}");
+        }
+        assert_eq!(app_values(&project, &[])["B0"], values[0]);
+        project.write("notes.txt", project.read(".env"));
+        project.try_git_env(["scan", "notes.txt"]).exits(1).stdout_has("B0");
+    }
+}
+
+#[test]
+#[ignore = "needs dotenvx"]
+fn a_reference_still_follows_a_higher_layer_after_a_migration() {
+    let project = with_dotenvx(&[(".env", "HOST=shared\nURL=http://${HOST}/x\nBARE=$HOST/y\n")]);
+    project.write(".env.local", "HOST=mine\n");
+    let expected = json!({"HOST": "mine", "URL": "http://mine/x", "BARE": "mine/y"});
+    assert_has_values(&app_values(&project, &[]), &expected);
+    project.git_env(["import", ".env", "--encrypt", "--apply"]);
+    project.run("rm", [".env", ".env.keys"]);
+    assert_has_values(&app_values(&project, &[]), &expected);
+    project.git_env(["show", ".env.encrypted", "--reveal"]).stdout_has("${HOST}/y");
+}
+
+#[test]
+#[ignore = "needs dotenvx"]
+fn public_values_do_not_become_secrets_because_they_were_encrypted() {
+    let template = "MAIL_HOST=email-server\nMAIL_FROM=support@yourapp.com\n";
+    let settings = "PORT=31337\nDEBUG=true\nAPP_URL=http://localhost:3000/app\n";
+    let values = format!("{template}{settings}NOTE=plum-tree-1\nPIN=31338\n");
+    for command in ["run -- true", "import .env --apply", "import .env --encrypt --apply"] {
+        let project = with_dotenvx(&[(".env", &values)]);
+        project.write(".env.example", template);
+        project.write("README.md", format!("{template}{settings}"));
+        project.commit_all();
+        project.sh(&format!("git env {command}"));
+        project.git_env(["scan", ".env.example", "README.md"]);
+        if project.has(".env.local") {
+            let shown = project.git_env(["show", ".env.local"]);
+            shown.stdout_has(template).stdout_has(settings).stdout_has("PIN=***");
+        }
+        project.append(".env.example", "NOTE=plum-tree-1\n");
+        project.try_git_env(["scan", ".env.example"]).exits(1).stdout_has("NOTE");
+    }
+}
+
+#[test]
+#[ignore = "needs sops and age"]
+fn a_dry_run_and_a_refused_import_remember_no_secret() {
+    let project = with_age_key();
+    project.write(".env", "REGION=eu\nZONE=north-west-1\n");
+    project.commit_all();
+    sops_encrypt(&project, "../s.env", "REGION=us\nZONE=north-west-1\nNOTE=plum-tree-1\n");
+    let planned = project.git_env(["import", "../s.env", "--dry-run"]).both_streams();
+    assert!(!planned.contains("plum-tree") && !planned.contains("=us"), "{planned}");
+    project.try_git_env(["import", "../s.env", "-f", ".env", "--apply"]).exits(1);
+    project.git_env(["show", ".env"]).stdout_has("REGION=eu\nZONE=north-west-1\n");
 }

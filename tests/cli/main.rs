@@ -1,5 +1,6 @@
 //! Tests of the real binary, with real git and real processes, each in a temporary HOME.
 
+mod safe_messages;
 mod sandbox;
 
 mod architecture;

@@ -132,3 +132,17 @@ fn other_commands_neither_open_nor_replace_a_pipe() {
     assert!(!project.read(".env.local").contains("PORT"), "it would hide the pipe's value");
     assert_eq!(reads(&project), 0);
 }
+
+#[test]
+fn import_reads_a_pipe_like_an_encrypted_layer() {
+    let project = with_pipe();
+    project.write(".git-env.toml", SHORT_TIMEOUT);
+    project.try_git_env(["import", ".env"]).exits(1).stderr_has("no program wrote to it");
+    project.remove(".git-env.toml");
+    let _writer = Writer::start(&project, "A=real\nB=pa$word-plum\nURL=${A}/x\n", "0");
+    let run = project.git_env(["import", ".env", "--apply"]).stderr_has(".env.local wins over it");
+    let output = run.both_streams() + &project.git_env(["show", ".env.local"]).stdout;
+    assert!(!["=real", "plum", "not read"].iter().any(|text| output.contains(text)), "{output}");
+    assert_eq!(project.read(".env.local"), "A=real\nB='pa$word-plum'\nURL=\"${A}/x\"\n");
+    assert_eq!(reads(&project), 1);
+}

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use crate::cli::flags::{FileFlag, PackageFlag, StageFlags};
+use crate::cli::flags::{PackageFlag, StageFlags};
 use crate::cli::stdin;
 use crate::cli::ui::{Exit, Render, Ui};
 use crate::display::pluralize;
@@ -21,8 +21,9 @@ pub struct Args {
     /// Import into the encrypted layer for a team, and create it if it is missing
     #[arg(long, conflicts_with = "file")]
     encrypt: bool,
-    #[command(flatten)]
-    file: FileFlag,
+    /// Import into this file
+    #[arg(short, long, value_name = "FILE")]
+    file: Option<PathBuf>,
     #[command(flatten)]
     service: PackageFlag,
     #[command(flatten)]
@@ -31,15 +32,15 @@ pub struct Args {
 
 pub fn run(ui: &mut Ui, project: &Project, selection: &Selection, args: Args) -> Result<Exit> {
     let selection = &args.service.select(project, selection)?;
-    let target = match args.file.path(project)? {
-        Some(file) => Target::File(file),
+    let target = match &args.file {
+        Some(file) => Target::File(project.to_tree_path(file)?),
         None if args.encrypt => Target::Encrypted,
         None => Target::Default,
     };
     let input = if args.source.as_os_str() == "-" {
         Input::from_stdin(stdin::read_piped("the input", "pipe an export in, or name a file")?)
     } else {
-        Input::read(project, &args.source)?
+        Input::read(project, selection, &args.source)?
     };
     let request = ImportRequest { input, target, timing: args.stage.timing(ui, project, &[])? };
     let outcome = import::import(project, selection, &request, &args.stage.change.options(), ui)?;

@@ -8,7 +8,7 @@ use crate::cli::stdin;
 use crate::cli::style::{BOLD, DIM, PLAIN, RED, YELLOW};
 use crate::cli::ui::{Exit, Render, Ui};
 use crate::config::SETTINGS_FILE;
-use crate::display::{comma_list, pluralize};
+use crate::display::{comma_list, pluralize, toml_key};
 use crate::error::{Error, Kind, Result};
 use crate::fs::TreePath;
 use crate::hook;
@@ -229,8 +229,9 @@ fn print_hints(ui: &mut Ui, findings: &[Finding]) {
     let project_secret = findings.iter().find(|finding| finding.rule == "project-secret");
     if let Some(name) = project_secret.and_then(|finding| finding.variable.as_ref()) {
         ui.hint(format!(
-            "if {name} is never a secret, put `{name} = {{ secret = false }}` under [vars] in \
-             .git-env.toml"
+            "if {name} is never a secret, put `{} = {{ secret = false }}` under [vars] in \
+             .git-env.toml",
+            toml_key(name)
         ));
     }
 }

@@ -13,6 +13,7 @@ use assignment::{Assignment, with_unix_lines};
 
 use super::loader::{Loader, LoaderResult};
 use super::parse::{ends_value, parse_raw_value, unquote};
+use super::quote::alternatives;
 use super::references::Rules;
 use crate::format::{Document, Entry, Template};
 
@@ -59,8 +60,24 @@ impl Loader {
                 parse_raw_value(&raw_value.replace("$$", r"\$"))
             }
             (Self::Docker, None) if !raw_value.contains("${") => Template::literal(raw_value),
-            _ => entry.template.clone(),
+            _ => self.escaped_literal(document, entry).unwrap_or_else(|| entry.template.clone()),
         }
+    }
+
+    /// The text of `entry`, if it has escapes and is written as git env writes it for this loader.
+    fn escaped_literal(self, document: &Document, entry: &Entry) -> Option<Template> {
+        let raw_value = entry.loader_dependent.as_ref()?.expose().replace("\r\n", "\n");
+        let has_escape = raw_value.contains('\\') || raw_value.contains("${:-$}");
+        let loses_reference = !self.expands_references() && entry.template.as_literal().is_none();
+        if !has_escape || loses_reference {
+            return None;
+        }
+        let LoaderResult::Value(template) = self.read(document, entry) else { return None };
+        let value = template.expand_without_variables();
+        let is_escaped = template.is_constant()
+            && value.expose().len() < unquote(&raw_value).1.len()
+            && alternatives(value.expose()).contains(&raw_value);
+        is_escaped.then(|| Template::of(value))
     }
 
     /// Whether other versions of this loader read `entry` in the same way as `read` says, without

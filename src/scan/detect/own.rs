@@ -35,6 +35,8 @@ pub struct OwnSecrets {
     undeclared: BTreeSet<TreePath>,
     /// Normalized values that are never reported: placeholders, and defaults that every clone has.
     never_reported: BTreeSet<Content>,
+    /// Normalized values that a committed template has under any name.
+    published: BTreeSet<Content>,
     public_names: PublicNames,
     framework_settings: FrameworkSettings,
 }
@@ -48,6 +50,7 @@ impl OwnSecrets {
             files: Vec::new(),
             undeclared: BTreeSet::new(),
             never_reported: BTreeSet::new(),
+            published: BTreeSet::new(),
             public_names: PublicNames::default(),
             framework_settings: FrameworkSettings::default(),
         }
@@ -94,6 +97,7 @@ impl OwnSecrets {
             files,
             undeclared: state.undeclared,
             never_reported: BTreeSet::new(),
+            published: BTreeSet::new(),
             public_names,
         })
     }
@@ -124,6 +128,14 @@ impl OwnSecrets {
         let never_reported = never_reported.with_encodings();
         self.never_reported =
             never_reported.iter().map(|secret| normalized(secret.text.expose())).collect();
+
+        let known = project.known_config_paths(&Selection::root())?;
+        let directories = env_files.iter().chain(&known).map(TreePath::parent);
+        let mut published = Secrets::default();
+        for value in project.published_values(directories, objects)? {
+            published.insert("", &value);
+        }
+        self.published = published.iter().map(|secret| normalized(secret.text.expose())).collect();
         Ok(())
     }
 
@@ -142,6 +154,12 @@ impl OwnSecrets {
         let text = &text[found.range.clone()];
         let name = found.name;
         let value = Value::new(String::from_utf8_lossy(text));
+        // Such a value is among the secrets only because its file is encrypted.
+        if self.published.contains(&normalized(text))
+            && classifier.secrets_in(name, &value).is_empty()
+        {
+            return false;
+        }
         (found.is_distinct || is_chosen_password(name, value.expose()))
             && !self.never_reported.contains(&normalized(text))
             && !is_clear_placeholder(value.expose())

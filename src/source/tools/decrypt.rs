@@ -79,7 +79,7 @@ fn parse_dotenv(content: &Content) -> Result<Document> {
 }
 
 /// The text of a file that sops has encrypted as a whole.
-fn wrapped_text(json: &serde_json::Value) -> Option<&str> {
+pub fn wrapped_text(json: &serde_json::Value) -> Option<&str> {
     json.as_object().filter(|object| object.len() == 1)?.get("data")?.as_str()
 }
 

@@ -8,4 +8,5 @@ mod dotenvx;
 mod program;
 mod sops;
 
+pub use decrypt::wrapped_text;
 pub use program::EncryptionTools;
