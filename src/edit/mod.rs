@@ -8,6 +8,7 @@ mod copy_value;
 mod draft;
 mod followers;
 mod new_content;
+mod new_key;
 mod old_secret;
 mod old_secrets;
 mod other_trees;

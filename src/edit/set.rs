@@ -5,6 +5,7 @@ use std::rc::Rc;
 
 use super::copies::{CopyFinder, ValueChange, ValueCopy};
 use super::followers::{Follow, NO_FOLLOWERS};
+use super::new_key::{check_has_no_value, check_is_not_existing_key};
 use super::propose::{Timing, propose_with_followers};
 use super::submit::prepare;
 use super::target::TargetFiles;
@@ -183,7 +184,12 @@ impl<'a> SetPlanner<'a> {
 
     /// Checks a key path that the user typed for a standalone file, and returns its normal form.
     fn key_path(&self, file: &TreePath, typed_key: &str, op: &EditOp) -> Result<String> {
-        let key = self.pending.document(file)?.normalize_key(typed_key)?;
+        let document = self.pending.document(file)?;
+        let key = document.normalize_key(typed_key)?;
+        if !document.has(&key) {
+            check_is_not_existing_key(&self.redactor, &document, typed_key)?;
+            check_has_no_value(&self.project.classifier, &document, typed_key)?;
+        }
         if self.redactor.key(&key) != key {
             let message = "the key that you named looks like a secret, and keys are printed and \
                            logged; nothing was changed";
@@ -242,6 +248,10 @@ impl<'a> SetPlanner<'a> {
             }
         };
         if files_to_edit.is_empty() {
+            if let Some(file) = &self.request.file {
+                let readers = self.project.ini_readers_of(file);
+                self.pending.document(file)?.check_readers_agree(key, &readers)?;
+            }
             return Err(self.not_set_error(key, targets, &documents, &files_with_key));
         }
         for file in &files_to_edit {

@@ -1,6 +1,7 @@
 //! Decides how a value is written: its type in a JSON, YAML or TOML file, and in other files, the
 //! quotes and escapes that the programs which read them need.
 
+use super::new_key::names_credential;
 use super::stage::key_edit;
 use crate::diagnostic::{EditHint, EditNote, ValueType};
 use crate::display::comma_list;
@@ -79,6 +80,14 @@ impl ValueFormatter<'_> {
     fn choose_flat_form(&self, op: &EditOp) -> Result<EditOp> {
         let Self { project, document, key, .. } = *self;
         let readers = project.ini_readers_of(&document.path);
+        let op = &match op {
+            EditOp::Literal(text)
+                if document.takes_for_php_keyword(key, text) && self.is_secret(text) =>
+            {
+                EditOp::Typed(Type::String, text.clone())
+            }
+            _ => op.clone(),
+        };
         let formatted = document.edit_for_readers(key, op, &readers)?;
         if document.adds_php_boolean(key, op, &readers) {
             project.notes.note(EditNote::TypeChosen { key: key.into(), new: ValueType::Boolean });
@@ -88,6 +97,19 @@ impl ValueFormatter<'_> {
             project.notes.note(EditNote::JavaReadsBomAsKey { key: key.into(), file });
         }
         Ok(formatted)
+    }
+
+    /// Whether `text` is a secret, although it may look like a boolean. A key that holds a boolean
+    /// without quotes is a switch, whatever its name is: PHP would read `"no"` as true.
+    fn is_secret(&self, text: &Value) -> bool {
+        let Self { project, document, key, .. } = *self;
+        let is_switch = document.raw_value(key).is_some_and(|old| {
+            ["true", "false", "on", "off", "yes", "no"]
+                .iter()
+                .any(|it| it.eq_ignore_ascii_case(old.expose()))
+        });
+        !project.classifier.secrets_in(key, text).is_empty()
+            || names_credential(key) && project.classifier.is_secret_name(key) && !is_switch
     }
 
     /// The loaders that are known to read the document. The loader of the nearest app is first.

@@ -10,8 +10,22 @@ const MAX_SOURCES: usize = 200;
 
 const PYTHON_MANIFESTS: &[&str] = &["pyproject.toml", "requirements.txt", "Pipfile", "setup.cfg"];
 /// `package.json` is missing here, because apps in every language have one for their front end.
-const OTHER_MANIFESTS: &[&str] =
-    &["go.mod", "Cargo.toml", "pom.xml", "build.gradle", "build.gradle.kts", "Gemfile"];
+const OTHER_MANIFESTS: &[&str] = &[
+    "go.mod",
+    "Cargo.toml",
+    "pom.xml",
+    "build.gradle",
+    "build.gradle.kts",
+    "Gemfile",
+    "CMakeLists.txt",
+    "meson.build",
+    "mix.exs",
+    "cpanfile",
+];
+const OTHER_EXTENSIONS: &[&str] = &[".csproj", ".sln", ".go"];
+
+/// If no directory above the file has code, this many directories at the top are looked at.
+const MAX_TOP_DIRECTORIES: usize = 50;
 
 impl Project {
     /// The readers that the nearest directory with code suggests for `file`. The list is empty if
@@ -46,11 +60,34 @@ impl Project {
             }
             has_package_json |= names.iter().any(|name| name == "package.json");
         }
-        if by_language.is_empty() && has_package_json {
+        if !by_language.is_empty() {
+            by_language
+        } else if has_package_json {
             vec![IniReader::Other]
         } else {
-            by_language
+            self.readers_in_top_directories()
         }
+    }
+
+    /// The readers for a project whose code is in a directory such as `src` or `backend`.
+    fn readers_in_top_directories(&self) -> Vec<IniReader> {
+        let root = &self.repo().root;
+        let names = fs::list_directory(root).unwrap_or_default();
+        let directories = names
+            .iter()
+            .filter(|name| !name.contains('.'))
+            .filter_map(|name| TreePath::default().join(name))
+            .filter(|directory| directory.resolve_symlinks(root).is_some());
+        let mut readers = Vec::new();
+        for directory in directories.take(MAX_TOP_DIRECTORIES) {
+            let names = fs::list_directory(&directory.to_path(root)).unwrap_or_default();
+            for reader in readers_of_languages(&names) {
+                if !readers.contains(&reader) {
+                    readers.push(reader);
+                }
+            }
+        }
+        readers
     }
 }
 
@@ -83,7 +120,7 @@ fn readers_of_languages(names: &[String]) -> Vec<IniReader> {
     if has_any(PYTHON_MANIFESTS) || has_extension(".py") {
         readers.extend(IniReader::ANY_PYTHON);
     }
-    if has_any(OTHER_MANIFESTS) {
+    if has_any(OTHER_MANIFESTS) || OTHER_EXTENSIONS.iter().any(|it| has_extension(it)) {
         readers.push(IniReader::Other);
     }
     readers

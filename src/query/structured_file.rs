@@ -4,6 +4,7 @@ use std::rc::Rc;
 
 use super::files::load_layers_and_file;
 use super::variable::Variable;
+use crate::diagnostic::Hint;
 use crate::error::{Error, Kind, Result};
 use crate::format::{Document, Entry, Label, Type, is_within};
 use crate::fs::TreePath;
@@ -85,7 +86,11 @@ impl<'a> StructuredFile<'a> {
         let keys = document.entries.iter().map(|entry| entry.key.as_str());
         // A key that contains a secret must not be suggested.
         let public_keys = keys.filter(|key| redactor.key(key) == *key);
-        Error::new(Kind::UnknownKey, message).suggest(key, public_keys)
+        let error = Error::new(Kind::UnknownKey, message);
+        match document.key_meant_by(key).filter(|key| redactor.key(key) == *key) {
+            Some(meant) => error.hint(Hint::DidYouMean(meant.to_owned())),
+            None => error.suggest(key, public_keys),
+        }
     }
 
     /// The list or map at `key` as one JSON value. The whole value is secret if any part of it is.

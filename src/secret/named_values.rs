@@ -212,8 +212,9 @@ fn describes_a_secret(words: &[&str], value: &str) -> bool {
         || last == "credentials" && is_location(value)
         || matches!(words, [.., "key", "store"])
             && is_dotted_name
-            && value.contains('/')
+            && (value.contains('/') || has_file_extension(value))
             && (is_path || !value.contains("://"))
+        || value.starts_with("classpath:") && is_dotted_name && has_file_extension(value)
         || ends_in(LABEL_WORDS) && is_label(value) && !last_word_is_owner
         || ends_in(PROPERTY_WORDS) && (is_technical_term(value) || is_class_name(value))
         || matches!(words, [.., "key", "alias"]) && is_name && !is_password

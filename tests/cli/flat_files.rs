@@ -96,13 +96,22 @@ fn a_line_keeps_its_secret_when_the_editor_comments_it_out() {
 fn the_hook_knows_a_secret_as_each_program_reads_it() {
     let project = with_file(
         "app.ini",
-        "[db]\npassword = plum-tree-1;x\ntoken = pear%%tree-2\nname = \"a\"\n",
+        "[db]\npassword = plum-tree-1;x\ntoken = pear%%tree-2\nname = \"a\"\n\
+         PASSWD = `lime#tree-4`\nsecret = \"\"\"date-tree-5\"\"\"\npwd = kiwi$$tree-6\n",
     );
     project.write(".git/info/exclude", "app.ini\napp.properties\n");
     project.write("app.properties", "db.password fig\\u002dtree\\\n  -3\n");
     project.write(".git-env.toml", "files = [\"app.ini\", \"app.properties\"]\n");
     project.git_env(["status"]);
-    for secret in ["plum-tree-1", "pear%tree-2", "pear%%tree-2", "fig-tree-3"] {
+    for secret in [
+        "plum-tree-1",
+        "pear%tree-2",
+        "pear%%tree-2",
+        "fig-tree-3",
+        "lime#tree-4",
+        "date-tree-5",
+        "kiwi$tree-6",
+    ] {
         project.write("a.js", format!("connect(\"{secret}\");\n"));
         project.git(["add", "a.js"]);
         let findings = &project.try_git_env(["scan", "--staged", "--json"]).json()["findings"];
@@ -117,6 +126,7 @@ fn the_project_decides_the_form_of_a_value_that_readers_disagree_about() {
         ("composer.json", Some("\"h?a=b\"")),
         ("requirements.txt", Some("h?a=b")),
         ("go.mod", Some("h?a=b")),
+        ("src/main.py", Some("h?a=b")),
         ("notes.txt", None),
     ] {
         let project = with_file("conf/app.ini", start);
@@ -216,4 +226,90 @@ fn init_and_the_scanner_leave_tracked_build_files_and_messages_alone() {
     project.write("a.js", "show(\"Reset your password\", \"Password\");\n");
     project.git(["add", "."]);
     project.git_env(["scan", "--staged"]);
+}
+
+#[test]
+fn a_no_break_space_after_a_name_is_not_a_comment() {
+    let text = "[mysqld]\npassword = plum-tree-1\nskip-networking\u{a0}\n";
+    let shown = with_file("my.ini", text).git_env(["show", "my.ini"]).stdout;
+    assert_eq!(shown, text.replace("plum-tree-1", "***redacted***"));
+}
+
+#[test]
+fn mv_follows_the_references_that_the_reader_expands() {
+    let start = "[a]\nHome = /h\nb = %(home)s ${home} %%(home)s $${home} ${HOME}\n\
+                 [z]\nc = ${a:HOME} %(home)s\n";
+    let project = with_file("c.ini", start);
+    project.git_env(["mv", "-f", "c.ini", "a.Home", "a.base", "--apply"]);
+    let expected = "[a]\nbase = /h\nb = %(base)s ${base} %%(home)s $${home} ${HOME}\n\
+                    [z]\nc = ${a:base} %(home)s\n";
+    assert_eq!(project.read("c.ini"), expected);
+
+    project.write("c.ini", "[DEFAULT]\nlog = %(home)s/log\n[a]\nhome = /h\n");
+    project.try_git_env(["mv", "-f", "c.ini", "a.home", "a.base"]).exits(1).stderr_has("[DEFAULT]");
+
+    project.write("composer.json", "{}");
+    project.write("c.ini", "[a]\nhome = /h\nb = ${home}\n");
+    project.git_env(["mv", "-f", "c.ini", "a.home", "a.base", "--apply"]);
+    assert_eq!(project.read("c.ini"), "[a]\nbase = /h\nb = ${home}\n");
+}
+
+#[test]
+fn a_key_that_the_projects_reader_finds_on_other_lines_is_not_edited() {
+    let start = "[a]\n  x = 1\n    y = 2\n  z = 3\n";
+    let project = with_file("app.ini", start);
+    project.write("composer.json", "{}");
+    for command in ["set a.y=3", "set a.x=3", "unset a.y", "unset a.x", "mv a.z a.y"] {
+        let run = project.try_sh(&format!("git env {command} -f app.ini --apply"));
+        run.exits(1).stderr_has("disagree");
+    }
+    project.git_env(["set", "-f", "app.ini", "a.z=4", "--apply"]);
+    assert_eq!(project.read("app.ini"), start.replace('3', "4"));
+}
+
+#[test]
+fn a_value_that_was_written_in_the_editor_shows_the_form_of_the_next_one() {
+    for quote in ["", "\""] {
+        let project = with_file("app.ini", "[db]\nurl = old\n");
+        let set = ["set", "-f", "app.ini", "db.other=c=d", "--apply"];
+        project.try_git_env(set).exits(1).stderr_has("git env edit app.ini");
+        project.write("../editor.sed", format!("s/old/{quote}a=b{quote}/\n"));
+        project.sh("GIT_EDITOR=\"sed -i.bak -f $PWD/../editor.sed\" git env edit app.ini --apply");
+        project.git_env(set);
+        let expected = format!("[db]\nurl = {quote}a=b{quote}\nother = {quote}c=d{quote}\n");
+        assert_eq!(project.read("app.ini"), expected);
+    }
+}
+
+#[test]
+fn php_gets_a_secret_as_text_and_a_switch_as_a_boolean() {
+    let project = with_file("app.ini", "[a]\nreset_password = yes\n");
+    project.write("composer.json", "{}");
+    project.sh(
+        "git env set -f app.ini --apply a.reset_password=no a.password=E_ALL a.db_password=no \
+         a.use_password=no a.auth=off",
+    );
+    let expected = "[a]\nreset_password = no\npassword = \"E_ALL\"\ndb_password = \"no\"\n\
+                    use_password = no\nauth = off\n";
+    assert_eq!(project.read("app.ini"), expected);
+}
+
+#[test]
+fn a_new_key_that_holds_a_secret_or_names_an_existing_key_is_refused() {
+    for (file, text) in [("b.properties", "a=1\n"), ("b.yml", "a: 1\n")] {
+        let project = with_file(file, text);
+        for pasted in ["db.password:Plum2024x==", "db.password Plum2024x=="] {
+            let run = project.try_git_env(["set", "-f", file, pasted]).exits(1);
+            assert!(!run.both_streams().contains("Plum"));
+        }
+    }
+    for (file, text, typed, meant) in [
+        ("config.ini", "[server]\nDB_PORT = 2\n", "DB_PORT", "server.DB_PORT"),
+        ("a.json", r#"{"Log": {"Level": {"All": 2}}}"#, "Log:Level:All", "Log.Level.All"),
+    ] {
+        let project = with_file(file, text);
+        let hint = format!("did you mean {meant}?");
+        project.try_git_env(["set", "-f", file, &format!("{typed}=1")]).exits(1).stderr_has(&hint);
+        project.try_git_env(["get", "-f", file, typed]).stderr_has(&hint);
+    }
 }

@@ -187,3 +187,28 @@ fn without_evidence_only_a_form_on_which_all_readers_agree_is_written() {
         assert_eq!(read_by_python(&project, "app.ini", class, "utf-8"), written);
     }
 }
+
+#[test]
+fn configparser_reads_what_is_written_to_a_file_that_does_not_show_its_dialect() {
+    for (options, value, shown) in [
+        ("", "a #b", "a #b"),
+        ("", "a ; b", "a ; b"),
+        ("", "\"y\"", "\"y\""),
+        ("interpolation=configparser.ExtendedInterpolation()", "pa$word", "pa$$word"),
+    ] {
+        let project = ignoring_flat_files();
+        let code = format!(
+            "import configparser\nc = configparser.ConfigParser({options})\nc.read('app.ini')\n\
+             print(*c['s'].values(), sep='|')\n"
+        );
+        project.write("app.py", code);
+        project.write("app.ini", "[s]\nx = old\n");
+        let read = || project.run("python3", ["app.py"]).stdout;
+        let (x, y) = (format!("s.x={value}"), format!("s.y={value}"));
+        project.git_env(["set", "-f", "app.ini", &x, &y, "--apply"]);
+        assert_eq!(read(), format!("{value}|{value}\n"));
+        assert_eq!(project.get_with(["-f", "app.ini", "s.x"]), shown);
+        project.git_env(["set", "-f", "app.ini", "s.x=new", "--apply"]);
+        assert_eq!(read(), format!("new|{value}\n"));
+    }
+}

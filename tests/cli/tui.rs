@@ -197,7 +197,8 @@ fn search_filter_and_reload_work_with_ten_thousand_variables() {
 fn the_terminal_is_restored_after_a_panic() {
     let project = Sandbox::new("A=1\n");
     let screen = Screen::open(&project, "");
-    assert!(screen.press(&["F12"], "exit 2, restored").contains("panicked"));
+    let shown = screen.press(&["F12"], "exit 2, restored");
+    assert!(shown.contains("panicked") && !shown.contains("F12 was pressed"), "{shown}");
     assert_eq!(screen.0.tmux(&["display", "-p", "#{alternate_on} #{cursor_flag}"]), "0 1\n");
 }
 

@@ -156,7 +156,9 @@ impl Planner<'_> {
         }
         if document.format().is_standalone_config() {
             if has_old {
-                let renamed = document.with_key_renamed(&document.normalize_key(old)?, &new_key)?;
+                let readers = self.project.ini_readers_of(path);
+                let renamed =
+                    document.with_key_renamed(&document.normalize_key(old)?, &new_key, &readers)?;
                 after.set_document(Rc::new(renamed))?;
             }
             return Ok(has_old);

@@ -43,6 +43,24 @@ impl Document {
         self.tree.as_ref().map_or(Ok(typed.to_owned()), |tree| tree.normalize_key(self, typed))
     }
 
+    /// The existing key that `typed` names in another way: with `:` or `__` between its steps, as
+    /// in .NET, or without its INI section.
+    pub fn key_meant_by(&self, typed: &str) -> Option<&str> {
+        let dotted = typed.replace("__", ".").replace(':', ".");
+        let entry = if dotted == typed {
+            self.flat.as_ref()?.entry_in_any_section(&self.entries, typed)
+        } else {
+            let key = self.normalize_key(&dotted).ok()?;
+            self.entries.iter().find(|entry| entry.key.eq_ignore_ascii_case(&key))
+        };
+        Some(&entry?.key)
+    }
+
+    /// Whether this is a flat file in which every key belongs to a section.
+    pub fn has_only_keys_in_sections(&self) -> bool {
+        self.flat.as_ref().is_some_and(|flat| !flat.has_keys_outside_sections())
+    }
+
     /// The effective entry of `key`, which is the last one.
     pub fn get(&self, key: &str) -> Option<&Entry> {
         self.entries_of(key).next_back()
@@ -90,13 +108,13 @@ impl Document {
     }
 
     /// The values that other programs may read for `entry` of an INI file, in which they disagree
-    /// about quotes, comments and `%`.
+    /// about quotes, comments, `%` and `$`.
     pub fn other_readings(&self, entry: &Entry) -> Vec<Value> {
         if self.format.syntax != Some(Syntax::Ini) {
             return Vec::new();
         }
         let written = self.text.expose()[entry.value.start..entry.span.end].trim_end();
-        if !written.contains([';', '#', '%', '"', '\'', '\n']) {
+        if !written.contains([';', '#', '%', '$', '`', '"', '\'', '\n']) {
             return Vec::new();
         }
         let own = self.unexpanded_value(entry);

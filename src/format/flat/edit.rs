@@ -4,19 +4,21 @@
 use std::collections::HashSet;
 use std::ops::Range;
 
-use super::ini::{IniReader, is_keyword_in_place_of};
+use super::ini::IniReader;
 use super::keys::{key_of, split_index, split_key};
 use super::model::FlatFile;
 use super::properties::{escape, is_continued};
 use super::values::{
-    DISPUTED_LINES, NO_VALUE, already_satisfies, last_entry_in, raw_for, raw_value, refusal,
+    COLON_MARK, DISPUTED_LINES, NO_VALUE, already_satisfies, new_key_indentation, raw_for,
+    raw_value, refusal,
 };
-use crate::error::{Error, Kind, Result};
+use crate::error::{Kind, Result};
 use crate::format::edit_op::KeyEdit;
-use crate::format::{Document, EditOp, Entry, Type, line_ending_of};
+use crate::format::{Document, EditOp, Entry, line_ending_of};
 use crate::value::Value;
 
-const OTHER_READING: &str = "the file would not read back with this value and all others unchanged";
+pub(super) const OTHER_READING: &str =
+    "the file would not read back with this value and all others unchanged";
 
 pub fn edit(document: &Document, flat: &FlatFile, key: &str, op: &EditOp) -> Result<Document> {
     let mut editor = Editor::new(document, flat);
@@ -37,60 +39,6 @@ pub fn edit_batch(document: &Document, flat: &FlatFile, edits: &[KeyEdit]) -> Op
         }
     }
     editor.finish().ok()?
-}
-
-impl Document {
-    /// `op` in a form that writes what suits the readers `in_project`, also when it is applied
-    /// later without that knowledge. This is for a `.properties` or INI file.
-    pub fn edit_for_readers(
-        &self,
-        key: &str,
-        op: &EditOp,
-        in_project: &[IniReader],
-    ) -> Result<EditOp> {
-        let (Some(flat), Some(text)) = (&self.flat, op.text()) else { return Ok(op.clone()) };
-        check_type(self, key, op)?;
-        let raw = raw_for(self, flat, key, op, in_project)?;
-        if raw_for(self, flat, key, op, &[]).is_ok_and(|default| default == raw) {
-            return Ok(op.clone());
-        }
-        let op = EditOp::Raw(Value::new(raw));
-        let edited = edit(self, flat, key, &op)?;
-        if edited.get(key).and_then(|entry| entry.template.as_literal()) != Some(text) {
-            return Err(refusal(self, key, OTHER_READING));
-        }
-        Ok(op)
-    }
-
-    /// Whether `op` adds a key with a word such as `no`, which PHP does not read as text.
-    pub fn adds_php_boolean(&self, key: &str, op: &EditOp, in_project: &[IniReader]) -> bool {
-        let style = self.flat.as_ref().and_then(|flat| flat.ini).filter(|it| !it.ignores_sections);
-        let is_word = |text: &str| text.len() <= "false".len() && !text.starts_with("E_");
-        matches!(op, EditOp::Literal(text) if is_word(text.expose()) && is_keyword_in_place_of(text.expose(), None))
-            && style.is_some_and(|style| style.readers(in_project) == [IniReader::Php])
-            && !self.has(key)
-    }
-
-    /// Whether Java would read the byte order mark of a `.properties` file as a part of `key`.
-    pub fn is_joined_to_bom(&self, key: &str) -> bool {
-        self.flat.as_ref().is_some_and(|flat| flat.ini.is_none())
-            && self.encoding.has_bom()
-            && self.get(key).is_some_and(|entry| entry.span.start == 0)
-    }
-}
-
-fn check_type(document: &Document, key: &str, op: &EditOp) -> Result<()> {
-    let message = match op {
-        EditOp::Typed(Type::Bool, text) if !is_keyword_in_place_of(text.expose(), None) => {
-            format!("the value for {key} is not a boolean")
-        }
-        EditOp::Typed(Type::Number, text) if text.expose().parse::<f64>().is_err() => {
-            format!("the value for {key} is not a number")
-        }
-        EditOp::Typed(Type::Json, _) => format!("{} cannot hold a list or a map", document.path),
-        _ => return Ok(()),
-    };
-    Err(Error::new(Kind::Usage, message))
 }
 
 /// One change of the text.
@@ -186,10 +134,14 @@ impl<'a> Editor<'a> {
         let needs_space =
             old_separator == " =" && !raw.is_empty() && !raw.starts_with(['\n', '\r']);
         // A continuation mark before an empty value would join the next line to it.
+        // A name with only a space after it could be taken for the rest of the value above it.
         let lacks_separator = old_separator.is_empty()
+            || raw.is_empty() && !old_separator.contains(['=', ':'])
             || old_separator.contains('\\') && (entry.value.is_empty() || raw.is_empty());
         let mut text = if raw == NO_VALUE {
             String::new()
+        } else if raw.starts_with(COLON_MARK) {
+            [":", raw].concat()
         } else if lacks_separator {
             [self.usual_separator(assignment.block), raw].concat()
         } else {
@@ -231,14 +183,13 @@ impl<'a> Editor<'a> {
                 written.name = format!("{array}[]");
             }
         }
-        let sibling = block.and_then(|block| last_entry_in(document, flat, block));
-        let indentation =
-            sibling.map_or("", |it| &source[it.span.start..flat.assignment_of(it).name_span.start]);
+        let indentation = new_key_indentation(document, flat, block);
         let name =
             if flat.ini.is_some() { written.name.clone() } else { escape(&written.name, true) };
         let separator = self.usual_separator(block.unwrap_or(flat.blocks.len()));
         let assignment = match written.raw.as_str() {
             NO_VALUE => String::new(),
+            raw if raw.starts_with(COLON_MARK) => [":", raw].concat(),
             raw if raw.is_empty() || raw.starts_with(['\n', '\r']) => {
                 [separator.trim_end(), raw].concat()
             }
@@ -335,7 +286,7 @@ impl<'a> Editor<'a> {
             }
             let Some(Written { section, name, raw, value }) = written else { continue };
             let is_as_written = |new: &Entry| {
-                raw_value(edited, new) == raw.as_str()
+                raw_value(edited, new) == raw.trim_start_matches(COLON_MARK)
                     && value.is_none_or(|value| new.template.as_literal() == Some(value))
             };
             if !next_named(section.as_deref(), name).is_some_and(is_as_written) {

@@ -3,6 +3,7 @@
 
 mod collector;
 mod edit;
+mod for_readers;
 mod ini;
 mod keys;
 mod model;

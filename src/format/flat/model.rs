@@ -52,6 +52,18 @@ impl FlatFile {
         self.blocks[..started].last()?.section.as_deref()
     }
 
+    pub fn has_keys_outside_sections(&self) -> bool {
+        self.assignments.first().is_some_and(|first| first.block == 0)
+    }
+
+    /// The first of the file's `entries` that has this `name` in some section.
+    pub fn entry_in_any_section<'a>(&self, entries: &'a [Entry], name: &str) -> Option<&'a Entry> {
+        entries.iter().find(|entry| {
+            let assignment = self.assignment_of(entry);
+            self.section_of(assignment).is_some() && assignment.name.eq_ignore_ascii_case(name)
+        })
+    }
+
     pub fn forbids_duplicate_keys(&self) -> bool {
         self.ini.is_some_and(|style| style.dialect == Dialect::Python)
     }

@@ -35,7 +35,10 @@ pub fn parse(path: &TreePath, source: Value, encoding: Encoding) -> Result<Docum
                 found.extend_block(start);
                 found.flat.blocks.push(Block { section: None, start, end: next });
             }
-        } else if !matches!(body, "" | "\\") && !found.take_pasted_line(line, start..end, next) {
+        } else if !matches!(body, "" | "\\")
+            && (is_continued_assignment(text, body_start..end)
+                || !found.take_pasted_line(line, start..end, next))
+        {
             let mut line_start = start;
             while is_continued(&text[line_start..end]) && next < text.len() {
                 line_start = next;
@@ -50,6 +53,23 @@ pub fn parse(path: &TreePath, source: Value, encoding: Encoding) -> Result<Docum
     Ok(found.finish(&source, encoding))
 }
 
+/// Whether the line `body` is continued, and has a separator there or in a later line. It is then
+/// not the rest of a pasted secret.
+fn is_continued_assignment(text: &str, body: Range<usize>) -> bool {
+    let mut end = body.end;
+    while is_continued(&text[body.start..end]) && end < text.len() {
+        end = line_end(text, line_end(text, end).1).0;
+    }
+    // Base64 can end with `=`, so a separator counts only if something else follows it.
+    let mut from_separator =
+        joined_chars(text, body.start..end).skip_while(|(_, c)| !ends_name(*c));
+    end > body.end && from_separator.any(|(_, c)| c != '=')
+}
+
+fn ends_name(c: char) -> bool {
+    c == '=' || c == ':' || BLANKS.contains(&c)
+}
+
 /// `span` is the whole lines of the assignment, and `body` is the same without the blanks at the
 /// start and without the last line ending.
 fn add_assignment(
@@ -62,7 +82,6 @@ fn add_assignment(
     let mut name = String::new();
     let mut name_end = body.start;
     let mut is_escaped = false;
-    let ends_name = |c: char| c == '=' || c == ':' || BLANKS.contains(&c);
     while let Some((at, c)) = chars.next_if(|(_, c)| is_escaped || !ends_name(*c)) {
         is_escaped = c == '\\' && !is_escaped;
         name.push(c);

@@ -3,9 +3,10 @@
 use proptest::prelude::*;
 
 use crate::error::{Kind, Result};
-use crate::format::{Document, EditOp};
+use crate::format::{Document, EditOp, line_ranges};
 use crate::fs::TreePath;
 use crate::proptest_config::seeded;
+use crate::secret::{Classifier, PastSecrets, Redactor, Secrets};
 use crate::value::{Content, Value};
 
 fn parse(name: &str, text: &str) -> Result<Document> {
@@ -41,6 +42,7 @@ fn each_dialect_is_read_by_its_own_rules() {
         ("a.ini", "[s]\nl[] = x;y\n  l[] = \"a\n\\\"b\"\n", &["s.l[0]=x", "s.l[1]=a\n\"b"]),
         ("a.ini", "[s]\na = \"x\" ; c\nl =\n  one\n# c\n\n  two\n", &["s.a=\"x\" ; c", "s.l=\none\n\ntwo"]),
         ("alembic.ini", "[s]\na = 5%% of %(here)s\n", &["s.a=5% of %(here)s"]),
+        ("my.ini", "[s]\na = long value\nb-c\u{a0}\n", &["s.a=long value", "s.b-c="]),
         ("tox.ini", "[s]\na\u{a0}=\u{a0}1\n", &["s.a=1"]),
         ("zoo.cfg", "tickTime=2000\n", &["tickTime=2000"]),
     ];
@@ -57,6 +59,8 @@ fn an_edit_changes_only_its_own_text() {
         ("a.properties", "a 1\n", "a==", "a \\=\n"),
         ("a.properties", "a\\\n\nb=2\n", "a=1", "a=1\nb=2\n"),
         ("a.properties", "a\n", "a=1", "a=1\n"),
+        ("a.properties", "a=long value\n\" b", "\"\\\"\"=", "a=long value\n\"="),
+        ("a.ini", "[a]\n  [b]\n  x=1\n", "a.y=1", "[a]\n  y=1\n  [b]\n  x=1\n"),
         ("a.properties", "a=1\\", "a.b c=2", "a=1\\\n\na.b\\ c=2"),
         ("a.properties", "a=1\nb=2\na=3", "a", "b=2"),
         ("a.properties", "a=1\n#---\nb=2\n", "c=3", "a=1\nc=3\n#---\nb=2\n"),
@@ -97,6 +101,11 @@ fn an_edit_that_a_reader_would_misread_is_refused() {
         ("a.ini", "[s]\na = x ;y\n", "s.a=3", "the comment on its line"),
         ("a.ini", "[s]\na = 1\n[s]\n", "s.a=3", "occurs again"),
         ("tox.ini", "[s]\na = 1\n", "s.a= x", "in any form"),
+        ("setup.cfg", "[s]\na = 1\n", "s.a= x", "configparser would misread this value in any form, because it has a space"),
+        ("grafana.ini", "[s]\na = 1\n", "s.a=x#y", "`#` or `;` would start a comment"),
+        ("setup.cfg", "[s]\na = 1\n", "s.a=%(A)s/y", "refer to itself"),
+        ("setup.cfg", "[DEFAULT]\nb = %(a)s\n[s]\na = 1\n", "s.a=%(b)s", "refer to itself"),
+        ("setup.cfg", "[s]\n\u{c4} = 1\n", "s.\u{e4}=2", "in another case"),
         ("php.ini", "", "yes=1", "name of a key"),
         ("a.properties", "a=1\n#---\na=2\n", "a=3", "several of the documents"),
     ] {
@@ -105,8 +114,7 @@ fn an_edit_that_a_reader_would_misread_is_refused() {
     }
 }
 
-const PIECES: &str =
-    r#"([ab]|[ab]|\n|\n|\r\n| |  |=| = |:|;|#|!|"|'|\\|%|%%|\[s\]|\[\]|\.|é|\\u00e9){0,24}"#;
+const PIECES: &str = r#"([ab]|[ab]|\n|\n|\r\n| |  |=| = |:|;|#|!|"|'|\\|%|%%|\[s\]|\[\]|\.|é|\\u00e9|\u{a0}|\u{2003}|\u{85}|\x0c|pwd){0,24}"#;
 
 fn names() -> impl Strategy<Value = &'static str> {
     prop::sample::select(&["a.properties", "a.ini", "php.ini", "setup.cfg"][..])
@@ -122,6 +130,12 @@ proptest! {
         let text = if name == "setup.cfg" { format!("[s]\n{text}") } else { text };
         let Ok(document) = parse(name, &text) else { return Ok(()) };
         prop_assert_eq!(document.content().unwrap(), Content::new(&text));
+        let mut secrets = Secrets::default();
+        secrets.collect_from_document(&Classifier::default(), &document);
+        let redactor = Redactor::new(Classifier::default(), &secrets, &PastSecrets::default());
+        let (shown, masks) = redactor.file(&document);
+        prop_assert_eq!(masks.is_empty(), shown.as_str() == text);
+        prop_assert_eq!(line_ranges(shown.as_str()).count(), line_ranges(&text).count());
         let op = EditOp::Literal(Value::new(&value));
         for key in document.entries.iter().map(|entry| &*entry.key).chain(["s.new"]) {
             match document.clone().edit(key, &op) {

@@ -1,8 +1,10 @@
 //! Decides which raw value an edit writes to a flat file, or why it cannot be written.
 
+use std::collections::{HashMap, HashSet};
+
 use super::ini::{
     Dialect, IniReader, Meaning, NewValue, check_new_name, check_new_section,
-    is_keyword_in_place_of,
+    is_keyword_in_place_of, is_read_raw, references_in,
 };
 use super::keys::split_key;
 use super::model::FlatFile;
@@ -14,6 +16,10 @@ use crate::value::Value;
 
 /// The raw value of an INI key that has no `=`. Its line ends where the separator would be.
 pub(super) const NO_VALUE: &str = "\n";
+
+/// An edit whose raw INI value starts with this mark writes `name: value`. That shows git env that
+/// the file is Python's, where quotes and ` #` belong to a value. No other raw value starts so.
+pub(super) const COLON_MARK: &str = " ";
 
 /// The names that Alembic, PasteDeploy and Supervisor define for `%(name)s`.
 #[rustfmt::skip]
@@ -39,6 +45,9 @@ pub fn already_satisfies(document: &Document, flat: &FlatFile, key: &str, op: &E
     let Some(entry) = document.get(key) else { return *op == EditOp::Unset };
     let current = raw_value(document, entry);
     match op {
+        EditOp::Raw(raw) if flat.ini.is_some_and(|style| style.dialect == Dialect::Python) => {
+            raw.expose().trim_start_matches(COLON_MARK) == current
+        }
         EditOp::Raw(raw) => raw.expose() == current,
         _ if op.text().is_none() || entry.template.as_literal() != op.text() => false,
         // The same text can mean something else in another form, as `${X}` does in PHP.
@@ -86,16 +95,66 @@ pub(super) fn raw_for(
         PREDEFINED_NAMES.contains(&name)
             || name.starts_with("ENV_")
             || flat.assignments.iter().any(|it| {
-                it.name.eq_ignore_ascii_case(name)
+                is_same_in_python(&it.name, name)
                     && [section, Some("DEFAULT")].contains(&flat.section_of(it))
             })
     };
     let indentation = continuation_indentation(document, flat, entry, section);
     let line_break = (line_ending_of(document.text.expose()), indentation.as_str());
     let old = old.unwrap_or_default();
-    NewValue { text, meaning, section, old, line_break, is_defined: &is_defined }
+    let raw = NewValue { text, meaning, section, old, line_break, is_defined: &is_defined }
         .raw_for(&readers)
-        .map_err(|reason| refusal(document, key, &reason))
+        .map_err(|reason| refusal(document, key, &reason))?;
+    if refers_to_itself(document, flat, section, &name, &raw, &readers) {
+        let reason = "the value would refer to itself, which is an error in Python's configparser";
+        return Err(refusal(document, key, reason));
+    }
+    Ok(raw)
+}
+
+/// Python compares names in lower case.
+pub(super) fn is_same_in_python(a: &str, b: &str) -> bool {
+    a.chars().flat_map(char::to_lowercase).eq(b.chars().flat_map(char::to_lowercase))
+}
+
+/// Whether the references in `raw`, the new value of `name`, lead back to that key.
+fn refers_to_itself(
+    document: &Document,
+    flat: &FlatFile,
+    section: Option<&str>,
+    name: &str,
+    raw: &str,
+    readers: &[IniReader],
+) -> bool {
+    if is_read_raw(section) || references_in(raw).is_empty() {
+        return false;
+    }
+    let mut raw_values = HashMap::new();
+    for (entry, assignment) in document.entries.iter().zip(&flat.assignments) {
+        let key = (flat.section_of(assignment), assignment.name.to_lowercase());
+        raw_values.insert(key, raw_value(document, entry));
+    }
+    let own_key = (section, name.to_lowercase());
+    raw_values.insert(own_key.clone(), raw);
+    let mut seen = HashSet::new();
+    let mut pending = vec![(section, raw)];
+    while let Some((from, raw)) = pending.pop() {
+        for reference in references_in(raw) {
+            if !readers.iter().any(|reader| reader.interpolation() == reference.interpolation) {
+                continue;
+            }
+            let from = reference.section.or(from);
+            let find = |section| {
+                raw_values.get_key_value(&(section, raw[reference.name.clone()].to_lowercase()))
+            };
+            match find(from).or_else(|| find(Some("DEFAULT"))) {
+                Some((key, _)) if *key == own_key => return true,
+                Some((key, raw)) if seen.insert(key) => pending.push((from, *raw)),
+                _ => {}
+            }
+        }
+    }
+    false
 }
 
 /// The indentation of the old value's last line, or else four spaces more than the key has.
@@ -106,20 +165,36 @@ fn continuation_indentation(
     section: Option<&str>,
 ) -> String {
     let text = document.text.expose();
-    let blanks =
-        |line: &str| line[..line.len() - line.trim_start_matches([' ', '\t']).len()].to_owned();
     if let Some((_, last)) = entry.and_then(|it| text[it.value.clone()].rsplit_once(['\n', '\r'])) {
-        return blanks(last);
+        return indentation_of(last).to_owned();
     }
-    let sibling = entry.or_else(|| last_entry_in(document, flat, flat.block_for(section)?));
-    sibling.map(|entry| blanks(&text[entry.span.clone()])).unwrap_or_default() + "    "
+    let of_key = match entry {
+        Some(entry) => indentation_of(&text[entry.span.clone()]),
+        None => new_key_indentation(document, flat, flat.block_for(section)),
+    };
+    format!("{of_key}    ")
 }
 
-pub(super) fn last_entry_in<'a>(
+fn indentation_of(line: &str) -> &str {
+    &line[..line.len() - line.trim_start_matches([' ', '\t', '\u{c}']).len()]
+}
+
+/// The indentation of the last key in `block`. The first key of a section is indented like the next
+/// header, which Python would otherwise read as the rest of its value.
+pub(super) fn new_key_indentation<'a>(
     document: &'a Document,
     flat: &FlatFile,
-    block: usize,
-) -> Option<&'a Entry> {
+    block: Option<usize>,
+) -> &'a str {
+    let Some(block) = block else { return "" };
+    let start = match last_entry_in(document, flat, block) {
+        Some(entry) => Some(entry.span.start),
+        None => flat.blocks.get(block + 1).map(|next| next.start),
+    };
+    start.map_or("", |start| indentation_of(&document.text.expose()[start..]))
+}
+
+fn last_entry_in<'a>(document: &'a Document, flat: &FlatFile, block: usize) -> Option<&'a Entry> {
     let count = flat.assignments.partition_point(|it| it.block <= block);
     let last = count.checked_sub(1).filter(|last| flat.assignments[*last].block == block)?;
     document.entries.get(last)
@@ -181,7 +256,7 @@ pub(super) fn check_new_key(
     if !readers.iter().any(|reader| reader.dialect() == Dialect::Python) {
         return Ok(());
     }
-    let has_keys_outside = flat.assignments.first().is_some_and(|first| first.block == 0);
+    let has_keys_outside = flat.has_keys_outside_sections();
     let is_for_python = readers.iter().all(|reader| reader.dialect() == Dialect::Python);
     if section.is_none() && !has_keys_outside && (is_for_python || flat.blocks.len() > 1) {
         return Err(
@@ -189,7 +264,7 @@ pub(super) fn check_new_key(
         );
     }
     let differs_in_case = flat.assignments.iter().any(|it| {
-        it.name != name && it.name.eq_ignore_ascii_case(name) && flat.section_of(it) == section
+        it.name != name && is_same_in_python(&it.name, name) && flat.section_of(it) == section
     });
     if differs_in_case {
         return Err("the section has this name in another case, and Python's configparser would \

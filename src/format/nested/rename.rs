@@ -53,9 +53,14 @@ impl Document {
 
     /// This document with the key `old` named `new`. Both are in the form of `Entry::key`, and may
     /// differ only in their last step.
-    pub fn with_key_renamed(&self, old: &str, new: &str) -> Result<Self> {
+    pub fn with_key_renamed(
+        &self,
+        old: &str,
+        new: &str,
+        ini_readers: &[flat::IniReader],
+    ) -> Result<Self> {
         if let Some(flat) = &self.flat {
-            return flat::rename_key(self, flat, old, new);
+            return flat::rename_key(self, flat, old, new, ini_readers);
         }
         let [old_path, new_path] = [old, new].map(|key| Path::parse(key).unwrap_or_default().0);
         let (old_name, new_name) = match (old_path.split_last(), new_path.split_last()) {

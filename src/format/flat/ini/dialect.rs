@@ -50,12 +50,16 @@ impl IniReader {
         }
     }
 
+    pub(in crate::format) fn interpolation(self) -> Interpolation {
+        match self {
+            Self::Python { interpolation, .. } => interpolation,
+            Self::Php | Self::Other => Interpolation::Off,
+        }
+    }
+
     pub(in crate::format) fn title(self) -> &'static str {
         match self {
             Self::Php => "PHP",
-            Self::Python { interpolation: Interpolation::Basic, .. } => {
-                "Python's configparser with interpolation"
-            }
             Self::Python { .. } => "Python's configparser",
             Self::Other => "common INI libraries",
         }
@@ -73,6 +77,8 @@ pub struct Style {
     /// `None` if the file does not show whether Python interpolates its values.
     pub interpolation: Option<Interpolation>,
     pub has_quoted_values: bool,
+    /// Whether a value has `=` and no quotes, which is a syntax error in PHP.
+    pub has_unquoted_equals: bool,
     /// Whether a value is followed by ` ; text`.
     pub has_semicolon_comments: bool,
     /// Whether a value is followed by ` # text`.
@@ -138,6 +144,12 @@ impl Style {
             Dialect::Python => readers.extend(IniReader::ANY_PYTHON),
             Dialect::Unknown if !readers.is_empty() => {}
             Dialect::Unknown if self.has_hash_comments => readers.push(IniReader::Other),
+            Dialect::Unknown if self.has_unquoted_equals => {
+                readers.push(IniReader::Other);
+                if !self.has_quoted_values && !self.has_semicolon_comments {
+                    readers.extend(IniReader::ANY_PYTHON);
+                }
+            }
             Dialect::Unknown if self.has_quoted_values || self.has_semicolon_comments => {
                 readers.push(IniReader::Php);
             }

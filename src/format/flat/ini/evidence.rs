@@ -30,6 +30,9 @@ pub fn style_of(found: &Collector) -> Style {
         is_python |= section.is_some()
             && (separator.trim_start().starts_with(": ") || !is_quoted && has_plain_continuation);
         style.has_quoted_values |= is_quoted;
+        let mut before_quote_or_comment = raw.split(['"', '\'', ';', '\n', '\r']);
+        style.has_unquoted_equals |=
+            before_quote_or_comment.next().is_some_and(|it| it.contains('='));
         let after = text[entry.value.end..entry.span.end].trim_start();
         style.has_semicolon_comments |= after.starts_with("; ");
         style.has_hash_comments |= after.starts_with("# ");

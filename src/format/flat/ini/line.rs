@@ -87,19 +87,31 @@ pub fn comment_offset(rest: &str, dialect: Dialect) -> Option<usize> {
 /// What other programs may read from `written`, which is a value with the rest of its line.
 pub fn other_ini_readings(written: &str) -> Vec<String> {
     let written = written.trim();
-    if let Some(length) = quoted_length(written) {
-        // A program that keeps the quotes reads the same secret between them.
-        return vec![unquote(&written[..length])];
+    let mut readings = Vec::new();
+    // Gitea and Grafana have the first two kinds of quotes, and Python's ConfigObj has the third.
+    let quotes = ["`", "\"\"\"", "'''"];
+    let opened = quotes.iter().find_map(|quote| Some((quote, written.strip_prefix(quote)?)));
+    if let Some((quote, inside)) = opened {
+        let ends = [inside.find(quote), inside.rfind(quote)];
+        readings.extend(ends.into_iter().flatten().map(|end| inside[..end].to_owned()));
     }
-    let ends = [
-        written.find(';'),
-        written.find('#'),
-        written.find(['\n', '\r']),
-        comment_offset(written, Dialect::Unknown),
-        Some(written.len()),
-    ];
-    let cut = ends.into_iter().flatten().map(|end| written[..end].trim_end().to_owned());
-    let mut readings: Vec<_> = cut.chain([written.replace("%%", "%")]).collect();
+    if let Some(length) = quoted_length(written).filter(|_| opened.is_none()) {
+        // A program that keeps the quotes reads the same secret between them.
+        readings.extend([unquote(&written[..length]), written[1..length - 1].to_owned()]);
+    } else {
+        let ends = [
+            written.find(';'),
+            written.find('#'),
+            written.find(['\n', '\r']),
+            comment_offset(written, Dialect::Unknown),
+            Some(written.len()),
+        ];
+        readings.extend(ends.into_iter().flatten().map(|end| written[..end].trim_end().to_owned()));
+    }
+    for (doubled, single) in [("%%", "%"), ("$$", "$")] {
+        let with_doubled = readings.iter().filter(|text| text.contains(doubled));
+        readings.extend(Vec::from_iter(with_doubled.map(|text| text.replace(doubled, single))));
+    }
     readings.sort();
     readings.dedup();
     readings

@@ -7,10 +7,13 @@ mod line;
 mod parse;
 mod php;
 mod readers;
+mod references;
 
-pub(super) use dialect::{Dialect, Style};
+pub(super) use dialect::{Dialect, Style, is_read_raw};
 pub use dialect::{IniReader, Interpolation};
 pub use line::other_ini_readings;
+pub(super) use parse::entries_in_dialect;
 pub use parse::parse;
 pub(super) use php::is_keyword_in_place_of;
 pub(super) use readers::{Meaning, NewValue, check_new_name, check_new_section};
+pub(super) use references::{Reference, references_in};

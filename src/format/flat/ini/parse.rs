@@ -12,7 +12,7 @@ use crate::error::{Error, Kind, Result};
 use crate::format::encoding::{Encoding, line_end};
 use crate::format::flat::collector::{Collector, FoundValue};
 use crate::format::flat::model::{Assignment, Block};
-use crate::format::{Document, line_ranges};
+use crate::format::{Document, Entry, line_ranges};
 use crate::fs::TreePath;
 use crate::value::{MASK, Value};
 
@@ -30,6 +30,12 @@ pub fn parse(path: &TreePath, source: Value, encoding: Encoding) -> Result<Docum
         found.flat.ini = Some(style);
     }
     Ok(found.finish(&source, encoding))
+}
+
+/// The entries that a program of `dialect` finds in `document`, whatever its text suggests.
+pub fn entries_in_dialect(document: &Document, dialect: Dialect) -> Result<Vec<Entry>> {
+    let style = Style { dialect, ..Style::default() };
+    Ok(Parser::read(&document.path, document.text.expose(), style)?.entries)
 }
 
 struct Parser<'a> {
@@ -135,8 +141,8 @@ impl<'a> Parser<'a> {
             separator.map(|at| self.read_value(body.start + at + 1, body.start - start));
         let raw = reading.as_ref().map_or(name_span.end..name_span.end, |it| it.raw.clone());
         let (end, next) = line_end(text, raw.end);
-        let comment = text[raw.end..end].trim_start_matches(BLANKS);
-        if !comment.is_empty() {
+        let comment = text[raw.end..end].trim_start();
+        if comment.starts_with(COMMENT_MARKS) {
             self.found.comments.push(end - comment.len()..end);
         }
         let mut assumes = reading.as_ref().and_then(|reading| reading.assumes);

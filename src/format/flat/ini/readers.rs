@@ -31,6 +31,8 @@ enum Form {
     Bare,
     /// Without quotes, and with `%%` for each percent sign.
     PercentDoubled,
+    /// Without quotes, and with `$$` for each dollar sign.
+    DollarDoubled,
     DoubleQuoted,
     SingleQuoted,
 }
@@ -50,31 +52,66 @@ impl NewValue<'_> {
             _ if prefers_quotes => [DoubleQuoted, SingleQuoted, Bare, PercentDoubled],
             _ => [Bare, PercentDoubled, DoubleQuoted, SingleQuoted],
         };
+        let forms = [&forms[..], &[DollarDoubled]].concat();
         let suits_all = |form: &&Form| readers.iter().all(|reader| self.is_read(**form, *reader));
         if let Some(form) = forms.iter().find(suits_all) {
             return Ok(self.written(*form));
         }
         let cannot_read = |reader: &&IniReader| !forms.iter().any(|it| self.is_read(*it, **reader));
         if let Some(reader) = readers.iter().find(cannot_read) {
-            return Err(format!("{} would misread this value in any form", reader.title()));
+            return Err(format!(
+                "{} would misread this value in any form, because {}",
+                reader.title(),
+                self.obstacle_for(*reader)
+            ));
         }
         // Each reader has a form of its own, and one of them is not the bare text.
-        let needs = |reader: &IniReader| match reader {
-            IniReader::Python { .. } => "reads `%%` as `%` and rejects a single `%`",
-            IniReader::Php | IniReader::Other => "needs quotes around this value",
+        let needs = |reader: &IniReader| match reader.interpolation() {
+            Interpolation::Basic => "with interpolation reads `%%` as `%` and rejects a single `%`",
+            Interpolation::Extended => {
+                "with interpolation reads `$$` as `$` and rejects a single `$`"
+            }
+            Interpolation::Off => "needs quotes around this value",
         };
         let first = readers.iter().find(|reader| !self.is_read(Bare, **reader));
         let first = first.map(|it| format!("{} {}", it.title(), needs(it))).unwrap_or_default();
         Err(format!(
             "{first}, but other programs would read that as a part of the value, and neither the \
-             file nor the project shows which program reads it"
+             file nor the project shows which program reads it; write the value once in the \
+             editor, in the form that your program needs"
         ))
+    }
+
+    /// What in the text keeps `reader` from reading it in any form.
+    fn obstacle_for(&self, reader: IniReader) -> &'static str {
+        let text = self.text;
+        let is_other = reader == IniReader::Other;
+        if reader == IniReader::Php {
+            "a line of it ends with a double quote"
+        } else if text.contains(|c: char| c.is_control() && (is_other || !"\t\n".contains(c))) {
+            if is_other && text.contains('\n') {
+                "it has several lines"
+            } else {
+                "it has a control character"
+            }
+        } else if text.ends_with('\n') {
+            "it ends with a line break"
+        } else if text.split('\n').any(|line| line.trim() != line) {
+            "it has a space at the start or the end of a line"
+        } else if text.contains(COMMENT_MARKS) {
+            "its `#` or `;` would start a comment"
+        } else if text.starts_with(['"', '\'', '`']) {
+            "it starts with a quote"
+        } else {
+            "its backslash would start an escape"
+        }
     }
 
     fn written(&self, form: Form) -> String {
         let text = match form {
             Form::Bare => self.text.to_owned(),
             Form::PercentDoubled => self.with_percent_doubled(),
+            Form::DollarDoubled => self.with_dollar_doubled(),
             Form::SingleQuoted => return format!("'{}'", self.text),
             Form::DoubleQuoted => {
                 let escaped = self.text.replace('\\', r"\\").replace('"', "\\\"");
@@ -108,6 +145,11 @@ impl NewValue<'_> {
         doubled
     }
 
+    fn with_dollar_doubled(&self) -> String {
+        let doubled = self.text.replace('$', "$$");
+        if self.meaning == Meaning::Template { doubled.replace("$${", "${") } else { doubled }
+    }
+
     /// Whether `reader` gets the intended value from this `form`.
     fn is_read(&self, form: Form, reader: IniReader) -> bool {
         let text = self.text;
@@ -124,19 +166,22 @@ impl NewValue<'_> {
             }
             (
                 IniReader::Python { interpolation, has_inline_comments },
-                Form::Bare | Form::PercentDoubled,
+                Form::Bare | Form::PercentDoubled | Form::DollarDoubled,
             ) => {
                 let is_basic = interpolation == Interpolation::Basic && !is_read_raw(self.section);
-                let needs_doubling = is_basic && self.with_percent_doubled() != text;
+                let is_extended = interpolation == Interpolation::Extended;
+                let needed = if is_basic && self.with_percent_doubled() != text {
+                    Form::PercentDoubled
+                } else if is_extended && self.with_dollar_doubled() != text {
+                    Form::DollarDoubled
+                } else {
+                    Form::Bare
+                };
                 let is_cut = has_inline_comments
                     && (text.starts_with(COMMENT_MARKS)
                         || text.contains(" ;")
                         || text.contains(" #"));
-                let is_expanded = interpolation == Interpolation::Extended && text.contains('$');
-                needs_doubling == (form == Form::PercentDoubled)
-                    && !is_cut
-                    && (is_template || !is_expanded)
-                    && is_plain_for_python(text)
+                form == needed && !is_cut && is_plain_for_python(text)
             }
             (IniReader::Other, Form::Bare) => {
                 is_plain_for_others(text)
