@@ -47,6 +47,13 @@ pub fn check_lines(
         if known_loaders.is_empty() && project_values.has_entry(document, entry) {
             continue;
         }
+        // git env reads such a reference whole, and the app gets the secret.
+        if document.has_unquoted_reference_with_hash(entry)
+            && !project.config.references.is_fetching_off
+            && !project.config.rules.get(key).is_some_and(|rule| rule.is_fetching_off)
+        {
+            continue;
+        }
         if let Some(problem) = loader_warning(document, entry, &known_loaders) {
             problems.push(problem.at(file, entry.line, key));
         }

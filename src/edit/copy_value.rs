@@ -28,6 +28,7 @@ pub fn copy_value(
 
     // Copy the value as the app's loader reads it, unless only git env can expand it.
     let loader = project.loaders_of(selection, &document.path, state).first().copied();
+    let loader = loader.filter(|_| !document.has_unquoted_reference_with_hash(entry));
     let template = match loader.map(|loader| loader.read(document, entry)) {
         Some(LoaderResult::Value(template)) if !entry.template.needs_git_env() => template,
         _ => entry.template.clone(),

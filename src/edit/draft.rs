@@ -109,6 +109,7 @@ impl Draft {
             staged,
             edits,
             timing,
+            typed_references: Vec::new(),
         };
         propose(&session, selection, proposal, options, observer)
     }

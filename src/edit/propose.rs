@@ -13,7 +13,7 @@ use crate::error::Result;
 use crate::format::FileFormat;
 use crate::project::{Selection, WriteSession};
 use crate::service;
-use crate::store::{Operation, StagedEdit, State, Status, renames_in};
+use crate::store::{Operation, ReferenceId, StagedEdit, State, Status, renames_in};
 use crate::transaction::{
     Comparison, Observer, Options, Outcome, Plan, admit_references, check_other_authors_edits_kept,
     check_plan, comparison_redactor, validation_errors,
@@ -44,6 +44,8 @@ pub struct Proposal {
     /// The new edits.
     pub edits: Vec<StagedEdit>,
     pub timing: Timing,
+    /// The references to secret managers that the user typed for the new edits.
+    pub typed_references: Vec<ReferenceId>,
 }
 
 /// Stages or applies the new edits of `proposal`, depending on its timing.
@@ -88,7 +90,8 @@ fn apply_now(
 ) -> Result<Outcome> {
     let project = session.project;
     let mut rewrites_stage = proposal.replaced_count > 0;
-    let Proposal { operation, mut before, mut staged, mut edits, timing, .. } = proposal;
+    let Proposal { operation, mut before, mut staged, mut edits, timing, typed_references, .. } =
+        proposal;
     if timing == Timing::ApplyAll {
         check_conflicts(&before, &staged)?;
         check_renames_current(project, selection, &before, &staged)?;
@@ -105,7 +108,11 @@ fn apply_now(
             keys: staged.iter().map(StagedEdit::display_key).collect(),
         });
     }
-    let mut plan = Plan { renames: renames_in(&edits), ..Plan::new(operation, before, after) };
+    let mut plan = Plan {
+        renames: renames_in(&edits),
+        typed_references,
+        ..Plan::new(operation, before, after)
+    };
     if rewrites_stage {
         plan.stage = Some(remaining);
     }
@@ -124,7 +131,8 @@ fn add_to_stage(
     observer: &mut dyn Observer,
 ) -> Result<Outcome> {
     let project = session.project;
-    let Proposal { operation, before: mut on_disk, mut staged, edits, .. } = proposal;
+    let Proposal { operation, before: mut on_disk, mut staged, edits, typed_references, .. } =
+        proposal;
     let prerequisites = prerequisites_of(&edits, &staged);
     let all = &[&prerequisites[..], &edits].concat();
     let change =
@@ -132,7 +140,11 @@ fn add_to_stage(
     let (after, _) = change.result(follow, &mut on_disk)?;
     let before = staged_state(project, &on_disk, &prerequisites)?;
     warn_about_effects(project, selection, &before, &after, &edits)?;
-    let plan = Plan { renames: renames_in(&edits), ..Plan::new(operation, before, after) };
+    let plan = Plan {
+        renames: renames_in(&edits),
+        typed_references,
+        ..Plan::new(operation, before, after)
+    };
 
     let redactor = comparison_redactor(project, selection, &plan.before, &plan.after)?;
     check_plan(project, &plan, options, &redactor)?;

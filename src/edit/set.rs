@@ -19,7 +19,7 @@ use crate::fs::TreePath;
 use crate::project::{Project, Selection};
 use crate::secret::Redactor;
 use crate::service;
-use crate::store::{Operation, StagedEdit, State};
+use crate::store::{Operation, ReferenceId, StagedEdit, State};
 use crate::transaction::{Observer, Options, Outcome, reason_to_redirect_secret};
 use crate::value::Value;
 
@@ -94,11 +94,20 @@ pub fn set_with_followers(
     };
     let session = project.begin_write_or_dry_run(options.dry_run, observer)?;
     let files = request.file.as_slice();
-    let proposal = prepare(project, selection, operation_and_timing, files, plan_edits)?;
-    if request.operation.is_none() && !options.dry_run {
-        project.allow_typed_references(&request.assignments)?;
+    let mut proposal = prepare(project, selection, operation_and_timing, files, plan_edits)?;
+    if request.operation.is_none() {
+        proposal.typed_references = typed_references(&request.assignments, &proposal.edits);
     }
     propose_with_followers(&session, selection, proposal, follow, options, observer)
+}
+
+/// The references in `assignments`, for each file to which `edits` write them.
+fn typed_references(assignments: &[(String, EditOp)], edits: &[StagedEdit]) -> Vec<ReferenceId> {
+    let typed: BTreeMap<_, _> = assignments.iter().map(|(key, op)| (key, op)).collect();
+    let references = edits.iter().filter_map(|edit| {
+        Some(ReferenceId::all_in(&edit.key, typed.get(&edit.key)?.text()?, &edit.file.parent()))
+    });
+    references.flatten().collect()
 }
 
 /// Collects the edits for one request.

@@ -58,6 +58,7 @@ pub fn prepare(
         staged,
         edits,
         timing,
+        typed_references: Vec::new(),
     })
 }
 

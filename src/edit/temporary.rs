@@ -6,10 +6,11 @@ use super::set::{KeyPackages, check_assignments};
 use crate::diagnostic::EditHint;
 use crate::error::{Error, Kind, Result};
 use crate::format::{EditOp, ExpansionRequest, Template};
+use crate::fs::TreePath;
 use crate::project::{Project, Selection};
 use crate::resolve::Resolved;
 use crate::secret::Redactor;
-use crate::store::{Operation, State};
+use crate::store::{Operation, ReferenceId, State};
 use crate::transaction::{Observer, Options, Outcome, Plan};
 use crate::value::{MASK, Value};
 
@@ -52,10 +53,12 @@ pub fn set_temporary(
             return Err(error.suggest(key, resolved.by_name.keys().map(String::as_str)));
         }
     }
-    if !options.dry_run {
-        project.allow_typed_references(assignments)?;
-    }
-    session.execute(selection, &Plan::new(operation, before, after), options, observer)
+    let typed = assignments
+        .iter()
+        .filter_map(|(key, op)| Some(ReferenceId::all_in(key, op.text()?, &TreePath::default())));
+    let plan =
+        Plan { typed_references: typed.flatten().collect(), ..Plan::new(operation, before, after) };
+    session.execute(selection, &plan, options, observer)
 }
 
 /// Expands the references in the value of a new override.

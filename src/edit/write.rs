@@ -42,6 +42,7 @@ pub fn write(
         replaced_count: replaced.len(),
         staged,
         timing,
+        typed_references: Vec::new(),
     };
     propose(&session, selection, proposal, options, observer)
 }

@@ -1,6 +1,5 @@
 //! Finds references to secret managers in a value: `op://VAULT/ITEM/FIELD` and `ref+NAME://PATH`.
 
-use std::collections::BTreeSet;
 use std::ops::Range;
 
 use super::{Document, Entry};
@@ -15,13 +14,17 @@ pub struct FoundReference<'a> {
     pub text: &'a str,
     /// The part of the value that the secret replaces.
     pub span: Range<usize>,
+    /// The end of the part that is certainly a reference. A field of 1Password may have spaces in
+    /// its name, so the words from here to the end of `span` may also be other text.
+    pub certain_end: usize,
 }
 
 /// The references in `value`. An `op://` reference is always the whole value. A `ref+` reference
-/// may stand inside a longer text, where a `+` or the end of the line ends it.
+/// may stand inside a longer text, where `reference_length` says what ends it.
 pub fn find_secret_references(value: &str) -> Vec<FoundReference<'_>> {
     if value.starts_with(ONE_PASSWORD_PREFIX) {
-        return vec![FoundReference { text: value, span: 0..value.len() }];
+        let certain_end = end_of_first_word_of_field(value);
+        return vec![FoundReference { text: value, span: 0..value.len(), certain_end }];
     }
     // The classifier asks about every value, and a search for one byte is the fastest way to say no.
     if !value.contains('+') {
@@ -37,11 +40,43 @@ pub fn find_secret_references(value: &str) -> Vec<FoundReference<'_>> {
         if is_inside_word || !starts_with_scheme(rest) {
             continue;
         }
-        let end = position + rest.find(['+', '\n', '\r']).unwrap_or(rest.len());
+        let end = position + reference_length(rest, value[..start].ends_with("://"));
         position = if value[end..].starts_with('+') { end + 1 } else { end };
-        found.push(FoundReference { text: &value[start..end], span: start..position });
+        found.push(FoundReference {
+            text: &value[start..end],
+            span: start..position,
+            certain_end: position,
+        });
     }
     found
+}
+
+/// Whether `c` separates values in a command line, in JSON or XML, or in a connection string.
+fn is_separator(c: char) -> bool {
+    c.is_whitespace() || "\"'`\\,;<>|".contains(c)
+}
+
+/// The length of the `SCHEME://PATH` at the start of `text`. Whatever follows may be a password,
+/// which must be masked and must not reach a provider.
+fn reference_length(text: &str, is_user_of_url: bool) -> usize {
+    let path_start = text.find("://").map_or(0, |at| at + "://".len());
+    let mut has_options = false;
+    let end = text[path_start..].find(|c| {
+        has_options |= c == '?';
+        c == '+' || is_separator(c) || (c == '&' && !has_options)
+    });
+    let path = &text[path_start..][..end.unwrap_or(text.len() - path_start)];
+    let has_own_end = text[path_start + path.len()..].starts_with('+');
+    // As in `postgres://REFERENCE:PASSWORD@HOST`.
+    let user_and_password = path.rsplit_once('@').filter(|_| is_user_of_url && !has_own_end);
+    path_start + user_and_password.and_then(|(it, _)| it.find(':')).unwrap_or(path.len())
+}
+
+/// Where the first word after `op://VAULT/ITEM/` ends.
+fn end_of_first_word_of_field(value: &str) -> usize {
+    let line = value.lines().next().unwrap_or(value);
+    let field_start = line.match_indices('/').nth(3).map_or(0, |(at, _)| at);
+    line[field_start..].find(is_separator).map_or(line.len(), |at| field_start + at)
 }
 
 fn starts_with_scheme(text: &str) -> bool {
@@ -67,10 +102,13 @@ impl Document {
         find_secret_references(value.expose()).iter().map(|it| Value::new(it.text)).collect()
     }
 
-    /// Each reference that the file spells out, with its key.
-    pub fn secret_references_by_key(&self) -> BTreeSet<(String, Value)> {
-        let all = self.all_secret_references().into_iter();
-        all.map(|(entry, text)| (entry.key.clone(), text)).collect()
+    /// Whether `entry` has no quotes, and has a reference with a `#`. Some loaders start a comment
+    /// there, which would select another secret.
+    pub fn has_unquoted_reference_with_hash(&self, entry: &Entry) -> bool {
+        let written = &self.text.expose()[entry.value.clone()];
+        entry.loader_dependent.is_some()
+            && self.quoted_range(entry).is_none()
+            && find_secret_references(written).iter().any(|found| found.text.contains('#'))
     }
 
     /// Each reference that the file spells out, with its entry.

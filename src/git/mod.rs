@@ -27,6 +27,7 @@ mod reflog;
 mod repo;
 mod search;
 mod superseded;
+mod tracked_text;
 mod unfinished;
 mod user_config;
 mod worktrees;

@@ -9,6 +9,7 @@ use crate::error::{Error, Kind, Result};
 use crate::resolve::{Definition, Failure, LayerStack, Resolved};
 use crate::secret::Secrets;
 use crate::source::{Fetched, Remote, SecretManagers, WrittenReference};
+use crate::store::ReferenceTrust;
 
 impl Project {
     /// Resolves `stack`, and fetches what the effective definitions that are wanted need. A value
@@ -40,8 +41,23 @@ impl Project {
     ) -> Result<(Vec<Resolved>, Fetched)> {
         let mut fetched = Fetched::default();
         // Files come first, because a decrypted value can be a reference.
-        let mut resolved = self.resolve_with_files(stacks, is_wanted, &mut fetched)?;
-        self.fetch_references(stacks, &needed(&resolved, is_wanted), &mut fetched)?;
+        let resolved = self.resolve_with_files(stacks, is_wanted, &mut fetched)?;
+        for (written, reason) in self.without_consent(stacks, &needed(&resolved, is_wanted))? {
+            let error = reason.to_error(written.file.as_ref());
+            fetched.refused.insert(written, error);
+        }
+        self.finish_fetching(stacks, is_wanted, resolved, fetched)
+    }
+
+    /// Fetches the references that `resolved` needs and that are not refused, and resolves again.
+    fn finish_fetching(
+        &self,
+        stacks: &[LayerStack],
+        is_wanted: &dyn Fn(usize, &Definition) -> bool,
+        mut resolved: Vec<Resolved>,
+        mut fetched: Fetched,
+    ) -> Result<(Vec<Resolved>, Fetched)> {
+        self.fetch_references(&needed(&resolved, is_wanted), &mut fetched);
         if !fetched.references.is_empty() || !fetched.refused.is_empty() {
             resolved = self.resolve_fetched(stacks, &fetched)?;
         }
@@ -57,12 +73,26 @@ impl Project {
         Ok(resolved)
     }
 
-    /// The references that the variables of `stack` need, and that the user has not allowed.
-    pub fn references_without_consent(
+    /// Like `fetch_stack` for a command that needs every value. If references need consent and
+    /// `user_allows` says no, it fails before any secret manager is called.
+    pub fn fetch_all_or_refuse(
         &self,
         stack: LayerStack,
-    ) -> Result<Vec<(WrittenReference, ConsentReason)>> {
-        self.without_consent(&[stack], &needed(&[self.resolve_stack(stack)?], &|_, _| true))
+        user_allows: impl FnOnce(&[(WrittenReference, ConsentReason)]) -> Result<bool>,
+    ) -> Result<Resolved> {
+        let mut fetched = Fetched::default();
+        let resolved = self.resolve_with_files(&[stack], &|_, _| true, &mut fetched)?;
+        let waiting = self.without_consent(&[stack], &needed(&resolved, &|_, _| true))?;
+        if let Some((first, reason)) = waiting.first() {
+            if !user_allows(&waiting)? {
+                let error = reason.to_error(first.file.as_ref());
+                let message = format!("{} cannot be fetched: {}", first.variable, error.message);
+                return Err(Error { message, ..error });
+            }
+            self.set_reference_trust(waiting.iter().map(|it| &it.0), ReferenceTrust::Allowed)?;
+        }
+        let (mut resolved, _) = self.finish_fetching(&[stack], &|_, _| true, resolved, fetched)?;
+        Ok(resolved.pop().unwrap_or_default())
     }
 
     fn resolve_with_files(
@@ -92,31 +122,20 @@ impl Project {
         stacks: &[LayerStack],
         needed: &BTreeSet<Remote>,
     ) -> Result<Vec<(WrittenReference, ConsentReason)>> {
-        let mut refused = Vec::new();
-        let Some(stack) = stacks.first().filter(|_| !needed.is_empty()) else { return Ok(refused) };
-        let mut check = self.consent_check(stack.state)?;
-        for remote in needed {
-            let Remote::Reference(written) = remote else { continue };
+        let Some(stack) = stacks.first().filter(|_| !needed.is_empty()) else {
+            return Ok(Vec::new());
+        };
+        let to_check = needed.iter().filter_map(|remote| {
+            let Remote::Reference(written) = remote else { return None };
             // The user typed a `--set` argument, and it overrides every other source.
             let is_typed = written.file.is_none()
                 && stack.command_line.iter().any(|(name, _)| *name == written.variable);
-            if !is_typed && let Some(reason) = check.reason(written)? {
-                refused.push((written.clone(), reason));
-            }
-        }
-        Ok(refused)
+            (!is_typed).then_some(written)
+        });
+        Ok(Vec::from_iter(self.consent_reasons(stack.state, to_check)?))
     }
 
-    fn fetch_references(
-        &self,
-        stacks: &[LayerStack],
-        needed: &BTreeSet<Remote>,
-        fetched: &mut Fetched,
-    ) -> Result<()> {
-        for (written, reason) in self.without_consent(stacks, needed)? {
-            let error = reason.to_error(written.file.as_ref());
-            fetched.refused.insert(written, error);
-        }
+    fn fetch_references(&self, needed: &BTreeSet<Remote>, fetched: &mut Fetched) {
         let mut references = BTreeSet::new();
         for remote in needed {
             if let Remote::Reference(written) = remote
@@ -126,7 +145,7 @@ impl Project {
             }
         }
         if references.is_empty() {
-            return Ok(());
+            return;
         }
         let managers = SecretManagers {
             store: &self.store,
@@ -135,7 +154,6 @@ impl Project {
             refresh: self.caller.refresh,
         };
         fetched.references = managers.fetch(&references);
-        Ok(())
     }
 
     /// Adds the fetched values to the index of keyed hashes, from which the hooks and the masks of

@@ -38,6 +38,7 @@ mod read_only;
 mod recorder;
 mod recording;
 mod reference_consent;
+mod reference_origins;
 mod requests;
 mod scopes;
 mod secret_cache;

@@ -94,6 +94,8 @@ pub struct Definition {
     /// Whether `value` has the text of a reference to a secret manager, and not its secret. That is
     /// also true where fetching is turned off, and in JSON, YAML and TOML.
     pub has_reference: bool,
+    /// The references in `value` that are the whole value of a variable that it refers to.
+    pub inserted_references: Vec<Value>,
     /// Why the value could not be resolved. If this is set, no program may be given the value.
     pub failure: Option<Failure>,
 }
@@ -114,6 +116,7 @@ impl Definition {
             undefined: Vec::new(),
             remotes: BTreeSet::new(),
             needs_fetching: false,
+            inserted_references: Vec::new(),
             failure: None,
         }
     }
@@ -141,7 +144,14 @@ impl Definition {
         if let Some(text) = &self.public_text {
             return Some((text.clone(), false));
         }
-        Some(redactor.resolved_value(&self.name, self.label.as_ref(), value, &self.secret_pieces))
+        let Self { name, label, secret_pieces, inserted_references, .. } = self;
+        Some(redactor.value_with_inserted_references(
+            name,
+            label.as_ref(),
+            value,
+            secret_pieces,
+            inserted_references,
+        ))
     }
 
     /// The request for `$file:TARGET` in this definition. `None` if it is not defined in a file.

@@ -10,7 +10,9 @@ use super::secret_references::{HiddenValues, fill_secret_references};
 use super::stack::{LayerStack, Slot};
 use super::{Definition, Failure};
 use crate::error::{Error, Kind, Result};
-use crate::format::{Dynamic, ExpansionRequest, FileFormat, Loader, Template};
+use crate::format::{
+    Dynamic, ExpansionRequest, FileFormat, Loader, Template, is_only_secret_reference,
+};
 use crate::secret::Redacted;
 use crate::source::{Answers, Request};
 use crate::value::{MASK, SIZE_LIMIT, Value, too_large};
@@ -266,7 +268,13 @@ impl<'a> Expander<'a> {
         let (value, remotes, needs_fetching) = (value.clone()?, remotes.clone(), *needs_fetching);
         let has_reference = *has_reference;
         let is_hidden = (has_reference || !remotes.is_empty()) && !value.expose().is_empty();
+        let mut inserted = self.slots[index].definition.inserted_references.clone();
+        if has_reference && inserted.is_empty() && is_only_secret_reference(value.expose()) {
+            inserted.push(value.clone());
+        }
         let referrer = &mut self.slots[from].definition;
+        inserted.retain(|reference| !referrer.inserted_references.contains(reference));
+        referrer.inserted_references.extend(inserted);
         referrer.remotes.extend(remotes);
         referrer.needs_fetching |= needs_fetching;
         referrer.has_reference |= has_reference;

@@ -105,6 +105,10 @@ impl<'a> Resolution<'a> {
             Some(loader) if entry.label != Some(Label::Encrypted) => loader,
             _ => return Some(entry.template.clone()),
         };
+        // The loader never sees a reference that git env replaces with its secret.
+        if document.has_unquoted_reference_with_hash(entry) && self.stack.fetches(&entry.key) {
+            return Some(entry.template.clone());
+        }
         let reading = match reading_loader.read(document, entry) {
             LoaderResult::Value(template)
                 if !is_cut_short(reading_loader, document, entry, &template) =>

@@ -21,10 +21,6 @@ impl HiddenValues {
         Value::new(format!("\0{}\0", self.0.len() - 1))
     }
 
-    fn is_one_marker(&self, text: &str) -> bool {
-        self.0.len() == 1 && text == "\x000\0"
-    }
-
     /// `text` with `${NAME}` in place of each marker.
     fn with_placeholders(&self, text: &str) -> Value {
         let parts = text.split('\0').step_by(2);
@@ -84,9 +80,10 @@ pub(super) fn fill_secret_references(
     }
     hidden.restore(&text[position..], &mut value);
     let value = Value::new(value);
-    if uses_reference && !hidden.is_one_marker(text) {
-        // In `${REFERENCE}-text`, the text would look like the end of the reference.
-        let own_text = hidden.with_placeholders(text);
+    // In `${REFERENCE}-text`, the text would look like the end of the reference, so it is judged
+    // here. A plain copy of a reference has no text of its own.
+    let own_text = hidden.with_placeholders(text);
+    if uses_reference && own_text.expose() != "${NAME}" {
         let secrets = stack.classifier.secrets_in(&definition.name, &own_text).into_iter();
         let as_piece = |secret: Value| if secret == own_text { value.clone() } else { secret };
         definition.secret_pieces.extend(secrets.map(as_piece));

@@ -7,10 +7,11 @@ use super::profile;
 use super::references::ListedReference;
 use crate::error::Result;
 use crate::format::EditOp;
-use crate::project::{Project, Selection};
+use crate::project::{ConsentReason, Project, Selection};
 use crate::resolve::{LayerStack, Resolved};
 use crate::secret::Secrets;
 use crate::service;
+use crate::source::WrittenReference;
 use crate::store::State;
 use crate::value::Value;
 
@@ -40,7 +41,7 @@ pub(super) enum Fetch<'a> {
     Nothing,
     /// No secret manager is called.
     Files,
-    /// The user may be asked about references that need consent.
+    /// With a user, who may be asked, nothing is fetched unless every reference has consent.
     Everything(Option<&'a mut dyn ReferenceConsent>),
 }
 
@@ -86,12 +87,10 @@ impl ResolvedEnvironment {
         let resolved = match fetch {
             Fetch::Nothing => project.resolve_stack(stack)?,
             Fetch::Files => project.fetch_files_of_stacks(&[stack])?.pop().unwrap_or_default(),
-            Fetch::Everything(user) => {
-                if let Some(user) = user.filter(|user| user.can_ask()) {
-                    ask_for_consent(project, &selection, stack, user)?;
-                }
-                project.fetch_stack(stack, &|_| true)?
-            }
+            Fetch::Everything(None) => project.fetch_stack(stack, &|_| true)?,
+            Fetch::Everything(Some(user)) => project.fetch_all_or_refuse(stack, |waiting| {
+                ask_for_consent(project, &selection, &state, waiting, user)
+            })?,
         };
         project.note_parse_warnings(&resolved, None);
         project.note_staged_changes(|_| true)?;
@@ -117,22 +116,19 @@ impl ResolvedEnvironment {
     }
 }
 
-/// Shows the references of `stack` that need consent, and allows them if the user agrees.
+/// Shows the references that are `waiting` for consent, and returns whether the user allows them.
 fn ask_for_consent(
     project: &Project,
     selection: &Selection,
-    stack: LayerStack,
+    state: &State,
+    waiting: &[(WrittenReference, ConsentReason)],
     user: &mut dyn ReferenceConsent,
-) -> Result<()> {
-    let waiting = project.references_without_consent(stack)?;
-    if waiting.is_empty() {
-        return Ok(());
+) -> Result<bool> {
+    if !user.can_ask() {
+        return Ok(false);
     }
-    let redactor = project.redactor_for_state(selection, stack.state)?;
+    let redactor = project.redactor_for_state(selection, state)?;
     let listed =
         waiting.iter().map(|(it, reason)| ListedReference::new(it, Some(*reason), &redactor));
-    if user.allows(&Vec::from_iter(listed)) {
-        project.allow_references(waiting.iter().map(|(written, _)| written))?;
-    }
-    Ok(())
+    Ok(user.allows(&Vec::from_iter(listed)))
 }

@@ -9,10 +9,10 @@ use crate::check::config_directories;
 use crate::error::{Error, Kind, Result};
 use crate::fs::TreePath;
 use crate::project::{ConsentReason, Project, Selection};
-use crate::resolve::{Definition, LayerStack, Resolved, is_template};
+use crate::resolve::{LayerStack, Resolved, is_template};
 use crate::secret::{Redacted, Redactor};
-use crate::source::{SecretReference, WrittenReference};
-use crate::store::{ReferenceTrust, State};
+use crate::source::{Remote, SecretReference, WrittenReference};
+use crate::store::{Action, AuditItem, ReferenceTrust, State};
 use crate::value::Value;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -25,6 +25,8 @@ pub enum ReferenceAction {
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct References {
     pub references: Vec<ListedReference>,
+    /// The named pipes and encrypted files whose references are listed only with `--reveal`.
+    pub unread_files: BTreeSet<TreePath>,
 }
 
 #[derive(Debug, Serialize, JsonSchema)]
@@ -65,9 +67,18 @@ pub fn references(
     let state = project.load_all_files(selection, &[])?;
     let redactor = project.redactor_for_state(selection, &state)?;
     let mut present = spelled_out_references(&state);
+    let mut unread_files = BTreeSet::new();
     for resolved in resolve_everywhere(project, selection, &state, action)? {
-        let definitions = resolved.by_name.values().flatten();
-        present.extend(definitions.flat_map(Definition::secret_references).cloned());
+        for definition in resolved.by_name.values().flatten() {
+            present.extend(definition.secret_references().cloned());
+        }
+        if !reads_hidden_values(project, action) {
+            let remotes = resolved.effective_definitions().flat_map(|it| &it.remotes);
+            unread_files.extend(remotes.filter_map(|remote| {
+                if let Remote::File(file) = remote { Some(file.clone()) } else { None }
+            }));
+        }
+        unread_files.extend(resolved.unread_layers);
     }
     let names: BTreeSet<_> = present.iter().map(|written| written.variable.as_str()).collect();
     if let Some(key) = keys.iter().find(|key| !names.contains(key.as_str())) {
@@ -78,21 +89,28 @@ pub fn references(
     present.retain(|written| is_chosen(&written.variable));
     match action {
         ReferenceAction::List => {}
-        ReferenceAction::Allow => project.allow_references(&present)?,
+        ReferenceAction::Allow => project.set_reference_trust(&present, ReferenceTrust::Allowed)?,
         ReferenceAction::Deny => project.store.update_known_references(|known| {
-            for WrittenReference { reference, variable, .. } in &present {
-                known.get_or_insert(variable, &reference.text, ReferenceTrust::FOREIGN);
-            }
+            present.iter().for_each(|written| known.set(&written.id(), ReferenceTrust::Denied));
             known.deny(is_chosen);
         })?,
     }
-    let mut check = project.consent_check(&state)?;
-    let mut references = Vec::new();
-    for written in &present {
-        references.push(ListedReference::new(written, check.reason(written)?, &redactor));
-    }
+    let revealed = present.iter().map(|written| AuditItem {
+        file: written.file.clone(),
+        variable: Some(written.variable.clone()),
+        action: Action::Revealed,
+    });
+    let redactor = project.reveal(redactor, revealed.collect(), Vec::new())?;
+    let reasons = project.consent_reasons(&state, &present)?;
+    let listed = |written| ListedReference::new(written, reasons.get(written).copied(), &redactor);
+    let mut references = Vec::from_iter(present.iter().map(listed));
     references.sort_by(|a, b| (&a.file, &a.variable).cmp(&(&b.file, &b.variable)));
-    Ok(References { references })
+    Ok(References { references, unread_files })
+}
+
+/// Whether named pipes are read, and the files of dotenvx and sops are decrypted.
+fn reads_hidden_values(project: &Project, action: ReferenceAction) -> bool {
+    action == ReferenceAction::Allow || project.caller.reveal
 }
 
 /// The references in the literal values of every environment's files.
@@ -142,8 +160,7 @@ fn resolve_everywhere(
             }
         }
     }
-    if action == ReferenceAction::Allow {
-        // A value that dotenvx or sops has encrypted can be a reference too.
+    if reads_hidden_values(project, action) {
         return project.fetch_files_of_stacks(&stacks);
     }
     stacks.into_iter().map(|stack| project.resolve_stack(stack)).collect()

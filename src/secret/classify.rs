@@ -188,7 +188,7 @@ impl Classifier {
         if text.is_empty() || is_only_secret_reference(text) {
             return false;
         }
-        declared.unwrap_or_else(|| match WithoutReferences::new(text, false) {
+        declared.unwrap_or_else(|| match WithoutReferences::new(text) {
             Some(rest) => is_secret_by_name(name, &rest.text),
             None => is_secret_by_name(name, text),
         })
@@ -293,7 +293,7 @@ impl Classifier {
         text: &str,
         is_free_text: bool,
     ) -> Vec<Range<usize>> {
-        let Some(rest) = WithoutReferences::new(text, is_free_text) else {
+        let Some(rest) = WithoutReferences::new(text) else {
             return self.ranges_in_plain_text(text, is_free_text);
         };
         let mut found =

@@ -71,8 +71,31 @@ impl Redactor {
         value: &Value,
         pieces: &[Value],
     ) -> (Redacted, bool) {
+        self.value_with_inserted_references(key, label, value, pieces, &[])
+    }
+
+    /// Like `resolved_value`, for a value into which `${NAME}` has inserted `references` to secret
+    /// managers. The text no longer shows where they start and end.
+    pub fn value_with_inserted_references(
+        &self,
+        key: &str,
+        label: Option<&Label>,
+        value: &Value,
+        pieces: &[Value],
+        references: &[Value],
+    ) -> (Redacted, bool) {
         let text = value.expose();
-        let mut ranges = self.ranges_in_labelled_value(key, label, text);
+        let spans = merge_ranges(occurrences(text, references));
+        let mut ranges = match WithoutReferences::at(text, spans.clone()) {
+            Some(rest) if !references.contains(value) => {
+                rest.outside_references(self.ranges_in_labelled_value(key, label, &rest.text))
+            }
+            Some(_) => Vec::new(),
+            None => self.ranges_in_labelled_value(key, label, text),
+        };
+        for span in spans {
+            ranges.extend(shift_ranges(self.ranges_in_value("", &text[span.clone()]), span.start));
+        }
         ranges.extend(occurrences(text, pieces));
         let ranges = merge_ranges(ranges);
         (self.mask(text, 0..text.len(), &ranges), !ranges.is_empty())
@@ -287,7 +310,7 @@ impl Redactor {
         let is_multiline = text.contains('\n');
         let mut ranges = classifier.secret_ranges_in_value(name, text, is_multiline);
         ranges.extend(self.known_secret_ranges(text, false));
-        match WithoutReferences::new(text, is_multiline) {
+        match WithoutReferences::new(text) {
             Some(rest) => ranges.extend(
                 rest.outside_references(Vec::from_iter(unfinished_url_passwords(&rest.text))),
             ),

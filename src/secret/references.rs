@@ -3,8 +3,9 @@
 
 use std::ops::Range;
 
-use super::ranges::shift_ranges;
+use super::ranges::{runs, shift_ranges};
 use super::urls::url_passwords;
+use super::value_shapes::looks_like_password;
 use crate::format::find_secret_references;
 
 /// A text in which a placeholder of the same length stands for each reference.
@@ -15,21 +16,21 @@ pub(super) struct WithoutReferences {
 }
 
 impl WithoutReferences {
-    /// `None` if `original` has no reference. In free text, such as a log, a space or a quote ends a
-    /// reference, because a secret may follow on the same line.
-    pub fn new(original: &str, is_free_text: bool) -> Option<Self> {
-        let found = find_secret_references(original);
-        if found.is_empty() {
+    /// `None` if `original` has no reference.
+    pub fn new(original: &str) -> Option<Self> {
+        let found = find_secret_references(original).into_iter();
+        Self::at(original, found.map(|it| it.span.start..it.certain_end).collect())
+    }
+
+    /// Like `new`, for references that are known to be at `spans`, which are sorted and disjoint.
+    pub fn at(original: &str, spans: Vec<Range<usize>>) -> Option<Self> {
+        if spans.is_empty() {
             return None;
         }
-        let is_end = |c: char| "\r\n".contains(c) || is_free_text && " \t\"',;".contains(c);
         let mut text = original.to_owned();
-        let mut spans = Vec::new();
-        for Range { start, end } in found.into_iter().map(|reference| reference.span) {
-            let length = original[start..end].find(is_end).unwrap_or(end - start);
-            let placeholder = format!("${{{}}}", "X".repeat(length - "${}".len()));
-            text.replace_range(start..start + length, &placeholder);
-            spans.push(start..start + length);
+        for span in &spans {
+            let placeholder = format!("${{{}}}", "X".repeat(span.len() - "${}".len()));
+            text.replace_range(span.clone(), &placeholder);
         }
         Some(Self { text, spans })
     }
@@ -64,6 +65,16 @@ impl WithoutReferences {
                 found.extend(shift_ranges(judge_query(&without_pointer[at..]), span.start + at));
             }
         }
+        found.extend(passwords_after_field(original));
         found
     }
+}
+
+/// The words at the end of an `op://` value that are more likely a password than a field's name.
+fn passwords_after_field(value: &str) -> Vec<Range<usize>> {
+    let Some(reference) = find_secret_references(value).pop() else { return Vec::new() };
+    let rest = &value[reference.certain_end..reference.span.end];
+    let words = runs(rest, |byte| byte.is_ascii_alphanumeric() || byte == b'/');
+    let passwords = words.filter(|word| looks_like_password(&rest[word.clone()]));
+    shift_ranges(passwords.collect(), reference.certain_end).collect()
 }

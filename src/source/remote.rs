@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use crate::error::{Error, Result};
 use crate::format::FileVariable;
 use crate::fs::TreePath;
+use crate::store::ReferenceId;
 use crate::value::Value;
 
 /// A reference to a secret manager, such as `op://dev/db/password`.
@@ -22,6 +23,13 @@ pub struct WrittenReference {
     pub variable: String,
     /// `None` for a value from the command line, a temporary override or the shell.
     pub file: Option<TreePath>,
+}
+
+impl WrittenReference {
+    pub fn id(&self) -> ReferenceId {
+        let SecretReference { text, directory } = self.reference.clone();
+        ReferenceId::new(&self.variable, text, directory)
+    }
 }
 
 /// Something that must be fetched before a variable has its value.

@@ -78,7 +78,7 @@ pub use locations::user_keyring;
 pub use manifest::{Manifest, SnapshotKind};
 pub use purged_secrets::PurgedSecret;
 pub use recorded_files::{RecordedFile, RecordedFiles};
-pub use reference_trust::{KnownReferences, ReferenceTrust};
+pub use reference_trust::{ReferenceId, ReferenceTrust};
 pub use rename::Rename;
 pub use requests::Request;
 pub use retention::Retention;

@@ -391,6 +391,7 @@ impl<'a> FillPlan<'a> {
             replaced_count: 0,
             edits,
             timing,
+            typed_references: Vec::new(),
         };
         propose(&session, selection, proposal, options, observer)
     }

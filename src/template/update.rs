@@ -80,6 +80,7 @@ pub fn update_template(
         replaced_count: 0,
         edits,
         timing,
+        typed_references: Vec::new(),
     };
     propose(&session, selection, proposal, options, observer)
 }

@@ -13,7 +13,7 @@ use crate::fs::TreePath;
 use crate::project::Project;
 use crate::resolve::is_template;
 use crate::secret::Redactor;
-use crate::store::{StagedEdit, State};
+use crate::store::StagedEdit;
 
 fn user_only_error(message: String) -> Error {
     Error::new(Kind::Refused, message).hint(TransactionHint::AskTheUser)
@@ -68,9 +68,10 @@ pub fn check(project: &Project, plan: &Plan, redactor: &Redactor) -> Result<()> 
         return Ok(());
     }
 
+    // A file that cannot be decrypted here still gives the app its values.
     let documents: Vec<_> = [before, after]
         .into_iter()
-        .flat_map(State::documents)
+        .flat_map(|state| state.files.keys().filter_map(|path| state.document(path).ok()))
         .filter(|document| document.format().defines_variables())
         .collect();
     let rules = VariableRules::new(project, plan, &documents, redactor);
@@ -93,6 +94,8 @@ struct VariableRules<'a> {
     code_loading: BTreeSet<&'a str>,
     /// The secrets, and all variables whose values are built from a secret.
     secrets: BTreeSet<&'a str>,
+    /// Whether a layer does not show its names, so that any name may have a secret there.
+    has_hidden_names: bool,
 }
 
 impl<'a> VariableRules<'a> {
@@ -117,7 +120,10 @@ impl<'a> VariableRules<'a> {
                 if is_code_loading_variable(key) {
                     code_loading.insert(key);
                 }
-                if redactor.masks_entry(document, entry)
+                let is_hidden = document.read_error_for(entry).is_some()
+                    && !project.classifier.is_declared_non_secret(key);
+                if is_hidden
+                    || redactor.masks_entry(document, entry)
                     || entry.template.as_file().is_some()
                     || !document.secret_references(entry).is_empty()
                 {
@@ -132,9 +138,11 @@ impl<'a> VariableRules<'a> {
                 secrets.insert(name.as_str());
             }
         }
+        let mut files = plan.before.files.keys().chain(&plan.before.pipes);
         Self {
             project,
             plan,
+            has_hidden_names: files.any(|file| is_dotenv(file) && plan.before.hides_names(file)),
             code_loading: reachable_from(code_loading, &refers_to),
             secrets: reachable_from(secrets, &referred_to_by),
         }
@@ -205,6 +213,7 @@ impl<'a> VariableRules<'a> {
         };
         let is_secret = |name: &str| {
             self.secrets.contains(name)
+                || (self.has_hidden_names && !self.project.classifier.is_declared_non_secret(name))
                 || (self.project.classifier.is_secret_name(name)
                     && new.text.expose().contains(&format!("${{{name}")))
         };

@@ -8,7 +8,7 @@ use crate::fs::TreePath;
 use crate::project::{Change, Progress, Project, Unattended};
 use crate::service::Report;
 use crate::store::{
-    Backup, BeforeAndAfter, LinkChanges, Operation, Rename, StagedEdit, State, Status,
+    Backup, BeforeAndAfter, LinkChanges, Operation, ReferenceId, Rename, StagedEdit, State, Status,
 };
 use crate::value::Content;
 
@@ -29,6 +29,8 @@ pub struct Plan {
     pub renames: Vec<Rename>,
     /// The renames that the change takes back.
     pub undone_renames: Vec<Rename>,
+    /// The references that the user typed. They are allowed once the plan has passed its checks.
+    pub typed_references: Vec<ReferenceId>,
 }
 
 impl Plan {
@@ -43,6 +45,7 @@ impl Plan {
             correlation_id: None,
             renames: Vec::new(),
             undone_renames: Vec::new(),
+            typed_references: Vec::new(),
         }
     }
 

@@ -178,7 +178,7 @@ fn a_users_provider_gets_the_path_as_data() {
     install_script(&project, "mine", r#"printf '[%s]' "$@"; printf '\n\n'"#);
 
     define("mine 'two words'");
-    let values = fetch(&project, &[], &["ref+mine://a b/%24(touch x);*"]);
+    let values = fetch(&project, &[], &["ref+mine://a%20b/%24(touch%20x)%3B*"]);
     assert_eq!(values, json!(["[two words][a b/$(touch x);*]\n"]));
     fails(&project, &[], "ref+mine://a?version=2", "has no place for");
 

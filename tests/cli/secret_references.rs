@@ -1,5 +1,6 @@
 //! References to secret managers: which commands fetch them, and which only show them.
 
+mod agents;
 mod changing;
 mod consent;
 
@@ -84,6 +85,65 @@ fn secrets_in_and_around_a_reference_are_still_masked() {
     assert!(!shown.contains(&token) && !shown.contains(&word), "{shown}");
     project.write("notes.txt", format!("KEY=op://dev/{token}/x\n"));
     project.try_git_env(["scan", "notes.txt"]).exits(1);
+}
+
+#[test]
+fn a_password_after_a_reference_is_masked_and_known_and_reaches_no_provider() {
+    let secret = format!("Hu7n{}9", random_text("after", BASE62, 8));
+    let user = "ref+op://dev/db/port";
+    let with_user = [
+        format!("--user {user} --password={secret}"),
+        format!(r#"{{"a":"{user}","password":"{secret}"}}"#),
+        format!("Server=h;User Id={user};Password={secret}"),
+        format!("https://x.invalid/?user={user}&password={secret}"),
+        format!("postgres://{user}:{secret}@host/db"),
+    ];
+    let others = [
+        ("DB_PASSWORD", format!("{REFERENCE} {secret}"), secret.clone()),
+        (
+            "D_KEY_SECRET",
+            format!("ref+{}", secret.to_lowercase()),
+            format!("ref+{}", secret.to_lowercase()),
+        ),
+    ];
+    let cases = with_user.into_iter().map(|value| ("OPTS", value, secret.clone())).chain(others);
+    for (name, value, secret) in cases {
+        let (project, _op) = project_with_vault(&format!("{name}='{value}'\n"));
+        let shown = project.sh("git env list; git env show .env; git env reference list").stdout;
+        assert!(!shown.contains(&secret), "{shown}");
+        project.write("notes.txt", format!("\"{secret}\"\n"));
+        project.try_git_env(["scan", "notes.txt"]).exits(1);
+        if name == "OPTS" {
+            assert_eq!(value_in_app(&project, "", name), value.replace(user, "5432"));
+        }
+    }
+}
+
+#[test]
+fn a_reference_is_shown_whole_inside_a_value_that_uses_it() {
+    let (user, key) = ("op://dev/db/user", "op://My Vault/Shop DB 2024/API key");
+    let (project, _op) = project_with_vault(&format!(
+        "DB_USER={user}\nDB_PASSWORD={REFERENCE}\nAPI_KEY='{key}'\nCOPY_SECRET=${{API_KEY}}\n\
+         A=postgres://app:${{DB_PASSWORD}}@db\nB=postgres://${{DB_USER}}:${{API_KEY}}@db\nC=${{A}}\n"
+    ));
+    let shown = project.sh("git env list; git env explain A; git env list --json");
+    assert!(!shown.stdout.contains("redacted"), "{}", shown.stdout);
+    shown.stdout_has(&format!("app:{REFERENCE}@db")).stdout_has(&format!("{user}:{key}@db"));
+}
+
+#[test]
+fn an_unquoted_reference_keeps_its_hash_under_every_loader() {
+    let (project, op) = project_with_vault("X=ref+op://dev/db/json#/user # comment\n");
+    op.set("op://dev/db/json", r#"{"user": "shop"}"#);
+    for loader in ["next", "dotenv", "laravel", "none"] {
+        project.write(".git-env.toml", format!("loader = \"{loader}\"\n"));
+        let run = project.git_env(["run", "--", "printenv", "X"]);
+        assert_eq!((&*run.stdout, &*run.stderr), ("shop\n", ""), "{loader}");
+        assert_eq!(project.check_problems(&[]), [""; 0]);
+        assert_eq!(project.git_env(["reference", "list"]).stdout.lines().count(), 1);
+    }
+    project.write(".git-env.toml", "loader = \"next\"\n[references]\nfetch = false\n");
+    assert_eq!(project.check_problems(&[]), ["warning .env:1 X loaders"]);
 }
 
 #[test]

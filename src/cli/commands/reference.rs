@@ -71,7 +71,10 @@ impl Render for References {
             [status.into(), place(listed), format!("{}={}", listed.variable, listed.reference)]
         };
         render::table(ui, "", [BOLD, DIM, PLAIN], self.references.iter().map(row));
-        if self.references.is_empty() {
+        for file in &self.unread_files {
+            ui.say(format!("{file} was not read; add --reveal to list its references"));
+        }
+        if self.references.is_empty() && self.unread_files.is_empty() {
             ui.say("no variable refers to a secret manager");
         }
     }

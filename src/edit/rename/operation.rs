@@ -76,6 +76,7 @@ pub fn rename(
         replaced_count: replaced.len(),
         edits,
         timing,
+        typed_references: Vec::new(),
     };
     let mut outcome = propose(&session, selection, proposal, options, observer)?;
     if let Some(renewal) = &renewal

@@ -4,6 +4,7 @@
 use base64::prelude::{BASE64_STANDARD_NO_PAD, Engine};
 
 use super::letter_pairs::is_random;
+use crate::format::is_only_secret_reference;
 use crate::secret::{Strength, name_words, strength};
 
 pub fn is_harmless(value: &str) -> bool {
@@ -118,11 +119,12 @@ fn is_reference(value: &str) -> bool {
         &["${", "{{", "$(", "<%", "%(", "#{", "%{", "{}", "process.env", "os.environ", "ENV["];
     #[rustfmt::skip]
     const PREFIXES: &[&str] = &[
-        "arn:", "urn:", "vault:", "env:", "file:", "ref+", "secret:", "projects/", "./", "../", "~/",
+        "arn:", "urn:", "vault:", "env:", "file:", "secret:", "projects/", "./", "../", "~/",
         "workspace:", "catalog:", "npm:", "link:", "@Microsoft.KeyVault", "@string/", "${", "{{",
     ];
     let is_scheme = |text: &str| text.bytes().all(|b| b.is_ascii_alphanumeric() || b == b'+');
     if PREFIXES.iter().any(|prefix| value.starts_with(prefix))
+        || is_only_secret_reference(value)
         || value.split_once("://").is_some_and(|(scheme, _)| is_scheme(scheme))
     {
         return true;

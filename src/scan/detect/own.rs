@@ -11,7 +11,7 @@ use super::related_files::related_files;
 use super::short_passwords::{PublicNames, is_chosen_password, is_whole_value};
 use crate::diagnostic::ScanNote;
 use crate::error::Result;
-use crate::format::{Document, FileFormat, has_local_name};
+use crate::format::{Document, FileFormat, has_local_name, is_only_secret_reference};
 use crate::fs::TreePath;
 use crate::git::{EnvFileSearch, ObjectReader};
 use crate::project::{Project, Selection};
@@ -249,5 +249,6 @@ fn is_clear_placeholder(value: &str) -> bool {
 
 /// Whether `value` points to a secret in a secret manager, or is encrypted. Both are made to be shared.
 fn is_safe_to_commit(value: &str) -> bool {
-    ["op://", "ref+", "encrypted:", "ENC[", "EJ[1:"].iter().any(|prefix| value.starts_with(prefix))
+    is_only_secret_reference(value)
+        || ["encrypted:", "ENC[", "EJ[1:"].iter().any(|prefix| value.starts_with(prefix))
 }

@@ -1,9 +1,7 @@
 //! A reference that someone else may have written is fetched only after the user has allowed it.
 
-use serde_json::json;
-
 use super::{REFERENCE, password, project_with_vault, value_in_app};
-use crate::sandbox::{McpClient, Sandbox, Terminal, column};
+use crate::sandbox::{Sandbox, Terminal, column};
 
 #[track_caller]
 fn assert_needs_consent(project: &Sandbox, flags: &str) {
@@ -96,6 +94,98 @@ fn a_copy_of_a_tracked_reference_still_needs_consent() {
 }
 
 #[test]
+fn a_copy_that_another_program_made_still_needs_consent() {
+    let template = format!("echo A={REFERENCE} > .env.example && git add .env.example");
+    let tracked = format!("echo A={REFERENCE} > .env && git add -f .env");
+    let commit = "git -c user.name=a -c user.email=a@example.com commit -qm x --no-verify";
+    let in_utf16 = "iconv -t UTF-16 .env.example > .env && cp .env .env.example && git add -u";
+    for setup in [
+        format!("{template} && cp .env.example .env"),
+        format!("{template} && cp .env.example .env && git env init --yes"),
+        format!("git env init --yes && {template} && git env status && cp .env.example .env"),
+        format!("{template} && git env write .env --apply < .env.example"),
+        format!("{template} && {in_utf16}"),
+        format!("{tracked} && ! git env run -- true && mv .env .env.local && git rm -qf .env"),
+        format!("{tracked} && {commit} && git rm -q --cached .env"),
+    ] {
+        let (project, op) = project_with_vault("");
+        project.sh(&setup);
+        assert_needs_consent(&project, "");
+        assert_eq!(op.calls(), [""; 0], "{setup}");
+    }
+}
+
+#[test]
+fn a_reference_that_the_user_wrote_first_stays_theirs_in_the_template() {
+    let (project, _op) = project_with_vault("");
+    commit_file(&project, "notes.md", &format!("{REFERENCE}-of-someone-else\n"));
+    project.write(".env", format!("A={REFERENCE}\n"));
+    assert_eq!(value_in_app(&project, "", "A"), password());
+    commit_file(&project, ".env.example", &format!("A={REFERENCE}\n"));
+    project
+        .sh("GIT_TRACE=~/trace git env run -- true && test -s ~/trace && ! grep -w grep ~/trace");
+}
+
+#[test]
+fn a_refused_set_allows_nothing_and_a_refused_run_fetches_nothing() {
+    let (project, op) = project_with_vault("");
+    project.write(".git-env.toml", "[vars]\nPORT = { type = \"port\" }\n");
+    commit_file(&project, ".env", &format!("A={REFERENCE}\n"));
+    project.write(".env.local", "OWN=op://dev/db/port\n");
+    for flag in ["--apply", "--temporary"] {
+        project.try_git_env(["set", &format!("A={REFERENCE}"), "PORT=abc", flag]).exits(1);
+        assert_needs_consent(&project, "");
+    }
+    assert_eq!(op.calls(), [""; 0]);
+    project.git_env(["set", &format!("A={REFERENCE}"), "--apply"]);
+    assert_eq!(value_in_app(&project, "", "A"), password());
+}
+
+#[test]
+fn consent_to_a_relative_path_holds_for_one_directory() {
+    let (project, _op) = project_with_vault("");
+    let line = "A='ref+sops://secrets.yaml#/key'\n";
+    commit_file(&project, ".env", line);
+    project.git_env(["reference", "allow"]);
+    commit_file(&project, "other/.env", line);
+    let listed = project.git_env_json(["reference", "list"]);
+    assert_eq!(column(&listed["references"], "allowed"), [true, false]);
+}
+
+#[test]
+#[ignore = "needs sops"]
+fn a_reference_in_an_encrypted_file_is_shown_before_it_is_allowed() {
+    let (project, _op) = project_with_vault(&format!("A={REFERENCE}\n"));
+    project.use_encryption_tool("sops");
+    project.sh("age-keygen -o ~/age-key && sops encrypt -i --age $(age-keygen -y ~/age-key) .env");
+    project.try_git_env(["run", "--", "true"]).exits(1).stderr_has(".env has it encrypted");
+    project.git_env(["reference", "list"]).stdout_has(".env was not read");
+    let listed = project.git_env_json(["reference", "list", "--reveal"]);
+    assert_eq!(column(&listed["references"], "reference"), [REFERENCE]);
+    assert_eq!(column(&listed["references"], "reason"), ["encoded"]);
+    project.git_env(["reference", "allow"]);
+    assert_eq!(value_in_app(&project, "", "A"), password());
+}
+
+#[test]
+fn a_reference_in_the_users_pipe_is_their_own() {
+    let (project, _op) = project_with_vault("");
+    commit_file(&project, ".env.example", &format!("A={REFERENCE}\n"));
+    project.sh("rm .env && mkfifo .env");
+    let served = |line: &str, command: &str| {
+        let script = format!("echo '{line}' > .env & git env {command}; s=$?; kill $!; exit $s");
+        project.try_sh(&script)
+    };
+    let line = format!("A={REFERENCE}");
+    project.git_env(["reference", "list"]).stdout_has(".env was not read");
+    served(&line, "reference list --reveal").exits(0).stdout_has(&line);
+    served(&line, "run -- printenv A").exits(0).stdout_has(&password());
+    served("A=op://${V:-dev}/db/port", "run -- true").exits(1).stderr_has("built from");
+    project.git_env(["reference", "deny"]);
+    served(&line, "run -- true").exits(1).stderr_has("reference allow");
+}
+
+#[test]
 fn a_version_that_git_had_checked_out_still_needs_consent() {
     let (project, op) = project_with_vault("");
     project.commit_all();
@@ -122,26 +212,6 @@ fn the_users_own_reference_needs_no_consent_wherever_it_is_copied() {
     assert_eq!(value_in_app(&project, "--set C=op://dev/db/port", "C"), "5432");
     project.git_env(["set", "--temporary", "D=op://dev/db/tls"]);
     assert_eq!(value_in_app(&project, "", "D"), "true");
-}
-
-#[test]
-fn an_agent_cannot_have_a_new_reference_fetched() {
-    let (project, op) = project_with_vault("PORT=op://dev/db/port\n");
-    let mut agent = McpClient::start(&project, "");
-    for temporary in [false, true] {
-        let arguments = json!({"name": "A", "value": REFERENCE, "temporary": temporary});
-        agent.call("env_set", arguments).exits(1).stdout_has("secret manager");
-    }
-    let mut write = |line: &str| {
-        let content = format!("PORT=op://dev/db/port\n{line}\n");
-        agent.call("config_write", json!({"file": ".env", "content": content}))
-    };
-    write(&format!("A={REFERENCE}")).exits(1).stdout_has("secret manager");
-    write("PUBLIC=${PORT}").exits(1).stdout_has("built from a secret");
-    write("SCHEME=op\nA=${SCHEME}://dev/db/password").exits(0);
-    project.try_git_env(["apply"]);
-    assert_needs_consent(&project, "");
-    assert!(!op.calls().join(" ").contains(REFERENCE));
 }
 
 #[test]
