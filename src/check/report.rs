@@ -25,6 +25,9 @@ pub struct CheckReport {
     pub environment: String,
     /// The layers that were read.
     pub files: BTreeSet<TreePath>,
+    /// The layers whose variables are not known, because they were not read.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub unread_layers: BTreeSet<TreePath>,
     pub errors: usize,
     pub warnings: usize,
     pub problems: Vec<Problem>,
@@ -67,6 +70,7 @@ pub fn check(
         problems: Vec::new(),
         directories: Vec::new(),
         layers: BTreeSet::new(),
+        hidden_layers: BTreeSet::new(),
     };
     checker.check_directories(&templates)?;
     checker.check_standalone_files();
@@ -78,7 +82,7 @@ pub fn check(
     checker.check_files(&redactor)?;
     checker.check_variables(&templates, &redactor, with_code)?;
 
-    let Checker { mut problems, layers, .. } = checker;
+    let Checker { mut problems, mut layers, mut hidden_layers, .. } = checker;
     for problem in &mut problems {
         report_at_symlink_target(project, &state, problem);
     }
@@ -88,11 +92,17 @@ pub fn check(
     let warnings = problems.len() - errors;
     let scope = project.scope(selection, &state);
     project.note_unread_files(&scope, &state, None);
+    if fetches {
+        hidden_layers.iter().for_each(|file| project.retract_unread_layer_note(file));
+        layers.append(&mut hidden_layers);
+    }
+    project.note_encrypted_file_that_is_no_layer(selection, &state);
     project.note_staged_changes(|_| true)?;
     Ok(CheckReport {
         ok: errors == 0 && (warnings == 0 || !is_strict),
         environment: scope.environment,
         files: layers,
+        unread_layers: hidden_layers,
         errors,
         warnings,
         problems,
@@ -139,6 +149,8 @@ struct Checker<'a> {
     directories: Vec<ResolvedDirectory>,
     /// The layers that exist and could be read.
     layers: BTreeSet<TreePath>,
+    /// The other layers: named pipes, and files that sops has wrapped.
+    hidden_layers: BTreeSet<TreePath>,
 }
 
 impl Checker<'_> {
@@ -212,11 +224,13 @@ impl Checker<'_> {
             self.directories.push(ResolvedDirectory { scope, resolved });
         }
         self.problems.extend(errors);
-        self.layers.extend(
-            readable
-                .into_iter()
-                .filter(|file| state.content(file).is_some() && !state.is_wrapped_by_sops(file)),
-        );
+        for file in readable {
+            if state.hides_names(&file) {
+                self.hidden_layers.insert(file);
+            } else if state.content(&file).is_some() {
+                self.layers.insert(file);
+            }
+        }
         Ok(())
     }
 
@@ -288,7 +302,12 @@ impl Checker<'_> {
             ));
             self.problems.extend(app_key::warning(project, scope, resolved));
         }
-        templates::note_missing_layer(project, directories, templates, &self.layers);
+        templates::note_missing_layer(
+            project,
+            directories,
+            templates,
+            &(&self.layers | &self.hidden_layers),
+        );
         // The names that have been reported as missing or as a typo. Each is reported only once.
         let mut reported: BTreeSet<String> = self
             .problems

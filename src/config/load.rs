@@ -95,7 +95,6 @@ impl SettingsReader<'_> {
             rules: rules.collect::<Result<_>>()?,
             overrides: overrides.collect::<Result<_>>()?,
             inherited_wins,
-            is_inherited_set: raw.inherited.is_some(),
             snapshot_ttl: self.duration(raw.snapshots.and_then(|table| table.ttl).as_ref())?,
         })
     }

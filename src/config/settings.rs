@@ -34,8 +34,6 @@ pub struct Config {
     pub overrides: BTreeMap<String, Vec<Override>>,
     /// Whether variables inherited from the parent process override the values in the files.
     pub inherited_wins: bool,
-    /// Whether the `inherited` setting is there at all.
-    pub is_inherited_set: bool,
     /// The `ttl` setting of `[snapshots]`: the age at which a snapshot expires.
     pub snapshot_ttl: Option<Duration>,
     pub references: ReferenceSettings,

@@ -45,9 +45,9 @@ pub enum FormatHint {
     /// The change cannot be made by key.
     EditWholeFile { path: String },
     /// dotenvx has encrypted the file.
-    UseDotenvx { path: String, key: Option<String> },
+    UseDotenvx { path: String, edit: ToolEdit },
     /// sops has encrypted the file.
-    UseSops { path: String, key: Option<String>, layout: SopsLayout },
+    UseSops { path: String, edit: ToolEdit, layout: SopsLayout },
     /// dotenvx or sops is needed, and was not found.
     InstallEncryptionTool { name: &'static str },
     /// dotenvx or sops failed, and its message was not shown.
@@ -60,6 +60,14 @@ pub enum FormatHint {
     OverrideCommandValue { key: String },
     /// git-crypt has encrypted the file.
     UnlockGitCrypt,
+}
+
+/// The change that the user wanted to make to a file of dotenvx or sops.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum ToolEdit {
+    Any,
+    Set(String),
+    Unset(String),
 }
 
 /// How a file of sops is stored, which decides the command that changes it.

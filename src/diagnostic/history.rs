@@ -36,6 +36,8 @@ pub enum HistoryNote {
         file: String,
         entry: String,
     },
+    /// A restore skipped a file that has become a named pipe.
+    RestoreSkipsPipe { file: String },
     /// Only the values of an encrypted file were restored.
     RestoreKeepsReaders {
         file: String,
@@ -151,6 +153,11 @@ pub enum HistoryHint {
     /// `snapshot` is from before the edit that cannot be undone.
     RestoreWholeFile {
         snapshot: String,
+    },
+    /// A key of `file` cannot be restored alone. Without a `snapshot`, the user has named a time.
+    RestoreFileInsteadOfKey {
+        file: String,
+        snapshot: Option<String>,
     },
     /// git env does not change the target of a symlink.
     ChangeSymlinkBack,

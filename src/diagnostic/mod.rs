@@ -38,7 +38,7 @@ pub use check::CheckHint;
 pub use collector::{Diagnostics, Notes};
 pub use config::{ConfigHint, ConfigNote};
 pub use edit::{EditHint, EditNote, KeyAndPlace, ValueType};
-pub use format::{FormatHint, SopsLayout};
+pub use format::{FormatHint, SopsLayout, ToolEdit};
 pub use history::{HistoryHint, HistoryNote};
 pub use hook::{HookHint, HookNote};
 pub use hub::{HubHint, HubNote, NotFollowed};

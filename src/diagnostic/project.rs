@@ -90,6 +90,10 @@ pub enum ProjectNote {
     WrappedFileNotRead {
         file: String,
     },
+    /// There is no layer, but a file `name` that looks like a dotenv file of sops.
+    EncryptedFileIsNoLayer {
+        name: String,
+    },
     StagedChangesNotApplied {
         keys: Vec<String>,
     },

@@ -14,6 +14,10 @@ pub enum RunNote {
     InvalidShellNames {
         names: Vec<String>,
     },
+    /// `file` is a named pipe or is wrapped by sops, and the command does not read it.
+    LayerLeftOut {
+        file: String,
+    },
     /// The output file existed. Its old content is in a backup.
     ReplacedFile {
         file: String,

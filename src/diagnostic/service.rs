@@ -37,6 +37,12 @@ pub enum ServiceNote {
     },
     /// `service restart --stale` found no service that runs with old values.
     NoneStale,
+    /// With `inherited = "highest"`, the service gets the shell's values of these `variables`, and
+    /// not their encrypted or fetched values.
+    ShellOverridesFetchedValues {
+        service: String,
+        variables: Vec<String>,
+    },
     /// The service was skipped after another service failed, or after Ctrl-C.
     NotStarted {
         service: String,

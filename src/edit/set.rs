@@ -11,7 +11,7 @@ use super::submit::prepare;
 use super::target::TargetFiles;
 use super::value_formatter::EditBuilder;
 use super::warnings::warn_about_package_overrides;
-use crate::diagnostic::{EditHint, EditNote, FormatHint, Hint, KeyAndPlace};
+use crate::diagnostic::{EditHint, EditNote, FormatHint, Hint, KeyAndPlace, ToolEdit};
 use crate::display::comma_list;
 use crate::error::{Error, Kind, Result};
 use crate::format::{Document, EditOp, FileFormat, is_pasted_token};
@@ -180,10 +180,11 @@ impl<'a> SetPlanner<'a> {
                 }
                 _ => key.clone(),
             };
-            match op {
-                EditOp::Unset => self.unset(&key, targets)?,
-                _ => self.set(&key, op, targets)?,
-            }
+            let result = match op {
+                EditOp::Unset => self.unset(&key, targets),
+                _ => self.set(&key, op, targets),
+            };
+            result.map_err(|error| name_edit_in_hint(error, &key, op))?;
             requested_keys.insert(key);
         }
         self.update_or_report_copies(&requested_keys.iter().map(String::as_str).collect())?;
@@ -211,18 +212,7 @@ impl<'a> SetPlanner<'a> {
     fn add_edit(&mut self, file: &TreePath, key: &str, op: &EditOp) -> Result<()> {
         let Self { project, selection, on_disk, pending, .. } = *self;
         let builder = EditBuilder { project, selection, on_disk, pending };
-        let edit = builder.build(file, key, op).map_err(|mut error| {
-            // The command of the tool that encrypted the file can then be copied as it is.
-            if let Some(Hint::Format(
-                FormatHint::UseDotenvx { key: named, .. } | FormatHint::UseSops { key: named, .. },
-            )) = &mut error.hint
-                && !matches!(op, EditOp::Unset)
-            {
-                *named = Some(key.to_owned());
-            }
-            error
-        })?;
-        self.edits.push(edit);
+        self.edits.push(builder.build(file, key, op)?);
         Ok(())
     }
 
@@ -310,6 +300,16 @@ impl<'a> SetPlanner<'a> {
             Some(file) if FileFormat::of(file).is_standalone_config() => key.to_owned(),
             _ => self.redactor.name(&Value::new(key)).to_string(),
         };
+        let unread = match targets {
+            Some(targets) => targets.unread_layers().first(),
+            None => self.request.file.as_ref().filter(|file| self.pending.hides_names(file)),
+        };
+        if let Some(file) = unread {
+            let message = format!(
+                "it is not known whether {file} sets {redacted_key}, and git env cannot change that file"
+            );
+            return Error::new(Kind::Refused, message);
+        }
         let error = Error::new(Kind::UnknownKey, format!("{redacted_key} is not set in {place}"));
         if !files_with_key.is_empty() {
             let files = files_with_key.iter().map(TreePath::to_string).collect();
@@ -466,6 +466,18 @@ impl<'a> SetPlanner<'a> {
         }
         Ok(())
     }
+}
+
+/// Completes the command of the tool that has encrypted a file, so that it can be copied as it is.
+fn name_edit_in_hint(mut error: Error, key: &str, op: &EditOp) -> Error {
+    if let Some(Hint::Format(
+        FormatHint::UseDotenvx { edit, .. } | FormatHint::UseSops { edit, .. },
+    )) = &mut error.hint
+    {
+        let key = key.to_owned();
+        *edit = if *op == EditOp::Unset { ToolEdit::Unset(key) } else { ToolEdit::Set(key) };
+    }
+    error
 }
 
 /// Removes each item that has the same key as a later item. The order stays the same.

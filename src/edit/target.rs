@@ -121,6 +121,11 @@ impl<'a> TargetFiles<'a> {
         files
     }
 
+    /// The layers whose variables are not known, and that git env cannot change.
+    pub fn unread_layers(&self) -> &[TreePath] {
+        &self.resolved.unread_layers
+    }
+
     /// Whether `file` belongs to the environment that the user chose. If the user chose no
     /// environment, this is true for every file.
     pub fn belongs_to_environment(&self, file: &TreePath) -> bool {

@@ -7,7 +7,7 @@ use memchr::memmem;
 
 use super::encryption::{Encryption, EncryptionTool};
 use super::{Document, Entry, FileFormat};
-use crate::diagnostic::{FormatHint, SopsLayout};
+use crate::diagnostic::{FormatHint, SopsLayout, ToolEdit};
 use crate::error::{Error, Kind, Result};
 use crate::fs::TreePath;
 
@@ -15,7 +15,7 @@ pub(super) const DOTENVX_PREFIX: &str = "encrypted:";
 pub(super) const DOTENVX_PUBLIC_KEY: &str = "DOTENV_PUBLIC_KEY";
 /// The base64 length of the key, nonce and tag that start every dotenvx ciphertext.
 const DOTENVX_MIN_LENGTH: usize = 88;
-pub(super) const SOPS_PREFIX: &str = "ENC[AES256_GCM,data:";
+pub const SOPS_PREFIX: &str = "ENC[AES256_GCM,data:";
 pub const GIT_CRYPT_HEADER: &[u8] = b"\0GITCRYPT\0";
 
 impl EncryptionTool {
@@ -51,6 +51,11 @@ impl EncryptionTool {
         starts.any(|start| is_dotenvx_ciphertext(&bytes[start..])).then_some(Self::Dotenvx)
     }
 
+    /// Whether `value` is a value that dotenvx or sops has encrypted.
+    pub fn is_ciphertext(value: &str) -> bool {
+        value.starts_with(SOPS_PREFIX) || is_dotenvx_ciphertext(value.as_bytes())
+    }
+
     /// The error for any attempt to read the encrypted values of `path`, or to change the file.
     pub fn error(self, path: &TreePath) -> Error {
         self.error_for(path, SopsLayout::Wrapped)
@@ -59,13 +64,13 @@ impl EncryptionTool {
     fn error_for(self, file: &TreePath, layout: SopsLayout) -> Error {
         let path = file.to_string();
         let hint = match self {
-            Self::Dotenvx => FormatHint::UseDotenvx { path, key: None },
-            Self::Sops => FormatHint::UseSops { path, key: None, layout },
+            Self::Dotenvx => FormatHint::UseDotenvx { path, edit: ToolEdit::Any },
+            Self::Sops => FormatHint::UseSops { path, edit: ToolEdit::Any, layout },
             Self::GitCrypt => FormatHint::UnlockGitCrypt,
         };
         let limit = match self {
             Self::GitCrypt => "cannot decrypt or change it",
-            _ => "does not change it, and decrypts it only to run an app or for --reveal",
+            _ => "does not change it, and shows its values only with --reveal",
         };
         let message = format!("{file} is encrypted by {}; git env {limit}", self.name());
         Error::new(Kind::NoAccess, message).hint(hint)

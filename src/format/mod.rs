@@ -41,12 +41,12 @@ pub use envelope::{
 };
 pub use file_format::{FileFormat, is_dotenv};
 pub use flat::{IniReader, Interpolation, is_continued};
-pub use foreign::GIT_CRYPT_HEADER;
+pub use foreign::{GIT_CRYPT_HEADER, SOPS_PREFIX};
 pub use local_config::{
     generated_directory, has_config_word, has_local_name, is_local_config, may_be_local_config,
 };
 pub use name_words::with_words;
-pub use names::{TEMPLATE_WORDS, has_dotenv_name, is_other_template_name};
+pub use names::{TEMPLATE_WORDS, has_dotenv_name, has_sops_dotenv_name, is_other_template_name};
 pub use nested::{Occurrence, Path, Step, Type, is_within, split_assignment};
 pub use secret_reference::{
     find_secret_references, has_secret_reference, is_only_secret_reference,

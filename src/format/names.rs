@@ -39,6 +39,11 @@ pub fn has_dotenv_name(path: &TreePath) -> bool {
     matches!(last_word, Some("env" | "dotenv")) || FileFormat::of(path).has_envelope()
 }
 
+/// Whether `path` has a name that users give to a dotenv file of sops, such as `secrets.enc.env`.
+pub fn has_sops_dotenv_name(path: &TreePath) -> bool {
+    has_dotenv_name(path) && path.file_name().split('.').any(|part| matches!(part, "enc" | "sops"))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -86,6 +86,17 @@ impl Repo {
         self.list_files(&["--cached", "--deduplicate"])
     }
 
+    /// The tracked files that contain `text` in the work tree.
+    pub fn tracked_files_containing(&self, text: &str) -> Result<Vec<TreePath>> {
+        let arguments = ["grep", "-lzF", "--no-color", "--no-recurse-submodules", "-e", text];
+        // git exits with 1 if nothing matches.
+        let output = run_unchecked(self.git().args(arguments), b"")?;
+        if !matches!(output.status.code(), Some(0 | 1)) {
+            return Err(exit_error(&output));
+        }
+        Ok(fields(&output.stdout).map(path_from_bytes).filter_map(TreePath::new).collect())
+    }
+
     /// Whether the ignore rule `rule` matches a file that git tracks.
     pub fn tracks_match_of(&self, rule: &str) -> Result<bool> {
         Ok(!self.list_files(&["--cached", "--ignored", "--exclude", rule])?.is_empty())

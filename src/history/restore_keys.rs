@@ -3,7 +3,7 @@
 use super::differences::{Difference, Differences};
 use super::earlier_config::{Earlier, EarlierConfig};
 use super::past_state::IfTooOld;
-use crate::diagnostic::HistoryNote;
+use crate::diagnostic::{HistoryHint, HistoryNote};
 use crate::error::{Error, Kind, Result};
 use crate::format::is_within;
 use crate::fs::TreePath;
@@ -34,7 +34,9 @@ pub fn restore_keys(
     let earlier = EarlierConfig::load(project, &mut current, &request.from, IfTooOld::Fail)?;
     let differences = Differences::between(project, &earlier.state, &current);
     let redactor = project.redactor(&project.secrets(selection, &[&earlier.state, &current]))?;
-    let finder = KeyFinder { project, selection, request, differences: &differences, redactor };
+    let snapshot = earlier.snapshot.as_ref();
+    let finder =
+        KeyFinder { project, selection, request, snapshot, differences: &differences, redactor };
     let mut reverted = Vec::new();
     for key in request.keys {
         let has_key = |file: &&TreePath| {
@@ -62,6 +64,7 @@ struct KeyFinder<'a> {
     project: &'a Project,
     selection: &'a Selection,
     request: &'a KeysToRestore<'a>,
+    snapshot: Option<&'a String>,
     differences: &'a Differences<'a>,
     redactor: Redactor,
 }
@@ -80,9 +83,9 @@ impl<'a> KeyFinder<'a> {
             return Ok(found);
         }
         let key = self.redactor.text(&Value::new(typed)).to_string();
-        if let Some(whole) = in_scope().find_map(|other| self.larger_part(other, typed)) {
-            let message = format!("{key} cannot be restored alone; restore all of {whole}");
-            return Err(Error::new(Kind::Refused, message));
+        if let Some(error) = in_scope().find_map(|other| self.larger_part_error(other, typed, &key))
+        {
+            return Err(error);
         }
         if !self.exists(self.differences.current, typed) {
             let message = format!("neither version of the config has {key}");
@@ -115,17 +118,41 @@ impl<'a> KeyFinder<'a> {
         difference.variable(&self.redactor).is_some_and(|name| name == typed)
     }
 
-    /// The name of `difference`, if it is a list or a file that may contain the key.
-    fn larger_part(&self, difference: &Difference, typed: &str) -> Option<String> {
+    /// The error if `difference` is a list or a file that may contain the key. `shown` is the key
+    /// in a form that is safe to print.
+    fn larger_part_error(
+        &self,
+        difference: &Difference,
+        typed: &str,
+        shown: &str,
+    ) -> Option<Error> {
         let Differences { earlier, current, .. } = self.differences;
+        let refusal = |reason: &str, whole: &str| {
+            let message = format!(
+                "{shown} cannot be restored alone, because {reason}; restore all of {whole}"
+            );
+            Error::new(Kind::Refused, message)
+        };
         match difference {
-            Difference::Key { key, .. } if is_within(typed, key) => {
-                difference.variable(&self.redactor)
-            }
+            Difference::Key { key, .. } if is_within(typed, key) => Some(refusal(
+                "it is a part of a larger value",
+                &difference.variable(&self.redactor)?,
+            )),
             Difference::File(file) => {
                 let has_key = |state: &State| state.document(file).is_ok_and(|old| old.has(typed));
-                let is_meant = self.request.file.is_some() || has_key(earlier) || has_key(current);
-                is_meant.then(|| file.to_string())
+                if self.request.file.is_none() && !has_key(earlier) && !has_key(current) {
+                    return None;
+                }
+                let reason = match current.encrypted_by(file).or_else(|| earlier.encrypted_by(file))
+                {
+                    Some(tool) => format!("{} has encrypted its file", tool.name()),
+                    None => "its file cannot be compared key by key".to_owned(),
+                };
+                let hint = HistoryHint::RestoreFileInsteadOfKey {
+                    file: file.relative_to(&self.project.repo().current_directory).to_string(),
+                    snapshot: self.snapshot.cloned(),
+                };
+                Some(refusal(&reason, file.as_str()).hint(hint))
             }
             _ => None,
         }

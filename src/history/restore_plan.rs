@@ -179,7 +179,9 @@ impl<'a> RestorePlanner<'a> {
             let committed = self.snapshots.blob_id_in_head(&path)?;
             let has_new_commit = committed.as_ref() != archive.committed.get(&path)
                 || self.checked_out.contains(&path);
-            if committed.is_some() && has_new_commit {
+            if self.current.pipes.contains(&path) {
+                skipped.push(HistoryNote::RestoreSkipsPipe { file: path.to_string() });
+            } else if committed.is_some() && has_new_commit {
                 skipped.push(HistoryNote::RestoreSkipsCommittedFile { file: path.to_string() });
             } else if self.has_new_link(manifest, archive, &path)
                 || guessed.contains(&path) && path.to_path(&repo.root).is_symlink()

@@ -9,7 +9,7 @@ use crate::error::{Error, Kind, Result};
 use crate::resolve::{Definition, Failure, LayerStack, Resolved};
 use crate::secret::Secrets;
 use crate::source::{Fetched, Remote, SecretManagers, WrittenReference};
-use crate::store::ReferenceTrust;
+use crate::store::{ReferenceTrust, State};
 
 impl Project {
     /// Resolves `stack`, and fetches what the effective definitions that are wanted need. A value
@@ -93,6 +93,26 @@ impl Project {
         }
         let (mut resolved, _) = self.finish_fetching(&[stack], &|_, _| true, resolved, fetched)?;
         Ok(resolved.pop().unwrap_or_default())
+    }
+
+    /// Fails if one of the `references`, which are written in `state`, may not be fetched.
+    pub fn require_consent(
+        &self,
+        state: &State,
+        references: &BTreeSet<WrittenReference>,
+    ) -> Result<()> {
+        if references.is_empty() {
+            return Ok(());
+        }
+        let mut check = self.consent_check(state)?;
+        for written in references {
+            if let Some(reason) = check.reason(written)? {
+                let error = reason.to_error(written.file.as_ref());
+                let message = format!("{} cannot be fetched: {}", written.variable, error.message);
+                return Err(Error { message, ..error });
+            }
+        }
+        Ok(())
     }
 
     fn resolve_with_files(

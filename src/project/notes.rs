@@ -2,9 +2,10 @@
 //! app does not read, and changes that are only staged.
 
 use super::Project;
-use crate::diagnostic::ProjectNote;
+use crate::diagnostic::{Note, ProjectNote};
 use crate::error::Result;
 use crate::format::{FileFormat, Loader};
+use crate::fs::TreePath;
 use crate::resolve::{Resolved, Scope};
 use crate::store::{StagedEdit, State};
 
@@ -48,6 +49,12 @@ impl Project {
                 self.notes.note(ProjectNote::LoaderIgnoresFile { loader, file: path.to_string() });
             }
         }
+    }
+
+    /// Takes back the note that the pipe or the wrapped `file` was not read.
+    pub fn retract_unread_layer_note(&self, file: &TreePath) {
+        self.notes.retract(&Note::from(ProjectNote::PipeNotRead { file: file.to_string() }));
+        self.notes.retract(&Note::from(ProjectNote::WrappedFileNotRead { file: file.to_string() }));
     }
 
     /// With `--reveal`, such a layer is decrypted.

@@ -4,7 +4,7 @@
 use std::time::Duration;
 
 use super::Project;
-use crate::diagnostic::{FormatHint, Note, ProjectHint, ProjectNote};
+use crate::diagnostic::{FormatHint, ProjectHint, ProjectNote};
 use crate::error::{Error, Kind, Result};
 use crate::format::{Document, FileVariable};
 use crate::fs::{self, PipeError, TreePath};
@@ -32,7 +32,7 @@ impl Project {
 
     /// The variables that the pipe `file` serves.
     pub fn pipe_variables(&self, file: &TreePath) -> Result<Vec<FileVariable>> {
-        self.notes.retract(&Note::from(ProjectNote::PipeNotRead { file: file.to_string() }));
+        self.retract_unread_layer_note(file);
         let mut pipes = self.cache.pipes.borrow_mut();
         pipes.entry(file.clone()).or_insert_with(|| self.read_pipe(file)).clone()
     }

@@ -130,7 +130,6 @@ impl Project {
             state,
             inherited: &self.inherited,
             inherited_wins: self.config.inherited_wins,
-            shell_overrides_dotenvx: !self.config.is_inherited_set,
             profile: None,
             command_line: &[],
             time: None,

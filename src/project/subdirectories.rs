@@ -4,7 +4,8 @@
 use super::{Project, Selection};
 use crate::config::Service;
 use crate::diagnostic::ProjectNote;
-use crate::fs::TreePath;
+use crate::format::has_sops_dotenv_name;
+use crate::fs::{TreePath, list_directory};
 use crate::resolve::is_layer_name;
 use crate::store::State;
 
@@ -46,6 +47,7 @@ impl Project {
         if self.has_layer(selection, state) {
             return;
         }
+        self.note_encrypted_file_that_is_no_layer(selection, state);
         let files = self.layers_below(selection, state, None);
         let Some(first) = files.first() else { return };
         let directory = first.parent();
@@ -56,12 +58,26 @@ impl Project {
         });
     }
 
+    /// If the selection has no layer, adds a note that names a file such as `secrets.enc.env`.
+    pub fn note_encrypted_file_that_is_no_layer(&self, selection: &Selection, state: &State) {
+        if self.config.layers.is_some() || self.has_layer(selection, state) {
+            return;
+        }
+        let directory = &selection.directory;
+        let names = list_directory(&directory.to_path(&self.repo().root)).unwrap_or_default();
+        let files = names.iter().filter_map(|name| directory.join(name));
+        if let Some(file) = files.filter(has_sops_dotenv_name).min() {
+            let name = file.file_name().to_owned();
+            self.notes.note(ProjectNote::EncryptedFileIsNoLayer { name });
+        }
+    }
+
     fn service_in(&self, directory: &TreePath) -> Option<&Service> {
         self.config.services.values().find(|service| service.dir == *directory)
     }
 
     fn has_layer(&self, selection: &Selection, state: &State) -> bool {
         let candidates = self.scope(selection, state).candidate_files(&self.config);
-        candidates.iter().any(|file| state.content(file).is_some())
+        candidates.iter().any(|file| state.has_layer(file))
     }
 }

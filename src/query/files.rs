@@ -5,6 +5,7 @@ use serde::{Serialize, Serializer};
 
 use crate::diagnostic::{QueryHint, QueryNote};
 use crate::error::{Error, Kind, Result};
+use crate::format::is_dotenv;
 use crate::fs::TreePath;
 use crate::project::{Project, Selection};
 use crate::secret::Redacted;
@@ -44,7 +45,7 @@ pub(super) fn load_layers_and_file(
     if state.content(file).is_some() || state.unreadable.contains_key(file) {
         return Ok(state);
     }
-    if state.pipes.contains(file) && project.caller.reveal {
+    if state.pipes.contains(file) && is_dotenv(file) {
         return Ok(state);
     }
     if file.to_path(&project.repo().root).exists() {

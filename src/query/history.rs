@@ -70,7 +70,11 @@ pub fn show_snapshot(
     let archive = catalog.load(&manifest)?;
     let state = &archive.state;
     let mut definitions = Vec::new();
-    for document in state.documents().filter(|document| selection.covers(&document.path)) {
+    let files = state.files.keys().filter(|file| selection.covers(file));
+    for document in files.filter_map(|file| state.document(file).ok()) {
+        if document.decryption_error.is_some() && !document.is_encrypted_by_other_tool() {
+            continue;
+        }
         definitions
             .extend(document.entries.iter().map(|entry| Definition::from_entry(&document, entry)));
     }

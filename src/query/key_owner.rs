@@ -70,8 +70,13 @@ pub(super) fn package_to_read(
     (command, key): (&'static str, &str),
     chooser: &mut dyn PackageChooser,
 ) -> Result<Option<Selection>> {
-    let own_files = project.existing_layers(&project.scope(selection, layers), layers);
-    if has_key(&own_files, layers, key) || own_files.iter().any(|it| layers.document(it).is_err()) {
+    let scope = project.scope(selection, layers);
+    let own_files = project.existing_layers(&scope, layers);
+    let has_pipe = scope.layers(&project.config, layers).iter().any(|it| layers.pipes.contains(it));
+    if has_pipe
+        || has_key(&own_files, layers, key)
+        || own_files.iter().any(|it| layers.document(it).is_err())
+    {
         return Ok(None);
     }
     let search = project.search_packages(selection, layers.clone())?;

@@ -25,6 +25,9 @@ pub struct Listing {
     /// The packages below the selected directory.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub packages: Vec<PackageListing>,
+    /// The layers whose variables are not known, because they were not read.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unread_layers: Vec<TreePath>,
 }
 
 #[derive(Debug, Serialize, JsonSchema)]
@@ -49,7 +52,12 @@ pub fn list(
             project.note_staged_changes(&name_matches)?;
             let environment = structured.environment.clone();
             let variables = structured.list(name_matches)?;
-            return Ok(Listing { environment, variables, packages: Vec::new() });
+            return Ok(Listing {
+                environment,
+                variables,
+                packages: Vec::new(),
+                unread_layers: Vec::new(),
+            });
         }
         Some(file) => (load_layers_and_file(project, selection, file)?, Vec::new()),
         None => load_layers_and_packages(project, selection)?,
@@ -72,6 +80,7 @@ pub fn list(
     }
     let (definitions, overridden): (Vec<_>, Vec<_>) = rows.into_iter().unzip();
     let environment = lookup.environment.clone();
+    let unread_layers = lookup.resolved.unread_layers.clone();
     let converted = lookup.into_variables(&definitions)?.into_iter().zip(overridden);
     let mut converted = converted.map(|(variable, overrides)| Variable { overrides, ..variable });
     let mut take = |count| converted.by_ref().take(count).collect();
@@ -79,7 +88,7 @@ pub fn list(
     let packages = counts
         .into_iter()
         .map(|(package, count)| PackageListing { package, variables: take(count) });
-    Ok(Listing { environment, variables, packages: packages.collect() })
+    Ok(Listing { environment, variables, packages: packages.collect(), unread_layers })
 }
 
 fn load_layers_and_packages(

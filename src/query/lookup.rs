@@ -9,6 +9,7 @@ use super::package_choice::PackageChooser;
 use super::structured_file::StructuredFile;
 use super::variable::Variable;
 use crate::diagnostic::{EditHint, QueryHint, QueryNote};
+use crate::display::comma_list;
 use crate::error::{Error, Kind, Result};
 use crate::format::{FileFormat, Loader, Type, is_within};
 use crate::fs::TreePath;
@@ -104,11 +105,7 @@ impl<'a> Lookup<'a> {
                 let loader = project.loaders_of(selection, file, &state).first().copied();
                 let stack =
                     project.layer_stack(std::slice::from_ref(file), loader, &without_overrides);
-                resolve(LayerStack {
-                    inherited_wins: false,
-                    shell_overrides_dotenvx: false,
-                    ..stack
-                })?
+                resolve(LayerStack { inherited_wins: false, ..stack })?
             }
         };
         project.note_parse_warnings(&resolved, key);
@@ -136,9 +133,26 @@ impl<'a> Lookup<'a> {
             && !has_inherited
             && let Some(value) = self.project.inherited.get(key)
         {
-            definitions.push(Definition::new(key, Source::Inherited, Some(value.clone())));
+            definitions.push(self.resolved.shell_definition(key, value, &self.project.classifier));
         }
         definitions
+    }
+
+    /// Fails if the value of `key` may come from a layer that was not read. The shell's value is no
+    /// answer then, and may be a copy of that layer's secret.
+    fn check_known(&self, key: &str) -> Result<()> {
+        let resolved = &self.resolved;
+        let is_known = resolved.get(key).is_some_and(|it| {
+            it.source != Source::Inherited
+                && !resolved.built_from_unread_layers().contains(&it.name)
+        });
+        if is_known || resolved.unread_layers.is_empty() {
+            return Ok(());
+        }
+        let (key, files) =
+            (self.redactor.name(&Value::new(key)), comma_list(&resolved.unread_layers));
+        let message = format!("the value of {key} is not known without reading {files}");
+        Err(Error::new(Kind::Withheld, message).hint(QueryHint::RepeatWithReveal))
     }
 
     /// The error for a `key` that is not set. Its hint names the layers in subdirectories that set
@@ -150,6 +164,7 @@ impl<'a> Lookup<'a> {
         let all_files = if self.is_single_file {
             State::default()
         } else {
+            project.note_encrypted_file_that_is_no_layer(selection, &self.state);
             project.notes.muted(|| project.load_all_files(selection, &[])).unwrap_or_default()
         };
         let files = project.layers_below(selection, &all_files, Some(key));
@@ -235,6 +250,7 @@ fn find_variable(
     }
     let lookup = Lookup::for_key(project, selection, file, ("get", key), chooser)?;
     project.note_staged_changes(|staged| staged == key)?;
+    lookup.check_known(key)?;
     let definition = match lookup.definitions(key).into_iter().next() {
         Some(definition) if definition.value.is_some() => definition,
         _ => return Err(lookup.unknown_key_error(key)),
@@ -268,6 +284,7 @@ pub fn explain(
     }
     let lookup = Lookup::for_key(project, selection, None, ("explain", key), chooser)?;
     project.note_staged_changes(|staged| staged == key)?;
+    lookup.check_known(key)?;
     let definitions = lookup.definitions(key);
     let Some(effective) = definitions.first() else { return Err(lookup.unknown_key_error(key)) };
     let mut references = effective.references.clone();

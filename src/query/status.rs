@@ -150,7 +150,7 @@ pub fn status(project: &Project, selection: &Selection) -> Result<Status> {
         project.note_layers_below(selection, &state);
     }
     let mut files = scope.layers(&project.config, &state);
-    files.retain(|path| state.content(path).is_some());
+    files.retain(|path| state.has_layer(path));
     let layers: BTreeSet<_> =
         packages.iter().flat_map(|it| &it.package.files).chain(&files).collect();
     let is_listed = |file: &&TreePath| selection.directory.contains(file) && !layers.contains(file);

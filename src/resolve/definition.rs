@@ -6,7 +6,7 @@ use std::fmt;
 use super::Failure;
 use crate::config::SETTINGS_FILE;
 use crate::error::Error;
-use crate::format::{Document, Entry, Label, Type, has_secret_reference};
+use crate::format::{Document, Entry, Label, Type, has_secret_reference, is_only_secret_reference};
 use crate::fs::TreePath;
 use crate::secret::{Classifier, Redacted, Redactor, Secrets, Strength, strength};
 use crate::source::{Remote, Request, WrittenReference};
@@ -121,6 +121,24 @@ impl Definition {
         }
     }
 
+    /// The shell's value of `name`. Under `dotenvx run` or `op run`, that is the plain text of a
+    /// protected definition. So it is a secret if the variable `has_protected_definition`.
+    pub fn from_shell(
+        name: &str,
+        value: &Value,
+        has_protected_definition: bool,
+        classifier: &Classifier,
+    ) -> Self {
+        let is_secret = has_protected_definition
+            && !classifier.is_declared_non_secret(name)
+            && !value.expose().is_empty()
+            && !is_only_secret_reference(value.expose());
+        Self {
+            secret_pieces: Vec::from_iter(is_secret.then(|| value.clone())),
+            ..Self::new(name, Source::Inherited, Some(value.clone()))
+        }
+    }
+
     /// The definition of a file entry as it is written, with its references not expanded.
     pub fn from_entry(document: &Document, entry: &Entry) -> Self {
         let source = Source::File { path: document.path.clone(), line: entry.line };
@@ -138,7 +156,7 @@ impl Definition {
     /// Returns the value with its secrets redacted, and whether it contains a secret.
     pub fn redact_and_classify(&self, redactor: &Redactor) -> Option<(Redacted, bool)> {
         let value = self.value.as_ref()?;
-        if self.access_error().is_some() || self.awaits_file() {
+        if self.has_only_mask() {
             return Some((Redacted::mask(), true));
         }
         if let Some(text) = &self.public_text {
@@ -173,6 +191,19 @@ impl Definition {
         self.needs_fetching && self.remotes.iter().any(|remote| matches!(remote, Remote::File(_)))
     }
 
+    /// Whether a mask stands in place of the value, because it is not or cannot be decrypted.
+    pub fn has_only_mask(&self) -> bool {
+        self.access_error().is_some() || self.awaits_file()
+    }
+
+    /// Whether the value is a secret because of its source: it is encrypted or fetched.
+    pub fn is_protected(&self) -> bool {
+        !self.remotes.is_empty()
+            || self.has_reference
+            || self.access_error().is_some()
+            || self.value.as_ref().is_some_and(|value| self.secret_pieces.contains(value))
+    }
+
     /// The references to secret managers among `remotes`.
     pub fn secret_references(&self) -> impl Iterator<Item = &WrittenReference> {
         self.remotes.iter().filter_map(|remote| {
@@ -199,7 +230,7 @@ impl Definition {
     /// of where it came from, such as an encrypted file.
     pub fn collect_secrets(&self, secrets: &mut Secrets, classifier: &Classifier) {
         let Some(value) = &self.value else { return };
-        if self.public_text.is_some() || self.access_error().is_some() || self.awaits_file() {
+        if self.public_text.is_some() || self.has_only_mask() {
             return;
         }
         let is_plain_setting = |piece: &Value| {
@@ -214,6 +245,7 @@ impl Definition {
         }
         if self.source == Source::Inherited {
             secrets.collect_from_inherited(classifier, &self.name, value);
+            self.secret_pieces.iter().for_each(|piece| secrets.insert_inherited(&self.name, piece));
         } else if classifier.is_declared_non_secret(&self.name) {
             // `secret = false` does not apply to the secrets that come from references.
             for piece in &self.secret_pieces {

@@ -242,7 +242,13 @@ impl<'a> Expander<'a> {
             }
             None => {
                 let Some(value) = self.stack.inherited.get(name) else { return Ok(None) };
-                (Some(value.clone()), self.stack.classifier.strict().secrets_in(name, value))
+                let classifier = self.stack.classifier;
+                let mut slots = self.slots_by_name.get(name).into_iter().flatten();
+                let is_protected = slots.any(|index| self.slots[*index].is_protected());
+                let mut secrets =
+                    Definition::from_shell(name, value, is_protected, classifier).secret_pieces;
+                secrets.extend(classifier.strict().secrets_in(name, value));
+                (Some(value.clone()), secrets)
             }
         };
         // An undefined name is not recorded as a reference, because it may be the part of a

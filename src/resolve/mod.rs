@@ -27,5 +27,5 @@ pub use loader_files::{
 };
 pub use resolution::Resolution;
 pub use resolved::Resolved;
-pub use scope::{Scope, WORKTREE_LAYER_HEADER, has_worktree_header};
+pub use scope::{DEFAULT_LAYERS, Scope, WORKTREE_LAYER_HEADER, has_worktree_header};
 pub use stack::LayerStack;

@@ -207,9 +207,21 @@ impl<'a> Resolution<'a> {
         }
         if has_references {
             propagate_failures(&mut by_name);
+            if stack.inherited_wins {
+                by_name.values_mut().for_each(|all| share_secrets_with_shell_value(all));
+            }
         }
         Ok(Resolved { by_name, warnings, unread_layers: unread_layers(stack) })
     }
+}
+
+/// The shell's copy of a value such as `db/${WORD}` has the same secrets as that value.
+fn share_secrets_with_shell_value(definitions: &mut [Definition]) {
+    let Some(at) = definitions.iter().position(|it| it.source == Source::Inherited) else { return };
+    let pieces: Vec<_> =
+        definitions[..at].iter().flat_map(|it| &it.secret_pieces).cloned().collect();
+    let Definition { value: Some(value), secret_pieces, .. } = &mut definitions[at] else { return };
+    secret_pieces.extend(pieces.into_iter().filter(|it| value.expose().contains(it.expose())));
 }
 
 /// Whether `key` can be resolved without the other variables: a file sets it, and no value in any
@@ -267,7 +279,6 @@ mod tests {
             loader: Some(loader),
             state: &state,
             inherited: &Variables::new(),
-            shell_overrides_dotenvx: false,
             inherited_wins: false,
             profile: None,
             command_line: &[],

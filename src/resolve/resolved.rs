@@ -1,12 +1,14 @@
 //! The result of a resolution: every variable with its definitions.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use super::Definition;
+use super::{Definition, Failure, Source};
 use crate::diagnostic::ProjectNote;
 use crate::error::Result;
 use crate::fs::TreePath;
+use crate::secret::Classifier;
 use crate::store::Overrides;
+use crate::value::Value;
 
 /// The variables of a stack of layers, with their references expanded.
 #[derive(Default)]
@@ -35,6 +37,40 @@ impl Resolved {
     /// The effective definition of each variable, sorted by name.
     pub fn effective_definitions(&self) -> impl Iterator<Item = &Definition> {
         self.by_name.values().filter_map(|definitions| definitions.last())
+    }
+
+    /// The definition for `value`, which is the shell's value of `name`.
+    pub fn shell_definition(
+        &self,
+        name: &str,
+        value: &Value,
+        classifier: &Classifier,
+    ) -> Definition {
+        let definitions = || self.by_name.get(name).into_iter().flatten();
+        definitions().find(|it| it.source == Source::Inherited).cloned().unwrap_or_else(|| {
+            let is_protected = definitions().any(Definition::is_protected);
+            Definition::from_shell(name, value, is_protected, classifier)
+        })
+    }
+
+    /// The variables that are built from a name that only one of the `unread_layers` can set.
+    pub fn built_from_unread_layers(&self) -> BTreeSet<&String> {
+        let mut names = BTreeSet::new();
+        while !self.unread_layers.is_empty() {
+            let count = names.len();
+            for definition in self.effective_definitions() {
+                if !definition.undefined.is_empty()
+                    || matches!(definition.failure, Some(Failure::Missing { .. }))
+                    || definition.references.iter().any(|name| names.contains(name))
+                {
+                    names.insert(&definition.name);
+                }
+            }
+            if names.len() == count {
+                break;
+            }
+        }
+        names
     }
 
     /// Fails if an effective value is encrypted and the user cannot decrypt it.

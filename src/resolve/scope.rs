@@ -27,7 +27,7 @@ pub fn has_worktree_header(content: &Content) -> bool {
 }
 
 /// The layers from lowest to highest priority. `{env}` stands for the name of the environment.
-const DEFAULT_LAYERS: &[&str] =
+pub const DEFAULT_LAYERS: &[&str] =
     &[".env", ENCRYPTED, ".env.{env}", ENCRYPTED_FOR_ENV, ".env.local", ".env.{env}.local"];
 /// Tests skip `.env.local`. They must give the same result on every machine, and must not connect
 /// to the development database.

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::{Definition, Source};
 use crate::config::{Override, Rule};
-use crate::format::{EncryptionTool, Loader, Template};
+use crate::format::{Loader, Template, has_secret_reference};
 use crate::fs::TreePath;
 use crate::secret::Classifier;
 use crate::source::Fetched;
@@ -30,6 +30,15 @@ impl Slot {
         Self { layer, definition, unexpanded, is_expanding: false, is_fully_secret: false }
     }
 
+    /// Like `Definition::is_protected`, and also right before the slot is expanded.
+    pub fn is_protected(&self) -> bool {
+        let has_reference =
+            |it: &Template| has_secret_reference(it.expand_without_variables().expose());
+        self.is_fully_secret
+            || self.definition.is_protected()
+            || self.unexpanded.as_ref().is_some_and(has_reference)
+    }
+
     /// A slot whose value is not expanded, although it may refer to a secret manager.
     fn with_value(layer: usize, definition: Definition) -> Self {
         let unexpanded =
@@ -50,8 +59,6 @@ pub struct LayerStack<'a> {
     pub inherited: &'a Variables,
     /// Whether the shell's variables override the files and the profile.
     pub inherited_wins: bool,
-    /// Whether the shell overrides a value from a dotenvx file, as it does under `dotenvx run`.
-    pub shell_overrides_dotenvx: bool,
     /// The name and the lines of an `[overrides.NAME]` table.
     pub profile: Option<(&'a str, &'a [Override])>,
     /// The names and values of the `--set` arguments.
@@ -88,9 +95,10 @@ impl LayerStack<'_> {
                 slots.push(Slot::new(profile_layer, definition, Some(template.clone())));
             }
         }
-        for (name, value) in self.overriding_shell_values(slots) {
-            let definition = Definition::new(name, Source::Inherited, Some(value.clone()));
-            slots.push(Slot::with_value(shell_layer, definition));
+        if self.inherited_wins {
+            for definition in self.overriding_shell_values(slots) {
+                slots.push(Slot::with_value(shell_layer, definition));
+            }
         }
         for (name, value) in &self.state.overrides {
             let definition = Definition::new(name, Source::Temporary, value.clone());
@@ -103,25 +111,16 @@ impl LayerStack<'_> {
     }
 
     /// The variables of the shell that override one of the `slots`.
-    fn overriding_shell_values(&self, slots: &[Slot]) -> BTreeMap<&String, &Value> {
-        let is_dotenvx =
-            |file: &TreePath| self.state.encrypted_by(file) == Some(EncryptionTool::Dotenvx);
-        let mut values = BTreeMap::new();
-        if !(self.inherited_wins
-            || self.shell_overrides_dotenvx && self.files.iter().any(is_dotenvx))
-        {
-            return values;
-        }
-        for Slot { definition, .. } in slots {
-            let Some((name, value)) = self.inherited.get_key_value(&definition.name) else {
-                continue;
-            };
-            if self.inherited_wins || definition.source.file().is_some_and(is_dotenvx) {
-                values.insert(name, value);
-            } else {
-                values.remove(name);
+    fn overriding_shell_values(&self, slots: &[Slot]) -> Vec<Definition> {
+        let mut overridden = BTreeMap::<_, bool>::new();
+        for slot in slots {
+            if let Some(variable) = self.inherited.get_key_value(&slot.definition.name) {
+                *overridden.entry(variable).or_default() |= slot.is_protected();
             }
         }
-        values
+        let definition = |((name, value), is_protected): ((&String, &Value), bool)| {
+            Definition::from_shell(name, value, is_protected, self.classifier)
+        };
+        overridden.into_iter().map(definition).collect()
     }
 }

@@ -144,9 +144,13 @@ fn secret_variable_names(
     secrets: &Secrets,
 ) -> Result<Vec<String>> {
     let redactor = project.redactor(secrets)?;
+    let unknown = resolved.built_from_unread_layers();
     let mut names = Vec::new();
     for definition in resolved.effective_definitions() {
-        if definition.needs_fetching || definition.has_reference || definition.is_secret(&redactor)
+        if definition.needs_fetching
+            || unknown.contains(&definition.name)
+            || definition.has_reference
+            || definition.is_secret(&redactor)
         {
             names.push(definition.name.clone());
         }

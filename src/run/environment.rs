@@ -5,6 +5,7 @@ use std::ffi::OsString;
 
 use super::profile;
 use super::references::ListedReference;
+use crate::diagnostic::RunNote;
 use crate::error::Result;
 use crate::format::EditOp;
 use crate::project::{ConsentReason, Project, Selection};
@@ -39,8 +40,6 @@ pub trait ReferenceConsent {
 /// Which of the values that other programs supply are fetched.
 pub(super) enum Fetch<'a> {
     Nothing,
-    /// No secret manager is called.
-    Files,
     /// With a user, who may be asked, nothing is fetched unless every reference has consent.
     Everything(Option<&'a mut dyn ReferenceConsent>),
 }
@@ -79,19 +78,20 @@ impl ResolvedEnvironment {
             }),
             command_line: &overrides.values,
             inherited_wins: overrides.inherited_wins.unwrap_or(project.config.inherited_wins),
-            shell_overrides_dotenvx: plain_stack.shell_overrides_dotenvx
-                && overrides.inherited_wins.is_none(),
             fetches_references: plain_stack.fetches_references && !overrides.keeps_references,
             ..plain_stack
         };
         let resolved = match fetch {
             Fetch::Nothing => project.resolve_stack(stack)?,
-            Fetch::Files => project.fetch_files_of_stacks(&[stack])?.pop().unwrap_or_default(),
             Fetch::Everything(None) => project.fetch_stack(stack, &|_| true)?,
             Fetch::Everything(Some(user)) => project.fetch_all_or_refuse(stack, |waiting| {
                 ask_for_consent(project, &selection, &state, waiting, user)
             })?,
         };
+        for file in &resolved.unread_layers {
+            project.retract_unread_layer_note(file);
+            project.notes.note(RunNote::LayerLeftOut { file: file.to_string() });
+        }
         project.note_parse_warnings(&resolved, None);
         project.note_staged_changes(|_| true)?;
         Ok(Self { selection, state, resolved })

@@ -46,7 +46,8 @@ pub struct ExportOutcome {
     pub exported: Vec<String>,
     /// The names of the secrets that were not exported.
     pub withheld: Vec<String>,
-    /// `false` if secrets were omitted, although the caller did not ask to omit them.
+    /// `false` if secrets were omitted, although the caller did not ask to omit them, or if a
+    /// whole layer was left out.
     pub complete: bool,
 }
 
@@ -62,15 +63,15 @@ pub fn export(
     {
         crate::agent::check_export_path(project, selection, &project.to_tree_path(path)?)?;
     }
-    // A secret manager is called only for values that will be printed.
-    let fetch = match (request.without_secrets, project.caller.reveal, &request.output) {
-        (true, ..) => Fetch::Nothing,
-        (false, true, None) => Fetch::Everything(None),
-        (false, ..) => Fetch::Files,
-    };
+    // Another program is asked only for values that will be printed.
+    let reveals = project.caller.reveal && !request.without_secrets;
+    let fetch =
+        if reveals && request.output.is_none() { Fetch::Everything(None) } else { Fetch::Nothing };
     let environment =
         ResolvedEnvironment::load(project, selection, &request.overrides, &[], fetch)?;
     let format = request.format;
+    let unread_layers = &environment.resolved.unread_layers;
+    let unknown = environment.resolved.built_from_unread_layers();
     let redactor = project.redactor(&environment.secrets(project))?;
     let (definitions, invalid_names): (Vec<_>, Vec<_>) = environment
         .resolved
@@ -78,7 +79,9 @@ pub fn export(
         .partition(|definition| format != ExportFormat::Shell || is_shell_name(&definition.name));
     for definition in &definitions {
         // A value that cannot be decrypted is not an error if the user does not want secrets.
-        if request.without_secrets && definition.access_error().is_some() {
+        if request.without_secrets && definition.access_error().is_some()
+            || unknown.contains(&definition.name)
+        {
             continue;
         }
         if let Some(error) = definition.error(&redactor) {
@@ -92,23 +95,26 @@ pub fn export(
 
     let is_secret = |definition: &&Definition| {
         definition.needs_fetching
+            || unknown.contains(&definition.name)
             || (request.without_secrets && definition.has_reference)
             || definition.is_secret(&redactor)
     };
     let (secret, public): (Vec<_>, Vec<_>) = definitions.into_iter().partition(is_secret);
     let mut revealed = Vec::new();
     let mut withheld = Vec::new();
-    if project.caller.reveal && !request.without_secrets {
+    if reveals {
         revealed = secret;
     } else {
         withheld = secret.iter().map(|definition| definition.name.clone()).collect();
     }
-    if request.output.is_some()
-        && let Some(remote) = revealed.iter().find(|it| it.needs_fetching || it.is_fetched())
+    let fetched_name = revealed.iter().find(|it| it.needs_fetching).map(|it| it.name.clone());
+    let fetched_layer = unread_layers.first().map(|file| format!("each variable in {file}"));
+    if reveals
+        && let Some(name) = fetched_name.or(fetched_layer)
+        && request.output.is_some()
     {
         let message = format!(
-            "the value of {} is fetched, and is never written to a file; nothing was written",
-            remote.name
+            "the value of {name} is fetched, and is never written to a file; nothing was written"
         );
         return Err(Error::new(Kind::Refused, message).hint(ReferenceHint::RunInsteadOfExportFile));
     }
@@ -135,9 +141,12 @@ pub fn export(
         file.write(project, &content, progress)?;
     }
 
-    let complete = withheld.is_empty() || request.without_secrets;
-    if !complete {
+    let lacks_secrets = !withheld.is_empty() && !request.without_secrets;
+    let complete = !lacks_secrets && unread_layers.is_empty();
+    if lacks_secrets {
         project.notes.note(RunNote::SecretsNotExported { names: withheld.clone() });
+    }
+    if !complete && !request.without_secrets {
         project.notes.hint(RunHint::RevealOrOmitSecrets);
     }
     let exported = set_variables(&variables).map(|(name, _)| name.to_owned()).collect();

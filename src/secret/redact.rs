@@ -18,7 +18,8 @@ use super::unfinished::{BUCKET_BYTES, is_end_of_word};
 use super::unparsed_config::{Line, ParsedContext, secrets_in_unparsed_config};
 use super::urls::unfinished_url_passwords;
 use crate::format::{
-    Document, Entry, Label, is_only_secret_reference, is_variable_name, is_within, line_ranges,
+    Document, EncryptionTool, Entry, Label, is_only_secret_reference, is_variable_name, is_within,
+    line_ranges,
 };
 use crate::value::{MASK, Value};
 
@@ -118,13 +119,13 @@ impl Redactor {
     pub fn raw_value(&self, document: &Document, entry: &Entry) -> Redacted {
         let written = document.unexpanded_value(entry);
         let text = written.expose();
-        self.mask(text, 0..text.len(), &self.ranges_in_entry(entry, &written))
+        self.mask(text, 0..text.len(), &self.ranges_to_show_masked(entry, &written))
     }
 
     /// The text behind each mask of `raw_value`, in order.
     pub fn secrets_in_raw_value(&self, document: &Document, entry: &Entry) -> Vec<Value> {
         let written = document.unexpanded_value(entry);
-        let ranges = self.ranges_in_entry(entry, &written);
+        let ranges = self.ranges_to_show_masked(entry, &written);
         ranges.into_iter().map(|range| Value::new(&written.expose()[range])).collect()
     }
 
@@ -266,6 +267,19 @@ impl Redactor {
             return Vec::new();
         }
         self.ranges_in_labelled_value(&entry.key, entry.label.as_ref(), written.expose())
+    }
+
+    /// Like `ranges_in_entry`, but another tool's ciphertext gets one mask. It is no secret, but
+    /// tells a reader nothing.
+    pub(super) fn ranges_to_show_masked(
+        &self,
+        entry: &Entry,
+        written: &Value,
+    ) -> Vec<Range<usize>> {
+        if EncryptionTool::is_ciphertext(written.expose()) {
+            return Vec::from_iter(Some(0..written.expose().len()));
+        }
+        self.ranges_in_entry(entry, written)
     }
 
     fn ranges_in_labelled_value(

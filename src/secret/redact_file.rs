@@ -11,7 +11,7 @@ use super::ranges::{merge_ranges, shift_ranges};
 use super::redact::Redactor;
 use super::redacted::Redacted;
 use super::unparsed_config::{Line, ParentKey, ParsedContext, secrets_in_unparsed_config};
-use crate::format::{Document, Entry, Label, Syntax, line_ranges, line_start};
+use crate::format::{Document, EncryptionTool, Entry, Label, Syntax, line_ranges, line_start};
 use crate::value::MASK;
 
 /// One mask, within one line.
@@ -163,7 +163,7 @@ impl Redactor {
     fn ranges_in_value_source(&self, document: &Document, entry: &Entry) -> Vec<Range<usize>> {
         let text = document.text.expose();
         let unexpanded = document.unexpanded_value(entry);
-        let ranges = self.ranges_in_entry(entry, &unexpanded);
+        let ranges = self.ranges_to_show_masked(entry, &unexpanded);
         let unexpanded = unexpanded.expose();
         let inside_quotes = document.quoted_range(entry);
         let source_range = inside_quotes.clone().unwrap_or(entry.value.clone());
@@ -226,6 +226,10 @@ impl Redactor {
             } else if document.format().is_standalone_config() {
                 ranges.extend(commented_secrets(&self.classifier, document, &lines));
             }
+            // sops encrypts comments too.
+            let whole_lines = lines.iter().map(|line| line.range.clone());
+            ranges
+                .extend(whole_lines.filter(|it| EncryptionTool::is_ciphertext(&text[it.clone()])));
             // Mask only the text of each line, and keep the comment markers.
             for part in merge_ranges(ranges) {
                 let overlapping_lines =

@@ -7,11 +7,12 @@ use serde::Serialize;
 
 use super::action::ServiceAction;
 use super::dependencies::dependencies;
-use super::fetch::{FetchRequest, answers_after_recovery, fetch_for_rollback, fetch_launches};
+use super::fetch::{FetchRequest, answers_after_recovery, fetch_for_restarts};
 use super::job::{Decision, Job, JobPlanner};
 use super::probe::required_port;
 use super::registry::ServiceRegistry;
 use super::report::{Report, ReportStatus, hint_failed_rollbacks};
+use super::rotation::Refreshed;
 use super::runner::Runner;
 use super::shared_service::leave_to_other_tree;
 use super::{logs, secrets};
@@ -48,11 +49,17 @@ pub fn control(
     let port_owners =
         if action == ServiceAction::Start { port_owners(&registry) } else { BTreeMap::new() };
 
+    let refreshed = if action == ServiceAction::RestartStale && project.caller.refresh {
+        Refreshed::fetch(project, selection, &state, &registry, names)?
+    } else {
+        Refreshed::default()
+    };
+
     // Plan all jobs first, so that a broken file is found before any service is stopped.
     let planner = JobPlanner { project, selection, state: &state, action };
     let mut jobs = Vec::new();
     let mut reports = Vec::new();
-    for service in planner.select(&registry, names)? {
+    for service in planner.select(&registry, names, &refreshed.outdated)? {
         if let Some(found) = service.compose.as_ref().filter(|found| found.shared.is_whole) {
             let is_named = names.contains(&service.name);
             reports.extend(leave_to_other_tree(&planner, found, is_named, progress)?);
@@ -63,7 +70,7 @@ pub fn control(
             Decision::Skip(report) => reports.push(report),
         }
     }
-    fetch_values(project, &state, &registry, &mut jobs)?;
+    fetch_values(project, &state, &registry, refreshed, &mut jobs)?;
     jobs.retain(|job| {
         let conflict = port_conflict(&port_owners, job);
         let has_free_port = conflict.is_none();
@@ -107,17 +114,21 @@ fn fetch_values(
     project: &Project,
     state: &State,
     registry: &ServiceRegistry,
+    mut refreshed: Refreshed,
     jobs: &mut [Job],
 ) -> Result<()> {
-    let mut requests = Vec::new();
-    for launch in jobs.iter_mut().filter_map(|job| job.new.as_mut()) {
-        let last = registry.get(project, &launch.service.name)?.last_launch.as_ref();
-        requests.push(FetchRequest { launch, reusable: answers_after_recovery(project, last)? });
+    let mut restarts = Vec::new();
+    for Job { name, old, new, .. } in jobs {
+        let Some(launch) = new else { continue };
+        let reusable = match refreshed.answers.remove(name) {
+            Some(answers) => answers,
+            None => {
+                answers_after_recovery(project, registry.get(project, name)?.last_launch.as_ref())?
+            }
+        };
+        restarts.push((old.as_mut(), FetchRequest { launch, reusable }));
     }
-    fetch_launches(project, state, requests).into_iter().collect::<Result<()>>()?;
-    let pairs = jobs.iter_mut().filter_map(|job| job.old.as_mut().zip(job.new.as_ref()));
-    fetch_for_rollback(project, state, pairs);
-    Ok(())
+    fetch_for_restarts(project, [state; 2], restarts).into_iter().collect()
 }
 
 /// Records the action in the audit log, unless the action skipped every service.

@@ -6,8 +6,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
-use super::own_fetching::is_unresolved;
-use super::remote_values::is_unreadable;
+use super::own_fetching::is_reference_or_ciphertext;
 use super::turbo::TurboFilter;
 use crate::config::{NamedFile, Service};
 use crate::format::{FileFormat, Loader};
@@ -139,7 +138,7 @@ impl DeliveryPlanner<'_> {
     /// out until it has been decrypted.
     fn wrong_values<'v>(&self, view: &'v AppView) -> Vec<&'v Definition> {
         let is_wrong = |wanted: &&Definition| {
-            !is_unreadable(wanted)
+            !wanted.has_only_mask()
                 && view.value(&wanted.name) != wanted.value.as_ref()
                 && !self.is_overridden_on_purpose(view, wanted)
         };
@@ -159,7 +158,7 @@ impl DeliveryPlanner<'_> {
         };
         self.service.is_discovered
             && !is_hidden_from_apps(wanted)
-            && !(wanted.is_fetched() && is_unresolved(inherited))
+            && !(wanted.is_fetched() && is_reference_or_ciphertext(inherited))
             && !definitions.any(is_copied_from)
     }
 

@@ -74,6 +74,7 @@ impl DiscoveredService {
         let mut launch = context.plan(project, &self.service, state, None)?;
         launch.always_passed.clear();
         launch.fetched.missing.clear();
+        launch.fetched.unread_layers.clear();
         for app in launch.apps.values_mut() {
             app.port = app.port.take().map(|port| port_reference_in(&app.variables, port));
         }

@@ -7,6 +7,7 @@ use super::affected::AffectedService;
 use super::launch::plan_again;
 use super::remote_values::{KnownAnswers, Pending};
 use super::undeliverable::check_deliverable;
+use crate::diagnostic::ServiceNote;
 use crate::display::comma_list;
 use crate::error::{Error, Kind, Result};
 use crate::project::Project;
@@ -27,7 +28,7 @@ impl<'a> FetchRequest<'a> {
 
     fn has_work(&self) -> bool {
         let fetched = &self.launch.fetched;
-        !fetched.missing.is_empty() || !fetched.answers.is_empty()
+        !fetched.is_complete() || !fetched.answers.is_empty()
     }
 
     fn plan(
@@ -45,7 +46,7 @@ impl<'a> FetchRequest<'a> {
 pub fn fetch_launches(
     project: &Project,
     state: &State,
-    mut requests: Vec<FetchRequest>,
+    requests: &mut [FetchRequest],
 ) -> Vec<Result<()>> {
     let mut state = Cow::Borrowed(state);
     let mut pending = Vec::new();
@@ -77,10 +78,11 @@ pub fn fetch_launches(
             return Ok(());
         }
         let (launch, lacking) = request.plan(project, &state, fresh.as_ref().ok())?;
-        if !launch.fetched.missing.is_empty() {
+        if !launch.fetched.is_complete() {
             let error = fresh.as_ref().err().cloned().or(lacking.failure.map(name_variable));
-            return Err(error.unwrap_or_else(|| unfetched_error(&launch)));
+            return Err(error.unwrap_or_else(|| missing_values_error(&launch)));
         }
+        project.require_consent(&state, &lacking.answered)?;
         // Only now is it known which values the app cannot load by itself.
         check_deliverable(&launch)?;
         *request.launch = launch;
@@ -99,11 +101,13 @@ fn name_variable((name, error): (String, Error)) -> Error {
 
 /// Fails if `launch` has a reference or a mask in place of a value.
 pub fn check_fetched(launch: &Launch) -> Result<()> {
-    if launch.fetched.missing.is_empty() { Ok(()) } else { Err(unfetched_error(launch)) }
+    if launch.fetched.is_complete() { Ok(()) } else { Err(missing_values_error(launch)) }
 }
 
-fn unfetched_error(launch: &Launch) -> Error {
-    let (service, names) = (&launch.service.name, comma_list(&launch.fetched.missing));
+fn missing_values_error(launch: &Launch) -> Error {
+    let layers = launch.fetched.unread_layers.iter().map(|file| file.to_string());
+    let names = comma_list(launch.fetched.missing.iter().cloned().chain(layers));
+    let service = &launch.service.name;
     Error::new(Kind::NoAccess, format!("{service} needs {names}, which could not be fetched"))
 }
 
@@ -113,32 +117,63 @@ pub fn fetch_for_change(
     [before, after]: [&State; 2],
     services: &mut [AffectedService],
 ) -> Result<()> {
-    if services.iter().all(|it| it.old.fetched.is_unused() && it.new.fetched.is_unused()) {
-        return Ok(());
+    let mut after = Cow::Borrowed(after);
+    if services.iter().any(|it| !it.new.fetched.is_unused()) {
+        after.to_mut().note_removed_since(before);
     }
-    let mut after = after.clone();
-    after.note_removed_since(before);
-    let requests = services.iter_mut().map(|it| FetchRequest::reusing(&mut it.new)).collect();
-    fetch_launches(project, &after, requests).into_iter().collect::<Result<()>>()?;
-    fetch_for_rollback(project, before, services.iter_mut().map(|it| (&mut it.old, &it.new)));
+    let restarts =
+        services.iter_mut().map(|it| (Some(&mut it.old), FetchRequest::reusing(&mut it.new)));
+    fetch_for_restarts(project, [before, &after], restarts.collect())
+        .into_iter()
+        .collect::<Result<()>>()?;
     for AffectedService { old, new, .. } in services {
         new.fetched.replaced = old.fetched.answers.clone();
     }
     Ok(())
 }
 
-/// Completes the old launch in each pair of an old and a new launch. It lacks values only if
-/// another program has started the service. A failure is reported by the rollback, if there is one,
-/// because the change may be the fix for a wrong reference.
-pub fn fetch_for_rollback<'a>(
+/// Completes each new launch, and the old launch that a rollback would start in its place. Returns
+/// the result for each new launch.
+///
+/// An old launch lacks values only if another program has started the service. Its failure is
+/// reported by the rollback, if there is one, because the change may be the fix for a wrong reference.
+pub fn fetch_for_restarts(
     project: &Project,
-    state: &State,
-    pairs: impl Iterator<Item = (&'a mut Launch, &'a Launch)>,
-) {
-    let requests = pairs
-        .filter(|(old, _)| !old.fetched.missing.is_empty())
-        .map(|(launch, new)| FetchRequest { launch, reusable: new.fetched.answers.clone() });
-    fetch_launches(project, state, requests.collect());
+    [before, after]: [&State; 2],
+    restarts: Vec<(Option<&mut Launch>, FetchRequest)>,
+) -> Vec<Result<()>> {
+    let (old_launches, mut requests): (Vec<_>, Vec<_>) = restarts.into_iter().unzip();
+    let results = fetch_launches(project, after, &mut requests);
+    let mut rollbacks = Vec::new();
+    for ((old, new), result) in old_launches.into_iter().zip(&requests).zip(&results) {
+        if result.is_err() {
+            continue;
+        }
+        note_overriding_shell_values(project, new.launch);
+        if let Some(launch) = old.filter(|old| !old.fetched.is_complete()) {
+            rollbacks.push(FetchRequest { launch, reusable: new.launch.fetched.answers.clone() });
+        }
+    }
+    fetch_launches(project, before, &mut rollbacks);
+    results
+}
+
+/// A shell under `dotenvx run` or `op run` keeps its values after their source has changed. Without
+/// this note, a restart would seem to have delivered the new values.
+fn note_overriding_shell_values(project: &Project, launch: &Launch) {
+    if !project.config.inherited_wins || launch.service.is_discovered {
+        return;
+    }
+    let is_from_shell = |name: &&String| {
+        let value = launch.variables.get(*name).and_then(Option::as_ref);
+        value.is_some() && value == launch.inherited.get(*name)
+    };
+    let variables: Vec<_> =
+        launch.fetched.variables.keys().filter(is_from_shell).cloned().collect();
+    if !variables.is_empty() {
+        let service = launch.service.name.clone();
+        project.notes.note(ServiceNote::ShellOverridesFetchedValues { service, variables });
+    }
 }
 
 /// The answers that `service start` or `restart` may take from the `last` launch. There are none,

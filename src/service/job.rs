@@ -45,11 +45,13 @@ pub struct JobPlanner<'a> {
 }
 
 impl JobPlanner<'_> {
-    /// The services that the action applies to. Empty `names` means all services.
+    /// The services that the action applies to. Empty `names` means all services. The `outdated`
+    /// services count as stale, whatever the files say.
     pub fn select<'r>(
         &self,
         registry: &'r ServiceRegistry,
         names: &[String],
+        outdated: &BTreeSet<String>,
     ) -> Result<Vec<&'r ServiceStatus<'r>>> {
         let Self { project, selection, state, action } = *self;
         let mut requested = BTreeSet::new();
@@ -63,7 +65,8 @@ impl JobPlanner<'_> {
         for status in &registry.services {
             let is_selected = if action == ServiceAction::RestartStale {
                 (names.is_empty() || requested.contains(&status.name))
-                    && status.is_stale(project, selection, state)
+                    && (outdated.contains(&status.name)
+                        || status.is_stale(project, selection, state))
             } else if names.is_empty() {
                 self.is_selected_by_default(status)
             } else {
@@ -244,12 +247,12 @@ impl JobPlanner<'_> {
             return Ok(());
         }
         // `plan_launch` has already rejected the needed values that cannot be decrypted.
-        let is_unresolved = |definition: &&Definition| {
+        let has_failed = |definition: &&Definition| {
             definition.failure.is_some()
                 && definition.access_error().is_none()
                 && service.uses_key(&definition.name)
         };
-        if let Some(unresolved) = resolved.effective_definitions().find(is_unresolved)
+        if let Some(unresolved) = resolved.effective_definitions().find(has_failed)
             && let Some(error) = unresolved.error(&project.redactor_for_state(selection, state)?)
         {
             return Err(error);

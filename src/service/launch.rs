@@ -8,7 +8,7 @@ use super::delivery::is_hidden_from_apps;
 use super::launch_environment::process_environment;
 use super::own_fetching::{Wrappers, has_inherited_value};
 use super::remote_values::{
-    KnownAnswers, Pending, RemoteValues, is_unreadable, not_fetched_error, unreadable_error,
+    KnownAnswers, Pending, RemoteValues, fetching_is_off_error, masked_value_error,
 };
 use super::service_apps::{ServiceApps, readable_values};
 use crate::config::Service;
@@ -193,9 +193,7 @@ impl<'a> LaunchContext<'a> {
         // A server that was started manually has often inherited an old copy of the files' values.
         let inherited_wins = project.config.inherited_wins && !service.is_discovered;
         let layer_stack = project.layer_stack(layers, scope.loader(), state);
-        let mut stack = LayerStack { inherited, inherited_wins, time, ..layer_stack };
-        stack.shell_overrides_dotenvx &= !service.is_discovered;
-        stack
+        LayerStack { inherited, inherited_wins, time, ..layer_stack }
     }
 }
 
@@ -224,7 +222,7 @@ fn hash_inputs<'a>(
     hashes.extend(resolved.clone().flat_map(|it| &it.unread_layers).filter_map(hash_file));
     let undecryptable_files: BTreeSet<_> = resolved
         .flat_map(Resolved::effective_definitions)
-        .filter(|definition| is_unreadable(definition) && service.uses_key(&definition.name))
+        .filter(|definition| definition.has_only_mask() && service.uses_key(&definition.name))
         .filter_map(|definition| definition.source.file())
         .collect();
     hashes.extend(undecryptable_files.into_iter().filter_map(hash_file));
@@ -257,13 +255,13 @@ fn check_access(
         && service.inject
         && !service.fetch
     {
-        return Err(not_fetched_error(service, file.as_str()));
+        return Err(fetching_is_off_error(service, file.as_str()));
     }
     let is_given = |definition: &&Definition| {
         (service.inject || is_hidden_from_apps(definition)) && !remote.applies_to(definition)
     };
-    match resolved.effective_definitions().filter(is_given).find(|it| is_unreadable(it)) {
-        Some(definition) => Err(unreadable_error(service, definition)),
+    match resolved.effective_definitions().filter(is_given).find(|it| it.has_only_mask()) {
+        Some(definition) => Err(masked_value_error(service, definition)),
         None => Ok(()),
     }
 }

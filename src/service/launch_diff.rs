@@ -26,11 +26,10 @@ impl LaunchDiff {
         }
         // The service runs with a reference as its value, or an encrypted value may have changed.
         delivery.extend(new.fetched.missing.difference(&old.fetched.missing).cloned());
-        let diff = Self {
-            variables: differing_keys(&old.variables, &new.variables),
-            delivery,
-            paths: differing_keys(&old.input_hashes, &new.input_hashes),
-        };
+        let mut paths = differing_keys(&old.input_hashes, &new.input_hashes);
+        paths.extend(new.fetched.unread_layers.difference(&old.fetched.unread_layers).cloned());
+        let diff =
+            Self { variables: differing_keys(&old.variables, &new.variables), delivery, paths };
         match (&old.containers, &new.containers) {
             (Some(old), Some(new)) => diff.for_containers(old, new),
             _ => diff,

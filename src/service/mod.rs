@@ -52,6 +52,7 @@ mod reloaders;
 mod remote_values;
 mod report;
 mod restart_tracker;
+mod rotation;
 mod runner;
 mod secrets;
 mod self_description;

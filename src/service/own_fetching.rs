@@ -3,7 +3,7 @@
 
 use super::app_process::app_of_command;
 use crate::config::Service;
-use crate::format::{EncryptionTool, find_secret_references};
+use crate::format::{EncryptionTool, has_secret_reference};
 use crate::fs::TreePath;
 use crate::project::Project;
 use crate::resolve::{Definition, Resolved, Source};
@@ -78,15 +78,13 @@ pub fn has_inherited_value(launch: &Launch, definition: &Definition, resolved: &
         other.source != Source::Inherited && other.value.as_ref() == Some(inherited)
     };
     launch.service.is_discovered
-        && !is_unresolved(inherited)
+        && !is_reference_or_ciphertext(inherited)
         && !launch.always_passed.contains_key(name)
         && !resolved.by_name.get(name).into_iter().flatten().any(is_copied_from)
 }
 
 /// Whether `value` is a reference or ciphertext, as a shell has it after `source .env`.
-pub fn is_unresolved(value: &Value) -> bool {
+pub fn is_reference_or_ciphertext(value: &Value) -> bool {
     let text = value.expose();
-    text.starts_with("encrypted:")
-        || text.starts_with("ENC[")
-        || !find_secret_references(text).is_empty()
+    EncryptionTool::is_ciphertext(text) || has_secret_reference(text)
 }

@@ -225,7 +225,7 @@ impl ServiceStatus<'_> {
         if let Some(found) = self.compose.as_ref().filter(|found| !found.containers.is_empty())
             && let Ok(wanted) = found.plan(project, selection, state)
             // Containers cannot be compared with values that have not been fetched.
-            && wanted.fetched.missing.is_empty()
+            && wanted.fetched.is_complete()
         {
             // The record says nothing about containers that the user has created since.
             let is_newer = |container: &EngineContainer| {

@@ -11,7 +11,7 @@ use crate::format::Loader;
 use crate::fs::TreePath;
 use crate::project::Project;
 use crate::resolve::{Definition, LayerStack, Resolved};
-use crate::source::{Fetched, Remote, SecretReference};
+use crate::source::{Fetched, Remote, SecretReference, WrittenReference};
 use crate::store::{FetchedValues, KeptAnswers, KeptFile, KeptReference, Launch, State};
 use crate::value::{Value, Variables};
 
@@ -30,7 +30,6 @@ pub struct PendingStack {
     loader: Option<Loader>,
     inherited: Variables,
     inherited_wins: bool,
-    shell_overrides_dotenvx: bool,
     time: Option<Value>,
     names: BTreeSet<String>,
     /// Whether a layer can have further variables, as a named pipe can.
@@ -46,7 +45,6 @@ impl PendingStack {
         LayerStack {
             inherited: &self.inherited,
             inherited_wins: self.inherited_wins,
-            shell_overrides_dotenvx: self.shell_overrides_dotenvx,
             time: self.time.as_ref(),
             ..project.layer_stack(&self.files, self.loader, state)
         }
@@ -59,6 +57,9 @@ pub struct Pending {
     pub stacks: Vec<PendingStack>,
     /// The first missing variable that has an error, and that error.
     pub failure: Option<(String, Error)>,
+    /// The references whose secrets the launch has. An answer may have been fetched for another
+    /// variable, or before the user denied it, so each of them still needs the user's consent.
+    pub answered: BTreeSet<WrittenReference>,
 }
 
 pub struct RemoteValues<'a> {
@@ -97,7 +98,7 @@ impl<'a> RemoteValues<'a> {
         }
         for definition in resolved.effective_definitions().filter(|it| !it.remotes.is_empty()) {
             let secrets = collected.values.variables.entry(definition.name.clone()).or_default();
-            if is_unfetched(definition) {
+            if !definition.is_fetched() {
                 collected.unknown.insert(definition.name.clone());
             } else {
                 for piece in &definition.secret_pieces {
@@ -108,6 +109,15 @@ impl<'a> RemoteValues<'a> {
             }
             for remote in &definition.remotes {
                 collected.keep(remote, &fetched, stack.state);
+            }
+        }
+        for (name, value) in stack.inherited.iter().filter(|(name, _)| resolved.get(name).is_some())
+        {
+            for piece in resolved.shell_definition(name, value, stack.classifier).secret_pieces {
+                let secrets = collected.values.variables.entry(name.clone()).or_default();
+                if !secrets.contains(&piece) {
+                    secrets.push(piece);
+                }
             }
         }
         Ok(resolved)
@@ -129,7 +139,7 @@ impl<'a> RemoteValues<'a> {
         let collected = &mut *self.collected.borrow_mut();
         let mut names = BTreeSet::new();
         for definition in definitions {
-            if self.applies_to(definition) && is_unfetched(definition) {
+            if self.applies_to(definition) && !definition.is_fetched() {
                 names.insert(definition.name.clone());
                 let error =
                     definition.access_error().filter(|_| collected.pending.failure.is_none());
@@ -142,7 +152,7 @@ impl<'a> RemoteValues<'a> {
         if names.is_empty() && !has_unread_layer {
             return;
         }
-        collected.values.missing.extend(unread_layers.iter().map(TreePath::to_string));
+        collected.values.unread_layers.extend(unread_layers.iter().cloned());
         // A pipe whose values are known is not read again.
         let is_included =
             |file: &&TreePath| !stack.state.hides_names(file) || unread_layers.contains(file);
@@ -152,7 +162,6 @@ impl<'a> RemoteValues<'a> {
             loader: stack.loader,
             inherited: stack.inherited.clone(),
             inherited_wins: stack.inherited_wins,
-            shell_overrides_dotenvx: stack.shell_overrides_dotenvx,
             time: stack.time.cloned(),
             names,
             has_unread_layer,
@@ -196,6 +205,7 @@ impl Collected {
             Remote::Reference(written) => {
                 if let Some(Ok(secret)) = fetched.references.get(&written.reference) {
                     self.references.insert(written.reference.clone(), secret.clone());
+                    self.pending.answered.insert(written.clone());
                 }
             }
             Remote::File(path) => {
@@ -211,29 +221,19 @@ impl Collected {
     }
 }
 
-/// Whether `definition` has only a mask in place of its value.
-pub fn is_unreadable(definition: &Definition) -> bool {
-    definition.access_error().is_some() || definition.awaits_file()
-}
-
-/// The error for an unreadable value that `service` must be given, but that git env does not fetch.
-pub fn unreadable_error(service: &Service, definition: &Definition) -> Error {
+/// The error for a masked value that `service` must be given, but that git env does not fetch.
+pub fn masked_value_error(service: &Service, definition: &Definition) -> Error {
     definition
         .access_error()
         .cloned()
-        .unwrap_or_else(|| not_fetched_error(service, &definition.name))
+        .unwrap_or_else(|| fetching_is_off_error(service, &definition.name))
 }
 
 /// The error for the encrypted variable or file `name`, in a service that has opted out.
-pub fn not_fetched_error(service: &Service, name: &str) -> Error {
+pub fn fetching_is_off_error(service: &Service, name: &str) -> Error {
     let message =
         format!("{name} is encrypted, and the service {} has `fetch = false`", service.name);
     Error::new(Kind::NoAccess, message)
-}
-
-/// Whether a definition with remote parts lacks one of them, or cannot be resolved.
-fn is_unfetched(definition: &Definition) -> bool {
-    definition.needs_fetching || definition.failure.is_some()
 }
 
 fn hash_of(state: &State, path: &TreePath) -> Option<String> {

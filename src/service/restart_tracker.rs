@@ -6,7 +6,7 @@ use jiff::Timestamp;
 
 use super::control::ControlOutcome;
 use super::edit_restart::{EditPlanner, PlannedRestart};
-use super::fetch::{FetchRequest, fetch_for_rollback, fetch_launches};
+use super::fetch::{FetchRequest, fetch_for_restarts};
 use super::job::Job;
 use super::registry::{ServiceRegistry, ServiceStatus};
 use super::report::{Report, ReportStatus};
@@ -127,15 +127,16 @@ impl RestartTracker {
         state: &State,
         jobs: &mut Vec<Job>,
     ) -> Vec<(String, Error)> {
-        let launches = jobs.iter_mut().filter_map(|job| job.new.as_mut());
-        let (names, requests): (Vec<_>, Vec<_>) =
-            launches.map(|new| (new.service.name.clone(), FetchRequest::reusing(new))).unzip();
-        let results = names.into_iter().zip(fetch_launches(project, state, requests));
+        let (mut names, mut restarts) = (Vec::new(), Vec::new());
+        for Job { name, old, new, .. } in jobs.iter_mut() {
+            let Some(new) = new else { continue };
+            names.push(name.clone());
+            restarts.push((old.as_mut(), FetchRequest::reusing(new)));
+        }
+        let results = names.into_iter().zip(fetch_for_restarts(project, [state; 2], restarts));
         let errors: Vec<_> = results.filter_map(|(name, it)| Some((name, it.err()?))).collect();
         self.blocked_by_error.extend(errors.iter().map(|(name, _)| name.clone()));
         jobs.retain(|job| errors.iter().all(|(name, _)| *name != job.name));
-        let pairs = jobs.iter_mut().filter_map(|job| job.old.as_mut().zip(job.new.as_ref()));
-        fetch_for_rollback(project, state, pairs);
         errors
     }
 

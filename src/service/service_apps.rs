@@ -8,7 +8,6 @@ use super::delivery::{DeliveryPlanner, LoadingApp, needs_git_env};
 use super::launch_diff::differing_keys;
 use super::launch_environment::process_environment;
 use super::programs::is_task_runner;
-use super::remote_values::is_unreadable;
 use super::turbo::has_framework_prefix;
 use crate::config::Service;
 use crate::format::Loader;
@@ -209,6 +208,7 @@ fn update_inherited(launch: &mut Launch, earlier: &Launch, remote: &BTreeSet<&St
 
 /// The value of each variable, except those that cannot be decrypted.
 pub fn readable_values(resolved: &Resolved) -> Overrides {
-    let readable = resolved.effective_definitions().filter(|definition| !is_unreadable(definition));
+    let readable =
+        resolved.effective_definitions().filter(|definition| !definition.has_only_mask());
     readable.map(|definition| (definition.name.clone(), definition.value.clone())).collect()
 }

@@ -163,7 +163,7 @@ impl TrialService {
 }
 
 fn fetch_one(project: &Project, state: &State, request: FetchRequest) -> Result<()> {
-    fetch_launches(project, state, vec![request]).into_iter().collect()
+    fetch_launches(project, state, &mut [request]).into_iter().collect()
 }
 
 /// Fails if git env could not start the service again as it runs now.

@@ -16,12 +16,15 @@ pub struct FetchedValues {
     /// The answers of the launch that a change replaced with this one. They are needed if that
     /// change is killed and rolled back.
     pub replaced: KeptAnswers,
-    /// The variables whose value another program supplies, each with the secrets in that value.
+    /// The variables whose value another program supplies, each with the secrets in that value,
+    /// and in the value that the shell has for it.
     #[serde(with = "sealed")]
     pub variables: BTreeMap<String, Vec<Value>>,
-    /// The variables that must still be fetched, and the paths of the layers that must be read to
-    /// learn their variables. A launch that has any cannot be started.
+    /// The variables that must still be fetched.
     pub missing: BTreeSet<String>,
+    /// The layers that must still be read to learn their variables.
+    #[serde(default)]
+    pub unread_layers: BTreeSet<TreePath>,
 }
 
 /// What the other programs have answered.
@@ -52,7 +55,12 @@ pub struct KeptFile {
 impl FetchedValues {
     /// Whether the launch has nothing to do with other programs' values.
     pub fn is_unused(&self) -> bool {
-        self.missing.is_empty() && self.answers.is_empty() && self.replaced.is_empty()
+        self.is_complete() && self.answers.is_empty() && self.replaced.is_empty()
+    }
+
+    /// Whether nothing is left to fetch. Only then can the launch be started.
+    pub fn is_complete(&self) -> bool {
+        self.missing.is_empty() && self.unread_layers.is_empty()
     }
 }
 

@@ -98,26 +98,40 @@ impl Diff {
         let mut old_lines = redactor.lines(old, &old_indexes).into_iter();
         let mut new_lines = redactor.lines(new, &new_indexes).into_iter();
 
+        let metadata = [old, new].map(Document::tool_metadata_lines);
+        let mut has_metadata_changed = false;
         for hunk in &hunks {
             let (Some(first), Some(last)) = (hunk.first(), hunk.last()) else { continue };
-            let old_range = format_range(first.old_range().start..last.old_range().end);
-            let new_range = format_range(first.new_range().start..last.new_range().end);
-            self.push(LineKind::Hunk, format!("@@ -{old_range} +{new_range} @@"));
+            let mut lines = Vec::new();
             for operation in hunk {
-                let old_count = operation.old_range().len();
-                if operation.tag() == DiffTag::Equal {
-                    for line in old_lines.by_ref().take(old_count) {
-                        self.push(LineKind::Context, format!(" {line}"));
+                let is_equal = operation.tag() == DiffTag::Equal;
+                let (kind, sign) =
+                    if is_equal { (LineKind::Context, ' ') } else { (LineKind::Removed, '-') };
+                for (index, line) in operation.old_range().zip(&mut old_lines) {
+                    lines.push((kind, format!("{sign}{line}"), metadata[0].contains(&index)));
+                }
+                if !is_equal {
+                    for (index, line) in operation.new_range().zip(&mut new_lines) {
+                        lines.push((
+                            LineKind::Added,
+                            format!("+{line}"),
+                            metadata[1].contains(&index),
+                        ));
                     }
-                    continue;
-                }
-                for line in old_lines.by_ref().take(old_count) {
-                    self.push(LineKind::Removed, format!("-{line}"));
-                }
-                for line in new_lines.by_ref().take(operation.new_range().len()) {
-                    self.push(LineKind::Added, format!("+{line}"));
                 }
             }
+            let (hidden, shown): (Vec<_>, Vec<_>) =
+                lines.into_iter().partition(|(.., is_metadata)| *is_metadata);
+            has_metadata_changed |= hidden.iter().any(|(kind, ..)| *kind != LineKind::Context);
+            if shown.iter().any(|(kind, ..)| *kind != LineKind::Context) {
+                let old_range = format_range(first.old_range().start..last.old_range().end);
+                let new_range = format_range(first.new_range().start..last.new_range().end);
+                self.push(LineKind::Hunk, format!("@@ -{old_range} +{new_range} @@"));
+                self.lines.extend(shown.into_iter().map(|(kind, text, _)| (kind, text)));
+            }
+        }
+        if has_metadata_changed && let Some(tool) = new.encrypted_by().or(old.encrypted_by()) {
+            self.push(LineKind::Hunk, format!("@@ the metadata of {} has changed @@", tool.name()));
         }
     }
 }

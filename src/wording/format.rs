@@ -1,7 +1,7 @@
 //! The text for the hints of `format`.
 
 use super::Wording;
-use crate::diagnostic::{FormatHint, SopsLayout};
+use crate::diagnostic::{FormatHint, SopsLayout, ToolEdit};
 use crate::shell::shell_word;
 
 impl Wording for FormatHint {
@@ -66,14 +66,20 @@ impl Wording for FormatHint {
                  YAML anchor"
             ),
             Self::EditWholeFile { path } => format!("use `git env edit {}`", shell_word(path)),
-            Self::UseDotenvx { path, key } => {
-                let (file, key) = (shell_word(path), shell_word(key.as_deref().unwrap_or("KEY")));
+            Self::UseDotenvx { path, edit } => {
+                // Without a value, `dotenvx set` asks for one, so the shell's history does not get it.
+                let command = match edit {
+                    ToolEdit::Any => "set KEY".into(),
+                    ToolEdit::Set(key) => format!("set {}", shell_word(key)),
+                    ToolEdit::Unset(key) => format!("del {}", shell_word(key)),
+                };
+                let file = shell_word(path);
                 format!(
-                    "change it with `dotenvx set {key} VALUE -f {file}`, or move its values to \
-                     git env with `git env import {file} --encrypt`"
+                    "change it with `dotenvx {command} -f {file}`, or move its values to git env \
+                     with `git env import {file} --encrypt`"
                 )
             }
-            Self::UseSops { path, key, layout } => sops_hint(path, key.as_deref(), *layout),
+            Self::UseSops { path, edit, layout } => sops_hint(path, edit, *layout),
             Self::InstallEncryptionTool { name } => format!(
                 "install {name} in a directory on your PATH; a copy that git tracks is never run"
             ),
@@ -97,18 +103,19 @@ impl Wording for FormatHint {
     }
 }
 
-fn sops_hint(path: &str, key: Option<&str>, layout: SopsLayout) -> String {
+fn sops_hint(path: &str, edit: &ToolEdit, layout: SopsLayout) -> String {
     let file = shell_word(path);
     let types = match layout {
         SopsLayout::Nested => return format!("change it with `sops edit {file}`"),
         SopsLayout::DotenvWithOtherName => "--input-type dotenv --output-type dotenv ",
         SopsLayout::Dotenv | SopsLayout::Wrapped => "",
     };
-    let command = match key.filter(|_| layout != SopsLayout::Wrapped) {
-        Some(key) => {
-            format!("set {types}{file} {} '\"VALUE\"'", shell_word(&format!("[\"{key}\"]")))
+    // `sops set` would put the value into the shell's history.
+    let command = match edit {
+        ToolEdit::Unset(key) if layout != SopsLayout::Wrapped => {
+            format!("unset {types}{file} {}", shell_word(&format!("[\"{key}\"]")))
         }
-        None => format!("edit {types}{file}"),
+        _ => format!("edit {types}{file}"),
     };
     format!(
         "change it with `sops {command}`, or move its values to git env with \

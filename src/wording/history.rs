@@ -35,6 +35,9 @@ impl Wording for HistoryNote {
             Self::RestoreKeepsPrivateKeys { file } => {
                 format!("{file} is not restored, because newer encrypted values may need its keys")
             }
+            Self::RestoreSkipsPipe { file } => {
+                format!("{file} was not restored, because it is a named pipe now")
+            }
             Self::RestoreSkipsCommittedFile { file } => format!(
                 "{file} was not restored, because its committed version has changed since \
                  then; use `-f {}` to restore it anyway",
@@ -181,6 +184,12 @@ impl Wording for HistoryHint {
                 "snapshot {snapshot} is from before that edit; restore one key from it with `git env \
                  restore {snapshot} --key KEY`"
             ),
+            Self::RestoreFileInsteadOfKey { file, snapshot: Some(snapshot) } => {
+                format!("run `git env restore {snapshot} -f {}`", shell_word(file))
+            }
+            Self::RestoreFileInsteadOfKey { file, snapshot: None } => {
+                format!("repeat the command with `-f {}` and without `--key`", shell_word(file))
+            }
             Self::ChangeSymlinkBack => "change the link back with `ln -sfn TARGET FILE`".into(),
             Self::RestoreDeletedFile => "restore the file with `git env restore -f FILE`".into(),
             Self::UndoToDeleteNewFile { file } => format!(

@@ -69,12 +69,18 @@ impl Wording for ProjectNote {
             }
             Self::SkippedDevice { file } => format!("{file} is a device or socket, and is skipped"),
             Self::PipeNotRead { file } => format!(
-                "{file} is a named pipe, and was not read; it is read only to run an app or for \
-                 --reveal"
+                "{file} is a named pipe, and was not read; `git env list -f {} --reveal` shows \
+                 its variables",
+                shell_word(file)
             ),
             Self::WrappedFileNotRead { file } => format!(
-                "sops has encrypted {file} together with its names, so it was not read; it is \
-                 decrypted only to run an app or for --reveal"
+                "sops has encrypted {file} together with its names, so it was not read; `git env \
+                 list -f {} --reveal` shows its variables",
+                shell_word(file)
+            ),
+            Self::EncryptedFileIsNoLayer { name } => format!(
+                "{name} is not a layer; to use its variables, add `layers = [{name:?}, \
+                 \".env.local\"]` to .git-env.toml"
             ),
             Self::StagedChangesNotApplied { keys } => {
                 format!(

@@ -19,6 +19,9 @@ impl Wording for RunNote {
                 "not exported, because they are not valid shell variable names: {}",
                 comma_list(names)
             ),
+            Self::LayerLeftOut { file } => format!(
+                "all variables of {file} are left out, because its whole content counts as secret"
+            ),
             Self::ReplacedFile { file } => format!(
                 "{file} was replaced; `git env backup list` shows the backup of its old \
                  content"

@@ -36,6 +36,12 @@ impl Wording for ServiceNote {
                     "{service} is no longer in {SETTINGS_FILE}, so it keeps running with its old values"
                 )
             }
+            Self::ShellOverridesFetchedValues { service, variables } => format!(
+                "{service} gets {} from the shell that started it, and not from the files, \
+                 because `inherited` is \"highest\"; to use the values of the files, restart it \
+                 from a shell without these variables",
+                comma_list(variables)
+            ),
             Self::NoneStale => "no service uses old values".into(),
             Self::NotStarted { service } => format!("{service} was not started"),
             Self::OutputNotCaptured { service } => format!(

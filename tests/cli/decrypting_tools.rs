@@ -68,8 +68,10 @@ V_UNICODE@=žluť✓
     let expected =
         app_values(&project, &format!("{shell} dotenvx run -q -f .env.local -f .env -- {DUMP}"));
     assert_eq!(expected["V_OTHER_FILE"], "<local>");
-    assert_eq!(app_values(&project, &format!("{shell} git env run -- {DUMP}")), expected);
-    let lowest = app_values(&project, &format!("{shell} git env run --inherited lowest -- {DUMP}"));
+    let highest =
+        app_values(&project, &format!("{shell} git env run --inherited highest -- {DUMP}"));
+    assert_eq!(highest, expected);
+    let lowest = app_values(&project, &format!("{shell} git env run -- {DUMP}"));
     assert_eq!(lowest["V_ALSO_IN_SHELL"], "file");
 }
 
@@ -98,8 +100,8 @@ V_ALSO_IN_SHELL@=file
 #[ignore = "needs dotenvx, sops and age"]
 fn looking_runs_no_tool_and_decrypted_values_stay_secret() {
     for (project, command) in [
-        (with_dotenvx(PLAIN), "`dotenvx set GREETING VALUE -f .env`"),
-        (with_sops(PLAIN), r#"`sops set .env '["GREETING"]' '"VALUE"'`"#),
+        (with_dotenvx(PLAIN), "`dotenvx set GREETING -f .env`"),
+        (with_sops(PLAIN), "`sops edit .env`"),
     ] {
         project.write(".git-env.toml", "[vars.GREETING]\nrequired = true\npattern = '^hello$'\n");
         project.commit_all();
@@ -114,6 +116,7 @@ fn looking_runs_no_tool_and_decrypted_values_stay_secret() {
         refusal.stderr_has(command).stderr_has("`git env import .env --encrypt`");
         let overridden = ["run", "--set", "API_TOKEN=a", "--set", "GREETING=hello", "--", "true"];
         project.git_env(overridden);
+        project.try_git_env(["export"]).exits(1).stderr_has("API_TOKEN, GREETING");
         assert_eq!(project.take_tool_calls(), 0);
 
         project.git_env(["show", ".env", "--reveal"]).stdout_has("plum-tree-1");
@@ -290,4 +293,91 @@ fn a_restore_restarts_a_service_with_the_old_version_of_a_sops_file() {
     assert_eq!(server_variable(port, "GREETING").unwrap(), "hi");
     project.git_env(["snapshot", "restore", "first", "--yes"]);
     assert_eq!(server_variable(port, "GREETING").unwrap(), "hello");
+}
+
+#[test]
+#[ignore = "needs dotenvx"]
+fn a_shell_under_dotenvx_run_neither_shows_nor_keeps_the_values() {
+    let (project, port) = Sandbox::with_server("WORD=plum-tree-1\nPRINT=WORD\n");
+    project.use_encryption_tool("dotenvx");
+    project.sh("dotenvx encrypt -k WORD");
+    project.write(".env.local", "LINK=db/${WORD}\n");
+    let settings = project.read(".git-env.toml");
+    let under_dotenvx = |script: &str| {
+        let run = project.sh(&format!("dotenvx run -q -- sh -c '{script}'"));
+        assert!(!run.both_streams().contains("plum"), "{run}");
+        run
+    };
+    let looks = "git env list; git env get WORD; git env get LINK; git env explain WORD; \
+        git env export -o out; cat out; rm out; git env service logs; git env service inspect";
+
+    project.write(".git-env.toml", format!("inherited = 'highest'\n{settings}"));
+    under_dotenvx(&format!("git env service start && {{ {looks}; }}"))
+        .stdout_has("starting with ***")
+        .stderr_has("web gets WORD from the shell");
+
+    project.write(".git-env.toml", settings);
+    let change = "dotenvx set WORD plum-tree-2 > /dev/null && git env service restart --stale";
+    under_dotenvx(&format!("{change} && {{ {looks}; }}"));
+    assert_eq!(server_variable(port, "WORD").unwrap(), "plum-tree-2");
+}
+
+#[test]
+#[ignore = "needs dotenvx, sops and age"]
+fn history_shows_one_mask_for_each_encrypted_value() {
+    for (project, removal) in [
+        (with_dotenvx(PLAIN), "dotenvx del GREETING -f .env"),
+        (with_sops(&format!("# Why.\n{PLAIN}")), r#"sops unset .env '["GREETING"]'"#),
+    ] {
+        project.git_env(["snapshot", "create", "first"]);
+        project.git_env(["snapshot", "show", "first"]).stdout_has("GREETING");
+        project.try_git_env(["unset", "GREETING"]).exits(1).stderr_has(&format!("`{removal}`"));
+        project.sh(removal);
+        let shown = project.sh("git env status && git env log && git env diff first");
+        let shown = shown.stdout_has("-GREETING=***redacted***\n").stdout;
+        for noise in ["ENC[", "encrypted:", "sops_", "PUBLIC_KEY"] {
+            assert!(!shown.contains(noise), "{shown}");
+        }
+        let refusal = project.try_git_env(["restore", "first", "--key", "GREETING"]).exits(1);
+        refusal.stderr_has("has encrypted its file").stderr_has("-f .env`");
+    }
+}
+
+#[test]
+#[ignore = "needs sops and age"]
+fn init_declares_the_tracked_files_of_sops() {
+    for settings in [None, Some("# Ours.\n[scan]\n")] {
+        let project = with_sops(PLAIN);
+        project.write("config/secrets.yaml", "user: plum\n");
+        project.write("secrets.json", r#"{"user": "plum"}"#);
+        project.write("pod.yaml", "apiVersion: v1\nkind: Secret\n");
+        project.sh(&format!(
+            "mv .env secrets.enc.env && for file in config/* secrets.json pod.yaml; do {ENCRYPT} $file; done"
+        ));
+        if let Some(settings) = settings {
+            project.write(".git-env.toml", settings);
+        }
+        project.commit_all();
+        project.git_env(["run", "--", "true"]).stderr_has(r#"layers = ["secrets.enc.env""#);
+
+        project.git_env(["init", "--yes"]);
+        let written = project.read(".git-env.toml");
+        assert!(
+            written.contains(r#"files = ["secrets.json", "config/secrets.yaml"]"#),
+            "{written}"
+        );
+        assert_eq!(run_and_print(&project, "GREETING"), "hello");
+        project.git_env(["init", "--yes"]);
+        assert_eq!(project.read(".git-env.toml"), written);
+
+        project
+            .sh(r#"for file in config/* secrets.json; do sops set $file '["user"]' '"fig"'; done"#);
+        let diff = project.git_env(["diff", "init"]).stdout_has("metadata of sops").stdout;
+        assert!(
+            diff.contains("+user: ") && !diff.contains("ENC[") && !diff.contains("mac"),
+            "{diff}"
+        );
+        project.git_env(["restore", "init", "--yes"]);
+        assert_eq!(project.get_with(["-f", "config/secrets.yaml", "user"]), "plum");
+    }
 }

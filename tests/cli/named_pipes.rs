@@ -109,7 +109,7 @@ fn other_commands_neither_open_nor_replace_a_pipe() {
     assert_eq!(project.check_problems(&[]), [""; 0]);
     for command in [
         "git env undo",
-        "git env snapshot restore before --yes",
+        "git env snapshot restore before -f .env --yes",
         "git env set -f .env A=1 --apply",
         "echo A=1 | git env write .env --apply",
         "GIT_EDITOR='echo A=1 >>' git env edit .env --apply",
@@ -145,4 +145,37 @@ fn import_reads_a_pipe_like_an_encrypted_layer() {
     assert!(!["=real", "plum", "not read"].iter().any(|text| output.contains(text)), "{output}");
     assert_eq!(project.read(".env.local"), "A=real\nB='pa$word-plum'\nURL=\"${A}/x\"\n");
     assert_eq!(reads(&project), 1);
+}
+
+#[test]
+fn the_variables_of_a_pipe_that_was_not_read_are_not_known() {
+    let project = Sandbox::new("OLD=1\n");
+    project.write(".env.local", "A=1\nCOPY=<${MODE}>\n");
+    project.git_env(["snapshot", "create", "before"]);
+    project.sh("rm .env .env.local && mkfifo .env");
+    project.write(".env.example", "DB_PASSWORD=\nPORT=1\n");
+    let _writer = Writer::start(&project, VALUES, "0");
+
+    for command in ["get HOST", "explain HOST", "get -f .env HOST", "unset HOST"] {
+        project.try_sh(&format!("HOST=copy git env {command}")).exits(1).stderr_has("not known");
+    }
+    for command in ["list", "check"] {
+        let shown = project.git_env([command]).both_streams();
+        assert!(shown.contains("the variables of .env are not known"), "{shown}");
+    }
+    project.git_env(["restore", "before", "--yes"]).stderr_has(".env was not restored");
+    project.try_git_env(["get", "COPY"]).exits(1).stderr_has("not known");
+
+    let exported = project.try_git_env(["export", "--no-secrets", "--json"]).exits(1).json();
+    assert!(exported["complete"] == false && exported["content"] == "A=1\n", "{exported}");
+    let left_out = "all variables of .env are left out";
+    project.git_env(["run", "--no-secrets", "--", "true"]).stderr_has(left_out);
+    project.try_git_env(["export"]).exits(1).stderr_has(left_out);
+    project.try_git_env(["export", "--reveal", "-o", "out"]).exits(1).stderr_has("never written");
+    assert_eq!(reads(&project), 0);
+
+    project.remove(".env.local");
+    let checked = project.git_env(["check", "--fetch"]).both_streams();
+    assert!(!checked.contains("does not exist") && !checked.contains("not read"), "{checked}");
+    assert!(checked.contains("(.env)"), "{checked}");
 }

@@ -106,6 +106,37 @@ fn changes_and_rollbacks_need_no_provider_unless_a_reference_changes() {
 }
 
 #[test]
+fn a_restart_gives_a_kept_secret_only_to_an_allowed_reference() {
+    let (project, port) = Sandbox::with_server("");
+    let _op = install_op(&project);
+    project.write(".env.local", format!("WORD={REFERENCE}\n"));
+    project.git_env(["service", "start"]);
+    let (before, pid) = (project.read(".env"), server_variable(port, "pid"));
+    project.append(".env", format!("TAKEN={REFERENCE}\n"));
+    project.git(["add", "-f", ".env"]);
+    let change = ["set", "-f", ".env.local", "A=1", "--apply"];
+    project.try_git_env(change).exits(1).stderr_has("TAKEN cannot be fetched");
+
+    project.write(".env", before);
+    project.git_env(["reference", "deny", "WORD"]);
+    project.try_git_env(change).exits(1).stderr_has("WORD cannot be fetched");
+    assert_eq!(server_variable(port, "pid"), pid);
+}
+
+#[test]
+fn a_refresh_of_stale_services_restarts_only_the_users_of_a_rotated_secret() {
+    let (project, port, op) = with_reference("");
+    project.append(".git-env.toml", "[services.other]\ncommand = 'exec sleep 600'\nuses = ['A']\n");
+    project.git_env(["service", "start"]);
+    let refresh = ["service", "restart", "--stale", "--refresh"];
+    project.git_env(refresh).stderr_has("no service uses old values");
+    op.set(REFERENCE, "plum-tree-3");
+    op.take_calls();
+    assert_eq!(column(&project.git_env_json(refresh)["services"], "service"), ["web"]);
+    assert_eq!((word(port), op.calls().len()), ("plum-tree-3".into(), 1));
+}
+
+#[test]
 fn a_killed_change_and_a_bisect_end_on_the_old_values_while_the_provider_is_down() {
     let (project, port, op) = with_reference("MODE=fine\n");
     project.git_env(["service", "start"]);

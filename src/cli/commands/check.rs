@@ -97,7 +97,15 @@ impl Render for Output {
             group_problems(problems)
         };
         groups.iter().for_each(|group| print_group(ui, group));
-        let files = if files.is_empty() { "no files yet".into() } else { comma_list(files) };
+        let unread = &self.report.unread_layers;
+        let not_known =
+            format!("the variables of {} are not known without `--fetch`", comma_list(unread));
+        let files = match (files.is_empty(), unread.is_empty()) {
+            (true, true) => "no files yet".into(),
+            (true, false) => not_known,
+            (false, true) => comma_list(files),
+            (false, false) => format!("{}; {not_known}", comma_list(files)),
+        };
         ui.say(match problems.len() {
             0 => format!("no problems in {environment} ({files})"),
             count => format!(

@@ -18,7 +18,7 @@ pub struct Args {
     /// Write to this file instead of stdout; only you can read it (mode 0600)
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
-    /// Omit the secrets, and exit with status 0
+    /// Omit the secrets, and exit with status 0 unless a whole layer is left out
     #[arg(long)]
     no_secrets: bool,
     /// Override a safety check: write secrets to a file that git tracks or does not ignore

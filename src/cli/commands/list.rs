@@ -5,6 +5,7 @@ use crate::cli::flags::{FileFlag, PackageFlag};
 use crate::cli::render;
 use crate::cli::style::{BOLD, PLAIN};
 use crate::cli::ui::{Exit, Render, Ui};
+use crate::display::comma_list;
 use crate::error::Result;
 use crate::project::{Project, Selection};
 use crate::query::{self, CompletionKind, Listing};
@@ -31,7 +32,10 @@ pub fn run(ui: &mut Ui, project: &Project, selection: &Selection, args: Args) ->
             .packages
             .iter()
             .all(|it| it.variables.is_empty() && it.package.problem.is_none());
-    if is_empty {
+    if is_empty && !listing.unread_layers.is_empty() {
+        let files = comma_list(&listing.unread_layers);
+        ui.explain_empty_result(format!("the variables of {files} are not known"));
+    } else if is_empty {
         let place = match file {
             Some(file) => file.to_string(),
             None => format!("environment {}", listing.environment),

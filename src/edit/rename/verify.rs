@@ -78,7 +78,6 @@ impl Situation<'_> {
             // The clock must not move between the two sides, and the shell must not hide a layer.
             time: Some(&Value::new("now")),
             inherited_wins: false,
-            shell_overrides_dotenvx: false,
             ..project.layer_stack(&layers, scope.loader(), state)
         })
     }

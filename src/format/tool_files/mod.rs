@@ -1,6 +1,7 @@
 //! Reads the files of dotenvx and sops in the way that those tools do. It decrypts nothing.
 
 mod dotenvx;
+mod metadata;
 mod sops;
 mod sops_keys;
 mod variable;

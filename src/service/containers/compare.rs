@@ -31,7 +31,7 @@ pub fn is_in_project(container: &EngineContainer, plan: &ContainerPlan) -> bool 
 /// Whether the variables, the image or the ports of `container` differ from those of `launch`.
 /// That is not known while a value of the launch has not been fetched.
 pub fn is_outdated(container: &EngineContainer, launch: &Launch) -> bool {
-    let wanted = known_settings(container, launch).filter(|_| launch.fetched.missing.is_empty());
+    let wanted = known_settings(container, launch).filter(|_| launch.fetched.is_complete());
     let Some(wanted) = wanted else { return false };
     let differs = |(name, value)| container.environment.get(name) != Some(value);
     wanted.environment.iter().any(differs)
@@ -67,6 +67,7 @@ pub fn take_missing_values_from(containers: &[EngineContainer], launch: &mut Lau
     for container in containers {
         take_values_from(container, launch);
     }
+    launch.fetched.unread_layers.clear();
     for name in std::mem::take(&mut launch.fetched.missing) {
         let value = containers.iter().find_map(|container| container.environment.get(&name));
         if let Some(plan) = &mut launch.containers {

@@ -13,7 +13,7 @@ use crate::format::{Loader, is_dotenv};
 use crate::fs::{TreePath, is_named_pipe};
 use crate::project::Project;
 use crate::resolve::{Definition, LayerStack};
-use crate::service::remote_values::{RemoteValues, is_unreadable, unreadable_error};
+use crate::service::remote_values::{RemoteValues, masked_value_error};
 use crate::store::{ContainerSettings, Launch, Overrides, State};
 use crate::value::{Value, Variables};
 
@@ -120,7 +120,6 @@ impl<'a> EnvFiles<'a> {
         let stack = LayerStack {
             inherited: variables,
             inherited_wins: false,
-            shell_overrides_dotenvx: false,
             time: self.launch.time.as_ref(),
             ..self.project.layer_stack(&files, Some(Loader::Compose), state)
         };
@@ -150,8 +149,8 @@ impl<'a> EnvFiles<'a> {
                 if is_unloadable(definition)
                     || definition.references.iter().any(|name| values.contains_key(name))
                 {
-                    if is_unreadable(definition) && !self.remote.applies_to(definition) {
-                        return Err(unreadable_error(&self.launch.service, definition));
+                    if definition.has_only_mask() && !self.remote.applies_to(definition) {
+                        return Err(masked_value_error(&self.launch.service, definition));
                     }
                     values.insert(definition.name.clone(), definition.value.clone());
                 }

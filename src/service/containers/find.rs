@@ -71,7 +71,7 @@ impl ComposeService {
         for container in self.containers.iter().filter(|it| is_outdated(it, wanted)) {
             take_values_from(container, &mut launch);
         }
-        if !launch.fetched.missing.is_empty() {
+        if !launch.fetched.is_complete() {
             take_missing_values_from(&self.containers, &mut launch);
         }
         launch

@@ -50,6 +50,8 @@ pub struct Draft {
     pub rules: Vec<DraftEntry>,
     /// All other settings from a contract. This is null if the settings file already exists.
     pub other_settings: Json,
+    /// The items to add to the `files` and `layers` settings. This is null if there are none.
+    pub lists: Json,
     /// Guesses that the user should check.
     ///
     /// Assumptions are stored in the settings and in the contract. `contract export` recognizes a

@@ -18,6 +18,7 @@ mod run;
 mod services;
 mod settings_text;
 mod settings_update;
+mod sops_files;
 mod todo;
 
 pub use drop_guesses::{DropGuessesOutcome, drop_guesses, is_caused_by_guess};

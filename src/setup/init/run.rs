@@ -7,6 +7,7 @@ use super::ignore::IgnoreUpdate;
 use super::outcome::{InitOutcome, Step};
 use super::required_values::plan_env_files;
 use super::settings_update::SettingsUpdate;
+use super::sops_files::add_sops_files;
 use super::todo::Todo;
 use super::{app_key, findings, ignore};
 use crate::config::Config;
@@ -37,8 +38,8 @@ pub fn init(
     let selection = &selection.in_directory(TreePath::default());
     let compose = if dry_run { ComposeSource::Files } else { ComposeSource::Compose };
     let detected = detect::project(project, compose, user)?;
-    let redactor =
-        project.redactor_for_state(selection, &project.load_all_files(selection, &[])?)?;
+    let state = project.load_all_files(selection, &[])?;
+    let redactor = project.redactor_for_state(selection, &state)?;
     let old_settings = project.store.read_file(&Config::path())?;
     let count = count_guesses(project, &detected, old_settings.as_ref())?;
     if count > 0 {
@@ -51,6 +52,7 @@ pub fn init(
     let can_ask = !dry_run && user.can_ask();
     let questions = if can_ask { Some(&mut *user as &mut dyn Questions) } else { None };
     let mut draft = build_draft(project, &detected, contract.as_mut(), &redactor, questions)?;
+    add_sops_files(project, selection, &state, &mut draft)?;
     let settings = SettingsUpdate::plan(project, &mut draft)?;
     let facts = findings::facts(&detected, &draft, &redactor);
     let variables = findings::variables(&detected, &redactor);

@@ -2,7 +2,7 @@
 //! edited with toml_edit, and keep their comments, order and line endings.
 
 use serde_json::Value as Json;
-use toml_edit::{DocumentMut, Item, Table};
+use toml_edit::{Array, DocumentMut, Item, Table};
 
 use super::draft::{Draft, DraftEntry, Suggestion};
 use crate::format::line_ending_of;
@@ -33,10 +33,14 @@ pub fn add_draft(old: &str, draft: &Draft) -> Option<String> {
         let tables = (format_tables(draft) + &format_suggestions(draft)).replace('\n', newline);
         return Some(format!("{header}{old}{tables}"));
     }
-    if draft.services.is_empty() && draft.rules.is_empty() {
+    if draft.services.is_empty() && draft.rules.is_empty() && draft.lists.is_null() {
         return Some(old.to_owned());
     }
     let edit = |document: &mut DocumentMut| {
+        for (name, items) in members(&draft.lists) {
+            let list = document.entry(name).or_insert(toml_edit::value(Array::new()));
+            list.as_array_mut()?.extend(items.as_array()?.iter().filter_map(Json::as_str));
+        }
         for service in &draft.services {
             add_service(document, service)?;
         }
@@ -50,7 +54,7 @@ pub fn added_lines(old: &str, draft: &Draft) -> String {
     if old.trim().is_empty() {
         format_header(draft) + &format_tables(draft) + &format_suggestions(draft)
     } else {
-        format_tables(draft)
+        format_fields(&draft.lists) + &format_tables(draft)
     }
 }
 
@@ -147,6 +151,7 @@ fn format_header(draft: &Draft) -> String {
         text += &format_comment(&format!("{TODO_LABEL}: {todo}."));
     }
     let top_level = members(&draft.other_settings).filter(|(_, value)| !value.is_object());
+    text += &format_fields(&draft.lists);
     text + &format_fields(&top_level.map(|(name, value)| (name, value.clone())).collect())
 }
 

@@ -34,7 +34,10 @@ impl SettingsUpdate {
         let old_text = decode(old_bytes).map(|(text, _)| text).unwrap_or_default();
         let added_lines = Value::new(settings_text::added_lines(&old_text, draft));
         let services = pluralize(draft.services.len(), "service");
-        let counts = format!("{services} and {}", pluralize(draft.rules.len(), "rule"));
+        let mut counts = format!("{services} and {}", pluralize(draft.rules.len(), "rule"));
+        if !draft.lists.is_null() {
+            counts = format!("the files of sops, {counts}");
+        }
 
         if let Some((text, bytes)) = add_to_file(old_bytes, draft)
             && let Ok(config) = Config::parse(&project.repo().root, &text)
