@@ -13,6 +13,9 @@ use crate::diagnostic::{Hint, Note, PlatformHint};
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
+/// Joins the causes of an error that has several. The command line prints each on its own line.
+pub const CAUSE_SEPARATOR: &str = "; also, ";
+
 /// What went wrong. These names are the `kind` field of an error in JSON.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
@@ -123,6 +126,26 @@ impl Error {
     pub fn hint(mut self, hint: impl Into<Hint>) -> Self {
         self.hint = Some(hint.into());
         self
+    }
+
+    /// Adds a hint after those that the error has, unless it is one of them.
+    pub fn add_hint(self, hint: impl Into<Hint>) -> Self {
+        let (mut hints, hint) = (self.hints().to_vec(), hint.into());
+        if hints.is_empty() {
+            return self.hint(hint);
+        }
+        if hints.contains(&hint) {
+            return self;
+        }
+        hints.push(hint);
+        self.hint(Hint::Several(hints))
+    }
+
+    pub fn hints(&self) -> &[Hint] {
+        match &self.hint {
+            Some(Hint::Several(hints)) => hints,
+            hint => hint.as_slice(),
+        }
     }
 
     /// A note with the message and the hint, for a place where only notes are shown.

@@ -2,11 +2,13 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use memchr::memmem;
+
 use super::app_key::is_generated_by_artisan;
 use super::directories::config_directories;
 use super::{Problem, rules};
 use crate::error::Result;
-use crate::format::FileFormat;
+use crate::format::{FileFormat, has_secret_reference};
 use crate::fs::TreePath;
 use crate::project::{Project, Selection, environment_of};
 use crate::resolve::Resolved;
@@ -85,15 +87,20 @@ pub fn introduced_errors(
     Ok(problems)
 }
 
-/// Whether any file contains a `$`. For an encrypted file, the decrypted text counts.
+/// Whether a value may refer to another variable or to a secret manager. For an encrypted file, the
+/// decrypted text counts.
 fn may_have_references(state: &State) -> bool {
-    state.files.iter().any(|(path, file)| {
-        if FileFormat::of(path).has_envelope() {
-            state.text(path).is_some_and(|text| text.expose().contains('$'))
-        } else {
-            file.content.expose().contains(&b'$')
-        }
-    })
+    let has_sign = |text: &[u8]| {
+        ["$", "op://", "ref+"].iter().any(|sign| memmem::find(text, sign.as_bytes()).is_some())
+    };
+    state.overrides.values().flatten().any(|value| has_secret_reference(value.expose()))
+        || state.files.iter().any(|(path, file)| {
+            if FileFormat::of(path).has_envelope() {
+                state.text(path).is_some_and(|text| has_sign(text.expose().as_bytes()))
+            } else {
+                has_sign(file.content.expose())
+            }
+        })
 }
 
 /// A different value that breaks the same rule is a new error. But for a required variable, it does

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::mem::{Discriminant, discriminant};
 
 use super::rules::REQUIRED;
+use super::secret_references::{NEAR_REFERENCE, PROVIDER};
 use super::{Problem, Severity};
 use crate::diagnostic::{CheckHint, Hint};
 use crate::display::comma_list;
@@ -27,6 +28,10 @@ pub fn group_problems(problems: &[Problem]) -> Vec<ProblemGroup<'_>> {
             _ => None,
         };
         let kind = match problem.severity {
+            Severity::Warning if [NEAR_REFERENCE, PROVIDER].contains(&problem.rule) => {
+                let name = problem.variable.as_deref().unwrap_or_default();
+                Kind::SameText(problem.message.trim_start_matches(name))
+            }
             Severity::Warning => Kind::Warning(problem.rule, problem.variable.is_some(), hint),
             Severity::Error if problem.rule == REQUIRED => {
                 let name = problem.variable.as_deref().unwrap_or_default();
@@ -52,6 +57,8 @@ enum Kind<'a> {
     Warning(&'static str, bool, HintKind),
     /// The file, and the message after the variable's name.
     Required(Option<&'a str>, &'a str, HintKind),
+    /// The message after the variable's name, for a warning whose fix differs with its message.
+    SameText(&'a str),
     /// The position of an error that is not grouped.
     Alone(usize),
 }

@@ -9,6 +9,7 @@ use super::directories::{ResolvedDirectory, config_directories};
 use super::fetching::fetch_errors;
 use super::project_values::ProjectValues;
 use super::real_secrets::RealSecrets;
+use super::secret_references::reference_warnings;
 use super::{Problem, Severity, app_key, code, exposure, lines, rules, templates, values};
 use crate::detect::{self, EnvTemplate};
 use crate::error::{Kind, Result};
@@ -17,6 +18,7 @@ use crate::fs::TreePath;
 use crate::project::{Caller, Project, Selection};
 use crate::resolve::{Resolved, Scope, is_layer_name};
 use crate::secret::Redactor;
+use crate::source::UserProviders;
 use crate::store::State;
 
 #[derive(Debug, Serialize, JsonSchema)]
@@ -167,6 +169,10 @@ impl Checker<'_> {
             }
         }
         let resolved = self.resolve(&checked)?;
+        if !self.fetches {
+            self.project
+                .note_missing_consent(self.project.layer_stack(&[], None, self.state), &resolved);
+        }
         for (layers, resolved) in checked.into_iter().zip(resolved) {
             self.check_directory(layers, resolved)?;
         }
@@ -292,7 +298,14 @@ impl Checker<'_> {
     ) -> Result<()> {
         let Self { project, selection, state, project_values, .. } = *self;
         let directories = &self.directories;
+        let providers = UserProviders::new(project.repo(), &project.inherited);
         for ResolvedDirectory { scope, resolved } in directories {
+            self.problems.extend(reference_warnings(
+                project,
+                &providers,
+                &scope.directory,
+                resolved,
+            ));
             self.problems.extend(values::check_values(
                 project,
                 state,

@@ -1,9 +1,9 @@
 //! Finds the errors in one directory: values that break a `[vars]` rule, and references that cannot
 //! be resolved.
 
-use super::Problem;
 use super::typo::is_likely_typo;
 use super::value_rules::{Violation, violations};
+use super::{Problem, secret_references};
 use crate::config::{Rule, SETTINGS_FILE};
 use crate::diagnostic::CheckHint;
 use crate::error::{Result, closest_match};
@@ -50,6 +50,7 @@ pub fn find_errors(
     resolved: &Resolved,
 ) -> Result<Vec<Problem>> {
     let mut problems = reference_errors(project, selection, state, resolved)?;
+    problems.extend(secret_references::reference_errors(project, directory, resolved));
     let declared_files = state.files.keys().filter(|file| !state.undeclared.contains(file));
     let standalone_files: Vec<_> =
         declared_files.filter(|file| FileFormat::of(file).is_standalone_config()).collect();

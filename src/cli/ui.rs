@@ -15,7 +15,7 @@ use super::pager::page_if_long;
 use super::style::{BOLD, CYAN, DIM, GREEN, PLAIN, RED, Style, YELLOW};
 use crate::diagnostic::Notes;
 use crate::display::escape_control_characters;
-use crate::error::{Error, Result};
+use crate::error::{CAUSE_SEPARATOR, Error, Result};
 use crate::git::Repo;
 use crate::project::Progress;
 use crate::secret::Redacted;
@@ -287,8 +287,10 @@ impl Ui {
 
     /// Prints an error and its hint to stderr.
     pub fn error(&mut self, error: &Error) {
-        self.say_labeled(RED, "error", error);
-        if let Some(hint) = &error.hint {
+        for cause in error.message.split(CAUSE_SEPARATOR) {
+            self.say_labeled(RED, "error", cause);
+        }
+        for hint in error.hints() {
             self.hint(hint.text());
         }
     }

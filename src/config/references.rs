@@ -3,9 +3,14 @@
 use std::time::Duration;
 
 use serde::Deserialize;
+use toml::Spanned;
 
+use super::duration::parse_duration;
 use super::reader::{SettingsReader, SpannedString};
 use crate::error::Result;
+
+/// The settings come with a clone, which must not decide that secrets stay on the disk for years.
+const MAX_CACHE_DAYS: u64 = 30;
 
 #[derive(Clone, Debug, Default)]
 pub struct ReferenceSettings {
@@ -20,7 +25,8 @@ pub struct ReferenceSettings {
 #[derive(Default, Deserialize)]
 #[serde(deny_unknown_fields, expecting = "a table")]
 pub(super) struct RawReferences {
-    cache: Option<SpannedString>,
+    /// Any type is accepted here, so that `cache = false` gets a message of its own.
+    cache: Option<Spanned<toml::Value>>,
     timeout: Option<SpannedString>,
     fetch: Option<bool>,
 }
@@ -28,9 +34,20 @@ pub(super) struct RawReferences {
 impl SettingsReader<'_> {
     pub(super) fn references(&self, raw: &RawReferences) -> Result<ReferenceSettings> {
         Ok(ReferenceSettings {
-            cache: self.duration(raw.cache.as_ref())?,
+            cache: raw.cache.as_ref().map(|time| self.cache_time(time)).transpose()?,
             timeout: self.duration(raw.timeout.as_ref())?,
             is_fetching_off: raw.fetch == Some(false),
         })
+    }
+
+    fn cache_time(&self, raw: &Spanned<toml::Value>) -> Result<Duration> {
+        let cause = match raw.get_ref().as_str().and_then(parse_duration) {
+            Some(time) if time <= Duration::from_secs(MAX_CACHE_DAYS * 24 * 60 * 60) => {
+                return Ok(time);
+            }
+            Some(_) => format!("`cache` is limited to {MAX_CACHE_DAYS} days"),
+            None => "`cache` is a length of time, such as \"8h\"; to turn the cache off, remove this line".into(),
+        };
+        Err(self.error(raw.span(), &cause))
     }
 }

@@ -14,7 +14,7 @@ use super::import::{ImportHint, ImportNote};
 use super::other_trees::{OtherTreeHint, OtherTreeNote};
 use super::platform::PlatformHint;
 use super::project::{ProjectHint, ProjectNote};
-use super::provider::ProviderHint;
+use super::provider::{ProviderHint, ProviderNote};
 use super::query::{QueryHint, QueryNote};
 use super::reference::{ReferenceHint, ReferenceNote};
 use super::run::{RunHint, RunNote};
@@ -49,6 +49,7 @@ pub enum Note {
     },
     Config(ConfigNote),
     Store(StoreNote),
+    Provider(ProviderNote),
     Project(ProjectNote),
     Service(ServiceNote),
     Transaction(TransactionNote),
@@ -76,6 +77,9 @@ pub enum Hint {
     /// A hint that a front end wrote for one of its own errors. Operations do not use it.
     #[from(skip)]
     FrontEnd(String),
+    /// The hints of an error that has several causes or several ways out.
+    #[from(skip)]
+    Several(Vec<Hint>),
     Platform(PlatformHint),
     Format(FormatHint),
     Config(ConfigHint),

@@ -37,7 +37,9 @@ pub enum HistoryNote {
         entry: String,
     },
     /// A restore skipped a file that has become a named pipe.
-    RestoreSkipsPipe { file: String },
+    RestoreSkipsPipe {
+        file: String,
+    },
     /// Only the values of an encrypted file were restored.
     RestoreKeepsReaders {
         file: String,

@@ -46,7 +46,7 @@ pub use import::{ImportHint, ImportNote};
 pub use other_trees::{OtherTreeHint, OtherTreeNote, SecretPlace, TreeName};
 pub use platform::PlatformHint;
 pub use project::{ProjectHint, ProjectNote};
-pub use provider::ProviderHint;
+pub use provider::{ProviderHint, ProviderNote};
 pub use query::{QueryHint, QueryNote};
 pub use reference::{ReferenceHint, ReferenceNote};
 pub use run::{RunHint, RunNote};

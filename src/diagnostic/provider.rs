@@ -1,4 +1,10 @@
-//! The hints for a reference that a secret manager could not answer.
+//! The notes and hints for a reference that cannot be fetched.
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum ProviderNote {
+    /// The variables whose references the user has not allowed.
+    NeedConsent { names: Vec<String> },
+}
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum ProviderHint {
@@ -24,7 +30,19 @@ pub enum ProviderHint {
     /// The program's own message is not shown, because it may hold a secret.
     RunProgram {
         program: String,
+        arguments: Vec<String>,
     },
+    /// A token in the user's environment has priority over a login.
+    ReplaceToken {
+        variable: &'static str,
+        command: &'static str,
+    },
+    QuoteField,
+    PassAsArgument,
+    /// A change needs a value only because it restarts a service.
+    SkipRestart,
+    /// A value that was meant as a reference would replace a reference.
+    CorrectReference,
     NameField,
     /// A reference has an option that only the user's environment may set.
     UseEnvironment {

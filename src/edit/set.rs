@@ -11,7 +11,10 @@ use super::submit::prepare;
 use super::target::TargetFiles;
 use super::value_formatter::EditBuilder;
 use super::warnings::warn_about_package_overrides;
-use crate::diagnostic::{EditHint, EditNote, FormatHint, Hint, KeyAndPlace, ToolEdit};
+use crate::check::note_new_near_references;
+use crate::diagnostic::{
+    EditHint, EditNote, FormatHint, Hint, KeyAndPlace, ProviderHint, ReferenceHint, ToolEdit,
+};
 use crate::display::comma_list;
 use crate::error::{Error, Kind, Result};
 use crate::format::{Document, EditOp, FileFormat, is_pasted_token};
@@ -80,8 +83,12 @@ pub fn set_with_followers(
     follow: Follow,
 ) -> Result<Outcome> {
     // The keys of a standalone file are not variable names. `SetPlanner::key_path` checks them.
+    let mut has_near_reference = false;
     if !request.file.as_ref().is_some_and(|file| FileFormat::of(file).is_standalone_config()) {
         check_assignments(&request.assignments)?;
+        let assignments = request.assignments.iter();
+        let values = assignments.filter_map(|(key, op)| Some((key.as_str(), op.text()?.expose())));
+        has_near_reference = note_new_near_references(project, values);
     }
     let only_unsets = request.assignments.iter().all(|(_, op)| *op == EditOp::Unset);
     let default_operation = if only_unsets { Operation::Unset } else { Operation::Set };
@@ -98,7 +105,15 @@ pub fn set_with_followers(
     if request.operation.is_none() {
         proposal.typed_references = typed_references(&request.assignments, &proposal.edits);
     }
-    propose_with_followers(&session, selection, proposal, follow, options, observer)
+    propose_with_followers(&session, selection, proposal, follow, options, observer).map_err(
+        |error| {
+            // With `--allow plain`, the misspelled reference would be stored as the value.
+            if has_near_reference && error.hint == Some(ReferenceHint::AllowPlainValue.into()) {
+                return error.hint(ProviderHint::CorrectReference);
+            }
+            error
+        },
+    )
 }
 
 /// The references in `assignments`, for each file to which `edits` write them.

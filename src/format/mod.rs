@@ -17,6 +17,7 @@ mod local_config;
 mod merge;
 mod name_words;
 mod names;
+mod near_reference;
 mod nested;
 mod sealed_template;
 mod secret_reference;
@@ -47,6 +48,7 @@ pub use local_config::{
 };
 pub use name_words::with_words;
 pub use names::{TEMPLATE_WORDS, has_dotenv_name, has_sops_dotenv_name, is_other_template_name};
+pub use near_reference::{NearReference, find_near_reference};
 pub use nested::{Occurrence, Path, Step, Type, is_within, split_assignment};
 pub use secret_reference::{
     find_secret_references, has_secret_reference, is_only_secret_reference,

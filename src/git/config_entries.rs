@@ -14,8 +14,22 @@ pub struct ConfigEntry {
     /// The section and the last part are in lower case.
     pub key: String,
     pub value: String,
+    /// False for a key that stands alone, without `=`.
+    has_value: bool,
     /// The file that has the entry. `None` if it comes from the command line or the environment.
     pub file: Option<PathBuf>,
+}
+
+impl ConfigEntry {
+    /// The value as git reads a boolean, or `None` if git would refuse it.
+    pub fn as_bool(&self) -> Option<bool> {
+        match self.value.to_lowercase().as_str() {
+            "" => Some(!self.has_value),
+            "true" | "yes" | "on" => Some(true),
+            "false" | "no" | "off" => Some(false),
+            number => number.parse::<i64>().ok().map(|number| number != 0),
+        }
+    }
 }
 
 /// What git does with the hooks that its config defines for one event.
@@ -41,10 +55,11 @@ impl Repo {
         let fields: Vec<_> = fields(&output.stdout).collect();
         let parse = |[origin, entry]: &[&[u8]; 2]| {
             let entry = String::from_utf8_lossy(entry);
+            let has_value = entry.contains('\n');
             let (key, value) = entry.split_once('\n').unwrap_or((&entry, ""));
             let file = origin.strip_prefix(b"file:").map(path_from_bytes);
             let file = file.map(|file| self.root.join(file));
-            ConfigEntry { key: key.to_owned(), value: value.to_owned(), file }
+            ConfigEntry { key: key.to_owned(), value: value.to_owned(), has_value, file }
         };
         Ok(fields.as_chunks().0.iter().map(parse).collect())
     }

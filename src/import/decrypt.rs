@@ -29,7 +29,11 @@ pub fn read(
     let path = input.path.clone().unwrap_or_else(beside_user);
     let (tools, content) = (project.encryption_tools(), Content::new(text));
     if tool != EncryptionTool::Sops || SopsFormat::of(text) == Some(SopsFormat::Dotenv) {
-        return convert_rows(input, tools.decrypt_variables(tool, &path, &content)?, is_defined);
+        return convert_rows(
+            input,
+            tools.decrypt_variables(&project.store, tool, &path, &content)?,
+            is_defined,
+        );
     }
 
     let document = tools.sops_json(&path, &content)?;

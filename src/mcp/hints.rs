@@ -1,8 +1,8 @@
 //! The text of hints for an agent, which has tools and arguments instead of commands and flags.
 
 use crate::diagnostic::{
-    EditHint, FormatHint, Hint, HistoryHint, HubHint, OtherTreeHint, ProjectHint, QueryHint,
-    ReferenceHint, RunHint, ServiceHint, StoreHint, TransactionHint,
+    EditHint, FormatHint, Hint, HistoryHint, HubHint, OtherTreeHint, ProjectHint, ProviderHint,
+    QueryHint, ReferenceHint, RunHint, ServiceHint, StoreHint, TransactionHint,
 };
 use crate::display::comma_list;
 use crate::wording::Wording;
@@ -35,6 +35,10 @@ pub fn stays_after_change(hint: &Hint) -> bool {
 /// other hints.
 fn text_with_tool_arguments(hint: &Hint) -> Option<String> {
     let text = match hint {
+        Hint::Several(hints) => Vec::from_iter(hints.iter().map(text)).join("; "),
+        Hint::Provider(ProviderHint::SkipRestart) => {
+            "only the restart of a service needs the value; tell the user".into()
+        }
         Hint::Edit(EditHint::NameFile) => "name a file with the `file` argument".into(),
         Hint::Edit(EditHint::KeyIsInOtherFiles { files })
         | Hint::Query(QueryHint::KeyInSubdirectory { files, .. }) => {

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use super::{ConsentReason, Project};
+use crate::diagnostic::ProviderNote;
 use crate::error::{Error, Kind, Result};
 use crate::resolve::{Definition, Failure, LayerStack, Resolved};
 use crate::secret::Secrets;
@@ -174,6 +175,20 @@ impl Project {
             refresh: self.caller.refresh,
         };
         fetched.references = managers.fetch(&references);
+    }
+
+    /// Adds a note if one of the variables needs a reference that the user has not allowed.
+    pub fn note_missing_consent(&self, stack: LayerStack, resolved: &[Resolved]) {
+        let mut needed = needed(resolved, &|_, _| true);
+        needed.retain(|remote| matches!(remote, Remote::Reference(_)));
+        match self.without_consent(&[stack], &needed) {
+            Ok(waiting) if waiting.is_empty() => {}
+            Ok(waiting) => {
+                let names = BTreeSet::from_iter(waiting.into_iter().map(|(it, _)| it.variable));
+                self.notes.note(ProviderNote::NeedConsent { names: Vec::from_iter(names) });
+            }
+            Err(error) => self.notes.note(error),
+        }
     }
 
     /// Adds the fetched values to the index of keyed hashes, from which the hooks and the masks of

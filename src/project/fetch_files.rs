@@ -15,7 +15,7 @@ impl Project {
     /// dotenvx and sops, with the user's environment and time limit.
     pub fn encryption_tools(&self) -> EncryptionTools<'_> {
         let timeout = self.config.references.timeout;
-        EncryptionTools { store: &self.store, environment: &self.inherited, timeout }
+        EncryptionTools { repo: self.repo(), environment: &self.inherited, timeout }
     }
 
     /// Reads the named pipes, and the files that sops has wrapped. Any variable may be in such a
@@ -60,7 +60,12 @@ impl Project {
             && let (Some(tool), Some(content)) = (state.encrypted_by(file), state.content(file))
         {
             let variables = self.with_tools(state, file, |tools| {
-                tools.decrypt_variables(tool, &file.to_path(&self.repo().root), content)
+                tools.decrypt_variables(
+                    &self.store,
+                    tool,
+                    &file.to_path(&self.repo().root),
+                    content,
+                )
             });
             fetched.files.insert(file.clone(), variables);
         }
@@ -74,7 +79,8 @@ impl Project {
             return Ok(None);
         };
         let path = file.to_path(&self.repo().root);
-        self.with_tools(state, file, |tools| tools.decrypt_text(tool, &path, content)).map(Some)
+        self.with_tools(state, file, |tools| tools.decrypt_text(&self.store, tool, &path, content))
+            .map(Some)
     }
 
     /// Calls `decrypt` with tools that also know the `.env.keys` of `state`. In a planned restore,

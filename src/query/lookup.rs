@@ -14,7 +14,7 @@ use crate::error::{Error, Kind, Result};
 use crate::format::{FileFormat, Loader, Type, is_within};
 use crate::fs::TreePath;
 use crate::project::{Project, Selection};
-use crate::resolve::{Definition, LayerStack, Resolved, Source};
+use crate::resolve::{AccessErrors, Definition, LayerStack, Resolved, Source};
 use crate::secret::Redactor;
 use crate::service;
 use crate::store::{StagedEdit, State};
@@ -187,10 +187,8 @@ impl<'a> Lookup<'a> {
     /// Prepares `definitions` for output, and adds a note for each value that cannot be resolved.
     /// With `--reveal`, fails if a value cannot be decrypted or fetched.
     pub fn into_variables(self, definitions: &[Definition]) -> Result<Vec<Variable>> {
-        if self.project.caller.reveal
-            && let Some(error) = definitions.iter().find_map(Definition::access_error)
-        {
-            return Err(error.clone());
+        if self.project.caller.reveal {
+            AccessErrors::check(definitions)?;
         }
         let errors = definitions.iter().filter_map(|definition| definition.error(&self.redactor));
         for error in errors.take(MAX_ERROR_NOTES) {
@@ -221,7 +219,7 @@ pub fn get(
     }
     let verb = if variable.kind == Some(Type::Json) { "contains" } else { "is" };
     let message = if variable.is_reference && variable.needs_fetching {
-        format!("{} comes from a secret manager, and is not fetched", variable.name)
+        format!("{} comes from a secret manager, and is fetched only with --reveal", variable.name)
     } else {
         format!("{} {verb} a secret, and is not shown", variable.name)
     };
@@ -255,6 +253,7 @@ fn find_variable(
         Some(definition) if definition.value.is_some() => definition,
         _ => return Err(lookup.unknown_key_error(key)),
     };
+    AccessErrors::check([&definition])?;
     if let Some(error) = definition.error(&lookup.redactor) {
         return Err(error);
     }

@@ -138,6 +138,7 @@ pub fn status(project: &Project, selection: &Selection) -> Result<Status> {
     service::note_unread_layers(project, selection, &state, None);
     let mut local_overrides = find_local_overrides(project, &resolved);
     let mut packages = Vec::new();
+    let mut all_resolved = vec![resolved];
     for package in project.packages(selection, &state, &search.files) {
         let (package, resolved) = resolve_package(project, &package, &state);
         if let Some(problem) = package.problem.clone().filter(|it| !is_reported(&problems, it)) {
@@ -145,7 +146,9 @@ pub fn status(project: &Project, selection: &Selection) -> Result<Status> {
         }
         local_overrides.extend(find_local_overrides(project, &resolved));
         packages.push(PackageStatus { package, variable_count: resolved.by_name.len() });
+        all_resolved.push(resolved);
     }
+    project.note_missing_consent(project.layer_stack(&[], None, &state), &all_resolved);
     if packages.is_empty() {
         project.note_layers_below(selection, &state);
     }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::fmt;
+use std::rc::Rc;
 
 use super::Failure;
 use crate::config::SETTINGS_FILE;
@@ -98,6 +99,8 @@ pub struct Definition {
     pub inserted_references: Vec<Value>,
     /// Why the value could not be resolved. If this is set, no program may be given the value.
     pub failure: Option<Failure>,
+    /// Why a reference in this definition's own text was not fetched, without the variable's name.
+    pub fetch_error: Option<Rc<Error>>,
 }
 
 impl Definition {
@@ -118,6 +121,7 @@ impl Definition {
             needs_fetching: false,
             inserted_references: Vec::new(),
             failure: None,
+            fetch_error: None,
         }
     }
 

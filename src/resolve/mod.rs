@@ -4,6 +4,7 @@
 //! need from outside. The caller fetches these values in one batch. Then `Resolution::finish`
 //! expands the references.
 
+mod access_errors;
 mod definition;
 mod expand;
 mod failure;
@@ -18,6 +19,7 @@ mod secret_references;
 mod stack;
 mod tool_layers;
 
+pub use access_errors::AccessErrors;
 pub use definition::{Definition, Source};
 pub use failure::Failure;
 pub use file_names::{is_layer_name, is_template};

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Definition, Failure, Source};
+use super::{AccessErrors, Definition, Failure, Source};
 use crate::diagnostic::ProjectNote;
 use crate::error::Result;
 use crate::fs::TreePath;
@@ -73,12 +73,9 @@ impl Resolved {
         names
     }
 
-    /// Fails if an effective value is encrypted and the user cannot decrypt it.
+    /// Fails if an effective value cannot be decrypted or fetched.
     pub fn require_access(&self) -> Result<()> {
-        match self.effective_definitions().find_map(Definition::access_error) {
-            Some(error) => Err(error.clone()),
-            None => Ok(()),
-        }
+        AccessErrors::check(self.effective_definitions())
     }
 
     /// The effective value of each variable. It is `None` if a temporary override unsets it.

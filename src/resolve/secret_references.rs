@@ -4,6 +4,7 @@
 use std::rc::Rc;
 
 use super::{Definition, Failure, LayerStack};
+use crate::diagnostic::{Hint, ProviderHint};
 use crate::error::{Error, Kind};
 use crate::format::{find_secret_references, is_only_secret_reference};
 use crate::source::{Fetched, Remote, SecretReference, WrittenReference};
@@ -121,6 +122,14 @@ fn secret_for<'a>(
 }
 
 fn fail(definition: &mut Definition, error: &Error) {
+    let mut error = error.clone();
+    // A reference that is built from other values may have a secret in its path.
+    if let Some(Hint::Provider(ProviderHint::RunProgram { arguments, .. })) = &mut error.hint
+        && !(definition.references.is_empty() && definition.secret_pieces.is_empty())
+    {
+        arguments.clear();
+    }
+    definition.fetch_error = Some(Rc::new(error.clone()));
     let message = format!("{} cannot be fetched: {}", definition.name, error.message);
-    definition.failure = Some(Failure::NoAccess(Rc::new(Error { message, ..error.clone() })));
+    definition.failure = Some(Failure::NoAccess(Rc::new(Error { message, ..error })));
 }

@@ -89,6 +89,9 @@ pub fn prepare(
         return Ok(PreparedCommand::Invalid(problems));
     }
     note_overridden_shell_variables(project, resolved);
+    if !request.overrides.keeps_references {
+        check::note_near_references(project, resolved);
+    }
     let mask = if request.redact_output {
         Some(output_mask(project, &environment, &secrets)?)
     } else {

@@ -12,7 +12,7 @@ use crate::diagnostic::{ReferenceHint, RunHint, RunNote};
 use crate::error::{Error, Kind, Result};
 use crate::format::quote_literal;
 use crate::project::{Progress, Project, Selection};
-use crate::resolve::Definition;
+use crate::resolve::{AccessErrors, Definition};
 use crate::secret::Redacted;
 use crate::shell::{is_shell_name, shell_word};
 
@@ -77,6 +77,9 @@ pub fn export(
         .resolved
         .effective_definitions()
         .partition(|definition| format != ExportFormat::Shell || is_shell_name(&definition.name));
+    if !request.without_secrets {
+        AccessErrors::check(definitions.iter().copied())?;
+    }
     for definition in &definitions {
         // A value that cannot be decrypted is not an error if the user does not want secrets.
         if request.without_secrets && definition.access_error().is_some()

@@ -11,6 +11,7 @@ use crate::diagnostic::ServiceNote;
 use crate::display::comma_list;
 use crate::error::{Error, Kind, Result};
 use crate::project::Project;
+use crate::resolve::AccessErrors;
 use crate::source::Fetched;
 use crate::store::{AuditEntry, KeptAnswers, Launch, State, Status};
 
@@ -73,30 +74,28 @@ pub fn fetch_launches(
             .fetch_answers(&stacks, &|index, it| pending[index].wants(it))
             .map(|(_, fetched)| fetched)
     };
+    let mut errors = AccessErrors::default();
     let complete = |request: &mut FetchRequest| {
         if !request.has_work() {
-            return Ok(());
+            return Ok(None);
         }
         let (launch, lacking) = request.plan(project, &state, fresh.as_ref().ok())?;
         if !launch.fetched.is_complete() {
-            let error = fresh.as_ref().err().cloned().or(lacking.failure.map(name_variable));
-            return Err(error.unwrap_or_else(|| missing_values_error(&launch)));
+            errors.extend(lacking.errors);
+            return Ok(Some(missing_values_error(&launch)));
         }
         project.require_consent(&state, &lacking.answered)?;
         // Only now is it known which values the app cannot load by itself.
         check_deliverable(&launch)?;
         *request.launch = launch;
-        Ok(())
+        Ok(None)
     };
-    requests.iter_mut().map(complete).collect()
-}
-
-/// The error of an encrypted file does not say which variable was needed.
-fn name_variable((name, error): (String, Error)) -> Error {
-    if error.message.contains(&name) {
-        return error;
-    }
-    Error { message: format!("{name} cannot be fetched: {error}"), ..error }
+    // `Some` stands for a launch that still lacks values.
+    let results: Vec<Result<Option<Error>>> = requests.iter_mut().map(complete).collect();
+    // A command stops at the first error, so that error names the failures of all launches.
+    let cause = fresh.err().or_else(|| errors.to_error_with_names());
+    let explain = |lacking: Error| Err(cause.clone().unwrap_or(lacking));
+    results.into_iter().map(|result| result?.map_or(Ok(()), explain)).collect()
 }
 
 /// Fails if `launch` has a reference or a mask in place of a value.

@@ -242,6 +242,9 @@ impl JobPlanner<'_> {
         let Self { project, selection, state, .. } = *self;
         let service = &launch.service;
         let resolved = definitions(project, launch, &service.dir, state)?;
+        if service.fetch {
+            crate::check::note_near_references(project, &resolved);
+        }
         // Any variable that seems to be missing may be in a layer that has not been read.
         if !resolved.unread_layers.is_empty() {
             return Ok(());

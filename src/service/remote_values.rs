@@ -10,7 +10,7 @@ use crate::error::{Error, Kind, Result};
 use crate::format::Loader;
 use crate::fs::TreePath;
 use crate::project::Project;
-use crate::resolve::{Definition, LayerStack, Resolved};
+use crate::resolve::{AccessErrors, Definition, LayerStack, Resolved};
 use crate::source::{Fetched, Remote, SecretReference, WrittenReference};
 use crate::store::{FetchedValues, KeptAnswers, KeptFile, KeptReference, Launch, State};
 use crate::value::{Value, Variables};
@@ -55,8 +55,8 @@ impl PendingStack {
 #[derive(Default)]
 pub struct Pending {
     pub stacks: Vec<PendingStack>,
-    /// The first missing variable that has an error, and that error.
-    pub failure: Option<(String, Error)>,
+    /// The missing variables that have an error.
+    pub errors: AccessErrors,
     /// The references whose secrets the launch has. An answer may have been fetched for another
     /// variable, or before the user denied it, so each of them still needs the user's consent.
     pub answered: BTreeSet<WrittenReference>,
@@ -141,11 +141,7 @@ impl<'a> RemoteValues<'a> {
         for definition in definitions {
             if self.applies_to(definition) && !definition.is_fetched() {
                 names.insert(definition.name.clone());
-                let error =
-                    definition.access_error().filter(|_| collected.pending.failure.is_none());
-                if let Some(error) = error {
-                    collected.pending.failure = Some((definition.name.clone(), error.clone()));
-                }
+                collected.pending.errors.add(definition);
             }
         }
         let has_unread_layer = self.is_enabled && !unread_layers.is_empty();

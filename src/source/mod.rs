@@ -14,7 +14,7 @@ mod target;
 mod tools;
 
 pub use fetch::Sources;
-pub use managers::SecretManagers;
+pub use managers::{SecretManagers, UserProviders, check_reference};
 pub use remote::{Fetched, Remote, SecretReference, WrittenReference};
 pub use request::{Answers, Request};
 pub use target::FileTarget;

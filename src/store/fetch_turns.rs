@@ -12,6 +12,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::Store;
+use super::fetch_failure::FetchFailure;
 use crate::error::Result;
 use crate::fs::{self, Lock};
 use crate::process::DeferredSignals;
@@ -30,10 +31,16 @@ pub struct SharedAnswer {
     #[serde(with = "sealed")]
     pub value: Option<Value>,
     /// Why there is no value.
-    pub failure: serde_json::Value,
+    pub failure: Option<FetchFailure>,
     /// When the provider was asked, and when it answered.
     pub asked: Timestamp,
     pub answered: Timestamp,
+}
+
+impl SharedAnswer {
+    pub fn result(&self) -> Option<Result<Value, FetchFailure>> {
+        self.value.clone().map(Ok).or(self.failure.map(Err))
+    }
 }
 
 /// A command's place in the queue for one provider.

@@ -83,6 +83,15 @@ impl Store {
         fs::write_private(&self.secret_cache_path(), &self.encrypt_record(&cache)?)
     }
 
+    /// Removes the cache without decrypting it.
+    pub fn remove_secret_cache(&self) -> Result<()> {
+        if !self.secret_cache_path().exists() || !self.may_record() {
+            return Ok(());
+        }
+        let _lock = self.lock_secret_cache()?;
+        fs::remove(&self.secret_cache_path())
+    }
+
     /// Removes every fetched value that this repository has stored. Returns whether there was any.
     pub fn clear_secret_cache(&self) -> Result<bool> {
         let directory = self.references_dir();

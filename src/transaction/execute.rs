@@ -6,7 +6,7 @@ use super::compare::comparison_redactor;
 use super::impact::{self, Impact};
 use super::plan::{Observer, Options, Outcome, Plan, Restart};
 use super::references::admit_references;
-use crate::diagnostic::TransactionHint;
+use crate::diagnostic::{ProviderHint, TransactionHint};
 use crate::error::{Error, Kind, Result};
 use crate::project::{Project, Selection, WriteSession};
 use crate::service::{self, AffectedService, Report, ReportStatus, Runner};
@@ -49,7 +49,7 @@ impl WriteSession<'_> {
         }
 
         service::fetch_for_change(project, [&plan.before, &plan.after], &mut to_restart)
-            .map_err(|error| Error { message: format!("{error}; nothing was changed"), ..error })?;
+            .map_err(refusal_for_unfetched_value)?;
         let runner = Runner::new(project, &redactor);
         let transaction = Transaction {
             session: self,
@@ -66,6 +66,12 @@ impl WriteSession<'_> {
         };
         transaction.run()
     }
+}
+
+/// Only a restart needs the value, so the files can still be changed while a provider is down.
+fn refusal_for_unfetched_value(error: Error) -> Error {
+    let error = Error { message: format!("{error}; nothing was changed"), ..error };
+    if error.kind == Kind::NoAccess { error.add_hint(ProviderHint::SkipRestart) } else { error }
 }
 
 /// Refuses a plan that introduces a validation error.

@@ -14,6 +14,7 @@ impl Wording for Note {
             Self::InMember { member, note } => format!("in {member}: {}", note.text()),
             Self::Config(note) => note.text(),
             Self::Store(note) => note.text(),
+            Self::Provider(note) => note.text(),
             Self::Project(note) => note.text(),
             Self::Service(note) => note.text(),
             Self::Transaction(note) => note.text(),
@@ -40,6 +41,7 @@ impl Wording for Hint {
         match self {
             Self::DidYouMean(name) => format!("did you mean {name}?"),
             Self::FrontEnd(text) => text.clone(),
+            Self::Several(hints) => Vec::from_iter(hints.iter().map(Self::text)).join("; "),
             Self::Platform(hint) => hint.text(),
             Self::Format(hint) => hint.text(),
             Self::Config(hint) => hint.text(),

@@ -1,8 +1,26 @@
-//! The text for the hints about secret managers.
+//! The text for the notes and hints about secret managers.
 
 use super::Wording;
-use crate::diagnostic::ProviderHint;
+use crate::diagnostic::{ProviderHint, ProviderNote};
+use crate::display::comma_list;
 use crate::shell::shell_word;
+
+/// A note names this many variables, and counts the others.
+const MAX_NAMES: usize = 5;
+
+impl Wording for ProviderNote {
+    fn text(&self) -> String {
+        let Self::NeedConsent { names } = self;
+        let mut list = comma_list(names.iter().take(MAX_NAMES));
+        if names.len() > MAX_NAMES {
+            list += &format!(" and {} more", names.len() - MAX_NAMES);
+        }
+        format!(
+            "{list} cannot be fetched without your consent; read `git env reference list`, and \
+             then run `git env reference allow`"
+        )
+    }
+}
 
 impl Wording for ProviderHint {
     fn text(&self) -> String {
@@ -29,11 +47,31 @@ impl Wording for ProviderHint {
                  .git-env.toml"
                     .into()
             }
-            Self::RunProgram { program } => format!(
-                "run `{}` yourself to see its message, which is not shown here because it may hold \
-                 a secret",
-                shell_word(program)
+            Self::RunProgram { program, arguments } => {
+                let words = [program].into_iter().chain(arguments).map(shell_word);
+                format!(
+                    "run `{}` yourself to see its message, which is not shown here because it may \
+                     hold a secret",
+                    Vec::from_iter(words).join(" ")
+                )
+            }
+            Self::ReplaceToken { variable, command } => format!(
+                "{variable} in your shell overrides a login; give it a value that has access, or \
+                 unset it and sign in with `{command}`"
             ),
+            Self::QuoteField => {
+                "store the secret as JSON, or put the whole value in quotes, with no comment after it"
+                    .into()
+            }
+            Self::PassAsArgument => {
+                "give the placeholder to a script as an argument, as in \
+                 `sh -c 'tool \"x: $1\"' sh {1}`"
+                    .into()
+            }
+            Self::SkipRestart => {
+                "to change the files and leave the services as they are, add `--no-restart`".into()
+            }
+            Self::CorrectReference => "correct the reference, and run the command again".into(),
             Self::NameField => "end the reference with `#/KEY` to name one value".into(),
             Self::UseEnvironment { variables } => {
                 format!("remove it from the reference, and set {variables} in your shell")

@@ -73,6 +73,7 @@ mod partial_clones;
 mod private_keys;
 mod prompts;
 mod provider_cache;
+mod provider_messages;
 mod providers;
 mod read_only;
 mod readiness;

@@ -65,22 +65,44 @@ fn a_cached_value_is_encrypted_and_serves_only_its_own_account() {
 }
 
 #[test]
-fn an_expired_value_is_removed_even_after_the_cache_is_turned_off() {
+fn the_cache_has_a_limit_and_is_removed_once_it_is_turned_off() {
     let project = Sandbox::new("");
     OnePassword::install(&project, &[(REFERENCE, SECRET)]);
+    set_cache(&project, "30d");
+    fetch(&project, &[], &[REFERENCE]);
+    assert_eq!(stored_values(&project).len(), 1);
+
+    for (value, message) in [
+        ("\"8760h\"", "limited to 30 days"),
+        ("false", "to turn the cache off, remove this line"),
+        ("\"off\"", "to turn the cache off, remove this line"),
+    ] {
+        project.write(".git-env.toml", format!("[references]\ncache = {value}\n"));
+        project.try_git_env(["list"]).exits(2).stderr_has(".git-env.toml:2").stderr_has(message);
+    }
+
+    project.remove(".git-env.toml");
+    fetch(&project, &[], &[REFERENCE]);
+    assert!(stored_values(&project).is_empty());
+}
+
+#[test]
+fn an_expired_value_is_removed_by_a_fetch_that_fails() {
+    let project = Sandbox::new("");
+    let op = OnePassword::install(&project, &[(REFERENCE, SECRET)]);
     set_cache(&project, "3s");
     fetch(&project, &[], &[REFERENCE]);
     assert_eq!(stored_values(&project).len(), 1);
 
-    project.remove(".git-env.toml");
+    op.set_down(true);
     wait_until("the value is removed", || {
-        fetch(&project, &[], &[REFERENCE]);
+        project.try_git_env(["run", "--", "true"]);
         stored_values(&project).is_empty()
     });
 }
 
 #[test]
-fn a_cached_read_starts_no_process_and_still_notices_another_command() {
+fn a_cached_read_starts_no_provider_and_still_notices_another_command() {
     let project = Sandbox::new("");
     set_cache(&project, "8h");
     define_provider(&project, "echo \"$* $ACCOUNT\"");
@@ -89,11 +111,19 @@ fn a_cached_read_starts_no_process_and_still_notices_another_command() {
     take_calls(&project);
 
     let git = project.sh("command -v git").stdout;
-    install_script(&project, "git", &format!("exec {} \"$@\"", git.trim()));
-    let git_env = env!("CARGO_BIN_EXE_git-env");
-    let run = project.run("env", ["TERM_SESSION_ID=2", git_env, "run", "--", "printenv", "V0"]);
-    project.remove("../bin/git");
-    assert_eq!((run.stdout.as_str(), take_calls(&project)), ("a \n", Vec::new()));
+    let calls_of_cached_run = || {
+        install_script(&project, "git", &format!("exec {} \"$@\"", git.trim()));
+        let git_env = env!("CARGO_BIN_EXE_git-env");
+        let run = project.run("env", ["TERM_SESSION_ID=2", git_env, "run", "--", "printenv", "V0"]);
+        project.remove("../bin/git");
+        assert_eq!(run.stdout, "a \n");
+        take_calls(&project)
+    };
+    // Until the reference is allowed, git must confirm that its file is still untracked.
+    let calls = calls_of_cached_run();
+    assert!(calls.len() == 1 && calls[0].starts_with("ls-files"), "{calls:?}");
+    project.git_env(["reference", "allow"]);
+    assert_eq!(calls_of_cached_run(), [""; 0]);
 
     assert_eq!(fetch(&project, &["ACCOUNT=work"], &["ref+mine://a"]), json!(["a work"]));
     project.write("../more.gitconfig", "[env \"provider.mine\"]\ncommand = mine new\n");
@@ -148,6 +178,11 @@ fn a_refresh_renews_the_cache_and_clearing_empties_it() {
     assert_eq!(run(&[]).trim(), SECRET);
     assert_eq!([run(&["--refresh"]), run(&[])], ["rotated\n"; 2]);
     assert_eq!(op.take_calls().len(), 2);
+
+    for (command, value) in [("list", "listed"), ("explain", "explained")] {
+        op.set(REFERENCE, value);
+        project.git_env([command, "A", "--reveal", "--refresh"]).stdout_has(value);
+    }
 
     project.git_env(["reference", "clear-cache"]);
     assert!(stored_values(&project).is_empty());

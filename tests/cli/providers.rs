@@ -182,11 +182,11 @@ fn a_users_provider_gets_the_path_as_data() {
     assert_eq!(values, json!(["[two words][a b/$(touch x);*]\n"]));
     fails(&project, &[], "ref+mine://a?version=2", "has no place for");
 
-    define("~/bin/mine {version=latest} --project={1} {2=word} 'echo {1}'");
+    define("~/bin/mine {version=latest} --project={1} {2=word} 'echo ${1}'");
     project.git(["config", "--global", "env.provider.mine.keepFinalNewline", "true"]);
     let values = fetch(&project, &[], &["ref+mine://p", "ref+mine://p/{1}?version=3"]);
     let expected =
-        ["[latest][--project=p][word][echo {1}]\n\n", "[3][--project=p][{1}][echo {1}]\n\n"];
+        ["[latest][--project=p][word][echo ${1}]\n\n", "[3][--project=p][{1}][echo ${1}]\n\n"];
     assert_eq!(values, json!(expected));
     fails(&project, &[], "ref+mine://p/s/more", "has no place for");
 
@@ -201,7 +201,9 @@ fn a_users_provider_gets_the_path_as_data() {
     define_provider(&project, "true");
     fails(&project, &[], "ref+mine://s", "printed nothing");
     define_provider(&project, r"printf 'damson\033[2J' >&2; echo damson; exit 3");
-    let run = fails(&project, &[], "ref+mine://s", "the provider mine failed with exit status 3");
+    let run =
+        fails(&project, &[], "ref+mine://s", "the provider \"mine\" failed with exit status 3");
+    let run = run.stderr_has("run `mine s` yourself");
     assert!(!run.stderr.contains("damson") && !run.stderr.contains('\x1b'), "{run}");
 }
 
@@ -288,7 +290,7 @@ fn a_time_out_or_a_signal_ends_every_process_of_the_provider() {
     assert!(!project.has("started"));
 
     project.write(".git-env.toml", "[references]\ntimeout = \"2s\"\n");
-    fails(&project, &[], "ref+mine://a", "the provider mine timed out").stderr_has("`timeout`");
+    fails(&project, &[], "ref+mine://a", "the provider \"mine\" timed out").stderr_has("`timeout`");
     assert_all_ended();
 }
 

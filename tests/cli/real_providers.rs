@@ -89,7 +89,9 @@ fn vault_gives_fields_and_versions_of_both_kinds_of_store() {
     project.write(".git-env.toml", CACHE);
     let word = "ref+vault://secret/app#/word";
     fetch(&project, user, &[word]);
-    fails(&project, &[&address, "VAULT_TOKEN=wrong"], word, "`vault login`");
+    fails(&project, &[&address, "VAULT_TOKEN=wrong"], word, "you are not signed in to Vault")
+        .stderr_has("VAULT_TOKEN in your shell overrides a login")
+        .stderr_has("`vault login`");
     let token = sh(&project, user, "vault token create -policy=default -format=table -field=token");
     fails(&project, &[&address, &format!("VAULT_TOKEN={token}")], word, "Vault denied access");
     let nowhere = format!("VAULT_ADDR=http://127.0.0.1:{}", free_port());
@@ -157,8 +159,8 @@ fn aws_gives_secrets_and_parameters_in_batches() {
     );
     let in_other_region = [&user[..], &["AWS_DEFAULT_REGION=eu-west-1"]].concat();
     fails(&project, &in_other_region, cached, "AWS has no such secret");
-    fails(&project, &[&user[..], &["AWS_PROFILE=other"]].concat(), cached, "AWS is signed out");
-    fails(&project, signed_out, cached, "AWS is signed out").stderr_has("aws sso login");
+    fails(&project, &[&user[..], &["AWS_PROFILE=other"]].concat(), cached, "not signed in to AWS");
+    fails(&project, signed_out, cached, "not signed in to AWS").stderr_has("aws sso login");
 }
 
 /// Stops the gpg-agent of a sandbox.

@@ -92,6 +92,7 @@ fn changes_and_rollbacks_need_no_provider_unless_a_reference_changes() {
         .try_git_env(["set", &other, "--apply"])
         .exits(1)
         .stderr_has("WORD cannot be fetched")
+        .stderr_has("add `--no-restart`")
         .stderr_has("nothing was changed");
     project.try_git_env(["service", "restart"]).exits(1).stderr_has("WORD cannot be fetched");
     assert_eq!((project.read(".env"), server_variable(port, "pid")), before);

@@ -1,7 +1,7 @@
 //! `git env explain`: shows where a variable's value comes from.
 
 use crate::cli::complete::complete_names;
-use crate::cli::flags::PackageFlag;
+use crate::cli::flags::{PackageFlag, RefreshFlag};
 use crate::cli::render;
 use crate::cli::style::{BOLD, PLAIN};
 use crate::cli::ui::{Exit, Render, Ui};
@@ -18,9 +18,12 @@ pub struct Args {
     key: String,
     #[command(flatten)]
     service: PackageFlag,
+    #[command(flatten)]
+    refresh: RefreshFlag,
 }
 
 pub fn run(ui: &mut Ui, project: &Project, selection: &Selection, args: Args) -> Result<Exit> {
+    let project = &args.refresh.apply(project);
     let selection = &args.service.select(project, selection)?;
     let explanation = query::explain(project, selection, &args.key, None, ui)?;
     ui.report(&explanation)

@@ -1,7 +1,7 @@
 //! `git env list`: lists the variables.
 
 use crate::cli::complete::complete_names;
-use crate::cli::flags::{FileFlag, PackageFlag};
+use crate::cli::flags::{FileFlag, PackageFlag, RefreshFlag};
 use crate::cli::render;
 use crate::cli::style::{BOLD, PLAIN};
 use crate::cli::ui::{Exit, Render, Ui};
@@ -20,9 +20,12 @@ pub struct Args {
     file: FileFlag,
     #[command(flatten)]
     service: PackageFlag,
+    #[command(flatten)]
+    refresh: RefreshFlag,
 }
 
 pub fn run(ui: &mut Ui, project: &Project, selection: &Selection, args: Args) -> Result<Exit> {
+    let project = &args.refresh.apply(project);
     let selection = &args.service.select(project, selection)?;
     let file = args.file.path(project)?;
     let listing = query::list(project, selection, args.pattern.as_deref(), file.as_ref())?;

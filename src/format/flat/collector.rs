@@ -123,8 +123,8 @@ impl<'a> Collector<'a> {
             None => self.text[line.clone()].trim_ascii().split('=').next().unwrap_or(word),
         };
         let is_pem_line = self.is_in_pem_block && (is_base64 || body.starts_with("-----END"));
-        let may_continue_value =
-            self.wrapped_line_start == Some(line.start) && !name.contains([' ', '\t', '\u{c}', ':']);
+        let may_continue_value = self.wrapped_line_start == Some(line.start)
+            && !name.contains([' ', '\t', '\u{c}', ':']);
         let looks_like_a_secret = || match padding.strip_prefix('=') {
             Some(_) if is_base64 && word.contains(['+', '/']) => true,
             Some(rest) => is_pasted_line(word, rest, base64_at_end(&self.text[..line.start])),

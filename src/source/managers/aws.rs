@@ -122,10 +122,24 @@ fn fetch_one(calls: &Calls, request: &Request) -> Answer {
     }
 }
 
-/// Runs the program with the options of `request`, each of which has a flag of the same name.
-fn run(calls: &Calls, request: &Request, command: &[&str]) -> Result<Json, Failure> {
+pub fn by_hand(request: &Request) -> Vec<String> {
+    let command = if is_parameter(request) {
+        "ssm get-parameter --with-decryption --name"
+    } else {
+        "secretsmanager get-secret-value --secret-id"
+    };
+    let words = command.split(' ').chain([request.path.as_str()]);
+    words.map(str::to_owned).chain(flags(request)).collect()
+}
+
+/// Each option of a request has a flag of the same name.
+fn flags(request: &Request) -> Vec<String> {
     let flag = |(name, value): (&String, _)| format!("--{}={value}", name.replace('_', "-"));
-    let flags: Vec<_> = request.options.iter().map(flag).collect();
+    request.options.iter().map(flag).collect()
+}
+
+fn run(calls: &Calls, request: &Request, command: &[&str]) -> Result<Json, Failure> {
+    let flags = flags(request);
     let mut arguments = command.to_vec();
     arguments.extend(flags.iter().map(String::as_str).chain(["--output=json"]));
     serde_json::from_slice(calls.run(&arguments)?.expose()).map_err(|_| Failure::UnexpectedOutput)

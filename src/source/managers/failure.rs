@@ -5,46 +5,24 @@
 
 use std::io::{self, ErrorKind};
 
-use serde::{Deserialize, Serialize};
-
 use super::provider::Provider;
 use crate::diagnostic::ProviderHint;
 use crate::error::{Error, Kind};
 use crate::process::ProgramOutput;
+use crate::secret::Redactor;
+pub use crate::store::FetchFailure as Failure;
+use crate::value::{MASK, Variables};
 
 /// The largest secret in megabytes.
 pub const VALUE_LIMIT_MB: usize = 1;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Failure {
-    NotInstalled,
-    CannotStart,
-    SignedOut,
-    NoKey,
-    NoRegion,
-    Declined,
-    Unreachable,
-    TimedOut,
-    Interrupted,
-    /// The calls before this one failed, and each may have shown a prompt.
-    NotAsked,
-    Missing,
-    MissingField,
-    Ambiguous,
-    Denied,
-    /// gpg-agent has too little protected memory for the calls that run at once.
-    Busy,
-    NoVersions,
-    NotSingleValue,
-    NotStructured,
-    NotText,
-    NotBase64,
-    TooLarge,
-    NoOutput,
-    UnexpectedOutput,
-    /// The exit status, or `None` if a signal ended the program.
-    Exit(Option<i32>),
+/// What the error for a failure says about the call.
+pub struct FailedCall<'a> {
+    pub provider: &'a Provider,
+    pub program: &'a str,
+    /// The arguments with which the user can ask for the secret. They are printed.
+    pub arguments: Vec<String>,
+    pub environment: &'a Variables,
 }
 
 /// Phrases in lower case. The first row that matches decides, so that a general phrase such as
@@ -114,19 +92,23 @@ impl Failure {
         matches!(self, Self::Missing | Self::MissingField | Self::Ambiguous | Self::Denied)
     }
 
-    pub fn to_error(self, provider: &Provider, program: &str) -> Error {
-        let error = Error::new(Kind::NoAccess, format!("{} {}", provider.title(), self.cause()));
-        match self.hint(provider, program.to_owned()) {
-            Some(hint) => error.hint(hint),
-            None => error,
-        }
+    /// Whether a command that waits for this answer would not fail too. It has its own PATH and its
+    /// own Ctrl-C.
+    pub fn is_only_for_this_command(self) -> bool {
+        matches!(self, Self::NotInstalled | Self::CannotStart | Self::Interrupted)
     }
 
-    fn cause(self) -> String {
-        match self {
+    pub fn to_error(self, call: &FailedCall) -> Error {
+        let hint = self.hint(call).map(Into::into);
+        Error { kind: Kind::NoAccess, message: self.message(call.provider), hint }
+    }
+
+    fn message(self, provider: &Provider) -> String {
+        let title = provider.title();
+        let cause: String = match self {
+            Self::SignedOut => return format!("you are not signed in to {title}"),
             Self::NotInstalled => "is not installed".into(),
             Self::CannotStart => "has a program that cannot be started".into(),
-            Self::SignedOut => "is signed out".into(),
             Self::NoKey => "has no key that decrypts the secret".into(),
             Self::NoRegion => "needs a region: add ?region=REGION, or set AWS_REGION".into(),
             Self::Declined => "was not unlocked: its prompt was declined or not shown".into(),
@@ -142,6 +124,9 @@ impl Failure {
             Self::NoVersions => "keeps no versions of this secret".into(),
             Self::NotSingleValue => "has a map or a list there, and not one value".into(),
             Self::NotStructured => "gave a secret without fields: it is not JSON or YAML".into(),
+            Self::ShortenedByYaml => {
+                "gave a field of which YAML would drop a part, such as a comment".into()
+            }
             Self::NotText => "gave a value that is not UTF-8 or has a NUL byte".into(),
             Self::NotBase64 => "gave a value that is not base64".into(),
             Self::TooLarge => format!("gave a value past the limit of {VALUE_LIMIT_MB} MB"),
@@ -149,10 +134,20 @@ impl Failure {
             Self::UnexpectedOutput => "printed something that git env does not understand".into(),
             Self::Exit(Some(status)) => format!("failed with exit status {status}"),
             Self::Exit(None) => "was ended by a signal".into(),
-        }
+        };
+        format!("{title} {cause}")
     }
 
-    fn hint(self, provider: &Provider, program: String) -> Option<ProviderHint> {
+    fn hint(self, call: &FailedCall) -> Option<ProviderHint> {
+        let (provider, program) = (call.provider, call.program.to_owned());
+        let is_set =
+            |name: &&str| call.environment.get(*name).is_some_and(|it| !it.expose().is_empty());
+        let token = provider.token_variables().iter().copied().find(is_set);
+        if matches!(self, Self::SignedOut | Self::Denied)
+            && let Some((variable, command)) = token.zip(provider.sign_in_command())
+        {
+            return Some(ProviderHint::ReplaceToken { variable, command });
+        }
         Some(match (self, provider.sign_in_command()) {
             (Self::NotInstalled, _) => ProviderHint::Install { program },
             (Self::SignedOut, Some(command)) => ProviderHint::SignIn { command },
@@ -163,9 +158,17 @@ impl Failure {
                 ProviderHint::CheckConnection { variable: provider.address_variable() }
             }
             (Self::TimedOut, _) => ProviderHint::RaiseTimeout,
+            (Self::ShortenedByYaml, _) => ProviderHint::QuoteField,
             (Self::NotSingleValue, _) => ProviderHint::NameField,
-            (Self::CannotStart | Self::NotAsked | Self::NoOutput | Self::Exit(_), _) => {
-                ProviderHint::RunProgram { program }
+            (Self::CannotStart | Self::NoOutput | Self::Exit(_), _) => {
+                // A token may have been pasted into the reference.
+                let redactor = Redactor::by_shape();
+                let mask = |word: &String| {
+                    let has_token = redactor.certain_secret_ranges(word).next().is_some();
+                    if has_token { MASK.to_owned() } else { word.clone() }
+                };
+                let arguments = call.arguments.iter().map(mask).collect();
+                ProviderHint::RunProgram { program, arguments }
             }
             _ => return None,
         })

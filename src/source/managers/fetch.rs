@@ -1,6 +1,7 @@
 //! Gets each reference's value: from the cache, from a command that was fetching it at the same
 //! time, or from its provider.
 
+use std::cell::OnceCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::thread;
@@ -8,25 +9,28 @@ use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
 
-use super::custom::{CustomCommand, read_config};
+use super::check::parse_checked;
+use super::custom::read_config;
 use super::environment::for_programs;
 use super::failure::Failure;
-use super::group::{Group, from_shared, to_shared};
-use super::keys::assign_keys;
+use super::group::{Fetcher, Group, NoValue};
+use super::keys::Keys;
 use super::provider::Provider;
+use super::reference::Reference;
+use super::sops;
 use super::wanted::Wanted;
 use crate::config::ReferenceSettings;
 use crate::error::Result;
 use crate::source::{EncryptionTools, SecretReference};
-use crate::store::{CachedSecret, FetchTurn, SecretCache, Store};
+use crate::store::{CachedSecret, FetchTurn, SecretCache, SharedAnswer, Store};
 use crate::value::{Value, Variables};
 
 /// Long enough to find a hardware key, or to type a passphrase twice.
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(120);
 /// How long a command may take to stop its provider after the time limit.
 const TIME_TO_STOP: Duration = Duration::from_secs(10);
-/// A longer time limit or cache time counts as this, so that adding it to a time cannot overflow.
-const MAX_DURATION: Duration = Duration::from_secs(365 * 24 * 60 * 60);
+/// A longer time limit counts as this, so that adding it to a time cannot overflow.
+const MAX_TIMEOUT: Duration = Duration::from_secs(365 * 24 * 60 * 60);
 
 /// What a call to the secret managers needs from the command that makes it.
 pub struct SecretManagers<'a> {
@@ -44,37 +48,71 @@ impl SecretManagers<'_> {
         &self,
         references: &BTreeSet<SecretReference>,
     ) -> BTreeMap<SecretReference, Result<Value>> {
+        let environment = &for_programs(self.environment);
         let mut fetch = Fetch {
             managers: self,
-            environment: for_programs(self.environment),
-            timeout: self.settings.timeout.unwrap_or(DEFAULT_TIMEOUT).min(MAX_DURATION),
+            environment,
+            timeout: self.settings.timeout.unwrap_or(DEFAULT_TIMEOUT).min(MAX_TIMEOUT),
             started: Timestamp::now(),
             config_files: None,
             results: BTreeMap::new(),
             for_cache: BTreeMap::new(),
         };
-        let mut wanted = Vec::new();
-        for reference in references {
-            match Wanted::new(reference, &self.store.repo.root) {
-                Ok(checked) => wanted.push(checked),
-                Err(error) => _ = fetch.results.insert(reference.clone(), Err(error)),
-            }
+        if self.settings.cache.is_none()
+            && let Err(error) = self.store.remove_secret_cache()
+        {
+            self.store.notes.note(error);
         }
-        let cache = self.store.secret_cache();
-        assign_keys(&mut wanted, &self.store.repo, &fetch.environment, &cache.config_files);
-        fetch.take_cached(&cache, &mut wanted);
-        let groups = fetch.group_by_provider(wanted);
+        let cache = self.readable_cache();
+        let mut keys = Keys::new(&self.store.repo, environment, &cache.config_files);
+        let mut uncached = BTreeMap::<_, Vec<_>>::new();
+        for written in references {
+            let result = match self.prepare(written) {
+                Ok(reference) => match cache.secrets.get(&keys.of(&reference)) {
+                    Some(secret) => Ok(secret.value.clone()),
+                    None => {
+                        let provider = reference.provider.clone();
+                        uncached.entry(provider).or_default().push((written, reference));
+                        continue;
+                    }
+                },
+                Err(error) => Err(error),
+            };
+            fetch.results.insert(written.clone(), result);
+        }
+        let groups = fetch.make_groups(uncached);
         if !groups.is_empty() {
             fetch.fetch_in_turn(groups);
         }
         fetch.results
+    }
+
+    fn prepare(&self, written: &SecretReference) -> Result<Reference> {
+        let root = &self.store.repo.root;
+        let mut reference = parse_checked(written, root)?;
+        if reference.provider == Provider::Sops {
+            reference.request.sops_file = Some(sops::read_file(&reference.request, root)?);
+        }
+        Ok(reference)
+    }
+
+    /// The cached values that this command may use.
+    fn readable_cache(&self) -> SecretCache {
+        let Some(time) = self.settings.cache.filter(|_| !self.refresh) else {
+            return SecretCache::default();
+        };
+        let mut cache = self.store.secret_cache();
+        // The setting may have been longer when a value was stored.
+        let oldest = Timestamp::now() - time;
+        cache.secrets.retain(|_, secret| secret.fetched > oldest);
+        cache
     }
 }
 
 /// The state of one call of `SecretManagers::fetch`.
 struct Fetch<'a> {
     managers: &'a SecretManagers<'a>,
-    environment: Variables,
+    environment: &'a Variables,
     timeout: Duration,
     started: Timestamp,
     /// The files that define the user's own providers, if git was asked for them.
@@ -85,10 +123,6 @@ struct Fetch<'a> {
 }
 
 impl Fetch<'_> {
-    fn cache_time(&self) -> Option<Duration> {
-        self.managers.settings.cache.map(|time| time.min(MAX_DURATION))
-    }
-
     /// Moves each reference for which `find` has a result from `wanted` to the results.
     fn settle(
         &mut self,
@@ -102,42 +136,38 @@ impl Fetch<'_> {
         });
     }
 
-    fn take_cached(&mut self, cache: &SecretCache, wanted: &mut Vec<Wanted>) {
-        let Some(time) = self.cache_time().filter(|_| !self.managers.refresh) else { return };
-        // The setting may have been longer when the value was stored.
-        let oldest = Timestamp::now() - time;
-        self.settle(wanted, |wanted| {
-            let secret = cache.secrets.get(&wanted.key).filter(|secret| secret.fetched > oldest)?;
-            Some(Ok(secret.value.clone()))
-        });
-    }
-
     /// The groups are sorted, so all commands take their turns in one order and cannot deadlock.
-    fn group_by_provider<'a>(&mut self, wanted: Vec<Wanted<'a>>) -> Vec<Group<'a>> {
-        let mut by_provider = BTreeMap::<_, Vec<_>>::new();
-        for wanted in wanted {
-            by_provider.entry(wanted.reference.provider.clone()).or_default().push(wanted);
-        }
-        let repo = &self.managers.store.repo;
-        let mut config = None;
+    fn make_groups<'a>(
+        &mut self,
+        by_provider: BTreeMap<Provider, Vec<(&'a SecretReference, Reference)>>,
+    ) -> Vec<Group<'a>> {
+        let (repo, environment) = (&self.managers.store.repo, self.environment);
+        let config = OnceCell::new();
+        let get_config =
+            || config.get_or_init(|| read_config(repo, environment)).as_ref().map_err(Clone::clone);
+        let fetchers: Vec<_> =
+            by_provider.keys().map(|it| Fetcher::of(it, environment, get_config)).collect();
+        // The cache's list of these files may be outdated, so a new value's key uses git's answer.
+        self.config_files = config.into_inner().and_then(Result::ok).map(|config| config.files);
+        let config_files = self.config_files.clone().unwrap_or_default();
+        let mut keys = Keys::new(repo, environment, &config_files);
         let mut groups = Vec::new();
-        for (provider, mut wanted) in by_provider {
-            let mut command = None;
-            if let Provider::Custom(name) = &provider {
-                let config = config.get_or_insert_with(|| read_config(repo, &self.environment));
-                let found = config.as_ref().map_err(Clone::clone).and_then(|config| {
-                    assign_keys(&mut wanted, repo, &self.environment, &config.files);
-                    self.config_files = Some(config.files.clone());
-                    CustomCommand::find(config, name, &self.environment)
-                });
-                self.settle(&mut wanted, |wanted| match &found {
-                    Ok(command) => command.arguments(&wanted.reference.request).err().map(Err),
-                    Err(error) => Some(Err(error.clone())),
-                });
-                command = found.ok();
+        for ((provider, references), fetcher) in by_provider.into_iter().zip(fetchers) {
+            let mut wanted = Vec::new();
+            for (written, reference) in references {
+                wanted.push(Wanted { written, key: keys.of(&reference), reference });
             }
-            if !wanted.is_empty() {
-                groups.push(Group { provider, command, wanted });
+            self.settle(&mut wanted, |wanted| match &fetcher {
+                Ok(Fetcher::Custom(command)) => {
+                    command.arguments(&wanted.reference.request).err().map(Err)
+                }
+                Ok(_) => None,
+                Err(error) => Some(Err(error.clone())),
+            });
+            if let Ok(fetcher) = fetcher
+                && !wanted.is_empty()
+            {
+                groups.push(Group { provider, fetcher, wanted });
             }
         }
         groups
@@ -149,16 +179,19 @@ impl Fetch<'_> {
         let mut turns: Vec<_> = groups.iter().map(queue).collect();
         let deadline = Instant::now() + self.timeout + TIME_TO_STOP;
         if !turns.iter_mut().flatten().all(|turn| turn.wait(deadline)) {
-            for group in &mut groups {
-                let error = group.error(Failure::Interrupted);
-                self.settle(&mut group.wanted, |_| Some(Err(error.clone())));
+            for group in &groups {
+                for wanted in &group.wanted {
+                    let error = group.error(wanted, Failure::Interrupted, self.environment);
+                    self.results.insert(wanted.written.clone(), Err(error));
+                }
             }
             return;
         }
         // Another command may have filled the cache since it was read.
-        let cache = store.secret_cache();
+        let cache = self.managers.readable_cache();
         for (group, turn) in groups.iter_mut().zip(&mut turns) {
-            self.take_cached(&cache, &mut group.wanted);
+            let cached = |wanted: &Wanted| Some(Ok(cache.secrets.get(&wanted.key)?.value.clone()));
+            self.settle(&mut group.wanted, cached);
             if let Some(turn) = turn {
                 self.take_shared(turn, group);
             }
@@ -183,55 +216,46 @@ impl Fetch<'_> {
             (self.started..=Timestamp::now()).contains(&time)
         });
         let recent: BTreeMap<_, _> =
-            recent.filter_map(|(key, answer)| Some((key, from_shared(answer)?))).collect();
+            recent.filter_map(|(key, answer)| Some((key, answer.result()?))).collect();
         // The user who has just declined a prompt does not want one for other secrets.
         let declined = recent.values().find(|result| **result == Err(Failure::Declined));
-        let mut wanted = std::mem::take(&mut group.wanted);
+        let (mut wanted, environment) = (std::mem::take(&mut group.wanted), self.environment);
         self.settle(&mut wanted, |wanted| {
             let result = recent.get(&wanted.key).or(declined)?.clone();
-            Some(result.map_err(|failure| group.error(failure)))
+            Some(result.map_err(|failure| group.error(wanted, failure, environment)))
         });
         group.wanted = wanted;
     }
 
+    /// Asks all providers at the same time, each on its own thread.
     fn ask_providers(&mut self, groups: &[Group], turns: &mut [Option<FetchTurn>]) {
-        let (asked, timeout) = (Timestamp::now(), self.timeout);
-        let environment = &self.environment.clone();
-        let store = self.managers.store;
-        let tools = EncryptionTools { store, environment, timeout: Some(timeout) };
-        thread::scope(|scope| {
-            let mut threads = Vec::new();
-            let mut sops = None;
-            for (group, turn) in groups.iter().zip(turns) {
-                if group.provider == Provider::Sops {
-                    sops = Some((group, turn));
-                } else {
-                    threads.push((
-                        group,
-                        turn,
-                        scope.spawn(move || group.ask(environment, timeout)),
-                    ));
-                }
-            }
-            // sops needs the store, which stays on this thread.
-            if let Some((group, turn)) = sops {
-                for (wanted, result) in group.wanted.iter().zip(group.ask_sops(&tools)) {
-                    if let Ok(value) = &result {
-                        self.keep(wanted, Ok(value), turn, asked);
-                    }
-                    self.results.insert(wanted.written.clone(), result);
-                }
-            }
-            for (group, turn, thread) in threads {
-                let results =
-                    thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
-                for (wanted, result) in group.wanted.iter().zip(results) {
-                    self.keep(wanted, result.as_ref().map_err(|failure| *failure), turn, asked);
-                    let result = result.map_err(|failure| group.error(failure));
-                    self.results.insert(wanted.written.clone(), result);
-                }
-            }
+        let (asked, deadline) = (Timestamp::now(), Instant::now() + self.timeout);
+        let (repo, environment) = (&self.managers.store.repo, self.environment);
+        let tools = &EncryptionTools { repo, environment, timeout: Some(self.timeout) };
+        let results: Vec<_> = thread::scope(|scope| {
+            let threads: Vec<_> = groups
+                .iter()
+                .map(|group| scope.spawn(move || group.ask(tools, deadline)))
+                .collect();
+            let joined = threads.into_iter().map(|thread| thread.join());
+            joined.map(|it| it.unwrap_or_else(|panic| std::panic::resume_unwind(panic))).collect()
         });
+        for ((group, turn), results) in groups.iter().zip(turns).zip(results) {
+            for (wanted, result) in group.wanted.iter().zip(results) {
+                let result = match result {
+                    Ok(value) => {
+                        self.keep(wanted, Ok(&value), turn, asked);
+                        Ok(value)
+                    }
+                    Err(NoValue::Failure(failure)) => {
+                        self.keep(wanted, Err(failure), turn, asked);
+                        Err(group.error(wanted, failure, environment))
+                    }
+                    Err(NoValue::Error(error)) => Err(error),
+                };
+                self.results.insert(wanted.written.clone(), result);
+            }
+        }
     }
 
     /// Keeps a provider's answer for the cache and for the commands that are waiting.
@@ -242,16 +266,20 @@ impl Fetch<'_> {
         turn: &mut Option<FetchTurn>,
         asked: Timestamp,
     ) {
-        if wanted.may_be_cached() && result.err().is_none_or(Failure::is_answer) {
-            self.for_cache.insert(wanted.key.clone(), result.ok().cloned());
+        let (value, failure) = (result.ok().cloned(), result.err());
+        if wanted.may_be_cached() && failure.is_none_or(Failure::is_answer) {
+            self.for_cache.insert(wanted.key.clone(), value.clone());
         }
-        if let Some(turn) = turn {
-            turn.answers.extend(to_shared(result, asked).map(|it| (wanted.key.clone(), it)));
+        if let Some(turn) = turn
+            && !failure.is_some_and(Failure::is_only_for_this_command)
+        {
+            let answer = SharedAnswer { value, failure, asked, answered: Timestamp::now() };
+            turn.answers.insert(wanted.key.clone(), answer);
         }
     }
 
     fn save_cache(&mut self) -> Result<()> {
-        let Some(time) = self.cache_time().filter(|_| !self.for_cache.is_empty()) else {
+        let Some(time) = self.managers.settings.cache.filter(|_| !self.for_cache.is_empty()) else {
             return Ok(());
         };
         let fetched = Timestamp::now();

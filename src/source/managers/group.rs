@@ -1,86 +1,100 @@
-//! The references of one provider, from the command's place in the queue to their results.
+//! The references of one provider, and how that provider is asked for them.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::time::{Duration, Instant};
-
-use jiff::Timestamp;
+use std::time::Instant;
 
 use super::calls::Calls;
 use super::custom::CustomCommand;
-use super::failure::Failure;
+use super::failure::{FailedCall, Failure};
 use super::provider::Provider;
-use super::sops::Decrypted;
+use super::reference::Request;
+use super::secret::Answer;
 use super::wanted::Wanted;
-use super::{aws, one_password, pass, vault};
+use super::{aws, one_password, pass, sops, vault};
 use crate::error::{Error, Result};
+use crate::git::UserConfig;
 use crate::source::EncryptionTools;
-use crate::store::SharedAnswer;
 use crate::value::{Value, Variables};
+
+pub enum Fetcher {
+    BuiltIn {
+        /// Gives one answer for each request.
+        fetch: fn(&Calls, &[&Request]) -> Vec<Answer>,
+        /// The arguments with which the user can ask the program for one secret.
+        by_hand: fn(&Request) -> Vec<String>,
+    },
+    Custom(CustomCommand),
+    /// sops is run as it is for an encrypted layer, and gives the same errors.
+    Sops,
+}
+
+impl Fetcher {
+    /// `config` is called only for a provider that is not built in.
+    pub fn of<'a>(
+        provider: &Provider,
+        environment: &Variables,
+        config: impl FnOnce() -> Result<&'a UserConfig>,
+    ) -> Result<Self> {
+        Ok(match provider {
+            Provider::OnePassword => {
+                Self::BuiltIn { fetch: one_password::fetch, by_hand: one_password::by_hand }
+            }
+            Provider::Vault | Provider::OpenBao => {
+                Self::BuiltIn { fetch: vault::fetch, by_hand: vault::by_hand }
+            }
+            Provider::Aws => Self::BuiltIn { fetch: aws::fetch, by_hand: aws::by_hand },
+            Provider::Pass => Self::BuiltIn { fetch: pass::fetch, by_hand: pass::by_hand },
+            Provider::Sops => Self::Sops,
+            Provider::Custom(name) => {
+                Self::Custom(CustomCommand::find(config()?, name, environment)?)
+            }
+        })
+    }
+}
 
 pub struct Group<'a> {
     pub provider: Provider,
-    /// The command of a provider that the user has defined.
-    pub command: Option<CustomCommand>,
+    pub fetcher: Fetcher,
     /// The references that have no result yet.
     pub wanted: Vec<Wanted<'a>>,
 }
 
-impl Group<'_> {
-    pub fn error(&self, failure: Failure) -> Error {
-        let custom = self.command.as_ref().map(|command| command.program.as_str());
-        failure.to_error(&self.provider, custom.unwrap_or(self.provider.short_name()))
-    }
+/// Why a reference has no value.
+pub enum NoValue {
+    /// Commands that wait for the same answer can be given this cause.
+    Failure(Failure),
+    Error(Error),
+}
 
-    /// One result for each wanted reference, from a provider other than sops.
-    pub fn ask(&self, environment: &Variables, timeout: Duration) -> Vec<Result<Value, Failure>> {
-        let calls = &Calls::new(&self.provider, environment, Instant::now() + timeout);
+impl Group<'_> {
+    /// One result for each wanted reference.
+    pub fn ask(&self, tools: &EncryptionTools, deadline: Instant) -> Vec<Result<Value, NoValue>> {
+        let calls = &Calls::new(&self.provider, tools.environment, deadline);
         let requests: BTreeSet<_> = self.wanted.iter().map(|it| &it.reference.request).collect();
         let requests = &Vec::from_iter(requests);
-        let answers = match (&self.command, &self.provider) {
-            (Some(command), _) => command.fetch(calls, requests),
-            (None, Provider::OnePassword) => one_password::fetch(calls, requests),
-            (None, Provider::Vault | Provider::OpenBao) => vault::fetch(calls, requests),
-            (None, Provider::Aws) => aws::fetch(calls, requests),
-            (None, Provider::Pass) => pass::fetch(calls, requests),
-            (None, Provider::Sops | Provider::Custom(_)) => Vec::new(),
+        let answers = match &self.fetcher {
+            Fetcher::BuiltIn { fetch, .. } => fetch(calls, requests),
+            Fetcher::Custom(command) => command.fetch(calls, requests),
+            Fetcher::Sops => {
+                let references: Vec<_> = self.wanted.iter().map(|it| &it.reference).collect();
+                let values = sops::fetch(tools, &references).into_iter();
+                return values.map(|value| value.map_err(NoValue::Error)).collect();
+            }
         };
         let answers: BTreeMap<_, _> = requests.iter().copied().zip(answers).collect();
         let value = |wanted: &Wanted| {
             wanted.value_in(answers.get(&wanted.reference.request).ok_or(Failure::CannotStart)?)
         };
-        self.wanted.iter().map(value).collect()
+        self.wanted.iter().map(|wanted| value(wanted).map_err(NoValue::Failure)).collect()
     }
 
-    /// One result for each wanted reference to a sops file, with one call for each file.
-    pub fn ask_sops(&self, tools: &EncryptionTools) -> Vec<Result<Value>> {
-        let mut files = BTreeMap::new();
-        let mut values = Vec::new();
-        for Wanted { reference, file, .. } in &self.wanted {
-            let decrypt = || Decrypted::new(tools, &reference.request, file);
-            values.push(match files.entry((&reference.request, file)).or_insert_with(decrypt) {
-                Ok(decrypted) => decrypted.select(&reference.pointer),
-                Err(error) => Err(error.clone()),
-            });
-        }
-        values
-    }
-}
-
-/// A result for the commands that are waiting. `None` for a failure that is only this command's,
-/// because another command has its own PATH and its own Ctrl-C.
-pub fn to_shared(result: Result<&Value, Failure>, asked: Timestamp) -> Option<SharedAnswer> {
-    let failure = result.err();
-    if matches!(failure, Some(Failure::NotInstalled | Failure::CannotStart | Failure::Interrupted))
-    {
-        return None;
-    }
-    let (value, failure) = (result.ok().cloned(), serde_json::to_value(failure).ok()?);
-    Some(SharedAnswer { value, failure, asked, answered: Timestamp::now() })
-}
-
-pub fn from_shared(answer: &SharedAnswer) -> Option<Result<Value, Failure>> {
-    match &answer.value {
-        Some(value) => Some(Ok(value.clone())),
-        None => serde_json::from_value(answer.failure.clone()).ok().map(Err),
+    pub fn error(&self, wanted: &Wanted, failure: Failure, environment: &Variables) -> Error {
+        let (provider, request) = (&self.provider, &wanted.reference.request);
+        let (program, arguments) = match &self.fetcher {
+            Fetcher::BuiltIn { by_hand, .. } => (provider.short_name(), by_hand(request)),
+            Fetcher::Custom(command) => (command.program.as_str(), command.by_hand(request)),
+            Fetcher::Sops => (provider.short_name(), Vec::new()),
+        };
+        failure.to_error(&FailedCall { provider, program, arguments, environment })
     }
 }

@@ -9,7 +9,7 @@ use blake3::Hasher;
 use super::custom::{global_config_files, home};
 use super::pass;
 use super::provider::Provider;
-use super::wanted::Wanted;
+use super::reference::Reference;
 use crate::fs;
 use crate::git::Repo;
 use crate::value::Variables;
@@ -29,25 +29,37 @@ const CUSTOM_ACCOUNT_FILES: [&str; 3] = [
     ".config/gcloud/configurations/config_default",
 ];
 
-/// Sets the key of each reference. `config_files` define the user's own providers.
-pub fn assign_keys(
-    wanted: &mut [Wanted],
-    repo: &Repo,
-    environment: &Variables,
-    config_files: &BTreeSet<PathBuf>,
-) {
-    let mut accounts = BTreeMap::new();
-    for Wanted { reference, file, key, .. } in wanted {
-        let (provider, request) = (&reference.provider, &reference.request);
+/// Computes keys, and reads the files of each provider's account only once.
+pub struct Keys<'a> {
+    repo: &'a Repo,
+    environment: &'a Variables,
+    /// The files that define the user's own providers.
+    config_files: &'a BTreeSet<PathBuf>,
+    accounts: BTreeMap<Provider, Hasher>,
+}
+
+impl<'a> Keys<'a> {
+    pub fn new(
+        repo: &'a Repo,
+        environment: &'a Variables,
+        config_files: &'a BTreeSet<PathBuf>,
+    ) -> Self {
+        Self { repo, environment, config_files, accounts: BTreeMap::new() }
+    }
+
+    pub fn of(&mut self, Reference { provider, request, pointer }: &Reference) -> String {
+        let Self { repo, environment, config_files, .. } = *self;
         let account = || hash_account(provider, repo, environment, config_files);
-        let mut hasher = accounts.entry(provider.clone()).or_insert_with(account).clone();
-        let name = (&request.scheme, &request.path, &request.options, &reference.pointer);
+        let mut hasher = self.accounts.entry(provider.clone()).or_insert_with(account).clone();
+        let name = (&request.scheme, &request.path, &request.options, pointer);
         add(&mut hasher, format!("{name:?}"));
-        add(&mut hasher, file.expose());
+        if let Some(file) = &request.sops_file {
+            add(&mut hasher, file.expose());
+        }
         if *provider == Provider::Pass {
             add_file(&mut hasher, &pass::store_path(environment, request, ".gpg"));
         }
-        *key = hasher.finalize().to_hex().to_string();
+        hasher.finalize().to_hex().to_string()
     }
 }
 

@@ -5,6 +5,7 @@
 
 mod aws;
 mod calls;
+mod check;
 mod custom;
 mod environment;
 mod failure;
@@ -20,4 +21,5 @@ mod sops;
 mod vault;
 mod wanted;
 
+pub use check::{UserProviders, check_reference};
 pub use fetch::SecretManagers;

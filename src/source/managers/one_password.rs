@@ -32,6 +32,10 @@ pub fn fetch(calls: &Calls, requests: &[&Request]) -> Vec<Answer> {
     })
 }
 
+pub fn by_hand(request: &Request) -> Vec<String> {
+    vec!["read".into(), address(request)]
+}
+
 fn address(request: &Request) -> String {
     let mut address = format!("op://{}", request.path);
     for (index, (name, value)) in request.options.iter().enumerate() {

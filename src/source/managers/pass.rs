@@ -51,3 +51,7 @@ pub fn fetch(calls: &Calls, requests: &[&Request]) -> Vec<Answer> {
         Ok(Secret::with_fields(text, fields))
     })
 }
+
+pub fn by_hand(request: &Request) -> Vec<String> {
+    vec!["show".into(), request.path.clone()]
+}

@@ -2,6 +2,9 @@
 
 use crate::crypto::digest;
 
+pub const BUILT_IN_SCHEMES: [&str; 7] =
+    ["op", "vault", "openbao", "awssecrets", "awsssm", "pass", "sops"];
+
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Provider {
     OnePassword,
@@ -50,7 +53,7 @@ impl Provider {
             Self::OpenBao => "OpenBao".into(),
             Self::Aws => "AWS".into(),
             Self::Pass | Self::Sops => self.short_name().into(),
-            Self::Custom(name) => format!("the provider {name}"),
+            Self::Custom(name) => format!("the provider \"{name}\""),
         }
     }
 
@@ -70,6 +73,17 @@ impl Provider {
             Self::OpenBao => Some("bao login"),
             Self::Aws => Some("aws sso login"),
             Self::Pass | Self::Sops | Self::Custom(_) => None,
+        }
+    }
+
+    /// The variables that the program prefers to a login.
+    pub fn token_variables(&self) -> &'static [&'static str] {
+        match self {
+            Self::OnePassword => &["OP_CONNECT_TOKEN", "OP_SERVICE_ACCOUNT_TOKEN"],
+            Self::Vault => &["VAULT_TOKEN"],
+            Self::OpenBao => &["BAO_TOKEN", "VAULT_TOKEN"],
+            Self::Aws => &["AWS_ACCESS_KEY_ID"],
+            Self::Pass | Self::Sops | Self::Custom(_) => &[],
         }
     }
 

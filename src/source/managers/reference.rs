@@ -10,6 +10,7 @@ use percent_encoding::percent_decode_str;
 use super::provider::Provider;
 use crate::diagnostic::ProviderHint;
 use crate::error::{Error, Kind, Result};
+use crate::value::Content;
 
 const MAX_LENGTH: usize = 4096;
 
@@ -24,6 +25,9 @@ pub struct Request {
     pub scheme: String,
     pub path: String,
     pub options: BTreeMap<String, String>,
+    /// The file that sops must decrypt, once it has been read. The cache's key and the decryption
+    /// both use these bytes, so they cannot disagree.
+    pub sops_file: Option<Content>,
 }
 
 pub struct Reference {
@@ -55,7 +59,7 @@ impl Reference {
         check_path(&provider, &path)?;
         let pointer = pointer.strip_prefix('/').unwrap_or(pointer);
         let pointer = pointer.split_terminator('/').map(decode).collect::<Result<_>>()?;
-        let request = Request { scheme: scheme.to_owned(), path, options };
+        let request = Request { scheme: scheme.to_owned(), path, options, sops_file: None };
         Ok(Self { provider, request, pointer })
     }
 }

@@ -51,6 +51,12 @@ pub fn fetch(calls: &Calls, requests: &[&Request]) -> Vec<Answer> {
     })
 }
 
+pub fn by_hand(request: &Request) -> Vec<String> {
+    let is_api_path = request.path.split('/').nth(1) == Some("data");
+    let command: &[&str] = if is_api_path { &["read"] } else { &["kv", "get"] };
+    command.iter().map(|word| (*word).to_owned()).chain([request.path.clone()]).collect()
+}
+
 type Call = fn(&Calls, &Request) -> Result<Content, Failure>;
 
 fn kv_get(calls: &Calls, request: &Request) -> Result<Content, Failure> {

@@ -8,6 +8,7 @@ use crate::format::{
     Document, DotenvxFile, EncryptionTool, FileVariable, SopsFormat, Template, sops_variables,
 };
 use crate::fs::TreePath;
+use crate::store::Store;
 use crate::value::{Content, Value};
 
 impl EncryptionTools<'_> {
@@ -15,6 +16,7 @@ impl EncryptionTools<'_> {
     /// in the order of the file, and `${NAME}` is not expanded.
     pub fn decrypt_variables(
         &self,
+        store: &Store,
         tool: EncryptionTool,
         path: &Path,
         content: &Content,
@@ -22,7 +24,7 @@ impl EncryptionTools<'_> {
         match tool {
             EncryptionTool::Dotenvx => {
                 let file = DotenvxFile::parse(&parse_dotenv(content)?);
-                Ok(file.variables(&self.dotenvx_plain_texts(path, &file)?))
+                Ok(file.variables(&self.dotenvx_plain_texts(store, path, &file)?))
             }
             EncryptionTool::Sops => self.sops_variables(path, content),
             EncryptionTool::GitCrypt => Err(self.failure(path, "git-crypt has locked it")),
@@ -56,6 +58,7 @@ impl EncryptionTools<'_> {
     /// The text of `content` with its values decrypted, to be shown.
     pub fn decrypt_text(
         &self,
+        store: &Store,
         tool: EncryptionTool,
         path: &Path,
         content: &Content,
@@ -63,7 +66,9 @@ impl EncryptionTools<'_> {
         if tool == EncryptionTool::Dotenvx {
             let document = parse_dotenv(content)?;
             let file = DotenvxFile::parse(&document);
-            return Ok(file.decrypted_text(&document, &self.dotenvx_plain_texts(path, &file)?));
+            return Ok(
+                file.decrypted_text(&document, &self.dotenvx_plain_texts(store, path, &file)?)
+            );
         }
         let text = self.run_sops(path, content, None)?;
         let is_json_file = path.extension().is_some_and(|extension| extension == "json");

@@ -12,6 +12,7 @@ use crate::diagnostic::FormatHint;
 use crate::error::Result;
 use crate::format::{DOTENVX_KEYS_FILE, DotenvxFile, EncryptionTool, dotenvx_private_keys};
 use crate::fs::TreePath;
+use crate::store::Store;
 use crate::value::{Value, Variables};
 
 const INPUT: &str = ".env";
@@ -21,6 +22,7 @@ impl EncryptionTools<'_> {
     /// The plain text of each ciphertext in `file`, by ciphertext.
     pub(super) fn dotenvx_plain_texts(
         &self,
+        store: &Store,
         path: &Path,
         file: &DotenvxFile,
     ) -> Result<BTreeMap<Value, Value>> {
@@ -39,7 +41,7 @@ impl EncryptionTools<'_> {
             }
             _ = writeln!(input, "{NAME_PREFIX}{index}='{}'", ciphertext.expose());
         }
-        let mut values = self.dotenvx_get(path, &input)?;
+        let mut values = self.dotenvx_get(store, path, &input)?;
         let plain_text = |(index, ciphertext): (usize, &&Value)| {
             let text = values.remove(&format!("{NAME_PREFIX}{index}"))?;
             (text != ciphertext.expose()).then(|| ((*ciphertext).clone(), Value::new(text)))
@@ -51,11 +53,16 @@ impl EncryptionTools<'_> {
         })
     }
 
-    fn dotenvx_get(&self, path: &Path, input: &str) -> Result<BTreeMap<String, String>> {
+    fn dotenvx_get(
+        &self,
+        store: &Store,
+        path: &Path,
+        input: &str,
+    ) -> Result<BTreeMap<String, String>> {
         let tool = EncryptionTool::Dotenvx;
         let keys_file = path.with_file_name(DOTENVX_KEYS_FILE);
         let keys_file =
-            self.store.checked_real_path_anywhere(&keys_file, &self.display_name(&keys_file))?;
+            store.checked_real_path_anywhere(&keys_file, &self.display_name(&keys_file))?;
         let keys_file = keys_file.to_string_lossy();
         let run = |command: &[&str], environment: &Variables| {
             let arguments = &[command, &["-f", INPUT, "-fk", &keys_file]].concat();
@@ -70,7 +77,7 @@ impl EncryptionTools<'_> {
             }
             run(&["get", "--strict", "--overload"], &environment)
         };
-        let mut environment = self.dotenvx_environment();
+        let mut environment = self.dotenvx_environment(store);
         let mut output = get(&environment)?;
         if !output.is_success {
             // Those two variables also hide a private key that the user keeps in such a manager.
@@ -98,13 +105,13 @@ impl EncryptionTools<'_> {
         Err(self.failure(path, "dotenvx failed").hint(self.run_by_hand(tool, path)))
     }
 
-    fn dotenvx_environment(&self) -> Variables {
+    fn dotenvx_environment(&self, store: &Store) -> Variables {
         let mut environment = self.environment.clone();
         // These would make dotenvx read more files, or ignore errors.
         environment.retain(|name, _| !name.starts_with("DOTENV_CONFIG_"));
         // The packages of a monorepo often share one file of keys.
-        let shared = TreePath::new(DOTENVX_KEYS_FILE)
-            .and_then(|file| self.store.read_file(&file).ok().flatten());
+        let shared =
+            TreePath::new(DOTENVX_KEYS_FILE).and_then(|file| store.read_file(&file).ok().flatten());
         for (name, key) in shared.iter().flat_map(dotenvx_private_keys) {
             environment.entry(format!("{name}_OF_ROOT")).or_insert(key);
         }

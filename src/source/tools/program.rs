@@ -9,8 +9,8 @@ use crate::diagnostic::{FormatHint, Hint};
 use crate::error::{Error, Kind, Result};
 use crate::format::EncryptionTool;
 use crate::fs;
+use crate::git::Repo;
 use crate::process::{CapturedOutput, ProgramOutput, PromptingProgram};
-use crate::store::Store;
 use crate::value::{Value, Variables};
 
 /// Long enough for the user to answer the prompt of a keychain or a hardware key.
@@ -26,9 +26,10 @@ const PATH_VARIABLES: [&str; 6] = [
     "SOPS_AGE_SSH_PRIVATE_KEY_FILE",
 ];
 
-/// What a call to dotenvx or sops needs from the command that makes it.
+/// What a call to dotenvx or sops needs from the command that makes it. It has no `Store`, so that
+/// sops can run on another thread.
 pub struct EncryptionTools<'a> {
-    pub store: &'a Store,
+    pub repo: &'a Repo,
     /// The environment of the programs. No value from the project's files may be in it, except
     /// the private keys of dotenvx.
     pub environment: &'a Variables,
@@ -91,7 +92,7 @@ impl EncryptionTools<'_> {
 
     /// As with `npm run`, the project's own dotenvx comes before that on PATH.
     fn find_program(&self, tool: EncryptionTool, path: &Path) -> Result<Option<PathBuf>> {
-        let root = &self.store.repo.root;
+        let root = &self.repo.root;
         let mut directories = Vec::new();
         if tool == EncryptionTool::Dotenvx {
             let packages = path.ancestors().skip(1).filter(|it| it.starts_with(root));
@@ -111,7 +112,7 @@ impl EncryptionTools<'_> {
     /// Whether git tracks `program`, a symlink on the way to it, or anything in a `node_modules`
     /// around it, from which the program loads its code.
     fn comes_from_clone(&self, program: &Path) -> Result<bool> {
-        let repo = &self.store.repo;
+        let repo = self.repo;
         let Some(resolved) = fs::ResolvedPath::resolve(program) else { return Ok(true) };
         for path in resolved.links.iter().chain([&resolved.target]) {
             let Ok(path) = path.strip_prefix(&repo.root) else { continue };
@@ -125,7 +126,7 @@ impl EncryptionTools<'_> {
 
     /// `path` as messages show it.
     pub(super) fn display_name(&self, path: &Path) -> String {
-        path.strip_prefix(&self.store.repo.root).unwrap_or(path).display().to_string()
+        path.strip_prefix(&self.repo.root).unwrap_or(path).display().to_string()
     }
 
     /// A tool's own message is never passed on, because it may quote the file.
