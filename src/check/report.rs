@@ -214,7 +214,7 @@ impl Checker<'_> {
         }
         // A cached value would not show that its secret can still be fetched.
         let project = project.with_caller(Caller { refresh: true, ..project.caller.clone() });
-        project.fetch_stacks(&Vec::from_iter(stacks), &|_, _| true)
+        project.resolve_and_fetch_many(&Vec::from_iter(stacks), &|_, _| true)
     }
 
     fn check_directory(&mut self, layers: DirectoryLayers, resolved: Resolved) -> Result<()> {

@@ -10,32 +10,33 @@ use crate::error::{Error, Kind, Result};
 use crate::resolve::{Definition, Failure, LayerStack, Resolved};
 use crate::secret::Secrets;
 use crate::source::{Fetched, Remote, SecretManagers, WrittenReference};
-use crate::store::{ReferenceTrust, State};
+use crate::store::ReferenceTrust;
 
 impl Project {
     /// Resolves `stack`, and fetches what the effective definitions that are wanted need. A value
     /// that cannot be fetched has an `access_error`.
-    pub fn fetch_stack(
+    pub fn resolve_and_fetch(
         &self,
         stack: LayerStack,
         is_wanted: &dyn Fn(&Definition) -> bool,
     ) -> Result<Resolved> {
-        let mut resolved = self.fetch_stacks(&[stack], &|_, definition| is_wanted(definition))?;
+        let mut resolved =
+            self.resolve_and_fetch_many(&[stack], &|_, definition| is_wanted(definition))?;
         Ok(resolved.pop().unwrap_or_default())
     }
 
-    /// Like `fetch_stack` for several stacks of one state, with one call to each provider for all
+    /// Like `resolve_and_fetch` for several stacks of one state, with one call to each provider for all
     /// of them. `is_wanted` also gets the index of the stack.
-    pub fn fetch_stacks(
+    pub fn resolve_and_fetch_many(
         &self,
         stacks: &[LayerStack],
         is_wanted: &dyn Fn(usize, &Definition) -> bool,
     ) -> Result<Vec<Resolved>> {
-        Ok(self.fetch_answers(stacks, is_wanted)?.0)
+        Ok(self.resolve_and_keep_answers(stacks, is_wanted)?.0)
     }
 
-    /// Like `fetch_stacks`, and also returns what the programs have answered.
-    pub fn fetch_answers(
+    /// Like `resolve_and_fetch_many`, and also returns what the programs have answered.
+    pub fn resolve_and_keep_answers(
         &self,
         stacks: &[LayerStack],
         is_wanted: &dyn Fn(usize, &Definition) -> bool,
@@ -67,14 +68,14 @@ impl Project {
         Ok((resolved, fetched))
     }
 
-    /// Like `fetch_stacks` for all variables, but no secret manager is called.
-    pub fn fetch_files_of_stacks(&self, stacks: &[LayerStack]) -> Result<Vec<Resolved>> {
+    /// Like `resolve_and_fetch_many` for all variables, but no secret manager is called.
+    pub fn resolve_without_providers(&self, stacks: &[LayerStack]) -> Result<Vec<Resolved>> {
         let resolved = self.resolve_with_files(stacks, &|_, _| true, &mut Fetched::default())?;
         self.remember_fetched_secrets(&resolved)?;
         Ok(resolved)
     }
 
-    /// Like `fetch_stack` for a command that needs every value. If references need consent and
+    /// Like `resolve_and_fetch` for a command that needs every value. If references need consent and
     /// `user_allows` says no, it fails before any secret manager is called.
     pub fn fetch_all_or_refuse(
         &self,
@@ -86,34 +87,12 @@ impl Project {
         let waiting = self.without_consent(&[stack], &needed(&resolved, &|_, _| true))?;
         if let Some((first, reason)) = waiting.first() {
             if !user_allows(&waiting)? {
-                let error = reason.to_error(first.file.as_ref());
-                let message = format!("{} cannot be fetched: {}", first.variable, error.message);
-                return Err(Error { message, ..error });
+                return Err(reason.refusal_of(first));
             }
             self.set_reference_trust(waiting.iter().map(|it| &it.0), ReferenceTrust::Allowed)?;
         }
         let (mut resolved, _) = self.finish_fetching(&[stack], &|_, _| true, resolved, fetched)?;
         Ok(resolved.pop().unwrap_or_default())
-    }
-
-    /// Fails if one of the `references`, which are written in `state`, may not be fetched.
-    pub fn require_consent(
-        &self,
-        state: &State,
-        references: &BTreeSet<WrittenReference>,
-    ) -> Result<()> {
-        if references.is_empty() {
-            return Ok(());
-        }
-        let mut check = self.consent_check(state)?;
-        for written in references {
-            if let Some(reason) = check.reason(written)? {
-                let error = reason.to_error(written.file.as_ref());
-                let message = format!("{} cannot be fetched: {}", written.variable, error.message);
-                return Err(Error { message, ..error });
-            }
-        }
-        Ok(())
     }
 
     fn resolve_with_files(
@@ -125,7 +104,7 @@ impl Project {
         self.fetch_opaque_layers(stacks, fetched)?;
         let mut resolved = self.resolve_fetched(stacks, fetched)?;
         // A decrypted value can refer to a variable in a further file.
-        while self.fetch_files(stacks, &needed(&resolved, is_wanted), fetched) {
+        while self.decrypt_needed_files(stacks, &needed(&resolved, is_wanted), fetched) {
             resolved = self.resolve_fetched(stacks, fetched)?;
         }
         Ok(resolved)

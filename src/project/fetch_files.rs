@@ -40,7 +40,7 @@ impl Project {
     }
 
     /// Adds the `needed` files that `fetched` lacks, and returns whether there were any.
-    pub(super) fn fetch_files(
+    pub(super) fn decrypt_needed_files(
         &self,
         stacks: &[LayerStack],
         needed: &BTreeSet<Remote>,

@@ -48,9 +48,28 @@ impl ConsentReason {
         Error::new(Kind::NoAccess, format!("{cause}you have not allowed this reference"))
             .hint(ReferenceHint::Allow)
     }
+
+    /// The error for a command that stops at this reference.
+    pub(super) fn refusal_of(self, written: &WrittenReference) -> Error {
+        let error = self.to_error(written.file.as_ref());
+        Error { message: format!("{} cannot be fetched: {error}", written.variable), ..error }
+    }
 }
 
 impl Project {
+    /// Fails if one of the `references`, which are written in `state`, may not be fetched.
+    pub fn require_consent(
+        &self,
+        state: &State,
+        references: &BTreeSet<WrittenReference>,
+    ) -> Result<()> {
+        if references.is_empty() {
+            return Ok(());
+        }
+        let refused = self.consent_reasons(state, references)?.pop_first();
+        refused.map_or(Ok(()), |(written, reason)| Err(reason.refusal_of(&written)))
+    }
+
     /// Those of `references` that may not be fetched. Records whose the unknown ones are.
     pub fn consent_reasons<'a>(
         &self,

@@ -88,7 +88,7 @@ impl<'a> Lookup<'a> {
     ) -> Result<Self> {
         let resolve = |stack: LayerStack| {
             if project.caller.reveal {
-                project.fetch_stack(stack, &|definition| is_shown(&definition.name))
+                project.resolve_and_fetch(stack, &|definition| is_shown(&definition.name))
             } else {
                 project.resolve_key(key, stack)
             }

@@ -51,7 +51,7 @@ pub(super) fn resolve_packages(
         let (_, own) = &all[readable[position]];
         is_shown(&definition.name) && own.get(&definition.name).is_some()
     };
-    let fetched = project.fetch_stacks(&Vec::from_iter(stacks), &is_wanted)?;
+    let fetched = project.resolve_and_fetch_many(&Vec::from_iter(stacks), &is_wanted)?;
     for (index, resolved) in readable.into_iter().zip(fetched) {
         all[index] = keep_own_variables(&packages[index], Ok(resolved));
     }

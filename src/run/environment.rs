@@ -83,7 +83,7 @@ impl ResolvedEnvironment {
         };
         let resolved = match fetch {
             Fetch::Nothing => project.resolve_stack(stack)?,
-            Fetch::Everything(None) => project.fetch_stack(stack, &|_| true)?,
+            Fetch::Everything(None) => project.resolve_and_fetch(stack, &|_| true)?,
             Fetch::Everything(Some(user)) => project.fetch_all_or_refuse(stack, |waiting| {
                 ask_for_consent(project, &selection, &state, waiting, user)
             })?,

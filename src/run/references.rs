@@ -161,7 +161,7 @@ fn resolve_everywhere(
         }
     }
     if reads_hidden_values(project, action) {
-        return project.fetch_files_of_stacks(&stacks);
+        return project.resolve_without_providers(&stacks);
     }
     stacks.into_iter().map(|stack| project.resolve_stack(stack)).collect()
 }

@@ -71,7 +71,7 @@ pub fn fetch_launches(
         Ok(Fetched::default())
     } else {
         project
-            .fetch_answers(&stacks, &|index, it| pending[index].wants(it))
+            .resolve_and_keep_answers(&stacks, &|index, it| pending[index].wants(it))
             .map(|(_, fetched)| fetched)
     };
     let mut errors = AccessErrors::default();

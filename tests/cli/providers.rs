@@ -284,8 +284,9 @@ fn a_time_out_or_a_signal_ends_every_process_of_the_provider() {
 
     let mut command = project.spawn(&["run", "--", "touch", "started"]);
     wait_until("the provider runs", || project.has("../pids"));
-    kill(Pid::from_raw(command.id() as i32), Signal::SIGINT).unwrap();
-    assert_eq!(command.wait().unwrap().signal(), Some(Signal::SIGINT as i32));
+    // Ctrl-C takes the same path, but tests that run in the background inherit SIGINT as ignored.
+    kill(Pid::from_raw(command.id() as i32), Signal::SIGTERM).unwrap();
+    assert_eq!(command.wait().unwrap().signal(), Some(Signal::SIGTERM as i32));
     assert_all_ended();
     assert!(!project.has("started"));
 

@@ -21,12 +21,16 @@ impl Document {
         let (Some(flat), Some(text)) = (&self.flat, op.text()) else { return Ok(op.clone()) };
         check_type(self, key, op)?;
         let raw = raw_for(self, flat, key, op, in_project)?;
-        if raw_for(self, flat, key, op, &[]).is_ok_and(|default| default == raw) {
-            return Ok(op.clone());
-        }
         let is_for_python = flat.ini.is_some_and(|style| {
             style.readers(in_project).iter().all(|reader| reader.dialect() == Dialect::Python)
         });
+        // Until the file shows that it is Python's, git env may read a comment from the `#`.
+        let may_be_cut = is_for_python
+            && raw.contains('#')
+            && flat.ini.is_some_and(|style| style.dialect != Dialect::Python);
+        if !may_be_cut && raw_for(self, flat, key, op, &[]).is_ok_and(|default| default == raw) {
+            return Ok(op.clone());
+        }
         let mut ops = vec![EditOp::Raw(Value::new(&raw))];
         if is_for_python {
             ops.push(EditOp::Raw(Value::new([COLON_MARK, &raw].concat())));

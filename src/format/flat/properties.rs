@@ -15,6 +15,9 @@ use crate::value::Value;
 
 const BLANKS: [char; 3] = [' ', '\t', '\u{c}'];
 
+/// The search for a separator ends after this many lines, so that its cost stays linear.
+const MAX_NAME_LINES: usize = 16;
+
 /// Whether the `line`, without its line ending, goes on in the next line.
 pub fn is_continued(line: &str) -> bool {
     (line.len() - line.trim_end_matches('\\').len()) % 2 == 1
@@ -57,7 +60,10 @@ pub fn parse(path: &TreePath, source: Value, encoding: Encoding) -> Result<Docum
 /// not the rest of a pasted secret.
 fn is_continued_assignment(text: &str, body: Range<usize>) -> bool {
     let mut end = body.end;
-    while is_continued(&text[body.start..end]) && end < text.len() {
+    for _ in 0..MAX_NAME_LINES {
+        if !is_continued(&text[body.start..end]) || end == text.len() {
+            break;
+        }
         end = line_end(text, line_end(text, end).1).0;
     }
     // Base64 can end with `=`, so a separator counts only if something else follows it.

@@ -130,7 +130,7 @@ impl OwnSecrets {
             never_reported.iter().map(|secret| normalized(secret.text.expose())).collect();
 
         let known = project.known_config_paths(&Selection::root())?;
-        let directories = env_files.iter().chain(&known).map(TreePath::parent);
+        let directories = found.files.iter().chain(&known).map(TreePath::parent);
         let mut published = Secrets::default();
         for value in project.published_values(directories, objects)? {
             published.insert("", &value);

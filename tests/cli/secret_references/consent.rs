@@ -159,7 +159,7 @@ fn a_reference_in_an_encrypted_file_is_shown_before_it_is_allowed() {
     project.use_encryption_tool("sops");
     project.sh("age-keygen -o ~/age-key && sops encrypt -i --age $(age-keygen -y ~/age-key) .env");
     project.try_git_env(["run", "--", "true"]).exits(1).stderr_has(".env has it encrypted");
-    project.git_env(["reference", "list"]).stdout_has(".env was not read");
+    project.git_env(["reference", "list"]).stderr_has(".env was not read");
     let listed = project.git_env_json(["reference", "list", "--reveal"]);
     assert_eq!(column(&listed["references"], "reference"), [REFERENCE]);
     assert_eq!(column(&listed["references"], "reason"), ["encoded"]);
@@ -177,7 +177,7 @@ fn a_reference_in_the_users_pipe_is_their_own() {
         project.try_sh(&script)
     };
     let line = format!("A={REFERENCE}");
-    project.git_env(["reference", "list"]).stdout_has(".env was not read");
+    project.git_env(["reference", "list"]).stderr_has(".env was not read");
     served(&line, "reference list --reveal").exits(0).stdout_has(&line);
     served(&line, "run -- printenv A").exits(0).stdout_has(&password());
     served("A=op://${V:-dev}/db/port", "run -- true").exits(1).stderr_has("built from");
