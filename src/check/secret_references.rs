@@ -92,17 +92,26 @@ fn near_references(project: &Project, resolved: &Resolved) -> impl Iterator<Item
 
 /// `None` also if the app resolves its references itself, and so may have another syntax.
 fn near_reference_message(project: &Project, name: &str, value: &str) -> Option<String> {
-    let form = match find_near_reference(value)? {
-        NearReference::OnePassword => "write op://VAULT/ITEM/FIELD, with nothing around it",
-        NearReference::OnePasswordInText => "inside other text, write ref+op://VAULT/ITEM/FIELD+",
-        NearReference::Other => "write ref+SCHEME://PATH",
+    let as_text =
+        |form: &str| format!("looks like a reference, but the app gets it as text; {form}");
+    let problem = match find_near_reference(value)? {
+        NearReference::OnePassword => {
+            as_text("write op://VAULT/ITEM/FIELD, with nothing around it")
+        }
+        NearReference::OnePasswordInText => {
+            as_text("inside other text, write ref+op://VAULT/ITEM/FIELD+")
+        }
+        NearReference::Other => as_text("write ref+SCHEME://PATH"),
+        NearReference::Unclosed => {
+            "has a reference that runs on into the host; end it with `+`".into()
+        }
     };
     let is_off = project.config.references.is_fetching_off
         || project.config.rules.get(name).is_some_and(|rule| rule.is_fetching_off);
     if is_off {
         return None;
     }
-    Some(format!("{name} looks like a reference, but the app gets it as text; {form}"))
+    Some(format!("{name} {problem}"))
 }
 
 /// The references that `run` would fetch, each with the definition in which it is written.

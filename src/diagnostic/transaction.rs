@@ -27,7 +27,9 @@ pub enum TransactionHint {
     /// The change introduces a validation error.
     FixInvalidValue,
     /// git env can take over a service that was started manually.
-    TakeOverService { service: String },
+    TakeOverService {
+        service: String,
+    },
     /// A backup could not be written.
     MakeBackupPossible,
     /// The readers or the key of an encrypted file changed.
@@ -36,12 +38,19 @@ pub enum TransactionHint {
     Undo,
     /// The path to write is not a regular file.
     NameAnotherFile,
+    AddLayerAbovePipe {
+        file: String,
+    },
     /// The file is encrypted with a key that a removed reader still has.
     MergeRemovalOrTrustKey,
     /// The change would write a secret to a file that git could commit.
-    UseIgnoredFile { file: String },
+    UseIgnoredFile {
+        file: String,
+    },
     /// The change would write a secret to a layer whose defaults git tracks.
-    UseLocalFile { file: String },
+    UseLocalFile {
+        file: String,
+    },
     /// The change would give different content to two paths of the same file.
     RemoveSymlink,
     /// For an agent: only the user may make this change.
@@ -49,7 +58,9 @@ pub enum TransactionHint {
     /// For an agent: which files it may use.
     ManagedFiles,
     /// For an agent: the key belongs to this nested file.
-    NameNestedFile { file: String },
+    NameNestedFile {
+        file: String,
+    },
     /// For an agent: the change would discard another author's staged edit.
     UserMustResolveStagedEdit,
 }

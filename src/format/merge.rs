@@ -54,9 +54,17 @@ impl Document {
                 found.new = Some(entry);
             }
         }
+        let has_same_lines = |found: &EntryVersions| {
+            found.old.zip(found.new).is_some_and(|(old_entry, new_entry)| {
+                self.text.expose()[old_entry.span.clone()]
+                    == new.text.expose()[new_entry.span.clone()]
+            })
+        };
         candidates
             .filter_map(|entry| versions.remove_entry(entry.key.as_str()))
             .filter(|(_, found)| !Entry::have_same_value(found.old, found.new))
+            // An edit can change which dialect an INI file seems to have, but not these keys.
+            .filter(|(_, found)| self.flat.is_none() || !has_same_lines(found))
             .map(|(key, found)| (key, [found.old, found.new]))
             .collect()
     }

@@ -11,6 +11,8 @@ pub enum NearReference {
     OnePasswordInText,
     /// As in `ref+vault:/a/b`.
     Other,
+    /// As in `postgres://app:ref+pass://db@host`, where the reference would run on to the end.
+    Unclosed,
 }
 
 /// The first near miss outside the real references of `value`.
@@ -19,6 +21,12 @@ pub fn find_near_reference(value: &str) -> Option<NearReference> {
     for found in find_secret_references(value) {
         if let Some(near) = search(&value[position..found.span.start], false) {
             return Some(near);
+        }
+        let is_closed = value[found.span.clone()].ends_with('+');
+        let before = &value[position..found.span.start];
+        if !is_closed && before.contains("://") && before.ends_with(':') && found.text.contains('@')
+        {
+            return Some(NearReference::Unclosed);
         }
         position = found.span.end;
     }

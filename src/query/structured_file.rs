@@ -25,6 +25,7 @@ impl<'a> StructuredFile<'a> {
     pub fn load(project: &'a Project, selection: &'a Selection, file: &TreePath) -> Result<Self> {
         let state = load_layers_and_file(project, selection, file)?;
         let document = state.document(file)?;
+        let document = document.as_read_by(&project.ini_readers_of(file)).map_or(document, Rc::new);
         let environment = project.scope(selection, &state).environment;
         let redactor = project.redactor_for_state(selection, &state)?;
         Ok(Self { project, environment, document, redactor, state })

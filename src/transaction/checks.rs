@@ -45,7 +45,12 @@ fn check_can_write(project: &Project, plan: &Plan, path: &TreePath) -> Result<()
         && let FileLookup::NotRegular(file_type) = fs::read_config(&location)?
     {
         let message = format!("{path} is {file_type}, not a file; nothing was changed");
-        return Err(Error::new(Kind::Refused, message).hint(TransactionHint::NameAnotherFile));
+        let hint = if plan.before.pipes.contains(path) {
+            TransactionHint::AddLayerAbovePipe { file: path.to_string() }
+        } else {
+            TransactionHint::NameAnotherFile
+        };
+        return Err(Error::new(Kind::Refused, message).hint(hint));
     }
     fs::check_writable(&location, path.as_str())
 }

@@ -61,6 +61,10 @@ impl Wording for TransactionHint {
             }
             Self::Undo => "revert the change with `git env undo`".into(),
             Self::NameAnotherFile => "name another file with -f".into(),
+            Self::AddLayerAbovePipe { file } => format!(
+                "change it in the program that serves it, or put the value in {file}.local; if the \
+                 app does not load that file, list both in `layers`"
+            ),
             Self::MergeRemovalOrTrustKey => String::from(
                 "merge the commit that removed the reader, or run `git env key trust` to keep \
                  using this encryption key, which the removed reader still has",

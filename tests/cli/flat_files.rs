@@ -313,3 +313,38 @@ fn a_new_key_that_holds_a_secret_or_names_an_existing_key_is_refused() {
         project.try_git_env(["get", "-f", file, typed]).stderr_has(&hint);
     }
 }
+
+#[test]
+fn values_are_listed_as_the_projects_reader_gets_them_whatever_other_keys_look_like() {
+    let text = "[s]\npassword = \"Ml1Aa9Bb8\n    Ml2Dd6Ee5\"\nfrom = CTF #1\n\
+                SECRET_KEY = Py8Kd3;Mf7Qz\nhost = db ; password = Zq8vLm2Xp9Rt4Kw\n";
+    let project = with_file("app.ini", text);
+    project.write("app.py", "ConfigParser().read('app.ini')\n");
+    let get = |key| project.git_env(["get", "-f", "app.ini", key, "--reveal"]).stdout;
+    assert_eq!(get("s.password"), "\"Ml1Aa9Bb8\nMl2Dd6Ee5\"\n");
+    assert_eq!(get("s.SECRET_KEY"), "Py8Kd3;Mf7Qz\n");
+    let listed = project.git_env(["list", "-f", "app.ini"]).stdout;
+    assert!(!["Ml2", "Mf7", "Zq8"].iter().any(|part| listed.contains(part)), "{listed}");
+    let set = ["set", "-f", "app.ini", "s.url=p%40", "--apply"];
+    project.git_env(set).stderr_has("applied 1 change ");
+    assert_eq!((get("s.from"), get("s.url")), ("CTF #1\n".into(), "p%40\n".into()));
+
+    let project = with_file("app.ini", "[x]\na = 1\n  b = 2\n");
+    project.write("composer.json", "{}");
+    assert_eq!(project.git_env(["get", "-f", "app.ini", "x.b"]).stdout, "2\n");
+}
+
+#[test]
+fn a_secret_of_several_lines_in_giteas_quotes_is_one_value() {
+    let text = "[s]\nPASSWD = \"\"\"first horse\nstaple\ncorrect\"\"\"\nSECRET = `aaa bbb\nwinter\nrest=of`\nx = 1\n";
+    let project = with_file("app.ini", text);
+    let shown = project.sh("git env show app.ini; git env list -f app.ini").stdout;
+    assert!(
+        !["horse", "staple", "winter", "rest"].iter().any(|word| shown.contains(word)),
+        "{shown}"
+    );
+    let secret = project.git_env(["get", "-f", "app.ini", "s.SECRET", "--reveal"]);
+    assert_eq!(secret.stdout, "aaa bbb\nwinter\nrest=of\n");
+    project.git_env(["set", "-f", "app.ini", "s.x=2", "--apply"]);
+    assert_eq!(project.read("app.ini"), text.replace("x = 1", "x = 2"));
+}

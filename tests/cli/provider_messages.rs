@@ -63,6 +63,8 @@ fn text_that_is_nearly_a_reference_gives_a_warning() {
         let run = project.git_env(["run", "--", "true"]);
         run.stderr_has("NEAR looks like a reference").stderr_has(form);
     }
+    project.write(".env", "URL=postgres://app:ref+pass://shop/db@localhost/shop\n");
+    project.git_env(["check"]).stdout_has("end it with `+`");
 
     OnePassword::install(&project, &[("op://dev/db/word", "see op://a/b/c")]);
     project.write(

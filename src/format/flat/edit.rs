@@ -252,8 +252,13 @@ impl<'a> Editor<'a> {
         if follows_bom || !text.is_empty() && !text.ends_with(['\n', '\r']) {
             text.push_str(self.newline);
         }
-        if is_properties && is_continued(text.strip_suffix(self.newline).unwrap_or(text)) {
-            text.push_str(self.newline);
+        // The last line may end in another way than the others.
+        let ending = ["\r\n", "\n", "\r"].into_iter().find(|ending| text.ends_with(ending));
+        if let Some(ending) = ending
+            && is_properties
+            && is_continued(&text[..text.len() - ending.len()])
+        {
+            text.push_str(ending);
         }
     }
 

@@ -1,14 +1,32 @@
-//! Fits an edit to the programs that the project suggests as readers of a flat file. The parser
+//! Fits reading and editing to the programs that the project suggests as readers of a flat file. The parser
 //! does not know them, so it may have read the file in another way than they do.
 
 use super::edit::{OTHER_READING, edit};
-use super::ini::{Dialect, IniReader, entries_in_dialect, is_keyword_in_place_of};
+use super::ini::{Dialect, IniReader, Style, is_keyword_in_place_of, parse_in_style};
 use super::values::{COLON_MARK, DISPUTED_LINES, raw_for, refusal};
 use crate::error::{Error, Kind, Result};
 use crate::format::{Document, EditOp, Type};
 use crate::value::Value;
 
 impl Document {
+    /// This INI file as its app reads it. `None` if its possible readers, which include those
+    /// `in_project`, do not share one dialect.
+    pub fn as_read_by(&self, in_project: &[IniReader]) -> Option<Self> {
+        let style = self.flat.as_ref()?.ini.filter(|_| !self.is_encrypted_by_other_tool())?;
+        let readers = style.readers(in_project);
+        let first = *readers.first()?;
+        let dialect = first.dialect();
+        if in_project.is_empty() || readers.iter().any(|reader| reader.dialect() != dialect) {
+            return None;
+        }
+        let mut style = Style { dialect, ..style };
+        if readers.iter().all(|reader| *reader == first) {
+            style.named_reader = Some(first);
+            style.interpolation = Some(first.interpolation());
+        }
+        parse_in_style(self, style).ok()
+    }
+
     /// `op` in a form that writes what suits the readers `in_project`, also when it is applied
     /// later without that knowledge. This is for a `.properties` or INI file.
     pub fn edit_for_readers(
@@ -72,7 +90,7 @@ impl Document {
             if dialect == style.dialect || !readers.iter().any(|it| layout_of(it) == dialect) {
                 continue;
             }
-            let entries = entries_in_dialect(self, dialect)?;
+            let entries = parse_in_style(self, Style { dialect, ..Style::default() })?.entries;
             let spans = entries.iter().filter(|entry| entry.key == key).map(|entry| &entry.span);
             if !spans.eq(self.entries_of(key).map(|entry| &entry.span)) {
                 return Err(refusal(self, key, DISPUTED_LINES));

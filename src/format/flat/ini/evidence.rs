@@ -1,7 +1,7 @@
 //! Finds out from the text of an INI file which program reads it.
 
 use super::dialect::{Dialect, Interpolation, Style, is_read_raw, percent_reference};
-use super::line::quoted_length;
+use super::line::{long_quoted_value, quoted_length};
 use crate::format::flat::collector::Collector;
 
 /// The style of a file whose name identifies no reader. `found` is its reading in the unknown
@@ -17,6 +17,9 @@ pub fn style_of(found: &Collector) -> Style {
         (false, false, false);
     for (entry, assignment) in found.entries.iter().zip(&flat.assignments) {
         let raw = &text[entry.value.clone()];
+        if long_quoted_value(raw).is_some() {
+            continue;
+        }
         let section = flat.section_of(assignment);
         let separator = &text[assignment.name_span.end..entry.value.start];
         let is_quoted = quoted_length(raw) == Some(raw.len());
@@ -24,9 +27,14 @@ pub fn style_of(found: &Collector) -> Style {
         let has_plain_continuation = raw.split(['\n', '\r']).skip(1).map(str::trim).any(|line| {
             !line.is_empty() && !line.contains('=') && !line.starts_with(['#', ';', '['])
         });
+        // Python reads a quoted value of several lines too, if they are indented.
+        let has_unindented_line = raw
+            .split(['\n', '\r'])
+            .skip(1)
+            .any(|line| line.starts_with(|first: char| !first.is_whitespace()));
         is_php |= assignment.name.ends_with("[]")
             || raw.starts_with("E_ALL")
-            || is_quoted && has_plain_continuation;
+            || is_quoted && has_plain_continuation && has_unindented_line;
         is_python |= section.is_some()
             && (separator.trim_start().starts_with(": ") || !is_quoted && has_plain_continuation);
         style.has_quoted_values |= is_quoted;

@@ -4,6 +4,8 @@ use super::dialect::Dialect;
 
 pub const BLANKS: [char; 2] = [' ', '\t'];
 pub const COMMENT_MARKS: [char; 2] = [';', '#'];
+/// Gitea and Grafana have the first two kinds of quotes, and Python's ConfigObj has the third.
+const OTHER_QUOTES: [&str; 3] = ["`", "\"\"\"", "'''"];
 
 /// The name of the section, and the text after its header.
 pub fn split_header(body: &str) -> Option<(&str, &str)> {
@@ -51,6 +53,16 @@ pub fn quoted_length(text: &str) -> Option<usize> {
     }
 }
 
+/// The length of a value of several lines that `text` starts with, between the quotes of Gitea,
+/// Grafana or ConfigObj, and the text between them.
+pub fn long_quoted_value(text: &str) -> Option<(usize, &str)> {
+    let quote = OTHER_QUOTES.into_iter().find(|quote| text.starts_with(quote))?;
+    let (inside, after) = text[quote.len()..].split_once(quote)?;
+    let ends_line =
+        matches!(after.trim_start_matches(BLANKS).chars().next(), None | Some('\n' | '\r'));
+    (ends_line && inside.contains(['\n', '\r'])).then_some((text.len() - after.len(), inside))
+}
+
 /// The text of the quoted string `raw`, as PHP reads it.
 pub fn unquote(raw: &str) -> String {
     let inside = &raw[1..raw.len() - 1];
@@ -88,9 +100,7 @@ pub fn comment_offset(rest: &str, dialect: Dialect) -> Option<usize> {
 pub fn other_ini_readings(written: &str) -> Vec<String> {
     let written = written.trim();
     let mut readings = Vec::new();
-    // Gitea and Grafana have the first two kinds of quotes, and Python's ConfigObj has the third.
-    let quotes = ["`", "\"\"\"", "'''"];
-    let opened = quotes.iter().find_map(|quote| Some((quote, written.strip_prefix(quote)?)));
+    let opened = OTHER_QUOTES.iter().find_map(|quote| Some((quote, written.strip_prefix(quote)?)));
     if let Some((quote, inside)) = opened {
         let ends = [inside.find(quote), inside.rfind(quote)];
         readings.extend(ends.into_iter().flatten().map(|end| inside[..end].to_owned()));

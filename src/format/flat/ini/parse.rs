@@ -5,14 +5,15 @@ use std::ops::Range;
 use super::dialect::{Dialect, Interpolation, Style, is_read_raw};
 use super::evidence::style_of;
 use super::line::{
-    BLANKS, COMMENT_MARKS, comment_offset, quoted_length, separator_offset, split_header, unquote,
+    BLANKS, COMMENT_MARKS, comment_offset, long_quoted_value, quoted_length, separator_offset,
+    split_header, unquote,
 };
 use crate::diagnostic::FormatHint;
 use crate::error::{Error, Kind, Result};
 use crate::format::encoding::{Encoding, line_end};
 use crate::format::flat::collector::{Collector, FoundValue};
 use crate::format::flat::model::{Assignment, Block};
-use crate::format::{Document, Entry, line_ranges};
+use crate::format::{Document, line_ranges};
 use crate::fs::TreePath;
 use crate::value::{MASK, Value};
 
@@ -32,10 +33,10 @@ pub fn parse(path: &TreePath, source: Value, encoding: Encoding) -> Result<Docum
     Ok(found.finish(&source, encoding))
 }
 
-/// The entries that a program of `dialect` finds in `document`, whatever its text suggests.
-pub fn entries_in_dialect(document: &Document, dialect: Dialect) -> Result<Vec<Entry>> {
-    let style = Style { dialect, ..Style::default() };
-    Ok(Parser::read(&document.path, document.text.expose(), style)?.entries)
+/// `document` as it is read with `style`.
+pub fn parse_in_style(document: &Document, style: Style) -> Result<Document> {
+    let found = Parser::read(&document.path, document.text.expose(), style)?;
+    Ok(found.finish(&document.text, document.encoding))
 }
 
 struct Parser<'a> {
@@ -169,6 +170,13 @@ impl<'a> Parser<'a> {
         let Self { text, style, .. } = *self;
         let end = line_end(text, from).0;
         let start = end - text[from..end].trim_start_matches(BLANKS).len();
+        if style.dialect == Dialect::Unknown
+            && let Some((length, inside)) = long_quoted_value(&text[start..])
+        {
+            // As in PHP, and unlike in Python, the lines need no indentation.
+            let assumes = Some(Dialect::Php);
+            return Reading { raw: start..start + length, text: inside.into(), assumes };
+        }
         if style.dialect != Dialect::Python
             && let Some(length) = quoted_length(&text[start..])
             && let after =
