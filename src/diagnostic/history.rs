@@ -24,7 +24,7 @@ pub enum HistoryNote {
     },
     /// `files` differ from the earlier config, but are only guessed to be config. They are relative
     /// to the current directory. `snapshot` is the id of the snapshot that is restored.
-    RestoreSkipsGuessedFiles {
+    RestoreSkipsGuessed {
         files: Vec<String>,
         snapshot: Option<String>,
     },
@@ -157,7 +157,7 @@ pub enum HistoryHint {
         snapshot: String,
     },
     /// A key of `file` cannot be restored alone. Without a `snapshot`, the user has named a time.
-    RestoreFileInsteadOfKey {
+    RestoreFile {
         file: String,
         snapshot: Option<String>,
     },

@@ -32,24 +32,20 @@ pub enum ImportHint {
     NameTarget,
     AllowReferences,
     Encrypt,
-    EncryptOrReplace {
-        file: String,
-        /// Unused names for the new plain file, and for a copy of the encrypted one.
-        plain: String,
-        copy: String,
-        /// The `.gitignore` and the line that it needs, unless a rule ignores `file` already.
-        ignore_rule: Option<(String, String)>,
-        is_tracked: bool,
-        is_source: bool,
-    },
-    KeepSourceOrEncrypt {
-        source: String,
-        file: String,
-    },
-    ShareAndRemoveSource {
-        source: String,
-        file: String,
-        is_tracked: bool,
-        is_staged: bool,
-    },
+    EncryptOrReplace(Box<FileReplacement>),
+    KeepSourceOrEncrypt { source: String, file: String },
+    ShareAndRemoveSource { source: String, file: String, is_tracked: bool, is_staged: bool },
+}
+
+/// What the steps need that put a plain file in place of another tool's encrypted `file`.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct FileReplacement {
+    pub file: String,
+    /// Unused names for the new plain file, and for a copy of the encrypted one.
+    pub plain: String,
+    pub copy: String,
+    /// The `.gitignore` and the line that it needs, unless a rule ignores `file` already.
+    pub ignore_rule: Option<(String, String)>,
+    pub is_tracked: bool,
+    pub is_source: bool,
 }

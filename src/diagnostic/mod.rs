@@ -42,7 +42,7 @@ pub use format::{FormatHint, SopsLayout, ToolEdit};
 pub use history::{HistoryHint, HistoryNote};
 pub use hook::{HookHint, HookNote};
 pub use hub::{HubHint, HubNote, NotFollowed};
-pub use import::{ImportHint, ImportNote};
+pub use import::{FileReplacement, ImportHint, ImportNote};
 pub use other_trees::{OtherTreeHint, OtherTreeNote, SecretPlace, TreeName};
 pub use platform::PlatformHint;
 pub use project::{ProjectHint, ProjectNote};

@@ -49,7 +49,7 @@ pub fn restore_keys(
             reverted.extend(finder.find(key)?);
         } else {
             reverted.extend(finder.named_differences(key));
-            project.notes.note(HistoryNote::RestoreSkipsGuessedFiles { files, snapshot: None });
+            project.notes.note(HistoryNote::RestoreSkipsGuessed { files, snapshot: None });
         }
     }
     let after = differences.revert(reverted)?;
@@ -148,7 +148,7 @@ impl<'a> KeyFinder<'a> {
                     Some(tool) => format!("{} has encrypted its file", tool.name()),
                     None => "its file cannot be compared key by key".to_owned(),
                 };
-                let hint = HistoryHint::RestoreFileInsteadOfKey {
+                let hint = HistoryHint::RestoreFile {
                     file: file.relative_to(&self.project.repo().current_directory).to_string(),
                     snapshot: self.snapshot.cloned(),
                 };

@@ -103,7 +103,7 @@ impl<'a> RestorePlanner<'a> {
         let files: Vec<_> = kept.iter().map(|path| path.relative_to(directory)).collect();
         // The snapshot of `restore --at` is not stored.
         let snapshot = self.snapshots.find(&manifest.id).ok().map(|stored| stored.id);
-        (!files.is_empty()).then_some(HistoryNote::RestoreSkipsGuessedFiles { files, snapshot })
+        (!files.is_empty()).then_some(HistoryNote::RestoreSkipsGuessed { files, snapshot })
     }
 
     /// Makes each of the `paths` in `after` the same as in the snapshot.

@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 use super::environment::environment_in_name;
 use super::input::Input;
 use super::read::Contents;
-use crate::diagnostic::{EditHint, ImportHint};
+use crate::diagnostic::{EditHint, FileReplacement, ImportHint};
 use crate::display::comma_list;
 use crate::edit::TargetFiles;
 use crate::error::{Error, Kind, Result};
@@ -232,14 +232,14 @@ impl Chooser<'_> {
         };
         let ignore_file = foreign.parent().join(".gitignore").unwrap_or_default();
         let ignore_rule = (ignore_file.relative_to(here), format!("/{}", foreign.file_name()));
-        Ok(ImportHint::EncryptOrReplace {
+        Ok(ImportHint::EncryptOrReplace(Box::new(FileReplacement {
             file: foreign.relative_to(here),
             plain: unused("tmp"),
             copy: unused("old"),
             ignore_rule: if repo.would_ignore(foreign)? { None } else { Some(ignore_rule) },
             is_tracked: self.project.exposure(self.state, foreign)? == GitExposure::Tracked,
             is_source: self.input.file.as_ref() == Some(foreign),
-        })
+        })))
     }
 
     /// The layers between `foreign` and `candidate`, in any environment, that decide the value of an

@@ -156,9 +156,10 @@ impl DeliveryPlanner<'_> {
         let is_copied_from = |definition: &Definition| {
             definition.source != Source::Inherited && definition.value.as_ref() == Some(inherited)
         };
+        let is_unresolved_copy = wanted.is_fetched() && is_reference_or_ciphertext(inherited);
         self.service.is_discovered
             && !is_hidden_from_apps(wanted)
-            && !(wanted.is_fetched() && is_reference_or_ciphertext(inherited))
+            && !is_unresolved_copy
             && !definitions.any(is_copied_from)
     }
 

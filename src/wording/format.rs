@@ -113,7 +113,7 @@ fn sops_hint(path: &str, edit: &ToolEdit, layout: SopsLayout) -> String {
     // `sops set` would put the value into the shell's history.
     let command = match edit {
         ToolEdit::Unset(key) if layout != SopsLayout::Wrapped => {
-            format!("unset {types}{file} {}", shell_word(&format!("[\"{key}\"]")))
+            format!("unset {types}{file} {}", shell_word(format!("[\"{key}\"]")))
         }
         _ => format!("edit {types}{file}"),
     };

@@ -48,7 +48,7 @@ impl Wording for HistoryNote {
                  link back, or use `-f {}` to overwrite that other file",
                 shell_word(file)
             ),
-            Self::RestoreSkipsGuessedFiles { files, snapshot } => {
+            Self::RestoreSkipsGuessed { files, snapshot } => {
                 let file = if let [only] = &files[..] {
                     shell_word(only).to_string()
                 } else {
@@ -184,10 +184,10 @@ impl Wording for HistoryHint {
                 "snapshot {snapshot} is from before that edit; restore one key from it with `git env \
                  restore {snapshot} --key KEY`"
             ),
-            Self::RestoreFileInsteadOfKey { file, snapshot: Some(snapshot) } => {
+            Self::RestoreFile { file, snapshot: Some(snapshot) } => {
                 format!("run `git env restore {snapshot} -f {}`", shell_word(file))
             }
-            Self::RestoreFileInsteadOfKey { file, snapshot: None } => {
+            Self::RestoreFile { file, snapshot: None } => {
                 format!("repeat the command with `-f {}` and without `--key`", shell_word(file))
             }
             Self::ChangeSymlinkBack => "change the link back with `ln -sfn TARGET FILE`".into(),

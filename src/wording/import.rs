@@ -1,7 +1,7 @@
 //! The text for the notes and hints of `import`.
 
 use super::text::Wording;
-use crate::diagnostic::{ImportHint, ImportNote};
+use crate::diagnostic::{FileReplacement, ImportHint, ImportNote};
 use crate::display::comma_list;
 use crate::shell::shell_word;
 
@@ -97,7 +97,8 @@ impl Wording for ImportHint {
                                       after you have allowed it with `git env reference allow`"
                 .into(),
             Self::Encrypt => ENCRYPT.into(),
-            Self::EncryptOrReplace { file, plain, copy, ignore_rule, is_tracked, is_source } => {
+            Self::EncryptOrReplace(replacement) => {
+let FileReplacement { file, plain, copy, ignore_rule, is_tracked, is_source } = &**replacement;
                 let [file, plain, copy] = [file, plain, copy].map(shell_word);
                 // Only the last step touches the file, so a failure leaves the app its values.
                 let mut steps = vec![format!("git env import {file} -f {plain} --apply")];
@@ -111,7 +112,8 @@ impl Wording for ImportHint {
                 }
                 steps.push(format!("mv {plain} {file}"));
                 format!(
-                    "{ENCRYPT}; or make {file} a plain file that git ignores, {}with `{}`",
+                    "{ENCRYPT}; or make {file} a plain file that git ignores, {}with `{}`, and \
+                     delete {copy} when the app works",
                     if *is_source { "" } else { "before this import, " },
                     steps.join(" && ")
                 )

@@ -92,7 +92,8 @@ fn a_failure_names_the_provider_the_cause_and_the_next_step() {
     fails(&project, &[], both[0], "1Password is not installed").stderr_has("install `op`");
     let op = OnePassword::install(&project, &[(both[0], "plum"), (both[1], "pear")]);
 
-    let switches: [(fn(&OnePassword, bool), _); 3] = [
+    type Switch = fn(&OnePassword, bool);
+    let switches: [(Switch, _); 3] = [
         (OnePassword::set_signed_out, "sign in with `op signin`"),
         (OnePassword::set_declined, "its prompt was declined"),
         (OnePassword::set_down, "1Password is unreachable"),

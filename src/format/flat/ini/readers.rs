@@ -162,7 +162,8 @@ impl NewValue<'_> {
                 !text.contains("\"\n") && !text.contains("\"\r")
             }
             (IniReader::Php, Form::SingleQuoted) => {
-                !text.is_empty() && !text.contains('\'') && !(is_template && text.contains("${"))
+                let needs_expanding = is_template && text.contains("${");
+                !text.is_empty() && !text.contains('\'') && !needs_expanding
             }
             (
                 IniReader::Python { interpolation, has_inline_comments },
