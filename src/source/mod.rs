@@ -1,7 +1,7 @@
-//! Values from outside the layers: other files (`$file:`), git, and the clock.
+//! Values from outside the layers.
 //!
-//! To add a source, add a variant to `Request` and answer it in `Sources::fetch`. That method gets
-//! all requests of one resolution together, so a slow source needs only one call.
+//! `Sources` answers what every command may read: other files (`$file:`), git, and the clock.
+//! `SecretManagers` and `EncryptionTools` start programs, so only the commands that fetch use them.
 
 mod dynamic;
 mod fetch;
