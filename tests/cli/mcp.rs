@@ -403,7 +403,7 @@ fn in_a_monorepo_an_agent_is_led_to_the_right_file_and_the_user_to_the_right_dir
     agent
         .call("env_set", json!({"name": "db.pool", "value": 6}))
         .exits(1)
-        .stdout_has("pass app.yaml as the `file` argument");
+        .stdout_has("the key is set in app.yaml; name the file with the `file` argument");
     agent.ok("env_set", json!({"name": "B", "value": 2, "service": "api", "file": "api/.env"}));
     assert_eq!(project.read("api/.env"), "OLD_KEY=plum-tree-1\nB=2\n");
 

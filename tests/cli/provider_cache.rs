@@ -102,7 +102,7 @@ fn an_expired_value_is_removed_by_a_fetch_that_fails() {
 }
 
 #[test]
-fn a_cached_read_starts_no_provider_and_still_notices_another_command() {
+fn a_cached_read_starts_no_process_and_still_notices_another_command() {
     let project = Sandbox::new("");
     set_cache(&project, "8h");
     define_provider(&project, "echo \"$* $ACCOUNT\"");
@@ -119,9 +119,7 @@ fn a_cached_read_starts_no_provider_and_still_notices_another_command() {
         assert_eq!(run.stdout, "a \n");
         take_calls(&project)
     };
-    // Until the reference is allowed, git must confirm that its file is still untracked.
-    let calls = calls_of_cached_run();
-    assert!(calls.len() == 1 && calls[0].starts_with("ls-files"), "{calls:?}");
+    assert_eq!(calls_of_cached_run(), [""; 0]);
     project.git_env(["reference", "allow"]);
     assert_eq!(calls_of_cached_run(), [""; 0]);
 
