@@ -17,7 +17,9 @@ mod rename;
 mod reset;
 mod secret_sources;
 mod set;
+mod set_planner;
 mod set_redacted;
+mod set_request;
 mod stage;
 mod submit;
 mod switch;
@@ -42,10 +44,10 @@ pub use propose::{Proposal, Timing, propose};
 pub use rename::{Mention, RenameOutcome, rename};
 pub use reset::{ResetOutcome, reset};
 pub use secret_sources::TreeFiles;
-pub use set::{
-    KeyPackages, SetRequest, check_assignments, keep_last_by_key, set, set_with_followers,
-};
+pub use set::{check_assignments, set, set_with_followers};
+pub use set_planner::keep_last_by_key;
 pub use set_redacted::set_keeping_secrets;
+pub use set_request::{KeyPackages, SetRequest};
 pub use stage::{
     files_changed_by, key_edit, staged_state, staged_state_ignoring_errors, whole_file_edit,
 };

@@ -1,6 +1,7 @@
 //! Sets a variable to text that still has the masks with which its value was shown.
 
-use super::set::{SetRequest, set};
+use super::set::set;
+use super::set_request::SetRequest;
 use super::stage::{files_changed_by, staged_state_ignoring_errors};
 use super::unmask::unmask_value;
 use crate::error::{Error, Kind, Result};

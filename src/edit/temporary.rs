@@ -2,7 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::set::{KeyPackages, check_assignments};
+use super::set::check_assignments;
+use super::set_request::KeyPackages;
 use crate::diagnostic::EditHint;
 use crate::error::{Error, Kind, Result};
 use crate::format::{EditOp, ExpansionRequest, Template};
