@@ -122,6 +122,11 @@ impl Error {
         Self::new(kind, format!("this git env was built without the cargo feature `{feature}`"))
     }
 
+    /// This error as the reason why the value of `variable` could not be fetched.
+    pub fn for_fetched_variable(self, variable: &str) -> Self {
+        Self { message: format!("{variable} cannot be fetched: {self}"), ..self }
+    }
+
     /// Sets the hint, which tells the user what to do next.
     pub fn hint(mut self, hint: impl Into<Hint>) -> Self {
         self.hint = Some(hint.into());

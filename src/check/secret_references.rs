@@ -25,7 +25,10 @@ pub fn reference_errors(
     let mut problems = Vec::new();
     for (definition, reference) in unfetched_references(project, directory, resolved) {
         if let Err(error) = check_reference(reference, &project.repo().root) {
-            let problem = Problem::from_error("secret_reference", with_name(definition, error));
+            let problem = Problem::from_error(
+                "secret_reference",
+                error.for_fetched_variable(&definition.name),
+            );
             let value = Some(reference.text.clone());
             problems.push(Problem { value, ..problem.at_definition(definition) });
         }
@@ -43,7 +46,7 @@ pub fn reference_warnings(
     let mut problems = Vec::new();
     for (definition, reference) in unfetched_references(project, directory, resolved) {
         if let Err(error) = providers.check(reference) {
-            let Error { message, hint, .. } = with_name(definition, error);
+            let Error { message, hint, .. } = error.for_fetched_variable(&definition.name);
             let problem = Problem::warning(PROVIDER, message).at_definition(definition);
             problems.push(Problem { hint, ..problem });
         }
@@ -141,8 +144,4 @@ fn unfetched_references<'a>(
 fn is_left_to_services(project: &Project, directory: &TreePath) -> bool {
     let services = || project.config.services.values().filter(|it| directory.contains(&it.dir));
     services().next().is_some() && services().all(|service| !service.fetch)
-}
-
-fn with_name(definition: &Definition, error: Error) -> Error {
-    Error { message: format!("{} cannot be fetched: {error}", definition.name), ..error }
 }

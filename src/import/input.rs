@@ -20,7 +20,7 @@ pub struct Input {
     pub(super) content: Content,
     /// The absolute path, if the input is a regular file or a layer.
     pub(super) path: Option<PathBuf>,
-    /// The same file, if it is in the work tree.
+    /// The input's path from the root of the work tree. `None` if it is not a file there.
     pub(super) file: Option<TreePath>,
     /// Whether `file` is a layer that is a named pipe. The project reads it, and `content` is empty.
     pub(super) is_served: bool,

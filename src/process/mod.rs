@@ -46,7 +46,7 @@ pub use interrupt_callback::on_interrupt;
 use linux as system;
 #[cfg(not(target_os = "linux"))]
 use portable as system;
-pub use prompting::{ProgramOutput, PromptingProgram};
+pub use prompting::{ProgramOutput, PromptingProgram, search_path};
 pub use shutdown::ShutdownSignals;
 pub use spawn::{DetachedProcess, Input, spawn_detached, spawn_held, use_own_process_group};
 pub use supervised_output::{OutputEvent, SupervisedOutput};

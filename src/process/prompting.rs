@@ -84,9 +84,7 @@ impl PromptingProgram<'_> {
     }
 
     fn command(&self) -> io::Result<Command> {
-        // A relative entry could lead to a program that a clone has brought.
-        let path = self.variables.get("PATH").map_or("", |path| path.expose());
-        let directories: Vec<_> = env::split_paths(path).filter(|it| it.is_absolute()).collect();
+        let directories = search_path(self.variables);
         let program = if Path::new(self.program).is_absolute() {
             PathBuf::from(self.program)
         } else {
@@ -147,6 +145,12 @@ impl PromptingProgram<'_> {
             }
         }
     }
+}
+
+/// The absolute directories in `PATH`. A relative one could lead to a program that a clone has brought.
+pub fn search_path(variables: &Variables) -> Vec<PathBuf> {
+    let path = variables.get("PATH").map_or("", Value::expose);
+    env::split_paths(path).filter(|directory| directory.is_absolute()).collect()
 }
 
 /// The device of the terminal that stdin, stdout or stderr is connected to.

@@ -204,11 +204,9 @@ fn fail_unfetched(resolved: &mut [Resolved], is_wanted: &dyn Fn(usize, &Definiti
                 && definition.access_error().is_none()
                 && is_wanted(index, definition)
             {
-                let message = format!(
-                    "{} cannot be fetched: it depends on another value that is fetched",
-                    definition.name
-                );
-                let error = Error::new(Kind::NoAccess, message);
+                let cause = "it depends on another value that is fetched";
+                let error =
+                    Error::new(Kind::NoAccess, cause).for_fetched_variable(&definition.name);
                 definition.failure = Some(Failure::NoAccess(Rc::new(error)));
             }
         }

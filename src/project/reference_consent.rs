@@ -51,8 +51,7 @@ impl ConsentReason {
 
     /// The error for a command that stops at this reference.
     pub(super) fn refusal_of(self, written: &WrittenReference) -> Error {
-        let error = self.to_error(written.file.as_ref());
-        Error { message: format!("{} cannot be fetched: {error}", written.variable), ..error }
+        self.to_error(written.file.as_ref()).for_fetched_variable(&written.variable)
     }
 }
 

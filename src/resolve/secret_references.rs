@@ -130,6 +130,6 @@ fn fail(definition: &mut Definition, error: &Error) {
         arguments.clear();
     }
     definition.fetch_error = Some(Rc::new(error.clone()));
-    let message = format!("{} cannot be fetched: {}", definition.name, error.message);
-    definition.failure = Some(Failure::NoAccess(Rc::new(Error { message, ..error })));
+    let error = error.for_fetched_variable(&definition.name);
+    definition.failure = Some(Failure::NoAccess(Rc::new(error)));
 }

@@ -8,6 +8,7 @@ mod fetch;
 mod files;
 mod follow;
 mod managers;
+mod path_variables;
 mod remote;
 mod request;
 mod target;

@@ -46,12 +46,12 @@ impl ReferenceId {
         Self { variable: variable.to_owned(), text, place }
     }
 
-    /// The same reference under the name `variable`.
+    /// The id that this reference has after its variable is renamed to `variable`.
     pub fn renamed(&self, variable: &str) -> Self {
         Self { variable: variable.to_owned(), ..self.clone() }
     }
 
-    /// The same reference in exactly this `file`.
+    /// An id that matches this reference only where it is written in `file`.
     pub fn in_file(&self, file: &TreePath) -> Self {
         Self { place: file.clone(), ..self.clone() }
     }

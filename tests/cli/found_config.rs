@@ -359,10 +359,10 @@ fn a_restore_skips_a_file_that_has_become_a_symlink_or_large() {
     let project = project_that_ignores("c.yml\n");
     project.write("team.yml", "a: team\n");
     project.commit_all();
-    project.write("../shared.yml", "a: shared\n");
+    project.write("../outside.yml", "a: shared\n");
     project.write("c.yml", "a: mine\n");
     project.git_env(["snapshot", "create", "s1"]);
-    for target in ["team.yml", "../shared.yml"] {
+    for target in ["team.yml", "../outside.yml"] {
         let content = project.read(target);
         project.run("ln", ["-sf", target, "c.yml"]);
         project.git_env(["restore", "s1"]).stderr_has("c.yml was not restored");

@@ -213,11 +213,11 @@ fn a_clone_cannot_bring_a_provider_or_a_program() {
     let project = Sandbox::new("");
     install_script(&project, "mine", "echo plum");
     let definition = "[env \"provider.mine\"]\ncommand = mine\n";
-    project.git(["config", "include.path", "../shared.gitconfig"]);
+    project.git(["config", "include.path", "../team.gitconfig"]);
     project.write("../outside.gitconfig", definition);
     let include = format!("[include]\npath = {}/outside.gitconfig\n", project.home.display());
     for shared in [definition, &include] {
-        project.write("shared.gitconfig", shared);
+        project.write("team.gitconfig", shared);
         fails(&project, &[], "ref+mine://a", "comes from a file in a work tree");
     }
     project.commit_all();

@@ -1,8 +1,9 @@
 //! The environment of the providers' programs.
 
+use crate::source::path_variables::make_paths_absolute;
 use crate::value::{Value, Variables};
 
-/// The programs run outside the work tree, but the user means these paths from their own directory.
+/// Variables that hold a path, which may be relative to the user's current directory.
 const PATH_VARIABLES: &str = "AWS_CA_BUNDLE AWS_CONFIG_FILE AWS_SHARED_CREDENTIALS_FILE \
     AWS_WEB_IDENTITY_TOKEN_FILE AZURE_CONFIG_DIR BAO_CACERT CLOUDSDK_CONFIG GNUPGHOME \
     GOOGLE_APPLICATION_CREDENTIALS OP_CONFIG_DIR PASSWORD_STORE_DIR VAULT_CACERT VAULT_CAPATH \
@@ -23,13 +24,6 @@ pub fn for_programs(users: &Variables) -> Variables {
     let mut environment = users.clone();
     environment.retain(|name, _| !REMOVED.contains(&name.as_str()));
     environment.extend(ADDED.map(|(name, value)| (name.to_owned(), Value::new(value))));
-    for name in PATH_VARIABLES.split(' ') {
-        if let Some(value) = environment.get_mut(name)
-            && !value.expose().starts_with('~')
-            && let Ok(path) = std::path::absolute(value.expose())
-        {
-            *value = Value::new(path.to_string_lossy());
-        }
-    }
+    make_paths_absolute(&mut environment, PATH_VARIABLES.split(' '));
     environment
 }

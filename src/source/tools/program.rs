@@ -10,8 +10,9 @@ use crate::error::{Error, Kind, Result};
 use crate::format::EncryptionTool;
 use crate::fs;
 use crate::git::Repo;
-use crate::process::{CapturedOutput, ProgramOutput, PromptingProgram};
-use crate::value::{Value, Variables};
+use crate::process::{CapturedOutput, ProgramOutput, PromptingProgram, search_path};
+use crate::source::path_variables::make_paths_absolute;
+use crate::value::Variables;
 
 /// Long enough for the user to answer the prompt of a keychain or a hardware key.
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(60);
@@ -59,7 +60,8 @@ impl EncryptionTools<'_> {
             let error = self.failure(path, format!("{name} is not installed"));
             return Err(error.hint(FormatHint::InstallEncryptionTool { name }));
         };
-        let environment = with_absolute_paths(call.environment);
+        let mut environment = call.environment.clone();
+        make_paths_absolute(&mut environment, PATH_VARIABLES);
         let timeout = self.timeout.unwrap_or(DEFAULT_TIMEOUT);
         let directory = std::env::temp_dir().join(format!("git-env-{}", random_id::<16>()?));
         let output =
@@ -140,22 +142,4 @@ impl EncryptionTools<'_> {
         let path = self.display_name(path);
         FormatHint::DecryptByHand { is_sops: tool == EncryptionTool::Sops, path }.into()
     }
-}
-
-/// A relative entry of PATH would find a program in the work tree.
-fn search_path(environment: &Variables) -> Vec<PathBuf> {
-    let path = environment.get("PATH").map_or("", Value::expose);
-    std::env::split_paths(path).filter(|directory| directory.is_absolute()).collect()
-}
-
-fn with_absolute_paths(environment: &Variables) -> Variables {
-    let mut environment = environment.clone();
-    for name in PATH_VARIABLES {
-        if let Some(value) = environment.get_mut(name)
-            && let Ok(path) = std::path::absolute(value.expose())
-        {
-            *value = Value::new(path.to_string_lossy());
-        }
-    }
-    environment
 }
