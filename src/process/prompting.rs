@@ -76,9 +76,11 @@ impl PromptingProgram<'_> {
         let output = self.wait_for_output(&mut child, &signals);
         if output.is_err() {
             stop(&mut child, &launch_id);
-            if let Some(terminal) = terminal {
-                terminal.restore();
-            }
+        }
+        // Ctrl-C can end the program before git env's own handler has run on another thread.
+        let has_exited = output.as_ref().is_ok_and(|output| output.status.code().is_some());
+        if let Some(terminal) = terminal.filter(|_| !has_exited) {
+            terminal.restore();
         }
         output
     }
