@@ -1,5 +1,7 @@
 //! The data key, which encrypts the values of one file. `docs/teams.md` describes the cryptography.
 
+use std::collections::BTreeSet;
+
 use age::pq::{Identity, Recipient};
 use base64::prelude::{BASE64_STANDARD_NO_PAD as BASE64, Engine};
 use chacha20poly1305::aead::{Aead, Payload};
@@ -21,7 +23,7 @@ pub struct DataKey {
     /// The public id of the key, which is a hash of its proof.
     pub id: String,
     secret: KeyBytes,
-    /// The proofs of the keys that this key replaced, newest first.
+    /// The proofs of the keys that this key replaced.
     previous_proofs: Vec<KeyBytes>,
     cipher: XChaCha20Poly1305,
 }
@@ -53,15 +55,16 @@ impl DataKey {
         Ok(Self::new(random_bytes()?, Vec::new()))
     }
 
-    /// Creates a replacement key, which contains proof that its creator held this key.
-    pub fn successor(&self) -> Result<Self> {
-        Ok(Self::new(
-            random_bytes()?,
-            [&[proof_of(&self.secret)], &self.previous_proofs[..]].concat(),
-        ))
+    /// Creates a key that replaces all of `keys`, and contains proof that its creator held them.
+    pub fn successor_of(keys: &[&Self]) -> Result<Self> {
+        let mut proofs: Vec<_> = keys.iter().map(|key| proof_of(&key.secret)).collect();
+        proofs.extend(keys.iter().flat_map(|key| &key.previous_proofs));
+        let mut seen = BTreeSet::new();
+        proofs.retain(|proof| seen.insert(*proof));
+        Ok(Self::new(random_bytes()?, proofs))
     }
 
-    /// The ids of the keys that this key replaced, newest first.
+    /// The ids of the keys that this key replaced.
     pub fn previous_ids(&self) -> impl Iterator<Item = String> {
         self.previous_proofs.iter().map(id_of)
     }

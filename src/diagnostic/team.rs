@@ -14,6 +14,15 @@ pub enum TeamNote {
     LoadersCannotDecrypt,
     ValuesInGitHistory { file: String },
     CopyIsNotUpdated,
+
+    // Merging.
+    MergeConflicts { file: String, keys: Vec<String> },
+    NotMergedByName { file: String, cause: String },
+    NotMergedAcrossKeys { file: String, cause: String },
+    MergedReaderNeedsAccess { file: String, name: String },
+    MergeLeftOutRemovedReader { file: String, name: String },
+    MergeLeftOutNamesake { file: String, name: String },
+    MergedValuesWereExposed { file: String, names: Vec<String>, keys: Vec<String> },
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -36,4 +45,9 @@ pub enum TeamHint {
     AddToLayers { file: String },
     DecryptOtherKeys,
     IgnoreFileOrAllowTracked { file: String },
+
+    // Merging.
+    ResolveMergeConflicts,
+    AskReaderToMerge,
+    TakeOneSideOfMerge { file: String },
 }

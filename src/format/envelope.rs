@@ -4,9 +4,13 @@
 //! Git merges two changes only if an unchanged line lies between them. Each row therefore has a
 //! comment with its name above it and an empty line below it, and the rows are sorted by name.
 
+mod merge;
+
 use std::collections::BTreeMap;
 use std::ops::Range;
 
+pub use self::merge::ConflictingRow;
+use super::conflict_markers::marker_of;
 use super::encoding::{Encoding, decode, line_end, line_ending_of, line_ranges, line_start};
 use super::is_variable_name;
 use crate::diagnostic::FormatHint;
@@ -23,7 +27,6 @@ const ACCESS_PREFIX: &str = "#:access ";
 const VOUCH_PREFIX: &str = "#:vouch ";
 const VALUE_SEPARATOR: &str = "=encrypted:";
 const END_MARKER: &str = "# --- end";
-const CONFLICT_MARKERS: [&str; 4] = ["<<<<<<<", "=======", ">>>>>>>", "|||||||"];
 
 /// Whether `name` is a valid name for a reader, which is a teammate or a machine.
 pub fn is_reader_name(name: &str) -> bool {
@@ -134,7 +137,7 @@ impl Envelope {
                 body.split_once(VALUE_SEPARATOR).filter(|(name, _)| is_variable_name(name))
             {
                 values.push(row(parts));
-            } else if CONFLICT_MARKERS.iter().any(|marker| body.starts_with(marker)) {
+            } else if marker_of(body).is_some() {
                 return Err(
                     damaged("a merge left a conflict here").hint(FormatHint::ResolveMergeConflict)
                 );

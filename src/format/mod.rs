@@ -3,6 +3,7 @@
 //!
 //! This module works on bytes and does no I/O.
 
+mod conflict_markers;
 mod document;
 mod dotenv;
 mod edit_op;
@@ -26,6 +27,7 @@ mod template;
 mod tool_files;
 mod word;
 
+pub use conflict_markers::ConflictSides;
 pub use document::Document;
 pub use dotenv::{
     Loader, LoaderResult, is_pasted_token, is_portable_value, is_variable_name, quote_literal,
@@ -38,7 +40,8 @@ pub use entry::{
     Entry, KUBERNETES_SECRET_FIELDS, KUBERNETES_SECRET_KIND, Label, is_identifying_key,
 };
 pub use envelope::{
-    Envelope, Row, RowChanges, SHORT_KEY_ID_LENGTH, damaged_line_error, is_reader_name,
+    ConflictingRow, Envelope, Row, RowChanges, SHORT_KEY_ID_LENGTH, damaged_line_error,
+    is_reader_name,
 };
 pub use file_format::{FileFormat, is_dotenv};
 pub use flat::{IniReader, Interpolation, is_continued};

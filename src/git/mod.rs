@@ -19,6 +19,7 @@ mod filters;
 mod head;
 mod lfs;
 mod links;
+mod merge_driver;
 mod messages;
 mod objects;
 mod partial_clone;

@@ -9,6 +9,19 @@ impl Repo {
         self.git_dir.join("MERGE_HEAD").exists()
     }
 
+    /// Whether a merge, a rebase, a cherry-pick or a revert can still be aborted.
+    pub fn has_unfinished_operation(&self) -> bool {
+        const STATE_FILES: [&str; 6] = [
+            "MERGE_HEAD",
+            "CHERRY_PICK_HEAD",
+            "REVERT_HEAD",
+            "sequencer",
+            "rebase-merge",
+            "rebase-apply",
+        ];
+        STATE_FILES.iter().any(|name| self.git_dir.join(name).exists())
+    }
+
     /// Whether a rebase is running, and still has commits to replay.
     pub fn has_commits_to_rebase(&self) -> bool {
         const COMMANDS: [&str; 12] =

@@ -10,12 +10,12 @@ use super::calls::{cannot_install, makes_call};
 use super::lfs_scripts::{is_lfs_hook, runs_lfs};
 use super::names::{Call, PRE_PUSH, RECORD_HOOKS, WantedHook};
 use super::problems::{HookSetup, check_executable, check_manager_enabled, check_program_found};
-use super::program::program_path;
 use super::script::{read_bytes, read_lossy};
 use crate::diagnostic::HookHint;
 use crate::error::Result;
 use crate::fs;
 use crate::git::Repo;
+use crate::process::program_path;
 use crate::project::Project;
 
 const SHEBANG: &str = "#!/bin/sh\n";

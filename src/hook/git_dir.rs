@@ -8,11 +8,11 @@ use super::calls::{cannot_install, makes_call};
 use super::lfs_scripts::{is_forwarding_script, is_lfs_hook, is_unedited_lfs_script, runs_lfs};
 use super::names::{COMMIT_MSG, Call, POST_CHECKOUT, PRE_PUSH, SCAN_HOOKS, WantedHook};
 use super::problems::{HookSetup, check_executable, check_program_found};
-use super::program::quoted_program_path;
 use super::script::{exists, is_lefthook_shim, is_pre_commit_shim, read_lossy};
 use crate::diagnostic::{HookHint, HookNote, Notes};
 use crate::error::{Error, Kind, Result};
 use crate::fs::{self, is_executable};
+use crate::process::quoted_program_path;
 
 const SCAN_TEMPLATE: &str = include_str!("../../hooks/pre-commit");
 const MESSAGE_TEMPLATE: &str = include_str!("../../hooks/commit-msg");

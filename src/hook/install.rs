@@ -11,14 +11,15 @@ use crate::diagnostic::HookNote;
 use crate::error::{Error, Kind, Result};
 use crate::project::{Project, Selection};
 
-/// Installs the hooks that scan for secrets, and the hooks that record the config files. With
-/// `for_worktrees`, a new work tree also gets its config files.
+/// Installs the hooks that scan for secrets, the hooks that record the config files, and the merge
+/// driver. With `for_worktrees`, a new work tree also gets its config files.
 pub fn install(
     project: &Project,
     selection: &Selection,
     for_worktrees: bool,
 ) -> Result<HookStatus> {
     let repo = project.repo();
+    project.install_merge_driver()?;
     let location = HookLocation::find(repo)?;
     let was_for_worktrees = find_setup(repo, &location, Call::FillWorktree)?.is_some()
         || lefthook::has_call(repo, Call::FillWorktree)?;
@@ -175,6 +176,7 @@ pub fn uninstall(project: &Project) -> Result<HookStatus> {
         }
     }
     committed::remove_install_record(repo)?;
+    repo.uninstall_merge_driver()?;
     let status = status(project)?;
     if status.installed {
         project.notes.note(HookNote::UserHookStillScans { path: status.path.clone() });

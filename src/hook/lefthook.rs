@@ -10,12 +10,12 @@ use super::git_dir::has_user_script;
 use super::lfs_scripts::is_lfs_hook;
 use super::names::{COMMIT_MSG, Call, PRE_PUSH, PRE_REBASE, RECORD_HOOKS, WantedHook};
 use super::problems::{HookSetup, check_executable, check_manager_enabled};
-use super::program::quoted_program_path;
 use super::script::{is_lefthook_shim, read_lossy, read_utf8};
 use crate::diagnostic::HookHint;
 use crate::error::{Error, Kind, Result};
 use crate::fs::{self, TreePath};
 use crate::git::{GitExposure, Repo};
+use crate::process::quoted_program_path;
 use crate::project::Project;
 
 /// The name of lefthook's shared settings file, without its extension.

@@ -18,7 +18,6 @@ mod lfs_scripts;
 mod location;
 mod names;
 mod problems;
-mod program;
 mod record;
 mod script;
 mod status;

@@ -18,6 +18,7 @@ mod output_queue;
 mod own_program;
 #[cfg(any(test, not(target_os = "linux")))]
 mod portable;
+mod program_path;
 mod prompting;
 mod session;
 mod shared_read;
@@ -46,6 +47,7 @@ pub use interrupt_callback::on_interrupt;
 use linux as system;
 #[cfg(not(target_os = "linux"))]
 use portable as system;
+pub use program_path::{program_path, quoted_program_path};
 pub use prompting::{ProgramOutput, PromptingProgram, search_path};
 pub use shutdown::ShutdownSignals;
 pub use spawn::{DetachedProcess, Input, spawn_detached, spawn_held, use_own_process_group};

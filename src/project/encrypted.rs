@@ -64,6 +64,9 @@ impl Project {
     /// must know the secrets that came with a pull.
     pub(super) fn remember_encrypted_files(&self, state: &State, paths: &[TreePath]) {
         for path in paths.iter().filter(|path| FileFormat::of(path).has_envelope()) {
+            if !matches!(state.encrypted_file(path), Ok(None)) {
+                self.install_merge_driver_once();
+            }
             // Errors are ignored, because reading must work on a read-only file system.
             _ = self.remember_encrypted_file(state, path);
         }
@@ -79,7 +82,7 @@ impl Project {
         if self.store.key_trust(path, encrypted_file.key()?)? != KeyTrust::Current {
             // Check again, because recording the previous file may have retired this key.
             match self.check_encrypted_file(state, path) {
-                Some(KeyTrust::New) => self.store.trust_key(path, encrypted_file.key()?)?,
+                Some(KeyTrust::New) => self.store.trust_key_in_use(path, encrypted_file.key()?)?,
                 Some(_) => {}
                 None => return Ok(()),
             }

@@ -14,7 +14,7 @@ use crate::value::Content;
 impl Project {
     /// How far the key of a file is trusted. The result is `UnknownFile` only if the store has no
     /// key for the file, the file was not in the cloned commit, and no trusted key vouches for it.
-    pub(super) fn evaluate_key_trust(
+    pub fn evaluate_key_trust(
         &self,
         path: &TreePath,
         encrypted_file: &EncryptedEnvFile,

@@ -26,6 +26,7 @@ mod ini_readers;
 mod key_trust;
 mod load;
 mod lock_wait;
+mod merge_driver;
 mod notes;
 mod open;
 mod other_files;

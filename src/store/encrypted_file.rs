@@ -31,6 +31,17 @@ pub struct Reader<'a> {
     /// Whether somebody who has the data key wrote the line. `None` if the user does not have that
     /// key, and so cannot check.
     pub is_authentic: Option<bool>,
+    /// The line after the name.
+    pub data: &'a str,
+    /// Whether the line claims to be for the file's data key, and not for an earlier key.
+    is_for_current_key: bool,
+}
+
+impl Reader<'_> {
+    /// Whether the line gives access, as far as the user can tell.
+    pub fn has_access(&self) -> bool {
+        self.is_authentic.unwrap_or(self.is_for_current_key)
+    }
 }
 
 /// The fields that follow the reader's name in an access line. A missing field is empty.
@@ -81,13 +92,14 @@ fn uses_retired_key(key: &DataKey, data: &str) -> bool {
 }
 
 /// The fields of a new access line, as `AccessFields` parses them.
-fn grant_access(key: &DataKey, name: &str, public_key: &str) -> Result<String> {
+pub fn grant_access(key: &DataKey, name: &str, public_key: &str) -> Result<String> {
     let wrapped_key = key.wrap_for(&parse_public_key(public_key)?)?;
     let auth_tag = encrypt(key, &access_context(name, public_key, &wrapped_key), "")?;
     Ok(format!("{public_key} {wrapped_key} {auth_tag}"))
 }
 
-fn encrypt_value(key: &DataKey, name: &str, raw_value: &str) -> Result<String> {
+/// The data of the row for a value.
+pub fn encrypt_value(key: &DataKey, name: &str, raw_value: &str) -> Result<String> {
     encrypt(key, &value_context(name), raw_value)
 }
 
@@ -149,7 +161,9 @@ impl EncryptedEnvFile {
             let context = access_context(&row.name, public_key, wrapped_key);
             let is_authentic =
                 self.key().ok().map(|key| decrypt(key, &context, auth_tag).is_some());
-            Reader { name: &row.name, public_key, line: row.line, is_authentic }
+            let is_for_current_key = auth_tag.starts_with(&self.key_id()[..SHORT_KEY_ID_LENGTH]);
+            let Row { name, data, line, .. } = row;
+            Reader { name, public_key, line: *line, is_authentic, data, is_for_current_key }
         })
     }
 
@@ -192,6 +206,15 @@ impl EncryptedEnvFile {
         decrypt(key, &value_context(name), data).ok_or_else(|| {
             damaged_line_error(path, *line, &format!("{name} is damaged, or was tampered with"))
         })
+    }
+
+    /// The raw text of one value. Fails if the user does not have the data key.
+    pub fn decrypted_value(&self, row: &Row) -> Result<String> {
+        self.key().and_then(|_| self.raw_value(row))
+    }
+
+    pub fn envelope(&self) -> &Envelope {
+        &self.envelope
     }
 
     /// The first line of the decrypted document. It names the readers, so that a diff shows a
@@ -306,7 +329,7 @@ impl EncryptedEnvFile {
     /// The file's content, encrypted with a new data key. Every reader with an authentic access
     /// line gets the new key, except `removed_reader`.
     pub fn with_rotated_key(&self, removed_reader: Option<&str>) -> Result<Content> {
-        let new_key = self.key()?.successor()?;
+        let new_key = DataKey::successor_of(&[self.key()?])?;
         // First mark every access line for deletion, then replace the lines of those who stay.
         let mut readers: RowChanges =
             self.readers().map(|reader| (reader.name.to_owned(), None)).collect();

@@ -68,7 +68,7 @@ pub use audit_log::BrokenAuditEntry;
 pub use backups::{Backup, BeforeAndAfter};
 pub use change_records::{ChangeRecord, LinkChanges};
 pub use container_plan::{ContainerPlan, ContainerSettings};
-pub use encrypted_file::EncryptedEnvFile;
+pub use encrypted_file::{EncryptedEnvFile, Reader, encrypt_value, grant_access};
 pub use fetch_failure::FetchFailure;
 pub use fetch_turns::{FetchTurn, SharedAnswer};
 pub use fetched_values::{FetchedValues, KeptAnswers, KeptFile, KeptReference};

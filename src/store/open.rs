@@ -96,7 +96,7 @@ impl Store {
         record::write(&self.state_format_path(), &VersionOnly {})
     }
 
-    pub(super) fn user_owns_repo(&self) -> bool {
+    pub fn user_owns_repo(&self) -> bool {
         user_owns(&self.repo)
     }
 

@@ -29,6 +29,12 @@ pub struct TrustedKeys {
     /// The first key of each file that was created in this clone.
     #[serde(default, rename = "made_here")]
     created_in_this_clone: BTreeSet<String>,
+    /// The keys that the merge driver made in this clone, each with the two keys that it merged.
+    #[serde(default, rename = "merged_here")]
+    made_by_merges: BTreeMap<String, [String; 2]>,
+    /// For each file, the hashes of the public keys that `key add` added in this clone.
+    #[serde(default)]
+    readers_added_here: BTreeMap<TreePath, BTreeSet<String>>,
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -78,12 +84,43 @@ impl TrustedKeys {
             Some(keys) if keys.current.contains(&key.id) => KeyTrust::Current,
             Some(keys) if keys.retired.contains(&key.id) => KeyTrust::Retired,
             Some(keys) if key.previous_ids().any(|id| keys.current.contains(&id)) => KeyTrust::New,
+            Some(keys) if self.is_from_merge(&key.id) => {
+                // A merge that was done again has a new key. In the middle of a rebase, a merged
+                // key can also be older than the key of the last commit.
+                let is_newest = keys.current.iter().any(|id| self.stands_for(key, id));
+                if is_newest { KeyTrust::New } else { KeyTrust::Retired }
+            }
             Some(_) => KeyTrust::Untrusted,
             None if self.created_in_this_clone.contains(&key.id) && !self.is_retired(&key.id) => {
                 KeyTrust::New
             }
             None => KeyTrust::UnknownFile,
         }
+    }
+
+    /// Whether the merge driver made the key `id` in this clone.
+    pub fn is_from_merge(&self, id: &str) -> bool {
+        self.made_by_merges.contains_key(id)
+    }
+
+    /// Whether `key` has replaced the key `id`, or else the keys that a merge made `id` from.
+    pub fn stands_for(&self, key: &DataKey, id: &str) -> bool {
+        let replaced: BTreeSet<_> = key.previous_ids().collect();
+        let mut needed = vec![id];
+        let mut seen = BTreeSet::new();
+        while let Some(id) = needed.pop() {
+            if replaced.contains(id) || !seen.insert(id) {
+                continue;
+            }
+            let Some(merged) = self.made_by_merges.get(id) else { return false };
+            needed.extend(merged.iter().map(String::as_str));
+        }
+        true
+    }
+
+    /// Whether the user has given `public_key` access to the file at `path`, in this clone.
+    pub fn was_reader_added_here(&self, path: &TreePath, public_key: &str) -> bool {
+        self.readers_added_here.get(path).is_some_and(|it| it.contains(&reader_hash(public_key)))
     }
 
     /// Whether the key `id` has been replaced in any file.
@@ -102,8 +139,11 @@ impl TrustedKeys {
         if key.previous_ids().any(|id| self.is_current(&id)) {
             self.retire_absent_files(root);
         }
+        let current = self.files.get(path).into_iter().flat_map(|keys| &keys.current);
+        let repeated_merges: Vec<_> =
+            current.filter(|id| self.stands_for(key, id)).cloned().collect();
         let keys = self.files.entry(path.clone()).or_default();
-        keys.retired.extend(key.previous_ids());
+        keys.retired.extend(key.previous_ids().chain(repeated_merges));
         keys.retired.remove(&key.id);
         keys.current.retain(|id| !keys.retired.contains(id));
         keys.current.insert(key.id.clone());
@@ -186,6 +226,33 @@ impl Store {
         })
     }
 
+    /// Records that the merge driver has made `key` from the `merged` keys. This does not make the
+    /// key current.
+    pub fn record_merged_key(&self, key: &DataKey, merged: [&DataKey; 2]) -> Result<()> {
+        self.update_trusted_keys(|trusted| {
+            trusted.made_by_merges.insert(key.id.clone(), merged.map(|key| key.id.clone()));
+        })
+    }
+
+    /// Records that the user has given `public_key` access to the files at `paths`.
+    pub fn record_added_reader(&self, paths: &[TreePath], public_key: &str) -> Result<()> {
+        self.update_trusted_keys(|trusted| {
+            for path in paths {
+                let added = trusted.readers_added_here.entry(path.clone()).or_default();
+                added.insert(reader_hash(public_key));
+            }
+        })
+    }
+
+    /// Trusts a key that a file in the work tree has, unless a merge that can still be aborted made
+    /// it. Trusting that key would retire the key that the abort brings back.
+    pub fn trust_key_in_use(&self, path: &TreePath, key: &DataKey) -> Result<()> {
+        if self.repo.has_unfinished_operation() && self.trusted_keys()?.is_from_merge(&key.id) {
+            return Ok(());
+        }
+        self.trust_key(path, key)
+    }
+
     /// The commit that this clone started from. The first call reads it from git's reflog and
     /// records it, because the reflog expires.
     pub fn initial_commit(&self) -> Result<InitialCommit> {
@@ -237,4 +304,8 @@ impl Store {
 
 fn version_hash(content: &Content) -> String {
     digest(content.expose(), 16)
+}
+
+fn reader_hash(public_key: &str) -> String {
+    digest(public_key.as_bytes(), 32)
 }

@@ -4,12 +4,14 @@ mod decrypt;
 mod encrypt;
 mod encrypted_files;
 mod keys;
+mod merge;
 mod move_request;
 mod readers;
 
 pub use decrypt::decrypt;
 pub use encrypt::{check_listed_in_layers, encrypt};
 pub use keys::{rotate_keys, trust_keys};
+pub use merge::{DriverFiles, DriverResult, run_merge_driver};
 pub use move_request::MoveRequest;
 pub use readers::{
     ReaderList, ReaderRemoval, add_reader, fingerprint, list_readers, remove_reader,

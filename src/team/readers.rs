@@ -134,8 +134,13 @@ pub fn add_reader(
         let fingerprint = fingerprint(&public_key);
         project.notes.note(TeamNote::KeyFingerprint { name: name.to_owned(), fingerprint });
     }
+    let changed = Vec::from_iter(before.differing_files(&after));
     let plan = plan_key_change(project, Operation::KeyAdd, before, after)?;
-    session.execute(selection, &plan, options, observer)
+    let outcome = session.execute(selection, &plan, options, observer)?;
+    if !options.dry_run {
+        project.store.record_added_reader(&changed, &public_key)?;
+    }
+    Ok(outcome)
 }
 
 /// Whether `file` has a verified reader with this name and key. Fails if a verified reader has

@@ -50,8 +50,9 @@ pub fn trust_and_unignore(session: &WriteSession, plan: &Plan, path: &TreePath) 
     }
     let Some(encrypted) = plan.after.encrypted_file(path)? else { return Ok(()) };
     if project.store.key_trust(path, encrypted.key()?)? != KeyTrust::Current {
-        project.store.trust_key(path, encrypted.key()?)?;
+        project.store.trust_key_in_use(path, encrypted.key()?)?;
     }
+    project.install_merge_driver_once();
     if project.repo().exposure(path)? == GitExposure::Ignored {
         unignore(session, path)?;
     }

@@ -40,6 +40,33 @@ impl Wording for TeamNote {
             Self::CopyIsNotUpdated => {
                 "the decrypted copy is not updated when a teammate changes the shared value".into()
             }
+            Self::MergeConflicts { file, keys } => {
+                format!("in {file}, both sides changed {}", comma_list(keys))
+            }
+            Self::NotMergedByName { file, cause } => {
+                format!("{file} is merged as plain text, because: {cause}")
+            }
+            Self::NotMergedAcrossKeys { file, cause } => {
+                format!("cannot merge {file}, whose sides have different encryption keys: {cause}")
+            }
+            Self::MergedReaderNeedsAccess { file, name } => format!(
+                "{name} cannot read the merged {file}: one side added {name}, and the other side \
+                 changed the encryption key; to give access again, run `git env key add {name}`"
+            ),
+            Self::MergeLeftOutRemovedReader { file, name } => format!(
+                "one side lists {name} as a reader of {file}, but a commit has removed that \
+                 reader, so the merged file does not"
+            ),
+            Self::MergeLeftOutNamesake { file, name } => format!(
+                "the sides of {file} have different public keys for {name}, and only one was kept; \
+                 see which with `git env key list`"
+            ),
+            Self::MergedValuesWereExposed { file, names, keys } => format!(
+                "{} cannot read the merged {file}, but can read {} in the commits from before the \
+                 merge; if those commits are ever pushed, replace the values",
+                comma_list(names),
+                comma_list(keys)
+            ),
         }
     }
 }
@@ -90,6 +117,17 @@ impl Wording for TeamHint {
             Self::IgnoreFileOrAllowTracked { file } => format!(
                 "add {} to .gitignore, or use `--allow tracked` to write it anyway",
                 shell_word(file)
+            ),
+            Self::ResolveMergeConflicts => "see both sides with `git env diff`, and choose with \
+                 `git env resolve KEY --ours` or `--theirs`"
+                .into(),
+            Self::AskReaderToMerge => {
+                "abort, and ask a teammate who can read both sides to do this merge".into()
+            }
+            Self::TakeOneSideOfMerge { file } => format!(
+                "abort, and see who changed the file with `git log`; or keep one whole side with \
+                 `git checkout --ours -- {}`, or with `--theirs`",
+                shell_word(format!(":/{file}"))
             ),
         }
     }

@@ -107,6 +107,8 @@ mod stored_formats;
 mod structured_files;
 mod supervisor;
 mod team;
+mod team_merging;
+mod team_model;
 mod templates;
 mod third_party_tools;
 mod tracked_defaults;

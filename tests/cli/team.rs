@@ -2,15 +2,15 @@
 
 use crate::sandbox::{Sandbox, column, contains_text};
 
-const FILE: &str = ".env.encrypted";
+pub const FILE: &str = ".env.encrypted";
 
-fn set_git_identity(person: &Sandbox, name: &str) {
+pub fn set_git_identity(person: &Sandbox, name: &str) {
     person.git(["config", "--global", "user.name", name]);
     person.git(["config", "--global", "user.email", &format!("{name}@example.com")]);
 }
 
 /// The first team member, who has encrypted three secrets and pushed them.
-fn first_member() -> Sandbox {
+pub fn first_member() -> Sandbox {
     let ada = Sandbox::new("A_KEY=plum-tree-1\nB_KEY=plum-tree-2\nD_KEY=plum-tree-4\nPORT=1\n");
     set_git_identity(&ada, "ada");
     ada.write(".gitignore", ".env*\n");
@@ -22,7 +22,7 @@ fn first_member() -> Sandbox {
     ada
 }
 
-fn new_clone(first_member: &Sandbox, name: &str) -> Sandbox {
+pub fn new_clone(first_member: &Sandbox, name: &str) -> Sandbox {
     let person = Sandbox::empty();
     set_git_identity(&person, name);
     person.git(["clone", "-q", first_member.home.join("remote").to_str().unwrap(), "."]);
@@ -31,11 +31,11 @@ fn new_clone(first_member: &Sandbox, name: &str) -> Sandbox {
 }
 
 #[track_caller]
-fn commit_and_push(person: &Sandbox) {
+pub fn commit_and_push(person: &Sandbox) {
     person.sh("git add -A && git commit -qm work && { git pull -q --no-rebase origin main || ! git ls-remote origin | grep -q .; } && git push -qu origin main");
 }
 
-fn grant_access(member: &Sandbox, person: &Sandbox, name: &str) {
+pub fn grant_access(member: &Sandbox, person: &Sandbox, name: &str) {
     let key = person.git_env(["key", "show"]).stdout;
     member.git_env(["key", "add", name, key.trim()]);
     commit_and_push(member);

@@ -1,5 +1,5 @@
-//! The path of the running git-env program. Hooks store this path, because git-env may not be on
-//! their PATH.
+//! The path of the running git-env program. Hooks and the merge driver store this path, because
+//! git-env may not be on their PATH.
 
 use std::path::{Path, PathBuf};
 
