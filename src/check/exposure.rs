@@ -109,11 +109,14 @@ fn not_ignored_warning(file: &TreePath) -> Problem {
         .hint(CheckHint::AddToGitignore)
 }
 
-/// The errors of an encrypted file: it lists a reader whose entry is not valid, or the user cannot
-/// decrypt it.
+/// The errors of an encrypted file: it has a merge conflict, it lists a reader whose entry is not
+/// valid, or the user cannot decrypt it.
 pub fn check_readers(state: &State, file: &TreePath) -> Result<Vec<Problem>> {
-    let Some(encrypted_file) = state.encrypted_file(file)? else { return Ok(Vec::new()) };
+    let Some(encrypted_file) = state.key_and_readers(file)? else { return Ok(Vec::new()) };
     let mut problems = Vec::new();
+    if let Some(conflicted) = state.conflicted_file(file) {
+        problems.push(Problem::from_error("conflict", conflicted.error()).in_file(file, None));
+    }
     for (line, message) in encrypted_file.invalid_access_lines() {
         let problem = Problem::error("access", message).in_file(file, Some(line));
         problems.push(problem.hint(CheckHint::RemoveOrAddReader));

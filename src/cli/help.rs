@@ -29,7 +29,7 @@ pub const COMMAND_GROUPS: &[CommandGroup] = &[
     CommandGroup { title: "Keep secrets out of git", commands: &["scan", "hook"] },
     CommandGroup {
         title: "Share with a team and between work trees",
-        commands: &["encrypt", "decrypt", "key", "template", "hub"],
+        commands: &["encrypt", "decrypt", "resolve", "key", "template", "hub"],
     },
     CommandGroup {
         title: "Connect other tools",

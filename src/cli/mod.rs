@@ -10,6 +10,7 @@ mod pager;
 mod panic;
 mod questions;
 mod render;
+mod render_conflicts;
 mod revert_command;
 mod sarif;
 mod stdin;

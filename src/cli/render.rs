@@ -65,6 +65,7 @@ fn cell_width(cell: &str) -> usize {
 /// `NAME=value`, or `NAME is unset`.
 pub fn assignment(variable: &Variable) -> String {
     match &variable.value {
+        Some(_) if variable.in_conflict => format!("{} is in conflict", variable.name),
         Some(value) => format!("{}={value}", variable.name),
         None => format!("{} is unset", variable.name),
     }

@@ -5,6 +5,7 @@ use derive_more::From;
 use super::agent::AgentHint;
 use super::check::CheckHint;
 use super::config::{ConfigHint, ConfigNote};
+use super::conflict::{ConflictHint, ConflictNote};
 use super::edit::{EditHint, EditNote};
 use super::format::FormatHint;
 use super::history::{HistoryHint, HistoryNote};
@@ -48,6 +49,7 @@ pub enum Note {
         note: Box<Note>,
     },
     Config(ConfigNote),
+    Conflict(ConflictNote),
     Store(StoreNote),
     Provider(ProviderNote),
     Project(ProjectNote),
@@ -83,6 +85,7 @@ pub enum Hint {
     Platform(PlatformHint),
     Format(FormatHint),
     Config(ConfigHint),
+    Conflict(ConflictHint),
     Store(StoreHint),
     Provider(ProviderHint),
     Project(ProjectHint),

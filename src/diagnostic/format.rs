@@ -6,7 +6,7 @@ pub enum FormatHint {
     MaskNeedsWholeFile,
     /// The name of a file selects no syntax.
     SupportedFileNames,
-    /// An encrypted file contains conflict markers.
+    /// An encrypted file contains conflict markers that are incomplete.
     ResolveMergeConflict,
     /// An encrypted file has a line that is not encrypted.
     ReplaceUnencryptedLine,

@@ -44,6 +44,9 @@ impl Draft {
             Some(file) => file,
             None => TargetFiles::file_for_new_key(project, selection, &on_disk)?,
         };
+        if let Some(conflicted) = on_disk.conflicted_file(&file) {
+            return Err(conflicted.error());
+        }
         included_edits.retain(|edit| edit.file == file);
         check_no_rename_staged(&included_edits)?;
         check_conflicts(&on_disk, &included_edits)?;

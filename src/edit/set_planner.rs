@@ -72,6 +72,12 @@ impl<'a> SetPlanner<'a> {
     }
 
     pub fn plan(mut self) -> Result<Vec<StagedEdit>> {
+        // The search for a key or a value in all files cannot see into a conflict.
+        if self.request.everywhere
+            && let Some(file) = self.pending.conflicted_files().next()
+        {
+            return Err(file.error());
+        }
         // If the user named a file, the layers are not resolved, so errors in them do not matter.
         let targets = match self.request.file {
             Some(_) => None,
@@ -135,7 +141,7 @@ impl<'a> SetPlanner<'a> {
         if let Some(targets) = targets
             && let Some(highest_layer) = targets.layers_defining(key).first()
         {
-            self.pending.readable_document(highest_layer)?;
+            self.pending.editable_document(highest_layer)?;
         }
         let documents: Vec<_> = match &self.request.file {
             Some(file) if !self.request.everywhere => vec![self.pending.document(file)?],

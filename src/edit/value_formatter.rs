@@ -26,7 +26,7 @@ impl EditBuilder<'_> {
     /// Creates the edit that performs `op` on `key` in `file`.
     pub fn build(&self, file: &TreePath, key: &str, op: &EditOp) -> Result<StagedEdit> {
         let Self { project, selection, on_disk, pending } = *self;
-        let document = pending.readable_document(file)?;
+        let document = pending.editable_document(file)?;
         let formatter =
             ValueFormatter { project, selection, state: pending, document: &document, key };
         Ok(key_edit(project, on_disk, file, key, formatter.format(op)?))

@@ -40,7 +40,7 @@ pub fn warn_about_effects(
             warn_about_layer(project, selection, after, file, &edits)?;
         }
         warn_about_typos(project, before, file, &edits);
-        if let Some(encrypted) = after.encrypted_file(file)? {
+        if let Some(encrypted) = after.key_and_readers(file)? {
             let readers = encrypted.reader_names().into_iter().map(String::from).collect();
             project.notes.note(EditNote::FileIsShared { file: file.to_string(), readers });
         }

@@ -12,6 +12,8 @@ const MIN_MARKER_SIZE: usize = 7;
 pub struct ConflictSides {
     pub ours: String,
     pub theirs: String,
+    /// For each line of the text, whether it belongs to our side, and to their side.
+    pub is_on_side: [Vec<bool>; 2],
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -25,7 +27,8 @@ enum Part {
 impl ConflictSides {
     /// Returns `None` if `text` has no conflict, or if its markers are incomplete or out of order.
     pub fn of(text: &str) -> Option<Self> {
-        let mut sides = Self { ours: String::new(), theirs: String::new() };
+        let mut sides =
+            Self { ours: String::new(), theirs: String::new(), is_on_side: Default::default() };
         let mut part = Part::Common;
         let mut marker_size = None;
         for range in line_ranges(text) {
@@ -44,11 +47,14 @@ impl ConflictSides {
                 };
             }
             let empty_line = &line[line.trim_end_matches(['\r', '\n']).len()..];
-            for (side, own_part) in
-                [(&mut sides.ours, Part::Ours), (&mut sides.theirs, Part::Theirs)]
-            {
+            let [is_ours, is_theirs] = &mut sides.is_on_side;
+            for (side, is_on_side, own_part) in [
+                (&mut sides.ours, is_ours, Part::Ours),
+                (&mut sides.theirs, is_theirs, Part::Theirs),
+            ] {
                 let is_kept = marker.is_none() && (part == Part::Common || part == own_part);
                 side.push_str(if is_kept { line } else { empty_line });
+                is_on_side.push(is_kept);
             }
         }
         (marker_size.is_some() && part == Part::Common).then_some(sides)

@@ -77,7 +77,7 @@ impl Section {
         }
     }
 
-    fn title(self, name: &str) -> String {
+    pub(super) fn title(self, name: &str) -> String {
         if self == Self::Readers {
             format!("# {name} can read this file")
         } else {

@@ -156,6 +156,9 @@ impl Document {
 
     /// Why the value of `entry` cannot be read, or `None` if it can.
     pub fn read_error_for(&self, entry: &Entry) -> Option<&Error> {
+        if let Some(error) = self.conflict_error_for(&entry.key) {
+            return Some(error);
+        }
         let error = self.decryption_error.as_ref()?;
         let is_ciphertext =
             [SOPS_PREFIX, DOTENVX_PREFIX].iter().any(|prefix| literal(entry).starts_with(prefix));

@@ -4,6 +4,7 @@
 //! This module works on bytes and does no I/O.
 
 mod conflict_markers;
+mod conflicted_envelope;
 mod document;
 mod dotenv;
 mod edit_op;
@@ -14,6 +15,7 @@ mod envelope;
 mod file_format;
 mod flat;
 mod foreign;
+mod key_conflicts;
 mod local_config;
 mod merge;
 mod name_words;
@@ -27,7 +29,7 @@ mod template;
 mod tool_files;
 mod word;
 
-pub use conflict_markers::ConflictSides;
+pub use conflicted_envelope::{ConflictedEnvelope, Side, has_conflict_marker};
 pub use document::Document;
 pub use dotenv::{
     Loader, LoaderResult, is_pasted_token, is_portable_value, is_variable_name, quote_literal,
@@ -46,6 +48,7 @@ pub use envelope::{
 pub use file_format::{FileFormat, is_dotenv};
 pub use flat::{IniReader, Interpolation, is_continued};
 pub use foreign::{GIT_CRYPT_HEADER, SOPS_PREFIX};
+pub use key_conflicts::KeyConflicts;
 pub use local_config::{
     generated_directory, has_config_word, has_local_name, is_local_config, may_be_local_config,
 };

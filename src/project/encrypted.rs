@@ -19,7 +19,7 @@ impl Project {
         if !FileFormat::of(path).has_envelope() {
             return None;
         }
-        let Some(encrypted_file) = state.encrypted_file(path).ok()? else {
+        let Some(encrypted_file) = state.key_and_readers(path).ok()? else {
             if self.store.has_recorded_key(path) {
                 let cause =
                     "git env had encrypted this file, but it is now empty or in another format";
@@ -73,6 +73,9 @@ impl Project {
     }
 
     fn remember_encrypted_file(&self, state: &State, path: &TreePath) -> Result<()> {
+        if let Some(file) = state.conflicted_file(path) {
+            return self.remember_conflicted_file(state, &file);
+        }
         let document = state.readable_document(path)?;
         let (Some(encrypted_file), Some(content)) =
             (state.encrypted_file(path)?, state.content(path))

@@ -8,7 +8,7 @@ use crate::crypto::DataKey;
 use crate::error::Result;
 use crate::format::FileFormat;
 use crate::fs::TreePath;
-use crate::store::{EncryptedEnvFile, InitialCommit, KeyTrust, State, TrustedKeys};
+use crate::store::{ConflictedFile, EncryptedEnvFile, InitialCommit, KeyTrust, State, TrustedKeys};
 use crate::value::Content;
 
 impl Project {
@@ -88,7 +88,10 @@ impl Project {
     }
 
     fn open_encrypted_file(&self, path: &TreePath, content: &Content) -> Option<EncryptedEnvFile> {
-        EncryptedEnvFile::open(path, content, Some(&self.store.keyring)).ok()?
+        let keyring = &self.store.keyring;
+        EncryptedEnvFile::open(path, content, Some(keyring)).unwrap_or_else(|_| {
+            ConflictedFile::open(path, content, Some(keyring.clone())).ok()??.key_and_readers().ok()
+        })
     }
 
     /// The other encrypted files of the work tree, trusted or not. Unreadable files are skipped.

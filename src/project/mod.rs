@@ -11,6 +11,7 @@ mod caller;
 mod change;
 mod changed_settings;
 mod config_names;
+mod conflicts;
 mod directory_kind;
 mod directory_role;
 mod encrypted;

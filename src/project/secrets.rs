@@ -39,7 +39,8 @@ impl Project {
                     }
                     continue;
                 };
-                if document.decryption_error.is_some() {
+                secrets.collect_from_entries(&self.classifier, document.entries_in_conflict());
+                if document.decryption_error.is_some() || document.conflicts.is_some() {
                     secrets.collect_from_entries(&self.classifier, document.readable_entries());
                     continue;
                 }
@@ -136,8 +137,13 @@ impl Project {
                 AuditItem { file: Some(file.clone()), variable: None, action: Action::Revealed };
             self.reveal(self.redactor_for_state(selection, state)?, vec![whole_file], Vec::new())
         };
-        let error = match state.readable_document(file) {
-            Ok(document) => return Ok(redactor()?.file(&document).0),
+        let error = match state.editable_document(file) {
+            Ok(document) => {
+                if let Err(conflict) = document.check_no_conflict() {
+                    self.notes.note(conflict);
+                }
+                return Ok(redactor()?.file(&document).0);
+            }
             Err(error) => error,
         };
         let Some(text) = state.text(file) else { return Err(error) };

@@ -10,6 +10,7 @@ use crate::history::{IfTooOld, state_at, state_before_manual_edits};
 use crate::hub::follow_ports;
 use crate::project::{Change, Project, Selection};
 use crate::store::State;
+use crate::team::{ConflictDiff, diff_conflicts};
 use crate::transaction::{Comparison, Diff, comparison_redactor};
 
 /// What `diff` compares.
@@ -33,6 +34,8 @@ pub struct PendingChanges {
     /// The manual edits since the last applied change or named snapshot.
     pub hand_edits: Vec<Change>,
     pub hand_edit_diff: Diff,
+    /// The encrypted files that have a merge conflict.
+    pub conflicts: Vec<ConflictDiff>,
 }
 
 /// The staged changes and the manual edits. With `file`, only those of that file.
@@ -43,7 +46,13 @@ pub fn pending_changes(
 ) -> Result<PendingChanges> {
     let manual = diff(project, selection, DiffRange::ManualEdits, file)?;
     let staged = diff(project, selection, DiffRange::Staged, file)?;
-    Ok(PendingChanges { staged, hand_edits: manual.changes, hand_edit_diff: manual.diff })
+    let conflicts = diff_conflicts(project, selection, file)?;
+    Ok(PendingChanges {
+        staged,
+        hand_edits: manual.changes,
+        hand_edit_diff: manual.diff,
+        conflicts,
+    })
 }
 
 /// Compares the two ends of `range`. With `file`, shows only the changes to that file.
@@ -68,7 +77,11 @@ pub fn diff(
             let (staged, _) = project.notes.muted(|| change.result(follow_ports, &mut current))?;
             (current, staged)
         }
-        DiffRange::ManualEdits => (state_before_manual_edits(project, &current)?, current),
+        DiffRange::ManualEdits => {
+            let mut baseline = state_before_manual_edits(project, &current)?;
+            baseline.copy_conflicted_files_from(&current);
+            (baseline, current)
+        }
         DiffRange::Since(time) => {
             let past = state_at(project, &current, time, IfTooOld::UseOldest)?.state;
             project.load_files(&mut current, past.files.keys());

@@ -188,7 +188,8 @@ impl<'a> Lookup<'a> {
     /// With `--reveal`, fails if a value cannot be decrypted or fetched.
     pub fn into_variables(self, definitions: &[Definition]) -> Result<Vec<Variable>> {
         if self.project.caller.reveal {
-            AccessErrors::check(definitions)?;
+            // A key in conflict is marked as such, and must not hide the other keys.
+            AccessErrors::check(definitions.iter().filter(|it| !it.is_in_conflict()))?;
         }
         let errors = definitions.iter().filter_map(|definition| definition.error(&self.redactor));
         for error in errors.take(MAX_ERROR_NOTES) {

@@ -106,9 +106,9 @@ fn for_each_effective_entry(
 ) {
     let mut seen = BTreeSet::from_iter(state.overrides.keys().cloned());
     let layers = scope.layers(&project.config, state);
-    for document in layers.iter().rev().filter_map(|file| state.readable_document(file).ok()) {
+    for document in layers.iter().rev().filter_map(|file| state.editable_document(file).ok()) {
         for (key, entry) in document.by_key() {
-            if seen.insert(key.to_owned()) {
+            if seen.insert(key.to_owned()) && document.conflict_error_for(key).is_none() {
                 visit(&document, entry);
             }
         }

@@ -19,6 +19,7 @@ use crate::resolve::{Definition, Resolved};
 use crate::secret::Redactor;
 use crate::service::{self, ServiceInfo};
 use crate::store::{Action, AuditItem, Operation, SnapshotKind, State};
+use crate::team::{FileConflict, list_conflicts};
 use crate::template::{MissingKeys, find_missing_keys};
 
 #[derive(Debug, Serialize)]
@@ -35,6 +36,8 @@ pub struct Status {
     /// The packages below the selected directory.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub packages: Vec<PackageStatus>,
+    /// The encrypted files that have a merge conflict.
+    pub conflicts: Vec<FileConflict>,
     pub staged: Vec<Change>,
     /// The id of this work tree's newest snapshot, not counting the snapshots after manual edits.
     pub snapshot: Option<String>,
@@ -95,7 +98,9 @@ pub fn status(project: &Project, selection: &Selection) -> Result<Status> {
         Resolved::default()
     });
     project.note_parse_warnings(&resolved, None);
-    if let Err(error) = resolved.require_access() {
+    if let Err(error) = resolved.require_access()
+        && error.kind != Kind::Conflict
+    {
         if let Some(hint) = error.hint.clone() {
             project.notes.hint(hint);
         }
@@ -168,6 +173,7 @@ pub fn status(project: &Project, selection: &Selection) -> Result<Status> {
         found_files,
         unparsed_files,
         packages,
+        conflicts: list_conflicts(project, &state)?,
         staged: list_changes(&state, &staged, &redactor),
         snapshot,
         hand_edits: manual_edits,
@@ -223,6 +229,7 @@ fn find_manual_edits(
     redactor: &Redactor,
 ) -> Vec<Change> {
     let mut changes = Vec::new();
+    baseline.copy_conflicted_files_from(current);
     for path in baseline.differing_files(current) {
         if current.content(&path).is_none() {
             baseline.files.remove(&path);

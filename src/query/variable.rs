@@ -26,6 +26,9 @@ pub struct Variable {
     /// Whether the value has a reference to a secret manager, in place of the secret.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub is_reference: bool,
+    /// Whether it has no value, because of a merge conflict that the user must settle.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub in_conflict: bool,
     /// Whether a program would get another value, which must be fetched first.
     #[serde(skip)]
     pub needs_fetching: bool,
@@ -57,6 +60,7 @@ impl Variable {
                 line: definition.source.line(),
                 is_secret: is_secret.unwrap_or(false),
                 is_reference: definition.has_reference,
+                in_conflict: definition.is_in_conflict(),
                 needs_fetching: definition.needs_fetching,
                 kind: definition.kind,
                 overrides: Vec::new(),

@@ -6,7 +6,7 @@ use std::rc::Rc;
 
 use super::Failure;
 use crate::config::SETTINGS_FILE;
-use crate::error::Error;
+use crate::error::{Error, Kind};
 use crate::format::{Document, Entry, Label, Type, has_secret_reference, is_only_secret_reference};
 use crate::fs::TreePath;
 use crate::secret::{Classifier, Redacted, Redactor, Secrets, Strength, strength};
@@ -273,6 +273,11 @@ impl Definition {
     /// The error to report if the value cannot be decrypted or fetched.
     pub fn access_error(&self) -> Option<&Error> {
         if let Some(Failure::NoAccess(error)) = &self.failure { Some(error) } else { None }
+    }
+
+    /// Whether the value is or uses a key that has a merge conflict.
+    pub fn is_in_conflict(&self) -> bool {
+        self.access_error().is_some_and(|error| error.kind == Kind::Conflict)
     }
 
     /// The error to report if the value could not be resolved, with the file and the line.

@@ -19,7 +19,7 @@ pub enum Failure {
     Missing { name: String, message: Value },
     /// A `$file:` reference or a value from git could not be fetched.
     Unavailable(Rc<Error>),
-    /// The variable is or uses a value that cannot be decrypted or fetched.
+    /// The variable is or uses a value that cannot be decrypted or fetched, or that is in conflict.
     NoAccess(Rc<Error>),
     /// The variable refers to this other variable, which has a failure.
     DependsOn(String),

@@ -77,7 +77,6 @@ impl<'a> Resolution<'a> {
             return self.slots.extend(tool_layer_slots(self.stack, layer, path, &variables));
         }
         self.warn_about_unparsed_lines(path, document);
-        let access_error = document.decryption_error.clone().map(Rc::new);
         for entry in &document.entries {
             if only_key.is_some_and(|key| entry.key != key) {
                 continue;
@@ -86,10 +85,8 @@ impl<'a> Resolution<'a> {
             let is_fully_secret = self.is_whole_value_secret(document, entry, template.as_ref());
             let source = Source::File { path: path.clone(), line: entry.line };
             let mut definition = Definition::new(&entry.key, source, None);
-            if let Some(error) = &access_error
-                && document.read_error_for(entry).is_some()
-            {
-                definition.failure = Some(Failure::NoAccess(Rc::clone(error)));
+            if let Some(error) = document.read_error_for(entry) {
+                definition.failure = Some(Failure::NoAccess(Rc::new(error.clone())));
                 template = Some(Template::literal(MASK));
             }
             if template.is_some() {

@@ -131,7 +131,7 @@ pub fn command_variables(
     for definition in resolved.effective_definitions() {
         if let Some(error) = definition.access_error() {
             values.remove(&definition.name);
-            if definition.has_reference {
+            if definition.has_reference || definition.is_in_conflict() {
                 fetch_error.get_or_insert_with(|| error.clone());
             }
         }

@@ -11,6 +11,7 @@ mod allowances;
 mod archive;
 mod blobs;
 mod changed_parts;
+mod conflict_markers;
 mod detect;
 mod env_search;
 mod finding;

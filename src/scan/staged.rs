@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::blobs::{BlobJob, BlobSecrets, scan_blobs};
+use super::conflict_markers::check_no_conflict_markers;
 use super::detect::{Detector, Evidence, Occurrence, OwnSecrets, is_placeholder};
 use super::env_search::EnvSearch;
 use super::finding::{Scan, Skipped};
@@ -38,6 +39,7 @@ pub fn staged(project: &Project, selection: &Selection) -> Result<Scan> {
     let (changes, mut objects) = listed?;
     let (env_search, mut scanner) = prepared?;
     check_no_trial_file(&changes, &trial_files)?;
+    check_no_conflict_markers(&changes, &mut objects)?;
     let expected = env_search.expected.clone();
     let env_files = env_search.finish(changes.iter().map(|change| change.path.as_str()))?;
     if env_files != expected {

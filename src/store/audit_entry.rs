@@ -108,6 +108,7 @@ pub enum Operation {
     Bisect,
     Rename,
     Import,
+    Resolve,
     /// An operation that a newer release added.
     #[serde(other)]
     Unknown,

@@ -8,6 +8,7 @@ use std::rc::Rc;
 use serde::{Deserialize, Serialize};
 
 use super::EncryptedEnvFile;
+use super::conflicted_file::{ConflictedFile, check_no_new_placeholder};
 use crate::crypto::Keyring;
 use crate::error::{Error, Kind, Result};
 use crate::format::{Document, EncryptionTool, FileFormat, decode};
@@ -105,13 +106,46 @@ impl State {
     }
 
     /// Opens `path` as an encrypted file. Returns `None` if it is not a file that git env
-    /// encrypted.
+    /// encrypted. Fails if the file has a merge conflict.
     pub fn encrypted_file(&self, path: &TreePath) -> Result<Option<EncryptedEnvFile>> {
         if !FileFormat::of(path).has_envelope() {
             return Ok(None);
         }
         let Some(content) = self.content(path) else { return Ok(None) };
-        EncryptedEnvFile::open(path, content, self.keyring.as_deref())
+        EncryptedEnvFile::open(path, content, self.keyring.as_deref()).map_err(|error| {
+            match ConflictedFile::open(path, content, None) {
+                Ok(Some(file)) => file.error(),
+                Ok(None) => error,
+                Err(error_of_side) => error_of_side,
+            }
+        })
+    }
+
+    /// Opens `path` if it is an encrypted file with a merge conflict, and both sides can be parsed.
+    pub fn conflicted_file(&self, path: &TreePath) -> Option<ConflictedFile> {
+        let content = self.content(path).filter(|_| FileFormat::of(path).has_envelope())?;
+        ConflictedFile::open(path, content, self.keyring.clone()).ok()?
+    }
+
+    pub fn conflicted_files(&self) -> impl Iterator<Item = ConflictedFile> {
+        self.files.keys().filter_map(|path| self.conflicted_file(path))
+    }
+
+    /// Like `encrypted_file`, but also opens a file with a merge conflict. The result is therefore
+    /// not for reading or changing values.
+    pub fn key_and_readers(&self, path: &TreePath) -> Result<Option<EncryptedEnvFile>> {
+        match self.conflicted_file(path) {
+            Some(file) => file.key_and_readers().map(Some),
+            None => self.encrypted_file(path),
+        }
+    }
+
+    /// Takes from `current` each file that has a merge conflict there. Git wrote that file, so it
+    /// is not shown as a manual edit.
+    pub fn copy_conflicted_files_from(&mut self, current: &Self) {
+        for file in current.conflicted_files() {
+            self.copy_file_from(current, file.envelope.path());
+        }
     }
 
     /// Makes `document` return `error` for the current version of the file. The file's bytes can
@@ -140,6 +174,9 @@ impl State {
     }
 
     fn parse(&self, path: &TreePath, content: &Content) -> Result<Document> {
+        if let Some(file) = self.conflicted_file(path) {
+            return file.document();
+        }
         match self.encrypted_file(path)? {
             Some(encrypted) => encrypted.document(),
             None if FileFormat::of(path).has_envelope() => {
@@ -149,9 +186,17 @@ impl State {
         }
     }
 
-    /// Like `document`, but fails for a file that the user cannot decrypt. For such a file,
-    /// `document` returns only placeholder values.
+    /// Like `editable_document`, but also fails for a file with a merge conflict. So every value of
+    /// the result is real.
     pub fn readable_document(&self, path: &TreePath) -> Result<Rc<Document>> {
+        let document = self.editable_document(path)?;
+        document.check_no_conflict()?;
+        Ok(document)
+    }
+
+    /// Like `document`, but fails for a file that the user cannot decrypt. For such a file,
+    /// `document` returns only placeholder values. A key in conflict has a placeholder here too.
+    pub fn editable_document(&self, path: &TreePath) -> Result<Rc<Document>> {
         let document = self.document(path)?;
         match &document.decryption_error {
             Some(error) => Err(error.clone()),
@@ -205,7 +250,14 @@ impl State {
     pub fn set_document(&mut self, document: Rc<Document>) -> Result<()> {
         let path = document.path.clone();
         if document.format().has_envelope() {
-            let old = self.readable_document(&path)?;
+            let old = self.editable_document(&path)?;
+            check_no_new_placeholder(&old, &document)?;
+            if let Some(file) = self.conflicted_file(&path) {
+                if let Some(content) = file.with_values(&old, &document)? {
+                    self.set_content(&path, content);
+                }
+                return self.editable_document(&path).map(drop);
+            }
             let encrypted = self
                 .encrypted_file(&path)?
                 .ok_or_else(|| EncryptedEnvFile::foreign_file_error(&path))?;

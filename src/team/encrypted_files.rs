@@ -24,6 +24,18 @@ pub fn load_files(
     project.load_all_files(selection, &Vec::from_iter(file.cloned()))
 }
 
+fn named_environment(selection: &Selection) -> Option<&String> {
+    selection.environment.as_ref().filter(|_| selection.is_environment_named)
+}
+
+/// Whether `path` is an encrypted file that the `file` and the environment that the user named allow.
+pub fn is_selected(selection: &Selection, file: Option<&TreePath>, path: &TreePath) -> bool {
+    FileFormat::of(path).has_envelope()
+        && file.is_none_or(|file| file == path)
+        && named_environment(selection)
+            .is_none_or(|name| path.file_name() == format!(".env.{name}.encrypted"))
+}
+
 /// The encrypted files in `state`, limited to the `file` or the environment that the user named.
 /// Fails if there is no such file, or if a selected file could not be read.
 pub fn select_encrypted_files(
@@ -32,19 +44,14 @@ pub fn select_encrypted_files(
     state: &State,
     file: Option<&TreePath>,
 ) -> Result<Vec<SelectedFile>> {
-    let environment =
-        if selection.is_environment_named { selection.environment.as_ref() } else { None };
-    let is_selected = |path: &&TreePath| {
-        FileFormat::of(path).has_envelope()
-            && file.is_none_or(|file| file == *path)
-            && environment.is_none_or(|name| path.file_name() == format!(".env.{name}.encrypted"))
-    };
+    let environment = named_environment(selection);
+    let is_selected = |path: &&TreePath| is_selected(selection, file, path);
     let mut selected = Vec::new();
     for path in state.files.keys().chain(state.unreadable.keys()).filter(is_selected) {
         if let Some(error) = state.unreadable.get(path) {
             return Err(error.clone());
         }
-        if let Some(encrypted) = state.encrypted_file(path)? {
+        if let Some(encrypted) = state.key_and_readers(path)? {
             selected.push(SelectedFile { path: path.clone(), encrypted });
         }
     }

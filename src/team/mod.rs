@@ -1,13 +1,17 @@
 //! Encrypted files that a team shares through git: which values they hold, and who can read them.
 
+mod conflicts;
 mod decrypt;
 mod encrypt;
 mod encrypted_files;
+mod key_origins;
 mod keys;
 mod merge;
 mod move_request;
 mod readers;
+mod resolve_conflicts;
 
+pub use conflicts::{ConflictDiff, FileConflict, SideValue, diff_conflicts, list_conflicts};
 pub use decrypt::decrypt;
 pub use encrypt::{check_listed_in_layers, encrypt};
 pub use keys::{rotate_keys, trust_keys};
@@ -16,3 +20,4 @@ pub use move_request::MoveRequest;
 pub use readers::{
     ReaderList, ReaderRemoval, add_reader, fingerprint, list_readers, remove_reader,
 };
+pub use resolve_conflicts::{SideChoice, resolve_with_side};

@@ -10,8 +10,8 @@ use jiff::Timestamp;
 
 use super::plan::{Observer, Options, Outcome, Plan, Restart};
 use super::recorder::Recorder;
-use super::{encrypted_files, new_files};
-use crate::diagnostic::{TransactionHint, TransactionNote};
+use super::{encrypted_files, merge_conflicts, new_files};
+use crate::diagnostic::{ConflictNote, TransactionHint, TransactionNote};
 use crate::display::comma_list;
 use crate::error::{Error, Kind, Result};
 use crate::format::is_local_config;
@@ -282,6 +282,8 @@ impl<'a> Transaction<'a> {
         note_error(self.remove_answered_requests());
         for file in &journal.files {
             note_error(encrypted_files::trust_and_unignore(self.session, self.plan, &file.path));
+            let adds = self.options.git_add;
+            note_error(merge_conflicts::report_progress(self.project, self.plan, &file.path, adds));
         }
         if self.plan.operation.changes_access() {
             notes.hint(TransactionHint::CommitAccessChange);
@@ -308,6 +310,10 @@ impl<'a> Transaction<'a> {
         if self.store.repo.exposure(path)? != GitExposure::Tracked {
             let note = TransactionNote::UntrackedFileNotAdded { file: path.to_string() };
             self.project.notes.note(note);
+            return Ok(());
+        }
+        if self.plan.after.conflicted_file(path).is_some() {
+            self.project.notes.note(ConflictNote::NotAddedWithMarkers { file: path.to_string() });
             return Ok(());
         }
         self.store.repo.add(path)?;

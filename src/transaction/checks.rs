@@ -1,7 +1,7 @@
 //! The checks that a plan must pass before anything is written or staged.
 
 use super::plan::{Options, Plan};
-use super::{agent_rules, encrypted_files, leak_check, symlinks};
+use super::{agent_rules, encrypted_files, leak_check, merge_conflicts, symlinks};
 use crate::check::{introduced_errors, is_same_error};
 use crate::diagnostic::TransactionHint;
 use crate::error::{Error, Kind, Result};
@@ -30,6 +30,7 @@ pub fn check_plan(
     for path in paths {
         check_can_write(project, plan, &path)?;
         if FileFormat::of(&path).has_envelope() {
+            merge_conflicts::check_conflict_kept(plan, &path)?;
             encrypted_files::check_key_not_retired(project, plan, &path)?;
         } else if !options.allow_tracked && !plan.links.contains_key(&path) {
             leak_check::check_file(project, plan, &path, redactor)?;

@@ -9,14 +9,20 @@ use crate::error::{Error, Kind, Result};
 use crate::fs::TreePath;
 use crate::git::GitExposure;
 use crate::project::{Project, WriteSession};
-use crate::store::KeyTrust;
+use crate::store::{KeyTrust, Operation};
+
+/// Whether `plan` only writes rows that existed before. It then needs no data key, and is no reason
+/// to trust one.
+fn encrypts_nothing(plan: &Plan) -> bool {
+    plan.operation.restores_earlier_state() || plan.operation == Operation::Resolve
+}
 
 /// Refuses to encrypt anything new with a retired key, because a removed reader still has that key.
 pub fn check_key_not_retired(project: &Project, plan: &Plan, path: &TreePath) -> Result<()> {
-    if plan.operation.restores_earlier_state() {
+    if encrypts_nothing(plan) {
         return Ok(());
     }
-    let Some(encrypted) = plan.after.encrypted_file(path)? else { return Ok(()) };
+    let Some(encrypted) = plan.after.key_and_readers(path)? else { return Ok(()) };
     if project.store.key_trust(path, encrypted.key()?)? != KeyTrust::Retired {
         return Ok(());
     }
@@ -45,10 +51,10 @@ pub fn trust_new_keys(project: &Project, plan: &Plan, paths: &BTreeSet<TreePath>
 /// key, because the user made this change, and makes sure that git does not ignore the file.
 pub fn trust_and_unignore(session: &WriteSession, plan: &Plan, path: &TreePath) -> Result<()> {
     let project = session.project;
-    if plan.operation.restores_earlier_state() {
+    if encrypts_nothing(plan) {
         return Ok(());
     }
-    let Some(encrypted) = plan.after.encrypted_file(path)? else { return Ok(()) };
+    let Some(encrypted) = plan.after.key_and_readers(path)? else { return Ok(()) };
     if project.store.key_trust(path, encrypted.key()?)? != KeyTrust::Current {
         project.store.trust_key_in_use(path, encrypted.key()?)?;
     }

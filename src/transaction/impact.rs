@@ -2,6 +2,7 @@
 //! which services must restart.
 
 use super::compare::Comparison;
+use super::merge_conflicts::settles_last_key;
 use super::plan::{Observer, Options, Outcome, Plan, Restart};
 use crate::diagnostic::{TransactionHint, TransactionNote};
 use crate::error::Result;
@@ -33,7 +34,8 @@ pub fn assess(
 
     // There are three groups: services that git env started, services that the user started
     // manually, and declared services that another program (such as Docker) runs.
-    let include_outdated = restart_required || plan.operation == Operation::Restore;
+    let include_outdated =
+        restart_required || plan.operation == Operation::Restore || settles_last_key(plan);
     let mut to_restart =
         service::affected_services(project, selection, before, after, include_outdated)?;
     let mut started_manually = Vec::new();

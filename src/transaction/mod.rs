@@ -12,6 +12,7 @@ mod encrypted_files;
 mod execute;
 mod impact;
 mod leak_check;
+mod merge_conflicts;
 mod new_files;
 mod plan;
 mod recorder;

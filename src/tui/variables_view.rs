@@ -120,6 +120,8 @@ fn row_cells(app: &App, overview: &Overview, row: &Row) -> [Span<'static>; 4] {
         (span(staged_value(change), PLAIN.green()), "staged")
     } else if let Some(value) = app.revealed_value(&row.id) {
         (span(value.as_str(), PLAIN.bold()), effective.map_or("", |effective| &effective.source))
+    } else if let Some(effective) = effective.filter(|effective| effective.in_conflict) {
+        (span("(in conflict)", PLAIN.red()), &*effective.source)
     } else if let Some(effective) = effective {
         let style = if effective.is_secret { PLAIN.dim() } else { PLAIN };
         (span(row.value().map_or("", Redacted::as_str), style), &*effective.source)

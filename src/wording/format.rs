@@ -18,7 +18,7 @@ impl Wording for FormatHint {
                     .into()
             }
             Self::ResolveMergeConflict => {
-                "keep one line for each name, delete git's conflict markers, and `git add` the file"
+                "the conflict markers are incomplete; delete them, or write them again with `git checkout --merge FILE`"
                     .into()
             }
             Self::ReplaceUnencryptedLine => {

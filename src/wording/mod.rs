@@ -7,6 +7,7 @@ mod agent;
 mod all;
 mod check;
 mod config;
+mod conflict;
 mod edit;
 mod format;
 mod history;

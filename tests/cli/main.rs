@@ -16,6 +16,7 @@ mod checkout_hooks_install;
 mod compose;
 mod compose_failures;
 mod config_hooks;
+mod conflicts;
 mod contract;
 mod decrypting_tools;
 mod detection;

@@ -179,6 +179,8 @@ fn a_removal_also_applies_in_other_clones_and_on_an_older_branch() {
     cy.try_git_env(["set", "C_KEY=plum-tree-5", "--apply"])
         .exits(1)
         .stderr_has("an encryption key that was retired");
+    // Without the merge driver, git mixes the lines of both keys.
+    cy.git_env(["hook", "uninstall"]);
     cy.git(["merge", "-q", "main"]);
     cy.try_git_env(["list"]).exits(2).stderr_has("C_KEY is encrypted with a key that was retired");
 }

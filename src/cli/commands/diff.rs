@@ -5,6 +5,7 @@ use jiff::Timestamp;
 
 use crate::cli::complete::complete_names;
 use crate::cli::flags::FileFlag;
+use crate::cli::render_conflicts;
 use crate::cli::style::YELLOW;
 use crate::cli::suggest::hint_file_instead_of_snapshot;
 use crate::cli::time::parse_start_time;
@@ -75,7 +76,10 @@ pub fn run(ui: &mut Ui, project: &Project, selection: &Selection, args: Args) ->
         (None, None) => {
             let pending = query::pending_changes(project, selection, file.as_ref())?;
             let exit = ui.report(&pending)?;
-            if pending.staged.changes.is_empty() && pending.hand_edits.is_empty() {
+            if pending.staged.changes.is_empty()
+                && pending.hand_edits.is_empty()
+                && pending.conflicts.is_empty()
+            {
                 ui.explain_empty_result(format!("nothing is staged or edited manually{for_file}"));
             }
             return Ok(exit);
@@ -93,6 +97,7 @@ pub fn run(ui: &mut Ui, project: &Project, selection: &Selection, args: Args) ->
 
 impl Render for PendingChanges {
     fn render(&self, ui: &mut Ui) {
+        self.conflicts.iter().for_each(|conflict| render_conflicts::diff(ui, conflict));
         if !self.hand_edits.is_empty() {
             ui.line(YELLOW, "# Edited manually");
             ui.diff(&self.hand_edit_diff);

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use crate::cli::ui::Exit;
+use crate::cli::ui::{Exit, Ui};
 use crate::diagnostic::Notes;
 use crate::error::Result;
 use crate::project::Caller;
@@ -19,10 +19,10 @@ pub struct Args {
 
 /// Status 1 must mean that the file has conflict markers. After status 2, the driver's command in
 /// git's config merges the file's lines.
-pub fn run(caller: Caller, notes: &Notes, args: Args) -> Result<Exit> {
+pub fn run(ui: &mut Ui, caller: Caller, notes: &Notes, args: Args) -> Result<Exit> {
     let Args { base, ours, theirs, marker_size, path } = args;
     let files = DriverFiles { versions: [base, ours, theirs], marker_size, path };
-    Ok(match run_merge_driver(caller, notes, &files) {
+    let exit = match run_merge_driver(caller, notes, &files) {
         Ok(DriverResult::Merged) => Exit::Done,
         Ok(DriverResult::Conflict) => Exit::No,
         Ok(DriverResult::Declined) => Exit::Failed,
@@ -30,5 +30,7 @@ pub fn run(caller: Caller, notes: &Notes, args: Args) -> Result<Exit> {
             notes.note(error);
             Exit::Failed
         }
-    })
+    };
+    ui.flush_with_notes();
+    Ok(exit)
 }

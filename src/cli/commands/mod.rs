@@ -26,6 +26,7 @@ mod mv;
 mod reference;
 mod replay;
 mod reset;
+mod resolve;
 mod restore;
 mod run;
 mod scan;
@@ -137,6 +138,8 @@ pub enum Command {
     Encrypt(encrypt::EncryptArgs),
     /// Copy encrypted values into a file that git ignores (staged)
     Decrypt(encrypt::DecryptArgs),
+    /// Settle a merge conflict in an encrypted file
+    Resolve(resolve::Args),
     #[command(subcommand, arg_required_else_help = false)]
     Key(key::Command),
     #[command(subcommand, arg_required_else_help = false)]
@@ -224,7 +227,7 @@ impl Command {
                 Ok(Exit::Done)
             }
             Self::Hook(hook::Command::Record(args)) => hook::record(ui, caller, &notes, &args),
-            Self::MergeDriver(args) => merge_driver::run(caller, &notes, args),
+            Self::MergeDriver(args) => merge_driver::run(ui, caller, &notes, args),
             Self::Bisect(args) if args.guard => bisect::run_guard(ui, caller, notes),
             Self::Key(key::Command::Show) => key::show(ui, &user_keyring()?),
             Self::Key(key::Command::Store { location }) => {
@@ -291,6 +294,7 @@ impl Command {
             Self::Replay(args) => replay::run(ui, project, selection, args),
             Self::Encrypt(args) => encrypt::encrypt(ui, project, selection, args),
             Self::Decrypt(args) => encrypt::decrypt(ui, project, selection, args),
+            Self::Resolve(args) => resolve::run(ui, project, selection, args),
             Self::Key(command) => key::run(ui, project, selection, command),
             Self::Hub(command) => hub::run(ui, project, selection, command),
             Self::Scan(args) => scan::run(ui, project, selection, args),

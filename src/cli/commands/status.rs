@@ -1,8 +1,8 @@
 //! `git env status`: shows staged changes, manual edits, requests and services.
 
-use crate::cli::render;
 use crate::cli::style::{BOLD, GREEN, PLAIN, RED, Style, YELLOW};
 use crate::cli::ui::{Exit, Render, Ui};
+use crate::cli::{render, render_conflicts};
 use crate::display::{comma_list, pluralize};
 use crate::error::Result;
 use crate::fs::TreePath;
@@ -18,6 +18,10 @@ pub fn run(ui: &mut Ui, project: &Project, selection: &Selection) -> Result<Exit
 impl Render for Status {
     fn render(&self, ui: &mut Ui) {
         print_environment(ui, self);
+        for conflict in &self.conflicts {
+            ui.line(PLAIN, "");
+            render_conflicts::summary(ui, conflict);
+        }
         print_changes(ui, self);
         print_requests(ui, self);
         print_packages(ui, self);
@@ -121,7 +125,11 @@ fn print_changes(ui: &mut Ui, status: &Status) {
     section("Edited manually (`git env restore` reverts the last edit):", RED, &status.hand_edits);
     section("Temporary (`git env reset --temporary` discards it):", YELLOW, &status.temporary);
 
-    if status.staged.is_empty() && status.hand_edits.is_empty() && status.problems.is_empty() {
+    if status.staged.is_empty()
+        && status.hand_edits.is_empty()
+        && status.problems.is_empty()
+        && status.conflicts.is_empty()
+    {
         let comparison = match &status.snapshot {
             Some(id) => format!("the files match snapshot {id}"),
             None => "no manual edits".into(),

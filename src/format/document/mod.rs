@@ -1,5 +1,6 @@
 //! A parsed file of any format: its text, and the positions of its entries and comments.
 
+mod conflicts;
 mod edit;
 mod limits;
 mod lookup;

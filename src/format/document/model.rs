@@ -7,6 +7,7 @@ use super::name_index::NameIndex;
 use crate::error::Error;
 use crate::format::encoding::Encoding;
 use crate::format::flat::FlatFile;
+use crate::format::key_conflicts::KeyConflicts;
 use crate::format::nested::Tree;
 use crate::format::{Entry, FileFormat};
 use crate::fs::TreePath;
@@ -29,6 +30,8 @@ pub struct Document {
     pub unparsed_lines: Vec<(usize, Range<usize>)>,
     /// Why the user cannot decrypt the file. `read_error_for` says which values are affected.
     pub decryption_error: Option<Error>,
+    /// Set if this is an encrypted file with git's conflict markers.
+    pub conflicts: Option<Arc<KeyConflicts>>,
     pub(in crate::format) format: FileFormat,
     pub(in crate::format) encoding: Encoding,
     /// Only a JSON, YAML or TOML file has a tree.

@@ -108,6 +108,7 @@ pub fn parse(path: &TreePath, source: Value, encoding: Encoding) -> Result<Docum
         comments,
         unparsed_lines,
         decryption_error: None,
+        conflicts: None,
         format,
         encoding,
         tree: None,

@@ -149,6 +149,7 @@ impl<'a> Collector<'a> {
             comments: self.comments,
             unparsed_lines: self.unparsed_lines,
             decryption_error: None,
+            conflicts: None,
             format: FileFormat::of(self.path),
             encoding,
             tree: None,

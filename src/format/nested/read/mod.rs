@@ -54,6 +54,7 @@ pub fn parse(
         comments,
         unparsed_lines,
         decryption_error: None,
+        conflicts: None,
         format,
         encoding,
         tree,
