@@ -2,6 +2,18 @@
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum HistoryNote {
+    /// The clone is shallow, or is partial and lacks trees.
+    CommitsMissing,
+    /// A committed version of `file` cannot be read. `cause` is an error message.
+    CommitsNotCompared {
+        file: String,
+        cause: String,
+    },
+    /// `commit` has values under another data key than its parent, and the user lacks one of the keys.
+    RotationNotCompared {
+        file: String,
+        commit: String,
+    },
     /// A restore leaves the `.env.keys` of dotenvx as it is.
     RestoreKeepsPrivateKeys {
         file: String,

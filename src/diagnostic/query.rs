@@ -25,6 +25,14 @@ pub enum QueryNote {
         key: String,
         loader: &'static str,
     },
+    /// The settings file of a revision is invalid. `cause` is an error message.
+    RevisionSettingsIgnored {
+        cause: String,
+    },
+    /// `word` names both a snapshot and a git revision, and the snapshot is used.
+    SnapshotHidesRevision {
+        word: String,
+    },
     StagedChangeNotShown {
         file: String,
     },
@@ -69,4 +77,6 @@ pub enum QueryHint {
     },
     /// This work tree does not have the ignored config files of the main work tree.
     SyncMissingFiles,
+    /// A revision was not found, and the clone is shallow.
+    Unshallow,
 }

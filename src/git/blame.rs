@@ -5,27 +5,17 @@
 
 use std::collections::HashMap;
 
-use jiff::Timestamp;
-
 use super::Repo;
 use super::command::run_unchecked;
 use crate::error::Result;
 use crate::fs::TreePath;
 
-/// The commit that last changed a line.
-#[derive(Default)]
-pub struct LineOrigin {
-    pub commit: String,
-    pub author: String,
-    pub time: Timestamp,
-}
-
 /// A file as it is in `HEAD`, and where its lines come from.
 #[derive(Default)]
 pub struct CommittedLines {
     pub content: Vec<u8>,
-    /// Newest first: a commit comes before its ancestors, whatever their dates are.
-    pub origins: Vec<LineOrigin>,
+    /// The ids of the commits, newest first: a commit comes before its ancestors, whatever their dates are.
+    pub origins: Vec<String>,
     /// The index into `origins` for each line number. The first line is 1.
     pub origin_of_line: HashMap<usize, usize>,
 }
@@ -49,8 +39,6 @@ impl Repo {
             let (name, value) = line.split_once(' ').unwrap_or((line, ""));
             if starts_block {
                 committed.add_block(name, value);
-            } else if let Some(origin) = committed.origins.last_mut() {
-                origin.add_header(name, value);
             }
             starts_block = name == "filename";
         }
@@ -61,28 +49,14 @@ impl Repo {
 impl CommittedLines {
     /// `numbers` are the block's line in `commit`, its line in `HEAD`, and its length.
     fn add_block(&mut self, commit: &str, numbers: &str) {
-        let known = self.origins.iter().rposition(|origin| origin.commit == commit);
+        let known = self.origins.iter().rposition(|origin| origin == commit);
         let index = known.unwrap_or_else(|| {
-            self.origins.push(LineOrigin { commit: commit.to_owned(), ..LineOrigin::default() });
+            self.origins.push(commit.to_owned());
             self.origins.len() - 1
         });
         let mut numbers = numbers.split(' ').skip(1).filter_map(|text| text.parse::<usize>().ok());
         if let (Some(first), Some(count)) = (numbers.next(), numbers.next()) {
             self.origin_of_line.extend((first..first + count).map(|line| (line, index)));
-        }
-    }
-}
-
-impl LineOrigin {
-    /// Git prints these headers only in the first block of each commit.
-    fn add_header(&mut self, name: &str, value: &str) {
-        match name {
-            "author" => self.author = value.to_owned(),
-            "author-time" => {
-                let time = value.parse().ok().and_then(|time| Timestamp::from_second(time).ok());
-                self.time = time.unwrap_or_default();
-            }
-            _ => {}
         }
     }
 }

@@ -6,10 +6,11 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::file_blame::FileBlame;
+use super::file_blame::blame_file;
+use super::file_history::FileHistory;
 use crate::error::Result;
 use crate::fs::TreePath;
-use crate::git::LineOrigin;
+use crate::git::CommitInfo;
 use crate::project::Project;
 use crate::store::{AuditEntry, Operation};
 
@@ -34,6 +35,9 @@ pub struct LastChange {
     pub entry: Option<String>,
     /// For the operation `git`: the commit that changed the variable.
     pub commit: Option<String>,
+    /// When the author made that commit.
+    #[schemars(with = "Option<String>")]
+    pub commit_timestamp: Option<Timestamp>,
 }
 
 impl LastChange {
@@ -44,16 +48,18 @@ impl LastChange {
             author: Some(entry.author.clone()),
             entry: Some(entry.id.clone()),
             commit: entry.commit.clone(),
+            commit_timestamp: None,
         }
     }
 
     /// A pull brings many commits and the log names only the newest, so git is asked for the exact
     /// commit. The time stays that of the log entry, which is when this work tree got the change.
-    fn set_commit(&mut self, origin: &LineOrigin) {
+    fn set_commit(&mut self, origin: &CommitInfo) {
         self.timestamp = self.timestamp.or(Some(origin.time));
         self.operation = Some(Operation::Git);
         self.author = Some(origin.author.clone());
-        self.commit = Some(origin.commit.clone());
+        self.commit = Some(origin.id.clone());
+        self.commit_timestamp = Some(origin.time);
     }
 }
 
@@ -68,12 +74,17 @@ pub fn last_changes(project: &Project, targets: &[BlameTarget]) -> Result<Vec<La
             indexes_by_file.entry(file).or_default().push(index);
         }
     }
+    if indexes_by_file.is_empty() {
+        return Ok(changes);
+    }
+    let mut history = FileHistory::new(project)?;
     for (file, indexes) in indexes_by_file {
-        let Some(blame) = FileBlame::read(project, file)? else { continue };
-        for index in indexes {
-            let BlameTarget { variable, line, .. } = &targets[index];
-            if let Some(origin) = blame.origin(variable, *line) {
-                changes[index].set_commit(origin);
+        let variable = |index: &usize| (targets[*index].variable.as_str(), targets[*index].line);
+        let variables: Vec<_> = indexes.iter().map(variable).collect();
+        let commits = blame_file(project, &mut history, file, &variables)?;
+        for (index, commit) in indexes.into_iter().zip(commits) {
+            if let Some(commit) = commit {
+                changes[index].set_commit(&commit);
             }
         }
     }

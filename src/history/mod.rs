@@ -7,10 +7,13 @@ mod differences;
 mod earlier_config;
 mod entry_ids;
 mod file_blame;
+mod file_history;
 mod key_differences;
+mod last_commit;
 mod past_state;
 mod purge;
 mod purged_secrets;
+mod renames;
 mod replay;
 mod restore_backup;
 mod restore_default;
@@ -20,6 +23,7 @@ mod restore_plan;
 mod restore_snapshot;
 mod restore_symlinks;
 mod scrubber;
+mod shared_files;
 mod snapshot_changes;
 mod snapshots;
 mod undo;
@@ -32,13 +36,16 @@ pub use bisect::{
 };
 pub use blame::{BlameTarget, LastChange, last_changes};
 pub use earlier_config::Earlier;
+pub use file_history::{CommittedChange, FileHistory};
 pub use past_state::{IfTooOld, state_at, state_before_manual_edits};
 pub use purge::{PurgeOutcome, purge};
 pub use purged_secrets::{prune_purged_secrets, purged_secrets_in};
+pub use renames::renamed_from;
 pub use replay::{ReplaySource, replay};
 pub use restore_backup::restore_backup;
 pub use restore_keys::{KeysToRestore, restore_keys};
 pub use restore_snapshot::{restore_snapshot, restore_time};
+pub use shared_files::{SharedFile, SharedFiles, without_converted_line_endings};
 pub use snapshot_changes::describe_snapshots;
 pub use snapshots::{
     RemovedSnapshots, SnapshotInfo, create_snapshot, delete_snapshots, prune_snapshots,

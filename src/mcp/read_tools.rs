@@ -9,11 +9,11 @@ use super::tool::Effect::Reads;
 use super::tool::Tool;
 use crate::check::{self, CheckReport};
 use crate::display::comma_list;
-use crate::error::{Kind, Result};
+use crate::error::{Error, Kind, Result};
 use crate::fs::TreePath;
 use crate::hub::{self, Differences};
 use crate::project::Unattended;
-use crate::query::{self, Explanation, FileContents, Listing};
+use crate::query::{self, DiffEnd, Explanation, FileContents, Listing, RevisionDiff};
 use crate::scan::{self, Scan};
 use crate::secret::Redacted;
 use crate::service::{self, InspectOptions, Inspection, Logs};
@@ -68,7 +68,7 @@ pub fn tools() -> Vec<Tool> {
         Tool::new(
             "hub_env_diff",
             Reads,
-            "Compare variables with another work tree or a registered repository, by key. For a secret, it says only whether the values match. With no arguments, it compares with every other hub member, which also lists them.",
+            "Compare variables with another work tree or a registered repository, by key. For a secret, it says only whether the values match. With no arguments, it compares with every other hub member, which also lists them. With `revisions`, it shows instead what changed in git, by key and by reader.",
             hub_diff,
         ),
     ]
@@ -292,11 +292,33 @@ struct HubDiffArguments {
     a: Option<String>,
     /// By default, every other member
     b: Option<String>,
+    /// Instead of `a` and `b`: a git revision to compare the files with, `A..B` or `A...B`
+    revisions: Option<String>,
 }
 
-fn hub_diff(call: &mut Call, HubDiffArguments { a, b }: HubDiffArguments) -> Result<Differences> {
+#[derive(Serialize, JsonSchema)]
+struct HubDiff {
+    #[serde(flatten)]
+    differences: Differences,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    revisions: Option<RevisionDiff>,
+}
+
+fn hub_diff(call: &mut Call, arguments: HubDiffArguments) -> Result<HubDiff> {
+    let HubDiffArguments { a, b, revisions } = arguments;
+    if let Some(revisions) = revisions {
+        let ends = query::diff_ends(&call.project, &revisions, None, |word| word.parse().ok())?;
+        if a.or(b).is_some() || !ends.iter().any(|end| matches!(end, DiffEnd::Commit(_))) {
+            let message =
+                "`revisions` must name a git revision, and cannot be used with `a` or `b`";
+            return Err(Error::new(Kind::Usage, message));
+        }
+        let diff = query::diff_revisions(&call.project, &call.selection, &ends, None)?;
+        let differences = Differences { comparisons: Vec::new(), lists_equal_secrets: false };
+        return Ok(HubDiff { differences, revisions: Some(diff) });
+    }
     let differences =
         hub::compare_members(&call.project, &call.selection, a.as_deref(), b.as_deref())?;
     call.has_failed = differences.comparisons.iter().all(|pair| pair.error.is_some());
-    Ok(differences)
+    Ok(HubDiff { differences, revisions: None })
 }

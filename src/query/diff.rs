@@ -1,12 +1,11 @@
 //! `diff`: shows the staged changes and the manual edits, or compares the files with an earlier state.
 
-use jiff::Timestamp;
 use serde::Serialize;
 
 use crate::edit::PlannedEdits;
 use crate::error::Result;
 use crate::fs::TreePath;
-use crate::history::{IfTooOld, state_at, state_before_manual_edits};
+use crate::history::{Earlier, IfTooOld, state_at, state_before_manual_edits};
 use crate::hub::follow_ports;
 use crate::project::{Change, Project, Selection};
 use crate::store::State;
@@ -20,10 +19,8 @@ pub enum DiffRange<'a> {
     Staged,
     /// The files before the manual edits with the current files.
     ManualEdits,
-    /// The config at this time with the current files.
-    Since(Timestamp),
-    /// A snapshot with another snapshot, or with the current files if `to` is `None`.
-    Snapshots { from: &'a str, to: Option<&'a str> },
+    /// A snapshot or a time with another, or with the current files if `to` is `None`.
+    Earlier { from: &'a Earlier, to: Option<&'a Earlier> },
 }
 
 /// The result of `diff` without arguments.
@@ -82,18 +79,10 @@ pub fn diff(
             baseline.copy_conflicted_files_from(&current);
             (baseline, current)
         }
-        DiffRange::Since(time) => {
-            let past = state_at(project, &current, time, IfTooOld::UseOldest)?.state;
-            project.load_files(&mut current, past.files.keys());
-            (past, current)
-        }
-        DiffRange::Snapshots { from, to } => {
-            let mut snapshots = project.store.snapshots()?;
-            let mut load =
-                |name| snapshots.find(name).and_then(|manifest| snapshots.load(&manifest));
-            let before = load(from)?.state;
+        DiffRange::Earlier { from, to } => {
+            let before = earlier_state(project, &current, from)?;
             match to {
-                Some(to) => (before, load(to)?.state),
+                Some(to) => (before, earlier_state(project, &current, to)?),
                 None => {
                     project.load_files(&mut current, before.files.keys());
                     (before, current)
@@ -108,4 +97,20 @@ pub fn diff(
         after = one_file_changed;
     }
     Ok(Comparison::new(&before, &after, &redactor))
+}
+
+/// The files of a snapshot or of a time. `current` must come from `load_all_files`.
+pub(super) fn earlier_state(
+    project: &Project,
+    current: &State,
+    earlier: &Earlier,
+) -> Result<State> {
+    match earlier {
+        Earlier::Time(time) => Ok(state_at(project, current, *time, IfTooOld::UseOldest)?.state),
+        Earlier::Snapshot(name) => {
+            let mut snapshots = project.store.snapshots()?;
+            let manifest = snapshots.find(name)?;
+            Ok(snapshots.load(&manifest)?.state)
+        }
+    }
 }

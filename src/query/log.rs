@@ -1,5 +1,5 @@
 //! `log`: reads the audit log. The log has only names, so the old and new values of each entry are
-//! read from its encrypted change record.
+//! read from its encrypted change record. For a key or a file, git's commits are added.
 
 use std::collections::BTreeSet;
 
@@ -7,14 +7,17 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::key_commits::{KeyCommits, Matches};
+use super::log_entry::{LogEntry, with_commits};
 use crate::config::matches_pattern;
 use crate::diagnostic::{Hint, QueryNote};
 use crate::error::{Result, closest_match};
+use crate::format::FileFormat;
 use crate::fs::TreePath;
 use crate::project::{Change, Progress, Project, Selection, list_changes, without_values};
 use crate::secret::{Redactor, Secrets};
 use crate::service;
-use crate::store::{AuditEntry, AuditItem, BrokenAuditEntry, ChangeRecord, Operation, Status};
+use crate::store::{AuditEntry, AuditItem, BrokenAuditEntry, ChangeRecord};
 
 /// Selects log entries. An entry must match every field that is set, and also the caller's
 /// correlation id if there is one.
@@ -34,26 +37,6 @@ pub struct Log {
     pub entries: Vec<LogEntry>,
 }
 
-#[derive(Debug, Serialize, JsonSchema)]
-pub struct LogEntry {
-    pub id: String,
-    #[schemars(with = "String")]
-    pub timestamp: Timestamp,
-    pub operation: Operation,
-    pub status: Status,
-    pub correlation_id: String,
-    pub author: String,
-    pub changes: Vec<Change>,
-    pub services: Vec<String>,
-    pub snapshot: Option<String>,
-    pub undoes: Vec<String>,
-    /// The read-only environments that the operation changed, or was not allowed to change.
-    pub read_only: Vec<String>,
-    /// For the operation `git`: the commit from which git wrote the files.
-    pub commit: Option<String>,
-    pub this_worktree: bool,
-}
-
 /// The result of checking that the audit log was not altered.
 #[derive(Debug, Serialize)]
 pub struct Verification {
@@ -71,14 +54,33 @@ impl LogFilter {
         key_matches && self.file.as_ref().is_none_or(|file| change.file.as_ref() == Some(file))
     }
 
+    fn filters_changes(&self) -> bool {
+        self.key.is_some() || self.file.is_some()
+    }
+
+    fn exact_key(&self) -> Option<&str> {
+        self.key.as_deref().filter(|key| !key.contains('*'))
+    }
+
+    fn matches_time(&self, time: Timestamp) -> bool {
+        self.since.is_none_or(|since| time >= since) && self.until.is_none_or(|until| time <= until)
+    }
+
     /// Whether an entry matches `key`, `file`, `since` and `until`.
     fn matches_entry(&self, entry: &AuditEntry) -> bool {
-        let filters_changes = self.key.is_some() || self.file.is_some();
-        if filters_changes && !entry.changes.iter().any(|change| self.matches_change(change)) {
-            return false;
-        }
-        self.since.is_none_or(|since| entry.timestamp >= since)
-            && self.until.is_none_or(|until| entry.timestamp <= until)
+        (!self.filters_changes() || entry.changes.iter().any(|change| self.matches_change(change)))
+            && self.matches_time(entry.timestamp)
+    }
+
+    /// The `entries` that match, with only the changes that match.
+    fn apply(&self, mut entries: Vec<LogEntry>) -> Vec<LogEntry> {
+        entries.retain_mut(|entry| {
+            entry.changes.retain(|change| self.matches_change(&change.item));
+            (!self.filters_changes() || !entry.changes.is_empty())
+                && self.matches_time(entry.timestamp)
+        });
+        entries.truncate(self.limit.unwrap_or(usize::MAX));
+        entries
     }
 }
 
@@ -94,33 +96,69 @@ pub fn log(
     // The index of past secrets can be lost, so secrets are also collected from the change records.
     let mut secrets = Secrets::default();
     let records = load_records(project, selection, &audit_entries, &mut secrets, progress)?;
-    let revealed = distinct_changes(&audit_entries, filter);
-    let redactor = project.reveal(project.redactor(&secrets)?, revealed, Vec::new())?;
-
-    let mut entries = Vec::new();
-    for (entry, record) in audit_entries.into_iter().zip(&records) {
-        let mut changes = changes_with_values(entry.changes, record.as_ref(), &redactor);
-        changes.retain(|change| filter.matches_change(&change.item));
-        for change in &mut changes {
-            change.restart_required = !entry.services.is_empty();
+    let mut commits = read_commits(project, selection, filter, &mut secrets)?;
+    let redactor = project.redactor(&secrets)?;
+    let (committed, matches) = match &mut commits {
+        Some(commits) => {
+            let matches = commits.match_entries(&audit_entries, &records, &redactor)?;
+            (commits.changes.as_slice(), matches)
         }
-        entries.push(LogEntry {
-            this_worktree: entry.worktree == project.store.worktree_id(),
-            id: entry.id,
-            timestamp: entry.timestamp,
-            operation: entry.operation,
-            status: entry.status,
-            correlation_id: entry.correlation_id,
-            author: entry.author,
-            changes,
-            services: entry.services,
-            snapshot: entry.snapshot,
-            undoes: entry.undoes,
-            read_only: entry.read_only,
-            commit: entry.commit,
+        None => (&[][..], Matches::default()),
+    };
+    let build = |redactor: &Redactor| {
+        let logged = audit_entries.iter().zip(&records).map(|(entry, record)| {
+            let changes = changes_with_values(entry.changes.clone(), record.as_ref(), redactor);
+            LogEntry::new(entry.clone(), changes, project.store.worktree_id())
         });
+        filter.apply(with_commits(logged.collect(), committed, &matches, redactor))
+    };
+    let mut entries = build(&redactor);
+    if project.caller.reveal {
+        entries = build(&project.reveal(redactor, distinct_changes(&entries), Vec::new())?);
+    }
+    if entries.is_empty()
+        && let Some(key) = filter.exact_key()
+    {
+        suggest_similar_key(project, key)?;
     }
     Ok(Log { entries })
+}
+
+/// Reads the commits if `filter` names a key or a file, and adds their secrets to `secrets`.
+fn read_commits<'a>(
+    project: &'a Project,
+    selection: &Selection,
+    filter: &LogFilter,
+    secrets: &mut Secrets,
+) -> Result<Option<KeyCommits<'a>>> {
+    if !filter.filters_changes() || project.caller.correlation_id.is_some() {
+        return Ok(None);
+    }
+    let managed = project.store.managed_files()?;
+    let mut files = match &filter.file {
+        Some(file) if project.check_format(file).is_ok() => vec![file.clone()],
+        Some(_) => Vec::new(),
+        None => project.repo().tracked_files()?.iter().filter_map(TreePath::new).collect(),
+    };
+    files.retain(|file| {
+        (filter.file.is_some() || project.is_config_file(file) || managed.contains(file))
+            && FileFormat::of(file).is_supported()
+    });
+    if let Some(name) = &filter.service {
+        let service = service::find_service(project, selection, name).ok();
+        files.retain(|file| service.as_ref().is_some_and(|service| service.has_file(file)));
+    }
+    if files.is_empty() {
+        return Ok(None);
+    }
+    let commits = KeyCommits::read(project, &files, filter.key.as_deref())?;
+    if !commits.changes.is_empty() {
+        // A committed value may repeat a secret of another file.
+        let current = project.notes.muted(|| project.load_all_files(selection, &[]))?;
+        project.collect_secrets(selection, secrets, &[&current]);
+        commits.collect_secrets(selection, secrets);
+    }
+    Ok(Some(commits))
 }
 
 /// The audit log entries that match `filter` and the caller's correlation id, newest first.
@@ -148,21 +186,14 @@ fn find_entries(
     };
 
     let correlation_id = project.caller.correlation_id.as_deref();
-    let exact_key = filter.key.as_deref().filter(|key| !key.contains('*'));
     // The store skips the lines that do not contain this text, without parsing them.
-    let required_text = correlation_id.or(exact_key).unwrap_or("");
+    let required_text = correlation_id.or(filter.exact_key()).unwrap_or("");
     let limit = filter.limit.unwrap_or(usize::MAX);
-    let entries = project.store.newest_audit_entries(required_text, limit, |entry| {
+    project.store.newest_audit_entries(required_text, limit, |entry| {
         filter.matches_entry(entry)
             && matches_service(entry)
             && correlation_id.is_none_or(|id| entry.correlation_id == id)
-    })?;
-    if entries.is_empty()
-        && let Some(key) = exact_key
-    {
-        suggest_similar_key(project, key)?;
-    }
-    Ok(entries)
+    })
 }
 
 fn log_mentions_service(project: &Project, name: &str) -> Result<bool> {
@@ -216,18 +247,11 @@ fn load_records(
     Ok(records)
 }
 
-/// The changes that match `filter`, with only the first change for each file and variable.
-fn distinct_changes(entries: &[AuditEntry], filter: &LogFilter) -> Vec<AuditItem> {
+/// The first change for each file and variable.
+fn distinct_changes(entries: &[LogEntry]) -> Vec<AuditItem> {
     let mut seen = BTreeSet::new();
-    let mut changes = Vec::new();
-    for change in entries.iter().flat_map(|entry| &entry.changes) {
-        if filter.matches_change(change)
-            && seen.insert((change.file.clone(), change.variable.clone()))
-        {
-            changes.push(change.clone());
-        }
-    }
-    changes
+    let items = entries.iter().flat_map(|entry| &entry.changes).map(|change| &change.item);
+    items.filter(|item| seen.insert((&item.file, &item.variable))).cloned().collect()
 }
 
 /// Adds the old and new values from `record` to the `logged` changes. A change has no values if it

@@ -139,6 +139,37 @@ impl EncryptedEnvFile {
         }
     }
 
+    /// Like `open`, for one of many versions of a file. A key in `known_keys` is not unwrapped
+    /// again, and it also opens a version from before the user became a reader. Damaged access
+    /// lines only make the values unreadable.
+    pub(super) fn open_version(
+        path: &TreePath,
+        content: &Content,
+        keyring: &Keyring,
+        known_keys: &mut BTreeMap<String, Rc<DataKey>>,
+    ) -> Result<Option<Self>> {
+        let Some(envelope) = Envelope::parse(path, content)? else { return Ok(None) };
+        if let Some(key) = known_keys.get(&envelope.key.name) {
+            return Ok(Some(Self { envelope, key: Ok(Rc::clone(key)) }));
+        }
+        let opened = Self::open(path, content, Some(keyring))
+            .unwrap_or_else(|error| Some(Self { envelope, key: Err(error) }));
+        if let Some(Self { key: Ok(key), .. }) = &opened {
+            known_keys.insert(key.id.clone(), Rc::clone(key));
+        }
+        Ok(opened)
+    }
+
+    /// The rows of the readers and of the values, as they are stored.
+    pub(super) fn stored_rows(&self) -> (&[Row], &[Row]) {
+        (&self.envelope.readers, &self.envelope.values)
+    }
+
+    /// The raw text of one value. `None` if the user has no access, or the row is damaged.
+    pub(super) fn plain_text_of(&self, row: &Row) -> Option<String> {
+        decrypt(self.key().ok()?, &value_context(&row.name), &row.data)
+    }
+
     /// The data key. Fails if the user does not have it.
     pub fn key(&self) -> Result<&DataKey> {
         self.key.as_deref().map_err(Error::clone)

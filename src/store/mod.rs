@@ -17,11 +17,13 @@ mod container_plan;
 mod containment;
 mod directory_index;
 mod drafts;
+mod encrypted_changes;
 mod encrypted_file;
 mod encrypted_records;
 mod fetch_failure;
 mod fetch_turns;
 mod fetched_values;
+mod file_version;
 mod file_writes;
 mod handle;
 mod hidden_files;
@@ -70,10 +72,14 @@ pub use backups::{Backup, BeforeAndAfter};
 pub use change_records::{ChangeRecord, LinkChanges};
 pub use conflicted_file::ConflictedFile;
 pub use container_plan::{ContainerPlan, ContainerSettings};
+pub use encrypted_changes::{
+    DataKeyChange, EncryptedChanges, KeySuccession, ReaderAction, ReaderChange,
+};
 pub use encrypted_file::{EncryptedEnvFile, Reader, encrypt_value, grant_access};
 pub use fetch_failure::FetchFailure;
 pub use fetch_turns::{FetchTurn, SharedAnswer};
 pub use fetched_values::{FetchedValues, KeptAnswers, KeptFile, KeptReference};
+pub use file_version::{FileVersion, KeyValue, VersionParser};
 pub use file_writes::FileWrite;
 pub use handle::Store;
 pub use journal::{Journal, JournalFile, JournalLink};

@@ -62,11 +62,11 @@ impl Diff {
         diff
     }
 
-    fn push(&mut self, kind: LineKind, text: String) {
+    pub fn push(&mut self, kind: LineKind, text: String) {
         self.lines.push((kind, text));
     }
 
-    fn push_header(&mut self, old: &str, new: &str) {
+    pub fn push_header(&mut self, old: &str, new: &str) {
         self.push(LineKind::Header, format!("--- {old}"));
         self.push(LineKind::Header, format!("+++ {new}"));
     }
@@ -85,7 +85,7 @@ impl Diff {
         }
     }
 
-    fn push_hunks(&mut self, old: &Document, new: &Document, redactor: &Redactor) {
+    pub fn push_hunks(&mut self, old: &Document, new: &Document, redactor: &Redactor) {
         let hunks = group_diff_ops(old.differing_lines(new), CONTEXT_LINES);
 
         // Only the lines that are shown are redacted. Context lines come from the old version.

@@ -2,7 +2,7 @@
 
 use super::Wording;
 use crate::diagnostic::{HistoryHint, HistoryNote};
-use crate::display::{comma_list, pluralize, short_commit};
+use crate::display::{comma_list, local_time, pluralize, short_commit};
 use crate::history::LastChange;
 use crate::shell::shell_word;
 use crate::store::Operation;
@@ -14,7 +14,12 @@ impl Wording for LastChange {
             return "older than the history".into();
         };
         match &self.commit {
-            Some(commit) => format!("commit {} by {author}", short_commit(commit)),
+            Some(commit) => {
+                // With a log entry, the time beside this text is when the work tree got the commit.
+                let made = self.commit_timestamp.filter(|_| self.entry.is_some());
+                let made = made.map(|time| format!(", made {}", local_time(time)));
+                format!("commit {} by {author}{}", short_commit(commit), made.unwrap_or_default())
+            }
             None if operation == Operation::HandEdit => operation.label(),
             None => format!("{} by {author}", operation.label()),
         }
@@ -24,6 +29,17 @@ impl Wording for LastChange {
 impl Wording for HistoryNote {
     fn text(&self) -> String {
         match self {
+            Self::CommitsMissing => {
+                "this clone has only a part of git's history, so older commits are not shown".into()
+            }
+            Self::CommitsNotCompared { file, cause } => {
+                format!("some commits of {file} are left out: {cause}")
+            }
+            Self::RotationNotCompared { file, commit } => format!(
+                "commit {} encrypted {file} with a new key; without access to both keys, git env \
+                 cannot tell whether it also changed a value",
+                short_commit(commit)
+            ),
             Self::SnapshotSkipsFile { cause } => format!("left out of the snapshot: {cause}"),
             Self::SnapshotIsEmpty => {
                 "there is no config file here, so the snapshot is empty".into()

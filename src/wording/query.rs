@@ -23,6 +23,14 @@ impl Wording for QueryNote {
                 "your shell sets {key} too, and {loader} uses the shell's value unless git \
                  env starts the app"
             ),
+            Self::RevisionSettingsIgnored { cause } => {
+                format!("the settings of a revision are not used: {cause}")
+            }
+            Self::SnapshotHidesRevision { word } => format!(
+                "{word} is both a snapshot and a git revision, and the snapshot is used; for the \
+                 revision, write {}",
+                shell_word(&format!("{word}~0"))
+            ),
             Self::StagedChangeNotShown { file } => format!(
                 "a change to {file} is staged, and is not shown until you run `git env apply`"
             ),
@@ -86,6 +94,9 @@ impl Wording for QueryHint {
             Self::RevealVariable { key } => {
                 format!("print it with `git env get {} --reveal`", shell_word(key))
             }
+            Self::Unshallow => String::from(
+                "this clone is shallow; `git fetch --unshallow` gets the older commits",
+            ),
             Self::SyncMissingFiles => String::from(
                 "copy the missing files with `git env hub sync`; run `git env hook install \
                  --worktrees` to copy them into each new work tree",

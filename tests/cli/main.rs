@@ -89,6 +89,8 @@ mod reloaders;
 mod rename;
 mod replay;
 mod repositories;
+mod review;
+mod review_log;
 mod run;
 mod scan;
 mod scan_allowed;

@@ -1,5 +1,5 @@
-//! `git env diff`: shows staged changes and manual edits, or compares snapshots, times or
-//! environments.
+//! `git env diff`: shows staged changes and manual edits, or compares snapshots, git revisions,
+//! times or environments.
 
 use jiff::Timestamp;
 
@@ -11,21 +11,24 @@ use crate::cli::suggest::hint_file_instead_of_snapshot;
 use crate::cli::time::parse_start_time;
 use crate::cli::ui::{Exit, Render, Ui};
 use crate::error::{Error, Kind, Result};
+use crate::fs::TreePath;
+use crate::history::Earlier;
 use crate::hub;
 use crate::project::{Project, Selection};
-use crate::query::{self, CompletionKind, DiffRange, PendingChanges};
+use crate::query::{self, CompletionKind, DiffEnd, DiffRange, PendingChanges, RevisionDiff};
 use crate::transaction::Comparison;
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\
 \n  git env diff before-upgrade\
+\n  git env diff main...feature\
 \n  git env diff --since yesterday\
 \n  git env diff -e staging -e production")]
 pub struct Args {
-    /// Compare the files with this snapshot: its name, its id, or the start of its id
+    /// Compare the files with this snapshot, git revision or time; A..B and A...B work as in git
     #[arg(add = complete_names(CompletionKind::Snapshots))]
     from: Option<String>,
-    /// Compare FROM with this snapshot instead of the current files
+    /// Compare FROM with this snapshot, git revision or time instead of the current files
     #[arg(add = complete_names(CompletionKind::Snapshots))]
     to: Option<String>,
     /// Show only the staged changes, and no manual edits
@@ -69,9 +72,10 @@ pub fn run(ui: &mut Ui, project: &Project, selection: &Selection, args: Args) ->
     }
     let Args { from, to, staged, since, .. } = args;
     let for_file = file.as_ref().map(|file| format!(" for {file}")).unwrap_or_default();
-    let range = match (&from, since) {
-        (Some(from), _) => DiffRange::Snapshots { from, to: to.as_deref() },
-        (None, Some(time)) => DiffRange::Since(time),
+    let since = since.map(Earlier::Time);
+    let range = match (&from, &since) {
+        (Some(from), _) => return compare(ui, project, selection, from, to, file.as_ref()),
+        (None, Some(from)) => DiffRange::Earlier { from, to: None },
         (None, None) if staged => DiffRange::Staged,
         (None, None) => {
             let pending = query::pending_changes(project, selection, file.as_ref())?;
@@ -85,14 +89,42 @@ pub fn run(ui: &mut Ui, project: &Project, selection: &Selection, args: Args) ->
             return Ok(exit);
         }
     };
-    let comparison = query::diff(project, selection, range, file.as_ref()).map_err(|error| {
-        hint_file_instead_of_snapshot(project, error, from.iter().chain(&to), "compare")
-    })?;
+    let comparison = query::diff(project, selection, range, file.as_ref())?;
     let exit = ui.report(&comparison)?;
     if staged && comparison.changes.is_empty() {
         ui.explain_empty_result(format!("nothing is staged{for_file}"));
     }
     Ok(exit)
+}
+
+/// Compares the snapshots, revisions or times that the arguments name.
+fn compare(
+    ui: &mut Ui,
+    project: &Project,
+    selection: &Selection,
+    from: &String,
+    to: Option<String>,
+    file: Option<&TreePath>,
+) -> Result<Exit> {
+    let ends = query::diff_ends(project, from, to.as_deref(), |word| parse_start_time(word).ok())
+        .map_err(|error| {
+        let may_be_file =
+            |word: &&String| !matches!(project.repo().resolve_commit(word), Ok(Some(_)));
+        let words = [from].into_iter().chain(&to).filter(may_be_file);
+        hint_file_instead_of_snapshot(project, error, words, "compare")
+    })?;
+    let range = match &ends {
+        [DiffEnd::Earlier(from), DiffEnd::Earlier(to)] => DiffRange::Earlier { from, to: Some(to) },
+        [DiffEnd::Earlier(from), DiffEnd::CurrentFiles] => DiffRange::Earlier { from, to: None },
+        _ => return ui.report(&query::diff_revisions(project, selection, &ends, file)?),
+    };
+    ui.report(&query::diff(project, selection, range, file)?)
+}
+
+impl Render for RevisionDiff {
+    fn render(&self, ui: &mut Ui) {
+        ui.diff(&self.diff);
+    }
 }
 
 impl Render for PendingChanges {

@@ -17,7 +17,7 @@ use crate::store::Operation;
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  git env log DB_PASSWORD --since 7d")]
 pub struct Args {
-    /// Show only entries for this variable (* matches any text)
+    /// Show only entries for this variable (* matches any text), and the commits that changed it
     #[arg(add = complete_names(CompletionKind::Keys))]
     key: Option<String>,
     /// Another way to give the KEY argument
@@ -70,18 +70,33 @@ impl Render for Log {
     fn render(&self, ui: &mut Ui) {
         for entry in &self.entries {
             let operation = entry.operation.label();
-            let action = match &entry.commit {
-                Some(commit) => format!("  {operation}: commit {}", display::short_commit(commit)),
-                None if entry.operation.is_recording() => format!("  {operation}"),
-                None => format!("  {operation}: {}", display::variant_name(&entry.status)),
-            };
+            let mut details = Vec::new();
+            if !entry.operation.is_recording() {
+                details.push(display::variant_name(&entry.status));
+            }
+            if let Some(commit) = &entry.commit {
+                details.push(format!("commit {}", display::short_commit(commit)));
+            }
+            let is_only_commit = entry.commit.as_ref() == Some(&entry.id);
+            if let Some(time) = entry.commit_timestamp
+                && entry.operation == Operation::Git
+                && !is_only_commit
+            {
+                details.push(format!("made {}", display::local_time(time)));
+            }
+            let separator = if details.is_empty() { "" } else { ": " };
+            let action = format!("  {operation}{separator}{}", details.join(", "));
             let elsewhere = if entry.this_worktree { "" } else { ", made in another work tree" };
             let correlation = if entry.correlation_id == entry.id {
                 String::new()
             } else {
                 format!(", {}", entry.correlation_id)
             };
-            let origin = format!("  ({}{correlation}, {}{elsewhere})", entry.id, entry.author);
+            let origin = if is_only_commit {
+                format!("  ({})", entry.author)
+            } else {
+                format!("  ({}{correlation}, {}{elsewhere})", entry.id, entry.author)
+            };
             ui.spans(&[
                 (YELLOW, &display::local_time(entry.timestamp)),
                 (BOLD, &action),

@@ -55,7 +55,7 @@ impl<'a> ScannedFiles<'a> {
         let text = decode(&blame.content).map(|decoded| decoded.0).unwrap_or_default();
         let with_commit = |(index, line): (usize, &str)| {
             let origin = blame.origins.get(*blame.origin_of_line.get(&(index + 1))?)?;
-            Some((line.trim().to_owned(), origin.commit.clone()))
+            Some((line.trim().to_owned(), origin.clone()))
         };
         Ok(text.lines().enumerate().filter_map(with_commit).collect())
     }
@@ -66,7 +66,7 @@ impl<'a> ScannedFiles<'a> {
         let is_same =
             |content: &[u8]| decode(content).is_some_and(|old| old.0.lines().eq(text.lines()));
         let committed = blame.filter(|blame| is_same(&blame.content));
-        Ok(committed.and_then(|blame| Some(blame.origins.first()?.commit.clone())))
+        Ok(committed.and_then(|blame| blame.origins.first().cloned()))
     }
 }
 
