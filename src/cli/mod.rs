@@ -8,6 +8,7 @@ mod help;
 mod man;
 mod pager;
 mod panic;
+mod pull_notice;
 mod questions;
 mod render;
 mod render_conflicts;

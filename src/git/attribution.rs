@@ -70,7 +70,7 @@ impl Attribution<'_> {
             return self.unfinished_merge_that_wrote(path, content, in_head);
         }
         for index in 0..self.moves.len() {
-            let HeadMove { from, to, is_commit } = self.moves[index];
+            let HeadMove { from, to, is_commit, .. } = self.moves[index];
             if self.blob_id(from, path)? != self.blob_id(Some(to), path)? {
                 return if is_commit { Ok(None) } else { self.with_author(head).map(Some) };
             }

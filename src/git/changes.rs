@@ -15,7 +15,7 @@ use crate::diagnostic::PlatformHint;
 use crate::error::{Error, Kind, Result};
 use crate::fs;
 
-const RAW_DIFF_OPTIONS: [&str; 5] =
+pub(super) const RAW_DIFF_OPTIONS: [&str; 5] =
     ["--raw", "-z", "--no-abbrev", "--no-renames", "--ignore-submodules"];
 
 /// Git's message has this text if it needs an object that a partial clone may not fetch.
@@ -214,7 +214,7 @@ fn read_text(path: &Path) -> Result<String> {
 
 /// Parses commit ids, each followed by pairs of `:MODE... ID... STATUS` and a path. A merge has a
 /// colon, a mode and an id for each parent. The mode and id of the new version come last.
-fn parse_raw_diff(output: impl BufRead) -> io::Result<Vec<Commit>> {
+pub(super) fn parse_raw_diff(output: impl BufRead) -> io::Result<Vec<Commit>> {
     let mut commits: Vec<Commit> = Vec::new();
     let mut fields = output
         .split(0)

@@ -1,5 +1,7 @@
 //! Reads the newest entries of HEAD's reflog, which say how HEAD came to be where it is.
 
+use jiff::Timestamp;
+
 use super::Repo;
 use super::command::run_unchecked;
 use crate::crypto::digest;
@@ -23,6 +25,11 @@ pub struct HeadMove<'a> {
     pub to: &'a str,
     /// Whether this is a plain `git commit`, which writes no file in the work tree.
     pub is_commit: bool,
+    /// What git did, such as `pull --rebase (pick)`.
+    pub action: &'a str,
+    /// The rest of the entry's message, such as `Fast-forward`.
+    pub detail: &'a str,
+    pub time: Timestamp,
 }
 
 impl Repo {
@@ -42,6 +49,11 @@ impl Reflog {
         self.position_of(0)
     }
 
+    /// False once git has expired the entries at `position`, or they are too old to be read.
+    pub fn has_position(&self, position: &str) -> bool {
+        (0..self.lines.len()).any(|index| self.position_of(index) == position)
+    }
+
     fn position_of(&self, index: usize) -> String {
         let end = self.lines.len().min(index + ENTRIES_PER_POSITION);
         digest(self.lines[index..end].join("\n").as_bytes(), 16)
@@ -56,11 +68,17 @@ impl Reflog {
                 break;
             }
             let message = line.splitn(3, ' ').nth(2).unwrap_or_default();
-            let action = message.split(':').next().unwrap_or_default();
+            // The arguments of a pull are part of the action, and a URL has a colon.
+            let (action, detail) =
+                message.split_once(": ").unwrap_or((message.trim_end_matches(':'), ""));
+            let seconds = line.split(['{', '}']).nth(1).and_then(|text| text.parse().ok());
             moves.extend(commit(index).map(|to| HeadMove {
                 from: commit(index + 1),
                 to,
                 is_commit: matches!(action, "commit" | "commit (amend)" | "commit (initial)"),
+                action,
+                detail,
+                time: seconds.and_then(|it| Timestamp::from_second(it).ok()).unwrap_or_default(),
             }));
         }
         moves

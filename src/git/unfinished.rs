@@ -11,15 +11,17 @@ impl Repo {
 
     /// Whether a merge, a rebase, a cherry-pick or a revert can still be aborted.
     pub fn has_unfinished_operation(&self) -> bool {
-        const STATE_FILES: [&str; 6] = [
-            "MERGE_HEAD",
-            "CHERRY_PICK_HEAD",
-            "REVERT_HEAD",
-            "sequencer",
-            "rebase-merge",
-            "rebase-apply",
-        ];
-        STATE_FILES.iter().any(|name| self.git_dir.join(name).exists())
+        const STATE_FILES: [&str; 4] = ["MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "sequencer"];
+        self.is_rebasing() || STATE_FILES.iter().any(|name| self.git_dir.join(name).exists())
+    }
+
+    pub fn is_rebasing(&self) -> bool {
+        self.is_picking_commits() || self.is_applying_patches()
+    }
+
+    /// Whether a rebase is running that picks commits, as every rebase does without `--apply`.
+    pub fn is_picking_commits(&self) -> bool {
+        self.git_dir.join("rebase-merge").is_dir()
     }
 
     /// Whether a rebase is running, and still has commits to replay.

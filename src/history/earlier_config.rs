@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use jiff::{SignedDuration, Timestamp};
 
 use super::past_state::{IfTooOld, PastState, state_at};
+use super::restore_commit::with_committed_file;
 use super::restore_encrypted::keep_current_readers;
 use crate::display::local_time;
 use crate::error::Result;
@@ -19,6 +20,11 @@ pub enum Earlier {
     /// A snapshot's name, its id, or the start of its id.
     Snapshot(String),
     Time(Timestamp),
+    /// The current config, with one file as a git revision has it.
+    Commit {
+        revision: String,
+        file: TreePath,
+    },
 }
 
 pub struct EarlierConfig {
@@ -43,6 +49,13 @@ impl EarlierConfig {
         let mut config = match earlier {
             Earlier::Snapshot(name) => Self::of_snapshot(project, current, name)?,
             Earlier::Time(time) => Self::at_time(project, current, *time, if_too_old)?,
+            Earlier::Commit { revision, file } => Self {
+                state: with_committed_file(project, current, revision, file)?,
+                time: Timestamp::now(),
+                snapshot: None,
+                files_in_snapshot: BTreeSet::new(),
+                guessed: BTreeSet::new(),
+            },
         };
         config.guessed = project.guessed_files(current, &current.differing_files(&config.state))?;
         config.guessed.iter().for_each(|path| config.state.copy_file_from(current, path));

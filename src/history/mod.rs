@@ -16,6 +16,7 @@ mod purged_secrets;
 mod renames;
 mod replay;
 mod restore_backup;
+mod restore_commit;
 mod restore_default;
 mod restore_encrypted;
 mod restore_keys;

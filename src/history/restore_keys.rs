@@ -55,7 +55,10 @@ pub fn restore_keys(
     let after = differences.revert(reverted)?;
     let plan = Plan::new(Operation::Restore, current.clone(), after);
     let outcome = session.execute(selection, &plan, options, observer)?;
-    let restored = earlier.snapshot.clone().unwrap_or_else(|| earlier.description());
+    let restored = match &request.from {
+        Earlier::Commit { revision, .. } => format!("commit {revision}"),
+        _ => earlier.snapshot.clone().unwrap_or_else(|| earlier.description()),
+    };
     Ok(Outcome { restored: Some(restored), ..outcome })
 }
 

@@ -1,7 +1,10 @@
 //! What the hooks do around a checkout, a merge or a rebase: they record the config files, and
-//! report an ignored file that git has overwritten and the keys that a template has gained.
+//! report an ignored file that git has overwritten, the keys that a template has gained, and what
+//! a pull has changed.
 //!
 //! The user ran git, not git env. So nothing here fails, and every other note is dropped.
+
+use std::path::PathBuf;
 
 use super::committed::has_install_record;
 use super::location::HookLocation;
@@ -9,20 +12,56 @@ use super::names::{POST_CHECKOUT, POST_MERGE, POST_REWRITE};
 use crate::diagnostic::{Diagnostics, Hint, Note, Notes, ProjectHint, ProjectNote};
 use crate::edit::staged_state_ignoring_errors;
 use crate::error::Result;
+use crate::format::FileFormat;
 use crate::git::Repo;
 use crate::project::{Caller, Project, Selection};
+use crate::query::{self, Occasion, PullNotice};
 use crate::store::State;
 use crate::template::{self, MissingKeys};
 
-/// Runs for the git `hook`, which got these `arguments` from git.
-pub fn record(caller: Caller, notes: &Notes, hook: &str, arguments: &[String]) {
+/// Runs for the git `hook`, which got these `arguments` from git. At the end of a pull that has
+/// changed the shared config, returns its notice and the root of the work tree.
+pub fn record(
+    caller: Caller,
+    notes: &Notes,
+    hook: &str,
+    arguments: &[String],
+) -> Option<(PullNotice, PathBuf)> {
     let open = |needs_settings| Project::open(caller.clone(), notes.clone(), needs_settings);
-    if let Ok(project) = open(true) {
-        record_and_report(&project, has_reached_new_commit(project.repo(), hook, arguments));
-    } else if let Ok(project) = notes.muted(|| open(false)) {
-        // Without the settings, the layers are not known, so no key is reported as missing.
-        record_and_report(&project, false);
+    let (project, has_settings) = match open(true) {
+        Ok(project) => (project, true),
+        Err(_) => (notes.muted(|| open(false)).ok()?, false),
+    };
+    let repo = project.repo();
+    // Without the settings, the layers are not known, so no key is reported as missing.
+    record_and_report(&project, has_settings && has_reached_new_commit(repo, hook, arguments));
+    if !ends_pull(repo, hook, arguments) || !may_have_pulled_config(&project) {
+        return None;
     }
+    let selection = project.select(None).unwrap_or_else(|_| Selection::root());
+    Some((query::pull_notice(&project, &selection, Occasion::Hook)?, repo.root.clone()))
+}
+
+/// Whether `hook` is the last hook of a merge or a rebase.
+fn ends_pull(repo: &Repo, hook: &str, arguments: &[String]) -> bool {
+    match (hook, arguments) {
+        // A rebase that has no commit to pick runs no other hook.
+        (POST_CHECKOUT, _) => {
+            repo.is_picking_commits() && has_reached_new_commit(repo, hook, arguments)
+        }
+        // The argument is 1 for `merge --squash`, which does not move HEAD.
+        (POST_MERGE, _) => arguments.first().is_none_or(|is_squash| is_squash != "1"),
+        (POST_REWRITE, [command, ..]) => command == "rebase",
+        _ => false,
+    }
+}
+
+/// Whether it is worth starting git to find out. An encrypted file that has its old bytes may have
+/// been changed and put back.
+fn may_have_pulled_config(project: &Project) -> bool {
+    let Ok(Some(recorded)) = project.store.recorded_files() else { return true };
+    project.store.has_unreported_pull()
+        || recorded.files.keys().any(|path| FileFormat::of(path).has_envelope())
 }
 
 /// Called from the `pre-commit` hook. Git runs no `post-merge` hook for a merge that has stopped,
@@ -30,6 +69,10 @@ pub fn record(caller: Caller, notes: &Notes, hook: &str, arguments: &[String]) {
 pub fn record_stopped_merge(project: &Project) {
     if project.repo().has_stopped_merge() {
         record_and_report(project, true);
+        // HEAD moves after this hook, so the next command reports what the merge has brought.
+        if project.store.has_history() {
+            _ = project.store.mark_unreported_pull();
+        }
     }
 }
 

@@ -47,6 +47,22 @@ impl Project {
         Ok(state)
     }
 
+    /// Reads the known config files, and decrypts those with a trusted key. Unlike a load, it records
+    /// nothing, so a hook may use it.
+    pub fn read_without_trusting(&self, selection: &Selection) -> Result<State> {
+        let mut state = State {
+            // The overrides cannot be read if the identity is in the keychain.
+            overrides: self.store.overrides().unwrap_or_default(),
+            environment: self.store.environment()?,
+            keyring: Some(Rc::clone(&self.store.keyring)),
+            ..State::default()
+        };
+        let paths = self.all_config_paths(selection, &mut state, &EnvFileSearch::default())?;
+        let state = self.read_unchecked(state, &paths);
+        state.files.keys().for_each(|path| _ = self.check_encrypted_file(&state, path));
+        Ok(state)
+    }
+
     /// Adds the bytes of the files to `state`. Nothing is decrypted or reported.
     fn read_unchecked(&self, mut state: State, paths: &BTreeSet<TreePath>) -> State {
         for path in paths {

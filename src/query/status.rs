@@ -1,21 +1,20 @@
 //! `status`: reports the staged changes, the manual edits, and the state of the services.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use serde::Serialize;
 
+use super::local_overrides::{LocalOverride, find_local_overrides};
 use super::packages::{PackageInfo, resolve_package};
 use crate::agent::{WaitingRequest, waiting_requests};
 use crate::diagnostic::{HubNote, QueryHint};
 use crate::edit::staged_state;
 use crate::error::{Error, Kind, Result};
-use crate::format::FileFormat;
 use crate::fs::TreePath;
-use crate::git::GitExposure;
 use crate::history::state_before_manual_edits;
 use crate::hub;
 use crate::project::{Change, Project, Selection, list_changes};
-use crate::resolve::{Definition, Resolved};
+use crate::resolve::Resolved;
 use crate::secret::Redactor;
 use crate::service::{self, ServiceInfo};
 use crate::store::{Action, AuditItem, Operation, SnapshotKind, State};
@@ -66,18 +65,6 @@ pub struct PackageStatus {
     pub package: PackageInfo,
     /// The number of variables that the package's own files set.
     pub variable_count: usize,
-}
-
-/// A local value that overrides a value from the team's encrypted file.
-#[derive(Debug, Serialize)]
-pub struct LocalOverride {
-    pub variable: String,
-    /// Where the local value is set.
-    pub source: String,
-    /// The encrypted file.
-    pub shared: TreePath,
-    /// Whether the local value equals the shared value.
-    pub is_equal: bool,
 }
 
 /// Collects the status of the selection. A file that cannot be read does not fail the command, and
@@ -241,39 +228,4 @@ fn find_manual_edits(
     }
     changes.extend(list_changes(&baseline, current, redactor));
     changes
-}
-
-/// The variables for which an untracked layer or a temporary override replaces the value from the
-/// team's encrypted file.
-fn find_local_overrides(project: &Project, resolved: &Resolved) -> Vec<LocalOverride> {
-    let shared_file = |definition: &Definition| {
-        let file = definition.source.file();
-        file.filter(|file| FileFormat::of(file).is_meant_to_be_committed()).cloned()
-    };
-    let mut tracked_cache = BTreeMap::new();
-    let mut is_tracked = |file: &TreePath| {
-        let ask_git = || matches!(project.repo().exposure(file), Ok(GitExposure::Tracked));
-        *tracked_cache.entry(file.clone()).or_insert_with(ask_git)
-    };
-    let mut overrides = Vec::new();
-    for definitions in resolved.by_name.values() {
-        let Some(effective) = definitions.last() else { continue };
-        if shared_file(effective).is_some() {
-            continue;
-        }
-        let highest_shared =
-            definitions.iter().rev().find_map(|lower| Some((lower, shared_file(lower)?)));
-        let Some((overridden, shared)) = highest_shared else { continue };
-        // An override in a committed layer is the team's decision, so it is not reported.
-        if effective.source.file().is_some_and(&mut is_tracked) {
-            continue;
-        }
-        overrides.push(LocalOverride {
-            variable: effective.name.clone(),
-            source: effective.source.to_string(),
-            shared,
-            is_equal: effective.value == overridden.value,
-        });
-    }
-    overrides
 }

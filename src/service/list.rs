@@ -72,6 +72,17 @@ pub fn describe(
     Ok(services.iter().map(describe).collect())
 }
 
+/// The name of each running service, and whether it is stale. It runs no `status` command.
+pub fn running_services(
+    project: &Project,
+    selection: &Selection,
+    state: &State,
+) -> Result<Vec<(String, bool)>> {
+    let services = ServiceRegistry::load_without_commands(project, selection, state)?.services;
+    let running = services.iter().filter(|status| status.is_running);
+    Ok(running.map(|it| (it.name.clone(), it.is_stale(project, selection, state))).collect())
+}
+
 impl ServiceInfo {
     pub(super) fn new(
         project: &Project,

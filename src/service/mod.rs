@@ -87,7 +87,7 @@ pub use edit_restart::PlannedRestart;
 pub use fetch::fetch_for_change;
 pub use follow::{LogFollower, LogListener};
 pub use inspect::{InspectOptions, Inspection, inspect};
-pub use list::{ServiceInfo, ServiceList, ServiceState, describe, list};
+pub use list::{ServiceInfo, ServiceList, ServiceState, describe, list, running_services};
 pub use local_port::{has_port_word, is_free_port, is_local_port, is_this_machine};
 pub use logs::{Logs, logs, note_log_location};
 pub use overview::{RunningService, TreeOverview, TreePort};

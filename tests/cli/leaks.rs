@@ -221,6 +221,7 @@ const SCENARIO: &[(&str, i32)] = &[
     ("scan --staged", 1),
     ("scan", 1),
     ("!git -c user.name=t -c user.email=t@example.com commit -qm leak --no-verify", 0),
+    ("restore --commit HEAD -f .env.encrypted --key DB_PASSWORD --dry-run", 1),
     ("scan --history", 1),
     ("!git env scan --format sarif", 1),
     ("!echo \"use $S1 and $S2\" > ../message", 0),

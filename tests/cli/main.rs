@@ -76,6 +76,7 @@ mod prompts;
 mod provider_cache;
 mod provider_messages;
 mod providers;
+mod pulls;
 mod read_only;
 mod readiness;
 mod readme;

@@ -2,9 +2,9 @@
 
 use std::ffi::OsString;
 
-use crate::cli::render;
 use crate::cli::style::{BOLD, PLAIN};
 use crate::cli::ui::{Exit, Render, Ui};
+use crate::cli::{pull_notice, render};
 use crate::diagnostic::{HookHint, Notes};
 use crate::error::Result;
 use crate::hook::{self, Hook, HookStatus};
@@ -46,8 +46,13 @@ pub struct RecordArgs {
 pub fn record(ui: &mut Ui, caller: Caller, notes: &Notes, args: &RecordArgs) -> Result<Exit> {
     let arguments: Vec<_> =
         args.arguments.iter().map(|argument| argument.to_string_lossy().into_owned()).collect();
-    hook::record(caller, notes, &args.hook, &arguments);
-    ui.report(&Recorded {})
+    let pulled = hook::record(caller, notes, &args.hook, &arguments);
+    let exit = ui.report(&Recorded {});
+    if let Some((notice, root)) = pulled {
+        // The hook cannot know the user's directory, and an absolute path works everywhere.
+        pull_notice::print(ui, &notice, &|file| file.to_path(&root).display().to_string());
+    }
+    exit
 }
 
 /// The result of `hook record`, which has only notes and hints.

@@ -46,6 +46,7 @@ mod watch;
 mod write;
 
 use super::complete::{self, Shell};
+use super::pull_notice;
 use super::ui::{Exit, Ui};
 use crate::diagnostic::Notes;
 use crate::error::{Kind, Result};
@@ -108,7 +109,7 @@ pub enum Command {
     Undo(undo::Args),
     /// Restore files from a snapshot, or from an earlier time
     #[command(
-        after_help = "Examples:\n  git env restore before-upgrade -f .env\n  git env restore --at yesterday"
+        after_help = "Examples:\n  git env restore before-upgrade -f .env\n  git env restore --at yesterday\n  git env restore --commit HEAD~ -f .env.encrypted --key API_KEY"
     )]
     Restore(snapshot::RestoreArgs),
     /// Stage changes from the log again, here or in another work tree
@@ -207,6 +208,16 @@ impl Command {
         }
     }
 
+    /// How the command, when it ends, tells the user about a pull that no hook has reported.
+    fn pull_announcer(&self) -> fn(&mut Ui, &Project, &Selection) {
+        match self {
+            // `status` and `run` do it themselves. Git's hooks call the others.
+            Self::Status | Self::Run(_) | Self::Scan(_) | Self::Hub(_) => |_, _, _| (),
+            Self::Get(_) | Self::Export(_) => pull_notice::announce_on_terminal,
+            _ => pull_notice::announce,
+        }
+    }
+
     /// Opens the project if the command needs one, and runs the command.
     ///
     /// `definition` returns all commands and flags, for completion and for the man pages.
@@ -239,7 +250,10 @@ impl Command {
                     if command.is_paged() {
                         ui.enable_pager(project.repo().clone());
                     }
-                    command.run_in_project(ui, &project, &selection)
+                    let announce = command.pull_announcer();
+                    let result = command.run_in_project(ui, &project, &selection);
+                    announce(ui, &project, &selection);
+                    result
                 }
                 Err(error) => match command {
                     Self::Scan(args)

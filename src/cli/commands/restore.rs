@@ -11,7 +11,7 @@ use crate::transaction::{Observer, Options, Outcome};
 #[derive(clap::Args)]
 pub struct RestoreFlags {
     #[command(flatten)]
-    file: FileFlag,
+    pub file: FileFlag,
     #[command(flatten)]
     change: ChangeFlags,
 }

@@ -5,6 +5,7 @@ use std::io::{self, ErrorKind, Write};
 
 use super::check;
 use crate::cli::flags::{OverrideFlags, RefreshFlag};
+use crate::cli::pull_notice;
 use crate::cli::ui::{Exit, Ui};
 use crate::diagnostic::SetupHint;
 use crate::error::{Error, Kind, Result};
@@ -71,6 +72,7 @@ pub fn run(ui: &mut Ui, project: &Project, selection: &Selection, args: Args) ->
                     .hint_text("fix the errors, or use `--no-check` to run the command anyway"));
             }
         };
+    pull_notice::announce_on_terminal(ui, project, &selection);
     // In JSON mode, notes are part of the result object, which is printed only on failure.
     if !ui.is_json() {
         ui.flush_with_notes();

@@ -91,7 +91,11 @@ pub struct RestoreArgs {
     /// end of that day)
     #[arg(long, value_name = "WHEN", value_parser = parse_end_time, conflicts_with = "snapshot")]
     at: Option<Timestamp>,
-    /// Restore only this variable, and keep all other changes (requires SNAPSHOT or --at)
+    /// With --key and -f: take the value that the file has in this git commit
+    #[arg(long, value_name = "REV", requires_all = ["keys", "file"])]
+    #[arg(conflicts_with_all = ["snapshot", "at"])]
+    commit: Option<String>,
+    /// Restore only this variable, and keep all other changes (requires SNAPSHOT, --at or --commit)
     #[arg(long = "key", value_name = "KEY")]
     #[arg(add = complete_names(CompletionKind::Keys))]
     keys: Vec<String>,
@@ -130,9 +134,14 @@ fn restore_keys(
     selection: &Selection,
     args: RestoreArgs,
 ) -> Result<Exit> {
-    let RestoreArgs { snapshot, at, keys, temporary: only_temporary, flags, .. } = args;
-    let Some(from) = at.map(Earlier::Time).or(snapshot.map(Earlier::Snapshot)) else {
-        return Err(Error::new(Kind::Usage, "--key requires a snapshot or --at WHEN"));
+    let RestoreArgs { snapshot, at, commit, keys, temporary: only_temporary, flags, .. } = args;
+    let commit = commit.zip(flags.file.path(project)?);
+    let commit = commit.map(|(revision, file)| Earlier::Commit { revision, file });
+    let Some(from) = at.map(Earlier::Time).or(snapshot.map(Earlier::Snapshot)).or(commit) else {
+        return Err(Error::new(
+            Kind::Usage,
+            "--key requires a snapshot, --at WHEN or --commit REV",
+        ));
     };
     flags.run(ui, project, selection, None, |_, _, _, file, options, observer| {
         let request = KeysToRestore { from: from.clone(), keys: &keys, file, only_temporary };

@@ -2,17 +2,43 @@
 
 use crate::cli::style::{BOLD, GREEN, PLAIN, RED, Style, YELLOW};
 use crate::cli::ui::{Exit, Render, Ui};
-use crate::cli::{render, render_conflicts};
+use crate::cli::{pull_notice, render, render_conflicts};
 use crate::display::{comma_list, pluralize};
 use crate::error::Result;
 use crate::fs::TreePath;
 use crate::project::{Change, Project, Selection};
-use crate::query::{self, Status};
+use crate::query::{self, PullNotice, Status};
 use crate::template::MissingKeys;
 use crate::wording::Wording;
 
 pub fn run(ui: &mut Ui, project: &Project, selection: &Selection) -> Result<Exit> {
-    ui.report(&query::status(project, selection)?)
+    let status = query::status(project, selection)?;
+    let pulled = query::pulls_in_status(project, selection, &status.services);
+    ui.report(&Report { status, pulled, directory: &project.repo().current_directory })
+}
+
+/// The pulls are not part of `Status`, because a pull counts as reported once they are looked up.
+#[derive(serde::Serialize)]
+struct Report<'a> {
+    #[serde(flatten)]
+    status: Status,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pulled: Option<PullNotice>,
+    #[serde(skip)]
+    directory: &'a TreePath,
+}
+
+impl Render for Report<'_> {
+    fn render(&self, ui: &mut Ui) {
+        self.status.render(ui);
+        if let Some(pulled) = &self.pulled {
+            pull_notice::print_sections(ui, pulled, self.directory);
+        }
+    }
+
+    fn exit(&self) -> Exit {
+        self.status.exit()
+    }
 }
 
 impl Render for Status {

@@ -1,0 +1,141 @@
+//! Finds the pulls in HEAD's reflog. A merge or a rebase counts as a pull too, because it is the
+//! second half of one. A checkout or a reset does not.
+
+use std::collections::BTreeSet;
+
+use jiff::Timestamp;
+
+use super::Repo;
+use super::command::{fields, run};
+use super::reflog::{HeadMove, Reflog};
+use crate::error::Result;
+use crate::fs::TreePath;
+
+/// One finished pull, merge or rebase.
+pub struct Pull {
+    /// HEAD before the pull.
+    pub from: String,
+    /// HEAD after the pull.
+    pub to: String,
+    /// The newest commit that arrived. Unlike `to`, the user's next rebase does not replace it.
+    pub base: String,
+    /// Whether the user ran `git rebase`, which may only have rewritten the user's own commits.
+    pub is_plain_rebase: bool,
+    pub time: Timestamp,
+}
+
+#[derive(PartialEq, Eq)]
+enum Step {
+    Merge,
+    RebaseStart,
+    RebasePick,
+    RebaseFinish,
+    RebaseAbort,
+    Other,
+}
+
+impl HeadMove<'_> {
+    fn step(&self) -> Step {
+        let command = self.action.split(' ').next().unwrap_or_default();
+        let stage = self.action.strip_suffix(')').and_then(|rest| rest.rsplit_once(" ("));
+        match (command, stage.map(|(_, stage)| stage)) {
+            ("pull" | "rebase", Some("start")) => Step::RebaseStart,
+            ("pull" | "rebase", Some("finish")) => Step::RebaseFinish,
+            ("pull" | "rebase", Some("abort")) => Step::RebaseAbort,
+            ("pull" | "rebase", Some(_)) => Step::RebasePick,
+            ("pull" | "merge", _) | ("commit", Some("merge")) => Step::Merge,
+            _ => Step::Other,
+        }
+    }
+
+    pub fn is_part_of_pull(&self) -> bool {
+        self.step() != Step::Other
+    }
+
+    /// Whether this clone made the commit `to`.
+    fn made_commit(&self) -> bool {
+        match self.step() {
+            Step::RebasePick => self.detail != "fast-forward",
+            Step::Merge => self.action == "commit (merge)" || self.detail.starts_with("Merge made"),
+            _ => self.is_commit || matches!(self.action, "revert" | "commit (cherry-pick)"),
+        }
+    }
+}
+
+impl Reflog {
+    /// The pulls after `position`, oldest first. Returns `None` in the middle of a rebase.
+    /// `is_rebasing` is false once git has picked the last commit.
+    pub fn pulls_since(&self, position: &str, is_rebasing: bool) -> Option<Vec<Pull>> {
+        let mut pulls = Vec::new();
+        // A rebase of a detached HEAD has no entry for its end.
+        let mut rebase: Option<Pull> = None;
+        for entry in self.moves_since(position).iter().rev() {
+            let Some(from) = entry.from else { continue };
+            let pull = || Pull {
+                from: from.to_owned(),
+                to: entry.to.to_owned(),
+                base: entry.to.to_owned(),
+                is_plain_rebase: entry.action.starts_with("rebase"),
+                time: entry.time,
+            };
+            match entry.step() {
+                Step::Merge => pulls.extend(rebase.take().into_iter().chain([pull()])),
+                Step::RebaseStart => pulls.extend(rebase.replace(pull())),
+                Step::RebaseAbort => rebase = None,
+                step @ (Step::RebasePick | Step::RebaseFinish) => {
+                    if let Some(rebase) = &mut rebase {
+                        entry.to.clone_into(&mut rebase.to);
+                    }
+                    if step == Step::RebaseFinish {
+                        pulls.extend(rebase.take());
+                    }
+                }
+                Step::Other => {}
+            }
+        }
+        if rebase.is_some() && is_rebasing {
+            return None;
+        }
+        pulls.extend(rebase);
+        Some(pulls)
+    }
+
+    /// The commits that were made in this work tree. A commit's author is no evidence for that,
+    /// because anyone can commit under any name.
+    pub fn own_commits(&self) -> BTreeSet<&str> {
+        let moves = self.moves_since("");
+        moves.iter().filter(|entry| entry.made_commit()).map(|entry| entry.to).collect()
+    }
+}
+
+impl Repo {
+    /// The files that differ between two commits.
+    pub fn paths_changed_between(&self, from: &str, to: &str) -> Result<Vec<TreePath>> {
+        let mut git = self.history_git();
+        git.args(["diff-tree", "-r", "-z", "--name-only", "--no-renames", from, to, "--"]);
+        let to_path = |name: &[u8]| String::from_utf8(name.to_vec()).ok()?.try_into().ok();
+        Ok(fields(&run(&mut git, b"")?).filter_map(to_path).collect())
+    }
+
+    /// Whether a commit that `pull` brought has changed one of `paths`, even if a later commit took
+    /// the change back.
+    pub fn has_pulled_commit_for(&self, pull: &Pull, paths: &[&TreePath]) -> Result<bool> {
+        let mut git = self.history_git();
+        git.args(["--literal-pathspecs", "rev-list", "--full-history", "--max-count=1"]);
+        git.args([&pull.to, "--not", &pull.from, "--"]).args(paths.iter().map(|it| it.as_str()));
+        Ok(!run(&mut git, b"")?.is_empty())
+    }
+
+    /// The commits in the histories of `tips` that are not in the history of `other`.
+    pub fn commits_not_in<'a>(
+        &self,
+        other: &str,
+        tips: impl IntoIterator<Item = &'a str>,
+    ) -> Result<BTreeSet<String>> {
+        let mut input: String = tips.into_iter().flat_map(|tip| [tip, "\n"]).collect();
+        input.extend(["^", other, "\n"]);
+        let mut git = self.history_git();
+        let output = run(git.args(["rev-list", "--stdin", "--"]), input.as_bytes())?;
+        Ok(String::from_utf8_lossy(&output).lines().map(String::from).collect())
+    }
+}

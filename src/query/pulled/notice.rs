@@ -1,0 +1,189 @@
+//! Chooses what to tell the user about pulls: once after each pull, and for a while in `status`.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use jiff::{SignedDuration, Timestamp};
+use serde::Serialize;
+
+use super::changes::pulled_file;
+use super::reports::{Reports, has_same_line, update_reports};
+use super::versions::Versions;
+use crate::crypto::IdentityStore;
+use crate::error::Result;
+use crate::fs::TreePath;
+use crate::project::{Project, Selection};
+use crate::query::local_overrides::{LocalOverride, find_overrides_of};
+use crate::service::{self, ServiceInfo};
+use crate::store::{PullReport, PulledFile, Reversal};
+
+/// `status` lists the changes of a pull for this long, or for longer while a service is stale.
+const CHANGES_LIFETIME: SignedDuration = SignedDuration::from_hours(24);
+
+#[derive(Debug, Default, Serialize)]
+pub struct PullNotice {
+    /// The files of each pull, oldest pull first.
+    pub files: Vec<PulledFile>,
+    /// The changes that needed no key, and that the files still have.
+    pub reversals: Vec<Reversal>,
+    pub partly_checked: BTreeSet<TreePath>,
+    /// The local values that override a value which was added or changed.
+    pub hiding: Vec<LocalOverride>,
+    pub stale_services: Vec<String>,
+    /// Values or services could not be compared, because the identity is in the keychain.
+    #[serde(skip)]
+    pub needs_keychain: bool,
+}
+
+/// When the notice is given.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Occasion {
+    /// The last hook of a merge or a rebase.
+    Hook,
+    /// A command that has read the config files.
+    Command,
+}
+
+impl PullNotice {
+    fn of(reports: &[&PullReport], reversals: Vec<Reversal>) -> Self {
+        Self {
+            files: reports.iter().flat_map(|report| report.files.clone()).collect(),
+            reversals,
+            partly_checked: reports.iter().flat_map(|it| it.partly_checked.clone()).collect(),
+            ..Self::default()
+        }
+    }
+
+    fn unless_empty(self) -> Option<Self> {
+        let is_empty =
+            self.files.is_empty() && self.reversals.is_empty() && self.partly_checked.is_empty();
+        (!is_empty).then_some(self)
+    }
+}
+
+/// The notice of the pulls that the user has not been told about. The caller must show it.
+pub fn pull_notice(
+    project: &Project,
+    selection: &Selection,
+    occasion: Occasion,
+) -> Option<PullNotice> {
+    if occasion == Occasion::Command
+        && !(project.store.has_unreported_pull() && project.store.may_record())
+    {
+        return None;
+    }
+    without_side_effects(project, || {
+        let mut versions = Versions::new(project);
+        let Reports { new, .. } = update_reports(&mut versions, occasion == Occasion::Hook)?;
+        let (reports, reversals) = still_true(&mut versions, &new)?;
+        let mut notice = PullNotice::of(&reports, reversals);
+        if !notice.files.is_empty() {
+            let is_compared = add_effects(project, selection, &mut notice, None);
+            let is_unknown = notice.files.iter().any(|file| file.values_unknown);
+            notice.needs_keychain = (is_unknown || !is_compared.unwrap_or(false))
+                && project.store.keyring.identity_store() == IdentityStore::Keychain;
+        }
+        Ok(notice)
+    })
+}
+
+/// What `status` shows. It includes the pulls that the user has not been told about.
+pub fn pulls_in_status(
+    project: &Project,
+    selection: &Selection,
+    services: &[ServiceInfo],
+) -> Option<PullNotice> {
+    without_side_effects(project, || {
+        let mut versions = Versions::new(project);
+        let Reports { mut earlier, new } = update_reports(&mut versions, false)?;
+        // Unlike a hook, `status` may have opened the keychain.
+        for PullReport { from, to, files, .. } in &mut earlier {
+            for file in files.iter_mut().filter(|file| file.values_unknown) {
+                if let Some(compared) = pulled_file(&mut versions, [from, to], &file.file) {
+                    *file = compared;
+                }
+            }
+        }
+        earlier.extend(new);
+        let (mut reports, reversals) = still_true(&mut versions, &earlier)?;
+        let newest = reports.last().copied().filter(|_| services.iter().any(|it| it.stale));
+        reports.retain(|report| Timestamp::now() < report.noticed + CHANGES_LIFETIME);
+        if reports.is_empty() {
+            reports.extend(newest);
+        }
+        let mut notice = PullNotice::of(&reports, reversals);
+        if !notice.files.is_empty() {
+            _ = add_effects(project, selection, &mut notice, Some(services));
+        }
+        Ok(notice)
+    })
+}
+
+/// The user did not ask for the notice, so it opens no keychain, adds no note, and never fails.
+fn without_side_effects(
+    project: &Project,
+    work: impl FnOnce() -> Result<PullNotice>,
+) -> Option<PullNotice> {
+    project.notes.muted(|| project.store.keyring.unattended(work)).ok()?.unless_empty()
+}
+
+/// The `reports` of the pulls that HEAD has, and the reversals that the work tree still has.
+fn still_true<'a>(
+    versions: &mut Versions,
+    reports: &'a [PullReport],
+) -> Result<(Vec<&'a PullReport>, Vec<Reversal>)> {
+    if reports.is_empty() {
+        return Ok(Default::default());
+    }
+    let reversal_commits = reports.iter().flat_map(|it| &it.reversals).map(|it| &it.commit.id);
+    let commits = reports.iter().map(|it| &it.base).chain(reversal_commits);
+    let absent = versions.project.repo().commits_not_in("HEAD", commits.map(String::as_str))?;
+    let mut newest = BTreeMap::new();
+    for report in reports {
+        let mut compared = BTreeMap::new();
+        for reversal in report.reversals.iter().filter(|it| !absent.contains(&it.commit.id)) {
+            let file = &reversal.file;
+            let pair = compared.entry(file).or_insert_with(|| {
+                [versions.in_commit(&report.to, file), versions.in_work_tree(file)]
+            });
+            if !matches!(pair, [Ok(then), Ok(now)] if has_same_line(reversal, then, now) == Some(false))
+            {
+                newest.insert((file, reversal.kind, &reversal.name), reversal.clone());
+            }
+        }
+    }
+    let present = reports.iter().filter(|report| !absent.contains(&report.base));
+    Ok((present.collect(), newest.into_values().collect()))
+}
+
+/// Adds the stale services and the local values that hide a change. Returns false if a file could
+/// not be decrypted for that. `services` is given if the caller has described them already.
+fn add_effects(
+    project: &Project,
+    selection: &Selection,
+    notice: &mut PullNotice,
+    services: Option<&[ServiceInfo]>,
+) -> Result<bool> {
+    let state = project.read_without_trusting(selection)?;
+    let mut keys_by_file = BTreeMap::<_, BTreeSet<_>>::new();
+    for file in &notice.files {
+        keys_by_file.entry(&file.file).or_default().extend(file.added.iter().chain(&file.changed));
+    }
+    for (file, keys) in &keys_by_file {
+        let scope = project.scope(&selection.in_directory(file.parent()), &state);
+        let Ok(resolved) = project.resolve(&scope, &state) else { continue };
+        let mut hiding = find_overrides_of(project, &resolved, |shared| shared == *file);
+        hiding.retain(|local| !local.is_equal && keys.contains(&local.variable));
+        notice.hiding.extend(hiding);
+    }
+    let is_locked = |file: &&TreePath| {
+        state.document(file).is_ok_and(|document| document.decryption_error.is_some())
+    };
+    let is_decrypted = !keys_by_file.keys().any(is_locked);
+    let running = match services {
+        Some(services) => services.iter().map(|it| (it.name.clone(), it.stale)).collect(),
+        None => service::running_services(project, selection, &state)?,
+    };
+    let is_compared = is_decrypted || running.is_empty();
+    notice.stale_services = running.into_iter().filter(|it| it.1).map(|it| it.0).collect();
+    Ok(is_compared)
+}

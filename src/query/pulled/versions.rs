@@ -1,0 +1,50 @@
+//! Reads the versions that shared files have in commits.
+
+use crate::error::Result;
+use crate::fs::TreePath;
+use crate::git::BlobReader;
+use crate::project::Project;
+use crate::store::{FileVersion, VersionParser};
+use crate::value::Content;
+
+pub struct Versions<'a> {
+    pub project: &'a Project,
+    /// Git is started at the first read, because most pulls need none.
+    blobs: Option<BlobReader>,
+    parser: VersionParser<'a>,
+}
+
+impl<'a> Versions<'a> {
+    pub fn new(project: &'a Project) -> Self {
+        Self { project, blobs: None, parser: VersionParser::new(&project.store.keyring) }
+    }
+
+    pub fn blobs(&mut self) -> Result<&mut BlobReader> {
+        let blobs = match self.blobs.take() {
+            Some(blobs) => blobs,
+            None => self.project.repo().blob_reader()?,
+        };
+        Ok(self.blobs.insert(blobs))
+    }
+
+    /// The bytes of `path` in `commit`, or `None` if the commit has no such file.
+    pub fn content(&mut self, commit: &str, path: &TreePath) -> Result<Option<Content>> {
+        let blobs = self.blobs()?;
+        let Some(id) = blobs.id_of(&format!("{commit}:{path}"))? else { return Ok(None) };
+        blobs.read(&id, path).map(Some)
+    }
+
+    pub fn in_commit(&mut self, commit: &str, path: &TreePath) -> Result<FileVersion> {
+        let content = self.content(commit, path)?;
+        self.parse(path, content.as_ref())
+    }
+
+    pub fn in_work_tree(&mut self, path: &TreePath) -> Result<FileVersion> {
+        let content = self.project.store.read_file(path)?;
+        self.parse(path, content.as_ref())
+    }
+
+    pub fn parse(&mut self, path: &TreePath, content: Option<&Content>) -> Result<FileVersion> {
+        self.parser.parse(path, content)
+    }
+}
