@@ -117,7 +117,7 @@ pub fn check_readers(state: &State, file: &TreePath) -> Result<Vec<Problem>> {
     if let Some(conflicted) = state.conflicted_file(file) {
         problems.push(Problem::from_error("conflict", conflicted.error()).in_file(file, None));
     }
-    for (line, message) in encrypted_file.invalid_access_lines() {
+    for (line, _, message) in encrypted_file.invalid_access_lines() {
         let problem = Problem::error("access", message).in_file(file, Some(line));
         problems.push(problem.hint(CheckHint::RemoveOrAddReader));
     }

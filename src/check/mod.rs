@@ -36,3 +36,4 @@ pub use real_secrets::{RealSecrets, browser_prefix, is_for_one_machine};
 pub use report::{CheckOptions, CheckReport, check};
 pub use rules::find_errors;
 pub use secret_references::{note_near_references, note_new_near_references};
+pub use value_rules::violations;

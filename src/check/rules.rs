@@ -69,7 +69,7 @@ pub fn find_errors(
             && rule.is_required_in(directory)
             && resolved.unread_layers.is_empty()
         {
-            problems.push(unset_error(name, rule, directory, resolved));
+            problems.push(unset_error(project, name, rule, directory, resolved));
         }
         // The text of a reference says nothing about the value that it stands for.
         definitions.retain(|definition| !definition.has_reference && !definition.needs_fetching);
@@ -170,7 +170,13 @@ fn reference_errors(
 }
 
 /// The error for a required variable that is not set. It points to the rule in the settings file.
-fn unset_error(name: &str, rule: &Rule, directory: &TreePath, resolved: &Resolved) -> Problem {
+fn unset_error(
+    project: &Project,
+    name: &str,
+    rule: &Rule,
+    directory: &TreePath,
+    resolved: &Resolved,
+) -> Problem {
     let required_in =
         rule.dirs.iter().find(|dir| dir.contains(directory) && !dir.as_str().is_empty());
     let message = match required_in {
@@ -184,6 +190,7 @@ fn unset_error(name: &str, rule: &Rule, directory: &TreePath, resolved: &Resolve
         _ => CheckHint::SetRequiredVariable {
             name: name.to_owned(),
             description: rule.description.clone(),
+            is_secret: project.classifier.expects_secret(name),
         },
     };
     let settings_file = TreePath::new(SETTINGS_FILE).unwrap_or_default();

@@ -12,6 +12,7 @@ use crate::diagnostic::{CheckHint, TemplateNote};
 use crate::fs::TreePath;
 use crate::project::Project;
 use crate::resolve::Definition;
+use crate::secret::Classifier;
 
 /// To find typos, each variable is compared with at most this many unset names.
 const MAX_TYPO_CANDIDATES: usize = 1000;
@@ -113,7 +114,8 @@ fn placeholder_warning(
     }
     let message = format!("{key} still has the template's placeholder");
     let description = config.rules.get(key)?.description.clone();
-    let hint = CheckHint::SetRequiredVariable { name: key.clone(), description };
+    let is_secret = Classifier::new(config.secrets.clone(), &config.scan).expects_secret(key);
+    let hint = CheckHint::SetRequiredVariable { name: key.clone(), description, is_secret };
     Some(Problem::warning("placeholder", message).at_definition(definition).hint(hint))
 }
 

@@ -24,7 +24,7 @@ pub const COMMAND_GROUPS: &[CommandGroup] = &[
     },
     CommandGroup {
         title: "Run programs with the config",
-        commands: &["run", "service", "watch", "export"],
+        commands: &["run", "service", "watch", "export", "direnv"],
     },
     CommandGroup { title: "Keep secrets out of git", commands: &["scan", "hook"] },
     CommandGroup {

@@ -34,6 +34,7 @@ use crate::project::Caller;
 
 pub fn main() -> ExitCode {
     panic::install_hook();
+    crate::process::remove_shell_copies();
     let arguments: Vec<OsString> = std::env::args_os().collect();
     if arguments.get(1).is_some_and(|first| first == crate::process::SUPERVISOR_ARGUMENT) {
         let supervised = crate::service::supervise(std::io::stdout());

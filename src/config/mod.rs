@@ -17,6 +17,7 @@ mod service;
 mod service_compose;
 mod service_tables;
 mod settings;
+mod shell_variables;
 mod vars;
 mod workspace;
 
@@ -33,5 +34,6 @@ pub use scan_allow::{AllowList, compile_allow_pattern};
 pub use service::{ExternalCommands, ReadinessCheck, Service, compile_log_pattern};
 pub use service_compose::{COMPOSE_FILES, ComposeCommand, ComposeOptions};
 pub use settings::Config;
+pub use shell_variables::controls_shell;
 pub use vars::{Override, Rule, ValueType};
 pub use workspace::{has_app_manifest, has_manifest};

@@ -16,6 +16,19 @@ pub fn random_id<const N: usize>() -> Result<String> {
     Ok(hex(&random_bytes::<N>()?))
 }
 
+/// `length` random characters from `alphabet`, which must be ASCII. All are equally likely.
+pub fn random_text(alphabet: &[u8], length: usize) -> Result<String> {
+    // The bytes from this number up would make the first characters more likely.
+    let limit = 256 - 256 % alphabet.len();
+    let mut text = String::new();
+    while text.len() < length {
+        let numbers = random_bytes::<64>()?.into_iter().map(usize::from).filter(|it| *it < limit);
+        text.extend(numbers.map(|number| char::from(alphabet[number % alphabet.len()])));
+    }
+    text.truncate(length);
+    Ok(text)
+}
+
 pub fn hex(bytes: &[u8]) -> String {
     bytes.iter().map(|byte| format!("{byte:02x}")).collect()
 }

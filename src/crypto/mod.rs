@@ -5,9 +5,11 @@ mod data_key;
 #[cfg_attr(not(feature = "keychain"), path = "no_keychain.rs")]
 mod keychain;
 mod keyring;
+mod new_identity;
 mod recipient;
 
-pub use bytes::{digest, hex, random_bytes, random_id};
+pub use bytes::{digest, hex, random_bytes, random_id, random_text};
 pub use data_key::DataKey;
 pub use keyring::{IdentityStore, Keyring};
+pub use new_identity::NewIdentity;
 pub use recipient::parse_public_key;

@@ -42,6 +42,7 @@ pub enum CheckHint {
     },
     /// `description` is the text from the variable's rule in the settings.
     SetRequiredVariable {
+        is_secret: bool,
         name: String,
         description: Option<String>,
     },

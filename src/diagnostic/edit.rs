@@ -124,6 +124,9 @@ pub enum EditHint {
         directory: String,
         service: Option<String>,
     },
+    SetValueInsteadOfGenerating {
+        key: String,
+    },
     SetEverywhere {
         undo_first: bool,
     },

@@ -25,6 +25,7 @@ pub enum ProjectNote {
     InvalidReader {
         file: String,
         line: usize,
+        name: String,
         cause: String,
     },
     /// The selected directory has no layer, but its subdirectories have `files`.

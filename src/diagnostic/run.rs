@@ -28,6 +28,10 @@ pub enum RunNote {
     SecretsNotPassed {
         names: Vec<String>,
     },
+    /// These variables could make a shell run code, so direnv does not get them.
+    ShellVariablesNotExported {
+        names: Vec<String>,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -41,4 +45,6 @@ pub enum RunHint {
     DeclareProfile,
     IgnoreFileOrAllowTracked,
     RevealOrOmitSecrets,
+    UseDirenvLine,
+    UseRunInsteadOfShell,
 }

@@ -7,6 +7,15 @@ pub enum TeamNote {
     SkippedWithoutAccess { file: String },
     SkippedReadOnly { file: String },
 
+    // Requests for access.
+    RequestUnignored { file: String },
+    RequestStillIgnored { file: String },
+    RequestRemoved { file: String },
+    RequestWouldBeRemoved { file: String },
+    RequestKept { file: String },
+    RequestHasOtherKey { file: String, fingerprint: String },
+    OnlyRequested { name: String },
+
     // Encrypting and decrypting values.
     NoSecretsFound { file: String },
     SkippedDifferingValues { keys: Vec<String> },
@@ -36,6 +45,16 @@ pub enum TeamHint {
     AddReaderOrDecrypt,
     AskTeammateToRemoveYou,
     ConfirmTrust { readers: Vec<String> },
+
+    // Requests for access, and new identities.
+    CommitRequest { file: String, name: String },
+    RequestAgain { name: String },
+    ReplaceRequest,
+    ChooseAnotherName { name: String },
+    ConfirmFingerprint { name: String },
+    KeyMayBeReplaced { name: String },
+    ChoosePlaceForPrivateKey,
+    AddGeneratedKey { name: String, fingerprint: String },
 
     // Encrypting and decrypting values.
     OnlyLayersCanBeEncrypted,

@@ -7,6 +7,7 @@ mod copies;
 mod copy_value;
 mod draft;
 mod followers;
+mod generate;
 mod new_content;
 mod new_key;
 mod old_secret;
@@ -34,6 +35,7 @@ pub use apply::{StagedChange, apply, apply_one_change};
 pub use copy_value::copy_value;
 pub use draft::Draft;
 pub use followers::PlannedEdits;
+pub use generate::SecretGenerator;
 pub use old_secret::{Extent, OldSecret, secret_parts, value_in};
 pub use old_secrets::{Holder, OldSecretSearch};
 pub use other_trees::{

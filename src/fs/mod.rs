@@ -40,6 +40,7 @@ pub use replace::{
 pub use rotating_log::{MAX_LOG_SIZE, append_to_log};
 pub use set_aside::{SetAside, remove_directory_if_empty};
 pub use write::{
-    PRIVATE_MODE, append, create_symlink, discard, open_for_append, remove, remove_directory,
-    rename, sync, truncate, write_private, write_private_unsynced, write_private_via,
+    PRIVATE_MODE, append, create_private, create_symlink, discard, open_for_append, remove,
+    remove_directory, rename, sync, truncate, write_private, write_private_unsynced,
+    write_private_via,
 };

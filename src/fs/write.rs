@@ -51,6 +51,20 @@ pub fn write_private_unsynced(path: &Path, bytes: &[u8]) -> Result<()> {
         .map_err(|cause| Error::io("write", path, cause))
 }
 
+/// Creates a file that only the user can read. Fails if anything is at `path`, even a symlink.
+pub fn create_private(path: &Path, bytes: &[u8]) -> Result<()> {
+    let create = || {
+        create_directories(parent_directory(path), 0o700)?;
+        let mut file =
+            OpenOptions::new().write(true).create_new(true).mode(PRIVATE_MODE).open(path)?;
+        file.write_all(bytes)
+            .and_then(|()| file.sync_all())
+            .inspect_err(|_| _ = fs::remove_file(path))?;
+        sync_directory(parent_directory(path))
+    };
+    create().map_err(|cause| Error::io("create", path, cause))
+}
+
 /// Waits until a file and its name are on disk.
 pub fn sync(path: &Path) -> Result<()> {
     File::open(path)

@@ -35,8 +35,9 @@ impl Project {
                 return None;
             }
         };
-        for (line, cause) in encrypted_file.invalid_access_lines() {
-            self.notes.note(ProjectNote::InvalidReader { file: path.to_string(), line, cause });
+        for (line, name, cause) in encrypted_file.invalid_access_lines() {
+            let (file, name) = (path.to_string(), name.to_owned());
+            self.notes.note(ProjectNote::InvalidReader { file, line, name, cause });
         }
         state.document(path).ok()?;
         if key_trust == KeyTrust::Retired {
@@ -150,7 +151,7 @@ impl Project {
 
     /// The name under which an encrypted file lists the user. It tells teammates whom to ask for
     /// access.
-    fn own_reader_name(&self) -> Result<String> {
+    pub fn own_reader_name(&self) -> Result<String> {
         let repo = self.repo();
         let login = std::env::var("USER").ok();
         let names = [repo.config_value("user.name")?, repo.config_value("user.email")?, login];

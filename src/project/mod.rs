@@ -41,6 +41,7 @@ mod recorder;
 mod recording;
 mod reference_consent;
 mod reference_origins;
+mod repeated_reveals;
 mod requests;
 mod scopes;
 mod secret_cache;

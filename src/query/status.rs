@@ -18,7 +18,7 @@ use crate::resolve::Resolved;
 use crate::secret::Redactor;
 use crate::service::{self, ServiceInfo};
 use crate::store::{Action, AuditItem, Operation, SnapshotKind, State};
-use crate::team::{FileConflict, list_conflicts};
+use crate::team::{AccessRequest, FileConflict, access_requests, list_conflicts};
 use crate::template::{MissingKeys, find_missing_keys};
 
 #[derive(Debug, Serialize)]
@@ -46,6 +46,9 @@ pub struct Status {
     pub temporary: Vec<Change>,
     /// The variables that agents are waiting for.
     pub requests: Vec<WaitingRequest>,
+    /// The people who wait for access to the encrypted files.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub access_requests: Vec<AccessRequest>,
     /// The local values that override a value from the team's encrypted file.
     #[serde(rename = "hiding")]
     pub local_overrides: Vec<LocalOverride>,
@@ -166,6 +169,7 @@ pub fn status(project: &Project, selection: &Selection) -> Result<Status> {
         hand_edits: manual_edits,
         temporary: list_changes(&without_overrides, &state, &redactor),
         requests: waiting_requests(project, selection, &state, &redactor)?,
+        access_requests: access_requests(project),
         local_overrides,
         missing_files,
         missing_keys,

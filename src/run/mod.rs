@@ -2,6 +2,7 @@
 //! writes them as text.
 
 mod command;
+mod direnv;
 mod environment;
 mod export;
 mod output_file;
@@ -11,6 +12,7 @@ mod references;
 pub use command::{
     CommandVariables, PreparedCommand, ReadyCommand, RunRequest, command_variables, prepare,
 };
+pub use direnv::{DirenvScript, direnv_script};
 pub use environment::{CommandOverrides, ReferenceConsent};
 pub use export::{ExportFormat, ExportOutcome, ExportRequest, export};
 pub use references::{ListedReference, ReferenceAction, References, references};

@@ -7,6 +7,7 @@ use super::action::ServiceAction;
 use super::discovered::DiscoveredService;
 use super::external_owner::is_running_here;
 use super::launch::{definitions, plan_launch};
+use super::launch_environment::with_shell_copies_as_given;
 use super::registry::{ServiceRegistry, ServiceStatus};
 use super::report::{Report, ReportStatus};
 use super::takeover::check_takeover;
@@ -198,6 +199,7 @@ impl JobPlanner<'_> {
         } else {
             discovered.launch(project, state)?
         };
+        let old = with_shell_copies_as_given(old);
         let new = match action {
             ServiceAction::Stop => None,
             _ => Some(plan_launch(project, selection, &discovered.service, state, Some(&old))?),

@@ -1,6 +1,7 @@
 //! The environment variables of a launch.
 
 use super::delivery::apply_overrides;
+use crate::process::shell_copies_in;
 use crate::store::{Launch, Overrides};
 use crate::value::{Value, Variables};
 
@@ -18,6 +19,17 @@ pub fn effective_environment(launch: &Launch) -> Variables {
     let mut variables = inherited_with(launch, &launch.variables);
     variables.extend(process_environment(launch));
     variables
+}
+
+/// `launch` of a server that was started manually, with the values from `git env direnv` counted as
+/// given by git env. A rollback then passes them again, and a restart does not inherit them.
+pub(super) fn with_shell_copies_as_given(mut launch: Launch) -> Launch {
+    for (name, value) in shell_copies_in(&launch.inherited) {
+        launch.inherited.remove(&name);
+        launch.variables.insert(name.clone(), Some(value.clone()));
+        launch.always_passed.insert(name, Some(value));
+    }
+    launch
 }
 
 /// The launch's inherited variables, with the `given` variables set or removed.

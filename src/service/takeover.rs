@@ -9,6 +9,7 @@ use super::discover::discover;
 use super::discovered::DiscoveredService;
 use super::launch::plan_launch;
 use super::launch_diff::LaunchDiff;
+use super::launch_environment::with_shell_copies_as_given;
 use super::report::{Report, ReportStatus};
 use super::secrets::redactor_with_environments;
 use super::undeliverable::refuse_undeliverable;
@@ -56,6 +57,7 @@ pub fn affected_discovered_services(
         let Ok(old) = old.or_else(|_| server.stale_launch(project, after, &|_| true)) else {
             continue;
         };
+        let old = with_shell_copies_as_given(old);
         let plan = |state| plan_launch(project, selection, &server.service, state, Some(&old));
         let without_change = plan(before).or_else(|_| plan(after));
         let (Ok(without_change), Ok(new)) = (without_change, plan(after)) else { continue };

@@ -1,6 +1,7 @@
 //! The values of `${timestamp}`, `${git:commit}`, `${git:branch}` and `${git:worktree}`.
 
 use std::cell::OnceCell;
+use std::path::PathBuf;
 
 use super::request::unavailable;
 use crate::crypto::digest;
@@ -28,6 +29,15 @@ impl DynamicValues {
     /// The value of `dynamic`. It is computed on the first call.
     pub fn get(&self, dynamic: Dynamic) -> Result<Value> {
         self.values[dynamic as usize].get_or_init(|| self.compute(dynamic).map(Value::new)).clone()
+    }
+
+    /// The files that change when the branch or the commit does, if a value has used one of those.
+    pub fn used_paths(&self) -> Vec<PathBuf> {
+        let from_git = [Dynamic::Branch, Dynamic::Commit, Dynamic::ShortCommit];
+        if from_git.iter().all(|dynamic| self.values[*dynamic as usize].get().is_none()) {
+            return Vec::new();
+        }
+        ["HEAD", "logs/HEAD", "reftable/tables.list"].map(|it| self.repo.git_dir.join(it)).into()
     }
 
     fn compute(&self, dynamic: Dynamic) -> Result<String> {

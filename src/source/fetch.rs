@@ -1,6 +1,7 @@
 //! Answers a batch of requests, each from the source that has its value.
 
 use std::collections::BTreeSet;
+use std::path::PathBuf;
 use std::rc::Rc;
 
 use super::dynamic::DynamicValues;
@@ -85,6 +86,11 @@ impl Sources {
     ) -> Result<()> {
         let referring_file = referring_file.to_path(&self.store.repo.root);
         self.files.check_may_read(&referring_file, &FileTarget::parse(&referring_file, target))
+    }
+
+    /// The files that the answers so far depend on.
+    pub fn used_paths(&self) -> Vec<PathBuf> {
+        self.files.targets.borrow().iter().cloned().chain(self.dynamic.used_paths()).collect()
     }
 
     fn follower<'a>(&'a self, state: &'a State) -> ReferenceFollower<'a> {

@@ -2,7 +2,7 @@
 //! file needs the user's consent to refer to a file outside the work tree.
 
 use std::cell::RefCell;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
@@ -26,6 +26,8 @@ pub struct ReferencedFiles {
     contents: RefCell<BTreeMap<PathBuf, Content>>,
     /// The last parsed version of each file, by its path with symlinks not resolved.
     documents: RefCell<BTreeMap<PathBuf, ParsedFile>>,
+    /// The files that references may read, with symlinks not resolved. They do not have to exist.
+    pub targets: RefCell<BTreeSet<PathBuf>>,
 }
 
 struct ParsedFile {
@@ -40,6 +42,7 @@ impl ReferencedFiles {
             is_tracked: RefCell::default(),
             contents: RefCell::default(),
             documents: RefCell::default(),
+            targets: RefCell::default(),
         }
     }
 

@@ -101,6 +101,7 @@ impl<'a> ReferenceFollower<'a> {
     pub fn follow(&mut self, referring_file: &Path, target_text: &Value) -> Result<Value> {
         let target = FileTarget::parse(referring_file, target_text);
         self.files.check_may_read(referring_file, &target)?;
+        self.files.targets.borrow_mut().insert(target.unresolved_path.clone());
         let content = self.read_unencrypted(&target)?;
         let path = &target.written_path;
         let value = match &target.key {

@@ -204,8 +204,8 @@ impl EncryptedEnvFile {
         readers.map(|reader| reader.name).collect()
     }
 
-    /// The line number and an error message for each access line that is not authentic.
-    pub fn invalid_access_lines(&self) -> impl Iterator<Item = (usize, String)> {
+    /// The line number, the name and an error message for each access line that is not authentic.
+    pub fn invalid_access_lines(&self) -> impl Iterator<Item = (usize, &str, String)> {
         let rows = self.readers().zip(&self.envelope.readers);
         rows.filter(|(reader, _)| reader.is_authentic == Some(false)).map(|(reader, row)| {
             let auth_tag = AccessFields::parse(row).auth_tag;
@@ -214,7 +214,7 @@ impl EncryptedEnvFile {
             } else {
                 "this line was not added by anyone who has the file's key, or it was altered"
             };
-            (reader.line, format!("{} gets no access: {reason}", reader.name))
+            (reader.line, reader.name, format!("{} gets no access: {reason}", reader.name))
         })
     }
 

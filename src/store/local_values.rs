@@ -29,7 +29,7 @@ struct PortOverrides {
 }
 
 impl Store {
-    fn borrowed_settings_path(&self) -> PathBuf {
+    pub(super) fn borrowed_settings_path(&self) -> PathBuf {
         self.worktree_env_dir.join("borrowed-settings.json")
     }
 

@@ -16,6 +16,7 @@ mod conflicted_file;
 mod container_plan;
 mod containment;
 mod directory_index;
+mod direnv;
 mod drafts;
 mod encrypted_changes;
 mod encrypted_file;

@@ -34,6 +34,13 @@ impl Store {
         self.pending_secrets.replace(Some((secrets, names)));
     }
 
+    /// Whether `text` is one of the pending secrets.
+    pub fn is_pending_secret(&self, text: &str) -> bool {
+        let pending = self.pending_secrets.borrow();
+        let mut secrets = pending.iter().flat_map(|(secrets, _)| secrets.iter());
+        secrets.any(|secret| secret.as_text() == Some(text))
+    }
+
     /// Adds the pending secrets to the index. This must come before their values are stored.
     pub fn remember_pending_secrets(&self) -> Result<()> {
         let Some((secrets, names)) = self.pending_secrets.take() else { return Ok(()) };

@@ -18,7 +18,7 @@ use crate::error::Result;
 use crate::fs::TreePath;
 use crate::value::Content;
 
-const KEYS_FILE: &str = "keys.json";
+pub(super) const KEYS_FILE: &str = "keys.json";
 /// The limit for `FileKeys::indexed_versions`. It allows each work tree to have its own version.
 const MAX_INDEXED_VERSIONS: usize = 16;
 

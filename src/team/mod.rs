@@ -1,23 +1,27 @@
 //! Encrypted files that a team shares through git: which values they hold, and who can read them.
 
-mod conflicts;
+mod access_requests;
 mod decrypt;
 mod encrypt;
 mod encrypted_files;
+mod join;
+mod conflicts;
 mod key_origins;
 mod keys;
 mod merge;
 mod move_request;
+mod offered_key;
 mod readers;
 mod resolve_conflicts;
 
 pub use conflicts::{ConflictDiff, FileConflict, SideValue, diff_conflicts, list_conflicts};
+pub use access_requests::{AccessRequest, access_requests, fingerprint};
 pub use decrypt::decrypt;
 pub use encrypt::{check_listed_in_layers, encrypt};
+pub use join::{GeneratedIdentity, generate_identity, request_access};
 pub use keys::{rotate_keys, trust_keys};
 pub use merge::{DriverFiles, DriverResult, run_merge_driver};
 pub use move_request::MoveRequest;
-pub use readers::{
-    ReaderList, ReaderRemoval, add_reader, fingerprint, list_readers, remove_reader,
-};
+pub use offered_key::NewReader;
+pub use readers::{ReaderList, ReaderRemoval, add_reader, list_readers, remove_reader};
 pub use resolve_conflicts::{SideChoice, resolve_with_side};

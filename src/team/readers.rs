@@ -4,24 +4,26 @@ use std::collections::BTreeSet;
 
 use serde::Serialize;
 
+use super::access_requests::{
+    AccessRequest, RequestFile, access_requests, check_reader_name, fingerprint,
+};
 use super::encrypted_files::{
     SelectedFile, load_files, plan_key_change, select_encrypted_files, skip_inaccessible,
 };
-use crate::crypto::{digest, parse_public_key};
+use super::offered_key::NewReader;
 use crate::diagnostic::{TeamHint, TeamNote};
 use crate::error::{Error, Kind, Result};
-use crate::format::{decode, is_reader_name};
-use crate::fs::{self, TreePath};
-use crate::project::{Project, Selection};
-use crate::secret::Redactor;
-use crate::store::{Operation, State};
+use crate::fs::TreePath;
+use crate::project::{Change, Project, Selection};
+use crate::store::{Action, AuditItem, Operation, State, Status};
 use crate::transaction::{Observer, Options, Outcome};
-use crate::value::Value;
 
 /// The readers of the selected encrypted files.
 #[derive(Debug, Serialize)]
 pub struct ReaderList {
     pub readers: Vec<ReaderInfo>,
+    /// The people who wait for access.
+    pub requests: Vec<AccessRequest>,
 }
 
 /// One reader of one file.
@@ -77,49 +79,26 @@ pub fn list_readers(
             is_genuine: reader.is_authentic,
         }));
     }
-    Ok(ReaderList { readers })
+    Ok(ReaderList { readers, requests: access_requests(project) })
 }
 
-/// A short hash of a public key, which people can compare.
-pub fn fingerprint(public_key: &str) -> String {
-    digest(public_key.as_bytes(), 32)
-}
-
-/// Refuses an invalid name, and a name that looks like a secret. The user may have typed a private
-/// key in place of the name, and names are printed and committed.
-fn check_reader_name(name: &str) -> Result<()> {
-    if is_reader_name(name) && Redactor::by_shape().text(&Value::new(name)).as_str() == name {
-        return Ok(());
-    }
-    let message = "invalid reader name: it may have up to 64 letters, digits and `_-.@+`, and it \
-                   must come before the public key";
-    Err(Error::new(Kind::Usage, message))
-}
-
-/// Lets `name` read the selected encrypted files.
-///
-/// `key_argument` is a public key, or the path of a file that contains it. By default, the key is
-/// the public key that `name` already has in another encrypted file.
+/// Lets `reader` read the selected encrypted files, and removes the request that this fulfils.
 pub fn add_reader(
     project: &Project,
     selection: &Selection,
-    (name, key_argument): (&str, Option<&Value>),
+    reader: &NewReader,
     file: Option<&TreePath>,
     options: &Options,
     observer: &mut dyn Observer,
 ) -> Result<Outcome> {
+    let name = reader.name;
     check_reader_name(name)?;
-    let given_public_key = match key_argument {
-        Some(argument) => Some(parse_public_key(&read_key_argument(argument))?.to_string()),
-        None => None,
-    };
+    let given_public_key = reader.given_key()?;
     let session = project.begin_write_or_dry_run(options.dry_run, observer)?;
     let before = load_files(project, selection, file)?;
     let files = select_encrypted_files(project, selection, &before, file)?;
-    let Some(public_key) = given_public_key.or_else(|| known_public_key(&before, name)) else {
-        return Err(Error::new(Kind::Usage, format!("the public key of {name} is not known"))
-            .hint(TeamHint::GivePublicKey));
-    };
+    let offer = reader.choose_key(project, &before, given_public_key)?;
+    let public_key = offer.public_key.clone();
     let skip_as_read_only = |path: &TreePath| {
         !options.allow_read_only && !project.read_only_environments_of([path]).is_empty()
     };
@@ -131,14 +110,70 @@ pub fn add_reader(
         }
     }
     if !after.same_as(&before) {
+        if !options.dry_run {
+            offer.require_consent(name, observer)?;
+        }
         let fingerprint = fingerprint(&public_key);
         project.notes.note(TeamNote::KeyFingerprint { name: name.to_owned(), fingerprint });
     }
     let changed = Vec::from_iter(before.differing_files(&after));
+    let fulfils_request = files.iter().all(|file| has_reader(&after, &file.path, &public_key));
+    let request = RequestFile::find(project, name)
+        .filter(|request| is_settled(request, project, &public_key, fulfils_request));
     let plan = plan_key_change(project, Operation::KeyAdd, before, after)?;
     let outcome = session.execute(selection, &plan, options, observer)?;
-    if !options.dry_run {
+    if outcome.status == Status::Applied {
         project.store.record_added_reader(&changed, &public_key)?;
+    }
+    remove_request(project, request, outcome, options)
+}
+
+/// Whether the file has an access line for this key that is not known to be invalid.
+fn has_reader(state: &State, path: &TreePath, public_key: &str) -> bool {
+    let Ok(Some(encrypted)) = state.encrypted_file(path) else { return false };
+    let mut readers = encrypted.readers();
+    readers.any(|reader| reader.public_key == public_key && reader.is_authentic != Some(false))
+}
+
+/// Whether `request` asks for `public_key` and is `fulfilled`. If not, a note says why it stays.
+fn is_settled(request: &RequestFile, project: &Project, public_key: &str, fulfilled: bool) -> bool {
+    let Ok(requested_key) = request.public_key() else { return false };
+    let file = request.path.to_string();
+    if requested_key != public_key {
+        let fingerprint = fingerprint(&requested_key);
+        project.notes.note(TeamNote::RequestHasOtherKey { file, fingerprint });
+        return false;
+    }
+    if !fulfilled {
+        project.notes.note(TeamNote::RequestKept { file });
+    }
+    fulfilled
+}
+
+/// Removes `request` if the change of readers was kept. An old request could otherwise bring back a
+/// reader who has been removed.
+fn remove_request(
+    project: &Project,
+    request: Option<RequestFile>,
+    mut outcome: Outcome,
+    options: &Options,
+) -> Result<Outcome> {
+    let Some(request) = request else { return Ok(outcome) };
+    let is_only_change = outcome.status == Status::Unchanged;
+    if options.dry_run {
+        project.notes.note(TeamNote::RequestWouldBeRemoved { file: request.path.to_string() });
+    } else if outcome.status != Status::RolledBack {
+        match request.remove(options.git_add) {
+            Ok(()) => {}
+            Err(error) if is_only_change => return Err(error),
+            // The readers have changed, and the user must still get that result.
+            Err(error) => project.notes.note(error),
+        }
+    }
+    if is_only_change {
+        let item = AuditItem { file: Some(request.path), variable: None, action: Action::Removed };
+        outcome.changes.push(Change::from_item(item));
+        outcome.status = if options.dry_run { Status::Planned } else { Status::Applied };
     }
     Ok(outcome)
 }
@@ -158,31 +193,8 @@ fn is_already_reader(file: &SelectedFile, name: &str, public_key: &str) -> Resul
         .hint(TeamHint::RemoveReaderFirst { name: reader.name.to_owned() }))
 }
 
-/// The text of the file that `argument` names, or `argument` itself if there is no such text file.
-fn read_key_argument(argument: &Value) -> String {
-    if let Ok(found) = fs::read_config(argument.expose().as_ref())
-        && let Some(file) = found.into_file()
-        && let Some((text, _encoding)) = decode(file.content.expose())
-    {
-        return text;
-    }
-    argument.expose().to_owned()
-}
-
-/// The public key of `name` in the first encrypted file where `name` is a verified reader.
-fn known_public_key(state: &State, name: &str) -> Option<String> {
-    let mut encrypted_files =
-        state.documents().filter_map(|document| state.encrypted_file(&document.path).ok()?);
-    encrypted_files.find_map(|encrypted| {
-        let reader = encrypted
-            .readers()
-            .find(|reader| reader.name == name && reader.is_authentic == Some(true))?;
-        Some(reader.public_key.to_owned())
-    })
-}
-
 /// Removes `name` from the selected encrypted files, and gives each of those files a new
-/// encryption key.
+/// encryption key. It also removes the request of `name`, which is how a request is declined.
 pub fn remove_reader(
     project: &Project,
     selection: &Selection,
@@ -197,8 +209,12 @@ pub fn remove_reader(
     let mut files = select_encrypted_files(project, selection, &before, file)?;
     let lists_reader =
         |file: &SelectedFile| file.encrypted.readers().any(|reader| reader.name == name);
+    let request = RequestFile::find(project, name);
     if !files.iter().any(lists_reader) {
-        return Err(unknown_reader_error(name, &files));
+        if request.is_none() {
+            return Err(unknown_reader_error(name, &files));
+        }
+        project.notes.note(TeamNote::OnlyRequested { name: name.to_owned() });
     }
     files.retain(lists_reader);
 
@@ -228,6 +244,7 @@ pub fn remove_reader(
     }
     let plan = plan_key_change(project, Operation::KeyRemove, before, after)?;
     let outcome = session.execute(selection, &plan, options, observer)?;
+    let outcome = remove_request(project, request, outcome, options)?;
     Ok(ReaderRemoval { outcome, name: name.to_owned(), could_read })
 }
 

@@ -140,6 +140,7 @@ impl SecretFinder<'_> {
             && self.project.classifier.is_identifier(&entry.key, &value)
             && !value.expose().contains("://")
             && find_tokens(value.expose().as_bytes()).is_empty()
+            && !self.project.store.is_pending_secret(value.expose())
     }
 
     /// Searches the entries that decide the values of their keys.

@@ -35,15 +35,18 @@ impl Wording for CheckHint {
                  `secret = false` for it under [vars] in {SETTINGS_FILE}"
             ),
             Self::RemoveOrAddReader => {
-                "delete the line, or grant access with `git env key add`".into()
+                "delete the line, or grant access with `git env key add NAME`".into()
             }
             Self::RestrictPermissions { path } => format!("run `chmod 600 {}`", shell_word(path)),
             Self::RewriteValue { name } => format!(
                 "set the value again with `git env set {}`, which quotes it correctly",
                 shell_word(name)
             ),
-            Self::SetRequiredVariable { name, description } => {
-                let advice = format!("set it with `git env set {}`", shell_word(name));
+            Self::SetRequiredVariable { name, description, is_secret } => {
+                let mut advice = format!("set it with `git env set {}`", shell_word(name));
+                if *is_secret {
+                    advice += ", and add `--generate` if any random value will do";
+                }
                 match description {
                     Some(description) => format!("{}; {advice}", description.trim_end_matches('.')),
                     None => advice,

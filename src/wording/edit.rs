@@ -224,6 +224,9 @@ impl Wording for EditHint {
                     None => text,
                 }
             }
+            Self::SetValueInsteadOfGenerating { key } => format!(
+                "give the value yourself with `git env set {key}`, or use `--allow invalid`"
+            ),
             Self::SetEverywhere { undo_first } => {
                 let undo = if *undo_first { "run `git env undo`, then " } else { "" };
                 format!("to change the copies too, {undo}set the value again with `--everywhere`")

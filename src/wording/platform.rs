@@ -39,14 +39,15 @@ impl Wording for PlatformHint {
                     .into()
             }
             Self::FixIdentityPath => {
-                "fix the path, or create an identity there with `age-keygen -pq`".into()
+                "fix the path, or create an identity there with `git env key generate -o FILE`"
+                    .into()
             }
             Self::UnsetIdentityVariable => {
                 "to move your default identity, unset GIT_ENV_KEY and GIT_ENV_IDENTITY".into()
             }
             Self::IdentityFormat => {
                 "an identity is a line that starts with AGE-SECRET-KEY-PQ-1, as written by \
-                 `age-keygen -pq`"
+                 `git env key generate`"
                     .into()
             }
             Self::MakeWritable { path } => {

@@ -26,7 +26,10 @@ impl Wording for ProjectNote {
                 "your ignored {file} is missing, because git overwrote it with a tracked file and \
                  then deleted the tracked file; the last version that git env saw is saved"
             ),
-            Self::InvalidReader { file, line, cause } => format!("{file}:{line}: {cause}"),
+            Self::InvalidReader { file, line, name, cause } => format!(
+                "{file}:{line}: {cause}; run `git env key add {name}` to give access, or delete \
+                 the line"
+            ),
             Self::LayersOnlyInSubdirectories { files, directory, service } => {
                 let mut text = format!(
                     "this directory has no dotenv file; to use {}, go to {} first",

@@ -29,6 +29,11 @@ impl Wording for RunNote {
             Self::SecretsNotExported { names } => {
                 format!("not exported, because they are secrets: {}", names.join(", "))
             }
+            Self::ShellVariablesNotExported { names } => format!(
+                "not exported, because they can make a shell run code: {}; set them in .envrc, or \
+                 use `git env run`",
+                comma_list(names)
+            ),
             Self::SecretsNotPassed { names } => {
                 format!("secrets not passed to the command: {}", comma_list(names))
             }
@@ -53,6 +58,10 @@ impl Wording for RunHint {
             Self::IgnoreFileOrAllowTracked => String::from(
                 "add the file to .gitignore, or use `--allow tracked` to write it anyway",
             ),
+            Self::UseDirenvLine => {
+                String::from("put `eval \"$(git env direnv --reveal)\"` in .envrc")
+            }
+            Self::UseRunInsteadOfShell => String::from("start the program with `git env run`"),
             Self::RevealOrOmitSecrets => String::from(
                 "add `--reveal` to include the secrets, or `--no-secrets` if you do not need them",
             ),

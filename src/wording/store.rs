@@ -157,8 +157,8 @@ impl Wording for StoreHint {
             Self::ChangeReadersOrComments => "use `git env key` to change who can read the file; \
                  write comments directly in the file, where they are not encrypted"
                 .into(),
-            Self::RequestAccess => "send the output of `git env key show` to one of the readers, \
-                 so that they can run `git env key add NAME KEY`"
+            Self::RequestAccess => "run `git env key request` and commit its file, so that a \
+                 reader can run `git env key add NAME`"
                 .into(),
         }
     }

@@ -18,6 +18,24 @@ impl Wording for TeamNote {
                 "{file} was NOT CHANGED, because it is read-only; use `--allow read-only` to \
                  include it"
             ),
+            Self::RequestUnignored { file } => {
+                format!("git ignored {file}, so .gitignore now has an exception; commit that too")
+            }
+            Self::RequestStillIgnored { file } => {
+                format!("git ignores {file}, so add it with `git add -f {}`", shell_word(file))
+            }
+            Self::RequestRemoved { file } => format!("removed the request {file}"),
+            Self::RequestWouldBeRemoved { file } => format!("the request {file} would be removed"),
+            Self::RequestKept { file } => {
+                format!("the request {file} stays, because not every file has this reader yet")
+            }
+            Self::RequestHasOtherKey { file, fingerprint } => format!(
+                "the request {file} was NOT USED: it has another key, with the fingerprint \
+                 {fingerprint}"
+            ),
+            Self::OnlyRequested { name } => {
+                format!("{name} is not a reader of the selected files, and only has a request")
+            }
             Self::NoSecretsFound { file } => {
                 format!("{file} holds no secret; name the variables to encrypt")
             }
@@ -32,7 +50,8 @@ impl Wording for TeamNote {
                 )
             }
             Self::LoadersCannotDecrypt => "no dotenv loader reads an encrypted file, so start the \
-                                           app with `git env run` or as a service"
+                                           app with `git env run` or as a service, or use direnv \
+                                           with `eval \"$(git env direnv --reveal)\"` in .envrc"
                 .into(),
             Self::ValuesInGitHistory { file } => {
                 format!("git tracks {file}, so git's history may still hold these values")
@@ -81,7 +100,8 @@ impl Wording for TeamHint {
                 "create an encrypted file with `git env encrypt --apply`".into()
             }
             Self::GivePublicKey => {
-                "add the public key after the name; its owner can print it with `git env key show`"
+                "ask that person to run `git env key request` and to commit its file, or add the \
+                 output of their `git env key show` after the name"
                     .into()
             }
             Self::RemoveReaderFirst { name } => format!("first run `git env key remove {name}`"),
@@ -97,6 +117,34 @@ impl Wording for TeamHint {
             Self::ConfirmTrust { readers } => format!(
                 "{} could read the values that you set in that file; use `--yes` to accept that",
                 comma_list(readers)
+            ),
+            Self::CommitRequest { file, name } => format!(
+                "commit and push {}, and tell a reader your fingerprint, for example in a call; \
+                 the reader then runs `git env key add {name}`",
+                shell_word(file)
+            ),
+            Self::RequestAgain { name } => format!(
+                "remove it with `git env key remove {name}`, and ask {name} to run \
+                 `git env key request`"
+            ),
+            Self::ReplaceRequest => "give another NAME, or use `--yes` to replace it".into(),
+            Self::ChooseAnotherName { name } => {
+                format!("give another NAME, or have a reader first run `git env key remove {name}`")
+            }
+            Self::ConfirmFingerprint { name } => format!(
+                "ask {name} for the fingerprint and give it with `--fingerprint HEX`, or use \
+                 `--yes` to accept this key"
+            ),
+            Self::KeyMayBeReplaced { name } => format!(
+                "somebody may have replaced the key; compare `git env key list` with what {name} \
+                 sees in `git env key show`"
+            ),
+            Self::ChoosePlaceForPrivateKey => "run `git env key generate ci -o FILE`, or `git env \
+                 key generate ci --reveal | gh secret set GIT_ENV_KEY`"
+                .into(),
+            Self::AddGeneratedKey { name, fingerprint } => format!(
+                "when the private key is stored, give it access with `git env key add {name} \
+                 --fingerprint {fingerprint}`"
             ),
             Self::OnlyLayersCanBeEncrypted => {
                 "only the values of .env and .env.NAME files can be encrypted".into()

@@ -43,7 +43,9 @@ impl Wording for TemplateHint {
             Self::CreateTemplate => {
                 "create a template from your variables with `git env template update`"
             }
-            Self::SetMissingValues => "set each value with `git env set KEY`",
+            Self::SetMissingValues => {
+                "set each value with `git env set KEY`, and add `--generate` for a random secret"
+            }
             Self::AllowEachFile => "allow each file in the directory separately",
         }
         .into()

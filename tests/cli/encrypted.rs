@@ -53,7 +53,7 @@ fn encrypt_stages_a_move_that_can_be_undone() {
         +API_KEY=***redacted***
         +DB_PASSWORD=***redacted***
         [stderr]
-        note: no dotenv loader reads an encrypted file, so start the app with `git env run` or as a service
+        note: no dotenv loader reads an encrypted file, so start the app with `git env run` or as a service, or use direnv with `eval \"$(git env direnv --reveal)\"` in .envrc
         note: .env.encrypted is shared once it is committed, and Ada-L can read it
         staged 4 changes to .env, .env.encrypted
         hint: write it with `git env apply`, or discard it with `git env reset`

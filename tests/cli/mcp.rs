@@ -41,7 +41,7 @@ fn every_tool_is_listed_with_schemas_and_hints() {
     service_logs reads: lines service
     hub_env_diff reads: a b revisions
     env_set replaces: correlation_id file name! service temporary value!
-    environment_modify replaces: changes! correlation_id file permanent restart_service service timeout_ms
+    environment_modify replaces: changes! correlation_id file generate permanent restart_service service timeout_ms
     config_write replaces: content! correlation_id file! git_add restart_service
     snapshot replaces: name operation! service snapshot_id
     env_export adds: format include_secrets output_file service

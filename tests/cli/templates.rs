@@ -26,7 +26,7 @@ fn fill_stages_the_missing_keys() {
     note: Next.js, Vite would read FROM differently, because its value contains characters that loaders do not all treat the same way (such as `$`, `#`, quotes or backslashes)
     staged 3 changes to .env
     hint: write it with `git env apply`, or discard it with `git env reset`
-    hint: set each value with `git env set KEY`
+    hint: set each value with `git env set KEY`, and add `--generate` for a random secret
     hint: name your app's loader with the `loader` setting, so that values are quoted for that loader
     [exit 0]
     "#);

@@ -1,5 +1,7 @@
 //! `git env key`: manages access to encrypted files, and the user's own identity.
 
+use std::path::PathBuf;
+
 use serde::Serialize;
 
 use crate::cli::flags::{ChangeFlags, FileFlag};
@@ -11,28 +13,48 @@ use crate::crypto::{IdentityStore, Keyring};
 use crate::error::Result;
 use crate::project::{Project, Selection};
 use crate::store::Status;
-use crate::team::{self, ReaderList, ReaderRemoval};
+use crate::team::{self, AccessRequest, GeneratedIdentity, NewReader, ReaderList, ReaderRemoval};
 use crate::value::Value;
 
 /// Manage your private key, and who can read the encrypted files
 #[derive(clap::Subcommand)]
 #[command(defer = true)]
-#[command(after_help = "Examples:\n  git env key show > ada.pub\n  git env key add ada ada.pub")]
+#[command(after_help = "Examples:\n  git env key request ada\n  git env key add ada")]
 pub enum Command {
     /// Print your public key, so that a teammate can give you access
     #[command(after_help = "Example:\n  git env key show > ada.pub")]
     Show,
-    /// List who can read each encrypted file
+    /// Ask for access: write your public key to a small file, which you then commit
+    #[command(after_help = "Example:\n  git env key request ada")]
+    Request {
+        /// Your name as a reader (by default, git's user.name)
+        name: Option<String>,
+    },
+    /// Make a new identity for CI or a server; your own identity stays as it is
+    #[command(after_help = "Examples:\
+        \n  git env key generate ci --reveal | gh secret set GIT_ENV_KEY\
+        \n  git env key generate deploy -o ~/deploy.key")]
+    Generate {
+        /// Also write a request for `key add NAME` (without it, the public key is printed)
+        name: Option<String>,
+        /// Write the private key to this new file; only you can read it (mode 0600)
+        #[arg(short, long, value_name = "FILE")]
+        output: Option<PathBuf>,
+    },
+    /// List who can read each encrypted file, and who has asked for access
     #[command(after_help = "Example:\n  git env key list -e production")]
     List(FileFlag),
     /// Give a person access to all encrypted files, or to those selected with -f or -e
-    #[command(after_help = "Example:\n  git env key add ada ada.pub")]
+    #[command(after_help = "Examples:\n  git env key add ada\n  git env key add ada ada.pub")]
     Add {
         /// A name for the person
         name: String,
         /// The person's public key from `git env key show`, a file that contains it, or - for stdin
-        /// (optional if the person can already read another file)
+        /// (optional if the person has a request, or can already read another file)
         key: Option<String>,
+        /// Add the key only if it has this fingerprint, and do not ask
+        #[arg(long, value_name = "HEX")]
+        fingerprint: Option<String>,
         #[command(flatten)]
         file: FileFlag,
         #[command(flatten)]
@@ -103,14 +125,27 @@ pub fn run(
             let readers = team::trust_keys(project, selection, file.path(project)?.as_ref(), ui)?;
             ui.report(&readers)
         }
-        Command::Add { name, key, file, change } => {
+        Command::Request { name } => {
+            let request = team::request_access(project, selection, name.as_deref(), ui)?;
+            ui.report(&request)
+        }
+        Command::Generate { name, output } => {
+            let (name, output) = (name.as_deref(), output.as_deref());
+            let identity = team::generate_identity(project, selection, name, output, ui)?;
+            ui.report(&identity)
+        }
+        Command::Add { name, key, fingerprint, file, change } => {
             let key = if key.as_deref() == Some("-") { Some(stdin::read_text()?) } else { key };
             let key = key.map(Value::new);
             let file = file.path(project)?;
             let outcome = team::add_reader(
                 project,
                 selection,
-                (&name, key.as_ref()),
+                &NewReader {
+                    name: &name,
+                    key_argument: key.as_ref(),
+                    fingerprint: fingerprint.as_deref(),
+                },
                 file.as_ref(),
                 &change.options(),
                 ui,
@@ -196,6 +231,42 @@ impl Render for ReaderList {
             ]
         });
         render::table(ui, "", [PLAIN, BOLD, DIM, YELLOW], rows);
+        print_access_requests(ui, &self.requests);
+    }
+}
+
+pub fn print_access_requests(ui: &mut Ui, requests: &[AccessRequest]) {
+    if requests.is_empty() {
+        return;
+    }
+    ui.line(PLAIN, "");
+    ui.line(BOLD, "Waiting for access (a reader gives it with `git env key add NAME`):");
+    let rows = requests.iter().map(|request| [request.name.clone(), request.fingerprint.clone()]);
+    render::table(ui, "  ", [BOLD, DIM], rows);
+}
+
+impl Render for AccessRequest {
+    fn render(&self, ui: &mut Ui) {
+        ui.line(PLAIN, format!("wrote the request of {} to {}", self.name, self.file));
+        ui.line(PLAIN, format!("fingerprint {}", self.fingerprint));
+    }
+}
+
+/// Stdout gets one key at most, so that it can be piped.
+impl Render for GeneratedIdentity {
+    fn render(&self, ui: &mut Ui) {
+        match (&self.private_key, &self.request) {
+            (Some(private_key), _) => ui.value(private_key),
+            (None, None) => ui.line(PLAIN, &self.public_key),
+            (None, Some(_)) => {}
+        }
+        if let Some(file) = &self.file {
+            ui.say(format!("wrote the private key to {}", file.display()));
+        }
+        if let Some(request) = &self.request {
+            ui.say(format!("wrote the request of {} to {}", request.name, request.file));
+        }
+        ui.say(format!("fingerprint {}", self.fingerprint));
     }
 }
 

@@ -8,6 +8,7 @@ mod blame;
 mod check;
 mod contract;
 mod diff;
+mod direnv;
 mod edit;
 mod encrypt;
 mod explain;
@@ -129,6 +130,9 @@ pub enum Command {
     Watch,
     /// Print the variables for another program (secrets need --reveal)
     Export(export::Args),
+    /// Print the code that gives your shell the variables, for direnv
+    #[command(after_help = "Example, as a line of .envrc:\n  eval \"$(git env direnv --reveal)\"")]
+    Direnv,
 
     /// Search for secrets in files, in git's index, or in commits
     Scan(scan::Args),
@@ -175,11 +179,13 @@ pub enum Command {
 
 impl Command {
     /// Whether the command fails on an invalid `.git-env.toml`. A mistake in that file must not
-    /// prevent the user from stopping a service or removing the hooks.
+    /// prevent the user from stopping a service or removing the hooks. `direnv` reports it itself.
     fn needs_settings(&self) -> bool {
         !matches!(
             self,
-            Self::Service(service::Command::Stop(_)) | Self::Hook(hook::Command::Uninstall)
+            Self::Service(service::Command::Stop(_))
+                | Self::Hook(hook::Command::Uninstall)
+                | Self::Direnv
         )
     }
 
@@ -287,6 +293,7 @@ impl Command {
             Self::Check(args) => check::run(ui, project, selection, args),
             Self::Run(args) => run::run(ui, project, selection, args),
             Self::Export(args) => export::run(ui, project, selection, args),
+            Self::Direnv => direnv::run(ui, project, selection),
             Self::Template(command) => template::run(ui, project, selection, command),
             Self::Reference(command) => reference::run(ui, project, selection, command),
             Self::Init(args) => init::run(ui, project, selection, args),

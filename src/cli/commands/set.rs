@@ -9,7 +9,7 @@ use crate::cli::flags::{
 use crate::cli::stdin;
 use crate::cli::suggest::is_config_file_name;
 use crate::cli::ui::{Exit, Ui};
-use crate::edit::{self, KeyPackages, SetRequest};
+use crate::edit::{self, KeyPackages, SecretGenerator, SetRequest};
 use crate::error::{Error, Kind, Result};
 use crate::format::{EditOp, FileFormat, Path, Type, is_variable_name, split_assignment};
 use crate::hub;
@@ -22,6 +22,7 @@ const FILE_FLAG_HINT: &str = "to choose the file, use `git env set -f FILE KEY=V
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\
         \n  git env set API_URL=http://localhost:9999 STRIPE_KEY --restart\
+        \n  git env set SESSION_SECRET --generate --apply\
         \n  git env set -f config/app.yaml database.pool=20")]
 pub struct Args {
     /// The variables to set; for a KEY without =VALUE, the value is read from a hidden prompt or
@@ -35,6 +36,10 @@ pub struct Args {
     /// In JSON, YAML, TOML or INI, write the value with this type instead of the detected type
     #[arg(long = "type", value_name = "TYPE", conflicts_with_all = ["template", "temporary"])]
     kind: Option<TypeFlag>,
+    /// Give each KEY without =VALUE its own random secret of letters and digits, and do not print it
+    /// (LENGTH is 16 to 4096, and 43 by default)
+    #[arg(long, value_name = "LENGTH", require_equals = true, conflicts_with_all = ["template", "kind"])]
+    generate: Option<Option<usize>>,
     #[command(flatten)]
     edit: EditFlags,
 }
@@ -77,22 +82,53 @@ pub struct EditFlags {
 }
 
 pub fn run(ui: &mut Ui, project: &Project, selection: &Selection, args: Args) -> Result<Exit> {
-    let has_paths = args
-        .edit
-        .file
-        .path(project)?
-        .is_some_and(|file| FileFormat::of(&file).is_standalone_config());
-    check_bare_keys(project, &args.assignments, has_paths)?;
+    let file = args.edit.file.path(project)?;
+    let has_paths = file.as_ref().is_some_and(|file| FileFormat::of(file).is_standalone_config());
+    if args.generate.is_none() {
+        check_bare_keys(project, &args.assignments, has_paths)?;
+    }
     let mut edits = Vec::new();
+    let mut keys_to_generate = Vec::new();
     for (index, argument) in args.assignments.iter().enumerate() {
         let path_assignment = if has_paths { split_assignment(argument) } else { None };
         let (key, value) = match path_assignment.or(argument.split_once('=')) {
             Some((key, value)) => (key, Value::new(value)),
+            None if args.generate.is_some() => {
+                check_key_to_generate(&args.assignments, index, has_paths)?;
+                keys_to_generate.push(argument.as_str());
+                continue;
+            }
             None => (argument.as_str(), read_value_of(project, argument, index + 1)?),
         };
         edits.push((key.to_owned(), args.edit_for(value)));
     }
+    if let Some(length) = args.generate {
+        if keys_to_generate.is_empty() {
+            return Err(Error::new(Kind::Usage, "--generate needs a KEY without =VALUE"));
+        }
+        let generator = SecretGenerator {
+            project,
+            selection: &args.edit.service.select(project, selection)?,
+            file: file.as_ref(),
+            length,
+            allow_invalid: args.edit.stage.change.options().allow_invalid,
+        };
+        edits.extend(generator.assignments(&keys_to_generate)?);
+    }
     args.edit.run(ui, project, selection, edits)
+}
+
+/// Refuses an argument that is probably a value or a length, as in `set KEY --generate 32`.
+fn check_key_to_generate(arguments: &[String], index: usize, has_paths: bool) -> Result<()> {
+    let key = &arguments[index];
+    let is_valid = is_variable_name(key) || (has_paths && Path::parse(key).is_some());
+    let follows_style =
+        has_paths || is_conventional_name(key) || !is_conventional_name(&arguments[0]);
+    if is_valid && follows_style && !key.bytes().all(|byte| byte.is_ascii_digit()) {
+        return Ok(());
+    }
+    let message = format!("argument {} of `set` is not a key; nothing was changed", index + 1);
+    Err(Error::new(Kind::Usage, message).hint_text("write a length as `--generate=LENGTH`"))
 }
 
 /// Checks the arguments that have no `=`. In `set KEY value`, the value would otherwise be taken

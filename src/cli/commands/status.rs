@@ -50,6 +50,7 @@ impl Render for Status {
         }
         print_changes(ui, self);
         print_requests(ui, self);
+        super::key::print_access_requests(ui, &self.access_requests);
         print_packages(ui, self);
         if !self.services.is_empty() {
             print_heading(ui, "Services:");

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::edit::{self, KeyPackages, SetRequest};
+use crate::edit::{self, KeyPackages, SecretGenerator, SetRequest};
 use crate::error::{Error, Kind, Result};
 use crate::format::EditOp;
 use crate::hub;
@@ -20,7 +20,7 @@ pub fn set_tool() -> Tool {
     Tool::new(
         "env_set",
         Effect::Replaces,
-        "Set one variable, in the file that supplies it, and restart the running services that it affects. The value is plain text. For several at once, or to remove one, use environment_modify. Never make up a real credential: use env_request.",
+        "Set one variable, in the file that supplies it, and restart the running services that it affects. The value is plain text. For several at once, to remove one, or to generate a random secret, use environment_modify. Never make up a real credential: use env_request.",
         set,
     )
 }
@@ -106,6 +106,9 @@ fn set(
 struct ModifyArguments {
     /// New values by name; null removes the variable
     changes: BTreeMap<String, Option<Scalar>>,
+    /// Names that each get a random secret which is never shown, such as a session key
+    #[serde(default)]
+    generate: Vec<String>,
     /// Use the config files of this service, or of the package in this directory
     service: Option<String>,
     /// By default, the files that the app reads them from
@@ -131,13 +134,24 @@ fn modify(call: &mut Call, arguments: ModifyArguments) -> Result<Outcome> {
         };
         assignments.push((name, op));
     }
+    let file = call.optional_config_file(arguments.file.as_deref())?;
+    if !arguments.generate.is_empty() {
+        let generator = SecretGenerator {
+            project: &call.project,
+            selection: &call.selection,
+            file: file.as_ref(),
+            length: None,
+            allow_invalid: false,
+        };
+        let keys: Vec<_> = arguments.generate.iter().map(String::as_str).collect();
+        assignments.extend(generator.assignments(&keys)?);
+    }
     let options = RestartService::options(arguments.restart_service);
     let find_packages = |reach| {
         let Call { project, selection, .. } = &*call;
         query::packages_to_change(project, selection, &assignments, reach, &mut Unattended)
     };
-    let outcome = match (arguments.permanent, call.optional_config_file(arguments.file.as_deref())?)
-    {
+    let outcome = match (arguments.permanent, file) {
         (Some(false), Some(_)) => Err(Error::new(
             Kind::Usage,
             "a temporary override is not stored in a file, so `file` cannot be used",
