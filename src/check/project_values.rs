@@ -33,6 +33,11 @@ impl ProjectValues {
         }
         let mut objects = project.repo().object_reader()?;
         let mut committed_version = |file: &TreePath| -> Result<Option<Document>> {
+            // Without git, any file may have come with the project. That gives no false warning.
+            if project.repo().lacks_git() {
+                let content = project.store.read_file(file).ok().flatten();
+                return Ok(content.and_then(|content| Document::parse(file, &content).ok()));
+            }
             let Some(target) = file.resolve_symlinks(&project.repo().root) else { return Ok(None) };
             let blob = objects.read(&format!("HEAD:{target}"))?;
             Ok(blob.and_then(|blob| Document::parse(file, &Content::new(blob.bytes)).ok()))

@@ -12,6 +12,7 @@ use super::real_secrets::RealSecrets;
 use super::secret_references::reference_warnings;
 use super::{Problem, Severity, app_key, code, exposure, lines, rules, templates, values};
 use crate::detect::{self, EnvTemplate};
+use crate::diagnostic::ContainerNote;
 use crate::error::{Kind, Result};
 use crate::format::FileFormat;
 use crate::fs::TreePath;
@@ -266,6 +267,10 @@ impl Checker<'_> {
             {
                 files.insert(linked_file(project, state, file).unwrap_or_else(|| file.clone()));
             }
+        }
+        if project.repo().lacks_git() {
+            project.notes.note(ContainerNote::NotCheckedWithoutGit);
+            files.clear();
         }
         for file in &files {
             let is_in_side_directory =

@@ -184,6 +184,10 @@ pub struct OverrideFlags {
     /// Set this variable, overriding all other sources
     #[arg(long = "set", value_name = "KEY=VALUE")]
     values: Vec<String>,
+    /// Pass only the project's variables with this name, in which * stands for any text
+    /// (repeatable)
+    #[arg(long, value_name = "PATTERN", add = complete_names(CompletionKind::Keys))]
+    only: Vec<String>,
     /// Whether your shell's variables override the files (highest), or the files override them
     /// (lowest)
     #[arg(long, value_name = "PRIORITY", value_parser = ["highest", "lowest"])]
@@ -198,7 +202,8 @@ impl OverrideFlags {
             profile: self.profile,
             values: self.values.iter().map(|text| parse_assignment(text)).collect::<Result<_>>()?,
             inherited_wins: self.inherited.map(|priority| priority == "highest"),
-            keeps_references: false,
+            only: self.only,
+            ..CommandOverrides::default()
         })
     }
 }

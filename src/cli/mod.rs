@@ -40,6 +40,12 @@ pub fn main() -> ExitCode {
         let supervised = crate::service::supervise(std::io::stdout());
         return ExitCode::from(if supervised.is_ok() { 0 } else { 2 });
     }
+    if let [_, first, directory] = &arguments[..]
+        && first == crate::process::DIRECTORY_GUARD_ARGUMENT
+    {
+        crate::process::guard_directory(directory.as_ref());
+        return ExitCode::SUCCESS;
+    }
     let exit = match args::parse(&arguments) {
         Ok(cli) => run_and_report(cli),
         Err(error) => usage::report(&error, &arguments),

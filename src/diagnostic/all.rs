@@ -6,6 +6,7 @@ use super::agent::AgentHint;
 use super::check::CheckHint;
 use super::config::{ConfigHint, ConfigNote};
 use super::conflict::{ConflictHint, ConflictNote};
+use super::container::{ContainerHint, ContainerNote};
 use super::edit::{EditHint, EditNote};
 use super::format::FormatHint;
 use super::history::{HistoryHint, HistoryNote};
@@ -50,6 +51,7 @@ pub enum Note {
     },
     Config(ConfigNote),
     Conflict(ConflictNote),
+    Container(ContainerNote),
     Store(StoreNote),
     Provider(ProviderNote),
     Project(ProjectNote),
@@ -86,6 +88,7 @@ pub enum Hint {
     Format(FormatHint),
     Config(ConfigHint),
     Conflict(ConflictHint),
+    Container(ContainerHint),
     Store(StoreHint),
     Provider(ProviderHint),
     Project(ProjectHint),

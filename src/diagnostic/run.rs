@@ -10,6 +10,10 @@ pub enum RunNote {
     FilesOverrideShell {
         names: Vec<String>,
     },
+    /// GitHub's runner does not let a step set these variables.
+    IgnoredByRunner {
+        names: Vec<String>,
+    },
     /// These variables cannot be exported in the shell format.
     InvalidShellNames {
         names: Vec<String>,
@@ -41,10 +45,18 @@ pub enum RunHint {
     ChooseAnotherFileOrUseWrite,
     /// The output path is not a regular file.
     ChooseRegularFileOrPipe,
+    ChooseFormatOutsideActions,
     ConfirmReplace,
     DeclareProfile,
+    DoNotRedirect,
     IgnoreFileOrAllowTracked,
+    /// These variables would take over the later steps of a job.
+    NameOrLeaveOut {
+        names: Vec<String>,
+    },
+    PatternRules,
     RevealOrOmitSecrets,
     UseDirenvLine,
     UseRunInsteadOfShell,
+    SetRuntimeDirectory,
 }

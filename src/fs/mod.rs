@@ -1,6 +1,7 @@
 //! Reads and writes files. Every write in the program goes through this module. Unless a function
 //! says otherwise, the data is on disk when it returns.
 
+mod access;
 mod attributes;
 mod change_times;
 mod concurrent;
@@ -11,6 +12,7 @@ mod log_position;
 mod metadata;
 mod named_pipe;
 mod path;
+mod private_directory;
 mod read;
 mod readers;
 mod replace;
@@ -18,6 +20,9 @@ mod rotating_log;
 mod set_aside;
 mod write;
 
+pub use access::{
+    NOWHERE, has_familiar_owner, is_closed_to_user, is_on_same_file_system, is_writable_directory,
+};
 pub use change_times::{ChangeTime, ChangeTimes};
 pub use concurrent::write_concurrently;
 pub use idle_input::open_idle_input;
@@ -28,6 +33,7 @@ pub use metadata::{
 };
 pub use named_pipe::{PipeError, is_named_pipe, read_named_pipe};
 pub use path::{ResolvedPath, TreePath, path_from_bytes, real_path};
+pub use private_directory::PrivateDirectory;
 pub use read::{
     FileData, FileLookup, changed_at, list_directory, modified_at, open_regular, read, read_config,
     read_lines_backwards, read_tail, read_to_end,

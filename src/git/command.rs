@@ -10,6 +10,7 @@ use super::Repo;
 use crate::diagnostic::PlatformHint;
 use crate::error::{Error, Kind, Result};
 use crate::fs::fault::{self, Step};
+use crate::fs::{self, NOWHERE};
 use crate::process::use_own_process_group;
 
 /// The variables that git sets for its hooks and subcommands. They would make a git that is started
@@ -25,6 +26,13 @@ pub const REPOSITORY_VARIABLES: &[&str] = &[
     "GIT_PREFIX",
     "GIT_WORK_TREE",
 ];
+
+/// Whether PATH has git. Under `git env`, its first directory does.
+pub(super) fn is_git_installed() -> bool {
+    // Without PATH, the system looks for programs in these directories.
+    let path = env::var_os("PATH").unwrap_or_else(|| "/bin:/usr/bin".into());
+    env::split_paths(&path).any(|directory| fs::is_executable(&directory.join("git")))
+}
 
 fn git_in(directory: &Path) -> Command {
     let mut command = Command::new("git");
@@ -51,6 +59,10 @@ pub(super) fn git_for_other_repository(directory: &Path) -> Command {
 impl Repo {
     /// A git command that runs at the root of this work tree.
     pub(super) fn git(&self) -> Command {
+        if self.lacks_git() {
+            // With `GIT_DIR`, git would skip its check of the owner. So no git may start at all.
+            return Command::new(NOWHERE);
+        }
         if self.ignores_git_variables {
             return git_for_other_repository(&self.root);
         }
@@ -62,6 +74,16 @@ impl Repo {
         {
             command.env("GIT_INDEX_FILE", index);
         }
+        command
+    }
+
+    /// A git command that reads git's config. Without a repository, that is the user's config.
+    pub(super) fn git_for_config(&self) -> Command {
+        if !self.lacks_git() {
+            return self.git();
+        }
+        let mut command = git_in(Path::new("/"));
+        command.env("GIT_DIR", NOWHERE);
         command
     }
 
@@ -91,6 +113,10 @@ pub(super) fn spawn_error(cause: io::Error) -> Error {
 }
 
 pub(super) fn start(command: &mut Command) -> Result<Child> {
+    if command.get_program() == NOWHERE {
+        let message = "this needs git, and a repository that git can use";
+        return Err(Error::new(Kind::NotARepository, message));
+    }
     fault::step(Step::Git).and_then(|()| command.spawn()).map_err(spawn_error)
 }
 

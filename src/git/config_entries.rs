@@ -47,7 +47,7 @@ impl Repo {
     /// reads them.
     pub fn config_entries(&self, pattern: &str) -> Result<Vec<ConfigEntry>> {
         let arguments = ["config", "-z", "--show-origin", "--get-regexp", pattern];
-        let output = run_unchecked(self.git().args(arguments), b"")?;
+        let output = run_unchecked(self.git_for_config().args(arguments), b"")?;
         // Status 1 means that no key matches.
         if !matches!(output.status.code(), Some(0 | 1)) {
             return Err(exit_error(&output));

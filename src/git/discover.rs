@@ -11,7 +11,7 @@ use gix_discover::path::from_plain_file;
 
 use super::Repo;
 use super::command::{exit_error, git_for_other_repository, run_unchecked};
-use crate::diagnostic::PlatformHint;
+use crate::diagnostic::{ContainerHint, PlatformHint};
 use crate::error::{Error, Kind, Result};
 use crate::fs::{self, TreePath, path_from_bytes, real_path};
 
@@ -29,22 +29,19 @@ struct RepoPaths {
 impl Repo {
     /// Finds the repository that contains the current directory.
     pub fn discover() -> Result<Self> {
-        let start = env::current_dir().map_err(|cause| Error::io("find", Path::new("."), cause))?;
+        let start = current_dir()?;
         let RepoPaths { root, git_dir, common_dir } = match find_with_gix(&start) {
             Some(paths) => paths,
             None => find_with_git(&start, || Command::new("git"))?,
         };
-        let directory = TreePath::new(start.strip_prefix(&root).unwrap_or(Path::new("")));
-        let directory = directory.ok_or_else(|| {
-            let message = "the current directory is inside .git, or its name is not UTF-8";
-            Error::new(Kind::Usage, message).hint(PlatformHint::RunFromRoot)
-        })?;
+        let directory = directory_in_tree(&start, &root)?;
         Ok(Self {
             root,
             git_dir,
             common_dir,
             current_directory: directory,
             ignores_git_variables: false,
+            no_git: None,
         })
     }
 
@@ -62,7 +59,27 @@ impl Repo {
             common_dir,
             current_directory: directory,
             ignores_git_variables: true,
+            no_git: None,
         })
+    }
+}
+
+pub(super) fn current_dir() -> Result<PathBuf> {
+    env::current_dir().map_err(|cause| Error::io("find", Path::new("."), cause))
+}
+
+/// `start` as a path in the work tree at `root`.
+pub(super) fn directory_in_tree(start: &Path, root: &Path) -> Result<TreePath> {
+    TreePath::new(start.strip_prefix(root).unwrap_or(Path::new(""))).ok_or_else(|| {
+        let message = "the current directory is inside .git, or its name is not UTF-8";
+        Error::new(Kind::Usage, message).hint(PlatformHint::RunFromRoot)
+    })
+}
+
+pub(super) fn common_dir_of(git_dir: &Path) -> Option<PathBuf> {
+    match from_plain_file(&git_dir.join("commondir")) {
+        Some(relative) => Some(real_path(&git_dir.join(relative.ok()?))),
+        None => Some(git_dir.to_owned()),
     }
 }
 
@@ -76,10 +93,7 @@ fn find_with_gix(start: &Path) -> Option<RepoPaths> {
     let (git_dir, work_tree) = repository.into_repository_and_work_tree_directories();
     let root = work_tree?.canonicalize().ok()?;
     let git_dir = git_dir.canonicalize().ok()?;
-    let common_dir = match from_plain_file(&git_dir.join("commondir")) {
-        Some(relative) => real_path(&git_dir.join(relative.ok()?)),
-        None => git_dir.clone(),
-    };
+    let common_dir = common_dir_of(&git_dir)?;
 
     // Another user's repository requires `safe.directory`, which only git reads. The trust level
     // from gix is not used: gix accepts `SUDO_UID` for every user, and git only for root.
@@ -127,6 +141,8 @@ fn find_with_git(start: &Path, git: impl Fn() -> Command) -> Result<RepoPaths> {
         } else if stderr.contains("must be run in a work tree") {
             Err(Error::new(Kind::NotARepository, "this directory is not inside a work tree")
                 .hint(PlatformHint::EnterWorkTree))
+        } else if stderr.contains("dubious ownership") {
+            Err(exit_error(&output).hint(ContainerHint::DeclareSafeDirectory))
         } else {
             Err(exit_error(&output))
         }

@@ -67,6 +67,9 @@ impl Repo {
     /// Every file that git tracks or would add. Directories with a name in `skipped` are not
     /// searched for untracked files.
     pub fn project_files(&self, skipped: &[&str]) -> Result<Vec<TreePath>> {
+        if self.lacks_git() {
+            return Ok(self.walk_without_git().files);
+        }
         let rules: Vec<_> = skipped.iter().map(|name| format!("--exclude={name}/")).collect();
         let mut arguments = vec!["--cached", "--others", "--exclude-standard"];
         arguments.extend(rules.iter().map(String::as_str));
@@ -109,6 +112,9 @@ impl Repo {
 
     /// Whether a rule ignores `path`, even if it is in the index.
     pub fn would_ignore(&self, path: &TreePath) -> Result<bool> {
+        if self.lacks_git() {
+            return Ok(false);
+        }
         let mut git = self.git();
         Ok(run_unchecked(
             git.args(["check-ignore", "-q", "--no-index", &format!("./{path}")]),
@@ -130,6 +136,9 @@ impl Repo {
 
     /// Whether git would commit the file at `path`, in whichever repository contains the file.
     pub fn exposure(&self, path: &TreePath) -> Result<GitExposure> {
+        if self.lacks_git() {
+            return Ok(GitExposure::Tracked);
+        }
         match self.owning_repository(path) {
             Some((root, relative)) if root == self.root => exposure_in(|| self.git(), &relative),
             Some((root, relative)) => {

@@ -19,7 +19,7 @@ impl Repo {
 
     /// This starts no git process, so repositories without git-crypt can be ruled out quickly.
     pub fn has_git_crypt_keys(&self) -> bool {
-        self.git_dir.join("git-crypt").is_dir()
+        !self.lacks_git() && self.git_dir.join("git-crypt").is_dir()
     }
 
     /// The `paths` that `git add` would encrypt with git-crypt.

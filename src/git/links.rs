@@ -34,6 +34,9 @@ impl Repo {
 
     /// The targets of the symlinks in the index and in HEAD, exactly as they are stored.
     pub fn tracked_link_targets(&self) -> Result<HashSet<PathBuf>> {
+        if self.lacks_git() {
+            return Ok(HashSet::new());
+        }
         const LINK_MODE: &str = "120000";
         let in_index = run(self.git().args(["ls-files", "-z", "--stage"]), b"")?;
         // This command fails before the first commit, so the exit status is ignored.
@@ -63,6 +66,9 @@ impl Repo {
 
     /// Whether this repository or a submodule tracks the symlink. `link` is relative to the root.
     pub fn tracks_link(&self, link: &Path) -> Result<bool> {
+        if self.lacks_git() {
+            return Ok(!self.belongs_to_system(link));
+        }
         for directory in link.ancestors().skip(1) {
             let absolute = self.root.join(directory);
             let mut git = if directory.as_os_str().is_empty() {

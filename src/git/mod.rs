@@ -36,6 +36,8 @@ mod tracked_text;
 mod unfinished;
 mod user_config;
 mod version_steps;
+mod walk_without_git;
+mod without_git;
 mod worktrees;
 
 pub use attribution::{Attribution, Checkout};
@@ -51,7 +53,7 @@ pub use files::{GitExposure, append_ignore_rules, ignore_rule, is_env_file};
 pub use lfs::{LfsPointer, LfsStore};
 pub use objects::ObjectReader;
 pub use pulls::Pull;
-pub use repo::Repo;
+pub use repo::{NoGit, Repo};
 pub use revisions::{BlobReader, TreeFile};
 pub use search::EnvFileSearch;
 pub use user_config::UserConfig;

@@ -14,7 +14,8 @@ const DELTA_CACHE_SIZE: usize = 32;
 
 /// Reads git objects through a running `git cat-file --batch-command`. It never fetches.
 pub struct ObjectReader {
-    process: BatchProcess,
+    /// `None` without git. Every object is then missing.
+    process: Option<BatchProcess>,
     /// The ids that were requested in advance and not received yet.
     requested: VecDeque<String>,
     /// Set if git may be started again when it stops at an object that a partial clone lacks.
@@ -32,7 +33,10 @@ pub struct Object {
 impl Repo {
     /// Starts a process that reads objects from this repository.
     pub fn object_reader(&self) -> Result<ObjectReader> {
-        let process = BatchProcess::start(&mut self.cat_file(DELTA_CACHE_SIZE))?;
+        let mut process = None;
+        if !self.lacks_git() {
+            process = Some(BatchProcess::start(&mut self.cat_file(DELTA_CACHE_SIZE))?);
+        }
         Ok(ObjectReader { process, requested: VecDeque::new(), restart: None })
     }
 
@@ -40,7 +44,7 @@ impl Repo {
     /// stops at an object that a partial clone lacks. This reader reports it as missing.
     pub fn scan_reader(&self, reader_count: usize) -> Result<ObjectReader> {
         let mut git = self.cat_file((DELTA_CACHE_SIZE / reader_count).max(8));
-        let process = BatchProcess::start(&mut git)?;
+        let process = Some(BatchProcess::start(&mut git)?);
         Ok(ObjectReader { process, requested: VecDeque::new(), restart: Some((self.clone(), git)) })
     }
 
@@ -111,7 +115,9 @@ impl ObjectReader {
 
     fn send(&mut self, lines: &str) {
         // This fails only if git has stopped, which `read_header` notices at the right object.
-        _ = self.process.requests.write_all(lines.as_bytes());
+        if let Some(process) = &mut self.process {
+            _ = process.requests.write_all(lines.as_bytes());
+        }
     }
 
     /// Starts git again after it has stopped at the object `name`. Fails unless that object is one
@@ -122,14 +128,15 @@ impl ObjectReader {
         if !repo.lacks_promised_object(name)? {
             return Err(stopped());
         }
-        self.process = BatchProcess::start(git)?;
+        self.process = Some(BatchProcess::start(git)?);
         self.send_requested(0);
         Ok(())
     }
 
     fn read_header(&mut self, name: &str) -> Result<Option<Object>> {
+        let Some(process) = &mut self.process else { return Ok(None) };
         let mut header = String::new();
-        let length = self.process.responses.read_line(&mut header);
+        let length = process.responses.read_line(&mut header);
         if length.map_err(|cause| read_error(name, &cause))? == 0 {
             return self.restart_after(name).map(|()| None);
         }
@@ -147,11 +154,12 @@ impl ObjectReader {
         consume: impl FnOnce(&mut dyn Read) -> io::Result<T>,
     ) -> Result<T> {
         let read = || {
-            let mut bytes = (&mut self.process.responses).take(size);
+            let process = self.process.as_mut().ok_or(io::ErrorKind::UnexpectedEof)?;
+            let mut bytes = (&mut process.responses).take(size);
             let result = consume(&mut bytes)?;
             io::copy(&mut bytes, &mut io::sink())?;
             // A newline follows the content. If the content is incomplete, this read fails.
-            self.process.responses.read_exact(&mut [0]).map(|()| result)
+            process.responses.read_exact(&mut [0]).map(|()| result)
         };
         read().map_err(|cause| read_error(name, &cause))
     }

@@ -67,6 +67,9 @@ impl Repo {
 
     /// Finds the files that `env_files` returns, and the other config files that git ignores.
     pub fn search_env_files(&self) -> Result<EnvFileSearch> {
+        if self.lacks_git() {
+            return Ok(self.walk_without_git().search);
+        }
         let mut ignore_checker = self.start_ignore_checker()?;
         // In a large repository, reading the index takes about as long as reading the directories.
         let (walked, tracked) = thread::scope(|scope| {

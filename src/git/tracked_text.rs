@@ -9,6 +9,9 @@ impl Repo {
     /// The lines in the index and in HEAD that contain one of `texts`, each of which is one line.
     /// `None` if git could not finish the search.
     pub fn tracked_lines_with(&self, texts: &[&Value]) -> Result<Option<Value>> {
+        if self.lacks_git() {
+            return Ok(None);
+        }
         // The texts go through stdin, because other users can read the arguments of a process.
         let patterns: String = texts.iter().flat_map(|text| [text.expose(), "\n"]).collect();
         let head = self.head_commit(false)?;

@@ -11,7 +11,8 @@ impl Repo {
 
     /// Whether a merge, a rebase, a cherry-pick or a revert can still be aborted.
     pub fn has_unfinished_operation(&self) -> bool {
-        const STATE_FILES: [&str; 4] = ["MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "sequencer"];
+        const STATE_FILES: [&str; 4] =
+            ["MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "sequencer"];
         self.is_rebasing() || STATE_FILES.iter().any(|name| self.git_dir.join(name).exists())
     }
 

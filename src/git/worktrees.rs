@@ -24,6 +24,9 @@ impl Repo {
     /// Lists all work trees. A bare repository has no main work tree, so the work tree that has the
     /// bare repository's HEAD branch checked out counts as main.
     pub fn worktrees(&self) -> Result<Vec<Worktree>> {
+        if self.lacks_git() {
+            return Ok(Vec::new());
+        }
         let output = run(self.git().args(["worktree", "list", "--porcelain", "-z"]), b"")?;
         let mut trees = Vec::<Worktree>::new();
         for field in fields(&output) {

@@ -1,21 +1,18 @@
-//! Runs the user's command, either in place of this process or as a child whose output is filtered.
+//! Runs the user's command, either in place of this process or as a child.
 
 use std::collections::BTreeMap;
 use std::env;
 use std::ffi::OsString;
 use std::io::{self, PipeReader, Read};
 use std::os::fd::AsFd;
-use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::{Command, ExitStatus, Stdio};
 use std::time::Duration;
 
 use nix::poll::{PollFd, PollFlags, poll};
-use nix::sys::signal::{Signal, kill};
-use nix::unistd::{Pid, getpgrp, tcgetpgrp};
-use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2};
-use signal_hook::iterator::Signals;
 
+use super::child_signals::{ChildSignals, end_with_parent};
 use super::spawn::spawn_in_own_session;
 use crate::value::Value;
 
@@ -92,10 +89,17 @@ impl Program {
         self.build().exec()
     }
 
+    /// Runs the command as a child with this process's streams, and forwards signals to it.
+    pub fn run_as_child(&self) -> io::Result<ExitStatus> {
+        let mut signals = ChildSignals::catch()?;
+        let mut command = self.build();
+        end_with_parent(&mut command);
+        signals.wait_for(&mut command.spawn()?)
+    }
+
     /// Runs the command as a child, forwards signals to it, and sends its output to `output`.
-    /// Returns its exit status. If a signal killed the child, the same signal ends this process.
-    pub fn run_filtered(&self, output: &mut dyn OutputSink) -> io::Result<u8> {
-        let mut signals = Signals::new([SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2])?;
+    pub fn run_filtered(&self, output: &mut dyn OutputSink) -> io::Result<ExitStatus> {
+        let mut signals = ChildSignals::catch()?;
         let (stdout_reader, stdout_writer) = io::pipe()?;
         let mut pipes = vec![OutputPipe { stream: Stream::Stdout, reader: stdout_reader }];
         let stderr_writer = if output.is_joined() {
@@ -110,16 +114,13 @@ impl Program {
             if let Some(status) = child.try_wait()? {
                 break status;
             }
-            forward_signals(&mut signals, Pid::from_raw(child.id() as i32));
+            signals.forward(&child);
             forward_output(&mut pipes, output);
         };
         forward_remaining_output(&mut pipes, output);
         output.end(Stream::Stdout);
         output.end(Stream::Stderr);
-        if let Some(signal) = status.signal() {
-            _ = signal_hook::low_level::emulate_default_handler(signal);
-        }
-        Ok(status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1) as u8)
+        Ok(status)
     }
 
     /// Runs the command without a terminal or input, and sends both of its streams to `output` as
@@ -162,23 +163,6 @@ fn remove_git_additions(command: &mut Command) {
         }
         command.env_remove("GIT_EXEC_PATH").env_remove("GIT_PREFIX");
     }
-}
-
-fn forward_signals(signals: &mut Signals, child: Pid) {
-    for number in signals.pending() {
-        // The terminal sends these two signals to the whole foreground process group, so the child
-        // has already received them.
-        if [SIGINT, SIGQUIT].contains(&number) && is_in_foreground() {
-            continue;
-        }
-        if let Ok(signal) = Signal::try_from(number) {
-            _ = kill(child, signal);
-        }
-    }
-}
-
-fn is_in_foreground() -> bool {
-    std::fs::File::open("/dev/tty").is_ok_and(|terminal| tcgetpgrp(terminal) == Ok(getpgrp()))
 }
 
 fn forward_remaining_output(pipes: &mut Vec<OutputPipe>, output: &mut dyn OutputSink) {

@@ -1,7 +1,9 @@
 //! Starts, finds and signals processes. Nothing else in the program sends a signal.
 
 mod capture;
+mod child_signals;
 mod deferred_signals;
+mod directory_guard;
 mod editor;
 mod foreground;
 mod guard;
@@ -32,7 +34,9 @@ mod table;
 mod tree;
 
 pub use capture::{CapturedOutput, capture_output};
+pub use child_signals::exit_like;
 pub use deferred_signals::DeferredSignals;
+pub use directory_guard::{DIRECTORY_GUARD_ARGUMENT, GuardedDirectory, guard_directory};
 pub use editor::{run_editor, run_pager};
 pub use foreground::{OutputSink, Program, Stream};
 pub use guard::{Guard, UnfinishedWork, wait_for_unfinished_work};

@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use super::Project;
 use crate::crypto::IdentityStore;
-use crate::diagnostic::{ProjectHint, ProjectNote};
+use crate::diagnostic::{ContainerHint, ProjectHint, ProjectNote};
 use crate::error::{Error, Kind, Result};
 use crate::format::{Document, FileFormat, damaged_line_error, is_reader_name};
 use crate::fs::TreePath;
@@ -52,6 +52,9 @@ impl Project {
         encrypted_file: &EncryptedEnvFile,
     ) -> Result<KeyTrust> {
         match self.evaluate_key_trust(path, encrypted_file)? {
+            KeyTrust::UnknownFile if self.repo().lacks_git() => {
+                Err(unknown_file_error(path, encrypted_file).hint(ContainerHint::OpenFileWithGit))
+            }
             KeyTrust::UnknownFile => Err(unknown_file_error(path, encrypted_file)),
             KeyTrust::Untrusted => Err(replaced_key_error(path, encrypted_file)),
             trusted => Ok(trusted),

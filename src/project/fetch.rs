@@ -75,23 +75,27 @@ impl Project {
         Ok(resolved)
     }
 
-    /// Like `resolve_and_fetch` for a command that needs every value. If references need consent and
+    /// Like `resolve_and_fetch` for a command that needs each wanted value. If references need consent and
     /// `user_allows` says no, it fails before any secret manager is called.
     pub fn fetch_all_or_refuse(
         &self,
         stack: LayerStack,
+        is_wanted: &dyn Fn(&Definition) -> bool,
         user_allows: impl FnOnce(&[(WrittenReference, ConsentReason)]) -> Result<bool>,
     ) -> Result<Resolved> {
         let mut fetched = Fetched::default();
-        let resolved = self.resolve_with_files(&[stack], &|_, _| true, &mut fetched)?;
-        let waiting = self.without_consent(&[stack], &needed(&resolved, &|_, _| true))?;
+        let is_wanted = &|_: usize, definition: &Definition| is_wanted(definition);
+        let resolved = self.resolve_with_files(&[stack], is_wanted, &mut fetched)?;
+        let waiting = self.without_consent(&[stack], &needed(&resolved, is_wanted))?;
         if let Some((first, reason)) = waiting.first() {
             if !user_allows(&waiting)? {
                 return Err(reason.refusal_of(first));
             }
-            self.set_reference_trust(waiting.iter().map(|it| &it.0), ReferenceTrust::Allowed)?;
+            if self.store.can_keep_state() {
+                self.set_reference_trust(waiting.iter().map(|it| &it.0), ReferenceTrust::Allowed)?;
+            }
         }
-        let (mut resolved, _) = self.finish_fetching(&[stack], &|_, _| true, resolved, fetched)?;
+        let (mut resolved, _) = self.finish_fetching(&[stack], is_wanted, resolved, fetched)?;
         Ok(resolved.pop().unwrap_or_default())
     }
 
@@ -162,6 +166,10 @@ impl Project {
         needed.retain(|remote| matches!(remote, Remote::Reference(_)));
         match self.without_consent(&[stack], &needed) {
             Ok(waiting) if waiting.is_empty() => {}
+            Ok(waiting) if self.repo().lacks_git() => {
+                let (first, reason) = &waiting[0];
+                self.notes.note(reason.refusal_of(first).to_note_with_hint());
+            }
             Ok(waiting) => {
                 let names = BTreeSet::from_iter(waiting.into_iter().map(|(it, _)| it.variable));
                 self.notes.note(ProviderNote::NeedConsent { names: Vec::from_iter(names) });
@@ -191,7 +199,10 @@ impl Project {
             definition.secret_pieces.retain(|piece| !published.contains(piece));
             definition.collect_secrets(&mut secrets, &self.classifier);
         }
-        if secrets.iter().next().is_none() { Ok(()) } else { self.store.remember_secrets(&secrets) }
+        if secrets.iter().next().is_none() || !self.store.can_keep_state() {
+            return Ok(());
+        }
+        self.store.remember_secrets(&secrets)
     }
 }
 

@@ -17,7 +17,8 @@ impl Project {
 
     /// Sets up the driver when a clone first uses an encrypted file.
     pub fn install_merge_driver_once(&self) {
-        if !self.repo().has_merge_attribute() && self.store.user_owns_repo() {
+        let repo = self.repo();
+        if !repo.lacks_git() && !repo.has_merge_attribute() && self.store.user_owns_repo() {
             // Errors are ignored, because reading must work on a read-only file system.
             _ = self.install_merge_driver();
         }

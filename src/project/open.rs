@@ -9,7 +9,7 @@ use std::rc::Rc;
 
 use super::Caller;
 use super::secret_cache::SecretCache;
-use crate::config::{App, Config, NamedFiles};
+use crate::config::{App, Config, NamedFiles, SETTINGS_FILE};
 use crate::diagnostic::Notes;
 use crate::error::{Error, Kind, Result};
 use crate::format::FileVariable;
@@ -89,6 +89,12 @@ impl Project {
     /// default settings are used.
     pub fn open(caller: Caller, notes: Notes, needs_settings: bool) -> Result<Self> {
         Self::load(Store::open(Repo::discover()?, notes)?, caller, needs_settings)
+    }
+
+    /// Like `open`, for a command that only reads. It needs no repository, no git and no HOME.
+    pub fn open_for_reading(caller: Caller, notes: Notes) -> Result<Self> {
+        let repo = Repo::discover_for_reading(SETTINGS_FILE)?;
+        Self::load(Store::open_for_reading(repo, notes)?, caller, true)
     }
 
     /// Like `open`, for a process that has inherited the work tree's lock and recovers by itself.

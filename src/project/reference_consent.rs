@@ -7,7 +7,8 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::Project;
-use crate::diagnostic::ReferenceHint;
+use crate::config::matches_pattern;
+use crate::diagnostic::{ContainerHint, ReferenceHint};
 use crate::error::{Error, Kind, Result};
 use crate::format::{FileVariable, find_secret_references};
 use crate::fs::{TreePath, is_named_pipe};
@@ -26,6 +27,8 @@ pub enum ConsentReason {
     Encoded,
     /// It may have been copied from elsewhere, or the user has denied it.
     Unconfirmed,
+    /// There is no git to say who wrote it.
+    WithoutGit,
 }
 
 /// What a file means for the references in it.
@@ -39,6 +42,10 @@ enum Place {
 impl ConsentReason {
     /// The error for a reference in `file` that is not fetched for this reason.
     pub(super) fn to_error(self, file: Option<&TreePath>) -> Error {
+        if self == Self::WithoutGit {
+            let cause = "without git, no reference is fetched unless you allow it";
+            return Error::new(Kind::NoAccess, cause).hint(ContainerHint::AllowReferences);
+        }
         let cause = match (self, file) {
             (Self::Tracked, Some(file)) => format!("{file} is shared through git, and "),
             (Self::Built, _) => "its reference is built from other values, and ".to_owned(),
@@ -87,15 +94,27 @@ impl Project {
             if trust == Some(ReferenceTrust::Allowed) {
                 continue;
             }
+            if trust != Some(ReferenceTrust::Denied) && self.is_allowed_by_variable(written) {
+                continue;
+            }
             let is_own = trust == Some(ReferenceTrust::Own);
             // Without a file, it is a temporary override or a value of the shell. Another program
             // may have loaded the shell's value from a tracked file.
             let Some(file) = &written.file else {
-                reasons.extend((!is_own).then(|| (written.clone(), ConsentReason::Unconfirmed)));
+                let reason = if self.repo().lacks_git() {
+                    ConsentReason::WithoutGit
+                } else {
+                    ConsentReason::Unconfirmed
+                };
+                reasons.extend((!is_own).then(|| (written.clone(), reason)));
                 continue;
             };
             // The user wrote it into this very file, so git need not be asked about the file again.
             if is_own && known.get(&id.in_file(file)) == Some(ReferenceTrust::Own) {
+                continue;
+            }
+            if self.repo().lacks_git() {
+                reasons.insert(written.clone(), ConsentReason::WithoutGit);
                 continue;
             }
             if !places.contains_key(file) {
@@ -159,6 +178,13 @@ impl Project {
         self.store.update_known_references(|known| {
             references.into_iter().for_each(|written| known.set(&written.id(), trust));
         })
+    }
+
+    /// Whether a pattern in `GIT_ENV_ALLOW_REFERENCES` matches the name of the reference's variable.
+    /// That is the consent of an image or a job, which cannot store one.
+    fn is_allowed_by_variable(&self, written: &WrittenReference) -> bool {
+        let Some(patterns) = self.inherited.get("GIT_ENV_ALLOW_REFERENCES") else { return false };
+        patterns.expose().split(',').any(|it| matches_pattern(it.trim(), &written.variable))
     }
 
     fn place(&self, state: &State, file: &TreePath) -> Result<Place> {

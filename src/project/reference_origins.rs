@@ -66,7 +66,7 @@ impl Project {
 
     /// Records the `origins` of the references that are still unknown.
     pub fn remember_origins(&self, origins: &BTreeMap<ReferenceId, ReferenceTrust>) -> Result<()> {
-        if origins.is_empty() || !self.store.may_record() {
+        if origins.is_empty() || !self.store.may_record() || !self.store.can_keep_state() {
             return Ok(());
         }
         self.store.update_known_references(|known| {

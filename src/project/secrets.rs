@@ -172,7 +172,7 @@ impl Project {
             .into_iter()
             .map(|touched| AuditItem { action: Action::Revealed, ..touched })
             .collect();
-        self.store.append_audit_entry(&AuditEntry {
+        self.store.append_reveal(&AuditEntry {
             changes,
             services,
             ..self.new_audit_entry(Operation::Reveal)?

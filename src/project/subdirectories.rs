@@ -3,9 +3,11 @@
 
 use super::{Project, Selection};
 use crate::config::Service;
+use crate::diagnostic::ContainerNote;
 use crate::diagnostic::ProjectNote;
 use crate::format::has_sops_dotenv_name;
 use crate::fs::{TreePath, list_directory};
+use crate::git::NoGit;
 use crate::resolve::is_layer_name;
 use crate::store::State;
 
@@ -46,6 +48,9 @@ impl Project {
     pub fn note_layers_below(&self, selection: &Selection, state: &State) {
         if self.has_layer(selection, state) {
             return;
+        }
+        if self.repo().no_git == Some(NoGit::NoProjectRoot) {
+            self.notes.note(ContainerNote::ParentsNotSearched);
         }
         self.note_encrypted_file_that_is_no_layer(selection, state);
         let files = self.layers_below(selection, state, None);

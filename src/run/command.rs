@@ -4,13 +4,14 @@
 use std::ffi::OsString;
 
 use super::environment::{CommandOverrides, Fetch, ReferenceConsent, ResolvedEnvironment};
+use super::value_files::pass_as_files;
 use crate::check::{self, Problem};
 use crate::diagnostic::RunNote;
 use crate::error::{Error, Result};
 use crate::format::has_secret_reference;
-use crate::process::Program;
+use crate::process::{GuardedDirectory, Program};
 use crate::project::{Project, Selection};
-use crate::resolve::{Resolved, Source};
+use crate::resolve::{AccessErrors, Resolved, Source};
 use crate::secret::{Secrets, StreamMask};
 use crate::service;
 use crate::store::Overrides;
@@ -32,6 +33,8 @@ pub struct ReadyCommand {
     pub program: Program,
     /// Set if the program's output must be redacted. Each output stream needs its own clone.
     pub mask: Option<StreamMask>,
+    /// The files of `--as-file`. They are removed when this is dropped.
+    pub files: Option<GuardedDirectory>,
     /// The selection that the variables come from. A profile can change its environment.
     pub selection: Selection,
 }
@@ -52,9 +55,9 @@ pub fn prepare(
     let fetch = if request.with_secrets { Fetch::Everything(Some(user)) } else { Fetch::Nothing };
     let environment =
         ResolvedEnvironment::load(project, selection, &request.overrides, &request.command, fetch)?;
-    let ResolvedEnvironment { selection, state, resolved } = &environment;
+    let ResolvedEnvironment { selection, state, resolved, wanted } = &environment;
     if request.with_secrets {
-        resolved.require_access()?;
+        AccessErrors::check(environment.wanted_definitions())?;
     }
     // Collecting the secrets takes time, so it is skipped if they are not needed.
     let secrets = if !request.with_secrets || request.redact_output {
@@ -62,16 +65,19 @@ pub fn prepare(
     } else {
         Secrets::default()
     };
-    let mut problems = if request.check_rules {
-        check::errors_before_running(project, selection, state, resolved)?
-    } else {
-        Vec::new()
-    };
+    let mut problems = Vec::new();
+    if request.check_rules {
+        problems = check::errors_before_running(project, selection, state, resolved)?;
+        environment.keep_wanted_problems(project, &mut problems)?;
+    }
     let mut program = Program {
         command: request.command,
         variables: resolved.values(),
         keeps_non_utf8: request.with_secrets,
     };
+    program.variables.retain(|name, _| wanted.has(name));
+    let removed = environment.shell_variables_to_remove(project)?;
+    program.variables.extend(removed.into_iter().map(|name| (name, None)));
 
     if !request.with_secrets {
         let secret_names = secret_variable_names(project, resolved, &secrets)?;
@@ -88,7 +94,7 @@ pub fn prepare(
     if !problems.is_empty() {
         return Ok(PreparedCommand::Invalid(problems));
     }
-    note_overridden_shell_variables(project, resolved);
+    note_overridden_shell_variables(project, &environment);
     if !request.overrides.keeps_references {
         check::note_near_references(project, resolved);
     }
@@ -97,8 +103,9 @@ pub fn prepare(
     } else {
         None
     };
+    let files = pass_as_files(project, &environment, &request.overrides.as_files, &mut program)?;
     let selection = environment.selection;
-    Ok(PreparedCommand::Ready(Box::new(ReadyCommand { program, mask, selection })))
+    Ok(PreparedCommand::Ready(Box::new(ReadyCommand { program, mask, files, selection })))
 }
 
 /// The variables that `run` gives to a command, and the secrets that the command could print.
@@ -170,9 +177,9 @@ fn secret_variable_names(
 }
 
 /// Adds a note that names the variables for which a file overrides a different value of the shell.
-fn note_overridden_shell_variables(project: &Project, resolved: &Resolved) {
+fn note_overridden_shell_variables(project: &Project, environment: &ResolvedEnvironment) {
     let mut names = Vec::new();
-    for definition in resolved.effective_definitions() {
+    for definition in environment.wanted_definitions() {
         if matches!(definition.source, Source::File { .. })
             && let Some(shell_value) = project.inherited.get(&definition.name)
             && Some(shell_value) != definition.value.as_ref()

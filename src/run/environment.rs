@@ -5,11 +5,12 @@ use std::ffi::OsString;
 
 use super::profile;
 use super::references::ListedReference;
+use crate::config::matches_pattern;
 use crate::diagnostic::RunNote;
 use crate::error::Result;
 use crate::format::EditOp;
 use crate::project::{ConsentReason, Project, Selection};
-use crate::resolve::{LayerStack, Resolved};
+use crate::resolve::{Definition, LayerStack, Resolved};
 use crate::secret::Secrets;
 use crate::service;
 use crate::source::WrittenReference;
@@ -27,6 +28,34 @@ pub struct CommandOverrides {
     pub inherited_wins: Option<bool>,
     /// Pass the references to secret managers as they are written.
     pub keeps_references: bool,
+    /// The patterns of `--only`. Without any, every variable is wanted.
+    pub only: Vec<String>,
+    /// The names given with `--as-file`.
+    pub as_files: Vec<String>,
+}
+
+/// The variables that a command gets.
+pub(super) struct WantedNames {
+    patterns: Vec<String>,
+    /// The names that other flags give. They need no pattern.
+    named: Vec<String>,
+}
+
+impl WantedNames {
+    fn of(overrides: &CommandOverrides) -> Self {
+        let named = overrides.values.iter().map(|(name, _)| name).chain(&overrides.as_files);
+        Self { patterns: overrides.only.clone(), named: named.cloned().collect() }
+    }
+
+    pub fn is_everything(&self) -> bool {
+        self.patterns.is_empty()
+    }
+
+    pub fn has(&self, name: &str) -> bool {
+        self.is_everything()
+            || self.patterns.iter().any(|pattern| matches_pattern(pattern, name))
+            || self.named.iter().any(|named| named == name)
+    }
 }
 
 /// Asks the user whether references may be fetched.
@@ -49,7 +78,9 @@ pub(super) struct ResolvedEnvironment {
     /// A profile can select a different environment than the command line did.
     pub selection: Selection,
     pub state: State,
+    /// Also has the variables that are not wanted. Their values may not have been fetched.
     pub resolved: Resolved,
+    pub wanted: WantedNames,
 }
 
 impl ResolvedEnvironment {
@@ -81,12 +112,16 @@ impl ResolvedEnvironment {
             fetches_references: plain_stack.fetches_references && !overrides.keeps_references,
             ..plain_stack
         };
+        let wanted = WantedNames::of(overrides);
+        let is_wanted = &|definition: &Definition| wanted.has(&definition.name);
         let resolved = match fetch {
             Fetch::Nothing => project.resolve_stack(stack)?,
-            Fetch::Everything(None) => project.resolve_and_fetch(stack, &|_| true)?,
-            Fetch::Everything(Some(user)) => project.fetch_all_or_refuse(stack, |waiting| {
-                ask_for_consent(project, &selection, &state, waiting, user)
-            })?,
+            Fetch::Everything(None) => project.resolve_and_fetch(stack, is_wanted)?,
+            Fetch::Everything(Some(user)) => {
+                project.fetch_all_or_refuse(stack, is_wanted, |waiting| {
+                    ask_for_consent(project, &selection, &state, waiting, user)
+                })?
+            }
         };
         for file in &resolved.unread_layers {
             project.retract_unread_layer_note(file);
@@ -94,7 +129,14 @@ impl ResolvedEnvironment {
         }
         project.note_parse_warnings(&resolved, None);
         project.note_staged_changes(|_| true)?;
-        Ok(Self { selection, state, resolved })
+        let environment = Self { selection, state, resolved, wanted };
+        environment.check_patterns(project, &overrides.only)?;
+        Ok(environment)
+    }
+
+    /// The effective definition of each wanted variable, sorted by name.
+    pub fn wanted_definitions(&self) -> impl Iterator<Item = &Definition> {
+        self.resolved.effective_definitions().filter(|it| self.wanted.has(&it.name))
     }
 
     /// The secrets in the files, in the inherited variables, and in the resolved values.

@@ -74,8 +74,7 @@ pub fn export(
     let unknown = environment.resolved.built_from_unread_layers();
     let redactor = project.redactor(&environment.secrets(project))?;
     let (definitions, invalid_names): (Vec<_>, Vec<_>) = environment
-        .resolved
-        .effective_definitions()
+        .wanted_definitions()
         .partition(|definition| format != ExportFormat::Shell || is_shell_name(&definition.name));
     if !request.without_secrets {
         AccessErrors::check(definitions.iter().copied())?;

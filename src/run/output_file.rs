@@ -6,10 +6,11 @@ use crate::diagnostic::{RunHint, RunNote};
 use crate::error::{Error, Kind, Result};
 use crate::format::{EncryptionTool, FileFormat};
 use crate::fs::{self, FileLookup, TreePath};
-use crate::git::GitExposure;
+use crate::git::{GitExposure, NoGit};
 use crate::project::{Progress, Project};
 use crate::secret::Redacted;
 use crate::store::{Action, AuditItem, Operation};
+use crate::value::Content;
 
 /// A file that an export is allowed to write.
 pub(super) struct OutputFile {
@@ -59,7 +60,14 @@ impl OutputFile {
         project
             .check_read_only(Operation::Export, vec![change], true)
             .map_err(|error| error.hint(RunHint::ChooseAnotherFile))?;
-        let exposure = repo.exposure(file)?;
+        let exposure = match repo.no_git {
+            Some(NoGit::NoRepository | NoGit::NoProjectRoot)
+                if !repo.root.join(".git").exists() =>
+            {
+                GitExposure::Ignored
+            }
+            _ => repo.exposure(file)?,
+        };
         // A file that does not exist yet will be ignored: `write` adds it to .git/info/exclude.
         let will_be_ignored = exposure == GitExposure::Ignored
             || (exposure == GitExposure::Unignored && !real_path.exists());
@@ -71,40 +79,40 @@ impl OutputFile {
     }
 
     /// Writes `content`, readable only by the user. Different old content is backed up first. No
-    /// backup is possible outside the work tree, so there the user must agree to replace it.
+    /// backup is possible outside the work tree or without git, so there the user must agree.
     pub fn write(
         &self,
         project: &Project,
         content: &Redacted,
         progress: &mut dyn Progress,
     ) -> Result<()> {
-        let session = project.begin_write(progress)?;
-        let store = session.store()?;
         let bytes = content.as_str().as_bytes();
-        let old_content = fs::read_config(&self.real_path)?.into_file().map(|file| file.content);
-        if let Some(old) = &old_content
-            && !old.expose().is_empty()
-            && old.expose() != bytes
-        {
-            if let Some(file) = &self.tree_path {
-                store.back_up(file, old)?;
-                store.prune_backups(file)?;
-                project.notes.note(RunNote::ReplacedFile { file: file.to_string() });
-            } else {
+        let Some(file) = self.tree_path.as_ref().filter(|_| !project.repo().lacks_git()) else {
+            if self.old_content()?.is_some_and(|old| would_lose(&old, bytes)) {
                 self.confirm_replace_without_backup(progress)?;
             }
+            return fs::replace_with_mode(&self.real_path, bytes, fs::PRIVATE_MODE);
+        };
+        let session = project.begin_write(progress)?;
+        let store = session.store()?;
+        match self.old_content()? {
+            Some(old) if would_lose(&old, bytes) => {
+                store.back_up(file, &old)?;
+                store.prune_backups(file)?;
+                project.notes.note(RunNote::ReplacedFile { file: file.to_string() });
+            }
+            None if store.repo.exposure(file)? == GitExposure::Unignored => {
+                store.repo.exclude(file)?;
+                project.notes.note(RunNote::ExcludedNewFile { file: file.to_string() });
+            }
+            _ => {}
         }
-        if old_content.is_none()
-            && let Some(file) = &self.tree_path
-            && store.repo.exposure(file)? == GitExposure::Unignored
-        {
-            store.repo.exclude(file)?;
-            project.notes.note(RunNote::ExcludedNewFile { file: file.to_string() });
-        }
-        if let Some(file) = &self.tree_path {
-            store.add_exported_file(file)?;
-        }
+        store.add_exported_file(file)?;
         fs::replace_with_mode(&self.real_path, bytes, fs::PRIVATE_MODE)
+    }
+
+    fn old_content(&self) -> Result<Option<Content>> {
+        Ok(fs::read_config(&self.real_path)?.into_file().map(|file| file.content))
     }
 
     fn confirm_replace_without_backup(&self, progress: &mut dyn Progress) -> Result<()> {
@@ -112,8 +120,11 @@ impl OutputFile {
         if progress.ask_consent(&format!("Replace {path} without a backup?")) {
             return Ok(());
         }
-        let cause =
-            format!("{path} exists, and no backup is kept for a file outside the work tree");
+        let place = match self.tree_path {
+            Some(_) => "without git",
+            None => "for a file outside the work tree",
+        };
+        let cause = format!("{path} exists, and no backup is kept {place}");
         Err(refusal(cause, RunHint::ConfirmReplace))
     }
 
@@ -121,4 +132,8 @@ impl OutputFile {
     pub fn into_reported_path(self) -> PathBuf {
         self.tree_path.map_or(self.real_path, |path| path.as_str().into())
     }
+}
+
+fn would_lose(old: &Content, new: &[u8]) -> bool {
+    !old.expose().is_empty() && old.expose() != new
 }

@@ -45,6 +45,10 @@ impl DynamicValues {
             Dynamic::Timestamp => {
                 Ok(jiff::Timestamp::now().strftime("%Y-%m-%dT%H:%M:%SZ").to_string())
             }
+            Dynamic::Branch | Dynamic::Commit | Dynamic::ShortCommit if self.repo.lacks_git() => {
+                let name = dynamic.reference_text();
+                Err(unavailable(format!("{name} has no value without git and a repository")))
+            }
             Dynamic::Branch => self.repo.current_branch(),
             Dynamic::Worktree => Ok(worktree_name(&self.repo)),
             Dynamic::Commit | Dynamic::ShortCommit => {

@@ -13,7 +13,7 @@ use crate::error::{Error, Kind, Result};
 use crate::format::{Document, FileFormat};
 use crate::fs::{self, TreePath};
 use crate::git::GitExposure;
-use crate::store::Store;
+use crate::store::{Store, outside_file_error};
 use crate::value::Content;
 
 /// A cache of the referenced files. Each file is read once, so that a command sees only one
@@ -118,9 +118,12 @@ impl ReferencedFiles {
         let is_target_inside = self.tree_path(&target.real_path).is_some();
         if is_target_inside
             || !self.is_tracked(&referring_file)?
-            || self.store.allowed_files()?.contains(&target.real_path)
+            || self.store.is_file_allowed(&target.real_path)?
         {
             return Ok(());
+        }
+        if self.store.repo.lacks_git() {
+            return Err(outside_file_error(Kind::Invalid, &target.written_path, &target.real_path));
         }
         let message = format!(
             "{} was not read: it is outside the work tree, and git tracks {referring_file}, so \

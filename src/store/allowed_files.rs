@@ -4,12 +4,14 @@
 //! clone cannot bring a list of its own.
 
 use std::collections::BTreeSet;
+use std::env;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
 use super::{Store, record};
 use crate::error::Result;
+use crate::fs::real_path;
 
 #[derive(Default, Serialize, Deserialize)]
 struct AllowedFiles {
@@ -25,6 +27,14 @@ impl Store {
     pub fn allowed_files(&self) -> Result<BTreeSet<PathBuf>> {
         let allowed = record::read_unless_damaged::<AllowedFiles>(&self.allowed_files_path())?;
         Ok(allowed.unwrap_or_default().paths)
+    }
+
+    /// Whether the real path `path` is an allowed file, or is at or below one of the absolute paths
+    /// in `GIT_ENV_ALLOW_FILES`. That variable is for an image, which cannot store a list.
+    pub fn is_file_allowed(&self, path: &Path) -> Result<bool> {
+        let named = env::var_os("GIT_ENV_ALLOW_FILES").unwrap_or_default();
+        let covers = |named: PathBuf| named.is_absolute() && path.starts_with(real_path(&named));
+        Ok(env::split_paths(&named).any(covers) || self.allowed_files()?.contains(path))
     }
 
     /// Adds `path` to the allowed files, or removes it.

@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use super::record::{self, VersionOnly};
 use super::{AuditEntry, Operation, Status, Store};
 use crate::crypto::{digest, random_id};
-use crate::diagnostic::StoreNote;
+use crate::diagnostic::{ContainerNote, StoreNote};
 use crate::error::{Kind, Result};
 use crate::fs::{self, Lock};
 
@@ -96,6 +96,22 @@ impl Store {
         match record::decode::<VersionOnly>(last_line, DESCRIPTION) {
             Err(error) if error.kind == Kind::NewerFormat => Err(error),
             _ => Ok(()),
+        }
+    }
+
+    /// Appends the entry of a reveal, unless this process has no place for a log: there is no git
+    /// directory of its own, or that directory is read-only. Any other failure is an error.
+    pub fn append_reveal(&self, entry: &AuditEntry) -> Result<()> {
+        // No log is started in a `.git` that was copied into an image.
+        if self.repo.lacks_git() && !self.common_env_dir.is_dir() {
+            return Ok(());
+        }
+        match self.append_audit_entry(entry) {
+            Err(_) if !fs::is_writable_directory(&self.repo.common_dir) => {
+                self.notes.note(ContainerNote::RevealNotLogged);
+                Ok(())
+            }
+            result => result,
         }
     }
 

@@ -7,7 +7,7 @@
 use std::path::{Path, PathBuf};
 
 use super::Store;
-use crate::diagnostic::StoreHint;
+use crate::diagnostic::{ContainerHint, StoreHint};
 use crate::error::{Error, Kind, Result};
 use crate::fs::{self, FileLookup, ResolvedPath, TreePath};
 use crate::value::Content;
@@ -50,13 +50,16 @@ impl Store {
         if target.starts_with(&self.repo.root) || links.is_empty() {
             return Ok(target);
         }
-        if self.allowed_files()?.contains(&target) {
+        if self.is_file_allowed(&target)? {
             return Ok(target);
         }
         // Every link in the chain is checked, because a tracked link can point to a link that the
         // user created.
         for link in links.iter().filter_map(|link| link.strip_prefix(&self.repo.root).ok()) {
             if self.repo.tracks_link(link)? || self.is_copy_of_tracked_link(link)? {
+                if self.repo.lacks_git() {
+                    return Err(outside_file_error(Kind::Refused, name, &target));
+                }
                 return Err(tracked_link_error(name, link, &target));
             }
         }
@@ -75,6 +78,16 @@ impl Store {
         };
         Ok(self.repo.root.join(link).read_link().is_ok_and(|target| targets.contains(&target)))
     }
+}
+
+/// The error for a file outside a project that is read without git.
+pub fn outside_file_error(kind: Kind, name: &str, target: &Path) -> Error {
+    let message = format!(
+        "{name} was not read: it leads outside the project, and without git it is not known who \
+         wrote that path"
+    );
+    let path = target.display().to_string();
+    Error::new(kind, message).hint(ContainerHint::AllowFile { path })
 }
 
 fn tracked_link_error(name: &str, link: &Path, target: &Path) -> Error {

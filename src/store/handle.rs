@@ -29,7 +29,7 @@ pub struct Store {
     /// More state directories of this repository, whose backups can still be restored and purged.
     pub(super) extra_state_dirs: Vec<PathBuf>,
     /// True if `repo_state_dir` belongs to another repository, because no state directory could be
-    /// created for this repository.
+    /// created for this repository. Also true without git.
     pub(super) is_state_read_only: bool,
     /// A random id that the first writer creates. The work tree's name would not do, because git
     /// reuses the names of removed work trees.

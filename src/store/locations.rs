@@ -9,7 +9,8 @@ use serde::{Deserialize, Serialize};
 
 use super::record;
 use super::user_directories::{DATA_HOME, STATE_HOME};
-use crate::crypto::Keyring;
+use crate::config::SETTINGS_FILE;
+use crate::crypto::{IdentityStore, Keyring};
 use crate::error::Result;
 use crate::fs;
 use crate::git::Repo;
@@ -89,6 +90,15 @@ impl Locations {
         found
     }
 
+    /// Like `keyring`, but without a usable HOME only `GIT_ENV_KEY` and `GIT_ENV_IDENTITY` count.
+    pub fn keyring_for_reading(&self) -> Keyring {
+        let has_place = DATA_HOME.usable_dir().is_some() || !self.identity_dirs().is_empty();
+        match self.keyring() {
+            Ok(keyring) if has_place => keyring,
+            _ => Keyring::new(Path::new(fs::NOWHERE), &[]),
+        }
+    }
+
     /// The keyring with the identities that this user has used in the repository.
     pub fn keyring(&self) -> Result<Keyring> {
         let directories = self.identity_dirs();
@@ -107,10 +117,15 @@ impl Locations {
 /// The user's keyring, for the commands that also work outside a repository.
 pub fn user_keyring() -> Result<Keyring> {
     DATA_HOME.remember();
-    match Repo::discover() {
-        Ok(repo) => Locations::read(&repo.common_dir)?.keyring(),
-        Err(_) => Locations::default().keyring(),
+    let locations = match Repo::discover_for_reading(SETTINGS_FILE) {
+        Ok(repo) => Locations::read(&repo.common_dir)?,
+        Err(_) => Locations::default(),
+    };
+    let keyring = locations.keyring_for_reading();
+    if keyring.identity_store() == IdentityStore::Environment {
+        return Ok(keyring);
     }
+    locations.keyring()
 }
 
 /// Whether the current user owns `directory`, or it is inside the user's data or state directory.

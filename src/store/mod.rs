@@ -74,6 +74,7 @@ pub use backups::{Backup, BeforeAndAfter};
 pub use change_records::{ChangeRecord, LinkChanges};
 pub use conflicted_file::ConflictedFile;
 pub use container_plan::{ContainerPlan, ContainerSettings};
+pub use containment::outside_file_error;
 pub use encrypted_changes::{
     DataKeyChange, EncryptedChanges, KeySuccession, ReaderAction, ReaderChange,
 };

@@ -11,7 +11,7 @@ use super::state_directory::{self, Owner, StateDirectory};
 use super::user_directories::{DATA_HOME, STATE_HOME};
 use super::worktree_record::{self, WorktreeRecord};
 use crate::diagnostic::{Notes, StoreHint, StoreNote};
-use crate::error::{Error, Result};
+use crate::error::{Error, Kind, Result};
 use crate::fs::{self, Lock};
 use crate::git::Repo;
 
@@ -28,11 +28,23 @@ impl Store {
     /// If the repository has moved, its new path is recorded. A copy or a new clone of a repository
     /// gets its own state directory.
     pub fn open(repo: Repo, notes: Notes) -> Result<Self> {
+        Self::open_for(repo, notes, Access::Write)
+    }
+
+    /// Like `open`, for a command that also works without a state directory and an identity.
+    pub fn open_for_reading(repo: Repo, notes: Notes) -> Result<Self> {
+        Self::open_for(repo, notes, Access::Read)
+    }
+
+    fn open_for(repo: Repo, notes: Notes, access: Access) -> Result<Self> {
         let worktree: Option<WorktreeRecord> =
             record::read_unless_damaged(&WorktreeRecord::path(&repo.git_dir))?;
         let mut locations = Locations::read(&repo.common_dir)?;
         let last_common_dir = worktree.as_ref().map(|worktree| Path::new(&worktree.common_dir));
-        let mut state_dir = StateDirectory::find(&repo.common_dir, &locations, last_common_dir)?;
+        let mut state_dir = match access {
+            Access::Read => StateDirectory::find_for_reading(&repo, &locations, last_common_dir)?,
+            Access::Write => StateDirectory::find(&repo.common_dir, &locations, last_common_dir)?,
+        };
         if state_dir.owner != Owner::ThisRepo && user_owns(&repo) {
             // If this fails, for example on a read-only disk, the store keeps reading the other
             // repository's state directory.
@@ -42,16 +54,19 @@ impl Store {
         let worktree_state_dir =
             worktree_record::find_state_dir(&repo, &state_dir.path, worktree.as_ref());
         let store = Self {
-            keyring: locations.keyring()?.into(),
+            keyring: match access {
+                Access::Read => locations.keyring_for_reading().into(),
+                Access::Write => locations.keyring()?.into(),
+            },
             worktree_id: worktree.map_or_else(OnceCell::new, |worktree| worktree.id.into()),
             common_env_dir: repo.common_dir.join("env"),
             worktree_env_dir: repo.git_dir.join("env"),
+            is_state_read_only: state_dir.owner != Owner::ThisRepo || repo.lacks_git(),
             repo,
             notes,
             worktree_state_dir,
             repo_state_dir: state_dir.path,
             extra_state_dirs: state_dir.extra_paths,
-            is_state_read_only: state_dir.owner != Owner::ThisRepo,
             cached_past_secrets: Cell::default(),
             pending_secrets: RefCell::default(),
             cached_catalog: Cell::default(),
@@ -82,6 +97,9 @@ impl Store {
 
     /// Creates the repository's state directory if necessary. Call this before writing to it.
     pub(super) fn create_state_dir(&self) -> Result<()> {
+        if self.repo.lacks_git() {
+            return Err(Error::new(Kind::NotARepository, "nothing is recorded without git"));
+        }
         if self.is_state_read_only {
             let cause = std::io::Error::other("this state directory belongs to another repository");
             return Err(Error::io("write in", &self.repo_state_dir, cause));
@@ -94,6 +112,14 @@ impl Store {
         fs::write_private(&self.repo_state_dir.join(".gitignore"), b"*\n")?;
         self.update_locations(&Locations::read(&self.repo.common_dir)?, Access::Read)?;
         record::write(&self.state_format_path(), &VersionOnly {})
+    }
+
+    /// Whether there is a place for the records that a reading command makes. A container often has
+    /// none: its HOME is missing or read-only, or its project is.
+    pub fn can_keep_state(&self) -> bool {
+        !self.repo.lacks_git()
+            && fs::is_writable_directory(&self.repo_state_dir)
+            && fs::is_writable_directory(&self.repo.common_dir)
     }
 
     pub fn user_owns_repo(&self) -> bool {
@@ -172,9 +198,10 @@ impl Store {
 }
 
 /// Whether the current user owns the git directory. Under sudo, or as root in a container, a record
-/// that is written there could not be read by the repository's owner.
+/// that is written there could not be read by the repository's owner. Without git, the directory
+/// may be a copy in an image, and nothing is written there either.
 fn user_owns(repo: &Repo) -> bool {
-    fs::is_owned_by_current_user(&repo.common_dir)
+    !repo.lacks_git() && fs::is_owned_by_current_user(&repo.common_dir)
 }
 
 fn lock_locations(repo: &Repo) -> Result<Lock> {

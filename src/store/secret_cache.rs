@@ -69,7 +69,7 @@ impl Store {
     }
 
     pub fn update_secret_cache(&self, update: impl FnOnce(&mut SecretCache)) -> Result<()> {
-        if !self.may_record() {
+        if !self.may_record() || !self.can_keep_state() {
             return Ok(());
         }
         self.create_state_dir()?;

@@ -18,7 +18,8 @@ use super::record;
 use super::user_directories::STATE_HOME;
 use crate::crypto::digest;
 use crate::error::Result;
-use crate::fs::{self, real_path};
+use crate::fs::{self, NOWHERE, real_path};
+use crate::git::Repo;
 
 const OWNER_FILE: &str = "owner.json";
 const INHERITED_FILE: &str = "earlier.json";
@@ -111,6 +112,23 @@ impl StateDirectory {
         }
         let path = unused_path(&real_path(&preferred_root), common_dir);
         Ok(Self { path, owner: Owner::ThisRepo, extra_paths: Vec::new() })
+    }
+
+    /// Like `find`, but where there is no usable HOME or no git directory, the result is a directory
+    /// that is empty and cannot be created.
+    pub fn find_for_reading(
+        repo: &Repo,
+        locations: &Locations,
+        last_common_dir: Option<&Path>,
+    ) -> Result<Self> {
+        if STATE_HOME.usable_dir().is_some() && repo.common_dir != Path::new(NOWHERE) {
+            let found = Self::find(&repo.common_dir, locations, last_common_dir)?;
+            // The permissions of a predecessor are dropped by `fork`, which needs git.
+            if found.owner != Owner::Predecessor || !repo.lacks_git() {
+                return Ok(found);
+            }
+        }
+        Ok(Self { path: NOWHERE.into(), owner: Owner::ThisRepo, extra_paths: Vec::new() })
     }
 
     /// Creates a directory for the repository at `common_dir` that inherits from this directory.

@@ -169,7 +169,7 @@ impl Store {
     }
 
     fn trusted_keys_copy_path(&self) -> PathBuf {
-        self.common_env_dir.join(KEYS_FILE)
+        self.repo.trust_dir().join("env").join(KEYS_FILE)
     }
 
     /// Reads the trusted keys from the state directory, or else from the copy in the git directory.
@@ -256,6 +256,12 @@ impl Store {
     /// The commit that this clone started from. The first call reads it from git's reflog and
     /// records it, because the reflog expires.
     pub fn initial_commit(&self) -> Result<InitialCommit> {
+        if self.repo.lacks_git() {
+            // The first commit cannot be read, so only a copy without records is like a fresh clone.
+            let is_fresh = self.trusted_keys()?.files.is_empty()
+                && !self.repo.trust_dir().join("env/first-commit.json").exists();
+            return Ok(if is_fresh { InitialCommit::NoCommitYet } else { InitialCommit::Unknown });
+        }
         let path = self.common_env_dir.join("first-commit.json");
         if let Some(InitialCommitRecord { commit }) = record::read_unless_damaged(&path)? {
             return Ok(InitialCommit::Commit(commit));

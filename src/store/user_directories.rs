@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use super::record;
 use crate::error::{Error, Kind, Result};
+use crate::fs;
 
 /// An XDG base directory. Its methods return the `git-env` directory inside it.
 pub struct XdgBase {
@@ -54,6 +55,13 @@ impl XdgBase {
             return Ok(default);
         }
         Ok(self.remembered_dir().filter(|directory| directory.is_dir()).unwrap_or(default))
+    }
+
+    /// Like `preferred_dir`. `None` if there is no HOME, or if it is another user's and is closed.
+    pub fn usable_dir(&self) -> Option<PathBuf> {
+        self.preferred_dir()
+            .ok()
+            .filter(|directory| !fs::is_closed_to_user(&directory.join("identity")))
     }
 
     /// Records the configured directory. Errors are ignored, because HOME may be read-only.

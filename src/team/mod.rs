@@ -1,11 +1,11 @@
 //! Encrypted files that a team shares through git: which values they hold, and who can read them.
 
 mod access_requests;
+mod conflicts;
 mod decrypt;
 mod encrypt;
 mod encrypted_files;
 mod join;
-mod conflicts;
 mod key_origins;
 mod keys;
 mod merge;
@@ -14,8 +14,8 @@ mod offered_key;
 mod readers;
 mod resolve_conflicts;
 
-pub use conflicts::{ConflictDiff, FileConflict, SideValue, diff_conflicts, list_conflicts};
 pub use access_requests::{AccessRequest, access_requests, fingerprint};
+pub use conflicts::{ConflictDiff, FileConflict, SideValue, diff_conflicts, list_conflicts};
 pub use decrypt::decrypt;
 pub use encrypt::{check_listed_in_layers, encrypt};
 pub use join::{GeneratedIdentity, generate_identity, request_access};

@@ -8,6 +8,7 @@ mod all;
 mod check;
 mod config;
 mod conflict;
+mod container;
 mod edit;
 mod format;
 mod history;

@@ -1,13 +1,14 @@
 //! The text for the hints of `fs`, `crypto`, `git` and `process`.
 
 use super::Wording;
+use super::container::WORKS_WITHOUT_GIT;
 use crate::diagnostic::PlatformHint;
 use crate::shell::shell_word;
 
 impl Wording for PlatformHint {
     fn text(&self) -> String {
         match self {
-            Self::InstallGit => "git 2.39 or later must be on PATH".into(),
+            Self::InstallGit => format!("git 2.39 or later must be on PATH; {WORKS_WITHOUT_GIT}"),
             Self::SetEditor => "set GIT_EDITOR, or pipe the text to `git env write`".into(),
             Self::CheckRepository => "check the repository with `git fsck`".into(),
             Self::FetchFullHistory => {
@@ -17,7 +18,9 @@ impl Wording for PlatformHint {
             }
             Self::RunFromRoot => "run git env from the root of the work tree".into(),
             Self::EnterOrCreateRepository => {
-                "go to your project, or create a repository here with `git init`".into()
+                format!(
+                    "go to your project, or create a repository here with `git init`; {WORKS_WITHOUT_GIT}"
+                )
             }
             Self::EnterWorkTree => {
                 "go to a work tree; git env does not work in .git or in a bare repository".into()

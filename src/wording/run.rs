@@ -3,6 +3,7 @@
 use super::Wording;
 use crate::diagnostic::{RunHint, RunNote};
 use crate::display::comma_list;
+use crate::shell::shell_word;
 
 impl Wording for RunNote {
     fn text(&self) -> String {
@@ -13,6 +14,10 @@ impl Wording for RunNote {
             Self::FilesOverrideShell { names } => format!(
                 "the files override your shell's {}; use `--inherited highest` to keep the \
                  shell's values",
+                comma_list(names)
+            ),
+            Self::IgnoredByRunner { names } => format!(
+                "not exported, because the runner does not let a step set them: {}",
                 comma_list(names)
             ),
             Self::InvalidShellNames { names } => format!(
@@ -50,6 +55,23 @@ impl Wording for RunHint {
             }
             Self::ChooseRegularFileOrPipe => {
                 String::from("name a regular file, or omit `-o` and use a pipe")
+            }
+            Self::ChooseFormatOutsideActions => {
+                String::from("outside a job's step, use `git env run`, or another `--format`")
+            }
+            Self::DoNotRedirect => {
+                String::from("do not redirect the output; git env writes to GITHUB_ENV itself")
+            }
+            Self::NameOrLeaveOut { names } => format!(
+                "choose other variables with `--only`, or use `git env run`; to export these too, \
+                 add `--only '*' --only {}`",
+                Vec::from_iter(names.iter().map(shell_word)).join(" --only ")
+            ),
+            Self::PatternRules => {
+                String::from("a pattern is a whole name, in which `*` stands for any text")
+            }
+            Self::SetRuntimeDirectory => {
+                String::from("set XDG_RUNTIME_DIR to a writable directory outside the project")
             }
             Self::ConfirmReplace => String::from("use `--yes` to replace it"),
             Self::DeclareProfile => {

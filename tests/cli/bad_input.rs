@@ -5,21 +5,21 @@ use crate::sandbox::Sandbox;
 #[test]
 fn running_outside_a_work_tree_is_an_error() {
     insta::assert_snapshot!(Sandbox::empty().transcript(&[
-        "git env list",
+        "git env log",
         "git env set A=1 --json",
         "git init -q && cd .git && git env",
     ]), @r#"
-    $ git env list
+    $ git env log
     [stderr]
     error: this directory is not inside a git repository
-    hint: go to your project, or create a repository here with `git init`
+    hint: go to your project, or create a repository here with `git init`; `run`, `get`, `list`, `export`, `check`, `explain` and `show` also work without git
     [exit 2]
 
     $ git env set A=1 --json
     [stdout]
     {
       "error": {
-        "hint": "go to your project, or create a repository here with `git init`",
+        "hint": "go to your project, or create a repository here with `git init`; `run`, `get`, `list`, `export`, `check`, `explain` and `show` also work without git",
         "kind": "not_a_repository",
         "message": "this directory is not inside a git repository"
       }

@@ -189,6 +189,23 @@ impl Command {
         )
     }
 
+    /// Opens the project. The commands that a container needs also work without git.
+    fn open_project(&self, caller: Caller, notes: Notes) -> Result<Project> {
+        match self {
+            Self::Run(_)
+            | Self::Get(_)
+            | Self::List(_)
+            | Self::Export(_)
+            | Self::Check(_)
+            | Self::Explain(_)
+            | Self::Show(_)
+            | Self::Reference(reference::Command::List(_)) => {
+                Project::open_for_reading(caller, notes)
+            }
+            _ => Project::open(caller, notes, self.needs_settings()),
+        }
+    }
+
     /// Whether a flag of the command itself, such as `scan --format json`, selects JSON output.
     pub fn wants_json(&self) -> bool {
         matches!(self, Self::Scan(args) if args.wants_json())
@@ -250,7 +267,7 @@ impl Command {
             Self::Key(key::Command::Store { location }) => {
                 key::store(ui, &user_keyring()?, location)
             }
-            command => match Project::open(caller, notes, command.needs_settings()) {
+            command => match command.open_project(caller, notes) {
                 Ok(project) => {
                     let selection = project.select(environment)?;
                     if command.is_paged() {

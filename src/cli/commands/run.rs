@@ -4,13 +4,15 @@ use std::ffi::OsString;
 use std::io::{self, ErrorKind, Write};
 
 use super::check;
+use crate::cli::complete::complete_names;
 use crate::cli::flags::{OverrideFlags, RefreshFlag};
 use crate::cli::pull_notice;
 use crate::cli::ui::{Exit, Ui};
 use crate::diagnostic::SetupHint;
 use crate::error::{Error, Kind, Result};
-use crate::process::{OutputSink, Stream};
+use crate::process::{OutputSink, Stream, exit_like};
 use crate::project::{Project, Selection};
+use crate::query::CompletionKind;
 use crate::run::{self, CommandOverrides, PreparedCommand, ReadyCommand, RunRequest};
 use crate::secret::{Flow, Redactor, StreamMask};
 use crate::setup::init::is_caused_by_guess;
@@ -19,6 +21,7 @@ use crate::value::Value;
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\
         \n  git env run -- npm test\
+        \n  git env run --only 'DB_*' --as-file TLS_KEY -- ./migrate\
         \n  git env run --no-secrets -- my-coding-agent")]
 pub struct Args {
     /// The program and its arguments; it runs in the current directory
@@ -26,6 +29,11 @@ pub struct Args {
     command: Vec<OsString>,
     #[command(flatten)]
     overrides: OverrideFlags,
+    /// Set this variable to the path of a private file that holds its value, and is removed when
+    /// the command ends (repeatable)
+    #[arg(long, value_name = "KEY", conflicts_with = "no_secrets")]
+    #[arg(add = complete_names(CompletionKind::Keys))]
+    as_file: Vec<String>,
     /// Run the command even if a variable breaks its [vars] rule
     #[arg(long)]
     no_check: bool,
@@ -53,13 +61,14 @@ pub fn run(ui: &mut Ui, project: &Project, selection: &Selection, args: Args) ->
         command: args.command,
         overrides: CommandOverrides {
             keeps_references: args.no_fetch,
+            as_files: args.as_file,
             ..args.overrides.into_overrides()?
         },
         check_rules: !args.no_check,
         with_secrets: !args.no_secrets,
         redact_output: args.redact,
     };
-    let ReadyCommand { program, mask, selection } =
+    let ReadyCommand { program, mask, files, selection } =
         match run::prepare(project, selection, request, ui)? {
             PreparedCommand::Ready(ready) => *ready,
             PreparedCommand::Invalid(problems) => {
@@ -79,10 +88,12 @@ pub fn run(ui: &mut Ui, project: &Project, selection: &Selection, args: Args) ->
     }
     let result = match mask {
         Some(mask) => program.run_filtered(&mut RedactedOutput::new(mask)),
+        None if files.is_some() => program.run_as_child(),
         None => Err(program.exec()),
     };
+    drop(files);
     match result {
-        Ok(status) => Ok(Exit::Other(status)),
+        Ok(status) => Ok(Exit::Other(exit_like(status))),
         Err(cause) => {
             ui.fail(&start_error(project, &selection, &program_name, &cause));
             // Use the shell's statuses, so that scripts can tell them from the program's 1 or 2.
