@@ -109,6 +109,11 @@ impl Ui {
         Ok(result.exit())
     }
 
+    /// Prints the notes and hints of a command that git has called, and that has no other result.
+    pub fn report_messages(&mut self) {
+        self.print(&serde_json::json!({}), |_| {});
+    }
+
     /// Prints a document in another tool's JSON format, such as SARIF. Notes go to stderr.
     pub fn print_raw_json(&mut self, document: &serde_json::Value) {
         self.print_notes();

@@ -67,6 +67,7 @@ pub enum TeamHint {
 
     // Merging.
     ResolveMergeConflicts,
+    KeepOneAccessLine,
     AskReaderToMerge,
     TakeOneSideOfMerge { file: String },
 }

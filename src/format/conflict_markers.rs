@@ -3,7 +3,7 @@
 use super::encoding::line_ranges;
 
 /// The shortest run of one character that git uses as a marker.
-const MIN_MARKER_SIZE: usize = 7;
+pub const MIN_MARKER_SIZE: usize = 7;
 
 /// The versions of a text in which every conflict is settled for the same side.
 ///

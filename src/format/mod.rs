@@ -29,7 +29,7 @@ mod template;
 mod tool_files;
 mod word;
 
-pub use conflict_markers::ConflictSides;
+pub use conflict_markers::{ConflictSides, MIN_MARKER_SIZE};
 pub use conflicted_envelope::{ConflictedEnvelope, Side, has_conflict_marker};
 pub use document::Document;
 pub use dotenv::{

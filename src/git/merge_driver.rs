@@ -96,7 +96,7 @@ fn driver_command(program: &str) -> String {
     let program = program.replace('%', "%%");
     format!(
         "program={program}; [ -x \"$program\" ] || program=git-env; \
-         \"$program\" merge-driver -- %O %A %B %L %P; status=$?; [ $status -le 1 ] && exit $status; \
+         \"$program\" hook merge -- %O %A %B %L %P; status=$?; [ $status -le 1 ] && exit $status; \
          git merge-file --marker-size=%L -L ours -L base -L theirs %A %O %B"
     )
 }

@@ -44,6 +44,7 @@ pub use purged_secrets::{prune_purged_secrets, purged_secrets_in};
 pub use renames::renamed_from;
 pub use replay::{ReplaySource, replay};
 pub use restore_backup::restore_backup;
+pub use restore_commit::with_committed_file;
 pub use restore_keys::{KeysToRestore, restore_keys};
 pub use restore_snapshot::{restore_snapshot, restore_time};
 pub use shared_files::{SharedFile, SharedFiles, without_converted_line_endings};

@@ -5,7 +5,7 @@ use serde::Serialize;
 use crate::edit::PlannedEdits;
 use crate::error::Result;
 use crate::fs::TreePath;
-use crate::history::{Earlier, IfTooOld, state_at, state_before_manual_edits};
+use crate::history::{Earlier, IfTooOld, state_at, state_before_manual_edits, with_committed_file};
 use crate::hub::follow_ports;
 use crate::project::{Change, Project, Selection};
 use crate::store::State;
@@ -112,5 +112,6 @@ pub(super) fn earlier_state(
             let manifest = snapshots.find(name)?;
             Ok(snapshots.load(&manifest)?.state)
         }
+        Earlier::Commit { revision, file } => with_committed_file(project, current, revision, file),
     }
 }

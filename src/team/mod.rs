@@ -20,7 +20,7 @@ pub use decrypt::decrypt;
 pub use encrypt::{check_listed_in_layers, encrypt};
 pub use join::{GeneratedIdentity, generate_identity, request_access};
 pub use keys::{rotate_keys, trust_keys};
-pub use merge::{DriverFiles, DriverResult, run_merge_driver};
+pub use merge::{DriverFiles, DriverResult, merge_again, run_merge_driver};
 pub use move_request::MoveRequest;
 pub use offered_key::NewReader;
 pub use readers::{ReaderList, ReaderRemoval, add_reader, list_readers, remove_reader};

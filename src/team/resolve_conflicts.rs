@@ -42,11 +42,7 @@ pub fn resolve_with_side(
         }
     }
     if files.is_empty() {
-        let message = match choice.file {
-            Some(file) => format!("{file} is not an encrypted file with a merge conflict"),
-            None => "no selected encrypted file has a merge conflict".to_owned(),
-        };
-        return Err(Error::new(Kind::Refused, message));
+        return Err(no_conflict_error(choice.file));
     }
     let redactor = project.redactor_for_state(selection, &before)?;
     for key in choice.keys {
@@ -71,6 +67,14 @@ pub fn resolve_with_side(
         note_changes_left_out(project, path, keys, choice.side)?;
     }
     session.execute(selection, &Plan::new(Operation::Resolve, before, after), options, observer)
+}
+
+pub fn no_conflict_error(file: Option<&TreePath>) -> Error {
+    let message = match file {
+        Some(file) => format!("{file} is not an encrypted file with a merge conflict"),
+        None => "no selected encrypted file has a merge conflict".to_owned(),
+    };
+    Error::new(Kind::Refused, message)
 }
 
 fn chosen_keys<'a>(file: &'a ConflictedFile, choice: &SideChoice) -> Vec<&'a String> {

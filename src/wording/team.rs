@@ -169,6 +169,10 @@ impl Wording for TeamHint {
             Self::ResolveMergeConflicts => "see both sides with `git env diff`, and choose with \
                  `git env resolve KEY --ours` or `--theirs`"
                 .into(),
+            Self::KeepOneAccessLine => "in an editor, keep one `#:access` line of that name and \
+                 delete the markers around it; then run `git env key rotate`, because both have \
+                 the encryption key"
+                .into(),
             Self::AskReaderToMerge => {
                 "abort, and ask a teammate who can read both sides to do this merge".into()
             }

@@ -241,7 +241,7 @@ fn the_driver_is_set_up_without_changing_a_tracked_file() {
     let has_driver = |person: &Sandbox| {
         let attribute = person.git(["check-attr", "merge", "web/.env.staging.encrypted"]).stdout;
         let command = person.try_git(["config", "merge.git-env.driver"]).stdout;
-        attribute.ends_with("git-env\n") && command.contains("merge-driver")
+        attribute.ends_with("git-env\n") && command.contains("hook merge")
     };
     for command in ["encrypt --apply", "init", "hook install"] {
         let project = Sandbox::new("A_KEY=plum-tree-1\n");
@@ -285,6 +285,44 @@ fn git_merges_the_lines_if_git_env_is_gone_or_the_file_is_not_its_own() {
     ada.try_git(["merge", "side"]).exits(1);
     let text = ada.read(FILE);
     assert!(["<<<<<<< ours", "SENTRY_TOKEN=", "SLACK_TOKEN="].iter().all(|it| text.contains(it)));
+}
+
+#[test]
+fn resolve_repairs_a_merge_that_ran_without_the_driver_and_keeps_what_was_settled() {
+    for key_change in ["true", "git env key remove eve"] {
+        let [ada, ..] = team();
+        diverge(
+            &ada,
+            &set("A_KEY=plum-tree-5 B_KEY=plum-tree-6 SENTRY_TOKEN=plum-tree-7"),
+            &format!(
+                "{key_change} && {}",
+                set("A_KEY=plum-tree-8 B_KEY=plum-tree-9 SLACK_TOKEN=plum-tree-0")
+            ),
+        );
+        ada.git_env(["hook", "uninstall"]);
+        ada.try_git(["merge", "side"]).exits(1);
+        ada.git_env(["set", "A_KEY=plum-tree-3", "--apply"]);
+        ada.git_env(["resolve"]).stderr_has("has a merge conflict in B_KEY;");
+        ada.try_git_env(["resolve"]).exits(1).stderr_has("both sides changed B_KEY;");
+        ada.git_env(["resolve", "B_KEY", "--theirs"]);
+        assert_eq!(
+            values(&ada, "A_KEY B_KEY SENTRY_TOKEN SLACK_TOKEN"),
+            "plum-tree-3 plum-tree-6 plum-tree-7 plum-tree-0 "
+        );
+    }
+}
+
+#[test]
+fn resolve_merges_two_changes_of_key_that_git_left_in_conflict() {
+    let [ada, bob, _] = team();
+    commit(&bob, &format!("git env key rotate && {}", set("A_KEY=plum-tree-5")));
+    ada.sh(&format!("git env key remove eve && {}", set("B_KEY=plum-tree-6")));
+    commit_and_push(&ada);
+    bob.git_env(["hook", "uninstall"]);
+    bob.try_git(["pull", "--no-rebase"]).exits(1);
+    bob.sh("git env resolve --git-add && git commit -q --no-edit");
+    assert_eq!(readers(&bob), ["ada", "bob"]);
+    assert_eq!(values(&bob, "A_KEY B_KEY"), "plum-tree-5 plum-tree-6 ");
 }
 
 #[test]

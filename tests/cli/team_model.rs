@@ -198,20 +198,7 @@ impl Team {
     fn settle(&mut self, developer: &Sandbox, key: &str) {
         self.count("real conflict");
         let side = ["--ours", "--theirs"][self.dice.below(2)];
-        // RESOLVE
-        let text = developer.read(FILE);
-        let start = text.find(&format!("# {key}\n<<<<<<<")).unwrap();
-        let end = start + text[start..].find(">>>>>>> theirs\n").unwrap() + 15;
-        let body = text[start..end - 15]
-            .split_once("<<<<<<< ours\n")
-            .unwrap()
-            .1
-            .split_once("=======\n")
-            .unwrap();
-        let row = if side == "--ours" { body.0 } else { body.1 };
-        let new = if row.is_empty() { String::new() } else { format!("# {key}\n{row}") };
-        developer.write(FILE, format!("{}{new}{}", &text[..start], &text[end..]));
-        // END
+        developer.git_env(["resolve", key, side]);
         developer.sh(&format!("git checkout -q {side} values/{key} || rm -f values/{key}"));
     }
 

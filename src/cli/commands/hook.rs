@@ -32,6 +32,9 @@ pub enum Command {
     // The checkout, merge and rebase hooks call this command.
     #[command(hide = true)]
     Record(RecordArgs),
+    // Git calls this command to merge an encrypted file.
+    #[command(hide = true)]
+    Merge(super::merge_driver::Args),
 }
 
 #[derive(clap::Args)]
@@ -47,20 +50,12 @@ pub fn record(ui: &mut Ui, caller: Caller, notes: &Notes, args: &RecordArgs) -> 
     let arguments: Vec<_> =
         args.arguments.iter().map(|argument| argument.to_string_lossy().into_owned()).collect();
     let pulled = hook::record(caller, notes, &args.hook, &arguments);
-    let exit = ui.report(&Recorded {});
+    ui.report_messages();
     if let Some((notice, root)) = pulled {
         // The hook cannot know the user's directory, and an absolute path works everywhere.
         pull_notice::print(ui, &notice, &|file| file.to_path(&root).display().to_string());
     }
-    exit
-}
-
-/// The result of `hook record`, which has only notes and hints.
-#[derive(serde::Serialize)]
-struct Recorded {}
-
-impl Render for Recorded {
-    fn render(&self, _: &mut Ui) {}
+    Ok(Exit::Done)
 }
 
 pub fn run(
@@ -72,7 +67,7 @@ pub fn run(
     match command {
         Command::Install { worktrees } => ui.report(&hook::install(project, selection, worktrees)?),
         Command::Uninstall => ui.report(&hook::uninstall(project)?),
-        Command::Record(_) => unreachable!("`record` opens the project itself"),
+        Command::Record(_) | Command::Merge(_) => unreachable!("these open the project themselves"),
         Command::Status => {
             let status = hook::status(project)?;
             if status.lacks_message_hook() {

@@ -1,4 +1,4 @@
-//! `git env merge-driver`: git calls it to merge an encrypted file.
+//! `git env hook merge`: the merge driver, which git calls to merge an encrypted file.
 
 use std::path::PathBuf;
 
@@ -31,6 +31,6 @@ pub fn run(ui: &mut Ui, caller: Caller, notes: &Notes, args: Args) -> Result<Exi
             Exit::Failed
         }
     };
-    ui.flush_with_notes();
+    ui.report_messages();
     Ok(exit)
 }

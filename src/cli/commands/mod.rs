@@ -166,9 +166,6 @@ pub enum Command {
         /// The shell to print the script for
         shell: Shell,
     },
-    // Git calls this command to merge an encrypted file.
-    #[command(hide = true)]
-    MergeDriver(merge_driver::Args),
     // The completion scripts call this command.
     #[command(hide = true)]
     Complete {
@@ -261,7 +258,7 @@ impl Command {
                 Ok(Exit::Done)
             }
             Self::Hook(hook::Command::Record(args)) => hook::record(ui, caller, &notes, &args),
-            Self::MergeDriver(args) => merge_driver::run(ui, caller, &notes, args),
+            Self::Hook(hook::Command::Merge(args)) => merge_driver::run(ui, caller, &notes, args),
             Self::Bisect(args) if args.guard => bisect::run_guard(ui, caller, notes),
             Self::Key(key::Command::Show) => key::show(ui, &user_keyring()?),
             Self::Key(key::Command::Store { location }) => {
@@ -295,7 +292,6 @@ impl Command {
             Self::Mcp(_) | Self::Setup(_) | Self::Completions { .. } | Self::Complete { .. } => {
                 unreachable!("`run` handles the commands that need no project")
             }
-            Self::MergeDriver(_) => unreachable!("the merge driver opens the project itself"),
             Self::Ui => tui::run(ui, project, selection),
             Self::Restore(args) => snapshot::restore(ui, project, selection, args),
             Self::Status => status::run(ui, project, selection),

@@ -8,7 +8,8 @@ use crate::project::{Project, Selection};
 use crate::team::{self, SideChoice};
 
 #[derive(clap::Args)]
-#[command(after_help = "`git env diff` shows both sides, and says which one is yours.\n\n\
+#[command(after_help = "`git env diff` shows both sides, and says which one is yours.\n\
+    With no key and no side, this merges the file again by name, as the merge driver does.\n\n\
     Example:\n  git env resolve API_KEY --theirs")]
 pub struct Args {
     /// The keys to settle (default: every key in conflict)
@@ -28,16 +29,21 @@ pub struct Args {
 }
 
 pub fn run(ui: &mut Ui, project: &Project, selection: &Selection, args: Args) -> Result<Exit> {
+    let file = args.file.path(project)?;
+    let options = args.change.options();
     let side = match (args.ours, args.theirs) {
         (true, _) => Side::Ours,
         (_, true) => Side::Theirs,
+        _ if args.keys.is_empty() => {
+            let outcome = team::merge_again(project, selection, file.as_ref(), &options, ui)?;
+            return ui.report(&outcome);
+        }
         _ => {
             return Err(Error::new(Kind::Usage, "choose a side with `--ours` or `--theirs`")
                 .hint_text("`git env diff` shows both sides"));
         }
     };
-    let file = args.file.path(project)?;
     let choice = SideChoice { side, keys: &args.keys, file: file.as_ref() };
-    let outcome = team::resolve_with_side(project, selection, &choice, &args.change.options(), ui)?;
+    let outcome = team::resolve_with_side(project, selection, &choice, &options, ui)?;
     ui.report(&outcome)
 }

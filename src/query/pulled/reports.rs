@@ -99,6 +99,7 @@ fn examine(
     changed.retain(|path| {
         (project.is_config_file(path) || known.contains(path))
             && project.store.link_target(path).is_none()
+            && !versions.belongs_to_other_program([&pull.from, &pull.to], path)
     });
     let is_encrypted = |path: &&TreePath| FileFormat::of(path).has_envelope();
     // A file has its old bytes if one commit changed a value, and another one put it back.

@@ -1,6 +1,7 @@
 //! Reads the versions that shared files have in commits.
 
 use crate::error::Result;
+use crate::format::{Envelope, FileFormat};
 use crate::fs::TreePath;
 use crate::git::BlobReader;
 use crate::project::Project;
@@ -32,6 +33,15 @@ impl<'a> Versions<'a> {
         let blobs = self.blobs()?;
         let Some(id) = blobs.id_of(&format!("{commit}:{path}"))? else { return Ok(None) };
         blobs.read(&id, path).map(Some)
+    }
+
+    /// Whether `path` only has the name of an encrypted file in these commits, as Laravel's file has.
+    pub fn belongs_to_other_program(&mut self, commits: [&str; 2], path: &TreePath) -> bool {
+        FileFormat::of(path).has_envelope()
+            && commits.iter().all(|commit| {
+                let content = self.content(commit, path).map(Option::unwrap_or_default);
+                matches!(content.and_then(|content| Envelope::parse(path, &content)), Ok(None))
+            })
     }
 
     pub fn in_commit(&mut self, commit: &str, path: &TreePath) -> Result<FileVersion> {

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use super::version::Versions;
-use super::whole_file::{MergedFile, merge_versions};
+use super::whole_file::{MergeOptions, MergedFile, merge_versions};
 use crate::diagnostic::{Notes, TeamHint, TeamNote};
 use crate::error::{Error, Kind, Result};
 use crate::format::Envelope;
@@ -51,10 +51,11 @@ pub fn run_merge_driver(
         Err(error) => return decline(error),
     };
     let Versions { ours, theirs, .. } = &locked;
+    let options = MergeOptions { marker_size: files.marker_size, partly_settled: None };
     let merged = if locked.have_one_key() {
-        merge_versions(None, &path, &locked, files.marker_size, notes)
+        merge_versions(None, &path, &locked, &options, notes)
     } else {
-        merge_with_access(caller, &path, &contents, files.marker_size, notes)
+        merge_with_access(caller, &path, &contents, &options, notes)
     };
     let (content, result) = match merged {
         Ok(MergedFile { content, conflicts }) if conflicts.is_empty() => {
@@ -87,11 +88,11 @@ fn merge_with_access(
     caller: Caller,
     path: &TreePath,
     contents: &[Content; 3],
-    marker_size: usize,
+    options: &MergeOptions,
     notes: &Notes,
 ) -> Result<MergedFile> {
     // Git is changing the work tree, so nothing may be rolled back, and the settings do not matter.
     let project = Project::open_without_recovery(caller, Notes::default())?;
     let versions = Versions::open(path, contents, Some(&project.store.keyring))?;
-    merge_versions(Some(&project), path, &versions, marker_size, notes)
+    merge_versions(Some(&project), path, &versions, options, notes)
 }

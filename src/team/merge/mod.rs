@@ -4,6 +4,7 @@
 //! has changed the key, the result gets the newest key, and the other side's values are encrypted
 //! again. `docs/teams.md` has the rules.
 
+mod again;
 mod driver;
 mod keys;
 mod readers;
@@ -11,4 +12,5 @@ mod values;
 mod version;
 mod whole_file;
 
+pub use again::merge_again;
 pub use driver::{DriverFiles, DriverResult, run_merge_driver};

@@ -9,7 +9,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::keys::MergedKey;
 use super::version::{Version, Versions};
 use crate::crypto::DataKey;
-use crate::diagnostic::{Notes, TeamNote};
+use crate::diagnostic::{Notes, TeamHint, TeamNote};
 use crate::error::{Error, Kind, Result};
 use crate::fs::TreePath;
 use crate::project::Project;
@@ -88,7 +88,7 @@ fn merge_under_one_key(versions: &Versions) -> Result<AccessLines> {
             (ours, theirs) if is_unchanged(ours) => theirs,
             (Some(ours), Some(theirs)) if ours.public_key != theirs.public_key => {
                 let message = format!("the sides have different public keys for the reader {name}");
-                return Err(Error::new(Kind::Conflict, message));
+                return Err(Error::new(Kind::Conflict, message).hint(TeamHint::KeepOneAccessLine));
             }
             (Some(ours), Some(theirs)) => Some(if ours.has_access() { ours } else { theirs }),
             (ours, theirs) => ours.or(theirs),

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::version::{Version, Versions};
 use crate::crypto::DataKey;
 use crate::error::Result;
-use crate::format::ConflictingRow;
+use crate::format::{ConflictedEnvelope, ConflictingRow, Side};
 use crate::store::encrypt_value;
 
 #[derive(Default)]
@@ -13,6 +13,22 @@ pub struct MergedValues {
     /// The data of each row. A value in conflict has the data of one of its sides.
     pub rows: BTreeMap<String, String>,
     pub conflicts: BTreeMap<String, ConflictingRow>,
+}
+
+impl MergedValues {
+    /// Takes each key that is not in conflict in `earlier` from there. Git's merge of lines can have
+    /// left a row under an older key, and such a row is not taken.
+    pub fn keep_settled_rows(&mut self, earlier: &ConflictedEnvelope) {
+        let is_settled = |name: &String| !earlier.keys.contains(name);
+        self.rows.retain(|name, _| !is_settled(name) || earlier.data(Side::Ours, name).is_some());
+        self.conflicts.retain(|name, _| self.rows.contains_key(name));
+        for row in &earlier.sides[0].values {
+            if is_settled(&row.name) && earlier.has_current_key(&row.data) {
+                self.rows.insert(row.name.clone(), row.data.clone());
+                self.conflicts.remove(&row.name);
+            }
+        }
+    }
 }
 
 /// With a `key`, the rows of a side that has another key are encrypted again.

@@ -8,7 +8,7 @@ use super::values::{MergedValues, merge_values};
 use super::version::{Version, Versions};
 use crate::diagnostic::{Notes, TeamNote};
 use crate::error::Result;
-use crate::format::{Envelope, Row, RowChanges};
+use crate::format::{ConflictedEnvelope, Envelope, Row, RowChanges};
 use crate::fs::TreePath;
 use crate::project::Project;
 use crate::store::EncryptedEnvFile;
@@ -20,13 +20,19 @@ pub struct MergedFile {
     pub conflicts: Vec<String>,
 }
 
+pub struct MergeOptions<'a> {
+    pub marker_size: usize,
+    /// The result of an earlier merge, in which the user may have settled or changed some keys.
+    pub partly_settled: Option<&'a ConflictedEnvelope>,
+}
+
 /// Merges the `versions`. Sides with different keys need the `project`, whose keyring must have
 /// opened them.
 pub fn merge_versions(
     project: Option<&Project>,
     path: &TreePath,
     versions: &Versions,
-    marker_size: usize,
+    options: &MergeOptions,
     notes: &Notes,
 ) -> Result<MergedFile> {
     let Versions { base, ours, theirs, .. } = versions;
@@ -34,9 +40,14 @@ pub fn merge_versions(
         Some(project) => MergedKey::choose(project, path, versions)?,
         None => MergedKey::Shared,
     };
-    let values = merge_values(versions, merged_key.key())?;
+    let mut values = merge_values(versions, merged_key.key())?;
     let readers = merge_readers(path, versions, &merged_key, notes)?;
     let key_id = merged_key.key().map_or(ours.file.key_id(), |key| &key.id);
+    if let Some(earlier) = options.partly_settled
+        && earlier.sides.iter().all(|side| side.key.name == key_id)
+    {
+        values.keep_settled_rows(earlier);
+    }
 
     let parse = |content: Content| {
         Envelope::parse(path, &content)?.ok_or_else(|| EncryptedEnvFile::foreign_file_error(path))
@@ -63,7 +74,7 @@ pub fn merge_versions(
         }
     };
     let content = with_merged_rows(first)?.with_comments_of(&base, &with_merged_rows(second)?)?;
-    let content = parse(content)?.with_conflict_markers(&values.conflicts, marker_size)?;
+    let content = parse(content)?.with_conflict_markers(&values.conflicts, options.marker_size)?;
     note_exposed_values(path, versions, &readers, &values, notes);
     Ok(MergedFile { content, conflicts: values.conflicts.into_keys().collect() })
 }
