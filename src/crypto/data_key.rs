@@ -23,7 +23,7 @@ pub struct DataKey {
     /// The public id of the key, which is a hash of its proof.
     pub id: String,
     secret: KeyBytes,
-    /// The proofs of the keys that this key replaced.
+    /// The proofs of the keys that this key replaced, and the marks of removed readers.
     previous_proofs: Vec<KeyBytes>,
     cipher: XChaCha20Poly1305,
 }
@@ -39,6 +39,10 @@ fn derive<const N: usize>(secret: &KeyBytes, purpose: &str) -> [u8; N] {
 /// anything.
 fn proof_of(secret: &KeyBytes) -> KeyBytes {
     derive(secret, "git-env 1 proof")
+}
+
+fn removal_mark(public_key: &str) -> KeyBytes {
+    Sha256::digest(format!("git-env 1 removed {public_key}")).into()
 }
 
 fn id_of(proof: &KeyBytes) -> String {
@@ -62,6 +66,22 @@ impl DataKey {
         let mut seen = BTreeSet::new();
         proofs.retain(|proof| seen.insert(*proof));
         Ok(Self::new(random_bytes()?, proofs))
+    }
+
+    /// Marks this key, and each key that replaces it, as made after the removal of a reader. The
+    /// mark is kept among the proofs, where only a holder of the key could take it out.
+    pub fn mark_removal_of(&mut self, public_key: &str) {
+        self.previous_proofs.push(removal_mark(public_key));
+    }
+
+    /// Whether `key remove` has removed `public_key` at some time before this key was made.
+    pub fn follows_removal_of(&self, public_key: &str) -> bool {
+        self.previous_proofs.contains(&removal_mark(public_key))
+    }
+
+    /// Whether this key has replaced the key `id`, directly or through other keys.
+    pub fn replaces(&self, id: &str) -> bool {
+        self.previous_ids().any(|previous| previous == id)
     }
 
     /// The ids of the keys that this key replaced.

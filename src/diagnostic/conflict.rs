@@ -24,6 +24,10 @@ pub enum ConflictNote {
         file: String,
         keys: Vec<String>,
     },
+    SideChosen {
+        is_ours: bool,
+        command: Option<StoppedCommand>,
+    },
     NotAddedWithMarkers {
         file: String,
     },

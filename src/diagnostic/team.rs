@@ -30,6 +30,9 @@ pub enum TeamNote {
     NotMergedAcrossKeys { file: String, cause: String },
     MergedReaderNeedsAccess { file: String, name: String },
     MergeLeftOutRemovedReader { file: String, name: String },
+    MergeGaveNewKey { file: String, name: String },
+    MergeKeptReaderOfNewerKey { file: String, name: String },
+    MergeBaseUnreadable { file: String },
     MergeLeftOutNamesake { file: String, name: String },
     MergedValuesWereExposed { file: String, names: Vec<String>, keys: Vec<String> },
 }

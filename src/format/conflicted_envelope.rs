@@ -7,6 +7,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::conflict_markers::{ConflictSides, marker_of};
+use super::conflict_markers::{MIN_MARKER_SIZE, with_markers};
 use super::encoding::{Encoding, decode, line_ending_of, line_ranges};
 use super::envelope::{Envelope, Row, RowChanges, SHORT_KEY_ID_LENGTH, Section};
 use crate::error::Result;
@@ -223,12 +224,9 @@ impl ConflictedEnvelope {
                 continue;
             };
             let line_of = |row: &&Row| without_ending(&self.lines[row.line - 1]);
-            let mut lines = vec!["<<<<<<< ours"];
-            lines.extend(ours.iter().map(line_of));
-            lines.push("=======");
-            lines.extend(theirs.iter().map(line_of));
-            lines.extend([">>>>>>> theirs", ""]);
-            result += &lines.join(newline);
+            let [ours, theirs] =
+                [ours, theirs].map(|rows| Vec::from_iter(rows.iter().map(line_of)).join(newline));
+            result += &with_markers([&ours, &theirs], MIN_MARKER_SIZE, newline);
         }
         result
     }

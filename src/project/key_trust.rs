@@ -73,12 +73,12 @@ impl Project {
         let original =
             original.and_then(|blob| self.open_encrypted_file(path, &Content::new(blob.bytes)));
         let Some(original) = original else { return Ok(KeyTrust::UnknownFile) };
-        if original.key_id() == key.id || key.previous_ids().any(|id| id == original.key_id()) {
+        if original.key_id() == key.id || key.replaces(original.key_id()) {
             return Ok(KeyTrust::New);
         }
         match original.key() {
             // An older commit is checked out, from before the key was changed.
-            Ok(newer) if newer.previous_ids().any(|id| id == key.id) => {
+            Ok(newer) if newer.replaces(&key.id) => {
                 // Errors are ignored, because reading must work on a read-only file system.
                 _ = self.store.trust_key(path, newer);
                 Ok(KeyTrust::Retired)

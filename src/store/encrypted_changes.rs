@@ -94,7 +94,7 @@ fn data_key_change(old: &EncryptedEnvFile, new: &EncryptedEnvFile) -> Option<Dat
         return None;
     }
     let has_replaced = |later: &EncryptedEnvFile, earlier: &EncryptedEnvFile| {
-        later.key().is_ok_and(|key| key.previous_ids().any(|id| id == earlier.key_id()))
+        later.key().is_ok_and(|key| key.replaces(earlier.key_id()))
     };
     let succession = if has_replaced(new, old) {
         KeySuccession::Rotated

@@ -228,7 +228,7 @@ impl EncryptedEnvFile {
         };
         if uses_retired_key(key, data) {
             let cause = format!(
-                "{name} is encrypted with a key that was retired when a reader was removed"
+                "{name} is encrypted with a key that was retired by `key remove` or `key rotate`"
             );
             return Err(
                 damaged_line_error(path, *line, &cause).hint(StoreHint::ReplaceValueWithRetiredKey)
@@ -360,7 +360,10 @@ impl EncryptedEnvFile {
     /// The file's content, encrypted with a new data key. Every reader with an authentic access
     /// line gets the new key, except `removed_reader`.
     pub fn with_rotated_key(&self, removed_reader: Option<&str>) -> Result<Content> {
-        let new_key = DataKey::successor_of(&[self.key()?])?;
+        let mut new_key = DataKey::successor_of(&[self.key()?])?;
+        for reader in self.readers().filter(|reader| Some(reader.name) == removed_reader) {
+            new_key.mark_removal_of(reader.public_key);
+        }
         // First mark every access line for deletion, then replace the lines of those who stay.
         let mut readers: RowChanges =
             self.readers().map(|reader| (reader.name.to_owned(), None)).collect();

@@ -102,7 +102,7 @@ pub use snapshots::{SnapshotStore, SnapshotUpdate};
 pub use stage::{StagedEdit, renames_in};
 pub use state::{Overrides, State};
 pub use trials::TrialConfig;
-pub use trust::{InitialCommit, KeyTrust, TrustedKeys};
+pub use trust::{InitialCommit, KeyTrust, MergedKeys, TrustedKeys};
 pub use user_directories::xdg_base_dir;
 pub use worktree_files::StoreFile;
 pub use writer::{HeldLock, StoreWriter};

@@ -15,6 +15,7 @@ use serde::{Deserialize, Serialize};
 use super::{Store, record};
 use crate::crypto::{DataKey, digest};
 use crate::error::Result;
+use crate::format::Envelope;
 use crate::fs::TreePath;
 use crate::value::Content;
 
@@ -29,9 +30,9 @@ pub struct TrustedKeys {
     /// The first key of each file that was created in this clone.
     #[serde(default, rename = "made_here")]
     created_in_this_clone: BTreeSet<String>,
-    /// The keys that the merge driver made in this clone, each with the two keys that it merged.
+    /// The keys that the merge driver made in this clone.
     #[serde(default, rename = "merged_here")]
-    made_by_merges: BTreeMap<String, [String; 2]>,
+    made_by_merges: BTreeMap<String, MergedKeys>,
     /// For each file, the hashes of the public keys that `key add` added in this clone.
     #[serde(default)]
     readers_added_here: BTreeMap<TreePath, BTreeSet<String>>,
@@ -46,6 +47,15 @@ struct FileKeys {
     /// The commit hook uses that index.
     #[serde(rename = "learned")]
     indexed_versions: Vec<String>,
+}
+
+/// The two keys that a merge has replaced with a new one.
+#[derive(Serialize, Deserialize)]
+pub struct MergedKeys {
+    pub ids: [String; 2],
+    /// Whether each of them has a reader whom the merge left out. Together, those readers could
+    /// prove that they had both keys.
+    pub both_lost_readers: bool,
 }
 
 /// The commit that a clone started from. The encrypted files in that commit are trusted.
@@ -84,12 +94,11 @@ impl TrustedKeys {
             Some(keys) if keys.current.contains(&key.id) => KeyTrust::Current,
             Some(keys) if keys.retired.contains(&key.id) => KeyTrust::Retired,
             Some(keys) if key.previous_ids().any(|id| keys.current.contains(&id)) => KeyTrust::New,
-            Some(keys) if self.is_from_merge(&key.id) => {
-                // A merge that was done again has a new key. In the middle of a rebase, a merged
-                // key can also be older than the key of the last commit.
-                let is_newest = keys.current.iter().any(|id| self.stands_for(key, id));
-                if is_newest { KeyTrust::New } else { KeyTrust::Retired }
+            Some(keys) if keys.current.iter().any(|id| self.repeats_merge(key, id)) => {
+                KeyTrust::New
             }
+            // A merge of two older keys, such as in the middle of a rebase.
+            Some(_) if self.is_from_merge(&key.id) => KeyTrust::Retired,
             Some(_) => KeyTrust::Untrusted,
             None if self.created_in_this_clone.contains(&key.id) && !self.is_retired(&key.id) => {
                 KeyTrust::New
@@ -105,6 +114,21 @@ impl TrustedKeys {
 
     /// Whether `key` has replaced the key `id`, or else the keys that a merge made `id` from.
     pub fn stands_for(&self, key: &DataKey, id: &str) -> bool {
+        self.stands_for_through(key, id, |_| true)
+    }
+
+    /// Whether `key` comes from doing the merge that made `id` again, here or in a teammate's clone.
+    fn repeats_merge(&self, key: &DataKey, id: &str) -> bool {
+        let is_made_here = self.is_from_merge(&key.id);
+        self.stands_for_through(key, id, |merged| is_made_here || !merged.both_lost_readers)
+    }
+
+    fn stands_for_through(
+        &self,
+        key: &DataKey,
+        id: &str,
+        counts: impl Fn(&MergedKeys) -> bool,
+    ) -> bool {
         let replaced: BTreeSet<_> = key.previous_ids().collect();
         let mut needed = vec![id];
         let mut seen = BTreeSet::new();
@@ -112,8 +136,10 @@ impl TrustedKeys {
             if replaced.contains(id) || !seen.insert(id) {
                 continue;
             }
-            let Some(merged) = self.made_by_merges.get(id) else { return false };
-            needed.extend(merged.iter().map(String::as_str));
+            let Some(merged) = self.made_by_merges.get(id).filter(|it| counts(it)) else {
+                return false;
+            };
+            needed.extend(merged.ids.iter().map(String::as_str));
         }
         true
     }
@@ -228,9 +254,18 @@ impl Store {
 
     /// Records that the merge driver has made `key` from the `merged` keys. This does not make the
     /// key current.
-    pub fn record_merged_key(&self, key: &DataKey, merged: [&DataKey; 2]) -> Result<()> {
+    pub fn record_merged_key(&self, key: &DataKey, merged: MergedKeys) -> Result<()> {
         self.update_trusted_keys(|trusted| {
-            trusted.made_by_merges.insert(key.id.clone(), merged.map(|key| key.id.clone()));
+            _ = trusted.made_by_merges.insert(key.id.clone(), merged)
+        })
+    }
+
+    /// Records `key` as retired for the file at `path`, which allows reading it but not writing.
+    pub fn record_retired_key(&self, path: &TreePath, key: &DataKey) -> Result<()> {
+        self.update_trusted_keys(|trusted| {
+            if let Some(keys) = trusted.files.get_mut(path) {
+                keys.retired.insert(key.id.clone());
+            }
         })
     }
 
@@ -244,13 +279,21 @@ impl Store {
         })
     }
 
-    /// Trusts a key that a file in the work tree has, unless a merge that can still be aborted made
-    /// it. Trusting that key would retire the key that the abort brings back.
+    /// Trusts a key that a file in the work tree has, unless a merge made it that is not committed
+    /// yet. Trusting that key would retire the key that an abort or a reset brings back.
     pub fn trust_key_in_use(&self, path: &TreePath, key: &DataKey) -> Result<()> {
-        if self.repo.has_unfinished_operation() && self.trusted_keys()?.is_from_merge(&key.id) {
+        if self.trusted_keys()?.is_from_merge(&key.id) && !self.is_committed(path, key)? {
             return Ok(());
         }
         self.trust_key(path, key)
+    }
+
+    fn is_committed(&self, path: &TreePath, key: &DataKey) -> Result<bool> {
+        let blob = self.repo.object_reader()?.read(&format!("HEAD:{path}"))?;
+        let content = Content::new(blob.map(|blob| blob.bytes).unwrap_or_default());
+        let envelope = Envelope::parse(path, &content).ok().flatten();
+        Ok(envelope.is_some_and(|it| it.key.name == key.id)
+            && !self.repo.has_unfinished_operation())
     }
 
     /// The commit that this clone started from. The first call reads it from git's reflog and

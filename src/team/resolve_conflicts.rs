@@ -64,6 +64,10 @@ pub fn resolve_with_side(
             continue;
         }
         after.set_content(path, file.with_side(choice.side, &keys)?);
+        let command = project.conflict_origin(path)?.command;
+        project
+            .notes
+            .note(ConflictNote::SideChosen { is_ours: choice.side == Side::Ours, command });
         note_changes_left_out(project, path, keys, choice.side)?;
     }
     session.execute(selection, &Plan::new(Operation::Resolve, before, after), options, observer)

@@ -27,7 +27,7 @@ pub fn check_key_not_retired(project: &Project, plan: &Plan, path: &TreePath) ->
         return Ok(());
     }
     let message = format!(
-        "{path} uses an encryption key that was retired when a reader was removed; \
+        "{path} uses an encryption key that was retired, because a newer one has replaced it; \
          nothing was changed"
     );
     Err(Error::new(Kind::Refused, message).hint(TransactionHint::MergeRemovalOrTrustKey))

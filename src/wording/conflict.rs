@@ -30,6 +30,11 @@ impl Wording for ConflictNote {
                 "only the other side had changed {} in {file}, and that change is left out",
                 comma_list(keys)
             ),
+            Self::SideChosen { is_ours, command } => {
+                let side =
+                    if *is_ours { Self::OurSide(*command) } else { Self::TheirSide(*command) };
+                format!("the side that you chose is {}", side.text())
+            }
             Self::NotAddedWithMarkers { file } => {
                 format!("{file} was not added to git's index, because it still has a conflict")
             }
@@ -40,15 +45,16 @@ impl Wording for ConflictNote {
 impl Wording for ConflictHint {
     fn text(&self) -> String {
         match self {
-            Self::ChooseSide => "compare the sides with `git env diff`; then run `git env resolve \
-                                 KEY` with `--ours` or `--theirs`, or `git env set KEY --apply`"
+            Self::ChooseSide => "run `git env resolve KEY` with `--ours` or `--theirs`, or \
+                                 `git env set KEY --apply`; `git env diff --reveal` shows the values"
                 .into(),
             Self::MergeByName => "first run `git env resolve`, which merges by name and keeps \
                                   each change that only one side has made"
                 .into(),
             Self::MergeDifferentKeys => {
                 "the encryption key was changed on one side or on both; `git env resolve`, with no \
-                 other argument, merges the sides if you can read both"
+                 other argument, merges the sides if you can read both; if you cannot, abort, \
+                 and ask a teammate to merge"
                     .into()
             }
             Self::MergeReaders => "the sides have different readers; `git env resolve`, with no \
@@ -83,7 +89,7 @@ impl Wording for ConflictHint {
                     Some(StoppedCommand::CherryPick) => "`git cherry-pick --continue`",
                     Some(StoppedCommand::Revert) => "`git revert --continue`",
                     Some(StoppedCommand::Am) => "`git am --continue`",
-                    Some(StoppedCommand::Stash) => "drop the stash, which git has kept",
+                    Some(StoppedCommand::Stash) => "`git stash drop`",
                     None => "`git commit`",
                 };
                 let add = file.as_ref().map(|file| format!("`git add {}`, then ", shell_word(file)));

@@ -63,8 +63,8 @@ impl Wording for ProjectNote {
                  uses only the shared files, such as .env"
             ),
             Self::RetiredKey { file } => format!(
-                "{file} is encrypted with an old encryption key that a removed reader still has, \
-                 so you cannot write new values to it"
+                "{file} has an old encryption key that a newer one has replaced, so you cannot write \
+                 new values to it"
             ),
             Self::SkippedDirectory { file } => format!("{file} is a directory, and is skipped"),
             Self::SkippedForeignEncryptedFile { file } => {

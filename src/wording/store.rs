@@ -152,7 +152,7 @@ impl Wording for StoreHint {
                 "rename the file, or edit it with the program that created it".into()
             }
             Self::ReplaceValueWithRetiredKey => "delete that line and set a new value, because \
-                 the removed reader can decrypt the old value; a merge can bring such a line back"
+                 a removed reader could decrypt the old value; a merge can bring such a line back"
                 .into(),
             Self::ChangeReadersOrComments => "use `git env key` to change who can read the file; \
                  write comments directly in the file, where they are not encrypted"

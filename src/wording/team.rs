@@ -70,19 +70,31 @@ impl Wording for TeamNote {
             }
             Self::MergedReaderNeedsAccess { file, name } => format!(
                 "{name} cannot read the merged {file}: one side added {name}, and the other side \
-                 changed the encryption key; to give access again, run `git env key add {name}`"
+                 changed the encryption key; if {name} should have access, run `git env key add {name}`"
             ),
             Self::MergeLeftOutRemovedReader { file, name } => format!(
-                "one side lists {name} as a reader of {file}, but a commit has removed that \
-                 reader, so the merged file does not"
+                "one side lists {name} as a reader of {file}, but that reader has been removed, and \
+                 stays out; only `git env key add` gives access again"
+            ),
+            Self::MergeGaveNewKey { file, name } => {
+                format!("{name}, whom you added, gets the new encryption key of {file}")
+            }
+            Self::MergeKeptReaderOfNewerKey { file, name } => format!(
+                "{name} can read the merged {file}, although one side does not list {name}, \
+                 because the other side's newer encryption key was given to {name}; to end that, \
+                 run `git env key remove {name}`"
+            ),
+            Self::MergeBaseUnreadable { file } => format!(
+                "you cannot read all versions of {file}, so a key in conflict may have changed on \
+                 one side only; a teammate who has had access for longer can merge it exactly"
             ),
             Self::MergeLeftOutNamesake { file, name } => format!(
                 "the sides of {file} have different public keys for {name}, and only one was kept; \
                  see which with `git env key list`"
             ),
             Self::MergedValuesWereExposed { file, names, keys } => format!(
-                "{} cannot read the merged {file}, but can read {} in the commits from before the \
-                 merge; if those commits are ever pushed, replace the values",
+                "{} cannot read the merged {file}, but has the old encryption key with which one \
+                 side set {}; replace each of these values if that side was or will be pushed",
                 comma_list(names),
                 comma_list(keys)
             ),

@@ -66,8 +66,8 @@ impl Wording for TransactionHint {
                  app does not load that file, list both in `layers`"
             ),
             Self::MergeRemovalOrTrustKey => String::from(
-                "merge the commit that removed the reader, or run `git env key trust` to keep \
-                 using this encryption key, which the removed reader still has",
+                "merge the branch that has the newer key, or run `git env key trust` to keep using \
+                 this one, which a reader who was removed since then still has",
             ),
             Self::UseLocalFile { file } => format!(
                 "put the secret in {file}.local; if the app does not load that file, list it in \

@@ -174,7 +174,7 @@ fn each_side_is_labelled_and_attributed_for_each_git_command() {
     project.git(["checkout", "-q", "topic"]);
     git_by_lines(&project, "stash pop").exits(1);
     project.git_env(["diff"]).stdout_has("--theirs is YOUR stashed changes").stdout_has(" bob ");
-    project.git_env(["resolve", "A_KEY", "--theirs"]).stderr_has("drop the stash");
+    project.git_env(["resolve", "A_KEY", "--theirs"]).stderr_has("`git stash drop`");
     assert_eq!(project.get("A_KEY"), "plum-tree-a4");
 }
 

@@ -131,7 +131,7 @@ fn a_branch_from_before_a_removal_merges_and_the_reader_stays_out() {
     for mode in ["--no-rebase", "--rebase"] {
         bob.git(["reset", "-q", "--hard", "old"]);
         bob.git(["pull", "-q", mode])
-            .stderr_has("eve cannot read the merged .env.encrypted, but can read A_KEY, C_KEY in");
+            .stderr_has("eve cannot read the merged .env.encrypted, but has the old encryption key with which one side set A_KEY, C_KEY;");
         assert_eq!(values(&bob, "A_KEY B_KEY C_KEY"), "plum-tree-5 plum-tree-6 plum-tree-3 ");
         assert!(!bob.read(FILE).contains("access eve"));
     }
@@ -199,8 +199,80 @@ fn a_reader_added_under_an_old_key_gets_the_new_key_only_from_the_user_who_added
     ada.sh("git pull -q && git env key remove dan");
     commit_and_push(&ada);
     bob.git(["pull", "-q"]);
-    bob.git(["merge", "-q", "adds-dan"]).stderr_has("a commit has removed that reader");
+    bob.git(["merge", "-q", "adds-dan"]).stderr_has("that reader has been removed");
     assert_eq!(column(&bob.git_env_json(["key", "list"])["readers"], "name"), ["ada", "bob"]);
+}
+
+#[test]
+fn a_reader_stays_removed_when_no_commit_shows_the_removal_or_no_key_does() {
+    let squashed = "git env key remove dan && git commit -qam gone && git checkout -q main && git merge -q --squash onboard";
+    let deleted = "grep -v dan .env.encrypted > new && mv new .env.encrypted && git env key rotate && git commit -qam gone \
+                   && git checkout -q main && git merge -q --squash onboard && git branch kept onboard";
+    for removal in [squashed, deleted] {
+        let ada = first_member();
+        let dan = public_key(&Sandbox::empty());
+        commit(&ada, &format!("git checkout -qb onboard && git env key add dan {dan}"));
+        commit(&ada, &format!("git branch old && {removal} && git branch -qD onboard"));
+        ada.git(["merge", "-q", "old"]).stderr_has("that reader has been removed");
+        assert!(!ada.read(FILE).contains(&dan));
+    }
+}
+
+#[test]
+fn a_merge_names_a_reader_whose_line_one_side_deleted_but_who_has_the_newer_key() {
+    let [ada, ..] = team();
+    diverge(&ada, "git revert -n HEAD", "git env key rotate");
+    ada.git(["merge", "-q", "side"]).stderr_has("run `git env key remove eve`");
+    assert_eq!(readers(&ada), ["ada", "bob", "eve"]);
+}
+
+#[test]
+fn a_new_reader_is_told_that_a_conflict_may_not_be_real() {
+    let ada = first_member();
+    let dan = new_clone(&ada, "dan");
+    let add = format!("git env key rotate && git env key add dan {}", public_key(&dan));
+    diverge(&ada, &add, "git merge -q --squash side");
+    commit(&ada, &set("A_KEY=plum-tree-5"));
+    commit(&ada, &format!("git checkout -q side && {}", set("B_KEY=plum-tree-6")));
+    ada.git(["push", "-q", "origin", "main", "side"]);
+    dan.git(["pull", "-q"]);
+    dan.try_git(["merge", "origin/side"]).exits(1).stderr_has("may have changed on one side only");
+    ada.git(["merge", "-q", "main"]);
+    assert_eq!(values(&ada, "A_KEY B_KEY"), "plum-tree-5 plum-tree-6 ");
+}
+
+#[test]
+fn a_clone_accepts_a_teammates_merge_of_the_same_keys_in_place_of_its_own() {
+    let [ada, bob, _] = team();
+    bob.sh("git env key rotate && git commit -qam rotate && git push -q origin HEAD:side");
+    ada.git_env(["key", "remove", "eve"]);
+    commit_and_push(&ada);
+    // A merge that is thrown away before its commit leaves the clone as it was.
+    ada.sh(
+        "git fetch -q && git merge -q --squash origin/side && git env list && git reset -q --hard",
+    );
+    ada.sh(&format!("{} && git checkout -q .", set("C_KEY=plum-tree-3")));
+
+    ada.sh("git merge -q origin/side && git env list");
+    bob.sh("git pull -q --no-rebase && git push -q");
+    ada.git(["pull", "-q", "--rebase"]);
+    assert_eq!(ada.read(FILE), bob.read(FILE));
+    ada.sh(&set("C_KEY=plum-tree-3"));
+}
+
+#[test]
+fn a_conflict_can_be_settled_before_a_rebase_reaches_your_own_change_of_key() {
+    let [ada, bob, _] = team();
+    commit(&bob, &set("A_KEY=plum-tree-5"));
+    commit(&bob, "git env key remove eve");
+    ada.sh(&format!("git env key rotate && {}", set("A_KEY=plum-tree-6")));
+    commit_and_push(&ada);
+    bob.try_git(["pull", "--rebase"]).exits(1);
+    // The removed reader has the key that the file has at this point.
+    bob.try_git_env(["set", "A_KEY=plum-tree-7", "--apply"]).exits(1).stderr_has("retired");
+    bob.sh("git env resolve A_KEY --theirs --git-add && GIT_EDITOR=true git rebase --continue");
+    assert_eq!(bob.get("A_KEY"), "plum-tree-5");
+    assert_eq!(readers(&bob), ["ada", "bob"]);
 }
 
 #[test]

@@ -144,13 +144,28 @@ impl Team {
         if developer.git(["branch", "--list", "side"]).stdout.is_empty() {
             developer.git(["checkout", "-qb", "side"]);
             self.change_value(developer);
+            let changes_key = self.dice.below(4) == 0;
+            match self.dice.below(2) {
+                0 if changes_key => self.remove_guest(developer),
+                _ if changes_key => _ = developer.git_env(["key", "rotate"]),
+                0 => self.add_guest(developer),
+                _ => {}
+            }
             commit(developer);
             developer.git(["checkout", "-q", "main"]);
-            return;
+            // A clone writes nothing under a key that it has replaced, so such a branch cannot wait.
+            if !changes_key {
+                return;
+            }
         }
         self.count("old branch");
-        match self.dice.below(2) {
+        match self.dice.below(3) {
             0 => self.merge(developer, "git merge side", "git commit -q --no-edit"),
+            1 => self.merge(
+                developer,
+                "git merge --squash side && git commit -q --allow-empty -m squashed",
+                "git commit -q --allow-empty -m squashed",
+            ),
             _ => self.merge(
                 developer,
                 "git cherry-pick --keep-redundant-commits side",
@@ -278,6 +293,9 @@ fn three_developers_meet_no_false_conflict_lose_no_value_and_keep_removed_reader
         }
         println!("{:?}", team.counts);
         assert_eq!(team.counts.len(), 10, "each kind of event must happen");
+        let has_merged_two_keys =
+            |it: &Sandbox| it.read(".git/env/keys.json").contains("both_lost_readers");
+        assert!(team.developers.iter().any(has_merged_two_keys));
         team.assert_no_guest_has_the_key_of_a_later_value();
         team.assert_only_current_guests_read_the_result();
     }

@@ -219,7 +219,9 @@ impl Render for ReaderList {
     fn render(&self, ui: &mut Ui) {
         let rows = self.readers.iter().map(|reader| {
             let remark = match reader.is_genuine {
-                Some(false) => "not added by a person with access to this file",
+                Some(false) => {
+                    "no access: the line is from before a change of key, or is not authentic"
+                }
                 _ if reader.is_you => "you",
                 _ => "",
             };

@@ -3,7 +3,7 @@
 
 use super::version::Versions;
 use super::whole_file::{MergeOptions, merge_versions};
-use crate::diagnostic::ConflictHint;
+use crate::diagnostic::{ConflictHint, TeamHint};
 use crate::display::comma_list;
 use crate::error::{Error, Kind, Result};
 use crate::format::MIN_MARKER_SIZE;
@@ -30,7 +30,7 @@ pub fn merge_again(
     let Some(first) = files.first() else { return Err(no_conflict_error(file)) };
     let mut after = before.clone();
     for conflicted in &files {
-        if let Some(content) = merge_file(project, conflicted)? {
+        if let Some(content) = merge_file(project, conflicted, options.dry_run)? {
             after.set_content(conflicted.envelope.path(), content);
         }
     }
@@ -43,7 +43,11 @@ pub fn merge_again(
 }
 
 /// Returns `None` if the merge would leave the same conflicts.
-fn merge_file(project: &Project, conflicted: &ConflictedFile) -> Result<Option<Content>> {
+fn merge_file(
+    project: &Project,
+    conflicted: &ConflictedFile,
+    dry_run: bool,
+) -> Result<Option<Content>> {
     let envelope = &conflicted.envelope;
     let path = envelope.path();
     let mut objects = project.repo().object_reader()?;
@@ -68,8 +72,13 @@ fn merge_file(project: &Project, conflicted: &ConflictedFile) -> Result<Option<C
     if is_only_about_values && has_merged_key(&envelope.sides[0].key.name) {
         return Ok(None);
     }
-    let options = MergeOptions { marker_size: MIN_MARKER_SIZE, partly_settled: Some(envelope) };
-    let merged = merge_versions(Some(project), path, &versions, &options, &project.notes)?;
+    let options =
+        MergeOptions { marker_size: MIN_MARKER_SIZE, dry_run, partly_settled: Some(envelope) };
+    let merged = merge_versions(Some(project), path, &versions, &options, &project.notes);
+    let merged = merged.map_err(|error| match error.kind {
+        Kind::NoAccess => error.hint(TeamHint::AskReaderToMerge),
+        _ => error,
+    })?;
     let is_same = is_only_about_values
         && !merged.conflicts.is_empty()
         && merged.conflicts.iter().eq(&envelope.keys);

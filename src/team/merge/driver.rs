@@ -51,7 +51,8 @@ pub fn run_merge_driver(
         Err(error) => return decline(error),
     };
     let Versions { ours, theirs, .. } = &locked;
-    let options = MergeOptions { marker_size: files.marker_size, partly_settled: None };
+    let options =
+        MergeOptions { marker_size: files.marker_size, dry_run: false, partly_settled: None };
     let merged = if locked.have_one_key() {
         merge_versions(None, &path, &locked, &options, notes)
     } else {
@@ -67,7 +68,7 @@ pub fn run_merge_driver(
             (content, DriverResult::Conflict)
         }
         Err(error) if ours.has_same_key(theirs) => return decline(error),
-        // A merge of lines could mix rows of both keys, and keep the line of a removed reader.
+        // A merge of lines would mix rows of both keys, which nobody can read together.
         Err(error) => {
             notes.note(TeamNote::NotMergedAcrossKeys { file, cause: error.message });
             notes.hint(if error.kind == Kind::NoAccess {

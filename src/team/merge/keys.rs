@@ -5,7 +5,7 @@ use crate::crypto::DataKey;
 use crate::error::{Error, Kind, Result};
 use crate::fs::TreePath;
 use crate::project::Project;
-use crate::store::KeyTrust;
+use crate::store::{KeyTrust, MergedKeys};
 
 /// The data key of the merged file.
 pub enum MergedKey<'a> {
@@ -30,10 +30,28 @@ impl<'a> MergedKey<'a> {
         }
         require_trust(project, path, versions, ours)?;
         require_trust(project, path, versions, theirs)?;
-        let merged = [ours.file.key()?, theirs.file.key()?];
-        let key = DataKey::successor_of(&merged)?;
-        project.store.record_merged_key(&key, merged)?;
+        let key = DataKey::successor_of(&[ours.file.key()?, theirs.file.key()?])?;
         Ok(Self::Fresh { key, project })
+    }
+
+    /// Records the key where this clone would otherwise refuse the merged file.
+    pub fn record(&self, path: &TreePath, Versions { ours, theirs, .. }: &Versions) -> Result<()> {
+        match self {
+            Self::Fresh { key, project } => {
+                let (our_readers, their_readers) = (ours.public_keys(), theirs.public_keys());
+                let both_lost_readers = !our_readers.is_subset(&their_readers)
+                    && !their_readers.is_subset(&our_readers);
+                let ids = [ours, theirs].map(|side| side.file.key_id().to_owned());
+                project.store.record_merged_key(key, MergedKeys { ids, both_lost_readers })
+            }
+            // A rebase can stop under a teammate's key before it reaches the user's own change of key.
+            Self::Newer { newer, project, .. }
+                if project.store.key_trust(path, newer.file.key()?)? == KeyTrust::Untrusted =>
+            {
+                project.store.record_retired_key(path, newer.file.key()?)
+            }
+            _ => Ok(()),
+        }
     }
 
     /// The key with which to encrypt rows again. `None` if every row can stay as it is.

@@ -4,7 +4,7 @@
 //! Nothing in such a line shows who wrote it. So a merge gives a newer key only to the readers that
 //! both sides have, and to those whom the user added in this clone.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use super::keys::MergedKey;
 use super::version::{Version, Versions};
@@ -28,12 +28,10 @@ pub fn merge_readers(
     match merged_key {
         MergedKey::Shared => merge_under_one_key(versions),
         MergedKey::Newer { newer, older, project } => {
-            let mut lines = readers_of(newer);
-            if let Some(base) = base.filter(|base| base.has_same_key(older)) {
-                // A line that was deleted without a change of the key, such as by `git revert`.
-                let (before, after) = (readers_of(base), readers_of(older));
-                lines.retain(|name, _| after.contains_key(name) || !before.contains_key(name));
+            if let Some(base) = base {
+                note_unexpected_readers(path, base, [newer, older], notes);
             }
+            let lines = readers_of(newer);
             let lines = lines.values().map(|reader| (reader.name.into(), reader.data.into()));
             let mut merge = KeyChange {
                 project,
@@ -50,7 +48,7 @@ pub fn merge_readers(
             let Versions { ours, theirs, .. } = versions;
             let mut merge =
                 KeyChange { project, path, base, key, notes, lines: AccessLines::new() };
-            let their_keys = public_keys_with_access(theirs);
+            let their_keys = theirs.public_keys();
             for reader in ours.file.readers() {
                 if reader.has_access() && their_keys.contains(reader.public_key) {
                     merge.grant(&reader)?;
@@ -63,15 +61,28 @@ pub fn merge_readers(
     }
 }
 
+/// Names the readers of the `newer` side whom the `older` side and the common ancestor disagree
+/// about. They stay, because they have the newer key whether or not they have a line.
+fn note_unexpected_readers(
+    path: &TreePath,
+    base: &Version,
+    [newer, older]: [&Version; 2],
+    notes: &Notes,
+) {
+    let (in_base, in_older) = (base.public_keys(), older.public_keys());
+    for reader in newer.file.readers().filter(Reader::has_access) {
+        if in_base.contains(reader.public_key) && !in_older.contains(reader.public_key) {
+            let (file, name) = (path.to_string(), reader.name.to_owned());
+            notes.note(TeamNote::MergeKeptReaderOfNewerKey { file, name });
+        }
+    }
+}
+
 /// If a name has several lines, one that gives access is taken.
 fn readers_of(version: &Version) -> BTreeMap<&str, Reader<'_>> {
     let mut readers: Vec<_> = version.file.readers().collect();
     readers.sort_by_key(Reader::has_access);
     readers.into_iter().map(|reader| (reader.name, reader)).collect()
-}
-
-pub fn public_keys_with_access(version: &Version) -> BTreeSet<&str> {
-    version.file.readers().filter(Reader::has_access).map(|reader| reader.public_key).collect()
 }
 
 /// Whoever has a line on either side has the key already, so no line gives anybody more access.
@@ -115,10 +126,17 @@ impl KeyChange<'_> {
         Ok(())
     }
 
+    /// The mark in the key survives a squash. The history also shows a line that was deleted in an
+    /// editor, and a removal by an earlier version of git env, which left no mark.
+    fn was_removed(&self, public_key: &str) -> Result<bool> {
+        Ok(self.key.follows_removal_of(public_key)
+            || self.project.repo().was_ever_removed(self.path, public_key)?)
+    }
+
     /// Decides about each reader of `side` who has no access on the `other` side.
     fn add_readers_only_in(&mut self, side: &Version, other: &Version) -> Result<()> {
-        let in_other = public_keys_with_access(other);
-        let in_base = self.base.map(public_keys_with_access).unwrap_or_default();
+        let in_other = other.public_keys();
+        let in_base = self.base.map(Version::public_keys).unwrap_or_default();
         let trusted = self.project.store.trusted_keys()?;
         for reader in readers_of(side).into_values() {
             let Reader { public_key, data, .. } = reader;
@@ -127,12 +145,13 @@ impl KeyChange<'_> {
                 continue;
             }
             let (file, name) = (self.path.to_string(), reader.name.to_owned());
-            if self.project.repo().was_ever_removed(self.path, public_key)? {
+            if self.was_removed(public_key)? {
                 self.notes.note(TeamNote::MergeLeftOutRemovedReader { file, name });
             } else if self.lines.get(&name).is_some_and(|line| !line.starts_with(public_key)) {
                 self.notes.note(TeamNote::MergeLeftOutNamesake { file, name });
             } else if trusted.was_reader_added_here(self.path, public_key) {
                 self.grant(&reader)?;
+                self.notes.note(TeamNote::MergeGaveNewKey { file, name });
             } else {
                 // The old line gives no access. It keeps the public key for `key add`.
                 self.lines.insert(name.clone(), data.to_owned());

@@ -6,7 +6,7 @@ use crate::crypto::Keyring;
 use crate::error::{Error, Kind, Result};
 use crate::format::{ConflictSides, Row, decode};
 use crate::fs::TreePath;
-use crate::store::EncryptedEnvFile;
+use crate::store::{EncryptedEnvFile, Reader};
 use crate::value::Content;
 
 /// One version of the file.
@@ -55,6 +55,11 @@ impl Version {
         }
     }
 
+    /// The public keys of the readers who have access.
+    pub fn public_keys(&self) -> BTreeSet<&str> {
+        self.file.readers().filter(Reader::has_access).map(|reader| reader.public_key).collect()
+    }
+
     pub fn has_same_key(&self, other: &Self) -> bool {
         self.file.key_id() == other.file.key_id()
     }
@@ -62,10 +67,7 @@ impl Version {
     /// Whether this version is known to have the key of `other`, or a key that replaced it.
     pub fn is_as_new_as(&self, other: &Self) -> bool {
         self.has_same_key(other)
-            || self
-                .file
-                .key()
-                .is_ok_and(|key| key.previous_ids().any(|id| id == other.file.key_id()))
+            || self.file.key().is_ok_and(|key| key.replaces(other.file.key_id()))
     }
 }
 
@@ -97,6 +99,15 @@ impl Versions {
     /// Whether all versions have one data key, so that nothing has to be decrypted.
     pub fn have_one_key(&self) -> bool {
         self.base.iter().chain([&self.theirs]).all(|version| version.has_same_key(&self.ours))
+    }
+
+    /// Whether the user can tell which side has changed a value.
+    pub fn can_compare_with_base(&self) -> bool {
+        self.base.as_ref().is_none_or(|base| {
+            [&self.ours, &self.theirs].iter().all(|side| {
+                side.has_same_key(base) || (side.file.key().is_ok() && base.file.key().is_ok())
+            })
+        })
     }
 
     /// Whether `side` has the value `name` as the common ancestor has it.

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::keys::MergedKey;
-use super::readers::{AccessLines, merge_readers, public_keys_with_access};
+use super::readers::{AccessLines, merge_readers};
 use super::values::{MergedValues, merge_values};
 use super::version::{Version, Versions};
 use crate::diagnostic::{Notes, TeamNote};
@@ -22,6 +22,7 @@ pub struct MergedFile {
 
 pub struct MergeOptions<'a> {
     pub marker_size: usize,
+    pub dry_run: bool,
     /// The result of an earlier merge, in which the user may have settled or changed some keys.
     pub partly_settled: Option<&'a ConflictedEnvelope>,
 }
@@ -75,22 +76,23 @@ pub fn merge_versions(
     };
     let content = with_merged_rows(first)?.with_comments_of(&base, &with_merged_rows(second)?)?;
     let content = parse(content)?.with_conflict_markers(&values.conflicts, options.marker_size)?;
+    if !options.dry_run {
+        merged_key.record(path, versions)?;
+    }
+    if !values.conflicts.is_empty() && !versions.can_compare_with_base() {
+        notes.note(TeamNote::MergeBaseUnreadable { file: path.to_string() });
+    }
     note_exposed_values(path, versions, &readers, &values, notes);
     Ok(MergedFile { content, conflicts: values.conflicts.into_keys().collect() })
 }
 
 /// The changes that turn `rows` into `wanted`.
 fn changes(rows: &[Row], wanted: &BTreeMap<String, String>) -> RowChanges {
-    let mut changes: RowChanges =
-        wanted.iter().map(|(name, data)| (name.clone(), Some(data.clone()))).collect();
-    for row in rows {
-        match wanted.get(&row.name) {
-            Some(data) if *data == row.data => changes.remove(&row.name),
-            Some(_) => None,
-            None => changes.insert(row.name.clone(), None),
-        };
-    }
-    changes
+    let existing: BTreeSet<_> = rows.iter().map(|row| (&row.name, &row.data)).collect();
+    let removed = rows.iter().filter(|row| !wanted.contains_key(&row.name));
+    let written = wanted.iter().filter(|row| !existing.contains(row));
+    let written = written.map(|(name, data)| (name.clone(), Some(data.clone())));
+    removed.map(|row| (row.name.clone(), None)).chain(written).collect()
 }
 
 /// `key remove` listed the values that the reader knew. It could not list those that another branch
@@ -108,7 +110,7 @@ fn note_exposed_values(
     }
     let remaining: BTreeSet<_> = readers.values().filter_map(|it| it.split(' ').next()).collect();
     for (side, other) in [(ours, theirs), (theirs, ours)] {
-        let mut removed = public_keys_with_access(side);
+        let mut removed = side.public_keys();
         removed.retain(|public_key| !remaining.contains(public_key));
         let names = side.file.readers().filter(|reader| removed.contains(reader.public_key));
         let names: Vec<_> = names.map(|reader| reader.name.to_owned()).collect();
